@@ -1,0 +1,106 @@
+import type { Usage } from '../support/usage.js';
+
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+}
+
+export interface ToolCall {
+  /** Never empty, and unique within a conversation. */
+  id: string;
+  name: string;
+  arguments: Record<string, unknown>;
+  /** The text that the model sent, when it was cut off or was not a JSON object. `arguments` is then empty. */
+  malformedArguments?: string;
+}
+
+export interface UserMessage {
+  role: 'user';
+  content: string;
+}
+
+export interface AssistantMessage {
+  role: 'assistant';
+  content: string;
+  toolCalls: ToolCall[];
+  /** Readable reasoning, for the trace. */
+  reasoning?: string;
+  /** What the server needs back unchanged. Plain JSON, sent only to the model that made it. */
+  replay?: { model: string; api: Api; data: unknown };
+}
+
+export interface ToolMessage {
+  role: 'tool';
+  toolCallId: string;
+  content: string;
+}
+
+export type Message = UserMessage | AssistantMessage | ToolMessage;
+
+export interface ModelRequest {
+  system: string;
+  messages: readonly Message[];
+  tools: readonly ToolDefinition[];
+}
+
+export interface ModelReply {
+  message: AssistantMessage;
+  /** `length`: the reply was cut off at the output limit. */
+  stop: 'end' | 'length';
+  /** How long the attempt that succeeded took. Failed attempts and waits are left out. */
+  durationMs: number;
+}
+
+export type Api = 'chat' | 'responses';
+
+/** Dollars per million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  cachedInput?: number;
+  cacheWrite?: number;
+}
+
+export interface ModelSettings {
+  name: string;
+  baseUrl: string;
+  apiKey?: string;
+  api: Api;
+  reasoningEffort?: string;
+  temperature?: number;
+  maxOutputTokens?: number;
+  contextTokens?: number;
+  price?: Price;
+  /** The deadline for one attempt, from request to last byte. */
+  timeoutMs: number;
+  /** The longest silence allowed once a reply has begun. */
+  idleTimeoutMs: number;
+  /** Further attempts after the first, for failures that may pass. */
+  retries: number;
+}
+
+export interface CallOptions {
+  signal: AbortSignal;
+  /** Called once for each attempt that the server may bill, including failed and aborted ones. */
+  onUsage(usage: Usage): void;
+  onRetry?(retry: { reason: string; waitMs: number }): void;
+  onWarning?(message: string): void;
+}
+
+export interface Model {
+  readonly name: string;
+  /** Throws the signal's reason when aborted, and otherwise only `ModelError` or an error meant for the user. */
+  complete(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
+}
+
+/** A call failed in a way that leaves other calls possible. */
+export class ModelError extends Error {
+  constructor(
+    /** `unavailable`: retries ran out. `rejected`: the server refused this request as invalid. */
+    readonly kind: 'unavailable' | 'context_length' | 'rejected',
+    message: string,
+  ) {
+    super(message);
+  }
+}

@@ -1,0 +1,78 @@
+export const BACKEND_NAMES = ['docker', 'bubblewrap', 'process'] as const;
+export type BackendName = (typeof BACKEND_NAMES)[number];
+
+/** What a task asks of its sandbox. */
+export interface Environment {
+  /** The task's name, for labels and messages. */
+  name: string;
+  /** The task's `environment/` folder. It may be absent, and need not hold a Dockerfile. */
+  contextDir: string;
+  /** Changes whenever anything in `contextDir` does. */
+  contextHash: string;
+  /** A prebuilt image, which beats the Dockerfile. */
+  image?: string;
+  workdir?: string;
+  env: Record<string, string>;
+  cpus?: number;
+  memoryMb?: number;
+  /** Free disk that the task needs; not a cap. */
+  storageMb?: number;
+  network: 'public' | 'no-network';
+  /** Every user that commands will ask to run as. */
+  users: string[];
+  buildTimeoutMs: number;
+  /** Host files that will be used inside the sandbox: the instruction, tests and solution. */
+  scripts: string[];
+}
+
+export interface ExecOptions {
+  timeoutMs: number;
+  /** Relative to the workdir, which is the default. */
+  cwd?: string;
+  env?: Record<string, string>;
+  /** `root` always works, and means the most privileged user that the backend has. */
+  user?: string;
+  /** Without it, the command reads end of file. */
+  stdin?: string;
+  /** Aborting kills the command's process group, waits until it is dead, then throws the signal's reason. */
+  signal?: AbortSignal;
+}
+
+export interface ExecResult {
+  stdout: string;
+  stderr: string;
+  exitCode: number;
+  timedOut: boolean;
+  /** The middle of a stream was dropped, and a marker in its place says how much. */
+  truncated: boolean;
+}
+
+/** One trial's machine. A command that fails is a result; a sandbox that is gone throws `SandboxError`. */
+export interface Sandbox {
+  /** Absolute paths as commands see them. `logs` is also in `AHE_LOGS`; `tests` and `solution` start absent. */
+  readonly paths: { workdir: string; logs: string; tests: string; solution: string };
+  /** Runs `bash -c command` in a process group of its own. Background children outlive the call. */
+  exec(command: string, options: ExecOptions): Promise<ExecResult>;
+  /** Makes `path` an exact copy of a host folder that every user can read, replacing whatever was there. */
+  upload(hostDir: string, path: string): Promise<void>;
+  /** Ends every process and removes every file. Safe to call twice, and on a dead sandbox. */
+  stop(): Promise<void>;
+}
+
+export interface SandboxBackend {
+  readonly name: BackendName;
+  /** One sentence for each feature that this backend cannot honour, naming it and the way out. */
+  refusals(environment: Environment): Promise<string[]>;
+  /** Starts a fresh sandbox. The environment is built on first use, once however many trials wait for it. */
+  start(environment: Environment, signal: AbortSignal): Promise<Sandbox>;
+  /** Removes what `ahe` processes that have died left behind, and describes each thing removed. */
+  sweep(): Promise<string[]>;
+  /** Stops any sandbox still running and frees what `start` cached. */
+  close(): Promise<void>;
+}
+
+/** The sandbox or its engine failed. This says nothing about the agent. */
+export class SandboxError extends Error {}
+
+/** The task's environment cannot be built as written, so another attempt would fail too. */
+export class BuildError extends SandboxError {}

@@ -1,0 +1,28 @@
+export const EXIT = { done: 0, checkFailed: 1, badInput: 2, infrastructure: 3, interrupted: 130 } as const;
+
+/** An error written for the user: it names the cause and the fix, and is printed without a stack. */
+export abstract class UserFacingError extends Error {
+  abstract readonly exitCode: number;
+}
+
+/** Something the user supplied is wrong. Trying again unchanged will not help. */
+export class InputError extends UserFacingError {
+  readonly exitCode = EXIT.badInput;
+}
+
+/** A service that ahe depends on is down. The same command resumes once it is back. */
+export class InfrastructureError extends UserFacingError {
+  readonly exitCode = EXIT.infrastructure;
+}
+
+export class Interrupted extends UserFacingError {
+  readonly exitCode = EXIT.interrupted;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
+}

@@ -1,0 +1,34 @@
+import type { FromSchema } from 'json-schema-to-ts';
+
+const tokens = { type: 'integer', minimum: 0 } as const;
+
+export const usageSchema = {
+  type: 'object',
+  additionalProperties: false,
+  required: ['input_tokens', 'cached_tokens', 'output_tokens', 'cost_usd', 'estimated'],
+  properties: {
+    input_tokens: { ...tokens, description: 'Includes the cached tokens.' },
+    cached_tokens: tokens,
+    output_tokens: { ...tokens, description: 'Includes reasoning.' },
+    cost_usd: { type: ['number', 'null'], description: 'Null when a price is unknown.' },
+    estimated: { type: 'boolean', description: 'The server gave no count for some of these tokens.' },
+  },
+} as const;
+
+export type Usage = FromSchema<typeof usageSchema>;
+
+export const NO_USAGE: Usage = { input_tokens: 0, cached_tokens: 0, output_tokens: 0, cost_usd: 0, estimated: false };
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    input_tokens: a.input_tokens + b.input_tokens,
+    cached_tokens: a.cached_tokens + b.cached_tokens,
+    output_tokens: a.output_tokens + b.output_tokens,
+    cost_usd: a.cost_usd === null || b.cost_usd === null ? null : a.cost_usd + b.cost_usd,
+    estimated: a.estimated || b.estimated,
+  };
+}
+
+export function totalTokens(usage: Usage): number {
+  return usage.input_tokens + usage.output_tokens;
+}
