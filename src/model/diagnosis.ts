@@ -1,0 +1,83 @@
+import { InfrastructureError, InputError } from '../support/errors.js';
+import { redact } from '../support/secrets.js';
+import type { Endpoint } from './endpoint.js';
+import { type Fault, Refusal } from './fault.js';
+import { ModelError, type ModelSettings } from './model.js';
+
+const NO_CREDIT = /insufficient[_ ](quota|balance|credits)|credit balance is too low|billing_hard_limit/i;
+const BAD_KEY = /invalid[_ ]api[_ ]key|incorrect api key|api key (not valid|expired)|pass a valid api key/i;
+const UNKNOWN_MODEL =
+  /model_not_found|DeploymentNotFound|(unknown|invalid|no such|not a valid) model\b|\bmodels?\b\S*( \S+)? (is |was )?(not found|(does )?not exist)|not_found_error +model:/i;
+const WRONG_PATH = /unexpected endpoint/i;
+const OVERFLOW =
+  /context_length_exceeded|exceed_context_size|maximum (context|prompt|model) length|(exceed|longer than|greater than|larger than).{0,60}context[ _](length|window|size|limit)|context[ _](length|window|size).{0,40}(exceed|overflow|of only|is only)|(prompt|input) (is )?too long|input token count.{0,40}exceeds|reduce the length of the (messages|prompt)|exceeded model token limit/i;
+const NO_TOOLS =
+  /(not|n't) support (tool|function)|(tools?|tool (use|calling)|function calling)\W* (is |are )?not (supported|enabled)|support tool use|enable-auto-tool-choice|tools param requires/i;
+
+const OPTIONAL_SETTINGS = [
+  {
+    key: 'reasoningEffort',
+    label: 'reasoning effort',
+    blame: /reasoning[._ ]?effort|support (thinking|reasoning)|parameter\W+reasoning\b/i,
+  },
+  { key: 'temperature', label: 'temperature', blame: /temperature/i },
+  { key: 'maxOutputTokens', label: 'output token limit', blame: /max_?(completion_|output_?|new_)?tokens/i },
+] as const;
+
+const LONGEST_QUOTE = 400;
+
+/** One line on what went wrong, safe to show. */
+export function describeFault(fault: Fault, endpoint: Endpoint): string {
+  // Redacted before it is shortened, or the cut could leave half a key.
+  const line = redact(fault.message, endpoint.secrets).replace(/\s+/g, ' ').trim().replace(/\.$/, '');
+  const quote = line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}…` : line;
+  return fault instanceof Refusal ? `HTTP ${fault.status}: ${quote}` : quote;
+}
+
+/** The error that ends the call, or undefined when another attempt may succeed. */
+export function diagnose(fault: Fault, settings: ModelSettings, endpoint: Endpoint): Error | undefined {
+  if (!(fault instanceof Refusal)) return undefined;
+  const { status, clues } = fault;
+  const says = (cause: string, fix = '') =>
+    `The model server at ${endpoint.address} ${cause} (${describeFault(fault, endpoint)}). ${fix}`.trim();
+
+  if (status === 402 || NO_CREDIT.test(clues)) {
+    const fix = 'Add credit to the account or set another model.api_key, then run the same command again.';
+    return new InfrastructureError(says('has no quota left for this account', fix));
+  }
+  if (status === 408 || status === 409 || status === 429) return undefined;
+  const mistake = findMistake(fault, settings, endpoint);
+  if (mistake) return new InputError(says(mistake.cause, mistake.fix));
+  if (status === 413 || OVERFLOW.test(clues)) {
+    return new ModelError('context_length', says(`found the request too long for ${settings.name}`));
+  }
+  if (status >= 500) return undefined;
+  const blamed = OPTIONAL_SETTINGS.find(({ key, blame }) => settings[key] !== undefined && blame.test(clues));
+  if (!blamed) return new ModelError('rejected', says('rejected the request'));
+  const cause = `does not accept the ${blamed.label} ${settings[blamed.key]} for ${settings.name}`;
+  const key = blamed.key === 'reasoningEffort' ? 'model.reasoning_effort' : `the ${blamed.label} in the model settings`;
+  return new InputError(says(cause, `Change or remove ${key}.`));
+}
+
+/** Causes that no request to this server and model can get past. */
+function findMistake({ status, clues, isWebPage }: Refusal, settings: ModelSettings, endpoint: Endpoint) {
+  if (status === 401 || status === 403 || BAD_KEY.test(clues)) {
+    const where = 'model.api_key, OPENAI_API_KEY or LLM_API_KEY';
+    return endpoint.apiKey
+      ? { cause: 'refused the API key', fix: `Check ${where}, and that the key may use ${settings.name}.` }
+      : { cause: 'needs an API key', fix: `Set ${where}.` };
+  }
+  if (NO_TOOLS.test(clues)) {
+    const fix = 'Set model.name to a model that can, or start the server with tool calling on.';
+    return { cause: `cannot call tools with ${settings.name}`, fix };
+  }
+  if (UNKNOWN_MODEL.test(clues)) {
+    return { cause: `does not know the model ${settings.name}`, fix: 'Set model.name to a model that it serves.' };
+  }
+  const isWrongPage = isWebPage && status < 500 && status !== 413;
+  if (status === 404 || status === 405 || isWrongPage || WRONG_PATH.test(clues)) {
+    const fix = 'Check model.base_url, which usually ends in /v1, then model.api and model.name.';
+    return { cause: `does not serve the ${settings.api} API there`, fix };
+  }
+  return undefined;
+}

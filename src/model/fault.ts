@@ -1,0 +1,74 @@
+import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from './json.js';
+
+/** Why one attempt failed. It may quote the server, so it is redacted before it leaves this layer. */
+export class Fault extends Error {}
+
+/** No usable reply arrived: the connection failed, or the stream stalled, broke off or was garbled. */
+export class Disruption extends Fault {
+  constructor(
+    message: string,
+    /** False when the request cannot have reached the server. */
+    readonly wasSent = true,
+  ) {
+    super(message);
+  }
+}
+
+/** The server answered with an error, in the HTTP status or inside a reply. */
+export class Refusal extends Fault {
+  /** The HTTP status, or the one that an error inside an HTTP 200 stands for. */
+  readonly status: number;
+  readonly isWebPage: boolean;
+  /** The error's code, type, parameter and message, to recognise its cause by. */
+  readonly clues: string;
+
+  constructor(
+    body: unknown,
+    httpStatus?: number,
+    readonly headers?: Headers,
+  ) {
+    const error = errorIn(body);
+    const message = messageIn(error);
+    const isWebPage = looksLikeWebPage(message);
+    super(isWebPage ? 'a web page' : message);
+    const labels = [error.code, error.type, error.param].map(stringOf).join(' ');
+    this.status = httpStatus ?? impliedStatus(error, labels);
+    this.isWebPage = isWebPage;
+    // Validation errors go on to quote the request, whose words are no clue.
+    this.clues = `${labels} ${this.message.split(/['"]input['"]: /)[0]}`;
+  }
+}
+
+export function looksLikeWebPage(text: string): boolean {
+  return /^\s*<(!doctype|!--|html|head|body|h1)/i.test(text);
+}
+
+export function reportsError(event: JsonObject): boolean {
+  const hasError = isObject(event.error) ? Object.values(event.error).some(Boolean) : Boolean(event.error);
+  return hasError || event.type === 'error' || event.object === 'error';
+}
+
+/** OpenAI nests the error, vLLM may not, Ollama gives a string, and Gemini wraps it in a list. */
+function errorIn(body: unknown): JsonObject {
+  if (Array.isArray(body)) return errorIn(body[0]);
+  if (!isObject(body)) return { message: body };
+  return isObject(body.error) ? body.error : body;
+}
+
+function messageIn(error: JsonObject): string {
+  const invalidFields = objectsOf(error.detail).map(({ loc, msg }) => `${[loc].flat().join('.')}: ${stringOf(msg)}`);
+  const message = [error.message, error.error, error.detail, invalidFields.join('; ')].map(stringOf).find(Boolean);
+  // OpenRouter keeps the upstream provider's own words here.
+  const upstream = stringOf(objectOf(error.metadata).raw);
+  if (message) return upstream ? `${message}: ${upstream}` : message;
+  return Object.values(error).some(Boolean) ? JSON.stringify(error) : 'no details';
+}
+
+function impliedStatus(error: JsonObject, labels: string): number {
+  const stated = [error.code, error.status, error.status_code].map(Number).find((code) => code >= 400 && code < 600);
+  if (stated) return stated;
+  if (/api_key|authentication|permission/i.test(labels)) return 401;
+  if (/rate_limit/i.test(labels)) return 429;
+  if (/invalid|bad_?request|content_filter|policy|not_found/i.test(labels)) return 400;
+  return 500;
+}

@@ -1,0 +1,45 @@
+import type { Usage } from '../support/usage.js';
+import type { ModelRequest, Price } from './model.js';
+import type { ReplyReader, TokenCounts } from './protocol.js';
+
+const CHARS_PER_TOKEN = 4;
+/** Indentation and ruler lines take far fewer tokens than their length suggests. */
+const PADDING = /([\s=*#_.-])\1{3,}/g;
+
+/** Leaves out replayed reasoning, which servers often do not count. */
+export function estimateInputTokens({ system, messages, tools }: ModelRequest): number {
+  const texts = messages.flatMap((message) =>
+    message.role === 'assistant'
+      ? [message.content, ...message.toolCalls.map((call) => call.name + JSON.stringify(call.arguments))]
+      : [message.content],
+  );
+  const prompt = [system, ...texts, ...tools.map((tool) => JSON.stringify(tool))].join('\n');
+  return Math.ceil(prompt.replace(PADDING, '$1$1').length / CHARS_PER_TOKEN);
+}
+
+/** What one attempt used: the server's counts, with estimates for those that it left out. */
+export function usageOf(reader: ReplyReader, estimatedInput: number, price: Price | undefined): Usage {
+  const reported = reader.tokens ?? { input: 0, cached: 0, cacheWrite: 0, output: 0 };
+  const estimatedOutput = Math.ceil(reader.outputChars / CHARS_PER_TOKEN);
+  const input = reported.input || estimatedInput;
+  // A count from the middle of a stream that then broke may be out of date.
+  const output = reader.stop ? reported.output || estimatedOutput : Math.max(reported.output, estimatedOutput);
+  const cached = Math.min(reported.cached, input);
+  const cacheWrite = Math.min(reported.cacheWrite, input - cached);
+  return {
+    input_tokens: input,
+    cached_tokens: cached,
+    output_tokens: output,
+    cost_usd: price ? costOf({ input, cached, cacheWrite, output }, price) : null,
+    estimated: input !== reported.input || output !== reported.output,
+  };
+}
+
+function costOf({ input, cached, cacheWrite, output }: TokenCounts, price: Price): number {
+  const perMillion =
+    (input - cached - cacheWrite) * price.input +
+    cached * (price.cachedInput ?? price.input) +
+    cacheWrite * (price.cacheWrite ?? price.input) +
+    output * price.output;
+  return perMillion / 1_000_000;
+}

@@ -1,0 +1,56 @@
+import type { JsonObject } from './json.js';
+import type { ModelReply, ModelRequest, ModelSettings, ToolCall } from './model.js';
+
+/** One wire protocol. It only translates: sending, retries, deadlines, cost and redaction are shared. */
+export interface Protocol<Body extends object> {
+  /** Appended to the base URL. */
+  path: string;
+  keyHeaders(apiKey: string): Record<string, string>;
+  /** The history is already repaired, and any `replay` left in it came from this model and protocol. */
+  write(request: ModelRequest, settings: ModelSettings): Body;
+  workarounds: readonly Workaround<Body>[];
+  newReader(): ReplyReader;
+}
+
+/** Another way to word a request, for servers that refuse the usual one. */
+export interface Workaround<Body> {
+  refusal: RegExp;
+  apply(body: Body): Body;
+}
+
+/** Assembles the reply of one attempt. */
+export interface ReplyReader {
+  /** Takes one stream event, or a whole reply sent as plain JSON. Throws a `Fault` when that reports a failure. */
+  add(event: JsonObject): void;
+  /** The model is writing, so silence from here on is a stall. */
+  readonly begun: boolean;
+  /** Set once the server has said that the reply is complete. */
+  readonly stop: ModelReply['stop'] | undefined;
+  readonly tokens: TokenCounts | undefined;
+  /** The length of the output so far, to estimate from when the server gives no count. */
+  readonly outputChars: number;
+  finish(toToolCall: (call: SentToolCall) => ToolCall): ReplyParts;
+}
+
+export interface SentToolCall {
+  id: string;
+  name: string;
+  arguments: string;
+}
+
+export interface ReplyParts {
+  content: string;
+  toolCalls: ToolCall[];
+  reasoning: string;
+  /** Undefined when the server needs nothing back. */
+  replayData: unknown;
+}
+
+/** Zero stands for a count that the server left out. */
+export interface TokenCounts {
+  /** Includes `cached` and `cacheWrite`. */
+  input: number;
+  cached: number;
+  cacheWrite: number;
+  output: number;
+}

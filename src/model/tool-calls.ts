@@ -1,0 +1,25 @@
+import { randomBytes } from 'node:crypto';
+import { isObject, parseJson } from './json.js';
+import type { Message, ModelReply, ToolCall } from './model.js';
+import type { SentToolCall } from './protocol.js';
+
+/** Returns a function that parses each call of one reply and gives it an id that the conversation has not used. */
+export function toolCallParser(history: readonly Message[], stop: ModelReply['stop']) {
+  const earlierCalls = history.flatMap((message) => (message.role === 'assistant' ? message.toolCalls : []));
+  const usedIds = new Set(earlierCalls.map(({ id }) => id));
+  return (sent: SentToolCall): ToolCall => {
+    const id = sent.id && !usedIds.has(sent.id) ? sent.id : `call_${randomBytes(12).toString('hex')}`;
+    usedIds.add(id);
+    // Empty text means no arguments, unless the reply was cut off before they began.
+    const parsed = !sent.arguments.trim() && stop === 'end' ? {} : parseJson(sent.arguments);
+    return isObject(parsed)
+      ? { id, name: sent.name, arguments: parsed }
+      : { id, name: sent.name, arguments: {}, malformedArguments: sent.arguments };
+  };
+}
+
+/** Arguments should be JSON text, but some servers send the object itself. */
+export function argumentsText(sent: unknown): string {
+  if (sent === undefined || sent === null) return '';
+  return typeof sent === 'string' ? sent : JSON.stringify(sent);
+}

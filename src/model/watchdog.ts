@@ -1,0 +1,42 @@
+import { Disruption } from './fault.js';
+import type { ModelSettings } from './model.js';
+
+/** Node fires a longer timer at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Aborts one attempt at its deadline, after too long a silence, or when the caller aborts. */
+export class Watchdog {
+  private readonly controller = new AbortController();
+  private readonly deadline: NodeJS.Timeout;
+  private silence: NodeJS.Timeout | undefined;
+  private readonly relayAbort = () => this.controller.abort(new Disruption('the call was aborted'));
+  /** Its reason is always a `Disruption`. */
+  readonly signal = this.controller.signal;
+
+  constructor(
+    private readonly limits: Pick<ModelSettings, 'timeoutMs' | 'idleTimeoutMs'>,
+    private readonly caller: AbortSignal,
+  ) {
+    this.deadline = this.abortAfter(limits.timeoutMs, 'no complete reply came within', 'model.timeout_sec');
+    caller.addEventListener('abort', this.relayAbort);
+  }
+
+  replyBegan(): void {
+    this.silence ??= this.abortAfter(this.limits.idleTimeoutMs, 'the reply stalled for', 'model.idle_timeout_sec');
+  }
+
+  heardBytes(): void {
+    this.silence?.refresh();
+  }
+
+  stop(): void {
+    clearTimeout(this.deadline);
+    clearTimeout(this.silence);
+    this.caller.removeEventListener('abort', this.relayAbort);
+  }
+
+  private abortAfter(ms: number, problem: string, configKey: string): NodeJS.Timeout {
+    const abort = () => this.controller.abort(new Disruption(`${problem} ${ms / 1000} s, the limit in ${configKey}`));
+    return setTimeout(abort, Math.min(ms, LONGEST_TIMER_MS));
+  }
+}
