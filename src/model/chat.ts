@@ -29,6 +29,10 @@ export const chat: Protocol<ChatRequest> = {
       refusal: /use .?max_completion_tokens/i,
       apply: ({ max_tokens, ...body }) => ({ ...body, max_completion_tokens: max_tokens }),
     },
+    {
+      refusal: /text content blocks must be non-empty|text field .{0,80}is blank/i,
+      apply: (body) => mapAssistantTurns(body, (turn) => ({ ...turn, content: turn.content || null })),
+    },
     // The last two are for turns that the harness or another model wrote.
     {
       refusal: /missing .?reasoning_content|reasoning_content.{0,40}(passed back|is missing)/i,
@@ -76,7 +80,8 @@ function writeAssistantTurn({ content, toolCalls, replay }: AssistantMessage): A
   }));
   return {
     role: 'assistant',
-    content: content || null,
+    // Empty rather than null, which Ollama and LM Studio have refused.
+    content,
     ...(calls.length > 0 && { tool_calls: calls }),
     ...Object.fromEntries(fields),
   };
@@ -119,12 +124,13 @@ class ChatReader implements ReplyReader {
     if (!choice) return;
     if (reportsError(choice)) throw new Refusal(choice);
     this.begun = true;
-    const isWhole = !isObject(choice.delta) && isObject(choice.message);
+    const finishReason = stringOf(choice.finish_reason);
+    // Some servers put an empty `delta` in a plain reply, or repeat the `message` at the end of a stream.
+    const isWhole = isObject(choice.message) && (!choice.delta || finishReason !== '') && this.outputChars === 0;
     const delta = objectOf(isWhole ? choice.message : choice.delta);
     this.content += textOf(delta.content) + stringOf(delta.refusal);
     this.addReasoning(delta);
     for (const piece of objectsOf(delta.tool_calls)) this.addToCall(piece, isWhole);
-    const finishReason = stringOf(choice.finish_reason);
     if (finishReason || isWhole) this.stop = this.stop === 'length' ? 'length' : stopFor(finishReason);
   }
 

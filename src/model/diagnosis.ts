@@ -6,22 +6,34 @@ import { ModelError, type ModelSettings } from './model.js';
 
 const NO_CREDIT = /insufficient[_ ](quota|balance|credits)|credit balance is too low|billing_hard_limit/i;
 const BAD_KEY = /invalid[_ ]api[_ ]key|incorrect api key|api key (not valid|expired)|pass a valid api key/i;
-const UNKNOWN_MODEL =
-  /model_not_found|DeploymentNotFound|(unknown|invalid|no such|not a valid) model\b|\bmodels?\b\S*( \S+)? (is |was )?(not found|(does )?not exist)|not_found_error +model:/i;
+const UNKNOWN_MODEL = [
+  /model_not_found|DeploymentNotFound|not_found_error +model:/i,
+  /(unknown|invalid|no such|not a valid) model\b/i,
+  /\bmodels?\b\S*( \S+)? (is |was )?(not found|(does )?not exist)/i,
+];
 const WRONG_PATH = /unexpected endpoint/i;
-const OVERFLOW =
-  /context_length_exceeded|exceed_context_size|maximum (context|prompt|model) length|(exceed|longer than|greater than|larger than).{0,60}context[ _](length|window|size|limit)|context[ _](length|window|size).{0,40}(exceed|overflow|of only|is only)|(prompt|input) (is )?too long|input token count.{0,40}exceeds|reduce the length of the (messages|prompt)|exceeded model token limit/i;
-const NO_TOOLS =
-  /(not|n't) support (tool|function)|(tools?|tool (use|calling)|function calling)\W* (is |are )?not (supported|enabled)|support tool use|enable-auto-tool-choice|tools param requires/i;
+const OVERFLOW = [
+  /context_length_exceeded|exceed_context_size/i,
+  /maximum (context|prompt|model) length/i,
+  /(exceed|longer than|greater than|larger than).{0,60}context[ _](length|window|size|limit)/i,
+  /context[ _](length|window|size).{0,40}(exceed|overflow|of only|is only)/i,
+  /(prompt|input) (is )?too long|reduce the length of the (messages|prompt)/i,
+  /input token count.{0,40}exceeds|exceeded model token limit/i,
+];
+const NO_TOOLS = [
+  /(not|n't) support (tools|tool (use|call)|function)|support tool use/i,
+  /(tools?|tool (use|calling)|function calling)\W* (is |are )?not (supported|enabled)/i,
+  /enable-auto-tool-choice|tools param requires/i,
+];
 
 const OPTIONAL_SETTINGS = [
   {
     key: 'reasoningEffort',
-    label: 'reasoning effort',
+    configKey: 'model.reasoning_effort',
     blame: /reasoning[._ ]?effort|support (thinking|reasoning)|parameter\W+reasoning\b/i,
   },
-  { key: 'temperature', label: 'temperature', blame: /temperature/i },
-  { key: 'maxOutputTokens', label: 'output token limit', blame: /max_?(completion_|output_?|new_)?tokens/i },
+  { key: 'temperature', configKey: 'model.temperature', blame: /temperature/i },
+  { key: 'maxOutputTokens', configKey: 'model.max_output_tokens', blame: /max_?(completion_|output_?|new_)?tokens/i },
 ] as const;
 
 const LONGEST_QUOTE = 400;
@@ -48,15 +60,14 @@ export function diagnose(fault: Fault, settings: ModelSettings, endpoint: Endpoi
   if (status === 408 || status === 409 || status === 429) return undefined;
   const mistake = findMistake(fault, settings, endpoint);
   if (mistake) return new InputError(says(mistake.cause, mistake.fix));
-  if (status === 413 || OVERFLOW.test(clues)) {
+  if (status === 413 || OVERFLOW.some((wording) => wording.test(clues))) {
     return new ModelError('context_length', says(`found the request too long for ${settings.name}`));
   }
   if (status >= 500) return undefined;
   const blamed = OPTIONAL_SETTINGS.find(({ key, blame }) => settings[key] !== undefined && blame.test(clues));
   if (!blamed) return new ModelError('rejected', says('rejected the request'));
-  const cause = `does not accept the ${blamed.label} ${settings[blamed.key]} for ${settings.name}`;
-  const key = blamed.key === 'reasoningEffort' ? 'model.reasoning_effort' : `the ${blamed.label} in the model settings`;
-  return new InputError(says(cause, `Change or remove ${key}.`));
+  const cause = `does not accept ${blamed.configKey}: ${settings[blamed.key]} for ${settings.name}`;
+  return new InputError(says(cause, 'Change or remove that setting.'));
 }
 
 /** Causes that no request to this server and model can get past. */
@@ -67,11 +78,11 @@ function findMistake({ status, clues, isWebPage }: Refusal, settings: ModelSetti
       ? { cause: 'refused the API key', fix: `Check ${where}, and that the key may use ${settings.name}.` }
       : { cause: 'needs an API key', fix: `Set ${where}.` };
   }
-  if (NO_TOOLS.test(clues)) {
+  if (NO_TOOLS.some((wording) => wording.test(clues))) {
     const fix = 'Set model.name to a model that can, or start the server with tool calling on.';
     return { cause: `cannot call tools with ${settings.name}`, fix };
   }
-  if (UNKNOWN_MODEL.test(clues)) {
+  if (UNKNOWN_MODEL.some((wording) => wording.test(clues))) {
     return { cause: `does not know the model ${settings.name}`, fix: 'Set model.name to a model that it serves.' };
   }
   const isWrongPage = isWebPage && status < 500 && status !== 413;

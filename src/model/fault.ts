@@ -34,8 +34,8 @@ export class Refusal extends Fault {
     const labels = [error.code, error.type, error.param].map(stringOf).join(' ');
     this.status = httpStatus ?? impliedStatus(error, labels);
     this.isWebPage = isWebPage;
-    // Validation errors go on to quote the request, whose words are no clue.
-    this.clues = `${labels} ${this.message.split(/['"]input['"]: /)[0]}`;
+    // Some errors go on to quote the request or the model's output, whose words are no clue.
+    this.clues = `${labels} ${this.message.split(/['"]input['"]: |failed to parse input/i)[0]}`;
   }
 }
 

@@ -180,6 +180,7 @@ class ResponsesReader implements ReplyReader {
   }
 
   private conclude(response: JsonObject): void {
+    this.begun = true;
     this.final = objectsOf(response.output);
     if (isObject(response.usage)) this.tokens = readTokens(response.usage);
     const status = stringOf(response.status) || 'completed';

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Disruption } from './fault.js';
 import type { ModelSettings } from './model.js';
 
@@ -18,6 +19,8 @@ export class Watchdog {
     private readonly caller: AbortSignal,
   ) {
     this.deadline = this.abortAfter(limits.timeoutMs, 'no complete reply came within', 'model.timeout_sec');
+    // Node warns of a leak when more than ten calls share a signal.
+    setMaxListeners(0, caller);
     caller.addEventListener('abort', this.relayAbort);
   }
 
