@@ -1,0 +1,62 @@
+import { InputError } from '../support/errors.js';
+import type { Role } from '../support/events.js';
+import type { Config } from './config.js';
+import { overlay } from './file.js';
+import type { ModelConfig } from './schema.js';
+
+const OPENAI_URL = 'https://api.openai.com/v1';
+
+/** The settings of the model that plays `role`, or the one thing that the user has yet to set. */
+export function modelSettings(config: Config, role: Role) {
+  const model = modelFor(config, role);
+  const key = role !== 'agent' && config[role]?.model ? `${role}.model` : 'model';
+  if (!model.name) {
+    throw new InputError('No model is named. Pass --model NAME, or set LLM_MODEL, or set model.name in ahe.yaml.');
+  }
+  const baseUrl = model.base_url ?? OPENAI_URL;
+  if (!/^https?:\/\//.test(baseUrl) || !URL.canParse(baseUrl)) {
+    throw new InputError(`${key}.base_url is not a web address. Write it like http://localhost:8000/v1.`);
+  }
+  const isOpenAi = new URL(baseUrl).host === new URL(OPENAI_URL).host;
+  const apiKey = model.api_key?.trim() || undefined;
+  if (isOpenAi && !apiKey) {
+    throw new InputError(
+      `No API key is set for ${OPENAI_URL}. Set OPENAI_API_KEY (a .env file works) or ${key}.api_key, ` +
+        'or name another server with --base-url. `ahe demo` needs no key.',
+    );
+  }
+  const { price } = model;
+  return {
+    name: model.name,
+    baseUrl,
+    apiKey,
+    api: model.api ?? (isOpenAi ? 'responses' : 'chat'),
+    reasoningEffort: model.reasoning_effort,
+    temperature: model.temperature,
+    maxOutputTokens: model.max_output_tokens,
+    contextTokens: model.context_tokens,
+    price: price && {
+      input: price.input,
+      output: price.output,
+      cachedInput: price.cached_input,
+      cacheWrite: price.cache_write,
+    },
+    timeoutMs: (model.timeout_sec ?? 1200) * 1000,
+    idleTimeoutMs: (model.idle_timeout_sec ?? 300) * 1000,
+    retries: model.retries ?? 6,
+  };
+}
+
+/** A role inherits the main model's settings, except those that belong to another server or another model. */
+function modelFor(config: Config, role: Role): ModelConfig {
+  const inherited = { ...config.model };
+  const own = (role === 'agent' ? undefined : config[role]?.model) ?? {};
+  if (own.base_url && own.base_url !== (inherited.base_url ?? OPENAI_URL)) {
+    inherited.api_key = inherited.api = undefined;
+  }
+  if (own.name && own.name !== inherited.name) {
+    inherited.price = inherited.context_tokens = inherited.max_output_tokens = undefined;
+    inherited.reasoning_effort = inherited.temperature = undefined;
+  }
+  return overlay(inherited, own);
+}

@@ -1,0 +1,72 @@
+import type { FromSchema } from 'json-schema-to-ts';
+
+const text = { type: 'string', minLength: 1 } as const;
+const positiveInteger = { type: 'integer', minimum: 1 } as const;
+const seconds = { type: 'number', exclusiveMinimum: 0, maximum: 604_800 } as const;
+const dollars = { type: 'number', minimum: 0 } as const;
+const names = { type: 'array', items: text } as const;
+
+const model = {
+  type: 'object',
+  additionalProperties: false,
+  properties: {
+    name: text,
+    base_url: text,
+    api_key: { type: 'string' },
+    api: { enum: ['chat', 'responses'] },
+    reasoning_effort: text,
+    temperature: { type: 'number', minimum: 0 },
+    max_output_tokens: positiveInteger,
+    context_tokens: positiveInteger,
+    timeout_sec: seconds,
+    idle_timeout_sec: seconds,
+    retries: { type: 'integer', minimum: 0 },
+    price: {
+      description: 'Dollars per million tokens.',
+      type: 'object',
+      additionalProperties: false,
+      required: ['input', 'output'],
+      properties: { input: dollars, cached_input: dollars, cache_write: dollars, output: dollars },
+    },
+  },
+} as const;
+
+const role = {
+  type: 'object',
+  additionalProperties: false,
+  properties: { model, max_steps: positiveInteger },
+} as const;
+
+export const configSchema = {
+  title: 'ahe.yaml',
+  type: 'object',
+  additionalProperties: false,
+  properties: {
+    extends: text,
+    workspace: text,
+    dataset: text,
+    runs: text,
+    tasks: names,
+    exclude_tasks: names,
+    agent: { enum: ['ahe', 'oracle', 'nop'] },
+    model,
+    debugger: role,
+    evolver: role,
+    limits: {
+      description: 'For one trial of the code agent.',
+      type: 'object',
+      additionalProperties: false,
+      properties: { steps: positiveInteger, seconds, tokens: positiveInteger },
+    },
+    sandbox: { enum: ['auto', 'docker', 'bubblewrap', 'process'] },
+    k: { ...positiveInteger, maximum: 1000 },
+    concurrency: { ...positiveInteger, maximum: 1000 },
+    iterations: { type: 'integer', minimum: 0, maximum: 999 },
+    target_pass_rate: { type: 'number', exclusiveMinimum: 0, maximum: 1 },
+    policy: { enum: ['spec'] },
+    critical_tasks: names,
+  },
+} as const;
+
+export type ConfigFile = FromSchema<typeof configSchema>;
+export type ModelConfig = FromSchema<typeof model>;

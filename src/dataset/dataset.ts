@@ -1,0 +1,81 @@
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import path from 'node:path';
+import picomatch from 'picomatch';
+import { InputError } from '../support/errors.js';
+import { displayPath, ifPresent } from '../support/files.js';
+import { didYouMean, listSome } from '../support/text.js';
+import { loadTask, readTaskEntry, type Task } from './task.js';
+
+export interface DatasetQuery {
+  dir: string;
+  include?: readonly string[];
+  exclude?: readonly string[];
+  variables: Record<string, string | undefined>;
+}
+
+/** A task that cannot be run, and why. */
+export interface UnusableTask {
+  name: string;
+  problem: string;
+}
+
+export interface Dataset {
+  tasks: Task[];
+  unusable: UnusableTask[];
+}
+
+/** Reads a folder of Harbor tasks, or one task's folder. A task that is filtered out may be as broken as it likes. */
+export async function loadDataset({ dir, include = [], exclude = [], variables }: DatasetQuery): Promise<Dataset> {
+  const candidates = await Promise.all((await taskFolders(dir)).map(readCandidate));
+  const unmatched = include.find((pattern) => !candidates.some(matcher([pattern])));
+  if (unmatched !== undefined) {
+    const names = candidates.map(({ name }) => name);
+    const hint = didYouMean(unmatched, names) ?? `It has ${listSome(names)}.`;
+    throw new InputError(`No task in ${displayPath(dir)} matches "${unmatched}". ${hint}`);
+  }
+  const [isIncluded, isExcluded] = [matcher(include), matcher(exclude)];
+  const chosen = candidates.filter((each) => (include.length === 0 || isIncluded(each)) && !isExcluded(each));
+  if (chosen.length === 0) throw new InputError(`Every task in ${displayPath(dir)} is excluded. Exclude fewer.`);
+
+  const dataset: Dataset = { tasks: [], unusable: [] };
+  for (const { name, folder, entry } of chosen) {
+    const loaded = entry instanceof InputError ? entry : await loadTask(entry, variables).catch(keepInputError);
+    const twin = dataset.tasks.find((task) => task.name === name);
+    if (loaded instanceof InputError) dataset.unusable.push({ name, problem: loaded.message });
+    else if (!twin) dataset.tasks.push(loaded);
+    else {
+      const problem = `${displayPath(folder)} has the same name as ${displayPath(twin.dir)}. Rename one in its task.toml.`;
+      dataset.unusable.push({ name, problem });
+    }
+  }
+  return dataset;
+}
+
+async function readCandidate(folder: string) {
+  const entry = await readTaskEntry(folder).catch(keepInputError);
+  return { folder, entry, name: entry instanceof InputError ? path.basename(folder) : entry.name };
+}
+
+function keepInputError(error: unknown): InputError {
+  if (error instanceof InputError) return error;
+  throw error;
+}
+
+function matcher(patterns: readonly string[]) {
+  const matches = picomatch(patterns.filter(Boolean), { bash: true, dot: true });
+  return (task: { name: string; folder: string }) => matches(task.name) || matches(path.basename(task.folder));
+}
+
+async function taskFolders(dir: string): Promise<string[]> {
+  const looksLikeTask = (folder: string) =>
+    ['task.toml', 'instruction.md'].some((file) => existsSync(path.join(folder, file)));
+  if (looksLikeTask(dir)) return [dir];
+  const names = await ifPresent(readdir(dir));
+  const folders = (names ?? []).map((name) => path.join(dir, name)).filter(looksLikeTask);
+  if (folders.length > 0) return folders.sort();
+  throw new InputError(
+    `${displayPath(dir)} ${names ? 'holds no task (a folder with a task.toml)' : 'is not a folder'}. ` +
+      'Pass --dataset with a folder of Harbor tasks, or start one with `ahe tasks new NAME`.',
+  );
+}

@@ -1,0 +1,33 @@
+import type { Usage } from './usage.js';
+
+export const ROLES = ['agent', 'debugger', 'evolver'] as const;
+export type Role = (typeof ROLES)[number];
+
+export const TRIAL_STATUSES = ['pass', 'fail', 'error'] as const;
+export type TrialStatus = (typeof TRIAL_STATUSES)[number];
+
+export const VERDICTS = ['keep', 'partial', 'revert'] as const;
+export type Verdict = (typeof VERDICTS)[number];
+
+/** Everything that progress, logs and reports know of a run. */
+export type AheEvent =
+  | { type: 'run_opened'; name: string; resumed: boolean }
+  | { type: 'check_started'; tasks: number }
+  | { type: 'task_checked'; task: string; status: string }
+  | { type: 'plan'; tasks: number; k: number; iterations: number; rollouts: number; most_rollouts: number }
+  | { type: 'projection'; baseline: Usage; remaining: Usage }
+  | { type: 'batch_started'; label: string; trials: number; stored: number; stored_passes: number }
+  | { type: 'trial_finished'; harness: string; task: string; n: number; status: TrialStatus; reason?: string }
+  | { type: 'trial_retried'; task: string; n: number; reason: string }
+  | { type: 'batch_finished'; label: string; trials: number; passes: number; errors: number }
+  | { type: 'analysis_started'; iteration: number; tasks: number }
+  | { type: 'task_analyzed'; task: string }
+  | { type: 'improvement_started'; iteration: number }
+  | { type: 'change_recorded'; change: string; component: string; summary: string }
+  | { type: 'change_judged'; change: string; verdict: Verdict; reason: string }
+  | { type: 'usage'; role: Role; usage: Usage }
+  | { type: 'model_retried'; role: Role; reason: string; wait_ms: number }
+  | { type: 'notice'; message: string }
+  | { type: 'warning'; message: string };
+
+export type Emit = (event: AheEvent) => void;

@@ -1,0 +1,91 @@
+import { createHash } from 'node:crypto';
+import { mkdir, readdir, readFile } from 'node:fs/promises';
+import path from 'node:path';
+import writeFileAtomic from 'write-file-atomic';
+import { hasCode, InputError, messageOf } from './errors.js';
+import type { Schema } from './schema.js';
+
+/** The version of every JSON file that a run stores. */
+export const FORMAT_VERSION = 1;
+export const formatVersionSchema = { type: 'integer', minimum: 1, maximum: FORMAT_VERSION } as const;
+
+/** Drops a byte order mark and reads Windows line ends as plain ones. */
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder().decode(bytes).replaceAll('\r\n', '\n');
+}
+
+export async function ifPresent<T>(reading: Promise<T>): Promise<T | undefined> {
+  try {
+    return await reading;
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    throw error;
+  }
+}
+
+export async function readTextIfPresent(file: string): Promise<string | undefined> {
+  const bytes = await ifPresent(readFile(file));
+  return bytes && decodeText(bytes);
+}
+
+/** Reads a JSON file that ahe wrote earlier. */
+export async function readStored<T>(file: string, schema: Schema<T>): Promise<T | undefined> {
+  const text = await readTextIfPresent(file);
+  if (text === undefined) return undefined;
+  try {
+    return schema.parse(JSON.parse(text), 'its content');
+  } catch (error) {
+    throw new InputError(
+      `${file} is damaged, or was written by a newer ahe. Restore it, or upgrade ahe.\n${messageOf(error)}`,
+    );
+  }
+}
+
+/** A reader sees the old content or the new, never a part of either. */
+export async function writeAtomically(file: string, content: string | Buffer): Promise<void> {
+  await mkdir(path.dirname(file), { recursive: true });
+  await writeFileAtomic(file, content);
+}
+
+export function toJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
+
+export function writeJson(file: string, value: unknown): Promise<void> {
+  return writeAtomically(file, toJson(value));
+}
+
+export interface TreeEntry {
+  /** Relative to the root, with forward slashes. */
+  path: string;
+  isLink: boolean;
+}
+
+/** Files and links below `root` in a stable order. Links are never followed. */
+export async function* walk(
+  root: string,
+  skip: (relative: string) => boolean = () => false,
+  below = '',
+): AsyncGenerator<TreeEntry> {
+  const entries = await readdir(path.join(root, below), { withFileTypes: true });
+  for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
+    const relative = path.posix.join(below, entry.name);
+    if (skip(relative)) continue;
+    if (entry.isDirectory()) yield* walk(root, skip, relative);
+    else if (entry.isFile() || entry.isSymbolicLink()) yield { path: relative, isLink: entry.isSymbolicLink() };
+  }
+}
+
+export function sha256(content: string | Uint8Array): string {
+  return createHash('sha256').update(content).digest('hex');
+}
+
+export function isInside(folder: string, file: string): boolean {
+  const relative = path.relative(folder, file);
+  return relative.split(path.sep)[0] !== '..' && !path.isAbsolute(relative);
+}
+
+/** The path as the user would type it. */
+export function displayPath(file: string): string {
+  return isInside(process.cwd(), file) ? path.relative(process.cwd(), file) || '.' : file;
+}

@@ -1,0 +1,76 @@
+import { Ajv, type ErrorObject, type SchemaObject, type ValidateFunction } from 'ajv';
+import { InputError } from './errors.js';
+import { didYouMean } from './text.js';
+
+const MOST_PROBLEMS = 8;
+
+/** A JSON Schema, the type that it guarantees, and complaints that a person or a model can act on. */
+export class Schema<T> {
+  #validate?: ValidateFunction;
+
+  constructor(readonly definition: SchemaObject) {}
+
+  problems(value: unknown): string[] {
+    this.#validate ??= new Ajv({
+      allErrors: true,
+      verbose: true,
+      strict: false,
+      validateSchema: false,
+      validateFormats: false,
+    }).compile(this.definition);
+    if (this.#validate(value)) return [];
+    const causes = (this.#validate.errors ?? []).filter((error) => error.keyword !== 'if');
+    return [...new Set(causes.map(describe))].slice(0, MOST_PROBLEMS);
+  }
+
+  accepts(value: unknown): value is T {
+    return this.problems(value).length === 0;
+  }
+
+  /** `source` names the value in the error. */
+  parse(value: unknown, source: string): T {
+    if (this.accepts(value)) return value;
+    throw new InputError(
+      this.problems(value)
+        .map((problem) => `${source}: ${problem}`)
+        .join('\n'),
+    );
+  }
+}
+
+/** Why a schema that someone else wrote is not a JSON Schema, if it is not. */
+export function schemaFault(definition: SchemaObject): string | undefined {
+  const ajv = new Ajv({ strict: false });
+  const { $schema: _dialect, ...keywords } = definition;
+  return ajv.validateSchema(keywords) ? undefined : ajv.errorsText(ajv.errors?.slice(0, 1), { dataVar: '' });
+}
+
+function describe(error: ErrorObject): string {
+  const at = error.instancePath.split('/').slice(1);
+  const name = (...more: string[]) => [...at, ...more].join('.') || 'the top level';
+  switch (error.keyword) {
+    case 'additionalProperties': {
+      const key = String(error.params.additionalProperty);
+      const known = Object.keys(error.parentSchema?.properties ?? {});
+      return `unknown key ${name(key)}. ${didYouMean(key, known) ?? `Known keys: ${known.join(', ')}.`}`;
+    }
+    case 'required':
+      return `${name(error.params.missingProperty)} is missing`;
+    case 'enum':
+      return `${name()} must be one of: ${error.params.allowedValues.join(', ')}`;
+    case 'type':
+      return `${name()} must be ${[error.params.type].flat().join(' or ')}, not ${typeName(error.data)}`;
+    default:
+      return `${name()} ${error.message}`;
+  }
+}
+
+function typeName(value: unknown): string {
+  if (value === null || value === undefined) return 'empty';
+  if (typeof value === 'number') return String(value);
+  return Array.isArray(value) ? 'a list' : typeof value;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

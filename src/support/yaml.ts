@@ -1,0 +1,12 @@
+import { parse } from 'yaml';
+import { InputError, messageOf } from './errors.js';
+
+export function parseYaml(text: string, file: string): unknown {
+  try {
+    return parse(text, { merge: true, logLevel: 'error' });
+  } catch (error) {
+    // The lines after the first quote the file, which may hold a key.
+    const cause = messageOf(error).replace(/:?\n[\s\S]*/, '');
+    throw new InputError(`${file} is not valid YAML: ${cause}. Mend that line and try again.`);
+  }
+}

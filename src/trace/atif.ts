@@ -1,0 +1,83 @@
+import type { FromSchema } from 'json-schema-to-ts';
+import { Schema } from '../support/schema.js';
+
+const text = { type: 'string' } as const;
+const integer = { type: 'integer' } as const;
+const number = { type: 'number' } as const;
+
+const toolCall = {
+  type: 'object',
+  additionalProperties: false,
+  required: ['tool_call_id', 'function_name', 'arguments'],
+  properties: {
+    tool_call_id: text,
+    function_name: text,
+    arguments: { type: 'object' },
+    extra: { type: 'object', properties: { malformed_arguments: text } },
+  },
+} as const;
+
+const observationResult = {
+  type: 'object',
+  additionalProperties: false,
+  required: ['content'],
+  properties: {
+    source_call_id: text,
+    content: text,
+    extra: { type: 'object', properties: { is_error: { type: 'boolean' }, duration_ms: number } },
+  },
+} as const;
+
+const step = {
+  type: 'object',
+  additionalProperties: false,
+  required: ['step_id', 'source', 'message'],
+  properties: {
+    step_id: integer,
+    timestamp: text,
+    source: { enum: ['system', 'user', 'agent'] },
+    message: text,
+    model_name: text,
+    reasoning_content: text,
+    tool_calls: { type: 'array', items: toolCall },
+    observation: {
+      type: 'object',
+      additionalProperties: false,
+      required: ['results'],
+      properties: { results: { type: 'array', items: observationResult } },
+    },
+    metrics: {
+      type: 'object',
+      additionalProperties: false,
+      properties: { prompt_tokens: integer, cached_tokens: integer, completion_tokens: integer, cost_usd: number },
+    },
+    extra: {
+      type: 'object',
+      properties: {
+        middleware: { ...text, description: 'The middleware that wrote this message.' },
+        interventions: { type: 'array', items: text, description: 'What middleware did around this step.' },
+      },
+    },
+  },
+} as const;
+
+/** The part of ATIF v1.7, the Agent Trajectory Interchange Format, that ahe writes. */
+const trajectorySchema = {
+  type: 'object',
+  required: ['schema_version', 'agent', 'steps'],
+  properties: {
+    schema_version: text,
+    session_id: text,
+    agent: {
+      type: 'object',
+      required: ['name', 'version'],
+      properties: { name: text, version: text, model_name: text, tool_definitions: { type: 'array' } },
+    },
+    steps: { type: 'array', items: step },
+    extra: { type: 'object', properties: { ending: text, ending_detail: text } },
+  },
+} as const;
+
+export type Step = FromSchema<typeof step>;
+export type Trajectory = FromSchema<typeof trajectorySchema>;
+export const trajectoryFormat = new Schema<Trajectory>(trajectorySchema);

@@ -1,0 +1,22 @@
+/** Points at a trial, or at one step of its trace. `task` is the task's folder name in the run. */
+export interface TraceLink {
+  harness: string;
+  task: string;
+  n: number;
+  step?: number;
+}
+
+const LINK = /trace:\/\/(\w+)\/([A-Za-z0-9][\w.-]*)\/(\d+)(?:#step=(\d+))?/g;
+
+export function formatLink({ harness, task, n, step }: TraceLink): string {
+  return `trace://${harness}/${task}/${n}${step === undefined ? '' : `#step=${step}`}`;
+}
+
+export function findLinks(text: string): TraceLink[] {
+  return [...text.matchAll(LINK)].map(([, harness = '', task = '', n, step]) => ({
+    harness,
+    task,
+    n: Number(n),
+    step: step === undefined ? undefined : Number(step),
+  }));
+}

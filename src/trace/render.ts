@@ -1,0 +1,43 @@
+import { clip, oneLine } from '../support/text.js';
+import type { Step } from './atif.js';
+
+const OUTLINE_FIELD_CHARS = 110;
+
+/** A step as plain text, with each of its parts cut to `partLimit` characters. */
+export function renderStep(step: Step, partLimit = Number.POSITIVE_INFINITY): string {
+  const parts = [`--- step ${step.step_id} (${authorOf(step)})`];
+  if (step.reasoning_content) parts.push(`[reasoning] ${step.reasoning_content}`);
+  if (step.message) parts.push(step.message);
+  for (const call of step.tool_calls ?? []) {
+    parts.push(`[call] ${call.function_name} ${call.extra?.malformed_arguments ?? JSON.stringify(call.arguments)}`);
+    const result = resultOf(step, call.tool_call_id);
+    parts.push(result ? `[${result.extra?.is_error ? 'error' : 'result'}] ${result.content}` : '[no result]');
+  }
+  parts.push(...(step.extra?.interventions ?? []).map((note) => `[middleware] ${note}`));
+  return parts.map((part) => clip(part, partLimit)).join('\n');
+}
+
+/** A step on one line, enough to tell whether it is worth opening. */
+export function outlineStep(step: Step): string {
+  const calls = (step.tool_calls ?? []).map((call) => {
+    const result = resultOf(step, call.tool_call_id);
+    const outcome = result ? `${result.extra?.is_error ? 'error, ' : ''}${result.content.length} chars` : 'no result';
+    return `${call.function_name} ${oneLine(JSON.stringify(call.arguments), OUTLINE_FIELD_CHARS)} -> ${outcome}`;
+  });
+  return `${step.step_id}. ${authorOf(step)}: ${calls.join('; ') || oneLine(step.message, OUTLINE_FIELD_CHARS)}`;
+}
+
+/** The first step at which two rollouts act differently. */
+export function firstDifference(a: readonly Step[], b: readonly Step[]): number | undefined {
+  const action = (step?: Step) =>
+    JSON.stringify([step?.source, step?.tool_calls?.map((call) => [call.function_name, call.arguments])]);
+  return a.find((step, index) => action(step) !== action(b[index]))?.step_id;
+}
+
+function authorOf(step: Step): string {
+  return step.extra?.middleware ? `middleware ${step.extra.middleware}` : step.source;
+}
+
+function resultOf(step: Step, callId: string) {
+  return step.observation?.results.find((result) => result.source_call_id === callId);
+}
