@@ -1,0 +1,4 @@
+#!/usr/bin/env bash
+set -euo pipefail
+
+cp "$(dirname "$0")/canon.mjs" .
