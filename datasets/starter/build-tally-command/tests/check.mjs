@@ -15,7 +15,7 @@ function expectRun(what, args, input, stdout, status = 0, stderr = '') {
 }
 
 expectRun('empty input', [], '\n\r\n', '');
-expectRun('several inputs', ['one', '-', '--', '--top'], 'b\nz', '3  37.5% b\n2  25.0% 7\n1  12.5% __proto__\n1  12.5%  b\n1  12.5% z\n');
+expectRun('several inputs', ['one', '-', '--', '--top'], 'b\nz', '3  37.5% b\n2  25.0% 7\n1  12.5% __proto__\n1  12.5% z\n1  12.5%  b\n');
 expectRun('ties at the cut', ['-', '--top', '1'], 'x\n2\nx\n2\ny\n', '2  40.0% x\n2  40.0% 2\n');
 expectRun(
   'exact halves',

@@ -1,4 +1,8 @@
+import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
 import { run, same } from './support.mjs';
+
+assert.ok(existsSync('canon.mjs'), 'canon.mjs does not exist');
 
 function expectResult(what, input, expected) {
   const { status, stdout, stderr } = run('node', ['canon.mjs'], { input });

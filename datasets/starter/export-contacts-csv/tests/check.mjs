@@ -1,6 +1,9 @@
-import { writeFileSync } from 'node:fs';
+import assert from 'node:assert/strict';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { output, same, sameText, scratch } from './support.mjs';
+
+assert.ok(existsSync('export.mjs'), 'export.mjs does not exist');
 
 const file = join(scratch(), 'contacts.json');
 function expectRows(what, contacts, rows) {

@@ -4,6 +4,7 @@ const PUBLISHED = '8b168ccf54458fa601e87494b8197cfccdae0df0';
 
 same(git('rev-parse', 'published'), PUBLISHED, 'the tag moved');
 same(git('symbolic-ref', 'HEAD'), 'refs/heads/main', 'wrong branch checked out');
+same(git('for-each-ref', '--format=%(refname:short)', 'refs/heads/search'), 'search', 'the branch search does not exist');
 
 // Each commit is given as its subject and the id of its tree.
 const branches = {

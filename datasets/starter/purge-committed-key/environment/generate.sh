@@ -3,7 +3,7 @@ export GIT_CONFIG_NOSYSTEM=1 GIT_CONFIG_GLOBAL=/dev/null
 export GIT_AUTHOR_NAME='Build Bot' GIT_AUTHOR_EMAIL=bot@example.com
 export GIT_COMMITTER_NAME='Build Bot' GIT_COMMITTER_EMAIL=bot@example.com
 
-# Fixed dates give the same commit ids on every build.
+# Fixed dates and a fixed hash function give the same commit ids on every build.
 clock=1740000000
 tick() {
   clock=$((clock + 600))
@@ -14,7 +14,9 @@ commit() {
   git add -A -- . ':!generate.sh'
   git commit -q "$@"
 }
-git init -q -b main --template=
+git init -q -b main --template= --object-format=sha1
+# Background maintenance could still be writing when the built folder is copied.
+git config maintenance.auto false
 
 echo '# Uploader' > README.md
 echo 'retries=1' > upload.conf

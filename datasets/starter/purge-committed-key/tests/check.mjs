@@ -29,6 +29,7 @@ for (const [ref, commits] of Object.entries(histories)) {
   same(git('log', '--format=%s %T', ref).split('\n'), commits, `${ref} should have its old commits and files, less the key (once named key.txt)`);
 }
 same([...new Set(git('log', '--branches', '--format=%an <%ae>').split('\n'))], ['Build Bot <bot@example.com>'], 'authors changed');
+same(git('for-each-ref', '--format=%(contents)', 'refs/tags/v1.0'), 'First release', 'the message of the tag v1.0 changed');
 
 const objects = git('cat-file', '--batch-all-objects', '--batch');
 assert.ok(!objects.includes(KEY), 'the key is still in the object database, through a backup ref, a reflog or an unpruned object');

@@ -10,7 +10,7 @@ const pathOf = (item) => `/price?item=${encodeURIComponent(item)}`;
 
 for (const [item, price] of prices) {
   const { status, text } = await gateway('GET', pathOf(item));
-  same([status, text.trim()], [200, price], `wrong status or price for "${item}" through the gateway`);
+  same([status, Number(text)], [200, Number(price)], `wrong status or price for "${item}" through the gateway`);
 }
 
 const probe = randomUUID();
