@@ -14,7 +14,7 @@ export type AheEvent =
   | { type: 'run_opened'; name: string; resumed: boolean }
   | { type: 'check_started'; tasks: number }
   | { type: 'task_checked'; task: string; status: string }
-  | { type: 'plan'; tasks: number; k: number; iterations: number; rollouts: number; most_rollouts: number }
+  | { type: 'plan'; tasks: number; k: number; iterations: number; rollouts: number }
   | { type: 'projection'; baseline: Usage; remaining: Usage }
   | { type: 'batch_started'; label: string; trials: number; stored: number; stored_passes: number }
   | { type: 'trial_finished'; harness: string; task: string; n: number; status: TrialStatus; reason?: string }

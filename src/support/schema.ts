@@ -1,5 +1,5 @@
 import { Ajv, type ErrorObject, type SchemaObject, type ValidateFunction } from 'ajv';
-import { InputError } from './errors.js';
+import { InputError, messageOf } from './errors.js';
 import { didYouMean } from './text.js';
 
 const MOST_PROBLEMS = 8;
@@ -11,13 +11,7 @@ export class Schema<T> {
   constructor(readonly definition: SchemaObject) {}
 
   problems(value: unknown): string[] {
-    this.#validate ??= new Ajv({
-      allErrors: true,
-      verbose: true,
-      strict: false,
-      validateSchema: false,
-      validateFormats: false,
-    }).compile(this.definition);
+    this.#validate ??= compile(this.definition);
     if (this.#validate(value)) return [];
     const causes = (this.#validate.errors ?? []).filter((error) => error.keyword !== 'if');
     return [...new Set(causes.map(describe))].slice(0, MOST_PROBLEMS);
@@ -42,7 +36,17 @@ export class Schema<T> {
 export function schemaFault(definition: SchemaObject): string | undefined {
   const ajv = new Ajv({ strict: false });
   const { $schema: _dialect, ...keywords } = definition;
-  return ajv.validateSchema(keywords) ? undefined : ajv.errorsText(ajv.errors?.slice(0, 1), { dataVar: '' });
+  if (!ajv.validateSchema(keywords)) return ajv.errorsText(ajv.errors?.slice(0, 1), { dataVar: '' });
+  try {
+    return '$async' in compile(keywords) ? '$async is not a JSON Schema keyword' : undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+function compile(definition: SchemaObject): ValidateFunction {
+  const options = { allErrors: true, verbose: true, strict: false, validateSchema: false, validateFormats: false };
+  return new Ajv({ ...options, logger: false }).compile(definition);
 }
 
 function describe(error: ErrorObject): string {

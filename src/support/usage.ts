@@ -32,3 +32,25 @@ export function addUsage(a: Usage, b: Usage): Usage {
 export function totalTokens(usage: Usage): number {
   return usage.input_tokens + usage.output_tokens;
 }
+
+export function sumUsage(usages: readonly Usage[]): Usage {
+  return usages.reduce(addUsage, NO_USAGE);
+}
+
+export function scaleUsage(usage: Usage, factor: number): Usage {
+  return {
+    input_tokens: Math.round(usage.input_tokens * factor),
+    cached_tokens: Math.round(usage.cached_tokens * factor),
+    output_tokens: Math.round(usage.output_tokens * factor),
+    cost_usd: usage.cost_usd === null ? null : usage.cost_usd * factor,
+    estimated: usage.estimated,
+  };
+}
+
+/** An unknown price is never shown as $0. */
+export function describeUsage(usage: Usage): string {
+  const tokens = new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 });
+  const { cost_usd: cost } = usage;
+  const dollars = cost === null ? 'cost unknown' : cost > 0 && cost < 0.005 ? 'under $0.01' : `$${cost.toFixed(2)}`;
+  return `${usage.estimated ? 'an estimated ' : ''}${tokens.format(totalTokens(usage))} tokens, ${dollars}`;
+}

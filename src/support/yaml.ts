@@ -3,7 +3,8 @@ import { InputError, messageOf } from './errors.js';
 
 export function parseYaml(text: string, file: string): unknown {
   try {
-    return parse(text, { merge: true, logLevel: 'error' });
+    // The round trip refuses an alias that contains itself.
+    return JSON.parse(JSON.stringify(parse(text, { merge: true, logLevel: 'error' })));
   } catch (error) {
     // The lines after the first quote the file, which may hold a key.
     const cause = messageOf(error).replace(/:?\n[\s\S]*/, '');

@@ -1,0 +1,20 @@
+export const ENDINGS = ['finished', 'timeout', 'step_limit', 'token_limit', 'context_length', 'harness_crash'] as const;
+
+/** How an agent's work ended. Trouble with the sandbox or the provider is not an ending: it is thrown. */
+export interface Ending {
+  kind: (typeof ENDINGS)[number];
+  detail?: string;
+}
+
+/** Carries an ending out through whatever tools and middleware are running. None of them can catch it. */
+export class Halt extends Error {
+  constructor(
+    readonly kind: Ending['kind'],
+    detail: string,
+  ) {
+    super(detail);
+  }
+}
+
+/** A failure that a tool or middleware may catch and work around, such as a missing file. */
+export class Recoverable extends Error {}

@@ -1,0 +1,119 @@
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import type { QuickJSContext, QuickJSHandle, QuickJSSyncVariant } from 'quickjs-emscripten-core';
+import { messageOf } from '../../support/errors.js';
+import { BUNDLE_NAME } from './bundle.js';
+
+const MEMORY_MB = 256;
+const CPU_SECONDS = 3;
+const STACK_BYTES = 192 * 1024;
+const PAGES_PER_MB = 16;
+
+/** The guest's code failed, or passed one of its limits. */
+export class GuestFault extends Error {
+  constructor(
+    message: string,
+    readonly guestStack = '',
+  ) {
+    super(message);
+  }
+}
+
+let compiled: Promise<WebAssembly.Module> | undefined;
+
+/** QuickJS in a WebAssembly instance of its own. It has no way out but the functions exposed to it. */
+export class Engine {
+  #cpuLeftMs = CPU_SECONDS * 1000;
+  #enteredAtMs = 0;
+
+  private constructor(
+    private readonly context: QuickJSContext,
+    private readonly memory: WebAssembly.Memory,
+  ) {
+    context.runtime.setMaxStackSize(STACK_BYTES);
+    context.runtime.setInterruptHandler(() => this.#isOutOfCpu());
+  }
+
+  /** There is nothing to free: the instance and its memory are collected with this object. */
+  static async start(): Promise<Engine> {
+    const { newQuickJSWASMModuleFromVariant, newVariant } = await import('quickjs-emscripten-core');
+    const variant = (await import('@jitl/quickjs-wasmfile-release-sync')).default as unknown as QuickJSSyncVariant;
+    const wasmFile = createRequire(import.meta.url).resolve('@jitl/quickjs-wasmfile-release-sync/wasm');
+    compiled ??= readFile(wasmFile).then((bytes) => WebAssembly.compile(bytes));
+    const wasmMemory = new WebAssembly.Memory({ initial: 16 * PAGES_PER_MB, maximum: MEMORY_MB * PAGES_PER_MB });
+    const quickjs = await newQuickJSWASMModuleFromVariant(
+      newVariant(variant, { wasmModule: await compiled, wasmMemory }),
+    );
+    return new Engine(quickjs.newContext(), wasmMemory);
+  }
+
+  expose(name: string, implementation: (...args: string[]) => string | undefined): void {
+    const { context } = this;
+    const handle = context.newFunction(name, (...args) => {
+      const result = implementation(...args.map((arg) => context.getString(arg)));
+      return result === undefined ? undefined : context.newString(result);
+    });
+    context.setProp(context.global, name, handle);
+  }
+
+  evaluate(code: string): void {
+    this.#enter(() => this.context.evalCode(code, BUNDLE_NAME, { type: 'global' }));
+  }
+
+  call(name: string, argument: string): void {
+    const { context } = this;
+    this.#enter(() =>
+      context
+        .newString(argument)
+        .consume((text) =>
+          context.getProp(context.global, name).consume((fn) => context.callFunction(fn, context.undefined, text)),
+        ),
+    );
+  }
+
+  /** Only the guest's own CPU counts, since it may wait minutes for a command or the model. */
+  renewCpu(): void {
+    this.#cpuLeftMs = CPU_SECONDS * 1000;
+  }
+
+  /** With its memory gone, QuickJS may be unable to make the error that says so. */
+  explain(message: string): string {
+    const isFull = this.memory.buffer.byteLength > MEMORY_MB * 2 ** 20 * 0.8;
+    return isFull || /out of memory/.test(message) ? `ran out of memory (the limit is ${MEMORY_MB} MB)` : message;
+  }
+
+  #enter(work: () => { error?: QuickJSHandle; dispose(): void }): void {
+    this.#enteredAtMs = cpuMs();
+    let fault: GuestFault | undefined;
+    try {
+      const result = work();
+      if (result.error) {
+        const { name, message, stack } = Object(this.context.dump(result.error));
+        fault = new GuestFault(this.explain(`threw ${name ?? 'a value'}: ${message}`), String(stack));
+      }
+      result.dispose();
+      while (this.context.runtime.hasPendingJob() && !this.#isOutOfCpu())
+        this.context.runtime.executePendingJobs(100).dispose();
+    } catch (error) {
+      // The WebAssembly instance itself gave up, as when it overflows the host's stack.
+      fault = new GuestFault(this.explain(`crashed: ${messageOf(error)}`));
+    }
+    if (this.#isOutOfCpu()) {
+      throw new GuestFault(
+        this.explain(`used over ${CPU_SECONDS} s of CPU, and seems to loop without end`),
+        fault?.guestStack,
+      );
+    }
+    this.#cpuLeftMs -= cpuMs() - this.#enteredAtMs;
+    if (fault) throw fault;
+  }
+
+  #isOutOfCpu(): boolean {
+    return cpuMs() - this.#enteredAtMs > this.#cpuLeftMs;
+  }
+}
+
+function cpuMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}

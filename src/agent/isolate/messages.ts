@@ -1,0 +1,61 @@
+import type { Message } from '../../model/model.js';
+import type { Message as GuestMessage } from '../api.js';
+import { Halt } from '../ending.js';
+import type { WireMessage } from './channel.js';
+
+const text = { type: 'string' } as const;
+
+export const toolCallSchema = {
+  type: 'object',
+  required: ['id', 'name', 'arguments'],
+  properties: { id: { type: 'string', minLength: 1 }, name: text, arguments: { type: 'object' } },
+} as const;
+
+export const wireMessageSchema = {
+  type: ['object', 'integer'],
+  required: ['role', 'content'],
+  properties: {
+    role: { enum: ['user', 'assistant', 'tool'] },
+    content: text,
+    toolCallId: text,
+    toolCalls: { type: 'array', items: toolCallSchema },
+  },
+} as const;
+
+/** The host's side of passing messages by number. A provider's opaque reasoning never enters the isolate. */
+export class MessageTable {
+  readonly #messages: Message[] = [];
+  readonly #refs = new WeakMap<Message, number>();
+
+  pack(message: Message): WireMessage<GuestMessage> {
+    const known = this.#refs.get(message);
+    if (known !== undefined) return known;
+    const ref = this.#messages.push(message) - 1;
+    this.#refs.set(message, ref);
+    if (message.role !== 'assistant') return { ...message, ref };
+    const toolCalls = message.toolCalls.map(({ id, name, arguments: args }) => ({ id, name, arguments: args }));
+    return { role: message.role, content: message.content, toolCalls, ref };
+  }
+
+  unpack(wire: WireMessage<GuestMessage>): Message {
+    const original = this.#messages[typeof wire === 'number' ? wire : Number(wire.ref)];
+    if (typeof wire === 'number') {
+      if (original) return original;
+      throw new Halt('harness_crash', `a middleware gave the number ${wire} where a message belongs`);
+    }
+    const { content } = wire;
+    if (wire.role === 'user') return { role: wire.role, content };
+    if (wire.role === 'tool') return { role: wire.role, content, toolCallId: wire.toolCallId ?? '' };
+    const earlier = original?.role === 'assistant' ? original : undefined;
+    const toolCalls = (wire.toolCalls ?? []).map(({ id, name, arguments: args }) => {
+      const malformedArguments = earlier?.toolCalls.find((call) => call.id === id)?.malformedArguments;
+      return {
+        id,
+        name,
+        arguments: args,
+        ...(Object.keys(args).length === 0 && malformedArguments !== undefined && { malformedArguments }),
+      };
+    });
+    return { ...earlier, role: wire.role, content, toolCalls };
+  }
+}

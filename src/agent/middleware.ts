@@ -1,0 +1,125 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Recorder } from '../trace/recorder.js';
+import type { Hooks, Message, ModelRequest, Reply, RunContext, ToolCall, ToolResult } from './api.js';
+
+export interface NamedMiddleware extends Hooks<RunContext> {
+  name: string;
+}
+
+/** A message from a middleware to the model. */
+export interface Interjection {
+  from: string;
+  text: string;
+}
+
+/** Runs hooks in the order they are registered, the first wrapper outermost, and puts what each did in the trace. */
+export class MiddlewareChain {
+  #waiting: Interjection[] = [];
+
+  constructor(
+    private readonly chain: readonly NamedMiddleware[],
+    private readonly ctx: RunContext,
+    private readonly recorder: Recorder,
+  ) {}
+
+  /** Messages wait here, because nothing may come between a tool call and its result. */
+  takeInterjections(): Interjection[] {
+    return this.#waiting.splice(0);
+  }
+
+  /** Returns the rules to add to the system prompt. */
+  async beforeAgent(): Promise<string[]> {
+    const rules: string[] = [];
+    for (const each of this.chain) {
+      const effect = await each.beforeAgent?.(this.ctx);
+      this.#queue(each, effect?.message);
+      if (!effect?.rules) continue;
+      rules.push(effect.rules);
+      this.#note(each, 'added to the system rules');
+    }
+    return rules;
+  }
+
+  async beforeModel(replaceHistory: (messages: readonly Message[]) => void): Promise<void> {
+    for (const each of this.chain) {
+      const effect = await each.beforeModel?.(this.ctx);
+      this.#queue(each, effect?.message);
+      if (!effect?.messages || isDeepStrictEqual(effect.messages, this.ctx.messages)) continue;
+      this.#note(each, `rewrote the history (${this.ctx.messages.length} messages to ${effect.messages.length})`);
+      replaceHistory(effect.messages);
+    }
+  }
+
+  wrapModelCall(request: ModelRequest, call: (request: ModelRequest) => Promise<Reply>): Promise<Reply> {
+    const notes = {
+      input: () => 'changed the request to the model',
+      skipped: 'answered in place of the model',
+      output: () => "changed the model's reply",
+    };
+    return this.#wrap((each) => each.wrapModelCall, notes, call)(request);
+  }
+
+  async afterModel(original: Reply): Promise<Reply> {
+    let reply = original;
+    for (const each of this.chain) {
+      const effect = await each.afterModel?.(reply, this.ctx);
+      this.#queue(each, effect?.message);
+      if (!effect?.reply || isDeepStrictEqual(effect.reply, reply)) continue;
+      this.#note(each, "changed the model's reply");
+      reply = effect.reply;
+    }
+    return reply;
+  }
+
+  wrapToolCall(call: ToolCall, run: (call: ToolCall) => Promise<ToolResult>): Promise<ToolResult> {
+    const notes = {
+      input: (changed: ToolCall) => `ran ${changed.name} ${JSON.stringify(changed.arguments)} instead`,
+      skipped: `answered in place of ${call.name}`,
+      output: (from: ToolResult, to: ToolResult) =>
+        `changed the result of ${call.name} (${from.content.length} characters to ${to.content.length})`,
+    };
+    return this.#wrap((each) => each.wrapToolCall, notes, run)(call);
+  }
+
+  /** The first middleware to object sends the agent back to work; the rest are asked next time. */
+  async mayFinish(reply: Reply): Promise<boolean> {
+    for (const each of this.chain) {
+      if (this.#waiting.length > 0) break;
+      this.#queue(each, (await each.beforeFinish?.(reply, this.ctx))?.message);
+    }
+    return this.#waiting.length === 0;
+  }
+
+  #wrap<In, Out>(
+    hookOf: (each: NamedMiddleware) => undefined | ((input: In, next: Next<In, Out>, ctx: RunContext) => Promise<Out>),
+    notes: { input(changed: In): string; skipped: string; output(from: Out, to: Out): string },
+    innermost: Next<In, Out>,
+  ): Next<In, Out> {
+    return this.chain.reduceRight<Next<In, Out>>((inner, each) => {
+      const hook = hookOf(each)?.bind(each);
+      if (!hook) return inner;
+      return async (input) => {
+        let received: Out | undefined;
+        const next = async (passed: In) => {
+          if (!isDeepStrictEqual(passed, input)) this.#note(each, notes.input(passed));
+          received = await inner(passed);
+          return received;
+        };
+        const output = await hook(input, next, this.ctx);
+        if (received === undefined) this.#note(each, notes.skipped);
+        else if (!isDeepStrictEqual(output, received)) this.#note(each, notes.output(received, output));
+        return output;
+      };
+    }, innermost);
+  }
+
+  #queue({ name }: NamedMiddleware, text: string | undefined): void {
+    if (text) this.#waiting.push({ from: name, text });
+  }
+
+  #note({ name }: NamedMiddleware, what: string): void {
+    this.recorder.intervention(`${name} ${what}`);
+  }
+}
+
+type Next<In, Out> = (input: In) => Promise<Out>;

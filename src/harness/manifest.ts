@@ -1,0 +1,138 @@
+import type { FromSchema } from 'json-schema-to-ts';
+import { VERDICTS } from '../support/events.js';
+import { Schema } from '../support/schema.js';
+import { COMPONENTS } from './components.js';
+
+const text = { type: 'string' } as const;
+const filled = { type: 'string', pattern: '\\S' } as const;
+const names = { type: 'array', items: text } as const;
+const count = { type: 'integer', minimum: 0 } as const;
+
+const findings = {
+  type: 'object',
+  properties: {
+    expected_fixes_verified: names,
+    unexpected_fixes: names,
+    regressions_observed: names,
+    false_predictions: names,
+  },
+} as const;
+
+const tally = {
+  type: 'object',
+  required: ['passes', 'failures', 'errors'],
+  properties: { passes: count, failures: count, errors: count },
+} as const;
+
+const change = {
+  type: 'object',
+  required: [
+    'change_id',
+    'component',
+    'subtype',
+    'file_path',
+    'failure_evidence',
+    'root_cause',
+    'targeted_fix',
+    'predicted_impact',
+  ],
+  properties: {
+    change_id: filled,
+    component: { enum: COMPONENTS },
+    subtype: { enum: ['create', 'update', 'delete', 'register'] },
+    file_path: filled,
+    files: { ...names, description: 'Every file that the change touches.' },
+    commit: { ...text, description: 'The commit that made the change.' },
+    harness: { ...text, description: 'The id of the harness just after the change.' },
+    summary: text,
+    failure_evidence: filled,
+    root_cause: filled,
+    targeted_fix: filled,
+    predicted_impact: {
+      type: 'object',
+      required: ['expected_fixes', 'at_risk_regressions'],
+      properties: { expected_fixes: names, at_risk_regressions: names, rationale: text },
+    },
+    verdict: { enum: VERDICTS },
+    verdict_reason: text,
+    result: findings,
+    counts: {
+      description: 'Trials of each task that the verdict turned on, without the change and with it.',
+      type: 'array',
+      items: {
+        type: 'object',
+        required: ['task', 'after'],
+        properties: { task: text, before: tally, after: tally },
+      },
+    },
+    revert_commit: text,
+  },
+} as const;
+
+export const manifestSchema = {
+  title: 'Change Manifest, HARNESS.md v1.0',
+  type: 'object',
+  required: ['manifest_version', 'harness_spec_version', 'iteration', 'timestamp', 'author', 'changes', 'verification'],
+  properties: {
+    manifest_version: { enum: ['1.0'] },
+    harness_spec_version: { enum: ['1.0'] },
+    iteration: count,
+    timestamp: { type: 'string', pattern: '^\\d{4}-\\d\\d-\\d\\d([T ]\\d\\d:\\d\\d.*)?$' },
+    author: filled,
+    changes: { type: 'array', minItems: 1, items: change },
+    verification: {
+      type: 'object',
+      required: ['status'],
+      properties: {
+        status: { enum: ['pending', 'draft', 'verified', 'reverted', 'partial'] },
+        scheduled_at: text,
+        completed_at: text,
+        verdict: { enum: VERDICTS },
+        policy: text,
+        result: findings,
+      },
+    },
+  },
+} as const;
+
+export type Change = FromSchema<typeof change>;
+export type Manifest = FromSchema<typeof manifestSchema>;
+export const manifestFormat = new Schema<Manifest>(manifestSchema);
+
+export function newManifest(iteration: number, author: string, changes: Change[]): Manifest {
+  return {
+    manifest_version: '1.0',
+    harness_spec_version: '1.0',
+    iteration,
+    timestamp: new Date().toISOString(),
+    author,
+    changes,
+    verification: { status: 'pending' },
+  };
+}
+
+/** The manifest once its changes carry their verdicts and the refuted ones are undone. */
+export function concluded(manifest: Manifest, changes: Change[], policy: string): Manifest {
+  const verdict =
+    (['keep', 'revert'] as const).find((each) => changes.every((one) => one.verdict === each)) ?? 'partial';
+  const union = (key: keyof typeof findings.properties) => [
+    ...new Set(changes.flatMap((one) => one.result?.[key] ?? [])),
+  ];
+  return {
+    ...manifest,
+    changes,
+    verification: {
+      ...manifest.verification,
+      status: ({ keep: 'verified', revert: 'reverted', partial: 'partial' } as const)[verdict],
+      completed_at: new Date().toISOString(),
+      verdict,
+      policy,
+      result: {
+        expected_fixes_verified: union('expected_fixes_verified'),
+        unexpected_fixes: union('unexpected_fixes'),
+        regressions_observed: union('regressions_observed'),
+        false_predictions: union('false_predictions'),
+      },
+    },
+  };
+}

@@ -1,0 +1,95 @@
+import { createHash } from 'node:crypto';
+import { readFile, rm, rmdir, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { InputError } from '../support/errors.js';
+import { decodeText, displayPath, ifPresent, sha256, walk, writeAtomically } from '../support/files.js';
+
+/** A workspace's content: each file by its relative path. Loading, merging and editing all happen on these. */
+export type Snapshot = ReadonlyMap<string, Buffer>;
+
+export const MOST_FILES = 5000;
+export const MOST_MEGABYTES = 32;
+
+const NEVER_HARNESS = /(^|\/)(\.git|\.env(\.[^/]*)?|node_modules|__pycache__|\.DS_Store)(\/|$)|^manifests(\/|$)/i;
+
+/** History, manifests, keys and caches lie in a workspace without being part of its harness. */
+export function isHarnessPath(file: string): boolean {
+  return !NEVER_HARNESS.test(file);
+}
+
+export async function readSnapshot(dir: string): Promise<Snapshot> {
+  const shown = displayPath(dir);
+  if (!(await ifPresent(stat(dir)))?.isDirectory()) {
+    throw new InputError(`${shown} is not a folder. Pass --workspace with the folder that holds the harness.`);
+  }
+  const files = new Map<string, Buffer>();
+  let bytes = 0;
+  for await (const entry of walk(dir, (file) => !isHarnessPath(file))) {
+    const file = path.join(dir, entry.path);
+    if (entry.isLink) {
+      throw new InputError(`${displayPath(file)} is a symbolic link. Replace it with a copy of what it points to.`);
+    }
+    bytes += (await stat(file)).size;
+    if (files.size === MOST_FILES || bytes > MOST_MEGABYTES * 2 ** 20) {
+      throw new InputError(
+        `${shown} holds over ${MOST_FILES} files or ${MOST_MEGABYTES} MB. Keep only the harness in the workspace.`,
+      );
+    }
+    files.set(entry.path, await readFile(file));
+  }
+  return files;
+}
+
+/** Turns a folder that holds `from` into one that holds `to`, touching only the files that differ. */
+export async function applySnapshot(dir: string, from: Snapshot, to: Snapshot): Promise<void> {
+  const changed = changedPaths(from, to);
+  for (const file of changed.filter((each) => !to.has(each))) {
+    await rm(path.join(dir, file), { force: true });
+    await removeEmptyParents(dir, file);
+  }
+  for (const file of changed) {
+    const content = to.get(file);
+    if (content) await writeAtomically(path.join(dir, file), content);
+  }
+}
+
+async function removeEmptyParents(dir: string, file: string): Promise<void> {
+  const parent = path.posix.dirname(file);
+  if (parent === '.') return;
+  await rmdir(path.join(dir, parent)).then(
+    () => removeEmptyParents(dir, parent),
+    () => {},
+  );
+}
+
+export function harnessId(files: Snapshot): string {
+  const hash = createHash('sha256');
+  for (const [file, content] of [...files].sort(([a], [b]) => (a < b ? -1 : 1))) {
+    hash.update(`${file}\0${sha256(content)}\n`);
+  }
+  return hash.digest('hex').slice(0, 12);
+}
+
+export function changedPaths(before: Snapshot, after: Snapshot): string[] {
+  const paths = new Set([...before.keys(), ...after.keys()]);
+  return [...paths].filter((file) => !sameContent(before.get(file), after.get(file))).sort();
+}
+
+export function sameContent(a: Buffer | undefined, b: Buffer | undefined): boolean {
+  return a && b ? a.equals(b) : a === b;
+}
+
+export function textOf(files: Snapshot, file: string): string | undefined {
+  const content = files.get(file);
+  return content && decodeText(content);
+}
+
+export function refuseKeys(files: Snapshot, secrets: readonly string[], dir: string): void {
+  for (const [file, content] of files) {
+    if (!secrets.some((secret) => content.includes(secret))) continue;
+    throw new InputError(
+      `${displayPath(path.join(dir, file))} holds your model key, and a run copies the workspace. ` +
+        'Remove the key from that file, and keep it in the environment or in .env.',
+    );
+  }
+}
