@@ -1,0 +1,60 @@
+import { readdir, realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { PassThrough, pipeline, type Readable } from 'node:stream';
+import dockerignore from '@balena/dockerignore';
+import tar from 'tar-fs';
+import { messageOf } from '../support/errors.js';
+import { ifPresent, readTextIfPresent } from '../support/files.js';
+import { SandboxError } from './sandbox.js';
+
+/** A task's `environment/` folder, less what its `.dockerignore` leaves out. */
+export interface BuildContext {
+  /** Files, links and folders, relative to the context. */
+  entries: string[];
+  pack(): Readable;
+}
+
+/** A host folder as a tar archive in which everyone may read, and run, what the owner may. */
+export async function packReadable(hostDir: string): Promise<Readable> {
+  const root = await realpath(hostDir).catch((error) => {
+    throw new SandboxError(`Cannot copy ${hostDir} into the sandbox: ${messageOf(error)}`);
+  });
+  return pack(root, { mode: (mode) => mode | (mode & 0o100 ? 0o555 : 0o444) });
+}
+
+/** `alwaysSent` names files that are needed even when they are ignored. */
+export async function readBuildContext(contextDir: string, alwaysSent: string[] = []): Promise<BuildContext> {
+  const root = await realpath(contextDir);
+  const patterns = (await readTextIfPresent(path.join(root, '.dockerignore'))) ?? '';
+  // The package's types describe an ES module, though it is a CommonJS one.
+  const rules = (dockerignore as unknown as typeof dockerignore.default)({ ignorecase: false }).add(patterns);
+  const entries = await listKept(root, '', (entry) => alwaysSent.includes(entry) || !rules.ignores(entry));
+  const kept = new Set(entries);
+  return { entries, pack: () => pack(root, { ignore: (file) => !kept.has(path.relative(root, file)) }) };
+}
+
+export async function hasFiles(folder: string): Promise<boolean> {
+  return ((await ifPresent(readdir(folder))) ?? []).length > 0;
+}
+
+/** Ignored folders are searched too, since a `!` pattern can bring back a file inside one. */
+async function listKept(root: string, below: string, keep: (entry: string) => boolean): Promise<string[]> {
+  const kept: string[][] = [];
+  for (const child of await readdir(path.join(root, below), { withFileTypes: true })) {
+    const entry = path.posix.join(below, child.name);
+    const inside = child.isDirectory() ? await listKept(root, entry, keep) : [];
+    if (inside.length > 0 || keep(entry)) kept.push([entry], inside);
+  }
+  return kept.flat();
+}
+
+function pack(root: string, options: { mode?(mode: number): number; ignore?(file: string): boolean }): Readable {
+  const settings = {
+    umask: 0,
+    strict: false,
+    ignore: options.ignore,
+    map: (header: tar.Headers) => ({ ...header, uid: 0, gid: 0, mode: options.mode?.(header.mode) ?? header.mode }),
+  };
+  // tar-fs has streams of its own kind. A failure reaches the reader as an error on the stream returned.
+  return pipeline(tar.pack(root, settings) as unknown as Readable, new PassThrough(), () => {});
+}

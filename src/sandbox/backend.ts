@@ -1,0 +1,117 @@
+import { setMaxListeners } from 'node:events';
+import { messageOf } from '../support/errors.js';
+import { printable } from '../support/text.js';
+import {
+  type BackendName,
+  BuildError,
+  type Environment,
+  type Sandbox,
+  type SandboxBackend,
+  SandboxError,
+} from './sandbox.js';
+import { unlessAborted } from './shell/waiting.js';
+
+const SHOWN_LOG_CHARACTERS = 3_000;
+
+/** One way of making sandboxes. `Built` is what building an environment leaves, such as an image. */
+export interface Driver<Built> {
+  readonly name: BackendName;
+  refusals(environment: Environment): Promise<string[]>;
+  build(environment: Environment, signal: AbortSignal): Promise<Built>;
+  /** Leaves nothing behind when it fails. */
+  launch(built: Built, environment: Environment): Promise<Sandbox>;
+  discard?(built: Built): Promise<void>;
+  sweep(): Promise<string[]>;
+}
+
+export function buildFailure(environment: Environment, cause: string, log = ''): BuildError {
+  const tail = printable(log.slice(-SHOWN_LOG_CHARACTERS)).trim();
+  const message = `The environment of ${environment.name} cannot be built: ${cause}`;
+  return new BuildError(tail ? `${message}\nThe log ends:\n${tail}` : message);
+}
+
+/** Adds to a driver what every backend needs: shared builds, and knowing which sandboxes are still running. */
+export class Backend<Built> implements SandboxBackend {
+  readonly name: BackendName;
+  readonly #builds = new Map<string, Promise<Built>>();
+  readonly #launches = new Set<Promise<Sandbox>>();
+  readonly #closing = new AbortController();
+
+  constructor(private readonly driver: Driver<Built>) {
+    this.name = driver.name;
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  refusals(environment: Environment): Promise<string[]> {
+    return this.driver.refusals(environment);
+  }
+
+  sweep(): Promise<string[]> {
+    return this.driver.sweep();
+  }
+
+  async start(environment: Environment, signal: AbortSignal): Promise<Sandbox> {
+    try {
+      const refusals = await this.refusals(environment);
+      if (refusals.length > 0) throw new BuildError(`${environment.name} cannot run here. ${refusals.join(' ')}`);
+      signal.throwIfAborted();
+      const sandbox = await this.#launch(await unlessAborted(this.#built(environment), signal), environment);
+      if (signal.aborted) await sandbox.stop();
+      signal.throwIfAborted();
+      return sandbox;
+    } catch (error) {
+      signal.throwIfAborted();
+      if (error instanceof SandboxError) throw error;
+      throw new SandboxError(`Cannot start a sandbox for ${environment.name}: ${messageOf(error)}`, { cause: error });
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new SandboxError('The sandbox backend has been closed.'));
+    await Promise.allSettled([...this.#launches].map(async (launch) => (await launch).stop()));
+    const builds = [...this.#builds.values()];
+    this.#builds.clear();
+    await Promise.allSettled(builds.map((build) => build.then((built) => this.driver.discard?.(built))));
+  }
+
+  /** A build belongs to the backend, so a trial that gives up waiting does not spoil it for the others. */
+  #built(environment: Environment): Promise<Built> {
+    this.#closing.signal.throwIfAborted();
+    const key = JSON.stringify([environment.contextHash, environment.image, environment.workdir]);
+    const known = this.#builds.get(key);
+    if (known) return known;
+    const build = this.#buildInTime(environment);
+    this.#builds.set(key, build);
+    build.catch((error) => error instanceof BuildError || this.#builds.delete(key));
+    return build;
+  }
+
+  async #buildInTime(environment: Environment): Promise<Built> {
+    const deadline = new AbortController();
+    const seconds = environment.buildTimeoutMs / 1000;
+    const late = `it took more than ${seconds} s. Raise environment.build_timeout_sec in task.toml.`;
+    const timer = setTimeout(() => deadline.abort(buildFailure(environment, late)), environment.buildTimeoutMs);
+    const signal = AbortSignal.any([deadline.signal, this.#closing.signal]);
+    try {
+      return await this.driver.build(environment, signal);
+    } catch (error) {
+      signal.throwIfAborted();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
+  #launch(built: Built, environment: Environment): Promise<Sandbox> {
+    this.#closing.signal.throwIfAborted();
+    const launch: Promise<Sandbox> = this.driver.launch(built, environment).then((sandbox) => ({
+      paths: sandbox.paths,
+      exec: (command, options) => sandbox.exec(command, options),
+      upload: (hostDir, path) => sandbox.upload(hostDir, path),
+      stop: () => sandbox.stop().finally(() => this.#launches.delete(launch)),
+    }));
+    this.#launches.add(launch);
+    launch.catch(() => this.#launches.delete(launch));
+    return launch;
+  }
+}

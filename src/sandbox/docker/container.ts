@@ -1,0 +1,62 @@
+import { PassThrough, type Readable } from 'node:stream';
+import type Docker from 'dockerode';
+import type { Channel } from '../shell/shell.js';
+import type { Machine } from '../shell/shell-sandbox.js';
+import { engineFailure, inTime } from './engine.js';
+
+const EXTRACT_TIMEOUT_MS = 600_000;
+
+export function removeContainer(container: Docker.Container): Promise<unknown> {
+  return inTime(() => container.remove({ force: true, v: true }));
+}
+
+export class ContainerMachine implements Machine {
+  extract?: Machine['extract'];
+  readonly #channels = new Set<Channel>();
+
+  constructor(
+    private readonly container: Docker.Container,
+    private readonly defaultUser: string,
+  ) {}
+
+  /** `root` goes by number, which needs no entry in the image's /etc/passwd. */
+  account(user = this.defaultUser): string {
+    return user === 'root' ? '0' : user;
+  }
+
+  async runBash(script: string, account: string): Promise<Channel> {
+    const attach = { AttachStdin: true, AttachStdout: true, AttachStderr: true };
+    const settings = { ...attach, Cmd: ['bash', '--norc', '-c', script], User: account, WorkingDir: '/' };
+    const socket = await inTime(async () => {
+      const exec = await this.container.exec(settings);
+      return exec.start({ hijack: true, stdin: true });
+    }).catch((error) => {
+      throw engineFailure('run a command in the sandbox', error);
+    });
+    const [stdout, stderr] = [new PassThrough(), new PassThrough()];
+    const channel = { stdin: socket, stdout, stderr, close: () => void socket.destroy() };
+    this.#channels.add(channel);
+    this.container.modem.demuxStream(socket, stdout, stderr);
+    socket.once('end', channel.close).once('close', () => {
+      this.#channels.delete(channel);
+      stdout.end();
+      stderr.end();
+    });
+    return channel;
+  }
+
+  /** For an image without `tar`. It is several times slower. */
+  extractThroughEngine(): void {
+    this.extract = async (archive: Readable, path: string) => {
+      await inTime(() => this.container.putArchive(archive, { path }), EXTRACT_TIMEOUT_MS).catch((error) => {
+        throw engineFailure(`copy files to ${path}`, error);
+      });
+    };
+  }
+
+  async destroy(): Promise<void> {
+    // If the engine is down, the container keeps its owner's label and a later sweep removes it.
+    await removeContainer(this.container).catch(() => {});
+    for (const channel of this.#channels) channel.close();
+  }
+}

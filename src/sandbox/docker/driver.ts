@@ -1,0 +1,166 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import Docker from 'dockerode';
+import { hasCode, messageOf } from '../../support/errors.js';
+import { currentOwner, isAlive } from '../../support/owner.js';
+import { oneLine, shellQuote } from '../../support/text.js';
+import { hasFiles, packReadable } from '../archive.js';
+import { Backend, buildFailure, type Driver } from '../backend.js';
+import { type Environment, type Sandbox, type SandboxBackend, SandboxError } from '../sandbox.js';
+import { logFoldersScript } from '../shell/scripts.js';
+import { ShellSandbox } from '../shell/shell-sandbox.js';
+import { ContainerMachine, removeContainer } from './container.js';
+import { findEndpoint } from './endpoint.js';
+import { engineFailure, inTime, statusOf } from './engine.js';
+import { type Image, obtainImage } from './image.js';
+
+export const OWNER_LABEL = 'ahe.owner';
+export const TASK_LABEL = 'ahe.task';
+const PROBE_TIMEOUT_MS = 10_000;
+/** Stops a fork bomb short of the host's own limit. */
+const MOST_PROCESSES = 8192;
+/** Unlike a bare `sleep`, this reaps orphans and outlives `pkill sleep`. */
+const KEEP_ALIVE = ['sh', '-c', 'while :; do sleep 86400 & wait; done'];
+
+interface EngineInfo {
+  ServerVersion: string;
+  OSType: string;
+  NCPU: number;
+  MemoryLimit?: boolean;
+  CpuCfsQuota?: boolean;
+  PidsLimit?: boolean;
+}
+
+export async function connectDocker(): Promise<{ backend: SandboxBackend; detail: string }> {
+  const { description, options } = await findEndpoint(process.env);
+  const docker = new Docker(options);
+  // The types lack the argument that dockerode takes here.
+  const ask = docker.info as (options: object) => Promise<EngineInfo>;
+  const info = await inTime((abortSignal) => ask.call(docker, { abortSignal }), PROBE_TIMEOUT_MS).catch((error) => {
+    const fix = hasCode(error, 'EACCES')
+      ? 'Add yourself to the docker group, or use rootless Docker.'
+      : 'Start Docker, or point DOCKER_HOST at a running engine.';
+    throw new Error(`no engine answers at ${description}: ${oneLine(messageOf(error), 200)}. ${fix}`);
+  });
+  if (info.OSType !== 'linux') throw new Error(`${description} does not run Linux containers. Switch it to them.`);
+  const detail = `Docker ${info.ServerVersion} at ${description}`;
+  return { backend: new Backend(new DockerDriver(docker, info)), detail };
+}
+
+class DockerDriver implements Driver<Image> {
+  readonly name = 'docker';
+
+  constructor(
+    private readonly docker: Docker,
+    private readonly info: EngineInfo,
+  ) {}
+
+  async refusals(environment: Environment): Promise<string[]> {
+    const refusals: string[] = [];
+    if (!environment.image && !hasDockerfile(environment)) {
+      refusals.push('Docker needs an image: add environment/Dockerfile, or set docker_image in task.toml.');
+    }
+    // Such an engine would only warn, and run the container with no limit.
+    const cannotLimit = (key: string) =>
+      `This Docker engine cannot enforce ${key}: give it cgroups, or remove the key.`;
+    if (environment.memoryMb !== undefined && this.info.MemoryLimit === false) refusals.push(cannotLimit('memory_mb'));
+    if (environment.cpus !== undefined && this.info.CpuCfsQuota === false) refusals.push(cannotLimit('cpus'));
+    return refusals;
+  }
+
+  build(environment: Environment, signal: AbortSignal): Promise<Image> {
+    return obtainImage(this.docker, environment, signal);
+  }
+
+  async launch(image: Image, environment: Environment): Promise<Sandbox> {
+    // With a name chosen here, the container can be removed even if the reply that created it is lost.
+    const name = `ahe-${randomBytes(8).toString('hex')}`;
+    const container = this.docker.getContainer(name);
+    const machine = new ContainerMachine(container, image.user);
+    const workdir = path.posix.resolve('/', environment.workdir ?? image.workdir);
+    const sandbox = new ShellSandbox(machine, { workdir, logs: '/logs', tests: '/tests', solution: '/solution' });
+    try {
+      await inTime(() => this.docker.createContainer({ name, ...this.#settings(image, environment, workdir) }));
+      await inTime(() => container.start());
+      await prepare(sandbox, machine, environment);
+      return sandbox;
+    } catch (error) {
+      const fault = await imageFault(error, container);
+      await sandbox.stop();
+      throw fault
+        ? buildFailure(environment, fault)
+        : engineFailure(`start a container for ${environment.name}`, error);
+    }
+  }
+
+  async sweep(): Promise<string[]> {
+    const removed: string[] = [];
+    try {
+      const listed = await inTime(() => this.docker.listContainers({ all: true, filters: { label: [OWNER_LABEL] } }));
+      for (const { Id, Labels } of listed.filter(({ Labels }) => !isAlive(Labels[OWNER_LABEL] ?? ''))) {
+        await removeContainer(this.docker.getContainer(Id)).then(
+          () => removed.push(`container ${Id.slice(0, 12)} of ${Labels[TASK_LABEL]}`),
+          // Another sweep got there first.
+          (error) => (statusOf(error) === 404 || statusOf(error) === 409 ? undefined : Promise.reject(error)),
+        );
+      }
+    } catch (error) {
+      throw engineFailure('remove leftover containers', error);
+    }
+    return removed;
+  }
+
+  #settings(image: Image, environment: Environment, workdir: string): Docker.ContainerCreateOptions {
+    const { cpus, memoryMb, network } = environment;
+    const memory = memoryMb && Math.round(memoryMb * 2 ** 20);
+    return {
+      Image: image.id,
+      Cmd: KEEP_ALIVE,
+      WorkingDir: workdir,
+      Env: Object.entries({ ...environment.env, AHE_LOGS: '/logs' }).map(([name, value]) => `${name}=${value}`),
+      Labels: { [OWNER_LABEL]: currentOwner(), [TASK_LABEL]: environment.name },
+      HostConfig: {
+        // The engine refuses a limit above what it has.
+        NanoCpus: cpus && Math.round(Math.min(cpus, this.info.NCPU) * 1e9),
+        Memory: memory,
+        MemorySwap: memory,
+        PidsLimit: this.info.PidsLimit ? MOST_PROCESSES : undefined,
+        NetworkMode: network === 'no-network' ? 'none' : undefined,
+      },
+    };
+  }
+}
+
+function hasDockerfile(environment: Environment): boolean {
+  return existsSync(path.join(environment.contextDir, 'Dockerfile'));
+}
+
+async function prepare(sandbox: ShellSandbox, machine: ContainerMachine, environment: Environment): Promise<void> {
+  const { logs, workdir } = sandbox.paths;
+  const tar = await sandbox.chore(`make ${logs}`, `${logFoldersScript(logs)} && { command -v tar || :; }`);
+  if (!tar) machine.extractThroughEngine();
+  for (const user of new Set(environment.users)) await sandbox.chore(`run as ${user}`, ':', { user });
+  if (!hasDockerfile(environment) && (await hasFiles(environment.contextDir))) {
+    await sandbox.unpack(await packReadable(environment.contextDir), workdir);
+  }
+  if (environment.storageMb === undefined) return;
+  const report = await sandbox.chore('measure free disk space', `df -Pk ${shellQuote(workdir)}`);
+  const freeMb = Math.floor(Number(/(\d+)\s+\d+%/.exec(report)?.[1]) / 1024);
+  if (freeMb < environment.storageMb) {
+    const need = `${environment.name} has storage_mb = ${environment.storageMb}`;
+    throw new SandboxError(`${need}, and Docker has ${freeMb} MB free. Free some, as with \`docker system prune\`.`);
+  }
+}
+
+/** Why the task itself is to blame for a container that would not start, if it is. */
+async function imageFault(error: unknown, container: Docker.Container): Promise<string | undefined> {
+  const cause = oneLine(messageOf(error), 300);
+  if (/"(ba)?sh": executable file not found/.test(cause)) return 'its image has no bash. Install it in the Dockerfile.';
+  if (/unable to find (user|group)/.test(cause)) return `${cause}. Add the user in the Dockerfile.`;
+  if (statusOf(error) === 400) return `${cause}. Mend task.toml or the Dockerfile.`;
+  const state = (await inTime(() => container.inspect(), PROBE_TIMEOUT_MS).catch(() => undefined))?.State;
+  // Higher codes come from signals, and so from outside.
+  if (state?.Status !== 'exited' || state.ExitCode > 128) return undefined;
+  return `its container exited at once with code ${state.ExitCode}. An ENTRYPOINT must end by running its arguments.`;
+}

@@ -1,0 +1,105 @@
+import { mkdir, readFile, realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { hasCode, messageOf } from '../../support/errors.js';
+import { ifPresent, isInside } from '../../support/files.js';
+import { oneLine } from '../../support/text.js';
+import { Backend, buildFailure } from '../backend.js';
+import type { Environment, SandboxBackend } from '../sandbox.js';
+import { type Limits, LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
+import { runProgram } from './folders.js';
+import { furnishRoot, HOSTNAME, type HostView, mountArguments, surveyHost } from './host-view.js';
+import { INIT_SCRIPT, PIPES, startJail } from './jail.js';
+import type { Recipe } from './recipe.js';
+
+const PROBE_TIMEOUT_MS = 10_000;
+const ISOLATION = [
+  ...['--unshare-user', '--unshare-pid', '--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
+  ...['--uid', '0', '--gid', '0', '--cap-drop', 'ALL', '--hostname', HOSTNAME],
+  ...['--new-session', '--die-with-parent', '--as-pid-1'],
+];
+const KERNEL_FOLDERS = ['--proc', '/proc', '--dev', '/dev'];
+
+export async function connectBubblewrap(hiddenPaths: string[]): Promise<{ backend: SandboxBackend; detail: string }> {
+  if (process.platform !== 'linux') throw new Error('it runs only on Linux.');
+  const bwrap = (...args: string[]) => runProgram('bwrap', args, { timeout: PROBE_TIMEOUT_MS });
+  try {
+    const { stdout: version } = await bwrap('--version');
+    await bwrap(...ISOLATION, '--ro-bind', '/', '/', ...KERNEL_FOLDERS, 'true');
+    const runtime = new BubblewrapRuntime(await surveyHost(), hiddenPaths);
+    return { backend: new Backend(new LocalDriver(runtime)), detail: version.trim() };
+  } catch (error) {
+    if (hasCode(error, 'ENOENT')) throw new Error('bwrap is not installed. Install the bubblewrap package.');
+    const cause = oneLine((error as { stderr?: string }).stderr || messageOf(error), 200);
+    throw new Error(
+      `bwrap cannot make a sandbox (${cause}). It needs unprivileged user namespaces, which most containers ` +
+        'forbid, and which Ubuntu 24.04 allows only to a program with an AppArmor profile.',
+    );
+  }
+}
+
+/** A private root folder with the host's programs mounted into it, in namespaces of its own. */
+class BubblewrapRuntime implements Runtime {
+  readonly name = 'bubblewrap';
+  readonly baseEnv: Record<string, string>;
+  #cpusHandedOut = 0;
+
+  constructor(
+    private readonly view: HostView,
+    private readonly hiddenPaths: string[],
+  ) {
+    // tar would try to restore owners, as it takes itself for root, and the sandbox has only one user.
+    this.baseEnv = { PATH: view.searchPath, HOME: '/root', LANG: 'C.UTF-8', TAR_OPTIONS: '--no-same-owner' };
+  }
+
+  async refusals({ cpus }: Environment, recipe: Recipe): Promise<string[]> {
+    const readOnly = [...this.view.mounts.map((mount) => mount.target), ...Object.keys(this.view.links)];
+    const refusals = recipe.steps
+      .filter((step) => step.kind !== 'run' && readOnly.some((folder) => isInside(folder, step.target)))
+      .map((step) => `\`${step.line}\` writes to a system folder, which bubblewrap keeps read-only: ${USE_DOCKER}.`);
+    if (!Number.isInteger(cpus ?? 1))
+      refusals.push(`bubblewrap cannot enforce cpus = ${cpus}, a fraction: ${USE_DOCKER}.`);
+    return [...new Set(refusals)];
+  }
+
+  locate(_root: string, inContainer: string): string {
+    return inContainer;
+  }
+
+  furnish(root: string): Promise<void> {
+    return furnishRoot(root, this.view);
+  }
+
+  /** bwrap makes its mount points while it can still see the host, so a link on the way to one could lead there. */
+  async vet(root: string, environment: Environment): Promise<void> {
+    for (const target of [PIPES, ...this.view.mounts.map((mount) => mount.target)]) {
+      const mountPoint = path.join(root, target);
+      if ((await ifPresent(realpath(mountPoint))) === mountPoint) continue;
+      throw buildFailure(environment, `it moves ${target}, which bubblewrap needs in its place: ${USE_DOCKER}.`);
+    }
+  }
+
+  async boot(root: string, { network, cpus, memoryMb }: Limits) {
+    const pipes = path.join(root, '..', 'pipes');
+    await mkdir(pipes);
+    const command = [
+      ...(cpus === undefined ? [] : ['taskset', '--cpu-list', await this.#nextCpus(cpus)]),
+      ...['bwrap', ...ISOLATION, ...(network === 'no-network' ? ['--unshare-net'] : [])],
+      ...['--bind', root, '/', ...(await mountArguments(this.view, this.hiddenPaths)), ...KERNEL_FOLDERS],
+      ...['--ro-bind', pipes, PIPES, '--chdir', '/'],
+      ...Object.entries(this.baseEnv).flatMap(([name, value]) => ['--setenv', name, value]),
+    ];
+    const memoryLimit = memoryMb === undefined ? '' : `ulimit -d ${Math.ceil(memoryMb * 1024)} || exit; `;
+    return startJail([...command, 'bash', '--norc', '-c', `umask 022; ${memoryLimit}${INIT_SCRIPT}`], pipes);
+  }
+
+  /** CPUs are dealt in turn, so that concurrent trials do not all land on the first. */
+  async #nextCpus(wanted: number): Promise<string> {
+    const list = /^Cpus_allowed_list:\s*(\S+)/m.exec(await readFile('/proc/self/status', 'utf8'))?.[1] ?? '0';
+    const allowed = list.split(',').flatMap((range) => {
+      const [first = 0, last = first] = range.split('-').map(Number);
+      return Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
+    });
+    const length = Math.min(wanted, allowed.length);
+    return Array.from({ length }, () => allowed[this.#cpusHandedOut++ % allowed.length]).join(',');
+  }
+}

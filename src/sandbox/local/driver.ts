@@ -1,0 +1,135 @@
+import { mkdir, statfs } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import type { Driver } from '../backend.js';
+import { type BackendName, type Environment, type Sandbox, SandboxError } from '../sandbox.js';
+import { type Machine, ShellSandbox } from '../shell/shell-sandbox.js';
+import { applyRecipe } from './build.js';
+import { abandonedFolders, copyFolder, makeFolder, removeFolder } from './folders.js';
+import { type Recipe, readRecipe } from './recipe.js';
+
+export const USE_DOCKER = 'use --sandbox docker';
+
+export type Limits = Pick<Environment, 'network' | 'cpus' | 'memoryMb'>;
+
+/** A way to run commands on this machine, with `root` as the sandbox's files. */
+export interface Runtime {
+  readonly name: BackendName;
+  /** The variables that a Dockerfile can count on. */
+  readonly baseEnv: Record<string, string>;
+  refusals(environment: Environment, recipe: Recipe): Promise<string[]>;
+  /** Where commands find what a container would have at `path`. */
+  locate(root: string, path: string): string;
+  /** Fills an empty root with what a base image would bring. */
+  furnish(root: string): Promise<void>;
+  /** Throws if a build has left the root unfit to start from. */
+  vet?(root: string, environment: Environment): Promise<void>;
+  /** The root's parent folder is free for the runtime's own files. */
+  boot(root: string, limits: Limits): Promise<Omit<Machine, 'account'>>;
+  /** Ends what a dead owner left running, and says how many processes that was. */
+  endStrays?(root: string): Promise<number>;
+}
+
+interface Template {
+  folder: string;
+  recipe: Recipe;
+}
+
+/** The backends that need no image: an environment is built into a folder once, and each trial gets a copy. */
+export class LocalDriver implements Driver<Template> {
+  readonly name: BackendName;
+
+  constructor(private readonly runtime: Runtime) {
+    this.name = runtime.name;
+  }
+
+  async refusals(environment: Environment): Promise<string[]> {
+    const recipe = await readRecipe(environment, this.runtime.baseEnv);
+    const users = [...new Set(environment.users)].filter((user) => !isRoot(user));
+    return [
+      ...recipe.needsImage.map((feature) => `${feature} needs a real image: ${USE_DOCKER}.`),
+      ...users.map((user) => `Running as the user "${user}" needs a container: ${USE_DOCKER}.`),
+      ...(await storageRefusals(environment)),
+      ...(await this.runtime.refusals(environment, recipe)),
+    ];
+  }
+
+  async build(environment: Environment, signal: AbortSignal): Promise<Template> {
+    const recipe = await readRecipe(environment, this.runtime.baseEnv);
+    const folder = await this.#filledFolder(async (root) => {
+      await mkdir(root);
+      await this.runtime.furnish(root);
+      // As with Docker, the task's limits are for its trials and not for its build.
+      const sandbox = new ShellSandbox(await this.#boot(root, { network: 'public' }), this.#paths(root, recipe));
+      const locate = (inContainer: string) => this.runtime.locate(root, inContainer);
+      await applyRecipe(recipe, { sandbox, locate }, environment, signal).finally(() => sandbox.stop());
+      await this.runtime.vet?.(root, environment);
+    });
+    return { folder, recipe };
+  }
+
+  async launch({ folder: template, recipe }: Template, environment: Environment): Promise<Sandbox> {
+    const folder = await this.#filledFolder((root) => copyFolder(rootOf(template), root));
+    const machine = await this.#boot(rootOf(folder), environment).catch(async (error) => {
+      await removeFolder(folder);
+      throw error;
+    });
+    const destroy = () => machine.destroy().finally(() => removeFolder(folder));
+    const env = { ...recipe.env, ...environment.env };
+    return new ShellSandbox({ ...machine, destroy }, this.#paths(rootOf(folder), recipe), env);
+  }
+
+  discard(template: Template): Promise<void> {
+    return removeFolder(template.folder);
+  }
+
+  async sweep(): Promise<string[]> {
+    const removed: string[] = [];
+    for (const folder of await abandonedFolders(this.name)) {
+      const strays = await this.runtime.endStrays?.(rootOf(folder));
+      await removeFolder(folder);
+      removed.push(strays ? `folder ${folder} and the processes running in it` : `folder ${folder}`);
+    }
+    return removed;
+  }
+
+  async #filledFolder(fill: (root: string) => Promise<void>): Promise<string> {
+    const folder = await makeFolder(this.name);
+    try {
+      await fill(rootOf(folder));
+      return folder;
+    } catch (error) {
+      await removeFolder(folder);
+      throw error;
+    }
+  }
+
+  async #boot(root: string, limits: Limits): Promise<Machine> {
+    const account = (user = 'root') => {
+      if (isRoot(user)) return 'root';
+      throw new SandboxError(`The ${this.name} sandbox cannot run a command as the user "${user}": ${USE_DOCKER}.`);
+    };
+    return { ...(await this.runtime.boot(root, limits)), account };
+  }
+
+  #paths(root: string, recipe: Recipe): Sandbox['paths'] {
+    const at = (inContainer: string) => this.runtime.locate(root, inContainer);
+    return { workdir: at(recipe.workdir), logs: at('/logs'), tests: at('/tests'), solution: at('/solution') };
+  }
+}
+
+function rootOf(folder: string): string {
+  return path.join(folder, 'root');
+}
+
+function isRoot(user: string): boolean {
+  return user === 'root' || user === '0';
+}
+
+async function storageRefusals({ storageMb }: Environment): Promise<string[]> {
+  if (storageMb === undefined) return [];
+  const { bavail, bsize } = await statfs(tmpdir());
+  const freeMb = Math.floor((bavail * bsize) / 2 ** 20);
+  if (freeMb >= storageMb) return [];
+  return [`storage_mb = ${storageMb} is more than the ${freeMb} MB free in ${tmpdir()}: free some, or set TMPDIR.`];
+}

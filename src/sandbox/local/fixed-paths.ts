@@ -1,0 +1,47 @@
+import { readFile, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { displayPath, ifPresent, isInside } from '../../support/files.js';
+import type { Environment } from '../sandbox.js';
+import type { Recipe } from './recipe.js';
+
+const CONTAINER_FOLDERS = ['/app', '/tests', '/logs', '/solution'];
+const LARGEST_SCRIPT = 2 ** 20;
+/** A word of a RUN line that starts at the root, other than the places that every machine has. */
+const ABSOLUTE_WORD = /(?<=[\s>]|-c ')\/(?!(?:dev|bin|usr\/bin)\/)[\w.-]+/;
+
+/** Says where a task counts on a container's absolute paths, which without isolation would be the host's. */
+export async function fixedPaths(environment: Environment, recipe: Recipe): Promise<string[]> {
+  const folders = [...CONTAINER_FOLDERS, recipe.workdir].filter((folder) => folder !== '/');
+  const found = new Set<string>();
+  const note = (where: string, fixed: string | undefined) => fixed && found.add(`${where} hard-codes ${fixed}`);
+  const scripts = [...environment.scripts];
+  for (const step of recipe.steps) {
+    if (step.kind === 'copy' && !isInside(recipe.workdir, step.target)) note(`\`${step.line}\``, step.target);
+    if (step.kind !== 'run') continue;
+    note(`\`${step.line}\``, mentioned(step.command, folders) ?? ABSOLUTE_WORD.exec(step.command)?.[0]);
+    scripts.push(...(step.command.match(/[\w./-]+/g) ?? []).map((word) => path.join(environment.contextDir, word)));
+  }
+  for (const [name, value] of Object.entries({ ...recipe.env, ...environment.env })) {
+    // The host's own PATH, which the Dockerfile may have added to, is not the task's doing.
+    note(`The variable ${name}`, mentioned(value.replace(process.env.PATH ?? '', ''), folders));
+  }
+  for (const file of scripts) note(displayPath(file), mentioned(await scriptText(file), folders));
+  return [...found];
+}
+
+/** `./app`, `$HOME/app`, `"$dir"/app`, `/apple` and `${AHE_LOGS:-/logs}` do not count. */
+function mentioned(text: string, folders: string[]): string | undefined {
+  const portable = text.replace(/AHE_LOGS\b[^\n/]{0,12}\/logs/g, '');
+  const absolute = /(?<![\w./~*})\]<-]|[\w})]["']|\+\s*["'])\/[\w./-]+|(?<=:-)\/[\w./-]+/g;
+  const paths = (portable.match(absolute) ?? []).map((found) => found.replace(/\.+$/, ''));
+  return folders.find((folder) => paths.some((found) => found === folder || found.startsWith(`${folder}/`)));
+}
+
+async function scriptText(file: string): Promise<string> {
+  const stats = await stat(file).catch(() => undefined);
+  if (!stats?.isFile() || stats.size > LARGEST_SCRIPT) return '';
+  const text = (await ifPresent(readFile(file, 'utf8'))) ?? '';
+  if (text.includes('\0')) return '';
+  // In the instruction a `#` starts a heading; elsewhere it starts a comment, which does nothing.
+  return file.endsWith('.md') ? text : text.replace(/^\s*(#|\/\/).*$/gm, '');
+}

@@ -1,0 +1,38 @@
+import { execFile } from 'node:child_process';
+import { lstat, mkdtemp, readdir, realpath } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { promisify } from 'node:util';
+import { ifPresent } from '../../support/files.js';
+import { currentOwner, isAlive } from '../../support/owner.js';
+import type { BackendName } from '../sandbox.js';
+
+export const runProgram = promisify(execFile);
+
+/** A private temporary folder. The owner is in its name, so there is no moment when it has none. */
+export async function makeFolder(backend: BackendName): Promise<string> {
+  return mkdtemp(path.join(await realpath(tmpdir()), `ahe-${backend}-${currentOwner()}-`));
+}
+
+/** This user's folders whose owner has died. */
+export async function abandonedFolders(backend: BackendName): Promise<string[]> {
+  const parent = await realpath(tmpdir());
+  const abandoned: string[] = [];
+  for (const name of await readdir(parent)) {
+    const owner = new RegExp(`^ahe-${backend}-(\\d+@.*)-\\w{6}$`).exec(name)?.[1];
+    if (owner === undefined || isAlive(owner)) continue;
+    const stats = await ifPresent(lstat(path.join(parent, name)));
+    if (stats?.isDirectory() && stats.uid === process.getuid?.()) abandoned.push(path.join(parent, name));
+  }
+  return abandoned;
+}
+
+/** Keeps modes, times and links. */
+export async function copyFolder(source: string, destination: string): Promise<void> {
+  await runProgram('cp', ['-a', source, destination]);
+}
+
+/** Unlike `fs.rm`, this copes with read-only folders and with paths longer than the system's limit. */
+export async function removeFolder(folder: string): Promise<void> {
+  await runProgram('sh', ['-c', 'rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1"; rm -rf "$1"; }', 'sh', folder]);
+}

@@ -1,0 +1,78 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
+import { messageOf } from '../../support/errors.js';
+import { Backend } from '../backend.js';
+import type { Environment, SandboxBackend } from '../sandbox.js';
+import type { Channel } from '../shell/shell.js';
+import { LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
+import { fixedPaths } from './fixed-paths.js';
+import { runProgram } from './folders.js';
+import type { Recipe } from './recipe.js';
+import { killTagged } from './strays.js';
+
+/** Marks every process of a sandbox, so that all of them can be found again. */
+const TAG_NAME = 'AHE_SANDBOX';
+const USE_ISOLATION = 'use --sandbox docker or --sandbox bubblewrap';
+
+export async function connectProcess(): Promise<{ backend: SandboxBackend; detail: string }> {
+  const runtime = new ProcessRuntime();
+  const version = await runProgram('bash', ['--norc', '-c', 'echo "$BASH_VERSION"'], {
+    env: runtime.baseEnv,
+    timeout: 10_000,
+  }).catch((error) => {
+    throw new Error(`bash does not run (${messageOf(error)}). Install it, or add it to PATH.`);
+  });
+  return { backend: new Backend(new LocalDriver(runtime)), detail: `bash ${version.stdout.trim()}, no isolation` };
+}
+
+/** Plain processes in a temporary folder. */
+class ProcessRuntime implements Runtime {
+  readonly name = 'process';
+  readonly baseEnv = {
+    PATH: `${path.dirname(process.execPath)}:${process.env.PATH ?? '/usr/bin:/bin'}`,
+    LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
+  };
+
+  async refusals(environment: Environment, recipe: Recipe): Promise<string[]> {
+    const { network, cpus, memoryMb } = environment;
+    const cannot = (feature: string) => `The process sandbox cannot enforce ${feature}`;
+    const portably = 'write relative paths, $(dirname "$0") and ${AHE_LOGS:-/logs}';
+    return [
+      ...(network === 'no-network' ? [`${cannot('no-network')}: ${USE_ISOLATION}.`] : []),
+      ...(cpus === undefined ? [] : [`${cannot(`cpus = ${cpus}`)}: remove it, or ${USE_DOCKER}.`]),
+      ...(memoryMb === undefined ? [] : [`${cannot(`memory_mb = ${memoryMb}`)}: remove it, or ${USE_DOCKER}.`]),
+      ...(await fixedPaths(environment, recipe)).map(
+        (finding) => `${finding}, which the process sandbox does not have: ${USE_ISOLATION}, or ${portably}.`,
+      ),
+    ];
+  }
+
+  locate(root: string, inContainer: string): string {
+    return path.resolve(root, `.${inContainer}`);
+  }
+
+  async furnish(root: string): Promise<void> {
+    for (const name of ['home', 'tmp']) await mkdir(path.join(root, name));
+  }
+
+  async boot(root: string) {
+    const env = { ...this.baseEnv, HOME: path.join(root, 'home'), TMPDIR: path.join(root, 'tmp'), [TAG_NAME]: root };
+    const runBash = async (script: string): Promise<Channel> => {
+      // A session of its own keeps it from the terminal, and Ctrl-C from it.
+      const child = spawn('bash', ['--norc', '-c', script], { cwd: root, env, detached: true });
+      await once(child, 'spawn');
+      const { stdin, stdout, stderr } = child;
+      const close = () => {
+        for (const stream of [stdin, stdout, stderr]) stream.destroy();
+      };
+      return { stdin, stdout, stderr, close };
+    };
+    return { runBash, destroy: async () => void (await this.endStrays(root)) };
+  }
+
+  endStrays(root: string): Promise<number> {
+    return killTagged(`${TAG_NAME}=${root}`);
+  }
+}

@@ -1,0 +1,154 @@
+import { posix } from 'node:path';
+import { Readable } from 'node:stream';
+import { messageOf } from '../../support/errors.js';
+import { oneLine, shellQuote } from '../../support/text.js';
+import { packReadable } from '../archive.js';
+import { type ExecOptions, type ExecResult, type Sandbox, SandboxError } from '../sandbox.js';
+import { emptyFolderScript, killScript } from './scripts.js';
+import { ANSWER_TIMEOUT_MS, type Channel, type RunningJob, Shell } from './shell.js';
+import { finishesWithin, unlessAborted } from './waiting.js';
+
+const KILLED = 137;
+const CANNOT_EXECUTE = 126;
+const CHORE_TIMEOUT_MS = 600_000;
+/** A shell that is not ready this soon after its job is being held by a background child. */
+const REUSE_WAIT_MS = 50;
+const LAST_OUTPUT_WAIT_MS = 2_000;
+
+/** The little that differs between backends once a sandbox is running. */
+export interface Machine {
+  /** The account that a command asking for `user` runs under. */
+  account(user: string | undefined): string;
+  /** Starts `bash --norc -c script`. */
+  runBash(script: string, account: string): Promise<Channel>;
+  /** Extracts a tar archive from outside, for a machine that has no `tar` of its own. */
+  extract?(archive: Readable, folder: string): Promise<void>;
+  /** Ends every process. */
+  destroy(): Promise<void>;
+}
+
+type RunOptions = Omit<ExecOptions, 'stdin'> & { input?: Readable };
+
+/** Commands, timeouts and uploads, the same on every backend. */
+export class ShellSandbox implements Sandbox {
+  readonly #idle = new Map<Shell, string>();
+  #lastRelease: Promise<unknown> = Promise.resolve();
+  #stopped?: Promise<void>;
+
+  constructor(
+    private readonly machine: Machine,
+    readonly paths: Sandbox['paths'],
+    private readonly env: Record<string, string> = {},
+  ) {}
+
+  exec(command: string, { stdin, ...options }: ExecOptions): Promise<ExecResult> {
+    const env = { ...this.env, AHE_LOGS: this.paths.logs, ...options.env };
+    return this.#run(command, { ...options, env, input: stdin ? Readable.from([Buffer.from(stdin)]) : undefined });
+  }
+
+  async upload(hostDir: string, path: string): Promise<void> {
+    const folder = posix.resolve(this.paths.workdir, path);
+    await this.unpack(await packReadable(hostDir), folder, emptyFolderScript(folder));
+  }
+
+  /** Extracts inside the sandbox, where a link that the agent planted cannot lead to the host. */
+  async unpack(archive: Readable, folder: string, prepare = `mkdir -p ${shellQuote(folder)}`): Promise<void> {
+    const purpose = `copy files to ${folder}`;
+    const unreadable = new AbortController();
+    archive.on('error', (error) => unreadable.abort(new SandboxError(`Cannot ${purpose}: ${messageOf(error)}`)));
+    try {
+      if (this.machine.extract) {
+        await this.chore(purpose, prepare);
+        await this.machine.extract(archive, folder);
+      } else {
+        const script = `${prepare} && tar -xpof - -C ${shellQuote(folder)}`;
+        await this.chore(purpose, script, { input: archive, signal: unreadable.signal });
+      }
+    } finally {
+      archive.destroy();
+    }
+  }
+
+  /** Runs one of the backend's own commands, which has to succeed, and gives its output. */
+  async chore(purpose: string, script: string, options: Partial<RunOptions> = {}): Promise<string> {
+    const result = await this.#run(script, { timeoutMs: CHORE_TIMEOUT_MS, user: 'root', cwd: '/', ...options });
+    if (result.exitCode === 0) return result.stdout;
+    const cause = result.timedOut ? 'it timed out' : oneLine(result.stderr, 500) || `exit code ${result.exitCode}`;
+    throw new SandboxError(`Cannot ${purpose}: ${cause}`);
+  }
+
+  stop(): Promise<void> {
+    this.#stopped ??= this.machine.destroy();
+    return this.#stopped;
+  }
+
+  async #run(command: string, options: RunOptions): Promise<ExecResult> {
+    options.signal?.throwIfAborted();
+    if ([command, options.cwd, ...Object.entries(options.env ?? {}).flat()].some((text) => text?.includes('\0'))) {
+      const stderr = 'bash: a command, its folder and its environment cannot contain a NUL character\n';
+      return { stdout: '', stderr, exitCode: CANNOT_EXECUTE, timedOut: false, truncated: false };
+    }
+    const job = await this.#start(command, options);
+    let finished = false;
+    try {
+      finished = await finishesWithin(unlessAborted(job.exitCode, options.signal), options.timeoutMs);
+    } catch (reason) {
+      // The caller is waiting for its own reason, even if the sandbox has gone in the meantime.
+      await this.#kill(job).catch(() => {});
+      throw reason;
+    }
+    if (!finished) await this.#kill(job);
+    const exitCode = finished ? ((await job.exitCode) ?? KILLED) : KILLED;
+    // A command also ends this way when the whole sandbox is killed, and that must not pass for a result.
+    if (finished && exitCode === KILLED) (await this.#open(this.machine.account('root'))).close();
+    const { stdout, stderr } = job;
+    const truncated = stdout.truncated || stderr.truncated;
+    return { stdout: stdout.text(), stderr: stderr.text(), exitCode, timedOut: !finished, truncated };
+  }
+
+  async #kill(job: RunningJob): Promise<void> {
+    // The number came from inside the sandbox, and to `kill` a group of 0 or 1 means far more than one group.
+    if (!(Number.isInteger(job.group) && job.group > 1)) throw new SandboxError('The sandbox gave a garbled answer.');
+    const killer = await this.#start(killScript(job.group), { user: 'root', cwd: '/' });
+    if (!(await finishesWithin(killer.exitCode, ANSWER_TIMEOUT_MS))) {
+      throw new SandboxError('The sandbox has stopped answering, so a command in it could not be ended.');
+    }
+    await finishesWithin(job.exitCode, LAST_OUTPUT_WAIT_MS);
+  }
+
+  async #start(command: string, options: Omit<RunOptions, 'timeoutMs'>): Promise<RunningJob> {
+    const account = this.machine.account(options.user);
+    const job = { command, cwd: posix.resolve(this.paths.workdir, options.cwd ?? '.'), env: options.env ?? {} };
+    await this.#lastRelease;
+    for (;;) {
+      const reused = this.#takeIdle(account);
+      const shell = reused ?? (await this.#open(account));
+      const running = await shell.start(job, options.input);
+      if (running) {
+        void running.exitCode.then(() => this.#release(shell, account));
+        return running;
+      }
+      if (!reused) throw new SandboxError('The sandbox died before a command could start.');
+    }
+  }
+
+  #takeIdle(account: string): Shell | undefined {
+    const [shell] = [...this.#idle].find(([, owner]) => owner === account && !this.#stopped) ?? [];
+    if (shell) this.#idle.delete(shell);
+    return shell;
+  }
+
+  #release(shell: Shell, account: string): void {
+    const idle = shell.ready.then((ready) => ready && this.#idle.set(shell, account));
+    this.#lastRelease = finishesWithin(idle, REUSE_WAIT_MS);
+  }
+
+  async #open(account: string): Promise<Shell> {
+    if (this.#stopped) throw new SandboxError('The sandbox has been stopped.');
+    try {
+      return await Shell.open((script) => this.machine.runBash(script, account));
+    } catch (error) {
+      throw error instanceof SandboxError ? error : new SandboxError(`The sandbox is gone: ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,114 @@
+import { randomBytes } from 'node:crypto';
+import type { Readable, Writable } from 'node:stream';
+import { oneLine } from '../../support/text.js';
+import { SandboxError } from '../sandbox.js';
+import { type MarkName, MarkReader } from './marks.js';
+import { BoundedOutput } from './output.js';
+import { type Job, jobScript, loopScript } from './scripts.js';
+import { deferred, finishesWithin } from './waiting.js';
+
+/** How long a healthy sandbox may take over something that involves no work. */
+export const ANSWER_TIMEOUT_MS = 60_000;
+
+/** The streams of a program running in a sandbox. Both outputs close when it, or the sandbox, is gone. */
+export interface Channel {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  close(): void;
+}
+
+export interface RunningJob {
+  group: number;
+  stdout: BoundedOutput;
+  stderr: BoundedOutput;
+  /** Has no value when the shell was lost first. */
+  exitCode: Promise<number | undefined>;
+}
+
+type StreamName = 'stdout' | 'stderr';
+
+/** All that is known of the job that a shell has been given. */
+class Turn {
+  readonly output = { stdout: new BoundedOutput(), stderr: new BoundedOutput() };
+  readonly group = deferred<number | undefined>();
+  readonly exitCode = deferred<number | undefined>();
+  readonly open = new Set<StreamName>();
+  #exits = 0;
+
+  mark(stream: StreamName, name: MarkName, value: number): void {
+    if (name === 'begin') this.open.add(stream);
+    if (name === 'group') this.group.resolve(value);
+    if (name === 'exit' && this.open.delete(stream) && ++this.#exits === 2) this.exitCode.resolve(value);
+  }
+}
+
+/**
+ * A bash process in a sandbox that runs jobs one after another. Starting a program from outside is the slow
+ * part of every backend, and a shell does it once for many commands.
+ */
+export class Shell {
+  readonly #greeting = new BoundedOutput();
+  #ready = deferred<boolean>();
+  #turn?: Turn;
+  #closed = false;
+
+  private constructor(
+    private readonly token: string,
+    private readonly channel: Channel,
+  ) {
+    // A broken stream also closes, which is where it is dealt with.
+    channel.stdin.on('error', () => {});
+    void Promise.all([this.#listen('stdout'), this.#listen('stderr')]).then(() => this.close());
+  }
+
+  static async open(runBash: (script: string) => Promise<Channel>): Promise<Shell> {
+    const token = randomBytes(12).toString('hex');
+    const shell = new Shell(token, await runBash(loopScript(token)));
+    if ((await finishesWithin(shell.ready, ANSWER_TIMEOUT_MS)) && (await shell.ready)) return shell;
+    shell.close();
+    throw new SandboxError(`The sandbox cannot run bash: ${oneLine(shell.#greeting.text(), 500) || 'it is gone'}`);
+  }
+
+  /** True once the shell can take a job; false if it ends instead. */
+  get ready(): Promise<boolean> {
+    return this.#ready.promise;
+  }
+
+  /** Gives nothing if the shell turns out to be dead, in which case the command has not run. */
+  async start(job: Omit<Job, 'hasInput'>, input?: Readable): Promise<RunningJob | undefined> {
+    if (this.#closed) return undefined;
+    const turn = new Turn();
+    this.#turn = turn;
+    this.#ready = deferred();
+    this.channel.stdin.write(`${jobScript(this.token, { ...job, hasInput: input !== undefined })}\0`);
+    if (!(await finishesWithin(turn.group.promise, ANSWER_TIMEOUT_MS))) this.close();
+    const group = await turn.group.promise;
+    if (group === undefined) return undefined;
+    this.channel.stdin.write('\n');
+    input?.pipe(this.channel.stdin);
+    return { group, ...turn.output, exitCode: turn.exitCode.promise };
+  }
+
+  close(): void {
+    if (this.#closed) return;
+    this.#closed = true;
+    this.#ready.resolve(false);
+    this.#turn?.group.resolve(undefined);
+    this.#turn?.exitCode.resolve(undefined);
+    this.channel.close();
+  }
+
+  #listen(stream: StreamName): Promise<void> {
+    const reader = new MarkReader(this.token, {
+      output: (bytes) => {
+        if (!this.#turn) this.#greeting.add(bytes);
+        else if (this.#turn.open.has(stream)) this.#turn.output[stream].add(bytes);
+      },
+      mark: (name, value) => (name === 'ready' ? this.#ready.resolve(true) : this.#turn?.mark(stream, name, value)),
+    });
+    const source = this.channel[stream];
+    source.on('data', (chunk: Buffer) => reader.read(chunk)).on('error', () => {});
+    return new Promise((resolve) => source.once('close', resolve));
+  }
+}

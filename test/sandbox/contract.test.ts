@@ -1,0 +1,279 @@
+import { randomUUID } from 'node:crypto';
+import { chmodSync, readdirSync, symlinkSync } from 'node:fs';
+import path from 'node:path';
+import { afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
+import { openBackend } from '../../src/sandbox/open.js';
+import { BACKEND_NAMES, BuildError, type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';
+import { shellQuote } from '../../src/support/text.js';
+import { hasBackend } from '../support/engines.js';
+import { dockerfile, environmentOf, folderWith, NEVER, output, run, untilExists, useBackend } from './fixtures.js';
+
+/** Prints `dead` for a process that is gone or only waits to be reaped. */
+const stateOf = (pid: string) => `case $(ps -o stat= -p ${pid.trim()}) in *Z*|'') echo dead;; *) echo alive;; esac`;
+
+afterEach(() => vi.unstubAllEnvs());
+
+for (const name of BACKEND_NAMES) {
+  describe.skipIf(!hasBackend(name))(`${name} sandbox`, () => {
+    const { backend, start } = useBackend(name);
+    let shared: Sandbox;
+    beforeAll(async () => {
+      shared = await backend().start(environmentOf(dockerfile(), { env: { FROM_TASK: 'task' } }), NEVER);
+    });
+
+    describe('commands', () => {
+      it('gives both streams and the exit code', async () => {
+        expect(await run(shared, 'printf out; printf err >&2; exit 3')).toEqual({
+          stdout: 'out',
+          stderr: 'err',
+          exitCode: 3,
+          timedOut: false,
+          truncated: false,
+        });
+      });
+
+      it('starts each command afresh in the workdir', async () => {
+        await output(shared, 'mkdir -p sub; cd sub; export LEFT=over');
+        expect(await output(shared, 'echo "$PWD ${LEFT-unset}"')).toBe(`${shared.paths.workdir} unset\n`);
+        expect(await output(shared, 'pwd', { cwd: 'sub' })).toBe(`${shared.paths.workdir}/sub\n`);
+      });
+
+      it('reports a missing folder, bad syntax and a NUL as results', async () => {
+        expect(await run(shared, 'echo ran', { cwd: 'absent' })).toMatchObject({ stdout: '', exitCode: 126 });
+        expect((await run(shared, 'echo "open')).exitCode).toBe(2);
+        expect((await run(shared, 'echo a\0b')).stderr).toContain('NUL');
+      });
+
+      it('keeps text as text in variables and folder names', async () => {
+        const text = `it's "$(echo no)" \`echo no\` \\n $HOME * é\n!`;
+        await output(shared, `mkdir ${shellQuote(text)}`);
+        const command = 'printf "%s|%s|" "$TEXT" "${PWD##*/}"; printenv odd.name';
+        const env = { TEXT: text, 'odd.name': 'odd' };
+        expect(await output(shared, command, { env, cwd: text })).toBe(`${text}|${text}|odd\n`);
+      });
+
+      it("has the task's variables and AHE_LOGS, which a command may override", async () => {
+        expect(await output(shared, 'echo $FROM_TASK $AHE_LOGS')).toBe(`task ${shared.paths.logs}\n`);
+        expect(await output(shared, 'echo $FROM_TASK', { env: { FROM_TASK: 'call' } })).toBe('call\n');
+      });
+
+      it("has nothing of the host's environment", async () => {
+        vi.stubEnv('OPENAI_API_KEY', 'sk-host-only');
+        const sandbox = await start(environmentOf(dockerfile('RUN env > at-build')));
+        const seen = await output(sandbox, 'env; cat at-build');
+        expect(seen).toContain('PATH=');
+        expect(seen).not.toContain('sk-host-only');
+      });
+
+      it('gives end of file when there is no input', async () => {
+        expect(await output(shared, 'cat; read -r line || echo end')).toBe('end\n');
+      });
+
+      it('passes large input whole, and never runs input that was left unread', async () => {
+        const stdin = 'é\0touch ran\n'.repeat(300_000);
+        expect(Number(await output(shared, 'wc -c < /dev/stdin', { stdin }))).toBe(Buffer.byteLength(stdin));
+        expect(await output(shared, 'echo ignored', { stdin })).toBe('ignored\n');
+        expect((await run(shared, 'test -e ran')).exitCode).toBe(1);
+      });
+
+      it('lets a command open its streams by name', async () => {
+        const result = await run(shared, 'echo out > /dev/stdout; echo err > /dev/stderr');
+        expect(result).toMatchObject({ stdout: 'out\n', stderr: 'err\n' });
+      });
+
+      it('runs a command longer than the argument limit', async () => {
+        const command = `text='${'x'.repeat(300_000)}'; read -r line; echo \${#text} $line`;
+        expect(await output(shared, command, { stdin: 'input\n' })).toBe('300000 input\n');
+      });
+
+      it('keeps valid text beside invalid bytes, and characters written in halves', async () => {
+        expect(await output(shared, String.raw`printf 'a\377\0b\342\202'; sleep 0.05; printf '\254'`)).toBe('a\uFFFD\0b€');
+      });
+
+      it('keeps both ends of long output', async () => {
+        const result = await run(shared, 'echo first; yes €€€ | head -n 500000; echo last');
+        expect(result.truncated).toBe(true);
+        expect(result.stdout).toMatch(/^first\n[€\n]+\[… \d+ bytes left out …\][€\n]+last\n$/);
+        expect(Buffer.byteLength(result.stdout)).toBeLessThan(1_100_000);
+      });
+
+      it('keeps concurrent commands apart', async () => {
+        const words = ['a', 'b', 'c', 'd'];
+        expect(await Promise.all(words.map((word) => output(shared, `sleep 0.05; printf ${word}`)))).toEqual(words);
+      });
+
+      it('accepts a timeout too long for a timer', async () => {
+        expect(await output(shared, 'sleep 0.05; echo done', { timeoutMs: 1e12 })).toBe('done\n');
+      });
+    });
+
+    describe('processes', () => {
+      it('ends endless output at the timeout', async () => {
+        const result = await run(shared, 'yes', { timeoutMs: 300 });
+        expect(result.timedOut).toBe(true);
+        expect(result.stdout.length).toBeLessThan(1_100_000);
+      });
+
+      it("kills the command's whole group at a timeout, and no other", async () => {
+        const earlier = await output(shared, 'sleep 600 & echo $!');
+        const result = await run(shared, "trap '' TERM; sleep 600 & echo $!; wait", { timeoutMs: 1500 });
+        expect(result).toMatchObject({ timedOut: true, stdout: expect.stringMatching(/^\d+\n$/), stderr: '' });
+        expect(await output(shared, `${stateOf(result.stdout)}; ${stateOf(earlier)}`)).toBe('dead\nalive\n');
+      });
+
+      it("kills the group on an abort, then throws the signal's reason", async () => {
+        const controller = new AbortController();
+        const reason = new Error('enough');
+        const outcome = run(shared, 'sleep 600 & echo $! > child; wait', controller).catch((error) => error);
+        const child = await untilExists(shared, 'child');
+        controller.abort(reason);
+        expect(await outcome).toBe(reason);
+        expect(await output(shared, stateOf(child))).toBe('dead\n');
+        await expect(run(shared, 'echo late', { signal: controller.signal })).rejects.toBe(reason);
+      });
+
+      it('lets a background child go on writing, without blocking or reaching later commands', async () => {
+        const chatter = 'until [ -e go ]; do sleep 0.02; done; seq 100000 && seq 100000 >&2 && echo ok > wrote';
+        expect(await output(shared, `(${chatter}) & echo started`)).toBe('started\n');
+        const later = await run(shared, 'touch go; until [ -s wrote ]; do sleep 0.02; done; cat wrote');
+        expect(later).toMatchObject({ stdout: 'ok\n', stderr: '' });
+      });
+
+      it('survives a command that kills its own group', async () => {
+        expect(await run(shared, 'echo before; kill -KILL 0')).toMatchObject({ stdout: 'before\n', exitCode: 137 });
+        expect(await output(shared, 'echo after')).toBe('after\n');
+      });
+
+      it('leaves signals at their defaults', async () => {
+        expect((await run(shared, 'kill -INT $$; echo ignored')).exitCode).toBe(130);
+        expect(await run(shared, 'yes | head -n 1')).toMatchObject({ stdout: 'y\n', stderr: '' });
+      });
+
+      it('keeps a server up between commands', async () => {
+        const serve = `const s = require('http').createServer((_, r) => r.end('hello'))
+          .listen(0, '127.0.0.1', () => require('fs').writeFileSync('port', String(s.address().port)))`;
+        await output(shared, `node -e ${shellQuote(serve)} &`);
+        const ask = `require('http').get('http://127.0.0.1:${await untilExists(shared, 'port')}', (r) => r.pipe(process.stdout))`;
+        expect(await output(shared, `node -e ${shellQuote(ask)}`)).toBe('hello');
+      });
+    });
+
+    describe('files', () => {
+      it('starts with log folders, and without tests or a solution', async () => {
+        const { tests, solution } = shared.paths;
+        const command = `ls "$AHE_LOGS"; test ! -e ${shellQuote(tests)} && test ! -e ${shellQuote(solution)}`;
+        expect(await output(shared, command)).toBe('agent\nartifacts\nverifier\n');
+      });
+
+      it('uploads an exact, readable copy in place of what was there', async () => {
+        const sandbox = await start();
+        const { tests } = sandbox.paths;
+        const source = folderWith({ 'run.sh': 'echo ran', 'deep/é x.txt': 'text' });
+        chmodSync(path.join(source, 'run.sh'), 0o700);
+        symlinkSync('run.sh', path.join(source, 'link'));
+        await output(sandbox, 'mkdir -p "$T/locked"; touch "$T/locked/old"; chmod 500 "$T/locked"', { env: { T: tests } });
+        await sandbox.upload(source, tests);
+        const command = 'ls; ./link; cat deep/*; find . ! -perm -004';
+        expect(await output(sandbox, command, { cwd: tests })).toBe('deep\nlink\nrun.sh\nran\ntext');
+      });
+
+      it('replaces a link at the destination without following it', async () => {
+        const sandbox = await start();
+        const hostFolder = folderWith({ precious: '' });
+        const { tests, solution } = sandbox.paths;
+        await output(sandbox, `mkdir own; touch own/kept; ln -s "$PWD/own" '${tests}'; ln -s '${hostFolder}' '${solution}'`);
+        for (const target of [tests, solution]) await sandbox.upload(folderWith({ new: '' }), target);
+        expect(await output(sandbox, `ls own; ls '${tests}'; ls '${solution}'`)).toBe('kept\nnew\nnew\n');
+        expect(readdirSync(hostFolder)).toEqual(['precious']);
+      });
+
+      it('names a host folder that is missing', async () => {
+        await expect(shared.upload(path.join(folderWith(), 'absent'), 'copy')).rejects.toThrow(/absent/);
+      });
+    });
+
+    describe('builds', () => {
+      it('applies WORKDIR, ARG, ENV, COPY, RUN and .dockerignore', async () => {
+        const sandbox = await start(
+          environmentOf({
+            ...dockerfile(
+              'ARG WHO=world',
+              'ENV GREETING="hello $WHO" \\\n  PLAIN=\'$WHO\'',
+              'COPY project/ ./',
+              'COPY *.md docs/',
+              'COPY ["a.md", "new name"]',
+              'RUN echo "$GREETING" \\\n  # a comment\n  > made',
+            ),
+            '.dockerignore': '**/*.env\nproject/cache\n!project/cache/keep\nDockerfile\n',
+            ...Object.fromEntries(
+              ['a.md', 'b.md', 'project/.hidden', 'project/sub/x.env', 'project/cache/keep', 'project/cache/drop'].map(
+                (file) => [file, file],
+              ),
+            ),
+          }),
+        );
+        const files = (await output(sandbox, 'find . -type f')).trim().split('\n').sort();
+        expect(files).toEqual(['./.hidden', './cache/keep', './docs/a.md', './docs/b.md', './made', './new name']);
+        expect(await output(sandbox, 'cat made; echo "$PLAIN ${WHO-unset}"')).toBe('hello world\n$WHO unset\n');
+      });
+
+      it('builds once for concurrent trials, and gives each its own files', async () => {
+        const environment = environmentOf(dockerfile(`RUN node -p 'Math.random()' > stamp # ${randomUUID()}`));
+        const [one, two] = await Promise.all([start(environment), start(environment)]);
+        const stamp = await output(one, 'cat stamp; rm stamp');
+        expect(await output(two, 'cat stamp')).toBe(stamp);
+      });
+
+      it("lets the task's workdir beat the Dockerfile's", async () => {
+        const sandbox = await start(environmentOf(dockerfile(), { workdir: '/srv/elsewhere' }));
+        expect(await output(sandbox, 'pwd')).toMatch(/\/srv\/elsewhere\n$/);
+      });
+
+      it('reports a failed build with the end of its log', async () => {
+        const failure = await start(environmentOf(dockerfile('RUN echo $((6 * 7))-reasons >&2; exit 9'))).catch((e) => e);
+        expect(failure).toBeInstanceOf(BuildError);
+        expect(failure.message).toContain('42-reasons');
+      });
+
+      it('reports a COPY of a file that is not there', async () => {
+        const failure = await start(environmentOf(dockerfile('COPY absent.txt .'))).catch((error) => error);
+        expect(failure).toBeInstanceOf(BuildError);
+        expect(failure.message).toContain('absent.txt');
+      });
+
+      it('ends a build at its timeout', async () => {
+        const slow = environmentOf(dockerfile('RUN sleep 600'), { buildTimeoutMs: 700 });
+        const failure = await start(slow).catch((error) => error);
+        expect(failure).toBeInstanceOf(BuildError);
+        expect(failure.message).toContain('build_timeout_sec');
+      });
+
+      it('refuses a task that needs more disk than there is', async () => {
+        await expect(start(environmentOf(dockerfile(), { storageMb: 1e12 }))).rejects.toThrow(/storage_mb/);
+      });
+    });
+
+    describe('ending', () => {
+      it('fails the running command and every later one once stopped', async () => {
+        const sandbox = await start();
+        const running = run(sandbox, 'echo up > flag; sleep 600').catch((error) => error);
+        await untilExists(sandbox, 'flag');
+        await Promise.all([sandbox.stop(), sandbox.stop()]);
+        expect(await running).toBeInstanceOf(SandboxError);
+        await expect(run(sandbox, 'true')).rejects.toThrow(SandboxError);
+        await expect(sandbox.upload(folderWith(), 'copy')).rejects.toThrow(SandboxError);
+      });
+
+      it('stops waiting for a build on an abort, and stops everything on close', async () => {
+        const own = await openBackend(name, { hiddenPaths: [] });
+        const controller = new AbortController();
+        const waiting = own.start(environmentOf(dockerfile('RUN sleep 601')), controller.signal).catch((e) => e);
+        const sandbox = await own.start(environmentOf(), NEVER);
+        controller.abort('enough');
+        expect(await waiting).toBe('enough');
+        await own.close();
+        await expect(run(sandbox, 'true')).rejects.toThrow(SandboxError);
+      });
+    });
+  });
+}

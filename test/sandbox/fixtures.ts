@@ -1,0 +1,77 @@
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { openBackend } from '../../src/sandbox/open.js';
+import type { BackendName, Environment, ExecOptions, Sandbox, SandboxBackend } from '../../src/sandbox/sandbox.js';
+import { sha256 } from '../../src/support/files.js';
+
+export const BASE_IMAGE = 'node:22-bookworm';
+export const NEVER = new AbortController().signal;
+/** Only catches hangs. */
+export const PATIENCE_MS = 60_000;
+
+const scratch = realpathSync(mkdtempSync(path.join(tmpdir(), 'ahe-sandbox-test-')));
+afterAll(() => rmSync(scratch, { recursive: true, force: true }));
+
+export function folderWith(files: Record<string, string> = {}): string {
+  const folder = mkdtempSync(path.join(scratch, 'files-'));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
+    writeFileSync(path.join(folder, name), content);
+  }
+  return folder;
+}
+
+export function dockerfile(...lines: string[]): { Dockerfile: string } {
+  return { Dockerfile: [`FROM ${BASE_IMAGE}`, 'WORKDIR /app', ...lines, ''].join('\n') };
+}
+
+export function environmentOf(
+  files: Record<string, string> = dockerfile(),
+  overrides: Partial<Environment> = {},
+): Environment {
+  return {
+    name: 'example',
+    contextDir: folderWith(files),
+    contextHash: sha256(JSON.stringify(files)),
+    env: {},
+    network: 'public',
+    users: [],
+    buildTimeoutMs: PATIENCE_MS,
+    scripts: [],
+    ...overrides,
+  };
+}
+
+export function run(sandbox: Sandbox, command: string, options: Partial<ExecOptions> = {}) {
+  return sandbox.exec(command, { timeoutMs: PATIENCE_MS, ...options });
+}
+
+/** The output of a command that has to succeed. */
+export async function output(sandbox: Sandbox, command: string, options: Partial<ExecOptions> = {}): Promise<string> {
+  const result = await run(sandbox, command, options);
+  if (result.exitCode !== 0) throw new Error(`${command} failed: ${JSON.stringify(result)}`);
+  return result.stdout;
+}
+
+export function untilExists(sandbox: Sandbox, file: string): Promise<string> {
+  return output(sandbox, `until [ -s ${file} ]; do sleep 0.02; done; cat ${file}`);
+}
+
+/** Opens a backend for the enclosing suite. Its sandboxes stop with the test that started them. */
+export function useBackend(name: BackendName) {
+  let backend: SandboxBackend;
+  beforeAll(async () => {
+    backend = await openBackend(name, { hiddenPaths: [] });
+  });
+  afterAll(() => backend.close());
+  return {
+    backend: () => backend,
+    async start(environment = environmentOf()): Promise<Sandbox> {
+      const sandbox = await backend.start(environment, NEVER);
+      onTestFinished(() => sandbox.stop());
+      return sandbox;
+    },
+  };
+}

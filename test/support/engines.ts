@@ -1,0 +1,53 @@
+import { spawnSync } from 'node:child_process';
+import { createRequire } from 'node:module';
+import { BACKEND_NAMES, type BackendName } from '../../src/sandbox/sandbox.js';
+
+const PROBE_TIMEOUT_MS = 30_000;
+
+// Test files are collected synchronously, so the engine is asked from a child process.
+const PING_DOCKER = `
+  const Docker = require(${JSON.stringify(createRequire(import.meta.url).resolve('dockerode'))});
+  new Docker().ping().catch((error) => { console.error(error.message); process.exit(1); });`;
+
+const obstacles = new Map<BackendName, string | undefined>();
+
+/** Whether tests can use a backend. It throws for a missing one that AHE_REQUIRE lists. */
+export function hasBackend(name: BackendName): boolean {
+  if (!obstacles.has(name)) {
+    const obstacle = findObstacle(name);
+    if (obstacle && required().includes(name)) throw new Error(`AHE_REQUIRE lists ${name}, but ${obstacle}`);
+    if (obstacle) process.stderr.write(`Skipping the tests that need ${name}: ${obstacle}\n`);
+    obstacles.set(name, obstacle);
+  }
+  return obstacles.get(name) === undefined;
+}
+
+export function availableBackends(): BackendName[] {
+  return BACKEND_NAMES.filter(hasBackend);
+}
+
+function required(): string[] {
+  const names = (process.env.AHE_REQUIRE ?? '').split(/[\s,]+/).filter(Boolean);
+  const unknown = names.find((name) => !BACKEND_NAMES.includes(name as BackendName));
+  if (unknown) throw new Error(`AHE_REQUIRE lists ${unknown}, which is not one of ${BACKEND_NAMES.join(', ')}`);
+  return names;
+}
+
+function findObstacle(name: BackendName): string | undefined {
+  required();
+  switch (name) {
+    case 'docker':
+      // Tests make and remove containers and images, so they never pick an engine by themselves.
+      if (!process.env.DOCKER_HOST) return 'DOCKER_HOST is not set (.ci/docker-engine starts a private engine)';
+      return failureOf('the engine at DOCKER_HOST', process.execPath, ['-e', PING_DOCKER]);
+    case 'bubblewrap':
+      return failureOf('bwrap', 'bwrap', ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true']);
+    case 'process':
+      return failureOf('bash', 'bash', ['-c', ':']);
+  }
+}
+
+function failureOf(what: string, program: string, args: string[]): string | undefined {
+  const { status, error, stderr } = spawnSync(program, args, { encoding: 'utf8', timeout: PROBE_TIMEOUT_MS });
+  return status === 0 ? undefined : `${what} does not work (${error?.message ?? stderr.trim()})`;
+}
