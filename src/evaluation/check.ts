@@ -1,0 +1,137 @@
+import { readFile } from 'node:fs/promises';
+import path from 'node:path';
+import type { FromSchema } from 'json-schema-to-ts';
+import type { Task } from '../dataset/task.js';
+import { InfrastructureError } from '../support/errors.js';
+import { displayPath, FORMAT_VERSION, formatVersionSchema, ifPresent, readStored, sha256, writeJson } from '../support/files.js';
+import { mapInParallel } from '../support/parallel.js';
+import { Schema } from '../support/schema.js';
+import { redact } from '../support/secrets.js';
+import { type Contestant, nop, oracle } from './contestants.js';
+import { type Rollout, rollOut, type TrialSetting } from './trial.js';
+import { NO_REWARD } from './verifier.js';
+
+const ATTEMPTS = 3;
+const LOG_TAIL_CHARS = 1200;
+const REWARD_LINE = 'if [ $? -eq 0 ]; then echo 1; else echo 0; fi > "${AHE_LOGS:-/logs}/verifier/reward.txt"';
+
+const checkSchema = {
+  type: 'object',
+  required: ['task', 'status'],
+  properties: {
+    format_version: formatVersionSchema,
+    task: { type: 'string' },
+    /** `unproven`: doing nothing fails, as it should, but there is no solution to try. */
+    status: { enum: ['ok', 'unproven', 'trivial', 'flaky', 'broken'] },
+    problem: { type: 'string' },
+    fix: { type: 'string' },
+    log: { type: 'string' },
+    solution_passes: { type: 'boolean' },
+  },
+  additionalProperties: false,
+} as const;
+
+export type TaskCheck = FromSchema<typeof checkSchema>;
+const checkFormat = new Schema<TaskCheck>(checkSchema);
+
+export interface CheckSetting extends TrialSetting {
+  cacheDir: string;
+  /** How often to run the solution. It takes two runs to see that a task is flaky. */
+  repeats: number;
+}
+
+/** Finds out, with no model, whether a task can be passed and whether it can be failed. */
+export class TaskChecker {
+  readonly #checks = new Map<Task, Promise<TaskCheck>>();
+
+  constructor(private readonly setting: CheckSetting) {}
+
+  checkAll(tasks: readonly Task[], options: { concurrency: number; signal: AbortSignal; isFresh?: boolean }): Promise<TaskCheck[]> {
+    this.setting.emit({ type: 'check_started', tasks: tasks.length });
+    return mapInParallel(tasks, options, async (task, signal) => {
+      const check = await this.#check(task, signal, options.isFresh);
+      this.setting.emit({ type: 'task_checked', task: task.name, status: check.status });
+      return check;
+    });
+  }
+
+  async solutionPasses(task: Task, signal: AbortSignal): Promise<boolean> {
+    return task.hasSolution && ((await this.#check(task, signal)).solution_passes ?? false);
+  }
+
+  #check(task: Task, signal: AbortSignal, isFresh = false): Promise<TaskCheck> {
+    const check = this.#checks.get(task) ?? this.#recallOrRun(task, signal, isFresh);
+    this.#checks.set(task, check);
+    return check;
+  }
+
+  async #recallOrRun(task: Task, signal: AbortSignal, isFresh: boolean): Promise<TaskCheck> {
+    const { cacheDir, backend, repeats, secrets } = this.setting;
+    const file = path.join(cacheDir, `${sha256(JSON.stringify([backend.name, task.name, task.checksum])).slice(0, 32)}.json`);
+    // A broken task is always tried again: the cause may lie outside it, such as a registry that was down.
+    const cached = isFresh ? undefined : await readStored(file, checkFormat).catch(() => undefined);
+    if (cached && cached.status !== 'broken') return cached;
+
+    const idle = await this.#rollOut(task, nop, signal);
+    const solved: Rollout[] = [];
+    while (task.hasSolution && !idle.trouble && solved.length < repeats) solved.push(await this.#rollOut(task, oracle, signal));
+    const { log, ...finding } = await diagnose(task, idle, solved);
+    const check: TaskCheck = {
+      format_version: FORMAT_VERSION,
+      task: task.name,
+      ...finding,
+      log: redact(log ?? '', secrets).trim().slice(-LOG_TAIL_CHARS) || undefined,
+      solution_passes: solved.length > 0 && solved.every(passed),
+    };
+    await writeJson(file, check);
+    return check;
+  }
+
+  async #rollOut(task: Task, contestant: Contestant, signal: AbortSignal): Promise<Rollout> {
+    for (let attempt = 1; ; attempt += 1) {
+      const rollout = await rollOut(task, contestant, this.setting, signal);
+      if (rollout.trouble?.cause !== 'sandbox') return rollout;
+      if (attempt < ATTEMPTS) continue;
+      throw new InfrastructureError(
+        `The sandbox keeps failing on ${task.name}: ${rollout.trouble.reason}\nRun \`ahe doctor\`, then try again.`,
+      );
+    }
+  }
+}
+
+function passed({ verification }: Rollout): boolean {
+  return (verification?.reward ?? 0) >= 1;
+}
+
+async function diagnose(task: Task, idle: Rollout, solved: readonly Rollout[]): Promise<Omit<TaskCheck, 'task'>> {
+  const inTask = (file: string) => displayPath(path.join(task.dir, file));
+  if (idle.trouble) {
+    return { status: 'broken', problem: 'its environment cannot be built', fix: `Mend ${inTask('environment')}.`, log: idle.trouble.reason };
+  }
+  const failed = solved.find((rollout) => !passed(rollout));
+  const log = (failed ?? idle).verification?.log;
+  if (failed && solved.some(passed)) {
+    const problem = `its solution passed only ${solved.filter(passed).length} of ${solved.length} runs`;
+    return { status: 'flaky', problem, fix: `Remove what depends on timing or chance from ${inTask('tests')}.`, log };
+  }
+  const fault = (failed ?? (task.hasSolution ? undefined : idle))?.verification?.fault;
+  if (fault) return { status: 'broken', problem: fault, fix: await fixForVerifier(task, fault), log };
+  if (failed) {
+    const problem = `its solution fails${failed.ending?.detail ? ` (${failed.ending.detail})` : ''}`;
+    const output = failed.ending?.detail ? failed.recorder.trajectory().steps.at(-1)?.message : log;
+    return { status: 'broken', problem, fix: `Mend ${inTask('solution/solve.sh')} or the tests.`, log: output };
+  }
+  if (passed(idle)) {
+    return { status: 'trivial', problem: 'it passes when nothing is done', fix: `Make ${inTask('tests/test.sh')} check the work.` };
+  }
+  return { status: task.hasSolution ? 'ok' : 'unproven' };
+}
+
+async function fixForVerifier(task: Task, fault: string): Promise<string> {
+  const script = path.join(task.dir, 'tests', 'test.sh');
+  if ((await ifPresent(readFile(script)))?.includes('\r\n')) return `Save ${displayPath(script)} with Unix line ends: bash cannot run it as it is.`;
+  if (fault === NO_REWARD) return `Add this line to ${displayPath(script)}, right after the command that tests:\n${REWARD_LINE}`;
+  return fault.includes('timed out')
+    ? `Raise verifier.timeout_sec in ${displayPath(path.join(task.dir, 'task.toml'))}, or speed the tests up.`
+    : `Make ${displayPath(script)} write 1 for a pass and 0 for a failure.`;
+}

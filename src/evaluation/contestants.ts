@@ -1,0 +1,60 @@
+import path from 'node:path';
+import type { Limits } from '../agent/allowance.js';
+import { type LoadedHarness, runCodeAgent } from '../agent/code-agent.js';
+import type { Ending } from '../agent/ending.js';
+import type { Machine } from '../agent/machine.js';
+import type { Task } from '../dataset/task.js';
+import type { Model } from '../model/model.js';
+import type { Emit } from '../support/events.js';
+import { clip } from '../support/text.js';
+import type { Recorder } from '../trace/recorder.js';
+import { runTaskScript } from './task-script.js';
+
+const DEFAULT_STEPS = 200;
+const DEFAULT_SECONDS = 3600;
+const SOLUTION_LOG_CHARS = 20_000;
+
+/** Something that attempts tasks: a harness around the model, the task's own solution, or nothing at all. */
+export interface Contestant {
+  /** Its folder under `trials/`. */
+  id: string;
+  modelName?: string;
+  attempt(work: { task: Task; machine: Machine; recorder: Recorder; emit: Emit; signal: AbortSignal }): Promise<Ending>;
+}
+
+/** A time limit in `limits` caps the task's own, and stands in where the task has none. */
+export function harnessContestant(harness: LoadedHarness, model: Model, limits: Partial<Limits> = {}): Contestant {
+  return {
+    id: harness.id,
+    modelName: model.name,
+    attempt({ task, ...work }) {
+      const { timeoutMs } = task.agent;
+      const own = timeoutMs === undefined ? (limits.seconds ?? DEFAULT_SECONDS) : timeoutMs / 1000;
+      const seconds = Math.min(own, limits.seconds ?? own);
+      const allowed = { steps: limits.steps ?? DEFAULT_STEPS, seconds, tokens: limits.tokens };
+      return runCodeAgent(harness, { ...work, model, instruction: task.instruction, limits: allowed });
+    },
+  };
+}
+
+export const oracle: Contestant = {
+  id: 'oracle',
+  async attempt({ task, machine: { sandbox, user }, recorder, signal }) {
+    await sandbox.upload(path.join(task.dir, 'solution'), sandbox.paths.solution);
+    const { stdout, exitCode, timedOut } = await runTaskScript(sandbox, `${sandbox.paths.solution}/solve.sh`, {
+      timeoutMs: task.agent.timeoutMs ?? DEFAULT_SECONDS * 1000,
+      env: { DEBIAN_FRONTEND: 'noninteractive', ...task.solutionEnv },
+      user,
+      signal,
+    });
+    recorder.ensureStarted(task.instruction);
+    recorder.reply({ message: clip(stdout, SOLUTION_LOG_CHARS) });
+    const ending: Ending = timedOut
+      ? { kind: 'timeout', detail: 'solve.sh ran out of time' }
+      : { kind: 'finished', detail: exitCode === 0 ? undefined : `solve.sh exited with code ${exitCode}` };
+    recorder.end(ending.kind, ending.detail);
+    return ending;
+  },
+};
+
+export const nop: Contestant = { id: 'nop', attempt: async () => ({ kind: 'finished' }) };

@@ -1,0 +1,122 @@
+import type { Task } from '../dataset/task.js';
+import { InfrastructureError } from '../support/errors.js';
+import { FORMAT_VERSION } from '../support/files.js';
+import { mapInParallel } from '../support/parallel.js';
+import { formatLink } from '../trace/link.js';
+import type { TaskChecker } from './check.js';
+import type { Contestant } from './contestants.js';
+import { linkTo, type TrialResult, type TrialStore } from './store.js';
+import { type ErrorCause, type Outcome, outcomeOf, type Rollout, rollOut, type TrialSetting } from './trial.js';
+
+const ATTEMPTS = 3;
+/** Errors on this many different tasks, with no trial scored between them, are an outage and not bad luck. */
+const OUTAGE_TASKS = 3;
+const OUTAGE_CAUSES: readonly (ErrorCause | undefined)[] = ['sandbox', 'provider'];
+
+export interface TrialOrder {
+  contestant: Contestant;
+  task: Task;
+  n: number;
+}
+
+export interface EvaluatorSetting extends TrialSetting {
+  store: TrialStore;
+  checker: TaskChecker;
+  concurrency: number;
+  signal: AbortSignal;
+}
+
+/** Every task's first trial, then every task's second, so that the pass rate so far is a fair sample. */
+export function ordersFor(contestant: Contestant, tasks: readonly Task[], k: number): TrialOrder[] {
+  return Array.from({ length: k }, (_, index) => tasks.map((task) => ({ contestant, task, n: index + 1 }))).flat();
+}
+
+/** Runs the trials that are not stored yet. One stored as an error by an earlier process is tried again. */
+export class Evaluator {
+  readonly #tried = new Set<string>();
+  readonly #tasksInTrouble = new Set<string>();
+
+  constructor(private readonly setting: EvaluatorSetting) {}
+
+  async run(label: string, orders: readonly TrialOrder[]): Promise<TrialResult[]> {
+    const { store, emit } = this.setting;
+    const slots = await mapInParallel(orders, { ...this.setting, concurrency: 32 }, async (order) => {
+      const link = linkTo({ harness: order.contestant.id, task: order.task.name, n: order.n });
+      const stored = await store.result(link);
+      const key = formatLink(link);
+      return { order, key, stored, done: stored?.status === 'error' && !this.#tried.has(key) ? undefined : stored };
+    });
+    const kept = slots.flatMap(({ done }) => done ?? []);
+    if (kept.length === slots.length) return kept;
+
+    emit({ type: 'batch_started', label, trials: slots.length, stored: kept.length, stored_passes: having(kept, 'pass') });
+    const results = await mapInParallel(slots, this.setting, async ({ order, key, stored, done }, signal) => {
+      if (done) return done;
+      this.#tried.add(key);
+      return this.#runTrial(order, stored, signal);
+    });
+    const [first] = results;
+    if (first && results.every(({ cause }) => OUTAGE_CAUSES.includes(cause))) throw outage(first);
+    emit({ type: 'batch_finished', label, trials: results.length, passes: having(results, 'pass'), errors: having(results, 'error') });
+    return results;
+  }
+
+  async #runTrial(order: TrialOrder, stored: TrialResult | undefined, signal: AbortSignal): Promise<TrialResult> {
+    const { store, checker, emit } = this.setting;
+    const { contestant, task, n } = order;
+    const errors = stored ? [...(stored.earlier_errors ?? []), stored.reason ?? ''] : [];
+    for (let attempt = 1; ; attempt += 1) {
+      const rollout = await rollOut(task, contestant, this.setting, signal);
+      const outcome = await outcomeOf(rollout, () => checker.solutionPasses(task, signal));
+      if (outcome.status === 'error' && outcome.cause !== 'build' && attempt < ATTEMPTS) {
+        errors.push(outcome.reason);
+        emit({ type: 'trial_retried', task: task.name, n, reason: outcome.reason });
+        continue;
+      }
+      const result = resultOf(order, rollout, outcome, errors);
+      await store.save(result, rollout);
+      emit({ type: 'trial_finished', harness: contestant.id, task: task.name, n, status: result.status, reason: result.reason });
+      // Trials that failed before a resume are left out, or a few hopeless tasks would stop every resume.
+      if (!stored) this.#watchForOutage(result);
+      return result;
+    }
+  }
+
+  #watchForOutage(result: TrialResult): void {
+    if (result.status !== 'error') this.#tasksInTrouble.clear();
+    else if (OUTAGE_CAUSES.includes(result.cause)) this.#tasksInTrouble.add(result.task);
+    if (this.#tasksInTrouble.size >= OUTAGE_TASKS) throw outage(result);
+  }
+}
+
+function resultOf({ contestant, task, n }: TrialOrder, rollout: Rollout, outcome: Outcome, errors: string[]): TrialResult {
+  const { recorder, startedAt, ending, verification } = rollout;
+  recorder.log(`${outcome.status}${outcome.reason ? `: ${outcome.reason}` : ''}`);
+  return {
+    format_version: FORMAT_VERSION,
+    harness: contestant.id,
+    task: task.name,
+    task_checksum: task.checksum,
+    n,
+    ...outcome,
+    ending: ending?.kind,
+    reward: verification?.reward ?? null,
+    model: contestant.modelName,
+    steps: recorder.agentSteps,
+    usage: recorder.usage,
+    started_at: startedAt.toISOString(),
+    duration_sec: (Date.now() - startedAt.getTime()) / 1000,
+    earlier_errors: errors.length > 0 ? errors : undefined,
+  };
+}
+
+function outage({ cause, reason }: TrialResult): InfrastructureError {
+  return new InfrastructureError(
+    `Trials keep ending in errors from the ${cause === 'sandbox' ? 'sandbox' : 'model server'}: ${reason}\n` +
+      'No error was scored. Run the same command to continue once it is back.',
+  );
+}
+
+function having(results: readonly TrialResult[], status: TrialResult['status']): number {
+  return results.filter((result) => result.status === status).length;
+}

@@ -1,0 +1,101 @@
+import path from 'node:path';
+import type { FromSchema } from 'json-schema-to-ts';
+import { FORMAT_VERSION } from '../support/files.js';
+import { sumUsage, type Usage } from '../support/usage.js';
+import { type Tally, tallyOf } from '../verdict/policy.js';
+import { linkTo, type TrialResult, type TrialStore } from './store.js';
+
+const count = { type: 'integer', minimum: 0 } as const;
+const names = { type: 'array', items: { type: 'string' } } as const;
+const percentage = { type: 'number', minimum: 0, maximum: 100 } as const;
+
+export const resultsSchema = {
+  title: 'results.json',
+  type: 'object',
+  required: ['passed', 'failed'],
+  properties: {
+    format_version: { type: 'integer' },
+    version: { type: 'string' },
+    iteration: count,
+    timestamp: { type: 'string' },
+    harness: { type: 'string' },
+    total: count,
+    passed: { ...names, description: 'Tasks that passed in every trial.' },
+    failed: names,
+    traces: { type: 'object', additionalProperties: { type: 'string' } },
+    tasks: {
+      type: 'object',
+      additionalProperties: {
+        type: 'object',
+        required: ['passes', 'failures', 'errors'],
+        properties: { passes: count, failures: count, errors: count },
+      },
+    },
+    summary: {
+      type: 'object',
+      properties: {
+        pass_rate: { ...percentage, description: 'Of tasks.' },
+        fail_rate: percentage,
+        pass_at_1: { ...percentage, description: 'Of trials, with errors counted as failures.' },
+        trials: count,
+        errors: count,
+        new_failures: names,
+        fixed_issues: names,
+      },
+    },
+  },
+} as const;
+
+export type Results = FromSchema<typeof resultsSchema>;
+
+/** `pass_rate` is pass@1 from 0 to 1, with errors counted as failures. */
+export interface Score extends Tally {
+  trials: number;
+  pass_rate: number;
+  usage: Usage;
+}
+
+export function scoreOf(trials: readonly TrialResult[]): Score {
+  const tally = tallyOf(trials.map(({ status }) => status));
+  return { ...tally, trials: trials.length, pass_rate: tally.passes / trials.length, usage: sumUsage(trials.map(({ usage }) => usage)) };
+}
+
+export function byTask(trials: readonly TrialResult[]): Map<string, TrialResult[]> {
+  const groups = new Map<string, TrialResult[]>();
+  for (const trial of trials) groups.set(trial.task, [...(groups.get(trial.task) ?? []), trial]);
+  return groups;
+}
+
+export function talliesOf(trials: readonly TrialResult[]): Map<string, Tally> {
+  return new Map([...byTask(trials)].map(([task, own]) => [task, tallyOf(own.map(({ status }) => status))]));
+}
+
+/** The results file of HARNESS.md v1.0, for a file that will lie in `dir`. */
+export function resultsOf(trials: readonly TrialResult[], store: TrialStore, dir: string): Results {
+  const groups = [...byTask(trials)];
+  const passed = groups.filter(([, own]) => own.every(({ status }) => status === 'pass')).map(([task]) => task);
+  const inPercent = (share: number) => Math.round(share * 10_000) / 100;
+  const { pass_rate, errors } = scoreOf(trials);
+  const traces = groups.flatMap(([task, own]) => {
+    const shown = own.find(({ status }) => status !== 'pass') ?? own[0];
+    return shown ? [[task, path.relative(dir, path.join(store.folderOf(linkTo(shown)), 'agent', 'trajectory.json'))]] : [];
+  });
+  return {
+    format_version: FORMAT_VERSION,
+    version: '1.0',
+    timestamp: new Date().toISOString(),
+    harness: trials[0]?.harness,
+    total: groups.length,
+    passed,
+    failed: groups.map(([task]) => task).filter((task) => !passed.includes(task)),
+    summary: {
+      pass_rate: inPercent(passed.length / groups.length),
+      fail_rate: inPercent(1 - passed.length / groups.length),
+      pass_at_1: inPercent(pass_rate),
+      trials: trials.length,
+      errors,
+    },
+    tasks: Object.fromEntries(talliesOf(trials)),
+    traces: Object.fromEntries(traces),
+  };
+}

@@ -1,0 +1,88 @@
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import type { FromSchema } from 'json-schema-to-ts';
+import { ENDINGS } from '../agent/ending.js';
+import { slugOf } from '../dataset/task.js';
+import { TRIAL_STATUSES } from '../support/events.js';
+import { formatVersionSchema, readStored, readTextIfPresent, toJson, writeAtomically } from '../support/files.js';
+import { Schema } from '../support/schema.js';
+import { redact } from '../support/secrets.js';
+import { usageSchema } from '../support/usage.js';
+import { type Trajectory, trajectoryFormat } from '../trace/atif.js';
+import type { TraceLink } from '../trace/link.js';
+import { ERROR_CAUSES, type Rollout } from './trial.js';
+
+const text = { type: 'string' } as const;
+
+export const trialResultSchema = {
+  title: "A trial's result.json",
+  type: 'object',
+  required: ['format_version', 'harness', 'task', 'task_checksum', 'n', 'status', 'reward', 'steps', 'usage', 'started_at', 'duration_sec'],
+  properties: {
+    format_version: formatVersionSchema,
+    harness: text,
+    task: text,
+    task_checksum: text,
+    n: { type: 'integer', minimum: 1 },
+    status: { enum: TRIAL_STATUSES },
+    reason: text,
+    cause: { enum: ERROR_CAUSES, description: 'What failed, when the status is error.' },
+    ending: { enum: ENDINGS, description: "How the agent's work ended." },
+    reward: { type: ['number', 'null'] },
+    model: text,
+    steps: { type: 'integer' },
+    usage: usageSchema,
+    started_at: text,
+    duration_sec: { type: 'number' },
+    earlier_errors: { type: 'array', items: text },
+  },
+} as const;
+
+export type TrialResult = FromSchema<typeof trialResultSchema>;
+const trialResultFormat = new Schema<TrialResult>(trialResultSchema);
+
+export function linkTo({ harness, task, n }: Pick<TrialResult, 'harness' | 'task' | 'n'>, step?: number): TraceLink {
+  return { harness, task: slugOf(task), n, step };
+}
+
+/** A run's `trials/` folder: the only source of scores. */
+export class TrialStore {
+  constructor(
+    readonly dir: string,
+    private readonly secrets: readonly string[] = [],
+  ) {}
+
+  folderOf({ harness, task, n }: TraceLink): string {
+    return path.join(this.dir, harness, task, String(n));
+  }
+
+  result(link: TraceLink): Promise<TrialResult | undefined> {
+    return readStored(path.join(this.folderOf(link), 'result.json'), trialResultFormat);
+  }
+
+  trajectory(link: TraceLink): Promise<Trajectory | undefined> {
+    return readStored(path.join(this.folderOf(link), 'agent', 'trajectory.json'), trajectoryFormat);
+  }
+
+  async verifierLog(link: TraceLink): Promise<string> {
+    return (await readTextIfPresent(path.join(this.folderOf(link), 'verifier', 'test-stdout.txt'))) ?? '';
+  }
+
+  /** `result.json` goes last: a trial exists once it does. */
+  async save(result: TrialResult, { recorder, verification }: Rollout): Promise<void> {
+    const folder = this.folderOf(linkTo(result));
+    await rm(folder, { recursive: true, force: true });
+    const files = {
+      'agent/trajectory.json': toJson(recorder.trajectory()),
+      'agent/runtime.log': recorder.runtimeLog(),
+      'verifier/test-stdout.txt': verification?.log,
+      'verifier/reward.txt': result.reward === null ? undefined : `${result.reward}\n`,
+    };
+    for (const [name, content] of Object.entries(files)) {
+      if (content === undefined) continue;
+      await mkdir(path.dirname(path.join(folder, name)), { recursive: true });
+      await writeFile(path.join(folder, name), redact(content, this.secrets));
+    }
+    await writeAtomically(path.join(folder, 'result.json'), redact(toJson(result), this.secrets));
+  }
+}

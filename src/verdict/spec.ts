@@ -1,0 +1,124 @@
+import { listSome } from '../support/text.js';
+import { type Judgement, type Lab, type Policy, type Prediction, type Round, type Tally, tallyOf } from './policy.js';
+
+type Scores = ReadonlyMap<string, Tally>;
+
+/** One evaluation of a harness, beside the one before its changes. */
+export interface Comparison {
+  before?: Scores;
+  after: Scores;
+  regressions: readonly string[];
+  fixed: readonly string[];
+}
+
+/** The rule of HARNESS.md v1.0: each change is judged by the tasks that flip in one evaluation. */
+export const specPolicy: Policy = {
+  name: 'spec',
+  async judge(round, lab) {
+    const before = await evaluate(round, lab, []);
+    const judgements = new Map<string, Judgement>();
+    // What is left after a revert is a new harness, and must earn its own verdicts.
+    for (let remaining = round.changes; remaining.length > 0; ) {
+      const after = await evaluate(round, lab, idsOf(remaining));
+      const judged = judgeEvaluation(remaining, compare(before, after), round.criticalTasks);
+      const standing = await lab.standing(idsOf(judged.filter(({ verdict }) => verdict !== 'revert')));
+      for (const each of judged) {
+        const hasFallen = each.verdict !== 'revert' && !standing.includes(each.id);
+        const reason = 'It cannot stand without an earlier change that was reverted.';
+        judgements.set(each.id, hasFallen ? { ...each, verdict: 'revert', reason } : each);
+      }
+      if (standing.length === remaining.length) break;
+      remaining = remaining.filter(({ id }) => standing.includes(id));
+    }
+    return [...judgements.values()];
+  },
+};
+
+async function evaluate({ tasks, k }: Round, lab: Lab, changes: readonly string[]): Promise<Scores> {
+  const statuses = await lab.roll(tasks.map((task) => ({ changes, task, trials: k })));
+  return new Map(tasks.map((task, index) => [task, tallyOf(statuses[index] ?? [])]));
+}
+
+/** A task passes when all of its scored trials do. One that has only errors neither passes nor fails. */
+const passes = (tally?: Tally) => tally !== undefined && tally.passes > 0 && tally.failures === 0;
+const fails = (tally?: Tally) => tally !== undefined && tally.failures > 0;
+
+export function compare(before: Scores, after: Scores): Comparison {
+  const tasks = [...after.keys()];
+  return {
+    before,
+    after,
+    regressions: tasks.filter((task) => passes(before.get(task)) && fails(after.get(task))),
+    fixed: tasks.filter((task) => fails(before.get(task)) && passes(after.get(task))),
+  };
+}
+
+export function judgeEvaluation(
+  changes: readonly Prediction[],
+  comparison: Comparison,
+  criticalTasks: readonly string[],
+): Judgement[] {
+  const { before, after } = comparison;
+  const predicted = new Set(changes.flatMap((change) => change.expectedFixes));
+  const risked = new Set(changes.flatMap((change) => change.atRisk));
+  return changes.map((change) => {
+    const isCritical = (task: string) => criticalTasks.includes(task);
+    const regressions = comparison.regressions.filter(
+      (task) => change.atRisk.includes(task) || isCritical(task) || !risked.has(task),
+    );
+    const findings = {
+      fixesVerified: change.expectedFixes.filter((task) => passes(after.get(task))),
+      falsePredictions: change.expectedFixes.filter((task) => fails(after.get(task))),
+      unexpectedFixes: comparison.fixed.filter((task) => !predicted.has(task)),
+      regressions,
+    };
+    const harm = harmDone(change, regressions, isCritical, (task) => predicted.has(task) || risked.has(task));
+    const counts = [...new Set([...change.expectedFixes, ...change.atRisk, ...regressions])].flatMap((task) => {
+      const tally = after.get(task);
+      return tally ? { task, before: before?.get(task), after: tally } : [];
+    });
+    const decision = harm ? { verdict: 'revert' as const, reason: harm } : weighFixes(change, findings, comparison);
+    return { id: change.id, ...decision, ...findings, counts };
+  });
+}
+
+function harmDone(
+  change: Prediction,
+  regressions: readonly string[],
+  isCritical: (task: string) => boolean,
+  isNamed: (task: string) => boolean,
+): string | undefined {
+  const critical = regressions.filter(isCritical);
+  if (critical.length > 0) return `A critical task regressed: ${listSome(critical)}.`;
+  const foreseen = regressions.filter((task) => change.atRisk.includes(task));
+  if (foreseen.length > 0) return `A task that it put at risk regressed: ${listSome(foreseen)}.`;
+  const unnamed = regressions.filter((task) => !isNamed(task));
+  return unnamed.length >= 2 ? `${unnamed.length} tasks that no change named regressed: ${listSome(unnamed)}.` : undefined;
+}
+
+function weighFixes(
+  { expectedFixes }: Prediction,
+  { fixesVerified, falsePredictions, regressions }: Pick<Judgement, 'fixesVerified' | 'falsePredictions' | 'regressions'>,
+  { after }: Comparison,
+): Pick<Judgement, 'verdict' | 'reason' | 'isBlockedByErrors'> {
+  const unscored = [...after].filter(([, tally]) => !passes(tally) && !fails(tally)).map(([task]) => task);
+  if (expectedFixes.length > 0 && fixesVerified.length === 0) {
+    const blocked = expectedFixes.filter((task) => unscored.includes(task));
+    return blocked.length > 0
+      ? { verdict: 'revert', reason: `Unproven: every trial of ${listSome(blocked)} ended in an error.`, isBlockedByErrors: true }
+      : { verdict: 'revert', reason: `No expected fix passes: ${listSome(falsePredictions)}.` };
+  }
+  const sentences = [
+    expectedFixes.length > 0
+      ? `${fixesVerified.length} of ${expectedFixes.length} expected fixes pass: ${listSome(fixesVerified)}.`
+      : 'It named no expected fix.',
+    regressions.length > 0 ? `Regressed: ${listSome(regressions)}.` : 'No regression counts against it.',
+    ...(unscored.length > 0 ? [`Not scored, because of errors: ${listSome(unscored)}.`] : []),
+  ];
+  const isClean = fixesVerified.length === expectedFixes.length && regressions.length === 0;
+  return { verdict: isClean ? 'keep' : 'partial', reason: sentences.join(' ') };
+}
+
+function idsOf(items: readonly { id: string }[]): string[] {
+  return items.map(({ id }) => id);
+}
