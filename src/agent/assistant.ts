@@ -1,11 +1,11 @@
 import { type Model, ModelError } from '../model/model.js';
+import { renderPrompt } from '../support/assets.js';
 import { InfrastructureError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
 import { Recorder } from '../trace/recorder.js';
 import { runAgent } from './loop.js';
 import type { NamedMiddleware } from './middleware.js';
 import type { AgentTool } from './tools.js';
-import { renderPrompt } from '../support/assets.js';
 
 const STEPS_TO_WRAP_UP = 3;
 /** Its steps and the deadline of each call bound an assistant, so its clock need not. */
@@ -35,7 +35,15 @@ export async function runAssistant(assignment: Assignment, { model, maxSteps, em
   const recorder = new Recorder(`ahe-${assignment.role}`, model.name);
   const limits = { steps: maxSteps, seconds: A_WEEK_SEC };
   try {
-    const { detail } = await runAgent({ ...assignment, model, middleware: [prompter(assignment)], limits, recorder, emit, signal });
+    const { detail } = await runAgent({
+      ...assignment,
+      model,
+      middleware: [prompter(assignment)],
+      limits,
+      recorder,
+      emit,
+      signal,
+    });
     return { recorder, shortfall: detail };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
@@ -52,7 +60,9 @@ function prompter({ closingTool, reminder }: Assignment): NamedMiddleware {
     name: 'prompter',
     beforeModel({ step, remaining }) {
       const isTime = step > 0 && remaining.steps === STEPS_TO_WRAP_UP;
-      return { message: isTime ? renderPrompt('agent/wrap-up', { steps: remaining.steps, tool: closingTool }) : undefined };
+      return {
+        message: isTime ? renderPrompt('agent/wrap-up', { steps: remaining.steps, tool: closingTool }) : undefined,
+      };
     },
     beforeFinish() {
       const message = hasReminded ? undefined : reminder();

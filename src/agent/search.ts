@@ -7,7 +7,11 @@ const MOST_MATCHES = 40;
 const CONTEXT_CHARS = 100;
 const SEARCH_LIMIT_MS = 3000;
 
-export const patternSchema = { type: 'string', minLength: 1, description: 'A JavaScript regular expression. Case is ignored.' };
+export const patternSchema = {
+  type: 'string',
+  minLength: 1,
+  description: 'A JavaScript regular expression. Case is ignored.',
+};
 
 /** Searches texts line by line with a model's regular expression. `place` names a line for the model. */
 export function searchTexts(pattern: string, texts: readonly { text: string; place(line: number): string }[]): string {
@@ -19,7 +23,9 @@ export function searchTexts(pattern: string, texts: readonly { text: string; pla
         const at = line.search(expression);
         if (at === -1) continue;
         if (matches.length === MOST_MATCHES) return [...matches, '[more matches: narrow the pattern]'];
-        matches.push(`${place(index + 1)}: ${oneLine(line.slice(Math.max(0, at - CONTEXT_CHARS), at + 2 * CONTEXT_CHARS))}`);
+        matches.push(
+          `${place(index + 1)}: ${oneLine(line.slice(Math.max(0, at - CONTEXT_CHARS), at + 2 * CONTEXT_CHARS))}`,
+        );
       }
     }
     return matches;

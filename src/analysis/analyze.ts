@@ -35,7 +35,8 @@ export async function analyze(request: AnalysisRequest): Promise<string> {
   const findings = await mapInParallel(failing, request, async (task, signal) => {
     const found = await diagnoseTask(task, groups.get(task.name) ?? [], { ...setting, signal });
     await writeAtomically(path.join(outDir, 'detail', `${task.slug}.md`), renderDetail(found));
-    if (found.shortfall) emit({ type: 'warning', message: `The debugger gave no diagnosis of ${task.name}: ${found.shortfall}` });
+    if (found.shortfall)
+      emit({ type: 'warning', message: `The debugger gave no diagnosis of ${task.name}: ${found.shortfall}` });
     emit({ type: 'task_analyzed', task: task.name });
     return found;
   });

@@ -15,7 +15,8 @@ import { collectSubmission, type Submission } from './submission.js';
 const MOST_FAILURES_SHOWN = 3;
 const INSTRUCTION_CHARS = 6000;
 
-export const prose = (description: string, maxLength = 1500) => ({ type: 'string', minLength: 1, maxLength, description }) as const;
+export const prose = (description: string, maxLength = 1500) =>
+  ({ type: 'string', minLength: 1, maxLength, description }) as const;
 export const componentAtFault = {
   enum: [...COMPONENTS, 'none'],
   description: 'The part of the harness where a fix belongs, or none if no harness change could help.',
@@ -35,10 +36,17 @@ const diagnosisSchema = {
       items: {
         type: 'object',
         required: ['link', 'observation'],
-        properties: { link: prose('A trace:// link with its #step.'), observation: prose('What that step shows.', 600) },
+        properties: {
+          link: prose('A trace:// link with its #step.'),
+          observation: prose('What that step shows.', 600),
+        },
       },
     },
-    divergence: { type: 'string', maxLength: 1500, description: 'If a rollout passed: the choice that set it apart, with links.' },
+    divergence: {
+      type: 'string',
+      maxLength: 1500,
+      description: 'If a rollout passed: the choice that set it apart, with links.',
+    },
     suggestion: prose('A general change to the harness that would have prevented it.'),
   },
 } as const;
@@ -61,10 +69,19 @@ export interface DebuggerSetting extends AssistantSetting {
   harness: string;
 }
 
-export async function diagnoseTask(task: Task, trials: readonly TrialResult[], setting: DebuggerSetting): Promise<TaskFindings> {
+export async function diagnoseTask(
+  task: Task,
+  trials: readonly TrialResult[],
+  setting: DebuggerSetting,
+): Promise<TaskFindings> {
   const { traces } = setting;
   const open = (status: string, most: number) =>
-    Promise.all(trials.filter((trial) => trial.status === status).slice(0, most).map((trial) => traces.open(linkTo(trial))));
+    Promise.all(
+      trials
+        .filter((trial) => trial.status === status)
+        .slice(0, most)
+        .map((trial) => traces.open(linkTo(trial))),
+    );
   const [failing, passing] = [await open('fail', MOST_FAILURES_SHOWN), await open('pass', 1)];
   const [failure] = failing;
   if (!failure) throw new Error(`${task.name} has no failure to diagnose`);
@@ -76,14 +93,20 @@ export async function diagnoseTask(task: Task, trials: readonly TrialResult[], s
     instruction: fenced(clip(task.instruction, INSTRUCTION_CHARS)),
     harness: setting.harness,
     rollouts: outlines.join('\n\n'),
-    parting: parting ? renderPrompt('debugger/parting', { failing: formatLink(parting.failing), passing: formatLink(parting.passing) }) : '',
+    parting: parting
+      ? renderPrompt('debugger/parting', { failing: formatLink(parting.failing), passing: formatLink(parting.passing) })
+      : '',
   });
   const submission = await collectSubmission<Diagnosis>(
     {
       system: renderPrompt('debugger/system'),
       instruction,
       tools: [traces.tool(), searchTool(shown)],
-      form: { name: 'submit_diagnosis', description: 'Hands in the diagnosis and ends your work.', inputSchema: diagnosisSchema },
+      form: {
+        name: 'submit_diagnosis',
+        description: 'Hands in the diagnosis and ends your work.',
+        inputSchema: diagnosisSchema,
+      },
       check: (diagnosis) => checkEvidence(diagnosis, task, traces),
     },
     setting,
@@ -94,7 +117,10 @@ export async function diagnoseTask(task: Task, trials: readonly TrialResult[], s
 function partingOf(failing: OpenTrace, passing: OpenTrace): TaskFindings['parting'] {
   const step = firstDifference(failing.steps, passing.steps);
   if (step === undefined) return undefined;
-  return { failing: { ...failing.link, step }, passing: { ...passing.link, step: Math.min(step, passing.steps.length) } };
+  return {
+    failing: { ...failing.link, step },
+    passing: { ...passing.link, step: Math.min(step, passing.steps.length) },
+  };
 }
 
 function searchTool(shown: readonly OpenTrace[]) {
@@ -106,7 +132,9 @@ function searchTool(shown: readonly OpenTrace[]) {
   return hostTool<{ pattern: string }>(definition, ({ pattern }) =>
     searchTexts(
       pattern,
-      shown.flatMap(({ link, steps }) => steps.map((step) => ({ text: renderStep(step), place: () => formatLink({ ...link, step: step.step_id }) }))),
+      shown.flatMap(({ link, steps }) =>
+        steps.map((step) => ({ text: renderStep(step), place: () => formatLink({ ...link, step: step.step_id }) })),
+      ),
     ),
   );
 }
@@ -114,6 +142,9 @@ function searchTool(shown: readonly OpenTrace[]) {
 async function checkEvidence(diagnosis: Diagnosis, task: Task, traces: TraceReader): Promise<void> {
   await traces.openAll(JSON.stringify(diagnosis));
   const cited = await Promise.all(diagnosis.evidence.map(({ link }) => traces.open(link)));
-  if (cited.some(({ link, result }) => link.step !== undefined && result.status === 'fail' && result.task === task.name)) return;
+  if (
+    cited.some(({ link, result }) => link.step !== undefined && result.status === 'fail' && result.task === task.name)
+  )
+    return;
   throw new Refusal('The evidence must link to at least one step (#step=N) of a failing rollout of this task.');
 }

@@ -39,11 +39,17 @@ export async function findPatterns(findings: readonly TaskFindings[], setting: D
       form: {
         name: 'submit_patterns',
         description: 'Hands in the failure patterns and ends your work.',
-        inputSchema: { type: 'object', required: ['patterns'], properties: { patterns: { type: 'array', minItems: 1, maxItems: 10, items: patternSchema } } },
+        inputSchema: {
+          type: 'object',
+          required: ['patterns'],
+          properties: { patterns: { type: 'array', minItems: 1, maxItems: 10, items: patternSchema } },
+        },
       },
       async check({ patterns }) {
         await setting.traces.openAll(JSON.stringify(patterns));
-        const unknown = patterns.flatMap(({ tasks }) => tasks).filter((task) => !diagnosed.some(({ name }) => name === task));
+        const unknown = patterns
+          .flatMap(({ tasks }) => tasks)
+          .filter((task) => !diagnosed.some(({ name }) => name === task));
         if (unknown.length > 0) throw new Refusal(`These are not among the diagnosed tasks: ${listSome(unknown)}.`);
       },
     },

@@ -14,7 +14,10 @@ interface Inquiry<Answer> {
 export type Submission<Answer> = { answer: Answer; shortfall?: never } | { answer?: never; shortfall: string };
 
 /** Has the debugger work until it hands in a form that passes its check. */
-export async function collectSubmission<Answer>(inquiry: Inquiry<Answer>, setting: AssistantSetting): Promise<Submission<Answer>> {
+export async function collectSubmission<Answer>(
+  inquiry: Inquiry<Answer>,
+  setting: AssistantSetting,
+): Promise<Submission<Answer>> {
   let answer: Answer | undefined;
   const submit = hostTool<Answer>(inquiry.form, async (submitted) => {
     await inquiry.check(submitted);

@@ -3,7 +3,15 @@ import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import type { Task } from '../dataset/task.js';
 import { InfrastructureError } from '../support/errors.js';
-import { displayPath, FORMAT_VERSION, formatVersionSchema, ifPresent, readStored, sha256, writeJson } from '../support/files.js';
+import {
+  displayPath,
+  FORMAT_VERSION,
+  formatVersionSchema,
+  ifPresent,
+  readStored,
+  sha256,
+  writeJson,
+} from '../support/files.js';
 import { mapInParallel } from '../support/parallel.js';
 import { Schema } from '../support/schema.js';
 import { redact } from '../support/secrets.js';
@@ -46,7 +54,10 @@ export class TaskChecker {
 
   constructor(private readonly setting: CheckSetting) {}
 
-  checkAll(tasks: readonly Task[], options: { concurrency: number; signal: AbortSignal; isFresh?: boolean }): Promise<TaskCheck[]> {
+  checkAll(
+    tasks: readonly Task[],
+    options: { concurrency: number; signal: AbortSignal; isFresh?: boolean },
+  ): Promise<TaskCheck[]> {
     this.setting.emit({ type: 'check_started', tasks: tasks.length });
     return mapInParallel(tasks, options, async (task, signal) => {
       const check = await this.#check(task, signal, options.isFresh);
@@ -67,20 +78,27 @@ export class TaskChecker {
 
   async #recallOrRun(task: Task, signal: AbortSignal, isFresh: boolean): Promise<TaskCheck> {
     const { cacheDir, backend, repeats, secrets } = this.setting;
-    const file = path.join(cacheDir, `${sha256(JSON.stringify([backend.name, task.name, task.checksum])).slice(0, 32)}.json`);
+    const file = path.join(
+      cacheDir,
+      `${sha256(JSON.stringify([backend.name, task.name, task.checksum])).slice(0, 32)}.json`,
+    );
     // A broken task is always tried again: the cause may lie outside it, such as a registry that was down.
     const cached = isFresh ? undefined : await readStored(file, checkFormat).catch(() => undefined);
     if (cached && cached.status !== 'broken') return cached;
 
     const idle = await this.#rollOut(task, nop, signal);
     const solved: Rollout[] = [];
-    while (task.hasSolution && !idle.trouble && solved.length < repeats) solved.push(await this.#rollOut(task, oracle, signal));
+    while (task.hasSolution && !idle.trouble && solved.length < repeats)
+      solved.push(await this.#rollOut(task, oracle, signal));
     const { log, ...finding } = await diagnose(task, idle, solved);
     const check: TaskCheck = {
       format_version: FORMAT_VERSION,
       task: task.name,
       ...finding,
-      log: redact(log ?? '', secrets).trim().slice(-LOG_TAIL_CHARS) || undefined,
+      log:
+        redact(log ?? '', secrets)
+          .trim()
+          .slice(-LOG_TAIL_CHARS) || undefined,
       solution_passes: solved.length > 0 && solved.every(passed),
     };
     await writeJson(file, check);
@@ -106,7 +124,12 @@ function passed({ verification }: Rollout): boolean {
 async function diagnose(task: Task, idle: Rollout, solved: readonly Rollout[]): Promise<Omit<TaskCheck, 'task'>> {
   const inTask = (file: string) => displayPath(path.join(task.dir, file));
   if (idle.trouble) {
-    return { status: 'broken', problem: 'its environment cannot be built', fix: `Mend ${inTask('environment')}.`, log: idle.trouble.reason };
+    return {
+      status: 'broken',
+      problem: 'its environment cannot be built',
+      fix: `Mend ${inTask('environment')}.`,
+      log: idle.trouble.reason,
+    };
   }
   const failed = solved.find((rollout) => !passed(rollout));
   const log = (failed ?? idle).verification?.log;
@@ -122,15 +145,21 @@ async function diagnose(task: Task, idle: Rollout, solved: readonly Rollout[]): 
     return { status: 'broken', problem, fix: `Mend ${inTask('solution/solve.sh')} or the tests.`, log: output };
   }
   if (passed(idle)) {
-    return { status: 'trivial', problem: 'it passes when nothing is done', fix: `Make ${inTask('tests/test.sh')} check the work.` };
+    return {
+      status: 'trivial',
+      problem: 'it passes when nothing is done',
+      fix: `Make ${inTask('tests/test.sh')} check the work.`,
+    };
   }
   return { status: task.hasSolution ? 'ok' : 'unproven' };
 }
 
 async function fixForVerifier(task: Task, fault: string): Promise<string> {
   const script = path.join(task.dir, 'tests', 'test.sh');
-  if ((await ifPresent(readFile(script)))?.includes('\r\n')) return `Save ${displayPath(script)} with Unix line ends: bash cannot run it as it is.`;
-  if (fault === NO_REWARD) return `Add this line to ${displayPath(script)}, right after the command that tests:\n${REWARD_LINE}`;
+  if ((await ifPresent(readFile(script)))?.includes('\r\n'))
+    return `Save ${displayPath(script)} with Unix line ends: bash cannot run it as it is.`;
+  if (fault === NO_REWARD)
+    return `Add this line to ${displayPath(script)}, right after the command that tests:\n${REWARD_LINE}`;
   return fault.includes('timed out')
     ? `Raise verifier.timeout_sec in ${displayPath(path.join(task.dir, 'task.toml'))}, or speed the tests up.`
     : `Make ${displayPath(script)} write 1 for a pass and 0 for a failure.`;

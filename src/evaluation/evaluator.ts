@@ -49,7 +49,13 @@ export class Evaluator {
     const kept = slots.flatMap(({ done }) => done ?? []);
     if (kept.length === slots.length) return kept;
 
-    emit({ type: 'batch_started', label, trials: slots.length, stored: kept.length, stored_passes: having(kept, 'pass') });
+    emit({
+      type: 'batch_started',
+      label,
+      trials: slots.length,
+      stored: kept.length,
+      stored_passes: having(kept, 'pass'),
+    });
     const results = await mapInParallel(slots, this.setting, async ({ order, key, stored, done }, signal) => {
       if (done) return done;
       this.#tried.add(key);
@@ -57,7 +63,13 @@ export class Evaluator {
     });
     const [first] = results;
     if (first && results.every(({ cause }) => OUTAGE_CAUSES.includes(cause))) throw outage(first);
-    emit({ type: 'batch_finished', label, trials: results.length, passes: having(results, 'pass'), errors: having(results, 'error') });
+    emit({
+      type: 'batch_finished',
+      label,
+      trials: results.length,
+      passes: having(results, 'pass'),
+      errors: having(results, 'error'),
+    });
     return results;
   }
 
@@ -75,7 +87,14 @@ export class Evaluator {
       }
       const result = resultOf(order, rollout, outcome, errors);
       await store.save(result, rollout);
-      emit({ type: 'trial_finished', harness: contestant.id, task: task.name, n, status: result.status, reason: result.reason });
+      emit({
+        type: 'trial_finished',
+        harness: contestant.id,
+        task: task.name,
+        n,
+        status: result.status,
+        reason: result.reason,
+      });
       // Trials that failed before a resume are left out, or a few hopeless tasks would stop every resume.
       if (!stored) this.#watchForOutage(result);
       return result;
@@ -89,7 +108,12 @@ export class Evaluator {
   }
 }
 
-function resultOf({ contestant, task, n }: TrialOrder, rollout: Rollout, outcome: Outcome, errors: string[]): TrialResult {
+function resultOf(
+  { contestant, task, n }: TrialOrder,
+  rollout: Rollout,
+  outcome: Outcome,
+  errors: string[],
+): TrialResult {
   const { recorder, startedAt, ending, verification } = rollout;
   recorder.log(`${outcome.status}${outcome.reason ? `: ${outcome.reason}` : ''}`);
   return {

@@ -57,7 +57,12 @@ export interface Score extends Tally {
 
 export function scoreOf(trials: readonly TrialResult[]): Score {
   const tally = tallyOf(trials.map(({ status }) => status));
-  return { ...tally, trials: trials.length, pass_rate: tally.passes / trials.length, usage: sumUsage(trials.map(({ usage }) => usage)) };
+  return {
+    ...tally,
+    trials: trials.length,
+    pass_rate: tally.passes / trials.length,
+    usage: sumUsage(trials.map(({ usage }) => usage)),
+  };
 }
 
 export function byTask(trials: readonly TrialResult[]): Map<string, TrialResult[]> {
@@ -78,7 +83,9 @@ export function resultsOf(trials: readonly TrialResult[], store: TrialStore, dir
   const { pass_rate, errors } = scoreOf(trials);
   const traces = groups.flatMap(([task, own]) => {
     const shown = own.find(({ status }) => status !== 'pass') ?? own[0];
-    return shown ? [[task, path.relative(dir, path.join(store.folderOf(linkTo(shown)), 'agent', 'trajectory.json'))]] : [];
+    return shown
+      ? [[task, path.relative(dir, path.join(store.folderOf(linkTo(shown)), 'agent', 'trajectory.json'))]]
+      : [];
   });
   return {
     format_version: FORMAT_VERSION,

@@ -17,7 +17,19 @@ const text = { type: 'string' } as const;
 export const trialResultSchema = {
   title: "A trial's result.json",
   type: 'object',
-  required: ['format_version', 'harness', 'task', 'task_checksum', 'n', 'status', 'reward', 'steps', 'usage', 'started_at', 'duration_sec'],
+  required: [
+    'format_version',
+    'harness',
+    'task',
+    'task_checksum',
+    'n',
+    'status',
+    'reward',
+    'steps',
+    'usage',
+    'started_at',
+    'duration_sec',
+  ],
   properties: {
     format_version: formatVersionSchema,
     harness: text,

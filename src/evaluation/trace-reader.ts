@@ -22,7 +22,8 @@ export class TraceReader {
 
   async open(target: string | TraceLink): Promise<OpenTrace> {
     const link = typeof target === 'string' ? findLinks(target)[0] : target;
-    if (!link) throw new Refusal('That is not a link. Write trace://<harness>/<task>/<n>#step=<step>, as you were shown.');
+    if (!link)
+      throw new Refusal('That is not a link. Write trace://<harness>/<task>/<n>#step=<step>, as you were shown.');
     const result = await this.store.result(link);
     const steps = (await this.store.trajectory(link))?.steps;
     if (!result || !steps) throw new Refusal(`${formatLink(link)} names no trial. Copy a link that you were shown.`);
@@ -59,7 +60,11 @@ export class TraceReader {
           required: ['link'],
           properties: {
             link: { type: 'string' },
-            offset: { type: 'integer', minimum: 0, description: 'Read just step N, unshortened, from this character on.' },
+            offset: {
+              type: 'integer',
+              minimum: 0,
+              description: 'Read just step N, unshortened, from this character on.',
+            },
           },
         },
       },
@@ -77,7 +82,8 @@ function pageOfSteps({ link, steps }: OpenTrace, from: number): string {
   let page = '';
   for (const step of steps.slice(from - 1)) {
     const text = clip(renderStep(step, PART_CHARS), PAGE_CHARS);
-    if (page && page.length + text.length > PAGE_CHARS) return `${page}[next: ${formatLink({ ...link, step: step.step_id })}]`;
+    if (page && page.length + text.length > PAGE_CHARS)
+      return `${page}[next: ${formatLink({ ...link, step: step.step_id })}]`;
     page += `${text}\n`;
   }
   return `${page}[end of trace]`;

@@ -25,7 +25,8 @@ export interface Rollout {
   trouble?: { cause: ErrorCause; reason: string };
 }
 
-export type Outcome = { status: 'pass' | 'fail'; reason?: string } | { status: 'error'; cause: ErrorCause; reason: string };
+export type Outcome =
+  { status: 'pass' | 'fail'; reason?: string } | { status: 'error'; cause: ErrorCause; reason: string };
 
 /** One sandbox's life: start it, let the contestant work, run the tests, remove it. */
 export async function rollOut(
@@ -56,13 +57,18 @@ export async function rollOut(
 }
 
 function troubleOf(error: unknown): Rollout['trouble'] {
-  if (error instanceof SandboxError) return { cause: error instanceof BuildError ? 'build' : 'sandbox', reason: error.message };
-  if (error instanceof ModelError) return { cause: error.kind === 'rejected' ? 'rejected' : 'provider', reason: error.message };
+  if (error instanceof SandboxError)
+    return { cause: error instanceof BuildError ? 'build' : 'sandbox', reason: error.message };
+  if (error instanceof ModelError)
+    return { cause: error.kind === 'rejected' ? 'rejected' : 'provider', reason: error.message };
   throw error;
 }
 
 /** A verifier that gives no reward is the agent's doing only if it does give one to the task's own solution. */
-export async function outcomeOf({ trouble, ending, verification }: Rollout, solutionPasses: () => Promise<boolean>): Promise<Outcome> {
+export async function outcomeOf(
+  { trouble, ending, verification }: Rollout,
+  solutionPasses: () => Promise<boolean>,
+): Promise<Outcome> {
   if (trouble) return { status: 'error', ...trouble };
   if (!verification) return { status: 'fail', reason: `the harness crashed: ${ending?.detail}` };
   if (verification.fault === undefined) {

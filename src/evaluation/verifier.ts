@@ -28,7 +28,10 @@ export async function verify(sandbox: Sandbox, task: Task, signal: AbortSignal):
   if (!file) return { log, fault: NO_REWARD };
   const reward = file === 'reward.json' ? rewardInJson(content) : rewardInText(content);
   if (Number.isFinite(reward)) return { log, reward };
-  return { log, fault: content.trim() ? `${file} holds no finite number: ${oneLine(content, 80)}` : `${file} is empty` };
+  return {
+    log,
+    fault: content.trim() ? `${file} holds no finite number: ${oneLine(content, 80)}` : `${file} is empty`,
+  };
 }
 
 function rewardInText(content: string): number {

@@ -93,19 +93,29 @@ function harmDone(
   const foreseen = regressions.filter((task) => change.atRisk.includes(task));
   if (foreseen.length > 0) return `A task that it put at risk regressed: ${listSome(foreseen)}.`;
   const unnamed = regressions.filter((task) => !isNamed(task));
-  return unnamed.length >= 2 ? `${unnamed.length} tasks that no change named regressed: ${listSome(unnamed)}.` : undefined;
+  return unnamed.length >= 2
+    ? `${unnamed.length} tasks that no change named regressed: ${listSome(unnamed)}.`
+    : undefined;
 }
 
 function weighFixes(
   { expectedFixes }: Prediction,
-  { fixesVerified, falsePredictions, regressions }: Pick<Judgement, 'fixesVerified' | 'falsePredictions' | 'regressions'>,
+  {
+    fixesVerified,
+    falsePredictions,
+    regressions,
+  }: Pick<Judgement, 'fixesVerified' | 'falsePredictions' | 'regressions'>,
   { after }: Comparison,
 ): Pick<Judgement, 'verdict' | 'reason' | 'isBlockedByErrors'> {
   const unscored = [...after].filter(([, tally]) => !passes(tally) && !fails(tally)).map(([task]) => task);
   if (expectedFixes.length > 0 && fixesVerified.length === 0) {
     const blocked = expectedFixes.filter((task) => unscored.includes(task));
     return blocked.length > 0
-      ? { verdict: 'revert', reason: `Unproven: every trial of ${listSome(blocked)} ended in an error.`, isBlockedByErrors: true }
+      ? {
+          verdict: 'revert',
+          reason: `Unproven: every trial of ${listSome(blocked)} ended in an error.`,
+          isBlockedByErrors: true,
+        }
       : { verdict: 'revert', reason: `No expected fix passes: ${listSome(falsePredictions)}.` };
   }
   const sentences = [

@@ -87,7 +87,9 @@ for (const name of BACKEND_NAMES) {
       });
 
       it('keeps valid text beside invalid bytes, and characters written in halves', async () => {
-        expect(await output(shared, String.raw`printf 'a\377\0b\342\202'; sleep 0.05; printf '\254'`)).toBe('a\uFFFD\0b€');
+        expect(await output(shared, String.raw`printf 'a\377\0b\342\202'; sleep 0.05; printf '\254'`)).toBe(
+          'a\uFFFD\0b€',
+        );
       });
 
       it('keeps both ends of long output', async () => {
@@ -171,7 +173,9 @@ for (const name of BACKEND_NAMES) {
         const source = folderWith({ 'run.sh': 'echo ran', 'deep/é x.txt': 'text' });
         chmodSync(path.join(source, 'run.sh'), 0o700);
         symlinkSync('run.sh', path.join(source, 'link'));
-        await output(sandbox, 'mkdir -p "$T/locked"; touch "$T/locked/old"; chmod 500 "$T/locked"', { env: { T: tests } });
+        await output(sandbox, 'mkdir -p "$T/locked"; touch "$T/locked/old"; chmod 500 "$T/locked"', {
+          env: { T: tests },
+        });
         await sandbox.upload(source, tests);
         const command = 'ls; ./link; cat deep/*; find . ! -perm -004';
         expect(await output(sandbox, command, { cwd: tests })).toBe('deep\nlink\nrun.sh\nran\ntext');
@@ -181,7 +185,10 @@ for (const name of BACKEND_NAMES) {
         const sandbox = await start();
         const hostFolder = folderWith({ precious: '' });
         const { tests, solution } = sandbox.paths;
-        await output(sandbox, `mkdir own; touch own/kept; ln -s "$PWD/own" '${tests}'; ln -s '${hostFolder}' '${solution}'`);
+        await output(
+          sandbox,
+          `mkdir own; touch own/kept; ln -s "$PWD/own" '${tests}'; ln -s '${hostFolder}' '${solution}'`,
+        );
         for (const target of [tests, solution]) await sandbox.upload(folderWith({ new: '' }), target);
         expect(await output(sandbox, `ls own; ls '${tests}'; ls '${solution}'`)).toBe('kept\nnew\nnew\n');
         expect(readdirSync(hostFolder)).toEqual(['precious']);
@@ -230,7 +237,9 @@ for (const name of BACKEND_NAMES) {
       });
 
       it('reports a failed build with the end of its log', async () => {
-        const failure = await start(environmentOf(dockerfile('RUN echo $((6 * 7))-reasons >&2; exit 9'))).catch((e) => e);
+        const failure = await start(environmentOf(dockerfile('RUN echo $((6 * 7))-reasons >&2; exit 9'))).catch(
+          (e) => e,
+        );
         expect(failure).toBeInstanceOf(BuildError);
         expect(failure.message).toContain('42-reasons');
       });
