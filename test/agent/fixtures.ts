@@ -1,0 +1,108 @@
+import { stringify } from 'yaml';
+import type { Limits } from '../../src/agent/allowance.js';
+import { type LoadedHarness, loadHarness, runCodeAgent } from '../../src/agent/code-agent.js';
+import { type Snapshot, textOf } from '../../src/harness/snapshot.js';
+import type { AssistantMessage, CallOptions, Model, ModelReply, ModelRequest } from '../../src/model/model.js';
+import type { Sandbox } from '../../src/sandbox/sandbox.js';
+import type { AheEvent } from '../../src/support/events.js';
+import { NO_USAGE } from '../../src/support/usage.js';
+import { Recorder } from '../../src/trace/recorder.js';
+import { edited, type Files, SEED } from '../harness/fixtures.js';
+import { environmentOf, NEVER, useBackend } from '../sandbox/fixtures.js';
+
+export const INSTRUCTION = 'Do the task.';
+export const TOKENS_PER_CALL = 110;
+
+type Turn = Partial<AssistantMessage> & Partial<Omit<ModelReply, 'message'>>;
+export type Script = (Turn | ((request: ModelRequest, options: CallOptions) => Turn | Promise<Turn>))[];
+
+export const say = (content: string): Turn => ({ content });
+export const call = (name: string, args = {}): Turn => ({ toolCalls: [{ id: '', name, arguments: args }] });
+export const shell = (command: string, options = {}) => call('run_shell_command', { command, ...options });
+
+/** Plays the script in order, then says that it is done. */
+export function scriptedModel(script: Script): Model & { requests: ModelRequest[] } {
+  const requests: ModelRequest[] = [];
+  return {
+    name: 'scripted',
+    requests,
+    async complete(request, options) {
+      const next = script[requests.length] ?? say('Done.');
+      requests.push(structuredClone(request));
+      options.onUsage({ ...NO_USAGE, input_tokens: TOKENS_PER_CALL - 10, output_tokens: 10 });
+      const turn = typeof next === 'function' ? await next(request, options) : next;
+      const { stop = 'end', durationMs = 0, toolCalls = [], ...rest } = turn;
+      const numbered = toolCalls.map((each) => ({ ...each, id: each.id || `call_${requests.length}` }));
+      return { message: { role: 'assistant', content: '', ...rest, toolCalls: numbered }, stop, durationMs };
+    },
+  };
+}
+
+/** The seed with these middleware modules, registered in the order given. */
+export function withMiddleware(modules: Record<string, string>, files: Files = {}): Snapshot {
+  const middlewares = Object.keys(modules).map((name) => ({ import: `middleware.${name}` }));
+  return edited(SEED, {
+    'code_agent.yaml': `${textOf(SEED, 'code_agent.yaml')}\n${stringify({ middlewares })}`,
+    ...Object.fromEntries(Object.entries(modules).map(([name, source]) => [`middleware/${name}.ts`, source])),
+    ...files,
+  });
+}
+
+/** The seed with one more tool, `probe`, which is the default export of `source`. */
+export function withProbe(source: string, files: Files = {}): Snapshot {
+  return edited(SEED, {
+    'code_agent.yaml': `${textOf(SEED, 'code_agent.yaml')}  - name: probe\n    binding: tools.probe\n`,
+    'tool_descriptions/probe.tool.yaml': 'name: probe\ndescription: Probes.\ninput_schema: { type: object }\n',
+    'tools/probe.ts': source,
+    ...files,
+  });
+}
+
+interface TrialOptions {
+  limits?: Partial<Limits>;
+  model?: Model;
+  sandbox?: Sandbox;
+  secrets?: string[];
+  signal?: AbortSignal;
+}
+
+/** Runs harnesses for the enclosing suite, each in a real process sandbox that lasts as long as its test. */
+export function useTrials() {
+  const { start } = useBackend('process');
+  const startSandbox = () => start(environmentOf({}));
+
+  async function trial(workspace: Snapshot | LoadedHarness, script: Script = [], options: TrialOptions = {}) {
+    const harness = 'bundle' in workspace ? workspace : await loadHarness(workspace);
+    const sandbox = options.sandbox ?? (await startSandbox());
+    const scripted = scriptedModel(script);
+    const recorder = new Recorder('ahe', scripted.name);
+    const events: AheEvent[] = [];
+    const ending = await runCodeAgent(harness, {
+      model: options.model ?? scripted,
+      instruction: INSTRUCTION,
+      limits: { steps: 50, seconds: 120, ...options.limits },
+      machine: { sandbox, secrets: options.secrets ?? [] },
+      recorder,
+      emit: (event) => events.push(event),
+      signal: options.signal ?? NEVER,
+    });
+    const { steps } = recorder.trajectory();
+    const observations = steps.flatMap((step) => step.observation?.results ?? []);
+    return {
+      ending,
+      sandbox,
+      recorder,
+      events,
+      steps,
+      requests: scripted.requests,
+      /** What the model read at its last call. */
+      heard: scripted.requests.at(-1)?.messages.map(({ content }) => content) ?? [],
+      results: observations.map(({ content }) => content),
+      failures: observations.map(({ extra }) => extra?.is_error),
+      interventions: steps.flatMap((step) => step.extra?.interventions ?? []),
+      logged: [...recorder.runtimeLog().matchAll(/^\S+ harness: (.*)/gm)].map(([, line]) => line),
+    };
+  }
+
+  return { trial, startSandbox };
+}
