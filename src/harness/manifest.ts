@@ -1,6 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { VERDICTS } from '../support/events.js';
 import { Schema } from '../support/schema.js';
+import { oneLine, printable } from '../support/text.js';
 import { COMPONENTS } from './components.js';
 
 const text = { type: 'string' } as const;
@@ -135,4 +136,22 @@ export function concluded(manifest: Manifest, changes: Change[], policy: string)
       },
     },
   };
+}
+
+export function commitMessage(change: Change): string {
+  const { expected_fixes: fixes, at_risk_regressions: risks } = change.predicted_impact;
+  const paragraphs = [
+    `${change.change_id}: ${oneLine(change.summary ?? change.targeted_fix)}`,
+    `Evidence: ${change.failure_evidence}`,
+    `Root cause: ${change.root_cause}`,
+    `Fix: ${change.targeted_fix}`,
+    `Expected fixes: ${fixes.join(', ') || 'none'}\nAt risk: ${risks.join(', ') || 'none'}`,
+    ...(change.verdict ? [`Verdict: ${change.verdict}. ${change.verdict_reason}`] : []),
+  ];
+  return printable(paragraphs.join('\n\n'));
+}
+
+export function revertMessage({ change_id, summary, targeted_fix, commit, verdict_reason }: Change): string {
+  const subject = `Revert "${change_id}: ${oneLine(summary ?? targeted_fix)}"`;
+  return printable(`${subject}\n\nThis reverts commit ${commit}.\n\n${verdict_reason}`);
 }

@@ -1,0 +1,74 @@
+import { type LoadedHarness, loadHarness } from '../agent/code-agent.js';
+import { Refusal } from '../agent/tools.js';
+import { talliesOf } from '../evaluation/results.js';
+import type { TrialResult } from '../evaluation/store.js';
+import type { TraceReader } from '../evaluation/trace-reader.js';
+import type { Change } from '../harness/manifest.js';
+import type { Snapshot } from '../harness/snapshot.js';
+import { InputError } from '../support/errors.js';
+import { oneLine } from '../support/text.js';
+import type { Draft } from './draft.js';
+import { reviewEdit } from './guards.js';
+import { checkClaims, type Proposal } from './proposal.js';
+
+export const MOST_CHANGES = 4;
+
+export interface ChangeSetting {
+  /** The harness that the round starts from, and its trials. */
+  harness: LoadedHarness;
+  trials: readonly TrialResult[];
+  traces: TraceReader;
+  seedRules: string;
+  /** How many changes earlier rounds made. Ids count on from there. */
+  earlierChanges: number;
+  /** Returns the commit's hash. */
+  commit(change: Change, files: Snapshot): Promise<string>;
+}
+
+/** Turns a draft's edits into the round's changes, one commit each. */
+export class ChangeLog {
+  readonly changes: Change[] = [];
+  #harness: LoadedHarness;
+
+  constructor(
+    private readonly draft: Draft,
+    private readonly setting: ChangeSetting,
+  ) {
+    this.#harness = setting.harness;
+  }
+
+  async record(proposal: Proposal): Promise<Change> {
+    const { trials, traces, seedRules, earlierChanges, commit } = this.setting;
+    if (this.changes.length === MOST_CHANGES) {
+      throw new Refusal(`A round holds at most ${MOST_CHANGES} changes. Call complete_task.`);
+    }
+    if (this.draft.unrecorded.length === 0) throw new Refusal('There is no edit to record. Edit first, then record.');
+    const after = await loadHarness(this.draft.files).catch((error) => {
+      throw error instanceof InputError ? new Refusal(`The edited harness does not load. ${error.message}`) : error;
+    });
+    const footprint = reviewEdit({ before: this.#harness, after }, proposal.component, seedRules);
+    await checkClaims(proposal, talliesOf(trials), traces);
+
+    // Field by field: a model must not be able to hand in a verdict along with its change.
+    const { expected_fixes, at_risk_regressions, rationale } = proposal.predicted_impact;
+    const change: Change = {
+      change_id: `ch_${String(earlierChanges + this.changes.length + 1).padStart(3, '0')}`,
+      component: proposal.component,
+      ...footprint,
+      summary: oneLine(proposal.summary),
+      failure_evidence: proposal.failure_evidence,
+      root_cause: proposal.root_cause,
+      targeted_fix: proposal.targeted_fix,
+      predicted_impact: {
+        expected_fixes: [...new Set(expected_fixes)],
+        at_risk_regressions: [...new Set(at_risk_regressions)],
+        rationale,
+      },
+      harness: after.id,
+    };
+    this.changes.push({ ...change, commit: await commit(change, after.files) });
+    this.#harness = after;
+    this.draft.markRecorded();
+    return change;
+  }
+}

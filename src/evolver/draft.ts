@@ -1,0 +1,87 @@
+import { Refusal } from '../agent/tools.js';
+import { changedPaths, isHarnessPath, MOST_FILES, MOST_MEGABYTES, type Snapshot, textOf } from '../harness/snapshot.js';
+import { isAtOrBelow, runPath, WORKSPACE } from './paths.js';
+
+const LONGEST_FILE_BYTES = 256 * 1024;
+/** Names that mean the same on every file system, and nothing special to git. */
+const PLAIN_PATH = /^(?=.{1,200}$)(\w[\w.-]*\/)*\w[\w.-]*$/;
+
+/** The workspace as the Evolve Agent edits it. It is held in memory, so no edit can reach the disk by itself. */
+export class Draft {
+  #files: Map<string, Buffer>;
+
+  constructor(private recorded: Snapshot) {
+    this.#files = new Map(recorded);
+  }
+
+  get files(): Snapshot {
+    return new Map(this.#files);
+  }
+
+  get unrecorded(): string[] {
+    return changedPaths(this.recorded, this.#files).map((file) => `${WORKSPACE}/${file}`);
+  }
+
+  markRecorded(): void {
+    this.recorded = this.files;
+  }
+
+  discard(): void {
+    this.#files = new Map(this.recorded);
+  }
+
+  write(given: string, text: string): void {
+    const file = editablePath(given);
+    if (!this.#files.has(file) && !this.recorded.has(file)) this.#checkName(file);
+    const content = Buffer.from(this.#files.get(file)?.includes('\r\n') ? text.replace(/\r?\n/g, '\r\n') : text);
+    if (content.length > LONGEST_FILE_BYTES) throw new Refusal(`A file holds at most ${LONGEST_FILE_BYTES} bytes.`);
+    const bytes = [...this.#files.values()].reduce((sum, { length }) => sum + length, content.length);
+    if (this.#files.size >= MOST_FILES || bytes > MOST_MEGABYTES * 2 ** 20) throw new Refusal('The workspace is full.');
+    this.#files.set(file, content);
+  }
+
+  replace(given: string, oldText: string, newText: string): void {
+    const parts = this.#existingText(given).split(oldText);
+    if (parts.length === 1) throw new Refusal('old_string is not in that file. Read it, and copy the text exactly.');
+    if (parts.length > 2)
+      throw new Refusal(`old_string occurs ${parts.length - 1} times. Include more of its context.`);
+    this.write(given, parts.join(newText));
+  }
+
+  remove(given: string): void {
+    this.#existingText(given);
+    this.#files.delete(editablePath(given));
+  }
+
+  #existingText(given: string): string {
+    const text = textOf(this.#files, editablePath(given));
+    if (text === undefined) throw new Refusal(`There is no file ${given}.`);
+    return text;
+  }
+
+  #checkName(file: string): void {
+    if (!PLAIN_PATH.test(file)) {
+      throw new Refusal('Name files and folders with letters, digits, _, - and dots, and start none with a dot.');
+    }
+    const clash = [...this.#files.keys()].find((other) => clashes(file, other));
+    if (clash) throw new Refusal(`That name clashes with ${WORKSPACE}/${clash}. Pick another.`);
+  }
+}
+
+function editablePath(given: string): string {
+  const [folder, ...rest] = runPath(given).split('/');
+  const file = rest.join('/');
+  if (folder !== WORKSPACE || !file) {
+    throw new Refusal(`Only files in ${WORKSPACE}/ can be edited. Write the path like ${WORKSPACE}/systemprompt.md.`);
+  }
+  if (!isHarnessPath(file)) throw new Refusal(`${given} is not part of the harness, and cannot be edited.`);
+  return file;
+}
+
+/** One is a folder where the other is a file, or they part only by case, which some file systems ignore. */
+function clashes(file: string, other: string): boolean {
+  if (isAtOrBelow(file, other) || isAtOrBelow(other, file)) return true;
+  const [ours, theirs] = [file.split('/'), other.split('/')];
+  const parting = ours.findIndex((segment, index) => segment !== theirs[index]);
+  return ours[parting]?.toLowerCase() === theirs[parting]?.toLowerCase();
+}

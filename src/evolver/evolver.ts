@@ -1,0 +1,118 @@
+import { type AssistantSetting, runAssistant } from '../agent/assistant.js';
+import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
+import type { Change } from '../harness/manifest.js';
+import { type Snapshot, textOf } from '../harness/snapshot.js';
+import { readAsset, renderPrompt } from '../support/assets.js';
+import { clip, fenced, listSome } from '../support/text.js';
+import type { Trajectory } from '../trace/atif.js';
+import { ChangeLog, type ChangeSetting, MOST_CHANGES } from './change-log.js';
+import { Draft } from './draft.js';
+import { editingTools, readingTools } from './file-tools.js';
+import { WORKSPACE } from './paths.js';
+import { type Proposal, proposalSchema } from './proposal.js';
+import { RunView } from './run-view.js';
+
+const SHOWN_FILE_CHARS = 6000;
+const SHOWN_WORKSPACE_CHARS = 30_000;
+const HISTORY_CHARS = 24_000;
+
+export interface ImprovementRequest extends AssistantSetting, ChangeSetting {
+  runDir: string;
+  /** The round's folder in the run, such as `iteration_002`. */
+  roundFolder: string;
+  overview: string;
+  history: string;
+  /** The policy's account of how a change is judged. */
+  judging: string;
+}
+
+export interface Improvement {
+  changes: Change[];
+  /** The agent's closing summary, or why it gave none. */
+  note: string;
+  trajectory: Trajectory;
+}
+
+/** The Evolve Agent: reads the analysis, edits the workspace and records each change with its prediction. */
+export async function improve(request: ImprovementRequest): Promise<Improvement> {
+  const draft = new Draft(request.harness.files);
+  const log = new ChangeLog(draft, request);
+  let summary: string | undefined;
+  const { recorder, shortfall } = await runAssistant(
+    {
+      role: 'evolver',
+      system: renderPrompt('evolver/system', {
+        most_changes: MOST_CHANGES,
+        judging: request.judging,
+        guide: readAsset('docs/harness.md'),
+      }),
+      instruction: renderPrompt('evolver/opening', {
+        round: request.roundFolder,
+        overview: request.overview.trim(),
+        history: clip(request.history.trim(), HISTORY_CHARS),
+        workspace: showWorkspace(request.harness.files),
+      }),
+      tools: [
+        ...readingTools(new RunView(request.runDir, draft)),
+        request.traces.tool(),
+        ...editingTools(draft),
+        recordTool(log),
+        completionTool(draft, (text) => {
+          summary = text;
+        }),
+      ],
+      closingTool: 'record_change',
+      isDone: () => summary !== undefined,
+      reminder: () =>
+        draft.unrecorded.length > 0 || log.changes.length === 0 ? renderPrompt('evolver/reminder') : undefined,
+    },
+    request,
+  );
+  const warn = (message: string) => request.emit({ type: 'warning', message });
+  if (shortfall) warn(`The evolver stopped early: ${shortfall}`);
+  if (draft.unrecorded.length > 0) warn(`Edits that were never recorded are discarded: ${listSome(draft.unrecorded)}.`);
+  return { changes: log.changes, note: summary ?? shortfall ?? '', trajectory: recorder.trajectory() };
+}
+
+function recordTool(log: ChangeLog): AgentTool {
+  const description =
+    'Records every edit since the last recorded change as one change: checks it, loads the edited harness and commits.';
+  return hostTool<Proposal>({ name: 'record_change', description, inputSchema: proposalSchema }, async (proposal) => {
+    const { change_id, files = [] } = await log.record(proposal);
+    return `Recorded ${change_id}: ${files.join(', ')}. The harness loads.`;
+  });
+}
+
+function completionTool(draft: Draft, complete: (summary: string) => void): AgentTool {
+  const summary = { type: 'string', description: 'What you changed and what you left, for the next round.' };
+  const inputSchema = { type: 'object', required: ['summary'], properties: { summary } };
+  let hasWarned = false;
+  return hostTool<{ summary: string }>(
+    { name: 'complete_task', description: 'Ends the round.', inputSchema },
+    (args) => {
+      if (draft.unrecorded.length > 0 && !hasWarned) {
+        hasWarned = true;
+        throw new Refusal(
+          `Not yet recorded: ${listSome(draft.unrecorded)}. Call record_change, or complete_task again to discard them.`,
+        );
+      }
+      complete(args.summary);
+      return 'The round is complete.';
+    },
+  );
+}
+
+function showWorkspace(files: Snapshot): string {
+  const shown: string[] = [];
+  const unshown: string[] = [];
+  let room = SHOWN_WORKSPACE_CHARS;
+  for (const file of [...files.keys()].sort()) {
+    const text = textOf(files, file) ?? '';
+    if (text.length > Math.min(room, SHOWN_FILE_CHARS) || text.includes('\0')) unshown.push(`${WORKSPACE}/${file}`);
+    else {
+      shown.push(`${WORKSPACE}/${file}\n${fenced(text)}`);
+      room -= text.length + file.length;
+    }
+  }
+  return [...shown, ...(unshown.length > 0 ? [`Not shown: ${listSome(unshown, 100)}`] : [])].join('\n\n');
+}

@@ -1,0 +1,57 @@
+import { patternSchema } from '../agent/search.js';
+import { type AgentTool, hostTool } from '../agent/tools.js';
+import { pageOfText } from '../evaluation/trace-reader.js';
+import type { Draft } from './draft.js';
+import { WORKSPACE } from './paths.js';
+import type { RunView } from './run-view.js';
+
+const text = { type: 'string' };
+const path = { type: 'string', description: "Relative to the run's folder, like workspace/systemprompt.md." };
+
+function define(name: string, description: string, required: object, optional: object = {}) {
+  const properties = { ...required, ...optional };
+  return { name, description, inputSchema: { type: 'object', required: Object.keys(required), properties } };
+}
+
+export function readingTools(view: RunView): AgentTool[] {
+  const offset = { type: 'integer', minimum: 0, description: 'The character to start from, in a long file.' };
+  return [
+    hostTool<{ path: string; offset?: number }>(
+      define('read_file', 'Reads a file.', { path }, { offset }),
+      async (args) => pageOfText(await view.read(args.path), args.offset),
+    ),
+    hostTool<{ path?: string }>(define('list_directory', 'Lists a folder.', {}, { path }), async (args) =>
+      pageOfText(await view.list(args.path ?? '')),
+    ),
+    hostTool<{ pattern: string; path?: string }>(
+      define('search', 'Searches a file or folder, by default the workspace.', { pattern: patternSchema }, { path }),
+      (args) => view.search(args.pattern, args.path ?? WORKSPACE),
+    ),
+  ];
+}
+
+export function editingTools(draft: Draft): AgentTool[] {
+  const edit = <Arguments>(definition: ReturnType<typeof define>, make: (args: Arguments) => void) =>
+    hostTool<Arguments>(definition, (args) => {
+      make(args);
+      return `Done. Edits not yet recorded: ${draft.unrecorded.join(', ') || 'none'}.`;
+    });
+  return [
+    edit<{ path: string; content: string }>(
+      define('write_file', 'Creates or overwrites a workspace file.', { path, content: text }),
+      (args) => draft.write(args.path, args.content),
+    ),
+    edit<{ path: string; old_string: string; new_string: string }>(
+      define('replace', 'Replaces text that occurs exactly once in a workspace file.', {
+        path,
+        old_string: { ...text, minLength: 1 },
+        new_string: text,
+      }),
+      (args) => draft.replace(args.path, args.old_string, args.new_string),
+    ),
+    edit<{ path: string }>(define('delete_file', 'Deletes a workspace file.', { path }), (args) =>
+      draft.remove(args.path),
+    ),
+    edit(define('discard_edits', 'Undoes every edit that is not yet recorded.', {}), () => draft.discard()),
+  ];
+}

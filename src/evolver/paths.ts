@@ -1,0 +1,21 @@
+import path from 'node:path';
+import { Refusal } from '../agent/tools.js';
+
+export const WORKSPACE = 'workspace';
+
+/** A model's path as a plain one below the run's folder, which is itself the empty path. */
+export function runPath(given: string): string {
+  if (path.posix.isAbsolute(given) || given.split('/').includes('..') || /[\\\p{C}]/u.test(given)) {
+    throw new Refusal(
+      "Paths are relative to the run's folder, like workspace/systemprompt.md: no leading /, no .., no backslash.",
+    );
+  }
+  return given
+    .split('/')
+    .filter((segment) => segment !== '' && segment !== '.')
+    .join('/');
+}
+
+export function isAtOrBelow(folder: string, file: string): boolean {
+  return folder === '' || file === folder || file.startsWith(`${folder}/`);
+}

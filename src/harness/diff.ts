@@ -1,0 +1,26 @@
+import { isUtf8 } from 'node:buffer';
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import { changedPaths, type Snapshot, textOf } from './snapshot.js';
+
+export function unifiedDiff(before: Snapshot, after: Snapshot): string {
+  const patches = changedPaths(before, after).map((file) => {
+    const isText = [before.get(file), after.get(file)].every((content) => !content || isUtf8(content));
+    if (!isText) return `Binary file ${file} differs\n`;
+    const [from, to] = [before.has(file) ? `a/${file}` : '/dev/null', after.has(file) ? `b/${file}` : '/dev/null'];
+    const [was, is] = [textOf(before, file) ?? '', textOf(after, file) ?? ''];
+    return createTwoFilesPatch(from, to, was, is, undefined, undefined, {
+      context: 3,
+      headerOptions: FILE_HEADERS_ONLY,
+    });
+  });
+  return patches.join('');
+}
+
+/** The lines of `after` that their file did not hold in `before`. */
+export function addedLines(before: Snapshot, after: Snapshot): { file: string; line: number; text: string }[] {
+  return changedPaths(before, after).flatMap((file) => {
+    const known = new Set(textOf(before, file)?.split('\n'));
+    const lines = textOf(after, file)?.split('\n') ?? [];
+    return lines.flatMap((text, index) => (known.has(text) ? [] : { file, line: index + 1, text }));
+  });
+}

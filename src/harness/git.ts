@@ -1,0 +1,37 @@
+import { simpleGit } from 'simple-git';
+import { InputError, messageOf } from '../support/errors.js';
+
+/** Long enough for a user's commit hook, and short enough that a prompt nobody answers does not hold up a run. */
+const LONGEST_SILENCE_MS = 120_000;
+
+export const AHE_IDENTITY = { name: 'ahe', email: 'ahe@localhost' };
+
+/** Runs git and returns its output. Commit messages and paths go in `input`, where they stay text. */
+export type Git = (args: readonly string[], input?: string) => Promise<string>;
+
+export class GitFailure extends InputError {}
+
+/** With `env`, git sees nothing of this process's environment. */
+export function gitIn(dir: string, env?: Record<string, string>): Git {
+  return async (args, input) => {
+    const git = simpleGit({
+      baseDir: dir,
+      allowEnvironment: Object.keys(env ?? {}),
+      timeout: { block: LONGEST_SILENCE_MS },
+      input: () => input,
+      // simple-git takes a failure that writes nothing to stderr for a success.
+      errors: (error, { exitCode, stdOut }) => error ?? (exitCode === 0 ? undefined : Buffer.concat(stdOut)),
+    });
+    try {
+      return await (env ? git.env(env) : git).raw([...args]);
+    } catch (error) {
+      const cause = messageOf(error).trim();
+      if (cause.includes('spawn git ENOENT')) throw new InputError('git is not installed. Install it and try again.');
+      throw new GitFailure(`git failed in ${dir}: ${cause}`);
+    }
+  };
+}
+
+export async function gitVersion(): Promise<string> {
+  return (await gitIn(process.cwd())(['--version'])).trim();
+}

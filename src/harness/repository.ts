@@ -1,0 +1,66 @@
+import { mkdir, rm } from 'node:fs/promises';
+import path from 'node:path';
+import { writeAtomically, writeJson } from '../support/files.js';
+import { AHE_IDENTITY, type Git, gitIn } from './git.js';
+import type { Manifest } from './manifest.js';
+import { applySnapshot, readSnapshot, type Snapshot } from './snapshot.js';
+
+/** A run's own git copy of the workspace. No hook, signing key or setting of the user's reaches it. */
+export class Repository {
+  readonly #git: Git;
+
+  constructor(readonly dir: string) {
+    this.#git = gitIn(dir, {
+      PATH: process.env.PATH ?? '',
+      // Named outright, so that git can never wander up into a repository that holds the run.
+      GIT_DIR: path.join(dir, '.git'),
+      GIT_WORK_TREE: dir,
+      GIT_CONFIG_NOSYSTEM: '1',
+      GIT_AUTHOR_NAME: AHE_IDENTITY.name,
+      GIT_AUTHOR_EMAIL: AHE_IDENTITY.email,
+      GIT_COMMITTER_NAME: AHE_IDENTITY.name,
+      GIT_COMMITTER_EMAIL: AHE_IDENTITY.email,
+    });
+  }
+
+  /** Starts the history afresh, and returns its first commit. */
+  async create(seed: Snapshot): Promise<string> {
+    await rm(this.dir, { recursive: true, force: true });
+    await mkdir(this.dir, { recursive: true });
+    await this.#git(['init', '--initial-branch=main']);
+    await this.#git(['config', 'gc.auto', '0']);
+    // The workspace's own .gitattributes must not alter its bytes, which its id is made of.
+    await writeAtomically(path.join(this.dir, '.git', 'info', 'attributes'), '* -text -filter -ident\n');
+    return this.commit(seed, 'Seed the harness');
+  }
+
+  /** Drops whatever a process that was killed had done since `commit`. */
+  async resetTo(commit: string): Promise<void> {
+    for (const lock of ['index.lock', 'HEAD.lock', 'refs/heads/main.lock']) {
+      await rm(path.join(this.dir, '.git', lock), { force: true });
+    }
+    await this.#git(['checkout', '--force', '-B', 'main', commit]);
+    await this.#git(['clean', '-dxff']);
+  }
+
+  async commit(files: Snapshot, message: string): Promise<string> {
+    await applySnapshot(this.dir, await readSnapshot(this.dir), files);
+    return this.#commitAll(message);
+  }
+
+  async commitManifest(file: string, manifest: Manifest, message: string): Promise<string> {
+    await writeJson(path.join(this.dir, file), manifest);
+    return this.#commitAll(message);
+  }
+
+  async tag(name: string): Promise<void> {
+    await rm(path.join(this.dir, '.git', 'refs', 'tags', `${name}.lock`), { force: true });
+    await this.#git(['tag', '--force', name]);
+  }
+
+  async #commitAll(message: string): Promise<string> {
+    await this.#git(['add', '--all', '--force', '--verbose']);
+    await this.#git(['commit', '--allow-empty', '--file=-'], message);
+    return (await this.#git(['rev-parse', 'HEAD'])).trim();
+  }
+}
