@@ -126,12 +126,13 @@ for (const name of BACKEND_NAMES) {
       it("kills the group on an abort, then throws the signal's reason", async () => {
         const controller = new AbortController();
         const reason = new Error('enough');
-        const outcome = run(shared, 'sleep 600 & echo $! > child; wait', controller).catch((error) => error);
+        const { signal } = controller;
+        const outcome = run(shared, 'sleep 600 & echo $! > child; wait', { signal }).catch((error) => error);
         const child = await untilExists(shared, 'child');
         controller.abort(reason);
         expect(await outcome).toBe(reason);
         expect(await output(shared, stateOf(child))).toBe('dead\n');
-        await expect(run(shared, 'echo late', { signal: controller.signal })).rejects.toBe(reason);
+        await expect(run(shared, 'echo late', { signal })).rejects.toBe(reason);
       });
 
       it('lets a background child go on writing, without blocking or reaching later commands', async () => {

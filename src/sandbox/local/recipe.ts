@@ -25,6 +25,7 @@ const INSTALLS_PACKAGES = new RegExp(
 );
 const MANAGES_USERS = /\b(useradd|adduser|groupadd|addgroup|usermod|chown)\s/;
 const NOT_A_PLAIN_FILE = /^(https?:|git@)|\.(tar|tgz|tar\.\w+)$/;
+const ESCAPE_DIRECTIVE = /^(#.*\n)*#\s*escape\s*=\s*`/i;
 /** These change no file, and a sandbox's main process is never the image's CMD. */
 const WITHOUT_EFFECT = ['CMD', 'EXPOSE', 'HEALTHCHECK', 'LABEL', 'MAINTAINER', 'STOPSIGNAL', 'VOLUME'];
 
@@ -49,13 +50,20 @@ export async function readRecipe(environment: Environment, baseEnv: Record<strin
   const reader = new RecipeReader(baseEnv);
   const { recipe } = reader;
   if (environment.image) recipe.needsImage.push(`docker_image = "${environment.image}"`);
-  else for (const instruction of DockerfileParser.parse(dockerfile ?? '').getInstructions()) reader.read(instruction);
+  else if (ESCAPE_DIRECTIVE.test(dockerfile ?? '')) recipe.needsImage.push('The escape directive');
+  else for (const instruction of instructionsOf(dockerfile ?? '')) reader.read(instruction);
   recipe.workdir = posix.resolve('/', environment.workdir ?? recipe.workdir);
   recipe.steps.push({ kind: 'folder', line: `WORKDIR ${recipe.workdir}`, target: recipe.workdir });
   if (dockerfile === undefined && (await hasFiles(environment.contextDir))) {
     recipe.steps.push({ kind: 'copy', line: 'COPY . .', sources: ['.'], target: recipe.workdir, intoFolder: true });
   }
   return recipe;
+}
+
+/** Lines are joined here, since the parser garbles a continued line that has a comment in it. */
+function instructionsOf(dockerfile: string): Instruction[] {
+  const joined = dockerfile.replace(/^[ \t]*(#.*)?\n/gm, '').replace(/\\[ \t]*\n/g, '');
+  return DockerfileParser.parse(joined).getInstructions();
 }
 
 class RecipeReader {
