@@ -17,11 +17,19 @@ const SHOWN_LOG_CHARACTERS = 3_000;
 export interface Driver<Built> {
   readonly name: BackendName;
   refusals(environment: Environment): Promise<string[]>;
+  /** One sentence for each feature that is only approximated. They name no task, so that each is said once. */
+  caveats(environment: Environment): Promise<string[]>;
   build(environment: Environment, signal: AbortSignal): Promise<Built>;
   /** Leaves nothing behind when it fails. */
   launch(built: Built, environment: Environment): Promise<Sandbox>;
   discard?(built: Built): Promise<void>;
   sweep(): Promise<string[]>;
+}
+
+export interface Connection {
+  driver: Driver<unknown>;
+  /** The engine and its version. */
+  detail: string;
 }
 
 export function buildFailure(environment: Environment, cause: string, log = ''): BuildError {
@@ -36,8 +44,12 @@ export class Backend<Built> implements SandboxBackend {
   readonly #builds = new Map<string, Promise<Built>>();
   readonly #launches = new Set<Promise<Sandbox>>();
   readonly #closing = new AbortController();
+  readonly #warned = new Set<string>();
 
-  constructor(private readonly driver: Driver<Built>) {
+  constructor(
+    private readonly driver: Driver<Built>,
+    private readonly warn: (message: string) => void,
+  ) {
     this.name = driver.name;
     setMaxListeners(0, this.#closing.signal);
   }
@@ -54,6 +66,7 @@ export class Backend<Built> implements SandboxBackend {
     try {
       const refusals = await this.refusals(environment);
       if (refusals.length > 0) throw new BuildError(`${environment.name} cannot run here. ${refusals.join(' ')}`);
+      for (const caveat of await this.driver.caveats(environment)) this.#warnOnce(caveat);
       signal.throwIfAborted();
       const sandbox = await this.#launch(await unlessAborted(this.#built(environment), signal), environment);
       if (signal.aborted) await sandbox.stop();
@@ -72,6 +85,11 @@ export class Backend<Built> implements SandboxBackend {
     const builds = [...this.#builds.values()];
     this.#builds.clear();
     await Promise.allSettled(builds.map((build) => build.then((built) => this.driver.discard?.(built))));
+  }
+
+  #warnOnce(message: string): void {
+    if (!this.#warned.has(message)) this.warn(message);
+    this.#warned.add(message);
   }
 
   /** A build belongs to the backend, so a trial that gives up waiting does not spoil it for the others. */

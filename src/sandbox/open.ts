@@ -1,5 +1,6 @@
 import { InfrastructureError, messageOf } from '../support/errors.js';
 import { bullets } from '../support/text.js';
+import { Backend, type Connection } from './backend.js';
 import type { BackendName, SandboxBackend } from './sandbox.js';
 
 const ISOLATED_BACKENDS = ['docker', 'bubblewrap'] as const;
@@ -7,6 +8,8 @@ const ISOLATED_BACKENDS = ['docker', 'bubblewrap'] as const;
 export interface OpenOptions {
   /** Host paths that a bubblewrap sandbox must not see, even inside a system folder that it mounts. */
   hiddenPaths: string[];
+  /** Told once of each task feature that the backend only approximates. Without it, warnings go to stderr. */
+  warn?: (message: string) => void;
 }
 
 /** `auto` takes the first backend that isolates and is available. It never takes `process`. */
@@ -14,7 +17,7 @@ export async function openBackend(choice: BackendName | 'auto', options: OpenOpt
   const obstacles: string[] = [];
   for (const name of choice === 'auto' ? ISOLATED_BACKENDS : [choice]) {
     try {
-      return (await connect(name, options)).backend;
+      return new Backend((await connect(name, options)).driver, options.warn ?? warnOnStderr);
     } catch (error) {
       if (choice !== 'auto') throw new InfrastructureError(`The ${name} sandbox is unavailable: ${messageOf(error)}`);
       obstacles.push(`${name}: ${messageOf(error)}`);
@@ -35,8 +38,12 @@ export async function probeBackend(name: BackendName): Promise<{ available: bool
   }
 }
 
+function warnOnStderr(message: string): void {
+  process.stderr.write(`Warning: ${message}\n`);
+}
+
 /** Loads only the backend asked for. A backend holds nothing until its first sandbox starts. */
-async function connect(name: BackendName, options: OpenOptions): Promise<{ backend: SandboxBackend; detail: string }> {
+async function connect(name: BackendName, options: OpenOptions): Promise<Connection> {
   switch (name) {
     case 'docker':
       return (await import('./docker/driver.js')).connectDocker();

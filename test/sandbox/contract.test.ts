@@ -2,11 +2,20 @@ import { randomUUID } from 'node:crypto';
 import { chmodSync, readdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
-import { openBackend } from '../../src/sandbox/open.js';
 import { BACKEND_NAMES, BuildError, type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';
 import { shellQuote } from '../../src/support/text.js';
 import { hasBackend } from '../support/engines.js';
-import { dockerfile, environmentOf, folderWith, NEVER, output, run, untilExists, useBackend } from './fixtures.js';
+import {
+  dockerfile,
+  environmentOf,
+  folderWith,
+  NEVER,
+  output,
+  ownBackend,
+  run,
+  untilExists,
+  useBackend,
+} from './fixtures.js';
 
 /** Prints `dead` for a process that is gone or only waits to be reaped. */
 const stateOf = (pid: string) => `case $(ps -o stat= -p ${pid.trim()}) in *Z*|'') echo dead;; *) echo alive;; esac`;
@@ -275,7 +284,7 @@ for (const name of BACKEND_NAMES) {
       });
 
       it('stops waiting for a build on an abort, and stops everything on close', async () => {
-        const own = await openBackend(name, { hiddenPaths: [] });
+        const { backend: own } = await ownBackend(name);
         const controller = new AbortController();
         const waiting = own.start(environmentOf(dockerfile('RUN sleep 601')), controller.signal).catch((e) => e);
         const sandbox = await own.start(environmentOf(), NEVER);

@@ -63,7 +63,7 @@ export function untilExists(sandbox: Sandbox, file: string): Promise<string> {
 export function useBackend(name: BackendName) {
   let backend: SandboxBackend;
   beforeAll(async () => {
-    backend = await openBackend(name, { hiddenPaths: [] });
+    backend = await openBackend(name, { hiddenPaths: [], warn: () => {} });
   });
   afterAll(() => backend.close());
   return {
@@ -74,4 +74,12 @@ export function useBackend(name: BackendName) {
       return sandbox;
     },
   };
+}
+
+/** Opens a backend for one test, and keeps its warnings. */
+export async function ownBackend(name: BackendName | 'auto', hiddenPaths: string[] = []) {
+  const warnings: string[] = [];
+  const backend = await openBackend(name, { hiddenPaths, warn: (message) => warnings.push(message) });
+  onTestFinished(() => backend.close());
+  return { backend, warnings, start: (environment = environmentOf()) => backend.start(environment, NEVER) };
 }

@@ -4,10 +4,10 @@ import path from 'node:path';
 import Docker from 'dockerode';
 import { hasCode, messageOf } from '../../support/errors.js';
 import { currentOwner, isAlive } from '../../support/owner.js';
-import { oneLine, shellQuote } from '../../support/text.js';
+import { count, oneLine, shellQuote } from '../../support/text.js';
 import { hasFiles, packReadable } from '../archive.js';
-import { Backend, buildFailure, type Driver } from '../backend.js';
-import { type Environment, type Sandbox, type SandboxBackend, SandboxError } from '../sandbox.js';
+import { buildFailure, type Connection, type Driver } from '../backend.js';
+import { type Environment, type Sandbox, SandboxError } from '../sandbox.js';
 import { logFoldersScript } from '../shell/scripts.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { ContainerMachine, removeContainer } from './container.js';
@@ -32,7 +32,7 @@ interface EngineInfo {
   PidsLimit?: boolean;
 }
 
-export async function connectDocker(): Promise<{ backend: SandboxBackend; detail: string }> {
+export async function connectDocker(): Promise<Connection> {
   const { description, options } = await findEndpoint(process.env);
   const docker = new Docker(options);
   // The types lack the argument that dockerode takes here.
@@ -45,7 +45,7 @@ export async function connectDocker(): Promise<{ backend: SandboxBackend; detail
   });
   if (info.OSType !== 'linux') throw new Error(`${description} does not run Linux containers. Switch it to them.`);
   const detail = `Docker ${info.ServerVersion} at ${description}`;
-  return { backend: new Backend(new DockerDriver(docker, info)), detail };
+  return { driver: new DockerDriver(docker, info), detail };
 }
 
 class DockerDriver implements Driver<Image> {
@@ -67,6 +67,11 @@ class DockerDriver implements Driver<Image> {
     if (environment.memoryMb !== undefined && this.info.MemoryLimit === false) refusals.push(cannotLimit('memory_mb'));
     if (environment.cpus !== undefined && this.info.CpuCfsQuota === false) refusals.push(cannotLimit('cpus'));
     return refusals;
+  }
+
+  async caveats({ cpus = 0 }: Environment): Promise<string[]> {
+    const { NCPU } = this.info;
+    return cpus > NCPU ? [`Docker has ${count(NCPU, 'CPU')}, so a task whose cpus is higher gets only that many.`] : [];
   }
 
   build(environment: Environment, signal: AbortSignal): Promise<Image> {

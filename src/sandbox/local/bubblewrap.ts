@@ -1,10 +1,11 @@
-import { mkdir, readFile, realpath } from 'node:fs/promises';
+import { mkdir, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode, messageOf } from '../../support/errors.js';
 import { ifPresent, isInside } from '../../support/files.js';
-import { oneLine } from '../../support/text.js';
-import { Backend, buildFailure } from '../backend.js';
-import type { Environment, SandboxBackend } from '../sandbox.js';
+import { count, oneLine } from '../../support/text.js';
+import { buildFailure, type Connection } from '../backend.js';
+import type { Environment } from '../sandbox.js';
+import { CpuPool } from './cpus.js';
 import { type Limits, LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
 import { runProgram } from './folders.js';
 import { furnishRoot, HOSTNAME, type HostView, mountArguments, surveyHost } from './host-view.js';
@@ -19,14 +20,14 @@ const ISOLATION = [
 ];
 const KERNEL_FOLDERS = ['--proc', '/proc', '--dev', '/dev'];
 
-export async function connectBubblewrap(hiddenPaths: string[]): Promise<{ backend: SandboxBackend; detail: string }> {
+export async function connectBubblewrap(hiddenPaths: string[]): Promise<Connection> {
   if (process.platform !== 'linux') throw new Error('it runs only on Linux.');
   const bwrap = (...args: string[]) => runProgram('bwrap', args, { timeout: PROBE_TIMEOUT_MS });
   try {
     const { stdout: version } = await bwrap('--version');
     await bwrap(...ISOLATION, '--ro-bind', '/', '/', ...KERNEL_FOLDERS, 'true');
-    const runtime = new BubblewrapRuntime(await surveyHost(), hiddenPaths);
-    return { backend: new Backend(new LocalDriver(runtime)), detail: version.trim() };
+    const runtime = new BubblewrapRuntime(await surveyHost(), await CpuPool.ofThisProcess(), hiddenPaths);
+    return { driver: new LocalDriver(runtime), detail: version.trim() };
   } catch (error) {
     if (hasCode(error, 'ENOENT')) throw new Error('bwrap is not installed. Install the bubblewrap package.');
     const cause = oneLine((error as { stderr?: string }).stderr || messageOf(error), 200);
@@ -41,24 +42,34 @@ export async function connectBubblewrap(hiddenPaths: string[]): Promise<{ backen
 class BubblewrapRuntime implements Runtime {
   readonly name = 'bubblewrap';
   readonly baseEnv: Record<string, string>;
-  #cpusHandedOut = 0;
 
   constructor(
     private readonly view: HostView,
+    private readonly cpuPool: CpuPool,
     private readonly hiddenPaths: string[],
   ) {
     // tar would try to restore owners, as it takes itself for root, and the sandbox has only one user.
     this.baseEnv = { PATH: view.searchPath, HOME: '/root', LANG: 'C.UTF-8', TAR_OPTIONS: '--no-same-owner' };
   }
 
-  async refusals({ cpus }: Environment, recipe: Recipe): Promise<string[]> {
+  async refusals(_environment: Environment, recipe: Recipe): Promise<string[]> {
     const readOnly = [...this.view.mounts.map((mount) => mount.target), ...Object.keys(this.view.links)];
     const refusals = recipe.steps
       .filter((step) => step.kind !== 'run' && readOnly.some((folder) => isInside(folder, step.target)))
       .map((step) => `\`${step.line}\` writes to a system folder, which bubblewrap keeps read-only: ${USE_DOCKER}.`);
-    if (!Number.isInteger(cpus ?? 1))
-      refusals.push(`bubblewrap cannot enforce cpus = ${cpus}, a fraction: ${USE_DOCKER}.`);
     return [...new Set(refusals)];
+  }
+
+  caveats({ cpus = 1, memoryMb }: Limits): string[] {
+    const { size } = this.cpuPool;
+    const exactly = `For the exact limit, ${USE_DOCKER}.`;
+    return [
+      ...(cpus > size
+        ? [`This machine has ${count(size, 'CPU')}, so a task whose cpus is higher gets only that many.`]
+        : []),
+      ...(Number.isInteger(cpus) ? [] : [`bubblewrap rounds cpus up to a whole number. ${exactly}`]),
+      ...(memoryMb === undefined ? [] : [`bubblewrap applies memory_mb to each process, not to their sum. ${exactly}`]),
+    ];
   }
 
   locate(_root: string, inContainer: string): string {
@@ -82,24 +93,21 @@ class BubblewrapRuntime implements Runtime {
     const pipes = path.join(root, '..', 'pipes');
     await mkdir(pipes);
     const command = [
-      ...(cpus === undefined ? [] : ['taskset', '--cpu-list', await this.#nextCpus(cpus)]),
       ...['bwrap', ...ISOLATION, ...(network === 'no-network' ? ['--unshare-net'] : [])],
       ...['--bind', root, '/', ...(await mountArguments(this.view, this.hiddenPaths)), ...KERNEL_FOLDERS],
       ...['--ro-bind', pipes, PIPES, '--chdir', '/'],
       ...Object.entries(this.baseEnv).flatMap(([name, value]) => ['--setenv', name, value]),
     ];
     const memoryLimit = memoryMb === undefined ? '' : `ulimit -d ${Math.ceil(memoryMb * 1024)} || exit; `;
-    return startJail([...command, 'bash', '--norc', '-c', `umask 022; ${memoryLimit}${INIT_SCRIPT}`], pipes);
-  }
-
-  /** CPUs are dealt in turn, so that concurrent trials do not all land on the first. */
-  async #nextCpus(wanted: number): Promise<string> {
-    const list = /^Cpus_allowed_list:\s*(\S+)/m.exec(await readFile('/proc/self/status', 'utf8'))?.[1] ?? '0';
-    const allowed = list.split(',').flatMap((range) => {
-      const [first = 0, last = first] = range.split('-').map(Number);
-      return Array.from({ length: last - first + 1 }, (_, offset) => first + offset);
-    });
-    const length = Math.min(wanted, allowed.length);
-    return Array.from({ length }, () => allowed[this.#cpusHandedOut++ % allowed.length]).join(',');
+    command.push('bash', '--norc', '-c', `umask 022; ${memoryLimit}${INIT_SCRIPT}`);
+    if (cpus === undefined) return startJail(command, pipes);
+    const { list, release } = this.cpuPool.take(Math.ceil(cpus));
+    try {
+      const jail = await startJail(['taskset', '--cpu-list', list, ...command], pipes);
+      return { ...jail, destroy: () => jail.destroy().finally(release) };
+    } catch (error) {
+      release();
+      throw error;
+    }
   }
 }

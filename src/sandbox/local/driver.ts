@@ -18,6 +18,7 @@ export interface Runtime {
   /** The variables that a Dockerfile can count on. */
   readonly baseEnv: Record<string, string>;
   refusals(environment: Environment, recipe: Recipe): Promise<string[]>;
+  caveats(limits: Limits): string[];
   /** Where commands find what a container would have at `path`. */
   locate(root: string, path: string): string;
   /** Fills an empty root with what a base image would bring. */
@@ -52,6 +53,12 @@ export class LocalDriver implements Driver<Template> {
       ...(await storageRefusals(environment)),
       ...(await this.runtime.refusals(environment, recipe)),
     ];
+  }
+
+  async caveats(environment: Environment): Promise<string[]> {
+    const { baseImage } = await readRecipe(environment, this.runtime.baseEnv);
+    const standIn = `The ${this.name} sandbox uses this machine's programs in place of the image ${baseImage}.`;
+    return [...(baseImage ? [standIn] : []), ...this.runtime.caveats(environment)];
   }
 
   async build(environment: Environment, signal: AbortSignal): Promise<Template> {

@@ -3,10 +3,10 @@ import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import { messageOf } from '../../support/errors.js';
-import { Backend } from '../backend.js';
-import type { Environment, SandboxBackend } from '../sandbox.js';
+import type { Connection } from '../backend.js';
+import type { Environment } from '../sandbox.js';
 import type { Channel } from '../shell/shell.js';
-import { LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
+import { type Limits, LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
 import { fixedPaths } from './fixed-paths.js';
 import { runProgram } from './folders.js';
 import type { Recipe } from './recipe.js';
@@ -16,7 +16,7 @@ import { killTagged } from './strays.js';
 const TAG_NAME = 'AHE_SANDBOX';
 const USE_ISOLATION = 'use --sandbox docker or --sandbox bubblewrap';
 
-export async function connectProcess(): Promise<{ backend: SandboxBackend; detail: string }> {
+export async function connectProcess(): Promise<Connection> {
   const runtime = new ProcessRuntime();
   const version = await runProgram('bash', ['--norc', '-c', 'echo "$BASH_VERSION"'], {
     env: runtime.baseEnv,
@@ -24,7 +24,7 @@ export async function connectProcess(): Promise<{ backend: SandboxBackend; detai
   }).catch((error) => {
     throw new Error(`bash does not run (${messageOf(error)}). Install it, or add it to PATH.`);
   });
-  return { backend: new Backend(new LocalDriver(runtime)), detail: `bash ${version.stdout.trim()}, no isolation` };
+  return { driver: new LocalDriver(runtime), detail: `bash ${version.stdout.trim()}, no isolation` };
 }
 
 /** Plain processes in a temporary folder. */
@@ -36,17 +36,25 @@ class ProcessRuntime implements Runtime {
   };
 
   async refusals(environment: Environment, recipe: Recipe): Promise<string[]> {
-    const { network, cpus, memoryMb } = environment;
-    const cannot = (feature: string) => `The process sandbox cannot enforce ${feature}`;
     const portably = 'write relative paths, $(dirname "$0") and ${AHE_LOGS:-/logs}';
     return [
-      ...(network === 'no-network' ? [`${cannot('no-network')}: ${USE_ISOLATION}.`] : []),
-      ...(cpus === undefined ? [] : [`${cannot(`cpus = ${cpus}`)}: remove it, or ${USE_DOCKER}.`]),
-      ...(memoryMb === undefined ? [] : [`${cannot(`memory_mb = ${memoryMb}`)}: remove it, or ${USE_DOCKER}.`]),
+      ...(environment.network === 'no-network'
+        ? [`The process sandbox cannot enforce no-network: ${USE_ISOLATION}.`]
+        : []),
       ...(await fixedPaths(environment, recipe)).map(
         (finding) => `${finding}, which the process sandbox does not have: ${USE_ISOLATION}, or ${portably}.`,
       ),
     ];
+  }
+
+  /** Nearly every published task sets these limits, and very few depend on them, so they are no reason to refuse. */
+  caveats({ cpus, memoryMb }: Limits): string[] {
+    return Object.entries({ cpus, memory_mb: memoryMb })
+      .filter(([, limit]) => limit !== undefined)
+      .map(
+        ([key]) =>
+          `The process sandbox cannot enforce ${key}, so tasks run without that limit. To keep it, ${USE_DOCKER}.`,
+      );
   }
 
   locate(root: string, inContainer: string): string {

@@ -37,6 +37,7 @@ export type Step = { line: string } & (
 
 /** A Dockerfile reduced to what can be done without an image. Paths are those of a container. */
 export interface Recipe {
+  baseImage?: string;
   steps: Step[];
   workdir: string;
   env: Record<string, string>;
@@ -114,7 +115,8 @@ class RecipeReader {
 
   #from(instruction: From): string | undefined {
     if (++this.#stages > 1) return 'A multi-stage build';
-    const name = this.#expand(instruction.getImage() ?? '').replace(/^(.*\/)?library\/|[:@][^/]*$/g, '');
+    this.recipe.baseImage = oneLine(this.#expand(instruction.getImage() ?? ''));
+    const name = this.recipe.baseImage.replace(/^(.*\/)?library\/|[:@][^/]*$/g, '');
     return PLAIN_IMAGE.test(name) ? undefined : 'A base image with software of its own';
   }
 
