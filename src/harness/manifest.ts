@@ -66,6 +66,7 @@ const change = {
         properties: { task: text, before: tally, after: tally },
       },
     },
+    failed_trials: { ...names, description: 'Links to trials that failed with the change, and count against it.' },
     revert_commit: text,
   },
 } as const;

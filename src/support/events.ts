@@ -11,7 +11,7 @@ export type Verdict = (typeof VERDICTS)[number];
 
 /** Everything that progress, logs and reports know of a run. */
 export type AheEvent =
-  | { type: 'run_opened'; name: string; resumed: boolean }
+  | { type: 'run_opened'; name: string; resumed: boolean; sandbox: string; spent: Usage }
   | { type: 'check_started'; tasks: number }
   | { type: 'task_checked'; task: string; status: string }
   | { type: 'plan'; tasks: number; k: number; iterations: number; rollouts: number }

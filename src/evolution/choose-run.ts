@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import type { Config } from '../config/config.js';
+import { InputError } from '../support/errors.js';
+import type { Emit } from '../support/events.js';
+import { displayPath, FORMAT_VERSION, ifPresent } from '../support/files.js';
+import { listSome } from '../support/text.js';
+import { listRuns, Run, runFolder } from './run.js';
+import { adoptedHarness, type RunInputs, type RunState } from './state.js';
+
+/** What a new run makes before its `run.json`, and may leave if it is killed just then. */
+const FIRST_FILES = /^(lock.*|run\.json\..*|harnesses)$/;
+
+export interface Wish {
+  kind: RunState['kind'];
+  name?: string;
+  seed: string;
+  inputs: RunInputs;
+}
+
+/** The run that a command is to continue, or else a new one, which is not on disk yet. */
+export async function chooseRun(wish: Wish, config: Config, emit: Emit): Promise<{ run: Run; resumed: boolean }> {
+  const earlier =
+    wish.name === undefined ? await newestUnfinished(wish, config, emit) : await named(wish, wish.name, config);
+  if (earlier) return { run: earlier, resumed: true };
+  const dir = runFolder(config.runs, wish.name ?? freshName(wish.kind, config.runs));
+  const state: RunState = {
+    format_version: FORMAT_VERSION,
+    kind: wish.kind,
+    created_at: new Date().toISOString(),
+    status: 'unfinished',
+    inputs: wish.inputs,
+    seed: wish.seed,
+    workspace: path.relative(dir, config.workspace),
+    iterations: 0,
+    rounds: [],
+    adopted_rounds: 0,
+  };
+  return { run: new Run(dir, state, config.secrets), resumed: false };
+}
+
+export async function readNamedRun(config: Config, name: string, kind: RunState['kind']): Promise<Run | undefined> {
+  const run = await Run.read(runFolder(config.runs, name), config.secrets);
+  if (!run || run.state.kind === kind) return run;
+  throw new InputError(`${displayPath(run.dir)} was made by \`ahe ${run.state.kind}\`. Give this run another name.`);
+}
+
+async function named(wish: Wish, name: string, config: Config): Promise<Run | undefined> {
+  const run = await readNamedRun(config, name, wish.kind);
+  if (!run) {
+    const dir = runFolder(config.runs, name);
+    if (((await ifPresent(readdir(dir))) ?? []).every((file) => FIRST_FILES.test(file))) return undefined;
+    throw new InputError(`${displayPath(dir)} already holds files, and no run.json. Give this run another name.`);
+  }
+  // An evolving run has its own copy of the workspace, so later edits to the user's do not concern it.
+  const changes = differences(run.state, wish.kind === 'evolve' ? { ...wish, seed: adoptedHarness(run.state) } : wish);
+  if (changes.length === 0) return run;
+  throw new InputError(
+    `The run ${name} cannot continue, because its stored trials would no longer compare: ${changes.join('; ')}. ` +
+      'Put that back, or start a new run under another name.',
+  );
+}
+
+async function newestUnfinished(wish: Wish, config: Config, emit: Emit): Promise<Run | undefined> {
+  const runs = await listRuns(config.runs, { ...config, onDamaged: (message) => emit({ type: 'warning', message }) });
+  const unfinished = runs.filter(({ state }) => state.kind === wish.kind && state.status === 'unfinished');
+  const match = unfinished.find(({ state }) => differences(state, wish).length === 0);
+  const [newest] = unfinished;
+  if (!match && newest) {
+    const changes = differences(newest.state, wish).join('; ');
+    emit({ type: 'notice', message: `The unfinished run ${newest.name} is left as it is: ${changes}.` });
+  }
+  return match;
+}
+
+function differences(state: RunState, { inputs, seed }: Wish): string[] {
+  const { tasks: before, ...settings } = state.inputs;
+  const { tasks: now, ...wanted } = JSON.parse(JSON.stringify(inputs)) as RunInputs;
+  const changed = Object.keys({ ...before, ...now }).filter((task) => before[task] !== now[task]);
+  const show = (value: unknown) => JSON.stringify(value) ?? 'unset';
+  // A run that has stopped may have been cut short halfway through writing to the workspace.
+  const isEdited = seed !== adoptedHarness(state) && !state.stop;
+  return [
+    ...(isEdited && settings.agent === wanted.agent ? ['the workspace has changed'] : []),
+    ...(changed.length > 0 ? [`tasks were added, edited or removed (${listSome(changed)})`] : []),
+    ...Object.keys({ ...settings, ...wanted })
+      .filter((key) => !isDeepStrictEqual(settings[key], wanted[key]))
+      .map((key) => `${key} was ${show(settings[key])} and is now ${show(wanted[key])}`),
+  ];
+}
+
+function freshName(kind: RunState['kind'], runsDir: string): string {
+  const stem = `${kind}-${new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}`;
+  let name = stem;
+  for (let copy = 2; existsSync(path.join(runsDir, name)); copy += 1) name = `${stem}-${copy}`;
+  return name;
+}

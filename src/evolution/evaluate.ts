@@ -1,0 +1,93 @@
+import type { Config } from '../config/config.js';
+import { modelSettings } from '../config/models.js';
+import { harnessContestant, nop, oracle } from '../evaluation/contestants.js';
+import { ordersFor } from '../evaluation/evaluator.js';
+import { byTask, type Results, resultsOf, type Score, scoreOf } from '../evaluation/results.js';
+import { linkTo, type TrialResult } from '../evaluation/store.js';
+import { connectModel } from '../model/connect.js';
+import { toJson } from '../support/files.js';
+import type { Usage } from '../support/usage.js';
+import { formatLink } from '../trace/link.js';
+import { chooseRun } from './choose-run.js';
+import { readSpend } from './event-log.js';
+import { inputsOf } from './inputs.js';
+import {
+  loadWorkspace,
+  readTasks,
+  refuseUnusable,
+  type Session,
+  setAsideRefused,
+  taskChecker,
+  withBackend,
+} from './preflight.js';
+import type { Run } from './run.js';
+import { sit } from './sitting.js';
+
+export interface EvalSummary extends Results {
+  run: string;
+  dir: string;
+  agent: string;
+  score: Score;
+  /** For each task that did not always pass, its first trial that did not. */
+  problems: { task: string; status: string; reason?: string; trace: string }[];
+  usage: Usage;
+}
+
+/** One evaluation, as a run of its own. */
+export async function evaluate(session: Session, runName?: string): Promise<EvalSummary> {
+  const { config } = session;
+  const { contestant, harness, settings } = await entrant(config);
+  const { tasks, unusable } = await readTasks(config);
+  const unsolved = tasks.filter(({ hasSolution }) => contestant === oracle && !hasSolution);
+  refuseUnusable([
+    ...unusable,
+    ...unsolved.map(({ name }) => ({ name, problem: 'it has no solution/solve.sh for the oracle to run.' })),
+  ]);
+
+  return withBackend(config, async (backend) => {
+    refuseUnusable((await setAsideRefused({ tasks, unusable }, backend)).unusable);
+    const inputs = inputsOf(config, tasks, backend.name, settings);
+    const { run, resumed } = await chooseRun(
+      { kind: 'eval', name: runName, seed: contestant.id, inputs },
+      config,
+      session.emit,
+    );
+    const finished = run.state.status === 'finished' ? await run.evaluationOf(contestant.id) : undefined;
+    if (finished) {
+      session.emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
+      return summarizeEval(run, finished);
+    }
+    return run.exclusively(async () => {
+      if (harness) await run.harnesses.put(harness.files);
+      await run.save();
+      const { evaluator } = await sit(session, { run, resumed, backend, checker: taskChecker(session, backend) });
+      const trials = await evaluator.run('Evaluation', ordersFor(contestant, tasks, config.k));
+      await run.write('results.json', toJson(resultsOf(trials, run.trials, run.dir)));
+      await run.save({ status: 'finished' });
+      return summarizeEval(run, trials);
+    });
+  });
+}
+
+async function entrant(config: Config) {
+  if (config.agent !== 'ahe') return { contestant: { oracle, nop }[config.agent] };
+  const settings = modelSettings(config, 'agent');
+  const harness = await loadWorkspace(config);
+  return { contestant: harnessContestant(harness, connectModel(settings), config.limits), harness, settings };
+}
+
+async function summarizeEval(run: Run, trials: readonly TrialResult[]): Promise<EvalSummary> {
+  const problems = [...byTask(trials)].flatMap(([task, own]) => {
+    const trial = own.find(({ status }) => status === 'error') ?? own.find(({ status }) => status === 'fail');
+    return trial ? { task, status: trial.status, reason: trial.reason, trace: formatLink(linkTo(trial)) } : [];
+  });
+  return {
+    run: run.name,
+    dir: run.dir,
+    agent: run.state.inputs.agent,
+    ...resultsOf(trials, run.trials, run.dir),
+    score: scoreOf(trials),
+    problems,
+    usage: (await readSpend(run.dir)).agent,
+  };
+}

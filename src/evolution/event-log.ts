@@ -1,0 +1,54 @@
+import { appendFileSync, createReadStream, existsSync } from 'node:fs';
+import { open } from 'node:fs/promises';
+import path from 'node:path';
+import { createInterface } from 'node:readline';
+import type { AheEvent, Emit, Role } from '../support/events.js';
+import { FORMAT_VERSION } from '../support/files.js';
+import { redact } from '../support/secrets.js';
+import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
+
+export type Spend = Record<Role, Usage>;
+
+const logIn = (runDir: string) => path.join(runDir, 'events.jsonl');
+
+/** Appends at once, so that money spent is on disk before anything else happens. */
+export async function openEventLog(runDir: string, secrets: readonly string[]): Promise<Emit> {
+  const file = logIn(runDir);
+  await endLastLine(file);
+  return (event) => {
+    const line = JSON.stringify({ format_version: FORMAT_VERSION, time: new Date().toISOString(), ...event });
+    appendFileSync(file, `${redact(line, secrets)}\n`);
+  };
+}
+
+/** All that a run has spent, including on trials that were interrupted or retried. */
+export async function readSpend(runDir: string): Promise<Spend> {
+  const spend: Spend = { agent: NO_USAGE, debugger: NO_USAGE, evolver: NO_USAGE };
+  if (!existsSync(logIn(runDir))) return spend;
+  for await (const line of createInterface({ input: createReadStream(logIn(runDir)) })) {
+    const event = parseUnlessTorn(line);
+    if (event?.type === 'usage') spend[event.role] = addUsage(spend[event.role], event.usage);
+  }
+  return spend;
+}
+
+function parseUnlessTorn(line: string): AheEvent | undefined {
+  try {
+    return JSON.parse(line);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A process that was killed may have left half a line, which must not spoil the next. */
+async function endLastLine(file: string): Promise<void> {
+  const log = await open(file, 'a+');
+  try {
+    const { size } = await log.stat();
+    if (size === 0) return;
+    const { buffer } = await log.read(Buffer.alloc(1), 0, 1, size - 1);
+    if (buffer.toString() !== '\n') await log.write('\n');
+  } finally {
+    await log.close();
+  }
+}

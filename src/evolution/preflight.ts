@@ -1,0 +1,112 @@
+import path from 'node:path';
+import { type LoadedHarness, loadHarness } from '../agent/code-agent.js';
+import type { Config } from '../config/config.js';
+import { type Dataset, loadDataset, type UnusableTask } from '../dataset/dataset.js';
+import type { Task } from '../dataset/task.js';
+import { type TaskCheck, TaskChecker } from '../evaluation/check.js';
+import { readSnapshot, refuseKeys } from '../harness/snapshot.js';
+import { openBackend } from '../sandbox/open.js';
+import type { SandboxBackend } from '../sandbox/sandbox.js';
+import { InputError } from '../support/errors.js';
+import type { Emit } from '../support/events.js';
+import { displayPath, isInside } from '../support/files.js';
+import { bullets, count, listSome } from '../support/text.js';
+
+const MOST_TASKS_SHOWN = 10;
+/** Two runs of a solution are the fewest that can show it to be flaky. */
+const DEFAULT_REPEATS = 2;
+
+/** What every command that runs trials is given. */
+export interface Session {
+  config: Config;
+  emit: Emit;
+  signal: AbortSignal;
+}
+
+export async function loadWorkspace({ workspace, runs, dataset, secrets }: Config): Promise<LoadedHarness> {
+  for (const [folder, flag] of [
+    [runs, '--runs-dir'],
+    [dataset, '--dataset'],
+  ] as const) {
+    if (!isInside(workspace, folder)) continue;
+    throw new InputError(
+      `${displayPath(folder)} lies inside the workspace, where the agent's harness could read it. ` +
+        `Give ${flag} a folder outside it, or --workspace a folder that holds only the harness.`,
+    );
+  }
+  const files = await readSnapshot(workspace);
+  refuseKeys(files, secrets, workspace);
+  return loadHarness(files).catch((error) => {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(`The workspace ${displayPath(workspace)} does not load.\n${error.message}`);
+  });
+}
+
+export async function readTasks(config: Config): Promise<Dataset> {
+  const { dataset: dir, tasks: include, exclude_tasks: exclude, variables, secrets } = config;
+  const dataset = await loadDataset({ dir, include, exclude, variables });
+  return setAside(dataset, (task) => {
+    const variables = Object.entries({ ...task.environment.env, ...task.verifier.env, ...task.solutionEnv });
+    const [name] = variables.find(([, value]) => secrets.some((secret) => value.includes(secret))) ?? [];
+    return name && `its task.toml would put your model key in the sandbox, as ${name}. Give it a key of its own.`;
+  });
+}
+
+export function setAsideRefused(dataset: Dataset, backend: SandboxBackend): Promise<Dataset> {
+  return setAside(dataset, async ({ environment }) => (await backend.refusals(environment)).join(' '));
+}
+
+async function setAside(
+  dataset: Dataset,
+  problemOf: (task: Task) => string | undefined | Promise<string>,
+): Promise<Dataset> {
+  const sorted: Dataset = { tasks: [], unusable: [...dataset.unusable] };
+  for (const task of dataset.tasks) {
+    const problem = await problemOf(task);
+    if (problem) sorted.unusable.push({ name: task.name, problem });
+    else sorted.tasks.push(task);
+  }
+  return sorted;
+}
+
+/** A task never drops out of a score by itself: the user mends it or excludes it. */
+export function refuseUnusable(unusable: readonly UnusableTask[]): void {
+  const [first] = unusable;
+  if (!first) return;
+  const lines = unusable.slice(0, MOST_TASKS_SHOWN).map(({ name, problem }) => `${name}: ${problem}`);
+  const more = unusable.length > lines.length ? '`ahe tasks check` lists them all. ' : '';
+  throw new InputError(
+    `${count(unusable.length, 'task')} cannot be used:\n${bullets(lines)}\n` +
+      `${more}To go on without a task, pass --exclude-task NAME. Nothing was spent.`,
+  );
+}
+
+export async function withBackend<T>(config: Config, work: (backend: SandboxBackend) => Promise<T>): Promise<T> {
+  const hiddenPaths = [config.root, config.runs, config.dataset, config.workspace];
+  const backend = await openBackend(config.sandbox, { hiddenPaths });
+  try {
+    await backend.sweep();
+    return await work(backend);
+  } finally {
+    await backend.close();
+  }
+}
+
+export function checkCacheDir(config: Config): string {
+  return path.join(config.runs, '.checks');
+}
+
+export function taskChecker({ config, emit }: Session, backend: SandboxBackend, repeats = DEFAULT_REPEATS) {
+  return new TaskChecker({ backend, emit, repeats, secrets: config.secrets, cacheDir: checkCacheDir(config) });
+}
+
+/** A broken task stops the run. A trivial or flaky one only wastes rollouts, so it gets a warning. */
+export function actOnChecks(checks: readonly TaskCheck[], emit: Emit): void {
+  const having = (status: TaskCheck['status']) => checks.filter((check) => check.status === status);
+  refuseUnusable(having('broken').map(({ task, problem, fix }) => ({ name: task, problem: `${problem}. ${fix}` })));
+  const warnings = { trivial: 'Trivial, as doing nothing passes', flaky: 'Flaky, as the solution sometimes fails' };
+  for (const status of ['trivial', 'flaky'] as const) {
+    const names = listSome(having(status).map(({ task }) => task));
+    if (names) emit({ type: 'warning', message: `${warnings[status]}: ${names}. \`ahe tasks check\` says more.` });
+  }
+}

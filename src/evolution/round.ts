@@ -1,0 +1,93 @@
+import path from 'node:path';
+import type { LoadedHarness } from '../agent/code-agent.js';
+import { analyze } from '../analysis/analyze.js';
+import { resultsOf, scoreOf } from '../evaluation/results.js';
+import type { TrialResult } from '../evaluation/store.js';
+import { TraceReader } from '../evaluation/trace-reader.js';
+import { improve } from '../evolver/evolver.js';
+import { readHarness } from '../harness/harness.js';
+import { commitMessage, newManifest } from '../harness/manifest.js';
+import { renderPrompt } from '../support/assets.js';
+import { readTextIfPresent, toJson } from '../support/files.js';
+import type { Campaign } from './campaign.js';
+import { renderHistory } from './history.js';
+import type { Run } from './run.js';
+import { changesOf, type RoundState, roundName } from './state.js';
+
+/** The harness that a round starts from, and its evaluation. */
+export interface RoundStart {
+  iteration: number;
+  harness: LoadedHarness;
+  trials: readonly TrialResult[];
+}
+
+/** Returns the overview. */
+export async function analyzeRound(campaign: Campaign, start: RoundStart): Promise<string> {
+  const { run, tasks, config } = campaign;
+  const folder = roundName(start.iteration);
+  const outDir = path.join(run.dir, folder, 'analysis');
+  const written = await readTextIfPresent(path.join(outDir, 'overview.md'));
+  if (written !== undefined) return written;
+  const results = resultsOf(start.trials, run.trials, path.join(run.dir, folder));
+  await run.write(`${folder}/results.json`, toJson({ ...results, iteration: start.iteration }));
+  const traces = new TraceReader(run.trials);
+  return analyze({ ...campaign.debugger, ...start, tasks, traces, outDir, concurrency: config.concurrency });
+}
+
+export async function improveRound(campaign: Campaign, start: RoundStart, overview: string): Promise<void> {
+  const { run, policy, emit } = campaign;
+  const { iteration, harness, trials } = start;
+  const roundFolder = roundName(iteration);
+  emit({ type: 'improvement_started', iteration });
+  const { changes, note, trajectory } = await improve({
+    ...campaign.evolver,
+    harness,
+    trials,
+    overview,
+    roundFolder,
+    runDir: run.dir,
+    traces: new TraceReader(run.trials),
+    history: renderHistory(run.state),
+    judging: renderPrompt(`evolver/judging-${policy.name}`),
+    seedRules: readHarness(await run.harnesses.get(run.state.seed)).rules,
+    earlierChanges: run.state.rounds.flatMap(changesOf).length,
+    async commit(change, files) {
+      await run.harnesses.put(files);
+      const commit = await run.repository.commit(files, commitMessage(change));
+      emit({
+        type: 'change_recorded',
+        change: change.change_id,
+        component: change.component,
+        summary: change.summary ?? '',
+      });
+      return commit;
+    },
+  });
+  await run.write(`${roundFolder}/evolver/trajectory.json`, toJson(trajectory));
+
+  const { passes, trials: total } = scoreOf(trials);
+  const round = { iteration, base: harness.id, score: { passes, trials: total }, note };
+  if (changes.length > 0) {
+    const manifest = newManifest(iteration, `ahe evolve (${campaign.evolver.model.name})`, changes);
+    await saveRound(run, { ...round, manifest });
+  } else {
+    emit({ type: 'notice', message: `Round ${iteration} recorded no change.` });
+    await saveRound(run, { ...round, result: harness.id });
+  }
+}
+
+/** Writes out a round as it now stands. It has happened only once `run.json`, which goes last, says so. */
+export async function saveRound(run: Run, round: RoundState): Promise<void> {
+  const { iteration, manifest, result } = round;
+  const name = roundName(iteration);
+  let { head } = run.state;
+  if (manifest) {
+    const subject = `Record the ${result ? 'verdicts' : 'manifest'} of ${name}`;
+    head = await run.repository.commitManifest(run.manifestPath(iteration), manifest, subject);
+    await run.write(`${name}/manifest.json`, toJson(manifest));
+  }
+  if (result) await run.repository.tag(name);
+  const rounds = run.state.rounds.toSpliced(iteration - 1, 1, round);
+  await run.write('history.md', renderHistory({ ...run.state, rounds }));
+  await run.save({ rounds, head });
+}

@@ -1,0 +1,114 @@
+import { mkdir, readdir } from 'node:fs/promises';
+import path from 'node:path';
+import { linkTo, type TrialResult, TrialStore } from '../evaluation/store.js';
+import { Repository } from '../harness/repository.js';
+import { HarnessShelf } from '../harness/shelf.js';
+import { InputError } from '../support/errors.js';
+import { displayPath, ifPresent, readStored, toJson, writeAtomically } from '../support/files.js';
+import { redact } from '../support/secrets.js';
+import { didYouMean } from '../support/text.js';
+import { lockRun } from './lock.js';
+import { type RunState, roundName, runFormat } from './state.js';
+
+/** One run's folder. `run.json` is the record; its git history and its other files follow from it. */
+export class Run {
+  readonly name: string;
+  readonly trials: TrialStore;
+  readonly harnesses: HarnessShelf;
+  readonly repository: Repository;
+
+  constructor(
+    readonly dir: string,
+    public state: RunState,
+    private readonly secrets: readonly string[] = [],
+  ) {
+    this.name = path.basename(dir);
+    this.trials = new TrialStore(path.join(dir, 'trials'), secrets);
+    this.harnesses = new HarnessShelf(path.join(dir, 'harnesses'));
+    this.repository = new Repository(path.join(dir, 'workspace'));
+  }
+
+  static async read(dir: string, secrets?: readonly string[]): Promise<Run | undefined> {
+    const state = await readState(dir);
+    return state && new Run(dir, state, secrets);
+  }
+
+  get userWorkspace(): string {
+    return path.resolve(this.dir, this.state.workspace);
+  }
+
+  /** The manifest's place in a workspace, where it lies beside those of other runs. */
+  manifestPath(iteration: number): string {
+    return `manifests/${this.name}-${roundName(iteration)}.json`;
+  }
+
+  /** Does `work` as the only process in this run, on the state as it stands once that is so. */
+  async exclusively<T>(work: () => Promise<T>): Promise<T> {
+    await mkdir(this.dir, { recursive: true });
+    const unlock = await lockRun(this.dir);
+    try {
+      this.state = (await readState(this.dir)) ?? this.state;
+      return await work();
+    } finally {
+      await unlock();
+    }
+  }
+
+  async save(changes: Partial<RunState> = {}): Promise<void> {
+    this.state = { ...this.state, ...changes };
+    await this.write('run.json', toJson(this.state));
+  }
+
+  write(file: string, text: string): Promise<void> {
+    return writeAtomically(path.join(this.dir, file), redact(text, this.secrets));
+  }
+
+  /** A harness's stored trials, or nothing while any is missing: a part is never scored as the whole. */
+  async evaluationOf(harness: string): Promise<TrialResult[] | undefined> {
+    const trials: TrialResult[] = [];
+    for (const task of Object.keys(this.state.inputs.tasks)) {
+      for (let n = 1; n <= this.state.inputs.k; n += 1) {
+        const trial = await this.trials.result(linkTo({ harness, task, n }));
+        if (!trial) return undefined;
+        trials.push(trial);
+      }
+    }
+    return trials;
+  }
+}
+
+function readState(dir: string): Promise<RunState | undefined> {
+  return readStored(path.join(dir, 'run.json'), runFormat);
+}
+
+export function runFolder(runsDir: string, name: string): string {
+  if (/^[\p{L}\p{N}][\p{L}\p{N}._ -]{0,63}$/u.test(name)) return path.join(runsDir, name);
+  throw new InputError(
+    `"${name}" cannot name a run. Use up to 64 letters, digits, dots and dashes; --runs-dir says where runs are kept.`,
+  );
+}
+
+/** Newest first. One that cannot be read is reported, and does not hide the rest. */
+export async function listRuns(
+  runsDir: string,
+  options: { secrets?: readonly string[]; onDamaged(message: string): void },
+): Promise<Run[]> {
+  const runs: Run[] = [];
+  for (const name of (await ifPresent(readdir(runsDir))) ?? []) {
+    try {
+      const run = await Run.read(path.join(runsDir, name), options.secrets);
+      if (run) runs.push(run);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      options.onDamaged(error.message);
+    }
+  }
+  return runs.sort((a, b) => b.state.created_at.localeCompare(a.state.created_at));
+}
+
+export async function requireRun(runsDir: string, name: string): Promise<Run> {
+  const run = await Run.read(runFolder(runsDir, name));
+  if (run) return run;
+  const hint = didYouMean(name, (await ifPresent(readdir(runsDir))) ?? []) ?? 'Check --runs-dir.';
+  throw new InputError(`${displayPath(runsDir)} has no run named ${name}. ${hint}`);
+}

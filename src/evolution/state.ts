@@ -1,0 +1,115 @@
+import type { FromSchema } from 'json-schema-to-ts';
+import { type Change, manifestSchema } from '../harness/manifest.js';
+import { formatVersionSchema } from '../support/files.js';
+import { Schema } from '../support/schema.js';
+
+export const STOPS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes'] as const;
+export type Stop = (typeof STOPS)[number];
+
+const text = { type: 'string' } as const;
+const count = { type: 'integer', minimum: 0 } as const;
+const hash = { type: 'string', pattern: '^\\w+$' } as const;
+
+const inputs = {
+  description: 'Whatever a stored trial or verdict depends on. A run continues only while these stay the same.',
+  type: 'object',
+  required: ['agent', 'tasks', 'sandbox', 'k'],
+  properties: {
+    agent: text,
+    tasks: { type: 'object', additionalProperties: text, description: "Each task's checksum, by name." },
+    model: { type: 'object', required: ['name'], properties: { name: text } },
+    limits: { type: 'object' },
+    sandbox: text,
+    k: count,
+    policy: text,
+  },
+} as const;
+
+const round = {
+  type: 'object',
+  required: ['iteration', 'base', 'score', 'note'],
+  properties: {
+    iteration: count,
+    base: { ...hash, description: 'The harness that the round starts from.' },
+    score: {
+      description: 'Of that harness.',
+      type: 'object',
+      required: ['passes', 'trials'],
+      properties: { passes: count, trials: count },
+    },
+    note: { ...text, description: "The Evolve Agent's closing summary." },
+    manifest: manifestSchema,
+    was_blocked: { type: 'boolean', description: 'Errors have already stopped the run once during this verification.' },
+    kept: {
+      description: 'The changes that stay, each with the harness made of it and those before it.',
+      type: 'array',
+      items: { type: 'object', required: ['change_id', 'harness'], properties: { change_id: text, harness: hash } },
+    },
+    result: { ...hash, description: 'The harness that the round ends with. Absent until the round is verified.' },
+  },
+} as const;
+
+export const runSchema = {
+  title: 'run.json',
+  type: 'object',
+  required: [
+    'format_version',
+    'kind',
+    'created_at',
+    'status',
+    'inputs',
+    'seed',
+    'workspace',
+    'iterations',
+    'rounds',
+    'adopted_rounds',
+  ],
+  properties: {
+    format_version: formatVersionSchema,
+    kind: { enum: ['evolve', 'eval'] },
+    created_at: text,
+    status: { enum: ['unfinished', 'finished'] },
+    inputs,
+    seed: { ...hash, description: 'The first harness, or the name of an agent that has none.' },
+    workspace: { ...text, description: "The user's workspace, relative to the run's folder." },
+    iterations: count,
+    configured_iterations: { ...count, description: 'What the config asked for, flags aside.' },
+    extended_after: { ...count, description: 'The rounds that were done when more were last asked for.' },
+    head: { ...hash, description: "The last commit of the run's workspace that this file accounts for." },
+    rounds: { type: 'array', items: round },
+    stop: { enum: STOPS },
+    adopted_rounds: count,
+  },
+} as const;
+
+export type RunState = FromSchema<typeof runSchema>;
+export type RunInputs = FromSchema<typeof inputs>;
+export type RoundState = FromSchema<typeof round>;
+export const runFormat = new Schema<RunState>(runSchema);
+
+export function verifiedRounds({ rounds }: RunState): RoundState[] {
+  return rounds.filter(({ result }) => result !== undefined);
+}
+
+/** The round whose changes await their verdicts. */
+export function openRound({ rounds }: RunState): RoundState | undefined {
+  return rounds.find(({ result }) => result === undefined);
+}
+
+/** The newest harness that holds only verified changes. */
+export function currentHarness(state: RunState): string {
+  return verifiedRounds(state).at(-1)?.result ?? state.seed;
+}
+
+/** The harness that the user's workspace was last brought up to. */
+export function adoptedHarness(state: RunState): string {
+  return state.rounds[state.adopted_rounds - 1]?.result ?? state.seed;
+}
+
+export function changesOf(round: RoundState): Change[] {
+  return round.manifest?.changes ?? [];
+}
+
+export function roundName(iteration: number): string {
+  return `iteration_${String(iteration).padStart(3, '0')}`;
+}
