@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import { chmodSync, readdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { afterEach, beforeAll, describe, expect, it, vi } from 'vitest';
@@ -235,7 +234,7 @@ for (const name of BACKEND_NAMES) {
       });
 
       it('builds once for concurrent trials, and gives each its own files', async () => {
-        const environment = environmentOf(dockerfile(`RUN node -p 'Math.random()' > stamp # ${randomUUID()}`));
+        const environment = freshEnvironment(name, `RUN node -p 'Math.random()' > stamp`);
         const [one, two] = await Promise.all([start(environment), start(environment)]);
         const stamp = await output(one, 'cat stamp; rm stamp');
         expect(await output(two, 'cat stamp')).toBe(stamp);

@@ -1,7 +1,11 @@
+import { spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import Docker from 'dockerode';
+import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
+import { imageTag } from '../../src/sandbox/docker/image.js';
 import { openBackend } from '../../src/sandbox/open.js';
 import type { BackendName, Environment, ExecOptions, Sandbox, SandboxBackend } from '../../src/sandbox/sandbox.js';
 import { sha256 } from '../../src/support/files.js';
@@ -42,6 +46,26 @@ export function environmentOf(
     scripts: [],
     ...overrides,
   };
+}
+
+/** An environment that no engine has built before. Its image goes when the test ends. */
+export function freshEnvironment(backend: BackendName, ...lines: string[]): Environment {
+  const environment = environmentOf(dockerfile(`LABEL fresh=${randomUUID()}`, ...lines));
+  if (backend === 'docker') onTestFinished(() => new Docker().getImage(imageTag(environment)).remove());
+  return environment;
+}
+
+/** Gives the test a temporary folder of its own, where it can see all that a local backend leaves. */
+export function privateTmpdir(): string {
+  const folder = folderWith();
+  vi.stubEnv('TMPDIR', folder);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  return folder;
+}
+
+/** Whether a process on this machine still runs. One that only waits to be reaped does not. */
+export function isRunning(pid: number): boolean {
+  return /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim());
 }
 
 export function run(sandbox: Sandbox, command: string, options: Partial<ExecOptions> = {}) {
