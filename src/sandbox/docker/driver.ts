@@ -18,6 +18,8 @@ import { type Image, obtainImage } from './image.js';
 export const OWNER_LABEL = 'ahe.owner';
 export const TASK_LABEL = 'ahe.task';
 const PROBE_TIMEOUT_MS = 10_000;
+/** A name goes into the path of a request as it is. The engine checks the rest of its form. */
+const IMAGE_NAME = /^(?!.*\.\.)[\w[][\w.:@/[\]-]*$/;
 /** Stops a fork bomb short of the host's own limit. */
 const MOST_PROCESSES = 8192;
 /** Unlike a bare `sleep`, this reaps orphans and outlives `pkill sleep`. */
@@ -60,6 +62,9 @@ class DockerDriver implements Driver<Image> {
     const refusals: string[] = [];
     if (!environment.image && !hasDockerfile(environment)) {
       refusals.push('Docker needs an image: add environment/Dockerfile, or set docker_image in task.toml.');
+    }
+    if (environment.image && !IMAGE_NAME.test(environment.image)) {
+      refusals.push(`docker_image = "${oneLine(environment.image)}" is not an image's name: mend it in task.toml.`);
     }
     // Such an engine would only warn, and run the container with no limit.
     const cannotLimit = (key: string) =>

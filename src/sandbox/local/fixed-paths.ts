@@ -7,11 +7,12 @@ import type { Recipe } from './recipe.js';
 const CONTAINER_FOLDERS = ['/app', '/tests', '/logs', '/solution'];
 const LARGEST_SCRIPT = 2 ** 20;
 /** A word of a RUN line that starts at the root, other than the places that every machine has. */
-const ABSOLUTE_WORD = /(?<=[\s>]|-c ')\/(?!(?:dev|bin|usr\/bin)\/)[\w.-]+/;
+const ABSOLUTE_WORD = /(?<=[\s>=]["']?)\/(?!(?:dev|bin|usr\/bin)\/)[\w.-]+/;
 
 /** Says where a task counts on a container's absolute paths, which without isolation would be the host's. */
 export async function fixedPaths(environment: Environment, recipe: Recipe): Promise<string[]> {
-  const folders = [...CONTAINER_FOLDERS, recipe.workdir].filter((folder) => folder !== '/');
+  const targets = recipe.steps.flatMap((step) => (step.kind === 'run' ? [] : [step.target]));
+  const folders = [...CONTAINER_FOLDERS, ...targets].filter((folder) => folder !== '/');
   const found = new Set<string>();
   const note = (where: string, fixed: string | undefined) => fixed && found.add(`${where} hard-codes ${fixed}`);
   const scripts = [...environment.scripts];

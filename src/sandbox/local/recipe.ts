@@ -13,6 +13,7 @@ import { hasFiles } from '../archive.js';
 import type { Environment } from '../sandbox.js';
 import { expandWord } from './words.js';
 
+/** For a task with no Dockerfile. One that has it starts from the root, as in Docker. */
 const DEFAULT_WORKDIR = '/app';
 /** Images that hold a distribution and little else, for which the host's own programs can stand in. */
 const PLAIN_IMAGE = /^(node|python|ubuntu|debian|buildpack-deps|alpine|fedora|bash)$/;
@@ -53,7 +54,10 @@ export async function readRecipe(environment: Environment, baseEnv: Record<strin
   if (environment.image) recipe.needsImage.push(`docker_image = "${environment.image}"`);
   else if (ESCAPE_DIRECTIVE.test(dockerfile ?? '')) recipe.needsImage.push('The escape directive');
   else for (const instruction of instructionsOf(dockerfile ?? '')) reader.read(instruction);
-  recipe.workdir = posix.resolve('/', environment.workdir ?? recipe.workdir);
+  recipe.workdir = posix.resolve(
+    '/',
+    environment.workdir ?? (dockerfile === undefined ? DEFAULT_WORKDIR : recipe.workdir),
+  );
   recipe.steps.push({ kind: 'folder', line: `WORKDIR ${recipe.workdir}`, target: recipe.workdir });
   if (dockerfile === undefined && (await hasFiles(environment.contextDir))) {
     recipe.steps.push({ kind: 'copy', line: 'COPY . .', sources: ['.'], target: recipe.workdir, intoFolder: true });
@@ -68,7 +72,7 @@ function instructionsOf(dockerfile: string): Instruction[] {
 }
 
 class RecipeReader {
-  readonly recipe: Recipe = { steps: [], workdir: DEFAULT_WORKDIR, env: {}, needsImage: [] };
+  readonly recipe: Recipe = { steps: [], workdir: '/', env: {}, needsImage: [] };
   readonly #args: Record<string, string> = {};
   #shell = ['/bin/sh', '-c'];
   #stages = 0;
