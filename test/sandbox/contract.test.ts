@@ -5,9 +5,11 @@ import { BACKEND_NAMES, BuildError, type Sandbox, SandboxError } from '../../src
 import { shellQuote } from '../../src/support/text.js';
 import { hasBackend } from '../support/engines.js';
 import {
+  BASE_IMAGE,
   dockerfile,
   environmentOf,
   folderWith,
+  freshEnvironment,
   NEVER,
   output,
   ownBackend,
@@ -231,6 +233,13 @@ for (const name of BACKEND_NAMES) {
         const files = (await output(sandbox, 'find . -type f')).trim().split('\n').sort();
         expect(files).toEqual(['./.hidden', './cache/keep', './docs/a.md', './docs/b.md', './made', './new name']);
         expect(await output(sandbox, 'cat made; echo "$PLAIN ${WHO-unset}"')).toBe('hello world\n$WHO unset\n');
+      });
+
+      it('starts from the root until a WORKDIR says otherwise', async () => {
+        const Dockerfile = `FROM ${BASE_IMAGE}\nCOPY seed work/\nWORKDIR work\n`;
+        const sandbox = await start(environmentOf({ Dockerfile, seed: 'seed' }));
+        expect(path.dirname(sandbox.paths.workdir)).toBe(path.dirname(sandbox.paths.logs));
+        expect(await output(sandbox, 'cat seed')).toBe('seed');
       });
 
       it('builds once for concurrent trials, and gives each its own files', async () => {

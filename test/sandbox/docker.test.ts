@@ -72,7 +72,8 @@ describe.skipIf(!hasBackend('docker'))('docker sandbox', () => {
     it.each([
       ['a failing RUN line', dockerfile('RUN echo $((6 * 7))-reasons; exit 9'), {}, /Mend the Dockerfile.*42-reasons/s],
       ['an unknown instruction', dockerfile('FETCH it'), {}, /FETCH/],
-      ['an image name that is not valid', {}, { image: 'Not Valid' }, /Check the name/],
+      ['an image name that the engine refuses', {}, { image: 'UpperCase' }, /lowercase.*Check the name/],
+      ['an image name that is not one', {}, { image: '../a b?' }, /not an image's name/],
       ['an image with no bash', dockerfile('RUN rm -f /bin/bash /usr/bin/bash'), {}, /no bash/],
       ['an ENTRYPOINT that exits', dockerfile('ENTRYPOINT ["false"]'), {}, /ENTRYPOINT/],
       ['a user that the image lacks', dockerfile(), { users: ['stranger'] }, /stranger.*Add the user/],
