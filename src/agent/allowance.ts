@@ -2,6 +2,9 @@ import { count } from '../support/text.js';
 import type { RunContext } from './api.js';
 import { Halt } from './ending.js';
 
+/** Node fires a longer timer at once. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
 export interface Limits {
   steps: number;
   seconds: number;
@@ -36,12 +39,16 @@ export class Allowance {
     };
   }
 
-  /** Charges a step, and only the time of the attempt that succeeded: waiting out a provider is not work. */
-  async modelCall<Reply extends { durationMs: number }>(call: () => Promise<Reply>): Promise<Reply> {
+  takeStep(): void {
     const { steps, tokens } = this.remaining;
     if (steps <= 0) throw new Halt('step_limit', `used all ${count(this.limits.steps, 'step')}`);
     if (tokens === 0) throw new Halt('token_limit', `used ${count(this.tokens, 'token')}, which is past its limit`);
     this.steps += 1;
+  }
+
+  /** Charges a step, and only the time of the attempt that succeeded: waiting out a provider is not work. */
+  async modelCall<Reply extends { durationMs: number }>(call: () => Promise<Reply>): Promise<Reply> {
+    this.takeStep();
     this.#callsInFlight += 1;
     this.#stopClock();
     try {
@@ -64,7 +71,7 @@ export class Allowance {
     const leftMs = this.limits.seconds * 1000 - this.#usedMs;
     const expire = () => this.#halt.abort(new Halt('timeout', `ran out of time after ${this.limits.seconds} s`));
     this.#runningSince = performance.now();
-    if (leftMs > 0) this.#timer = setTimeout(expire, leftMs);
+    if (leftMs > 0) this.#timer = setTimeout(expire, Math.min(leftMs, LONGEST_TIMER_MS));
     else expire();
   }
 

@@ -6,7 +6,7 @@ import type { Emit, Role } from '../support/events.js';
 import { clip } from '../support/text.js';
 import { totalTokens } from '../support/usage.js';
 import type { Recorder } from '../trace/recorder.js';
-import { Allowance, type Limits } from './allowance.js';
+import { Allowance, type Limits, LONGEST_TIMER_MS } from './allowance.js';
 import type { ModelRequest, RunContext, ToolResult } from './api.js';
 import { type Ending, Halt } from './ending.js';
 import { type Machine, machineAccess } from './machine.js';
@@ -95,22 +95,30 @@ class Conversation {
       this.#messages = [...messages];
     });
     this.#deliverInterjections();
-    const tools = this.setup.tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
-    this.#wasCutOff = false;
-    let reply: AssistantMessage = await this.#middleware.wrapModelCall(
-      { messages: this.#messages, tools },
-      async (request) => {
-        const { message, stop } = await this.#callModel(this.#system, request);
-        this.#wasCutOff = stop === 'length';
-        return message;
-      },
-    );
+    let reply = await this.#requestReply();
     try {
       reply = await this.#middleware.afterModel(reply);
     } finally {
       this.#record(reply);
     }
     this.#messages.push(reply);
+    return reply;
+  }
+
+  async #requestReply(): Promise<AssistantMessage> {
+    const tools = this.setup.tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+    const stepsBefore = this.allowance.steps;
+    this.#wasCutOff = false;
+    const reply = await this.#middleware.wrapModelCall({ messages: this.#messages, tools }, async (request) => {
+      const { message, stop } = await this.#callModel(this.#system, request);
+      this.#wasCutOff = stop === 'length';
+      return message;
+    });
+    if (this.allowance.steps === stepsBefore) {
+      // A middleware that answers for the model could otherwise spin without end, and starve every timer.
+      this.allowance.takeStep();
+      await this.#ctx.sleep(0);
+    }
     return reply;
   }
 
@@ -200,7 +208,7 @@ class Conversation {
         return message.content;
       },
       sleep: (milliseconds) =>
-        sleep(Math.min(Math.max(milliseconds, 0), setup.limits.seconds * 1000), undefined, { signal: this.#signal }),
+        sleep(Math.min(Math.max(milliseconds, 0), LONGEST_TIMER_MS), undefined, { signal: this.#signal }),
       log: (text) => setup.recorder.log(text),
     };
   }

@@ -1,11 +1,14 @@
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import type { QuickJSContext, QuickJSHandle, QuickJSSyncVariant } from 'quickjs-emscripten-core';
+import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import { messageOf } from '../../support/errors.js';
 import { BUNDLE_NAME } from './bundle.js';
 
 const MEMORY_MB = 256;
 const CPU_SECONDS = 3;
+/** QuickJS cannot interrupt some of its builtins, so past this the whole instance is stopped from outside. */
+const LONGEST_ENTRY_MS = 10_000;
 const STACK_BYTES = 192 * 1024;
 const PAGES_PER_MB = 16;
 
@@ -18,6 +21,8 @@ export class GuestFault extends Error {
     super(message);
   }
 }
+
+type Work = () => { error?: QuickJSHandle; dispose(): void };
 
 let compiled: Promise<WebAssembly.Module> | undefined;
 
@@ -82,30 +87,32 @@ export class Engine {
     return isFull || /out of memory/.test(message) ? `ran out of memory (the limit is ${MEMORY_MB} MB)` : message;
   }
 
-  #enter(work: () => { error?: QuickJSHandle; dispose(): void }): void {
+  #enter(work: Work): void {
     this.#enteredAtMs = cpuMs();
-    let fault: GuestFault | undefined;
-    try {
-      const result = work();
-      if (result.error) {
-        const { name, message, stack } = Object(this.context.dump(result.error));
-        fault = new GuestFault(this.explain(`threw ${name ?? 'a value'}: ${message}`), String(stack));
-      }
-      result.dispose();
-      while (this.context.runtime.hasPendingJob() && !this.#isOutOfCpu())
-        this.context.runtime.executePendingJobs(100).dispose();
-    } catch (error) {
-      // The WebAssembly instance itself gave up, as when it overflows the host's stack.
-      fault = new GuestFault(this.explain(`crashed: ${messageOf(error)}`));
-    }
-    if (this.#isOutOfCpu()) {
-      throw new GuestFault(
-        this.explain(`used over ${CPU_SECONDS} s of CPU, and seems to loop without end`),
-        fault?.guestStack,
-      );
+    const fault = withinTime(LONGEST_ENTRY_MS, () => this.#runUntilIdle(work));
+    if (fault === TOO_SLOW || this.#isOutOfCpu()) {
+      const reason = this.explain(`used over ${CPU_SECONDS} s of CPU, and seems to loop without end`);
+      throw new GuestFault(reason, fault === TOO_SLOW ? '' : fault?.guestStack);
     }
     this.#cpuLeftMs -= cpuMs() - this.#enteredAtMs;
     if (fault) throw fault;
+  }
+
+  #runUntilIdle(work: Work): GuestFault | undefined {
+    const { context } = this;
+    try {
+      const result = work();
+      if (result.error) {
+        const { name, message, stack } = Object(context.dump(result.error));
+        return new GuestFault(this.explain(`threw ${name ?? 'a value'}: ${message}`), String(stack));
+      }
+      result.dispose();
+      while (context.runtime.hasPendingJob() && !this.#isOutOfCpu()) context.runtime.executePendingJobs(100).dispose();
+      return undefined;
+    } catch (error) {
+      // The WebAssembly instance itself gave up, as when it overflows the host's stack.
+      return new GuestFault(this.explain(`crashed: ${messageOf(error)}`));
+    }
   }
 
   #isOutOfCpu(): boolean {

@@ -10,13 +10,15 @@ const channel = globalThis as unknown as Channel;
 const send = (message: ToHost) => channel.__send(JSON.stringify(message));
 const ask = (method: string, ...args: unknown[]) => JSON.parse(channel.__ask(method, JSON.stringify(args)));
 
-const log = (...parts: unknown[]) =>
-  void ask(
-    'log',
-    parts
-      .map((part) => (typeof part === 'object' && !(part instanceof Error) ? JSON.stringify(part) : String(part)))
-      .join(' '),
-  );
+function show(value: unknown): string {
+  try {
+    return typeof value === 'object' && !(value instanceof Error) ? JSON.stringify(value) : String(value);
+  } catch {
+    return '[an object that JSON cannot hold]';
+  }
+}
+
+const log = (...parts: unknown[]) => void ask('log', parts.map(show).join(' '));
 Object.assign(globalThis, { console: { log, info: log, warn: log, error: log, debug: log } });
 
 const calls = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
@@ -38,13 +40,23 @@ function unpack(wire: WireMessage<Message>): Message {
   if (typeof wire !== 'number') known.set(wire.ref ?? -1, wire);
   const message = known.get(typeof wire === 'number' ? wire : (wire.ref ?? -1)) as Tagged;
   if (message.role !== 'assistant') return { ...message };
-  return { ...message, toolCalls: message.toolCalls.map((each) => ({ ...each, arguments: { ...each.arguments } })) };
+  return { ...message, toolCalls: copy(message.toolCalls) };
+}
+
+/** Shares the strings, which is far cheaper than a trip through JSON. */
+function copy<T>(value: T): T {
+  if (typeof value !== 'object' || !value) return value;
+  if (Array.isArray(value)) return value.map(copy) as T;
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, copy(each)])) as T;
 }
 
 function pack(message: Tagged | undefined): WireMessage<Message> | undefined {
   const original = known.get(message?.ref ?? -1);
   return original && isSame(original, message) ? original.ref : message;
 }
+
+/** Anything but a list is passed on as it is, for the host to explain. */
+const packAll = (messages: unknown) => (Array.isArray(messages) ? messages.map(pack) : messages);
 
 function isSame(a: unknown, b: unknown): boolean {
   if (a === b) return true;
@@ -81,12 +93,12 @@ function createContext(params: Context['params']): Context {
   };
 }
 
-/** A hook may give its message as a bare string. */
+/** A hook may give its message as a bare string, and null for what it leaves alone. */
 function packEffect(effect: unknown): unknown {
   if (typeof effect === 'string') return { message: effect };
   if (!effect || typeof effect !== 'object') return effect || {};
-  const { messages, reply } = effect as { messages?: Message[]; reply?: Reply };
-  return { ...effect, messages: messages?.map(pack), reply: pack(reply) };
+  const given = Object.fromEntries(Object.entries(effect).filter(([, value]) => value !== null));
+  return { ...given, messages: packAll(given.messages), reply: pack(given.reply) };
 }
 
 const packResult = (result: unknown) => (typeof result === 'string' ? { content: result } : result);
@@ -104,7 +116,7 @@ const ADAPTERS: Record<string, (hook: Callable, ctx: Context, input: never, next
   async wrapModelCall(hook, ctx, wire: WireRequest, next) {
     const request = { messages: wire.messages.map(unpack), tools: wire.tools };
     const callModel = async ({ messages = request.messages, tools = request.tools } = {}) =>
-      unpack(await call('next', { next, input: { messages: messages.map(pack), tools } }));
+      unpack(await call('next', { next, input: { messages: packAll(messages), tools } }));
     return pack((await hook(request, callModel, ctx)) as Reply);
   },
 };
@@ -139,7 +151,7 @@ export function serve(modules: Record<string, Record<string, unknown>>): void {
       invoke(message.method, message.args)
         .then((value) => send({ type: 'return', id, value }))
         .catch((error) =>
-          send({ type: 'throw', id, message: String(error), stack: String(error?.stack), call: hostErrors.get(error) }),
+          send({ type: 'throw', id, message: show(error), stack: String(error?.stack), call: hostErrors.get(error) }),
         );
       return;
     }

@@ -16,7 +16,7 @@ type Wire = WireMessage<Message>;
 
 const text = { type: 'string' } as const;
 const names = { type: 'array', items: text } as const;
-const wireMessages = { type: 'array', items: wireMessageSchema } as const;
+const wireMessages = { type: 'array', minItems: 1, items: wireMessageSchema } as const;
 const effect = <Extra>(extra: object = {}) =>
   new Schema<{ message?: string } & Extra>({
     type: 'object',
