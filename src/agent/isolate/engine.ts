@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
+import { inspect } from 'node:util';
 import type { QuickJSContext, QuickJSHandle, QuickJSSyncVariant } from 'quickjs-emscripten-core';
 import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import { messageOf } from '../../support/errors.js';
@@ -103,8 +104,10 @@ export class Engine {
     try {
       const result = work();
       if (result.error) {
-        const { name, message, stack } = Object(context.dump(result.error));
-        return new GuestFault(this.explain(`threw ${name ?? 'a value'}: ${message}`), String(stack));
+        const thrown = context.dump(result.error);
+        const { name, message, stack } = Object(thrown);
+        const shown = name ? `${name}: ${message}` : inspect(thrown);
+        return new GuestFault(this.explain(`threw ${shown}`), String(stack));
       }
       result.dispose();
       while (context.runtime.hasPendingJob() && !this.#isOutOfCpu()) context.runtime.executePendingJobs(100).dispose();

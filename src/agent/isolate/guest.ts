@@ -127,7 +127,9 @@ export function serve(modules: Record<string, Record<string, unknown>>): void {
   /** Says what the export is, for the host to judge. */
   function attach(file: string, names: string[], params: Context['params']) {
     const exported = modules[file] ?? {};
-    const target = names.map((name) => exported[name]).find(Boolean) as (typeof entries)[number]['target'];
+    const target = exported[
+      names.find((name) => Object.hasOwn(exported, name)) ?? ''
+    ] as (typeof entries)[number]['target'];
     const functions = Object.keys(target ?? {}).filter((key) => typeof target[key] === 'function');
     return {
       entry: entries.push({ target, ctx: createContext(params) }) - 1,
