@@ -49,7 +49,7 @@ export interface ExecResult {
 export interface RunContext {
   readonly instruction: string;
   readonly workdir: string;
-  /** Model calls made so far. */
+  /** Steps used so far: one for each model call, or reply given in the model's place. */
   readonly step: number;
   /** `tokens` is null when tokens are not limited. */
   readonly remaining: { steps: number; seconds: number; tokens: number | null };

@@ -80,6 +80,14 @@ describe('a middleware that fails is named with its hook', () => {
   });
 });
 
+test.for([1000, 2500])('arguments nested %d deep cannot overflow the stack of ahe itself', async (depth) => {
+  const m = `const deep = () => Array(${depth}).fill().reduce((inner) => [inner], []);
+    export default { wrapToolCall: (call, next) => next({ ...call, arguments: { deep: deep() } }) };`;
+  const outer = m.replace('export default', 'export const outer =');
+  const { ending } = await trial(withMiddleware({ outer, m }), [shell('true')]);
+  expect(ending.kind).toBe('harness_crash');
+});
+
 test('honest work fits: 900 nested calls, 60 calls at once, and 100 MB', async () => {
   const probe = `const depth = (n) => (n ? 1 + depth(n - 1) : 0);
     export default async (_, ctx) => {

@@ -101,6 +101,29 @@ describe('prose merges by block', () => {
   });
 });
 
+test('rewordings, deletions and additions that touch different rules are independent', async () => {
+  const edit = fc.record({ kind: fc.constantFrom('reword', 'delete', 'add'), isWanted: fc.boolean() });
+  const property = fc.asyncProperty(
+    fc.array(edit, { minLength: 5, maxLength: 5 }),
+    fc.shuffledSubarray([0, 1, 2, 3, 4]),
+    fc.constantFrom('\n', '\n\n'),
+    async (edits, order, gap) => {
+      const forms = (n) => ({ reword: [`- Better ${n}`], delete: [], add: [`- Rule ${n}`, `- Extra ${n}`] });
+      const textWith = (made) => {
+        const rules = edits.flatMap(({ kind }, n) => (made.includes(n) ? forms(n)[kind] : `- Rule ${n}`));
+        return `${['# Rules', ...rules].join(gap)}\n`;
+      };
+      const versions = [textWith([]), ...order.map((_, index) => textWith(order.slice(0, index + 1)))];
+      const wanted = order.flatMap((n, index) => (edits[n].isWanted ? index + 1 : []));
+      const { text, applied } = await subsetOf('a.md', versions, wanted);
+      const linesOf = (each) => each.split('\n').sort();
+      expect(applied).toEqual(wanted);
+      expect(linesOf(text)).toEqual(linesOf(textWith(wanted.map((id) => order[id - 1]))));
+    },
+  );
+  await fc.assert(property, RUNS);
+});
+
 describe('YAML merges by entry', () => {
   const merged = async (versions: string[], wanted = [2]) => {
     const { text, applied } = await subsetOf('code_agent.yaml', versions, wanted);

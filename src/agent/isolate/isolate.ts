@@ -9,6 +9,8 @@ import { Engine, GuestFault } from './engine.js';
 
 const MOST_CALLS = 64;
 const LONGEST_MESSAGE_CHARS = 16 * 2 ** 20;
+/** Far deeper data would overflow ahe's own stack when it is compared or written. */
+const MOST_LEVELS = 200;
 
 const toHostFormat = new Schema<ToHost>({
   type: 'object',
@@ -96,8 +98,7 @@ export class Isolate {
     if (this.#ended) return;
     try {
       enter();
-      for (const json of this.#outbox.splice(0))
-        if (!this.#ended) this.#handle(toHostFormat.parse(JSON.parse(json), 'its message'));
+      for (const json of this.#outbox.splice(0)) if (!this.#ended) this.#handle(parseMessage(json));
     } catch (error) {
       this.#crash(messageOf(error), error instanceof GuestFault ? error.guestStack : '');
     }
@@ -151,4 +152,15 @@ export class Isolate {
     for (const { reject } of this.#invocations.values()) reject(this.#ended.error);
     this.#invocations.clear();
   }
+}
+
+function parseMessage(json: string): ToHost {
+  const message: unknown = JSON.parse(json);
+  if (isDeeperThan(MOST_LEVELS, message)) throw new GuestFault(`handed over data nested over ${MOST_LEVELS} deep`);
+  return toHostFormat.parse(message, 'its message');
+}
+
+function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((each) => isDeeperThan(levels - 1, each));
 }
