@@ -15,10 +15,12 @@ export const NEVER = new AbortController().signal;
 /** Only catches hangs. */
 export const PATIENCE_MS = 60_000;
 
-const scratch = realpathSync(mkdtempSync(path.join(tmpdir(), 'ahe-sandbox-test-')));
+// Made on first use, since no hook runs in a file whose tests are all skipped.
+const scratch = path.join(realpathSync(tmpdir()), `ahe-sandbox-test-${randomUUID().slice(0, 8)}`);
 afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
 export function folderWith(files: Record<string, string> = {}): string {
+  mkdirSync(scratch, { recursive: true, mode: 0o700 });
   const folder = mkdtempSync(path.join(scratch, 'files-'));
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
