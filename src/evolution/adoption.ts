@@ -26,7 +26,7 @@ export interface Adoption {
 export type AdoptionMode = 'merge' | 'if_unedited' | 'preview';
 
 /** Verified rounds whose changes or manifests have yet to reach the user's workspace. */
-export function unadoptedRounds({ state }: Run): RoundState[] {
+function unadoptedRounds({ state }: Run): RoundState[] {
   return verifiedRounds(state)
     .slice(state.adopted_rounds)
     .filter(({ manifest }) => manifest);

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -7,7 +6,7 @@ import { InputError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
 import { displayPath, FORMAT_VERSION, ifPresent } from '../support/files.js';
 import { listSome } from '../support/text.js';
-import { listRuns, Run, runFolder } from './run.js';
+import { freshRunName, listRuns, Run, runFolder } from './run.js';
 import { adoptedHarness, type RunInputs, type RunState } from './state.js';
 
 /** What a new run makes before its `run.json`, and may leave if it is killed just then. */
@@ -25,7 +24,7 @@ export async function chooseRun(wish: Wish, config: Config, emit: Emit): Promise
   const earlier =
     wish.name === undefined ? await newestUnfinished(wish, config, emit) : await named(wish, wish.name, config);
   if (earlier) return { run: earlier, resumed: true };
-  const dir = runFolder(config.runs, wish.name ?? freshName(wish.kind, config.runs));
+  const dir = runFolder(config.runs, wish.name ?? freshRunName(wish.kind, config.runs));
   const state: RunState = {
     format_version: FORMAT_VERSION,
     kind: wish.kind,
@@ -89,11 +88,4 @@ function differences(state: RunState, { inputs, seed }: Wish): string[] {
       .filter((key) => !isDeepStrictEqual(settings[key], wanted[key]))
       .map((key) => `${key} was ${show(settings[key])} and is now ${show(wanted[key])}`),
   ];
-}
-
-function freshName(kind: RunState['kind'], runsDir: string): string {
-  const stem = `${kind}-${new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}`;
-  let name = stem;
-  for (let copy = 2; existsSync(path.join(runsDir, name)); copy += 1) name = `${stem}-${copy}`;
-  return name;
 }

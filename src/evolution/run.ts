@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { linkTo, type TrialResult, TrialStore } from '../evaluation/store.js';
@@ -86,6 +87,13 @@ export function runFolder(runsDir: string, name: string): string {
   throw new InputError(
     `"${name}" cannot name a run. Use up to 64 letters, digits, dots and dashes; --runs-dir says where runs are kept.`,
   );
+}
+
+export function freshRunName(prefix: string, runsDir: string): string {
+  const stem = `${prefix}-${new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-')}`;
+  let name = stem;
+  for (let copy = 2; existsSync(path.join(runsDir, name)); copy += 1) name = `${stem}-${copy}`;
+  return name;
 }
 
 /** Newest first. One that cannot be read is reported, and does not hide the rest. */

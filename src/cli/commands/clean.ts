@@ -1,0 +1,32 @@
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { checkCacheDir } from '../../evolution/preflight.js';
+import { openBackend, probeBackend } from '../../sandbox/open.js';
+import { BACKEND_NAMES } from '../../sandbox/sandbox.js';
+import { displayPath } from '../../support/files.js';
+import { configure, type Invocation, present } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+
+export async function cleanCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
+  const config = await configure(flags, invocation);
+  const named = flags.sandbox === 'auto' ? undefined : flags.sandbox;
+  const removed: string[] = [];
+  const skipped: string[] = [];
+  for (const name of named ? [named] : BACKEND_NAMES) {
+    if (!named && !(await probeBackend(name)).available) {
+      skipped.push(name);
+      continue;
+    }
+    const backend = await openBackend(name, { hiddenPaths: [] });
+    removed.push(...(await backend.sweep().finally(() => backend.close())));
+  }
+  const cache = checkCacheDir(config);
+  if (existsSync(cache)) {
+    await rm(cache, { recursive: true });
+    removed.push(`the cached task checks in ${displayPath(cache)}`);
+  }
+  present(flags, invocation, { removed, skipped }, () => [
+    ...(removed.length > 0 ? removed.map((thing) => `Removed ${thing}`) : ['Nothing was left behind.']),
+    ...(skipped.length > 0 ? [`Not available, so not looked at: ${skipped.join(', ')}.`] : []),
+  ]);
+}

@@ -1,0 +1,18 @@
+import { runDemo, SCRIPTED_NOTICE } from '../../demo/demo.js';
+import { type Invocation, present, withProgress } from '../invocation.js';
+import { configFromFlags, type SharedFlags } from '../options.js';
+import { renderRun } from '../render/summary.js';
+import type { Line } from '../terminal.js';
+
+export async function demoCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
+  const notice: Line = [{ text: SCRIPTED_NOTICE, tone: 'yellow' }];
+  invocation.terminal.note(notice);
+  const summary = await withProgress(invocation, (emit) =>
+    runDemo({ runName: flags.run, flags: configFromFlags(flags), emit, signal: invocation.signal }),
+  );
+  present(flags, invocation, { ...summary, scripted: true, notice: SCRIPTED_NOTICE }, () => [
+    ...renderRun(summary),
+    '',
+    notice,
+  ]);
+}

@@ -1,0 +1,113 @@
+import type { Config } from '../../config/config.js';
+import { modelSettings } from '../../config/models.js';
+import { loadWorkspace, readTasks, refuseUnusable, setAsideRefused } from '../../evolution/preflight.js';
+import { gitVersion } from '../../harness/git.js';
+import { connectModel } from '../../model/connect.js';
+import { ModelError, type ModelSettings } from '../../model/model.js';
+import { openBackend, probeBackend } from '../../sandbox/open.js';
+import { BACKEND_NAMES, type SandboxBackend } from '../../sandbox/sandbox.js';
+import { renderPrompt } from '../../support/assets.js';
+import { EXIT, UserFacingError } from '../../support/errors.js';
+import { ROLES } from '../../support/events.js';
+import { displayPath } from '../../support/files.js';
+import { count } from '../../support/text.js';
+import { configure, type Invocation, present } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+import type { Line, Tone } from '../terminal.js';
+
+const PROBE_TIMEOUT_MS = 120_000;
+const TONES: Record<Finding['status'], Tone> = { ok: 'green', absent: 'dim', failed: 'red' };
+
+interface Finding {
+  check: string;
+  /** `absent`: missing, but not needed. */
+  status: 'ok' | 'absent' | 'failed';
+  detail: string;
+}
+
+export async function doctorCommand(flags: SharedFlags & { offline?: boolean }, invocation: Invocation): Promise<void> {
+  let config: Config | undefined;
+  const findings = [
+    await examine('git', gitVersion),
+    await examine('config', async () => {
+      config = await configure(flags, invocation);
+      return config.file ? displayPath(config.file) : 'no ahe.yaml, so flags and defaults apply';
+    }),
+  ];
+  if (config)
+    findings.push(
+      ...(await examineProject(config)),
+      ...(await examineModels(config, flags.offline, invocation.signal)),
+    );
+  const ok = findings.every(({ status }) => status !== 'failed');
+  present(flags, invocation, { ok, checks: findings }, () => findings.map(renderFinding));
+  if (!ok) process.exitCode = EXIT.checkFailed;
+}
+
+async function examineProject(config: Config): Promise<Finding[]> {
+  const findings = [
+    await examine('workspace', async () => {
+      const { id, tools, middleware } = await loadWorkspace(config);
+      return `${displayPath(config.workspace)} is harness ${id}, with ${count(tools.length, 'tool')} and ${middleware.length} middleware`;
+    }),
+  ];
+  for (const name of BACKEND_NAMES.filter((each) => config.sandbox === 'auto' && each !== 'process')) {
+    const { available, detail } = await probeBackend(name);
+    findings.push({ check: name, status: available ? 'ok' : 'absent', detail });
+  }
+  let backend: SandboxBackend | undefined;
+  const sandbox = await examine('sandbox', async () => {
+    backend = await openBackend(config.sandbox, { hiddenPaths: [] });
+    return `trials will run in ${backend.name}${backend.name === 'process' ? ', with no isolation' : ''}`;
+  });
+  const tasks = await examine('dataset', async () => {
+    const dataset = await readTasks(config);
+    refuseUnusable((backend ? await setAsideRefused(dataset, backend) : dataset).unusable);
+    return `${displayPath(config.dataset)} holds ${count(dataset.tasks.length, 'task')}`;
+  });
+  await backend?.close();
+  return [...findings, sandbox, tasks];
+}
+
+async function examineModels(config: Config, isOffline: boolean | undefined, signal: AbortSignal): Promise<Finding[]> {
+  const findings: Finding[] = [];
+  for (const role of ROLES.filter((each) => each === 'agent' || config[each]?.model)) {
+    const finding = await examine(role === 'agent' ? 'model' : role, async () => {
+      const settings = modelSettings(config, role);
+      const state = isOffline ? 'was not called' : await callWithTool(settings, signal);
+      const price = settings.price ? '' : '; it has no price set, so costs will show as unknown';
+      return `${settings.name} at ${new URL(settings.baseUrl).host} ${state}${price}`;
+    });
+    findings.push(finding);
+  }
+  return findings;
+}
+
+async function callWithTool(settings: ModelSettings, signal: AbortSignal): Promise<string> {
+  const model = connectModel({ ...settings, retries: 0, timeoutMs: Math.min(settings.timeoutMs, PROBE_TIMEOUT_MS) });
+  const prompt = renderPrompt('doctor');
+  const tools = [
+    { name: 'ping', description: 'Shows that tools work.', inputSchema: { type: 'object', properties: {} } },
+  ];
+  const request = { system: prompt, messages: [{ role: 'user' as const, content: prompt }], tools };
+  const { message } = await model.complete(request, { signal, onUsage() {} });
+  if (message.toolCalls.length > 0) return 'answers and calls tools';
+  return 'answers, but called no tool when asked to: check that the server has tool calling on';
+}
+
+async function examine(check: string, probe: () => Promise<string>): Promise<Finding> {
+  try {
+    return { check, status: 'ok', detail: await probe() };
+  } catch (error) {
+    if (!(error instanceof UserFacingError || error instanceof ModelError)) throw error;
+    return { check, status: 'failed', detail: error.message };
+  }
+}
+
+function renderFinding({ check, status, detail }: Finding): Line {
+  return [
+    { text: status.padEnd(8), tone: TONES[status] },
+    check.padEnd(12),
+    detail.replaceAll('\n', `\n${' '.repeat(20)}`),
+  ];
+}

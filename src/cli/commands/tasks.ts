@@ -1,0 +1,61 @@
+import { scaffoldTask } from '../../dataset/scaffold.js';
+import type { TaskCheck } from '../../evaluation/check.js';
+import { readTasks, setAsideRefused, taskChecker, withBackend } from '../../evolution/preflight.js';
+import { EXIT } from '../../support/errors.js';
+import { displayPath } from '../../support/files.js';
+import { count, listSome, oneLine, shellQuote } from '../../support/text.js';
+import { configure, type Invocation, present, withProgress } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+import type { Line } from '../terminal.js';
+
+const FAULTS: readonly TaskCheck['status'][] = ['broken', 'trivial', 'flaky'];
+const LOG_LINES = 8;
+
+export async function newTaskCommand(name: string, flags: SharedFlags, invocation: Invocation): Promise<void> {
+  const dir = await scaffoldTask((await configure(flags, invocation)).dataset, name);
+  present(flags, invocation, { task: name, dir }, () => [
+    `Created ${displayPath(dir)}. Rewrite its instruction.md, environment/, solution/solve.sh and tests/test.sh, then run:`,
+    `  ahe tasks check ${shellQuote(displayPath(dir))}`,
+  ]);
+}
+
+export async function checkCommand(flags: SharedFlags & { repeats?: number }, invocation: Invocation): Promise<void> {
+  const config = await configure(flags, invocation);
+  const { signal } = invocation;
+  const dataset = await readTasks(config);
+  const report = await withProgress(invocation, (emit) =>
+    withBackend(config, async (backend) => {
+      const { tasks, unusable } = await setAsideRefused(dataset, backend);
+      const checker = taskChecker({ config, emit, signal }, backend, flags.repeats);
+      const checks = await checker.checkAll(tasks, { concurrency: config.concurrency, signal, isFresh: true });
+      const refused = unusable.map(({ name, problem }): TaskCheck => ({ task: name, status: 'broken', problem }));
+      return { sandbox: backend.name, tasks: [...refused, ...checks] };
+    }),
+  );
+  present(flags, invocation, report, renderChecks);
+  if (report.tasks.some(({ status }) => FAULTS.includes(status))) process.exitCode = EXIT.checkFailed;
+}
+
+function renderChecks({ sandbox, tasks }: { sandbox: string; tasks: TaskCheck[] }): Line[] {
+  const having = (wanted: string) => tasks.filter(({ status }) => status === wanted);
+  const unproven = having('unproven').map(({ task }) => task);
+  const tally = ['ok', 'unproven', ...FAULTS].flatMap((status) =>
+    having(status).length > 0 ? `${having(status).length} ${status}` : [],
+  );
+  return [
+    ...FAULTS.flatMap(having).flatMap(renderFault),
+    ...(unproven.length > 0 ? [`Unproven, as there is no solution to try: ${listSome(unproven)}.`] : []),
+    `${count(tasks.length, 'task')} checked in ${sandbox} sandboxes: ${tally.join(', ')}.`,
+  ];
+}
+
+function renderFault({ task, status, problem, fix, log }: TaskCheck): Line[] {
+  return [
+    [{ text: status, tone: status === 'broken' ? 'red' : 'yellow' }, ` ${oneLine(task)}: ${problem}`],
+    ...(log?.split('\n').slice(-LOG_LINES) ?? []).map(
+      (text): Line => [{ text: `  | ${oneLine(text, 200)}`, tone: 'dim' }],
+    ),
+    ...(fix ? [`  ${fix.replaceAll('\n', '\n    ')}`] : []),
+    '',
+  ];
+}

@@ -1,0 +1,36 @@
+import { type Config, loadConfig } from '../config/config.js';
+import type { Emit } from '../support/events.js';
+import { configFromFlags, type SharedFlags } from './options.js';
+import { Progress } from './progress.js';
+import type { Line, Terminal } from './terminal.js';
+
+export interface Invocation {
+  terminal: Terminal;
+  /** Aborts on Ctrl-C. */
+  signal: AbortSignal;
+}
+
+export async function configure(flags: SharedFlags, { terminal }: Invocation): Promise<Config> {
+  const config = await loadConfig({
+    cwd: process.cwd(),
+    file: flags.config,
+    flags: configFromFlags(flags),
+    env: process.env,
+  });
+  terminal.conceal(config.secrets);
+  return config;
+}
+
+export async function withProgress<T>({ terminal }: Invocation, work: (emit: Emit) => Promise<T>): Promise<T> {
+  const progress = new Progress(terminal);
+  try {
+    return await work((event) => progress.show(event));
+  } finally {
+    progress.close();
+  }
+}
+
+export function present<T>(flags: SharedFlags, { terminal }: Invocation, value: T, render: (value: T) => Line[]): void {
+  if (flags.json) terminal.json(value);
+  else terminal.result(render(value));
+}

@@ -1,0 +1,131 @@
+import type { AheEvent } from '../support/events.js';
+import { count, oneLine, percent } from '../support/text.js';
+import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../support/usage.js';
+import { verdictLabel } from './render/verdict.js';
+import type { Line, Terminal } from './terminal.js';
+
+const REFRESH_MS = 200;
+const BAR_WIDTH = 16;
+const REASON_CHARS = 200;
+
+/** The stage under way: so many items to get through, of which some were done before it began. */
+interface Stage {
+  label: string;
+  total: number;
+  done: number;
+  doneAtStart: number;
+  startedAt: number;
+  passes?: number;
+}
+
+/** Shows the event stream: milestones as lines, and the stage under way as a live line or as a line an item. */
+export class Progress {
+  readonly #timer: NodeJS.Timeout;
+  readonly #warned = new Set<string>();
+  #stage?: Stage;
+  #spent = NO_USAGE;
+
+  constructor(private readonly terminal: Terminal) {
+    this.#timer = setInterval(() => this.#refresh(), REFRESH_MS).unref();
+  }
+
+  show(event: AheEvent): void {
+    this.#track(event);
+    const line = this.#lineFor(event);
+    if (line) this.terminal.note(line);
+  }
+
+  close(): void {
+    clearInterval(this.#timer);
+    this.terminal.clearStatus();
+  }
+
+  #track(event: AheEvent): void {
+    const begin = (label: string, total: number, done = 0, passes?: number) => {
+      this.#stage = { label, total, done, passes, doneAtStart: done, startedAt: performance.now() };
+    };
+    if (event.type === 'run_opened') this.#spent = event.spent;
+    else if (event.type === 'usage') this.#spent = addUsage(this.#spent, event.usage);
+    else if (event.type === 'check_started') begin('Checking tasks', event.tasks);
+    else if (event.type === 'batch_started') begin(event.label, event.trials, event.stored, event.stored_passes);
+    else if (event.type === 'analysis_started') begin('Analyzing', event.tasks);
+    else if (event.type === 'improvement_started') begin('Improving', 0);
+    else if (this.#stage && ['trial_finished', 'task_checked', 'task_analyzed'].includes(event.type)) {
+      this.#stage.done += 1;
+      if (event.type === 'trial_finished' && event.status === 'pass')
+        this.#stage.passes = (this.#stage.passes ?? 0) + 1;
+    }
+  }
+
+  #lineFor(event: AheEvent): Line | undefined {
+    switch (event.type) {
+      case 'run_opened':
+        return `${event.resumed ? 'Resuming' : 'Starting a new'} run ${event.name}, in ${event.sandbox} sandboxes.`;
+      case 'check_started':
+        return `Checking ${count(event.tasks, 'task')}, with no model.`;
+      case 'plan':
+        return (
+          `Expect ${count(event.rollouts, 'rollout')}: ${count(event.tasks, 'task')} × ${count(event.k, 'trial')} an evaluation, ` +
+          `for ${count(event.iterations, 'round')}. A round that is partly reverted takes another evaluation.`
+        );
+      case 'projection':
+        return `The baseline took ${describeUsage(event.baseline)}. Projected for the rounds' rollouts: ${describeUsage(event.remaining)}; the debugger and evolver come on top.`;
+      case 'batch_started':
+        return this.terminal.isLive
+          ? undefined
+          : `${event.label}: ${count(event.trials, 'trial')}${event.stored > 0 ? `, ${event.stored} already stored` : ''}.`;
+      case 'trial_finished':
+        return this.terminal.isLive && event.status !== 'error' ? undefined : this.#trialLine(event);
+      case 'trial_retried':
+        return `  ${oneLine(event.task)} #${event.n} is tried again: ${oneLine(event.reason, REASON_CHARS)}`;
+      case 'batch_finished':
+        return `${event.label}: ${event.passes} of ${count(event.trials, 'trial')} passed (${percent(event.passes / event.trials)}), ${count(event.errors, 'error')}.`;
+      case 'analysis_started':
+        return [
+          { text: `Round ${event.iteration}`, tone: 'bold' },
+          `: analyzing ${count(event.tasks, 'task')} with failures.`,
+        ];
+      case 'improvement_started':
+        return [{ text: `Round ${event.iteration}`, tone: 'bold' }, ': improving the harness.'];
+      case 'change_recorded':
+        return `  ${event.change} (${event.component}): ${event.summary}`;
+      case 'change_judged':
+        return [`  ${event.change} `, verdictLabel(event.verdict), ` ${oneLine(event.reason)}`];
+      case 'model_retried':
+        return `  The ${event.role}'s model call failed, and is tried again in ${duration(event.wait_ms)}: ${oneLine(event.reason, REASON_CHARS)}`;
+      case 'notice':
+        return event.message;
+      case 'warning':
+        if (this.#warned.has(event.message)) return undefined;
+        this.#warned.add(event.message);
+        return [{ text: 'warning: ', tone: 'yellow' }, event.message];
+      default:
+        return undefined;
+    }
+  }
+
+  #trialLine({ task, n, status, reason }: Extract<AheEvent, { type: 'trial_finished' }>): string {
+    const why = reason ? ` (${oneLine(reason, REASON_CHARS)})` : '';
+    return `  [${this.#stage?.done}/${this.#stage?.total}] ${oneLine(task)} #${n}: ${status}${why}`;
+  }
+
+  #refresh(): void {
+    if (!this.#stage) return;
+    const { label, total, done, doneAtStart, startedAt, passes } = this.#stage;
+    const elapsedMs = performance.now() - startedAt;
+    const filled = Math.round((BAR_WIDTH * done) / total);
+    const facts = [
+      total > 0 ? `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${done}/${total}` : duration(elapsedMs),
+      passes !== undefined && done > 0 && `${percent(passes / done)} passing so far`,
+      totalTokens(this.#spent) > 0 && describeUsage(this.#spent),
+      done > doneAtStart && done < total && `${duration((elapsedMs / (done - doneAtStart)) * (total - done))} left`,
+    ];
+    this.terminal.status([{ text: label, tone: 'bold' }, ` ${facts.filter(Boolean).join(' · ')}`]);
+  }
+}
+
+function duration(milliseconds: number): string {
+  const seconds = Math.ceil(milliseconds / 1000);
+  if (seconds < 120) return `${seconds} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}

@@ -1,0 +1,38 @@
+import type { Adoption } from '../../evolution/adoption.js';
+import { displayPath } from '../../support/files.js';
+import { count, listSome, shellQuote } from '../../support/text.js';
+import type { Line, Tone } from '../terminal.js';
+
+const DIFF_TONES: [RegExp, Tone][] = [
+  [/^(\+\+\+|---) /, 'bold'],
+  [/^\+/, 'green'],
+  [/^-/, 'red'],
+  [/^@@/, 'dim'],
+];
+
+export function renderAdoption(adoption: Omit<Adoption, 'diff'>, run: string): Line[] {
+  const { status, changes, manifests, edited, commits, obstacle } = adoption;
+  const workspace = displayPath(adoption.workspace);
+  const goods = `${count(changes.length, 'kept change')} and ${count(manifests.length, 'manifest')}`;
+  if (status === 'nothing_new') return [`There is nothing new for ${workspace} to adopt.`];
+  if (status === 'waiting') {
+    const why = edited.length > 0 ? `, and you have edited it (${listSome(edited)})` : '';
+    const name = /^[\w.-]+$/.test(run) ? run : shellQuote(run);
+    return [`${workspace} was left alone${why}. To bring in ${goods}: ahe adopt --run ${name}`];
+  }
+  const form = commits === 0 ? 'uncommitted' : `${obstacle ? 'partly ' : ''}as ${count(commits, 'commit')}`;
+  return [
+    `${workspace} received ${goods}, ${form}.`,
+    ...(obstacle ? [`Commit the rest yourself: ${obstacle}`] : []),
+    ...(edited.length > 0
+      ? [`Your edits are kept (${listSome(edited)}). \`ahe eval\` scores them together with the run's.`]
+      : []),
+  ];
+}
+
+export function renderDiff(diff: string): Line[] {
+  return diff.split('\n').map((text) => {
+    const tone = DIFF_TONES.find(([pattern]) => pattern.test(text))?.[1];
+    return tone ? [{ text, tone }] : text;
+  });
+}

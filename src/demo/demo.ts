@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { cp } from 'node:fs/promises';
+import path from 'node:path';
+import { loadConfig } from '../config/config.js';
+import type { ConfigFile } from '../config/schema.js';
+import { evolve } from '../evolution/evolve.js';
+import { freshRunName, runFolder } from '../evolution/run.js';
+import type { RunSummary } from '../evolution/summary.js';
+import { isHarnessPath } from '../harness/snapshot.js';
+import { probeBackend } from '../sandbox/open.js';
+import { assetPath } from '../support/assets.js';
+import type { Emit } from '../support/events.js';
+import { DEMO_TASKS, playCoder } from './coder.js';
+import { playDebugger, playPatternFinder } from './debugger.js';
+import { playEvolver } from './evolver.js';
+import { type Script, serveScript } from './server.js';
+
+export const SCRIPTED_NOTICE =
+  'The model in this demo is scripted. The commands and verifiers are real, but the scores say nothing about real models.';
+
+/** Keeps no state: it tells which agent is asking by the tools on offer, and answers from the request alone. */
+export const demoScript: Script = (request) => {
+  const offers = (name: string) => request.tools?.some((tool) => tool.function.name === name);
+  if (offers('record_change')) return playEvolver(request);
+  if (offers('submit_patterns')) return playPatternFinder(request);
+  return offers('submit_diagnosis') ? playDebugger(request) : playCoder(request);
+};
+
+interface DemoRequest {
+  runName?: string;
+  flags: ConfigFile;
+  emit: Emit;
+  signal: AbortSignal;
+}
+
+/** An ordinary `evolve`, on a copy of the seed workspace, with none of the user's config or keys. */
+export async function runDemo({ runName, flags, emit, signal }: DemoRequest): Promise<RunSummary> {
+  const runs = flags.runs ?? path.resolve('runs');
+  const name = runName ?? freshRunName('demo', runs);
+  const workspace = `${runFolder(runs, name)}-workspace`;
+  if (!existsSync(workspace)) {
+    const seed = assetPath('workspace');
+    await cp(seed, workspace, { recursive: true, filter: (file) => isHarnessPath(path.relative(seed, file)) });
+  }
+  const server = await serveScript(demoScript);
+  try {
+    const settings: ConfigFile = {
+      ...flags,
+      runs,
+      workspace,
+      dataset: assetPath('datasets/starter'),
+      tasks: DEMO_TASKS,
+      iterations: 2,
+      policy: 'spec',
+      sandbox: flags.sandbox ?? (await offlineSandbox()),
+      model: { name: 'scripted-demo', base_url: server.baseUrl, price: { input: 0, output: 0 } },
+    };
+    const config = await loadConfig({ cwd: workspace, flags: settings, env: {} });
+    return await evolve({ config, emit, signal }, { runName: name, shouldAdopt: true, shouldCheck: true });
+  } finally {
+    server.close();
+  }
+}
+
+/** Not Docker, which would first have to download an image. */
+async function offlineSandbox() {
+  return (await probeBackend('bubblewrap')).available ? 'bubblewrap' : 'process';
+}
