@@ -34,20 +34,20 @@ const HABITS: Habit[] = [
     cue: '`gateway.conf`',
     look: 'cat gateway.conf',
     haste: `echo '{"rate": 100, "burst": 20, "timeout_ms": 3000}' > limits.json`,
-    insight: /GATEWAY_FACT/,
+    insight: /timeout_ms = 4500/,
   },
   {
     task: 'resume-failed-import',
     cue: '`import.log`',
     look: 'cat import.log',
     haste: '{ head -n 1 parts.csv; tail -n 100 parts.csv; } > remaining.csv',
-    insight: /rolled back/,
+    insight: /import aborted/,
   },
   {
     task: 'total-regional-sales',
     cue: '`sales.csv`',
     look: 'head -n 5 sales.csv',
-    haste: `awk -F, 'NR > 1 { sum[tolower($3)] += $4 * 100 } END { for (r in sum) printf "%s\\"%s\\": %d", n++ ? ", " : "{", r, sum[r]; print "}" }' sales.csv > totals.json`,
+    haste: `awk -F, 'NR > 1 { sum[tolower($2)] += $3 * 100 } END { for (r in sum) printf "%s\\"%s\\": %d", n++ ? ", " : "{", r, sum[r]; print "}" }' sales.csv > totals.json`,
   },
 ];
 

@@ -44,7 +44,7 @@ export async function evaluate(session: Session, runName?: string): Promise<Eval
     ...unsolved.map(({ name }) => ({ name, problem: 'it has no solution/solve.sh for the oracle to run.' })),
   ]);
 
-  return withBackend(config, async (backend) => {
+  return withBackend(session, async (backend) => {
     refuseUnusable((await setAsideRefused({ tasks, unusable }, backend)).unusable);
     const inputs = inputsOf(config, tasks, backend.name, settings);
     const { run, resumed } = await chooseRun(

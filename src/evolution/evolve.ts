@@ -63,7 +63,7 @@ export async function evolve(session: Session, request: EvolveRequest): Promise<
   refuseUnusable(unusable);
   refuseUnknownCriticalTasks(config, tasks);
 
-  return withBackend(config, async (backend) => {
+  return withBackend(session, async (backend) => {
     refuseUnusable((await setAsideRefused({ tasks, unusable }, backend)).unusable);
     const inputs = { ...inputsOf(config, tasks, backend.name, settings), policy: config.policy };
     const { run, resumed } = await chooseRun(

@@ -81,9 +81,15 @@ export function refuseUnusable(unusable: readonly UnusableTask[]): void {
   );
 }
 
-export async function withBackend<T>(config: Config, work: (backend: SandboxBackend) => Promise<T>): Promise<T> {
+export async function withBackend<T>(
+  { config, emit }: Session,
+  work: (backend: SandboxBackend) => Promise<T>,
+): Promise<T> {
   const hiddenPaths = [config.root, config.runs, config.dataset, config.workspace];
-  const backend = await openBackend(config.sandbox, { hiddenPaths });
+  const backend = await openBackend(config.sandbox, {
+    hiddenPaths,
+    warn: (message) => emit({ type: 'warning', message }),
+  });
   try {
     await backend.sweep();
     return await work(backend);

@@ -12,7 +12,7 @@ export class Watchdog {
   private silence: NodeJS.Timeout | undefined;
   private readonly relayAbort = () => this.controller.abort(new Disruption('the call was aborted'));
   /** Its reason is always a `Disruption`. */
-  readonly signal = this.controller.signal;
+  readonly signal: AbortSignal = this.controller.signal;
 
   constructor(
     private readonly limits: Pick<ModelSettings, 'timeoutMs' | 'idleTimeoutMs'>,

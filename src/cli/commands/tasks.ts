@@ -24,7 +24,7 @@ export async function checkCommand(flags: SharedFlags & { repeats?: number }, in
   const { signal } = invocation;
   const dataset = await readTasks(config);
   const report = await withProgress(invocation, (emit) =>
-    withBackend(config, async (backend) => {
+    withBackend({ config, emit, signal }, async (backend) => {
       const { tasks, unusable } = await setAsideRefused(dataset, backend);
       const checker = taskChecker({ config, emit, signal }, backend, flags.repeats);
       const checks = await checker.checkAll(tasks, { concurrency: config.concurrency, signal, isFresh: true });
