@@ -1,0 +1,24 @@
+import { configSchema } from '../config/schema.js';
+import { resultsSchema } from '../evaluation/results.js';
+import { trialResultSchema } from '../evaluation/store.js';
+import { manifestSchema } from '../harness/manifest.js';
+import { registrationSchema, toolDescriptionSchema } from '../harness/registration.js';
+import { toJson } from '../support/files.js';
+import { runSchema } from './state.js';
+
+/** The content of `schemas/`, by file name. `npm run schemas` writes it. */
+export function publishedSchemas(): [string, string][] {
+  const schemas = {
+    'ahe-config': configSchema,
+    'code-agent': registrationSchema,
+    'tool-description': toolDescriptionSchema,
+    'change-manifest': manifestSchema,
+    results: resultsSchema,
+    'trial-result': trialResultSchema,
+    run: runSchema,
+  };
+  return Object.entries(schemas).map(([name, schema]) => [
+    `${name}.schema.json`,
+    toJson({ $schema: 'http://json-schema.org/draft-07/schema#', ...schema }),
+  ]);
+}
