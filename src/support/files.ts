@@ -24,7 +24,10 @@ export async function ifPresent<T>(reading: Promise<T>): Promise<T | undefined> 
 }
 
 export async function readTextIfPresent(file: string): Promise<string | undefined> {
-  const bytes = await ifPresent(readFile(file));
+  const bytes = await ifPresent(readFile(file)).catch((error) => {
+    // Node leaves the path out of EISDIR, and the message to the user needs it.
+    throw Object.assign(error, { path: file });
+  });
   return bytes && decodeText(bytes);
 }
 

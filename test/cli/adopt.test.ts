@@ -53,7 +53,11 @@ test("a hook that refuses the commit leaves the work uncommitted, and never reac
   chmodSync(project.path('hooks/pre-commit'), 0o755);
   project.git('.', 'config', '--global', 'core.hooksPath', project.path('hooks'));
 
-  expect((await evolve(project)).adoption).toMatchObject({ status: 'adopted', commits: 0, obstacle: /not today/ });
+  expect((await evolve(project)).adoption).toMatchObject({
+    status: 'adopted',
+    commits: 0,
+    obstacle: expect.stringMatching(/not today/),
+  });
 
   expect(project.subjects('workspace')).toEqual(['Start']);
   expect(project.files('workspace/middleware')).toEqual(['tutor.ts']);

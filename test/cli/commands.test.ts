@@ -11,7 +11,10 @@ test('eval scores the workspace, the oracle and nop, the last two with no model'
   project.script = loopScript([]);
 
   const own = await project.result('eval', '--run', 'own');
-  expect(own).toMatchObject({ score: { passes: 2, trials: 4 }, problems: [{ task: 'needs-a', trace: /^trace:/ }] });
+  expect(own).toMatchObject({
+    score: { passes: 2, trials: 4 },
+    problems: [{ task: 'needs-a', trace: expect.stringMatching(/^trace:/) }],
+  });
   expect(project.json('runs/own/results.json')).toMatchObject({ passed: ['easy-1'], failed: ['needs-a'] });
   expect(await project.result('eval', '--run', 'own')).toMatchObject({ score: own.score });
   expect(project.requests).toHaveLength(8);
@@ -83,11 +86,16 @@ test("demo keeps one change and reverts two, says that it is scripted, and leave
 
   const summary = await project.result('demo', '--sandbox', 'process');
 
-  expect(summary).toMatchObject({ scripted: true, notice: /scripted/, seed: { passes: 4 }, final: { passes: 8 } });
+  expect(summary).toMatchObject({
+    scripted: true,
+    notice: expect.stringMatching(/scripted/),
+    seed: { passes: 4 },
+    final: { passes: 8 },
+  });
   expect(summary.changes).toMatchObject([
     { verdict: 'keep' },
-    { verdict: 'revert', reason: /No expected fix passes/ },
-    { verdict: 'revert', reason: /2 tasks that no change named regressed/ },
+    { verdict: 'revert', reason: expect.stringMatching(/No expected fix passes/) },
+    { verdict: 'revert', reason: expect.stringMatching(/2 tasks that no change named regressed/) },
   ]);
   expect(project.requests).toEqual([]);
   expect(existsSync(project.path('workspace/manifests'))).toBe(false);

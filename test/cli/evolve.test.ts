@@ -153,7 +153,9 @@ describe('the loop', () => {
     const project = await Project.create(['easy-1', 'needs-a'], { critical_tasks: ['easy-1'], iterations: 1 });
     project.script = loopScript([[addRule('Know a. Break things.', 'needs-a')]]);
 
-    expect((await project.result('evolve')).changes).toMatchObject([{ verdict: 'revert', reason: /critical/ }]);
+    expect((await project.result('evolve')).changes).toMatchObject([
+      { verdict: 'revert', reason: expect.stringMatching(/critical/) },
+    ]);
   });
 
   test.each([

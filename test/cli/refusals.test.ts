@@ -94,7 +94,7 @@ test.each(CASES)(
 
     const result = await project.ahe('evolve', ...args);
 
-    expect(result).toMatchObject({ code, stdout: '', stderr: says });
+    expect(result).toMatchObject({ code, stdout: '', stderr: expect.stringMatching(says) });
     expect(result.stderr.match(/^error: /gm)).toHaveLength(1);
     expect(result.stderr).not.toMatch(new RegExp(`^\\s+at |${KEY}`, 'm'));
     expect(project.requests).toEqual([]);

@@ -168,6 +168,6 @@ test('a change is not judged on errors, unless they outlast a resume', async () 
 
   expect((await project.result('evolve', '--run', 'r')).changes[1]).toMatchObject({
     verdict: 'revert',
-    reason: /^Unproven/,
+    reason: expect.stringMatching(/^Unproven/),
   });
 });

@@ -219,7 +219,7 @@ describe('record_change', () => {
   ])('refuses %s', async (_, script, reason) => {
     const { last, changes, commits } = await evolveWith(script);
 
-    expect(last).toMatchObject({ content: reason, extra: { is_error: true } });
+    expect(last).toMatchObject({ content: expect.stringMatching(reason), extra: { is_error: true } });
     expect([changes, commits]).toEqual([[], []]);
   });
 
