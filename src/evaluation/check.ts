@@ -138,11 +138,15 @@ async function diagnose(task: Task, idle: Rollout, solved: readonly Rollout[]): 
     return { status: 'flaky', problem, fix: `Remove what depends on timing or chance from ${inTask('tests')}.`, log };
   }
   const fault = (failed ?? (task.hasSolution ? undefined : idle))?.verification?.fault;
-  if (fault) return { status: 'broken', problem: fault, fix: await fixForVerifier(task, fault), log };
+  if (fault) {
+    const fix = (await fixForLineEnds(task, 'tests/test.sh')) ?? fixForVerifier(task, fault);
+    return { status: 'broken', problem: fault, fix, log };
+  }
   if (failed) {
     const problem = `its solution fails${failed.ending?.detail ? ` (${failed.ending.detail})` : ''}`;
     const output = failed.ending?.detail ? failed.recorder.trajectory().steps.at(-1)?.message : log;
-    return { status: 'broken', problem, fix: `Mend ${inTask('solution/solve.sh')} or the tests.`, log: output };
+    const fix = (await fixForLineEnds(task, 'solution/solve.sh')) ?? fixForSolution(task, failed);
+    return { status: 'broken', problem, fix, log: output };
   }
   if (passed(idle)) {
     return {
@@ -154,10 +158,20 @@ async function diagnose(task: Task, idle: Rollout, solved: readonly Rollout[]): 
   return { status: task.hasSolution ? 'ok' : 'unproven' };
 }
 
-async function fixForVerifier(task: Task, fault: string): Promise<string> {
+async function fixForLineEnds(task: Task, file: string): Promise<string | undefined> {
+  const script = path.join(task.dir, file);
+  const isFromWindows = (await ifPresent(readFile(script)))?.includes('\r\n');
+  return isFromWindows ? `Save ${displayPath(script)} with Unix line ends: bash cannot run it as it is.` : undefined;
+}
+
+function fixForSolution(task: Task, { ending }: Rollout): string {
+  return ending?.kind === 'timeout'
+    ? `Raise agent.timeout_sec in ${displayPath(path.join(task.dir, 'task.toml'))}, or speed the solution up.`
+    : `Mend ${displayPath(path.join(task.dir, 'solution', 'solve.sh'))} or the tests.`;
+}
+
+function fixForVerifier(task: Task, fault: string): string {
   const script = path.join(task.dir, 'tests', 'test.sh');
-  if ((await ifPresent(readFile(script)))?.includes('\r\n'))
-    return `Save ${displayPath(script)} with Unix line ends: bash cannot run it as it is.`;
   if (fault === NO_REWARD)
     return `Add this line to ${displayPath(script)}, right after the command that tests:\n${REWARD_LINE}`;
   return fault.includes('timed out')

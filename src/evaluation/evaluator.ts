@@ -56,10 +56,14 @@ export class Evaluator {
       stored: kept.length,
       stored_passes: having(kept, 'pass'),
     });
+    // Two sets of changes may build the same harness, so a batch may ask for one trial twice.
+    const started = new Map<string, Promise<TrialResult>>();
     const results = await mapInParallel(slots, this.setting, async ({ order, key, stored, done }, signal) => {
       if (done) return done;
+      const trial = started.get(key) ?? this.#runTrial(order, stored, signal);
+      started.set(key, trial);
       this.#tried.add(key);
-      return this.#runTrial(order, stored, signal);
+      return trial;
     });
     const [first] = results;
     if (first && results.every(({ cause }) => OUTAGE_CAUSES.includes(cause))) throw outage(first);

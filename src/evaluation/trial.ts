@@ -43,7 +43,7 @@ export async function rollOut(
       recorder.log(`${backend.name} sandbox started`);
       const machine = { sandbox, user: task.agent.user, secrets };
       rollout.ending = await contestant.attempt({ task, machine, recorder, emit, signal });
-      if (rollout.ending.kind !== 'harness_crash') rollout.verification = await verify(sandbox, task, signal);
+      if (rollout.ending.kind !== 'harness_crash') rollout.verification = await verify(sandbox, task, secrets, signal);
     } finally {
       // A sandbox that cannot be removed now is swept later, and is no reason to lose a paid trial.
       await sandbox.stop().catch((error) => recorder.log(`the sandbox could not be removed: ${error}`));

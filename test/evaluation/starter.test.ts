@@ -1,0 +1,27 @@
+import { describe, expect, it } from 'vitest';
+import { loadDataset } from '../../src/dataset/dataset.js';
+import { nop, oracle } from '../../src/evaluation/contestants.js';
+import { BACKEND_NAMES } from '../../src/sandbox/sandbox.js';
+import { assetPath } from '../../src/support/assets.js';
+import { hasBackend } from '../support/engines.js';
+import { useEvaluation } from './fixtures.js';
+
+/** Only catches hangs, and allows for building every image. */
+const PATIENCE_MS = 900_000;
+
+const { tasks } = await loadDataset({ dir: assetPath('datasets/starter'), variables: {} });
+
+for (const name of BACKEND_NAMES) {
+  describe.skipIf(!hasBackend(name))(`the starter tasks in the ${name} sandbox`, { timeout: PATIENCE_MS }, () => {
+    const { open } = useEvaluation(name);
+
+    it.each([
+      { contestant: oracle, reward: 1 },
+      { contestant: nop, reward: 0 },
+    ])('all give $contestant.id a reward of $reward', async ({ contestant, reward }) => {
+      const results = await open({ concurrency: 4 }).run(contestant, tasks);
+      expect(results).toHaveLength(24);
+      expect(results.filter((result) => result.reward !== reward || result.earlier_errors)).toEqual([]);
+    });
+  });
+}
