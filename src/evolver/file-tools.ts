@@ -6,7 +6,7 @@ import { WORKSPACE } from './paths.js';
 import type { RunView } from './run-view.js';
 
 const text = { type: 'string' };
-const path = { type: 'string', description: "Relative to the run's folder, like workspace/systemprompt.md." };
+const path = { type: 'string', description: "Relative to the run's folder, so the harness is under workspace/." };
 
 function define(name: string, description: string, required: object, optional: object = {}) {
   const properties = { ...required, ...optional };
