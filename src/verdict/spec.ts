@@ -100,11 +100,7 @@ function harmDone(
 
 function weighFixes(
   { expectedFixes }: Prediction,
-  {
-    fixesVerified,
-    falsePredictions,
-    regressions,
-  }: Pick<Judgement, 'fixesVerified' | 'falsePredictions' | 'regressions'>,
+  { fixesVerified, regressions }: Pick<Judgement, 'fixesVerified' | 'regressions'>,
   { after }: Comparison,
 ): Pick<Judgement, 'verdict' | 'reason' | 'isBlockedByErrors'> {
   const unscored = [...after].filter(([, tally]) => !passes(tally) && !fails(tally)).map(([task]) => task);
@@ -116,7 +112,7 @@ function weighFixes(
           reason: `Unproven: every trial of ${listSome(blocked)} ended in an error.`,
           isBlockedByErrors: true,
         }
-      : { verdict: 'revert', reason: `No expected fix passes: ${listSome(falsePredictions)}.` };
+      : { verdict: 'revert', reason: `No expected fix passes: ${listSome(expectedFixes)}.` };
   }
   const sentences = [
     expectedFixes.length > 0
