@@ -1,5 +1,5 @@
 import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
-import { clip } from '../support/text.js';
+import { clip, oneLine } from '../support/text.js';
 import type { Step } from '../trace/atif.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { outlineStep, renderStep } from '../trace/render.js';
@@ -22,8 +22,10 @@ export class TraceReader {
 
   async open(target: string | TraceLink): Promise<OpenTrace> {
     const link = typeof target === 'string' ? findLinks(target)[0] : target;
-    if (!link)
-      throw new Refusal('That is not a link. Write trace://<harness>/<task>/<n>#step=<step>, as you were shown.');
+    if (!link) {
+      const form = 'trace://<harness>/<task>/<n>#step=<step>';
+      throw new Refusal(`${oneLine(String(target), 200)} is not a link. Write ${form}, as you were shown.`);
+    }
     const result = await this.store.result(link);
     const steps = (await this.store.trajectory(link))?.steps;
     if (!result || !steps) throw new Refusal(`${formatLink(link)} names no trial. Copy a link that you were shown.`);
@@ -35,7 +37,8 @@ export class TraceReader {
 
   /** Opens every link in a text, so that none is written down that leads nowhere. */
   openAll(text: string): Promise<OpenTrace[]> {
-    return Promise.all(findLinks(text).map((link) => this.open(link)));
+    const meantAsLinks = text.match(/trace:\/\/\w(?:(?!trace:)[^\s"])*/g) ?? [];
+    return Promise.all(meantAsLinks.map((link) => this.open(link)));
   }
 
   /** A whole trial at a glance: how it ended, a line for each step, and what the verifier said. */

@@ -6,7 +6,8 @@ export interface TraceLink {
   step?: number;
 }
 
-const LINK = /trace:\/\/(\w+)\/([A-Za-z0-9][\w.-]*)\/(\d+)(?:#step=(\d+))?/g;
+/** Both names become folders, so neither may be `..` or too long for a file system. */
+const LINK = /trace:\/\/(\w{1,64})\/([A-Za-z0-9][\w.-]{0,63})\/(\d+)(?:#step=(\d+))?/g;
 
 export function formatLink({ harness, task, n, step }: TraceLink): string {
   return `trace://${harness}/${task}/${n}${step === undefined ? '' : `#step=${step}`}`;

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { clip, oneLine } from '../support/text.js';
 import type { Step } from './atif.js';
 
@@ -9,7 +10,7 @@ export function renderStep(step: Step, partLimit = Number.POSITIVE_INFINITY): st
   if (step.reasoning_content) parts.push(`[reasoning] ${step.reasoning_content}`);
   if (step.message) parts.push(step.message);
   for (const call of step.tool_calls ?? []) {
-    parts.push(`[call] ${call.function_name} ${call.extra?.malformed_arguments ?? JSON.stringify(call.arguments)}`);
+    parts.push(`[call] ${call.function_name} ${argumentsOf(call)}`);
     const result = resultOf(step, call.tool_call_id);
     parts.push(result ? `[${result.extra?.is_error ? 'error' : 'result'}] ${result.content}` : '[no result]');
   }
@@ -22,16 +23,20 @@ export function outlineStep(step: Step): string {
   const calls = (step.tool_calls ?? []).map((call) => {
     const result = resultOf(step, call.tool_call_id);
     const outcome = result ? `${result.extra?.is_error ? 'error, ' : ''}${result.content.length} chars` : 'no result';
-    return `${call.function_name} ${oneLine(JSON.stringify(call.arguments), OUTLINE_FIELD_CHARS)} -> ${outcome}`;
+    return `${call.function_name} ${oneLine(argumentsOf(call), OUTLINE_FIELD_CHARS)} -> ${outcome}`;
   });
   return `${step.step_id}. ${authorOf(step)}: ${calls.join('; ') || oneLine(step.message, OUTLINE_FIELD_CHARS)}`;
 }
 
-/** The first step at which two rollouts act differently. */
+/** The first step at which two rollouts act differently. It may lie just past the end of one. */
 export function firstDifference(a: readonly Step[], b: readonly Step[]): number | undefined {
-  const action = (step?: Step) =>
-    JSON.stringify([step?.source, step?.tool_calls?.map((call) => [call.function_name, call.arguments])]);
-  return a.find((step, index) => action(step) !== action(b[index]))?.step_id;
+  const action = (step?: Step) => [step?.source, step?.tool_calls?.map((call) => [call.function_name, call.arguments])];
+  const longer = a.length > b.length ? a : b;
+  return longer.find((_, index) => !isDeepStrictEqual(action(a[index]), action(b[index])))?.step_id;
+}
+
+function argumentsOf(call: NonNullable<Step['tool_calls']>[number]): string {
+  return call.extra?.malformed_arguments ?? JSON.stringify(call.arguments);
 }
 
 function authorOf(step: Step): string {
