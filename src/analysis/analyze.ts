@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { AssistantSetting } from '../agent/assistant.js';
 import type { Task } from '../dataset/task.js';
@@ -6,10 +7,10 @@ import type { TrialResult } from '../evaluation/store.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
 import type { Harness } from '../harness/harness.js';
 import { renderPrompt } from '../support/assets.js';
-import { writeAtomically } from '../support/files.js';
+import { readStored, writeAtomically, writeJson } from '../support/files.js';
 import { mapInParallel } from '../support/parallel.js';
 import { clip, fenced, oneLine } from '../support/text.js';
-import { diagnoseTask } from './diagnosis.js';
+import { diagnoseTask, diagnosisFormat } from './diagnosis.js';
 import { renderDetail, renderOverview } from './digest.js';
 import { findPatterns } from './patterns.js';
 
@@ -32,8 +33,13 @@ export async function analyze(request: AnalysisRequest): Promise<string> {
   const groups = byTask(trials);
   const failing = tasks.filter((task) => groups.get(task.name)?.some(({ status }) => status === 'fail'));
   emit({ type: 'analysis_started', iteration, tasks: failing.length });
+  // Diagnoses wait here until the overview is written, so that a resume pays for none twice.
+  const unfinished = path.join(outDir, 'unfinished');
   const findings = await mapInParallel(failing, request, async (task, signal) => {
-    const found = await diagnoseTask(task, groups.get(task.name) ?? [], { ...setting, signal });
+    const file = path.join(unfinished, `${task.slug}.json`);
+    const known = await readStored(file, diagnosisFormat).catch(() => undefined);
+    const found = await diagnoseTask(task, groups.get(task.name) ?? [], { ...setting, signal }, known);
+    if (found.answer) await writeJson(file, found.answer);
     await writeAtomically(path.join(outDir, 'detail', `${task.slug}.md`), renderDetail(found));
     if (found.shortfall)
       emit({ type: 'warning', message: `The debugger gave no diagnosis of ${task.name}: ${found.shortfall}` });
@@ -42,6 +48,7 @@ export async function analyze(request: AnalysisRequest): Promise<string> {
   });
   const overview = renderOverview(trials, findings, await findPatterns(findings, setting));
   await writeAtomically(path.join(outDir, 'overview.md'), overview);
+  await rm(unfinished, { recursive: true, force: true });
   return overview;
 }
 

@@ -7,6 +7,7 @@ import { linkTo, type TrialResult } from '../evaluation/store.js';
 import type { OpenTrace, TraceReader } from '../evaluation/trace-reader.js';
 import { COMPONENTS } from '../harness/components.js';
 import { renderPrompt } from '../support/assets.js';
+import { Schema } from '../support/schema.js';
 import { clip, fenced } from '../support/text.js';
 import { formatLink, type TraceLink } from '../trace/link.js';
 import { firstDifference, renderStep } from '../trace/render.js';
@@ -52,6 +53,7 @@ const diagnosisSchema = {
 } as const;
 
 export type Diagnosis = FromSchema<typeof diagnosisSchema>;
+export const diagnosisFormat = new Schema<Diagnosis>(diagnosisSchema);
 
 /** What is known of one task that failed at least once. */
 export type TaskFindings = Submission<Diagnosis> & {
@@ -69,10 +71,12 @@ export interface DebuggerSetting extends AssistantSetting {
   harness: string;
 }
 
+/** `known` is a diagnosis of these trials that is already paid for. */
 export async function diagnoseTask(
   task: Task,
   trials: readonly TrialResult[],
   setting: DebuggerSetting,
+  known?: Diagnosis,
 ): Promise<TaskFindings> {
   const { traces } = setting;
   const open = (status: string, most: number) =>
@@ -87,6 +91,8 @@ export async function diagnoseTask(
   if (!failure) throw new Error(`${task.name} has no failure to diagnose`);
   const shown = [...failing, ...passing];
   const parting = passing[0] && partingOf(failure, passing[0]);
+  const facts = { task, trials, parting, lastStep: { ...failure.link, step: failure.steps.length } };
+  if (known) return { ...facts, answer: known };
   const outlines = await Promise.all(shown.map(async (trace) => fenced(await traces.outline(trace))));
   const instruction = renderPrompt('debugger/task', {
     task: task.name,
@@ -111,16 +117,14 @@ export async function diagnoseTask(
     },
     setting,
   );
-  return { ...submission, task, trials, parting, lastStep: { ...failure.link, step: failure.steps.length } };
+  return { ...facts, ...submission };
 }
 
 function partingOf(failing: OpenTrace, passing: OpenTrace): TaskFindings['parting'] {
   const step = firstDifference(failing.steps, passing.steps);
   if (step === undefined) return undefined;
-  return {
-    failing: { ...failing.link, step },
-    passing: { ...passing.link, step: Math.min(step, passing.steps.length) },
-  };
+  const nearest = ({ link, steps }: OpenTrace) => ({ ...link, step: Math.min(step, steps.length) });
+  return { failing: nearest(failing), passing: nearest(passing) };
 }
 
 function searchTool(shown: readonly OpenTrace[]) {

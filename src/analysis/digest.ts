@@ -46,7 +46,9 @@ export function renderOverview(
     [...byTask(trials)].filter(([, own]) => test(own)).map(([task]) => task);
   const passing = tasksWhere((own) => own.every(({ status }) => status === 'pass'));
   const errored = tasksWhere((own) => own.some(({ status }) => status === 'error'));
-  const ranked = answer?.patterns.toSorted((a, b) => b.tasks.length - a.tasks.length);
+  const ranked = answer?.patterns
+    .map((pattern) => ({ ...pattern, tasks: [...new Set(pattern.tasks)] }))
+    .toSorted((a, b) => b.tasks.length - a.tasks.length);
   const unlisted = findings.length - MOST_TASK_LINES;
   return document([
     '# Overview',
