@@ -36,8 +36,9 @@ export function createProgram(invocation: Invocation): Command {
 
   withShared(program.command('adopt'), ['run', 'workspace', ...PROJECT])
     .description("bring a run's kept changes into the workspace, and show the diff")
-    .argument('[run]', 'by default, the newest run with a verified round')
+    .argument('[run]', "by default, the workspace's newest run with a verified round")
     .option('--dry-run', 'only show the diff')
+    .option('--keep-mine', "where your edits conflict with the run's, keep your file")
     .action(async (run, flags) => (await import('./commands/adopt.js')).adoptCommand({ run, ...flags }, invocation));
 
   const tasks = program.command('tasks').description('write and check tasks');

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { loadConfig } from '../config/config.js';
 import type { ConfigFile } from '../config/schema.js';
 import { evolve } from '../evolution/evolve.js';
-import { freshRunName, runFolder } from '../evolution/run.js';
+import { freshRunName, listRuns, runFolder } from '../evolution/run.js';
 import type { RunSummary } from '../evolution/summary.js';
 import { isHarnessPath } from '../harness/snapshot.js';
 import { probeBackend } from '../sandbox/open.js';
@@ -14,6 +14,8 @@ import { DEMO_TASKS, playCoder } from './coder.js';
 import { playDebugger, playPatternFinder } from './debugger.js';
 import { playEvolver } from './evolver.js';
 import { type Script, serveScript } from './server.js';
+
+const MODEL = 'scripted-demo';
 
 export const SCRIPTED_NOTICE =
   'The model in this demo is scripted. The commands and verifiers are real, but the scores say nothing about real models.';
@@ -36,7 +38,12 @@ interface DemoRequest {
 /** An ordinary `evolve`, on a copy of the seed workspace, with none of the user's config or keys. */
 export async function runDemo({ runName, flags, emit, signal }: DemoRequest): Promise<RunSummary> {
   const runs = flags.runs ?? path.resolve('runs');
-  const name = runName ?? freshRunName('demo', runs);
+  const sandbox = flags.sandbox ?? (await offlineSandbox());
+  const unfinished = (await listRuns(runs, { onDamaged() {} })).find(
+    ({ state: { status, inputs } }) =>
+      status === 'unfinished' && inputs.model?.name === MODEL && inputs.sandbox === sandbox,
+  );
+  const name = runName ?? unfinished?.name ?? freshRunName('demo', runs);
   const workspace = `${runFolder(runs, name)}-workspace`;
   if (!existsSync(workspace)) {
     const seed = assetPath('workspace');
@@ -52,8 +59,8 @@ export async function runDemo({ runName, flags, emit, signal }: DemoRequest): Pr
       tasks: DEMO_TASKS,
       iterations: 2,
       policy: 'spec',
-      sandbox: flags.sandbox ?? (await offlineSandbox()),
-      model: { name: 'scripted-demo', base_url: server.baseUrl, price: { input: 0, output: 0 } },
+      sandbox,
+      model: { name: MODEL, base_url: server.baseUrl, price: { input: 0, output: 0 } },
     };
     const config = await loadConfig({ cwd: workspace, flags: settings, env: {} });
     return await evolve({ config, emit, signal }, { runName: name, shouldAdopt: true, shouldCheck: true });

@@ -4,7 +4,8 @@ import { type LoadedHarness, runCodeAgent } from '../agent/code-agent.js';
 import type { Ending } from '../agent/ending.js';
 import type { Machine } from '../agent/machine.js';
 import type { Task } from '../dataset/task.js';
-import type { Model } from '../model/model.js';
+import { type Model, ModelError } from '../model/model.js';
+import { ping } from '../model/ping.js';
 import type { Emit } from '../support/events.js';
 import { clip } from '../support/text.js';
 import type { Recorder } from '../trace/recorder.js';
@@ -19,6 +20,7 @@ export interface Contestant {
   /** Its folder under `trials/`. */
   id: string;
   modelName?: string;
+  isModelDown?(emit: Emit, signal: AbortSignal): Promise<boolean>;
   attempt(work: { task: Task; machine: Machine; recorder: Recorder; emit: Emit; signal: AbortSignal }): Promise<Ending>;
 }
 
@@ -27,6 +29,11 @@ export function harnessContestant(harness: LoadedHarness, model: Model, limits: 
   return {
     id: harness.id,
     modelName: model.name,
+    isModelDown: (emit, signal) =>
+      ping(model, { signal, onUsage: (usage) => emit({ type: 'usage', role: 'agent', usage }) }).then(
+        () => false,
+        (error) => (error instanceof ModelError ? error.kind === 'unavailable' : Promise.reject(error)),
+      ),
     attempt({ task, ...work }) {
       const { timeoutMs } = task.agent;
       const own = timeoutMs === undefined ? (limits.seconds ?? DEFAULT_SECONDS) : timeoutMs / 1000;

@@ -4,14 +4,18 @@ import { FORMAT_VERSION } from '../support/files.js';
 import { mapInParallel } from '../support/parallel.js';
 import { formatLink } from '../trace/link.js';
 import type { TaskChecker } from './check.js';
-import type { Contestant } from './contestants.js';
+import { type Contestant, nop } from './contestants.js';
 import { linkTo, type TrialResult, type TrialStore } from './store.js';
-import { type ErrorCause, type Outcome, outcomeOf, type Rollout, rollOut, type TrialSetting } from './trial.js';
+import { type Outcome, outcomeOf, type Rollout, rollOut, type TrialSetting } from './trial.js';
 
 const ATTEMPTS = 3;
 /** Errors on this many different tasks, with no trial scored between them, are an outage and not bad luck. */
 const OUTAGE_TASKS = 3;
-const OUTAGE_CAUSES: readonly (ErrorCause | undefined)[] = ['sandbox', 'provider'];
+
+/** An error that may be gone on a later attempt. */
+export function isPassingTrouble({ cause }: TrialResult): boolean {
+  return cause === 'sandbox' || cause === 'provider';
+}
 
 export interface TrialOrder {
   contestant: Contestant;
@@ -65,8 +69,7 @@ export class Evaluator {
       this.#tried.add(key);
       return trial;
     });
-    const [first] = results;
-    if (first && results.every(({ cause }) => OUTAGE_CAUSES.includes(cause))) throw outage(first);
+    await this.#stopIfDown(orders, results);
     emit({
       type: 'batch_finished',
       label,
@@ -105,9 +108,23 @@ export class Evaluator {
     }
   }
 
+  /** Errors may stand as those trials' own only if the service behind them is seen to work. */
+  async #stopIfDown(orders: readonly TrialOrder[], results: readonly TrialResult[]): Promise<void> {
+    const { emit, signal } = this.setting;
+    const index = results.findIndex(isPassingTrouble);
+    const [order, result] = [orders[index], results[index]];
+    if (!order || !result) return;
+    if (results.every(isPassingTrouble)) throw outage(result);
+    const isDown =
+      result.cause === 'provider'
+        ? await order.contestant.isModelDown?.(emit, signal)
+        : (await rollOut(order.task, nop, this.setting, signal)).trouble?.cause === 'sandbox';
+    if (isDown) throw outage(result);
+  }
+
   #watchForOutage(result: TrialResult): void {
     if (result.status !== 'error') this.#tasksInTrouble.clear();
-    else if (OUTAGE_CAUSES.includes(result.cause)) this.#tasksInTrouble.add(result.task);
+    else if (isPassingTrouble(result)) this.#tasksInTrouble.add(result.task);
     if (this.#tasksInTrouble.size >= OUTAGE_TASKS) throw outage(result);
   }
 }

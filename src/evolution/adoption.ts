@@ -1,12 +1,15 @@
-import { type DeliveryPlan, deliver, type Parcel, planDelivery } from '../harness/delivery.js';
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { loadHarness } from '../agent/code-agent.js';
+import { deliver, type Parcel, planDelivery } from '../harness/delivery.js';
 import { unifiedDiff } from '../harness/diff.js';
-import { commitMessage } from '../harness/manifest.js';
-import { readSnapshot } from '../harness/snapshot.js';
+import { commitMessage, manifestPath } from '../harness/manifest.js';
+import { readSnapshot, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, toJson } from '../support/files.js';
 import { listSome } from '../support/text.js';
 import type { Run } from './run.js';
-import { adoptedHarness, changesOf, type RoundState, verifiedRounds } from './state.js';
+import { changesOf, type RoundState, verifiedRounds } from './state.js';
 
 export interface Adoption {
   /** `waiting`: the workspace was left alone, and `ahe adopt` has work to do. */
@@ -16,72 +19,94 @@ export interface Adoption {
   manifests: string[];
   /** Files that the user has edited since the run began. */
   edited: string[];
+  /** Those of them that cannot be merged with the run's. */
+  conflicts: string[];
   commits: number;
   /** Why a workspace that is a repository was left with uncommitted changes. */
   obstacle?: string;
   diff: string;
 }
 
-/** `merge` keeps the user's edits beside the run's. `if_unedited` leaves an edited workspace alone. */
-export type AdoptionMode = 'merge' | 'if_unedited' | 'preview';
-
-/** Verified rounds whose changes or manifests have yet to reach the user's workspace. */
-function unadoptedRounds({ state }: Run): RoundState[] {
-  return verifiedRounds(state)
-    .slice(state.adopted_rounds)
-    .filter(({ manifest }) => manifest);
+export interface AdoptionRequest {
+  /** By default, the one that the run began from. */
+  workspace?: string;
+  /** `merge` keeps the user's edits beside the run's. `if_unedited` leaves an edited workspace alone. */
+  mode: 'merge' | 'if_unedited' | 'preview';
+  /** Settles each conflict with the user's file, which they may have merged by hand. */
+  keepMine?: boolean;
 }
 
-/** What there is to adopt, without a look at the workspace. */
-export function adoptionStatus(run: Run): Adoption {
-  const rounds = unadoptedRounds(run);
+/** Verified rounds that have yet to reach a workspace. Manifests are delivered last, so they mark those that have. */
+function roundsDue({ state }: Run, workspace: string): RoundState[] {
+  const rounds = verifiedRounds(state).filter(({ manifest }) => manifest);
+  const isThere = ({ manifest }: RoundState) => manifest && existsSync(path.join(workspace, manifestPath(manifest)));
+  return rounds.slice(rounds.findLastIndex(isThere) + 1);
+}
+
+export function adoptionStatus(run: Run, workspace = run.userWorkspace): Adoption {
+  const rounds = roundsDue(run, workspace);
   return {
     status: rounds.length > 0 ? 'waiting' : 'nothing_new',
-    workspace: run.userWorkspace,
+    workspace,
     changes: rounds.flatMap(({ kept = [] }) => kept.map(({ change_id }) => change_id)),
-    manifests: rounds.map(({ iteration }) => run.manifestPath(iteration)),
+    manifests: rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : [])),
     edited: [],
+    conflicts: [],
     commits: 0,
     diff: '',
   };
 }
 
-/** Brings a run's kept changes and all its manifests to the user's workspace. The caller holds the run's lock. */
-export async function adopt(run: Run, mode: AdoptionMode, workspace = run.userWorkspace): Promise<Adoption> {
-  const status = adoptionStatus(run);
-  if (status.status === 'nothing_new') return status;
-  const parcel = await parcelOf(run, unadoptedRounds(run));
+/** Brings a run's kept changes and all its manifests to a workspace. */
+export async function adopt(run: Run, request: AdoptionRequest): Promise<Adoption> {
+  const { workspace = run.userWorkspace, mode, keepMine } = request;
+  const rounds = roundsDue(run, workspace);
+  const status = adoptionStatus(run, workspace);
+  if (!rounds[0]) return status;
+  const parcel = await parcelOf(run, rounds[0].base, rounds);
   const plan = planDelivery(parcel, await readSnapshot(workspace));
-  const offer = { ...status, workspace, edited: plan.edited, diff: unifiedDiff(plan.current, plan.result) };
-  if (mode === 'if_unedited' && plan.edited.length > 0) return offer;
-  refuseConflicts(run, plan, workspace);
-  if (mode === 'preview') return offer;
-  const delivery = await deliver(workspace, plan, parcel.manifests);
-  await run.save({ adopted_rounds: verifiedRounds(run.state).length });
-  return { ...offer, ...delivery, status: 'adopted' };
+  const { edited, conflicts } = plan;
+  const isStuck = conflicts.length > 0 && !keepMine;
+  const diff = isStuck
+    ? unifiedDiff(parcel.base, parcel.steps.at(-1)?.files ?? parcel.base)
+    : unifiedDiff(plan.current, plan.result);
+  const offer = { ...status, edited, conflicts, diff };
+  if (mode === 'preview' || (mode === 'if_unedited' && edited.length > 0)) return offer;
+  if (isStuck) throw conflictError(workspace, conflicts);
+  if (edited.length > 0 && plan.steps.length > 0) await requireLoading(workspace, plan.result);
+  return { ...offer, ...(await deliver(workspace, plan, parcel.manifests)), status: 'adopted' };
 }
 
-async function parcelOf(run: Run, rounds: readonly RoundState[]): Promise<Parcel> {
+async function parcelOf(run: Run, base: string, rounds: readonly RoundState[]): Promise<Parcel> {
   const steps = rounds.flatMap((round) =>
     changesOf(round).flatMap((change) => {
       const kept = round.kept?.find(({ change_id }) => change_id === change.change_id);
       return kept ? run.harnesses.get(kept.harness).then((files) => ({ files, message: commitMessage(change) })) : [];
     }),
   );
+  const manifests = rounds.flatMap(({ manifest }) => manifest ?? []);
   return {
     steps: await Promise.all(steps),
-    base: await run.harnesses.get(adoptedHarness(run.state)),
+    base: await run.harnesses.get(base),
     manifests: {
       message: `Record the manifests of run ${run.name}`,
-      files: new Map(rounds.map(({ iteration, manifest }) => [run.manifestPath(iteration), toJson(manifest)])),
+      files: new Map(manifests.map((manifest) => [manifestPath(manifest), toJson(manifest)])),
     },
   };
 }
 
-function refuseConflicts(run: Run, { conflicts }: DeliveryPlan, workspace: string): void {
-  if (conflicts.length === 0) return;
-  throw new InputError(
+function conflictError(workspace: string, conflicts: readonly string[]): InputError {
+  return new InputError(
     `Your edits in ${displayPath(workspace)} conflict with the run's: ${listSome(conflicts)}. Nothing was changed.\n` +
-      `Set your edits aside, or merge by hand from ${displayPath(run.repository.dir)}, then run \`ahe adopt\` again.`,
+      "`ahe adopt --dry-run` shows the run's side. Merge those files by hand, then pass --keep-mine.",
   );
+}
+
+async function requireLoading(workspace: string, merged: Snapshot): Promise<void> {
+  await loadHarness(merged).catch((error) => {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(
+      `Merged with your edits, ${displayPath(workspace)} would not load. Nothing was changed.\n${error.message}`,
+    );
+  });
 }

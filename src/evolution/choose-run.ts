@@ -7,7 +7,7 @@ import type { Emit } from '../support/events.js';
 import { displayPath, FORMAT_VERSION, ifPresent } from '../support/files.js';
 import { listSome } from '../support/text.js';
 import { freshRunName, listRuns, Run, runFolder } from './run.js';
-import { adoptedHarness, type RunInputs, type RunState } from './state.js';
+import type { RunInputs, RunState } from './state.js';
 
 /** What a new run makes before its `run.json`, and may leave if it is killed just then. */
 const FIRST_FILES = /^(lock.*|run\.json\..*|harnesses)$/;
@@ -35,7 +35,6 @@ export async function chooseRun(wish: Wish, config: Config, emit: Emit): Promise
     workspace: path.relative(dir, config.workspace),
     iterations: 0,
     rounds: [],
-    adopted_rounds: 0,
   };
   return { run: new Run(dir, state, config.secrets), resumed: false };
 }
@@ -53,8 +52,7 @@ async function named(wish: Wish, name: string, config: Config): Promise<Run | un
     if (((await ifPresent(readdir(dir))) ?? []).every((file) => FIRST_FILES.test(file))) return undefined;
     throw new InputError(`${displayPath(dir)} already holds files, and no run.json. Give this run another name.`);
   }
-  // An evolving run has its own copy of the workspace, so later edits to the user's do not concern it.
-  const changes = differences(run.state, wish.kind === 'evolve' ? { ...wish, seed: adoptedHarness(run.state) } : wish);
+  const changes = differences(run.state, wish);
   if (changes.length === 0) return run;
   throw new InputError(
     `The run ${name} cannot continue, because its stored trials would no longer compare: ${changes.join('; ')}. ` +
@@ -64,7 +62,10 @@ async function named(wish: Wish, name: string, config: Config): Promise<Run | un
 
 async function newestUnfinished(wish: Wish, config: Config, emit: Emit): Promise<Run | undefined> {
   const runs = await listRuns(config.runs, { ...config, onDamaged: (message) => emit({ type: 'warning', message }) });
-  const unfinished = runs.filter(({ state }) => state.kind === wish.kind && state.status === 'unfinished');
+  const unfinished = runs.filter(
+    ({ state, userWorkspace }) =>
+      state.kind === wish.kind && state.status === 'unfinished' && userWorkspace === config.workspace,
+  );
   const match = unfinished.find(({ state }) => differences(state, wish).length === 0);
   const [newest] = unfinished;
   if (!match && newest) {
@@ -80,7 +81,7 @@ function differences(state: RunState, { inputs, seed }: Wish): string[] {
   const changed = Object.keys({ ...before, ...now }).filter((task) => before[task] !== now[task]);
   const show = (value: unknown) => JSON.stringify(value) ?? 'unset';
   // A run that has stopped may have been cut short halfway through writing to the workspace.
-  const isEdited = seed !== adoptedHarness(state) && !state.stop;
+  const isEdited = seed !== state.seed && !state.rounds.some(({ result }) => result === seed) && !state.stop;
   return [
     ...(isEdited && settings.agent === wanted.agent ? ['the workspace has changed'] : []),
     ...(changed.length > 0 ? [`tasks were added, edited or removed (${listSome(changed)})`] : []),

@@ -1,7 +1,7 @@
 import type { Config } from '../config/config.js';
 import { modelSettings } from '../config/models.js';
 import { harnessContestant, nop, oracle } from '../evaluation/contestants.js';
-import { ordersFor } from '../evaluation/evaluator.js';
+import { isPassingTrouble, ordersFor } from '../evaluation/evaluator.js';
 import { byTask, type Results, resultsOf, type Score, scoreOf } from '../evaluation/results.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
 import { connectModel } from '../model/connect.js';
@@ -53,7 +53,7 @@ export async function evaluate(session: Session, runName?: string): Promise<Eval
       session.emit,
     );
     const finished = run.state.status === 'finished' ? await run.evaluationOf(contestant.id) : undefined;
-    if (finished) {
+    if (finished && !finished.some(isPassingTrouble)) {
       session.emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
       return summarizeEval(run, finished);
     }

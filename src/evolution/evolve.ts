@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { LoadedHarness } from '../agent/code-agent.js';
+import { type LoadedHarness, loadHarness } from '../agent/code-agent.js';
 import type { Config } from '../config/config.js';
 import { modelSettings } from '../config/models.js';
 import type { Task } from '../dataset/task.js';
@@ -50,7 +50,10 @@ export async function evolve(session: Session, request: EvolveRequest): Promise<
   const { config, emit, signal } = session;
   const named = request.runName === undefined ? undefined : await readNamedRun(config, request.runName, 'evolve');
   if (named?.state.status === 'finished' && iterationsFor(named, config, request) <= named.state.iterations) {
-    emit({ type: 'notice', message: `The run ${named.name} is finished. A higher --iterations extends it.` });
+    emit({
+      type: 'notice',
+      message: `The run ${named.name} is finished. --iterations above ${named.state.iterations} extends it.`,
+    });
     return summarize(named, adoptionStatus(named));
   }
   if (config.agent !== 'ahe')
@@ -58,7 +61,8 @@ export async function evolve(session: Session, request: EvolveRequest): Promise<
   const settings = modelSettings(config, 'agent');
   const connect = (role: Role) => connectModel(modelSettings(config, role));
   const models = { agent: connect('agent'), debugger: connect('debugger'), evolver: connect('evolver') };
-  const seed = await loadWorkspace(config);
+  // A run that exists has its own copy, so later edits to the user's workspace do not concern it.
+  const seed = named ? await loadHarness(await named.harnesses.get(named.state.seed)) : await loadWorkspace(config);
   const { tasks, unusable } = await readTasks(config);
   refuseUnusable(unusable);
   refuseUnknownCriticalTasks(config, tasks);
@@ -98,7 +102,7 @@ async function conduct(campaign: Campaign, request: EvolveRequest): Promise<RunS
 /** Days of work must not end in an error because the workspace has been moved meanwhile. */
 async function adoptOrLeave({ run, emit }: Campaign) {
   try {
-    return await adopt(run, 'if_unedited');
+    return await adopt(run, { mode: 'if_unedited' });
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     emit({ type: 'warning', message: error.message });

@@ -1,8 +1,8 @@
 import { loadHarness } from '../agent/code-agent.js';
-import { ordersFor } from '../evaluation/evaluator.js';
+import { isPassingTrouble, ordersFor } from '../evaluation/evaluator.js';
 import { scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
-import { InputError } from '../support/errors.js';
+import { InfrastructureError, InputError } from '../support/errors.js';
 import { scaleUsage } from '../support/usage.js';
 import type { Campaign } from './campaign.js';
 import { analyzeRound, improveRound } from './round.js';
@@ -44,6 +44,13 @@ function reasonToStop({ run, config }: Campaign, trials: readonly TrialResult[])
     );
   }
   if (config.target_pass_rate !== undefined && pass_rate >= config.target_pass_rate) return 'target_pass_rate';
+  const trouble = trials.find(isPassingTrouble);
+  if (failures === 0 && trouble) {
+    throw new InfrastructureError(
+      `No trial fails, but ${trouble.task} could not be scored: ${trouble.reason}\n` +
+        'Run the same command to try it again, or leave it out with --exclude-task.',
+    );
+  }
   if (failures === 0) return 'nothing_to_fix';
   if (rounds.length >= iterations) return 'iterations';
   const latest = rounds.slice(extended_after).slice(-IDLE_ROUNDS);

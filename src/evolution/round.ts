@@ -6,7 +6,7 @@ import type { TrialResult } from '../evaluation/store.js';
 import { TraceReader } from '../evaluation/trace-reader.js';
 import { improve } from '../evolver/evolver.js';
 import { readHarness } from '../harness/harness.js';
-import { commitMessage, newManifest } from '../harness/manifest.js';
+import { commitMessage, manifestPath, newManifest } from '../harness/manifest.js';
 import { renderPrompt } from '../support/assets.js';
 import { readTextIfPresent, toJson } from '../support/files.js';
 import type { Campaign } from './campaign.js';
@@ -69,7 +69,7 @@ export async function improveRound(campaign: Campaign, start: RoundStart, overvi
   const round = { iteration, base: harness.id, score: { passes, trials: total }, note };
   if (changes.length > 0) {
     const manifest = newManifest(iteration, `ahe evolve (${campaign.evolver.model.name})`, changes);
-    await saveRound(run, { ...round, manifest });
+    await saveRound(run, { ...round, manifest: { ...manifest, run: run.name } });
   } else {
     emit({ type: 'notice', message: `Round ${iteration} recorded no change.` });
     await saveRound(run, { ...round, result: harness.id });
@@ -83,7 +83,7 @@ export async function saveRound(run: Run, round: RoundState): Promise<void> {
   let { head } = run.state;
   if (manifest) {
     const subject = `Record the ${result ? 'verdicts' : 'manifest'} of ${name}`;
-    head = await run.repository.commitManifest(run.manifestPath(iteration), manifest, subject);
+    head = await run.repository.commitManifest(manifestPath(manifest), manifest, subject);
     await run.write(`${name}/manifest.json`, toJson(manifest));
   }
   if (result) await run.repository.tag(name);

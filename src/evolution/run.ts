@@ -9,7 +9,7 @@ import { displayPath, ifPresent, readStored, toJson, writeAtomically } from '../
 import { redact } from '../support/secrets.js';
 import { didYouMean } from '../support/text.js';
 import { lockRun } from './lock.js';
-import { type RunState, roundName, runFormat } from './state.js';
+import { type RunState, runFormat } from './state.js';
 
 /** One run's folder. `run.json` is the record; its git history and its other files follow from it. */
 export class Run {
@@ -36,11 +36,6 @@ export class Run {
 
   get userWorkspace(): string {
     return path.resolve(this.dir, this.state.workspace);
-  }
-
-  /** The manifest's place in a workspace, where it lies beside those of other runs. */
-  manifestPath(iteration: number): string {
-    return `manifests/${this.name}-${roundName(iteration)}.json`;
   }
 
   /** Does `work` as the only process in this run, on the state as it stands once that is so. */

@@ -52,18 +52,7 @@ const round = {
 export const runSchema = {
   title: 'run.json',
   type: 'object',
-  required: [
-    'format_version',
-    'kind',
-    'created_at',
-    'status',
-    'inputs',
-    'seed',
-    'workspace',
-    'iterations',
-    'rounds',
-    'adopted_rounds',
-  ],
+  required: ['format_version', 'kind', 'created_at', 'status', 'inputs', 'seed', 'workspace', 'iterations', 'rounds'],
   properties: {
     format_version: formatVersionSchema,
     kind: { enum: ['evolve', 'eval'] },
@@ -78,7 +67,6 @@ export const runSchema = {
     head: { ...hash, description: "The last commit of the run's workspace that this file accounts for." },
     rounds: { type: 'array', items: round },
     stop: { enum: STOPS },
-    adopted_rounds: count,
   },
 } as const;
 
@@ -99,11 +87,6 @@ export function openRound({ rounds }: RunState): RoundState | undefined {
 /** The newest harness that holds only verified changes. */
 export function currentHarness(state: RunState): string {
   return verifiedRounds(state).at(-1)?.result ?? state.seed;
-}
-
-/** The harness that the user's workspace was last brought up to. */
-export function adoptedHarness(state: RunState): string {
-  return state.rounds[state.adopted_rounds - 1]?.result ?? state.seed;
 }
 
 export function changesOf(round: RoundState): Change[] {

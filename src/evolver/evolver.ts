@@ -3,6 +3,7 @@ import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
 import type { Change } from '../harness/manifest.js';
 import { type Snapshot, textOf } from '../harness/snapshot.js';
 import { readAsset, renderPrompt } from '../support/assets.js';
+import { InputError } from '../support/errors.js';
 import { clip, fenced, listSome } from '../support/text.js';
 import type { Trajectory } from '../trace/atif.js';
 import { ChangeLog, type ChangeSetting, MOST_CHANGES } from './change-log.js';
@@ -68,6 +69,11 @@ export async function improve(request: ImprovementRequest): Promise<Improvement>
     },
     request,
   );
+  if (shortfall && recorder.agentSteps === 0) {
+    throw new InputError(
+      `The evolver's first request was refused: ${shortfall}\nMend its model settings, then run the same command.`,
+    );
+  }
   const warn = (message: string) => request.emit({ type: 'warning', message });
   if (shortfall) warn(`The evolver stopped early: ${shortfall}`);
   if (draft.unrecorded.length > 0) warn(`Edits that were never recorded are discarded: ${listSome(draft.unrecorded)}.`);

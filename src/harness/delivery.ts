@@ -17,7 +17,7 @@ export interface Parcel {
 export interface DeliveryPlan {
   /** Files that the user has edited since the work began. */
   edited: string[];
-  /** Those of them that cannot be merged with the work. */
+  /** Those of them that cannot be merged with the work. The steps leave them as the user has them. */
   conflicts: string[];
   current: Snapshot;
   steps: Parcel['steps'];
@@ -34,7 +34,7 @@ export function planDelivery({ base, steps }: Parcel, current: Snapshot): Delive
     if (content) own.set(file, content);
     else own.delete(file);
   }
-  const merged = steps.map(({ message, files }) => ({ message, ...mergeSnapshots(base, own, files) }));
+  const merged = steps.map(({ message, files }) => ({ message, ...mergeWithEdits(base, own, files) }));
   const reached = merged.findLastIndex(({ files }) => changedPaths(files, current).length === 0);
   const last = merged.at(-1);
   return {
@@ -44,6 +44,14 @@ export function planDelivery({ base, steps }: Parcel, current: Snapshot): Delive
     steps: merged.slice(reached + 1),
     result: last?.files ?? current,
   };
+}
+
+/** A file that the user has removed stays removed, even if it is one that merges by block. */
+function mergeWithEdits(base: Snapshot, own: Snapshot, work: Snapshot) {
+  const { files, conflicts } = mergeSnapshots(base, own, work);
+  const revived = [...files.keys()].filter((file) => base.has(file) && !own.has(file));
+  const kept: Snapshot = new Map([...files].filter(([file]) => !revived.includes(file)));
+  return { files: kept, conflicts: [...conflicts, ...revived] };
 }
 
 /** Commits the steps if `dir` is a repository of its own. Otherwise, or if git objects, they are left uncommitted. */

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { simpleGit } from 'simple-git';
 import { InputError, messageOf } from '../support/errors.js';
 
@@ -14,6 +15,7 @@ export class GitFailure extends InputError {}
 /** With `env`, git sees nothing of this process's environment. */
 export function gitIn(dir: string, env?: Record<string, string>): Git {
   return async (args, input) => {
+    if (!existsSync(dir)) throw new GitFailure(`${dir} does not exist. Restore it, or check the path.`);
     const git = simpleGit({
       baseDir: dir,
       allowEnvironment: Object.keys(env ?? {}),

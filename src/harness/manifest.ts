@@ -81,6 +81,7 @@ export const manifestSchema = {
     iteration: count,
     timestamp: { type: 'string', pattern: '^\\d{4}-\\d\\d-\\d\\d([T ]\\d\\d:\\d\\d.*)?$' },
     author: filled,
+    run: { ...text, description: 'The `ahe evolve` run that made it.' },
     changes: { type: 'array', minItems: 1, items: change },
     verification: {
       type: 'object',
@@ -155,4 +156,10 @@ export function commitMessage(change: Change): string {
 export function revertMessage({ change_id, summary, targeted_fix, commit, verdict_reason }: Change): string {
   const subject = `Revert "${change_id}: ${oneLine(summary ?? targeted_fix)}"`;
   return printable(`${subject}\n\nThis reverts commit ${commit}.\n\n${verdict_reason}`);
+}
+
+/** A manifest's place in a workspace. The time keeps those of different runs apart, and in order. */
+export function manifestPath({ timestamp, iteration }: Pick<Manifest, 'timestamp' | 'iteration'>): string {
+  const time = timestamp.slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
+  return `manifests/${time}-iteration_${String(iteration).padStart(3, '0')}.json`;
 }

@@ -34,13 +34,13 @@ export class Repository {
     return this.commit(seed, 'Seed the harness');
   }
 
-  /** Drops whatever a process that was killed had done since `commit`. */
+  /** Sets aside whatever was done since `commit`, by a process that was killed or by hand. The reflog keeps it. */
   async resetTo(commit: string): Promise<void> {
     for (const lock of ['index.lock', 'HEAD.lock', 'refs/heads/main.lock']) {
       await rm(path.join(this.dir, '.git', lock), { force: true });
     }
+    await this.#commitAll('Set aside what the run had not recorded');
     await this.#git(['checkout', '--force', '-B', 'main', commit]);
-    await this.#git(['clean', '-dxff']);
   }
 
   async commit(files: Snapshot, message: string): Promise<string> {

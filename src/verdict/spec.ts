@@ -61,6 +61,7 @@ export function judgeEvaluation(
   const { before, after } = comparison;
   const predicted = new Set(changes.flatMap((change) => change.expectedFixes));
   const risked = new Set(changes.flatMap((change) => change.atRisk));
+  const hidden = hiddenRegressions(comparison);
   return changes.map((change) => {
     const isCritical = (task: string) => criticalTasks.includes(task);
     const regressions = comparison.regressions.filter(
@@ -72,14 +73,31 @@ export function judgeEvaluation(
       unexpectedFixes: comparison.fixed.filter((task) => !predicted.has(task)),
       regressions,
     };
-    const harm = harmDone(change, regressions, isCritical, (task) => predicted.has(task) || risked.has(task));
+    const harmIf = (tasks: readonly string[]) =>
+      harmDone(change, tasks, isCritical, (task) => predicted.has(task) || risked.has(task));
+    const harm = harmIf(regressions);
     const counts = [...new Set([...change.expectedFixes, ...change.atRisk, ...regressions])].flatMap((task) => {
       const tally = after.get(task);
       return tally ? { task, before: before?.get(task), after: tally } : [];
     });
     const decision = harm ? { verdict: 'revert' as const, reason: harm } : weighFixes(change, findings, comparison);
-    return { id: change.id, ...decision, ...findings, counts };
+    const isInDoubt = decision.verdict !== 'revert' && harmIf([...regressions, ...hidden]) !== undefined;
+    return { id: change.id, ...(isInDoubt ? unproven(hidden) : decision), ...findings, counts };
   });
+}
+
+/** Tasks that errors left unscored on one side, and that may have regressed unseen. */
+function hiddenRegressions({ before, after }: Comparison): string[] {
+  const isUnscored = (tally?: Tally) => tally !== undefined && !passes(tally) && !fails(tally);
+  return [...after.keys()].filter((task) => {
+    const [was, is] = [before?.get(task), after.get(task)];
+    return (passes(was) && isUnscored(is)) || (isUnscored(was) && fails(is));
+  });
+}
+
+function unproven(tasks: readonly string[]) {
+  const reason = `Unproven: errors left ${listSome(tasks)} unscored.`;
+  return { verdict: 'revert' as const, reason, isBlockedByErrors: true };
 }
 
 function harmDone(
@@ -107,11 +125,7 @@ function weighFixes(
   if (expectedFixes.length > 0 && fixesVerified.length === 0) {
     const blocked = expectedFixes.filter((task) => unscored.includes(task));
     return blocked.length > 0
-      ? {
-          verdict: 'revert',
-          reason: `Unproven: every trial of ${listSome(blocked)} ended in an error.`,
-          isBlockedByErrors: true,
-        }
+      ? unproven(blocked)
       : { verdict: 'revert', reason: `No expected fix passes: ${listSome(expectedFixes)}.` };
   }
   const sentences = [

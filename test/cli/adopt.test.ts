@@ -1,4 +1,4 @@
-import { chmodSync, existsSync } from 'node:fs';
+import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Project } from './project.js';
 import { addMiddleware, addRule, loopScript, saying } from './scripts.js';
@@ -103,4 +103,25 @@ test('a conflict with an edit changes nothing', async () => {
   expect(stderr).toContain('middleware/tutor.ts');
   expect([project.read(RULES), project.read('workspace/middleware/tutor.ts')]).toEqual([rules, '// mine\n']);
   expect(existsSync(project.path('workspace/manifests'))).toBe(false);
+
+  expect((await project.ahe('adopt', '--dry-run')).stdout).toMatch(/\+export default[\s\S]*--keep-mine/);
+  const unloadable = await project.ahe('adopt', '--keep-mine');
+  expect([unloadable.code, unloadable.stderr]).toEqual([2, expect.stringContaining('would not load')]);
+
+  project.write({ 'workspace/middleware/tutor.ts': saying('Mine.') });
+  expect((await project.result('adopt', '--keep-mine')).status).toBe('adopted');
+  expect(project.read('workspace/middleware/tutor.ts')).toContain('Mine.');
+  expect(project.read(RULES)).toContain('Know a.');
+});
+
+test('a file that the user removed is a conflict, and work that the user undid can be adopted again', async () => {
+  const project = await create({ repository: 'workspace' });
+  await evolve(project);
+  project.git('workspace', 'reset', '--hard', 'HEAD~3');
+  rmSync(project.path(RULES));
+
+  expect((await project.result('adopt', '--dry-run')).conflicts).toEqual(['systemprompt.md']);
+
+  project.git('workspace', 'checkout', '.');
+  expect(await project.result('adopt')).toMatchObject({ status: 'adopted', commits: 3 });
 });

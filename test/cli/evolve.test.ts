@@ -76,7 +76,7 @@ test.each(availableBackends())('three rounds end in the right verdicts, history 
     const manifest = project.json(`${round}/manifest.json`);
     expect(schemaErrors('change-manifest', manifest)).toEqual([]);
     expect(manifest.verification.status).toBe(status);
-    expect(project.json(`workspace/manifests/r-iteration_00${index + 1}.json`)).toEqual(manifest);
+    expect(project.json(`workspace/${summary.adoption.manifests[index]}`)).toEqual(manifest);
     for (const { commit, files } of manifest.changes) {
       expect(project.git('runs/r/workspace', 'show', '--format=', '--name-only', commit).split('\n')).toEqual(files);
     }

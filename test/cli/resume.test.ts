@@ -1,6 +1,6 @@
-import { appendFileSync, existsSync, readdirSync } from 'node:fs';
+import { appendFileSync, cpSync, existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import type { Script, ScriptRequest } from '../../src/demo/server.js';
+import { type Script, type ScriptRequest, serveScript } from '../../src/demo/server.js';
 import { Project, taskFiles } from './project.js';
 import { addRule, loopScript, roleOf } from './scripts.js';
 
@@ -170,4 +170,49 @@ test('a change is not judged on errors, unless they outlast a resume', async () 
     verdict: 'revert',
     reason: expect.stringMatching(/^Unproven/),
   });
+});
+
+test('errors cannot hide a regression', async () => {
+  const project = await create({ critical_tasks: ['easy-1'] });
+  project.script = (request) => {
+    if (mentions('Know a.')(request) && mentions('Solve easy-1')(request)) throw new Error('This request is refused.');
+    return SCRIPT(request);
+  };
+
+  const { code, stderr } = await project.ahe('evolve');
+
+  expect([code, stderr]).toEqual([3, expect.stringContaining('errors left easy-1 unscored')]);
+});
+
+test('resuming while the server is still down decides nothing', async () => {
+  const project = await create({ model: { retries: 0 } });
+  await stopAt(project, 'SIGINT', MOMENTS['the verification']);
+  const { OPENAI_BASE_URL } = project.env;
+  const closed = await serveScript(SCRIPT);
+  closed.close();
+  project.env.OPENAI_BASE_URL = closed.baseUrl;
+
+  for (const _ of [1, 2]) expect((await project.ahe('evolve')).code).toBe(3);
+
+  project.env.OPENAI_BASE_URL = OPENAI_BASE_URL;
+  expect((await project.result('evolve')).changes.map(({ verdict }) => verdict)).toEqual(['revert', 'keep']);
+});
+
+test('an evolver that the server refuses stops the run without using up a round', async () => {
+  const project = await create();
+  project.script = (request) => (roleOf(request) === 'evolver' ? Promise.reject(new Error('No.')) : SCRIPT(request));
+  expect((await project.ahe('evolve')).code).toBe(2);
+
+  project.script = SCRIPT;
+  expect(await project.result('evolve')).toMatchObject({ rounds: 1, final: { passes: 2 } });
+});
+
+test("another workspace does not take over a run, and a named run does not need the user's", async () => {
+  const project = await create();
+  await stopAt(project, 'SIGINT', inBaseline, ['evolve', '--run', 'r']);
+  cpSync(project.path('workspace'), project.path('other'), { recursive: true });
+  project.write({ 'workspace/code_agent.yaml': 'half: [edited' });
+
+  expect((await project.result('evolve', '--workspace', 'other', '--iterations', '0')).run).not.toBe('r');
+  expect((await project.result('evolve', '--run', 'r')).adoption.status).toBe('waiting');
 });

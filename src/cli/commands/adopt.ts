@@ -7,30 +7,32 @@ import { configure, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderAdoption, renderDiff } from '../render/adoption.js';
 
-export async function adoptCommand(flags: SharedFlags & { dryRun?: boolean }, invocation: Invocation): Promise<void> {
+interface Flags extends SharedFlags {
+  dryRun?: boolean;
+  keepMine?: boolean;
+}
+
+export async function adoptCommand(flags: Flags, invocation: Invocation): Promise<void> {
   const config = await configure(flags, invocation);
-  const run =
-    flags.run === undefined ? await likeliestRun(config, invocation) : await requireRun(config.runs, flags.run);
-  const workspace = flags.workspace ? config.workspace : run.userWorkspace;
-  const adoption = flags.dryRun
-    ? await adopt(run, 'preview', workspace)
-    : await run.exclusively(() => adopt(run, 'merge', workspace));
+  const run = flags.run === undefined ? await newestRun(config, invocation) : await requireRun(config.runs, flags.run);
+  const workspace = flags.workspace && config.workspace;
+  const adoption = await adopt(run, { workspace, keepMine: flags.keepMine, mode: flags.dryRun ? 'preview' : 'merge' });
   present(flags, invocation, { run: run.name, ...adoption }, ({ diff }) => [
     ...(diff ? renderDiff(diff) : []),
     ...renderAdoption(adoption, run.name),
   ]);
 }
 
-async function likeliestRun(config: Config, { terminal }: Invocation): Promise<Run> {
+/** Only ever the newest: an older run's work was passed over, and should not slip in on a second `ahe adopt`. */
+async function newestRun(config: Config, { terminal }: Invocation): Promise<Run> {
   const runs = await listRuns(config.runs, { ...config, onDamaged: (message) => terminal.note(message) });
-  const evolved = runs.filter(({ state }) => state.kind === 'evolve');
-  const own = evolved.filter((run) => run.userWorkspace === config.workspace);
-  // Only the newest: an older run's work was passed over, and should not slip in on a second `ahe adopt`.
-  const run = (own.length > 0 ? own : evolved).find(({ state }) =>
-    state.rounds.some(({ manifest, result }) => manifest && result),
-  );
-  if (run) return run;
+  const verified = runs.filter(({ state }) => state.rounds.some(({ manifest, result }) => manifest && result));
+  const own = verified.find((run) => run.userWorkspace === config.workspace);
+  if (own) return own;
+  const fix = verified[0]
+    ? `To adopt another, name it, such as ${verified[0].name}.`
+    : 'Run `ahe evolve`, or check --runs-dir.';
   throw new InputError(
-    `${displayPath(config.runs)} holds no run with a verified round. Run \`ahe evolve\`, or check --runs-dir.`,
+    `${displayPath(config.runs)} holds no run of ${displayPath(config.workspace)} with a verified round. ${fix}`,
   );
 }

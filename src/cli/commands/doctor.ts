@@ -4,9 +4,9 @@ import { loadWorkspace, readTasks, refuseUnusable, setAsideRefused } from '../..
 import { gitVersion } from '../../harness/git.js';
 import { connectModel } from '../../model/connect.js';
 import { ModelError, type ModelSettings } from '../../model/model.js';
+import { ping } from '../../model/ping.js';
 import { openBackend, probeBackend } from '../../sandbox/open.js';
 import { BACKEND_NAMES, type SandboxBackend } from '../../sandbox/sandbox.js';
-import { renderPrompt } from '../../support/assets.js';
 import { EXIT, UserFacingError } from '../../support/errors.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
@@ -85,12 +85,7 @@ async function examineModels(config: Config, isOffline: boolean | undefined, sig
 
 async function callWithTool(settings: ModelSettings, signal: AbortSignal): Promise<string> {
   const model = connectModel({ ...settings, retries: 0, timeoutMs: Math.min(settings.timeoutMs, PROBE_TIMEOUT_MS) });
-  const prompt = renderPrompt('doctor');
-  const tools = [
-    { name: 'ping', description: 'Shows that tools work.', inputSchema: { type: 'object', properties: {} } },
-  ];
-  const request = { system: prompt, messages: [{ role: 'user' as const, content: prompt }], tools };
-  const { message } = await model.complete(request, { signal, onUsage() {} });
+  const { message } = await ping(model, { signal, onUsage() {} });
   if (message.toolCalls.length > 0) return 'answers and calls tools';
   return 'answers, but called no tool when asked to: check that the server has tool calling on';
 }

@@ -11,14 +11,17 @@ const DIFF_TONES: [RegExp, Tone][] = [
 ];
 
 export function renderAdoption(adoption: Omit<Adoption, 'diff'>, run: string): Line[] {
-  const { status, changes, manifests, edited, commits, obstacle } = adoption;
+  const { status, changes, manifests, edited, conflicts, commits, obstacle } = adoption;
   const workspace = displayPath(adoption.workspace);
   const goods = `${count(changes.length, 'kept change')} and ${count(manifests.length, 'manifest')}`;
   if (status === 'nothing_new') return [`There is nothing new for ${workspace} to adopt.`];
   if (status === 'waiting') {
     const why = edited.length > 0 ? `, and you have edited it (${listSome(edited)})` : '';
     const name = /^[\w.-]+$/.test(run) ? run : shellQuote(run);
-    return [`${workspace} was left alone${why}. To bring in ${goods}: ahe adopt --run ${name}`];
+    return [
+      `${workspace} was left alone${why}. To bring in ${goods}: ahe adopt --run ${name}`,
+      ...(conflicts.length > 0 ? [`First merge ${listSome(conflicts)} by hand, and add --keep-mine.`] : []),
+    ];
   }
   const form = commits === 0 ? 'uncommitted' : `${obstacle ? 'partly ' : ''}as ${count(commits, 'commit')}`;
   return [
