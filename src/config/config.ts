@@ -1,12 +1,16 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { parseEnv } from 'node:util';
-import { readTextIfPresent } from '../support/files.js';
+import { InputError } from '../support/errors.js';
+import { displayPath, readTextIfPresent } from '../support/files.js';
 import { secretsAmong } from '../support/secrets.js';
-import { overlay, readConfigFile, type Variables } from './file.js';
+import { isFolder, overlay, readConfigFile, type Variables } from './file.js';
 import type { ConfigFile } from './schema.js';
 
 type Defaulted = 'workspace' | 'dataset' | 'runs' | 'agent' | 'sandbox' | 'k' | 'concurrency' | 'iterations' | 'policy';
+
+/** One assignment of a `.env` file, whose value may span lines in quotes. */
+const ASSIGNMENT = /^[ \t]*(?:export +)?\w+[ \t]*=[ \t]*(?:"[^"]*"|'[^']*'|.*)/gm;
 
 export type Config = ConfigFile &
   Required<Pick<ConfigFile, Defaulted>> & {
@@ -32,7 +36,12 @@ export async function loadConfig({ cwd, file: namedFile, flags, env }: ConfigSou
   const location = path.resolve(cwd, namedFile ?? 'ahe.yaml');
   const file = namedFile || existsSync(location) ? location : undefined;
   const root = path.dirname(location);
-  const variables: Variables = { ...(await readDotEnv(cwd)), ...(await readDotEnv(root)), ...env };
+  const misnamed = path.join(root, 'ahe.yml');
+  if (!file && existsSync(misnamed)) {
+    throw new InputError(`${displayPath(misnamed)} is not read. Rename it to ahe.yaml, or pass it to --config.`);
+  }
+  const layers = [await readDotEnv(cwd), await readDotEnv(root), env];
+  const variables: Variables = Object.assign({}, ...layers);
   const fromEnvironment: ConfigFile = {
     model: {
       name: variables.LLM_MODEL || undefined,
@@ -41,7 +50,10 @@ export async function loadConfig({ cwd, file: namedFile, flags, env }: ConfigSou
     },
   };
   const chosen = [fromEnvironment, file ? await readConfigFile(file, variables) : {}, flags].reduce(overlay, {});
-  const keys = [chosen.model, chosen.debugger?.model, chosen.evolver?.model].map((model) => model?.api_key?.trim());
+  const keys = [
+    ...[chosen.model, chosen.debugger?.model, chosen.evolver?.model].map((model) => model?.api_key),
+    ...layers.flatMap((layer) => [layer.LLM_API_KEY, layer.OPENAI_API_KEY]),
+  ];
   return {
     workspace: path.join(root, 'workspace'),
     dataset: path.join(root, 'datasets', 'starter'),
@@ -56,13 +68,15 @@ export async function loadConfig({ cwd, file: namedFile, flags, env }: ConfigSou
     root,
     file,
     variables,
-    secrets: secretsAmong([...keys, variables.LLM_API_KEY, variables.OPENAI_API_KEY]),
+    secrets: secretsAmong(keys.map((key) => key?.trim())),
   };
 }
 
 async function readDotEnv(folder: string): Promise<Variables> {
   const file = path.join(folder, '.env');
   // A Python virtual environment often has this name.
-  if (existsSync(`${file}/`)) return {};
-  return parseEnv((await readTextIfPresent(file)) ?? '') as Variables;
+  if (isFolder(file)) return {};
+  // Node 20 loses the variable that follows a stray line, even one of spaces, so it is given only assignments.
+  const assignments = (await readTextIfPresent(file))?.match(ASSIGNMENT) ?? [];
+  return parseEnv(assignments.map((line) => line.trim()).join('\n')) as Variables;
 }

@@ -15,15 +15,18 @@ export function modelSettings(config: Config, role: Role) {
   }
   const baseUrl = model.base_url ?? OPENAI_URL;
   if (!/^https?:\/\//.test(baseUrl) || !URL.canParse(baseUrl)) {
-    throw new InputError(`${key}.base_url is not a web address. Write it like http://localhost:8000/v1.`);
+    throw new InputError(
+      `The base URL is not a web address. Write it like http://localhost:8000/v1 in ${key}.base_url, ` +
+        '--base-url, LLM_BASE_URL or OPENAI_BASE_URL, whichever you set.',
+    );
   }
   const isOpenAi = new URL(baseUrl).host === new URL(OPENAI_URL).host;
   const apiKey = model.api_key?.trim() || undefined;
   if (isOpenAi && !apiKey) {
-    throw new InputError(
-      `No API key is set for ${OPENAI_URL}. Set OPENAI_API_KEY (a .env file works) or ${key}.api_key, ` +
-        'or name another server with --base-url. `ahe demo` needs no key.',
-    );
+    const fix = isSameServer(baseUrl, config.model?.base_url)
+      ? `Set OPENAI_API_KEY (a .env file works) or ${key}.api_key, or name another server with --base-url.`
+      : `Set ${key}.api_key, such as to \${OPENAI_API_KEY}: the main model's key stays with its own server.`;
+    throw new InputError(`No API key is set for ${OPENAI_URL}. ${fix} \`ahe demo\` needs no key.`);
   }
   const { price } = model;
   return {
@@ -51,7 +54,7 @@ export function modelSettings(config: Config, role: Role) {
 function modelFor(config: Config, role: Role): ModelConfig {
   const inherited = { ...config.model };
   const own = (role === 'agent' ? undefined : config[role]?.model) ?? {};
-  if (own.base_url && own.base_url !== (inherited.base_url ?? OPENAI_URL)) {
+  if (own.base_url && !isSameServer(own.base_url, inherited.base_url)) {
     inherited.api_key = inherited.api = undefined;
   }
   if (own.name && own.name !== inherited.name) {
@@ -59,4 +62,8 @@ function modelFor(config: Config, role: Role): ModelConfig {
     inherited.reasoning_effort = inherited.temperature = undefined;
   }
   return overlay(inherited, own);
+}
+
+function isSameServer(url: string, other = OPENAI_URL): boolean {
+  return url.replace(/\/+$/, '') === other.replace(/\/+$/, '');
 }
