@@ -1,9 +1,8 @@
-import { createHash } from 'node:crypto';
-import { createReadStream, existsSync } from 'node:fs';
-import { readlink } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../support/errors.js';
-import { displayPath, readTextIfPresent, sha256, walk } from '../support/files.js';
+import { displayPath, readTextIfPresent, sha256 } from '../support/files.js';
+import { digestFiles } from './digests.js';
 import { megabytes, networkOf, parseTaskToml, type TaskToml, unsupportedFeatures } from './task-toml.js';
 
 const DEFAULT_TIMEOUT_SEC = 600;
@@ -136,16 +135,4 @@ function fillEnv(env: Record<string, unknown> = {}, variables: Variables, file: 
     throw new InputError(`${file}: ${key} comes from \${${name}}, which is not set. Export it, or put it in .env.`);
   });
   return Object.fromEntries(entries);
-}
-
-async function digestFiles(dir: string): Promise<{ path: string; digest: string }[]> {
-  const digests = [];
-  for await (const entry of walk(dir, (relative) => /^\.git$|(^|\/)(\.DS_Store|__pycache__)$/.test(relative))) {
-    const file = path.join(dir, entry.path);
-    const hash = createHash('sha256');
-    if (entry.isLink) hash.update(await readlink(file));
-    else for await (const chunk of createReadStream(file)) hash.update(chunk);
-    digests.push({ path: entry.path, digest: hash.digest('hex') });
-  }
-  return digests;
 }

@@ -1,0 +1,37 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { readlink, stat } from 'node:fs/promises';
+import path from 'node:path';
+import { ifPresent, type TreeEntry, walk } from '../support/files.js';
+
+const LITTER = /^\.git$|(^|\/)(\.DS_Store|__pycache__)$/;
+/** Tasks may share these through links, which are followed. Any other link reaches the sandbox as a link. */
+const PARTS = ['task.toml', 'instruction.md', 'environment', 'tests', 'solution'];
+
+/** A digest of each file of a task, as a trial would get it. */
+export async function digestFiles(dir: string): Promise<{ path: string; digest: string }[]> {
+  const digests = [];
+  for await (const entry of filesOf(dir)) {
+    const file = path.join(dir, entry.path);
+    const digest = entry.isLink ? `link to ${await readlink(file)}` : await digestFile(file);
+    digests.push({ path: entry.path, digest });
+  }
+  return digests;
+}
+
+async function* filesOf(dir: string): AsyncGenerator<TreeEntry> {
+  const isLitter = (relative: string) => LITTER.test(relative);
+  for await (const entry of walk(dir, isLitter)) {
+    const target = entry.isLink && PARTS.includes(entry.path) && (await ifPresent(stat(path.join(dir, entry.path))));
+    if (!target) yield entry;
+    else if (target.isDirectory()) yield* walk(dir, isLitter, entry.path);
+    else yield { ...entry, isLink: false };
+  }
+}
+
+async function digestFile(file: string): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(file)) hash.update(chunk);
+  const isExecutable = ((await stat(file)).mode & 0o100) !== 0;
+  return `${isExecutable ? 'executable ' : ''}${hash.digest('hex')}`;
+}

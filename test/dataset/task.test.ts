@@ -1,0 +1,197 @@
+import { chmodSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { describe, expect, it } from 'vitest';
+import { InputError } from '../../src/support/errors.js';
+import { SAVINGS } from '../config/fixtures.js';
+import { folderWith } from '../sandbox/fixtures.js';
+import { readTask, type TaskFiles, taskWith } from './fixtures.js';
+import { samplesFor } from './samples.js';
+
+const TOML = `version = "1.0"
+unknown = "is ignored"
+[task]
+name = "org/café"
+[agent]
+timeout_sec = 1.5
+user = 1000
+[verifier]
+timeout_sec = 1e12
+user = "root"
+[environment]
+docker_image = "image:1"
+workdir = "/srv"
+cpus = 0.5
+memory = "1.5g"
+storage_mb = 100
+allow_internet = false
+build_timeout_sec = 30
+`;
+
+async function refusal(files: TaskFiles): Promise<string> {
+  const error = await taskWith(files).catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(InputError);
+  return error.message;
+}
+
+describe('task.toml', () => {
+  it('may be empty', async () => {
+    expect(await taskWith()).toMatchObject({
+      name: 'example',
+      hasSolution: true,
+      agent: { timeoutMs: undefined },
+      verifier: { timeoutMs: 600_000 },
+      environment: { network: 'public', buildTimeoutMs: 600_000, memoryMb: undefined, users: [] },
+    });
+  });
+
+  it.each(SAVINGS)('is read in full when saved with %s', async (_, save) => {
+    expect(await taskWith({ 'task.toml': save(TOML) })).toMatchObject({
+      name: 'org/café',
+      agent: { timeoutMs: 1500, user: '1000' },
+      verifier: { timeoutMs: 7 * 24 * 3_600_000, user: 'root' },
+      environment: {
+        image: 'image:1',
+        workdir: '/srv',
+        cpus: 0.5,
+        memoryMb: 1536,
+        storageMb: 100,
+        network: 'no-network',
+        users: ['1000', 'root'],
+        buildTimeoutMs: 30_000,
+      },
+    });
+  });
+
+  it.each([
+    ['environment = { allow_internet = false, network_mode = "public" }', { network: 'public' }],
+    ['environment = { memory = "2G", memory_mb = 2048, storage = "2048k" }', { memoryMb: 2048, storageMb: 2 }],
+    [
+      'environment = { gpus = 0, mcp_servers = [], os = "linux" }\nagent.network_mode = "public"',
+      { network: 'public' },
+    ],
+  ])('accepts %j', async (toml, environment) => {
+    expect(await taskWith({ 'task.toml': toml })).toMatchObject({ environment });
+  });
+
+  it('takes a variable only where it is the whole value', async () => {
+    const toml = '[verifier.env]\nA = "${SET}"\nB = "${UNSET:-b}"\nC = "${EMPTY:-c}"\nD = "x${SET}"\nE = 5';
+    const { verifier } = await taskWith({ 'task.toml': toml }, { SET: 'a', EMPTY: '' });
+    expect(verifier.env).toEqual({ A: 'a', B: 'b', C: '', D: 'x${SET}', E: '5' });
+  });
+
+  it.each([
+    ['[agent]\ntimeout_sec = ', /task\.toml:2:\d+: .*Mend that line/],
+    ['agent.timeout_sec = "60"', 'task.toml: agent.timeout_sec must be number, not string'],
+    ['verifier.timeout_sec = 0', 'task.toml: verifier.timeout_sec must be > 0'],
+    ['environment.network_mode = "none"', 'must be one of: public, no-network, allowlist'],
+    ['environment.memory = "2GB"', 'environment.memory = "2GB" is not a number followed by G, M or K'],
+    ['environment = { memory = "2G", memory_mb = 1 }', 'disagrees with memory_mb'],
+    ['verifier.env.KEY = "${TOKEN}"', 'task.toml: KEY comes from ${TOKEN}, which is not set'],
+  ])('explains what is wrong with %j', async (toml, message) => {
+    expect(await refusal({ 'task.toml': toml })).toMatch(message);
+  });
+});
+
+describe('a feature that no backend runs', () => {
+  it.each([
+    ['[[steps]]\nname = "one"', '[[steps]]'],
+    ['artifacts = ["/app/out"]', 'artifacts'],
+    ['environment.healthcheck.command = "true"', 'environment.healthcheck'],
+    ['[[environment.mcp_servers]]\nname = "one"', 'environment.mcp_servers'],
+    ['environment.skills_dir = "/skills"', 'environment.skills_dir'],
+    ['environment.gpus = 1', 'environment.gpus'],
+    ['environment.tpu.type = "v5"', 'environment.tpu'],
+    ['environment.os = "windows"', 'environment.os'],
+    ['environment.network_mode = "allowlist"', 'network_mode = "allowlist"'],
+    ['agent.network_mode = "no-network"', 'agent.network_mode'],
+    ['environment.allow_internet = false\nverifier.network_mode = "public"', 'verifier.network_mode'],
+    ['verifier.environment_mode = "separate"', 'verifier.environment'],
+    ['[verifier.environment]', 'verifier.environment'],
+    ['[[verifier.collect]]\ncommand = "true"', 'verifier.collect'],
+  ])('is refused by name in %j', async (toml, key) => {
+    expect(await refusal({ 'task.toml': toml })).toContain(`(${key}), which ahe does not support`);
+  });
+
+  it('is named with all the others, before any file that it makes needless', async () => {
+    const files = { 'task.toml': '[[steps]]', 'environment/docker-compose.yaml': '', 'instruction.md': undefined };
+    expect(await refusal(files)).toContain('several steps ([[steps]]), sidecars (environment/docker-compose.yaml)');
+  });
+});
+
+describe("a task's files", () => {
+  it.each(['task.toml', 'instruction.md', 'tests/test.sh'])('must include %s', async (file) => {
+    expect(await refusal({ [file]: undefined })).toContain(`example has no ${file}. Add it`);
+  });
+
+  it.each([
+    ['\uFEFF# CANARY 1\r\n<!-- canary 2 -->\r\n\r\n# Title\r\nDo it.\r\n', '# Title\nDo it.'],
+    ['Do it.\n# canary', 'Do it.\n# canary'],
+  ])('lose only a leading canary in the instruction %j', async (text, instruction) => {
+    expect((await taskWith({ 'instruction.md': text })).instruction).toBe(instruction);
+  });
+
+  it('must give an instruction', async () => {
+    expect(await refusal({ 'instruction.md': '# canary\n\n' })).toContain('instruction.md is empty');
+  });
+});
+
+describe("a task's checksum, and its environment's", () => {
+  const write = (file: string) => (dir: string) => writeFileSync(path.join(dir, file), 'new');
+
+  async function changesAfter(edit: (dir: string) => void, prepare = (_: string) => {}) {
+    const { dir } = await taskWith();
+    prepare(dir);
+    const before = await readTask(dir);
+    edit(dir);
+    const after = await readTask(dir);
+    return [before.checksum !== after.checksum, before.environment.contextHash !== after.environment.contextHash];
+  }
+
+  it('do not depend on where it lies', async () => {
+    expect((await taskWith()).checksum).toBe((await taskWith()).checksum);
+  });
+
+  it.each([
+    ['a test is edited', write('tests/test.sh'), [true, false]],
+    ['the environment gains a file', write('environment/data'), [true, true]],
+    ['a file becomes executable', (dir) => chmodSync(`${dir}/environment/Dockerfile`, 0o755), [true, true]],
+    ['a link is added', (dir) => symlinkSync('nowhere', `${dir}/environment/link`), [true, true]],
+    ['a file manager leaves litter', write('environment/.DS_Store'), [false, false]],
+  ])('notice what they should when %s', async (_, edit, changes) => {
+    expect(await changesAfter(edit)).toEqual(changes);
+  });
+
+  it.each([
+    ['environment', 'environment/data', [true, true]],
+    ['tests', 'tests/test.sh', [true, false]],
+    ['instruction.md', 'instruction.md', [true, false]],
+  ])('see through a linked %s', async (part, file, changes) => {
+    const share = (dir: string) => {
+      const shared = path.join(folderWith(), part);
+      renameSync(path.join(dir, part), shared);
+      symlinkSync(shared, path.join(dir, part));
+    };
+    expect(await changesAfter(write(file), share)).toEqual(changes);
+  });
+});
+
+const samples = samplesFor('the published task.toml files');
+
+it.skipIf(!samples)('every published task.toml loads, or is refused by the name of what it needs', async () => {
+  const folder = path.join(samples, 'task-toml');
+  const anyVariable = new Proxy({}, { get: () => 'set' });
+  const outcomes: Record<string, string> = {};
+  for (const file of readdirSync(folder)) {
+    outcomes[file] = await taskWith({ 'task.toml': readFileSync(path.join(folder, file), 'utf8') }, anyVariable).then(
+      () => 'loads',
+      (error) => error.message,
+    );
+    expect(outcomes[file], file).toMatch(/^loads$| needs .*\(.+\), which ahe does not support/);
+  }
+  expect(outcomes).toMatchObject({
+    'harbor020--hello-world.toml': 'loads',
+    'harbor01--hello-alpine.toml': 'loads',
+    'skillsbench--dialogue-parser.toml': 'loads',
+    'harbor020--hello-cuda.toml': expect.stringContaining('environment.gpus'),
+  });
+});
