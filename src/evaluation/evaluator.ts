@@ -111,15 +111,17 @@ export class Evaluator {
   /** Errors may stand as those trials' own only if the service behind them is seen to work. */
   async #stopIfDown(orders: readonly TrialOrder[], results: readonly TrialResult[]): Promise<void> {
     const { emit, signal } = this.setting;
-    const index = results.findIndex(isPassingTrouble);
-    const [order, result] = [orders[index], results[index]];
-    if (!order || !result) return;
-    if (results.every(isPassingTrouble)) throw outage(result);
-    const isDown =
-      result.cause === 'provider'
-        ? await order.contestant.isModelDown?.(emit, signal)
-        : (await rollOut(order.task, nop, this.setting, signal)).trouble?.cause === 'sandbox';
-    if (isDown) throw outage(result);
+    for (const cause of ['sandbox', 'provider']) {
+      const index = results.findIndex((result) => result.cause === cause);
+      const [order, result] = [orders[index], results[index]];
+      if (!order || !result) continue;
+      if (results.every(isPassingTrouble)) throw outage(result);
+      const isDown =
+        cause === 'provider'
+          ? await order.contestant.isModelDown?.(emit, signal)
+          : (await rollOut(order.task, nop, this.setting, signal)).trouble?.cause === 'sandbox';
+      if (isDown) throw outage(result);
+    }
   }
 
   #watchForOutage(result: TrialResult): void {

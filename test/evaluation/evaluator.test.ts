@@ -13,7 +13,7 @@ import { withMiddleware } from '../agent/fixtures.js';
 import { tasksNamed, taskWith } from '../dataset/fixtures.js';
 import { answer, serve } from '../model/server.js';
 import { dockerfile, ownBackend } from '../sandbox/fixtures.js';
-import { agentOn, filesIn, modelPlaying, SOLVE, useEvaluation } from './fixtures.js';
+import { agentOn, filesIn, modelPlaying, PING, SOLVE, useEvaluation } from './fixtures.js';
 
 const { open } = useEvaluation('process');
 
@@ -135,7 +135,7 @@ describe('errors', () => {
     const model = modelPlaying((task, earlier) => [task === 'b' && earlier > 0 ? DOWN : SOLVE]);
     const trials = await run(agentOn(model), await tasksNamed('a', 'b'), 2);
     expect(trials[3]).toMatchObject({ status: 'error', cause: 'provider', reason: 'it is unavailable', reward: null });
-    expect(model.conversations).toEqual(['a', 'b', 'a', 'b', 'b', 'b']);
+    expect(model.conversations).toEqual(['a', 'b', 'a', 'b', 'b', 'b', PING]);
     expect(eventsOf('batch_finished')).toMatchObject([{ trials: 4, passes: 3, errors: 1 }]);
     expect(scoreOf(trials)).toMatchObject({ trials: 4, passes: 3, failures: 0, errors: 1, pass_rate: 0.75 });
 
@@ -198,8 +198,29 @@ describe('an outage', () => {
     }
   });
 
+  it('that begins at the last task stops the batch too, whatever other errors came first', async () => {
+    const { run, sandboxes } = open();
+    const die = () =>
+      sandboxes
+        .at(-1)
+        .stop()
+        .then(() => SOLVE);
+    const model = modelPlaying((task) => [{ a: die, b: SOLVE }[task] ?? DOWN]);
+    await expect(run(agentOn(model), await tasksNamed('a', 'b', 'c'))).rejects.toThrow('from the model server');
+  });
+
+  it('of the sandbox stops a resume that has only errors left to try', async () => {
+    const tasks = await tasksNamed('a', 'b');
+    const { run, dir } = open();
+    await run(nop, tasks.slice(0, 1));
+    const { backend } = await ownBackend('process');
+    await backend.close();
+    for (const resume of [open({ backend, dir }), open({ backend, dir })])
+      await expect(resume.run(nop, tasks)).rejects.toThrow('from the sandbox');
+  });
+
   it('is not declared for errors with scored trials between them', async () => {
-    const model = modelPlaying((task) => (task === 'c' ? [] : [DOWN]));
+    const model = modelPlaying((task) => (['c', PING].includes(task) ? [] : [DOWN]));
     const results = await open().run(agentOn(model), await tasksNamed('a', 'b', 'c', 'd'));
     expect(statusesOf(results)).toEqual(['error', 'error', 'fail', 'error']);
   });

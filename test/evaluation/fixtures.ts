@@ -8,6 +8,7 @@ import { Evaluator, type EvaluatorSetting, ordersFor } from '../../src/evaluatio
 import { linkTo, TrialStore } from '../../src/evaluation/store.js';
 import type { Model } from '../../src/model/model.js';
 import type { BackendName, Sandbox, SandboxBackend } from '../../src/sandbox/sandbox.js';
+import { renderPrompt } from '../../src/support/assets.js';
 import type { AheEvent } from '../../src/support/events.js';
 import { type Script, scriptedModel, shell } from '../agent/fixtures.js';
 import { SEED } from '../harness/fixtures.js';
@@ -18,15 +19,18 @@ export const SOLVE = shell('touch done');
 
 export const agentOn = (model: Model, limits = {}) => harnessContestant(SEED_HARNESS, model, limits);
 
+/** The instruction of the call that asks whether the model's server is up. */
+export const PING = renderPrompt('ping');
+
 /** Plays a script in each conversation, chosen by its instruction and by how many had that one before it. */
 export function modelPlaying(scriptFor: (instruction: string, earlier: number) => Script) {
   const conversations: string[] = [];
+  // An agent keeps one signal for all of its calls.
   const players = new Map<AbortSignal, Model>();
   const model: Model = {
     name: 'scripted',
     complete(request, options) {
-      // An agent keeps one signal for all of its calls.
-      if (!players.has(options.signal)) {
+      if (request.messages.length === 1) {
         const instruction = request.messages[0].content;
         const earlier = conversations.filter((each) => each === instruction).length;
         players.set(options.signal, scriptedModel(scriptFor(instruction, earlier)));

@@ -84,14 +84,20 @@ describe('the verdicts of several changes', () => {
 
 describe('errors', () => {
   it('neither spoil a fix nor make a regression, and are named', () => {
-    expect(judge([change('1', 'x', 'a')], { x: 'pe', a: 'ee', b: 'ee', c: 'ep' })).toMatchObject([
-      { verdict: 'keep', regressions: [], reason: expect.stringContaining('Not scored, because of errors: a, b.') },
+    expect(judge([change('1', 'x', 'c')], { x: 'pe', a: 'ee', c: 'ep' })).toMatchObject([
+      { verdict: 'keep', regressions: [], reason: expect.stringContaining('Not scored, because of errors: a.') },
     ]);
   });
 
-  it('in the baseline make no regression', () => {
-    const [judgement] = judge([change('1', 'x', 'a')], { x: 'pp', a: 'ff' }, [], { ...BASELINE, a: 'ee' });
-    expect(judgement.verdict).toBe('keep');
+  it.each([
+    ['a task at risk', { a: 'ee' }, {}],
+    ['the baseline of a task at risk', { a: 'ff' }, { a: 'ee' }],
+    ['a critical task', { e: 'ee' }, {}],
+    ['a second regression', { b: 'ff', c: 'ee' }, {}],
+  ])('leave a change unproven when they hide %s', (_, flips, before) => {
+    expect(judge([change('1', 'x', 'a')], { x: 'pp', ...flips }, ['e'], { ...BASELINE, ...before })).toMatchObject([
+      { verdict: 'revert', isBlockedByErrors: true },
+    ]);
   });
 
   it('leave a change unproven, and not refuted, when they hide its only hope', () => {
