@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
-import { cp } from 'node:fs/promises';
 import path from 'node:path';
 import { loadConfig } from '../config/config.js';
 import type { ConfigFile } from '../config/schema.js';
 import { evolve } from '../evolution/evolve.js';
 import { freshRunName, listRuns, runFolder } from '../evolution/run.js';
 import type { RunSummary } from '../evolution/summary.js';
-import { isHarnessPath } from '../harness/snapshot.js';
+import { applySnapshot, readSnapshot } from '../harness/snapshot.js';
 import { probeBackend } from '../sandbox/open.js';
 import { assetPath } from '../support/assets.js';
 import type { Emit } from '../support/events.js';
@@ -45,10 +44,7 @@ export async function runDemo({ runName, flags, emit, signal }: DemoRequest): Pr
   );
   const name = runName ?? unfinished?.name ?? freshRunName('demo', runs);
   const workspace = `${runFolder(runs, name)}-workspace`;
-  if (!existsSync(workspace)) {
-    const seed = assetPath('workspace');
-    await cp(seed, workspace, { recursive: true, filter: (file) => isHarnessPath(path.relative(seed, file)) });
-  }
+  if (!existsSync(workspace)) await applySnapshot(workspace, new Map(), await readSnapshot(assetPath('workspace')));
   const server = await serveScript(demoScript);
   try {
     const settings: ConfigFile = {
