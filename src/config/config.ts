@@ -29,10 +29,12 @@ export interface ConfigSources {
   file?: string;
   flags: ConfigFile;
   env: Variables;
+  /** Skips the model settings, whose variables need not be set for a command that calls no model. */
+  withoutModels?: boolean;
 }
 
 /** Flags beat `ahe.yaml`, which beats the environment, which beats the defaults. */
-export async function loadConfig({ cwd, file: namedFile, flags, env }: ConfigSources): Promise<Config> {
+export async function loadConfig({ cwd, file: namedFile, flags, env, withoutModels }: ConfigSources): Promise<Config> {
   const location = path.resolve(cwd, namedFile ?? 'ahe.yaml');
   const file = namedFile || existsSync(location) ? location : undefined;
   const root = path.dirname(location);
@@ -49,7 +51,10 @@ export async function loadConfig({ cwd, file: namedFile, flags, env }: ConfigSou
       api_key: variables.LLM_API_KEY || variables.OPENAI_API_KEY || undefined,
     },
   };
-  const chosen = [fromEnvironment, file ? await readConfigFile(file, variables) : {}, flags].reduce(overlay, {});
+  const chosen = [fromEnvironment, file ? await readConfigFile(file, { variables, withoutModels }) : {}, flags].reduce(
+    overlay,
+    {},
+  );
   const keys = [
     ...[chosen.model, chosen.debugger?.model, chosen.evolver?.model].map((model) => model?.api_key),
     ...layers.flatMap((layer) => [layer.LLM_API_KEY, layer.OPENAI_API_KEY]),

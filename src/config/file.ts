@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { parse, type Tags } from 'yaml';
 import { InputError } from '../support/errors.js';
 import { displayPath, readTextIfPresent } from '../support/files.js';
 import { isRecord, Schema } from '../support/schema.js';
@@ -20,7 +19,11 @@ interface Shape {
 const configFormat = new Schema<ConfigFile>(configSchema);
 
 /** Reads one config file over those that it extends. Its paths come back absolute. */
-export async function readConfigFile(file: string, variables: Variables, chain: string[] = []): Promise<ConfigFile> {
+export async function readConfigFile(
+  file: string,
+  options: { variables: Variables; withoutModels?: boolean },
+  chain: string[] = [],
+): Promise<ConfigFile> {
   const shown = displayPath(file);
   if (chain.includes(file)) throw new InputError(`${shown} extends itself. Remove one of the "extends" keys.`);
   const text = isFolder(file) ? undefined : await readTextIfPresent(file);
@@ -29,14 +32,18 @@ export async function readConfigFile(file: string, variables: Variables, chain: 
     const fix = namedBy ? `Mend "extends" in ${displayPath(namedBy)}.` : 'Check the path given to --config.';
     throw new InputError(`${shown} ${isFolder(file) ? 'is a folder' : 'does not exist'}. ${fix}`);
   }
-  const expand = (value: string) => expandVariables(value, variables, shown);
-  const config = configFormat.parse(normalize(parseAsWritten(text, shown) ?? {}, configSchema, expand), shown);
+  const expand = (value: string) => expandVariables(value, options.variables, shown);
+  // Numbers stay text for the schema to judge, since the task 007 is not the task 7.
+  const written = parseYaml(text, shown, { numbersAsText: true }) ?? {};
+  const skipped = options.withoutModels &&
+    isRecord(written) && { ...written, model: null, debugger: null, evolver: null };
+  const config = configFormat.parse(normalize(skipped || written, configSchema, expand), shown);
   for (const key of ['extends', 'workspace', 'dataset', 'runs'] as const) {
     const value = config[key];
     if (value) config[key] = path.resolve(path.dirname(file), value.replace(/^~(?=\/)/, homedir()));
   }
   if (!config.extends) return config;
-  return overlay(await readConfigFile(config.extends, variables, [...chain, file]), config);
+  return overlay(await readConfigFile(config.extends, options, [...chain, file]), config);
 }
 
 export function isFolder(file: string): boolean {
@@ -51,14 +58,6 @@ export function overlay<T extends object>(base: T, top: T): T {
     if (value !== undefined) merged[key] = isRecord(below) && isRecord(value) ? overlay(below, value) : value;
   }
   return merged as T;
-}
-
-/** Leaves numbers as text for the schema to judge, since the task 007 is not the task 7. */
-function parseAsWritten(text: string, file: string): unknown {
-  // Only for its errors, which are worded for the user.
-  parseYaml(text, file);
-  const customTags = (tags: Tags) => tags.filter((tag) => typeof tag === 'string' || !/:(int|float)$/.test(tag.tag));
-  return parse(text, { customTags, merge: true, logLevel: 'error' });
 }
 
 /** Fills in variables, and reads each value as the schema means it: `k: ${K}` is a number, task 17 a name. */

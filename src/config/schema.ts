@@ -46,6 +46,7 @@ export const configSchema = {
     workspace: text,
     dataset: text,
     runs: text,
+    profile: { ...text, description: "The workspace's layout: a profile's name or file." },
     tasks: names,
     exclude_tasks: names,
     agent: { enum: ['ahe', 'oracle', 'nop'] },

@@ -44,6 +44,7 @@ const change = {
     file_path: filled,
     files: { ...names, description: 'Every file that the change touches.' },
     commit: { ...text, description: 'The commit that made the change.' },
+    patch: { ...text, description: "The change as a unified diff, with paths from the workspace's root." },
     harness: { ...text, description: 'The id of the harness just after the change.' },
     summary: text,
     failure_evidence: filled,
@@ -68,6 +69,8 @@ const change = {
     },
     failed_trials: { ...names, description: 'Links to trials that failed with the change, and count against it.' },
     revert_commit: text,
+    reverted_at: { ...text, description: 'When `ahe verify-manifest --apply` undid it.' },
+    discarded_patch: { ...text, description: 'The file that holds what was undone.' },
   },
 } as const;
 

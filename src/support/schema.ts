@@ -10,11 +10,19 @@ export class Schema<T> {
 
   constructor(readonly definition: SchemaObject) {}
 
-  problems(value: unknown): string[] {
+  /** Each with the path of the value at fault. */
+  faults(value: unknown): { at: (string | number)[]; problem: string }[] {
     this.#validate ??= compile(this.definition);
     if (this.#validate(value)) return [];
     const causes = (this.#validate.errors ?? []).filter((error) => error.keyword !== 'if');
-    return [...new Set(causes.map(describe))].slice(0, MOST_PROBLEMS);
+    const paths = new Map(causes.map((error) => [describe(error), error.instancePath.split('/').slice(1)]));
+    return [...paths]
+      .slice(0, MOST_PROBLEMS)
+      .map(([problem, at]) => ({ at: at.map((key) => (/^\d+$/.test(key) ? Number(key) : key)), problem }));
+  }
+
+  problems(value: unknown): string[] {
+    return this.faults(value).map(({ problem }) => problem);
   }
 
   accepts(value: unknown): value is T {
@@ -64,6 +72,8 @@ function describe(error: ErrorObject): string {
       return `${name()} must be one of: ${error.params.allowedValues.join(', ')}`;
     case 'type':
       return `${name()} must be ${[error.params.type].flat().join(' or ')}, not ${typeName(error.data)}`;
+    case 'pattern':
+      return String(error.data).trim() === '' ? `${name()} is blank` : `${name()} ${error.message}`;
     default:
       return `${name()} ${error.message}`;
   }
@@ -77,4 +87,14 @@ function typeName(value: unknown): string {
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** A value as its author meant it: the task 17 is a name, and a null is a key left out. */
+export function asWritten(value: unknown, shape: SchemaObject | undefined): unknown {
+  if (!shape) return value;
+  if (typeof value === 'number' && shape.type === 'string') return String(value);
+  if (Array.isArray(value)) return value.map((item) => asWritten(item, shape.items));
+  if (!isRecord(value)) return value;
+  const given = Object.entries(value).filter(([, item]) => item !== null);
+  return Object.fromEntries(given.map(([key, item]) => [key, asWritten(item, shape.properties?.[key])]));
 }

@@ -1,0 +1,88 @@
+import { readdir } from 'node:fs/promises';
+import path from 'node:path';
+import { FileFault, readDocument } from '../support/faults.js';
+import { displayPath, ifPresent } from '../support/files.js';
+import { lineInJson, parseJson } from '../support/json.js';
+import { asWritten, type Schema } from '../support/schema.js';
+import { type Change, type Manifest, manifestFormat } from './manifest.js';
+import { fromResearchDialect, isResearchDialect, researchManifestFormat } from './research-manifest.js';
+
+const PLACEHOLDER = /^\W*(TODO|TBD|FIXME)\b/;
+const EVIDENCE_FIELDS = ['failure_evidence', 'root_cause', 'targeted_fix'] as const;
+
+/** A manifest of either dialect, in the terms of HARNESS.md v1.0. */
+export interface ManifestFile {
+  file: string;
+  text: string;
+  manifest: Manifest;
+}
+
+export type ManifestReading =
+  (ManifestFile & { faults?: never }) | { file: string; manifest?: never; faults: FileFault[] };
+
+export async function listManifests(workspace: string): Promise<string[]> {
+  const dir = path.join(workspace, 'manifests');
+  const names = (await ifPresent(readdir(dir))) ?? [];
+  return names
+    .filter((name) => /^[^.].*\.json$/i.test(name))
+    .sort()
+    .map((name) => path.join(dir, name));
+}
+
+export async function readManifest(file: string): Promise<ManifestReading> {
+  try {
+    const text = await readDocument(file);
+    const value = parseJson(text, displayPath(file));
+    const faults: FileFault[] = [];
+    const complain: Complain = (at, problem, fix) => {
+      faults.push(new FileFault(displayPath(file), problem, fix, { line: lineInJson(text, at) }));
+    };
+    const research = isResearchDialect(value) ? checked(researchManifestFormat, value, complain) : undefined;
+    const manifest = isResearchDialect(value)
+      ? research && fromResearchDialect(research)
+      : checked(manifestFormat, value, complain);
+    if (manifest) checkChanges(manifest.changes, complain);
+    return manifest && faults.length === 0 ? { file, text, manifest } : { file, faults };
+  } catch (error) {
+    if (error instanceof FileFault) return { file, faults: [error] };
+    throw error;
+  }
+}
+
+/** Every file that a change names, from the workspace's root, however its author's system writes paths. */
+export function filesOf({ file_path, files = [] }: Change): string[] {
+  return [...new Set([file_path, ...files].map((file) => path.posix.normalize(file.replaceAll('\\', '/'))))];
+}
+
+/** Refuted, and still in the workspace. */
+export function awaitsRevert({ verdict, revert_commit, reverted_at }: Change): boolean {
+  return verdict === 'revert' && !revert_commit && !reverted_at;
+}
+
+type Complain = (at: (string | number)[], problem: string, fix: string) => void;
+
+function checked<T>(format: Schema<T>, written: unknown, complain: Complain): T | undefined {
+  const value = asWritten(written, format.definition);
+  if (format.accepts(value)) return value;
+  for (const { at, problem } of format.faults(value)) complain(at, problem, 'See schemas/change-manifest.schema.json.');
+  return undefined;
+}
+
+function checkChanges(changes: readonly Change[], complain: Complain): void {
+  const ids = new Set<string>();
+  for (const [index, change] of changes.entries()) {
+    const id = change.change_id;
+    if (ids.has(id)) complain(['changes', index], `two changes have the id ${id}`, 'Give each its own.');
+    ids.add(id);
+    for (const field of EVIDENCE_FIELDS.filter((each) => PLACEHOLDER.test(change[each]))) {
+      complain(['changes', index, field], `the ${field} of ${id} is still a placeholder`, 'Fill it in.');
+    }
+    for (const file of filesOf(change).filter((each) => /^(\/|\w:|\.\.(\/|$))|(^|\/)\.git(\/|$)|\0/i.test(each))) {
+      complain(
+        ['changes', index],
+        `${id} names ${file}, which is outside the harness`,
+        "Write paths from the workspace's root.",
+      );
+    }
+  }
+}

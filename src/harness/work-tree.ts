@@ -1,0 +1,118 @@
+import { InputError } from '../support/errors.js';
+import { displayPath } from '../support/files.js';
+import { type Git, GitFailure, gitIn } from './git.js';
+
+export interface FileChange {
+  file: string;
+  /** A rename is a deletion and a creation. */
+  kind: 'create' | 'update' | 'delete';
+}
+
+const KINDS: Record<string, FileChange['kind']> = { A: 'create', D: 'delete' };
+
+/** A user's workspace as git sees it. It may be any folder of a repository, and paths are relative to it. */
+export class WorkTree {
+  private constructor(private readonly git: Git) {}
+
+  static async find(dir: string): Promise<WorkTree | undefined> {
+    const git = gitIn(dir);
+    const answer = await git(['rev-parse', '--is-inside-work-tree']).catch((error) => {
+      if (error instanceof GitFailure && /not a git repository/i.test(error.message)) return '';
+      throw error;
+    });
+    return answer.trim() === 'true' ? new WorkTree(git) : undefined;
+  }
+
+  static async require(dir: string): Promise<WorkTree> {
+    const tree = await WorkTree.find(dir);
+    if (tree) return tree;
+    throw new InputError(
+      `${displayPath(dir)} is not in a git repository. Run \`git init\` there, and commit the harness.`,
+    );
+  }
+
+  /** The commit's hash, if the repository has it. */
+  async resolve(ref: string): Promise<string | undefined> {
+    return this.#orNothing(['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
+  }
+
+  /** Where the work in hand left `ref`, so that what has landed on `ref` since is not taken for part of it. */
+  async forkPoint(ref: string): Promise<string> {
+    const commit = await this.resolve(ref);
+    if (!commit)
+      throw new InputError(`git knows no commit ${ref}. Check the name; in CI, fetch it first (fetch-depth: 0).`);
+    return (await this.#orNothing(['merge-base', commit, 'HEAD'])) ?? commit;
+  }
+
+  /** From a commit to the files as they stand, staged or not, new ones included. With no commit, all are new. */
+  async changesSince(commit: string | undefined): Promise<FileChange[]> {
+    const tracked = commit ? await this.#diff([commit]) : [];
+    const listing = await this.git([
+      'ls-files',
+      '-z',
+      '--others',
+      '--exclude-standard',
+      ...(commit ? [] : ['--cached']),
+    ]);
+    const changes = new Map(tracked.map((change) => [change.file, change]));
+    for (const file of listing.split('\0').filter(Boolean))
+      changes.set(file, { file, kind: changes.has(file) ? 'update' : 'create' });
+    return [...changes.values()].sort((a, b) => (a.file < b.file ? -1 : 1));
+  }
+
+  async changesIn(commit: string): Promise<FileChange[]> {
+    const parent =
+      (await this.resolve(`${commit}^`)) ?? (await this.git(['hash-object', '-t', 'tree', '/dev/null'])).trim();
+    return this.#diff([parent, commit]);
+  }
+
+  /** A file as checking out `commit` would write it, line ends included. */
+  async textAt(commit: string, file: string): Promise<string | undefined> {
+    const object = `${commit}:./${file}`;
+    if ((await this.#orNothing(['cat-file', '-t', object])) !== 'blob') return undefined;
+    return this.git(['cat-file', '--filters', object]);
+  }
+
+  /** Newest first. */
+  async commitsTouching(file: string, filter: 'any' | 'adding' = 'any'): Promise<string[]> {
+    const only = filter === 'adding' ? ['--diff-filter=A'] : [];
+    const log = await this.#orNothing([
+      'log',
+      '--format=%H',
+      '--no-show-signature',
+      '--max-count=100',
+      ...only,
+      '--',
+      `:(literal)${file}`,
+    ]);
+    return log?.split('\n').filter(Boolean) ?? [];
+  }
+
+  /** Brings the index up to date with those of `files` that have staged edits. */
+  async restage(files: readonly string[]): Promise<void> {
+    const staged = (await this.#diff(['--cached'])).filter(({ file }) => files.includes(file));
+    if (staged.length > 0)
+      await this.git(['update-index', '--add', '--remove', '--', ...staged.map(({ file }) => file)]);
+  }
+
+  userName(): Promise<string | undefined> {
+    return this.#orNothing(['config', '--get', 'user.name']);
+  }
+
+  async #diff(sides: readonly string[]): Promise<FileChange[]> {
+    const output = await this.git(['diff', '--name-status', '--no-renames', '--relative', '-z', ...sides, '--']);
+    return [...output.matchAll(/(\w)\0([^\0]+)\0/g)].map(([, status = '', file = '']) => ({
+      file,
+      kind: KINDS[status] ?? 'update',
+    }));
+  }
+
+  async #orNothing(args: readonly string[]): Promise<string | undefined> {
+    try {
+      return (await this.git(args)).trim();
+    } catch (error) {
+      if (error instanceof GitFailure) return undefined;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,30 @@
+import { readFile, stat } from 'node:fs/promises';
+import { InputError } from './errors.js';
+import { decodeText, displayPath, ifPresent } from './files.js';
+
+export const DEEPEST_NESTING = 64;
+export const LARGEST_DOCUMENT_MEGABYTES = 8;
+
+/** Something wrong in a file, in parts, so that it can be thrown or listed among findings. */
+export class FileFault extends InputError {
+  constructor(
+    readonly file: string,
+    readonly problem: string,
+    readonly fix: string,
+    readonly place: { line?: number; column?: number } = {},
+  ) {
+    super(`${[file, place.line, place.column].filter(Boolean).join(':')}: ${problem}. ${fix}`);
+  }
+}
+
+/** Reads a manifest, results file or profile. One that is too large is refused unread. */
+export async function readDocument(file: string): Promise<string> {
+  const info = await ifPresent(stat(file));
+  const fault = (problem: string, fix: string) => new FileFault(displayPath(file), problem, fix);
+  if (!info) throw fault('it does not exist', 'Check the path.');
+  if (info.isDirectory()) throw fault('it is a folder', 'Name a file.');
+  if (info.size > LARGEST_DOCUMENT_MEGABYTES * 2 ** 20) {
+    throw fault(`it is larger than ${LARGEST_DOCUMENT_MEGABYTES} MB`, 'Split it, or leave out what is not needed.');
+  }
+  return decodeText(await readFile(file));
+}

@@ -1,0 +1,39 @@
+import { findNodeAtLocation, type JSONPath, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
+import { DEEPEST_NESTING, FileFault } from './faults.js';
+
+/** Parses JSON that someone else wrote. `file` names it in the `FileFault`. */
+export function parseJson(text: string, file: string): unknown {
+  let depth = 0;
+  const enter = (_offset: number, _length: number, line: number) => {
+    depth += 1;
+    if (depth <= DEEPEST_NESTING) return;
+    throw new FileFault(file, `it is nested more than ${DEEPEST_NESTING} deep`, 'Flatten it.', { line: line + 1 });
+  };
+  const leave = () => void (depth -= 1);
+  visit(
+    text,
+    {
+      onObjectBegin: enter,
+      onArrayBegin: enter,
+      onObjectEnd: leave,
+      onArrayEnd: leave,
+      onError(code, _offset, _length, line, column) {
+        const place = { line: line + 1, column: column + 1 };
+        const cause = printParseErrorCode(code)
+          .replace(/\B[A-Z]/g, ' $&')
+          .toLowerCase();
+        const problem = `not valid JSON at line ${place.line}, column ${place.column} (${cause})`;
+        throw new FileFault(file, problem, 'Save it as UTF-8, with no comment and no trailing comma.', place);
+      },
+    },
+    { disallowComments: true },
+  );
+  return JSON.parse(text);
+}
+
+/** The line of the value at `path`, or else of the nearest value around it. */
+export function lineInJson(text: string, path: JSONPath): number {
+  const tree = parseTree(text);
+  const nodes = path.map((_, index) => tree && findNodeAtLocation(tree, path.slice(0, index + 1)));
+  return text.slice(0, nodes.findLast(Boolean)?.offset ?? 0).split('\n').length;
+}
