@@ -1,9 +1,9 @@
 /** Imports point down this list only, and folders on one line do not import each other. */
 const LAYERS = [
-  ['cli'],
+  ['cli', 'library'],
   ['report', 'demo'],
   ['evolution'],
-  ['evolver', 'analysis'],
+  ['evolver', 'analysis', 'audit', 'manifests', 'project'],
   ['evaluation'],
   ['agent'],
   ['harness', 'verdict'],

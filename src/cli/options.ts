@@ -12,6 +12,7 @@ export interface SharedFlags extends Pick<ConfigFile, 'agent' | 'sandbox' | 'pol
   baseUrl?: string;
   task?: string[];
   excludeTask?: string[];
+  profile?: string;
   run?: string;
   json?: boolean;
 }
@@ -25,13 +26,20 @@ export function wholeNumber({ minimum, maximum }: { minimum: number; maximum: nu
   };
 }
 
+export function decimal({ minimum, maximum }: { minimum: number; maximum: number }) {
+  return (text: string): number => {
+    if (/^\d*\.?\d+$/.test(text) && Number(text) >= minimum && Number(text) <= maximum) return Number(text);
+    throw new InvalidArgumentError(`Give a number from ${minimum} to ${maximum}, with a dot for decimals.`);
+  };
+}
+
 function filled(text: string): string {
   if (text.trim() === '') throw new InvalidArgumentError('It cannot be empty.');
   return text;
 }
 
 const text = (flags: string, help: string) => new Option(flags, help).argParser(filled);
-const repeatable = (flags: string, help: string) =>
+export const repeatable = (flags: string, help: string) =>
   new Option(flags, `${help}; repeatable`).argParser((value, earlier: string[] = []) => [...earlier, filled(value)]);
 
 const SHARED = {
@@ -41,6 +49,7 @@ const SHARED = {
   task: () => repeatable('--task <glob>', 'use only these tasks'),
   excludeTask: () => repeatable('--exclude-task <glob>', 'leave these tasks out'),
   runsDir: () => text('--runs-dir <dir>', 'where runs are kept (default: runs)'),
+  profile: () => text('--profile <name>', 'generic, hermes, openclaw, codex, claude-code, nexau, or a profile file'),
   run: () => text('--run <name>', 'the name of the run'),
   agent: () =>
     new Option('--agent <name>', "oracle runs each task's solution, and nop does nothing").choices(keys.agent.enum),

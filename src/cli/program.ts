@@ -1,21 +1,25 @@
-import { Command } from 'commander';
+import { Command, Option } from 'commander';
 import { configSchema } from '../config/schema.js';
 import { aheVersion } from '../support/assets.js';
 import type { Invocation } from './invocation.js';
-import { wholeNumber, withShared } from './options.js';
+import { decimal, repeatable, wholeNumber, withShared } from './options.js';
 
 const TASKS = ['dataset', 'task', 'excludeTask'] as const;
 const MODEL = ['model', 'baseUrl'] as const;
 const TRIALS = ['run', 'workspace', ...TASKS, ...MODEL, 'sandbox', 'k', 'concurrency'] as const;
 const PROJECT = ['config', 'runsDir', 'json'] as const;
 
-/** Declares every command. A command's code is loaded only when it runs. */
+/** Declares every command. Its code, and all else that `--help` does not need, is loaded only when it runs. */
 export function createProgram(invocation: Invocation): Command {
   const program = new Command('ahe')
     .description("Evolve a coding agent's harness around a fixed model, and see which changes really helped.")
     .version(aheVersion())
     .exitOverride();
+  for (const declare of [declareLoop, declareGates, declareManifests, declareUpkeep]) declare(program, invocation);
+  return program;
+}
 
+function declareLoop(program: Command, invocation: Invocation): void {
   withShared(program.command('demo'), ['run', 'runsDir', 'sandbox', 'concurrency', 'json'])
     .description('run the whole loop offline, on a scripted model')
     .action(async (flags) => (await import('./commands/demo.js')).demoCommand(flags, invocation));
@@ -40,6 +44,67 @@ export function createProgram(invocation: Invocation): Command {
     .option('--dry-run', 'only show the diff')
     .option('--keep-mine', "where your edits conflict with the run's, keep your file")
     .action(async (run, flags) => (await import('./commands/adopt.js')).adoptCommand({ run, ...flags }, invocation));
+}
+
+function declareGates(program: Command, invocation: Invocation): void {
+  withShared(program.command('audit'), ['profile', 'config', 'json'])
+    .description('score any harness workspace out of 10, and list its faults')
+    .argument('[dir]')
+    .action(async (dir, flags) => (await import('./commands/audit.js')).auditCommand({ dir, ...flags }, invocation));
+
+  const validate = program
+    .command('validate')
+    .description('gate a workspace or one manifest: exit 1 on any error')
+    .argument('[path]')
+    .option('--min-score <n>', 'fail under this score, out of 10', decimal({ minimum: 0, maximum: 10 }))
+    .option('--base <ref>', 'every harness file changed since this git ref must have a manifest')
+    .option('--strict', 'vague evidence in a manifest is an error')
+    .addOption(new Option('--format <name>', 'github prints workflow annotations').choices(['text', 'json', 'github']));
+  withShared(validate, ['profile', ...PROJECT]).action(async (dir, flags) =>
+    (await import('./commands/validate.js')).validateCommand({ dir, ...flags }, invocation),
+  );
+}
+
+function declareManifests(program: Command, invocation: Invocation): void {
+  const verify = program
+    .command('verify-manifest')
+    .description("judge pending manifests by an evaluation, or work out an evolve run's verdicts again")
+    .argument('[file...]', 'by default, every pending manifest')
+    .addOption(repeatable('-m, --manifest <file>', 'a manifest to verify'))
+    .option('-r, --results <path>', 'a results.json, an ahe run or a Harbor job folder')
+    .option('--baseline <path>', 'the same, from before the changes')
+    .option('--apply', 'revert the refuted changes, and save each as a patch')
+    .option('--dry-run', 'write nothing');
+  withShared(verify, ['workspace', 'run', ...PROJECT]).action(async (files, flags) =>
+    (await import('./commands/verify-manifest.js')).verifyManifestCommand(files, flags, invocation),
+  );
+
+  const draft = program
+    .command('manifest')
+    .description('write Change Manifests')
+    .command('new')
+    .description('draft a manifest from the git diff')
+    .argument('[file...]', 'cover only these files or folders')
+    .option('--failure-evidence <text>', 'what failed, with a link to its trace')
+    .option('--root-cause <text>', 'why it failed')
+    .option('--targeted-fix <text>', 'how the edit removes that cause')
+    .addOption(repeatable('--expected-fixes <tasks>', 'tasks that will now pass, with commas between'))
+    .addOption(repeatable('--at-risk-regressions <tasks>', 'tasks that might break, with commas between'))
+    .option('--summary <text>', 'the change in a few words')
+    .option('--author <name>', "by default, git's user.name")
+    .option('--iteration <n>', 'by default, one past the last', wholeNumber({ minimum: 0, maximum: 999_999 }))
+    .option('--base <ref>', 'take the diff from this git ref (default: HEAD)')
+    .option('-o, --out <file>', 'by default, a new file in manifests/');
+  withShared(draft, ['workspace', 'profile', 'config', 'json']).action(async (files, flags) =>
+    (await import('./commands/manifest.js')).newManifestCommand(files, flags, invocation),
+  );
+}
+
+function declareUpkeep(program: Command, invocation: Invocation): void {
+  withShared(program.command('init'), ['profile', 'json'])
+    .description("start a project, or add what is missing to an agent's folder")
+    .argument('[dir]')
+    .action(async (dir, flags) => (await import('./commands/init.js')).initCommand(dir, flags, invocation));
 
   const tasks = program.command('tasks').description('write and check tasks');
   withShared(tasks.command('new'), ['dataset', 'config', 'json'])
@@ -62,6 +127,4 @@ export function createProgram(invocation: Invocation): Command {
   withShared(program.command('clean'), ['sandbox', ...PROJECT])
     .description('remove sandboxes left by killed runs, and cached task checks; runs are never removed')
     .action(async (flags) => (await import('./commands/clean.js')).cleanCommand(flags, invocation));
-
-  return program;
 }

@@ -11,7 +11,7 @@ import { InputError } from '../support/errors.js';
 import type { Role } from '../support/events.js';
 import { toJson } from '../support/files.js';
 import { didYouMean } from '../support/text.js';
-import { specPolicy } from '../verdict/spec.js';
+import { policyNamed } from '../verdict/policies.js';
 import { adopt, adoptionStatus } from './adoption.js';
 import type { Campaign } from './campaign.js';
 import { chooseRun, readNamedRun } from './choose-run.js';
@@ -35,7 +35,6 @@ import { currentHarness, verifiedRounds } from './state.js';
 import { type RunSummary, summarize } from './summary.js';
 
 const DEFAULT_STEPS = { debugger: 20, evolver: 60 };
-const POLICIES = { spec: specPolicy };
 
 export interface EvolveRequest {
   runName?: string;
@@ -144,7 +143,7 @@ function campaignOf(sitting: Sitting, tasks: readonly Task[], models: Record<Rol
   return {
     ...sitting,
     tasks,
-    policy: POLICIES[config.policy],
+    policy: policyNamed(config.policy),
     debugger: assistant('debugger'),
     evolver: assistant('evolver'),
     contestantOf: (harness) => harnessContestant(harness, models.agent, config.limits),

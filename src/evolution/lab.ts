@@ -1,6 +1,4 @@
 import { loadHarness } from '../agent/code-agent.js';
-import type { Contestant } from '../evaluation/contestants.js';
-import type { TrialOrder } from '../evaluation/evaluator.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { buildSubset, type ChangeSeries } from '../harness/subset.js';
@@ -8,20 +6,31 @@ import { InputError } from '../support/errors.js';
 import type { TrialStatus } from '../support/events.js';
 import { formatLink } from '../trace/link.js';
 import type { Lab, Order } from '../verdict/policy.js';
-import type { Campaign } from './campaign.js';
 
-/** Builds and runs the subsets of a round's changes that a policy asks about. */
+export interface WantedTrial {
+  files: Snapshot;
+  task: string;
+  n: number;
+}
+
+/** Runs trials, or only reads stored ones. It answers in the order asked. */
+export type TrialSource = (label: string, wanted: readonly WantedTrial[]) => Promise<TrialResult[]>;
+
+/** Builds the subsets of a round's changes that a policy asks about, and fetches their trials. */
 export class RoundLab implements Lab {
-  readonly #contestants = new Map<string, Contestant>();
+  readonly #subsets = new Map<string, ReturnType<typeof buildSubset>>();
   readonly #failures: { changes: readonly string[]; trial: TrialResult }[] = [];
 
   constructor(
-    private readonly campaign: Campaign,
     private readonly series: ChangeSeries,
+    private readonly source: TrialSource,
   ) {}
 
   subset(changes: readonly string[]) {
-    return buildSubset(this.series, changes, loads);
+    const key = JSON.stringify(changes);
+    const subset = this.#subsets.get(key) ?? buildSubset(this.series, changes, loads);
+    this.#subsets.set(key, subset);
+    return subset;
   }
 
   async standing(changes: readonly string[]): Promise<string[]> {
@@ -29,17 +38,14 @@ export class RoundLab implements Lab {
   }
 
   async roll(batch: readonly Order[]): Promise<TrialStatus[][]> {
-    const { tasks, evaluator } = this.campaign;
-    const wanted: (TrialOrder & { order: Order })[] = [];
+    const wanted: (WantedTrial & { order: Order })[] = [];
     for (const order of batch) {
-      const contestant = await this.#contestantWith(order.changes);
-      const task = tasks.find(({ name }) => name === order.task);
-      if (!task) throw new Error(`The policy asked for ${order.task}, which is not a task of this run`);
-      for (let n = 1; n <= order.trials; n += 1) wanted.push({ contestant, task, n, order });
+      const { files } = await this.subset(order.changes);
+      for (let n = 1; n <= order.trials; n += 1) wanted.push({ files, task: order.task, n, order });
     }
     wanted.sort((a, b) => a.n - b.n);
     const tried = [...new Set(batch.flatMap(({ changes }) => changes))];
-    const trials = await evaluator.run(tried.length > 0 ? `Trying ${tried.join(', ')}` : 'Current harness', wanted);
+    const trials = await this.source(tried.length > 0 ? `Trying ${tried.join(', ')}` : 'Current harness', wanted);
     return batch.map((order) => {
       const own = trials.filter((_, index) => wanted[index]?.order === order);
       for (const trial of own) if (trial.status === 'fail') this.#failures.push({ changes: order.changes, trial });
@@ -51,16 +57,6 @@ export class RoundLab implements Lab {
   failureWith(change: string, task: string): string | undefined {
     const failure = this.#failures.findLast(({ changes, trial }) => trial.task === task && changes.includes(change));
     return failure && formatLink(linkTo(failure.trial));
-  }
-
-  async #contestantWith(changes: readonly string[]): Promise<Contestant> {
-    const known = this.#contestants.get(changes.join());
-    if (known) return known;
-    const { files } = await this.subset(changes);
-    await this.campaign.run.harnesses.put(files);
-    const contestant = this.campaign.contestantOf(await loadHarness(files));
-    this.#contestants.set(changes.join(), contestant);
-    return contestant;
   }
 }
 

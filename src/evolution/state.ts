@@ -39,6 +39,7 @@ const round = {
     },
     note: { ...text, description: "The Evolve Agent's closing summary." },
     manifest: manifestSchema,
+    critical_tasks: { type: 'array', items: text, description: 'As they were when the round was judged.' },
     was_blocked: { type: 'boolean', description: 'Errors have already stopped the run once during this verification.' },
     kept: {
       description: 'The changes that stay, each with the harness made of it and those before it.',

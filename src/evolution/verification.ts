@@ -1,8 +1,13 @@
+import { loadHarness } from '../agent/code-agent.js';
+import type { Contestant } from '../evaluation/contestants.js';
+import type { TrialOrder } from '../evaluation/evaluator.js';
+import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
 import { type Change, concluded, revertMessage } from '../harness/manifest.js';
+import type { Snapshot } from '../harness/snapshot.js';
 import { InfrastructureError } from '../support/errors.js';
-import type { Judgement } from '../verdict/policy.js';
+import type { Judgement, Round } from '../verdict/policy.js';
 import type { Campaign } from './campaign.js';
-import { RoundLab } from './lab.js';
+import { RoundLab, type TrialSource } from './lab.js';
 import { saveRound } from './round.js';
 import type { Run } from './run.js';
 import { changesOf, type RoundState } from './state.js';
@@ -10,26 +15,14 @@ import { changesOf, type RoundState } from './state.js';
 const MOST_FAILURES_LINKED = 5;
 
 /** Has the policy judge a round's changes, then reverts those that it refuted. */
-export async function verifyRound(campaign: Campaign, round: RoundState): Promise<void> {
-  const { run, policy, tasks, config, emit } = campaign;
-  const lab = new RoundLab(campaign, await seriesOf(run, round));
-  const predictions = changesOf(round).map(({ change_id, predicted_impact }) => ({
-    id: change_id,
-    expectedFixes: predicted_impact.expected_fixes,
-    atRisk: predicted_impact.at_risk_regressions,
-  }));
-  const judgements = await policy.judge(
-    {
-      changes: predictions,
-      tasks: tasks.map(({ name }) => name),
-      criticalTasks: config.critical_tasks ?? [],
-      k: config.k,
-    },
-    lab,
-  );
+export async function verifyRound(campaign: Campaign, open: RoundState): Promise<void> {
+  const { run, policy, config, emit } = campaign;
+  const round = { ...open, critical_tasks: config.critical_tasks };
+  const lab = new RoundLab(await seriesOf(run, round), liveTrials(campaign));
+  const judgements = await policy.judge(questionOf(run, round), lab);
   await pauseIfBlocked(run, round, judgements);
 
-  const changes = changesOf(round).map((change, index) => withVerdict(change, judgements[index], lab));
+  const changes = changesOf(round).map((change) => withFailures(withVerdict(change, judgements), lab));
   await revertRefuted(run, lab, changes);
   const kept: NonNullable<RoundState['kept']> = [];
   for (const { change_id } of changes.filter(({ verdict }) => verdict !== 'revert')) {
@@ -41,7 +34,29 @@ export async function verifyRound(campaign: Campaign, round: RoundState): Promis
   for (const { id, verdict, reason } of judgements) emit({ type: 'change_judged', change: id, verdict, reason });
 }
 
-async function seriesOf(run: Run, round: RoundState) {
+/** All that a policy is told comes from `run.json`, so that its verdicts can be worked out again. */
+export function questionOf({ state: { inputs } }: Run, round: RoundState): Round {
+  const changes = changesOf(round).map(predictionOf);
+  return { changes, tasks: Object.keys(inputs.tasks), criticalTasks: round.critical_tasks ?? [], k: inputs.k };
+}
+
+function liveTrials({ run, tasks, evaluator, contestantOf }: Campaign): TrialSource {
+  const contestants = new Map<Snapshot, Contestant>();
+  return async (label, wanted) => {
+    const orders: TrialOrder[] = [];
+    for (const { files, task: name, n } of wanted) {
+      const task = tasks.find((each) => each.name === name);
+      if (!task) throw new Error(`The policy asked for ${name}, which is not a task of this run`);
+      if (!contestants.has(files)) await run.harnesses.put(files);
+      const contestant = contestants.get(files) ?? contestantOf(await loadHarness(files));
+      contestants.set(files, contestant);
+      orders.push({ contestant, task, n });
+    }
+    return evaluator.run(label, orders);
+  };
+}
+
+export async function seriesOf(run: Run, round: RoundState) {
   const changes = changesOf(round).map(async ({ change_id: id, harness = '' }) => ({
     id,
     files: await run.harnesses.get(harness),
@@ -60,25 +75,12 @@ async function pauseIfBlocked(run: Run, round: RoundState, judgements: readonly 
   );
 }
 
-function withVerdict(change: Change, judgement: Judgement | undefined, lab: RoundLab): Change {
-  if (judgement?.id !== change.change_id) throw new Error(`The policy gave no verdict on ${change.change_id}`);
-  const { verdict, reason, counts, fixesVerified, unexpectedFixes, regressions, falsePredictions } = judgement;
-  const failures = [...regressions, ...falsePredictions].flatMap(
+function withFailures(change: Change, lab: RoundLab): Change {
+  const { regressions_observed = [], false_predictions = [] } = change.result ?? {};
+  const links = [...regressions_observed, ...false_predictions].flatMap(
     (task) => lab.failureWith(change.change_id, task) ?? [],
   );
-  return {
-    ...change,
-    verdict,
-    verdict_reason: reason,
-    result: {
-      expected_fixes_verified: fixesVerified,
-      unexpected_fixes: unexpectedFixes,
-      regressions_observed: regressions,
-      false_predictions: falsePredictions,
-    },
-    counts,
-    failed_trials: failures.slice(0, MOST_FAILURES_LINKED),
-  };
+  return { ...change, failed_trials: links.slice(0, MOST_FAILURES_LINKED) };
 }
 
 /** Newest first, each as the round rebuilt without it: `git revert` conflicts when changes share a file. */

@@ -3,6 +3,7 @@ import { Refusal } from '../agent/tools.js';
 import { talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
+import { unifiedDiff } from '../harness/diff.js';
 import type { Change } from '../harness/manifest.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
@@ -65,6 +66,7 @@ export class ChangeLog {
         rationale,
       },
       harness: after.id,
+      patch: unifiedDiff(this.#harness.files, after.files),
     };
     this.changes.push({ ...change, commit: await commit(change, after.files) });
     this.#harness = after;

@@ -7,7 +7,7 @@ export function unifiedDiff(before: Snapshot, after: Snapshot): string {
     const isText = [before.get(file), after.get(file)].every((content) => !content || isUtf8(content));
     if (!isText) return `Binary file ${file} differs\n`;
     const [from, to] = [before.has(file) ? `a/${file}` : '/dev/null', after.has(file) ? `b/${file}` : '/dev/null'];
-    const [was, is] = [textOf(before, file) ?? '', textOf(after, file) ?? ''];
+    const [was, is] = [before.get(file)?.toString() ?? '', after.get(file)?.toString() ?? ''];
     return createTwoFilesPatch(from, to, was, is, undefined, undefined, {
       context: 3,
       headerOptions: FILE_HEADERS_ONLY,

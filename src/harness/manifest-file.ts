@@ -3,7 +3,7 @@ import path from 'node:path';
 import { FileFault, readDocument } from '../support/faults.js';
 import { displayPath, ifPresent } from '../support/files.js';
 import { lineInJson, parseJson } from '../support/json.js';
-import { asWritten, type Schema } from '../support/schema.js';
+import { asWritten, isRecord, type Schema } from '../support/schema.js';
 import { type Change, type Manifest, manifestFormat } from './manifest.js';
 import { fromResearchDialect, isResearchDialect, researchManifestFormat } from './research-manifest.js';
 
@@ -18,7 +18,7 @@ export interface ManifestFile {
 }
 
 export type ManifestReading =
-  (ManifestFile & { faults?: never }) | { file: string; manifest?: never; faults: FileFault[] };
+  (ManifestFile & { faults?: never }) | { file: string; manifest?: never; faults: FileFault[]; isDraft?: boolean };
 
 export async function listManifests(workspace: string): Promise<string[]> {
   const dir = path.join(workspace, 'manifests');
@@ -42,7 +42,7 @@ export async function readManifest(file: string): Promise<ManifestReading> {
       ? research && fromResearchDialect(research)
       : checked(manifestFormat, value, complain);
     if (manifest) checkChanges(manifest.changes, complain);
-    return manifest && faults.length === 0 ? { file, text, manifest } : { file, faults };
+    return manifest && faults.length === 0 ? { file, text, manifest } : { file, faults, isDraft: isDraft(value) };
   } catch (error) {
     if (error instanceof FileFault) return { file, faults: [error] };
     throw error;
@@ -57,6 +57,10 @@ export function filesOf({ file_path, files = [] }: Change): string[] {
 /** Refuted, and still in the workspace. */
 export function awaitsRevert({ verdict, revert_commit, reverted_at }: Change): boolean {
   return verdict === 'revert' && !revert_commit && !reverted_at;
+}
+
+function isDraft(value: unknown): boolean {
+  return isRecord(value) && isRecord(value.verification) && value.verification.status === 'draft';
 }
 
 type Complain = (at: (string | number)[], problem: string, fix: string) => void;

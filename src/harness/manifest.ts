@@ -117,10 +117,11 @@ export function newManifest(iteration: number, author: string, changes: Change[]
   };
 }
 
-/** The manifest once its changes carry their verdicts and the refuted ones are undone. */
+/** The manifest once its changes carry their verdicts. Its status is `reverted` only once the files are. */
 export function concluded(manifest: Manifest, changes: Change[], policy: string): Manifest {
   const verdict =
     (['keep', 'revert'] as const).find((each) => changes.every((one) => one.verdict === each)) ?? 'partial';
+  const isUndone = changes.every(({ revert_commit, reverted_at }) => revert_commit || reverted_at);
   const union = (key: keyof typeof findings.properties) => [
     ...new Set(changes.flatMap((one) => one.result?.[key] ?? [])),
   ];
@@ -129,11 +130,12 @@ export function concluded(manifest: Manifest, changes: Change[], policy: string)
     changes,
     verification: {
       ...manifest.verification,
-      status: ({ keep: 'verified', revert: 'reverted', partial: 'partial' } as const)[verdict],
+      status: ({ keep: 'verified', revert: isUndone ? 'reverted' : 'pending', partial: 'partial' } as const)[verdict],
       completed_at: new Date().toISOString(),
       verdict,
       policy,
       result: {
+        ...manifest.verification.result,
         expected_fixes_verified: union('expected_fixes_verified'),
         unexpected_fixes: union('unexpected_fixes'),
         regressions_observed: union('regressions_observed'),

@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { InputError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
 import { type Git, GitFailure, gitIn } from './git.js';
@@ -12,15 +13,20 @@ const KINDS: Record<string, FileChange['kind']> = { A: 'create', D: 'delete' };
 
 /** A user's workspace as git sees it. It may be any folder of a repository, and paths are relative to it. */
 export class WorkTree {
-  private constructor(private readonly git: Git) {}
+  private constructor(
+    private readonly git: Git,
+    /** The top of the repository. */
+    readonly root: string,
+  ) {}
 
   static async find(dir: string): Promise<WorkTree | undefined> {
     const git = gitIn(dir);
-    const answer = await git(['rev-parse', '--is-inside-work-tree']).catch((error) => {
+    const answer = await git(['rev-parse', '--is-inside-work-tree', '--show-cdup']).catch((error) => {
       if (error instanceof GitFailure && /not a git repository/i.test(error.message)) return '';
       throw error;
     });
-    return answer.trim() === 'true' ? new WorkTree(git) : undefined;
+    const [isInside, up = ''] = answer.split('\n');
+    return isInside === 'true' ? new WorkTree(git, path.resolve(dir, up)) : undefined;
   }
 
   static async require(dir: string): Promise<WorkTree> {

@@ -9,7 +9,9 @@ export function parseJson(text: string, file: string): unknown {
     if (depth <= DEEPEST_NESTING) return;
     throw new FileFault(file, `it is nested more than ${DEEPEST_NESTING} deep`, 'Flatten it.', { line: line + 1 });
   };
-  const leave = () => void (depth -= 1);
+  const leave = () => {
+    depth -= 1;
+  };
   visit(
     text,
     {

@@ -34,7 +34,8 @@ function mergeFile(file: string, base?: Buffer, ours?: Buffer, theirs?: Buffer):
       ? mergeSettings(...texts)
       : mergeLines(...texts);
   if (merged === undefined) return undefined;
-  return Buffer.from(own.includes('\r\n') ? merged.replaceAll('\n', '\r\n') : merged);
+  const mark = own.toString().startsWith('\ufeff') ? '\ufeff' : '';
+  return Buffer.from(mark + (own.includes('\r\n') ? merged.replaceAll('\n', '\r\n') : merged));
 }
 
 /** Two edits to one long value, such as a tool's description, conflict by entry but may not by line. */

@@ -28,6 +28,10 @@ function mergeValue(base: unknown, ours: unknown, theirs: unknown): unknown {
     theirs.value = mergeValue(base.value, undefined, theirs.value);
     return theirs;
   }
+  if (isPair(base) && isPair(ours) && isSeq(ours.value)) {
+    ours.value = withItems(ours.value, mergeEntries(base.value, ours.value, undefined));
+    return ours;
+  }
   if (isMap(ours) && isMap(theirs)) return withItems(ours, mergeEntries(base, ours, theirs));
   if (isSeq(theirs) && (isSeq(ours) || isEmpty(ours))) {
     return withItems(isSeq(ours) && ours.items.length > 0 ? ours : theirs, mergeEntries(base, ours, theirs));

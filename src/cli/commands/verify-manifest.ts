@@ -1,0 +1,88 @@
+import path from 'node:path';
+import type { Config } from '../../config/config.js';
+import { locateProject } from '../../config/project.js';
+import { outstandingManifests, type VerifyReport, verifyManifests } from '../../manifests/verify.js';
+import { EXIT, InputError } from '../../support/errors.js';
+import { displayPath } from '../../support/files.js';
+import { oneLine } from '../../support/text.js';
+import { type Invocation, present } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+import { verdictLabel } from '../render/verdict.js';
+import type { Line } from '../terminal.js';
+
+interface Flags extends SharedFlags {
+  manifest?: string[];
+  results?: string;
+  baseline?: string;
+  apply?: boolean;
+  dryRun?: boolean;
+}
+
+export async function verifyManifestCommand(files: string[], flags: Flags, invocation: Invocation): Promise<void> {
+  const manifests = [...files, ...(flags.manifest ?? [])];
+  const isAboutManifests = manifests.length > 0 || flags.results !== undefined || flags.apply;
+  if (flags.run !== undefined && isAboutManifests) {
+    throw new InputError(
+      '--run shows the verdicts of an evolve run, and takes no manifest, --results or --apply. To judge by a run, pass its folder to --results.',
+    );
+  }
+  if (flags.baseline !== undefined && flags.results === undefined)
+    throw new InputError('--baseline needs --results to compare with.');
+  const config = await locateProject({ ...flags, dir: flags.workspace ?? workspaceHolding(manifests[0]) });
+  invocation.terminal.conceal(config.secrets);
+
+  const isIdle =
+    !isAboutManifests && (flags.run !== undefined || (await outstandingManifests(config.workspace)).length === 0);
+  const ofRun = isIdle ? await rejudgeRun(config, flags.run, invocation) : undefined;
+  const report =
+    ofRun ??
+    (await verifyManifests({ ...flags, manifests, workspace: config.workspace, criticalTasks: config.critical_tasks }));
+  const heading = ofRun ? [`Run ${ofRun.run}, worked out again from its stored trials.`, ''] : [];
+  present(flags, invocation, report, () => [
+    ...heading,
+    ...renderReport(
+      report,
+      flags,
+      ofRun ? 'The run made no change.' : `No manifest is pending in ${displayPath(config.workspace)}.`,
+    ),
+  ]);
+  if (report.refuted || ofRun?.agrees === false) process.exitCode = EXIT.checkFailed;
+}
+
+function workspaceHolding(manifest: string | undefined): string | undefined {
+  const folder = manifest && path.dirname(path.resolve(manifest));
+  return folder && path.basename(folder) === 'manifests' ? path.dirname(folder) : undefined;
+}
+
+async function rejudgeRun(config: Config, name: string | undefined, { terminal }: Invocation) {
+  const { listRuns, requireRun } = await import('../../evolution/run.js');
+  const { rejudge } = await import('../../evolution/rejudge.js');
+  if (name !== undefined) return rejudge(await requireRun(config.runs, name));
+  const runs = await listRuns(config.runs, { onDamaged: (message) => terminal.note(message) });
+  const newest = runs.find(({ state }) => state.kind === 'evolve');
+  return newest && rejudge(newest);
+}
+
+function renderReport({ manifests, notes }: VerifyReport, { dryRun }: Flags, whenEmpty: string): Line[] {
+  const isWaiting = manifests.some(({ changes }) =>
+    changes.some(({ verdict, reverted }) => verdict === 'revert' && !reverted),
+  );
+  const lines = manifests.flatMap(({ file, verdict, changes }): Line[] => [
+    [{ text: displayPath(file), tone: 'bold' }, ': ', verdictLabel(verdict)],
+    ...changes.flatMap(({ change_id, verdict, summary, component, reason, discarded_patch }): Line[] => [
+      [
+        `  ${oneLine(change_id)}  `,
+        verdictLabel(verdict),
+        `  ${summary ? `${oneLine(summary, 100)} ` : ''}(${component})`,
+      ],
+      `    ${oneLine(reason ?? '')}`,
+      ...(discarded_patch ? [`    Reverted. What was discarded is in ${discarded_patch}.`] : []),
+    ]),
+    '',
+  ]);
+  return [
+    ...(manifests.length > 0 ? lines : [whenEmpty]),
+    ...notes.map((note): Line => [{ text: 'note: ', tone: 'yellow' }, note]),
+    ...(dryRun ? ['Nothing was written.'] : isWaiting ? ['To revert what was refuted, add --apply.'] : []),
+  ];
+}

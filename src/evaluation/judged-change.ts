@@ -1,0 +1,28 @@
+import type { Change } from '../harness/manifest.js';
+import type { Judgement, Prediction } from '../verdict/policy.js';
+
+export function predictionOf({ change_id, predicted_impact }: Change): Prediction {
+  return {
+    id: change_id,
+    expectedFixes: predicted_impact.expected_fixes,
+    atRisk: predicted_impact.at_risk_regressions,
+  };
+}
+
+export function withVerdict(change: Change, judgements: readonly Judgement[]): Change {
+  const judgement = judgements.find(({ id }) => id === change.change_id);
+  if (!judgement) throw new Error(`The policy gave no verdict on ${change.change_id}`);
+  const { verdict, reason, counts, fixesVerified, unexpectedFixes, regressions, falsePredictions } = judgement;
+  return {
+    ...change,
+    verdict,
+    verdict_reason: reason,
+    result: {
+      expected_fixes_verified: fixesVerified,
+      unexpected_fixes: unexpectedFixes,
+      regressions_observed: regressions,
+      false_predictions: falsePredictions,
+    },
+    counts,
+  };
+}

@@ -1,0 +1,75 @@
+import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
+import type { Change } from '../harness/manifest.js';
+import { InputError } from '../support/errors.js';
+import { count, didYouMean, listSome } from '../support/text.js';
+import type { Prediction } from '../verdict/policy.js';
+import { type Comparison, compare, judgeEvaluation } from '../verdict/spec.js';
+import type { Outcomes } from './outcomes.js';
+
+export interface Evidence {
+  results: Outcomes;
+  baseline?: Outcomes;
+  criticalTasks: readonly string[];
+}
+
+/** Gives a manifest's changes their `spec` verdicts, or refuses when the evidence cannot settle one. */
+export function judgeChanges(changes: readonly Change[], evidence: Evidence, manifest: string): Change[] {
+  const predictions = changes.map(predictionOf);
+  requirePredictedTasks(predictions, evidence.results, manifest);
+  const judgements = judgeEvaluation(predictions, comparisonOf(evidence, predictions), evidence.criticalTasks);
+  const blocked = judgements.find(({ isBlockedByErrors }) => isBlockedByErrors);
+  if (blocked) {
+    throw new InputError(
+      `${manifest}: ${blocked.id} cannot be judged. ${blocked.reason} Run those trials again. Nothing was changed.`,
+    );
+  }
+  return changes.map((change) => withVerdict(change, judgements));
+}
+
+/** What the evidence could not show. */
+export function limitsOf({ results, baseline, criticalTasks }: Evidence): string[] {
+  const notes = [...results.notes, ...(baseline?.notes ?? [])];
+  if (!baseline && !results.newFailures) {
+    notes.push(
+      'With no baseline, a failing at-risk task counts as a regression, and other regressions could not be checked.',
+    );
+  }
+  const unseen = [...new Set([...(baseline?.scores.keys() ?? []), ...criticalTasks])].filter(
+    (task) => !results.scores.has(task),
+  );
+  if (unseen.length > 0) {
+    notes.push(
+      `${results.source} lacks ${count(unseen.length, 'task')}, which could not be checked for regressions: ${listSome(unseen)}.`,
+    );
+  }
+  return notes;
+}
+
+function comparisonOf({ results, baseline }: Evidence, predictions: readonly Prediction[]): Comparison {
+  const after = results.scores;
+  const atRisk = [...new Set(predictions.flatMap((prediction) => prediction.atRisk))];
+  const failing = atRisk.filter((task) => after.get(task)?.failures);
+  if (!baseline)
+    return { after, regressions: [...new Set(results.newFailures ?? failing)], fixed: results.fixed ?? [] };
+  const comparison = compare(baseline.scores, after);
+  return {
+    ...comparison,
+    regressions: [...comparison.regressions, ...failing.filter((task) => !baseline.scores.has(task))],
+  };
+}
+
+function requirePredictedTasks(
+  predictions: readonly Prediction[],
+  { scores, source }: Outcomes,
+  manifest: string,
+): void {
+  for (const { id, expectedFixes, atRisk } of predictions) {
+    const missing = [...expectedFixes, ...atRisk].filter((task) => !scores.has(task));
+    if (missing[0] === undefined) continue;
+    const hint = didYouMean(missing[0], [...scores.keys()]);
+    throw new InputError(
+      `${source} has no result for ${listSome(missing)}, which ${id} of ${manifest} predicts. ` +
+        `${hint ? `${hint} ` : ''}Evaluate every predicted task, or mend its name. Nothing was changed.`,
+    );
+  }
+}

@@ -1,0 +1,125 @@
+import { loadHarness } from '../agent/code-agent.js';
+import type { Change } from '../harness/manifest.js';
+import { awaitsRevert, filesOf } from '../harness/manifest-file.js';
+import { mergeSnapshots } from '../harness/merge/merge.js';
+import { readSnapshot, type Snapshot } from '../harness/snapshot.js';
+import { InputError } from '../support/errors.js';
+import { displayPath } from '../support/files.js';
+import { type FileTarget, findTargets, type RevertSource, type Site } from './revert-target.js';
+import { Obstacle, readWorkspaceText } from './workspace-text.js';
+
+/** A change, and the manifest that holds it. */
+export interface Entry {
+  manifest: string;
+  change: Change;
+}
+
+/** The undoing of one change: its files as they stood, and as they will. */
+export interface Reversal extends Entry {
+  sources: RevertSource[];
+  from: Snapshot;
+  to: Snapshot;
+}
+
+/**
+ * Works out, newest first and with nothing written, how to undo each refuted change and any later one of its manifest
+ * that does not load without it. `entries` are in the order they were made, and include the changes that stay.
+ */
+export async function planReverts(entries: readonly Entry[], site: Site): Promise<Reversal[]> {
+  const refuted = entries.filter(({ change }) => awaitsRevert(change));
+  if (refuted.length === 0) return [];
+  const undo = (chosen: readonly Entry[]) => undoAll(entries, chosen, site);
+  const plan = await undo(refuted);
+  const faultAfter = await loadCheck(site.workspace);
+  const fault = await faultAfter(plan);
+  if (!fault) return plan;
+
+  const isLater = (entry: Entry, index: number) =>
+    entries.slice(0, index).some((each) => each.manifest === entry.manifest && refuted.includes(each));
+  const suspects = entries.filter((entry, index) => entry.change.verdict !== 'revert' && isLater(entry, index));
+  let chosen = [...refuted, ...suspects];
+  if (await faultAfter(await undo(chosen))) {
+    throw new InputError(
+      `Without the refuted changes the workspace would not load, so nothing was changed. Revert by hand.\n${fault}`,
+    );
+  }
+  for (const suspect of suspects) {
+    const fewer = chosen.filter((entry) => entry !== suspect);
+    if (!(await faultAfter(await undo(fewer)))) chosen = fewer;
+  }
+  return undo(chosen);
+}
+
+async function undoAll(entries: readonly Entry[], chosen: readonly Entry[], site: Site): Promise<Reversal[]> {
+  const staying = entries.filter((entry) => !chosen.includes(entry) && entry.change.verdict !== 'revert');
+  const planned = new Map<string, Buffer | undefined>();
+  const reversals: Reversal[] = [];
+  for (const entry of entries.filter((each) => chosen.includes(each)).reverse()) {
+    try {
+      const targets = await findTargets(entry.change, entry.manifest, site);
+      const [from, to] = [new Map<string, Buffer>(), new Map<string, Buffer>()];
+      for (const target of targets) {
+        await refuseShared(target, staying, site);
+        const current = planned.has(target.file)
+          ? planned.get(target.file)
+          : bytesOf(await readWorkspaceText(site.workspace, target.file));
+        const undone = undoIn(target, current);
+        planned.set(target.file, undone);
+        if (current) from.set(target.file, current);
+        if (undone) to.set(target.file, undone);
+      }
+      reversals.push({ ...entry, sources: [...new Set(targets.map(({ source }) => source))], from, to });
+    } catch (error) {
+      if (!(error instanceof Obstacle)) throw error;
+      throw new InputError(
+        `Cannot revert ${entry.change.change_id} of ${displayPath(entry.manifest)}: ${error.message}. Nothing was changed.\n` +
+          'Give the change a "commit" or "patch" of its own, or undo it by hand and give it a "reverted_at" time.',
+      );
+    }
+  }
+  return reversals;
+}
+
+/** Undoing a diff that also holds a change which stays would throw that one away. */
+async function refuseShared({ file, origin }: FileTarget, staying: readonly Entry[], site: Site): Promise<void> {
+  for (const { change, manifest } of staying.filter((each) => filesOf(each.change).includes(file))) {
+    const targets = await findTargets(change, manifest, site).catch((error) =>
+      error instanceof Obstacle ? [] : Promise.reject(error),
+    );
+    if (!targets.some((target) => target.file === file && target.origin === origin)) continue;
+    throw new Obstacle(`its edits to ${file} cannot be told from those of ${change.change_id}, which stays`);
+  }
+}
+
+function undoIn({ file, candidates }: FileTarget, current: Buffer | undefined): Buffer | undefined {
+  const only = (content?: Buffer): Snapshot => new Map(content ? [[file, content]] : []);
+  for (const [index, { before, after }] of candidates.entries()) {
+    const { files, conflicts } = mergeSnapshots(only(bytesOf(after)), only(current), only(bytesOf(before)));
+    const undone = files.get(file);
+    // Only the likeliest fit may show that the change is gone already. For the others, that is a poor fit.
+    const isPoorFit = index > 0 && undone?.toString() === current?.toString();
+    const isRevived = undone && !current && after !== undefined;
+    if (conflicts.length === 0 && !isPoorFit && !isRevived) return undone;
+  }
+  throw new Obstacle(`it conflicts with later edits to ${file}`);
+}
+
+function bytesOf(text: string | undefined): Buffer | undefined {
+  return text === undefined ? undefined : Buffer.from(text);
+}
+
+/** Why a plan would break the workspace. One that ahe's own agent does not load as it stands is never faulted. */
+async function loadCheck(workspace: string): Promise<(plan: readonly Reversal[]) => Promise<string | undefined>> {
+  const unlessBadInput = (error: unknown) => (error instanceof InputError ? error : Promise.reject(error));
+  const harness = await readSnapshot(workspace).then(loadHarness).catch(unlessBadInput);
+  return async (plan) => {
+    if (harness instanceof InputError) return undefined;
+    const files = new Map(harness.files);
+    for (const { from, to } of plan) {
+      for (const file of from.keys()) files.delete(file);
+      for (const [file, content] of to) files.set(file, content);
+    }
+    const loaded = await loadHarness(files).catch(unlessBadInput);
+    return loaded instanceof InputError ? loaded.message : undefined;
+  };
+}

@@ -1,0 +1,170 @@
+import path from 'node:path';
+import { unifiedDiff } from '../harness/diff.js';
+import { type Change, concluded, type Manifest } from '../harness/manifest.js';
+import { awaitsRevert, listManifests, type ManifestFile, readManifest } from '../harness/manifest-file.js';
+import { applySnapshot, changedPaths } from '../harness/snapshot.js';
+import { WorkTree } from '../harness/work-tree.js';
+import { InputError } from '../support/errors.js';
+import type { Verdict } from '../support/events.js';
+import { displayPath, sha256, writeAtomically } from '../support/files.js';
+import { type Evidence, judgeChanges, limitsOf } from './judge.js';
+import { readOutcomes } from './outcomes.js';
+import { recordManifest } from './record.js';
+import { planReverts, type Reversal } from './revert.js';
+
+export interface VerifyOptions {
+  workspace: string;
+  /** By default, every manifest of the workspace that is pending or has a refuted change still in place. */
+  manifests?: readonly string[];
+  /** A results.json, an `ahe` run or a Harbor job folder. Without it, `apply` acts on the recorded verdicts. */
+  results?: string;
+  baseline?: string;
+  criticalTasks?: readonly string[];
+  /** Reverts the refuted changes in the working tree. */
+  apply?: boolean;
+  /** Writes nothing. */
+  dryRun?: boolean;
+}
+
+export interface ChangeVerdict
+  extends Pick<Change, 'change_id' | 'component' | 'summary' | 'result' | 'discarded_patch'> {
+  verdict?: Verdict;
+  reason?: string;
+  reverted: boolean;
+}
+
+export interface ManifestVerdict extends Pick<Manifest['verification'], 'status' | 'verdict'> {
+  file: string;
+  changes: ChangeVerdict[];
+}
+
+export interface VerifyReport {
+  manifests: ManifestVerdict[];
+  /** Whether any change has the verdict `revert`. */
+  refuted: boolean;
+  notes: string[];
+}
+
+/** All is read, judged and planned before anything is written, so a refusal leaves every file as it was. */
+export async function verifyManifests(options: VerifyOptions): Promise<VerifyReport> {
+  const workspace = path.resolve(options.workspace);
+  const chosen = options.manifests?.length ? await readAll(options.manifests) : await outstandingManifests(workspace);
+  const evidence = await readEvidence(options);
+  const judged = chosen.map((stored) => ({ stored, changes: verdictsFor(stored, evidence, options.apply) }));
+
+  const entries = judged.flatMap(({ stored, changes }) => changes.map((change) => ({ manifest: stored.file, change })));
+  const tree = options.apply ? await WorkTree.find(workspace) : undefined;
+  const reversals = options.apply
+    ? await planReverts([...(await bystanders(workspace, chosen)), ...entries], { workspace, tree })
+    : [];
+  for (const reversal of reversals) {
+    if (reversal.change.verdict !== 'revert') Object.assign(reversal.change, FALLEN);
+    if (!options.dryRun) await carryOut(reversal, workspace, tree);
+  }
+
+  const manifests: ManifestVerdict[] = [];
+  for (const { stored, changes } of judged) {
+    const manifest = concluded(
+      stored.manifest,
+      changes,
+      evidence ? 'spec' : (stored.manifest.verification.policy ?? 'spec'),
+    );
+    if (!options.dryRun) await recordManifest(stored, manifest);
+    manifests.push(manifestVerdict(stored.file, manifest));
+  }
+  const refuted = entries.some(({ change }) => change.verdict === 'revert');
+  return { manifests, refuted, notes: evidence ? limitsOf(evidence) : [] };
+}
+
+const FALLEN = {
+  verdict: 'revert',
+  verdict_reason: 'It cannot stand without an earlier change that was reverted.',
+} as const;
+
+export async function outstandingManifests(workspace: string): Promise<ManifestFile[]> {
+  const isOutstanding = ({ verification, changes }: Manifest) =>
+    verification.status === 'pending' || (verification.status !== 'reverted' && changes.some(awaitsRevert));
+  const all = await readAll(await listManifests(workspace), { skipDrafts: true });
+  return all.filter(({ manifest }) => isOutstanding(manifest));
+}
+
+export function manifestVerdict(
+  file: string,
+  { verification: { status, verdict }, changes }: Manifest,
+): ManifestVerdict {
+  const verdicts = changes.map((change) => {
+    const { change_id, component, summary, verdict, verdict_reason: reason, result, discarded_patch } = change;
+    return { change_id, component, summary, verdict, reason, result, reverted: isReverted(change), discarded_patch };
+  });
+  return { file, status, verdict, changes: verdicts };
+}
+
+/** Oldest first. One that cannot be read stops them all: it might be the one that matters. */
+async function readAll(files: readonly string[], { skipDrafts = false } = {}): Promise<ManifestFile[]> {
+  const readings = [];
+  for (const file of new Set(files.map((each) => path.resolve(each)))) readings.push(await readManifest(file));
+  const faults = readings.flatMap((reading) =>
+    reading.faults && !(skipDrafts && reading.isDraft) ? reading.faults : [],
+  );
+  if (faults.length > 0) throw new InputError(faults.map(({ message }) => message).join('\n'));
+  return readings.filter((reading) => !reading.faults).sort((a, b) => a.manifest.iteration - b.manifest.iteration);
+}
+
+async function readEvidence({ results, baseline, criticalTasks = [] }: VerifyOptions): Promise<Evidence | undefined> {
+  if (results === undefined) return undefined;
+  const before = baseline === undefined ? undefined : await readOutcomes(path.resolve(baseline));
+  return { results: await readOutcomes(path.resolve(results)), baseline: before, criticalTasks };
+}
+
+function isReverted(change: Change): boolean {
+  return change.verdict === 'revert' && !awaitsRevert(change);
+}
+
+/** A change that has been reverted is in no later evaluation, so its verdict stands. */
+function verdictsFor({ file, manifest }: ManifestFile, evidence: Evidence | undefined, apply = false): Change[] {
+  if (manifest.verification.status === 'reverted') {
+    throw new InputError(
+      `${displayPath(file)} has been reverted, so no later result speaks of it. Write a new manifest.`,
+    );
+  }
+  if (!evidence) {
+    if (apply && manifest.changes.every(({ verdict }) => verdict)) return structuredClone(manifest.changes);
+    throw new InputError(
+      `To verify ${displayPath(file)}, pass --results with a results.json, an ahe run or a Harbor job folder.`,
+    );
+  }
+  const judged = judgeChanges(
+    manifest.changes.filter((change) => !isReverted(change)),
+    evidence,
+    displayPath(file),
+  );
+  return manifest.changes.map((change) => judged.find(({ change_id }) => change_id === change.change_id) ?? change);
+}
+
+/** The changes of other manifests. They are never reverted, but their edits must not be taken for a refuted one's. */
+async function bystanders(workspace: string, chosen: readonly ManifestFile[]) {
+  const others = (await listManifests(workspace)).filter((file) => !chosen.some((each) => each.file === file));
+  const readings = await Promise.all(others.map(readManifest));
+  const tree = await WorkTree.find(workspace);
+  const uncommitted = (await tree?.changesSince(await tree.resolve('HEAD'))) ?? [];
+  return readings.flatMap(({ file, manifest }) => {
+    const isRecent =
+      manifest?.verification.status === 'pending' ||
+      uncommitted.some((each) => path.join(workspace, each.file) === file);
+    const standing = isRecent ? (manifest?.changes ?? []).filter(({ verdict }) => verdict !== 'revert') : [];
+    return standing.map((change) => ({ manifest: file, change }));
+  });
+}
+
+/** The patch is saved first, so that nothing is discarded before it can be brought back. */
+async function carryOut({ manifest, change, from, to }: Reversal, workspace: string, tree?: WorkTree): Promise<void> {
+  const patch = unifiedDiff(to, from);
+  if (patch) {
+    const id = change.change_id.replace(/[^\w.-]/g, '_').slice(0, 40);
+    change.discarded_patch = `manifests/reverted/${path.parse(manifest).name}-${id}-${sha256(patch).slice(0, 6)}.patch`;
+    await writeAtomically(path.join(workspace, change.discarded_patch), patch);
+  }
+  await applySnapshot(workspace, from, to);
+  await tree?.restage(changedPaths(from, to));
+  change.reverted_at = new Date().toISOString();
+}
