@@ -1,6 +1,6 @@
 import { EXIT, hasCode, UserFacingError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
-import type { Terminal } from './terminal.js';
+import type { Invocation } from './invocation.js';
 
 const FILE_FAULTS: Record<string, string> = {
   EACCES: 'permission is denied. Check who owns it',
@@ -15,8 +15,8 @@ const FILE_FAULTS: Record<string, string> = {
 };
 
 /** Says what went wrong, and returns the exit code. Only a fault of ahe's own gets a stack trace. */
-export function reportFailure(error: unknown, wasInterrupted: boolean, terminal: Terminal): number {
-  if (wasInterrupted) {
+export function reportFailure(error: unknown, { terminal, signal }: Invocation): number {
+  if (signal.aborted) {
     terminal.note('Interrupted. Finished trials are kept: run the same command to continue.');
     return EXIT.interrupted;
   }

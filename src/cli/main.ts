@@ -1,31 +1,20 @@
 #!/usr/bin/env node
 import { CommanderError } from 'commander';
-import { EXIT, hasCode } from '../support/errors.js';
-import { reportFailure } from './failure.js';
+import { EXIT } from '../support/errors.js';
+import type { Invocation } from './invocation.js';
 import { createProgram } from './program.js';
-import { Terminal } from './terminal.js';
 
-const terminal = new Terminal();
-const interruption = new AbortController();
+let invocation: Invocation | undefined;
 
-for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-  process.on(signal, () => {
-    if (interruption.signal.aborted) process.exit(EXIT.interrupted);
-    terminal.note('Stopping, and removing the sandboxes. Press Ctrl-C again to quit at once.');
-    interruption.abort();
-  });
-}
-
-// A reader that has gone away, as in `ahe evolve | head`, is no reason to abandon paid work.
-for (const stream of [process.stdout, process.stderr]) {
-  stream.on('error', (error) => {
-    if (!hasCode(error, 'EPIPE', 'EIO')) throw error;
-  });
+/** Only a command that runs needs the terminal, which is slow to load. */
+async function begin(): Promise<Invocation> {
+  invocation ??= await (await import('./lifetime.js')).beginInvocation();
+  return invocation;
 }
 
 try {
-  await createProgram({ terminal, signal: interruption.signal }).parseAsync();
+  await createProgram(begin).parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.badInput;
-  else process.exitCode = reportFailure(error, interruption.signal.aborted, terminal);
+  else process.exitCode = (await import('./failure.js')).reportFailure(error, await begin());
 }

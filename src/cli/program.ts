@@ -4,25 +4,27 @@ import { aheVersion } from '../support/assets.js';
 import type { Invocation } from './invocation.js';
 import { decimal, repeatable, wholeNumber, withShared } from './options.js';
 
+type Begin = () => Promise<Invocation>;
+
 const TASKS = ['dataset', 'task', 'excludeTask'] as const;
 const MODEL = ['model', 'baseUrl'] as const;
 const TRIALS = ['run', 'workspace', ...TASKS, ...MODEL, 'sandbox', 'k', 'concurrency'] as const;
 const PROJECT = ['config', 'runsDir', 'json'] as const;
 
 /** Declares every command. Its code, and all else that `--help` does not need, is loaded only when it runs. */
-export function createProgram(invocation: Invocation): Command {
+export function createProgram(begin: Begin): Command {
   const program = new Command('ahe')
     .description("Evolve a coding agent's harness around a fixed model, and see which changes really helped.")
     .version(aheVersion())
     .exitOverride();
-  for (const declare of [declareLoop, declareGates, declareManifests, declareUpkeep]) declare(program, invocation);
+  for (const declare of [declareLoop, declareGates, declareManifests, declareUpkeep]) declare(program, begin);
   return program;
 }
 
-function declareLoop(program: Command, invocation: Invocation): void {
+function declareLoop(program: Command, begin: Begin): void {
   withShared(program.command('demo'), ['run', 'runsDir', 'sandbox', 'concurrency', 'json'])
     .description('run the whole loop offline, on a scripted model')
-    .action(async (flags) => (await import('./commands/demo.js')).demoCommand(flags, invocation));
+    .action(async (flags) => (await import('./commands/demo.js')).demoCommand(flags, await begin()));
 
   const evolve = program
     .command('evolve')
@@ -31,26 +33,26 @@ function declareLoop(program: Command, invocation: Invocation): void {
     .option('--no-adopt', 'leave the workspace alone, for `ahe adopt` to update later')
     .option('--skip-check', 'do not first look for broken tasks');
   withShared(evolve, ['policy', ...TRIALS, ...PROJECT]).action(async (flags) =>
-    (await import('./commands/evolve.js')).evolveCommand(flags, invocation),
+    (await import('./commands/evolve.js')).evolveCommand(flags, await begin()),
   );
 
   withShared(program.command('eval'), ['agent', ...TRIALS, ...PROJECT])
     .description('score the workspace once')
-    .action(async (flags) => (await import('./commands/eval.js')).evalCommand(flags, invocation));
+    .action(async (flags) => (await import('./commands/eval.js')).evalCommand(flags, await begin()));
 
   withShared(program.command('adopt'), ['run', 'workspace', ...PROJECT])
     .description("bring a run's kept changes into the workspace, and show the diff")
     .argument('[run]', "by default, the workspace's newest run with a verified round")
     .option('--dry-run', 'only show the diff')
     .option('--keep-mine', "where your edits conflict with the run's, keep your file")
-    .action(async (run, flags) => (await import('./commands/adopt.js')).adoptCommand({ run, ...flags }, invocation));
+    .action(async (run, flags) => (await import('./commands/adopt.js')).adoptCommand({ run, ...flags }, await begin()));
 }
 
-function declareGates(program: Command, invocation: Invocation): void {
+function declareGates(program: Command, begin: Begin): void {
   withShared(program.command('audit'), ['profile', 'config', 'json'])
     .description('score any harness workspace out of 10, and list its faults')
     .argument('[dir]')
-    .action(async (dir, flags) => (await import('./commands/audit.js')).auditCommand({ dir, ...flags }, invocation));
+    .action(async (dir, flags) => (await import('./commands/audit.js')).auditCommand({ dir, ...flags }, await begin()));
 
   const validate = program
     .command('validate')
@@ -61,11 +63,11 @@ function declareGates(program: Command, invocation: Invocation): void {
     .option('--strict', 'vague evidence in a manifest is an error')
     .addOption(new Option('--format <name>', 'github prints workflow annotations').choices(['text', 'json', 'github']));
   withShared(validate, ['profile', ...PROJECT]).action(async (dir, flags) =>
-    (await import('./commands/validate.js')).validateCommand({ dir, ...flags }, invocation),
+    (await import('./commands/validate.js')).validateCommand({ dir, ...flags }, await begin()),
   );
 }
 
-function declareManifests(program: Command, invocation: Invocation): void {
+function declareManifests(program: Command, begin: Begin): void {
   const verify = program
     .command('verify-manifest')
     .description("judge pending manifests by an evaluation, or work out an evolve run's verdicts again")
@@ -76,7 +78,7 @@ function declareManifests(program: Command, invocation: Invocation): void {
     .option('--apply', 'revert the refuted changes, and save each as a patch')
     .option('--dry-run', 'write nothing');
   withShared(verify, ['workspace', 'run', ...PROJECT]).action(async (files, flags) =>
-    (await import('./commands/verify-manifest.js')).verifyManifestCommand(files, flags, invocation),
+    (await import('./commands/verify-manifest.js')).verifyManifestCommand(files, flags, await begin()),
   );
 
   const draft = program
@@ -96,35 +98,35 @@ function declareManifests(program: Command, invocation: Invocation): void {
     .option('--base <ref>', 'take the diff from this git ref (default: HEAD)')
     .option('-o, --out <file>', 'by default, a new file in manifests/');
   withShared(draft, ['workspace', 'profile', 'config', 'json']).action(async (files, flags) =>
-    (await import('./commands/manifest.js')).newManifestCommand(files, flags, invocation),
+    (await import('./commands/manifest.js')).newManifestCommand(files, flags, await begin()),
   );
 }
 
-function declareUpkeep(program: Command, invocation: Invocation): void {
+function declareUpkeep(program: Command, begin: Begin): void {
   withShared(program.command('init'), ['profile', 'json'])
     .description("start a project, or add what is missing to an agent's folder")
     .argument('[dir]')
-    .action(async (dir, flags) => (await import('./commands/init.js')).initCommand(dir, flags, invocation));
+    .action(async (dir, flags) => (await import('./commands/init.js')).initCommand(dir, flags, await begin()));
 
   const tasks = program.command('tasks').description('write and check tasks');
   withShared(tasks.command('new'), ['dataset', 'config', 'json'])
     .description('add a small working task to the dataset, for you to rewrite')
     .argument('<name>')
-    .action(async (name, flags) => (await import('./commands/tasks.js')).newTaskCommand(name, flags, invocation));
+    .action(async (name, flags) => (await import('./commands/tasks.js')).newTaskCommand(name, flags, await begin()));
   withShared(tasks.command('check'), [...TASKS, 'sandbox', 'concurrency', ...PROJECT])
     .description('find broken, trivial and flaky tasks, with no model')
     .argument('[dataset]')
     .option('-k, --repeats <n>', 'runs of each solution (default: 2)', wholeNumber(configSchema.properties.k))
     .action(async (dataset, flags) =>
-      (await import('./commands/tasks.js')).checkCommand({ dataset, ...flags }, invocation),
+      (await import('./commands/tasks.js')).checkCommand({ dataset, ...flags }, await begin()),
     );
 
   withShared(program.command('doctor'), ['workspace', 'dataset', ...MODEL, 'sandbox', ...PROJECT])
     .description('check git, the config, workspace, dataset and sandboxes, and the model with one small call')
     .option('--offline', 'do not call the model')
-    .action(async (flags) => (await import('./commands/doctor.js')).doctorCommand(flags, invocation));
+    .action(async (flags) => (await import('./commands/doctor.js')).doctorCommand(flags, await begin()));
 
   withShared(program.command('clean'), ['sandbox', ...PROJECT])
     .description('remove sandboxes left by killed runs, and cached task checks; runs are never removed')
-    .action(async (flags) => (await import('./commands/clean.js')).cleanCommand(flags, invocation));
+    .action(async (flags) => (await import('./commands/clean.js')).cleanCommand(flags, await begin()));
 }

@@ -1,4 +1,4 @@
-import { createLogUpdate } from 'log-update';
+import type { createLogUpdate } from 'log-update';
 import picocolors from 'picocolors';
 import { toJson } from '../support/files.js';
 import { redact } from '../support/secrets.js';
@@ -10,9 +10,18 @@ export type Line = string | readonly (string | { text: string; tone: Tone })[];
 
 /** All output goes through here: results to stdout, the rest to stderr, with no key and no control character. */
 export class Terminal {
-  readonly isLive = Boolean(process.stderr.isTTY) && process.env.TERM !== 'dumb';
-  readonly #status = createLogUpdate(process.stderr, { showCursor: true });
   #secrets: readonly string[] = [];
+
+  private constructor(private readonly liveLine?: ReturnType<typeof createLogUpdate>) {}
+
+  static async open(): Promise<Terminal> {
+    if (!process.stderr.isTTY || process.env.TERM === 'dumb') return new Terminal();
+    return new Terminal((await import('log-update')).createLogUpdate(process.stderr, { showCursor: true }));
+  }
+
+  get isLive(): boolean {
+    return this.liveLine !== undefined;
+  }
 
   conceal(secrets: readonly string[]): void {
     this.#secrets = secrets;
@@ -39,11 +48,11 @@ export class Terminal {
 
   /** A line that the next one replaces. */
   status(line: Line): void {
-    if (this.isLive) this.#status(this.#render(line, process.stderr));
+    this.liveLine?.(this.#render(line, process.stderr));
   }
 
   clearStatus(): void {
-    if (this.isLive) this.#status.clear();
+    this.liveLine?.clear();
   }
 
   #render(line: Line, stream: NodeJS.WriteStream): string {

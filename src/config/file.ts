@@ -16,7 +16,7 @@ interface Shape {
   items?: Shape;
 }
 
-const configFormat = new Schema<ConfigFile>(configSchema);
+export const configFormat = new Schema<ConfigFile>(configSchema);
 
 /** Reads one config file over those that it extends. Its paths come back absolute. */
 export async function readConfigFile(
@@ -37,13 +37,22 @@ export async function readConfigFile(
   const written = parseYaml(text, shown, { numbersAsText: true }) ?? {};
   const skipped = options.withoutModels &&
     isRecord(written) && { ...written, model: null, debugger: null, evolver: null };
-  const config = configFormat.parse(normalize(skipped || written, configSchema, expand), shown);
-  for (const key of ['extends', 'workspace', 'dataset', 'runs'] as const) {
-    const value = config[key];
-    if (value) config[key] = path.resolve(path.dirname(file), value.replace(/^~(?=\/)/, homedir()));
-  }
+  const config = withAbsolutePaths(
+    configFormat.parse(normalize(skipped || written, configSchema, expand), shown),
+    path.dirname(file),
+  );
   if (!config.extends) return config;
   return overlay(await readConfigFile(config.extends, options, [...chain, file]), config);
+}
+
+export function withAbsolutePaths(given: ConfigFile, from: string): ConfigFile {
+  const config = { ...given };
+  for (const key of ['extends', 'workspace', 'dataset', 'runs', 'profile'] as const) {
+    const value = config[key];
+    const isProfileName = key === 'profile' && /^[\w-]+$/.test(value ?? '');
+    if (value && !isProfileName) config[key] = path.resolve(from, value.replace(/^~(?=\/)/, homedir()));
+  }
+  return config;
 }
 
 export function isFolder(file: string): boolean {

@@ -2,7 +2,9 @@ import { configSchema } from '../config/schema.js';
 import { resultsSchema } from '../evaluation/results.js';
 import { trialResultSchema } from '../evaluation/store.js';
 import { manifestSchema } from '../harness/manifest.js';
+import { profileSchema } from '../harness/profile.js';
 import { registrationSchema, toolDescriptionSchema } from '../harness/registration.js';
+import { researchManifestSchema } from '../harness/research-manifest.js';
 import { toJson } from '../support/files.js';
 import { runSchema } from './state.js';
 
@@ -13,6 +15,8 @@ export function publishedSchemas(): [string, string][] {
     'code-agent': registrationSchema,
     'tool-description': toolDescriptionSchema,
     'change-manifest': manifestSchema,
+    'research-manifest': researchManifestSchema,
+    profile: profileSchema,
     results: resultsSchema,
     'trial-result': trialResultSchema,
     run: runSchema,

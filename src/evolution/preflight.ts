@@ -4,7 +4,7 @@ import type { Config } from '../config/config.js';
 import { type Dataset, loadDataset, type UnusableTask } from '../dataset/dataset.js';
 import type { Task } from '../dataset/task.js';
 import { type TaskCheck, TaskChecker } from '../evaluation/check.js';
-import { readSnapshot, refuseKeys } from '../harness/snapshot.js';
+import { isComponentPlace, isProjectRoot, readSnapshot, refuseKeys } from '../harness/snapshot.js';
 import { openBackend } from '../sandbox/open.js';
 import type { SandboxBackend } from '../sandbox/sandbox.js';
 import { InputError } from '../support/errors.js';
@@ -28,7 +28,8 @@ export async function loadWorkspace({ workspace, runs, dataset, secrets }: Confi
     [runs, '--runs-dir'],
     [dataset, '--dataset'],
   ] as const) {
-    if (!isInside(workspace, folder)) continue;
+    const isBeside = isProjectRoot(workspace) && !isComponentPlace(path.relative(workspace, folder));
+    if (!isInside(workspace, folder) || isBeside) continue;
     throw new InputError(
       `${displayPath(folder)} lies inside the workspace, where the agent's harness could read it. ` +
         `Give ${flag} a folder outside it, or --workspace a folder that holds only the harness.`,

@@ -1,6 +1,8 @@
 import { Refusal } from '../agent/tools.js';
+import { componentOf, REGISTRATION_FILES } from '../harness/components.js';
 import { changedPaths, isHarnessPath, MOST_FILES, MOST_MEGABYTES, type Snapshot, textOf } from '../harness/snapshot.js';
-import { isAtOrBelow, runPath, WORKSPACE } from './paths.js';
+import { isAtOrBelow } from '../support/files.js';
+import { runPath, WORKSPACE } from './paths.js';
 
 const LONGEST_FILE_BYTES = 256 * 1024;
 /** Names that mean the same on every file system, and nothing special to git. */
@@ -65,6 +67,10 @@ export class Draft {
     }
     const clash = [...this.#files.keys()].find((other) => clashes(file, other));
     if (clash) throw new Refusal(`That name clashes with ${WORKSPACE}/${clash}. Pick another.`);
+    // Anywhere else, it could land on a file of a project whose root is the workspace.
+    if (!componentOf(file) && !REGISTRATION_FILES.includes(file)) {
+      throw new Refusal('A new file belongs in the place that the guide gives for its component, such as middleware/.');
+    }
   }
 }
 

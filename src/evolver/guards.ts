@@ -28,7 +28,7 @@ export function reviewEdit(
   const files = changedPaths(before.files, after.files);
   refuseLostRules(after, seedRules);
   refuseVerifierPlaces(edit);
-  refuseIdleFiles(after, files);
+  refuseIdleFiles(edit, files);
   checkComponents(componentsTouched(edit, files), declared);
   const main = files.find((file) => componentIn(edit, file) === declared);
   if (!main) return { subtype: 'register', file_path: after.registrationFile ?? files[0] ?? '', files };
@@ -53,15 +53,18 @@ function refuseVerifierPlaces({ before, after }: Edit): void {
   }
 }
 
-function refuseIdleFiles(harness: LoadedHarness, changed: readonly string[]): void {
-  const { registrationFile, rulesFiles, memoryFiles, tools, bundle } = harness;
+function filesInUse({ registrationFile, rulesFiles, memoryFiles, tools, bundle }: LoadedHarness) {
   const descriptions = tools.map((tool) => tool.descriptionFile);
-  const used = new Set([registrationFile, ...rulesFiles, ...memoryFiles, ...descriptions, ...bundle.sources]);
-  const idle = changed.filter((file) => harness.files.has(file) && !used.has(file));
+  return new Set([registrationFile, ...rulesFiles, ...memoryFiles, ...descriptions, ...bundle.sources]);
+}
+
+function refuseIdleFiles({ before, after }: Edit, changed: readonly string[]): void {
+  const [wasUsed, isUsed] = [filesInUse(before), filesInUse(after)];
+  const idle = changed.filter((file) => !(after.files.has(file) ? isUsed : wasUsed).has(file));
   if (idle.length === 0) return;
   throw new Refusal(
     `Nothing loads ${listSome(idle)}, so the agent would be no different. ` +
-      `Register it in ${registrationFile ?? 'code_agent.yaml'} as the guide shows, or undo that edit.`,
+      `Register it in ${after.registrationFile ?? 'code_agent.yaml'} as the guide shows, or undo that edit.`,
   );
 }
 

@@ -15,7 +15,3 @@ export function runPath(given: string): string {
     .filter((segment) => segment !== '' && segment !== '.')
     .join('/');
 }
-
-export function isAtOrBelow(folder: string, file: string): boolean {
-  return folder === '' || file === folder || file.startsWith(`${folder}/`);
-}

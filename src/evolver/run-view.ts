@@ -4,9 +4,9 @@ import { searchTexts } from '../agent/search.js';
 import { Refusal } from '../agent/tools.js';
 import { textOf } from '../harness/snapshot.js';
 import { hasCode } from '../support/errors.js';
-import { decodeText, walk } from '../support/files.js';
+import { decodeText, isAtOrBelow, walk } from '../support/files.js';
 import type { Draft } from './draft.js';
-import { isAtOrBelow, runPath, WORKSPACE } from './paths.js';
+import { runPath, WORKSPACE } from './paths.js';
 
 const READABLE = /^(history\.md|trials(\/.*)?|iteration_\d+(\/(results\.json|manifest\.json|analysis(\/.*)?))?)$/;
 const MOST_SEARCHED_CHARS = 50_000_000;

@@ -1,8 +1,10 @@
 import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { readFile, rm, rmdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { InputError } from '../support/errors.js';
 import { decodeText, displayPath, ifPresent, sha256, walk, writeAtomically } from '../support/files.js';
+import { componentOf, REGISTRATION_FILES } from './components.js';
 
 /** A workspace's content: each file by its relative path. Loading, merging and editing all happen on these. */
 export type Snapshot = ReadonlyMap<string, Buffer>;
@@ -17,6 +19,15 @@ export function isHarnessPath(file: string): boolean {
   return !NEVER_HARNESS.test(file);
 }
 
+/** A folder with an `ahe.yaml` holds a whole project, of which only the components' usual places are the harness. */
+export function isProjectRoot(dir: string): boolean {
+  return existsSync(path.join(dir, 'ahe.yaml'));
+}
+
+export function isComponentPlace(file: string): boolean {
+  return REGISTRATION_FILES.includes(file) || (componentOf(file) ?? componentOf(`${file}/`)) !== undefined;
+}
+
 export async function readSnapshot(dir: string): Promise<Snapshot> {
   const shown = displayPath(dir);
   if (!(await ifPresent(stat(dir)))?.isDirectory()) {
@@ -24,7 +35,8 @@ export async function readSnapshot(dir: string): Promise<Snapshot> {
   }
   const files = new Map<string, Buffer>();
   let bytes = 0;
-  for await (const entry of walk(dir, (file) => !isHarnessPath(file))) {
+  const isRoot = isProjectRoot(dir);
+  for await (const entry of walk(dir, (file) => !isHarnessPath(file) || (isRoot && !isComponentPlace(file)))) {
     const file = path.join(dir, entry.path);
     if (entry.isLink) {
       throw new InputError(`${displayPath(file)} is a symbolic link. Replace it with a copy of what it points to.`);

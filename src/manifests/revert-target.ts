@@ -3,7 +3,7 @@ import { applyPatch, parsePatch, reversePatch, type StructuredPatch } from 'diff
 import type { Change } from '../harness/manifest.js';
 import { filesOf } from '../harness/manifest-file.js';
 import type { FileChange, WorkTree } from '../harness/work-tree.js';
-import { isInside } from '../support/files.js';
+import { isAtOrBelow, isInside } from '../support/files.js';
 import { Obstacle, readWorkspaceText } from './workspace-text.js';
 
 const MOST_VERSIONS = 20;
@@ -76,10 +76,6 @@ function within(change: Change, changes: readonly FileChange[]): FileChange[] {
   return changes.filter((each) => named.some((place) => isAtOrBelow(place, each.file)) && !isWholeFile(each));
 }
 
-function isAtOrBelow(place: string, file: string): boolean {
-  return file === place || file.startsWith(place.replace(/\/?$/, '/'));
-}
-
 async function targetsInCommit(change: Change, commit: string, tree: WorkTree): Promise<FileTarget[]> {
   const files = (await tree.changesIn(commit)).filter(({ file }) =>
     filesOf(change).some((place) => isAtOrBelow(place, file)),
@@ -114,7 +110,7 @@ async function targetsInPatch(change: Change, manifestFile: string, site: Site):
   return targets;
 }
 
-function parsedPatch(text: string): StructuredPatch[] {
+export function parsedPatch(text: string): StructuredPatch[] {
   try {
     return parsePatch(text).filter(({ newFileName }) => newFileName);
   } catch {

@@ -92,3 +92,8 @@ export function isInside(folder: string, file: string): boolean {
 export function displayPath(file: string): string {
   return isInside(process.cwd(), file) ? path.relative(process.cwd(), file) || '.' : file;
 }
+
+/** For relative paths with forward slashes. The empty path is the root. */
+export function isAtOrBelow(place: string, file: string): boolean {
+  return place === '' || file === place || file.startsWith(place.replace(/\/?$/, '/'));
+}

@@ -57,3 +57,8 @@ export function substitute(template: string, value: (name: string) => string | u
 export function shellQuote(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+/** Quoted only if it needs to be, for a command that a person is to type. */
+export function shellWord(text: string): string {
+  return /^[\w./-]+$/.test(text) ? text : shellQuote(text);
+}

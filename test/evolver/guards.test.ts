@@ -104,7 +104,7 @@ describe('writing', () => {
     'manifests/m.json',
     './Manifests/m.json',
   ];
-  const CLASHING = ['tools', 'systemprompt.md/x', 'SystemPrompt.md', 'Tools/other.ts'];
+  const CLASHING = ['tools', 'systemprompt.md/x', 'SystemPrompt.md', 'Tools/other.ts', 'src/index.ts'];
 
   test.each([...OUTSIDE, ...[...RESERVED, ...CLASHING].map((file) => `workspace/${file}`)])(
     '%j is refused',
@@ -186,8 +186,8 @@ describe('record_change', () => {
     [
       'other rules in place of the seed',
       [
-        write('workspace/new.md'),
-        call('replace', { path: REGISTRATION, old_string: 'systemprompt.md', new_string: 'new.md' }),
+        write('workspace/SOUL.md'),
+        call('replace', { path: REGISTRATION, old_string: 'systemprompt.md', new_string: 'SOUL.md' }),
         record(),
       ],
       /Put back/,

@@ -3,7 +3,7 @@ import type { TaskCheck } from '../../evaluation/check.js';
 import { readTasks, setAsideRefused, taskChecker, withBackend } from '../../evolution/preflight.js';
 import { EXIT } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
-import { count, listSome, oneLine, shellQuote } from '../../support/text.js';
+import { count, listSome, oneLine, shellWord } from '../../support/text.js';
 import { configure, type Invocation, present, withProgress } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import type { Line } from '../terminal.js';
@@ -15,7 +15,7 @@ export async function newTaskCommand(name: string, flags: SharedFlags, invocatio
   const dir = await scaffoldTask((await configure(flags, invocation)).dataset, name);
   present(flags, invocation, { task: name, dir }, () => [
     `Created ${displayPath(dir)}. Rewrite its instruction.md, environment/, solution/solve.sh and tests/test.sh, then run:`,
-    `  ahe tasks check ${shellQuote(displayPath(dir))}`,
+    `  ahe tasks check ${shellWord(displayPath(dir))}`,
   ]);
 }
 

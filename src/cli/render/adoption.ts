@@ -1,6 +1,6 @@
 import type { Adoption } from '../../evolution/adoption.js';
 import { displayPath } from '../../support/files.js';
-import { count, listSome, shellQuote } from '../../support/text.js';
+import { count, listSome, shellWord } from '../../support/text.js';
 import type { Line, Tone } from '../terminal.js';
 
 const DIFF_TONES: [RegExp, Tone][] = [
@@ -17,9 +17,8 @@ export function renderAdoption(adoption: Omit<Adoption, 'diff'>, run: string): L
   if (status === 'nothing_new') return [`There is nothing new for ${workspace} to adopt.`];
   if (status === 'waiting') {
     const why = edited.length > 0 ? `, and you have edited it (${listSome(edited)})` : '';
-    const name = /^[\w.-]+$/.test(run) ? run : shellQuote(run);
     return [
-      `${workspace} was left alone${why}. To bring in ${goods}: ahe adopt --run ${name}`,
+      `${workspace} was left alone${why}. To bring in ${goods}: ahe adopt --run ${shellWord(run)}`,
       ...(conflicts.length > 0 ? [`First merge ${listSome(conflicts)} by hand, and add --keep-mine.`] : []),
     ];
   }

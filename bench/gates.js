@@ -1,0 +1,79 @@
+// How quickly the commands that need no model start, and how audit scales. Run with `npm run bench:gates`.
+import { spawnSync } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpus, tmpdir } from 'node:os';
+import path from 'node:path';
+
+const REPEATS = 15;
+const root = path.join(import.meta.dirname, '..');
+const cli = path.join(root, 'dist/cli/main.js');
+const scratch = mkdtempSync(path.join(tmpdir(), 'ahe-bench-'));
+
+/** The seed, and then Python tools, their descriptions, skills and memories in equal shares. */
+function workspaceOf(files) {
+  const dir = path.join(scratch, String(files));
+  const write = (file, text) => {
+    mkdirSync(path.dirname(path.join(dir, file)), { recursive: true });
+    writeFileSync(path.join(dir, file), text);
+  };
+  cpSync(path.join(root, 'workspace/systemprompt.md'), path.join(dir, 'systemprompt.md'));
+  const prose = 'Read the task again before you finish.\n'.repeat(20);
+  for (let n = 0; n < files / 4; n += 1) {
+    write(`tools/tool_${n}.py`, `def tool_${n}():\n    return ${n}\n`);
+    write(
+      `tool_descriptions/tool_${n}.tool.yaml`,
+      `name: tool_${n}\ndescription: Tool ${n}.\ninput_schema:\n  type: object\n  properties:\n    a${n}: { type: string }\n`,
+    );
+    write(`skills/skill-${n}/SKILL.md`, `---\nname: skill-${n}\ndescription: Skill ${n}.\n---\n${prose}`);
+    write(`memory/topic-${n}.md`, prose);
+  }
+  return dir;
+}
+
+function time(args) {
+  const start = performance.now();
+  const { status, stderr } = spawnSync(process.execPath, args, { cwd: scratch, encoding: 'utf8', maxBuffer: 2 ** 28 });
+  if (status !== 0) throw new Error(`${args.join(' ')} exited with ${status}: ${stderr}`);
+  return performance.now() - start;
+}
+
+const audit = (files) => [cli, 'audit', workspaceOf(files), '--profile', 'generic'];
+const commands = {
+  bare: ['-e', '0'],
+  help: [cli, '--help'],
+  validate: [cli, 'validate', path.join(root, 'workspace')],
+  audit200: audit(200),
+  audit1100: audit(1100),
+  audit2000: audit(2000),
+};
+
+// Interleaved, so that a slow spell of the machine falls on every command alike.
+const samples = Object.fromEntries(Object.keys(commands).map((name) => [name, []]));
+for (let round = 0; round < REPEATS; round += 1) {
+  for (const [name, args] of Object.entries(commands)) samples[name].push(time(args));
+}
+rmSync(scratch, { recursive: true });
+const ms = Object.fromEntries(
+  Object.entries(samples).map(([name, times]) => [name, times.sort((a, b) => a - b)[REPEATS >> 1]]),
+);
+
+const rows = [
+  ['--help, against node -e 0', ms.help / ms.bare, 2],
+  ['validate on the seed, against node -e 0', ms.validate / ms.bare, 8],
+  ['audit of 2,000 files, against 200', ms.audit2000 / ms.audit200, 10],
+  [
+    'audit: the last 900 files, against the 900 before',
+    (ms.audit2000 - ms.audit1100) / (ms.audit1100 - ms.audit200),
+    1.5,
+  ],
+];
+console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0].model}; medians of ${REPEATS} runs`);
+console.log(
+  Object.entries(ms)
+    .map(([name, value]) => `${name} ${value.toFixed(0)} ms`)
+    .join(', '),
+);
+for (const [what, ratio, target] of rows) {
+  console.log(`${ratio <= target ? 'met   ' : 'MISSED'} ${ratio.toFixed(2)} (target ${target})  ${what}`);
+}
+if (rows.some(([, ratio, target]) => ratio > target)) process.exitCode = 1;

@@ -1,0 +1,70 @@
+import path from 'node:path';
+import { createInterface } from 'node:readline/promises';
+import { locateProject } from '../../config/project.js';
+import { type Claims, type DraftOptions, type DraftReport, draftManifest } from '../../manifests/draft.js';
+import type { Edit } from '../../manifests/edits.js';
+import { Interrupted } from '../../support/errors.js';
+import { displayPath, isInside } from '../../support/files.js';
+import { listSome, shellWord } from '../../support/text.js';
+import { type Invocation, present } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+import type { Line } from '../terminal.js';
+
+type Flags = SharedFlags & Omit<DraftOptions, 'workspace' | 'files' | 'ask'>;
+
+export async function newManifestCommand(files: string[], flags: Flags, invocation: Invocation): Promise<void> {
+  const { workspace, profile } = await locateProject({ dir: flags.workspace, config: flags.config });
+  const fromWorkspace = (file: string) =>
+    isInside(workspace, path.resolve(file)) ? path.relative(workspace, file) : path.normalize(file);
+  const report = await draftManifest({
+    ...flags,
+    workspace,
+    profile: flags.profile ?? profile,
+    files: files.map(fromWorkspace),
+    expectedFixes: flags.expectedFixes?.flatMap(taskNames),
+    atRiskRegressions: flags.atRiskRegressions?.flatMap(taskNames),
+    ask:
+      process.stdin.isTTY && invocation.terminal.isLive
+        ? (edit, known) => interview(edit, known, invocation)
+        : undefined,
+  });
+  present(flags, invocation, report, render);
+}
+
+function taskNames(text: string): string[] {
+  return text.split(/[,，]/).flatMap((name) => name.trim() || []);
+}
+
+async function interview(edit: Edit, known: Claims, { terminal }: Invocation): Promise<Claims> {
+  if (known.failureEvidence && known.rootCause && known.targetedFix && known.expectedFixes) return {};
+  terminal.note([{ text: `${edit.subtype} ${edit.component}`, tone: 'bold' }, `: ${listSome(edit.files)}`]);
+  const lines = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<never>((_, reject) =>
+    lines.once('close', () => reject(new Interrupted('No manifest was written.'))),
+  );
+  const ask = (question: string) => Promise.race([lines.question(`  ${question} `), closed]);
+  try {
+    return {
+      failureEvidence: known.failureEvidence ?? (await ask('What failed, and where is its trace?')),
+      rootCause: known.rootCause ?? (await ask('Why did it fail?')),
+      targetedFix: known.targetedFix ?? (await ask('How does this edit remove that cause?')),
+      expectedFixes: known.expectedFixes ?? taskNames(await ask('Which tasks will now pass?')),
+      atRiskRegressions: known.atRiskRegressions ?? taskNames(await ask('Which might break, if any?')),
+    };
+  } finally {
+    lines.close();
+  }
+}
+
+function render({ file, manifest, blanks }: DraftReport): Line[] {
+  const shown = displayPath(file);
+  return [
+    `Wrote ${shown}`,
+    ...manifest.changes.map(
+      ({ change_id, subtype, component, files = [] }) => `  ${change_id}  ${subtype} ${component}: ${listSome(files)}`,
+    ),
+    blanks.length > 0
+      ? `It is a draft. Fill in ${blanks.join(', ')}, set its status to "pending", then run: ahe validate ${shellWord(shown)}`
+      : 'Evaluate the harness, then run: ahe verify-manifest --results RESULTS --baseline BASELINE',
+  ];
+}

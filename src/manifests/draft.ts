@@ -1,0 +1,93 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { type Change, type Manifest, manifestPath, newManifest } from '../harness/manifest.js';
+import { listManifests, readManifest } from '../harness/manifest-file.js';
+import { detectProfile, loadProfile } from '../harness/profile.js';
+import { WorkTree } from '../harness/work-tree.js';
+import { InputError } from '../support/errors.js';
+import { displayPath, writeJson } from '../support/files.js';
+import { type Edit, findEdits } from './edits.js';
+
+/** What only a change's author can say. Whatever is left out stays blank in the draft. */
+export interface Claims {
+  summary?: string;
+  failureEvidence?: string;
+  rootCause?: string;
+  targetedFix?: string;
+  expectedFixes?: readonly string[];
+  atRiskRegressions?: readonly string[];
+}
+
+export interface DraftOptions extends Claims {
+  workspace: string;
+  /** Only these files or folders, from the workspace's root. */
+  files?: readonly string[];
+  profile?: string;
+  /** The git ref that the diff is taken from. The default is HEAD. */
+  base?: string;
+  author?: string;
+  iteration?: number;
+  out?: string;
+  /** Called for each change, to supply the claims that the options leave out. */
+  ask?(edit: Edit, known: Claims): Promise<Claims>;
+}
+
+export interface DraftReport {
+  file: string;
+  manifest: Manifest;
+  /** The fields that have yet to be filled in. While there are any, the status is `draft`. */
+  blanks: string[];
+}
+
+/** Writes a manifest for the harness edits that git shows and that no manifest accounts for yet. */
+export async function draftManifest(options: DraftOptions): Promise<DraftReport> {
+  const workspace = path.resolve(options.workspace);
+  const tree = await WorkTree.require(workspace);
+  const profile = options.profile ? await loadProfile(options.profile) : (await detectProfile(workspace)).profile;
+  const base = options.base ? await tree.forkPoint(options.base) : await tree.resolve('HEAD');
+  const readings = await Promise.all((await listManifests(workspace)).map(readManifest));
+  const existing = readings.filter((reading) => !reading.faults);
+  const added = (await tree.changesSince(base)).filter(({ kind }) => kind === 'create');
+  const earlier = existing.filter(({ file }) => added.some((each) => path.join(workspace, each.file) === file));
+
+  const edits = await findEdits({ workspace, tree, profile, base, earlier, only: options.files ?? [] });
+  if (edits.length === 0) {
+    throw new InputError(
+      `${displayPath(workspace)} has no harness edit since ${options.base ?? 'HEAD'} that lacks a manifest, by the ${profile.name} profile. ` +
+        'Edit a file first; for edits already committed, pass --base REF.',
+    );
+  }
+  const changes: Change[] = [];
+  for (const edit of edits)
+    changes.push(changeOf(edit, { ...options, ...(await options.ask?.(edit, options)) }, changes.length));
+  const iteration = options.iteration ?? Math.max(0, ...existing.map(({ manifest }) => manifest.iteration)) + 1;
+  const blanks = [...new Set(changes.flatMap(blanksOf))];
+  const manifest = newManifest(iteration, options.author ?? ((await tree.userName()) || 'unknown'), changes);
+  if (blanks.length > 0) manifest.verification.status = 'draft';
+
+  const file = options.out ? path.resolve(options.out) : path.join(workspace, manifestPath(manifest));
+  if (existsSync(file)) throw new InputError(`${displayPath(file)} already exists. Pass --out with another name.`);
+  await writeJson(file, manifest);
+  return { file, manifest, blanks };
+}
+
+function changeOf({ patch, ...edit }: Edit, claims: Claims, index: number): Change {
+  return {
+    change_id: `ch_${String(index + 1).padStart(3, '0')}`,
+    ...edit,
+    summary: claims.summary || undefined,
+    failure_evidence: claims.failureEvidence ?? '',
+    root_cause: claims.rootCause ?? '',
+    targeted_fix: claims.targetedFix ?? '',
+    predicted_impact: {
+      expected_fixes: [...new Set(claims.expectedFixes)],
+      at_risk_regressions: [...new Set(claims.atRiskRegressions)],
+    },
+    patch,
+  };
+}
+
+function blanksOf(change: Change): string[] {
+  const prose = (['failure_evidence', 'root_cause', 'targeted_fix'] as const).filter((field) => !change[field].trim());
+  return [...prose, ...(change.predicted_impact.expected_fixes.length === 0 ? ['expected_fixes'] : [])];
+}

@@ -1,0 +1,130 @@
+import path from 'node:path';
+import { applyPatch } from 'diff';
+import type { Component } from '../harness/components.js';
+import { unifiedDiff } from '../harness/diff.js';
+import type { Change } from '../harness/manifest.js';
+import { filesOf, type ManifestFile } from '../harness/manifest-file.js';
+import { componentIn, isRegistration, type Profile } from '../harness/profile.js';
+import { isHarnessPath } from '../harness/snapshot.js';
+import type { WorkTree } from '../harness/work-tree.js';
+import { isAtOrBelow } from '../support/files.js';
+import { parsedPatch, type Versions } from './revert-target.js';
+import { Obstacle, readWorkspaceText } from './workspace-text.js';
+
+/** The part of a manifest entry that comes from the diff. */
+export type Edit = Required<Pick<Change, 'component' | 'subtype' | 'file_path' | 'files'>> & Pick<Change, 'patch'>;
+
+interface FileEdit extends Versions {
+  file: string;
+  component?: Component;
+  /** False for a link or a binary file, which no patch can carry. */
+  isText: boolean;
+}
+
+export interface EditQuery {
+  workspace: string;
+  tree: WorkTree;
+  profile: Profile;
+  base?: string;
+  /** Files or folders, from the workspace's root. None means all. */
+  only: readonly string[];
+  /** Manifests that already account for some of the diff, oldest first. */
+  earlier: readonly ManifestFile[];
+}
+
+/** The harness edits since `base`, grouped so that each group could be reverted without the others. */
+export async function findEdits(query: EditQuery): Promise<Edit[]> {
+  const { tree, profile, base, only } = query;
+  const files: FileEdit[] = [];
+  for (const { file, kind } of await tree.changesSince(base)) {
+    const component = componentIn(profile, file);
+    if (!isHarnessPath(file) || !(component || isRegistration(profile, file))) continue;
+    if (only.length > 0 && !only.some((place) => isAtOrBelow(place, file))) continue;
+    const versions = await versionsOf(file, query);
+    const standIns = { before: kind === 'create' ? undefined : '', after: kind === 'delete' ? undefined : '' };
+    if (!versions || versions.before !== versions.after)
+      files.push({ file, component, isText: !!versions, ...(versions ?? standIns) });
+  }
+  return group(files).map(describe);
+}
+
+async function versionsOf(file: string, { workspace, tree, base, earlier }: EditQuery): Promise<Versions | undefined> {
+  try {
+    const after = await readWorkspaceText(workspace, file);
+    let before = base && (await tree.textAt(base, file));
+    if (before?.includes('\ufffd')) return undefined;
+    for (const change of earlier.flatMap(({ manifest }) => manifest.changes)) {
+      if (change.verdict === 'revert' && change.reverted_at) continue;
+      const patch = filesOf(change).includes(file) ? patchFor(file, change) : undefined;
+      const patched = patch && applyPatch(before ?? '', patch);
+      if (typeof patched === 'string') before = patch?.newFileName === '/dev/null' ? undefined : patched;
+    }
+    return { before, after };
+  } catch (error) {
+    if (error instanceof Obstacle) return undefined;
+    throw error;
+  }
+}
+
+function patchFor(file: string, { patch = '' }: Change) {
+  return parsedPatch(patch).find(
+    ({ oldFileName, newFileName }) => oldFileName === `a/${file}` || newFileName === `b/${file}`,
+  );
+}
+
+/** One group for each component. A tool's two halves go together, as does all that a changed registration may name. */
+function group(files: readonly FileEdit[]): FileEdit[][] {
+  const isReregistered = files.some(({ component }) => !component);
+  const isNamedInRegistration = ({ component, before, after }: FileEdit) =>
+    !component || (component !== 'long_term_memory' && (before === undefined || after === undefined));
+  const keyOf = ({ component }: FileEdit) => (component === 'tool_descriptions' ? 'tool_implementations' : component);
+  const bound = new Set(isReregistered ? files.filter(isNamedInRegistration).map(keyOf) : []);
+  const groups = new Map<Component | undefined, FileEdit[]>();
+  for (const edit of files) {
+    const key = bound.has(keyOf(edit)) ? undefined : keyOf(edit);
+    groups.set(key, [...(groups.get(key) ?? []), edit]);
+  }
+  return [...groups.values()];
+}
+
+function describe(files: readonly FileEdit[]): Edit {
+  const owned = files.filter(({ component }) => component);
+  const candidates = [...owned.filter(({ after }) => after !== undefined), ...owned, ...files];
+  const main =
+    candidates.find(({ component, after }) => component === 'tool_implementations' && after !== undefined) ??
+    candidates[0];
+  if (!main) throw new Error('A group of edits is empty');
+  const side = (which: keyof Versions) =>
+    new Map(
+      files.flatMap(({ file, [which]: text }) => (text === undefined ? [] : [[file, Buffer.from(text)] as const])),
+    );
+  const kind = main.before === undefined ? 'create' : main.after === undefined ? 'delete' : 'update';
+  return {
+    component: main.component ?? registeredComponent(main),
+    subtype: main.component ? kind : 'register',
+    file_path: main.file,
+    files: files.map(({ file }) => file),
+    patch: files.every(({ isText }) => isText) ? unifiedDiff(side('before'), side('after')) : undefined,
+  };
+}
+
+const SECTIONS: [RegExp, Component][] = [
+  [/^(middlewares?|hooks)$/, 'middleware'],
+  [/^tools$/, 'tool_implementations'],
+  [/^skills$/, 'skills'],
+  [/^sub_agents$/, 'sub_agents'],
+];
+
+/** For an edit to the registration alone: by the top-level key under which the two versions first part. */
+function registeredComponent({ file, before = '', after = '' }: FileEdit): Component {
+  const [shorter = [], longer = []] = [before, after]
+    .map((text) => text.split(/\r?\n/))
+    .sort((a, b) => a.length - b.length);
+  const parting = longer.findIndex((line, index) => line.trim() !== '' && line !== shorter[index]);
+  const topLevel = path.extname(file) === '.json' ? /^ {0,2}"(\w+)"/ : /^(\w+):/;
+  const key = longer
+    .slice(0, parting + 1)
+    .map((line) => topLevel.exec(line)?.[1])
+    .findLast(Boolean);
+  return SECTIONS.find(([pattern]) => pattern.test(key ?? ''))?.[1] ?? 'system_rules';
+}

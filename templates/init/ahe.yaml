@@ -1,0 +1,11 @@
+# Every key is optional, and flags beat them all.
+workspace: {{ workspace }}
+profile: {{ profile }}
+dataset: datasets/starter
+runs: runs
+
+# The key comes from OPENAI_API_KEY, in the environment or in .env.
+# model:
+#   name: my-model
+#   base_url: http://localhost:8000/v1
+#   price: { input: 1.00, cached_input: 0.10, output: 8.00 }  # dollars per million tokens
