@@ -1,0 +1,65 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { validate } from '../../src/audit/validate.js';
+import { PROFILE_NAMES } from '../../src/harness/profile.js';
+import { init } from '../../src/project/init.js';
+import { Project, taskFiles } from '../cli/project.js';
+import { addRule, loopScript } from '../cli/scripts.js';
+import { contents } from '../manifests/fixtures.js';
+import { folderWith } from '../sandbox/fixtures.js';
+
+async function emptyProject(): Promise<Project> {
+  const project = await Project.create([]);
+  for (const name of ['workspace', 'ahe.yaml']) rmSync(project.path(name), { recursive: true });
+  project.script = loopScript([[addRule('Know a.', 'needs-a')]]);
+  return project;
+}
+
+test.each(PROFILE_NAMES)('a new %s project loads and passes its own gate', async (profile) => {
+  const dir = folderWith();
+
+  expect((await init({ dir, profile })).obstacle).toBeUndefined();
+
+  expect(await validate({ dir })).toMatchObject({ ok: true });
+  expect(readdirSync(`${dir}/datasets/starter`)).toContain('fix-version-order');
+  expect((await init({ dir })).created).toEqual([]);
+});
+
+test('a new project evolves straight away', async () => {
+  const project = await emptyProject();
+  await project.result('init');
+
+  const summary = await project.result(
+    'evolve',
+    '--sandbox',
+    'process',
+    '--iterations',
+    '0',
+    '-k',
+    '1',
+    '--task',
+    'resolve-*',
+  );
+
+  expect(summary.seed).toMatchObject({ trials: 1, errors: 0 });
+});
+
+test("an agent's folder keeps its files, and only its harness is evolved", async () => {
+  const project = await emptyProject();
+  const own = { 'systemprompt.md': 'Mine. Today is a day.\n', '.gitignore': 'dist\n', 'src/app.ts': 'export {};\n' };
+  project.write({ ...own, ...taskFiles('needs-a') });
+
+  expect((await project.result('init')).created).toContain('tools/shell.ts');
+  expect(contents(project, '.')).toMatchObject(own);
+
+  await project.result('evolve', '--sandbox', 'process', '--dataset', 'tasks', '--run', 'r', '--policy', 'spec');
+  expect(project.read('systemprompt.md')).toContain('Know a.');
+  expect(project.git('runs/r/workspace', 'ls-files')).not.toMatch(/src|tasks|ahe\.yaml/);
+});
+
+test('an unknown profile makes nothing', async () => {
+  const project = await emptyProject();
+
+  expect((await project.ahe('init', 'new', '--profile', 'codecs')).code).toBe(2);
+  expect(readdirSync(project.dir)).not.toContain('new');
+});
