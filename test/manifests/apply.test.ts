@@ -108,7 +108,7 @@ test('a later change that does not load without the refuted one goes with it', a
   const project = await repository();
   const seed = project.read(REGISTRATION);
   project.write({
-    'workspace/middleware/lib.ts': 'export default {};',
+    'workspace/middleware/lib.ts': saying('Hello.'),
     'workspace/middleware/user.ts': "export { default } from './lib.js';",
   });
   append(project, REGISTRATION, 'middlewares:\n  - import: middleware.user');
