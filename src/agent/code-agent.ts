@@ -1,10 +1,10 @@
 import { type Harness, readHarness } from '../harness/harness.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { renderPrompt } from '../support/assets.js';
-import { InputError } from '../support/errors.js';
 import { substitute } from '../support/text.js';
 import { type Ending, Halt } from './ending.js';
-import { type Bundle, bundleHarness } from './isolate/bundle.js';
+import type { Bundle } from './isolate/bundle.js';
+import { loadCode } from './isolate/load.js';
 import { WorkspaceCode } from './isolate/workspace-code.js';
 import { type AgentSetup, runAgent } from './loop.js';
 import type { Machine } from './machine.js';
@@ -17,13 +17,7 @@ export interface LoadedHarness extends Harness {
 /** Throws an `InputError` that names the workspace file at fault. Workspace code runs only in the isolate. */
 export async function loadHarness(files: Snapshot): Promise<LoadedHarness> {
   const harness = readHarness(files);
-  const bundle = await bundleHarness(harness);
-  try {
-    await (await WorkspaceCode.start(harness, bundle)).close();
-  } catch (error) {
-    throw error instanceof Halt ? new InputError(error.message.replace(/(?<![.?])$/, '.')) : error;
-  }
-  return { ...harness, bundle };
+  return { ...harness, bundle: await loadCode(harness) };
 }
 
 export type CodeAgentSetup = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middleware'> & { machine: Machine };

@@ -7,7 +7,7 @@ import { type Registration, registrationFormat, toolDescriptionFormat } from './
 import { harnessId, type Snapshot, textOf } from './snapshot.js';
 
 export const MODULE_EXTENSIONS = ['.ts', '.js', '.mts', '.mjs'];
-const MODEL_KEY = /^(llm(_config)?|model(_name)?|api_key|base_url|temperature|reasoning_effort|max_tokens)$/;
+export const MODEL_KEY = /^(llm(_config)?|model(_name)?|api_key|base_url|temperature|reasoning_effort|max_tokens)$/;
 
 /** An export of a workspace module, and the parameters that it is given. */
 export interface Binding {
@@ -36,6 +36,8 @@ export interface Harness {
   tools: HarnessTool[];
   middleware: (Binding & { name: string })[];
 }
+
+export type HarnessCode = Pick<Harness, 'files' | 'tools' | 'middleware'>;
 
 /** Throws an `InputError` that names the workspace file at fault. */
 export function readHarness(files: Snapshot): Harness {
@@ -98,7 +100,7 @@ function readTool(files: Snapshot, entry: NonNullable<Registration['tools']>[num
   return { ...binding, name, description, inputSchema: input_schema, descriptionFile: file };
 }
 
-/** Reads `tools.shell:run` or `./tools/shell.ts:run`. With no export named: the default, or the file's namesake. */
+/** Reads `tools.shell:run` or `./tools/shell.ts:run`. */
 function bind(files: Snapshot, reference: string, params: Binding['params'] | null = null, source: string): Binding {
   const [module = '', exported] = reference.split(':');
   const stems = [path.posix.normalize(module), module.replaceAll('.', '/')];
@@ -111,9 +113,14 @@ function bind(files: Snapshot, reference: string, params: Binding['params'] | nu
         'A binding like tools.shell:run means the export `run` of tools/shell.ts.',
     );
   }
+  return { file, exports: exportsFor(file, exported), params: params ?? {} };
+}
+
+/** With no export named: the default, or the file's namesake. */
+export function exportsFor(file: string, exported?: string): string[] {
   const stem = path.posix.parse(file).name;
   const camelCase = stem.replace(/[-_](.)/g, (_, letter: string) => letter.toUpperCase());
-  return { file, exports: exported ? [exported] : [...new Set(['default', stem, camelCase])], params: params ?? {} };
+  return exported ? [exported] : [...new Set(['default', stem, camelCase])];
 }
 
 function existing(files: Snapshot, named: string, what: string): string {

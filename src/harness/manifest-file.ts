@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { FileFault, readDocument } from '../support/faults.js';
 import { displayPath, ifPresent } from '../support/files.js';
-import { lineInJson, parseJson } from '../support/json.js';
+import { linesInJson, parseJson } from '../support/json.js';
 import { asWritten, isRecord, type Schema } from '../support/schema.js';
 import { type Change, type Manifest, manifestFormat } from './manifest.js';
 import { fromResearchDialect, isResearchDialect, researchManifestFormat } from './research-manifest.js';
@@ -35,7 +35,7 @@ export async function readManifest(file: string): Promise<ManifestReading> {
     const value = parseJson(text, displayPath(file));
     const faults: FileFault[] = [];
     const complain: Complain = (at, problem, fix) => {
-      faults.push(new FileFault(displayPath(file), problem, fix, { line: lineInJson(text, at) }));
+      faults.push(new FileFault(displayPath(file), problem, fix, { line: linesInJson(text)(at) }));
     };
     const research = isResearchDialect(value) ? checked(researchManifestFormat, value, complain) : undefined;
     const manifest = isResearchDialect(value)

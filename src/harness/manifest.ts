@@ -47,6 +47,7 @@ const change = {
     patch: { ...text, description: "The change as a unified diff, with paths from the workspace's root." },
     harness: { ...text, description: 'The id of the harness just after the change.' },
     summary: text,
+    goal: { ...text, description: '`cost` for a change that is meant to lower cost, and need fix nothing.' },
     failure_evidence: filled,
     root_cause: filled,
     targeted_fix: filled,

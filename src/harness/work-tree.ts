@@ -79,6 +79,10 @@ export class WorkTree {
     return this.git(['cat-file', '--filters', object]);
   }
 
+  async filesAt(commit: string, folder: string): Promise<string[]> {
+    return (await this.git(['ls-tree', '-r', '-z', '--name-only', commit, '--', folder])).split('\0').filter(Boolean);
+  }
+
   /** Newest first. */
   async commitsTouching(file: string, filter: 'any' | 'adding' = 'any'): Promise<string[]> {
     const only = filter === 'adding' ? ['--diff-filter=A'] : [];

@@ -10,8 +10,8 @@ import { requireRun } from '../evolution/run.js';
 import type { RunSummary } from '../evolution/summary.js';
 import type { AheEvent } from '../support/events.js';
 
-export * from '../audit/audit.js';
-export * from '../audit/validate.js';
+export { type AuditOptions, type AuditReport, audit, type ComponentReport, type Finding } from '../audit/audit.js';
+export { type ValidateOptions, type ValidationReport, validate } from '../audit/validate.js';
 export type { Component } from '../harness/components.js';
 export type { Change, Manifest } from '../harness/manifest.js';
 export { type Claims, type DraftOptions, type DraftReport, draftManifest } from '../manifests/draft.js';

@@ -86,8 +86,7 @@ async function missingFrom(workspace: string, profile: Profile): Promise<Map<str
   const seed = await readSnapshot(assetPath('workspace'));
   const files = new Map<string, string>();
   const rulesFile =
-    RULES_NAMES[profile.name] ??
-    (componentIn(profile, SEED_RULES) ? SEED_RULES : profile.check.system_rules?.files?.[0]);
+    RULES_NAMES[profile.name] ?? (componentIn(profile, SEED_RULES) ? SEED_RULES : profile.check.system_rules?.files[0]);
   if (!present.has('system_rules') && rulesFile) files.set(rulesFile, textOf(seed, SEED_RULES) ?? '');
   const isRegistered = REGISTRATION_FILES.some((file) => existsSync(path.join(workspace, file)));
   if (!isRegistered && !existsSync(path.join(workspace, 'tool_descriptions'))) {

@@ -33,9 +33,11 @@ export function parseJson(text: string, file: string): unknown {
   return JSON.parse(text);
 }
 
-/** The line of the value at `path`, or else of the nearest value around it. */
-export function lineInJson(text: string, path: JSONPath): number {
+/** Finds the line of the value at a path, or else of the nearest value around it. */
+export function linesInJson(text: string): (path: JSONPath) => number {
   const tree = parseTree(text);
-  const nodes = path.map((_, index) => tree && findNodeAtLocation(tree, path.slice(0, index + 1)));
-  return text.slice(0, nodes.findLast(Boolean)?.offset ?? 0).split('\n').length;
+  return (path) => {
+    const nodes = path.map((_, index) => tree && findNodeAtLocation(tree, path.slice(0, index + 1)));
+    return text.slice(0, nodes.findLast(Boolean)?.offset ?? 0).split('\n').length;
+  };
 }

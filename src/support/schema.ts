@@ -40,9 +40,13 @@ export class Schema<T> {
   }
 }
 
+/** Made on first use and kept, as compiling the meta-schema costs far more than any one check. */
+let metaChecker: Ajv | undefined;
+
 /** Why a schema that someone else wrote is not a JSON Schema, if it is not. */
 export function schemaFault(definition: SchemaObject): string | undefined {
-  const ajv = new Ajv({ strict: false });
+  metaChecker ??= new Ajv({ strict: false, code: { optimize: false } });
+  const ajv = metaChecker;
   const { $schema: _dialect, ...keywords } = definition;
   if (!ajv.validateSchema(keywords)) return ajv.errorsText(ajv.errors?.slice(0, 1), { dataVar: '' });
   try {
@@ -54,7 +58,7 @@ export function schemaFault(definition: SchemaObject): string | undefined {
 
 function compile(definition: SchemaObject): ValidateFunction {
   const options = { allErrors: true, verbose: true, strict: false, validateSchema: false, validateFormats: false };
-  return new Ajv({ ...options, logger: false }).compile(definition);
+  return new Ajv({ ...options, logger: false, meta: false, code: { optimize: false } }).compile(definition);
 }
 
 function describe(error: ErrorObject): string {

@@ -1,6 +1,6 @@
 import { SourceMap } from 'node:module';
 import type { BuildFailure } from 'esbuild';
-import type { Harness } from '../../harness/harness.js';
+import type { HarnessCode } from '../../harness/harness.js';
 import { InputError } from '../../support/errors.js';
 import { GUEST, NAMESPACE, onlyFrom } from './imports.js';
 
@@ -15,7 +15,7 @@ export interface Bundle {
   locate(stack: string): string | undefined;
 }
 
-export async function bundleHarness({ files, tools, middleware }: Harness): Promise<Bundle> {
+export async function bundleHarness({ files, tools, middleware }: HarnessCode): Promise<Bundle> {
   const modules = [...new Set([...tools, ...middleware].map(({ file }) => file))];
   const entry = [
     `import { serve } from ${JSON.stringify(GUEST)};`,

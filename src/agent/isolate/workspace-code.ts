@@ -1,4 +1,4 @@
-import type { Binding, Harness } from '../../harness/harness.js';
+import type { Binding, HarnessCode } from '../../harness/harness.js';
 import type { AssistantMessage } from '../../model/model.js';
 import { Schema } from '../../support/schema.js';
 import { didYouMean } from '../../support/text.js';
@@ -70,7 +70,7 @@ export class WorkspaceCode {
   ) {}
 
   /** Throws a `Halt` when a module fails to load or does not export what is registered. */
-  static async start(harness: Harness, bundle: Bundle): Promise<WorkspaceCode> {
+  static async start(harness: HarnessCode, bundle: Bundle): Promise<WorkspaceCode> {
     const messages = new MessageTable();
     const services = new ContextServices(messages);
     const code = new WorkspaceCode(await Isolate.start(bundle, services), services, messages);

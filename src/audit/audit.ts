@@ -1,0 +1,24 @@
+import { GitFailure } from '../harness/git.js';
+import { findUnrecordedEdits } from './checks/coverage.js';
+import { inOrder, warning } from './finding.js';
+import { type AuditOptions, type AuditReport, inspect } from './inspect.js';
+
+export type { Finding } from './finding.js';
+export type { AuditOptions, AuditReport, ComponentReport } from './inspect.js';
+
+/** Scores a workspace and lists its faults. It throws only when there is nothing to report on. */
+export async function audit(options: AuditOptions = {}): Promise<AuditReport> {
+  const { report, survey, manifests } = await inspect(options);
+  const unrecorded = await findUnrecordedEdits(survey, manifests).catch((failure) => {
+    if (!(failure instanceof GitFailure)) throw failure;
+    return [
+      warning(
+        'edit-without-manifest',
+        { file: '.' },
+        `edits could not be checked: ${failure.message}`,
+        'Mend that, and audit again.',
+      ),
+    ];
+  });
+  return { ...report, findings: inOrder([...report.findings, ...unrecorded]) };
+}

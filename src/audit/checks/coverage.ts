@@ -1,0 +1,97 @@
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { parse as parseToml } from 'smol-toml';
+import { MODEL_KEY } from '../../harness/harness.js';
+import { filesOf, type ManifestReading } from '../../harness/manifest-file.js';
+import { componentIn, isRegistration } from '../../harness/profile.js';
+import { isHarnessPath } from '../../harness/snapshot.js';
+import { WorkTree } from '../../harness/work-tree.js';
+import { decodeText, isAtOrBelow } from '../../support/files.js';
+import { isRecord } from '../../support/schema.js';
+import { parseYaml } from '../../support/yaml.js';
+import { error, type Finding, lineAt } from '../finding.js';
+import type { Survey } from '../survey.js';
+
+/** Every harness file changed since `ref` must be named by a manifest added since then, and the model must be the same. */
+export async function checkCoverage(
+  survey: Survey,
+  manifests: readonly ManifestReading[],
+  ref: string,
+): Promise<Finding[]> {
+  const tree = await WorkTree.require(survey.dir);
+  const base = await tree.forkPoint(ref);
+  const models = await Promise.all(survey.profile.registration.map((file) => checkModel(file, survey, tree, base)));
+  return [...(await uncovered(survey, manifests, tree, base)), ...models.flat()];
+}
+
+/** With no ref to go by: the edits since the last commit that touched a manifest, or else those not yet committed. */
+export async function findUnrecordedEdits(survey: Survey, manifests: readonly ManifestReading[]): Promise<Finding[]> {
+  const tree = await WorkTree.find(survey.dir);
+  const base = (await tree?.commitsTouching('manifests'))?.[0] ?? (await tree?.resolve('HEAD'));
+  const findings = tree && base ? await uncovered(survey, manifests, tree, base) : [];
+  return findings.map((finding) => ({ ...finding, severity: 'warning' }));
+}
+
+async function uncovered(
+  survey: Survey,
+  manifests: readonly ManifestReading[],
+  tree: WorkTree,
+  base: string,
+): Promise<Finding[]> {
+  const { profile, dir } = survey;
+  const changes = await tree.changesSince(base);
+  const changed = new Set(changes.map(({ file }) => file));
+  const older = new Set(await tree.filesAt(base, 'manifests'));
+  const named: string[] = [];
+  for (const { file, manifest } of manifests) {
+    const relative = path.relative(dir, file);
+    // An older manifest speaks only for the changes added to it, and for the undoing of those that it refuted.
+    const was = older.has(relative) ? (changed.has(relative) ? await tree.textAt(base, relative) : undefined) : '';
+    const isNews = ({ change_id, verdict }: { change_id: string; verdict?: string }) =>
+      was !== undefined && (!was.includes(JSON.stringify(change_id)) || verdict === 'revert');
+    named.push(...(manifest?.changes.filter(isNews).flatMap(filesOf) ?? []));
+  }
+  const exact = new Set(named);
+  const folders = named.filter((place) => !changed.has(place));
+  const isHarness = (file: string) =>
+    isHarnessPath(file) && (componentIn(profile, file) || isRegistration(profile, file) || survey.files.has(file));
+  return changes
+    .filter(({ file }) => isHarness(file) && !exact.has(file) && !folders.some((place) => isAtOrBelow(place, file)))
+    .map(({ file, kind }) =>
+      error(
+        'edit-without-manifest',
+        { file },
+        `it was ${kind}d, and no new manifest names it`,
+        'Run `ahe manifest new`, with --base if the edit is committed.',
+      ),
+    );
+}
+
+async function checkModel(file: string, survey: Survey, tree: WorkTree, base: string): Promise<Finding[]> {
+  const earlier = await tree.textAt(base, file);
+  const text = survey.text(file);
+  const [before, after] = [settingsIn(file, decodeText(Buffer.from(earlier ?? ''))), settingsIn(file, text)];
+  if (earlier === undefined && survey.profile.name === 'nexau') return [];
+  if (!before || !after) return [];
+  const isModel = (key: string) => MODEL_KEY.test(key) || /^model_(provider|reasoning_effort)$/.test(key);
+  return Object.keys({ ...before, ...after })
+    .filter((key) => isModel(key) && !isDeepStrictEqual(before[key], after[key]))
+    .map((key) =>
+      error(
+        'model-changed',
+        { file, line: lineAt(text, text.indexOf(key)) },
+        `the edit changes ${key}, and the model must stay fixed`,
+        'Put it back.',
+      ),
+    );
+}
+
+/** A file that does not parse has its own finding. JSON is read as the YAML that it is. */
+function settingsIn(file: string, text: string): Record<string, unknown> | undefined {
+  try {
+    const content = file.endsWith('.toml') ? parseToml(text) : (parseYaml(text, file) ?? {});
+    return isRecord(content) ? content : undefined;
+  } catch {
+    return undefined;
+  }
+}

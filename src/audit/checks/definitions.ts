@@ -1,0 +1,65 @@
+import path from 'node:path';
+import { isRecord } from '../../support/schema.js';
+import { parseYaml } from '../../support/yaml.js';
+import { error, type Finding, fromFault, warning } from '../finding.js';
+import type { Survey } from '../survey.js';
+
+export function frontMatter(text: string): string | undefined {
+  return /^---[ \t]*\n[\s\S]*?(?=^---[ \t]*$)/m.exec(text.startsWith('---') ? text : '')?.[0];
+}
+
+/** Skills and sub-agents. */
+export function checkDefinitions(survey: Survey): Finding[] {
+  const skills = survey.filled('skills').filter((file) => file.endsWith('.md'));
+  const agents = survey.filled('sub_agents');
+  return [
+    ...skills.flatMap((file) => checkFrontMatter('invalid-skill', file, survey.text(file))),
+    ...agents.flatMap((file) =>
+      (file.endsWith('.md') ? checkFrontMatter : checkConfig)('invalid-sub-agent', file, survey.text(file)),
+    ),
+    ...(['skills', 'sub_agents'] as const).flatMap((component) => foldersWithoutIndicator(survey, component)),
+  ];
+}
+
+function checkFrontMatter(rule: string, file: string, text: string): Finding[] {
+  // Read by line, as the agents do: a description with a colon in it is common, and is not YAML.
+  const block = frontMatter(text) ?? '';
+  const missing = ['name', 'description'].filter(
+    (key) => !new RegExp(`^${key}:[ \\t]*(\\n[ \\t]+)?["']?[^\\s"']`, 'm').test(block),
+  );
+  if (missing.length === 0) return [];
+  const fix = 'Start the file with a block between --- lines that gives name and description.';
+  return [error(rule, { file, line: 1 }, `its front matter has no ${missing.join(' or ')}`, fix)];
+}
+
+function checkConfig(rule: string, file: string, text: string): Finding[] {
+  try {
+    return isRecord(parseYaml(text, file))
+      ? []
+      : [error(rule, { file, line: 1 }, 'it is not a map of settings', 'Write key: value lines.')];
+  } catch (fault) {
+    return [fromFault(rule, file, fault)];
+  }
+}
+
+function foldersWithoutIndicator(survey: Survey, component: 'skills' | 'sub_agents'): Finding[] {
+  const { dirs = [], indicators = [] } = survey.profile.check[component] ?? {};
+  if (indicators.length === 0) return [];
+  const folderOf = (file: string) =>
+    dirs.flatMap((dir) =>
+      file.startsWith(`${dir}/`) && path.posix.dirname(file) !== dir
+        ? file.slice(0, file.indexOf('/', dir.length + 1))
+        : [],
+    );
+  const marked = new Set(survey.members(component).flatMap(folderOf));
+  const unmarked = [...new Set([...survey.files.keys()].flatMap(folderOf))].filter((folder) => !marked.has(folder));
+  const rule = component === 'skills' ? 'invalid-skill' : 'invalid-sub-agent';
+  return unmarked.map((file) =>
+    warning(
+      rule,
+      { file },
+      `it has no ${indicators.join(' or ')}, so nothing loads it`,
+      'Add one, or delete the folder.',
+    ),
+  );
+}

@@ -1,0 +1,109 @@
+import path from 'node:path';
+import type { BuildFailure } from 'esbuild';
+import { type Binding, exportsFor, MODULE_EXTENSIONS } from '../../harness/harness.js';
+import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
+import { InputError } from '../../support/errors.js';
+import { error, type Finding } from '../finding.js';
+import type { Survey } from '../survey.js';
+import type { Wire, Wiring } from '../wiring.js';
+
+/** When a set of modules fails, each is tried alone to find all at fault. This many findings are enough. */
+const MOST_FAULTS = 20;
+
+type Module = Binding & { isTool: boolean };
+
+const isScript = (file: string) => MODULE_EXTENSIONS.includes(path.extname(file));
+
+/** Scripts written for ahe's API are loaded, in the isolate. Other scripts are parsed, and Python is only read. */
+export async function checkModules(
+  survey: Survey,
+  wiring: Wiring | undefined,
+  pairedTools: readonly string[],
+): Promise<Finding[]> {
+  const moduleOf = (file: string, isTool: boolean, exported?: string) => ({
+    file,
+    isTool,
+    exports: exportsFor(file, exported),
+    params: {},
+  });
+  const wires = (wiring?.wires ?? []).filter(
+    ({ component, isDisabled }) => /^(middleware|tool_impl)/.test(component) && !isDisabled,
+  );
+  const registered = wires.flatMap(({ file, component, exported }) =>
+    file ? moduleOf(file, component !== 'middleware', exported) : [],
+  );
+  const byConvention = [
+    ...pairedTools.map((file) => moduleOf(file, true)),
+    ...survey
+      .filled('middleware')
+      .filter((file) => /^middleware\/[^/_][^/]*$/.test(file))
+      .map((file) => moduleOf(file, false)),
+  ];
+  const loaded = (!wiring && survey.profile.name === 'generic' ? byConvention : registered).filter(({ file }) =>
+    isScript(file),
+  );
+  const loadedFiles = new Set(loaded.map(({ file }) => file));
+  const others = [...survey.filled('tool_implementations'), ...survey.filled('middleware')].filter(
+    (file) => isScript(file) && !loadedFiles.has(file),
+  );
+  return [
+    ...wires.flatMap((wire) => checkPythonExport(wire, survey)),
+    ...(await load(loaded, survey)),
+    ...(await Promise.all(others.map((file) => parse(file, survey.text(file))))).flat(),
+  ];
+}
+
+function checkPythonExport({ file, exported, at }: Wire, survey: Survey): Finding[] {
+  if (!file?.endsWith('.py') || !exported) return [];
+  const text = survey.text(file);
+  if (/import +\*/.test(text) || text.split(/\W+/).includes(exported.split('.')[0] ?? '')) return [];
+  return [error('broken-registration', at, `${file} does not define ${exported}`, 'Define it, or mend the binding.')];
+}
+
+async function load(modules: readonly Module[], survey: Survey): Promise<Finding[]> {
+  if (modules.length === 0 || !(await faultOf(modules, survey.files))) return [];
+  // A module may import from a folder that the profile does not name.
+  const whole = await readSnapshot(survey.dir).catch((fault) =>
+    fault instanceof InputError ? survey.files : Promise.reject(fault),
+  );
+  const findings = new Map<string, Finding>();
+  for (const module of modules) {
+    const fault = findings.size < MOST_FAULTS ? await faultOf([module], whole) : undefined;
+    const [, file = module.file, line] = /([^\s(:]+\.m?[jt]s):(\d+)/.exec(fault ?? '') ?? [];
+    const message = fault?.replace(`${file}:${line}: `, '').replace(/\.$/, '');
+    const place = { file, line: line ? Number(line) : undefined };
+    if (message)
+      findings.set(
+        `${file}${message}`,
+        error('module-does-not-load', place, message, 'Mend it; docs/harness.md has the API.'),
+      );
+  }
+  return [...findings.values()];
+}
+
+async function faultOf(modules: readonly Module[], files: Snapshot): Promise<string | undefined> {
+  const { loadCode } = await import('../../agent/isolate/load.js');
+  const named = modules.map((module) => ({ ...module, name: path.posix.parse(module.file).name }));
+  const tools = named
+    .filter(({ isTool }) => isTool)
+    .map((tool) => ({ ...tool, description: '', inputSchema: {}, descriptionFile: '' }));
+  try {
+    await loadCode({ files, tools, middleware: named.filter(({ isTool }) => !isTool) });
+    return undefined;
+  } catch (fault) {
+    if (fault instanceof InputError) return fault.message;
+    throw fault;
+  }
+}
+
+async function parse(file: string, text: string): Promise<Finding[]> {
+  const { transform } = await import('esbuild');
+  try {
+    await transform(text, { loader: file.endsWith('ts') ? 'ts' : 'js', logLevel: 'silent' });
+    return [];
+  } catch (failure) {
+    const [first] = (failure as Partial<BuildFailure>).errors ?? [];
+    if (!first) throw failure;
+    return [error('module-does-not-load', { file, line: first.location?.line }, first.text, 'Mend the syntax.')];
+  }
+}

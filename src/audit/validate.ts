@@ -1,0 +1,70 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { isFolder } from '../config/file.js';
+import { locateProject } from '../config/project.js';
+import { readManifest } from '../harness/manifest-file.js';
+import { InputError } from '../support/errors.js';
+import { displayPath } from '../support/files.js';
+import { checkManifest } from './checks/manifests.js';
+import { secretsIn } from './checks/secrets.js';
+import { error, type Finding, inOrder } from './finding.js';
+import { type AuditOptions, type AuditReport, inspect } from './inspect.js';
+
+export interface ValidateOptions extends AuditOptions {
+  /** A workspace, a project that holds one, or a single manifest file. */
+  dir?: string;
+  minScore?: number;
+  /** A git ref. Every harness file changed since then must be named by a new manifest. */
+  base?: string;
+  /** Makes vague evidence an error. */
+  strict?: boolean;
+}
+
+/** For a single manifest, `workspace` is the folder that it lies in, and there is no profile or score. */
+export interface ValidationReport extends Partial<Pick<AuditReport, 'profile' | 'profile_reason' | 'score'>> {
+  /** Whether no finding is an error. */
+  ok: boolean;
+  workspace: string;
+  findings: Finding[];
+}
+
+export async function validate(options: ValidateOptions = {}): Promise<ValidationReport> {
+  const { dir = '.', minScore = 0, base } = options;
+  if (existsSync(dir) && !isFolder(dir)) return validateManifest(path.resolve(dir), options);
+  const { report, survey, manifests } = await inspect(options);
+  const { workspace, profile, profile_reason, score } = report;
+  const findings = [...report.findings];
+  if (base !== undefined)
+    findings.push(...(await (await import('./checks/coverage.js')).checkCoverage(survey, manifests, base)));
+  if (score < minScore) {
+    findings.push(
+      error(
+        'low-score',
+        { file: '.' },
+        `the score is ${score}, which is under ${minScore}`,
+        '`ahe audit` shows what is absent.',
+      ),
+    );
+  }
+  return { ...conclude(findings), workspace, profile, profile_reason, score };
+}
+
+async function validateManifest(file: string, options: ValidateOptions): Promise<ValidationReport> {
+  if (options.base !== undefined || options.minScore !== undefined) {
+    throw new InputError(
+      `--base and --min-score are about a workspace, and ${displayPath(file)} is a file. Name a folder.`,
+    );
+  }
+  const { runs, secrets } = await locateProject({ ...options, dir: '.' });
+  const dir = path.dirname(file);
+  const reading = await readManifest(file);
+  const findings = await checkManifest(reading, { dir, runs, strict: options.strict });
+  return {
+    ...conclude([...findings, ...secretsIn(path.basename(file), reading.faults ? '' : reading.text, secrets)]),
+    workspace: dir,
+  };
+}
+
+function conclude(findings: readonly Finding[]) {
+  return { ok: findings.every(({ severity }) => severity !== 'error'), findings: inOrder(findings) };
+}

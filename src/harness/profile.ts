@@ -1,0 +1,144 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import type { FromSchema } from 'json-schema-to-ts';
+import { assetPath } from '../support/assets.js';
+import { InputError } from '../support/errors.js';
+import { readDocument } from '../support/faults.js';
+import { displayPath, isAtOrBelow } from '../support/files.js';
+import { asWritten, Schema } from '../support/schema.js';
+import { didYouMean } from '../support/text.js';
+import { parseYaml } from '../support/yaml.js';
+import { COMPONENTS, type Component, REGISTRATION_FILES } from './components.js';
+
+export const PROFILE_NAMES = ['generic', 'hermes', 'openclaw', 'codex', 'claude-code', 'nexau'] as const;
+
+const place = {
+  type: 'string',
+  pattern: '^(?!/)(?!(.*/)?\\.\\.(/|$)).+',
+  description: 'Inside the workspace.',
+} as const;
+const places = { type: 'array', items: place } as const;
+const oneOrMore = { anyOf: [place, places] } as const;
+
+const check = {
+  type: 'object',
+  properties: {
+    files: { ...places, description: 'Any of these makes the component present.' },
+    dir: oneOrMore,
+    extensions: { type: 'array', items: { type: 'string' }, description: 'The files in dir that count.' },
+    indicator: { ...oneOrMore, description: 'The file that makes a folder in dir count.' },
+    required: { type: 'boolean' },
+    weight: { type: 'number', minimum: 0, description: 'By default, 2 if required and 1 if not.' },
+  },
+} as const;
+
+export const profileSchema = {
+  title: 'A profile: where one kind of agent keeps its components',
+  type: 'object',
+  required: ['check'],
+  properties: {
+    name: { type: 'string' },
+    description: { type: 'string' },
+    registration: { ...places, description: 'By default, code_agent.yaml and agent.yaml.' },
+    check: {
+      type: 'object',
+      minProperties: 1,
+      additionalProperties: false,
+      properties: {
+        system_rules: check,
+        tool_descriptions: check,
+        tool_implementations: check,
+        middleware: check,
+        skills: check,
+        sub_agents: check,
+        long_term_memory: check,
+      },
+    },
+  },
+} as const;
+
+const profileFormat = new Schema<FromSchema<typeof profileSchema>>(profileSchema);
+
+export interface ComponentCheck {
+  files: string[];
+  dirs: string[];
+  extensions: string[];
+  indicators: string[];
+  required: boolean;
+  weight: number;
+}
+
+export interface Profile {
+  name: string;
+  registration: string[];
+  check: Partial<Record<Component, ComponentCheck>>;
+}
+
+export async function loadProfile(nameOrFile: string): Promise<Profile> {
+  const isBuiltIn = PROFILE_NAMES.some((name) => name === nameOrFile);
+  const file = isBuiltIn ? assetPath(`profiles/${nameOrFile}.yaml`) : path.resolve(nameOrFile);
+  if (!existsSync(file)) {
+    const hint =
+      didYouMean(nameOrFile, PROFILE_NAMES) ?? `Name a profile file, or one of: ${PROFILE_NAMES.join(', ')}.`;
+    throw new InputError(`There is no profile ${nameOrFile}. ${hint}`);
+  }
+  const parsed = parseYaml(await readDocument(file), displayPath(file));
+  // Ours are checked by a test, which spares every command the cost of compiling the schema.
+  const written = isBuiltIn
+    ? (parsed as FromSchema<typeof profileSchema>)
+    : profileFormat.parse(asWritten(parsed, profileSchema), displayPath(file));
+  const tidy = (given: string | string[] = []) => [given].flat().map((each) => path.posix.join(each, '.'));
+  const checks = Object.entries(written.check).map(
+    ([component, { files, dir, extensions = [], indicator, required = false, weight }]) => [
+      component,
+      {
+        files: tidy(files),
+        dirs: tidy(dir),
+        extensions,
+        indicators: tidy(indicator),
+        required,
+        weight: weight ?? (required ? 2 : 1),
+      },
+    ],
+  );
+  const registration = tidy(written.registration ?? REGISTRATION_FILES);
+  return { name: written.name ?? path.parse(file).name, registration, check: Object.fromEntries(checks) };
+}
+
+/** The first of these whose mark is there. A HARNESS.md layout comes before the agents that only add a rules file. */
+const MARKS: [string, (typeof PROFILE_NAMES)[number]][] = [
+  ['code_agent.yaml', 'generic'],
+  ['agent.yaml', 'generic'],
+  ['.claude', 'claude-code'],
+  ['.codex', 'codex'],
+  ['.agents', 'codex'],
+  ['.openclaw', 'openclaw'],
+  ['IDENTITY.md', 'openclaw'],
+  ['.hermes', 'hermes'],
+  ['systemprompt.md', 'generic'],
+  ['tool_descriptions', 'generic'],
+  ['SOUL.md', 'generic'],
+  ['AGENTS.md', 'codex'],
+  ['CLAUDE.md', 'claude-code'],
+];
+
+export async function detectProfile(dir: string): Promise<{ profile: Profile; reason: string }> {
+  const [mark, name = 'generic'] = MARKS.find(([file]) => existsSync(path.join(dir, file))) ?? [];
+  if (mark && REGISTRATION_FILES.includes(mark)) {
+    const key = /^(llm_config|tracers):/m.exec(await readDocument(path.join(dir, mark)))?.[1];
+    if (key) return { profile: await loadProfile('nexau'), reason: `${mark} has ${key}` };
+  }
+  return { profile: await loadProfile(name), reason: mark ? `it has ${mark}` : 'no other fits' };
+}
+
+/** By the path alone, so that a deleted file has one too. Whatever lies in a component's folder belongs to it. */
+export function componentIn({ check }: Profile, file: string): Component | undefined {
+  return (
+    COMPONENTS.find((component) => check[component]?.files.includes(file)) ??
+    COMPONENTS.find((component) => check[component]?.dirs.some((dir) => dir !== file && isAtOrBelow(dir, file)))
+  );
+}
+
+export function isRegistration({ registration }: Profile, file: string): boolean {
+  return registration.includes(file);
+}
