@@ -15,7 +15,7 @@ export function parseYaml(text: string, file: string, { numbersAsText = false } 
     value = JSON.parse(JSON.stringify(parse(text, { customTags, merge: true, logLevel: 'error' })));
   } catch (error) {
     // The lines after the first quote the file, which may hold a key.
-    const cause = messageOf(error).replace(/:?\n[\s\S]*/, '');
+    const cause = messageOf(error).replace(/( at line \d+, column \d+)?:?\n[\s\S]*/, '');
     const { line, col: column } = (error instanceof YAMLError && error.linePos?.[0]) || {};
     throw new FileFault(file, `not valid YAML: ${cause}`, 'Mend that line and try again.', { line, column });
   }

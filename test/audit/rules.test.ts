@@ -191,7 +191,7 @@ describe('a workspace that ahe did not make', () => {
     const dir = folderWith({ 'AGENTS.md': 'four'.repeat(100) });
     symlinkSync('AGENTS.md', path.join(dir, 'CLAUDE.md'));
     symlinkSync(folderWith({ 'x.py': TOKEN }), path.join(dir, 'tools'));
-    symlinkSync('.', path.join(dir, 'skills', '..', 'loop'));
+    symlinkSync('skills', path.join(dir, 'skills'));
 
     expect(await audit({ dir })).toMatchObject({
       profile: 'codex',

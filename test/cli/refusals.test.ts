@@ -18,7 +18,7 @@ const CASES: Case[] = [
     files: { 'ahe.yaml': 'iteratons: 3' },
     says: /ahe\.yaml.*Did you mean iterations/,
   },
-  { when: 'the config is not YAML', files: { 'ahe.yaml': 'k: [1' }, says: /ahe\.yaml is not valid YAML/ },
+  { when: 'the config is not YAML', files: { 'ahe.yaml': 'k: [1' }, says: /ahe\.yaml:1:\d+: not valid YAML/ },
   { when: 'the config is a folder', args: ['--config', 'tasks'], says: /tasks.* is a folder/ },
   { when: 'a flag is out of range', args: ['-k', '0'], says: /whole number from 1/ },
   { when: 'a flag is unknown', args: ['--iteration', '3'], says: /Did you mean --iterations/ },

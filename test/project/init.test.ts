@@ -46,7 +46,7 @@ test('a new project evolves straight away', async () => {
 
 test("an agent's folder keeps its files, and only its harness is evolved", async () => {
   const project = await emptyProject();
-  const own = { 'systemprompt.md': 'Mine. Today is a day.\n', '.gitignore': 'dist\n', 'src/app.ts': 'export {};\n' };
+  const own = { 'systemprompt.md': 'Mine.\nToday is a day.\n', '.gitignore': 'dist\n', 'src/app.ts': 'export {};\n' };
   project.write({ ...own, ...taskFiles('needs-a') });
 
   expect((await project.result('init')).created).toContain('tools/shell.ts');
