@@ -81,7 +81,7 @@ describe('a harness loads', () => {
 });
 
 test.for<[Files, string | RegExp]>([
-  [{ 'code_agent.yaml': 'tools: [' }, /^code_agent.yaml is not valid YAML: .*line 1/],
+  [{ 'code_agent.yaml': 'tools: [' }, /^code_agent.yaml:1:\d+: not valid YAML/],
   [{ 'code_agent.yaml': '- a list' }, 'code_agent.yaml: the top level must be object, not a list'],
   [registering('middleware: []'), 'code_agent.yaml: unknown key middleware. Did you mean middlewares?'],
   [registering('llm_config: { model: bigger }'), 'code_agent.yaml sets llm_config, but the model is fixed'],
