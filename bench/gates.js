@@ -32,7 +32,9 @@ function workspaceOf(files) {
 
 function time(args) {
   const start = performance.now();
-  const { status, stderr } = spawnSync(process.execPath, args, { cwd: scratch, encoding: 'utf8', maxBuffer: 2 ** 28 });
+  // A variable such as NODE_EXTRA_CA_CERTS slows a bare start, which would flatter every ratio.
+  const options = { cwd: scratch, env: { PATH: process.env.PATH }, encoding: 'utf8', maxBuffer: 2 ** 28 };
+  const { status, stderr } = spawnSync(process.execPath, args, options);
   if (status !== 0) throw new Error(`${args.join(' ')} exited with ${status}: ${stderr}`);
   return performance.now() - start;
 }

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
 import { configSchema } from '../config/schema.js';
-import { aheVersion } from '../support/assets.js';
+import { aheVersion } from '../support/version.js';
 import type { Invocation } from './invocation.js';
 import { decimal, repeatable, wholeNumber, withShared } from './options.js';
 

@@ -11,10 +11,6 @@ export function readAsset(relative: string): string {
   return readFileSync(assetPath(relative), 'utf8');
 }
 
-export function aheVersion(): string {
-  return JSON.parse(readAsset('package.json')).version;
-}
-
 export function renderPrompt(name: string, variables: Record<string, string | number> = {}): string {
   return substitute(readAsset(`prompts/${name}.md`), (variable) => {
     if (!(variable in variables)) throw new Error(`prompts/${name}.md uses {{ ${variable} }}, which was not supplied`);

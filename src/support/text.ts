@@ -20,7 +20,8 @@ export function printable(text: string): string {
 }
 
 export function count(amount: number, noun: string, plural = `${noun}s`): string {
-  return `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
+  // Loading the locale takes 20 ms, which a short command should not pay for a number that needs no comma.
+  return `${amount < 1000 ? amount : amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
 }
 
 export function listSome(items: readonly string[], most = 5): string {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { aheVersion } from '../support/assets.js';
 import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
+import { aheVersion } from '../support/version.js';
 import type { Step, Trajectory } from './atif.js';
 
 /** Builds an agent's trace and runtime log as it works, so that both survive however it ends. */
