@@ -98,11 +98,29 @@ export class WorkTree {
     return log?.split('\n').filter(Boolean) ?? [];
   }
 
-  /** Brings the index up to date with those of `files` that have staged edits. */
-  async restage(files: readonly string[]): Promise<void> {
-    const staged = (await this.#diff(['--cached'])).filter(({ file }) => files.includes(file));
-    if (staged.length > 0)
-      await this.git(['update-index', '--add', '--remove', '--', ...staged.map(({ file }) => file)]);
+  /** Whether `commit` has a parent that a shallow clone left out, so that all its files look new. */
+  async isCutOff(commit: string): Promise<boolean> {
+    if (await this.resolve(`${commit}^`)) return false;
+    return /^tree \w+\nparent /.test(await this.git(['cat-file', 'commit', commit]));
+  }
+
+  /** What a file was when it was last committed, though it may have been deleted since. */
+  async lastKindOf(file: string): Promise<'link' | 'executable' | 'plain'> {
+    const log = ['log', '-1', '--format=', '--no-show-signature', '--raw', '--root', '--no-renames'];
+    const [, was, is] = /^:(\d+) (\d+)/.exec((await this.#orNothing([...log, '--', `:(literal)${file}`])) ?? '') ?? [];
+    const mode = Number(is) ? is : was;
+    return mode === '120000' ? 'link' : mode === '100755' ? 'executable' : 'plain';
+  }
+
+  /** The files with staged edits. Those staged `partly` have been edited again since. */
+  async staged(): Promise<{ wholly: string[]; partly: string[] }> {
+    const staged = (await this.#diff(['--cached'])).map(({ file }) => file);
+    const edited = new Set((await this.#diff([])).map(({ file }) => file));
+    return { wholly: staged.filter((file) => !edited.has(file)), partly: staged.filter((file) => edited.has(file)) };
+  }
+
+  async stage(files: readonly string[]): Promise<void> {
+    if (files.length > 0) await this.git(['update-index', '--add', '--remove', '--', ...files]);
   }
 
   userName(): Promise<string | undefined> {

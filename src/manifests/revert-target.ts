@@ -2,6 +2,7 @@ import path from 'node:path';
 import { applyPatch, parsePatch, reversePatch, type StructuredPatch } from 'diff';
 import type { Change } from '../harness/manifest.js';
 import { filesOf } from '../harness/manifest-file.js';
+import { isHarnessPath } from '../harness/snapshot.js';
 import type { FileChange, WorkTree } from '../harness/work-tree.js';
 import { isAtOrBelow, isInside } from '../support/files.js';
 import { Obstacle, readWorkspaceText } from './workspace-text.js';
@@ -39,11 +40,10 @@ export async function findTargets(change: Change, manifestFile: string, site: Si
   if (change.commit) throw new Obstacle(`its commit ${change.commit} is not in this repository`);
   if (!tree) throw new Obstacle('it records no patch, and the workspace is not in a git repository');
 
-  const uncommitted = within(change, await tree.changesSince(await tree.resolve('HEAD')));
-  const [adding] = isInside(tree.root, manifestFile)
-    ? await tree.commitsTouching(path.relative(site.workspace, manifestFile), 'adding')
-    : [];
-  const committed = adding ? within(change, await tree.changesIn(adding)) : [];
+  const head = await tree.resolve('HEAD');
+  const uncommitted = await ownEdits(change, await tree.changesSince(head), head, tree);
+  const adding = await commitAdding(manifestFile, site);
+  const committed = adding ? await ownEditsIn(adding, change, tree) : [];
   const targets: FileTarget[] = [];
   for (const file of new Set([...uncommitted, ...committed].map((each) => each.file))) {
     const [isUncommitted, isCommitted] = [uncommitted, committed].map((list) =>
@@ -68,20 +68,52 @@ export async function findTargets(change: Change, manifestFile: string, site: Si
   return targets;
 }
 
-/** An update to a file cannot be the commit or the untracked file that first brought it in whole. */
-function within(change: Change, changes: readonly FileChange[]): FileChange[] {
+export async function commitAdding(manifestFile: string, { workspace, tree }: Site): Promise<string | undefined> {
+  if (!tree || !isInside(tree.root, manifestFile)) return undefined;
+  return (await tree.commitsTouching(path.relative(workspace, manifestFile), 'adding'))[0];
+}
+
+export async function ownEditsIn(commit: string, change: Change, tree: WorkTree): Promise<FileChange[]> {
+  if (await tree.isCutOff(commit)) {
+    throw new Obstacle(
+      `this shallow clone lacks what came before ${commit.slice(0, 7)} (run \`git fetch --unshallow\`)`,
+    );
+  }
+  return ownEdits(change, await tree.changesIn(commit), await tree.resolve(`${commit}^`), tree);
+}
+
+/**
+ * The part of a diff from `parent` that can be a change's doing. Undoing a file's arrival deletes it, so an arrival
+ * counts only if the change accounts for it: an update is not the commit that imported or renamed its file.
+ */
+async function ownEdits(
+  change: Change,
+  diff: readonly FileChange[],
+  parent: string | undefined,
+  tree: WorkTree,
+): Promise<FileChange[]> {
   const named = filesOf(change);
-  const isWholeFile = ({ file, kind }: FileChange) =>
-    kind === 'create' && file === named[0] && change.subtype !== 'create';
-  return changes.filter((each) => named.some((place) => isAtOrBelow(place, each.file)) && !isWholeFile(each));
+  const [main = ''] = named;
+  const edits = diff.filter(({ file }) => named.some((place) => isAtOrBelow(place, file)));
+  const isMain = ({ file }: FileChange) => isAtOrBelow(main, file);
+  if (!parent) return change.subtype === 'create' ? edits.filter(isMain) : [];
+  const namesOldPlace = edits.some(({ kind }) => kind === 'delete');
+  if (change.subtype === 'create' || namesOldPlace || (await tree.filesAt(parent, main)).length > 0) return edits;
+  return edits.filter((edit) => !isMain(edit));
 }
 
 async function targetsInCommit(change: Change, commit: string, tree: WorkTree): Promise<FileTarget[]> {
-  const files = (await tree.changesIn(commit)).filter(({ file }) =>
-    filesOf(change).some((place) => isAtOrBelow(place, file)),
+  const own = new Set((await ownEditsIn(commit, change, tree)).map(({ file }) => file));
+  const arrival = (await tree.changesIn(commit)).find(
+    ({ file }) => !own.has(file) && filesOf(change).some((place) => isAtOrBelow(place, file)),
   );
-  if (files.length === 0) throw new Obstacle(`its commit ${change.commit} does not touch ${change.file_path}`);
-  return Promise.all(files.map(({ file }) => inCommit(file, commit, tree)));
+  if (arrival) {
+    throw new Obstacle(
+      `its commit ${change.commit} brings in all of ${arrival.file}, which it does not claim to create`,
+    );
+  }
+  if (own.size === 0) throw new Obstacle(`its commit ${change.commit} does not touch ${change.file_path}`);
+  return Promise.all([...own].map((file) => inCommit(file, commit, tree)));
 }
 
 async function inCommit(file: string, commit: string, tree: WorkTree): Promise<FileTarget> {
@@ -93,12 +125,8 @@ async function inCommit(file: string, commit: string, tree: WorkTree): Promise<F
 async function targetsInPatch(change: Change, manifestFile: string, site: Site): Promise<FileTarget[]> {
   const targets: FileTarget[] = [];
   for (const patch of parsedPatch(change.patch ?? '')) {
-    const name = patch.newFileName === '/dev/null' ? patch.oldFileName : patch.newFileName;
-    // A patch made at a repository's root has the workspace's folder before each path.
-    const file = filesOf(change)
-      .toSorted((a, b) => b.length - a.length)
-      .find((each) => `/${name}`.endsWith(`/${each}`));
-    if (!file) throw new Obstacle(`its patch touches ${name}, which is not among its files`);
+    const file = patchedFile(patch, change);
+    if (!file) throw new Obstacle(`its patch touches ${nameIn(patch)}, which is not among its files`);
     targets.push({
       file,
       source: 'patch',
@@ -108,6 +136,21 @@ async function targetsInPatch(change: Change, manifestFile: string, site: Site):
   }
   if (targets.length === 0) throw new Obstacle('its patch is not a unified diff of text');
   return targets;
+}
+
+function nameIn({ oldFileName = '', newFileName = '' }: StructuredPatch): string {
+  return newFileName === '/dev/null' ? oldFileName : newFileName;
+}
+
+/** Which of a change's files a patch is to. One made at a repository's root has the workspace's folder in its paths. */
+export function patchedFile(patch: StructuredPatch, change: Change): string | undefined {
+  const name = path.posix.normalize(`/${nameIn(patch)}`);
+  const places = filesOf(change).toSorted((a, b) => b.length - a.length);
+  const inFolders = places.flatMap((place) => {
+    const start = name.indexOf(path.posix.join('/', place, '/'));
+    return start < 0 || /^\.\/?$/.test(place) ? [] : name.slice(start + 1);
+  });
+  return places.find((place) => name.endsWith(`/${place}`)) ?? inFolders.find(isHarnessPath);
 }
 
 export function parsedPatch(text: string): StructuredPatch[] {

@@ -1,24 +1,19 @@
 import { loadHarness } from '../agent/code-agent.js';
-import type { Change } from '../harness/manifest.js';
-import { awaitsRevert, filesOf } from '../harness/manifest-file.js';
+import { awaitsRevert } from '../harness/manifest-file.js';
 import { mergeSnapshots } from '../harness/merge/merge.js';
 import { readSnapshot, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
 import { type FileTarget, findTargets, type RevertSource, type Site } from './revert-target.js';
+import { type Entry, refuseShared } from './shared-diff.js';
 import { Obstacle, readWorkspaceText } from './workspace-text.js';
-
-/** A change, and the manifest that holds it. */
-export interface Entry {
-  manifest: string;
-  change: Change;
-}
 
 /** The undoing of one change: its files as they stood, and as they will. */
 export interface Reversal extends Entry {
   sources: RevertSource[];
   from: Snapshot;
   to: Snapshot;
+  executables: string[];
 }
 
 /**
@@ -68,7 +63,9 @@ async function undoAll(entries: readonly Entry[], chosen: readonly Entry[], site
         if (current) from.set(target.file, current);
         if (undone) to.set(target.file, undone);
       }
-      reversals.push({ ...entry, sources: [...new Set(targets.map(({ source }) => source))], from, to });
+      const revived = [...to.keys()].filter((file) => !from.has(file));
+      const sources = [...new Set(targets.map(({ source }) => source))];
+      reversals.push({ ...entry, sources, from, to, executables: await executablesAmong(revived, site) });
     } catch (error) {
       if (!(error instanceof Obstacle)) throw error;
       throw new InputError(
@@ -80,15 +77,15 @@ async function undoAll(entries: readonly Entry[], chosen: readonly Entry[], site
   return reversals;
 }
 
-/** Undoing a diff that also holds a change which stays would throw that one away. */
-async function refuseShared({ file, origin }: FileTarget, staying: readonly Entry[], site: Site): Promise<void> {
-  for (const { change, manifest } of staying.filter((each) => filesOf(each.change).includes(file))) {
-    const targets = await findTargets(change, manifest, site).catch((error) =>
-      error instanceof Obstacle ? [] : Promise.reject(error),
-    );
-    if (!targets.some((target) => target.file === file && target.origin === origin)) continue;
-    throw new Obstacle(`its edits to ${file} cannot be told from those of ${change.change_id}, which stays`);
+/** Of the files that come back from deletion, those that could be run. */
+async function executablesAmong(files: readonly string[], { tree }: Site): Promise<string[]> {
+  const executables: string[] = [];
+  for (const file of files) {
+    const kind = await tree?.lastKindOf(file);
+    if (kind === 'link') throw new Obstacle(`${file} was a symbolic link`);
+    if (kind === 'executable') executables.push(file);
   }
+  return executables;
 }
 
 function undoIn({ file, candidates }: FileTarget, current: Buffer | undefined): Buffer | undefined {

@@ -1,3 +1,4 @@
+import { chmod, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { unifiedDiff } from '../harness/diff.js';
 import { type Change, concluded, type Manifest } from '../harness/manifest.js';
@@ -7,10 +8,12 @@ import { WorkTree } from '../harness/work-tree.js';
 import { InputError } from '../support/errors.js';
 import type { Verdict } from '../support/events.js';
 import { displayPath, sha256, writeAtomically } from '../support/files.js';
+import { listSome } from '../support/text.js';
 import { type Evidence, judgeChanges, limitsOf } from './judge.js';
 import { readOutcomes } from './outcomes.js';
 import { recordManifest } from './record.js';
 import { planReverts, type Reversal } from './revert.js';
+import type { Entry } from './shared-diff.js';
 
 export interface VerifyOptions {
   workspace: string;
@@ -57,9 +60,10 @@ export async function verifyManifests(options: VerifyOptions): Promise<VerifyRep
   const reversals = options.apply
     ? await planReverts([...(await bystanders(workspace, chosen)), ...entries], { workspace, tree })
     : [];
+  const index = await stagedAmong(reversals, tree);
   for (const reversal of reversals) {
     if (reversal.change.verdict !== 'revert') Object.assign(reversal.change, FALLEN);
-    if (!options.dryRun) await carryOut(reversal, workspace, tree);
+    if (!options.dryRun) await carryOut(reversal, workspace);
   }
 
   const manifests: ManifestVerdict[] = [];
@@ -72,8 +76,15 @@ export async function verifyManifests(options: VerifyOptions): Promise<VerifyRep
     if (!options.dryRun) await recordManifest(stored, manifest);
     manifests.push(manifestVerdict(stored.file, manifest));
   }
+  if (!options.dryRun) await tree?.stage(index.wholly);
   const refuted = entries.some(({ change }) => change.verdict === 'revert');
-  return { manifests, refuted, notes: evidence ? limitsOf(evidence) : [] };
+  const notes = evidence ? limitsOf(evidence) : [];
+  if (index.partly.length > 0) {
+    notes.push(
+      `What is staged of ${listSome(index.partly)} was left alone, and may still hold a refuted edit. See \`git diff --cached\`.`,
+    );
+  }
+  return { manifests, refuted, notes };
 }
 
 const FALLEN = {
@@ -142,7 +153,7 @@ function verdictsFor({ file, manifest }: ManifestFile, evidence: Evidence | unde
 }
 
 /** The changes of other manifests. They are never reverted, but their edits must not be taken for a refuted one's. */
-async function bystanders(workspace: string, chosen: readonly ManifestFile[]) {
+async function bystanders(workspace: string, chosen: readonly ManifestFile[]): Promise<Entry[]> {
   const others = (await listManifests(workspace)).filter((file) => !chosen.some((each) => each.file === file));
   const readings = await Promise.all(others.map(readManifest));
   const tree = await WorkTree.find(workspace);
@@ -151,13 +162,20 @@ async function bystanders(workspace: string, chosen: readonly ManifestFile[]) {
     const isRecent =
       manifest?.verification.status === 'pending' ||
       uncommitted.some((each) => path.join(workspace, each.file) === file);
-    const standing = isRecent ? (manifest?.changes ?? []).filter(({ verdict }) => verdict !== 'revert') : [];
-    return standing.map((change) => ({ manifest: file, change }));
+    const standing = (manifest?.changes ?? []).filter(({ verdict }) => verdict !== 'revert');
+    return standing.map((change) => ({ manifest: file, change, isSettled: !isRecent }));
   });
 }
 
+/** The index follows a revert only where it matches the file: elsewhere it holds work that no patch would save. */
+async function stagedAmong(reversals: readonly Reversal[], tree: WorkTree | undefined) {
+  const undone = new Set(reversals.flatMap(({ from, to }) => changedPaths(from, to)));
+  const { wholly = [], partly = [] } = (undone.size > 0 && (await tree?.staged())) || {};
+  return { wholly: wholly.filter((file) => undone.has(file)), partly: partly.filter((file) => undone.has(file)) };
+}
+
 /** The patch is saved first, so that nothing is discarded before it can be brought back. */
-async function carryOut({ manifest, change, from, to }: Reversal, workspace: string, tree?: WorkTree): Promise<void> {
+async function carryOut({ manifest, change, from, to, executables }: Reversal, workspace: string): Promise<void> {
   const patch = unifiedDiff(to, from);
   if (patch) {
     const id = change.change_id.replace(/[^\w.-]/g, '_').slice(0, 40);
@@ -165,6 +183,7 @@ async function carryOut({ manifest, change, from, to }: Reversal, workspace: str
     await writeAtomically(path.join(workspace, change.discarded_patch), patch);
   }
   await applySnapshot(workspace, from, to);
-  await tree?.restage(changedPaths(from, to));
+  for (const file of executables.map((each) => path.join(workspace, each)))
+    await chmod(file, (await stat(file)).mode | 0o111);
   change.reverted_at = new Date().toISOString();
 }

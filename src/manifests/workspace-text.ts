@@ -15,6 +15,7 @@ export async function readWorkspaceText(workspace: string, file: string): Promis
     const info = await ifPresent(lstat(place));
     if (!info) return undefined;
     if (info.isSymbolicLink()) throw new Obstacle(`${displayPath(place)} is a symbolic link`);
+    if (place === path.join(workspace, file) && !info.isFile()) throw new Obstacle(`${file} is no longer a file`);
   }
   const bytes = await readFile(place);
   if (!isUtf8(bytes)) throw new Obstacle(`${file} is not UTF-8 text`);

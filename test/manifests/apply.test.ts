@@ -1,4 +1,4 @@
-import { rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, mkdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import type { Project } from '../cli/project.js';
 import { saying } from '../cli/scripts.js';
@@ -125,6 +125,65 @@ test('a later change that does not load without the refuted one goes with it', a
   expect(project.read(REGISTRATION)).toBe(seed);
 });
 
+test('work that is staged, and then edited again, stays as it was staged', async () => {
+  const project = await repository();
+  const seed = project.read(RULES);
+  append(project, RULES, 'Bad rule.');
+  await draft(project, 'bad');
+  commit(project);
+  project.write({ [RULES]: `Staged.\n${seed}Bad rule.\n` });
+  project.git('.', 'add', RULES);
+  project.write({ [RULES]: `Not staged.\n${seed}Bad rule.\n` });
+
+  const { stdout } = await project.ahe('verify-manifest', '-r', 'r.json', '--apply');
+
+  expect(project.read(RULES)).toBe(`Not staged.\n${seed}`);
+  expect(project.git('.', 'show', `:${RULES}`)).toBe(`Staged.\n${seed}Bad rule.`);
+  expect(stdout).toContain('What is staged of systemprompt.md was left alone');
+});
+
+test.each([true, false])('a deleted script can be run once it is back (committed: %s)', async (isCommitted) => {
+  const project = await repository();
+  const script = 'workspace/tools/x.sh';
+  project.write({ [script]: 'true\n' });
+  chmodSync(project.path(script), 0o755);
+  commit(project);
+  rmSync(project.path(script));
+  await draft(project, 'bad');
+  if (isCommitted) commit(project);
+
+  await apply(project);
+
+  expect(statSync(project.path(script)).mode & 0o100).toBe(0o100);
+});
+
+test("git's own patch is undone for a change that names a folder", async () => {
+  const project = await repository();
+  project.write({ 'workspace/memory/a.md': 'A.\n' });
+  project.git('.', 'add', '--all');
+  const patch = `${project.git('.', 'diff', '--cached')}\n`;
+  project.write({ 'workspace/memory/b.md': 'B.\n', [MANIFEST]: refuted({ file_path: 'memory/', patch }) });
+
+  await apply(project);
+
+  expect(project.files('workspace/memory')).toEqual(['b.md']);
+});
+
+test('a rename is undone when the change names both ends', async () => {
+  const project = await repository();
+  project.write({ 'workspace/MEMORY.md': 'Notes.\n' });
+  commit(project);
+  project.git('workspace', 'mv', 'MEMORY.md', 'experiences.md');
+  project.write({
+    [MANIFEST]: refuted({ file_path: 'experiences.md', files: ['MEMORY.md'], commit: commit(project) }),
+  });
+
+  await apply(project);
+
+  expect(project.read('workspace/MEMORY.md')).toBe('Notes.\n');
+  expect(project.files('workspace')).not.toContain('experiences.md');
+});
+
 test('a conflict changes nothing', async () => {
   const project = await repository();
   append(project, RULES, 'Bad rule.');
@@ -164,6 +223,68 @@ test.each<[string, (project: Project) => unknown, RegExp]>([
     /either could be the change/,
   ],
   [
+    'an update is to a folder that git has never seen',
+    (project) =>
+      project.write({ 'workspace/memory/a.md': 'Years of notes.', [MANIFEST]: refuted({ file_path: 'memory' }) }),
+    /no such edit to memory/,
+  ],
+  [
+    "an update's commit renames its file",
+    (project) => {
+      project.git('workspace', 'mv', 'systemprompt.md', 'AGENTS.md');
+      project.write({ [MANIFEST]: refuted({ file_path: 'AGENTS.md', commit: commit(project) }) });
+    },
+    /brings in all of AGENTS\.md/,
+  ],
+  [
+    'the clone is too shallow to show what a commit did',
+    (project) => {
+      append(project, REGISTRATION, '# Edited.');
+      const fields = { subtype: 'create', file_path: 'MEMORY.md', files: ['code_agent.yaml'] };
+      project.write({ 'workspace/MEMORY.md': 'New.', [MANIFEST]: refuted(fields) });
+      project.write({ '.git/shallow': `${commit(project)}\n` });
+    },
+    /git fetch --unshallow/,
+  ],
+  [
+    'a change that was verified earlier shares the commit',
+    (project) => {
+      const kept = manifest([change('kept', ['good'])], { verification: { status: 'verified' } });
+      project.write({ [RULES]: 'Both.\n', [MANIFEST]: refuted(), 'workspace/manifests/kept.json': kept });
+      commit(project);
+    },
+    /cannot be told from those of kept/,
+  ],
+  [
+    "the uncommitted diff holds a kept change's patch",
+    async (project) => {
+      append(project, RULES, 'Good rule.');
+      await draft(project, 'good');
+      append(project, RULES, 'Bad rule.');
+      project.write({ [MANIFEST]: refuted() });
+    },
+    /cannot be told from those of ch_001/,
+  ],
+  [
+    'a folder has taken the place of the file',
+    (project) => {
+      rmSync(project.path(RULES));
+      mkdirSync(project.path(RULES));
+      project.write({ [MANIFEST]: refuted() });
+    },
+    /systemprompt\.md is no longer a file/,
+  ],
+  [
+    'the deleted file was a link',
+    async (project) => {
+      symlinkSync('systemprompt.md', project.path('workspace/AGENTS.md'));
+      commit(project);
+      rmSync(project.path('workspace/AGENTS.md'));
+      await draft(project, 'bad');
+    },
+    /AGENTS\.md was a symbolic link/,
+  ],
+  [
     'the path leads through a link',
     (project) => {
       symlinkSync(project.dir, project.path('workspace/out'));
@@ -174,6 +295,6 @@ test.each<[string, (project: Project) => unknown, RegExp]>([
   ],
 ])('an unclear target changes nothing: %s', async (_, arrange, message) => {
   const project = await repository();
-  arrange(project);
+  await arrange(project);
   await expectRefusal(project, message);
 });

@@ -1,0 +1,51 @@
+import type { Change } from '../harness/manifest.js';
+import { filesOf } from '../harness/manifest-file.js';
+import { isAtOrBelow } from '../support/files.js';
+import { commitAdding, type FileTarget, ownEditsIn, parsedPatch, patchedFile, type Site } from './revert-target.js';
+import { Obstacle } from './workspace-text.js';
+
+/** A change, and the manifest that holds it. */
+export interface Entry {
+  manifest: string;
+  change: Change;
+  /** Its manifest is verified and committed, so no uncommitted edit is its doing. */
+  isSettled?: boolean;
+}
+
+/** Undoing a diff that also holds a change which stays would throw that one away. */
+export async function refuseShared(target: FileTarget, staying: readonly Entry[], site: Site): Promise<void> {
+  if (target.source === 'patch') return;
+  for (const entry of staying) {
+    const isNamed = filesOf(entry.change).some((place) => isAtOrBelow(place, target.file));
+    if (!isNamed || !(await isPartOf(target, entry, site))) continue;
+    throw new Obstacle(
+      `its edits to ${target.file} cannot be told from those of ${entry.change.change_id}, which stays`,
+    );
+  }
+}
+
+async function isPartOf(target: FileTarget, { manifest, change, isSettled }: Entry, site: Site): Promise<boolean> {
+  const { tree } = site;
+  const commit = change.commit && (await tree?.resolve(change.commit));
+  if (commit) return commit === target.origin;
+  if (change.patch) return holdsLinesOf(change, target);
+  if (target.source !== 'uncommitted') return (await commitAdding(manifest, site)) === target.origin;
+  if (isSettled) return false;
+  const adding = await commitAdding(manifest, site);
+  return !(tree && adding && (await ownEditsIn(adding, change, tree)).some(({ file }) => file === target.file));
+}
+
+/** By lines, since an edit beside a patch spoils its context. */
+function holdsLinesOf(change: Change, { file, candidates }: FileTarget): boolean {
+  const lines = parsedPatch(change.patch ?? '')
+    .filter((patch) => patchedFile(patch, change) === file)
+    .flatMap(({ hunks }) => hunks.flatMap((hunk) => hunk.lines));
+  const linesOf = (text = '') => new Set(text.split('\n').map((line) => line.trim()));
+  return candidates.some(({ before, after }) => {
+    const [was, is] = [linesOf(before), linesOf(after)];
+    return lines.some((line) => {
+      const text = line.slice(1).trim();
+      return text && was.has(text) !== is.has(text) && line.startsWith(is.has(text) ? '+' : '-');
+    });
+  });
+}
