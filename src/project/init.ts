@@ -1,17 +1,19 @@
 import { existsSync } from 'node:fs';
-import { cp, lstat, mkdir } from 'node:fs/promises';
+import { cp, lstat, mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { loadHarness } from '../agent/code-agent.js';
 import { locateProject } from '../config/project.js';
 import { type Component, REGISTRATION_FILES, RULES_FILES } from '../harness/components.js';
 import { componentIn, detectProfile, loadProfile, PROFILE_NAMES, type Profile } from '../harness/profile.js';
-import { readSnapshot, textOf } from '../harness/snapshot.js';
+import { readSnapshot, type Snapshot, textOf } from '../harness/snapshot.js';
 import { assetPath, readAsset } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
 import { ifPresent, walk, writeAtomically } from '../support/files.js';
 import { substitute } from '../support/text.js';
 
 const SEED_RULES = 'systemprompt.md';
+const SEED_TOOL = 'tools/shell.ts';
+const AGENT_MARKS = ['.claude', '.codex', '.agents', '.openclaw', '.hermes', 'IDENTITY.md', 'tool_descriptions'];
 const RULES_NAMES: Record<string, string> = { codex: 'AGENTS.md', openclaw: 'AGENTS.md', 'claude-code': 'CLAUDE.md' };
 const EXTRAS: Partial<Record<Component, string>> = {
   skills: 'skills/check-your-work/SKILL.md',
@@ -39,7 +41,7 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
   const dir = path.resolve(options.dir ?? '.');
   const named = options.profile === undefined ? undefined : await loadProfile(options.profile);
   await mkdir(dir, { recursive: true });
-  const { workspace, dataset, profile: configured } = await placesIn(dir);
+  const { workspace, dataset, runs, profile: configured } = await placesIn(dir, named);
   const profile = named ?? (configured ? await loadProfile(configured) : await profileFor(workspace));
 
   const created: string[] = [];
@@ -61,14 +63,14 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
     substitute(readAsset('templates/init/ahe.yaml'), (name) => values[name]),
   );
   await addText(path.join(dir, '.gitignore'), '.env\n');
-  await addText(path.join(dir, 'runs', '.gitignore'), '*\n');
+  // A folder of that name may hold the user's own files, which git must go on seeing.
+  if (!existsSync(runs)) await addText(path.join(runs, '.gitignore'), '*\n');
   return { dir, workspace, profile: profile.name, created, obstacle: await obstacleIn(workspace) };
 }
 
-async function placesIn(dir: string) {
-  const isAgentFolder = [...REGISTRATION_FILES, ...RULES_FILES, '.claude'].some((name) =>
-    existsSync(path.join(dir, name)),
-  );
+async function placesIn(dir: string, named?: Profile) {
+  const marks = [...REGISTRATION_FILES, ...RULES_FILES, ...AGENT_MARKS, ...(named?.check.system_rules?.files ?? [])];
+  const isAgentFolder = marks.some((name) => existsSync(path.join(dir, name)));
   const config = await locateProject({ dir });
   return {
     ...config,
@@ -90,16 +92,38 @@ async function missingFrom(workspace: string, profile: Profile): Promise<Map<str
   if (!present.has('system_rules') && rulesFile) files.set(rulesFile, textOf(seed, SEED_RULES) ?? '');
   const isRegistered = REGISTRATION_FILES.some((file) => existsSync(path.join(workspace, file)));
   if (!isRegistered && !existsSync(path.join(workspace, 'tool_descriptions'))) {
-    for (const file of seed.keys()) if (file !== SEED_RULES) files.set(file, textOf(seed, file) ?? '');
-    // With no system_prompt named, every file of rules is read.
-    if (!files.has(SEED_RULES))
-      files.set('code_agent.yaml', files.get('code_agent.yaml')?.replace(/^system_prompt:.*\n/m, '') ?? '');
+    for (const [file, text] of await seedTooling(seed, workspace, profile, files.has(SEED_RULES)))
+      files.set(file, text);
   }
   for (const [component, file] of Object.entries(EXTRAS) as [Component, string][]) {
     if (profile.check[component]?.required && !present.has(component))
       files.set(file, readAsset(`templates/init/${file}`));
   }
   return files;
+}
+
+/** The seed's tool and its registration, fitted around what the workspace already has. */
+async function seedTooling(
+  seed: Snapshot,
+  workspace: string,
+  profile: Profile,
+  hasSeedRules: boolean,
+): Promise<Map<string, string>> {
+  const namesIn = async (folder: string) => ((await ifPresent(readdir(path.join(workspace, folder)))) ?? []).sort();
+  const stem = (await namesIn('tools')).some((name) => path.parse(name).name === 'shell') ? 'ahe_shell' : 'shell';
+  const files = new Map<string, string>();
+  for (const file of seed.keys())
+    if (file !== SEED_RULES) files.set(file === SEED_TOOL ? `tools/${stem}.ts` : file, textOf(seed, file) ?? '');
+
+  let registration = (files.get('code_agent.yaml') ?? '').replace('tools.shell:', `tools.${stem}:`);
+  // With no system_prompt named, every file of rules is read.
+  if (!hasSeedRules) registration = registration.replace(/^system_prompt:.*\n/m, '');
+  // These load by convention now, and a registration that left them out would switch them off.
+  const entries = (await namesIn('middleware'))
+    .filter((name) => /^[^_].*\.m?[jt]s$/.test(name) && profile.name === 'generic')
+    .map((name) => `  - import: ${JSON.stringify(`middleware/${name}`)}\n`);
+  if (entries.length > 0) registration += `\nmiddlewares:\n${entries.join('')}`;
+  return files.set('code_agent.yaml', registration);
 }
 
 async function componentsIn(workspace: string, profile: Profile): Promise<Set<Component | undefined>> {

@@ -1,10 +1,10 @@
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { validate } from '../../src/audit/validate.js';
 import { PROFILE_NAMES } from '../../src/harness/profile.js';
 import { init } from '../../src/project/init.js';
 import { Project, taskFiles } from '../cli/project.js';
-import { addRule, loopScript } from '../cli/scripts.js';
+import { addRule, loopScript, saying } from '../cli/scripts.js';
 import { contents } from '../manifests/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 
@@ -62,4 +62,28 @@ test('an unknown profile makes nothing', async () => {
 
   expect((await project.ahe('init', 'new', '--profile', 'codecs')).code).toBe(2);
   expect(readdirSync(project.dir)).not.toContain('new');
+});
+
+test("an agent's own shell tool, middleware and runs folder go on as they were", async () => {
+  const dir = folderWith({
+    'systemprompt.md': 'Mine.',
+    'tools/shell.ts': 'export const mine = 1;',
+    'middleware/greet.ts': saying('Hello.'),
+    'runs/experiment.txt': 'Mine.',
+  });
+
+  const { created, obstacle } = await init({ dir });
+
+  expect([obstacle, created]).toEqual([undefined, expect.arrayContaining(['tools/ahe_shell.ts'])]);
+  expect(readFileSync(`${dir}/code_agent.yaml`, 'utf8')).toContain('- import: "middleware/greet.ts"');
+  expect(readdirSync(`${dir}/runs`)).toEqual(['experiment.txt']);
+  expect(await validate({ dir })).toMatchObject({ ok: true });
+});
+
+test("a folder is an agent's by any profile's mark, or by the rules that a profile file names", async () => {
+  const codex = folderWith({ '.codex/config.toml': 'model = "m"' });
+  expect(await init({ dir: codex })).toMatchObject({ workspace: codex, profile: 'codex' });
+
+  const own = folderWith({ 'RULES.md': 'Mine.', 'p.yaml': 'check: { system_rules: { files: [RULES.md] } }' });
+  expect(await init({ dir: own, profile: `${own}/p.yaml` })).toMatchObject({ workspace: own });
 });
