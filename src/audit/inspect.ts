@@ -2,9 +2,10 @@ import path from 'node:path';
 import { locateProject, type ProjectQuery } from '../config/project.js';
 import { COMPONENTS, type Component } from '../harness/components.js';
 import { listManifests, type ManifestReading, readManifest } from '../harness/manifest-file.js';
-import { detectProfile, loadProfile } from '../harness/profile.js';
+import { detectProfile, loadProfile, widenProfile } from '../harness/profile.js';
 import { redact } from '../support/secrets.js';
 import { reviewClaudeSettings } from './checks/claude-settings.js';
+import { checkCodexSettings } from './checks/codex-settings.js';
 import { checkDefinitions, frontMatter } from './checks/definitions.js';
 import { checkManifest } from './checks/manifests.js';
 import { checkModules } from './checks/modules.js';
@@ -52,6 +53,8 @@ export async function inspect(options: AuditOptions & { strict?: boolean }) {
     : await detectProfile(workspace);
   const survey = new Survey(workspace, profile);
   const wiring = Wiring.of(survey);
+  const reached = Object.values((await widenProfile(profile, workspace)).check);
+  for (const file of reached.flatMap(({ files }) => files)) survey.take(file);
   const manifests: ManifestReading[] = [];
   for (const file of await listManifests(workspace)) manifests.push(await readManifest(file));
 
@@ -64,6 +67,7 @@ export async function inspect(options: AuditOptions & { strict?: boolean }) {
     ...(wiring ? [...wiring.findings, ...findUnregistered(survey, wiring)] : []),
     ...tools.findings,
     ...claude.findings,
+    ...(await checkCodexSettings(survey)),
     ...(await checkModules(survey, wiring, tools.paired)),
     ...checkDefinitions(survey),
     ...filesOf('system_rules').flatMap((file) => checkRules(file, survey.text(file))),

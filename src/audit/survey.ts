@@ -12,11 +12,15 @@ const MOST_ENTRIES = 20_000;
 const MOST_MEGABYTES = 256;
 const DEEPEST_FOLDER = 32;
 
+export const isEnvFile = (file: string) => /(^|\/)\.env(\.[^/]*)?$/.test(file);
+
 /** The files that a profile names in a workspace. The rest of a repository is never walked. */
 export class Survey {
   readonly files = new Map<string, Buffer>();
   /** About what could not be read. */
   readonly findings: Finding[] = [];
+  /** The `.env` files among them. They are no part of the harness, and are not read. */
+  readonly envFiles: string[] = [];
   readonly #root: string;
   readonly #seen = new Set<string>();
   #bytes = 0;
@@ -37,8 +41,10 @@ export class Survey {
 
   /** Reads a file or folder, if it is there and not read yet. */
   take(place: string, ancestors: readonly string[] = []): void {
-    if (this.#seen.has(place) || !isHarnessPath(place)) return;
+    if (this.#seen.has(place)) return;
     this.#seen.add(place);
+    if (isEnvFile(place)) this.envFiles.push(place);
+    if (!isHarnessPath(place)) return;
     const real = this.resolve(place);
     if (!real || ancestors.includes(real)) return;
     if (!isInside(this.#root, real)) {

@@ -30,7 +30,7 @@ export interface ValidationReport extends Partial<Pick<AuditReport, 'profile' | 
 
 export async function validate(options: ValidateOptions = {}): Promise<ValidationReport> {
   const { dir = '.', minScore = 0, base } = options;
-  if (existsSync(dir) && !isFolder(dir)) return validateManifest(path.resolve(dir), options);
+  if (!isFolder(dir) && (existsSync(dir) || dir.endsWith('.json'))) return validateManifest(path.resolve(dir), options);
   const { report, survey, manifests } = await inspect(options);
   const { workspace, profile, profile_reason, score } = report;
   const findings = [...report.findings];
@@ -50,6 +50,7 @@ export async function validate(options: ValidateOptions = {}): Promise<Validatio
 }
 
 async function validateManifest(file: string, options: ValidateOptions): Promise<ValidationReport> {
+  if (!existsSync(file)) throw new InputError(`${displayPath(file)} does not exist. Check the path.`);
   if (options.base !== undefined || options.minScore !== undefined) {
     throw new InputError(
       `--base and --min-score are about a workspace, and ${displayPath(file)} is a file. Name a folder.`,

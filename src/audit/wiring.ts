@@ -20,6 +20,8 @@ const STOCK_MIDDLEWARE = [
   'llm-failover',
 ].map((name) => `ahe:${name}`);
 
+const SECTIONS = ['system_prompt', 'tools', 'middlewares', 'skills', 'sub_agents'];
+
 interface Registration {
   system_prompt?: string;
   tools?: { name: string; description_path?: string; yaml_path?: string; binding?: string }[] | null;
@@ -95,6 +97,7 @@ export class Wiring {
       return;
     }
     this.isComplete = true;
+    this.#refuseMisspelt(Object.keys(content));
     const { system_prompt: rules, tools, middlewares, skills, sub_agents } = content;
     // NexAU also takes the rules themselves here.
     if (rules && !(/\s/.test(rules) && !/\.\w+$/.test(rules)))
@@ -123,6 +126,15 @@ export class Wiring {
         this.#place('sub_agents', index),
         named ? [named] : [`sub_agents/${name}/config.yaml`, `sub_agents/${name}/agent.yaml`],
       );
+    }
+  }
+
+  /** Unknown keys may be another framework's, but all that lies under a near miss would silently not load. */
+  #refuseMisspelt(keys: readonly string[]): void {
+    const stem = (key: string) => key.toLowerCase().replace(/[-_ ]|s$/g, '');
+    for (const key of keys) {
+      const meant = SECTIONS.find((section) => section !== key && stem(section) === stem(key));
+      if (meant) this.#fail(this.#place(key), `nothing reads the key ${key}`, `Rename it to ${meant}.`);
     }
   }
 

@@ -123,6 +123,13 @@ export class WorkTree {
     if (files.length > 0) await this.git(['update-index', '--add', '--remove', '--', ...files]);
   }
 
+  /** A file that is tracked is not ignored, whatever the rules say. */
+  async ignoredAmong(files: readonly string[]): Promise<string[]> {
+    const literal = files.map((file) => `:(literal)${file}`);
+    const listing = await this.git(['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...literal]);
+    return files.filter((file) => !listing.split('\0').includes(file));
+  }
+
   userName(): Promise<string | undefined> {
     return this.#orNothing(['config', '--get', 'user.name']);
   }

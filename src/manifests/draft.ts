@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { type Change, type Manifest, manifestPath, newManifest } from '../harness/manifest.js';
 import { listManifests, readManifest } from '../harness/manifest-file.js';
-import { detectProfile, loadProfile } from '../harness/profile.js';
+import { detectProfile, loadProfile, widenProfile } from '../harness/profile.js';
 import { WorkTree } from '../harness/work-tree.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, writeJson } from '../support/files.js';
@@ -43,7 +43,8 @@ export interface DraftReport {
 export async function draftManifest(options: DraftOptions): Promise<DraftReport> {
   const workspace = path.resolve(options.workspace);
   const tree = await WorkTree.require(workspace);
-  const profile = options.profile ? await loadProfile(options.profile) : (await detectProfile(workspace)).profile;
+  const usual = options.profile ? await loadProfile(options.profile) : (await detectProfile(workspace)).profile;
+  const profile = await widenProfile(usual, workspace);
   const base = options.base ? await tree.forkPoint(options.base) : await tree.resolve('HEAD');
   const readings = await Promise.all((await listManifests(workspace)).map(readManifest));
   const existing = readings.filter((reading) => !reading.faults);

@@ -79,6 +79,7 @@ export async function verifyManifests(options: VerifyOptions): Promise<VerifyRep
   if (!options.dryRun) await tree?.stage(index.wholly);
   const refuted = entries.some(({ change }) => change.verdict === 'revert');
   const notes = evidence ? limitsOf(evidence) : [];
+  if (!options.manifests?.length) notes.push(...(await draftNotes(workspace)));
   if (index.partly.length > 0) {
     notes.push(
       `What is staged of ${listSome(index.partly)} was left alone, and may still hold a refuted edit. See \`git diff --cached\`.`,
@@ -97,6 +98,16 @@ export async function outstandingManifests(workspace: string): Promise<ManifestF
     verification.status === 'pending' || (verification.status !== 'reverted' && changes.some(awaitsRevert));
   const all = await readAll(await listManifests(workspace), { skipDrafts: true });
   return all.filter(({ manifest }) => isOutstanding(manifest));
+}
+
+async function draftNotes(workspace: string): Promise<string[]> {
+  const readings = await Promise.all((await listManifests(workspace)).map(readManifest));
+  return readings
+    .filter((reading) => (reading.faults ? reading.isDraft : reading.manifest.verification.status === 'draft'))
+    .map(
+      ({ file }) =>
+        `${displayPath(file)} is a draft, and was not verified. Finish it, and set its status to "pending".`,
+    );
 }
 
 export function manifestVerdict(

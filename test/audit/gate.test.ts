@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { rmSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { KEY, Project } from '../cli/project.js';
 import { append, change, commit, draft, MANIFEST, manifest, RULES, repository } from '../manifests/fixtures.js';
@@ -134,4 +134,46 @@ test.each([
   expect((await errorsOf(project, 'agent', '--base', 'HEAD')).filter((error) => !error.startsWith('missing'))).toEqual([
     `model-changed ${file}`,
   ]);
+});
+
+test('--base and manifest new both see a registered file, an imported module and the target of a link', async () => {
+  const project = await repository();
+  const reached = ['docs/notes.md', 'lib/deep.ts', 'prompts/main.md'];
+  const [registration, tool] = ['workspace/code_agent.yaml', 'workspace/tools/shell.ts'];
+  project.write({
+    ...Object.fromEntries([...reached, 'lib/idle.ts'].map((file) => [`workspace/${file}`, '// One.\n'])),
+    'workspace/lib/index.ts': "import './deep.js';",
+    [tool]: `import '../lib';\n${project.read(tool)}`,
+    [registration]: project.read(registration).replace('systemprompt.md', 'prompts/main.md'),
+  });
+  symlinkSync('docs/notes.md', project.path('workspace/MEMORY.md'));
+  commit(project);
+  for (const file of [...reached, 'lib/idle.ts']) append(project, `workspace/${file}`, '// Two.');
+
+  expect(await errorsOf(project, '--base', 'HEAD')).toEqual(reached.map((file) => `edit-without-manifest ${file}`));
+
+  const { manifest } = await draft(project, 't');
+  expect(manifest.changes.map(({ component }) => component)).toEqual([
+    'long_term_memory',
+    'tool_implementations',
+    'system_rules',
+  ]);
+  expect(await errorsOf(project, '--base', 'HEAD')).toEqual([]);
+});
+
+test('a key in .env is passed over only while git ignores the file', async () => {
+  const project = await repository();
+  project.write({ 'workspace/.env': `KEY=${KEY}`, '.gitignore': '.env\n' });
+  expect(await errorsOf(project)).toEqual([]);
+
+  project.git('.', 'add', '--force', 'workspace/.env');
+  expect(await errorsOf(project)).toEqual(['secret .env']);
+});
+
+test('a manifest that is not there is named as missing', async () => {
+  const project = await Project.create([]);
+  expect(await project.ahe('validate', 'gone.json')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('gone.json does not exist'),
+  });
 });

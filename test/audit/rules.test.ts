@@ -128,6 +128,21 @@ test.each<[string, Files, ...string[]]>([
     { 'notes.txt': `\n${TOKEN}`, '.env.example': 'OPENAI_API_KEY=sk-your-key-goes-here-1234567890' },
     'error secret notes.txt:2',
   ],
+  [
+    'a key in a .env that is not the one ignored',
+    { '.env': TOKEN, '.gitignore': '.env.local\n' },
+    'error secret .env:1',
+  ],
+  ['a key in a .env beside a tool', { 'tools/.env': TOKEN }, 'error secret tools/.env:1'],
+  [
+    'a key in a module that a tool imports',
+    {
+      'lib/key.ts': `export default '${TOKEN}';`,
+      'tools/shell.ts': `import '../lib/key.js';\n${seed['tools/shell.ts']}`,
+    },
+    'error secret lib/key.ts:1',
+  ],
+  ['a misspelt section', registering('middleware: []'), 'error broken-registration code_agent.yaml:8'],
   ['a key in an ignored .env', { '.env': `TOKEN=${TOKEN}`, '.gitignore': '.env\n' }],
 ])('%s', async (_, files, ...expected) => {
   expect(await findingsIn(withSeed(files))).toEqual(expected);
@@ -184,6 +199,16 @@ describe('a workspace that ahe did not make', () => {
       'error invalid-sub-agent .claude/agents/a.md:1',
       'error broken-registration .claude/settings.json:1',
       'warning unregistered .claude/hooks/idle.sh:1',
+    ]);
+  });
+
+  test('may run hooks from outside itself, and have a Codex config that does not parse', async () => {
+    const commands = ['/home/me/.claude/hooks/a.sh', 'sh ~/.claude/hooks/b.sh', '"$HOME"/.claude/hooks/c.sh'];
+    const hooks = { Stop: [{ hooks: commands.map((command) => ({ type: 'command', command })) }] };
+    expect(await findingsIn({ 'CLAUDE.md': 'Rules.', '.claude/settings.json': JSON.stringify({ hooks }) })).toEqual([]);
+
+    expect(await findingsIn({ 'AGENTS.md': 'Rules.', '.codex/config.toml': 'a = 1\nmodel = = ' })).toEqual([
+      'error broken-registration .codex/config.toml:2',
     ]);
   });
 

@@ -86,3 +86,19 @@ test('outside git it says what to do, and in a repository with no commit everyth
   project.git('.', 'init');
   expect(outline(await draft(project, 'a', RULES))).toEqual(['create system_rules systemprompt.md']);
 });
+
+test('a draft that lacks only its prediction does not validate, and verifying says that it was passed over', async () => {
+  const project = await repository();
+  append(project, RULES, 'A rule.');
+  const { file } = await project.result(
+    'manifest',
+    'new',
+    ...['--failure-evidence', '--root-cause', '--targeted-fix'].flatMap((flag) => [flag, 'Said.']),
+  );
+
+  expect(await project.ahe('validate', file)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('names no expected fix'),
+  });
+  expect((await project.ahe('verify-manifest', '-r', 'r.json')).stdout).toContain('is a draft, and was not verified');
+});

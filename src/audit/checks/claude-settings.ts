@@ -8,6 +8,9 @@ import { importedNames, isHelper } from './tools.js';
 
 const SETTINGS = '.claude/settings.json';
 const SERVERS = '.mcp.json';
+/** Not one in the user's home folder, or at an absolute path: those are outside the workspace. */
+const PROJECT_HOOK =
+  /\.claude\/hooks\/(?<!(?:~|HOME\W{0,3}|[\s"']\/[\w./-]{1,200})\/\.claude\/hooks\/)[\p{L}\p{N}_./-]+/gu;
 
 /** Claude Code's hooks and MCP servers, which can exist with no file of their own. */
 export function reviewClaudeSettings(survey: Survey): { findings: Finding[]; present: Component[] } {
@@ -23,7 +26,7 @@ export function reviewClaudeSettings(survey: Survey): { findings: Finding[]; pre
   };
   const [hooks, servers] = [section(SETTINGS, 'hooks'), section(SERVERS, 'mcpServers')];
   const commands = JSON.stringify(hooks ?? []);
-  for (const file of new Set(commands.match(/(?<!(?:~|HOME\W{0,3})\/)\.claude\/hooks\/[\p{L}\p{N}_./-]+/gu))) {
+  for (const file of new Set(commands.match(PROJECT_HOOK))) {
     if (survey.resolve(file) || (commands.includes(`${file} `) && !path.extname(file))) continue;
     const place = { file: SETTINGS, line: lineAt(survey.text(SETTINGS), survey.text(SETTINGS).indexOf(file)) };
     findings.push(

@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { parse as parseToml } from 'smol-toml';
 import { MODEL_KEY } from '../../harness/harness.js';
 import { filesOf, type ManifestReading } from '../../harness/manifest-file.js';
-import { componentIn, isRegistration } from '../../harness/profile.js';
+import { componentIn, isRegistration, widenProfile } from '../../harness/profile.js';
 import { isHarnessPath } from '../../harness/snapshot.js';
 import { WorkTree } from '../../harness/work-tree.js';
 import { decodeText, isAtOrBelow } from '../../support/files.js';
@@ -38,7 +38,8 @@ async function uncovered(
   tree: WorkTree,
   base: string,
 ): Promise<Finding[]> {
-  const { profile, dir } = survey;
+  const { dir } = survey;
+  const profile = await widenProfile(survey.profile, dir);
   const changes = await tree.changesSince(base);
   const changed = new Set(changes.map(({ file }) => file));
   const older = new Set(await tree.filesAt(base, 'manifests'));
@@ -54,7 +55,7 @@ async function uncovered(
   const exact = new Set(named);
   const folders = named.filter((place) => !changed.has(place));
   const isHarness = (file: string) =>
-    isHarnessPath(file) && (componentIn(profile, file) || isRegistration(profile, file) || survey.files.has(file));
+    isHarnessPath(file) && (componentIn(profile, file) || isRegistration(profile, file));
   return changes
     .filter(({ file }) => isHarness(file) && !exact.has(file) && !folders.some((place) => isAtOrBelow(place, file)))
     .map(({ file, kind }) =>

@@ -62,9 +62,11 @@ async function checkEvidence(
     }
     if (predicted_impact.expected_fixes.length === 0 && goal !== 'cost') {
       const message = `${id} names no expected fix, so no result could refute it`;
+      // In a draft, that is a blank yet to be filled in.
+      const isBlank = manifest.verification.status === 'draft';
       findings.push(
-        report(
-          'vague-evidence',
+        (isBlank ? error : report)(
+          isBlank ? 'invalid-manifest' : 'vague-evidence',
           placeOf(index, 'predicted_impact'),
           message,
           'Name a task that fails now and will pass.',

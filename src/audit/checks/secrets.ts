@@ -1,9 +1,9 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { listManifests } from '../../harness/manifest-file.js';
 import { decodeText, readTextIfPresent } from '../../support/files.js';
 import { error, type Finding, lineAt } from '../finding.js';
-import type { Survey } from '../survey.js';
+import { isEnvFile, type Survey } from '../survey.js';
 
 const LARGEST_LOOSE_FILE_BYTES = 2 ** 20;
 
@@ -24,17 +24,30 @@ const PLACEHOLDER = /x{6}|0{8}|your|example|placeholder|changeme/i;
 /** In the harness, its manifests, and the loose files beside it. `known` are the user's own model keys. */
 export async function checkSecrets(survey: Survey, known: readonly string[]): Promise<Finding[]> {
   const texts = new Map([...survey.files.keys()].map((file) => [file, survey.text(file)]));
-  const ignored = (await readTextIfPresent(path.join(survey.dir, '.gitignore'))) ?? '';
-  const isIgnored = (name: string) => name.startsWith('.env') && /^[/*]*\.env/m.test(ignored);
-  const loose = readdirSync(survey.dir, { withFileTypes: true }).filter(
-    (entry) => entry.isFile() && !isIgnored(entry.name),
-  );
-  for (const file of [...loose.map(({ name }) => path.join(survey.dir, name)), ...(await listManifests(survey.dir))]) {
-    const info = statSync(file, { throwIfNoEntry: false });
-    if (info?.isFile() && info.size <= LARGEST_LOOSE_FILE_BYTES)
-      texts.set(path.relative(survey.dir, file), decodeText(readFileSync(file)));
+  const { dir } = survey;
+  const manifests = (await listManifests(dir)).map((file) => path.relative(dir, file));
+  for (const file of [...readdirSync(dir), ...manifests, ...survey.envFiles]) {
+    if (texts.has(file) || !survey.resolve(file)) continue;
+    const info = lstatSync(path.join(dir, file));
+    if (info.isFile() && info.size <= LARGEST_LOOSE_FILE_BYTES)
+      texts.set(file, decodeText(readFileSync(path.join(dir, file))));
   }
-  return [...texts].flatMap(([file, text]) => secretsIn(file, text, known));
+  const findings = [...texts].flatMap(([file, text]) => secretsIn(file, text, known));
+  const ignored = await ignoredAmong(findings.map(({ file }) => file).filter(isEnvFile), dir);
+  return findings.filter(({ file }) => !ignored.includes(file));
+}
+
+/** The `.env` files that cannot reach a commit. With no repository yet, those that the `.gitignore` names. */
+async function ignoredAmong(files: readonly string[], dir: string): Promise<string[]> {
+  if (files.length === 0) return [];
+  const { WorkTree } = await import('../../harness/work-tree.js');
+  const tree = await WorkTree.find(dir);
+  if (tree) return tree.ignoredAmong(files);
+  const lines = ((await readTextIfPresent(path.join(dir, '.gitignore'))) ?? '').split('\n');
+  const names = lines.map((line) => line.trim().replace(/^[/*]+/, ''));
+  const isNamed = (file: string) =>
+    names.some((name) => (name.endsWith('*') ? file.startsWith(name.slice(0, -1)) : file === name));
+  return files.filter((file) => isNamed(file) || isNamed(path.posix.basename(file)));
 }
 
 /** The first of each kind, and never the secret itself. */
