@@ -1,6 +1,9 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { rmSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { draftManifest } from '../../src/manifests/draft.js';
+import { assetPath } from '../../src/support/assets.js';
 import { Project } from '../cli/project.js';
 import { append, commit, draft, RULES, repository } from './fixtures.js';
 
@@ -101,4 +104,23 @@ test('a draft that lacks only its prediction does not validate, and verifying sa
     stdout: expect.stringContaining('names no expected fix'),
   });
   expect((await project.ahe('verify-manifest', '-r', 'r.json')).stdout).toContain('is a draft, and was not verified');
+});
+
+// util-linux's `script` lends the command a terminal.
+test.runIf(process.platform === 'linux')('on a terminal it asks, and keeps every line of a paste', async () => {
+  const project = await repository();
+  append(project, RULES, 'A rule.');
+  const env = { ...project.env, TERM: 'xterm', NODE: process.execPath, MAIN: assetPath('dist/cli/main.js') };
+  const command = '"$NODE" "$MAIN" manifest new --out m.json';
+  const child = spawn('script', ['-qec', command, '/dev/null'], { cwd: project.dir, env });
+  onTestFinished(() => void child.kill('SIGKILL'));
+  const answers = ['It failed:\r失败\r', 'A cause.\r', 'A fix.\r', 'a, b\rc\r', '\r'];
+  child.stdout.on('data', (text) => text.includes('? ') && child.stdin.write(answers.shift() ?? ''));
+
+  expect(await once(child, 'exit')).toEqual([0, null]);
+  expect(project.json('m.json').changes[0]).toMatchObject({
+    failure_evidence: 'It failed:\n失败',
+    root_cause: 'A cause.',
+    predicted_impact: { expected_fixes: ['a', 'b', 'c'], at_risk_regressions: [] },
+  });
 });

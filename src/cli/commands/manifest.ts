@@ -32,7 +32,7 @@ export async function newManifestCommand(files: string[], flags: Flags, invocati
 }
 
 function taskNames(text: string): string[] {
-  return text.split(/[,，]/).flatMap((name) => name.trim() || []);
+  return text.split(/[,，\n]/).flatMap((name) => name.trim() || []);
 }
 
 async function interview(edit: Edit, known: Claims, { terminal }: Invocation): Promise<Claims> {
@@ -42,7 +42,11 @@ async function interview(edit: Edit, known: Claims, { terminal }: Invocation): P
   const closed = new Promise<never>((_, reject) =>
     lines.once('close', () => reject(new Interrupted('No manifest was written.'))),
   );
-  const ask = (question: string) => Promise.race([lines.question(`  ${question} `), closed]);
+  // The later lines of a paste arrive while no question is open, and belong to the same answer.
+  const pasted: string[] = [];
+  lines.on('line', (line) => pasted.push(line));
+  const ask = async (question: string) =>
+    [await Promise.race([lines.question(`  ${question} `), closed]), ...pasted.splice(0)].join('\n');
   try {
     return {
       failureEvidence: known.failureEvidence ?? (await ask('What failed, and where is its trace?')),
