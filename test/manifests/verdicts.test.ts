@@ -47,7 +47,7 @@ test('a declared risk that did not happen costs nothing', async () => {
     result: { false_predictions: [] },
   });
   expect(stdout).toContain('other regressions could not be checked');
-  expect((await project.ahe('verify-manifest', '-r', 'r.json')).stdout).toContain('No manifest is pending');
+  expect((await project.ahe('verify-manifest', '-r', 'r.json')).stdout).toContain('holds no pending manifest');
 });
 
 test('of two changes, each gets its own verdict', async () => {

@@ -43,7 +43,9 @@ export async function verifyManifestCommand(files: string[], flags: Flags, invoc
     ...renderReport(
       report,
       flags,
-      ofRun ? 'The run made no change.' : `No manifest is pending in ${displayPath(config.workspace)}.`,
+      ofRun
+        ? 'The run made no change.'
+        : `${displayPath(path.join(config.workspace, 'manifests'))}/ holds no pending manifest.`,
     ),
   ]);
   if (report.refuted || ofRun?.agrees === false) process.exitCode = EXIT.checkFailed;
