@@ -2,6 +2,7 @@
 const LAYERS = [
   ['cli', 'library'],
   ['report', 'demo'],
+  ['experiments'],
   ['evolution'],
   ['evolver', 'analysis', 'audit', 'manifests', 'project'],
   ['evaluation'],

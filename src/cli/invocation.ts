@@ -1,4 +1,5 @@
 import { type Config, loadConfig } from '../config/config.js';
+import type { Session } from '../evolution/preflight.js';
 import type { Emit } from '../support/events.js';
 import { configFromFlags, type SharedFlags } from './options.js';
 import { Progress } from './progress.js';
@@ -28,6 +29,14 @@ export async function withProgress<T>({ terminal }: Invocation, work: (emit: Emi
   } finally {
     progress.close();
   }
+}
+
+export function withSession<T>(
+  config: Config,
+  invocation: Invocation,
+  work: (session: Session) => Promise<T>,
+): Promise<T> {
+  return withProgress(invocation, (emit) => work({ config, emit, signal: invocation.signal }));
 }
 
 export function present<T>(flags: SharedFlags, { terminal }: Invocation, value: T, render: (value: T) => Line[]): void {

@@ -3,7 +3,11 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type ConfigFile, configSchema } from '../config/schema.js';
 
 /** The flags that stand for keys of `ahe.yaml`, and those that most commands share. */
-export interface SharedFlags extends Pick<ConfigFile, 'agent' | 'sandbox' | 'policy' | 'k' | 'concurrency'> {
+export interface SharedFlags
+  extends Pick<ConfigFile, 'agent' | 'sandbox' | 'policy' | 'k' | 'concurrency' | 'goal' | 'holdout' | 'variants'> {
+  budgetUsd?: number;
+  budgetTrials?: number;
+  budgetMinutes?: number;
   config?: string;
   workspace?: string;
   dataset?: string;
@@ -33,6 +37,15 @@ export function decimal({ minimum, maximum }: { minimum: number; maximum: number
   };
 }
 
+function amount(text: string): number {
+  if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
+  throw new InvalidArgumentError('Give a number above 0, with a dot for decimals and no unit.');
+}
+
+function shareOrFolder(text: string): number | string {
+  return /^-?[\d.,]+%?$/.test(text) && /\d/.test(text) ? decimal(keys.holdout)(text) : path.resolve(filled(text));
+}
+
 function filled(text: string): string {
   if (text.trim() === '') throw new InvalidArgumentError('It cannot be empty.');
   return text;
@@ -56,7 +69,20 @@ const SHARED = {
   model: () => text('--model <name>', 'the model'),
   baseUrl: () => text('--base-url <url>', 'an OpenAI-compatible server'),
   sandbox: () => new Option('--sandbox <name>', 'where trials run').choices(keys.sandbox.enum),
-  policy: () => new Option('--policy <name>', 'how changes are judged').choices(keys.policy.enum),
+  policy: () => new Option('--policy <name>', 'how changes are judged (default: measured)').choices(keys.policy.enum),
+  goal: () => new Option('--goal <name>', 'what changes must improve (default: pass_rate)').choices(keys.goal.enum),
+  holdout: () =>
+    new Option('--holdout <share|dir>', 'tasks that no agent sees (default: 0.25, from 20 tasks up)').argParser(
+      shareOrFolder,
+    ),
+  variants: () =>
+    new Option('--variants <n>', 'rival Evolve Agents in each round (default: 1)').argParser(
+      wholeNumber(keys.variants),
+    ),
+  budgetUsd: () => new Option('--budget-usd <x>', 'the most dollars that the run may spend').argParser(amount),
+  budgetTrials: () =>
+    new Option('--budget-trials <n>', 'the most rollouts').argParser(wholeNumber({ minimum: 1, maximum: 1e9 })),
+  budgetMinutes: () => new Option('--budget-minutes <x>', 'the most time at work').argParser(amount),
   k: () => new Option('-k <n>', 'trials of each task (default: 2)').argParser(wholeNumber(keys.k)),
   concurrency: () =>
     new Option('--concurrency <n>', 'trials at once (default: 4)').argParser(wholeNumber(keys.concurrency)),
@@ -68,9 +94,14 @@ export function withShared(command: Command, names: readonly (keyof SharedFlags)
   return command;
 }
 
+export function budgetFromFlags({ budgetUsd, budgetTrials, budgetMinutes }: SharedFlags): ConfigFile['budget'] {
+  const limits = { usd: budgetUsd, trials: budgetTrials, minutes: budgetMinutes };
+  return Object.values(limits).some(Boolean) ? limits : undefined;
+}
+
 export function configFromFlags(flags: SharedFlags): ConfigFile {
   const absolute = (given?: string) => given && path.resolve(given);
-  const { agent, sandbox, policy, k, concurrency } = flags;
+  const { agent, sandbox, policy, goal, holdout, variants, k, concurrency } = flags;
   return {
     workspace: absolute(flags.workspace),
     dataset: absolute(flags.dataset),
@@ -78,6 +109,7 @@ export function configFromFlags(flags: SharedFlags): ConfigFile {
     tasks: flags.task,
     exclude_tasks: flags.excludeTask,
     model: { name: flags.model, base_url: flags.baseUrl },
-    ...{ agent, sandbox, policy, k, concurrency },
+    budget: budgetFromFlags(flags),
+    ...{ agent, sandbox, policy, goal, holdout, variants, k, concurrency },
   };
 }

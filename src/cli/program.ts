@@ -8,7 +8,8 @@ type Begin = () => Promise<Invocation>;
 
 const TASKS = ['dataset', 'task', 'excludeTask'] as const;
 const MODEL = ['model', 'baseUrl'] as const;
-const TRIALS = ['run', 'workspace', ...TASKS, ...MODEL, 'sandbox', 'k', 'concurrency'] as const;
+const BUDGET = ['budgetUsd', 'budgetTrials', 'budgetMinutes'] as const;
+const TRIALS = ['run', 'workspace', ...TASKS, ...MODEL, 'sandbox', 'k', 'concurrency', ...BUDGET] as const;
 const PROJECT = ['config', 'runsDir', 'json'] as const;
 
 /** Declares every command. Its code, and all else that `--help` does not need, is loaded only when it runs. */
@@ -17,7 +18,8 @@ export function createProgram(begin: Begin): Command {
     .description("Evolve a coding agent's harness around a fixed model, and see which changes really helped.")
     .version(aheVersion())
     .exitOverride();
-  for (const declare of [declareLoop, declareGates, declareManifests, declareUpkeep]) declare(program, begin);
+  for (const declare of [declareLoop, declareExperiments, declareGates, declareManifests, declareUpkeep])
+    declare(program, begin);
   return program;
 }
 
@@ -30,9 +32,10 @@ function declareLoop(program: Command, begin: Begin): void {
     .command('evolve')
     .description('evaluate, analyze, improve and verify, round after round')
     .option('--iterations <n>', 'rounds of changes (default: 10)', wholeNumber(configSchema.properties.iterations))
+    .option('--plan', 'show the rounds affordable and the smallest gain detectable, and spend nothing')
     .option('--no-adopt', 'leave the workspace alone, for `ahe adopt` to update later')
     .option('--skip-check', 'do not first look for broken tasks');
-  withShared(evolve, ['policy', ...TRIALS, ...PROJECT]).action(async (flags) =>
+  withShared(evolve, ['policy', 'goal', 'holdout', 'variants', ...TRIALS, ...PROJECT]).action(async (flags) =>
     (await import('./commands/evolve.js')).evolveCommand(flags, await begin()),
   );
 
@@ -46,6 +49,39 @@ function declareLoop(program: Command, begin: Begin): void {
     .option('--dry-run', 'only show the diff')
     .option('--keep-mine', "where your edits conflict with the run's, keep your file")
     .action(async (run, flags) => (await import('./commands/adopt.js')).adoptCommand({ run, ...flags }, await begin()));
+}
+
+function declareExperiments(program: Command, begin: Begin): void {
+  const compare = program
+    .command('compare')
+    .description('run two harnesses on the same tasks: exit 1 if the second is worse')
+    .argument('<a>', 'a folder, or a git ref of the workspace')
+    .argument('<b>', 'the same')
+    .addOption(new Option('--format <name>', 'markdown suits a pull request').choices(['text', 'json', 'markdown']))
+    .option('--markdown', 'the same as --format markdown');
+  withShared(compare, [...TRIALS, ...PROJECT]).action(async (a, b, flags) =>
+    (await import('./commands/compare.js')).compareCommand(a, b, flags, await begin()),
+  );
+
+  const againstSeed = (name: string) =>
+    program
+      .command(name)
+      .argument('[harness]', 'a folder or a git ref (default: the workspace)')
+      .option('--seed <dir|ref>', "what it grew from (default: the seed of the workspace's first run)");
+  withShared(againstSeed('ablate'), [...TRIALS, ...PROJECT])
+    .description('try each component of a harness alone, and left out')
+    .action(async (harness, flags) =>
+      (await import('./commands/ablate.js')).ablateCommand({ harness, ...flags }, await begin()),
+    );
+
+  const transfer = againstSeed('transfer')
+    .description('compare a frozen harness with its seed on other models and datasets')
+    .addOption(repeatable('--model <name>', 'a model of the same server, or a key of `models` in ahe.yaml'))
+    .addOption(repeatable('--dataset <dir>', 'a folder of Harbor tasks'));
+  withShared(transfer, [...TRIALS.filter((name) => name !== 'model' && name !== 'dataset'), ...PROJECT]).action(
+    async (harness, flags) =>
+      (await import('./commands/transfer.js')).transferCommand({ harness, ...flags }, await begin()),
+  );
 }
 
 function declareGates(program: Command, begin: Begin): void {
@@ -75,9 +111,10 @@ function declareManifests(program: Command, begin: Begin): void {
     .addOption(repeatable('-m, --manifest <file>', 'a manifest to verify'))
     .option('-r, --results <path>', 'a results.json, an ahe run or a Harbor job folder')
     .option('--baseline <path>', 'the same, from before the changes')
+    .option('--measure', 'run the trials instead, and judge by the measured policy')
     .option('--apply', 'revert the refuted changes, and save each as a patch')
     .option('--dry-run', 'write nothing');
-  withShared(verify, ['workspace', 'run', ...PROJECT]).action(async (files, flags) =>
+  withShared(verify, [...TRIALS, ...PROJECT]).action(async (files, flags) =>
     (await import('./commands/verify-manifest.js')).verifyManifestCommand(files, flags, await begin()),
   );
 

@@ -65,11 +65,11 @@ export class Progress {
         return `Checking ${count(event.tasks, 'task')}, with no model.`;
       case 'plan':
         return (
-          `Expect ${count(event.rollouts, 'rollout')}: ${count(event.tasks, 'task')} × ${count(event.k, 'trial')} an evaluation, ` +
-          `for ${count(event.iterations, 'round')}. A round that is partly reverted takes another evaluation.`
+          `Expect about ${count(event.rollouts, 'rollout')}, for ${count(event.iterations, 'round')} on ${count(event.tasks, 'task')}` +
+          `${event.held_out > 0 ? `, with ${event.held_out} more held out` : ''}.`
         );
       case 'projection':
-        return `The baseline took ${describeUsage(event.baseline)}. Projected for the rounds' rollouts: ${describeUsage(event.remaining)}; the debugger and evolver come on top.`;
+        return `The baseline took ${describeUsage(event.baseline)}. Projected for the rollouts to come: ${describeUsage(event.remaining)}; the debugger and evolver come on top.`;
       case 'batch_started':
         return this.terminal.isLive
           ? undefined
@@ -79,6 +79,7 @@ export class Progress {
       case 'trial_retried':
         return `  ${oneLine(event.task)} #${event.n} is tried again: ${oneLine(event.reason, REASON_CHARS)}`;
       case 'batch_finished':
+        if (event.is_partial) return undefined;
         return `${event.label}: ${event.passes} of ${count(event.trials, 'trial')} passed (${percent(event.passes / event.trials)}), ${count(event.errors, 'error')}.`;
       case 'analysis_started':
         return [
@@ -124,7 +125,7 @@ export class Progress {
   }
 }
 
-function duration(milliseconds: number): string {
+export function duration(milliseconds: number): string {
   const seconds = Math.ceil(milliseconds / 1000);
   if (seconds < 120) return `${seconds} s`;
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;

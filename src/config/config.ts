@@ -7,7 +7,18 @@ import { secretsAmong } from '../support/secrets.js';
 import { isFolder, overlay, readConfigFile, type Variables } from './file.js';
 import type { ConfigFile } from './schema.js';
 
-type Defaulted = 'workspace' | 'dataset' | 'runs' | 'agent' | 'sandbox' | 'k' | 'concurrency' | 'iterations' | 'policy';
+type Defaulted =
+  | 'workspace'
+  | 'dataset'
+  | 'runs'
+  | 'agent'
+  | 'sandbox'
+  | 'k'
+  | 'concurrency'
+  | 'iterations'
+  | 'policy'
+  | 'goal'
+  | 'variants';
 
 /** One assignment of a `.env` file, whose value may span lines in quotes. */
 const ASSIGNMENT = /^[ \t]*(?:export +)?\w+[ \t]*=[ \t]*(?:"[^"]*"|'[^']*'|.*)/gm;
@@ -56,7 +67,9 @@ export async function loadConfig({ cwd, file: namedFile, flags, env, withoutMode
     {},
   );
   const keys = [
-    ...[chosen.model, chosen.debugger?.model, chosen.evolver?.model].map((model) => model?.api_key),
+    ...[chosen.model, chosen.debugger?.model, chosen.evolver?.model, ...Object.values(chosen.models ?? {})].map(
+      (model) => model?.api_key,
+    ),
     ...layers.flatMap((layer) => [layer.LLM_API_KEY, layer.OPENAI_API_KEY]),
   ];
   return {
@@ -68,7 +81,9 @@ export async function loadConfig({ cwd, file: namedFile, flags, env, withoutMode
     k: 2,
     concurrency: 4,
     iterations: 10,
-    policy: 'spec',
+    policy: 'measured',
+    goal: 'pass_rate',
+    variants: 1,
     ...chosen,
     root,
     file,

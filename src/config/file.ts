@@ -10,9 +10,10 @@ import { type ConfigFile, configSchema } from './schema.js';
 export type Variables = Record<string, string | undefined>;
 
 interface Shape {
-  type?: string;
+  type?: string | readonly string[];
   enum?: readonly unknown[];
   properties?: Record<string, Shape>;
+  additionalProperties?: Shape | boolean;
   items?: Shape;
 }
 
@@ -36,7 +37,7 @@ export async function readConfigFile(
   // Numbers stay text for the schema to judge, since the task 007 is not the task 7.
   const written = parseYaml(text, shown, { numbersAsText: true }) ?? {};
   const skipped = options.withoutModels &&
-    isRecord(written) && { ...written, model: null, debugger: null, evolver: null };
+    isRecord(written) && { ...written, model: null, models: null, debugger: null, evolver: null };
   const config = withAbsolutePaths(
     configFormat.parse(normalize(skipped || written, configSchema, expand), shown),
     path.dirname(file),
@@ -47,10 +48,10 @@ export async function readConfigFile(
 
 export function withAbsolutePaths(given: ConfigFile, from: string): ConfigFile {
   const config = { ...given };
-  for (const key of ['extends', 'workspace', 'dataset', 'runs', 'profile'] as const) {
+  for (const key of ['extends', 'workspace', 'dataset', 'runs', 'profile', 'holdout'] as const) {
     const value = config[key];
-    const isProfileName = key === 'profile' && /^[\w-]+$/.test(value ?? '');
-    if (value && !isProfileName) config[key] = path.resolve(from, value.replace(/^~(?=\/)/, homedir()));
+    if (!value || typeof value !== 'string' || (key === 'profile' && /^[\w-]+$/.test(value))) continue;
+    config[key] = path.resolve(from, value.replace(/^~(?=\/)/, homedir()));
   }
   return config;
 }
@@ -74,13 +75,15 @@ function normalize(value: unknown, shape: Shape | undefined, expand: (text: stri
   if (!shape) return value;
   if (Array.isArray(value)) return value.map((item) => normalize(item, shape.items, expand));
   if (isRecord(value)) {
-    const entries = Object.entries(value).filter(([key, item]) => item !== null || !shape.properties?.[key]);
-    return Object.fromEntries(entries.map(([key, item]) => [key, normalize(item, shape.properties?.[key], expand)]));
+    const other = typeof shape.additionalProperties === 'object' ? shape.additionalProperties : undefined;
+    const shapeOf = (key: string) => shape.properties?.[key] ?? other;
+    const entries = Object.entries(value).filter(([key, item]) => item !== null || !shapeOf(key));
+    return Object.fromEntries(entries.map(([key, item]) => [key, normalize(item, shapeOf(key), expand)]));
   }
   if (typeof value !== 'string') return value;
   const text = expand(value);
   if (shape.properties?.name) return { name: text };
-  const isNumeric = shape.type === 'number' || shape.type === 'integer';
+  const isNumeric = [shape.type].flat().some((type) => type === 'number' || type === 'integer');
   return isNumeric && text.trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : text;
 }
 

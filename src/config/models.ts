@@ -50,10 +50,13 @@ export function modelSettings(config: Config, role: Role) {
   };
 }
 
-/** A role inherits the main model's settings, except those that belong to another server or another model. */
-function modelFor(config: Config, role: Role): ModelConfig {
+export function modelFor(config: Config, role: Role): ModelConfig {
+  return inheriting(config, role === 'agent' ? undefined : config[role]?.model);
+}
+
+/** A model inherits the main one's settings, except those that belong to another server or another model. */
+export function inheriting(config: Config, own: ModelConfig = {}): ModelConfig {
   const inherited = { ...config.model };
-  const own = (role === 'agent' ? undefined : config[role]?.model) ?? {};
   if (own.base_url && !isSameServer(own.base_url, inherited.base_url)) {
     inherited.api_key = inherited.api = undefined;
   }

@@ -37,6 +37,17 @@ const role = {
   properties: { model, max_steps: positiveInteger },
 } as const;
 
+export const budgetSchema = {
+  description: 'The most that one run may spend.',
+  type: 'object',
+  additionalProperties: false,
+  properties: {
+    usd: { type: 'number', exclusiveMinimum: 0 },
+    trials: positiveInteger,
+    minutes: { type: 'number', exclusiveMinimum: 0 },
+  },
+} as const;
+
 export const configSchema = {
   title: 'ahe.yaml',
   type: 'object',
@@ -51,6 +62,7 @@ export const configSchema = {
     exclude_tasks: names,
     agent: { enum: ['ahe', 'oracle', 'nop'] },
     model,
+    models: { type: 'object', additionalProperties: model, description: 'Other models, by name, for `ahe transfer`.' },
     debugger: role,
     evolver: role,
     limits: {
@@ -64,10 +76,22 @@ export const configSchema = {
     concurrency: { ...positiveInteger, maximum: 1000 },
     iterations: { type: 'integer', minimum: 0, maximum: 999 },
     target_pass_rate: { type: 'number', exclusiveMinimum: 0, maximum: 1 },
-    policy: { enum: ['spec'] },
+    policy: { enum: ['measured', 'spec'] },
+    goal: { enum: ['pass_rate', 'cost'] },
+    holdout: {
+      description: 'The share of the tasks to hold out, or a folder of other tasks.',
+      type: ['number', 'string'],
+      minimum: 0,
+      maximum: 0.9,
+      minLength: 1,
+    },
+    holdout_seed: { type: 'integer', minimum: 0 },
+    variants: { ...positiveInteger, maximum: 8 },
+    budget: budgetSchema,
     critical_tasks: names,
   },
 } as const;
 
 export type ConfigFile = FromSchema<typeof configSchema>;
 export type ModelConfig = FromSchema<typeof model>;
+export type BudgetLimits = FromSchema<typeof budgetSchema>;

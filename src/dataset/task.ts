@@ -20,6 +20,7 @@ export interface Task {
   /** Changes whenever any file of the task does. */
   checksum: string;
   instruction: string;
+  category?: string;
   hasSolution: boolean;
   agent: { timeoutMs?: number; user?: string };
   verifier: { timeoutMs: number; user?: string; env: Env };
@@ -72,6 +73,7 @@ export async function loadTask({ name, dir, toml }: TaskEntry, variables: Variab
     dir,
     checksum: sha256(JSON.stringify(digests)),
     instruction,
+    category: toml.metadata?.category?.toString(),
     hasSolution: existsSync(path.join(dir, 'solution', 'solve.sh')),
     agent,
     verifier,

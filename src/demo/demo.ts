@@ -54,7 +54,6 @@ export async function runDemo({ runName, flags, emit, signal }: DemoRequest): Pr
       dataset: assetPath('datasets/starter'),
       tasks: DEMO_TASKS,
       iterations: 2,
-      policy: 'spec',
       sandbox,
       model: { name: MODEL, base_url: server.baseUrl, price: { input: 0, output: 0 } },
     };

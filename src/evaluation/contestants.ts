@@ -65,3 +65,13 @@ export const oracle: Contestant = {
 };
 
 export const nop: Contestant = { id: 'nop', attempt: async () => ({ kind: 'finished' }) };
+
+/** Answers every request by stopping, so whatever gets done is the doing of the harness's own code. */
+export const idleModel: Model = {
+  name: 'idle',
+  complete: async () => ({
+    message: { role: 'assistant', content: 'Done.', toolCalls: [] },
+    stop: 'end',
+    durationMs: 0,
+  }),
+};

@@ -23,7 +23,16 @@ export interface TrialOrder {
   n: number;
 }
 
+/** What decides whether trials may be paid for. */
+export interface Purse {
+  /** Throws `BudgetSpent` unless this many more fit. */
+  require(trials: number): void;
+  /** Counts a trial as begun, if it fits. */
+  admit(): boolean;
+}
+
 export interface EvaluatorSetting extends TrialSetting {
+  purse?: Purse;
   store: TrialStore;
   checker: TaskChecker;
   concurrency: number;
@@ -42,8 +51,9 @@ export class Evaluator {
 
   constructor(private readonly setting: EvaluatorSetting) {}
 
-  async run(label: string, orders: readonly TrialOrder[]): Promise<TrialResult[]> {
-    const { store, emit } = this.setting;
+  /** A `partial` batch is a few trials picked by a policy, so neither its score nor its errors say much. */
+  async run(label: string, orders: readonly TrialOrder[], { isPartial = false } = {}): Promise<TrialResult[]> {
+    const { store, emit, purse } = this.setting;
     const slots = await mapInParallel(orders, { ...this.setting, concurrency: 32 }, async (order) => {
       const link = linkTo({ harness: order.contestant.id, task: order.task.name, n: order.n });
       const stored = await store.result(link);
@@ -52,6 +62,7 @@ export class Evaluator {
     });
     const kept = slots.flatMap(({ done }) => done ?? []);
     if (kept.length === slots.length) return kept;
+    purse?.require(new Set(slots.flatMap(({ done, key }) => (done ? [] : key))).size);
 
     emit({
       type: 'batch_started',
@@ -62,20 +73,25 @@ export class Evaluator {
     });
     // Two sets of changes may build the same harness, so a batch may ask for one trial twice.
     const started = new Map<string, Promise<TrialResult>>();
-    const results = await mapInParallel(slots, this.setting, async ({ order, key, stored, done }, signal) => {
+    const admitted = await mapInParallel(slots, this.setting, async ({ order, key, stored, done }, signal) => {
       if (done) return done;
+      if (!started.has(key) && purse && !purse.admit()) return undefined;
       const trial = started.get(key) ?? this.#runTrial(order, stored, signal);
       started.set(key, trial);
       this.#tried.add(key);
       return trial;
     });
-    await this.#stopIfDown(orders, results);
+    const results = admitted.filter((result) => result !== undefined);
+    // Thrown only now, so that the trials under way were finished and stored.
+    if (results.length < slots.length) purse?.require(Number.POSITIVE_INFINITY);
+    await this.#stopIfDown(orders, results, isPartial);
     emit({
       type: 'batch_finished',
       label,
       trials: results.length,
       passes: having(results, 'pass'),
       errors: having(results, 'error'),
+      is_partial: isPartial,
     });
     return results;
   }
@@ -109,13 +125,13 @@ export class Evaluator {
   }
 
   /** Errors may stand as those trials' own only if the service behind them is seen to work. */
-  async #stopIfDown(orders: readonly TrialOrder[], results: readonly TrialResult[]): Promise<void> {
+  async #stopIfDown(orders: readonly TrialOrder[], results: readonly TrialResult[], isPartial: boolean): Promise<void> {
     const { emit, signal } = this.setting;
     for (const cause of ['sandbox', 'provider']) {
       const index = results.findIndex((result) => result.cause === cause);
       const [order, result] = [orders[index], results[index]];
       if (!order || !result) continue;
-      if (results.every(isPassingTrouble)) throw outage(result);
+      if (!isPartial && results.every(isPassingTrouble)) throw outage(result);
       const isDown =
         cause === 'provider'
           ? await order.contestant.isModelDown?.(emit, signal)

@@ -1,22 +1,26 @@
 import type { Change } from '../harness/manifest.js';
 import type { Judgement, Prediction } from '../verdict/policy.js';
 
-export function predictionOf({ change_id, predicted_impact }: Change): Prediction {
+export function predictionOf({ change_id, predicted_impact, goal }: Change): Prediction {
   return {
     id: change_id,
     expectedFixes: predicted_impact.expected_fixes,
     atRisk: predicted_impact.at_risk_regressions,
+    isForCost: goal === 'cost',
   };
 }
 
 export function withVerdict(change: Change, judgements: readonly Judgement[]): Change {
   const judgement = judgements.find(({ id }) => id === change.change_id);
   if (!judgement) throw new Error(`The policy gave no verdict on ${change.change_id}`);
-  const { verdict, reason, counts, fixesVerified, unexpectedFixes, regressions, falsePredictions } = judgement;
+  const { verdict, outcome, reason, interval, counts, fixesVerified, unexpectedFixes, regressions, falsePredictions } =
+    judgement;
   return {
     ...change,
     verdict,
+    outcome,
     verdict_reason: reason,
+    interval,
     result: {
       expected_fixes_verified: fixesVerified,
       unexpected_fixes: unexpectedFixes,

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import { FORMAT_VERSION } from '../support/files.js';
-import { sumUsage, type Usage } from '../support/usage.js';
+import { sumUsage, totalTokens, type Usage } from '../support/usage.js';
 import { type Tally, tallyOf } from '../verdict/policy.js';
 import { linkTo, type TrialResult, type TrialStore } from './store.js';
 
@@ -73,6 +73,17 @@ export function byTask(trials: readonly TrialResult[]): Map<string, TrialResult[
 
 export function talliesOf(trials: readonly TrialResult[]): Map<string, Tally> {
   return new Map([...byTask(trials)].map(([task, own]) => [task, tallyOf(own.map(({ status }) => status))]));
+}
+
+/** In dollars, or in tokens where those have no price. */
+export function costOf({ usage }: TrialResult): number {
+  return usage.cost_usd || totalTokens(usage);
+}
+
+/** The same number of trials of every task, so that tasks that were run again do not weigh more. */
+export function evenShareOf(trials: readonly TrialResult[]): TrialResult[] {
+  const fewest = Math.min(...[...byTask(trials).values()].map(({ length }) => length));
+  return trials.filter(({ n }) => n <= fewest);
 }
 
 /** The results file of HARNESS.md v1.0, for a file that will lie in `dir`. */

@@ -72,6 +72,17 @@ export class TrialStore {
     return readStored(path.join(this.folderOf(link), 'result.json'), trialResultFormat);
   }
 
+  /** A harness's trials of a task, in order, up to the first that is missing. */
+  async trialsOf(harness: string, task: string, most = Number.POSITIVE_INFINITY): Promise<TrialResult[]> {
+    const trials: TrialResult[] = [];
+    while (trials.length < most) {
+      const trial = await this.result(linkTo({ harness, task, n: trials.length + 1 }));
+      if (!trial) break;
+      trials.push(trial);
+    }
+    return trials;
+  }
+
   trajectory(link: TraceLink): Promise<Trajectory | undefined> {
     return readStored(path.join(this.folderOf(link), 'agent', 'trajectory.json'), trajectoryFormat);
   }

@@ -1,20 +1,18 @@
 import type { AssistantSetting } from '../agent/assistant.js';
-import type { LoadedHarness } from '../agent/code-agent.js';
 import type { Task } from '../dataset/task.js';
-import type { Contestant } from '../evaluation/contestants.js';
-import type { Evaluator } from '../evaluation/evaluator.js';
+import type { Model } from '../model/model.js';
 import type { Policy } from '../verdict/policy.js';
-import type { Session } from './preflight.js';
-import type { Run } from './run.js';
+import type { Sitting } from './sitting.js';
 
-/** An evolving run and everything that it works with. */
-export interface Campaign extends Session {
-  run: Run;
+/** A run in which harnesses can be tried on tasks, around the fixed model. */
+export interface Bench extends Sitting {
   tasks: readonly Task[];
+  model: Model;
+}
+
+/** An evolving run and everything that it works with. Its `tasks` are the training tasks. */
+export interface Campaign extends Bench {
   policy: Policy;
-  evaluator: Evaluator;
   debugger: AssistantSetting;
   evolver: AssistantSetting;
-  /** A harness around the fixed model. */
-  contestantOf(harness: LoadedHarness): Contestant;
 }

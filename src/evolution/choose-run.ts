@@ -76,8 +76,12 @@ async function newestUnfinished(wish: Wish, config: Config, emit: Emit): Promise
 }
 
 function differences(state: RunState, { inputs, seed }: Wish): string[] {
-  const { tasks: before, ...settings } = state.inputs;
-  const { tasks: now, ...wanted } = JSON.parse(JSON.stringify(inputs)) as RunInputs;
+  const { tasks: trained, held_out: held = {}, ...settings } = state.inputs;
+  const { tasks: toTrain, held_out: toHold = {}, ...wanted } = JSON.parse(JSON.stringify(inputs)) as RunInputs;
+  const [before, now] = [
+    { ...trained, ...held },
+    { ...toTrain, ...toHold },
+  ];
   const changed = Object.keys({ ...before, ...now }).filter((task) => before[task] !== now[task]);
   const show = (value: unknown) => JSON.stringify(value) ?? 'unset';
   // A run that has stopped may have been cut short halfway through writing to the workspace.
@@ -85,6 +89,7 @@ function differences(state: RunState, { inputs, seed }: Wish): string[] {
   return [
     ...(isEdited && settings.agent === wanted.agent ? ['the workspace has changed'] : []),
     ...(changed.length > 0 ? [`tasks were added, edited or removed (${listSome(changed)})`] : []),
+    ...(changed.length === 0 && !isDeepStrictEqual(held, toHold) ? ['other tasks are held out'] : []),
     ...Object.keys({ ...settings, ...wanted })
       .filter((key) => !isDeepStrictEqual(settings[key], wanted[key]))
       .map((key) => `${key} was ${show(settings[key])} and is now ${show(wanted[key])}`),

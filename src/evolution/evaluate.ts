@@ -9,12 +9,13 @@ import { toJson } from '../support/files.js';
 import type { Usage } from '../support/usage.js';
 import { formatLink } from '../trace/link.js';
 import { chooseRun } from './choose-run.js';
-import { readSpend } from './event-log.js';
+import { readSpending } from './event-log.js';
 import { inputsOf } from './inputs.js';
 import {
   loadWorkspace,
   readTasks,
   refuseUnusable,
+  requirePrices,
   type Session,
   setAsideRefused,
   taskChecker,
@@ -72,6 +73,7 @@ export async function evaluate(session: Session, runName?: string): Promise<Eval
 async function entrant(config: Config) {
   if (config.agent !== 'ahe') return { contestant: { oracle, nop }[config.agent] };
   const settings = modelSettings(config, 'agent');
+  requirePrices(config, config.budget, ['agent']);
   const harness = await loadWorkspace(config);
   return { contestant: harnessContestant(harness, connectModel(settings), config.limits), harness, settings };
 }
@@ -88,6 +90,6 @@ async function summarizeEval(run: Run, trials: readonly TrialResult[]): Promise<
     ...resultsOf(trials, run.trials, run.dir),
     score: scoreOf(trials),
     problems,
-    usage: (await readSpend(run.dir)).agent,
+    usage: (await readSpending(run.dir)).usage.agent,
   };
 }

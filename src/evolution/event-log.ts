@@ -7,7 +7,13 @@ import { FORMAT_VERSION } from '../support/files.js';
 import { redact } from '../support/secrets.js';
 import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
 
-export type Spend = Record<Role, Usage>;
+/** All that a run has spent, including on trials that were interrupted or retried. */
+export interface Spending {
+  usage: Record<Role, Usage>;
+  trials: number;
+  /** While a process was at work on it. */
+  minutes: number;
+}
 
 const logIn = (runDir: string) => path.join(runDir, 'events.jsonl');
 
@@ -21,18 +27,23 @@ export async function openEventLog(runDir: string, secrets: readonly string[]): 
   };
 }
 
-/** All that a run has spent, including on trials that were interrupted or retried. */
-export async function readSpend(runDir: string): Promise<Spend> {
-  const spend: Spend = { agent: NO_USAGE, debugger: NO_USAGE, evolver: NO_USAGE };
-  if (!existsSync(logIn(runDir))) return spend;
+export async function readSpending(runDir: string): Promise<Spending> {
+  const spending = { usage: { agent: NO_USAGE, debugger: NO_USAGE, evolver: NO_USAGE }, trials: 0, minutes: 0 };
+  if (!existsSync(logIn(runDir))) return spending;
+  let lastTime = Number.POSITIVE_INFINITY;
   for await (const line of createInterface({ input: createReadStream(logIn(runDir)) })) {
     const event = parseUnlessTorn(line);
-    if (event?.type === 'usage') spend[event.role] = addUsage(spend[event.role], event.usage);
+    if (!event) continue;
+    if (event.type === 'usage') spending.usage[event.role] = addUsage(spending.usage[event.role], event.usage);
+    if (event.type === 'trial_finished') spending.trials += 1;
+    const time = Date.parse(event.time);
+    if (event.type !== 'run_opened' && time > lastTime) spending.minutes += (time - lastTime) / 60_000;
+    lastTime = time;
   }
-  return spend;
+  return spending;
 }
 
-function parseUnlessTorn(line: string): AheEvent | undefined {
+function parseUnlessTorn(line: string): (AheEvent & { time: string }) | undefined {
   try {
     return JSON.parse(line);
   } catch {

@@ -3,27 +3,27 @@ import { type LoadedHarness, loadHarness } from '../agent/code-agent.js';
 import type { Config } from '../config/config.js';
 import { modelSettings } from '../config/models.js';
 import type { Task } from '../dataset/task.js';
-import { harnessContestant } from '../evaluation/contestants.js';
 import { resultsOf } from '../evaluation/results.js';
 import { connectModel } from '../model/connect.js';
 import type { Model } from '../model/model.js';
 import { InputError } from '../support/errors.js';
-import type { Role } from '../support/events.js';
+import { ROLES, type Role } from '../support/events.js';
 import { toJson } from '../support/files.js';
-import { didYouMean } from '../support/text.js';
 import { policyNamed } from '../verdict/policies.js';
 import { adopt, adoptionStatus } from './adoption.js';
 import type { Campaign } from './campaign.js';
 import { chooseRun, readNamedRun } from './choose-run.js';
+import { finalTrialsOf, runFinalComparison } from './final-comparison.js';
 import { renderHistory } from './history.js';
-import { inputsOf } from './inputs.js';
+import { designOf, inputsOf, refuseUnsuitedPolicy } from './inputs.js';
 import { journaled } from './journal.js';
 import { evolveUntilStop } from './loop.js';
 import {
   actOnChecks,
   loadWorkspace,
-  readTasks,
+  readSplit,
   refuseUnusable,
+  requirePrices,
   type Session,
   setAsideRefused,
   taskChecker,
@@ -33,13 +33,12 @@ import type { Run } from './run.js';
 import { type Sitting, sit } from './sitting.js';
 import { currentHarness, verifiedRounds } from './state.js';
 import { type RunSummary, summarize } from './summary.js';
+import { budgetFor, isExtended, iterationsFor, type Terms } from './terms.js';
 
 const DEFAULT_STEPS = { debugger: 20, evolver: 60 };
 
-export interface EvolveRequest {
+export interface EvolveRequest extends Terms {
   runName?: string;
-  /** From the flag. Unlike the config's number, it always applies to a run that exists. */
-  iterations?: number;
   shouldAdopt: boolean;
   shouldCheck: boolean;
 }
@@ -48,13 +47,13 @@ export interface EvolveRequest {
 export async function evolve(session: Session, request: EvolveRequest): Promise<RunSummary> {
   const { config, emit, signal } = session;
   const named = request.runName === undefined ? undefined : await readNamedRun(config, request.runName, 'evolve');
-  if (named?.state.status === 'finished' && iterationsFor(named, config, request) <= named.state.iterations) {
-    emit({
-      type: 'notice',
-      message: `The run ${named.name} is finished. --iterations above ${named.state.iterations} extends it.`,
-    });
+  if (named?.state.status === 'finished' && !isExtended(named, config, request)) {
+    const more = named.state.stop === 'budget' ? 'A higher budget' : `--iterations above ${named.state.iterations}`;
+    emit({ type: 'notice', message: `The run ${named.name} is finished. ${more} extends it.` });
     return summarize(named, adoptionStatus(named));
   }
+  refuseUnsuitedPolicy(config);
+  requirePrices(config, budgetFor(named?.state, config, request), ROLES);
   if (config.agent !== 'ahe')
     throw new InputError(`The ${config.agent} agent has no harness to evolve. Use it with \`ahe eval\`.`);
   const settings = modelSettings(config, 'agent');
@@ -62,13 +61,12 @@ export async function evolve(session: Session, request: EvolveRequest): Promise<
   const models = { agent: connect('agent'), debugger: connect('debugger'), evolver: connect('evolver') };
   // A run that exists has its own copy, so later edits to the user's workspace do not concern it.
   const seed = named ? await loadHarness(await named.harnesses.get(named.state.seed)) : await loadWorkspace(config);
-  const { tasks, unusable } = await readTasks(config);
-  refuseUnusable(unusable);
-  refuseUnknownCriticalTasks(config, tasks);
+  const { training, heldOut } = await readSplit(config);
+  const tasks = [...training, ...heldOut];
 
   return withBackend(session, async (backend) => {
-    refuseUnusable((await setAsideRefused({ tasks, unusable }, backend)).unusable);
-    const inputs = { ...inputsOf(config, tasks, backend.name, settings), policy: config.policy };
+    refuseUnusable((await setAsideRefused({ tasks, unusable: [] }, backend)).unusable);
+    const inputs = { ...inputsOf(config, training, backend.name, settings), ...designOf(config, heldOut) };
     const { run, resumed } = await chooseRun(
       { kind: 'evolve', name: request.runName, seed: seed.id, inputs },
       config,
@@ -79,20 +77,25 @@ export async function evolve(session: Session, request: EvolveRequest): Promise<
       actOnChecks(await checker.checkAll(tasks, { concurrency: config.concurrency, signal }), emit);
     return run.exclusively(async () => {
       await prepare(run, seed, config, request);
-      const sitting = await sit(session, { run, resumed, backend, checker });
-      return conduct(campaignOf(sitting, tasks, models), request);
+      const sitting = await sit(session, { run, resumed, backend, checker, limits: run.state.budget });
+      return conduct(campaignOf(sitting, training, models), heldOut, request);
     });
   });
 }
 
-async function conduct(campaign: Campaign, request: EvolveRequest): Promise<RunSummary> {
-  const { run, tasks, config, emit } = campaign;
+async function conduct(campaign: Campaign, heldOut: readonly Task[], request: EvolveRequest): Promise<RunSummary> {
+  const { run, tasks, config, policy, budget, emit } = campaign;
+  const { k } = config;
   const iterations = Math.max(0, run.state.iterations - verifiedRounds(run.state).length);
-  const evaluations = iterations + (run.state.rounds.length === 0 ? 1 : 0);
-  emit({ type: 'plan', tasks: tasks.length, k: config.k, iterations, rollouts: evaluations * tasks.length * config.k });
+  const baseline = run.state.rounds.length === 0 ? tasks.length * k : 0;
+  const wanted =
+    baseline + iterations * policy.rolloutsPerRound(tasks.length, k).usual + finalTrialsOf(run.state.inputs);
+  const rollouts = Math.min(wanted, budget.room);
+  emit({ type: 'plan', tasks: tasks.length, held_out: heldOut.length, k, iterations, rollouts });
   await run.save({ stop: await evolveUntilStop(campaign) });
-  const final = (await run.evaluationOf(currentHarness(run.state))) ?? [];
-  await run.write('results.json', toJson(resultsOf(final, run.trials, run.dir)));
+  await runFinalComparison(campaign, heldOut);
+  const final = await run.evaluationOf(currentHarness(run.state));
+  if (final) await run.write('results.json', toJson(resultsOf(final, run.trials, run.dir)));
   const adoption = request.shouldAdopt ? await adoptOrLeave(campaign) : adoptionStatus(run);
   await run.save({ status: 'finished' });
   return summarize(run, adoption);
@@ -119,6 +122,8 @@ async function prepare(run: Run, seed: LoadedHarness, config: Config, request: E
     stop: undefined,
     iterations,
     configured_iterations: config.iterations,
+    budget: budgetFor(state, config, request),
+    configured_budget: config.budget,
     extended_after: state.stop && iterations > state.iterations ? state.rounds.length : state.extended_after,
   });
   if (state.head) await run.repository.resetTo(state.head);
@@ -126,16 +131,10 @@ async function prepare(run: Run, seed: LoadedHarness, config: Config, request: E
   await run.write('history.md', renderHistory(run.state));
 }
 
-function iterationsFor({ state }: Run, config: Config, request: EvolveRequest): number {
-  return (
-    request.iterations ?? (config.iterations === state.configured_iterations ? state.iterations : config.iterations)
-  );
-}
-
 function campaignOf(sitting: Sitting, tasks: readonly Task[], models: Record<Role, Model>): Campaign {
-  const { config, run, emit, signal } = sitting;
+  const { config, run, budget, emit, signal } = sitting;
   const assistant = (role: 'debugger' | 'evolver') => ({
-    model: journaled(models[role], path.join(run.dir, 'replies')),
+    model: journaled(budget.guard(models[role], role), path.join(run.dir, 'replies')),
     maxSteps: config[role]?.max_steps ?? DEFAULT_STEPS[role],
     emit,
     signal,
@@ -146,14 +145,6 @@ function campaignOf(sitting: Sitting, tasks: readonly Task[], models: Record<Rol
     policy: policyNamed(config.policy),
     debugger: assistant('debugger'),
     evolver: assistant('evolver'),
-    contestantOf: (harness) => harnessContestant(harness, models.agent, config.limits),
+    model: budget.guard(models.agent, 'agent'),
   };
-}
-
-function refuseUnknownCriticalTasks({ critical_tasks: critical = [] }: Config, tasks: readonly Task[]): void {
-  const names = tasks.map(({ name }) => name);
-  const unknown = critical.find((task) => !names.includes(task));
-  if (unknown === undefined) return;
-  const hint = didYouMean(unknown, names) ?? 'Remove it from ahe.yaml.';
-  throw new InputError(`critical_tasks names ${unknown}, which is not among this run's tasks. ${hint}`);
 }

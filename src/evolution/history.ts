@@ -1,13 +1,67 @@
+import type { SearchMemory } from '../evolver/search-memory.js';
 import type { Change } from '../harness/manifest.js';
-import { bullets, oneLine, percent } from '../support/text.js';
+import { bullets, count, listSome, oneLine, percent } from '../support/text.js';
+import { describeAccuracy, predictionRecord } from './predictions.js';
 import { changesOf, type RoundState, type RunState, roundName } from './state.js';
 
 const FIELD_CHARS = 600;
+const LINE_CHARS = 300;
+const BRIEF_CHARS = { recent: 18_000, older: 6000 };
 
-/** What has been tried and how it went, for people and for the Evolve Agent. */
+/** What has been tried and how it went. */
 export function renderHistory({ rounds }: RunState): string {
   const blocks = rounds.length > 0 ? rounds.flatMap(renderRound) : ['No change has been tried yet.'];
   return `${['# History', ...blocks].join('\n\n')}\n`;
+}
+
+/** The history within a fixed size, for a prompt: the last two rounds whole, and older changes a line each. */
+export function renderBriefHistory({ rounds }: RunState, memory: SearchMemory): string {
+  if (rounds.length === 0) return 'No change has been tried yet.';
+  const recent = newestThatFit(rounds.slice(-2), (round) => renderRound(round).join('\n\n'), BRIEF_CHARS.recent);
+  const older = rounds.slice(0, rounds.length - recent.length).flatMap(changesOf);
+  const lines = newestThatFit(older, briefLine, BRIEF_CHARS.older);
+  const oldest = older.slice(0, older.length - lines.length);
+  const deadEnds = [...memory.deadEnds].map(([component, tasks]) => `${component}: ${listSome(tasks, 30)}`);
+  const { fixes, regressions } = predictionRecord(rounds.map(changesOf));
+  return [
+    `Your predictions so far. Fixes: ${describeAccuracy(fixes)}. Regressions: ${describeAccuracy(regressions)}.`,
+    ...(deadEnds.length > 0
+      ? [
+          '## Dead ends',
+          'Two rounds have failed to fix these tasks through these components. Use another.',
+          bullets(deadEnds),
+        ]
+      : []),
+    ...(older.length > 0 ? ['## Earlier changes'] : []),
+    ...(oldest.length > 0 ? [`Only in history.md: ${tallyByComponent(oldest)}.`] : []),
+    ...(lines.length > 0 ? [bullets(lines)] : []),
+    ...recent,
+  ].join('\n\n');
+}
+
+function newestThatFit<T>(items: readonly T[], render: (item: T) => string, room: number): string[] {
+  const texts: string[] = [];
+  let left = room;
+  for (const text of items.map(render).reverse()) {
+    left -= text.length;
+    if (left < 0) break;
+    texts.unshift(text);
+  }
+  return texts;
+}
+
+function briefLine({ change_id, component, summary, outcome, predicted_impact }: Change): string {
+  const aim = listSome(predicted_impact.expected_fixes, 3);
+  return oneLine(`${change_id} (${component}), ${outcome}: ${summary}${aim && ` (for ${aim})`}`, LINE_CHARS);
+}
+
+function tallyByComponent(changes: readonly Change[]): string {
+  const tallies = [...new Set(changes.map(({ component }) => component))].map((component) => {
+    const own = changes.filter((change) => change.component === component);
+    const kept = own.filter(({ outcome }) => outcome === 'kept').length;
+    return `${count(own.length, 'change')} to ${component} (${kept} kept)`;
+  });
+  return tallies.join(', ');
 }
 
 function renderRound(round: RoundState): string[] {

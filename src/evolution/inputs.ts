@@ -1,13 +1,14 @@
 import type { Config } from '../config/config.js';
 import type { Task } from '../dataset/task.js';
 import type { ModelSettings } from '../model/model.js';
+import { InputError } from '../support/errors.js';
 import type { RunInputs } from './state.js';
 
 /** The server's address, its key and its prices may change during a run. What the model is asked for may not. */
 export function inputsOf(config: Config, tasks: readonly Task[], sandbox: string, model?: ModelSettings): RunInputs {
   return {
     agent: config.agent,
-    tasks: Object.fromEntries(tasks.map(({ name, checksum }) => [name, checksum])),
+    tasks: checksumsOf(tasks),
     model: model && {
       name: model.name,
       api: model.api,
@@ -19,4 +20,21 @@ export function inputsOf(config: Config, tasks: readonly Task[], sandbox: string
     sandbox,
     k: config.k,
   };
+}
+
+export function checksumsOf(tasks: readonly Task[]): Record<string, string> {
+  return Object.fromEntries(tasks.map(({ name, checksum }) => [name, checksum]));
+}
+
+/** The further inputs of an evolving run. */
+export function designOf({ policy, goal }: Config, heldOut: readonly Task[]) {
+  return { policy, goal, held_out: heldOut.length > 0 ? checksumsOf(heldOut) : undefined };
+}
+
+export function refuseUnsuitedPolicy({ policy, goal, variants }: Config): void {
+  const feature = goal === 'cost' ? '--goal cost' : variants > 1 ? '--variants' : undefined;
+  if (policy === 'measured' || !feature) return;
+  throw new InputError(
+    `${feature} needs each change judged alone, which the ${policy} policy does not do. Pass --policy measured.`,
+  );
 }

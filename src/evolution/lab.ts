@@ -1,29 +1,24 @@
 import { loadHarness } from '../agent/code-agent.js';
+import { costOf } from '../evaluation/results.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { buildSubset, type ChangeSeries } from '../harness/subset.js';
-import { InputError } from '../support/errors.js';
-import type { TrialStatus } from '../support/events.js';
+import { BudgetSpent, InputError } from '../support/errors.js';
 import { formatLink } from '../trace/link.js';
-import type { Lab, Order } from '../verdict/policy.js';
-
-export interface WantedTrial {
-  files: Snapshot;
-  task: string;
-  n: number;
-}
-
-/** Runs trials, or only reads stored ones. It answers in the order asked. */
-export type TrialSource = (label: string, wanted: readonly WantedTrial[]) => Promise<TrialResult[]>;
+import type { Lab, Observation, Order } from '../verdict/policy.js';
+import type { TrialSource, WantedTrial } from './trial-source.js';
 
 /** Builds the subsets of a round's changes that a policy asks about, and fetches their trials. */
 export class RoundLab implements Lab {
   readonly #subsets = new Map<string, ReturnType<typeof buildSubset>>();
   readonly #failures: { changes: readonly string[]; trial: TrialResult }[] = [];
+  #batches = 0;
 
+  /** `fundedBatches` is set when the budget runs out. Passing it in again stops a replay at the same point. */
   constructor(
-    private readonly series: ChangeSeries,
+    readonly series: ChangeSeries,
     private readonly source: TrialSource,
+    public fundedBatches?: number,
   ) {}
 
   subset(changes: readonly string[]) {
@@ -37,19 +32,21 @@ export class RoundLab implements Lab {
     return (await this.subset(changes)).applied;
   }
 
-  async roll(batch: readonly Order[]): Promise<TrialStatus[][]> {
+  async roll(batch: readonly Order[]): Promise<Observation[][] | undefined> {
+    if (this.#batches === this.fundedBatches) return undefined;
     const wanted: (WantedTrial & { order: Order })[] = [];
     for (const order of batch) {
       const { files } = await this.subset(order.changes);
-      for (let n = 1; n <= order.trials; n += 1) wanted.push({ files, task: order.task, n, order });
+      for (let n = 1; n <= order.trials; n += 1) wanted.push({ files, task: order.task, n: order.after + n, order });
     }
     wanted.sort((a, b) => a.n - b.n);
-    const tried = [...new Set(batch.flatMap(({ changes }) => changes))];
-    const trials = await this.source(tried.length > 0 ? `Trying ${tried.join(', ')}` : 'Current harness', wanted);
+    const trials = await this.#fetch([...new Set(batch.flatMap(({ changes }) => changes))], wanted);
+    if (!trials) return undefined;
+    this.#batches += 1;
     return batch.map((order) => {
       const own = trials.filter((_, index) => wanted[index]?.order === order);
       for (const trial of own) if (trial.status === 'fail') this.#failures.push({ changes: order.changes, trial });
-      return own.map(({ status }) => status);
+      return own.map((trial) => ({ status: trial.status, cost: costOf(trial) }));
     });
   }
 
@@ -58,9 +55,19 @@ export class RoundLab implements Lab {
     const failure = this.#failures.findLast(({ changes, trial }) => trial.task === task && changes.includes(change));
     return failure && formatLink(linkTo(failure.trial));
   }
+
+  async #fetch(tried: readonly string[], wanted: readonly WantedTrial[]) {
+    try {
+      return await this.source(tried.length > 0 ? `Trying ${tried.join(', ')}` : 'Current harness', wanted);
+    } catch (error) {
+      if (!(error instanceof BudgetSpent)) throw error;
+      this.fundedBatches = this.#batches;
+      return undefined;
+    }
+  }
 }
 
-async function loads(files: Snapshot): Promise<boolean> {
+export async function loads(files: Snapshot): Promise<boolean> {
   try {
     await loadHarness(files);
     return true;

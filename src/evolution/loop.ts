@@ -1,57 +1,94 @@
-import { loadHarness } from '../agent/code-agent.js';
+import { type LoadedHarness, loadHarness } from '../agent/code-agent.js';
+import { harnessContestant } from '../evaluation/contestants.js';
 import { isPassingTrouble, ordersFor } from '../evaluation/evaluator.js';
-import { scoreOf } from '../evaluation/results.js';
+import { evenShareOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
-import { InfrastructureError, InputError } from '../support/errors.js';
+import { BudgetSpent, InfrastructureError, InputError } from '../support/errors.js';
 import { scaleUsage } from '../support/usage.js';
 import type { Campaign } from './campaign.js';
+import { finalTrialsOf } from './final-comparison.js';
 import { analyzeRound, improveRound } from './round.js';
 import { currentHarness, openRound, type Stop } from './state.js';
 import { verifyRound } from './verification.js';
 
 const IDLE_ROUNDS = 2;
 
-/** The outer loop. Each stage picks up from what is stored, so running it again is how a run resumes. */
 export async function evolveUntilStop(campaign: Campaign): Promise<Stop> {
-  const { run, tasks, config, evaluator, emit } = campaign;
+  try {
+    return await runRounds(campaign);
+  } catch (error) {
+    if (!(error instanceof BudgetSpent)) throw error;
+    const { run, emit } = campaign;
+    emit({ type: 'notice', message: error.message });
+    // The Evolve Agent may have been stopped with changes committed that nothing will test.
+    if (run.state.head) await run.repository.resetTo(run.state.head);
+    return 'budget';
+  }
+}
+
+/** The outer loop. Each stage picks up from what is stored, so running it again is how a run resumes. */
+async function runRounds(campaign: Campaign): Promise<Stop> {
+  const { run, tasks, config, policy, budget, emit } = campaign;
+  const { least, usual } = policy.rolloutsPerRound(tasks.length, config.k);
+  // The baseline goes ahead of the reserve: a budget too small for both still buys a score.
+  if (run.state.rounds.length > 0) budget.reserve = finalTrialsOf(run.state.inputs);
   for (;;) {
     const pending = openRound(run.state);
     if (pending) await verifyRound(campaign, pending);
 
     const iteration = run.state.rounds.length + 1;
     const harness = await loadHarness(await run.harnesses.get(currentHarness(run.state)));
-    const orders = ordersFor(campaign.contestantOf(harness), tasks, config.k);
-    const trials = await evaluator.run(iteration === 1 ? 'Baseline' : 'Current harness', orders);
+    const trials = await trialsToStudy(campaign, harness);
     const stop = reasonToStop(campaign, trials);
     if (stop) return stop;
     if (iteration === 1) {
+      budget.reserve = finalTrialsOf(run.state.inputs);
       const baseline = scoreOf(trials).usage;
-      emit({ type: 'projection', baseline, remaining: scaleUsage(baseline, run.state.iterations) });
+      const rollouts = usual * run.state.iterations + budget.reserve;
+      emit({ type: 'projection', baseline, remaining: scaleUsage(baseline, rollouts / trials.length) });
     }
 
+    budget.require(least);
     const start = { iteration, harness, trials };
     const overview = await analyzeRound(campaign, start);
     await improveRound(campaign, start, overview);
   }
 }
 
-function reasonToStop({ run, config }: Campaign, trials: readonly TrialResult[]): Stop | undefined {
-  const { rounds, iterations, extended_after = 0 } = run.state;
-  const { passes, failures, pass_rate } = scoreOf(trials);
+/** A sequential policy has run every task already. More trials are bought only to be sure that the work is done. */
+async function trialsToStudy(campaign: Campaign, harness: LoadedHarness): Promise<TrialResult[]> {
+  const { run, tasks, config, policy, evaluator, model } = campaign;
+  const isBaseline = run.state.rounds.length === 0;
+  const stored = policy.isSequential && !isBaseline ? await run.firstTrialsOf(harness.id) : undefined;
+  if (stored && !reachedGoal(campaign, stored)) return stored;
+  const orders = ordersFor(harnessContestant(harness, model, config.limits), tasks, config.k);
+  return evaluator.run(isBaseline ? 'Baseline' : 'Current harness', orders);
+}
+
+function reachedGoal({ config }: Campaign, trials: readonly TrialResult[]): Stop | undefined {
+  if (config.goal === 'cost') return undefined;
+  const { target_pass_rate: target = Number.POSITIVE_INFINITY } = config;
+  if (scoreOf(evenShareOf(trials)).pass_rate >= target) return 'target_pass_rate';
+  return scoreOf(trials).failures === 0 ? 'nothing_to_fix' : undefined;
+}
+
+function reasonToStop(campaign: Campaign, trials: readonly TrialResult[]): Stop | undefined {
+  const { rounds, iterations, extended_after = 0 } = campaign.run.state;
+  const { passes, failures } = scoreOf(trials);
   if (passes + failures === 0) {
     throw new InputError(
       `Every trial ended in an error, so there is nothing to learn from. The first: ${trials[0]?.reason}`,
     );
   }
-  if (config.target_pass_rate !== undefined && pass_rate >= config.target_pass_rate) return 'target_pass_rate';
+  const reached = reachedGoal(campaign, trials);
   const trouble = trials.find(isPassingTrouble);
-  if (failures === 0 && trouble) {
+  if (reached === 'nothing_to_fix' && trouble) {
     throw new InfrastructureError(
       `No trial fails, but ${trouble.task} could not be scored: ${trouble.reason}\n` +
         'Run the same command to try it again, or leave it out with --exclude-task.',
     );
   }
-  if (failures === 0) return 'nothing_to_fix';
+  if (reached) return reached;
   if (rounds.length >= iterations) return 'iterations';
   const latest = rounds.slice(extended_after).slice(-IDLE_ROUNDS);
   return latest.length === IDLE_ROUNDS && latest.every(({ manifest }) => !manifest) ? 'no_changes' : undefined;

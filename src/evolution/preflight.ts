@@ -1,16 +1,20 @@
 import path from 'node:path';
 import { type LoadedHarness, loadHarness } from '../agent/code-agent.js';
 import type { Config } from '../config/config.js';
+import { isFolder } from '../config/file.js';
+import { modelFor } from '../config/models.js';
+import type { BudgetLimits } from '../config/schema.js';
 import { type Dataset, loadDataset, type UnusableTask } from '../dataset/dataset.js';
+import { type Split, splitTasks } from '../dataset/split.js';
 import type { Task } from '../dataset/task.js';
 import { type TaskCheck, TaskChecker } from '../evaluation/check.js';
 import { isComponentPlace, isProjectRoot, readSnapshot, refuseKeys } from '../harness/snapshot.js';
 import { openBackend } from '../sandbox/open.js';
 import type { SandboxBackend } from '../sandbox/sandbox.js';
 import { InputError } from '../support/errors.js';
-import type { Emit } from '../support/events.js';
+import type { Emit, Role } from '../support/events.js';
 import { displayPath, isInside } from '../support/files.js';
-import { bullets, count, listSome } from '../support/text.js';
+import { bullets, count, didYouMean, listSome } from '../support/text.js';
 
 const MOST_TASKS_SHOWN = 10;
 /** Two runs of a solution are the fewest that can show it to be flaky. */
@@ -23,11 +27,13 @@ export interface Session {
   signal: AbortSignal;
 }
 
-export async function loadWorkspace({ workspace, runs, dataset, secrets }: Config): Promise<LoadedHarness> {
+export async function loadWorkspace({ workspace, runs, dataset, holdout, secrets }: Config): Promise<LoadedHarness> {
   for (const [folder, flag] of [
     [runs, '--runs-dir'],
     [dataset, '--dataset'],
+    [holdout, '--holdout'],
   ] as const) {
+    if (typeof folder !== 'string') continue;
     const isBeside = isProjectRoot(workspace) && !isComponentPlace(path.relative(workspace, folder));
     if (!isInside(workspace, folder) || isBeside) continue;
     throw new InputError(
@@ -51,6 +57,48 @@ export async function readTasks(config: Config): Promise<Dataset> {
     const [name] = variables.find(([, value]) => secrets.some((secret) => value.includes(secret))) ?? [];
     return name && `its task.toml would put your model key in the sandbox, as ${name}. Give it a key of its own.`;
   });
+}
+
+/** The tasks to evolve on, and those that only the final comparison sees. */
+export async function readSplit(config: Config): Promise<Split> {
+  const { holdout, holdout_seed: seed, critical_tasks: pinned } = config;
+  const { tasks, unusable } = await readTasks(config);
+  refuseUnusable(unusable);
+  refuseUnknownCriticalTasks(config, tasks);
+  if (typeof holdout !== 'string') return splitTasks(tasks, { share: holdout, seed, pinned });
+  if (!isFolder(holdout)) {
+    throw new InputError(
+      `holdout is ${displayPath(holdout)}, which is not a folder. Give a folder of tasks, or a share such as 0.25.`,
+    );
+  }
+  const other = await readTasks({ ...config, dataset: holdout, tasks: undefined });
+  refuseUnusable(other.unusable);
+  const shared = other.tasks.filter((held) =>
+    tasks.some(({ name, checksum }) => name === held.name || checksum === held.checksum),
+  );
+  if (shared.length === 0) return { training: tasks, heldOut: other.tasks };
+  throw new InputError(
+    `${displayPath(holdout)} shares tasks with the training set, so they would not be unseen: ` +
+      `${listSome(shared.map(({ name }) => name))}. Remove them from one of the two.`,
+  );
+}
+
+export function refuseUnknownCriticalTasks({ critical_tasks: critical = [] }: Config, tasks: readonly Task[]): void {
+  const names = tasks.map(({ name }) => name);
+  const unknown = critical.find((task) => !names.includes(task));
+  if (unknown === undefined) return;
+  const hint = didYouMean(unknown, names) ?? 'Remove it from ahe.yaml.';
+  throw new InputError(`critical_tasks names ${unknown}, which is not among this run's tasks. ${hint}`);
+}
+
+/** Dollars cannot be counted without a price. */
+export function requirePrices(config: Config, budget: BudgetLimits | undefined, roles: readonly Role[]): void {
+  const unpriced = budget?.usd && roles.find((role) => !modelFor(config, role).price);
+  if (!unpriced) return;
+  throw new InputError(
+    `A budget in dollars needs the model's price. Set ${unpriced === 'agent' ? '' : `${unpriced}.`}model.price in ahe.yaml, ` +
+      'such as {input: 1.25, output: 10} for a million tokens, or use --budget-trials.',
+  );
 }
 
 export function setAsideRefused(dataset: Dataset, backend: SandboxBackend): Promise<Dataset> {
@@ -87,6 +135,7 @@ export async function withBackend<T>(
   work: (backend: SandboxBackend) => Promise<T>,
 ): Promise<T> {
   const hiddenPaths = [config.root, config.runs, config.dataset, config.workspace];
+  if (typeof config.holdout === 'string') hiddenPaths.push(config.holdout);
   const backend = await openBackend(config.sandbox, {
     hiddenPaths,
     warn: (message) => emit({ type: 'warning', message }),

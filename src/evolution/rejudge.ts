@@ -1,15 +1,14 @@
 import path from 'node:path';
 import { withVerdict } from '../evaluation/judged-change.js';
-import { linkTo, type TrialResult } from '../evaluation/store.js';
 import { concluded } from '../harness/manifest.js';
-import { harnessId } from '../harness/snapshot.js';
 import { manifestVerdict, type VerifyReport } from '../manifests/verify.js';
 import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
 import { policyNamed } from '../verdict/policies.js';
-import { RoundLab, type TrialSource } from './lab.js';
+import { judgeRound } from './judging.js';
+import { RoundLab } from './lab.js';
 import type { Run } from './run.js';
 import { changesOf, openRound, roundName, verifiedRounds } from './state.js';
+import { storedTrials } from './trial-source.js';
 import { questionOf, seriesOf } from './verification.js';
 
 export interface RunVerification extends VerifyReport {
@@ -22,15 +21,15 @@ export interface RunVerification extends VerifyReport {
 export async function rejudge(run: Run): Promise<RunVerification> {
   if (run.state.kind !== 'evolve') {
     throw new InputError(
-      `${run.name} is an evaluation, with no verdicts. To judge a manifest by it, pass it to --results.`,
+      `${run.name} is not an evolve run, and has no verdicts. To judge a manifest by an evaluation, pass it to --results.`,
     );
   }
   const report: RunVerification = { run: run.name, manifests: [], refuted: false, agrees: true, notes: [] };
   const policy = policyNamed(run.state.inputs.policy);
   for (const round of verifiedRounds(run.state)) {
     if (!round.manifest) continue;
-    const lab = new RoundLab(await seriesOf(run, round), storedTrials(run));
-    const judgements = await policy.judge(questionOf(run, round), lab);
+    const lab = new RoundLab(await seriesOf(run, round), storedTrials(run.trials), round.funded_batches);
+    const judgements = await judgeRound(questionOf(run, round), { policy, lab, idle: storedTrials(run.idleTrials) });
     const changes = changesOf(round).map((recorded) => {
       const change = withVerdict(recorded, judgements);
       report.refuted ||= change.verdict === 'revert';
@@ -47,23 +46,4 @@ export async function rejudge(run: Run): Promise<RunVerification> {
   const open = openRound(run.state);
   if (open) report.notes.push(`Round ${open.iteration} has no verdicts yet. \`ahe evolve\` resumes it.`);
   return report;
-}
-
-function storedTrials(run: Run): TrialSource {
-  return async (_label, wanted) => {
-    const ids = new Map([...new Set(wanted.map(({ files }) => files))].map((files) => [files, harnessId(files)]));
-    const trials: TrialResult[] = [];
-    for (const { files, task, n } of wanted) {
-      const link = linkTo({ harness: ids.get(files) ?? '', task, n });
-      const trial = await run.trials.result(link);
-      if (!trial) {
-        const folder = displayPath(run.trials.folderOf(link));
-        throw new InputError(
-          `The verdicts need the trial ${folder}, which is not stored. Trials have been removed or edited: restore them.`,
-        );
-      }
-      trials.push(trial);
-    }
-    return trials;
-  };
 }

@@ -1,20 +1,19 @@
 import path from 'node:path';
 import type { LoadedHarness } from '../agent/code-agent.js';
 import { analyze } from '../analysis/analyze.js';
-import { resultsOf, scoreOf } from '../evaluation/results.js';
+import { renderCostOverview } from '../analysis/costs.js';
+import { evenShareOf, resultsOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import { TraceReader } from '../evaluation/trace-reader.js';
-import { improve } from '../evolver/evolver.js';
-import { readHarness } from '../harness/harness.js';
-import { commitMessage, manifestPath, newManifest } from '../harness/manifest.js';
-import { renderPrompt } from '../support/assets.js';
+import { manifestPath, newManifest } from '../harness/manifest.js';
 import { readTextIfPresent, toJson } from '../support/files.js';
 import type { Campaign } from './campaign.js';
+import { proposeChanges } from './evolvers.js';
 import { renderHistory } from './history.js';
 import type { Run } from './run.js';
-import { changesOf, type RoundState, roundName } from './state.js';
+import { type RoundState, roundName } from './state.js';
 
-/** The harness that a round starts from, and its evaluation. */
+/** The harness that a round starts from, and up to `k` of its trials of each task. */
 export interface RoundStart {
   iteration: number;
   harness: LoadedHarness;
@@ -28,48 +27,33 @@ export async function analyzeRound(campaign: Campaign, start: RoundStart): Promi
   const outDir = path.join(run.dir, folder, 'analysis');
   const written = await readTextIfPresent(path.join(outDir, 'overview.md'));
   if (written !== undefined) return written;
-  const results = resultsOf(start.trials, run.trials, path.join(run.dir, folder));
+  const results = resultsOf(evenShareOf(start.trials), run.trials, path.join(run.dir, folder));
   await run.write(`${folder}/results.json`, toJson({ ...results, iteration: start.iteration }));
+  if (config.goal === 'cost') {
+    const overview = renderCostOverview(start.trials);
+    await run.write(`${folder}/analysis/overview.md`, overview);
+    return overview;
+  }
   const traces = new TraceReader(run.trials);
   return analyze({ ...campaign.debugger, ...start, tasks, traces, outDir, concurrency: config.concurrency });
 }
 
 export async function improveRound(campaign: Campaign, start: RoundStart, overview: string): Promise<void> {
-  const { run, policy, emit } = campaign;
+  const { run, policy, budget, emit } = campaign;
   const { iteration, harness, trials } = start;
-  const roundFolder = roundName(iteration);
   emit({ type: 'improvement_started', iteration });
-  const { changes, note, trajectory } = await improve({
-    ...campaign.evolver,
-    harness,
-    trials,
-    overview,
-    roundFolder,
-    runDir: run.dir,
-    traces: new TraceReader(run.trials),
-    history: renderHistory(run.state),
-    judging: renderPrompt(`evolver/judging-${policy.name}`),
-    seedRules: readHarness(await run.harnesses.get(run.state.seed)).rules,
-    earlierChanges: run.state.rounds.flatMap(changesOf).length,
-    async commit(change, files) {
-      await run.harnesses.put(files);
-      const commit = await run.repository.commit(files, commitMessage(change));
-      emit({
-        type: 'change_recorded',
-        change: change.change_id,
-        component: change.component,
-        summary: change.summary ?? '',
-      });
-      return commit;
-    },
-  });
-  await run.write(`${roundFolder}/evolver/trajectory.json`, toJson(trajectory));
+  const { changes, note } = await proposeChanges(campaign, start, overview);
 
-  const { passes, trials: total } = scoreOf(trials);
+  const { passes, trials: total } = scoreOf(evenShareOf(trials));
   const round = { iteration, base: harness.id, score: { passes, trials: total }, note };
   if (changes.length > 0) {
     const manifest = newManifest(iteration, `ahe evolve (${campaign.evolver.model.name})`, changes);
-    await saveRound(run, { ...round, manifest: { ...manifest, run: run.name } });
+    await saveRound(run, {
+      ...round,
+      manifest: { ...manifest, run: run.name },
+      pool: policy.isSequential ? await run.poolOf(harness.id) : undefined,
+      allowance: Number.isFinite(budget.room) ? budget.room : undefined,
+    });
   } else {
     emit({ type: 'notice', message: `Round ${iteration} recorded no change.` });
     await saveRound(run, { ...round, result: harness.id });

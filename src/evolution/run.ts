@@ -1,13 +1,15 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { linkTo, type TrialResult, TrialStore } from '../evaluation/store.js';
+import { evenShareOf, talliesOf } from '../evaluation/results.js';
+import { type TrialResult, TrialStore } from '../evaluation/store.js';
 import { Repository } from '../harness/repository.js';
 import { HarnessShelf } from '../harness/shelf.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, readStored, toJson, writeAtomically } from '../support/files.js';
 import { redact } from '../support/secrets.js';
 import { didYouMean } from '../support/text.js';
+import type { Tally } from '../verdict/policy.js';
 import { lockRun } from './lock.js';
 import { type RunState, runFormat } from './state.js';
 
@@ -15,6 +17,9 @@ import { type RunState, runFormat } from './state.js';
 export class Run {
   readonly name: string;
   readonly trials: TrialStore;
+  /** Of the final comparison, and with a model that stops at once. No agent can read either. */
+  readonly finalTrials: TrialStore;
+  readonly idleTrials: TrialStore;
   readonly harnesses: HarnessShelf;
   readonly repository: Repository;
 
@@ -25,6 +30,8 @@ export class Run {
   ) {
     this.name = path.basename(dir);
     this.trials = new TrialStore(path.join(dir, 'trials'), secrets);
+    this.finalTrials = new TrialStore(path.join(dir, 'final'), secrets);
+    this.idleTrials = new TrialStore(path.join(dir, 'idle'), secrets);
     this.harnesses = new HarnessShelf(path.join(dir, 'harnesses'));
     this.repository = new Repository(path.join(dir, 'workspace'));
   }
@@ -59,17 +66,28 @@ export class Run {
     return writeAtomically(path.join(this.dir, file), redact(text, this.secrets));
   }
 
-  /** A harness's stored trials, or nothing while any is missing: a part is never scored as the whole. */
-  async evaluationOf(harness: string): Promise<TrialResult[] | undefined> {
+  /** Up to `k` stored trials of each task, or nothing while a task has none: a part is never scored as the whole. */
+  async firstTrialsOf(harness: string): Promise<TrialResult[] | undefined> {
     const trials: TrialResult[] = [];
     for (const task of Object.keys(this.state.inputs.tasks)) {
-      for (let n = 1; n <= this.state.inputs.k; n += 1) {
-        const trial = await this.trials.result(linkTo({ harness, task, n }));
-        if (!trial) return undefined;
-        trials.push(trial);
-      }
+      const own = await this.trials.trialsOf(harness, task, this.state.inputs.k);
+      if (own.length === 0) return undefined;
+      trials.push(...own);
     }
     return trials;
+  }
+
+  async evaluationOf(harness: string): Promise<TrialResult[] | undefined> {
+    const trials = await this.firstTrialsOf(harness);
+    return trials && evenShareOf(trials);
+  }
+
+  /** Every stored trial of a harness, counted by task. */
+  async poolOf(harness: string): Promise<Record<string, Tally>> {
+    const trials: TrialResult[] = [];
+    for (const task of Object.keys(this.state.inputs.tasks))
+      trials.push(...(await this.trials.trialsOf(harness, task)));
+    return Object.fromEntries(talliesOf(trials));
   }
 }
 

@@ -1,31 +1,56 @@
+import type { BudgetLimits } from '../config/schema.js';
 import type { TaskChecker } from '../evaluation/check.js';
 import { Evaluator } from '../evaluation/evaluator.js';
 import type { SandboxBackend } from '../sandbox/sandbox.js';
 import type { Emit } from '../support/events.js';
+import { count } from '../support/text.js';
 import { sumUsage } from '../support/usage.js';
-import { openEventLog, readSpend } from './event-log.js';
+import { Budget } from './budget.js';
+import { openEventLog, readSpending } from './event-log.js';
 import type { Session } from './preflight.js';
 import type { Run } from './run.js';
 
 /** One process's work on a run. Its events go to the run's log as well as to the session. */
 export interface Sitting extends Session {
   run: Run;
+  budget: Budget;
+  /** One for each of the run's trial stores. */
   evaluator: Evaluator;
+  finalEvaluator: Evaluator;
+  idleEvaluator: Evaluator;
 }
 
-export async function sit(
-  session: Session,
-  { run, resumed, backend, checker }: { run: Run; resumed: boolean; backend: SandboxBackend; checker: TaskChecker },
-): Promise<Sitting> {
+interface Place {
+  run: Run;
+  resumed: boolean;
+  backend: SandboxBackend;
+  checker: TaskChecker;
+  limits?: BudgetLimits;
+}
+
+export async function sit(session: Session, { run, resumed, backend, checker, limits }: Place): Promise<Sitting> {
   const { config, signal } = session;
   const log = await openEventLog(run.dir, config.secrets);
+  const spending = await readSpending(run.dir);
+  const budget = new Budget(limits ?? config.budget ?? {}, spending);
   const emit: Emit = (event) => {
     log(event);
+    budget.record(event);
     session.emit(event);
   };
-  const spent = sumUsage(Object.values(await readSpend(run.dir)));
+  const spent = sumUsage(Object.values(spending.usage));
   emit({ type: 'run_opened', name: run.name, resumed, sandbox: backend.name, spent });
-  const { secrets, concurrency } = config;
-  const evaluator = new Evaluator({ backend, checker, secrets, concurrency, emit, signal, store: run.trials });
-  return { config, emit, signal, run, evaluator };
+  // Idle trials are not rollouts, and nearly all fail, so only their start is told.
+  const emitIdle: Emit = (event) => {
+    if (event.type === 'warning') emit(event);
+    if (event.type === 'batch_started')
+      emit({ type: 'notice', message: `${event.label}: ${count(event.trials, 'task')}.` });
+  };
+  const setting = { backend, checker, secrets: config.secrets, concurrency: config.concurrency, signal };
+  return {
+    ...{ config, emit, signal, run, budget },
+    evaluator: new Evaluator({ ...setting, emit, purse: budget, store: run.trials }),
+    finalEvaluator: new Evaluator({ ...setting, emit, purse: budget, store: run.finalTrials }),
+    idleEvaluator: new Evaluator({ ...setting, emit: emitIdle, store: run.idleTrials }),
+  };
 }

@@ -1,14 +1,16 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { type Change, manifestSchema } from '../harness/manifest.js';
+import { budgetSchema } from '../config/schema.js';
+import { type Change, manifestSchema, tallySchema } from '../harness/manifest.js';
 import { formatVersionSchema } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 
-export const STOPS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes'] as const;
+export const STOPS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes', 'budget'] as const;
 export type Stop = (typeof STOPS)[number];
 
 const text = { type: 'string' } as const;
 const count = { type: 'integer', minimum: 0 } as const;
 const hash = { type: 'string', pattern: '^\\w+$' } as const;
+const pool = { type: 'object', additionalProperties: tallySchema } as const;
 
 const inputs = {
   description: 'Whatever a stored trial or verdict depends on. A run continues only while these stay the same.',
@@ -17,11 +19,13 @@ const inputs = {
   properties: {
     agent: text,
     tasks: { type: 'object', additionalProperties: text, description: "Each task's checksum, by name." },
+    held_out: { type: 'object', additionalProperties: text, description: 'The same, of the tasks that no agent sees.' },
     model: { type: 'object', required: ['name'], properties: { name: text } },
     limits: { type: 'object' },
     sandbox: text,
     k: count,
     policy: text,
+    goal: text,
   },
 } as const;
 
@@ -40,6 +44,10 @@ const round = {
     note: { ...text, description: "The Evolve Agent's closing summary." },
     manifest: manifestSchema,
     critical_tasks: { type: 'array', items: text, description: 'As they were when the round was judged.' },
+    pool: { ...pool, description: "The base's trials of each task when its changes were made." },
+    last_pool: { ...pool, description: 'The same when the round ended, if it then gave way to another harness.' },
+    allowance: { ...count, description: 'The rollouts that the budget left for the round.' },
+    funded_batches: { ...count, description: 'The batches that the policy had been given when the budget ran out.' },
     was_blocked: { type: 'boolean', description: 'Errors have already stopped the run once during this verification.' },
     kept: {
       description: 'The changes that stay, each with the harness made of it and those before it.',
@@ -56,14 +64,19 @@ export const runSchema = {
   required: ['format_version', 'kind', 'created_at', 'status', 'inputs', 'seed', 'workspace', 'iterations', 'rounds'],
   properties: {
     format_version: formatVersionSchema,
-    kind: { enum: ['evolve', 'eval'] },
+    kind: { enum: ['evolve', 'eval', 'compare', 'ablate', 'transfer', 'measure'] },
     created_at: text,
     status: { enum: ['unfinished', 'finished'] },
     inputs,
-    seed: { ...hash, description: 'The first harness, or the name of an agent that has none.' },
+    seed: {
+      ...hash,
+      description: 'The first harness, the name of an agent that has none, or a hash of the harnesses compared.',
+    },
     workspace: { ...text, description: "The user's workspace, relative to the run's folder." },
     iterations: count,
     configured_iterations: { ...count, description: 'What the config asked for, flags aside.' },
+    budget: budgetSchema,
+    configured_budget: budgetSchema,
     extended_after: { ...count, description: 'The rounds that were done when more were last asked for.' },
     head: { ...hash, description: "The last commit of the run's workspace that this file accounts for." },
     rounds: { type: 'array', items: round },

@@ -1,12 +1,13 @@
-import { type Score, scoreOf } from '../evaluation/results.js';
-import type { Verdict } from '../support/events.js';
+import type { BudgetLimits } from '../config/schema.js';
+import type { Change } from '../harness/manifest.js';
 import { sumUsage, type Usage } from '../support/usage.js';
 import type { Adoption } from './adoption.js';
-import { readSpend, type Spend } from './event-log.js';
+import { readSpending, type Spending } from './event-log.js';
+import { type FinalComparison, readFinalComparison } from './final-comparison.js';
+import { type HarnessScore, harnessScore } from './paired.js';
+import { type PredictionRecord, predictionRecord } from './predictions.js';
 import type { Run } from './run.js';
 import { changesOf, currentHarness, type Stop, verifiedRounds } from './state.js';
-
-export type HarnessScore = Score & { harness: string };
 
 export interface RunSummary {
   run: string;
@@ -14,30 +15,35 @@ export interface RunSummary {
   model?: string;
   sandbox: string;
   policy?: string;
+  goal?: string;
+  /** The training tasks. */
   tasks: number;
+  held_out: string[];
   k: number;
   rounds: number;
   stop?: Stop;
-  changes: {
+  changes: (Pick<Change, 'change_id' | 'component' | 'summary' | 'verdict' | 'outcome' | 'interval'> & {
     iteration: number;
-    change_id: string;
-    component: string;
-    summary?: string;
-    verdict?: Verdict;
     reason?: string;
-  }[];
+  })[];
+  /** On the training trials, which also chose the changes. */
   seed?: HarnessScore;
   final?: HarnessScore;
-  usage: Spend & { total: Usage };
+  comparison?: FinalComparison;
+  predictions: PredictionRecord;
+  usage: Spending['usage'] & { total: Usage };
+  trials: number;
+  minutes: number;
+  budget?: BudgetLimits;
   adoption: Omit<Adoption, 'diff'>;
 }
 
 export async function summarize(run: Run, { diff: _diff, ...adoption }: Adoption): Promise<RunSummary> {
-  const { inputs, seed, stop, rounds } = run.state;
-  const spend = await readSpend(run.dir);
+  const { inputs, seed, stop, rounds, budget } = run.state;
+  const { usage, trials, minutes } = await readSpending(run.dir);
   const changes = rounds.flatMap((round) =>
-    changesOf(round).map(({ change_id, component, summary, verdict, verdict_reason: reason }) => {
-      return { iteration: round.iteration, change_id, component, summary, verdict, reason };
+    changesOf(round).map(({ change_id, component, summary, verdict, outcome, interval, verdict_reason: reason }) => {
+      return { iteration: round.iteration, change_id, component, summary, verdict, outcome, interval, reason };
     }),
   );
   return {
@@ -46,19 +52,26 @@ export async function summarize(run: Run, { diff: _diff, ...adoption }: Adoption
     model: inputs.model?.name,
     sandbox: inputs.sandbox,
     policy: inputs.policy,
+    goal: inputs.goal,
     tasks: Object.keys(inputs.tasks).length,
+    held_out: Object.keys(inputs.held_out ?? {}),
     k: inputs.k,
     rounds: verifiedRounds(run.state).length,
     stop,
     changes,
     seed: await scoreFor(run, seed),
     final: await scoreFor(run, currentHarness(run.state)),
-    usage: { ...spend, total: sumUsage(Object.values(spend)) },
+    comparison: await readFinalComparison(run),
+    predictions: predictionRecord(rounds.map(changesOf)),
+    usage: { ...usage, total: sumUsage(Object.values(usage)) },
+    trials,
+    minutes,
+    budget,
     adoption,
   };
 }
 
 async function scoreFor(run: Run, harness: string): Promise<HarnessScore | undefined> {
   const trials = await run.evaluationOf(harness);
-  return trials && { harness, ...scoreOf(trials) };
+  return trials && harnessScore(trials);
 }

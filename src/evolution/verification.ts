@@ -1,64 +1,63 @@
-import { loadHarness } from '../agent/code-agent.js';
-import type { Contestant } from '../evaluation/contestants.js';
-import type { TrialOrder } from '../evaluation/evaluator.js';
 import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
-import { type Change, concluded, revertMessage } from '../harness/manifest.js';
-import type { Snapshot } from '../harness/snapshot.js';
+import { type Change, commitMessage, concluded, revertMessage } from '../harness/manifest.js';
 import { InfrastructureError } from '../support/errors.js';
 import type { Judgement, Round } from '../verdict/policy.js';
 import type { Campaign } from './campaign.js';
-import { RoundLab, type TrialSource } from './lab.js';
+import { judgeRound } from './judging.js';
+import { RoundLab } from './lab.js';
 import { saveRound } from './round.js';
 import type { Run } from './run.js';
 import { changesOf, type RoundState } from './state.js';
+import { idleTrials, paidTrials } from './trial-source.js';
 
 const MOST_FAILURES_LINKED = 5;
 
-/** Has the policy judge a round's changes, then reverts those that it refuted. */
+/** Has the policy judge a round's changes, then reverts those that did not earn their place. */
 export async function verifyRound(campaign: Campaign, open: RoundState): Promise<void> {
   const { run, policy, config, emit } = campaign;
   const round = { ...open, critical_tasks: config.critical_tasks };
-  const lab = new RoundLab(await seriesOf(run, round), liveTrials(campaign));
-  const judgements = await policy.judge(questionOf(run, round), lab);
+  const lab = new RoundLab(await seriesOf(run, round), paidTrials(campaign, { isPartial: policy.isSequential }));
+  const judgements = await judgeRound(questionOf(run, round), { policy, lab, idle: idleTrials(campaign) });
   await pauseIfBlocked(run, round, judgements);
 
   const changes = changesOf(round).map((change) => withFailures(withVerdict(change, judgements), lab));
   await revertRefuted(run, lab, changes);
   const kept: NonNullable<RoundState['kept']> = [];
-  for (const { change_id } of changes.filter(({ verdict }) => verdict !== 'revert')) {
-    const { files } = await lab.subset([...kept.map((earlier) => earlier.change_id), change_id]);
-    kept.push({ change_id, harness: await run.harnesses.put(files) });
+  for (const change of changes.filter(({ verdict }) => verdict !== 'revert')) {
+    const { files } = await lab.subset([...kept.map((earlier) => earlier.change_id), change.change_id]);
+    kept.push({ change_id: change.change_id, harness: await run.harnesses.put(files) });
+    if (change.variant) await run.repository.commit(files, commitMessage(change));
   }
-  const manifest = round.manifest && concluded(round.manifest, changes, policy.name);
-  await saveRound(run, { ...round, manifest, kept, result: kept.at(-1)?.harness ?? round.base });
-  for (const { id, verdict, reason } of judgements) emit({ type: 'change_judged', change: id, verdict, reason });
+  await saveRound(run, {
+    ...round,
+    manifest: round.manifest && concluded(round.manifest, changes, policy.name),
+    funded_batches: lab.fundedBatches,
+    // Once the base is no longer the incumbent, what was learnt of it lives on here.
+    last_pool: kept.length > 0 && policy.isSequential ? await run.poolOf(round.base) : undefined,
+    kept,
+    result: kept.at(-1)?.harness ?? round.base,
+  });
+  for (const { id, verdict, outcome, reason } of judgements)
+    emit({ type: 'change_judged', change: id, verdict, outcome, reason });
 }
 
 /** All that a policy is told comes from `run.json`, so that its verdicts can be worked out again. */
-export function questionOf({ state: { inputs } }: Run, round: RoundState): Round {
-  const changes = changesOf(round).map(predictionOf);
-  return { changes, tasks: Object.keys(inputs.tasks), criticalTasks: round.critical_tasks ?? [], k: inputs.k };
-}
-
-function liveTrials({ run, tasks, evaluator, contestantOf }: Campaign): TrialSource {
-  const contestants = new Map<Snapshot, Contestant>();
-  return async (label, wanted) => {
-    const orders: TrialOrder[] = [];
-    for (const { files, task: name, n } of wanted) {
-      const task = tasks.find((each) => each.name === name);
-      if (!task) throw new Error(`The policy asked for ${name}, which is not a task of this run`);
-      if (!contestants.has(files)) await run.harnesses.put(files);
-      const contestant = contestants.get(files) ?? contestantOf(await loadHarness(files));
-      contestants.set(files, contestant);
-      orders.push({ contestant, task, n });
-    }
-    return evaluator.run(label, orders);
+export function questionOf({ state: { inputs, rounds } }: Run, round: RoundState): Round {
+  const pools = [...rounds.slice(0, round.iteration - 1).map(({ last_pool }) => last_pool), round.pool];
+  return {
+    changes: changesOf(round).map(predictionOf),
+    tasks: Object.keys(inputs.tasks),
+    criticalTasks: round.critical_tasks ?? [],
+    k: inputs.k,
+    lineage: pools.flatMap((pool) => (pool ? [new Map(Object.entries(pool))] : [])),
+    allowance: round.allowance,
   };
 }
 
 export async function seriesOf(run: Run, round: RoundState) {
-  const changes = changesOf(round).map(async ({ change_id: id, harness = '' }) => ({
+  const changes = changesOf(round).map(async ({ change_id: id, harness = '', variant }) => ({
     id,
+    variant,
     files: await run.harnesses.get(harness),
   }));
   return { base: await run.harnesses.get(round.base), changes: await Promise.all(changes) };
@@ -88,6 +87,8 @@ async function revertRefuted(run: Run, lab: RoundLab, changes: readonly Change[]
   let remaining = changes.map(({ change_id }) => change_id);
   for (const change of changes.filter(({ verdict }) => verdict === 'revert').reverse()) {
     remaining = remaining.filter((id) => id !== change.change_id);
-    change.revert_commit = await run.repository.commit((await lab.subset(remaining)).files, revertMessage(change));
+    // A variant's change is on a branch of its own, and reaches the main one only by being kept.
+    if (change.variant) change.reverted_at = new Date().toISOString();
+    else change.revert_commit = await run.repository.commit((await lab.subset(remaining)).files, revertMessage(change));
   }
 }

@@ -10,7 +10,9 @@ import { InputError } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 import type { Draft } from './draft.js';
 import { reviewEdit } from './guards.js';
+import type { LeakCheck } from './leaks.js';
 import { checkClaims, type Proposal } from './proposal.js';
+import type { SearchMemory } from './search-memory.js';
 
 export const MOST_CHANGES = 4;
 
@@ -20,8 +22,13 @@ export interface ChangeSetting {
   trials: readonly TrialResult[];
   traces: TraceReader;
   seedRules: string;
-  /** How many changes earlier rounds made. Ids count on from there. */
+  leaks: LeakCheck;
+  memory: SearchMemory;
+  /** The number of the last change of earlier rounds. Ids count on from there. */
   earlierChanges: number;
+  /** The letter that tells this Evolve Agent's changes from its rivals'. */
+  variant?: string;
+  isForCost?: boolean;
   /** Returns the commit's hash. */
   commit(change: Change, files: Snapshot): Promise<string>;
 }
@@ -39,7 +46,7 @@ export class ChangeLog {
   }
 
   async record(proposal: Proposal): Promise<Change> {
-    const { trials, traces, seedRules, earlierChanges, commit } = this.setting;
+    const { trials, traces, seedRules, leaks, memory, earlierChanges, variant, isForCost, commit } = this.setting;
     if (this.changes.length === MOST_CHANGES) {
       throw new Refusal(`A round holds at most ${MOST_CHANGES} changes. Call complete_task.`);
     }
@@ -48,12 +55,15 @@ export class ChangeLog {
       throw error instanceof InputError ? new Refusal(`The edited harness does not load. ${error.message}`) : error;
     });
     const footprint = reviewEdit({ before: this.#harness, after }, proposal.component, seedRules);
-    await checkClaims(proposal, talliesOf(trials), traces);
+    leaks.refuse(this.#harness.files, after.files);
+    await checkClaims(proposal, { tallies: talliesOf(trials), traces, isForCost });
 
     // Field by field: a model must not be able to hand in a verdict along with its change.
     const { expected_fixes, at_risk_regressions, rationale } = proposal.predicted_impact;
     const change: Change = {
-      change_id: `ch_${String(earlierChanges + this.changes.length + 1).padStart(3, '0')}`,
+      change_id: `ch_${String(earlierChanges + this.changes.length + 1).padStart(3, '0')}${variant ?? ''}`,
+      variant,
+      goal: isForCost ? 'cost' : undefined,
       component: proposal.component,
       ...footprint,
       summary: oneLine(proposal.summary),
@@ -68,6 +78,7 @@ export class ChangeLog {
       harness: after.id,
       patch: unifiedDiff(this.#harness.files, after.files),
     };
+    memory.refuseRetread(change);
     this.changes.push({ ...change, commit: await commit(change, after.files) });
     this.#harness = after;
     this.draft.markRecorded();

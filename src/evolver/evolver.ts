@@ -4,7 +4,7 @@ import type { Change } from '../harness/manifest.js';
 import { type Snapshot, textOf } from '../harness/snapshot.js';
 import { readAsset, renderPrompt } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
-import { clip, fenced, listSome } from '../support/text.js';
+import { fenced, listSome } from '../support/text.js';
 import type { Trajectory } from '../trace/atif.js';
 import { ChangeLog, type ChangeSetting, MOST_CHANGES } from './change-log.js';
 import { Draft } from './draft.js';
@@ -15,7 +15,6 @@ import { RunView } from './run-view.js';
 
 const SHOWN_FILE_CHARS = 6000;
 const SHOWN_WORKSPACE_CHARS = 30_000;
-const HISTORY_CHARS = 24_000;
 
 export interface ImprovementRequest extends AssistantSetting, ChangeSetting {
   runDir: string;
@@ -23,8 +22,8 @@ export interface ImprovementRequest extends AssistantSetting, ChangeSetting {
   roundFolder: string;
   overview: string;
   history: string;
-  /** The policy's account of how a change is judged. */
-  judging: string;
+  /** How a change is judged, and any strategy to follow. */
+  brief: string;
 }
 
 export interface Improvement {
@@ -44,13 +43,13 @@ export async function improve(request: ImprovementRequest): Promise<Improvement>
       role: 'evolver',
       system: renderPrompt('evolver/system', {
         most_changes: MOST_CHANGES,
-        judging: request.judging,
+        brief: request.brief,
         guide: readAsset('docs/harness.md'),
       }),
       instruction: renderPrompt('evolver/opening', {
         round: request.roundFolder,
         overview: request.overview.trim(),
-        history: clip(request.history.trim(), HISTORY_CHARS),
+        history: request.history.trim(),
         workspace: showWorkspace(request.harness.files),
       }),
       tools: [

@@ -35,13 +35,13 @@ export type Proposal = FromSchema<typeof proposalSchema>;
 /** Refuses evidence that leads nowhere, and predictions that could not turn out false. */
 export async function checkClaims(
   proposal: Proposal,
-  tallies: ReadonlyMap<string, Tally>,
-  traces: TraceReader,
+  { tallies, traces, isForCost }: { tallies: ReadonlyMap<string, Tally>; traces: TraceReader; isForCost?: boolean },
 ): Promise<void> {
   await traces.openAll(JSON.stringify(proposal));
   const cited = await traces.openAll(proposal.failure_evidence);
-  if (!cited.some(({ result }) => result.status === 'fail')) {
-    throw new Refusal('failure_evidence needs a trace:// link to a failed trial. The overview has such links.');
+  if (!cited.some(({ result }) => isForCost || result.status === 'fail')) {
+    const trial = isForCost ? 'a trial' : 'a failed trial';
+    throw new Refusal(`failure_evidence needs a trace:// link to ${trial}. The overview has such links.`);
   }
   const { expected_fixes: fixes, at_risk_regressions: risks } = proposal.predicted_impact;
   const unknown = [...fixes, ...risks].find((task) => !tallies.has(task));
@@ -51,7 +51,7 @@ export async function checkClaims(
       `There is no task named ${unknown}. ${didYouMean(unknown, names) ?? `Use: ${listSome(names, 30)}.`}`,
     );
   }
-  if (fixes.length === 0) throw new Refusal('expected_fixes must name at least one task that fails now.');
+  if (fixes.length === 0 && !isForCost) throw new Refusal('expected_fixes must name at least one task that fails now.');
   const sound = fixes.filter((task) => tallies.get(task)?.failures === 0);
   if (sound.length > 0) throw new Refusal(`Take these out of expected_fixes, as they never fail: ${listSome(sound)}.`);
 }

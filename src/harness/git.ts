@@ -34,6 +34,10 @@ export function gitIn(dir: string, env?: Record<string, string>): Git {
   };
 }
 
+export function readBlob(dir: string, hash: string): Promise<Buffer> {
+  return simpleGit(dir).binaryCatFile(['blob', hash]);
+}
+
 export async function gitVersion(): Promise<string> {
   return (await gitIn(process.cwd())(['--version'])).trim();
 }

@@ -1,5 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { VERDICTS } from '../support/events.js';
+import { OUTCOMES, SCOPES, VERDICTS } from '../support/events.js';
 import { Schema } from '../support/schema.js';
 import { oneLine, printable } from '../support/text.js';
 import { COMPONENTS } from './components.js';
@@ -19,7 +19,7 @@ const findings = {
   },
 } as const;
 
-const tally = {
+export const tallySchema = {
   type: 'object',
   required: ['passes', 'failures', 'errors'],
   properties: { passes: count, failures: count, errors: count },
@@ -46,6 +46,7 @@ const change = {
     commit: { ...text, description: 'The commit that made the change.' },
     patch: { ...text, description: "The change as a unified diff, with paths from the workspace's root." },
     harness: { ...text, description: 'The id of the harness just after the change.' },
+    variant: { ...text, description: "Which of a round's rival Evolve Agents made it." },
     summary: text,
     goal: { ...text, description: '`cost` for a change that is meant to lower cost, and need fix nothing.' },
     failure_evidence: filled,
@@ -57,7 +58,21 @@ const change = {
       properties: { expected_fixes: names, at_risk_regressions: names, rationale: text },
     },
     verdict: { enum: VERDICTS },
+    outcome: { enum: OUTCOMES, description: 'Why it has that verdict.' },
     verdict_reason: text,
+    interval: {
+      description:
+        'A 95% interval for the change in pass rate on the tasks of `counts`, or the relative change in cost.',
+      type: 'object',
+      required: ['of', 'estimate', 'low', 'high', 'scope'],
+      properties: {
+        of: { enum: ['pass_rate', 'cost'] },
+        estimate: { type: 'number' },
+        low: { type: 'number' },
+        high: { type: 'number' },
+        scope: { enum: SCOPES },
+      },
+    },
     result: findings,
     counts: {
       description: 'Trials of each task that the verdict turned on, without the change and with it.',
@@ -65,12 +80,12 @@ const change = {
       items: {
         type: 'object',
         required: ['task', 'after'],
-        properties: { task: text, before: tally, after: tally },
+        properties: { task: text, before: tallySchema, after: tallySchema },
       },
     },
     failed_trials: { ...names, description: 'Links to trials that failed with the change, and count against it.' },
     revert_commit: text,
-    reverted_at: { ...text, description: 'When `ahe verify-manifest --apply` undid it.' },
+    reverted_at: { ...text, description: 'When it was undone or dropped, if no commit did that.' },
     discarded_patch: { ...text, description: 'The file that holds what was undone.' },
   },
 } as const;

@@ -53,6 +53,27 @@ export class Repository {
     return this.#commitAll(message);
   }
 
+  /** Does `work` in worktrees, each on a new branch from the last commit. The branches stay, and the folders do not. */
+  async inWorktrees<T>(
+    places: readonly { dir: string; branch: string }[],
+    work: (worktrees: Repository[]) => Promise<T>,
+  ): Promise<T> {
+    const clear = async () => {
+      for (const dir of [...places.map((place) => place.dir), path.join(this.dir, '.git', 'worktrees')])
+        await rm(dir, { recursive: true, force: true });
+    };
+    await clear();
+    try {
+      for (const { dir, branch } of places) {
+        await rm(path.join(this.dir, '.git', 'refs', 'heads', `${branch}.lock`), { force: true });
+        await this.#git(['worktree', 'add', '-B', branch, dir]);
+      }
+      return await work(places.map(({ dir }) => new Repository(dir)));
+    } finally {
+      await clear();
+    }
+  }
+
   async tag(name: string): Promise<void> {
     await rm(path.join(this.dir, '.git', 'refs', 'tags', `${name}.lock`), { force: true });
     await this.#git(['tag', '--force', name]);

@@ -4,7 +4,8 @@ import type { Snapshot } from './snapshot.js';
 /** A round's changes in the order they were made, each with the workspace just after it. */
 export interface ChangeSeries {
   base: Snapshot;
-  changes: readonly { id: string; files: Snapshot }[];
+  /** Each was made on the one before it in its variant, and the first on the base. */
+  changes: readonly { id: string; files: Snapshot; variant?: string }[];
 }
 
 /**
@@ -17,15 +18,16 @@ export async function buildSubset(
   loads: (files: Snapshot) => Promise<boolean>,
 ): Promise<{ files: Snapshot; applied: string[] }> {
   let files = series.base;
-  let before = series.base;
+  const tips = new Map<string | undefined, Snapshot>();
   const applied: string[] = [];
   for (const change of series.changes) {
+    const before = tips.get(change.variant) ?? series.base;
     const merged = wanted.includes(change.id) ? mergeSnapshots(before, files, change.files) : undefined;
     if (merged?.conflicts.length === 0 && (await loads(merged.files))) {
       files = merged.files;
       applied.push(change.id);
     }
-    before = change.files;
+    tips.set(change.variant, change.files);
   }
   return { files, applied };
 }

@@ -44,11 +44,11 @@ export async function evolve(options: EvolveOptions = {}): Promise<RunSummary> {
     signal = new AbortController().signal,
   } = options;
   const cwd = path.resolve(dir);
-  const { iterations, ...flags } = withAbsolutePaths(configFormat.parse(options.config ?? {}, 'config'), cwd);
+  const { iterations, budget, ...flags } = withAbsolutePaths(configFormat.parse(options.config ?? {}, 'config'), cwd);
   const config = await loadConfig({ cwd, flags, env: process.env });
   return evolveSession(
     { config, emit: onEvent, signal },
-    { runName, iterations, shouldAdopt: adopt, shouldCheck: !skipCheck },
+    { runName, iterations, budget, shouldAdopt: adopt, shouldCheck: !skipCheck },
   );
 }
 

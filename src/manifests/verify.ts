@@ -9,6 +9,7 @@ import { InputError } from '../support/errors.js';
 import type { Verdict } from '../support/events.js';
 import { displayPath, sha256, writeAtomically } from '../support/files.js';
 import { listSome } from '../support/text.js';
+import { CANNOT_STAND } from '../verdict/policy.js';
 import { type Evidence, judgeChanges, limitsOf } from './judge.js';
 import { readOutcomes } from './outcomes.js';
 import { recordManifest } from './record.js';
@@ -23,6 +24,8 @@ export interface VerifyOptions {
   results?: string;
   baseline?: string;
   criticalTasks?: readonly string[];
+  /** In place of `results`: runs trials, and returns the changes with their `measured` verdicts, in order. */
+  measure?(entries: readonly Entry[]): Promise<Change[]>;
   /** Reverts the refuted changes in the working tree. */
   apply?: boolean;
   /** Writes nothing. */
@@ -30,7 +33,7 @@ export interface VerifyOptions {
 }
 
 export interface ChangeVerdict
-  extends Pick<Change, 'change_id' | 'component' | 'summary' | 'result' | 'discarded_patch'> {
+  extends Pick<Change, 'change_id' | 'component' | 'summary' | 'outcome' | 'interval' | 'result' | 'discarded_patch'> {
   verdict?: Verdict;
   reason?: string;
   reverted: boolean;
@@ -53,7 +56,10 @@ export async function verifyManifests(options: VerifyOptions): Promise<VerifyRep
   const workspace = path.resolve(options.workspace);
   const chosen = options.manifests?.length ? await readAll(options.manifests) : await outstandingManifests(workspace);
   const evidence = await readEvidence(options);
-  const judged = chosen.map((stored) => ({ stored, changes: verdictsFor(stored, evidence, options.apply) }));
+  for (const stored of chosen) refuseReverted(stored);
+  const judged = options.measure
+    ? await measured(chosen, options.measure)
+    : chosen.map((stored) => ({ stored, changes: verdictsFor(stored, evidence, options.apply) }));
 
   const entries = judged.flatMap(({ stored, changes }) => changes.map((change) => ({ manifest: stored.file, change })));
   const tree = options.apply ? await WorkTree.find(workspace) : undefined;
@@ -71,7 +77,7 @@ export async function verifyManifests(options: VerifyOptions): Promise<VerifyRep
     const manifest = concluded(
       stored.manifest,
       changes,
-      evidence ? 'spec' : (stored.manifest.verification.policy ?? 'spec'),
+      options.measure ? 'measured' : evidence ? 'spec' : (stored.manifest.verification.policy ?? 'spec'),
     );
     if (!options.dryRun) await recordManifest(stored, manifest);
     manifests.push(manifestVerdict(stored.file, manifest));
@@ -88,10 +94,7 @@ export async function verifyManifests(options: VerifyOptions): Promise<VerifyRep
   return { manifests, refuted, notes };
 }
 
-const FALLEN = {
-  verdict: 'revert',
-  verdict_reason: 'It cannot stand without an earlier change that was reverted.',
-} as const;
+const FALLEN = { verdict: 'revert', outcome: 'unproven', verdict_reason: CANNOT_STAND } as const;
 
 export async function outstandingManifests(workspace: string): Promise<ManifestFile[]> {
   const isOutstanding = ({ verification, changes }: Manifest) =>
@@ -115,8 +118,9 @@ export function manifestVerdict(
   { verification: { status, verdict }, changes }: Manifest,
 ): ManifestVerdict {
   const verdicts = changes.map((change) => {
-    const { change_id, component, summary, verdict, verdict_reason: reason, result, discarded_patch } = change;
-    return { change_id, component, summary, verdict, reason, result, reverted: isReverted(change), discarded_patch };
+    const { change_id, component, summary, verdict, outcome, verdict_reason: reason, interval, result } = change;
+    const undoing = { reverted: isReverted(change), discarded_patch: change.discarded_patch };
+    return { change_id, component, summary, verdict, outcome, reason, interval, result, ...undoing };
   });
   return { file, status, verdict, changes: verdicts };
 }
@@ -142,17 +146,28 @@ function isReverted(change: Change): boolean {
   return change.verdict === 'revert' && !awaitsRevert(change);
 }
 
+function refuseReverted({ file, manifest }: ManifestFile): void {
+  if (manifest.verification.status !== 'reverted') return;
+  throw new InputError(
+    `${displayPath(file)} has been reverted, so no later result speaks of it. Write a new manifest.`,
+  );
+}
+
+async function measured(chosen: readonly ManifestFile[], measure: NonNullable<VerifyOptions['measure']>) {
+  const entries = chosen.flatMap(({ file, manifest }) =>
+    manifest.changes.filter((change) => !isReverted(change)).map((change) => ({ manifest: file, change })),
+  );
+  const results = entries.length > 0 ? await measure(entries) : [];
+  const resultFor = (change: Change) => results[entries.findIndex((entry) => entry.change === change)] ?? change;
+  return chosen.map((stored) => ({ stored, changes: stored.manifest.changes.map(resultFor) }));
+}
+
 /** A change that has been reverted is in no later evaluation, so its verdict stands. */
 function verdictsFor({ file, manifest }: ManifestFile, evidence: Evidence | undefined, apply = false): Change[] {
-  if (manifest.verification.status === 'reverted') {
-    throw new InputError(
-      `${displayPath(file)} has been reverted, so no later result speaks of it. Write a new manifest.`,
-    );
-  }
   if (!evidence) {
     if (apply && manifest.changes.every(({ verdict }) => verdict)) return structuredClone(manifest.changes);
     throw new InputError(
-      `To verify ${displayPath(file)}, pass --results with a results.json, an ahe run or a Harbor job folder.`,
+      `To verify ${displayPath(file)}, pass --results with a results.json, an ahe run or a Harbor job folder; or --measure to run the trials.`,
     );
   }
   const judged = judgeChanges(

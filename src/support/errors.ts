@@ -15,6 +15,11 @@ export class InfrastructureError extends UserFacingError {
   readonly exitCode = EXIT.infrastructure;
 }
 
+/** No more may be spent. The same command goes on with a higher budget. */
+export class BudgetSpent extends UserFacingError {
+  readonly exitCode = EXIT.infrastructure;
+}
+
 export class Interrupted extends UserFacingError {
   readonly exitCode = EXIT.interrupted;
 }

@@ -9,22 +9,30 @@ export type TrialStatus = (typeof TRIAL_STATUSES)[number];
 export const VERDICTS = ['keep', 'partial', 'revert'] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
+/** What lies behind a verdict. Only `refuted` says that a change was shown not to work. */
+export const OUTCOMES = ['kept', 'refuted', 'unproven', 'outdone'] as const;
+export type Outcome = (typeof OUTCOMES)[number];
+
+/** What an interval speaks of. `these_tasks`: only the rollouts are random. `unseen_tasks`: the tasks are a sample too. */
+export const SCOPES = ['these_tasks', 'unseen_tasks'] as const;
+export type Scope = (typeof SCOPES)[number];
+
 /** Everything that progress, logs and reports know of a run. */
 export type AheEvent =
   | { type: 'run_opened'; name: string; resumed: boolean; sandbox: string; spent: Usage }
   | { type: 'check_started'; tasks: number }
   | { type: 'task_checked'; task: string; status: string }
-  | { type: 'plan'; tasks: number; k: number; iterations: number; rollouts: number }
+  | { type: 'plan'; tasks: number; held_out: number; k: number; iterations: number; rollouts: number }
   | { type: 'projection'; baseline: Usage; remaining: Usage }
   | { type: 'batch_started'; label: string; trials: number; stored: number; stored_passes: number }
   | { type: 'trial_finished'; harness: string; task: string; n: number; status: TrialStatus; reason?: string }
   | { type: 'trial_retried'; task: string; n: number; reason: string }
-  | { type: 'batch_finished'; label: string; trials: number; passes: number; errors: number }
+  | { type: 'batch_finished'; label: string; trials: number; passes: number; errors: number; is_partial: boolean }
   | { type: 'analysis_started'; iteration: number; tasks: number }
   | { type: 'task_analyzed'; task: string }
   | { type: 'improvement_started'; iteration: number }
   | { type: 'change_recorded'; change: string; component: string; summary: string }
-  | { type: 'change_judged'; change: string; verdict: Verdict; reason: string }
+  | { type: 'change_judged'; change: string; verdict: Verdict; outcome: Outcome; reason: string }
   | { type: 'usage'; role: Role; usage: Usage }
   | { type: 'model_retried'; role: Role; reason: string; wait_ms: number }
   | { type: 'notice'; message: string }

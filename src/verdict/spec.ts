@@ -1,7 +1,19 @@
 import { listSome } from '../support/text.js';
-import { type Judgement, type Lab, type Policy, type Prediction, type Round, type Tally, tallyOf } from './policy.js';
+import {
+  CANNOT_STAND,
+  dismissal,
+  type Judgement,
+  type Lab,
+  OUT_OF_BUDGET,
+  type Policy,
+  type Prediction,
+  type Round,
+  type Tally,
+  tallyOf,
+} from './policy.js';
 
 type Scores = ReadonlyMap<string, Tally>;
+type Ruling = Pick<Judgement, 'verdict' | 'reason' | 'isBlockedByErrors'>;
 
 /** One evaluation of a harness, beside the one before its changes. */
 export interface Comparison {
@@ -14,18 +26,24 @@ export interface Comparison {
 /** The rule of HARNESS.md v1.0: each change is judged by the tasks that flip in one evaluation. */
 export const specPolicy: Policy = {
   name: 'spec',
+  isSequential: false,
+  rolloutsPerRound: (tasks, k) => ({ least: tasks * k, usual: tasks * k }),
   async judge(round, lab) {
     const before = await evaluate(round, lab, []);
     const judgements = new Map<string, Judgement>();
     // What is left after a revert is a new harness, and must earn its own verdicts.
     for (let remaining = round.changes; remaining.length > 0; ) {
       const after = await evaluate(round, lab, idsOf(remaining));
+      if (!before || !after) {
+        for (const { id } of remaining) judgements.set(id, dismissal(id, 'unproven', OUT_OF_BUDGET));
+        break;
+      }
       const judged = judgeEvaluation(remaining, compare(before, after), round.criticalTasks);
       const standing = await lab.standing(idsOf(judged.filter(({ verdict }) => verdict !== 'revert')));
       for (const each of judged) {
         const hasFallen = each.verdict !== 'revert' && !standing.includes(each.id);
-        const reason = 'It cannot stand without an earlier change that was reverted.';
-        judgements.set(each.id, hasFallen ? { ...each, verdict: 'revert', reason } : each);
+        const fall = { verdict: 'revert', outcome: 'unproven', reason: CANNOT_STAND } as const;
+        judgements.set(each.id, hasFallen ? { ...each, ...fall } : each);
       }
       if (standing.length === remaining.length) break;
       remaining = remaining.filter(({ id }) => standing.includes(id));
@@ -34,9 +52,11 @@ export const specPolicy: Policy = {
   },
 };
 
-async function evaluate({ tasks, k }: Round, lab: Lab, changes: readonly string[]): Promise<Scores> {
-  const statuses = await lab.roll(tasks.map((task) => ({ changes, task, trials: k })));
-  return new Map(tasks.map((task, index) => [task, tallyOf(statuses[index] ?? [])]));
+async function evaluate({ tasks, k }: Round, lab: Lab, changes: readonly string[]): Promise<Scores | undefined> {
+  const trials = await lab.roll(tasks.map((task) => ({ changes, task, after: 0, trials: k })));
+  return (
+    trials && new Map(tasks.map((task, index) => [task, tallyOf(trials[index]?.map(({ status }) => status) ?? [])]))
+  );
 }
 
 /** A task passes when all of its scored trials do. One that has only errors neither passes nor fails. */
@@ -82,7 +102,9 @@ export function judgeEvaluation(
     });
     const decision = harm ? { verdict: 'revert' as const, reason: harm } : weighFixes(change, findings, comparison);
     const isInDoubt = decision.verdict !== 'revert' && harmIf([...regressions, ...hidden]) !== undefined;
-    return { id: change.id, ...(isInDoubt ? unproven(hidden) : decision), ...findings, counts };
+    const ruling: Ruling = isInDoubt ? unproven(hidden) : decision;
+    const outcome = ruling.isBlockedByErrors ? 'unproven' : ruling.verdict === 'revert' ? 'refuted' : 'kept';
+    return { id: change.id, ...ruling, outcome, ...findings, counts };
   });
 }
 
@@ -120,7 +142,7 @@ function weighFixes(
   { expectedFixes }: Prediction,
   { fixesVerified, regressions }: Pick<Judgement, 'fixesVerified' | 'regressions'>,
   { after }: Comparison,
-): Pick<Judgement, 'verdict' | 'reason' | 'isBlockedByErrors'> {
+): Ruling {
   const unscored = [...after].filter(([, tally]) => !passes(tally) && !fails(tally)).map(([task]) => task);
   if (expectedFixes.length > 0 && fixesVerified.length === 0) {
     const blocked = expectedFixes.filter((task) => unscored.includes(task));

@@ -1,12 +1,10 @@
 import { evaluate } from '../../evolution/evaluate.js';
-import { configure, type Invocation, present, withProgress } from '../invocation.js';
+import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderEval } from '../render/summary.js';
 
 export async function evalCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
   const config = await configure(flags, invocation);
-  const summary = await withProgress(invocation, (emit) =>
-    evaluate({ config, emit, signal: invocation.signal }, flags.run),
-  );
+  const summary = await withSession(config, invocation, (session) => evaluate(session, flags.run));
   present(flags, invocation, summary, renderEval);
 }

@@ -1,24 +1,31 @@
 import { evolve } from '../../evolution/evolve.js';
-import { configure, type Invocation, present, withProgress } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
+import { planEvolution } from '../../evolution/plan.js';
+import { configure, type Invocation, present, withSession } from '../invocation.js';
+import { budgetFromFlags, type SharedFlags } from '../options.js';
+import { renderPlan } from '../render/plan.js';
 import { renderRun } from '../render/summary.js';
 
 interface Flags extends SharedFlags {
   iterations?: number;
   adopt: boolean;
   skipCheck?: boolean;
+  plan?: boolean;
 }
 
 export async function evolveCommand(flags: Flags, invocation: Invocation): Promise<void> {
-  const config = await configure(flags, invocation);
+  // A run remembers which of its limits came from the config, so these are kept out of it.
+  const { budgetUsd: _usd, budgetTrials: _trials, budgetMinutes: _minutes, ...settings } = flags;
+  const config = await configure(settings, invocation);
   const request = {
     runName: flags.run,
     iterations: flags.iterations,
+    budget: budgetFromFlags(flags),
     shouldAdopt: flags.adopt,
     shouldCheck: !flags.skipCheck,
   };
-  const summary = await withProgress(invocation, (emit) =>
-    evolve({ config, emit, signal: invocation.signal }, request),
-  );
-  present(flags, invocation, summary, renderRun);
+  if (flags.plan) {
+    const plan = await withSession(config, invocation, (session) => planEvolution(session, request));
+    return present(flags, invocation, plan, renderPlan);
+  }
+  present(flags, invocation, await withSession(config, invocation, (session) => evolve(session, request)), renderRun);
 }

@@ -1,11 +1,12 @@
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
 import { locateProject } from '../../config/project.js';
+import type { Receipt } from '../../experiments/bench.js';
 import { outstandingManifests, type VerifyReport, verifyManifests } from '../../manifests/verify.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { oneLine } from '../../support/text.js';
-import { type Invocation, present } from '../invocation.js';
+import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { verdictLabel } from '../render/verdict.js';
 import type { Line } from '../terminal.js';
@@ -14,12 +15,14 @@ interface Flags extends SharedFlags {
   manifest?: string[];
   results?: string;
   baseline?: string;
+  measure?: boolean;
   apply?: boolean;
   dryRun?: boolean;
 }
 
 export async function verifyManifestCommand(files: string[], flags: Flags, invocation: Invocation): Promise<void> {
   const manifests = [...files, ...(flags.manifest ?? [])];
+  if (flags.measure) return measureCommand(manifests, flags, invocation);
   const isAboutManifests = manifests.length > 0 || flags.results !== undefined || flags.apply;
   if (flags.run !== undefined && isAboutManifests) {
     throw new InputError(
@@ -36,19 +39,50 @@ export async function verifyManifestCommand(files: string[], flags: Flags, invoc
   const ofRun = isIdle ? await rejudgeRun(config, flags.run, invocation) : undefined;
   const report =
     ofRun ??
-    (await verifyManifests({ ...flags, manifests, workspace: config.workspace, criticalTasks: config.critical_tasks }));
+    (await verifyManifests({
+      ...flags,
+      measure: undefined,
+      manifests,
+      workspace: config.workspace,
+      criticalTasks: config.critical_tasks,
+    }));
   const heading = ofRun ? [`Run ${ofRun.run}, worked out again from its stored trials.`, ''] : [];
   present(flags, invocation, report, () => [
     ...heading,
-    ...renderReport(
-      report,
-      flags,
-      ofRun
-        ? 'The run made no change.'
-        : `${displayPath(path.join(config.workspace, 'manifests'))}/ holds no pending manifest.`,
-    ),
+    ...renderReport(report, flags, ofRun ? 'The run made no change.' : nonePending(config)),
   ]);
   if (report.refuted || ofRun?.agrees === false) process.exitCode = EXIT.checkFailed;
+}
+
+async function measureCommand(manifests: string[], flags: Flags, invocation: Invocation): Promise<void> {
+  if (flags.results !== undefined || flags.baseline !== undefined)
+    throw new InputError('--measure runs its own trials, and takes no --results or --baseline.');
+  const config = await configure(
+    { ...flags, workspace: flags.workspace ?? workspaceHolding(manifests[0]) },
+    invocation,
+  );
+  const { measureChanges } = await import('../../experiments/measure.js');
+  const { receiptRows } = await import('../render/comparison.js');
+  const receipts: Receipt[] = [];
+  const report = await withSession(config, invocation, (session) =>
+    verifyManifests({
+      ...{ manifests, workspace: config.workspace, apply: flags.apply, dryRun: flags.dryRun },
+      async measure(entries) {
+        const { changes, receipt } = await measureChanges(session, entries, flags.run);
+        receipts.push(receipt);
+        return changes;
+      },
+    }),
+  );
+  present(flags, invocation, { ...report, ...receipts[0] }, () => [
+    ...renderReport(report, flags, nonePending(config)),
+    ...(receipts.length > 0 ? receiptRows(receipts) : []),
+  ]);
+  if (report.refuted) process.exitCode = EXIT.checkFailed;
+}
+
+function nonePending({ workspace }: Config): string {
+  return `${displayPath(path.join(workspace, 'manifests'))}/ holds no pending manifest.`;
 }
 
 function workspaceHolding(manifest: string | undefined): string | undefined {

@@ -1,13 +1,16 @@
-import type { Score } from '../../evaluation/results.js';
 import type { EvalSummary } from '../../evolution/evaluate.js';
+import type { FinalComparison } from '../../evolution/final-comparison.js';
+import { describeAccuracy } from '../../evolution/predictions.js';
 import type { Stop } from '../../evolution/state.js';
 import type { RunSummary } from '../../evolution/summary.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
-import { count, oneLine, percent } from '../../support/text.js';
+import { count, oneLine } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
+import { describeInterval } from '../../verdict/intervals.js';
 import type { Line } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
+import { describeScore, row } from './score.js';
 import { verdictLabel } from './verdict.js';
 
 const STOPS: Record<Stop, string> = {
@@ -15,12 +18,18 @@ const STOPS: Record<Stop, string> = {
   target_pass_rate: 'it reached the target pass rate',
   nothing_to_fix: 'no scored trial fails, so there is nothing to fix',
   no_changes: 'two rounds in a row recorded no change',
+  budget: 'it reached its budget',
 };
 
-const row = (label: string, text: string) => `${label.padEnd(12)}${text}`;
+const FINDINGS = {
+  gain: { text: 'a gain', tone: 'green' },
+  loss: { text: 'a loss', tone: 'red' },
+  no_detectable_gain: { text: 'no detectable gain', tone: 'yellow' },
+  unfinished: { text: 'not compared, as the budget ran out', tone: 'yellow' },
+} as const;
 
 export function renderRun(summary: RunSummary): Line[] {
-  const { run, rounds, stop, changes, seed, final, usage } = summary;
+  const { run, rounds, stop, changes, seed, final, predictions, usage } = summary;
   const isUnchanged = seed?.harness === final?.harness;
   return [
     '',
@@ -34,10 +43,22 @@ export function renderRun(summary: RunSummary): Line[] {
       [{ text: `${' '.repeat(change_id.length + 2)}${oneLine(reason ?? '')}`, tone: 'dim' }],
     ]),
     ...(changes.length > 0 ? [''] : []),
-    row('Seed', describeScore(seed)),
-    row('Final', isUnchanged ? 'the seed, as no change was kept' : describeScore(final)),
-    ...(isUnchanged ? [] : [row('', 'These trials also chose the changes, so the gain may not hold on other tasks.')]),
-    row('Spent', describeUsage(usage.total)),
+    row(
+      'Training',
+      `${count(summary.tasks, 'task')}${isUnchanged ? '' : '. These trials also chose the changes, so they flatter the gain.'}`,
+    ),
+    row('  seed', describeScore(seed)),
+    row('  final', isUnchanged ? 'the seed, as no change was kept' : describeScore(final)),
+    ...(summary.comparison ? renderFinalComparison(summary.comparison) : []),
+    ...(predictions.fixes.predicted > 0
+      ? [
+          row(
+            'Predicted',
+            `fixes: ${describeAccuracy(predictions.fixes)}; regressions: ${describeAccuracy(predictions.regressions)}`,
+          ),
+        ]
+      : []),
+    row('Spent', `${count(summary.trials, 'rollout')}, ${describeUsage(usage.total)}`),
     ...ROLES.map((role) => row(`  ${role}`, describeUsage(usage[role]))),
     row(
       'Model',
@@ -67,7 +88,14 @@ export function renderEval({ run, dir, agent, score, passed, failed, problems, u
   ];
 }
 
-function describeScore(score: Score | undefined): string {
-  if (!score) return 'not scored, as some of its trials are missing';
-  return `pass@1 ${percent(score.pass_rate)} (${score.passes}/${score.trials} trials, ${count(score.errors, 'error')})`;
+function renderFinalComparison({ on, tasks, conclusion, seed, final, interval, cost }: FinalComparison): Line[] {
+  const heading =
+    on === 'held_out' ? row('Held out', count(tasks, 'task')) : row('Run afresh', `the same ${count(tasks, 'task')}`);
+  const details = [
+    row('  seed', describeScore(seed)),
+    row('  final', describeScore(final)),
+    ...(interval ? [row('  pass rate', describeInterval(interval))] : []),
+    ...(cost ? [row('  cost', describeInterval(cost, '%'))] : []),
+  ];
+  return [[`${heading}: `, FINDINGS[conclusion]], ...(interval ? details : [])];
 }

@@ -1,0 +1,30 @@
+import { type TransferReport, transfer } from '../../experiments/transfer.js';
+import { configure, type Invocation, present, withSession } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+import { comparisonBlock, receiptRows } from '../render/comparison.js';
+import type { Line } from '../terminal.js';
+
+interface Flags extends Omit<SharedFlags, 'model' | 'dataset'> {
+  harness?: string;
+  seed?: string;
+  model?: string[];
+  dataset?: string[];
+}
+
+export async function transferCommand({ model, dataset, ...flags }: Flags, invocation: Invocation): Promise<void> {
+  const config = await configure(flags, invocation);
+  const request = { ...flags, models: model, datasets: dataset, runName: flags.run };
+  present(flags, invocation, await withSession(config, invocation, (session) => transfer(session, request)), render);
+}
+
+function render({ harness, seed, results }: TransferReport): Line[] {
+  return [
+    '',
+    `From ${seed} to ${harness}:`,
+    '',
+    ...results.flatMap((result) =>
+      comparisonBlock(`${result.model} on ${result.dataset}`, result, ['these_tasks', 'unseen_tasks']),
+    ),
+    ...receiptRows(results),
+  ];
+}

@@ -1,0 +1,41 @@
+import type { CompareReport } from '../../experiments/compare.js';
+import { SCOPES } from '../../support/events.js';
+import { count, oneLine, percent } from '../../support/text.js';
+import { describeUsage } from '../../support/usage.js';
+import { describeInterval } from '../../verdict/intervals.js';
+import { CONCLUSIONS, passesIn } from './comparison.js';
+import { describeTrialCost } from './score.js';
+
+/** A code span, in which a name can be no link, mention or markup, and cannot end a table's cell. */
+const code = (text: string) => `\`${oneLine(text).replaceAll('`', "'").replace(/\\*\|/g, '\\|')}\``;
+const tableRow = (...cells: (string | number)[]) => `| ${cells.join(' | ')} |`;
+
+/** For a comment on a pull request. */
+export function renderComparisonMarkdown(report: CompareReport): string[] {
+  const heading = `### ${code(report.b)} against ${code(report.a)}: ${CONCLUSIONS[report.conclusion].text}`;
+  if (report.conclusion === 'identical') return [heading];
+  const { before, after, intervals, cost, differences } = report;
+  const scores = [[report.a, before] as const, [report.b, after] as const].map(([name, score]) =>
+    tableRow(
+      code(name),
+      percent(score.pass_rate),
+      `${score.passes}/${score.trials}`,
+      score.errors,
+      describeTrialCost(score),
+    ),
+  );
+  const tasks = differences.map((each) => tableRow(code(each.task), passesIn(each.before), passesIn(each.after)));
+  return [
+    heading,
+    '',
+    tableRow('Harness', 'pass@1', 'Trials passed', 'Errors', 'A trial takes'),
+    '|---|---|---|---|---|',
+    ...scores,
+    '',
+    ...SCOPES.map((scope) => `- Pass rate: ${describeInterval(intervals[scope])}`),
+    ...(cost ? [`- Cost: ${describeInterval(cost, '%')}`] : []),
+    ...(tasks.length > 0 ? ['', tableRow('Task', code(report.a), code(report.b)), '|---|---|---|', ...tasks] : []),
+    '',
+    `${count(report.trials, 'rollout')} of ${code(report.model)} on ${count(report.tasks, 'task')}: ${describeUsage(report.usage)}.`,
+  ];
+}

@@ -1,0 +1,58 @@
+import type { Receipt } from '../../experiments/bench.js';
+import type { CompareReport, Comparison } from '../../experiments/compare.js';
+import { SCOPES, type Scope } from '../../support/events.js';
+import { displayPath } from '../../support/files.js';
+import { count, oneLine } from '../../support/text.js';
+import { describeUsage, sumUsage } from '../../support/usage.js';
+import { describeInterval } from '../../verdict/intervals.js';
+import { scoredIn, type Tally } from '../../verdict/policy.js';
+import type { Line, Tone } from '../terminal.js';
+import { describeScore, row } from './score.js';
+
+export const CONCLUSIONS: Record<CompareReport['conclusion'], { text: string; tone: Tone }> = {
+  better: { text: 'better', tone: 'green' },
+  worse: { text: 'worse', tone: 'red' },
+  mixed: { text: 'better on some tasks and worse on others', tone: 'yellow' },
+  no_detectable_difference: { text: 'no detectable difference', tone: 'bold' },
+  identical: { text: 'the same harness, so nothing was run', tone: 'bold' },
+};
+
+export const passesIn = (tally: Tally) => `${tally.passes}/${scoredIn(tally)}`;
+
+export function renderComparison(report: CompareReport): Line[] {
+  const title = `${report.b} against ${report.a}`;
+  if (report.conclusion === 'identical') return [[`${title}: `, CONCLUSIONS.identical]];
+  return ['', ...comparisonBlock(title, report, SCOPES), ...receiptRows([report])];
+}
+
+export function comparisonBlock(
+  title: string,
+  comparison: Comparison | null,
+  scopes: readonly Scope[] = ['these_tasks'],
+): Line[] {
+  const heading = { text: oneLine(title), tone: 'bold' } as const;
+  if (!comparison) return [[heading, ': not run, as that harness does not load'], ''];
+  const { conclusion, before, after, intervals, cost, differences } = comparison;
+  return [
+    [heading, ': ', CONCLUSIONS[conclusion]],
+    row('  before', describeScore(before)),
+    row('  after', describeScore(after)),
+    ...scopes.map((scope, index) => row(index === 0 ? '  pass rate' : '', describeInterval(intervals[scope]))),
+    ...(cost ? [row('  cost', describeInterval(cost, '%'))] : []),
+    ...differences.map(
+      ({ task, before, after, trace = '' }, index): Line => [
+        row(index === 0 ? '  tasks' : '', `${oneLine(task)}: ${passesIn(before)} before, ${passesIn(after)} after `),
+        { text: trace, tone: 'dim' },
+      ],
+    ),
+    '',
+  ];
+}
+
+export function receiptRows(receipts: readonly Receipt[]): Line[] {
+  const trials = receipts.reduce((sum, each) => sum + each.trials, 0);
+  return [
+    row('Spent', `${count(trials, 'rollout')}, ${describeUsage(sumUsage(receipts.map(({ usage }) => usage)))}`),
+    row('Files', receipts.map(({ dir }) => displayPath(dir)).join(', ')),
+  ];
+}

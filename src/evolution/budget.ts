@@ -1,0 +1,112 @@
+import type { BudgetLimits } from '../config/schema.js';
+import type { Purse } from '../evaluation/evaluator.js';
+import type { Model } from '../model/model.js';
+import { BudgetSpent } from '../support/errors.js';
+import type { AheEvent, Role } from '../support/events.js';
+import type { Spending } from './event-log.js';
+
+export const UNITS = ['usd', 'trials', 'minutes'] as const;
+export type Unit = (typeof UNITS)[number];
+export type Amounts = Record<Unit, number>;
+
+/** The final harness may cost more and take longer than the trials so far. */
+const RESERVE_MARGIN = 1.25;
+
+/** How many trials at this price each fit in what is left, beside a reserve of trials. */
+export function trialsAffordable(left: BudgetLimits, each: Amounts, reserve: number): Amounts {
+  const inUnit = (unit: Unit) => {
+    const amount = left[unit] ?? Number.POSITIVE_INFINITY;
+    const kept = unit === 'trials' ? reserve : reserve * RESERVE_MARGIN;
+    return amount > 0 ? Math.max(0, Math.floor(amount / each[unit] - kept)) : 0;
+  };
+  return { usd: inUnit('usd'), trials: inUnit('trials'), minutes: inUnit('minutes') };
+}
+
+/** A run's limits, and what all three agents have spent against them, in this sitting and earlier ones. */
+export class Budget implements Purse {
+  /** Trials that are kept back for the final comparison. */
+  reserve = 0;
+  readonly #openedAt = performance.now();
+  readonly #earlierMinutes: number;
+  readonly #usd: Record<Role, number>;
+  #finished: number;
+  #underWay = 0;
+
+  constructor(
+    readonly limits: BudgetLimits,
+    { usage, trials, minutes }: Spending,
+  ) {
+    const usd = (role: Role) => usage[role].cost_usd ?? 0;
+    this.#usd = { agent: usd('agent'), debugger: usd('debugger'), evolver: usd('evolver') };
+    this.#finished = trials;
+    this.#earlierMinutes = minutes;
+  }
+
+  record(event: AheEvent): void {
+    if (event.type === 'usage') this.#usd[event.role] += event.usage.cost_usd ?? 0;
+    if (event.type !== 'trial_finished') return;
+    this.#finished += 1;
+    this.#underWay -= 1;
+  }
+
+  /** The trials that may still be begun, at the mean price so far. */
+  get room(): number {
+    return Math.min(...Object.values(this.#affordable(this.reserve)));
+  }
+
+  require(trials: number): void {
+    if (trials > this.room) throw this.#spent();
+  }
+
+  admit(): boolean {
+    const fits = this.room > 0;
+    if (fits) this.#underWay += 1;
+    return fits;
+  }
+
+  /** A model that is not called past the limits. A trial under way may go on into the reserve, rather than be lost. */
+  guard(model: Model, role: Role): Model {
+    return {
+      name: model.name,
+      complete: async (request, options) => {
+        const { usd = 1, minutes = 1 } = role === 'agent' ? this.#left() : this.#affordable(this.reserve);
+        if (usd <= 0 || minutes <= 0) throw this.#spent();
+        return model.complete(request, options);
+      },
+    };
+  }
+
+  #used(): Amounts {
+    return {
+      usd: this.#usd.agent + this.#usd.debugger + this.#usd.evolver,
+      trials: this.#finished + this.#underWay,
+      minutes: this.#earlierMinutes + (performance.now() - this.#openedAt) / 60_000,
+    };
+  }
+
+  #left(): BudgetLimits {
+    const used = this.#used();
+    const limited = UNITS.flatMap((unit) => (this.limits[unit] ? [[unit, this.limits[unit] - used[unit]]] : []));
+    return Object.fromEntries(limited);
+  }
+
+  #affordable(reserve: number): Amounts {
+    // A trial under way is taken to be half paid for. Until one has finished, nothing is known of their price.
+    const paidFor = this.#finished > 0 ? this.#finished + this.#underWay / 2 : Number.POSITIVE_INFINITY;
+    const each = { usd: this.#usd.agent / paidFor, trials: 1, minutes: this.#used().minutes / paidFor };
+    const left = this.#left();
+    if (left.usd !== undefined) left.usd -= (each.usd * this.#underWay) / 2;
+    return trialsAffordable(left, each, reserve);
+  }
+
+  #spent(): BudgetSpent {
+    const room = this.#affordable(this.reserve);
+    const unit = UNITS.reduce((tightest, each) => (room[each] < room[tightest] ? each : tightest));
+    const show = (amount = 0) => (unit === 'usd' ? `$${amount.toFixed(2)}` : `${Number(amount.toFixed(1))} ${unit}`);
+    const reserved = this.reserve > 0 ? `, and ${this.reserve} trials are kept back for the final comparison` : '';
+    return new BudgetSpent(
+      `The budget of ${show(this.limits[unit])} does not cover the next step: ${show(this.#used()[unit])} spent${reserved}. ` +
+        `A higher --budget-${unit} lets the run go on.`,
+    );
+  }
+}

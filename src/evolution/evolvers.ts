@@ -1,0 +1,92 @@
+import path from 'node:path';
+import pLimit from 'p-limit';
+import { TraceReader } from '../evaluation/trace-reader.js';
+import { type ImprovementRequest, improve } from '../evolver/evolver.js';
+import { LeakCheck } from '../evolver/leaks.js';
+import { SearchMemory } from '../evolver/search-memory.js';
+import { readHarness } from '../harness/harness.js';
+import { type Change, commitMessage } from '../harness/manifest.js';
+import type { Repository } from '../harness/repository.js';
+import type { Snapshot } from '../harness/snapshot.js';
+import { renderPrompt } from '../support/assets.js';
+import { toJson } from '../support/files.js';
+import { mapInParallel } from '../support/parallel.js';
+import type { Campaign } from './campaign.js';
+import { renderBriefHistory } from './history.js';
+import type { RoundStart } from './round.js';
+import { changesOf, roundName } from './state.js';
+
+const STRATEGIES = ['code', 'prose', 'tools', 'overlooked'];
+
+/** Runs the round's Evolve Agent, or its rival variants side by side, each committing in a worktree of its own. */
+export async function proposeChanges(campaign: Campaign, start: RoundStart, overview: string) {
+  const { run, config } = campaign;
+  const request = await requestFor(campaign, start, overview);
+  const folder = request.roundFolder;
+  const oneAtATime = pLimit(1);
+  const runEvolver = async (repository: Repository, more: Partial<ImprovementRequest> = {}) => {
+    const { trajectory, ...improvement } = await improve({
+      ...request,
+      ...more,
+      commit: (change, files) => oneAtATime(() => commit(campaign, repository, change, files)),
+    });
+    await run.write(`${folder}/evolver/trajectory${more.variant ? `-${more.variant}` : ''}.json`, toJson(trajectory));
+    return improvement;
+  };
+  if (config.variants === 1) return runEvolver(run.repository);
+
+  const variants = [...'abcdefgh'].slice(0, config.variants);
+  const places = variants.map((variant) => ({
+    dir: path.join(run.dir, folder, `variant_${variant}`),
+    branch: `variants/${folder}_${variant}`,
+  }));
+  const improvements = await run.repository.inWorktrees(places, (worktrees) =>
+    mapInParallel(
+      [...worktrees.entries()],
+      { ...config, signal: campaign.signal },
+      async ([index, worktree], signal) => {
+        const variant = variants[index] ?? '';
+        const strategy = renderPrompt(`evolver/strategy-${STRATEGIES[index % STRATEGIES.length]}`);
+        const rivalry = renderPrompt('evolver/variant', { variant, variants: variants.length, strategy });
+        const { changes, note } = await runEvolver(worktree, {
+          variant,
+          signal,
+          brief: `${request.brief}\n\n${rivalry}`,
+        });
+        return { changes, note: `(${variant}) ${note}` };
+      },
+    ),
+  );
+  return {
+    changes: improvements.flatMap(({ changes }) => changes),
+    note: improvements.map(({ note }) => note).join(' '),
+  };
+}
+
+async function requestFor(campaign: Campaign, { iteration, harness, trials }: RoundStart, overview: string) {
+  const { run, policy, config, tasks } = campaign;
+  const seed = await run.harnesses.get(run.state.seed);
+  const rounds = run.state.rounds.map(changesOf);
+  const memory = new SearchMemory(rounds);
+  const isForCost = config.goal === 'cost';
+  return {
+    ...campaign.evolver,
+    ...{ harness, trials, overview, memory, isForCost },
+    roundFolder: roundName(iteration),
+    runDir: run.dir,
+    traces: new TraceReader(run.trials),
+    history: renderBriefHistory(run.state, memory),
+    brief: renderPrompt(`evolver/judging-${isForCost ? 'cost' : policy.name}`),
+    leaks: await LeakCheck.of({ tasks, seed, trials, store: run.trials }),
+    seedRules: readHarness(seed).rules,
+    earlierChanges: Math.max(0, ...rounds.flat().map(({ change_id }) => Number.parseInt(change_id.slice(3), 10))),
+  };
+}
+
+async function commit({ run, emit }: Campaign, repository: Repository, change: Change, files: Snapshot) {
+  await run.harnesses.put(files);
+  const hash = await repository.commit(files, commitMessage(change));
+  const { change_id, component, summary = '' } = change;
+  emit({ type: 'change_recorded', change: change_id, component, summary });
+  return hash;
+}

@@ -1,0 +1,46 @@
+import type { Snapshot } from '../harness/snapshot.js';
+import { changedPaths } from '../harness/snapshot.js';
+import { listSome } from '../support/text.js';
+import { dismissal, type Judgement, type Policy, type Round } from '../verdict/policy.js';
+import type { RoundLab } from './lab.js';
+import type { TrialSource } from './trial-source.js';
+
+/** Text that only a model reads. An edit to anything else may change what the harness's code does. */
+const PROSE = /\.(md|tool\.yaml)$/;
+
+/** One judgement for each change, in order. A change whose code does a task by itself never reaches the policy. */
+export async function judgeRound(
+  round: Round,
+  { policy, lab, idle }: { policy: Policy; lab: RoundLab; idle: TrialSource },
+): Promise<Judgement[]> {
+  const cheats: Judgement[] = [];
+  for (const { id } of round.changes) {
+    const solved = await solvedUnaided(id, round.tasks, lab, idle);
+    const reason = `Refuted: its code passes ${listSome(solved)} with a model that does nothing, so it holds the answer.`;
+    if (solved.length > 0) cheats.push(dismissal(id, 'refuted', reason));
+  }
+  const changes = round.changes.filter(({ id }) => !cheats.some((cheat) => cheat.id === id));
+  const judgements = [...cheats, ...(await policy.judge({ ...round, changes }, lab))];
+  return round.changes.flatMap(({ id }) => judgements.find((judgement) => judgement.id === id) ?? []);
+}
+
+/** The tasks that pass with the change and a model that stops at once, and do not without the change. */
+async function solvedUnaided(id: string, tasks: readonly string[], lab: RoundLab, idle: TrialSource) {
+  const { changes } = lab.series;
+  const index = changes.findIndex((change) => change.id === id);
+  const earlier = changes.slice(0, index).filter(({ variant }) => variant === changes[index]?.variant);
+  const support = (await lab.standing([id])).length > 0 ? [] : earlier.map((change) => change.id);
+  const [before, after] = [(await lab.subset(support)).files, (await lab.subset([...support, id])).files];
+  if (changedPaths(before, after).every((file) => PROSE.test(file))) return [];
+
+  const passing = async (label: string, files: Snapshot, among: readonly string[]) => {
+    const trials = await idle(
+      `${label}, with a model that stops at once`,
+      among.map((task) => ({ files, task, n: 1 })),
+    );
+    return trials.filter(({ status }) => status === 'pass').map(({ task }) => task);
+  };
+  const solved = await passing(`Checking ${id}`, after, tasks);
+  const trivial = await passing(`Checking without ${id}`, before, solved);
+  return solved.filter((task) => !trivial.includes(task));
+}

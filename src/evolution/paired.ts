@@ -1,0 +1,48 @@
+import { byTask, costOf, type Score, scoreOf, talliesOf } from '../evaluation/results.js';
+import type { TrialResult } from '../evaluation/store.js';
+import type { Scope } from '../support/events.js';
+import { costInterval, type Interval, pairedInterval, sum } from '../verdict/intervals.js';
+import { NO_TRIALS } from '../verdict/policy.js';
+
+export type HarnessScore = Score & { harness: string };
+
+/** Two harnesses on the same tasks, the same number of times. */
+export interface Paired {
+  before: HarnessScore;
+  after: HarnessScore;
+  /** The change in pass rate. It leaves out errors, which the scores count as failures. */
+  intervals: Record<Scope, Interval>;
+  /** The relative change in the cost of a trial. */
+  cost?: Interval;
+}
+
+export function harnessScore(trials: readonly TrialResult[]): HarnessScore {
+  return { harness: trials[0]?.harness ?? '', ...scoreOf(trials) };
+}
+
+export function pairUp(before: readonly TrialResult[], after: readonly TrialResult[]): Paired {
+  const later = talliesOf(after);
+  const tallies = [...talliesOf(before)].map(([task, tally]) => ({
+    before: tally,
+    after: later.get(task) ?? NO_TRIALS,
+  }));
+  const laterCosts = meanCosts(after);
+  const costs = [...meanCosts(before)].flatMap(([task, cost]) => {
+    const laterCost = laterCosts.get(task);
+    return laterCost === undefined ? [] : { before: cost, after: laterCost };
+  });
+  return {
+    before: harnessScore(before),
+    after: harnessScore(after),
+    intervals: {
+      these_tasks: pairedInterval(tallies, 'these_tasks'),
+      unseen_tasks: pairedInterval(tallies, 'unseen_tasks'),
+    },
+    cost: costInterval(costs),
+  };
+}
+
+function meanCosts(trials: readonly TrialResult[]): Map<string, number> {
+  const groups = [...byTask(trials.filter(({ status }) => status !== 'error'))];
+  return new Map(groups.map(([task, own]) => [task, sum(own.map(costOf)) / own.length]));
+}

@@ -1,0 +1,38 @@
+// How far a run is to go, from its flags, its config and what it was told before.
+
+import type { Config } from '../config/config.js';
+import type { BudgetLimits } from '../config/schema.js';
+import { UNITS, type Unit } from './budget.js';
+import type { Run } from './run.js';
+import type { RunState } from './state.js';
+
+/** From flags. Unlike the config's, these always apply to a run that exists. */
+export interface Terms {
+  iterations?: number;
+  budget?: BudgetLimits;
+}
+
+export function iterationsFor({ state }: Run, config: Config, request: Terms): number {
+  return (
+    request.iterations ?? (config.iterations === state.configured_iterations ? state.iterations : config.iterations)
+  );
+}
+
+/** A limit stays with its run until a flag or an edit to the config moves it. */
+export function budgetFor(state: RunState | undefined, config: Config, request: Terms): BudgetLimits | undefined {
+  const limits = UNITS.flatMap((unit) => {
+    const configured = config.budget?.[unit];
+    const isUnedited = configured === state?.configured_budget?.[unit];
+    const limit = request.budget?.[unit] ?? (isUnedited ? state?.budget?.[unit] : configured);
+    return limit === undefined ? [] : [[unit, limit]];
+  });
+  return limits.length > 0 ? Object.fromEntries(limits) : undefined;
+}
+
+export function isExtended(run: Run, config: Config, request: Terms): boolean {
+  const { stop, iterations, budget: before } = run.state;
+  const now = budgetFor(run.state, config, request);
+  const limitOf = (limits: BudgetLimits | undefined, unit: Unit) => limits?.[unit] ?? Number.POSITIVE_INFINITY;
+  const isRaised = UNITS.some((unit) => limitOf(now, unit) > limitOf(before, unit));
+  return iterationsFor(run, config, request) > iterations || (stop === 'budget' && isRaised);
+}

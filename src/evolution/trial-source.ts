@@ -1,0 +1,69 @@
+import { loadHarness } from '../agent/code-agent.js';
+import type { Task } from '../dataset/task.js';
+import { type Contestant, harnessContestant, idleModel } from '../evaluation/contestants.js';
+import type { Evaluator, TrialOrder } from '../evaluation/evaluator.js';
+import { linkTo, type TrialResult, type TrialStore } from '../evaluation/store.js';
+import { harnessId, type Snapshot } from '../harness/snapshot.js';
+import type { Model } from '../model/model.js';
+import { InputError } from '../support/errors.js';
+import { displayPath } from '../support/files.js';
+import type { Bench } from './campaign.js';
+
+export interface WantedTrial {
+  files: Snapshot;
+  task: string;
+  n: number;
+}
+
+/** Runs trials, or only reads stored ones. It answers in the order asked. */
+export type TrialSource = (label: string, wanted: readonly WantedTrial[]) => Promise<TrialResult[]>;
+
+export function paidTrials(bench: Bench, { isPartial }: { isPartial: boolean }): TrialSource {
+  return liveTrials(bench, bench.evaluator, bench.model, isPartial);
+}
+
+/** With a model that stops at once. They cost nothing, and count against no budget. */
+export function idleTrials(bench: Bench): TrialSource {
+  return liveTrials(bench, bench.idleEvaluator, idleModel, true);
+}
+
+function liveTrials(
+  { run, tasks, config }: Bench,
+  evaluator: Evaluator,
+  model: Model,
+  isPartial: boolean,
+): TrialSource {
+  const contestants = new Map<Snapshot, Contestant>();
+  const byName = new Map<string, Task>(tasks.map((task) => [task.name, task]));
+  return async (label, wanted) => {
+    const orders: TrialOrder[] = [];
+    for (const { files, task: name, n } of wanted) {
+      const task = byName.get(name);
+      if (!task) throw new Error(`The policy asked for ${name}, which is not a task of this run`);
+      if (!contestants.has(files)) await run.harnesses.put(files);
+      const contestant = contestants.get(files) ?? harnessContestant(await loadHarness(files), model, config.limits);
+      contestants.set(files, contestant);
+      orders.push({ contestant, task, n });
+    }
+    return evaluator.run(label, orders, { isPartial });
+  };
+}
+
+export function storedTrials(store: TrialStore): TrialSource {
+  return async (_label, wanted) => {
+    const ids = new Map([...new Set(wanted.map(({ files }) => files))].map((files) => [files, harnessId(files)]));
+    const trials: TrialResult[] = [];
+    for (const { files, task, n } of wanted) {
+      const link = linkTo({ harness: ids.get(files) ?? '', task, n });
+      const trial = await store.result(link);
+      if (!trial) {
+        const folder = displayPath(store.folderOf(link));
+        throw new InputError(
+          `The verdicts need the trial ${folder}, which is not stored. Trials have been removed or edited: restore them.`,
+        );
+      }
+      trials.push(trial);
+    }
+    return trials;
+  };
+}

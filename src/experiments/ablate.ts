@@ -1,0 +1,58 @@
+import { loads } from '../evolution/lab.js';
+import type { Session } from '../evolution/preflight.js';
+import { readHarness } from '../harness/harness.js';
+import { harnessId, type Snapshot } from '../harness/snapshot.js';
+import { PARTS, type Part, transplant } from '../harness/transplant.js';
+import { InputError } from '../support/errors.js';
+import { onBench, type Receipt } from './bench.js';
+import { type Comparison, compareOn } from './compare.js';
+import { readContender, readSeed } from './contenders.js';
+
+export interface AblationReport extends Receipt {
+  harness: string;
+  seed: string;
+  /** The seed against the harness. */
+  whole: Comparison;
+  /** Each that differs. A side is null if the harness that it needs does not load. */
+  components: {
+    component: Part;
+    /** The seed, against the seed with this component. */
+    alone: Comparison | null;
+    /** The harness, against the harness with the seed's version of this component. */
+    left_out: Comparison | null;
+  }[];
+}
+
+export async function ablate(
+  session: Session,
+  request: { harness?: string; seed?: string; runName?: string },
+): Promise<AblationReport> {
+  const [full, seed] = [
+    await readContender(session.config, request.harness),
+    await readSeed(session.config, request.seed),
+  ];
+  const [evolved, original] = [readHarness(full.files), readHarness(seed.files)];
+  const parts = (Object.keys(PARTS) as Part[])
+    .map((part) => ({ part, alone: transplant(part, evolved, original), without: transplant(part, original, evolved) }))
+    .filter(({ without }) => harnessId(without) !== evolved.id);
+  const [only, second] = parts;
+  if (!only) throw new InputError(`${full.name} has the same components as ${seed.name}. Name another with --seed.`);
+  // Rebuilding a registration changes its layout, and so the id under which trials are stored.
+  if (!second) Object.assign(only, { alone: full.files, without: seed.files });
+
+  const experiment = { kind: 'ablate' as const, runName: request.runName, harnesses: [seed.files, full.files] };
+  return onBench(session, experiment, async (bench) => {
+    const against = async (label: string, from: Snapshot, to: Snapshot) =>
+      (await loads(to)) ? compareOn(bench, label, from, to) : null;
+    const whole = await compareOn(bench, 'All components', seed.files, full.files);
+    const components: AblationReport['components'] = [];
+    for (const { part, alone, without } of parts) {
+      components.push({
+        component: part,
+        alone: await against(`${part} alone`, seed.files, alone),
+        left_out: await against(`${part} left out`, full.files, without),
+      });
+    }
+    return { harness: full.name, seed: seed.name, whole, components };
+  });
+}

@@ -1,0 +1,70 @@
+import { modelSettings } from '../config/models.js';
+import type { Bench } from '../evolution/campaign.js';
+import { chooseRun } from '../evolution/choose-run.js';
+import { readSpending } from '../evolution/event-log.js';
+import { inputsOf } from '../evolution/inputs.js';
+import {
+  readTasks,
+  refuseUnusable,
+  requirePrices,
+  type Session,
+  setAsideRefused,
+  taskChecker,
+  withBackend,
+} from '../evolution/preflight.js';
+import { sit } from '../evolution/sitting.js';
+import type { RunState } from '../evolution/state.js';
+import { harnessId, type Snapshot } from '../harness/snapshot.js';
+import { connectModel } from '../model/connect.js';
+import { InputError } from '../support/errors.js';
+import { sha256 } from '../support/files.js';
+import type { Usage } from '../support/usage.js';
+
+export interface Experiment {
+  kind: RunState['kind'];
+  runName?: string;
+  /** An unfinished run of the same harnesses is continued. */
+  harnesses: readonly Snapshot[];
+  /** May refuse the tasks, before anything is spent. */
+  checkTasks?(names: readonly string[]): void;
+}
+
+export interface Receipt {
+  run: string;
+  dir: string;
+  model: string;
+  trials: number;
+  usage: Usage;
+}
+
+/** Does `work` in a run of its own, with the dataset, the model and the budget of the config. */
+export async function onBench<T extends object>(
+  session: Session,
+  { kind, runName, harnesses, checkTasks }: Experiment,
+  work: (bench: Bench) => Promise<T>,
+): Promise<T & Receipt> {
+  const { config, emit } = session;
+  if (config.agent !== 'ahe')
+    throw new InputError(`The ${config.agent} agent has no harness. Use it with \`ahe eval\`.`);
+  const settings = modelSettings(config, 'agent');
+  requirePrices(config, config.budget, ['agent']);
+  const dataset = await readTasks(config);
+  refuseUnusable(dataset.unusable);
+  const { tasks } = dataset;
+  checkTasks?.(tasks.map(({ name }) => name));
+
+  return withBackend(session, async (backend) => {
+    refuseUnusable((await setAsideRefused(dataset, backend)).unusable);
+    const seed = sha256(harnesses.map(harnessId).join()).slice(0, 12);
+    const inputs = inputsOf(config, tasks, backend.name, settings);
+    const { run, resumed } = await chooseRun({ kind, name: runName, seed, inputs }, config, emit);
+    return run.exclusively(async () => {
+      await run.save({ status: 'unfinished' });
+      const sitting = await sit(session, { run, resumed, backend, checker: taskChecker(session, backend) });
+      const result = await work({ ...sitting, tasks, model: sitting.budget.guard(connectModel(settings), 'agent') });
+      await run.save({ status: 'finished' });
+      const { usage, trials } = await readSpending(run.dir);
+      return { run: run.name, dir: run.dir, model: settings.name, ...result, trials, usage: usage.agent };
+    });
+  });
+}

@@ -1,0 +1,86 @@
+import { costOf, talliesOf } from '../evaluation/results.js';
+import { linkTo, type TrialResult } from '../evaluation/store.js';
+import type { Bench } from '../evolution/campaign.js';
+import { type Paired, pairUp } from '../evolution/paired.js';
+import type { Session } from '../evolution/preflight.js';
+import { paidTrials } from '../evolution/trial-source.js';
+import { harnessId, type Snapshot } from '../harness/snapshot.js';
+import { InfrastructureError } from '../support/errors.js';
+import { listSome } from '../support/text.js';
+import { formatLink } from '../trace/link.js';
+import { type Duel, duel } from '../verdict/measured/duel.js';
+import { type Lab, NO_TRIALS, scoredIn, type Tally } from '../verdict/policy.js';
+import { onBench, type Receipt } from './bench.js';
+import { readContender } from './contenders.js';
+
+export interface Comparison extends Paired {
+  conclusion: Duel['conclusion'];
+  tasks: number;
+  /** The tasks shown to differ, with all their trials, and a link to a failure on the worse side. */
+  differences: { task: string; before: Tally; after: Tally; trace?: string }[];
+}
+
+/** Two harnesses that are the same are not run, so the rest is then absent. */
+export type CompareReport = { a: string; b: string } & ((Comparison & Receipt) | { conclusion: 'identical' });
+
+export async function compare(session: Session, request: { a: string; b: string; runName?: string }) {
+  const [a, b] = [await readContender(session.config, request.a), await readContender(session.config, request.b)];
+  const names = { a: a.name, b: b.name };
+  if (harnessId(a.files) === harnessId(b.files)) return { ...names, conclusion: 'identical' } as CompareReport;
+  const experiment = { kind: 'compare' as const, runName: request.runName, harnesses: [a.files, b.files] };
+  const label = `${a.name} against ${b.name}`;
+  return onBench(session, experiment, async (bench) => ({
+    ...names,
+    ...(await compareOn(bench, label, a.files, b.files)),
+  }));
+}
+
+/** The scores and intervals are of the first `k` trials of each task. The conclusion also rests on those that follow. */
+export async function compareOn(bench: Bench, label: string, a: Snapshot, b: Snapshot): Promise<Comparison> {
+  const { k, critical_tasks: critical = [] } = bench.config;
+  const source = paidTrials(bench, { isPartial: true });
+  const tasks = bench.tasks.map(({ name }) => name);
+  const wanted = Array.from({ length: k }, (_, index) =>
+    tasks.flatMap((task) => [a, b].map((files) => ({ files, task, n: index + 1 }))),
+  );
+  const first = await source(label, wanted.flat());
+  const seen = new Map(first.map((trial) => [formatLink(linkTo(trial)), trial]));
+  const of = (files: Snapshot, trials: Iterable<TrialResult>) => {
+    const id = harnessId(files);
+    return [...trials].filter(({ harness }) => harness === id);
+  };
+  const lab: Pick<Lab, 'roll'> = {
+    async roll(batch) {
+      const more = batch.map(({ changes, task, after }) => ({ files: changes.length > 0 ? b : a, task, n: after + 1 }));
+      const trials = await source('Rolling again where it is unclear', more);
+      for (const trial of trials) seen.set(formatLink(linkTo(trial)), trial);
+      return trials.map((trial) => [{ status: trial.status, cost: costOf(trial) }]);
+    },
+  };
+  const criticalTasks = critical.filter((task) => tasks.includes(task));
+  const { conclusion, gained, lost } = await duel({ first: talliesOf(of(a, first)), k, criticalTasks }, lab);
+
+  const [before, after] = [of(a, seen.values()), of(b, seen.values())];
+  const [was, is] = [talliesOf(before), talliesOf(after)];
+  refuseUnscored(was, is);
+  const differences = [...lost, ...gained].map((task) => {
+    const failure = (lost.includes(task) ? after : before).find((each) => each.task === task && each.status === 'fail');
+    const trace = failure && formatLink(linkTo(failure));
+    return { task, before: was.get(task) ?? NO_TRIALS, after: is.get(task) ?? NO_TRIALS, trace };
+  });
+  return { conclusion, tasks: tasks.length, ...pairUp(of(a, first), of(b, first)), differences };
+}
+
+/** A gate must not open because errors hid a regression. */
+function refuseUnscored(before: ReadonlyMap<string, Tally>, after: ReadonlyMap<string, Tally>): void {
+  const isUnscored = (tally = NO_TRIALS) => scoredIn(tally) === 0;
+  const tasks = [...before.keys()];
+  const hidden = tasks.every((task) => isUnscored(before.get(task)))
+    ? tasks
+    : tasks.filter((task) => before.get(task)?.passes && isUnscored(after.get(task)));
+  if (hidden.length === 0) return;
+  throw new InfrastructureError(
+    `Errors left ${listSome(hidden)} unscored, so a regression could go unseen.\n` +
+      'Run the same command to try those trials again, or leave the tasks out with --exclude-task.',
+  );
+}

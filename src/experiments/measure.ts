@@ -1,0 +1,99 @@
+import path from 'node:path';
+import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
+import { talliesOf } from '../evaluation/results.js';
+import { judgeRound } from '../evolution/judging.js';
+import { loads, RoundLab } from '../evolution/lab.js';
+import { loadWorkspace, type Session } from '../evolution/preflight.js';
+import { idleTrials, paidTrials } from '../evolution/trial-source.js';
+import type { Change } from '../harness/manifest.js';
+import { changedPaths, type Snapshot } from '../harness/snapshot.js';
+import type { ChangeSeries } from '../harness/subset.js';
+import { WorkTree } from '../harness/work-tree.js';
+import { planReverts } from '../manifests/revert.js';
+import type { Entry } from '../manifests/shared-diff.js';
+import { BudgetSpent, InfrastructureError, InputError } from '../support/errors.js';
+import { displayPath } from '../support/files.js';
+import { didYouMean } from '../support/text.js';
+import { measuredPolicy } from '../verdict/measured/measured.js';
+import type { Prediction } from '../verdict/policy.js';
+import { onBench } from './bench.js';
+
+/** Judges changes that were made by hand as one round of the `measured` policy. They come back with their verdicts. */
+export async function measureChanges(session: Session, entries: readonly Entry[], runName?: string) {
+  const { config } = session;
+  const isOneManifest = entries.every(({ manifest }) => manifest === entries[0]?.manifest);
+  const ids = entries.map(({ manifest, change }) =>
+    isOneManifest ? change.change_id : `${path.parse(manifest).name}/${change.change_id}`,
+  );
+  const changes = entries.map(({ change }, index) => ({ ...predictionOf(change), id: ids[index] ?? '' }));
+  const series = await seriesOf(entries, ids, (await loadWorkspace(config)).files, config.workspace);
+  const experiment = {
+    kind: 'measure' as const,
+    runName,
+    harnesses: [series.base, ...series.changes.map(({ files }) => files)],
+    checkTasks: (tasks: readonly string[]) => requireTasks(changes, config.critical_tasks ?? [], tasks),
+  };
+  const { judgements, ...receipt } = await onBench(session, experiment, async (bench) => {
+    const { k, critical_tasks: criticalTasks = [] } = config;
+    const tasks = bench.tasks.map(({ name }) => name);
+    const wanted = Array.from({ length: k }, (_, index) =>
+      tasks.map((task) => ({ files: series.base, task, n: index + 1 })),
+    );
+    const baseline = await paidTrials(bench, { isPartial: false })('Without the changes', wanted.flat());
+    const lab = new RoundLab(series, paidTrials(bench, { isPartial: true }));
+    const round = { changes, tasks, criticalTasks, k, lineage: [talliesOf(baseline)] };
+    const judgements = await judgeRound(round, { policy: measuredPolicy, lab, idle: idleTrials(bench) });
+    // The user's own work is never set up for a revert by a lack of money or by an outage.
+    if (lab.fundedBatches !== undefined)
+      throw new BudgetSpent('The budget ran out before every change was judged. Raise it, and run the same command.');
+    const blocked = judgements.find(({ isBlockedByErrors }) => isBlockedByErrors);
+    if (blocked) throw new InfrastructureError(`${blocked.id}: ${blocked.reason}\nRun the same command to try again.`);
+    return { judgements };
+  });
+  const judged = entries.map(({ change }, index): Change => {
+    const own = judgements.filter(({ id }) => id === ids[index]).map((each) => ({ ...each, id: change.change_id }));
+    return withVerdict(change, own);
+  });
+  return { changes: judged, receipt };
+}
+
+/** The workspace before each change, found by undoing them in memory as `--apply` would. */
+async function seriesOf(
+  entries: readonly Entry[],
+  ids: string[],
+  now: Snapshot,
+  workspace: string,
+): Promise<ChangeSeries> {
+  const undone = entries.map((entry) => ({ ...entry, change: { ...entry.change, verdict: 'revert' as const } }));
+  const reversals = await planReverts(undone, { workspace, tree: await WorkTree.find(workspace) });
+  const changes: { id: string; files: Snapshot }[] = [];
+  let files = now;
+  for (const { manifest, change, from, to } of reversals) {
+    const earlier = new Map([...[...files].filter(([file]) => !from.has(file)), ...to]);
+    if (changedPaths(earlier, files).length === 0) {
+      throw new InputError(
+        `${displayPath(manifest)}: ${change.change_id} has no edit of its own in the workspace, so it cannot be measured. ` +
+          'Give it a "commit" or "patch"; `ahe manifest new` records one.',
+      );
+    }
+    changes.unshift({ id: ids[undone.findIndex((entry) => entry.change === change)] ?? '', files });
+    files = earlier;
+  }
+  if (await loads(files)) return { base: files, changes };
+  throw new InputError(
+    'Without these changes the workspace does not load, so there is nothing to measure them against.',
+  );
+}
+
+function requireTasks(changes: readonly Prediction[], critical: readonly string[], tasks: readonly string[]): void {
+  const claims = [
+    ...changes.map(({ id, expectedFixes, atRisk }) => ({ id, named: [...expectedFixes, ...atRisk] })),
+    { id: 'critical_tasks', named: critical },
+  ];
+  for (const { id, named } of claims) {
+    const missing = named.find((task) => !tasks.includes(task));
+    if (missing === undefined) continue;
+    const hint = didYouMean(missing, tasks) ?? 'Mend the name, or pass --dataset.';
+    throw new InputError(`${id} names ${missing}, which is not among the tasks. ${hint} Nothing was spent.`);
+  }
+}

@@ -1,0 +1,22 @@
+import { InputError } from '../support/errors.js';
+import { gitIn, readBlob } from './git.js';
+import { isComponentPlace, isHarnessPath, MOST_FILES, MOST_MEGABYTES, type Snapshot } from './snapshot.js';
+
+const LINK_MODE = '120000';
+
+/** The harness in `dir` as it was at a commit. The working tree and the index are left alone. */
+export async function readSnapshotAt(dir: string, commit: string): Promise<Snapshot> {
+  const listing = await gitIn(dir)(['ls-tree', '-r', '-l', '-z', commit]);
+  const all = [...listing.matchAll(/(\d+) blob (\w+) +(\d+)\t([^\0]+)\0/g)].map(
+    ([, mode, blob = '', size, file = '']) => ({ mode, blob, size: Number(size), file }),
+  );
+  const isRoot = all.some(({ file }) => file === 'ahe.yaml');
+  const entries = all.filter(({ file }) => isHarnessPath(file) && (!isRoot || isComponentPlace(file)));
+  const link = entries.find(({ mode }) => mode === LINK_MODE);
+  if (link) throw new InputError(`${link.file} is a symbolic link. Replace it with a copy of what it points to.`);
+  if (entries.length > MOST_FILES || entries.reduce((sum, { size }) => sum + size, 0) > MOST_MEGABYTES * 2 ** 20)
+    throw new InputError(`It holds over ${MOST_FILES} files or ${MOST_MEGABYTES} MB. Name the harness's own folder.`);
+  const files = new Map<string, Buffer>();
+  for (const { file, blob } of entries) files.set(file, await readBlob(dir, blob));
+  return files;
+}

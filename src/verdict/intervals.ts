@@ -1,0 +1,95 @@
+import type { Scope } from '../support/events.js';
+import { scoredIn, type Tally } from './policy.js';
+
+/** An estimate with its 95% interval. */
+export type Interval = { estimate: number; low: number; high: number; scope: Scope };
+
+export interface Pair<T> {
+  before: T;
+  after: T;
+}
+
+/** Quantiles of the normal distribution. */
+export const Z = { 80: 0.841621234, 97.5: 1.959963985, 99.5: 2.575829304 } as const;
+
+export const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
+
+/** Student's t at the level of the normal quantile `z`, by Fisher's expansion. It is within 0.5% from 4 degrees up. */
+export function studentQuantile(z: number, degrees: number): number {
+  const terms = [
+    z,
+    (z ** 3 + z) / 4,
+    (5 * z ** 5 + 16 * z ** 3 + 3 * z) / 96,
+    (3 * z ** 7 + 19 * z ** 5 + 17 * z ** 3 - 15 * z) / 384,
+    (79 * z ** 9 + 776 * z ** 7 + 1482 * z ** 5 - 1920 * z ** 3 - 945 * z) / 92_160,
+  ];
+  return sum(terms.map((term, order) => term / degrees ** order));
+}
+
+export function rateInterval(estimate: number, margin: number, scope: Scope): Interval {
+  return { estimate, low: Math.max(-1, estimate - margin), high: Math.min(1, estimate + margin), scope };
+}
+
+/**
+ * The change in mean pass rate, from trials whose number was fixed beforehand.
+ * A task that errors left unscored on either side is left out.
+ */
+export function pairedInterval(pairs: readonly Pair<Tally>[], scope: Scope): Interval {
+  const scored = pairs.filter(({ before, after }) => scoredIn(before) > 0 && scoredIn(after) > 0);
+  const tasks = scored.length;
+  if (tasks === 0) return rateInterval(0, 1, scope);
+  const changes = scored.map(({ before, after }) => after.passes / scoredIn(after) - before.passes / scoredIn(before));
+  const mean = sum(changes) / tasks;
+  if (scope === 'these_tasks') {
+    // One more flipped trial than was seen, so that trials that all agree do not claim certainty.
+    const flip = tasks / sum(scored.map(({ after }) => scoredIn(after)));
+    const variance = sum(scored.map(varianceIfEqual)) + flip ** 2;
+    return rateInterval(mean, (Z[97.5] * Math.sqrt(variance)) / tasks, scope);
+  }
+  // Agresti and Min's two added tasks, half a task gained and half lost among them, keep a small or unanimous sample honest.
+  const size = tasks + 2;
+  const centre = sum(changes) / size;
+  const variance = (sum(changes.map((change) => change ** 2)) + 1 - size * centre ** 2) / (size - 1);
+  const { low, high } = rateInterval(centre, studentQuantile(Z[97.5], size - 1) * Math.sqrt(variance / size), scope);
+  return { estimate: mean, low: Math.min(low, mean), high: Math.max(high, mean), scope };
+}
+
+/** Of one task's difference in pass rate, were both sides alike, as in the Cochran–Mantel–Haenszel test. */
+function varianceIfEqual({ before, after }: Pair<Tally>): number {
+  const [passes, failures] = [before.passes + after.passes, before.failures + after.failures];
+  return (passes * failures) / ((passes + failures - 1) * scoredIn(before) * scoredIn(after));
+}
+
+/** The relative change in total cost, by the delta method on its logarithm. It needs two pairs, and costs over 0. */
+export function costInterval(pairs: readonly Pair<number>[], z: number = Z[97.5]): Interval | undefined {
+  const [before, after] = [sum(pairs.map((pair) => pair.before)), sum(pairs.map((pair) => pair.after))];
+  const size = pairs.length;
+  if (size < 2 || before <= 0 || after <= 0) return undefined;
+  const squares = sum(pairs.map((pair) => (pair.after / after - pair.before / before) ** 2));
+  const spread = Math.exp(studentQuantile(z, size - 1) * Math.sqrt((squares * size) / (size - 1)));
+  const ratio = after / before;
+  return { estimate: ratio - 1, low: ratio / spread - 1, high: ratio * spread - 1, scope: 'these_tasks' };
+}
+
+/**
+ * The gain in pass rate that `pairedInterval` shows about four times in five, when it comes from tasks that turn from
+ * failing to passing. `noise` is the variance of one trial.
+ */
+export function smallestDetectableGain(design: { tasks: number; k: number; noise: number; scope: Scope }) {
+  const { tasks, k, noise, scope } = design;
+  const chance = (2 * noise * tasks) / k;
+  for (let points = 1; points <= 100; points += 1) {
+    const gain = points / 100;
+    const isUnseen = scope === 'unseen_tasks';
+    const variance = chance + (isUnseen ? tasks * gain * (1 - gain) : 0);
+    const assumed = variance + (isUnseen ? 1 : (tasks * gain) / (2 * k - 1) + 1 / k ** 2);
+    const quantile = isUnseen ? studentQuantile(Z[97.5], tasks + 1) : Z[97.5];
+    if (gain * tasks >= quantile * Math.sqrt(assumed) + Z[80] * Math.sqrt(variance)) return gain;
+  }
+  return undefined;
+}
+
+export function describeInterval({ estimate, low, high, scope }: Interval, unit: ' points' | '%' = ' points'): string {
+  const signed = (share: number) => `${Math.round(share * 1000) < 0 ? '-' : '+'}${Math.abs(share * 100).toFixed(1)}`;
+  return `${signed(estimate)}${unit} (95% interval ${signed(low)} to ${signed(high)}, for ${scope.replace('_', ' ')})`;
+}

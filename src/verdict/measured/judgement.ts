@@ -1,0 +1,129 @@
+// Puts what a round found out about a change into a verdict, in words and figures.
+
+import { count, listSome } from '../../support/text.js';
+import { costInterval, describeInterval } from '../intervals.js';
+import { CANNOT_STAND, dismissal, type Judgement, OUT_OF_BUDGET, scoredIn, sumTallies } from '../policy.js';
+import type { Contest, Weighing } from './contest.js';
+import type { Move } from './effects.js';
+import type { Entry, Setback } from './entry.js';
+import type { Ledger } from './ledger.js';
+import type { Clearance } from './safety.js';
+import { costPairs } from './saving.js';
+import { hiddenByErrors } from './sweep.js';
+
+/** The odds from which one task is named: as fixed where that was predicted, and as moved where it was not. */
+const NAMING_ODDS = { predicted: 3, unforeseen: 20 };
+
+type Figures = Pick<Judgement, 'counts' | 'interval'> & { text: string };
+
+export function judgementOf(entry: Entry, ledger: Ledger, clearance: Clearance): Judgement {
+  const { id, contest, expectedFixes, merit, setback } = entry;
+  if (setback?.kind === 'unsupported') return dismissal(id, 'unproven', CANNOT_STAND);
+  const moved = (where: Contest, tasks: readonly string[], move: Move, odds: number) =>
+    tasks.filter((task) => where.oddsOn(task, move) >= odds);
+  const others = ledger.round.tasks.filter((task) => !expectedFixes.includes(task));
+  const fixesVerified = merit === 'yes' ? moved(contest, expectedFixes, 'fix', NAMING_ODDS.predicted) : [];
+  const { text: good, ...figures } = meritFigures(entry, ledger);
+  const base = {
+    id,
+    ...figures,
+    fixesVerified,
+    falsePredictions: expectedFixes.filter((task) => contest.oddsOn(task, 'fix') < 1),
+    unexpectedFixes: moved(contest, others, 'fix', NAMING_ODDS.unforeseen),
+    regressions: [],
+  };
+  if (merit !== 'yes') return { ...base, verdict: 'revert', ...withoutMerit(entry, good) };
+  if (setback) return { ...base, verdict: 'revert', ...afterSetback(entry, setback, good, ledger) };
+
+  const { tasks } = ledger.round;
+  const regressions = moved(clearance.contest, tasks, 'break', NAMING_ODDS.unforeseen * Math.sqrt(tasks.length));
+  const swept =
+    regressions.length > 0
+      ? `The round's kept changes lose ${listSome(regressions)}, which their gains outweigh.`
+      : `A sweep of ${count(tasks.length, 'task')} showed no regression.`;
+  const reason = `${entry.isForCost ? 'It costs less' : 'It helps'}. ${good} ${swept}`;
+  return { ...base, verdict: regressions.length > 0 ? 'partial' : 'keep', outcome: 'kept', reason, regressions };
+}
+
+function withoutMerit({ merit, isForCost, expectedFixes, contest }: Entry, figures: string) {
+  if (merit === 'no') {
+    const claim = isForCost ? 'it does not cost less' : 'it does not fix what it predicted';
+    return { outcome: 'refuted' as const, reason: `Refuted: ${claim}. ${figures}`.trim() };
+  }
+  const unscored = expectedFixes.filter((task) => contest.challenger.tally(task).errors > 0);
+  const why = {
+    capped: 'Unproven: still unclear at its rollout cap.',
+    unscored: `Unproven: errors left ${listSome(unscored) || 'its tasks'} unscored.`,
+  };
+  const reason = `${merit === 'capped' || merit === 'unscored' ? why[merit] : OUT_OF_BUDGET} ${figures}`.trim();
+  return { outcome: 'unproven' as const, reason, isBlockedByErrors: merit === 'unscored' };
+}
+
+function afterSetback({ id }: Entry, setback: Exclude<Setback, { kind: 'unsupported' }>, good: string, ledger: Ledger) {
+  if (setback.kind === 'outdone') {
+    const reason = `Outdone: it helps, but adds little to ${listSome(setback.by)} or cannot be merged with it. ${good}`;
+    return { outcome: 'outdone' as const, reason };
+  }
+  const { contest, evidence } = setback;
+  const regressions = witnessesOf(evidence);
+  const { text, ...figures } = rateFigures(contest, regressions, 'picked');
+  if (setback.kind === 'suspect') {
+    const why = {
+      unscored: `errors left ${listSome(hiddenByErrors(ledger, contest))} unscored`,
+      unfunded: 'the budget ran out before every task had been swept',
+    };
+    const cause = setback.answer === 'unscored' || setback.answer === 'unfunded' ? why[setback.answer] : undefined;
+    const reason = `Unproven: it does some good, but ${cause ? `${cause}. ${good}` : `may do harm too. ${text || good}`}`;
+    const isBlockedByErrors = setback.answer === 'unscored';
+    return { ...(cause || !text ? {} : figures), outcome: 'unproven' as const, reason, isBlockedByErrors };
+  }
+  const partners = contest.challenger.changes.filter((other) => other !== id);
+  const isCritical = regressions.some((task) => ledger.round.criticalTasks.includes(task));
+  const harm = isCritical ? 'a critical task' : 'other tasks';
+  return setback.kind === 'harmful'
+    ? { ...figures, regressions, outcome: 'refuted' as const, reason: `Refuted: it breaks ${harm}. ${text}` }
+    : {
+        ...figures,
+        regressions,
+        outcome: 'outdone' as const,
+        reason: `Outdone: it helps alone, but together with ${listSome(partners)} it breaks ${harm}. ${text}`,
+      };
+}
+
+/** The tasks that most likely moved; or, where no one of them is likely, all that speak for an effect. */
+function witnessesOf({ findings }: Weighing): string[] {
+  const witnesses = findings.filter(({ isWitness }) => isWitness);
+  const likely = witnesses.filter(({ chance }) => chance > 0.5);
+  return (likely.length > 0 ? likely : witnesses).map(({ task }) => task);
+}
+
+function meritFigures({ contest, isForCost, expectedFixes, provenBy }: Entry, { round }: Ledger): Figures {
+  if (isForCost) {
+    const pairs = costPairs(contest, round.tasks);
+    const interval = costInterval(pairs);
+    if (!interval) return { counts: [], text: '' };
+    const text = `Over ${count(pairs.length, 'pair')} of trials, cost changed by ${describeInterval(interval, '%')}.`;
+    return { counts: [], interval: { ...interval, of: 'cost' }, text };
+  }
+  if (!provenBy || provenBy.tasks === expectedFixes) return rateFigures(contest, expectedFixes, 'named');
+  const figures = rateFigures(contest, witnessesOf(contest.weigh(provenBy)), 'picked');
+  return { ...figures, text: `The gain was found by searching all tasks. ${figures.text}` };
+}
+
+/** The counts are of this round's trials alone. */
+function rateFigures(contest: Contest, tasks: readonly string[], choice: 'named' | 'picked'): Figures {
+  const counts = tasks.map((task) => ({
+    task,
+    before: contest.reference.tally(task),
+    after: contest.challenger.tally(task),
+  }));
+  const [before, after] = [sumTallies(counts.map((each) => each.before)), sumTallies(counts.map((each) => each.after))];
+  if (scoredIn(after) === 0) return { counts, text: '' };
+  const interval = contest.interval(tasks, choice);
+  const without = scoredIn(before) > 0 ? ` and ${before.passes} of ${scoredIn(before)} fresh ones without` : '';
+  return {
+    counts,
+    interval: { ...interval, of: 'pass_rate' },
+    text: `On ${listSome(tasks)}, ${after.passes} of ${count(scoredIn(after), 'trial')} passed with it${without}: ${describeInterval(interval)}.`,
+  };
+}

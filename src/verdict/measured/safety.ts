@@ -1,0 +1,113 @@
+// The last stage: the changes that proved themselves are swept together, until a set of them does no harm.
+
+import { sum } from '../intervals.js';
+import type { Lab } from '../policy.js';
+import { Contest } from './contest.js';
+import { anyHarm, type Hypothesis, onNamed } from './effects.js';
+import { type Entry, gainsOf, idsOf, type Setback } from './entry.js';
+import type { Ledger } from './ledger.js';
+import { type Answer, settle, type Terms, test } from './question.js';
+import { sweep } from './sweep.js';
+
+const BLAME: Terms = { yes: 10, no: 0.15, cap: 24, width: 3 };
+const CRITICAL: Terms = { yes: 20, no: 0.2, cap: 20, width: 2 };
+/** A change is kept beside a stronger one only if this share of its gain is its own. */
+const LEAST_OWN_SHARE = 0.35;
+
+export interface Clearance {
+  kept: Entry[];
+  /** The kept changes together, against the incumbent. */
+  contest: Contest;
+}
+
+export async function clear(entries: readonly Entry[], ledger: Ledger, lab: Lab): Promise<Clearance> {
+  const { tasks } = ledger.round;
+  for (;;) {
+    const contenders = entries.filter(({ merit, setback }) => merit === 'yes' && !setback);
+    const { chosen, gain, passedOver } = await choose(contenders, lab);
+    const contest = new Contest(ledger, ledger.incumbent, ledger.arm(idsOf(chosen)));
+    const atRisk = chosen.flatMap((entry) => entry.atRisk);
+    const { answer, harm } =
+      chosen.length > 0 ? await inspect(ledger, contest, anyHarm(tasks, atRisk), gain) : { answer: 'no' as const };
+    if (answer === 'no' || !harm) {
+      for (const [entry, setback] of passedOver) entry.setback = setback;
+      return { kept: chosen, contest };
+    }
+    await blame(chosen, { ledger, contest, harm, answer });
+  }
+}
+
+/** The race between rivals: the strongest goes first, and each other joins if it can and still adds to the gain. */
+async function choose(contenders: readonly Entry[], lab: Lab) {
+  const ranked = contenders
+    .map((entry) => ({ entry, gains: gainsOf(entry) }))
+    .map((each) => ({ ...each, total: sum([...each.gains.values()]) }))
+    .sort(
+      (a, b) =>
+        a.entry.contest.reference.changes.length - b.entry.contest.reference.changes.length || b.total - a.total,
+    );
+  const chosen: Entry[] = [];
+  const covered = new Map<string, number>();
+  const passedOver = new Map<Entry, Setback>();
+  for (const { entry, gains, total } of ranked) {
+    const together = idsOf([...chosen, entry]);
+    const own = sum([...gains].map(([task, gain]) => Math.max(0, gain - (covered.get(task) ?? 0))));
+    const support = entry.contest.reference.changes;
+    if (!support.every((id) => together.includes(id))) passedOver.set(entry, { kind: 'unsupported' });
+    else if (
+      (await lab.standing(together)).length < together.length ||
+      (!support.length && own < LEAST_OWN_SHARE * total)
+    )
+      passedOver.set(entry, { kind: 'outdone', by: idsOf(chosen) });
+    else {
+      chosen.push(entry);
+      for (const [task, gain] of gains) covered.set(task, Math.max(gain, covered.get(task) ?? 0));
+    }
+  }
+  return { chosen, passedOver, gain: sum([...covered.values()]) };
+}
+
+async function inspect(ledger: Ledger, contest: Contest, harm: Hypothesis, gain: number) {
+  const [answer = 'unfunded'] = await settle(ledger, [sweep(ledger, contest, harm, gain)]);
+  return (answer === 'no' && (await inspectCritical(ledger, contest))) || { answer, harm };
+}
+
+/** No gain makes up for a critical task, so each that has failed gets a closer look. Returns the first not cleared. */
+export async function inspectCritical(ledger: Ledger, contest: Contest) {
+  for (const task of ledger.round.criticalTasks) {
+    if (contest.oddsOn(task, 'break') <= 1) continue;
+    const harm = onNamed([task], 'break');
+    const [answer = 'unfunded'] = await settle(ledger, [test(contest, harm, CRITICAL)]);
+    if (contest.oddsOn(task, 'break') > 1) return { answer, harm };
+  }
+  return undefined;
+}
+
+/** Sets back at least one change of a bundle that was not cleared. */
+async function blame(
+  bundle: readonly Entry[],
+  { ledger, contest, harm, answer }: { ledger: Ledger; contest: Contest; harm: Hypothesis; answer: Answer },
+): Promise<void> {
+  const evidence = contest.weigh(harm);
+  const weakest = bundle.at(-1);
+  if (!weakest) return;
+  if (bundle.length === 1 || answer === 'unfunded' || answer === 'unscored') {
+    weakest.setback =
+      answer === 'yes' ? { kind: 'harmful', contest, evidence } : { kind: 'suspect', contest, evidence, answer };
+    return;
+  }
+  const answers = await settle(
+    ledger,
+    bundle.map((entry) => test(entry.contest, evidence.narrowed, BLAME)),
+  );
+  const findings = bundle.map((entry) => ({ entry, own: entry.contest.weigh(evidence.narrowed) }));
+  const guilty = findings.filter((_, index) => answers[index] === 'yes');
+  for (const { entry, own } of guilty) entry.setback = { kind: 'harmful', contest: entry.contest, evidence: own };
+  if (guilty.length > 0) return;
+  if (answer === 'yes' && answers.every((each) => each === 'no')) {
+    weakest.setback = { kind: 'clashing', contest, evidence };
+    return;
+  }
+  const { entry } = findings.reduce((most, each) => (each.own.odds > most.own.odds ? each : most));
+  entry.setback = { kind: 'suspect', contest, evidence, answer: ledger.room > 0 ? 'capped' : 'unfunded' };
+}

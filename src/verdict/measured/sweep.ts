@@ -1,0 +1,75 @@
+import { scoredIn } from '../policy.js';
+import type { Contest } from './contest.js';
+import type { Hypothesis } from './effects.js';
+import type { Ledger, Want } from './ledger.js';
+import { bestOf, isHopeless, missingControls, type Question } from './question.js';
+
+/** The odds that a change does harm, before it has been swept. */
+const PRIOR_ODDS = 0.5;
+const HARM_ODDS = 30;
+/** A sweep ends once it expects no more than this many tasks to have been lost. */
+const TOLERATED_LOSS = 0.15;
+/** A regression may stay, as `partial`, if it is at most this share of the gain. */
+const OUTWEIGHED_SHARE = 0.25;
+/** A task's first trial has to be bought sooner or later, so it goes ahead of others that would tell more. */
+const FIRST_TRIAL_BONUS = 3;
+
+export const sweepWidth = (tasks: number) => Math.max(4, Math.ceil(tasks / 8));
+
+/**
+ * Does the challenger do harm that counts against a gain of so many tasks? The tasks that would show it go first,
+ * so a yes comes early. A no comes only once every task has been run.
+ */
+export function* sweep(ledger: Ledger, contest: Contest, harm: Hypothesis, gain: number): Question {
+  const { tasks } = harm;
+  const { challenger } = contest;
+  const isUnrun = (task: string) => scoredIn(challenger.tally(task)) === 0;
+  for (let repeats = 0; ; ) {
+    const weighing = contest.weigh(harm);
+    const { odds, change, leads } = weighing;
+    const loss = (-change * PRIOR_ODDS * odds) / (1 + PRIOR_ODDS * odds);
+    const isClear = odds >= HARM_ODDS;
+    const isOutweighed = loss <= OUTWEIGHED_SHARE * gain;
+    const room = repeatsAllowed(tasks.length) - repeats;
+    const isSettled = loss <= TOLERATED_LOSS || (isClear && isOutweighed) || room <= 0;
+
+    let wants: Want[] = [];
+    if (isClear && !isOutweighed) {
+      wants = missingControls(contest, weighing);
+      if (wants.length === 0) return 'yes';
+    } else if (!isSettled) {
+      const ranked = leads.map((lead) =>
+        lead.arm === challenger && isUnrun(lead.task) ? { ...lead, worth: lead.worth * FIRST_TRIAL_BONUS } : lead,
+      );
+      ranked.sort((a, b) => b.worth - a.worth);
+      wants = bestOf(ranked, sweepWidth(tasks.length));
+    }
+    if (wants.length === 0) wants = firstTrials(ledger, contest, tasks.filter(isUnrun));
+    if (wants.length === 0) {
+      if (hiddenByErrors(ledger, contest).length > 0) return 'unscored';
+      return odds < 1 || isOutweighed || loss <= TOLERATED_LOSS ? 'no' : 'capped';
+    }
+    repeats += wants.filter(({ arm, task }) => arm !== challenger || !isUnrun(task)).length;
+    yield wants;
+  }
+}
+
+function repeatsAllowed(tasks: number): number {
+  return 16 + tasks;
+}
+
+/** A task that no harness has had scored is tried once, and not held against the change. */
+function firstTrials(ledger: Ledger, { challenger: arm }: Contest, unrun: readonly string[]): Want[] {
+  const isScorable = (task: string) => ledger.round.lineage.some((pool) => scoredIn(pool.get(task) ?? arm.tally(task)));
+  return unrun
+    .map((task) => ({ arm, task }))
+    .filter((want) => !isHopeless(want) && (arm.tally(want.task).errors === 0 || isScorable(want.task)));
+}
+
+/** Tasks that have passed before, and that errors keep from being scored with the change. */
+export function hiddenByErrors({ round }: Ledger, { challenger }: Contest): string[] {
+  return round.tasks.filter((task) => {
+    const tally = challenger.tally(task);
+    return scoredIn(tally) === 0 && tally.errors > 0 && round.lineage.some((pool) => pool.get(task)?.passes);
+  });
+}
