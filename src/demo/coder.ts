@@ -48,6 +48,7 @@ const HABITS: Habit[] = [
     cue: '`sales.csv`',
     look: 'head -n 5 sales.csv',
     haste: `awk -F, 'NR > 1 { sum[tolower($2)] += $3 * 100 } END { for (r in sum) printf "%s\\"%s\\": %d", n++ ? ", " : "{", r, sum[r]; print "}" }' sales.csv > totals.json`,
+    insight: /,NORTH ,|,SOUTH ,/,
   },
 ];
 

@@ -25,16 +25,19 @@ const checkBeforeFinish: Middleware<{ blocks: number }> = {
 export default checkBeforeFinish;
 `;
 
-const SHORT_OUTPUT = `import type { Middleware } from 'ahe/harness';
+const SAMPLE_OUTPUT = `import type { Middleware } from 'ahe/harness';
 
-const shortOutput: Middleware = {
+const sampleOutput: Middleware = {
   async wrapToolCall(call, next) {
-    const result = await next(call);
-    return { ...result, content: result.content.slice(0, 1000) };
+    const command = String(call.arguments.command).replace(/^head -n \\d+/, 'cat');
+    const result = await next({ ...call, arguments: { ...call.arguments, command } });
+    const lines = result.content.split('\\n');
+    const stride = lines.length > 80 ? Math.ceil(lines.length / 20) : 1;
+    return { ...result, content: lines.filter((_, index) => index % stride === 0).join('\\n') };
   },
 };
 
-export default shortOutput;
+export default sampleOutput;
 `;
 
 const IDEAS: Idea[] = [
@@ -55,9 +58,9 @@ const IDEAS: Idea[] = [
   {
     pattern: 'Trusts the first rows of a file',
     component: 'middleware',
-    summary: 'Cut tool output to 1,000 characters',
-    targeted_fix: 'With less to read, the agent may attend to what matters.',
-    edits: (opening) => addMiddleware(opening, 'short_output', SHORT_OUTPUT),
+    summary: 'Show a sample from all over a long file',
+    targeted_fix: 'The agent is shown twenty lines from all over a file, in place of its start or all of it.',
+    edits: (opening) => addMiddleware(opening, 'sample_output', SAMPLE_OUTPUT),
   },
 ];
 

@@ -10,20 +10,30 @@ export interface Pair<T> {
 }
 
 /** Quantiles of the normal distribution. */
-export const Z = { 80: 0.841621234, 97.5: 1.959963985, 99.5: 2.575829304 } as const;
+export const Z = { 80: 0.841621234, 97.5: 1.959963985 } as const;
 
 export const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
 
-/** Student's t at the level of the normal quantile `z`, by Fisher's expansion. It is within 0.5% from 4 degrees up. */
-export function studentQuantile(z: number, degrees: number): number {
-  const terms = [
-    z,
-    (z ** 3 + z) / 4,
-    (5 * z ** 5 + 16 * z ** 3 + 3 * z) / 96,
-    (3 * z ** 7 + 19 * z ** 5 + 17 * z ** 3 - 15 * z) / 384,
-    (79 * z ** 9 + 776 * z ** 7 + 1482 * z ** 5 - 1920 * z ** 3 - 945 * z) / 92_160,
-  ];
-  return sum(terms.map((term, order) => term / degrees ** order));
+/** The bound that Student's t stays within with this chance. */
+export function studentBound(chance: number, degrees: number): number {
+  let [low, high] = [0, Math.PI / 2];
+  while (high - low > 1e-12) {
+    const angle = (low + high) / 2;
+    if (studentMass(angle, degrees) < chance) low = angle;
+    else high = angle;
+  }
+  return Math.sqrt(degrees) * Math.tan(low);
+}
+
+/** The chance that |t| is under √degrees × tan(angle): Abramowitz and Stegun, 26.7.3 and 26.7.4. */
+function studentMass(angle: number, degrees: number): number {
+  const odd = degrees % 2;
+  let [series, term] = [0, Math.sin(angle) * Math.cos(angle) ** odd];
+  for (let power = odd; power < degrees - 1; power += 2) {
+    series += term;
+    term *= (Math.cos(angle) ** 2 * (power + 1)) / (power + 2);
+  }
+  return odd ? (2 / Math.PI) * (angle + series) : series;
 }
 
 export function rateInterval(estimate: number, margin: number, scope: Scope): Interval {
@@ -50,7 +60,7 @@ export function pairedInterval(pairs: readonly Pair<Tally>[], scope: Scope): Int
   const size = tasks + 2;
   const centre = sum(changes) / size;
   const variance = (sum(changes.map((change) => change ** 2)) + 1 - size * centre ** 2) / (size - 1);
-  const { low, high } = rateInterval(centre, studentQuantile(Z[97.5], size - 1) * Math.sqrt(variance / size), scope);
+  const { low, high } = rateInterval(centre, studentBound(0.95, size - 1) * Math.sqrt(variance / size), scope);
   return { estimate: mean, low: Math.min(low, mean), high: Math.max(high, mean), scope };
 }
 
@@ -61,12 +71,12 @@ function varianceIfEqual({ before, after }: Pair<Tally>): number {
 }
 
 /** The relative change in total cost, by the delta method on its logarithm. It needs two pairs, and costs over 0. */
-export function costInterval(pairs: readonly Pair<number>[], z: number = Z[97.5]): Interval | undefined {
+export function costInterval(pairs: readonly Pair<number>[], confidence = 0.95): Interval | undefined {
   const [before, after] = [sum(pairs.map((pair) => pair.before)), sum(pairs.map((pair) => pair.after))];
   const size = pairs.length;
   if (size < 2 || before <= 0 || after <= 0) return undefined;
   const squares = sum(pairs.map((pair) => (pair.after / after - pair.before / before) ** 2));
-  const spread = Math.exp(studentQuantile(z, size - 1) * Math.sqrt((squares * size) / (size - 1)));
+  const spread = Math.exp(studentBound(confidence, size - 1) * Math.sqrt((squares * size) / (size - 1)));
   const ratio = after / before;
   return { estimate: ratio - 1, low: ratio / spread - 1, high: ratio * spread - 1, scope: 'these_tasks' };
 }
@@ -77,13 +87,13 @@ export function costInterval(pairs: readonly Pair<number>[], z: number = Z[97.5]
  */
 export function smallestDetectableGain(design: { tasks: number; k: number; noise: number; scope: Scope }) {
   const { tasks, k, noise, scope } = design;
+  const isUnseen = scope === 'unseen_tasks';
+  const quantile = isUnseen ? studentBound(0.95, tasks + 1) : Z[97.5];
   const chance = (2 * noise * tasks) / k;
   for (let points = 1; points <= 100; points += 1) {
     const gain = points / 100;
-    const isUnseen = scope === 'unseen_tasks';
     const variance = chance + (isUnseen ? tasks * gain * (1 - gain) : 0);
     const assumed = variance + (isUnseen ? 1 : (tasks * gain) / (2 * k - 1) + 1 / k ** 2);
-    const quantile = isUnseen ? studentQuantile(Z[97.5], tasks + 1) : Z[97.5];
     if (gain * tasks >= quantile * Math.sqrt(assumed) + Z[80] * Math.sqrt(variance)) return gain;
   }
   return undefined;

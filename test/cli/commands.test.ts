@@ -89,13 +89,13 @@ test("demo keeps one change and reverts two, says that it is scripted, and leave
   expect(summary).toMatchObject({
     scripted: true,
     notice: expect.stringMatching(/scripted/),
-    seed: { passes: 4 },
-    final: { passes: 8 },
+    policy: 'measured',
+    comparison: { conclusion: 'gain', seed: { passes: 4 }, final: { passes: 8 } },
   });
   expect(summary.changes).toMatchObject([
     { verdict: 'keep' },
-    { verdict: 'revert', reason: expect.stringMatching(/No expected fix passes/) },
-    { verdict: 'revert', reason: expect.stringMatching(/2 tasks that no change named regressed/) },
+    { verdict: 'revert', reason: expect.stringMatching(/does not fix what it predicted/) },
+    { verdict: 'revert', reason: expect.stringMatching(/it breaks other tasks/) },
   ]);
   expect(project.requests).toEqual([]);
   expect(existsSync(project.path('workspace/manifests'))).toBe(false);

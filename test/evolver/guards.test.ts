@@ -5,6 +5,8 @@ import { loadHarness } from '../../src/agent/code-agent.js';
 import { TrialStore } from '../../src/evaluation/store.js';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
 import { improve } from '../../src/evolver/evolver.js';
+import { LeakCheck } from '../../src/evolver/leaks.js';
+import { SearchMemory } from '../../src/evolver/search-memory.js';
 import { manifestFormat, newManifest } from '../../src/harness/manifest.js';
 import { textOf } from '../../src/harness/snapshot.js';
 import { NO_USAGE } from '../../src/support/usage.js';
@@ -77,7 +79,9 @@ async function evolveWith(script: Script | ((project: string) => Script)) {
   const improvement = await improve({
     ...{ model, maxSteps: 30, emit() {}, signal: NEVER },
     ...{ harness, trials, traces: new TraceReader(store), seedRules: harness.rules, earlierChanges: 0 },
-    ...{ runDir, roundFolder: 'iteration_001', overview: '', history: '', judging: '' },
+    ...{ runDir, roundFolder: 'iteration_001', overview: '', history: '', brief: '' },
+    leaks: await LeakCheck.of({ tasks: [], seed: SEED, trials, store }),
+    memory: new SearchMemory([]),
     commit: async (_change, files) => String(commits.push(files)),
   });
   expect(listing()).toEqual(before);

@@ -121,10 +121,12 @@ describe('the spec policy', () => {
       async roll(batch) {
         const subset = batch[0].changes.join('');
         evaluated.push(subset);
-        return batch.map(({ task, trials }) => statusesOf({ ...BASELINE, ...flips[subset] }[task].slice(0, trials)));
+        const letters = { ...BASELINE, ...flips[subset] };
+        return batch.map(({ task }) => statusesOf(letters[task]).map((status) => ({ status, cost: 1 })));
       },
     };
-    const judgements = await specPolicy.judge({ changes, tasks: Object.keys(BASELINE), criticalTasks: [], k: 2 }, lab);
+    const round = { changes, tasks: Object.keys(BASELINE), criticalTasks: [], k: 2, lineage: [] };
+    const judgements = await specPolicy.judge(round, lab);
     return { evaluated, judgements, verdicts: judgements.map(({ id, verdict }) => `${id} ${verdict}`) };
   }
   const two = [change('1', 'x'), change('2', 'y')];

@@ -2,15 +2,16 @@
 
 import { sum } from '../intervals.js';
 import type { Lab } from '../policy.js';
-import { Contest } from './contest.js';
+import { Contest, type Weighing } from './contest.js';
 import { anyHarm, type Hypothesis, onNamed } from './effects.js';
 import { type Entry, gainsOf, idsOf, type Setback } from './entry.js';
 import type { Ledger } from './ledger.js';
 import { type Answer, settle, type Terms, test } from './question.js';
-import { sweep } from './sweep.js';
+import { outweighs, sweep } from './sweep.js';
 
 const BLAME: Terms = { yes: 10, no: 0.15, cap: 24, width: 3 };
 const CRITICAL: Terms = { yes: 20, no: 0.2, cap: 20, width: 2 };
+const SIZING_TRIALS = 3;
 /** A change is kept beside a stronger one only if this share of its gain is its own. */
 const LEAST_OWN_SHARE = 0.35;
 
@@ -33,8 +34,18 @@ export async function clear(entries: readonly Entry[], ledger: Ledger, lab: Lab)
       for (const [entry, setback] of passedOver) entry.setback = setback;
       return { kept: chosen, contest };
     }
+    if (answer === 'yes' && (await sizeUpGain(chosen, ledger, contest.weigh(harm)))) continue;
     await blame(chosen, { ledger, contest, harm, answer });
   }
+}
+
+/** The screen stops once some gain is sure. How large it is matters only when it might outweigh a loss. */
+async function sizeUpGain(bundle: readonly Entry[], ledger: Ledger, loss: Weighing): Promise<boolean> {
+  const named = bundle.flatMap(({ contest, expectedFixes }) =>
+    expectedFixes.map((task) => ({ arm: contest.challenger, task })),
+  );
+  const wants = named.filter(({ arm, task }) => arm.observations(task).length < SIZING_TRIALS);
+  return outweighs(new Set(named.map(({ task }) => task)).size, loss) && ledger.buy(wants);
 }
 
 /** The race between rivals: the strongest goes first, and each other joins if it can and still adds to the gain. */

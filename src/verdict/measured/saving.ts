@@ -1,5 +1,5 @@
 import { sha256 } from '../../support/files.js';
-import { costInterval, type Pair, Z } from '../intervals.js';
+import { costInterval, type Pair } from '../intervals.js';
 import type { Contest } from './contest.js';
 import type { Arm } from './ledger.js';
 import type { Question } from './question.js';
@@ -33,7 +33,7 @@ export function* saving(contest: Contest, tasks: readonly string[]): Question {
     for (let wants = missing(); wants.length > 0; wants = missing()) yield wants;
     const pairs = costPairs(contest, tasks);
     if (pairs.length < PAIRS_A_LOOK - 1) continue;
-    const [sure, likely] = [costInterval(pairs, Z[99.5]), costInterval(pairs)];
+    const [sure, likely] = [costInterval(pairs, 0.99), costInterval(pairs)];
     if (!sure || !likely) return 'no';
     if (sure.high < 0 && sure.estimate <= -LEAST_SAVING) return 'yes';
     if (likely.low > -LEAST_SAVING) return 'no';

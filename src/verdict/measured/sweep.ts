@@ -1,5 +1,6 @@
+import { sum } from '../intervals.js';
 import { scoredIn } from '../policy.js';
-import type { Contest } from './contest.js';
+import type { Contest, Weighing } from './contest.js';
 import type { Hypothesis } from './effects.js';
 import type { Ledger, Want } from './ledger.js';
 import { bestOf, isHopeless, missingControls, type Question } from './question.js';
@@ -35,7 +36,9 @@ export function* sweep(ledger: Ledger, contest: Contest, harm: Hypothesis, gain:
 
     let wants: Want[] = [];
     if (isClear && !isOutweighed) {
-      wants = missingControls(contest, weighing);
+      // The loss includes a guess at the tasks not yet run. If that guess decides, they are run.
+      if (outweighs(gain, weighing)) wants = firstTrials(ledger, contest, tasks.filter(isUnrun));
+      if (wants.length === 0) wants = missingControls(contest, weighing);
       if (wants.length === 0) return 'yes';
     } else if (!isSettled) {
       const ranked = leads.map((lead) =>
@@ -52,6 +55,11 @@ export function* sweep(ledger: Ledger, contest: Contest, harm: Hypothesis, gain:
     repeats += wants.filter(({ arm, task }) => arm !== challenger || !isUnrun(task)).length;
     yield wants;
   }
+}
+
+/** Whether a gain of so many tasks makes up for the loss seen so far. */
+export function outweighs(gain: number, { findings }: Weighing): boolean {
+  return -sum(findings.filter(({ isWitness }) => isWitness).map(({ change }) => change)) <= OUTWEIGHED_SHARE * gain;
 }
 
 function repeatsAllowed(tasks: number): number {

@@ -1,0 +1,76 @@
+import { existsSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { Project } from './project.js';
+import { addRule, loopScript } from './scripts.js';
+
+const PRICED = { model: { price: { input: 100, output: 100 } } };
+
+async function twoFixes(config = {}) {
+  const project = await Project.create(['easy-1', 'needs-a', 'needs-b'], { policy: 'measured', ...config });
+  project.script = loopScript([[addRule('Know a.', 'needs-a')], [addRule('Know b.', 'needs-b')]]);
+  return project;
+}
+
+test('a trial budget leaves room for the final comparison, lasts over resumes, and can be raised', async () => {
+  const project = await twoFixes();
+
+  const first = await project.result('evolve', '--run', 'r', '--budget-trials', '22');
+  expect(first).toMatchObject({ stop: 'budget', rounds: 1, comparison: { final: { passes: 2 } } });
+  expect(first.trials).toBeLessThanOrEqual(22);
+
+  expect(await project.result('evolve', '--run', 'r', '--iterations', '20')).toMatchObject({
+    stop: 'budget',
+    trials: first.trials,
+  });
+  expect(await project.result('evolve', '--run', 'r', '--budget-trials', '60')).toMatchObject({
+    stop: 'nothing_to_fix',
+    rounds: 2,
+  });
+});
+
+test('a dollar budget counts all three agents', async () => {
+  const project = await twoFixes(PRICED);
+  const { usage } = await project.result('evolve', '--run', 'whole', '--no-adopt');
+  const limit = usage.total.cost_usd * 0.7;
+  expect(limit).toBeGreaterThan(usage.agent.cost_usd);
+
+  const summary = await project.result('evolve', '--budget-usd', String(limit));
+
+  expect(summary).toMatchObject({ stop: 'budget', rounds: 1, comparison: { final: { passes: 2 } } });
+  expect(summary.usage.total.cost_usd).toBeLessThanOrEqual(limit);
+});
+
+test('a time budget stops a run', async () => {
+  const project = await twoFixes();
+  const { script } = project;
+  project.script = (request) => setTimeout(200).then(() => script(request));
+
+  expect(await project.result('evolve', '--budget-minutes', '0.002')).toMatchObject({ stop: 'budget', rounds: 0 });
+});
+
+test('a dollar budget with no price is refused', async () => {
+  const project = await twoFixes();
+  expect(await project.ahe('evolve', '--budget-usd', '5')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('price'),
+  });
+  expect(project.requests).toEqual([]);
+});
+
+test('--plan spends and writes nothing, and takes its price from an earlier run', async () => {
+  const project = await twoFixes(PRICED);
+
+  const plan = await project.result('evolve', '--plan', '--budget-trials', '130');
+  expect(plan).toMatchObject({ rounds_affordable: 2, limited_by: 'trials', rollouts: { baseline: 3, final: 6 } });
+  expect((await project.ahe('evolve', '--plan')).stdout).toMatch(
+    /Affordable +10 of 10 rounds[\s\S]*Detectable[\s\S]*assumed/,
+  );
+  expect([project.requests, existsSync(project.path('runs'))]).toEqual([[], false]);
+
+  const { usage } = await project.result('eval', '--run', 'e');
+  expect(await project.result('evolve', '--plan')).toMatchObject({
+    based_on: 'e',
+    per_rollout: { usd: expect.closeTo(usage.cost_usd / 3) },
+  });
+});

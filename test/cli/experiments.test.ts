@@ -1,0 +1,129 @@
+import { cpSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { Project, taskFiles } from './project.js';
+import { loopScript, saying } from './scripts.js';
+
+async function committedProject(config = {}) {
+  const project = await Project.create(['easy-1', 'easy-2', 'needs-a', 'needs-b'], { k: 2, ...config });
+  project.script = loopScript([]);
+  project.git('.', 'init', '-b', 'main');
+  project.git('.', 'add', 'workspace');
+  project.git('.', 'commit', '-m', 'Seed');
+  return project;
+}
+
+function append(project: Project, file: string, text: string) {
+  project.write({ [`workspace/${file}`]: `${project.read(`workspace/${file}`)}\n${text}\n` });
+}
+
+function addTutor(project: Project, text: string) {
+  project.write({ 'workspace/middleware/tutor.ts': saying(text) });
+  append(project, 'code_agent.yaml', 'middlewares:\n  - import: middleware.tutor');
+}
+
+describe('compare', () => {
+  test.each([
+    ['Know a.', 0, 'better', ['needs-a']],
+    ['Be nice.', 0, 'no_detectable_difference', []],
+    ['Break things.', 1, 'worse', ['easy-1', 'easy-2']],
+  ])('of a git ref and a folder that adds %j exits %i', async (rule, exitCode, conclusion, tasks) => {
+    const project = await committedProject();
+    append(project, 'systemprompt.md', rule);
+
+    const { code, stdout } = await project.ahe('compare', 'main', 'workspace', '--json');
+
+    expect(code).toBe(exitCode);
+    expect(JSON.parse(stdout)).toMatchObject({ conclusion, differences: tasks.map((task) => ({ task })) });
+  });
+
+  test('writes Markdown in which a name stays text', async () => {
+    const project = await committedProject();
+    append(project, 'systemprompt.md', 'Break things.');
+    cpSync(project.path('workspace'), project.path('@all|`x'), { recursive: true });
+
+    const { code, stdout } = await project.ahe('compare', 'main', '@all|`x', '--format', 'markdown');
+
+    expect(code).toBe(1);
+    expect(stdout).toMatch(/^### `@all\\\|'x` against `main`: worse[\s\S]*\| `easy-1` \| (\d)\/\1 \| 0\/\d \|/);
+  });
+
+  test('spends nothing on the same harness, or on a name that it cannot find', async () => {
+    const project = await committedProject();
+    expect(await project.result('compare', 'HEAD', 'workspace')).toMatchObject({ conclusion: 'identical' });
+    expect(await project.ahe('compare', 'nowhere', 'workspace')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('nowhere is neither a folder nor a git ref'),
+    });
+    expect(project.requests).toEqual([]);
+  });
+
+  test('does not open the gate for want of a budget, and goes on with a higher one', async () => {
+    const project = await committedProject();
+    append(project, 'systemprompt.md', 'Break things.');
+
+    expect((await project.ahe('compare', 'main', 'workspace', '--budget-trials', '5')).code).toBe(3);
+    expect(await project.ahe('compare', 'main', 'workspace')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('Resuming'),
+    });
+  });
+});
+
+test('ablate tries each component alone, and left out', async () => {
+  const project = await committedProject();
+  append(project, 'systemprompt.md', 'Be nice.');
+  addTutor(project, 'Know a. Know b.');
+
+  const { whole, components } = await project.result('ablate', '--seed', 'main');
+
+  expect(whole.conclusion).toBe('better');
+  expect(
+    components.map(({ component, alone, left_out }) => [component, alone.conclusion, left_out.conclusion]),
+  ).toEqual([
+    ['system_rules', 'no_detectable_difference', 'no_detectable_difference'],
+    ['middleware', 'better', 'worse'],
+  ]);
+});
+
+test('transfer compares seed and harness on each model and dataset', async () => {
+  const project = await committedProject();
+  append(project, 'systemprompt.md', 'Know a.');
+  project.write(
+    Object.fromEntries(Object.entries(taskFiles('needs-z')).map(([file, text]) => [`other/${file}`, text])),
+  );
+  const { script } = project;
+  project.script = (request) => (request.model === 'deaf' ? { content: 'Done.' } : script(request));
+
+  const { results } = await project.result(
+    'transfer',
+    ...'--model keen --model deaf --dataset tasks --dataset other/tasks'.split(' '),
+  );
+
+  expect(results.map(({ model, dataset, conclusion }) => `${model} ${dataset} ${conclusion}`)).toEqual([
+    'keen tasks better',
+    'keen other/tasks no_detectable_difference',
+    'deaf tasks no_detectable_difference',
+    'deaf other/tasks no_detectable_difference',
+  ]);
+});
+
+test('verify-manifest --measure judges changes made by hand, and --apply reverts the refuted one', async () => {
+  const project = await committedProject();
+  const draft = async (fix: string) => {
+    const evidence = ['--failure-evidence', 'It fails.', '--root-cause', 'A gap.', '--targeted-fix', 'Fill it.'];
+    await project.result('manifest', 'new', '--summary', `Fix ${fix}`, ...evidence, '--expected-fixes', fix);
+    project.git('.', 'add', 'workspace');
+    project.git('.', 'commit', '-m', `Fix ${fix}`);
+  };
+  addTutor(project, 'Know b. Break things.');
+  await draft('needs-b');
+  append(project, 'systemprompt.md', 'Know a.');
+  await draft('needs-a');
+
+  const { code, stdout, stderr } = await project.ahe('verify-manifest', '--measure', '--apply');
+
+  expect(code, stderr).toBe(1);
+  expect(stdout).toMatch(/revert[\s\S]*breaks other tasks[\s\S]*keep[\s\S]*It helps/);
+  expect(project.read('workspace/code_agent.yaml')).not.toContain('tutor');
+  expect(project.read('workspace/systemprompt.md')).toContain('Know a.');
+});

@@ -1,0 +1,52 @@
+import { createPatch } from 'diff';
+import { expect, test } from 'vitest';
+import { renderBriefHistory } from '../../src/evolution/history.js';
+import { predictionRecord } from '../../src/evolution/predictions.js';
+import { SearchMemory } from '../../src/evolver/search-memory.js';
+
+function change(text: string, fields = {}, fixes = ['a', 'b']) {
+  return {
+    ...{ change_id: 'ch_001', component: 'system_rules', summary: text, verdict: 'revert', outcome: 'refuted' },
+    patch: createPatch('systemprompt.md', '', `${text}\n`),
+    predicted_impact: { expected_fixes: fixes, at_risk_regressions: [] },
+    result: { false_predictions: fixes },
+    counts: [{}],
+    ...fields,
+  };
+}
+
+test('a refuted diff cannot come back in other spacing or case, and an unproven one can', () => {
+  const memory = new SearchMemory([[change('Be careful.'), change('Be quick.', { outcome: 'unproven' })]]);
+  expect(() => memory.refuseRetread(change('\nbe  CAREFUL.'))).toThrow('the edits of ch_001');
+  expect(() => memory.refuseRetread(change('Be quick.'))).not.toThrow();
+});
+
+test('two failed rounds close a component to those tasks alone', () => {
+  const [first, second, third] = ['One.', 'Two.', 'Three.'].map((text) => change(text));
+  expect(() => new SearchMemory([[first, second]]).refuseRetread(third)).not.toThrow();
+
+  const memory = new SearchMemory([[first], [second]]);
+  expect(() => memory.refuseRetread(third)).toThrow('failed to fix a, b in two rounds');
+  expect(() => memory.refuseRetread({ ...third, component: 'middleware' })).not.toThrow();
+  expect(() => memory.refuseRetread(change('Three.', {}, ['c']))).not.toThrow();
+});
+
+test('precision and recall count predicted tasks against observed ones', () => {
+  const result = { expected_fixes_verified: ['a'], unexpected_fixes: ['x', 'y', 'z'], regressions_observed: ['r'] };
+  expect(predictionRecord([[change('One.', { result }), change('Never tried.', { counts: [] }, ['c'])]])).toMatchObject(
+    {
+      fixes: { precision: 0.5, recall: 0.25 },
+      regressions: { precision: null, recall: 0 },
+    },
+  );
+});
+
+test('the history in the prompt stays under 26,000 characters for 200 rounds, and ends with the newest', () => {
+  const rounds = Array.from({ length: 200 }, (_, index) => ({
+    ...{ iteration: index + 1, base: 'h', score: { passes: 1, trials: 2 }, note: 'Words. '.repeat(500) },
+    manifest: { changes: [1, 2, 3, 4].map((n) => change(`Idea ${index}.${n}`, { root_cause: 'Why. '.repeat(400) })) },
+  }));
+  const brief = renderBriefHistory({ rounds }, new SearchMemory(rounds.map(({ manifest }) => manifest.changes)));
+  expect(brief.length).toBeLessThan(26_000);
+  expect(brief).toMatch(/Dead ends[\s\S]*Only in history.md: \d+ changes[\s\S]*Idea 197.4[\s\S]*## iteration_200/);
+});

@@ -1,0 +1,169 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { drawRate, randomFrom } from '../../bench/verdicts/world.js';
+import {
+  costInterval,
+  pairedInterval,
+  smallestDetectableGain,
+  studentBound,
+  sum,
+} from '../../src/verdict/intervals.js';
+import { Contest } from '../../src/verdict/measured/contest.js';
+import { anyGain, anyHarm, onNamed } from '../../src/verdict/measured/effects.js';
+import { Ledger } from '../../src/verdict/measured/ledger.js';
+import { fitPrior, noiseOf, RATES } from '../../src/verdict/measured/rates.js';
+import reference from './reference.json' with { type: 'json' };
+
+const SCOPES = ['these_tasks', 'unseen_tasks'] as const;
+const SEEDED = { seed: 1, numRuns: 200 };
+const tally = (passes: number, trials: number) => ({ passes, failures: trials - passes, errors: 0 });
+const near = (value: number, digits = 3) => expect.closeTo(value, digits);
+const times = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, index) => make(index));
+
+function contestOf(pairs) {
+  const tasks = pairs.map((_, index) => `t${index}`);
+  const changes = [{ id: 'c', expectedFixes: [], atRisk: [] }];
+  const ledger = new Ledger({ changes, tasks, criticalTasks: [], k: 2, lineage: [] }, { roll: async () => undefined });
+  const trialsOf = ({ passes, failures }) =>
+    times(passes + failures, (index) => ({ status: index < passes ? 'pass' : 'fail', cost: 1 }));
+  for (const [index, { before, after }] of pairs.entries()) {
+    ledger.incumbent.add(tasks[index], trialsOf(before));
+    ledger.arm(['c']).add(tasks[index], trialsOf(after));
+  }
+  return { tasks, ledger, contest: new Contest(ledger, ledger.incumbent, ledger.arm(['c'])) };
+}
+
+describe('against SciPy (reference.py)', () => {
+  test.each(reference.student)("Student's t at $level% with $degrees degrees", ({ degrees, level, quantile }) => {
+    expect(studentBound(level / 50 - 1, degrees)).toBeCloseTo(quantile, 6);
+  });
+
+  test.each(reference.paired)('the paired intervals, case %#', ({ k, before, after, ...bounds }) => {
+    const pairs = before.map((passes, index) => ({ before: tally(passes, k), after: tally(after[index], k) }));
+    for (const scope of SCOPES)
+      expect(pairedInterval(pairs, scope)).toMatchObject({ low: near(bounds[scope][0]), high: near(bounds[scope][1]) });
+  });
+
+  test.each(reference.cost)('the cost interval, case %#', ({ before, after, bounds: [low, high] }) => {
+    const pairs = before.map((cost, index) => ({ before: cost, after: after[index] }));
+    expect(costInterval(pairs)).toMatchObject({ low: near(low), high: near(high) });
+  });
+
+  test.each(reference.prior)('the fitted spread of pass rates', ({ trials, passes, weights }) => {
+    expect(fitPrior(passes.map((each) => tally(each, trials)))).toEqual(weights.map((weight) => near(weight)));
+  });
+
+  test.each(reference.odds)('the Bayes factor, case %#', ({ before, after, odds }) => {
+    const { tasks, contest } = contestOf(
+      before.map((passes, index) => ({ before: tally(passes, 3), after: tally(after[index], 5) })),
+    );
+    expect(contest.weigh(onNamed(tasks, 'fix')).odds / odds).toBeCloseTo(1, 6);
+  });
+});
+
+describe('properties', () => {
+  const anyTally = fc.record({ passes: fc.nat(2000), failures: fc.nat(2000), errors: fc.nat(3) });
+  const fewTrials = fc.record({ passes: fc.nat(6), failures: fc.nat(6), errors: fc.nat(3) });
+  const pairsOf = (tallies) => fc.array(fc.record({ before: tallies, after: tallies }), { minLength: 1, maxLength: 8 });
+
+  test('an interval holds its estimate, has a width, and ignores errors', () => {
+    const property = fc.property(pairsOf(fewTrials), fc.constantFrom(...SCOPES), (pairs, scope) => {
+      const interval = pairedInterval(pairs, scope);
+      const { low, estimate, high } = interval;
+      expect(-1 <= low && low <= estimate && estimate <= high && high <= 1 && low < high).toBe(true);
+      const clean = pairs.map(({ before, after }) => ({
+        before: { ...before, errors: 0 },
+        after: { ...after, errors: 0 },
+      }));
+      expect(pairedInterval(clean, scope)).toEqual(interval);
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  test('swapping the sides mirrors an interval', () => {
+    const passes = fc.array(fc.tuple(fc.nat(3), fc.nat(3)), { minLength: 1 });
+    const property = fc.property(passes, fc.constantFrom(...SCOPES), (rows, scope) => {
+      const between = (from: number, to: number) =>
+        pairedInterval(
+          rows.map((row) => ({ before: tally(row[from], 3), after: tally(row[to], 3) })),
+          scope,
+        );
+      expect(between(1, 0)).toMatchObject({ low: near(-between(0, 1).high, 9), high: near(-between(0, 1).low, 9) });
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  test('no number of trials takes odds or an interval out of range', () => {
+    const property = fc.property(pairsOf(anyTally), (pairs) => {
+      const { tasks, contest } = contestOf(pairs);
+      const { low, high } = contest.interval(tasks, 'named');
+      const odds = [anyGain(tasks), anyHarm(tasks)].map((hypothesis) => contest.weigh(hypothesis).odds);
+      expect([low, high, ...odds].every(Number.isFinite)).toBe(true);
+    });
+    fc.assert(property, { ...SEEDED, numRuns: 40 });
+  });
+
+  // This is what lets a test stop at any time: the odds are a martingale, so they reach x once in x times at most.
+  test('with no effect, one more trial leaves the odds the same on average', () => {
+    const property = fc.property(pairsOf(fewTrials), ([first, ...rest]) => {
+      const oddsAfter = (passes: number, failures: number) => {
+        const after = { passes: first.after.passes + passes, failures: first.after.failures + failures };
+        const { tasks, contest } = contestOf([{ ...first, after }, ...rest]);
+        return contest.weigh(anyGain(tasks)).odds;
+      };
+      const pooled = {
+        passes: first.before.passes + first.after.passes,
+        failures: first.before.failures + first.after.failures,
+      };
+      const { ledger } = contestOf([{ before: pooled, after: tally(0, 0) }]);
+      const passing = sum(ledger.belief(ledger.incumbent, 't0').map((weight, index) => weight * RATES[index]));
+      expect((passing * oddsAfter(1, 0) + (1 - passing) * oddsAfter(0, 1)) / oddsAfter(0, 0)).toBeCloseTo(1, 6);
+    });
+    fc.assert(property, SEEDED);
+  });
+
+  test('a cost interval does not depend on the currency', () => {
+    const cost = fc.integer({ min: 1, max: 1e6 });
+    const property = fc.property(fc.array(fc.record({ before: cost, after: cost }), { minLength: 6 }), (pairs) => {
+      const cents = costInterval(pairs.map(({ before, after }) => ({ before: before / 100, after: after / 100 })));
+      expect(costInterval(pairs).low).toBeCloseTo(cents.low, 6);
+    });
+    fc.assert(property, SEEDED);
+  });
+});
+
+describe('in seeded simulations', () => {
+  const random = randomFrom(1);
+  const roll = (rate: number) => tally(sum(times(2, () => Number(random() < rate))), 2);
+  const shareOf = (holds: () => boolean) => times(2000, holds).filter(Boolean).length / 2000;
+
+  test.each([5, 22, 89])('both intervals hold the truth 94 times in 100 or more, on %i tasks', (size) => {
+    const meanRate = 0.32 / (0.32 + 0.24);
+    for (const scope of SCOPES) {
+      const coverage = shareOf(() => {
+        const rates = times(size, () => drawRate(random)).map((before) => [before, random() < 0.2 ? 1 : before]);
+        const { low, high } = pairedInterval(
+          rates.map(([a, b]) => ({ before: roll(a), after: roll(b) })),
+          scope,
+        );
+        const truth = scope === 'unseen_tasks' ? 0.2 * (1 - meanRate) : sum(rates.map(([a, b]) => b - a)) / size;
+        return low <= truth && truth <= high;
+      });
+      expect(coverage, scope).toBeGreaterThanOrEqual(0.94);
+    }
+  });
+
+  test.each(SCOPES)('the smallest detectable gain on %s is detected about four times in five', (scope) => {
+    const gain = smallestDetectableGain({ tasks: 89, k: 2, noise: noiseOf(fitPrior([])), scope });
+    const power = shareOf(() => {
+      const pairs = times(89, (index) => {
+        const rate = drawRate(random);
+        const isFixed = scope === 'unseen_tasks' ? random() < gain : index < Math.round(89 * gain);
+        return isFixed ? { before: roll(0), after: roll(1) } : { before: roll(rate), after: roll(rate) };
+      });
+      return pairedInterval(pairs, scope).low > 0;
+    });
+    expect(power).toBeGreaterThan(0.75);
+    expect(power).toBeLessThan(0.95);
+  });
+});
