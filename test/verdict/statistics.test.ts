@@ -11,6 +11,7 @@ import {
 import { Contest } from '../../src/verdict/measured/contest.js';
 import { anyGain, anyHarm, onNamed } from '../../src/verdict/measured/effects.js';
 import { Ledger } from '../../src/verdict/measured/ledger.js';
+import { inheritedBeliefs } from '../../src/verdict/measured/lineage.js';
 import { fitPrior, noiseOf, RATES } from '../../src/verdict/measured/rates.js';
 import reference from './reference.json' with { type: 'json' };
 
@@ -166,4 +167,17 @@ describe('in seeded simulations', () => {
     expect(power).toBeGreaterThan(0.75);
     expect(power).toBeLessThan(0.95);
   });
+});
+
+test('when every task has moved a little, the belief in each follows', () => {
+  const tasks = times(100, (index) => `t${index}`);
+  const poolOf = (trials: number, passing: number) =>
+    new Map(tasks.map((task, index) => [task, tally(Number(index < passing), trials)]));
+  const lastRateAfter = (passing: number) => {
+    const lineage = [poolOf(10, 0), poolOf(1, passing)];
+    const belief = inheritedBeliefs(tasks, lineage, fitPrior([...lineage[0].values()])).get('t99');
+    return sum(belief.map((weight, index) => weight * RATES[index]));
+  };
+  expect(lastRateAfter(0)).toBeLessThan(0.02);
+  expect(lastRateAfter(12)).toBeGreaterThan(0.08);
 });

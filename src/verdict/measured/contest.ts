@@ -2,7 +2,7 @@ import { type Interval, rateInterval, sum, Z } from '../intervals.js';
 import type { Tally } from '../policy.js';
 import { type Hypothesis, MOVES, type Move } from './effects.js';
 import type { Arm, Ledger, Want } from './ledger.js';
-import { type Belief, likelihoodOf, RATES } from './rates.js';
+import { type Belief, changeIn, likelihoodOf, RATES } from './rates.js';
 
 /** How well one move explains a task's trials, and what it then expects of the task. */
 interface Fit {
@@ -52,7 +52,7 @@ function fitMove(belief: Belief, tally: Tally, move: Move): Fit {
   let [total, before, after, squaredChange] = [0, 0, 0, 0];
   for (const [index, rate] of RATES.entries()) {
     for (const step of MOVES[move]) {
-      const change = step * (step > 0 ? 1 - rate : rate);
+      const change = changeIn(rate, step);
       const weight = (belief[index] ?? 0) * likelihoodAt(rate + change);
       total += weight;
       before += weight * rate;

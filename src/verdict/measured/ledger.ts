@@ -1,8 +1,6 @@
 import { type Lab, NO_TRIALS, type Observation, type Round, type Tally, tallyOf, trialsIn } from '../policy.js';
+import { DRIFT, inheritedBeliefs } from './lineage.js';
 import { type Belief, faded, fitPrior, updated } from './rates.js';
-
-/** The chance that a task's rate has changed: since a round ago, and with a change to the harness. */
-const DRIFT = { time: 0.02, harness: 0.08 };
 
 /** One harness of a round, and the trials that this round has seen of it. */
 export class Arm {
@@ -45,7 +43,7 @@ export class Ledger {
   ) {
     this.incumbent = this.arm([]);
     this.prior = fitPrior(round.lineage.flatMap((pool) => [...pool.values()]));
-    this.#inherited = new Map(round.tasks.map((task) => [task, this.#inherit(task)]));
+    this.#inherited = inheritedBeliefs(round.tasks, round.lineage, this.prior);
   }
 
   arm(ids: readonly string[]): Arm {
@@ -92,13 +90,5 @@ export class Ledger {
     this.spent += wants.length;
     for (const [index, { arm, task }] of wants.entries()) arm.add(task, results[index] ?? []);
     return true;
-  }
-
-  #inherit(task: string): Belief {
-    const pooled = this.round.lineage.reduce(
-      (belief, pool) => updated(faded(belief, this.prior, DRIFT.harness), pool.get(task) ?? NO_TRIALS),
-      this.prior,
-    );
-    return faded(pooled, this.prior, DRIFT.time);
   }
 }

@@ -25,9 +25,35 @@ export function likelihoodOf({ passes, failures }: Tally): (rate: number) => num
 }
 
 export function updated(belief: Belief, tally: Tally): Belief {
-  if (scoredIn(tally) === 0) return belief;
+  if (scoredIn(tally) === 0) return normalized(belief);
   const likelihood = likelihoodOf(tally);
   return normalized(RATES.map((rate, index) => (belief[index] ?? 0) * likelihood(rate)));
+}
+
+/** Up to a constant of the tally's own. */
+export function logChanceOf(tally: Tally, belief: Belief): number {
+  const likelihood = likelihoodOf(tally);
+  return Math.log(sum(RATES.map((rate, index) => (belief[index] ?? 0) * likelihood(rate))));
+}
+
+/** The change in a pass rate that goes this share of the way to always passing (above 0) or always failing. */
+export const changeIn = (rate: number, step: number) => step * (step > 0 ? 1 - rate : rate);
+
+/** A rate that lands between two of `RATES` is shared between them. */
+export function moved(belief: Belief, step: number): Belief {
+  const weights = RATES.map(() => 0);
+  for (const [index, rate] of RATES.entries()) {
+    const target = rate + changeIn(rate, step);
+    const below = Math.max(
+      0,
+      RATES.slice(0, -1).findLastIndex((each) => each <= target),
+    );
+    const [low = 0, high = 1] = RATES.slice(below);
+    const upper = Math.max(0, Math.min(1, (target - low) / (high - low)));
+    weights[below] = (weights[below] ?? 0) + (1 - upper) * (belief[index] ?? 0);
+    weights[below + 1] = (weights[below + 1] ?? 0) + upper * (belief[index] ?? 0);
+  }
+  return weights;
 }
 
 /** What is still believed of a task that, with this chance, has become like any other. */
