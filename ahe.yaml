@@ -12,3 +12,4 @@ runs: runs
 
 k: 2
 iterations: 10
+# budget: { usd: 300 }
