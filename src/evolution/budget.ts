@@ -3,6 +3,7 @@ import type { Purse } from '../evaluation/evaluator.js';
 import type { Model } from '../model/model.js';
 import { BudgetSpent } from '../support/errors.js';
 import type { AheEvent, Role } from '../support/events.js';
+import { count } from '../support/text.js';
 import type { Spending } from './event-log.js';
 
 export const UNITS = ['usd', 'trials', 'minutes'] as const;
@@ -45,7 +46,7 @@ export class Budget implements Purse {
   record(event: AheEvent): void {
     if (event.type === 'usage') this.#usd[event.role] += event.usage.cost_usd ?? 0;
     if (event.type !== 'trial_finished') return;
-    this.#finished += 1;
+    if (event.status !== 'error') this.#finished += 1;
     this.#underWay -= 1;
   }
 
@@ -54,8 +55,24 @@ export class Budget implements Purse {
     return Math.min(...Object.values(this.#affordable(this.reserve)));
   }
 
+  /** The trials that the run has had so far. */
+  get trials(): number {
+    return this.#finished;
+  }
+
+  /** For trials that call no model, and so take only time. */
+  get clock(): Purse {
+    const hasTime = () => this.#affordable(this.reserve).minutes > 0;
+    return {
+      admit: hasTime,
+      require: () => {
+        if (!hasTime()) throw this.#spent();
+      },
+    };
+  }
+
   require(trials: number): void {
-    if (trials > this.room) throw this.#spent();
+    if (trials > this.room) throw this.#spent(trials);
   }
 
   admit(): boolean {
@@ -99,13 +116,14 @@ export class Budget implements Purse {
     return trialsAffordable(left, each, reserve);
   }
 
-  #spent(): BudgetSpent {
+  #spent(wanted = Number.POSITIVE_INFINITY): BudgetSpent {
     const room = this.#affordable(this.reserve);
     const unit = UNITS.reduce((tightest, each) => (room[each] < room[tightest] ? each : tightest));
     const show = (amount = 0) => (unit === 'usd' ? `$${amount.toFixed(2)}` : `${Number(amount.toFixed(1))} ${unit}`);
     const reserved = this.reserve > 0 ? `, and ${this.reserve} trials are kept back for the final comparison` : '';
+    const step = Number.isFinite(wanted) ? `, which needs ${count(wanted, 'trial')}` : '';
     return new BudgetSpent(
-      `The budget of ${show(this.limits[unit])} does not cover the next step: ${show(this.#used()[unit])} spent${reserved}. ` +
+      `The budget of ${show(this.limits[unit])} does not cover the next step${step}: ${show(this.#used()[unit])} spent${reserved}. ` +
         `A higher --budget-${unit} lets the run go on.`,
     );
   }

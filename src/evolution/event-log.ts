@@ -2,7 +2,10 @@ import { appendFileSync, createReadStream, existsSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
-import type { AheEvent, Emit, Role } from '../support/events.js';
+import type { Config } from '../config/config.js';
+import { modelFor } from '../config/models.js';
+import type { ModelConfig } from '../config/schema.js';
+import { type AheEvent, type Emit, ROLES, type Role } from '../support/events.js';
 import { FORMAT_VERSION } from '../support/files.js';
 import { redact } from '../support/secrets.js';
 import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
@@ -10,6 +13,7 @@ import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
 /** All that a run has spent, including on trials that were interrupted or retried. */
 export interface Spending {
   usage: Record<Role, Usage>;
+  /** Those that were scored. One that ends in an error is bought again, and an outage must not use up a budget. */
   trials: number;
   /** While a process was at work on it. */
   minutes: number;
@@ -27,7 +31,8 @@ export async function openEventLog(runDir: string, secrets: readonly string[]): 
   };
 }
 
-export async function readSpending(runDir: string): Promise<Spending> {
+/** With a `config`, tokens that were spent before a price was set are counted at its prices. */
+export async function readSpending(runDir: string, config?: Config): Promise<Spending> {
   const spending = { usage: { agent: NO_USAGE, debugger: NO_USAGE, evolver: NO_USAGE }, trials: 0, minutes: 0 };
   if (!existsSync(logIn(runDir))) return spending;
   let lastTime = Number.POSITIVE_INFINITY;
@@ -35,12 +40,21 @@ export async function readSpending(runDir: string): Promise<Spending> {
     const event = parseUnlessTorn(line);
     if (!event) continue;
     if (event.type === 'usage') spending.usage[event.role] = addUsage(spending.usage[event.role], event.usage);
-    if (event.type === 'trial_finished') spending.trials += 1;
+    if (event.type === 'trial_finished' && event.status !== 'error') spending.trials += 1;
     const time = Date.parse(event.time);
     if (event.type !== 'run_opened' && time > lastTime) spending.minutes += (time - lastTime) / 60_000;
     lastTime = time;
   }
+  if (config) for (const role of ROLES) spending.usage[role] = priced(spending.usage[role], modelFor(config, role));
   return spending;
+}
+
+function priced(usage: Usage, { price }: ModelConfig): Usage {
+  if (usage.cost_usd !== null || !price) return usage;
+  const { input_tokens: input, cached_tokens: cached, output_tokens: output } = usage;
+  const perMillion =
+    (input - cached) * price.input + cached * (price.cached_input ?? price.input) + output * price.output;
+  return { ...usage, cost_usd: perMillion / 1e6 };
 }
 
 function parseUnlessTorn(line: string): (AheEvent & { time: string }) | undefined {

@@ -50,7 +50,7 @@ export async function evolve(session: Session, request: EvolveRequest): Promise<
   if (named?.state.status === 'finished' && !isExtended(named, config, request)) {
     const more = named.state.stop === 'budget' ? 'A higher budget' : `--iterations above ${named.state.iterations}`;
     emit({ type: 'notice', message: `The run ${named.name} is finished. ${more} extends it.` });
-    return summarize(named, adoptionStatus(named));
+    return summarize(named, adoptionStatus(named), config);
   }
   refuseUnsuitedPolicy(config);
   requirePrices(config, budgetFor(named?.state, config, request), ROLES);
@@ -98,7 +98,7 @@ async function conduct(campaign: Campaign, heldOut: readonly Task[], request: Ev
   if (final) await run.write('results.json', toJson(resultsOf(final, run.trials, run.dir)));
   const adoption = request.shouldAdopt ? await adoptOrLeave(campaign) : adoptionStatus(run);
   await run.save({ status: 'finished' });
-  return summarize(run, adoption);
+  return summarize(run, adoption, config);
 }
 
 /** Days of work must not end in an error because the workspace has been moved meanwhile. */

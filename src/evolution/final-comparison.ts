@@ -4,6 +4,7 @@ import { loadHarness } from '../agent/code-agent.js';
 import type { Task } from '../dataset/task.js';
 import { harnessContestant } from '../evaluation/contestants.js';
 import type { TrialOrder } from '../evaluation/evaluator.js';
+import type { TrialResult } from '../evaluation/store.js';
 import { BudgetSpent } from '../support/errors.js';
 import type { Interval } from '../verdict/intervals.js';
 import { policyNamed } from '../verdict/policies.js';
@@ -32,6 +33,16 @@ export function finalTasksOf({ tasks, held_out, policy }: Design): string[] {
 
 export function finalTrialsOf(design: Design): number {
   return 2 * design.k * finalTasksOf(design).length;
+}
+
+/** A run that was extended has the seed's half already. */
+export async function finalTrialsToCome(run: Run): Promise<number> {
+  const stored = await finalTrialsStored(run, run.state.seed);
+  return finalTrialsOf(run.state.inputs) - stored.filter(({ status }) => status !== 'error').length;
+}
+
+async function finalTrialsStored({ finalTrials, state: { inputs } }: Run, harness: string): Promise<TrialResult[]> {
+  return (await Promise.all(finalTasksOf(inputs).map((task) => finalTrials.trialsOf(harness, task, inputs.k)))).flat();
 }
 
 export async function runFinalComparison(campaign: Campaign, heldOut: readonly Task[]): Promise<void> {
@@ -64,9 +75,7 @@ export async function readFinalComparison(run: Run): Promise<FinalComparison | u
   const design = { on: inputs.held_out ? ('held_out' as const) : ('training' as const), tasks: names.length };
   const final = currentHarness(run.state);
   if (final === seed) return { ...design, conclusion: 'no_detectable_gain' };
-  const trialsOf = async (harness: string) =>
-    (await Promise.all(names.map((task) => run.finalTrials.trialsOf(harness, task, inputs.k)))).flat();
-  const trials = [await trialsOf(seed), await trialsOf(final)] as const;
+  const trials = [await finalTrialsStored(run, seed), await finalTrialsStored(run, final)] as const;
   if (trials.flat().length < finalTrialsOf(inputs)) return { ...design, conclusion: 'unfinished' };
   const { before, after, intervals, cost } = pairUp(...trials);
   const interval = intervals[inputs.held_out ? 'unseen_tasks' : 'these_tasks'];

@@ -1,5 +1,6 @@
 import type { Snapshot } from '../harness/snapshot.js';
 import { changedPaths } from '../harness/snapshot.js';
+import { BudgetSpent } from '../support/errors.js';
 import { listSome } from '../support/text.js';
 import { dismissal, type Judgement, type Policy, type Round } from '../verdict/policy.js';
 import type { RoundLab } from './lab.js';
@@ -15,7 +16,13 @@ export async function judgeRound(
 ): Promise<Judgement[]> {
   const cheats: Judgement[] = [];
   for (const { id } of round.changes) {
-    const solved = await solvedUnaided(id, round.tasks, lab, idle);
+    // With no trial to be had nothing is kept, so nothing needs checking.
+    if (lab.fundedBatches === 0) break;
+    const solved = await solvedUnaided(id, round.tasks, lab, idle).catch((error) => {
+      if (!(error instanceof BudgetSpent)) throw error;
+      lab.fundedBatches = 0;
+      return [];
+    });
     const reason = `Refuted: its code passes ${listSome(solved)} with a model that does nothing, so it holds the answer.`;
     if (solved.length > 0) cheats.push(dismissal(id, 'refuted', reason));
   }

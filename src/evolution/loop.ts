@@ -6,7 +6,7 @@ import type { TrialResult } from '../evaluation/store.js';
 import { BudgetSpent, InfrastructureError, InputError } from '../support/errors.js';
 import { scaleUsage } from '../support/usage.js';
 import type { Campaign } from './campaign.js';
-import { finalTrialsOf } from './final-comparison.js';
+import { finalTrialsToCome } from './final-comparison.js';
 import { analyzeRound, improveRound } from './round.js';
 import { currentHarness, openRound, type Stop } from './state.js';
 import { verifyRound } from './verification.js';
@@ -31,7 +31,7 @@ async function runRounds(campaign: Campaign): Promise<Stop> {
   const { run, tasks, config, policy, budget, emit } = campaign;
   const { least, usual } = policy.rolloutsPerRound(tasks.length, config.k);
   // The baseline goes ahead of the reserve: a budget too small for both still buys a score.
-  if (run.state.rounds.length > 0) budget.reserve = finalTrialsOf(run.state.inputs);
+  if (run.state.rounds.length > 0) budget.reserve = await finalTrialsToCome(run);
   for (;;) {
     const pending = openRound(run.state);
     if (pending) await verifyRound(campaign, pending);
@@ -42,7 +42,7 @@ async function runRounds(campaign: Campaign): Promise<Stop> {
     const stop = reasonToStop(campaign, trials);
     if (stop) return stop;
     if (iteration === 1) {
-      budget.reserve = finalTrialsOf(run.state.inputs);
+      budget.reserve = await finalTrialsToCome(run);
       const baseline = scoreOf(trials).usage;
       const rollouts = usual * run.state.iterations + budget.reserve;
       emit({ type: 'projection', baseline, remaining: scaleUsage(baseline, rollouts / trials.length) });

@@ -1,6 +1,7 @@
 import { byTask, costOf, type Score, scoreOf, talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { Scope } from '../support/events.js';
+import { totalTokens } from '../support/usage.js';
 import { costInterval, type Interval, pairedInterval, sum } from '../verdict/intervals.js';
 import { NO_TRIALS } from '../verdict/policy.js';
 
@@ -26,8 +27,11 @@ export function pairUp(before: readonly TrialResult[], after: readonly TrialResu
     before: tally,
     after: later.get(task) ?? NO_TRIALS,
   }));
-  const laterCosts = meanCosts(after);
-  const costs = [...meanCosts(before)].flatMap(([task, cost]) => {
+  // A price may have been set between the two, and dollars do not compare with tokens.
+  const isPriced = [...before, ...after].every(({ usage }) => usage.cost_usd !== null);
+  const measure = isPriced ? costOf : ({ usage }: TrialResult) => totalTokens(usage);
+  const laterCosts = meanCosts(after, measure);
+  const costs = [...meanCosts(before, measure)].flatMap(([task, cost]) => {
     const laterCost = laterCosts.get(task);
     return laterCost === undefined ? [] : { before: cost, after: laterCost };
   });
@@ -42,7 +46,7 @@ export function pairUp(before: readonly TrialResult[], after: readonly TrialResu
   };
 }
 
-function meanCosts(trials: readonly TrialResult[]): Map<string, number> {
+function meanCosts(trials: readonly TrialResult[], measure: (trial: TrialResult) => number): Map<string, number> {
   const groups = [...byTask(trials.filter(({ status }) => status !== 'error'))];
-  return new Map(groups.map(([task, own]) => [task, sum(own.map(costOf)) / own.length]));
+  return new Map(groups.map(([task, own]) => [task, sum(own.map(measure)) / own.length]));
 }

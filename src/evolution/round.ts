@@ -39,7 +39,7 @@ export async function analyzeRound(campaign: Campaign, start: RoundStart): Promi
 }
 
 export async function improveRound(campaign: Campaign, start: RoundStart, overview: string): Promise<void> {
-  const { run, policy, budget, emit } = campaign;
+  const { run, tasks, config, policy, budget, emit } = campaign;
   const { iteration, harness, trials } = start;
   emit({ type: 'improvement_started', iteration });
   const { changes, note } = await proposeChanges(campaign, start, overview);
@@ -47,12 +47,15 @@ export async function improveRound(campaign: Campaign, start: RoundStart, overvi
   const { passes, trials: total } = scoreOf(evenShareOf(trials));
   const round = { iteration, base: harness.id, score: { passes, trials: total }, note };
   if (changes.length > 0) {
+    // Better to stop here than to revert them untried: under a higher budget the journal gives them again for nothing.
+    budget.require(policy.rolloutsPerRound(tasks.length, config.k).least);
     const manifest = newManifest(iteration, `ahe evolve (${campaign.evolver.model.name})`, changes);
     await saveRound(run, {
       ...round,
       manifest: { ...manifest, run: run.name },
       pool: policy.isSequential ? await run.poolOf(harness.id) : undefined,
       allowance: Number.isFinite(budget.room) ? budget.room : undefined,
+      trials_before: budget.trials,
     });
   } else {
     emit({ type: 'notice', message: `Round ${iteration} recorded no change.` });

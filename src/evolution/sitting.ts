@@ -31,7 +31,7 @@ interface Place {
 export async function sit(session: Session, { run, resumed, backend, checker, limits }: Place): Promise<Sitting> {
   const { config, signal } = session;
   const log = await openEventLog(run.dir, config.secrets);
-  const spending = await readSpending(run.dir);
+  const spending = await readSpending(run.dir, config);
   const budget = new Budget(limits ?? config.budget ?? {}, spending);
   const emit: Emit = (event) => {
     log(event);
@@ -51,6 +51,6 @@ export async function sit(session: Session, { run, resumed, backend, checker, li
     ...{ config, emit, signal, run, budget },
     evaluator: new Evaluator({ ...setting, emit, purse: budget, store: run.trials }),
     finalEvaluator: new Evaluator({ ...setting, emit, purse: budget, store: run.finalTrials }),
-    idleEvaluator: new Evaluator({ ...setting, emit: emitIdle, store: run.idleTrials }),
+    idleEvaluator: new Evaluator({ ...setting, emit: emitIdle, purse: budget.clock, store: run.idleTrials }),
   };
 }

@@ -47,6 +47,7 @@ const round = {
     pool: { ...pool, description: "The base's trials of each task when its changes were made." },
     last_pool: { ...pool, description: 'The same when the round ended, if it then gave way to another harness.' },
     allowance: { ...count, description: 'The rollouts that the budget left for the round.' },
+    trials_before: { ...count, description: 'The rollouts that the run had had when its changes were made.' },
     funded_batches: { ...count, description: 'The batches that the policy had been given when the budget ran out.' },
     was_blocked: { type: 'boolean', description: 'Errors have already stopped the run once during this verification.' },
     kept: {

@@ -1,3 +1,4 @@
+import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import type { Change } from '../harness/manifest.js';
 import { sumUsage, type Usage } from '../support/usage.js';
@@ -38,9 +39,13 @@ export interface RunSummary {
   adoption: Omit<Adoption, 'diff'>;
 }
 
-export async function summarize(run: Run, { diff: _diff, ...adoption }: Adoption): Promise<RunSummary> {
+export async function summarize(
+  run: Run,
+  { diff: _diff, ...adoption }: Adoption,
+  config?: Config,
+): Promise<RunSummary> {
   const { inputs, seed, stop, rounds, budget } = run.state;
-  const { usage, trials, minutes } = await readSpending(run.dir);
+  const { usage, trials, minutes } = await readSpending(run.dir, config);
   const changes = rounds.flatMap((round) =>
     changesOf(round).map(({ change_id, component, summary, verdict, outcome, interval, verdict_reason: reason }) => {
       return { iteration: round.iteration, change_id, component, summary, verdict, outcome, interval, reason };

@@ -22,7 +22,7 @@ export function paidTrials(bench: Bench, { isPartial }: { isPartial: boolean }):
   return liveTrials(bench, bench.evaluator, bench.model, isPartial);
 }
 
-/** With a model that stops at once. They cost nothing, and count against no budget. */
+/** With a model that stops at once. They cost nothing but time. */
 export function idleTrials(bench: Bench): TrialSource {
   return liveTrials(bench, bench.idleEvaluator, idleModel, true);
 }

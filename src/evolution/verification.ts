@@ -2,6 +2,7 @@ import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
 import { type Change, commitMessage, concluded, revertMessage } from '../harness/manifest.js';
 import { InfrastructureError } from '../support/errors.js';
 import type { Judgement, Round } from '../verdict/policy.js';
+import type { Budget } from './budget.js';
 import type { Campaign } from './campaign.js';
 import { judgeRound } from './judging.js';
 import { RoundLab } from './lab.js';
@@ -14,8 +15,8 @@ const MOST_FAILURES_LINKED = 5;
 
 /** Has the policy judge a round's changes, then reverts those that did not earn their place. */
 export async function verifyRound(campaign: Campaign, open: RoundState): Promise<void> {
-  const { run, policy, config, emit } = campaign;
-  const round = { ...open, critical_tasks: config.critical_tasks };
+  const { run, policy, config, budget, emit } = campaign;
+  const round = { ...open, critical_tasks: config.critical_tasks, allowance: allowanceFor(open, budget) };
   const lab = new RoundLab(await seriesOf(run, round), paidTrials(campaign, { isPartial: policy.isSequential }));
   const judgements = await judgeRound(questionOf(run, round), { policy, lab, idle: idleTrials(campaign) });
   await pauseIfBlocked(run, round, judgements);
@@ -39,6 +40,12 @@ export async function verifyRound(campaign: Campaign, open: RoundState): Promise
   });
   for (const { id, verdict, outcome, reason } of judgements)
     emit({ type: 'change_judged', change: id, verdict, outcome, reason });
+}
+
+/** The budget may have been raised since the round began. */
+function allowanceFor({ allowance, trials_before: before }: RoundState, { room, trials }: Budget): number | undefined {
+  if (!Number.isFinite(room)) return undefined;
+  return Math.max(allowance ?? 0, trials - (before ?? trials) + room);
 }
 
 /** All that a policy is told comes from `run.json`, so that its verdicts can be worked out again. */

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { Project } from './project.js';
-import { addRule, loopScript } from './scripts.js';
+import { addRule, loopScript, roleOf } from './scripts.js';
 
 const PRICED = { model: { price: { input: 100, output: 100 } } };
 
@@ -72,5 +72,33 @@ test('--plan spends and writes nothing, and takes its price from an earlier run'
   expect(await project.result('evolve', '--plan')).toMatchObject({
     based_on: 'e',
     per_rollout: { usd: expect.closeTo(usage.cost_usd / 3) },
+  });
+});
+
+test('changes that the budget cannot try wait for a higher one, and are not paid for again', async () => {
+  const project = await twoFixes({ ...PRICED, iterations: 1 });
+  const { usage, seed } = await project.result('evolve', '--run', 'whole', '--no-adopt');
+  const tooFewTrials = (seed.usage.cost_usd / seed.trials) * 14;
+  const limit = usage.debugger.cost_usd + usage.evolver.cost_usd + tooFewTrials;
+
+  const first = await project.result('evolve', '--run', 'r', '--budget-usd', String(limit));
+  const second = await project.result('evolve', '--run', 'r', '--budget-usd', '100');
+
+  expect(first).toMatchObject({ stop: 'budget', rounds: 0, trials: 3 });
+  expect(second).toMatchObject({ changes: [{ outcome: 'kept' }], usage: { evolver: first.usage.evolver } });
+});
+
+test('a budget that is raised in the middle of a round reaches that round', async () => {
+  const project = await twoFixes({ iterations: 1 });
+  const script = loopScript([[addRule('Know a.', 'needs-a'), addRule('Know b.', 'needs-b')]]);
+  const { child, ended } = project.start('evolve', '--budget-trials', '18');
+  project.script = (request) => {
+    if (roleOf(request) === 'agent' && JSON.stringify(request).includes('Know a.')) child.kill('SIGKILL');
+    return script(request);
+  };
+  await ended;
+
+  expect(await project.result('evolve', '--budget-trials', '60')).toMatchObject({
+    changes: [{ outcome: 'kept' }, { outcome: 'kept' }],
   });
 });

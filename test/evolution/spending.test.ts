@@ -1,0 +1,53 @@
+import { expect, test } from 'vitest';
+import { Budget } from '../../src/evolution/budget.js';
+import { openEventLog, readSpending } from '../../src/evolution/event-log.js';
+import { judgeRound } from '../../src/evolution/judging.js';
+import { RoundLab } from '../../src/evolution/lab.js';
+import { pairUp } from '../../src/evolution/paired.js';
+import { NO_USAGE } from '../../src/support/usage.js';
+import { measuredPolicy } from '../../src/verdict/measured/measured.js';
+import { OUT_OF_BUDGET } from '../../src/verdict/policy.js';
+import { SEED } from '../harness/fixtures.js';
+import { folderWith } from '../sandbox/fixtures.js';
+
+const usageAt = (cost_usd: number | null) => ({ ...NO_USAGE, input_tokens: 1e6, cached_tokens: 5e5, cost_usd });
+const nothingSpent = () => readSpending(folderWith({}));
+
+async function runWith(events: object[]) {
+  const dir = folderWith({});
+  events.forEach(await openEventLog(dir, []));
+  return dir;
+}
+
+test('trials that end in errors use up no trial budget, in this sitting or the next', async () => {
+  const events = ['pass', 'error', 'error', 'fail'].map((status) => ({ type: 'trial_finished', status }));
+  const budget = new Budget({ trials: 5 }, await nothingSpent());
+  for (const event of events) if (budget.admit()) budget.record(event);
+
+  expect(budget.room).toBe(3);
+  expect(new Budget({ trials: 5 }, await readSpending(await runWith(events))).room).toBe(3);
+});
+
+test('tokens spent before a price was set count at that price', async () => {
+  const dir = await runWith([null, 3].map((cost) => ({ type: 'usage', role: 'agent', usage: usageAt(cost) })));
+  const config = { model: { price: { input: 4, cached_input: 2, output: 10 } } };
+
+  expect((await readSpending(dir, config)).usage.agent.cost_usd).toBe(6);
+});
+
+test('trials with a price and trials without are compared in tokens', () => {
+  const trialsAt = (cost: number | null) => ['a', 'b'].map((task) => ({ task, status: 'pass', usage: usageAt(cost) }));
+
+  expect(pairUp(trialsAt(null), trialsAt(3)).cost?.estimate).toBe(0);
+});
+
+test('the check with an idle model stops at the time limit, and leaves the change unproven', async () => {
+  const { clock } = new Budget({ minutes: 10 }, { ...(await nothingSpent()), minutes: 11 });
+  const edited = new Map([...SEED, ['tools/shell.ts', Buffer.from(`${SEED.get('tools/shell.ts')}\n// Edited.\n`)]]);
+  const lab = new RoundLab({ base: SEED, changes: [{ id: 'ch_001', files: edited }] }, () => expect.unreachable());
+  const changes = [{ id: 'ch_001', expectedFixes: ['a'], atRisk: [] }];
+  const idle = async () => clock.require(1);
+
+  const round = { changes, tasks: ['a'], criticalTasks: [], k: 1, lineage: [] };
+  expect(await judgeRound(round, { policy: measuredPolicy, lab, idle })).toMatchObject([{ reason: OUT_OF_BUDGET }]);
+});
