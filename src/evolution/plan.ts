@@ -9,7 +9,7 @@ import { policyNamed } from '../verdict/policies.js';
 import { type Amounts, trialsAffordable, UNITS, type Unit } from './budget.js';
 import { readNamedRun } from './choose-run.js';
 import { readSpending } from './event-log.js';
-import { finalTasksOf, finalTrialsOf } from './final-comparison.js';
+import { finalTasksOf, finalTrialsOf, finalTrialsToCome } from './final-comparison.js';
 import { checksumsOf, designOf, refuseUnsuitedPolicy } from './inputs.js';
 import { readSplit, requirePrices, type Session } from './preflight.js';
 import { listRuns, type Run } from './run.js';
@@ -21,18 +21,20 @@ export const ASSUMED = { inputTokens: 300_000, outputTokens: 10_000, minutes: 5 
 
 export interface Plan {
   policy: string;
+  goal: string;
   tasks: number;
   held_out: number;
   k: number;
   iterations: number;
   budget?: BudgetLimits;
-  /** For a run that exists, these are the rollouts still to come. */
-  rollouts: { baseline: number; per_round: number; final: number; total: number };
+  /** For a run that exists, these are the rollouts still to come. `short_round` is a last one that the budget cuts. */
+  rollouts: { baseline: number; per_round: number; short_round: number; final: number; total: number };
   /** With its share of the debugger and evolver, and of the wall clock. `usd` is null with no price. */
   per_rollout: { usd: number | null; minutes: number };
   /** The run that gave the price and the noise. Without one they are assumed. */
   based_on?: string;
   rounds_affordable: number;
+  is_baseline_affordable: boolean;
   limited_by?: Unit;
   /** From 0 to 1. Null when the tasks are too few to show any gain. */
   smallest_detectable_gain: number | null;
@@ -54,25 +56,45 @@ export async function planEvolution({ config, emit }: Session, request: Terms & 
 
   const planned = named ? iterationsFor(named, config, request) : (request.iterations ?? config.iterations);
   const iterations = Math.max(0, planned - (named ? verifiedRounds(named.state).length : 0));
-  const baseline = named?.state.rounds.length ? 0 : training.length * k;
-  const final = finalTrialsOf(design);
-  const { usual } = policyNamed(config.policy).rolloutsPerRound(training.length, k);
-  const room = trialsAffordable(await leftOf(budget, named), { ...each, usd: each.usd ?? 0, trials: 1 }, final);
-  const tightest = UNITS.reduce((least, unit) => (room[unit] < room[least] ? unit : least));
+  const baseline = Math.max(0, training.length * k - (named ? await baselineStored(named) : 0));
+  const final = named ? await finalTrialsToCome(named) : finalTrialsOf(design);
+  const { least, usual } = policyNamed(config.policy).rolloutsPerRound(training.length, k);
+  const left = await leftOf(config, budget, named);
+  const roomBeside = (reserve: number) => trialsAffordable(left, { ...each, usd: each.usd ?? 0, trials: 1 }, reserve);
+  const room = roomBeside(final);
+  const tightest = UNITS.reduce((tighter, unit) => (room[unit] < room[tighter] ? unit : tighter));
   const rounds = Math.max(0, Math.min(iterations, Math.floor((room[tightest] - baseline) / usual)));
+  const spare = room[tightest] - baseline - rounds * usual;
+  const short = rounds < iterations && spare >= least ? spare : 0;
+  const inRounds = rounds * usual + short;
+  const total = baseline + inRounds + (inRounds > 0 ? final : 0);
   const scope = heldOut.length > 0 ? 'unseen_tasks' : 'these_tasks';
   const noise = noiseOf(fitPrior(precedent?.tallies ?? []));
   const tasks = finalTasksOf(design).length || training.length;
   return {
-    ...{ policy: config.policy, tasks: training.length, held_out: heldOut.length, k, iterations, budget },
-    rollouts: { baseline, per_round: usual, final, total: baseline + rounds * usual + (rounds > 0 ? final : 0) },
+    ...{
+      policy: config.policy,
+      goal: config.goal,
+      tasks: training.length,
+      held_out: heldOut.length,
+      k,
+      iterations,
+      budget,
+    },
+    rollouts: { baseline, per_round: usual, short_round: short, final, total },
     per_rollout: each,
     based_on: precedent?.name,
     rounds_affordable: rounds,
+    is_baseline_affordable: baseline <= Math.min(...Object.values(roomBeside(0))),
     limited_by: rounds < iterations ? tightest : undefined,
     smallest_detectable_gain: smallestDetectableGain({ tasks, k, noise, scope }) ?? null,
     scope,
   };
+}
+
+async function baselineStored({ trials, state: { inputs, seed } }: Run): Promise<number> {
+  return (await Promise.all(Object.keys(inputs.tasks).map((task) => trials.trialsOf(seed, task, inputs.k)))).flat()
+    .length;
 }
 
 function assumedRollout({ model, concurrency }: Config): Plan['per_rollout'] {
@@ -89,20 +111,18 @@ async function precedentAmong(runs: readonly Run[], config: Config, tasks: reado
     const { inputs, seed } = run.state;
     if (!inputs.model || inputs.model.name !== config.model?.name || !tasks.some((task) => task in inputs.tasks))
       continue;
-    const { usage, trials, minutes } = await readSpending(run.dir);
+    const { usage, trials, minutes } = await readSpending(run.dir, config);
     if (trials === 0) continue;
-    const { cost_usd, input_tokens, output_tokens } = sumUsage(Object.values(usage));
-    const price = config.model.price;
-    const usd = cost_usd ?? (price && (input_tokens * price.input + output_tokens * price.output) / 1e6);
-    const each = { usd: usd === undefined ? null : usd / trials, minutes: minutes / trials };
+    const usd = sumUsage(Object.values(usage)).cost_usd;
+    const each = { usd: usd === null ? null : usd / trials, minutes: minutes / trials };
     return { name: run.name, each, tallies: Object.values(await run.poolOf(seed)) };
   }
   return undefined;
 }
 
-async function leftOf(budget: BudgetLimits = {}, run?: Run): Promise<BudgetLimits> {
+async function leftOf(config: Config, budget: BudgetLimits = {}, run?: Run): Promise<BudgetLimits> {
   if (!run) return budget;
-  const { usage, trials, minutes } = await readSpending(run.dir);
+  const { usage, trials, minutes } = await readSpending(run.dir, config);
   const used: Amounts = { usd: sumUsage(Object.values(usage)).cost_usd ?? 0, trials, minutes };
   return Object.fromEntries(UNITS.flatMap((unit) => (budget[unit] ? [[unit, budget[unit] - used[unit]]] : [])));
 }

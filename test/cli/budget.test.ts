@@ -18,6 +18,8 @@ test('a trial budget leaves room for the final comparison, lasts over resumes, a
   const first = await project.result('evolve', '--run', 'r', '--budget-trials', '22');
   expect(first).toMatchObject({ stop: 'budget', rounds: 1, comparison: { final: { passes: 2 } } });
   expect(first.trials).toBeLessThanOrEqual(22);
+  expect((await project.ahe('evolve', '--run', 'r')).stdout).toContain('with --run r and a higher budget');
+  expect((await project.result('evolve', '--run', 'r', '--plan')).rollouts).toMatchObject({ baseline: 0, final: 3 });
 
   expect(await project.result('evolve', '--run', 'r', '--iterations', '20')).toMatchObject({
     stop: 'budget',
@@ -46,7 +48,9 @@ test('a time budget stops a run', async () => {
   const { script } = project;
   project.script = (request) => setTimeout(200).then(() => script(request));
 
-  expect(await project.result('evolve', '--budget-minutes', '0.002')).toMatchObject({ stop: 'budget', rounds: 0 });
+  expect((await project.ahe('evolve', '--budget-minutes', '0.002')).stdout).toMatch(
+    /after 0 rounds: it reached its budget[\s\S]*not run, as no change was kept/,
+  );
 });
 
 test('a dollar budget with no price is refused', async () => {
@@ -63,6 +67,10 @@ test('--plan spends and writes nothing, and takes its price from an earlier run'
 
   const plan = await project.result('evolve', '--plan', '--budget-trials', '130');
   expect(plan).toMatchObject({ rounds_affordable: 2, limited_by: 'trials', rollouts: { baseline: 3, final: 6 } });
+  expect(await project.result('evolve', '--plan', '--budget-trials', '30')).toMatchObject({
+    rollouts: { short_round: 21, total: 30 },
+  });
+  expect((await project.ahe('evolve', '--plan', '--budget-trials', '2')).stdout).toContain('more than the budget');
   expect((await project.ahe('evolve', '--plan')).stdout).toMatch(
     /Affordable +10 of 10 rounds[\s\S]*Detectable[\s\S]*assumed/,
   );

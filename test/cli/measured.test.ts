@@ -147,11 +147,12 @@ test('--goal cost keeps a saving, and not one that loses tasks', async () => {
   ];
   project.script = loopScript([[trim(padding[0], 'Short.'), trim(padding[1], 'Break things.')]]);
 
-  const summary = await project.result('evolve', '--goal', 'cost');
+  const summary = await project.result('evolve', '--goal', 'cost', '--run', 'r');
 
   expect(outcomesOf(summary)).toEqual(['kept', 'refuted']);
   expect(summary.comparison.cost.high).toBeLessThan(0);
   expect(summary.comparison.final.passes).toBe(4);
+  expect((await project.ahe('evolve', '--run', 'r')).stdout).toContain('a saving, with no detectable change in pass');
 });
 
 test('--variants races evolvers with different strategies, and keeps what each adds', async () => {

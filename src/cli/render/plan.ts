@@ -11,19 +11,24 @@ export function renderPlan(plan: Plan): Line[] {
     return `${count(trials, 'rollout')}${dollars}, ${duration(trials * each.minutes * 60_000)}`;
   };
   const limit = plan.limited_by ? `, which is what --budget-${plan.limited_by} covers` : '';
+  const short = rollouts.short_round > 0 ? `, and a short one of ${count(rollouts.short_round, 'rollout')}` : '';
+  const move = plan.goal === 'cost' ? 'change in pass rate' : 'gain';
   const where = plan.scope === 'unseen_tasks' ? 'on unseen tasks' : 'on these tasks';
   return [
     row('Tasks', `${plan.tasks} for training and ${plan.held_out} held out, with the ${plan.policy} policy`),
-    row('Baseline', price(rollouts.baseline)),
+    row(
+      'Baseline',
+      `${price(rollouts.baseline)}${plan.is_baseline_affordable ? '' : ', which is more than the budget'}`,
+    ),
     row('A round', `about ${price(rollouts.per_round)}`),
     row('Reserved', `${price(rollouts.final)}, for seed against final`),
-    [{ text: row('Affordable', `${rounds} of ${count(plan.iterations, 'round')}`), tone: 'bold' }, limit],
+    [{ text: row('Affordable', `${rounds} of ${count(plan.iterations, 'round')}${short}`), tone: 'bold' }, limit],
     row('In all', `about ${price(rollouts.total)}`),
     row(
       'Detectable',
       gain === null
-        ? `no gain ${where}: the final comparison has too few tasks`
-        : `a gain of about ${Math.round(gain * 100)} points or more ${where}, four times in five`,
+        ? `no ${move} ${where}: the final comparison has too few tasks`
+        : `a ${move} of about ${Math.round(gain * 100)} points or more ${where}, four times in five`,
     ),
     '',
     plan.based_on

@@ -5,7 +5,7 @@ import type { Stop } from '../../evolution/state.js';
 import type { RunSummary } from '../../evolution/summary.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
-import { count, oneLine } from '../../support/text.js';
+import { count, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
 import type { Line } from '../terminal.js';
@@ -26,6 +26,13 @@ const FINDINGS = {
   loss: { text: 'a loss', tone: 'red' },
   no_detectable_gain: { text: 'no detectable gain', tone: 'yellow' },
   unfinished: { text: 'not compared, as the budget ran out', tone: 'yellow' },
+} as const;
+
+/** Beside a finding on cost, where the pass rate only has to hold. */
+const RATE_FINDINGS = {
+  gain: { text: 'a higher pass rate', tone: 'green' },
+  loss: { text: 'a lower pass rate', tone: 'red' },
+  no_detectable_gain: 'no detectable change in pass rate',
 } as const;
 
 export function renderRun(summary: RunSummary): Line[] {
@@ -49,7 +56,7 @@ export function renderRun(summary: RunSummary): Line[] {
     ),
     row('  seed', describeScore(seed)),
     row('  final', isUnchanged ? 'the seed, as no change was kept' : describeScore(final)),
-    ...(summary.comparison ? renderFinalComparison(summary.comparison) : []),
+    ...(summary.comparison ? renderFinalComparison(summary.comparison, summary.goal) : []),
     ...(predictions.fixes.predicted > 0
       ? [
           row(
@@ -67,6 +74,11 @@ export function renderRun(summary: RunSummary): Line[] {
     row('Files', displayPath(summary.dir)),
     '',
     ...renderAdoption(summary.adoption, run),
+    ...(stop === 'budget'
+      ? [
+          `To go on, repeat the command with --run ${shellWord(run)} and a higher budget. Without --run, a new run starts.`,
+        ]
+      : []),
   ];
 }
 
@@ -88,14 +100,24 @@ export function renderEval({ run, dir, agent, score, passed, failed, problems, u
   ];
 }
 
-function renderFinalComparison({ on, tasks, conclusion, seed, final, interval, cost }: FinalComparison): Line[] {
+function renderFinalComparison(comparison: FinalComparison, goal?: string): Line[] {
+  const { on, tasks, conclusion, seed, final, interval, cost } = comparison;
   const heading =
     on === 'held_out' ? row('Held out', count(tasks, 'task')) : row('Run afresh', `the same ${count(tasks, 'task')}`);
+  if (conclusion === 'unfinished') return [[`${heading}: `, FINDINGS.unfinished]];
+  if (!interval) return [[`${heading}: not run, as no change was kept, so `, FINDINGS.no_detectable_gain]];
+  const finding = goal === 'cost' ? [costFinding(cost), ', with ', RATE_FINDINGS[conclusion]] : [FINDINGS[conclusion]];
   const details = [
     row('  seed', describeScore(seed)),
     row('  final', describeScore(final)),
-    ...(interval ? [row('  pass rate', describeInterval(interval))] : []),
+    row('  pass rate', describeInterval(interval)),
     ...(cost ? [row('  cost', describeInterval(cost, '%'))] : []),
   ];
-  return [[`${heading}: `, FINDINGS[conclusion]], ...(interval ? details : [])];
+  return [[`${heading}: `, ...finding], ...details];
+}
+
+function costFinding(cost: FinalComparison['cost']) {
+  if (cost && cost.high < 0) return { text: 'a saving', tone: 'green' } as const;
+  if (cost && cost.low > 0) return { text: 'a higher cost', tone: 'red' } as const;
+  return { text: 'no detectable saving', tone: 'yellow' } as const;
 }
