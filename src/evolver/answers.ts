@@ -5,6 +5,8 @@ const QUOTED = /"([^"\\\n]{4,200})"|'([^'\\\n]{4,200})'/g;
 const TOKEN = /\w+(?:[.-]\w+)*(?:\{[\w-]+\})?/g;
 /** Paths, file names, variables, flags and shell syntax. */
 const CODE = /[/$|<>=\\]|^-|\.[a-z]{1,5}\b/;
+/** Such as `content-type`, `node_modules` or "duplicate key". */
+const EVERYDAY_PAIR = /^[A-Za-z]+(?:[-_][A-Za-z]+| [a-z]+)$/;
 
 export interface Candidates {
   /** Values that nobody would write by chance. */
@@ -26,7 +28,10 @@ export function candidatesIn(file: string, text: string): Candidates {
     texts.filter((each) => !CODE.test(each) && each.length >= 12 && each.split(/[\s_-]+/).length >= fewestWords);
   return {
     telling: new Set([...tokensIn(text).filter(isOpaque), ...phrases(lines, 3), ...phrases(quoted, 6)]),
-    plausible: new Set([...tokensIn(text).filter(isUnusual), ...phrases([...quoted, ...echoed], 2)]),
+    plausible: new Set([
+      ...tokensIn(text).filter(isUnusual),
+      ...phrases([...quoted, ...echoed], 2).filter((phrase) => !EVERYDAY_PAIR.test(phrase)),
+    ]),
   };
 }
 

@@ -57,6 +57,11 @@ describe('on tasks with known answers', () => {
   });
 });
 
+test('terms that a starter task shares with any other program pass', async () => {
+  const refuse = await checkFor(assetPath('datasets/starter'));
+  expect(() => refuse('Check content-type and content-length. Look for a duplicate key.')).not.toThrow();
+});
+
 test("the guide's examples and the prompts hold nothing of the starter tasks", async () => {
   const refuse = await checkFor(assetPath('datasets/starter'));
   const prompts = readdirSync(assetPath('prompts/evolver')).map((file) => `prompts/evolver/${file}`);
