@@ -1,4 +1,5 @@
 import type { Change } from '../harness/manifest.js';
+import { OUT_OF_BUDGET } from '../verdict/policy.js';
 
 /** Precision: of what was predicted, the share that happened. Recall: of what happened, the share predicted. */
 export interface Accuracy {
@@ -13,7 +14,7 @@ export type PredictionRecord = Record<'fixes' | 'regressions', Accuracy>;
 
 /** How well the Evolve Agent foresaw its changes' effects. A task counts once in a round. */
 export function predictionRecord(rounds: readonly (readonly Change[])[]): PredictionRecord {
-  const tried = rounds.map((changes) => changes.filter(({ counts, interval }) => counts?.length || interval));
+  const tried = rounds.map((changes) => changes.filter(wasPutToTheTest));
   const accuracy = (predictedBy: (change: Change) => string[], observedFor: (change: Change) => string[]) => {
     const total = (tasksOf: (change: Change) => string[]) =>
       tried.reduce((sum, changes) => sum + new Set(changes.flatMap(tasksOf)).size, 0);
@@ -32,6 +33,10 @@ export function predictionRecord(rounds: readonly (readonly Change[])[]): Predic
       ({ result }) => result?.regressions_observed ?? [],
     ),
   };
+}
+
+function wasPutToTheTest({ counts, interval, verdict_reason: reason = '' }: Change): boolean {
+  return Boolean(counts?.length || interval) && !reason.startsWith(OUT_OF_BUDGET);
 }
 
 export function describeAccuracy({ predicted, observed, correct, precision, recall }: Accuracy): string {

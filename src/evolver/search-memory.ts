@@ -3,6 +3,7 @@ import { Refusal } from '../agent/tools.js';
 import { type Component, REGISTRATION_FILES } from '../harness/components.js';
 import type { Change } from '../harness/manifest.js';
 import { listSome } from '../support/text.js';
+import { OUT_OF_BUDGET } from '../verdict/policy.js';
 
 const FAILED_ROUNDS = 2;
 
@@ -16,7 +17,7 @@ export class SearchMemory {
     const failures = new Map<string, number>();
     for (const changes of rounds) {
       const counted = new Set<string>();
-      for (const change of changes.filter(({ outcome }) => outcome === 'refuted' || outcome === 'unproven')) {
+      for (const change of changes.filter(hasFailed)) {
         if (change.outcome === 'refuted') this.#refuted.set(essenceOf(change.patch ?? ''), change);
         const { component, result } = change;
         for (const task of result?.false_predictions ?? []) {
@@ -46,6 +47,11 @@ export class SearchMemory {
         'Call discard_edits, and go at that failure through another component.',
     );
   }
+}
+
+/** A change that the budget cut short has shown nothing against its component. */
+function hasFailed({ outcome, verdict_reason: reason = '' }: Change): boolean {
+  return outcome === 'refuted' || (outcome === 'unproven' && !reason.startsWith(OUT_OF_BUDGET));
 }
 
 /** A diff's lines, less what can be varied without making it another idea: spacing, case, place and file names. */

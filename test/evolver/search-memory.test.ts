@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { renderBriefHistory } from '../../src/evolution/history.js';
 import { predictionRecord } from '../../src/evolution/predictions.js';
 import { SearchMemory } from '../../src/evolver/search-memory.js';
+import { OUT_OF_BUDGET } from '../../src/verdict/policy.js';
 
 function change(text: string, fields = {}, fixes = ['a', 'b']) {
   return {
@@ -29,6 +30,13 @@ test('two failed rounds close a component to those tasks alone', () => {
   expect(() => memory.refuseRetread(third)).toThrow('failed to fix a, b in two rounds');
   expect(() => memory.refuseRetread({ ...third, component: 'middleware' })).not.toThrow();
   expect(() => memory.refuseRetread(change('Three.', {}, ['c']))).not.toThrow();
+});
+
+test('a change that the budget cut short is neither a dead end nor a false prediction', () => {
+  const cut = { outcome: 'unproven', verdict_reason: `${OUT_OF_BUDGET} On a, 0 of 1 trial passed with it.` };
+  const rounds = [[change('One.')], [change('Two.', cut)]];
+  expect(new SearchMemory(rounds).deadEnds.size).toBe(0);
+  expect(predictionRecord(rounds).fixes.predicted).toBe(2);
 });
 
 test('precision and recall count predicted tasks against observed ones', () => {
