@@ -24,7 +24,9 @@ export function renderBriefHistory({ rounds }: RunState, memory: SearchMemory): 
   const deadEnds = [...memory.deadEnds].map(([component, tasks]) => `${component}: ${listSome(tasks, 30)}`);
   const { fixes, regressions } = predictionRecord(rounds.map(changesOf));
   return [
-    `Your predictions so far. Fixes: ${describeAccuracy(fixes)}. Regressions: ${describeAccuracy(regressions)}.`,
+    ...(fixes.predicted + regressions.predicted + regressions.observed > 0
+      ? [`Your predictions so far. Fixes: ${describeAccuracy(fixes)}. Regressions: ${describeAccuracy(regressions)}.`]
+      : []),
     ...(deadEnds.length > 0
       ? [
           '## Dead ends',
@@ -82,7 +84,7 @@ function renderChange(change: Change): string[] {
     `Files: ${change.files?.join(', ')}`,
     `Root cause: ${change.root_cause}`,
     `Fix: ${change.targeted_fix}`,
-    `Expected fixes: ${fixes.join(', ')}`,
+    `Expected fixes: ${fixes.join(', ') || 'none'}`,
     `At risk: ${risks.join(', ') || 'none'}`,
     ...(change.failed_trials?.length ? [`Failures with it: ${change.failed_trials.join(' ')}`] : []),
   ];
