@@ -1,4 +1,5 @@
 import { modelSettings } from '../config/models.js';
+import type { Task } from '../dataset/task.js';
 import type { Bench } from '../evolution/campaign.js';
 import { chooseRun } from '../evolution/choose-run.js';
 import { readSpending } from '../evolution/event-log.js';
@@ -26,7 +27,7 @@ export interface Experiment {
   /** An unfinished run of the same harnesses is continued. */
   harnesses: readonly Snapshot[];
   /** May refuse the tasks, before anything is spent. */
-  checkTasks?(names: readonly string[]): void;
+  checkTasks?(tasks: readonly Task[]): void;
 }
 
 export interface Receipt {
@@ -51,7 +52,7 @@ export async function onBench<T extends object>(
   const dataset = await readTasks(config);
   refuseUnusable(dataset.unusable);
   const { tasks } = dataset;
-  checkTasks?.(tasks.map(({ name }) => name));
+  checkTasks?.(tasks);
 
   return withBackend(session, async (backend) => {
     refuseUnusable((await setAsideRefused(dataset, backend)).unusable);

@@ -2,7 +2,7 @@ import { costOf, talliesOf } from '../evaluation/results.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
 import type { Bench } from '../evolution/campaign.js';
 import { type Paired, pairUp } from '../evolution/paired.js';
-import type { Session } from '../evolution/preflight.js';
+import { refuseUnknownCriticalTasks, type Session } from '../evolution/preflight.js';
 import { paidTrials } from '../evolution/trial-source.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { InfrastructureError } from '../support/errors.js';
@@ -10,14 +10,22 @@ import { listSome } from '../support/text.js';
 import { formatLink } from '../trace/link.js';
 import { type Duel, duel } from '../verdict/measured/duel.js';
 import { type Lab, NO_TRIALS, scoredIn, type Tally } from '../verdict/policy.js';
-import { onBench, type Receipt } from './bench.js';
+import { type Experiment, onBench, type Receipt } from './bench.js';
 import { readContender } from './contenders.js';
+
+interface TaskCounts {
+  task: string;
+  before: Tally;
+  after: Tally;
+}
 
 export interface Comparison extends Paired {
   conclusion: Duel['conclusion'];
   tasks: number;
   /** The tasks shown to differ, with all their trials, and a link to a failure on the worse side. */
-  differences: { task: string; before: Tally; after: Tally; trace?: string }[];
+  differences: (TaskCounts & { trace?: string })[];
+  /** The tasks on which most trials of a side ended in errors, so that little is known of them. */
+  obscured: TaskCounts[];
 }
 
 /** Two harnesses that are the same are not run, so the rest is then absent. */
@@ -27,12 +35,17 @@ export async function compare(session: Session, request: { a: string; b: string;
   const [a, b] = [await readContender(session.config, request.a), await readContender(session.config, request.b)];
   const names = { a: a.name, b: b.name };
   if (harnessId(a.files) === harnessId(b.files)) return { ...names, conclusion: 'identical' } as CompareReport;
-  const experiment = { kind: 'compare' as const, runName: request.runName, harnesses: [a.files, b.files] };
-  const label = `${a.name} against ${b.name}`;
-  return onBench(session, experiment, async (bench) => ({
-    ...names,
-    ...(await compareOn(bench, label, a.files, b.files)),
-  }));
+  const experiment: Experiment = {
+    kind: 'compare',
+    runName: request.runName,
+    harnesses: [a.files, b.files],
+    checkTasks: (tasks) => refuseUnknownCriticalTasks(session.config, tasks),
+  };
+  return onBench(session, experiment, async (bench) => {
+    const comparison = await compareOn(bench, `${b.name} against ${a.name}`, a.files, b.files);
+    refuseHiddenRegression(comparison, session.config.critical_tasks ?? []);
+    return { ...names, ...comparison };
+  });
 }
 
 /** The scores and intervals are of the first `k` trials of each task. The conclusion also rests on those that follow. */
@@ -62,25 +75,33 @@ export async function compareOn(bench: Bench, label: string, a: Snapshot, b: Sna
 
   const [before, after] = [of(a, seen.values()), of(b, seen.values())];
   const [was, is] = [talliesOf(before), talliesOf(after)];
-  refuseUnscored(was, is);
+  const countsOf = (task: string) => ({ task, before: was.get(task) ?? NO_TRIALS, after: is.get(task) ?? NO_TRIALS });
+  const obscured = tasks
+    .map(countsOf)
+    .filter((counts) => [counts.before, counts.after].some((tally) => tally.errors > scoredIn(tally)));
+  if (obscured.length === tasks.length) {
+    const cause = [...seen.values()].findLast(({ status }) => status === 'error')?.reason;
+    throw new InfrastructureError(
+      `Errors kept every task from being compared: ${cause}\n` + 'Run the same command to try those trials again.',
+    );
+  }
   const differences = [...lost, ...gained].map((task) => {
     const failure = (lost.includes(task) ? after : before).find((each) => each.task === task && each.status === 'fail');
     const trace = failure && formatLink(linkTo(failure));
-    return { task, before: was.get(task) ?? NO_TRIALS, after: is.get(task) ?? NO_TRIALS, trace };
+    return { ...countsOf(task), trace };
   });
-  return { conclusion, tasks: tasks.length, ...pairUp(of(a, first), of(b, first)), differences };
+  return { conclusion, tasks: tasks.length, ...pairUp(of(a, first), of(b, first)), differences, obscured };
 }
 
-/** A gate must not open because errors hid a regression. */
-function refuseUnscored(before: ReadonlyMap<string, Tally>, after: ReadonlyMap<string, Tally>): void {
-  const isUnscored = (tally = NO_TRIALS) => scoredIn(tally) === 0;
-  const tasks = [...before.keys()];
-  const hidden = tasks.every((task) => isUnscored(before.get(task)))
-    ? tasks
-    : tasks.filter((task) => before.get(task)?.passes && isUnscored(after.get(task)));
-  if (hidden.length === 0) return;
+/** A gate must not open because errors hid a regression. A task that neither side can run counts only if critical. */
+function refuseHiddenRegression({ conclusion, obscured }: Comparison, critical: readonly string[]): void {
+  const hidden = obscured.filter(({ task, before, after }) => {
+    if (scoredIn(before) + scoredIn(after) === 0) return critical.includes(task);
+    return (before.passes > 0 || before.failures === 0) && (after.failures > 0 || after.passes === 0);
+  });
+  if (conclusion === 'worse' || hidden.length === 0) return;
   throw new InfrastructureError(
-    `Errors left ${listSome(hidden)} unscored, so a regression could go unseen.\n` +
-      'Run the same command to try those trials again, or leave the tasks out with --exclude-task.',
+    `Errors kept ${listSome(hidden.map(({ task }) => task))} from being compared, so a regression could go unseen.\n` +
+      'Run the same command to try those trials again, or start over without the tasks by --exclude-task.',
   );
 }

@@ -1,9 +1,10 @@
 import path from 'node:path';
+import type { Task } from '../dataset/task.js';
 import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
 import { talliesOf } from '../evaluation/results.js';
 import { judgeRound } from '../evolution/judging.js';
 import { loads, RoundLab } from '../evolution/lab.js';
-import { loadWorkspace, type Session } from '../evolution/preflight.js';
+import { loadWorkspace, refuseUnknownCriticalTasks, type Session } from '../evolution/preflight.js';
 import { idleTrials, paidTrials } from '../evolution/trial-source.js';
 import type { Change } from '../harness/manifest.js';
 import { changedPaths, type Snapshot } from '../harness/snapshot.js';
@@ -31,7 +32,13 @@ export async function measureChanges(session: Session, entries: readonly Entry[]
     kind: 'measure' as const,
     runName,
     harnesses: [series.base, ...series.changes.map(({ files }) => files)],
-    checkTasks: (tasks: readonly string[]) => requireTasks(changes, config.critical_tasks ?? [], tasks),
+    checkTasks(tasks: readonly Task[]) {
+      refuseUnknownCriticalTasks(config, tasks);
+      requireTasks(
+        changes,
+        tasks.map(({ name }) => name),
+      );
+    },
   };
   const { judgements, ...receipt } = await onBench(session, experiment, async (bench) => {
     const { k, critical_tasks: criticalTasks = [] } = config;
@@ -85,13 +92,9 @@ async function seriesOf(
   );
 }
 
-function requireTasks(changes: readonly Prediction[], critical: readonly string[], tasks: readonly string[]): void {
-  const claims = [
-    ...changes.map(({ id, expectedFixes, atRisk }) => ({ id, named: [...expectedFixes, ...atRisk] })),
-    { id: 'critical_tasks', named: critical },
-  ];
-  for (const { id, named } of claims) {
-    const missing = named.find((task) => !tasks.includes(task));
+function requireTasks(changes: readonly Prediction[], tasks: readonly string[]): void {
+  for (const { id, expectedFixes, atRisk } of changes) {
+    const missing = [...expectedFixes, ...atRisk].find((task) => !tasks.includes(task));
     if (missing === undefined) continue;
     const hint = didYouMean(missing, tasks) ?? 'Mend the name, or pass --dataset.';
     throw new InputError(`${id} names ${missing}, which is not among the tasks. ${hint} Nothing was spent.`);

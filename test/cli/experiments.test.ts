@@ -21,6 +21,12 @@ function addTutor(project: Project, text: string) {
   append(project, 'code_agent.yaml', 'middlewares:\n  - import: middleware.tutor');
 }
 
+function rejectRequests(project: Project, isRejected: (text: string) => boolean) {
+  const { script } = project;
+  project.script = (request) =>
+    isRejected(JSON.stringify(request)) ? Promise.reject(new Error('No.')) : script(request);
+}
+
 describe('compare', () => {
   test.each([
     ['Know a.', 0, 'better', ['needs-a']],
@@ -66,6 +72,31 @@ describe('compare', () => {
       code: 1,
       stderr: expect.stringContaining('Resuming'),
     });
+  });
+
+  test('keeps the gate shut when errors on the first harness hide what the second fails', async () => {
+    const project = await committedProject({ k: 1, tasks: ['easy-1', 'needs-a'] });
+    append(project, 'systemprompt.md', 'Break things.');
+    rejectRequests(project, (text) => text.includes('Solve easy-1') && !text.includes('Break things.'));
+
+    expect(await project.ahe('compare', 'main', 'workspace')).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining('Errors kept easy-1 from being compared'),
+    });
+  });
+
+  test('names a task that errors hid on both sides, and keeps the gate shut if it is critical', async () => {
+    const config = { k: 1, tasks: ['easy-1', 'needs-a'] };
+    const project = await committedProject(config);
+    append(project, 'systemprompt.md', 'Know a.');
+    rejectRequests(project, (text) => text.includes('Solve easy-1'));
+    const compare = () => project.ahe('compare', 'main', 'workspace', '--markdown', '--run', 'gate');
+
+    expect(await compare()).toMatchObject({ code: 0, stdout: expect.stringContaining('hid most trials of `easy-1`') });
+    project.configure({ ...config, critical_tasks: ['easy-1'] });
+    expect((await compare()).code).toBe(3);
+    project.configure({ ...config, critical_tasks: ['esy-1'] });
+    expect(await compare()).toMatchObject({ code: 2, stderr: expect.stringContaining('Did you mean easy-1?') });
   });
 });
 

@@ -1,7 +1,7 @@
 import { type AblationReport, ablate } from '../../experiments/ablate.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
-import { comparisonBlock, receiptRows } from '../render/comparison.js';
+import { BASIS, comparisonBlock, receiptRows } from '../render/comparison.js';
 import type { Line } from '../terminal.js';
 
 interface Flags extends SharedFlags {
@@ -23,6 +23,8 @@ function render(report: AblationReport): Line[] {
       ...comparisonBlock(`The seed, given only ${component}`, alone),
       ...comparisonBlock(`The harness, with ${component} left out`, left_out),
     ]),
+    BASIS,
+    '',
     ...receiptRows([report]),
   ];
 }

@@ -1,7 +1,7 @@
 import { type TransferReport, transfer } from '../../experiments/transfer.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
-import { comparisonBlock, receiptRows } from '../render/comparison.js';
+import { BASIS, comparisonBlock, receiptRows } from '../render/comparison.js';
 import type { Line } from '../terminal.js';
 
 interface Flags extends Omit<SharedFlags, 'model' | 'dataset'> {
@@ -25,6 +25,8 @@ function render({ harness, seed, results }: TransferReport): Line[] {
     ...results.flatMap((result) =>
       comparisonBlock(`${result.model} on ${result.dataset}`, result, ['these_tasks', 'unseen_tasks']),
     ),
+    BASIS,
+    '',
     ...receiptRows(results),
   ];
 }

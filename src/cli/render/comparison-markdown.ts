@@ -1,9 +1,9 @@
 import type { CompareReport } from '../../experiments/compare.js';
 import { SCOPES } from '../../support/events.js';
-import { count, oneLine, percent } from '../../support/text.js';
+import { count, listSome, oneLine, percent } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
-import { CONCLUSIONS, passesIn } from './comparison.js';
+import { BASIS, CONCLUSIONS, passesIn } from './comparison.js';
 import { describeTrialCost } from './score.js';
 
 /** A code span, in which a name can be no link, mention or markup, and cannot end a table's cell. */
@@ -14,7 +14,7 @@ const tableRow = (...cells: (string | number)[]) => `| ${cells.join(' | ')} |`;
 export function renderComparisonMarkdown(report: CompareReport): string[] {
   const heading = `### ${code(report.b)} against ${code(report.a)}: ${CONCLUSIONS[report.conclusion].text}`;
   if (report.conclusion === 'identical') return [heading];
-  const { before, after, intervals, cost, differences } = report;
+  const { before, after, intervals, cost, differences, obscured } = report;
   const scores = [[report.a, before] as const, [report.b, after] as const].map(([name, score]) =>
     tableRow(
       code(name),
@@ -34,7 +34,10 @@ export function renderComparisonMarkdown(report: CompareReport): string[] {
     '',
     ...SCOPES.map((scope) => `- Pass rate: ${describeInterval(intervals[scope])}`),
     ...(cost ? [`- Cost: ${describeInterval(cost, '%')}`] : []),
+    ...(obscured.length > 0 ? [`- Errors hid most trials of ${listSome(obscured.map(({ task }) => code(task)))}`] : []),
     ...(tasks.length > 0 ? ['', tableRow('Task', code(report.a), code(report.b)), '|---|---|---|', ...tasks] : []),
+    '',
+    BASIS,
     '',
     `${count(report.trials, 'rollout')} of ${code(report.model)} on ${count(report.tasks, 'task')}: ${describeUsage(report.usage)}.`,
   ];

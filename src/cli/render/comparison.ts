@@ -2,7 +2,7 @@ import type { Receipt } from '../../experiments/bench.js';
 import type { CompareReport, Comparison } from '../../experiments/compare.js';
 import { SCOPES, type Scope } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
-import { count, oneLine } from '../../support/text.js';
+import { count, listSome, oneLine } from '../../support/text.js';
 import { describeUsage, sumUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
 import { scoredIn, type Tally } from '../../verdict/policy.js';
@@ -17,12 +17,16 @@ export const CONCLUSIONS: Record<CompareReport['conclusion'], { text: string; to
   identical: { text: 'the same harness, so nothing was run', tone: 'bold' },
 };
 
+/** Why a conclusion may be firm while its interval holds zero. */
+export const BASIS =
+  "Scores and intervals are of each task's first k trials. Conclusions and task counts also use those rolled where it was unclear.";
+
 export const passesIn = (tally: Tally) => `${tally.passes}/${scoredIn(tally)}`;
 
 export function renderComparison(report: CompareReport): Line[] {
   const title = `${report.b} against ${report.a}`;
   if (report.conclusion === 'identical') return [[`${title}: `, CONCLUSIONS.identical]];
-  return ['', ...comparisonBlock(title, report, SCOPES), ...receiptRows([report])];
+  return ['', ...comparisonBlock(title, report, SCOPES), BASIS, '', ...receiptRows([report])];
 }
 
 export function comparisonBlock(
@@ -32,7 +36,7 @@ export function comparisonBlock(
 ): Line[] {
   const heading = { text: oneLine(title), tone: 'bold' } as const;
   if (!comparison) return [[heading, ': not run, as that harness does not load'], ''];
-  const { conclusion, before, after, intervals, cost, differences } = comparison;
+  const { conclusion, before, after, intervals, cost, differences, obscured } = comparison;
   return [
     [heading, ': ', CONCLUSIONS[conclusion]],
     row('  before', describeScore(before)),
@@ -41,10 +45,13 @@ export function comparisonBlock(
     ...(cost ? [row('  cost', describeInterval(cost, '%'))] : []),
     ...differences.map(
       ({ task, before, after, trace = '' }, index): Line => [
-        row(index === 0 ? '  tasks' : '', `${oneLine(task)}: ${passesIn(before)} before, ${passesIn(after)} after `),
-        { text: trace, tone: 'dim' },
+        row(index === 0 ? '  tasks' : '', `${oneLine(task)}: ${passesIn(before)} before, ${passesIn(after)} after`),
+        { text: trace && `  (a failure: ${trace})`, tone: 'dim' },
       ],
     ),
+    ...(obscured.length > 0
+      ? [row('  errors', `hid most trials of ${listSome(obscured.map(({ task }) => oneLine(task)))}`)]
+      : []),
     '',
   ];
 }
