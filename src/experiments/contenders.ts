@@ -17,25 +17,50 @@ export interface Contender {
   files: Snapshot;
 }
 
-/** A folder, or else the workspace as it was at a git ref. */
-export async function readContender(config: Config, given = displayPath(config.workspace)): Promise<Contender> {
-  if (isFolder(given))
-    return { name: given, files: (await loadWorkspace({ ...config, workspace: path.resolve(given) })).files };
-  const { workspace, secrets } = config;
-  const commit = isFolder(workspace) ? await (await WorkTree.find(workspace))?.resolve(given) : undefined;
+/** A folder, or the workspace as it was at a git ref. By default, the workspace as it is. */
+export async function readContender(config: Config, given?: string): Promise<Contender> {
+  const { workspace } = config;
+  if (given === undefined) return { name: displayPath(workspace), files: (await loadWorkspace(config)).files };
+  if (!isFolder(given)) return { name: given, files: await readRef(config, given) };
+  // A folder can be read even where git refuses the repository.
+  const tree = await repositoryOf(workspace).catch(() => undefined);
+  if (await tree?.resolve(given)) {
+    throw new InputError(
+      `${given} is both a folder and a git ref. Write ./${given} for the folder, or ${given}~0 for the ref.`,
+    );
+  }
+  return { name: given, files: (await loadWorkspace({ ...config, workspace: path.resolve(given) })).files };
+}
+
+async function repositoryOf(workspace: string): Promise<WorkTree | undefined> {
+  return isFolder(workspace) ? WorkTree.find(workspace) : undefined;
+}
+
+async function readRef({ workspace, secrets }: Config, ref: string): Promise<Snapshot> {
+  const shown = `${displayPath(workspace)}/`;
+  const tree = await repositoryOf(workspace);
+  if (!tree) {
+    throw new InputError(
+      `${ref} is not a folder, and cannot be a git ref, as ${shown} is not a folder of a git repository. ` +
+        'Check the name, or pass --workspace.',
+    );
+  }
+  const commit = await tree.resolve(ref);
   if (!commit) {
     throw new InputError(
-      `${given} is neither a folder nor a git ref of the repository that holds ${displayPath(workspace)}. ` +
+      `${ref} is neither a folder nor a git ref of the repository at ${tree.root}. ` +
         'Check the name; in CI, fetch it first (fetch-depth: 0).',
     );
   }
   try {
     const files = await readSnapshotAt(workspace, commit);
+    if (files.size === 0)
+      throw new InputError('That commit has no such folder. Name one that has, or pass --workspace.');
     refuseKeys(files, secrets, workspace);
-    return { name: given, files: (await loadHarness(files)).files };
+    return (await loadHarness(files)).files;
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    throw new InputError(`At ${given}, the workspace ${displayPath(workspace)} does not load.\n${error.message}`);
+    throw new InputError(`At ${ref}, the harness in ${shown} does not load.\n${error.message}`);
   }
 }
 

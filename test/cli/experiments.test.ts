@@ -63,6 +63,21 @@ describe('compare', () => {
     expect(project.requests).toEqual([]);
   });
 
+  test('does not guess between a folder and a ref, and says when a commit lacks the workspace', async () => {
+    const project = await committedProject();
+    project.write({ 'docs/AGENTS.md': 'Write plainly.' });
+    project.git('.', 'branch', 'docs');
+    project.git('.', 'rm', '-r', '--cached', 'workspace');
+    project.git('.', 'commit', '-m', 'Untrack');
+
+    expect(await project.ahe('compare', 'docs', 'workspace')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('Write ./docs for the folder, or docs~0 for the ref.'),
+    });
+    expect(await project.result('compare', 'docs~0', 'workspace')).toMatchObject({ conclusion: 'identical' });
+    expect((await project.ahe('compare', 'main', 'workspace')).stderr).toContain('That commit has no such folder.');
+  });
+
   test('does not open the gate for want of a budget, and goes on with a higher one', async () => {
     const project = await committedProject();
     append(project, 'systemprompt.md', 'Break things.');
