@@ -1,7 +1,9 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Config } from '../config/config.js';
 import { modelSettings } from '../config/models.js';
 import type { Task } from '../dataset/task.js';
 import type { Bench } from '../evolution/campaign.js';
-import { chooseRun } from '../evolution/choose-run.js';
+import { chooseRun, type Wish } from '../evolution/choose-run.js';
 import { readSpending } from '../evolution/event-log.js';
 import { inputsOf } from '../evolution/inputs.js';
 import {
@@ -13,6 +15,7 @@ import {
   taskChecker,
   withBackend,
 } from '../evolution/preflight.js';
+import { listRuns } from '../evolution/run.js';
 import { sit } from '../evolution/sitting.js';
 import type { RunState } from '../evolution/state.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
@@ -26,6 +29,8 @@ export interface Experiment {
   runName?: string;
   /** An unfinished run of the same harnesses is continued. */
   harnesses: readonly Snapshot[];
+  /** So is a finished one, whose stored trials then give the same answer for nothing. */
+  reusesFinished?: boolean;
   /** May refuse the tasks, before anything is spent. */
   checkTasks?(tasks: readonly Task[]): void;
 }
@@ -41,7 +46,7 @@ export interface Receipt {
 /** Does `work` in a run of its own, with the dataset, the model and the budget of the config. */
 export async function onBench<T extends object>(
   session: Session,
-  { kind, runName, harnesses, checkTasks }: Experiment,
+  { kind, runName, harnesses, reusesFinished, checkTasks }: Experiment,
   work: (bench: Bench) => Promise<T>,
 ): Promise<T & Receipt> {
   const { config, emit } = session;
@@ -57,8 +62,9 @@ export async function onBench<T extends object>(
   return withBackend(session, async (backend) => {
     refuseUnusable((await setAsideRefused(dataset, backend)).unusable);
     const seed = sha256(harnesses.map(harnessId).join()).slice(0, 12);
-    const inputs = inputsOf(config, tasks, backend.name, settings);
-    const { run, resumed } = await chooseRun({ kind, name: runName, seed, inputs }, config, emit);
+    const wish = { kind, seed, inputs: inputsOf(config, tasks, backend.name, settings) };
+    const name = runName ?? (reusesFinished ? await newestAlike(wish, config) : undefined);
+    const { run, resumed } = await chooseRun({ ...wish, name }, config, emit);
     return run.exclusively(async () => {
       await run.save({ status: 'unfinished' });
       const sitting = await sit(session, { run, resumed, backend, checker: taskChecker(session, backend) });
@@ -68,4 +74,12 @@ export async function onBench<T extends object>(
       return { run: run.name, dir: run.dir, model: settings.name, ...result, trials, usage: usage.agent };
     });
   });
+}
+
+async function newestAlike({ kind, seed, inputs }: Wish, config: Config): Promise<string | undefined> {
+  const asStored = JSON.parse(JSON.stringify(inputs));
+  const runs = await listRuns(config.runs, { onDamaged() {} });
+  return runs.find(
+    ({ state }) => state.kind === kind && state.seed === seed && isDeepStrictEqual(state.inputs, asStored),
+  )?.name;
 }

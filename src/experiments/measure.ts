@@ -31,6 +31,7 @@ export async function measureChanges(session: Session, entries: readonly Entry[]
   const experiment = {
     kind: 'measure' as const,
     runName,
+    reusesFinished: true,
     harnesses: [series.base, ...series.changes.map(({ files }) => files)],
     checkTasks(tasks: readonly Task[]) {
       refuseUnknownCriticalTasks(config, tasks);

@@ -57,9 +57,12 @@ export async function verifyManifests(options: VerifyOptions): Promise<VerifyRep
   const chosen = options.manifests?.length ? await readAll(options.manifests) : await outstandingManifests(workspace);
   const evidence = await readEvidence(options);
   for (const stored of chosen) refuseReverted(stored);
-  const judged = options.measure
-    ? await measured(chosen, options.measure)
-    : chosen.map((stored) => ({ stored, changes: verdictsFor(stored, evidence, options.apply) }));
+  // The manifests that were kept beside these are no longer outstanding, so measuring again would buy a new baseline.
+  const isMeasured = options.measure && !options.manifests?.length && chosen.length > 0 && chosen.every(wasMeasured);
+  const judged =
+    options.measure && !isMeasured
+      ? await measured(chosen, options.measure)
+      : chosen.map((stored) => ({ stored, changes: verdictsFor(stored, evidence, options.apply || isMeasured) }));
 
   const entries = judged.flatMap(({ stored, changes }) => changes.map((change) => ({ manifest: stored.file, change })));
   const tree = options.apply ? await WorkTree.find(workspace) : undefined;
@@ -85,6 +88,7 @@ export async function verifyManifests(options: VerifyOptions): Promise<VerifyRep
   if (!options.dryRun) await tree?.stage(index.wholly);
   const refuted = entries.some(({ change }) => change.verdict === 'revert');
   const notes = evidence ? limitsOf(evidence) : [];
+  if (isMeasured) notes.push('These verdicts were measured earlier. To measure a manifest again, name it.');
   if (!options.manifests?.length) notes.push(...(await draftNotes(workspace)));
   if (index.partly.length > 0) {
     notes.push(
@@ -153,19 +157,38 @@ function refuseReverted({ file, manifest }: ManifestFile): void {
   );
 }
 
+function wasMeasured({ manifest: { verification, changes } }: ManifestFile): boolean {
+  return verification.policy === 'measured' && changes.every(({ verdict }) => verdict);
+}
+
 async function measured(chosen: readonly ManifestFile[], measure: NonNullable<VerifyOptions['measure']>) {
   const entries = chosen.flatMap(({ file, manifest }) =>
     manifest.changes.filter((change) => !isReverted(change)).map((change) => ({ manifest: file, change })),
   );
   const results = entries.length > 0 ? await measure(entries) : [];
+  for (const stored of chosen) await refuseEdited(stored);
   const resultFor = (change: Change) => results[entries.findIndex((entry) => entry.change === change)] ?? change;
   return chosen.map((stored) => ({ stored, changes: stored.manifest.changes.map(resultFor) }));
 }
 
+/** Measuring takes hours, in which the user may edit a manifest or check out another branch. */
+async function refuseEdited({ file, text }: ManifestFile): Promise<void> {
+  const now = await readManifest(file);
+  if (!now.faults && now.text === text) return;
+  throw new InputError(
+    `${displayPath(file)} was edited or removed while it was measured, so nothing was written. ` +
+      'The trials are kept: run the same command again.',
+  );
+}
+
 /** A change that has been reverted is in no later evaluation, so its verdict stands. */
-function verdictsFor({ file, manifest }: ManifestFile, evidence: Evidence | undefined, apply = false): Change[] {
+function verdictsFor(
+  { file, manifest }: ManifestFile,
+  evidence: Evidence | undefined,
+  takesRecorded = false,
+): Change[] {
   if (!evidence) {
-    if (apply && manifest.changes.every(({ verdict }) => verdict)) return structuredClone(manifest.changes);
+    if (takesRecorded && manifest.changes.every(({ verdict }) => verdict)) return structuredClone(manifest.changes);
     throw new InputError(
       `To verify ${displayPath(file)}, pass --results with a results.json, an ahe run or a Harbor job folder; or --measure to run the trials.`,
     );

@@ -153,23 +153,57 @@ test('transfer compares seed and harness on each model and dataset', async () =>
   ]);
 });
 
-test('verify-manifest --measure judges changes made by hand, and --apply reverts the refuted one', async () => {
-  const project = await committedProject();
-  const draft = async (fix: string) => {
+describe('verify-manifest --measure', () => {
+  /** Returns the manifest's path. */
+  async function draft(project: Project, fix: string) {
     const evidence = ['--failure-evidence', 'It fails.', '--root-cause', 'A gap.', '--targeted-fix', 'Fill it.'];
     await project.result('manifest', 'new', '--summary', `Fix ${fix}`, ...evidence, '--expected-fixes', fix);
-    project.git('.', 'add', 'workspace');
-    project.git('.', 'commit', '-m', `Fix ${fix}`);
-  };
-  addTutor(project, 'Know b. Break things.');
-  await draft('needs-b');
-  append(project, 'systemprompt.md', 'Know a.');
-  await draft('needs-a');
+    return `workspace/manifests/${project.files('workspace/manifests').at(-1)}`;
+  }
 
-  const { code, stdout, stderr } = await project.ahe('verify-manifest', '--measure', '--apply');
+  function editChange(project: Project, file: string, edit: object) {
+    const manifest = project.json(file);
+    project.write({ [file]: JSON.stringify({ ...manifest, changes: [{ ...manifest.changes[0], ...edit }] }) });
+  }
 
-  expect(code, stderr).toBe(1);
-  expect(stdout).toMatch(/revert[\s\S]*breaks other tasks[\s\S]*keep[\s\S]*It helps/);
-  expect(project.read('workspace/code_agent.yaml')).not.toContain('tutor');
-  expect(project.read('workspace/systemprompt.md')).toContain('Know a.');
+  test('judges changes made by hand, and --apply reverts the refuted one, for the price of one run', async () => {
+    const project = await committedProject();
+    const commit = async (fix: string) => {
+      await draft(project, fix);
+      project.git('.', 'add', 'workspace');
+      project.git('.', 'commit', '-m', `Fix ${fix}`);
+    };
+    addTutor(project, 'Know b. Break things.');
+    await commit('needs-b');
+    append(project, 'systemprompt.md', 'Know a.');
+    await commit('needs-a');
+    await project.ahe('verify-manifest', '--measure', '--dry-run');
+    const paid = project.requests.length;
+
+    const { code, stdout, stderr } = await project.ahe('verify-manifest', '--measure');
+    await project.ahe('verify-manifest', '--measure', '--apply');
+
+    expect(code, stderr).toBe(1);
+    expect(stdout).toMatch(/revert[\s\S]*breaks other tasks[\s\S]*keep[\s\S]*It helps/);
+    expect(project.read('workspace/code_agent.yaml')).not.toContain('tutor');
+    expect(project.read('workspace/systemprompt.md')).toContain('Know a.');
+    expect(project.requests).toHaveLength(paid);
+  });
+
+  test('does not write over a manifest that was edited meanwhile', async () => {
+    const project = await committedProject({ k: 1, tasks: ['needs-a'] });
+    append(project, 'systemprompt.md', 'Know a.');
+    const file = await draft(project, 'needs-a');
+    const { script } = project;
+    project.script = (request) => {
+      editChange(project, file, { summary: 'Reworded' });
+      return script(request);
+    };
+
+    expect(await project.ahe('verify-manifest', '--measure')).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('was edited or removed while it was measured'),
+    });
+    expect(project.json(file).changes[0].summary).toBe('Reworded');
+  });
 });
