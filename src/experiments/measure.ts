@@ -19,15 +19,23 @@ import { measuredPolicy } from '../verdict/measured/measured.js';
 import type { Prediction } from '../verdict/policy.js';
 import { onBench } from './bench.js';
 
+interface Subject {
+  entries: readonly Entry[];
+  /** The changes of other manifests, whose edits stay on both sides. */
+  bystanders: readonly Entry[];
+}
+
 /** Judges changes that were made by hand as one round of the `measured` policy. They come back with their verdicts. */
-export async function measureChanges(session: Session, entries: readonly Entry[], runName?: string) {
+export async function measureChanges(session: Session, subject: Subject, runName?: string) {
+  const { entries } = subject;
   const { config } = session;
   const isOneManifest = entries.every(({ manifest }) => manifest === entries[0]?.manifest);
   const ids = entries.map(({ manifest, change }) =>
     isOneManifest ? change.change_id : `${path.parse(manifest).name}/${change.change_id}`,
   );
   const changes = entries.map(({ change }, index) => ({ ...predictionOf(change), id: ids[index] ?? '' }));
-  const series = await seriesOf(entries, ids, (await loadWorkspace(config)).files, config.workspace);
+  requirePredictions(changes);
+  const series = await seriesOf(subject, ids, (await loadWorkspace(config)).files, config.workspace);
   const experiment = {
     kind: 'measure' as const,
     runName,
@@ -67,13 +75,17 @@ export async function measureChanges(session: Session, entries: readonly Entry[]
 
 /** The workspace before each change, found by undoing them in memory as `--apply` would. */
 async function seriesOf(
-  entries: readonly Entry[],
+  { entries, bystanders }: Subject,
   ids: string[],
   now: Snapshot,
   workspace: string,
 ): Promise<ChangeSeries> {
   const undone = entries.map((entry) => ({ ...entry, change: { ...entry.change, verdict: 'revert' as const } }));
-  const reversals = await planReverts(undone, { workspace, tree: await WorkTree.find(workspace) });
+  const site = { workspace, tree: await WorkTree.find(workspace) };
+  const reversals = await planReverts([...bystanders, ...undone], site).catch((error) => {
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(`To measure a change, ahe undoes it in a copy of the workspace.\n${error.message}`);
+  });
   const changes: { id: string; files: Snapshot }[] = [];
   let files = now;
   for (const { manifest, change, from, to } of reversals) {
@@ -90,6 +102,16 @@ async function seriesOf(
   if (await loads(files)) return { base: files, changes };
   throw new InputError(
     'Without these changes the workspace does not load, so there is nothing to measure them against.',
+  );
+}
+
+/** Once another change has proved itself, one that predicts nothing would be reverted without a single trial. */
+function requirePredictions(changes: readonly Prediction[]): void {
+  const silent = changes.find(({ expectedFixes, isForCost }) => expectedFixes.length === 0 && !isForCost);
+  if (!silent || changes.length === 1) return;
+  throw new InputError(
+    `${silent.id} predicts no fix, so it cannot be judged beside other changes. ` +
+      'Fill in its expected_fixes, or measure it in a manifest of its own, named alone. Nothing was spent.',
   );
 }
 

@@ -25,7 +25,7 @@ export interface VerifyOptions {
   baseline?: string;
   criticalTasks?: readonly string[];
   /** In place of `results`: runs trials, and returns the changes with their `measured` verdicts, in order. */
-  measure?(entries: readonly Entry[]): Promise<Change[]>;
+  measure?(entries: readonly Entry[], bystanders: readonly Entry[]): Promise<Change[]>;
   /** Reverts the refuted changes in the working tree. */
   apply?: boolean;
   /** Writes nothing. */
@@ -61,7 +61,7 @@ export async function verifyManifests(options: VerifyOptions): Promise<VerifyRep
   const isMeasured = options.measure && !options.manifests?.length && chosen.length > 0 && chosen.every(wasMeasured);
   const judged =
     options.measure && !isMeasured
-      ? await measured(chosen, options.measure)
+      ? await measured(chosen, workspace, options.measure)
       : chosen.map((stored) => ({ stored, changes: verdictsFor(stored, evidence, options.apply || isMeasured) }));
 
   const entries = judged.flatMap(({ stored, changes }) => changes.map((change) => ({ manifest: stored.file, change })));
@@ -161,11 +161,15 @@ function wasMeasured({ manifest: { verification, changes } }: ManifestFile): boo
   return verification.policy === 'measured' && changes.every(({ verdict }) => verdict);
 }
 
-async function measured(chosen: readonly ManifestFile[], measure: NonNullable<VerifyOptions['measure']>) {
+async function measured(
+  chosen: readonly ManifestFile[],
+  workspace: string,
+  measure: NonNullable<VerifyOptions['measure']>,
+) {
   const entries = chosen.flatMap(({ file, manifest }) =>
     manifest.changes.filter((change) => !isReverted(change)).map((change) => ({ manifest: file, change })),
   );
-  const results = entries.length > 0 ? await measure(entries) : [];
+  const results = entries.length > 0 ? await measure(entries, await bystanders(workspace, chosen)) : [];
   for (const stored of chosen) await refuseEdited(stored);
   const resultFor = (change: Change) => results[entries.findIndex((entry) => entry.change === change)] ?? change;
   return chosen.map((stored) => ({ stored, changes: stored.manifest.changes.map(resultFor) }));

@@ -190,6 +190,20 @@ describe('verify-manifest --measure', () => {
     expect(project.requests).toHaveLength(paid);
   });
 
+  test("spends nothing on a change that predicts nothing, or whose edits are mixed with another's", async () => {
+    const project = await committedProject();
+    append(project, 'systemprompt.md', 'Be nice.');
+    const placebo = await draft(project, 'needs-a');
+    append(project, 'systemprompt.md', 'Know a.');
+    const fix = await draft(project, 'needs-a');
+
+    editChange(project, placebo, { patch: undefined });
+    expect((await project.ahe('verify-manifest', '--measure', placebo)).stderr).toContain('cannot be told from');
+    editChange(project, fix, { predicted_impact: { expected_fixes: [], at_risk_regressions: [] } });
+    expect((await project.ahe('verify-manifest', '--measure')).stderr).toContain('predicts no fix');
+    expect(project.requests).toEqual([]);
+  });
+
   test('does not write over a manifest that was edited meanwhile', async () => {
     const project = await committedProject({ k: 1, tasks: ['needs-a'] });
     append(project, 'systemprompt.md', 'Know a.');

@@ -67,8 +67,8 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
   const report = await withSession(config, invocation, (session) =>
     verifyManifests({
       ...{ manifests, workspace: config.workspace, apply: flags.apply, dryRun: flags.dryRun },
-      async measure(entries) {
-        const { changes, receipt } = await measureChanges(session, entries, flags.run);
+      async measure(entries, bystanders) {
+        const { changes, receipt } = await measureChanges(session, { entries, bystanders }, flags.run);
         receipts.push(receipt);
         return changes;
       },
