@@ -31,6 +31,8 @@ export interface Experiment {
   harnesses: readonly Snapshot[];
   /** So is a finished one, whose stored trials then give the same answer for nothing. */
   reusesFinished?: boolean;
+  /** Tells apart runs whose inputs look alike, such as of one model name on two servers. */
+  setting?: string;
   /** May refuse the tasks, before anything is spent. */
   checkTasks?(tasks: readonly Task[]): void;
 }
@@ -46,7 +48,7 @@ export interface Receipt {
 /** Does `work` in a run of its own, with the dataset, the model and the budget of the config. */
 export async function onBench<T extends object>(
   session: Session,
-  { kind, runName, harnesses, reusesFinished, checkTasks }: Experiment,
+  { kind, runName, harnesses, reusesFinished, setting = '', checkTasks }: Experiment,
   work: (bench: Bench) => Promise<T>,
 ): Promise<T & Receipt> {
   const { config, emit } = session;
@@ -61,7 +63,7 @@ export async function onBench<T extends object>(
 
   return withBackend(session, async (backend) => {
     refuseUnusable((await setAsideRefused(dataset, backend)).unusable);
-    const seed = sha256(harnesses.map(harnessId).join()).slice(0, 12);
+    const seed = sha256(harnesses.map(harnessId).join() + setting).slice(0, 12);
     const wish = { kind, seed, inputs: inputsOf(config, tasks, backend.name, settings) };
     const name = runName ?? (reusesFinished ? await newestAlike(wish, config) : undefined);
     const { run, resumed } = await chooseRun({ ...wish, name }, config, emit);

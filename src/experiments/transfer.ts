@@ -1,12 +1,20 @@
 import path from 'node:path';
 import type { Config } from '../config/config.js';
 import { inheriting, modelSettings } from '../config/models.js';
-import { readTasks, refuseUnusable, requirePrices, type Session } from '../evolution/preflight.js';
-import { freshRunName, listRuns } from '../evolution/run.js';
+import type { BudgetLimits } from '../config/schema.js';
+import { readSpending, type Spending } from '../evolution/event-log.js';
+import {
+  readTasks,
+  refuseUnusable,
+  requirePrices,
+  type Session,
+  setAsideRefused,
+  withBackend,
+} from '../evolution/preflight.js';
 import { harnessId } from '../harness/snapshot.js';
-import { InputError } from '../support/errors.js';
+import { BudgetSpent, InputError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
-import { onBench, type Receipt } from './bench.js';
+import { type Experiment, onBench, type Receipt } from './bench.js';
 import { type Comparison, compareOn } from './compare.js';
 import { readContender, readSeed } from './contenders.js';
 
@@ -22,7 +30,7 @@ export interface TransferRequest {
 export interface TransferReport {
   harness: string;
   seed: string;
-  /** The seed against the harness, for each model on each dataset. Each is a run, with the whole budget. */
+  /** The seed against the harness, for each model on each dataset. Each is a run, and they share the budget. */
   results: (Comparison & Receipt & { dataset: string })[];
 }
 
@@ -33,40 +41,76 @@ export async function transfer(session: Session, request: TransferRequest): Prom
     throw new InputError(
       `${frozen.name} is the same as ${seed.name}, so there is nothing to transfer. Name another with --seed.`,
     );
-  const datasets = request.datasets?.map((dir) => path.resolve(dir)) ?? [config.dataset];
-  const settings = (request.models ?? [undefined]).flatMap((name) =>
-    datasets.map((dataset) => ({
-      ...config,
-      dataset,
-      model: inheriting(config, name === undefined ? {} : { name, ...config.models?.[name] }),
-    })),
-  );
-  for (const each of settings) {
-    modelSettings(each, 'agent');
-    requirePrices(each, each.budget, ['agent']);
-    refuseUnusable((await readTasks(each)).unusable);
-  }
+  const targets = targetsOf(config, request);
+  await checkTargets(session, targets);
+  session.emit({ type: 'notice', message: `From ${seed.name} to ${frozen.name}.` });
 
-  const stem = request.runName ?? (await unfinishedStem(config)) ?? freshRunName('transfer', config.runs);
   const results: TransferReport['results'] = [];
-  for (const [index, each] of settings.entries()) {
-    const dataset = displayPath(each.dataset);
-    const experiment = {
-      kind: 'transfer' as const,
-      runName: `${stem}.${index + 1}`,
+  let { budget } = config;
+  for (const [index, target] of targets.entries()) {
+    const dataset = displayPath(target.config.dataset);
+    const experiment: Experiment = {
+      kind: 'transfer',
+      runName: request.runName && `${request.runName}.${index + 1}`,
       harnesses: [seed.files, frozen.files],
+      reusesFinished: true,
+      setting: target.key,
     };
-    const label = `${each.model?.name} on ${dataset}`;
-    const run = onBench({ ...session, config: each }, experiment, (bench) =>
+    const label = `${target.config.model?.name} on ${dataset}`;
+    const result = await onBench({ ...session, config: { ...target.config, budget } }, experiment, (bench) =>
       compareOn(bench, label, seed.files, frozen.files),
-    );
-    results.push({ dataset, ...(await run) });
+    ).catch((error) => {
+      if (!(error instanceof BudgetSpent) || index === 0) throw error;
+      throw new BudgetSpent(
+        `The budget, which all ${targets.length} comparisons share, ran out at ${label}. Raise it, and run the same command.`,
+      );
+    });
+    results.push({ dataset, ...result });
+    budget = budget && remainderOf(budget, await readSpending(result.dir));
   }
   return { harness: frozen.name, seed: seed.name, results };
 }
 
-/** The runs of one transfer share a name, so that a resume finds the finished ones too. */
-async function unfinishedStem({ runs }: Config): Promise<string | undefined> {
-  const [newest] = (await listRuns(runs, { onDamaged() {} })).filter(({ state }) => state.kind === 'transfer');
-  return newest?.state.status === 'unfinished' ? newest.name.replace(/\.\d+$/, '') : undefined;
+/** One model on one dataset. */
+interface Target {
+  config: Config;
+  /** The model's key in `models`, if it has one. */
+  key?: string;
+}
+
+function targetsOf(config: Config, { models, datasets = [config.dataset] }: TransferRequest): Target[] {
+  const folders = [...new Set(datasets.map((dir) => path.resolve(dir)))];
+  return [...new Set(models ?? [undefined])].flatMap((name) => {
+    const own = name === undefined ? undefined : config.models?.[name];
+    const model = inheriting(config, name === undefined ? {} : { name, ...own });
+    return folders.map((dataset) => ({ config: { ...config, dataset, model }, key: own && name }));
+  });
+}
+
+/** A fault in the last target is found before the first is paid for. */
+async function checkTargets(session: Session, targets: readonly Target[]): Promise<void> {
+  for (const { config, key } of targets) {
+    const { name, price } = modelSettings(config, 'agent');
+    if (!config.budget?.usd || price || name === session.config.model?.name) continue;
+    throw new InputError(
+      `A budget in dollars needs the price of ${name}. Set models.${key ?? name}.price in ahe.yaml, ` +
+        'such as {input: 1.25, output: 10} for a million tokens, or use --budget-trials.',
+    );
+  }
+  await withBackend(session, async (backend) => {
+    for (const { config } of targets) {
+      requirePrices(config, config.budget, ['agent']);
+      refuseUnusable((await setAsideRefused(await readTasks(config), backend)).unusable);
+    }
+  });
+}
+
+function remainderOf(budget: BudgetLimits, { usage, trials, minutes }: Spending): BudgetLimits {
+  // A limit of 0 would be read as no limit.
+  const less = (limit: number | undefined, used: number) => limit && (limit - used || -1);
+  return {
+    usd: less(budget.usd, usage.agent.cost_usd ?? 0),
+    trials: less(budget.trials, trials),
+    minutes: less(budget.minutes, minutes),
+  };
 }

@@ -153,6 +153,32 @@ test('transfer compares seed and harness on each model and dataset', async () =>
   ]);
 });
 
+test('transfer holds all its comparisons to one budget, and pays for each once', async () => {
+  const project = await committedProject({ k: 1, tasks: ['needs-a'] });
+  append(project, 'systemprompt.md', 'Know a.');
+  const [{ trials }] = (await project.result('transfer', '--model', 'one')).results;
+  const paid = project.requests.length;
+  const both = ['transfer', '--model', 'one', '--model', 'two'];
+
+  expect(await project.ahe(...both, '--budget-trials', `${trials}`)).toMatchObject({
+    code: 3,
+    stderr: expect.stringContaining('which all 2 comparisons share, ran out at two on tasks'),
+  });
+  expect((await project.ahe(...both, '--budget-usd', '5')).stderr).toContain('Set models.one.price');
+  expect(project.requests).toHaveLength(paid);
+  expect((await project.ahe('transfer', '--model', 'three')).code).toBe(0);
+});
+
+test('transfer finds a task that the sandbox refuses before it pays for another dataset', async () => {
+  const project = await committedProject();
+  append(project, 'systemprompt.md', 'Know a.');
+  cpSync(project.path('tasks'), project.path('other'), { recursive: true });
+  project.write({ 'other/easy-1/tests/test.sh': '#!/bin/bash\ncat /app/answer.txt\n' });
+
+  expect((await project.ahe('transfer', '--dataset', 'tasks', '--dataset', 'other')).stderr).toContain('hard-codes');
+  expect(project.requests).toEqual([]);
+});
+
 describe('verify-manifest --measure', () => {
   /** Returns the manifest's path. */
   async function draft(project: Project, fix: string) {
