@@ -34,12 +34,14 @@ export async function ablate(
   const [evolved, original] = [readHarness(full.files), readHarness(seed.files)];
   const parts = (Object.keys(PARTS) as Part[])
     .map((part) => ({ part, alone: transplant(part, evolved, original), without: transplant(part, original, evolved) }))
-    .filter(({ without }) => harnessId(without) !== evolved.id);
+    .filter(({ alone, without }) => harnessId(alone) !== original.id && harnessId(without) !== evolved.id);
   const [only, second] = parts;
   if (!only) throw new InputError(`${full.name} has the same components as ${seed.name}. Name another with --seed.`);
   // Rebuilding a registration changes its layout, and so the id under which trials are stored.
   if (!second) Object.assign(only, { alone: full.files, without: seed.files });
 
+  const differing = parts.map(({ part }) => part).join(', ');
+  session.emit({ type: 'notice', message: `From ${seed.name} to ${full.name}, these differ: ${differing}.` });
   const experiment = { kind: 'ablate' as const, runName: request.runName, harnesses: [seed.files, full.files] };
   return onBench(session, experiment, async (bench) => {
     const against = async (label: string, from: Snapshot, to: Snapshot) =>

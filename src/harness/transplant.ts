@@ -1,8 +1,9 @@
+import path from 'node:path';
 import { stringify } from 'yaml';
 import { isRecord } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
 import { type Component, componentOf } from './components.js';
-import type { Harness } from './harness.js';
+import { type Harness, MODULE_EXTENSIONS } from './harness.js';
 import { type Snapshot, textOf } from './snapshot.js';
 
 /** What can be moved between harnesses. A tool's description and its code are of no use apart. */
@@ -13,6 +14,8 @@ export const PARTS = {
   skills: { components: ['skills'], key: 'skills' },
   sub_agents: { components: ['sub_agents'], key: 'sub_agents' },
   long_term_memory: { components: ['long_term_memory'], key: undefined },
+  /** The files outside every component that tools and middleware import. */
+  helpers: { components: [], key: undefined },
 } satisfies Record<string, { components: Component[]; key?: string }>;
 
 export type Part = keyof typeof PARTS;
@@ -21,16 +24,22 @@ export type Part = keyof typeof PARTS;
 export function transplant(part: Part, donor: Harness, host: Harness): Snapshot {
   const files = new Map([...host.files].filter(([file]) => partOf(host, file) !== part));
   for (const [file, content] of donor.files) {
-    const home = partOf(donor, file);
-    // A helper that belongs to no part may be imported by this one.
-    const isHelper = !home && file !== donor.registrationFile && /\.m?[jt]s$/.test(file) && !files.has(file);
-    if (home === part || (isHelper && (part === 'tools' || part === 'middleware'))) files.set(file, content);
+    // A helper that the host lacks goes with any code that may import it.
+    const carriers: Part[] = host.files.has(file) ? ['helpers'] : ['tools', 'middleware', 'helpers'];
+    if (partOf(donor, file) === part || (carriers.includes(part) && isHelper(donor, file))) files.set(file, content);
   }
   const { key } = PARTS[part];
   const [own, given] = [registrationOf(host), registrationOf(donor)];
   if (key && JSON.stringify(own[key]) !== JSON.stringify(given[key]))
     files.set(host.registrationFile ?? 'code_agent.yaml', Buffer.from(stringify({ ...own, [key]: given[key] })));
   return files;
+}
+
+function isHelper(harness: Harness, file: string): boolean {
+  if (partOf(harness, file) || file === harness.registrationFile) return false;
+  const isModule = (each: string) => MODULE_EXTENSIONS.includes(path.extname(each));
+  const name = path.basename(file);
+  return isModule(file) || [...harness.files].some(([each, content]) => isModule(each) && content.includes(name));
 }
 
 function partOf({ rulesFiles, tools, middleware }: Harness, file: string): Part | undefined {

@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { readHarness } from '../../src/harness/harness.js';
+import { changedPaths } from '../../src/harness/snapshot.js';
+import { type Part, transplant } from '../../src/harness/transplant.js';
+
+function harnessOf(files: Record<string, string>) {
+  const all = { 'systemprompt.md': 'Work.', 'code_agent.yaml': 'name: agent\n', ...files };
+  return readHarness(new Map(Object.entries(all).map(([file, text]) => [file, Buffer.from(text)])));
+}
+
+const host = harnessOf({ 'lib/fact.ts': 'old', 'README.md': 'old' });
+const donor = harnessOf({
+  'systemprompt.md': 'Work well.',
+  'lib/fact.ts': 'new',
+  'README.md': 'new',
+  'middleware/tutor.ts': "import hints from '../data/hints.json';",
+  'data/hints.json': '[]',
+});
+
+test.each<[Part, string[]]>([
+  ['system_rules', ['systemprompt.md']],
+  ['middleware', ['data/hints.json', 'middleware/tutor.ts']],
+  ['helpers', ['data/hints.json', 'lib/fact.ts']],
+])('%s brings %j', (part, files) => {
+  expect(changedPaths(host.files, transplant(part, donor, host))).toEqual(files);
+});
