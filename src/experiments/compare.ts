@@ -82,7 +82,7 @@ export async function compareOn(bench: Bench, label: string, a: Snapshot, b: Sna
   if (obscured.length === tasks.length) {
     const cause = [...seen.values()].findLast(({ status }) => status === 'error')?.reason;
     throw new InfrastructureError(
-      `Errors kept every task from being compared: ${cause}\n` + 'Run the same command to try those trials again.',
+      `Errors kept every task from being compared: ${cause}\nRun the same command to try those trials again.`,
     );
   }
   const differences = [...lost, ...gained].map((task) => {

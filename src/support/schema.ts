@@ -74,8 +74,11 @@ function describe(error: ErrorObject): string {
       return `${name(error.params.missingProperty)} is missing`;
     case 'enum':
       return `${name()} must be one of: ${error.params.allowedValues.join(', ')}`;
-    case 'type':
-      return `${name()} must be ${[error.params.type].flat().join(' or ')}, not ${typeName(error.data)}`;
+    case 'type': {
+      const keys = Object.keys(error.parentSchema?.properties ?? {}).slice(0, 3);
+      const hint = keys.length > 0 ? `. It takes keys such as ${keys.join(', ')}.` : '';
+      return `${name()} must be ${[error.params.type].flat().join(' or ')}, not ${typeName(error.data)}${hint}`;
+    }
     case 'pattern':
       return String(error.data).trim() === '' ? `${name()} is blank` : `${name()} ${error.message}`;
     default:

@@ -116,6 +116,28 @@ describe('a round', () => {
     ]);
   });
 
+  test('says so when five fixes cost one task', async () => {
+    const { judgements } = await play({ tasks: 'ABCDEvwxyz', predicts: { 1: 'vwxyz' }, flips: { 1: 'vwxyzA' } });
+    expect(judgements).toMatchObject([{ verdict: 'partial', regressions: ['A'] }]);
+  });
+
+  test('spends nothing more on a critical task that has never passed, and clears one that has on three trials', async () => {
+    const { outcomes, bought } = await play({ tasks, predicts: { 1: 'x' }, flips: { 1: 'x' }, critical: 'yA' });
+    expect(outcomes).toEqual(['kept']);
+    expect(bought.filter(({ task }) => task === 'y')).toHaveLength(1);
+    expect(bought.filter(({ arm, task }) => arm === '1' && task === 'A').length).toBeGreaterThanOrEqual(3);
+  });
+
+  test('finds the one true fix at the end of a long prediction', async () => {
+    const scene = { tasks: 'mnopqrstuvwxAB', predicts: { 1: 'mnopqrstuv', 2: 'x' }, flips: { 1: 'v', 2: 'x' } };
+    expect((await play(scene)).outcomes).toEqual(['kept', 'kept']);
+  });
+
+  test('names a task that errors kept out of the sweep', async () => {
+    const [{ reason }] = (await play({ tasks, predicts: { 1: 'x' }, flips: { 1: 'x' }, errs: { 1: 'y' } })).judgements;
+    expect(reason).toMatch(/sweep of 15 tasks.*Errors left y unscored/);
+  });
+
   test.each(['x', 'A'])('neither keeps nor refutes a change when errors hide %s', async (task) => {
     const { judgements } = await play({ tasks, predicts: { 1: 'x' }, flips: { 1: 'x' }, errs: { 1: task } });
     expect(judgements).toMatchObject([{ verdict: 'revert', outcome: 'unproven', isBlockedByErrors: true }]);

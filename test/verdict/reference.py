@@ -44,15 +44,16 @@ def prior(tasks):
 def odds(tasks):
     """Sums over every way in which a fix could have moved the tasks, with the first guess as the prior."""
     before, after = random.binomial(3, 0.2, tasks), random.binomial(5, 0.6, tasks)
-    ways = {0: 0.4, 0.4: 0.2, 0.75: 0.2, 0.97: 0.2}
-
     def chance(steps):
         moved = RATES + np.outer(steps, 1 - RATES)
         joint = stats.binom.pmf(before[:, None], 3, RATES) * stats.binom.pmf(after[:, None], 5, moved)
         return (joint @ GUESS).prod()
 
-    helped = sum(np.prod([ways[step] for step in steps]) * chance(steps) for steps in itertools.product(ways, repeat=tasks))
-    return dict(before=before, after=after, odds=helped / chance([0] * tasks))
+    def helped(reach):
+        ways = {0: 1 - reach, 0.4: reach / 3, 0.75: reach / 3, 0.97: reach / 3}
+        return sum(np.prod([ways[step] for step in steps]) * chance(steps) for steps in itertools.product(ways, repeat=tasks))
+
+    return dict(before=before, after=after, odds=(0.9 * helped(0.6) + 0.1 * helped(1 / tasks)) / chance([0] * tasks))
 
 
 print(json.dumps(

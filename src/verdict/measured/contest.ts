@@ -160,6 +160,13 @@ export class Contest {
   }
 }
 
+/** The tasks that most likely moved; or, where no one of them is likely, all that speak for an effect. */
+export function witnessesOf({ findings }: Weighing): string[] {
+  const witnesses = findings.filter(({ isWitness }) => isWitness);
+  const likely = witnesses.filter(({ chance }) => chance > 0.5);
+  return (likely.length > 0 ? likely : witnesses).map(({ task }) => task);
+}
+
 /** How well one trial tells two pass rates apart: the squared Hellinger distance. */
 function contrast(a: number, b: number): number {
   return 1 - Math.sqrt(a * b) - Math.sqrt((1 - a) * (1 - b));

@@ -23,11 +23,15 @@ export interface Hypothesis {
   effects: readonly Effect[];
 }
 
-/** A prediction that is right at all is right about this share of the tasks that it names. */
+/** A prediction that is right at all is mostly right about this share of the tasks that it names, or else about one. */
 const NAMED_REACH = 0.6;
 
 export function onNamed(tasks: readonly string[], move: Move): Hypothesis {
-  return { tasks, effects: [{ weight: 1, move, reach: () => (tasks.length === 1 ? 1 : NAMED_REACH) }] };
+  const effects: Effect[] = [
+    { weight: 0.9, move, reach: () => (tasks.length === 1 ? 1 : NAMED_REACH) },
+    { weight: 0.1, move, reach: () => 1 / tasks.length },
+  ];
+  return { tasks, effects };
 }
 
 export function anyGain(tasks: readonly string[]): Hypothesis {

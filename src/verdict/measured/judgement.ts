@@ -3,13 +3,13 @@
 import { count, listSome } from '../../support/text.js';
 import { costInterval, describeInterval } from '../intervals.js';
 import { CANNOT_STAND, dismissal, type Judgement, OUT_OF_BUDGET, scoredIn, sumTallies } from '../policy.js';
-import type { Contest, Weighing } from './contest.js';
+import { type Contest, witnessesOf } from './contest.js';
 import type { Move } from './effects.js';
 import type { Entry, Setback } from './entry.js';
 import type { Ledger } from './ledger.js';
+import { isHopeless } from './question.js';
 import type { Clearance } from './safety.js';
 import { costPairs } from './saving.js';
-import { hiddenByErrors } from './sweep.js';
 
 /** The odds from which one task is named: as fixed where that was predicted, and as moved where it was not. */
 const NAMING_ODDS = { predicted: 3, unforeseen: 20 };
@@ -35,14 +35,25 @@ export function judgementOf(entry: Entry, ledger: Ledger, clearance: Clearance):
   if (merit !== 'yes') return { ...base, verdict: 'revert', ...withoutMerit(entry, good) };
   if (setback) return { ...base, verdict: 'revert', ...afterSetback(entry, setback, good, ledger) };
 
-  const { tasks } = ledger.round;
-  const regressions = moved(clearance.contest, tasks, 'break', NAMING_ODDS.unforeseen * Math.sqrt(tasks.length));
-  const swept =
-    regressions.length > 0
-      ? `The round's kept changes lose ${listSome(regressions)}, which their gains outweigh.`
-      : `A sweep of ${count(tasks.length, 'task')} showed no regression.`;
-  const reason = `${entry.isForCost ? 'It costs less' : 'It helps'}. ${good} ${swept}`;
+  const regressions = clearance.losses;
+  const reason = `${entry.isForCost ? 'It costs less' : 'It helps'}. ${good} ${describeSweep(clearance, ledger.round.tasks)}`;
   return { ...base, verdict: regressions.length > 0 ? 'partial' : 'keep', outcome: 'kept', reason, regressions };
+}
+
+function describeSweep({ contest, losses }: Clearance, tasks: readonly string[]): string {
+  const unscored = tasks.filter((task) => scoredIn(contest.challenger.tally(task)) === 0);
+  const found =
+    losses.length > 0
+      ? `The round's kept changes lose ${listSome(losses)}, which their gains outweigh.`
+      : `A sweep of ${count(tasks.length - unscored.length, 'task')} showed no clear regression.`;
+  return unscored.length > 0
+    ? `${found} Errors left ${listSome(unscored)} unscored, which never passed before.`
+    : found;
+}
+
+function describeErrors({ reference, challenger }: Contest, tasks: readonly string[]): string {
+  const unscored = tasks.filter((task) => [reference, challenger].some((arm) => isHopeless({ arm, task })));
+  return `errors left ${listSome(unscored) || 'its tasks'} unscored`;
 }
 
 function withoutMerit({ merit, isForCost, expectedFixes, contest }: Entry, figures: string) {
@@ -50,10 +61,9 @@ function withoutMerit({ merit, isForCost, expectedFixes, contest }: Entry, figur
     const claim = isForCost ? 'it does not cost less' : 'it does not fix what it predicted';
     return { outcome: 'refuted' as const, reason: `Refuted: ${claim}. ${figures}`.trim() };
   }
-  const unscored = expectedFixes.filter((task) => contest.challenger.tally(task).errors > 0);
   const why = {
     capped: 'Unproven: still unclear at its rollout cap.',
-    unscored: `Unproven: errors left ${listSome(unscored) || 'its tasks'} unscored.`,
+    unscored: `Unproven: ${describeErrors(contest, expectedFixes)}.`,
   };
   const reason = `${merit === 'capped' || merit === 'unscored' ? why[merit] : OUT_OF_BUDGET} ${figures}`.trim();
   return { outcome: 'unproven' as const, reason, isBlockedByErrors: merit === 'unscored' };
@@ -69,7 +79,7 @@ function afterSetback({ id }: Entry, setback: Exclude<Setback, { kind: 'unsuppor
   const { text, ...figures } = rateFigures(contest, regressions, 'picked');
   if (setback.kind === 'suspect') {
     const why = {
-      unscored: `errors left ${listSome(hiddenByErrors(ledger, contest))} unscored`,
+      unscored: describeErrors(contest, ledger.round.tasks),
       unfunded: 'the budget ran out before every task had been swept',
     };
     const cause = setback.answer === 'unscored' || setback.answer === 'unfunded' ? why[setback.answer] : undefined;
@@ -88,13 +98,6 @@ function afterSetback({ id }: Entry, setback: Exclude<Setback, { kind: 'unsuppor
         outcome: 'outdone' as const,
         reason: `Outdone: it helps alone, but together with ${listSome(partners)} it breaks ${harm}. ${text}`,
       };
-}
-
-/** The tasks that most likely moved; or, where no one of them is likely, all that speak for an effect. */
-function witnessesOf({ findings }: Weighing): string[] {
-  const witnesses = findings.filter(({ isWitness }) => isWitness);
-  const likely = witnesses.filter(({ chance }) => chance > 0.5);
-  return (likely.length > 0 ? likely : witnesses).map(({ task }) => task);
 }
 
 function meritFigures({ contest, isForCost, expectedFixes, provenBy }: Entry, { round }: Ledger): Figures {

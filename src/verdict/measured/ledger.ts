@@ -59,6 +59,10 @@ export class Ledger {
     return this.round.lineage.at(-1)?.get(task) ?? NO_TRIALS;
   }
 
+  hasPassed(task: string): boolean {
+    return this.incumbent.tally(task).passes > 0 || this.round.lineage.some((pool) => pool.get(task)?.passes);
+  }
+
   belief(arm: Arm, task: string): Belief {
     const inherited =
       arm === this.incumbent

@@ -6,7 +6,7 @@ import { Contest } from './contest.js';
 import { anyGain, onNamed } from './effects.js';
 import { type Entry, idsOf } from './entry.js';
 import type { Ledger } from './ledger.js';
-import { settle, type Terms, test } from './question.js';
+import { type Question, settle, type Terms, test } from './question.js';
 import { saving } from './saving.js';
 import { sweepWidth } from './sweep.js';
 
@@ -19,13 +19,24 @@ export async function screen(entries: readonly Entry[], ledger: Ledger): Promise
   const { tasks } = ledger.round;
   const tried = entries.filter(({ isForCost, expectedFixes }) => isForCost || expectedFixes.length > 0);
   const questions = tried.map(({ isForCost, contest, expectedFixes }) =>
-    isForCost ? saving(contest, tasks) : test(contest, onNamed(expectedFixes, 'fix'), SCREEN),
+    isForCost ? saving(contest, tasks) : fixing(contest, expectedFixes),
   );
   const answers = await settle(ledger, questions, tasks.length);
   for (const [index, entry] of tried.entries()) {
     entry.merit = answers[index] ?? 'unfunded';
     if (entry.merit === 'yes' && !entry.isForCost) entry.provenBy = onNamed(entry.expectedFixes, 'fix');
   }
+}
+
+/** A prediction is not refuted while one of its tasks is untried. */
+function* fixing(contest: Contest, tasks: readonly string[]): Question {
+  const { challenger: arm } = contest;
+  const hypothesis = onNamed(tasks, 'fix');
+  const answer = yield* test(contest, hypothesis, SCREEN);
+  const untried = tasks.filter((task) => arm.observations(task).length === 0);
+  if (answer !== 'no' || untried.length === 0) return answer;
+  yield untried.map((task) => ({ arm, task }));
+  return yield* test(contest, hypothesis, SCREEN);
 }
 
 /** The changes that failed the screen share one search of the other tasks. A gain found there is traced to its owner. */

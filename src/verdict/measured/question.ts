@@ -47,7 +47,8 @@ export function* test(contest: Contest, hypothesis: Hypothesis, { yes, no, cap, 
     const wants = isClear ? missingControls(contest, weighing) : bestOf(weighing.leads, Math.min(width, cap - bought));
     if (wants.length === 0) {
       if (isClear) return 'yes';
-      return hypothesis.tasks.some((task) => isHopeless({ arm: contest.challenger, task })) ? 'unscored' : 'capped';
+      const arms = [contest.reference, contest.challenger];
+      return hypothesis.tasks.some((task) => arms.some((arm) => isHopeless({ arm, task }))) ? 'unscored' : 'capped';
     }
     bought += wants.length;
     yield wants;

@@ -2,15 +2,17 @@
 
 import { sum } from '../intervals.js';
 import type { Lab } from '../policy.js';
-import { Contest, type Weighing } from './contest.js';
+import { Contest, type Weighing, witnessesOf } from './contest.js';
 import { anyHarm, type Hypothesis, onNamed } from './effects.js';
 import { type Entry, gainsOf, idsOf, type Setback } from './entry.js';
 import type { Ledger } from './ledger.js';
 import { type Answer, settle, type Terms, test } from './question.js';
-import { outweighs, sweep } from './sweep.js';
+import { HARM_ODDS, outweighs, sweep } from './sweep.js';
 
 const BLAME: Terms = { yes: 10, no: 0.15, cap: 24, width: 3 };
-const CRITICAL: Terms = { yes: 20, no: 0.2, cap: 20, width: 2 };
+const CRITICAL: Terms = { yes: 20, no: 0.1, cap: 20, width: 2 };
+/** A critical task that seldom passes cannot be cleared outright, so at its cap it counts only from these odds. */
+const SUSPECT_ODDS = 3;
 const SIZING_TRIALS = 3;
 /** A change is kept beside a stronger one only if this share of its gain is its own. */
 const LEAST_OWN_SHARE = 0.35;
@@ -19,6 +21,8 @@ export interface Clearance {
   kept: Entry[];
   /** The kept changes together, against the incumbent. */
   contest: Contest;
+  /** The tasks that they are shown to lose. */
+  losses: string[];
 }
 
 export async function clear(entries: readonly Entry[], ledger: Ledger, lab: Lab): Promise<Clearance> {
@@ -32,7 +36,8 @@ export async function clear(entries: readonly Entry[], ledger: Ledger, lab: Lab)
       chosen.length > 0 ? await inspect(ledger, contest, anyHarm(tasks, atRisk), gain) : { answer: 'no' as const };
     if (answer === 'no' || !harm) {
       for (const [entry, setback] of passedOver) entry.setback = setback;
-      return { kept: chosen, contest };
+      const evidence = harm && contest.weigh(harm);
+      return { kept: chosen, contest, losses: evidence && evidence.odds >= HARM_ODDS ? witnessesOf(evidence) : [] };
     }
     if (answer === 'yes' && (await sizeUpGain(chosen, ledger, contest.weigh(harm)))) continue;
     await blame(chosen, { ledger, contest, harm, answer });
@@ -83,15 +88,18 @@ async function inspect(ledger: Ledger, contest: Contest, harm: Hypothesis, gain:
   return (answer === 'no' && (await inspectCritical(ledger, contest))) || { answer, harm };
 }
 
-/** No gain makes up for a critical task, so each that has failed gets a closer look. Returns the first not cleared. */
+/** No gain makes up for a critical task, so each that has ever passed must be cleared. Returns the worst that is not. */
 export async function inspectCritical(ledger: Ledger, contest: Contest) {
-  for (const task of ledger.round.criticalTasks) {
-    if (contest.oddsOn(task, 'break') <= 1) continue;
-    const harm = onNamed([task], 'break');
-    const [answer = 'unfunded'] = await settle(ledger, [test(contest, harm, CRITICAL)]);
-    if (contest.oddsOn(task, 'break') > 1) return { answer, harm };
-  }
-  return undefined;
+  const tasks = ledger.round.criticalTasks.filter((task) => ledger.hasPassed(task));
+  const harms = tasks.map((task) => onNamed([task], 'break'));
+  const answers = await settle(
+    ledger,
+    harms.map((harm) => test(contest, harm, CRITICAL)),
+  );
+  return harms
+    .map((harm, index) => ({ harm, answer: answers[index] ?? 'unfunded', odds: contest.weigh(harm).odds }))
+    .filter(({ answer, odds }) => odds > (answer === 'capped' ? SUSPECT_ODDS : 1))
+    .sort((a, b) => b.odds - a.odds)[0];
 }
 
 /** Sets back at least one change of a bundle that was not cleared. */

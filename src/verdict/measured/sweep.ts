@@ -7,11 +7,12 @@ import { bestOf, isHopeless, missingControls, type Question } from './question.j
 
 /** The odds that a change does harm, before it has been swept. */
 const PRIOR_ODDS = 0.5;
-const HARM_ODDS = 30;
+export const HARM_ODDS = 30;
 /** A sweep ends once it expects no more than this many tasks to have been lost. */
 const TOLERATED_LOSS = 0.15;
 /** A regression may stay, as `partial`, if it is at most this share of the gain. */
 const OUTWEIGHED_SHARE = 0.25;
+const SURPRISE_ODDS = 4;
 /** A task's first trial has to be bought sooner or later, so it goes ahead of others that would tell more. */
 const FIRST_TRIAL_BONUS = 3;
 
@@ -30,15 +31,14 @@ export function* sweep(ledger: Ledger, contest: Contest, harm: Hypothesis, gain:
     const { odds, change, leads } = weighing;
     const loss = (-change * PRIOR_ODDS * odds) / (1 + PRIOR_ODDS * odds);
     const isClear = odds >= HARM_ODDS;
-    const isOutweighed = loss <= OUTWEIGHED_SHARE * gain;
+    // Part of the loss is only a guess at tasks that have shown none, and a guess may not tip a close case.
+    const isOutweighed = loss <= OUTWEIGHED_SHARE * gain || (isClear && outweighs(gain, weighing) && loss <= gain / 2);
     const room = repeatsAllowed(tasks.length) - repeats;
     const isSettled = loss <= TOLERATED_LOSS || (isClear && isOutweighed) || room <= 0;
 
     let wants: Want[] = [];
     if (isClear && !isOutweighed) {
-      // The loss includes a guess at the tasks not yet run. If that guess decides, they are run.
-      if (outweighs(gain, weighing)) wants = firstTrials(ledger, contest, tasks.filter(isUnrun));
-      if (wants.length === 0) wants = missingControls(contest, weighing);
+      wants = missingControls(contest, weighing);
       if (wants.length === 0) return 'yes';
     } else if (!isSettled) {
       const ranked = leads.map((lead) =>
@@ -48,6 +48,7 @@ export function* sweep(ledger: Ledger, contest: Contest, harm: Hypothesis, gain:
       wants = bestOf(ranked, sweepWidth(tasks.length));
     }
     if (wants.length === 0) wants = firstTrials(ledger, contest, tasks.filter(isUnrun));
+    if (wants.length === 0) wants = secondLooks(contest, tasks);
     if (wants.length === 0) {
       if (hiddenByErrors(ledger, contest).length > 0) return 'unscored';
       return odds < 1 || isOutweighed || loss <= TOLERATED_LOSS ? 'no' : 'capped';
@@ -74,10 +75,18 @@ function firstTrials(ledger: Ledger, { challenger: arm }: Contest, unrun: readon
     .filter((want) => !isHopeless(want) && (arm.tally(want.task).errors === 0 || isScorable(want.task)));
 }
 
+/** A sweep does not end on a surprising failure that was never tried again. */
+function secondLooks(contest: Contest, tasks: readonly string[]): Want[] {
+  const { challenger: arm } = contest;
+  return tasks
+    .filter((task) => arm.observations(task).length === 1 && contest.oddsOn(task, 'break') >= SURPRISE_ODDS)
+    .map((task) => ({ arm, task }));
+}
+
 /** Tasks that have passed before, and that errors keep from being scored with the change. */
-export function hiddenByErrors({ round }: Ledger, { challenger }: Contest): string[] {
-  return round.tasks.filter((task) => {
+function hiddenByErrors(ledger: Ledger, { challenger }: Contest): string[] {
+  return ledger.round.tasks.filter((task) => {
     const tally = challenger.tally(task);
-    return scoredIn(tally) === 0 && tally.errors > 0 && round.lineage.some((pool) => pool.get(task)?.passes);
+    return scoredIn(tally) === 0 && tally.errors > 0 && ledger.hasPassed(task);
   });
 }
