@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { call } from '../../src/demo/server.js';
+import { readAsset } from '../../src/support/assets.js';
 import { Project, taskFiles } from './project.js';
 import { addMiddleware, addRule, loopScript, record, roleOf, saying } from './scripts.js';
 
@@ -172,6 +173,10 @@ test('--variants races evolvers with different strategies, and keeps what each a
     'ch_001c kept',
   ]);
   expect(summary.comparison.final.passes).toBe(8);
+  for (const strategy of ['code', 'prose', 'tools'])
+    expect(textSentTo(project, 'evolver')).toContain(
+      JSON.stringify(readAsset(`prompts/evolver/strategy-${strategy}.md`).trim()).slice(1, -1),
+    );
   expect(project.git('runs/r/workspace', 'log', '-1', '--format=%s', 'variants/iteration_001_a')).toBe(
     'ch_001a: Be nice.',
   );

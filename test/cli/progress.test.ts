@@ -1,0 +1,19 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Progress } from '../../src/cli/progress.js';
+import { NO_USAGE } from '../../src/support/usage.js';
+
+test('on a terminal, one live line holds the trials done, the pass rate, the spend and the time left', () => {
+  vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'performance'] });
+  onTestFinished(() => void vi.useRealTimers());
+  const terminal = { isLive: true, status: vi.fn(), note: vi.fn(), clearStatus() {} };
+  const progress = new Progress(terminal);
+
+  progress.show({ type: 'batch_started', label: 'Baseline', trials: 8, stored: 0, stored_passes: 0 });
+  progress.show({ type: 'usage', role: 'agent', usage: { ...NO_USAGE, input_tokens: 500, cost_usd: 1.5 } });
+  for (const status of ['pass', 'fail']) progress.show({ type: 'trial_finished', task: 'a', n: 1, status });
+  vi.advanceTimersByTime(10_000);
+  progress.close();
+
+  expect(terminal.status.mock.lastCall[0][1]).toMatch(/ 2\/8 · 50.0% passing so far · .*\$1\.50 · 30 s left$/);
+  expect(terminal.note).not.toHaveBeenCalled();
+});
