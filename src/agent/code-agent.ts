@@ -1,6 +1,7 @@
 import { type Harness, readHarness } from '../harness/harness.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { renderPrompt } from '../support/assets.js';
+import { inputFaultOf } from '../support/errors.js';
 import { substitute } from '../support/text.js';
 import { type Ending, Halt } from './ending.js';
 import type { Bundle } from './isolate/bundle.js';
@@ -18,6 +19,10 @@ export interface LoadedHarness extends Harness {
 export async function loadHarness(files: Snapshot): Promise<LoadedHarness> {
   const harness = readHarness(files);
   return { ...harness, bundle: await loadCode(harness) };
+}
+
+export async function loads(files: Snapshot): Promise<boolean> {
+  return (await inputFaultOf(loadHarness(files))) === undefined;
 }
 
 export type CodeAgentSetup = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middleware'> & { machine: Machine };

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { locateProject, type ProjectQuery } from '../config/project.js';
 import { COMPONENTS, type Component } from '../harness/components.js';
-import { listManifests, type ManifestReading, readManifest } from '../harness/manifest-file.js';
+import { readManifests } from '../harness/manifest-file.js';
 import { detectProfile, loadProfile } from '../harness/profile.js';
 import { widenProfile } from '../harness/widen-profile.js';
 import { redact } from '../support/secrets.js';
@@ -56,8 +56,7 @@ export async function inspect(options: AuditOptions & { strict?: boolean }) {
   const wiring = Wiring.of(survey);
   const reached = Object.values((await widenProfile(profile, workspace)).check);
   for (const file of reached.flatMap(({ files }) => files)) survey.take(file);
-  const manifests: ManifestReading[] = [];
-  for (const file of await listManifests(workspace)) manifests.push(await readManifest(file));
+  const manifests = await readManifests(workspace);
 
   const tools = reviewTools(survey, wiring);
   const claude = reviewClaudeSettings(survey);

@@ -28,7 +28,6 @@ export function modelSettings(config: Config, role: Role) {
       : `Set ${key}.api_key, such as to \${OPENAI_API_KEY}: the main model's key stays with its own server.`;
     throw new InputError(`No API key is set for ${OPENAI_URL}. ${fix} \`ahe demo\` needs no key.`);
   }
-  const { price } = model;
   return {
     name: model.name,
     baseUrl,
@@ -38,19 +37,26 @@ export function modelSettings(config: Config, role: Role) {
     temperature: model.temperature,
     maxOutputTokens: model.max_output_tokens,
     contextTokens: model.context_tokens,
-    price: price && {
-      input: price.input,
-      output: price.output,
-      cachedInput: price.cached_input,
-      cacheWrite: price.cache_write,
-    },
+    price: priceFor(config, role),
     timeoutMs: (model.timeout_sec ?? 1200) * 1000,
     idleTimeoutMs: (model.idle_timeout_sec ?? 300) * 1000,
     retries: model.retries ?? 6,
   };
 }
 
-export function modelFor(config: Config, role: Role): ModelConfig {
+export function priceFor(config: Config, role: Role) {
+  const { price } = modelFor(config, role);
+  return (
+    price && {
+      input: price.input,
+      output: price.output,
+      cachedInput: price.cached_input,
+      cacheWrite: price.cache_write,
+    }
+  );
+}
+
+function modelFor(config: Config, role: Role): ModelConfig {
   return inheriting(config, role === 'agent' ? undefined : config[role]?.model);
 }
 

@@ -72,13 +72,15 @@ export class TrialStore {
     return readStored(path.join(this.folderOf(link), 'result.json'), trialResultFormat);
   }
 
-  /** A harness's trials of a task, in order, up to the first that is missing. */
-  async trialsOf(harness: string, task: string, most = Number.POSITIVE_INFINITY): Promise<TrialResult[]> {
+  /** A harness's trials of each task, in order, up to `most` or the first that is missing. */
+  async trialsOf(harness: string, tasks: readonly string[], most = Number.POSITIVE_INFINITY): Promise<TrialResult[]> {
     const trials: TrialResult[] = [];
-    while (trials.length < most) {
-      const trial = await this.result(linkTo({ harness, task, n: trials.length + 1 }));
-      if (!trial) break;
-      trials.push(trial);
+    for (const task of tasks) {
+      for (let n = 1; n <= most; n += 1) {
+        const trial = await this.result(linkTo({ harness, task, n }));
+        if (!trial) break;
+        trials.push(trial);
+      }
     }
     return trials;
   }

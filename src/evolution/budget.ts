@@ -4,11 +4,12 @@ import type { Model } from '../model/model.js';
 import { BudgetSpent } from '../support/errors.js';
 import type { AheEvent, Role } from '../support/events.js';
 import { count } from '../support/text.js';
+import { sumUsage } from '../support/usage.js';
 import type { Spending } from './event-log.js';
 
 export const UNITS = ['usd', 'trials', 'minutes'] as const;
 export type Unit = (typeof UNITS)[number];
-export type Amounts = Record<Unit, number>;
+type Amounts = Record<Unit, number>;
 
 /** The final harness may cost more and take longer than the trials so far. */
 const RESERVE_MARGIN = 1.25;
@@ -21,6 +22,20 @@ export function trialsAffordable(left: BudgetLimits, each: Amounts, reserve: num
     return amount > 0 ? Math.max(0, Math.floor(amount / each[unit] - kept)) : 0;
   };
   return { usd: inUnit('usd'), trials: inUnit('trials'), minutes: inUnit('minutes') };
+}
+
+export function tightestOf(room: Amounts): Unit {
+  return UNITS.reduce((tightest, unit) => (room[unit] < room[tightest] ? unit : tightest));
+}
+
+export function leftAfter({ usage, trials, minutes }: Spending, limits: BudgetLimits = {}): BudgetLimits {
+  return less(limits, { usd: sumUsage(Object.values(usage)).cost_usd ?? 0, trials, minutes });
+}
+
+function less(limits: BudgetLimits, used: Amounts): BudgetLimits {
+  return Object.fromEntries(
+    UNITS.flatMap((unit) => (limits[unit] === undefined ? [] : [[unit, limits[unit] - used[unit]]])),
+  );
 }
 
 /** A run's limits, and what all three agents have spent against them, in this sitting and earlier ones. */
@@ -52,7 +67,7 @@ export class Budget implements Purse {
 
   /** The trials that may still be begun, at the mean price so far. */
   get room(): number {
-    return Math.min(...Object.values(this.#affordable(this.reserve)));
+    return Math.min(...Object.values(this.#affordable()));
   }
 
   /** The trials that the run has had so far. */
@@ -62,7 +77,7 @@ export class Budget implements Purse {
 
   /** For trials that call no model, and so take only time. */
   get clock(): Purse {
-    const hasTime = () => this.#affordable(this.reserve).minutes > 0;
+    const hasTime = () => this.#affordable().minutes > 0;
     return {
       admit: hasTime,
       require: () => {
@@ -86,7 +101,7 @@ export class Budget implements Purse {
     return {
       name: model.name,
       complete: async (request, options) => {
-        const { usd = 1, minutes = 1 } = role === 'agent' ? this.#left() : this.#affordable(this.reserve);
+        const { usd = 1, minutes = 1 } = role === 'agent' ? this.#left() : this.#affordable();
         if (usd <= 0 || minutes <= 0) throw this.#spent();
         return model.complete(request, options);
       },
@@ -102,23 +117,20 @@ export class Budget implements Purse {
   }
 
   #left(): BudgetLimits {
-    const used = this.#used();
-    const limited = UNITS.flatMap((unit) => (this.limits[unit] ? [[unit, this.limits[unit] - used[unit]]] : []));
-    return Object.fromEntries(limited);
+    return less(this.limits, this.#used());
   }
 
-  #affordable(reserve: number): Amounts {
+  #affordable(): Amounts {
     // A trial under way is taken to be half paid for. Until one has finished, nothing is known of their price.
     const paidFor = this.#finished > 0 ? this.#finished + this.#underWay / 2 : Number.POSITIVE_INFINITY;
     const each = { usd: this.#usd.agent / paidFor, trials: 1, minutes: this.#used().minutes / paidFor };
     const left = this.#left();
     if (left.usd !== undefined) left.usd -= (each.usd * this.#underWay) / 2;
-    return trialsAffordable(left, each, reserve);
+    return trialsAffordable(left, each, this.reserve);
   }
 
   #spent(wanted = Number.POSITIVE_INFINITY): BudgetSpent {
-    const room = this.#affordable(this.reserve);
-    const unit = UNITS.reduce((tightest, each) => (room[each] < room[tightest] ? each : tightest));
+    const unit = tightestOf(this.#affordable());
     const show = (amount = 0) => (unit === 'usd' ? `$${amount.toFixed(2)}` : `${Number(amount.toFixed(1))} ${unit}`);
     const reserved = this.reserve > 0 ? `, and ${this.reserve} trials are kept back for the final comparison` : '';
     const step = Number.isFinite(wanted) ? `, which needs ${count(wanted, 'trial')}` : '';

@@ -17,12 +17,16 @@ export interface Wish {
   name?: string;
   seed: string;
   inputs: RunInputs;
+  /** With no name, any run of the same seed and inputs will do, finished or not. */
+  reusesFinished?: boolean;
 }
 
 /** The run that a command is to continue, or else a new one, which is not on disk yet. */
 export async function chooseRun(wish: Wish, config: Config, emit: Emit): Promise<{ run: Run; resumed: boolean }> {
   const earlier =
-    wish.name === undefined ? await newestUnfinished(wish, config, emit) : await named(wish, wish.name, config);
+    wish.name === undefined
+      ? (wish.reusesFinished && (await newestAlike(wish, config))) || (await newestUnfinished(wish, config, emit))
+      : await named(wish, wish.name, config);
   if (earlier) return { run: earlier, resumed: true };
   const dir = runFolder(config.runs, wish.name ?? freshRunName(wish.kind, config.runs));
   const state: RunState = {
@@ -58,6 +62,11 @@ async function named(wish: Wish, name: string, config: Config): Promise<Run | un
     `The run ${name} cannot continue, because its stored trials would no longer compare: ${changes.join('; ')}. ` +
       'Put that back, or start a new run under another name.',
   );
+}
+
+async function newestAlike(wish: Wish, config: Config): Promise<Run | undefined> {
+  const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
+  return runs.find(({ state }) => state.kind === wish.kind && differences(state, wish).length === 0);
 }
 
 async function newestUnfinished(wish: Wish, config: Config, emit: Emit): Promise<Run | undefined> {

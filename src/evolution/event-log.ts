@@ -3,8 +3,9 @@ import { open } from 'node:fs/promises';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Config } from '../config/config.js';
-import { modelFor } from '../config/models.js';
-import type { ModelConfig } from '../config/schema.js';
+import { priceFor } from '../config/models.js';
+import { dollarsFor } from '../model/metering.js';
+import type { Price } from '../model/model.js';
 import { type AheEvent, type Emit, ROLES, type Role } from '../support/events.js';
 import { FORMAT_VERSION } from '../support/files.js';
 import { redact } from '../support/secrets.js';
@@ -45,16 +46,14 @@ export async function readSpending(runDir: string, config?: Config): Promise<Spe
     if (event.type !== 'run_opened' && time > lastTime) spending.minutes += (time - lastTime) / 60_000;
     lastTime = time;
   }
-  if (config) for (const role of ROLES) spending.usage[role] = priced(spending.usage[role], modelFor(config, role));
+  if (config) for (const role of ROLES) spending.usage[role] = priced(spending.usage[role], priceFor(config, role));
   return spending;
 }
 
-function priced(usage: Usage, { price }: ModelConfig): Usage {
+function priced(usage: Usage, price: Price | undefined): Usage {
   if (usage.cost_usd !== null || !price) return usage;
   const { input_tokens: input, cached_tokens: cached, output_tokens: output } = usage;
-  const perMillion =
-    (input - cached) * price.input + cached * (price.cached_input ?? price.input) + output * price.output;
-  return { ...usage, cost_usd: perMillion / 1e6 };
+  return { ...usage, cost_usd: dollarsFor({ input, cached, cacheWrite: 0, output }, price) };
 }
 
 function parseUnlessTorn(line: string): (AheEvent & { time: string }) | undefined {

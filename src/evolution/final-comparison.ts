@@ -41,8 +41,8 @@ export async function finalTrialsToCome(run: Run): Promise<number> {
   return finalTrialsOf(run.state.inputs) - stored.filter(({ status }) => status !== 'error').length;
 }
 
-async function finalTrialsStored({ finalTrials, state: { inputs } }: Run, harness: string): Promise<TrialResult[]> {
-  return (await Promise.all(finalTasksOf(inputs).map((task) => finalTrials.trialsOf(harness, task, inputs.k)))).flat();
+function finalTrialsStored({ finalTrials, state: { inputs } }: Run, harness: string): Promise<TrialResult[]> {
+  return finalTrials.trialsOf(harness, finalTasksOf(inputs), inputs.k);
 }
 
 export async function runFinalComparison(campaign: Campaign, heldOut: readonly Task[]): Promise<void> {

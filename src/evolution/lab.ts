@@ -1,9 +1,8 @@
-import { loadHarness } from '../agent/code-agent.js';
+import { loads } from '../agent/code-agent.js';
 import { costOf } from '../evaluation/results.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
-import type { Snapshot } from '../harness/snapshot.js';
 import { buildSubset, type ChangeSeries } from '../harness/subset.js';
-import { BudgetSpent, InputError } from '../support/errors.js';
+import { BudgetSpent } from '../support/errors.js';
 import { formatLink } from '../trace/link.js';
 import type { Lab, Observation, Order } from '../verdict/policy.js';
 import type { TrialSource, WantedTrial } from './trial-source.js';
@@ -64,15 +63,5 @@ export class RoundLab implements Lab {
       this.fundedBatches = this.#batches;
       return undefined;
     }
-  }
-}
-
-export async function loads(files: Snapshot): Promise<boolean> {
-  try {
-    await loadHarness(files);
-    return true;
-  } catch (error) {
-    if (error instanceof InputError) return false;
-    throw error;
   }
 }

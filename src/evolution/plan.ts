@@ -1,12 +1,14 @@
 import type { Config } from '../config/config.js';
+import { priceFor } from '../config/models.js';
 import type { BudgetLimits } from '../config/schema.js';
+import { dollarsFor } from '../model/metering.js';
 import type { Scope } from '../support/events.js';
 import { ROLES } from '../support/events.js';
 import { sumUsage } from '../support/usage.js';
 import { smallestDetectableGain } from '../verdict/intervals.js';
 import { fitPrior, noiseOf } from '../verdict/measured/rates.js';
 import { policyNamed } from '../verdict/policies.js';
-import { type Amounts, trialsAffordable, UNITS, type Unit } from './budget.js';
+import { leftAfter, tightestOf, trialsAffordable, type Unit } from './budget.js';
 import { readNamedRun } from './choose-run.js';
 import { readSpending } from './event-log.js';
 import { finalTasksOf, finalTrialsOf, finalTrialsToCome } from './final-comparison.js';
@@ -56,13 +58,14 @@ export async function planEvolution({ config, emit }: Session, request: Terms & 
 
   const planned = named ? iterationsFor(named, config, request) : (request.iterations ?? config.iterations);
   const iterations = Math.max(0, planned - (named ? verifiedRounds(named.state).length : 0));
-  const baseline = Math.max(0, training.length * k - (named ? await baselineStored(named) : 0));
+  const stored = (await named?.trainingTrialsOf(named.state.seed, named.state.inputs.k)) ?? [];
+  const baseline = Math.max(0, training.length * k - stored.length);
   const final = named ? await finalTrialsToCome(named) : finalTrialsOf(design);
   const { least, usual } = policyNamed(config.policy).rolloutsPerRound(training.length, k);
-  const left = await leftOf(config, budget, named);
+  const left = named ? leftAfter(await readSpending(named.dir, config), budget) : (budget ?? {});
   const roomBeside = (reserve: number) => trialsAffordable(left, { ...each, usd: each.usd ?? 0, trials: 1 }, reserve);
   const room = roomBeside(final);
-  const tightest = UNITS.reduce((tighter, unit) => (room[unit] < room[tighter] ? unit : tighter));
+  const tightest = tightestOf(room);
   const rounds = Math.max(0, Math.min(iterations, Math.floor((room[tightest] - baseline) / usual)));
   const spare = room[tightest] - baseline - rounds * usual;
   const short = rounds < iterations && spare >= least ? spare : 0;
@@ -72,15 +75,13 @@ export async function planEvolution({ config, emit }: Session, request: Terms & 
   const noise = noiseOf(fitPrior(precedent?.tallies ?? []));
   const tasks = finalTasksOf(design).length || training.length;
   return {
-    ...{
-      policy: config.policy,
-      goal: config.goal,
-      tasks: training.length,
-      held_out: heldOut.length,
-      k,
-      iterations,
-      budget,
-    },
+    policy: config.policy,
+    goal: config.goal,
+    tasks: training.length,
+    held_out: heldOut.length,
+    k,
+    iterations,
+    budget,
     rollouts: { baseline, per_round: usual, short_round: short, final, total },
     per_rollout: each,
     based_on: precedent?.name,
@@ -92,17 +93,10 @@ export async function planEvolution({ config, emit }: Session, request: Terms & 
   };
 }
 
-async function baselineStored({ trials, state: { inputs, seed } }: Run): Promise<number> {
-  return (await Promise.all(Object.keys(inputs.tasks).map((task) => trials.trialsOf(seed, task, inputs.k)))).flat()
-    .length;
-}
-
-function assumedRollout({ model, concurrency }: Config): Plan['per_rollout'] {
-  const price = model?.price;
-  return {
-    usd: price ? (ASSUMED.inputTokens * price.input + ASSUMED.outputTokens * price.output) / 1e6 : null,
-    minutes: ASSUMED.minutes / concurrency,
-  };
+function assumedRollout(config: Config): Plan['per_rollout'] {
+  const price = priceFor(config, 'agent');
+  const tokens = { input: ASSUMED.inputTokens, cached: 0, cacheWrite: 0, output: ASSUMED.outputTokens };
+  return { usd: price ? dollarsFor(tokens, price) : null, minutes: ASSUMED.minutes / config.concurrency };
 }
 
 /** The newest run of the same model on some of the same tasks. */
@@ -118,11 +112,4 @@ async function precedentAmong(runs: readonly Run[], config: Config, tasks: reado
     return { name: run.name, each, tallies: Object.values(await run.poolOf(seed)) };
   }
   return undefined;
-}
-
-async function leftOf(config: Config, budget: BudgetLimits = {}, run?: Run): Promise<BudgetLimits> {
-  if (!run) return budget;
-  const { usage, trials, minutes } = await readSpending(run.dir, config);
-  const used: Amounts = { usd: sumUsage(Object.values(usage)).cost_usd ?? 0, trials, minutes };
-  return Object.fromEntries(UNITS.flatMap((unit) => (budget[unit] ? [[unit, budget[unit] - used[unit]]] : [])));
 }

@@ -66,15 +66,15 @@ export class Run {
     return writeAtomically(path.join(this.dir, file), redact(text, this.secrets));
   }
 
+  trainingTrialsOf(harness: string, most?: number): Promise<TrialResult[]> {
+    return this.trials.trialsOf(harness, Object.keys(this.state.inputs.tasks), most);
+  }
+
   /** Up to `k` stored trials of each task, or nothing while a task has none: a part is never scored as the whole. */
   async firstTrialsOf(harness: string): Promise<TrialResult[] | undefined> {
-    const trials: TrialResult[] = [];
-    for (const task of Object.keys(this.state.inputs.tasks)) {
-      const own = await this.trials.trialsOf(harness, task, this.state.inputs.k);
-      if (own.length === 0) return undefined;
-      trials.push(...own);
-    }
-    return trials;
+    const { tasks, k } = this.state.inputs;
+    const trials = await this.trainingTrialsOf(harness, k);
+    return trials.filter(({ n }) => n === 1).length === Object.keys(tasks).length ? trials : undefined;
   }
 
   async evaluationOf(harness: string): Promise<TrialResult[] | undefined> {
@@ -84,10 +84,7 @@ export class Run {
 
   /** Every stored trial of a harness, counted by task. */
   async poolOf(harness: string): Promise<Record<string, Tally>> {
-    const trials: TrialResult[] = [];
-    for (const task of Object.keys(this.state.inputs.tasks))
-      trials.push(...(await this.trials.trialsOf(harness, task)));
-    return Object.fromEntries(talliesOf(trials));
+    return Object.fromEntries(talliesOf(await this.trainingTrialsOf(harness)));
   }
 }
 

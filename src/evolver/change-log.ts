@@ -4,7 +4,7 @@ import { talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
 import { unifiedDiff } from '../harness/diff.js';
-import type { Change } from '../harness/manifest.js';
+import { type Change, changeId } from '../harness/manifest.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
@@ -61,7 +61,7 @@ export class ChangeLog {
     // Field by field: a model must not be able to hand in a verdict along with its change.
     const { expected_fixes, at_risk_regressions, rationale } = proposal.predicted_impact;
     const change: Change = {
-      change_id: `ch_${String(earlierChanges + this.changes.length + 1).padStart(3, '0')}${variant ?? ''}`,
+      change_id: changeId(earlierChanges + this.changes.length + 1, variant),
       variant,
       goal: isForCost ? 'cost' : undefined,
       component: proposal.component,

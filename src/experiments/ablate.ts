@@ -1,4 +1,4 @@
-import { loads } from '../evolution/lab.js';
+import { loads } from '../agent/code-agent.js';
 import type { Session } from '../evolution/preflight.js';
 import { readHarness } from '../harness/harness.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';

@@ -1,9 +1,7 @@
-import { isDeepStrictEqual } from 'node:util';
-import type { Config } from '../config/config.js';
 import { modelSettings } from '../config/models.js';
 import type { Task } from '../dataset/task.js';
 import type { Bench } from '../evolution/campaign.js';
-import { chooseRun, type Wish } from '../evolution/choose-run.js';
+import { chooseRun } from '../evolution/choose-run.js';
 import { readSpending } from '../evolution/event-log.js';
 import { inputsOf } from '../evolution/inputs.js';
 import {
@@ -15,7 +13,6 @@ import {
   taskChecker,
   withBackend,
 } from '../evolution/preflight.js';
-import { listRuns } from '../evolution/run.js';
 import { sit } from '../evolution/sitting.js';
 import type { RunState } from '../evolution/state.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
@@ -64,9 +61,8 @@ export async function onBench<T extends object>(
   return withBackend(session, async (backend) => {
     refuseUnusable((await setAsideRefused(dataset, backend)).unusable);
     const seed = sha256(harnesses.map(harnessId).join() + setting).slice(0, 12);
-    const wish = { kind, seed, inputs: inputsOf(config, tasks, backend.name, settings) };
-    const name = runName ?? (reusesFinished ? await newestAlike(wish, config) : undefined);
-    const { run, resumed } = await chooseRun({ ...wish, name }, config, emit);
+    const inputs = inputsOf(config, tasks, backend.name, settings);
+    const { run, resumed } = await chooseRun({ kind, name: runName, seed, inputs, reusesFinished }, config, emit);
     return run.exclusively(async () => {
       await run.save({ status: 'unfinished' });
       const sitting = await sit(session, { run, resumed, backend, checker: taskChecker(session, backend) });
@@ -76,12 +72,4 @@ export async function onBench<T extends object>(
       return { run: run.name, dir: run.dir, model: settings.name, ...result, trials, usage: usage.agent };
     });
   });
-}
-
-async function newestAlike({ kind, seed, inputs }: Wish, config: Config): Promise<string | undefined> {
-  const asStored = JSON.parse(JSON.stringify(inputs));
-  const runs = await listRuns(config.runs, { onDamaged() {} });
-  return runs.find(
-    ({ state }) => state.kind === kind && state.seed === seed && isDeepStrictEqual(state.inputs, asStored),
-  )?.name;
 }

@@ -1,9 +1,10 @@
 import path from 'node:path';
+import { loads } from '../agent/code-agent.js';
 import type { Task } from '../dataset/task.js';
 import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
 import { talliesOf } from '../evaluation/results.js';
 import { judgeRound } from '../evolution/judging.js';
-import { loads, RoundLab } from '../evolution/lab.js';
+import { RoundLab } from '../evolution/lab.js';
 import { loadWorkspace, refuseUnknownCriticalTasks, type Session } from '../evolution/preflight.js';
 import { idleTrials, paidTrials } from '../evolution/trial-source.js';
 import type { Change } from '../harness/manifest.js';

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import type { Config } from '../config/config.js';
 import { inheriting, modelSettings } from '../config/models.js';
-import type { BudgetLimits } from '../config/schema.js';
-import { readSpending, type Spending } from '../evolution/event-log.js';
+import { leftAfter } from '../evolution/budget.js';
+import { readSpending } from '../evolution/event-log.js';
 import {
   readTasks,
   refuseUnusable,
@@ -66,7 +66,7 @@ export async function transfer(session: Session, request: TransferRequest): Prom
       );
     });
     results.push({ dataset, ...result });
-    budget = budget && remainderOf(budget, await readSpending(result.dir));
+    budget = budget && leftAfter(await readSpending(result.dir), budget);
   }
   return { harness: frozen.name, seed: seed.name, results };
 }
@@ -103,14 +103,4 @@ async function checkTargets(session: Session, targets: readonly Target[]): Promi
       refuseUnusable((await setAsideRefused(await readTasks(config), backend)).unusable);
     }
   });
-}
-
-function remainderOf(budget: BudgetLimits, { usage, trials, minutes }: Spending): BudgetLimits {
-  // A limit of 0 would be read as no limit.
-  const less = (limit: number | undefined, used: number) => limit && (limit - used || -1);
-  return {
-    usd: less(budget.usd, usage.agent.cost_usd ?? 0),
-    trials: less(budget.trials, trials),
-    minutes: less(budget.minutes, minutes),
-  };
 }

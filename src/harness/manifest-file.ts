@@ -8,7 +8,7 @@ import { type Change, type Manifest, manifestFormat } from './manifest.js';
 import { fromResearchDialect, isResearchDialect, researchManifestFormat } from './research-manifest.js';
 
 const PLACEHOLDER = /^\W*(TODO|TBD|FIXME)\b/;
-const EVIDENCE_FIELDS = ['failure_evidence', 'root_cause', 'targeted_fix'] as const;
+export const EVIDENCE_FIELDS = ['failure_evidence', 'root_cause', 'targeted_fix'] as const;
 
 /** A manifest of either dialect, in the terms of HARNESS.md v1.0. */
 export interface ManifestFile {
@@ -27,6 +27,12 @@ export async function listManifests(workspace: string): Promise<string[]> {
     .filter((name) => /^[^.].*\.json$/i.test(name))
     .sort()
     .map((name) => path.join(dir, name));
+}
+
+export async function readManifests(workspace: string): Promise<ManifestReading[]> {
+  const readings: ManifestReading[] = [];
+  for (const file of await listManifests(workspace)) readings.push(await readManifest(file));
+  return readings;
 }
 
 export async function readManifest(file: string): Promise<ManifestReading> {

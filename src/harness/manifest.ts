@@ -121,6 +121,10 @@ export type Change = FromSchema<typeof change>;
 export type Manifest = FromSchema<typeof manifestSchema>;
 export const manifestFormat = new Schema<Manifest>(manifestSchema);
 
+export function changeId(number: number, variant = ''): string {
+  return `ch_${String(number).padStart(3, '0')}${variant}`;
+}
+
 export function newManifest(iteration: number, author: string, changes: Change[]): Manifest {
   return {
     manifest_version: '1.0',

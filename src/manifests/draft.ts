@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { type Change, type Manifest, manifestPath, newManifest } from '../harness/manifest.js';
-import { listManifests, readManifest } from '../harness/manifest-file.js';
+import { type Change, changeId, type Manifest, manifestPath, newManifest } from '../harness/manifest.js';
+import { EVIDENCE_FIELDS, readManifests } from '../harness/manifest-file.js';
 import { detectProfile, loadProfile } from '../harness/profile.js';
 import { widenProfile } from '../harness/widen-profile.js';
 import { WorkTree } from '../harness/work-tree.js';
@@ -47,7 +47,7 @@ export async function draftManifest(options: DraftOptions): Promise<DraftReport>
   const usual = options.profile ? await loadProfile(options.profile) : (await detectProfile(workspace)).profile;
   const profile = await widenProfile(usual, workspace);
   const base = options.base ? await tree.forkPoint(options.base) : await tree.resolve('HEAD');
-  const readings = await Promise.all((await listManifests(workspace)).map(readManifest));
+  const readings = await readManifests(workspace);
   const existing = readings.filter((reading) => !reading.faults);
   const added = (await tree.changesSince(base)).filter(({ kind }) => kind === 'create');
   const earlier = existing.filter(({ file }) => added.some((each) => path.join(workspace, each.file) === file));
@@ -75,7 +75,7 @@ export async function draftManifest(options: DraftOptions): Promise<DraftReport>
 
 function changeOf({ patch, ...edit }: Edit, claims: Claims, index: number): Change {
   return {
-    change_id: `ch_${String(index + 1).padStart(3, '0')}`,
+    change_id: changeId(index + 1),
     ...edit,
     summary: claims.summary || undefined,
     failure_evidence: claims.failureEvidence ?? '',
@@ -90,6 +90,6 @@ function changeOf({ patch, ...edit }: Edit, claims: Claims, index: number): Chan
 }
 
 function blanksOf(change: Change): string[] {
-  const prose = (['failure_evidence', 'root_cause', 'targeted_fix'] as const).filter((field) => !change[field].trim());
+  const prose = EVIDENCE_FIELDS.filter((field) => !change[field].trim());
   return [...prose, ...(change.predicted_impact.expected_fixes.length === 0 ? ['expected_fixes'] : [])];
 }

@@ -9,7 +9,7 @@ import { Obstacle, readWorkspaceText } from './workspace-text.js';
 
 const MOST_VERSIONS = 20;
 
-export type RevertSource = 'commit' | 'patch' | 'uncommitted' | 'manifest_commit';
+type RevertSource = 'commit' | 'patch' | 'uncommitted' | 'manifest_commit';
 
 /** A file just before and just after a change. A text that is absent is a file that does not exist. */
 export interface Versions {

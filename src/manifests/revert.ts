@@ -2,15 +2,14 @@ import { loadHarness } from '../agent/code-agent.js';
 import { awaitsRevert } from '../harness/manifest-file.js';
 import { mergeSnapshots } from '../harness/merge/merge.js';
 import { readSnapshot, type Snapshot } from '../harness/snapshot.js';
-import { InputError } from '../support/errors.js';
+import { InputError, inputFaultOf } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
-import { type FileTarget, findTargets, type RevertSource, type Site } from './revert-target.js';
+import { type FileTarget, findTargets, type Site } from './revert-target.js';
 import { type Entry, refuseShared } from './shared-diff.js';
 import { Obstacle, readWorkspaceText } from './workspace-text.js';
 
 /** The undoing of one change: its files as they stood, and as they will. */
 export interface Reversal extends Entry {
-  sources: RevertSource[];
   from: Snapshot;
   to: Snapshot;
   executables: string[];
@@ -64,8 +63,7 @@ async function undoAll(entries: readonly Entry[], chosen: readonly Entry[], site
         if (undone) to.set(target.file, undone);
       }
       const revived = [...to.keys()].filter((file) => !from.has(file));
-      const sources = [...new Set(targets.map(({ source }) => source))];
-      reversals.push({ ...entry, sources, from, to, executables: await executablesAmong(revived, site) });
+      reversals.push({ ...entry, from, to, executables: await executablesAmong(revived, site) });
     } catch (error) {
       if (!(error instanceof Obstacle)) throw error;
       throw new InputError(
@@ -116,7 +114,6 @@ async function loadCheck(workspace: string): Promise<(plan: readonly Reversal[])
       for (const file of from.keys()) files.delete(file);
       for (const [file, content] of to) files.set(file, content);
     }
-    const loaded = await loadHarness(files).catch(unlessBadInput);
-    return loaded instanceof InputError ? loaded.message : undefined;
+    return inputFaultOf(loadHarness(files));
   };
 }

@@ -2,7 +2,13 @@ import { chmod, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { unifiedDiff } from '../harness/diff.js';
 import { type Change, concluded, type Manifest } from '../harness/manifest.js';
-import { awaitsRevert, listManifests, type ManifestFile, readManifest } from '../harness/manifest-file.js';
+import {
+  awaitsRevert,
+  listManifests,
+  type ManifestFile,
+  readManifest,
+  readManifests,
+} from '../harness/manifest-file.js';
 import { applySnapshot, changedPaths } from '../harness/snapshot.js';
 import { WorkTree } from '../harness/work-tree.js';
 import { InputError } from '../support/errors.js';
@@ -108,7 +114,7 @@ export async function outstandingManifests(workspace: string): Promise<ManifestF
 }
 
 async function draftNotes(workspace: string): Promise<string[]> {
-  const readings = await Promise.all((await listManifests(workspace)).map(readManifest));
+  const readings = await readManifests(workspace);
   return readings
     .filter((reading) => (reading.faults ? reading.isDraft : reading.manifest.verification.status === 'draft'))
     .map(
@@ -207,8 +213,7 @@ function verdictsFor(
 
 /** The changes of other manifests. They are never reverted, but their edits must not be taken for a refuted one's. */
 async function bystanders(workspace: string, chosen: readonly ManifestFile[]): Promise<Entry[]> {
-  const others = (await listManifests(workspace)).filter((file) => !chosen.some((each) => each.file === file));
-  const readings = await Promise.all(others.map(readManifest));
+  const readings = (await readManifests(workspace)).filter(({ file }) => !chosen.some((each) => each.file === file));
   const tree = await WorkTree.find(workspace);
   const uncommitted = (await tree?.changesSince(await tree.resolve('HEAD'))) ?? [];
   return readings.flatMap(({ file, manifest }) => {

@@ -30,12 +30,12 @@ export function usageOf(reader: ReplyReader, estimatedInput: number, price: Pric
     input_tokens: input,
     cached_tokens: cached,
     output_tokens: output,
-    cost_usd: price ? costOf({ input, cached, cacheWrite, output }, price) : null,
+    cost_usd: price ? dollarsFor({ input, cached, cacheWrite, output }, price) : null,
     estimated: input !== reported.input || output !== reported.output,
   };
 }
 
-function costOf({ input, cached, cacheWrite, output }: TokenCounts, price: Price): number {
+export function dollarsFor({ input, cached, cacheWrite, output }: TokenCounts, price: Price): number {
   const perMillion =
     (input - cached - cacheWrite) * price.input +
     cached * (price.cachedInput ?? price.input) +

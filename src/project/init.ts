@@ -7,7 +7,7 @@ import { type Component, REGISTRATION_FILES, RULES_FILES } from '../harness/comp
 import { componentIn, detectProfile, loadProfile, PROFILE_NAMES, type Profile } from '../harness/profile.js';
 import { readSnapshot, type Snapshot, textOf } from '../harness/snapshot.js';
 import { assetPath, readAsset } from '../support/assets.js';
-import { InputError } from '../support/errors.js';
+import { inputFaultOf } from '../support/errors.js';
 import { ifPresent, walk, writeAtomically } from '../support/files.js';
 import { substitute } from '../support/text.js';
 
@@ -65,7 +65,8 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
   await addText(path.join(dir, '.gitignore'), '.env\n');
   // A folder of that name may hold the user's own files, which git must go on seeing.
   if (!existsSync(runs)) await addText(path.join(runs, '.gitignore'), '*\n');
-  return { dir, workspace, profile: profile.name, created, obstacle: await obstacleIn(workspace) };
+  const obstacle = await inputFaultOf(readSnapshot(workspace).then(loadHarness));
+  return { dir, workspace, profile: profile.name, created, obstacle };
 }
 
 async function placesIn(dir: string, named?: Profile) {
@@ -132,14 +133,4 @@ async function componentsIn(workspace: string, profile: Profile): Promise<Set<Co
   const isTooFar = (file: string) => file.split('/').length > 4 || /(^|\/)(\.git|node_modules)$/.test(file);
   for await (const entry of walk(workspace, isTooFar)) present.add(componentIn(profile, entry.path));
   return present;
-}
-
-async function obstacleIn(workspace: string): Promise<string | undefined> {
-  try {
-    await loadHarness(await readSnapshot(workspace));
-    return undefined;
-  } catch (error) {
-    if (error instanceof InputError) return error.message;
-    throw error;
-  }
 }

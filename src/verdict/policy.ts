@@ -102,3 +102,5 @@ export interface Policy {
   /** One judgement for each change, in order. Those not reverted can stand together. */
   judge(round: Round, lab: Lab): Promise<Judgement[]>;
 }
+
+export const idsOf = (items: readonly { id: string }[]) => items.map(({ id }) => id);

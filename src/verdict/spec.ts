@@ -2,6 +2,7 @@ import { listSome } from '../support/text.js';
 import {
   CANNOT_STAND,
   dismissal,
+  idsOf,
   type Judgement,
   type Lab,
   OUT_OF_BUDGET,
@@ -159,8 +160,4 @@ function weighFixes(
   ];
   const isClean = fixesVerified.length === expectedFixes.length && regressions.length === 0;
   return { verdict: isClean ? 'keep' : 'partial', reason: sentences.join(' ') };
-}
-
-function idsOf(items: readonly { id: string }[]): string[] {
-  return items.map(({ id }) => id);
 }

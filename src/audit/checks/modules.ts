@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { BuildFailure } from 'esbuild';
 import { type Binding, exportsFor, MODULE_EXTENSIONS } from '../../harness/harness.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
-import { InputError } from '../../support/errors.js';
+import { InputError, inputFaultOf } from '../../support/errors.js';
 import { error, type Finding } from '../finding.js';
 import type { Survey } from '../survey.js';
 import type { Wire, Wiring } from '../wiring.js';
@@ -87,13 +87,7 @@ async function faultOf(modules: readonly Module[], files: Snapshot): Promise<str
   const tools = named
     .filter(({ isTool }) => isTool)
     .map((tool) => ({ ...tool, description: '', inputSchema: {}, descriptionFile: '' }));
-  try {
-    await loadCode({ files, tools, middleware: named.filter(({ isTool }) => !isTool) });
-    return undefined;
-  } catch (fault) {
-    if (fault instanceof InputError) return fault.message;
-    throw fault;
-  }
+  return inputFaultOf(loadCode({ files, tools, middleware: named.filter(({ isTool }) => !isTool) }));
 }
 
 async function parse(file: string, text: string): Promise<Finding[]> {

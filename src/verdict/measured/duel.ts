@@ -8,7 +8,7 @@ import { inspectCritical } from './safety.js';
 import { sweepWidth } from './sweep.js';
 
 /** In a lab, the second harness goes by this id, as if it were a change to the first. */
-export const CHALLENGER = 'B';
+const CHALLENGER = 'B';
 
 const ODDS = { yes: 50, no: 0.5 };
 /** When tasks move both ways, one side must be this many times the other to decide. */

@@ -40,5 +40,3 @@ export async function enter(change: Prediction, ledger: Ledger, lab: Lab): Promi
 export function gainsOf({ contest, provenBy }: Entry): Map<string, number> {
   return new Map(provenBy && contest.weigh(provenBy).findings.map(({ task, change }) => [task, change]));
 }
-
-export const idsOf = (entries: readonly Entry[]) => entries.map(({ id }) => id);

@@ -4,14 +4,13 @@ import { count, listSome } from '../../support/text.js';
 import { costInterval, describeInterval } from '../intervals.js';
 import { CANNOT_STAND, dismissal, type Judgement, OUT_OF_BUDGET, scoredIn, sumTallies } from '../policy.js';
 import { type Contest, witnessesOf } from './contest.js';
-import type { Move } from './effects.js';
 import type { Entry, Setback } from './entry.js';
 import type { Ledger } from './ledger.js';
 import { isHopeless } from './question.js';
 import type { Clearance } from './safety.js';
 import { costPairs } from './saving.js';
 
-/** The odds from which one task is named: as fixed where that was predicted, and as moved where it was not. */
+/** The odds from which one task is named: as fixed, where that was predicted and where it was not. */
 const NAMING_ODDS = { predicted: 3, unforeseen: 20 };
 
 type Figures = Pick<Judgement, 'counts' | 'interval'> & { text: string };
@@ -19,17 +18,16 @@ type Figures = Pick<Judgement, 'counts' | 'interval'> & { text: string };
 export function judgementOf(entry: Entry, ledger: Ledger, clearance: Clearance): Judgement {
   const { id, contest, expectedFixes, merit, setback } = entry;
   if (setback?.kind === 'unsupported') return dismissal(id, 'unproven', CANNOT_STAND);
-  const moved = (where: Contest, tasks: readonly string[], move: Move, odds: number) =>
-    tasks.filter((task) => where.oddsOn(task, move) >= odds);
+  const fixed = (tasks: readonly string[], odds: number) => tasks.filter((task) => contest.oddsOn(task, 'fix') >= odds);
   const others = ledger.round.tasks.filter((task) => !expectedFixes.includes(task));
-  const fixesVerified = merit === 'yes' ? moved(contest, expectedFixes, 'fix', NAMING_ODDS.predicted) : [];
+  const fixesVerified = merit === 'yes' ? fixed(expectedFixes, NAMING_ODDS.predicted) : [];
   const { text: good, ...figures } = meritFigures(entry, ledger);
   const base = {
     id,
     ...figures,
     fixesVerified,
     falsePredictions: expectedFixes.filter((task) => contest.oddsOn(task, 'fix') < 1),
-    unexpectedFixes: moved(contest, others, 'fix', NAMING_ODDS.unforeseen),
+    unexpectedFixes: fixed(others, NAMING_ODDS.unforeseen),
     regressions: [],
   };
   if (merit !== 'yes') return { ...base, verdict: 'revert', ...withoutMerit(entry, good) };

@@ -1,10 +1,10 @@
 // The first two stages: does a change do any good, where it said that it would or elsewhere?
 // Each leaves enough of the budget to run every task once, without which nothing could be kept.
 
-import type { Lab } from '../policy.js';
+import { idsOf, type Lab } from '../policy.js';
 import { Contest } from './contest.js';
 import { anyGain, onNamed } from './effects.js';
-import { type Entry, idsOf } from './entry.js';
+import type { Entry } from './entry.js';
 import type { Ledger } from './ledger.js';
 import { type Question, settle, type Terms, test } from './question.js';
 import { saving } from './saving.js';

@@ -1,10 +1,10 @@
 // The last stage: the changes that proved themselves are swept together, until a set of them does no harm.
 
 import { sum } from '../intervals.js';
-import type { Lab } from '../policy.js';
+import { idsOf, type Lab } from '../policy.js';
 import { Contest, type Weighing, witnessesOf } from './contest.js';
 import { anyHarm, type Hypothesis, onNamed } from './effects.js';
-import { type Entry, gainsOf, idsOf, type Setback } from './entry.js';
+import { type Entry, gainsOf, type Setback } from './entry.js';
 import type { Ledger } from './ledger.js';
 import { type Answer, settle, type Terms, test } from './question.js';
 import { HARM_ODDS, outweighs, sweep } from './sweep.js';
@@ -18,7 +18,6 @@ const SIZING_TRIALS = 3;
 const LEAST_OWN_SHARE = 0.35;
 
 export interface Clearance {
-  kept: Entry[];
   /** The kept changes together, against the incumbent. */
   contest: Contest;
   /** The tasks that they are shown to lose. */
@@ -37,7 +36,7 @@ export async function clear(entries: readonly Entry[], ledger: Ledger, lab: Lab)
     if (answer === 'no' || !harm) {
       for (const [entry, setback] of passedOver) entry.setback = setback;
       const evidence = harm && contest.weigh(harm);
-      return { kept: chosen, contest, losses: evidence && evidence.odds >= HARM_ODDS ? witnessesOf(evidence) : [] };
+      return { contest, losses: evidence && evidence.odds >= HARM_ODDS ? witnessesOf(evidence) : [] };
     }
     if (answer === 'yes' && (await sizeUpGain(chosen, ledger, contest.weigh(harm)))) continue;
     await blame(chosen, { ledger, contest, harm, answer });
