@@ -6,9 +6,17 @@ export interface ToolCall {
   arguments: Record<string, unknown>;
 }
 
+export interface Image {
+  mediaType: 'image/png' | 'image/jpeg' | 'image/gif' | 'image/webp';
+  /** Base64. */
+  data: string;
+}
+
 export interface ToolResult {
   /** What the model reads. */
   content: string;
+  /** Left out for a model that takes none. */
+  images?: Image[];
   isError?: boolean;
 }
 
@@ -24,11 +32,40 @@ export interface Reply {
   toolCalls: ToolCall[];
 }
 
-export type Message = { role: 'user'; content: string } | Reply | { role: 'tool'; toolCallId: string; content: string };
+export type Message =
+  { role: 'user'; content: string } | Reply | { role: 'tool'; toolCallId: string; content: string; images?: Image[] };
 
 export interface ModelRequest {
   messages: readonly Message[];
   tools: readonly ToolDefinition[];
+}
+
+export type Effort = 'none' | 'minimal' | 'low' | 'medium' | 'high' | 'xhigh' | 'max';
+
+/** How one call is made. It stays within what `ahe.yaml` allows. */
+export interface CallChoice {
+  /** Lowered to `model.reasoning_effort`, and ignored when that is not set. */
+  effort?: Effort;
+  /** Asks one of `model.fallbacks`, counted from 1. Allowed only once the main model has failed in this trial. */
+  fallback?: number;
+}
+
+/** What `next` throws in `wrapModelCall`. Only `context_length` may be answered without a model. */
+export interface ModelFailure extends Error {
+  code: 'context_length' | 'unavailable' | 'rejected';
+  /** The HTTP status of the last attempt, if it had one. */
+  status?: number;
+}
+
+export interface ModelFacts {
+  /** The window, or null when `model.context_tokens` is not set. */
+  contextTokens: number | null;
+  /** About how many tokens the next request holds. */
+  historyTokens: number;
+  /** `model.reasoning_effort`. */
+  effort: string | null;
+  /** How many `model.fallbacks` there are. */
+  fallbacks: number;
 }
 
 export interface ExecOptions {
@@ -53,6 +90,7 @@ export interface RunContext {
   readonly step: number;
   /** `tokens` is null when tokens are not limited. */
   readonly remaining: { steps: number; seconds: number; tokens: number | null };
+  readonly model: ModelFacts;
   readonly messages: readonly Message[];
   exec(command: string, options?: ExecOptions): Promise<ExecResult>;
   readFile(path: string): Promise<string>;
@@ -78,10 +116,12 @@ export interface Say {
   message?: string;
 }
 
+export type CallModel = (request: ModelRequest, choice?: CallChoice) => Promise<Reply>;
+
 export interface Hooks<Ctx> {
   beforeAgent?(ctx: Ctx): Maybe<Say & { rules?: string }>;
   beforeModel?(ctx: Ctx): Maybe<Say & { messages?: readonly Message[] }>;
-  wrapModelCall?(request: ModelRequest, next: (request: ModelRequest) => Promise<Reply>, ctx: Ctx): Promise<Reply>;
+  wrapModelCall?(request: ModelRequest, next: CallModel, ctx: Ctx): Promise<Reply>;
   afterModel?(reply: Reply, ctx: Ctx): Maybe<Say & { reply?: Reply }>;
   wrapToolCall?(call: ToolCall, next: (call: ToolCall) => Promise<ToolResult>, ctx: Ctx): Promise<ToolResult>;
   /** A message keeps the agent working. */

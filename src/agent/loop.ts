@@ -197,6 +197,10 @@ class Conversation {
       get remaining() {
         return allowance.remaining;
       },
+      get model() {
+        const { contextTokens = null, reasoningEffort = null, fallbacks = [] } = setup.model;
+        return { contextTokens, historyTokens: 0, effort: reasoningEffort, fallbacks: fallbacks.length };
+      },
       get messages() {
         return history();
       },

@@ -1,4 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
+import { hooksSchema, permissionsSchema } from './oversight.js';
 
 const text = { type: 'string', minLength: 1 } as const;
 const positiveInteger = { type: 'integer', minimum: 1 } as const;
@@ -71,6 +72,8 @@ export const configSchema = {
       additionalProperties: false,
       properties: { steps: positiveInteger, seconds, tokens: positiveInteger },
     },
+    permissions: permissionsSchema,
+    hooks: hooksSchema,
     sandbox: { enum: ['auto', 'docker', 'bubblewrap', 'process'] },
     k: { ...positiveInteger, maximum: 1000 },
     concurrency: { ...positiveInteger, maximum: 1000 },

@@ -30,10 +30,17 @@ export interface AssistantMessage {
   replay?: { model: string; api: Api; data: unknown };
 }
 
+export interface Image {
+  mediaType: 'image/png' | 'image/jpeg' | 'image/gif' | 'image/webp';
+  /** Base64. */
+  data: string;
+}
+
 export interface ToolMessage {
   role: 'tool';
   toolCallId: string;
   content: string;
+  images?: Image[];
 }
 
 export type Message = UserMessage | AssistantMessage | ToolMessage;
@@ -42,7 +49,12 @@ export interface ModelRequest {
   system: string;
   messages: readonly Message[];
   tools: readonly ToolDefinition[];
+  /** Lowered to the model's own reasoning effort, and ignored when it has none. */
+  effort?: Effort;
 }
+
+export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
+export type Effort = (typeof EFFORTS)[number];
 
 export interface ModelReply {
   message: AssistantMessage;
@@ -50,6 +62,8 @@ export interface ModelReply {
   stop: 'end' | 'length';
   /** How long the attempt that succeeded took. Failed attempts and waits are left out. */
   durationMs: number;
+  /** The size of the request and this reply together, as the server counted it or else estimated. */
+  contextTokens?: number;
 }
 
 export type Api = 'chat' | 'responses';
@@ -84,12 +98,18 @@ export interface CallOptions {
   signal: AbortSignal;
   /** Called once for each attempt that the server may bill, including failed and aborted ones. */
   onUsage(usage: Usage): void;
+  /** Each piece of the reply's text as it arrives. After `onRetry` the text starts again. */
+  onText?(text: string): void;
   onRetry?(retry: { reason: string; waitMs: number }): void;
   onWarning?(message: string): void;
 }
 
 export interface Model {
   readonly name: string;
+  readonly contextTokens?: number;
+  readonly reasoningEffort?: string;
+  /** Other models, for when this one fails. It never turns to them by itself. */
+  readonly fallbacks?: readonly Model[];
   /** Throws the signal's reason when aborted, and otherwise only `ModelError` or an error meant for the user. */
   complete(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
 }
@@ -100,6 +120,8 @@ export class ModelError extends Error {
     /** `unavailable`: retries ran out. `rejected`: the server refused this request as invalid. */
     readonly kind: 'unavailable' | 'context_length' | 'rejected',
     message: string,
+    /** The HTTP status of the last attempt, if it had one. */
+    readonly status?: number,
   ) {
     super(message);
   }

@@ -49,8 +49,8 @@ export interface ExecResult {
 
 /** One trial's machine. A command that fails is a result; a sandbox that is gone throws `SandboxError`. */
 export interface Sandbox {
-  /** Absolute paths as commands see them. `logs` is also in `AHE_LOGS`; `tests` and `solution` start absent. */
-  readonly paths: { workdir: string; logs: string; tests: string; solution: string };
+  /** Absolute paths as commands see them. `logs` is also in `AHE_LOGS`; the last three start absent. */
+  readonly paths: { workdir: string; logs: string; tests: string; solution: string; harness: string };
   /** Runs `bash -c command` in a process group of its own. Background children outlive the call. */
   exec(command: string, options: ExecOptions): Promise<ExecResult>;
   /** Makes `path` an exact copy of a host folder that every user can read, replacing whatever was there. */

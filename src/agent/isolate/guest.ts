@@ -81,6 +81,9 @@ function createContext(params: Context['params']): Context {
     get remaining() {
       return ask('remaining');
     },
+    get model() {
+      return ask('model');
+    },
     get messages() {
       return ask('messages').map(unpack);
     },

@@ -89,7 +89,13 @@ class DockerDriver implements Driver<Image> {
     const container = this.docker.getContainer(name);
     const machine = new ContainerMachine(container, image.user);
     const workdir = path.posix.resolve('/', environment.workdir ?? image.workdir);
-    const sandbox = new ShellSandbox(machine, { workdir, logs: '/logs', tests: '/tests', solution: '/solution' });
+    const sandbox = new ShellSandbox(machine, {
+      workdir,
+      logs: '/logs',
+      tests: '/tests',
+      solution: '/solution',
+      harness: '/harness',
+    });
     try {
       await inTime(() => this.docker.createContainer({ name, ...this.#settings(image, environment, workdir) }));
       await inTime(() => container.start());

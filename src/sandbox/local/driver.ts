@@ -121,7 +121,13 @@ export class LocalDriver implements Driver<Template> {
 
   #paths(root: string, recipe: Recipe): Sandbox['paths'] {
     const at = (inContainer: string) => this.runtime.locate(root, inContainer);
-    return { workdir: at(recipe.workdir), logs: at('/logs'), tests: at('/tests'), solution: at('/solution') };
+    return {
+      workdir: at(recipe.workdir),
+      logs: at('/logs'),
+      tests: at('/tests'),
+      solution: at('/solution'),
+      harness: at('/harness'),
+    };
   }
 }
 

@@ -1,0 +1,18 @@
+import type { CommandHooks, Permissions } from '../config/oversight.js';
+
+export interface Question {
+  /** The tool, or the workspace file or hook, that wants to act. */
+  asker: string;
+  /** The command, path or arguments. */
+  action: string;
+  /** Why it is not simply allowed. */
+  reason: string;
+}
+
+/** The person who runs the agent, and what they have laid down. A workspace can only narrow it. */
+export interface Operator {
+  permissions?: Permissions;
+  hooks?: CommandHooks;
+  /** Absent when nobody is there, so that the answer is no. `always` lasts until ahe exits. */
+  ask?(question: Question, signal: AbortSignal): Promise<'once' | 'always' | 'no'>;
+}
