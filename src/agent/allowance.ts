@@ -11,17 +11,29 @@ export interface Limits {
   tokens?: number;
 }
 
-/** What an agent may still use. Its signal aborts, with a `Halt`, when the time is up or the agent has ended. */
+/**
+ * What an agent may still use. Its signal aborts, with a `Halt`, when the time is up or the agent has ended.
+ * A sub-agent draws on its parent's allowance as well as on its own.
+ */
 export class Allowance {
   readonly #halt = new AbortController();
+  readonly #children = new Set<Allowance>();
+  /** This one, and those above it. */
+  readonly #lineage: readonly Allowance[];
   #timer?: NodeJS.Timeout;
   #runningSince?: number;
   #usedMs = 0;
-  #callsInFlight = 0;
+  #chargedAt = Number.NEGATIVE_INFINITY;
+  #holds = 0;
+  #tokens = 0;
   steps = 0;
-  tokens = 0;
 
-  constructor(private readonly limits: Limits) {
+  constructor(
+    private readonly limits: Limits,
+    private readonly parent?: Allowance,
+  ) {
+    this.#lineage = [this, ...(parent ? parent.#lineage : [])];
+    if (parent) parent.#children.add(this);
     this.#runClock();
   }
 
@@ -30,45 +42,80 @@ export class Allowance {
   }
 
   get remaining(): RunContext['remaining'] {
-    const { steps, seconds, tokens } = this.limits;
-    const usedMs = this.#usedMs + (this.#runningSince === undefined ? 0 : performance.now() - this.#runningSince);
+    const least = (left: (each: Allowance) => number) => Math.max(0, Math.min(...this.#lineage.map(left)));
+    const tokens = least((each) => (each.limits.tokens ?? Number.POSITIVE_INFINITY) - each.#tokens);
     return {
-      steps: steps - this.steps,
-      seconds: Math.max(0, Math.floor(seconds - usedMs / 1000)),
-      tokens: tokens === undefined ? null : Math.max(0, tokens - this.tokens),
+      steps: least((each) => each.limits.steps - each.steps),
+      seconds: least((each) => Math.floor(each.#leftMs() / 1000)),
+      tokens: Number.isFinite(tokens) ? tokens : null,
     };
   }
 
   takeStep(): void {
-    const { steps, tokens } = this.remaining;
-    if (steps <= 0) throw new Halt('step_limit', `used all ${count(this.limits.steps, 'step')}`);
-    if (tokens === 0) throw new Halt('token_limit', `used ${count(this.tokens, 'token')}, which is past its limit`);
-    this.steps += 1;
+    for (const each of this.#lineage) {
+      const { steps, tokens = Number.POSITIVE_INFINITY } = each.limits;
+      if (each.steps >= steps) throw new Halt('step_limit', `used all ${count(steps, 'step')}`);
+      if (each.#tokens >= tokens)
+        throw new Halt('token_limit', `used ${count(each.#tokens, 'token')}, which is past its limit`);
+    }
+    for (const each of this.#lineage) each.steps += 1;
+  }
+
+  spend(tokens: number): void {
+    for (const each of this.#lineage) each.#tokens += tokens;
   }
 
   /** Charges a step, and only the time of the attempt that succeeded: waiting out a provider is not work. */
   async modelCall<Reply extends { durationMs: number }>(call: () => Promise<Reply>): Promise<Reply> {
     this.takeStep();
-    this.#callsInFlight += 1;
-    this.#stopClock();
-    try {
+    const startedAt = performance.now();
+    return Allowance.#withClocksStopped(this.#lineage, async () => {
       const reply = await call();
-      this.#usedMs += reply.durationMs;
+      for (const each of this.#lineage) each.#charge(reply.durationMs, startedAt);
       return reply;
+    });
+  }
+
+  /** Waits for something that is no agent's work, such as a person's answer. */
+  pause<Result>(wait: () => Promise<Result>): Promise<Result> {
+    return Allowance.#withClocksStopped(this.#family(), wait);
+  }
+
+  /** Stops whatever the agent still has running. */
+  close(reason: unknown = new Halt('finished', 'the agent has ended')): void {
+    this.#stopClock();
+    if (this.parent) this.parent.#children.delete(this);
+    this.#halt.abort(reason);
+  }
+
+  static async #withClocksStopped<Result>(allowances: readonly Allowance[], wait: () => Promise<Result>) {
+    for (const each of allowances) if (each.#holds++ === 0) each.#stopClock();
+    try {
+      return await wait();
     } finally {
-      this.#callsInFlight -= 1;
-      if (this.#callsInFlight === 0) this.#runClock();
+      for (const each of allowances) if (--each.#holds === 0) each.#runClock();
     }
   }
 
-  close(): void {
-    this.#stopClock();
-    this.#halt.abort(new Halt('finished', 'the agent has ended'));
+  #family(): Allowance[] {
+    return [this, ...[...this.#children].flatMap((child) => child.#family())];
+  }
+
+  /** Time in which two calls overlap is charged once. */
+  #charge(durationMs: number, startedAt: number): void {
+    const now = performance.now();
+    this.#usedMs += this.#chargedAt > startedAt ? Math.min(durationMs, now - this.#chargedAt) : durationMs;
+    this.#chargedAt = now;
+  }
+
+  #leftMs(): number {
+    const runningMs = this.#runningSince === undefined ? 0 : performance.now() - this.#runningSince;
+    return this.limits.seconds * 1000 - this.#usedMs - runningMs;
   }
 
   #runClock(): void {
     if (this.signal.aborted) return;
-    const leftMs = this.limits.seconds * 1000 - this.#usedMs;
+    const leftMs = this.#leftMs();
     const expire = () => this.#halt.abort(new Halt('timeout', `ran out of time after ${this.limits.seconds} s`));
     this.#runningSince = performance.now();
     if (leftMs > 0) this.#timer = setTimeout(expire, Math.min(leftMs, LONGEST_TIMER_MS));

@@ -3,6 +3,7 @@ import { renderPrompt } from '../support/assets.js';
 import { InfrastructureError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
 import { Recorder } from '../trace/recorder.js';
+import { Allowance } from './allowance.js';
 import { runAgent } from './loop.js';
 import type { NamedMiddleware } from './middleware.js';
 import type { AgentTool } from './tools.js';
@@ -33,13 +34,12 @@ export interface Assignment {
 /** Runs one of ahe's own agents. `shortfall` says why it stopped, when it did not stop by choice. */
 export async function runAssistant(assignment: Assignment, { model, maxSteps, emit, signal }: AssistantSetting) {
   const recorder = new Recorder(`ahe-${assignment.role}`, model.name);
-  const limits = { steps: maxSteps, seconds: A_WEEK_SEC };
   try {
     const { detail } = await runAgent({
       ...assignment,
       model,
       middleware: [prompter(assignment)],
-      limits,
+      allowance: new Allowance({ steps: maxSteps, seconds: A_WEEK_SEC }),
       recorder,
       emit,
       signal,
@@ -58,6 +58,7 @@ function prompter({ closingTool, reminder }: Assignment): NamedMiddleware {
   let hasReminded = false;
   return {
     name: 'prompter',
+    origin: 'ahe',
     beforeModel({ step, remaining }) {
       const isTime = step > 0 && remaining.steps === STEPS_TO_WRAP_UP;
       return {

@@ -1,14 +1,19 @@
-import { type Harness, readHarness } from '../harness/harness.js';
+import { type AgentDefinition, agentsOf, type Harness, readHarness } from '../harness/harness.js';
 import type { Snapshot } from '../harness/snapshot.js';
-import { renderPrompt } from '../support/assets.js';
 import { inputFaultOf } from '../support/errors.js';
 import { substitute } from '../support/text.js';
+import { Allowance, type Limits } from './allowance.js';
+import { delegationEquipment, type RunSubAgent } from './delegate.js';
 import { type Ending, Halt } from './ending.js';
+import type { Equipment } from './equipment.js';
 import type { Bundle } from './isolate/bundle.js';
-import { loadCode } from './isolate/load.js';
-import { WorkspaceCode } from './isolate/workspace-code.js';
+import { loadCode, startCode } from './isolate/load.js';
 import { type AgentSetup, runAgent } from './loop.js';
 import type { Machine } from './machine.js';
+import { memoryEquipment } from './memory.js';
+import type { Operator } from './operator.js';
+import { skillEquipment } from './skills.js';
+import { copyWorkspace } from './workspace-copy.js';
 
 /** A harness whose code has been bundled, and has loaded once. */
 export interface LoadedHarness extends Harness {
@@ -18,38 +23,93 @@ export interface LoadedHarness extends Harness {
 /** Throws an `InputError` that names the workspace file at fault. Workspace code runs only in the isolate. */
 export async function loadHarness(files: Snapshot): Promise<LoadedHarness> {
   const harness = readHarness(files);
-  return { ...harness, bundle: await loadCode(harness) };
+  const agents = agentsOf(harness);
+  const code = { tools: agents.flatMap(({ tools }) => tools), middleware: agents.flatMap((each) => each.middleware) };
+  return { ...harness, bundle: await loadCode(files, code) };
 }
 
 export async function loads(files: Snapshot): Promise<boolean> {
   return (await inputFaultOf(loadHarness(files))) === undefined;
 }
 
-export type CodeAgentSetup = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middleware'> & { machine: Machine };
+/** What differs between an agent and its sub-agents, apart from their definitions. */
+type Post = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middleware'> & { machine: Machine };
+
+export type CodeAgentSetup = Omit<Post, 'allowance'> & { limits: Limits; operator?: Operator };
 
 /** Runs the agent that a workspace defines on one task. */
-export async function runCodeAgent(harness: LoadedHarness, setup: CodeAgentSetup): Promise<Ending> {
-  const code = await WorkspaceCode.start(harness, harness.bundle).catch((error) => {
-    if (error instanceof Halt) return error;
-    throw error;
-  });
-  if (code instanceof Halt) {
-    setup.recorder.end(code.kind, code.message);
-    return { kind: code.kind, detail: code.message };
+export async function runCodeAgent(
+  harness: LoadedHarness,
+  { limits, operator, ...post }: CodeAgentSetup,
+): Promise<Ending> {
+  await copyWorkspace(harness, post.machine.sandbox);
+  const allowance = new Allowance(limits);
+  // OVERSIGHT: make the overseer here, with `operator.ask` wrapped in `allowance.pause`.
+  void operator;
+  return new Crew(harness).run(harness, [], { ...post, allowance });
+}
+
+/** One trial's agent and sub-agents, and what they share. */
+class Crew {
+  readonly #memory: Equipment;
+
+  constructor(private readonly harness: LoadedHarness) {
+    this.#memory = memoryEquipment(harness);
   }
-  try {
-    const system = systemPrompt(harness, setup.machine.sandbox.paths.workdir);
-    return await runAgent({ ...setup, role: 'agent', system, tools: code.tools, middleware: code.middleware });
-  } finally {
-    await code.close();
+
+  /** `superiors` are the agents that led to this one, from the main one down. */
+  async run(agent: AgentDefinition, superiors: readonly AgentDefinition[], post: Post): Promise<Ending> {
+    const equipment: Equipment[] = [];
+    try {
+      equipment.push(await startCode(agent, this.harness.bundle));
+      // MCP: push the servers' equipment here.
+      equipment.push(skillEquipment(agent.skills, this.harness.files));
+      if (superiors.length === 0) equipment.push(this.#memory);
+      if (superiors.length < this.harness.maxDepth) equipment.push(this.#delegation([...superiors, agent], post));
+      const rules = fillIn(agent.rules, post.machine.sandbox.paths.workdir);
+      // OVERSIGHT: supervise the tools and middleware here, by the rules of [...superiors, agent].
+      return await runAgent({
+        ...post,
+        role: 'agent',
+        system: [rules, ...equipment.flatMap((each) => each.rules ?? [])].join('\n\n'),
+        tools: equipment.flatMap((each) => each.tools ?? []),
+        middleware: equipment.flatMap((each) => each.middleware ?? []),
+      });
+    } catch (error) {
+      post.signal.throwIfAborted();
+      if (!(error instanceof Halt)) throw error;
+      post.recorder.end(error.kind, error.message);
+      return { kind: error.kind, detail: error.message };
+    } finally {
+      post.allowance.close();
+      await Promise.all(equipment.map((each) => each.close?.()));
+    }
+  }
+
+  #delegation(chain: readonly AgentDefinition[], post: Post): Equipment {
+    const { model, machine, emit, watch } = post;
+    const agents = [...(chain.at(-1)?.delegates ?? [])].flatMap(([name, config]) => {
+      const agent = this.harness.subAgents.get(config);
+      return agent ? [[name, agent] as const] : [];
+    });
+    const runSubAgent: RunSubAgent = async ({ name, agent, task }, { callId, allowance, signal }) => {
+      const recorder = post.recorder.subAgent(name, callId);
+      const ending = await this.run(agent, chain, {
+        ...{ model, machine, emit, recorder, signal },
+        instruction: task,
+        allowance: new Allowance(agent.limits, allowance),
+        watch: watch && ((activity) => watch({ ...activity, agent: [name, ...activity.agent] })),
+      }).finally(() => recorder.ensureStarted(task));
+      return { ending, lastWords: recorder.lastWords };
+    };
+    return delegationEquipment(new Map(agents), runSubAgent);
   }
 }
 
-function systemPrompt({ rules, memory }: Harness, workdir: string): string {
+function fillIn(rules: string, workdir: string): string {
   const variables = new Map([
     ['date', new Date().toISOString().slice(0, 10)],
     ['working_directory', workdir],
   ]);
-  const filled = substitute(rules, (name) => variables.get(name));
-  return memory ? `${filled}\n\n${renderPrompt('agent/memory', { memory })}` : filled;
+  return substitute(rules, (name) => variables.get(name));
 }

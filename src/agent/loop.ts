@@ -1,50 +1,49 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type AssistantMessage, type Message, type Model, ModelError, type ToolCall } from '../model/model.js';
+import pLimit from 'p-limit';
+import { type AssistantMessage, ModelError, type ModelReply, type ToolCall } from '../model/model.js';
 import { renderPrompt } from '../support/assets.js';
-import type { Emit, Role } from '../support/events.js';
 import { clip } from '../support/text.js';
-import { totalTokens } from '../support/usage.js';
-import type { Recorder } from '../trace/recorder.js';
-import { Allowance, type Limits, LONGEST_TIMER_MS } from './allowance.js';
-import type { ModelRequest, RunContext, ToolResult } from './api.js';
+import type { Activity, Thread } from './activity.js';
+import { LONGEST_TIMER_MS } from './allowance.js';
+import type { RunContext, ToolResult } from './api.js';
 import { type Ending, Halt } from './ending.js';
+import { History } from './history.js';
 import { type Machine, machineAccess } from './machine.js';
 import { MiddlewareChain, type NamedMiddleware } from './middleware.js';
-import { type AgentTool, dispatch } from './tools.js';
+import { type CallerSetup, ModelCaller } from './model-caller.js';
+import { type AgentTool, batchesOf, dispatch } from './tools.js';
 
 /** A last guard on what one call can cost. Cutting output well is a job for the harness. */
 const LONGEST_RESULT_CHARS = 200_000;
+const MOST_CALLS_AT_ONCE = 8;
 
-export interface AgentSetup {
-  role: Role;
-  model: Model;
+export interface AgentSetup extends CallerSetup {
   system: string;
   instruction: string;
   tools: readonly AgentTool[];
   middleware: readonly NamedMiddleware[];
-  limits: Limits;
   machine?: Machine;
   /** For an agent that ends its work through a tool. Any agent ends it with a reply that calls none. */
   isDone?(): boolean;
-  recorder: Recorder;
-  emit: Emit;
+  thread?: Thread;
+  watch?(activity: Activity): void;
   signal: AbortSignal;
 }
 
-/** The one agent loop: the code agent, the debugger and the evolver all run on it. */
+/** The one agent loop: the code agent, its sub-agents, the debugger and the evolver all run on it. */
 export async function runAgent(setup: AgentSetup): Promise<Ending> {
-  const allowance = new Allowance(setup.limits);
+  const { allowance, recorder, signal } = setup;
   let ending: Ending = { kind: 'finished' };
   try {
-    await new Conversation(setup, allowance).run();
+    await new Conversation(setup).run();
   } catch (error) {
-    setup.signal.throwIfAborted();
+    signal.throwIfAborted();
     ending = endingOf(allowance.signal.reason ?? error);
   } finally {
     allowance.close();
   }
-  setup.recorder.end(ending.kind, ending.detail);
+  recorder.end(ending.kind, ending.detail);
   return ending;
 }
 
@@ -57,108 +56,117 @@ function endingOf(error: unknown): Ending {
 
 class Conversation {
   readonly #signal: AbortSignal;
+  readonly #history: History;
+  readonly #caller: ModelCaller;
   readonly #ctx: RunContext;
   readonly #middleware: MiddlewareChain;
   #system: string;
-  #messages: Message[] = [];
-  #wasCutOff = false;
 
-  constructor(
-    private readonly setup: AgentSetup,
-    private readonly allowance: Allowance,
-  ) {
-    this.#signal = AbortSignal.any([setup.signal, allowance.signal]);
+  constructor(private readonly setup: AgentSetup) {
+    const { recorder, watch } = setup;
+    this.#signal = AbortSignal.any([setup.signal, setup.allowance.signal]);
     setMaxListeners(0, this.#signal);
     this.#system = setup.system;
+    this.#history = new History(setup.thread);
+    this.#caller = new ModelCaller(setup, this.#signal);
     this.#ctx = this.#createContext();
-    this.#middleware = new MiddlewareChain(setup.middleware, this.#ctx, setup.recorder);
+    this.#middleware = new MiddlewareChain(setup.middleware, this.#ctx, recorder);
+    recorder.onIntervention = (description) => watch?.({ agent: [], type: 'intervention', description });
   }
 
   async run(): Promise<void> {
     const { recorder, tools, instruction, isDone } = this.setup;
     this.#system = [this.#system, ...(await this.#middleware.beforeAgent())].join('\n\n');
+    this.#history.frame({ system: this.#system, tools: this.#toolDefinitions() });
     recorder.tools(tools);
     recorder.message('system', this.#system);
     this.#tell(instruction);
     while (!isDone?.()) {
-      const reply = await this.#nextReply();
-      for (const call of reply.toolCalls) await this.#runTool(call);
+      const { reply, wasCutOff } = await this.#nextReply();
+      for (const batch of batchesOf(reply.toolCalls, tools)) await this.#runTogether(batch);
       if (reply.toolCalls.length > 0) continue;
-      if (this.#wasCutOff) this.#tell(renderPrompt('agent/cut-off'));
+      if (wasCutOff) this.#tell(renderPrompt('agent/cut-off'));
       else if (await this.#middleware.mayFinish(reply)) return;
     }
   }
 
-  async #nextReply(): Promise<AssistantMessage> {
+  async #nextReply(): Promise<{ reply: AssistantMessage; wasCutOff: boolean }> {
     this.#deliverInterjections();
-    await this.#middleware.beforeModel((messages) => {
-      this.#messages = [...messages];
-    });
+    await this.#middleware.beforeModel((messages) => this.#history.replace(messages));
     this.#deliverInterjections();
-    let reply = await this.#requestReply();
+    let { reply, answer } = await this.#requestReply();
     try {
       reply = await this.#middleware.afterModel(reply);
     } finally {
       this.#record(reply);
     }
-    this.#messages.push(reply);
-    return reply;
+    this.#history.add(reply, answer?.contextTokens);
+    return { reply, wasCutOff: answer?.stop === 'length' };
   }
 
-  async #requestReply(): Promise<AssistantMessage> {
-    const tools = this.setup.tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
-    const stepsBefore = this.allowance.steps;
-    this.#wasCutOff = false;
-    const reply = await this.#middleware.wrapModelCall({ messages: this.#messages, tools }, async (request) => {
-      const { message, stop } = await this.#callModel(this.#system, request);
-      this.#wasCutOff = stop === 'length';
-      return message;
-    });
-    if (this.allowance.steps === stepsBefore) {
+  /** `answer` is the model's own last one, which middleware may have changed or done without. */
+  async #requestReply(): Promise<{ reply: AssistantMessage; answer?: ModelReply }> {
+    const { allowance, watch } = this.setup;
+    const onText = watch && ((text: string) => watch({ agent: [], type: 'text', text }));
+    const request = { messages: this.#history.messages, tools: this.#toolDefinitions() };
+    const stepsBefore = allowance.steps;
+    let answer: ModelReply | undefined;
+    const reply = await this.#middleware
+      .wrapModelCall(request, async (passed, choice = {}) => {
+        answer = await this.#caller.reply({ system: this.#system, ...passed }, choice, onText);
+        return answer.message;
+      })
+      .finally(() => this.#caller.throwIfUnanswered());
+    if (allowance.steps === stepsBefore) {
       // A middleware that answers for the model could otherwise spin without end, and starve every timer.
-      this.allowance.takeStep();
+      allowance.takeStep();
       await this.#ctx.sleep(0);
     }
-    return reply;
+    return { reply, answer };
   }
 
-  #callModel(system: string, { messages, tools }: ModelRequest) {
-    const { model, role, recorder, emit } = this.setup;
-    this.#signal.throwIfAborted();
-    return this.allowance.modelCall(() =>
-      model.complete(
-        { system, messages, tools },
-        {
-          signal: this.#signal,
-          onUsage: (usage) => {
-            this.allowance.tokens += totalTokens(usage);
-            recorder.spend(usage);
-            emit({ type: 'usage', role, usage });
-          },
-          onRetry: ({ reason, waitMs }) => {
-            recorder.log(`model call failed, trying again in ${waitMs} ms: ${reason}`);
-            emit({ type: 'model_retried', role, reason, wait_ms: waitMs });
-          },
-          onWarning: (message) => emit({ type: 'warning', message }),
-        },
-      ),
+  #toolDefinitions() {
+    return this.setup.tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+  }
+
+  /** Results are taken in call order. One call's failure stops the others, and is thrown once they have ended. */
+  async #runTogether(calls: readonly ToolCall[]): Promise<void> {
+    const limit = pLimit(MOST_CALLS_AT_ONCE);
+    const running = calls.map((call) =>
+      limit(() => this.#runTool(call)).catch((error) => this.setup.allowance.close(error)),
     );
+    for (const each of running) {
+      const finished = await each;
+      if (finished) this.#takeResult(finished);
+    }
+    this.#signal.throwIfAborted();
   }
 
-  async #runTool({ id, name, arguments: args, malformedArguments }: ToolCall): Promise<void> {
+  async #runTool({ malformedArguments, ...call }: ToolCall) {
+    const { tools, allowance, watch } = this.setup;
     this.#signal.throwIfAborted();
+    watch?.({ agent: [], type: 'tool_started', call });
     const startedAt = performance.now();
+    const scope = { callId: call.id, allowance, signal: this.#signal };
     const result: ToolResult =
       malformedArguments === undefined
-        ? await this.#middleware.wrapToolCall({ id, name, arguments: args }, (call) =>
-            dispatch(this.setup.tools, call, this.#ctx),
-          )
+        ? await this.#middleware.wrapToolCall(call, (passed) => dispatch(tools, passed, this.#ctx, scope))
         : { content: renderPrompt('agent/malformed-call'), isError: true };
+    return { call, result, durationMs: Math.round(performance.now() - startedAt) };
+  }
+
+  #takeResult({ call, result, durationMs }: { call: ToolCall; result: ToolResult; durationMs: number }): void {
+    const { recorder, watch } = this.setup;
+    const { images, isError = false } = result;
     const content = clip(result.content, LONGEST_RESULT_CHARS);
-    const duration = Math.round(performance.now() - startedAt);
-    this.setup.recorder.toolResult(id, content, { is_error: result.isError ?? false, duration_ms: duration });
-    this.setup.recorder.log(`${name} ${result.isError ? 'failed' : 'ran'} in ${duration} ms`);
-    this.#messages.push({ role: 'tool', toolCallId: id, content });
+    recorder.toolResult(call.id, content, {
+      is_error: isError,
+      duration_ms: durationMs,
+      images: images?.map(({ mediaType, data }) => `${mediaType}, ${Buffer.byteLength(data, 'base64')} bytes`),
+    });
+    recorder.log(`${call.name} ${isError ? 'failed' : 'ran'} in ${durationMs} ms`);
+    this.#history.add({ role: 'tool', toolCallId: call.id, content, ...(images && { images }) });
+    watch?.({ agent: [], type: 'tool_finished', call, content, isError, durationMs });
   }
 
   #record({ content, reasoning, toolCalls }: AssistantMessage): void {
@@ -168,29 +176,31 @@ class Conversation {
       arguments: call.arguments,
       extra: call.malformedArguments === undefined ? undefined : { malformed_arguments: call.malformedArguments },
     }));
-    this.setup.recorder.reply({
-      message: content,
-      reasoning_content: reasoning,
-      tool_calls: calls.length > 0 ? calls : undefined,
-    });
+    this.setup.recorder.reply(
+      { message: content, reasoning_content: reasoning, tool_calls: calls.length > 0 ? calls : undefined },
+      this.#caller.lastModel.name,
+    );
+    this.setup.watch?.({ agent: [], type: 'reply', content, toolCalls });
   }
 
   #deliverInterjections(): void {
-    for (const { from, text } of this.#middleware.takeInterjections())
+    for (const { from, text } of this.#middleware.takeInterjections()) {
       this.#tell(clip(text, LONGEST_RESULT_CHARS), from);
+      this.setup.watch?.({ agent: [], type: 'interjection', from, text });
+    }
   }
 
   #tell(content: string, middleware?: string): void {
-    this.#messages.push({ role: 'user', content });
+    this.#history.add({ role: 'user', content });
     this.setup.recorder.message('user', content, middleware);
   }
 
   #createContext(): RunContext {
-    const { allowance, setup } = this;
-    const history = () => this.#messages;
+    const { allowance, recorder, machine, instruction, model } = this.setup;
+    const history = this.#history;
     return {
-      ...machineAccess(setup.machine, this.#signal),
-      instruction: setup.instruction,
+      ...machineAccess(machine, this.#signal),
+      instruction,
       get step() {
         return allowance.steps;
       },
@@ -198,22 +208,26 @@ class Conversation {
         return allowance.remaining;
       },
       get model() {
-        const { contextTokens = null, reasoningEffort = null, fallbacks = [] } = setup.model;
-        return { contextTokens, historyTokens: 0, effort: reasoningEffort, fallbacks: fallbacks.length };
+        const { contextTokens = null, reasoningEffort: effort = null, fallbacks = [] } = model;
+        return { contextTokens, historyTokens: history.tokens, effort, fallbacks: fallbacks.length };
       },
       get messages() {
-        return history();
+        return history.messages;
       },
       askModel: async (prompt, { system = renderPrompt('agent/ask') } = {}) => {
-        const { message } = await this.#callModel(system, { messages: [{ role: 'user', content: prompt }], tools: [] });
-        setup.recorder.intervention(
+        const { message } = await this.#caller.aside({
+          system,
+          messages: [{ role: 'user', content: prompt }],
+          tools: [],
+        });
+        recorder.intervention(
           `the harness asked the model: ${clip(prompt, 400)}\nIt said: ${clip(message.content, 400)}`,
         );
         return message.content;
       },
       sleep: (milliseconds) =>
         sleep(Math.min(Math.max(milliseconds, 0), LONGEST_TIMER_MS), undefined, { signal: this.#signal }),
-      log: (text) => setup.recorder.log(text),
+      log: (text) => recorder.log(text),
     };
   }
 }

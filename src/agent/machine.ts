@@ -29,7 +29,9 @@ export function machineAccess(machine: Machine | undefined, signal: AbortSignal)
     const timeoutMs = Math.ceil(
       (timeoutSec > 0 ? Math.min(timeoutSec, LONGEST_TIMEOUT_SEC) : LONGEST_TIMEOUT_SEC) * 1000,
     );
-    const result = await machine.sandbox.exec(command, { timeoutMs, cwd, env, stdin, user: machine.user, signal });
+    const { sandbox, user } = machine;
+    const variables = { AHE_WORKSPACE: sandbox.paths.harness, ...env };
+    const result = await sandbox.exec(command, { timeoutMs, cwd, env: variables, stdin, user, signal });
     return {
       ...result,
       stdout: redact(result.stdout, machine.secrets),

@@ -1,9 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Origin } from '../harness/bindings.js';
 import type { Recorder } from '../trace/recorder.js';
-import type { Hooks, Message, ModelRequest, Reply, RunContext, ToolCall, ToolResult } from './api.js';
+import type {
+  CallChoice,
+  CallModel,
+  Hooks,
+  Message,
+  ModelRequest,
+  Reply,
+  RunContext,
+  ToolCall,
+  ToolResult,
+} from './api.js';
 
 export interface NamedMiddleware extends Hooks<RunContext> {
   name: string;
+  origin: Origin;
 }
 
 /** A message from a middleware to the model. */
@@ -15,6 +27,7 @@ export interface Interjection {
 /** Runs hooks in the order they are registered, the first wrapper outermost, and puts what each did in the trace. */
 export class MiddlewareChain {
   #waiting: Interjection[] = [];
+  readonly #efforts = new Map<NamedMiddleware, CallChoice['effort']>();
 
   constructor(
     private readonly chain: readonly NamedMiddleware[],
@@ -50,7 +63,7 @@ export class MiddlewareChain {
     }
   }
 
-  wrapModelCall(request: ModelRequest, call: (request: ModelRequest) => Promise<Reply>): Promise<Reply> {
+  wrapModelCall(request: ModelRequest, call: CallModel): Promise<Reply> {
     const notes = {
       input: () => 'changed the request to the model',
       skipped: 'answered in place of the model',
@@ -98,11 +111,12 @@ export class MiddlewareChain {
     return this.chain.reduceRight<Next<In, Out>>((inner, each) => {
       const hook = hookOf(each)?.bind(each);
       if (!hook) return inner;
-      return async (input) => {
+      return async (input, outerChoice) => {
         let received: Out | undefined;
-        const next = async (passed: In) => {
+        const next: Next<In, Out> = async (passed, choice = {}) => {
           if (!isDeepStrictEqual(passed, input)) this.#note(each, notes.input(passed));
-          received = await inner(passed);
+          this.#noteChoice(each, choice);
+          received = await inner(passed, { ...outerChoice, ...choice });
           return received;
         };
         const output = await hook(input, next, this.ctx);
@@ -111,6 +125,14 @@ export class MiddlewareChain {
         return output;
       };
     }, innermost);
+  }
+
+  /** An effort is usually asked for again at every step, so only a change of it is news. */
+  #noteChoice(each: NamedMiddleware, { effort, fallback }: CallChoice): void {
+    if (fallback) this.#note(each, `sent the request to fallback model ${fallback}`);
+    if (!effort || effort === this.#efforts.get(each)) return;
+    this.#efforts.set(each, effort);
+    this.#note(each, `asked for ${effort} reasoning effort`);
   }
 
   #queue({ name }: NamedMiddleware, text: string | undefined): void {
@@ -122,4 +144,4 @@ export class MiddlewareChain {
   }
 }
 
-type Next<In, Out> = (input: In) => Promise<Out>;
+type Next<In, Out> = (input: In, choice?: CallChoice) => Promise<Out>;

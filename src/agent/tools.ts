@@ -1,25 +1,43 @@
+import type { HarnessTool, Origin } from '../harness/bindings.js';
 import { TOO_SLOW, withinTime } from '../support/bounded.js';
 import { Schema } from '../support/schema.js';
 import { bullets, didYouMean } from '../support/text.js';
+import type { Allowance } from './allowance.js';
 import type { RunContext, ToolCall, ToolDefinition, ToolResult } from './api.js';
 import { Halt } from './ending.js';
 
 const CHECK_LIMIT_MS = 5000;
 
+/** The call that a tool is running for. Workspace code never sees it. */
+export interface CallScope {
+  callId: string;
+  allowance: Allowance;
+  signal: AbortSignal;
+}
+
 export interface AgentTool extends ToolDefinition {
-  run(args: Record<string, unknown>, ctx: RunContext): Promise<ToolResult>;
+  origin: Origin;
+  /** It changes nothing, so neighbouring calls of such tools run at the same time. */
+  readOnly?: boolean;
+  /** It may change things, yet neighbouring calls of this one tool run at the same time. */
+  isConcurrent?: boolean;
+  /** What one of ahe's own tools does to the machine. */
+  access?: HarnessTool['access'] | 'none';
+  run(args: Record<string, unknown>, ctx: RunContext, scope: CallScope): Promise<ToolResult>;
 }
 
 /** Thrown by a tool of ahe's own, to tell the model what to mend. */
 export class Refusal extends Error {}
 
-/** A tool that runs in ahe itself, for the debugger and the evolver. */
+/** A tool that runs in ahe itself, and never in a sandbox. */
 export function hostTool<Arguments>(
-  definition: ToolDefinition,
+  definition: ToolDefinition & Pick<AgentTool, 'readOnly'>,
   run: (args: Arguments) => string | Promise<string>,
 ): AgentTool {
   return {
     ...definition,
+    origin: 'ahe',
+    access: 'none',
     async run(args) {
       try {
         return { content: await run(args as Arguments), isError: false };
@@ -31,10 +49,29 @@ export function hostTool<Arguments>(
   };
 }
 
+/** Splits a reply's calls, in order, into those that may run at the same time. */
+export function batchesOf<Call extends ToolCall>(calls: readonly Call[], tools: readonly AgentTool[]): Call[][] {
+  const batches: Call[][] = [];
+  let previous: AgentTool | undefined;
+  for (const call of calls) {
+    const tool = tools.find(({ name }) => name === call.name);
+    const isAlongside = tool?.isConcurrent ? tool === previous : tool?.readOnly && previous?.readOnly;
+    if (isAlongside) batches.at(-1)?.push(call);
+    else batches.push([call]);
+    previous = tool;
+  }
+  return batches;
+}
+
 const checkers = new WeakMap<object, Schema<unknown>>();
 
 /** A call that does not fit its tool is not run: the model is told how to mend it. */
-export async function dispatch(tools: readonly AgentTool[], call: ToolCall, ctx: RunContext): Promise<ToolResult> {
+export async function dispatch(
+  tools: readonly AgentTool[],
+  call: ToolCall,
+  ctx: RunContext,
+  scope: CallScope,
+): Promise<ToolResult> {
   const tool = tools.find(({ name }) => name === call.name);
   if (!tool) {
     const names = tools.map(({ name }) => name);
@@ -42,7 +79,7 @@ export async function dispatch(tools: readonly AgentTool[], call: ToolCall, ctx:
     return { content: `There is no tool named ${call.name}. ${hint}`, isError: true };
   }
   const problems = argumentProblems(tool, call.arguments);
-  if (problems.length === 0) return tool.run(call.arguments, ctx);
+  if (problems.length === 0) return tool.run(call.arguments, ctx, scope);
   return { content: `${tool.name} was not run. Mend its arguments:\n${bullets(problems)}`, isError: true };
 }
 

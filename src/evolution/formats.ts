@@ -3,7 +3,7 @@ import { resultsSchema } from '../evaluation/results.js';
 import { trialResultSchema } from '../evaluation/store.js';
 import { manifestSchema } from '../harness/manifest.js';
 import { profileSchema } from '../harness/profile.js';
-import { registrationSchema, toolDescriptionSchema } from '../harness/registration.js';
+import { registrationSchema, subAgentSchema, toolDescriptionSchema } from '../harness/registration.js';
 import { researchManifestSchema } from '../harness/research-manifest.js';
 import { toJson } from '../support/files.js';
 import { runSchema } from './state.js';
@@ -13,6 +13,7 @@ export function publishedSchemas(): [string, string][] {
   const schemas = {
     'ahe-config': configSchema,
     'code-agent': registrationSchema,
+    'sub-agent': subAgentSchema,
     'tool-description': toolDescriptionSchema,
     'change-manifest': manifestSchema,
     'research-manifest': researchManifestSchema,

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { LoadedHarness } from '../agent/code-agent.js';
 import { Refusal } from '../agent/tools.js';
+import type { Binding } from '../harness/bindings.js';
 import { type Component, componentOf } from '../harness/components.js';
 import { addedLines } from '../harness/diff.js';
-import type { Binding } from '../harness/harness.js';
 import type { Change } from '../harness/manifest.js';
 import { changedPaths } from '../harness/snapshot.js';
 import { listSome, oneLine } from '../support/text.js';

@@ -1,132 +1,180 @@
 import path from 'node:path';
+import type { CommandHooks, Permissions } from '../config/oversight.js';
 import { InputError } from '../support/errors.js';
-import { isRecord, schemaFault } from '../support/schema.js';
+import { isAtOrBelow } from '../support/files.js';
+import { isRecord, type Schema } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
+import {
+  existing,
+  type HarnessMiddleware,
+  type HarnessTool,
+  nameOf,
+  readMiddleware,
+  readTool,
+  type Source,
+} from './bindings.js';
 import { MEMORY_FILES, REGISTRATION_FILES, RULES_FILES } from './components.js';
-import { type Registration, registrationFormat, toolDescriptionFormat } from './registration.js';
+import { configsOf, filesInCommands, isInlineRules, skillFileOf } from './references.js';
+import { type McpServer, type Registration, registrationFormat, subAgentFormat } from './registration.js';
+import { readSkill, type Skill } from './skill.js';
 import { harnessId, type Snapshot, textOf } from './snapshot.js';
 
-export const MODULE_EXTENSIONS = ['.ts', '.js', '.mts', '.mjs'];
 export const MODEL_KEY = /^(llm(_config)?|model(_name)?|api_key|base_url|temperature|reasoning_effort|max_tokens)$/;
+/** The tools through which an agent reaches its skills, memory and sub-agents. */
+const BUILT_IN_TOOLS = ['load_skill', 'read_memory', 'write_memory', 'delegate'];
+const DEFAULT_DEPTH = 2;
+const SUB_AGENT_LIMITS = { steps: 30, seconds: 600 };
 
-/** An export of a workspace module, and the parameters that it is given. */
-export interface Binding {
-  file: string;
-  /** The first of these that the module exports is used. */
-  exports: string[];
-  params: Record<string, unknown>;
-}
-
-export interface HarnessTool extends Binding {
-  name: string;
-  description: string;
-  inputSchema: Record<string, unknown>;
-  descriptionFile: string;
-}
-
-/** What a workspace asks for. None of its code has been run. */
-export interface Harness {
-  id: string;
-  files: Snapshot;
+/** What one registration asks for: the main agent's, or a sub-agent's. */
+export interface AgentDefinition {
   registrationFile?: string;
   rulesFiles: string[];
   rules: string;
-  memoryFiles: string[];
-  memory: string;
   tools: HarnessTool[];
-  middleware: (Binding & { name: string })[];
+  mcpServers: McpServer[];
+  middleware: HarnessMiddleware[];
+  skills: Skill[];
+  /** Each sub-agent that it may start, by name, with its config file. */
+  delegates: Map<string, string>;
+  permissions?: Permissions;
+  hooks?: CommandHooks;
 }
 
-export type HarnessCode = Pick<Harness, 'files' | 'tools' | 'middleware'>;
+export interface SubAgent extends AgentDefinition {
+  description: string;
+  limits: { steps: number; seconds: number };
+}
+
+/** What a workspace asks for. None of its code has been run. */
+export interface Harness extends AgentDefinition {
+  id: string;
+  files: Snapshot;
+  /** The memory's index, which is in every prompt. */
+  memoryFiles: string[];
+  memory: string;
+  /** The memory's files that are read on demand. */
+  topics: string[];
+  /** Every sub-agent at any depth, by its config file. */
+  subAgents: Map<string, SubAgent>;
+  maxDepth: number;
+}
+
+export type AgentCode = Pick<AgentDefinition, 'tools' | 'middleware'>;
+
+export function agentsOf(harness: Harness): AgentDefinition[] {
+  return [harness, ...harness.subAgents.values()];
+}
 
 /** Throws an `InputError` that names the workspace file at fault. */
 export function readHarness(files: Snapshot): Harness {
-  const registrationFile = REGISTRATION_FILES.find((file) => files.has(file));
-  const registration = registrationFile ? readRegistration(files, registrationFile) : registerByConvention(files);
-  const source = registrationFile ?? 'The workspace';
-  if (registration.skills?.length || registration.sub_agents?.length) {
-    throw new InputError(`${source} has skills or sub-agents, which ahe's agent cannot run. Remove them.`);
-  }
-  const rulesFiles = registration.system_prompt
-    ? [existing(files, registration.system_prompt, `${source}: system_prompt`)]
-    : RULES_FILES.filter((file) => files.has(file));
-  const rules = joinText(files, rulesFiles);
-  if (!rules)
-    throw new InputError(`The workspace has no system rules. Write them in ${rulesFiles[0] ?? RULES_FILES[0]}.`);
-  const memoryFiles = MEMORY_FILES.filter((file) => files.has(file));
-  const tools = (registration.tools ?? []).map((entry) => readTool(files, entry, source));
-  const twice = tools.find((tool, index) => tools.findIndex(({ name }) => name === tool.name) !== index);
-  if (twice) throw new InputError(`${source} has two tools named ${twice.name}. Remove or rename one.`);
-  const middleware = (registration.middlewares ?? [])
-    .filter((entry) => entry.enabled !== false)
-    .map((entry) => bind(files, entry.import, entry.params, source))
-    .map((binding) => ({ ...binding, name: path.posix.parse(binding.file).name }));
-  const memory = joinText(files, memoryFiles);
-  return { id: harnessId(files), files, registrationFile, rulesFiles, rules, memoryFiles, memory, tools, middleware };
+  const file = REGISTRATION_FILES.find((name) => files.has(name));
+  const registration = file ? readRegistration(files, file, registrationFormat) : registerByConvention(files);
+  const main = defineAgent({ files, file }, registration);
+  const memoryFiles = MEMORY_FILES.filter((name) => files.has(name));
+  return {
+    ...main,
+    id: harnessId(files),
+    files,
+    memoryFiles,
+    memory: joinText(files, memoryFiles),
+    topics: [...files.keys()].filter((name) => /^memory\/.*\.md$/.test(name)).sort(),
+    subAgents: readSubAgents(files, main),
+    maxDepth: registration.max_depth ?? DEFAULT_DEPTH,
+  };
 }
 
-function readRegistration(files: Snapshot, file: string): Registration {
+function readSubAgents(files: Snapshot, main: AgentDefinition): Map<string, SubAgent> {
+  const subAgents = new Map<string, SubAgent>();
+  const configs = new Set(main.delegates.values());
+  // A set's loop also visits what is added to it on the way, and each file only once.
+  for (const file of configs) {
+    const config = readRegistration(files, file, subAgentFormat);
+    const {
+      description,
+      max_steps: steps = SUB_AGENT_LIMITS.steps,
+      timeout_sec: seconds = SUB_AGENT_LIMITS.seconds,
+    } = config;
+    const agent = defineAgent({ files, file }, config);
+    subAgents.set(file, { ...agent, description, limits: { steps, seconds } });
+    for (const further of agent.delegates.values()) configs.add(further);
+  }
+  return subAgents;
+}
+
+function defineAgent(source: Source, registration: Registration): AgentDefinition {
+  const { permissions, hooks } = registration;
+  const rules = readRules(source, registration.system_prompt);
+  const tools = (registration.tools ?? []).map((entry) => readTool(source, entry));
+  const mcpServers = registration.mcp_servers ?? [];
+  const subAgents = registration.sub_agents ?? [];
+  const skills = (registration.skills ?? []).map((entry) =>
+    readSkill(source.files, existing(source, [skillFileOf(entry)], 'a skill')),
+  );
+  const named = { tools, skills, 'sub-agents': subAgents, 'MCP servers': mcpServers };
+  for (const [kind, entries] of Object.entries(named)) refuseRepeats(source, kind, entries);
+  const taken = tools.find(({ name }) => BUILT_IN_TOOLS.includes(name));
+  if (taken) throw new InputError(`${nameOf(source)} names a tool ${taken.name}, as one of ahe's own is. Rename it.`);
+  for (const file of filesInCommands([hooks, mcpServers])) refuseAbsent(source, file);
+  return {
+    registrationFile: source.file,
+    ...rules,
+    tools,
+    mcpServers,
+    middleware: (registration.middlewares ?? [])
+      .filter((entry) => entry.enabled !== false)
+      .map((entry) => readMiddleware(source, entry.import, entry.params)),
+    skills,
+    delegates: new Map(
+      subAgents.map((entry) => [entry.name, existing(source, configsOf(entry), `the config of ${entry.name}`)]),
+    ),
+    permissions,
+    hooks,
+  };
+}
+
+function readRules(source: Source, systemPrompt: string | undefined): Pick<AgentDefinition, 'rulesFiles' | 'rules'> {
+  if (systemPrompt?.trim() && isInlineRules(systemPrompt)) return { rulesFiles: [], rules: systemPrompt.trim() };
+  const folder = path.posix.dirname(source.file ?? '');
+  const usual = RULES_FILES.map((file) => path.posix.join(folder, file));
+  const rulesFiles = systemPrompt
+    ? [existing(source, [systemPrompt], 'system_prompt')]
+    : usual.filter((file) => source.files.has(file));
+  const rules = joinText(source.files, rulesFiles);
+  if (rules) return { rulesFiles, rules };
+  const owner = folder === '.' ? 'The workspace' : source.file;
+  throw new InputError(`${owner} has no system rules. Write them in ${rulesFiles[0] ?? usual[0]}.`);
+}
+
+function readRegistration<Content>(files: Snapshot, file: string, format: Schema<Content>): Content {
   const content = parseYaml(textOf(files, file) ?? '', file) ?? {};
   const modelKey = Object.keys(isRecord(content) ? content : {}).find((key) => MODEL_KEY.test(key));
   if (modelKey) {
     throw new InputError(`${file} sets ${modelKey}, but the model is fixed: its settings live in ahe.yaml. Remove it.`);
   }
-  return registrationFormat.parse(content, file);
+  return format.parse(content, file);
 }
 
-function registerByConvention(files: Snapshot): Registration {
+export function registerByConvention(files: Snapshot): Registration {
   const matching = (pattern: RegExp) => [...files.keys()].sort().flatMap((file) => pattern.exec(file)?.[1] ?? []);
-  return {
+  const lists = {
     tools: matching(/^tool_descriptions\/([^/]+)\.tool\.yaml$/).map((name) => ({ name, binding: `tools/${name}` })),
     middlewares: matching(/^(middleware\/[^/_][^/]*\.m?[jt]s)$/).map((file) => ({ import: file })),
-    skills: matching(/^skills\/([^/]+)\/SKILL\.md$/),
-    sub_agents: matching(/^sub_agents\/([^/]+)\/(?:config|agent)\.yaml$/),
+    skills: matching(/^(skills\/[^/]+)\/SKILL\.md$/),
+    sub_agents: [...new Set(matching(/^sub_agents\/([^/]+)\/(?:config|agent)\.yaml$/))].map((name) => ({ name })),
   };
+  return Object.fromEntries(Object.entries(lists).filter(([, entries]) => entries.length > 0));
 }
 
-function readTool(files: Snapshot, entry: NonNullable<Registration['tools']>[number], source: string): HarnessTool {
-  const named = entry.description_path ?? entry.yaml_path ?? `tool_descriptions/${entry.name}.tool.yaml`;
-  const file = existing(files, named, `${source}: the description of ${entry.name}`);
-  const { name, description, input_schema } = toolDescriptionFormat.parse(
-    parseYaml(textOf(files, file) ?? '', file),
-    file,
+function refuseRepeats(source: Source, kind: string, entries: readonly { name: string }[]): void {
+  const twice = entries.find((entry, index) => entries.findIndex(({ name }) => name === entry.name) !== index);
+  if (twice) throw new InputError(`${nameOf(source)} has two ${kind} named ${twice.name}. Remove or rename one.`);
+}
+
+function refuseAbsent(source: Source, place: string): void {
+  if ([...source.files.keys()].some((file) => isAtOrBelow(place, file))) return;
+  throw new InputError(
+    `${nameOf(source)} runs $AHE_WORKSPACE/${place}, which is not in the workspace. Add the file, or mend the path.`,
   );
-  if (name !== entry.name) {
-    throw new InputError(`${file} names the tool ${name}, but it is registered as ${entry.name}. Use one name.`);
-  }
-  const fault = input_schema.type === 'object' ? schemaFault(input_schema) : 'it must have "type: object"';
-  if (fault) throw new InputError(`${file}: input_schema is not a usable JSON Schema: ${fault}.`);
-  const binding = bind(files, entry.binding, entry.params, source);
-  return { ...binding, name, description, inputSchema: input_schema, descriptionFile: file };
-}
-
-/** Reads `tools.shell:run` or `./tools/shell.ts:run`. */
-function bind(files: Snapshot, reference: string, params: Binding['params'] | null = null, source: string): Binding {
-  const [module = '', exported] = reference.split(':');
-  const stems = [path.posix.normalize(module), module.replaceAll('.', '/')];
-  const file = stems
-    .flatMap((stem) => [stem, ...MODULE_EXTENSIONS.map((extension) => stem + extension)])
-    .find((candidate) => files.has(candidate) && MODULE_EXTENSIONS.includes(path.extname(candidate)));
-  if (!file) {
-    throw new InputError(
-      `${source} needs ${reference}, but there is no such .ts or .js file. ` +
-        'A binding like tools.shell:run means the export `run` of tools/shell.ts.',
-    );
-  }
-  return { file, exports: exportsFor(file, exported), params: params ?? {} };
-}
-
-/** With no export named: the default, or the file's namesake. */
-export function exportsFor(file: string, exported?: string): string[] {
-  const stem = path.posix.parse(file).name;
-  const camelCase = stem.replace(/[-_](.)/g, (_, letter: string) => letter.toUpperCase());
-  return exported ? [exported] : [...new Set(['default', stem, camelCase])];
-}
-
-function existing(files: Snapshot, named: string, what: string): string {
-  const file = path.posix.normalize(named);
-  if (files.has(file)) return file;
-  throw new InputError(`${what} is ${named}, which is not a file in the workspace. Add the file, or mend the path.`);
 }
 
 function joinText(files: Snapshot, names: readonly string[]): string {

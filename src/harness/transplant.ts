@@ -3,20 +3,21 @@ import { stringify } from 'yaml';
 import { isRecord } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
 import { type Component, componentOf } from './components.js';
-import { type Harness, MODULE_EXTENSIONS } from './harness.js';
+import { type Harness, registerByConvention } from './harness.js';
+import { isModule } from './references.js';
 import { type Snapshot, textOf } from './snapshot.js';
 
 /** What can be moved between harnesses. A tool's description and its code are of no use apart. */
 export const PARTS = {
-  system_rules: { components: ['system_rules'], key: 'system_prompt' },
-  tools: { components: ['tool_descriptions', 'tool_implementations'], key: 'tools' },
-  middleware: { components: ['middleware'], key: 'middlewares' },
-  skills: { components: ['skills'], key: 'skills' },
-  sub_agents: { components: ['sub_agents'], key: 'sub_agents' },
-  long_term_memory: { components: ['long_term_memory'], key: undefined },
+  system_rules: { components: ['system_rules'], keys: ['system_prompt'] },
+  tools: { components: ['tool_descriptions', 'tool_implementations'], keys: ['tools', 'mcp_servers'] },
+  middleware: { components: ['middleware'], keys: ['middlewares', 'hooks', 'permissions'] },
+  skills: { components: ['skills'], keys: ['skills'] },
+  sub_agents: { components: ['sub_agents'], keys: ['sub_agents', 'max_depth'] },
+  long_term_memory: { components: ['long_term_memory'], keys: [] },
   /** The files outside every component that tools and middleware import. */
-  helpers: { components: [], key: undefined },
-} satisfies Record<string, { components: Component[]; key?: string }>;
+  helpers: { components: [], keys: [] },
+} satisfies Record<string, { components: Component[]; keys: string[] }>;
 
 export type Part = keyof typeof PARTS;
 
@@ -28,16 +29,15 @@ export function transplant(part: Part, donor: Harness, host: Harness): Snapshot 
     const carriers: Part[] = host.files.has(file) ? ['helpers'] : ['tools', 'middleware', 'helpers'];
     if (partOf(donor, file) === part || (carriers.includes(part) && isHelper(donor, file))) files.set(file, content);
   }
-  const { key } = PARTS[part];
   const [own, given] = [registrationOf(host), registrationOf(donor)];
-  if (key && JSON.stringify(own[key]) !== JSON.stringify(given[key]))
-    files.set(host.registrationFile ?? 'code_agent.yaml', Buffer.from(stringify({ ...own, [key]: given[key] })));
+  const merged = { ...own, ...Object.fromEntries(PARTS[part].keys.map((key) => [key, given[key]])) };
+  if (JSON.stringify(merged) !== JSON.stringify(own))
+    files.set(host.registrationFile ?? 'code_agent.yaml', Buffer.from(stringify(merged)));
   return files;
 }
 
 function isHelper(harness: Harness, file: string): boolean {
   if (partOf(harness, file) || file === harness.registrationFile) return false;
-  const isModule = (each: string) => MODULE_EXTENSIONS.includes(path.extname(each));
   const name = path.basename(file);
   return isModule(file) || [...harness.files].some(([each, content]) => isModule(each) && content.includes(name));
 }
@@ -51,13 +51,8 @@ function partOf({ rulesFiles, tools, middleware }: Harness, file: string): Part 
 }
 
 /** What a harness with no registration loads by convention is spelt out. */
-function registrationOf({ files, registrationFile, tools, middleware }: Harness): Record<string, unknown> {
-  if (registrationFile) {
-    const content = parseYaml(textOf(files, registrationFile) ?? '', registrationFile);
-    return isRecord(content) ? content : {};
-  }
-  return {
-    tools: tools.map(({ name, file }) => ({ name, binding: file })),
-    middlewares: middleware.length > 0 ? middleware.map(({ file }) => ({ import: file })) : undefined,
-  };
+function registrationOf({ files, registrationFile }: Harness): Record<string, unknown> {
+  if (!registrationFile) return registerByConvention(files);
+  const content = parseYaml(textOf(files, registrationFile) ?? '', registrationFile);
+  return isRecord(content) ? content : {};
 }

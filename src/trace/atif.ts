@@ -24,7 +24,18 @@ const observationResult = {
   properties: {
     source_call_id: text,
     content: text,
-    extra: { type: 'object', properties: { is_error: { type: 'boolean' }, duration_ms: number } },
+    subagent_trajectory_ref: {
+      type: 'array',
+      items: { type: 'object', required: ['trajectory_id'], properties: { trajectory_id: text } },
+    },
+    extra: {
+      type: 'object',
+      properties: {
+        is_error: { type: 'boolean' },
+        duration_ms: number,
+        images: { type: 'array', items: text, description: 'The type and size of each. Their data is not kept.' },
+      },
+    },
   },
 } as const;
 
@@ -68,16 +79,31 @@ const trajectorySchema = {
   properties: {
     schema_version: text,
     session_id: text,
+    trajectory_id: text,
     agent: {
       type: 'object',
       required: ['name', 'version'],
       properties: { name: text, version: text, model_name: text, tool_definitions: { type: 'array' } },
     },
     steps: { type: 'array', items: step },
+    final_metrics: {
+      type: 'object',
+      description: 'These include the sub-agents.',
+      properties: {
+        total_prompt_tokens: integer,
+        total_cached_tokens: integer,
+        total_completion_tokens: integer,
+        total_cost_usd: number,
+        extra: { type: 'object', properties: { estimated: { type: 'boolean' } } },
+      },
+    },
     extra: { type: 'object', properties: { ending: text, ending_detail: text } },
   },
 } as const;
 
 export type Step = FromSchema<typeof step>;
-export type Trajectory = FromSchema<typeof trajectorySchema>;
-export const trajectoryFormat = new Schema<Trajectory>(trajectorySchema);
+export type Trajectory = FromSchema<typeof trajectorySchema> & { subagent_trajectories?: Trajectory[] };
+export const trajectoryFormat = new Schema<Trajectory>({
+  ...trajectorySchema,
+  properties: { ...trajectorySchema.properties, subagent_trajectories: { type: 'array', items: { $ref: '#' } } },
+});

@@ -11,14 +11,53 @@ export class Recorder {
   #interventions: string[] = [];
   #unassignedUsage = NO_USAGE;
   #ending: Trajectory['extra'];
+  #sessionId: string = randomUUID();
+  #earlierSubAgents: Trajectory[] = [];
+  readonly #subAgents: { callId: string; recorder: Recorder }[] = [];
+  #nesting?: { parent: Recorder; id: string };
+  /** Includes the sub-agents'. */
   usage = NO_USAGE;
+  /** The models other than the agent's own that answered it, or one of its sub-agents. */
+  readonly otherModels = new Set<string>();
+  onIntervention?: (description: string) => void;
 
   constructor(agentName: string, modelName?: string) {
     this.#agent = { name: agentName, version: aheVersion(), model_name: modelName };
   }
 
+  /** Goes on from a trace that was written earlier. */
+  static resume(earlier: Trajectory, modelName = earlier.agent.model_name): Recorder {
+    const recorder = new Recorder(earlier.agent.name, modelName);
+    const { final_metrics: totals = {} } = earlier;
+    for (const step of earlier.steps) recorder.#steps.push(step);
+    recorder.#sessionId = earlier.session_id ?? recorder.#sessionId;
+    recorder.#earlierSubAgents = earlier.subagent_trajectories ?? [];
+    recorder.usage = {
+      input_tokens: totals.total_prompt_tokens ?? 0,
+      cached_tokens: totals.total_cached_tokens ?? 0,
+      output_tokens: totals.total_completion_tokens ?? 0,
+      cost_usd: totals.total_cost_usd ?? null,
+      estimated: totals.extra?.estimated ?? false,
+    };
+    return recorder;
+  }
+
+  /** A recorder for a sub-agent that a tool call starts. Its trace is nested in this one, and its cost added. */
+  subAgent(name: string, callId: string): Recorder {
+    const recorder = new Recorder(name, this.#agent.model_name);
+    const own = `${name}-${this.#earlierSubAgents.length + this.#subAgents.length + 1}`;
+    recorder.#sessionId = this.#sessionId;
+    recorder.#nesting = { parent: this, id: this.#nesting ? `${this.#nesting.id}/${own}` : own };
+    this.#subAgents.push({ callId, recorder });
+    return recorder;
+  }
+
   get agentSteps(): number {
     return this.#steps.filter((step) => step.source === 'agent').length;
+  }
+
+  get lastWords(): string {
+    return this.#steps.findLast(({ source, message }) => source === 'agent' && message)?.message ?? '';
   }
 
   tools(definitions: readonly { name: string; description: string; inputSchema: object }[]): void {
@@ -33,12 +72,12 @@ export class Recorder {
   }
 
   /** Carries the usage since the last reply, so that retries and middleware's own calls land on a step. */
-  reply(reply: Pick<Step, 'message' | 'reasoning_content' | 'tool_calls'>): void {
+  reply(reply: Pick<Step, 'message' | 'reasoning_content' | 'tool_calls'>, modelName = this.#agent.model_name): void {
     const usage = this.#unassignedUsage;
     this.#unassignedUsage = NO_USAGE;
     this.#add({
       source: 'agent',
-      model_name: this.#agent.model_name,
+      model_name: modelName,
       ...reply,
       metrics: {
         prompt_tokens: usage.input_tokens,
@@ -50,11 +89,19 @@ export class Recorder {
     this.#attachInterventions();
   }
 
-  toolResult(callId: string, content: string, extra: { is_error: boolean; duration_ms: number }): void {
+  toolResult(
+    callId: string,
+    content: string,
+    extra: { is_error: boolean; duration_ms: number; images?: string[] },
+  ): void {
     const step = this.#steps.findLast(({ source }) => source === 'agent');
     if (!step) throw new Error('A tool result came before any reply');
     step.observation ??= { results: [] };
-    step.observation.results.push({ source_call_id: callId, content, extra });
+    const refs = this.#subAgents
+      .filter((each) => each.callId === callId)
+      .map(({ recorder }) => ({ trajectory_id: recorder.#nesting?.id ?? '' }));
+    const subagent_trajectory_ref = refs.length > 0 ? refs : undefined;
+    step.observation.results.push({ source_call_id: callId, content, subagent_trajectory_ref, extra });
     this.#attachInterventions();
   }
 
@@ -62,11 +109,17 @@ export class Recorder {
   intervention(description: string): void {
     this.#interventions.push(description);
     this.log(description);
+    this.onIntervention?.(description);
   }
 
   spend(usage: Usage): void {
-    this.usage = addUsage(this.usage, usage);
+    for (const recorder of this.#lineage()) recorder.usage = addUsage(recorder.usage, usage);
     this.#unassignedUsage = addUsage(this.#unassignedUsage, usage);
+  }
+
+  answeredBy(modelName: string): void {
+    if (modelName === this.#agent.model_name) return;
+    for (const recorder of this.#lineage()) recorder.otherModels.add(modelName);
   }
 
   end(ending: string, detail?: string): void {
@@ -76,7 +129,8 @@ export class Recorder {
   }
 
   log(line: string): void {
-    this.#log.push(`${new Date().toISOString()} ${line}\n`);
+    const root = this.#lineage().at(-1) ?? this;
+    root.#log.push(`${new Date().toISOString()} ${this.#nesting ? `[${this.#nesting.id}] ` : ''}${line}\n`);
   }
 
   runtimeLog(): string {
@@ -84,9 +138,11 @@ export class Recorder {
   }
 
   trajectory(): Trajectory {
+    const subAgents = [...this.#earlierSubAgents, ...this.#subAgents.map(({ recorder }) => recorder.trajectory())];
     return {
       schema_version: 'ATIF-v1.7',
-      session_id: randomUUID(),
+      session_id: this.#sessionId,
+      trajectory_id: this.#nesting?.id,
       agent: this.#agent,
       steps: this.#steps,
       final_metrics: {
@@ -97,6 +153,7 @@ export class Recorder {
         total_steps: this.#steps.length,
         extra: this.usage.estimated ? { estimated: true } : undefined,
       },
+      subagent_trajectories: subAgents.length > 0 ? subAgents : undefined,
       extra: this.#ending,
     };
   }
@@ -104,6 +161,10 @@ export class Recorder {
   /** ATIF needs a step even when the agent never got to start. */
   ensureStarted(instruction: string): void {
     if (this.#steps.length === 0) this.message('user', instruction);
+  }
+
+  #lineage(): Recorder[] {
+    return this.#nesting ? [this, ...this.#nesting.parent.#lineage()] : [this];
   }
 
   #add(step: Omit<Step, 'step_id'>): void {

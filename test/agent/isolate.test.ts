@@ -26,7 +26,7 @@ describe('a tool that fails ends only its trial, with the reason', () => {
     ['recurses in a builtin', `JSON.stringify(${deep});`, /stack/],
     ['eats memory at once', 'for (const all = []; ; ) all.push(new Uint8Array(2 ** 24));', /ran out of memory/],
     ['eats memory bit by bit', `for (const all = []; ; ) all.push(new Uint8Array(4000));`, /ran out of memory/],
-    ['floods the host', `for (let n = 0; n < 1000; n++) ctx.exec('true');`, 'started over 64 calls at once'],
+    ['floods the host', `for (let n = 0; n < 1000; n++) ctx.exec('true');`, 'started over 256 calls at once'],
   ])('one that %s', async ([, body, reason]) => {
     const harness = await loadHarness(
       withProbe(`export default async (args, ctx) => {\nif (args.behave) return 'fine';\n${body}\n};`),

@@ -1,6 +1,6 @@
 import { SourceMap } from 'node:module';
 import type { BuildFailure } from 'esbuild';
-import type { HarnessCode } from '../../harness/harness.js';
+import type { Snapshot } from '../../harness/snapshot.js';
 import { InputError } from '../../support/errors.js';
 import { GUEST, NAMESPACE, onlyFrom } from './imports.js';
 
@@ -15,8 +15,7 @@ export interface Bundle {
   locate(stack: string): string | undefined;
 }
 
-export async function bundleHarness({ files, tools, middleware }: HarnessCode): Promise<Bundle> {
-  const modules = [...new Set([...tools, ...middleware].map(({ file }) => file))];
+export async function bundleModules(files: Snapshot, modules: readonly string[]): Promise<Bundle> {
   const entry = [
     `import { serve } from ${JSON.stringify(GUEST)};`,
     ...modules.map((file, index) => `import * as module${index} from ${JSON.stringify(`${NAMESPACE}:${file}`)};`),

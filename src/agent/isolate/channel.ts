@@ -2,7 +2,7 @@
 
 export type ToGuest =
   | { type: 'invoke'; id: number; method: string; args: unknown[] }
-  | { type: 'settle'; id: number; value?: unknown; error?: { message: string; code?: string } };
+  | { type: 'settle'; id: number; value?: unknown; error?: { message: string; code?: string; status?: number } };
 
 export type ToHost =
   | { type: 'call'; id: number; method: string; args: unknown[] }

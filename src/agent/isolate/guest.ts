@@ -1,10 +1,9 @@
 // Runs inside the isolate, ahead of the workspace's modules. Nothing here is trusted by the host.
-import type { Context, Message, ModelRequest, Reply, ToolCall } from '../api.js';
+import type { CallChoice, Context, Message, ModelRequest, Reply, ToolCall } from '../api.js';
 import type { Channel, ToGuest, ToHost, WireMessage } from './channel.js';
 
 type Callable = (...args: unknown[]) => unknown;
 type Tagged = Message & { ref?: number };
-type WireRequest = { messages: WireMessage<Message>[]; tools: ModelRequest['tools'] };
 
 const channel = globalThis as unknown as Channel;
 const send = (message: ToHost) => channel.__send(JSON.stringify(message));
@@ -39,6 +38,7 @@ const known = new Map<number, Tagged>();
 function unpack(wire: WireMessage<Message>): Message {
   if (typeof wire !== 'number') known.set(wire.ref ?? -1, wire);
   const message = known.get(typeof wire === 'number' ? wire : (wire.ref ?? -1)) as Tagged;
+  if (message.role === 'tool' && message.images) return { ...message, images: copy(message.images) };
   if (message.role !== 'assistant') return { ...message };
   return { ...message, toolCalls: copy(message.toolCalls) };
 }
@@ -65,34 +65,54 @@ function isSame(a: unknown, b: unknown): boolean {
   return keys.length === Object.keys(b).length && keys.every((key) => isSame(a[key], b[key]));
 }
 
-function createContext(params: Context['params']): Context {
+function createContext(handle: number, { params, state }: Pick<Context, 'params' | 'state'>): Context {
   return {
     params,
-    state: {},
+    state,
     get instruction() {
-      return ask('instruction');
+      return ask('instruction', handle);
     },
     get workdir() {
-      return ask('workdir');
+      return ask('workdir', handle);
     },
     get step() {
-      return ask('step');
+      return ask('step', handle);
     },
     get remaining() {
-      return ask('remaining');
+      return ask('remaining', handle);
     },
     get model() {
-      return ask('model');
+      return ask('model', handle);
     },
     get messages() {
-      return ask('messages').map(unpack);
+      return ask('messages', handle).map(unpack);
     },
-    exec: (command, options) => call('exec', { command, options }),
-    readFile: (path) => call('readFile', { path }),
-    writeFile: (path, content) => call('writeFile', { path, content }),
-    askModel: (prompt, options) => call('askModel', { prompt, options }),
-    sleep: (milliseconds) => call('sleep', { milliseconds }),
+    exec: (command, options) => call('exec', handle, { command, options }),
+    readFile: (path) => call('readFile', handle, { path }),
+    writeFile: (path, content) => call('writeFile', handle, { path, content }),
+    askModel: (prompt, options) => call('askModel', handle, { prompt, options }),
+    sleep: (milliseconds) => call('sleep', handle, { milliseconds }),
     log,
+  };
+}
+
+/** A request whose parts are fetched into `opened` when they are first read. */
+function lazyRequest(loan: number, opened: Partial<ModelRequest>): ModelRequest {
+  return {
+    get messages() {
+      opened.messages ??= ask('requestMessages', loan).map(unpack) as Message[];
+      return opened.messages;
+    },
+    set messages(messages) {
+      opened.messages = messages;
+    },
+    get tools() {
+      opened.tools ??= ask('requestTools', loan) as ModelRequest['tools'];
+      return opened.tools;
+    },
+    set tools(tools) {
+      opened.tools = tools;
+    },
   };
 }
 
@@ -106,47 +126,65 @@ function packEffect(effect: unknown): unknown {
 
 const packResult = (result: unknown) => (typeof result === 'string' ? { content: result } : result);
 
-/** How each kind of invocation reaches workspace code. `next` names the host's continuation. */
-const ADAPTERS: Record<string, (hook: Callable, ctx: Context, input: never, next: number) => Promise<unknown>> = {
+/** How each kind of invocation reaches workspace code. `loan` names the host's `next`. */
+const ADAPTERS: Record<string, (hook: Callable, ctx: Context, input: never, loan: number) => Promise<unknown>> = {
   tool: async (tool, ctx, args: object) => packResult(await tool(args, ctx)),
   beforeAgent: async (hook, ctx) => packEffect(await hook(ctx)),
   beforeModel: async (hook, ctx) => packEffect(await hook(ctx)),
   afterModel: async (hook, ctx, reply: WireMessage<Reply>) => packEffect(await hook(unpack(reply), ctx)),
   beforeFinish: async (hook, ctx, reply: WireMessage<Reply>) => packEffect(await hook(unpack(reply), ctx)),
-  async wrapToolCall(hook, ctx, original: ToolCall, next) {
-    return packResult(await hook(original, (passed = original) => call('next', { next, input: passed }), ctx));
+  async wrapToolCall(hook, ctx, original: ToolCall, loan) {
+    return packResult(await hook(original, (passed = original) => call('next', loan, passed), ctx));
   },
-  async wrapModelCall(hook, ctx, wire: WireRequest, next) {
-    const request = { messages: wire.messages.map(unpack), tools: wire.tools };
-    const callModel = async ({ messages = request.messages, tools = request.tools } = {}) =>
-      unpack(await call('next', { next, input: { messages: packAll(messages), tools } }));
+  async wrapModelCall(hook, ctx, _input, loan) {
+    const opened: Partial<ModelRequest> = {};
+    const request = lazyRequest(loan, opened);
+    const callModel = async (passed: Partial<ModelRequest> = request, choice?: CallChoice) => {
+      const { messages = opened.messages, tools = opened.tools } = passed === request ? opened : passed;
+      return unpack(await call('next', loan, { messages: packAll(messages), tools, choice }));
+    };
     return pack((await hook(request, callModel, ctx)) as Reply);
   },
 };
 
+interface Entry {
+  target: Record<string, Callable> & Callable;
+  handle: number;
+  ctx: Context;
+}
+
 export function serve(modules: Record<string, Record<string, unknown>>): void {
-  const entries: { target: Record<string, Callable> & Callable; ctx: Context }[] = [];
+  const entries: Entry[] = [];
 
   /** Says what the export is, for the host to judge. */
-  function attach(file: string, names: string[], params: Context['params']) {
+  function attach(file: string, names: string[], given: Context['params']) {
     const exported = modules[file] ?? {};
-    const target = exported[
-      names.find((name) => Object.hasOwn(exported, name)) ?? ''
-    ] as (typeof entries)[number]['target'];
-    const functions = Object.keys(target ?? {}).filter((key) => typeof target[key] === 'function');
+    const target = exported[names.find((name) => Object.hasOwn(exported, name)) ?? ''] as Entry['target'];
+    const defaults = exported.defaults as object | undefined;
+    const params = { ...copy(defaults), ...given };
+    let refusal: string | undefined;
+    try {
+      (exported.checkParams as Callable | undefined)?.(params);
+    } catch (error) {
+      refusal = error instanceof Error ? error.message : show(error);
+    }
     return {
-      entry: entries.push({ target, ctx: createContext(params) }) - 1,
+      entry: entries.push({ target, handle: -1, ctx: createContext(-1, { params, state: {} }) }) - 1,
       kind: typeof target,
-      functions,
+      functions: Object.keys(target ?? {}).filter((key) => typeof target[key] === 'function'),
       exports: Object.keys(exported),
+      defaults,
+      refusal,
     };
   }
 
   async function invoke(method: string, args: unknown[]): Promise<unknown> {
     if (method === 'attach') return attach(...(args as Parameters<typeof attach>));
-    const [entry, input, next] = args as [number, never, number];
-    const { target, ctx } = entries[entry] as (typeof entries)[number];
-    return ADAPTERS[method]?.(method === 'tool' ? target : (target[method] as Callable).bind(target), ctx, input, next);
+    const [index, handle, input, loan] = args as [number, number, never, number];
+    const entry = entries[index] as Entry;
+    if (entry.handle !== handle) Object.assign(entry, { handle, ctx: createContext(handle, entry.ctx) });
+    const { target, ctx } = entry;
+    return ADAPTERS[method]?.(method === 'tool' ? target : (target[method] as Callable).bind(target), ctx, input, loan);
   }
 
   channel.__receive = (json) => {
@@ -163,7 +201,8 @@ export function serve(modules: Record<string, Record<string, unknown>>): void {
     const waiting = calls.get(id);
     calls.delete(id);
     if (!message.error) return waiting?.resolve(message.value as never);
-    const error = Object.assign(new Error(message.error.message), { code: message.error.code });
+    const { message: text, ...details } = message.error;
+    const error = Object.assign(new Error(text), details);
     hostErrors.set(error, id);
     waiting?.reject(error);
   };

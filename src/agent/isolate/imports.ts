@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Loader, OnLoadResult, OnResolveResult, Plugin, PluginBuild, TransformFailure } from 'esbuild';
-import { MODULE_EXTENSIONS } from '../../harness/harness.js';
+import { MODULE_EXTENSIONS } from '../../harness/references.js';
 import { type Snapshot, textOf } from '../../harness/snapshot.js';
 
 export const NAMESPACE = 'workspace';

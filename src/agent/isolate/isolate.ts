@@ -7,7 +7,7 @@ import type { Bundle } from './bundle.js';
 import type { ToGuest, ToHost } from './channel.js';
 import { Engine, GuestFault } from './engine.js';
 
-const MOST_CALLS = 64;
+const MOST_CALLS = 256;
 const LONGEST_MESSAGE_CHARS = 16 * 2 ** 20;
 /** Far deeper data would overflow ahe's own stack when it is compared or written. */
 const MOST_LEVELS = 200;
@@ -132,10 +132,10 @@ export class Isolate {
       .then(
         (value) => settle({ value }),
         (error) => {
-          const isTooLong = error instanceof ModelError && error.kind === 'context_length';
-          if (isTooLong) this.#handedOver.set(id, error);
+          const failure = catchableFailure(error);
+          if (failure) this.#handedOver.set(id, failure);
           else if (!(error instanceof Recoverable)) this.#end(error);
-          settle({ error: { message: messageOf(error), code: isTooLong ? 'context_length' : undefined } });
+          settle({ error: { message: messageOf(error), code: failure?.kind, status: failure?.status } });
         },
       );
     this.#calls.add(call);
@@ -152,6 +152,11 @@ export class Isolate {
     for (const { reject } of this.#invocations.values()) reject(this.#ended.error);
     this.#invocations.clear();
   }
+}
+
+function catchableFailure(error: unknown): ModelError | undefined {
+  if (error instanceof Recoverable && error.cause instanceof ModelError) return error.cause;
+  return error instanceof ModelError && error.kind === 'context_length' ? error : undefined;
 }
 
 function parseMessage(json: string): ToHost {

@@ -1,16 +1,65 @@
-import type { HarnessCode } from '../../harness/harness.js';
+import type { Binding, Origin } from '../../harness/bindings.js';
+import type { AgentCode } from '../../harness/harness.js';
+import { isModule } from '../../harness/references.js';
+import type { Snapshot } from '../../harness/snapshot.js';
+import { stockFiles } from '../../harness/stock.js';
 import { InputError } from '../../support/errors.js';
 import { Halt } from '../ending.js';
-import { type Bundle, bundleHarness } from './bundle.js';
+import type { Equipment } from '../equipment.js';
+import type { NamedMiddleware } from '../middleware.js';
+import { scriptTool } from '../script-tool.js';
+import type { AgentTool } from '../tools.js';
+import { type Bundle, bundleModules } from './bundle.js';
 import { WorkspaceCode } from './workspace-code.js';
 
-/** Bundles tools and middleware, and loads them once. Throws an `InputError` that names the file at fault. */
-export async function loadCode(code: HarnessCode): Promise<Bundle> {
-  const bundle = await bundleHarness(code);
+const stockBundles = new Map<string, Promise<Bundle>>();
+
+/** Bundles a workspace's tools and middleware, and loads them once. Throws an `InputError` that names the file at fault. */
+export async function loadCode(files: Snapshot, code: AgentCode): Promise<Bundle> {
+  const bundle = await bundleModules(files, modulesOf(code, 'workspace'));
   try {
-    await (await WorkspaceCode.start(code, bundle)).close();
+    await (await startCode(code, bundle)).close();
   } catch (error) {
     throw error instanceof Halt ? new InputError(error.message.replace(/(?<![.?])$/, '.')) : error;
   }
   return bundle;
+}
+
+/**
+ * Starts one agent's tools and middleware. Stock code gets an isolate of its own, where the workspace's cannot
+ * tamper with it. Throws a `Halt` when a module fails to load or does not export what is registered.
+ */
+export async function startCode(
+  code: AgentCode,
+  workspaceBundle?: Bundle,
+): Promise<Required<Omit<Equipment, 'rules'>>> {
+  const isolates = new Map<Origin, WorkspaceCode>();
+  const isolateOf = async ({ origin }: Binding) => {
+    const bundle = origin === 'workspace' && workspaceBundle ? workspaceBundle : await stockBundle(code);
+    const isolate = isolates.get(origin) ?? (await WorkspaceCode.start(bundle));
+    isolates.set(origin, isolate);
+    return isolate;
+  };
+  const tools: AgentTool[] = [];
+  const middleware: NamedMiddleware[] = [];
+  for (const tool of code.tools)
+    tools.push(isModule(tool.file) ? await (await isolateOf(tool)).tool(tool) : scriptTool(tool));
+  for (const each of code.middleware) middleware.push(await (await isolateOf(each)).middleware(each));
+  return {
+    tools,
+    middleware,
+    close: async () => void (await Promise.all([...isolates.values()].map((each) => each.close()))),
+  };
+}
+
+function stockBundle(code: AgentCode): Promise<Bundle> {
+  const modules = modulesOf(code, 'ahe');
+  const bundle = stockBundles.get(modules.join()) ?? bundleModules(stockFiles(), modules);
+  stockBundles.set(modules.join(), bundle);
+  return bundle;
+}
+
+function modulesOf({ tools, middleware }: AgentCode, origin: Origin): string[] {
+  const files = [...tools, ...middleware].filter((each) => each.origin === origin).map(({ file }) => file);
+  return [...new Set(files.filter(isModule))];
 }

@@ -11,6 +11,22 @@ export const toolCallSchema = {
   properties: { id: { type: 'string', minLength: 1 }, name: text, arguments: { type: 'object' } },
 } as const;
 
+/** The most that the providers take. */
+const LONGEST_IMAGE_CHARS = 5 * 2 ** 20;
+
+export const imagesSchema = {
+  type: 'array',
+  items: {
+    type: 'object',
+    required: ['mediaType', 'data'],
+    additionalProperties: false,
+    properties: {
+      mediaType: { enum: ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] },
+      data: { type: 'string', maxLength: LONGEST_IMAGE_CHARS, pattern: '^[A-Za-z0-9+/]+={0,2}$' },
+    },
+  },
+} as const;
+
 export const wireMessageSchema = {
   type: ['object', 'integer'],
   required: ['role', 'content'],
@@ -18,6 +34,7 @@ export const wireMessageSchema = {
     role: { enum: ['user', 'assistant', 'tool'] },
     content: text,
     toolCallId: text,
+    images: imagesSchema,
     toolCalls: { type: 'array', items: toolCallSchema },
   },
 } as const;
@@ -45,7 +62,13 @@ export class MessageTable {
     }
     const { content } = wire;
     if (wire.role === 'user') return { role: wire.role, content };
-    if (wire.role === 'tool') return { role: wire.role, content, toolCallId: wire.toolCallId ?? '' };
+    if (wire.role === 'tool')
+      return {
+        role: wire.role,
+        content,
+        toolCallId: wire.toolCallId ?? '',
+        ...(wire.images?.length && { images: wire.images }),
+      };
     const earlier = original?.role === 'assistant' ? original : undefined;
     const toolCalls = (wire.toolCalls ?? []).map(({ id, name, arguments: args }) => {
       const malformedArguments = earlier?.toolCalls.find((call) => call.id === id)?.malformedArguments;

@@ -1,6 +1,6 @@
 import { Schema } from '../../support/schema.js';
 import { clip } from '../../support/text.js';
-import type { ExecOptions, RunContext } from '../api.js';
+import type { ExecOptions, Message, ModelRequest, RunContext } from '../api.js';
 import { Recoverable } from '../ending.js';
 import type { Services } from './isolate.js';
 import type { MessageTable } from './messages.js';
@@ -52,47 +52,64 @@ const CALLS = new Map(
   }),
 );
 
-/** The whole of what workspace code can reach: the trial's context, and the `next` of a hook in progress. */
+const FACTS = ['instruction', 'workdir', 'step', 'remaining', 'model'] as const;
+
+/** What a wrapping hook is lent while it runs. */
+export interface Loan {
+  next(input: unknown): Promise<unknown>;
+  /** Fetched only by a hook that looks at it, so that the others cost the same however long the history is. */
+  request?: ModelRequest;
+}
+
+/** The whole of what workspace code can reach: the contexts that it was handed, and the loans of hooks in progress. */
 export class ContextServices implements Services {
-  readonly #continuations = new Map<unknown, (input: unknown) => Promise<unknown>>();
-  #lastContinuation = 0;
+  readonly #contexts: RunContext[] = [];
+  readonly #handles = new WeakMap<RunContext, number>();
+  readonly #loans = new Map<unknown, Loan>();
+  #lastLoan = 0;
   #logLines = 0;
-  /** Unset while modules load. */
-  ctx?: RunContext;
 
   constructor(private readonly messages: MessageTable) {}
 
-  ask(method: string, [line]: unknown[]): unknown {
-    const { ctx } = this;
-    if (method === 'messages') return ctx?.messages.map((message) => this.messages.pack(message));
-    if (method === 'instruction' || method === 'workdir' || method === 'step' || method === 'remaining')
-      return ctx?.[method];
-    if (method !== 'log' || ++this.#logLines > MOST_LOG_LINES) return undefined;
-    return ctx?.log(
-      `harness: ${this.#logLines < MOST_LOG_LINES ? clip(String(line), LONGEST_LOG_LINE) : 'further lines are dropped'}`,
-    );
+  /** The number by which the guest names a context. Calls that run side by side may each have their own. */
+  handleOf(ctx: RunContext): number {
+    const handle = this.#handles.get(ctx) ?? this.#contexts.push(ctx) - 1;
+    this.#handles.set(ctx, handle);
+    return handle;
   }
 
-  async call(method: string, [args]: unknown[]): Promise<unknown> {
-    const { next, input } = Object(args);
-    const continuation = method === 'next' ? this.#continuations.get(next) : undefined;
-    if (continuation) return continuation(input);
-    const run = CALLS.get(method);
-    if (!run || !this.ctx) throw new Recoverable(`${method} cannot be called here`);
-    return run(this.ctx, method, args);
+  ask(method: string, [subject]: unknown[]): unknown {
+    if (method === 'log') return this.#log(String(subject));
+    if (method === 'requestTools') return this.#loans.get(subject)?.request?.tools;
+    const pack = (messages?: readonly Message[]) => messages?.map((message) => this.messages.pack(message));
+    if (method === 'requestMessages') return pack(this.#loans.get(subject)?.request?.messages);
+    const ctx = this.#contexts[Number(subject)];
+    if (method === 'messages') return pack(ctx?.messages);
+    const fact = FACTS.find((name) => name === method);
+    return fact && ctx?.[fact];
   }
 
-  /** Lends the guest a `next` for as long as `invoke` runs. */
-  async withNext<Result>(
-    continuation: (input: unknown) => Promise<unknown>,
-    invoke: (next: number) => Promise<Result>,
-  ) {
-    const next = ++this.#lastContinuation;
-    this.#continuations.set(next, continuation);
+  async call(method: string, [subject, args]: unknown[]): Promise<unknown> {
+    const loan = method === 'next' ? this.#loans.get(subject) : undefined;
+    if (loan) return loan.next(args);
+    const [run, ctx] = [CALLS.get(method), this.#contexts[Number(subject)]];
+    if (!run || !ctx) throw new Recoverable(`${method} cannot be called here`);
+    return run(ctx, method, args);
+  }
+
+  async lending<Result>(loan: Loan, invoke: (loanNumber: number) => Promise<Result>): Promise<Result> {
+    const number = ++this.#lastLoan;
+    this.#loans.set(number, loan);
     try {
-      return await invoke(next);
+      return await invoke(number);
     } finally {
-      this.#continuations.delete(next);
+      this.#loans.delete(number);
     }
+  }
+
+  #log(line: string): void {
+    if (++this.#logLines > MOST_LOG_LINES) return;
+    const shown = this.#logLines < MOST_LOG_LINES ? clip(line, LONGEST_LOG_LINE) : 'further lines are dropped';
+    this.#contexts[0]?.log(`harness: ${shown}`);
   }
 }

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { BuildFailure } from 'esbuild';
-import { type Binding, exportsFor, MODULE_EXTENSIONS } from '../../harness/harness.js';
+import { type Binding, exportsFor } from '../../harness/bindings.js';
+import { isModule } from '../../harness/references.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
 import { error, type Finding } from '../finding.js';
@@ -12,8 +13,6 @@ const MOST_FAULTS = 20;
 
 type Module = Binding & { isTool: boolean };
 
-const isScript = (file: string) => MODULE_EXTENSIONS.includes(path.extname(file));
-
 /** Scripts written for ahe's API are loaded, in the isolate. Other scripts are parsed, and Python is only read. */
 export async function checkModules(
   survey: Survey,
@@ -23,6 +22,7 @@ export async function checkModules(
   const moduleOf = (file: string, isTool: boolean, exported?: string) => ({
     file,
     isTool,
+    origin: 'workspace' as const,
     exports: exportsFor(file, exported),
     params: {},
   });
@@ -40,11 +40,11 @@ export async function checkModules(
       .map((file) => moduleOf(file, false)),
   ];
   const loaded = (!wiring && survey.profile.name === 'generic' ? byConvention : registered).filter(({ file }) =>
-    isScript(file),
+    isModule(file),
   );
   const loadedFiles = new Set(loaded.map(({ file }) => file));
   const others = [...survey.filled('tool_implementations'), ...survey.filled('middleware')].filter(
-    (file) => isScript(file) && !loadedFiles.has(file),
+    (file) => isModule(file) && !loadedFiles.has(file),
   );
   return [
     ...wires.flatMap((wire) => checkPythonExport(wire, survey)),
@@ -87,7 +87,7 @@ async function faultOf(modules: readonly Module[], files: Snapshot): Promise<str
   const tools = named
     .filter(({ isTool }) => isTool)
     .map((tool) => ({ ...tool, description: '', inputSchema: {}, descriptionFile: '' }));
-  return inputFaultOf(loadCode({ files, tools, middleware: named.filter(({ isTool }) => !isTool) }));
+  return inputFaultOf(loadCode(files, { tools, middleware: named.filter(({ isTool }) => !isTool) }));
 }
 
 async function parse(file: string, text: string): Promise<Finding[]> {

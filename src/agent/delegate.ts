@@ -1,0 +1,38 @@
+import type { SubAgent } from '../harness/harness.js';
+import { renderPrompt } from '../support/assets.js';
+import { bullets, oneLine } from '../support/text.js';
+import { type Ending, Halt } from './ending.js';
+import type { Equipment } from './equipment.js';
+import type { AgentTool, CallScope } from './tools.js';
+
+export type RunSubAgent = (
+  assignment: { name: string; agent: SubAgent; task: string },
+  scope: CallScope,
+) => Promise<{ ending: Ending; lastWords: string }>;
+
+/** Only a sub-agent's last words come back, so its work takes up none of its parent's context. */
+export function delegationEquipment(agents: ReadonlyMap<string, SubAgent>, runSubAgent: RunSubAgent): Equipment {
+  if (agents.size === 0) return {};
+  const list = bullets([...agents].map(([name, { description }]) => `${name}: ${oneLine(description)}`));
+  const delegate: AgentTool = {
+    name: 'delegate',
+    description: renderPrompt('agent/delegate', { agents: list }),
+    inputSchema: {
+      type: 'object',
+      required: ['agent', 'task'],
+      properties: { agent: { type: 'string', enum: [...agents.keys()] }, task: { type: 'string', minLength: 1 } },
+    },
+    origin: 'ahe',
+    access: 'none',
+    isConcurrent: true,
+    async run(args, _ctx, scope) {
+      const { agent: name, task } = args as { agent: string; task: string };
+      const { ending, lastWords } = await runSubAgent({ name, agent: agents.get(name) as SubAgent, task }, scope);
+      if (ending.kind === 'harness_crash') throw new Halt(ending.kind, `in the sub-agent ${name}, ${ending.detail}`);
+      if (ending.kind === 'finished') return { content: lastWords, isError: false };
+      const said = lastWords && `\nIts last words:\n${lastWords}`;
+      return { content: `${name} stopped before it had finished: ${ending.detail}.${said}`, isError: true };
+    },
+  };
+  return { tools: [delegate] };
+}

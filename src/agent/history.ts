@@ -1,0 +1,41 @@
+import { estimateInputTokens } from '../model/metering.js';
+import type { Message, ModelRequest } from '../model/model.js';
+import type { Thread } from './activity.js';
+
+/** An agent's messages, and their size, which is kept up as they come so that asking for it costs nothing. */
+export class History {
+  #messages: Message[];
+  #frame: Omit<ModelRequest, 'messages'> = { system: '', tools: [] };
+  tokens = 0;
+
+  constructor(private readonly thread?: Thread) {
+    this.#messages = [...(thread?.earlier ?? [])];
+  }
+
+  get messages(): readonly Message[] {
+    return this.#messages;
+  }
+
+  /** Sets what is sent around the messages. */
+  frame(frame: Omit<ModelRequest, 'messages'>): void {
+    this.#frame = frame;
+    this.#estimate();
+  }
+
+  /** `countedTokens` is the server's count of everything up to and with this message. */
+  add(message: Message, countedTokens?: number): void {
+    this.#messages.push(message);
+    this.tokens = countedTokens ?? this.tokens + estimateInputTokens({ system: '', tools: [], messages: [message] });
+    this.thread?.keep(this.#messages);
+  }
+
+  replace(messages: readonly Message[]): void {
+    this.#messages = [...messages];
+    this.#estimate();
+    this.thread?.keep(this.#messages);
+  }
+
+  #estimate(): void {
+    this.tokens = estimateInputTokens({ ...this.#frame, messages: this.#messages });
+  }
+}

@@ -1,0 +1,93 @@
+import { type Model, ModelError, type ModelReply, type ModelRequest } from '../model/model.js';
+import type { Emit, Role } from '../support/events.js';
+import { count } from '../support/text.js';
+import { totalTokens } from '../support/usage.js';
+import type { Recorder } from '../trace/recorder.js';
+import type { Allowance } from './allowance.js';
+import type { CallChoice } from './api.js';
+import { Recoverable } from './ending.js';
+
+export interface CallerSetup {
+  role: Role;
+  model: Model;
+  allowance: Allowance;
+  recorder: Recorder;
+  emit: Emit;
+}
+
+/** Makes one agent's model calls, and counts what they use. */
+export class ModelCaller {
+  #hasMainFailed = false;
+  #outage?: ModelError;
+  /** The model that gave the last reply. */
+  lastModel: Model;
+
+  constructor(
+    private readonly setup: CallerSetup,
+    private readonly signal: AbortSignal,
+  ) {
+    this.lastModel = setup.model;
+  }
+
+  /** Asks for the agent's next reply. */
+  async reply(request: ModelRequest, choice: CallChoice, onText?: (text: string) => void): Promise<ModelReply> {
+    const model = this.#chosen(choice);
+    try {
+      const reply = await this.#call(model, { ...request, ...(choice.effort && { effort: choice.effort }) }, onText);
+      this.#outage = undefined;
+      this.lastModel = model;
+      return reply;
+    } catch (error) {
+      if (error instanceof ModelError && error.kind !== 'context_length') {
+        this.#outage = error;
+        this.#hasMainFailed = true;
+      }
+      throw error;
+    }
+  }
+
+  /** Asks a question outside the conversation, of the model that is known to answer. */
+  aside(request: ModelRequest): Promise<ModelReply> {
+    return this.#call(this.lastModel, request);
+  }
+
+  /** Middleware may catch a provider's failure, but only another reply mends it. No outage is ever scored. */
+  throwIfUnanswered(): void {
+    if (this.#outage) throw this.#outage;
+  }
+
+  #chosen({ fallback }: CallChoice): Model {
+    const { model } = this.setup;
+    if (!fallback) return model;
+    const { fallbacks = [] } = model;
+    const chosen = fallbacks[fallback - 1];
+    if (!chosen)
+      throw new Recoverable(`There is no fallback ${fallback}: ahe.yaml has ${count(fallbacks.length, 'fallback')}`);
+    if (!this.#hasMainFailed)
+      throw new Recoverable('The model is fixed: a fallback may be asked only once it has failed');
+    return chosen;
+  }
+
+  async #call(model: Model, request: ModelRequest, onText?: (text: string) => void): Promise<ModelReply> {
+    const { role, allowance, recorder, emit } = this.setup;
+    this.signal.throwIfAborted();
+    const reply = await allowance.modelCall(() =>
+      model.complete(request, {
+        signal: this.signal,
+        onText,
+        onUsage: (usage) => {
+          allowance.spend(totalTokens(usage));
+          recorder.spend(usage);
+          emit({ type: 'usage', role, usage });
+        },
+        onRetry: ({ reason, waitMs }) => {
+          recorder.log(`model call failed, trying again in ${waitMs} ms: ${reason}`);
+          emit({ type: 'model_retried', role, reason, wait_ms: waitMs });
+        },
+        onWarning: (message) => emit({ type: 'warning', message }),
+      }),
+    );
+    if (model !== this.setup.model) recorder.answeredBy(model.name);
+    return reply;
+  }
+}

@@ -1,0 +1,65 @@
+import path from 'node:path';
+import type { Harness } from '../harness/harness.js';
+import type { Skill } from '../harness/skill.js';
+import { type Snapshot, textOf } from '../harness/snapshot.js';
+import { renderPrompt } from '../support/assets.js';
+import { InputError } from '../support/errors.js';
+import { bullets, didYouMean, listSome } from '../support/text.js';
+import type { Equipment } from './equipment.js';
+import { hostTool, Refusal } from './tools.js';
+
+const MOST_FILES_LISTED = 50;
+
+/** The prompt holds only names and descriptions. The rest costs tokens once it is asked for. */
+export function skillEquipment(skills: readonly Skill[], files: Snapshot): Equipment {
+  if (skills.length === 0) return {};
+  const definition = {
+    name: 'load_skill',
+    description: "Gives a skill's instructions, or one of its other files.",
+    readOnly: true,
+    inputSchema: {
+      type: 'object',
+      required: ['name'],
+      properties: {
+        name: { type: 'string', enum: skills.map(({ name }) => name) },
+        file: { type: 'string', description: 'One of the files that the instructions list.' },
+      },
+    },
+  };
+  const load = hostTool<{ name: string; file?: string }>(definition, ({ name, file }) => {
+    const skill = skills.find((each) => each.name === name) as Skill;
+    return file && file !== 'SKILL.md' ? resourceOf(skill, path.posix.normalize(file), files) : instructionsOf(skill);
+  });
+  const list = bullets(skills.map(({ name, description }) => `${name}: ${description}`));
+  return { rules: renderPrompt('agent/skills', { skills: list }), tools: [load] };
+}
+
+/** Turns `/name rest` into that skill's instructions and the rest. Any other prompt is left as it is. */
+export function skillPrompt({ skills }: Harness, prompt: string): string {
+  const [command, name] = /^\/([\w.:-]+)(?:\s+|$)/.exec(prompt) ?? [];
+  if (!command || !name) return prompt;
+  const names = skills.map((each) => each.name.replaceAll(' ', '-'));
+  const skill = skills[names.indexOf(name)];
+  if (skill) {
+    const request = prompt.slice(command.length);
+    return renderPrompt('agent/use-skill', { name, instructions: instructionsOf(skill), request });
+  }
+  const hint = didYouMean(name, names) ?? (names.length > 0 ? `It has: ${listSome(names, 20)}.` : 'It has none.');
+  throw new InputError(`The harness has no skill named ${name}. ${hint} To send the text as it is, put a space first.`);
+}
+
+function instructionsOf({ body, file, resources }: Skill): string {
+  if (resources.length === 0) return body;
+  const listed = { folder: path.posix.dirname(file), files: listSome(resources, MOST_FILES_LISTED) };
+  return `${body}\n\n${renderPrompt('agent/skill-files', listed)}`;
+}
+
+function resourceOf({ name, file, resources }: Skill, wanted: string, files: Snapshot): string {
+  if (!resources.includes(wanted)) {
+    throw new Refusal(`${name} has no file ${wanted}. It has: ${listSome(resources, MOST_FILES_LISTED) || 'none'}.`);
+  }
+  const place = path.posix.join(path.posix.dirname(file), wanted);
+  const text = textOf(files, place) ?? '';
+  if (text.includes('\0')) throw new Refusal(`${wanted} is not text. Commands find it at $AHE_WORKSPACE/${place}.`);
+  return text;
+}

@@ -1,0 +1,34 @@
+import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { agentsOf, type Harness } from '../harness/harness.js';
+import { isScript } from '../harness/references.js';
+import type { Sandbox } from '../sandbox/sandbox.js';
+import { decodeText } from '../support/files.js';
+
+/** Puts the workspace at `$AHE_WORKSPACE`, if anything in the sandbox may look for it there. */
+export async function copyWorkspace(harness: Harness, sandbox: Sandbox): Promise<void> {
+  if (!isWanted(harness)) return;
+  const folder = await mkdtemp(path.join(tmpdir(), 'ahe-workspace-'));
+  try {
+    for (const [file, content] of harness.files) {
+      // A snapshot has no file modes, and bash cannot read a script that was saved on Windows.
+      const isProgram = isScript(file) || (decodeText(content.subarray(0, 5)).startsWith('#!') && !content.includes(0));
+      await mkdir(path.dirname(path.join(folder, file)), { recursive: true });
+      await writeFile(path.join(folder, file), isProgram ? decodeText(content) : content, {
+        mode: isProgram ? 0o755 : 0o644,
+      });
+    }
+    await sandbox.upload(folder, sandbox.paths.harness);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+function isWanted(harness: Harness): boolean {
+  const runsFiles = agentsOf(harness).some(
+    ({ skills, tools }) =>
+      skills.some(({ resources }) => resources.length > 0) || tools.some(({ file }) => isScript(file)),
+  );
+  return runsFiles || [...harness.files.values()].some((content) => content.includes('AHE_WORKSPACE'));
+}

@@ -1,0 +1,149 @@
+import path from 'node:path';
+import { InputError } from '../support/errors.js';
+import { isRecord, schemaFault } from '../support/schema.js';
+import { parseYaml } from '../support/yaml.js';
+import { besideOrAtRoot, descriptionOf, isModule, isScript, parseBinding } from './references.js';
+import { type ToolEntry, toolDescriptionFormat } from './registration.js';
+import { type Snapshot, textOf } from './snapshot.js';
+import { findStock, isStock, STOCK_PREFIX, type StockKind, stockFiles } from './stock.js';
+
+/** Who wrote a piece of code. ahe's own is trusted, and a workspace's is not. */
+export type Origin = 'ahe' | 'workspace';
+
+/** An export of a module, and the parameters that it is given. */
+export interface Binding {
+  file: string;
+  origin: Origin;
+  /** The first of these that the module exports is used. A script that has none is run as a program. */
+  exports: string[];
+  params: Record<string, unknown>;
+}
+
+export interface HarnessMiddleware extends Binding {
+  name: string;
+}
+
+export interface HarnessTool extends Binding {
+  name: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+  descriptionFile: string;
+  readOnly?: boolean;
+  /** What a stock tool does to the machine. */
+  access?: 'read' | 'edit' | 'command';
+  timeoutSec?: number;
+}
+
+/** A registration, and the workspace that it speaks of. */
+export interface Source {
+  files: Snapshot;
+  /** Absent for a workspace that loads by convention. */
+  file?: string;
+}
+
+export const nameOf = ({ file }: Source) => file ?? 'The workspace';
+
+export function locate({ files, file = '' }: Source, candidates: readonly string[]): string | undefined {
+  return besideOrAtRoot(file, candidates).find((candidate) => files.has(candidate));
+}
+
+export function existing(source: Source, candidates: readonly string[], what: string): string {
+  const file = locate(source, candidates);
+  if (file) return file;
+  throw new InputError(
+    `${nameOf(source)}: ${what} is ${candidates[0]}, which is not a file in the workspace. Add the file, or mend the path.`,
+  );
+}
+
+export function readTool(source: Source, entry: ToolEntry): HarnessTool {
+  const tool = isStock(entry.binding) ? stockTool(source, entry) : ownTool(source, entry);
+  if (entry.timeout_sec === undefined) return tool;
+  if (isScript(tool.file)) return { ...tool, timeoutSec: entry.timeout_sec };
+  throw new InputError(`${nameOf(source)} sets timeout_sec for ${entry.name}, but only .py and .sh tools take it.`);
+}
+
+export function readMiddleware(
+  source: Source,
+  reference: string,
+  params?: Binding['params'] | null,
+): HarnessMiddleware {
+  if (!isStock(reference)) {
+    const binding = bind(source, reference, params, 'middleware');
+    return { ...binding, name: path.posix.parse(binding.file).name };
+  }
+  const file = stockFile(source, 'middleware', reference);
+  return { name: reference, file, origin: 'ahe', exports: ['default'], params: params ?? {} };
+}
+
+function ownTool(source: Source, entry: ToolEntry): HarnessTool {
+  const file = existing(source, [descriptionOf(entry)], `the description of ${entry.name}`);
+  const { name, description, input_schema, read_only } = readDescription(source.files, file);
+  if (name !== entry.name) {
+    throw new InputError(`${file} names the tool ${name}, but it is registered as ${entry.name}. Use one name.`);
+  }
+  const fault = input_schema.type === 'object' ? schemaFault(input_schema) : 'it must have "type: object"';
+  if (fault) throw new InputError(`${file}: input_schema is not a usable JSON Schema: ${fault}.`);
+  const binding = bind(source, entry.binding, entry.params, 'tool');
+  return { ...binding, name, description, inputSchema: input_schema, descriptionFile: file, readOnly: read_only };
+}
+
+/** Permission rules go by a stock tool's arguments, so a workspace cannot describe it anew. */
+function stockTool(source: Source, entry: ToolEntry): HarnessTool {
+  if (entry.description_path ?? entry.yaml_path) {
+    throw new InputError(
+      `${nameOf(source)} gives ${entry.binding} a description, but it brings its own. Remove that, or copy the tool.`,
+    );
+  }
+  const file = stockFile(source, 'tool', entry.binding);
+  const { description, input_schema, read_only, binding } = readDescription(stockFiles(), file);
+  const { candidates, exported = 'default' } = parseBinding(String(binding));
+  const takesCommand = isRecord(input_schema.properties) && 'command' in input_schema.properties;
+  return {
+    name: entry.name,
+    description,
+    inputSchema: input_schema,
+    descriptionFile: file,
+    readOnly: read_only,
+    access: read_only ? 'read' : takesCommand ? 'command' : 'edit',
+    file: candidates.map((each) => STOCK_PREFIX + each).find((each) => stockFiles().has(each)) ?? '',
+    origin: 'ahe',
+    exports: [exported],
+    params: entry.params ?? {},
+  };
+}
+
+function readDescription(files: Snapshot, file: string) {
+  return toolDescriptionFormat.parse(parseYaml(textOf(files, file) ?? '', file), file);
+}
+
+function stockFile(source: Source, kind: StockKind, reference: string): string {
+  const found = findStock(kind, reference);
+  if ('file' in found) return found.file;
+  throw new InputError(`${nameOf(source)} needs ${reference}, but there is no such stock ${kind}. ${found.hint}`);
+}
+
+function bind(source: Source, reference: string, params: Binding['params'] | null = null, kind: StockKind): Binding {
+  const { candidates, exported } = parseBinding(reference);
+  const file = locate(
+    source,
+    candidates.filter((each) => isModule(each) || (kind === 'tool' && isScript(each))),
+  );
+  if (!file) {
+    throw new InputError(
+      `${nameOf(source)} needs ${reference}, but there is no such ${kind === 'tool' ? '.ts, .js, .py or .sh' : '.ts or .js'} file. ` +
+        'A binding like tools.shell:run means the export `run` of tools/shell.ts.',
+    );
+  }
+  if (exported && file.endsWith('.sh')) {
+    throw new InputError(`${nameOf(source)} needs ${reference}, but ${file} is run whole. Remove :${exported}.`);
+  }
+  const exports = isScript(file) && !exported ? [] : exportsFor(file, exported);
+  return { file, origin: 'workspace', exports, params: params ?? {} };
+}
+
+/** With no export named: the default, or the file's namesake. */
+export function exportsFor(file: string, exported?: string): string[] {
+  const stem = path.posix.parse(file).name;
+  const camelCase = stem.replace(/[-_](.)/g, (_, letter: string) => letter.toUpperCase());
+  return exported ? [exported] : [...new Set(['default', stem, camelCase])];
+}
