@@ -52,11 +52,13 @@ export async function analyze(request: AnalysisRequest): Promise<string> {
   return overview;
 }
 
-function describeHarness({ rules, memory, tools, middleware }: Harness): string {
+function describeHarness({ rules, memory, tools, middleware, skills, delegates }: Harness): string {
   return renderPrompt('debugger/harness', {
     rules: fenced(clip(rules, RULES_CHARS)),
     tools: tools.map(({ name, description }) => `${name} (${oneLine(description, 200)})`).join('; ') || 'none',
     middleware: middleware.map(({ name }) => name).join(', ') || 'none',
+    skills: skills.map(({ name }) => name).join(', ') || 'none',
+    sub_agents: [...delegates.keys()].join(', ') || 'none',
     memory: memory ? oneLine(memory, 1000) : 'none',
   });
 }

@@ -3,11 +3,12 @@ import { locateProject, type ProjectQuery } from '../config/project.js';
 import { COMPONENTS, type Component } from '../harness/components.js';
 import { readManifests } from '../harness/manifest-file.js';
 import { detectProfile, loadProfile } from '../harness/profile.js';
+import { splitFrontMatter } from '../harness/skill.js';
 import { widenProfile } from '../harness/widen-profile.js';
 import { redact } from '../support/secrets.js';
 import { reviewClaudeSettings } from './checks/claude-settings.js';
 import { checkCodexSettings } from './checks/codex-settings.js';
-import { checkDefinitions, frontMatter } from './checks/definitions.js';
+import { checkDefinitions } from './checks/definitions.js';
 import { checkManifest } from './checks/manifests.js';
 import { checkModules } from './checks/modules.js';
 import { checkMemoryIndex, checkRules } from './checks/prose.js';
@@ -58,13 +59,14 @@ export async function inspect(options: AuditOptions & { strict?: boolean }) {
   for (const file of reached.flatMap(({ files }) => files)) survey.take(file);
   const manifests = await readManifests(workspace);
 
-  const tools = reviewTools(survey, wiring);
+  const imported = importedNames(survey);
+  const tools = reviewTools(survey, wiring, imported);
   const claude = reviewClaudeSettings(survey);
   const components = COMPONENTS.map((component) => describe(component, survey, wiring, claude.present));
   const filesOf = (wanted: Component) => components.find(({ component }) => component === wanted)?.files ?? [];
   const findings = [
     ...components.flatMap((component) => checkPresence(component, survey)),
-    ...(wiring ? [...wiring.findings, ...findUnregistered(survey, wiring)] : []),
+    ...(wiring ? [...wiring.findings, ...findUnregistered(survey, wiring, imported)] : []),
     ...tools.findings,
     ...claude.findings,
     ...(await checkCodexSettings(survey)),
@@ -129,9 +131,9 @@ function promptText(component: Component, file: string, survey: Survey): string 
   const text = survey.text(file);
   if (component === 'system_rules' || component === 'tool_descriptions') return text;
   if (component === 'long_term_memory') return isIndex(file, survey) ? text : '';
-  if (component === 'skills' || component === 'sub_agents')
-    return frontMatter(text) ?? text.match(/^(name|description):.*/gm)?.join('\n') ?? '';
-  return '';
+  if (component !== 'skills' && component !== 'sub_agents') return '';
+  const { name, description } = splitFrontMatter(file.endsWith('.md') ? text : `---\n${text}\n---`);
+  return `${name}: ${description}`;
 }
 
 /** Four characters of ASCII to a token, and one of anything else. */
@@ -156,10 +158,13 @@ function checkPresence({ component, present, required }: ComponentReport, survey
 }
 
 /** Tool code is left to the pairing check, and memory needs no registration. */
-function findUnregistered(survey: Survey, { wires, file: registration, isComplete }: Wiring): Finding[] {
+function findUnregistered(
+  survey: Survey,
+  { wires, allWires, file: registration, isComplete }: Wiring,
+  imported: ReadonlySet<string>,
+): Finding[] {
   if (!isComplete) return [];
-  const wired = new Set(wires.map(({ file }) => file));
-  const imported = importedNames(survey);
+  const wired = new Set(allWires.map(({ file }) => file));
   const hasRules = wires.some(({ component }) => component === 'system_rules');
   const candidates = [
     ...(hasRules ? survey.filled('system_rules') : []),

@@ -1,31 +1,30 @@
 import path from 'node:path';
 import { type Component, REGISTRATION_FILES } from '../harness/components.js';
+import {
+  besideOrAtRoot,
+  configsOf,
+  descriptionOf,
+  filesInCommands,
+  isInlineRules,
+  parseBinding,
+  skillFileOf,
+} from '../harness/references.js';
+import { findStock, isStock } from '../harness/stock.js';
 import { Schema } from '../support/schema.js';
-import { didYouMean } from '../support/text.js';
 import { linesInYaml, parseYaml } from '../support/yaml.js';
 import { error, type Finding, fromFault, type Place } from './finding.js';
 import type { Survey } from './survey.js';
 
-const CODE_ENDINGS = ['', '.ts', '.js', '.mts', '.mjs', '.py', '.sh', '/__init__.py'];
-const STOCK_MIDDLEWARE = [
-  'ralph-loop',
-  'pre-completion-checklist',
-  'long-tool-output',
-  'context-compaction',
-  'local-context',
-  'loop-detection',
-  'reasoning-sandwich',
-  'execution-risk-hints',
-  'round-reminder',
-  'llm-failover',
-].map((name) => `ahe:${name}`);
+const SECTIONS = ['system_prompt', 'tools', 'middlewares', 'skills', 'sub_agents', 'mcp_servers', 'hooks'];
 
-const SECTIONS = ['system_prompt', 'tools', 'middlewares', 'skills', 'sub_agents'];
+type Params = Record<string, unknown> | null;
 
 interface Registration {
   system_prompt?: string;
-  tools?: { name: string; description_path?: string; yaml_path?: string; binding?: string }[] | null;
-  middlewares?: { import: string; enabled?: boolean }[] | null;
+  tools?: { name: string; description_path?: string; yaml_path?: string; binding?: string; params?: Params }[] | null;
+  middlewares?: { import: string; enabled?: boolean; params?: Params }[] | null;
+  hooks?: unknown;
+  mcp_servers?: unknown;
   skills?: string[] | null;
   sub_agents?: { name: string; config?: string; config_path?: string }[] | null;
 }
@@ -62,12 +61,18 @@ export interface Wire {
   /** The tool that it belongs to. */
   tool?: string;
   isDisabled?: boolean;
+  params?: Params;
+  /** The name of stock code, such as `ahe:read`. */
+  stock?: string;
+  /** A command starts it, so it has no exports to load. */
+  isProgram?: boolean;
 }
 
 /** What a `code_agent.yaml` registers, and what is wrong with that. */
 export class Wiring {
   readonly wires: Wire[] = [];
   readonly findings: Finding[] = [];
+  readonly #subAgentWires: Wire[] = [];
   /** Set if the file could be read, so that whatever it leaves out is known to be unregistered. */
   isComplete = false;
 
@@ -78,9 +83,27 @@ export class Wiring {
 
   static of(survey: Survey): Wiring | undefined {
     const file = REGISTRATION_FILES.find((name) => survey.files.has(name));
-    const wiring = file === undefined ? undefined : new Wiring(survey, file);
-    if (wiring) wiring.#read();
+    if (file === undefined) return undefined;
+    const wiring = new Wiring(survey, file);
+    wiring.#read();
+    const configs = new Set([file]);
+    // The loop also visits the wires that it adds.
+    for (const { component, file: config } of wiring.wires) {
+      if (component !== 'sub_agents' || !config?.endsWith('.yaml') || configs.has(config)) continue;
+      configs.add(config);
+      const own = new Wiring(survey, config);
+      own.#read();
+      // A config that is not a map of settings has a finding of its own.
+      if (own.isComplete) wiring.findings.push(...own.findings);
+      wiring.#subAgentWires.push(...own.wires);
+      wiring.wires.push(...own.wires.filter((wire) => wire.component === 'sub_agents'));
+    }
     return wiring;
+  }
+
+  /** The main agent's wires, and its sub-agents'. */
+  get allWires(): Wire[] {
+    return [...this.wires, ...this.#subAgentWires];
   }
 
   #read(): void {
@@ -99,33 +122,31 @@ export class Wiring {
     this.isComplete = true;
     this.#refuseMisspelt(Object.keys(content));
     const { system_prompt: rules, tools, middlewares, skills, sub_agents } = content;
-    // NexAU also takes the rules themselves here.
-    if (rules && !(/\s/.test(rules) && !/\.\w+$/.test(rules)))
-      this.#toFile('system_rules', this.#place('system_prompt'), [rules]);
+    if (rules && !isInlineRules(rules)) this.#toFile('system_rules', this.#place('system_prompt'), [rules]);
     for (const [index, tool] of (tools ?? []).entries()) {
+      const { name, binding, params } = tool;
       const at = this.#place('tools', index);
-      if (this.wires.some((wire) => wire.tool === tool.name))
-        this.#fail(at, `two tools are named ${tool.name}`, 'Remove or rename one.');
-      const description = tool.description_path ?? tool.yaml_path ?? `tool_descriptions/${tool.name}.tool.yaml`;
-      if (!tool.binding?.startsWith('ahe:')) this.#toFile('tool_descriptions', at, [description], { tool: tool.name });
-      if (tool.binding) this.#toCode('tool_implementations', at, tool.binding, { tool: tool.name });
-      else this.#fail(at, `the tool ${tool.name} has no binding`, 'Add one, such as tools.shell:run.');
+      if (this.wires.some((wire) => wire.tool === name))
+        this.#fail(at, `two tools are named ${name}`, 'Remove or rename one.');
+      if (!isStock(binding ?? '')) this.#toFile('tool_descriptions', at, [descriptionOf(tool)], { tool: name });
+      if (binding) this.#toCode('tool_implementations', at, binding, { tool: name, params });
+      else this.#fail(at, `the tool ${name} has no binding`, 'Add one, such as tools.shell:run.');
     }
-    for (const [index, entry] of (middlewares ?? []).entries()) {
-      this.#toCode('middleware', this.#place('middlewares', index), entry.import, {
-        isDisabled: entry.enabled === false,
+    for (const [index, { import: reference, enabled, params }] of (middlewares ?? []).entries())
+      this.#toCode('middleware', this.#place('middlewares', index), reference, {
+        isDisabled: enabled === false,
+        params,
       });
-    }
-    for (const [index, skill] of (skills ?? []).entries()) {
-      this.#toFile('skills', this.#place('skills', index), [skill.endsWith('.md') ? skill : `${skill}/SKILL.md`]);
-    }
-    for (const [index, { name, config, config_path }] of (sub_agents ?? []).entries()) {
-      const named = config ?? config_path;
-      this.#toFile(
-        'sub_agents',
-        this.#place('sub_agents', index),
-        named ? [named] : [`sub_agents/${name}/config.yaml`, `sub_agents/${name}/agent.yaml`],
-      );
+    for (const [index, skill] of (skills ?? []).entries())
+      this.#toFile('skills', this.#place('skills', index), [skillFileOf(skill)]);
+    for (const [index, entry] of (sub_agents ?? []).entries())
+      this.#toFile('sub_agents', this.#place('sub_agents', index), configsOf(entry));
+    for (const [section, component] of [
+      ['hooks', 'middleware'],
+      ['mcp_servers', 'tool_implementations'],
+    ] as const) {
+      for (const file of filesInCommands(content[section]).filter((place) => path.posix.extname(place)))
+        this.#toFile(component, this.#place(section), [file], { isProgram: true });
     }
   }
 
@@ -150,17 +171,15 @@ export class Wiring {
   }
 
   #toCode(component: Component, at: Place, reference: string, more: Partial<Wire>): void {
-    if (reference.startsWith('ahe:')) {
-      const hint = didYouMean(reference, STOCK_MIDDLEWARE) ?? 'Remove it.';
-      if (STOCK_MIDDLEWARE.includes(reference)) this.wires.push({ component, at, ...more });
-      else this.#fail(at, `there is no stock ${reference}`, hint);
+    if (isStock(reference)) {
+      const found = findStock(component === 'middleware' ? 'middleware' : 'tool', reference);
+      if ('file' in found) this.wires.push({ component, at, stock: reference, ...more });
+      else this.#fail(at, `there is no stock ${reference}`, found.hint);
       return;
     }
-    const [module = '', exported] = reference.split(':');
-    const file = this.#find(
-      [module, module.replaceAll('.', '/')].flatMap((stem) => CODE_ENDINGS.map((ending) => stem + ending)),
-    );
-    const isInstalledPackage = this.survey.profile.name === 'nexau' && /^(?!tools\.|middleware\.)\w+\./.test(module);
+    const { candidates, exported } = parseBinding(reference);
+    const file = this.#find(candidates);
+    const isInstalledPackage = this.survey.profile.name === 'nexau' && /^(?!tools\.|middleware\.)\w+\./.test(reference);
     if (file || isInstalledPackage) this.wires.push({ component, at, file, exported, ...more });
     else
       this.#fail(
@@ -171,7 +190,7 @@ export class Wiring {
   }
 
   #find(candidates: readonly string[]): string | undefined {
-    const files = candidates.map((each) => path.posix.normalize(each)).filter((file) => !/^(\/|\.\.(\/|$))/.test(file));
+    const files = besideOrAtRoot(this.file, candidates).filter((file) => !/^\.\.(\/|$)/.test(file));
     for (const file of files) if (path.posix.extname(file)) this.survey.take(file);
     return files.find((file) => this.survey.files.has(file));
   }

@@ -3,6 +3,7 @@ import type { Limits } from '../agent/allowance.js';
 import { type LoadedHarness, runCodeAgent } from '../agent/code-agent.js';
 import type { Ending } from '../agent/ending.js';
 import type { Machine } from '../agent/machine.js';
+import type { Operator } from '../agent/operator.js';
 import type { Task } from '../dataset/task.js';
 import { type Model, ModelError } from '../model/model.js';
 import { ping } from '../model/ping.js';
@@ -24,8 +25,13 @@ export interface Contestant {
   attempt(work: { task: Task; machine: Machine; recorder: Recorder; emit: Emit; signal: AbortSignal }): Promise<Ending>;
 }
 
+export type TrialTerms = Pick<Operator, 'permissions' | 'hooks'> & { limits?: Partial<Limits> };
+
 /** A time limit in `limits` caps the task's own, and stands in where the task has none. */
-export function harnessContestant(harness: LoadedHarness, model: Model, limits: Partial<Limits> = {}): Contestant {
+export function harnessContestant(harness: LoadedHarness, model: Model, terms: TrialTerms = {}): Contestant {
+  const { limits = {}, permissions, hooks } = terms;
+  // Nobody is there to ask, and the sandbox is the trial's own: only the rules that hold in every mode apply.
+  const operator: Operator = { permissions: { ...permissions, mode: 'bypass' }, hooks };
   return {
     id: harness.id,
     modelName: model.name,
@@ -39,7 +45,7 @@ export function harnessContestant(harness: LoadedHarness, model: Model, limits: 
       const own = timeoutMs === undefined ? (limits.seconds ?? DEFAULT_SECONDS) : timeoutMs / 1000;
       const seconds = Math.min(own, limits.seconds ?? own);
       const allowed = { steps: limits.steps ?? DEFAULT_STEPS, seconds, tokens: limits.tokens };
-      return runCodeAgent(harness, { ...work, model, instruction: task.instruction, limits: allowed });
+      return runCodeAgent(harness, { ...work, model, instruction: task.instruction, limits: allowed, operator });
     },
   };
 }

@@ -9,12 +9,14 @@ import { linkTo, type TrialResult, type TrialStore } from './store.js';
 import { type Outcome, outcomeOf, type Rollout, rollOut, type TrialSetting } from './trial.js';
 
 const ATTEMPTS = 3;
+/** A build would fail again, and a trial that a fallback answered was paid for in full. */
+const NOT_RETRIED = ['build', 'fallback'];
 /** Errors on this many different tasks, with no trial scored between them, are an outage and not bad luck. */
 const OUTAGE_TASKS = 3;
 
 /** An error that may be gone on a later attempt. */
 export function isPassingTrouble({ cause }: TrialResult): boolean {
-  return cause === 'sandbox' || cause === 'provider';
+  return cause === 'sandbox' || cause === 'provider' || cause === 'fallback';
 }
 
 export interface TrialOrder {
@@ -103,7 +105,7 @@ export class Evaluator {
     for (let attempt = 1; ; attempt += 1) {
       const rollout = await rollOut(task, contestant, this.setting, signal);
       const outcome = await outcomeOf(rollout, () => checker.solutionPasses(task, signal));
-      if (outcome.status === 'error' && outcome.cause !== 'build' && attempt < ATTEMPTS) {
+      if (outcome.status === 'error' && !NOT_RETRIED.includes(outcome.cause) && attempt < ATTEMPTS) {
         errors.push(outcome.reason);
         emit({ type: 'trial_retried', task: task.name, n, reason: outcome.reason });
         continue;
@@ -165,6 +167,7 @@ function resultOf(
     ending: ending?.kind,
     reward: verification?.reward ?? null,
     model: contestant.modelName,
+    other_models: recorder.otherModels.size > 0 ? [...recorder.otherModels] : undefined,
     steps: recorder.agentSteps,
     usage: recorder.usage,
     started_at: startedAt.toISOString(),

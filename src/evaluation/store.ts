@@ -42,6 +42,7 @@ export const trialResultSchema = {
     ending: { enum: ENDINGS, description: "How the agent's work ended." },
     reward: { type: ['number', 'null'] },
     model: text,
+    other_models: { type: 'array', items: text, description: 'Fallbacks that answered in its place.' },
     steps: { type: 'integer' },
     usage: usageSchema,
     started_at: text,

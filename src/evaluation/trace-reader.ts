@@ -1,6 +1,6 @@
 import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
 import { clip, oneLine } from '../support/text.js';
-import type { Step } from '../trace/atif.js';
+import { findNested, type Step } from '../trace/atif.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { outlineStep, renderStep } from '../trace/render.js';
 import type { TrialResult, TrialStore } from './store.js';
@@ -52,7 +52,7 @@ export class TraceReader {
   }
 
   tool(): AgentTool {
-    return hostTool<{ link: string; offset?: number }>(
+    return hostTool<{ link: string; offset?: number; sub_agent?: string }>(
       {
         name: 'read_trace',
         description:
@@ -68,16 +68,29 @@ export class TraceReader {
               minimum: 0,
               description: 'Read just step N, unshortened, from this character on.',
             },
+            sub_agent: {
+              type: 'string',
+              description: 'Read the sub-agent trace that a step names. `offset` pages it.',
+            },
           },
         },
       },
-      async ({ link, offset }) => {
+      async ({ link, offset, sub_agent: subAgent }) => {
         const trace = await this.open(link);
+        if (subAgent) return pageOfText(await this.#subAgentText(trace.link, subAgent), offset);
         const step = trace.steps[(trace.link.step ?? 0) - 1];
         if (!step) return this.outline(trace);
         return offset === undefined ? pageOfSteps(trace, step.step_id) : pageOfText(renderStep(step), offset);
       },
     );
+  }
+
+  async #subAgentText(link: TraceLink, id: string): Promise<string> {
+    const trajectory = await this.store.trajectory(link);
+    const steps = trajectory && findNested(trajectory, id)?.steps;
+    if (!steps) throw new Refusal(`That trace has no sub-agent ${id}. Copy the name after [sub-agent trace].`);
+    const text = steps.map((step) => renderStep(step, PART_CHARS)).join('\n');
+    return `No link leads to these steps. Cite the step that started the sub-agent.\n${text}`;
   }
 }
 

@@ -7,7 +7,7 @@ import { Recorder } from '../trace/recorder.js';
 import type { Contestant } from './contestants.js';
 import { type Verification, verify } from './verifier.js';
 
-export const ERROR_CAUSES = ['sandbox', 'provider', 'build', 'rejected', 'verifier'] as const;
+export const ERROR_CAUSES = ['sandbox', 'provider', 'build', 'rejected', 'verifier', 'fallback'] as const;
 export type ErrorCause = (typeof ERROR_CAUSES)[number];
 
 export interface TrialSetting {
@@ -66,10 +66,15 @@ function troubleOf(error: unknown): Rollout['trouble'] {
 
 /** A verifier that gives no reward is the agent's doing only if it does give one to the task's own solution. */
 export async function outcomeOf(
-  { trouble, ending, verification }: Rollout,
+  { trouble, ending, verification, recorder }: Rollout,
   solutionPasses: () => Promise<boolean>,
 ): Promise<Outcome> {
   if (trouble) return { status: 'error', ...trouble };
+  if (recorder.otherModels.size > 0) {
+    const reward = verification?.reward === undefined ? '' : `, so its reward of ${verification.reward} does not count`;
+    const reason = `${[...recorder.otherModels].join(' and ')} answered in place of the model${reward}`;
+    return { status: 'error', cause: 'fallback', reason };
+  }
   if (!verification) return { status: 'fail', reason: `the harness crashed: ${ending?.detail}` };
   if (verification.fault === undefined) {
     if (verification.reward >= 1) return { status: 'pass' };

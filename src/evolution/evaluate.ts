@@ -75,7 +75,7 @@ async function entrant(config: Config) {
   const settings = modelSettings(config, 'agent');
   requirePrices(config, config.budget, ['agent']);
   const harness = await loadWorkspace(config);
-  return { contestant: harnessContestant(harness, connectModel(settings), config.limits), harness, settings };
+  return { contestant: harnessContestant(harness, connectModel(settings), config), harness, settings };
 }
 
 async function summarizeEval(run: Run, trials: readonly TrialResult[]): Promise<EvalSummary> {

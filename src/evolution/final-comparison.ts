@@ -51,7 +51,7 @@ export async function runFinalComparison(campaign: Campaign, heldOut: readonly T
   const names = finalTasksOf(run.state.inputs);
   if (ids[0] === ids[1] || names.length === 0) return;
   const harnesses = await Promise.all(ids.map(async (id) => loadHarness(await run.harnesses.get(id))));
-  const contestants = harnesses.map((harness) => harnessContestant(harness, model, config.limits));
+  const contestants = harnesses.map((harness) => harnessContestant(harness, model, config));
   const orders: TrialOrder[] = [];
   // Side by side, so that a model that drifts over the hours favours neither.
   for (let n = 1; n <= config.k; n += 1) {

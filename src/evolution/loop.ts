@@ -61,7 +61,7 @@ async function trialsToStudy(campaign: Campaign, harness: LoadedHarness): Promis
   const isBaseline = run.state.rounds.length === 0;
   const stored = policy.isSequential && !isBaseline ? await run.firstTrialsOf(harness.id) : undefined;
   if (stored && !reachedGoal(campaign, stored)) return stored;
-  const orders = ordersFor(harnessContestant(harness, model, config.limits), tasks, config.k);
+  const orders = ordersFor(harnessContestant(harness, model, config), tasks, config.k);
   return evaluator.run(isBaseline ? 'Baseline' : 'Current harness', orders);
 }
 

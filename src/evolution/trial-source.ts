@@ -41,7 +41,7 @@ function liveTrials(
       const task = byName.get(name);
       if (!task) throw new Error(`The policy asked for ${name}, which is not a task of this run`);
       if (!contestants.has(files)) await run.harnesses.put(files);
-      const contestant = contestants.get(files) ?? harnessContestant(await loadHarness(files), model, config.limits);
+      const contestant = contestants.get(files) ?? harnessContestant(await loadHarness(files), model, config);
       contestants.set(files, contestant);
       orders.push({ contestant, task, n });
     }

@@ -2,9 +2,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { LoadedHarness } from '../agent/code-agent.js';
 import { Refusal } from '../agent/tools.js';
 import type { Binding } from '../harness/bindings.js';
-import { type Component, componentOf } from '../harness/components.js';
+import type { Component } from '../harness/components.js';
 import { addedLines } from '../harness/diff.js';
 import type { Change } from '../harness/manifest.js';
+import { rolesOf } from '../harness/roles.js';
 import { changedPaths } from '../harness/snapshot.js';
 import { listSome, oneLine } from '../support/text.js';
 
@@ -28,9 +29,9 @@ export function reviewEdit(
   const files = changedPaths(before.files, after.files);
   refuseLostRules(after, seedRules);
   refuseVerifierPlaces(edit);
-  refuseIdleFiles(edit, files);
-  checkComponents(componentsTouched(edit, files), declared);
-  const main = files.find((file) => componentIn(edit, file) === declared);
+  const components = componentsOfFiles(edit, files);
+  checkComponents([...new Set([...components.values(), ...componentsRewired(edit)])], declared);
+  const main = files.find((file) => components.get(file) === declared);
   if (!main) return { subtype: 'register', file_path: after.registrationFile ?? files[0] ?? '', files };
   const subtype = !before.files.has(main) ? 'create' : after.files.has(main) ? 'update' : 'delete';
   return { subtype, file_path: main, files };
@@ -53,15 +54,18 @@ function refuseVerifierPlaces({ before, after }: Edit): void {
   }
 }
 
-function filesInUse({ registrationFile, rulesFiles, memoryFiles, tools, bundle }: LoadedHarness) {
-  const descriptions = tools.map((tool) => tool.descriptionFile);
-  return new Set([registrationFile, ...rulesFiles, ...memoryFiles, ...descriptions, ...bundle.sources]);
-}
-
-function refuseIdleFiles({ before, after }: Edit, changed: readonly string[]): void {
-  const [wasUsed, isUsed] = [filesInUse(before), filesInUse(after)];
-  const idle = changed.filter((file) => !(after.files.has(file) ? isUsed : wasUsed).has(file));
-  if (idle.length === 0) return;
+/** By the use that the harness makes of each. One that it does not use is refused. */
+function componentsOfFiles({ before, after }: Edit, changed: readonly string[]): Map<string, Component> {
+  const [rolesBefore, rolesAfter] = [rolesOf(before, before.bundle.sources), rolesOf(after, after.bundle.sources)];
+  const components = new Map<string, Component>();
+  const idle: string[] = [];
+  for (const file of changed) {
+    const [harness, roles] = after.files.has(file) ? [after, rolesAfter] : [before, rolesBefore];
+    const component = roles.get(file);
+    if (component) components.set(file, component);
+    else if (file !== harness.registrationFile) idle.push(file);
+  }
+  if (idle.length === 0) return components;
   throw new Refusal(
     `Nothing loads ${listSome(idle)}, so the agent would be no different. ` +
       `Register it in ${after.registrationFile ?? 'code_agent.yaml'} as the guide shows, or undo that edit.`,
@@ -79,27 +83,24 @@ function checkComponents(touched: readonly Component[], declared: Component): vo
   if (!touched.includes(declared)) throw new Refusal(`These edits change ${touched.join(' and ')}, not ${declared}.`);
 }
 
-function componentsTouched(edit: Edit, files: readonly string[]): Component[] {
-  const touched = new Set(files.flatMap((file) => componentIn(edit, file) ?? []));
-  const differ = (part: (harness: LoadedHarness) => unknown) => !isDeepStrictEqual(part(edit.before), part(edit.after));
-  const wiring = (bindings: readonly Binding[]) => bindings.map(({ file, exports, params }) => [file, exports, params]);
-  if (differ(({ rules }) => rules)) touched.add('system_rules');
-  if (differ(({ middleware }) => wiring(middleware))) touched.add('middleware');
-  if (differ(({ tools }) => wiring(tools))) touched.add('tool_implementations');
-  if (differ(({ tools }) => tools.map((tool) => tool.descriptionFile))) touched.add('tool_descriptions');
-  return [...touched];
-}
+const wiring = (bindings: readonly Binding[]) => bindings.map(({ file, exports, params }) => [file, exports, params]);
 
-/** By the use that the harness makes of a file, or else by its place. */
-function componentIn({ before, after }: Edit, file: string): Component | undefined {
-  for (const { registrationFile, rulesFiles, tools, middleware, bundle } of [after, before]) {
-    if (file === registrationFile) return undefined;
-    if (rulesFiles.includes(file)) return 'system_rules';
-    if (tools.some((tool) => tool.descriptionFile === file)) return 'tool_descriptions';
-    if (tools.some((tool) => tool.file === file)) return 'tool_implementations';
-    if (middleware.some((each) => each.file === file)) return 'middleware';
-    if (bundle.sources.includes(file))
-      return componentOf(file) ?? (middleware.length > 0 ? 'middleware' : 'tool_implementations');
-  }
-  return componentOf(file);
+/** What the registration decides of each component. A stock tool is one thing, with no description to touch. */
+const REGISTERED: [Component, (harness: LoadedHarness) => unknown][] = [
+  ['system_rules', ({ rules }) => rules],
+  ['middleware', ({ middleware, hooks, permissions }) => [wiring(middleware), hooks, permissions]],
+  [
+    'tool_implementations',
+    ({ tools, mcpServers }) => [wiring(tools), tools.map((tool) => tool.timeoutSec), mcpServers],
+  ],
+  [
+    'tool_descriptions',
+    ({ tools }) => tools.filter(({ origin }) => origin === 'workspace').map((tool) => tool.descriptionFile),
+  ],
+  ['skills', ({ skills }) => skills.map(({ file }) => file)],
+  ['sub_agents', ({ delegates, maxDepth }) => [delegates, maxDepth]],
+];
+
+function componentsRewired({ before, after }: Edit): Component[] {
+  return REGISTERED.filter(([, part]) => !isDeepStrictEqual(part(before), part(after))).map(([component]) => component);
 }

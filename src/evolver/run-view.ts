@@ -2,7 +2,8 @@ import { readFile, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { searchTexts } from '../agent/search.js';
 import { Refusal } from '../agent/tools.js';
-import { textOf } from '../harness/snapshot.js';
+import { type Snapshot, textOf } from '../harness/snapshot.js';
+import { STOCK_PREFIX, stockFiles } from '../harness/stock.js';
 import { hasCode } from '../support/errors.js';
 import { decodeText, isAtOrBelow, walk } from '../support/files.js';
 import type { Draft } from './draft.js';
@@ -11,7 +12,7 @@ import { runPath, WORKSPACE } from './paths.js';
 const READABLE = /^(history\.md|trials(\/.*)?|iteration_\d+(\/(results\.json|manifest\.json|analysis(\/.*)?))?)$/;
 const MOST_SEARCHED_CHARS = 50_000_000;
 
-/** What the Evolve Agent may read: its draft of the workspace, the history, the analyses and the training trials. */
+/** What the Evolve Agent may read: its draft of the workspace, stock code, the history, the analyses and the training trials. */
 export class RunView {
   constructor(
     private readonly runDir: string,
@@ -20,9 +21,7 @@ export class RunView {
 
   async read(given: string): Promise<string> {
     const file = runPath(given);
-    const text = isAtOrBelow(WORKSPACE, file)
-      ? textOf(this.draft.files, file.slice(WORKSPACE.length + 1))
-      : await this.#readStored(file);
+    const text = textOf(this.#heldFiles(), file) ?? (await this.#readStored(file));
     if (text !== undefined) return text;
     throw new Refusal(`${given} is not a file that you can read. list_directory shows those that you can.`);
   }
@@ -47,8 +46,15 @@ export class RunView {
     return searchTexts(pattern, texts);
   }
 
+  #heldFiles(): Snapshot {
+    return new Map([
+      ...[...this.draft.files].map(([file, content]) => [`${WORKSPACE}/${file}`, content] as const),
+      ...[...stockFiles()].map(([file, content]) => [file.replace(STOCK_PREFIX, 'stock/'), content] as const),
+    ]);
+  }
+
   async #filesIn(folder: string): Promise<string[]> {
-    const files = [...this.draft.files.keys()].map((file) => `${WORKSPACE}/${file}`);
+    const files = [...this.#heldFiles().keys()];
     const isWanted = (file: string) => READABLE.test(file) && (isAtOrBelow(folder, file) || isAtOrBelow(file, folder));
     for await (const entry of walk(this.runDir, (file) => !isWanted(file))) if (!entry.isLink) files.push(entry.path);
     const found = files.filter((file) => isAtOrBelow(folder, file)).sort();

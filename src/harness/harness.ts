@@ -68,7 +68,9 @@ export function agentsOf(harness: Harness): AgentDefinition[] {
 /** Throws an `InputError` that names the workspace file at fault. */
 export function readHarness(files: Snapshot): Harness {
   const file = REGISTRATION_FILES.find((name) => files.has(name));
-  const registration = file ? readRegistration(files, file, registrationFormat) : registerByConvention(files);
+  const registration = file
+    ? readRegistration(files, file, registrationFormat)
+    : registerByConvention([...files.keys()]);
   const main = defineAgent({ files, file }, registration);
   const memoryFiles = MEMORY_FILES.filter((name) => files.has(name));
   return {
@@ -154,8 +156,8 @@ function readRegistration<Content>(files: Snapshot, file: string, format: Schema
   return format.parse(content, file);
 }
 
-export function registerByConvention(files: Snapshot): Registration {
-  const matching = (pattern: RegExp) => [...files.keys()].sort().flatMap((file) => pattern.exec(file)?.[1] ?? []);
+export function registerByConvention(files: readonly string[]): Registration {
+  const matching = (pattern: RegExp) => files.toSorted().flatMap((file) => pattern.exec(file)?.[1] ?? []);
   const lists = {
     tools: matching(/^tool_descriptions\/([^/]+)\.tool\.yaml$/).map((name) => ({ name, binding: `tools/${name}` })),
     middlewares: matching(/^(middleware\/[^/_][^/]*\.m?[jt]s)$/).map((file) => ({ import: file })),

@@ -3,8 +3,8 @@ import path from 'node:path';
 // How a registration's entries name files. Running, auditing and drafting a manifest all read them this way.
 
 export const MODULE_EXTENSIONS = ['.ts', '.js', '.mts', '.mjs'];
-export const SCRIPT_EXTENSIONS = ['.py', '.sh'];
-const CODE_ENDINGS = ['', ...MODULE_EXTENSIONS, ...SCRIPT_EXTENSIONS, '/index.ts', '/index.js', '/__init__.py'];
+const SCRIPT_EXTENSIONS = ['.py', '.sh'];
+const CODE_ENDINGS = [...MODULE_EXTENSIONS, ...SCRIPT_EXTENSIONS, '/index.ts', '/index.js', '/__init__.py', ''];
 
 /** Runs in the isolate. */
 export const isModule = (file: string) => MODULE_EXTENSIONS.includes(path.extname(file));
@@ -42,7 +42,7 @@ export function isInlineRules(systemPrompt: string): boolean {
 
 /** The workspace files that hooks and MCP servers name through `$AHE_WORKSPACE`. */
 export function filesInCommands(settings: unknown): string[] {
-  const found = JSON.stringify(settings ?? '').matchAll(/\$\{?AHE_WORKSPACE\}?(?:\\")?\/([^\s"'\\;&|<>()]+)/g);
+  const found = JSON.stringify(settings ?? '').matchAll(/\$\{?AHE_WORKSPACE\}?(?:\\")?\/([^\s"'`\\;&|<>()]+)/g);
   return [...found].map(([, file = '']) => path.posix.normalize(file));
 }
 

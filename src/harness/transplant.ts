@@ -52,7 +52,7 @@ function partOf({ rulesFiles, tools, middleware }: Harness, file: string): Part 
 
 /** What a harness with no registration loads by convention is spelt out. */
 function registrationOf({ files, registrationFile }: Harness): Record<string, unknown> {
-  if (!registrationFile) return registerByConvention(files);
+  if (!registrationFile) return registerByConvention([...files.keys()]);
   const content = parseYaml(textOf(files, registrationFile) ?? '', registrationFile);
   return isRecord(content) ? content : {};
 }

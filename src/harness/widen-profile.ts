@@ -8,6 +8,7 @@ import { isRecord } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
 import { COMPONENTS, type Component, REGISTRATION_FILES } from './components.js';
 import { componentIn, type Profile } from './profile.js';
+import { codeAt, filesInCommands, parseBinding } from './references.js';
 
 /** The keys of a registration, and of the entries in its lists, that name a file, folder or module. */
 const REFERENCES: [section: string, keys: string[], Component][] = [
@@ -18,7 +19,6 @@ const REFERENCES: [section: string, keys: string[], Component][] = [
   ['skills', [], 'skills'],
   ['sub_agents', ['config', 'config_path'], 'sub_agents'],
 ];
-const MODULE_ENDINGS = ['.ts', '.js', '.mts', '.mjs', '.py', '.sh', '/__init__.py', '/index.ts', '/index.js'];
 const RELATIVE_IMPORT = /\b(?:from|import)\s*\(?["'](\.\.?\/[^"'\n]+)["']/g;
 
 /**
@@ -40,7 +40,7 @@ export async function widenProfile(profile: Profile, dir: string): Promise<Profi
     scripts.add(place);
     for (const [, wanted = ''] of (await readDocument(path.join(root, place))).matchAll(RELATIVE_IMPORT)) {
       const stem = path.posix.join(path.posix.dirname(place), wanted);
-      await include(component, [...modulesAt(stem), stem.replace(/js$/, 'ts'), stem]);
+      await include(component, [...codeAt(stem), stem.replace(/js$/, 'ts')]);
     }
   };
   for (const component of COMPONENTS) {
@@ -52,16 +52,12 @@ export async function widenProfile(profile: Profile, dir: string): Promise<Profi
     const named = [registration[section]]
       .flat()
       .flatMap((entry) => (isRecord(entry) ? keys.map((key) => entry[key]) : entry));
-    for (const reference of named.filter((each) => typeof each === 'string')) {
-      const [module = ''] = reference.split(':');
-      await include(component, [...[module, module.replaceAll('.', '/')].flatMap(modulesAt), module]);
-    }
+    for (const reference of named.filter((each) => typeof each === 'string'))
+      await include(component, parseBinding(reference).candidates);
   }
+  for (const file of filesInCommands(registration.hooks)) await include('middleware', [file]);
+  for (const file of filesInCommands(registration.mcp_servers)) await include('tool_implementations', [file]);
   return wide;
-}
-
-function modulesAt(stem: string): string[] {
-  return MODULE_ENDINGS.map((ending) => stem + ending);
 }
 
 /** Where the first of these that exists really is, unless that is not below `root`. */

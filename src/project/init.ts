@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
-import { cp, lstat, mkdir, readdir } from 'node:fs/promises';
+import { cp, lstat, mkdir } from 'node:fs/promises';
 import path from 'node:path';
+import { stringify } from 'yaml';
 import { loadHarness } from '../agent/code-agent.js';
 import { locateProject } from '../config/project.js';
 import { type Component, REGISTRATION_FILES, RULES_FILES } from '../harness/components.js';
+import { registerByConvention } from '../harness/harness.js';
 import { componentIn, detectProfile, loadProfile, PROFILE_NAMES, type Profile } from '../harness/profile.js';
 import { readSnapshot, type Snapshot, textOf } from '../harness/snapshot.js';
 import { assetPath, readAsset } from '../support/assets.js';
@@ -85,33 +87,33 @@ async function profileFor(workspace: string): Promise<Profile> {
 
 /** The seed's parts that the workspace has nothing in place of, and whatever else its profile requires. */
 async function missingFrom(workspace: string, profile: Profile): Promise<Map<string, string>> {
-  const present = await componentsIn(workspace, profile);
+  const existing = await filesNear(workspace);
+  const present = new Set(existing.map((file) => componentIn(profile, file)));
   const seed = await readSnapshot(assetPath('workspace'));
   const files = new Map<string, string>();
   const rulesFile =
     RULES_NAMES[profile.name] ?? (componentIn(profile, SEED_RULES) ? SEED_RULES : profile.check.system_rules?.files[0]);
   if (!present.has('system_rules') && rulesFile) files.set(rulesFile, textOf(seed, SEED_RULES) ?? '');
-  const isRegistered = REGISTRATION_FILES.some((file) => existsSync(path.join(workspace, file)));
-  if (!isRegistered && !existsSync(path.join(workspace, 'tool_descriptions'))) {
-    for (const [file, text] of await seedTooling(seed, workspace, profile, files.has(SEED_RULES)))
-      files.set(file, text);
-  }
   for (const [component, file] of Object.entries(EXTRAS) as [Component, string][]) {
     if (profile.check[component]?.required && !present.has(component))
       files.set(file, readAsset(`templates/init/${file}`));
+  }
+  const isRegistered = REGISTRATION_FILES.some((file) => existsSync(path.join(workspace, file)));
+  if (!isRegistered && !existsSync(path.join(workspace, 'tool_descriptions'))) {
+    for (const [file, text] of seedTooling(seed, profile, [...existing, ...files.keys()], files.has(SEED_RULES)))
+      files.set(file, text);
   }
   return files;
 }
 
 /** The seed's tool and its registration, fitted around what the workspace already has. */
-async function seedTooling(
+function seedTooling(
   seed: Snapshot,
-  workspace: string,
   profile: Profile,
+  others: readonly string[],
   hasSeedRules: boolean,
-): Promise<Map<string, string>> {
-  const namesIn = async (folder: string) => ((await ifPresent(readdir(path.join(workspace, folder)))) ?? []).sort();
-  const stem = (await namesIn('tools')).some((name) => path.parse(name).name === 'shell') ? 'ahe_shell' : 'shell';
+): Map<string, string> {
+  const stem = others.some((file) => /^tools\/shell(\.\w+$|\/|$)/.test(file)) ? 'ahe_shell' : 'shell';
   const files = new Map<string, string>();
   for (const file of seed.keys())
     if (file !== SEED_RULES) files.set(file === SEED_TOOL ? `tools/${stem}.ts` : file, textOf(seed, file) ?? '');
@@ -120,17 +122,17 @@ async function seedTooling(
   // With no system_prompt named, every file of rules is read.
   if (!hasSeedRules) registration = registration.replace(/^system_prompt:.*\n/m, '');
   // These load by convention now, and a registration that left them out would switch them off.
-  const entries = (await namesIn('middleware'))
-    .filter((name) => /^[^_].*\.m?[jt]s$/.test(name) && profile.name === 'generic')
-    .map((name) => `  - import: ${JSON.stringify(`middleware/${name}`)}\n`);
-  if (entries.length > 0) registration += `\nmiddlewares:\n${entries.join('')}`;
+  const { middlewares, skills, sub_agents } = registerByConvention(others);
+  const found = profile.name === 'generic' ? { middlewares, skills, sub_agents } : { skills };
+  if (Object.values(found).some(Boolean)) registration += `\n${stringify(found)}`;
   return files.set('code_agent.yaml', registration);
 }
 
-async function componentsIn(workspace: string, profile: Profile): Promise<Set<Component | undefined>> {
-  const present = new Set<Component | undefined>();
-  if (!existsSync(workspace)) return present;
+/** The files that lie no deeper than a component's do. */
+async function filesNear(workspace: string): Promise<string[]> {
+  const files: string[] = [];
+  if (!existsSync(workspace)) return files;
   const isTooFar = (file: string) => file.split('/').length > 4 || /(^|\/)(\.git|node_modules)$/.test(file);
-  for await (const entry of walk(workspace, isTooFar)) present.add(componentIn(profile, entry.path));
-  return present;
+  for await (const entry of walk(workspace, isTooFar)) files.push(entry.path);
+  return files;
 }

@@ -107,3 +107,8 @@ export const trajectoryFormat = new Schema<Trajectory>({
   ...trajectorySchema,
   properties: { ...trajectorySchema.properties, subagent_trajectories: { type: 'array', items: { $ref: '#' } } },
 });
+
+/** A sub-agent's trace, at any depth. */
+export function findNested({ subagent_trajectories: nested = [] }: Trajectory, id: string): Trajectory | undefined {
+  return nested.map((each) => (each.trajectory_id === id ? each : findNested(each, id))).find(Boolean);
+}

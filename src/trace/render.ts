@@ -13,6 +13,8 @@ export function renderStep(step: Step, partLimit = Number.POSITIVE_INFINITY): st
     parts.push(`[call] ${call.function_name} ${argumentsOf(call)}`);
     const result = resultOf(step, call.tool_call_id);
     parts.push(result ? `[${result.extra?.is_error ? 'error' : 'result'}] ${result.content}` : '[no result]');
+    for (const image of result?.extra?.images ?? []) parts.push(`[image] ${image}`);
+    for (const { trajectory_id: id } of result?.subagent_trajectory_ref ?? []) parts.push(`[sub-agent trace] ${id}`);
   }
   parts.push(...(step.extra?.interventions ?? []).map((note) => `[middleware] ${note}`));
   return parts.map((part) => clip(part, partLimit)).join('\n');

@@ -1,4 +1,4 @@
-import { stringify } from 'yaml';
+import { parse, stringify } from 'yaml';
 import type { Limits } from '../../src/agent/allowance.js';
 import { type LoadedHarness, loadHarness, runCodeAgent } from '../../src/agent/code-agent.js';
 import { type Snapshot, textOf } from '../../src/harness/snapshot.js';
@@ -57,6 +57,18 @@ export function withProbe(source: string, files: Files = {}): Snapshot {
     ...files,
   });
 }
+
+/** The seed with more keys in its registration, where `tools` adds to the seed's, and more files. */
+export function registering(keys: Record<string, unknown>, files: Files = {}): Snapshot {
+  const seed = parse(textOf(SEED, 'code_agent.yaml'));
+  const tools = [...seed.tools, ...(keys.tools ?? [])];
+  return edited(SEED, { 'code_agent.yaml': stringify({ ...seed, ...keys, tools }), ...files });
+}
+
+/** One reply that makes all these calls. */
+export const together = (...turns: Turn[]): Turn => ({
+  toolCalls: turns.flatMap((turn) => turn.toolCalls).map((each, index) => ({ ...each, id: `together_${index}` })),
+});
 
 interface TrialOptions {
   limits?: Partial<Limits>;

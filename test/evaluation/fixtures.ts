@@ -17,7 +17,7 @@ import { folderWith, NEVER, useBackend } from '../sandbox/fixtures.js';
 export const SEED_HARNESS = await loadHarness(SEED);
 export const SOLVE = shell('touch done');
 
-export const agentOn = (model: Model, limits = {}) => harnessContestant(SEED_HARNESS, model, limits);
+export const agentOn = (model: Model, limits = {}) => harnessContestant(SEED_HARNESS, model, { limits });
 
 /** The instruction of the call that asks whether the model's server is up. */
 export const PING = renderPrompt('ping');

@@ -1,12 +1,9 @@
 import path from 'node:path';
+import { splitFrontMatter } from '../../harness/skill.js';
 import { isRecord } from '../../support/schema.js';
 import { parseYaml } from '../../support/yaml.js';
 import { error, type Finding, fromFault, warning } from '../finding.js';
 import type { Survey } from '../survey.js';
-
-export function frontMatter(text: string): string | undefined {
-  return /^---[ \t]*\n[\s\S]*?(?=^---[ \t]*$)/m.exec(text.startsWith('---') ? text : '')?.[0];
-}
 
 /** Skills and sub-agents. */
 export function checkDefinitions(survey: Survey): Finding[] {
@@ -22,11 +19,8 @@ export function checkDefinitions(survey: Survey): Finding[] {
 }
 
 function checkFrontMatter(rule: string, file: string, text: string): Finding[] {
-  // Read by line, as the agents do: a description with a colon in it is common, and is not YAML.
-  const block = frontMatter(text) ?? '';
-  const missing = ['name', 'description'].filter(
-    (key) => !new RegExp(`^${key}:[ \\t]*(\\n[ \\t]+)?["']?[^\\s"']`, 'm').test(block),
-  );
+  const given = splitFrontMatter(text);
+  const missing = (['name', 'description'] as const).filter((key) => !given[key]);
   if (missing.length === 0) return [];
   const fix = 'Start the file with a block between --- lines that gives name and description.';
   return [error(rule, { file, line: 1 }, `its front matter has no ${missing.join(' or ')}`, fix)];

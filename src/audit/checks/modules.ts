@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { BuildFailure } from 'esbuild';
-import { type Binding, exportsFor } from '../../harness/bindings.js';
+import { type Binding, exportsFor, readMiddleware } from '../../harness/bindings.js';
 import { isModule } from '../../harness/references.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
@@ -19,18 +19,18 @@ export async function checkModules(
   wiring: Wiring | undefined,
   pairedTools: readonly string[],
 ): Promise<Finding[]> {
-  const moduleOf = (file: string, isTool: boolean, exported?: string) => ({
+  const moduleOf = (file: string, isTool: boolean, exported?: string, params?: Wire['params']) => ({
     file,
     isTool,
     origin: 'workspace' as const,
     exports: exportsFor(file, exported),
-    params: {},
+    params: params ?? {},
   });
-  const wires = (wiring?.wires ?? []).filter(
-    ({ component, isDisabled }) => /^(middleware|tool_impl)/.test(component) && !isDisabled,
+  const wires = (wiring?.allWires ?? []).filter(
+    ({ component, isDisabled, isProgram }) => /^(middleware|tool_impl)/.test(component) && !isDisabled && !isProgram,
   );
-  const registered = wires.flatMap(({ file, component, exported }) =>
-    file ? moduleOf(file, component !== 'middleware', exported) : [],
+  const registered = wires.flatMap(({ file, component, exported, params }) =>
+    file ? moduleOf(file, component !== 'middleware', exported, params) : [],
   );
   const byConvention = [
     ...pairedTools.map((file) => moduleOf(file, true)),
@@ -49,6 +49,7 @@ export async function checkModules(
   return [
     ...wires.flatMap((wire) => checkPythonExport(wire, survey)),
     ...(await load(loaded, survey)),
+    ...(await Promise.all(wires.map(checkStockParams))).flat(),
     ...(await Promise.all(others.map((file) => parse(file, survey.text(file))))).flat(),
   ];
 }
@@ -58,6 +59,13 @@ function checkPythonExport({ file, exported, at }: Wire, survey: Survey): Findin
   const text = survey.text(file);
   if (/import +\*/.test(text) || text.split(/\W+/).includes(exported.split('.')[0] ?? '')) return [];
   return [error('broken-registration', at, `${file} does not define ${exported}`, 'Define it, or mend the binding.')];
+}
+
+async function checkStockParams({ component, stock, params, at }: Wire): Promise<Finding[]> {
+  if (component !== 'middleware' || !stock || !params) return [];
+  const module = { ...readMiddleware({ files: new Map() }, stock, params), isTool: false };
+  const fault = await faultOf([module], new Map());
+  return fault ? [error('broken-registration', at, fault.replace(/\.$/, ''), 'docs/stock.md lists them.')] : [];
 }
 
 async function load(modules: readonly Module[], survey: Survey): Promise<Finding[]> {
@@ -83,7 +91,7 @@ async function load(modules: readonly Module[], survey: Survey): Promise<Finding
 
 async function faultOf(modules: readonly Module[], files: Snapshot): Promise<string | undefined> {
   const { loadCode } = await import('../../agent/isolate/load.js');
-  const named = modules.map((module) => ({ ...module, name: path.posix.parse(module.file).name }));
+  const named = modules.map((module) => ({ name: path.posix.parse(module.file).name, ...module }));
   const tools = named
     .filter(({ isTool }) => isTool)
     .map((tool) => ({ ...tool, description: '', inputSchema: {}, descriptionFile: '' }));

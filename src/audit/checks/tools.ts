@@ -16,10 +16,10 @@ export interface ToolReview {
   paired: string[];
 }
 
-export function reviewTools(survey: Survey, wiring: Wiring | undefined): ToolReview {
+export function reviewTools(survey: Survey, wiring: Wiring | undefined, imported: ReadonlySet<string>): ToolReview {
   const findings: Finding[] = [];
   const registered = new Map(
-    wiring?.wires.filter(({ component }) => component === 'tool_descriptions').map(({ file, tool }) => [file, tool]),
+    wiring?.allWires.filter(({ component }) => component === 'tool_descriptions').map(({ file, tool }) => [file, tool]),
   );
   const files = new Set([
     ...survey.filled('tool_descriptions'),
@@ -56,8 +56,7 @@ export function reviewTools(survey: Survey, wiring: Wiring | undefined): ToolRev
   }
 
   const wanted = new Set(described.flatMap(({ keys }) => keys));
-  const bound = new Set(wiring?.wires.map(({ file }) => file));
-  const imported = importedNames(survey);
+  const bound = new Set(wiring?.allWires.map(({ file }) => file));
   for (const file of code) {
     if (bound.has(file) || isHelper(file, imported) || offers.get(file)?.some((key) => wanted.has(key))) continue;
     const fix = `Describe it in tool_descriptions/${path.posix.parse(file).name}.tool.yaml, or delete it.`;
