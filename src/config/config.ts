@@ -5,7 +5,8 @@ import { InputError } from '../support/errors.js';
 import { displayPath, readTextIfPresent } from '../support/files.js';
 import { secretsAmong } from '../support/secrets.js';
 import { isFolder, overlay, readConfigFile, type Variables } from './file.js';
-import type { ConfigFile } from './schema.js';
+import type { ConfigFile, ModelConfig } from './schema.js';
+import { ANTHROPIC, vendorOf } from './vendors.js';
 
 type Defaulted =
   | 'workspace'
@@ -59,18 +60,20 @@ export async function loadConfig({ cwd, file: namedFile, flags, env, withoutMode
     model: {
       name: variables.LLM_MODEL || undefined,
       base_url: variables.LLM_BASE_URL || variables.OPENAI_BASE_URL || undefined,
-      api_key: variables.LLM_API_KEY || variables.OPENAI_API_KEY || undefined,
+      api_key: variables.LLM_API_KEY || undefined,
     },
   };
   const chosen = [fromEnvironment, file ? await readConfigFile(file, { variables, withoutModels }) : {}, flags].reduce(
     overlay,
     {},
   );
+  if (variables.OPENAI_API_KEY && vendorOf(chosen.model) !== ANTHROPIC) {
+    chosen.model = overlay<ModelConfig>({ api_key: variables.OPENAI_API_KEY }, chosen.model ?? {});
+  }
+  const models = [chosen.model, chosen.debugger?.model, chosen.evolver?.model, ...Object.values(chosen.models ?? {})];
   const keys = [
-    ...[chosen.model, chosen.debugger?.model, chosen.evolver?.model, ...Object.values(chosen.models ?? {})].map(
-      (model) => model?.api_key,
-    ),
-    ...layers.flatMap((layer) => [layer.LLM_API_KEY, layer.OPENAI_API_KEY]),
+    ...models.flatMap((model) => [model, ...(model?.fallbacks ?? [])]).map((model) => model?.api_key),
+    ...layers.flatMap((layer) => [layer.LLM_API_KEY, layer.OPENAI_API_KEY, layer.ANTHROPIC_API_KEY]),
   ];
   return {
     workspace: path.join(root, 'workspace'),

@@ -83,6 +83,7 @@ function normalize(value: unknown, shape: Shape | undefined, expand: (text: stri
   if (typeof value !== 'string') return value;
   const text = expand(value);
   if (shape.properties?.name) return { name: text };
+  if (shape.type === 'boolean' && /^(true|false)$/.test(text)) return text === 'true';
   const isNumeric = [shape.type].flat().some((type) => type === 'number' || type === 'integer');
   return isNumeric && text.trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : text;
 }

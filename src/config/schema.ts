@@ -7,18 +7,19 @@ const seconds = { type: 'number', exclusiveMinimum: 0, maximum: 604_800 } as con
 const dollars = { type: 'number', minimum: 0 } as const;
 const names = { type: 'array', items: text } as const;
 
-const model = {
+const fallback = {
   type: 'object',
   additionalProperties: false,
   properties: {
     name: text,
     base_url: text,
     api_key: { type: 'string' },
-    api: { enum: ['chat', 'responses'] },
+    api: { enum: ['chat', 'responses', 'anthropic'] },
     reasoning_effort: text,
     temperature: { type: 'number', minimum: 0 },
     max_output_tokens: positiveInteger,
     context_tokens: positiveInteger,
+    images: { type: 'boolean', description: 'False for a model that takes no images.' },
     timeout_sec: seconds,
     idle_timeout_sec: seconds,
     retries: { type: 'integer', minimum: 0 },
@@ -29,6 +30,14 @@ const model = {
       required: ['input', 'output'],
       properties: { input: dollars, cached_input: dollars, cache_write: dollars, output: dollars },
     },
+  },
+} as const;
+
+const model = {
+  ...fallback,
+  properties: {
+    ...fallback.properties,
+    fallbacks: { type: 'array', items: fallback, description: 'Other models, for middleware to turn to.' },
   },
 } as const;
 

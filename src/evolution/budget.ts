@@ -1,6 +1,7 @@
 import type { BudgetLimits } from '../config/schema.js';
 import type { Purse } from '../evaluation/evaluator.js';
 import type { Model } from '../model/model.js';
+import { wrapModel } from '../model/wrap.js';
 import { BudgetSpent } from '../support/errors.js';
 import type { AheEvent, Role } from '../support/events.js';
 import { count } from '../support/text.js';
@@ -98,14 +99,11 @@ export class Budget implements Purse {
 
   /** A model that is not called past the limits. A trial under way may go on into the reserve, rather than be lost. */
   guard(model: Model, role: Role): Model {
-    return {
-      name: model.name,
-      complete: async (request, options) => {
-        const { usd = 1, minutes = 1 } = role === 'agent' ? this.#left() : this.#affordable();
-        if (usd <= 0 || minutes <= 0) throw this.#spent();
-        return model.complete(request, options);
-      },
-    };
+    return wrapModel(model, (inner) => async (request, options) => {
+      const { usd = 1, minutes = 1 } = role === 'agent' ? this.#left() : this.#affordable();
+      if (usd <= 0 || minutes <= 0) throw this.#spent();
+      return inner.complete(request, options);
+    });
   }
 
   #used(): Amounts {

@@ -6,7 +6,7 @@ import { byTask, type Results, resultsOf, type Score, scoreOf } from '../evaluat
 import { linkTo, type TrialResult } from '../evaluation/store.js';
 import { connectModel } from '../model/connect.js';
 import { toJson } from '../support/files.js';
-import type { Usage } from '../support/usage.js';
+import { cacheHitRate, type Usage } from '../support/usage.js';
 import { formatLink } from '../trace/link.js';
 import { chooseRun } from './choose-run.js';
 import { readSpending } from './event-log.js';
@@ -32,6 +32,7 @@ export interface EvalSummary extends Results {
   /** For each task that did not always pass, its first trial that did not. */
   problems: { task: string; status: string; reason?: string; trace: string }[];
   usage: Usage;
+  cache_hit_rate: number | null;
 }
 
 /** One evaluation, as a run of its own. */
@@ -83,6 +84,7 @@ async function summarizeEval(run: Run, trials: readonly TrialResult[]): Promise<
     const trial = own.find(({ status }) => status === 'error') ?? own.find(({ status }) => status === 'fail');
     return trial ? { task, status: trial.status, reason: trial.reason, trace: formatLink(linkTo(trial)) } : [];
   });
+  const usage = (await readSpending(run.dir)).usage.agent;
   return {
     run: run.name,
     dir: run.dir,
@@ -90,6 +92,7 @@ async function summarizeEval(run: Run, trials: readonly TrialResult[]): Promise<
     ...resultsOf(trials, run.trials, run.dir),
     score: scoreOf(trials),
     problems,
-    usage: (await readSpending(run.dir)).usage.agent,
+    usage,
+    cache_hit_rate: cacheHitRate(usage),
   };
 }

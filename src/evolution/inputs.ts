@@ -6,6 +6,8 @@ import type { RunInputs } from './state.js';
 
 /** The server's address, its key and its prices may change during a run. What the model is asked for may not. */
 export function inputsOf(config: Config, tasks: readonly Task[], sandbox: string, model?: ModelSettings): RunInputs {
+  // The mode is for `ahe run`: a trial has nobody to ask.
+  const { mode: _mode, ...rules } = config.permissions ?? {};
   return {
     agent: config.agent,
     tasks: checksumsOf(tasks),
@@ -15,8 +17,13 @@ export function inputsOf(config: Config, tasks: readonly Task[], sandbox: string
       reasoning_effort: model.reasoningEffort,
       temperature: model.temperature,
       max_output_tokens: model.maxOutputTokens,
+      context_tokens: model.contextTokens,
+      images: model.images,
+      fallbacks: model.fallbacks?.map(({ name }) => name),
     },
     limits: model && config.limits,
+    permissions: model && Object.keys(rules).length > 0 ? rules : undefined,
+    hooks: model && config.hooks,
     sandbox,
     k: config.k,
   };

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { Model, ModelReply } from '../model/model.js';
+import { wrapModel } from '../model/wrap.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, sha256, writeJson } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 
@@ -14,15 +15,12 @@ const entryFormat = new Schema<{ reply: ModelReply }>({
  * their requests come out the same, and are answered from disk up to the point where they were stopped.
  */
 export function journaled(model: Model, dir: string): Model {
-  return {
-    name: model.name,
-    async complete(request, options) {
-      const file = path.join(dir, `${sha256(JSON.stringify([model.name, request])).slice(0, 32)}.json`);
-      const known = await readStored(file, entryFormat);
-      if (known) return known.reply;
-      const reply = await model.complete(request, options);
-      await writeJson(file, { format_version: FORMAT_VERSION, reply });
-      return reply;
-    },
-  };
+  return wrapModel(model, (inner) => async (request, options) => {
+    const file = path.join(dir, `${sha256(JSON.stringify([inner.name, request])).slice(0, 32)}.json`);
+    const known = await readStored(file, entryFormat);
+    if (known) return known.reply;
+    const reply = await inner.complete(request, options);
+    await writeJson(file, { format_version: FORMAT_VERSION, reply });
+    return reply;
+  });
 }

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { type LoadedHarness, loadHarness } from '../agent/code-agent.js';
 import type { Config } from '../config/config.js';
 import { isFolder } from '../config/file.js';
-import { priceFor } from '../config/models.js';
+import { unpricedModel } from '../config/models.js';
 import type { BudgetLimits } from '../config/schema.js';
 import { type Dataset, loadDataset, type UnusableTask } from '../dataset/dataset.js';
 import { type Split, splitTasks } from '../dataset/split.js';
@@ -93,10 +93,10 @@ export function refuseUnknownCriticalTasks({ critical_tasks: critical = [] }: Co
 
 /** Dollars cannot be counted without a price. */
 export function requirePrices(config: Config, budget: BudgetLimits | undefined, roles: readonly Role[]): void {
-  const unpriced = budget?.usd && roles.find((role) => !priceFor(config, role));
+  const unpriced = budget?.usd && roles.map((role) => unpricedModel(config, role)).find(Boolean);
   if (!unpriced) return;
   throw new InputError(
-    `A budget in dollars needs the model's price. Set ${unpriced === 'agent' ? '' : `${unpriced}.`}model.price in ahe.yaml, ` +
+    `A budget in dollars needs the model's price. Set ${unpriced}.price in ahe.yaml, ` +
       'such as {input: 1.25, output: 10} for a million tokens, or use --budget-trials.',
   );
 }

@@ -22,6 +22,8 @@ const inputs = {
     held_out: { type: 'object', additionalProperties: text, description: 'The same, of the tasks that no agent sees.' },
     model: { type: 'object', required: ['name'], properties: { name: text } },
     limits: { type: 'object' },
+    permissions: { type: 'object' },
+    hooks: { type: 'object' },
     sandbox: text,
     k: count,
     policy: text,

@@ -1,7 +1,7 @@
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import type { Change } from '../harness/manifest.js';
-import { sumUsage, type Usage } from '../support/usage.js';
+import { cacheHitRate, sumUsage, type Usage } from '../support/usage.js';
 import type { Adoption } from './adoption.js';
 import { readSpending, type Spending } from './event-log.js';
 import { type FinalComparison, readFinalComparison } from './final-comparison.js';
@@ -33,6 +33,8 @@ export interface RunSummary {
   comparison?: FinalComparison;
   predictions: PredictionRecord;
   usage: Spending['usage'] & { total: Usage };
+  /** Of `usage.total`. */
+  cache_hit_rate: number | null;
   trials: number;
   minutes: number;
   budget?: BudgetLimits;
@@ -46,6 +48,7 @@ export async function summarize(
 ): Promise<RunSummary> {
   const { inputs, seed, stop, rounds, budget } = run.state;
   const { usage, trials, minutes } = await readSpending(run.dir, config);
+  const total = sumUsage(Object.values(usage));
   const changes = rounds.flatMap((round) =>
     changesOf(round).map(({ change_id, component, summary, verdict, outcome, interval, verdict_reason: reason }) => {
       return { iteration: round.iteration, change_id, component, summary, verdict, outcome, interval, reason };
@@ -68,7 +71,8 @@ export async function summarize(
     final: await scoreFor(run, currentHarness(run.state)),
     comparison: await readFinalComparison(run),
     predictions: predictionRecord(rounds.map(changesOf)),
-    usage: { ...usage, total: sumUsage(Object.values(usage)) },
+    usage: { ...usage, total },
+    cache_hit_rate: cacheHitRate(total),
     trials,
     minutes,
     budget,

@@ -1,11 +1,23 @@
 import type {
   ChatCompletionAssistantMessageParam,
+  ChatCompletionContentPart,
   ChatCompletionMessageParam,
   ChatCompletionCreateParamsStreaming as ChatRequest,
 } from 'openai/resources/chat/completions';
+import { promptCacheKey } from './cache-key.js';
 import { Disruption, Refusal, reportsError } from './fault.js';
+import { dataUrl } from './images.js';
 import { countOf, isObject, type JsonObject, objectOf, objectsOf, parseJson, stringOf, textOf } from './json.js';
-import type { AssistantMessage, Message, ModelReply, ModelRequest, ModelSettings, ToolCall } from './model.js';
+import { memoized } from './memo.js';
+import type {
+  AssistantMessage,
+  Message,
+  ModelReply,
+  ModelRequest,
+  ModelSettings,
+  ToolCall,
+  ToolMessage,
+} from './model.js';
 import type { Protocol, ReplyParts, ReplyReader, SentToolCall, TokenCounts } from './protocol.js';
 import { argumentsText } from './tool-calls.js';
 
@@ -20,6 +32,7 @@ const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validato
 /** The Chat Completions API. */
 export const chat: Protocol<ChatRequest> = {
   path: '/chat/completions',
+  historyField: 'messages',
   keyHeaders: (apiKey) => ({ authorization: `Bearer ${apiKey}` }),
   write: writeRequest,
   workarounds: [
@@ -40,13 +53,13 @@ export const chat: Protocol<ChatRequest> = {
     },
     { refusal: /missing a .?thought_signature/i, apply: (body) => mapAssistantTurns(body, markUnsigned) },
   ],
-  newReader: () => new ChatReader(),
+  newReader: (onText) => new ChatReader(onText),
 };
 
-function writeRequest({ system, messages, tools }: ModelRequest, settings: ModelSettings): ChatRequest {
+function writeRequest(request: ModelRequest, settings: ModelSettings): ChatRequest {
+  const { system, messages, tools } = request;
   return {
     model: settings.name,
-    messages: [...(system ? [{ role: 'system' as const, content: system }] : []), ...messages.map(writeMessage)],
     ...(tools.length > 0 && {
       tools: tools.map(({ name, description, inputSchema }) => ({
         type: 'function',
@@ -58,14 +71,35 @@ function writeRequest({ system, messages, tools }: ModelRequest, settings: Model
     reasoning_effort: settings.reasoningEffort as ChatRequest['reasoning_effort'],
     temperature: settings.temperature,
     max_tokens: settings.maxOutputTokens,
+    prompt_cache_key: promptCacheKey(request, settings),
+    messages: [...(system ? [{ role: 'system' as const, content: system }] : []), ...writeMessages(messages)],
   };
 }
 
-function writeMessage(message: Message): ChatCompletionMessageParam {
+/** A tool message cannot hold images, and nothing may come between a turn's results, so a user message follows them. */
+function writeMessages(messages: readonly Message[]): ChatCompletionMessageParam[] {
+  const written: ChatCompletionMessageParam[] = [];
+  const images: ChatCompletionContentPart[] = [];
+  messages.forEach((message, position) => {
+    written.push(writeMessage(message));
+    if (message.role === 'tool' && message.images?.length) images.push(...writeImages(message));
+    if (images.length > 0 && messages[position + 1]?.role !== 'tool') {
+      written.push({ role: 'user', content: images.splice(0) });
+    }
+  });
+  return written;
+}
+
+const writeMessage = memoized((message: Message): ChatCompletionMessageParam => {
   if (message.role === 'assistant') return writeAssistantTurn(message);
   if (message.role === 'user') return { role: 'user', content: message.content };
   return { role: 'tool', tool_call_id: message.toolCallId, content: message.content };
-}
+});
+
+const writeImages = memoized(({ toolCallId, images = [] }: ToolMessage): ChatCompletionContentPart[] => [
+  { type: 'text', text: `From the result of the call ${toolCallId}:` },
+  ...images.map((image) => ({ type: 'image_url' as const, image_url: { url: dataUrl(image) } })),
+]);
 
 function writeAssistantTurn({ content, toolCalls, replay }: AssistantMessage): AssistantTurn {
   const data = objectOf(replay?.data);
@@ -113,6 +147,8 @@ class ChatReader implements ReplyReader {
   private readonly details: JsonObject[] = [];
   private readonly fields: JsonObject = {};
 
+  constructor(private readonly onText: (text: string) => void) {}
+
   get outputChars(): number {
     const calls = this.calls.reduce((sum, call) => sum + call.name.length + call.arguments.length, 0);
     return this.content.length + this.reasoning().length + calls;
@@ -128,7 +164,9 @@ class ChatReader implements ReplyReader {
     // Some servers put an empty `delta` in a plain reply, or repeat the `message` at the end of a stream.
     const isWhole = isObject(choice.message) && (!choice.delta || finishReason !== '') && this.outputChars === 0;
     const delta = objectOf(isWhole ? choice.message : choice.delta);
-    this.content += textOf(delta.content) + stringOf(delta.refusal);
+    const text = textOf(delta.content) + stringOf(delta.refusal);
+    this.content += text;
+    this.onText(text);
     this.addReasoning(delta);
     for (const piece of objectsOf(delta.tool_calls)) this.addToCall(piece, isWhole);
     if (finishReason || isWhole) this.stop = this.stop === 'length' ? 'length' : stopFor(finishReason);

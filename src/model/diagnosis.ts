@@ -1,10 +1,12 @@
 import { InfrastructureError, InputError } from '../support/errors.js';
 import { redact } from '../support/secrets.js';
-import type { Endpoint } from './endpoint.js';
+import { EFFORT_REFUSAL } from './effort.js';
+import { type Endpoint, keySources } from './endpoint.js';
 import { type Fault, Refusal } from './fault.js';
 import { ModelError, type ModelSettings } from './model.js';
 
-const NO_CREDIT = /insufficient[_ ](quota|balance|credits)|credit balance is too low|billing_hard_limit/i;
+const NO_CREDIT =
+  /insufficient[_ ](quota|balance|credits)|credit balance is too low|billing_hard_limit|reached your .{0,30}usage limits/i;
 const BAD_KEY = /invalid[_ ]api[_ ]key|incorrect api key|api key (not valid|expired)|pass a valid api key/i;
 const UNKNOWN_MODEL = [
   /model_not_found|DeploymentNotFound|not_found_error +model:/i,
@@ -26,14 +28,11 @@ const NO_TOOLS = [
   /enable-auto-tool-choice|tools param requires/i,
 ];
 
+const OUTPUT_LIMIT = /max_?(completion_|output_?|new_)?tokens/i;
 const OPTIONAL_SETTINGS = [
-  {
-    key: 'reasoningEffort',
-    configKey: 'model.reasoning_effort',
-    blame: /reasoning[._ ]?effort|support (thinking|reasoning)|parameter\W+reasoning\b/i,
-  },
+  { key: 'reasoningEffort', configKey: 'model.reasoning_effort', blame: EFFORT_REFUSAL },
   { key: 'temperature', configKey: 'model.temperature', blame: /temperature/i },
-  { key: 'maxOutputTokens', configKey: 'model.max_output_tokens', blame: /max_?(completion_|output_?|new_)?tokens/i },
+  { key: 'maxOutputTokens', configKey: 'model.max_output_tokens', blame: OUTPUT_LIMIT },
 ] as const;
 
 const LONGEST_QUOTE = 400;
@@ -61,19 +60,25 @@ export function diagnose(fault: Fault, settings: ModelSettings, endpoint: Endpoi
   const mistake = findMistake(fault, settings, endpoint);
   if (mistake) return new InputError(says(mistake.cause, mistake.fix));
   if (status === 413 || OVERFLOW.some((wording) => wording.test(clues))) {
-    return new ModelError('context_length', says(`found the request too long for ${settings.name}`));
+    return new ModelError('context_length', says(`found the request too long for ${settings.name}`), status);
   }
   if (status >= 500) return undefined;
   const blamed = OPTIONAL_SETTINGS.find(({ key, blame }) => settings[key] !== undefined && blame.test(clues));
-  if (!blamed) return new ModelError('rejected', says('rejected the request'));
-  const cause = `does not accept ${blamed.configKey}: ${settings[blamed.key]} for ${settings.name}`;
-  return new InputError(says(cause, 'Change or remove that setting.'));
+  if (blamed) {
+    const cause = `does not accept ${blamed.configKey}: ${settings[blamed.key]} for ${settings.name}`;
+    return new InputError(says(cause, 'Change or remove that setting.'));
+  }
+  // This API requires a limit, so one is sent even when none is set.
+  if (settings.api === 'anthropic' && OUTPUT_LIMIT.test(clues)) {
+    return new InputError(says(`needs a lower output limit for ${settings.name}`, 'Set model.max_output_tokens.'));
+  }
+  return new ModelError('rejected', says('rejected the request'), status);
 }
 
 /** Causes that no request to this server and model can get past. */
 function findMistake({ status, clues, isWebPage }: Refusal, settings: ModelSettings, endpoint: Endpoint) {
   if (status === 401 || status === 403 || BAD_KEY.test(clues)) {
-    const where = 'model.api_key, OPENAI_API_KEY or LLM_API_KEY';
+    const where = keySources(endpoint.address);
     return endpoint.apiKey
       ? { cause: 'refused the API key', fix: `Check ${where}, and that the key may use ${settings.name}.` }
       : { cause: 'needs an API key', fix: `Set ${where}.` };

@@ -20,7 +20,7 @@ const SECRET_PARAMETER = /key|token|secret|pass|sig|auth|code/i;
 
 export function endpointOf(settings: Pick<ModelSettings, 'baseUrl' | 'apiKey'>): Endpoint {
   const url = parseBaseUrl(settings.baseUrl);
-  const apiKey = parseApiKey(settings.apiKey);
+  const apiKey = parseApiKey(settings.apiKey, url.origin);
   const [user, password] = [percentDecode(url.username), percentDecode(url.password)];
   const basicToken = user || password ? Buffer.from(`${user}:${password}`).toString('base64') : undefined;
   const inQuery = [...url.searchParams].filter(([name]) => SECRET_PARAMETER.test(name)).map(([, value]) => value);
@@ -35,6 +35,12 @@ export function endpointOf(settings: Pick<ModelSettings, 'baseUrl' | 'apiKey'>):
   };
 }
 
+/** Where the user may have set the key for this address. */
+export function keySources(address: string): string {
+  const vendor = new URL(address).host === 'api.anthropic.com' ? 'ANTHROPIC' : 'OPENAI';
+  return `model.api_key, ${vendor}_API_KEY or LLM_API_KEY`;
+}
+
 function parseBaseUrl(baseUrl: string): URL {
   const url = URL.canParse(baseUrl) ? new URL(baseUrl) : undefined;
   if (url?.protocol === 'http:' || url?.protocol === 'https:') return url;
@@ -42,11 +48,11 @@ function parseBaseUrl(baseUrl: string): URL {
   throw new InputError('model.base_url is not an http or https URL. It should look like http://localhost:8000/v1.');
 }
 
-function parseApiKey(apiKey: string | undefined): string | undefined {
+function parseApiKey(apiKey: string | undefined, address: string): string | undefined {
   const key = apiKey?.trim() || undefined;
   if (key === undefined || /^[ -~]+$/.test(key)) return key;
   throw new InputError(
     'The API key has a line break or another character that HTTP cannot carry. ' +
-      'Copy it again into model.api_key, OPENAI_API_KEY or LLM_API_KEY.',
+      `Copy it again into ${keySources(address)}.`,
   );
 }

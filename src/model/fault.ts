@@ -68,7 +68,10 @@ function impliedStatus(error: JsonObject, labels: string): number {
   const stated = [error.code, error.status, error.status_code].map(Number).find((code) => code >= 400 && code < 600);
   if (stated) return stated;
   if (/api_key|authentication|permission/i.test(labels)) return 401;
+  if (/billing_error/.test(labels)) return 402;
+  if (/request_too_large/.test(labels)) return 413;
   if (/rate_limit/i.test(labels)) return 429;
+  if (/overloaded_error/.test(labels)) return 529;
   if (/invalid|bad_?request|content_filter|policy|not_found/i.test(labels)) return 400;
   return 500;
 }

@@ -1,20 +1,32 @@
 import type { Usage } from '../support/usage.js';
-import type { ModelRequest, Price } from './model.js';
+import { imagesOf } from './images.js';
+import { memoized } from './memo.js';
+import type { Message, ModelRequest, Price, ToolDefinition } from './model.js';
 import type { ReplyReader, TokenCounts } from './protocol.js';
 
 const CHARS_PER_TOKEN = 4;
 /** Indentation and ruler lines take far fewer tokens than their length suggests. */
 const PADDING = /([\s=*#_.-])\1{3,}/g;
 
-/** Leaves out replayed reasoning, which servers often do not count. */
+/** Servers scale an image down to about this many, however large its file. */
+const TOKENS_PER_IMAGE = 1500;
+
+/** Leaves out replayed reasoning, which servers often do not count. Reads each message only once. */
+export const estimateTokens: (message: Message) => number = memoized((message) => {
+  const calls = message.role === 'assistant' ? message.toolCalls : [];
+  const text = message.content + calls.map((call) => call.name + JSON.stringify(call.arguments)).join('');
+  return tokensIn(text) + imagesOf(message).length * TOKENS_PER_IMAGE;
+});
+
+const estimateToolTokens = memoized((tool: ToolDefinition) => tokensIn(JSON.stringify(tool)));
+
 export function estimateInputTokens({ system, messages, tools }: ModelRequest): number {
-  const texts = messages.flatMap((message) =>
-    message.role === 'assistant'
-      ? [message.content, ...message.toolCalls.map((call) => call.name + JSON.stringify(call.arguments))]
-      : [message.content],
-  );
-  const prompt = [system, ...texts, ...tools.map((tool) => JSON.stringify(tool))].join('\n');
-  return Math.ceil(prompt.replace(PADDING, '$1$1').length / CHARS_PER_TOKEN);
+  const parts = [...messages.map(estimateTokens), ...tools.map(estimateToolTokens)];
+  return parts.reduce((sum, tokens) => sum + tokens, tokensIn(system));
+}
+
+function tokensIn(text: string): number {
+  return Math.ceil(text.replace(PADDING, '$1$1').length / CHARS_PER_TOKEN);
 }
 
 /** What one attempt used: the server's counts, with estimates for those that it left out. */

@@ -66,7 +66,7 @@ export interface ModelReply {
   contextTokens?: number;
 }
 
-export type Api = 'chat' | 'responses';
+export type Api = 'chat' | 'responses' | 'anthropic';
 
 /** Dollars per million tokens. */
 export interface Price {
@@ -85,6 +85,10 @@ export interface ModelSettings {
   temperature?: number;
   maxOutputTokens?: number;
   contextTokens?: number;
+  /** False for a model that takes none. */
+  images?: boolean;
+  /** The server is known to take `prompt_cache_key`. */
+  sendsCacheKey?: boolean;
   price?: Price;
   /** The deadline for one attempt, from request to last byte. */
   timeoutMs: number;
@@ -92,6 +96,7 @@ export interface ModelSettings {
   idleTimeoutMs: number;
   /** Further attempts after the first, for failures that may pass. */
   retries: number;
+  fallbacks?: readonly ModelSettings[];
 }
 
 export interface CallOptions {

@@ -5,17 +5,29 @@ import type { ModelReply, ModelRequest, ModelSettings, ToolCall } from './model.
 export interface Protocol<Body extends object> {
   /** Appended to the base URL. */
   path: string;
+  /** The field of the body that lists the conversation. */
+  historyField: string;
   keyHeaders(apiKey: string): Record<string, string>;
+  headersFor?(body: Body): Record<string, string>;
+  /** For a protocol that restricts the characters of a call's id. */
+  validCallId?(id: string): string;
   /** The history is already repaired, and any `replay` left in it came from this model and protocol. */
   write(request: ModelRequest, settings: ModelSettings): Body;
   workarounds: readonly Workaround<Body>[];
-  newReader(): ReplyReader;
+  /** `onText` takes the reply's text as it streams in. */
+  newReader(onText: (text: string) => void): ReplyReader;
 }
 
 /** Another way to word a request, for servers that refuse the usual one. */
 export interface Workaround<Body> {
   refusal: RegExp;
-  apply(body: Body): Body;
+  /** Changes the request before it is written. Returns the same one when it has nothing to change. */
+  simplify?(request: ModelRequest): ModelRequest;
+  apply?(body: Body): Body;
+  /** The cause lies in one conversation, so other calls go on as usual. */
+  isForOneCall?: boolean;
+  /** Follows the model's name, once the workaround is kept. */
+  warning?: string;
 }
 
 /** Assembles the reply of one attempt. */

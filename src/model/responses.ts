@@ -4,8 +4,11 @@ import type {
   ResponseCreateParamsStreaming as ResponsesRequest,
 } from 'openai/resources/responses/responses';
 import type { ReasoningEffort } from 'openai/resources/shared';
+import { promptCacheKey } from './cache-key.js';
 import { Disruption, Refusal } from './fault.js';
+import { dataUrl } from './images.js';
 import { countOf, isObject, type JsonObject, objectOf, objectsOf, stringOf, textOf } from './json.js';
+import { memoized } from './memo.js';
 import type { AssistantMessage, Message, ModelReply, ModelRequest, ModelSettings, ToolCall } from './model.js';
 import type { Protocol, ReplyParts, ReplyReader, SentToolCall, TokenCounts } from './protocol.js';
 import { argumentsText } from './tool-calls.js';
@@ -13,6 +16,7 @@ import { argumentsText } from './tool-calls.js';
 /** The Responses API, with nothing stored on the server. */
 export const responses: Protocol<ResponsesRequest> = {
   path: '/responses',
+  historyField: 'input',
   keyHeaders: (apiKey) => ({ authorization: `Bearer ${apiKey}` }),
   write: writeRequest,
   workarounds: [
@@ -25,15 +29,15 @@ export const responses: Protocol<ResponsesRequest> = {
       apply: (body) => ({ ...body, reasoning: body.reasoning && { effort: body.reasoning.effort } }),
     },
   ],
-  newReader: () => new ResponsesReader(),
+  newReader: (onText) => new ResponsesReader(onText),
 };
 
-function writeRequest({ system, messages, tools }: ModelRequest, settings: ModelSettings): ResponsesRequest {
+function writeRequest(request: ModelRequest, settings: ModelSettings): ResponsesRequest {
+  const { system, messages, tools } = request;
   const effort = settings.reasoningEffort as ReasoningEffort | undefined;
   return {
     model: settings.name,
     instructions: system || undefined,
-    input: messages.flatMap(writeMessage),
     ...(tools.length > 0 && {
       tools: tools.map(({ name, description, inputSchema }) => ({
         type: 'function',
@@ -50,14 +54,19 @@ function writeRequest({ system, messages, tools }: ModelRequest, settings: Model
     reasoning: effort && { effort, summary: 'auto' },
     temperature: settings.temperature,
     max_output_tokens: settings.maxOutputTokens,
+    prompt_cache_key: promptCacheKey(request, settings),
+    input: messages.flatMap(writeMessage),
   };
 }
 
-function writeMessage(message: Message): ResponseInputItem[] {
+const writeMessage = memoized((message: Message): ResponseInputItem[] => {
   if (message.role === 'assistant') return replayTurn(message) ?? writePlainTurn(message.content, message.toolCalls);
   if (message.role === 'user') return [{ role: 'user', content: message.content }];
-  return [{ type: 'function_call_output', call_id: message.toolCallId, output: message.content }];
-}
+  const { toolCallId, content: text, images = [] } = message;
+  const shown = images.map((image) => ({ type: 'input_image' as const, image_url: dataUrl(image) }));
+  const output = shown.length > 0 ? [{ type: 'input_text' as const, text }, ...shown] : text;
+  return [{ type: 'function_call_output', call_id: toolCallId, output }];
+});
 
 /** Has no item ids, so the server expects no reasoning to go with it. */
 function writePlainTurn(content: string, toolCalls: ToolCall[]): ResponseInputItem[] {
@@ -120,6 +129,9 @@ class ResponsesReader implements ReplyReader {
   /** For servers whose last event does not repeat the output. */
   private readonly streamed = new Map<unknown, JsonObject>();
   private final: JsonObject[] = [];
+  private hasText = false;
+
+  constructor(private readonly onText: (text: string) => void) {}
 
   get outputChars(): number {
     const items = this.items();
@@ -142,6 +154,9 @@ class ResponsesReader implements ReplyReader {
         break;
       case 'response.output_text.delta':
         this.streamed.set(key, { type: 'message', role: 'assistant', ...item, content: textOf(item?.content) + delta });
+        // Each message item is a paragraph of the reply.
+        if (delta) this.onText(this.hasText && !textOf(item?.content) ? `\n\n${delta}` : delta);
+        this.hasText ||= delta !== '';
         break;
       case 'response.function_call_arguments.delta':
         if (item) item.arguments = stringOf(item.arguments) + delta;

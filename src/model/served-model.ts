@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { redact } from '../support/secrets.js';
+import { totalTokens } from '../support/usage.js';
 import { retryWaitMs } from './backoff.js';
 import { describeFault, diagnose } from './diagnosis.js';
+import { encodeBody } from './encode.js';
 import { type Endpoint, endpointOf } from './endpoint.js';
 import { Disruption, Fault, Refusal } from './fault.js';
-import { repairRequest } from './history.js';
+import { hasImages } from './images.js';
 import { mapStrings } from './json.js';
 import { estimateInputTokens, usageOf } from './metering.js';
 import {
@@ -17,20 +19,18 @@ import {
   type ModelSettings,
 } from './model.js';
 import type { Protocol, ReplyParts, ReplyReader, Workaround } from './protocol.js';
+import { TextRelay } from './text-relay.js';
 import { toolCallParser } from './tool-calls.js';
 import { openTransport, type Transport } from './transport.js';
 import { Watchdog } from './watchdog.js';
 import { WindowWatch } from './window-watch.js';
-
-interface Call {
-  request: ModelRequest;
-  estimatedInput: number;
-  options: CallOptions;
-}
+import { Wording } from './wording.js';
 
 /** A model behind an HTTP server: runs each call's attempts over any protocol. */
 export class ServedModel<Body extends object> implements Model {
   readonly name: string;
+  readonly contextTokens: number | undefined;
+  readonly reasoningEffort: string | undefined;
   // Truly private, so that printing or serialising a model cannot show the key.
   readonly #settings: ModelSettings;
   readonly #endpoint: Endpoint;
@@ -41,8 +41,11 @@ export class ServedModel<Body extends object> implements Model {
   constructor(
     settings: ModelSettings,
     private readonly protocol: Protocol<Body>,
+    readonly fallbacks?: readonly Model[],
   ) {
     this.name = settings.name;
+    this.contextTokens = settings.contextTokens;
+    this.reasoningEffort = settings.reasoningEffort;
     this.#settings = settings;
     this.#endpoint = endpointOf(settings);
     const { apiKey, basicToken, address } = this.#endpoint;
@@ -53,45 +56,46 @@ export class ServedModel<Body extends object> implements Model {
     this.window = new WindowWatch({ name: settings.name, contextTokens: settings.contextTokens }, address);
   }
 
-  async complete(original: ModelRequest, options: CallOptions): Promise<ModelReply> {
-    const request = repairRequest(original, this.#settings);
-    const call = { request, estimatedInput: estimateInputTokens(request), options };
-    this.window.checkSize(call.estimatedInput, options);
-    const usualBody = this.protocol.write(request, this.#settings);
-    const workarounds = [...this.provenWorkarounds];
+  async complete(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
+    const wording = new Wording(request, this.#settings, this.protocol, this.provenWorkarounds);
     for (let retries = 0; ; ) {
       options.signal.throwIfAborted();
-      const body = workarounds.reduce((reworded, { apply }) => apply(reworded), usualBody);
-      const outcome = await this.attempt(body, call);
+      const outcome = await this.attempt(wording, options);
       options.signal.throwIfAborted();
       if (!(outcome instanceof Fault)) {
-        for (const workaround of workarounds) this.provenWorkarounds.add(workaround);
+        wording.keep(options);
         return outcome;
       }
-      const untried = this.workaroundsFor(outcome).find((workaround) => !workarounds.includes(workaround));
-      if (untried) workarounds.push(untried);
-      else await this.waitOrGiveUp(outcome, retries++, options);
+      if (!wording.reword(outcome)) await this.waitOrGiveUp(outcome, retries++, options);
     }
   }
 
-  private async attempt(body: Body, { request, estimatedInput, options }: Call): Promise<ModelReply | Fault> {
-    const reader = this.protocol.newReader();
+  private async attempt({ request, body }: Wording<Body>, options: CallOptions): Promise<ModelReply | Fault> {
+    const estimatedInput = estimateInputTokens(request);
+    this.window.checkSize(estimatedInput, options);
+    const relay = new TextRelay(this.#endpoint.secrets, options.onText);
+    const reader = this.protocol.newReader((text) => relay.add(text));
     const started = performance.now();
     const fault = await this.receive(body, reader, options.signal);
     const durationMs = Math.round(performance.now() - started);
-    if (mayBeBilled(reader, fault)) options.onUsage(usageOf(reader, estimatedInput, this.#settings.price));
+    const usage = usageOf(reader, estimatedInput, this.#settings.price);
+    if (mayBeBilled(reader, fault)) options.onUsage(usage);
     const { stop, tokens } = reader;
     if (fault instanceof Refusal) return fault;
     // A disruption after the finish reason loses only the token counts: the reply is paid for, so keep it.
     if (!stop) return fault ?? new Disruption('the reply ended with no finish reason');
-    if (tokens?.input) this.window.checkReported(tokens.input, estimatedInput, options);
-    return { message: this.toMessage(reader.finish(toolCallParser(request.messages, stop))), stop, durationMs };
+    // The estimate of an image is too rough to suspect the server by.
+    if (tokens?.input) this.window.checkReported(tokens.input, hasImages(request) ? 0 : estimatedInput, options);
+    const parts = reader.finish(toolCallParser(request.messages, stop));
+    relay.end(parts.content);
+    return { message: this.toMessage(parts), stop, durationMs, contextTokens: totalTokens(usage) };
   }
 
   private async receive(body: Body, reader: ReplyReader, signal: AbortSignal): Promise<Fault | undefined> {
+    const { path, historyField, headersFor } = this.protocol;
     const watchdog = new Watchdog(this.#settings, signal);
     try {
-      for await (const event of this.transport(this.protocol.path, body, watchdog)) {
+      for await (const event of this.transport(path, encodeBody(body, historyField), watchdog, headersFor?.(body))) {
         reader.add(event);
         if (reader.begun) watchdog.replyBegan();
       }
@@ -116,20 +120,21 @@ export class ServedModel<Body extends object> implements Model {
     };
   }
 
-  private workaroundsFor(fault: Fault): Workaround<Body>[] {
-    return fault instanceof Refusal ? this.protocol.workarounds.filter(({ refusal }) => refusal.test(fault.clues)) : [];
-  }
-
   private async waitOrGiveUp(fault: Fault, earlierRetries: number, { signal, onRetry }: CallOptions): Promise<void> {
     const lasting = diagnose(fault, this.#settings, this.#endpoint);
     if (lasting) throw lasting;
     const reason = describeFault(fault, this.#endpoint);
+    const refusal = fault instanceof Refusal ? fault : undefined;
     if (earlierRetries >= this.#settings.retries) {
       const attempts = earlierRetries === 0 ? '1 attempt' : `${earlierRetries + 1} attempts`;
       const failure = `The model server at ${this.#endpoint.address} gave no reply in ${attempts} (${reason}).`;
-      throw new ModelError('unavailable', `${failure} Check that it is running and that model.base_url is right.`);
+      throw new ModelError(
+        'unavailable',
+        `${failure} Check that it is running and that model.base_url is right.`,
+        refusal?.status,
+      );
     }
-    const waitMs = retryWaitMs(earlierRetries, fault instanceof Refusal ? fault.headers : undefined);
+    const waitMs = retryWaitMs(earlierRetries, refusal?.headers);
     onRetry?.({ reason, waitMs });
     await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
   }

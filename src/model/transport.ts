@@ -7,15 +7,30 @@ import { Disruption, Fault, looksLikeWebPage, Refusal, reportsError } from './fa
 import { isObject, type JsonObject, parseJson } from './json.js';
 import { LONGEST_TIMER_MS, type Watchdog } from './watchdog.js';
 
+const COMMON_HEADERS = {
+  'content-type': 'application/json',
+  accept: 'application/json, text/event-stream',
+  'user-agent': 'ahe',
+};
+
 /** Posts a request and yields its reply's events, or the whole reply if that is plain JSON. Throws only `Fault`. */
-export type Transport = (path: string, body: object, watchdog: Watchdog) => AsyncGenerator<JsonObject>;
+export type Transport = (
+  path: string,
+  body: Uint8Array,
+  watchdog: Watchdog,
+  headers?: Record<string, string>,
+) => AsyncGenerator<JsonObject>;
 
 export function openTransport(endpoint: Endpoint, authHeaders: Record<string, string>): Transport {
-  const client = createClient(endpoint, authHeaders);
-  return async function* (path, body, watchdog) {
+  // The watchdog keeps the time. By default undici gives up after 300 s of silence.
+  const noTimeouts = { headersTimeout: 0, bodyTimeout: 0 };
+  const dispatcher = endpoint.isLoopback ? new Agent(noTimeouts) : new EnvHttpProxyAgent(noTimeouts);
+  return async function* (path, body, watchdog, ownHeaders) {
+    const headers = { ...COMMON_HEADERS, ...authHeaders, ...ownHeaders };
     let response: Response | undefined;
     try {
-      response = await client.post(path, { body, signal: watchdog.signal }).asResponse();
+      const client = createClient(endpoint, { body, headers, dispatcher });
+      response = await client.post(path, { signal: watchdog.signal }).asResponse();
       yield* readEvents(response, watchdog);
     } catch (error) {
       throw watchdog.signal.aborted ? watchdog.signal.reason : toFault(error, response !== undefined);
@@ -30,17 +45,8 @@ class WholeErrorClient extends OpenAI {
   }
 }
 
-function createClient(endpoint: Endpoint, authHeaders: Record<string, string>): OpenAI {
-  // The watchdog keeps the time. By default undici gives up after 300 s of silence.
-  const noTimeouts = { headersTimeout: 0, bodyTimeout: 0 };
-  const dispatcher = endpoint.isLoopback ? new Agent(noTimeouts) : new EnvHttpProxyAgent(noTimeouts);
-  // These replace the SDK's headers, which draw on OPENAI_* variables that no option turns off.
-  const headers = {
-    'content-type': 'application/json',
-    accept: 'application/json, text/event-stream',
-    'user-agent': 'ahe',
-    ...authHeaders,
-  };
+/** `init` replaces the SDK's headers, which draw on OPENAI_* variables that no option turns off. */
+function createClient(endpoint: Endpoint, init: RequestInit): OpenAI {
   return new WholeErrorClient({
     baseURL: endpoint.address,
     defaultQuery: endpoint.query,
@@ -48,7 +54,7 @@ function createClient(endpoint: Endpoint, authHeaders: Record<string, string>): 
     maxRetries: 0,
     timeout: LONGEST_TIMER_MS,
     logLevel: 'off',
-    fetch: (url, init) => fetch(String(url), { ...(init as RequestInit), headers, dispatcher }) as Promise<Response>,
+    fetch: (url, usual) => fetch(String(url), { ...(usual as RequestInit), ...init }) as Promise<Response>,
   });
 }
 

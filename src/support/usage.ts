@@ -33,6 +33,11 @@ export function totalTokens(usage: Usage): number {
   return usage.input_tokens + usage.output_tokens;
 }
 
+/** The share of the input tokens that the server read from its cache. Null with no input, or only an estimate of it. */
+export function cacheHitRate({ input_tokens, cached_tokens, estimated }: Usage): number | null {
+  return input_tokens > 0 && !estimated ? cached_tokens / input_tokens : null;
+}
+
 export function sumUsage(usages: readonly Usage[]): Usage {
   return usages.reduce(addUsage, NO_USAGE);
 }

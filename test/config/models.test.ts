@@ -1,10 +1,13 @@
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { modelSettings } from '../../src/config/models.js';
+import { requirePrices } from '../../src/evolution/preflight.js';
 import type { Role } from '../../src/support/events.js';
 import { configOf } from './fixtures.js';
 
 const OPENAI = 'https://api.openai.com/v1';
+const ANTHROPIC = 'https://api.anthropic.com/v1';
+const KEYS = { OPENAI_API_KEY: 'key-of-openai', ANTHROPIC_API_KEY: 'key-of-anthropic' };
 const MAIN = {
   name: 'main',
   base_url: 'http://one/v1',
@@ -18,8 +21,8 @@ const MAIN = {
   price: { input: 1, cached_input: 0.5, cache_write: 2, output: 3 },
 };
 
-async function settingsOf(config: object, role: Role = 'agent') {
-  return modelSettings(await configOf({ 'ahe.yaml': stringify(config) }), role);
+async function settingsOf(config: object, role: Role = 'agent', env = {}) {
+  return modelSettings(await configOf({ 'ahe.yaml': stringify(config) }, { env }), role);
 }
 const evolverWith = (model: object) => settingsOf({ model: MAIN, evolver: { model } }, 'evolver');
 
@@ -30,6 +33,7 @@ describe("a model's settings", () => {
       baseUrl: OPENAI,
       apiKey: 'key',
       api: 'responses',
+      sendsCacheKey: true,
       timeoutMs: 1_200_000,
       idleTimeoutMs: 300_000,
       retries: 6,
@@ -77,5 +81,68 @@ describe("a role's model", () => {
 
   it('asks for its own key, where a variable alone would not help', async () => {
     await expect(evolverWith({ base_url: OPENAI })).rejects.toThrow('Set evolver.model.api_key');
+  });
+});
+
+describe("a vendor's key in the environment", () => {
+  it.each([
+    [{}, OPENAI, 'responses', 'key-of-openai'],
+    [{ api: 'anthropic' }, ANTHROPIC, 'anthropic', 'key-of-anthropic'],
+    [{ base_url: 'https://api.anthropic.com/' }, ANTHROPIC, 'anthropic', 'key-of-anthropic'],
+    [{ base_url: ANTHROPIC, api: 'chat' }, ANTHROPIC, 'chat', 'key-of-anthropic'],
+    [{ base_url: ANTHROPIC, api_key: 'own' }, ANTHROPIC, 'anthropic', 'own'],
+    [{ base_url: OPENAI, api: 'anthropic' }, OPENAI, 'anthropic', 'key-of-openai'],
+  ])('for %j goes to %s over %s as %s', async (model, baseUrl, api, apiKey) => {
+    expect(await settingsOf({ model: { name: 'm', ...model } }, 'agent', KEYS)).toMatchObject({ baseUrl, api, apiKey });
+  });
+
+  it("is not inherited by a model at the other vendor's address", async () => {
+    const config = (main, own) => ({ model: { name: 'm', ...main }, evolver: { model: own } });
+    const evolver = await settingsOf(config({}, { api: 'anthropic' }), 'evolver', KEYS);
+    expect(evolver).toMatchObject({ baseUrl: ANTHROPIC, apiKey: 'key-of-anthropic' });
+    await expect(settingsOf(config({ api: 'anthropic' }, { api: 'chat' }), 'evolver', KEYS)).rejects.toThrow(
+      'Set evolver.model.api_key',
+    );
+  });
+
+  it("never stands in for the other's, and Anthropic's goes to no other server", async () => {
+    const { OPENAI_API_KEY, ANTHROPIC_API_KEY } = KEYS;
+    const main = (model, env) => settingsOf({ model: { name: 'm', ...model } }, 'agent', env);
+    await expect(main({ api: 'anthropic' }, { OPENAI_API_KEY })).rejects.toThrow('Set ANTHROPIC_API_KEY');
+    await expect(main({}, { ANTHROPIC_API_KEY })).rejects.toThrow('Set OPENAI_API_KEY');
+    expect((await main({ api: 'anthropic', base_url: 'http://box/v1' }, { ANTHROPIC_API_KEY })).apiKey).toBeUndefined();
+  });
+});
+
+describe('fallbacks', () => {
+  const model = { ...MAIN, images: false, fallbacks: ['small', { base_url: 'http://two/v1', api_key: 'second-key' }] };
+
+  it('inherit like the other models', async () => {
+    const { fallbacks } = await settingsOf({ model });
+    expect(fallbacks).toMatchObject([
+      { name: 'small', baseUrl: MAIN.base_url, apiKey: 'key', price: undefined, images: undefined, timeoutMs: 5000 },
+      { name: 'main', baseUrl: 'http://two/v1', apiKey: 'second-key', api: 'chat', contextTokens: 100, images: false },
+    ]);
+  });
+
+  it("serve a role with the main model, and one with another model has only its own, on that model's server", async () => {
+    const evolver = (own) => settingsOf({ model, evolver: { model: own } }, 'evolver');
+    expect((await evolver({ retries: 1 })).fallbacks).toHaveLength(2);
+    expect((await evolver({ name: 'big' })).fallbacks).toBeUndefined();
+    expect((await evolver({ base_url: 'http://three/v1', fallbacks: ['tiny'] })).fallbacks).toMatchObject([
+      { name: 'tiny', baseUrl: 'http://three/v1', apiKey: undefined },
+    ]);
+  });
+
+  it('have secret keys, and need prices under a budget in dollars', async () => {
+    const config = await configOf({ 'ahe.yaml': stringify({ model }) }, { env: KEYS });
+    expect(config.secrets).toEqual(['second-key', 'key-of-openai', 'key-of-anthropic']);
+    expect(() => requirePrices(config, { usd: 1 }, ['evolver'])).toThrow('Set model.fallbacks[0].price');
+  });
+
+  it('cannot have fallbacks', async () => {
+    await expect(settingsOf({ model: { ...MAIN, fallbacks: [{ fallbacks: ['x'] }] } })).rejects.toThrow(
+      /ahe\.yaml.*fallbacks/,
+    );
   });
 });

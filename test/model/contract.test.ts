@@ -2,7 +2,8 @@ import { inspect } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { ModelError } from '../../src/model/model.js';
 import { InfrastructureError, InputError } from '../../src/support/errors.js';
-import { afterRunning, answer, KEY, reset, serve, sse, stall, stream, TASK } from './server.js';
+import { typeErrors } from './sdk-types.js';
+import { afterRunning, answer, KEY, PICTURE, reset, serve, sse, stall, stream, TASK } from './server.js';
 import { WIRES } from './wires.js';
 
 const LS = { id: 'a', args: '{"command":"ls"}' };
@@ -29,6 +30,7 @@ describe.concurrent.each(WIRES)('$api', (wire) => {
         },
         stop: 'end',
         durationMs: expect.any(Number),
+        contextTokens: 120,
       });
       expect(requests).toMatchObject([{ url: wire.path, headers: { authorization: `Bearer ${KEY}` } }]);
     });
@@ -76,6 +78,174 @@ describe.concurrent.each(WIRES)('$api', (wire) => {
       const { ask, usage } = await start(context, [answer(200, body, { 'content-type': 'text/html' })]);
       expect((await ask()).message.content).toBe('Done.');
       expect(usage).toMatchObject([{ estimated: false }]);
+    });
+  });
+
+  describe('streamed text', () => {
+    const listen = async (context, replies) => {
+      const { ask } = await start(context, replies);
+      const heard = [];
+      await ask([TASK], { onText: (text) => heard.push(text), onRetry: () => heard.push('<retry>') });
+      return heard;
+    };
+
+    test('arrives in pieces, without reasoning, and starts again after a retry', async (context) => {
+      const replies = [reset(wire.opening('Hm')), reply({ thought: 'Try ls.', text: 'Done' })];
+      const heard = await listen(context, replies);
+      expect(heard.slice(0, -3).join('')).toBe('Hm');
+      expect(heard.slice(-3)).toEqual(['<retry>', 'Do', 'ne']);
+    });
+
+    test('arrives before the reply ends', async (context) => {
+      const controller = new AbortController();
+      const { failure } = await start(context, [stall(wire.opening('Hm'))]);
+      expect(await failure([TASK], { signal: controller.signal, onText: () => controller.abort('heard') })).toBe(
+        'heard',
+      );
+    });
+
+    test('of plain JSON arrives once', async (context) => {
+      expect(await listen(context, [answer(200, wire.whole({ text: 'Hi.' }))])).toEqual(['Hi.']);
+    });
+
+    test('masks a key that spans pieces, and loses nothing that only starts like one', async (context) => {
+      expect((await listen(context, [reply({ text: `Use ${KEY} or sk` })])).join('')).toBe('Use [redacted] or sk');
+    });
+
+    test('holds no part of a key when the stream breaks inside it', async (context) => {
+      const heard = await listen(context, [reset(wire.opening(`Use ${KEY.slice(0, -1)}`)), done]);
+      expect(heard.join('')).toBe('Use <retry>Done.');
+    });
+  });
+
+  describe('requests', () => {
+    const step = reply({ thought: 'Hm.', text: 'Looking.', calls: [LS, { id: 'b', args: '{}' }] });
+    const settings = { reasoningEffort: 'high', maxOutputTokens: 9000, sendsCacheKey: true };
+
+    /** Five steps with reasoning, parallel calls, images, and words from the user. */
+    async function converse(context) {
+      const { ask, requests } = await start(context, [step, step, done, step], settings);
+      const history = [TASK];
+      for (const images of [[{ ...PICTURE, data: 'AAAA' }], undefined, undefined, [], undefined]) {
+        const { message } = await ask(history);
+        history.push(...afterRunning(message, { images }).slice(1));
+        if (!images) history.push({ role: 'user', content: 'Go on → 😀' });
+      }
+      await ask(JSON.parse(JSON.stringify(history)));
+      return requests;
+    }
+
+    test('each starts with the one before it, byte for byte', async (context) => {
+      const sent = (await converse(context)).map(({ raw }) =>
+        raw.replaceAll(',"cache_control":{"type":"ephemeral"}', ''),
+      );
+      expect(sent).toHaveLength(6);
+      for (const [position, next] of sent.slice(1).entries()) {
+        const prefix = `${sent[position].slice(0, -']}'.length)},`;
+        expect(next.slice(0, prefix.length)).toBe(prefix);
+      }
+    });
+
+    test("they have the type that the vendor's SDK declares", { timeout: 120_000 }, async (context) => {
+      const bodies = (await converse(context)).map(({ body }) => body);
+      const misspelt = JSON.parse(JSON.stringify(bodies[0]).replace('"description"', '"descripton"'));
+      const errors = typeErrors(wire.sdkType, [...bodies, misspelt]);
+      expect(errors).toEqual([...bodies.map(() => ''), expect.stringContaining('descripton')]);
+    });
+
+    test('a redirect is followed with the same body', async (context) => {
+      const { ask, requests } = await start(context, [answer(307, '', { location: '/moved' }), done], { retries: 0 });
+      await ask();
+      expect(requests[1]).toMatchObject({ url: '/moved', raw: requests[0].raw });
+    });
+
+    test('a message that was sent before is not read again', async (context) => {
+      const { ask } = await start(context, [done]);
+      const reads = [];
+      const watched = (message) =>
+        Object.defineProperty({ ...message }, 'content', { get: () => reads.push(message.role) && message.content });
+      const call = { id: 'a', name: 'shell', arguments: {} };
+      const history = afterRunning({ role: 'assistant', content: 'Hm.', toolCalls: [call] }).map(watched);
+      await ask(history);
+      expect(new Set(reads.splice(0))).toEqual(new Set(['user', 'assistant', 'tool']));
+      await ask([...history, TASK]);
+      expect(reads).toEqual([]);
+    });
+  });
+
+  describe('effort', () => {
+    test.for([
+      ['high', 'low', 'low'],
+      ['medium', 'max', 'medium'],
+      ['high', undefined, 'high'],
+      [undefined, 'low', undefined],
+      ['ultra', 'low', 'ultra'],
+    ])('configured as %s and asked for as %s is %s', async ([reasoningEffort, effort, sent], context) => {
+      const { ask, requests } = await start(context, [done], { reasoningEffort });
+      await ask([TASK], {}, { effort });
+      expect(wire.effortOf(requests[0].body)).toBe(sent);
+    });
+
+    test('a lowered one that is refused gives way to the configured one, whose refusal is fatal', async (context) => {
+      const refusal = answer(400, { error: { message: 'This model does not support that effort level.' } });
+      const { ask, failure, requests } = await start(context, [refusal, done, refusal], { reasoningEffort: 'max' });
+      await ask([TASK], {}, { effort: 'xhigh' });
+      expect((await failure([TASK], {}, { effort: 'low' })).message).toContain('model.reasoning_effort: max');
+      expect(requests.map(({ body }) => wire.effortOf(body))).toEqual(['xhigh', 'max', 'low', 'max']);
+    });
+  });
+
+  describe('images', () => {
+    const toolCalls = ['a', 'b'].map((id) => ({ id, name: 'shell', arguments: {} }));
+    const history = afterRunning({ role: 'assistant', content: '', toolCalls }, { images: [PICTURE] });
+    const imagesSent = (requests) => requests.map(({ body }) => wire.imagesOf(body).length);
+    const NOTE = 'result b: ok\n[1 image left out, which this model cannot view.]';
+
+    test('reach the model, with the results still next to their calls', async (context) => {
+      const { ask, requests, usage } = await start(context, [reply({ text: 'A cat.', usage: null })]);
+      await ask(history);
+      expect(wire.imagesOf(requests[0].body)).toEqual(Array(2).fill(`data:image/png;base64,${PICTURE.data}`));
+      const order = lastSent(requests).map((line) => line.split(':')[0]);
+      expect(order.slice(0, 5)).toEqual(['user', 'call a', 'call b', 'result a', 'result b']);
+      expect(usage[0].input_tokens).toBeGreaterThan(3000);
+      expect(usage[0].input_tokens).toBeLessThan(3100);
+    });
+
+    test('that count for little draw no warning of a cut prompt', async (context) => {
+      const { ask, warnings } = await start(context, [done]);
+      await ask(history);
+      expect(warnings).toEqual([]);
+    });
+
+    test('become a note for a model that takes none', async (context) => {
+      const { ask, requests } = await start(context, [done], { images: false });
+      await ask(history);
+      expect([imagesSent(requests), lastSent(requests).at(-1)]).toEqual([[0], NOTE]);
+    });
+
+    test.for([
+      [400, 'Invalid content type. image_url is only supported by certain models.', 0],
+      [400, 'this model does not support image input', 0],
+      [400, 'test-model is not a multimodal model', 0],
+      [404, 'No endpoints found that support image input', 0],
+      [500, 'image input is not supported - hint: provide the mmproj', 0],
+      [400, 'Could not process image', 2],
+      [400, 'messages.2.content.0.image.source.base64: image exceeds 5 MB maximum', 2],
+    ])('after HTTP %i "%s" become a note, and the next call sends %i', async ([status, message, later], context) => {
+      const { ask, requests, warnings } = await start(context, [answer(status, { error: { message } }), done], {
+        retries: 0,
+      });
+      await ask(history);
+      expect(lastSent(requests).at(-1)).toBe(NOTE);
+      await ask(history);
+      expect(imagesSent(requests)).toEqual([2, 0, later]);
+      expect(warnings).toEqual(later ? [] : [expect.stringContaining('model.images')]);
+    });
+
+    test('are not blamed in a request that has none', async (context) => {
+      const { failure, requests } = await start(context, [answer(400, { error: 'Could not process image' })]);
+      expect(await failure()).toMatchObject({ kind: 'rejected', status: 400 });
+      expect(requests).toHaveLength(1);
     });
   });
 
@@ -159,12 +329,15 @@ describe.concurrent.each(WIRES)('$api', (wire) => {
   describe('retries', () => {
     const opening = wire.opening('Let me see');
 
-    test.for([408, 409, 429, 500, 503])('HTTP %i is retried when asked, and not billed', async (status, context) => {
-      const { ask, retries, usage } = await start(context, [answer(status, '<html>Busy</html>', SOON), done]);
-      expect((await ask()).message.content).toBe('Done.');
-      expect(retries).toEqual([{ reason: `HTTP ${status}: a web page`, waitMs: 1 }]);
-      expect(usage).toHaveLength(1);
-    });
+    test.for([408, 409, 429, 500, 503, 529])(
+      'HTTP %i is retried when asked, and not billed',
+      async (status, context) => {
+        const { ask, retries, usage } = await start(context, [answer(status, '<html>Busy</html>', SOON), done]);
+        expect((await ask()).message.content).toBe('Done.');
+        expect(retries).toEqual([{ reason: `HTTP ${status}: a web page`, waitMs: 1 }]);
+        expect(usage).toHaveLength(1);
+      },
+    );
 
     test.for([
       ['ends with no finish reason', stream([...opening, '[DONE]']), /no finish reason/],
@@ -196,7 +369,7 @@ describe.concurrent.each(WIRES)('$api', (wire) => {
       const { failure, requests, host } = await start(context, [answer(503, { error: 'Loading model' }, SOON)]);
       const error = await failure();
       expect(error).toBeInstanceOf(ModelError);
-      expect(error.kind).toBe('unavailable');
+      expect(error).toMatchObject({ kind: 'unavailable', status: 503 });
       expect(error.message).toContain(`${host}/v1 gave no reply in 3 attempts (HTTP 503: Loading model)`);
       expect(requests).toHaveLength(3);
     });

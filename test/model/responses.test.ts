@@ -47,6 +47,14 @@ describe.concurrent('Responses', () => {
     expect(await replayed(context, output)).toEqual(output);
   });
 
+  test('the cache key is sent where it is known, and differs between conversations', async (context) => {
+    const { ask, requests } = await serve(context, 'responses', [done], { sendsCacheKey: true });
+    for (const messages of [[TASK], [TASK, TASK], [{ ...TASK, content: 'Another.' }]]) await ask(messages);
+    const [first, next, other] = requests.map(({ body }) => body.prompt_cache_key);
+    expect([first, next]).toEqual([expect.stringMatching(/^\w{32}$/), first]);
+    expect(other).not.toBe(first);
+  });
+
   test.for([
     [
       'its call was removed',

@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
+import { text } from 'node:stream/consumers';
 import { connectModel } from '../../src/model/connect.js';
 
 export const KEY = 'sk-test-0123456789abcdef';
 export const SHELL = { name: 'shell', description: 'Runs a command.', inputSchema: { type: 'object' } };
 export const TASK = { role: 'user', content: 'List the files.' };
+export const PICTURE = { mediaType: 'image/png', data: 'AAAA'.repeat(50_000) };
 
 export const sse = (events) =>
   events.map((event) => `data: ${typeof event === 'string' ? event : JSON.stringify(event)}\n\n`).join('');
@@ -24,8 +25,9 @@ export const answer =
 export async function serve(context, api, replies, settings = {}) {
   const requests = [];
   const server = createServer(async (request, response) => {
-    const body = await json(request);
-    requests.push({ url: request.url, headers: request.headers, body });
+    const raw = await text(request);
+    const body = JSON.parse(raw);
+    requests.push({ url: request.url, headers: request.headers, body, raw });
     (replies[requests.length - 1] ?? replies.at(-1))(response, body);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -42,9 +44,9 @@ export async function serve(context, api, replies, settings = {}) {
     ...(typeof settings === 'function' ? settings(host) : settings),
   });
   const seen = { usage: [], retries: [], warnings: [] };
-  const ask = (messages = [TASK], options = {}) =>
+  const ask = (messages = [TASK], options = {}, request = {}) =>
     model.complete(
-      { system: 'Be brief.', messages, tools: [SHELL] },
+      { system: 'Be brief.', messages, tools: [SHELL], ...request },
       {
         signal: new AbortController().signal,
         onUsage: (usage) => seen.usage.push(usage),
@@ -62,6 +64,10 @@ export async function serve(context, api, replies, settings = {}) {
 }
 
 /** The history after a reply whose calls have all run. */
-export function afterRunning(message) {
-  return [TASK, message, ...message.toolCalls.map(({ id }) => ({ role: 'tool', toolCallId: id, content: 'ok' }))];
+export function afterRunning(message, result = {}) {
+  return [
+    TASK,
+    message,
+    ...message.toolCalls.map(({ id }) => ({ role: 'tool', toolCallId: id, content: 'ok', ...result })),
+  ];
 }

@@ -1,7 +1,8 @@
-/** How each protocol words the same replies and requests, so that one suite can run over both. */
+/** How each protocol words the same replies and requests, so that one suite can run over all. */
 
 const USAGE = { input: 100, cached: 40, output: 20 };
 const halves = (text) => [text.slice(0, text.length >> 1), text.slice(text.length >> 1)];
+const partsOf = (items, field) => items.flatMap((item) => (Array.isArray(item[field]) ? item[field] : []));
 
 export const chunk = (delta, finish_reason = null) => ({ choices: [{ index: 0, delta, finish_reason }] });
 
@@ -15,6 +16,9 @@ const chatUsage = (usage) =>
 export const chatWire = {
   api: 'chat',
   path: '/v1/chat/completions',
+  sdkType: "import('openai/resources/chat/completions').ChatCompletionCreateParamsStreaming",
+  effortOf: (body) => body.reasoning_effort,
+  imagesOf: (body) => partsOf(body.messages, 'content').flatMap((part) => part.image_url?.url ?? []),
   opening: (text) => [chunk({ role: 'assistant', content: text })],
   events: ({ text = '', calls = [], thought, cut, usage = USAGE }) => [
     ...(thought ? halves(thought).map((part) => chunk({ reasoning_content: part })) : []),
@@ -98,14 +102,20 @@ const CREATED = { type: 'response.created', response: { status: 'in_progress', o
 export const responsesWire = {
   api: 'responses',
   path: '/v1/responses',
+  sdkType: "import('openai/resources/responses/responses').ResponseCreateParamsStreaming",
+  effortOf: (body) => body.reasoning?.effort,
+  imagesOf: (body) => partsOf(body.input, 'output').flatMap((part) => part.image_url ?? []),
   opening: (delta) => [CREATED, { type: 'response.output_text.delta', output_index: 0, delta }],
   events(reply) {
     const response = wholeResponse(reply);
-    const items = response.output.map((item, index) => ({
-      type: 'response.output_item.done',
-      output_index: index,
-      item,
-    }));
+    const items = response.output.flatMap((item, output_index) => [
+      ...(item.type === 'message' ? halves(reply.text) : []).map((delta) => ({
+        type: 'response.output_text.delta',
+        output_index,
+        delta,
+      })),
+      { type: 'response.output_item.done', output_index, item },
+    ]);
     return [CREATED, ...items, { type: `response.${response.status}`, response }];
   },
   whole: wholeResponse,
@@ -118,4 +128,83 @@ export const responsesWire = {
     }),
 };
 
-export const WIRES = [chatWire, responsesWire];
+export const messageStart = (usage = USAGE) => ({
+  type: 'message_start',
+  message: { content: [], usage: usage && { ...anthropicUsage(usage), output_tokens: 1 } },
+});
+
+const anthropicUsage = ({ input, cached = 0, cacheWrite = 0, output }) => ({
+  input_tokens: input - cached - cacheWrite,
+  cache_read_input_tokens: cached,
+  cache_creation_input_tokens: cacheWrite,
+  output_tokens: output,
+});
+
+/** The events of a reply, from each block's opening and its deltas. */
+export const blockEvents = (blocks, stop_reason, usage = USAGE) => [
+  messageStart(usage),
+  ...blocks.flatMap(([content_block, ...deltas], index) => [
+    { type: 'content_block_start', index, content_block },
+    ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
+    { type: 'content_block_stop', index },
+  ]),
+  {
+    type: 'message_delta',
+    delta: { stop_reason },
+    usage: usage && { input_tokens: null, output_tokens: usage.output },
+  },
+  { type: 'message_stop' },
+];
+
+const textEvents = (whole) => [
+  { type: 'text', text: '' },
+  ...halves(whole).map((text) => ({ type: 'text_delta', text })),
+];
+
+const thinkingEvents = (thought) => [
+  { type: 'thinking', thinking: '', signature: '' },
+  ...halves(thought).map((thinking) => ({ type: 'thinking_delta', thinking })),
+  { type: 'signature_delta', signature: `signed ${thought}` },
+];
+
+const callEvents = ({ id, name = 'shell', args }) => [
+  { type: 'tool_use', id, name, input: {} },
+  ...halves(args).map((partial_json) => ({ type: 'input_json_delta', partial_json })),
+];
+
+function describeBlock(block, role) {
+  if (block.type === 'tool_use') return `call ${block.id}: ${block.name} ${JSON.stringify(block.input)}`;
+  if (block.type === 'tool_result') return `result ${block.tool_use_id}: ${block.content}`;
+  if (block.type === 'text') return `${role}: ${block.text}`;
+  return block.signature === `signed ${block.thinking}` ? `thought: ${block.thinking}` : 'a forged thought';
+}
+
+export const anthropicWire = {
+  api: 'anthropic',
+  path: '/v1/messages',
+  sdkType: "import('@anthropic-ai/sdk/resources/messages/messages').MessageCreateParamsStreaming",
+  effortOf: (body) => body.output_config?.effort,
+  imagesOf: (body) =>
+    partsOf(partsOf(body.messages, 'content'), 'content').flatMap(({ source }) =>
+      source ? `data:${source.media_type};${source.type},${source.data}` : [],
+    ),
+  opening: (text) => blockEvents([textEvents(text)]).slice(0, -3),
+  events: ({ text, calls = [], thought, cut, usage }) =>
+    blockEvents(
+      [...(thought ? [thinkingEvents(thought)] : []), ...(text ? [textEvents(text)] : []), ...calls.map(callEvents)],
+      cut ? 'max_tokens' : calls.length > 0 ? 'tool_use' : 'end_turn',
+      usage,
+    ),
+  whole: ({ text, calls = [], usage = USAGE }) => ({
+    type: 'message',
+    content: [
+      { type: 'text', text },
+      ...calls.map(({ id, args }) => ({ type: 'tool_use', id, name: 'shell', input: args })),
+    ],
+    usage: usage && anthropicUsage(usage),
+  }),
+  transcript: (body) =>
+    body.messages.flatMap(({ role, content }) => content.map((block) => describeBlock(block, role))),
+};
+
+export const WIRES = [chatWire, responsesWire, anthropicWire];

@@ -70,21 +70,28 @@ async function examineProject(config: Config): Promise<Finding[]> {
 }
 
 async function examineModels(config: Config, isOffline: boolean | undefined, signal: AbortSignal): Promise<Finding[]> {
+  const describe = async (settings: ModelSettings) => {
+    const state = isOffline ? 'was not called' : await callWithTool(settings, signal);
+    const price = settings.price ? '' : '; it has no price set, so costs will show as unknown';
+    return `${settings.name} at ${new URL(settings.baseUrl).host} ${state}${price}`;
+  };
   const findings: Finding[] = [];
   for (const role of ROLES.filter((each) => each === 'agent' || config[each]?.model)) {
+    let fallbacks: readonly ModelSettings[] = [];
     const finding = await examine(role === 'agent' ? 'model' : role, async () => {
       const settings = modelSettings(config, role);
-      const state = isOffline ? 'was not called' : await callWithTool(settings, signal);
-      const price = settings.price ? '' : '; it has no price set, so costs will show as unknown';
-      return `${settings.name} at ${new URL(settings.baseUrl).host} ${state}${price}`;
+      fallbacks = settings.fallbacks ?? [];
+      return describe(settings);
     });
     findings.push(finding);
+    for (const fallback of fallbacks) findings.push(await examine('fallback', () => describe(fallback)));
   }
   return findings;
 }
 
 async function callWithTool(settings: ModelSettings, signal: AbortSignal): Promise<string> {
-  const model = connectModel({ ...settings, retries: 0, timeoutMs: Math.min(settings.timeoutMs, PROBE_TIMEOUT_MS) });
+  const timeoutMs = Math.min(settings.timeoutMs, PROBE_TIMEOUT_MS);
+  const model = connectModel({ ...settings, retries: 0, timeoutMs, fallbacks: undefined });
   const { message } = await ping(model, { signal, onUsage() {} });
   if (message.toolCalls.length > 0) return 'answers and calls tools';
   return 'answers, but called no tool when asked to: check that the server has tool calling on';

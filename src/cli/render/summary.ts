@@ -5,8 +5,8 @@ import type { Stop } from '../../evolution/state.js';
 import type { RunSummary } from '../../evolution/summary.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
-import { count, oneLine, shellWord } from '../../support/text.js';
-import { describeUsage } from '../../support/usage.js';
+import { count, oneLine, percent, shellWord } from '../../support/text.js';
+import { cacheHitRate, describeUsage, type Usage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
 import type { Line } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
@@ -67,6 +67,7 @@ export function renderRun(summary: RunSummary): Line[] {
       : []),
     row('Spent', `${count(summary.trials, 'rollout')}, ${describeUsage(usage.total)}`),
     ...ROLES.map((role) => row(`  ${role}`, describeUsage(usage[role]))),
+    ...renderCache(usage.total),
     row(
       'Model',
       `${summary.model}${usage.total.cost_usd === null ? ' (set model.price in ahe.yaml to see costs)' : ''}`,
@@ -96,8 +97,14 @@ export function renderEval({ run, dir, agent, score, passed, failed, problems, u
     row('Tasks', `${passed.length}/${passed.length + failed.length} pass in every trial`),
     row('Score', describeScore(score)),
     ...(agent === 'ahe' ? [row('Spent', describeUsage(usage))] : []),
+    ...renderCache(usage),
     row('Files', displayPath(dir)),
   ];
+}
+
+function renderCache(usage: Usage): Line[] {
+  const rate = cacheHitRate(usage);
+  return rate === null ? [] : [row('Cache hits', `${percent(rate)} of input tokens`)];
 }
 
 function renderFinalComparison(comparison: FinalComparison, goal?: string): Line[] {

@@ -1,0 +1,29 @@
+import { count } from '../support/text.js';
+import { memoized } from './memo.js';
+import type { Image, Message, ModelRequest, ToolMessage } from './model.js';
+
+export function imagesOf(message: Message): readonly Image[] {
+  return (message.role === 'tool' && message.images) || [];
+}
+
+export function hasImages({ messages }: ModelRequest): boolean {
+  return messages.some((message) => imagesOf(message).length > 0);
+}
+
+export function dataUrl({ mediaType, data }: Image): string {
+  return `data:${mediaType};base64,${data}`;
+}
+
+/** Puts a note where each result's images were. The same request, if it has none. */
+export function withoutImages(request: ModelRequest): ModelRequest {
+  if (!hasImages(request)) return request;
+  const messages = request.messages.map((message) =>
+    message.role === 'tool' && message.images?.length ? withNote(message) : message,
+  );
+  return { ...request, messages };
+}
+
+const withNote = memoized(({ images = [], ...result }: ToolMessage): ToolMessage => {
+  const note = `[${count(images.length, 'image')} left out, which this model cannot view.]`;
+  return { ...result, content: `${result.content}\n${note}` };
+});

@@ -1,0 +1,80 @@
+import { EFFORT_REFUSAL, loweredEffort } from './effort.js';
+import { type Fault, Refusal } from './fault.js';
+import { repairRequest } from './history.js';
+import { withoutImages } from './images.js';
+import type { CallOptions, ModelRequest, ModelSettings } from './model.js';
+import type { Protocol, Workaround } from './protocol.js';
+
+/** For every protocol. They come after its own. */
+const COMMON_WORKAROUNDS: readonly Omit<Workaround<object>, 'apply'>[] = [
+  {
+    refusal:
+      /(not|n't) support (image|vision|multi-?modal)(?! (format|type|size))|support image input|(images|image_url|image inputs?|vision)\W* (is|are) (not|only) supported|not a (multi-?modal|vision)|unknown variant .?image_url|at most 0 image/i,
+    simplify: withoutImages,
+    warning: 'takes no images, so it reads a note in their place. Set model.images to false to send none.',
+  },
+  {
+    refusal:
+      /(valid|unsupported|process|load|decode|too many|at most \d+)[ _]image|\bimage\b.{0,80}(exceed|too large|not valid|invalid|does not match)/i,
+    simplify: withoutImages,
+    isForOneCall: true,
+  },
+  {
+    // Few models take every level, and only the configured one is the user's to mend.
+    refusal: EFFORT_REFUSAL,
+    simplify: (request) => (request.effort ? { ...request, effort: undefined } : request),
+    isForOneCall: true,
+  },
+];
+
+/** How one call is put to the server, which changes as the server refuses parts of it. */
+export class Wording<Body extends object> {
+  readonly #repaired: ModelRequest;
+  readonly #settings: ModelSettings;
+  readonly #inUse: Workaround<Body>[];
+
+  constructor(
+    original: ModelRequest,
+    settings: ModelSettings,
+    private readonly protocol: Protocol<Body>,
+    /** Those that have worked for this model. All its calls share them. */
+    private readonly proven: Set<Workaround<Body>>,
+  ) {
+    const effort = loweredEffort(original.effort, settings.reasoningEffort);
+    const request = repairRequest({ ...original, effort }, settings, protocol.validCallId);
+    this.#repaired = settings.images === false ? withoutImages(request) : request;
+    this.#settings = settings;
+    this.#inUse = [...proven];
+  }
+
+  get request(): ModelRequest {
+    return this.#inUse.reduce((request, { simplify }) => simplify?.(request) ?? request, this.#repaired);
+  }
+
+  get body(): Body {
+    const { request } = this;
+    const reasoningEffort = request.effort ?? this.#settings.reasoningEffort;
+    const usual = this.protocol.write(request, { ...this.#settings, reasoningEffort });
+    return this.#inUse.reduce((body, { apply }) => apply?.(body) ?? body, usual);
+  }
+
+  /** False when no other wording is left that may get past this fault. */
+  reword(fault: Fault): boolean {
+    if (!(fault instanceof Refusal) || fault.status === 429) return false;
+    const { request } = this;
+    const untried = [...this.protocol.workarounds, ...COMMON_WORKAROUNDS].find(
+      (each) => each.refusal.test(fault.clues) && !this.#inUse.includes(each) && each.simplify?.(request) !== request,
+    );
+    if (untried) this.#inUse.push(untried);
+    return untried !== undefined;
+  }
+
+  /** Keeps for later calls what the server has accepted. */
+  keep({ onWarning }: CallOptions): void {
+    for (const workaround of this.#inUse) {
+      if (workaround.isForOneCall || this.proven.has(workaround)) continue;
+      this.proven.add(workaround);
+      if (workaround.warning) onWarning?.(`${this.#settings.name} ${workaround.warning}`);
+    }
+  }
+}

@@ -1,0 +1,52 @@
+import { expect, test } from 'vitest';
+import { answer, serve, stream } from '../model/server.js';
+import { anthropicWire } from '../model/wires.js';
+import { Project } from './project.js';
+
+async function projectOnAnthropic(context, reply) {
+  const { host } = await serve(context, 'anthropic', [stream(anthropicWire.events(reply))]);
+  return Project.create(['easy-1'], { model: { api: 'anthropic', base_url: `http://${host}/v1` } });
+}
+
+test('eval and evolve report the cache hit rate', async (context) => {
+  const project = await projectOnAnthropic(context, { text: 'Done.' });
+  for (const command of [['eval'], ['evolve', '--iterations', '0']]) {
+    const args = [...command, '--run', command[0]];
+    expect((await project.ahe(...args)).stdout).toMatch(/Cache hits +40\.0% of input tokens/);
+    expect((await project.result(...args)).cache_hit_rate).toBe(0.4);
+  }
+});
+
+test('estimated counts give no cache hit rate', async (context) => {
+  const project = await projectOnAnthropic(context, { text: 'Done.', usage: null });
+  expect((await project.ahe('eval', '--run', 'r')).stdout).toMatch(/Spent +an estimated.*\nFiles/);
+  expect((await project.result('eval', '--run', 'r')).cache_hit_rate).toBeNull();
+});
+
+test('doctor calls each fallback, also when the main model fails', async (context) => {
+  const { host } = await serve(context, 'chat', [answer(503, 'Down')]);
+  const project = await Project.create(['easy-1']);
+  const spare = { name: 'spare', base_url: project.env.OPENAI_BASE_URL };
+  project.configure({ model: { base_url: `http://${host}/v1`, fallbacks: [spare, 'small'] } });
+  expect((await project.ahe('doctor')).stdout).toMatch(
+    /failed +model .*\nok +fallback +spare .*\nfailed +fallback .*Down/,
+  );
+});
+
+test("permissions, hooks and the window are a run's inputs, and the permission mode is not", async () => {
+  const project = await Project.create(['easy-1']);
+  const again = (config) => {
+    project.configure(config);
+    return project.ahe('eval', '--run', 'r');
+  };
+  await again({});
+  expect((await again({ permissions: { mode: 'plan' } })).stderr).toContain('stored results');
+  const { code, stderr } = await again({
+    permissions: { deny: ['shell'] },
+    hooks: { stop: [{ command: 'true' }] },
+    model: { context_tokens: 9000 },
+  });
+  expect(code).toBe(2);
+  for (const change of ['permissions was unset', 'hooks was unset', '"context_tokens":9000'])
+    expect(stderr).toContain(change);
+});
