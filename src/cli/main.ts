@@ -1,10 +1,12 @@
 #!/usr/bin/env node
-import { CommanderError } from 'commander';
+import { type Command, CommanderError } from 'commander';
 import { EXIT } from '../support/errors.js';
+import type { Telemetry } from '../support/telemetry.js';
 import type { Invocation } from './invocation.js';
 import { createProgram } from './program.js';
 
 let invocation: Invocation | undefined;
+let telemetry: Telemetry | undefined;
 
 /** Only a command that runs needs the terminal, which is slow to load. */
 async function begin(): Promise<Invocation> {
@@ -12,9 +14,21 @@ async function begin(): Promise<Invocation> {
   return invocation;
 }
 
+async function trace(_program: Command, command: Command): Promise<void> {
+  const [{ terminal }, { startTelemetry }] = await Promise.all([begin(), import('../support/telemetry.js')]);
+  const warn = (message: string) => terminal.note([{ text: 'warning: ', tone: 'yellow' }, message]);
+  telemetry = startTelemetry(command.name(), process.env, warn);
+}
+
 try {
-  await createProgram(begin).parseAsync();
+  await createProgram(begin).hook('preAction', trace).parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.badInput;
   else process.exitCode = (await import('./failure.js')).reportFailure(error, await begin());
+}
+
+if (telemetry && !(await telemetry.finish(Number(process.exitCode ?? EXIT.done)))) {
+  // The exporter's sockets and retries would keep the process alive.
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  process.exit();
 }

@@ -2,6 +2,7 @@ import type { Task } from '../dataset/task.js';
 import { InfrastructureError } from '../support/errors.js';
 import { FORMAT_VERSION } from '../support/files.js';
 import { mapInParallel } from '../support/parallel.js';
+import { traceTrial } from '../support/telemetry-spans.js';
 import { formatLink } from '../trace/link.js';
 import type { TaskChecker } from './check.js';
 import { type Contestant, nop } from './contestants.js';
@@ -78,7 +79,8 @@ export class Evaluator {
     const admitted = await mapInParallel(slots, this.setting, async ({ order, key, stored, done }, signal) => {
       if (done) return done;
       if (!started.has(key) && purse && !purse.admit()) return undefined;
-      const trial = started.get(key) ?? this.#runTrial(order, stored, signal);
+      const identity = { task: order.task.name, harness: order.contestant.id, n: order.n, batch: label };
+      const trial = started.get(key) ?? traceTrial(identity, () => this.#runTrial(order, stored, signal));
       started.set(key, trial);
       this.#tried.add(key);
       return trial;

@@ -3,6 +3,7 @@ import type { TaskChecker } from '../evaluation/check.js';
 import { Evaluator } from '../evaluation/evaluator.js';
 import type { SandboxBackend } from '../sandbox/sandbox.js';
 import type { Emit } from '../support/events.js';
+import { describeCommand } from '../support/telemetry.js';
 import { count } from '../support/text.js';
 import { sumUsage } from '../support/usage.js';
 import { Budget } from './budget.js';
@@ -40,6 +41,7 @@ export async function sit(session: Session, { run, resumed, backend, checker, li
   };
   const spent = sumUsage(Object.values(spending.usage));
   emit({ type: 'run_opened', name: run.name, resumed, sandbox: backend.name, spent });
+  await describeCommand({ 'ahe.run.name': run.name, 'ahe.run.resumed': resumed, 'ahe.sandbox': backend.name });
   // Idle trials are not rollouts, and nearly all fail, so only their start is told.
   const emitIdle: Emit = (event) => {
     if (event.type === 'warning') emit(event);

@@ -125,6 +125,7 @@ export class Backend<Built> implements SandboxBackend {
     const launch: Promise<Sandbox> = this.driver.launch(built, environment).then((sandbox) => ({
       paths: sandbox.paths,
       exec: (command, options) => sandbox.exec(command, options),
+      spawn: (command, options) => sandbox.spawn(command, options),
       upload: (hostDir, path) => sandbox.upload(hostDir, path),
       stop: () => sandbox.stop().finally(() => this.#launches.delete(launch)),
     }));

@@ -1,3 +1,5 @@
+import type { Writable } from 'node:stream';
+
 export const BACKEND_NAMES = ['docker', 'bubblewrap', 'process'] as const;
 export type BackendName = (typeof BACKEND_NAMES)[number];
 
@@ -47,12 +49,30 @@ export interface ExecResult {
   truncated: boolean;
 }
 
+export interface SpawnOptions extends Pick<ExecOptions, 'cwd' | 'env' | 'user'> {
+  /** Takes stdout as it comes. None of it is kept. */
+  onOutput(bytes: Buffer): void;
+}
+
+/** A program that runs beside a sandbox's commands. When it ends, so does the rest of its process group. */
+export interface Program {
+  stdin: Writable;
+  /** What it has written so far, cut as a command's output is. */
+  stderr(): string;
+  /** Settles after the last of its output. Rejects with `SandboxError` if the sandbox has gone. */
+  exitCode: Promise<number>;
+  /** Kills its process group, and waits until that is dead. Safe to call twice, and on a dead sandbox. */
+  close(): Promise<void>;
+}
+
 /** One trial's machine. A command that fails is a result; a sandbox that is gone throws `SandboxError`. */
 export interface Sandbox {
   /** Absolute paths as commands see them. `logs` is also in `AHE_LOGS`; the last three start absent. */
   readonly paths: { workdir: string; logs: string; tests: string; solution: string; harness: string };
   /** Runs `bash -c command` in a process group of its own. Background children outlive the call. */
   exec(command: string, options: ExecOptions): Promise<ExecResult>;
+  /** Starts a command as `exec` does, but with no time limit and with its streams left open. */
+  spawn(command: string, options: SpawnOptions): Promise<Program>;
   /** Makes `path` an exact copy of a host folder that every user can read, replacing whatever was there. */
   upload(hostDir: string, path: string): Promise<void>;
   /** Ends every process and removes every file. Safe to call twice, and on a dead sandbox. */

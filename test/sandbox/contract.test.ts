@@ -13,6 +13,7 @@ import {
   NEVER,
   output,
   ownBackend,
+  PATIENCE_MS,
   run,
   untilExists,
   useBackend,
@@ -168,6 +169,65 @@ for (const name of BACKEND_NAMES) {
         await output(shared, `node -e ${shellQuote(serve)} &`);
         const ask = `require('http').get('http://127.0.0.1:${await untilExists(shared, 'port')}', (r) => r.pipe(process.stdout))`;
         expect(await output(shared, `node -e ${shellQuote(ask)}`)).toBe('hello');
+      });
+    });
+
+    describe('programs', () => {
+      async function spawn(command: string, options = {}, sandbox = shared) {
+        const chunks: Buffer[] = [];
+        const program = await sandbox.spawn(command, { ...options, onOutput: (bytes) => chunks.push(bytes) });
+        const stdout = () => Buffer.concat(chunks).toString();
+        const until = (text: string) => vi.waitUntil(() => stdout().endsWith(text), { timeout: PATIENCE_MS });
+        return { ...program, stdout, until };
+      }
+
+      it('holds a conversation while commands run, and ends with its input', async () => {
+        const program = await spawn('while read -r line; do echo "got $line"; done; echo bye >&2; exit 3');
+        program.stdin.write('one\n');
+        await program.until('got one\n');
+        expect(await output(shared, 'echo between')).toBe('between\n');
+        program.stdin.end('two\n');
+        expect(await program.exitCode).toBe(3);
+        expect([program.stdout(), program.stderr()]).toEqual(['got one\ngot two\n', 'bye\n']);
+      });
+
+      it('passes long text whole in both directions', async () => {
+        const text = `${'é'.repeat(2_000_000)}end`;
+        const program = await spawn('cat');
+        program.stdin.write(text);
+        await program.until('end');
+        expect(program.stdout() === text).toBe(true);
+        await program.close();
+      });
+
+      it('has the folder and variables of a command, and refuses the same', async () => {
+        await output(shared, 'mkdir -p sub');
+        const program = await spawn('echo $PWD $FROM_TASK $AHE_LOGS "$OWN"', { cwd: 'sub', env: { OWN: '$HOME *' } });
+        expect(await program.exitCode).toBe(0);
+        expect(program.stdout()).toBe(`${shared.paths.workdir}/sub task ${shared.paths.logs} $HOME *\n`);
+        expect(await (await spawn('true', { cwd: 'absent' })).exitCode).toBe(126);
+        const refused = await spawn('echo a\0b');
+        expect([await refused.exitCode, refused.stderr()]).toEqual([126, expect.stringContaining('NUL')]);
+      });
+
+      it.each(['is closed', 'exits'])('ends its whole group when it %s', async (ending) => {
+        const program = await spawn('trap "" TERM HUP; sleep 600 & echo $!; read -r _');
+        await program.until('\n');
+        expect(await output(shared, stateOf(program.stdout()))).toBe('alive\n');
+        if (ending === 'exits') program.stdin.write('\n');
+        else await program.close();
+        expect(await program.exitCode).toBe(ending === 'exits' ? 0 : 137);
+        expect(await output(shared, stateOf(program.stdout()))).toBe('dead\n');
+        await program.close();
+      });
+
+      it('fails when the sandbox stops, and can still be closed', async () => {
+        const sandbox = await start();
+        const program = await spawn('cat', {}, sandbox);
+        await sandbox.stop();
+        await expect(program.exitCode).rejects.toThrow(SandboxError);
+        await program.close();
+        await expect(spawn('cat', {}, sandbox)).rejects.toThrow(SandboxError);
       });
     });
 

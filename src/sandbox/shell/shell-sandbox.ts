@@ -1,11 +1,18 @@
 import { posix } from 'node:path';
-import { Readable } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
 import { messageOf } from '../../support/errors.js';
 import { oneLine, shellQuote } from '../../support/text.js';
 import { packReadable } from '../archive.js';
-import { type ExecOptions, type ExecResult, type Sandbox, SandboxError } from '../sandbox.js';
+import {
+  type ExecOptions,
+  type ExecResult,
+  type Program,
+  type Sandbox,
+  SandboxError,
+  type SpawnOptions,
+} from '../sandbox.js';
 import { emptyFolderScript, killScript } from './scripts.js';
-import { ANSWER_TIMEOUT_MS, type Channel, type RunningJob, Shell } from './shell.js';
+import { ANSWER_TIMEOUT_MS, type Channel, type RunningJob, Shell, type Streams } from './shell.js';
 import { finishesWithin, unlessAborted } from './waiting.js';
 
 const KILLED = 137;
@@ -14,6 +21,7 @@ const CHORE_TIMEOUT_MS = 600_000;
 /** A shell that is not ready this soon after its job is being held by a background child. */
 const REUSE_WAIT_MS = 50;
 const LAST_OUTPUT_WAIT_MS = 2_000;
+const NUL_REFUSAL = 'bash: a command, its folder and its environment cannot contain a NUL character\n';
 
 /** The little that differs between backends once a sandbox is running. */
 export interface Machine {
@@ -27,7 +35,7 @@ export interface Machine {
   destroy(): Promise<void>;
 }
 
-type RunOptions = Omit<ExecOptions, 'stdin'> & { input?: Readable };
+type RunOptions = Omit<ExecOptions, 'stdin'> & Streams;
 
 /** Commands, timeouts and uploads, the same on every backend. */
 export class ShellSandbox implements Sandbox {
@@ -42,8 +50,22 @@ export class ShellSandbox implements Sandbox {
   ) {}
 
   exec(command: string, { stdin, ...options }: ExecOptions): Promise<ExecResult> {
-    const env = { ...this.env, AHE_LOGS: this.paths.logs, ...options.env };
+    const env = this.#envWith(options.env);
     return this.#run(command, { ...options, env, input: stdin ? Readable.from([Buffer.from(stdin)]) : undefined });
+  }
+
+  async spawn(command: string, options: SpawnOptions): Promise<Program> {
+    const input = new PassThrough();
+    const env = this.#envWith(options.env);
+    const job = holdsNul(command, { ...options, env })
+      ? await this.#start(`printf %s ${shellQuote(NUL_REFUSAL)} >&2; exit ${CANNOT_EXECUTE}`, { input })
+      : await this.#start(command, { ...options, env, input });
+    // Killed once, and no later than its end, after which the group's number may pass to another process.
+    let killed: Promise<void> | undefined;
+    const kill = () => (killed ??= this.#kill(job));
+    const exitCode = job.exitCode.then(kill).then(() => this.#exitCodeOf(job));
+    exitCode.catch(() => {});
+    return { stdin: input, stderr: () => job.stderr.text(), exitCode, close: () => kill().catch(() => {}) };
   }
 
   async upload(hostDir: string, path: string): Promise<void> {
@@ -82,11 +104,14 @@ export class ShellSandbox implements Sandbox {
     return this.#stopped;
   }
 
+  #envWith(env: ExecOptions['env']): Record<string, string> {
+    return { ...this.env, AHE_LOGS: this.paths.logs, ...env };
+  }
+
   async #run(command: string, options: RunOptions): Promise<ExecResult> {
     options.signal?.throwIfAborted();
-    if ([command, options.cwd, ...Object.entries(options.env ?? {}).flat()].some((text) => text?.includes('\0'))) {
-      const stderr = 'bash: a command, its folder and its environment cannot contain a NUL character\n';
-      return { stdout: '', stderr, exitCode: CANNOT_EXECUTE, timedOut: false, truncated: false };
+    if (holdsNul(command, options)) {
+      return { stdout: '', stderr: NUL_REFUSAL, exitCode: CANNOT_EXECUTE, timedOut: false, truncated: false };
     }
     const job = await this.#start(command, options);
     let finished = false;
@@ -98,12 +123,17 @@ export class ShellSandbox implements Sandbox {
       throw reason;
     }
     if (!finished) await this.#kill(job);
-    const exitCode = finished ? ((await job.exitCode) ?? KILLED) : KILLED;
-    // A command also ends this way when the whole sandbox is killed, and that must not pass for a result.
-    if (finished && exitCode === KILLED) (await this.#open(this.machine.account('root'))).close();
+    const exitCode = finished ? await this.#exitCodeOf(job) : KILLED;
     const { stdout, stderr } = job;
     const truncated = stdout.truncated || stderr.truncated;
     return { stdout: stdout.text(), stderr: stderr.text(), exitCode, timedOut: !finished, truncated };
+  }
+
+  async #exitCodeOf(job: RunningJob): Promise<number> {
+    const exitCode = (await job.exitCode) ?? KILLED;
+    // A command also ends this way when the whole sandbox is killed, and that must not pass for a result.
+    if (exitCode === KILLED) (await this.#open(this.machine.account('root'))).close();
+    return exitCode;
   }
 
   async #kill(job: RunningJob): Promise<void> {
@@ -123,7 +153,7 @@ export class ShellSandbox implements Sandbox {
     for (;;) {
       const reused = this.#takeIdle(account);
       const shell = reused ?? (await this.#open(account));
-      const running = await shell.start(job, options.input);
+      const running = await shell.start(job, options);
       if (running) {
         void running.exitCode.then(() => this.#release(shell, account));
         return running;
@@ -151,4 +181,8 @@ export class ShellSandbox implements Sandbox {
       throw error instanceof SandboxError ? error : new SandboxError(`The sandbox is gone: ${messageOf(error)}`);
     }
   }
+}
+
+function holdsNul(command: string, { cwd, env = {} }: Pick<ExecOptions, 'cwd' | 'env'>): boolean {
+  return [command, cwd, ...Object.entries(env).flat()].some((text) => text?.includes('\0'));
 }

@@ -26,6 +26,12 @@ export interface RunningJob {
   exitCode: Promise<number | undefined>;
 }
 
+export interface Streams {
+  input?: Readable;
+  /** Takes stdout as it comes, in place of the job's `stdout`. */
+  onOutput?(bytes: Buffer): void;
+}
+
 type StreamName = 'stdout' | 'stderr';
 
 /** All that is known of the job that a shell has been given. */
@@ -35,6 +41,14 @@ class Turn {
   readonly exitCode = deferred<number | undefined>();
   readonly open = new Set<StreamName>();
   #exits = 0;
+
+  constructor(private readonly onOutput?: Streams['onOutput']) {}
+
+  add(stream: StreamName, bytes: Buffer): void {
+    if (!this.open.has(stream)) return;
+    if (stream === 'stdout' && this.onOutput) this.onOutput(bytes);
+    else this.output[stream].add(bytes);
+  }
 
   mark(stream: StreamName, name: MarkName, value: number): void {
     if (name === 'begin') this.open.add(stream);
@@ -76,9 +90,9 @@ export class Shell {
   }
 
   /** Gives nothing if the shell turns out to be dead, in which case the command has not run. */
-  async start(job: Omit<Job, 'hasInput'>, input?: Readable): Promise<RunningJob | undefined> {
+  async start(job: Omit<Job, 'hasInput'>, { input, onOutput }: Streams): Promise<RunningJob | undefined> {
     if (this.#closed) return undefined;
-    const turn = new Turn();
+    const turn = new Turn(onOutput);
     this.#turn = turn;
     this.#ready = deferred();
     this.channel.stdin.write(`${jobScript(this.token, { ...job, hasInput: input !== undefined })}\0`);
@@ -102,8 +116,8 @@ export class Shell {
   #listen(stream: StreamName): Promise<void> {
     const reader = new MarkReader(this.token, {
       output: (bytes) => {
-        if (!this.#turn) this.#greeting.add(bytes);
-        else if (this.#turn.open.has(stream)) this.#turn.output[stream].add(bytes);
+        if (this.#turn) this.#turn.add(stream, bytes);
+        else this.#greeting.add(bytes);
       },
       mark: (name, value) => (name === 'ready' ? this.#ready.resolve(true) : this.#turn?.mark(stream, name, value)),
     });
