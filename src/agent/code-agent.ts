@@ -12,6 +12,7 @@ import { type AgentSetup, runAgent } from './loop.js';
 import type { Machine } from './machine.js';
 import { memoryEquipment } from './memory.js';
 import type { Operator } from './operator.js';
+import { Overseer } from './oversight/overseer.js';
 import { skillEquipment } from './skills.js';
 import { copyWorkspace } from './workspace-copy.js';
 
@@ -33,20 +34,19 @@ export async function loads(files: Snapshot): Promise<boolean> {
 }
 
 /** What differs between an agent and its sub-agents, apart from their definitions. */
-type Post = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middleware'> & { machine: Machine };
+type Post = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middleware'> & { machine: Machine; overseer: Overseer };
 
-export type CodeAgentSetup = Omit<Post, 'allowance'> & { limits: Limits; operator?: Operator };
+export type CodeAgentSetup = Omit<Post, 'allowance' | 'overseer'> & { limits: Limits; operator?: Operator };
 
 /** Runs the agent that a workspace defines on one task. */
 export async function runCodeAgent(
   harness: LoadedHarness,
-  { limits, operator, ...post }: CodeAgentSetup,
+  { limits, operator = { permissions: { mode: 'bypass' } }, ...post }: CodeAgentSetup,
 ): Promise<Ending> {
   await copyWorkspace(harness, post.machine.sandbox);
   const allowance = new Allowance(limits);
-  // OVERSIGHT: make the overseer here, with `operator.ask` wrapped in `allowance.pause`.
-  void operator;
-  return new Crew(harness).run(harness, [], { ...post, allowance });
+  const overseer = Overseer.start(operator, harness, { ...post, allowance });
+  return new Crew(harness).run(harness, [], { ...post, allowance, overseer });
 }
 
 /** One trial's agent and sub-agents, and what they share. */
@@ -67,13 +67,14 @@ class Crew {
       if (superiors.length === 0) equipment.push(this.#memory);
       if (superiors.length < this.harness.maxDepth) equipment.push(this.#delegation([...superiors, agent], post));
       const rules = fillIn(agent.rules, post.machine.sandbox.paths.workdir);
-      // OVERSIGHT: supervise the tools and middleware here, by the rules of [...superiors, agent].
       return await runAgent({
         ...post,
         role: 'agent',
         system: [rules, ...equipment.flatMap((each) => each.rules ?? [])].join('\n\n'),
-        tools: equipment.flatMap((each) => each.tools ?? []),
-        middleware: equipment.flatMap((each) => each.middleware ?? []),
+        ...post.overseer.supervise({
+          tools: equipment.flatMap((each) => each.tools ?? []),
+          middleware: equipment.flatMap((each) => each.middleware ?? []),
+        }),
       });
     } catch (error) {
       post.signal.throwIfAborted();
@@ -92,12 +93,13 @@ class Crew {
       const agent = this.harness.subAgents.get(config);
       return agent ? [[name, agent] as const] : [];
     });
-    const runSubAgent: RunSubAgent = async ({ name, agent, task }, { callId, allowance, signal }) => {
+    const runSubAgent: RunSubAgent = async ({ name, agent, task }, { callId, signal, ...scope }) => {
       const recorder = post.recorder.subAgent(name, callId);
+      const allowance = new Allowance(agent.limits, scope.allowance);
       const ending = await this.run(agent, chain, {
-        ...{ model, machine, emit, recorder, signal },
+        ...{ model, machine, emit, recorder, allowance, signal },
         instruction: task,
-        allowance: new Allowance(agent.limits, allowance),
+        overseer: post.overseer.forSubAgent(name, agent, { recorder, allowance, signal }),
         watch: watch && ((activity) => watch({ ...activity, agent: [name, ...activity.agent] })),
       }).finally(() => recorder.ensureStarted(task));
       return { ending, lastWords: recorder.lastWords };

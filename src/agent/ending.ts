@@ -1,4 +1,12 @@
-export const ENDINGS = ['finished', 'timeout', 'step_limit', 'token_limit', 'context_length', 'harness_crash'] as const;
+export const ENDINGS = [
+  'finished',
+  'timeout',
+  'step_limit',
+  'token_limit',
+  'context_length',
+  'harness_crash',
+  'blocked',
+] as const;
 
 /** How an agent's work ended. Trouble with the sandbox or the provider is not an ending: it is thrown. */
 export interface Ending {

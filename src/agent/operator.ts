@@ -13,6 +13,6 @@ export interface Question {
 export interface Operator {
   permissions?: Permissions;
   hooks?: CommandHooks;
-  /** Absent when nobody is there, so that the answer is no. `always` lasts until ahe exits. */
+  /** Absent when nobody is there, so that the answer is no. `always` lasts across runs that get this same function. */
   ask?(question: Question, signal: AbortSignal): Promise<'once' | 'always' | 'no'>;
 }

@@ -83,7 +83,7 @@ export async function dispatch(
   return { content: `${tool.name} was not run. Mend its arguments:\n${bullets(problems)}`, isError: true };
 }
 
-function argumentProblems({ name, inputSchema }: AgentTool, args: unknown): string[] {
+export function argumentProblems({ name, inputSchema }: AgentTool, args: unknown): string[] {
   const { $schema: _dialect, ...keywords } = inputSchema;
   const checker = checkers.get(inputSchema) ?? new Schema(keywords);
   checkers.set(inputSchema, checker);

@@ -5,6 +5,7 @@ import { InputError } from '../support/errors.js';
 import { displayPath, readTextIfPresent } from '../support/files.js';
 import { isRecord, Schema } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
+import { checkOversight } from './rules.js';
 import { type ConfigFile, configSchema } from './schema.js';
 
 export type Variables = Record<string, string | undefined>;
@@ -42,6 +43,7 @@ export async function readConfigFile(
     configFormat.parse(normalize(skipped || written, configSchema, expand), shown),
     path.dirname(file),
   );
+  checkOversight(config, shown);
   if (!config.extends) return config;
   return overlay(await readConfigFile(config.extends, options, [...chain, file]), config);
 }

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { CommandHooks, Permissions } from '../config/oversight.js';
+import { checkOversight } from '../config/rules.js';
 import { InputError } from '../support/errors.js';
 import { isAtOrBelow } from '../support/files.js';
 import { isRecord, type Schema } from '../support/schema.js';
@@ -105,6 +106,7 @@ function readSubAgents(files: Snapshot, main: AgentDefinition): Map<string, SubA
 
 function defineAgent(source: Source, registration: Registration): AgentDefinition {
   const { permissions, hooks } = registration;
+  checkOversight(registration, nameOf(source));
   const rules = readRules(source, registration.system_prompt);
   const tools = (registration.tools ?? []).map((entry) => readTool(source, entry));
   const mcpServers = registration.mcp_servers ?? [];

@@ -1,0 +1,75 @@
+import { isRecord } from '../../support/schema.js';
+import { shellWord } from '../../support/text.js';
+import type { ExecOptions } from '../api.js';
+import type { AgentTool } from '../tools.js';
+import type { Action, Need } from './needs.js';
+import { literalPath } from './places.js';
+
+type Arguments = Record<string, unknown>;
+
+export async function commandAction(command: string, { cwd, env }: ExecOptions = {}): Promise<Action> {
+  const { needsOfCommand } = await import('./shell/command.js');
+  const settings = Object.entries(env ?? {}).map(([name, value]) => `${name}=${shellWord(value)}`);
+  if (cwd !== undefined) settings.push(`in ${shellWord(cwd)}`);
+  const shown = settings.length > 0 ? `${command}\n(${settings.join(', ')})` : command;
+  return { shown, isShell: true, needs: needsOfCommand(command, { cwd, env }) };
+}
+
+export function fileAction(kind: 'read' | 'edit', file: string): Action {
+  return { shown: `${kind} ${file}`, isShell: false, needs: [{ kind, path: literalPath(file), shown: file }] };
+}
+
+/** What a call would do, going by its arguments. Only ahe's own tools are believed about what they touch. */
+export async function callAction(tool: AgentTool, args: Arguments): Promise<Action> {
+  const command = commandOf(tool, args);
+  const cwd = typeof args.cwd === 'string' ? args.cwd : undefined;
+  const parts = [
+    ...(command === undefined ? [] : [await commandAction(command, { cwd })]),
+    ...fileUses(tool, args).flatMap((kind) => pathsOf(tool, args).map((file) => fileAction(kind, file))),
+  ];
+  // What an MCP server does with a call cannot be seen, so its command or path alone is no ground to allow it.
+  const isExplained = parts.length > 0 && !tool.name.startsWith('mcp__');
+  const itself: Need = {
+    kind: 'tool',
+    shown: tool.name,
+    texts: isExplained ? [] : textsOf(tool, args),
+    // Given no command, a stock tool that takes one only tends the jobs that it has started.
+    harmless: isExplained || accessOf(tool) === 'none' || accessOf(tool) === 'command',
+  };
+  return {
+    tool: tool.name,
+    shown: isExplained ? parts.map(({ shown }) => shown).join('\n') : JSON.stringify(args),
+    isShell: command !== undefined,
+    needs: [...parts.flatMap(({ needs }) => needs), itself],
+  };
+}
+
+/** The names that a hook's matcher can know a call by. */
+export function namesOfCall(tool: AgentTool, args: Arguments): string[] {
+  const uses = fileUses(tool, args).map((kind) => (kind === 'read' ? 'Read' : 'Edit'));
+  return [tool.name, ...(commandOf(tool, args) === undefined ? [] : ['Bash']), ...uses];
+}
+
+function accessOf({ origin, access }: AgentTool): AgentTool['access'] {
+  return origin === 'ahe' ? access : undefined;
+}
+
+function commandOf(tool: AgentTool, { command }: Arguments): string | undefined {
+  return typeof command === 'string' && (accessOf(tool) ?? 'command') === 'command' ? command : undefined;
+}
+
+function fileUses(tool: AgentTool, args: Arguments): ('read' | 'edit')[] {
+  const access = accessOf(tool);
+  if (access === 'none' || pathsOf(tool, args).length === 0) return [];
+  return access === 'read' || access === 'edit' ? [access] : ['read', 'edit'];
+}
+
+function pathsOf(tool: AgentTool, args: Arguments): string[] {
+  const paths = [args.path, args.file_path].filter((each) => typeof each === 'string');
+  return paths.length === 0 && accessOf(tool) === 'read' ? ['.'] : paths;
+}
+
+function textsOf({ inputSchema: { properties } }: AgentTool, args: Arguments): string[] {
+  const names = new Set([...Object.keys(isRecord(properties) ? properties : {}), ...Object.keys(args)]);
+  return [...names].map((name) => args[name]).filter((value) => typeof value === 'string');
+}

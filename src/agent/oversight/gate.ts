@@ -1,0 +1,104 @@
+import { renderPrompt } from '../../support/assets.js';
+import { oneLine } from '../../support/text.js';
+import type { Recorder } from '../../trace/recorder.js';
+import type { Allowance } from '../allowance.js';
+import type { RunContext } from '../api.js';
+import { Recoverable } from '../ending.js';
+import { commandAction, fileAction } from './actions.js';
+import { canObject, type Layer, mindsPaths, objectionsTo, type Standing } from './decide.js';
+import { type Action, isFileNeed } from './needs.js';
+import { locate } from './places.js';
+import type { Questions } from './questions.js';
+
+const MOST_REASONS = 5;
+const CANNOT_RUN = 126;
+
+/** The agent being overseen. */
+export interface Subject {
+  recorder: Recorder;
+  allowance: Allowance;
+  signal: AbortSignal;
+}
+
+export interface Ruling {
+  /** Why it may not go ahead, in words for the model. */
+  refusal?: string;
+  /** The layers whose objections the person has waived. */
+  waived?: Layer[];
+  /** The action with its paths followed. */
+  action: Action;
+}
+
+/** Lets an action through if every layer does, or else the person does. */
+export class Gate {
+  readonly isOpen: boolean;
+
+  constructor(
+    readonly layers: readonly Layer[],
+    private readonly questions: Questions | undefined,
+    private readonly subject: Subject,
+  ) {
+    this.isOpen = !layers.some(canObject);
+  }
+
+  /** `doubts` are reasons to ask that come from hooks. */
+  async rule(
+    asker: string,
+    given: Action,
+    ctx: RunContext,
+    { doubts = [], ...standing }: Standing & { doubts?: string[] } = {},
+  ): Promise<Ruling> {
+    const { recorder, allowance, signal } = this.subject;
+    const mustLocate = this.layers.some((layer) => mindsPaths(layer, given));
+    const action = mustLocate ? { ...given, needs: await locate(given.needs, ctx) } : given;
+    const objections = objectionsTo(action, this.layers, standing);
+    const refuse = (why: string, advice?: string) => {
+      recorder.intervention(`permissions refused ${asker}: ${why}`);
+      return { action, refusal: [`Permission refused: ${why}`, advice].filter(Boolean).join(' ') };
+    };
+    const isDenied = objections[0]?.verdict === 'deny';
+    const reason = some([...objections.map((each) => each.reason), ...(isDenied ? [] : doubts)]).join('; ');
+    if (isDenied) return refuse(`${reason}.`, renderPrompt('agent/refused'));
+    if (reason === '') return { action };
+    if (!this.questions) {
+      const remedies = some(objections.flatMap(({ remedy }) => remedy ?? []));
+      return refuse(`${reason}, and nobody is there to ask.`, remedies.join(' '));
+    }
+    const targets = action.needs.filter(isFileNeed).map(({ place }) => place?.real);
+    const identity = JSON.stringify([asker, action.shown, reason, targets]);
+    const answer = await this.questions.put(
+      { asker, action: action.shown, reason },
+      identity,
+      AbortSignal.any([signal, allowance.signal]),
+    );
+    if (answer === 'no') return refuse(`${reason}, and the user said no.`, renderPrompt('agent/refused'));
+    const how = answer === 'earlier' ? 'had always allowed' : `was asked, and ${answer} allowed`;
+    recorder.intervention(`the user ${how} ${asker}: ${oneLine(action.shown, 200)}`);
+    return { action, waived: objections.map(({ layer }) => layer) };
+  }
+
+  /** A context whose commands, reads and writes are ruled on. `standing` is read anew for each. */
+  guard<Ctx extends RunContext>(ctx: Ctx, asker: string, standing: Standing = {}): Ctx {
+    if (this.isOpen) return ctx;
+    const refusalOf = async (action: Action) => (await this.rule(asker, action, ctx, standing)).refusal;
+    const checkFile = async (kind: 'read' | 'edit', file: string) => {
+      const refusal = await refusalOf(fileAction(kind, file));
+      if (refusal) throw new Recoverable(refusal);
+    };
+    const guarded: Pick<RunContext, 'exec' | 'readFile' | 'writeFile'> = {
+      async exec(command, options) {
+        const refusal = await refusalOf(await commandAction(command, options));
+        if (refusal) return { stdout: '', stderr: refusal, exitCode: CANNOT_RUN, timedOut: false };
+        return ctx.exec(command, options);
+      },
+      readFile: (file) => checkFile('read', file).then(() => ctx.readFile(file)),
+      writeFile: (file, content) => checkFile('edit', file).then(() => ctx.writeFile(file, content)),
+    };
+    // Inheriting keeps the context's getters live.
+    return Object.create(ctx, Object.getOwnPropertyDescriptors(guarded));
+  }
+}
+
+function some(texts: string[]): string[] {
+  return [...new Set(texts)].slice(0, MOST_REASONS);
+}

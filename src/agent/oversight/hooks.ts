@@ -1,0 +1,172 @@
+import type { CommandHooks } from '../../config/oversight.js';
+import { parseMatcher } from '../../config/rules.js';
+import { bullets, oneLine } from '../../support/text.js';
+import type { RunContext, ToolResult } from '../api.js';
+import { Halt } from '../ending.js';
+import type { NamedMiddleware } from '../middleware.js';
+import { type AgentTool, argumentProblems } from '../tools.js';
+import { namesOfCall } from './actions.js';
+import type { Layer } from './decide.js';
+import type { Gate, Subject } from './gate.js';
+import { type Hook, type HookEvent, type HookOutcome, runHook } from './hook.js';
+import { matchesText } from './patterns.js';
+
+const MOST_STOP_BLOCKS = 5;
+
+type Arguments = Record<string, unknown>;
+
+/** The operator, the workspace or a sub-agent. */
+export interface Party {
+  layer: Layer;
+  hooks: CommandHooks;
+  /** What its hooks' commands must pass. The operator's pass nothing. */
+  gate?: Gate;
+}
+
+/** What the `before_tool` hooks made of a call. */
+export interface Screened {
+  args: Arguments;
+  refusal?: string;
+  allowedBy: Set<Layer>;
+  doubts: string[];
+  contexts: string[];
+}
+
+interface Entry {
+  party: Party;
+  event: HookEvent;
+  hook: Hook;
+  name: string;
+}
+
+/** Runs the command hooks of some parties, in the order given. */
+export class CommandHookRunner {
+  constructor(
+    private readonly parties: readonly Party[],
+    private readonly subject: Subject,
+  ) {}
+
+  has(...events: HookEvent[]): boolean {
+    return events.some((event) => this.#entries(event).length > 0);
+  }
+
+  async beforeTool(tool: AgentTool, given: Arguments, ctx: RunContext): Promise<Screened> {
+    const call: Screened = { args: given, allowedBy: new Set(), doubts: [], contexts: [] };
+    for (const entry of this.#entries('before_tool')) {
+      if (!matches(entry, tool, call.args)) continue;
+      const outcome = await this.#run(entry, { tool_name: tool.name, tool_input: call.args }, ctx);
+      const problems = outcome.arguments ? argumentProblems(tool, outcome.arguments) : [];
+      const fault = faultOf(entry, outcome, problems);
+      if (fault) {
+        this.#note(entry, `blocked ${tool.name}`, fault);
+        return { ...call, refusal: `A hook blocked this call: ${fault}` };
+      }
+      if (outcome.arguments) {
+        this.#note(entry, `changed the arguments of ${tool.name}`, JSON.stringify(outcome.arguments));
+        call.args = outcome.arguments;
+        call.allowedBy.clear();
+      }
+      if (outcome.decision === 'allow') call.allowedBy.add(entry.party.layer);
+      if (outcome.decision === 'ask') call.doubts.push(`${entry.name} asks for approval (${reasonOf(outcome)})`);
+      if (outcome.context) call.contexts.push(outcome.context);
+    }
+    return call;
+  }
+
+  async afterTool(tool: AgentTool, args: Arguments, given: ToolResult, ctx: RunContext): Promise<ToolResult> {
+    let result = given;
+    for (const entry of this.#entries('after_tool')) {
+      if (!matches(entry, tool, args)) continue;
+      const response = { content: result.content, is_error: result.isError ?? false };
+      const outcome = await this.#run(entry, { tool_name: tool.name, tool_input: args, tool_response: response }, ctx);
+      if (outcome.decision === 'block') {
+        this.#note(entry, `withheld the result of ${tool.name}`, reasonOf(outcome));
+        result = { content: `${tool.name} ran, but a hook withheld its result: ${reasonOf(outcome)}`, isError: true };
+      }
+      if (outcome.context) result = withContext(result, [outcome.context]);
+    }
+    return result;
+  }
+
+  /** The `start`, `prompt` and `stop` hooks, for one run of an agent. */
+  asMiddleware(): NamedMiddleware {
+    let stopBlocks = 0;
+    return {
+      name: 'hooks',
+      origin: 'ahe',
+      beforeAgent: async (ctx) => ({
+        rules: await this.#open('start', ctx),
+        message: await this.#open('prompt', ctx),
+      }),
+      beforeFinish: async (reply, ctx) => {
+        const input = { last_assistant_message: reply.content, stop_hook_active: stopBlocks > 0 };
+        for (const entry of this.#entries('stop')) {
+          const outcome = await this.#run(entry, input, ctx);
+          if (outcome.decision !== 'block') continue;
+          const isHeeded = ++stopBlocks <= MOST_STOP_BLOCKS;
+          const what = isHeeded ? 'kept the agent working' : `was overruled after ${MOST_STOP_BLOCKS} blocks`;
+          this.#note(entry, what, reasonOf(outcome));
+          if (isHeeded) return { message: `A hook says that the work is not done: ${reasonOf(outcome)}` };
+        }
+        return undefined;
+      },
+    };
+  }
+
+  async #open(event: 'start' | 'prompt', ctx: RunContext): Promise<string> {
+    const contexts: string[] = [];
+    for (const entry of this.#entries(event)) {
+      const outcome = await this.#run(entry, { source: ctx.messages.length > 0 ? 'resume' : 'startup' }, ctx);
+      if (outcome.decision === 'block') throw this.#ending(entry, outcome);
+      if (outcome.context) contexts.push(outcome.context);
+    }
+    return contexts.join('\n\n');
+  }
+
+  async #run(entry: Entry, input: object, ctx: RunContext): Promise<HookOutcome> {
+    const { party, event, hook, name } = entry;
+    const outcome = await runHook(hook, event, input, party.gate?.guard(ctx, name) ?? ctx);
+    if (outcome.decision === 'end') throw this.#ending(entry, outcome);
+    if (outcome.failure) this.#note(entry, 'failed', outcome.failure);
+    if (outcome.context && event !== 'stop') this.#note(entry, 'added context', outcome.context);
+    return outcome;
+  }
+
+  #ending(entry: Entry, outcome: HookOutcome): Halt {
+    this.#note(entry, 'ended the run', reasonOf(outcome));
+    return new Halt('blocked', `${entry.name} ended the run: ${oneLine(reasonOf(outcome), 1000)}`);
+  }
+
+  #entries(event: HookEvent): Entry[] {
+    return this.parties.flatMap((party) =>
+      (party.hooks[event] ?? []).map((hook, index) => {
+        return { party, event, hook, name: `${party.layer.owner}'s ${event} hook ${index + 1}` };
+      }),
+    );
+  }
+
+  #note({ name }: Entry, what: string, detail: string): void {
+    this.subject.recorder.intervention(`${name} ${what}: ${oneLine(detail, 600)}`);
+  }
+}
+
+export function withContext(result: ToolResult, contexts: string[]): ToolResult {
+  return { ...result, content: [result.content, ...contexts].join('\n\n') };
+}
+
+/** The operator counts on a guard of theirs, so a broken one blocks. A workspace's only gets noted. */
+function faultOf({ party }: Entry, outcome: HookOutcome, argumentFaults: string[]): string | undefined {
+  if (outcome.decision === 'block') return reasonOf(outcome);
+  if (outcome.failure && !party.gate) return `the operator's check failed, as ${outcome.failure}`;
+  if (argumentFaults.length > 0) return `it gave arguments that do not fit the tool:\n${bullets(argumentFaults)}`;
+  return undefined;
+}
+
+function matches({ hook }: Entry, tool: AgentTool, args: Arguments): boolean {
+  const names = namesOfCall(tool, args);
+  return parseMatcher(hook.matcher).some((glob) => names.some((name) => matchesText(glob, name)));
+}
+
+function reasonOf({ reason = 'it gave no reason' }: HookOutcome): string {
+  return reason;
+}

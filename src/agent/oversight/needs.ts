@@ -1,0 +1,41 @@
+/** Stands for text that only running the command would tell. No command or path can hold it. */
+export const HOLE = '\0';
+
+/** A path, once the sandbox has said where it leads. */
+export interface Place {
+  /** Absolute, with links followed. */
+  real: string;
+  /** Every absolute name that it goes by, `real` among them. */
+  names: string[];
+  workdir: string;
+  home: string;
+}
+
+/** One thing that an action would do. `harmless` ones go ahead unless a rule stops them. */
+export type Need = { shown: string; harmless?: boolean } & (
+  | { kind: 'command'; text: string; aliases: string[] }
+  /** `path` is relative to the working directory or starts with `/` or `~/`. It is absent if it cannot be known. */
+  | { kind: 'read' | 'edit'; path?: string; place?: Place }
+  /** Shell code that cannot be read before it runs. */
+  | { kind: 'unknown' }
+  /** `texts` are the string arguments, the schema's first one first. */
+  | { kind: 'tool'; texts: string[] }
+);
+
+export type FileNeed = Extract<Need, { kind: 'read' | 'edit' }>;
+export type CommandNeed = Extract<Need, { kind: 'command' }>;
+
+/** A tool call, or one use of `ctx` by workspace code. */
+export interface Action {
+  /** Set for a tool call. */
+  tool?: string;
+  /** What a person is shown. */
+  shown: string;
+  /** Whether it runs a shell command, so that the rule `Bash` covers all of it. */
+  isShell: boolean;
+  needs: Need[];
+}
+
+export function isFileNeed(need: Need): need is FileNeed {
+  return need.kind === 'read' || need.kind === 'edit';
+}

@@ -1,0 +1,121 @@
+import type { Oversight } from '../../config/rules.js';
+import { renderPrompt } from '../../support/assets.js';
+import type { Hooks, RunContext } from '../api.js';
+import type { NamedMiddleware } from '../middleware.js';
+import type { Operator } from '../operator.js';
+import type { AgentTool } from '../tools.js';
+import { callAction } from './actions.js';
+import { allowsByName, layerOf } from './decide.js';
+import { Gate, type Subject } from './gate.js';
+import { CommandHookRunner, type Party, withContext } from './hooks.js';
+import { Questions } from './questions.js';
+
+interface Parts {
+  tools: readonly AgentTool[];
+  middleware: readonly NamedMiddleware[];
+}
+
+/** Holds one agent to the rules and hooks of the operator, the workspace, and each sub-agent down to itself. */
+export class Overseer {
+  readonly #gate: Gate;
+
+  private constructor(
+    /** Innermost first, so that the operator's hooks see the final arguments. */
+    private readonly parties: readonly Party[],
+    private readonly questions: Questions | undefined,
+    private readonly subject: Subject,
+  ) {
+    const layers = parties.map(({ layer }) => layer).reverse();
+    this.#gate = new Gate(layers, questions, subject);
+  }
+
+  /** For the main agent. */
+  static start(operator: Operator, workspace: Oversight, subject: Subject): Overseer {
+    const party = { layer: layerOf('the operator', operator.permissions, 'default'), hooks: operator.hooks ?? {} };
+    return new Overseer([party], Questions.for(operator, subject.allowance), subject).#narrowed(
+      'the workspace',
+      workspace,
+      subject,
+    );
+  }
+
+  /** A sub-agent's calls meet all the tool hooks above it, but it starts and stops by its own hooks alone. */
+  forSubAgent(name: string, config: Oversight, subject: Subject): Overseer {
+    const parties = this.parties.map(({ hooks: { before_tool, after_tool }, ...party }) => {
+      return { ...party, hooks: { before_tool, after_tool } };
+    });
+    return new Overseer(parties, this.questions, subject).#narrowed(`the sub-agent ${name}`, config, subject);
+  }
+
+  /** For one run of the agent. Tools are judged innermost, after any middleware has changed the call. */
+  supervise({ tools, middleware }: Parts): Parts {
+    const hooks = new CommandHookRunner(this.parties, this.subject);
+    const isWatched = !this.#gate.isOpen || hooks.has('before_tool', 'after_tool');
+    const isPlanning = this.#gate.layers.some(({ mode }) => mode === 'plan');
+    return {
+      tools: isWatched ? tools.map((tool) => this.#superviseTool(tool, hooks)) : tools,
+      middleware: [
+        ...(isPlanning ? [PLANNING] : []),
+        ...(hooks.has('start', 'prompt', 'stop') ? [hooks.asMiddleware()] : []),
+        ...middleware.map((each) => (each.origin === 'ahe' || this.#gate.isOpen ? each : this.#guardMiddleware(each))),
+      ],
+    };
+  }
+
+  /** A context for workspace code that acts outside any tool call. `asker` names the code to the user. */
+  guard(ctx: RunContext, asker: string): RunContext {
+    return this.#gate.guard(ctx, asker);
+  }
+
+  #narrowed(owner: string, { permissions, hooks = {} }: Oversight, subject: Subject): Overseer {
+    const layer = layerOf(owner, permissions, 'bypass');
+    const gate = new Gate([...this.#gate.layers, layer], this.questions, subject);
+    return new Overseer([{ layer, hooks, gate }, ...this.parties], this.questions, subject);
+  }
+
+  #superviseTool(tool: AgentTool, hooks: CommandHookRunner): AgentTool {
+    const gate = this.#gate;
+    const run: AgentTool['run'] = async (given, ctx, scope) => {
+      const { args, refusal: blocked, contexts, allowedBy, doubts } = await hooks.beforeTool(tool, given, ctx);
+      if (blocked) return { content: blocked, isError: true };
+      const asked = await callAction(tool, args);
+      const { action, refusal, waived = [] } = await gate.rule(tool.name, asked, ctx, { allowedBy, doubts });
+      if (refusal) return { content: refusal, isError: true };
+      // A call that passed only on its command or path, such as `ls`, is no approval of what else its code does.
+      const approvedBy = new Set([
+        ...waived,
+        ...allowedBy,
+        ...gate.layers.filter((each) => allowsByName(each, action)),
+      ]);
+      const inside = tool.origin === 'ahe' ? ctx : gate.guard(ctx, tool.name, { approvedBy });
+      // The code may keep its context, but not the approval.
+      const result = await tool.run(args, inside, scope).finally(() => approvedBy.clear());
+      return withContext(await hooks.afterTool(tool, args, result, ctx), contexts);
+    };
+    return { ...tool, run };
+  }
+
+  #guardMiddleware(each: NamedMiddleware): NamedMiddleware {
+    // An agent has one context, and the isolate keeps each that it is handed.
+    let guarded: RunContext | undefined;
+    const guard = (ctx: RunContext) => (guarded ??= this.guard(ctx, each.name));
+    const { beforeAgent, beforeModel, wrapModelCall, afterModel, wrapToolCall, beforeFinish } = each;
+    return {
+      ...each,
+      ...({
+        beforeAgent: beforeAgent && ((ctx) => beforeAgent(guard(ctx))),
+        beforeModel: beforeModel && ((ctx) => beforeModel(guard(ctx))),
+        wrapModelCall: wrapModelCall && ((request, next, ctx) => wrapModelCall(request, next, guard(ctx))),
+        afterModel: afterModel && ((reply, ctx) => afterModel(reply, guard(ctx))),
+        wrapToolCall: wrapToolCall && ((call, next, ctx) => wrapToolCall(call, next, guard(ctx))),
+        beforeFinish: beforeFinish && ((reply, ctx) => beforeFinish(reply, guard(ctx))),
+      } satisfies { [Name in keyof Required<Hooks<RunContext>>]: Hooks<RunContext>[Name] }),
+    };
+  }
+}
+
+const PLANNING: NamedMiddleware = {
+  name: 'permissions',
+  origin: 'ahe',
+  beforeAgent: () => ({ rules: renderPrompt('agent/planning') }),
+};

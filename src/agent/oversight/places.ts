@@ -1,0 +1,58 @@
+import path from 'node:path';
+import type { RunContext } from '../api.js';
+import { isFileNeed, type Need } from './needs.js';
+
+/** `realpath -m` for bash 3.2, since macOS has no such option. Paths come and go NUL-terminated. */
+const FOLLOW_LINKS = `
+printf '%s\\0' "$HOME"
+while IFS= read -r -d '' rest; do
+  case $rest in '~' | '~/'*) rest=$HOME/\${rest#?} ;; /*) ;; *) rest=$PWD/$rest ;; esac
+  real= hops=0
+  while [ -n "$rest" ]; do
+    part=\${rest%%/*}
+    case $rest in */*) rest=\${rest#*/} ;; *) rest= ;; esac
+    if [ "$part" = .. ]; then real=\${real%/*}
+    elif [ -z "$part" ] || [ "$part" = . ]; then :
+    elif [ -L "$real/$part" ] && ((hops++ < 64)); then
+      target=$(readlink "$real/$part" && echo .) || exit
+      rest=\${target%??}/$rest
+      case $target in /*) real= ;; esac
+    else real=$real/$part
+    fi
+  done
+  printf '%s\\0' "\${real:-/}"
+done`;
+
+/** Asks the sandbox where each path leads. If it cannot say, the paths stay unknown. */
+export async function locate(needs: Need[], { exec, workdir }: Pick<RunContext, 'exec' | 'workdir'>): Promise<Need[]> {
+  const paths = [...new Set(needs.filter(isFileNeed).flatMap((need) => need.path ?? []))];
+  if (paths.length === 0) return needs;
+  const { stdout, exitCode } = await exec(FOLLOW_LINKS, { stdin: `${['.', ...paths].join('\0')}\0` });
+  const [home = '', realWorkdir = '', ...reals] = stdout.split('\0').slice(0, -1);
+  if (exitCode !== 0 || reals.length !== paths.length) return needs;
+  const places = new Map(
+    reals.map((followed, index) => {
+      const given = paths[index] ?? '';
+      // The working directory may itself be behind a link, and rules know it by the name that the agent does.
+      const real = isWithin(realWorkdir, followed)
+        ? path.posix.join(workdir, path.posix.relative(realWorkdir, followed))
+        : followed;
+      const written = path.posix.resolve(
+        workdir,
+        given.replace(/^~(?=\/|$)/, () => home),
+      );
+      return [given, { real, names: [real, followed, written], workdir, home }];
+    }),
+  );
+  return needs.map((need) => (isFileNeed(need) && need.path ? { ...need, place: places.get(need.path) } : need));
+}
+
+export function isWithin(folder: string, file: string): boolean {
+  return path.posix.relative(folder, file).split('/')[0] !== '..';
+}
+
+/** A path that no shell expands, so that `~` is a name like any other. */
+export function literalPath(file: string): string | undefined {
+  if (file.includes('\0')) return undefined;
+  return file === '' || file.startsWith('~') ? `./${file}` : file;
+}

@@ -1,0 +1,39 @@
+import pLimit from 'p-limit';
+import type { Allowance } from '../allowance.js';
+import type { Operator, Question } from '../operator.js';
+
+type Ask = NonNullable<Operator['ask']>;
+export type Answer = Awaited<ReturnType<Ask>> | 'earlier';
+
+/** Kept by the person's `ask` and not by the run, since a conversation is many runs. */
+const grantsByPerson = new WeakMap<Ask, Set<string>>();
+
+/** Puts a run's questions to the person one at a time, with its clocks stopped, and remembers each `always`. */
+export class Questions {
+  readonly #inTurn = pLimit(1);
+
+  private constructor(
+    private readonly ask: Ask,
+    private readonly grants: Set<string>,
+  ) {}
+
+  static for(operator: Operator, allowance: Allowance): Questions | undefined {
+    const { ask } = operator;
+    if (!ask) return undefined;
+    const grants = grantsByPerson.get(ask) ?? new Set();
+    grantsByPerson.set(ask, grants);
+    return new Questions((...args) => allowance.pause(() => ask.apply(operator, args)), grants);
+  }
+
+  /** An `always` covers only later questions with the same `identity`. */
+  put(question: Question, identity: string, signal: AbortSignal): Promise<Answer> {
+    return this.#inTurn(async () => {
+      signal.throwIfAborted();
+      if (this.grants.has(identity)) return 'earlier';
+      const answer = await this.ask(question, signal);
+      signal.throwIfAborted();
+      if (answer === 'always') this.grants.add(identity);
+      return answer;
+    });
+  }
+}

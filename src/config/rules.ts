@@ -1,0 +1,70 @@
+import { InputError } from '../support/errors.js';
+import { oneLine } from '../support/text.js';
+import type { CommandHooks, Permissions } from './oversight.js';
+
+const LONGEST_RULE = 1000;
+const TOOL_GLOB = /^[\w*-]+$/;
+
+/** `tool` is `Bash`, `Read`, `Edit`, or a glob of tool names. */
+export interface Rule {
+  text: string;
+  tool: string;
+  pattern?: string;
+}
+
+/** The two keys, from `ahe.yaml`, `code_agent.yaml` or a sub-agent's config. */
+export interface Oversight {
+  permissions?: Permissions;
+  hooks?: CommandHooks;
+}
+
+export function parseRule(text: string): Rule {
+  const [, tool = text, pattern] = /^([^(]*)\((.*)\)$/s.exec(text) ?? [];
+  return { text, tool: toolOf(tool), pattern: pattern?.trim() };
+}
+
+export function parseMatcher(matcher = '*'): string[] {
+  return matcher.split('|').map(toolOf);
+}
+
+function toolOf(written: string): string {
+  return written.trim() === 'Write' ? 'Edit' : written.trim();
+}
+
+/** Refuses a rule or matcher that could never match, as it would look like a guard and be none. */
+export function checkOversight({ permissions, hooks = {} }: Oversight, source: string): void {
+  const faults: string[] = [];
+  const report = (key: string, text: string, fault: string | undefined) => {
+    if (fault) faults.push(`${source}: ${key}: "${oneLine(text, 80)}" ${fault}`);
+  };
+  for (const list of ['allow', 'ask', 'deny'] as const) {
+    for (const text of permissions?.[list] ?? []) report(`permissions.${list}`, text, ruleFault(text));
+  }
+  for (const [event, entries] of Object.entries(hooks)) {
+    for (const { matcher } of entries) {
+      if (matcher !== undefined) report(`hooks.${event}`, matcher, matcherFault(event, matcher));
+    }
+  }
+  if (faults.length > 0) throw new InputError(faults.join('\n'));
+}
+
+function ruleFault(text: string): string | undefined {
+  if (text.length > LONGEST_RULE) return `is longer than ${LONGEST_RULE} characters. Shorten it with *.`;
+  const { tool, pattern } = parseRule(text);
+  if (!TOOL_GLOB.test(tool)) return 'is not a rule. Write a tool name, Bash(npm test:*), Read(glob) or Edit(glob).';
+  if (pattern === undefined) return undefined;
+  if (pattern === '') return `has an empty pattern. Write ${tool} alone to match every use.`;
+  if (tool === 'Bash' && /&&|\s\|\|?\s|;\s|\s>>?\s/.test(pattern.replace(/"[^"]*"|'[^']*'/g, ''))) {
+    return 'can never match, as each command and redirect of a line is judged alone. Write one rule for each.';
+  }
+  if ((tool === 'Read' || tool === 'Edit') && /\?|\{.*,.*\}|^!/.test(pattern)) {
+    return 'uses ?, {a,b} or !, but paths take only * and **. Write one rule for each path.';
+  }
+  return undefined;
+}
+
+function matcherFault(event: string, matcher: string): string | undefined {
+  if (!event.endsWith('_tool')) return 'is a matcher, which only before_tool and after_tool take. Remove it.';
+  if (matcher.length <= LONGEST_RULE && parseMatcher(matcher).every((each) => TOOL_GLOB.test(each))) return undefined;
+  return 'is not a matcher. Write tool names joined by |, with * for any text, as in Bash|mcp__db__*.';
+}
