@@ -2,7 +2,7 @@
 const LAYERS = [
   ['cli', 'library'],
   ['report', 'demo'],
-  ['experiments'],
+  ['experiments', 'work'],
   ['evolution'],
   ['evolver', 'analysis', 'audit', 'manifests', 'project'],
   ['evaluation'],

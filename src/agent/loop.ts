@@ -191,8 +191,8 @@ class Conversation {
   }
 
   #tell(content: string, middleware?: string): void {
-    this.#history.add({ role: 'user', content });
     this.setup.recorder.message('user', content, middleware);
+    this.#history.add({ role: 'user', content });
   }
 
   #createContext(): RunContext {

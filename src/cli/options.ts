@@ -46,7 +46,7 @@ function shareOrFolder(text: string): number | string {
   return /^-?[\d.,]+%?$/.test(text) && /\d/.test(text) ? decimal(keys.holdout)(text) : path.resolve(filled(text));
 }
 
-function filled(text: string): string {
+export function filled(text: string): string {
   if (text.trim() === '') throw new InvalidArgumentError('It cannot be empty.');
   return text;
 }

@@ -1,8 +1,9 @@
 import { Command, Option } from 'commander';
+import { PERMISSION_MODES } from '../config/oversight.js';
 import { configSchema } from '../config/schema.js';
 import { aheVersion } from '../support/version.js';
 import type { Invocation } from './invocation.js';
-import { decimal, repeatable, wholeNumber, withShared } from './options.js';
+import { decimal, filled, repeatable, wholeNumber, withShared } from './options.js';
 
 type Begin = () => Promise<Invocation>;
 
@@ -18,7 +19,7 @@ export function createProgram(begin: Begin): Command {
     .description("Evolve a coding agent's harness around a fixed model, and see which changes really helped.")
     .version(aheVersion())
     .exitOverride();
-  for (const declare of [declareLoop, declareExperiments, declareGates, declareManifests, declareUpkeep])
+  for (const declare of [declareLoop, declareRun, declareExperiments, declareGates, declareManifests, declareUpkeep])
     declare(program, begin);
   return program;
 }
@@ -49,6 +50,30 @@ function declareLoop(program: Command, begin: Begin): void {
     .option('--dry-run', 'only show the diff')
     .option('--keep-mine', "where your edits conflict with the run's, keep your file")
     .action(async (run, flags) => (await import('./commands/adopt.js')).adoptCommand({ run, ...flags }, await begin()));
+}
+
+function declareRun(program: Command, begin: Begin): void {
+  const run = program
+    .command('run')
+    .description('put the harness to work on a real folder')
+    .argument('[prompt]', 'what to do; "/name ..." starts with a skill, and - reads stdin')
+    .option('--dir <dir>', 'the folder to work on (default: the current one)', filled)
+    .option('--continue', "go on with the folder's newest conversation, or the one that --run names")
+    .option('--run <name>', 'the name of the conversation', filled)
+    .addOption(
+      new Option('--permission-mode <mode>', 'what needs your yes (default: default)').choices(PERMISSION_MODES),
+    )
+    .addOption(repeatable('--allow <rule>', 'do not ask before this, as in "Bash(npm test:*)"'))
+    .addOption(repeatable('--deny <rule>', 'refuse this, as in "Edit(secrets/**)"'))
+    .addOption(
+      new Option('--sandbox <name>', 'where commands run; process has no isolation').choices(
+        configSchema.properties.sandbox.enum,
+      ),
+    );
+  withShared(run, ['workspace', ...MODEL, 'budgetUsd', 'config', 'runsDir'])
+    .option('--json', 'print one JSON event a line, and read messages from stdin')
+    .option('--ask-on-stdin', 'with --json, wait for an answer to each permission request')
+    .action(async (prompt, flags) => (await import('./commands/run.js')).runCommand(prompt, flags, await begin()));
 }
 
 function declareExperiments(program: Command, begin: Begin): void {

@@ -8,9 +8,16 @@ export type Tone = 'bold' | 'dim' | 'green' | 'red' | 'yellow';
 /** Text, or pieces of it with a tone each. Colour is added last, once the text has been made harmless. */
 export type Line = string | readonly (string | { text: string; tone: Tone })[];
 
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it is there to find them.
+const UNFINISHED_ESCAPE = /\x1b(\[[0-?]{0,64}|\][^\x07\x1b\n]{0,2048}\x1b?)?$/;
+/** What `JSON.stringify` leaves as it is, though a terminal or a reader of lines would act on it. */
+const ACTIVE_IN_JSON = /[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
+
 /** All output goes through here: results to stdout, the rest to stderr, with no key and no control character. */
 export class Terminal {
   #secrets: readonly string[] = [];
+  #unfinishedEscape = '';
+  #isMidLine = false;
 
   private constructor(private readonly liveLine?: ReturnType<typeof createLogUpdate>) {}
 
@@ -37,7 +44,37 @@ export class Terminal {
     process.stdout.write(redact(toJson(value), this.#secrets));
   }
 
+  jsonLine(value: unknown): void {
+    const line = redact(JSON.stringify(value), this.#secrets);
+    process.stdout.write(`${line.replace(ACTIVE_IN_JSON, unicodeEscape)}\n`);
+  }
+
+  /** The next piece of a result that is still arriving. Pieces must not split a key. */
+  stream(piece: string): void {
+    const text = this.#unfinishedEscape + piece;
+    const cut = UNFINISHED_ESCAPE.exec(text)?.index ?? text.length;
+    this.#unfinishedEscape = text.slice(cut);
+    const shown = this.#render(text.slice(0, cut), process.stdout);
+    if (shown === '') return;
+    this.clearStatus();
+    process.stdout.write(shown);
+    this.#isMidLine = !shown.endsWith('\n');
+  }
+
+  endStream(): void {
+    if (this.#isMidLine) process.stdout.write('\n');
+    this.#isMidLine = false;
+    this.#unfinishedEscape = '';
+  }
+
+  /** Leaves the cursor after the line, for the answer. */
+  prompt(line: Line): void {
+    this.clearStatus();
+    process.stderr.write(this.#render(line, process.stderr));
+  }
+
   note(line: Line): void {
+    this.endStream();
     this.clearStatus();
     process.stderr.write(`${this.#render(line, process.stderr)}\n`);
   }
@@ -48,7 +85,7 @@ export class Terminal {
 
   /** A line that the next one replaces. */
   status(line: Line): void {
-    this.liveLine?.(this.#render(line, process.stderr));
+    if (!this.#isMidLine) this.liveLine?.(this.#render(line, process.stderr));
   }
 
   clearStatus(): void {
@@ -63,4 +100,8 @@ export class Terminal {
       .map((piece) => (typeof piece === 'string' ? clean(piece) : colors[piece.tone](clean(piece.text))))
       .join('');
   }
+}
+
+export function unicodeEscape(character: string): string {
+  return character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }

@@ -12,8 +12,8 @@ import { clip } from '../support/text.js';
 import type { Recorder } from '../trace/recorder.js';
 import { runTaskScript } from './task-script.js';
 
-const DEFAULT_STEPS = 200;
-const DEFAULT_SECONDS = 3600;
+export const DEFAULT_STEPS = 200;
+export const DEFAULT_SECONDS = 3600;
 const SOLUTION_LOG_CHARS = 20_000;
 
 /** Something that attempts tasks: a harness around the model, the task's own solution, or nothing at all. */

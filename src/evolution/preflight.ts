@@ -27,7 +27,9 @@ export interface Session {
   signal: AbortSignal;
 }
 
-export async function loadWorkspace({ workspace, runs, dataset, holdout, secrets }: Config): Promise<LoadedHarness> {
+type Folders = Pick<Config, 'workspace' | 'runs' | 'holdout' | 'secrets'> & { dataset?: string };
+
+export async function loadWorkspace({ workspace, runs, dataset, holdout, secrets }: Folders): Promise<LoadedHarness> {
   for (const [folder, flag] of [
     [runs, '--runs-dir'],
     [dataset, '--dataset'],

@@ -1,9 +1,13 @@
 import { InfrastructureError, messageOf } from '../support/errors.js';
 import { bullets } from '../support/text.js';
 import { Backend, type Connection } from './backend.js';
-import type { BackendName, SandboxBackend } from './sandbox.js';
+import type { LocalConnection } from './local/driver.js';
+import type { Visit } from './local/visit.js';
+import type { BackendName, Sandbox, SandboxBackend } from './sandbox.js';
 
 const ISOLATED_BACKENDS = ['docker', 'bubblewrap'] as const;
+
+export type LocalName = Exclude<BackendName, 'docker'>;
 
 export interface OpenOptions {
   /** Host paths that a bubblewrap sandbox must not see, even inside a system folder that it mounts. */
@@ -14,10 +18,29 @@ export interface OpenOptions {
 
 /** `auto` takes the first backend that isolates and is available. It never takes `process`. */
 export async function openBackend(choice: BackendName | 'auto', options: OpenOptions): Promise<SandboxBackend> {
+  const { driver } = await connectChosen(choice, ISOLATED_BACKENDS, (name) => connect(name, options));
+  return new Backend(driver, options.warn ?? warnOnStderr);
+}
+
+/** Starts a sandbox on one of the user's own folders. */
+export async function visitFolder(
+  choice: LocalName | 'auto',
+  visit: Visit,
+): Promise<{ name: BackendName; sandbox: Sandbox }> {
+  const { driver } = await connectChosen(choice, ['bubblewrap'], (name) => connectLocal(name, visit.hidden));
+  await driver.sweep();
+  return { name: driver.name, sandbox: await driver.visit(visit) };
+}
+
+async function connectChosen<Name extends BackendName, Connected>(
+  choice: Name | 'auto',
+  isolated: readonly Name[],
+  connectTo: (name: Name) => Promise<Connected>,
+): Promise<Connected> {
   const obstacles: string[] = [];
-  for (const name of choice === 'auto' ? ISOLATED_BACKENDS : [choice]) {
+  for (const name of choice === 'auto' ? isolated : [choice]) {
     try {
-      return new Backend((await connect(name, options)).driver, options.warn ?? warnOnStderr);
+      return await connectTo(name);
     } catch (error) {
       if (choice !== 'auto') throw new InfrastructureError(`The ${name} sandbox is unavailable: ${messageOf(error)}`);
       obstacles.push(`${name}: ${messageOf(error)}`);
@@ -44,12 +67,11 @@ function warnOnStderr(message: string): void {
 
 /** Loads only the backend asked for. A backend holds nothing until its first sandbox starts. */
 async function connect(name: BackendName, options: OpenOptions): Promise<Connection> {
-  switch (name) {
-    case 'docker':
-      return (await import('./docker/driver.js')).connectDocker();
-    case 'bubblewrap':
-      return (await import('./local/bubblewrap.js')).connectBubblewrap(options.hiddenPaths);
-    case 'process':
-      return (await import('./local/process.js')).connectProcess();
-  }
+  if (name === 'docker') return (await import('./docker/driver.js')).connectDocker();
+  return connectLocal(name, options.hiddenPaths);
+}
+
+async function connectLocal(name: LocalName, hiddenPaths: string[]): Promise<LocalConnection> {
+  if (name === 'bubblewrap') return (await import('./local/bubblewrap.js')).connectBubblewrap(hiddenPaths);
+  return (await import('./local/process.js')).connectProcess();
 }

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { publishedSchemas } from '../../src/cli/formats.js';
 import { call } from '../../src/demo/server.js';
-import { publishedSchemas } from '../../src/evolution/formats.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { Project, taskFiles } from './project.js';
 import { loopScript } from './scripts.js';

@@ -3,14 +3,15 @@ import path from 'node:path';
 import { hasCode, messageOf } from '../../support/errors.js';
 import { ifPresent, isInside } from '../../support/files.js';
 import { count, oneLine } from '../../support/text.js';
-import { buildFailure, type Connection } from '../backend.js';
+import { buildFailure } from '../backend.js';
 import type { Environment } from '../sandbox.js';
 import { CpuPool } from './cpus.js';
-import { type Limits, LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
+import { type Limits, type LocalConnection, LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
 import { runProgram } from './folders.js';
 import { furnishRoot, HOSTNAME, type HostView, mountArguments, surveyHost } from './host-view.js';
 import { INIT_SCRIPT, PIPES, startJail } from './jail.js';
 import type { Recipe } from './recipe.js';
+import { type Visit, visitArguments } from './visit.js';
 
 const PROBE_TIMEOUT_MS = 10_000;
 const ISOLATION = [
@@ -20,7 +21,7 @@ const ISOLATION = [
 ];
 const KERNEL_FOLDERS = ['--proc', '/proc', '--dev', '/dev'];
 
-export async function connectBubblewrap(hiddenPaths: string[]): Promise<Connection> {
+export async function connectBubblewrap(hiddenPaths: string[]): Promise<LocalConnection> {
   if (process.platform !== 'linux') throw new Error('it runs only on Linux.');
   const bwrap = (...args: string[]) => runProgram('bwrap', args, { timeout: PROBE_TIMEOUT_MS });
   try {
@@ -89,12 +90,13 @@ class BubblewrapRuntime implements Runtime {
     }
   }
 
-  async boot(root: string, { network, cpus, memoryMb }: Limits) {
+  async boot(root: string, { network, cpus, memoryMb }: Limits, visit?: Visit) {
     const pipes = path.join(root, '..', 'pipes');
     await mkdir(pipes);
     const command = [
       ...['bwrap', ...ISOLATION, ...(network === 'no-network' ? ['--unshare-net'] : [])],
       ...['--bind', root, '/', ...(await mountArguments(this.view, this.hiddenPaths)), ...KERNEL_FOLDERS],
+      ...(visit ? await visitArguments(visit, path.dirname(root)) : []),
       ...['--ro-bind', pipes, PIPES, '--chdir', '/'],
       ...Object.entries(this.baseEnv).flatMap(([name, value]) => ['--setenv', name, value]),
     ];

@@ -1,16 +1,20 @@
 import { mkdir, statfs } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import type { Driver } from '../backend.js';
+import type { Connection, Driver } from '../backend.js';
 import { type BackendName, type Environment, type Sandbox, SandboxError } from '../sandbox.js';
+import { logFoldersScript } from '../shell/scripts.js';
 import { type Machine, ShellSandbox } from '../shell/shell-sandbox.js';
 import { applyRecipe } from './build.js';
 import { abandonedFolders, copyFolder, makeFolder, removeFolder } from './folders.js';
 import { type Recipe, readRecipe } from './recipe.js';
+import type { Visit } from './visit.js';
 
 export const USE_DOCKER = 'use --sandbox docker';
 
 export type Limits = Pick<Environment, 'network' | 'cpus' | 'memoryMb'>;
+
+export type LocalConnection = Connection & { driver: LocalDriver };
 
 /** A way to run commands on this machine, with `root` as the sandbox's files. */
 export interface Runtime {
@@ -26,7 +30,7 @@ export interface Runtime {
   /** Throws if a build has left the root unfit to start from. */
   vet?(root: string, environment: Environment): Promise<void>;
   /** The root's parent folder is free for the runtime's own files. */
-  boot(root: string, limits: Limits): Promise<Omit<Machine, 'account'>>;
+  boot(root: string, limits: Limits, visit?: Visit): Promise<Omit<Machine, 'account'>>;
   /** Ends what a dead owner left running, and says how many processes that was. */
   endStrays?(root: string): Promise<number>;
 }
@@ -67,7 +71,10 @@ export class LocalDriver implements Driver<Template> {
       await mkdir(root);
       await this.runtime.furnish(root);
       // As with Docker, the task's limits are for its trials and not for its build.
-      const sandbox = new ShellSandbox(await this.#boot(root, { network: 'public' }), this.#paths(root, recipe));
+      const sandbox = new ShellSandbox(
+        await this.#boot(root, { network: 'public' }),
+        this.#paths(root, recipe.workdir),
+      );
       const locate = (inContainer: string) => this.runtime.locate(root, inContainer);
       await applyRecipe(recipe, { sandbox, locate }, environment, signal).finally(() => sandbox.stop());
       await this.runtime.vet?.(root, environment);
@@ -77,13 +84,26 @@ export class LocalDriver implements Driver<Template> {
 
   async launch({ folder: template, recipe }: Template, environment: Environment): Promise<Sandbox> {
     const folder = await this.#filledFolder((root) => copyFolder(rootOf(template), root));
-    const machine = await this.#boot(rootOf(folder), environment).catch(async (error) => {
-      await removeFolder(folder);
-      throw error;
-    });
-    const destroy = () => machine.destroy().finally(() => removeFolder(folder));
     const env = { ...recipe.env, ...environment.env };
-    return new ShellSandbox({ ...machine, destroy }, this.#paths(rootOf(folder), recipe), env);
+    return new ShellSandbox(await this.#occupy(folder, environment), this.#paths(rootOf(folder), recipe.workdir), env);
+  }
+
+  /** A sandbox that works in place on one of the user's folders. Stopping it removes only its own files. */
+  async visit(visit: Visit): Promise<Sandbox> {
+    const folder = await this.#filledFolder(async (root) => {
+      await mkdir(root);
+      await this.runtime.furnish(root);
+    });
+    // The user's folder may itself be /logs or /tests.
+    const paths = { ...this.#paths(rootOf(folder), '/', '/.ahe'), workdir: visit.folder };
+    const sandbox = new ShellSandbox(await this.#occupy(folder, { network: 'public' }, visit), paths);
+    try {
+      await sandbox.chore('make the log folders', logFoldersScript(paths.logs));
+      return sandbox;
+    } catch (error) {
+      await sandbox.stop();
+      throw error;
+    }
   }
 
   discard(template: Template): Promise<void> {
@@ -111,22 +131,31 @@ export class LocalDriver implements Driver<Template> {
     }
   }
 
-  async #boot(root: string, limits: Limits): Promise<Machine> {
+  /** Boots a machine that takes `folder` with it when it ends. */
+  async #occupy(folder: string, limits: Limits, visit?: Visit): Promise<Machine> {
+    const machine = await this.#boot(rootOf(folder), limits, visit).catch(async (error) => {
+      await removeFolder(folder);
+      throw error;
+    });
+    return { ...machine, destroy: () => machine.destroy().finally(() => removeFolder(folder)) };
+  }
+
+  async #boot(root: string, limits: Limits, visit?: Visit): Promise<Machine> {
     const account = (user = 'root') => {
       if (isRoot(user)) return 'root';
       throw new SandboxError(`The ${this.name} sandbox cannot run a command as the user "${user}": ${USE_DOCKER}.`);
     };
-    return { ...(await this.runtime.boot(root, limits)), account };
+    return { ...(await this.runtime.boot(root, limits, visit)), account };
   }
 
-  #paths(root: string, recipe: Recipe): Sandbox['paths'] {
+  #paths(root: string, workdir: string, parent = ''): Sandbox['paths'] {
     const at = (inContainer: string) => this.runtime.locate(root, inContainer);
     return {
-      workdir: at(recipe.workdir),
-      logs: at('/logs'),
-      tests: at('/tests'),
-      solution: at('/solution'),
-      harness: at('/harness'),
+      workdir: at(workdir),
+      logs: at(`${parent}/logs`),
+      tests: at(`${parent}/tests`),
+      solution: at(`${parent}/solution`),
+      harness: at(`${parent}/harness`),
     };
   }
 }

@@ -1,22 +1,23 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import path from 'node:path';
 import { messageOf } from '../../support/errors.js';
-import type { Connection } from '../backend.js';
 import type { Environment } from '../sandbox.js';
 import type { Channel } from '../shell/shell.js';
-import { type Limits, LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
+import { type Limits, type LocalConnection, LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
 import { fixedPaths } from './fixed-paths.js';
 import { runProgram } from './folders.js';
 import type { Recipe } from './recipe.js';
 import { killTagged } from './strays.js';
+import type { Visit } from './visit.js';
 
 /** Marks every process of a sandbox, so that all of them can be found again. */
 const TAG_NAME = 'AHE_SANDBOX';
 const USE_ISOLATION = 'use --sandbox docker or --sandbox bubblewrap';
 
-export async function connectProcess(): Promise<Connection> {
+export async function connectProcess(): Promise<LocalConnection> {
   const runtime = new ProcessRuntime();
   const version = await runProgram('bash', ['--norc', '-c', 'echo "$BASH_VERSION"'], {
     env: runtime.baseEnv,
@@ -65,8 +66,11 @@ class ProcessRuntime implements Runtime {
     for (const name of ['home', 'tmp']) await mkdir(path.join(root, name));
   }
 
-  async boot(root: string) {
-    const env = { ...this.baseEnv, HOME: path.join(root, 'home'), TMPDIR: path.join(root, 'tmp'), [TAG_NAME]: root };
+  async boot(root: string, _limits: Limits, visit?: Visit) {
+    const user = visit
+      ? { PATH: process.env.PATH ?? this.baseEnv.PATH, HOME: homedir() }
+      : { HOME: path.join(root, 'home') };
+    const env = { ...this.baseEnv, ...user, TMPDIR: path.join(root, 'tmp'), [TAG_NAME]: root };
     const runBash = async (script: string): Promise<Channel> => {
       // A session of its own keeps it from the terminal, and Ctrl-C from it.
       const child = spawn('bash', ['--norc', '-c', script], { cwd: root, env, detached: true });

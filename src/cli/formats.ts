@@ -1,12 +1,14 @@
 import { configSchema } from '../config/schema.js';
 import { resultsSchema } from '../evaluation/results.js';
 import { trialResultSchema } from '../evaluation/store.js';
+import { runSchema } from '../evolution/state.js';
 import { manifestSchema } from '../harness/manifest.js';
 import { profileSchema } from '../harness/profile.js';
 import { registrationSchema, subAgentSchema, toolDescriptionSchema } from '../harness/registration.js';
 import { researchManifestSchema } from '../harness/research-manifest.js';
 import { toJson } from '../support/files.js';
-import { runSchema } from './state.js';
+import { conversationSchema } from '../work/conversation.js';
+import { workEventSchema, workInputSchema } from '../work/events.js';
 
 /** The content of `schemas/`, by file name. `npm run schemas` writes it. */
 export function publishedSchemas(): [string, string][] {
@@ -21,6 +23,9 @@ export function publishedSchemas(): [string, string][] {
     results: resultsSchema,
     'trial-result': trialResultSchema,
     run: runSchema,
+    conversation: conversationSchema,
+    'run-event': workEventSchema,
+    'run-input': workInputSchema,
   };
   return Object.entries(schemas).map(([name, schema]) => [
     `${name}.schema.json`,

@@ -1,0 +1,97 @@
+import { addAbortSignal } from 'node:stream';
+import type { Config } from '../../config/config.js';
+import type { PermissionMode } from '../../config/oversight.js';
+import { checkOversight } from '../../config/rules.js';
+import { EXIT, InputError } from '../../support/errors.js';
+import { decodeText } from '../../support/files.js';
+import { shellWord } from '../../support/text.js';
+import { type Job, work } from '../../work/work.js';
+import { configure, type Invocation } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+import type { Front } from '../run/front.js';
+import { PersonFront } from '../run/person-front.js';
+import { ProgramFront } from '../run/program-front.js';
+
+const MOST_PROMPT_MEGABYTES = 4;
+
+interface RunFlags extends SharedFlags {
+  dir?: string;
+  continue?: boolean;
+  permissionMode?: PermissionMode;
+  allow?: string[];
+  deny?: string[];
+  askOnStdin?: boolean;
+}
+
+export async function runCommand(given: string | undefined, flags: RunFlags, invocation: Invocation): Promise<void> {
+  refuseMisuse(given, flags);
+  const { terminal } = invocation;
+  const config = await configure(flags, invocation);
+  const onStdin = new AbortController();
+  const signal = AbortSignal.any([invocation.signal, onStdin.signal]);
+  let front: Front | undefined;
+  try {
+    const prompt = given === '-' ? await readPrompt(signal) : given;
+    if (prompt?.trim() === '') throw new InputError('The prompt is empty. Say what the agent is to do.');
+    front = flags.json
+      ? new ProgramFront(terminal, { answers: flags.askOnStdin ?? false, interrupt: () => onStdin.abort() })
+      : new PersonFront(terminal, (name) => commandToContinue(name, flags));
+    process.exitCode = await work({
+      ...{ config, prompt, signal, ask: front.ask, show: front.show.bind(front) },
+      dir: flags.dir ?? '.',
+      conversation: { isContinued: flags.continue ?? false, name: flags.run },
+      permissions: permissionsOf(config, flags),
+    });
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    terminal.note('Interrupted.');
+    process.exitCode = EXIT.interrupted;
+  } finally {
+    front?.close();
+  }
+}
+
+function refuseMisuse(prompt: string | undefined, flags: RunFlags): void {
+  if (prompt === undefined && !flags.continue)
+    throw new InputError('Say what to do, as in: ahe run "Fix the failing test". Or pass --continue.');
+  if (prompt === '-' && flags.json)
+    throw new InputError('With --json, stdin carries messages and not the prompt. Give the prompt as an argument.');
+  for (const list of ['allow', 'deny'] as const) checkOversight({ permissions: { [list]: flags[list] } }, `--${list}`);
+  if (flags.askOnStdin && !flags.json) throw new InputError('--ask-on-stdin needs --json.');
+  if (flags.sandbox === 'docker') {
+    throw new InputError(
+      'ahe run works on your folder in place, which the docker sandbox does not do. Leave out --sandbox to use ' +
+        'bubblewrap, or pass --sandbox process for no isolation, such as inside a container of your own.',
+    );
+  }
+}
+
+async function readPrompt(signal: AbortSignal): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of addAbortSignal(signal, process.stdin)) {
+    bytes += chunk.length;
+    if (bytes > MOST_PROMPT_MEGABYTES * 2 ** 20)
+      throw new InputError(`The prompt is over ${MOST_PROMPT_MEGABYTES} MB. Put it in a file for the agent to read.`);
+    chunks.push(chunk);
+  }
+  return decodeText(Buffer.concat(chunks)).trimEnd();
+}
+
+function permissionsOf({ permissions: own = {} }: Config, flags: RunFlags): Job['permissions'] {
+  return {
+    ...own,
+    mode: flags.permissionMode ?? own.mode ?? 'default',
+    allow: [...(own.allow ?? []), ...(flags.allow ?? [])],
+    deny: [...(own.deny ?? []), ...(flags.deny ?? [])],
+  };
+}
+
+/** A conversation remembers no flag, so the command repeats them. */
+function commandToContinue(name: string, flags: RunFlags): string {
+  const { run: _name, continue: _continue, ...others } = flags;
+  const words = Object.entries({ run: name, ...others }).flatMap(([key, values]) =>
+    [values].flat().map((value) => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()} ${shellWord(String(value))}`),
+  );
+  return `ahe run --continue ${words.join(' ')}`;
+}

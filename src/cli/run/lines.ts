@@ -1,0 +1,108 @@
+import { displayPath } from '../../support/files.js';
+import { count, oneLine, percent } from '../../support/text.js';
+import { describeUsage, totalTokens } from '../../support/usage.js';
+import type { WorkEvent, WorkEventOf } from '../../work/events.js';
+import { duration } from '../progress.js';
+import type { Line, Tone } from '../terminal.js';
+
+const LINE_CHARS = 160;
+const RESULT_LINES = 3;
+const SLOW_MS = 2_000;
+
+const toned = (text: string, tone: Tone) => ({ text, tone });
+
+/** What stderr says of an event, after the tool event `previous`. The main agent's own words are not among it. */
+export function linesFor(event: WorkEvent, previous?: WorkEvent): Line[] {
+  switch (event.type) {
+    case 'start': {
+      const sandbox = event.sandbox === 'process' ? 'no isolation' : event.sandbox;
+      const facts = `${event.model} · ${sandbox} · ${event.permission_mode} mode`;
+      return [
+        [
+          toned(
+            `${event.continued ? 'Continuing' : 'Starting'} ${event.conversation} in ${event.folder} · ${facts}`,
+            'dim',
+          ),
+        ],
+      ];
+    }
+    case 'reply':
+      if (event.agent.length === 0 || event.content.trim() === '') return [];
+      return [[speaker(event), oneLine(event.content, LINE_CHARS)]];
+    case 'tool_started':
+      return [[speaker(event), toned(`● ${oneLine(event.call.name, LINE_CHARS)} `, 'bold'), argumentsOf(event.call)]];
+    case 'tool_finished':
+      if (isStartOf(event, previous)) return resultLines(event);
+      return [
+        [speaker(event), toned(`↳ ${oneLine(event.call.name, LINE_CHARS)} ${argumentsOf(event.call)}`, 'dim')],
+        ...resultLines(event),
+      ];
+    case 'interjection':
+      return [[speaker(event), toned(`◆ ${event.from}: `, 'yellow'), oneLine(event.text, LINE_CHARS)]];
+    case 'intervention':
+      return [[speaker(event), toned('◆ ', 'yellow'), oneLine(event.description, 2 * LINE_CHARS)]];
+    case 'retry':
+      return [
+        [
+          toned(`The model call failed, and is tried again in ${duration(event.wait_ms)}: `, 'yellow'),
+          oneLine(event.reason, LINE_CHARS),
+        ],
+      ];
+    case 'warning':
+      return [[toned('warning: ', 'yellow'), event.message]];
+    case 'end':
+      return closingLines(event);
+    default:
+      return [];
+  }
+}
+
+function isStartOf({ agent, call }: WorkEventOf<'tool_finished'>, other?: WorkEvent): boolean {
+  return other?.type === 'tool_started' && other.call.id === call.id && other.agent.join() === agent.join();
+}
+
+function speaker({ agent }: { agent: string[] }) {
+  return toned(agent.length === 0 ? '' : `${'    '.repeat(agent.length)}[${agent.at(-1)}] `, 'dim');
+}
+
+function argumentsOf({ arguments: args }: WorkEventOf<'tool_started'>['call']): string {
+  const entries = Object.entries(args);
+  const [[, only] = []] = entries;
+  if (entries.length === 1 && typeof only === 'string') return oneLine(only, LINE_CHARS);
+  const pairs = entries.map(([name, value]) => `${name}=${oneLine(JSON.stringify(value), LINE_CHARS / 2)}`);
+  return oneLine(pairs.join(' '), LINE_CHARS);
+}
+
+function resultLines(event: WorkEventOf<'tool_finished'>): Line[] {
+  const all = event.content.split('\n').filter((line) => line.trim() !== '');
+  const shown = all.slice(0, RESULT_LINES).map((line) => oneLine(line, LINE_CHARS));
+  const facts = [
+    all.length > shown.length && count(all.length - shown.length, 'more line'),
+    all.length === 0 && 'no output',
+    event.is_error && 'failed',
+    event.duration_ms >= SLOW_MS && duration(event.duration_ms),
+  ].filter(Boolean);
+  if (facts.length > 0) shown.push(`(${facts.join(', ')})`);
+  return shown.map((line) => [speaker(event), toned(`  ${line}`, event.is_error ? 'red' : 'dim')]);
+}
+
+function closingLines(end: WorkEventOf<'end'>): Line[] {
+  const verbs: Partial<Record<typeof end.ending, [string, Tone]>> = {
+    finished: ['Done', 'green'],
+    interrupted: ['Interrupted', 'yellow'],
+  };
+  const [verb, tone] = verbs[end.ending] ?? ['Stopped', 'red'];
+  const facts = [
+    count(end.steps, 'step'),
+    totalTokens(end.usage) > 0 && describeUsage(end.usage),
+    end.cache_hit_rate !== null && `${percent(end.cache_hit_rate)} of input cached`,
+    totalTokens(end.total_usage) > totalTokens(end.usage) && `in all ${describeUsage(end.total_usage)}`,
+  ];
+  const cause = end.ending === 'error' ? 'error: ' : `${end.ending.replaceAll('_', ' ')}: `;
+  return [
+    '',
+    ...(end.detail ? [[toned(cause, tone), end.detail]] : []),
+    [toned(verb, tone), ` · ${facts.filter(Boolean).join(' · ')}`],
+    [toned('Trace:    ', 'dim'), displayPath(end.trace)],
+  ];
+}

@@ -1,0 +1,158 @@
+import { type LoadedHarness, runCodeAgent } from '../agent/code-agent.js';
+import type { Operator } from '../agent/operator.js';
+import { skillPrompt } from '../agent/skills.js';
+import type { Config } from '../config/config.js';
+import { isFolder } from '../config/file.js';
+import { modelSettings, priceFor } from '../config/models.js';
+import type { PermissionMode, Permissions } from '../config/oversight.js';
+import { DEFAULT_SECONDS, DEFAULT_STEPS } from '../evaluation/contestants.js';
+import { Budget } from '../evolution/budget.js';
+import { loadWorkspace } from '../evolution/preflight.js';
+import { connectModel } from '../model/connect.js';
+import { type Model, ModelError } from '../model/model.js';
+import { type Sandbox, SandboxError } from '../sandbox/sandbox.js';
+import { renderPrompt } from '../support/assets.js';
+import { EXIT, InputError, messageOf, UserFacingError } from '../support/errors.js';
+import { displayPath, FORMAT_VERSION } from '../support/files.js';
+import { cacheHitRate, NO_USAGE } from '../support/usage.js';
+import {
+  makeConversationsDir,
+  namedConversationDir,
+  newConversationDir,
+  newestConversationDir,
+} from './conversation.js';
+import type { WorkEvent, WorkEventOf } from './events.js';
+import { folderToWorkOn, openSandbox } from './place.js';
+import { ConversationRecord } from './record.js';
+import { Reporter } from './reporter.js';
+
+export interface Job {
+  config: Config;
+  dir: string;
+  /** Without one, the agent is told to go on. */
+  prompt?: string;
+  conversation: { isContinued: boolean; name?: string };
+  permissions: Permissions & { mode: PermissionMode };
+  ask?: Operator['ask'];
+  show(event: WorkEvent): void;
+  signal: AbortSignal;
+}
+
+interface Means {
+  harness: LoadedHarness;
+  model: Model;
+  instruction: string;
+  sandbox: Sandbox;
+  record: ConversationRecord;
+}
+
+type Close = Pick<WorkEventOf<'end'>, 'ending' | 'detail' | 'exit_code'>;
+
+/** Runs a harness on a real folder, and returns the exit code. Once `start` is shown, `end` follows, come what may. */
+export async function work(job: Job): Promise<number> {
+  const { config, conversation, permissions } = job;
+  const folder = await folderToWorkOn(job.dir);
+  const harness = await harnessOf(config);
+  const model = modelOf(config);
+  const instruction = job.prompt === undefined ? renderPrompt('agent/go-on') : skillPrompt(harness, job.prompt);
+  const earlierDir = conversation.isContinued ? await findConversation(job, folder) : undefined;
+  await makeConversationsDir(config.runs);
+  const { name: sandboxName, sandbox } = await openSandbox(config, folder, permissions.mode);
+  try {
+    job.signal.throwIfAborted();
+    const dir = earlierDir ?? (await newConversationDir(config.runs, conversation.name));
+    const setting = { folder, harness: harness.id, model: model.name };
+    return await ConversationRecord.holding(dir, { ...setting, secrets: config.secrets }, (record) => {
+      const names = { conversation: record.name, sandbox: sandboxName, permission_mode: permissions.mode };
+      job.show({
+        type: 'start',
+        format_version: FORMAT_VERSION,
+        continued: Boolean(record.before),
+        ...setting,
+        ...names,
+      });
+      record.recorder.log(`${sandboxName} sandbox started on ${folder}`);
+      for (const part of ['harness', 'model'] as const) {
+        const before = record.before?.[part] ?? setting[part];
+        if (before !== setting[part])
+          job.show({ type: 'warning', message: `The ${part} was ${before}, and is now ${setting[part]}.` });
+      }
+      return converse(job, { harness, model, instruction, sandbox, record });
+    });
+  } finally {
+    await sandbox.stop();
+  }
+}
+
+async function converse(job: Job, { harness, model, instruction, sandbox, record }: Means): Promise<number> {
+  const { config, permissions, ask, show, signal } = job;
+  const { recorder } = record;
+  const reporter = new Reporter(show, config.secrets);
+  const usage = { agent: recorder.usage, debugger: NO_USAGE, evolver: NO_USAGE };
+  const budget = new Budget({ usd: config.budget?.usd }, { usage, trials: 0, minutes: 0 });
+  const finish = (close: Close) => {
+    try {
+      recorder.ensureStarted(instruction);
+      record.saveTrace();
+    } finally {
+      const { steps, usage } = reporter;
+      const spent = { steps, usage, cache_hit_rate: cacheHitRate(usage), total_usage: recorder.usage };
+      show({ type: 'end', ...close, conversation: record.name, trace: record.traceFile, ...spent });
+    }
+    return close.exit_code;
+  };
+  let close: Close;
+  try {
+    const { kind, detail = null } = await runCodeAgent(harness, {
+      ...{ instruction, recorder, signal, thread: record },
+      model: budget.guard(model, 'agent'),
+      limits: { steps: DEFAULT_STEPS, seconds: DEFAULT_SECONDS, ...config.limits },
+      machine: { sandbox, secrets: config.secrets },
+      operator: { permissions, hooks: config.hooks, ask },
+      watch: (activity) => reporter.activity(activity),
+      emit: (event) => {
+        budget.record(event);
+        reporter.event(event);
+      },
+    });
+    close = { ending: kind, detail, exit_code: kind === 'finished' ? EXIT.done : EXIT.checkFailed };
+  } catch (error) {
+    const known = closeAfter(error, signal);
+    close = known ?? { ending: 'error', detail: messageOf(error), exit_code: EXIT.infrastructure };
+    recorder.end(close.ending, close.detail ?? undefined);
+    if (!known) {
+      finish(close);
+      throw error;
+    }
+  }
+  return finish(close);
+}
+
+/** Nothing, for a failure that has no message for the user. */
+function closeAfter(error: unknown, signal: AbortSignal): Close | undefined {
+  if (signal.aborted) return { ending: 'interrupted', detail: null, exit_code: EXIT.interrupted };
+  if (error instanceof UserFacingError) return { ending: 'error', detail: error.message, exit_code: error.exitCode };
+  if (!(error instanceof ModelError || error instanceof SandboxError)) return undefined;
+  return { ending: 'error', detail: error.message, exit_code: EXIT.infrastructure };
+}
+
+function harnessOf({ workspace, runs, secrets }: Config): Promise<LoadedHarness> {
+  if (isFolder(workspace)) return loadWorkspace({ workspace, runs, secrets });
+  throw new InputError(
+    `There is no harness at ${displayPath(workspace)}. Name its folder with --workspace DIR, ` +
+      'or its project with --config FILE. `ahe init DIR` makes a new one.',
+  );
+}
+
+function modelOf(config: Config): Model {
+  if (!config.budget?.usd || priceFor(config, 'agent')) return connectModel(modelSettings(config, 'agent'));
+  throw new InputError(
+    "A budget in dollars needs the model's price. Set model.price in ahe.yaml, such as " +
+      '{input: 1.25, output: 10} for a million tokens, or set limits.tokens instead.',
+  );
+}
+
+function findConversation({ config, conversation: { name }, show }: Job, folder: string): Promise<string> {
+  if (name !== undefined) return namedConversationDir(config.runs, name, folder);
+  return newestConversationDir(config.runs, folder, (message) => show({ type: 'warning', message }));
+}
