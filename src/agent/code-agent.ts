@@ -62,10 +62,10 @@ class Crew {
     const equipment: Equipment[] = [];
     try {
       equipment.push(await startCode(agent, this.harness.bundle));
-      // MCP: push the servers' equipment here.
       equipment.push(skillEquipment(agent.skills, this.harness.files));
       if (superiors.length === 0) equipment.push(this.#memory);
       if (superiors.length < this.harness.maxDepth) equipment.push(this.#delegation([...superiors, agent], post));
+      if (agent.mcpServers.length > 0) equipment.push(await serverEquipment(agent, equipment, post));
       const rules = fillIn(agent.rules, post.machine.sandbox.paths.workdir);
       return await runAgent({
         ...post,
@@ -97,7 +97,7 @@ class Crew {
       const recorder = post.recorder.subAgent(name, callId);
       const allowance = new Allowance(agent.limits, scope.allowance);
       const ending = await this.run(agent, chain, {
-        ...{ model, machine, emit, recorder, allowance, signal },
+        ...{ name, model, machine, emit, recorder, allowance, signal },
         instruction: task,
         overseer: post.overseer.forSubAgent(name, agent, { recorder, allowance, signal }),
         watch: watch && ((activity) => watch({ ...activity, agent: [name, ...activity.agent] })),
@@ -106,6 +106,16 @@ class Crew {
     };
     return delegationEquipment(new Map(agents), runSubAgent);
   }
+}
+
+/** The MCP SDK is loaded only for a harness that has a server. */
+async function serverEquipment(agent: AgentDefinition, others: readonly Equipment[], post: Post): Promise<Equipment> {
+  const { connectServers } = await import('./mcp/servers.js');
+  const { tools, instructions, close } = await connectServers(agent.mcpServers, post.machine, {
+    taken: others.flatMap((each) => each.tools ?? []).map(({ name }) => name),
+    signal: AbortSignal.any([post.signal, post.allowance.signal]),
+  });
+  return { tools, rules: instructions.join('\n\n') || undefined, close };
 }
 
 function fillIn(rules: string, workdir: string): string {

@@ -1,4 +1,4 @@
-import { estimateInputTokens } from '../model/metering.js';
+import { estimateInputTokens, estimateTokens } from '../model/metering.js';
 import type { Message, ModelRequest } from '../model/model.js';
 import type { Thread } from './activity.js';
 
@@ -25,7 +25,7 @@ export class History {
   /** `countedTokens` is the server's count of everything up to and with this message. */
   add(message: Message, countedTokens?: number): void {
     this.#messages.push(message);
-    this.tokens = countedTokens ?? this.tokens + estimateInputTokens({ system: '', tools: [], messages: [message] });
+    this.tokens = countedTokens ?? this.tokens + estimateTokens(message);
     this.thread?.keep(this.#messages);
   }
 

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { type AssistantMessage, ModelError, type ModelReply, type ToolCall } from '../model/model.js';
 import { renderPrompt } from '../support/assets.js';
+import { traceAgent } from '../support/telemetry-spans.js';
 import { clip } from '../support/text.js';
 import type { Activity, Thread } from './activity.js';
 import { LONGEST_TIMER_MS } from './allowance.js';
@@ -19,6 +20,8 @@ const LONGEST_RESULT_CHARS = 200_000;
 const MOST_CALLS_AT_ONCE = 8;
 
 export interface AgentSetup extends CallerSetup {
+  /** A sub-agent's. */
+  name?: string;
   system: string;
   instruction: string;
   tools: readonly AgentTool[];
@@ -32,7 +35,11 @@ export interface AgentSetup extends CallerSetup {
 }
 
 /** The one agent loop: the code agent, its sub-agents, the debugger and the evolver all run on it. */
-export async function runAgent(setup: AgentSetup): Promise<Ending> {
+export function runAgent(setup: AgentSetup): Promise<Ending> {
+  return traceAgent(setup.name ?? setup.role, setup.model.name, () => converse(setup));
+}
+
+async function converse(setup: AgentSetup): Promise<Ending> {
   const { allowance, recorder, signal } = setup;
   let ending: Ending = { kind: 'finished' };
   try {
@@ -150,7 +157,9 @@ class Conversation {
     const scope = { callId: call.id, allowance, signal: this.#signal };
     const result: ToolResult =
       malformedArguments === undefined
-        ? await this.#middleware.wrapToolCall(call, (passed) => dispatch(tools, passed, this.#ctx, scope))
+        ? await this.#middleware.wrapToolCall(call, (passed) =>
+            this.#caller.spans.tool(tools, passed, () => dispatch(tools, passed, this.#ctx, scope)),
+          )
         : { content: renderPrompt('agent/malformed-call'), isError: true };
     return { call, result, durationMs: Math.round(performance.now() - startedAt) };
   }

@@ -1,5 +1,6 @@
 import { type Model, ModelError, type ModelReply, type ModelRequest } from '../model/model.js';
 import type { Emit, Role } from '../support/events.js';
+import { CallSpans } from '../support/telemetry-spans.js';
 import { count } from '../support/text.js';
 import { totalTokens } from '../support/usage.js';
 import type { Recorder } from '../trace/recorder.js';
@@ -17,6 +18,7 @@ export interface CallerSetup {
 
 /** Makes one agent's model calls, and counts what they use. */
 export class ModelCaller {
+  readonly spans = new CallSpans();
   #hasMainFailed = false;
   #outage?: ModelError;
   /** The model that gave the last reply. */
@@ -72,20 +74,23 @@ export class ModelCaller {
     const { role, allowance, recorder, emit } = this.setup;
     this.signal.throwIfAborted();
     const reply = await allowance.modelCall(() =>
-      model.complete(request, {
-        signal: this.signal,
-        onText,
-        onUsage: (usage) => {
-          allowance.spend(totalTokens(usage));
-          recorder.spend(usage);
-          emit({ type: 'usage', role, usage });
-        },
-        onRetry: ({ reason, waitMs }) => {
-          recorder.log(`model call failed, trying again in ${waitMs} ms: ${reason}`);
-          emit({ type: 'model_retried', role, reason, wait_ms: waitMs });
-        },
-        onWarning: (message) => emit({ type: 'warning', message }),
-      }),
+      this.spans.model(model.name, (onUsage) =>
+        model.complete(request, {
+          signal: this.signal,
+          onText,
+          onUsage: (usage) => {
+            onUsage(usage);
+            allowance.spend(totalTokens(usage));
+            recorder.spend(usage);
+            emit({ type: 'usage', role, usage });
+          },
+          onRetry: ({ reason, waitMs }) => {
+            recorder.log(`model call failed, trying again in ${waitMs} ms: ${reason}`);
+            emit({ type: 'model_retried', role, reason, wait_ms: waitMs });
+          },
+          onWarning: (message) => emit({ type: 'warning', message }),
+        }),
+      ),
     );
     if (model !== this.setup.model) recorder.answeredBy(model.name);
     return reply;

@@ -23,7 +23,8 @@ test('the prompt holds the name and description, and no more', async () => {
 });
 
 test('a skill that is not registered adds nothing, unless there is no registration', async () => {
-  expect((await trial(edited(SEED, FILES))).requests).toEqual((await trial(SEED)).requests);
+  const { requests, sandbox } = await trial(SEED);
+  expect((await trial(edited(SEED, FILES), [], { sandbox })).requests).toEqual(requests);
   const bare = new Map([...edited(SEED, FILES)].filter(([file]) => /^(skills|systemprompt)/.test(file)));
   expect((await trial(bare)).requests[0].system).toContain('- release:');
 });

@@ -75,7 +75,7 @@ test("an agent's own shell tool, middleware and runs folder go on as they were",
   const { created, obstacle } = await init({ dir });
 
   expect([obstacle, created]).toEqual([undefined, expect.arrayContaining(['tools/ahe_shell.ts'])]);
-  expect(readFileSync(`${dir}/code_agent.yaml`, 'utf8')).toContain('- import: "middleware/greet.ts"');
+  expect(readFileSync(`${dir}/code_agent.yaml`, 'utf8')).toContain('- import: middleware/greet.ts');
   expect(readdirSync(`${dir}/runs`)).toEqual(['experiment.txt']);
   expect(await validate({ dir })).toMatchObject({ ok: true });
 });

@@ -7,7 +7,7 @@ import {
   McpError,
   type Tool,
 } from '@modelcontextprotocol/sdk/types.js';
-import type { McpServer } from '../../harness/harness.js';
+import type { McpServer } from '../../harness/registration.js';
 import { SandboxError } from '../../sandbox/sandbox.js';
 import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text.js';
@@ -42,7 +42,7 @@ export class Connection {
     machine: Machine,
   ) {
     this.#transport = new SandboxTransport(server, machine);
-    this.#timeoutSec = server.timeoutSec ?? DEFAULT_TIMEOUT_SEC;
+    this.#timeoutSec = server.timeout_sec ?? DEFAULT_TIMEOUT_SEC;
   }
 
   get instructions(): string | undefined {
