@@ -1,4 +1,5 @@
 import { type AgentDefinition, agentsOf, type Harness, readHarness } from '../harness/harness.js';
+import type { McpServer } from '../harness/registration.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { inputFaultOf } from '../support/errors.js';
 import { substitute } from '../support/text.js';
@@ -9,7 +10,8 @@ import type { Equipment } from './equipment.js';
 import type { Bundle } from './isolate/bundle.js';
 import { loadCode, startCode } from './isolate/load.js';
 import { type AgentSetup, runAgent } from './loop.js';
-import type { Machine } from './machine.js';
+import { type Machine, machineAccess } from './machine.js';
+import { launchOf } from './mcp/launch.js';
 import { memoryEquipment } from './memory.js';
 import type { Operator } from './operator.js';
 import { Overseer } from './oversight/overseer.js';
@@ -65,7 +67,8 @@ class Crew {
       equipment.push(skillEquipment(agent.skills, this.harness.files));
       if (superiors.length === 0) equipment.push(this.#memory);
       if (superiors.length < this.harness.maxDepth) equipment.push(this.#delegation([...superiors, agent], post));
-      if (agent.mcpServers.length > 0) equipment.push(await serverEquipment(agent, equipment, post));
+      const servers = await permittedServers(agent, post);
+      if (servers.length > 0) equipment.push(await serverEquipment(servers, equipment, post));
       const rules = fillIn(agent.rules, post.machine.sandbox.paths.workdir);
       return await runAgent({
         ...post,
@@ -108,10 +111,24 @@ class Crew {
   }
 }
 
+/** The agent goes on without a server that may not start, as it does without a hook that may not run. */
+async function permittedServers({ mcpServers }: AgentDefinition, post: Post): Promise<McpServer[]> {
+  const { machine, overseer, emit } = post;
+  const access = machineAccess(machine, AbortSignal.any([post.signal, post.allowance.signal]));
+  const permitted: McpServer[] = [];
+  for (const server of mcpServers) {
+    const launch = launchOf(server, machine.sandbox.paths.harness);
+    const refusal = await overseer.refusalOf(`the MCP server ${server.name}`, launch, access);
+    if (refusal) emit({ type: 'warning', message: `The MCP server ${server.name} was not started: ${refusal}` });
+    else permitted.push(server);
+  }
+  return permitted;
+}
+
 /** The MCP SDK is loaded only for a harness that has a server. */
-async function serverEquipment(agent: AgentDefinition, others: readonly Equipment[], post: Post): Promise<Equipment> {
+async function serverEquipment(servers: McpServer[], others: readonly Equipment[], post: Post): Promise<Equipment> {
   const { connectServers } = await import('./mcp/servers.js');
-  const { tools, instructions, close } = await connectServers(agent.mcpServers, post.machine, {
+  const { tools, instructions, close } = await connectServers(servers, post.machine, {
     taken: others.flatMap((each) => each.tools ?? []).map(({ name }) => name),
     signal: AbortSignal.any([post.signal, post.allowance.signal]),
   });

@@ -1,7 +1,10 @@
+import { readdirSync } from 'node:fs';
 import path from 'node:path';
+import { expect } from 'vitest';
 import { commandAction } from '../../src/agent/oversight/actions.js';
 import { layerOf, objectionsTo } from '../../src/agent/oversight/decide.js';
 import type { Permissions } from '../../src/config/oversight.js';
+import { shellQuote } from '../../src/support/text.js';
 
 export const placeOf = (file: string) => {
   const real = path.resolve('/app', file.replace(/^~/, '/home/me'));
@@ -16,3 +19,14 @@ export async function verdictOn(command: string, permissions: Permissions, optio
   );
   return objectionsTo({ ...action, needs }, [layerOf('the operator', permissions, 'default')])[0]?.verdict ?? 'allow';
 }
+
+/** Someone who gives these answers in turn, and then says no. */
+export function person(...answers: string[]) {
+  const questions = [];
+  const ask = async (question) => answers[questions.push(question) - 1] ?? 'no';
+  return { questions, ask };
+}
+
+export const filesIn = ({ sandbox }) => readdirSync(sandbox.paths.workdir).sort();
+export const printing = (output: object) => `echo ${shellQuote(JSON.stringify(output))}`;
+export const REFUSED = expect.stringContaining('Permission refused');

@@ -4,14 +4,14 @@ import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../harness/registration.js';
 import type { Program } from '../../sandbox/sandbox.js';
 import { redact } from '../../support/secrets.js';
-import { count, printable, shellQuote } from '../../support/text.js';
+import { count, printable } from '../../support/text.js';
 import type { Machine } from '../machine.js';
+import { launchOf } from './launch.js';
 
 /** What a server may write between one request and the next. Reading it takes the thread of every trial. */
 const MOST_MEGABYTES = 32;
 const MOST_LINES = 50_000;
 const SHOWN_STDERR_CHARS = 2_000;
-const WORKSPACE_VARIABLE = /\$AHE_WORKSPACE\b|\$\{AHE_WORKSPACE\}/g;
 
 /** MCP's stdio transport, to a server that runs in the sandbox. Nothing that it passes on holds a key. */
 export class SandboxTransport implements Transport {
@@ -32,12 +32,10 @@ export class SandboxTransport implements Transport {
 
   async start(): Promise<void> {
     const { sandbox, user } = this.machine;
-    const { command, args = [], env = {} } = this.server;
-    const fill = (text: string) => text.replace(WORKSPACE_VARIABLE, () => sandbox.paths.harness);
-    const variables = Object.entries(env).map(([name, value]) => [name, fill(value)]);
-    this.#program = await sandbox.spawn(`exec -- ${[command, ...args].map(fill).map(shellQuote).join(' ')}`, {
+    const { command, env } = launchOf(this.server, sandbox.paths.harness);
+    this.#program = await sandbox.spawn(`exec -- ${command}`, {
       user,
-      env: { ...Object.fromEntries(variables), AHE_WORKSPACE: sandbox.paths.harness },
+      env: { ...env, AHE_WORKSPACE: sandbox.paths.harness },
       onOutput: (bytes) => this.#read(bytes),
     });
     this.#program.exitCode.then(

@@ -24,14 +24,18 @@ export interface Objection {
   reason: string;
   /** What would let it through. */
   remedy?: string;
+  /** Set when a rule calls for the question, and not the mode: which rule, and about what. */
+  ruled?: string;
 }
 
 /** Layers that have already had their say. */
 export interface Standing {
   /** A hook of theirs allowed this call, which counts as an allow rule. */
   allowedBy?: ReadonlySet<Layer>;
-  /** They approved the call that this action is part of, so only their deny rules and plan mode still hold. */
+  /** They approved the call that this action is part of, which lifts their mode's questions and no rule's. */
   approvedBy?: ReadonlySet<Layer>;
+  /** The `ruled` of each question that the person answered in approving that call. */
+  answered?: ReadonlySet<string>;
 }
 
 export function layerOf(owner: string, permissions: Permissions | undefined, unsetMode: PermissionMode): Layer {
@@ -55,10 +59,12 @@ export function mindsPaths(layer: Layer, action: Action): boolean {
 
 /** The strictest answer of any layer to any part of the action. No objections means that it is allowed. */
 export function objectionsTo(action: Action, layers: readonly Layer[], standing: Standing = {}) {
+  const isSettled = ({ verdict, ruled }: Objection, layer: Layer) =>
+    verdict === 'ask' && standing.approvedBy?.has(layer) && (!ruled || standing.answered?.has(ruled));
   const objections = layers.flatMap((layer) =>
     action.needs
       .flatMap((need) => objectionTo(need, action, layer, standing.allowedBy?.has(layer) ?? false) ?? [])
-      .filter(({ verdict }) => verdict === 'deny' || !standing.approvedBy?.has(layer))
+      .filter((objection) => !isSettled(objection, layer))
       .map((objection) => ({ ...objection, layer })),
   );
   const denials = objections.filter(({ verdict }) => verdict === 'deny');
@@ -78,12 +84,19 @@ function objectionTo(need: Need, action: Action, layer: Layer, isAllowedByHook: 
   if (mode === 'plan' && !need.harmless && need.kind !== 'read') {
     return { verdict: 'deny', reason: `${what} is not known to only read, and ${owner} has set plan mode` };
   }
+  // Unreadable code is shown whole, and a tool may wrap it before running it.
+  const ruled = ({ text }: Rule) => JSON.stringify([owner, text, need.kind, need.kind !== 'unknown' && need.shown]);
   const asking = layer.ask.find((rule) => restricts(rule, action, need));
-  if (asking) return { verdict: 'ask', reason: `${what} needs approval under ${owner}'s rule ${asking.text}` };
+  if (asking)
+    return {
+      verdict: 'ask',
+      reason: `${what} needs approval under ${owner}'s rule ${asking.text}`,
+      ruled: ruled(asking),
+    };
   const doubted = [...layer.deny, ...layer.ask].find((rule) => mayRestrict(rule, action, need));
   if (doubted) {
     const reason = `${what} cannot be checked against ${owner}'s rule ${doubted.text} before it runs`;
-    return { verdict: 'ask', reason, remedy: 'Write the command and its paths out in full.' };
+    return { verdict: 'ask', reason, remedy: 'Write the command and its paths out in full.', ruled: ruled(doubted) };
   }
   if (isAllowedByHook || modeAllows(mode, need) || layer.allow.some((rule) => allows(rule, action, need))) return;
   const rule = ruleFor(need, action);

@@ -5,13 +5,14 @@ import type { Allowance } from '../allowance.js';
 import type { RunContext } from '../api.js';
 import { Recoverable } from '../ending.js';
 import { commandAction, fileAction } from './actions.js';
-import { canObject, type Layer, mindsPaths, objectionsTo, type Standing } from './decide.js';
+import { canObject, type Layer, mindsPaths, type Objection, objectionsTo, type Standing } from './decide.js';
 import { type Action, isFileNeed } from './needs.js';
-import { locate } from './places.js';
+import { type Locator, locate } from './places.js';
 import type { Questions } from './questions.js';
 
 const MOST_REASONS = 5;
 const CANNOT_RUN = 126;
+const SCOPES = { once: 'once', always: 'from now on', earlier: 'earlier' };
 
 /** The agent being overseen. */
 export interface Subject {
@@ -21,10 +22,10 @@ export interface Subject {
 }
 
 export interface Ruling {
-  /** Why it may not go ahead, in words for the model. */
-  refusal?: string;
-  /** The layers whose objections the person has waived. */
-  waived?: Layer[];
+  /** Why it may not go ahead. */
+  refusal?: { forModel: string; forUser: string };
+  /** The objections that the person has waived. */
+  waived?: (Objection & { layer: Layer })[];
   /** The action with its paths followed. */
   action: Action;
 }
@@ -45,24 +46,26 @@ export class Gate {
   async rule(
     asker: string,
     given: Action,
-    ctx: RunContext,
+    locator: Locator,
     { doubts = [], ...standing }: Standing & { doubts?: string[] } = {},
   ): Promise<Ruling> {
     const { recorder, allowance, signal } = this.subject;
     const mustLocate = this.layers.some((layer) => mindsPaths(layer, given));
-    const action = mustLocate ? { ...given, needs: await locate(given.needs, ctx) } : given;
+    const action = mustLocate ? { ...given, needs: await locate(given.needs, locator) } : given;
     const objections = objectionsTo(action, this.layers, standing);
-    const refuse = (why: string, advice?: string) => {
+    const refuse = (why: string, remedies?: string[]) => {
       recorder.intervention(`permissions refused ${asker}: ${why}`);
-      return { action, refusal: [`Permission refused: ${why}`, advice].filter(Boolean).join(' ') };
+      const forUser = [why, ...(remedies ?? [])].join(' ');
+      const forModel = `Permission refused: ${forUser}${remedies ? '' : ` ${renderPrompt('agent/refused')}`}`;
+      return { action, refusal: { forModel, forUser } };
     };
     const isDenied = objections[0]?.verdict === 'deny';
     const reason = some([...objections.map((each) => each.reason), ...(isDenied ? [] : doubts)]).join('; ');
-    if (isDenied) return refuse(`${reason}.`, renderPrompt('agent/refused'));
+    if (isDenied) return refuse(`${reason}.`);
     if (reason === '') return { action };
     if (!this.questions) {
       const remedies = some(objections.flatMap(({ remedy }) => remedy ?? []));
-      return refuse(`${reason}, and nobody is there to ask.`, remedies.join(' '));
+      return refuse(`${reason}, and nobody is there to ask.`, remedies);
     }
     const targets = action.needs.filter(isFileNeed).map(({ place }) => place?.real);
     const identity = JSON.stringify([asker, action.shown, reason, targets]);
@@ -71,16 +74,15 @@ export class Gate {
       identity,
       AbortSignal.any([signal, allowance.signal]),
     );
-    if (answer === 'no') return refuse(`${reason}, and the user said no.`, renderPrompt('agent/refused'));
-    const how = answer === 'earlier' ? 'had always allowed' : `was asked, and ${answer} allowed`;
-    recorder.intervention(`the user ${how} ${asker}: ${oneLine(action.shown, 200)}`);
-    return { action, waived: objections.map(({ layer }) => layer) };
+    if (answer === 'no') return refuse(`${reason}, and the user said no.`);
+    recorder.intervention(`the user allowed ${asker} ${SCOPES[answer]}: ${oneLine(action.shown, 200)}`);
+    return { action, waived: objections };
   }
 
   /** A context whose commands, reads and writes are ruled on. `standing` is read anew for each. */
   guard<Ctx extends RunContext>(ctx: Ctx, asker: string, standing: Standing = {}): Ctx {
     if (this.isOpen) return ctx;
-    const refusalOf = async (action: Action) => (await this.rule(asker, action, ctx, standing)).refusal;
+    const refusalOf = async (action: Action) => (await this.rule(asker, action, ctx, standing)).refusal?.forModel;
     const checkFile = async (kind: 'read' | 'edit', file: string) => {
       const refusal = await refusalOf(fileAction(kind, file));
       if (refusal) throw new Recoverable(refusal);

@@ -90,7 +90,8 @@ export class CommandHookRunner {
 
   /** The `start`, `prompt` and `stop` hooks, for one run of an agent. */
   asMiddleware(): NamedMiddleware {
-    let stopBlocks = 0;
+    // Counted for each party, so that a workspace cannot use up the operator's.
+    const stopBlocks = new Map<Party, number>();
     return {
       name: 'hooks',
       origin: 'ahe',
@@ -99,11 +100,13 @@ export class CommandHookRunner {
         message: await this.#open('prompt', ctx),
       }),
       beforeFinish: async (reply, ctx) => {
-        const input = { last_assistant_message: reply.content, stop_hook_active: stopBlocks > 0 };
+        const input = { last_assistant_message: reply.content, stop_hook_active: stopBlocks.size > 0 };
         for (const entry of this.#entries('stop')) {
           const outcome = await this.#run(entry, input, ctx);
           if (outcome.decision !== 'block') continue;
-          const isHeeded = ++stopBlocks <= MOST_STOP_BLOCKS;
+          const blocks = (stopBlocks.get(entry.party) ?? 0) + 1;
+          stopBlocks.set(entry.party, blocks);
+          const isHeeded = blocks <= MOST_STOP_BLOCKS;
           const what = isHeeded ? 'kept the agent working' : `was overruled after ${MOST_STOP_BLOCKS} blocks`;
           this.#note(entry, what, reasonOf(outcome));
           if (isHeeded) return { message: `A hook says that the work is not done: ${reasonOf(outcome)}` };

@@ -4,10 +4,11 @@ import type { Hooks, RunContext } from '../api.js';
 import type { NamedMiddleware } from '../middleware.js';
 import type { Operator } from '../operator.js';
 import type { AgentTool } from '../tools.js';
-import { callAction } from './actions.js';
+import { callAction, commandAction } from './actions.js';
 import { allowsByName, layerOf } from './decide.js';
 import { Gate, type Subject } from './gate.js';
 import { CommandHookRunner, type Party, withContext } from './hooks.js';
+import type { Locator } from './places.js';
 import { Questions } from './questions.js';
 
 interface Parts {
@@ -62,9 +63,10 @@ export class Overseer {
     };
   }
 
-  /** A context for workspace code that acts outside any tool call. `asker` names the code to the user. */
-  guard(ctx: RunContext, asker: string): RunContext {
-    return this.#gate.guard(ctx, asker);
+  /** Why ahe may not start a program on the workspace's behalf, in words for the user. */
+  async refusalOf(asker: string, { command, env }: { command: string; env: Record<string, string> }, locator: Locator) {
+    if (this.#gate.isOpen) return undefined;
+    return (await this.#gate.rule(asker, await commandAction(command, { env }), locator)).refusal?.forUser;
   }
 
   #narrowed(owner: string, { permissions, hooks = {} }: Oversight, subject: Subject): Overseer {
@@ -80,14 +82,15 @@ export class Overseer {
       if (blocked) return { content: blocked, isError: true };
       const asked = await callAction(tool, args);
       const { action, refusal, waived = [] } = await gate.rule(tool.name, asked, ctx, { allowedBy, doubts });
-      if (refusal) return { content: refusal, isError: true };
+      if (refusal) return { content: refusal.forModel, isError: true };
       // A call that passed only on its command or path, such as `ls`, is no approval of what else its code does.
       const approvedBy = new Set([
-        ...waived,
+        ...waived.map(({ layer }) => layer),
         ...allowedBy,
         ...gate.layers.filter((each) => allowsByName(each, action)),
       ]);
-      const inside = tool.origin === 'ahe' ? ctx : gate.guard(ctx, tool.name, { approvedBy });
+      const answered = new Set(waived.flatMap(({ ruled }) => ruled ?? []));
+      const inside = tool.origin === 'ahe' ? ctx : gate.guard(ctx, tool.name, { approvedBy, answered });
       // The code may keep its context, but not the approval.
       const result = await tool.run(args, inside, scope).finally(() => approvedBy.clear());
       return withContext(await hooks.afterTool(tool, args, result, ctx), contexts);
@@ -98,7 +101,7 @@ export class Overseer {
   #guardMiddleware(each: NamedMiddleware): NamedMiddleware {
     // An agent has one context, and the isolate keeps each that it is handed.
     let guarded: RunContext | undefined;
-    const guard = (ctx: RunContext) => (guarded ??= this.guard(ctx, each.name));
+    const guard = (ctx: RunContext) => (guarded ??= this.#gate.guard(ctx, each.name));
     const { beforeAgent, beforeModel, wrapModelCall, afterModel, wrapToolCall, beforeFinish } = each;
     return {
       ...each,

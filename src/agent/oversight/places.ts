@@ -23,8 +23,10 @@ while IFS= read -r -d '' rest; do
   printf '%s\\0' "\${real:-/}"
 done`;
 
+export type Locator = Pick<RunContext, 'exec' | 'workdir'>;
+
 /** Asks the sandbox where each path leads. If it cannot say, the paths stay unknown. */
-export async function locate(needs: Need[], { exec, workdir }: Pick<RunContext, 'exec' | 'workdir'>): Promise<Need[]> {
+export async function locate(needs: Need[], { exec, workdir }: Locator): Promise<Need[]> {
   const paths = [...new Set(needs.filter(isFileNeed).flatMap((need) => need.path ?? []))];
   if (paths.length === 0) return needs;
   const { stdout, exitCode } = await exec(FOLLOW_LINKS, { stdin: `${['.', ...paths].join('\0')}\0` });
