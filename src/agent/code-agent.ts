@@ -102,7 +102,7 @@ class Crew {
       const ending = await this.run(agent, chain, {
         ...{ name, model, machine, emit, recorder, allowance, signal },
         instruction: task,
-        overseer: post.overseer.forSubAgent(name, agent, { recorder, allowance, signal }),
+        overseer: post.overseer.forSubAgent(name, agent, { name, recorder, allowance, signal }),
         watch: watch && ((activity) => watch({ ...activity, agent: [name, ...activity.agent] })),
       }).finally(() => recorder.ensureStarted(task));
       return { ending, lastWords: recorder.lastWords };

@@ -130,6 +130,28 @@ describe('a prompt', () => {
   });
 });
 
+test("a sub-agent's words and calls are marked as its own, and stay off stdout", async () => {
+  const turns = () => [call('delegate', { agent: 'scout', task: 'Look.' }), shell('echo hi'), { content: 'Found.' }];
+  const replies = turns();
+  const project = await projectSaying(replies);
+  project.write({
+    'workspace/code_agent.yaml': `${project.read('workspace/code_agent.yaml')}sub_agents: [{ name: scout }]\n`,
+    'workspace/sub_agents/scout/systemprompt.md': 'You scout.',
+    'workspace/sub_agents/scout/config.yaml':
+      'description: Looks.\ntools: [{ name: run_shell_command, binding: "tools.shell:runShellCommand" }]\n',
+  });
+
+  const { stdout, stderr } = await project.ahe('run', 'Go.');
+  replies.push(...turns());
+  const events = eventsIn((await project.ahe('run', 'Go.', '--json')).stdout);
+
+  expect(stdout).toBe('Done.\n');
+  expect(stderr).toContain('    [scout] ● run_shell_command echo hi\n    [scout]   hi\n');
+  expect(stderr).toContain('    [scout] Found.\n↳ delegate');
+  const speakers = events.filter(({ type }) => type === 'reply').map(({ agent }) => agent);
+  expect(speakers).toEqual([[], ['scout'], ['scout'], []]);
+});
+
 describe('streaming', () => {
   test('shows text before the reply is over, with no escape and no key, however they are split', async (context) => {
     const project = await projectSaying([]);
@@ -271,6 +293,29 @@ describe('--json', () => {
 });
 
 describe('permissions', () => {
+  test('a refusal is told once, with the rule that would lift it', async () => {
+    const project = await projectSaying([shell('touch made')]);
+    const keys = 'mcp_servers: [{ name: db, command: serve-db }]\nhooks: { stop: [{ command: make }] }\n';
+    project.write({ 'workspace/code_agent.yaml': project.read('workspace/code_agent.yaml') + keys });
+
+    const { code, stderr } = await project.ahe('run', 'Go.');
+
+    expect(code).toBe(0);
+    expect(stderr).toContain('warning: The MCP server db was not started');
+    expect(stderr.match(/Bash\(.*\)/g)).toEqual(['Bash(serve-db)', 'Bash(touch made)', 'Bash(make)']);
+    expect(stderr).not.toContain('Permission refused');
+  });
+
+  test('a prompt that a hook blocks exits with 1, and leaves nothing to continue', async () => {
+    const project = await projectSaying([], { hooks: { prompt: [{ command: 'echo Not now. >&2; exit 2' }] } });
+
+    const { code, stderr } = await project.ahe('run', 'Go.');
+
+    expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringMatching(/blocked: .*Not now\./) });
+    expect(stderr).not.toContain('Continue:');
+    expect(project.requests).toEqual([]);
+  });
+
   test.each([[[]], [['--json']]])('with nobody to ask, only what a rule allows is done %j', async (flags) => {
     const commands = ['touch out/a', 'touch out/secret', 'mkdir out/b'];
     const project = await projectSaying(commands.map(shell), { permissions: { deny: ['Bash(touch out/secret)'] } });
@@ -321,7 +366,10 @@ describe.skipIf(process.platform !== 'linux')('on a terminal', () => {
 
     expect(await run.code).toBe(code);
     expect(existsSync(project.path('made'))).toBe(false);
-    expect(run.seen()).toContain('ahe run --continue --run run-');
+    const [, again] = /Continue: .*ahe (run --continue --run run-\S+)/.exec(run.seen());
+    expect((await project.ahe(...again.split(' '))).code).toBe(0);
+    expect(textsOf(project.requests.at(-1), 'user')[0]).toBe('Go.');
+    expect(project.requests.at(-1).messages[3].role).toBe('tool');
   });
 });
 

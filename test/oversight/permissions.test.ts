@@ -58,6 +58,21 @@ describe('a question', () => {
     expect(questions).toHaveLength(1);
   });
 
+  test('shows what is to be written, names a sub-agent, and gives a reason once', async () => {
+    const { ask, questions } = person();
+    await under({}, stock('write'), [call('write', { path: 'notes', content: 'one\n\ntwo\n' })], ask);
+    await under({}, withScout({}), [delegate, shell('touch a; mkdir b', { timeout_sec: 9 })], ask);
+    const why = "needs approval in the operator's default mode";
+    expect(questions).toEqual([
+      { asker: 'write', action: 'edit notes\ncontent:\n  one\n\n  two', reason: `editing \`notes\` ${why}` },
+      {
+        asker: 'run_shell_command (in scout)',
+        action: 'touch a; mkdir b\ntimeout_sec: 9',
+        reason: `each of \`touch a\`, \`mkdir b\` ${why}`,
+      },
+    ]);
+  });
+
   test('with nobody to ask is a no, which names a rule that works', async () => {
     const run = await under({}, SEED, [shell('touch made')]);
     expect(filesIn(run)).toEqual([]);

@@ -39,6 +39,7 @@ export async function callAction(tool: AgentTool, args: Arguments): Promise<Acti
   return {
     tool: tool.name,
     shown: isExplained ? parts.map(({ shown }) => shown).join('\n') : JSON.stringify(args),
+    details: isExplained ? detailsOf(args) : [],
     isShell: command !== undefined,
     needs: [...parts.flatMap(({ needs }) => needs), itself],
   };
@@ -67,6 +68,14 @@ function fileUses(tool: AgentTool, args: Arguments): ('read' | 'edit')[] {
 function pathsOf(tool: AgentTool, args: Arguments): string[] {
   const paths = [args.path, args.file_path].filter((each) => typeof each === 'string');
   return paths.length === 0 && accessOf(tool) === 'read' ? ['.'] : paths;
+}
+
+function detailsOf(args: Arguments): string[] {
+  return Object.entries(args).flatMap(([name, value]) => {
+    if (typeof value !== 'string') return `${name}: ${JSON.stringify(value)}`;
+    if (['command', 'path', 'file_path'].includes(name)) return [];
+    return value.includes('\n') ? `${name}:\n${value.replace(/^(?!$)/gm, '  ').trimEnd()}` : `${name}: ${value}`;
+  });
 }
 
 function textsOf({ inputSchema: { properties } }: AgentTool, args: Arguments): string[] {

@@ -21,7 +21,9 @@ export interface Layer {
 
 export interface Objection {
   verdict: 'ask' | 'deny';
-  reason: string;
+  /** The subject of a sentence, and `why` the rest of it. */
+  what: string;
+  why: string;
   /** What would let it through. */
   remedy?: string;
   /** Set when a rule calls for the question, and not the mode: which rule, and about what. */
@@ -80,9 +82,9 @@ function objectionTo(need: Need, action: Action, layer: Layer, isAllowedByHook: 
   const { owner, mode } = layer;
   const what = describe(need);
   const denying = layer.deny.find((rule) => restricts(rule, action, need));
-  if (denying) return { verdict: 'deny', reason: `${what} is denied by ${owner}'s rule ${denying.text}` };
+  if (denying) return { verdict: 'deny', what, why: `is denied by ${owner}'s rule ${denying.text}` };
   if (mode === 'plan' && !need.harmless && need.kind !== 'read') {
-    return { verdict: 'deny', reason: `${what} is not known to only read, and ${owner} has set plan mode` };
+    return { verdict: 'deny', what, why: `is not known to only read, and ${owner} has set plan mode` };
   }
   // Unreadable code is shown whole, and a tool may wrap it before running it.
   const ruled = ({ text }: Rule) => JSON.stringify([owner, text, need.kind, need.kind !== 'unknown' && need.shown]);
@@ -90,19 +92,21 @@ function objectionTo(need: Need, action: Action, layer: Layer, isAllowedByHook: 
   if (asking)
     return {
       verdict: 'ask',
-      reason: `${what} needs approval under ${owner}'s rule ${asking.text}`,
+      what,
+      why: `needs approval under ${owner}'s rule ${asking.text}`,
       ruled: ruled(asking),
     };
   const doubted = [...layer.deny, ...layer.ask].find((rule) => mayRestrict(rule, action, need));
   if (doubted) {
-    const reason = `${what} cannot be checked against ${owner}'s rule ${doubted.text} before it runs`;
-    return { verdict: 'ask', reason, remedy: 'Write the command and its paths out in full.', ruled: ruled(doubted) };
+    const why = `cannot be checked against ${owner}'s rule ${doubted.text} before it runs`;
+    return { verdict: 'ask', what, why, remedy: 'Write the command and its paths out in full.', ruled: ruled(doubted) };
   }
   if (isAllowedByHook || modeAllows(mode, need) || layer.allow.some((rule) => allows(rule, action, need))) return;
   const rule = ruleFor(need, action);
   return {
     verdict: 'ask',
-    reason: `${what} needs approval in ${owner}'s ${mode} mode`,
+    what,
+    why: `needs approval in ${owner}'s ${mode} mode`,
     remedy: rule
       ? `The rule ${rule} in ${owner}'s permissions.allow would allow it.`
       : 'No rule can allow it as it is: write the command and its paths out in full.',

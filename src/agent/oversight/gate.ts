@@ -1,5 +1,5 @@
 import { renderPrompt } from '../../support/assets.js';
-import { oneLine } from '../../support/text.js';
+import { listSome, oneLine } from '../../support/text.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { Allowance } from '../allowance.js';
 import type { RunContext } from '../api.js';
@@ -10,12 +10,16 @@ import { type Action, isFileNeed } from './needs.js';
 import { type Locator, locate } from './places.js';
 import type { Questions } from './questions.js';
 
+/** How every refusal begins. */
+export const REFUSED = 'Permission refused: ';
 const MOST_REASONS = 5;
 const CANNOT_RUN = 126;
 const SCOPES = { once: 'once', always: 'from now on', earlier: 'earlier' };
 
 /** The agent being overseen. */
 export interface Subject {
+  /** A sub-agent's. */
+  name?: string;
   recorder: Recorder;
   allowance: Allowance;
   signal: AbortSignal;
@@ -49,18 +53,18 @@ export class Gate {
     locator: Locator,
     { doubts = [], ...standing }: Standing & { doubts?: string[] } = {},
   ): Promise<Ruling> {
-    const { recorder, allowance, signal } = this.subject;
+    const { name, recorder, allowance, signal } = this.subject;
     const mustLocate = this.layers.some((layer) => mindsPaths(layer, given));
     const action = mustLocate ? { ...given, needs: await locate(given.needs, locator) } : given;
     const objections = objectionsTo(action, this.layers, standing);
     const refuse = (why: string, remedies?: string[]) => {
-      recorder.intervention(`permissions refused ${asker}: ${why}`);
       const forUser = [why, ...(remedies ?? [])].join(' ');
-      const forModel = `Permission refused: ${forUser}${remedies ? '' : ` ${renderPrompt('agent/refused')}`}`;
+      recorder.intervention(`permissions refused ${asker}: ${forUser}`);
+      const forModel = `${REFUSED}${forUser}${remedies ? '' : ` ${renderPrompt('agent/refused')}`}`;
       return { action, refusal: { forModel, forUser } };
     };
     const isDenied = objections[0]?.verdict === 'deny';
-    const reason = some([...objections.map((each) => each.reason), ...(isDenied ? [] : doubts)]).join('; ');
+    const reason = some([...reasonsOf(objections), ...(isDenied ? [] : doubts)]).join('; ');
     if (isDenied) return refuse(`${reason}.`);
     if (reason === '') return { action };
     if (!this.questions) {
@@ -70,7 +74,11 @@ export class Gate {
     const targets = action.needs.filter(isFileNeed).map(({ place }) => place?.real);
     const identity = JSON.stringify([asker, action.shown, reason, targets]);
     const answer = await this.questions.put(
-      { asker, action: action.shown, reason },
+      {
+        asker: name ? `${asker} (in ${name})` : asker,
+        action: [action.shown, ...(action.details ?? [])].join('\n'),
+        reason,
+      },
       identity,
       AbortSignal.any([signal, allowance.signal]),
     );
@@ -99,6 +107,13 @@ export class Gate {
     // Inheriting keeps the context's getters live.
     return Object.create(ctx, Object.getOwnPropertyDescriptors(guarded));
   }
+}
+
+function reasonsOf(objections: readonly Objection[]): string[] {
+  return [...new Set(objections.map(({ why }) => why))].map((why) => {
+    const things = [...new Set(objections.filter((each) => each.why === why).map(({ what }) => what))];
+    return `${things.length > 1 ? 'each of ' : ''}${listSome(things, MOST_REASONS)} ${why}`;
+  });
 }
 
 function some(texts: string[]): string[] {

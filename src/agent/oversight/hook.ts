@@ -2,6 +2,7 @@ import type { CommandHooks } from '../../config/oversight.js';
 import { Schema } from '../../support/schema.js';
 import { clip, oneLine } from '../../support/text.js';
 import type { ExecResult, RunContext } from '../api.js';
+import { REFUSED } from './gate.js';
 
 const DEFAULT_TIMEOUT_SEC = 60;
 const BLOCKING_EXIT = 2;
@@ -76,6 +77,7 @@ export async function runHook(hook: Hook, event: HookEvent, input: object, ctx: 
 export function outcomeOf({ stdout, stderr, exitCode, timedOut }: ExecResult, event: HookEvent): HookOutcome {
   if (timedOut) return { failure: 'it timed out' };
   if (exitCode === BLOCKING_EXIT) return { decision: 'block', reason: tidy(stderr) };
+  if (exitCode !== 0 && stderr.startsWith(REFUSED)) return { failure: 'its command was refused' };
   if (exitCode !== 0) return { failure: oneLine(`it exited with code ${exitCode}. ${stderr}`, 600) };
   if (!stdout.trimStart().startsWith('{')) {
     return event === 'start' || event === 'prompt' ? { context: tidy(stdout) } : {};

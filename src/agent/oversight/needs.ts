@@ -31,6 +31,8 @@ export interface Action {
   tool?: string;
   /** What a person is shown. */
   shown: string;
+  /** The arguments that `shown` leaves out, such as the text to be written. An `always` does not depend on them. */
+  details?: string[];
   /** Whether it runs a shell command, so that the rule `Bash` covers all of it. */
   isShell: boolean;
   needs: Need[];

@@ -1,3 +1,4 @@
+import { REFUSED } from '../../agent/oversight/gate.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
@@ -74,6 +75,8 @@ function argumentsOf({ arguments: args }: WorkEventOf<'tool_started'>['call']): 
 }
 
 function resultLines(event: WorkEventOf<'tool_finished'>): Line[] {
+  // The intervention before it has said why.
+  if (event.is_error && event.content.startsWith(REFUSED)) return [[speaker(event), toned('  (refused)', 'red')]];
   const all = event.content.split('\n').filter((line) => line.trim() !== '');
   const shown = all.slice(0, RESULT_LINES).map((line) => oneLine(line, LINE_CHARS));
   const facts = [

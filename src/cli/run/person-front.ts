@@ -1,6 +1,9 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
 import pLimit from 'p-limit';
 import type { Question } from '../../agent/operator.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';
+import { CONVERSATION_FILE } from '../../work/conversation.js';
 import type { WorkEvent } from '../../work/events.js';
 import { duration } from '../progress.js';
 import type { Terminal } from '../terminal.js';
@@ -45,7 +48,8 @@ export class PersonFront implements Front {
     if (event.type === 'tool_started' || event.type === 'tool_finished') this.#lastOfTools = event;
     if (event.type === 'start' && !this.ask && ['default', 'accept-edits'].includes(event.permission_mode))
       this.terminal.note([{ text: NOBODY_TO_ASK, tone: 'dim' }]);
-    if (event.type === 'end')
+    // A run that ended before its first message has nothing to go on with.
+    if (event.type === 'end' && existsSync(path.join(path.dirname(event.trace), CONVERSATION_FILE)))
       this.terminal.note([{ text: 'Continue: ', tone: 'dim' }, this.commandToContinue(event.conversation)]);
   }
 
