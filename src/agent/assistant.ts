@@ -1,9 +1,11 @@
+import { readMiddleware } from '../harness/bindings.js';
 import { type Model, ModelError } from '../model/model.js';
 import { renderPrompt } from '../support/assets.js';
 import { InfrastructureError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
 import { Recorder } from '../trace/recorder.js';
 import { Allowance } from './allowance.js';
+import { startCode } from './isolate/load.js';
 import { runAgent } from './loop.js';
 import type { NamedMiddleware } from './middleware.js';
 import type { AgentTool } from './tools.js';
@@ -11,6 +13,13 @@ import type { AgentTool } from './tools.js';
 const STEPS_TO_WRAP_UP = 3;
 /** Its steps and the deadline of each call bound an assistant, so its clock need not. */
 const A_WEEK_SEC = 7 * 24 * 3600;
+/** None of these puts a time or a temporary path in a request, which would keep a resume from finding its reply. */
+const STOCK = {
+  // Above the pages that the assistants' tools give, which say themselves how to read on.
+  'ahe:long-tool-output': { max_output_chars: 20_000 },
+  'ahe:context-compaction': {},
+  'ahe:llm-failover': {},
+};
 
 export interface AssistantSetting {
   model: Model;
@@ -34,11 +43,13 @@ export interface Assignment {
 /** Runs one of ahe's own agents. `shortfall` says why it stopped, when it did not stop by choice. */
 export async function runAssistant(assignment: Assignment, { model, maxSteps, emit, signal }: AssistantSetting) {
   const recorder = new Recorder(`ahe-${assignment.role}`, model.name);
+  const middleware = Object.entries(STOCK).map(([name, params]) => readMiddleware({ files: new Map() }, name, params));
+  const stock = await startCode({ tools: [], middleware });
   try {
     const { detail } = await runAgent({
       ...assignment,
       model,
-      middleware: [prompter(assignment)],
+      middleware: [...stock.middleware, prompter(assignment)],
       allowance: new Allowance({ steps: maxSteps, seconds: A_WEEK_SEC }),
       recorder,
       emit,
@@ -51,19 +62,22 @@ export async function runAssistant(assignment: Assignment, { model, maxSteps, em
     throw new InfrastructureError(
       `The ${assignment.role}'s model is not answering: ${error.message}\nRun the same command to continue once it is back.`,
     );
+  } finally {
+    await stock.close();
   }
 }
 
 function prompter({ closingTool, reminder }: Assignment): NamedMiddleware {
+  let hasWarned = false;
   let hasReminded = false;
   return {
     name: 'prompter',
     origin: 'ahe',
     beforeModel({ step, remaining }) {
-      const isTime = step > 0 && remaining.steps === STEPS_TO_WRAP_UP;
-      return {
-        message: isTime ? renderPrompt('agent/wrap-up', { steps: remaining.steps, tool: closingTool }) : undefined,
-      };
+      // A summary or a failed call takes a step too, so the count may skip a number.
+      if (hasWarned || step === 0 || remaining.steps > STEPS_TO_WRAP_UP || remaining.steps === 0) return;
+      hasWarned = true;
+      return { message: renderPrompt('agent/wrap-up', { steps: remaining.steps, tool: closingTool }) };
     },
     beforeFinish() {
       const message = hasReminded ? undefined : reminder();

@@ -36,7 +36,7 @@ export interface AgentSetup extends CallerSetup {
 
 /** The one agent loop: the code agent, its sub-agents, the debugger and the evolver all run on it. */
 export function runAgent(setup: AgentSetup): Promise<Ending> {
-  return traceAgent(setup.name ?? setup.role, setup.model.name, () => converse(setup));
+  return traceAgent(setup.name ?? setup.role, setup.model, () => converse(setup));
 }
 
 async function converse(setup: AgentSetup): Promise<Ending> {

@@ -74,7 +74,7 @@ export class ModelCaller {
     const { role, allowance, recorder, emit } = this.setup;
     this.signal.throwIfAborted();
     const reply = await allowance.modelCall(() =>
-      this.spans.model(model.name, (onUsage) =>
+      this.spans.model(model, (onUsage) =>
         model.complete(request, {
           signal: this.signal,
           onText,

@@ -16,7 +16,8 @@ const entryFormat = new Schema<{ reply: ModelReply }>({
  */
 export function journaled(model: Model, dir: string): Model {
   return wrapModel(model, (inner) => async (request, options) => {
-    const file = path.join(dir, `${sha256(JSON.stringify([inner.name, request])).slice(0, 32)}.json`);
+    // A fallback's reply is filed as the main model's, so it is found whichever is up on a resume.
+    const file = path.join(dir, `${sha256(JSON.stringify([model.name, request])).slice(0, 32)}.json`);
     const known = await readStored(file, entryFormat);
     if (known) return known.reply;
     const reply = await inner.complete(request, options);

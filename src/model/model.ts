@@ -111,6 +111,8 @@ export interface CallOptions {
 
 export interface Model {
   readonly name: string;
+  /** Absent for a model that no server runs. */
+  readonly api?: Api;
   readonly contextTokens?: number;
   readonly reasoningEffort?: string;
   /** Other models, for when this one fails. It never turns to them by itself. */

@@ -10,6 +10,7 @@ import { hasImages } from './images.js';
 import { mapStrings } from './json.js';
 import { estimateInputTokens, usageOf } from './metering.js';
 import {
+  type Api,
   type AssistantMessage,
   type CallOptions,
   type Model,
@@ -29,6 +30,7 @@ import { Wording } from './wording.js';
 /** A model behind an HTTP server: runs each call's attempts over any protocol. */
 export class ServedModel<Body extends object> implements Model {
   readonly name: string;
+  readonly api: Api;
   readonly contextTokens: number | undefined;
   readonly reasoningEffort: string | undefined;
   // Truly private, so that printing or serialising a model cannot show the key.
@@ -44,6 +46,7 @@ export class ServedModel<Body extends object> implements Model {
     readonly fallbacks?: readonly Model[],
   ) {
     this.name = settings.name;
+    this.api = settings.api;
     this.contextTokens = settings.contextTokens;
     this.reasoningEffort = settings.reasoningEffort;
     this.#settings = settings;

@@ -4,6 +4,7 @@ import type { Model } from './model.js';
 export function wrapModel(model: Model, wrap: (inner: Model) => Model['complete']): Model {
   return {
     name: model.name,
+    api: model.api,
     contextTokens: model.contextTokens,
     reasoningEffort: model.reasoningEffort,
     fallbacks: model.fallbacks?.map((fallback) => wrapModel(fallback, wrap)),

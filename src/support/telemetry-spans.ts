@@ -2,8 +2,10 @@
 import { spansBelowHere, withSpan } from './telemetry.js';
 import { addUsage, NO_USAGE, type Usage } from './usage.js';
 
-/** The conventions name a provider by the API that is spoken, whoever serves it. */
-const PROVIDER = 'openai';
+interface ModelIdentity {
+  name: string;
+  api?: string;
+}
 
 export function traceTrial<Result extends { status: string; cause?: string; reward: number | null }>(
   { task, harness, n, batch }: { task: string; harness: string; n: number; batch: string },
@@ -20,7 +22,7 @@ export function traceTrial<Result extends { status: string; cause?: string; rewa
 
 export function traceAgent<Ending extends { kind: string }>(
   name: string,
-  model: string,
+  model: ModelIdentity,
   run: () => Promise<Ending>,
 ): Promise<Ending> {
   const attributes = { ...operation('invoke_agent', model), 'gen_ai.agent.name': name };
@@ -37,10 +39,10 @@ export class CallSpans {
   readonly #withSpan = spansBelowHere();
 
   model<Reply extends { stop: string; message: { toolCalls: unknown[] } }>(
-    model: string,
+    model: ModelIdentity,
     call: (onUsage: (usage: Usage) => void) => Promise<Reply>,
   ): Promise<Reply> {
-    return this.#withSpan(`chat ${model}`, operation('chat', model), async (span) => {
+    return this.#withSpan(`chat ${model.name}`, operation('chat', model), async (span) => {
       let billed = NO_USAGE;
       const reply = await call((usage) => {
         billed = addUsage(billed, usage);
@@ -78,6 +80,8 @@ export class CallSpans {
   }
 }
 
-function operation(name: string, model: string) {
-  return { 'gen_ai.operation.name': name, 'gen_ai.provider.name': PROVIDER, 'gen_ai.request.model': model };
+/** The conventions name a provider by the API that is spoken, whoever serves it. */
+function operation(name: string, model: ModelIdentity) {
+  const provider = model.api === 'anthropic' ? 'anthropic' : 'openai';
+  return { 'gen_ai.operation.name': name, 'gen_ai.provider.name': provider, 'gen_ai.request.model': model.name };
 }

@@ -2,12 +2,21 @@ import { describe, expect, test } from 'vitest';
 import { runAssistant } from '../../src/agent/assistant.js';
 import { searchTexts } from '../../src/agent/search.js';
 import { hostTool, Refusal } from '../../src/agent/tools.js';
+import { pageOfText } from '../../src/evaluation/trace-reader.js';
+import { journaled } from '../../src/evolution/journal.js';
 import { ModelError } from '../../src/model/model.js';
 import { InfrastructureError } from '../../src/support/errors.js';
-import { NEVER } from '../sandbox/fixtures.js';
+import { folderWith, NEVER } from '../sandbox/fixtures.js';
 import { call, type Script, say, scriptedModel } from './fixtures.js';
 
-async function assist(script: Script, maxSteps = 10) {
+const read = hostTool<{ chars: number; isPaged?: boolean }>(
+  { name: 'read', description: 'Reads.', inputSchema: { type: 'object' } },
+  ({ chars, isPaged }) => (isPaged ? pageOfText('x'.repeat(chars)) : 'x'.repeat(chars)),
+);
+const failing = (kind) => [() => Promise.reject(new ModelError(kind, 'no'))];
+const SUBMIT = call('submit', { good: true });
+
+async function assist(script: Script, maxSteps = 10, equip = (model) => model) {
   let isDone = false;
   const submit = hostTool<{ good?: boolean }>(
     { name: 'submit', description: 'Hands in the work.', inputSchema: { type: 'object' } },
@@ -23,21 +32,21 @@ async function assist(script: Script, maxSteps = 10) {
       role: 'debugger',
       system: 'Find the fault.',
       instruction: 'Begin.',
-      tools: [submit],
+      tools: [read, submit],
       closingTool: 'submit',
       isDone: () => isDone,
       reminder: () => 'Call submit.',
     },
-    { model, maxSteps, emit() {}, signal: NEVER },
+    { model: equip(model), maxSteps, emit() {}, signal: NEVER },
   );
   const heard = model.requests.map(({ messages }) => messages.at(-1).content);
-  return { shortfall, heard };
+  return { shortfall, heard, requests: model.requests };
 }
 
 describe("one of ahe's own agents", () => {
   test('reads a refusal, tries again, and ends through its tool', async () => {
     const outcome = await assist([call('submit'), call('submit', { good: true })]);
-    expect(outcome).toEqual({ shortfall: undefined, heard: ['Begin.', 'Do better.'] });
+    expect(outcome).toMatchObject({ shortfall: undefined, heard: ['Begin.', 'Do better.'] });
   });
 
   test('is reminded once when it stops early', async () => {
@@ -51,9 +60,50 @@ describe("one of ahe's own agents", () => {
   });
 
   test('falls short when its request is rejected, and stops the run in an outage', async () => {
-    const failing = (kind) => [() => Promise.reject(new ModelError(kind, 'no'))];
     expect((await assist(failing('rejected'))).shortfall).toBe('no');
     await expect(assist(failing('unavailable'))).rejects.toBeInstanceOf(InfrastructureError);
+  });
+});
+
+describe("the stock middleware of ahe's own agents", () => {
+  const reads = Array(5).fill(call('read', { chars: 8000 }));
+  const clearedIn = ({ messages }) => messages.filter(({ content }) => content.includes('was cleared')).length;
+  const withSpare = (spare) => (model) => ({ ...model, fallbacks: [{ ...spare, name: 'spare' }] });
+
+  test('cuts a long result, and leaves a whole page alone', async () => {
+    const { heard } = await assist([call('read', { chars: 50_000 }), call('read', { chars: 50_000, isPaged: true })]);
+    expect(heard[1]).toMatch(/^x{9850}\n\[30300 characters left out .* Ask for a smaller part\.\]\nx{9850}$/);
+    expect(heard[2]).toBe(pageOfText('x'.repeat(50_000)));
+  });
+
+  test('compacts a history that nears the window', async () => {
+    const script = [...Array(4).fill(call('read', { chars: 19_000 })), ...Array(3).fill(call('read', { chars: 900 }))];
+    const roomy = await assist([...script, SUBMIT], 20);
+    const tight = await assist([...script, SUBMIT], 20, (model) => ({ ...model, contextTokens: 26_000 }));
+    expect([roomy, tight].map(({ requests }) => clearedIn(requests.at(-1)))).toEqual([0, 4]);
+  });
+
+  test('compacts a history that the model refuses, and goes on', async () => {
+    const { shortfall, requests } = await assist([...reads, ...reads, ...failing('context_length'), SUBMIT], 20);
+    expect([shortfall, ...requests.slice(-2).map(clearedIn)]).toEqual([undefined, 0, 7]);
+  });
+
+  test('turns to a fallback in an outage, and still says when to wrap up', async () => {
+    const spare = scriptedModel([call('submit'), SUBMIT]);
+    const { shortfall } = await assist(Array(2).fill(failing('unavailable')[0]), 4, withSpare(spare));
+    expect(shortfall).toBeUndefined();
+    expect(spare.requests[1].messages.at(-1).content).toMatch(/^You have 2 replies left/);
+  });
+
+  test('asks nothing again on a resume, after a cut, a summary and a fallback', async () => {
+    const dir = folderWith();
+    const equip = (spare) => (model) => journaled(withSpare(spare)({ ...model, contextTokens: 14_000 }), dir);
+    const spare = scriptedModel([call('read', { chars: 50_000 })]);
+    const script = [...failing('unavailable'), ...reads.slice(0, 3), say('Notes.'), SUBMIT];
+    const first = await assist(script, 20, equip(spare));
+    expect(first.requests.at(-1).messages[1].content).toMatch(/^\[Earlier turns were dropped.*Notes\.$/s);
+    const resumed = await assist([], 20, equip(spare));
+    expect([resumed.shortfall, resumed.requests.length, spare.requests.length]).toEqual([undefined, 0, 1]);
   });
 });
 

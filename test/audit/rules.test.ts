@@ -17,6 +17,13 @@ const describing = (name: string, schema = '{ type: object }') =>
   `name: ${name}\ndescription: A tool.\ninput_schema: ${schema}\n`;
 const SKILL = '---\nname: s\ndescription: Use when: always.\n---\nDo it.\n';
 const TOKEN = `ghp_${'a1B2'.repeat(9)}`;
+const scouting = (config: string) => ({
+  ...registering('sub_agents: [{ name: scout }]'),
+  'sub_agents/scout/config.yaml': config,
+  'sub_agents/scout/systemprompt.md': 'Scout.',
+});
+const HOOKED = registering('hooks:\n  stop:\n    - command: bash $AHE_WORKSPACE/hooks/check.sh');
+const SERVED = registering('mcp_servers:\n  - name: notes\n    command: node $AHE_WORKSPACE/servers/notes.js');
 const linked = { failure_evidence: 'See trace://abc/t/1#step=2.' };
 
 async function findingsIn(files: Record<string, string>, profile?: string) {
@@ -68,6 +75,27 @@ test.each<[string, Files, ...string[]]>([
     { 'code_agent.yaml': '['.repeat(1e6) },
     'error broken-registration code_agent.yaml',
   ],
+  ['a sub-agent', scouting('description: Finds things.')],
+  [
+    'a sub-agent with a bad setting',
+    scouting('description: Finds things.\nmax_steps: many'),
+    'error broken-registration sub_agents/scout/config.yaml:2',
+  ],
+  [
+    'a sub-agent whose middleware is missing',
+    scouting('description: Finds things.\nmiddlewares: [{ import: middleware.gone }]'),
+    'error broken-registration sub_agents/scout/config.yaml:2',
+  ],
+  ['a sub-agent config that is not YAML', scouting('a: 1\na: 2'), 'error invalid-sub-agent sub_agents/scout/config.yaml:2'],
+  ['a hook', { ...HOOKED, 'hooks/check.sh': 'true' }],
+  ['a hook whose file is missing', HOOKED, 'error broken-registration code_agent.yaml:10'],
+  ['an MCP server', { ...SERVED, 'servers/notes.js': 'process.stdin.resume();' }],
+  ['an MCP server whose file is missing', SERVED, 'error broken-registration code_agent.yaml:10'],
+  ...['max_chars: 900', 'max_output_chars: many', 'max_output_chars: 5'].map((param) => [
+    `the stock param ${param}`,
+    registering(`middlewares:\n  - import: ahe:long-tool-output\n    params: { ${param} }`),
+    'error broken-registration code_agent.yaml:9',
+  ]),
   ['a syntax error', { 'tools/shell.ts': '\nexport {' }, 'error module-does-not-load tools/shell.ts:2'],
   ['a missing export', { 'tools/shell.ts': 'export const other = 1;' }, 'error module-does-not-load tools/shell.ts'],
   [

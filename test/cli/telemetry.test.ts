@@ -4,6 +4,8 @@ import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { call, textsOf } from '../../src/demo/server.js';
+import { serve, stream } from '../model/server.js';
+import { anthropicWire } from '../model/wires.js';
 import { KEY, Project } from './project.js';
 
 const ERROR = 2;
@@ -74,7 +76,7 @@ describe('OpenTelemetry', () => {
 
     const chats = spans().filter(({ kind }) => kind === CLIENT);
     const sum = (key: string) => chats.reduce((total, { attributes }) => total + attributes[key], 0);
-    expect(chats).toHaveLength(4);
+    expect(chats.map(({ attributes }) => attributes['gen_ai.provider.name'])).toEqual(Array(4).fill('openai'));
     expect(result.usage.cost_usd).toBeGreaterThan(0);
     expect(sum('gen_ai.usage.input_tokens')).toBe(result.usage.input_tokens);
     expect(sum('gen_ai.usage.output_tokens')).toBe(result.usage.output_tokens);
@@ -93,6 +95,16 @@ describe('OpenTelemetry', () => {
     await project.ahe('evolve', '--iterations', '1', '--holdout', '0', '--skip-check');
     const root = spans().find(({ name }) => name === 'ahe evolve');
     expect(names(below(root))).toEqual(expect.arrayContaining(['invoke_agent debugger', 'invoke_agent evolver']));
+  });
+
+  it('names Anthropic as the provider of a model that speaks its API', async (context) => {
+    const { host } = await serve(context, 'anthropic', [stream(anthropicWire.events({ text: 'Done.' }))]);
+    const { env, spans } = await startCollector();
+    const project = await Project.create(['a'], { model: { api: 'anthropic' } });
+    Object.assign(project.env, env);
+    await project.result('eval', '--base-url', `http://${host}/v1`);
+    const providers = spans().flatMap(({ attributes }) => attributes['gen_ai.provider.name'] ?? []);
+    expect(providers).toEqual(['anthropic', 'anthropic']);
   });
 
   it('sends protobuf by default, under the service name that it is given', async () => {

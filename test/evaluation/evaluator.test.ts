@@ -9,7 +9,7 @@ import { linkTo } from '../../src/evaluation/store.js';
 import { ModelError } from '../../src/model/model.js';
 import { InfrastructureError, InputError } from '../../src/support/errors.js';
 import { Schema } from '../../src/support/schema.js';
-import { withMiddleware } from '../agent/fixtures.js';
+import { registering, scriptedModel, withMiddleware } from '../agent/fixtures.js';
 import { tasksNamed, taskWith } from '../dataset/fixtures.js';
 import { answer, serve } from '../model/server.js';
 import { dockerfile, ownBackend } from '../sandbox/fixtures.js';
@@ -121,6 +121,22 @@ describe('failures', () => {
 });
 
 describe('errors', () => {
+  it('include a trial that a fallback answered, which is not retried', async () => {
+    const harness = await loadHarness(registering({ middlewares: [{ import: 'ahe:llm-failover' }] }));
+    const main = modelPlaying((task) => [task === 'rescued' ? DOWN : SOLVE]);
+    const model = { ...main, fallbacks: [{ ...scriptedModel([SOLVE]), name: 'spare' }] };
+    const { run, eventsOf } = open();
+    expect(await run(harnessContestant(harness, model), await tasksNamed('rescued', 'unaided'))).toMatchObject([
+      {
+        status: 'error',
+        cause: 'fallback',
+        reason: 'spare answered in place of the model, so its reward of 1 does not count',
+      },
+      { status: 'pass' },
+    ]);
+    expect([main.conversations, eventsOf('trial_retried')]).toEqual([['rescued', 'unaided'], []]);
+  });
+
   it('are retried, and remembered beside the result', async () => {
     const { run, eventsOf } = open();
     const model = modelPlaying((_, earlier) => [earlier < 2 ? DOWN : SOLVE]);

@@ -9,7 +9,7 @@ import { ModelError } from '../../src/model/model.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import type { Trajectory } from '../../src/trace/atif.js';
 import { Recorder } from '../../src/trace/recorder.js';
-import { call, type Script, shell, withMiddleware } from '../agent/fixtures.js';
+import { call, registering, type Script, say, shell, withMiddleware } from '../agent/fixtures.js';
 import { taskWith } from '../dataset/fixtures.js';
 import { samplesFor } from '../dataset/samples.js';
 import { agentOn, modelPlaying, SOLVE, useEvaluation } from '../evaluation/fixtures.js';
@@ -42,7 +42,19 @@ const withModule = async (source: string, script: Script) =>
     modelPlaying(() => script),
   );
 const playing = (...script: Script) => agentOn(modelPlaying(() => script));
+const delegating = harnessContestant(
+  await loadHarness(
+    registering(
+      { sub_agents: [{ name: 'scout' }] },
+      { 'sub_agents/scout/config.yaml': 'description: Finds things.', 'sub_agents/scout/systemprompt.md': 'Scout.' },
+    ),
+  ),
+  modelPlaying((task) =>
+    task === 'Look.' ? [call('no_such_tool'), say('Here.')] : [call('delegate', { agent: 'scout', task: 'Look.' })],
+  ),
+);
 const contestants = {
+  'an agent with a sub-agent': delegating,
   'a busy agent': await withModule(MEDDLER, BUSY),
   'a harness that crashed at once': await withModule(CRASHER, []),
   'a timeout with a call unanswered': playing({ ...shell('true'), durationMs: 1e9 }),
@@ -66,6 +78,14 @@ describe.each(Object.entries(contestants))('the stored trace of %s', (_, contest
     const validate = new Ajv2020({ strict: false, allErrors: true }).compile(schema);
     validate(trace);
     expect(validate.errors).toBeNull();
+  });
+
+  it('embeds each sub-agent trace that it refers to', () => {
+    const results = trace.steps.flatMap((step) => step.observation?.results ?? []);
+    const idsOf = (traces = []) => traces.map(({ trajectory_id }) => trajectory_id);
+    const expected = contestant === delegating ? ['scout-1'] : [];
+    expect(results.flatMap((result) => idsOf(result.subagent_trajectory_ref))).toEqual(expected);
+    expect(idsOf(trace.subagent_trajectories)).toEqual(expected);
   });
 
   it('keeps the rules of ATIF that no schema can state', () => {
