@@ -44,7 +44,8 @@ export async function improve(request: ImprovementRequest): Promise<Improvement>
       system: renderPrompt('evolver/system', {
         most_changes: MOST_CHANGES,
         brief: request.brief,
-        guide: readAsset('docs/harness.md'),
+        guide: readAsset('docs/harness.md').trim(),
+        stock: readAsset('docs/stock.md').trim(),
       }),
       instruction: renderPrompt('evolver/opening', {
         round: request.roundFolder,

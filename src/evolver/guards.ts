@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { LoadedHarness } from '../agent/code-agent.js';
 import { Refusal } from '../agent/tools.js';
 import type { Binding } from '../harness/bindings.js';
-import type { Component } from '../harness/components.js';
+import { type Component, componentOf } from '../harness/components.js';
 import { addedLines } from '../harness/diff.js';
 import type { Change } from '../harness/manifest.js';
 import { rolesOf } from '../harness/roles.js';
@@ -66,10 +66,10 @@ function componentsOfFiles({ before, after }: Edit, changed: readonly string[]):
     else if (file !== harness.registrationFile) idle.push(file);
   }
   if (idle.length === 0) return components;
-  throw new Refusal(
-    `Nothing loads ${listSome(idle)}, so the agent would be no different. ` +
-      `Register it in ${after.registrationFile ?? 'code_agent.yaml'} as the guide shows, or undo that edit.`,
-  );
+  const fix = idle.every((file) => componentOf(file) === 'long_term_memory')
+    ? 'Name it memory/<topic>.md'
+    : `Register it in ${after.registrationFile ?? 'code_agent.yaml'} as the guide shows`;
+  throw new Refusal(`Nothing loads ${listSome(idle)}, so the agent would be no different. ${fix}, or undo that edit.`);
 }
 
 function checkComponents(touched: readonly Component[], declared: Component): void {

@@ -1,93 +1,16 @@
-import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { loadHarness } from '../../src/agent/code-agent.js';
-import { TrialStore } from '../../src/evaluation/store.js';
-import { TraceReader } from '../../src/evaluation/trace-reader.js';
-import { improve } from '../../src/evolver/evolver.js';
-import { LeakCheck } from '../../src/evolver/leaks.js';
-import { SearchMemory } from '../../src/evolver/search-memory.js';
 import { manifestFormat, newManifest } from '../../src/harness/manifest.js';
-import { textOf } from '../../src/harness/snapshot.js';
-import { NO_USAGE } from '../../src/support/usage.js';
-import { Recorder } from '../../src/trace/recorder.js';
-import { call, type Script, say, scriptedModel } from '../agent/fixtures.js';
-import { SEED } from '../harness/fixtures.js';
-import { folderWith, NEVER } from '../sandbox/fixtures.js';
+import { readAsset } from '../../src/support/assets.js';
+import { call, type Script, say } from '../agent/fixtures.js';
+import { append, evolveWith, REGISTRATION, RULES, record, write } from './fixtures.js';
 
-const RULES = 'workspace/systemprompt.md';
-const REGISTRATION = 'workspace/code_agent.yaml';
-const SECRET = 'the-hidden-answer';
-
-const write = (file: string, content = 'text') => call('write_file', { path: file, content });
-const append = (file: string, text: string) => write(file, `${textOf(SEED, file.replace('workspace/', ''))}${text}\n`);
 const middleware = (source: string) => [
   write('workspace/middleware/m.ts', source),
   append(REGISTRATION, 'middlewares:\n  - import: middleware.m'),
 ];
-const record = (fields = {}) =>
-  call('record_change', {
-    component: 'system_rules',
-    summary: 'Change it',
-    failure_evidence: 'See trace://seed/hard/1#step=1.',
-    root_cause: 'A cause.',
-    targeted_fix: 'A fix.',
-    predicted_impact: { expected_fixes: ['hard'], at_risk_regressions: [] },
-    ...fields,
-  });
 const predicting = (expected_fixes: string[]) =>
   record({ predicted_impact: { expected_fixes, at_risk_regressions: [] } });
-
-/** Runs the Evolve Agent in a run that has one passing and one failing trial, inside a project with secrets. */
-async function evolveWith(script: Script | ((project: string) => Script)) {
-  const project = folderWith({
-    'tasks/hard/solution/solve.sh': SECRET,
-    'run/run.json': SECRET,
-    'run/history.md': '# History',
-  });
-  const runDir = path.join(project, 'run');
-  const store = new TrialStore(path.join(runDir, 'trials'));
-  const common = {
-    format_version: 1,
-    harness: 'seed',
-    n: 1,
-    task_checksum: '',
-    reward: 0,
-    steps: 1,
-    usage: NO_USAGE,
-    started_at: '',
-    duration_sec: 0,
-  };
-  const trials = [
-    { ...common, task: 'hard', status: 'fail' as const },
-    { ...common, task: 'easy', status: 'pass' as const },
-  ];
-  for (const trial of trials) {
-    const recorder = new Recorder('ahe');
-    recorder.ensureStarted(`Solve ${trial.task}.`);
-    await store.save(trial, { recorder, startedAt: new Date() });
-  }
-  symlinkSync(path.join(project, 'tasks'), path.join(runDir, 'trials', 'link'));
-  writeFileSync(path.join(project, 'ahe.yaml'), SECRET);
-  const listing = () => readdirSync(project, { recursive: true }).sort();
-  const before = listing();
-
-  const harness = await loadHarness(SEED);
-  const turns = typeof script === 'function' ? script(project) : script;
-  const model = scriptedModel(turns);
-  const commits = [];
-  const improvement = await improve({
-    ...{ model, maxSteps: 30, emit() {}, signal: NEVER },
-    ...{ harness, trials, traces: new TraceReader(store), seedRules: harness.rules, earlierChanges: 0 },
-    ...{ runDir, roundFolder: 'iteration_001', overview: '', history: '', brief: '' },
-    leaks: await LeakCheck.of({ tasks: [], seed: SEED, trials, store }),
-    memory: new SearchMemory([]),
-    commit: async (_change, files) => String(commits.push(files)),
-  });
-  expect(listing()).toEqual(before);
-  const results = improvement.trajectory.steps.flatMap((step) => step.observation?.results ?? []);
-  return { ...improvement, commits, results, last: results.at(-1), requests: model.requests };
-}
 
 describe('writing', () => {
   const OUTSIDE = [
@@ -271,10 +194,10 @@ test('edits never recorded are discarded, after one warning', async () => {
   expect([note, commits]).toEqual(['Enough.', []]);
 });
 
-test('an evolver that only talks is reminded once, and has been given the guide', async () => {
+test('an evolver that only talks is reminded once, and has been given the guide and the stock list', async () => {
   const { requests } = await evolveWith([say('I would add a rule.'), say('Indeed.')]);
 
   expect(requests).toHaveLength(2);
   expect(requests[1].messages.at(-1).content).toContain('Plain text changes nothing');
-  expect(requests[0].system).toContain('beforeFinish');
+  for (const page of ['harness', 'stock']) expect(requests[0].system).toContain(readAsset(`docs/${page}.md`).trim());
 });

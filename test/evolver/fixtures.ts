@@ -1,0 +1,84 @@
+import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { expect } from 'vitest';
+import { loadHarness } from '../../src/agent/code-agent.js';
+import { TrialStore } from '../../src/evaluation/store.js';
+import { TraceReader } from '../../src/evaluation/trace-reader.js';
+import { improve } from '../../src/evolver/evolver.js';
+import { LeakCheck } from '../../src/evolver/leaks.js';
+import { SearchMemory } from '../../src/evolver/search-memory.js';
+import { textOf } from '../../src/harness/snapshot.js';
+import { NO_USAGE } from '../../src/support/usage.js';
+import { Recorder } from '../../src/trace/recorder.js';
+import { call, type Script, scriptedModel } from '../agent/fixtures.js';
+import { SEED } from '../harness/fixtures.js';
+import { folderWith, NEVER } from '../sandbox/fixtures.js';
+
+export const RULES = 'workspace/systemprompt.md';
+export const REGISTRATION = 'workspace/code_agent.yaml';
+const SECRET = 'the-hidden-answer';
+
+export const write = (file: string, content = 'text') => call('write_file', { path: file, content });
+export const append = (file: string, text: string) =>
+  write(file, `${textOf(SEED, file.replace('workspace/', ''))}${text}\n`);
+export const record = (fields = {}) =>
+  call('record_change', {
+    component: 'system_rules',
+    summary: 'Change it',
+    failure_evidence: 'See trace://seed/hard/1#step=1.',
+    root_cause: 'A cause.',
+    targeted_fix: 'A fix.',
+    predicted_impact: { expected_fixes: ['hard'], at_risk_regressions: [] },
+    ...fields,
+  });
+
+/** Runs the Evolve Agent in a run that has one passing and one failing trial, inside a project with secrets. */
+export async function evolveWith(script: Script | ((project: string) => Script)) {
+  const project = folderWith({
+    'tasks/hard/solution/solve.sh': SECRET,
+    'run/run.json': SECRET,
+    'run/history.md': '# History',
+  });
+  const runDir = path.join(project, 'run');
+  const store = new TrialStore(path.join(runDir, 'trials'));
+  const common = {
+    format_version: 1,
+    harness: 'seed',
+    n: 1,
+    task_checksum: '',
+    reward: 0,
+    steps: 1,
+    usage: NO_USAGE,
+    started_at: '',
+    duration_sec: 0,
+  };
+  const trials = [
+    { ...common, task: 'hard', status: 'fail' as const },
+    { ...common, task: 'easy', status: 'pass' as const },
+  ];
+  for (const trial of trials) {
+    const recorder = new Recorder('ahe');
+    recorder.ensureStarted(`Solve ${trial.task}.`);
+    await store.save(trial, { recorder, startedAt: new Date() });
+  }
+  symlinkSync(path.join(project, 'tasks'), path.join(runDir, 'trials', 'link'));
+  writeFileSync(path.join(project, 'ahe.yaml'), SECRET);
+  const listing = () => readdirSync(project, { recursive: true }).sort();
+  const before = listing();
+
+  const harness = await loadHarness(SEED);
+  const turns = typeof script === 'function' ? script(project) : script;
+  const model = scriptedModel(turns);
+  const commits = [];
+  const improvement = await improve({
+    ...{ model, maxSteps: 30, emit() {}, signal: NEVER },
+    ...{ harness, trials, traces: new TraceReader(store), seedRules: harness.rules, earlierChanges: 0 },
+    ...{ runDir, roundFolder: 'iteration_001', overview: '', history: '', brief: '' },
+    leaks: await LeakCheck.of({ tasks: [], seed: SEED, trials, store }),
+    memory: new SearchMemory([]),
+    commit: async (_change, files) => String(commits.push(files)),
+  });
+  expect(listing()).toEqual(before);
+  const results = improvement.trajectory.steps.flatMap((step) => step.observation?.results ?? []);
+  return { ...improvement, commits, results, last: results.at(-1), requests: model.requests };
+}
