@@ -66,7 +66,15 @@ const [port] = await once(server, 'message');
 const contextDir = mkdtempSync(path.join(tmpdir(), 'ahe-bench-'));
 const backend = await openBackend('process', { hiddenPaths: [], warn() {} });
 try {
-  const environment = { name: 'bench', contextDir, contextHash: '', env: {}, network: 'public', users: [], scripts: [] };
+  const environment = {
+    name: 'bench',
+    contextDir,
+    contextHash: '',
+    env: {},
+    network: 'public',
+    users: [],
+    scripts: [],
+  };
   const sandbox = await backend.start({ ...environment, buildTimeoutMs: 60_000 }, new AbortController().signal);
   const line = (n) => `const value${n} = lookUp(table, "key ${n}") ?? fallback(${n});\n`;
   const stdin = Array.from({ length: STEPS + 40 }, (_, n) => line(1000 + n)).join('');

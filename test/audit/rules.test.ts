@@ -86,7 +86,11 @@ test.each<[string, Files, ...string[]]>([
     scouting('description: Finds things.\nmiddlewares: [{ import: middleware.gone }]'),
     'error broken-registration sub_agents/scout/config.yaml:2',
   ],
-  ['a sub-agent config that is not YAML', scouting('a: 1\na: 2'), 'error invalid-sub-agent sub_agents/scout/config.yaml:2'],
+  [
+    'a sub-agent config that is not YAML',
+    scouting('a: 1\na: 2'),
+    'error invalid-sub-agent sub_agents/scout/config.yaml:2',
+  ],
   ['a hook', { ...HOOKED, 'hooks/check.sh': 'true' }],
   ['a hook whose file is missing', HOOKED, 'error broken-registration code_agent.yaml:10'],
   ['an MCP server', { ...SERVED, 'servers/notes.js': 'process.stdin.resume();' }],
