@@ -18,6 +18,7 @@ export function scriptTool(tool: HarnessTool): AgentTool {
   const env = { AHE_TOOL: file, AHE_PARAMS: JSON.stringify(params), ...(exported && { AHE_FUNCTION: exported }) };
   return {
     ...{ name, description, inputSchema, readOnly, origin },
+    script: file,
     async run(args, ctx) {
       const stdin = `${JSON.stringify(args)}\n`;
       const { stdout, stderr, exitCode, timedOut } = await ctx.exec(command, { env, stdin, timeoutSec });

@@ -23,6 +23,8 @@ export interface AgentTool extends ToolDefinition {
   isConcurrent?: boolean;
   /** What one of ahe's own tools does to the machine. */
   access?: HarnessTool['access'] | 'none';
+  /** The workspace file of a `.py` or `.sh` tool. */
+  script?: string;
   run(args: Record<string, unknown>, ctx: RunContext, scope: CallScope): Promise<ToolResult>;
 }
 

@@ -194,6 +194,15 @@ describe('a workspace cannot widen what the operator allows', () => {
     }
   });
 
+  test('through a script tool, whose refusal names the script and the rule that allows only that tool', async () => {
+    const workspace = scriptTool('tools/probe.py', 'open("made", "w")');
+    const script = [call('probe', { command: 'ls' })];
+    const refused = JSON.stringify((await under({}, workspace, script)).recorder.trajectory());
+    expect(refused).toMatch(/`tools\/probe.py` needs approval.*The rule probe in/);
+    expect(refused).not.toContain('python3');
+    expect(filesIn(await under({ allow: ['probe'] }, workspace, script))).toEqual(['made']);
+  });
+
   test('through a tool that was approved, or allowed by name, when a rule asks or denies', async () => {
     const commands = ['touch plain', 'mkdir asked', 'cp plain denied', 'echo cp plain hidden | sh'];
     const workspace = withProbe(probe(`for (const each of ${JSON.stringify(commands)}) await ctx.exec(each)`));

@@ -15,6 +15,12 @@ export async function commandAction(command: string, { cwd, env }: ExecOptions =
   return { shown, isShell: true, needs: needsOfCommand(command, { cwd, env }) };
 }
 
+/** A script tool's launch, shown as its script. A rule for the launcher would allow far more than the tool. */
+export function asScript(launch: Action, script: string, tool: string): Action {
+  const needs = launch.needs.map((need) => ({ ...need, shown: script, suggestion: tool }));
+  return { ...launch, shown: `run ${script}`, needs };
+}
+
 export function fileAction(kind: 'read' | 'edit', file: string): Action {
   return { shown: `${kind} ${file}`, isShell: false, needs: [{ kind, path: literalPath(file), shown: file }] };
 }

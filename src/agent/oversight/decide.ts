@@ -102,7 +102,7 @@ function objectionTo(need: Need, action: Action, layer: Layer, isAllowedByHook: 
     return { verdict: 'ask', what, why, remedy: 'Write the command and its paths out in full.', ruled: ruled(doubted) };
   }
   if (isAllowedByHook || modeAllows(mode, need) || layer.allow.some((rule) => allows(rule, action, need))) return;
-  const rule = ruleFor(need, action);
+  const rule = need.suggestion ?? ruleFor(need, action);
   return {
     verdict: 'ask',
     what,

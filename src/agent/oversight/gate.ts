@@ -4,7 +4,7 @@ import type { Recorder } from '../../trace/recorder.js';
 import type { Allowance } from '../allowance.js';
 import type { RunContext } from '../api.js';
 import { Recoverable } from '../ending.js';
-import { commandAction, fileAction } from './actions.js';
+import { asScript, commandAction, fileAction } from './actions.js';
 import { canObject, type Layer, mindsPaths, type Objection, objectionsTo, type Standing } from './decide.js';
 import { type Action, isFileNeed } from './needs.js';
 import { type Locator, locate } from './places.js';
@@ -87,8 +87,8 @@ export class Gate {
     return { action, waived: objections };
   }
 
-  /** A context whose commands, reads and writes are ruled on. `standing` is read anew for each. */
-  guard<Ctx extends RunContext>(ctx: Ctx, asker: string, standing: Standing = {}): Ctx {
+  /** A context whose commands, reads and writes are ruled on. `standing` is read anew for each. `script` is a script tool's file. */
+  guard<Ctx extends RunContext>(ctx: Ctx, asker: string, standing: Standing = {}, script?: string): Ctx {
     if (this.isOpen) return ctx;
     const refusalOf = async (action: Action) => (await this.rule(asker, action, ctx, standing)).refusal?.forModel;
     const checkFile = async (kind: 'read' | 'edit', file: string) => {
@@ -97,7 +97,8 @@ export class Gate {
     };
     const guarded: Pick<RunContext, 'exec' | 'readFile' | 'writeFile'> = {
       async exec(command, options) {
-        const refusal = await refusalOf(await commandAction(command, options));
+        const action = await commandAction(command, options);
+        const refusal = await refusalOf(script ? asScript(action, script, asker) : action);
         if (refusal) return { stdout: '', stderr: refusal, exitCode: CANNOT_RUN, timedOut: false };
         return ctx.exec(command, options);
       },

@@ -12,7 +12,12 @@ export interface Place {
 }
 
 /** One thing that an action would do. `harmless` ones go ahead unless a rule stops them. */
-export type Need = { shown: string; harmless?: boolean } & (
+export type Need = {
+  shown: string;
+  harmless?: boolean;
+  /** The allow rule to suggest, in place of one made from the need. */
+  suggestion?: string;
+} & (
   | { kind: 'command'; text: string; aliases: string[] }
   /** `path` is relative to the working directory or starts with `/` or `~/`. It is absent if it cannot be known. */
   | { kind: 'read' | 'edit'; path?: string; place?: Place }

@@ -90,7 +90,7 @@ export class Overseer {
         ...gate.layers.filter((each) => allowsByName(each, action)),
       ]);
       const answered = new Set(waived.flatMap(({ ruled }) => ruled ?? []));
-      const inside = tool.origin === 'ahe' ? ctx : gate.guard(ctx, tool.name, { approvedBy, answered });
+      const inside = tool.origin === 'ahe' ? ctx : gate.guard(ctx, tool.name, { approvedBy, answered }, tool.script);
       // The code may keep its context, but not the approval.
       const result = await tool.run(args, inside, scope).finally(() => approvedBy.clear());
       return withContext(await hooks.afterTool(tool, args, result, ctx), contexts);
