@@ -4,7 +4,6 @@ import { COMPONENTS, type Component } from '../harness/components.js';
 import { readManifests } from '../harness/manifest-file.js';
 import { detectProfile, loadProfile } from '../harness/profile.js';
 import { splitFrontMatter } from '../harness/skill.js';
-import { widenProfile } from '../harness/widen-profile.js';
 import { redact } from '../support/secrets.js';
 import { reviewClaudeSettings } from './checks/claude-settings.js';
 import { checkCodexSettings } from './checks/codex-settings.js';
@@ -55,8 +54,7 @@ export async function inspect(options: AuditOptions & { strict?: boolean }) {
     : await detectProfile(workspace);
   const survey = new Survey(workspace, profile);
   const wiring = Wiring.of(survey);
-  const reached = Object.values((await widenProfile(profile, workspace)).check);
-  for (const file of reached.flatMap(({ files }) => files)) survey.take(file);
+  await survey.widen();
   const manifests = await readManifests(workspace);
 
   const imported = importedNames(survey);

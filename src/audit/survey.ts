@@ -3,6 +3,7 @@ import path from 'node:path';
 import type { Component } from '../harness/components.js';
 import { componentIn, type Profile } from '../harness/profile.js';
 import { isHarnessPath } from '../harness/snapshot.js';
+import { widenProfile } from '../harness/widen-profile.js';
 import { hasCode, InputError } from '../support/errors.js';
 import { LARGEST_DOCUMENT_MEGABYTES } from '../support/faults.js';
 import { decodeText, displayPath, isInside } from '../support/files.js';
@@ -21,6 +22,8 @@ export class Survey {
   readonly findings: Finding[] = [];
   /** The `.env` files among them. They are no part of the harness, and are not read. */
   readonly envFiles: string[] = [];
+  /** The profile, and after `widen` the other places that this harness reaches. */
+  reach: Profile;
   readonly #root: string;
   readonly #seen = new Set<string>();
   #bytes = 0;
@@ -30,9 +33,16 @@ export class Survey {
     readonly profile: Profile,
   ) {
     this.#root = realpathSync(dir);
+    this.reach = profile;
     const checks = Object.values(profile.check);
     for (const place of [...profile.registration, ...checks.flatMap(({ files, dirs }) => [...files, ...dirs])])
       this.take(place);
+  }
+
+  /** Also reads the files that the harness links to, registers or imports. */
+  async widen(): Promise<void> {
+    this.reach = await widenProfile(this.profile, this.dir);
+    for (const file of Object.values(this.reach.check).flatMap(({ files }) => files)) this.take(file);
   }
 
   text(file: string): string {

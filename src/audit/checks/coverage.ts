@@ -5,7 +5,6 @@ import { MODEL_KEY } from '../../harness/harness.js';
 import { filesOf, type ManifestReading } from '../../harness/manifest-file.js';
 import { componentIn, isRegistration } from '../../harness/profile.js';
 import { isHarnessPath } from '../../harness/snapshot.js';
-import { widenProfile } from '../../harness/widen-profile.js';
 import { WorkTree } from '../../harness/work-tree.js';
 import { decodeText, isAtOrBelow } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
@@ -39,8 +38,7 @@ async function uncovered(
   tree: WorkTree,
   base: string,
 ): Promise<Finding[]> {
-  const { dir } = survey;
-  const profile = await widenProfile(survey.profile, dir);
+  const { dir, reach: profile } = survey;
   const changes = await tree.changesSince(base);
   const changed = new Set(changes.map(({ file }) => file));
   const older = new Set(await tree.filesAt(base, 'manifests'));
