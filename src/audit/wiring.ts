@@ -10,8 +10,9 @@ import {
   skillFileOf,
 } from '../harness/references.js';
 import { findStock, isStock } from '../harness/stock.js';
-import { Schema } from '../support/schema.js';
+import { isRecord, Schema } from '../support/schema.js';
 import { linesInYaml, parseYaml } from '../support/yaml.js';
+import { checkSettings } from './checks/settings.js';
 import { error, type Finding, fromFault, type Place } from './finding.js';
 import type { Survey } from './survey.js';
 
@@ -66,6 +67,15 @@ export interface Wire {
   stock?: string;
   /** A command starts it, so it has no exports to load. */
   isProgram?: boolean;
+}
+
+type Keys = (string | number)[];
+
+/** Every scalar within a value, with the keys that lead to it. */
+function leavesOf(value: unknown, at: Keys): { at: Keys; value: unknown }[] {
+  if (Array.isArray(value)) return value.flatMap((item, index) => leavesOf(item, [...at, index]));
+  if (isRecord(value)) return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...at, key]));
+  return [{ at, value }];
 }
 
 /** What a `code_agent.yaml` registers, and what is wrong with that. */
@@ -145,9 +155,18 @@ export class Wiring {
       ['hooks', 'middleware'],
       ['mcp_servers', 'tool_implementations'],
     ] as const) {
-      for (const file of filesInCommands(content[section]).filter((place) => path.posix.extname(place)))
-        this.#toFile(component, this.#place(section), [file], { isProgram: true });
+      for (const { at, value } of leavesOf(content[section], [section]))
+        for (const file of filesInCommands(value).filter((place) => path.posix.extname(place)))
+          this.#toFile(component, this.#place(...at), [file], { isProgram: true });
     }
+    if (this.survey.profile.name === 'generic') this.#holdToOwnFormat(content);
+  }
+
+  /** A line that has a finding already needs no second. */
+  #holdToOwnFormat(content: Registration): void {
+    const faulty = new Set(this.findings.map(({ line }) => line));
+    const findings = checkSettings(content, !REGISTRATION_FILES.includes(this.file), (...at) => this.#place(...at));
+    this.findings.push(...findings.filter(({ line }) => !faulty.has(line)));
   }
 
   /** Unknown keys may be another framework's, but all that lies under a near miss would silently not load. */

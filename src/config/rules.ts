@@ -32,20 +32,27 @@ function toolOf(written: string): string {
 }
 
 /** Refuses a rule or matcher that could never match, as it would look like a guard and be none. */
-export function checkOversight({ permissions, hooks = {} }: Oversight, source: string): void {
-  const faults: string[] = [];
-  const report = (key: string, text: string, fault: string | undefined) => {
-    if (fault) faults.push(`${source}: ${key}: "${oneLine(text, 80)}" ${fault}`);
+export function checkOversight(oversight: Oversight, source: string): void {
+  const faults = oversightFaults(oversight).map(({ problem }) => `${source}: ${problem}`);
+  if (faults.length > 0) throw new InputError(faults.join('\n'));
+}
+
+/** Each with the path of the value at fault. */
+export function oversightFaults({ permissions, hooks = {} }: Oversight) {
+  const faults: { at: (string | number)[]; problem: string }[] = [];
+  const report = (at: [string, string, number], text: string, fault: string | undefined) => {
+    if (fault) faults.push({ at, problem: `${at[0]}.${at[1]}: "${oneLine(text, 80)}" ${fault}` });
   };
   for (const list of ['allow', 'ask', 'deny'] as const) {
-    for (const text of permissions?.[list] ?? []) report(`permissions.${list}`, text, ruleFault(text));
+    for (const [index, text] of (permissions?.[list] ?? []).entries())
+      report(['permissions', list, index], text, ruleFault(text));
   }
   for (const [event, entries] of Object.entries(hooks)) {
-    for (const { matcher } of entries) {
-      if (matcher !== undefined) report(`hooks.${event}`, matcher, matcherFault(event, matcher));
+    for (const [index, { matcher }] of entries.entries()) {
+      if (matcher !== undefined) report(['hooks', event, index], matcher, matcherFault(event, matcher));
     }
   }
-  if (faults.length > 0) throw new InputError(faults.join('\n'));
+  return faults;
 }
 
 function ruleFault(text: string): string | undefined {

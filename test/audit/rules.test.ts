@@ -174,6 +174,18 @@ test.each<[string, Files, ...string[]]>([
     },
     'error secret lib/key.ts:1',
   ],
+  ...[
+    'model: large',
+    'max_depth: 9',
+    'permissions: { deny: ["Read(.env"] }',
+    'hooks: { on_stop: [{ command: "true" }] }',
+  ].map((line) => [`the setting ${line}`, registering(line), 'error broken-registration code_agent.yaml:8']),
+  [
+    'a sub-agent that sets its model',
+    scouting('description: Finds things.\nmodel: large'),
+    'error broken-registration sub_agents/scout/config.yaml:2',
+  ],
+  ["another framework's key", registering('max_iterations: 9'), 'warning unknown-key code_agent.yaml:8'],
   ['a misspelt section', registering('middleware: []'), 'error broken-registration code_agent.yaml:8'],
   ['a key in an ignored .env', { '.env': `TOKEN=${TOKEN}`, '.gitignore': '.env\n' }],
 ])('%s', async (_, files, ...expected) => {

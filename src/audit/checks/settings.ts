@@ -1,0 +1,35 @@
+import { oversightFaults } from '../../config/rules.js';
+import { MODEL_KEY } from '../../harness/harness.js';
+import { registrationFormat, subAgentFormat } from '../../harness/registration.js';
+import { error, type Finding, type Place, warning } from '../finding.js';
+
+/** The settings in a registration, or a sub-agent's config, for which ahe's own agent would refuse to load it. */
+export function checkSettings(
+  content: object,
+  isSubAgent: boolean,
+  placeOf: (...at: (string | number)[]) => Place,
+): Finding[] {
+  const format = isSubAgent ? subAgentFormat : registrationFormat;
+  const isKnown = (key: string) => Object.hasOwn(format.definition.properties, key);
+  const unknown = Object.keys(content)
+    .filter((key) => !isKnown(key))
+    .map((key) =>
+      MODEL_KEY.test(key)
+        ? error('broken-registration', placeOf(key), `it sets ${key}, but the model is fixed`, 'Move it to ahe.yaml.')
+        : warning(
+            'unknown-key',
+            placeOf(key),
+            `ahe's own agent refuses the key ${key}`,
+            'Remove it, unless another framework runs this harness.',
+          ),
+    );
+  const known = Object.fromEntries(Object.entries(content).filter(([key]) => isKnown(key)));
+  const misshapen = format.faults(known);
+  const faults = misshapen.length > 0 ? misshapen : oversightFaults(known);
+  return [
+    ...unknown,
+    ...faults.map(({ at, problem }) =>
+      error('broken-registration', placeOf(...at), problem.replace(/\.$/, ''), 'docs/harness.md has the keys.'),
+    ),
+  ];
+}
