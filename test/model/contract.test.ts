@@ -147,7 +147,10 @@ describe.concurrent.each(WIRES)('$api', (wire) => {
     });
 
     test("they have the type that the vendor's SDK declares", { timeout: 120_000 }, async (context) => {
-      const bodies = (await converse(context)).map(({ body }) => body);
+      // Chat's reasoning is other servers' addition to the format, and goes back only to one that sent it.
+      const bodies = (await converse(context)).map(({ raw }) =>
+        JSON.parse(raw, (key, value) => (wire.api === 'chat' && key === 'reasoning_content' ? undefined : value)),
+      );
       const misspelt = JSON.parse(JSON.stringify(bodies[0]).replace('"description"', '"descripton"'));
       const errors = typeErrors(wire.sdkType, [...bodies, misspelt]);
       expect(errors).toEqual([...bodies.map(() => ''), expect.stringContaining('descripton')]);
