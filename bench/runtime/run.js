@@ -10,7 +10,7 @@ import { readSnapshot } from '../../dist/harness/snapshot.js';
 import { openBackend } from '../../dist/sandbox/open.js';
 import { measureTrial, STEPS } from './trial.js';
 
-const REPEATS = 1;
+const REPEATS = 3;
 const WINDOW = 50;
 const TARGET_MS = 15;
 const here = (file) => path.join(import.meta.dirname, file);

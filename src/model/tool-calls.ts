@@ -5,10 +5,12 @@ import type { SentToolCall } from './protocol.js';
 
 /** Returns a function that parses each call of one reply and gives it an id that the conversation has not used. */
 export function toolCallParser(history: readonly Message[], stop: ModelReply['stop']) {
-  const earlierCalls = history.flatMap((message) => (message.role === 'assistant' ? message.toolCalls : []));
-  const usedIds = new Set(earlierCalls.map(({ id }) => id));
+  const usedIds = new Set<string>();
+  const isUsed = (id: string) =>
+    usedIds.has(id) ||
+    history.some((each) => each.role === 'assistant' && each.toolCalls.some((call) => call.id === id));
   return (sent: SentToolCall): ToolCall => {
-    const id = sent.id && !usedIds.has(sent.id) ? sent.id : `call_${randomBytes(12).toString('hex')}`;
+    const id = sent.id && !isUsed(sent.id) ? sent.id : `call_${randomBytes(12).toString('hex')}`;
     usedIds.add(id);
     // Empty text means no arguments, unless the reply was cut off before they began.
     const parsed = !sent.arguments.trim() && stop === 'end' ? {} : parseJson(sent.arguments);

@@ -9,6 +9,8 @@ export const BUNDLE_NAME = 'bundle.js';
 /** A harness's tools and middleware as one script for the isolate. */
 export interface Bundle {
   code: string;
+  /** It holds only code that ships with ahe. */
+  isStock?: boolean;
   /** The workspace files that went into it. */
   sources: string[];
   /** The workspace file and line at which a stack trace from the isolate begins. */

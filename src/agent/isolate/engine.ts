@@ -10,6 +10,8 @@ const MEMORY_MB = 256;
 const CPU_SECONDS = 3;
 /** QuickJS cannot interrupt some of its builtins, so past this the whole instance is stopped from outside. */
 const LONGEST_ENTRY_MS = 10_000;
+/** Reading the CPU time is a system call, so an entry as short as this is timed by the clock. */
+const BRIEF_MS = 5;
 const STACK_BYTES = 192 * 1024;
 const PAGES_PER_MB = 16;
 
@@ -30,18 +32,19 @@ let compiled: Promise<WebAssembly.Module> | undefined;
 /** QuickJS in a WebAssembly instance of its own. It has no way out but the functions exposed to it. */
 export class Engine {
   #cpuLeftMs = CPU_SECONDS * 1000;
-  #enteredAtMs = 0;
+  #entered = { clockMs: 0, cpuMs: 0 };
 
   private constructor(
     private readonly context: QuickJSContext,
     private readonly memory: WebAssembly.Memory,
+    private readonly isStock: boolean,
   ) {
     context.runtime.setMaxStackSize(STACK_BYTES);
     context.runtime.setInterruptHandler(() => this.#isOutOfCpu());
   }
 
   /** There is nothing to free: the instance and its memory are collected with this object. */
-  static async start(): Promise<Engine> {
+  static async start(isStock: boolean): Promise<Engine> {
     const { newQuickJSWASMModuleFromVariant, newVariant } = await import('quickjs-emscripten-core');
     const variant = (await import('@jitl/quickjs-wasmfile-release-sync')).default as unknown as QuickJSSyncVariant;
     const wasmFile = createRequire(import.meta.url).resolve('@jitl/quickjs-wasmfile-release-sync/wasm');
@@ -50,7 +53,7 @@ export class Engine {
     const quickjs = await newQuickJSWASMModuleFromVariant(
       newVariant(variant, { wasmModule: await compiled, wasmMemory }),
     );
-    return new Engine(quickjs.newContext(), wasmMemory);
+    return new Engine(quickjs.newContext(), wasmMemory, isStock);
   }
 
   expose(name: string, implementation: (...args: string[]) => string | undefined): void {
@@ -89,13 +92,15 @@ export class Engine {
   }
 
   #enter(work: Work): void {
-    this.#enteredAtMs = cpuMs();
-    const fault = withinTime(LONGEST_ENTRY_MS, () => this.#runUntilIdle(work));
+    this.#entered = { clockMs: performance.now(), cpuMs: cpuMs() };
+    const run = () => this.#runUntilIdle(work);
+    // The outer stop costs a thread for each entry, and stock code calls nothing that needs it.
+    const fault = this.isStock ? run() : withinTime(LONGEST_ENTRY_MS, run);
     if (fault === TOO_SLOW || this.#isOutOfCpu()) {
       const reason = this.explain(`used over ${CPU_SECONDS} s of CPU, and seems to loop without end`);
       throw new GuestFault(reason, fault === TOO_SLOW ? '' : fault?.guestStack);
     }
-    this.#cpuLeftMs -= cpuMs() - this.#enteredAtMs;
+    this.#cpuLeftMs -= this.#spentMs();
     if (fault) throw fault;
   }
 
@@ -119,7 +124,12 @@ export class Engine {
   }
 
   #isOutOfCpu(): boolean {
-    return cpuMs() - this.#enteredAtMs > this.#cpuLeftMs;
+    return this.#spentMs() > this.#cpuLeftMs;
+  }
+
+  #spentMs(): number {
+    const elapsed = performance.now() - this.#entered.clockMs;
+    return elapsed < BRIEF_MS ? elapsed : cpuMs() - this.#entered.cpuMs;
   }
 }
 

@@ -58,7 +58,7 @@ export class Isolate {
   ) {}
 
   static async start(bundle: Bundle, services: Services): Promise<Isolate> {
-    const engine = await Engine.start();
+    const engine = await Engine.start(bundle.isStock ?? false);
     const isolate = new Isolate(engine, bundle, services);
     engine.expose('__send', (json = '') => void isolate.#accept(json));
     engine.expose('__ask', (method = '', json = '') => JSON.stringify(services.ask(method, JSON.parse(json)) ?? null));

@@ -54,7 +54,9 @@ export async function startCode(
 
 function stockBundle(code: AgentCode): Promise<Bundle> {
   const modules = modulesOf(code, 'ahe');
-  const bundle = stockBundles.get(modules.join()) ?? bundleModules(stockFiles(), modules);
+  const bundle =
+    stockBundles.get(modules.join()) ??
+    bundleModules(stockFiles(), modules).then((built) => ({ ...built, isStock: true }));
   stockBundles.set(modules.join(), bundle);
   return bundle;
 }
