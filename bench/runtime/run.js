@@ -89,7 +89,9 @@ try {
 
   console.log(`Scripted model. ${cpus().length} × ${cpus()[0].model}, Node ${process.version}.`);
   console.log(`CPU ms a step, median of ${REPEATS} trials of ${STEPS} steps. Early and late are ${WINDOW} steps each.`);
-  console.table([...CASES.map(({ name }, index) => report(name, trials[index])), cold]);
+  const rows = CASES.map(({ name }, index) => report(name, trials[index]));
+  console.table([...rows, cold]);
+  if (rows.some((row) => row.case.startsWith('five') && !row[`under ${TARGET_MS}`])) process.exitCode = 1;
 } finally {
   await backend.close();
   server.disconnect();

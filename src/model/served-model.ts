@@ -3,7 +3,7 @@ import { redact } from '../support/secrets.js';
 import { totalTokens } from '../support/usage.js';
 import { retryWaitMs } from './backoff.js';
 import { describeFault, diagnose } from './diagnosis.js';
-import { encodeBody } from './encode.js';
+import { BodyEncoder } from './encode.js';
 import { type Endpoint, endpointOf } from './endpoint.js';
 import { Disruption, Fault, Refusal } from './fault.js';
 import { hasImages } from './images.js';
@@ -37,6 +37,7 @@ export class ServedModel<Body extends object> implements Model {
   readonly #settings: ModelSettings;
   readonly #endpoint: Endpoint;
   private readonly transport: Transport;
+  private readonly encoder: BodyEncoder;
   private readonly window: WindowWatch;
   private readonly provenWorkarounds = new Set<Workaround<Body>>();
 
@@ -56,6 +57,7 @@ export class ServedModel<Body extends object> implements Model {
       ...(basicToken && { authorization: `Basic ${basicToken}` }),
       ...(apiKey && protocol.keyHeaders(apiKey)),
     });
+    this.encoder = new BodyEncoder(protocol.historyField);
     this.window = new WindowWatch({ name: settings.name, contextTokens: settings.contextTokens }, address);
   }
 
@@ -95,13 +97,15 @@ export class ServedModel<Body extends object> implements Model {
   }
 
   private async receive(body: Body, reader: ReplyReader, signal: AbortSignal): Promise<Fault | undefined> {
-    const { path, historyField, headersFor } = this.protocol;
+    const { path, headersFor } = this.protocol;
+    const { bytes, release } = this.encoder.encode(body);
     const watchdog = new Watchdog(this.#settings, signal);
     try {
-      for await (const event of this.transport(path, encodeBody(body, historyField), watchdog, headersFor?.(body))) {
+      for await (const event of this.transport(path, bytes, watchdog, headersFor?.(body))) {
         reader.add(event);
         if (reader.begun) watchdog.replyBegan();
       }
+      if (reader.stop) release();
       return undefined;
     } catch (error) {
       if (error instanceof Fault) return error;

@@ -1,3 +1,4 @@
+import { ModelError } from '../../model/model.js';
 import { Schema } from '../../support/schema.js';
 import { clip } from '../../support/text.js';
 import type { ExecOptions, Message, ModelRequest, RunContext } from '../api.js';
@@ -69,7 +70,10 @@ export class ContextServices implements Services {
   #lastLoan = 0;
   #logLines = 0;
 
-  constructor(private readonly messages: MessageTable) {}
+  constructor(
+    private readonly messages: MessageTable,
+    private readonly isStock = false,
+  ) {}
 
   /** The number by which the guest names a context. Calls that run side by side may each have their own. */
   handleOf(ctx: RunContext): number {
@@ -94,7 +98,8 @@ export class ContextServices implements Services {
     if (loan) return loan.next(args);
     const [run, ctx] = [CALLS.get(method), this.#contexts[Number(subject)]];
     if (!run || !ctx) throw new Recoverable(`${method} cannot be called here`);
-    return run(ctx, method, args);
+    const result = run(ctx, method, args);
+    return this.isStock ? result.catch(throwCatchably) : result;
   }
 
   async lending<Result>(loan: Loan, invoke: (loanNumber: number) => Promise<Result>): Promise<Result> {
@@ -112,4 +117,12 @@ export class ContextServices implements Services {
     const shown = this.#logLines < MOST_LOG_LINES ? clip(line, LONGEST_LOG_LINE) : 'further lines are dropped';
     this.#contexts[0]?.log(`harness: ${shown}`);
   }
+}
+
+/**
+ * An outage must not be scored, so workspace code may catch a provider's failure only around the model call,
+ * where it can try again. Stock code may also do without a summary.
+ */
+export function throwCatchably(error: unknown): never {
+  throw error instanceof ModelError ? new Recoverable(error.message, { cause: error }) : error;
 }

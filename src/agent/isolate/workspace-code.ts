@@ -1,5 +1,5 @@
 import type { Binding, HarnessMiddleware, HarnessTool } from '../../harness/bindings.js';
-import { type AssistantMessage, ModelError } from '../../model/model.js';
+import type { AssistantMessage } from '../../model/model.js';
 import { isRecord, Schema } from '../../support/schema.js';
 import { didYouMean } from '../../support/text.js';
 import type { Hooks, RunContext, ToolResult } from '../api.js';
@@ -10,7 +10,7 @@ import type { Bundle } from './bundle.js';
 import { FORMATS, type Wire } from './formats.js';
 import { Isolate } from './isolate.js';
 import { MessageTable } from './messages.js';
-import { ContextServices } from './services.js';
+import { ContextServices, throwCatchably } from './services.js';
 
 /** A bundle running in a fresh isolate, behind the interfaces that the loop uses. Its faults are thrown as `Halt`s. */
 export class WorkspaceCode {
@@ -22,7 +22,7 @@ export class WorkspaceCode {
 
   static async start(bundle: Bundle): Promise<WorkspaceCode> {
     const messages = new MessageTable();
-    const services = new ContextServices(messages);
+    const services = new ContextServices(messages, bundle.isStock);
     return new WorkspaceCode(await Isolate.start(bundle, services), services, messages);
   }
 
@@ -113,11 +113,6 @@ function paramProblems(params: Binding['params'], defaults: unknown): string[] {
   const shapeOf = (value: unknown) => (value === null ? {} : { type: Array.isArray(value) ? 'array' : typeof value });
   const properties = Object.fromEntries(Object.entries(defaults).map(([key, value]) => [key, shapeOf(value)]));
   return new Schema({ type: 'object', additionalProperties: false, properties }).problems(params);
-}
-
-/** Only around the model call may a hook catch a provider's failure, as only there can it try again. */
-function throwCatchably(error: unknown): never {
-  throw error instanceof ModelError ? new Recoverable(error.message, { cause: error }) : error;
 }
 
 /** A misspelt hook would never run, and its change would be judged on nothing. */
