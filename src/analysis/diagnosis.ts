@@ -93,7 +93,7 @@ export async function diagnoseTask(
   const parting = passing[0] && partingOf(failure, passing[0]);
   const facts = { task, trials, parting, lastStep: { ...failure.link, step: failure.steps.length } };
   if (known) return { ...facts, answer: known };
-  const outlines = await Promise.all(shown.map(async (trace) => fenced(await traces.outline(trace))));
+  const outlines = await Promise.all(shown.map(async (trace) => fenced(traces.outline(trace))));
   const instruction = renderPrompt('debugger/task', {
     task: task.name,
     instruction: fenced(clip(task.instruction, INSTRUCTION_CHARS)),

@@ -19,8 +19,16 @@ export function createProgram(begin: Begin): Command {
     .description("Evolve a coding agent's harness around a fixed model, and see which changes really helped.")
     .version(aheVersion())
     .exitOverride();
-  for (const declare of [declareLoop, declareRun, declareExperiments, declareGates, declareManifests, declareUpkeep])
-    declare(program, begin);
+  const groups = [
+    declareLoop,
+    declareViews,
+    declareRun,
+    declareExperiments,
+    declareGates,
+    declareManifests,
+    declareUpkeep,
+  ];
+  for (const declare of groups) declare(program, begin);
   return program;
 }
 
@@ -50,6 +58,46 @@ function declareLoop(program: Command, begin: Begin): void {
     .option('--dry-run', 'only show the diff')
     .option('--keep-mine', "where your edits conflict with the run's, keep your file")
     .action(async (run, flags) => (await import('./commands/adopt.js')).adoptCommand({ run, ...flags }, await begin()));
+}
+
+function declareViews(program: Command, begin: Begin): void {
+  const analyze = program
+    .command('analyze')
+    .description('digest a run, a Harbor job or trace files into failure patterns')
+    .argument('<path>')
+    .option('--out <dir>', "where the digests go (default: the run's analysis/, or a folder in runs/)", filled)
+    .option('--harness <id>', "of a run, this harness's trials (default: its newest verified one)", filled);
+  withShared(analyze, [...MODEL, 'concurrency', 'budgetUsd', ...PROJECT])
+    .option('--no-model', 'only the first pass, which costs nothing')
+    .action(async (path, flags) => (await import('./commands/analyze.js')).analyzeCommand(path, flags, await begin()));
+
+  const ofRun = (name: string) =>
+    withShared(program.command(name), ['run', ...PROJECT]).argument(
+      '[run]',
+      'a name or a folder (default: the newest)',
+    );
+  ofRun('status')
+    .description('show where a run stands')
+    .action(async (run, flags) =>
+      (await import('./commands/status.js')).statusCommand({ run, ...flags }, await begin()),
+    );
+  ofRun('report')
+    .description('write a run, or the output of analyze, as one HTML file')
+    .option('-o, --out <file>', "by default, report.html in the run's folder", filled)
+    .action(async (run, flags) =>
+      (await import('./commands/report.js')).reportCommand({ run, ...flags }, await begin()),
+    );
+  ofRun('view')
+    .description('serve the report on this machine, and follow a live run')
+    .option('--port <n>', 'by default, any free one', wholeNumber({ minimum: 0, maximum: 65_535 }))
+    .action(async (run, flags) => (await import('./commands/view.js')).viewCommand({ run, ...flags }, await begin()));
+
+  withShared(program.command('replay'), ['run', ...PROJECT])
+    .description('read a trace in the terminal')
+    .argument('<link>', 'a trace:// link, or a trace file')
+    .option('--full', 'do not shorten long messages and output')
+    .option('--outline', 'one line for each step')
+    .action(async (link, flags) => (await import('./commands/replay.js')).replayCommand(link, flags, await begin()));
 }
 
 function declareRun(program: Command, begin: Begin): void {

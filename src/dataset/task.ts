@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../support/errors.js';
 import { displayPath, readTextIfPresent, sha256 } from '../support/files.js';
+import { slugOf } from '../support/slug.js';
 import { digestFiles } from './digests.js';
 import { megabytes, networkOf, parseTaskToml, type TaskToml, unsupportedFeatures } from './task-toml.js';
 
@@ -96,13 +97,6 @@ export async function loadTask({ name, dir, toml }: TaskEntry, variables: Variab
         .map((entry) => path.join(dir, entry.path)),
     },
   };
-}
-
-/** Upper case gets a hash too, since some file systems ignore case. */
-export function slugOf(name: string): string {
-  if (/^[a-z0-9]([a-z0-9._-]{0,62}[a-z0-9])?$/.test(name)) return name;
-  const readable = name.replace(/[^A-Za-z0-9]+/g, '-').slice(0, 48);
-  return `${readable.replace(/^-|-$/g, '') || 'task'}-${sha256(name).slice(0, 8)}`;
 }
 
 function refuseUnsupported(dir: string, toml: TaskToml): void {

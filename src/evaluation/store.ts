@@ -2,14 +2,15 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import { ENDINGS } from '../agent/ending.js';
-import { slugOf } from '../dataset/task.js';
 import { TRIAL_STATUSES } from '../support/events.js';
 import { formatVersionSchema, readStored, readTextIfPresent, toJson, writeAtomically } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { redact } from '../support/secrets.js';
+import { slugOf } from '../support/slug.js';
 import { usageSchema } from '../support/usage.js';
 import { type Trajectory, trajectoryFormat } from '../trace/atif.js';
 import type { TraceLink } from '../trace/link.js';
+import type { TraceSource } from '../trace/source.js';
 import { ERROR_CAUSES, type Rollout } from './trial.js';
 
 const text = { type: 'string' } as const;
@@ -59,7 +60,7 @@ export function linkTo({ harness, task, n }: Pick<TrialResult, 'harness' | 'task
 }
 
 /** A run's `trials/` folder: the only source of scores. */
-export class TrialStore {
+export class TrialStore implements TraceSource {
   constructor(
     readonly dir: string,
     private readonly secrets: readonly string[] = [],

@@ -1,24 +1,43 @@
 import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
+import { scrub, scrubAll } from '../support/secrets.js';
 import { clip, oneLine } from '../support/text.js';
-import { findNested, type Step } from '../trace/atif.js';
+import { findNested, type Step, type Trajectory } from '../trace/atif.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
-import { outlineStep, renderStep } from '../trace/render.js';
-import type { TrialResult, TrialStore } from './store.js';
+import { outlineStep, outlineSteps, renderStep } from '../trace/render.js';
+import type { RolloutResult, TraceSource } from '../trace/source.js';
 
 const PAGE_CHARS = 16_000;
-const PART_CHARS = 4000;
-const OUTLINE_CHARS = 8000;
-const VERIFIER_CHARS = 2500;
+const TRACES_KEPT_OPEN = 6;
 
 export interface OpenTrace {
   link: TraceLink;
-  result: TrialResult;
+  result: RolloutResult;
+  trajectory: Trajectory;
   steps: Step[];
+  verifierLog: string;
 }
 
-/** Opens `trace://` links for a model. A link that leads nowhere is a `Refusal` that says why. */
+interface ReadArguments {
+  link: string;
+  offset?: number;
+  outline?: boolean;
+  sub_agent?: string;
+}
+
+/** Opens `trace://` links for a model, with secrets masked. A link that leads nowhere is a `Refusal` that says why. */
 export class TraceReader {
-  constructor(private readonly store: TrialStore) {}
+  readonly #opened = new Map<string, Omit<OpenTrace, 'link'>>();
+  readonly #pageChars: number;
+  readonly #secrets: readonly string[];
+
+  /** `scale` is under 1 for a model with little room. */
+  constructor(
+    private readonly source: TraceSource,
+    { scale = 1, secrets = [] }: { scale?: number; secrets?: readonly string[] } = {},
+  ) {
+    this.#pageChars = Math.floor(PAGE_CHARS * scale);
+    this.#secrets = secrets;
+  }
 
   async open(target: string | TraceLink): Promise<OpenTrace> {
     const link = typeof target === 'string' ? findLinks(target)[0] : target;
@@ -26,87 +45,105 @@ export class TraceReader {
       const form = 'trace://<harness>/<task>/<n>#step=<step>';
       throw new Refusal(`${oneLine(String(target), 200)} is not a link. Write ${form}, as you were shown.`);
     }
-    const result = await this.store.result(link);
-    const steps = (await this.store.trajectory(link))?.steps;
-    if (!result || !steps) throw new Refusal(`${formatLink(link)} names no trial. Copy a link that you were shown.`);
-    if (link.step !== undefined && !steps[link.step - 1]) {
-      throw new Refusal(`${formatLink(link)} does not exist: that trace has steps 1 to ${steps.length}.`);
+    const trace = await this.#load({ ...link, step: undefined });
+    if (link.step !== undefined && !trace.steps[link.step - 1]) {
+      throw new Refusal(`${formatLink(link)} does not exist: that trace has steps 1 to ${trace.steps.length}.`);
     }
-    return { link, result, steps };
+    return { ...trace, link };
   }
 
   /** Opens every link in a text, so that none is written down that leads nowhere. */
-  openAll(text: string): Promise<OpenTrace[]> {
-    const meantAsLinks = text.match(/trace:\/\/\w(?:(?!trace:)[^\s"])*/g) ?? [];
-    return Promise.all(meantAsLinks.map((link) => this.open(link)));
+  async openAll(text: string): Promise<OpenTrace[]> {
+    const traces = [];
+    for (const link of meantAsLinks(text)) traces.push(await this.open(link));
+    return traces;
   }
 
   /** A whole trial at a glance: how it ended, a line for each step, and what the verifier said. */
-  async outline({ link, result, steps }: OpenTrace): Promise<string> {
-    const log = clip((await this.store.verifierLog(link)).trim(), VERIFIER_CHARS);
+  outline({ link, result, steps, verifierLog }: OpenTrace, notable?: readonly number[]): string {
+    const log = clip(verifierLog.trim(), this.#pageChars / 6);
+    const reason = result.reason ? ` (${oneLine(result.reason, 300)})` : '';
     return [
-      `${formatLink({ ...link, step: undefined })}: ${result.status}${result.reason ? ` (${result.reason})` : ''}`,
-      clip(steps.map(outlineStep).join('\n'), OUTLINE_CHARS),
+      `${formatLink({ ...link, step: undefined })}: ${result.status}${reason}`,
+      outlineSteps(steps, this.#pageChars / 2, notable),
       ...(log ? [`Verifier output, which the agent never sees:\n${log}`] : []),
     ].join('\n');
   }
 
   tool(): AgentTool {
-    return hostTool<{ link: string; offset?: number; sub_agent?: string }>(
-      {
-        name: 'read_trace',
-        description:
-          "Opens a trace. A link without #step gives an outline and the verifier's output. " +
-          'With #step=N it gives a page of steps from N on, with long parts shortened.',
-        inputSchema: {
-          type: 'object',
-          required: ['link'],
-          properties: {
-            link: { type: 'string' },
-            offset: {
-              type: 'integer',
-              minimum: 0,
-              description: 'Read just step N, unshortened, from this character on.',
-            },
-            sub_agent: {
-              type: 'string',
-              description: 'Read the sub-agent trace that a step names. `offset` pages it.',
-            },
+    const definition = {
+      name: 'read_trace',
+      description:
+        "Opens a trace. A link without #step gives an outline and the verifier's output. " +
+        'With #step=N it gives a page of steps from N on, with long parts shortened.',
+      inputSchema: {
+        type: 'object',
+        required: ['link'],
+        properties: {
+          link: { type: 'string' },
+          offset: {
+            type: 'integer',
+            minimum: 0,
+            description:
+              "Read just step N (with no #step, the verifier's output), unshortened, from this character on.",
           },
+          outline: { type: 'boolean', description: 'Give only a line for each step from N on.' },
+          sub_agent: { type: 'string', description: 'Read the sub-agent trace that a step names. `offset` pages it.' },
         },
       },
-      async ({ link, offset, sub_agent: subAgent }) => {
-        const trace = await this.open(link);
-        if (subAgent) return pageOfText(await this.#subAgentText(trace.link, subAgent), offset);
-        const step = trace.steps[(trace.link.step ?? 0) - 1];
-        if (!step) return this.outline(trace);
-        return offset === undefined ? pageOfSteps(trace, step.step_id) : pageOfText(renderStep(step), offset);
-      },
-    );
+    };
+    return hostTool<ReadArguments>(definition, async (args) => this.#read(await this.open(args.link), args));
   }
 
-  async #subAgentText(link: TraceLink, id: string): Promise<string> {
-    const trajectory = await this.store.trajectory(link);
-    const steps = trajectory && findNested(trajectory, id)?.steps;
-    if (!steps) throw new Refusal(`That trace has no sub-agent ${id}. Copy the name after [sub-agent trace].`);
-    const text = steps.map((step) => renderStep(step, PART_CHARS)).join('\n');
-    return `No link leads to these steps. Cite the step that started the sub-agent.\n${text}`;
+  #read(trace: OpenTrace, { offset, outline, sub_agent: subAgent }: ReadArguments): string {
+    const chars = this.#pageChars;
+    const shortened = (step: Step) => clip(renderStep(step, chars / 4), chars);
+    if (subAgent) {
+      const steps = findNested(trace.trajectory, subAgent)?.steps;
+      if (!steps) throw new Refusal(`That trace has no sub-agent ${subAgent}. Copy the name after [sub-agent trace].`);
+      const advice = 'No link leads to these steps. Cite the step that started the sub-agent.';
+      return pageOfText([advice, ...steps.map(shortened)].join('\n'), offset, chars);
+    }
+    const step = trace.steps[(trace.link.step ?? 0) - 1];
+    if (offset !== undefined) return pageOfText(step ? renderStep(step) : trace.verifierLog, offset, chars);
+    return step ? pageOfSteps(trace, outline ? outlineStep : shortened, chars) : this.outline(trace);
+  }
+
+  async #load(link: TraceLink): Promise<Omit<OpenTrace, 'link'>> {
+    const key = formatLink(link);
+    const known = this.#opened.get(key);
+    if (known) return known;
+    const stored = await this.source.result(link);
+    const raw = stored && (await this.source.trajectory(link));
+    if (!raw) throw new Refusal(`${key} names no trial. Copy a link that you were shown.`);
+    const trajectory = scrubAll(raw, this.#secrets);
+    const result = { ...stored, reason: stored.reason && scrub(stored.reason, this.#secrets) };
+    const verifierLog = scrub(await this.source.verifierLog(link), this.#secrets);
+    const trace = { result, trajectory, steps: trajectory.steps, verifierLog };
+    this.#opened.set(key, trace);
+    for (const old of [...this.#opened.keys()].slice(0, -TRACES_KEPT_OPEN)) this.#opened.delete(old);
+    return trace;
   }
 }
 
-function pageOfSteps({ link, steps }: OpenTrace, from: number): string {
+/** Well formed or not. */
+export function meantAsLinks(text: string): string[] {
+  return text.match(/trace:\/\/\w(?:(?!trace:)[^\s"])*/g) ?? [];
+}
+
+function pageOfSteps({ link, steps }: OpenTrace, render: (step: Step) => string, chars: number): string {
   let page = '';
-  for (const step of steps.slice(from - 1)) {
-    const text = clip(renderStep(step, PART_CHARS), PAGE_CHARS);
-    if (page && page.length + text.length > PAGE_CHARS)
+  for (const step of steps.slice((link.step ?? 1) - 1)) {
+    const text = render(step);
+    if (page && page.length + text.length > chars)
       return `${page}[next: ${formatLink({ ...link, step: step.step_id })}]`;
     page += `${text}\n`;
   }
   return `${page}[end of trace]`;
 }
 
-export function pageOfText(text: string, offset = 0): string {
-  const end = offset + PAGE_CHARS;
+export function pageOfText(text: string, offset = 0, chars = PAGE_CHARS): string {
+  const end = offset + chars;
   const page = text.slice(offset, end).toWellFormed();
   return end < text.length ? `${page}\n[${text.length - end} more characters: continue with offset ${end}]` : page;
 }

@@ -6,6 +6,7 @@ import { type Snapshot, textOf } from '../harness/snapshot.js';
 import { STOCK_PREFIX, stockFiles } from '../harness/stock.js';
 import { hasCode } from '../support/errors.js';
 import { decodeText, isAtOrBelow, walk } from '../support/files.js';
+import { scrub } from '../support/secrets.js';
 import type { Draft } from './draft.js';
 import { runPath, WORKSPACE } from './paths.js';
 
@@ -66,7 +67,7 @@ export class RunView {
     if (!READABLE.test(file)) return undefined;
     try {
       const direct = path.join(await realpath(this.runDir), file);
-      return (await realpath(direct)) === direct ? decodeText(await readFile(direct)) : undefined;
+      return (await realpath(direct)) === direct ? scrub(decodeText(await readFile(direct))) : undefined;
     } catch (error) {
       if (hasCode(error, 'ENOENT', 'ENOTDIR', 'EISDIR', 'ENAMETOOLONG', 'ELOOP')) return undefined;
       throw error;

@@ -1,10 +1,64 @@
 /** Shorter keys are placeholders such as `none`; masking them would mangle ordinary words. */
 const SHORTEST_SECRET = 8;
+const MASK = '[redacted]';
+
+const ISSUED_KEYS: [string, RegExp][] = [
+  ['a model API key', /\bsk-(?=[\w-]{0,200}\d)[\w-]{20,}/g],
+  ['an AWS access key', /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/g],
+  ['a GitHub token', /\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})/g],
+  ['a Slack token', /\bxox[abprs]-\d[\w-]{15,}/g],
+  ['a Google API key', /\bAIza[\w-]{35}/g],
+];
+
+/** Text that is almost surely a credential, and what to call it. */
+export const KEY_SHAPES: [string, RegExp][] = [
+  ['a private key', /-----BEGIN (?:[A-Z]+ )?PRIVATE KEY-----/g],
+  ...ISSUED_KEYS,
+  [
+    'a key or token',
+    /(?:api[_-]?key|secret|token|password)["']?[ \t]{0,8}[:=][ \t]{0,8}["']?(?=[\w+/-]{0,200}\d)[\w+/-]{24,}(?![\w+/.(-])/gi,
+  ],
+];
+
+const SECRET_NAME = String.raw`(?:api[_-]?key|(?:access|private)[_-]?key|secret|token|passw(?:or)?d)`;
+const NAMES_A_SECRET = new RegExp(`${SECRET_NAME}$`, 'i');
+/** Wider than `KEY_SHAPES`, as a word masked in error costs little. The first group is what stays. */
+const SUSPECTS = [
+  /()-----BEGIN (?:[A-Z]+ )?PRIVATE KEY-----[^-]*(?:-(?!----)[^-]*){0,20}(?:-----END[A-Z ]+-----)?/g,
+  ...ISSUED_KEYS.map(([, shape]) => new RegExp(`()${shape.source}`, 'g')),
+  /()\b(?:hf_|npm_|glpat-|[rs]k_live_)[A-Za-z0-9-]{20,}/g,
+  /()(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]*/g,
+  /(\bBearer +|\bAuthorization: *Basic +)[\w.~+/=-]{16,}/gi,
+  /(:\/\/[^\s/:@]{0,100}:)[^\s/@$]{1,200}(?=@)/g,
+  /((?:_KEY|SECRET|TOKEN|PASSWORD|PASSWD)=["']?)(?!\[redacted)[^\s"'$]{6,}/g,
+  new RegExp(
+    String.raw`(${SECRET_NAME}["']?[ \t]{0,8}[:=][ \t]{0,8}["']?)(?=[\w+/.@!#%-]{0,200}\d)[\w+/.@!#%=-]{8,}(?![\w.([])`,
+    'gi',
+  ),
+];
 
 export function secretsAmong(keys: readonly (string | undefined)[]): string[] {
   return [...new Set(keys)].filter((key): key is string => key !== undefined && key.length >= SHORTEST_SECRET);
 }
 
 export function redact(text: string, secrets: readonly string[]): string {
-  return secrets.reduce((masked, secret) => masked.replaceAll(secret, '[redacted]'), text);
+  return secrets.reduce((masked, secret) => masked.replaceAll(secret, MASK), text);
+}
+
+/** For text from a trace: masks the known secrets, and whatever else looks like a credential. */
+export function scrub(text: string, secrets: readonly string[] = []): string {
+  if (text.length < SHORTEST_SECRET) return text;
+  return SUSPECTS.reduce((masked, suspect) => masked.replace(suspect, `$1${MASK}`), redact(text, secrets));
+}
+
+/** A copy of JSON data with each of its strings scrubbed. */
+export function scrubAll<T>(value: T, secrets: readonly string[] = []): T {
+  const visit = (item: unknown, key: string): unknown => {
+    if (typeof item === 'string')
+      return item.length >= SHORTEST_SECRET && NAMES_A_SECRET.test(key) ? MASK : scrub(item, secrets);
+    if (Array.isArray(item)) return item.map((each) => visit(each, ''));
+    if (typeof item !== 'object' || item === null) return item;
+    return Object.fromEntries(Object.entries(item).map(([name, each]) => [scrub(name, secrets), visit(each, name)]));
+  };
+  return visit(value, '') as T;
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
 import { aheVersion } from '../support/version.js';
-import type { Step, Trajectory } from './atif.js';
+import { type Step, type Trajectory, usageOf } from './atif.js';
 
 /** Builds an agent's trace and runtime log as it works, so that both survive however it ends. */
 export class Recorder {
@@ -28,17 +28,10 @@ export class Recorder {
   /** Goes on from a trace that was written earlier. */
   static resume(earlier: Trajectory, modelName = earlier.agent.model_name): Recorder {
     const recorder = new Recorder(earlier.agent.name, modelName);
-    const { final_metrics: totals = {} } = earlier;
     for (const step of earlier.steps) recorder.#steps.push(step);
     recorder.#sessionId = earlier.session_id ?? recorder.#sessionId;
     recorder.#earlierSubAgents = earlier.subagent_trajectories ?? [];
-    recorder.usage = {
-      input_tokens: totals.total_prompt_tokens ?? 0,
-      cached_tokens: totals.total_cached_tokens ?? 0,
-      output_tokens: totals.total_completion_tokens ?? 0,
-      cost_usd: totals.total_cost_usd ?? null,
-      estimated: totals.extra?.estimated ?? false,
-    };
+    recorder.usage = usageOf(earlier);
     return recorder;
   }
 

@@ -3,6 +3,8 @@ import { clip, oneLine } from '../support/text.js';
 import type { Step } from './atif.js';
 
 const OUTLINE_FIELD_CHARS = 110;
+const OUTLINE_LINE_CHARS = 400;
+const GAP_CHARS = 30;
 
 /** A step as plain text, with each of its parts cut to `partLimit` characters. */
 export function renderStep(step: Step, partLimit = Number.POSITIVE_INFINITY): string {
@@ -27,7 +29,30 @@ export function outlineStep(step: Step): string {
     const outcome = result ? `${result.extra?.is_error ? 'error, ' : ''}${result.content.length} chars` : 'no result';
     return `${call.function_name} ${oneLine(argumentsOf(call), OUTLINE_FIELD_CHARS)} -> ${outcome}`;
   });
-  return `${step.step_id}. ${authorOf(step)}: ${calls.join('; ') || oneLine(step.message, OUTLINE_FIELD_CHARS)}`;
+  const gist = calls.join('; ') || oneLine(step.message, OUTLINE_FIELD_CHARS);
+  return oneLine(`${step.step_id}. ${authorOf(step)}: ${gist}`, OUTLINE_LINE_CHARS);
+}
+
+/** A line for each step, as far as `chars` goes: first the `notable` ones, then two from the end for each from the start. */
+export function outlineSteps(steps: readonly Step[], chars: number, notable: readonly number[] = []): string {
+  const lines = new Map<number, string>();
+  const fromEnds = steps.flatMap((_, index) => [steps.length - 2 * index, steps.length - 2 * index - 1, index + 1]);
+  let left = chars;
+  for (const id of [...notable, ...fromEnds]) {
+    const step = steps[id - 1];
+    if (!step || lines.has(id)) continue;
+    const line = outlineStep(step);
+    left -= line.length + (lines.has(id - 1) || lines.has(id + 1) ? 1 : GAP_CHARS);
+    if (left < 0) break;
+    lines.set(id, line);
+  }
+  const shown = [...lines.keys()].sort((a, b) => a - b);
+  return [...shown, steps.length + 1]
+    .flatMap((id, index) => {
+      const before = shown[index - 1] ?? 0;
+      return [...(id > before + 1 ? [`[steps ${before + 1} to ${id - 1}]`] : []), lines.get(id) ?? []].flat();
+    })
+    .join('\n');
 }
 
 /** The first step at which two rollouts act differently. It may lie just past the end of one. */

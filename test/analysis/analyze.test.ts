@@ -1,11 +1,12 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { analyze } from '../../src/analysis/analyze.js';
-import { slugOf, type Task } from '../../src/dataset/task.js';
+import type { Task } from '../../src/dataset/task.js';
 import type { TrialResult } from '../../src/evaluation/store.js';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
 import { ModelError } from '../../src/model/model.js';
 import { InfrastructureError } from '../../src/support/errors.js';
 import type { AheEvent } from '../../src/support/events.js';
+import { slugOf } from '../../src/support/slug.js';
 import { call, type Script, say, scriptedModel, shell } from '../agent/fixtures.js';
 import { tasksNamed } from '../dataset/fixtures.js';
 import { agentOn, filesIn, modelPlaying, SEED_HARNESS, SOLVE, useEvaluation } from '../evaluation/fixtures.js';

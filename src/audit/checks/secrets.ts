@@ -2,23 +2,12 @@ import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { listManifests } from '../../harness/manifest-file.js';
 import { decodeText, readTextIfPresent } from '../../support/files.js';
+import { KEY_SHAPES } from '../../support/secrets.js';
 import { error, type Finding, lineAt } from '../finding.js';
 import { isEnvFile, type Survey } from '../survey.js';
 
 const LARGEST_LOOSE_FILE_BYTES = 2 ** 20;
 
-const KINDS: [string, RegExp][] = [
-  ['a private key', /-----BEGIN (?:[A-Z]+ )?PRIVATE KEY-----/g],
-  ['a model API key', /\bsk-(?=[\w-]{0,200}\d)[\w-]{20,}/g],
-  ['an AWS access key', /\b(?:AKIA|ASIA)[A-Z0-9]{16}\b/g],
-  ['a GitHub token', /\b(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,})/g],
-  ['a Slack token', /\bxox[abprs]-\d[\w-]{15,}/g],
-  ['a Google API key', /\bAIza[\w-]{35}/g],
-  [
-    'a key or token',
-    /(?:api[_-]?key|secret|token|password)["']?[ \t]{0,8}[:=][ \t]{0,8}["']?(?=[\w+/-]{0,200}\d)[\w+/-]{24,}(?![\w+/.(-])/gi,
-  ],
-];
 const PLACEHOLDER = /x{6}|0{8}|your|example|placeholder|changeme/i;
 
 /** In the harness, its manifests, and the loose files beside it. `known` are the user's own model keys. */
@@ -53,7 +42,7 @@ async function ignoredAmong(files: readonly string[], dir: string): Promise<stri
 /** The first of each kind, and never the secret itself. */
 export function secretsIn(file: string, text: string, known: readonly string[]): Finding[] {
   const offsets: [string, number][] = known.map((key) => ['your model key', text.indexOf(key)]);
-  for (const [kind, pattern] of KINDS) {
+  for (const [kind, pattern] of KEY_SHAPES) {
     for (const match of text.matchAll(pattern)) {
       if (PLACEHOLDER.test(match[0])) continue;
       offsets.push([kind, match.index]);

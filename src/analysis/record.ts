@@ -1,0 +1,143 @@
+import type { FromSchema } from 'json-schema-to-ts';
+import { COMPONENTS } from '../harness/components.js';
+import { formatVersionSchema } from '../support/files.js';
+import { Schema } from '../support/schema.js';
+import { sumUsage, usageSchema } from '../support/usage.js';
+import { ROLLOUT_STATUSES } from '../trace/source.js';
+
+export const ANALYSIS_FILE = 'analysis.json';
+/** In the order that tasks are studied and listed. A rollout that passed is the best evidence about one that failed. */
+export const TASK_OUTCOMES = ['mixed', 'failed', 'unscored', 'errored', 'passed'] as const;
+
+const text = { type: 'string' } as const;
+const texts = { type: 'array', items: text } as const;
+const count = { type: 'integer', minimum: 0 } as const;
+const link = { ...text, description: 'A trace:// link.' } as const;
+const component = { enum: [...COMPONENTS, 'none'] } as const;
+
+const finding = {
+  type: 'object',
+  required: ['kind', 'step', 'detail'],
+  properties: { kind: text, step: count, detail: text, quote: { ...text, description: 'Occurs in that step.' } },
+} as const;
+
+const rollout = {
+  type: 'object',
+  required: ['link', 'status', 'steps', 'usage', 'findings', 'assertions'],
+  properties: {
+    link,
+    status: { enum: ROLLOUT_STATUSES },
+    reason: text,
+    steps: { ...count, description: '0 if it left no trace that can be read.' },
+    usage: usageSchema,
+    time: {
+      type: 'object',
+      required: ['total_sec'],
+      properties: { total_sec: { type: 'number' }, tools_sec: { type: 'number' } },
+    },
+    findings: { type: 'array', items: finding },
+    assertions: { ...texts, description: "The failures in the verifier's output." },
+  },
+} as const;
+
+export const diagnosisRecord = {
+  type: 'object',
+  required: ['summary', 'root_cause', 'component', 'evidence', 'suggestion'],
+  properties: {
+    summary: text,
+    root_cause: text,
+    component,
+    evidence: {
+      type: 'array',
+      items: {
+        type: 'object',
+        required: ['link', 'quote', 'observation'],
+        properties: { link, quote: text, observation: text },
+      },
+    },
+    divergence: text,
+    suggestion: text,
+    dropped_claims: { ...count, description: 'Those that the traces did not bear out.' },
+  },
+} as const;
+
+const task = {
+  type: 'object',
+  required: ['task', 'slug', 'outcome', 'rollouts'],
+  properties: {
+    task: text,
+    slug: { ...text, description: 'Its name in links, and in detail/.' },
+    outcome: { enum: TASK_OUTCOMES },
+    rollouts: { type: 'array', items: rollout },
+    parting: {
+      description: 'Where a failing and a passing rollout first act differently.',
+      type: 'object',
+      required: ['failing', 'passing'],
+      properties: { failing: link, passing: link },
+    },
+    diagnosis: diagnosisRecord,
+    shortfall: { ...text, description: 'Why the model, though asked, gave no diagnosis.' },
+  },
+} as const;
+
+const pattern = {
+  type: 'object',
+  required: ['id', 'origin', 'title', 'explanation', 'component', 'suggestion', 'tasks', 'evidence'],
+  properties: {
+    id: { ...text, description: 'The same in every round.' },
+    origin: { enum: ['model', 'first_pass'] },
+    title: text,
+    explanation: text,
+    component,
+    suggestion: text,
+    tasks: texts,
+    evidence: { type: 'array', items: link },
+    since: { ...count, description: 'The round that first had it.' },
+    tasks_before: { ...count, description: 'The tasks that it cost in the round before.' },
+  },
+} as const;
+
+export const analysisSchema = {
+  title: ANALYSIS_FILE,
+  type: 'object',
+  required: ['format_version', 'patterns', 'former_patterns', 'tasks', 'damaged'],
+  properties: {
+    format_version: formatVersionSchema,
+    source: { ...text, description: 'What `ahe analyze` read, relative to this file.' },
+    iteration: count,
+    model: { ...text, description: 'Absent when only the first pass ran.' },
+    patterns: { type: 'array', items: pattern, description: 'The costliest first.' },
+    former_patterns: { type: 'array', items: pattern, description: 'Those of earlier rounds that this one lacks.' },
+    grouping_shortfall: { ...text, description: 'Why some diagnoses are in no pattern.' },
+    tasks: { type: 'array', items: task },
+    damaged: { ...texts, description: 'What is wrong with each file that could not be read.' },
+  },
+} as const;
+
+export type Analysis = FromSchema<typeof analysisSchema>;
+export const analysisFormat = new Schema<Analysis>(analysisSchema);
+export type TaskAnalysis = FromSchema<typeof task>;
+export type RolloutAnalysis = FromSchema<typeof rollout>;
+export type Finding = FromSchema<typeof finding>;
+export type Diagnosis = FromSchema<typeof diagnosisRecord>;
+export type Pattern = FromSchema<typeof pattern>;
+
+/** A rollout that has something to teach: it failed, or nothing says that it passed. */
+export function isSuspect({ status }: Pick<RolloutAnalysis, 'status'>): boolean {
+  return status === 'fail' || status === 'unscored';
+}
+
+export function totalsOf(tasks: readonly TaskAnalysis[]) {
+  const rollouts = tasks.flatMap((each) => each.rollouts);
+  const having = (status: string) => rollouts.filter((each) => each.status === status).length;
+  return {
+    rollouts: rollouts.length,
+    passes: having('pass'),
+    failures: having('fail'),
+    errors: having('error'),
+    unscored: having('unscored'),
+    traces: rollouts.filter(({ steps }) => steps > 0).length,
+    steps: rollouts.reduce((sum, { steps }) => sum + steps, 0),
+    usage: sumUsage(rollouts.map(({ usage }) => usage)),
+  };
+}

@@ -1,0 +1,3 @@
+export async function statusCommand(_flags: unknown, _invocation: unknown): Promise<void> {
+  throw new Error('ahe status is not written yet');
+}

@@ -1,0 +1,22 @@
+import { TRIAL_STATUSES } from '../support/events.js';
+import type { Trajectory } from './atif.js';
+import type { TraceLink } from './link.js';
+
+/** A trace file on its own comes with no verdict, and is `unscored`. */
+export const ROLLOUT_STATUSES = [...TRIAL_STATUSES, 'unscored'] as const;
+
+export interface RolloutResult {
+  task: string;
+  status: (typeof ROLLOUT_STATUSES)[number];
+  reason?: string;
+  /** How the agent's work ended, in the words of a trial's `result.json`. */
+  ending?: string;
+}
+
+/** Wherever `trace://` links lead: a run's trials, a Harbor job or trace files. */
+export interface TraceSource {
+  result(link: TraceLink): Promise<RolloutResult | undefined>;
+  /** Nothing, for a rollout that left no trace. Throws an `InputError` for one that is damaged. */
+  trajectory(link: TraceLink): Promise<Trajectory | undefined>;
+  verifierLog(link: TraceLink): Promise<string>;
+}
