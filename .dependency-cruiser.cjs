@@ -62,7 +62,8 @@ module.exports = {
       name: 'no-dev-dependencies',
       severity: 'error',
       comment: 'An installed ahe would lack this package. Move it to "dependencies", or import only its types.',
-      from: {},
+      // The report's client is bundled with its libraries when ahe is built.
+      from: { pathNot: '^src/report/client/' },
       to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only', 'npm'] },
     },
   ],

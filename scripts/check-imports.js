@@ -6,7 +6,7 @@ const { output } = await cruise(['src'], await readOptions('./.dependency-cruise
 
 // With a TypeScript that it does not support, dependency-cruiser reads no file and reports success.
 const seen = new Set(output.modules.map(({ source }) => source));
-const sources = readdirSync('src', { recursive: true }).filter((file) => file.endsWith('.ts'));
+const sources = readdirSync('src', { recursive: true }).filter((file) => /\.tsx?$/.test(file));
 const unread = sources.filter((file) => !seen.has(`src/${file}`));
 if (unread.length > 0)
   throw new Error(`dependency-cruiser did not read ${unread.length} files, such as src/${unread[0]}`);

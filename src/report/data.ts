@@ -1,0 +1,110 @@
+// What the pages are given. It is all that the client knows of a run.
+
+import type { Analysis } from '../analysis/record.js';
+import type { Spending } from '../evolution/event-log.js';
+import type { FinalComparison } from '../evolution/final-comparison.js';
+import type { PredictionRecord } from '../evolution/predictions.js';
+import type { RunState, Stop } from '../evolution/state.js';
+import type { Change } from '../harness/manifest.js';
+import type { Trajectory } from '../trace/atif.js';
+import type { TraceLink } from '../trace/link.js';
+import type { RolloutResult } from '../trace/source.js';
+
+export type Status = RolloutResult['status'];
+
+export interface Rollout {
+  n: number;
+  status: Status;
+}
+
+/** With errors counted as failures. `low` and `high` bound a 95% interval. */
+export interface Score {
+  passes: number;
+  errors: number;
+  trials: number;
+  rate: number;
+  low: number;
+  high: number;
+}
+
+export interface Column {
+  /** As it stands in links. */
+  harness: string;
+  label: string;
+  /** It was only tried while a change was judged. */
+  isCandidate?: boolean;
+  /** One for each of the sheet's tasks. */
+  cells: Rollout[][];
+  /** Absent until every task has a trial. */
+  score?: Score;
+}
+
+export interface Sheet {
+  title: string;
+  tasks: { name: string; slug: string }[];
+  columns: Column[];
+}
+
+export interface Round {
+  iteration: number;
+  base: string;
+  result?: string;
+  note: string;
+  changes: Change[];
+}
+
+export interface RunFacts {
+  kind: RunState['kind'];
+  status: RunState['status'] | 'running';
+  stop?: Stop;
+  createdAt: string;
+  sandbox: string;
+  policy?: string;
+  goal?: string;
+  k: number;
+  seed: string;
+  rounds: Round[];
+  comparison?: FinalComparison;
+  predictions: PredictionRecord;
+  spending: Spending;
+  budget?: RunState['budget'];
+}
+
+export interface Report {
+  name: string;
+  model?: string;
+  isScripted: boolean;
+  /** Absent for the output of `ahe analyze`. */
+  run?: RunFacts;
+  /** The training tasks, then those of the final comparison. */
+  sheets: Sheet[];
+  /** Oldest first. */
+  digests: { id: string; label: string }[];
+  /** What could not be read. */
+  problems: string[];
+}
+
+export type Digest = { analysis: Analysis; overview?: never } | { analysis?: never; overview: string };
+
+export interface Trace {
+  result?: RolloutResult;
+  trajectory?: Trajectory;
+  verifierLog: string;
+  problem?: string;
+}
+
+/** Which traces a report file holds. */
+export interface Packing {
+  included: number;
+  leftOut: number;
+  capMegabytes: number;
+}
+
+/** The same names serve as addresses under `ahe view`, and as labels in a report file. */
+export const PARTS = {
+  version: '/data/version',
+  report: '/data/report',
+  packing: '/data/packing',
+  digest: (id: string) => `/data/digest/${id}`,
+  trace: ({ harness, task, n }: TraceLink) => `/data/trace/${harness}/${task}/${n}`,
+};

@@ -1,0 +1,31 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { ANALYSIS_FILE, analysisFormat } from '../analysis/record.js';
+import { roundName } from '../evolution/state.js';
+import type { Subject } from '../evolution/subject.js';
+import { readStored, readTextIfPresent } from '../support/files.js';
+import { scrubAll } from '../support/secrets.js';
+import type { Digest } from './data.js';
+
+const OVERVIEW_FILE = 'overview.md';
+
+/** The analyses that a subject has, oldest first. A round is analysed before `run.json` lists it. */
+export function listDigests({ dir, run }: Subject): { id: string; label: string; folder: string }[] {
+  if (!run) return [{ id: 'analysis', label: 'Analysis', folder: dir }];
+  const ofRounds = Array.from({ length: run.state.rounds.length + 1 }, (_, index) => ({
+    id: String(index + 1),
+    label: `Round ${index + 1}`,
+    folder: path.join(dir, roundName(index + 1), 'analysis'),
+  }));
+  return [...ofRounds, { id: 'analysis', label: 'ahe analyze', folder: path.join(dir, 'analysis') }].filter(
+    ({ folder }) => [ANALYSIS_FILE, OVERVIEW_FILE].some((file) => existsSync(path.join(folder, file))),
+  );
+}
+
+export async function readDigest(folder: string, secrets: readonly string[]): Promise<Digest> {
+  const analysis = await readStored(path.join(folder, ANALYSIS_FILE), analysisFormat);
+  const digest = analysis
+    ? { analysis }
+    : { overview: (await readTextIfPresent(path.join(folder, OVERVIEW_FILE))) ?? '' };
+  return scrubAll(digest, secrets);
+}

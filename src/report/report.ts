@@ -1,0 +1,60 @@
+import path from 'node:path';
+import { readSpending } from '../evolution/event-log.js';
+import { readFinalComparison } from '../evolution/final-comparison.js';
+import { lockHolder } from '../evolution/lock.js';
+import { predictionRecord } from '../evolution/predictions.js';
+import type { Run } from '../evolution/run.js';
+import { changesOf } from '../evolution/state.js';
+import type { Subject } from '../evolution/subject.js';
+import { InputError } from '../support/errors.js';
+import { scrubAll } from '../support/secrets.js';
+import type { Report, RunFacts } from './data.js';
+import { listDigests } from './digests.js';
+import { analysisSheet, finalSheet, trainingSheet } from './sheets.js';
+import { TrialIndex } from './trial-index.js';
+
+/** All that the pages show but the digests and traces, which are opened one at a time. */
+export async function readReport(
+  subject: Subject,
+  secrets: readonly string[],
+  index = new TrialIndex(),
+): Promise<Report> {
+  const { dir, run, analysis } = subject;
+  const model = run ? run.state.inputs.model?.name : analysis.model;
+  const report = {
+    name: path.basename(dir),
+    model,
+    isScripted: /^scripted\b/.test(model ?? ''),
+    digests: listDigests(subject).map(({ id, label }) => ({ id, label })),
+    ...(run ? await readRun(run, index) : { sheets: [analysisSheet(analysis)], problems: [] }),
+  };
+  return scrubAll(report, secrets);
+}
+
+async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' | 'sheets' | 'problems'>> {
+  const { kind, status, stop, created_at: createdAt, inputs, seed, rounds, budget } = run.state;
+  const problems = new Set<string>();
+  const onDamaged = (message: string) => void problems.add(message);
+  const sheets = [trainingSheet(run.state, await index.read(run.trials, onDamaged))];
+  const finalTrials = await index.read(run.finalTrials, onDamaged);
+  if (finalTrials.size > 0) sheets.push(finalSheet(run.state, finalTrials));
+  const readComparison = () =>
+    readFinalComparison(run).catch((error) => {
+      if (!(error instanceof InputError)) throw error;
+      return onDamaged(error.message);
+    });
+  const facts: RunFacts = {
+    ...{ kind, stop, createdAt, seed, budget },
+    ...{ sandbox: inputs.sandbox, policy: inputs.policy, goal: inputs.goal, k: inputs.k },
+    status: (await lockHolder(run.dir)) ? 'running' : status,
+    rounds: rounds.map((round) => {
+      const { iteration, base, result, note } = round;
+      return { iteration, base, result, note, changes: changesOf(round) };
+    }),
+    // Until the rounds are over, there is no final harness to compare.
+    comparison: kind === 'evolve' && status === 'finished' ? await readComparison() : undefined,
+    predictions: predictionRecord(rounds.map(changesOf)),
+    spending: await readSpending(run.dir),
+  };
+  return { run: facts, sheets, problems: [...problems] };
+}

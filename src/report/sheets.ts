@@ -1,0 +1,85 @@
+import type { Analysis } from '../analysis/record.js';
+import { byTask, evenShareOf, scoreOf } from '../evaluation/results.js';
+import type { TrialResult } from '../evaluation/store.js';
+import { finalTasksOf } from '../evolution/final-comparison.js';
+import { changesOf, currentHarness, type RunState } from '../evolution/state.js';
+import { slugOf } from '../support/slug.js';
+import { findLinks } from '../trace/link.js';
+import { Z } from '../verdict/intervals.js';
+import type { Column, Score, Sheet } from './data.js';
+import { FINAL } from './traces.js';
+
+type ByHarness = ReadonlyMap<string, TrialResult[]>;
+
+/** The seed and each harness that a round ended with, then whatever else was tried. */
+export function trainingSheet(state: RunState, trials: ByHarness): Sheet {
+  const { kind, seed, rounds, inputs } = state;
+  const tasks = Object.keys(inputs.tasks);
+  const line = new Map(kind === 'evolve' || kind === 'eval' ? [[seed, kind === 'eval' ? 'Evaluation' : 'Seed']] : []);
+  for (const { iteration, result } of rounds) if (result && !line.has(result)) line.set(result, `Round ${iteration}`);
+  const changes = rounds.flatMap(changesOf);
+  const columns = [...new Set([...line.keys(), ...trials.keys()])].map((harness) => {
+    const change = changes.find((each) => each.harness === harness);
+    return {
+      harness,
+      label: line.get(harness) ?? (change ? `At ${change.change_id}` : harness),
+      isCandidate: kind === 'evolve' && !line.has(harness),
+      ...cellsOf(tasks, trials.get(harness) ?? [], inputs.k),
+    };
+  });
+  return sheetOf(kind === 'evolve' ? 'Training tasks' : 'Tasks', tasks, columns);
+}
+
+export function finalSheet(state: RunState, trials: ByHarness): Sheet {
+  const tasks = finalTasksOf(state.inputs);
+  const final = currentHarness(state);
+  const columns = [...trials].map(([harness, own]) => ({
+    harness: FINAL + harness,
+    label: harness === state.seed ? 'Seed' : harness === final ? 'Final' : 'An earlier final',
+    ...cellsOf(tasks, own, state.inputs.k),
+  }));
+  columns.sort((a, b) => Number(b.label === 'Seed') - Number(a.label === 'Seed'));
+  return sheetOf(state.inputs.held_out ? 'Held-out tasks' : 'Run afresh', tasks, columns);
+}
+
+export function analysisSheet({ tasks }: Analysis): Sheet {
+  const columns = new Map<string, Column>();
+  for (const [row, { rollouts }] of tasks.entries()) {
+    for (const { link, status } of rollouts) {
+      for (const { harness, n } of findLinks(link)) {
+        const column = columns.get(harness) ?? { harness, label: harness, cells: tasks.map(() => []) };
+        columns.set(harness, column);
+        column.cells[row]?.push({ n, status });
+      }
+    }
+  }
+  return {
+    title: 'Tasks',
+    tasks: tasks.map(({ task, slug }) => ({ name: task, slug })),
+    columns: [...columns.values()],
+  };
+}
+
+function sheetOf(title: string, tasks: readonly string[], columns: Column[]): Sheet {
+  return { title, tasks: tasks.map((name) => ({ name, slug: slugOf(name) })), columns };
+}
+
+/** The score is the one that the run itself reports: the same number of trials of every task, up to `k`. */
+function cellsOf(tasks: readonly string[], trials: readonly TrialResult[], k: number): Pick<Column, 'cells' | 'score'> {
+  const groups = byTask(trials);
+  const rows = tasks.map((task) => (groups.get(task) ?? []).toSorted((a, b) => a.n - b.n));
+  const firsts = rows.map((row) => row.filter(({ n }, index) => n === index + 1 && n <= k));
+  return {
+    cells: rows.map((row) => row.map(({ n, status }) => ({ n, status }))),
+    score: firsts.every(({ length }) => length > 0) ? withInterval(evenShareOf(firsts.flat())) : undefined,
+  };
+}
+
+/** Wilson's interval. Tasks differ in difficulty, which makes it wider than it need be for these tasks. */
+function withInterval(scored: readonly TrialResult[]): Score {
+  const { passes, errors, trials, pass_rate: rate } = scoreOf(scored);
+  const added = Z[97.5] ** 2;
+  const centre = (passes + added / 2) / (trials + added);
+  const margin = (Z[97.5] * Math.sqrt(trials * rate * (1 - rate) + added / 4)) / (trials + added);
+  return { passes, errors, trials, rate, low: Math.max(0, centre - margin), high: Math.min(1, centre + margin) };
+}

@@ -1,0 +1,68 @@
+import { stat } from 'node:fs/promises';
+import path from 'node:path';
+import { ANALYSIS_FILE } from '../analysis/record.js';
+import { lockHolder } from '../evolution/lock.js';
+import { readSubject, type Subject } from '../evolution/subject.js';
+import { InputError } from '../support/errors.js';
+import { displayPath, ifPresent, sha256 } from '../support/files.js';
+import { PARTS } from './data.js';
+import { listDigests, readDigest } from './digests.js';
+import { pageHalves, policyFor } from './page.js';
+import { readReport } from './report.js';
+import { linkAt, traceOpener } from './traces.js';
+import { TrialIndex } from './trial-index.js';
+
+/** The report's pages for a server. */
+export interface Site {
+  /** Nothing, for a path that is not one of the site's. Throws an `InputError` for a file that is damaged. */
+  get(pathname: string): Promise<{ type: string; body: string | Buffer } | undefined>;
+}
+
+/** Whatever happens in a run changes one of these. */
+const WATCHED = ['run.json', 'events.jsonl', ANALYSIS_FILE, `analysis/${ANALYSIS_FILE}`];
+
+/** For the server's header. */
+export function contentSecurityPolicy(): string {
+  return `${policyFor("'self'")}; frame-ancestors 'none'`;
+}
+
+export function openSite(subject: Subject, secrets: readonly string[] = []): Site {
+  const { dir } = subject;
+  const index = new TrialIndex();
+  let openTrace = traceOpener(subject, secrets);
+
+  const current = async () => {
+    const fresh = await readSubject(dir, secrets);
+    if (!fresh) throw new InputError(`${displayPath(dir)} has been moved or removed.`);
+    return fresh;
+  };
+
+  const partAt = async (pathname: string): Promise<unknown> => {
+    if (pathname === PARTS.version) return versionOf(dir);
+    if (pathname === PARTS.report) {
+      const fresh = await current();
+      openTrace = traceOpener(fresh, secrets);
+      return readReport(fresh, secrets, index);
+    }
+    const [, kind, place = ''] = pathname.match(/^\/data\/(digest|trace)\/(.+)$/) ?? [];
+    if (kind === 'digest') {
+      const digest = listDigests(await current()).find(({ id }) => id === place);
+      return digest && readDigest(digest.folder, secrets);
+    }
+    const link = linkAt(place);
+    return link && openTrace(link);
+  };
+
+  return {
+    async get(pathname) {
+      if (pathname === '/') return { type: 'text/html; charset=utf-8', body: pageHalves(policyFor("'self'")).join('') };
+      const part = await partAt(pathname);
+      return part === undefined ? undefined : { type: 'application/json; charset=utf-8', body: JSON.stringify(part) };
+    },
+  };
+}
+
+async function versionOf(dir: string): Promise<string> {
+  const stats = await Promise.all(WATCHED.map((file) => ifPresent(stat(path.join(dir, file)))));
+  return sha256(JSON.stringify([await lockHolder(dir), stats.map((each) => [each?.mtimeMs, each?.size])]));
+}

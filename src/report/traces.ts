@@ -1,0 +1,42 @@
+import { type Subject, tracesOf } from '../evolution/subject.js';
+import { messageOf } from '../support/errors.js';
+import { scrubAll } from '../support/secrets.js';
+import { clip } from '../support/text.js';
+import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
+import type { Trace } from './data.js';
+
+/** Before a harness's id in a link to the final comparison, whose trials are numbered apart from the training ones. */
+export const FINAL = 'final_';
+const VERIFIER_CHARS = 200_000;
+
+/** The link that `harness/task/n` spells, if it spells that and nothing more. */
+export function linkAt(place: string): TraceLink | undefined {
+  const [link] = findLinks(`trace://${place}`);
+  return link && link.step === undefined && formatLink(link) === `trace://${place}` ? link : undefined;
+}
+
+/** Opens a subject's traces, with secrets masked. One that is damaged says so, and the rest can still be read. */
+export function traceOpener(subject: Subject, secrets: readonly string[]) {
+  let training: ReturnType<typeof tracesOf> | undefined;
+  const locate = async (link: TraceLink) => {
+    if (subject.run && link.harness.startsWith(FINAL))
+      return { source: subject.run.finalTrials, at: { ...link, harness: link.harness.slice(FINAL.length) } };
+    training ??= tracesOf(subject);
+    return { source: await training, at: link };
+  };
+  return async (link: TraceLink): Promise<Trace | undefined> => {
+    const trace: Trace = { verifierLog: '' };
+    try {
+      const { source, at } = await locate(link);
+      const result = await source.result(at);
+      if (!result) return undefined;
+      trace.result = { task: result.task, status: result.status, reason: result.reason, ending: result.ending };
+      trace.verifierLog = await source.verifierLog(at);
+      trace.trajectory = await source.trajectory(at);
+    } catch (error) {
+      trace.problem = messageOf(error);
+    }
+    const scrubbed = scrubAll(trace, secrets);
+    return { ...scrubbed, verifierLog: clip(scrubbed.verifierLog, VERIFIER_CHARS) };
+  };
+}
