@@ -1,0 +1,149 @@
+import path from 'node:path';
+import { FileFault } from '../../support/faults.js';
+import { isRecord } from '../../support/schema.js';
+import type { Step, Trajectory } from '../atif.js';
+import { observe, type Result, refer, TraceBuilder } from './builder.js';
+import { type Companions, notRead } from './companions.js';
+import { traceFault } from './file.js';
+import {
+  amountOf,
+  flagOf,
+  idOf,
+  metricsOf,
+  type Raw,
+  recordOf,
+  recordsOf,
+  stringOf,
+  stringsOf,
+  textOf,
+  timestampOf,
+} from './values.js';
+
+const SOURCES = new Map<unknown, Step['source']>([
+  ['system', 'system'],
+  ['user', 'user'],
+  ['agent', 'agent'],
+  ['assistant', 'agent'],
+]);
+
+/** ATIF v1.0 to v1.8, with the sub-agent and continuation files that it names. */
+export async function readAtif(first: Raw, firstFile: string, companions: Companions): Promise<Trajectory> {
+  const trace = new TraceBuilder();
+  let [part, file] = [first, firstFile];
+  for (;;) {
+    await readPart(trace, part, file, companions);
+    const name = stringOf(part.continued_trajectory_ref);
+    if (!name) break;
+    const next = await openPart(name, file, companions);
+    if (typeof next === 'string') {
+      trace.add('system', next);
+      break;
+    }
+    // A continuation opens with a copy of the context so far.
+    part = { ...next, steps: recordsOf(next.steps).filter((step) => !step.is_copied_context) };
+    file = path.resolve(path.dirname(file), name);
+  }
+  const [agent, totals, extra] = [recordOf(first.agent), recordOf(part.final_metrics), recordOf(part.extra)];
+  const trajectory = trace.finish({
+    name: stringOf(agent.name) ?? 'unknown',
+    version: idOf(agent.version),
+    model: stringOf(agent.model_name),
+    tools: agent.tool_definitions,
+    session: idOf(first.session_id),
+    stated: metricsOf({
+      prompt_tokens: totals.total_prompt_tokens,
+      cached_tokens: totals.total_cached_tokens,
+      completion_tokens: totals.total_completion_tokens,
+      cost_usd: totals.total_cost_usd,
+    }),
+    extra: extra.ending ? { ending: stringOf(extra.ending), ending_detail: stringOf(extra.ending_detail) } : undefined,
+  });
+  if (recordOf(totals.extra).estimated === true) {
+    trajectory.final_metrics = { ...trajectory.final_metrics, extra: { estimated: true } };
+  }
+  return trajectory;
+}
+
+async function openPart(name: string, from: string, companions: Companions): Promise<Raw | string> {
+  const values = await companions.read(name, from);
+  if (typeof values === 'string') return values;
+  const part = recordOf(values[0]);
+  return Array.isArray(part.steps) ? part : notRead(name, 'it is not an ATIF trace');
+}
+
+async function readPart(trace: TraceBuilder, part: Raw, file: string, companions: Companions): Promise<void> {
+  if (!Array.isArray(part.steps)) throw traceFault(file, 'it has no list of "steps"');
+  const ids = new Map<unknown, string>();
+  for (const nested of recordsOf(part.subagent_trajectories)) {
+    const wanted = idOf(nested.trajectory_id ?? nested.session_id) ?? 'sub-agent';
+    ids.set(wanted, trace.embed(await readAtif(nested, file, companions), wanted));
+  }
+  const follow = async (ref: Raw, result: Result) => {
+    const [wanted, name] = [idOf(ref.trajectory_id ?? ref.session_id), stringOf(ref.trajectory_path)];
+    const known = (name ? ids.get(name) : undefined) ?? ids.get(wanted);
+    if (known) return refer(result, known);
+    const nested = name
+      ? await readSubAgent(name, file, companions)
+      : notRead(wanted ?? 'a sub-agent', 'it is missing');
+    if (typeof nested === 'string') result.content = `${result.content}\n${nested}`.trimStart();
+    else refer(result, ids.set(name, trace.embed(nested, wanted ?? path.parse(name ?? '').name)).get(name) ?? '');
+  };
+  for (const [index, raw] of part.steps.entries()) {
+    const source = SOURCES.get(recordOf(raw).source);
+    if (!source) throw traceFault(file, `step ${index + 1} has no known "source"`, 'Make it system, user or agent.');
+    const step = readStep(trace, source, raw);
+    const results = resultsOf(raw);
+    for (const [place, each] of results.entries()) {
+      const result = observe(step, readResult(each, callAnswered(step, results, place), recordOf(raw.extra)));
+      for (const ref of recordsOf(each.subagent_trajectory_ref)) await follow(ref, result);
+    }
+  }
+}
+
+async function readSubAgent(name: string, from: string, companions: Companions): Promise<Trajectory | string> {
+  const part = await openPart(name, from, companions);
+  if (typeof part === 'string') return part;
+  return readAtif(part, path.resolve(path.dirname(from), name), companions).catch((error) => {
+    if (error instanceof FileFault) return notRead(name, error.problem);
+    throw error;
+  });
+}
+
+function readStep(trace: TraceBuilder, source: Step['source'], raw: Raw): Step {
+  const step = trace.add(source, textOf(raw.message), timestampOf(raw.timestamp));
+  step.model_name = stringOf(raw.model_name);
+  step.reasoning_content = textOf(raw.reasoning_content) || undefined;
+  step.metrics = raw.is_copied_context ? undefined : metricsOf(raw.metrics);
+  for (const each of recordsOf(raw.tool_calls)) {
+    const call = trace.call(step, idOf(each.tool_call_id), stringOf(each.function_name), each.arguments);
+    const malformed = recordOf(each.extra).malformed_arguments;
+    if (typeof malformed === 'string') call.extra = { malformed_arguments: malformed };
+  }
+  const { middleware, interventions } = recordOf(raw.extra);
+  if (middleware || interventions) {
+    step.extra = { middleware: stringOf(middleware), interventions: stringsOf(interventions) };
+  }
+  return step;
+}
+
+function resultsOf({ observation }: Raw): Raw[] {
+  return recordsOf(isRecord(observation) ? observation.results : observation);
+}
+
+/** A result that names no call is paired by its place, when there is one result for each call. */
+function callAnswered({ tool_calls: calls = [] }: Step, results: Raw[], place: number): string | undefined {
+  const id = idOf(results[place]?.source_call_id);
+  if (id !== undefined) return calls.find((call) => call.tool_call_id === id)?.tool_call_id;
+  const isPaired = calls.length === results.length && results.every((result) => !result.source_call_id);
+  return isPaired ? calls[place]?.tool_call_id : undefined;
+}
+
+/** Harbor's Claude Code adapter marks a failure in its own keys: on the step, and in later versions on the result. */
+function readResult(raw: Raw, source_call_id: string | undefined, stepExtra: Raw): Result {
+  const extra = recordOf(raw.extra);
+  const is_error = flagOf(extra.is_error ?? extra.tool_result_is_error ?? stepExtra.tool_result_is_error);
+  const duration_ms = amountOf(extra.duration_ms ?? extra.elapsed_ms);
+  const images = stringsOf(extra.images);
+  const known = (is_error ?? duration_ms ?? images) !== undefined;
+  return { source_call_id, content: textOf(raw.content), extra: known ? { is_error, duration_ms, images } : undefined };
+}

@@ -1,0 +1,117 @@
+import { isRecord } from '../../support/schema.js';
+import type { Step, Trajectory } from '../atif.js';
+import { finalMetrics, totalUsage } from './totals.js';
+import { type Metrics, objectIn } from './values.js';
+
+export type Call = NonNullable<Step['tool_calls']>[number];
+export type Result = NonNullable<Step['observation']>['results'][number];
+
+interface Heading {
+  name: string;
+  version?: string;
+  model?: string;
+  tools?: unknown;
+  session?: string;
+  stated?: Metrics;
+  extra?: Trajectory['extra'];
+}
+
+/** Puts a trace together from whatever format, numbering its steps and pairing its calls and results. */
+export class TraceBuilder {
+  readonly steps: Step[] = [];
+  readonly #subAgents = new Map<string, Trajectory>();
+  readonly #callers = new Map<string, Step>();
+  #calls = 0;
+
+  add(source: Step['source'], message: string, timestamp?: string): Step {
+    const step: Step = { step_id: this.steps.length + 1, timestamp, source, message };
+    this.steps.push(step);
+    return step;
+  }
+
+  call(step: Step, id: string | undefined, name: string | undefined, given: unknown): Call {
+    this.#calls += 1;
+    const isFree = id !== undefined && this.#callers.get(id) !== step;
+    const call: Call = {
+      tool_call_id: isFree ? id : `ahe-call-${this.#calls}`,
+      function_name: name ?? 'unknown',
+      ...argumentsOf(given),
+    };
+    step.tool_calls ??= [];
+    step.tool_calls.push(call);
+    this.#callers.set(call.tool_call_id, step);
+    return call;
+  }
+
+  /** The result joins the step that made the call. With no id, it answers the last step's first open call. */
+  answer(id: string | undefined, content: string, extra?: Result['extra']): Result {
+    const caller = id === undefined ? undefined : this.#callers.get(id);
+    if (caller) return observe(caller, { source_call_id: id, content, extra });
+    const step = this.steps.at(-1) ?? this.add('system', '');
+    const open = id === undefined ? step.tool_calls?.find((call) => !resultOf(step, call)) : undefined;
+    return observe(step, { source_call_id: open?.tool_call_id, content, extra });
+  }
+
+  /** Returns the sub-agent's id, which differs from `wanted` if that is taken. */
+  embed(trace: Trajectory, wanted: string): string {
+    let id = wanted;
+    for (let n = 2; this.#subAgents.has(id); n += 1) id = `${wanted}-${n}`;
+    this.#subAgents.set(id, { ...trace, trajectory_id: id });
+    return id;
+  }
+
+  /** Nests a sub-agent's trace under the result of the call that started it. One with no result gets an empty one. */
+  nest(trace: Trajectory, wanted: string, callId?: string): void {
+    const caller = callId === undefined ? undefined : this.#callers.get(callId);
+    const step = caller ?? this.steps.at(-1) ?? this.add('system', '');
+    const answered = caller?.observation?.results.find((result) => result.source_call_id === callId);
+    refer(answered ?? observe(step, { content: '' }), this.embed(trace, wanted));
+  }
+
+  finish({ name, version = 'unknown', model, tools, session, stated, extra }: Heading): Trajectory {
+    const subAgents = [...this.#subAgents.values()];
+    return {
+      schema_version: 'ATIF-v1.7',
+      session_id: session,
+      agent: {
+        name,
+        version,
+        model_name: model ?? this.steps.find((step) => step.model_name)?.model_name,
+        tool_definitions: Array.isArray(tools) ? tools : undefined,
+      },
+      steps: this.steps,
+      final_metrics: finalMetrics(totalUsage(this.steps, subAgents, stated)),
+      subagent_trajectories: subAgents.length > 0 ? subAgents : undefined,
+      extra,
+    };
+  }
+}
+
+export function observe(step: Step, result: Result): Result {
+  step.observation ??= { results: [] };
+  step.observation.results.push(result);
+  return result;
+}
+
+export function refer(result: Result, id: string): void {
+  result.subagent_trajectory_ref ??= [];
+  result.subagent_trajectory_ref.push({ trajectory_id: id });
+}
+
+/** Adds to a step's words or its reasoning, which some formats give in pieces. */
+export function append(step: Step, field: 'message' | 'reasoning_content', text: string): void {
+  if (text) step[field] = step[field] ? `${step[field]}\n${text}` : text;
+}
+
+function resultOf(step: Step, call: Call): Result | undefined {
+  return step.observation?.results.find((result) => result.source_call_id === call.tool_call_id);
+}
+
+/** Text that sets out to be an object and is none is malformed. Any other value is the tool's one `input`. */
+function argumentsOf(given: unknown): Pick<Call, 'arguments' | 'extra'> {
+  if (isRecord(given)) return { arguments: given };
+  if (given === undefined || given === null || given === '') return { arguments: {} };
+  if (typeof given !== 'string' || !/^\s*\{/.test(given)) return { arguments: { input: given } };
+  const parsed = objectIn(given);
+  return parsed ? { arguments: parsed } : { arguments: {}, extra: { malformed_arguments: given } };
+}

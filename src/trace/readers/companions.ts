@@ -1,0 +1,41 @@
+import { realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { FileFault } from '../../support/faults.js';
+import { isInside } from '../../support/files.js';
+import { readValues } from './file.js';
+
+const MOST_COMPANIONS = 1000;
+
+/** Opens the files that a trace names. A trace is untrusted, so none is read twice, or from outside `root`. */
+export class Companions {
+  readonly #opened = new Set<string>();
+
+  constructor(private readonly root: string) {}
+
+  async exists(name: string, from: string): Promise<boolean> {
+    return (await locate(name, from)) !== undefined;
+  }
+
+  /** The file's values, or a note to stand in their place: the trace is still worth reading without them. */
+  async read(name: string, from: string): Promise<unknown[] | string> {
+    const file = await locate(name, from);
+    if (!file) return notRead(name, 'it does not exist');
+    if (!isInside(await realpath(this.root), file)) return notRead(name, 'it is outside the folder being read');
+    this.#opened.add(await realpath(from));
+    if (this.#opened.has(file)) return notRead(name, 'it is already a part of this trace');
+    if (this.#opened.size > MOST_COMPANIONS) return notRead(name, `this trace names over ${MOST_COMPANIONS} files`);
+    this.#opened.add(file);
+    return readValues(file).catch((error) => {
+      if (error instanceof FileFault) return notRead(name, error.problem);
+      throw error;
+    });
+  }
+}
+
+export function notRead(name: string, cause: string): string {
+  return `[ahe did not read ${name}: ${cause}]`;
+}
+
+function locate(name: string, from: string): Promise<string | undefined> {
+  return realpath(path.resolve(path.dirname(from), name)).catch(() => undefined);
+}

@@ -1,0 +1,82 @@
+import { createReadStream } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
+import { hasCode } from '../../support/errors.js';
+import { FileFault } from '../../support/faults.js';
+import { decodeText, displayPath, ifPresent } from '../../support/files.js';
+import { parseJson } from '../../support/json.js';
+import { DEEPEST_TRACE, isTooDeep, objectIn } from './values.js';
+
+export const LARGEST_TRACE_MEGABYTES = 128;
+export const RESTORE = 'Restore it, or move it out of the folder.';
+
+/** One line of a file that holds a trace on each. `start` and `end` count bytes. */
+export interface Line {
+  number: number;
+  start: number;
+  end: number;
+}
+
+export function traceFault(file: string, problem: string, fix = RESTORE, line?: number): FileFault {
+  return new FileFault(displayPath(file), problem, fix, { line });
+}
+
+/** A failure of the file system as one trace's fault, so that the other traces go on. */
+export function unreadable(file: string, error: unknown): unknown {
+  if (!hasCode(error, 'EACCES', 'EPERM', 'ELOOP', 'EIO', 'EISDIR', 'ENAMETOOLONG')) return error;
+  return traceFault(file, `it cannot be read (${(error as { code: string }).code})`, 'Check it and its permissions.');
+}
+
+/** The one value of a JSON file, or each row of a JSONL file. */
+export async function readValues(file: string, line?: Line): Promise<unknown[]> {
+  const bytes = await readBytes(file, line).catch((error) => Promise.reject(unreadable(file, error)));
+  const values = parseValues(decodeText(bytes), file, line);
+  if (isTooDeep(values)) throw traceFault(file, `it is nested more than ${DEEPEST_TRACE} deep`, 'Flatten it.');
+  return values;
+}
+
+async function readBytes(file: string, line?: Line): Promise<Buffer> {
+  const info = await ifPresent(stat(file));
+  if (!info) throw traceFault(file, 'it does not exist', 'Check the path.');
+  if (!info.isFile()) throw traceFault(file, 'it is not a file', 'Name a trace file.');
+  if (info.size > LARGEST_TRACE_MEGABYTES * 2 ** 20) {
+    throw traceFault(file, `it is larger than ${LARGEST_TRACE_MEGABYTES} MB`, 'Split it, or shorten its tool output.');
+  }
+  return line ? buffer(createReadStream(file, { start: line.start, end: line.end - 1 })) : readFile(file);
+}
+
+function parseValues(text: string, file: string, line?: Line): unknown[] {
+  try {
+    return [JSON.parse(text)];
+  } catch {
+    if (line) throw traceFault(file, 'this line is not valid JSON', 'Mend or delete the line.', line.number);
+  }
+  const body = text.trim();
+  if (!body) throw traceFault(file, 'it is empty');
+  if (isInRows(body)) return parseRows(text, file);
+  if (/^[{[]/.test(body) && !/[}\]]$/.test(body)) throw traceFault(file, 'its JSON is cut short');
+  return [parseJson(text, displayPath(file))];
+}
+
+/** Whether this is JSONL: its first line is a whole value, or is a damaged row with a whole one after it. */
+export function isInRows(text: string): boolean {
+  const [first = '', second] = text.split('\n', 2);
+  if (second === undefined) return false;
+  if (/^\[.+\]\s*$/s.test(first) || objectIn(first)) return true;
+  return first.startsWith('{"') && second.startsWith('{') && objectIn(second) !== undefined;
+}
+
+function parseRows(text: string, file: string): unknown[] {
+  const lines = text.trimEnd().split('\n');
+  const rows: unknown[] = [];
+  for (const [index, line] of lines.entries()) {
+    try {
+      if (line.trim()) rows.push(JSON.parse(line));
+    } catch {
+      // An agent that was killed, or is still at work, leaves its last line torn.
+      if (index === lines.length - 1) break;
+      throw traceFault(file, 'this line is not valid JSON', 'Mend or delete the line.', index + 1);
+    }
+  }
+  return rows;
+}
