@@ -2,16 +2,24 @@ import { InputError } from '../../support/errors.js';
 import { scrub } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
 import { NO_USAGE } from '../../support/usage.js';
-import type { Step } from '../../trace/atif.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';
-import { firstDifference } from '../../trace/render.js';
 import type { Corpus } from '../corpus.js';
 import { type RolloutAnalysis, TASK_OUTCOMES, type TaskAnalysis } from '../record.js';
+import { actionsOf } from './actions.js';
 import { inspect } from './inspect.js';
+import { type Course, courseOf, partingOf } from './parting.js';
+
+/** Of each outcome, in one task. */
+const MOST_COMPARED = 8;
 
 interface Setting {
   secrets: readonly string[];
   signal: AbortSignal;
+}
+
+interface Compared {
+  link: TraceLink;
+  course: Course;
 }
 
 /** Studies every rollout with no model. Tasks come back in the order of `TASK_OUTCOMES`. */
@@ -32,7 +40,8 @@ export async function firstPass(corpus: Corpus, setting: Setting) {
 async function studyTask(slug: string, { source, rollouts }: Corpus, damaged: string[], setting: Setting) {
   const { secrets, signal } = setting;
   const studied: RolloutAnalysis[] = [];
-  const firstOf = new Map<string, { link: TraceLink; steps: Step[] }>();
+  const courses = { fail: [] as Compared[], pass: [] as Compared[] };
+  const isMixed = outcomeOf(rollouts) === 'mixed';
   for (const { link, ...result } of rollouts) {
     signal.throwIfAborted();
     const { status } = result;
@@ -50,23 +59,38 @@ async function studyTask(slug: string, { source, rollouts }: Corpus, damaged: st
       continue;
     }
     const verifierLog = status === 'fail' ? await source.verifierLog(link) : '';
-    studied.push({ ...head, ...inspect({ result, trajectory, verifierLog }, secrets) });
-    if (!firstOf.has(status)) firstOf.set(status, { link, steps: trajectory.steps });
+    const actions = actionsOf(trajectory.steps);
+    studied.push({ ...head, ...inspect({ result, trajectory, verifierLog }, secrets, actions) });
+    if (isMixed && (status === 'fail' || status === 'pass') && courses[status].length < MOST_COMPARED)
+      courses[status].push({ link, course: courseOf(actions, trajectory.steps.length) });
   }
-  const [failing, passing] = [firstOf.get('fail'), firstOf.get('pass')];
-  const step = failing && passing && firstDifference(failing.steps, passing.steps);
-  const nearest = ({ link, steps }: NonNullable<typeof failing>) =>
-    formatLink({ ...link, step: Math.min(step ?? 0, steps.length) });
   return {
     task: rollouts[0]?.task ?? slug,
     slug,
     outcome: outcomeOf(studied),
     rollouts: studied,
-    parting: step ? { failing: nearest(failing), passing: nearest(passing) } : undefined,
+    parting: closestParting(courses.fail, courses.pass),
   };
 }
 
-function outcomeOf(rollouts: readonly RolloutAnalysis[]): TaskAnalysis['outcome'] {
+/** The pair that stays together longest differs in the least, and so says the most. */
+function closestParting(failures: readonly Compared[], passes: readonly Compared[]): TaskAnalysis['parting'] {
+  const pairs = failures.flatMap((failing) =>
+    passes.flatMap((passing) => {
+      const parting = partingOf(failing.course, passing.course);
+      return parting ? { failing, passing, ...parting } : [];
+    }),
+  );
+  const [closest] = pairs.sort((a, b) => b.shared - a.shared);
+  return (
+    closest && {
+      failing: formatLink({ ...closest.failing.link, step: closest.steps[0] }),
+      passing: formatLink({ ...closest.passing.link, step: closest.steps[1] }),
+    }
+  );
+}
+
+function outcomeOf(rollouts: readonly Pick<RolloutAnalysis, 'status'>[]): TaskAnalysis['outcome'] {
   const has = (status: string) => rollouts.some((each) => each.status === status);
   if (has('fail')) return has('pass') ? 'mixed' : 'failed';
   if (has('unscored')) return 'unscored';

@@ -1,8 +1,16 @@
-import { scrub } from '../../support/secrets.js';
-import { oneLine } from '../../support/text.js';
 import { type Trajectory, usageOf } from '../../trace/atif.js';
 import type { RolloutResult } from '../../trace/source.js';
-import type { Finding, RolloutAnalysis } from '../record.js';
+import type { RolloutAnalysis } from '../record.js';
+import { type Action, actionsOf } from './actions.js';
+import { assertionsIn } from './assertions.js';
+import { finishingFaults } from './finishing.js';
+import { repeatedCommands, repeatedEdits } from './loops.js';
+import { findingOf, type Observation } from './observation.js';
+import { agentTimeout, commandTimeouts, durationsOf, slowSteps, timeOf } from './time.js';
+import { floods, toolCrashes } from './tool-faults.js';
+
+const MOST_OF_A_KIND = 3;
+const MOST_FINDINGS = 12;
 
 export interface Subject {
   result: RolloutResult;
@@ -12,21 +20,54 @@ export interface Subject {
 
 /** All that can be told of one rollout without a model. */
 export function inspect(
-  subject: Subject,
+  { result, trajectory, verifierLog }: Subject,
   secrets: readonly string[],
+  actions: readonly Action[] = actionsOf(trajectory.steps),
 ): Pick<RolloutAnalysis, 'steps' | 'usage' | 'time' | 'findings' | 'assertions'> {
-  const { trajectory } = subject;
-  return {
-    steps: trajectory.steps.length,
+  const { steps } = trajectory;
+  const ending = result.ending ?? trajectory.extra?.ending;
+  const durations = durationsOf(steps);
+  const observations = [
+    ...abruptEnding(trajectory, ending, result.reason),
+    ...agentTimeout(steps.length, actions, ending),
+    ...toolCrashes(actions),
+    ...finishingFaults(steps, actions, ending),
+    ...repeatedCommands(actions),
+    ...repeatedEdits(actions),
+    ...commandTimeouts(actions, durations),
+    ...floods(actions),
+    ...slowSteps(actions, durations, ending),
+  ];
+  // A slice of a string keeps all of that string alive. A clone does not.
+  return structuredClone({
+    steps: steps.length,
     usage: usageOf(trajectory),
-    findings: endings(subject).map((each) => ({ ...each, detail: oneLine(scrub(each.detail, secrets), 300) })),
-    assertions: [],
-  };
+    time: timeOf(steps, durations),
+    findings: capped(observations).map((observation) => findingOf(observation, secrets)),
+    assertions: assertionsIn(verifierLog, secrets),
+  });
 }
 
-function endings({ result, trajectory }: Subject): Finding[] {
-  const ending = result.ending ?? trajectory.extra?.ending ?? '';
-  const found = { step: trajectory.steps.length, detail: trajectory.extra?.ending_detail ?? ending };
-  if (/^(timeout|step_limit|token_limit)$/.test(ending)) return [{ ...found, kind: 'timeout' }];
-  return ending === 'harness_crash' ? [{ ...found, kind: 'harness_crash' }] : [];
+function abruptEnding({ steps, extra }: Trajectory, ending?: string, reason?: string): Observation[] {
+  const step = steps.length;
+  if (ending === 'context_length')
+    return [{ kind: 'flooded_context', step, detail: "The history outgrew the model's window." }];
+  const detail = extra?.ending_detail ?? reason ?? 'The harness crashed.';
+  return ending === 'harness_crash' ? [{ kind: 'harness_crash', step, detail }] : [];
+}
+
+/** The first of every kind comes before the second of any. They are returned in the order of their steps. */
+function capped(observations: readonly Observation[]): Observation[] {
+  const seen = new Map<string, number>();
+  const ranked = observations.map((observation) => {
+    const rank = seen.get(observation.kind) ?? 0;
+    seen.set(observation.kind, rank + 1);
+    return { observation, rank };
+  });
+  return ranked
+    .filter(({ rank }) => rank < MOST_OF_A_KIND)
+    .sort((a, b) => a.rank - b.rank)
+    .slice(0, MOST_FINDINGS)
+    .map(({ observation }) => observation)
+    .sort((a, b) => a.step - b.step);
 }

@@ -1,0 +1,130 @@
+import { shellWord } from '../../support/text.js';
+import type { Step } from '../../trace/atif.js';
+import { type Conduct, conductOf, type Effect, patchedFiles } from './shell.js';
+
+/** A tool call and its result, in the same terms whichever agent made it. */
+export interface Action extends Conduct {
+  step: number;
+  tool: string;
+  arguments: Record<string, unknown>;
+  command?: string;
+  /** The command, or else the tool and its file. */
+  label: string;
+  output: string;
+  isAnswered: boolean;
+  /** Unknown where the trace has neither an error flag nor an exit code. */
+  isError?: boolean;
+  durationMs?: number;
+}
+
+type Call = NonNullable<Step['tool_calls']>[number];
+
+const EDGE_CHARS = 1500;
+const FINISHING_TOOL = /^(finish|submit|mark_task_complete|complete_task|task_complete|attempt_completion)$/;
+const TOOL_EFFECTS: [RegExp, Effect][] = [
+  [FINISHING_TOOL, 'plan'],
+  [/todo|^task_?(create|update|list|get|tracker)$|plan|^think|memory/i, 'plan'],
+  [/^(task|bash)_?output$|^write_stdin$|^background|wait/i, 'wait'],
+  [/write|edit|replace|patch|create|insert|append/i, 'edit'],
+  [/read|view|glob|grep|search|find|list|^ls$|fetch|skill/i, 'look'],
+];
+const COSMETIC_ARGUMENT =
+  /^(description|explanation|justification|thought|summary|security_risk|duration|timeout\w*|yield_time_ms|max_output_tokens)$/;
+const EXIT_CODE =
+  /^(?:\[exit code |Exit [Cc]ode:? |Process exited with code |\[(?:The c|C)ommand (?:completed|finished) with exit code |<returncode>)(\d+)|"exit_code": ?(\d+)/m;
+
+export function actionsOf(steps: readonly Step[]): Action[] {
+  const actions: Action[] = [];
+  for (const { step_id: step, tool_calls: calls = [], observation } of steps) {
+    const results = observation?.results ?? [];
+    // A terminal agent gets one screen for all the keys that it sent in a step.
+    const screen = results.find(({ source_call_id }) => source_call_id === undefined);
+    const typing = screen && calls.findLast((call) => commandOf(call) !== undefined);
+    for (const call of calls) {
+      const own = results.find(({ source_call_id }) => source_call_id === call.tool_call_id);
+      const result = own ?? (call === typing ? screen : undefined);
+      const { function_name: tool, arguments: args } = call;
+      const command = commandOf(call);
+      const output = result?.content ?? '';
+      const { effect, writes, endsInEdit } = command === undefined ? toolConduct(call) : commandConduct(command);
+      actions.push({
+        step,
+        tool,
+        arguments: args,
+        command,
+        label: command ?? `${tool} ${writes[0] ?? pathOf(call) ?? ''}`.trim(),
+        effect,
+        writes,
+        endsInEdit,
+        output,
+        isAnswered: Boolean(own ?? screen),
+        isError: result?.extra?.is_error ?? statedFailure(output, effect, command),
+        durationMs: result?.extra?.duration_ms,
+      });
+    }
+  }
+  return actions;
+}
+
+export function isFinishing({ function_name }: Call): boolean {
+  return FINISHING_TOOL.test(function_name);
+}
+
+/** The files that it did change. A command that edits and then fails its tests has still edited. */
+export function filesChanged({ writes, effect, isError }: Action): readonly string[] {
+  return isError && effect === 'edit' ? [] : writes;
+}
+
+/** Equal for two calls that ask for the same thing. */
+export function signatureOf({ command, tool, arguments: args }: Action): string {
+  if (command !== undefined) return command;
+  const names = Object.keys(args).filter((name) => !COSMETIC_ARGUMENT.test(name));
+  return `${tool} ${JSON.stringify(names.sort().map((name) => [name, args[name]]))}`;
+}
+
+/** Whole lines from both ends of an output, where tools say how a call went. The middle is never searched. */
+export function edgesOf(output: string): string {
+  if (output.length <= 2 * EDGE_CHARS) return output;
+  const head = output.slice(0, EDGE_CHARS / 5);
+  return `${head.slice(0, head.lastIndexOf('\n') + 1)}${tailOf(output)}`;
+}
+
+export function tailOf(text: string, chars = EDGE_CHARS): string {
+  if (text.length <= chars) return text;
+  const start = text.indexOf('\n', text.length - chars);
+  return start < 0 ? '' : text.slice(start + 1);
+}
+
+function commandOf({ function_name: tool, arguments: args }: Call): string | undefined {
+  const given = args.command ?? args.cmd ?? args.keystrokes;
+  if (Array.isArray(given))
+    return (/^-\w*c$/.test(String(given[1])) ? String(given[2]) : given.map(String).map(shellWord).join(' ')).trim();
+  return typeof given === 'string' && !/edit|patch/i.test(tool) ? given.trim() : undefined;
+}
+
+function commandConduct(command: string): Conduct {
+  const isKeyPress = /^(C-\w|\w?)$/.test(command);
+  return isKeyPress ? { effect: 'wait', writes: [], endsInEdit: false } : conductOf(command);
+}
+
+/** A tool that is not known may well be one that tries the work out. */
+function toolConduct(call: Call): Conduct {
+  const { function_name: tool, arguments: args } = call;
+  const effect = args.command === 'view' ? 'look' : (TOOL_EFFECTS.find(([name]) => name.test(tool))?.[1] ?? 'run');
+  if (effect !== 'edit') return { effect, writes: [], endsInEdit: false };
+  const path = pathOf(call);
+  const writes = path ? [path] : Object.values(args).flatMap((value) => patchedFiles(String(value)));
+  return { effect: writes.length > 0 ? 'edit' : 'run', writes, endsInEdit: writes.length > 0 };
+}
+
+function pathOf({ arguments: args }: Call): string | undefined {
+  const path = args.path ?? args.file_path ?? args.notebook_path;
+  return typeof path === 'string' ? path : undefined;
+}
+
+function statedFailure(output: string, effect: Effect, command?: string): boolean | undefined {
+  if (command === undefined)
+    return effect === 'edit' ? /^(error\b|<tool_use_error>|apply_patch verification failed)/i.test(output) : undefined;
+  const code = EXIT_CODE.exec(edgesOf(output));
+  return code ? Number(code[1] ?? code[2]) !== 0 : undefined;
+}

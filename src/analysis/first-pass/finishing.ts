@@ -1,0 +1,69 @@
+import path from 'node:path';
+import type { Step } from '../../trace/atif.js';
+import { type Action, filesChanged, isFinishing } from './actions.js';
+import { complaintOf, failureLine } from './failure.js';
+import type { Observation } from './observation.js';
+import { isRun } from './shell.js';
+
+const NEEDS_NO_CHECK = /^\/(var\/)?tmp\/|\.(md|mdx|rst|txt|adoc)$|(^|\/)(README|LICENSE|CHANGELOG|\.gitignore)$/i;
+const CODE = /\.(py|[cm]?[jt]sx?|go|rs|c|cc|cpp|h|hpp|java|kt|cs|rb|php|pl|sh|lua|swift|scala|hs|ml|r|sql)$/i;
+const ADMISSION =
+  /\b(fail(s|ed|ing|ures?)?|unable|(could|did|can) ?not|(couldn|didn|can|wasn|isn)['’]t|pre-?existing|unrelated|not (installed|available)|denied|permissions?)\b/i;
+
+/** What is wrong with the way that an agent ended its work, if it ended it by choice. */
+export function finishingFaults(steps: readonly Step[], actions: readonly Action[], ending?: string): Observation[] {
+  const last = steps.findLast(({ source }) => source === 'agent');
+  if (!last) return [];
+  const calls = last.tool_calls ?? [];
+  const hasChosen = ending === undefined || ending === 'finished';
+  if (!hasChosen || (calls.length > 0 && !calls.some(isFinishing))) return [];
+  const lastWords = `${last.message} ${JSON.stringify(calls.map((call) => call.arguments))}`;
+  const ignored = ADMISSION.test(lastWords) ? [] : [...failedLastRun(actions), ...lostEdit(actions)];
+  return [...unverifiedEdit(actions, last.step_id), ...ignored];
+}
+
+function unverifiedEdit(actions: readonly Action[], finish: number): Observation[] {
+  const readBack: string[] = [];
+  for (const action of actions.toReversed()) {
+    const isRead = (file: string) => !CODE.test(file) && readBack.some((label) => label.includes(path.basename(file)));
+    const edited = action.endsInEdit ? filesChanged(action) : [];
+    const file = edited.findLast((each) => !NEEDS_NO_CHECK.test(each) && !isRead(each) && !readsBack(action, each));
+    if (file) {
+      const detail = `It finished at step ${finish}, having run nothing since this edit of ${file}`;
+      return [{ kind: 'unverified_finish', step: action.step, detail, action }];
+    }
+    if (isRun(action.effect)) break;
+    if (action.effect === 'look') readBack.push(action.label);
+  }
+  return [];
+}
+
+/** One command may both write a data file and show it. */
+function readsBack({ command = '' }: Action, file: string): boolean {
+  return !CODE.test(file) && command.includes(`cat ${file}`);
+}
+
+function failedLastRun(actions: readonly Action[]): Observation[] {
+  const last = actions.findLast(({ effect }) => effect !== 'plan' && effect !== 'look');
+  if (!last || last.endsInEdit) return [];
+  const line = failureLine(last);
+  // The exit code of a list or a pipe may be that of another of its commands, such as a grep that found nothing.
+  const hasTestFailed = last.effect === 'test' && last.isError && !/[|;\n]/.test(last.label);
+  if (!line && !hasTestFailed) return [];
+  const detail = `It finished without a word on the failure of its last run: ${last.label}`;
+  return [{ kind: 'ignored_error', step: last.step, detail, line: line ?? complaintOf(last), action: last }];
+}
+
+function lostEdit(actions: readonly Action[]): Observation[] {
+  const index = actions.findLastIndex(({ effect, isError, command }) => effect === 'edit' && isError && !command);
+  const action = actions[index];
+  const file = action?.writes[0];
+  if (!action || !file) return [];
+  // Any later look at the file, or any run that passed, may have shown that the edit was not needed.
+  const isFollowedUp = (later: Action) =>
+    [later.label, ...later.writes].some((text) => text.includes(path.basename(file))) ||
+    (isRun(later.effect) && !later.isError);
+  if (actions.slice(index + 1).some(isFollowedUp)) return [];
+  const detail = `It finished without retrying or mentioning this failed edit of ${file}`;
+  return [{ kind: 'ignored_error', step: action.step, detail, line: complaintOf(action), action }];
+}

@@ -1,0 +1,75 @@
+import { type Action, edgesOf, filesChanged, signatureOf } from './actions.js';
+import { complaintOf, hasFailed } from './failure.js';
+import type { Observation } from './observation.js';
+import { isRun } from './shell.js';
+
+const FAILING_REPEATS = 3;
+const IDLE_REPEATS = 4;
+const FAILED_EDITS = 5;
+const HABIT = /^(cd \S+|clear|pwd)$/;
+const VARIES_BY_RUN = /\b\d+(\.\d+)? ?(ms|s|seconds)\b|^Chunk ID: \w+|"duration_seconds": ?[\d.]+/gm;
+
+/** The same call with the same result, while nothing happened that could have changed it. */
+export function repeatedCommands(actions: readonly Action[]): Observation[] {
+  const tried = new Set<string>();
+  const streaks = new Map<string, Action[]>();
+  const loops: Action[][] = [];
+  for (const action of actions) {
+    if (action.effect === 'plan') continue;
+    if (action.effect === 'wait' || filesChanged(action).length > 0 || /\bsleep \d/.test(action.label)) {
+      streaks.clear();
+      continue;
+    }
+    const signature = signatureOf(action);
+    if (action.effect !== 'look' && !tried.has(signature)) streaks.clear();
+    tried.add(signature);
+    if (!(action.output || action.isError) || HABIT.test(action.label)) continue;
+    const earlier = streaks.get(signature) ?? [];
+    const streak = earlier[0] && isSameResult(earlier[0], action) ? earlier : [];
+    streaks.set(signature, streak);
+    if (streak.at(-1)?.step === action.step) continue;
+    streak.push(action);
+    if (streak.length >= FAILING_REPEATS && streak.length === repeatsAllowed(action)) loops.push(streak);
+  }
+  return loops.flatMap((streak) => {
+    const [first] = streak;
+    const action = streak.at(-1);
+    if (!first || !action) return [];
+    const outcome = hasFailed(action) ? 'failed the same way' : 'gave the same result';
+    const detail = `This ${outcome} ${streak.length} times from step ${first.step}: ${action.label}`;
+    return { kind: 'repeated_command', step: action.step, detail, action };
+  });
+}
+
+function repeatsAllowed(action: Action): number {
+  return hasFailed(action) ? FAILING_REPEATS : IDLE_REPEATS;
+}
+
+function isSameResult(a: Action, b: Action): boolean {
+  const steady = ({ output }: Action) => edgesOf(output).replace(VARIES_BY_RUN, '');
+  return a.output === b.output || (a.isError === b.isError && steady(a) === steady(b));
+}
+
+/** One file edited again and again, with the next run failing each time. Edits between two runs count as one. */
+export function repeatedEdits(actions: readonly Action[]): Observation[] {
+  const untried = new Set<string>();
+  const failures = new Map<string, Action[]>();
+  const loops = new Map<string, Action[]>();
+  for (const action of actions) {
+    for (const file of filesChanged(action)) untried.add(file.replace(/^\.\//, ''));
+    if (!isRun(action.effect) || action.endsInEdit || untried.size === 0) continue;
+    const isFailure = hasFailed(action);
+    for (const file of untried) {
+      const streak = isFailure ? (failures.get(file) ?? []) : [];
+      failures.set(file, streak);
+      if (isFailure && streak.push(action) === FAILED_EDITS) loops.set(file, streak);
+    }
+    untried.clear();
+  }
+  return [...loops].flatMap(([file, streak]) => {
+    const action = streak.at(-1);
+    if (!action) return [];
+    const detail = `${streak.length} runs in a row failed from step ${streak[0]?.step}, each after an edit of ${file}`;
+    return { kind: 'repeated_edit', step: action.step, detail, line: complaintOf(action), action };
+  });
+}

@@ -1,0 +1,55 @@
+import { scrub } from '../../support/secrets.js';
+import { oneLine } from '../../support/text.js';
+import type { Finding } from '../record.js';
+import type { Action } from './actions.js';
+import type { FindingKind } from './kinds.js';
+
+const DETAIL_CHARS = 240;
+const QUOTE_CHARS = 160;
+const LONGEST_SCRUBBED_CHARS = 2000;
+
+/** A finding in the trace's own words, secrets and all. */
+export interface Observation {
+  kind: FindingKind;
+  step: number;
+  detail: string;
+  /** A line of the step's output. */
+  line?: string;
+  /** The call to quote, if there is no line. */
+  action?: Action;
+}
+
+export function findingOf({ kind, step, detail, line, action }: Observation, secrets: readonly string[]): Finding {
+  const quote = line ? quoteLine(line, secrets) : action && quoteCall(action, secrets);
+  return { kind, step, detail: safeLine(detail, secrets), ...(quote && { quote }) };
+}
+
+/** Scrubbed before it is cut, as half a secret would not be recognised. */
+export function safeLine(text: string, secrets: readonly string[], limit = DETAIL_CHARS): string {
+  const isLong = text.length > LONGEST_SCRUBBED_CHARS;
+  const start = isLong ? text.slice(0, Math.max(0, text.lastIndexOf(' ', LONGEST_SCRUBBED_CHARS))) : text;
+  return oneLine(scrub(start, secrets), limit);
+}
+
+/** The longest stretch of the line that has no colour codes or other control characters. */
+function quoteLine(line: string, secrets: readonly string[]): string | undefined {
+  const stretches = scrub(line, secrets).split(/\p{Cc}(?:\[[\d;]*m)?/u);
+  return cut(stretches.reduce((longest, each) => (each.length > longest.length ? each : longest)));
+}
+
+/** Stops where JSON would escape, so that it occurs both in the arguments and in the step as it is shown. */
+function quoteCall({ command, writes, tool, arguments: args }: Action, secrets: readonly string[]): string | undefined {
+  const isFromArgv = Array.isArray(args.command) && !args.command.some((word) => String(word).trim() === command);
+  const [firstLine = ''] = ((isFromArgv ? undefined : command) ?? writes[0] ?? tool).split('\n', 1);
+  if (firstLine.length > LONGEST_SCRUBBED_CHARS) return undefined;
+  return cut(scrub(firstLine, secrets).split(/["\\\p{Cc}]/u, 1)[0] ?? '');
+}
+
+function cut(text: string): string | undefined {
+  return (
+    text
+      .trim()
+      .slice(0, QUOTE_CHARS)
+      .replace(/[\uD800-\uDBFF]$/, '') || undefined
+  );
+}

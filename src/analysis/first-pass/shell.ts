@@ -1,0 +1,115 @@
+/** What a call does, from the least to the most. A `chore` changes something, but neither writes code nor tries it. */
+export const EFFECTS = ['plan', 'look', 'wait', 'chore', 'edit', 'run', 'test'] as const;
+export type Effect = (typeof EFFECTS)[number];
+
+export interface Conduct {
+  effect: Effect;
+  writes: readonly string[];
+  /** It writes a file, and runs nothing afterwards. */
+  endsInEdit: boolean;
+}
+
+const HERE_DOCUMENT = /(?<!<)<<-? *\\?['"]?([A-Za-z_]\w*)['"]?/g;
+const TOKEN =
+  /#.*|\d?>&[\d-]|(?:\d|&)?>>?|<+|[|&;\n()]|(?:[^\s|&;()<>'"\\]+|\\[\s\S]|'[^']*'|"(?:[^"\\]+|\\[\s\S])*"?)+/g;
+const LONGEST_SCRIPT_CHARS = 20_000;
+const LEADER = /^(\w+=.*|sudo|time|env|nohup|timeout|xargs|if|then|else|elif|while|until|do|[!{]|-.*|\d+[smh]?)$/s;
+const PROGRAMS: Partial<Record<Effect, string>> = {
+  look: `cat ls head tail less more grep egrep rg find fd tree wc pwd cd echo printf which file stat du df ps sed awk nl
+    sort uniq cut tr tee od xxd true test [ [[ for done fi } set export clear date`,
+  wait: 'sleep wait watch',
+  chore: 'mkdir rm rmdir cp mv ln touch chmod chown kill pkill patch apply_patch git pip pip3 apt apt-get',
+};
+const EFFECT_OF = new Map(
+  EFFECTS.flatMap((effect) => PROGRAMS[effect]?.split(/\s+/).map((program) => [program, effect] as const) ?? []),
+);
+const GIT_LOOK = /^(status|diff|log|show|blame|grep|ls-files)$/;
+const TEST = new RegExp(
+  [
+    /^((python[\d.]*|npx|bunx|uv run|poetry run|bundle exec) (-m )?)*(pytest|unittest|tox|jest|vitest|mocha|rspec|ctest|bats)\b/,
+    /^(npm|pnpm|yarn|bun|deno|go|cargo|dotnet|mix|bazel|make|just|rake|mvnw?|gradlew?)( \S+){0,3} (tests?|check|nextest)\b/,
+    /^(node|tsx) --test\b/,
+    /^((python[\d.]*|node|bash|sh|ruby) (\S*\/)?)?([\w-]*[_.-])?(tests?|check|verify)([_.-][\w-]*)?\.(sh|py|[cm]?[jt]s|rb)\b/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+);
+const PATCHED_FILE = /^\*\*\* (?:Add|Update) File: (.+)$/gm;
+
+export function stronger(a: Effect, b: Effect): Effect {
+  return EFFECTS.indexOf(a) > EFFECTS.indexOf(b) ? a : b;
+}
+
+export function isRun(effect: Effect): boolean {
+  return effect === 'run' || effect === 'test';
+}
+
+export function patchedFiles(patch: string): string[] {
+  return [...patch.matchAll(PATCHED_FILE)].map(([, file = '']) => file.trim());
+}
+
+/** A guess from the words alone, in which an unknown program counts as trying the work out. */
+export function conductOf(script: string): Conduct {
+  const conduct = { effect: 'look' as Effect, writes: [] as string[], endsInEdit: false };
+  for (const { words, redirects } of simpleCommands(script)) {
+    const effect = effectOf(words);
+    const named = words[0] === 'apply_patch' ? patchedFiles(script) : writtenBy(words);
+    // What a program prints into a file is its result, not an edit.
+    const writes = isRun(effect) ? named : [...named, ...redirects];
+    const files = writes.filter((file) => !/^(\/dev\/|-)|\$|\.log$/.test(file));
+    conduct.writes.push(...files);
+    conduct.effect = stronger(conduct.effect, files.length > 0 ? 'edit' : effect);
+    conduct.endsInEdit = files.length > 0 || (conduct.endsInEdit && !isRun(effect));
+  }
+  return conduct;
+}
+
+function effectOf(words: readonly string[]): Effect {
+  const [program] = words;
+  if (program === undefined || (program === 'git' && words.some((word) => GIT_LOOK.test(word)))) return 'look';
+  return EFFECT_OF.get(program) ?? (TEST.test(words.slice(0, 6).join(' ').slice(0, 200)) ? 'test' : 'run');
+}
+
+function writtenBy(words: readonly string[]): string[] {
+  const [program] = words;
+  const isInPlace =
+    (program === 'sed' || program === 'perl') && words.some((word) => /^(-[a-z]*i|--in-place)/.test(word));
+  return isInPlace || (program === 'tee' && words.length > 1) ? words.slice(-1) : [];
+}
+
+/** The shell parser that guards permissions is exact, but would cost more than all the rest of the first pass. */
+function simpleCommands(script: string) {
+  let current = { words: [] as string[], redirects: [] as string[] };
+  const commands = [current];
+  let operator: string | undefined;
+  for (const token of withoutHereDocuments(script).slice(0, LONGEST_SCRIPT_CHARS).match(TOKEN) ?? []) {
+    if (token[0] === '#' || token === '\\\n') continue;
+    if ('|&;\n()'.includes(token)) {
+      current = { words: [], redirects: [] };
+      commands.push(current);
+      operator = undefined;
+    } else if (/^[\d&]?[<>]/.test(token)) operator = token.includes('>&') ? undefined : token;
+    else if (operator) {
+      if (/^[1&]?>/.test(operator)) current.redirects.push(unquoted(token));
+      operator = undefined;
+    } else if (current.words.length > 0) current.words.push(unquoted(token));
+    else if (!LEADER.test(token)) current.words.push(unquoted(token.slice(token.lastIndexOf('/') + 1)));
+  }
+  return commands;
+}
+
+function unquoted(word: string): string {
+  return word[0] === '"' || word[0] === "'" ? word.slice(1, -1) : word;
+}
+
+function withoutHereDocuments(script: string): string {
+  if (!script.includes('<<')) return script;
+  let ending: string | undefined;
+  const kept = script.split('\n').filter((line) => {
+    const isBody = ending !== undefined;
+    if (!isBody) ending = [...line.matchAll(HERE_DOCUMENT)][0]?.[1];
+    else if (line.trim() === ending) ending = undefined;
+    return !isBody;
+  });
+  return kept.join('\n');
+}

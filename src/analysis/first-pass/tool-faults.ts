@@ -1,0 +1,41 @@
+import { type Action, edgesOf, tailOf } from './actions.js';
+import { exceptionIn } from './failure.js';
+import type { Observation } from './observation.js';
+
+const FLOOD_CHARS = 40_000;
+/** A file that is read on purpose may well be long. */
+const FILE_FLOOD_CHARS = 100_000;
+const TOOL_FRAME = /^Traceback .*\n(?: {2}File "<[^"]+>".*\n(?: {4}.*\n)*)* {2}File "[^"]*\/tools\/[^"]+\.py"/m;
+const TOOL_SYNTAX = /^\S*\/tools\/\S+\.sh: line \d+: (?:syntax error|\S+: (?:unbound variable|command not found)).*/m;
+const RUNTIME_COMPLAINT = /^(?:Error (?:executing|calling) tool\b|Tool (?:'\S+' )?execution failed|MCP error -32603).*/;
+
+/** The largest first. */
+export function floods(actions: readonly Action[]): Observation[] {
+  const limitOf = ({ command, tool }: Action) =>
+    command === undefined && /read|view|edit/i.test(tool) ? FILE_FLOOD_CHARS : FLOOD_CHARS;
+  return actions
+    .filter((action) => action.output.length >= FLOOD_CHARS && action.output.length >= limitOf(action))
+    .sort((a, b) => b.output.length - a.output.length)
+    .map((action) => ({
+      kind: 'flooded_context',
+      step: action.step,
+      detail: `About ${Math.round(action.output.length / 1000)},000 characters came from: ${action.label}`,
+      action,
+    }));
+}
+
+/** A tool's own code failed, which is not the same as a command or a file that it was given failing. */
+export function toolCrashes(actions: readonly Action[]): Observation[] {
+  return actions.flatMap((action) => {
+    const { step, tool, isError, effect, output } = action;
+    if (isError === false || (isError === undefined && effect === 'look')) return [];
+    const line = RUNTIME_COMPLAINT.exec(output.slice(0, 2000))?.[0] ?? scriptCrash(action);
+    return line ? { kind: 'tool_crash', step, detail: `The tool ${tool} crashed: ${line}`, line } : [];
+  });
+}
+
+function scriptCrash({ tool, output, command }: Action): string | undefined {
+  if (!output.slice(-200).includes(`[${tool} exited with code `) || command?.includes('tools/')) return undefined;
+  const tail = tailOf(output, 8000);
+  return TOOL_FRAME.test(tail) ? exceptionIn(tail) : TOOL_SYNTAX.exec(edgesOf(output))?.[0];
+}
