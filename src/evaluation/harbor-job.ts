@@ -12,11 +12,12 @@ const AGENT_FAULTS = /^(AgentTimeout|NonZeroAgentExitCode|ContextWindowExceeded)
 /** Harbor runs the tests after these too, but a failure then says nothing of the agent. */
 const OUTAGES = /^(Api\w+|AgentAuthentication|Cancelled)Error$/;
 
-interface HarborResult {
-  task_name: string;
+export interface HarborOutcome {
   verifier_result?: { rewards?: Record<string, number> };
   exception_info?: { exception_type?: string };
 }
+
+type HarborResult = HarborOutcome & { task_name: string };
 
 const trialFormat = new Schema<HarborResult>({
   type: 'object',
@@ -59,7 +60,7 @@ async function readJson(file: string): Promise<unknown> {
   return parseJson(await readDocument(file), displayPath(file));
 }
 
-function statusOf({ verifier_result, exception_info }: HarborResult): TrialStatus {
+export function statusOf({ verifier_result, exception_info }: HarborOutcome): TrialStatus {
   const rewards = verifier_result?.rewards ?? {};
   const values = rewards.reward === undefined ? Object.values(rewards) : [rewards.reward];
   const exception = exception_info?.exception_type ?? '';

@@ -7,8 +7,8 @@ import { decodeText, displayPath, ifPresent } from '../../support/files.js';
 import { parseJson } from '../../support/json.js';
 import { DEEPEST_TRACE, isTooDeep, objectIn } from './values.js';
 
-export const LARGEST_TRACE_MEGABYTES = 128;
-export const RESTORE = 'Restore it, or move it out of the folder.';
+const LARGEST_TRACE_MEGABYTES = 128;
+const RESTORE = 'Restore it, or move it out of the folder.';
 
 /** One line of a file that holds a trace on each. `start` and `end` count bytes. */
 export interface Line {
@@ -27,6 +27,11 @@ export function unreadable(file: string, error: unknown): unknown {
   return traceFault(file, `it cannot be read (${(error as { code: string }).code})`, 'Check it and its permissions.');
 }
 
+export function refuseIfLarge(file: string, bytes: number): void {
+  if (bytes <= LARGEST_TRACE_MEGABYTES * 2 ** 20) return;
+  throw traceFault(file, `it is larger than ${LARGEST_TRACE_MEGABYTES} MB`, 'Split it, or shorten its tool output.');
+}
+
 /** The one value of a JSON file, or each row of a JSONL file. */
 export async function readValues(file: string, line?: Line): Promise<unknown[]> {
   const bytes = await readBytes(file, line).catch((error) => Promise.reject(unreadable(file, error)));
@@ -39,9 +44,7 @@ async function readBytes(file: string, line?: Line): Promise<Buffer> {
   const info = await ifPresent(stat(file));
   if (!info) throw traceFault(file, 'it does not exist', 'Check the path.');
   if (!info.isFile()) throw traceFault(file, 'it is not a file', 'Name a trace file.');
-  if (info.size > LARGEST_TRACE_MEGABYTES * 2 ** 20) {
-    throw traceFault(file, `it is larger than ${LARGEST_TRACE_MEGABYTES} MB`, 'Split it, or shorten its tool output.');
-  }
+  refuseIfLarge(file, info.size);
   return line ? buffer(createReadStream(file, { start: line.start, end: line.end - 1 })) : readFile(file);
 }
 

@@ -1,0 +1,78 @@
+import path from 'node:path';
+import { TRIAL_STATUSES } from '../../support/events.js';
+import { traceFault } from '../../trace/readers/file.js';
+import { type Raw, stringOf } from '../../trace/readers/values.js';
+import { attempt, entriesOf, type Found, type Report } from './found.js';
+import { type HarborTrial, harborTrial } from './harbor.js';
+import { JSON_FILE } from './trace-files.js';
+import { readAgentTrace, readRecord, readVerifierLog } from './trial-files.js';
+
+const NEVER_TRACES = new Set(['.git', 'node_modules']);
+/** Of a run, only `trials/` is entered: its held-out trials must reach no agent. */
+const RUN_TRIALS = 'trials';
+
+export interface Survey {
+  ownTrials: Found[];
+  harborTrials: HarborTrial[];
+  /** The JSON files that are in no trial. */
+  files: string[];
+}
+
+/** Walks a folder, following no link and opening no trace. */
+export function survey(root: string, skip: string | undefined, report: Report): Survey {
+  const found: Survey = { ownTrials: [], harborTrials: [], files: [] };
+  const visit = (dir: string) => {
+    const entries = attempt(dir, report, () => entriesOf(dir)) ?? [];
+    const files = entries.filter((entry) => entry.isFile()).map(({ name }) => name);
+    const folders = entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
+    const isRun = files.includes('run.json') && [RUN_TRIALS, 'final', 'idle'].some((name) => folders.includes(name));
+    if (!isRun) {
+      if (addTrial(found, dir, files, folders, report)) return;
+      for (const name of files) if (JSON_FILE.test(name)) found.files.push(path.join(dir, name));
+    }
+    for (const name of folders) {
+      const folder = path.join(dir, name);
+      if (isRun ? name === RUN_TRIALS : !NEVER_TRACES.has(name) && folder !== skip) visit(folder);
+    }
+  };
+  visit(root);
+  return found;
+}
+
+function addTrial(found: Survey, dir: string, files: string[], folders: string[], report: Report): boolean {
+  const damage: string[] = [];
+  const read = (name: string, note: Report) => {
+    const file = path.join(dir, name);
+    return files.includes(name) ? attempt(file, note, () => readRecord(file)) : undefined;
+  };
+  const result = read('result.json', (each) => damage.push(each));
+  if (result?.task_name !== undefined) {
+    found.harborTrials.push(harborTrial(dir, result));
+  } else if (result?.format_version !== undefined && 'harness' in result) {
+    const trial = attempt(dir, report, () => ownTrial(dir, result));
+    if (trial) found.ownTrials.push(trial);
+  } else {
+    const config = read('config.json', () => {});
+    if (!config?.trial_name && !(damage.length > 0 && folders.includes('agent'))) return false;
+    damage.forEach(report);
+    if (config?.trial_name) found.harborTrials.push(harborTrial(dir, undefined, config));
+    else found.files.push(...survey(path.join(dir, 'agent'), undefined, report).files);
+  }
+  return true;
+}
+
+function ownTrial(dir: string, { harness, task, n, status: stated, reason, ending }: Raw): Found {
+  const status = TRIAL_STATUSES.find((each) => each === stated);
+  const isNumbered = typeof n === 'number' && Number.isSafeInteger(n) && n > 0;
+  if (typeof harness !== 'string' || typeof task !== 'string' || !isNumbered || !status) {
+    const problem = 'its "harness", "task", "n" or "status" is missing or wrong';
+    throw traceFault(path.join(dir, 'result.json'), problem, 'Restore it, or upgrade ahe.');
+  }
+  return {
+    harness,
+    n,
+    result: { task, status, reason: stringOf(reason), ending: stringOf(ending) },
+    trajectory: () => readAgentTrace(dir),
+    verifierLog: () => readVerifierLog(dir),
+  };
+}
