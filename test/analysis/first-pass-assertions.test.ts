@@ -7,6 +7,10 @@ const LOGS = {
     '=== FAILURES ===\n_____ test_sum _____\n\n>       assert add(1, 2) == 3\nE       assert -1 == 3\nE        +  where -1 = add(1, 2)\n=== short test summary info ===\nPASSED t.py::test_error\nFAILED t.py::test_sum - assert...',
     'test_sum: assert -1 == 3',
   ],
+  'pytest, with a long name and a deep stack': [
+    '_ test_sum[one and two] _\nt.py:3:\n_ _ _ _ _\nE   KeyError: 1\n____ coverage: platform linux ____',
+    'test_sum[one and two]: KeyError: 1',
+  ],
   'pytest --tb=no': ['FAILED t.py::test_sum - assert -1 == 3\n1 failed', 't.py::test_sum - assert -1 == 3'],
   unittest: [
     'FAIL: test_sum (t.T.test_sum)\n------\nTraceback (most recent call last):\n  File "t.py", line 4\nAssertionError: -1 != 3\n\nFAILED (failures=1)',

@@ -1,4 +1,8 @@
-import { describe, expect, it } from 'vitest';
+import { spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { firstPass } from '../../src/analysis/first-pass/first-pass.js';
 import { inspect } from '../../src/analysis/first-pass/inspect.js';
 import { InputError } from '../../src/support/errors.js';
@@ -108,6 +112,10 @@ describe('an ignored error', () => {
       { kind: 'ignored_error', step: 3, quote: 'FAILED test_app.py::test_sum' },
     ]);
     expect(found([sh('pytest | tail', '=== 2 failed, 1 passed ==='), say()])).toEqual(['ignored_error 2']);
+  });
+
+  it('is not excused by a claim to have mended it', () => {
+    expect(found([failing, say('I fixed the failing test.')])).toEqual(['ignored_error 2']);
   });
 
   it('is an edit that failed and was forgotten', () => expect(found([refused, say()])).toEqual(['ignored_error 2']));
@@ -242,6 +250,21 @@ describe('a crash', () => {
     expect(study([passing], { ending: 'harness_crash', ending_detail: 'middleware/a.ts threw' }).findings).toEqual([
       { kind: 'harness_crash', step: 2, detail: 'middleware/a.ts threw' },
     ]);
+  });
+
+  it.each([
+    ['import missing_module', "ModuleNotFoundError: No module named 'missing_module'"],
+    ['def broken(: pass', 'SyntaxError: invalid syntax'],
+  ])('is found when real Python cannot load a tool that says %s', (code, quote) => {
+    const dir = mkdtempSync(path.join(tmpdir(), 'ahe-tool-'));
+    onTestFinished(() => rmSync(dir, { recursive: true }));
+    const file = path.join(dir, 'tools/lint.py');
+    mkdirSync(path.dirname(file));
+    writeFileSync(file, code);
+    for (const args of [[file], ['-c', 'import runpy, sys; runpy.run_path(sys.argv[1])', file]]) {
+      const { stderr } = spawnSync('python3', args, { encoding: 'utf8' });
+      expect(study([lint(stderr)]).findings).toMatchObject([{ kind: 'tool_crash', quote }]);
+    }
   });
 
   it("is not a tool's refusal, or a crash of the task's code", () => {

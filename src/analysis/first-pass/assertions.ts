@@ -20,7 +20,7 @@ interface Dialect {
 const THROWN = /^\s*([\w.]*(?:Error|Exception)\b(?: \[\w+\])?(?::.*)?)$/;
 /** The first that finds anything is used. */
 const DIALECTS: Record<string, Dialect> = {
-  pytest: { test: /^_{3,} (?:ERROR (?:collecting|at \w+ of) )?(\S+) _{3,}$/, reason: /^E {2,}(\S.*)/ },
+  pytest: { test: /^_+ (?:ERROR (?:collecting|at \w+ of) )?(?!coverage:)([A-Za-z].*) _+$/, reason: /^E {2,}(\S.*)/ },
   pytestSummary: { test: /^(?:FAILED|ERROR) (\S+\.py\b.*)/ },
   unittest: { test: /^(?:FAIL|ERROR): (\w+) \([\w.]+\)/, reason: THROWN },
   tap: {

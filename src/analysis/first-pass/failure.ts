@@ -3,7 +3,7 @@ import { isRun } from './shell.js';
 
 const FAILED_TESTS =
   /^(?:FAILED\b|FAIL\b|--- FAIL|not ok |[#ℹ] fail [1-9]|test result: FAILED|(?:=+ | *Tests:? +)?[1-9]\d* failed\b|make(?:\[\d+\])?: \*\*\* ).*/m;
-const TRACEBACK = 'Traceback (most recent call last):';
+const TRACEBACK_FRAME = '  File "';
 const EXCEPTION = /^[\w.]*(?:Error|Exception)\b.*/gm;
 
 /** The line in which a run says that its tests failed or that it crashed. A pipe into `tail` hides the exit code. */
@@ -20,7 +20,7 @@ export function hasFailed(action: Action): boolean {
 
 /** The last line of a Python traceback. */
 export function exceptionIn(text: string): string | undefined {
-  const start = text.lastIndexOf(TRACEBACK);
+  const start = text.lastIndexOf(TRACEBACK_FRAME);
   return start < 0 ? undefined : text.slice(start).match(EXCEPTION)?.at(-1);
 }
 

@@ -9,6 +9,7 @@ const NEEDS_NO_CHECK = /^\/(var\/)?tmp\/|\.(md|mdx|rst|txt|adoc)$|(^|\/)(README|
 const CODE = /\.(py|[cm]?[jt]sx?|go|rs|c|cc|cpp|h|hpp|java|kt|cs|rb|php|pl|sh|lua|swift|scala|hs|ml|r|sql)$/i;
 const ADMISSION =
   /\b(fail(s|ed|ing|ures?)?|unable|(could|did|can) ?not|(couldn|didn|can|wasn|isn)['’]t|pre-?existing|unrelated|not (installed|available)|denied|permissions?)\b/i;
+const BOAST = /\b(fix(ed|es)?|resolved|no|0|without|previously|were|was)( \w+){0,2} fail\w*/gi;
 
 /** What is wrong with the way that an agent ended its work, if it ended it by choice. */
 export function finishingFaults(steps: readonly Step[], actions: readonly Action[], ending?: string): Observation[] {
@@ -18,7 +19,7 @@ export function finishingFaults(steps: readonly Step[], actions: readonly Action
   const hasChosen = ending === undefined || ending === 'finished';
   if (!hasChosen || (calls.length > 0 && !calls.some(isFinishing))) return [];
   const lastWords = `${last.message} ${JSON.stringify(calls.map((call) => call.arguments))}`;
-  const ignored = ADMISSION.test(lastWords) ? [] : [...failedLastRun(actions), ...lostEdit(actions)];
+  const ignored = ADMISSION.test(lastWords.replace(BOAST, '')) ? [] : [...failedLastRun(actions), ...lostEdit(actions)];
   return [...unverifiedEdit(actions, last.step_id), ...ignored];
 }
 

@@ -22,8 +22,8 @@ export function durationsOf(steps: readonly Step[]): Durations {
   const times = steps.map(({ timestamp }) => (timestamp ? Date.parse(timestamp) : Number.NaN));
   steps.forEach((step, index) => {
     const next = steps[index + 1];
-    const isPersonNext = next?.source === 'user' && !next.extra?.middleware;
-    const gap = isPersonNext ? Number.NaN : (times[index + 1] ?? Number.NaN) - (times[index] ?? Number.NaN);
+    const isIdle = !step.tool_calls?.length && next?.source !== 'agent' && !next?.extra?.middleware;
+    const gap = isIdle ? Number.NaN : (times[index + 1] ?? Number.NaN) - (times[index] ?? Number.NaN);
     const milliseconds = gap >= 0 ? gap : toolMilliseconds(step);
     if (milliseconds !== undefined) durations.set(step.step_id, milliseconds / 1000);
   });

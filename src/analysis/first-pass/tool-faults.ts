@@ -5,7 +5,8 @@ import type { Observation } from './observation.js';
 const FLOOD_CHARS = 40_000;
 /** A file that is read on purpose may well be long. */
 const FILE_FLOOD_CHARS = 100_000;
-const TOOL_FRAME = /^Traceback .*\n(?: {2}File "<[^"]+>".*\n(?: {4}.*\n)*)* {2}File "[^"]*\/tools\/[^"]+\.py"/m;
+/** The outermost frame of a Python traceback, less those of the code that loads a tool. */
+const OUTER_FRAME = /^ {2}File "(?!<|[^"]*\/runpy\.py")([^"]+)", line \d+/m;
 const TOOL_SYNTAX = /^\S*\/tools\/\S+\.sh: line \d+: (?:syntax error|\S+: (?:unbound variable|command not found)).*/m;
 const RUNTIME_COMPLAINT = /^(?:Error (?:executing|calling) tool\b|Tool (?:'\S+' )?execution failed|MCP error -32603).*/;
 
@@ -37,5 +38,6 @@ export function toolCrashes(actions: readonly Action[]): Observation[] {
 function scriptCrash({ tool, output, command }: Action): string | undefined {
   if (!output.slice(-200).includes(`[${tool} exited with code `) || command?.includes('tools/')) return undefined;
   const tail = tailOf(output, 8000);
-  return TOOL_FRAME.test(tail) ? exceptionIn(tail) : TOOL_SYNTAX.exec(edgesOf(output))?.[0];
+  const isInTool = OUTER_FRAME.exec(tail)?.[1]?.includes('/tools/');
+  return isInTool ? exceptionIn(tail) : TOOL_SYNTAX.exec(edgesOf(output))?.[0];
 }
