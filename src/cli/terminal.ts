@@ -41,7 +41,7 @@ export class Terminal {
 
   json(value: unknown): void {
     this.clearStatus();
-    process.stdout.write(redact(toJson(value), this.#secrets));
+    process.stdout.write(redact(toJson(value), this.#secrets).replace(ACTIVE_IN_JSON, unicodeEscape));
   }
 
   jsonLine(value: unknown): void {

@@ -61,7 +61,7 @@ export async function evaluate(session: Session, runName?: string): Promise<Eval
     }
     return run.exclusively(async () => {
       if (harness) await run.harnesses.put(harness.files);
-      await run.save();
+      await run.save({ budget: config.budget });
       const { evaluator } = await sit(session, { run, resumed, backend, checker: taskChecker(session, backend) });
       const trials = await evaluator.run('Evaluation', ordersFor(contestant, tasks, config.k));
       await run.write('results.json', toJson(resultsOf(trials, run.trials, run.dir)));

@@ -1,7 +1,6 @@
 import { appendFileSync, createReadStream, existsSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import path from 'node:path';
-import { createInterface } from 'node:readline';
 import type { Config } from '../config/config.js';
 import { priceFor } from '../config/models.js';
 import { dollarsFor } from '../model/metering.js';
@@ -20,6 +19,11 @@ export interface Spending {
   minutes: number;
 }
 
+export type LoggedEvent = AheEvent & { time: string };
+
+/** The label of the one batch whose trials lie in `final/`. */
+export const FINAL_BATCH = 'Seed against final';
+
 const logIn = (runDir: string) => path.join(runDir, 'events.jsonl');
 
 /** Appends at once, so that money spent is on disk before anything else happens. */
@@ -32,22 +36,43 @@ export async function openEventLog(runDir: string, secrets: readonly string[]): 
   };
 }
 
-/** With a `config`, tokens that were spent before a price was set are counted at its prices. */
-export async function readSpending(runDir: string, config?: Config): Promise<Spending> {
+/**
+ * With a `config`, tokens that were spent before a price was set are counted at its prices.
+ * `observe` sees every event on the way, since a long log is worth reading only once.
+ */
+export async function readSpending(
+  runDir: string,
+  config?: Config,
+  observe?: (event: LoggedEvent) => void,
+): Promise<Spending> {
   const spending = { usage: { agent: NO_USAGE, debugger: NO_USAGE, evolver: NO_USAGE }, trials: 0, minutes: 0 };
-  if (!existsSync(logIn(runDir))) return spending;
   let lastTime = Number.POSITIVE_INFINITY;
-  for await (const line of createInterface({ input: createReadStream(logIn(runDir)) })) {
-    const event = parseUnlessTorn(line);
-    if (!event) continue;
+  await forEachEvent(logIn(runDir), (event) => {
     if (event.type === 'usage') spending.usage[event.role] = addUsage(spending.usage[event.role], event.usage);
     if (event.type === 'trial_finished' && event.status !== 'error') spending.trials += 1;
     const time = Date.parse(event.time);
     if (event.type !== 'run_opened' && time > lastTime) spending.minutes += (time - lastTime) / 60_000;
     lastTime = time;
-  }
+    observe?.(event);
+  });
   if (config) for (const role of ROLES) spending.usage[role] = priced(spending.usage[role], priceFor(config, role));
   return spending;
+}
+
+/** By the chunk, as awaiting each of a long run's lines is slow. */
+async function forEachEvent(file: string, visit: (event: LoggedEvent) => void): Promise<void> {
+  if (!existsSync(file)) return;
+  const take = (line: string) => {
+    const event = parseUnlessTorn(line);
+    if (event?.type) visit(event);
+  };
+  let unfinished = '';
+  for await (const chunk of createReadStream(file, { encoding: 'utf8', highWaterMark: 1 << 19 })) {
+    const lines = `${unfinished}${chunk}`.split('\n');
+    unfinished = lines.pop() ?? '';
+    lines.forEach(take);
+  }
+  take(unfinished);
 }
 
 function priced(usage: Usage, price: Price | undefined): Usage {
@@ -56,7 +81,7 @@ function priced(usage: Usage, price: Price | undefined): Usage {
   return { ...usage, cost_usd: dollarsFor({ input, cached, cacheWrite: 0, output }, price) };
 }
 
-function parseUnlessTorn(line: string): (AheEvent & { time: string }) | undefined {
+function parseUnlessTorn(line: string): LoggedEvent | undefined {
   try {
     return JSON.parse(line);
   } catch {

@@ -9,6 +9,7 @@ import { BudgetSpent } from '../support/errors.js';
 import type { Interval } from '../verdict/intervals.js';
 import { policyNamed } from '../verdict/policies.js';
 import type { Campaign } from './campaign.js';
+import { FINAL_BATCH } from './event-log.js';
 import { type HarnessScore, pairUp } from './paired.js';
 import type { Run } from './run.js';
 import { currentHarness, type RunInputs } from './state.js';
@@ -60,7 +61,7 @@ export async function runFinalComparison(campaign: Campaign, heldOut: readonly T
   }
   budget.reserve = 0;
   try {
-    await finalEvaluator.run('Seed against final', orders, { isPartial: true });
+    await finalEvaluator.run(FINAL_BATCH, orders, { isPartial: true });
   } catch (error) {
     if (!(error instanceof BudgetSpent)) throw error;
     emit({ type: 'warning', message: `The final comparison is unfinished. ${error.message}` });

@@ -4,9 +4,14 @@ import { hasCode, InputError } from '../support/errors.js';
 import { displayPath, readTextIfPresent } from '../support/files.js';
 import { currentOwner, isAlive } from '../support/owner.js';
 
+/** The process that a run's lock names, alive or not. One that was killed leaves its lock behind. */
+export function lockOwner(dir: string): Promise<string | undefined> {
+  return readTextIfPresent(path.join(dir, 'lock'));
+}
+
 /** The other live process that is working in a run's folder. */
 export async function lockHolder(dir: string): Promise<string | undefined> {
-  const owner = await readTextIfPresent(path.join(dir, 'lock'));
+  const owner = await lockOwner(dir);
   // In a container, a restarted process often has the id of the one that died.
   return owner && owner !== currentOwner() && isAlive(owner) ? owner : undefined;
 }

@@ -64,7 +64,7 @@ export async function onBench<T extends object>(
     const inputs = inputsOf(config, tasks, backend.name, settings);
     const { run, resumed } = await chooseRun({ kind, name: runName, seed, inputs, reusesFinished }, config, emit);
     return run.exclusively(async () => {
-      await run.save({ status: 'unfinished' });
+      await run.save({ status: 'unfinished', budget: config.budget });
       const sitting = await sit(session, { run, resumed, backend, checker: taskChecker(session, backend) });
       const result = await work({ ...sitting, tasks, model: sitting.budget.guard(connectModel(settings), 'agent') });
       await run.save({ status: 'finished' });

@@ -1,3 +1,14 @@
-export async function replayCommand(_link: string, _flags: unknown, _invocation: unknown): Promise<void> {
-  throw new Error('ahe replay is not written yet');
+import { openReplay } from '../../report/replay.js';
+import { configure, type Invocation, present, warnOnce } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+import { type ReplayStyle, renderReplay } from '../render/replay.js';
+
+export async function replayCommand(
+  link: string,
+  flags: SharedFlags & ReplayStyle,
+  invocation: Invocation,
+): Promise<void> {
+  const config = await configure(flags, invocation);
+  const replay = await openReplay(link, flags.run, config, warnOnce(invocation));
+  present(flags, invocation, replay, () => renderReplay(replay, flags));
 }

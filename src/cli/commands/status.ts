@@ -1,3 +1,28 @@
-export async function statusCommand(_flags: unknown, _invocation: unknown): Promise<void> {
-  throw new Error('ahe status is not written yet');
+import path from 'node:path';
+import { findSubject } from '../../evolution/subject.js';
+import { analysisStatus, otherRuns, statusOf } from '../../report/status.js';
+import { commandToContinue } from '../../report/status-next.js';
+import { displayPath } from '../../support/files.js';
+import { configure, type Invocation, present, warnOnce } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+import { renderAnalysisStatus, renderStatus } from '../render/status.js';
+
+export async function statusCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
+  const config = await configure(flags, invocation);
+  const warn = warnOnce(invocation);
+  const { dir, run, analysis } = await findSubject(config, flags.run, warn);
+  if (!run) return present(flags, invocation, analysisStatus(dir, analysis), renderAnalysisStatus);
+
+  const runsDir = path.dirname(dir);
+  const place = [
+    ...(flags.config ? ['--config', flags.config] : []),
+    ...(flags.runsDir || runsDir !== config.runs ? ['--runs-dir', displayPath(runsDir)] : []),
+  ];
+  const status = await statusOf(run, config);
+  const report = {
+    ...status,
+    continue_with: commandToContinue(status, place),
+    other_runs: await otherRuns(dir, runsDir, warn),
+  };
+  present(flags, invocation, report, () => renderStatus(report, Date.now()));
 }

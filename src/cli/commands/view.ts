@@ -1,3 +1,19 @@
-export async function viewCommand(_flags: unknown, _invocation: unknown): Promise<void> {
-  throw new Error('ahe view is not written yet');
+import { once } from 'node:events';
+import { findSubject } from '../../evolution/subject.js';
+import { serveSite } from '../../report/server.js';
+import { openSite } from '../../report/site.js';
+import { displayPath } from '../../support/files.js';
+import { configure, type Invocation, present, warnOnce } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+
+export async function viewCommand(flags: SharedFlags & { port?: number }, invocation: Invocation): Promise<void> {
+  const { terminal, signal } = invocation;
+  const config = await configure(flags, invocation);
+  const warn = warnOnce(invocation);
+  const subject = await findSubject(config, flags.run, warn);
+  const server = await serveSite(openSite(subject, config.secrets), flags.port ?? 0, warn);
+  terminal.note(`Serving ${displayPath(subject.dir)} to this machine only. Press Ctrl-C to stop.`);
+  present(flags, invocation, { url: server.url, dir: subject.dir }, ({ url }) => [url]);
+  if (!signal.aborted) await once(signal, 'abort');
+  await server.close();
 }

@@ -13,7 +13,7 @@ import { renderAdoption } from './adoption.js';
 import { describeScore, row } from './score.js';
 import { verdictLabel } from './verdict.js';
 
-const STOPS: Record<Stop, string> = {
+export const STOPS: Record<Stop, string> = {
   iterations: 'it reached its iteration count',
   target_pass_rate: 'it reached the target pass rate',
   nothing_to_fix: 'no scored trial fails, so there is nothing to fix',

@@ -1,0 +1,187 @@
+import type { AnalysisStatus, RunGlance, RunStatus } from '../../report/status.js';
+import { ROLES } from '../../support/events.js';
+import { displayPath } from '../../support/files.js';
+import { count, oneLine, percent, shellWord } from '../../support/text.js';
+import { describeUsage, totalTokens } from '../../support/usage.js';
+import { duration } from '../progress.js';
+import type { Line, Tone } from '../terminal.js';
+import { row } from './score.js';
+import { STOPS } from './summary.js';
+import { verdictLabel } from './verdict.js';
+
+type Report = RunStatus & { continue_with?: string; other_runs: RunGlance[] };
+
+const LISTED = 5;
+const REASON_CHARS = 160;
+const BAR_WIDTH = 16;
+const DAY_MS = 86_400_000;
+const TONES: Record<RunGlance['state'], Tone> = { running: 'green', interrupted: 'yellow', finished: 'bold' };
+
+export function renderStatus(report: Report, now: number): Line[] {
+  const { run, kind, state, dir } = report;
+  const sections: Line[][] = [
+    [
+      [
+        { text: `Run ${oneLine(run)}`, tone: 'bold' },
+        ` (${kind}) is `,
+        { text: state, tone: TONES[state] },
+        why(report),
+      ],
+    ],
+    [
+      row('Setting', describeSetting(report)),
+      ...renderStage(report, now),
+      row('Last active', `${ago(report.last_activity_at, now)}; begun ${ago(report.created_at, now)}`),
+    ],
+    renderScores(report),
+    [...renderTrouble(report), ...renderSpending(report)],
+    [...renderNext(report), row('Pages', `ahe view ${shellWord(displayPath(dir))}`)],
+    renderOthers(report.other_runs, now),
+  ];
+  return sections.filter(({ length }) => length > 0).flatMap((lines, index) => (index > 0 ? ['', ...lines] : lines));
+}
+
+export function renderAnalysisStatus({ dir, model, tasks, totals, patterns, damaged }: AnalysisStatus): Line[] {
+  const { rollouts, passes, failures, errors, unscored } = totals;
+  return [
+    [
+      { text: displayPath(dir), tone: 'bold' },
+      ` is an analysis, by ${model ? oneLine(model) : 'the first pass alone'}.`,
+    ],
+    '',
+    row('Read', `${count(rollouts, 'rollout')} of ${count(tasks, 'task')}; ${count(damaged, 'damaged file')}`),
+    row('Outcomes', `${passes} passed, ${failures} failed, ${count(errors, 'error')}, ${unscored} unscored`),
+    row('Patterns', String(patterns.length)),
+    ...patterns
+      .slice(0, LISTED)
+      .map((each) => row(`  ${count(each.tasks, 'task')}`, oneLine(each.title, REASON_CHARS))),
+    row('Pages', `ahe view ${shellWord(displayPath(dir))}`),
+  ];
+}
+
+function why({ state, process, stop, kind }: Report): string {
+  if (state === 'running') return `, in process ${oneLine(process ?? '')}.`;
+  if (state === 'finished') return stop ? `: ${STOPS[stop]}.` : '.';
+  if (process) return `: its process ${oneLine(process)} was killed, or its machine went down.`;
+  return `: it was stopped by Ctrl-C${kind === 'evolve' ? '' : ', its budget'} or an error.`;
+}
+
+function describeSetting({ agent, model, sandbox, policy, tasks, held_out, k }: Report): string {
+  return [
+    model ? `model ${oneLine(model)}` : `the ${agent} agent`,
+    `${count(tasks, 'task')}${held_out > 0 ? ` and ${held_out} held out` : ''}`,
+    `k = ${k}`,
+    `${sandbox} sandboxes`,
+    ...(policy ? [`${policy} policy`] : []),
+  ].join(', ');
+}
+
+function renderStage({ state, stage, model_trouble: trouble }: Report, now: number): Line[] {
+  const waiting: Line[] = trouble
+    ? [[row('', ''), { text: `The last model call failed: ${oneLine(trouble, REASON_CHARS)}`, tone: 'yellow' }]]
+    : [];
+  if (!stage) return waiting;
+  const { kind, label, done, total = 0, stored, passes, started_at } = stage;
+  const filled = Math.min(BAR_WIDTH, Math.round((BAR_WIDTH * done) / total));
+  const leftMs = ((now - Date.parse(started_at)) / (done - stored)) * (total - done);
+  const facts = [
+    total > 0 && `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${done}/${total}`,
+    kind === 'improvement' && `${count(done, 'change')} recorded`,
+    passes !== undefined && done > 0 && `${percent(passes / done)} passing so far`,
+    state === 'running' && done > stored && leftMs > 0 && `about ${duration(leftMs)} left`,
+  ];
+  const progress = [oneLine(label), ...facts.filter(Boolean)].join(' · ');
+  return [row(state === 'running' ? 'Now' : 'Stopped in', progress), ...waiting];
+}
+
+function renderScores({ kind, rounds, verified_rounds, iterations, batches, score }: Report): Line[] {
+  const rate = ({ passes, trials }: { passes: number; trials: number }) =>
+    `pass@1 ${percent(passes / trials)} (${passes}/${trials} trials)`;
+  if (rounds.length === 0) {
+    if (score) return [row('Score', rate(score))];
+    return batches.map((batch, index) => row(index === 0 ? 'Scores' : '', `${oneLine(batch.label)}: ${rate(batch)}`));
+  }
+  return [
+    row('Rounds', `${verified_rounds} of ${iterations} verified. Scores are on the tasks that also chose the changes.`),
+    ...rounds.flatMap(({ iteration, score: start, changes }): Line[] => [
+      row(`  round ${iteration}`, `from ${rate(start)}${changes.length > 0 ? '' : ', with no change'}`),
+      ...changes.map(
+        ({ change_id, verdict, outcome, summary, component }): Line => [
+          row('', ''),
+          verdictLabel(verdict),
+          `  ${change_id}  ${oneLine(summary ?? '', 100)} `,
+          { text: `(${component}${outcome && outcome !== 'kept' ? `; ${outcome}` : ''})`, tone: 'dim' },
+        ],
+      ),
+    ]),
+    ...(score && kind === 'evolve' ? [row('  final', rate(score))] : []),
+  ];
+}
+
+function renderTrouble({ errors, retries, warnings }: Report): Line[] {
+  const retried = [
+    ...(retries.trials > 0 ? [count(retries.trials, 'trial')] : []),
+    ...(retries.model_calls > 0 ? [count(retries.model_calls, 'model call')] : []),
+  ];
+  const standing = errors.trials > 0 ? `${count(errors.trials, 'trial')} could not be scored` : 'none';
+  return [
+    row('Errors', `${standing}${retried.length > 0 ? `; retried: ${retried.join(' and ')}` : ''}`),
+    ...errors.latest.map(
+      ({ task, n, reason = '', trace }): Line => [
+        row('', `${oneLine(task, 64)} #${n}: ${oneLine(reason, REASON_CHARS)}`),
+        { text: ` ${trace}`, tone: 'dim' },
+      ],
+    ),
+    ...warnings
+      .slice(-LISTED)
+      .map((text): Line => [{ text: row('Warning', ''), tone: 'yellow' }, oneLine(text, 2 * REASON_CHARS)]),
+  ];
+}
+
+function renderSpending({ usage, trials, minutes, budget = {} }: Report): Line[] {
+  const { cost_usd: usd } = usage.total;
+  const share = (used: number, limit: number) => `(${Math.round((100 * used) / limit)}%)`;
+  const limits = [
+    budget.usd && usd === null && `$${budget.usd.toFixed(2)}, at a price that is not known here`,
+    budget.usd && usd !== null && `$${usd.toFixed(2)} of $${budget.usd.toFixed(2)} ${share(usd, budget.usd)}`,
+    budget.trials && `${trials} of ${count(budget.trials, 'rollout')} ${share(trials, budget.trials)}`,
+    budget.minutes && `${minutes.toFixed(1)} of ${budget.minutes} min ${share(minutes, budget.minutes)}`,
+  ].filter(Boolean);
+  const spenders = ROLES.filter((role) => totalTokens(usage[role]) > 0);
+  return [
+    row('Spent', `${count(trials, 'rollout')}, ${describeUsage(usage.total)}, ${duration(minutes * 60_000)} at work`),
+    ...(spenders.length > 1 ? spenders.map((role) => row(`  ${role}`, describeUsage(usage[role]))) : []),
+    row('Budget', limits.join(', ') || 'no limit'),
+  ];
+}
+
+function renderNext({ continue_with: command, state }: Report): Line[] {
+  if (!command) return [];
+  return [
+    [row(state === 'finished' ? 'To extend' : 'To continue', ''), { text: command, tone: 'bold' }],
+    [{ text: row('', 'with any other arguments that it was started with'), tone: 'dim' }],
+  ];
+}
+
+function renderOthers(others: readonly RunGlance[], now: number): Line[] {
+  if (others.length === 0) return [];
+  // A run that is spending money is never left out.
+  const shown = others.filter(({ state }, index) => index < LISTED || state === 'running');
+  const width = Math.max(...shown.map(({ run }) => oneLine(run).length));
+  return [
+    'Other runs',
+    ...shown.map(
+      ({ run, kind, state, verified_rounds: rounds, created_at }): Line => [
+        `  ${oneLine(run).padEnd(width)}  ${kind.padEnd('transfer'.length)}  `,
+        { text: state.padEnd('interrupted'.length), tone: TONES[state] },
+        `  begun ${ago(created_at, now)}${kind === 'evolve' ? `, ${count(rounds, 'round')}` : ''}`,
+      ],
+    ),
+    ...(others.length > shown.length ? [`  and ${others.length - shown.length} more, which --json lists`] : []),
+  ];
+}
+
+function ago(time: string, now: number): string {
+  const elapsedMs = Math.max(0, now - Date.parse(time));
+  return `${elapsedMs < 2 * DAY_MS ? duration(elapsedMs) : count(Math.round(elapsedMs / DAY_MS), 'day')} ago`;
+}

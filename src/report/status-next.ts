@@ -1,0 +1,41 @@
+import { UNITS } from '../evolution/budget.js';
+import { shellWord } from '../support/text.js';
+import type { RunStatus } from './status.js';
+
+/** A run does not record its command line, so what `compare` was given stands as A and B. */
+const COMMANDS = {
+  evolve: 'evolve',
+  eval: 'eval',
+  compare: 'compare A B',
+  ablate: 'ablate',
+  transfer: 'transfer',
+  measure: 'verify-manifest --measure',
+} as const;
+
+/** Its server lives only as long as `ahe demo`, so no other command can go on with such a run. */
+const DEMO_MODEL = 'scripted-demo';
+
+/** The command that resumes an interrupted run or extends a finished one. `place` holds the flags that find it. */
+export function commandToContinue(status: RunStatus, place: readonly string[]): string | undefined {
+  const { kind, state, stop, agent, iterations } = status;
+  const isDemo = status.model === DEMO_MODEL;
+  const command = (...more: string[]) =>
+    [`ahe ${isDemo ? 'demo' : COMMANDS[kind]}`, ...[...naming(status), ...place, ...more].map(shellWord)].join(' ');
+  if (state === 'running' || (isDemo && state === 'finished')) return undefined;
+  if (state === 'interrupted') return command(...(agent === 'ahe' ? [] : ['--agent', agent]), ...budgetFlags(status));
+  if (stop === 'budget') return command(...budgetFlags(status));
+  return stop === 'iterations' || stop === 'no_changes' ? command('--iterations', String(iterations + 1)) : undefined;
+}
+
+/** `transfer --run x` makes the runs x.1, x.2 and so on. With no name, it finds its runs by itself. */
+function naming({ kind, run }: RunStatus): string[] {
+  const name = kind === 'transfer' ? /^(.+)\.\d+$/.exec(run)?.[1] : run;
+  return name === undefined ? [] : ['--run', name];
+}
+
+/** Only `evolve` remembers its limits, so the others are given theirs again. One that stopped a run is the user's to choose. */
+function budgetFlags({ kind, state, budget = {} }: RunStatus): string[] {
+  if (kind === 'evolve' && state !== 'finished') return [];
+  const limited = UNITS.filter((unit) => budget[unit] !== undefined);
+  return limited.flatMap((unit) => [`--budget-${unit}`, kind === 'evolve' ? 'MORE' : String(budget[unit])]);
+}

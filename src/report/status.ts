@@ -1,0 +1,155 @@
+// Where a run stands, from run.json, the lock, the log and results.json. No trial is opened, and nothing is written.
+
+import path from 'node:path';
+import { type Analysis, totalsOf } from '../analysis/record.js';
+import type { Config } from '../config/config.js';
+import type { BudgetLimits } from '../config/schema.js';
+import { type Results, resultsSchema } from '../evaluation/results.js';
+import { readSpending, type Spending } from '../evolution/event-log.js';
+import { lockHolder, lockOwner } from '../evolution/lock.js';
+import { listRuns, Run } from '../evolution/run.js';
+import {
+  changesOf,
+  currentHarness,
+  type RoundState,
+  type RunState,
+  type Stop,
+  verifiedRounds,
+} from '../evolution/state.js';
+import { readStored } from '../support/files.js';
+import { Schema } from '../support/schema.js';
+import { scrubAll } from '../support/secrets.js';
+import { sumUsage, type Usage } from '../support/usage.js';
+import { Activity, type Batch, type Stage, type TrialError } from './status-activity.js';
+
+const ERRORS_LISTED = 5;
+const resultsFormat = new Schema<Results>(resultsSchema);
+
+export interface RunGlance {
+  run: string;
+  kind: RunState['kind'];
+  state: 'running' | 'interrupted' | 'finished';
+  created_at: string;
+  verified_rounds: number;
+}
+
+export interface RunStatus extends RunGlance {
+  dir: string;
+  /** The process that the lock names. An interrupted run has one only if that process was killed. */
+  process?: string;
+  stop?: Stop;
+  agent: string;
+  model?: string;
+  sandbox: string;
+  policy?: string;
+  tasks: number;
+  held_out: number;
+  k: number;
+  iterations: number;
+  /** Under way, or where the run was interrupted. */
+  stage?: Stage;
+  model_trouble?: string;
+  rounds: ReturnType<typeof roundStatus>[];
+  batches: Batch[];
+  /** Of the harness that a finished run ends with, on the training tasks. */
+  score?: { passes: number; trials: number };
+  errors: { trials: number; latest: TrialError[] };
+  retries: Activity['retries'];
+  warnings: string[];
+  usage: Spending['usage'] & { total: Usage };
+  trials: number;
+  minutes: number;
+  budget?: BudgetLimits;
+  last_activity_at: string;
+}
+
+export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
+  // The lock comes before the state, or a run that finishes in between would look interrupted.
+  const [holder, owner] = [await lockHolder(found.dir), await lockOwner(found.dir)];
+  const run = (await Run.read(found.dir)) ?? found;
+  const glance = glanceAt(run, holder);
+  const isFinished = glance.state === 'finished';
+  const { inputs, stop, iterations, rounds, budget, created_at } = run.state;
+  const activity = new Activity();
+  const { usage, trials, minutes } = await readSpending(run.dir, config, (event) => activity.record(event));
+  const said = {
+    model_trouble: isFinished ? undefined : activity.modelTrouble,
+    errors: { trials: activity.errors.size, latest: [...activity.errors.values()].slice(-ERRORS_LISTED) },
+    warnings: [...activity.warnings],
+  };
+  return {
+    ...glance,
+    dir: run.dir,
+    process: isFinished ? undefined : (holder ?? owner),
+    stop,
+    agent: inputs.agent,
+    model: inputs.model?.name,
+    sandbox: inputs.sandbox,
+    policy: inputs.policy,
+    tasks: Object.keys(inputs.tasks).length,
+    held_out: Object.keys(inputs.held_out ?? {}).length,
+    k: inputs.k,
+    iterations,
+    stage: isFinished ? undefined : activity.stage,
+    rounds: rounds.map(roundStatus),
+    batches: [...activity.batches.values()],
+    score: isFinished ? await finalScore(run) : undefined,
+    ...scrubAll(said, config.secrets),
+    retries: activity.retries,
+    usage: { ...usage, total: sumUsage(Object.values(usage)) },
+    trials,
+    minutes,
+    budget,
+    last_activity_at: activity.lastAt ?? created_at,
+  };
+}
+
+/** The rest of the runs folder, newest first. */
+export async function otherRuns(dir: string, runsDir: string, warn: (message: string) => void): Promise<RunGlance[]> {
+  const runs = (await listRuns(runsDir, { onDamaged: warn })).filter((run) => run.dir !== dir);
+  return Promise.all(runs.map(async (run) => glanceAt(run, await lockHolder(run.dir))));
+}
+
+export function analysisStatus(dir: string, { model, patterns, tasks, damaged }: Analysis) {
+  return {
+    kind: 'analysis' as const,
+    dir,
+    model,
+    tasks: tasks.length,
+    totals: totalsOf(tasks),
+    patterns: patterns.map(({ id, title, component, tasks: cost }) => ({ id, title, component, tasks: cost.length })),
+    damaged: damaged.length,
+  };
+}
+
+export type AnalysisStatus = ReturnType<typeof analysisStatus>;
+
+function glanceAt({ name, state }: Run, holder: string | undefined): RunGlance {
+  return {
+    run: name,
+    kind: state.kind,
+    state: holder ? 'running' : state.status === 'finished' ? 'finished' : 'interrupted',
+    created_at: state.created_at,
+    verified_rounds: verifiedRounds(state).length,
+  };
+}
+
+function roundStatus(round: RoundState) {
+  return {
+    iteration: round.iteration,
+    /** Of the harness that the round starts from. */
+    score: round.score,
+    is_verified: round.result !== undefined,
+    changes: changesOf(round).map(({ change_id, component, summary, verdict, outcome, interval }) => {
+      return { change_id, component, summary, verdict, outcome, interval };
+    }),
+  };
+}
+
+async function finalScore({ dir, state }: Run): Promise<RunStatus['score']> {
+  const results = await readStored(path.join(dir, 'results.json'), resultsFormat);
+  const trials = results?.summary?.trials;
+  // A run that was extended may still hold the results of an earlier harness.
+  if (!trials || results.harness !== currentHarness(state)) return undefined;
+  return { passes: Object.values(results.tasks ?? {}).reduce((sum, { passes }) => sum + passes, 0), trials };
+}
