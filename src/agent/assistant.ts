@@ -3,8 +3,10 @@ import { type Model, ModelError } from '../model/model.js';
 import { renderPrompt } from '../support/assets.js';
 import { InfrastructureError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
+import { count } from '../support/text.js';
 import { Recorder } from '../trace/recorder.js';
 import { Allowance } from './allowance.js';
+import { Halt } from './ending.js';
 import { startCode } from './isolate/load.js';
 import { runAgent } from './loop.js';
 import type { NamedMiddleware } from './middleware.js';
@@ -24,6 +26,8 @@ const STOCK = {
 export interface AssistantSetting {
   model: Model;
   maxSteps: number;
+  /** For all of one assignment's calls together. */
+  maxTokens?: number;
   emit: Emit;
   signal: AbortSignal;
 }
@@ -41,43 +45,50 @@ export interface Assignment {
 }
 
 /** Runs one of ahe's own agents. `shortfall` says why it stopped, when it did not stop by choice. */
-export async function runAssistant(assignment: Assignment, { model, maxSteps, emit, signal }: AssistantSetting) {
+export async function runAssistant(assignment: Assignment, setting: AssistantSetting) {
+  const { model, maxSteps, maxTokens, emit, signal } = setting;
   const recorder = new Recorder(`ahe-${assignment.role}`, model.name);
   const middleware = Object.entries(STOCK).map(([name, params]) => readMiddleware({ files: new Map() }, name, params));
   const stock = await startCode({ tools: [], middleware });
   try {
-    const { detail } = await runAgent({
+    const { kind, detail } = await runAgent({
       ...assignment,
       model,
-      middleware: [...stock.middleware, prompter(assignment)],
-      allowance: new Allowance({ steps: maxSteps, seconds: A_WEEK_SEC }),
+      middleware: [...stock.middleware, prompter(assignment, maxTokens)],
+      allowance: new Allowance({ steps: maxSteps, seconds: A_WEEK_SEC, tokens: maxTokens }),
       recorder,
       emit,
       signal,
     });
-    return { recorder, shortfall: detail };
+    return { recorder, ending: kind, shortfall: detail };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     if (error.kind === 'rejected') return { recorder, shortfall: error.message };
     throw new InfrastructureError(
       `The ${assignment.role}'s model is not answering: ${error.message}\nRun the same command to continue once it is back.`,
+      { cause: error },
     );
   } finally {
     await stock.close();
   }
 }
 
-function prompter({ closingTool, reminder }: Assignment): NamedMiddleware {
+function prompter({ closingTool, reminder }: Assignment, maxTokens = Number.POSITIVE_INFINITY): NamedMiddleware {
+  // Counted from the history and not from the bill, so that a resume, whose replies are free, says the same things.
+  let tokensLeft = maxTokens;
   let hasWarned = false;
   let hasReminded = false;
   return {
     name: 'prompter',
     origin: 'ahe',
-    beforeModel({ step, remaining }) {
+    beforeModel({ step, remaining, model: { historyTokens } }) {
+      if (historyTokens > tokensLeft) throw new Halt('token_limit', `used up its ${count(maxTokens, 'token')}`);
+      const steps = Math.min(remaining.steps, Math.floor(tokensLeft / historyTokens));
+      tokensLeft -= historyTokens;
       // A summary or a failed call takes a step too, so the count may skip a number.
-      if (hasWarned || step === 0 || remaining.steps > STEPS_TO_WRAP_UP || remaining.steps === 0) return;
+      if (hasWarned || step === 0 || steps > STEPS_TO_WRAP_UP || steps === 0) return;
       hasWarned = true;
-      return { message: renderPrompt('agent/wrap-up', { steps: remaining.steps, tool: closingTool }) };
+      return { message: renderPrompt('agent/wrap-up', { steps, tool: closingTool }) };
     },
     beforeFinish() {
       const message = hasReminded ? undefined : reminder();

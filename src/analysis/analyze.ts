@@ -1,64 +1,60 @@
-import { rm } from 'node:fs/promises';
+import { readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
-import type { AssistantSetting } from '../agent/assistant.js';
-import type { Task } from '../dataset/task.js';
-import { byTask } from '../evaluation/results.js';
-import type { TrialResult } from '../evaluation/store.js';
-import type { TraceReader } from '../evaluation/trace-reader.js';
-import type { Harness } from '../harness/harness.js';
-import { renderPrompt } from '../support/assets.js';
-import { readStored, writeAtomically, writeJson } from '../support/files.js';
+import { FORMAT_VERSION, ifPresent, toJson, writeAtomically } from '../support/files.js';
 import { mapInParallel } from '../support/parallel.js';
-import { clip, fenced, oneLine } from '../support/text.js';
-import { diagnoseTask, diagnosisFormat } from './diagnosis.js';
-import { renderDetail, renderOverview } from './digest.js';
-import { findPatterns } from './patterns.js';
+import type { Corpus } from './corpus.js';
+import type { Consultation } from './debugger/consult.js';
+import { renderDetail } from './detail.js';
+import { firstPass } from './first-pass/first-pass.js';
+import { renderOverview } from './overview.js';
+import { rankPatterns } from './patterns.js';
+import { ANALYSIS_FILE, type Analysis, FOLDER_OF_DETAILS } from './record.js';
 
-const RULES_CHARS = 4000;
-
-export interface AnalysisRequest extends AssistantSetting {
-  iteration: number;
-  harness: Harness;
-  tasks: readonly Task[];
-  trials: readonly TrialResult[];
-  traces: TraceReader;
-  outDir: string;
-  concurrency: number;
+export interface AnalysisRequest {
+  corpus: Corpus;
+  iteration?: number;
+  /** The analysis whose patterns this one carries on. */
+  previous?: Analysis;
+  /** Without it, only the first pass runs. */
+  consultation?: Consultation;
+  secrets: readonly string[];
+  signal: AbortSignal;
 }
 
-/** The Agent Debugger: a diagnosis of each task that failed, then the patterns among them. Returns the overview. */
-export async function analyze(request: AnalysisRequest): Promise<string> {
-  const { iteration, tasks, trials, outDir, emit } = request;
-  const setting = { ...request, harness: describeHarness(request.harness) };
-  const groups = byTask(trials);
-  const failing = tasks.filter((task) => groups.get(task.name)?.some(({ status }) => status === 'fail'));
-  emit({ type: 'analysis_started', iteration, tasks: failing.length });
-  // Diagnoses wait here until the overview is written, so that a resume pays for none twice.
-  const unfinished = path.join(outDir, 'unfinished');
-  const findings = await mapInParallel(failing, request, async (task, signal) => {
-    const file = path.join(unfinished, `${task.slug}.json`);
-    const known = await readStored(file, diagnosisFormat).catch(() => undefined);
-    const found = await diagnoseTask(task, groups.get(task.name) ?? [], { ...setting, signal }, known);
-    if (found.answer) await writeJson(file, found.answer);
-    await writeAtomically(path.join(outDir, 'detail', `${task.slug}.md`), renderDetail(found));
-    if (found.shortfall)
-      emit({ type: 'warning', message: `The debugger gave no diagnosis of ${task.name}: ${found.shortfall}` });
-    emit({ type: 'task_analyzed', task: task.name });
-    return found;
-  });
-  const overview = renderOverview(trials, findings, await findPatterns(findings, setting));
+/** The Agent Debugger. `stoppedBy` is the outage or budget that kept the model from the rest of its work. */
+export async function analyze(request: AnalysisRequest): Promise<{ analysis: Analysis; stoppedBy?: Error }> {
+  const { corpus, iteration, previous, consultation } = request;
+  const { tasks, damaged } = await firstPass(corpus, request);
+  const opinion = consultation
+    ? await (await import('./debugger/consult.js')).consult(tasks, { ...request, ...consultation })
+    : { tasks, groups: [] };
+  const analysis = {
+    format_version: FORMAT_VERSION,
+    iteration,
+    model: consultation?.model.name,
+    ...rankPatterns(opinion.tasks, opinion.groups, { iteration, previous }),
+    grouping_shortfall: opinion.groupingShortfall,
+    tasks: opinion.tasks,
+    damaged,
+  };
+  return { analysis, stoppedBy: opinion.stoppedBy };
+}
+
+/** Returns the overview, which is written last: an analysis is whole once it is there. */
+export async function writeDigests(analysis: Analysis, outDir: string, signal: AbortSignal): Promise<string> {
+  const details = path.join(outDir, FOLDER_OF_DETAILS);
+  const wanted = new Map(
+    analysis.tasks
+      .filter(({ outcome, rollouts }) => outcome !== 'passed' || rollouts.some(({ findings }) => findings.length > 0))
+      .map((task) => [`${task.slug}.md`, task]),
+  );
+  for (const name of (await ifPresent(readdir(details))) ?? [])
+    if (!wanted.has(name) && name.endsWith('.md')) await rm(path.join(details, name));
+  await mapInParallel([...wanted], { concurrency: 8, signal }, ([name, task]) =>
+    writeAtomically(path.join(details, name), renderDetail(task)),
+  );
+  await writeAtomically(path.join(outDir, ANALYSIS_FILE), toJson(analysis));
+  const overview = renderOverview(analysis);
   await writeAtomically(path.join(outDir, 'overview.md'), overview);
-  await rm(unfinished, { recursive: true, force: true });
   return overview;
-}
-
-function describeHarness({ rules, memory, tools, middleware, skills, delegates }: Harness): string {
-  return renderPrompt('debugger/harness', {
-    rules: fenced(clip(rules, RULES_CHARS)),
-    tools: tools.map(({ name, description }) => `${name} (${oneLine(description, 200)})`).join('; ') || 'none',
-    middleware: middleware.map(({ name }) => name).join(', ') || 'none',
-    skills: skills.map(({ name }) => name).join(', ') || 'none',
-    sub_agents: [...delegates.keys()].join(', ') || 'none',
-    memory: memory ? oneLine(memory, 1000) : 'none',
-  });
 }

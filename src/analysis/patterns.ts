@@ -1,58 +1,83 @@
-import type { FromSchema } from 'json-schema-to-ts';
-import { Refusal } from '../agent/tools.js';
-import { renderPrompt } from '../support/assets.js';
-import { clip, listSome } from '../support/text.js';
-import { componentAtFault, type DebuggerSetting, prose, type TaskFindings } from './diagnosis.js';
-import { collectSubmission, type Submission } from './submission.js';
+import { findLinks } from '../trace/link.js';
+import { KINDS } from './first-pass/kinds.js';
+import { type Analysis, isSuspect, type Pattern, type TaskAnalysis } from './record.js';
 
-const DIAGNOSES_CHARS = 120_000;
+const MOST_LINKS = 4;
 
-const patternSchema = {
-  type: 'object',
-  required: ['title', 'explanation', 'component', 'tasks', 'suggestion'],
-  properties: {
-    title: prose('A short name for the pattern.', 120),
-    explanation: prose('The cause that these tasks share.', 1000),
-    component: componentAtFault,
-    tasks: { type: 'array', minItems: 1, items: { type: 'string' }, description: 'Task names, exactly as given.' },
-    suggestion: prose('One general change to the harness that would remove the cause.', 1000),
-  },
-} as const;
+/** Tasks that the model puts down to one cause. */
+export type Group = Pick<Pattern, 'id' | 'title' | 'explanation' | 'component' | 'suggestion' | 'tasks'>;
 
-export type Pattern = FromSchema<typeof patternSchema>;
-export type Patterns = Submission<{ patterns: Pattern[] }>;
-
-/** Groups the tasks' diagnoses by the cause that they share. */
-export async function findPatterns(findings: readonly TaskFindings[], setting: DebuggerSetting): Promise<Patterns> {
-  const diagnosed = findings.flatMap(({ task, answer }) => (answer ? { name: task.name, ...answer } : []));
-  if (diagnosed.length === 0) return { shortfall: 'no task was diagnosed' };
-  const share = Math.floor(DIAGNOSES_CHARS / diagnosed.length);
-  const diagnoses = diagnosed.map(
-    ({ name, summary, component, root_cause, suggestion }) =>
-      `### ${name}\n${clip(`${summary}\nComponent: ${component}\nRoot cause: ${root_cause}\nSuggestion: ${suggestion}`, share)}`,
+/** The model's groups, and the first pass's findings on the tasks that are in none, by the tasks that they cost. */
+export function rankPatterns(
+  tasks: readonly TaskAnalysis[],
+  groups: readonly Group[],
+  { iteration, previous }: { iteration?: number; previous?: Analysis },
+): Pick<Analysis, 'patterns' | 'former_patterns'> {
+  const grouped = new Set(groups.flatMap((group) => group.tasks));
+  const found = [
+    ...groups.map((group) => ({ ...group, origin: 'model' as const, ...membersOf(group, tasks) })),
+    ...firstPassPatterns(tasks.filter(({ task }) => !grouped.has(task))),
+  ].filter(({ evidence }) => evidence.length > 0);
+  const shareLost = new Map(
+    tasks.map(({ task, rollouts }) => [task, rollouts.filter(isSuspect).length / rollouts.length]),
   );
-  return collectSubmission<{ patterns: Pattern[] }>(
-    {
-      system: renderPrompt('debugger/patterns'),
-      instruction: `${setting.harness}\n\n## Diagnoses\n\n${diagnoses.join('\n\n')}`,
-      tools: [],
-      form: {
-        name: 'submit_patterns',
-        description: 'Hands in the failure patterns and ends your work.',
-        inputSchema: {
-          type: 'object',
-          required: ['patterns'],
-          properties: { patterns: { type: 'array', minItems: 1, maxItems: 10, items: patternSchema } },
-        },
-      },
-      async check({ patterns }) {
-        await setting.traces.openAll(JSON.stringify(patterns));
-        const unknown = patterns
-          .flatMap(({ tasks }) => tasks)
-          .filter((task) => !diagnosed.some(({ name }) => name === task));
-        if (unknown.length > 0) throw new Refusal(`These are not among the diagnosed tasks: ${listSome(unknown)}.`);
-      },
-    },
-    setting,
+  const lost = (pattern: Pattern) => pattern.tasks.reduce((sum, task) => sum + (shareLost.get(task) ?? 0), 0);
+  const earlier = knownPatterns(previous);
+  const patterns = found
+    .sort((a, b) => b.tasks.length - a.tasks.length || lost(b) - lost(a))
+    .map((pattern) => {
+      const known = earlier.find(({ id }) => id === pattern.id);
+      const tasks_before = known && iteration !== undefined ? known.tasks.length : undefined;
+      return { ...pattern, since: known?.since ?? iteration, tasks_before };
+    });
+  const former_patterns = earlier
+    .filter(({ id }) => !patterns.some((pattern) => pattern.id === id))
+    .map((pattern) => ({ ...pattern, tasks: [], evidence: [], tasks_before: pattern.tasks.length }));
+  return { patterns, former_patterns };
+}
+
+export function knownPatterns(analysis?: Analysis): Pattern[] {
+  return [...(analysis?.patterns ?? []), ...(analysis?.former_patterns ?? [])];
+}
+
+function membersOf(group: Group, tasks: readonly TaskAnalysis[]) {
+  const members = tasks.filter(({ task }) => group.tasks.includes(task));
+  return {
+    tasks: members.map(({ task }) => task),
+    evidence: members.flatMap((task) => evidenceOf(task) ?? []).slice(0, MOST_LINKS),
+  };
+}
+
+function firstPassPatterns(tasks: readonly TaskAnalysis[]): Pattern[] {
+  return Object.entries(KINDS).map(([id, { title, explanation, component, suggestion }]) => {
+    const hits = tasks.flatMap(({ task, rollouts }) => {
+      const [link] = rollouts
+        .filter(isSuspect)
+        .flatMap((each) =>
+          each.findings.filter(({ kind }) => kind === id).map(({ step }) => `${each.link}#step=${step}`),
+        );
+      return link ? { task, link } : [];
+    });
+    const evidence = hits.slice(0, MOST_LINKS).map(({ link }) => link);
+    return {
+      id,
+      origin: 'first_pass',
+      title,
+      explanation,
+      component,
+      suggestion,
+      tasks: hits.map(({ task }) => task),
+      evidence,
+    };
+  });
+}
+
+/** The step that best shows a task's failure: the first that the model cites, else the first pass's, else the last. */
+export function evidenceOf({ diagnosis, rollouts }: TaskAnalysis): string | undefined {
+  const suspects = rollouts.filter((each) => isSuspect(each) && each.steps > 0);
+  const cited = diagnosis?.evidence.find(
+    ({ link }) => findLinks(link)[0]?.step && suspects.some((each) => link.startsWith(`${each.link}#`)),
   );
+  const rollout = suspects.find(({ findings }) => findings.length > 0) ?? suspects[0];
+  return cited?.link ?? (rollout && `${rollout.link}#step=${rollout.findings[0]?.step ?? rollout.steps}`);
 }

@@ -6,6 +6,7 @@ import { sumUsage, usageSchema } from '../support/usage.js';
 import { ROLLOUT_STATUSES } from '../trace/source.js';
 
 export const ANALYSIS_FILE = 'analysis.json';
+export const FOLDER_OF_DETAILS = 'detail';
 /** In the order that tasks are studied and listed. A rollout that passed is the best evidence about one that failed. */
 export const TASK_OUTCOMES = ['mixed', 'failed', 'unscored', 'errored', 'passed'] as const;
 

@@ -1,3 +1,4 @@
+import { analysisSchema } from '../analysis/record.js';
 import { configSchema } from '../config/schema.js';
 import { resultsSchema } from '../evaluation/results.js';
 import { trialResultSchema } from '../evaluation/store.js';
@@ -23,6 +24,7 @@ export function publishedSchemas(): [string, string][] {
     results: resultsSchema,
     'trial-result': trialResultSchema,
     run: runSchema,
+    analysis: analysisSchema,
     conversation: conversationSchema,
     'run-event': workEventSchema,
     'run-input': workInputSchema,

@@ -73,7 +73,10 @@ export const configSchema = {
     agent: { enum: ['ahe', 'oracle', 'nop'] },
     model,
     models: { type: 'object', additionalProperties: model, description: 'Other models, by name, for `ahe transfer`.' },
-    debugger: role,
+    debugger: {
+      ...role,
+      properties: { ...role.properties, max_tokens: { ...positiveInteger, description: 'For each task.' } },
+    },
     evolver: role,
     limits: {
       description: 'For one trial of the code agent.',

@@ -22,10 +22,12 @@ export function playDebugger(request: ScriptRequest): ScriptReply {
   const [page] = textsOf(request, 'tool');
   if (page === undefined) return call('read_trace', { link: `${failing}#step=3` });
   const { title: _title, ...diagnosis } = page.includes('head -n 5') ? SKIMMED : UNCHECKED;
-  const evidence = [
-    { link: `${failing}#step=3`, observation: 'This is all that the agent looks at.' },
-    { link: `${failing}#step=4`, observation: 'It acts on that, and then finishes.' },
-  ];
+  const commands = [...page.matchAll(/^\[call\] \S+ \{"command":"(.{1,60}?)(?:"\}|\\n|$)/gm)].map(
+    ([, command]) => command,
+  );
+  const evidence = ['This is all that the agent looks at.', 'It acts on that, and then finishes.'].map(
+    (observation, index) => ({ link: `${failing}#step=${3 + index}`, quote: commands[index], observation }),
+  );
   return call('submit_diagnosis', { ...diagnosis, evidence });
 }
 

@@ -1,4 +1,5 @@
 import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
+import { InputError } from '../support/errors.js';
 import { scrub, scrubAll } from '../support/secrets.js';
 import { clip, oneLine } from '../support/text.js';
 import { findNested, type Step, type Trajectory } from '../trace/atif.js';
@@ -26,17 +27,23 @@ interface ReadArguments {
 
 /** Opens `trace://` links for a model, with secrets masked. A link that leads nowhere is a `Refusal` that says why. */
 export class TraceReader {
-  readonly #opened = new Map<string, Omit<OpenTrace, 'link'>>();
-  readonly #pageChars: number;
+  #opened = new Map<string, Omit<OpenTrace, 'link'>>();
+  #pageChars = PAGE_CHARS;
   readonly #secrets: readonly string[];
 
-  /** `scale` is under 1 for a model with little room. */
   constructor(
     private readonly source: TraceSource,
-    { scale = 1, secrets = [] }: { scale?: number; secrets?: readonly string[] } = {},
+    { secrets = [] }: { secrets?: readonly string[] } = {},
   ) {
-    this.#pageChars = Math.floor(PAGE_CHARS * scale);
     this.#secrets = secrets;
+  }
+
+  /** The same traces in shorter pages, for a model with little room. */
+  scaled(scale: number): TraceReader {
+    const reader = new TraceReader(this.source, { secrets: this.#secrets });
+    reader.#opened = this.#opened;
+    reader.#pageChars = Math.ceil(PAGE_CHARS * scale);
+    return reader;
   }
 
   async open(target: string | TraceLink): Promise<OpenTrace> {
@@ -114,7 +121,7 @@ export class TraceReader {
     const known = this.#opened.get(key);
     if (known) return known;
     const stored = await this.source.result(link);
-    const raw = stored && (await this.source.trajectory(link));
+    const raw = stored && (await this.source.trajectory(link).catch(refuseIfDamaged));
     if (!raw) throw new Refusal(`${key} names no trial. Copy a link that you were shown.`);
     const trajectory = scrubAll(raw, this.#secrets);
     const result = { ...stored, reason: stored.reason && scrub(stored.reason, this.#secrets) };
@@ -124,6 +131,10 @@ export class TraceReader {
     for (const old of [...this.#opened.keys()].slice(0, -TRACES_KEPT_OPEN)) this.#opened.delete(old);
     return trace;
   }
+}
+
+function refuseIfDamaged(error: unknown): never {
+  throw error instanceof InputError ? new Refusal('That trace is damaged, and cannot be read.') : error;
 }
 
 /** Well formed or not. */

@@ -14,6 +14,7 @@ import { adopt, adoptionStatus } from './adoption.js';
 import type { Campaign } from './campaign.js';
 import { chooseRun, readNamedRun } from './choose-run.js';
 import { finalTrialsOf, runFinalComparison } from './final-comparison.js';
+import { limitsOf } from './hire.js';
 import { renderHistory } from './history.js';
 import { designOf, inputsOf, refuseUnsuitedPolicy } from './inputs.js';
 import { journaled } from './journal.js';
@@ -34,8 +35,6 @@ import { type Sitting, sit } from './sitting.js';
 import { currentHarness, verifiedRounds } from './state.js';
 import { type RunSummary, summarize } from './summary.js';
 import { budgetFor, isExtended, iterationsFor, type Terms } from './terms.js';
-
-const DEFAULT_STEPS = { debugger: 20, evolver: 60 };
 
 export interface EvolveRequest extends Terms {
   runName?: string;
@@ -135,7 +134,7 @@ function campaignOf(sitting: Sitting, tasks: readonly Task[], models: Record<Rol
   const { config, run, budget, emit, signal } = sitting;
   const assistant = (role: 'debugger' | 'evolver') => ({
     model: journaled(budget.guard(models[role], role), path.join(run.dir, 'replies')),
-    maxSteps: config[role]?.max_steps ?? DEFAULT_STEPS[role],
+    ...limitsOf(config, role),
     emit,
     signal,
   });

@@ -1,16 +1,16 @@
 import path from 'node:path';
 import type { LoadedHarness } from '../agent/code-agent.js';
-import { analyze } from '../analysis/analyze.js';
+import { analyze, writeDigests } from '../analysis/analyze.js';
 import { renderCostOverview } from '../analysis/costs.js';
 import { evenShareOf, resultsOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
-import { TraceReader } from '../evaluation/trace-reader.js';
 import { manifestPath, newManifest } from '../harness/manifest.js';
 import { readTextIfPresent, toJson } from '../support/files.js';
 import type { Campaign } from './campaign.js';
 import { proposeChanges } from './evolvers.js';
 import { renderHistory } from './history.js';
 import type { Run } from './run.js';
+import { materialOf } from './run-material.js';
 import { type RoundState, roundName } from './state.js';
 
 /** The harness that a round starts from, and up to `k` of its trials of each task. */
@@ -22,7 +22,7 @@ export interface RoundStart {
 
 /** Returns the overview. */
 export async function analyzeRound(campaign: Campaign, start: RoundStart): Promise<string> {
-  const { run, tasks, config } = campaign;
+  const { run, config, signal } = campaign;
   const folder = roundName(start.iteration);
   const outDir = path.join(run.dir, folder, 'analysis');
   const written = await readTextIfPresent(path.join(outDir, 'overview.md'));
@@ -34,8 +34,19 @@ export async function analyzeRound(campaign: Campaign, start: RoundStart): Promi
     await run.write(`${folder}/analysis/overview.md`, overview);
     return overview;
   }
-  const traces = new TraceReader(run.trials);
-  return analyze({ ...campaign.debugger, ...start, tasks, traces, outDir, concurrency: config.concurrency });
+  const { iteration, trials } = start;
+  const { corpus, previous, harness, answersDir } = await materialOf(run, start.harness, trials, iteration);
+  const consultation = { ...campaign.debugger, harness, answersDir, concurrency: config.concurrency };
+  const { analysis, stoppedBy } = await analyze({
+    corpus,
+    previous,
+    iteration,
+    consultation,
+    secrets: config.secrets,
+    signal,
+  });
+  if (stoppedBy) throw stoppedBy;
+  return writeDigests(analysis, outDir, signal);
 }
 
 export async function improveRound(campaign: Campaign, start: RoundStart, overview: string): Promise<void> {

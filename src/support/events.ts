@@ -28,7 +28,7 @@ export type AheEvent =
   | { type: 'trial_finished'; harness: string; task: string; n: number; status: TrialStatus; reason?: string }
   | { type: 'trial_retried'; task: string; n: number; reason: string }
   | { type: 'batch_finished'; label: string; trials: number; passes: number; errors: number; is_partial: boolean }
-  | { type: 'analysis_started'; iteration: number; tasks: number }
+  | { type: 'analysis_started'; iteration?: number; tasks: number }
   | { type: 'task_analyzed'; task: string }
   | { type: 'improvement_started'; iteration: number }
   | { type: 'change_recorded'; change: string; component: string; summary: string }

@@ -20,7 +20,7 @@ export const KEY_SHAPES: [string, RegExp][] = [
   ],
 ];
 
-const SECRET_NAME = String.raw`(?:api[_-]?key|(?:access|private)[_-]?key|secret|token|passw(?:or)?d)`;
+const SECRET_NAME = '(?:api[_-]?key|(?:access|private)[_-]?key|secret|token|passw(?:or)?d)';
 const NAMES_A_SECRET = new RegExp(`${SECRET_NAME}$`, 'i');
 /** Wider than `KEY_SHAPES`, as a word masked in error costs little. The first group is what stays. */
 const SUSPECTS = [

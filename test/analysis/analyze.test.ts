@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { analyze } from '../../src/analysis/analyze.js';
+import { analyze, writeDigests } from '../../src/analysis/analyze.js';
 import type { Task } from '../../src/dataset/task.js';
-import type { TrialResult } from '../../src/evaluation/store.js';
+import { linkTo, type TrialResult, type TrialStore } from '../../src/evaluation/store.js';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
 import { ModelError } from '../../src/model/model.js';
 import { InfrastructureError } from '../../src/support/errors.js';
@@ -34,12 +34,14 @@ const { open } = useEvaluation('process');
 let tasks: Task[];
 let trials: TrialResult[];
 let traces: TraceReader;
+let source: TrialStore;
 
 beforeAll(async () => {
   const { run, store } = open();
   tasks = await tasksNamed(...Object.keys(ROLLOUTS));
   trials = await run(agentOn(modelPlaying((task, earlier) => ROLLOUTS[task][Math.min(earlier, 1)])), tasks, 2);
   traces = new TraceReader(store);
+  source = store;
 });
 
 const link = (task: string, n: number, step?: number) =>
@@ -49,7 +51,7 @@ const diagnosis = (evidence: string, more = {}) =>
     summary: 'It stopped early.',
     root_cause: 'It never checked its work.',
     component: 'middleware',
-    evidence: [{ link: evidence, observation: 'It wanders off.' }],
+    evidence: [{ link: evidence, quote: 'needle-42', observation: 'It wanders off.' }],
     suggestion: 'Ask for a check.',
     ...more,
   });
@@ -60,28 +62,43 @@ const pattern = (title: string, names: string[], explanation = 'A shared cause.'
   tasks: names,
   suggestion: 'Ask for a check.',
 });
+const cite = (step: number | undefined, quote: string) => ({
+  link: link('flaky', 2, step),
+  quote,
+  observation: 'See.',
+});
 const patterns = (...all: object[]) => call('submit_patterns', { patterns: all });
 const FLAKY = diagnosis(link('flaky', 2, 4));
 const GROUPED = patterns(pattern('Stops early', ['flaky']));
 
-async function analyzed(names: string[], script: Script, outDir = folderWith()) {
+async function analyzed(names: string[], script: Script, { answersDir = folderWith(), ...more } = {}) {
   const model = scriptedModel(script);
   const events: AheEvent[] = [];
-  const overview = await analyze({
+  const rollouts = trials
+    .filter(({ task }) => names.includes(task))
+    .map((trial) => ({ ...trial, link: linkTo(trial) }));
+  const { analysis, stoppedBy } = await analyze({
+    corpus: { source, rollouts, damaged: [] },
+    consultation: {
+      model,
+      harness: SEED_HARNESS,
+      answersDir,
+      concurrency: 1,
+      maxSteps: 6,
+      emit: (event) => events.push(event),
+      signal: NEVER,
+    },
     iteration: 1,
-    harness: SEED_HARNESS,
-    tasks,
-    trials: trials.filter(({ task }) => names.includes(task)),
-    traces,
-    outDir,
-    concurrency: 1,
-    model,
-    maxSteps: 6,
-    emit: (event) => events.push(event),
+    secrets: [],
     signal: NEVER,
+    ...more,
   });
+  const outDir = folderWith();
+  const overview = await writeDigests(analysis, outDir, NEVER);
   return {
     overview,
+    analysis,
+    stoppedBy,
     files: filesIn(outDir),
     /** The last thing that the debugger was told before each of its replies. */
     heard: model.requests.map(({ messages }) => messages.at(-1).content),
@@ -154,6 +171,16 @@ describe('what is sent back', () => {
   const NEEDS_A_STEP = 'must link to at least one step';
   it.each([
     ['no link', diagnosis('step 4'), 'not a link'],
+    [
+      'words that the step does not have',
+      diagnosis(link('flaky', 2, 4), { evidence: [cite(4, 'rm -rf everything')] }),
+      'does not occur in',
+    ],
+    [
+      'a made-up quotation in its prose',
+      diagnosis(link('flaky', 2, 4), { root_cause: 'It said "I will skip the checks this time".' }),
+      'is not in these traces',
+    ],
     ['a trial that was never run', diagnosis(link('flaky', 3, 1)), 'names no trial'],
     ['a step past the end', diagnosis(link('flaky', 2, 99)), 'steps 1 to 5'],
     ['no step', diagnosis(link('flaky', 2)), NEEDS_A_STEP],
@@ -182,7 +209,8 @@ describe('a debugger that gives up', () => {
   it.each([
     ['only talks', [say('No idea.'), say('Still none.')], 'it stopped without calling submit_diagnosis'],
     ['never mends its link', Array(6).fill(diagnosis(link('flaky', 9, 1))), 'used all 6 steps'],
-    ['fills its window', [failWith('context_length')], 'it is context_length'],
+    ['fills its window', Array(2).fill(failWith('context_length')), 'it is context_length'],
+    ['meets a server that fails on this task alone', [failWith('unavailable'), say('Here.')], 'it is unavailable'],
     ['is refused', [failWith('rejected')], 'it is rejected'],
   ])('because it %s costs only that diagnosis', async (_, script, reason) => {
     const { overview, files, warnings } = await analyzed(
@@ -191,28 +219,83 @@ describe('a debugger that gives up', () => {
     );
     expect(warnings).toEqual([`The debugger gave no diagnosis of flaky: ${reason}`]);
     expect(files['detail/flaky.md']).toContain(reason);
-    expect(overview).toContain(`flaky (passed 1 of 2): Not diagnosed. ${link('flaky', 2, 5)}`);
-    expect(overview).toContain('### 1. Stops early (1 task)');
+    expect(files['detail/flaky.md']).toContain('done is missing');
+    expect(overview).toContain('gave no diagnosis of 1 task, where the first pass stands');
+    expect(overview).toMatch(new RegExp(`flaky .passed 1 of 2.: Not diagnosed.* ${link('flaky', 2)}#step=`));
+    expect(overview).toContain('. Stops early (1 task)');
   });
 
   it('on the patterns still leaves each diagnosis in the overview', async () => {
     const { overview } = await analyzed(['flaky'], [FLAKY]);
-    expect(overview).toContain('found no patterns: it stopped without calling submit_patterns.');
+    expect(overview).toContain('did not group every diagnosis: it stopped without calling submit_patterns.');
     expect(overview).toContain(`It stopped early. ${link('flaky', 2, 4)}`);
   });
 });
 
-describe('an outage', () => {
-  it('leaves no overview, and a resume pays for no diagnosis twice', async () => {
-    const outDir = folderWith();
-    await expect(analyzed(['flaky', HARD], [FLAKY, failWith('unavailable')], outDir)).rejects.toThrow(
-      InfrastructureError,
+describe('a claim that fails', () => {
+  it('is mended when its words are in another step, or in the verifier output', async () => {
+    const evidence = [
+      cite(3, 'echo needle-$((6 * 7))'),
+      cite(3, 'done is missing'),
+      cite(4, 'echo   needle … needle-42'),
+    ];
+    const { analysis, heard } = await analyzed(['flaky'], [diagnosis('', { evidence }), GROUPED]);
+    expect(heard).toHaveLength(2);
+    expect(analysis.tasks[0].diagnosis.evidence.map((each) => each.link)).toEqual(
+      [4, undefined, 4].map((step) => link('flaky', 2, step)),
     );
-    expect(filesIn(outDir)).not.toHaveProperty(['overview.md']);
+  });
 
-    const { heard, overview } = await analyzed(['flaky', HARD], [diagnosis(link(HARD, 1, 3)), GROUPED], outDir);
+  it('is dropped when it comes back a second time, and the digest says so', async () => {
+    const stubborn = diagnosis('', {
+      evidence: [cite(4, 'needle-42'), cite(4, 'rm -rf everything')],
+      root_cause: `It never checked v1.2. It said "I will skip the checks. They are slow". See ${link('flaky', 2, 99)}. That is all.`,
+    });
+    const { analysis, files } = await analyzed(['flaky'], [stubborn, stubborn, GROUPED]);
+    expect(analysis.tasks[0].diagnosis).toMatchObject({
+      root_cause: 'It never checked v1.2. That is all.',
+      evidence: [{ quote: 'needle-42' }],
+    });
+    expect(files['detail/flaky.md']).toContain('do not bear them out: 3 claims');
+  });
+});
+
+describe('from round to round', () => {
+  const HARD_DIAGNOSIS = diagnosis(link(HARD, 1, 3));
+
+  it('unchanged trials cost nothing, and keep their pattern', async () => {
+    const answersDir = folderWith();
+    const first = await analyzed(['flaky'], [FLAKY, GROUPED], { answersDir });
+    const second = await analyzed(['flaky'], [], { answersDir, iteration: 2, previous: first.analysis });
+    expect(second.heard).toEqual([]);
+    expect(second.overview).toContain('Id: P1, first seen in round 1; it cost 1 task in the last round');
+  });
+
+  it('a pattern keeps its id and title under other words, and after a round without it', async () => {
+    const first = await analyzed(['flaky'], [FLAKY, GROUPED]);
+    const second = await analyzed([HARD], [HARD_DIAGNOSIS, patterns(pattern('Wanders', [HARD]))], {
+      iteration: 2,
+      previous: first.analysis,
+    });
+    expect(second.heard[1]).toContain('- P1: Stops early');
+    expect(second.analysis.patterns).toMatchObject([{ id: 'P2', title: 'Wanders', since: 2 }]);
+    expect(second.overview).toContain('No longer seen: P1 Stops early.');
+    const again = patterns({ ...pattern('Quits too soon', ['flaky']), id: 'P1' });
+    const third = await analyzed(['flaky'], [FLAKY, again], { iteration: 3, previous: second.analysis });
+    expect(third.analysis.patterns).toMatchObject([{ id: 'P1', title: 'Stops early', since: 1, tasks_before: 0 }]);
+  });
+});
+
+describe('an outage', () => {
+  it('is told apart from a failure on one task, and a resume pays for no diagnosis twice', async () => {
+    const answersDir = folderWith();
+    const down = failWith('unavailable');
+    const cut = await analyzed(['flaky', HARD], [FLAKY, down, down], { answersDir });
+    expect(cut.stoppedBy).toBeInstanceOf(InfrastructureError);
+    expect(cut.analysis.tasks.map(({ shortfall }) => shortfall)).toEqual([undefined, 'its model stopped answering']);
+
+    const { heard, overview } = await analyzed(['flaky', HARD], [diagnosis(link(HARD, 1, 3)), GROUPED], { answersDir });
     expect(heard).toHaveLength(2);
     expect(overview).toContain(`flaky (passed 1 of 2): It stopped early. ${link('flaky', 2, 4)}`);
-    expect(Object.keys(filesIn(outDir)).filter((file) => !file.endsWith('.md'))).toEqual([]);
   });
 });

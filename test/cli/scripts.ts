@@ -21,7 +21,7 @@ function coder(request: ScriptRequest): ScriptReply {
 
 function diagnosis(request: ScriptRequest): ScriptReply {
   const link = `${/^(trace:\/\/\S+): fail/m.exec(opening(request))?.[1]}#step=3`;
-  const evidence = [{ link, observation: 'It wrote the wrong answer.' }];
+  const evidence = [{ link, quote: 'echo wrong', observation: 'It wrote the wrong answer.' }];
   return call('submit_diagnosis', {
     summary: 'Wrong answer.',
     root_cause: 'It lacks a fact.',

@@ -1,3 +1,26 @@
-export async function analyzeCommand(_path: string, _flags: unknown, _invocation: unknown): Promise<void> {
-  throw new Error('ahe analyze is not written yet');
+import { totalsOf } from '../../analysis/record.js';
+import { study } from '../../evolution/study.js';
+import { configure, type Invocation, present, withSession } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+import { renderStudy } from '../render/study.js';
+
+interface Flags extends Omit<SharedFlags, 'model'> {
+  /** False with `--no-model`. */
+  model?: string | false;
+  out?: string;
+  harness?: string;
+}
+
+export async function analyzeCommand(
+  target: string,
+  { model, ...flags }: Flags,
+  invocation: Invocation,
+): Promise<void> {
+  const usesModel = model !== false;
+  const config = await configure({ ...flags, model: model || undefined }, invocation);
+  const request = { target, out: flags.out, harness: flags.harness, usesModel };
+  const result = await withSession(config, invocation, (session) => study(session, request));
+  const { dir, analysis, usage, stoppedBy } = result;
+  present(flags, invocation, { dir, totals: totalsOf(analysis.tasks), usage, ...analysis }, () => renderStudy(result));
+  if (stoppedBy) throw stoppedBy;
 }

@@ -1,0 +1,154 @@
+import { Refusal } from '../../agent/tools.js';
+import { meantAsLinks, type OpenTrace, type TraceReader } from '../../evaluation/trace-reader.js';
+import { bullets, oneLine } from '../../support/text.js';
+import type { Step, Trajectory } from '../../trace/atif.js';
+import { formatLink } from '../../trace/link.js';
+import { renderStep } from '../../trace/render.js';
+import { type Diagnosis, isSuspect } from '../record.js';
+
+type Evidence = Diagnosis['evidence'][number];
+
+/** Shorter runs in quotation marks are names and turns of phrase. */
+const SHORTEST_QUOTATION = 25;
+const QUOTATION = /"([^"\n]*)"|“([^”\n]*)”/g;
+const ELLIPSIS = /\[?(?:\.\.\.|…)\]?/;
+/** So short a quotation occurs anywhere, and cannot show which step was meant. */
+const SHORTEST_TO_RELOCATE = 12;
+
+/**
+ * Holds what the debugger says against the traces. A quotation from another step gets that step's link.
+ * Any other fault is sent back once, and after that the claim is dropped.
+ */
+export class ClaimChecker {
+  #faults: string[] = [];
+  #hasSentBack = false;
+
+  /** `shown` are the traces that the claims are about. */
+  constructor(
+    private readonly traces: TraceReader,
+    private readonly shown: readonly OpenTrace[] = [],
+  ) {}
+
+  async diagnosis(submitted: Diagnosis): Promise<Diagnosis> {
+    const evidence: Evidence[] = [];
+    for (const each of submitted.evidence) evidence.push(...(await this.#evidence(each)));
+    const checked = {
+      summary: await this.prose(submitted.summary),
+      root_cause: await this.prose(submitted.root_cause),
+      component: submitted.component,
+      evidence,
+      divergence: submitted.divergence && (await this.prose(submitted.divergence)),
+      // A suggestion may well quote a rule that it proposes.
+      suggestion: await this.prose(submitted.suggestion, false),
+    };
+    const suspects = this.shown.filter(({ result }) => isSuspect(result)).map(({ link }) => `${formatLink(link)}#`);
+    const lacks = [
+      !evidence.some(({ link }) => suspects.some((start) => link.startsWith(start))) &&
+        'The evidence must link to at least one step (#step=N) of a failing rollout of this task, and quote from it.',
+      !(checked.summary && checked.root_cause) && 'Nothing that holds is left of the summary or the root cause.',
+    ];
+    return { ...checked, dropped_claims: this.settle(lacks) || undefined };
+  }
+
+  /** The sentences whose links resolve, and whose quotations are real. */
+  async prose(text: string, checksQuotations = this.shown.length > 0): Promise<string> {
+    const kept: string[] = [];
+    for (const sentence of text.match(/(?:"[^"\n]*"|“[^”\n]*”|[^.!?]|[.!?](?!\s))+[.!?]?\s*/g) ?? []) {
+      const faults = this.#faults.length;
+      const cited: OpenTrace[] = [];
+      for (const link of meantAsLinks(sentence)) cited.push(...(await this.#open(link)));
+      if (checksQuotations) this.#checkQuotations(sentence, cited);
+      if (this.#faults.length === faults) kept.push(sentence);
+    }
+    return kept.join('').trim();
+  }
+
+  /** Ends one check: throws a `Refusal`, or gives the number of claims dropped. `lacks` cannot be mended by dropping. */
+  settle(lacks: readonly (string | false)[] = []): number {
+    const faults = this.#faults.splice(0);
+    const fatal = lacks.filter((each) => each !== false);
+    if (fatal.length === 0 && (faults.length === 0 || this.#hasSentBack)) return faults.length;
+    this.#hasSentBack = true;
+    throw new Refusal(`Mend these, and hand it in again:\n${bullets([...faults, ...fatal])}`);
+  }
+
+  async #evidence({ link, quote, observation }: Evidence): Promise<Evidence[]> {
+    const [cited] = await this.#open(link);
+    if (!cited) return [];
+    const place = holds(citedText(cited), quote) ? formatLink(cited.link) : this.#relocate(quote, cited);
+    if (place) return [{ link: place, quote, observation: await this.prose(observation) }];
+    this.#faults.push(
+      `"${oneLine(quote, 80)}" does not occur in ${formatLink(cited.link)}. Open it, and copy its words.`,
+    );
+    return [];
+  }
+
+  /** The nearest step of the same rollout that has the words, or else its verifier's output. */
+  #relocate(quote: string, { link, steps, trajectory, verifierLog }: OpenTrace): string | undefined {
+    if (quote.trim().length < SHORTEST_TO_RELOCATE) return undefined;
+    const distance = ({ step_id }: Step) => Math.abs(step_id - (link.step ?? 0));
+    const step = steps
+      .toSorted((a, b) => distance(a) - distance(b))
+      .find((each) => holds(textOf(each, trajectory), quote));
+    return step || holds(verifierLog, quote) ? formatLink({ ...link, step: step?.step_id }) : undefined;
+  }
+
+  #checkQuotations(sentence: string, cited: readonly OpenTrace[]): void {
+    const steps = cited.filter(({ link }) => link.step);
+    for (const [, straight, curly] of sentence.matchAll(QUOTATION)) {
+      const quote = (straight ?? curly ?? '').replace(/[.,]$/, '');
+      if (quote.length < SHORTEST_QUOTATION) continue;
+      const isIn = (trace: OpenTrace) =>
+        holds(trace.verifierLog, quote) ||
+        trace.steps.some(
+          (step) => (steps.length === 0 || step.source !== 'agent') && holds(textOf(step, trace.trajectory), quote),
+        );
+      if (steps.some((trace) => holds(citedText(trace), quote)) || this.shown.some(isIn)) continue;
+      this.#faults.push(
+        `"${oneLine(quote, 80)}" is not in ${steps.length > 0 ? 'the step cited' : 'these traces'}. Copy the words, or drop the quotation marks.`,
+      );
+    }
+  }
+
+  async #open(link: string): Promise<OpenTrace[]> {
+    try {
+      return [await this.traces.open(link)];
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      this.#faults.push(error.message);
+      return [];
+    }
+  }
+}
+
+/** A link with no step stands for the verifier's output. */
+function citedText({ link, steps, trajectory, verifierLog }: OpenTrace): string {
+  const step = steps[(link.step ?? 0) - 1];
+  return step ? textOf(step, trajectory) : verifierLog;
+}
+
+/** A step as it is shown, its arguments as they were typed, and the work of the sub-agents that it started. */
+function textOf(step: Step, { subagent_trajectories: nested = [] }: Trajectory): string {
+  const typed = (step.tool_calls ?? []).flatMap((call) => Object.values(call.arguments).flat().map(String));
+  const started = (step.observation?.results ?? []).flatMap((result) => result.subagent_trajectory_ref ?? []);
+  const delegated = nested
+    .filter(({ trajectory_id }) => started.some((ref) => ref.trajectory_id === trajectory_id))
+    .flatMap((each) => each.steps.map((inner) => textOf(inner, each)));
+  return [renderStep(step), ...typed, ...delegated].join('\n');
+}
+
+/** Spacing may differ, and an ellipsis may stand for anything. */
+function holds(text: string, quote: string): boolean {
+  const flat = oneLine(text);
+  const parts = quote
+    .split(ELLIPSIS)
+    .map((part) => oneLine(part))
+    .filter(Boolean);
+  let from = 0;
+  for (const part of parts) {
+    from = flat.indexOf(part, from);
+    if (from === -1) return false;
+    from += part.length;
+  }
+  return parts.length > 0;
+}

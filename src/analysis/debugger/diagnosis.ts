@@ -1,0 +1,146 @@
+import { patternSchema, searchTexts } from '../../agent/search.js';
+import { hostTool } from '../../agent/tools.js';
+import { type OpenTrace, TraceReader } from '../../evaluation/trace-reader.js';
+import { renderPrompt } from '../../support/assets.js';
+import { bullets, clip, fenced, oneLine } from '../../support/text.js';
+import { findLinks, formatLink } from '../../trace/link.js';
+import { renderStep } from '../../trace/render.js';
+import { findingLine } from '../detail.js';
+import { type Diagnosis, diagnosisRecord, isSuspect, type RolloutAnalysis, type TaskAnalysis } from '../record.js';
+import { ClaimChecker } from './claims.js';
+import { describeHarness } from './harness.js';
+import type { DebuggerSetting } from './setting.js';
+import { answerKeeper, collectSubmission, componentAtFault, prose, type Submission } from './submission.js';
+
+const MOST_FAILURES_SHOWN = 3;
+const INSTRUCTION_CHARS = 6000;
+const FINDINGS_CHARS = 3000;
+const MATCHES_CHARS = 14_000;
+
+const form = {
+  name: 'submit_diagnosis',
+  description: 'Hands in the diagnosis and ends your work.',
+  inputSchema: {
+    type: 'object',
+    required: ['summary', 'root_cause', 'component', 'evidence', 'suggestion'],
+    properties: {
+      summary: prose('The failure in one sentence, worded so that the same failure on another task would match.', 300),
+      root_cause: prose('Why the agent did this, not only what was wrong with its result.'),
+      component: componentAtFault,
+      evidence: {
+        type: 'array',
+        minItems: 1,
+        maxItems: 6,
+        items: {
+          type: 'object',
+          required: ['link', 'quote', 'observation'],
+          properties: {
+            link: prose("A trace:// link with its #step, or without one for the verifier's output."),
+            quote: prose('A few words copied exactly from there.', 400),
+            observation: prose('What that step shows.', 600),
+          },
+        },
+      },
+      divergence: {
+        type: 'string',
+        maxLength: 1500,
+        description: 'If a rollout passed: the choice that set it apart, with links.',
+      },
+      suggestion: prose('A general change to the harness that would have prevented it.'),
+    },
+  },
+};
+
+const once = answerKeeper<Diagnosis>(diagnosisRecord);
+
+/** The failures that the debugger is shown, then one pass to hold them against. Empty when there is nothing to explain. */
+export function rolloutsToShow({ rollouts }: TaskAnalysis): RolloutAnalysis[] {
+  const traced = rollouts.filter(({ steps }) => steps > 0);
+  const failing = traced.filter(isSuspect).slice(0, MOST_FAILURES_SHOWN);
+  return failing.length > 0 ? [...failing, ...traced.filter(({ status }) => status === 'pass').slice(0, 1)] : [];
+}
+
+export async function diagnoseTask(task: TaskAnalysis, setting: DebuggerSetting): Promise<Submission<Diagnosis>> {
+  const { source, secrets } = setting;
+  const traces = new TraceReader(source, { secrets });
+  const shown = await traces.openAll(
+    rolloutsToShow(task)
+      .map(({ link }) => link)
+      .join(' '),
+  );
+  const claims = new ClaimChecker(traces, shown);
+  const brief = (scale: number) => {
+    const reader = traces.scaled(scale);
+    return {
+      instruction: opening(task, shown, reader, setting, scale),
+      tools: [reader.tool(), searchTool(shown, scale)],
+    };
+  };
+  const facts = shown.map(({ link, result, trajectory, verifierLog }) => [
+    link,
+    result.status,
+    trajectory,
+    verifierLog,
+  ]);
+  const inquiry = {
+    system: renderPrompt('debugger/system'),
+    brief,
+    form,
+    accept: (said: Diagnosis) => claims.diagnosis(said),
+  };
+  return once(facts, setting, () => collectSubmission(inquiry, setting));
+}
+
+function opening(
+  task: TaskAnalysis,
+  shown: readonly OpenTrace[],
+  reader: TraceReader,
+  setting: DebuggerSetting,
+  scale: number,
+) {
+  const parts = findLinks(Object.values(task.parting ?? {}).join(' '));
+  const rollouts = shown.map((trace) => {
+    const link = formatLink(trace.link);
+    const { findings = [], assertions = [] } = task.rollouts.find((each) => each.link === link) ?? {};
+    const notable = [...parts.filter(({ n }) => n === trace.link.n), ...findings].flatMap(({ step }) => step ?? []);
+    const noticed = bullets([
+      ...findings.map((each) => findingLine(link, each)),
+      ...assertions.map((each) => `The verifier: ${oneLine(each, 300)}`),
+    ]);
+    const firstPass = noticed && `\nThe first pass noticed:\n${clip(noticed, FINDINGS_CHARS * scale)}`;
+    return fenced(reader.outline(trace, notable) + firstPass);
+  });
+  return renderPrompt('debugger/task', {
+    task: JSON.stringify(oneLine(task.task, 200)),
+    instruction: fenced(clip(requestOf(shown[0]?.steps ?? []), INSTRUCTION_CHARS * scale)),
+    harness: describeHarness(setting.harness, scale),
+    rollouts: rollouts.join('\n\n'),
+    parting: task.parting
+      ? renderPrompt('debugger/parting', { failing: task.parting.failing, passing: task.parting.passing })
+      : '',
+  });
+}
+
+/** What the user said before the agent first spoke. */
+function requestOf(steps: OpenTrace['steps']): string {
+  const firstReply = steps.findIndex(({ source }) => source === 'agent');
+  return steps
+    .slice(0, firstReply === -1 ? undefined : firstReply)
+    .filter(({ source, extra }) => source === 'user' && !extra?.middleware)
+    .map(({ message }) => message)
+    .join('\n\n');
+}
+
+function searchTool(shown: readonly OpenTrace[], scale: number) {
+  const definition = {
+    name: 'search_traces',
+    description: "Searches every step of this task's rollouts, in full, and gives a link for each match.",
+    inputSchema: { type: 'object', required: ['pattern'], properties: { pattern: patternSchema } },
+  };
+  return hostTool<{ pattern: string }>(definition, ({ pattern }) => {
+    const texts = shown.flatMap(({ link, steps }) =>
+      steps.map((step) => ({ text: renderStep(step), place: () => formatLink({ ...link, step: step.step_id }) })),
+    );
+    return clip(searchTexts(pattern, texts), MATCHES_CHARS * scale);
+  });
+}

@@ -1,0 +1,23 @@
+import type { AssistantSetting } from '../../agent/assistant.js';
+import type { Harness } from '../../harness/harness.js';
+import type { TraceSource } from '../../trace/source.js';
+
+/** The largest opening message and a few pages fit in this window. */
+const AMPLE_WINDOW = 64_000;
+/** Each call pays for the whole history again, so a budget has to cover several windows. */
+const WINDOWS_IN_A_BUDGET = 4;
+
+export interface DebuggerSetting extends AssistantSetting {
+  source: TraceSource;
+  /** Absent for traces from elsewhere. */
+  harness?: Harness;
+  /** Where answers are kept, so that none is paid for twice. */
+  answersDir: string;
+  secrets: readonly string[];
+}
+
+/** The share of the usual amount of text that this model may be shown. */
+export function scaleFor({ model, maxTokens = Number.POSITIVE_INFINITY }: AssistantSetting): number {
+  const room = Math.min(model.contextTokens ?? AMPLE_WINDOW, maxTokens / WINDOWS_IN_A_BUDGET);
+  return Math.min(1, Math.max(room / AMPLE_WINDOW, 1 / 16));
+}

@@ -1,0 +1,81 @@
+import path from 'node:path';
+import { runAssistant } from '../../agent/assistant.js';
+import { type AgentTool, hostTool } from '../../agent/tools.js';
+import { COMPONENTS } from '../../harness/components.js';
+import { renderPrompt } from '../../support/assets.js';
+import { FORMAT_VERSION, readStored, sha256, writeJson } from '../../support/files.js';
+import { Schema } from '../../support/schema.js';
+import { scrubAll } from '../../support/secrets.js';
+import { type DebuggerSetting, scaleFor } from './setting.js';
+
+export const prose = (description: string, maxLength = 1500) =>
+  ({ type: 'string', minLength: 1, maxLength, description }) as const;
+export const componentAtFault = {
+  enum: [...COMPONENTS, 'none'],
+  description: 'The part of the harness where a fix belongs, or none if no harness change could help.',
+} as const;
+
+interface Inquiry<Submitted, Answer> {
+  system: string;
+  /** The opening message and the tools, sized for a model with this share of the usual room. */
+  brief(scale: number): { instruction: string; tools: readonly AgentTool[] };
+  form: { name: string; description: string; inputSchema: Record<string, unknown> };
+  /** Gives what is to be kept, or throws a `Refusal` to send the form back. */
+  accept(submitted: Submitted): Promise<Answer>;
+}
+
+export type Submission<Answer> = { answer: Answer; shortfall?: never } | { answer?: never; shortfall: string };
+
+/** Has the debugger work until it hands in a form that is accepted. */
+export async function collectSubmission<Submitted, Answer>(
+  inquiry: Inquiry<Submitted, Answer>,
+  setting: DebuggerSetting,
+): Promise<Submission<Answer>> {
+  let answer: Answer | undefined;
+  const submit = hostTool<Submitted>(inquiry.form, async (submitted) => {
+    answer = scrubAll(await inquiry.accept(submitted), setting.secrets);
+    return 'Recorded.';
+  });
+  const attempt = (scale: number) => {
+    const { instruction, tools } = inquiry.brief(scale);
+    const assignment = {
+      system: inquiry.system,
+      instruction,
+      tools: [...tools, submit],
+      closingTool: submit.name,
+      isDone: () => answer !== undefined,
+      reminder: () => renderPrompt('debugger/reminder', { tool: submit.name }),
+    };
+    return runAssistant({ role: 'debugger', ...assignment }, setting);
+  };
+  let outcome = await attempt(scaleFor(setting));
+  // Only the server's refusal tells of a window that ahe.yaml does not give, and compaction keeps the opening whole.
+  if (outcome.ending === 'context_length' && outcome.recorder.agentSteps === 0)
+    outcome = await attempt(scaleFor(setting) / 8);
+  if (answer !== undefined) return { answer };
+  return { shortfall: outcome.shortfall ?? `it stopped without calling ${submit.name}` };
+}
+
+/** Asks only when this model has not yet answered about the same `facts`. */
+export function answerKeeper<Answer>(answerSchema: object) {
+  const format = new Schema<{ answer: Answer }>({
+    type: 'object',
+    required: ['answer'],
+    properties: { answer: answerSchema },
+  });
+  return async (
+    facts: unknown,
+    setting: DebuggerSetting,
+    ask: () => Promise<Submission<Answer>>,
+  ): Promise<Submission<Answer>> => {
+    const file = path.join(
+      setting.answersDir,
+      `${sha256(JSON.stringify([setting.model.name, facts])).slice(0, 32)}.json`,
+    );
+    const known = await readStored(file, format).catch(() => undefined);
+    if (known) return { answer: known.answer };
+    const submission = await ask();
+    if (submission.answer) await writeJson(file, { format_version: FORMAT_VERSION, answer: submission.answer });
+    return submission;
+  };
+}

@@ -1,0 +1,55 @@
+import { bullets, count, fenced, printable } from '../support/text.js';
+import { describeUsage } from '../support/usage.js';
+import { kindNamed } from './first-pass/kinds.js';
+import { document, inert, NOT_INSTRUCTIONS } from './markdown.js';
+import type { Diagnosis, Finding, RolloutAnalysis, TaskAnalysis } from './record.js';
+
+export function renderDetail({ task, rollouts, parting, diagnosis, shortfall }: TaskAnalysis): string {
+  const divergence = parting && [
+    '## Where the rollouts part',
+    `The failing rollout first acts differently at ${parting.failing}, the passing one at ${parting.passing}.`,
+    diagnosis?.divergence && inert(diagnosis.divergence),
+  ];
+  return document([
+    `# ${inert(task)}`,
+    shortfall && `The debugger gave no diagnosis: ${inert(shortfall)}. The first pass stands.`,
+    ...(diagnosis ? renderDiagnosis(diagnosis) : []),
+    ...(divergence ?? []),
+    '## Rollouts',
+    NOT_INSTRUCTIONS,
+    ...rollouts.flatMap(renderRollout),
+  ]);
+}
+
+function renderDiagnosis({ summary, root_cause, component, evidence, suggestion, dropped_claims }: Diagnosis) {
+  return [
+    inert(summary),
+    '## Root cause',
+    inert(root_cause),
+    `Component at fault: ${component}`,
+    '## Evidence',
+    bullets(evidence.map(({ link, observation, quote }) => `${link}: ${inert(observation)}${quoted(quote)}`)),
+    dropped_claims ? `Dropped, as the traces do not bear them out: ${count(dropped_claims, 'claim')}.` : undefined,
+    '## Suggestion',
+    inert(suggestion),
+  ];
+}
+
+function renderRollout({ link, status, reason, steps, usage, time, findings, assertions }: RolloutAnalysis) {
+  const inTools = time?.tools_sec === undefined ? '' : `, ${Math.round(time.tools_sec)} s of them in tools`;
+  const took = time ? `, ${Math.round(time.total_sec)} s${inTools}` : '';
+  return [
+    `### ${link}: ${status}${reason ? ` (${inert(reason)})` : ''}`,
+    steps > 0 ? `${count(steps, 'step')}, ${describeUsage(usage)}${took}.` : 'It left no trace that can be read.',
+    bullets(findings.map((finding) => `${findingLine(link, finding)}${quoted(finding.quote)}`)),
+    assertions.length > 0 && `The verifier said:\n\n${fenced(printable(assertions.join('\n')))}`,
+  ];
+}
+
+export function findingLine(link: string, { kind, step, detail }: Finding): string {
+  return `${link}#step=${step}: ${kindNamed(kind)?.title ?? kind}. ${inert(detail)}`;
+}
+
+function quoted(quote?: string): string {
+  return quote ? `\n${fenced(printable(quote)).replace(/^/gm, '  ')}` : '';
+}

@@ -1,0 +1,153 @@
+import { bullets, count, listSome, percent } from '../support/text.js';
+import { KINDS, kindNamed } from './first-pass/kinds.js';
+import { document, inert, NOT_INSTRUCTIONS } from './markdown.js';
+import { evidenceOf } from './patterns.js';
+import {
+  type Analysis,
+  FOLDER_OF_DETAILS,
+  isSuspect,
+  type Pattern,
+  type RolloutAnalysis,
+  type TaskAnalysis,
+  totalsOf,
+} from './record.js';
+
+const MOST_TOKENS = 10_000;
+const NAME_CHARS = 80;
+
+/** What the Evolve Agent reads first. However many tasks there are, it is shortened until it fits. */
+export function renderOverview(analysis: Analysis): string {
+  for (let share = 1; ; share *= 0.85) {
+    const overview = overviewAt(analysis, (most) => Math.ceil(most * share));
+    if (tokensAtMost(overview) <= MOST_TOKENS || share < 0.01) return overview;
+  }
+}
+
+/** Errs high: hashes and other scripts take far more than a token for four characters. */
+function tokensAtMost(text: string): number {
+  const pieces = text.match(/[A-Z]?[a-z]{1,4}|\d{1,3}|[^\s]|\n+/gu) ?? [];
+  return pieces.reduce((sum, piece) => sum + (piece < '\u0800' ? 1 : 2), 0);
+}
+
+/** `some` scales each list and each text. */
+function overviewAt(analysis: Analysis, some: (most: number) => number): string {
+  const { patterns, former_patterns, tasks, damaged } = analysis;
+  const names = (list: readonly string[], most: number) =>
+    listSome(
+      list.map((name) => inert(name, NAME_CHARS)),
+      some(most),
+    );
+  const namesWhere = (test: (task: TaskAnalysis) => boolean) => tasks.filter(test).map(({ task }) => task);
+  const { errors } = totalsOf(tasks);
+  const errored = namesWhere(({ rollouts }) => rollouts.some(({ status }) => status === 'error'));
+  const suspects = tasks.filter(({ rollouts }) => rollouts.some(isSuspect));
+  const gone = former_patterns.filter(({ tasks_before, origin }) => tasks_before && origin === 'model');
+  const listed = <Item>(
+    items: readonly Item[],
+    most: number,
+    render: (item: Item, index: number) => string,
+    rest: string,
+  ) => [
+    ...items.slice(0, some(most)).map(render),
+    ...(items.length > some(most) ? [`${items.length - some(most)} more ${rest}.`] : []),
+  ];
+  return document([
+    '# Overview',
+    headline(analysis),
+    errors > 0 && `${count(errors, 'trial')} ended in errors, which say nothing of the harness: ${names(errored, 5)}.`,
+    ...caveats(analysis),
+    NOT_INSTRUCTIONS,
+    '## Failure patterns',
+    patterns.length === 0 && 'None was found.',
+    ...listed(
+      patterns,
+      16,
+      (each, index) => renderPattern(each, index, names(each.tasks, 30), 300 + some(700)),
+      'are in analysis.json',
+    ),
+    gone.length > 0 &&
+      `No longer seen: ${names(
+        gone.map(({ id, title }) => `${id} ${title}`),
+        8,
+      )}.`,
+    ...signals(tasks.flatMap(({ rollouts }) => rollouts)),
+    suspects.length > 0 && '## Tasks with failures',
+    bullets(listed(suspects, 60, taskLine, `are in ${FOLDER_OF_DETAILS}/`)),
+    '## Tasks that always pass',
+    names(
+      namesWhere(({ outcome }) => outcome === 'passed'),
+      100,
+    ) || 'None.',
+    damaged.length > 0 && '## Left out',
+    bullets(listed(damaged, 8, (each) => inert(each, 300), 'are in analysis.json')),
+  ]);
+}
+
+export function headline({ tasks }: Analysis): string {
+  const { rollouts, passes, unscored } = totalsOf(tasks);
+  const scored = rollouts - unscored;
+  const harnesses = new Set(tasks.flatMap((task) => task.rollouts.map(({ link }) => link.split('/')[2])));
+  const [first = ''] = harnesses;
+  const subject = harnesses.size === 1 && /^[0-9a-f]{8,}$/.test(first) ? `Harness ${first}` : 'The agent';
+  return [
+    scored > 0 && `${subject} passed ${passes} of ${count(scored, 'trial')} (${percent(passes / scored)}).`,
+    unscored > 0 && `${count(unscored, 'trace')} came with no verdict, and may have passed or failed.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+}
+
+function caveats({ model, tasks, grouping_shortfall }: Analysis) {
+  const undiagnosed = tasks.filter(({ shortfall }) => shortfall).length;
+  return [
+    !model && 'No model was asked. These findings come from fixed rules, and need not be why a task failed.',
+    undiagnosed > 0 && `The debugger gave no diagnosis of ${count(undiagnosed, 'task')}, where the first pass stands.`,
+    grouping_shortfall && `The debugger did not group every diagnosis: ${inert(grouping_shortfall, 300)}.`,
+  ];
+}
+
+function renderPattern(pattern: Pattern, index: number, tasks: string, chars: number): string {
+  const { id, origin, title, explanation, component, suggestion, evidence, since, tasks_before } = pattern;
+  const history =
+    tasks_before === undefined
+      ? ''
+      : `, first seen in round ${since}; it cost ${count(tasks_before, 'task')} in the last round`;
+  return [
+    `### ${index + 1}. ${inert(title)} (${count(pattern.tasks.length, 'task')})`,
+    inert(explanation, chars),
+    bullets([
+      `Id: ${id}${origin === 'first_pass' ? ', from the first pass' : ''}${history}`,
+      `Component: ${component}`,
+      `Tasks: ${tasks}`,
+      `Evidence: ${evidence.join(' ')}`,
+      `Suggestion: ${inert(suggestion, chars)}`,
+    ]),
+  ].join('\n\n');
+}
+
+/** A habit that passing rollouts have as often is not what loses tasks. */
+function signals(rollouts: readonly RolloutAnalysis[]): string[] {
+  const traced = rollouts.filter(({ steps }) => steps > 0);
+  const columns = [traced.filter(isSuspect), traced.filter(({ status }) => status === 'pass')];
+  const rows = Object.entries(KINDS).flatMap(([id, { title }]) => {
+    const counts = columns.map(
+      (column) => column.filter(({ findings }) => findings.some(({ kind }) => kind === id)).length,
+    );
+    return counts.some(Boolean) ? `| ${title} | ${counts.join(' | ')} |` : [];
+  });
+  const head = `| Finding | Of ${columns[0]?.length} rollouts that did not pass | Of ${columns[1]?.length} that did |\n|---|---|---|`;
+  return rows.length > 0 ? ['## What the first pass saw', [head, ...rows].join('\n')] : [];
+}
+
+function taskLine(task: TaskAnalysis): string {
+  const { rollouts, diagnosis, outcome, slug } = task;
+  const suspects = rollouts.filter(isSuspect);
+  const titles = new Set(
+    suspects.flatMap(({ findings }) => findings.flatMap(({ kind }) => kindNamed(kind)?.title ?? [])),
+  );
+  const summary =
+    diagnosis?.summary ?? ['Not diagnosed', ...[...titles].slice(0, 3)].map((each) => `${each}.`).join(' ');
+  const score = outcome === 'unscored' ? 'no verdict' : `passed ${totalsOf([task]).passes} of ${rollouts.length}`;
+  const links = [evidenceOf(task) ?? [], `[detail](${FOLDER_OF_DETAILS}/${slug}.md)`].flat();
+  return `${inert(task.task, NAME_CHARS)} (${score}): ${inert(summary, 300)} ${links.join(' ')}`;
+}

@@ -1,0 +1,41 @@
+import path from 'node:path';
+import { headline } from '../../analysis/overview.js';
+import { totalsOf } from '../../analysis/record.js';
+import type { Study } from '../../evolution/study.js';
+import { displayPath } from '../../support/files.js';
+import { count, oneLine, shellWord } from '../../support/text.js';
+import { describeUsage } from '../../support/usage.js';
+import type { Line } from '../terminal.js';
+
+const MOST_LISTED = 10;
+
+export function renderStudy({ dir, analysis, usage }: Study): Line[] {
+  const { tasks, patterns, damaged, model } = analysis;
+  const { traces, steps, usage: traced } = totalsOf(tasks);
+  const diagnosed = tasks.filter(({ diagnosis }) => diagnosis).length;
+  const asked = diagnosed + tasks.filter(({ shortfall }) => shortfall).length;
+  const ranked = patterns
+    .slice(0, MOST_LISTED)
+    .flatMap(({ title, tasks: lost, component, evidence }, index): Line[] => [
+      [
+        `${String(index + 1).padStart(2)}. `,
+        { text: oneLine(title), tone: 'bold' },
+        ` (${count(lost.length, 'task')}; ${component})`,
+      ],
+      [{ text: `    ${evidence[0]}`, tone: 'dim' }],
+    ]);
+  return [
+    `Read ${count(traces, 'trace')} of ${count(tasks.length, 'task')}: ${count(steps, 'step')}, ${describeUsage(traced)}.`,
+    headline(analysis),
+    ...damaged.slice(0, MOST_LISTED).map((each): Line => [{ text: 'Left out: ', tone: 'yellow' }, each]),
+    ...(damaged.length > MOST_LISTED ? [`${damaged.length - MOST_LISTED} more are listed in analysis.json.`] : []),
+    '',
+    ...(ranked.length > 0 ? ranked : ['No failure pattern was found.']),
+    '',
+    model
+      ? `${model} diagnosed ${diagnosed} of ${count(asked, 'task')}. This command spent ${describeUsage(usage)}.`
+      : 'No model was asked: these findings come from fixed rules.',
+    `Digests: ${displayPath(path.join(dir, 'overview.md'))}`,
+    `To browse them: ahe view ${shellWord(displayPath(dir))}`,
+  ];
+}

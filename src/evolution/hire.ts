@@ -1,0 +1,48 @@
+import { mkdir } from 'node:fs/promises';
+import type { AssistantSetting } from '../agent/assistant.js';
+import type { Config } from '../config/config.js';
+import { modelSettings } from '../config/models.js';
+import { connectModel } from '../model/connect.js';
+import { InputError } from '../support/errors.js';
+import type { Emit } from '../support/events.js';
+import { addUsage, NO_USAGE } from '../support/usage.js';
+import { Budget } from './budget.js';
+import { openEventLog, readSpending } from './event-log.js';
+import { requirePrices, type Session } from './preflight.js';
+
+export function limitsOf(
+  config: Config,
+  role: 'debugger' | 'evolver',
+): Pick<AssistantSetting, 'maxSteps' | 'maxTokens'> {
+  if (role === 'evolver') return { maxSteps: config.evolver?.max_steps ?? 60 };
+  return { maxSteps: config.debugger?.max_steps ?? 20, maxTokens: config.debugger?.max_tokens ?? 300_000 };
+}
+
+/** A debugger outside a run. What it spends is logged in `dir`, and all that was ever spent there counts against the budget. */
+export async function hireDebugger({ config, signal, ...session }: Session, dir: string) {
+  const model = connectModel(settingsOf(config));
+  requirePrices(config, config.budget, ['debugger']);
+  await mkdir(dir, { recursive: true });
+  const log = await openEventLog(dir, config.secrets);
+  const budget = new Budget({ usd: config.budget?.usd }, await readSpending(dir, config));
+  let spent = NO_USAGE;
+  const emit: Emit = (event) => {
+    if (event.type === 'usage') {
+      log(event);
+      budget.record(event);
+      spent = addUsage(spent, event.usage);
+    }
+    session.emit(event);
+  };
+  const setting = { ...limitsOf(config, 'debugger'), model: budget.guard(model, 'debugger'), emit, signal };
+  return { setting, spent: () => spent };
+}
+
+function settingsOf(config: Config) {
+  try {
+    return modelSettings(config, 'debugger');
+  } catch (error) {
+    if (error instanceof InputError) error.message += '\nWith --no-model, the first pass runs without one.';
+    throw error;
+  }
+}

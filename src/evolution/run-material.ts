@@ -1,0 +1,53 @@
+import { readdir } from 'node:fs/promises';
+import path from 'node:path';
+import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../analysis/record.js';
+import { linkTo, type TrialResult } from '../evaluation/store.js';
+import { type Harness, readHarness } from '../harness/harness.js';
+import { InputError } from '../support/errors.js';
+import { displayPath, ifPresent, readStored } from '../support/files.js';
+import { count, listSome } from '../support/text.js';
+import { Run } from './run.js';
+import { currentHarness, roundName } from './state.js';
+import type { Material } from './study.js';
+
+/** A run's trials of one harness, as they are analyzed in round `iteration`. */
+export async function materialOf(
+  run: Run,
+  harness: Harness | undefined,
+  trials: readonly TrialResult[],
+  iteration: number,
+) {
+  const rollouts = trials.map((trial) => ({ ...trial, link: linkTo(trial) }));
+  const untried = Object.keys(run.state.inputs.tasks).length - new Set(trials.map(({ task }) => task)).size;
+  const damaged =
+    untried > 0 ? [`${count(untried, 'task')} of the run had no trial of this harness, so the score is partial.`] : [];
+  return {
+    corpus: { source: run.trials, rollouts, damaged },
+    harness,
+    answersDir: path.join(run.dir, 'diagnoses'),
+    previous: await analysisBefore(run, iteration),
+  } satisfies Material;
+}
+
+/** `named` is the start of a harness's id. */
+export async function materialOfRun(dir: string, named?: string): Promise<Material> {
+  const run = await Run.read(dir);
+  const tried = (await ifPresent(readdir(path.join(dir, 'trials')))) ?? [];
+  if (!run || tried.length === 0) throw new InputError(`${displayPath(dir)} has no trial yet.`);
+  const [id, other] = tried.filter((each) => each.startsWith(named ?? currentHarness(run.state)));
+  if (!id || other)
+    throw new InputError(`Pick one of the harnesses of ${displayPath(dir)} with --harness: ${listSome(tried, 12)}.`);
+  const harness = run.state.inputs.agent === 'ahe' ? readHarness(await run.harnesses.get(id)) : undefined;
+  return materialOf(run, harness, await run.trainingTrialsOf(id), run.state.rounds.length + 2);
+}
+
+async function analysisBefore(run: Run, iteration: number): Promise<Analysis | undefined> {
+  for (let earlier = iteration - 1; earlier > 0; earlier -= 1) {
+    const analysis = await readStored(
+      path.join(run.dir, roundName(earlier), 'analysis', ANALYSIS_FILE),
+      analysisFormat,
+    );
+    if (analysis) return analysis;
+  }
+  return undefined;
+}
