@@ -86,7 +86,7 @@ describe('a trace of two million tokens', () => {
     expect(
       model.requests
         .at(-1)
-        .messages.some(({ content }) => content.includes('submit_diagnosis') && /step/.test(content)),
+        .messages.some(({ content }) => content.includes('replies left')),
     ).toBe(true);
   });
 });
