@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { clip, oneLine } from '../support/text.js';
 import type { Step } from './atif.js';
 
@@ -53,13 +52,6 @@ export function outlineSteps(steps: readonly Step[], chars: number, notable: rea
       return [...(id > before + 1 ? [`[steps ${before + 1} to ${id - 1}]`] : []), lines.get(id) ?? []].flat();
     })
     .join('\n');
-}
-
-/** The first step at which two rollouts act differently. It may lie just past the end of one. */
-export function firstDifference(a: readonly Step[], b: readonly Step[]): number | undefined {
-  const action = (step?: Step) => [step?.source, step?.tool_calls?.map((call) => [call.function_name, call.arguments])];
-  const longer = a.length > b.length ? a : b;
-  return longer.find((_, index) => !isDeepStrictEqual(action(a[index]), action(b[index])))?.step_id;
 }
 
 function argumentsOf(call: NonNullable<Step['tool_calls']>[number]): string {

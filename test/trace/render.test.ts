@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { slugOf } from '../../src/support/slug.js';
 import { findLinks, formatLink } from '../../src/trace/link.js';
 import { Recorder } from '../../src/trace/recorder.js';
-import { firstDifference, outlineStep, renderStep } from '../../src/trace/render.js';
+import { outlineStep, renderStep } from '../../src/trace/render.js';
 
 describe('links', () => {
   it.each(['plain', 'v1.2_b', 'org/Some Task', '任务', '-', 'x'.repeat(64), 'x'.repeat(300)])(
@@ -56,30 +56,5 @@ describe('a step', () => {
       '1. middleware guard: Check first.',
       '2. agent: shell {"command":"ls"} -> error, 108 chars; shell {"comm -> no result',
     ]);
-  });
-});
-
-describe('two rollouts', () => {
-  function rollout(...calls: Record<string, unknown>[]) {
-    const recorder = new Recorder('ahe');
-    for (const args of calls) {
-      const id = String(Math.random());
-      recorder.reply({ message: id, tool_calls: [{ tool_call_id: id, function_name: 'shell', arguments: args }] });
-    }
-    return recorder.trajectory().steps;
-  }
-  const [a, b, c] = ['a', 'b', 'c'].map((command) => ({ command }));
-
-  it('part at the first call that differs', () => {
-    expect(firstDifference(rollout(a, b, c), rollout(a, c, b))).toBe(2);
-  });
-
-  it('part where either one stops', () => {
-    expect(firstDifference(rollout(a, b), rollout(a))).toBe(2);
-    expect(firstDifference(rollout(a), rollout(a, b))).toBe(2);
-  });
-
-  it('do not part over words, call ids or the order of arguments', () => {
-    expect(firstDifference(rollout({ x: 1, y: 2 }), rollout({ y: 2, x: 1 }))).toBeUndefined();
   });
 });
