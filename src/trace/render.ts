@@ -17,6 +17,11 @@ export function renderStep(step: Step, partLimit = Number.POSITIVE_INFINITY): st
     for (const image of result?.extra?.images ?? []) parts.push(`[image] ${image}`);
     for (const { trajectory_id: id } of result?.subagent_trajectory_ref ?? []) parts.push(`[sub-agent trace] ${id}`);
   }
+  // Some agents give one result for several calls, or one for none.
+  for (const result of step.observation?.results.filter((each) => each.source_call_id === undefined) ?? []) {
+    if (result.content) parts.push(`[observation] ${result.content}`);
+    for (const { trajectory_id: id } of result.subagent_trajectory_ref ?? []) parts.push(`[sub-agent trace] ${id}`);
+  }
   parts.push(...(step.extra?.interventions ?? []).map((note) => `[middleware] ${note}`));
   return parts.map((part) => clip(part, partLimit)).join('\n');
 }

@@ -3,6 +3,7 @@ import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { trajectoryFormat, usageOf } from '../../src/trace/atif.js';
 import { readTrace } from '../../src/trace/readers/read.js';
+import { renderStep } from '../../src/trace/render.js';
 import { samplesFor } from '../dataset/samples.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { atif, CHAT, CLAUDE, codex, EVERY_FORMAT, jsonl, sidechain } from './formats.js';
@@ -151,6 +152,20 @@ it.each([
   ]);
   const usage = usageOf(trace);
   expect([usage.input_tokens + usage.output_tokens, usage.estimated]).toEqual([330, estimated]);
+});
+
+it('keeps the calls of a message whose role is spelled another way', async () => {
+  const text = JSON.stringify(CHAT);
+  const respelled = text.replace('"assistant"', '"model"').replace('"assistant"', '" Assistant"');
+  expect(await read(respelled)).toEqual(await read(text));
+});
+
+it('shows a result that answers no call', async () => {
+  const trace = await read(atif([delegating('a.json'), delegating('gone.json')]), { 'a.json': atif() });
+  expect(trace.steps.map((step) => renderStep(step).split('\n').at(-1))).toEqual([
+    '[sub-agent trace] a',
+    '[observation] [ahe did not read gone.json: it does not exist]',
+  ]);
 });
 
 describe('a file that cannot be read', () => {

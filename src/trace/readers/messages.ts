@@ -26,7 +26,9 @@ export class MessageReader {
   /** Returns the agent's step, if the item was a part of one. */
   read(item: Raw, timestamp?: string): Step | undefined {
     const type = stringOf(item.type) ?? '';
-    if (item.role === 'assistant') {
+    const role = stringOf(item.role)?.trim().toLowerCase();
+    // Whatever its role is called, only the model makes calls.
+    if (role === 'assistant' || recordsOf(item.tool_calls).length > 0) {
       if (type !== 'message' || item.usage) this.#reply = undefined;
       const step = this.#openReply(timestamp);
       readReply(this.trace, step, item);
@@ -47,9 +49,8 @@ export class MessageReader {
       return step;
     }
     if (type.endsWith('_call_output')) this.#answer(item.call_id, item.output, item.is_error);
-    else if (item.role === 'tool' || item.role === 'function')
-      this.#answer(item.tool_call_id, item.content, item.is_error);
-    else if (item.role) this.#hear(item, timestamp);
+    else if (role === 'tool' || role === 'function') this.#answer(item.tool_call_id, item.content, item.is_error);
+    else if (role) this.#hear(role, item.content, timestamp);
     return undefined;
   }
 
@@ -70,7 +71,7 @@ export class MessageReader {
     this.trace.answer(idOf(id), content, extra ?? (isError === undefined ? undefined : { is_error: flagOf(isError) }));
   }
 
-  #hear({ role, content }: Raw, timestamp?: string): void {
+  #hear(role: string, content: unknown, timestamp?: string): void {
     const { results, words } = splitResults(content);
     for (const result of results) this.#answer(result.tool_use_id, result.content, result.is_error);
     if (results.length === 0 || words) this.tell(role === 'user' ? 'user' : 'system', words, timestamp);
