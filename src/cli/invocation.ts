@@ -9,6 +9,8 @@ export interface Invocation {
   terminal: Terminal;
   /** Aborts on Ctrl-C. */
   signal: AbortSignal;
+  /** Is told each event that the progress display is. */
+  observe?: Emit;
 }
 
 export async function configure(flags: SharedFlags, { terminal }: Invocation): Promise<Config> {
@@ -22,10 +24,13 @@ export async function configure(flags: SharedFlags, { terminal }: Invocation): P
   return config;
 }
 
-export async function withProgress<T>({ terminal }: Invocation, work: (emit: Emit) => Promise<T>): Promise<T> {
+export async function withProgress<T>({ terminal, observe }: Invocation, work: (emit: Emit) => Promise<T>): Promise<T> {
   const progress = new Progress(terminal);
   try {
-    return await work((event) => progress.show(event));
+    return await work((event) => {
+      observe?.(event);
+      progress.show(event);
+    });
   } finally {
     progress.close();
   }

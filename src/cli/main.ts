@@ -16,7 +16,7 @@ async function begin(): Promise<Invocation> {
 
 async function trace(_program: Command, command: Command): Promise<void> {
   const [{ terminal }, { startTelemetry }] = await Promise.all([begin(), import('../support/telemetry.js')]);
-  const warn = (message: string) => terminal.note([{ text: 'warning: ', tone: 'yellow' }, message]);
+  const warn = (message: string) => terminal.warn(message);
   telemetry = startTelemetry(command.name(), process.env, warn);
 }
 

@@ -79,6 +79,10 @@ export class Terminal {
     process.stderr.write(`${this.#render(line, process.stderr)}\n`);
   }
 
+  warn(message: string): void {
+    this.note([{ text: 'warning: ', tone: 'yellow' }, message]);
+  }
+
   error(message: string): void {
     this.note([{ text: 'error: ', tone: 'red' }, message]);
   }

@@ -16,7 +16,12 @@ export function trainingSheet(state: RunState, trials: ByHarness): Sheet {
   const { kind, seed, rounds, inputs } = state;
   const tasks = Object.keys(inputs.tasks);
   const line = new Map(kind === 'evolve' || kind === 'eval' ? [[seed, kind === 'eval' ? 'Evaluation' : 'Seed']] : []);
-  for (const { iteration, result } of rounds) if (result && !line.has(result)) line.set(result, `Round ${iteration}`);
+  for (const { result } of rounds) {
+    if (!result || line.has(result)) continue;
+    // A round that keeps nothing ends with the harness that it began with.
+    const [first, ...later] = rounds.filter((round) => round.result === result).map(({ iteration }) => iteration);
+    line.set(result, later.length > 0 ? `Rounds ${first}–${later.at(-1)}` : `Round ${first}`);
+  }
   const changes = rounds.flatMap(changesOf);
   const columns = [...new Set([...line.keys(), ...trials.keys()])].map((harness) => {
     const change = changes.find((each) => each.harness === harness);

@@ -9,10 +9,13 @@ const PING_DOCKER = `
   const Docker = require(${JSON.stringify(createRequire(import.meta.url).resolve('dockerode'))});
   new Docker().ping().catch((error) => { console.error(error.message); process.exit(1); });`;
 
-const obstacles = new Map<BackendName, string | undefined>();
+const ENGINES = [...BACKEND_NAMES, 'chromium'] as const;
+type Engine = (typeof ENGINES)[number];
 
-/** Whether tests can use a backend. It throws for a missing one that AHE_REQUIRE lists. */
-export function hasBackend(name: BackendName): boolean {
+const obstacles = new Map<Engine, string | undefined>();
+
+/** Whether tests can use a sandbox backend, or the browser. It throws for a missing one that AHE_REQUIRE lists. */
+export function hasBackend(name: Engine): boolean {
   if (!obstacles.has(name)) {
     const obstacle = findObstacle(name);
     if (obstacle && required().includes(name)) throw new Error(`AHE_REQUIRE lists ${name}, but ${obstacle}`);
@@ -28,12 +31,12 @@ export function availableBackends(): BackendName[] {
 
 function required(): string[] {
   const names = (process.env.AHE_REQUIRE ?? '').split(/[\s,]+/).filter(Boolean);
-  const unknown = names.find((name) => !BACKEND_NAMES.includes(name as BackendName));
-  if (unknown) throw new Error(`AHE_REQUIRE lists ${unknown}, which is not one of ${BACKEND_NAMES.join(', ')}`);
+  const unknown = names.find((name) => !ENGINES.includes(name as Engine));
+  if (unknown) throw new Error(`AHE_REQUIRE lists ${unknown}, which is not one of ${ENGINES.join(', ')}`);
   return names;
 }
 
-function findObstacle(name: BackendName): string | undefined {
+function findObstacle(name: Engine): string | undefined {
   required();
   switch (name) {
     case 'docker':
@@ -42,6 +45,8 @@ function findObstacle(name: BackendName): string | undefined {
       return failureOf('the engine at DOCKER_HOST', process.execPath, ['-e', PING_DOCKER]);
     case 'bubblewrap':
       return failureOf('bwrap', 'bwrap', ['--unshare-all', '--ro-bind', '/', '/', '--proc', '/proc', 'true']);
+    case 'chromium':
+      return failureOf('chromium', 'chromium', ['--version']);
     case 'process':
       return failureOf('bash', 'bash', ['-c', ':']);
   }

@@ -2,6 +2,7 @@ import { type AblationReport, ablate } from '../../experiments/ablate.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { BASIS, comparisonBlock, receiptRows } from '../render/comparison.js';
+import { withReports } from '../reporting.js';
 import type { Line } from '../terminal.js';
 
 interface Flags extends SharedFlags {
@@ -11,8 +12,12 @@ interface Flags extends SharedFlags {
 
 export async function ablateCommand(flags: Flags, invocation: Invocation): Promise<void> {
   const config = await configure(flags, invocation);
-  const report = await withSession(config, invocation, (session) => ablate(session, { ...flags, runName: flags.run }));
-  present(flags, invocation, report, render);
+  await withReports(config, invocation, async (invocation) => {
+    const report = await withSession(config, invocation, (session) =>
+      ablate(session, { ...flags, runName: flags.run }),
+    );
+    present(flags, invocation, report, render);
+  });
 }
 
 function render(report: AblationReport): Line[] {

@@ -4,6 +4,7 @@ import { configure, type Invocation, present, withSession } from '../invocation.
 import type { SharedFlags } from '../options.js';
 import { renderComparison } from '../render/comparison.js';
 import { renderComparisonMarkdown } from '../render/comparison-markdown.js';
+import { withReports } from '../reporting.js';
 
 interface Flags extends SharedFlags {
   format?: 'text' | 'json' | 'markdown';
@@ -12,8 +13,10 @@ interface Flags extends SharedFlags {
 
 export async function compareCommand(a: string, b: string, flags: Flags, invocation: Invocation): Promise<void> {
   const config = await configure(flags, invocation);
-  const report = await withSession(config, invocation, (session) => compare(session, { a, b, runName: flags.run }));
-  const render = flags.markdown || flags.format === 'markdown' ? renderComparisonMarkdown : renderComparison;
-  present({ json: flags.json || flags.format === 'json' }, invocation, report, render);
-  if (report.conclusion === 'worse') process.exitCode = EXIT.checkFailed;
+  await withReports(config, invocation, async (invocation) => {
+    const report = await withSession(config, invocation, (session) => compare(session, { a, b, runName: flags.run }));
+    const render = flags.markdown || flags.format === 'markdown' ? renderComparisonMarkdown : renderComparison;
+    present({ json: flags.json || flags.format === 'json' }, invocation, report, render);
+    if (report.conclusion === 'worse') process.exitCode = EXIT.checkFailed;
+  });
 }

@@ -1,18 +1,23 @@
+import path from 'node:path';
 import { runDemo, SCRIPTED_NOTICE } from '../../demo/demo.js';
 import { type Invocation, present, withProgress } from '../invocation.js';
 import { configFromFlags, type SharedFlags } from '../options.js';
 import { renderRun } from '../render/summary.js';
+import { withReports } from '../reporting.js';
 import type { Line } from '../terminal.js';
 
 export async function demoCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
   const notice: Line = [{ text: SCRIPTED_NOTICE, tone: 'yellow' }];
   invocation.terminal.note(notice);
-  const summary = await withProgress(invocation, (emit) =>
-    runDemo({ runName: flags.run, flags: configFromFlags(flags), emit, signal: invocation.signal }),
-  );
-  present(flags, invocation, { ...summary, scripted: true, notice: SCRIPTED_NOTICE }, () => [
-    ...renderRun(summary),
-    '',
-    notice,
-  ]);
+  const settings = configFromFlags(flags);
+  await withReports({ runs: settings.runs ?? path.resolve('runs'), secrets: [] }, invocation, async (invocation) => {
+    const summary = await withProgress(invocation, (emit) =>
+      runDemo({ runName: flags.run, flags: settings, emit, signal: invocation.signal }),
+    );
+    present(flags, invocation, { ...summary, scripted: true, notice: SCRIPTED_NOTICE }, () => [
+      ...renderRun(summary),
+      '',
+      notice,
+    ]);
+  });
 }

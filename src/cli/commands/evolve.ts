@@ -4,6 +4,7 @@ import { configure, type Invocation, present, withSession } from '../invocation.
 import { budgetFromFlags, type SharedFlags } from '../options.js';
 import { renderPlan } from '../render/plan.js';
 import { renderRun } from '../render/summary.js';
+import { withReports } from '../reporting.js';
 
 interface Flags extends SharedFlags {
   iterations?: number;
@@ -27,5 +28,7 @@ export async function evolveCommand(flags: Flags, invocation: Invocation): Promi
     const plan = await withSession(config, invocation, (session) => planEvolution(session, request));
     return present(flags, invocation, plan, renderPlan);
   }
-  present(flags, invocation, await withSession(config, invocation, (session) => evolve(session, request)), renderRun);
+  await withReports(config, invocation, async (invocation) => {
+    present(flags, invocation, await withSession(config, invocation, (session) => evolve(session, request)), renderRun);
+  });
 }

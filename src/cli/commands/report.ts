@@ -1,3 +1,26 @@
-export async function reportCommand(_flags: unknown, _invocation: unknown): Promise<void> {
-  throw new Error('ahe report is not written yet');
+import { statSync } from 'node:fs';
+import path from 'node:path';
+import { findSubject } from '../../evolution/subject.js';
+import { REPORT_FILE, writeReport } from '../../report/write.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath } from '../../support/files.js';
+import { count } from '../../support/text.js';
+import { configure, type Invocation, present } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+
+export async function reportCommand(flags: SharedFlags & { out?: string }, invocation: Invocation): Promise<void> {
+  const { terminal, signal } = invocation;
+  const config = await configure(flags, invocation);
+  const subject = await findSubject(config, flags.run, (message) => terminal.warn(message));
+  const file = path.resolve(flags.out ?? path.join(subject.dir, REPORT_FILE));
+  if (statSync(file, { throwIfNoEntry: false })?.isFile() === false) {
+    throw new InputError(`${displayPath(file)} is not a file. Give --out a file's name, such as ${REPORT_FILE}.`);
+  }
+  const { included, leftOut, capMegabytes } = await writeReport(subject, { file, secrets: config.secrets, signal });
+  present(flags, invocation, { file, traces: included, traces_left_out: leftOut }, () => [
+    `Wrote ${displayPath(file)}, with ${count(included, 'trace')}.`,
+    ...(leftOut > 0
+      ? [`It leaves out ${count(leftOut, 'trace')}, to keep them within ${capMegabytes} MB. \`ahe view\` has them all.`]
+      : []),
+  ]);
 }

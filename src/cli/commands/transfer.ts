@@ -2,6 +2,7 @@ import { type TransferReport, transfer } from '../../experiments/transfer.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { BASIS, comparisonBlock, receiptRows } from '../render/comparison.js';
+import { withReports } from '../reporting.js';
 import type { Line } from '../terminal.js';
 
 interface Flags extends Omit<SharedFlags, 'model' | 'dataset'> {
@@ -14,7 +15,9 @@ interface Flags extends Omit<SharedFlags, 'model' | 'dataset'> {
 export async function transferCommand({ model, dataset, ...flags }: Flags, invocation: Invocation): Promise<void> {
   const config = await configure(flags, invocation);
   const request = { ...flags, models: model, datasets: dataset, runName: flags.run };
-  present(flags, invocation, await withSession(config, invocation, (session) => transfer(session, request)), render);
+  await withReports(config, invocation, async (invocation) => {
+    present(flags, invocation, await withSession(config, invocation, (session) => transfer(session, request)), render);
+  });
 }
 
 function render({ harness, seed, results }: TransferReport): Line[] {

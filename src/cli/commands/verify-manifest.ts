@@ -63,22 +63,25 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
   );
   const { measureChanges } = await import('../../experiments/measure.js');
   const { receiptRows } = await import('../render/comparison.js');
+  const { withReports } = await import('../reporting.js');
   const receipts: Receipt[] = [];
-  const report = await withSession(config, invocation, (session) =>
-    verifyManifests({
-      ...{ manifests, workspace: config.workspace, apply: flags.apply, dryRun: flags.dryRun },
-      async measure(entries, bystanders) {
-        const { changes, receipt } = await measureChanges(session, { entries, bystanders }, flags.run);
-        receipts.push(receipt);
-        return changes;
-      },
-    }),
-  );
-  present(flags, invocation, { ...report, ...receipts[0] }, () => [
-    ...renderReport(report, flags, nonePending(config)),
-    ...(receipts.length > 0 ? receiptRows(receipts) : []),
-  ]);
-  if (report.refuted) process.exitCode = EXIT.checkFailed;
+  await withReports(config, invocation, async (invocation) => {
+    const report = await withSession(config, invocation, (session) =>
+      verifyManifests({
+        ...{ manifests, workspace: config.workspace, apply: flags.apply, dryRun: flags.dryRun },
+        async measure(entries, bystanders) {
+          const { changes, receipt } = await measureChanges(session, { entries, bystanders }, flags.run);
+          receipts.push(receipt);
+          return changes;
+        },
+      }),
+    );
+    present(flags, invocation, { ...report, ...receipts[0] }, () => [
+      ...renderReport(report, flags, nonePending(config)),
+      ...(receipts.length > 0 ? receiptRows(receipts) : []),
+    ]);
+    if (report.refuted) process.exitCode = EXIT.checkFailed;
+  });
 }
 
 function nonePending({ workspace }: Config): string {

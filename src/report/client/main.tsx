@@ -1,8 +1,159 @@
 import { render } from 'preact';
-import { PARTS, type Report } from '../data.js';
+import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
+import { findLinks } from '../../trace/link.js';
+import { PARTS, type Packing, type Report } from '../data.js';
+import { Changes } from './changes.js';
+import { Digests } from './digests.js';
+import { Grid } from './grid.js';
+import { Overview } from './overview.js';
+import { PairPage } from './pair.js';
+import { isFile, useFollowing, usePart, Version } from './parts.js';
+import { hrefTo, type Route, useRoute } from './routes.js';
+import { TracePage } from './trace.js';
+import { Badge, Notice } from './widgets.js';
+import { count } from './words.js';
 import './style.css';
 
-void fetch(PARTS.report).then(async (response) => {
-  const report: Report = await response.json();
-  render(<h1>{report.name}</h1>, document.body);
-});
+function App() {
+  const { version, isCutOff } = useFollowing();
+  if (version === undefined) return null;
+  return (
+    <Version.Provider value={version}>
+      <Loader isCutOff={isCutOff} />
+    </Version.Provider>
+  );
+}
+
+function Loader({ isCutOff }: { isCutOff: boolean }) {
+  const { value: report, error, isLoading } = usePart<Report>(PARTS.report);
+  if (report)
+    return <Frame report={report} error={isCutOff ? 'ahe view has stopped. This is what it last showed.' : error} />;
+  return (
+    <main>
+      {isLoading ? <p class="muted">Loading…</p> : <Notice tone="bad">{error ?? 'No run was found.'}</Notice>}
+    </main>
+  );
+}
+
+function Frame({ report, error }: { report: Report; error?: string }) {
+  const { name, run, problems } = report;
+  const route = useRoute();
+  const page = route.page || (run ? 'overview' : 'digests');
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    document.title = `${name} · ahe`;
+  }, [name]);
+  // So that Tab goes on from the new page, and not from a link that has gone.
+  useLayoutEffect(() => {
+    if (route.hash && !main.current?.contains(document.activeElement)) main.current?.focus({ preventScroll: true });
+  }, [route.hash]);
+  const tabs = {
+    overview: run && hrefTo.overview,
+    tasks: hrefTo.tasks,
+    changes: run?.kind === 'evolve' && hrefTo.changes(),
+    digests: hrefTo.digest(),
+  };
+  return (
+    <>
+      <header class="top">
+        <strong>ahe</strong>
+        <nav aria-label="Pages">
+          {Object.entries(tabs).map(
+            ([tab, href]) =>
+              href && (
+                <a key={tab} href={href} aria-current={tab === page ? 'page' : undefined}>
+                  {tab.replace(/^./, (first) => first.toUpperCase())}
+                </a>
+              ),
+          )}
+        </nav>
+        {report.isScripted && <Badge word="scripted model" tone="warn" />}
+        {run && run.status !== 'finished' && (
+          <Badge word={run.status === 'running' && !isFile() ? 'live' : 'unfinished'} tone="warn" />
+        )}
+        <LinkBox />
+        <button type="button" onClick={switchTheme} aria-label="Switch between light and dark" title="Light or dark">
+          ◐
+        </button>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        {error && <Notice tone="bad">{error}</Notice>}
+        {report.isScripted && page === 'overview' && (
+          <Notice tone="warn">The model in this run is scripted, so its scores say nothing about real models.</Notice>
+        )}
+        {problems.length > 0 && (
+          <details class="notice bad">
+            <summary>{count(problems.length, 'file')} could not be read, so this report is incomplete</summary>
+            <pre>{problems.join('\n\n')}</pre>
+          </details>
+        )}
+        <Page report={report} route={{ ...route, page }} />
+      </main>
+      {isFile() && <PackingNote />}
+    </>
+  );
+}
+
+function Page({ report, route: { page, names, links } }: { report: Report; route: Route }) {
+  const { run } = report;
+  const [link, other] = links;
+  if (page === 'overview' && run) return <Overview report={report} run={run} />;
+  if (page === 'tasks') return <Grid report={report} />;
+  if (page === 'changes' && run) return <Changes rounds={run.rounds} id={names.join('/') || undefined} />;
+  if (page === 'digests') return <Digests digests={report.digests} names={names} />;
+  if (page === 'trace' && link) return <TracePage report={report} link={link} />;
+  if (page === 'compare' && link && other) return <PairPage report={report} left={link} right={other} />;
+  return <Notice tone="bad">This report has no such page.</Notice>;
+}
+
+/** Opens a link that is typed here, or pasted anywhere on the page. */
+function LinkBox() {
+  const box = useRef<HTMLInputElement>(null);
+  const open = (text = '') => {
+    const [link] = findLinks(text);
+    if (link) location.hash = hrefTo.trace(link);
+    if (link && box.current) box.current.value = '';
+    return link !== undefined;
+  };
+  useLayoutEffect(() => {
+    addEventListener('paste', (event) => open(event.clipboardData?.getData('text')) && event.preventDefault());
+    addEventListener('keydown', (event) => {
+      if (event.key !== '/' || event.target instanceof HTMLInputElement) return;
+      event.preventDefault();
+      box.current?.focus();
+    });
+  }, []);
+  const onKeyDown = ({ key }: KeyboardEvent) => {
+    const isWrong = key === 'Enter' && !open(box.current?.value);
+    box.current?.setCustomValidity(isWrong ? 'A link looks like trace://harness/task/1#step=3' : '');
+    box.current?.reportValidity();
+  };
+  return <input ref={box} aria-label="Open a trace link" placeholder="Paste a trace:// link" onKeyDown={onKeyDown} />;
+}
+
+function PackingNote() {
+  const { value } = usePart<Packing>(PARTS.packing);
+  if (!value) return null;
+  const { included, leftOut, capMegabytes } = value;
+  return (
+    <footer class="muted small">
+      {leftOut === 0 ? (
+        `This file holds every trace: ${included.toLocaleString('en-US')}.`
+      ) : (
+        <>
+          This file holds {count(included, 'trace')}, cited and failing ones first, and leaves out{' '}
+          {leftOut.toLocaleString('en-US')} to keep them within {capMegabytes} MB. <code>ahe view</code> has them all.
+        </>
+      )}
+    </footer>
+  );
+}
+
+function switchTheme(): void {
+  const { style } = document.documentElement;
+  const isDark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+  style.colorScheme = isDark ? 'light' : 'dark';
+}
+
+const root = document.getElementById('app');
+if (root) render(<App />, root);

@@ -1,0 +1,32 @@
+import path from 'node:path';
+import type { Config } from '../config/config.js';
+import { readSubject } from '../evolution/subject.js';
+import { REPORT_FILE, writeReport } from '../report/write.js';
+import { messageOf } from '../support/errors.js';
+import { displayPath } from '../support/files.js';
+import type { Invocation } from './invocation.js';
+
+/** Does a command's `work`, then writes the report of each run that it opened, however it ended but by Ctrl-C. */
+export async function withReports(
+  { runs, secrets }: Pick<Config, 'runs' | 'secrets'>,
+  invocation: Invocation,
+  work: (invocation: Invocation) => Promise<void>,
+): Promise<void> {
+  const { terminal, signal } = invocation;
+  const opened = new Set<string>();
+  try {
+    await work({ ...invocation, observe: (event) => event.type === 'run_opened' && opened.add(event.name) });
+  } finally {
+    for (const name of signal.aborted ? [] : opened) {
+      const file = path.join(runs, name, REPORT_FILE);
+      try {
+        const subject = await readSubject(path.dirname(file), secrets);
+        if (!subject) continue;
+        await writeReport(subject, { file, secrets, signal });
+        terminal.note(`Report: ${displayPath(file)}`);
+      } catch (error) {
+        terminal.warn(`${displayPath(file)} was not written; \`ahe report\` tries again. ${messageOf(error)}`);
+      }
+    }
+  }
+}

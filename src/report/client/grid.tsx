@@ -1,0 +1,149 @@
+import type { Column, Report, Rollout, Sheet } from '../data.js';
+import { hrefTo, useRemembered } from './routes.js';
+import { Filter, Mark, useFirst } from './widgets.js';
+import { count, percent, STATUSES } from './words.js';
+
+/** Errors say nothing of a task, so they are left out. */
+function rateOf(rollouts: readonly Rollout[] = []): number | undefined {
+  const scored = rollouts.filter(({ status }) => status === 'pass' || status === 'fail');
+  return scored.length > 0 ? scored.filter(({ status }) => status === 'pass').length / scored.length : undefined;
+}
+
+const ratesOf = (cells: Rollout[][]) => cells.flatMap((cell) => rateOf(cell) ?? []);
+const trendOf = (cells: Rollout[][]) => (ratesOf(cells).at(-1) ?? 0) - (ratesOf(cells)[0] ?? 0);
+
+const VIEWS: Record<string, (cells: Rollout[][]) => boolean> = {
+  'All tasks': () => true,
+  'Failing at the end': (cells) => (ratesOf(cells).at(-1) ?? 1) < 1,
+  'Passing more than at first': (cells) => trendOf(cells) > 0,
+  'Passing less than at first': (cells) => trendOf(cells) < 0,
+  'With errors': (cells) => cells.flat().some(({ status }) => status === 'error'),
+};
+
+export function Grid({ report }: { report: Report }) {
+  const [query, setQuery] = useRemembered('grid query', '');
+  const [view, setView] = useRemembered('grid view', 'All tasks');
+  const [hasCandidates, setCandidates] = useRemembered('grid candidates', false);
+  const digest = report.digests.at(-1)?.id;
+  const isWanted = (name: string, cells: Rollout[][]) =>
+    name.toLowerCase().includes(query.toLowerCase()) && Boolean(VIEWS[view]?.(cells));
+  return (
+    <>
+      <h1>Tasks</h1>
+      <p class="muted legend">
+        Each square is a trial, and opens its trace.
+        {Object.values(STATUSES).map(({ word, sign, tone }) => (
+          <span key={word}>
+            <span class={`mark ${tone}`}>{sign}</span> {word}
+          </span>
+        ))}
+      </p>
+      <div class="controls">
+        <Filter value={query} onChange={setQuery} />
+        <select aria-label="Which tasks" value={view} onChange={(event) => setView(event.currentTarget.value)}>
+          {Object.keys(VIEWS).map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+        {report.sheets[0]?.columns.some(({ isCandidate }) => isCandidate) && (
+          <label>
+            <input type="checkbox" checked={hasCandidates} onChange={() => setCandidates(!hasCandidates)} /> Also the
+            harnesses that were only tried
+          </label>
+        )}
+      </div>
+      {report.sheets.map((sheet, index) => (
+        <SheetTable
+          key={sheet.title}
+          sheet={{ ...sheet, columns: sheet.columns.filter(({ isCandidate }) => hasCandidates || !isCandidate) }}
+          isWanted={isWanted}
+          digest={index === 0 ? digest : undefined}
+        />
+      ))}
+    </>
+  );
+}
+
+function SheetTable(props: { sheet: Sheet; isWanted: (name: string, cells: Rollout[][]) => boolean; digest?: string }) {
+  const { title, tasks, columns } = props.sheet;
+  const { isWanted, digest } = props;
+  const line = columns.filter(({ isCandidate }) => !isCandidate);
+  const rows = tasks
+    .map((task, row) => ({ ...task, row }))
+    .filter(({ name, row }) =>
+      isWanted(
+        name,
+        line.map(({ cells }) => cells[row] ?? []),
+      ),
+    );
+  const [shown, more] = useFirst(title, rows);
+  return (
+    <section class="card">
+      <h2>
+        {title} · {rows.length < tasks.length && `${rows.length} of `}
+        {tasks.length}
+      </h2>
+      <div class="scrolls tall">
+        <table class="grid" onKeyDown={moveByArrow}>
+          <thead>
+            <tr>
+              <th scope="col">Task</th>
+              {columns.map((column) => (
+                <th key={column.harness} scope="col" title={`Harness ${column.harness}`}>
+                  {column.label}
+                  <small>{describeColumn(column)}</small>
+                </th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {shown.map(({ name, slug, row }) => (
+              <tr key={slug}>
+                <th scope="row">{digest ? <a href={hrefTo.digest(digest, slug)}>{name}</a> : name}</th>
+                {columns.map(({ harness, cells }) => (
+                  <td key={harness}>
+                    {cells[row]?.map((rollout) => (
+                      <Mark key={rollout.n} harness={harness} task={slug} {...rollout} />
+                    ))}
+                  </td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </div>
+      {rows.length === 0 && <p class="muted">No task matches.</p>}
+      {more}
+    </section>
+  );
+}
+
+function describeColumn({ score, cells }: Column): string {
+  if (score) return percent(score.rate);
+  const tried = cells.filter(({ length }) => length > 0).length;
+  return tried < cells.length ? `${tried} of ${count(cells.length, 'task')}` : count(cells.flat().length, 'trial');
+}
+
+function moveByArrow(event: KeyboardEvent): void {
+  const from = event.target as HTMLAnchorElement;
+  const cell = from.closest<HTMLTableCellElement>('td, th');
+  const row = from.closest('tr');
+  if (!cell || !row || event.altKey || event.metaKey) return;
+  const links = [...row.querySelectorAll('a')];
+  const inColumn = (direction: 'previousElementSibling' | 'nextElementSibling') => {
+    for (let other = row[direction]; other; other = other[direction]) {
+      const link = other.children[cell.cellIndex]?.querySelector('a');
+      if (link) return link;
+    }
+    return undefined;
+  };
+  const target = {
+    ArrowLeft: links[links.indexOf(from) - 1],
+    ArrowRight: links[links.indexOf(from) + 1],
+    ArrowUp: inColumn('previousElementSibling'),
+    ArrowDown: inColumn('nextElementSibling'),
+  }[event.key];
+  if (!target) return;
+  event.preventDefault();
+  target.focus();
+}

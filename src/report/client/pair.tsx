@@ -1,0 +1,107 @@
+import type { Step } from '../../trace/atif.js';
+import type { TraceLink } from '../../trace/link.js';
+import { PARTS, type Report, type Trace } from '../data.js';
+import { usePart } from './parts.js';
+import { hrefTo } from './routes.js';
+import { StepView } from './steps.js';
+import { Shortfall, trialsOf, Verifier } from './trace.js';
+import { Badge, Cite, Disclosure } from './widgets.js';
+import { count, STATUSES } from './words.js';
+
+interface Side {
+  link: TraceLink;
+  trace: Trace;
+  /** The index of the first step in which it goes its own way. */
+  from: number;
+}
+
+/** Two rollouts from where they part: at the steps that the links name, or else at their first different action. */
+export function PairPage({ report, left, right }: { report: Report; left: TraceLink; right: TraceLink }) {
+  const [one, other] = [usePart<Trace>(PARTS.trace(left)), usePart<Trace>(PARTS.trace(right))];
+  const [a, b] = [one.value?.trajectory?.steps, other.value?.trajectory?.steps];
+  if (!one.value || !other.value || !a || !b) {
+    return (
+      <>
+        <Shortfall report={report} part={one} link={left} />
+        <Shortfall report={report} part={other} link={right} />
+      </>
+    );
+  }
+  const length = Math.max(a.length, b.length);
+  const parting = Array.from({ length }).findIndex((_, index) => actionOf(a[index]) !== actionOf(b[index]));
+  const isAlike = parting < 0 && left.step === undefined;
+  const fromOf = ({ step }: TraceLink) => Math.max(0, step === undefined ? parting : step - 1);
+  const sides = [
+    { link: left, trace: one.value, from: fromOf(left) },
+    { link: right, trace: other.value, from: fromOf(right) },
+  ];
+  const earlier = Math.max(fromOf(left), fromOf(right));
+  const later = Math.max(a.length - fromOf(left), b.length - fromOf(right));
+  const labelOf = ({ harness, task }: TraceLink) =>
+    trialsOf(report, task).find((each) => each.harness === harness)?.label;
+  return (
+    <>
+      <h1>{one.value.result?.task ?? left.task}</h1>
+      <p class="muted">
+        {isAlike
+          ? 'These rollouts make the same calls throughout.'
+          : `These rollouts part at step ${[...new Set(sides.map(({ from }) => from + 1))].join(' and step ')}.`}
+        {left.harness !== right.harness && ' They come from different harnesses or batches.'}
+      </p>
+      <div class="pair heads">
+        {sides.map(({ link, trace: { result } }, index) => (
+          <p key={index}>
+            {result && <Badge {...STATUSES[result.status]} />} <Cite link={{ ...link, step: undefined }} />{' '}
+            <span class="muted">{labelOf(link)}</span>
+          </p>
+        ))}
+      </div>
+      {earlier > 0 && (
+        <Disclosure kind="earlier" summary={`${count(earlier, 'step')} before they part`}>
+          {() => <Rows sides={sides} first={-earlier} length={earlier} />}
+        </Disclosure>
+      )}
+      <Rows sides={sides} first={0} length={later} isParting={!isAlike} />
+      <div class="pair">
+        {sides.map(({ trace }, index) => (
+          <Verifier key={index} trace={trace} />
+        ))}
+      </div>
+    </>
+  );
+}
+
+function Rows({
+  sides,
+  first,
+  length,
+  isParting,
+}: {
+  sides: Side[];
+  first: number;
+  length: number;
+  isParting?: boolean;
+}) {
+  const viewOf = ({ link, trace: { trajectory }, from }: Side, row: number) => {
+    const number = from + first + row + 1;
+    const step = trajectory?.steps[number - 1];
+    if (!step) return number - 1 === trajectory?.steps.length && <p class="muted ended">It has ended.</p>;
+    const href = hrefTo.trace({ ...link, step: number });
+    return <StepView step={step} number={number} within={trajectory} href={href} isTarget={isParting && row === 0} />;
+  };
+  return (
+    <>
+      {Array.from({ length }, (_, row) => (
+        <div key={row} class="pair">
+          {sides.map((side, index) => (
+            <div key={index}>{viewOf(side, row)}</div>
+          ))}
+        </div>
+      ))}
+    </>
+  );
+}
+
+function actionOf(step?: Step): string {
+  return JSON.stringify([step?.source, step?.tool_calls?.map((call) => [call.function_name, call.arguments])]);
+}

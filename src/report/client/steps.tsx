@@ -1,0 +1,140 @@
+import type { Step, Trajectory } from '../../trace/atif.js';
+import { Badge, Disclosure, Folded } from './widgets.js';
+import { compact, count, duration } from './words.js';
+
+type Call = NonNullable<Step['tool_calls']>[number];
+type Result = NonNullable<Step['observation']>['results'][number];
+
+interface StepProps {
+  step: Step;
+  number: number;
+  /** The trace that it is a step of. */
+  within: Trajectory;
+  /** No link leads to a sub-agent's steps. */
+  href?: string;
+  isTarget?: boolean;
+}
+
+export const authorOf = ({ extra, source }: Step) => (extra?.middleware ? `middleware ${extra.middleware}` : source);
+export const hasError = ({ observation }: Step) => observation?.results.some(({ extra }) => extra?.is_error);
+export const hasMiddleware = ({ extra }: Step) => Boolean(extra?.middleware || extra?.interventions?.length);
+
+export function gistOf(step: Step): string {
+  const [call] = step.tool_calls ?? [];
+  const subject = call && Object.values(call.arguments).find((value) => typeof value === 'string');
+  return (subject || call?.function_name || `${authorOf(step)}: ${step.message}`).slice(0, 80);
+}
+
+export function StepView({ step, number, within, href, isTarget }: StepProps) {
+  const { message, reasoning_content: reasoning, tool_calls: calls = [], metrics } = step;
+  const results = step.observation?.results ?? [];
+  const resultsOf = (call?: Call) =>
+    results
+      .filter((result) => calls.find(({ tool_call_id: id }) => id === result.source_call_id) === call)
+      .map((result, index) => <ResultView key={index} result={result} within={within} />);
+  return (
+    <section
+      class={`step ${step.extra?.middleware ? 'middleware' : step.source}`}
+      aria-label={`Step ${number}`}
+      aria-current={isTarget ? 'step' : undefined}
+      tabIndex={-1}
+    >
+      <header>
+        <a href={href}>Step {number}</a>
+        <strong>{authorOf(step)}</strong>
+        {metrics?.prompt_tokens !== undefined && (
+          <span>
+            {compact(metrics.prompt_tokens)} tokens in, {compact(metrics.completion_tokens ?? 0)} out
+          </span>
+        )}
+      </header>
+      {reasoning && <Folded text={reasoning} kind="message reasoning" />}
+      {message && <Folded text={message} kind="message" />}
+      {calls.map((call, index) => (
+        <div key={index} class="call">
+          <CallView call={call} />
+          {resultsOf(call).length > 0 ? resultsOf(call) : <p class="label">No result</p>}
+        </div>
+      ))}
+      {resultsOf(undefined)}
+      {step.extra?.interventions?.map((note, index) => (
+        <p key={index} class="intervention">
+          <b>Middleware</b> {note}
+        </p>
+      ))}
+    </section>
+  );
+}
+
+function CallView({ call: { function_name: name, arguments: given, extra } }: { call: Call }) {
+  const entries = Object.entries(given);
+  const lines = entries.map(([key, value]) => {
+    const text = typeof value === 'string' ? value : JSON.stringify(value);
+    return entries.length === 1 ? text : `${key}: ${text}`;
+  });
+  const text = extra?.malformed_arguments ?? lines.join('\n');
+  return (
+    <>
+      <p class="label">
+        <code>{name}</code> {entries.length === 1 && entries[0]?.[0]}
+        {extra?.malformed_arguments !== undefined && <Badge word="malformed arguments" tone="bad" />}
+      </p>
+      {text && <Folded text={text} kind="input" />}
+    </>
+  );
+}
+
+function ResultView({ result, within }: { result: Result; within: Trajectory }) {
+  const { content, extra = {}, subagent_trajectory_ref: refs = [] } = result;
+  const nested = within.subagent_trajectories?.filter((each) =>
+    refs.some((ref) => ref.trajectory_id === each.trajectory_id),
+  );
+  return (
+    <>
+      {nested?.map((trajectory) => (
+        <SubAgent key={trajectory.trajectory_id} trajectory={trajectory} />
+      ))}
+      <p class="label">
+        {extra.is_error ? <Badge word="error" tone="bad" /> : 'Result'}
+        {extra.duration_ms !== undefined && ` · ${duration(extra.duration_ms / 1000)}`}
+        {extra.images?.map((image) => ` · image: ${image}`)}
+      </p>
+      <Folded text={content || '(empty)'} kind={extra.is_error ? 'output failed' : 'output'} />
+    </>
+  );
+}
+
+export function SubAgent({ trajectory }: { trajectory: Trajectory }) {
+  const { agent, steps } = trajectory;
+  return (
+    <Disclosure kind="sub-agent" summary={`Sub-agent ${agent.name}, ${count(steps.length, 'step')}`}>
+      {() => (
+        <>
+          {steps.map((step, index) => (
+            <StepView key={index} step={step} number={index + 1} within={trajectory} />
+          ))}
+          <UncalledSubAgents trajectory={trajectory} />
+        </>
+      )}
+    </Disclosure>
+  );
+}
+
+/** Those that no step's result names, such as one that middleware started. */
+export function UncalledSubAgents({
+  trajectory: { steps, subagent_trajectories: nested = [] },
+}: {
+  trajectory: Trajectory;
+}) {
+  const results = steps.flatMap(({ observation }) => observation?.results ?? []);
+  const called = results.flatMap(({ subagent_trajectory_ref: refs = [] }) => refs.map((ref) => ref.trajectory_id));
+  return (
+    <>
+      {nested
+        .filter(({ trajectory_id: id = '' }) => !called.includes(id))
+        .map((each, index) => (
+          <SubAgent key={index} trajectory={each} />
+        ))}
+    </>
+  );
+}

@@ -1,0 +1,190 @@
+import { useEffect, useLayoutEffect, useMemo, useRef } from 'preact/hooks';
+import { describeUsage, totalTokens } from '../../support/usage.js';
+import type { Trajectory } from '../../trace/atif.js';
+import { formatLink, type TraceLink } from '../../trace/link.js';
+import { PARTS, type Report, type Trace } from '../data.js';
+import { isFile, type Part, usePart } from './parts.js';
+import { hrefTo } from './routes.js';
+import { gistOf, hasError, hasMiddleware, StepView, UncalledSubAgents } from './steps.js';
+import { Badge, Folded, Mark, Notice } from './widgets.js';
+import { count, STATUSES, spaced } from './words.js';
+
+/** The task's trials under each harness that has some. */
+export function trialsOf({ sheets }: Report, task: string) {
+  return sheets.flatMap(({ title, tasks, columns }, index) => {
+    const row = tasks.findIndex(({ slug }) => slug === task);
+    return columns.flatMap(({ harness, label, cells }) => {
+      const rollouts = (cells[row] ?? []).map((rollout) => ({ harness, task, ...rollout }));
+      return rollouts.length > 0 ? { harness, label: index > 0 ? `${title}: ${label}` : label, rollouts } : [];
+    });
+  });
+}
+
+export function TracePage({ report, link }: { report: Report; link: TraceLink }) {
+  const part = usePart<Trace>(PARTS.trace(link));
+  const trace = part.value;
+  const groups = trialsOf(report, link.task);
+  const own = groups.find(({ harness }) => harness === link.harness);
+  const status = own?.rollouts.find(({ n }) => n === link.n)?.status;
+  const opposite = status && { pass: 'fail', fail: 'pass', error: 'pass', unscored: undefined }[status];
+  const other = [own, ...groups].flatMap((group) => group?.rollouts ?? []).find((each) => each.status === opposite);
+  const whole = { ...link, step: undefined };
+  return (
+    <>
+      <h1>
+        {trace?.result?.task ?? link.task} <span class="muted">#{link.n}</span>{' '}
+        {status && <Badge {...STATUSES[status]} />}
+      </h1>
+      <p class="muted">
+        <code>{formatLink(link)}</code> {trace && describeTrace(trace)}
+      </p>
+      <div class="controls">
+        {groups.map(({ harness, label, rollouts }) => (
+          <span key={harness} class="group">
+            {label}{' '}
+            {rollouts.map((each) => (
+              <Mark key={each.n} {...each} isCurrent={harness === link.harness && each.n === link.n} />
+            ))}
+          </span>
+        ))}
+        {other && (
+          <a class="button" href={status === 'pass' ? hrefTo.pair(other, whole) : hrefTo.pair(whole, other)}>
+            Beside a {status === 'pass' ? 'failing' : 'passing'} rollout
+          </a>
+        )}
+      </div>
+      <Shortfall part={part} link={link} report={report} />
+      {trace?.trajectory ? (
+        <Reader key={PARTS.trace(link)} link={link} trace={trace} trajectory={trace.trajectory} />
+      ) : (
+        trace && <Verifier trace={trace} />
+      )}
+    </>
+  );
+}
+
+function describeTrace({ result, trajectory }: Trace): string {
+  const totals = trajectory?.final_metrics ?? {};
+  const usage = {
+    ...{ input_tokens: totals.total_prompt_tokens ?? 0, output_tokens: totals.total_completion_tokens ?? 0 },
+    ...{ cached_tokens: 0, cost_usd: totals.total_cost_usd ?? null, estimated: totals.extra?.estimated ?? false },
+  };
+  const facts = [
+    trajectory && count(trajectory.steps.length, 'step'),
+    totalTokens(usage) > 0 && describeUsage(usage),
+    result?.ending && `ending: ${spaced(result.ending)}`,
+  ];
+  return facts.map((fact) => (fact ? ` · ${fact}` : '')).join('');
+}
+
+/** Why a trace, or the step that was asked for, is not on show. */
+export function Shortfall({ part, link, report }: { part: Part<Trace>; link: TraceLink; report: Report }) {
+  const { isLoading, value: trace, error = trace?.problem } = part;
+  if (isLoading) return <p class="muted">Loading…</p>;
+  if (error) return <Notice tone="bad">{error}</Notice>;
+  if (!trace) {
+    const own = trialsOf(report, link.task).find(({ harness }) => harness === link.harness);
+    return isFile() && own?.rollouts.some(({ n }) => n === link.n) ? (
+      <Notice tone="warn">
+        {formatLink(link)} was left out of this file to keep it small. <code>ahe view</code> has every trace.
+      </Notice>
+    ) : (
+      <Notice tone="bad">{formatLink(link)} names no trial of this run.</Notice>
+    );
+  }
+  if (!trace.trajectory) return <Notice tone="warn">This rollout left no trace.</Notice>;
+  const { steps } = trace.trajectory;
+  return link.step === undefined || steps[link.step - 1] ? null : (
+    <Notice tone="warn">
+      There is no step {link.step}: this trace has {count(steps.length, 'step')}.
+    </Notice>
+  );
+}
+
+function Reader({ link, trace, trajectory }: { link: TraceLink; trace: Trace; trajectory: Trajectory }) {
+  const { steps } = trajectory;
+  const frame = useRef<HTMLDivElement>(null);
+  const hrefOf = (step: number) => hrefTo.trace({ ...link, step });
+  const reveal = (selector: string) => {
+    const element = frame.current?.querySelector<HTMLElement>(selector);
+    element?.scrollIntoView();
+    element?.focus({ preventScroll: true });
+  };
+
+  // After the page's own scroll to its top, and again for each step that is asked for.
+  useEffect(() => {
+    frame.current?.querySelector('.side [aria-current=true]')?.scrollIntoView({ block: 'nearest' });
+    reveal('[aria-current=step]');
+  }, [link.step]);
+
+  useLayoutEffect(() => {
+    const move = ({ key, target, ctrlKey, metaKey, altKey }: KeyboardEvent) => {
+      if (target instanceof HTMLInputElement || ctrlKey || metaKey || altKey) return;
+      const next = (link.step ?? 0) + ({ j: 1, k: -1 }[key] ?? Number.NaN);
+      if (steps[next - 1]) location.replace(hrefOf(next));
+      if (key === 'v') reveal('.verifier');
+    };
+    addEventListener('keydown', move);
+    return () => removeEventListener('keydown', move);
+  }, [link.step, steps]);
+
+  // Moving to another step redraws two of them, and not the whole trace.
+  const viewOf = (index: number, isTarget: boolean) => {
+    const step = steps[index];
+    return (
+      step && (
+        <StepView
+          key={index}
+          step={step}
+          number={index + 1}
+          within={trajectory}
+          href={hrefOf(index + 1)}
+          isTarget={isTarget}
+        />
+      )
+    );
+  };
+  const views = useMemo(() => steps.map((_, index) => viewOf(index, false)), [steps]);
+  return (
+    <div class="beside outline-last" ref={frame}>
+      <div>
+        {views.map((view, index) => (index + 1 === link.step ? viewOf(index, true) : view))}
+        <UncalledSubAgents trajectory={trajectory} />
+        <Verifier trace={trace} />
+      </div>
+      <nav class="side outline" aria-label="Steps">
+<header><strong>{trace.result?.task} #{link.n}</strong> {trace.result && <Badge {...STATUSES[trace.result.status]} />}
+        <p class="muted small">
+          <kbd>j</kbd> <kbd>k</kbd> next and previous step
+          <button type="button" onClick={() => reveal('.verifier')}>
+            <kbd>v</kbd> verifier
+          </button>
+        </p></header>
+        {steps.map((step, index) => (
+          <a
+            key={index}
+            href={hrefOf(index + 1)}
+            class={hasError(step) ? 'bad' : hasMiddleware(step) ? 'middleware' : ''}
+            aria-current={index + 1 === link.step}
+          >
+            <b>{index + 1}</b> {hasError(step) && '✕ '}
+            {gistOf(step)}
+          </a>
+        ))}
+      </nav>
+    </div>
+  );
+}
+
+export function Verifier({ trace: { result, verifierLog } }: { trace: Trace }) {
+  return (
+    <section class="step verifier" aria-label="Verifier" tabIndex={-1}>
+      <header>
+        <strong>Verifier</strong> {result && <Badge {...STATUSES[result.status]} />}
+        <span>The agent never sees this</span>
+      </header>
+      {result?.reason && <p class="prose">{result.reason}</p>}
+      {verifierLog.trim() ? <Folded text={verifierLog} kind="output" /> : <p class="muted">There is no output.</p>}
+    </section>
+  );
+}

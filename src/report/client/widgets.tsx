@@ -1,0 +1,164 @@
+import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import { findLinks, formatLink, type TraceLink } from '../../trace/link.js';
+import type { Rollout } from '../data.js';
+import { hrefTo, useRemembered } from './routes.js';
+import { count, STATUSES, type Tone } from './words.js';
+
+const PAGE_ROWS = 100;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: it is there to find them.
+const TERMINAL_CODES = /\x1b\[[0-?]*[@-~]/g;
+const FOLD = { chars: 1500, lines: 16 };
+
+export function Badge({ word, tone }: { word: string; tone: Tone }) {
+  return <span class={`badge ${tone}`}>{word}</span>;
+}
+
+export function Notice({ tone = 'plain', children }: { tone?: Tone; children: ComponentChildren }) {
+  return (
+    <p class={`notice ${tone}`} role={tone === 'bad' ? 'alert' : undefined}>
+      {children}
+    </p>
+  );
+}
+
+export function Cite({ link }: { link: TraceLink }) {
+  return (
+    <a class="cite" href={hrefTo.trace(link)} title={formatLink(link)}>
+      {link.task} #{link.n}
+      {link.step !== undefined && `, step ${link.step}`}
+    </a>
+  );
+}
+
+/** Text in which only `trace://` links come alive. */
+export function Linked({ text }: { text: string }) {
+  const pieces: ComponentChildren[] = [];
+  let from = 0;
+  for (const link of findLinks(text)) {
+    const at = text.indexOf(formatLink(link), from);
+    if (at < 0) continue;
+    pieces.push(text.slice(from, at), <Cite link={link} />);
+    from = at + formatLink(link).length;
+  }
+  return (
+    <span class="prose">
+      {pieces}
+      {text.slice(from)}
+    </span>
+  );
+}
+
+/** A rollout, as a square that opens its trace. Its sign tells the status apart without colour. */
+export function Mark({ harness, task, n, status, isCurrent }: TraceLink & Rollout & { isCurrent?: boolean }) {
+  const { word, sign, tone } = STATUSES[status];
+  const label = `${task} #${n}: ${word}`;
+  return (
+    <a
+      class={`mark ${tone}`}
+      href={hrefTo.trace({ harness, task, n })}
+      title={label}
+      aria-label={label}
+      aria-current={isCurrent}
+    >
+      {sign}
+    </a>
+  );
+}
+
+/** Long text shows both its ends: the start says what ran, and the end says how it went. */
+export function Folded({ text: raw, kind }: { text: string; kind: string }) {
+  const text = raw.replace(TERMINAL_CODES, '');
+  const [isOpen, setOpen] = useState(false);
+  const head = text
+    .slice(0, FOLD.chars / 2)
+    .split('\n')
+    .slice(0, FOLD.lines / 2)
+    .join('\n');
+  const tail = text
+    .slice(-FOLD.chars / 2)
+    .split('\n')
+    .slice(-FOLD.lines / 2)
+    .join('\n');
+  const hidden = text.length - head.length - tail.length;
+  if (hidden < 300) return <pre class={kind}>{text.trimEnd()}</pre>;
+  return (
+    <pre class={kind}>
+      {!isOpen && head}
+      <button type="button" class="fold" aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+        {isOpen ? 'Shorten' : `Show ${count(hidden, 'more character')}`}
+      </button>
+      {(isOpen ? text : tail).trimEnd()}
+    </pre>
+  );
+}
+
+/** Its content is drawn only while it is open. */
+export function Disclosure(props: { summary: ComponentChildren; kind?: string; children: () => ComponentChildren }) {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <details class={props.kind} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>{props.summary}</summary>
+      {isOpen && props.children()}
+    </details>
+  );
+}
+
+/** The first of many items, and a button for the rest. */
+export function useFirst<T>(key: string, items: readonly T[], most = PAGE_ROWS): [readonly T[], ComponentChildren] {
+  const [isWhole, setWhole] = useRemembered(`all ${key}`, false);
+  if (isWhole || items.length <= most) return [items, null];
+  return [
+    items.slice(0, most),
+    <button type="button" class="more" onClick={() => setWhole(true)}>
+      Show all {items.length.toLocaleString('en-US')}
+    </button>,
+  ];
+}
+
+export function Filter({ value, onChange }: { value: string; onChange: (value: string) => void }) {
+  return (
+    <input
+      type="search"
+      aria-label="Filter by task name"
+      placeholder="Filter by task name"
+      value={value}
+      onInput={(event) => onChange(event.currentTarget.value)}
+    />
+  );
+}
+
+/** Rows with no value are left out. */
+export function Facts({ rows }: { rows: Record<string, ComponentChildren> }) {
+  return (
+    <dl class="facts">
+      {Object.entries(rows)
+        .filter(([, value]) => value)
+        .map(([name, value]) => (
+          <div key={name}>
+            <dt>{name}</dt>
+            <dd>{typeof value === 'string' ? <Linked text={value} /> : value}</dd>
+          </div>
+        ))}
+    </dl>
+  );
+}
+
+export function Table({ heads, kind = '', children }: { heads: string[]; kind?: string; children: ComponentChildren }) {
+  return (
+    <div class="scrolls">
+      <table class={kind}>
+        <thead>
+          <tr>
+            {heads.map((head) => (
+              <th key={head} scope="col">
+                {head}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>{children}</tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,0 +1,52 @@
+import type { Stop } from '../../evolution/state.js';
+import type { Change } from '../../harness/manifest.js';
+import type { Score, Status } from '../data.js';
+
+export type Tone = 'good' | 'bad' | 'warn' | 'plain';
+
+export const count = (amount: number, noun: string, plural = `${noun}s`) =>
+  `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
+export const percent = (share: number) => `${(share * 100).toFixed(1)}%`;
+export const compact = (amount: number) =>
+  amount.toLocaleString('en-US', { notation: 'compact', maximumFractionDigits: 1 });
+export const spaced = (name: string) => name.replaceAll('_', ' ');
+
+export function dollars(cost: number | null): string {
+  if (cost === null) return 'Cost unknown';
+  return cost > 0 && cost < 0.005
+    ? 'Under $0.01'
+    : cost.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+}
+
+export function duration(seconds: number): string {
+  if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 120) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export function trialsBehind({ passes, trials, errors }: Pick<Score, 'passes' | 'trials' | 'errors'>): string {
+  return `${passes.toLocaleString('en-US')} of ${count(trials, 'trial')}${errors > 0 ? `, ${count(errors, 'error')}` : ''}`;
+}
+
+export const STATUSES: Record<Status, { word: string; sign: string; tone: Tone }> = {
+  pass: { word: 'passed', sign: '✓', tone: 'good' },
+  fail: { word: 'failed', sign: '✕', tone: 'bad' },
+  error: { word: 'error', sign: '!', tone: 'warn' },
+  unscored: { word: 'unscored', sign: '?', tone: 'plain' },
+};
+
+export const STOPS: Record<Stop, string> = {
+  iterations: 'it reached its iteration count',
+  target_pass_rate: 'it reached the target pass rate',
+  nothing_to_fix: 'no scored trial fails',
+  no_changes: 'two rounds in a row recorded no change',
+  budget: 'it reached its budget',
+};
+
+/** Only a refuted change was shown not to work. */
+export function verdictOf({ verdict, outcome }: Change): { word: string; tone: Tone } {
+  if (!verdict) return { word: 'pending', tone: 'plain' };
+  if (verdict === 'keep') return { word: 'kept', tone: 'good' };
+  if (verdict === 'partial') return { word: 'partial', tone: 'warn' };
+  return { word: outcome ?? 'reverted', tone: outcome === 'refuted' ? 'bad' : 'warn' };
+}

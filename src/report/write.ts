@@ -1,0 +1,102 @@
+import { createWriteStream } from 'node:fs';
+import { mkdir, rename, rm } from 'node:fs/promises';
+import path from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { gzipSync } from 'node:zlib';
+import type { Subject } from '../evolution/subject.js';
+import { InputError } from '../support/errors.js';
+import { findLinks, type TraceLink } from '../trace/link.js';
+import { PARTS, type Packing, type Report, type Status } from './data.js';
+import { listDigests, readDigest } from './digests.js';
+import { pageHalves, policyFor } from './page.js';
+import { readReport } from './report.js';
+import { traceOpener } from './traces.js';
+
+export const REPORT_FILE = 'report.html';
+const TRACE_MEGABYTES = 20;
+/** So that one huge trace does not shut out the rest, and a huge run is not read to its end. */
+const MISFITS_TRIED = 10;
+const STATUS_ORDER: Status[] = ['fail', 'error', 'unscored', 'pass'];
+
+interface Request {
+  file: string;
+  secrets: readonly string[];
+  traceMegabytes?: number;
+  signal?: AbortSignal;
+}
+
+/** Writes one file that needs nothing else. Only one trace or digest is in memory at a time. */
+export async function writeReport(subject: Subject, request: Request): Promise<Packing> {
+  const { file, signal, traceMegabytes = TRACE_MEGABYTES } = request;
+  const [opening, closing] = pageHalves(policyFor("'none'"));
+  const packing = { included: 0, leftOut: 0, capMegabytes: traceMegabytes };
+  const partial = `${file}.${process.pid}.partial`;
+  async function* page() {
+    yield opening;
+    yield* partsOf(subject, request.secrets, packing);
+    yield closing;
+  }
+  await mkdir(path.dirname(file), { recursive: true });
+  try {
+    await pipeline(page, createWriteStream(partial), { signal });
+    await rename(partial, file);
+  } finally {
+    await rm(partial, { force: true });
+  }
+  return packing;
+}
+
+async function* partsOf(subject: Subject, secrets: readonly string[], packing: Packing): AsyncGenerator<string> {
+  const report = await readReport(subject, secrets);
+  // A round's changes matter more than its digest, and a late round more than an early one.
+  const cited = findLinks(JSON.stringify(report.run?.rounds.toReversed() ?? []));
+  for (const { id, folder } of listDigests(subject).reverse()) {
+    try {
+      const digest = await readDigest(folder, secrets);
+      const { patterns, tasks = [] } = digest.analysis ?? {};
+      const claims = [digest.overview, patterns, tasks.map(({ diagnosis, parting }) => [diagnosis, parting])];
+      for (const link of findLinks(JSON.stringify(claims))) cited.push(link);
+      yield packed(PARTS.digest(id), digest);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      report.problems.push(error.message);
+    }
+  }
+
+  const open = traceOpener(subject, secrets);
+  const links = byWorth(report, cited);
+  let room = packing.capMegabytes * 1e6;
+  let misfits = 0;
+  for (const link of links) {
+    const trace = await open(link);
+    const block = trace && packed(PARTS.trace(link), trace);
+    if (block && block.length <= room) {
+      room -= block.length;
+      packing.included += 1;
+      yield block;
+    } else if (block && ++misfits === MISFITS_TRIED) break;
+  }
+  packing.leftOut = links.length - packing.included;
+  yield packed(PARTS.report, report) + packed(PARTS.packing, packing);
+}
+
+/** Every rollout: the cited ones, then those that did not pass, and within each kind the newest harness's first. */
+function byWorth({ sheets }: Report, cited: readonly TraceLink[]): TraceLink[] {
+  const rollouts = sheets.toReversed().flatMap(({ tasks, columns }) =>
+    columns
+      .toReversed()
+      .toSorted((a, b) => Number(a.isCandidate ?? false) - Number(b.isCandidate ?? false))
+      .flatMap(({ harness, cells }) =>
+        tasks.flatMap(({ slug: task }, row) => (cells[row] ?? []).map((rollout) => ({ harness, task, ...rollout }))),
+      ),
+  );
+  rollouts.sort((a, b) => STATUS_ORDER.indexOf(a.status) - STATUS_ORDER.indexOf(b.status));
+  const known = new Map(rollouts.map((rollout) => [PARTS.trace(rollout), rollout]));
+  return [...new Set([...cited.map(PARTS.trace), ...known.keys()])].flatMap((name) => known.get(name) ?? []);
+}
+
+/** Base64 cannot close the element, and the browser neither runs nor parses it until it is wanted. */
+function packed(name: string, part: unknown): string {
+  const data = gzipSync(JSON.stringify(part)).toString('base64');
+  return `<script type="application/gzip" id="${encodeURIComponent(name)}">${data}</script>\n`;
+}

@@ -1,0 +1,142 @@
+import { execFileSync } from 'node:child_process';
+import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { type Browser, chromium, type Page } from 'playwright-core';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { readSubject } from '../../src/evolution/subject.js';
+import { writeReport } from '../../src/report/write.js';
+import { hasBackend } from '../support/engines.js';
+import { type Design, harnessAfter, put, writeSampleRun } from './sample-run.js';
+
+let browser: Browser;
+
+function sample(design?: Design) {
+  const dir = mkdtempSync(path.join(tmpdir(), 'ahe-report-'));
+  onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
+  return { dir, ...writeSampleRun(dir, design) };
+}
+
+async function visit(url: string) {
+  const page = await browser.newPage();
+  const requests: string[] = [];
+  const complaints: string[] = [];
+  page.on('request', (request) => requests.push(request.url()));
+  page.on('pageerror', (error) => complaints.push(error.message));
+  page.on('console', (message) => complaints.push(message.text()));
+  onTestFinished(() => page.close());
+  await page.goto(url);
+  return { page, requests, complaints };
+}
+
+async function openReport(dir: string, options: { secrets?: string[]; traceMegabytes?: number } = {}) {
+  const file = path.join(dir, 'report.html');
+  await writeReport((await readSubject(dir))!, { file, secrets: [], ...options });
+  return visit(pathToFileURL(file).href);
+}
+
+const go = (page: Page, hash: string) => page.evaluate((to) => location.assign(to), hash);
+const sees = (page: Page, text: string) => page.getByText(text).first().waitFor();
+const focusOn = (page: Page, label: string) => page.locator(`[aria-label="${label}"]:focus`).waitFor();
+
+describe.skipIf(!hasBackend('chromium'))('in Chromium', () => {
+  beforeAll(async () => {
+    const executablePath = execFileSync('sh', ['-c', 'command -v chromium'], { encoding: 'utf8' }).trim();
+    browser = await chromium.launch({ executablePath });
+  });
+  afterAll(() => browser.close());
+
+  test('a change leads to its evidence, deep in a long trace, and on to a passing rollout', async () => {
+    const { page, complaints } = await openReport(sample({ steps: 300 }).dir);
+    await page.getByRole('link', { name: 'Ask for tests' }).click();
+    expect(await page.locator('.diff .added mark').first().innerText()).toContain('after');
+    await page.getByRole('link', { name: 'alpha #1, step 298' }).click();
+    await focusOn(page, 'Step 298');
+    const step = page.locator('[aria-current=step]');
+    expect(await step.innerText()).toContain('make fail part-298');
+    const { y } = (await step.boundingBox())!;
+    expect(y > 0 && y < page.viewportSize()!.height / 2).toBe(true);
+
+    await sees(page, 'guard shortened the result');
+    await page.getByText('Sub-agent reviewer, 1 step').click();
+    await sees(page, 'The review finds nothing.');
+    await page.getByText('Beside a passing rollout').click();
+    await sees(page, 'These rollouts part at step 4.');
+    expect(await page.locator('[aria-current=step] .input').allInnerTexts()).toEqual(['make fail part-4', 'make pass part-4']);
+    expect(complaints).toEqual([]);
+  });
+
+  test('markup stays text on every page, loads nothing, and keys are masked', async () => {
+    const markup = `</script><!--<img src="loaded.png" onerror="document.title='ran'"><link rel=stylesheet href=loaded.css>`;
+    const { dir, evidence, link, analysis } = sample({ tasks: [markup, 'beta'], text: `${markup} hunter2-hunter2 ghp_${'a'.repeat(36)}` });
+    put(dir, 'iteration_002/analysis/overview.md', `![x](loaded.png) ${markup} hunter2-hunter2`);
+    const { page, requests, complaints } = await openReport(dir, { secrets: ['hunter2-hunter2'] });
+    const pages = {
+      '#/': 'Spend',
+      '#/tasks': 'Training tasks',
+      '#/changes/ch_001': 'Why it was made',
+      '#/digests/1': 'Failure patterns',
+      [`#/digests/1/${analysis.tasks[0]!.slug}`]: 'It builds only.',
+      '#/digests/2': '![x](loaded.png)',
+      [`#${evidence}`]: 'Thought 10.',
+      [`#/compare/${link(markup, 1)},${link(markup, 2)}`]: 'These rollouts part',
+    };
+    for (const [hash, landmark] of Object.entries(pages)) {
+      await go(page, hash);
+      await sees(page, landmark);
+      const text = await page.locator('main').innerText();
+      expect(text, hash).toContain(markup);
+      expect(text, hash).not.toMatch(/hunter2|ghp_/);
+      expect(await page.locator('body :is(img, link)').count(), hash).toBe(0);
+    }
+    expect(await page.title()).not.toBe('ran');
+    expect({ requests, complaints }).toEqual({ requests: [expect.stringMatching(/report\.html$/)], complaints: [] });
+  });
+
+  test('the keyboard alone goes from the grid to a trace, along it, and to a link', async () => {
+    const { page } = await openReport(sample().dir);
+    await sees(page, 'Spend');
+    const press = async (...keys: string[]) => {
+      for (const key of keys) await page.keyboard.press(key);
+    };
+    await press('Tab', 'Tab', 'Enter');
+    await sees(page, 'Training tasks');
+    await press('Tab', 'Tab', 'Tab', 'ArrowRight', 'ArrowDown');
+    await focusOn(page, 'beta #1: failed');
+    await press('ArrowUp', 'Enter');
+    await sees(page, 'trials verifier: fail');
+    for (const [key, label] of [['j', 'Step 1'], ['j', 'Step 2'], ['k', 'Step 1'], ['v', 'Verifier']] as const) {
+      await press(key);
+      await focusOn(page, label);
+    }
+    await press('/');
+    await page.keyboard.insertText(`see trace://final_${harnessAfter(0)}/alpha/1#step=7`);
+    await press('Enter');
+    await focusOn(page, 'Step 7');
+    await sees(page, 'final verifier: fail');
+  });
+
+  test('what is missing, damaged, unpriced or left out is shown as such', async () => {
+    const { dir, link, evidence } = sample({ tasks: Array.from({ length: 10 }, (_, index) => `task-${index}`) });
+    rmSync(path.join(dir, 'trials', harnessAfter(1), 'task-3'), { recursive: true });
+    put(dir, `trials/${harnessAfter(0)}/task-4/2/result.json`, '{');
+    put(dir, `trials/${harnessAfter(0)}/task-0/2/agent/trajectory.json`, '{');
+    const { page } = await openReport(dir, { traceMegabytes: 0.003 });
+    for (const text of ['Not scored, as trials are missing: Round 1', 'Cost unknown', '1 file could not be read', 'is scripted'])
+      await sees(page, text);
+    expect(await page.locator('main').innerText()).not.toContain('$0');
+    await sees(page, 'ahe view has them all');
+    const pages = {
+      [evidence]: 'make fail part-10',
+      [link('task-0', 2)]: 'trajectory.json is damaged',
+      [link('task-0', 1, 99)]: 'There is no step 99',
+      [`trace://${harnessAfter(1)}/task-0/1`]: 'was left out of this file',
+      [link('task-0', 9)]: 'names no trial of this run',
+    };
+    for (const [target, text] of Object.entries(pages)) {
+      await go(page, `#${target}`);
+      await sees(page, text);
+    }
+  });
+});
