@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { appendFileSync, mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -32,7 +32,7 @@ async function visit(url: string) {
 
 async function openReport(dir: string, options: { secrets?: string[]; traceMegabytes?: number } = {}) {
   const file = path.join(dir, 'report.html');
-  await writeReport((await readSubject(dir))!, { file, secrets: [], ...options });
+  await writeReport((await readSubject(dir)), { file, secrets: [], ...options });
   return visit(pathToFileURL(file).href);
 }
 
@@ -55,21 +55,27 @@ describe.skipIf(!hasBackend('chromium'))('in Chromium', () => {
     await focusOn(page, 'Step 298');
     const step = page.locator('[aria-current=step]');
     expect(await step.innerText()).toContain('make fail part-298');
-    const { y } = (await step.boundingBox())!;
-    expect(y > 0 && y < page.viewportSize()!.height / 2).toBe(true);
+    const { y } = (await step.boundingBox());
+    expect(y > 0 && y < page.viewportSize().height / 2).toBe(true);
 
     await sees(page, 'guard shortened the result');
     await page.getByText('Sub-agent reviewer, 1 step').click();
     await sees(page, 'The review finds nothing.');
     await page.getByText('Beside a passing rollout').click();
     await sees(page, 'These rollouts part at step 4.');
-    expect(await page.locator('[aria-current=step] .input').allInnerTexts()).toEqual(['make fail part-4', 'make pass part-4']);
+    expect(await page.locator('[aria-current=step] .input').allInnerTexts()).toEqual([
+      'make fail part-4',
+      'make pass part-4',
+    ]);
     expect(complaints).toEqual([]);
   });
 
   test('markup stays text on every page, loads nothing, and keys are masked', async () => {
     const markup = `</script><!--<img src="loaded.png" onerror="document.title='ran'"><link rel=stylesheet href=loaded.css>`;
-    const { dir, evidence, link, analysis } = sample({ tasks: [markup, 'beta'], text: `${markup} hunter2-hunter2 ghp_${'a'.repeat(36)}` });
+    const { dir, evidence, link, analysis } = sample({
+      tasks: [markup, 'beta'],
+      text: `${markup} hunter2-hunter2 ghp_${'a'.repeat(36)}`,
+    });
     put(dir, 'iteration_002/analysis/overview.md', `![x](loaded.png) ${markup} hunter2-hunter2`);
     const { page, requests, complaints } = await openReport(dir, { secrets: ['hunter2-hunter2'] });
     const pages = {
@@ -77,7 +83,7 @@ describe.skipIf(!hasBackend('chromium'))('in Chromium', () => {
       '#/tasks': 'Training tasks',
       '#/changes/ch_001': 'Why it was made',
       '#/digests/1': 'Failure patterns',
-      [`#/digests/1/${analysis.tasks[0]!.slug}`]: 'It builds only.',
+      [`#/digests/1/${analysis.tasks[0].slug}`]: 'It builds only.',
       '#/digests/2': '![x](loaded.png)',
       [`#${evidence}`]: 'Thought 10.',
       [`#/compare/${link(markup, 1)},${link(markup, 2)}`]: 'These rollouts part',
@@ -106,7 +112,12 @@ describe.skipIf(!hasBackend('chromium'))('in Chromium', () => {
     await focusOn(page, 'beta #1: failed');
     await press('ArrowUp', 'Enter');
     await sees(page, 'trials verifier: fail');
-    for (const [key, label] of [['j', 'Step 1'], ['j', 'Step 2'], ['k', 'Step 1'], ['v', 'Verifier']] as const) {
+    for (const [key, label] of [
+      ['j', 'Step 1'],
+      ['j', 'Step 2'],
+      ['k', 'Step 1'],
+      ['v', 'Verifier'],
+    ] as const) {
       await press(key);
       await focusOn(page, label);
     }
@@ -123,7 +134,12 @@ describe.skipIf(!hasBackend('chromium'))('in Chromium', () => {
     put(dir, `trials/${harnessAfter(0)}/task-4/2/result.json`, '{');
     put(dir, `trials/${harnessAfter(0)}/task-0/2/agent/trajectory.json`, '{');
     const { page } = await openReport(dir, { traceMegabytes: 0.003 });
-    for (const text of ['Not scored, as trials are missing: Round 1', 'Cost unknown', '1 file could not be read', 'is scripted'])
+    for (const text of [
+      'Not scored, as trials are missing: Round 1',
+      'Cost unknown',
+      '1 file could not be read',
+      'is scripted',
+    ])
       await sees(page, text);
     expect(await page.locator('main').innerText()).not.toContain('$0');
     await sees(page, 'ahe view has them all');

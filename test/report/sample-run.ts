@@ -54,7 +54,13 @@ export function writeSampleRun(dir: string, design: Design = {}) {
   const evidence = link(first, 1, steps - 2);
   const checksums = (names: string[]) => Object.fromEntries(names.map((name) => [name, 'c']));
   const state = {
-    ...{ format_version: 1, kind: 'evolve', created_at: '2026-01-01T00:00:00Z', status: 'finished', stop: 'iterations' },
+    ...{
+      format_version: 1,
+      kind: 'evolve',
+      created_at: '2026-01-01T00:00:00Z',
+      status: 'finished',
+      stop: 'iterations',
+    },
     ...{ seed: harnessAfter(0), workspace: '.', iterations: rounds },
     inputs: {
       ...{ agent: 'ahe', sandbox: 'docker', k: 2, policy: 'measured', model: { name: 'scripted' } },
@@ -66,12 +72,20 @@ export function writeSampleRun(dir: string, design: Design = {}) {
       ...{ score: { passes: 1, trials: 2 }, note: `One change. ${text}` },
       manifest: {
         ...{ manifest_version: '1.0', harness_spec_version: '1.0', iteration: index + 1, timestamp: '2026-01-01' },
-        ...{ author: 'test', verification: { status: 'verified' }, changes: [changeOf(index + 1, first, evidence, text)] },
+        ...{
+          author: 'test',
+          verification: { status: 'verified' },
+          changes: [changeOf(index + 1, first, evidence, text)],
+        },
       },
     })),
   };
   put(dir, 'run.json', state);
-  put(dir, 'events.jsonl', `${JSON.stringify({ type: 'usage', time: state.created_at, role: 'agent', usage: USAGE })}\n`);
+  put(
+    dir,
+    'events.jsonl',
+    `${JSON.stringify({ type: 'usage', time: state.created_at, role: 'agent', usage: USAGE })}\n`,
+  );
 
   const advice = { component: 'middleware', suggestion: `Run the tests before finishing. ${text}` };
   const analysis = {
@@ -84,10 +98,23 @@ export function writeSampleRun(dir: string, design: Design = {}) {
       },
     ],
     tasks: tasks.map((task, index) => ({
-      ...{ task, slug: slugOf(task), outcome: 'mixed', parting: { failing: link(task, 1, 4), passing: link(task, 2, 4) } },
+      ...{
+        task,
+        slug: slugOf(task),
+        outcome: 'mixed',
+        parting: { failing: link(task, 1, 4), passing: link(task, 2, 4) },
+      },
       rollouts: [1, 2].map((n) => ({
-        ...{ link: link(task, n), status: statusOf(0, index, n), steps, usage: USAGE, assertions: [`expected 3 ${text}`] },
-        findings: [{ kind: 'ignored_error', step: 5, detail: `It goes on after an error. ${text}`, quote: `exit 1 ${text}` }],
+        ...{
+          link: link(task, n),
+          status: statusOf(0, index, n),
+          steps,
+          usage: USAGE,
+          assertions: [`expected 3 ${text}`],
+        },
+        findings: [
+          { kind: 'ignored_error', step: 5, detail: `It goes on after an error. ${text}`, quote: `exit 1 ${text}` },
+        ],
       })),
       diagnosis: {
         ...{ summary: `It never runs the tests. ${text}`, root_cause: `Nothing asks it to. ${text}`, ...advice },

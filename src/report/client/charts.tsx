@@ -53,7 +53,11 @@ export function ScoreChart({ points, isSeries }: { points: Point[]; isSeries: bo
         dot(scored, { x: 'label', y: 'rate', fill: colour, r: 4.5 }),
         text(isCrowded ? [] : scored, {
           x: 'label',
-          y: 'rate', dx: 10, textAnchor: 'start', stroke: 'var(--card)', fill: 'currentColor',
+          y: 'rate',
+          dx: 10,
+          textAnchor: 'start',
+          stroke: 'var(--card)',
+          fill: 'currentColor',
           text: ({ rate }) => percent(rate),
           dy: 12,
           fontWeight: 600,

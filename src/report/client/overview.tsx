@@ -1,6 +1,6 @@
 import type { FinalComparison } from '../../evolution/final-comparison.js';
 import { describeAccuracy } from '../../evolution/predictions.js';
-import { cacheHitRate, sumUsage, totalTokens, type Usage } from '../../support/usage.js';
+import { cacheHitRate, sumUsage, totalTokens } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
 import type { Report, RunFacts, Sheet } from '../data.js';
 import { ChangeTable } from './changes.js';
@@ -142,9 +142,9 @@ function Scores({ run, sheet }: { run: RunFacts; sheet: Sheet }) {
   );
 }
 
-function Spend({ run: { spending, kind } }: { run: RunFacts }) {
+function Spend({ run: { spending } }: { run: RunFacts }) {
   const total = sumUsage(Object.values(spending.usage));
-  const rows: Record<string, Usage> = kind === 'evolve' ? { ...spending.usage, total } : { total };
+  const rows = Object.entries({ ...spending.usage, total }).filter(([, usage]) => totalTokens(usage) > 0);
   return (
     <section class="card">
       <h2>Spend</h2>
@@ -155,7 +155,7 @@ function Spend({ run: { spending, kind } }: { run: RunFacts }) {
         {total.cost_usd === null && ' Some tokens were spent with no model.price in ahe.yaml.'}
       </p>
       <Table heads={['Role', 'Tokens', 'Cache hits', 'Cost']} kind="figures">
-        {Object.entries(rows).map(([role, usage]) => {
+        {rows.map(([role, usage]) => {
           const hits = cacheHitRate(usage);
           return (
             <tr key={role}>

@@ -153,13 +153,18 @@ function Reader({ link, trace, trajectory }: { link: TraceLink; trace: Trace; tr
         <Verifier trace={trace} />
       </div>
       <nav class="side outline" aria-label="Steps">
-<header><strong>{trace.result?.task} #{link.n}</strong> {trace.result && <Badge {...STATUSES[trace.result.status]} />}
-        <p class="muted small">
-          <kbd>j</kbd> <kbd>k</kbd> next and previous step
-          <button type="button" onClick={() => reveal('.verifier')}>
-            <kbd>v</kbd> verifier
-          </button>
-        </p></header>
+        <header>
+          <strong>
+            {trace.result?.task} #{link.n}
+          </strong>{' '}
+          {trace.result && <Badge {...STATUSES[trace.result.status]} />}
+          <p class="muted small">
+            <kbd>j</kbd> <kbd>k</kbd> next and previous step
+            <button type="button" onClick={() => reveal('.verifier')}>
+              <kbd>v</kbd> verifier
+            </button>
+          </p>
+        </header>
         {steps.map((step, index) => (
           <a
             key={index}
