@@ -5,8 +5,12 @@ import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type Browser, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { discover } from '../../src/analysis/sources/discover.js';
 import { readSubject } from '../../src/evolution/subject.js';
+import { serveSite } from '../../src/report/server.js';
+import { openSite } from '../../src/report/site.js';
 import { writeReport } from '../../src/report/write.js';
+import { formatLink } from '../../src/trace/link.js';
 import { hasBackend } from '../support/engines.js';
 import { type Design, harnessAfter, put, writeSampleRun } from './sample-run.js';
 
@@ -32,7 +36,7 @@ async function visit(url: string) {
 
 async function openReport(dir: string, options: { secrets?: string[]; traceMegabytes?: number } = {}) {
   const file = path.join(dir, 'report.html');
-  await writeReport((await readSubject(dir)), { file, secrets: [], ...options });
+  await writeReport(await readSubject(dir), { file, secrets: [], ...options });
   return visit(pathToFileURL(file).href);
 }
 
@@ -55,7 +59,7 @@ describe.skipIf(!hasBackend('chromium'))('in Chromium', () => {
     await focusOn(page, 'Step 298');
     const step = page.locator('[aria-current=step]');
     expect(await step.innerText()).toContain('make fail part-298');
-    const { y } = (await step.boundingBox());
+    const { y } = await step.boundingBox();
     expect(y > 0 && y < page.viewportSize().height / 2).toBe(true);
 
     await sees(page, 'guard shortened the result');
@@ -154,5 +158,38 @@ describe.skipIf(!hasBackend('chromium'))('in Chromium', () => {
       await go(page, `#${target}`);
       await sees(page, text);
     }
+  });
+
+  test('the output of analyze opens on its digest, and leads to the trace that it was made from', async () => {
+    const { dir, analysis } = sample();
+    const source = `../trials/${harnessAfter(0)}/alpha/1/agent/trajectory.json`;
+    const [{ link, task }] = (await discover(path.join(dir, 'out', source))).rollouts;
+    const rollouts = [{ ...analysis.tasks[0].rollouts[0], link: formatLink(link), status: 'unscored' }];
+    const tasks = [{ task, slug: link.task, outcome: 'unscored', rollouts }];
+    put(dir, 'out/analysis.json', { ...analysis, source, patterns: [], tasks });
+    const { page } = await openReport(path.join(dir, 'out'));
+    await sees(page, 'No pattern was found.');
+    expect(await page.locator('.top nav a').allInnerTexts()).toEqual(['Tasks', 'Digests']);
+    await page.locator('a.mark').click();
+    await sees(page, 'make fail part-12');
+  });
+
+  test('a served page follows the run, and the reader keeps their place', async () => {
+    const { dir, state, evidence, putTrial } = sample({ steps: 40 });
+    const server = await serveSite(openSite(await readSubject(dir)), 0, expect.fail);
+    onTestFinished(() => server.close());
+    const { page, complaints } = await visit(`${server.url}#${evidence}`);
+    await focusOn(page, 'Step 38');
+    const summary = page.getByText('Sub-agent reviewer');
+    await summary.click();
+    const place = await summary.boundingBox();
+
+    putTrial('trials', harnessAfter(0), 'alpha', 3, 'error');
+    put(dir, 'run.json', { ...state, status: 'unfinished' });
+    await page.getByLabel('alpha #3: error').waitFor();
+    await sees(page, 'unfinished');
+    await sees(page, 'The review finds nothing.');
+    expect(await summary.boundingBox()).toEqual(place);
+    expect(complaints).toEqual([]);
   });
 });

@@ -96,7 +96,7 @@ function PatternCard({ id, pattern, slugs }: { id: string; pattern: Pattern; slu
     <section class="card pattern">
       <p class="cost">
         <strong>{tasks.length}</strong> of {count(slugs.size, 'task')}
-        <meter value={tasks.length} max={slugs.size} aria-label="Share of the tasks" />
+        <progress value={tasks.length} max={slugs.size} aria-label="Share of the tasks" />
         {before !== undefined && <span>{before} the round before</span>}
         {since !== undefined && <span>since round {since}</span>}
       </p>

@@ -59,7 +59,7 @@ export function StepView({ step, number, within, href, isTarget }: StepProps) {
       {resultsOf(undefined)}
       {step.extra?.interventions?.map((note, index) => (
         <p key={index} class="intervention">
-          <b>Middleware</b> {note}
+          <span class="author">Middleware</span> {note}
         </p>
       ))}
     </section>

@@ -153,7 +153,7 @@ function Reader({ link, trace, trajectory }: { link: TraceLink; trace: Trace; tr
         <Verifier trace={trace} />
       </div>
       <nav class="side outline" aria-label="Steps">
-        <header>
+        <header class="heading">
           <strong>
             {trace.result?.task} #{link.n}
           </strong>{' '}
