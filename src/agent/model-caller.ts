@@ -41,7 +41,7 @@ export class ModelCaller {
       return reply;
     } catch (error) {
       if (error instanceof ModelError && error.kind !== 'context_length') {
-        this.#outage = error;
+        if (model === this.setup.model || !this.#outage) this.#outage = error;
         this.#hasMainFailed = true;
       }
       throw error;

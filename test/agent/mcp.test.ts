@@ -30,12 +30,12 @@ const withServers = (...mcp_servers: object[]) =>
   edited(SEED, { ...FILES, 'code_agent.yaml': `${textOf(SEED, 'code_agent.yaml')}\n${stringify({ mcp_servers })}` });
 const isServing = async (sandbox: Sandbox) => (await run(sandbox, 'kill -0 "$(cat server.pid)"')).exitCode === 0;
 
-async function connect(sandbox: Sandbox, entry = server(), user?: string) {
+async function connect(sandbox: Sandbox, entry = server(), user?: string, signal = NEVER) {
   await sandbox.upload(folderWith(FILES), sandbox.paths.harness);
   const machine = { sandbox, user, secrets: [SECRET] };
-  const servers = await connectServers([entry], machine, { taken: [], signal: NEVER });
-  const use = (name: string, args = {}, signal = NEVER) =>
-    dispatch(servers.tools, { id: '1', name: `mcp__calc__${name}`, arguments: args }, { signal });
+  const servers = await connectServers([entry], machine, { taken: [], signal });
+  const use = (name: string, args = {}) =>
+    dispatch(servers.tools, { id: '1', name: `mcp__calc__${name}`, arguments: args }, {}, { signal });
   return { ...servers, use, names: servers.tools.map(({ name }) => name) };
 }
 
@@ -175,9 +175,9 @@ describe('the tools of an MCP server', () => {
 describe('an MCP server in trouble', () => {
   it('is told to cancel a call when the signal aborts', async () => {
     const sandbox = await startSandbox();
-    const { use } = await connect(sandbox);
     const stop = new AbortController();
-    const waiting = expect(use('wait', {}, stop.signal)).rejects.toThrow('enough');
+    const { use } = await connect(sandbox, server(), undefined, stop.signal);
+    const waiting = expect(use('wait')).rejects.toThrow('enough');
     await untilExists(sandbox, 'waiting');
     stop.abort(new Error('enough'));
     await waiting;
@@ -185,10 +185,10 @@ describe('an MCP server in trouble', () => {
   });
 
   it("keeps to its timeout_sec, and to the agent's time", async () => {
-    const workspace = withServers(server('', { timeout_sec: 1 }), server('', { name: 'slow' }));
-    const script = [call('mcp__calc__wait'), call('mcp__slow__wait')];
-    const { ending, results } = await trial(workspace, script, { limits: { seconds: 4 } });
+    const wait = [call('mcp__calc__wait')];
+    const { results } = await trial(withServers(server('', { timeout_sec: 1 })), wait);
     expect(results[0]).toContain('timed out after 1 s');
+    const { ending } = await trial(withServers(server()), wait, { limits: { seconds: 3 } });
     expect(ending.kind).toBe('timeout');
   });
 

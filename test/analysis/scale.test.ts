@@ -83,11 +83,7 @@ describe('a trace of two million tokens', () => {
     expect(tasks[0].shortfall).toBe('used up its 50,000 tokens');
     const sent = model.requests.map((request) => JSON.stringify(request).length / 4);
     expect(sent.reduce((sum, size) => sum + size)).toBeLessThan(50_000 * 1.1);
-    expect(
-      model.requests
-        .at(-1)
-        .messages.some(({ content }) => content.includes('replies left')),
-    ).toBe(true);
+    expect(model.requests.at(-1).messages.some(({ content }) => content.includes('replies left'))).toBe(true);
   });
 });
 

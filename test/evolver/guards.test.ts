@@ -88,7 +88,7 @@ describe('reading', () => {
     ]);
 
     expect(results.map(({ content }) => content)).toEqual([
-      'history.md\ntrials/\nworkspace/',
+      'history.md\nstock/\ntrials/\nworkspace/',
       expect.stringMatching(/^trials\/seed\/hard\/1\/agent\/trajectory\.json:\d+: .*Solve hard.*$/),
       expect.stringContaining('Solve hard.'),
     ]);

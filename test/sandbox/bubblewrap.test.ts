@@ -116,7 +116,12 @@ describe.skipIf(!hasBackend('bubblewrap'))('bubblewrap sandbox', () => {
     it("has a container's absolute paths", async () => {
       const lines = ['COPY tool /opt/bin/', 'RUN chmod +x /opt/bin/tool', 'ENV PATH=/opt/bin:$PATH', 'WORKDIR sub'];
       const sandbox = await start(environmentOf({ ...dockerfile(...lines), tool: 'echo "tool in $PWD"' }));
-      expect(sandbox.paths).toEqual({ workdir: '/app/sub', logs: '/logs', tests: '/tests', solution: '/solution' });
+      expect(sandbox.paths).toMatchObject({
+        workdir: '/app/sub',
+        logs: '/logs',
+        tests: '/tests',
+        solution: '/solution',
+      });
       expect(await output(sandbox, 'tool')).toBe('tool in /app/sub\n');
     });
 

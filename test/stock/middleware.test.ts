@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { loadHarness } from '../../src/agent/code-agent.js';
+import { loweredEffort } from '../../src/model/effort.js';
 import { assetPath } from '../../src/support/assets.js';
 import { call, INSTRUCTION, say, shell, useTrials } from '../agent/fixtures.js';
 import { edited, SEED } from '../harness/fixtures.js';
@@ -8,7 +9,7 @@ import { output } from '../sandbox/fixtures.js';
 import { failure, modelWith, registration, said, WITH_TOOLS, withStock } from './fixtures.js';
 
 const { trial, startSandbox } = useTrials();
-const containing = expect.stringContaining;
+const containing = (text: string) => expect.stringContaining(text);
 const idle = (steps: number) => Array(steps).fill(shell(':'));
 const stockText = (file: string) => readFileSync(assetPath(`stock/${file}`), 'utf8');
 const NAMES = readdirSync(assetPath('stock/middleware')).map((file) => file.replace('.ts', ''));
@@ -172,7 +173,7 @@ describe('reasoning-sandwich', () => {
   async function efforts(script, params = {}, options = {}, reasoningEffort = 'high') {
     const model = modelWith({ reasoningEffort }, script);
     await trial(withStock('reasoning-sandwich', params), [], { model, ...options });
-    return model.requests.map(({ effort = reasoningEffort }) => effort).join(' ');
+    return model.requests.map(({ effort }) => loweredEffort(effort, reasoningEffort) ?? reasoningEffort).join(' ');
   }
 
   test('plans until the first edit, and verifies once a check has passed', async () => {
@@ -190,7 +191,10 @@ describe('reasoning-sandwich', () => {
     const entries = [{ import: 'ahe:reasoning-sandwich' }, { import: 'ahe:pre-completion-checklist' }];
     const model = modelWith({ reasoningEffort: 'high' }, idle(3));
     await trial(edited(SEED, registration(entries)), [], { model });
-    expect(model.requests.slice(3).map(({ effort = 'high' }) => effort)).toEqual(['medium', 'high']);
+    expect(model.requests.slice(3).map(({ effort }) => loweredEffort(effort, 'high') ?? 'high')).toEqual([
+      'medium',
+      'high',
+    ]);
   });
 });
 

@@ -21,7 +21,7 @@ const write = (path, content) => call('write', { path, content });
 const search = (pattern, rest = {}) => call('search', { pattern, ...rest });
 const glob = (pattern, rest = {}) => call('glob', { pattern, ...rest });
 const job = (action, rest = {}) => call('background', { action, ...rest });
-const containing = expect.stringContaining;
+const containing = (text: string) => expect.stringContaining(text);
 
 test('the model is offered the stock tools only when they are registered', async () => {
   const offered = async (workspace) => (await trial(workspace)).requests[0].tools.map(({ name }) => name);
