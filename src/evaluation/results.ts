@@ -94,9 +94,7 @@ export function resultsOf(trials: readonly TrialResult[], store: TrialStore, dir
   const { pass_rate, errors } = scoreOf(trials);
   const traces = groups.flatMap(([task, own]) => {
     const shown = own.find(({ status }) => status !== 'pass') ?? own[0];
-    return shown
-      ? [[task, path.relative(dir, path.join(store.folderOf(linkTo(shown)), 'agent', 'trajectory.json'))]]
-      : [];
+    return shown ? [[task, path.relative(dir, store.filesOf(linkTo(shown)).trajectory)]] : [];
   });
   return {
     format_version: FORMAT_VERSION,

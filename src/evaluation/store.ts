@@ -70,8 +70,13 @@ export class TrialStore implements TraceSource {
     return path.join(this.dir, harness, task, String(n));
   }
 
+  filesOf(link: TraceLink) {
+    const at = (file: string) => path.join(this.folderOf(link), file);
+    return { result: at('result.json'), trajectory: at('agent/trajectory.json'), log: at('verifier/test-stdout.txt') };
+  }
+
   result(link: TraceLink): Promise<TrialResult | undefined> {
-    return readStored(path.join(this.folderOf(link), 'result.json'), trialResultFormat);
+    return readStored(this.filesOf(link).result, trialResultFormat);
   }
 
   /** A harness's trials of each task, in order, up to `most` or the first that is missing. */
@@ -88,11 +93,11 @@ export class TrialStore implements TraceSource {
   }
 
   trajectory(link: TraceLink): Promise<Trajectory | undefined> {
-    return readStored(path.join(this.folderOf(link), 'agent', 'trajectory.json'), trajectoryFormat);
+    return readStored(this.filesOf(link).trajectory, trajectoryFormat);
   }
 
   async verifierLog(link: TraceLink): Promise<string> {
-    return (await readTextIfPresent(path.join(this.folderOf(link), 'verifier', 'test-stdout.txt'))) ?? '';
+    return (await readTextIfPresent(this.filesOf(link).log)) ?? '';
   }
 
   /** `result.json` goes last: a trial exists once it does. */

@@ -6,6 +6,7 @@ import type { Subject } from '../evolution/subject.js';
 import { readStored, readTextIfPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
 import type { Digest } from './data.js';
+import { requireInside } from './inside.js';
 
 const OVERVIEW_FILE = 'overview.md';
 
@@ -22,7 +23,11 @@ export function listDigests({ dir, run }: Subject): { id: string; label: string;
   );
 }
 
-export async function readDigest(folder: string, secrets: readonly string[]): Promise<Digest> {
+export async function readDigest({ dir }: Subject, folder: string, secrets: readonly string[]): Promise<Digest> {
+  await requireInside(
+    dir,
+    [ANALYSIS_FILE, OVERVIEW_FILE].map((file) => path.join(folder, file)),
+  );
   const analysis = await readStored(path.join(folder, ANALYSIS_FILE), analysisFormat);
   const digest = analysis
     ? { analysis }

@@ -14,7 +14,7 @@ import type { Trajectory } from '../trace/atif.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { readTrace } from '../trace/readers/read.js';
 import type { RolloutResult } from '../trace/source.js';
-import { FINAL } from './traces.js';
+import { FINAL, storeOf } from './traces.js';
 
 export interface Replay {
   /** The link without its step, or the file. */
@@ -141,12 +141,6 @@ async function foldersBelow(run: Run, [named, ...rest]: readonly string[]): Prom
     return [...(await list(run.trials.dir)), ...(await list(run.finalTrials.dir)).map((name) => FINAL + name)];
   const { store, harness } = storeOf(run, named);
   return list(store.dir, harness, ...rest);
-}
-
-function storeOf(run: Run, harness: string) {
-  return harness.startsWith(FINAL)
-    ? { store: run.finalTrials, harness: harness.slice(FINAL.length) }
-    : { store: run.trials, harness };
 }
 
 /** Says what there is where the link came nearest. */

@@ -47,7 +47,7 @@ export function openSite(subject: Subject, secrets: readonly string[] = []): Sit
     const [, kind, place = ''] = pathname.match(/^\/data\/(digest|trace)\/(.+)$/) ?? [];
     if (kind === 'digest') {
       const digest = listDigests(await current()).find(({ id }) => id === place);
-      return digest && readDigest(digest.folder, secrets);
+      return digest && readDigest(subject, digest.folder, secrets);
     }
     const link = linkAt(place);
     return link && openTrace(link);

@@ -1,9 +1,11 @@
+import type { Run } from '../evolution/run.js';
 import { type Subject, tracesOf } from '../evolution/subject.js';
 import { messageOf } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import { clip } from '../support/text.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import type { Trace } from './data.js';
+import { requireInside } from './inside.js';
 
 /** Before a harness's id in a link to the final comparison, whose trials are numbered apart from the training ones. */
 export const FINAL = 'final_';
@@ -15,12 +17,22 @@ export function linkAt(place: string): TraceLink | undefined {
   return link && link.step === undefined && formatLink(link) === `trace://${place}` ? link : undefined;
 }
 
+export function storeOf(run: Run, harness: string) {
+  return harness.startsWith(FINAL)
+    ? { store: run.finalTrials, harness: harness.slice(FINAL.length) }
+    : { store: run.trials, harness };
+}
+
 /** Opens a subject's traces, with secrets masked. One that is damaged says so, and the rest can still be read. */
 export function traceOpener(subject: Subject, secrets: readonly string[]) {
   let training: ReturnType<typeof tracesOf> | undefined;
   const locate = async (link: TraceLink) => {
-    if (subject.run && link.harness.startsWith(FINAL))
-      return { source: subject.run.finalTrials, at: { ...link, harness: link.harness.slice(FINAL.length) } };
+    if (subject.run) {
+      const { store, harness } = storeOf(subject.run, link.harness);
+      const at = { ...link, harness };
+      await requireInside(subject.dir, Object.values(store.filesOf(at)));
+      return { source: store, at };
+    }
     training ??= tracesOf(subject);
     return { source: await training, at: link };
   };

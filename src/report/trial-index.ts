@@ -4,6 +4,7 @@ import pLimit from 'p-limit';
 import type { TrialResult, TrialStore } from '../evaluation/store.js';
 import { InputError } from '../support/errors.js';
 import { ifPresent } from '../support/files.js';
+import { requireInside } from './inside.js';
 import { linkAt } from './traces.js';
 
 const FOLDERS_AT_ONCE = 16;
@@ -38,6 +39,7 @@ export class TrialIndex {
     const link = linkAt(place);
     if (!link) return undefined;
     const folder = store.folderOf(link);
+    if (!this.#scored.has(folder)) await requireInside(path.dirname(store.dir), [store.filesOf(link).result]);
     const trial = this.#scored.get(folder) ?? (await store.result(link));
     if (trial && trial.status !== 'error') this.#scored.set(folder, trial);
     return trial;

@@ -52,7 +52,7 @@ async function* partsOf(subject: Subject, secrets: readonly string[], packing: P
   const cited = findLinks(JSON.stringify(report.run?.rounds.toReversed() ?? []));
   for (const { id, folder } of listDigests(subject).reverse()) {
     try {
-      const digest = await readDigest(folder, secrets);
+      const digest = await readDigest(subject, folder, secrets);
       const { patterns, tasks = [] } = digest.analysis ?? {};
       const claims = [digest.overview, patterns, tasks.map(({ diagnosis, parting }) => [diagnosis, parting])];
       for (const link of findLinks(JSON.stringify(claims))) cited.push(link);

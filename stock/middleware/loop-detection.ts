@@ -10,6 +10,8 @@ interface State {
   warnings: Set<string>;
 }
 
+/** Reading a far longer one would use up a hook's CPU time. */
+const LONGEST_SCRIPT = 30_000;
 const EDITING_TOOL = /write|edit|replace|patch|create|insert|append/i;
 const EDITING_COMMAND = /^(sudo )?(tee|patch|(sed|perl)( \S+)* (-[a-zA-Z]*i|--in-place)\S*) /;
 
@@ -68,7 +70,8 @@ function toolTargets({ name, arguments: args }: ToolCall): string[] {
 /** The files that a script writes through redirects, tee, patch or sed -i. */
 function shellTargets(script: string): string[] {
   return script
-    .replace(/(?<!<)<<-? *['"]?(\w+)['"]?(.*)\n[\s\S]*?^\t*\1$/gm, '$2')
+    .slice(0, LONGEST_SCRIPT)
+    .replace(/(?<!<)<<-? *['"]?(\w+)['"]?(.*)\n[\s\S]*?(^\t*\1$|(?![\s\S]))/gm, '$2')
     .replace(/'[^']*'|"(?:\\[\s\S]|[^"\\])*"/g, (quoted) => quoted.slice(1, -1).replace(/[\s<>|&;]/g, '_'))
     .split(/[|&;\n]/)
     .flatMap((part) => {

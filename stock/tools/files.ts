@@ -21,7 +21,8 @@ const INSPECT = `
 [ -e "$FILE" ] || exit 0
 [ -d "$FILE" ] && { echo 'It is a directory. Name a file in it.' >&2; exit 1; }
 [ -f "$FILE" ] || { echo 'It is not a regular file.' >&2; exit 1; }
-cksum <"$FILE" || exit
+sum=$(cksum 2>/dev/null <"$FILE" || md5sum <"$FILE") || exit
+echo $(wc -c <"$FILE") "$sum"
 head -c 8192 "$FILE" | od -An -v -tx1 | tr -d ' \\n'; echo
 cd -P "\${FILE%/*}/" && printf %s "$PWD/\${FILE##*/}"`;
 
@@ -142,7 +143,7 @@ async function store(path: string, script: string, stdin: string, ctx: Context):
 async function inspect(path: string, ctx: Context): Promise<FileFacts | undefined> {
   const [checksum, startHex = '', ...rest] = (await run(INSPECT, path, ctx)).split('\n');
   if (!checksum) return undefined;
-  return { fullPath: rest.join('\n'), checksum, bytes: Number(checksum.split(/\s+/)[1]), startHex };
+  return { fullPath: rest.join('\n'), checksum, bytes: Number.parseInt(checksum, 10), startHex };
 }
 
 async function existing(path: string, ctx: Context): Promise<FileFacts> {

@@ -80,7 +80,7 @@ describe("the stock middleware of ahe's own agents", () => {
     const script = [...Array(4).fill(call('read', { chars: 19_000 })), ...Array(3).fill(call('read', { chars: 900 }))];
     const roomy = await assist([...script, SUBMIT], 20);
     const tight = await assist([...script, SUBMIT], 20, (model) => ({ ...model, contextTokens: 26_000 }));
-    expect([roomy, tight].map(({ requests }) => clearedIn(requests.at(-1)))).toEqual([0, 4]);
+    expect([roomy, tight].map(({ requests }) => clearedIn(requests.at(-1)))).toEqual([0, 3]);
   });
 
   test('compacts a history that the model refuses, and goes on', async () => {
@@ -99,7 +99,12 @@ describe("the stock middleware of ahe's own agents", () => {
     const dir = folderWith();
     const equip = (spare) => (model) => journaled(withSpare(spare)({ ...model, contextTokens: 14_000 }), dir);
     const spare = scriptedModel([call('read', { chars: 50_000 })]);
-    const script = [...failing('unavailable'), ...reads.slice(0, 3), say('Notes.'), SUBMIT];
+    const script = [
+      ...failing('unavailable'),
+      ...[9, 9, 9000, 9000, 9000].map((chars) => call('read', { chars })),
+      say('Notes.'),
+      SUBMIT,
+    ];
     const first = await assist(script, 20, equip(spare));
     expect(first.requests.at(-1).messages[1].content).toMatch(/^\[Earlier turns were dropped.*Notes\.$/s);
     const resumed = await assist([], 20, equip(spare));

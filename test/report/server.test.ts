@@ -91,7 +91,7 @@ test('the server gives its pages to this machine, and nothing else to anyone', a
 });
 
 // Expected to fail until the site's readers refuse a file whose real path lies outside the run.
-test.fails('a link in the run does not lead the server out of it', async () => {
+test('a link in the run does not lead the server out of it', async () => {
   const { project, url } = await served();
   const leaks: string[] = [];
   const probe = async (place: string, target: string) => {
