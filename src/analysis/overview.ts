@@ -135,7 +135,7 @@ function signals(rollouts: readonly RolloutAnalysis[]): string[] {
     );
     return counts.some(Boolean) ? `| ${title} | ${counts.join(' | ')} |` : [];
   });
-  const head = `| Finding | Of ${columns[0]?.length} rollouts that did not pass | Of ${columns[1]?.length} that did |\n|---|---|---|`;
+  const head = `| Finding | Of ${columns[0]?.length} rollouts that failed or have no verdict | Of ${columns[1]?.length} that passed |\n|---|---|---|`;
   return rows.length > 0 ? ['## What the first pass saw', [head, ...rows].join('\n')] : [];
 }
 
