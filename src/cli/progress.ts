@@ -112,7 +112,7 @@ export class Progress {
   }
 
   #refresh(): void {
-    if (!this.#stage) return;
+    if (!this.#stage || !this.terminal.isLive) return;
     const { label, total, done, doneAtStart, startedAt, passes } = this.#stage;
     const elapsedMs = performance.now() - startedAt;
     const filled = Math.round((BAR_WIDTH * done) / total);

@@ -52,10 +52,12 @@ export function scaleUsage(usage: Usage, factor: number): Usage {
   };
 }
 
+let compact: Intl.NumberFormat | undefined;
+
 /** An unknown price is never shown as $0. */
 export function describeUsage(usage: Usage): string {
-  const tokens = new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 });
+  compact ??= new Intl.NumberFormat('en-US', { notation: 'compact', maximumFractionDigits: 1 });
   const { cost_usd: cost } = usage;
   const dollars = cost === null ? 'cost unknown' : cost > 0 && cost < 0.005 ? 'under $0.01' : `$${cost.toFixed(2)}`;
-  return `${usage.estimated ? 'an estimated ' : ''}${tokens.format(totalTokens(usage))} tokens, ${dollars}`;
+  return `${usage.estimated ? 'an estimated ' : ''}${compact.format(totalTokens(usage))} tokens, ${dollars}`;
 }

@@ -1,4 +1,4 @@
-import { readdir, readFile } from 'node:fs/promises';
+import { readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { hasCode } from '../../support/errors.js';
 import { runProgram } from './folders.js';
@@ -20,7 +20,7 @@ export async function killTagged(tag: string): Promise<number> {
   const killed = new Set<number>();
   const families = new Set<number>();
   for (let round = 0; round < MOST_ROUNDS; round++) {
-    const processes = await (process.platform === 'linux' ? listFromProc(tag) : listFromPs(tag));
+    const processes = process.platform === 'linux' ? listFromProc(tag) : await listFromPs(tag);
     for (const { family, tagged } of processes) if (tagged) families.add(family);
     const strays = processes.filter(({ family }) => families.has(family)).filter(({ pid }) => kill(pid));
     if (strays.length === 0) break;
@@ -39,17 +39,24 @@ function kill(pid: number): boolean {
   }
 }
 
-async function listFromProc(tag: string): Promise<HostProcess[]> {
-  const processes: HostProcess[] = [];
-  for (const pid of (await readdir('/proc')).filter((name) => /^\d+$/.test(name))) {
-    // A process may end at any moment, and other users' cannot be read.
-    const read = (file: string) => readFile(`/proc/${pid}/${file}`, 'utf8').catch(() => '');
-    const [stat, environ] = await Promise.all([read('stat'), read('environ')]);
+/** Synchronous, as this runs after every trial, and through the thread pool it was a third of a short trial's CPU. */
+function listFromProc(tag: string): HostProcess[] {
+  return readdirSync('/proc').flatMap((pid) => {
+    const stat = /^\d+$/.test(pid) ? readProc(pid, 'stat') : '';
     const [state, , , session] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    if (!session || state === 'Z') continue;
-    processes.push({ pid: Number(pid), family: Number(session), tagged: environ.split('\0').includes(tag) });
+    // The kernel's own threads are in session 0.
+    if (!Number(session) || state === 'Z') return [];
+    return { pid: Number(pid), family: Number(session), tagged: readProc(pid, 'environ').split('\0').includes(tag) };
+  });
+}
+
+/** A process may end at any moment, and other users' cannot be read. */
+function readProc(pid: string, file: string): string {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch {
+    return '';
   }
-  return processes;
 }
 
 async function listFromPs(tag: string): Promise<HostProcess[]> {
