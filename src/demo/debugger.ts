@@ -1,4 +1,7 @@
+import { oneLine } from '../support/text.js';
 import { call, type ScriptReply, type ScriptRequest, textsOf } from './server.js';
+
+const QUOTE_CHARS = 160;
 
 const UNCHECKED = {
   title: 'Finishes without running the checks',
@@ -22,8 +25,8 @@ export function playDebugger(request: ScriptRequest): ScriptReply {
   const [page] = textsOf(request, 'tool');
   if (page === undefined) return call('read_trace', { link: `${failing}#step=3` });
   const { title: _title, ...diagnosis } = page.includes('head -n 5') ? SKIMMED : UNCHECKED;
-  const commands = [...page.matchAll(/^\[call\] \S+ \{"command":"(.{1,60}?)(?:"\}|\\n|$)/gm)].map(
-    ([, command]) => command,
+  const commands = [...page.matchAll(/^\[call\] \S+ (\{.*\})$/gm)].map(([, given = '']) =>
+    oneLine(JSON.parse(given).command, QUOTE_CHARS),
   );
   const evidence = ['This is all that the agent looks at.', 'It acts on that, and then finishes.'].map(
     (observation, index) => ({ link: `${failing}#step=${3 + index}`, quote: commands[index], observation }),
