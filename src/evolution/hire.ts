@@ -1,4 +1,5 @@
 import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
 import type { AssistantSetting } from '../agent/assistant.js';
 import type { Config } from '../config/config.js';
 import { modelSettings } from '../config/models.js';
@@ -8,6 +9,7 @@ import type { Emit } from '../support/events.js';
 import { addUsage, NO_USAGE } from '../support/usage.js';
 import { Budget } from './budget.js';
 import { openEventLog, readSpending } from './event-log.js';
+import { journaled } from './journal.js';
 import { requirePrices, type Session } from './preflight.js';
 
 export function limitsOf(
@@ -34,7 +36,8 @@ export async function hireDebugger({ config, signal, ...session }: Session, dir:
     }
     session.emit(event);
   };
-  const setting = { ...limitsOf(config, 'debugger'), model: budget.guard(model, 'debugger'), emit, signal };
+  const guarded = journaled(budget.guard(model, 'debugger'), path.join(dir, 'replies'));
+  const setting = { ...limitsOf(config, 'debugger'), model: guarded, emit, signal };
   return { setting, spent: () => spent };
 }
 
