@@ -77,6 +77,7 @@ const EDITS = {
   str_replace_editor: call('str_replace_editor', { command: 'str_replace', path: 'app.py' }),
   'a here-document': sh("cat > app.py <<'EOF'\npytest\nEOF"),
   'sed -i': sh("pytest; sed -i 's/a/b; c/' app.py"),
+  'a draft that is moved into place': sh("sed 's/a/b/' app.py > /tmp/draft && mv /tmp/draft app.py"),
   tee: sh('echo "a | b" | sudo tee app.py >/dev/null'),
 };
 
@@ -85,6 +86,10 @@ describe('finishing without verifying', () => {
     expect(found([passing, change, sh('git diff && cat app.py'), say()])).toEqual(['unverified_finish 3']);
     expect(study([change, say()]).findings[0].detail).toContain('edit of app.py');
     expect(found([change, passing, say()])).toEqual([]);
+  });
+
+  it('quotes the longest part of the command that is shown as it was typed', () => {
+    expect(study([sh('echo "x" >> src/app.py'), say()]).findings[0].quote).toBe('>> src/app.py');
   });
 
   it.each(Object.entries(SHELLS))('sees a check made through %s', (_, shell) => {

@@ -33,21 +33,21 @@ export function safeLine(text: string, secrets: readonly string[], limit = DETAI
 
 /** The longest stretch of the line that has no colour codes or other control characters. */
 function quoteLine(line: string, secrets: readonly string[]): string | undefined {
-  const stretches = scrub(line, secrets).split(/\p{Cc}(?:\[[\d;]*m)?/u);
-  return cut(stretches.reduce((longest, each) => (each.length > longest.length ? each : longest)));
+  return longestOf(scrub(line, secrets).split(/\p{Cc}(?:\[[\d;]*m)?/u));
 }
 
-/** Stops where JSON would escape, so that it occurs both in the arguments and in the step as it is shown. */
+/** The longest stretch that JSON would not escape, so that it occurs both in the arguments and in the step as shown. */
 function quoteCall({ command, writes, tool, arguments: args }: Action, secrets: readonly string[]): string | undefined {
   const isFromArgv = Array.isArray(args.command) && !args.command.some((word) => String(word).trim() === command);
   const [firstLine = ''] = ((isFromArgv ? undefined : command) ?? writes[0] ?? tool).split('\n', 1);
   if (firstLine.length > LONGEST_SCRUBBED_CHARS) return undefined;
-  return cut(scrub(firstLine, secrets).split(/["\\\p{Cc}]/u, 1)[0] ?? '');
+  return longestOf(scrub(firstLine, secrets).split(/["\\\p{Cc}]/u));
 }
 
-function cut(text: string): string | undefined {
+function longestOf(stretches: readonly string[]): string | undefined {
   return (
-    text
+    stretches
+      .reduce((longest, each) => (each.length > longest.length ? each : longest))
       .trim()
       .slice(0, QUOTE_CHARS)
       .replace(/[\uD800-\uDBFF]$/, '') || undefined

@@ -58,6 +58,9 @@ export function conductOf(script: string): Conduct {
     const writes = isRun(effect) ? named : [...named, ...redirects];
     const files = writes.filter((file) => !/^(\/dev\/|-)|\$|\.log$/.test(file));
     conduct.writes.push(...files);
+    // A draft that is moved into place is an edit of that place.
+    const draft = words[0] === 'mv' ? conduct.writes.indexOf(words.at(-2) ?? '') : -1;
+    if (draft >= 0) conduct.writes.splice(draft, 1, ...words.slice(-1));
     conduct.effect = stronger(conduct.effect, files.length > 0 ? 'edit' : effect);
     conduct.endsInEdit = files.length > 0 || (conduct.endsInEdit && !isRun(effect));
   }
