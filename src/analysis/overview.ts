@@ -1,5 +1,6 @@
 import { bullets, count, listSome, percent } from '../support/text.js';
 import { KINDS, kindNamed } from './first-pass/kinds.js';
+import { goneOf } from './gone.js';
 import { document, inert, NOT_INSTRUCTIONS } from './markdown.js';
 import { evidenceOf } from './patterns.js';
 import {
@@ -14,6 +15,7 @@ import {
 
 const MOST_TOKENS = 10_000;
 const NAME_CHARS = 80;
+const COLUMNS = { fail: 'that failed', unscored: 'with no verdict', pass: 'that passed' };
 
 /** What the Evolve Agent reads first. However many tasks there are, it is shortened until it fits. */
 export function renderOverview(analysis: Analysis): string {
@@ -31,17 +33,17 @@ function tokensAtMost(text: string): number {
 
 /** `some` scales each list and each text. */
 function overviewAt(analysis: Analysis, some: (most: number) => number): string {
-  const { patterns, former_patterns, tasks, damaged } = analysis;
+  const { patterns, tasks, damaged } = analysis;
   const names = (list: readonly string[], most: number) =>
     listSome(
       list.map((name) => inert(name, NAME_CHARS)),
       some(most),
     );
   const namesWhere = (test: (task: TaskAnalysis) => boolean) => tasks.filter(test).map(({ task }) => task);
-  const { errors } = totalsOf(tasks);
+  const { errors, unscored } = totalsOf(tasks);
   const errored = namesWhere(({ rollouts }) => rollouts.some(({ status }) => status === 'error'));
   const suspects = tasks.filter(({ rollouts }) => rollouts.some(isSuspect));
-  const gone = former_patterns.filter(({ tasks_before, origin }) => tasks_before && origin === 'model');
+  const gone = goneOf(analysis);
   const listed = <Item>(
     items: readonly Item[],
     most: number,
@@ -65,13 +67,13 @@ function overviewAt(analysis: Analysis, some: (most: number) => number): string 
       (each, index) => renderPattern(each, index, names(each.tasks, 30), 300 + some(700)),
       'are in analysis.json',
     ),
-    gone.length > 0 &&
-      `No longer seen: ${names(
-        gone.map(({ id, title }) => `${id} ${title}`),
+    gone.patterns.length > 0 &&
+      `${gone.label}: ${names(
+        gone.patterns.map(({ id, title }) => `${id} ${title}`),
         8,
       )}.`,
     ...signals(tasks.flatMap(({ rollouts }) => rollouts)),
-    suspects.length > 0 && '## Tasks with failures',
+    suspects.length > 0 && `## Tasks with failures${unscored > 0 ? ' or no verdict' : ''}`,
     bullets(listed(suspects, 60, taskLine, `are in ${FOLDER_OF_DETAILS}/`)),
     '## Tasks that always pass',
     names(
@@ -89,8 +91,13 @@ export function headline({ tasks }: Analysis): string {
   const harnesses = new Set(tasks.flatMap((task) => task.rollouts.map(({ link }) => link.split('/')[2])));
   const [first = ''] = harnesses;
   const subject = harnesses.size === 1 && /^[0-9a-f]{8,}$/.test(first) ? `Harness ${first}` : 'The agent';
+  const tallies = tasks.map((task) => totalsOf([task])).filter((each) => each.rollouts > each.unscored);
+  // A run spends more trials on the tasks that it doubts, which would pull a pooled rate away from its score.
+  const byTask = tallies.reduce((sum, each) => sum + each.passes / (each.rollouts - each.unscored), 0) / tallies.length;
+  const [pooled, even] = [percent(passes / scored), percent(byTask)];
+  const rate = pooled === even ? pooled : `${pooled}, or ${even} with every task counted alike`;
   return [
-    scored > 0 && `${subject} passed ${passes} of ${count(scored, 'trial')} (${percent(passes / scored)}).`,
+    scored > 0 && `${subject} passed ${passes} of ${count(scored, 'trial')} (${rate}).`,
     unscored > 0 && `${count(unscored, 'trace')} came with no verdict, and may have passed or failed.`,
   ]
     .filter(Boolean)
@@ -128,14 +135,17 @@ function renderPattern(pattern: Pattern, index: number, tasks: string, chars: nu
 /** A habit that passing rollouts have as often is not what loses tasks. */
 function signals(rollouts: readonly RolloutAnalysis[]): string[] {
   const traced = rollouts.filter(({ steps }) => steps > 0);
-  const columns = [traced.filter(isSuspect), traced.filter(({ status }) => status === 'pass')];
+  const columns = Object.entries(COLUMNS)
+    .map(([status, words]) => ({ words, members: traced.filter((each) => each.status === status) }))
+    .filter(({ members }) => members.length > 0);
   const rows = Object.entries(KINDS).flatMap(([id, { title }]) => {
     const counts = columns.map(
-      (column) => column.filter(({ findings }) => findings.some(({ kind }) => kind === id)).length,
+      ({ members }) => members.filter(({ findings }) => findings.some(({ kind }) => kind === id)).length,
     );
     return counts.some(Boolean) ? `| ${title} | ${counts.join(' | ')} |` : [];
   });
-  const head = `| Finding | Of ${columns[0]?.length} rollouts that failed or have no verdict | Of ${columns[1]?.length} that passed |\n|---|---|---|`;
+  const heads = columns.map(({ words, members }) => `Of ${count(members.length, 'rollout')} ${words}`);
+  const head = `| Finding | ${heads.join(' | ')} |\n|---|${'---|'.repeat(heads.length)}`;
   return rows.length > 0 ? ['## What the first pass saw', [head, ...rows].join('\n')] : [];
 }
 

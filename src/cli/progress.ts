@@ -82,7 +82,8 @@ export class Progress {
         if (event.is_partial) return undefined;
         return `${event.label}: ${event.passes} of ${count(event.trials, 'trial')} passed (${percent(event.passes / event.trials)}), ${count(event.errors, 'error')}.`;
       case 'analysis_started':
-        if (event.iteration === undefined) return `Diagnosing ${count(event.tasks, 'task')}.`;
+        if (event.iteration === undefined)
+          return event.tasks > 0 ? `Diagnosing ${count(event.tasks, 'task')}.` : undefined;
         return [
           { text: `Round ${event.iteration}`, tone: 'bold' },
           `: analyzing ${count(event.tasks, 'task')} with failures.`,

@@ -131,6 +131,26 @@ describe('an analysis', () => {
     expect(await traces.openAll([overview, ...details].join('\n'))).not.toEqual([]);
   });
 
+  it("gives the verifier's assertions for a failure that left no trace", async () => {
+    const corpus = {
+      rollouts: [{ task: 'bare', status: 'fail', link: { harness: 'h', task: 'bare', n: 1 } }],
+      source: {
+        trajectory: async () => undefined,
+        verifierLog: async () => 'FAILED test_a.py::test_sum - assert 2 == 3\n',
+      },
+      damaged: [],
+    };
+    expect((await analyzed([], [], { corpus })).files['detail/bare.md']).toContain('assert 2 == 3');
+  });
+
+  it('also gives the rate by task when some tasks had more trials', async () => {
+    const rollouts = trials
+      .filter(({ task, n }) => task === HARD || (task === 'easy' && n === 1))
+      .map((trial) => ({ ...trial, link: linkTo(trial) }));
+    const { overview } = await analyzed([], [], { corpus: { source, rollouts, damaged: [] }, consultation: undefined });
+    expect(overview).toContain('passed 1 of 3 trials (33.3%, or 50.0% with every task counted alike).');
+  });
+
   it('calls no model when nothing failed', async () => {
     const { overview, heard } = await analyzed(['easy', 'unlucky'], []);
     expect(heard).toEqual([]);
@@ -269,6 +289,14 @@ describe('from round to round', () => {
     const second = await analyzed(['flaky'], [], { answersDir, iteration: 2, previous: first.analysis });
     expect(second.heard).toEqual([]);
     expect(second.overview).toContain('Id: P1, first seen in round 1; it cost 1 task in the last round');
+  });
+
+  it('a pattern is not called gone when the model has not looked for it', async () => {
+    const { analysis: previous } = await analyzed(['flaky'], [FLAKY, GROUPED]);
+    const unasked = await analyzed(['flaky'], [], { iteration: 2, previous, consultation: undefined });
+    expect(unasked.overview).not.toContain('Stops early');
+    const unanswered = await analyzed(['flaky'], [failWith('rejected')], { iteration: 2, previous });
+    expect(unanswered.overview).toContain('Not seen, though some failures are unexplained: P1 Stops early.');
   });
 
   it('a pattern keeps its id and title under other words, and after a round without it', async () => {

@@ -1,3 +1,4 @@
+import { relative } from 'node:path';
 import { expect, it } from 'vitest';
 import { Project } from './project.js';
 import { loopScript, roleOf } from './scripts.js';
@@ -42,6 +43,17 @@ it('digests a run within a budget, and pays for no task twice', async () => {
   expect(asked()).toEqual([]);
 });
 
+it('does not pay again for a task on which the model gave up', async () => {
+  const project = await Project.create([]);
+  project.write({ 'one.json': conversation('make') });
+  project.script = () => ({ content: 'No idea.' });
+  const first = await project.result('analyze', 'one.json');
+  expect(first.tasks[0].shortfall).toContain('stopped without calling');
+  expect(project.requests.splice(0)).toHaveLength(2);
+  expect((await project.result('analyze', 'one.json')).tasks).toEqual(first.tasks);
+  expect(project.requests).toEqual([]);
+});
+
 it('digests trace files with no model set up, past a damaged one, and their links open', async () => {
   const project = await Project.create([]);
   project.env = { PATH: process.env.PATH };
@@ -52,6 +64,9 @@ it('digests trace files with no model set up, past a damaged one, and their link
   });
   const { dir, damaged, patterns } = await project.result('analyze', 'logs', '--no-model');
   expect(damaged).toEqual([expect.stringContaining('torn.json')]);
+  expect(project.read(`${relative(project.path('.'), dir)}/overview.md`)).toContain(
+    '| Finding | Of 1 rollout with no verdict |',
+  );
   expect(dir).toContain(project.path('runs/analysis-logs-'));
   expect((await project.ahe('replay', patterns[0].evidence[0])).stdout).toContain('make: *** [all] Error 2');
 

@@ -6,6 +6,7 @@ import { formatLink, type TraceLink } from '../../trace/link.js';
 import type { Corpus } from '../corpus.js';
 import { type RolloutAnalysis, TASK_OUTCOMES, type TaskAnalysis } from '../record.js';
 import { actionsOf } from './actions.js';
+import { assertionsIn } from './assertions.js';
 import { inspect } from './inspect.js';
 import { type Course, courseOf, partingOf } from './parting.js';
 
@@ -54,11 +55,12 @@ async function studyTask(slug: string, { source, rollouts }: Corpus, damaged: st
       if (!(error instanceof InputError)) throw error;
       damaged.push(oneLine(scrub(error.message, secrets), 600));
     });
+    const verifierLog = status === 'fail' ? await source.verifierLog(link) : '';
     if (!trajectory?.steps.length) {
-      studied.push({ ...head, steps: 0, usage: NO_USAGE, findings: [], assertions: [] });
+      const assertions = structuredClone(assertionsIn(verifierLog, secrets));
+      studied.push({ ...head, steps: 0, usage: NO_USAGE, findings: [], assertions });
       continue;
     }
-    const verifierLog = status === 'fail' ? await source.verifierLog(link) : '';
     const actions = actionsOf(trajectory.steps);
     studied.push({ ...head, ...inspect({ result, trajectory, verifierLog }, secrets, actions) });
     if (isMixed && (status === 'fail' || status === 'pass') && courses[status].length < MOST_COMPARED)

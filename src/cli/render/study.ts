@@ -14,6 +14,10 @@ export function renderStudy({ dir, analysis, usage }: Study): Line[] {
   const { traces, steps, usage: traced } = totalsOf(tasks);
   const diagnosed = tasks.filter(({ diagnosis }) => diagnosis).length;
   const asked = diagnosed + tasks.filter(({ shortfall }) => shortfall).length;
+  const modelsWork =
+    asked > 0
+      ? `${model} diagnosed ${diagnosed} of ${count(asked, 'task')}. This command spent ${describeUsage(usage)}.`
+      : `No trace shows a failure, so ${model} was not asked.`;
   const ranked = patterns
     .slice(0, MOST_LISTED)
     .flatMap(({ title, tasks: lost, component, evidence }, index): Line[] => [
@@ -32,9 +36,7 @@ export function renderStudy({ dir, analysis, usage }: Study): Line[] {
     '',
     ...(ranked.length > 0 ? ranked : ['No failure pattern was found.']),
     '',
-    model
-      ? `${model} diagnosed ${diagnosed} of ${count(asked, 'task')}. This command spent ${describeUsage(usage)}.`
-      : 'No model was asked: these findings come from fixed rules.',
+    model ? modelsWork : 'No model was asked: these findings come from fixed rules.',
     `Digests: ${displayPath(path.join(dir, 'overview.md'))}`,
     `To browse them: ahe view ${shellWord(displayPath(dir))}`,
   ];
