@@ -12,6 +12,13 @@ const { metafile } = await build({
   format: 'iife',
   target: 'es2022',
   logLevel: 'warning',
+  // The pages share modules with the CLI, and use none of the functions there that need Node.
+  plugins: [
+    {
+      name: 'unused-node',
+      setup: ({ onResolve }) => onResolve({ filter: /^node:util$/ }, () => ({ external: true, sideEffects: false })),
+    },
+  ],
 });
 
 const bundled = Object.entries(metafile.outputs['dist/report/client.js'].inputs)

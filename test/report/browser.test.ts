@@ -74,6 +74,23 @@ describe.skipIf(!hasBackend('chromium'))('in Chromium', () => {
     expect(complaints).toEqual([]);
   });
 
+  test('two rollouts part where the first pass says, past looks and descriptions that differ', async () => {
+    const { dir, link } = sample();
+    const ran = (n: number, commands: string[]) =>
+      put(dir, `trials/${harnessAfter(0)}/alpha/${n}/agent/trajectory.json`, {
+        ...{ schema_version: 'ATIF-v1.7', agent: { name: 'ahe', version: '1' } },
+        steps: commands.map((command, index) => ({
+          ...{ step_id: index + 1, source: 'agent', message: '' },
+          tool_calls: [{ tool_call_id: 'c', function_name: 'bash', arguments: { command, description: `try ${n}` } }],
+        })),
+      });
+    ran(1, ['ls', 'make', 'make install']);
+    ran(2, ['pwd', 'cat Makefile', 'make', 'make test']);
+    const { page } = await openReport(dir);
+    await go(page, `#/compare/${link('alpha', 1)},${link('alpha', 2)}`);
+    await sees(page, 'These rollouts part at step 3 and step 4.');
+  });
+
   test('markup stays text on every page, loads nothing, and keys are masked', async () => {
     const markup = `</script><!--<img src="loaded.png" onerror="document.title='ran'"><link rel=stylesheet href=loaded.css>`;
     const { dir, evidence, link, analysis } = sample({

@@ -1,3 +1,5 @@
+import { kindNamed } from '../../analysis/first-pass/kinds.js';
+import { goneOf } from '../../analysis/gone.js';
 import type { Analysis, Pattern, RolloutAnalysis, TaskAnalysis } from '../../analysis/record.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { findLinks } from '../../trace/link.js';
@@ -14,6 +16,8 @@ const TONES: Record<TaskAnalysis['outcome'], Tone> = {
   errored: 'warn',
   passed: 'good',
 };
+
+const titleOf = (kind: string) => kindNamed(kind)?.title ?? spaced(kind);
 
 export function Digests({ digests, names: [named, slug] }: { digests: Report['digests']; names: string[] }) {
   const id = named || digests.at(-1)?.id;
@@ -55,7 +59,9 @@ function DigestPage({ id, slug }: { id: string; slug?: string }) {
 }
 
 function AnalysisPage({ id, analysis }: { id: string; analysis: Analysis }) {
-  const { model, patterns, former_patterns: former, tasks, damaged, grouping_shortfall: shortfall } = analysis;
+  const { model, patterns, tasks, damaged, grouping_shortfall: shortfall } = analysis;
+  const undiagnosed = tasks.filter((task) => task.shortfall).length;
+  const gone = goneOf(analysis);
   const slugs = new Map(tasks.map(({ task, slug }) => [task, slug]));
   const [shown, more] = useFirst(`patterns ${id}`, patterns, 8);
   return (
@@ -72,13 +78,22 @@ function AnalysisPage({ id, analysis }: { id: string; analysis: Analysis }) {
           <pre>{damaged.join('\n')}</pre>
         </details>
       )}
-      {shortfall && <Notice tone="warn">{shortfall}</Notice>}
+      {shortfall && <Notice tone="warn">The model did not group every diagnosis: {shortfall}.</Notice>}
+      {undiagnosed > 0 && (
+        <Notice tone="warn">
+          The model gave no diagnosis of {count(undiagnosed, 'task')}, where the first pass stands.
+        </Notice>
+      )}
       {patterns.length === 0 && <Notice>No pattern was found.</Notice>}
       {shown.map((pattern) => (
         <PatternCard key={pattern.id} id={id} pattern={pattern} slugs={slugs} />
       ))}
       {more}
-      {former.length > 0 && <p class="muted">No longer seen: {former.map(({ title }) => title).join('; ')}.</p>}
+      {gone.patterns.length > 0 && (
+        <p class="muted">
+          {gone.label}: {gone.patterns.map(({ title }) => title).join('; ')}.
+        </p>
+      )}
       <TaskTable id={id} tasks={tasks} />
     </>
   );
@@ -151,7 +166,7 @@ function TaskTable({ id, tasks }: { id: string; tasks: TaskAnalysis[] }) {
             </td>
             <td>
               {diagnosis?.summary ??
-                [...new Set(rollouts.flatMap(({ findings }) => findings.map(({ kind }) => spaced(kind))))].join(', ')}
+                [...new Set(rollouts.flatMap(({ findings }) => findings.map(({ kind }) => titleOf(kind))))].join('; ')}
             </td>
           </tr>
         ))}
@@ -178,7 +193,7 @@ function TaskPage({ id, task, analysis }: { id: string; task: TaskAnalysis; anal
           </a>
         )}
       </p>
-      {shortfall && <Notice tone="warn">The model gave no diagnosis, so the first pass stands. {shortfall}</Notice>}
+      {shortfall && <Notice tone="warn">The model gave no diagnosis: {shortfall}. The first pass stands.</Notice>}
       {diagnosis && (
         <section class="card">
           <h2>The model's diagnosis</h2>
@@ -230,9 +245,9 @@ function RolloutCard({ link, status, reason, steps, usage, time, findings, asser
           Reason: reason,
           'First pass':
             findings.length > 0 &&
-            findings.map(({ step, detail, quote }, index) => (
+            findings.map(({ kind, step, detail, quote }, index) => (
               <div key={index} class="claim">
-                {at && step > 0 && <Cite link={{ ...at, step }} />} {detail}
+                {at && step > 0 && <Cite link={{ ...at, step }} />} <strong>{titleOf(kind)}.</strong> {detail}
                 {quote && <blockquote>{quote}</blockquote>}
               </div>
             )),

@@ -1,3 +1,5 @@
+import { actionsOf } from '../../analysis/first-pass/actions.js';
+import { courseOf, partingOf } from '../../analysis/first-pass/parting.js';
 import type { Step } from '../../trace/atif.js';
 import type { TraceLink } from '../../trace/link.js';
 import { PARTS, type Report, type Trace } from '../data.js';
@@ -15,7 +17,7 @@ interface Side {
   from: number;
 }
 
-/** Two rollouts from where they part: at the steps that the links name, or else at their first different action. */
+/** Two rollouts from where they part: at the steps that the links name, or else where the first pass would put it. */
 export function PairPage({ report, left, right }: { report: Report; left: TraceLink; right: TraceLink }) {
   const [one, other] = [usePart<Trace>(PARTS.trace(left)), usePart<Trace>(PARTS.trace(right))];
   const [a, b] = [one.value?.trajectory?.steps, other.value?.trajectory?.steps];
@@ -27,16 +29,15 @@ export function PairPage({ report, left, right }: { report: Report; left: TraceL
       </>
     );
   }
-  const length = Math.max(a.length, b.length);
-  const parting = Array.from({ length }).findIndex((_, index) => actionOf(a[index]) !== actionOf(b[index]));
-  const isAlike = parting < 0 && left.step === undefined;
-  const fromOf = ({ step }: TraceLink) => Math.max(0, step === undefined ? parting : step - 1);
+  const parting = partingOf(courseIn(a), courseIn(b))?.steps;
+  const isAlike = !parting && left.step === undefined;
+  const [leftFrom, rightFrom] = [(left.step ?? parting?.[0] ?? 1) - 1, (right.step ?? parting?.[1] ?? 1) - 1];
   const sides = [
-    { link: left, trace: one.value, from: fromOf(left) },
-    { link: right, trace: other.value, from: fromOf(right) },
+    { link: left, trace: one.value, from: leftFrom },
+    { link: right, trace: other.value, from: rightFrom },
   ];
-  const earlier = Math.max(fromOf(left), fromOf(right));
-  const later = Math.max(a.length - fromOf(left), b.length - fromOf(right));
+  const earlier = Math.max(leftFrom, rightFrom);
+  const later = Math.max(a.length - leftFrom, b.length - rightFrom);
   const labelOf = ({ harness, task }: TraceLink) =>
     trialsOf(report, task).find((each) => each.harness === harness)?.label;
   return (
@@ -102,6 +103,6 @@ function Rows({
   );
 }
 
-function actionOf(step?: Step): string {
-  return JSON.stringify([step?.source, step?.tool_calls?.map((call) => [call.function_name, call.arguments])]);
+function courseIn(steps: readonly Step[]) {
+  return courseOf(actionsOf(steps), steps.length);
 }

@@ -1,3 +1,4 @@
+import { actionsOf } from '../../analysis/first-pass/actions.js';
 import type { Step, Trajectory } from '../../trace/atif.js';
 import { Badge, Disclosure, Folded } from './widgets.js';
 import { compact, count, duration } from './words.js';
@@ -19,10 +20,12 @@ export const authorOf = ({ extra, source }: Step) => (extra?.middleware ? `middl
 export const hasError = ({ observation }: Step) => observation?.results.some(({ extra }) => extra?.is_error);
 export const hasMiddleware = ({ extra }: Step) => Boolean(extra?.middleware || extra?.interventions?.length);
 
+/** For a narrow list: a command, or else the tool and the telling end of what it was given. */
 export function gistOf(step: Step): string {
-  const [call] = step.tool_calls ?? [];
-  const subject = call && Object.values(call.arguments).find((value) => typeof value === 'string');
-  return (subject || call?.function_name || `${authorOf(step)}: ${step.message}`).slice(0, 80);
+  const [action] = actionsOf([step]);
+  if (!action) return `${authorOf(step)}: ${step.message}`.slice(0, 80);
+  const subject = Object.values(action.arguments).find((value) => typeof value === 'string') ?? '';
+  return (action.command || `${action.tool} ${subject.replace(/^\/\S*\/(?=[^\s/]+$)/, '')}`).slice(0, 80);
 }
 
 export function StepView({ step, number, within, href, isTarget }: StepProps) {

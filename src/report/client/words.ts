@@ -1,12 +1,12 @@
 import type { Stop } from '../../evolution/state.js';
 import type { Change } from '../../harness/manifest.js';
+import { count, percent } from '../../support/text.js';
 import type { Score, Status } from '../data.js';
+
+export { count, percent };
 
 export type Tone = 'good' | 'bad' | 'warn' | 'plain';
 
-export const count = (amount: number, noun: string, plural = `${noun}s`) =>
-  `${amount.toLocaleString('en-US')} ${amount === 1 ? noun : plural}`;
-export const percent = (share: number) => `${(share * 100).toFixed(1)}%`;
 export const compact = (amount: number) =>
   amount.toLocaleString('en-US', { notation: 'compact', maximumFractionDigits: 1 });
 export const spaced = (name: string) => name.replaceAll('_', ' ');
