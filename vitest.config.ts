@@ -6,7 +6,7 @@ export default defineConfig({
     // Most tests wait on sandboxes and child processes, so every core gets a worker.
     maxWorkers: '100%',
     // Generous: these only catch hangs. Speed is measured in benchmarks.
-    testTimeout: 180_000,
-    hookTimeout: 180_000,
+    testTimeout: 400_000,
+    hookTimeout: 400_000,
   },
 });

@@ -81,8 +81,9 @@ export const edit = explained(async (args: EditArguments, ctx) => {
   if (matches > 1 && !args.replace_all)
     throw new Error(`old_string occurs ${matches} times. Add nearby lines to make it unique, or set replace_all.`);
   if (before.length + matches * replacement.length > 2 * LARGEST_EDIT) throw new Error('The result is too large.');
-  const escaped = escape(parts.join(replacement));
-  await store(args.path, `text=$(sed 's/%/\\\\x/g') && printf %b "$text" >"$FILE"`, escaped, ctx);
+  // Not with sed, as busybox's takes minutes over one long line.
+  const escaped = escape(parts.join(replacement)).replaceAll('%', '\\x');
+  await store(args.path, 'text=$(cat) && printf %b "$text" >"$FILE"', escaped, ctx);
   const line = parts[0]?.split('\n').length;
   return `Edited ${args.path} ${matches > 1 ? `in ${matches} places, the first ` : ''}at line ${line}.`;
 });

@@ -18,6 +18,8 @@ import { type Script, type ScriptRequest, serveScript } from '../../src/demo/ser
 import { assetPath } from '../../src/support/assets.js';
 
 export const KEY = 'sk-test-4f1c9a7e52d0b368';
+/** A command that lives for seconds gains nothing from V8's background threads, which take a quarter of its CPU. */
+const FRUGAL = ['--no-opt', '--single-threaded-gc', '--min-semi-space-size=32'];
 const REWARD = '"${AHE_LOGS:-/logs}/verifier/reward.txt"';
 
 /** A task that passes when `answer.txt` holds "right". */
@@ -112,7 +114,10 @@ export class Project {
   }
 
   start(...args: string[]) {
-    const child = spawn(process.execPath, [assetPath('dist/cli/main.js'), ...args], { cwd: this.dir, env: this.env });
+    const child = spawn(process.execPath, [...FRUGAL, assetPath('dist/cli/main.js'), ...args], {
+      cwd: this.dir,
+      env: this.env,
+    });
     const output = { stdout: '', stderr: '' };
     for (const stream of ['stdout', 'stderr'] as const) {
       child[stream].setEncoding('utf8').on('data', (text) => {

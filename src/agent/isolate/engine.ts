@@ -7,7 +7,8 @@ import { messageOf } from '../../support/errors.js';
 import { BUNDLE_NAME } from './bundle.js';
 
 const MEMORY_MB = 256;
-const CPU_SECONDS = 3;
+/** Stock code takes over a second on the largest files and commands, and a slow machine must not fail the trial. */
+const CPU_SECONDS = { workspace: 3, stock: 10 };
 /** QuickJS cannot interrupt some of its builtins, so past this the whole instance is stopped from outside. */
 const LONGEST_ENTRY_MS = 10_000;
 /** Reading the CPU time is a system call, so an entry as short as this is timed by the clock. */
@@ -31,7 +32,8 @@ let compiled: Promise<WebAssembly.Module> | undefined;
 
 /** QuickJS in a WebAssembly instance of its own. It has no way out but the functions exposed to it. */
 export class Engine {
-  #cpuLeftMs = CPU_SECONDS * 1000;
+  readonly #cpuSeconds: number;
+  #cpuLeftMs = 0;
   #entered = { clockMs: 0, cpuMs: 0 };
 
   private constructor(
@@ -39,6 +41,8 @@ export class Engine {
     private readonly memory: WebAssembly.Memory,
     private readonly isStock: boolean,
   ) {
+    this.#cpuSeconds = CPU_SECONDS[isStock ? 'stock' : 'workspace'];
+    this.renewCpu();
     context.runtime.setMaxStackSize(STACK_BYTES);
     context.runtime.setInterruptHandler(() => this.#isOutOfCpu());
   }
@@ -82,7 +86,7 @@ export class Engine {
 
   /** Only the guest's own CPU counts, since it may wait minutes for a command or the model. */
   renewCpu(): void {
-    this.#cpuLeftMs = CPU_SECONDS * 1000;
+    this.#cpuLeftMs = this.#cpuSeconds * 1000;
   }
 
   /** With its memory gone, QuickJS may be unable to make the error that says so. */
@@ -97,7 +101,7 @@ export class Engine {
     // The outer stop costs a thread for each entry, and stock code calls nothing that needs it.
     const fault = this.isStock ? run() : withinTime(LONGEST_ENTRY_MS, run);
     if (fault === TOO_SLOW || this.#isOutOfCpu()) {
-      const reason = this.explain(`used over ${CPU_SECONDS} s of CPU, and seems to loop without end`);
+      const reason = this.explain(`used over ${this.#cpuSeconds} s of CPU, and seems to loop without end`);
       throw new GuestFault(reason, fault === TOO_SLOW ? '' : fault?.guestStack);
     }
     this.#cpuLeftMs -= this.#spentMs();
