@@ -46,6 +46,7 @@ export class Budget implements Purse {
   readonly #openedAt = performance.now();
   readonly #earlierMinutes: number;
   readonly #usd: Record<Role, number>;
+  readonly #dearestCall: Record<Role, number> = { agent: 0, debugger: 0, evolver: 0 };
   #finished: number;
   #underWay = 0;
 
@@ -60,7 +61,11 @@ export class Budget implements Purse {
   }
 
   record(event: AheEvent): void {
-    if (event.type === 'usage') this.#usd[event.role] += event.usage.cost_usd ?? 0;
+    if (event.type === 'usage') {
+      const cost = event.usage.cost_usd ?? 0;
+      this.#usd[event.role] += cost;
+      this.#dearestCall[event.role] = Math.max(this.#dearestCall[event.role], cost);
+    }
     if (event.type !== 'trial_finished') return;
     if (event.status !== 'error') this.#finished += 1;
     this.#underWay -= 1;
@@ -100,8 +105,8 @@ export class Budget implements Purse {
   /** A model that is not called past the limits. A trial under way may go on into the reserve, rather than be lost. */
   guard(model: Model, role: Role): Model {
     return wrapModel(model, (inner) => async (request, options) => {
-      const { usd = 1, minutes = 1 } = role === 'agent' ? this.#left() : this.#affordable();
-      if (usd <= 0 || minutes <= 0) throw this.#spent();
+      const { usd = 1, minutes = 1 } = role === 'agent' ? this.#left() : this.#affordable(this.#dearestCall[role]);
+      if (usd <= 0 || minutes <= 0) throw this.#spent(undefined, usd <= 0 ? 'usd' : 'minutes');
       return inner.complete(request, options);
     });
   }
@@ -118,17 +123,17 @@ export class Budget implements Purse {
     return less(this.limits, this.#used());
   }
 
-  #affordable(): Amounts {
+  /** `setAside` is in dollars: one call of the evolver can cost as much as the whole reserve. */
+  #affordable(setAside = 0): Amounts {
     // A trial under way is taken to be half paid for. Until one has finished, nothing is known of their price.
     const paidFor = this.#finished > 0 ? this.#finished + this.#underWay / 2 : Number.POSITIVE_INFINITY;
     const each = { usd: this.#usd.agent / paidFor, trials: 1, minutes: this.#used().minutes / paidFor };
     const left = this.#left();
-    if (left.usd !== undefined) left.usd -= (each.usd * this.#underWay) / 2;
+    if (left.usd !== undefined) left.usd -= setAside + (each.usd * this.#underWay) / 2;
     return trialsAffordable(left, each, this.reserve);
   }
 
-  #spent(wanted = Number.POSITIVE_INFINITY): BudgetSpent {
-    const unit = tightestOf(this.#affordable());
+  #spent(wanted = Number.POSITIVE_INFINITY, unit = tightestOf(this.#affordable())): BudgetSpent {
     const show = (amount = 0) => (unit === 'usd' ? `$${amount.toFixed(2)}` : `${Number(amount.toFixed(1))} ${unit}`);
     const reserved = this.reserve > 0 ? `, and ${this.reserve} trials are kept back for the final comparison` : '';
     const step = Number.isFinite(wanted) ? `, which needs ${count(wanted, 'trial')}` : '';
