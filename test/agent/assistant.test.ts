@@ -101,7 +101,8 @@ describe("the stock middleware of ahe's own agents", () => {
     const spare = scriptedModel([call('read', { chars: 50_000 })]);
     const script = [
       ...failing('unavailable'),
-      ...[9, 9, 9000, 9000, 9000].map((chars) => call('read', { chars })),
+      { ...call('read', { chars: 9 }), content: 'Clearing results leaves this. '.repeat(400) },
+      ...[9, 8000, 9000].map((chars) => call('read', { chars })),
       say('Notes.'),
       SUBMIT,
     ];

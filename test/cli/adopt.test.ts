@@ -19,7 +19,7 @@ async function create({ repository }: { repository?: string } = {}) {
   return project;
 }
 
-const evolve = (project: Project, ...args: string[]) => project.result('evolve', '--run', 'r', '--skip-check', ...args);
+const evolve = (project: Project, ...args: string[]) => project.result('evolve', '--run', 'r', ...args);
 
 test('a workspace that is a repository gets a commit for each kept change, with no git identity set', async () => {
   const project = await create({ repository: 'workspace' });

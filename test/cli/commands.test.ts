@@ -44,6 +44,7 @@ test('tasks new makes a task that tasks check accepts, and check exits 1 on a fa
 test('evolve can skip the check or a broken task', async () => {
   const project = await Project.create(['easy-1'], { iterations: 0 });
   project.script = loopScript([]);
+  project.checksTasks = true;
   project.write(taskFiles('bad', { 'solution/solve.sh': 'true' }));
 
   expect((await project.result('evolve', '--skip-check')).tasks).toBe(2);

@@ -24,6 +24,7 @@ const verdictsOf = (summary) => summary.changes.map(({ verdict }) => verdict);
 
 test.each(availableBackends())('three rounds end in the right verdicts, history and files on %s', async (sandbox) => {
   const project = await Project.create(TASKS, { sandbox, model: { price: { input: 2, output: 8 } } });
+  project.checksTasks = true;
   project.script = loopScript(ROUNDS);
   const seedRules = project.read('workspace/systemprompt.md');
 

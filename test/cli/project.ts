@@ -41,6 +41,8 @@ export class Project {
   readonly requests: ScriptRequest[] = [];
   script: Script = () => ({ content: 'Done.' });
   env: Record<string, string | undefined> = {};
+  /** The check of the tasks is half the sandboxes of a short `evolve`, so only the tests that want it pay for it. */
+  checksTasks = false;
 
   static async create(tasks: string[], config: object = {}): Promise<Project> {
     const project = new Project();
@@ -114,6 +116,7 @@ export class Project {
   }
 
   start(...args: string[]) {
+    if (args[0] === 'evolve' && !this.checksTasks) args.push('--skip-check');
     const child = spawn(process.execPath, [...FRUGAL, assetPath('dist/cli/main.js'), ...args], {
       cwd: this.dir,
       env: this.env,

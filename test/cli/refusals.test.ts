@@ -89,6 +89,7 @@ test.each(CASES)(
   'evolve spends nothing and says why when $when',
   async ({ args = [], files = {}, env, code = 2, says }) => {
     const project = await Project.create(['needs-a']);
+    project.checksTasks = true;
     project.write(files);
     Object.assign(project.env, env);
 

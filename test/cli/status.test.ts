@@ -4,7 +4,7 @@ import { KEY, Project } from './project.js';
 import { addRule, loopScript } from './scripts.js';
 
 const SCRIPT = loopScript([[addRule('Be nice.', 'needs-b'), addRule('Know a.', 'needs-a')]]);
-const EVOLVE = ['evolve', '--run', 'my run', '--skip-check'];
+const EVOLVE = ['evolve', '--run', 'my run'];
 const LOG = 'runs/my run/events.jsonl';
 
 test('status follows a run from running, through a kill, to its end', async () => {

@@ -92,7 +92,7 @@ describe('OpenTelemetry', () => {
 
   it('puts the debugger and the evolver below the command', async () => {
     const { project, spans, below } = await traced(['a']);
-    await project.ahe('evolve', '--iterations', '1', '--holdout', '0', '--skip-check');
+    await project.ahe('evolve', '--iterations', '1', '--holdout', '0');
     const root = spans().find(({ name }) => name === 'ahe evolve');
     expect(names(below(root))).toEqual(expect.arrayContaining(['invoke_agent debugger', 'invoke_agent evolver']));
   });
