@@ -12,7 +12,7 @@ const EXAMPLES: Record<string, Record<string, string>> = {
   'ahe demo': { 'Needs no key, and writes only under runs/': 'ahe demo' },
   'ahe init': {
     'A new project, with the seed harness and the starter tasks': 'ahe init my-project',
-    'In a repository that Claude Code works on': 'ahe init --profile claude-code',
+    'In a repository that Claude Code works on': 'ahe init --agent claude-code',
   },
   'ahe doctor': {
     'Before a first run': 'ahe doctor --model NAME',
@@ -30,6 +30,7 @@ const EXAMPLES: Record<string, Record<string, string>> = {
   'ahe adopt': {
     'See what the newest run would change': 'ahe adopt --dry-run',
     'Take the changes of the run named first': 'ahe adopt first',
+    'Put them on a branch for a pull request': 'ahe adopt first --branch ahe',
   },
   'ahe run': {
     'From an ahe project, on another folder': 'ahe run "Fix the failing test" --dir ../shop',
@@ -46,7 +47,10 @@ const EXAMPLES: Record<string, Record<string, string>> = {
     'The step that a manifest or an analysis links to': "ahe replay 'trace://3f9a1c0b72de/fix-login/1#step=7'",
     "An agent's log, in brief": 'ahe replay session.jsonl --outline',
   },
-  'ahe compare': { 'The branch main against the folder workspace': 'ahe compare main workspace --budget-trials 300' },
+  'ahe compare': {
+    'What it would cost': 'ahe compare main . --plan',
+    'The branch main against the files as they are now': 'ahe compare main . --budget-trials 300',
+  },
   'ahe ablate': { 'Which components did the work since the tag v1': 'ahe ablate --seed v1 --budget-trials 600' },
   'ahe transfer': {
     'Does the gain hold on another model and other tasks': 'ahe transfer --model OTHER --dataset more',

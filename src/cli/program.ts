@@ -37,6 +37,13 @@ function declareStart(program: Command, begin: Begin): void {
   withShared(program.command('init'), ['profile', 'json'])
     .description("start a project, or add what is missing to an agent's folder")
     .argument('[dir]', 'by default, the current folder')
+    .addOption(
+      new Option('--agent <name>', 'whose harness to evolve, in a repository that has files for several').choices([
+        'claude-code',
+        'codex',
+        'ahe',
+      ]),
+    )
     .action(async (dir, flags) => (await import('./commands/init.js')).initCommand(dir, flags, await begin()));
 
   withShared(program.command('doctor'), ['workspace', ...AGENT, 'dataset', ...MODEL, 'sandbox', 'registry', ...PROJECT])
@@ -52,6 +59,7 @@ function declareLoop(program: Command, begin: Begin): void {
     .option('--iterations <n>', 'rounds of changes (default: 10)', wholeNumber(configSchema.properties.iterations))
     .option('--plan', 'show the rounds affordable and the smallest gain detectable, and spend nothing')
     .option('--no-adopt', 'leave the workspace alone, for `ahe adopt` to update later')
+    .option('--branch <name>', 'put the kept changes on a new branch, and leave the work tree alone', filled)
     .option('--skip-check', 'do not first look for broken tasks');
   withShared(evolve, ['policy', 'goal', 'holdout', 'variants', ...TRIALS, ...PROJECT]).action(async (flags) =>
     (await import('./commands/evolve.js')).evolveCommand(flags, await begin()),
@@ -65,6 +73,7 @@ function declareLoop(program: Command, begin: Begin): void {
     .description("bring a run's kept changes into the workspace, and show the diff")
     .argument('[run]', "by default, the workspace's newest run with a verified round")
     .option('--dry-run', 'only show the diff')
+    .option('--branch <name>', 'put the changes on a new branch, and leave the work tree alone', filled)
     .option('--keep-mine', "where your edits conflict with the run's, keep your file")
     .action(async (run, flags) => (await import('./commands/adopt.js')).adoptCommand({ run, ...flags }, await begin()));
 }
@@ -138,7 +147,9 @@ function declareExperiments(program: Command, begin: Begin): void {
     .argument('<a>', 'the baseline: a folder, or a git ref of the workspace')
     .argument('<b>', 'the challenger, given in the same way')
     .addOption(new Option('--format <name>', 'markdown suits a pull request').choices(['text', 'json', 'markdown']))
-    .option('--markdown', 'the same as --format markdown');
+    .option('--markdown', 'the same as --format markdown')
+    .option('--plan', 'show the trials to reuse and to buy, and spend nothing')
+    .option('--fresh', 'buy new trials, in place of those that earlier runs stored');
   withShared(compare, [...TRIALS, ...PROJECT]).action(async (a, b, flags) =>
     (await import('./commands/compare.js')).compareCommand(a, b, flags, await begin()),
   );

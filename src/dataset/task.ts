@@ -25,6 +25,8 @@ export interface Task extends TaskStep {
   /** Changes whenever any file of the task does. */
   checksum: string;
   category?: string;
+  /** Its working directory is a checkout of the project, so the harness under test takes the place of the checkout's. */
+  isCheckout?: boolean;
   /** How long its author expects the work to take. */
   estimatedSeconds?: number;
   /** For every step. */
@@ -75,6 +77,7 @@ export async function loadTask({ name, dir, toml }: TaskEntry, variables: Variab
     dir,
     checksum: folder.hash(),
     category: toml.metadata?.category?.toString(),
+    isCheckout: toml.metadata?.checkout === true,
     estimatedSeconds: estimateIn(toml.metadata),
     hasSolution: steps.every(({ solutionDir }) => solutionDir),
     solutionEnv: folder.fill(toml.solution?.env),
