@@ -1,6 +1,7 @@
 name: claude-code
 description: A project that Claude Code works in
 registration: [.claude/settings.json, .mcp.json]
+nested: [CLAUDE.md, .claude/CLAUDE.md, .claude/rules, .claude/skills]
 check:
   system_rules:
     files: [CLAUDE.md, .claude/CLAUDE.md]

@@ -1,6 +1,7 @@
 name: codex
 description: A project that Codex works in
 registration: [.codex/config.toml, .codex/hooks.json]
+nested: [AGENTS.md, AGENTS.override.md]
 check:
   system_rules:
     files: [AGENTS.md, AGENTS.override.md]

@@ -3,6 +3,8 @@ import type { McpServer } from '../harness/registration.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { substitute } from '../support/text.js';
 import { Allowance, type Limits } from './allowance.js';
+import { placeInCheckout } from './checkout/place.js';
+import { builtInPlacement } from './checkout/placement.js';
 import { delegationEquipment, type RunSubAgent } from './delegate.js';
 import { type Ending, Halt } from './ending.js';
 import type { Equipment } from './equipment.js';
@@ -39,14 +41,17 @@ export type CodeAgentSetup = Omit<Post, 'allowance' | 'overseer'> & {
   limits: Limits;
   operator?: Operator;
   offer?: TaskOffer;
+  /** The task's folder is a checkout of the project: as the task made it, or with the harness that an earlier step placed. */
+  checkout?: 'fresh' | 'placed';
 };
 
 /** Runs the agent that a workspace defines on one task. */
 export async function runCodeAgent(
   harness: LoadedHarness,
-  { limits, operator = { permissions: { mode: 'bypass' } }, offer, ...post }: CodeAgentSetup,
+  { limits, operator = { permissions: { mode: 'bypass' } }, offer, checkout, ...post }: CodeAgentSetup,
 ): Promise<Ending> {
   await copyWorkspace(harness, post.machine.sandbox);
+  if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), post.machine, post.signal);
   const task = await openTaskEquipment({ ...post, offer });
   try {
     const allowance = new Allowance(limits);

@@ -7,6 +7,7 @@ import type { Operator } from '../agent/operator.js';
 import { kitNeededFor } from '../agent/task-equipment.js';
 import type { ExternalAgent } from '../config/agent.js';
 import { DEFAULT_SECONDS, type Task } from '../dataset/task.js';
+import type { LayoutSpec } from '../harness/layout.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { CallReport } from '../model/call-report.js';
 import { type Model, ModelError } from '../model/model.js';
@@ -61,12 +62,15 @@ export function externalContestant(
   files: Snapshot,
   model: Model,
   terms: TrialTerms = {},
+  spec?: LayoutSpec,
 ): Contestant {
+  // With no profile, nothing says where a command looks for its harness.
+  const layout = spec?.is_assumed ? undefined : spec;
   return {
     id: harnessId(files),
     agent: { name: agent.name, version: versionOf(agent) },
     kitFor: () => kitFor(agent),
-    ...aroundModel(model, terms.limits, (setup) => runExternalAgent(agent, files, setup)),
+    ...aroundModel(model, terms.limits, (setup) => runExternalAgent(agent, files, { ...setup, layout })),
   };
 }
 
@@ -89,7 +93,8 @@ function aroundModel(
         work.recorder.end(allowed.kind, allowed.detail);
         return allowed;
       }
-      return run({ ...work, model, instruction: task.instruction, limits: allowed, offer: task });
+      const checkout = task.isCheckout ? (used.length === 0 ? 'fresh' : 'placed') : undefined;
+      return run({ ...work, model, instruction: task.instruction, limits: allowed, offer: task, checkout });
     },
   };
 }

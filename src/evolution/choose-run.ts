@@ -120,12 +120,14 @@ function differences(state: RunState, { inputs, seed }: Wish): string[] {
   ];
   const changed = Object.keys({ ...before, ...now }).filter((task) => before[task] !== now[task]);
   const show = (value: unknown) => JSON.stringify(value) ?? 'unset';
+  // A run stored before profiles had `nested` lacks it. Where it adds files, the workspace has changed.
+  const placesOf = (layout: RunInputs['layout']) => ({ ...layout?.profile, nested: undefined });
   // With only its final comparison to go, a run is worth finishing whatever has become of the workspace.
   const isNearlyDone = state.stop !== undefined && state.status === 'unfinished';
   const isEdited = seed !== state.seed && !state.rounds.some(({ result }) => result === seed) && !isNearlyDone;
   return [
     ...(isEdited && settings.agent === wanted.agent ? ['the workspace has changed'] : []),
-    ...(settings.agent === wanted.agent && !isDeepStrictEqual(was?.profile, is?.profile)
+    ...(settings.agent === wanted.agent && !isDeepStrictEqual(placesOf(was), placesOf(is))
       ? ['the profile has changed']
       : []),
     ...(changed.length > 0 ? [`tasks were added, edited or removed (${listSome(changed)})`] : []),

@@ -1,6 +1,7 @@
 import { loadHarness } from '../agent/code-agent.js';
 import type { Config } from '../config/config.js';
 import { type Contestant, externalContestant, harnessContestant } from '../evaluation/contestants.js';
+import { specFor } from '../harness/outside/spec.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import type { Model } from '../model/model.js';
 import { harnessedAgent } from './inputs.js';
@@ -9,5 +10,5 @@ import { harnessedAgent } from './inputs.js';
 export async function contestantOf(config: Config, files: Snapshot, model: Model): Promise<Contestant> {
   const agent = harnessedAgent(config);
   if (agent.name === 'ahe') return harnessContestant(await loadHarness(files), model, config);
-  return externalContestant(agent, files, model, config);
+  return externalContestant(agent, files, model, config, await specFor(config));
 }

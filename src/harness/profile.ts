@@ -4,7 +4,7 @@ import type { FromSchema } from 'json-schema-to-ts';
 import { assetPath } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
 import { readDocument } from '../support/faults.js';
-import { displayPath, isAtOrBelow } from '../support/files.js';
+import { displayPath, foldersAbove, isAtOrBelow } from '../support/files.js';
 import { asWritten, Schema } from '../support/schema.js';
 import { didYouMean } from '../support/text.js';
 import { parseYaml } from '../support/yaml.js';
@@ -40,6 +40,7 @@ export const profileSchema = {
     name: { type: 'string' },
     description: { type: 'string' },
     registration: { ...places, description: 'By default, code_agent.yaml and agent.yaml.' },
+    nested: { ...places, description: 'Those of the files and folders below that also count in any subfolder.' },
     check: {
       type: 'object',
       minProperties: 1,
@@ -71,6 +72,8 @@ export interface ComponentCheck {
 export interface Profile {
   name: string;
   registration: string[];
+  /** The places that also count in any subfolder. */
+  nested?: string[];
   check: Partial<Record<Component, ComponentCheck>>;
 }
 
@@ -102,7 +105,8 @@ export async function loadProfile(nameOrFile: string): Promise<Profile> {
     ],
   );
   const registration = tidy(written.registration ?? REGISTRATION_FILES);
-  return { name: written.name ?? path.parse(file).name, registration, check: Object.fromEntries(checks) };
+  const nested = written.nested && { nested: tidy(written.nested) };
+  return { name: written.name ?? path.parse(file).name, registration, ...nested, check: Object.fromEntries(checks) };
 }
 
 /** The first of these whose mark is there. A HARNESS.md layout comes before the agents that only add a rules file. */
@@ -134,7 +138,28 @@ export async function detectProfile(dir: string): Promise<{ profile: Profile; re
 }
 
 /** By the path alone, so that a deleted file has one too. Whatever lies in a component's folder belongs to it. */
-export function componentIn({ check }: Profile, file: string): Component | undefined {
+export function componentIn(profile: Profile, file: string): Component | undefined {
+  return componentAtTop(profile, asAtTop(profile, file));
+}
+
+/** The subfolder whose own harness file this is: `packages/api` for `packages/api/CLAUDE.md`. */
+export function subfolderOf(profile: Profile, file: string): string | undefined {
+  const folder = nestedIn(profile.nested ?? [], file);
+  return folder && !componentAtTop(profile, file) ? folder : undefined;
+}
+
+/** The highest subfolder that has `file` in one of these places. */
+export function nestedIn(places: readonly string[], file: string): string | undefined {
+  return foldersAbove(file).find((folder) => places.some((place) => isAtOrBelow(`${folder}/${place}`, file)));
+}
+
+/** A subfolder's harness file by its path from that subfolder, and any other as it is. */
+export function asAtTop(profile: Profile, file: string): string {
+  const folder = subfolderOf(profile, file);
+  return folder ? file.slice(folder.length + 1) : file;
+}
+
+function componentAtTop({ check }: Profile, file: string): Component | undefined {
   return (
     COMPONENTS.find((component) => check[component]?.files.includes(file)) ??
     COMPONENTS.find((component) => check[component]?.dirs.some((dir) => dir !== file && isAtOrBelow(dir, file)))

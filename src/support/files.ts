@@ -108,6 +108,11 @@ export function displayPath(file: string): string {
   return isInside(process.cwd(), file) ? path.relative(process.cwd(), file) || '.' : file;
 }
 
+/** The folders that hold a relative path with forward slashes, from the top down. */
+export function foldersAbove(file: string): string[] {
+  return [...file.matchAll(/\//g)].map(({ index }) => file.slice(0, index));
+}
+
 /** For relative paths with forward slashes. The empty path is the root. */
 export function isAtOrBelow(place: string, file: string): boolean {
   return place === '' || file === place || file.startsWith(place.replace(/\/?$/, '/'));

@@ -1,23 +1,32 @@
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
 import { MODEL_SETTINGS } from '../../harness/outside/fixed.js';
+import { FALLBACK_RULES, hasClaudeRules } from '../../harness/outside/places.js';
+import type { Settings } from '../../harness/outside/settings.js';
+import type { Snapshot } from '../../harness/snapshot.js';
 import { BuildError } from '../../sandbox/sandbox.js';
 import { toJson } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';
 import { CALL_TIMEOUT_SEC } from '../task-equipment.js';
-import { type Briefing, type Cli, PATIENCE_MS } from './launch.js';
+import { type Briefing, type Cli, PATIENCE_MS, type TaskBriefing } from './launch.js';
 import { Relocator } from './relocate.js';
-import { readSettings, without } from './settings.js';
-import { linkSkills, withServers } from './task-parts.js';
+import { editSettings, readSettings, tableOf, without } from './settings.js';
+import { linkSkills, taskServers } from './task-parts.js';
 
 const MODEL_VARIABLES =
   /^ANTHROPIC_|^CLAUDE_CONFIG_DIR$|^CLAUDE_CODE_.*(MODEL|EFFORT|EXTRA_BODY|OAUTH)|THINKING|_PROXY$/i;
 const OTHER_PROVIDERS = ['BEDROCK', 'VERTEX', 'FOUNDRY', 'ANTHROPIC_AWS', 'GATEWAY'];
 /** Claude Code has no level below `low`. */
 const LOWEST_EFFORTS = ['none', 'minimal'];
+const SETTINGS = '.claude/settings.json';
+const SERVERS = '.mcp.json';
+const SKILLS = '.claude/skills';
 const PINNED_SETTINGS = '.claude/ahe-settings.json';
 
-/** The copy of `.claude/` is its config home, which it reads as well as the task's own project files. */
+/**
+ * It reads its config home and the project that it works in. On a checkout the harness is the project's, and the home
+ * holds only what the trial adds. On any other task the copy of `.claude/` is the home.
+ */
 export const claudeCode: Cli = {
   testedVersion: '2.1.358',
   packageFor: (version, { arch }) => `@anthropic-ai/claude-code-linux-${arch}@${version}`,
@@ -25,21 +34,16 @@ export const claudeCode: Cli = {
   needs: 'Linux with glibc, such as Debian or Ubuntu but not Alpine',
 
   launch(program, original, briefing) {
-    const { model, workspace, task } = briefing;
-    const relocator = new Relocator(original, workspace);
-    const files = relocator.allFiles();
+    const { model, workspace, checkout, task } = briefing;
+    const files = checkout ? new Map<string, Buffer>() : asConfigHome(original, workspace);
     const write = (file: string, text: string) => files.set(file, Buffer.from(text));
 
-    if (files.has('CLAUDE.md')) write('.claude/CLAUDE.md', `@../CLAUDE.md\n\n${files.get('.claude/CLAUDE.md') ?? ''}`);
-    const settings = without(readSettings(original, '.claude/settings.json'), MODEL_SETTINGS);
-    const own = { ...settings, hooks: relocator.commands(settings.hooks), env: without(settings.env, MODEL_VARIABLES) };
-    write('.claude/settings.json', toJson(own));
-    const ownServers = relocator.commands(readSettings(original, '.mcp.json').mcpServers);
-    const mcpServers = withServers(ownServers, task, { timeout: CALL_TIMEOUT_SEC * 1000 });
-    write('.mcp.json', toJson({ mcpServers }));
+    const servers = taskServers(readSettings(original, SERVERS).mcpServers, task, { timeout: CALL_TIMEOUT_SEC * 1000 });
+    write(SERVERS, toJson({ mcpServers: { ...tableOf(readSettings(files, SERVERS).mcpServers), ...servers } }));
     // Settings given by a flag beat the harness's and the task's.
     const env = pinnedVariables(briefing);
-    write(PINNED_SETTINGS, toJson({ env, sandbox: { enabled: false }, claudeMdExcludes: rulesAbove(workspace) }));
+    const pinned = { env, sandbox: { enabled: false }, claudeMdExcludes: rulesAbove(workspace) };
+    write(PINNED_SETTINGS, toJson({ ...pinned, ...(checkout && { enableAllProjectMcpServers: true }) }));
 
     const effort = LOWEST_EFFORTS.includes(model.reasoningEffort ?? '') ? 'low' : model.reasoningEffort;
     const flags = [
@@ -48,14 +52,15 @@ export const claudeCode: Cli = {
       `--model=${model.name}`,
       ...(effort ? [`--effort=${effort}`] : []),
       `--settings=${workspace}/${PINNED_SETTINGS}`,
-      `--mcp-config=${workspace}/.mcp.json`,
+      `--mcp-config=${workspace}/${SERVERS}`,
     ];
     // An instruction that begins with a slash would be taken for one of its own commands.
     const input = briefing.instruction.startsWith('/')
       ? '<(echo; cat "$AHE_INSTRUCTION_FILE")'
       : '"$AHE_INSTRUCTION_FILE"';
     return {
-      ...linkSkills(files, '.claude/skills', task),
+      ...linkSkills(files, SKILLS, task),
+      inCheckout: checkout ? asProject(original, task) : undefined,
       script: `exec ${program} ${flags.map(shellQuote).join(' ')} < ${input}`,
       env: {
         ...env,
@@ -68,6 +73,31 @@ export const claudeCode: Cli = {
     };
   },
 };
+
+function asProject(original: Snapshot, task: TaskBriefing): Snapshot {
+  const files = new Map(original);
+  editSettings(files, SETTINGS, withoutModel);
+  editSettings(files, SERVERS, (servers) => servers);
+  return linkSkills(files, SKILLS, task).files;
+}
+
+function asConfigHome(original: Snapshot, workspace: string): Map<string, Buffer> {
+  const relocator = new Relocator(original, workspace);
+  const files = relocator.allFiles();
+  const write = (file: string, text: string) => files.set(file, Buffer.from(text));
+  const rules = hasClaudeRules(files) ? ['CLAUDE.md'] : FALLBACK_RULES;
+  const imports = rules.filter((file) => files.has(file)).map((file) => `@../${file}\n\n`);
+  if (imports.length > 0) write('.claude/CLAUDE.md', `${imports.join('')}${files.get('.claude/CLAUDE.md') ?? ''}`);
+  const settings = withoutModel(readSettings(original, SETTINGS));
+  write(SETTINGS, toJson({ ...settings, hooks: relocator.commands(settings.hooks) }));
+  write(SERVERS, toJson({ mcpServers: relocator.commands(readSettings(original, SERVERS).mcpServers) }));
+  return files;
+}
+
+function withoutModel(settings: Settings): Settings {
+  const env = settings.env === undefined ? undefined : without(settings.env, MODEL_VARIABLES);
+  return { ...without(settings, MODEL_SETTINGS), env };
+}
 
 function pinnedVariables({ model, origin, token }: Briefing): Record<string, string> {
   const each = (names: string[], value: unknown) => Object.fromEntries(names.map((name) => [name, String(value)]));

@@ -1,21 +1,32 @@
 import { stringify as toToml } from 'smol-toml';
 import { MODEL_SETTINGS } from '../../harness/outside/fixed.js';
 import type { Settings } from '../../harness/outside/settings.js';
-import { toJson } from '../../support/files.js';
+import type { Snapshot } from '../../harness/snapshot.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
 import { CALL_TIMEOUT_SEC, START_TIMEOUT_SEC } from '../task-equipment.js';
-import { type Briefing, type Cli, PATIENCE_MS } from './launch.js';
+import { type Briefing, type Cli, PATIENCE_MS, type TaskBriefing } from './launch.js';
 import { Relocator } from './relocate.js';
-import { readSettings, tableOf, without } from './settings.js';
-import { linkSkills, withServers } from './task-parts.js';
+import { editSettings, readSettings, tableOf, without } from './settings.js';
+import { linkSkills, taskServers } from './task-parts.js';
 
 /** Each of these calls a vendor's server, or waits for ever for one. */
 const ONLINE_FEATURES = ['apps', 'plugins', 'remote_plugin', 'api_key_model_discovery', 'unbounded_connection_retries'];
+const OFFLINE = {
+  // The provider would search on the agent's behalf, even for a task with no network.
+  web_search: 'disabled',
+  check_for_update_on_startup: false,
+  analytics: { enabled: false },
+  feedback: { enabled: false },
+  otel: undefined,
+};
 const CONFIG = '.codex/config.toml';
 const HOOKS = '.codex/hooks.json';
 
-/** The copy of `.codex/` is its config home, which it reads as well as the task's own project files. */
+/**
+ * It reads its config home and the project that it works in. On a checkout the harness is the project's, and the home
+ * holds only what the trial adds. On any other task the copy of `.codex/` is the home.
+ */
 export const codex: Cli = {
   testedVersion: '0.177.3',
   packageFor: (version, { arch }) => `@openai/codex@${version}-linux-${arch}`,
@@ -24,32 +35,23 @@ export const codex: Cli = {
   unused: /codex-resources\/voice/,
 
   launch(program, original, briefing) {
-    const { model, token, workspace } = briefing;
-    const relocator = new Relocator(original, workspace);
-    const files = relocator.allFiles();
-    const write = (file: string, text: string) => files.set(file, Buffer.from(text));
-    const settingsIn = (file: string) => without(relocator.commands(readSettings(files, file)), MODEL_SETTINGS);
-
-    const config = settingsIn(CONFIG);
-    for (const [file, content] of [...files]) {
-      if (/^AGENTS(\.override)?\.md$/.test(file)) files.set(`.codex/${file}`, content);
-      if (file.startsWith('.agents/skills/'))
-        files.set(file.replace('.agents/skills', '.codex/skills/project'), content);
-      // A sub-agent's file may set whatever the config can.
-      if (/^\.codex\/(?!skills\/|hooks\/).*\.toml$/.test(file)) write(file, toToml(settingsIn(file)));
-    }
-    if (files.has(HOOKS)) write(HOOKS, toJson(settingsIn(HOOKS)));
-    write(CONFIG, toToml(pinned(config, briefing)));
+    const { model, token, workspace, checkout, task } = briefing;
+    const files = checkout ? new Map<string, Buffer>() : asConfigHome(original, workspace);
+    const config = readSettings(original, CONFIG);
+    // It reads a project's config, hooks and sub-agents only if it trusts the project.
+    const home = checkout ? { projects: { [checkout]: { trust_level: 'trusted' } } } : readSettings(files, CONFIG);
+    files.set(CONFIG, Buffer.from(toToml(pinned(home, config.mcp_servers, briefing))));
 
     const flags = [
       '--dangerously-bypass-approvals-and-sandbox',
       // Versions from before hooks refuse this flag.
-      ...(files.has(HOOKS) || config.hooks ? ['--dangerously-bypass-hook-trust'] : []),
+      ...(original.has(HOOKS) || config.hooks ? ['--dangerously-bypass-hook-trust'] : []),
       '--skip-git-repo-check',
       `--model=${model.name}`,
     ];
     return {
-      ...linkSkills(files, '.codex/skills', briefing.task),
+      ...linkSkills(files, '.codex/skills', task),
+      inCheckout: checkout ? asProject(original, task) : undefined,
       script: `exec ${program} exec ${flags.map(shellQuote).join(' ')} - <"$AHE_INSTRUCTION_FILE"`,
       // Not OPENAI_API_KEY, which the task may have set for its own code.
       env: { CODEX_HOME: `${workspace}/.codex`, AHE_GATEWAY_TOKEN: token },
@@ -57,8 +59,51 @@ export const codex: Cli = {
   },
 };
 
-function pinned(config: Settings, { model, origin, task }: Briefing): Settings {
+/** A sub-agent's file may set whatever the config can. */
+const isConfig = (file: string) => /^\.codex\/(?!skills\/|hooks\/).*\.toml$/.test(file);
+
+/** A project's config beats the home's, so it goes without what the trial pins. */
+function asProject(original: Snapshot, task: TaskBriefing): Snapshot {
+  const files = new Map(original);
+  const isOnline = new RegExp(`^(${ONLINE_FEATURES.join('|')})$`);
+  const unpinned = (config: Settings) => ({
+    ...without(withoutModel(config), new RegExp(`^(${Object.keys(OFFLINE).join('|')})$`)),
+    features: config.features && without(config.features, isOnline),
+  });
+  for (const file of [...files.keys()].filter(isConfig)) editSettings(files, file, unpinned);
+  editSettings(files, HOOKS, withoutModel);
+  return ['.agents/skills', '.codex/skills'].reduce<Snapshot>(
+    (rest, home) => linkSkills(rest, home, task).files,
+    files,
+  );
+}
+
+function asConfigHome(original: Snapshot, workspace: string): Map<string, Buffer> {
+  const relocator = new Relocator(original, workspace);
+  const files = relocator.allFiles();
+  for (const [file, content] of [...files]) {
+    if (/^AGENTS(\.override)?\.md$/.test(file)) files.set(`.codex/${file}`, content);
+    if (file.startsWith('.agents/skills/')) files.set(file.replace('.agents/skills', '.codex/skills/project'), content);
+    if (isConfig(file) || file === HOOKS)
+      editSettings(files, file, (settings) => withoutModel(tableOf(relocator.commands(settings))));
+  }
+  return files;
+}
+
+function withoutModel(config: Settings): Settings {
   const roles = Object.entries(tableOf(config.agents)).filter(([, value]) => isRecord(value));
+  const agents = config.agents && { ...without(config.agents, MODEL_SETTINGS), ...Object.fromEntries(roles) };
+  return { ...without(config, MODEL_SETTINGS), agents };
+}
+
+function pinned(config: Settings, ownServers: unknown, { model, origin, task }: Briefing): Settings {
+  const servers = taskServers(ownServers, task, {
+    // Otherwise its first request may go out without their tools.
+    required: true,
+    startup_timeout_sec: START_TIMEOUT_SEC,
+    tool_timeout_sec: CALL_TIMEOUT_SEC,
+    env_vars: task.variables,
+  });
   return {
     // A login shell would lose the PATH that the task's image sets.
     allow_login_shell: false,
@@ -77,20 +122,8 @@ function pinned(config: Settings, { model, origin, task }: Briefing): Settings {
     },
     model_reasoning_effort: model.reasoningEffort,
     model_context_window: model.contextTokens,
-    agents: { ...without(config.agents, MODEL_SETTINGS), ...Object.fromEntries(roles) },
-    mcp_servers: withServers(config.mcp_servers, task, {
-      // Otherwise its first request may go out without their tools.
-      required: true,
-      startup_timeout_sec: START_TIMEOUT_SEC,
-      tool_timeout_sec: CALL_TIMEOUT_SEC,
-      env_vars: task.variables,
-    }),
-    // The provider would search on the agent's behalf, even for a task with no network.
-    web_search: 'disabled',
-    check_for_update_on_startup: false,
-    analytics: { enabled: false },
-    feedback: { enabled: false },
-    otel: undefined,
+    mcp_servers: { ...tableOf(config.mcp_servers), ...servers },
+    ...OFFLINE,
     features: { ...tableOf(config.features), ...Object.fromEntries(ONLINE_FEATURES.map((name) => [name, false])) },
   };
 }

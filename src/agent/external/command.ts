@@ -12,6 +12,7 @@ export function commandLaunch(command: string, files: Snapshot, briefing: Briefi
   const fits = Buffer.byteLength(instruction) <= LONGEST_INSTRUCTION_BYTES && !instruction.includes('\0');
   return {
     files,
+    inCheckout: briefing.checkout ? files : undefined,
     script: `exec "\${BASH:-sh}" -c ${shellQuote(command)} "$0" </dev/null`,
     env: {
       AHE_INSTRUCTION: fits ? instruction : SEE_THE_FILE,

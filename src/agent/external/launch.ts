@@ -12,6 +12,8 @@ export interface Briefing {
   origin: string;
   token: string;
   workspace: string;
+  /** The task's folder, if that is a checkout of the project. The harness then goes there. */
+  checkout?: string;
   task: TaskBriefing;
 }
 
@@ -27,6 +29,8 @@ export interface TaskBriefing extends Pick<TaskEquipment, 'commands' | 'skills' 
 export interface Launch {
   /** What goes at `$AHE_WORKSPACE`. */
   files: Snapshot;
+  /** What goes in the checkout, if there is one. */
+  inCheckout?: Snapshot;
   /** Links to add there, each to a folder of the sandbox. */
   links?: ReadonlyMap<string, string>;
   /** Bash that ends by becoming the agent. The instruction is in the file `$AHE_INSTRUCTION_FILE`. */

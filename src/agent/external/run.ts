@@ -2,12 +2,16 @@ import { posix } from 'node:path';
 import type { ExternalAgent } from '../../config/agent.js';
 import { openGateway } from '../../gateway/gateway.js';
 import { openRelay, type Relay } from '../../gateway/relay.js';
+import type { LayoutSpec } from '../../harness/layout.js';
 import type { Snapshot } from '../../harness/snapshot.js';
-import { BuildError, type ExecResult, SandboxError } from '../../sandbox/sandbox.js';
+import { BuildError, SandboxError } from '../../sandbox/sandbox.js';
 import { InputError } from '../../support/errors.js';
 import { redact } from '../../support/secrets.js';
-import { oneLine, shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text.js';
 import { Allowance } from '../allowance.js';
+import { placeInCheckout } from '../checkout/place.js';
+import { externalPlacement } from '../checkout/placement.js';
+import { CHORE_TIMEOUT_MS, complaintOf } from '../chore.js';
 import type { CodeAgentSetup } from '../code-agent.js';
 import { type Ending, Halt } from '../ending.js';
 import type { Machine } from '../machine.js';
@@ -21,10 +25,17 @@ import { CLEAR_PROCESS_FILES, runProcess } from './process.js';
 
 export { kitFor, versionOf } from './kit.js';
 
-const CHORE_TIMEOUT_MS = 120_000;
+export type ExternalAgentSetup = CodeAgentSetup & {
+  /** Says where a checkout keeps its harness. Without it, a checkout is a task like any other. */
+  layout?: LayoutSpec;
+};
 
 /** Runs an agent that is a program of its own on one task, in a sandbox that has the agent's kit. */
-export async function runExternalAgent(agent: ExternalAgent, files: Snapshot, setup: CodeAgentSetup): Promise<Ending> {
+export async function runExternalAgent(
+  agent: ExternalAgent,
+  files: Snapshot,
+  setup: ExternalAgentSetup,
+): Promise<Ending> {
   const { recorder, instruction, limits } = setup;
   const launchFor = await launcherOf(agent, files, setup);
   const task = await taskBriefing(setup);
@@ -57,9 +68,9 @@ async function taskBriefing(setup: CodeAgentSetup): Promise<TaskBriefing> {
 async function runThroughGateway(
   launchFor: Launcher<Omit<Briefing, 'task'>>,
   allowance: Allowance,
-  setup: CodeAgentSetup,
+  setup: ExternalAgentSetup,
 ): Promise<Outcome> {
-  const { model, recorder, emit, signal, machine, instruction } = setup;
+  const { model, recorder, emit, signal, machine, instruction, layout } = setup;
   const { sandbox } = machine;
   const gateway = openGateway({ model, recorder, emit, signal, allowance });
   const mask = (text: string) => redact(text, [gateway.token, ...machine.secrets]);
@@ -69,8 +80,14 @@ async function runThroughGateway(
     const lost = new AbortController();
     relay.lost.catch((error) => lost.abort(error));
     const origin = `http://127.0.0.1:${relay.port}`;
-    const launch = launchFor({ instruction, model, origin, token: gateway.token, workspace: sandbox.paths.harness });
-    await allowance.pause(() => placeWorkspace(launch, machine, signal));
+    const { harness: workspace, workdir } = sandbox.paths;
+    const checkout = layout && setup.checkout && workdir;
+    const launch = launchFor({ instruction, model, origin, token: gateway.token, workspace, checkout });
+    await allowance.pause(async () => {
+      await placeWorkspace(launch, machine, signal);
+      if (layout && launch.inCheckout && setup.checkout === 'fresh')
+        await placeInCheckout(externalPlacement(layout, launch.inCheckout), machine, signal);
+    });
 
     const stop = AbortSignal.any([signal, gateway.halted, allowance.signal, lost.signal]);
     const result = await runProcess(machine, launch, instruction, stop);
@@ -125,8 +142,4 @@ async function placeWorkspace({ files, links }: Launch, { sandbox }: Machine, si
   const command = [CLEAR_PROCESS_FILES, ...linking, `chmod -R a+rwX ${shellQuote(cwd)}`].join(' && ');
   const result = await sandbox.exec(command, { timeoutMs: CHORE_TIMEOUT_MS, user: 'root', cwd, signal });
   if (result.exitCode !== 0) throw new SandboxError(`Cannot give the agent its workspace: ${complaintOf(result)}.`);
-}
-
-function complaintOf({ timedOut, stderr, exitCode }: ExecResult): string {
-  return timedOut ? 'it timed out' : oneLine(stderr, 300) || `exit code ${exitCode}`;
 }

@@ -1,4 +1,4 @@
-import { parseSettings, type Settings } from '../../harness/outside/settings.js';
+import { parseSettings, type Settings, writeSettings } from '../../harness/outside/settings.js';
 import { type Snapshot, textOf } from '../../harness/snapshot.js';
 import { isRecord } from '../../support/schema.js';
 
@@ -13,4 +13,14 @@ export function tableOf(value: unknown): Settings {
 
 export function without(settings: unknown, names: RegExp): Settings {
   return Object.fromEntries(Object.entries(tableOf(settings)).filter(([name]) => !names.test(name)));
+}
+
+/** Applies `edit` to a settings file, if there is one. One that it leaves alone keeps its layout and comments. */
+export function editSettings(files: Map<string, Buffer>, file: string, edit: (settings: Settings) => Settings): void {
+  const text = textOf(files, file);
+  if (text === undefined) return;
+  const before = readSettings(files, file);
+  const after = edit(before);
+  const plain = (settings: Settings) => JSON.stringify(settings);
+  files.set(file, Buffer.from(text.trim() && plain(before) === plain(after) ? text : writeSettings(file, after)));
 }

@@ -8,12 +8,12 @@ import { isAtOrBelow } from '../../support/files.js';
 import type { Launch, TaskBriefing } from './launch.js';
 import { tableOf } from './settings.js';
 
-/** The harness's servers keep their names, which its rules and hooks may use. */
-export function withServers(own: unknown, { commands }: TaskBriefing, settings: Settings): Settings {
-  const servers = new Map(Object.entries(tableOf(own)));
+/** Named apart from the harness's `own`. Those keep their names, which its rules and hooks may use. */
+export function taskServers(own: unknown, { commands }: TaskBriefing, settings: Settings): Settings {
+  const servers = new Map<string, Settings>();
   for (const { name, command, args } of commands) {
     let free = name.replace(/[^\w-]/g, '_');
-    while (servers.has(free)) free += '-task';
+    while (servers.has(free) || Object.hasOwn(tableOf(own), free)) free += '-task';
     servers.set(free, { command, args, ...settings });
   }
   return Object.fromEntries(servers);

@@ -4,8 +4,9 @@ import { displayPath, isAtOrBelow } from '../../support/files.js';
 import type { LayoutSpec } from '../layout.js';
 import { componentIn } from '../profile.js';
 import { MOST_FILES, MOST_MEGABYTES, type Snapshot, textOf } from '../snapshot.js';
-import { companionsOf, importsIn, isCode, isProse, pathsIn, pointersIn } from './mentions.js';
-import { isShared, placesOf, readsImports } from './places.js';
+import { agentRulesNamedIn, companionsOf, importsIn, isCode, isProse, pathsIn, pointersIn } from './mentions.js';
+import { nestedPlaces } from './nested.js';
+import { isShared, placesOf, profileInEffect, readsImports } from './places.js';
 import { launchesIn, readableSettings } from './settings.js';
 import { locate, type Tree } from './tree.js';
 
@@ -14,12 +15,15 @@ const FOUND_BY_LOOKING = ['system_rules', 'skills', 'sub_agents', 'long_term_mem
 
 /**
  * The files in the profile's places and those that they name, each under the path at which the agent reads it.
- * The rest of a project is never listed.
+ * The rest of a project is never read.
  */
 export async function gather(tree: Tree, spec: LayoutSpec, known: Iterable<string> = []): Promise<Snapshot> {
   const haul = new Haul(tree);
   const { files } = haul;
   for (const place of spec.is_whole ? [''] : placesOf(spec.profile)) await haul.take(place);
+  const profile = profileInEffect(spec.profile, files);
+  for (const place of spec.is_whole ? [] : [...placesOf(profile), ...(await nestedPlaces(tree, profile))])
+    await haul.take(place);
 
   const follow = async (first: Iterable<string>, namedBy: (file: string, text: string) => string[]) => {
     const queue = new Set(first);
@@ -28,15 +32,17 @@ export async function gather(tree: Tree, spec: LayoutSpec, known: Iterable<strin
       for (const next of namedBy(file, textOf(files, file) ?? '')) queue.add(next);
     }
   };
-  const rules = [...files.keys()].filter((file) => componentIn(spec.profile, file) === 'system_rules');
+  const rules = [...files.keys()].filter((file) => componentIn(profile, file) === 'system_rules');
   if (readsImports(spec)) await follow(rules, importsIn);
+  for (const file of readsImports(spec) ? rules : [])
+    for (const named of agentRulesNamedIn(file, textOf(files, file) ?? '')) await haul.takeUnlessKnown(named);
   const program = pathsIn(spec.command ?? '').filter((file) => isCode(file) || isProse(file));
   await follow(program, (file, text) => (isCode(file) ? companionsOf(file, text) : []));
   const scripts = launchesIn(readableSettings(files, spec.profile)).flatMap((launch) => launch.scripts);
   for (const file of [...scripts, ...known]) await haul.takeFile(file);
   await follow(files.keys(), (_file, text) => pointersIn(text));
 
-  haul.dropSecondNames((file) => FOUND_BY_LOOKING.includes(componentIn(spec.profile, file) ?? ''));
+  haul.dropSecondNames((file) => FOUND_BY_LOOKING.includes(componentIn(profile, file) ?? ''));
   return files;
 }
 
@@ -72,6 +78,11 @@ class Haul {
   /** A folder that is merely named may be the project's source. */
   async takeFile(place: string): Promise<void> {
     if (isShared(place) && (await locate(this.tree, place)).kind === 'file') await this.take(place);
+  }
+
+  /** Not if it is a file that was taken under another name. */
+  async takeUnlessKnown(place: string): Promise<void> {
+    if (!this.#names.has((await locate(this.tree, place)).real)) await this.takeFile(place);
   }
 
   /** Two copies of one file could be edited apart, and only one of them adopted. */

@@ -46,6 +46,11 @@ export function importsIn(file: string, text: string): string[] {
   );
 }
 
+/** The AGENTS.md beside a rules file that speaks of it, as in "Read AGENTS.md first". */
+export function agentRulesNamedIn(file: string, text: string): string[] {
+  return text.includes('AGENTS.md') ? placeOf('AGENTS.md', path.posix.dirname(file)) : [];
+}
+
 /** The scripts and notes in an agent's own folder that a text points to, such as `.claude/scripts/check.py`. */
 export function pointersIn(text: string): string[] {
   const found = text.match(/\.(?:claude|codex|agents)\/[\w./-]*\w/g) ?? [];

@@ -10,13 +10,14 @@ import { splitFrontMatter } from '../skill.js';
 import { harnessId, type Snapshot, textOf } from '../snapshot.js';
 import { fixedSettingsIn } from './fixed.js';
 import { importsIn } from './mentions.js';
-import { isInProfile, readsImports } from './places.js';
+import { isInProfile, profileInEffect, readsImports } from './places.js';
 import { isMember, rolesIn } from './roles.js';
 import { componentOfKey, isSettingsFile, type Launch, launchesIn, parseSettings, type Settings } from './settings.js';
 
 /** Checks what can be checked without running the agent. Throws an `InputError` that names the file at fault. */
-export function outlineOf(files: Snapshot, spec: LayoutSpec): Outline {
-  const { profile } = spec;
+export function outlineOf(files: Snapshot, given: LayoutSpec): Outline {
+  const profile = profileInEffect(given.profile, files);
+  const spec = { ...given, profile };
   const text = (file: string) => textOf(files, file) ?? '';
   const registrations = spec.is_assumed ? [] : profile.registration.filter((file) => files.has(file));
   const settings = new Map(registrations.filter(isSettingsFile).map((file) => [file, parseSettings(file, text(file))]));

@@ -2,10 +2,10 @@ import path from 'node:path';
 import { isAtOrBelow } from '../../support/files.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../layout.js';
-import { componentIn, type Profile } from '../profile.js';
+import { asAtTop, componentIn, type Profile, subfolderOf } from '../profile.js';
 import { type Snapshot, textOf } from '../snapshot.js';
-import { importsIn, isCode, mentionsOf, pointersIn } from './mentions.js';
-import { componentByName, readsImports } from './places.js';
+import { agentRulesNamedIn, importsIn, isCode, mentionsOf, pointersIn } from './mentions.js';
+import { componentByName, hasClaudeRules, readsImports } from './places.js';
 import { launchesIn, type Settings } from './settings.js';
 
 /** What lies here is run only if the settings say so. */
@@ -30,9 +30,13 @@ export function rolesIn(
   const isOpaque = command !== undefined && !reached.some(isCode);
   for (const file of isOpaque && (spec.is_whole || spec.is_assumed) ? all : reached) assign(file, usual(file));
 
+  const isOverridden = (file: string) =>
+    readsImports(spec)
+      ? hasClaudeRules(files, subfolderOf(profile, file))
+      : profile.name === 'codex' && textOf(files, file.replace(/md$/, 'override.md'))?.trim();
   const isPassedOver = (file: string) =>
     LAUNCHED.test(file) ||
-    (file === 'AGENTS.md' && profile.name === 'codex' && textOf(files, 'AGENTS.override.md')?.trim()) ||
+    (path.posix.basename(file) === 'AGENTS.md' && isOverridden(file)) ||
     (file.startsWith('.claude/output-styles/') && !settings.get('.claude/settings.json')?.outputStyle);
   const members = spec.is_assumed ? [] : all.filter((file) => isMember(profile, file) && !isPassedOver(file));
   for (const file of members) {
@@ -56,12 +60,15 @@ export function rolesIn(
     // What the rules point to is read on demand, as a skill is.
     for (const each of pointersIn(textOf(files, file) ?? ''))
       assign(each, component === 'system_rules' ? 'skills' : component);
+    if (component === 'system_rules' && readsImports(spec))
+      for (const each of agentRulesNamedIn(file, textOf(files, file) ?? '')) assign(each, 'skills');
   }
   return roles;
 }
 
 /** Whether a file stands for one of its component by itself: a rules file, say, or a skill's SKILL.md. */
-export function isMember(profile: Profile, file: string): boolean {
+export function isMember(profile: Profile, anywhere: string): boolean {
+  const file = asAtTop(profile, anywhere);
   const component = componentIn(profile, file);
   const check = component && profile.check[component];
   if (!check) return false;

@@ -1,6 +1,6 @@
 import { lstat, readdir, readFile, readlink, realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { InputError } from '../../support/errors.js';
+import { hasCode, InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, isAtOrBelow, isInside } from '../../support/files.js';
 import { gitIn, readBlob } from '../git.js';
 
@@ -18,6 +18,8 @@ type Kind = 'file' | 'folder' | 'link';
 export interface Tree {
   dir: string;
   list(folder: string): Promise<ReadonlyMap<string, Kind>>;
+  /** Every file and link that git does not ignore. Where git cannot say, those in the folders that pass `isWanted`. */
+  projectFiles(isWanted: (folder: string) => Promise<boolean>): Promise<string[]>;
   size(file: string): Promise<number>;
   read(file: string): Promise<Buffer>;
   target(link: string): Promise<string>;
@@ -33,7 +35,7 @@ function once<T>(work: (folder: string) => Promise<T>): (folder: string) => Prom
 }
 
 export function treeOnDisk(dir: string, edits: ReadonlyMap<string, Buffer | undefined> = new Map()): Tree {
-  return {
+  const tree: Tree = {
     dir,
     list: once(async (folder) => {
       const kinds = new Map<string, Kind>();
@@ -50,10 +52,35 @@ export function treeOnDisk(dir: string, edits: ReadonlyMap<string, Buffer | unde
       }
       return kinds;
     }),
+    projectFiles: async (isWanted) => [
+      ...((await unignoredFiles(dir)) ?? (await filesBelow(tree, '', isWanted))),
+      ...edits.keys(),
+    ],
     size: async (file) => edits.get(file)?.length ?? (await lstat(path.join(dir, file))).size,
     read: async (file) => edits.get(file) ?? readFile(path.join(dir, file)),
     target: (link) => readlink(path.join(dir, link)),
   };
+  return tree;
+}
+
+/** Nothing if the folder is in no repository, or git ignores all of it. */
+async function unignoredFiles(dir: string): Promise<string[] | undefined> {
+  const listing = await gitIn(dir)(['ls-files', '-z', '--cached', '--others', '--exclude-standard']).catch((error) =>
+    error instanceof InputError ? '' : Promise.reject(error),
+  );
+  return listing ? listing.split('\0') : undefined;
+}
+
+async function filesBelow(tree: Tree, folder: string, isWanted: (folder: string) => Promise<boolean>) {
+  const files: string[] = [];
+  const unlessClosed = (error: unknown) => (hasCode(error, 'EACCES') ? false : Promise.reject(error));
+  for (const [name, kind] of await tree.list(folder)) {
+    const place = path.posix.join(folder, name);
+    if (kind !== 'folder') files.push(place);
+    else if (await isWanted(place).catch(unlessClosed))
+      for (const file of await filesBelow(tree, place, isWanted)) files.push(file);
+  }
+  return files;
 }
 
 export function treeAt(dir: string, commit: string): Tree {
@@ -71,6 +98,7 @@ export function treeAt(dir: string, commit: string): Tree {
       }
       return kinds;
     }),
+    projectFiles: async () => (await gitIn(dir)(['ls-tree', '-r', '-z', '--name-only', commit])).split('\0'),
     size: async (file) => blobs.get(file)?.size ?? 0,
     read,
     target: async (link) => (await read(link)).toString(),

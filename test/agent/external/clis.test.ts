@@ -7,6 +7,7 @@ import { taskWith } from '../../dataset/fixtures.js';
 import { answer, KEY } from '../../model/server.js';
 import { dockerfile, folderWith, output, run as runIn, untilExists } from '../../sandbox/fixtures.js';
 import { hasBackend } from '../../support/engines.js';
+import { checkoutWith } from '../checkout-task.js';
 import { serveCalculator } from '../task-servers.js';
 import { CALL_COST_USD, playing, use, useExternalTrials } from './fixtures.js';
 
@@ -29,6 +30,8 @@ const LEAVE_SERVER = `setsid bash -c 'echo $$ >/tmp/server; exec sleep 600' >/de
 const CLIS = [
   {
     name: 'claude-code',
+    open: (file) => use('Read', { file_path: `/app/${file}` }),
+    hookRoot: '$CLAUDE_PROJECT_DIR',
     api: 'anthropic',
     rules: 'CLAUDE.md',
     shell: (command) => use('Bash', { command }),
@@ -60,6 +63,7 @@ const CLIS = [
   },
   {
     name: 'codex',
+    hookRoot: '$(git rev-parse --show-toplevel)',
     api: 'responses',
     rules: 'AGENTS.md',
     shell: (cmd) => use('exec_command', { cmd, yield_time_ms: 30_000 }),
@@ -100,6 +104,7 @@ const CLIS = [
   },
 ];
 
+const OFFLINE = '[environment]\nallow_internet = false\n';
 const taskFor = (user = 'root') =>
   taskWith({
     'task.toml': `[agent]\nuser = "${user}"\n[environment]\nallow_internet = false\n`,
@@ -167,6 +172,60 @@ describe.runIf(hasBackend('docker')).each(CLIS)('the real $name', (cli) => {
     expect(JSON.stringify(trace.steps)).toContain('touch done');
     expect(JSON.stringify(trace.subagent_trajectories)).toContain('REVIEWED');
     expect(recorder.usage.cost_usd).toBeCloseTo(requests.length * CALL_COST_USD, 8);
+  });
+
+  it("takes the place of a checkout's harness: a rule is sent once, and a hook fires once", async (context) => {
+    const hook = Object.keys(cli.harness).find((file) => file.endsWith('check.sh'));
+    const server = `require('fs').appendFileSync('/tmp/servers', 'started\\n');${MCP_SERVER}`;
+    const harness = {
+      ...cli.harness,
+      'tools/server.js': server,
+      [hook]: `#!/bin/bash\ngrep -q 'touch done' || exit 0\nsh "${cli.hookRoot}/scripts/lint.sh" "${cli.hookRoot}"\n`,
+    };
+    const outdated = Object.entries(harness).map(([file, text]) => [file, text.replace(/[A-Z]+_RULES?/, 'OLD_RULE')]);
+    const files = {
+      ...Object.fromEntries(outdated),
+      [`api/${cli.rules}`]: 'OLD_RULE',
+      [Object.keys(harness)
+        .find((file) => file.endsWith('pruning/SKILL.md'))
+        .replace('pruning', 'outdated')]: SKILL.replace('pruning', 'outdated'),
+      'scripts/lint.sh': 'echo "$1" >>/tmp/hooks',
+    };
+    const scripts = {
+      main: [
+        shell('git status --porcelain; echo "$FROM_SETTINGS"'),
+        cli.loadSkill('pruning'),
+        cli.loadSkill('watering'),
+      ],
+      REVIEWER_RULES: [shell('echo REVIEWED')],
+    };
+    scripts.main.push(cli.callServer(cli.name === 'codex' ? 'own_task' : 'own-task', 'note', {}));
+    scripts.main.push(...cli.delegate, shell('touch done'));
+    const task = await checkoutWith(files, { user: 'worker', toml: OFFLINE });
+    const { sandbox, run, reward } = await prepare(context, {
+      ...{ agent, api, task, replies: [playing(api, scripts)] },
+      model: { contextTokens: 150_000 },
+    });
+    await sandbox.upload(folderWith({ 'watering/SKILL.md': TASK_SKILL }), '/skills');
+    const { stdio } = await serveCalculator(sandbox);
+    const offer = { skillsDir: '/skills', mcpServers: [{ ...stdio, name: 'own' }] };
+    const { ending, recorder, requests } = await run(harness, { offer });
+    expect(ending).toEqual({ kind: 'finished' });
+    expect(await reward()).toBe(1);
+
+    const last = requests.at(-1).raw;
+    for (const text of ['NEW_RULE', ...cli.alsoSent.filter((each) => each.endsWith('RULE'))])
+      expect(last.split(text).length - 1, text).toBe(1);
+    for (const text of ['SKILL_BODY', 'SETTING_HOLDS', 'mcp_probe', 'WATERING_BY_THE_TASK', 'note'])
+      expect(last).toContain(text);
+    expect(requests.map(({ raw }) => raw).join()).not.toMatch(/OLD_RULE|outdated:|outdated\//);
+    expect(scripts.REVIEWER_RULES).toEqual([]);
+    expect(recorder.runtimeLog()).not.toMatch(/gateway: (refused|the agent asked)/);
+    expect(await output(sandbox, 'cat /tmp/hooks; git status --porcelain --ignored', { user: 'worker' })).toBe(
+      '/app\n?? done\n',
+    );
+    // A sub-agent of Codex's may start servers of its own.
+    if (cli.name !== 'codex') expect(await output(sandbox, 'cat /tmp/servers')).toBe('started\n');
   });
 
   it('is stopped with its current command but not its server, and ends as the model or the harness made it', async (context) => {

@@ -1,5 +1,6 @@
 import { kitFor, runExternalAgent } from '../../../src/agent/external/run.js';
 import { verify } from '../../../src/evaluation/verifier.js';
+import { specFor } from '../../../src/harness/outside/spec.js';
 import { Recorder } from '../../../src/trace/recorder.js';
 import { type Files, snapshotOf } from '../../harness/fixtures.js';
 import { KEY, serve } from '../../model/server.js';
@@ -50,12 +51,15 @@ export function useExternalTrials(backend) {
         instruction = task.instruction,
         as = agent,
         offer = task,
+        profile = undefined,
         recorder = new Recorder(as.name, server.model.name),
       } = {},
     ) {
       const earlier = server.requests.length;
       const ending = await runExternalAgent(as, snapshotOf(files), {
         ...{ model: server.model, recorder, instruction, signal, offer, emit: () => {} },
+        checkout: task.isCheckout ? 'fresh' : undefined,
+        layout: await specFor({ agent: as, profile, workspace: task.dir }),
         machine: { sandbox, user: task.agent.user, secrets: [KEY] },
         limits: { steps: 30, seconds: 300, ...limits },
       });
