@@ -20,6 +20,8 @@ export interface TrialOrder {
 export interface AttemptSetting extends TrialSetting {
   store: TrialStore;
   checker: TaskChecker;
+  /** A trial stored without it is never reused by another run. */
+  settingsHashOf?(task: Task): string;
 }
 
 /** Rolls out until the trial is scored or its error has to stand, and stores it. `stored` is an earlier error. */
@@ -42,7 +44,7 @@ export async function attemptTrial(
       emit({ type: 'trial_retried', task: task.name, n, reason: outcome.reason });
       continue;
     }
-    const result = resultOf(order, rollout, outcome, errors);
+    const result = { ...resultOf(order, rollout, outcome, errors), settings_hash: setting.settingsHashOf?.(task) };
     await store.save(result, rollout);
     return result;
   }

@@ -1,4 +1,4 @@
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { constants, cp, mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import { ENDINGS } from '../agent/ending.js';
@@ -45,6 +45,8 @@ export const trialResultSchema = {
     harness: text,
     task: text,
     task_checksum: text,
+    settings_hash: { ...text, description: 'Of all but the harness that can change its outcome or cost.' },
+    reused_from: { ...text, description: 'The run that paid for it, if it is a copy.' },
     n: { type: 'integer', minimum: 1 },
     status: { enum: TRIAL_STATUSES },
     reason: text,
@@ -125,6 +127,19 @@ export class TrialStore implements TraceSource {
     const folder = path.join(this.folderOf(link), 'artifacts');
     await rm(folder, { recursive: true, force: true });
     return folder;
+  }
+
+  /** Copies a trial of another store, with `result` in place of its own. */
+  async copyFrom(other: TrialStore, result: TrialResult): Promise<void> {
+    const link = linkTo(result);
+    const source = await realpath(other.folderOf(link));
+    await cp(source, this.folderOf(link), {
+      recursive: true,
+      verbatimSymlinks: true,
+      mode: constants.COPYFILE_FICLONE,
+      filter: (file) => file !== path.join(source, 'result.json'),
+    });
+    await writeAtomically(this.filesOf(link).result, toJson(result));
   }
 
   /** `result.json` goes last: a trial exists once it does. */

@@ -98,8 +98,9 @@ async function newestUnfinished(wish: Wish, config: Config, emit: Emit): Promise
   const [newest] = unfinished;
   if (!match && newest) {
     const changes = differences(newest.state, wish).join('; ');
+    const price = wish.kind === 'compare' ? 'every trial that it cannot reuse' : 'every trial again';
     const message =
-      `The unfinished run ${newest.name} is left as it is: ${changes}. A new run pays for every trial again. ` +
+      `The unfinished run ${newest.name} is left as it is: ${changes}. A new run pays for ${price}. ` +
       `To continue ${newest.name} instead, stop this one, put that back and pass --run ${shellWord(newest.name)}.`;
     emit({ type: 'warning', message });
   }

@@ -2,7 +2,7 @@ import type { Config } from '../config/config.js';
 import { priceFor } from '../config/models.js';
 import type { BudgetLimits } from '../config/schema.js';
 import { dollarsFor } from '../model/metering.js';
-import type { Scope } from '../support/events.js';
+import type { Role, Scope } from '../support/events.js';
 import { ROLES } from '../support/events.js';
 import { sumUsage } from '../support/usage.js';
 import { smallestDetectableGain } from '../verdict/intervals.js';
@@ -22,6 +22,12 @@ import { budgetFor, iterationsFor, type Terms } from './terms.js';
 /** A rollout's size until one has been measured. */
 export const ASSUMED = { inputTokens: 300_000, outputTokens: 10_000, minutes: 5 };
 
+/** `minutes` is its share of the wall clock. `usd` is null with no price. */
+export interface RolloutCost {
+  usd: number | null;
+  minutes: number;
+}
+
 export interface Plan {
   policy: string;
   goal: string;
@@ -32,8 +38,8 @@ export interface Plan {
   budget?: BudgetLimits;
   /** For a run that exists, these are the rollouts still to come. `short_round` is a last one that the budget cuts. */
   rollouts: { baseline: number; per_round: number; short_round: number; final: number; total: number };
-  /** With its share of the debugger and evolver, and of the wall clock. `usd` is null with no price. */
-  per_rollout: { usd: number | null; minutes: number };
+  /** With its share of the debugger and evolver. */
+  per_rollout: RolloutCost;
   /** The run that gave the price and the noise. Without one they are assumed. */
   based_on?: string;
   rounds_affordable: number;
@@ -56,7 +62,7 @@ export async function planEvolution(session: Session, request: Terms & { runName
   const { k } = config;
   const design = { tasks: checksumsOf(training), k, ...designOf(config, heldOut) };
   const runs = await listRuns(config.runs, { onDamaged: (message) => emit({ type: 'warning', message }) });
-  const precedent = await precedentAmong(named ? [named, ...runs] : runs, config, Object.keys(design.tasks));
+  const precedent = await precedentAmong(named ? [named, ...runs] : runs, config, Object.keys(design.tasks), ROLES);
   const each = precedent?.each ?? assumedRollout(config);
 
   const planned = named ? iterationsFor(named, config, request) : (request.iterations ?? config.iterations);
@@ -75,7 +81,8 @@ export async function planEvolution(session: Session, request: Terms & { runName
   const inRounds = rounds * usual + short;
   const total = baseline + inRounds + (inRounds > 0 ? final : 0);
   const scope = heldOut.length > 0 ? 'unseen_tasks' : 'these_tasks';
-  const noise = noiseOf(fitPrior(precedent?.tallies ?? []));
+  const pool = await precedent?.run.poolOf(precedent.run.state.seed);
+  const noise = noiseOf(fitPrior(Object.values(pool ?? {})));
   const tasks = finalTasksOf(design).length || training.length;
   return {
     policy: config.policy,
@@ -87,7 +94,7 @@ export async function planEvolution(session: Session, request: Terms & { runName
     budget,
     rollouts: { baseline, per_round: usual, short_round: short, final, total },
     per_rollout: each,
-    based_on: precedent?.name,
+    based_on: precedent?.run.name,
     rounds_affordable: rounds,
     is_baseline_affordable: baseline <= Math.min(...Object.values(roomBeside(0))),
     limited_by: rounds < iterations ? tightest : undefined,
@@ -96,24 +103,29 @@ export async function planEvolution(session: Session, request: Terms & { runName
   };
 }
 
-function assumedRollout(config: Config): Plan['per_rollout'] {
+export function assumedRollout(config: Config): RolloutCost {
   const price = priceFor(config, 'agent');
   const tokens = { input: ASSUMED.inputTokens, cached: 0, cacheWrite: 0, output: ASSUMED.outputTokens };
   return { usd: price ? dollarsFor(tokens, price) : null, minutes: ASSUMED.minutes / config.concurrency };
 }
 
-/** The newest run of the same agent and model on some of the same tasks. */
-async function precedentAmong(runs: readonly Run[], config: Config, tasks: readonly string[]) {
+/** The newest run of the same agent and model on some of the same tasks, and what `roles` spent on a rollout in it. */
+export async function precedentAmong(
+  runs: readonly Run[],
+  config: Config,
+  tasks: readonly string[],
+  roles: readonly Role[],
+) {
   for (const run of runs) {
-    const { inputs, seed } = run.state;
+    const { inputs } = run.state;
     if (!inputs.model || inputs.model.name !== config.model?.name || !tasks.some((task) => task in inputs.tasks))
       continue;
     if (inputs.agent !== config.agent.name) continue;
     const { usage, trials, minutes } = await readSpending(run.dir, config);
     if (trials === 0) continue;
-    const usd = sumUsage(Object.values(usage)).cost_usd;
+    const usd = sumUsage(roles.map((role) => usage[role])).cost_usd;
     const each = { usd: usd === null ? null : usd / trials, minutes: minutes / trials };
-    return { name: run.name, each, tallies: Object.values(await run.poolOf(seed)) };
+    return { run, each };
   }
   return undefined;
 }

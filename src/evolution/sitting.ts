@@ -11,6 +11,7 @@ import { readLog } from './event-log.js';
 import { Ledger } from './ledger.js';
 import type { Session } from './preflight.js';
 import type { Run } from './run.js';
+import { settingsHasher } from './trial-settings.js';
 
 /** One process's work on a run. Its events go to the run's log as well as to the session. */
 export interface Sitting extends Session {
@@ -52,9 +53,10 @@ export async function sit(session: Session, { run, resumed, backend, checker, li
       emit({ type: 'notice', message: `${event.label}: ${count(event.trials, 'task')}.` });
   };
   const setting = { backend, checker, secrets: config.secrets, concurrency: config.concurrency, signal };
+  const settingsHashOf = settingsHasher(config, run.state.inputs);
   return {
     ...{ config, emit, signal, run, budget },
-    evaluator: new Evaluator({ ...setting, emit, purse: budget, store: ledger.watch(run.trials) }),
+    evaluator: new Evaluator({ ...setting, emit, purse: budget, store: ledger.watch(run.trials), settingsHashOf }),
     finalEvaluator: new Evaluator({
       ...setting,
       emit,

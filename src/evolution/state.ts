@@ -92,6 +92,12 @@ export const runSchema = {
       ...hash,
       description: 'The first harness, the name of an agent that has none, or a hash of the harnesses compared.',
     },
+    compared: {
+      description: 'The two harnesses of `ahe compare`.',
+      type: 'object',
+      required: ['a', 'b'],
+      properties: { a: hash, b: hash },
+    },
     workspace: { ...text, description: "The user's workspace, relative to the run's folder." },
     iterations: count,
     configured_iterations: { ...count, description: 'What the config asked for, flags aside.' },

@@ -1,4 +1,6 @@
+import type { Config } from '../config/config.js';
 import { modelSettings } from '../config/models.js';
+import type { Dataset } from '../dataset/dataset.js';
 import type { Task } from '../dataset/task.js';
 import type { Bench } from '../evolution/campaign.js';
 import { chooseRun } from '../evolution/choose-run.js';
@@ -14,10 +16,12 @@ import {
   taskChecker,
   withBackend,
 } from '../evolution/preflight.js';
+import { freshRunName, type Run } from '../evolution/run.js';
 import { sit } from '../evolution/sitting.js';
-import type { RunState } from '../evolution/state.js';
+import type { RunInputs, RunState } from '../evolution/state.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { connectModel } from '../model/connect.js';
+import { InputError } from '../support/errors.js';
 import { sha256 } from '../support/files.js';
 import type { Usage } from '../support/usage.js';
 
@@ -30,6 +34,8 @@ export interface Experiment {
   reusesFinished?: boolean;
   /** Tells apart runs whose inputs look alike, such as of one model name on two servers. */
   setting?: string;
+  /** Why a run of the same harnesses and inputs will not do after all, if it will not. */
+  objectionTo?(run: Run): Promise<string | undefined>;
   /** May refuse the tasks, before anything is spent. */
   checkTasks?(tasks: readonly Task[]): void;
 }
@@ -45,24 +51,20 @@ export interface Receipt {
 /** Does `work` in a run of its own, with the dataset, the model and the budget of the config. */
 export async function onBench<T extends object>(
   given: Session,
-  { kind, runName, harnesses, reusesFinished, setting = '', checkTasks }: Experiment,
+  experiment: Experiment,
   work: (bench: Bench) => Promise<T>,
 ): Promise<T & Receipt> {
-  const session = await withDatasets(given, { kind, runName });
-  const { config, emit } = session;
+  const session = await withDatasets(given, experiment);
+  const { config } = session;
   harnessedAgent(config);
   const settings = modelSettings(config, 'agent');
-  requirePrices(config, config.budget, ['agent']);
-  const dataset = await readTasks(config);
-  refuseUnusable(dataset.unusable);
+  const dataset = await readExperimentTasks(config, experiment);
   const { tasks } = dataset;
-  checkTasks?.(tasks);
 
-  return withBackend(session, { kind, runName }, async (backend) => {
+  return withBackend(session, experiment, async (backend) => {
     refuseUnusable((await setAsideRefused(dataset, backend, config.agent)).unusable);
-    const seed = sha256(harnesses.map(harnessId).join() + setting).slice(0, 12);
     const inputs = await inputsOf(config, tasks, backend.name, settings);
-    const { run, resumed } = await chooseRun({ kind, name: runName, seed, inputs, reusesFinished }, config, emit);
+    const { run, resumed } = await chooseExperimentRun(session, experiment, inputs);
     return run.exclusively(async () => {
       await run.save({ status: 'unfinished', budget: config.budget });
       const sitting = await sit(session, { run, resumed, backend, checker: taskChecker(session, backend) });
@@ -72,4 +74,25 @@ export async function onBench<T extends object>(
       return { run: run.name, dir: run.dir, model: settings.name, ...result, trials, usage: usage.agent };
     });
   });
+}
+
+export async function readExperimentTasks(config: Config, { checkTasks }: Experiment): Promise<Dataset> {
+  requirePrices(config, config.budget, ['agent']);
+  const dataset = await readTasks(config);
+  refuseUnusable(dataset.unusable);
+  checkTasks?.(dataset.tasks);
+  return dataset;
+}
+
+/** The run to continue, or else a new one, which is not on disk yet. */
+export async function chooseExperimentRun({ config, emit }: Session, experiment: Experiment, inputs: RunInputs) {
+  const { kind, runName, harnesses, reusesFinished, setting = '', objectionTo } = experiment;
+  const seed = sha256(harnesses.map(harnessId).join() + setting).slice(0, 12);
+  const chosen = await chooseRun({ kind, name: runName, seed, inputs, reusesFinished }, config, emit);
+  const objection = await objectionTo?.(chosen.run);
+  if (!objection) return chosen;
+  if (runName !== undefined)
+    throw new InputError(`The run ${runName} cannot continue: ${objection}. Give this run another name.`);
+  emit({ type: 'notice', message: `The run ${chosen.run.name} is left as it is: ${objection}.` });
+  return chooseRun({ kind, name: freshRunName(kind, config.runs), seed, inputs }, config, emit);
 }

@@ -12,7 +12,8 @@ import { type Duel, duel } from '../verdict/measured/duel.js';
 import { type Lab, NO_TRIALS, scoredIn, type Tally } from '../verdict/policy.js';
 import { type Experiment, onBench, type Receipt } from './bench.js';
 import { saveComparisons } from './comparisons-file.js';
-import { readContender } from './contenders.js';
+import { readPair } from './contenders.js';
+import { type Reuse, reuseAmong, reuseTrials, scoredFirstTrials } from './reuse.js';
 
 interface TaskCounts {
   task: string;
@@ -27,28 +28,50 @@ export interface Comparison extends Paired {
   differences: (TaskCounts & { trace?: string })[];
   /** The tasks on which most trials of a side ended in errors, so that little is known of them. */
   obscured: TaskCounts[];
+  /** They count in the scores and the cost, and not in what the run spent. */
+  reused?: Reuse;
 }
 
-/** Two harnesses that are the same are not run, so the rest is then absent. */
-export type CompareReport = { a: string; b: string } & ((Comparison & Receipt) | { conclusion: 'identical' });
+/** Two harnesses that are the same are not run. */
+export type Identical = { a: string; b: string; conclusion: 'identical' };
+export type CompareReport = ({ a: string; b: string } & Comparison & Receipt) | Identical;
 
-export async function compare(session: Session, request: { a: string; b: string; runName?: string }) {
-  const [a, b] = [await readContender(session.config, request.a), await readContender(session.config, request.b)];
-  const names = { a: a.name, b: b.name };
-  if (harnessId(a.files) === harnessId(b.files)) return { ...names, conclusion: 'identical' } as CompareReport;
-  const experiment: Experiment = {
-    kind: 'compare',
-    runName: request.runName,
-    harnesses: [a.files, b.files],
-    checkTasks: (tasks) => refuseUnknownCriticalTasks(session.config, tasks),
-  };
+export interface CompareRequest {
+  a: string;
+  b: string;
+  runName?: string;
+  /** No trial of an earlier run is reused. */
+  isFresh?: boolean;
+}
+
+export async function compare(given: Session, request: CompareRequest): Promise<CompareReport> {
+  const { session, a, b, names, sides, experiment } = await readComparison(given, request);
+  if (sides.a === sides.b) return { ...names, conclusion: 'identical' };
   return onBench(session, experiment, async (bench) => {
+    await reuseTrials(bench, sides, request.isFresh ?? false);
     const title = `${b.name} against ${a.name}`;
     const comparison = await compareOn(bench, title, a.files, b.files);
     refuseHiddenRegression(comparison, session.config.critical_tasks ?? []);
     await saveComparisons(bench.run, [{ title, comparison }]);
     return { ...names, ...comparison };
   });
+}
+
+/** What a comparison and its plan both start from. */
+export async function readComparison(session: Session, request: CompareRequest) {
+  const { config, a, b } = await readPair(session.config, request);
+  const sides = { a: harnessId(a.files), b: harnessId(b.files) };
+  const experiment: Experiment = {
+    kind: 'compare',
+    runName: request.runName,
+    harnesses: [a.files, b.files],
+    checkTasks: (tasks) => refuseUnknownCriticalTasks(config, tasks),
+    async objectionTo(run) {
+      const reused = request.isFresh && reuseAmong(await scoredFirstTrials(run, sides), sides);
+      return reused ? 'it reuses trials of earlier runs, and --fresh asks for new ones' : undefined;
+    },
+  };
+  return { session: { ...session, config }, a, b, names: { a: a.name, b: b.name }, sides, experiment };
 }
 
 /** The scores and intervals are of the first `k` trials of each task. The conclusion also rests on those that follow. */
@@ -93,7 +116,8 @@ export async function compareOn(bench: Bench, label: string, a: Snapshot, b: Sna
     const trace = failure && formatLink(linkTo(failure));
     return { ...countsOf(task), trace };
   });
-  return { conclusion, tasks: tasks.length, ...pairUp(of(a, first), of(b, first)), differences, obscured };
+  const reused = reuseAmong(first, { a: harnessId(a), b: harnessId(b) });
+  return { conclusion, tasks: tasks.length, ...pairUp(of(a, first), of(b, first)), differences, obscured, reused };
 }
 
 /** A gate must not open because errors hid a regression. A task that neither side can run counts only if critical. */

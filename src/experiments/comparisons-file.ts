@@ -27,6 +27,7 @@ const tally = { passes: number, failures: number, errors: number };
 const score = having({ ...tally, harness: text, trials: number, pass_rate: number });
 const interval = having({ estimate: number, low: number, high: number, scope: { enum: SCOPES } });
 const tasks = listOf(having({ task: text, before: having(tally), after: having(tally) }, { trace: text }));
+const reused = having({ a: number, b: number, runs: listOf(text), oldest_started_at: text, age_days: number });
 const comparison = having(
   {
     conclusion: { enum: Object.keys(CONCLUSION_WORDS) },
@@ -36,7 +37,7 @@ const comparison = having(
     differences: tasks,
     obscured: tasks,
   },
-  { cost: interval },
+  { cost: interval, reused },
 );
 const comparisonsFormat = new Schema<{ comparisons: TitledComparison[] }>(
   having({

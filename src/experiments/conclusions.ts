@@ -1,6 +1,9 @@
 // The words for a comparison, in the terminal and in the report's pages.
 
+import { count, listSome, oneLine } from '../support/text.js';
 import type { Duel } from '../verdict/measured/duel.js';
+import type { SkippedRun } from './reusable-trials.js';
+import type { Reuse } from './reuse.js';
 
 export const CONCLUSION_WORDS: Record<Duel['conclusion'], string> = {
   better: 'better',
@@ -14,3 +17,32 @@ export const NOT_LOADED = 'not run, as that harness does not load';
 /** Why a conclusion may be firm while its interval holds zero. */
 export const BASIS =
   "Scores and intervals are of each task's first k trials. Conclusions and task counts also use those rolled where it was unclear.";
+
+const SIDE_WORDS = { a: 'the baseline', b: 'the challenger' };
+
+const WHY_SKIPPED: Record<SkippedRun['reason'], string> = {
+  other_command: 'only `eval` and `compare` store trials that can be reused',
+  challenger: 'the harness may have been chosen for how those trials went',
+  tasks_dropped: 'tasks have been left out since, perhaps for how those trials went',
+  incomplete: 'some of the first trials are missing or damaged',
+  other_settings: 'the model, its server or prices, the agent, the limits, the sandbox, a variable or ahe has changed',
+};
+
+export function describeReuse(reuse: Reuse, quote: (name: string) => string = oneLine): string {
+  const sides = (['a', 'b'] as const)
+    .filter((side) => reuse[side] > 0)
+    .map((side) => `${count(reuse[side], 'trial')} of ${SIDE_WORDS[side]}`);
+  const age = reuse.age_days < 1 ? 'under a day' : count(Math.round(reuse.age_days), 'day');
+  const runs = listSome(reuse.runs.map((run) => quote(run)));
+  return `${sides.join(' and ')} from ${runs}, the oldest ${age} old (${reuse.oldest_started_at.slice(0, 10)})`;
+}
+
+/** A sentence for each side and reason. */
+export function describeSkipped(skipped: readonly SkippedRun[], quote: (name: string) => string = oneLine): string[] {
+  return Object.entries(SIDE_WORDS).flatMap(([side, harness]) =>
+    Object.entries(WHY_SKIPPED).flatMap(([reason, why]) => {
+      const runs = skipped.filter((each) => each.side === side && each.reason === reason).map(({ run }) => quote(run));
+      return runs.length > 0 ? `The trials of ${harness} in ${listSome(runs, 3)} are not reused: ${why}.` : [];
+    }),
+  );
+}

@@ -3,13 +3,14 @@ import path from 'node:path';
 import { chooseLayout } from '../agent/layouts.js';
 import type { Config } from '../config/config.js';
 import { isFolder } from '../config/file.js';
+import { locateProject } from '../config/project.js';
 import { loadWorkspace } from '../evolution/preflight.js';
 import { listRuns } from '../evolution/run.js';
 import { readSnapshot, refuseKeys, type Snapshot } from '../harness/snapshot.js';
 import { WorkTree } from '../harness/work-tree.js';
 import { assetPath } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
+import { displayPath, isInside } from '../support/files.js';
 
 /** A harness that loads, and what to call it. */
 export interface Contender {
@@ -17,8 +18,26 @@ export interface Contender {
   files: Snapshot;
 }
 
-/** A folder, or the workspace as it was at a git ref. By default, the workspace as it is. */
-export async function readContender(config: Config, given?: string): Promise<Contender> {
+/**
+ * The two sides of a comparison. Beside a git ref, a folder that holds the workspace, such as `.`, stands for the
+ * workspace as it is now: a ref is read there, and two different folders of a repository would not compare.
+ */
+export async function readPair(given: Config, { a, b }: { a: string; b: string }) {
+  const [folder, another] = [a, b].filter(isFolder);
+  const isProject = folder !== undefined && another === undefined && isInside(path.resolve(folder), given.workspace);
+  const config = isProject ? { ...given, workspace: await workspaceOf(given) } : given;
+  const read = (name: string) => readContender(config, name, isProject ? config.workspace : undefined);
+  return { config, a: await read(a), b: await read(b) };
+}
+
+/** A repository that names no workspace, and has none in the default place, is its own. */
+async function workspaceOf({ root, file, workspace }: Config): Promise<string> {
+  if (workspace !== path.join(root, 'workspace')) return workspace;
+  return (await locateProject({ dir: root, config: file })).workspace === root ? root : workspace;
+}
+
+/** A folder, or the workspace as it was at a git ref. By default, the workspace as it is. A folder is read at `readAt`, if that is given. */
+export async function readContender(config: Config, given?: string, readAt?: string): Promise<Contender> {
   const { workspace } = config;
   if (given === undefined) return { name: displayPath(workspace), files: (await loadWorkspace(config)).files };
   if (!isFolder(given)) return { name: given, files: await readRef(config, given) };
@@ -33,7 +52,7 @@ export async function readContender(config: Config, given?: string): Promise<Con
       `${given} is both a folder and a git ref. Write ./${given} for the folder, or ${given}~0 for the ref.`,
     );
   }
-  return { name: given, files: (await loadWorkspace({ ...config, workspace: path.resolve(given) })).files };
+  return { name: given, files: (await loadWorkspace({ ...config, workspace: readAt ?? path.resolve(given) })).files };
 }
 
 async function repositoryOf(workspace: string): Promise<WorkTree | undefined> {
@@ -55,7 +74,7 @@ async function readRef(config: Config, ref: string): Promise<Snapshot> {
   if (!commit) {
     throw new InputError(
       `${ref} is neither a folder nor a git ref of the repository at ${tree.root}. ` +
-        'Check the name; in CI, fetch it first (fetch-depth: 0).',
+        'Check the name; in CI, fetch it first (fetch-depth: 0). For the files as they are now, write a dot.',
     );
   }
   try {

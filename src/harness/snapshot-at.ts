@@ -1,6 +1,13 @@
 import { InputError } from '../support/errors.js';
 import { gitIn, readBlob } from './git.js';
-import { isComponentPlace, isHarnessPath, MOST_FILES, MOST_MEGABYTES, type Snapshot } from './snapshot.js';
+import {
+  isComponentPlace,
+  isHarnessPath,
+  isProjectRoot,
+  MOST_FILES,
+  MOST_MEGABYTES,
+  type Snapshot,
+} from './snapshot.js';
 
 const LINK_MODE = '120000';
 
@@ -10,7 +17,8 @@ export async function readSnapshotAt(dir: string, commit: string): Promise<Snaps
   const all = [...listing.matchAll(/(\d+) blob (\w+) +(\d+)\t([^\0]+)\0/g)].map(
     ([, mode, blob = '', size, file = '']) => ({ mode, blob, size: Number(size), file }),
   );
-  const isRoot = all.some(({ file }) => file === 'ahe.yaml');
+  // The commit may be from before ahe.yaml was added.
+  const isRoot = isProjectRoot(dir) || all.some(({ file }) => file === 'ahe.yaml');
   const entries = all.filter(({ file }) => isHarnessPath(file) && (!isRoot || isComponentPlace(file)));
   const link = entries.find(({ mode }) => mode === LINK_MODE);
   if (link) throw new InputError(`${link.file} is a symbolic link. Replace it with a copy of what it points to.`);

@@ -1,22 +1,32 @@
 import { compare } from '../../experiments/compare.js';
+import { planComparison } from '../../experiments/compare-plan.js';
 import { EXIT } from '../../support/errors.js';
 import { attend } from '../attend.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderComparison } from '../render/comparison.js';
 import { renderComparisonMarkdown } from '../render/comparison-markdown.js';
+import { renderComparisonPlan, renderComparisonPlanMarkdown } from '../render/comparison-plan.js';
 
 interface Flags extends SharedFlags {
   format?: 'text' | 'json' | 'markdown';
   markdown?: boolean;
+  plan?: boolean;
+  fresh?: boolean;
 }
 
 export async function compareCommand(a: string, b: string, flags: Flags, invocation: Invocation): Promise<void> {
   const config = await configure(flags, invocation);
+  const request = { a, b, runName: flags.run, isFresh: flags.fresh };
+  const output = { json: flags.json || flags.format === 'json' };
+  const isMarkdown = flags.markdown || flags.format === 'markdown';
+  if (flags.plan) {
+    const plan = await withSession(config, invocation, (session) => planComparison(session, request));
+    return present(output, invocation, plan, isMarkdown ? renderComparisonPlanMarkdown : renderComparisonPlan);
+  }
   await attend(config, invocation, async (invocation) => {
-    const report = await withSession(config, invocation, (session) => compare(session, { a, b, runName: flags.run }));
-    const render = flags.markdown || flags.format === 'markdown' ? renderComparisonMarkdown : renderComparison;
-    present({ json: flags.json || flags.format === 'json' }, invocation, report, render);
+    const report = await withSession(config, invocation, (session) => compare(session, request));
+    present(output, invocation, report, isMarkdown ? renderComparisonMarkdown : renderComparison);
     if (report.conclusion === 'worse') process.exitCode = EXIT.checkFailed;
   });
 }

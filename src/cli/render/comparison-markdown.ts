@@ -1,5 +1,5 @@
 import type { CompareReport } from '../../experiments/compare.js';
-import { BASIS } from '../../experiments/conclusions.js';
+import { BASIS, describeReuse } from '../../experiments/conclusions.js';
 import { SCOPES } from '../../support/events.js';
 import { count, listSome, oneLine, percent } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
@@ -8,14 +8,14 @@ import { CONCLUSIONS, passesIn } from './comparison.js';
 import { describeTrialCost } from './score.js';
 
 /** A code span, in which a name can be no link, mention or markup, and cannot end a table's cell. */
-const code = (text: string) => `\`${oneLine(text).replaceAll('`', "'").replace(/\\*\|/g, '\\|')}\``;
+export const code = (text: string) => `\`${oneLine(text).replaceAll('`', "'").replace(/\\*\|/g, '\\|')}\``;
 const tableRow = (...cells: (string | number)[]) => `| ${cells.join(' | ')} |`;
 
 /** For a comment on a pull request. */
 export function renderComparisonMarkdown(report: CompareReport): string[] {
   const heading = `### ${code(report.b)} against ${code(report.a)}: ${CONCLUSIONS[report.conclusion].text}`;
   if (report.conclusion === 'identical') return [heading];
-  const { before, after, intervals, cost, differences, obscured } = report;
+  const { before, after, intervals, cost, differences, obscured, reused } = report;
   const scores = [[report.a, before] as const, [report.b, after] as const].map(([name, score]) =>
     tableRow(
       code(name),
@@ -35,11 +35,12 @@ export function renderComparisonMarkdown(report: CompareReport): string[] {
     '',
     ...SCOPES.map((scope) => `- Pass rate: ${describeInterval(intervals[scope])}`),
     ...(cost ? [`- Cost: ${describeInterval(cost, '%')}`] : []),
+    ...(reused ? [`- Reused: ${describeReuse(reused, code)}`] : []),
     ...(obscured.length > 0 ? [`- Errors hid most trials of ${listSome(obscured.map(({ task }) => code(task)))}`] : []),
     ...(tasks.length > 0 ? ['', tableRow('Task', code(report.a), code(report.b)), '|---|---|---|', ...tasks] : []),
     '',
     BASIS,
     '',
-    `${count(report.trials, 'rollout')} of ${code(report.model)} on ${count(report.tasks, 'task')}: ${describeUsage(report.usage)}.`,
+    `This run bought ${count(report.trials, 'rollout')} of ${code(report.model)} on ${count(report.tasks, 'task')}: ${describeUsage(report.usage)}.`,
   ];
 }

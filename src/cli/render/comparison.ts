@@ -1,6 +1,6 @@
 import type { Receipt } from '../../experiments/bench.js';
 import type { CompareReport, Comparison } from '../../experiments/compare.js';
-import { BASIS, CONCLUSION_WORDS, NOT_LOADED } from '../../experiments/conclusions.js';
+import { BASIS, CONCLUSION_WORDS, describeReuse, NOT_LOADED } from '../../experiments/conclusions.js';
 import { SCOPES, type Scope } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
@@ -33,7 +33,7 @@ export function comparisonBlock(
 ): Line[] {
   const heading = { text: oneLine(title), tone: 'bold' } as const;
   if (!comparison) return [[heading, `: ${NOT_LOADED}`], ''];
-  const { conclusion, before, after, intervals, cost, differences, obscured } = comparison;
+  const { conclusion, before, after, intervals, cost, differences, obscured, reused } = comparison;
   return [
     [heading, ': ', CONCLUSIONS[conclusion]],
     row('  before', describeScore(before)),
@@ -49,6 +49,7 @@ export function comparisonBlock(
     ...(obscured.length > 0
       ? [row('  errors', `hid most trials of ${listSome(obscured.map(({ task }) => oneLine(task)))}`)]
       : []),
+    ...(reused ? [row('  reused', describeReuse(reused))] : []),
     '',
   ];
 }

@@ -1,4 +1,4 @@
-import { ASSUMED, type Plan } from '../../evolution/plan.js';
+import { ASSUMED, type Plan, type RolloutCost } from '../../evolution/plan.js';
 import { count } from '../../support/text.js';
 import { duration } from '../progress.js';
 import type { Line } from '../terminal.js';
@@ -6,10 +6,7 @@ import { row } from './score.js';
 
 export function renderPlan(plan: Plan): Line[] {
   const { rollouts, per_rollout: each, rounds_affordable: rounds, smallest_detectable_gain: gain } = plan;
-  const price = (trials: number) => {
-    const dollars = each.usd === null ? '' : `, $${(trials * each.usd).toFixed(2)}`;
-    return `${count(trials, 'rollout')}${dollars}, ${duration(trials * each.minutes * 60_000)}`;
-  };
+  const price = (trials: number) => describeRollouts(trials, each);
   const limit = plan.limited_by ? `, which is what --budget-${plan.limited_by} covers` : '';
   const short = rollouts.short_round > 0 ? `, and a short one of ${count(rollouts.short_round, 'rollout')}` : '';
   const move = plan.goal === 'cost' ? 'change in pass rate' : 'gain';
@@ -31,9 +28,23 @@ export function renderPlan(plan: Plan): Line[] {
         : `a ${move} of about ${Math.round(gain * 100)} points or more ${where}, four times in five`,
     ),
     '',
-    plan.based_on
-      ? `The price, time and noise of a rollout are those of the run ${plan.based_on}.`
-      : `No earlier run has this model and these tasks, so a rollout is assumed to take ${count(ASSUMED.inputTokens, 'token')} in, ` +
+    ...planFootnotes(
+      each,
+      plan.based_on && `The price, time and noise of a rollout are those of the run ${plan.based_on}.`,
+    ),
+  ];
+}
+
+export function describeRollouts(trials: number, each: RolloutCost): string {
+  const dollars = each.usd === null ? '' : `, $${(trials * each.usd).toFixed(2)}`;
+  return `${count(trials, 'rollout')}${dollars}, ${duration(trials * each.minutes * 60_000)}`;
+}
+
+/** `basis` says where the cost of a rollout was measured, if it was. */
+export function planFootnotes(each: RolloutCost, basis: string | undefined): string[] {
+  return [
+    basis ??
+      `No earlier run has this model and these tasks, so a rollout is assumed to take ${count(ASSUMED.inputTokens, 'token')} in, ` +
         `${ASSUMED.outputTokens.toLocaleString('en-US')} out and ${ASSUMED.minutes} minutes. \`ahe eval\` measures it.`,
     ...(each.usd === null ? ['Set model.price in ahe.yaml to see dollars.'] : []),
     'Nothing was spent.',

@@ -1,6 +1,6 @@
 import type { Comparison } from '../../experiments/compare.js';
 import type { TitledComparison } from '../../experiments/comparisons-file.js';
-import { BASIS, CONCLUSION_WORDS, NOT_LOADED } from '../../experiments/conclusions.js';
+import { BASIS, CONCLUSION_WORDS, describeReuse, NOT_LOADED } from '../../experiments/conclusions.js';
 import { listSome } from '../../support/text.js';
 import { describeInterval } from '../../verdict/intervals.js';
 import { IntervalChart } from './charts.js';
@@ -31,7 +31,7 @@ export function Comparisons({ comparisons }: { comparisons: TitledComparison[] }
 }
 
 function Paired({ title, comparison }: { title: string; comparison: Comparison }) {
-  const { conclusion, before, after, intervals, cost, differences, obscured } = comparison;
+  const { conclusion, before, after, intervals, cost, differences, obscured, reused } = comparison;
   const [listed, more] = useFirst(title, differences, TASKS_LISTED);
   return (
     <>
@@ -43,6 +43,7 @@ function Paired({ title, comparison }: { title: string; comparison: Comparison }
           'Pass rate': describeInterval(intervals.these_tasks),
           'On other tasks': describeInterval(intervals.unseen_tasks),
           'Trial cost': cost && describeInterval(cost, '%'),
+          Reused: reused && describeReuse(reused),
           Errors: obscured.length > 0 && `hid most trials of ${listSome(obscured.map(({ task }) => task))}`,
         }}
       />

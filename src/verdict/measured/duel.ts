@@ -4,7 +4,7 @@ import { Contest } from './contest.js';
 import { anyGain, anyHarm, type Hypothesis } from './effects.js';
 import { Ledger } from './ledger.js';
 import { settle, test } from './question.js';
-import { inspectCritical } from './safety.js';
+import { CRITICAL, inspectCritical } from './safety.js';
 import { sweepWidth } from './sweep.js';
 
 /** In a lab, the second harness goes by this id, as if it were a change to the first. */
@@ -13,6 +13,13 @@ const CHALLENGER = 'B';
 const ODDS = { yes: 50, no: 0.5 };
 /** When tasks move both ways, one side must be this many times the other to decide. */
 const CLEAR_MARGIN = 1.5;
+
+const capFor = (tasks: number) => 16 + tasks;
+
+/** The trials that may follow the first `k`, but for a few controls: to look for a gain, a harm, and a broken critical task. */
+export function followUpCap(tasks: number, criticalTasks: number): number {
+  return 2 * capFor(tasks) + CRITICAL.cap * criticalTasks;
+}
 
 export interface Duel {
   conclusion: 'better' | 'worse' | 'mixed' | 'no_detectable_difference';
@@ -34,7 +41,7 @@ export async function duel(
   const { low, high } = pairedInterval(pairs, 'these_tasks');
 
   const [gain, harm] = [anyGain(tasks), anyHarm(tasks)];
-  const terms = { ...ODDS, cap: 16 + tasks.length, width: sweepWidth(tasks.length) };
+  const terms = { ...ODDS, cap: capFor(tasks.length), width: sweepWidth(tasks.length) };
   const answers = await settle(ledger, [test(contest, gain, terms), test(contest, harm, terms)]);
   const moved = (hypothesis: Hypothesis, isProven: boolean) => {
     const { change, findings } = contest.weigh(hypothesis);

@@ -10,7 +10,7 @@ import { type Answer, settle, type Terms, test } from './question.js';
 import { HARM_ODDS, outweighs, sweep } from './sweep.js';
 
 const BLAME: Terms = { yes: 10, no: 0.15, cap: 24, width: 3 };
-const CRITICAL: Terms = { yes: 20, no: 0.1, cap: 20, width: 2 };
+export const CRITICAL: Terms = { yes: 20, no: 0.1, cap: 20, width: 2 };
 /** A critical task that seldom passes cannot be cleared outright, so at its cap it counts only from these odds. */
 const SUSPECT_ODDS = 3;
 const SIZING_TRIALS = 3;

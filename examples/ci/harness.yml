@@ -1,0 +1,45 @@
+# Fails a pull request that makes the harness worse. docs/experiments.md explains it.
+name: Harness
+
+on:
+  workflow_dispatch:
+  push:
+    branches: [main]
+    paths: ["**/CLAUDE.md", "**/AGENTS.md", ".claude/**", ".codex/**", ".agents/**", ".mcp.json", "ahe.yaml"]
+  pull_request:
+    paths: ["**/CLAUDE.md", "**/AGENTS.md", ".claude/**", ".codex/**", ".agents/**", ".mcp.json", "ahe.yaml"]
+
+permissions:
+  contents: read
+
+jobs:
+  baseline:
+    if: github.event_name != 'pull_request'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with: { fetch-depth: 0 }
+      # Fill in: install ahe, and put the tasks in place if they are not in git.
+      - run: ahe eval --runs-dir ~/ahe-runs --budget-usd 50
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+      - uses: actions/cache/save@v4
+        with:
+          path: ~/ahe-runs
+          key: ahe-runs-${{ github.run_id }}-${{ github.run_attempt }}
+
+  compare:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+        with: { fetch-depth: 0 }
+      # Fill in: the same as above.
+      - uses: actions/cache/restore@v4
+        with:
+          path: ~/ahe-runs
+          key: ahe-runs-newest
+          restore-keys: ahe-runs-
+      - run: ahe compare "origin/$GITHUB_BASE_REF" . --runs-dir ~/ahe-runs --budget-usd 100 --format markdown >> "$GITHUB_STEP_SUMMARY"
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

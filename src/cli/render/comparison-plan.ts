@@ -1,0 +1,45 @@
+import type { Identical } from '../../experiments/compare.js';
+import type { ComparePlan } from '../../experiments/compare-plan.js';
+import { describeReuse, describeSkipped } from '../../experiments/conclusions.js';
+import { count, listSome, oneLine } from '../../support/text.js';
+import type { Line } from '../terminal.js';
+import { renderComparison } from './comparison.js';
+import { code } from './comparison-markdown.js';
+import { describeRollouts, planFootnotes } from './plan.js';
+import { row } from './score.js';
+
+type Quote = (name: string) => string;
+
+export function renderComparisonPlan(plan: ComparePlan | Identical): Line[] {
+  if ('conclusion' in plan) return renderComparison(plan);
+  return [...factsOf(plan, oneLine).map(([label, text]) => row(label, text)), '', ...notesOn(plan, oneLine)];
+}
+
+export function renderComparisonPlanMarkdown(plan: ComparePlan | Identical): string[] {
+  const heading = `### The plan for ${code(plan.b)} against ${code(plan.a)}`;
+  if ('conclusion' in plan) return [heading, '', 'They are the same harness, so nothing would be run.'];
+  const facts = factsOf(plan, code).map(([label, text]) => `- ${label}: ${text}`);
+  return [heading, '', ...facts, '', notesOn(plan, code).join(' ')];
+}
+
+function factsOf(plan: ComparePlan, quote: Quote): [label: string, text: string][] {
+  const { rollouts, per_rollout: each, continues, reused, limited_by: limit } = plan;
+  const sides = `${rollouts.a} of ${quote(plan.a)} and ${rollouts.b} of ${quote(plan.b)}`;
+  const facts = {
+    Tasks: `${plan.tasks}, with ${count(plan.k, 'trial')} of each harness on each`,
+    Continues: continues && `the run ${quote(continues.run)}, which has bought ${count(continues.trials, 'trial')}`,
+    Reused: reused ? describeReuse(reused, quote) : 'nothing',
+    'To buy': `${describeRollouts(rollouts.total, each)} (${sides})`,
+    'Follow-up': `up to about ${describeRollouts(rollouts.follow_up, each)}, only where the two seem to differ`,
+    Budget: limit && `--budget-${limit} does not cover the rollouts to buy`,
+  };
+  return Object.entries(facts).flatMap(([label, text]) => (text ? [[label, text]] : []));
+}
+
+function notesOn({ skipped_runs: skipped, based_on: runs, per_rollout: each }: ComparePlan, quote: Quote): string[] {
+  const basis =
+    runs.length > 0
+      ? `The price and time of a rollout are from ${listSome(runs.map((run) => quote(run)))}.`
+      : undefined;
+  return [...describeSkipped(skipped, quote), ...planFootnotes(each, basis)];
+}

@@ -1,0 +1,94 @@
+import type { Config } from '../config/config.js';
+import { modelSettings } from '../config/models.js';
+import type { BudgetLimits } from '../config/schema.js';
+import type { TrialResult } from '../evaluation/store.js';
+import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../evolution/budget.js';
+import { readSpending } from '../evolution/event-log.js';
+import { harnessedAgent, inputsOf } from '../evolution/inputs.js';
+import { withDatasets } from '../evolution/pinned.js';
+import { assumedRollout, precedentAmong, type RolloutCost } from '../evolution/plan.js';
+import { type Session, withBackend } from '../evolution/preflight.js';
+import { listRuns } from '../evolution/run.js';
+import { sumUsage } from '../support/usage.js';
+import { sum } from '../verdict/intervals.js';
+import { followUpCap } from '../verdict/measured/duel.js';
+import { chooseExperimentRun, readExperimentTasks } from './bench.js';
+import { type CompareRequest, type Identical, readComparison } from './compare.js';
+import { findReusableTrials, type SkippedRun } from './reusable-trials.js';
+import { asReused, hasChosenTrials, type Reuse, reuseAmong, scoredFirstTrials } from './reuse.js';
+
+export interface ComparePlan {
+  a: string;
+  b: string;
+  tasks: number;
+  k: number;
+  /** The run that would be continued, and the first trials that it has bought. */
+  continues?: { run: string; trials: number };
+  reused?: Reuse;
+  skipped_runs: SkippedRun[];
+  /** To buy: each side's first trials, both together, and about the most that may follow where the sides seem to differ. */
+  rollouts: { a: number; b: number; total: number; follow_up: number };
+  per_rollout: RolloutCost;
+  /** Of `rollouts.total`. Null with no price. */
+  estimated_usd: number | null;
+  /** The runs that gave the cost of a rollout. With none it is assumed. */
+  based_on: string[];
+  budget?: BudgetLimits;
+  /** The limit that does not cover `rollouts.total`. */
+  limited_by?: Unit;
+}
+
+/** What `compare` would reuse and buy. It calls no model, starts no sandbox and makes no run. */
+export async function planComparison(given: Session, request: CompareRequest): Promise<ComparePlan | Identical> {
+  const { session: located, names, sides, experiment } = await readComparison(given, request);
+  if (sides.a === sides.b) return { ...names, conclusion: 'identical' };
+  const session = await withDatasets(located, experiment);
+  const { config } = session;
+  harnessedAgent(config);
+  // A plan needs no key.
+  const model = modelSettings({ ...config, model: { ...config.model, api_key: 'unused' } }, 'agent');
+  const { tasks } = await readExperimentTasks(config, experiment);
+  const sandbox =
+    config.sandbox === 'auto' ? await withBackend(session, experiment, async ({ name }) => name) : config.sandbox;
+  const inputs = await inputsOf(config, tasks, sandbox, model);
+  const { run, resumed } = await chooseExperimentRun(session, experiment, inputs);
+
+  const found =
+    request.isFresh || hasChosenTrials(run) ? undefined : await findReusableTrials(config, { sides, tasks, inputs });
+  const stored = found ? found.trials.map(asReused) : await scoredFirstTrials(run, sides);
+  const reused = reuseAmong(stored, sides);
+  const toBuy = (id: string) => tasks.length * config.k - stored.filter(({ harness }) => harness === id).length;
+  const [a, b] = [toBuy(sides.a), toBuy(sides.b)];
+  const { each, runs } =
+    stored.length > 0
+      ? { each: meanCost(stored, config), runs: [...new Set(stored.map((trial) => trial.reused_from ?? run.name))] }
+      : await costFromOtherRuns(config, Object.keys(inputs.tasks));
+  const left = leftAfter(await readSpending(run.dir, config), config.budget);
+  const room = trialsAffordable(left, { ...each, usd: each.usd ?? 0, trials: 1 }, 0);
+  const tightest = tightestOf(room);
+  return {
+    ...names,
+    tasks: tasks.length,
+    k: config.k,
+    continues: resumed ? { run: run.name, trials: stored.length - (reused?.trials ?? 0) } : undefined,
+    reused,
+    skipped_runs: found?.skipped ?? [],
+    rollouts: { a, b, total: a + b, follow_up: followUpCap(tasks.length, config.critical_tasks?.length ?? 0) },
+    per_rollout: each,
+    estimated_usd: each.usd === null ? null : each.usd * (a + b),
+    based_on: runs,
+    budget: config.budget,
+    limited_by: room[tightest] < a + b ? tightest : undefined,
+  };
+}
+
+function meanCost(trials: readonly TrialResult[], { concurrency }: Config): RolloutCost {
+  const usd = sumUsage(trials.map(({ usage }) => usage)).cost_usd;
+  const seconds = sum(trials.map(({ duration_sec }) => duration_sec));
+  return { usd: usd === null ? null : usd / trials.length, minutes: seconds / 60 / concurrency / trials.length };
+}
+
+async function costFromOtherRuns(config: Config, tasks: readonly string[]) {
+  const precedent = await precedentAmong(await listRuns(config.runs, { onDamaged() {} }), config, tasks, ['agent']);
+  return precedent ? { each: precedent.each, runs: [precedent.run.name] } : { each: assumedRollout(config), runs: [] };
+}
