@@ -1,6 +1,7 @@
 import type { AheEvent, ImageProgress } from '../support/events.js';
 import { count, oneLine, percent } from '../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../support/usage.js';
+import { renderBaseline } from './render/baseline.js';
 import { verdictLabel } from './render/verdict.js';
 import type { Line, Terminal } from './terminal.js';
 
@@ -44,6 +45,7 @@ export class Progress {
     this.#track(event);
     const line = this.#lineFor(event);
     if (line) this.terminal.note(line);
+    if (event.type === 'baseline') for (const each of renderBaseline(event)) this.terminal.note(each);
   }
 
   close(): void {

@@ -4,6 +4,7 @@ import { loadConfig } from '../config/config.js';
 import type { ConfigFile } from '../config/schema.js';
 import { evolve } from '../evolution/evolve.js';
 import { freshRunName, listRuns, runFolder } from '../evolution/run.js';
+import { DEMO_MODEL } from '../evolution/state.js';
 import type { RunSummary } from '../evolution/summary.js';
 import { applySnapshot, readSnapshot } from '../harness/snapshot.js';
 import { probeBackend } from '../sandbox/open.js';
@@ -13,8 +14,6 @@ import { DEMO_TASKS, playCoder } from './coder.js';
 import { playDebugger, playPatternFinder } from './debugger.js';
 import { playEvolver } from './evolver.js';
 import { type Script, serveScript } from './server.js';
-
-const MODEL = 'scripted-demo';
 
 export const SCRIPTED_NOTICE =
   'The model in this demo is scripted. The commands and verifiers are real, but the scores say nothing about real models.';
@@ -40,7 +39,7 @@ export async function runDemo({ runName, flags, emit, signal }: DemoRequest): Pr
   const sandbox = flags.sandbox ?? (await offlineSandbox());
   const unfinished = (await listRuns(runs, { onDamaged() {} })).find(
     ({ state: { status, inputs } }) =>
-      status === 'unfinished' && inputs.model?.name === MODEL && inputs.sandbox === sandbox,
+      status === 'unfinished' && inputs.model?.name === DEMO_MODEL && inputs.sandbox === sandbox,
   );
   const name = runName ?? unfinished?.name ?? freshRunName('demo', runs);
   const workspace = `${runFolder(runs, name)}-workspace`;
@@ -55,7 +54,7 @@ export async function runDemo({ runName, flags, emit, signal }: DemoRequest): Pr
       tasks: DEMO_TASKS,
       iterations: 2,
       sandbox,
-      model: { name: MODEL, base_url: server.baseUrl, price: { input: 0, output: 0 } },
+      model: { name: DEMO_MODEL, base_url: server.baseUrl, price: { input: 0, output: 0 } },
     };
     const config = await loadConfig({ cwd: workspace, flags: settings, env: {} });
     return await evolve({ config, emit, signal }, { runName: name, shouldAdopt: true, shouldCheck: true });

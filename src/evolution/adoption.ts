@@ -1,19 +1,20 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { Delivery } from '../harness/delivery.js';
-import { type Parcel, planDelivery } from '../harness/delivery-plan.js';
+import { filesIn, type Parcel, planDelivery } from '../harness/delivery-plan.js';
 import { unifiedDiff } from '../harness/diff.js';
 import type { Layout } from '../harness/layout.js';
-import { commitMessage, manifestPath } from '../harness/manifest.js';
+import { commitMessage, type Manifest, manifestFiles, manifestPath, withoutRunCommits } from '../harness/manifest.js';
+import { treeOnDisk } from '../harness/outside/tree.js';
 import { throughLinks } from '../harness/real-paths.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
-import { displayPath, sha256, toJson } from '../support/files.js';
+import { displayPath, sha256 } from '../support/files.js';
 import { listSome } from '../support/text.js';
 import { layoutOfRun } from './inputs.js';
 import { lockRun } from './lock.js';
 import type { Run } from './run.js';
-import { changesOf, type RoundState, verifiedRounds } from './state.js';
+import { changesOf, keptChangesOf, type RoundState, verifiedRounds } from './state.js';
 
 export interface Adoption {
   /** `waiting`: the workspace was left alone, and `ahe adopt` has work to do. */
@@ -21,7 +22,7 @@ export interface Adoption {
   workspace: string;
   changes: string[];
   manifests: string[];
-  /** Files that the user has edited since the run began. */
+  /** Files that the user has edited since the run began. On a branch, those that are not as the run measured them. */
   edited: string[];
   /** Those of them that cannot be merged with the run's. */
   conflicts: string[];
@@ -30,6 +31,12 @@ export interface Adoption {
   obstacle?: string;
   /** Files that were written, but that git ignores, so that no diff shows them. */
   ignored: string[];
+  /** The branch that was asked for. The work tree is then left alone, and `ignored` files are left off the branch. */
+  branch?: string;
+  /** The commit that the branch starts from. */
+  base?: string;
+  /** Files that the run measured, that were not committed, and that the kept changes need. They have the first commit. */
+  carried?: string[];
   diff: string;
 }
 
@@ -42,25 +49,25 @@ export interface AdoptionRequest {
   keepMine?: boolean;
 }
 
-/** Verified rounds that have yet to reach a workspace. Manifests are delivered last, so they mark those that have. */
-function roundsDue({ state }: Run, workspace: string, undelivered: readonly string[] = []): RoundState[] {
+/** Verified rounds that have yet to reach a place. Manifests are delivered last, so they mark those that have. */
+export function roundsMissing({ state }: Run, isThere: (file: string) => boolean): RoundState[] {
   const rounds = verifiedRounds(state).filter(({ manifest }) => manifest);
-  const isThere = ({ manifest }: RoundState) =>
-    manifest &&
-    !undelivered.includes(manifestPath(manifest)) &&
-    existsSync(path.join(workspace, manifestPath(manifest)));
-  return rounds.slice(rounds.findLastIndex(isThere) + 1);
+  return rounds.slice(rounds.findLastIndex(({ manifest }) => manifest && isThere(manifestPath(manifest))) + 1);
+}
+
+function roundsDue(run: Run, workspace: string, undelivered: readonly string[] = []): RoundState[] {
+  return roundsMissing(run, (file) => !undelivered.includes(file) && existsSync(path.join(workspace, file)));
 }
 
 export function adoptionStatus(run: Run, workspace = run.userWorkspace): Adoption {
   return statusOf(roundsDue(run, workspace), workspace);
 }
 
-function statusOf(rounds: readonly RoundState[], workspace: string): Adoption {
+export function statusOf(rounds: readonly RoundState[], workspace: string): Adoption {
   return {
     status: rounds.length > 0 ? 'waiting' : 'nothing_new',
     workspace,
-    changes: rounds.flatMap(({ kept = [] }) => kept.map(({ change_id }) => change_id)),
+    changes: rounds.flatMap(keptChangesOf),
     manifests: rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : [])),
     edited: [],
     conflicts: [],
@@ -109,14 +116,9 @@ async function adoptDue(run: Run, workspace: string, { mode, keepMine }: Adoptio
   if (!rounds[0]) return status;
   const parcel = await parcelOf(run, rounds[0].base, rounds);
   const layout = layoutOfRun(run);
-  const known = [parcel.base, ...parcel.steps.map(({ files }) => files)].flatMap((files) => [...files.keys()]);
-  const plan = planDelivery(parcel, await layout.read(workspace, { known: new Set(known) }));
+  const plan = planDelivery(parcel, await layout.read(workspace, { known: filesIn(parcel) }));
   const { edited, conflicts } = plan;
-  const real = await throughLinks(
-    workspace,
-    plan,
-    rounds.flatMap(({ manifest }) => manifest ?? []),
-  );
+  const real = await throughLinks(treeOnDisk(workspace), plan, manifestsOf(rounds));
   const isStuck = conflicts.length > 0 && !keepMine;
   const diff = isStuck
     ? unifiedDiff(parcel.base, parcel.steps.at(-1)?.files ?? parcel.base)
@@ -125,22 +127,28 @@ async function adoptDue(run: Run, workspace: string, { mode, keepMine }: Adoptio
   if (mode === 'preview' || (mode === 'if_unedited' && edited.length > 0)) return offer;
   if (isStuck) throw conflictError(workspace, conflicts);
   if (edited.length > 0 && plan.steps.length > 0) await requireLoading(layout, workspace, plan.result);
-  const manifests = {
-    message: `Record the manifests of run ${run.name}`,
-    files: new Map(real.manifests.map((manifest) => [manifestPath(manifest), Buffer.from(toJson(manifest))])),
-  };
+  const manifests = { message: manifestsMessage(run), files: manifestFiles(real.manifests) };
   const delivery = await Delivery.prepare(workspace, journalOf(run, workspace), real.plan, manifests);
   return { ...offer, ...(await delivery.complete()), status: 'adopted' };
 }
 
-async function parcelOf(run: Run, base: string, rounds: readonly RoundState[]): Promise<Parcel> {
+export async function parcelOf(run: Run, base: string, rounds: readonly RoundState[]): Promise<Parcel> {
   const steps = rounds.flatMap((round) =>
     changesOf(round).flatMap((change) => {
       const kept = round.kept?.find(({ change_id }) => change_id === change.change_id);
-      return kept ? run.harnesses.get(kept.harness).then((files) => ({ files, message: commitMessage(change) })) : [];
+      const step = { change: change.change_id, message: commitMessage(change) };
+      return kept ? run.harnesses.get(kept.harness).then((files) => ({ ...step, files })) : [];
     }),
   );
   return { steps: await Promise.all(steps), base: await run.harnesses.get(base) };
+}
+
+export function manifestsOf(rounds: readonly RoundState[]): Manifest[] {
+  return rounds.flatMap(({ manifest }) => (manifest ? withoutRunCommits(manifest) : []));
+}
+
+export function manifestsMessage({ name }: Run): string {
+  return `Record the manifests of run ${name}`;
 }
 
 function conflictError(workspace: string, conflicts: readonly string[]): InputError {

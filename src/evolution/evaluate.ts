@@ -7,9 +7,11 @@ import { isPassingTrouble } from '../evaluation/outage.js';
 import { byTask, type Results, resultsOf, type Score, scoreOf } from '../evaluation/results.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
 import { connectModel } from '../model/connect.js';
+import type { Baseline } from '../support/events.js';
 import { toJson } from '../support/files.js';
 import { cacheHitRate, type Usage } from '../support/usage.js';
 import { formatLink } from '../trace/link.js';
+import { baselineOf } from './baseline.js';
 import type { Budget } from './budget.js';
 import { chooseRun, requireSameInputs } from './choose-run.js';
 import { contestantOf } from './contestant.js';
@@ -35,6 +37,8 @@ export interface EvalSummary extends Results {
   dir: string;
   agent: string;
   score: Score;
+  /** Absent for the `oracle` and `nop` agents, whose results are known beforehand. */
+  baseline?: Baseline;
   /** For each task that did not always pass, its first trial that did not. */
   problems: { task: string; status: string; reason?: string; trace: string }[];
   usage: Usage;
@@ -108,6 +112,7 @@ async function summarizeEval(run: Run, trials: readonly TrialResult[]): Promise<
     agent: run.state.inputs.agent,
     ...resultsOf(trials, run.trials, run.dir),
     score: scoreOf(trials),
+    baseline: run.state.inputs.model && baselineOf(trials, run.state.inputs),
     problems,
     usage,
     cache_hit_rate: cacheHitRate(usage),

@@ -8,10 +8,10 @@ import { connectModel } from '../model/connect.js';
 import type { Model } from '../model/model.js';
 import { Providers } from '../model/providers.js';
 import { InputError } from '../support/errors.js';
-import { ROLES, type Role } from '../support/events.js';
+import { type Emit, ROLES, type Role } from '../support/events.js';
 import { toJson } from '../support/files.js';
 import { policyNamed } from '../verdict/policies.js';
-import { adopt, adoptionStatus } from './adoption.js';
+import { type Adoption, adopt, adoptionStatus } from './adoption.js';
 import type { Campaign } from './campaign.js';
 import { chooseRun, halfAdoptedRun, readNamedRun, requireSameInputs } from './choose-run.js';
 import { finalTrialsOf, runFinalComparison } from './final-comparison.js';
@@ -33,6 +33,8 @@ import {
   taskChecker,
   withBackend,
 } from './preflight.js';
+import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from './pull-request/branch.js';
+import { refreshSummaryFile } from './pull-request/summary-file.js';
 import type { Run } from './run.js';
 import { type Sitting, sit } from './sitting.js';
 import { currentHarness, verifiedRounds } from './state.js';
@@ -42,6 +44,8 @@ import { budgetFor, isExtended, iterationsFor, type Terms, variantsFor } from '.
 export interface EvolveRequest extends Terms {
   runName?: string;
   shouldAdopt: boolean;
+  /** Receives the kept changes in place of the work tree. A run remembers it. */
+  branch?: string;
   shouldCheck: boolean;
   /** What the caller writes in the run's folder once it has ended. */
   reportFile?: string;
@@ -54,6 +58,7 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
   const { runName, reportFile } = request;
   const named = await (runName === undefined ? halfAdoptedRun(config) : readNamedRun(config, runName, 'evolve'));
   if (named && isOver(named, config, request)) return recount(named, session, request);
+  if (request.branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, request.branch);
   refuseUnsuitedPolicy({ ...config, variants: variantsFor(named?.state, config, request) });
   requirePrices(config, budgetFor(named?.state, config, request), ROLES);
   harnessedAgent(config);
@@ -74,6 +79,8 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
     const wish = { kind: 'evolve' as const, name: named?.name ?? runName, seed: seed.id, inputs, reportFile };
     const { run, resumed } = await chooseRun(wish, config, emit);
     if (isOver(run, config, request)) return recount(run, session, request);
+    const branch = request.branch ?? run.state.branch;
+    if (branch !== undefined) await checkBranch(run, branch, seed.files, emit);
     const checker = taskChecker(session, backend);
     if (request.shouldCheck)
       actOnChecks(await checker.checkAll(tasks, { concurrency: config.concurrency, signal }), emit);
@@ -81,8 +88,12 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
       // Another process may have begun a run of this name while the tasks were checked.
       requireSameInputs(run, wish);
       await prepare(run, seed, config, request);
-      const sitting = await sit(session, { run, resumed, backend, checker, limits: run.state.budget });
-      return conduct(campaignOf(sitting, training, models), heldOut, request);
+      try {
+        const sitting = await sit(session, { run, resumed, backend, checker, limits: run.state.budget });
+        return await conduct(campaignOf(sitting, training, models), heldOut, request);
+      } finally {
+        await refreshSummaryFile(run, config, emit);
+      }
     });
   });
 }
@@ -92,9 +103,19 @@ function isOver(run: Run, config: Config, request: EvolveRequest): boolean {
 }
 
 /** Spends nothing. */
-async function recount(run: Run, { config, emit }: Session, { reportFile }: EvolveRequest): Promise<RunSummary> {
+async function recount(run: Run, { config, emit }: Session, request: EvolveRequest): Promise<RunSummary> {
   const { name, state } = run;
-  const summary = await summarize(run, adoptionStatus(run), config);
+  const { reportFile, branch = state.branch } = request;
+  const from = state.started_from?.branch;
+  // Only the flag writes a branch: the one that the run made may since have been merged and deleted.
+  const adoption =
+    branch === undefined
+      ? adoptionStatus(run)
+      : request.branch === undefined
+        ? await orLeft(run, emit, branch, adoptOnBranch(run, { name: branch, from, isPreview: true }))
+        : await adoptOnBranch(run, { name: branch, from });
+  await refreshSummaryFile(run, config, emit);
+  const summary = await summarize(run, adoption, config);
   await reopenIfUnreported(run, reportFile, summary.usage.total, emit);
   const more = state.stop === 'budget' ? 'A higher budget' : `--iterations above ${state.iterations}`;
   emit({ type: 'notice', message: `The run ${name} is finished. ${more} extends it.` });
@@ -114,19 +135,30 @@ async function conduct(campaign: Campaign, heldOut: readonly Task[], request: Ev
   await runFinalComparison(campaign, heldOut);
   const final = await run.evaluationOf(currentHarness(run.state));
   if (final) await run.write('results.json', toJson(resultsOf(final, run.trials, run.dir)));
-  const adoption = request.shouldAdopt ? await adoptOrLeave(campaign) : adoptionStatus(run);
+  const adoption = await orLeft(run, emit, run.state.branch, deliver(run, request));
   await finish(run, request.reportFile);
   return summarize(run, adoption, config);
 }
 
-/** Days of work must not end in an error because the workspace has been moved meanwhile. */
-async function adoptOrLeave({ run, emit }: Campaign) {
+async function deliver(run: Run, { shouldAdopt }: EvolveRequest): Promise<Adoption> {
+  const { branch, started_from } = run.state;
+  if (branch !== undefined) return adoptOnBranch(run, { name: branch, from: started_from?.branch });
+  return shouldAdopt ? adopt(run, { mode: 'if_unedited' }) : adoptionStatus(run);
+}
+
+/** Days of work must not end in an error because the workspace has been moved, or the branch's name taken, meanwhile. */
+async function orLeft(
+  run: Run,
+  emit: Emit,
+  branch: string | undefined,
+  adopting: Promise<Adoption>,
+): Promise<Adoption> {
   try {
-    return await adopt(run, { mode: 'if_unedited' });
+    return await adopting;
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     emit({ type: 'warning', message: error.message });
-    return adoptionStatus(run);
+    return { ...adoptionStatus(run), branch };
   }
 }
 
@@ -138,6 +170,8 @@ async function prepare(run: Run, seed: Outline, config: Config, request: EvolveR
   await run.save({
     status: 'unfinished',
     stop: undefined,
+    started_from: state.head ? state.started_from : await startingPointOf(run.userWorkspace),
+    branch: request.branch ?? state.branch,
     iterations,
     configured_iterations: config.iterations,
     variants: variantsFor(state, config, request),

@@ -4,11 +4,13 @@ import type { TrialResult } from '../evaluation/store.js';
 import type { Outline } from '../harness/layout.js';
 import { BudgetSpent } from '../support/errors.js';
 import { scaleUsage } from '../support/usage.js';
+import { baselineOf } from './baseline.js';
 import type { Campaign } from './campaign.js';
 import { contestantOf } from './contestant.js';
 import { earlyDiagnoses } from './early-diagnoses.js';
 import { finalTrialsToCome } from './final-comparison.js';
 import { layoutOfRun } from './inputs.js';
+import { refreshSummaryFile } from './pull-request/summary-file.js';
 import { analyzeRound, improveRound } from './round.js';
 import { currentHarness, openRound, type Stop } from './state.js';
 import { reachedGoal, reasonToStop } from './stopping.js';
@@ -40,10 +42,14 @@ async function runRounds(campaign: Campaign): Promise<Stop> {
       emit({ type: 'round_finished', iteration: pending.iteration });
     }
 
+    // A process that is killed has no chance to write it at the end.
+    await refreshSummaryFile(run, config, emit);
+
     const iteration = run.state.rounds.length + 1;
     const harness = await layoutOfRun(run).load(await run.harnesses.get(currentHarness(run.state)));
     const trials = await trialsToStudy(campaign, harness);
     const stop = reasonToStop(campaign, trials);
+    if (iteration === 1) emit({ type: 'baseline', ...baselineOf(trials, run.state.inputs) });
     if (stop) return stop;
     if (iteration === 1) {
       budget.reserve = await finalTrialsToCome(run);

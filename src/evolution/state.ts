@@ -7,6 +7,17 @@ import { Schema } from '../support/schema.js';
 export const STOPS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes', 'budget'] as const;
 export type Stop = (typeof STOPS)[number];
 
+export const STOP_WORDS: Record<Stop, string> = {
+  iterations: 'it reached its iteration count',
+  target_pass_rate: 'it reached the target pass rate',
+  nothing_to_fix: 'no scored trial fails, so there is nothing to fix',
+  no_changes: 'two rounds in a row recorded no change',
+  budget: 'it reached its budget',
+};
+
+/** The model that `ahe demo` scripts. Its server lives only as long as that command. */
+export const DEMO_MODEL = 'scripted-demo';
+
 const text = { type: 'string' } as const;
 const count = { type: 'integer', minimum: 0 } as const;
 const hash = { type: 'string', pattern: '^\\w+$' } as const;
@@ -99,6 +110,13 @@ export const runSchema = {
       properties: { a: hash, b: hash },
     },
     workspace: { ...text, description: "The user's workspace, relative to the run's folder." },
+    started_from: {
+      description: "Where the user's repository stood when the run began.",
+      type: 'object',
+      required: ['commit'],
+      properties: { commit: hash, branch: text },
+    },
+    branch: { ...text, description: 'The new branch that is to receive the kept changes, in place of the work tree.' },
     iterations: count,
     configured_iterations: { ...count, description: 'What the config asked for, flags aside.' },
     variants: { ...count, description: 'The rival Evolve Agents in each round.' },
@@ -129,6 +147,10 @@ export function openRound({ rounds }: RunState): RoundState | undefined {
 /** The newest harness that holds only verified changes. */
 export function currentHarness(state: RunState): string {
   return verifiedRounds(state).at(-1)?.result ?? state.seed;
+}
+
+export function keptChangesOf(round: RoundState): string[] {
+  return (round.kept ?? []).map(({ change_id }) => change_id);
 }
 
 export function changesOf(round: RoundState): Change[] {

@@ -1,8 +1,11 @@
+import path from 'node:path';
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import type { Change } from '../harness/manifest.js';
+import type { Baseline } from '../support/events.js';
 import { cacheHitRate, sumUsage, type Usage } from '../support/usage.js';
 import type { Adoption } from './adoption.js';
+import { baselineOf } from './baseline.js';
 import { readSpending, type Spending } from './event-log.js';
 import { type FinalComparison, readFinalComparison } from './final-comparison.js';
 import { type HarnessScore, harnessScore } from './paired.js';
@@ -10,9 +13,13 @@ import { type PredictionRecord, predictionRecord } from './predictions.js';
 import type { Run } from './run.js';
 import { changesOf, currentHarness, type Stop, verifiedRounds } from './state.js';
 
+export const SUMMARY_FILE = 'summary.md';
+
 export interface RunSummary {
   run: string;
   dir: string;
+  /** The text of the pull request. */
+  summary_file: string;
   model?: string;
   sandbox: string;
   policy?: string;
@@ -27,6 +34,8 @@ export interface RunSummary {
     iteration: number;
     reason?: string;
   })[];
+  /** Of the seed, on the training tasks. */
+  baseline?: Baseline;
   /** On the training trials, which also chose the changes. */
   seed?: HarnessScore;
   final?: HarnessScore;
@@ -54,9 +63,11 @@ export async function summarize(
       return { iteration: round.iteration, change_id, component, summary, verdict, outcome, interval, reason };
     }),
   );
+  const first = await run.evaluationOf(seed);
   return {
     run: run.name,
     dir: run.dir,
+    summary_file: path.join(run.dir, SUMMARY_FILE),
     model: inputs.model?.name,
     sandbox: inputs.sandbox,
     policy: inputs.policy,
@@ -67,7 +78,8 @@ export async function summarize(
     rounds: verifiedRounds(run.state).length,
     stop,
     changes,
-    seed: await scoreFor(run, seed),
+    baseline: first && baselineOf(first, inputs),
+    seed: first && harnessScore(first),
     final: await scoreFor(run, currentHarness(run.state)),
     comparison: await readFinalComparison(run),
     predictions: predictionRecord(rounds.map(changesOf)),

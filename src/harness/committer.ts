@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { AHE_IDENTITY, type Git, GitFailure, gitIn } from './git.js';
+import { type Git, GitFailure, gitIn, identityIfMissing } from './git.js';
 import { marked, outlastOrphans, removeLocks } from './git-recovery.js';
 
 /** Commits just the files it is given, under the user's own git settings, until something stands in the way. */
@@ -36,7 +36,7 @@ export class Committer {
     await this.#attempt(async () => {
       const changed = await this.#changedAmong(files);
       if (changed.length === 0) return;
-      this.#identity ??= await this.#identityIfMissing();
+      this.#identity ??= await identityIfMissing(this.#git);
       // Unlike `add`, this takes a tracked file in an ignored folder, and a deletion that is staged already.
       await this.#git(['update-index', '--add', '--remove', '--replace', '--verbose', '--', ...changed]);
       await this.#git([...this.#identity, 'commit', '--file=-', '--', ...literally(changed)], message);
@@ -45,11 +45,15 @@ export class Committer {
     return isCommitted;
   }
 
-  #identityIfMissing(): Promise<string[]> {
-    return this.#git(['var', 'GIT_COMMITTER_IDENT']).then(
-      () => [],
-      () => ['-c', `user.name=${AHE_IDENTITY.name}`, '-c', `user.email=${AHE_IDENTITY.email}`],
-    );
+  /** HEAD, if it is a commit to any of these files. */
+  async headIfTouching(files: readonly string[]): Promise<string | undefined> {
+    let head: string | undefined;
+    await this.#attempt(async () => {
+      if (files.length === 0) return;
+      head =
+        (await this.#git(['rev-list', '--ignore-missing', 'HEAD^!', '--', ...literally(files)])).trim() || undefined;
+    });
+    return head;
   }
 
   async #changedAmong(files: readonly string[]): Promise<string[]> {

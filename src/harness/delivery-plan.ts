@@ -5,8 +5,8 @@ import { changedPaths, type Snapshot, sameContent } from './snapshot.js';
 export interface Parcel {
   /** The harness that the work started from. */
   base: Snapshot;
-  /** Each kept change, as its commit message and the harness just after it. */
-  steps: readonly { message: string; files: Snapshot }[];
+  /** Each kept change, as its id, its commit message and the harness just after it. */
+  steps: readonly { change?: string; message: string; files: Snapshot }[];
 }
 
 export interface DeliveryPlan {
@@ -19,6 +19,10 @@ export interface DeliveryPlan {
   result: Snapshot;
 }
 
+export function filesIn({ base, steps }: Parcel): Set<string> {
+  return new Set([base, ...steps.map(({ files }) => files)].flatMap((files) => [...files.keys()]));
+}
+
 export function planDelivery({ base, steps }: Parcel, current: Snapshot): DeliveryPlan {
   // A file as one of the steps has it was written by a delivery that was cut short.
   const isDelivered = (file: string) => steps.some(({ files }) => sameContent(files.get(file), current.get(file)));
@@ -29,7 +33,7 @@ export function planDelivery({ base, steps }: Parcel, current: Snapshot): Delive
     if (content) own.set(file, content);
     else own.delete(file);
   }
-  const merged = steps.map(({ message, files }) => ({ message, ...mergeWithEdits(base, own, files) }));
+  const merged = steps.map((step) => ({ ...step, ...mergeWithEdits(base, own, step.files) }));
   const reached = merged.findLastIndex(({ files }) => changedPaths(files, current).length === 0);
   const last = merged.at(-1);
   return {
@@ -47,4 +51,9 @@ function mergeWithEdits(base: Snapshot, own: Snapshot, work: Snapshot) {
   const revived = [...files.keys()].filter((file) => base.has(file) && !own.has(file));
   const kept: Snapshot = new Map([...files].filter(([file]) => !revived.includes(file)));
   return { files: kept, conflicts: [...conflicts, ...revived] };
+}
+
+/** A snapshot has no modes. A file that is there keeps its own, and a new script is run as it was in the sandbox. */
+export function isProgram(file: string, content: Buffer): boolean {
+  return file.endsWith('.sh') || content.subarray(0, 2).toString() === '#!';
 }

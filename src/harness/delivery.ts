@@ -7,8 +7,9 @@ import { hasCode } from '../support/errors.js';
 import { FORMAT_VERSION, formatVersionSchema, ifPresent, readStored, writeJson } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { Committer } from './committer.js';
-import type { DeliveryPlan } from './delivery-plan.js';
+import { type DeliveryPlan, isProgram } from './delivery-plan.js';
 import { GitFailure } from './git.js';
+import { type Manifest, manifestFiles, withCommits } from './manifest.js';
 import { applySnapshot, changedPaths, type Snapshot, sameContent, withEdits } from './snapshot.js';
 import { WorkTree } from './work-tree.js';
 
@@ -25,7 +26,7 @@ const journalSchema = {
       items: {
         type: 'object',
         required: ['message', 'files'],
-        properties: { message: { type: 'string' }, files: encoded },
+        properties: { change: { type: 'string' }, message: { type: 'string' }, files: encoded },
       },
     },
     done: count,
@@ -72,10 +73,11 @@ export class Delivery {
     const touched = [...new Set(plan.steps.flatMap(({ files }) => changedPaths(plan.current, files)))];
     const wanted = [...touched, ...manifests.files.keys()];
     const last = { ...manifests, files: withEdits(plan.steps.at(-1)?.files ?? plan.current, manifests.files) };
+    const steps: DeliveryPlan['steps'] = [...plan.steps, last];
     const delivery = new Delivery(dir, journalFile, {
       format_version: FORMAT_VERSION,
       before: encode(plan.current, wanted),
-      steps: [...plan.steps, last].map(({ message, files }) => ({ message, files: encode(files, wanted) })),
+      steps: steps.map(({ change, message, files }) => ({ change, message, files: encode(files, wanted) })),
       done: 0,
       commits: 0,
     });
@@ -101,7 +103,7 @@ export class Delivery {
   async complete(): Promise<Receipt> {
     const { dir, journal } = this;
     requireRoom(dir);
-    for (const { message } of journal.steps.slice(journal.done)) {
+    for (const { change, message } of journal.steps.slice(journal.done)) {
       await writeJson(this.journalFile, { ...journal, obstacle: this.#committer?.obstacle });
       const [before, after] = this.#around(journal.done);
       const changed = changedPaths(before, after);
@@ -110,11 +112,24 @@ export class Delivery {
       for (const [file, content] of wanted)
         if (!before.has(file) && isProgram(file, content)) await makeExecutable(path.join(dir, file));
       if (await this.#committer?.commit(changed, message)) journal.commits += 1;
+      // Asked of git, as a process that was killed may have made the commit.
+      const commit = change && (await this.#committer?.headIfTouching(changed));
+      if (change && commit) this.#nameInManifests(change, commit);
       journal.done += 1;
     }
     await rm(this.journalFile);
     const ignored = await ignoredAmong(dir, [...(this.#states.at(-1)?.keys() ?? [])]);
     return { commits: journal.commits, obstacle: this.#committer?.obstacle, ignored };
+  }
+
+  /** The manifests are the files that the last step adds. */
+  #nameInManifests(change: string, commit: string): void {
+    const last = this.journal.steps.at(-1);
+    const [before, after] = this.#around(this.journal.steps.length - 1);
+    const manifests = changedPaths(before, after).map((file): Manifest => JSON.parse(String(after.get(file))));
+    const files = withEdits(after, manifestFiles(manifests.map((each) => withCommits(each, { [change]: commit }))));
+    this.#states.splice(-1, 1, files);
+    if (last) last.files = encode(files, this.files);
   }
 
   #around(step: number): [Snapshot, Snapshot] {
@@ -154,11 +169,6 @@ async function removeDrafts(file: string, content: Buffer, since: number): Promi
     const written = await readIfFile(draft);
     if (written?.equals(content.subarray(0, written.length)) && (await stat(draft)).mtimeMs >= since) await rm(draft);
   }
-}
-
-/** A snapshot has no modes. A file that is there keeps its own, and a new script is run as it was in the sandbox. */
-function isProgram(file: string, content: Buffer): boolean {
-  return file.endsWith('.sh') || content.subarray(0, 2).toString() === '#!';
 }
 
 async function makeExecutable(file: string): Promise<void> {

@@ -15,7 +15,7 @@ export const MARK_SETTING = 'ahe.writing';
 const IDENTITY_VARIABLES = ['GIT_AUTHOR_NAME', 'GIT_AUTHOR_EMAIL', 'GIT_COMMITTER_NAME', 'GIT_COMMITTER_EMAIL'];
 
 /** Runs git and returns its output. Commit messages and paths go in `input`, where they stay text. */
-export type Git = (args: readonly string[], input?: string) => Promise<string>;
+export type Git = (args: readonly string[], input?: string | Buffer) => Promise<string>;
 
 export class GitFailure extends InputError {}
 
@@ -47,6 +47,14 @@ export function gitIn(dir: string, env?: Record<string, string>): Git {
       throw new GitFailure(`git failed in ${dir}: ${cause || 'it gave no reason. A hook may have refused.'}`);
     }
   };
+}
+
+/** The arguments that let git commit for a user who has set no name. */
+export function identityIfMissing(git: Git): Promise<string[]> {
+  return git(['var', 'GIT_COMMITTER_IDENT']).then(
+    () => [],
+    () => ['-c', `user.name=${AHE_IDENTITY.name}`, '-c', `user.email=${AHE_IDENTITY.email}`],
+  );
 }
 
 export function readBlob(dir: string, hash: string): Promise<Buffer> {

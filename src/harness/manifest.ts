@@ -1,5 +1,6 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { OUTCOMES, SCOPES, VERDICTS } from '../support/events.js';
+import { toJson } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { oneLine, printable } from '../support/text.js';
 import { COMPONENTS } from './components.js';
@@ -188,4 +189,23 @@ export function revertMessage({ change_id, summary, targeted_fix, commit, verdic
 export function manifestPath({ timestamp, iteration }: Pick<Manifest, 'timestamp' | 'iteration'>): string {
   const time = timestamp.slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
   return `manifests/${time}-iteration_${String(iteration).padStart(3, '0')}.json`;
+}
+
+export function manifestFiles(manifests: readonly Manifest[]): Map<string, Buffer> {
+  return new Map(manifests.map((manifest) => [manifestPath(manifest), Buffer.from(toJson(manifest))]));
+}
+
+/** For use outside the run's own repository, which alone has its commits. Each change still has its patch. */
+export function withoutRunCommits(manifest: Manifest): Manifest {
+  const undoneAt = manifest.verification.completed_at ?? manifest.timestamp;
+  const changes = manifest.changes.map(({ commit: _commit, revert_commit, ...change }) =>
+    revert_commit ? { ...change, reverted_at: undoneAt } : change,
+  );
+  return { ...manifest, changes };
+}
+
+/** `commits` are by the id of the change. */
+export function withCommits(manifest: Manifest, commits: Readonly<Record<string, string>>): Manifest {
+  const changes = manifest.changes.map((change) => ({ ...change, commit: commits[change.change_id] ?? change.commit }));
+  return { ...manifest, changes };
 }

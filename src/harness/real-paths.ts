@@ -6,12 +6,11 @@ import { displayPath } from '../support/files.js';
 import type { DeliveryPlan } from './delivery-plan.js';
 import type { Manifest } from './manifest.js';
 import { isShared } from './outside/places.js';
-import { locate, treeOnDisk } from './outside/tree.js';
+import { locate, type Tree } from './outside/tree.js';
 import { changedPaths, type Snapshot } from './snapshot.js';
 
-/** The plan and the manifests, in terms of the files that the links in `dir` lead to. */
-export async function throughLinks(dir: string, plan: DeliveryPlan, manifests: readonly Manifest[]) {
-  const tree = treeOnDisk(dir);
+/** The plan and the manifests, in terms of the files that the links in `tree` lead to. */
+export async function throughLinks(tree: Tree, plan: DeliveryPlan, manifests: readonly Manifest[]) {
   const touched = new Set(plan.steps.flatMap(({ files }) => changedPaths(plan.current, files)));
   const named = manifests.flatMap(({ changes }) => changes.flatMap(({ files = [] }) => files));
   const moved = new Map<string, string>();
@@ -21,7 +20,7 @@ export async function throughLinks(dir: string, plan: DeliveryPlan, manifests: r
     moved.set(file, real);
     if (!touched.has(file) || (isShared(real) && (!kind || plan.current.has(file)))) continue;
     throw new InputError(
-      `${displayPath(path.join(dir, file))} would be written over ${real}, through a link. Nothing was changed. ` +
+      `${displayPath(path.join(tree.dir, file))} would be written over ${real}, through a link. Nothing was changed. ` +
         'Remove the link, then run `ahe adopt`.',
     );
   }

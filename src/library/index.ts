@@ -28,6 +28,8 @@ export interface EvolveOptions {
   run?: string;
   /** The default is true. */
   adopt?: boolean;
+  /** Puts the kept changes on a new git branch of this name, and leaves the work tree alone. */
+  branch?: string;
   skipCheck?: boolean;
   onEvent?(event: AheEvent): void;
   /** Aborting throws the signal's reason, and leaves the run ready to resume. */
@@ -39,6 +41,7 @@ export async function evolve(options: EvolveOptions = {}): Promise<RunSummary> {
     dir = '.',
     run: runName,
     adopt = true,
+    branch,
     skipCheck,
     onEvent = () => {},
     signal = new AbortController().signal,
@@ -48,7 +51,7 @@ export async function evolve(options: EvolveOptions = {}): Promise<RunSummary> {
   const config = await loadConfig({ cwd, flags, env: process.env });
   return evolveSession(
     { config, emit: onEvent, signal },
-    { runName, iterations, budget, shouldAdopt: adopt, shouldCheck: !skipCheck },
+    { runName, iterations, budget, branch, shouldAdopt: adopt, shouldCheck: !skipCheck },
   );
 }
 

@@ -1,4 +1,5 @@
 import { UNITS } from '../evolution/budget.js';
+import { DEMO_MODEL } from '../evolution/state.js';
 import { shellWord } from '../support/text.js';
 import type { RunStatus } from './status.js';
 
@@ -11,9 +12,6 @@ const COMMANDS = {
   transfer: 'transfer',
   measure: 'verify-manifest --measure',
 } as const;
-
-/** Its server lives only as long as `ahe demo`, so no other command can go on with such a run. */
-const DEMO_MODEL = 'scripted-demo';
 
 /** The command that resumes an interrupted run or extends a finished one. `place` holds the flags that find it. */
 export function commandToContinue(status: RunStatus, place: readonly string[]): string | undefined {

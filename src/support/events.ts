@@ -29,12 +29,33 @@ export interface ImageProgress {
   step?: string;
 }
 
+/** How many tasks a harness always, sometimes and never passed in `k` trials, and what the set can therefore decide. */
+export interface Baseline {
+  always: number;
+  sometimes: number;
+  never: number;
+  /** Every trial of these ended in an error. */
+  unscored: number;
+  never_passed: string[];
+  k: number;
+  /** From 0 to 1, with errors left out. */
+  pass_rate: number;
+  /** The tasks that a comparison would run on: the held-out ones, if there are any. */
+  deciding_tasks: number;
+  scope: Scope;
+  /** From 0 to 1: what that comparison would show four times in five. Null if it could show no gain. */
+  smallest_detectable_gain: number | null;
+  is_too_small: boolean;
+  is_too_easy: boolean;
+}
+
 /** Everything that progress, logs and reports know of a run. */
 export type AheEvent =
   | { type: 'run_opened'; name: string; resumed: boolean; sandbox: string; spent: Usage }
   | { type: 'check_started'; tasks: number }
   | { type: 'task_checked'; task: string; status: string }
   | { type: 'plan'; tasks: number; held_out: number; k: number; iterations: number; rollouts: number }
+  | ({ type: 'baseline' } & Baseline)
   | { type: 'projection'; baseline: Usage; remaining: Usage }
   | { type: 'batch_started'; label: string; trials: number; stored: number; stored_passes: number }
   | {

@@ -21,3 +21,7 @@ export function findLinks(text: string): TraceLink[] {
     step: step === undefined ? undefined : Number(step),
   }));
 }
+
+export function replaceLinks(text: string, replacement: (link: TraceLink) => string): string {
+  return text.replace(LINK, (link) => findLinks(link).map(replacement).join(''));
+}

@@ -26,8 +26,12 @@ test('a workspace that is a repository gets a commit for each kept change, with 
   project.write({ 'workspace/notes.txt': 'mine' });
   project.git('workspace', 'add', 'notes.txt');
 
-  await evolve(project);
+  const { adoption } = await evolve(project);
 
+  const { changes } = project.json(`workspace/${adoption.manifests[0]}`);
+  const at = (ref: string) => project.git('workspace', 'rev-parse', ref);
+  expect(changes.map(({ commit }) => commit)).toEqual([at('HEAD~2'), undefined, at('HEAD~1')]);
+  expect(JSON.stringify(changes)).not.toContain('revert_commit');
   expect(project.subjects('workspace')).toEqual([
     'Start',
     'ch_001: Know a.',

@@ -68,7 +68,7 @@ test.each(availableBackends())('three rounds end in the right verdicts, history 
   expect(project.read('workspace/systemprompt.md')).toBe(seedRules.replace('Today is', 'Know a.\n\nToday is'));
   expect(project.files('workspace/middleware')).toEqual(['tutor.ts']);
   expect(project.read('workspace/code_agent.yaml').match(/middleware\.\w+/g)).toEqual(['middleware.tutor']);
-  for (const file of project.files('workspace')) {
+  for (const file of project.files('workspace').filter((each) => !each.startsWith('manifests/'))) {
     expect(project.read(`workspace/${file}`), file).toBe(project.read(`runs/r/workspace/${file}`));
   }
 

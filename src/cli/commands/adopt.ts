@@ -1,26 +1,40 @@
+import path from 'node:path';
 import type { Config } from '../../config/config.js';
 import { adopt } from '../../evolution/adoption.js';
+import { adoptOnBranch } from '../../evolution/pull-request/branch.js';
+import { refreshSummaryFile } from '../../evolution/pull-request/summary-file.js';
 import { listRuns, type Run, requireRun } from '../../evolution/run.js';
+import { SUMMARY_FILE } from '../../evolution/summary.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
-import { configureOffline, type Invocation, present } from '../invocation.js';
+import { configureOffline, type Invocation, present, withProgress } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderAdoption, renderDiff } from '../render/adoption.js';
 
 interface Flags extends SharedFlags {
   dryRun?: boolean;
   keepMine?: boolean;
+  branch?: string;
 }
 
 export async function adoptCommand(flags: Flags, invocation: Invocation): Promise<void> {
   const config = await configureOffline(flags, invocation);
   const run = flags.run === undefined ? await newestRun(config, invocation) : await requireRun(config.runs, flags.run);
   const workspace = flags.workspace && config.workspace;
-  const adoption = await adopt(run, { workspace, keepMine: flags.keepMine, mode: flags.dryRun ? 'preview' : 'merge' });
-  present(flags, invocation, { run: run.name, ...adoption }, ({ diff }) => [
-    ...(diff ? renderDiff(diff) : []),
-    ...renderAdoption(adoption, run.name),
-  ]);
+  const { branch, keepMine, dryRun } = flags;
+  const adoption =
+    branch === undefined
+      ? await adopt(run, { workspace, keepMine, mode: dryRun ? 'preview' : 'merge' })
+      : await adoptOnBranch(run, { name: branch, workspace, keepMine, isPreview: dryRun });
+  const summaryFile = path.join(run.dir, SUMMARY_FILE);
+  const isOnBranch = branch !== undefined && adoption.base !== undefined && !dryRun;
+  if (isOnBranch) await withProgress(invocation, (emit) => refreshSummaryFile(run, config, emit));
+  present(
+    flags,
+    invocation,
+    { run: run.name, ...adoption, summary_file: isOnBranch ? summaryFile : undefined },
+    ({ diff }) => [...(diff ? renderDiff(diff) : []), ...renderAdoption(adoption, run.name, summaryFile)],
+  );
 }
 
 /** Only ever the newest: an older run's work was passed over, and should not slip in on a second `ahe adopt`. */

@@ -10,6 +10,7 @@ import { renderRun } from '../render/summary.js';
 interface Flags extends SharedFlags {
   iterations?: number;
   adopt: boolean;
+  branch?: string;
   skipCheck?: boolean;
   plan?: boolean;
 }
@@ -25,6 +26,7 @@ export async function evolveCommand(flags: Flags, invocation: Invocation): Promi
     budget: budgetFromFlags(flags),
     reportFile: REPORT_FILE,
     shouldAdopt: flags.adopt,
+    branch: flags.branch,
     shouldCheck: !flags.skipCheck,
   };
   if (flags.plan) {

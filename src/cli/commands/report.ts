@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
+import { writeSummaryFile } from '../../evolution/pull-request/summary-file.js';
 import { findSubject } from '../../evolution/subject.js';
 import { REPORT_FILE, writeReport } from '../../report/write.js';
 import { InputError } from '../../support/errors.js';
@@ -17,6 +18,7 @@ export async function reportCommand(flags: SharedFlags & { out?: string }, invoc
     throw new InputError(`${displayPath(file)} is not a file. Give --out a file's name, such as ${REPORT_FILE}.`);
   }
   const { included, leftOut, capMegabytes } = await writeReport(subject, { file, secrets: config.secrets, signal });
+  if (subject.run?.state.kind === 'evolve' && flags.out === undefined) await writeSummaryFile(subject.run, config);
   present(flags, invocation, { file, traces: included, traces_left_out: leftOut }, () => [
     `Wrote ${displayPath(file)}, with ${count(included, 'trace')}.`,
     ...(leftOut > 0

@@ -11,7 +11,8 @@ const DIFF_TONES: [RegExp, Tone][] = [
   [/^@@/, 'dim'],
 ];
 
-export function renderAdoption(adoption: Omit<Adoption, 'diff'>, run: string): Line[] {
+export function renderAdoption(adoption: Omit<Adoption, 'diff'>, run: string, summaryFile: string): Line[] {
+  if (adoption.branch !== undefined) return renderBranch(adoption.branch, adoption, run, summaryFile);
   const { status, changes, manifests, edited, conflicts, commits, obstacle, ignored } = adoption;
   const place = displayPath(adoption.workspace);
   const workspace = place === '.' ? path.basename(path.resolve(adoption.workspace)) : place;
@@ -33,6 +34,38 @@ export function renderAdoption(adoption: Omit<Adoption, 'diff'>, run: string): L
       : []),
     ...(edited.length > 0
       ? [`Your edits are kept (${listSome(edited)}). \`ahe eval\` scores them together with the run's.`]
+      : []),
+  ];
+}
+
+function renderBranch(branch: string, adoption: Omit<Adoption, 'diff'>, run: string, summaryFile: string): Line[] {
+  const { status, changes, commits, base, edited, ignored, conflicts, carried = [] } = adoption;
+  const name = shellWord(branch);
+  if (status === 'nothing_new') {
+    return [
+      base
+        ? `The branch ${branch} has every kept change already.`
+        : `There is no new kept change, so the branch ${branch} was not made.`,
+    ];
+  }
+  const kept = count(changes.length, 'kept change');
+  const notes: [string[], string][] = [
+    [carried, 'The kept changes need files that you had not committed, which get the first commit'],
+    [edited, 'On the branch, these files are not as the run measured them'],
+    [ignored, 'git ignores these files, so they and any change to them are left off the branch'],
+    [conflicts, 'These files conflict with the kept changes, which --keep-mine leaves out of them'],
+  ];
+  return [
+    status === 'waiting'
+      ? `No branch was written. To put ${kept} on one: ahe adopt --run ${shellWord(run)} --branch ${name}`
+      : `The branch ${branch} received ${kept}, in ${count(commits, 'commit')} with the manifests. It starts from ${base?.slice(0, 7)}, and your work tree is as it was.`,
+    ...notes.flatMap(([files, note]) => (files.length > 0 ? `${note}: ${listSome(files)}.` : [])),
+    ...(status === 'adopted'
+      ? [
+          'To open the pull request:',
+          `  git push -u origin ${name}`,
+          `  gh pr create --head ${name} --title 'Evolve the harness' --body-file ${shellWord(displayPath(summaryFile))}`,
+        ]
       : []),
   ];
 }

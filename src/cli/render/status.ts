@@ -1,3 +1,4 @@
+import { STOP_WORDS } from '../../evolution/state.js';
 import type { AnalysisStatus, RunGlance, RunStatus } from '../../report/status.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
@@ -6,7 +7,6 @@ import { describeUsage, totalTokens } from '../../support/usage.js';
 import { duration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
 import { row } from './score.js';
-import { STOPS } from './summary.js';
 import { verdictLabel } from './verdict.js';
 
 type Report = RunStatus & { continue_with?: string; other_runs: RunGlance[] };
@@ -61,7 +61,7 @@ export function renderAnalysisStatus({ dir, model, tasks, totals, patterns, dama
 
 function why({ state, process, stop, kind }: Report): string {
   if (state === 'running') return `, in process ${oneLine(process ?? '')}.`;
-  if (state === 'finished') return stop ? `: ${STOPS[stop]}.` : '.';
+  if (state === 'finished') return stop ? `: ${STOP_WORDS[stop]}.` : '.';
   if (process) return `: its process ${oneLine(process)} was killed, or its machine went down.`;
   return `: it was stopped by Ctrl-C${kind === 'evolve' ? '' : ', its budget'} or an error.`;
 }

@@ -1,7 +1,7 @@
 import type { EvalSummary } from '../../evolution/evaluate.js';
 import type { FinalComparison } from '../../evolution/final-comparison.js';
 import { describeAccuracy } from '../../evolution/predictions.js';
-import type { Stop } from '../../evolution/state.js';
+import { STOP_WORDS } from '../../evolution/state.js';
 import type { RunSummary } from '../../evolution/summary.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
@@ -10,16 +10,9 @@ import { cacheHitRate, describeUsage, totalTokens, type Usage } from '../../supp
 import { describeInterval } from '../../verdict/intervals.js';
 import type { Line } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
+import { renderBaseline } from './baseline.js';
 import { describeScore, row } from './score.js';
 import { verdictLabel } from './verdict.js';
-
-export const STOPS: Record<Stop, string> = {
-  iterations: 'it reached its iteration count',
-  target_pass_rate: 'it reached the target pass rate',
-  nothing_to_fix: 'no scored trial fails, so there is nothing to fix',
-  no_changes: 'two rounds in a row recorded no change',
-  budget: 'it reached its budget',
-};
 
 const FINDINGS = {
   gain: { text: 'a gain', tone: 'green' },
@@ -42,7 +35,7 @@ export function renderRun(summary: RunSummary): Line[] {
     '',
     [
       { text: `Run ${run}`, tone: 'bold' },
-      ` stopped after ${count(rounds, 'round')}${stop ? `: ${STOPS[stop]}` : ''}.`,
+      ` stopped after ${count(rounds, 'round')}${stop ? `: ${STOP_WORDS[stop]}` : ''}.`,
     ],
     '',
     ...changes.flatMap(({ change_id, verdict, component, summary: what, reason }): Line[] => [
@@ -73,8 +66,10 @@ export function renderRun(summary: RunSummary): Line[] {
       `${summary.model}${usage.total.cost_usd === null ? ' (set model.price in ahe.yaml to see costs)' : ''}`,
     ),
     row('Files', displayPath(summary.dir)),
+    row('Summary', displayPath(summary.summary_file)),
     '',
-    ...renderAdoption(summary.adoption, run),
+    ...(summary.baseline ? ['Before any change:', ...renderBaseline(summary.baseline), ''] : []),
+    ...renderAdoption(summary.adoption, run, summary.summary_file),
     ...(stop === 'budget'
       ? [
           `To go on, repeat the command with --run ${shellWord(run)} and a higher budget. Without --run, a new run starts.`,
@@ -83,7 +78,8 @@ export function renderRun(summary: RunSummary): Line[] {
   ];
 }
 
-export function renderEval({ run, dir, agent, score, passed, failed, problems, usage }: EvalSummary): Line[] {
+export function renderEval(summary: EvalSummary): Line[] {
+  const { run, dir, agent, score, baseline, passed, failed, problems, usage } = summary;
   return [
     ...problems.map(
       ({ task, status, reason, trace }): Line => [
@@ -99,6 +95,7 @@ export function renderEval({ run, dir, agent, score, passed, failed, problems, u
     ...(totalTokens(usage) > 0 ? [row('Spent', describeUsage(usage))] : []),
     ...renderCache(usage),
     row('Files', displayPath(dir)),
+    ...(baseline ? ['', ...renderBaseline(baseline)] : []),
   ];
 }
 

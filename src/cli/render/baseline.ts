@@ -1,0 +1,18 @@
+import { describeCounts, describeDecidability } from '../../evolution/baseline.js';
+import type { Baseline } from '../../support/events.js';
+import { listSome, oneLine } from '../../support/text.js';
+import type { Line } from '../terminal.js';
+
+const MOST_TASKS_LISTED = 50;
+
+export function renderBaseline(baseline: Baseline): Line[] {
+  const never = baseline.never_passed.map((task) => oneLine(task));
+  const isWeak = baseline.is_too_small || baseline.is_too_easy;
+  return [
+    describeCounts(baseline),
+    ...(never.length > 0
+      ? [`Review those that never passed, as each may be unfair or just hard: ${listSome(never, MOST_TASKS_LISTED)}.`]
+      : []),
+    ...describeDecidability(baseline).map((text): Line => (isWeak ? [{ text, tone: 'yellow' }] : text)),
+  ];
+}

@@ -1,0 +1,76 @@
+// What a harness's first trials say about the tasks themselves.
+
+import { talliesOf } from '../evaluation/results.js';
+import type { TrialResult } from '../evaluation/store.js';
+import type { Baseline } from '../support/events.js';
+import { count } from '../support/text.js';
+import { smallestDetectableGain, sum } from '../verdict/intervals.js';
+import { fitPrior, noiseOf } from '../verdict/measured/rates.js';
+import { scoredIn } from '../verdict/policy.js';
+import type { RunInputs } from './state.js';
+
+/** A set that can show nothing smaller is too small: hardly any change to a harness gains this much. */
+const LARGEST_LIKELY_GAIN = 0.5;
+/** A set that passes this often is too easy, whatever its size. */
+const NEARLY_ALWAYS = 0.9;
+
+const points = (share: number) => count(Math.round(share * 100), 'point');
+
+/** Trials that ended in errors say nothing of a task, and are left out. */
+export function baselineOf(
+  trials: readonly TrialResult[],
+  design: Pick<RunInputs, 'held_out' | 'k' | 'goal'>,
+): Baseline {
+  const tallies = [...talliesOf(trials)];
+  const scored = tallies.filter(([, tally]) => scoredIn(tally) > 0);
+  const never = scored.filter(([, { passes }]) => passes === 0).map(([task]) => task);
+  const always = scored.filter(([, { failures }]) => failures === 0).length;
+  const heldOut = Object.keys(design.held_out ?? {}).length;
+  const tasks = heldOut || scored.length;
+  const noise = noiseOf(fitPrior(scored.map(([, tally]) => tally)));
+  const scope = heldOut > 0 ? 'unseen_tasks' : 'these_tasks';
+  const gain = tasks > 0 ? smallestDetectableGain({ tasks, k: design.k, noise, scope }) : undefined;
+  const isTooSmall = gain === undefined || gain > LARGEST_LIKELY_GAIN;
+  const passRate = sum(scored.map(([, tally]) => tally.passes / scoredIn(tally))) / Math.max(1, scored.length);
+  const lacksRoom = passRate >= NEARLY_ALWAYS || (!isTooSmall && 1 - passRate < gain);
+  return {
+    always,
+    sometimes: scored.length - always - never.length,
+    never: never.length,
+    unscored: tallies.length - scored.length,
+    never_passed: never,
+    k: design.k,
+    pass_rate: passRate,
+    deciding_tasks: tasks,
+    scope,
+    smallest_detectable_gain: gain ?? null,
+    is_too_small: isTooSmall,
+    // A run that is to lower the cost needs no failure.
+    is_too_easy: lacksRoom && design.goal !== 'cost',
+  };
+}
+
+export function describeCounts({ always, sometimes, never, unscored, k }: Baseline): string {
+  const tasks = count(always + sometimes + never + unscored, 'task');
+  const errors = unscored > 0 ? ` Errors left ${unscored} unscored.` : '';
+  const once = k === 1 ? ' One trial cannot show that a task passes only sometimes.' : '';
+  return `Of ${tasks}, with ${count(k, 'trial')} each: ${always} always passed, ${sometimes} sometimes passed and ${never} never passed.${errors}${once}`;
+}
+
+/** A sentence for each reason that the set cannot decide anything, or else one that says what it can. */
+export function describeDecidability(baseline: Baseline): string[] {
+  const { deciding_tasks, scope, smallest_detectable_gain: gain, pass_rate, is_too_small, is_too_easy } = baseline;
+  const tasks = count(deciding_tasks, scope === 'unseen_tasks' ? 'held-out task' : 'task');
+  const reach =
+    gain === null ? 'cannot reliably show a gain of any size' : `can reliably show a gain of ${points(gain)} or more`;
+  return [
+    is_too_small
+      ? `The set is too small to decide anything: ${tasks} ${reach}. Add tasks.`
+      : `A comparison on ${tasks} ${reach}.`,
+    ...(is_too_easy
+      ? [
+          `The set is too easy to show a gain: the pass rate can rise by only ${points(1 - pass_rate)}. Add harder tasks.`,
+        ]
+      : []),
+  ];
+}

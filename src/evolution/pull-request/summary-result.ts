@@ -1,0 +1,98 @@
+// The part of summary.md that says what the run showed, and what it cost.
+
+import { ROLES, type Role } from '../../support/events.js';
+import { bullets, count, percent } from '../../support/text.js';
+import { describeUsage, scaleUsage } from '../../support/usage.js';
+import { describeInterval, type Interval } from '../../verdict/intervals.js';
+import { describeCounts, describeDecidability } from '../baseline.js';
+import type { FinalComparison } from '../final-comparison.js';
+import type { HarnessScore } from '../paired.js';
+import type { RunSummary } from '../summary.js';
+import type { PublicText } from './public-text.js';
+
+const MOST_TASKS_LISTED = 20;
+const ROLE_WORDS: Record<Role, string> = {
+  agent: 'The agent, in trials',
+  debugger: 'The debugger',
+  evolver: 'The Evolve Agent',
+};
+const FINDINGS = { gain: 'a gain', loss: 'a loss', no_detectable_gain: 'no detectable gain' };
+
+export function renderResult(summary: RunSummary, { isFinished, hasKept }: { isFinished: boolean; hasKept: boolean }) {
+  const { comparison, held_out: heldOut, seed, final, tasks } = summary;
+  const noneHeldOut = '**No tasks were held out**, so this run says nothing about tasks that it has not seen.';
+  const training =
+    hasKept && seed && final
+      ? `On the ${count(tasks, 'training task')}, the pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}. Those trials also chose the changes, so they flatter the gain.`
+      : [];
+  return [
+    '## Result on held-out tasks',
+    heldOut.length === 0 ? noneHeldOut : [],
+    hasKept
+      ? renderComparison(summary, isFinished)
+      : `**No change ${isFinished ? 'was kept' : 'has been kept so far'}**, so the harness is as it was and there is nothing to compare.`,
+    hasKept && comparison?.on === 'held_out' && summary.baseline?.is_too_small
+      ? `**Too few tasks were held out.** With ${count(heldOut.length, 'task')}, even a large gain or loss would usually go undetected.`
+      : [],
+    training,
+  ].flat();
+}
+
+function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean): string[] {
+  if (!comparison) return [];
+  const { on, tasks, conclusion, seed, final, interval, cost } = comparison;
+  const place = on === 'held_out' ? count(tasks, 'held-out task') : `the ${count(tasks, 'training task')}, run afresh`;
+  if (conclusion === 'unfinished' || !seed || !final || !interval) {
+    const cause = isFinished ? 'The budget ran out' : 'The run is unfinished, and this was written';
+    return [`**There is no result on ${place}.** ${cause} before the comparison was complete.`];
+  }
+  const finding =
+    goal === 'cost' ? `${savingIn(cost)}, and ${FINDINGS[conclusion]} in pass rate` : FINDINGS[conclusion];
+  return [
+    `**On ${place}, the kept changes show ${finding}.**${caveatOf(comparison)}`,
+    [
+      '| Harness | Pass rate | Trials passed | Errors | A trial takes |',
+      '|---|---|---|---|---|',
+      scoreRow('Before', seed),
+      scoreRow('After', final),
+    ].join('\n'),
+    bullets([
+      `Change in pass rate: ${describeInterval(interval)}`,
+      ...(cost ? [`Change in the cost of a trial: ${describeInterval(cost, '%')}`] : []),
+    ]),
+  ];
+}
+
+function caveatOf({ on, conclusion }: FinalComparison): string {
+  const unseen = on === 'held_out' ? ' These tasks played no part in making or choosing the changes.' : '';
+  return conclusion === 'no_detectable_gain' ? `${unseen} The interval includes no change at all.` : unseen;
+}
+
+function savingIn(cost: Interval | undefined): string {
+  return cost && cost.high < 0 ? 'a saving' : cost && cost.low > 0 ? 'a higher cost' : 'no detectable saving';
+}
+
+function scoreRow(label: string, { pass_rate, passes, trials, errors, usage }: HarnessScore): string {
+  const each = describeUsage(scaleUsage(usage, 1 / trials));
+  return `| ${label} | ${percent(pass_rate)} | ${passes} of ${trials} | ${errors} | ${each} |`;
+}
+
+export function renderCost({ usage, trials, minutes }: RunSummary): string[] {
+  const unpriced = usage.total.cost_usd === null ? ' No price was set for a model.' : '';
+  return [
+    '## Cost',
+    `The run took ${count(trials, 'trial')} and ${count(Math.ceil(minutes), 'minute')} of work: ${describeUsage(usage.total)}.${unpriced}`,
+    bullets(ROLES.map((role) => `${ROLE_WORDS[role]}: ${describeUsage(usage[role])}`)),
+  ];
+}
+
+export function renderBaseline({ baseline }: RunSummary, text: PublicText): string[] {
+  if (!baseline) return [];
+  const never = baseline.never_passed.slice(0, MOST_TASKS_LISTED).map((task) => text.span(task, 80));
+  const more = baseline.never > never.length ? ` and ${baseline.never - never.length} more` : '';
+  return [
+    '## The training tasks before any change',
+    [describeCounts(baseline), ...describeDecidability(baseline)].join(' '),
+    ...(never.length > 0 ? [`Never passed: ${never.join(', ')}${more}.`] : []),
+  ];
+}
