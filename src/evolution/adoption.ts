@@ -118,7 +118,7 @@ async function adoptDue(run: Run, workspace: string, { mode, keepMine }: Adoptio
   const layout = layoutOfRun(run);
   const plan = planDelivery(parcel, await layout.read(workspace, { known: filesIn(parcel) }));
   const { edited, conflicts } = plan;
-  const real = await throughLinks(treeOnDisk(workspace), plan, manifestsOf(rounds));
+  const real = await throughLinks(treeOnDisk(workspace), plan, manifestsOf(rounds, parcel));
   const isStuck = conflicts.length > 0 && !keepMine;
   const diff = isStuck
     ? unifiedDiff(parcel.base, parcel.steps.at(-1)?.files ?? parcel.base)
@@ -143,8 +143,16 @@ export async function parcelOf(run: Run, base: string, rounds: readonly RoundSta
   return { steps: await Promise.all(steps), base: await run.harnesses.get(base) };
 }
 
-export function manifestsOf(rounds: readonly RoundState[]): Manifest[] {
-  return rounds.flatMap(({ manifest }) => (manifest ? withoutRunCommits(manifest) : []));
+/** A kept change's patch is made again without the changes that were reverted, or it would fit none of the user's files. */
+export function manifestsOf(rounds: readonly RoundState[], { base, steps }: Parcel): Manifest[] {
+  const patches = new Map(
+    steps.map(({ change, files }, index) => [change, unifiedDiff(steps[index - 1]?.files ?? base, files)]),
+  );
+  return rounds.flatMap(({ manifest }) => {
+    if (!manifest) return [];
+    const changes = manifest.changes.map((each) => ({ ...each, patch: patches.get(each.change_id) ?? each.patch }));
+    return withoutRunCommits({ ...manifest, changes });
+  });
 }
 
 export function manifestsMessage({ name }: Run): string {

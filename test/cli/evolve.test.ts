@@ -72,12 +72,18 @@ test.each(availableBackends())('three rounds end in the right verdicts, history 
     expect(project.read(`workspace/${file}`), file).toBe(project.read(`runs/r/workspace/${file}`));
   }
 
+  expect(project.json(`workspace/${summary.adoption.manifests[0]}`).changes[1].patch).not.toContain('Be nice.');
   for (const [index, status] of ['partial', 'reverted', 'partial'].entries()) {
     const round = `runs/r/iteration_00${index + 1}`;
     const manifest = project.json(`${round}/manifest.json`);
     expect(schemaErrors('change-manifest', manifest)).toEqual([]);
     expect(manifest.verification.status).toBe(status);
-    expect(project.json(`workspace/${summary.adoption.manifests[index]}`)).toEqual(manifest);
+    expect(project.json(`workspace/${summary.adoption.manifests[index]}`)).toEqual({
+      ...manifest,
+      changes: manifest.changes.map(({ commit, revert_commit, ...change }) =>
+        revert_commit ? { ...change, reverted_at: expect.any(String) } : { ...change, patch: expect.any(String) },
+      ),
+    });
     for (const { commit, files } of manifest.changes) {
       expect(project.git('runs/r/workspace', 'show', '--format=', '--name-only', commit).split('\n')).toEqual(files);
     }

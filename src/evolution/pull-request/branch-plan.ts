@@ -79,7 +79,7 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
     plan.result,
     ignored.map((file) => [file, final.get(file)]),
   );
-  const real = await throughLinks(treeAt(workspace, base), plan, manifestsOf(rounds));
+  const real = await throughLinks(treeAt(workspace, base), plan, manifestsOf(rounds, measured));
   return {
     ...{ base, rounds, ignored, carried },
     delivery: real.plan,
