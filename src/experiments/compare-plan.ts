@@ -34,7 +34,9 @@ export interface ComparePlan {
   /** The runs that gave the cost of a rollout. With none it is assumed. */
   based_on: string[];
   budget?: BudgetLimits;
-  /** The limit that does not cover `rollouts.total`. */
+  /** Whether the budget covers `rollouts.total`. */
+  is_affordable: boolean;
+  /** The limit that does not cover those and every follow-up trial. */
   limited_by?: Unit;
 }
 
@@ -66,6 +68,7 @@ export async function planComparison(given: Session, request: CompareRequest): P
   const left = leftAfter(await readSpending(run.dir, config), config.budget);
   const room = trialsAffordable(left, { ...each, usd: each.usd ?? 0, trials: 1 }, 0);
   const tightest = tightestOf(room);
+  const followUp = followUpCap(tasks.length, config.critical_tasks?.length ?? 0);
   return {
     ...names,
     tasks: tasks.length,
@@ -73,12 +76,13 @@ export async function planComparison(given: Session, request: CompareRequest): P
     continues: resumed ? { run: run.name, trials: stored.length - (reused?.trials ?? 0) } : undefined,
     reused,
     skipped_runs: found?.skipped ?? [],
-    rollouts: { a, b, total: a + b, follow_up: followUpCap(tasks.length, config.critical_tasks?.length ?? 0) },
+    rollouts: { a, b, total: a + b, follow_up: followUp },
     per_rollout: each,
     estimated_usd: each.usd === null ? null : each.usd * (a + b),
     based_on: runs,
     budget: config.budget,
-    limited_by: room[tightest] < a + b ? tightest : undefined,
+    is_affordable: room[tightest] >= a + b,
+    limited_by: room[tightest] < a + b + followUp ? tightest : undefined,
   };
 }
 

@@ -94,7 +94,8 @@ test('the age of reused trials is stated in every format', async () => {
 test('a resumed run keeps its choice, whatever becomes of other runs, and --fresh does not resume it', async () => {
   const project = await evaluatedProject();
   const stopped = (...flags: string[]) => project.ahe('compare', 'main', '.', '--budget-trials', '1', ...flags);
-  expect((await plan(project, '--budget-trials', '1')).limited_by).toBe('trials');
+  expect(await plan(project, '--budget-trials', '1')).toMatchObject({ is_affordable: false, limited_by: 'trials' });
+  expect(await plan(project, '--budget-trials', '2')).toMatchObject({ is_affordable: true, limited_by: 'trials' });
   expect((await stopped('--run', 'reusing')).code).toBe(3);
 
   expect(await stopped('--run', 'reusing', '--fresh')).toMatchObject({

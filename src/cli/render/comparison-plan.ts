@@ -24,14 +24,17 @@ export function renderComparisonPlanMarkdown(plan: ComparePlan | Identical): str
 
 function factsOf(plan: ComparePlan, quote: Quote): [label: string, text: string][] {
   const { rollouts, per_rollout: each, continues, reused, limited_by: limit } = plan;
-  const sides = `${rollouts.a} of ${quote(plan.a)} and ${rollouts.b} of ${quote(plan.b)}`;
+  const sides = `${rollouts.a} of the baseline and ${rollouts.b} of the challenger`;
+  const shortfall = plan.is_affordable
+    ? 'covers the rollouts to buy, but may run out in the follow-up, before there is a conclusion'
+    : 'does not cover the rollouts to buy';
   const facts = {
     Tasks: `${plan.tasks}, with ${count(plan.k, 'trial')} of each harness on each`,
     Continues: continues && `the run ${quote(continues.run)}, which has bought ${count(continues.trials, 'trial')}`,
     Reused: reused ? describeReuse(reused, quote) : 'nothing',
     'To buy': `${describeRollouts(rollouts.total, each)} (${sides})`,
     'Follow-up': `up to about ${describeRollouts(rollouts.follow_up, each)}, only where the two seem to differ`,
-    Budget: limit && `--budget-${limit} does not cover the rollouts to buy`,
+    Budget: limit && `--budget-${limit} ${shortfall}`,
   };
   return Object.entries(facts).flatMap(([label, text]) => (text ? [[label, text]] : []));
 }
