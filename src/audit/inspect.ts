@@ -51,7 +51,7 @@ export interface AuditReport {
 export async function inspect(options: AuditOptions & { strict?: boolean }) {
   const project = await locateProject(options);
   const { workspace, runs, secrets } = project;
-  const { profile, reason } = await profileOfWorkspace(project, options.profile);
+  const { profile, reason, inSubfolders = [] } = await profileOfWorkspace(project, options.profile);
   const survey = new Survey(workspace, profile);
   const wiring = Wiring.of(survey);
   await survey.widen();
@@ -60,7 +60,7 @@ export async function inspect(options: AuditOptions & { strict?: boolean }) {
   const imported = importedNames(survey);
   const tools = reviewTools(survey, wiring, imported);
   const claude = reviewClaudeSettings(survey);
-  const components = COMPONENTS.map((component) => describe(component, survey, wiring, claude.present));
+  const components = COMPONENTS.map((component) => describe(component, survey, wiring, claude.present, inSubfolders));
   const filesOf = (wanted: Component) => components.find(({ component }) => component === wanted)?.files ?? [];
   const findings = [
     ...components.flatMap((component) => checkPresence(component, survey)),
@@ -107,6 +107,7 @@ function describe(
   survey: Survey,
   wiring: Wiring | undefined,
   inSettings: readonly Component[],
+  inSubfolders: readonly string[],
 ): ComponentReport {
   const wires = wiring?.wires.filter((wire) => wire.component === component) ?? [];
   const registered = wires.flatMap(({ file }) => (file && survey.text(file).trim() ? file : []));
@@ -115,7 +116,9 @@ function describe(
   const present = files.length > 0 || wires.some(({ file }) => !file) || inSettings.includes(component);
   // A link from CLAUDE.md to AGENTS.md is one file, and is sent once.
   const sent = new Map(
-    (wires.length > 0 ? registered : files).map((file) => [survey.resolve(file), promptText(component, file, survey)]),
+    (wires.length > 0 ? registered : files)
+      .filter((file) => !inSubfolders.includes(file))
+      .map((file) => [survey.resolve(file), promptText(component, file, survey)]),
   );
   return { component, present, required, weight, files, tokens: estimateTokens([...sent.values()].join('\n')) };
 }

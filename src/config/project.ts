@@ -8,6 +8,9 @@ import { isFolder } from './file.js';
 /** Many projects have a `workspace/` that is nothing to do with a harness. */
 const HARNESS_MARKS = ['code_agent.yaml', 'agent.yaml', 'systemprompt.md', 'AGENTS.md', 'CLAUDE.md', 'SOUL.md'];
 
+/** Where `ahe tasks mine` writes by default, from the project's top. */
+export const MINED_TASKS = '.ahe/tasks';
+
 export interface ProjectQuery {
   /** A workspace, or a project that holds one. The default is the current folder. */
   dir?: string;

@@ -77,7 +77,7 @@ export async function loadTask({ name, dir, toml }: TaskEntry, variables: Variab
     dir,
     checksum: folder.hash(),
     category: toml.metadata?.category?.toString(),
-    isCheckout: toml.metadata?.checkout === true,
+    isCheckout: typeof toml.metadata?.checkout === 'boolean' ? toml.metadata.checkout : undefined,
     estimatedSeconds: estimateIn(toml.metadata),
     hasSolution: steps.every(({ solutionDir }) => solutionDir),
     solutionEnv: folder.fill(toml.solution?.env),

@@ -27,6 +27,7 @@ import {
   type Session,
   setAsideRefused,
   taskChecker,
+  warnOfMaskedRules,
   withBackend,
 } from './preflight.js';
 import type { Run } from './run.js';
@@ -69,6 +70,7 @@ export async function evaluate(given: Session, runName?: string, reportFile?: st
       await reopenIfUnreported(run, reportFile, summary.usage, session.emit);
       return summary;
     }
+    if (harness) await warnOfMaskedRules(session, backend, tasks, [harness.files]);
     return run.exclusively(async () => {
       requireSameInputs(run, wish);
       if (harness) await run.harnesses.put(harness.files);

@@ -31,6 +31,7 @@ import {
   type Session,
   setAsideRefused,
   taskChecker,
+  warnOfMaskedRules,
   withBackend,
 } from './preflight.js';
 import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from './pull-request/branch.js';
@@ -84,6 +85,7 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
     const checker = taskChecker(session, backend);
     if (request.shouldCheck)
       actOnChecks(await checker.checkAll(tasks, { concurrency: config.concurrency, signal }), emit);
+    await warnOfMaskedRules(session, backend, tasks, [seed.files]);
     return run.exclusively(async () => {
       // Another process may have begun a run of this name while the tasks were checked.
       requireSameInputs(run, wish);

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import pLimit from 'p-limit';
+import { checkoutsAmong } from '../agent/checkout/placement.js';
 import { TraceReader } from '../evaluation/trace-reader.js';
 import { type ImprovementRequest, improve } from '../evolver/evolver.js';
 import { LeakCheck } from '../evolver/leaks.js';
@@ -73,6 +74,7 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials }: Ro
   return {
     ...campaign.evolver,
     ...{ layout, harness, trials, overview, memory, isForCost },
+    checkouts: checkoutsAmong(tasks),
     roundFolder: roundName(iteration),
     runDir: run.dir,
     traces: new TraceReader(run.trials),

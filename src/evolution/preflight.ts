@@ -6,12 +6,16 @@ import { type Agent, hasHarness } from '../config/agent.js';
 import type { Config } from '../config/config.js';
 import { isFolder } from '../config/file.js';
 import { unpricedModel } from '../config/models.js';
+import { MINED_TASKS } from '../config/project.js';
 import type { BudgetLimits } from '../config/schema.js';
 import { type Dataset, loadDataset, type UnusableTask } from '../dataset/dataset.js';
 import { type Split, splitTasks } from '../dataset/split.js';
 import { type Task, variablesOf, verifierEnvironmentsOf } from '../dataset/task.js';
 import { type TaskCheck, TaskChecker } from '../evaluation/check.js';
+import { findMaskingFiles } from '../evaluation/masking.js';
 import type { Layout, Outline } from '../harness/layout.js';
+import { specFor } from '../harness/outside/spec.js';
+import { subfolderOf } from '../harness/profile.js';
 import { refuseKeys, type Snapshot } from '../harness/snapshot.js';
 import { openBackend } from '../sandbox/open.js';
 import type { SandboxBackend } from '../sandbox/sandbox.js';
@@ -72,6 +76,11 @@ async function readAndLoad<T>(
 
 export async function readTasks(config: Config): Promise<Dataset> {
   const { dataset: dir, tasks: include, exclude_tasks: exclude, where, variables, secrets } = config;
+  if (dir === path.join(config.root, MINED_TASKS) && !isFolder(dir)) {
+    throw new InputError(
+      `There are no tasks in ${displayPath(dir)} yet. Run \`ahe tasks mine\` to make them from this repository's history, or pass --dataset.`,
+    );
+  }
   const dataset = await loadDataset({ dir, include, exclude, where, variables });
   return setAside(dataset, (task) => {
     const [name] = variablesOf(task).find(([, value]) => secrets.some((secret) => value.includes(secret))) ?? [];
@@ -193,6 +202,35 @@ export function checkCacheDir(config: Config): string {
 
 export function taskChecker({ config, emit }: Session, backend: SandboxBackend, repeats = DEFAULT_REPEATS) {
   return new TaskChecker({ backend, emit, repeats, secrets: config.secrets, cacheDir: checkCacheDir(config) });
+}
+
+/** Points out, before any spend, where the agent would get other rules than those of these harnesses. */
+export async function warnOfMaskedRules(
+  { config, emit, signal }: Session,
+  backend: SandboxBackend,
+  tasks: readonly Task[],
+  harnesses: readonly Snapshot[],
+): Promise<void> {
+  const spec = await specFor(config);
+  if (!spec || spec.is_assumed) return;
+  const warn = (message: string) => emit({ type: 'warning', message });
+  const optIn = 'set `checkout = true` under [metadata] in its task.toml';
+  const setting = { backend, signal, cacheDir: checkCacheDir(config), concurrency: config.concurrency };
+  const masked = await findMaskingFiles(tasks, spec, setting);
+  if (masked.length > 0) {
+    const files = [...new Set(masked.flatMap((each) => each.files))];
+    warn(
+      `The agent will load ${listSome(files)} from the folder of ${listSome(masked.map(({ task }) => task))}, beside the harness. ` +
+        `That can mask a change: a rule that the harness drops may still apply. If a task is a checkout of this project, ${optIn}, ` +
+        'and the harness replaces those files. If they are part of the task, set `checkout = false`.',
+    );
+  }
+  const nested = harnesses.flatMap((files) => [...files.keys()]).filter((file) => subfolderOf(spec.profile, file));
+  if (masked.length > 0 || nested.length === 0 || tasks.some(({ isCheckout }) => isCheckout)) return;
+  warn(
+    `No task is a checkout of this project, so the agent will not find ${listSome([...new Set(nested)])} in a subfolder. ` +
+      `Run \`ahe tasks mine\`, or if a task is one, ${optIn}.`,
+  );
 }
 
 /** A broken task stops the run. A trivial or flaky one only wastes rollouts, so it gets a warning. */

@@ -3,7 +3,7 @@ import { talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
 import { unifiedDiff } from '../harness/diff.js';
-import type { Layout, Outline } from '../harness/layout.js';
+import type { Checkouts, Layout, Outline } from '../harness/layout.js';
 import { type Change, changeId } from '../harness/manifest.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
@@ -18,6 +18,7 @@ export const MOST_CHANGES = 4;
 
 export interface ChangeSetting {
   layout: Layout;
+  checkouts: Checkouts;
   /** The harness that the round starts from, and its trials. */
   harness: Outline;
   trials: readonly TrialResult[];
@@ -55,7 +56,11 @@ export class ChangeLog {
     const after = await this.setting.layout.load(this.draft.files).catch((error) => {
       throw error instanceof InputError ? new Refusal(`The edited harness does not load. ${error.message}`) : error;
     });
-    const footprint = reviewEdit({ before: this.#harness, after }, proposal.component, seedRules);
+    const footprint = reviewEdit(
+      { before: this.#harness, after, checkouts: this.setting.checkouts },
+      proposal.component,
+      seedRules,
+    );
     leaks.refuse(this.#harness.files, after.files);
     await checkClaims(proposal, { tallies: talliesOf(trials), traces, isForCost });
 

@@ -36,7 +36,7 @@ export interface Improvement {
 /** The Evolve Agent: reads the analysis, edits the workspace and records each change with its prediction. */
 export async function improve(request: ImprovementRequest): Promise<Improvement> {
   const draft = new Draft(request.harness.files, request.layout);
-  const guide = request.layout.guide();
+  const guide = request.layout.guide(request.checkouts);
   const log = new ChangeLog(draft, request);
   let summary: string | undefined;
   const { recorder, shortfall } = await runAssistant(

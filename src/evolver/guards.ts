@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../agent/tools.js';
 import { COMPONENTS, type Component } from '../harness/components.js';
 import { addedLines } from '../harness/diff.js';
-import type { Outline } from '../harness/layout.js';
+import type { Checkouts, Outline } from '../harness/layout.js';
 import type { Change } from '../harness/manifest.js';
 import { changedPaths } from '../harness/snapshot.js';
 import { listSome, oneLine } from '../support/text.js';
@@ -15,6 +15,7 @@ const VERIFIER_PLACES =
 export interface Edit {
   before: Outline;
   after: Outline;
+  checkouts: Checkouts;
 }
 
 /** Refuses an edit that breaks a rule of the method. Otherwise returns what its manifest entry says of its files. */
@@ -28,8 +29,8 @@ export function reviewEdit(
   refuseLostRules(after, seedRules);
   refuseVerifierPlaces(edit);
   refuseFixedSettings(edit);
-  const flaw = after.flaws.find((each) => !before.flaws.includes(each));
-  if (flaw) throw new Refusal(flaw);
+  refuseNewFlaws(edit);
+  refuseUnreadSubfolders(edit, files);
   const components = componentsOfFiles(edit, files, declared);
   checkComponents([...new Set([...components.values(), ...componentsRewired(edit)])], declared);
   const main = files.find((file) => components.get(file) === declared);
@@ -62,6 +63,20 @@ function refuseFixedSettings({ before, after }: Edit): void {
   if (changed.length === 0) return;
   throw new Refusal(
     `These edits change ${listSome(changed)}. A harness may not set the model, its effort, its server, its key or the environment, or hide the seed's rules. Undo that.`,
+  );
+}
+
+function refuseNewFlaws({ before, after, checkouts }: Edit): void {
+  const excused = [...before.flaws, ...((checkouts === 'all' && after.needsCheckout?.flaws) || [])];
+  const flaw = after.flaws.find((each) => !excused.includes(each));
+  if (flaw) throw new Refusal(flaw);
+}
+
+function refuseUnreadSubfolders({ after, checkouts }: Edit, changed: readonly string[]): void {
+  const unread = changed.filter((file) => after.needsCheckout?.files.includes(file));
+  if (checkouts !== 'none' || unread.length === 0) return;
+  throw new Refusal(
+    `No task is a checkout of the project, so the agent never reads ${listSome(unread)}. Undo that edit, and use the files at the top.`,
   );
 }
 

@@ -14,6 +14,7 @@ import {
   type Session,
   setAsideRefused,
   taskChecker,
+  warnOfMaskedRules,
   withBackend,
 } from '../evolution/preflight.js';
 import { freshRunName, type Run } from '../evolution/run.js';
@@ -65,6 +66,7 @@ export async function onBench<T extends object>(
     refuseUnusable((await setAsideRefused(dataset, backend, config.agent)).unusable);
     const inputs = await inputsOf(config, tasks, backend.name, settings);
     const { run, resumed } = await chooseExperimentRun(session, experiment, inputs);
+    await warnOfMaskedRules(session, backend, tasks, experiment.harnesses);
     return run.exclusively(async () => {
       await run.save({ status: 'unfinished', budget: config.budget });
       const sitting = await sit(session, { run, resumed, backend, checker: taskChecker(session, backend) });

@@ -19,8 +19,11 @@ export interface Layout {
   /** The host, with the donor's files and settings for one part in place of its own. */
   transplant(part: Part, donor: Snapshot, host: Snapshot): Snapshot;
   /** For the Evolve Agent: how to write such a harness, and the source that it may copy from. */
-  guide(): { text: string; library: Snapshot };
+  guide(checkouts: Checkouts): { text: string; library: Snapshot };
 }
+
+/** How many of a run's tasks are checkouts of the project. */
+export type Checkouts = 'all' | 'some' | 'none';
 
 export interface LayoutSpec {
   profile: Profile;
@@ -55,6 +58,8 @@ export interface Outline {
   fixed: Record<string, unknown>;
   /** What the agent puts up with, but no change may add. */
   flaws: string[];
+  /** The files that the agent finds only in a checkout, and those of the flaws that a checkout may make good. */
+  needsCheckout?: { files: string[]; flaws: string[] };
   inventory: Inventory;
   /** How to make the agent use files that it does not. */
   adviceOn(unused: readonly string[]): string;

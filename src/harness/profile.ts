@@ -128,13 +128,13 @@ const MARKS: [string, (typeof PROFILE_NAMES)[number]][] = [
   ['CLAUDE.md', 'claude-code'],
 ];
 
-export async function detectProfile(dir: string): Promise<{ profile: Profile; reason: string }> {
+export async function detectProfile(dir: string): Promise<{ profile: Profile; reason: string; mark?: string }> {
   const [mark, name = 'generic'] = MARKS.find(([file]) => existsSync(path.join(dir, file))) ?? [];
   if (mark && REGISTRATION_FILES.includes(mark)) {
     const key = /^(llm_config|tracers):/m.exec(await readDocument(path.join(dir, mark)))?.[1];
-    if (key) return { profile: await loadProfile('nexau'), reason: `${mark} has ${key}` };
+    if (key) return { profile: await loadProfile('nexau'), mark, reason: `${mark} has ${key}` };
   }
-  return { profile: await loadProfile(name), reason: mark ? `it has ${mark}` : 'no other fits' };
+  return { profile: await loadProfile(name), mark, reason: mark ? `it has ${mark}` : 'no other fits' };
 }
 
 /** By the path alone, so that a deleted file has one too. Whatever lies in a component's folder belongs to it. */

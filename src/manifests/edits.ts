@@ -4,6 +4,7 @@ import type { Component } from '../harness/components.js';
 import { unifiedDiff } from '../harness/diff.js';
 import type { Change } from '../harness/manifest.js';
 import { filesOf, type ManifestFile } from '../harness/manifest-file.js';
+import { withPlacesSince } from '../harness/outside/nested.js';
 import { componentOfKey, settingsIfReadable } from '../harness/outside/settings.js';
 import { componentIn, isRegistration, type Profile } from '../harness/profile.js';
 import { isHarnessPath } from '../harness/snapshot.js';
@@ -36,7 +37,8 @@ export interface EditQuery {
 
 /** The harness edits since `base`, grouped so that each group could be reverted without the others. */
 export async function findEdits(query: EditQuery): Promise<Edit[]> {
-  const { tree, profile, base, only } = query;
+  const { tree, base, only } = query;
+  const profile = await withPlacesSince(query.profile, query.workspace, base);
   const files: FileEdit[] = [];
   for (const { file, kind } of await tree.changesSince(base)) {
     const component = componentIn(profile, file);

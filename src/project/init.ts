@@ -4,15 +4,18 @@ import path from 'node:path';
 import { stringify } from 'yaml';
 import { chooseLayout } from '../agent/layouts.js';
 import type { Agent } from '../config/agent.js';
-import { locateProject } from '../config/project.js';
+import type { Config } from '../config/config.js';
+import { locateProject, MINED_TASKS } from '../config/project.js';
 import { type Component, REGISTRATION_FILES, RULES_FILES } from '../harness/components.js';
 import { registerByConvention } from '../harness/harness.js';
 import { componentIn, detectProfile, loadProfile, PROFILE_NAMES, type Profile } from '../harness/profile.js';
 import { readSnapshot, type Snapshot, textOf } from '../harness/snapshot.js';
+import { WorkTree } from '../harness/work-tree.js';
 import { assetPath, copyAsset, readAsset } from '../support/assets.js';
-import { inputFaultOf } from '../support/errors.js';
-import { ifPresent, walk, writeAtomically } from '../support/files.js';
+import { InputError, inputFaultOf } from '../support/errors.js';
+import { displayPath, ifPresent, walk, writeAtomically } from '../support/files.js';
 import { substitute } from '../support/text.js';
+import { type AskForAgent, chooseAgent, type InitAgent } from './agent-choice.js';
 
 const SEED_RULES = 'systemprompt.md';
 const SEED_TOOL = 'tools/shell.ts';
@@ -35,12 +38,20 @@ export interface InitOptions {
   dir?: string;
   /** A name or a file. By default, the one that fits what is there. */
   profile?: string;
+  /** Whose harness to evolve. By default, the agent that the folder has files for. */
+  agent?: InitAgent;
+  /** Decides in a repository that has files for two agents. Without it, that is an error. */
+  ask?: AskForAgent;
 }
 
 export interface InitReport {
   dir: string;
   workspace: string;
   agent: string;
+  /** Why that agent. It completes "because ...". */
+  agent_reason: string;
+  /** The folder is a git repository with a history, so its tasks are to be mined and it gets no starter tasks. */
+  is_repository: boolean;
   profile: string;
   /** Relative to `dir`. No file that was there is changed. */
   created: string[];
@@ -52,12 +63,15 @@ export interface InitReport {
 export async function init(options: InitOptions = {}): Promise<InitReport> {
   const dir = path.resolve(options.dir ?? '.');
   const named = options.profile === undefined ? undefined : await loadProfile(options.profile);
+  if (named && options.agent && (agentOfProfile(named)?.name ?? 'ahe') !== options.agent)
+    throw new InputError(`--profile ${options.profile} is not for --agent ${options.agent}. Pass only one of them.`);
   await mkdir(dir, { recursive: true });
-  const config = await placesIn(dir, named);
+  const config = await placesIn(dir, named, options.agent);
   const { workspace, dataset, runs } = config;
-  const configured = agentOfProfile(config.agent)?.name ?? config.profile;
-  const profile = named ?? (configured ? await loadProfile(configured) : await profileFor(workspace));
-  const agent = config.file ? config.agent : (agentOfProfile(profile) ?? config.agent);
+  const isRepository = await hasHistory(dir);
+  const { agent, reason } = await agentFor(config, named, isRepository, options);
+  const configured = agentOfProfile(agent)?.name ?? config.profile;
+  const profile = named ?? (configured ? await loadProfile(configured) : await profileFor(workspace, options.agent));
 
   const created: string[] = [];
   const add = async (file: string, make: () => Promise<unknown>) => {
@@ -68,12 +82,13 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
   const addText = (file: string, text: string) => add(file, () => writeAtomically(file, text));
   for (const [file, text] of await (agent.name === 'ahe' ? missingFrom : firstRules)(workspace, profile))
     await addText(path.join(workspace, file), text);
-  await add(dataset, () => copyAsset('datasets/starter', dataset));
+  if (!isRepository) await add(dataset, () => copyAsset('datasets/starter', dataset));
   const isBuiltIn = PROFILE_NAMES.some((name) => name === (options.profile ?? profile.name));
   const profileValue = isBuiltIn ? profile.name : JSON.stringify(path.relative(dir, options.profile ?? ''));
   const values: Record<string, string> = {
     workspace: path.relative(dir, workspace) || '.',
     kind: agent.name === 'ahe' ? `profile: ${profileValue}` : `agent: ${agent.name}`,
+    dataset: isRepository ? `${MINED_TASKS}  # \`ahe tasks mine\` writes them` : 'datasets/starter',
     key: KEY_ADVICE[agent.name] ?? USUAL_KEY_ADVICE,
   };
   await addText(
@@ -85,7 +100,31 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
   if (!existsSync(runs)) await addText(path.join(runs, '.gitignore'), '*\n');
   const layout = await chooseLayout({ ...config, agent });
   const obstacle = await inputFaultOf(layout.read(workspace).then(layout.load));
-  return { dir, workspace, agent: agent.name, profile: profile.name, created, obstacle };
+  const choice = { agent: agent.name, agent_reason: reason, is_repository: isRepository };
+  return { dir, workspace, ...choice, profile: profile.name, created, obstacle };
+}
+
+async function hasHistory(dir: string): Promise<boolean> {
+  return existsSync(path.join(dir, '.git')) && (await (await WorkTree.find(dir))?.resolve('HEAD')) !== undefined;
+}
+
+async function agentFor(
+  { file, agent, workspace }: Config,
+  named: Profile | undefined,
+  isRepository: boolean,
+  { agent: wanted, ask }: InitOptions,
+): Promise<{ agent: Agent; reason: string }> {
+  if (file && wanted && wanted !== agent.name) {
+    throw new InputError(
+      `${displayPath(file)} is for the ${agent.name} agent, and init changes no file. ` +
+        `Delete it and run this again, or write \`agent: ${wanted}\` and the harness's \`workspace\` in it.`,
+    );
+  }
+  if (file) return { agent, reason: 'ahe.yaml is for it' };
+  if (wanted) return { agent: { name: wanted }, reason: '--agent names it' };
+  if (named) return { agent: agentOfProfile(named) ?? agent, reason: `the profile is ${named.name}` };
+  const choice = await chooseAgent(workspace, isRepository, ask);
+  return { agent: { name: choice.agent }, reason: choice.reason };
 }
 
 /** These two profiles are each of one agent, and have its name. */
@@ -100,18 +139,21 @@ async function firstRules(workspace: string, profile: Profile): Promise<Map<stri
   return new Map(file && isEmpty ? [[file, readAsset('templates/init/rules.md')]] : []);
 }
 
-async function placesIn(dir: string, named?: Profile) {
+async function placesIn(dir: string, named?: Profile, wanted?: InitAgent) {
   const marks = [...REGISTRATION_FILES, ...RULES_FILES, ...AGENT_MARKS, ...(named?.check.system_rules?.files ?? [])];
   const config = await locateProject({ dir });
-  const isAgentFolder = agentOfProfile(named ?? config.agent) || marks.some((name) => existsSync(path.join(dir, name)));
+  const isAgentFolder =
+    agentOfProfile(named ?? { name: wanted ?? config.agent.name }) ||
+    marks.some((name) => existsSync(path.join(dir, name)));
   return {
     ...config,
     workspace: config.workspace === dir && !isAgentFolder ? path.join(dir, 'workspace') : config.workspace,
   };
 }
 
-async function profileFor(workspace: string): Promise<Profile> {
-  return existsSync(workspace) ? (await detectProfile(workspace)).profile : loadProfile('generic');
+async function profileFor(workspace: string, wanted?: InitAgent): Promise<Profile> {
+  const { profile } = await detectProfile(workspace);
+  return wanted === 'ahe' && agentOfProfile(profile) ? loadProfile('generic') : profile;
 }
 
 /** The seed's parts that the workspace has nothing in place of, and whatever else its profile requires. */

@@ -1,7 +1,7 @@
 # Every key is optional, and flags beat them all.
 workspace: {{ workspace }}
 {{ kind }}
-dataset: datasets/starter
+dataset: {{ dataset }}
 runs: runs
 
 {{ key }}

@@ -115,10 +115,18 @@ describe.runIf(hasBackend('process'))('a checkout', () => {
   });
 
   it("follows a profile of the user's, and gets no more of an agent's own folder than that names", async (context) => {
-    const folder = folderWith({ 'own.yaml': 'nested: [OWN.md]\ncheck: {system_rules: {files: [OWN.md]}}' });
-    const task = checkoutWith({ 'OWN.md': 'OLD', 'a/OWN.md': 'OLD', 'CLAUDE.md': 'OLD' });
-    const sh = await placed(prepare, context, task, { 'OWN.md': 'NEW', 'agent.py': 'NEW' }, `${folder}/own.yaml`);
-    expect(await sh(`${holding('OLD')}; ${holding('NEW')}`)).toBe('./CLAUDE.md\n./OWN.md\n');
+    const folder = folderWith({
+      'own.yaml': 'nested: [OWN.md]\ncheck: {system_rules: {files: [OWN.md]}, middleware: {dir: middleware}}',
+    });
+    const task = checkoutWith({ 'OWN.md': 'OLD', 'a/OWN.md': 'OLD', 'CLAUDE.md': 'OLD', 'middleware/auth.js': 'OLD' });
+    const sh = await placed(
+      prepare,
+      context,
+      task,
+      { 'OWN.md': 'NEW', 'agent.py': 'NEW', 'middleware/a.py': 'NEW' },
+      `${folder}/own.yaml`,
+    );
+    expect(await sh(`${holding('OLD')}; ${holding('NEW')}`)).toBe('./CLAUDE.md\n./middleware/auth.js\n./OWN.md\n');
   });
 });
 

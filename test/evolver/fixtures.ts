@@ -35,7 +35,7 @@ export const record = (fields = {}) =>
 /** Runs the Evolve Agent in a run that has one passing and one failing trial, inside a project with secrets. */
 export async function evolveWith(
   script: Script | ((project: string) => Script),
-  { layout = ownLayout, seed = SEED } = {},
+  { layout = ownLayout, seed = SEED, checkouts = 'none' } = {},
 ) {
   const project = folderWith({
     'tasks/hard/solution/solve.sh': SECRET,
@@ -77,7 +77,15 @@ export async function evolveWith(
   const emit = ({ type, message }) => type === 'warning' && warnings.push(message);
   const improvement = await improve({
     ...{ model, maxSteps: 30, emit, signal: NEVER },
-    ...{ layout, harness, trials, traces: new TraceReader(store), seedRules: harness.rules, earlierChanges: 0 },
+    ...{
+      layout,
+      checkouts,
+      harness,
+      trials,
+      traces: new TraceReader(store),
+      seedRules: harness.rules,
+      earlierChanges: 0,
+    },
     ...{ runDir, roundFolder: 'iteration_001', overview: '', history: '', brief: '' },
     leaks: await LeakCheck.of({ tasks: [], seed, trials, store }),
     memory: new SearchMemory([]),

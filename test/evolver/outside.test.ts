@@ -129,3 +129,33 @@ test.each([
   expect(prompt).toContain(words);
   expect(prompt).not.toMatch(/code_agent\.yaml|stock/);
 });
+
+async function attemptOn(checkouts: string, component: string, files: Record<string, string>, seed = {}) {
+  const layout = await chooseLayout({ agent: AGENTS.claude.agent, workspace: folderWith() });
+  const writes = Object.entries(files).map(([file, text]) => write(`workspace/${file}`, text));
+  return evolveWith([...writes, record({ component })], { layout, checkouts, seed: snapshotOf(seed) });
+}
+
+test.each([
+  ['all', /^Recorded/, /^Recorded/, 'Each task is a checkout'],
+  ['some', /^Recorded/, /runs scripts\/lint.sh, which is not in the harness/, 'Some tasks are checkouts'],
+  ['none', /never reads api\/CLAUDE.md/, /runs scripts\/lint.sh, which is not in the harness/, 'are not checkouts'],
+])(
+  "where %s of the tasks are checkouts, subfolders and the project's scripts count as they do in a trial",
+  async (checkouts, nested, script, told) => {
+    const rules = await attemptOn(checkouts, 'system_rules', { 'api/CLAUDE.md': 'Test it.' });
+    expect(rules.last.content).toMatch(nested);
+    expect(JSON.stringify(rules.requests[0])).toContain(told);
+    const hooked = await attemptOn(checkouts, 'middleware', {
+      [SETTINGS]: hooks({ Stop: [hook('sh scripts/lint.sh')] }),
+    });
+    expect(hooked.last.content).toMatch(script);
+  },
+);
+
+test.each([
+  ['rewords a rule in a subfolder', { 'api/CLAUDE.md': 'Be long.' }, { 'api/CLAUDE.md': 'Be brief.' }],
+  ['hides AGENTS.md behind a new CLAUDE.md', { 'CLAUDE.md': 'Test it.' }, { 'AGENTS.md': 'Be brief.' }],
+])('a change is refused that %s', async (_, files, seed) => {
+  expect((await attemptOn('all', 'system_rules', files, seed)).last.content).toMatch(/Put back: Be brief/);
+});

@@ -1,8 +1,11 @@
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { validate } from '../../src/audit/validate.js';
 import { PROFILE_NAMES } from '../../src/harness/profile.js';
 import { init } from '../../src/project/init.js';
+import { assetPath } from '../../src/support/assets.js';
+import { shellQuote } from '../../src/support/text.js';
 import { Project, taskFiles } from '../cli/project.js';
 import { addRule, loopScript, saying } from '../cli/scripts.js';
 import { contents } from '../manifests/fixtures.js';
@@ -99,3 +102,61 @@ test.each([
   expect([created, obstacle]).toEqual([['datasets/starter', 'ahe.yaml', 'runs/.gitignore'], undefined]);
   expect(readFileSync(`${dir}/ahe.yaml`, 'utf8')).toContain(`workspace: .\nagent: ${agent}\n`);
 });
+
+async function repositoryWith(files: Record<string, string>): Promise<Project> {
+  const project = await emptyProject();
+  project.write({ 'index.js': '', '.gitignore': 'tmp\n', ...files });
+  for (const args of [['init'], ['add', '.'], ['commit', '-m', 'Start']]) project.git('.', ...args);
+  return project;
+}
+
+test.each([
+  [{ 'CLAUDE.md': 'Mine.' }, [], 'claude-code, because the project has CLAUDE.md.'],
+  [{ 'AGENTS.md': 'Mine.', '.codex/config.toml': '' }, [], 'codex, because the project has AGENTS.md and .codex.'],
+  [{}, [], "ahe's own, because there is no CLAUDE.md or AGENTS.md"],
+  [{}, ['--agent', 'claude-code'], 'claude-code, because --agent names it.'],
+])('in a repository with %j, init %j says which agent it chose, and points to mining', async (files, flags, choice) => {
+  const project = await repositoryWith(files);
+
+  const { code, stdout } = await project.ahe('init', ...flags);
+
+  expect([code, stdout]).toEqual([0, expect.stringContaining(`The agent is ${choice}`)]);
+  expect(stdout).toContain('ahe tasks mine');
+  const added = project.git('.', 'status', '--porcelain');
+  expect(added).toBe(choice.startsWith('ahe') ? '?? ahe.yaml\n?? workspace/' : '?? ahe.yaml');
+  expect(await project.ahe('evolve', '--plan')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Run `ahe tasks mine`'),
+  });
+});
+
+test('with files for two agents and no terminal, --agent decides, once', async () => {
+  const project = await repositoryWith({ 'CLAUDE.md': 'Mine.', 'AGENTS.md': 'Mine.' });
+
+  expect(await project.ahe('init')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/claude-code \(CLAUDE.md\) and codex \(AGENTS.md\).*--agent claude-code/s),
+  });
+  expect((await project.ahe('init', '--agent', 'codex', '--profile', 'hermes')).code).toBe(2);
+  expect(project.git('.', 'status', '--porcelain', '--ignored')).toBe('');
+
+  expect(await project.result('init', '--agent', 'codex')).toMatchObject({ agent: 'codex', is_repository: true });
+  expect(await project.result('init')).toMatchObject({ agent: 'codex', created: [] });
+  expect((await project.ahe('init', '--agent', 'claude-code')).stderr).toContain('ahe.yaml is for the codex agent');
+});
+
+test.runIf(process.platform === 'linux')(
+  'with files for two agents, a terminal is asked until it answers',
+  async () => {
+    const project = await repositoryWith({ 'CLAUDE.md': 'Mine.', 'AGENTS.md': 'Mine.' });
+    const command = [process.execPath, assetPath('dist/cli/main.js'), 'init'].map(shellQuote).join(' ');
+
+    const shown = execFileSync('script', ['-qec', command, '/dev/null'], {
+      ...{ cwd: project.dir, env: project.env, encoding: 'utf8' },
+      input: '3\n2\n',
+    });
+
+    expect(shown).toContain('2. codex (AGENTS.md)');
+    expect(project.read('ahe.yaml')).toContain('agent: codex');
+  },
+);

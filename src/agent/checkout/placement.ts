@@ -1,9 +1,10 @@
 // Which files of a task's checkout are an agent's harness, and what takes their place.
 
 import { RULES_FILES } from '../../harness/components.js';
-import type { LayoutSpec } from '../../harness/layout.js';
+import type { Checkouts, LayoutSpec } from '../../harness/layout.js';
 import { importsIn } from '../../harness/outside/mentions.js';
 import { isInProfile, placesOf, readsImports, withFallbackRules } from '../../harness/outside/places.js';
+import type { Profile } from '../../harness/profile.js';
 import { type Snapshot, textOf } from '../../harness/snapshot.js';
 
 /** Files and folders of a checkout, from its top. */
@@ -22,18 +23,32 @@ export interface Placement extends Places {
 const CLAUDE_LOCAL_RULES = 'CLAUDE.local.md';
 const CLAUDE_LOCAL_SETTINGS = '.claude/settings.local.json';
 
+export function checkoutsAmong(tasks: readonly { isCheckout?: boolean }[]): Checkouts {
+  const marked = tasks.filter(({ isCheckout }) => isCheckout).length;
+  return marked === 0 ? 'none' : marked === tasks.length ? 'all' : 'some';
+}
+
 /** Every place that an external agent could load from, whichever of them its harness fills. */
 export function placesLoadedBy(spec: LayoutSpec): Places {
-  const profile = withFallbackRules(spec.profile);
+  const profile = withFallbackRules(profileInProject(spec));
   const [top, nested] = [placesOf(profile), profile.nested ?? []];
   if (!readsImports(spec)) return { top, nested };
   return { top: [...top, CLAUDE_LOCAL_RULES, CLAUDE_LOCAL_SETTINGS], nested: [...nested, CLAUDE_LOCAL_RULES] };
 }
 
+/** In an agent's own folder, `tools/` and `middleware/` hold its code. In a project they may hold the source. */
+function profileInProject({ profile, is_whole }: LayoutSpec): Profile {
+  if (!is_whole) return profile;
+  const inProject = structuredClone(profile);
+  for (const check of [inProject.check.tool_implementations, inProject.check.middleware])
+    if (check) check.dirs = check.dirs.filter((dir) => dir.startsWith('.'));
+  return inProject;
+}
+
 export function externalPlacement(spec: LayoutSpec, harness: Snapshot): Placement {
   const { top, nested } = placesLoadedBy(spec);
   // The rest of an agent's own folder, such as its program, has no path in the project.
-  const files = new Map([...harness].filter(([file]) => !spec.is_whole || isInProfile(spec.profile, file)));
+  const files = new Map([...harness].filter(([file]) => !spec.is_whole || isInProfile(profileInProject(spec), file)));
   // Otherwise the checkout's copy would stand in for an imported file that the harness has lost.
   const imported = readsImports(spec)
     ? [...files.keys()]

@@ -23,7 +23,7 @@ export interface CheckoutSurvey {
 }
 
 export async function surveyCheckout(
-  machine: Machine,
+  machine: Pick<Machine, 'sandbox' | 'user'>,
   { top, nested }: Places,
   asked: readonly string[],
   signal: AbortSignal,

@@ -2,6 +2,7 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { MODEL_KEY } from '../../harness/harness.js';
 import { filesOf, type ManifestReading } from '../../harness/manifest-file.js';
+import { withPlacesSince } from '../../harness/outside/nested.js';
 import { settingsIfReadable } from '../../harness/outside/settings.js';
 import { componentIn, isRegistration } from '../../harness/profile.js';
 import { isHarnessPath } from '../../harness/snapshot.js';
@@ -36,7 +37,8 @@ async function uncovered(
   tree: WorkTree,
   base: string,
 ): Promise<Finding[]> {
-  const { dir, reach: profile } = survey;
+  const { dir } = survey;
+  const profile = await withPlacesSince(survey.reach, dir, base);
   const changes = await tree.changesSince(base);
   const changed = new Set(changes.map(({ file }) => file));
   const older = new Set(await tree.filesAt(base, 'manifests'));

@@ -3,7 +3,7 @@ import { renderPrompt } from '../../support/assets.js';
 import { isAtOrBelow } from '../../support/files.js';
 import { bullets, fenced } from '../../support/text.js';
 import type { Component } from '../components.js';
-import type { Layout, LayoutSpec } from '../layout.js';
+import type { Checkouts, Layout, LayoutSpec } from '../layout.js';
 import { componentIn } from '../profile.js';
 import { requireFolder, type Snapshot } from '../snapshot.js';
 import { PARTS, type Part } from '../transplant.js';
@@ -27,19 +27,25 @@ export function outsideLayout(spec: LayoutSpec): Layout {
     admits: (file) => isShared(file) && (isInProfile(profile, file) || (isWhole && !file.startsWith('.'))),
     load: async (files) => outlineOf(files, spec),
     transplant: (part, donor, host) => transplant(spec, part, donor, host),
-    guide: () => ({ text: guideTo(spec), library: new Map() }),
+    guide: (checkouts) => ({ text: guideTo(spec, checkouts), library: new Map() }),
   };
 }
 
-function guideTo(spec: LayoutSpec): string {
+function guideTo(spec: LayoutSpec, checkouts: Checkouts): string {
   const places = Object.entries(spec.profile.check).map(
     ([component, { files, dirs }]) => `${component}: ${[...files, ...dirs.map((dir) => `${dir}/`)].join(', ')}`,
   );
   return renderPrompt(`evolver/guide-${kindOf(spec)}`, {
     command: fenced(spec.command ?? ''),
     places: bullets(places),
+    tasks: renderPrompt(`evolver/tasks-${tasksPrompt(spec, checkouts)}`).trim(),
     new_files: spec.is_whole ? 'anywhere in the workspace' : 'only in those places',
   });
+}
+
+function tasksPrompt({ command, is_assumed }: LayoutSpec, checkouts: Checkouts): string {
+  if (command !== undefined) return is_assumed || checkouts === 'none' ? 'command-others' : 'command-checkouts';
+  return { all: 'checkouts', some: 'mixed', none: 'others' }[checkouts];
 }
 
 function transplant(spec: LayoutSpec, part: Part, donor: Snapshot, host: Snapshot): Snapshot {

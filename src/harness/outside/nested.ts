@@ -1,9 +1,9 @@
 // The harness files that lie in a project's subfolders, such as packages/api/CLAUDE.md.
 
 import path from 'node:path';
-import { type Profile, subfolderOf } from '../profile.js';
+import { asAtTop, type Profile, subfolderOf } from '../profile.js';
 import { isShared } from './places.js';
-import type { Tree } from './tree.js';
+import { type Tree, treeAt } from './tree.js';
 
 /** A subfolder with one of these is another repository, another ahe project, a task or a run. Its rules are its own. */
 export const BOUNDARY_FILES = ['.git', 'ahe.yaml', 'task.toml', 'run.json'];
@@ -19,9 +19,28 @@ export async function nestedPlaces(tree: Tree, profile: Profile): Promise<string
   return places.sort();
 }
 
-export async function isOfProject(tree: Tree, folder: string): Promise<boolean> {
+/** The profile with those places listed one by one, for what reads or compares files by their paths. */
+export async function withNestedPlaces(profile: Profile, tree: Tree): Promise<Profile> {
+  const listed = structuredClone(profile);
+  for (const place of await nestedPlaces(tree, profile)) {
+    const atTop = asAtTop(profile, place);
+    for (const check of Object.values(listed.check))
+      for (const kind of ['files', 'dirs'] as const) if (check[kind].includes(atTop)) check[kind].push(place);
+  }
+  return listed;
+}
+
+/**
+ * For the files changed since a commit, given a profile that lists today's places. It adds that commit's, and then goes
+ * by the lists alone: a path cannot show that its folder is a task's or another project's.
+ */
+export async function withPlacesSince(profile: Profile, dir: string, commit: string | undefined): Promise<Profile> {
+  return { ...(commit ? await withNestedPlaces(profile, treeAt(dir, commit)) : profile), nested: undefined };
+}
+
+async function isOfProject(tree: Tree, folder: string): Promise<boolean> {
   if (folder === '.') return true;
   if (!isShared(folder) || !(await isOfProject(tree, path.posix.dirname(folder)))) return false;
   const entries = await tree.list(folder);
-  return !BOUNDARY_FILES.some((name) => entries.has(name));
+  return entries.size > 0 && !BOUNDARY_FILES.some((name) => entries.has(name));
 }

@@ -29,6 +29,7 @@ export function outlineOf(files: Snapshot, given: LayoutSpec): Outline {
     usedAs(component).filter((file) => componentIn(profile, file) === component && isMember(profile, file));
   const [skills, subAgents] = [definitions('skills'), definitions('sub_agents')];
   const imports = readsImports(spec) ? usedAs('system_rules').flatMap((file) => importsIn(file, text(file))) : [];
+  const atTop = rolesIn(files, { ...spec, profile: { ...profile, nested: undefined } }, settings);
   const flaws = [
     ...launches.flatMap((launch) => checkLaunch(launch, files, profile)),
     ...[...skills, ...subAgents].flatMap((file) => checkDefinition(file, text(file), profile)),
@@ -38,11 +39,19 @@ export function outlineOf(files: Snapshot, given: LayoutSpec): Outline {
   const instructions = Object.values(wiring.system_rules ?? {}).filter((value) => typeof value === 'string');
   const started = (component: Component) => launches.filter((launch) => launch.component === component);
   const code = (component: Component) => (spec.command === undefined ? [] : usedAs(component));
+  const rulesIn = (file: string) =>
+    atTop.has(file) ? text(file) : `Only for work in its folder, ${file}:\n${text(file)}`;
   const joined = (texts: string[]) => texts.flatMap((each) => each.trim() || []).join('\n\n');
   return {
     ...{ id: harnessId(files), files, roles, registrations, wiring, flaws },
+    needsCheckout: {
+      files: [...roles.keys()].filter((file) => !atTop.has(file)),
+      flaws: launches.flatMap((launch) =>
+        launch.scripts.filter(isProjectScript).map((script) => lackOf(launch, script)),
+      ),
+    },
     mixed: code('middleware').filter((file) => !componentIn(profile, file)),
-    rules: joined([...usedAs('system_rules').map(text), ...instructions]),
+    rules: joined([...usedAs('system_rules').map(rulesIn), ...instructions]),
     fixed: fixedSettingsIn(files, [...registrations, ...skills, ...subAgents, ...code('middleware')]),
     inventory: {
       agent: renderPrompt(`debugger/agent-${kindOf(spec)}`),
@@ -84,11 +93,11 @@ function wiringOf(settings: ReadonlyMap<string, Settings>) {
 }
 
 /** A script outside the profile's places may be one that the project builds or installs, so its absence is only a flaw. */
-function checkLaunch({ file, component, name, command, url, scripts }: Launch, files: Snapshot, profile: Profile) {
-  const subject = `${file}: the ${component === 'middleware' ? `${name} hook` : `MCP server ${name}`}`;
+function checkLaunch(launch: Launch, files: Snapshot, profile: Profile) {
+  const { component, command, url, scripts } = launch;
+  const subject = subjectOf(launch);
   const missing = scripts.filter((script) => ![...files.keys()].some((each) => isAtOrBelow(script, each)));
-  const complaint = (script: string) =>
-    `${subject} runs ${script}, which is not in the harness. Add the file, or mend the path.`;
+  const complaint = (script: string) => lackOf(launch, script);
   const own = missing.find((script) => isInProfile(profile, script));
   if (own) throw new InputError(complaint(own));
   return [
@@ -96,6 +105,16 @@ function checkLaunch({ file, component, name, command, url, scripts }: Launch, f
     ...(component === 'tool_implementations' && !command && !url ? [`${subject} has no command.`] : []),
     ...(command.includes('AHE_WORKSPACE') ? [`${subject} uses AHE_WORKSPACE, which is set only in trials.`] : []),
   ];
+}
+
+const isProjectScript = (script: string) => !/^\.(claude|codex|agents)\//.test(script);
+
+function subjectOf({ file, component, name }: Launch): string {
+  return `${file}: the ${component === 'middleware' ? `${name} hook` : `MCP server ${name}`}`;
+}
+
+function lackOf(launch: Launch, script: string): string {
+  return `${subjectOf(launch)} runs ${script}, which is not in the harness. Add the file, or mend the path.`;
 }
 
 function checkDefinition(file: string, text: string, profile: Profile): string[] {

@@ -2,8 +2,10 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { claudeCode } from '../../../src/agent/external/claude-code.js';
+import { chooseLayout } from '../../../src/agent/layouts.js';
 import { BuildError } from '../../../src/sandbox/sandbox.js';
 import { taskWith } from '../../dataset/fixtures.js';
+import { snapshotOf } from '../../harness/fixtures.js';
 import { answer, KEY } from '../../model/server.js';
 import { dockerfile, folderWith, output, run as runIn, untilExists } from '../../sandbox/fixtures.js';
 import { hasBackend } from '../../support/engines.js';
@@ -30,7 +32,6 @@ const LEAVE_SERVER = `setsid bash -c 'echo $$ >/tmp/server; exec sleep 600' >/de
 const CLIS = [
   {
     name: 'claude-code',
-    open: (file) => use('Read', { file_path: `/app/${file}` }),
     hookRoot: '$CLAUDE_PROJECT_DIR',
     api: 'anthropic',
     rules: 'CLAUDE.md',
@@ -228,6 +229,47 @@ describe.runIf(hasBackend('docker')).each(CLIS)('the real $name', (cli) => {
     if (cli.name !== 'codex') expect(await output(sandbox, 'cat /tmp/servers')).toBe('started\n');
   });
 
+  it('loads from subfolders what ahe takes it to', async (context) => {
+    const main = [];
+    const task = await checkoutWith({ 'a/code': 'a', 'b/code': 'b' }, { toml: OFFLINE });
+    const { run } = await prepare(context, { agent, api, task, replies: [playing(api, { main })] });
+    const isClaude = cli.name === 'claude-code';
+    const tagOf = (file) => file.replace(/\W/g, '_');
+    const skill = (file) => `---\nname: x\ndescription: IN:${tagOf(file)};\n---\n`;
+    /** The files that the first request holds, and those that opening a file in each subfolder adds. */
+    async function sent(...files) {
+      for (const file of ['/app/a/code', '/app/b/code'])
+        main.push(isClaude ? use('Read', { file_path: file }) : shell(`cat ${file}`));
+      const harness = Object.fromEntries(
+        files.map((file) => [file, /skills|agents/.test(file) ? skill(file) : `IN:${tagOf(file)};`]),
+      );
+      const { requests } = await run(harness);
+      const named = ({ raw }) => files.filter((file) => raw.includes(`IN:${tagOf(file)};`));
+      const [first, last] = [named(requests[0]), named(requests.at(-1))];
+      const { roles, needsCheckout } = await (await chooseLayout({ agent, workspace: '.' })).load(snapshotOf(harness));
+      expect(first).toEqual(files.filter((file) => roles.has(file) && !needsCheckout.files.includes(file)));
+      return {
+        requests,
+        later: last.filter((file) => !first.includes(file)),
+        expected: files.filter((file) => needsCheckout.files.includes(file)),
+      };
+    }
+
+    const rules = ['CLAUDE.md', 'AGENTS.md', 'a/CLAUDE.md', 'a/AGENTS.md', 'b/AGENTS.md'];
+    const inner = ['.claude/CLAUDE.md', '.claude/rules/x.md', '.claude/skills/x/SKILL.md', '.claude/agents/x.md'];
+    const full = await sent(...rules, ...inner.map((file) => `a/${file}`));
+    if (!isClaude) {
+      // Codex sends none of them, and tells the model to look.
+      expect([full.later, full.expected]).toEqual([[], ['a/AGENTS.md', 'b/AGENTS.md']]);
+      expect(full.requests[0].raw).toMatch(/working in a subdirectory.{0,80}AGENTS\.md/);
+      return;
+    }
+    expect(full.later).toEqual(full.expected);
+    expect(full.later).toHaveLength(4);
+    const fallback = await sent(...rules.slice(1), '.claude/AGENTS.md');
+    expect([fallback.later, fallback.expected]).toEqual(Array(2).fill(['a/CLAUDE.md', 'b/AGENTS.md']));
+  });
+
   it('is stopped with its current command but not its server, and ends as the model or the harness made it', async (context) => {
     const main = [shell(LEAVE_SERVER), shell('echo $$ >/tmp/foreground; sleep 600; true')];
     const replies = [playing(api, { main })];
@@ -252,6 +294,17 @@ describe.runIf(hasBackend('docker')).each(CLIS)('the real $name', (cli) => {
     replies[0] = answer(503, { error: { message: 'overloaded' } });
     await expect(run()).rejects.toMatchObject({ kind: 'unavailable' });
   });
+
+  if (cli.name === 'claude-code')
+    it('gets a harness that has only an AGENTS.md on a task that is no checkout', async (context) => {
+      const { run } = await prepare(context, {
+        agent,
+        api,
+        task: await taskFor(),
+        replies: [playing(api, { main: [] })],
+      });
+      expect((await run({ 'AGENTS.md': 'NEW_RULE' })).requests[0].raw).toContain('NEW_RULE');
+    });
 
   if (cli.name === 'codex')
     it('works through code with a model that it knows, and says why it cannot start', async (context) => {
