@@ -35,7 +35,7 @@ export interface Adoption {
   branch?: string;
   /** The commit that the branch starts from. */
   base?: string;
-  /** Files that the run measured, that were not committed, and that the kept changes need. They have the first commit. */
+  /** Files whose uncommitted edits the run measured, and which have the first commit, as the kept changes need some. */
   carried?: string[];
   diff: string;
 }

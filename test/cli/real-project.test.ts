@@ -99,6 +99,28 @@ test("evolve leaves commits in the user's repository, and all else of theirs as 
   expect(JSON.parse(stdout)).toMatchObject({ agrees: true, refuted: true });
 });
 
+test('a branch gets the edit behind a link, and no file of the user that git ignores', async () => {
+  const project = await realProject();
+  project.write({ '.claude/skills/own/SKILL.md': `${SKILL}Private.\n` });
+  const loop = loopScript([
+    [
+      change('system_rules', 'needs-a', { 'CLAUDE.md': 'Be brief.\nKnow a.\n' }),
+      change('skills', 'needs-b', { '.claude/skills/own/SKILL.md': `${SKILL}Private.\nKnow b.\n` }),
+    ],
+  ]);
+  project.script = (request) => (roleOf(request) === 'agent' ? answer(request) : loop(request));
+
+  const { adoption } = await project.result('evolve', '--iterations', '1', '--run', 'r', '--branch', 'ahe');
+
+  expect(adoption).toMatchObject({ changes: ['ch_001', 'ch_002'], ignored: ['.claude/skills/own/SKILL.md'] });
+  expect(project.git('.', 'diff', '--name-only', 'HEAD', 'ahe').split('\n')).toEqual([
+    'AGENTS.md',
+    ...adoption.manifests,
+  ]);
+  expect(project.git('.', 'log', '-p', 'ahe')).not.toContain('Private.');
+  expect(project.read('runs/r/summary.md')).toMatch(/no commit of their own on it: `ch_002`.*Files:\*\* `AGENTS.md`/s);
+});
+
 test('an edit made by hand behind a link is compared, measured and reverted', async () => {
   const project = await realProject({ tasks: ['needs-a'] });
   project.write({ 'src/app.js': 'two\n' });

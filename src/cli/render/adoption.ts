@@ -50,7 +50,10 @@ function renderBranch(branch: string, adoption: Omit<Adoption, 'diff'>, run: str
   }
   const kept = count(changes.length, 'kept change');
   const notes: [string[], string][] = [
-    [carried, 'The kept changes need files that you had not committed, which get the first commit'],
+    [
+      carried,
+      'The kept changes need the harness as the run found it, so the first commit has your uncommitted edits to',
+    ],
     [edited, 'On the branch, these files are not as the run measured them'],
     [ignored, 'git ignores these files, so they and any change to them are left off the branch'],
     [conflicts, 'These files conflict with the kept changes, which --keep-mine leaves out of them'],

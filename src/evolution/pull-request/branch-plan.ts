@@ -4,6 +4,7 @@ import { loads } from '../../agent/layouts.js';
 import { type DeliveryPlan, filesIn, type Parcel, planDelivery } from '../../harness/delivery-plan.js';
 import type { Branches } from '../../harness/git-branch.js';
 import type { Manifest } from '../../harness/manifest.js';
+import { filesOf } from '../../harness/manifest-file.js';
 import { locate, treeAt, treeOnDisk } from '../../harness/outside/tree.js';
 import { throughLinks } from '../../harness/real-paths.js';
 import { changedPaths, type Snapshot, textOf, withEdits } from '../../harness/snapshot.js';
@@ -68,7 +69,10 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
   };
   let carried: string[] = [];
   if (uncommittedSince) {
-    const committed = await harnessAt(site, uncommittedSince, known);
+    // A file that the run never had is not deleted: a sparse checkout may have left it out.
+    const committed = new Map(
+      [...(await harnessAt(site, uncommittedSince, known))].filter(([file]) => known.has(file)),
+    );
     carried = differingFiles(committed, parcel.base);
     const message = `Add the harness files that run ${run.name} started from`;
     parcel = { base: committed, steps: [{ message, files: parcel.base }, ...parcel.steps] };
@@ -79,7 +83,8 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
     plan.result,
     ignored.map((file) => [file, final.get(file)]),
   );
-  const real = await throughLinks(treeAt(workspace, base), plan, manifestsOf(rounds, measured));
+  const manifests = manifestsOf(rounds, measured).map((manifest) => withoutPatchesTo(ignored, manifest));
+  const real = await throughLinks(treeAt(workspace, base), plan, manifests);
   return {
     ...{ base, rounds, ignored, carried },
     delivery: real.plan,
@@ -87,6 +92,14 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
     isLoadable: await loads(layoutOfRun(run), withIgnored),
     edited: differingFiles(shared(final), plan.result),
   };
+}
+
+/** A patch shows the lines around each edit. */
+function withoutPatchesTo(files: readonly string[], manifest: Manifest): Manifest {
+  const changes = manifest.changes.map((change) =>
+    filesOf(change).some((file) => files.includes(file)) ? { ...change, patch: undefined } : change,
+  );
+  return { ...manifest, changes };
 }
 
 /** `known` files count even if nothing in that commit names them. */

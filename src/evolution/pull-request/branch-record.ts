@@ -39,7 +39,15 @@ export async function readBranchRecords(run: Run): Promise<BranchRecord[]> {
   return (await readStored(fileOf(run), recordsFormat))?.branches ?? [];
 }
 
-export async function saveBranchRecord(run: Run, record: BranchRecord): Promise<void> {
-  const others = (await readBranchRecords(run)).filter(({ name }) => name !== record.name);
-  await writeJson(fileOf(run), { format_version: FORMAT_VERSION, branches: [...others, record] });
+/** The record goes first, so that a process killed just after it has moved the branch still knows it for its own. */
+export async function recordBranch(run: Run, record: BranchRecord, moveBranch: () => Promise<void>): Promise<void> {
+  const save = (branches: BranchRecord[]) => writeJson(fileOf(run), { format_version: FORMAT_VERSION, branches });
+  const before = await readBranchRecords(run);
+  await save([...before.filter(({ name }) => name !== record.name), record]);
+  try {
+    await moveBranch();
+  } catch (error) {
+    await save(before);
+    throw error;
+  }
 }

@@ -21,7 +21,7 @@ import {
   ignoredAmong,
   planBranch,
 } from './branch-plan.js';
-import { type BranchRecord, readBranchRecords, saveBranchRecord } from './branch-record.js';
+import { type BranchRecord, readBranchRecords, recordBranch } from './branch-record.js';
 
 export interface BranchRequest extends Pick<AdoptionRequest, 'workspace' | 'keepMine'> {
   name: string;
@@ -63,8 +63,8 @@ export async function checkBranch(run: Run, name: string, seed: Snapshot, emit: 
   const uncommitted = differingFiles(await harnessAt(site, 'HEAD', seed.keys()), seed);
   if (run.state.head || uncommitted.length === 0) return;
   const message =
-    `The run measures the harness as it is on disk, but ${listSome(uncommitted)} differs from HEAD. ` +
-    `Commit that before the run ends, and the branch ${name} will hold just what was measured.`;
+    `The run measures the harness as it is on disk, which differs from HEAD in ${listSome(uncommitted)}. ` +
+    `Commit your edits before the run ends, and the branch ${name} will hold just what was measured.`;
   emit({ type: 'warning', message });
 }
 
@@ -152,7 +152,7 @@ async function writeBranch({ run, branches }: BranchSite, name: string, plan: Br
     before = files;
   }
   await commit(manifestFiles(plan.manifests.map((each) => withCommits(each, commits))), manifestsMessage(run));
-  await saveBranchRecord(run, {
+  const record = {
     name,
     base: earlier?.base ?? plan.base,
     first_commit: earlier?.first_commit ?? made[0] ?? plan.base,
@@ -160,7 +160,7 @@ async function writeBranch({ run, branches }: BranchSite, name: string, plan: Br
     edited: plan.edited,
     ignored: plan.ignored,
     carried: earlier?.carried ?? plan.carried,
-  });
-  await branches.move(name, made.at(-1) ?? plan.base, earlier && plan.base);
+  };
+  await recordBranch(run, record, () => branches.move(name, made.at(-1) ?? plan.base, earlier && plan.base));
   return made.length;
 }

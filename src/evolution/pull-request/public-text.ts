@@ -21,8 +21,7 @@ export class PublicText {
     folders: readonly (readonly [string, string])[],
   ) {
     const known = [...folders, [assetPath(''), '<ahe>'], [tmpdir(), '/tmp'], [homedir(), '~']] as const;
-    this.#folders = known
-      .map(([folder, shown]) => [path.resolve(folder), shown] as const)
+    this.#folders = [...new Map(known.map(([folder, shown]) => [path.resolve(folder), shown]))]
       .filter(([folder]) => folder !== path.sep)
       .sort(([a], [b]) => b.length - a.length)
       .map(([folder, shown]) => [new RegExp(`${PATH_START}${escapeRegExp(folder)}(?![\\w-])`, 'g'), shown]);

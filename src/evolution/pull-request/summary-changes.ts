@@ -28,6 +28,8 @@ export interface ChangesRequest {
   text: PublicText;
   /** Of the changes that are on a branch, by id. */
   commits: Readonly<Record<string, string>>;
+  /** Where each file behind a link really lies, which is the name that a diff shows. */
+  realPaths: ReadonlyMap<string, string>;
   bytes: number;
 }
 
@@ -85,12 +87,12 @@ function headingOf(change: Change, text: PublicText): string {
 }
 
 function renderChange(change: Change, quotes: readonly Quote[], limits: typeof ROOMY, request: ChangesRequest): string {
-  const { text, commits } = request;
+  const { text, commits, realPaths } = request;
   const links = linksOf(change);
   const prose = (words: string) => text.span(withCitations(words, links), limits.prose);
   const commit = commits[change.change_id];
   const facts = [
-    `**Files:** ${listSome(filesOf(change).map((file) => text.span(file)))}${commit ? `, in commit ${commit}` : ''}`,
+    `**Files:** ${listSome(filesOf(change).map((file) => text.span(realPaths.get(file) ?? file)))}${commit ? `, in commit ${commit}` : ''}`,
     ...(change.verdict ? [`**Verdict:** ${change.verdict}. ${prose(change.verdict_reason ?? '')}`] : []),
     `**What went wrong:** ${prose(change.failure_evidence)}`,
     `**Why:** ${prose(change.root_cause)}`,

@@ -3,6 +3,8 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
+import { filesOf } from '../../harness/manifest-file.js';
+import { locate, treeOnDisk } from '../../harness/outside/tree.js';
 import { WorkTree } from '../../harness/work-tree.js';
 import { messageOf } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
@@ -10,7 +12,7 @@ import { displayPath, ifPresent } from '../../support/files.js';
 import { count, listSome } from '../../support/text.js';
 import { adoptionStatus } from '../adoption.js';
 import type { Run } from '../run.js';
-import { DEMO_MODEL, keptChangesOf, STOP_WORDS } from '../state.js';
+import { changesOf, DEMO_MODEL, keptChangesOf, STOP_WORDS } from '../state.js';
 import { type RunSummary, SUMMARY_FILE, summarize } from '../summary.js';
 import { type BranchRecord, readBranchRecords } from './branch-record.js';
 import { PublicText } from './public-text.js';
@@ -18,7 +20,7 @@ import { renderChanges } from './summary-changes.js';
 import { renderBaseline, renderCost, renderResult } from './summary-result.js';
 
 /** GitHub refuses a pull request's text of over 65,536 characters. The rest is room for the author's own words. */
-export const MOST_SUMMARY_BYTES = 60_000;
+const MOST_SUMMARY_BYTES = 60_000;
 
 /** A summary that cannot be written must neither stop a run nor hide why it stopped. */
 export async function refreshSummaryFile(run: Run, config: Config, emit: Emit): Promise<void> {
@@ -43,7 +45,13 @@ export async function writeSummaryFile(run: Run, config: Config): Promise<void> 
   ];
   const closing = renderBaseline(summary, text);
   const bytes = MOST_SUMMARY_BYTES - Buffer.byteLength([...opening, ...closing].join('\n\n'));
-  const changes = await renderChanges({ run, text, bytes, commits: branch?.commits ?? {} });
+  const changes = await renderChanges({
+    run,
+    text,
+    bytes,
+    realPaths: await realPathsOf(run),
+    commits: branch?.commits ?? {},
+  });
   await run.write(SUMMARY_FILE, `${[...opening, ...changes, ...closing].join('\n\n')}\n`);
 }
 
@@ -64,7 +72,7 @@ function renderBranch({ name, base, commits, ...files }: BranchRecord, kept: rea
   const list = (names: readonly string[]) => listSome(names.map((each) => text.span(each, 100)));
   const absent = kept.filter((id) => !commits[id]);
   const notes = [
-    [files.carried, 'Its first commit adds files that the run started from, and that had not been committed:'],
+    [files.carried, 'Its first commit holds edits that the run started from, and that had not been committed:'],
     [files.edited, '**The branch is not quite the harness that was measured.** These files differ:'],
     [files.ignored, 'The harness that was measured also has files that git ignores, and the branch does not:'],
     [absent, 'These kept changes have no commit of their own on it:'],
@@ -73,6 +81,14 @@ function renderBranch({ name, base, commits, ...files }: BranchRecord, kept: rea
     `The branch ${text.span(name)} starts from commit ${base}.`,
     ...notes.flatMap(([names, note]) => (names.length > 0 ? `${note} ${list(names)}.` : [])),
   ];
+}
+
+async function realPathsOf(run: Run): Promise<Map<string, string>> {
+  const tree = treeOnDisk(run.userWorkspace);
+  const realPaths = new Map<string, string>();
+  for (const file of new Set(run.state.rounds.flatMap(changesOf).flatMap(filesOf)))
+    realPaths.set(file, (await locate(tree, file).catch(() => undefined))?.real ?? file);
+  return realPaths;
 }
 
 async function foldersToHide(run: Run, { dataset, holdout }: Config): Promise<[string, string][]> {

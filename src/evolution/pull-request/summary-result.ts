@@ -65,7 +65,7 @@ function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean)
 
 function caveatOf({ on, conclusion }: FinalComparison): string {
   const unseen = on === 'held_out' ? ' These tasks played no part in making or choosing the changes.' : '';
-  return conclusion === 'no_detectable_gain' ? `${unseen} The interval includes no change at all.` : unseen;
+  return conclusion === 'no_detectable_gain' ? `${unseen} The difference below could be chance.` : unseen;
 }
 
 function savingIn(cost: Interval | undefined): string {

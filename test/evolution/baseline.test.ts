@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { baselineOf, describeDecidability } from '../../src/evolution/baseline.js';
+
+/** So many tasks for each pair of statuses. */
+const trialsOf = (kinds: Record<string, number>) =>
+  Object.entries(kinds).flatMap(([pair, tasks]) =>
+    Array.from({ length: tasks }, (_, index) =>
+      pair.split(' ').map((status) => ({ task: `${pair} ${index}`, status })),
+    ).flat(),
+  );
+const heldOut = (tasks: number) => Object.fromEntries(Array.from({ length: tasks }, (_, index) => [index, '']));
+const MIXED = { 'pass pass': 20, 'pass fail': 15, 'fail fail': 25 };
+
+test('an error is neither a pass nor a failure', () => {
+  const trials = trialsOf({ 'pass error': 1, 'fail error': 1, 'error error': 1, 'pass fail': 1 });
+
+  expect(baselineOf(trials, { k: 2 })).toMatchObject({
+    ...{ always: 1, sometimes: 1, never: 1, unscored: 1 },
+    never_passed: ['fail error 0'],
+    pass_rate: 0.5,
+  });
+});
+
+test.each([
+  ['sixty mixed tasks', MIXED, {}, /^A comparison on 60 tasks can reliably show a gain of \d+ points or more\.$/],
+  [
+    'the same with five held out',
+    MIXED,
+    { held_out: heldOut(5) },
+    /^The set is too small.*5 held-out tasks[^.]*\. Add tasks\.$/,
+  ],
+  ['three tasks', { 'pass fail': 3 }, {}, /^The set is too small/],
+  ['tasks that nearly all pass', { 'pass pass': 190, 'fail fail': 10 }, {}, /too easy.*only 5 points/],
+  ['less room than can be detected', { 'pass pass': 48, 'fail fail': 12 }, { held_out: heldOut(20) }, /too easy/],
+  ['easy tasks, for a lower cost', { 'pass pass': 60 }, { goal: 'cost' }, /or more\.$/],
+  ['nothing but errors', { 'error error': 60 }, {}, /^The set is too small/],
+])('%s', (_name, kinds, design, words) => {
+  expect(describeDecidability(baselineOf(trialsOf(kinds), { k: 2, ...design })).join(' ')).toMatch(words);
+});
