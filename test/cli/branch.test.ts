@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Project } from './project.js';
+import { evolve as evolveInLibrary } from '../../src/library/index.js';
+import { KEY, Project } from './project.js';
 import { addMiddleware, addRule, loopScript, roleOf, saying } from './scripts.js';
 
 const RULES = 'workspace/systemprompt.md';
@@ -77,6 +78,15 @@ test('the branch gets a commit for each kept change, and HEAD, the index and the
   const inClone = ['--config', 'clone/ahe.yaml'];
   expect(await project.result('verify-manifest', ...inClone)).toMatchObject({ manifests: [], refuted: false });
   expect(await project.result('validate', 'clone', '--base', 'origin/main')).toMatchObject({ ok: true, findings: [] });
+
+  project.git('clone', 'switch', 'main');
+  project.git('clone', 'merge', '--squash', 'ahe/first');
+  project.git('clone', 'commit', '-m', 'Squashed');
+  project.git('.', 'clone', '--no-local', '--single-branch', 'clone', 'clone/again');
+  project.write({ 'tmp/results.json': JSON.stringify({ passed: ['needs-b'], failed: ['needs-a', 'needs-c'] }) });
+  const manifest = `clone/again/workspace/${adoption.manifests[0]}`;
+  expect((await project.ahe('verify-manifest', manifest, '--results', 'tmp/results.json', '--apply')).code).toBe(1);
+  expect(project.read(`clone/again/${RULES}`).trim()).toBe(project.git('.', 'show', `main:${RULES}`));
 });
 
 test('a name that is bad or taken, and a place with no commit, are refused before any spend', async () => {
@@ -180,4 +190,16 @@ test('a run that keeps nothing makes no branch, and says so', async () => {
   expect([code, stdout]).toEqual([0, expect.stringContaining('the branch ahe was not made')]);
   expect([project.git('.', 'branch', '--list', 'ahe'), project.git('.', 'status', '--porcelain')]).toEqual(['', '']);
   expect(project.read('runs/r/summary.md')).toMatch(/No change was kept.*ch_001, refuted/s);
+});
+
+test('the library makes a branch of a finished run, and spends nothing', async () => {
+  const project = await create();
+  await evolve(project, '--no-adopt');
+  const asked = project.requests.length;
+  const model = { name: 'scripted', base_url: project.env.OPENAI_BASE_URL, api_key: KEY };
+
+  const { adoption } = await evolveInLibrary({ dir: project.dir, config: { model }, run: 'r', branch: 'ahe' });
+
+  expect([adoption.status, project.requests.length]).toEqual(['adopted', asked]);
+  expect(subjects(project, 'main..ahe')).toEqual(SUBJECTS);
 });

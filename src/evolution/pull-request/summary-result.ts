@@ -23,7 +23,7 @@ export function renderResult(summary: RunSummary, { isFinished, hasKept }: { isF
   const noneHeldOut = '**No tasks were held out**, so this run says nothing about tasks that it has not seen.';
   const training =
     hasKept && seed && final
-      ? `On the ${count(tasks, 'training task')}, the pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}. Those trials also chose the changes, so they flatter the gain.`
+      ? `While the run worked on its ${count(tasks, 'training task')}, their pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}. Those trials also chose the changes, so they flatter the gain.`
       : [];
   return [
     '## Result on held-out tasks',
