@@ -2,7 +2,7 @@
 const LAYERS = [
   ['cli', 'library'],
   ['report', 'demo', 'notify'],
-  ['experiments', 'work'],
+  ['experiments', 'work', 'workflows'],
   ['evolution'],
   ['evolver', 'analysis', 'audit', 'manifests', 'project'],
   ['evaluation'],

@@ -68,6 +68,10 @@ const SHARED = {
   baseUrl: () => text('--base-url <url>', "an OpenAI-compatible server (default: ahe.yaml's, or OPENAI_BASE_URL)"),
   sandbox: () =>
     new Option('--sandbox <name>', 'where trials run; process has no isolation').choices(keys.sandbox.enum),
+  image: () => text('--image <ref>', 'the image that dependencies are installed in (default: detected)'),
+  setupCommand: () => text('--setup-command <command>', 'installs the dependencies (default: detected)'),
+  testCommand: () =>
+    text('--test-command <command>', 'runs the tests; JUnit XML or else its exit code decides (default: detected)'),
   registry: () => text('--registry <name>', 'where images are pushed for the kubernetes sandbox'),
   policy: () => new Option('--policy <name>', 'how changes are judged (default: measured)').choices(keys.policy.enum),
   goal: () => new Option('--goal <name>', 'what changes must improve (default: pass_rate)').choices(keys.goal.enum),

@@ -70,7 +70,17 @@ const EXAMPLES: Record<string, Record<string, string>> = {
     'By new trials, and revert what fails': 'ahe verify-manifest --measure --apply --budget-trials 300',
     "Check an evolve run's verdicts against its trials": 'ahe verify-manifest --run first',
   },
-  'ahe tasks': { 'Add a task': 'ahe tasks new sort-names', 'Check them all': 'ahe tasks check' },
+  'ahe tasks mine': {
+    'For node:test, Jest, Vitest or pytest': 'ahe tasks mine',
+    'For any other project':
+      "ahe tasks mine --image golang:1.24 --setup-command 'go mod download' --test-command 'go test ./...'",
+    'In CI, the same tasks again': 'ahe tasks mine --restore',
+  },
+  'ahe tasks': {
+    'Make tasks from history': 'ahe tasks mine',
+    'Add a task': 'ahe tasks new sort-names',
+    'Check them all': 'ahe tasks check',
+  },
   'ahe tasks new': { 'Writes tasks/sort-names/': 'ahe tasks new sort-names --dataset tasks' },
   'ahe tasks check': {
     "This project's tasks": 'ahe tasks check',

@@ -21,6 +21,9 @@ export interface SharedFlags
   where?: Record<string, string[]>;
   profile?: string;
   registry?: string;
+  image?: string;
+  setupCommand?: string;
+  testCommand?: string;
   run?: string;
   json?: boolean;
 }
@@ -34,6 +37,7 @@ export function configFromFlags(flags: SharedFlags): ConfigFile {
   const absolute = (given?: string) => given && path.resolve(given);
   const datasetOf = (given: string) => locateDataset(given, process.cwd());
   const { agent: name, agentCommand: command, sandbox, policy, goal, holdout, variants, k, concurrency } = flags;
+  const mine = { image: flags.image, setup_command: flags.setupCommand, test_command: flags.testCommand };
   return {
     workspace: absolute(flags.workspace),
     dataset: flags.dataset && datasetOf(flags.dataset),
@@ -42,6 +46,7 @@ export function configFromFlags(flags: SharedFlags): ConfigFile {
     exclude_tasks: flags.excludeTask,
     where: flags.where,
     model: { name: flags.model, base_url: flags.baseUrl },
+    mine: Object.values(mine).some(Boolean) ? mine : undefined,
     budget: budgetFromFlags(flags),
     kubernetes: flags.registry === undefined ? undefined : { registry: flags.registry },
     agent: command === undefined ? name && { name } : { name: name ?? 'command', command },

@@ -231,7 +231,26 @@ function declareManifests(program: Command, begin: Begin): void {
 }
 
 function declareUpkeep(program: Command, begin: Begin): void {
-  const tasks = program.command('tasks').description('write and check tasks');
+  const tasks = program.command('tasks').description('mine, write and check tasks');
+  const mine = tasks
+    .command('mine')
+    .description("make tasks from this repository's history")
+    .option('--out <dir>', 'where the tasks go (default: .ahe/tasks)', filled)
+    .option('--count <n>', 'how many tasks to aim for (default: 60)', wholeNumber({ minimum: 1, maximum: 1000 }))
+    .option('--restore', 'only write the tasks that mined.json lists, as in CI');
+  withShared(mine, [
+    'testCommand',
+    'setupCommand',
+    'image',
+    'sandbox',
+    'concurrency',
+    ...MODEL,
+    'budgetUsd',
+    'config',
+    'json',
+  ])
+    .option('--no-model', 'use commit messages as instructions, which costs nothing')
+    .action(async (flags) => (await import('./commands/mine.js')).mineCommand(flags, await begin()));
   withShared(tasks.command('new'), ['config', 'json'])
     .option('--dataset <dir>', 'the folder to add it to (default: datasets/starter)', filled)
     .description('add a small working task to the dataset, for you to rewrite')

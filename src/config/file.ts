@@ -19,6 +19,12 @@ interface Shape {
   items?: Shape;
 }
 
+const SANDBOX_COMMANDS: Shape[] = [
+  configSchema.properties.agent.properties.command,
+  configSchema.properties.mine.properties.setup_command,
+  configSchema.properties.mine.properties.test_command,
+];
+
 export const configFormat = new Schema<ConfigFile>(configSchema);
 
 /** Reads one config file over those that it extends. Its paths come back absolute. */
@@ -81,7 +87,7 @@ export function overlay<T extends object>(base: T, top: T): T {
 /** Fills in variables, and reads each value as the schema means it: `k: ${K}` is a number, task 17 a name. */
 function normalize(value: unknown, shape: Shape | undefined, expand: (text: string) => string): unknown {
   // Filled in here, ${OPENAI_API_KEY} would put the real key in the sandbox.
-  if (!shape || shape === configSchema.properties.agent.properties.command) return value;
+  if (!shape || SANDBOX_COMMANDS.includes(shape)) return value;
   if (Array.isArray(value)) return value.map((item) => normalize(item, shape.items, expand));
   if (isRecord(value)) {
     const other = typeof shape.additionalProperties === 'object' ? shape.additionalProperties : undefined;

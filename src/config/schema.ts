@@ -84,6 +84,14 @@ const notify = {
   },
 } as const;
 
+const mine = {
+  description:
+    'How `ahe tasks mine` installs and tests the project. The sandbox fills in the variables of its commands.',
+  type: 'object',
+  additionalProperties: false,
+  properties: { image: text, setup_command: { ...text }, test_command: { ...text } },
+} as const;
+
 export const configSchema = {
   title: 'ahe.yaml',
   type: 'object',
@@ -101,6 +109,7 @@ export const configSchema = {
       type: 'object',
       additionalProperties: { type: ['string', 'boolean', 'array'], items: { type: ['string', 'boolean'] } },
     },
+    mine,
     agent,
     model,
     models: { type: 'object', additionalProperties: model, description: 'Other models, by name, for `ahe transfer`.' },

@@ -3,6 +3,7 @@ import type { Environment } from '../sandbox/sandbox.js';
 import { InputError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
 import { slugOf } from '../support/slug.js';
+import { type Mined, minedIn } from './mined.js';
 import { environmentOf, healthCheckOf, longestWaitMs, mcpServersOf, type TaskMcpServer } from './task-environment.js';
 import { type Env, requiredFile, TaskFolder, type Variables } from './task-folder.js';
 import { readStep, type TaskStep } from './task-step.js';
@@ -27,6 +28,7 @@ export interface Task extends TaskStep {
   category?: string;
   /** Its working directory is a checkout of the project, so the harness under test takes the place of the checkout's. */
   isCheckout?: boolean;
+  mined?: Mined;
   /** How long its author expects the work to take. */
   estimatedSeconds?: number;
   /** For every step. */
@@ -78,6 +80,7 @@ export async function loadTask({ name, dir, toml }: TaskEntry, variables: Variab
     checksum: folder.hash(),
     category: toml.metadata?.category?.toString(),
     isCheckout: typeof toml.metadata?.checkout === 'boolean' ? toml.metadata.checkout : undefined,
+    mined: minedIn(toml.metadata),
     estimatedSeconds: estimateIn(toml.metadata),
     hasSolution: steps.every(({ solutionDir }) => solutionDir),
     solutionEnv: folder.fill(toml.solution?.env),

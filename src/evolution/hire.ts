@@ -22,8 +22,8 @@ export function limitsOf(
 }
 
 /** A debugger outside a run. What it spends is logged in `dir`, and all that was ever spent there counts against the budget. */
-export async function hireDebugger({ config, signal, ...session }: Session, dir: string) {
-  const model = connectModel(settingsOf(config));
+export async function hireDebugger({ config, signal, ...session }: Session, dir: string, withoutModel: string) {
+  const model = connectModel(settingsOf(config, withoutModel));
   requirePrices(config, config.budget, ['debugger']);
   await mkdir(dir, { recursive: true });
   const ledger = await Ledger.open(dir, config, signal);
@@ -41,11 +41,11 @@ export async function hireDebugger({ config, signal, ...session }: Session, dir:
   return { setting, spent: () => spent };
 }
 
-function settingsOf(config: Config) {
+function settingsOf(config: Config, withoutModel: string) {
   try {
     return modelSettings(config, 'debugger');
   } catch (error) {
-    if (error instanceof InputError) error.message += '\nWith --no-model, the first pass runs without one.';
+    if (error instanceof InputError) error.message += `\nWith --no-model, ${withoutModel}.`;
     throw error;
   }
 }

@@ -48,7 +48,9 @@ export async function study(session: Session, request: StudyRequest): Promise<St
     : { corpus: await discover(target, { skip: dir }) };
   const previous =
     (await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat).catch(() => undefined)) ?? material.previous;
-  const hired = request.usesModel ? await (await import('./hire.js')).hireDebugger(session, dir) : undefined;
+  const hired = request.usesModel
+    ? await (await import('./hire.js')).hireDebugger(session, dir, 'the first pass runs without one')
+    : undefined;
   const { harness, answersDir = path.join(dir, 'diagnoses'), corpus } = material;
   const consultation = hired && { ...hired.setting, harness, answersDir, concurrency: config.concurrency };
   const { analysis, stoppedBy } = await analyze({ corpus, previous, consultation, secrets: config.secrets, signal });

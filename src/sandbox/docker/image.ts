@@ -6,9 +6,11 @@ import { oneLine } from '../../support/text.js';
 import { readBuildContext } from '../archive.js';
 import { buildFailure } from '../backend.js';
 import type { BuildWatch } from '../build-clock.js';
+import { DEPENDENCIES_FOLDER, type Install, readInstall, SharedInstalls, withDockerfile } from '../install/install.js';
 import { BuildError, type Environment, SandboxError } from '../sandbox.js';
 import { basesOf } from './bases.js';
 import { buildWithCli, needsBuildKit } from './buildkit.js';
+import { dependencyImageTag, makeDependencyImage } from './dependency-image.js';
 import { engineFailure, inTime, statusOf } from './engine.js';
 import { type EngineEvent, follow } from './follow.js';
 import { findLogin } from './registry/credentials.js';
@@ -19,6 +21,8 @@ import { REGISTRY_OUTAGE } from './registry/refusal.js';
 /** A shorter build is not worth a word. */
 const LONG_BUILD_MS = 10_000;
 const UNWATCHED: BuildWatch = { untimed: (work) => work, inTurn: (work) => work(), report: () => {} };
+
+const INSTALLS = new WeakMap<Docker, SharedInstalls<void>>();
 
 export interface Image {
   id: string;
@@ -41,11 +45,15 @@ export async function obtainImage(
   try {
     const known = await findImage(docker, name);
     if (known) return known;
-    await watch.inTurn(() =>
-      environment.image
-        ? pull(docker, { name, platform: environment.platform }, environment, signal, watch)
-        : build(docker, environment, signal, watch),
-    );
+    const install = environment.image ? undefined : await readInstall(environment.contextDir);
+    if (install) await buildOnDependencies(docker, environment, install, signal, watch);
+    else {
+      await watch.inTurn(() =>
+        environment.image
+          ? pull(docker, { name, platform: environment.platform }, environment, signal, watch)
+          : build(docker, environment, signal, watch),
+      );
+    }
     const made = await findImage(docker, name);
     if (made) return made;
     throw new Error('the engine stopped before the image was complete');
@@ -63,6 +71,28 @@ export async function findImage(docker: Docker, name: string): Promise<Image | u
     if (statusOf(error) === 404 || statusOf(error) === 400) return undefined;
     throw error;
   }
+}
+
+async function buildOnDependencies(
+  docker: Docker,
+  environment: Environment,
+  install: Install,
+  signal: AbortSignal,
+  watch: BuildWatch,
+): Promise<void> {
+  const tag = dependencyImageTag(install);
+  const installs = INSTALLS.get(docker) ?? new SharedInstalls();
+  INSTALLS.set(docker, installs);
+  await installs.once(install, async () => {
+    if (await findImage(docker, tag)) return;
+    const before = { dockerfile: install.before, part: DEPENDENCIES_FOLDER, backend: 'docker' } as const;
+    const base = await withDockerfile({ ...environment, contextHash: install.key }, before, (each) =>
+      obtainImage(docker, each, signal, watch),
+    );
+    await watch.inTurn(() => makeDependencyImage(docker, base, install, environment, signal));
+  });
+  const after = { dockerfile: `FROM ${tag}${install.after}`, backend: 'docker' } as const;
+  await withDockerfile(environment, after, (each) => watch.inTurn(() => build(docker, each, signal, watch)));
 }
 
 async function pull(

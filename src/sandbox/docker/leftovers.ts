@@ -15,7 +15,8 @@ export function removeSandbox(docker: Docker, name: string): Promise<string[]> {
 
 /** Removes those of every `ahe` that has died, and describes each. */
 export function removeAbandoned(docker: Docker): Promise<string[]> {
-  return removeLabelled(docker, OWNER_LABEL, (labels) => !isAlive(labels[OWNER_LABEL] ?? ''));
+  // A build's container has the blank label of the dependency image that it starts from.
+  return removeLabelled(docker, OWNER_LABEL, ({ [OWNER_LABEL]: owner }) => owner !== '' && !isAlive(owner ?? ''));
 }
 
 async function removeLabelled(docker: Docker, label: string, isDue: (labels: Labels) => boolean): Promise<string[]> {

@@ -1,4 +1,4 @@
-import { mkdir, realpath } from 'node:fs/promises';
+import { mkdir, realpath, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode, messageOf } from '../../support/errors.js';
 import { ifPresent, isInside } from '../../support/files.js';
@@ -102,6 +102,8 @@ class BubblewrapRuntime implements Runtime {
 
   async boot(root: string, { network, cpus, memoryMb }: Limits, { visit, programs }: Extras) {
     const pipes = path.join(root, '..', 'pipes');
+    // A root whose build has just been finished has had pipes before.
+    await rm(pipes, { recursive: true, force: true });
     await mkdir(pipes);
     // `vet` has seen to the folder above it, but the build could have left a link here.
     if (programs) await removeFolder(path.join(root, PROGRAMS));

@@ -3,10 +3,12 @@ import picomatch from 'picomatch';
 import { shellQuote } from '../../support/text.js';
 import { editable, readBuildContext } from '../archive.js';
 import { buildFailure } from '../backend.js';
+import type { Install } from '../install/install.js';
+import { runInstall } from '../install/run-install.js';
 import type { Environment } from '../sandbox.js';
 import { logFoldersScript } from '../shell/scripts.js';
 import type { ShellSandbox } from '../shell/shell-sandbox.js';
-import type { Recipe, Step } from './recipe.js';
+import type { Step } from './recipe.js';
 
 const STAGED_CONTEXT = '/.ahe-context';
 
@@ -16,19 +18,24 @@ export interface BuildSite {
   locate(path: string): string;
 }
 
-/** Carries out a recipe inside a sandbox, so that its RUN lines are as confined as the agent will be. */
-export async function applyRecipe(
-  recipe: Recipe,
+/** Carries out a recipe's steps inside a sandbox, so that its RUN lines are as confined as the agent will be. */
+export async function applySteps(
+  steps: readonly Step[],
   site: BuildSite,
   environment: Environment,
   signal: AbortSignal,
+  install?: Install,
 ): Promise<void> {
   const { sandbox, locate } = site;
-  const copies = recipe.steps.some((step) => step.kind === 'copy');
+  const copies = steps.some((step) => step.kind === 'copy');
   const context = copies ? await readBuildContext(environment.contextDir) : undefined;
   if (context) await sandbox.unpack(context.pack(editable), locate(STAGED_CONTEXT));
-  for (const step of recipe.steps) {
+  for (const step of steps) {
     const where = step.kind === 'run' ? { cwd: locate(step.cwd), env: step.env } : { cwd: '/' };
+    if (install && step.kind === 'run' && step.isInstall) {
+      await runInstall(sandbox, install, environment, { ...where, signal });
+      continue;
+    }
     const script = `exec 2>&1; ${scriptOf(step, site, context?.entries ?? [])}`;
     const { exitCode, stdout, stderr } = await sandbox.exec(script, { ...where, timeoutMs: Infinity, signal });
     if (exitCode === 0) continue;

@@ -3,14 +3,15 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Connection, Driver } from '../backend.js';
 import type { BuildWatch } from '../build-clock.js';
+import { DEPENDENCIES_FOLDER, type Install, readInstall, SharedInstalls, withDockerfile } from '../install/install.js';
 import type { Kit, KitPaths } from '../kit.js';
 import type { InstalledKit } from '../kit-shelf.js';
 import { type BackendName, BuildError, type Environment, type Sandbox, SandboxError } from '../sandbox.js';
 import { logFoldersScript } from '../shell/scripts.js';
 import { type Machine, ShellSandbox } from '../shell/shell-sandbox.js';
-import { applyRecipe } from './build.js';
+import { applySteps } from './build.js';
 import { abandonedFolders, copyFolder, makeFolder, removeFolder } from './folders.js';
-import { type Recipe, readRecipe } from './recipe.js';
+import { type Recipe, readRecipe, type Step } from './recipe.js';
 import type { Visit } from './visit.js';
 
 export const USE_DOCKER = 'use --sandbox docker';
@@ -50,11 +51,14 @@ export interface Runtime {
 interface Template {
   folder: string;
   recipe: Recipe;
+  /** The steps after a shared install are done for each sandbox, or each task would keep a copy of the dependencies. */
+  stepsLeft: Step[];
 }
 
 /** The backends that need no image: an environment is built into a folder once, and each trial gets a copy. */
 export class LocalDriver implements Driver<Template> {
   readonly name: BackendName;
+  readonly #installs = new SharedInstalls<string>();
 
   constructor(private readonly runtime: Runtime) {
     this.name = runtime.name;
@@ -84,20 +88,25 @@ export class LocalDriver implements Driver<Template> {
 
   async build(environment: Environment, signal: AbortSignal, { inTurn }: BuildWatch): Promise<Template> {
     const recipe = await readRecipe(environment, this.runtime.baseEnv);
-    const fill = async (root: string) => {
-      await mkdir(root);
-      await this.runtime.furnish(root);
-      // As with Docker, the task's limits are for its trials and not for its build.
-      const sandbox = new ShellSandbox(
-        await this.#boot(root, { network: 'public' }),
-        this.#paths(root, recipe.workdir),
-      );
-      const locate = (inContainer: string) => this.runtime.locate(root, inContainer);
-      await applyRecipe(recipe, { sandbox, locate }, environment, signal).finally(() => sandbox.stop());
-      await this.runtime.vet?.(root, environment);
-    };
-    const isSlow = recipe.steps.some((step) => step.kind === 'run');
-    return { folder: await (isSlow ? inTurn(() => this.#filledFolder(fill)) : this.#filledFolder(fill)), recipe };
+    const fill = (steps: Step[], from: Environment, install?: Install) =>
+      this.#filledFolder(async (root) => {
+        await mkdir(root);
+        await this.runtime.furnish(root);
+        await this.#apply(steps, root, from, signal, install);
+      });
+    const install = await readInstall(environment.contextDir);
+    if (!install) {
+      const whole = () => fill(recipe.steps, environment);
+      const isSlow = recipe.steps.some((step) => step.kind === 'run');
+      return { folder: await (isSlow ? inTurn(whole) : whole()), recipe, stepsLeft: [] };
+    }
+    const shared = recipe.steps.findIndex((step) => step.kind === 'run' && step.isInstall) + 1;
+    const before = { dockerfile: install.before, part: DEPENDENCIES_FOLDER, backend: this.name };
+    const folder = await this.#installs.once(install, () =>
+      inTurn(() => withDockerfile(environment, before, (from) => fill(recipe.steps.slice(0, shared), from, install))),
+    );
+    const stepsLeft = recipe.steps.slice(shared);
+    return { folder, recipe, stepsLeft };
   }
 
   async install(kit: Kit, signal: AbortSignal): Promise<InstalledKit> {
@@ -114,8 +123,16 @@ export class LocalDriver implements Driver<Template> {
     return { source: await realpath(await kit.fetch({ arch }, signal)), release: async () => {} };
   }
 
-  async launch({ folder: template, recipe }: Template, environment: Environment, kit?: InstalledKit): Promise<Sandbox> {
-    const folder = await this.#filledFolder((root) => copyFolder(rootOf(template), root));
+  async launch(
+    { folder: template, recipe, stepsLeft }: Template,
+    environment: Environment,
+    kit: InstalledKit | undefined,
+    signal: AbortSignal,
+  ): Promise<Sandbox> {
+    const folder = await this.#filledFolder(async (root) => {
+      await copyFolder(rootOf(template), root);
+      if (stepsLeft.length > 0) await this.#apply(stepsLeft, root, environment, signal);
+    });
     const env = { ...recipe.env, ...environment.env };
     const paths = {
       ...this.#paths(rootOf(folder), recipe.workdir),
@@ -154,6 +171,14 @@ export class LocalDriver implements Driver<Template> {
       removed.push(strays ? `folder ${folder} and the processes running in it` : `folder ${folder}`);
     }
     return removed;
+  }
+
+  async #apply(steps: Step[], root: string, environment: Environment, signal: AbortSignal, install?: Install) {
+    // As with Docker, the task's limits are for its trials and not for its build.
+    const sandbox = new ShellSandbox(await this.#boot(root, { network: 'public' }), this.#paths(root, '/'));
+    const locate = (inContainer: string) => this.runtime.locate(root, inContainer);
+    await applySteps(steps, { sandbox, locate }, environment, signal, install).finally(() => sandbox.stop());
+    await this.runtime.vet?.(root, environment);
   }
 
   async #filledFolder(fill: (root: string) => Promise<void>): Promise<string> {

@@ -10,6 +10,7 @@ import {
 import { readSmallText } from '../../support/files.js';
 import { oneLine, shellQuote } from '../../support/text.js';
 import { hasFiles } from '../archive.js';
+import { INSTALL_MARK } from '../install/install.js';
 import type { Environment } from '../sandbox.js';
 import { expandWord } from './words.js';
 
@@ -33,7 +34,7 @@ const WITHOUT_EFFECT = ['CMD', 'EXPOSE', 'HEALTHCHECK', 'LABEL', 'MAINTAINER', '
 export type Step = { line: string } & (
   | { kind: 'folder'; target: string }
   | { kind: 'copy'; sources: string[]; target: string; intoFolder: boolean }
-  | { kind: 'run'; command: string; cwd: string; env: Record<string, string> }
+  | { kind: 'run'; command: string; cwd: string; env: Record<string, string>; isInstall?: boolean }
 );
 
 /** A Dockerfile reduced to what can be done without an image. Paths are those of a container. */
@@ -139,11 +140,12 @@ class RecipeReader {
   }
 
   #run(instruction: JSONInstruction, line: string): string | undefined {
-    const obstacle = extendedSyntax(instruction);
+    const isInstall = instruction.getTextContent().startsWith(`RUN ${INSTALL_MARK} `);
+    const obstacle = isInstall ? undefined : extendedSyntax(instruction);
     if (obstacle) return obstacle;
     const text = instruction.getArgumentsContent() ?? '';
     const words = jsonList(text) ?? [...this.#shell, text];
-    if (INSTALLS_PACKAGES.test(words.join(' '))) return 'Installing packages';
+    if (!isInstall && INSTALLS_PACKAGES.test(words.join(' '))) return 'Installing packages';
     if (MANAGES_USERS.test(words.join(' '))) return 'Managing users';
     const env = { ...this.#args, ...this.recipe.env };
     this.recipe.steps.push({
@@ -152,6 +154,7 @@ class RecipeReader {
       command: words.map(shellQuote).join(' '),
       cwd: this.recipe.workdir,
       env,
+      ...(isInstall && { isInstall }),
     });
     return undefined;
   }

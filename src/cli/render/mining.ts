@@ -1,0 +1,53 @@
+import path from 'node:path';
+import { ORIGINS } from '../../dataset/mined.js';
+import { FEWEST_TO_SPLIT } from '../../dataset/split.js';
+import { displayPath } from '../../support/files.js';
+import { count, shellWord } from '../../support/text.js';
+import { describeUsage, totalTokens } from '../../support/usage.js';
+import { LIST_FILE, rejectedFile } from '../../workflows/mine/record.js';
+import { REASONS, type Reason } from '../../workflows/mine/rejection.js';
+import type { MiningResult } from '../../workflows/mine/result.js';
+import type { Line } from '../terminal.js';
+
+const ORIGIN_WORDS = {
+  real: 'from real commits',
+  undone: 'from commits undone at HEAD',
+  injected: 'from injected bugs',
+};
+
+export function renderMining({
+  out,
+  tasks,
+  rejected,
+  added,
+  wanted,
+  usage,
+  isDataset,
+  stoppedBy,
+}: MiningResult): Line[] {
+  const shown = displayPath(out);
+  const origins = ORIGINS.flatMap((origin) => {
+    const amount = tasks.filter((task) => task.origin === origin).length;
+    return amount > 0 ? [`${amount} ${ORIGIN_WORDS[origin]}`] : [];
+  });
+  const reasons = Object.entries(rejected).map(
+    ([reason, amount]) => `${String(amount).padStart(6)}  ${REASONS[reason as Reason]}`,
+  );
+  const rejections =
+    reasons.length > 0 ? ['Rejected:', ...reasons, `Details are in ${displayPath(rejectedFile(out))}.`, ''] : [];
+  if (tasks.length === 0) return [...rejections, 'No task could be made.'];
+  if (wanted === undefined) return [`${count(tasks.length, 'task')} in ${shown}: ${origins.join(', ')}.`];
+  return [
+    ...rejections,
+    [{ text: `${count(tasks.length, 'task')} in ${shown}`, tone: 'bold' }, ` (${added} new): ${origins.join(', ')}.`],
+    ...(totalTokens(usage) > 0 ? [`The instructions took ${describeUsage(usage)}.`] : []),
+    ...(tasks.length < wanted && !stoppedBy ? [`That is all there is, of the ${wanted} asked for.`] : []),
+    ...(tasks.length < FEWEST_TO_SPLIT
+      ? [
+          `With fewer than ${FEWEST_TO_SPLIT} tasks, none is held out, and only a very large effect can be told from chance.`,
+        ]
+      : []),
+    `Git ignores the tasks. Commit ${displayPath(path.join(out, LIST_FILE))}, and \`ahe tasks mine --restore\` writes the same ones in CI.`,
+    `Next, score today's harness: ahe eval${isDataset ? '' : ` --dataset ${shellWord(shown)}`}`,
+  ];
+}

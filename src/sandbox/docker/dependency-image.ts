@@ -1,0 +1,42 @@
+import { randomBytes } from 'node:crypto';
+import type Docker from 'dockerode';
+import { currentOwner } from '../../support/owner.js';
+import { IMAGE_PATHS, KEEP_ALIVE } from '../image-sandbox.js';
+import type { Install } from '../install/install.js';
+import { runInstall } from '../install/run-install.js';
+import type { Environment } from '../sandbox.js';
+import { ShellSandbox } from '../shell/shell-sandbox.js';
+import { ContainerMachine, OWNER_LABEL, TASK_LABEL } from './container.js';
+import { inTime } from './engine.js';
+
+const REPOSITORY = 'ahe-dependencies';
+
+export function dependencyImageTag({ key }: Install): string {
+  return `${REPOSITORY}:${key}`;
+}
+
+/** Installs in a container and keeps that as an image, since only BuildKit, which many engines lack, can lend a secret. */
+export async function makeDependencyImage(
+  docker: Docker,
+  base: { id: string; user: string; workdir: string },
+  install: Install,
+  environment: Environment,
+  signal: AbortSignal,
+): Promise<void> {
+  const name = `ahe-${randomBytes(8).toString('hex')}`;
+  const container = docker.getContainer(name);
+  const sandbox = new ShellSandbox(new ContainerMachine(container, base.user), {
+    workdir: base.workdir,
+    ...IMAGE_PATHS,
+  });
+  const Labels = { [OWNER_LABEL]: currentOwner(), [TASK_LABEL]: environment.name };
+  try {
+    await inTime(() => docker.createContainer({ name, Image: base.id, Cmd: KEEP_ALIVE, Labels }));
+    await inTime(() => container.start());
+    await runInstall(sandbox, install, environment, { signal });
+    const changes = `LABEL ${OWNER_LABEL}="" ${TASK_LABEL}=""`;
+    await inTime(() => container.commit({ repo: REPOSITORY, tag: install.key, changes }), environment.buildTimeoutMs);
+  } finally {
+    await sandbox.stop();
+  }
+}

@@ -1,0 +1,34 @@
+import { isLockFile, isSource, isTest } from '../paths.js';
+import type { Reason } from '../rejection.js';
+import type { Commit } from '../repository.js';
+import { type Tree, textOf } from '../tree.js';
+import type { Candidate } from './candidate.js';
+
+const MOST_SOURCE_FILES = 10;
+const NAME_WORDS = 5;
+const TESTS_IN_SOURCE = /import\.meta\.vitest|#\[cfg\(test\)\]/;
+
+export function sourceFilesWithTests(tree: Tree): Set<string> {
+  return new Set([...tree.keys()].filter((path) => isSource(path) && TESTS_IN_SOURCE.test(textOf(tree, path))));
+}
+
+/** Why a commit is not worth running, going by its paths. */
+export function reasonToSkip({ paths }: Commit, withTestsInside: ReadonlySet<string>): Reason | undefined {
+  const source = paths.filter(isSource);
+  if (source.length === 0) return 'no_source_change';
+  if (!paths.some(isTest))
+    return source.some((path) => withTestsInside.has(path)) ? 'tests_inside_source' : 'no_test_change';
+  if (source.length > MOST_SOURCE_FILES) return 'too_large';
+  return paths.some(isLockFile) ? 'changes_dependencies' : undefined;
+}
+
+export function realCandidate({ hash, parent, position, message }: Commit): Candidate {
+  const subject = message.replace(/^Merge pull request.*\n+/, '').split('\n')[0] ?? '';
+  const words =
+    subject
+      .toLowerCase()
+      .replace(/#\d+/g, '')
+      .match(/[a-z0-9]{1,15}/g) ?? [];
+  const name = [...words.slice(0, NAME_WORDS), hash.slice(0, 8)].join('-');
+  return { name, origin: 'real', commit: hash, base: parent, position };
+}

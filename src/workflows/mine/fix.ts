@@ -1,0 +1,84 @@
+import { linesNotIn, namesIn, stringsIn, withoutComments, withoutCommentsOrStrings } from './code.js';
+import { isSource, isTest } from './paths.js';
+import { changedPaths, type Tree, textOf } from './tree.js';
+
+const SHORTEST_LINE = 8;
+/** A shorter line could be anywhere by chance. */
+const SHORTEST_DISTINCT_LINE = 25;
+const SHORTEST_TEXT = 8;
+const IS_CODE = /[=(+*/<>[.%&|-]|^(return|raise|throw|yield)\b/;
+/** A signature or an import is the interface, which an instruction has to give. */
+const IS_INTERFACE =
+  /^((export|default|async|static|public|function|def|class|get|set|func|fn|pub)\s+)*(?!(if|for|while|switch|return)\b)[\w$]+\s*(<.*>)?\([^()]*\)\s*((:|->)[^=]*)?[{:;]$|^(import|from)\s/;
+/** A made-up name, which a plain word such as `format` is not. */
+const IS_COMPOUND = /[a-z][A-Z]|[A-Za-z]_[A-Za-z]/;
+
+/** What a fix adds to the source. */
+export interface Fix {
+  paths: string[];
+  /** Lines of code, without indentation or closing punctuation. */
+  addedLines: string[];
+  removedLines: string[];
+  /** Those of the added lines that are long enough to recognise the fix by. */
+  distinctLines: string[];
+  /** Names that no source file had before. */
+  newCompoundNames: string[];
+  /** The new names, files and wording that the tests use, and that an agent could only guess. */
+  needed: string[];
+}
+
+export function readFix(before: Tree, after: Tree): Fix {
+  const changed = changedPaths(before, after);
+  const paths = changed.filter(isSource);
+  const gained = (from: Tree, to: Tree, path: string, read = withoutComments) =>
+    linesNotIn(read(path, textOf(from, path)), read(path, textOf(to, path)));
+  const linesOf = (from: Tree, to: Tree) =>
+    paths
+      .flatMap((path) => gained(from, to, path))
+      .filter((line) => IS_CODE.test(line) && !IS_INTERFACE.test(line))
+      .map((line) => line.replace(/^[\s})]+|[\s;,:{]+$/g, ''))
+      .filter((line) => line.replace(/\s/g, '').length >= SHORTEST_LINE);
+  const addedLines = linesOf(before, after);
+
+  const oldSource = [...before.keys()].filter(isSource);
+  const oldText = oldSource.map((path) => withoutComments(path, textOf(before, path))).join('\n');
+  const oldNames = namesIn(oldText);
+  const addedCode = paths.flatMap((path) => gained(before, after, path, withoutCommentsOrStrings)).join('\n');
+  const newNames = [...namesIn(addedCode)].filter((name) => !oldNames.has(name));
+
+  const tests = changed.filter(isTest);
+  const testText = tests.flatMap((path) => gained(before, after, path)).join('\n');
+  const testCode = tests.flatMap((path) => gained(before, after, path, withoutCommentsOrStrings)).join('\n');
+  const texts = paths
+    .flatMap((path) => stringsIn(path, textOf(after, path)))
+    .filter((text) => text.length >= SHORTEST_TEXT && testText.includes(text) && !oldText.includes(text));
+  const newFiles = paths.filter((path) => !before.has(path) && isImportedIn(testText, path));
+  const names = newNames.filter((name) => isUsedIn(name, testCode, testText));
+  return {
+    paths,
+    addedLines,
+    removedLines: linesOf(after, before),
+    distinctLines: addedLines.filter((line) => line.length >= SHORTEST_DISTINCT_LINE && !oldText.includes(line)),
+    newCompoundNames: newNames.filter((name) => IS_COMPOUND.test(name)),
+    needed: [...new Set([...newFiles, ...names, ...texts])],
+  };
+}
+
+/** A test's own variable may happen to have the name of one inside the fix. */
+function isUsedIn(name: string, testCode: string, testText: string): boolean {
+  const word = String.raw`(?<![\w$])${name.replaceAll('$', '\\$')}(?![\w$])`;
+  if (new RegExp(String.raw`\.${word}|["']${word}["']`).test(testText)) return true;
+  const isDeclared = new RegExp(String.raw`\b(const|let|var|for|as)\s+\(?${word}(?!\s*=\s*require)|^${word} = `, 'm');
+  return new RegExp(word).test(testCode) && !isDeclared.test(testCode);
+}
+
+function isImportedIn(testText: string, path: string): boolean {
+  const module =
+    path
+      .replace(/(\/(index|__init__))?\.\w+$/, '')
+      .split('/')
+      .at(-1) ?? '';
+  return testText
+    .split('\n')
+    .some((line) => /\b(import|require|from|source)\b|^\. /.test(line) && line.includes(module));
+}

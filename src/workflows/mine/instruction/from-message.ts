@@ -1,0 +1,75 @@
+import { bullets, clip, oneLine } from '../../../support/text.js';
+import { REFERENCE } from '../leaks.js';
+import { Rejection } from '../rejection.js';
+import { EXIT_CODE_TEST } from '../test-sandbox.js';
+import { type Brief, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';
+
+const MESSAGE_CHARS = 4000;
+const MOST_TITLES = 15;
+const FEWEST_WORDS = 3;
+const NOT_PROSE =
+  /^([\w-]+-by|Change-Id|git-svn-id):|^\(cherry picked from|^Merge (pull request|branch|remote)|^-{3,}$/i;
+const CLOSES = new RegExp(
+  String.raw`\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):?\s+(?=${REFERENCE.source})`,
+  'gi',
+);
+const FAILURE_LINE = /^\s*(E\s+)?(\w*(Error|Exception)\b.*:|(expected|received|actual)\b)/i;
+
+/** Needs no model: the commit's message, and the titles of the tests that fail without it. */
+export const fromMessage: InstructionWriter = {
+  name: 'commit message',
+  async write(brief) {
+    const isSafe = (line: string) => leaksIn(line, brief).length === 0;
+    const message = cleaned(brief.message)
+      .split('\n')
+      .filter(isSafe)
+      .join('\n')
+      .replace(/\n{3,}/g, '\n\n')
+      .trim();
+    const titles = titlesOf(brief).filter(isSafe).slice(0, MOST_TITLES);
+    const errors = message ? [] : errorsOf(brief).filter(isSafe).slice(0, MOST_TITLES);
+    const said = brief.message ? message : [...titles, ...errors].join(' ');
+    if ((said.match(/\p{Script=Han}|[\p{L}\d]+/gu) ?? []).length < (titles.length > 0 && message ? 2 : FEWEST_WORDS))
+      throw new Rejection('thin_message', oneLine(brief.message, 100));
+    const parts = [
+      message
+        ? `Make this change to the project in the working directory:\n\n${clip(message, MESSAGE_CHARS)}`
+        : 'The project in the working directory has a bug. Find it and fix it.',
+      ...(titles.length > 0
+        ? [`It will be judged by tests that you cannot see, with these titles:\n\n${bullets(titles)}`]
+        : []),
+      ...(errors.length > 0 ? [`They now fail like this:\n\n${bullets(errors)}`] : []),
+    ];
+    const instruction = withNeededNames(parts.join('\n\n'), brief);
+    const [leak] = leaksIn(instruction, brief);
+    if (leak) throw new Rejection('instruction_leaks_fix', leak);
+    return instruction;
+  },
+};
+
+function cleaned(message: string): string {
+  const lines = message
+    .split('\n')
+    .filter((line) => !NOT_PROSE.test(line.trim()))
+    .map((line) =>
+      line
+        .replace(CLOSES, '')
+        .replace(REFERENCE, '')
+        .replace(/\s*\([\s,]*\)(?=\s|$)(?<!\w\(\))/g, '')
+        .trimEnd(),
+    );
+  return lines.filter((line, index) => !line || (/[\p{L}\d`]/u.test(line) && lines.indexOf(line) === index)).join('\n');
+}
+
+/** Without the file, which would point at the bug. */
+function titlesOf({ validation }: Brief): string[] {
+  const titles = validation.deciding
+    .filter((name) => name !== EXIT_CODE_TEST)
+    .map((name) => name.split(' > ').slice(1));
+  return [...new Set(titles.map((parts) => oneLine(parts.join(': '), 200)))].filter(Boolean);
+}
+
+function errorsOf({ validation }: Brief): string[] {
+  const lines = validation.failureLog.split('\n').filter((line) => FAILURE_LINE.test(line));
+  return [...new Set(lines.map((line) => oneLine(line, 200)))];
+}

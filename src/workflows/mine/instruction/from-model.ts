@@ -1,0 +1,91 @@
+import type { Config } from '../../../config/config.js';
+import { unpricedModel } from '../../../config/models.js';
+import { hireDebugger } from '../../../evolution/hire.js';
+import type { Session } from '../../../evolution/preflight.js';
+import { CallReport } from '../../../model/call-report.js';
+import { type Message, ModelError } from '../../../model/model.js';
+import { renderPrompt } from '../../../support/assets.js';
+import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
+import { scrub } from '../../../support/secrets.js';
+import { bullets, clip, count, fenced, oneLine } from '../../../support/text.js';
+import { totalTokens, type Usage } from '../../../support/usage.js';
+import { Rejection } from '../rejection.js';
+import { EXIT_CODE_TEST } from '../test-sandbox.js';
+import { patchOf } from '../tree.js';
+import { type Brief, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';
+
+const DEFAULT_USD = 10;
+/** For a model with no price. */
+const MOST_TOKENS = 2_000_000;
+const ATTEMPTS = 2;
+const PATCH_CHARS = 24_000;
+const LOG_CHARS = 5000;
+const MOST_TESTS = 40;
+
+export function hasModel(config: Config): boolean {
+  return Boolean(config.debugger?.model?.name ?? config.model?.name);
+}
+
+/** The debugger's model writes instructions. What it spends is logged in `dir`, so the cap holds across a resume. */
+export async function modelWriter(session: Session, dir: string, budgetUsd: number | undefined) {
+  const usd = budgetUsd ?? (unpricedModel(session.config, 'debugger') ? undefined : DEFAULT_USD);
+  const config = { ...session.config, budget: { usd } };
+  const { setting, spent } = await hireDebugger({ ...session, config }, dir, 'commit messages are the instructions');
+  const { model, emit } = setting;
+  const cap = usd === undefined ? count(MOST_TOKENS, 'token') : `$${usd.toFixed(2)}`;
+
+  const ask = async (messages: Message[], signal: AbortSignal) => {
+    if (usd === undefined && totalTokens(spent()) >= MOST_TOKENS)
+      throw new BudgetSpent(`Instructions have taken ${cap}. Run the same command to go on.`);
+    const options = new CallReport({ role: 'debugger', emit }).options(AbortSignal.any([signal, setting.signal]));
+    return model.complete({ system: renderPrompt('mine/system'), messages, tools: [] }, options).catch((error) => {
+      if (!(error instanceof ModelError)) throw error;
+      if (error.kind === 'context_length') throw new Rejection('too_large', error.message);
+      throw new InfrastructureError(
+        `The model wrote no instruction: ${error.message}\nRun the same command to go on, or add --no-model.`,
+      );
+    });
+  };
+
+  const writer: InstructionWriter & { cap: string; spent(): Usage } = {
+    name: model.name,
+    cap,
+    spent,
+    async write(brief, signal) {
+      const messages: Message[] = [{ role: 'user', content: scrub(requestFor(brief), config.secrets) }];
+      for (let attempt = 1; ; attempt += 1) {
+        const { message } = await ask(messages, signal);
+        const unfair = /<unfair>([\s\S]*?)<\/unfair>/.exec(message.content)?.[1];
+        const written = /<instruction>([\s\S]*)<\/instruction>/.exec(message.content)?.[1]?.trim();
+        if (unfair && !written) throw new Rejection('unfair', oneLine(unfair, 500));
+        const instruction = written && withNeededNames(written, brief);
+        const leaks = instruction ? leaksIn(instruction, brief) : [];
+        if (instruction && leaks.length === 0) return instruction;
+        if (attempt === ATTEMPTS)
+          throw instruction
+            ? new Rejection('instruction_leaks_fix', leaks[0])
+            : new Rejection('unfair', 'The reply held no instruction.');
+        const content = instruction
+          ? renderPrompt('mine/leaks', { leaks: bullets(leaks) })
+          : renderPrompt('mine/format');
+        messages.push(message, { role: 'user', content });
+      }
+    },
+  };
+  return writer;
+}
+
+function requestFor({ candidate, message, before, after, fix, validation, testPaths }: Brief): string {
+  const tests = validation.deciding.filter((name) => name !== EXIT_CODE_TEST);
+  // Durations and temporary paths would make a resumed request differ, and be paid for again.
+  const log = validation.failureLog.replace(/[\d.]+ ?m?s\b|duration_ms.*|\/tmp\/\S+|0x[\da-f]+/g, '');
+  return renderPrompt('mine/request', {
+    message:
+      candidate.origin === 'injected' ? 'None: the bug was put into working code.' : fenced(clip(message, LOG_CHARS)),
+    fix: fenced(clip(patchOf(before, after, fix.paths, 8), PATCH_CHARS), 'diff'),
+    tests: fenced(clip(patchOf(before, after, testPaths, 8), PATCH_CHARS), 'diff'),
+    deciding: fenced(tests.slice(0, MOST_TESTS).join('\n') || 'Only the exit code of the test command is known.'),
+    log: fenced(clip(log, LOG_CHARS)),
+    needed: fenced(fix.needed.join('\n') || 'None was found.'),
+  });
+}

@@ -1,0 +1,39 @@
+import { bullets, printable } from '../../../support/text.js';
+import type { Candidate, Trees } from '../candidates/candidate.js';
+import type { Fix } from '../fix.js';
+import { quotedLines, referencesIn } from '../leaks.js';
+import type { Validation } from '../validate.js';
+
+/** All that is known of a validated candidate. */
+export interface Brief extends Trees {
+  candidate: Candidate;
+  /** Empty for an injected bug. */
+  message: string;
+  fix: Fix;
+  validation: Validation;
+  /** The test files that the agent does not get to see as they are run. */
+  testPaths: string[];
+  testText: string;
+}
+
+export interface InstructionWriter {
+  /** Is stored with the task. */
+  name: string;
+  /** Throws a `Rejection` if it finds no instruction that passes the checks. */
+  write(brief: Brief, signal: AbortSignal): Promise<string>;
+}
+
+/** What in a text gives the fix away. */
+export function leaksIn(text: string, { candidate, message, fix, testText }: Brief): string[] {
+  return [...quotedLines(text, fix, testText), ...referencesIn(text, candidate.commit, message, testText)];
+}
+
+/** Adds each new name and text that the tests use and that the instruction leaves out. */
+export function withNeededNames(text: string, { fix }: Brief): string {
+  const words = new Set(text.match(/[\w$]+/g));
+  const missing = fix.needed.filter((each) => (/^[\w$]+$/.test(each) ? !words.has(each) : !text.includes(each)));
+  const list = bullets(missing.map((each) => (each.includes('`') ? `\`\` ${each} \`\`` : `\`${each}\``)));
+  const names =
+    missing.length > 0 ? `\n\nThe tests use these new names and texts, so write them exactly:\n\n${list}` : '';
+  return printable(`${text.trim()}${names}`);
+}

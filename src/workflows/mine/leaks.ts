@@ -1,0 +1,54 @@
+import { posix } from 'node:path';
+import { namesIn } from './code.js';
+import type { Fix } from './fix.js';
+import { isBuildOutput, isRules } from './paths.js';
+import { Rejection } from './rejection.js';
+import { type Tree, textOf } from './tree.js';
+
+/** A commit's hash, or a pull request's number or address, by which a fix could be looked up or recalled. */
+export const REFERENCE =
+  /\b(?=[a-f]*\d)(?=\d*[a-f])[\da-f]{7,40}\b|(?<![\w&])(?:[\w.-]+\/[\w.-]+)?#\d+\b|\b(?:GH-|(?:PR|pull request|issue) ?)\d+\b|https?:\/\/\S+\/(?:pull|issues|commit|merge_requests)\/[^\s)]+/gi;
+
+const squeezed = (text: string) => text.replace(/\s+/g, '');
+
+/** The lines of the fix that a text quotes. What the tests show as well, such as an example call, tells nothing. */
+export function quotedLines(text: string, { addedLines, needed }: Fix, testText: string): string[] {
+  const [said, shown] = [squeezed(text), squeezed(testText)];
+  const isOnlyNeeded = (line: string) => !/\w/.test(needed.reduce((rest, each) => rest.replaceAll(each, ''), line));
+  return addedLines.filter(
+    (line) => said.includes(squeezed(line)) && !shown.includes(squeezed(line)) && !isOnlyNeeded(line),
+  );
+}
+
+/** Something that only looks like a reference, such as a colour, may be what the tests are about. */
+export function referencesIn(text: string, commit: string, message: string, testText: string): string[] {
+  const found = (text.match(REFERENCE) ?? []).filter((each) => message.includes(each) || !testText.includes(each));
+  return text.includes(commit.slice(0, 7)) ? [...found, commit.slice(0, 7)] : found;
+}
+
+export function holdsFix(text: string, { addedLines }: Fix): boolean {
+  const held = squeezed(text);
+  return addedLines.length > 0 && addedLines.every((line) => held.includes(squeezed(line)));
+}
+
+/** Committed build output, or a vendored copy, may already have the fixed code. */
+export function refuseCopyInCheckout(checkout: Tree, fix: Fix): void {
+  const names = fix.paths.map((path) => posix.parse(path).name);
+  const copy = [...checkout.keys()].find(
+    (path) =>
+      !fix.paths.includes(path) &&
+      (isBuildOutput(path) || /\.(patch|diff|orig)$/.test(path) || names.includes(posix.parse(path).name)) &&
+      holdsFix(textOf(checkout, path), fix),
+  );
+  if (copy) throw new Rejection('fix_is_visible', copy);
+}
+
+/** Today's rules are given to the agent on yesterday's task, and may have been written with its fix in mind. */
+export function refuseFixInRules(head: Tree, { newCompoundNames, distinctLines }: Fix): void {
+  for (const path of [...head.keys()].filter(isRules)) {
+    const text = textOf(head, path);
+    const names = namesIn(text);
+    const found = newCompoundNames.find((name) => names.has(name)) ?? distinctLines.find((line) => text.includes(line));
+    if (found) throw new Rejection('harness_describes_fix', `${path} has ${found}`);
+  }
+}

@@ -1,0 +1,90 @@
+import { type Candidate, type Trees, treesOf } from './candidates/candidate.js';
+import { type Fix, readFix } from './fix.js';
+import type { HeadCheck } from './head.js';
+import type { InstructionWriter } from './instruction/instruction.js';
+import { refuseCopyInCheckout, refuseFixInRules } from './leaks.js';
+import { isTest } from './paths.js';
+import type { MinedTask } from './record.js';
+import { Rejection } from './rejection.js';
+import type { Repository } from './repository.js';
+import { type Settings, toolchainFor } from './settings.js';
+import { withoutHidden } from './task-files.js';
+import { TestSandbox, type TestSetting } from './test-sandbox.js';
+import { runnableTests, testsFor } from './test-selection.js';
+import { nodePackageNames } from './toolchain/node.js';
+import { changedPaths, type Tree, textOf } from './tree.js';
+import { brokenFiles, validate } from './validate.js';
+
+const MOST_ADDED_LINES = 300;
+const SHORTEST_TIMEOUT_MS = 60_000;
+/** A trial may share its machine with many others. */
+const VERIFIER_MARGIN = 10;
+const SHORTEST_VERIFIER_SEC = 300;
+
+export interface TaskSetting extends TestSetting {
+  repository: Repository;
+  head: Tree;
+  headCheck: HeadCheck;
+  own: Settings;
+  writer: InstructionWriter;
+}
+
+export interface Made {
+  task: Omit<MinedTask, 'related'>;
+  trees: Trees;
+  fix: Fix;
+}
+
+/** Takes one candidate through the checks, cheapest first, so that a model is paid only for a valid task. */
+export async function makeTask(candidate: Candidate, message: string, setting: TaskSetting): Promise<Made> {
+  const { repository, headCheck, own, writer, signal } = setting;
+  const trees = await treesOf(repository, candidate);
+  const changed = changedPaths(trees.before, trees.after);
+  const firstFix = readFix(trees.before, trees.after);
+  if (firstFix.addedLines.length > MOST_ADDED_LINES) throw new Rejection('too_large');
+  refuseCopyInCheckout(trees.before, firstFix);
+  refuseFixInRules(setting.head, firstFix);
+
+  const detected = toolchainFor(trees.after, own);
+  if (!detected) throw new Rejection('no_test_runner');
+  const toolchain = { ...detected, ...(headCheck.setupNeedsSource && { setup_needs_source: true }) };
+  const runnable = runnableTests(trees.after, toolchain.test_command);
+  const takesFiles = /\$\{?[@*]/.test(toolchain.test_command);
+  const touched = takesFiles ? testsFor(changed, trees.after, runnable) : [];
+  if (candidate.origin === 'real' && takesFiles && touched.length === 0) throw new Rejection('no_test_runner');
+
+  const timeoutMs = SHORTEST_TIMEOUT_MS + 5 * headCheck.run.milliseconds;
+  const { files, hidden, validation } = await TestSandbox.use(setting, toolchain, trees, async (sandbox) => {
+    await sandbox.refuseInstalledCopy(nodePackageNames(trees.after), firstFix);
+    if (candidate.origin === 'real')
+      return { files: touched, hidden: [], validation: await validate(sandbox, touched, timeoutMs) };
+    const broken = await sandbox.run('before', runnable, timeoutMs);
+    const failing = brokenFiles(headCheck.run, broken, runnable, changed);
+    const files = takesFiles ? testsFor([...changed, ...failing], trees.after, runnable) : [];
+    // A file whose change was undone with the fix no longer has the failing test.
+    const hidden = failing.filter((file) => !changed.includes(file));
+    return { files, hidden, validation: await validate(sandbox, files, timeoutMs) };
+  });
+
+  const shown = withoutHidden(trees, hidden);
+  const fix = readFix(shown.before, shown.after);
+  const testPaths = changedPaths(shown.before, shown.after).filter(isTest);
+  const testText = testPaths.map((path) => textOf(shown.after, path)).join('\n');
+  const instruction = await writer.write(
+    { ...shown, candidate, message, fix, validation, testPaths, testText },
+    signal,
+  );
+  const task = {
+    ...candidate,
+    ...toolchain,
+    instruction,
+    instruction_by: candidate.origin === 'injected' && writer.name === 'commit message' ? 'failing tests' : writer.name,
+    timeout_sec:
+      SHORTEST_VERIFIER_SEC * Math.ceil((VERIFIER_MARGIN * validation.slowestMs) / 1000 / SHORTEST_VERIFIER_SEC),
+    test_files: files,
+    hidden_files: hidden,
+    deciding_tests: validation.deciding,
+    regression_tests: validation.regression,
+  };
+  return { task, trees, fix };
+}

@@ -1,0 +1,136 @@
+import { availableParallelism } from 'node:os';
+import path from 'node:path';
+import { lockRun } from '../../evolution/lock.js';
+import { type Session, withBackend } from '../../evolution/preflight.js';
+import { withScratch } from '../../support/cache.js';
+import { BudgetSpent, InputError } from '../../support/errors.js';
+import { displayPath, sha256 } from '../../support/files.js';
+import { NO_USAGE } from '../../support/usage.js';
+import { projectAt } from './candidates/candidate.js';
+import { injectedCandidates } from './candidates/injected.js';
+import { realCandidate } from './candidates/real.js';
+import { undoneCandidate } from './candidates/undone.js';
+import { checkHead } from './head.js';
+import { Installer } from './installer.js';
+import { fromMessage } from './instruction/from-message.js';
+import { hasModel, modelWriter } from './instruction/from-model.js';
+import { Miner } from './miner.js';
+import { type Project, readProject } from './project.js';
+import { ignoreInGit, LIST_FILE, MiningRecord, stateFolder } from './record.js';
+import { Repository } from './repository.js';
+import { restoreTasks } from './restore.js';
+import { type MiningResult, resultOf } from './result.js';
+import { outFolder, saveSettings } from './settings.js';
+
+const DEFAULT_COUNT = 60;
+/** Each injected bug takes a run of the whole suite, and a weakly tested project would never fill the count. */
+const BUGS_TRIED_PER_TASK = 5;
+/** The newest real commits are held out, and a twin would take a task that is not real along with each. */
+const SHARE_WITHOUT_TWINS = 1 / 3;
+
+export interface MiningRequest {
+  dir: string;
+  out?: string;
+  count?: number;
+  usesModel: boolean;
+  budgetUsd?: number;
+  /** Only writes the listed tasks. */
+  restoreOnly?: boolean;
+}
+
+/** `ahe tasks mine`: turns a repository's history into Harbor tasks. */
+export async function mineTasks(session: Session, request: MiningRequest): Promise<MiningResult> {
+  const { config, emit, signal } = session;
+  const repository = await Repository.open(request.dir);
+  refuseShallow(repository);
+  const out = outFolder(config, request.out);
+  const known = await MiningRecord.open(out);
+  if (request.restoreOnly && known.list.tasks.length === 0)
+    throw new InputError(
+      `${displayPath(path.join(out, LIST_FILE))} lists no task. Run \`ahe tasks mine\`, and commit that file.`,
+    );
+  const head = await projectAt(repository, repository.head);
+  const project = request.restoreOnly ? undefined : await readProject(repository, head, session, known.list.detected);
+
+  const state = stateFolder(out);
+  await ignoreInGit(state);
+  const release = await lockRun(state);
+  const work = (scratch: string) =>
+    withBackend(session, undefined, async (backend) => {
+      const record = await MiningRecord.open(out);
+      const installer = new Installer({ backend, repository: repository.dir, scratch, emit, signal });
+      await restoreTasks(repository, record, installer, emit);
+      if (!project) return resultOf(record, { isDataset: config.dataset === out });
+
+      const model =
+        request.usesModel && hasModel(config) ? await modelWriter(session, state, request.budgetUsd) : undefined;
+      const source = model
+        ? `${model.name} writes the instructions, for at most ${model.cap}`
+        : 'Commit messages are the instructions';
+      emit({ type: 'notice', message: `${source}.` });
+      const { own, history, toolchain } = project;
+      const writer = model ?? fromMessage;
+      const testing = { installer, scratch, signal };
+      const save = () => {
+        record.list.detected = project.detected;
+        return saveSettings(config, toolchain, out);
+      };
+      const miner = new Miner({
+        ...{ repository, history, record, emit, signal },
+        settingsKey: sha256(JSON.stringify([own, backend.name, writer.name])).slice(0, 12),
+        concurrency: Math.min(config.concurrency, availableParallelism()),
+        async prepare() {
+          const headCheck = await checkHead(head, toolchain, own, testing, emit);
+          await save();
+          return { ...testing, repository, head, headCheck, own, writer };
+        },
+      });
+      const wanted = request.count ?? DEFAULT_COUNT;
+      const had = record.list.tasks.length;
+      const stoppedBy = await fill(miner, project, record, wanted).catch((error) =>
+        error instanceof BudgetSpent ? error : Promise.reject(error),
+      );
+      const isDataset = await save();
+      await record.save();
+      const usage = model?.spent() ?? NO_USAGE;
+      return resultOf(record, { project, wanted, added: record.list.tasks.length - had, usage, isDataset, stoppedBy });
+    });
+  return withScratch(state, work).finally(release);
+}
+
+/** Real commits, then commits undone at HEAD, then injected bugs, until there are enough. */
+async function fill(miner: Miner, project: Project, { list }: MiningRecord, wanted: number): Promise<undefined> {
+  const { repository, head, history, usable, withTestsInside } = project;
+  const lastMined = history.find(({ hash }) => hash === list.head)?.position ?? Number.POSITIVE_INFINITY;
+  // New commits are taken even when there are enough, since the newest are what is held out.
+  const fresh = usable.filter(({ position }) => position > lastMined);
+  await miner.mine(fresh.map(realCandidate), list.tasks.length + Math.min(fresh.length, wanted));
+  list.head = repository.head;
+  await miner.mine(usable.map(realCandidate), wanted);
+  if (list.tasks.length >= wanted) return;
+
+  const real = list.tasks.filter(({ origin }) => origin === 'real').map(({ commit }) => commit);
+  const twinned = real.slice(Math.ceil(real.length * SHARE_WITHOUT_TWINS));
+  const undoable = [
+    ...project.undoable.filter(({ hash }) => !real.includes(hash)),
+    ...project.undoable.filter(({ hash }) => twinned.includes(hash)),
+  ];
+  await miner.mine(
+    undoable.map((commit) => undoneCandidate(commit, repository.head)),
+    wanted,
+  );
+  if (list.tasks.length >= wanted) return;
+
+  const lines = (await miner.changes()).flatMap(({ fix }) => fix.addedLines);
+  const at = { hash: repository.head, position: history[0]?.position ?? 1 };
+  const bugs = injectedCandidates(head, at, { files: withTestsInside, lines });
+  await miner.mine(bugs.slice(0, BUGS_TRIED_PER_TASK * wanted), wanted);
+}
+
+function refuseShallow({ isShallow, dir }: Repository): void {
+  if (!isShallow) return;
+  throw new InputError(
+    `${dir} is a shallow clone, which lacks the history that tasks are made from. ` +
+      'Run `git fetch --unshallow`, or in GitHub Actions give actions/checkout `fetch-depth: 0`.',
+  );
+}

@@ -1,0 +1,49 @@
+// What a file is for, going by its path. The verifier gives the first two lists to `grep -E`, so they keep to its syntax.
+
+const TESTS = [
+  '(^|/)([Tt]ests?|specs?|e2e|testdata|fixtures|__(tests|mocks|snapshots|fixtures)__)(/|$)',
+  '[._-](tests?|spec|test-d)\\.[a-z]+(\\.snap)?$',
+  '(^|/)(test[_-][^/]*|tests?|conftest)\\.[a-z]+$',
+  'Tests?\\.(java|kt|cs|swift|php)$',
+];
+const RUNNER_CONFIGURATION = [
+  '(^|/)(package\\.json|node\\.config\\.json|[jt]sconfig[^/]*\\.json|\\.(babelrc|swcrc|mocharc)[^/]*)$',
+  '(^|/)((jest|vitest)[.-][^/]*|(vite|babel)\\.config\\.[a-z]+|setup-?[Tt]ests?\\.[a-z]+)$',
+  '(^|/)(\\.?pytest\\.(ini|toml)|pyproject\\.toml|setup\\.cfg|tox\\.ini)$',
+  // Python would load these in place of pytest, or before it.
+  '^(src/)?(_?pytest|pluggy|unittest|sitecustomize|usercustomize)(\\.[^/]+$|/)',
+  '^(src/)?[^/]+\\.(dist|egg)-info/entry_points\\.txt$',
+  '(^|/)(pom\\.xml|build\\.gradle(\\.kts)?|Cargo\\.toml|go\\.mod|phpunit\\.xml[^/]*|\\.rspec)$',
+];
+const TEST = new RegExp(TESTS.join('|'));
+const CONFIGURATION = new RegExp(RUNNER_CONFIGURATION.join('|'));
+const LOCK_FILE =
+  /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|[^/]+\.lockb?|pylock\.toml|go\.sum|requirements[^/]*\.txt)$/;
+const NOT_SOURCE =
+  /(^|\/)\.|^(docs?|examples?|bench(marks?)?)\/|\.(mdx?|rst|txt|adoc|png|jpe?g|gif|svg)$|(^|\/)(LICEN[CS]E|NOTICE|README|CHANGE(LOG|S))$/;
+const RULES = /(^|\/)((CLAUDE|AGENTS|GEMINI)(\.\w+)?\.md$|\.(claude|codex|agents|cursor)\/)/;
+const CHANGELOG = /(^|\/)((change(log|s)|history|news|releases?)(\.(md|rst|txt))?$|\.changeset\/)/i;
+const BUILD_OUTPUT = /(^|\/)(dist|build|out|vendor)\/|\.min\.js$|\.map$/;
+
+export const isTest = (path: string) => TEST.test(path);
+export const isLockFile = (path: string) => LOCK_FILE.test(path) && !isTest(path);
+export const isRules = (path: string) => RULES.test(path);
+export const isChangelog = (path: string) => CHANGELOG.test(path);
+export const isBuildOutput = (path: string) => BUILD_OUTPUT.test(path);
+
+export function isSource(path: string): boolean {
+  return ![TEST, CONFIGURATION, LOCK_FILE, NOT_SOURCE].some((pattern) => pattern.test(path));
+}
+
+/** The files among `paths` that a shell command names, such as its script, or reads unasked, as make does. */
+export function namedIn(command: string, paths: Iterable<string>): string[] {
+  const words = new Set(command.split(/[\s;&|<>()="']+/).map((word) => word.replace(/^\.\//, '')));
+  if (words.has('make')) words.add('Makefile');
+  return [...paths].filter((path) => words.has(path));
+}
+
+/** Patterns for all that the verifier restores. */
+export function protectedPatterns(testCommand: string, paths: Iterable<string>): string[] {
+  const named = namedIn(testCommand, paths).map((path) => `^${path.replace(/[.*+?^${}()|[\]\\]/g, '\\$&')}$`);
+  return [...TESTS, ...RUNNER_CONFIGURATION, ...named];
+}

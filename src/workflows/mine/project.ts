@@ -1,0 +1,85 @@
+import type { Session } from '../../evolution/preflight.js';
+import { InputError } from '../../support/errors.js';
+import { count, listSome, oneLine } from '../../support/text.js';
+import { reasonToSkip, sourceFilesWithTests } from './candidates/real.js';
+import { isTest } from './paths.js';
+import type { Reason } from './rejection.js';
+import type { Commit, Repository } from './repository.js';
+import { ownSettings, type Settings, settingsIn, toolchainFor } from './settings.js';
+import { detectToolchain, type Toolchain } from './toolchain/toolchain.js';
+import type { Tree } from './tree.js';
+
+/** What can be learnt of a repository without running anything. */
+export interface Project {
+  repository: Repository;
+  head: Tree;
+  history: Commit[];
+  /** The commits that are worth running, newest first. */
+  usable: Commit[];
+  /** Those, and the ones that changed a lock file, since HEAD has its own. */
+  undoable: Commit[];
+  /** A reason for each of the others. */
+  skipped: Reason[];
+  withTestsInside: Set<string>;
+  detected: Settings;
+  /** What the user chose, which holds for every commit. */
+  own: Settings;
+  /** At HEAD. */
+  toolchain: Toolchain;
+}
+
+/** Says what was found, and refuses a project from which no task can come. */
+export async function readProject(
+  repository: Repository,
+  head: Tree,
+  { config, emit }: Session,
+  detectedBefore: Settings | undefined,
+): Promise<Project> {
+  const history = await repository.history();
+  const withTestsInside = sourceFilesWithTests(head);
+  const reasons = history.map((commit) => reasonToSkip(commit, withTestsInside));
+  const usable = history.filter((_, index) => !reasons[index]);
+  const undoable = history.filter((_, index) => !reasons[index] || reasons[index] === 'changes_dependencies');
+  const skipped = reasons.filter((reason) => reason !== undefined);
+
+  const inside = skipped.filter((reason) => reason === 'tests_inside_source').length;
+  const hasTestFiles = [...head.keys()].some(isTest);
+  if (inside > usable.length || (withTestsInside.size > 0 && !hasTestFiles)) {
+    const message =
+      `Tests are kept inside source files here (${listSome(
+        [...withTestsInside].map((path) => oneLine(path)),
+        2,
+      )}), which rules out ` +
+      `${count(inside, 'commit')}: such a test can be neither hidden from the agent nor restored without its fix. ` +
+      'Move tests to files of their own, such as NAME.test.ts, or write tasks by hand with `ahe tasks new`.';
+    if (!hasTestFiles) throw new InputError(message);
+    emit({ type: 'warning', message });
+  }
+  if (!hasTestFiles) {
+    throw new InputError(
+      `HEAD has no test file in ${repository.dir}. Tests are known by their paths, such as tests/, NAME.test.js or test_NAME.py. ` +
+        "Run this in the project's top folder, or write tasks by hand with `ahe tasks new`.",
+    );
+  }
+
+  const detection = detectToolchain(head);
+  const detected = settingsIn(detection);
+  const own = ownSettings(config, detected, detectedBefore);
+  const toolchain = toolchainFor(head, own);
+  if (!toolchain) {
+    throw new InputError(
+      `None of node:test, Jest, Vitest and pytest was found in ${repository.dir}. Say how the project is installed and tested, ` +
+        "as in: ahe tasks mine --image golang:1.24 --setup-command 'go mod download' --test-command 'go test ./...'",
+    );
+  }
+  const runner = own.test_command ? 'your test command' : detection.runner;
+  const lockFile = detection.lockFile && !own.setup_command ? ` and ${detection.lockFile}` : '';
+  const lines = [
+    `Found ${runner}${lockFile}. Of ${count(history.length, 'commit')}, ${usable.length} change both source and tests, and can be tried.`,
+    `  image: ${oneLine(toolchain.image)}`,
+    `  setup: ${oneLine(toolchain.setup_command)}`,
+    `  tests: ${oneLine(toolchain.test_command)}`,
+  ];
+  for (const message of lines) emit({ type: 'notice', message });
+  return { repository, head, history, usable, undoable, skipped, withTestsInside, detected, own, toolchain };
+}

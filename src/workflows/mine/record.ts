@@ -1,0 +1,137 @@
+import path from 'node:path';
+import type { FromSchema } from 'json-schema-to-ts';
+import { ORIGINS } from '../../dataset/mined.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, writeAtomically, writeJson } from '../../support/files.js';
+import { Schema } from '../../support/schema.js';
+import { REASONS, type Reason } from './rejection.js';
+
+export const LIST_FILE = 'mined.json';
+
+const text = { type: 'string' } as const;
+const texts = { type: 'array', items: text } as const;
+const hash = { type: 'string', pattern: '^[0-9a-f]{40,64}$' } as const;
+const commands = { image: text, setup_command: text, test_command: text } as const;
+
+const taskSchema = {
+  type: 'object',
+  additionalProperties: false,
+  required: [
+    ...['name', 'origin', 'commit', 'base', 'position', 'image', 'setup_command', 'test_command', 'test_files'],
+    ...[
+      'hidden_files',
+      'deciding_tests',
+      'regression_tests',
+      'related',
+      'instruction',
+      'instruction_by',
+      'timeout_sec',
+    ],
+  ],
+  properties: {
+    name: { type: 'string', pattern: '^[a-z0-9][a-z0-9-]*$' },
+    origin: { enum: ORIGINS },
+    commit: hash,
+    /** The commit whose files the checkout starts from. */
+    base: hash,
+    position: { type: 'integer' },
+    bug: {
+      type: 'object',
+      additionalProperties: false,
+      required: ['path', 'offset', 'from', 'to'],
+      properties: { path: text, offset: { type: 'integer' }, from: text, to: text },
+    },
+    ...commands,
+    setup_needs_source: { type: 'boolean' },
+    test_files: texts,
+    /** Test files that would show the agent where the bug is. */
+    hidden_files: texts,
+    /** They fail before the fix, and pass after it. */
+    deciding_tests: texts,
+    regression_tests: texts,
+    related: texts,
+    instruction: text,
+    instruction_by: text,
+    timeout_sec: { type: 'integer', minimum: 1 },
+  },
+} as const;
+
+const listSchema = {
+  type: 'object',
+  additionalProperties: false,
+  required: ['format_version', 'tasks'],
+  properties: {
+    format_version: formatVersionSchema,
+    /** Commits after this one are new. */
+    head: hash,
+    /** What was detected last, by which a setting in ahe.yaml is known not to be the user's own. */
+    detected: { type: 'object', additionalProperties: false, properties: commands },
+    tasks: { type: 'array', items: taskSchema },
+  },
+} as const;
+
+export type MinedTask = FromSchema<typeof taskSchema>;
+type TaskList = FromSchema<typeof listSchema>;
+const listFormat = new Schema<TaskList>(listSchema);
+
+export interface Rejected {
+  reason: Reason;
+  detail?: string;
+  /** Under other settings, the candidate is tried again. */
+  settings: string;
+}
+
+const rejectedFormat = new Schema<{ rejected: Record<string, Rejected> }>({
+  type: 'object',
+  required: ['format_version', 'rejected'],
+  properties: {
+    format_version: formatVersionSchema,
+    rejected: {
+      type: 'object',
+      additionalProperties: {
+        type: 'object',
+        required: ['reason'],
+        properties: { reason: { enum: Object.keys(REASONS) } },
+      },
+    },
+  },
+});
+
+/** The folder for all that is neither a task nor the list of them. */
+export function stateFolder(out: string): string {
+  return path.join(out, '.mining');
+}
+
+export function ignoreInGit(folder: string): Promise<void> {
+  return writeAtomically(path.join(folder, '.gitignore'), '*\n');
+}
+
+/** What mining has found so far. The list is small, and enough to write each task again from the repository. */
+export class MiningRecord {
+  private constructor(
+    readonly out: string,
+    readonly list: TaskList,
+    readonly rejected: Record<string, Rejected>,
+  ) {}
+
+  static async open(out: string): Promise<MiningRecord> {
+    const list = await readStored(path.join(out, LIST_FILE), listFormat);
+    const stored = await readStored(rejectedFile(out), rejectedFormat);
+    return new MiningRecord(out, list ?? { format_version: FORMAT_VERSION, tasks: [] }, stored?.rejected ?? {});
+  }
+
+  async save(): Promise<void> {
+    const { out, list, rejected } = this;
+    list.tasks.sort(
+      (a, b) =>
+        ORIGINS.indexOf(a.origin) - ORIGINS.indexOf(b.origin) || b.position - a.position || (a.name < b.name ? -1 : 1),
+    );
+    await Promise.all([
+      writeJson(path.join(out, LIST_FILE), list),
+      writeJson(rejectedFile(out), { format_version: FORMAT_VERSION, rejected }),
+    ]);
+  }
+}
+
+export function rejectedFile(out: string): string {
+  return path.join(stateFolder(out), 'rejected.json');
+}

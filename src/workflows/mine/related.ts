@@ -1,0 +1,39 @@
+import type { Fix } from './fix.js';
+
+const SHORTEST_SHARED_LINE = 25;
+
+export interface Change {
+  commit: string;
+  message: string;
+  fix: Pick<Fix, 'addedLines' | 'removedLines'>;
+}
+
+/** Whether knowing one change's fix would help with the other: a twin, a backport, a revert or a follow-up. */
+export function areRelated(one: Change, other: Change): boolean {
+  return (
+    one.commit === other.commit ||
+    subjectOf(one) === subjectOf(other) ||
+    numbersIn(one).some((number) => numbersIn(other).includes(number)) ||
+    follows(one, other) ||
+    follows(other, one)
+  );
+}
+
+function follows(later: Change, earlier: Change): boolean {
+  const added = new Set(earlier.fix.addedLines.filter((line) => line.length >= SHORTEST_SHARED_LINE));
+  const { addedLines, removedLines } = later.fix;
+  const repeated = addedLines.filter((line) => added.has(line)).length;
+  return (
+    later.message.includes(earlier.commit.slice(0, 7)) ||
+    removedLines.some((line) => added.has(line)) ||
+    (repeated > 0 && repeated * 2 >= Math.max(added.size, addedLines.length))
+  );
+}
+
+function subjectOf({ message }: Change): string {
+  return message.split('\n')[0]?.replace(/^\[.*?\]\s*|\s*\(#\d+\)/g, '') ?? '';
+}
+
+function numbersIn({ message }: Change): string[] {
+  return message.match(/#\d+\b/g) ?? [];
+}

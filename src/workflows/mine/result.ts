@@ -1,0 +1,41 @@
+import type { BudgetSpent } from '../../support/errors.js';
+import { NO_USAGE, type Usage } from '../../support/usage.js';
+import type { Project } from './project.js';
+import type { MinedTask, MiningRecord } from './record.js';
+import type { Reason } from './rejection.js';
+import type { Settings } from './settings.js';
+
+export interface MiningResult {
+  out: string;
+  /** Every task in `out`, whichever run made it. */
+  tasks: Pick<MinedTask, 'name' | 'commit' | 'origin'>[];
+  rejected: Partial<Record<Reason, number>>;
+  added: number;
+  wanted?: number;
+  settings?: Settings;
+  usage: Usage;
+  /** Whether ahe.yaml names `out` as the dataset. */
+  isDataset: boolean;
+  stoppedBy?: BudgetSpent;
+}
+
+type Facts = Partial<Pick<MiningResult, 'added' | 'wanted' | 'usage' | 'stoppedBy'>> & {
+  isDataset: boolean;
+  project?: Project;
+};
+
+export function resultOf({ out, list, rejected }: MiningRecord, { project, ...facts }: Facts): MiningResult {
+  const reasons = project ? [...project.skipped, ...Object.values(rejected).map(({ reason }) => reason)] : [];
+  const counts = [...new Set(reasons)].map(
+    (reason) => [reason, reasons.filter((each) => each === reason).length] as const,
+  );
+  return {
+    out,
+    tasks: list.tasks.map(({ name, commit, origin }) => ({ name, commit, origin })),
+    rejected: Object.fromEntries(counts.sort((a, b) => b[1] - a[1])),
+    added: 0,
+    usage: NO_USAGE,
+    settings: project?.toolchain,
+    ...facts,
+  };
+}

@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import { realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { parseDocument } from 'yaml';
+import type { Config } from '../../config/config.js';
+import { IMAGE_NAME } from '../../sandbox/image-sandbox.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, ifPresent, readTextIfPresent, writeAtomically } from '../../support/files.js';
+import { oneLine } from '../../support/text.js';
+import { LIST_FILE } from './record.js';
+import { DEFAULT_IMAGE, type Detection, detectToolchain, type Toolchain } from './toolchain/toolchain.js';
+import type { Tree } from './tree.js';
+
+const KEYS = ['image', 'setup_command', 'test_command'] as const;
+
+export type Settings = Partial<Pick<Toolchain, (typeof KEYS)[number]>>;
+
+export function settingsIn({ image, setup_command, test_command }: Detection): Settings {
+  return { image: image ?? DEFAULT_IMAGE, setup_command: setup_command ?? 'true', test_command };
+}
+
+/** Projects change their runners, so a saved command that was only detected is detected again for each commit. */
+export function ownSettings(config: Config, atHead: Settings, detectedBefore: Settings = {}): Settings {
+  const saved = config.mine ?? {};
+  const isOwn = (key: keyof Settings) => saved[key] !== atHead[key] && saved[key] !== detectedBefore[key];
+  const own = Object.fromEntries(KEYS.filter((key) => saved[key] && isOwn(key)).map((key) => [key, saved[key]]));
+  const image = own.image ?? atHead.image ?? DEFAULT_IMAGE;
+  if (!IMAGE_NAME.test(image))
+    throw new InputError(`"${oneLine(image)}" is not an image's name. Mend --image or mine.image.`);
+  return { ...own, image };
+}
+
+export function toolchainFor(tree: Tree, own: Settings): Toolchain | undefined {
+  const {
+    image = DEFAULT_IMAGE,
+    setup_command = 'true',
+    test_command,
+  } = { ...settingsIn(detectToolchain(tree)), ...own };
+  return test_command === undefined ? undefined : { image, setup_command, test_command };
+}
+
+export function outFolder(config: Config, flag: string | undefined): string {
+  if (flag) return path.resolve(flag);
+  return existsSync(path.join(config.dataset, LIST_FILE)) ? config.dataset : path.join(config.root, '.ahe', 'tasks');
+}
+
+/** Keeps the file's comments, and a dataset that is already there. Gives whether the mined tasks are now the dataset. */
+export async function saveSettings(config: Config, settings: Settings, out: string): Promise<boolean> {
+  const file = config.file ?? path.join(config.root, 'ahe.yaml');
+  const text = (await readTextIfPresent(file)) ?? '';
+  const document = parseDocument(text);
+  const before = document.toString();
+  const isTaken = config.dataset !== out && (existsSync(config.dataset) || !path.isAbsolute(config.dataset));
+  if (config.dataset !== out && !isTaken) document.set('dataset', path.relative(config.root, out) || '.');
+  if (!document.get('mine')) document.set('mine', document.createNode({}));
+  for (const key of KEYS)
+    if (settings[key] !== document.getIn(['mine', key])) document.setIn(['mine', key], settings[key]);
+  if (document.toString() === before) return !isTaken;
+  await writeAtomically((await ifPresent(realpath(file))) ?? file, document.toString({ lineWidth: 0 })).catch(
+    (error) => {
+      throw new InputError(`The settings cannot be saved in ${displayPath(file)}: ${oneLine(String(error))}`);
+    },
+  );
+  return !isTaken;
+}

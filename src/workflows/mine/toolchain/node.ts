@@ -1,0 +1,133 @@
+import { isRecord } from '../../../support/schema.js';
+import { isTest } from '../paths.js';
+import { type File, only, type Tree, textFile, textOf } from '../tree.js';
+import type { Detection } from './toolchain.js';
+
+type Manifest = Record<string, unknown>;
+
+const OLDEST_NODE = 22;
+const LOCK_FILES = ['pnpm-lock.yaml', 'yarn.lock', 'npm-shrinkwrap.json', 'package-lock.json'];
+const INSTALL_SETTINGS = /^(\.npmrc|\.yarnrc(\.yml)?|pnpm-workspace\.yaml|\.pnpmfile\.cjs)$|^(patches|\.yarn)\//;
+/** Without `scripts`, which need the source, and all else that changes more often than the dependencies do. */
+const INSTALL_KEYS =
+  /^(name|version|private|workspaces|packageManager|pnpm|overrides|resolutions|\w*[dD]ependencies(Meta)?)$/;
+
+/** `kept` matches the flags of the project's own script that decide how tests load. */
+const RUNNERS = [
+  {
+    name: 'Vitest',
+    called: /\bvitest\b/,
+    package: 'vitest',
+    kept: /\s(-c|--config|--environment|--project|--root|--dir)[ =]\S+|\s--globals\b/g,
+    command: (flags: string) =>
+      `node_modules/.bin/vitest run${flags} --coverage.enabled=false --reporter=default --reporter=junit --outputFile="$AHE_JUNIT" "$@"`,
+  },
+  {
+    name: 'Jest',
+    called: /\bjest\b/,
+    package: 'jest',
+    kept: /\s(-c|--config|--env|--rootDir)[ =]\S+|\s--(runInBand|forceExit)\b/g,
+    command: (flags: string) =>
+      `node_modules/.bin/jest${flags} --ci --coverage=false --reporters=default --reporters="$AHE_REPORTERS/jest.cjs" --runTestsByPath "$@"`,
+  },
+  {
+    name: 'node:test',
+    called: /\b(node|tsx)\b.*\s--test(\s|$)/,
+    kept: /\s(-r|--require|--import|--loader|--conditions|--env-file|--test-concurrency)[ =]\S+|\s--(experimental-(?!test-coverage)[\w-]+|expose-gc)/g,
+    command: (flags: string, script: string) =>
+      `${/^(npx )?tsx\b/.test(script) ? 'node_modules/.bin/tsx' : 'node'}${flags} --test --test-reporter=spec --test-reporter-destination=stdout ` +
+      '--test-reporter="$AHE_REPORTERS/node.mjs" --test-reporter-destination="$AHE_RESULTS" "$@"',
+  },
+] as const;
+
+export function detectNode(tree: Tree): Detection | undefined {
+  const manifest = manifestOf(tree, 'package.json');
+  const runner = detectRunner(tree, manifest ?? {});
+  if (!manifest && !runner) return undefined;
+  const lockFile = LOCK_FILES.find((name) => tree.has(name));
+  const pinned = /\d+/.exec(textOf(tree, '.nvmrc') || textOf(tree, '.node-version'))?.[0];
+  const least = /\d+/.exec(String(recordAt(manifest, 'engines').node))?.[0];
+  const version = pinned ?? Math.max(OLDEST_NODE, Number(least ?? 0));
+  return {
+    ...runner,
+    lockFile,
+    image: `node:${version}-bookworm`,
+    setup_command: setupCommand(tree, manifest, lockFile),
+  };
+}
+
+function setupCommand(tree: Tree, manifest: Manifest | undefined, lockFile: string | undefined): string {
+  const version = /^\w+@(\d[\d.]*)/.exec(String(manifest?.packageManager))?.[1];
+  const lock = lockFile ? textOf(tree, lockFile) : '';
+  if (lockFile === 'pnpm-lock.yaml') {
+    const major = { 5: 7, 6: 8 }[Number(/lockfileVersion: '?(\d+)/.exec(lock)?.[1])] ?? 9;
+    return `npm install --global pnpm@${version ?? major} && pnpm install --frozen-lockfile`;
+  }
+  if (lockFile === 'yarn.lock') {
+    return lock.includes('__metadata:')
+      ? `npm install --global @yarnpkg/cli-dist@${version ?? 4} && YARN_NODE_LINKER=node-modules YARN_ENABLE_GLOBAL_CACHE=false yarn install --immutable`
+      : 'npm install --global yarn@1 && yarn install --frozen-lockfile --prefer-offline';
+  }
+  if (!manifest?.workspaces && dependenciesOf(manifest).length === 0) return 'true';
+  return lockFile ? 'npm ci' : 'npm install --no-package-lock';
+}
+
+function detectRunner(tree: Tree, manifest: Manifest): Detection | undefined {
+  for (const script of commandsOfScript(recordAt(manifest, 'scripts'), 'test')) {
+    const runner = RUNNERS.find(({ called }) => called.test(script));
+    if (!runner) continue;
+    const [, variables = '', rest = ''] =
+      /^(?:cross-env )?((?:\w+=(?:"[^"]*"|'[^']*'|\S*)\s+)*)(.*)/s.exec(script) ?? [];
+    const nodeFlags = runner.name === 'Jest' ? /^node((?: --[\w-]+)+)/.exec(rest)?.[1] : undefined;
+    const command = runner.command(rest.match(runner.kept)?.join('') ?? '', rest);
+    return { runner: runner.name, test_command: `${variables}${nodeFlags ? `node${nodeFlags} ` : ''}${command}` };
+  }
+  const usesNodeTest = () =>
+    [...tree.keys()].some((path) => isTest(path) && /['"]node:test['"]/.test(textOf(tree, path)));
+  const runner = RUNNERS.find((each) =>
+    'package' in each ? dependenciesOf(manifest).includes(each.package) : usesNodeTest(),
+  );
+  return runner && { runner: runner.name, test_command: runner.command('', '') };
+}
+
+/** The commands that a script runs, with those of the scripts that it calls in their places. */
+function commandsOfScript(scripts: Manifest, name: string, callers: string[] = []): string[] {
+  if (typeof scripts[name] !== 'string' || callers.includes(name)) return [];
+  return scripts[name].split(/&&|\|\||;/).flatMap((command) => {
+    const called = /^\s*(?:npm|pnpm|yarn)(?: run(?:-script)?)?(?: -\S+)* (\S+)/.exec(command)?.[1];
+    return called && called in scripts ? commandsOfScript(scripts, called, [...callers, name]) : [command.trim()];
+  });
+}
+
+export function nodeDependencyFiles(tree: Tree): Tree {
+  const manifests = [...tree.keys()].filter((path) => /(^|\/)package\.json$/.test(path) && !isTest(path));
+  const trimmed = manifests.map((path): [string, File] => {
+    const kept = Object.entries(manifestOf(tree, path) ?? {}).filter(([key]) => INSTALL_KEYS.test(key));
+    return [path, textFile(JSON.stringify(Object.fromEntries(kept)))];
+  });
+  return new Map([...only(tree, (path) => INSTALL_SETTINGS.test(path)), ...trimmed]);
+}
+
+export function nodePackageNames(tree: Tree): string[] {
+  const { name } = manifestOf(tree, 'package.json') ?? {};
+  return typeof name === 'string' ? [name] : [];
+}
+
+function manifestOf(tree: Tree, path: string): Manifest | undefined {
+  try {
+    const manifest: unknown = JSON.parse(textOf(tree, path));
+    return isRecord(manifest) ? manifest : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function recordAt(manifest: Manifest | undefined, key: string): Manifest {
+  return isRecord(manifest?.[key]) ? manifest[key] : {};
+}
+
+function dependenciesOf(manifest: Manifest | undefined): string[] {
+  return ['dependencies', 'devDependencies', 'optionalDependencies'].flatMap((key) =>
+    Object.keys(recordAt(manifest, key)),
+  );
+}

@@ -1,0 +1,38 @@
+import { isLockFile, isTest, namedIn } from '../paths.js';
+import type { MinedTask } from '../record.js';
+import { only, type Tree } from '../tree.js';
+import { detectNode, nodeDependencyFiles } from './node.js';
+import { detectPython, pythonDependencyFiles } from './python.js';
+
+/** It has git, Node, Python and a C compiler. */
+export const DEFAULT_IMAGE = 'node:22-bookworm';
+const OTHER_MANIFESTS =
+  /(^|\/)(go\.mod|Cargo\.toml|Gemfile|[^/]+\.gemspec|composer\.json|pom\.xml|(build|settings)\.gradle(\.kts)?|pyproject\.toml|Pipfile)$/;
+
+/** How a project is installed and tested. The test command gets the files to run as its arguments. */
+export type Toolchain = Pick<MinedTask, 'image' | 'setup_command' | 'test_command' | 'setup_needs_source'>;
+
+export interface Detection extends Partial<Toolchain> {
+  /** Such as `Jest`. */
+  runner?: string;
+  lockFile?: string;
+}
+
+/** A Python project may have a package.json for its docs, and the reverse, so one with a test runner comes first. */
+export function detectToolchain(tree: Tree): Detection {
+  const found = [detectNode(tree), detectPython(tree)];
+  return found.find((each) => each?.runner) ?? found.find(Boolean) ?? {};
+}
+
+/** All that an install gets to see, so that commits with the same dependencies share one. */
+export function dependencyFiles(tree: Tree, setupCommand: string): Tree {
+  const named = namedIn(setupCommand, tree.keys());
+  // Most edits of a manifest change no dependency, and the detected commands read only what is drawn from it.
+  const isDetected = setupCommand === detectToolchain(tree).setup_command;
+  const isManifest = (path: string) => !isDetected && OTHER_MANIFESTS.test(path) && !isTest(path);
+  return new Map([
+    ...only(tree, (path) => isLockFile(path) || isManifest(path) || named.includes(path)),
+    ...nodeDependencyFiles(tree),
+    ...pythonDependencyFiles(tree),
+  ]);
+}
