@@ -15,7 +15,7 @@ tar -xzmof "$here/tests.tar.gz"
 
 files=()
 while IFS= read -r file; do files+=("./$file"); done <"$here/files.txt"
-export AHE_JUNIT=$scratch/junit.xml AHE_RESULTS=$scratch/results AHE_REPORTERS=$here CI=true NO_COLOR=1
+export AHE_JUNIT=$scratch/junit.xml AHE_RESULTS=$scratch/results AHE_REPORTERS=$here CI=true
 reports() { project_files \) -prune -o -type f -name '*.xml' "$@"; }
 # A report that was lying there already says nothing about this run.
 reports -exec touch -t 200001010000 {} +

@@ -6,6 +6,7 @@ import type { Candidate } from './candidate.js';
 
 const MOST_SOURCE_FILES = 10;
 const NAME_WORDS = 5;
+const WORD_CHARS = 15;
 const TESTS_IN_SOURCE = /import\.meta\.vitest|#\[cfg\(test\)\]/;
 
 export function sourceFilesWithTests(tree: Tree): Set<string> {
@@ -28,7 +29,7 @@ export function realCandidate({ hash, parent, position, message }: Commit): Cand
     subject
       .toLowerCase()
       .replace(/#\d+/g, '')
-      .match(/[a-z0-9]{1,15}/g) ?? [];
-  const name = [...words.slice(0, NAME_WORDS), hash.slice(0, 8)].join('-');
+      .match(/[a-z0-9]+/g) ?? [];
+  const name = [...words.slice(0, NAME_WORDS).map((word) => word.slice(0, WORD_CHARS)), hash.slice(0, 8)].join('-');
   return { name, origin: 'real', commit: hash, base: parent, position };
 }

@@ -1,4 +1,4 @@
-import { bullets, clip, oneLine } from '../../../support/text.js';
+import { bullets, clip, oneLine, printable } from '../../../support/text.js';
 import { REFERENCE } from '../leaks.js';
 import { Rejection } from '../rejection.js';
 import { EXIT_CODE_TEST } from '../test-sandbox.js';
@@ -6,6 +6,7 @@ import { type Brief, type InstructionWriter, leaksIn, withNeededNames } from './
 
 const MESSAGE_CHARS = 4000;
 const MOST_TITLES = 15;
+const MOST_ERRORS = 8;
 const FEWEST_WORDS = 3;
 const NOT_PROSE =
   /^([\w-]+-by|Change-Id|git-svn-id):|^\(cherry picked from|^Merge (pull request|branch|remote)|^-{3,}$/i;
@@ -13,9 +14,9 @@ const CLOSES = new RegExp(
   String.raw`\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):?\s+(?=${REFERENCE.source})`,
   'gi',
 );
-const FAILURE_LINE = /^\s*(E\s+)?(\w*(Error|Exception)\b.*:|(expected|received|actual)\b)/i;
+const FAILURE_LINE = /^\s*(E\s+(assert\b)?|[\w.]*(Error|Exception)\b.*:|([Ee]xpected|Received|actual)[\w ]*:)/;
 
-/** Needs no model: the commit's message, and the titles of the tests that fail without it. */
+/** Needs no model: the commit's message, and the titles and errors of the tests that fail without it. */
 export const fromMessage: InstructionWriter = {
   name: 'commit message',
   async write(brief) {
@@ -27,7 +28,7 @@ export const fromMessage: InstructionWriter = {
       .replace(/\n{3,}/g, '\n\n')
       .trim();
     const titles = titlesOf(brief).filter(isSafe).slice(0, MOST_TITLES);
-    const errors = message ? [] : errorsOf(brief).filter(isSafe).slice(0, MOST_TITLES);
+    const errors = errorsOf(brief).filter(isSafe).slice(0, MOST_ERRORS);
     const said = brief.message ? message : [...titles, ...errors].join(' ');
     if ((said.match(/\p{Script=Han}|[\p{L}\d]+/gu) ?? []).length < (titles.length > 0 && message ? 2 : FEWEST_WORDS))
       throw new Rejection('thin_message', oneLine(brief.message, 100));
@@ -70,6 +71,6 @@ function titlesOf({ validation }: Brief): string[] {
 }
 
 function errorsOf({ validation }: Brief): string[] {
-  const lines = validation.failureLog.split('\n').filter((line) => FAILURE_LINE.test(line));
-  return [...new Set(lines.map((line) => oneLine(line, 200)))];
+  const lines = printable(validation.failureLog).split('\n').filter((line) => FAILURE_LINE.test(line));
+  return [...new Set(lines.map((line) => oneLine(line.replace(/^E\s/, ''), 300)))].filter((line) => !line.endsWith(':'));
 }
