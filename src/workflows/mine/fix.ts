@@ -13,6 +13,11 @@ const IS_INTERFACE =
 /** A made-up name, which a plain word such as `format` is not. */
 const IS_COMPOUND = /[a-z][A-Z]|[A-Za-z]_[A-Za-z]/;
 
+const WORDS_OF_PATTERN = /(?<=\(\/\^?)[\w ',:-]+/g;
+/** A small project may not have used one of these yet. */
+const KEYWORD =
+  /^(if|else|elif|for|while|in|of|as|is|not|and|or|try|catch|except|throw|raise|with|new|return|const|let|var|function|def|class|async|await|import|from|require|typeof|length|[A-Z]\w*Error|Error)$/;
+
 /** What a fix adds to the source. */
 export interface Fix {
   paths: string[];
@@ -49,9 +54,15 @@ export function readFix(before: Tree, after: Tree): Fix {
   const tests = changed.filter(isTest);
   const testText = tests.flatMap((path) => gained(before, after, path)).join('\n');
   const testCode = tests.flatMap((path) => gained(before, after, path, withoutCommentsOrStrings)).join('\n');
-  const texts = paths
-    .flatMap((path) => stringsIn(path, textOf(after, path)))
-    .filter((text) => text.length >= SHORTEST_TEXT && testText.includes(text) && !oldText.includes(text));
+  // Tests may expect all of a message or a part of it, and the fix may put it together from parts.
+  const addedText = paths.flatMap((path) => gained(before, after, path)).join('\n');
+  const texts = [
+    ...[...paths, ...tests].flatMap((path) => stringsIn(path, textOf(after, path))),
+    ...(testText.match(WORDS_OF_PATTERN) ?? []),
+  ].filter(
+    (text) =>
+      text.length >= SHORTEST_TEXT && testText.includes(text) && addedText.includes(text) && !oldText.includes(text),
+  );
   const newFiles = paths.filter((path) => !before.has(path) && isImportedIn(testText, path));
   const names = newNames.filter((name) => isUsedIn(name, testCode, testText));
   return {
@@ -60,16 +71,23 @@ export function readFix(before: Tree, after: Tree): Fix {
     removedLines: linesOf(after, before),
     distinctLines: addedLines.filter((line) => line.length >= SHORTEST_DISTINCT_LINE && !oldText.includes(line)),
     newCompoundNames: newNames.filter((name) => IS_COMPOUND.test(name)),
-    needed: [...new Set([...newFiles, ...names, ...texts])],
+    needed: [
+      ...new Set([
+        ...newFiles,
+        ...names,
+        ...texts.filter((text) => !texts.some((other) => other !== text && other.includes(text))),
+      ]),
+    ],
   };
 }
 
-/** A test's own variable may happen to have the name of one inside the fix. */
+/** As a member, a call, a key or an import. A test's own variable may happen to have the name of one inside the fix. */
 function isUsedIn(name: string, testCode: string, testText: string): boolean {
   const word = String.raw`(?<![\w$])${name.replaceAll('$', '\\$')}(?![\w$])`;
-  if (new RegExp(String.raw`\.${word}|["']${word}["']`).test(testText)) return true;
-  const isDeclared = new RegExp(String.raw`\b(const|let|var|for|as)\s+\(?${word}(?!\s*=\s*require)|^${word} = `, 'm');
-  return new RegExp(word).test(testCode) && !isDeclared.test(testCode);
+  const inCode = String.raw`\.${word}|${word}(\(|:|=[^=])|\bimport\b.*${word}|${word}.*(\brequire\(|\} = )|^${word},$|\b(new|extends|instanceof) ${word}`;
+  return (
+    !KEYWORD.test(name) && (new RegExp(inCode, 'm').test(testCode) || new RegExp(`["']${word}["']`).test(testText))
+  );
 }
 
 function isImportedIn(testText: string, path: string): boolean {

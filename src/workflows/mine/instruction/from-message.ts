@@ -1,8 +1,7 @@
 import { bullets, clip, oneLine, printable } from '../../../support/text.js';
 import { REFERENCE } from '../leaks.js';
 import { Rejection } from '../rejection.js';
-import { EXIT_CODE_TEST } from '../test-sandbox.js';
-import { type Brief, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';
+import { type Brief, decidingTestsOf, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';
 
 const MESSAGE_CHARS = 4000;
 const MOST_TITLES = 15;
@@ -11,9 +10,10 @@ const FEWEST_WORDS = 3;
 const NOT_PROSE =
   /^([\w-]+-by|Change-Id|git-svn-id):|^\(cherry picked from|^Merge (pull request|branch|remote)|^-{3,}$/i;
 const CLOSES = new RegExp(
-  String.raw`\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):?\s+(?=${REFERENCE.source})`,
+  String.raw`\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):?\s+(${REFERENCE.source})[.,]?`,
   'gi',
 );
+const IN_BRACKETS = new RegExp(String.raw`\s*[([]((${REFERENCE.source})[\s,]*)+[)\]]`, 'gi');
 const FAILURE_LINE = /^\s*(E\s+(assert\b)?|[\w.]*(Error|Exception)\b.*:|([Ee]xpected|Received|actual)[\w ]*:)/;
 
 /** Needs no model: the commit's message, and the titles and errors of the tests that fail without it. */
@@ -52,25 +52,25 @@ function cleaned(message: string): string {
   const lines = message
     .split('\n')
     .filter((line) => !NOT_PROSE.test(line.trim()))
-    .map((line) =>
-      line
-        .replace(CLOSES, '')
-        .replace(REFERENCE, '')
-        .replace(/\s*\([\s,]*\)(?=\s|$)(?<!\w\(\))/g, '')
-        .trimEnd(),
-    );
-  return lines.filter((line, index) => !line || (/[\p{L}\d`]/u.test(line) && lines.indexOf(line) === index)).join('\n');
+    .map((line) => line.replace(IN_BRACKETS, '').replace(CLOSES, '').replace(REFERENCE, '[link]').trimEnd());
+  // A squashed commit lists its parts, of which the first is often its subject again.
+  const said = lines.map((line) => line.replace(/^[\s*-]+/, ''));
+  return lines
+    .filter((line, index) => !line || (/[\p{L}\d`]/u.test(line) && said.indexOf(said[index] ?? '') === index))
+    .join('\n');
 }
 
 /** Without the file, which would point at the bug. */
-function titlesOf({ validation }: Brief): string[] {
-  const titles = validation.deciding
-    .filter((name) => name !== EXIT_CODE_TEST)
-    .map((name) => name.split(' > ').slice(1));
-  return [...new Set(titles.map((parts) => oneLine(parts.join(': '), 200)))].filter(Boolean);
+function titlesOf(brief: Brief): string[] {
+  const titles = decidingTestsOf(brief).map((name) => oneLine(name.split(' > ').slice(1).join(': '), 200));
+  return [...new Set(titles)].filter(Boolean);
 }
 
 function errorsOf({ validation }: Brief): string[] {
-  const lines = printable(validation.failureLog).split('\n').filter((line) => FAILURE_LINE.test(line));
-  return [...new Set(lines.map((line) => oneLine(line.replace(/^E\s/, ''), 300)))].filter((line) => !line.endsWith(':'));
+  const lines = printable(validation.failureLog)
+    .split('\n')
+    .filter((line) => FAILURE_LINE.test(line));
+  return [...new Set(lines.map((line) => oneLine(line.replace(/^E\s/, ''), 300)))].filter(
+    (line) => !line.endsWith(':'),
+  );
 }

@@ -10,9 +10,8 @@ import { scrub } from '../../../support/secrets.js';
 import { bullets, clip, count, fenced, oneLine } from '../../../support/text.js';
 import { totalTokens, type Usage } from '../../../support/usage.js';
 import { Rejection } from '../rejection.js';
-import { EXIT_CODE_TEST } from '../test-sandbox.js';
 import { patchOf } from '../tree.js';
-import { type Brief, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';
+import { type Brief, decidingTestsOf, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';
 
 const DEFAULT_USD = 10;
 /** For a model with no price. */
@@ -75,8 +74,9 @@ export async function modelWriter(session: Session, dir: string, budgetUsd: numb
   return writer;
 }
 
-function requestFor({ candidate, message, before, after, fix, validation, testPaths }: Brief): string {
-  const tests = validation.deciding.filter((name) => name !== EXIT_CODE_TEST);
+function requestFor(brief: Brief): string {
+  const { candidate, message, before, after, fix, validation, testPaths } = brief;
+  const tests = decidingTestsOf(brief);
   // Durations and temporary paths would make a resumed request differ, and be paid for again.
   const log = validation.failureLog.replace(/[\d.]+ ?m?s\b|duration_ms.*|\/tmp\/\S+|0x[\da-f]+/g, '');
   return renderPrompt('mine/request', {

@@ -2,6 +2,8 @@ import { bullets, printable } from '../../../support/text.js';
 import type { Candidate, Trees } from '../candidates/candidate.js';
 import type { Fix } from '../fix.js';
 import { quotedLines, referencesIn } from '../leaks.js';
+import { EXIT_CODE_TEST } from '../test-sandbox.js';
+import { filesNamedIn } from '../test-selection.js';
 import type { Validation } from '../validate.js';
 
 /** All that is known of a validated candidate. */
@@ -21,6 +23,13 @@ export interface InstructionWriter {
   name: string;
   /** Throws a `Rejection` if it finds no instruction that passes the checks. */
   write(brief: Brief, signal: AbortSignal): Promise<string>;
+}
+
+/** A crash before the fix takes other files' tests with it, and those say nothing of the bug. */
+export function decidingTestsOf({ validation, testPaths }: Brief): string[] {
+  const tests = validation.deciding.filter((name) => name !== EXIT_CODE_TEST);
+  const changed = tests.filter((name) => filesNamedIn(name.split(' > ')[0] ?? '', testPaths).length > 0);
+  return changed.length > 0 ? changed : tests;
 }
 
 /** What in a text gives the fix away. */

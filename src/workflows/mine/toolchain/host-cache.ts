@@ -80,6 +80,9 @@ function nodeVariables(scratch: string, packages: string, machine: string): Reco
     npm_config_cache: path.join(packages, 'npm'),
     npm_config_store_dir: path.join(packages, 'pnpm'),
     npm_config_cache_dir: path.join(packages, 'pnpm-metadata'),
+    pnpm_config_store_dir: path.join(packages, 'pnpm'),
+    pnpm_config_cache_dir: path.join(packages, 'pnpm-metadata'),
+    pnpm_config_ignore_scripts: 'true',
     YARN_CACHE_FOLDER: path.join(packages, 'yarn'),
     YARN_ENABLE_SCRIPTS: 'false',
   };
