@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { rename, rm } from 'node:fs/promises';
+import { mkdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { InputError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
@@ -15,6 +15,8 @@ export class HarnessShelf {
     if (existsSync(folder)) return id;
     const partial = `${folder}.partial`;
     await rm(partial, { recursive: true, force: true });
+    // An external agent's harness may have no file at all.
+    await mkdir(partial, { recursive: true });
     await applySnapshot(partial, new Map(), files);
     await rename(partial, folder);
     return id;

@@ -98,6 +98,12 @@ describe.runIf(hasBackend('process'))('a checkout', () => {
     );
   });
 
+  it("gets the harness's version of a hook's script, but keeps its own source", async (context) => {
+    const scripts = (text: string) => ({ 'scripts/lint.sh': text, 'apps/a/src/server.js': text });
+    const sh = await placed(prepare, context, checkoutWith(scripts('OLD')), scripts('NEW'));
+    expect(await sh('cat scripts/lint.sh apps/a/src/server.js')).toBe('NEWOLD');
+  });
+
   it('gets no rules for a folder that it lacks', async (context) => {
     const sh = await placed(prepare, context, checkoutWith(OLD), { 'later/CLAUDE.md': 'NEW', 'api/CLAUDE.md': 'NEW' });
     expect(await sh(`[ ! -e later ] && ${holding('NEW')}`)).toBe('./api/CLAUDE.md\n');

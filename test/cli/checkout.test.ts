@@ -1,6 +1,9 @@
+import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { call } from '../../src/demo/server.js';
 import { ONE_COMMIT } from '../agent/checkout-task.js';
 import { Project, taskFiles } from './project.js';
+import { loopScript, record } from './scripts.js';
 
 const RULE = 'Answer right.';
 /** Reads the rules in its folder, as a CLI does. */
@@ -39,4 +42,15 @@ test('a task whose own rules mask the harness is pointed out before the first tr
   const declared = await project.ahe('eval');
   expect(declared.stderr).not.toContain('will load');
   expect(declared.stderr).toContain('will not find api/CLAUDE.md in a subfolder');
+});
+
+test('evolve starts from an empty harness', async () => {
+  const project = await pullRequest('[metadata]\ncheckout = true\n');
+  for (const file of ['CLAUDE.md', 'api']) rmSync(project.path(file), { recursive: true });
+  const write = call('write_file', { path: 'workspace/CLAUDE.md', content: RULE });
+  project.script = loopScript([[(link) => [write, record(link, 'system_rules', 'Add rules', ['old'])]]]);
+
+  await project.result('evolve', '--iterations', '1');
+
+  expect(project.read('CLAUDE.md')).toBe(RULE);
 });

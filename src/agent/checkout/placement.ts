@@ -2,7 +2,7 @@
 
 import { RULES_FILES } from '../../harness/components.js';
 import type { Checkouts, LayoutSpec } from '../../harness/layout.js';
-import { importsIn } from '../../harness/outside/mentions.js';
+import { importsIn, isCode } from '../../harness/outside/mentions.js';
 import { isInProfile, placesOf, readsImports, withFallbackRules } from '../../harness/outside/places.js';
 import type { Profile } from '../../harness/profile.js';
 import { type Snapshot, textOf } from '../../harness/snapshot.js';
@@ -45,10 +45,17 @@ function profileInProject({ profile, is_whole }: LayoutSpec): Profile {
   return inProject;
 }
 
+/** A hook or server may run the project's own program. Today's version could hold a task's fix, or break its build. */
+function isProjectSource(file: string): boolean {
+  return isCode(file) && /^(?!\.)(lib|(.*\/)?src)\//.test(file);
+}
+
 export function externalPlacement(spec: LayoutSpec, harness: Snapshot): Placement {
   const { top, nested } = placesLoadedBy(spec);
+  const profile = profileInProject(spec);
   // The rest of an agent's own folder, such as its program, has no path in the project.
-  const files = new Map([...harness].filter(([file]) => !spec.is_whole || isInProfile(profileInProject(spec), file)));
+  const isPlaced = (file: string) => isInProfile(profile, file) || !(spec.is_whole || isProjectSource(file));
+  const files = new Map([...harness].filter(([file]) => isPlaced(file)));
   // Otherwise the checkout's copy would stand in for an imported file that the harness has lost.
   const imported = readsImports(spec)
     ? [...files.keys()]
