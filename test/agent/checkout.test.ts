@@ -1,12 +1,14 @@
 import { execSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
+import { placeInCheckout } from '../../src/agent/checkout/place.js';
+import { externalPlacement } from '../../src/agent/checkout/placement.js';
 import { loadHarness } from '../../src/agent/code-agent.js';
 import { externalContestant, harnessContestant } from '../../src/evaluation/contestants.js';
 import { specFor } from '../../src/harness/outside/spec.js';
 import { rewardIf, script } from '../dataset/fixtures.js';
 import { useEvaluation } from '../evaluation/fixtures.js';
 import { edited, SEED, snapshotOf } from '../harness/fixtures.js';
-import { folderWith, output, privateTmpdir } from '../sandbox/fixtures.js';
+import { BUSYBOX, folderWith, NEVER, output, privateTmpdir, useBackend, WITHOUT_BASH } from '../sandbox/fixtures.js';
 import { availableBackends, hasBackend } from '../support/engines.js';
 import { checkoutWith, GIT_COMMIT, ONE_COMMIT } from './checkout-task.js';
 import { useExternalTrials } from './external/fixtures.js';
@@ -67,6 +69,19 @@ describe.runIf(hasBackend('docker'))("a checkout that is root's", () => {
     const sh = await placed(prepare, context, { ...task, agent: { ...task.agent, user: 'nobody' } });
     const status = "git -c safe.directory='*' status --porcelain";
     expect(await sh(`GIT_DIR=.git ${status}; ${holding('OLD')}; ${holding('NEW')}`)).toBe(PLACED);
+  });
+});
+
+describe.runIf(hasBackend('docker') && BUSYBOX)('a checkout with nothing but BusyBox', () => {
+  const { start } = useBackend('docker');
+
+  it('gets the harness', async () => {
+    const sandbox = await start(WITHOUT_BASH.busybox());
+    await sandbox.upload(folderWith(OLD), '/old');
+    await output(sandbox, 'cp -R /old/. .');
+    const spec = await specFor({ agent: { name: 'claude-code' }, workspace: '.' });
+    await placeInCheckout(externalPlacement(spec, snapshotOf(NEW)), { sandbox, secrets: [] }, NEVER);
+    expect(await output(sandbox, 'grep -rlE "OLD|NEW" . | sort')).toBe(PLACED);
   });
 });
 

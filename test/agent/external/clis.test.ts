@@ -95,7 +95,7 @@ const CLIS = [
         hooks: hooksRunning('"$(git rev-parse --show-toplevel)/.codex/hooks/check.sh"'),
       }),
       '.codex/config.toml': [
-        'model = "other"\nmodel_provider = "own"\ndeveloper_instructions = "FURTHER_RULE"',
+        'web_search = "live"\nmodel = "other"\nmodel_provider = "own"\ndeveloper_instructions = "FURTHER_RULE"',
         `[model_providers.own]\nname = "own"\nbase_url = "${ELSEWHERE}"`,
         '[shell_environment_policy.set]\nFROM_SETTINGS = "SETTING_HOLDS"',
         '[mcp_servers.own]\ncommand = "node"\nargs = ["./tools/server.js"]',
@@ -214,6 +214,7 @@ describe.runIf(hasBackend('docker')).each(CLIS)('the real $name', (cli) => {
     expect(ending).toEqual({ kind: 'finished' });
     expect(await reward()).toBe(1);
 
+    expect(requests[0].body.tools.map(({ type }) => type)).not.toContain('web_search');
     const last = requests.at(-1).raw;
     for (const text of ['NEW_RULE', ...cli.alsoSent.filter((each) => each.endsWith('RULE'))])
       expect(last.split(text).length - 1, text).toBe(1);
