@@ -19,7 +19,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with: { fetch-depth: 0 }
-      # Fill in: install ahe, and put the tasks in place if they are not in git.
+      # Fill in: install ahe.
+      - run: ahe tasks mine --restore
       - run: ahe eval --runs-dir ~/ahe-runs --budget-usd 50
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
@@ -34,7 +35,8 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with: { fetch-depth: 0 }
-      # Fill in: the same as above.
+      # Fill in: install ahe.
+      - run: ahe tasks mine --restore
       - uses: actions/cache/restore@v4
         with:
           path: ~/ahe-runs

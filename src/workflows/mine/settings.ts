@@ -3,6 +3,7 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { parseDocument } from 'yaml';
 import type { Config } from '../../config/config.js';
+import { MINED_TASKS } from '../../config/project.js';
 import { IMAGE_NAME } from '../../sandbox/image-sandbox.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, readTextIfPresent, writeAtomically } from '../../support/files.js';
@@ -41,7 +42,7 @@ export function toolchainFor(tree: Tree, own: Settings): Toolchain | undefined {
 
 export function outFolder(config: Config, flag: string | undefined): string {
   if (flag) return path.resolve(flag);
-  return existsSync(path.join(config.dataset, LIST_FILE)) ? config.dataset : path.join(config.root, '.ahe', 'tasks');
+  return existsSync(path.join(config.dataset, LIST_FILE)) ? config.dataset : path.join(config.root, MINED_TASKS);
 }
 
 /** Keeps the file's comments, and a dataset that is already there. Gives whether the mined tasks are now the dataset. */

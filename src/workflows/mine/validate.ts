@@ -1,5 +1,5 @@
 import { sha256 } from '../../support/files.js';
-import { clip, listSome } from '../../support/text.js';
+import { clip, listSome, printable } from '../../support/text.js';
 import { Rejection } from './rejection.js';
 import { EXIT_CODE_TEST, type TestRun, type TestSandbox } from './test-sandbox.js';
 import { filesNamedIn } from './test-selection.js';
@@ -30,7 +30,7 @@ export async function validate(sandbox: TestSandbox, files: readonly string[], t
     tests = sortTests(before, after);
   }
   const slowestMs = Math.max(...[...before, ...after].map(({ milliseconds }) => milliseconds));
-  return { ...tests, failureLog: before[0]?.log ?? '', slowestMs };
+  return { ...tests, failureLog: printable(before[0]?.log ?? ''), slowestMs };
 }
 
 export function sortTests(before: readonly TestRun[], after: readonly TestRun[]) {
@@ -50,7 +50,7 @@ export function sortTests(before: readonly TestRun[], after: readonly TestRun[])
   const deciding = required.filter((name) => passes(before, name) === 0).sort();
   if (flakyDeciding.length > 0 || (deciding.length === 0 && flaky.length > 0))
     throw new Rejection('flaky', listSome(flakyDeciding.length > 0 ? flakyDeciding : flaky));
-  if (deciding.length === 0) throw new Rejection('fails_with_fix', clip(after.at(-1)?.log ?? '', LOG_CHARS));
+  if (deciding.length === 0) throw new Rejection('fails_with_fix', clip(printable(after.at(-1)?.log ?? ''), LOG_CHARS));
   const others = required.filter((name) => !deciding.includes(name)).sort((a, b) => (sha256(a) < sha256(b) ? -1 : 1));
   return { deciding, regression: others.slice(0, MOST_REGRESSION_TESTS).sort() };
 }

@@ -1,11 +1,11 @@
-import { bullets, clip, oneLine, printable } from '../../../support/text.js';
+import { bullets, clip, fenced, oneLine } from '../../../support/text.js';
 import { REFERENCE } from '../leaks.js';
 import { Rejection } from '../rejection.js';
 import { type Brief, decidingTestsOf, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';
 
 const MESSAGE_CHARS = 4000;
 const MOST_TITLES = 15;
-const MOST_ERRORS = 8;
+const MOST_ERRORS = 12;
 const FEWEST_WORDS = 3;
 const NOT_PROSE =
   /^([\w-]+-by|Change-Id|git-svn-id):|^\(cherry picked from|^Merge (pull request|branch|remote)|^-{3,}$/i;
@@ -14,7 +14,8 @@ const CLOSES = new RegExp(
   'gi',
 );
 const IN_BRACKETS = new RegExp(String.raw`\s*[([]((${REFERENCE.source})[\s,]*)+[)\]]`, 'gi');
-const FAILURE_LINE = /^\s*(E\s+(assert\b)?|[\w.]*(Error|Exception)\b.*:|([Ee]xpected|Received|actual)[\w ]*:)/;
+const FAILURE_LINE =
+  /^\s*(E\s+(assert\b|[-+] |\w*(Error|Exception)\b)|[\w.]*(Error|Exception)\b.*:|([Ee]xpected|Received|actual)[\w ]*:)/;
 
 /** Needs no model: the commit's message, and the titles and errors of the tests that fail without it. */
 export const fromMessage: InstructionWriter = {
@@ -39,7 +40,7 @@ export const fromMessage: InstructionWriter = {
       ...(titles.length > 0
         ? [`It will be judged by tests that you cannot see, with these titles:\n\n${bullets(titles)}`]
         : []),
-      ...(errors.length > 0 ? [`They now fail like this:\n\n${bullets(errors)}`] : []),
+      ...(errors.length > 0 ? [`They now fail like this:\n\n${fenced(errors.join('\n'))}`] : []),
     ];
     const instruction = withNeededNames(parts.join('\n\n'), brief);
     const [leak] = leaksIn(instruction, brief);
@@ -67,9 +68,7 @@ function titlesOf(brief: Brief): string[] {
 }
 
 function errorsOf({ validation }: Brief): string[] {
-  const lines = printable(validation.failureLog)
-    .split('\n')
-    .filter((line) => FAILURE_LINE.test(line));
+  const lines = validation.failureLog.split('\n').filter((line) => FAILURE_LINE.test(line));
   return [...new Set(lines.map((line) => oneLine(line.replace(/^E\s/, ''), 300)))].filter(
     (line) => !line.endsWith(':'),
   );
