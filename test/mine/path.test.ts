@@ -60,7 +60,7 @@ test.runIf(hasBackend('docker'))(
     const [newest] = (await project.result('tasks', 'mine', '--count', '3')).tasks;
     project.git('.', 'switch', '-qc', 'shorter');
     commit(project, 'Drop a rule', { 'CLAUDE.md': 'Be brief.\n' });
-    const { stdout } = await project.ahe('compare', 'main', '.', ...agent, '--task', newest.name, '--json');
+    const { stdout } = await project.ahe('compare', 'main', '.', ...agent, '--task', newest.name, '-k', '5', '--json');
     expect(JSON.parse(stdout).differences).toMatchObject([{ task: newest.name }]);
   },
 );
