@@ -49,9 +49,9 @@ export class Installer {
   async #install(id: string, files: Files, toolchain: Toolchain, trees: Trees): Promise<Environment> {
     const { backend, repository, emit, signal } = this.setting;
     const environment = await this.#environmentOf(id, files);
-    const refusals = await backend.refusals(environment);
-    if (refusals.length > 0)
-      throw new InputError(`Mined tasks cannot run in the ${backend.name} sandbox. ${refusals.join(' ')}`);
+    const [refusal] = await backend.refusals(environment);
+    if (refusal)
+      throw new InputError(`Mined tasks cannot run in the ${backend.name} sandbox. ${refusal}`);
     const install = await readInstall(environment.contextDir);
     if (!install) throw new Error('a mined Dockerfile has an install');
     await trustInstall(install, repository);

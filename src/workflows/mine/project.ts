@@ -44,7 +44,7 @@ export async function readProject(
 
   const inside = skipped.filter((reason) => reason === 'tests_inside_source').length;
   const hasTestFiles = [...head.keys()].some(isTest);
-  if (inside > usable.length || (withTestsInside.size > 0 && !hasTestFiles)) {
+  if (inside > 0 || (withTestsInside.size > 0 && !hasTestFiles)) {
     const message =
       `Tests are kept inside source files here (${listSome(
         [...withTestsInside].map((path) => oneLine(path)),
