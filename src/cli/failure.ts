@@ -25,8 +25,7 @@ export function reportFailure(error: unknown, { terminal, signal }: Invocation):
 
 /** Only a fault of ahe's own gets a stack trace. */
 export function describeFailure(error: unknown, signal: AbortSignal): { message: string; exitCode: number } {
-  if (signal.aborted)
-    return new Interrupted('Interrupted. Finished trials are kept: run the same command to continue.');
+  if (signal.aborted) return new Interrupted('Interrupted. Finished work is kept: run the same command to continue.');
   if (error instanceof UserFacingError) return error;
   const { code = '', path, stack } = (error ?? {}) as NodeJS.ErrnoException;
   if (hasCode(error, 'ENOSPC', 'EDQUOT')) return new DiskFull(path);

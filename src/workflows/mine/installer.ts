@@ -50,8 +50,7 @@ export class Installer {
     const { backend, repository, emit, signal } = this.setting;
     const environment = await this.#environmentOf(id, files);
     const [refusal] = await backend.refusals(environment);
-    if (refusal)
-      throw new InputError(`Mined tasks cannot run in the ${backend.name} sandbox. ${refusal}`);
+    if (refusal) throw new InputError(`Mined tasks cannot run in the ${backend.name} sandbox. ${refusal}`);
     const install = await readInstall(environment.contextDir);
     if (!install) throw new Error('a mined Dockerfile has an install');
     await trustInstall(install, repository);

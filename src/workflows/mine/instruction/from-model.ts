@@ -17,9 +17,10 @@ const DEFAULT_USD = 10;
 /** For a model with no price. */
 const MOST_TOKENS = 2_000_000;
 const ATTEMPTS = 2;
-const PATCH_CHARS = 24_000;
+/** A model that is shown only a part of the tests cannot be fair to them, so a longer request is not made at all. */
+const REQUEST_CHARS = 120_000;
+const CONTEXT_LINES = 8;
 const LOG_CHARS = 5000;
-const MOST_TESTS = 40;
 
 export function hasModel(config: Config): boolean {
   return Boolean(config.debugger?.model?.name ?? config.model?.name);
@@ -51,7 +52,10 @@ export async function modelWriter(session: Session, dir: string, budgetUsd: numb
     cap,
     spent,
     async write(brief, signal) {
-      const messages: Message[] = [{ role: 'user', content: scrub(requestFor(brief), config.secrets) }];
+      const request = requestFor(brief);
+      if (request.length > REQUEST_CHARS)
+        throw new Rejection('too_large', 'Its diff is too long to show a model whole.');
+      const messages: Message[] = [{ role: 'user', content: scrub(request, config.secrets) }];
       for (let attempt = 1; ; attempt += 1) {
         const { message } = await ask(messages, signal);
         const unfair = /<unfair>([\s\S]*?)<\/unfair>/.exec(message.content)?.[1];
@@ -82,9 +86,9 @@ function requestFor(brief: Brief): string {
   return renderPrompt('mine/request', {
     message:
       candidate.origin === 'injected' ? 'None: the bug was put into working code.' : fenced(clip(message, LOG_CHARS)),
-    fix: fenced(clip(patchOf(before, after, fix.paths, 8), PATCH_CHARS), 'diff'),
-    tests: fenced(clip(patchOf(before, after, testPaths, 8), PATCH_CHARS), 'diff'),
-    deciding: fenced(tests.slice(0, MOST_TESTS).join('\n') || 'Only the exit code of the test command is known.'),
+    fix: fenced(patchOf(before, after, fix.paths, CONTEXT_LINES), 'diff'),
+    tests: fenced(patchOf(before, after, testPaths, CONTEXT_LINES), 'diff'),
+    deciding: fenced(tests.join('\n') || 'Only the exit code of the test command is known.'),
     log: fenced(clip(log, LOG_CHARS)),
     needed: fenced(fix.needed.join('\n') || 'None was found.'),
   });
