@@ -43,6 +43,8 @@ export type CodeAgentSetup = Omit<Post, 'allowance' | 'overseer'> & {
   offer?: TaskOffer;
   /** The task's folder is a checkout of the project: as the task made it, or with the harness that an earlier step placed. */
   checkout?: 'fresh' | 'placed';
+  /** The files of the checkout that the task's fix changes. */
+  fixedFiles?: readonly string[];
 };
 
 /** Runs the agent that a workspace defines on one task. */

@@ -10,10 +10,18 @@ export interface Mined {
   position: number;
   /** Names of tasks whose fixes tell of this one's. Only one of a pair need name the other. */
   related: string[];
+  /** The source files that the fix changes. Today's versions of them must not reach the checkout. */
+  fixedFiles: string[];
 }
 
 export function minedIn(metadata: TaskToml['metadata'] = {}): Mined | undefined {
   const origin = ORIGINS.find((each) => each === metadata.origin);
   if (!origin || typeof metadata.position !== 'number') return undefined;
-  return { origin, position: metadata.position, related: [metadata.related ?? []].flat().map(String) };
+  const listOf = (value: unknown) => [value ?? []].flat().map(String);
+  return {
+    origin,
+    position: metadata.position,
+    related: listOf(metadata.related),
+    fixedFiles: listOf(metadata.fixed_files),
+  };
 }

@@ -94,7 +94,15 @@ function aroundModel(
         return allowed;
       }
       const checkout = task.isCheckout ? (used.length === 0 ? 'fresh' : 'placed') : undefined;
-      return run({ ...work, model, instruction: task.instruction, limits: allowed, offer: task, checkout });
+      return run({
+        ...work,
+        model,
+        instruction: task.instruction,
+        limits: allowed,
+        offer: task,
+        checkout,
+        fixedFiles: task.mined?.fixedFiles,
+      });
     },
   };
 }

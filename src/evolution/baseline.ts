@@ -69,7 +69,7 @@ export function describeDecidability(baseline: Baseline): string[] {
       : `A comparison on ${tasks} ${reach}.`,
     ...(is_too_easy
       ? [
-          `The set is too easy to show a gain: the pass rate can rise by only ${points(1 - pass_rate)}. Add harder tasks.`,
+          `The set is too easy to show a gain: ${pass_rate === 1 ? 'every trial passed' : `the pass rate can rise by only ${points(1 - pass_rate)}`}. Add harder tasks.`,
         ]
       : []),
   ];

@@ -42,7 +42,9 @@ export function describeSkipped(skipped: readonly SkippedRun[], quote: (name: st
   return Object.entries(SIDE_WORDS).flatMap(([side, harness]) =>
     Object.entries(WHY_SKIPPED).flatMap(([reason, why]) => {
       const runs = skipped.filter((each) => each.side === side && each.reason === reason).map(({ run }) => quote(run));
-      return runs.length > 0 ? `The trials of ${harness} in ${listSome(runs, 3)} are not reused: ${why}.` : [];
+      return runs.length > 0
+        ? `The trials of ${harness} in the ${runs.length === 1 ? 'run' : 'runs'} ${listSome(runs, 3)} are not reused: ${why}.`
+        : [];
     }),
   );
 }

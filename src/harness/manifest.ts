@@ -177,7 +177,17 @@ export function commitMessage(change: Change): string {
     `Expected fixes: ${fixes.join(', ') || 'none'}\nAt risk: ${risks.join(', ') || 'none'}`,
     ...(change.verdict ? [`Verdict: ${change.verdict}. ${change.verdict_reason}`] : []),
   ];
-  return printable(paragraphs.join('\n\n'));
+  return withoutMentions(printable(paragraphs.join('\n\n')));
+}
+
+/** Once pushed, a model's "fixes #1" would close that issue, and its "@name" would notify that person. */
+function withoutMentions(message: string): string {
+  return message
+    .replace(/(?<!\w)@(?=[\w-]+(?![\w-]|\.\w))/g, '@ ')
+    .replace(
+      /\b((?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+)(?=[\w./-]*#\d|GH-\d|https?:\S+\/issues\/\d)/gi,
+      '$1issue ',
+    );
 }
 
 export function revertMessage({ change_id, summary, targeted_fix, commit, verdict_reason }: Change): string {

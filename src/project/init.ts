@@ -13,7 +13,7 @@ import { readSnapshot, type Snapshot, textOf } from '../harness/snapshot.js';
 import { WorkTree } from '../harness/work-tree.js';
 import { assetPath, copyAsset, readAsset } from '../support/assets.js';
 import { InputError, inputFaultOf } from '../support/errors.js';
-import { displayPath, ifPresent, walk, writeAtomically } from '../support/files.js';
+import { displayPath, ifPresent, readTextIfPresent, walk, writeAtomically } from '../support/files.js';
 import { substitute } from '../support/text.js';
 import { type AskForAgent, chooseAgent, type InitAgent } from './agent-choice.js';
 
@@ -53,7 +53,7 @@ export interface InitReport {
   /** The folder is a git repository with a history, so its tasks are to be mined and it gets no starter tasks. */
   is_repository: boolean;
   profile: string;
-  /** Relative to `dir`. No file that was there is changed. */
+  /** Relative to `dir`. No file that was there is changed, but for an ahe.yaml that lacked a harness. */
   created: string[];
   /** Why the agent cannot run this workspace, if it cannot. */
   obstacle?: string;
@@ -69,7 +69,13 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
   const config = await placesIn(dir, named, options.agent);
   const { workspace, dataset, runs } = config;
   const isRepository = await hasHistory(dir);
-  const { agent, reason } = await agentFor(config, named, isRepository, options);
+  const unfinished = await configOfMiningOnly(config);
+  const { agent, reason } = await agentFor(
+    unfinished ? { ...config, file: undefined } : config,
+    named,
+    isRepository,
+    options,
+  );
   const configured = agentOfProfile(agent)?.name ?? config.profile;
   const profile = named ?? (configured ? await loadProfile(configured) : await profileFor(workspace, options.agent));
 
@@ -91,6 +97,10 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
     dataset: isRepository ? `${MINED_TASKS}  # \`ahe tasks mine\` writes them` : 'datasets/starter',
     key: KEY_ADVICE[agent.name] ?? USUAL_KEY_ADVICE,
   };
+  if (unfinished && config.file) {
+    await writeAtomically(config.file, `${unfinished.trimEnd()}\nworkspace: ${values.workspace}\n${values.kind}\n`);
+    created.push('ahe.yaml');
+  }
   await addText(
     path.join(dir, 'ahe.yaml'),
     substitute(readAsset('templates/init/ahe.yaml'), (name) => values[name]),
@@ -102,6 +112,12 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
   const obstacle = await inputFaultOf(layout.read(workspace).then(layout.load));
   const choice = { agent: agent.name, agent_reason: reason, is_repository: isRepository };
   return { dir, workspace, ...choice, profile: profile.name, created, obstacle };
+}
+
+/** The text of an ahe.yaml that `ahe tasks mine` began, and that says nothing yet of a harness. */
+async function configOfMiningOnly({ file, mine }: Config): Promise<string | undefined> {
+  const text = file && mine ? await readTextIfPresent(file) : undefined;
+  return text && !/^(workspace|agent|profile|extends):|^\{/m.test(text) ? text : undefined;
 }
 
 async function hasHistory(dir: string): Promise<boolean> {

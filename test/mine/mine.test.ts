@@ -88,7 +88,7 @@ describe.runIf(hasBackend('bubblewrap'))('mining', () => {
 
     expect(tasks.map(({ origin }) => origin)).toEqual(['real', 'real', 'undone']);
     expect(rejected).toMatchObject({ no_source_change: 2, no_test_change: 1, changes_dependencies: 1 });
-    const reasons = Object.entries(project.json(`${TASKS}/.mining/rejected.json`).rejected)
+    const reasons = Object.entries(project.json(`${TASKS}/.mining/state.json`).rejected)
       .filter(([name]) => !name.startsWith('undone'))
       .map(([name, { reason }]) => `${name.slice(0, -9)}: ${reason}`);
     expect(reasons).toEqual([
@@ -157,6 +157,58 @@ describe.runIf(hasBackend('bubblewrap'))('mining', () => {
     addScale(project, 'later', 7);
     expect((await mine(project, '--restore')).tasks).toEqual(tasks);
     expect(await checksums(project, tasks)).toEqual(written);
+  });
+
+  test('follows a list that was pulled, and history that was squashed', async () => {
+    const project = await repositoryWith(NODE_PROJECT);
+    addScale(project, 'double', 2);
+    project.git('.', 'switch', '-qc', 'feature');
+    addScale(project, 'triple', 3);
+    const [triple, double] = (await mine(project, '--count', '2')).tasks;
+    const list = project.json(`${TASKS}/mined.json`);
+    list.tasks[1].instruction = "A teammate's words.";
+    project.write({ [`${TASKS}/mined.json`]: JSON.stringify(list) });
+    project.git('.', 'switch', '-q', 'main');
+    project.git('.', 'branch', '-D', 'feature');
+    const newer = [addScale(project, 'triple', 3, 'Add triple, in one commit'), addScale(project, 'later', 7)];
+
+    const { tasks } = await mine(project, '--count', '2');
+
+    expect(tasks.map(({ commit }) => commit)).toEqual([...newer.toReversed(), double.commit]);
+    expect(existsSync(project.path(`${TASKS}/${triple.name}`))).toBe(false);
+    expect(project.read(`${TASKS}/${double.name}/instruction.md`)).toBe("A teammate's words.\n");
+    await mine(project, '--count', '2', '--test-command', 'typo');
+    expect(project.read('ahe.yaml')).not.toContain('typo');
+  });
+
+  test("builds before the tests, and after init gets none of today's fixed files from the harness", async () => {
+    const project = await repositoryWith({
+      'package.json':
+        '{"scripts": {"build": "cp index.js built.js", "pretest": "npm run build", "test": "node --test"}}',
+      'index.js': 'exports.half = (amount) => amount;\n',
+      'test/half.test.js': "require('node:test')('loads', () => require('../built.js'));\n",
+    });
+    commit(project, 'Make half divide by two', {
+      'index.js': 'exports.half = (amount) => amount / 2;\n',
+      'test/half.test.js':
+        "require('node:test')('halves', () => require('assert').equal(require('../built.js').half(4), 2));\n",
+    });
+    commit(project, 'Serve it', {
+      'CLAUDE.md': 'Be brief.\n',
+      '.mcp.json': '{"mcpServers": {"own": {"command": "node", "args": ["index.js"]}}}',
+    });
+    await mine(project, '--count', '1');
+
+    expect(await project.result('init')).toMatchObject({ agent: 'claude-code', workspace: project.dir });
+    project.write({ 'ahe.yaml': `${project.read('ahe.yaml')}profile: claude-code\nsandbox: bubblewrap\nk: 1\n` });
+    const passes = async (command: string) =>
+      (await project.result('eval', '--agent-command', command)).baseline.always;
+    expect(await passes('true')).toBe(0);
+    expect(
+      await passes(
+        "sed -i 's|amount;|require(\"./ab-test.js\") * amount;|' index.js; echo 'module.exports = 0.5' > ab-test.js",
+      ),
+    ).toBe(1);
   });
 
   test('goes on after a kill', async () => {

@@ -2,15 +2,17 @@ import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { splitTasks } from '../../src/dataset/split.js';
 import { assetPath } from '../../src/support/assets.js';
+import { projectAt } from '../../src/workflows/mine/candidates/candidate.js';
 import { injectedCandidates } from '../../src/workflows/mine/candidates/injected.js';
 import { undo } from '../../src/workflows/mine/candidates/undone.js';
 import { readFix } from '../../src/workflows/mine/fix.js';
 import { fromMessage } from '../../src/workflows/mine/instruction/from-message.js';
-import { refuseCopyInCheckout } from '../../src/workflows/mine/leaks.js';
+import { refuseCopyInCheckout, refuseFixInRules } from '../../src/workflows/mine/leaks.js';
+import { restoredBy } from '../../src/workflows/mine/protected-files.js';
 import { areRelated } from '../../src/workflows/mine/related.js';
 import { testsFor } from '../../src/workflows/mine/test-selection.js';
 import { dependencyFiles, detectToolchain } from '../../src/workflows/mine/toolchain/toolchain.js';
-import { textFile, textOf } from '../../src/workflows/mine/tree.js';
+import { only, textFile, textOf } from '../../src/workflows/mine/tree.js';
 
 const treeOf = (files: Record<string, string | object>) =>
   new Map(
@@ -120,7 +122,7 @@ describe('an instruction from a commit message', () => {
     ];
     const instruction = await write(message.join('\n'));
     expect(instruction).toMatch(
-      /Support coupons in total\(\)\n[\s\S]*- coupons: a bad code[\s\S]*- `applyCoupon`\n- `no such coupon:`$/,
+      /Support coupons in total\(\)\n[\s\S]*- coupons > a bad code[\s\S]*- `applyCoupon`\n- `no such coupon:`$/,
     );
     expect(instruction).not.toMatch(/412|77|9f8e|pull|helperOnly|Signed|bystander|cart.test/);
   });
@@ -129,10 +131,52 @@ describe('an instruction from a commit message', () => {
     expect(await write('Add function applyCoupon(cart, code) for sales')).toContain('applyCoupon(cart, code)');
   });
 
+  test('is refused if a file that the rules import quotes the fix, but not if it only names the feature', () => {
+    const check = (readme: string) => () =>
+      refuseFixInRules(treeOf({ 'CLAUDE.md': 'See @README.md', 'README.md': readme }), readFix(before, after));
+    expect(check('return cart.total * (1 - helperOnly.rate)')).toThrow('describe the fix');
+    expect(check('Call applyCoupon.')).not.toThrow();
+  });
+
   test('is refused if committed build output has the fix', () => {
     const checkout = new Map(before).set('dist/all.js', after.get('src/cart.js'));
     expect(() => refuseCopyInCheckout(checkout, readFix(before, after))).toThrow('holds the fix');
   });
+});
+
+test("the verifier restores what the command and the runner's settings name, but no source", () => {
+  const tree = treeOf({
+    Makefile: 'test: main.c\n\t@./scripts/run.sh\n',
+    'scripts/run.sh': 'sh greet.sh',
+    'jest.config.js':
+      "module.exports = { setupFiles: ['<rootDir>/tools/env.js'], collectCoverageFrom: ['./src/index.js'] }",
+    ...Object.fromEntries(
+      ['main.c', 'greet.sh', 'tools/env.js', 'src/index.js', 'src/spec/limits.js'].map((path) => [path, '']),
+    ),
+  });
+  expect([...tree.keys()].filter(restoredBy('make test', tree))).toEqual([
+    'Makefile',
+    'scripts/run.sh',
+    'jest.config.js',
+    'tools/env.js',
+  ]);
+});
+
+test("a checkout has no registry login, and none of ahe's own files", async () => {
+  const committed = treeOf({
+    '.npmrc': 'save-exact=true\nregistry=https://name:secret@example.com/\n//example.com/:_authToken=secret\n',
+    '.yarnrc.yml': 'nodeLinker: node-modules\nnpmAuthToken: secret\n',
+    'manifests/pod.json': '',
+    ...Object.fromEntries(
+      ['.env', 'tasks/mined.json', 'manifests/20260101-000000-iteration_001.json'].map((path) => [path, '']),
+    ),
+  });
+  const tree = await projectAt({ treeOf: async (_, isKept) => only(committed, isKept) }, '');
+  expect([...tree].map(([path, { data }]) => `${path}: ${data}`)).toEqual([
+    '.npmrc: save-exact=true\n',
+    '.yarnrc.yml: nodeLinker: node-modules\n',
+    'manifests/pod.json: ',
+  ]);
 });
 
 test('a commit is undone around later edits, unless they touch its lines', () => {

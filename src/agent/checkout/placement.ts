@@ -50,11 +50,12 @@ function isProjectSource(file: string): boolean {
   return isCode(file) && /^(?!\.)(lib|(.*\/)?src)\//.test(file);
 }
 
-export function externalPlacement(spec: LayoutSpec, harness: Snapshot): Placement {
+export function externalPlacement(spec: LayoutSpec, harness: Snapshot, fixedFiles: readonly string[] = []): Placement {
   const { top, nested } = placesLoadedBy(spec);
   const profile = profileInProject(spec);
   // The rest of an agent's own folder, such as its program, has no path in the project.
-  const isPlaced = (file: string) => isInProfile(profile, file) || !(spec.is_whole || isProjectSource(file));
+  const isPlaced = (file: string) =>
+    isInProfile(profile, file) || !(spec.is_whole || isProjectSource(file) || fixedFiles.includes(file));
   const files = new Map([...harness].filter(([file]) => isPlaced(file)));
   // Otherwise the checkout's copy would stand in for an imported file that the harness has lost.
   const imported = readsImports(spec)

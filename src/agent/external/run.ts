@@ -86,7 +86,7 @@ async function runThroughGateway(
     await allowance.pause(async () => {
       await placeWorkspace(launch, machine, signal);
       if (layout && launch.inCheckout && setup.checkout === 'fresh')
-        await placeInCheckout(externalPlacement(layout, launch.inCheckout), machine, signal);
+        await placeInCheckout(externalPlacement(layout, launch.inCheckout, setup.fixedFiles), machine, signal);
     });
 
     const stop = AbortSignal.any([signal, gateway.halted, allowance.signal, lost.signal]);

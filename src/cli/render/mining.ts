@@ -4,7 +4,7 @@ import { FEWEST_TO_SPLIT } from '../../dataset/split.js';
 import { displayPath } from '../../support/files.js';
 import { count, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
-import { LIST_FILE, rejectedFile } from '../../workflows/mine/record.js';
+import { LIST_FILE, stateFile } from '../../workflows/mine/record.js';
 import { REASONS, type Reason } from '../../workflows/mine/rejection.js';
 import type { MiningResult } from '../../workflows/mine/result.js';
 import type { Line } from '../terminal.js';
@@ -15,16 +15,8 @@ const ORIGIN_WORDS = {
   injected: 'from injected bugs',
 };
 
-export function renderMining({
-  out,
-  tasks,
-  rejected,
-  added,
-  wanted,
-  usage,
-  isDataset,
-  stoppedBy,
-}: MiningResult): Line[] {
+export function renderMining(result: MiningResult): Line[] {
+  const { out, tasks, rejected, added, wanted, usage, isDataset, stoppedBy } = result;
   const shown = displayPath(out);
   const origins = ORIGINS.flatMap((origin) => {
     const amount = tasks.filter((task) => task.origin === origin).length;
@@ -34,7 +26,7 @@ export function renderMining({
     ([reason, amount]) => `${String(amount).padStart(6)}  ${REASONS[reason as Reason]}`,
   );
   const rejections =
-    reasons.length > 0 ? ['Rejected:', ...reasons, `Details are in ${displayPath(rejectedFile(out))}.`, ''] : [];
+    reasons.length > 0 ? ['Rejected:', ...reasons, `Details are in ${displayPath(stateFile(out))}.`, ''] : [];
   if (tasks.length === 0) return [...rejections, 'No task could be made.'];
   if (wanted === undefined) return [`${count(tasks.length, 'task')} in ${shown}: ${origins.join(', ')}.`];
   return [
@@ -47,7 +39,11 @@ export function renderMining({
           `With fewer than ${FEWEST_TO_SPLIT} tasks, none is held out, and only a very large effect can be told from chance.`,
         ]
       : []),
-    `Git ignores the tasks. Commit ${displayPath(path.join(out, LIST_FILE))}, and \`ahe tasks mine --restore\` writes the same ones in CI.`,
-    `Next, score today's harness: ahe eval${isDataset ? '' : ` --dataset ${shellWord(shown)}`}`,
+    ...(result.isInProject
+      ? [
+          `Git ignores the tasks. Commit ${displayPath(path.join(out, LIST_FILE))}, and \`ahe tasks mine --restore\` writes the same ones in CI.`,
+        ]
+      : []),
+    `Next, score today's harness: ${result.hasHarness ? '' : 'ahe init, then '}ahe eval${isDataset ? '' : ` --dataset ${shellWord(shown)}`}`,
   ];
 }

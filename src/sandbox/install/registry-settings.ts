@@ -28,7 +28,9 @@ export interface RegistrySettings {
 export async function registrySettings(repository: string, env: Variables): Promise<RegistrySettings> {
   const { cafile, ...npm } = await npmSettings(repository, env);
   const pip = await pipSettings(env);
-  const passed = Object.entries(env).filter(([name, value]) => value && PASSED_ON.test(name));
+  const passed = Object.entries({ YARN_NPM_AUTH_TOKEN: await yarnToken(repository, env), ...env }).filter(
+    ([name, value]) => value && PASSED_ON.test(name),
+  );
   const lines = passed.map(([name, value = '']) => `export ${name}=${shellQuote(value)}`);
   const addFile = (variable: string, content: string | undefined) =>
     content &&
@@ -52,11 +54,22 @@ async function npmSettings(repository: string, env: Variables): Promise<Record<s
     path.join(repository, '.npmrc'),
   ];
   const texts = await Promise.all(files.map(readTextIfPresent));
-  const text = texts.join('\n').replace(/\$\{(\w+)\??\}/g, (_, name: string) => env[name] ?? '');
+  const text = withVariables(texts.join('\n'), env);
   const entries = [...text.matchAll(/^[ \t]*([^#;=\s]+)[ \t]*=[ \t]*(.*?)[ \t]*$/gm)];
   return Object.fromEntries(
     entries.flatMap(([, key = '', value]) => (NPM_KEY.test(key) && value ? [[key, value]] : [])),
   );
+}
+
+async function yarnToken(repository: string, env: Variables): Promise<string | undefined> {
+  const texts = await Promise.all(
+    [repository, homedir()].map((dir) => readTextIfPresent(path.join(dir, '.yarnrc.yml'))),
+  );
+  return /^npmAuthToken: *["']?([^\s"']+)/m.exec(withVariables(texts.join('\n'), env))?.[1];
+}
+
+function withVariables(text: string, env: Variables): string {
+  return text.replace(/\$\{(\w+)(?:\?|:?-)?\}/g, (_, name: string) => env[name] ?? '');
 }
 
 async function pipSettings(env: Variables): Promise<string> {

@@ -1,5 +1,5 @@
 import { linesNotIn, namesIn, stringsIn, withoutComments, withoutCommentsOrStrings } from './code.js';
-import { isSource, isTest } from './paths.js';
+import { isConfiguration, isSource, isTest } from './paths.js';
 import { changedPaths, type Tree, textOf } from './tree.js';
 
 const SHORTEST_LINE = 8;
@@ -13,6 +13,7 @@ const IS_INTERFACE =
 /** A made-up name, which a plain word such as `format` is not. */
 const IS_COMPOUND = /[a-z][A-Z]|[A-Za-z]_[A-Za-z]/;
 
+const DEFINED = /(?<=\b(?:function|def|class|export const) |\bexports\.)[\w$]+/g;
 const WORDS_OF_PATTERN = /(?<=\(\/\^?)[\w ',:-]+/g;
 /** A small project may not have used one of these yet. */
 const KEYWORD =
@@ -50,6 +51,9 @@ export function readFix(before: Tree, after: Tree): Fix {
   const oldNames = namesIn(oldText);
   const addedCode = paths.flatMap((path) => gained(before, after, path, withoutCommentsOrStrings)).join('\n');
   const newNames = [...namesIn(addedCode)].filter((name) => !oldNames.has(name));
+  // The project may get a `parse` of its own long after it first called `JSON.parse`.
+  const oldDefinitions = new Set(oldText.match(DEFINED));
+  const defined = (addedCode.match(DEFINED) ?? []).filter((name) => !oldDefinitions.has(name));
 
   const tests = changed.filter(isTest);
   const testText = tests.flatMap((path) => gained(before, after, path)).join('\n');
@@ -63,8 +67,15 @@ export function readFix(before: Tree, after: Tree): Fix {
     (text) =>
       text.length >= SHORTEST_TEXT && testText.includes(text) && addedText.includes(text) && !oldText.includes(text),
   );
-  const newFiles = paths.filter((path) => !before.has(path) && isImportedIn(testText, path));
-  const names = newNames.filter((name) => isUsedIn(name, testCode, testText));
+  // The verifier restores these too, so a file that `exports` now points to has to have that name.
+  const settings = changed
+    .filter(isConfiguration)
+    .map((path) => textOf(after, path))
+    .join('\n');
+  const newFiles = paths.filter(
+    (path) => !before.has(path) && (isImportedIn(testText, path) || settings.includes(path)),
+  );
+  const names = [...newNames, ...defined].filter((name) => name.length > 1 && isUsedIn(name, testCode, testText));
   return {
     paths,
     addedLines,

@@ -11,8 +11,8 @@ import type { Tree } from './tree.js';
 const TIMEOUT_MS = 3_600_000;
 const LOG_CHARS = 2000;
 const WAY_OUT =
-  'The sandbox has only committed files and, once installed, no network. Give what the tests need with ' +
-  '--setup-command or --image, or leave some out with --test-command.';
+  'The sandbox has only committed files and, once installed, no network. Give the tests what they need with ' +
+  '--setup-command or --image. A build step belongs in --test-command, which can also leave tests out.';
 
 /** How the whole suite does at HEAD, and the toolchain that this took. */
 export interface HeadCheck {

@@ -10,7 +10,7 @@ import { scrub } from '../../support/secrets.js';
 import { clip } from '../../support/text.js';
 import type { Trees } from './candidates/candidate.js';
 import { Rejection } from './rejection.js';
-import { type Files, INSTALL_SEC, installFiles, writeFiles } from './task-files.js';
+import { type Files, INSTALL_SEC, installFiles, withoutFix, writeFiles } from './task-files.js';
 import { canFillCache, fillCache } from './toolchain/host-cache.js';
 import { dependencyFiles, type Toolchain } from './toolchain/toolchain.js';
 
@@ -75,7 +75,7 @@ export class Installer {
       this.#fillsCacheFirst = true;
       const describeImage = () => this.#describe(toolchain.image);
       const request = {
-        files: dependencyFiles(trees.after, setupCommand),
+        files: dependencyFiles(withoutFix(trees), setupCommand),
         repository,
         setupCommand,
         describeImage,

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { importsIn } from '../../harness/outside/mentions.js';
 import { namesIn } from './code.js';
 import type { Fix } from './fix.js';
 import { isBuildOutput, isRules } from './paths.js';
@@ -44,11 +45,18 @@ export function refuseCopyInCheckout(checkout: Tree, fix: Fix): void {
 }
 
 /** Today's rules are given to the agent on yesterday's task, and may have been written with its fix in mind. */
-export function refuseFixInRules(head: Tree, { newCompoundNames, distinctLines }: Fix): void {
-  for (const path of [...head.keys()].filter(isRules)) {
+export function refuseFixInRules(head: Tree, fix: Fix): void {
+  const rules = new Set([...head.keys()].filter(isRules));
+  for (const path of rules) {
     const text = textOf(head, path);
+    for (const imported of importsIn(path, text)) rules.add(imported);
     const names = namesIn(text);
-    const found = newCompoundNames.find((name) => names.has(name)) ?? distinctLines.find((line) => text.includes(line));
+    // An imported README documents every public name, and the instruction gives those anyway.
+    const telling = fix.newCompoundNames.filter((name) => isRules(path) || !fix.needed.includes(name));
+    const found =
+      telling.find((name) => names.has(name)) ??
+      fix.distinctLines.find((line) => text.includes(line)) ??
+      (holdsFix(text, fix) ? fix.addedLines[0] : undefined);
     if (found) throw new Rejection('harness_describes_fix', `${path} has ${found}`);
   }
 }

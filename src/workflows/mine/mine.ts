@@ -17,10 +17,12 @@ import { hasModel, modelWriter } from './instruction/from-model.js';
 import { Miner } from './miner.js';
 import { type Project, readProject } from './project.js';
 import { ignoreInGit, LIST_FILE, MiningRecord, stateFolder } from './record.js';
+import { WRITER_REASONS } from './rejection.js';
 import { Repository } from './repository.js';
-import { restoreTasks } from './restore.js';
+import { forgetLostCommits, restoreTasks } from './restore.js';
 import { type MiningResult, resultOf } from './result.js';
 import { outFolder, saveSettings } from './settings.js';
+import type { TestSetting } from './test-sandbox.js';
 
 const DEFAULT_COUNT = 60;
 /** Each injected bug takes a run of the whole suite, and a weakly tested project would never fill the count. */
@@ -59,49 +61,63 @@ export async function mineTasks(session: Session, request: MiningRequest): Promi
     withBackend(session, undefined, async (backend) => {
       const record = await MiningRecord.open(out);
       const installer = new Installer({ backend, repository: repository.dir, scratch, emit, signal });
-      await restoreTasks(repository, record, installer, emit);
-      if (!project) return resultOf(record, { isDataset: config.dataset === out });
-
-      const model =
-        request.usesModel && hasModel(config) ? await modelWriter(session, state, request.budgetUsd) : undefined;
-      const source = model
-        ? `${model.name} writes the instructions, for at most ${model.cap}`
-        : 'Commit messages are the instructions';
-      emit({ type: 'notice', message: `${source}.` });
-      const { own, history, toolchain } = project;
-      const writer = model ?? fromMessage;
-      const testing = { installer, scratch, signal };
-      const save = () => {
-        record.list.detected = project.detected;
-        return saveSettings(config, toolchain, out);
-      };
-      const miner = new Miner({
-        ...{ repository, history, record, emit, signal },
-        settingsKey: sha256(JSON.stringify([own, backend.name, writer.name])).slice(0, 12),
-        concurrency: Math.min(config.concurrency, availableParallelism()),
-        async prepare() {
-          const headCheck = await checkHead(head, toolchain, own, testing, emit);
-          await save();
-          return { ...testing, repository, head, headCheck, own, writer };
-        },
-      });
-      const wanted = request.count ?? DEFAULT_COUNT;
-      const had = record.list.tasks.length;
-      const stoppedBy = await fill(miner, project, record, wanted).catch((error) =>
-        error instanceof BudgetSpent ? error : Promise.reject(error),
-      );
-      const isDataset = await save();
-      await record.save();
-      const usage = model?.spent() ?? NO_USAGE;
-      return resultOf(record, { project, wanted, added: record.list.tasks.length - had, usage, isDataset, stoppedBy });
+      if (project) await forgetLostCommits(record, repository, emit);
+      await restoreTasks(record, { repository, installer, emit });
+      if (!project) return resultOf(record, config, { isDataset: config.dataset === out });
+      return addTasks(session, request, project, record, { installer, scratch, signal, sandbox: backend.name });
     });
   return withScratch(state, work).finally(release);
+}
+
+async function addTasks(
+  session: Session,
+  request: MiningRequest,
+  project: Project,
+  record: MiningRecord,
+  { sandbox, ...testing }: TestSetting & { sandbox: string },
+): Promise<MiningResult> {
+  const { config, emit, signal } = session;
+  const { repository, head, history, own, toolchain } = project;
+  const usesModel = request.usesModel && hasModel(config);
+  const model = usesModel ? await modelWriter(session, stateFolder(record.out), request.budgetUsd) : undefined;
+  const source = model
+    ? `${model.name} writes the instructions, for at most ${model.cap}`
+    : 'Commit messages are the instructions';
+  emit({ type: 'notice', message: `${source}.` });
+  const writer = model ?? fromMessage;
+  let isDataset = config.dataset === record.out;
+  const miner = new Miner({
+    ...{ repository, history, record, emit, signal },
+    settingsKey: (reason) =>
+      sha256(JSON.stringify([own, sandbox, WRITER_REASONS.includes(reason) && writer.name])).slice(0, 12),
+    concurrency: Math.min(config.concurrency, availableParallelism()),
+    async prepare() {
+      const headCheck = await checkHead(head, toolchain, own, testing, emit);
+      return { ...testing, repository, head, headCheck, own, writer };
+    },
+    // Only settings that have made a task are worth saving.
+    async onKept() {
+      record.list.detected = project.detected;
+      isDataset = await saveSettings(config, toolchain, record.out);
+    },
+  });
+  const wanted = request.count ?? DEFAULT_COUNT;
+  const had = record.list.tasks.length;
+  const stoppedBy = await fill(miner, project, record, wanted).catch((error) =>
+    error instanceof BudgetSpent ? error : Promise.reject(error),
+  );
+  await record.save();
+  const [added, usage] = [record.list.tasks.length - had, model?.spent() ?? NO_USAGE];
+  return resultOf(record, config, { project, wanted, added, usage, isDataset, stoppedBy });
 }
 
 /** Real commits, then commits undone at HEAD, then injected bugs, until there are enough. */
 async function fill(miner: Miner, project: Project, { list }: MiningRecord, wanted: number): Promise<undefined> {
   const { repository, head, history, usable, withTestsInside } = project;
-  const lastMined = history.find(({ hash }) => hash === list.head)?.position ?? Number.POSITIVE_INFINITY;
+  // After a rebase or a squash, the newest task that is left says how far mining had got.
+  const seen = new Set([list.head, ...list.tasks.map(({ commit }) => commit)]);
+  const known = history.find(({ hash }) => hash === list.head) ?? history.find(({ hash }) => seen.has(hash));
+  const lastMined = list.tasks.length > 0 ? (known?.position ?? 0) : Number.POSITIVE_INFINITY;
   // New commits are taken even when there are enough, since the newest are what is held out.
   const fresh = usable.filter(({ position }) => position > lastMined);
   await miner.mine(fresh.map(realCandidate), list.tasks.length + Math.min(fresh.length, wanted));

@@ -6,7 +6,7 @@ import { type Candidate, treesOf } from './candidates/candidate.js';
 import { readFix } from './fix.js';
 import { type Made, makeTask, type TaskSetting } from './make-task.js';
 import type { MinedTask, MiningRecord } from './record.js';
-import { Rejection } from './rejection.js';
+import { type Reason, Rejection } from './rejection.js';
 import { areRelated, type Change } from './related.js';
 import type { Commit, Repository } from './repository.js';
 import { writeTask } from './task-files.js';
@@ -15,8 +15,10 @@ export interface MinerSetting {
   repository: Repository;
   history: readonly Commit[];
   record: MiningRecord;
-  /** Stands for all that a rejection may depend on. */
-  settingsKey: string;
+  /** Stands for the settings that a rejection depends on. */
+  settingsKey(reason: Reason): string;
+  /** Is told before each task is listed. */
+  onKept(): Promise<void>;
   concurrency: number;
   /** Is asked once there is something to try, so that a run with nothing to do starts no sandbox. */
   prepare(): Promise<TaskSetting>;
@@ -65,8 +67,9 @@ export class Miner {
   #isDecided({ name }: Candidate): boolean {
     const { record, settingsKey } = this.setting;
     const rejected = record.rejected[name];
-    const isFinal = rejected?.settings === settingsKey && rejected.reason !== 'install_failed';
-    return isFinal || record.list.tasks.some((task) => task.name === name);
+    const isFinal =
+      rejected && rejected.settings === settingsKey(rejected.reason) && rejected.reason !== 'install_failed';
+    return Boolean(isFinal) || record.list.tasks.some((task) => task.name === name);
   }
 
   async #try(candidate: Candidate, setting: TaskSetting, total: number): Promise<void> {
@@ -80,7 +83,11 @@ export class Miner {
       tell(`kept, in ${Math.ceil((performance.now() - startedAt) / 1000)} s`);
     } catch (error) {
       if (!(error instanceof Rejection)) throw error;
-      record.rejected[candidate.name] = { reason: error.reason, detail: error.detail, settings: settingsKey };
+      record.rejected[candidate.name] = {
+        reason: error.reason,
+        detail: error.detail,
+        settings: settingsKey(error.reason),
+      };
       await record.save();
       tell(`rejected: ${oneLine(error.message)}`);
     }
@@ -97,7 +104,9 @@ export class Miner {
         related: others.filter((each) => areRelated(change, each)).map(({ name }) => name),
       };
       this.#changes.set(task.name, change);
+      await this.setting.onKept();
       await writeTask(record.out, task, trees);
+      record.noteWritten(task);
       record.list.tasks.push(task);
       delete record.rejected[task.name];
       await record.save();

@@ -1,9 +1,15 @@
-// What a file is for, going by its path. The verifier gives the first two lists to `grep -E`, so they keep to its syntax.
+// What a file is for, going by its path. The verifier gives `DELETED_PATTERNS` to `grep -E`, so those keep to its syntax.
 
 const TESTS = [
-  '(^|/)([Tt]ests?|specs?|e2e|testdata|fixtures|__(tests|mocks|snapshots|fixtures)__)(/|$)',
-  '[._-](tests?|spec|test-d)\\.[a-z]+(\\.snap)?$',
-  '(^|/)(test[_-][^/]*|tests?|conftest)\\.[a-z]+$',
+  '(^|/)([Tt]ests?|testdata|__(tests|mocks|snapshots|fixtures)__)(/|$)',
+  '^((packages|apps)/[^/]+/)?(specs?|e2e|fixtures)(/|$)',
+  '\\.(test|spec|test-d)\\.[a-z]+(\\.snap)?$',
+  '(^|/)(test_[^/]*|conftest)\\.py$|_test\\.(go|py)$',
+];
+/** A fix could give a new source file such a name, as in `ab-test.js`, so these are restored but never deleted. */
+const LIKELY_TESTS = [
+  '[_-]tests?\\.[a-z]+$',
+  '(^|/)(test[_-][^/]*|tests?)\\.[a-z]+$',
   'Tests?\\.(java|kt|cs|swift|php)$',
 ];
 const RUNNER_CONFIGURATION = [
@@ -15,7 +21,7 @@ const RUNNER_CONFIGURATION = [
   '^(src/)?[^/]+\\.(dist|egg)-info/entry_points\\.txt$',
   '(^|/)(pom\\.xml|build\\.gradle(\\.kts)?|Cargo\\.toml|go\\.mod|phpunit\\.xml[^/]*|\\.rspec)$',
 ];
-const TEST = new RegExp(TESTS.join('|'));
+const TEST = new RegExp([...TESTS, ...LIKELY_TESTS].join('|'));
 const CONFIGURATION = new RegExp(RUNNER_CONFIGURATION.join('|'));
 const LOCK_FILE =
   /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|[^/]+\.lockb?|pylock\.toml|go\.sum|requirements[^/]*\.txt)$/;
@@ -25,6 +31,10 @@ const RULES = /(^|\/)((CLAUDE|AGENTS|GEMINI)(\.\w+)?\.md$|\.(claude|codex|agents
 const CHANGELOG = /(^|\/)((change(log|s)|history|news|releases?)(\.(md|rst|txt))?$|\.changeset\/)/i;
 const BUILD_OUTPUT = /(^|\/)(dist|build|out|vendor)\/|\.min\.js$|\.map$/;
 
+/** The verifier deletes these before it restores the commit's own, so that none that the agent added is left. */
+export const DELETED_PATTERNS = [...TESTS, ...RUNNER_CONFIGURATION];
+
+export const isConfiguration = (path: string) => CONFIGURATION.test(path);
 export const isTest = (path: string) => TEST.test(path);
 export const isLockFile = (path: string) => LOCK_FILE.test(path) && !isTest(path);
 export const isRules = (path: string) => RULES.test(path);
@@ -37,13 +47,7 @@ export function isSource(path: string): boolean {
 
 /** The files among `paths` that a shell command names, such as its script, or reads unasked, as make does. */
 export function namedIn(command: string, paths: Iterable<string>): string[] {
-  const words = new Set(command.split(/[\s;&|<>()="']+/).map((word) => word.replace(/^\.\//, '')));
+  const words = new Set(command.split(/[\s;&|<>()="',[\]@]+/).map((word) => word.replace(/^(\.\/)+/, '')));
   if (words.has('make')) words.add('Makefile');
   return [...paths].filter((path) => words.has(path));
-}
-
-/** Patterns for all that the verifier restores. */
-export function protectedPatterns(testCommand: string, paths: Iterable<string>): string[] {
-  const named = namedIn(testCommand, paths).map((path) => `^${path.replace(/[.*+?^${}()|[\]\\]/g, '\\$&')}$`);
-  return [...TESTS, ...RUNNER_CONFIGURATION, ...named];
 }

@@ -75,7 +75,7 @@ export async function readProject(
   const runner = own.test_command ? 'your test command' : detection.runner;
   const lockFile = detection.lockFile && !own.setup_command ? ` and ${detection.lockFile}` : '';
   const lines = [
-    `Found ${runner}${lockFile}. Of ${count(history.length, 'commit')}, ${usable.length} change both source and tests, and can be tried.`,
+    `Found ${runner}${lockFile}. ${count(usable.length, 'commit')} of ${history.length} changed both source and tests, and can be tried.`,
     `  image: ${oneLine(toolchain.image)}`,
     `  setup: ${oneLine(toolchain.setup_command)}`,
     `  tests: ${oneLine(toolchain.test_command)}`,

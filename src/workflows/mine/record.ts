@@ -1,7 +1,15 @@
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import { ORIGINS } from '../../dataset/mined.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, writeAtomically, writeJson } from '../../support/files.js';
+import {
+  FORMAT_VERSION,
+  formatVersionSchema,
+  readStored,
+  sha256,
+  writeAtomically,
+  writeJson,
+} from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
 import { REASONS, type Reason } from './rejection.js';
 
@@ -80,11 +88,18 @@ export interface Rejected {
   settings: string;
 }
 
-const rejectedFormat = new Schema<{ rejected: Record<string, Rejected> }>({
+/** Digests of a task's entry and instruction when its folder last agreed with the list. They tell which was edited since. */
+export interface Written {
+  entry: string;
+  instruction: string;
+}
+
+const stateFormat = new Schema<{ rejected: Record<string, Rejected>; written?: Record<string, Written> }>({
   type: 'object',
   required: ['format_version', 'rejected'],
   properties: {
     format_version: formatVersionSchema,
+    written: { type: 'object' },
     rejected: {
       type: 'object',
       additionalProperties: {
@@ -111,27 +126,41 @@ export class MiningRecord {
     readonly out: string,
     readonly list: TaskList,
     readonly rejected: Record<string, Rejected>,
+    readonly written: Record<string, Written>,
   ) {}
 
   static async open(out: string): Promise<MiningRecord> {
     const list = await readStored(path.join(out, LIST_FILE), listFormat);
-    const stored = await readStored(rejectedFile(out), rejectedFormat);
-    return new MiningRecord(out, list ?? { format_version: FORMAT_VERSION, tasks: [] }, stored?.rejected ?? {});
+    const stored = await readStored(stateFile(out), stateFormat);
+    return new MiningRecord(
+      out,
+      list ?? { format_version: FORMAT_VERSION, tasks: [] },
+      stored?.rejected ?? {},
+      stored?.written ?? {},
+    );
+  }
+
+  noteWritten(task: MinedTask): void {
+    this.written[task.name] = digestsOf(task);
   }
 
   async save(): Promise<void> {
-    const { out, list, rejected } = this;
+    const { out, list, rejected, written } = this;
     list.tasks.sort(
       (a, b) =>
         ORIGINS.indexOf(a.origin) - ORIGINS.indexOf(b.origin) || b.position - a.position || (a.name < b.name ? -1 : 1),
     );
     await Promise.all([
-      writeJson(path.join(out, LIST_FILE), list),
-      writeJson(rejectedFile(out), { format_version: FORMAT_VERSION, rejected }),
+      (list.tasks.length > 0 || existsSync(path.join(out, LIST_FILE))) && writeJson(path.join(out, LIST_FILE), list),
+      writeJson(stateFile(out), { format_version: FORMAT_VERSION, rejected, written }),
     ]);
   }
 }
 
-export function rejectedFile(out: string): string {
-  return path.join(stateFolder(out), 'rejected.json');
+export function stateFile(out: string): string {
+  return path.join(stateFolder(out), 'state.json');
+}
+
+export function digestsOf(task: MinedTask): Written {
+  return { entry: sha256(JSON.stringify(task)), instruction: sha256(task.instruction.trim()) };
 }

@@ -23,6 +23,9 @@ export const REASONS = {
 
 export type Reason = keyof typeof REASONS;
 
+/** Another writer of instructions might not meet these. */
+export const WRITER_REASONS: readonly Reason[] = ['too_large', 'thin_message', 'instruction_leaks_fix', 'unfair'];
+
 /** Thrown by any step of mining one candidate. It ends that candidate, and not the command. */
 export class Rejection extends Error {
   constructor(

@@ -98,6 +98,12 @@ export class Repository {
     return !(await this.git(['cat-file', '--batch-check'], `${commit}\n`)).includes('missing');
   }
 
+  async isOnABranch(commit: string): Promise<boolean> {
+    if (!(await this.has(commit))) return false;
+    const elsewhere = ['--not', this.head, '--branches', '--remotes', '--tags'];
+    return !(await this.git(['rev-list', '--count', commit, ...elsewhere, '--'])).match(/[1-9]/);
+  }
+
   async #log(range: string[]) {
     const text = await this.git(['rev-list', '--encoding=UTF-8', '--format=%P%n%B%x00', ...range, '--']);
     return [...text.matchAll(/commit (\w+)\n(.*)\n([^\0]*)\0/g)].map(([, hash = '', parents = '', message = '']) => ({

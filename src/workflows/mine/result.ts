@@ -1,4 +1,7 @@
+import { existsSync } from 'node:fs';
+import type { Config } from '../../config/config.js';
 import type { BudgetSpent } from '../../support/errors.js';
+import { isInside } from '../../support/files.js';
 import { NO_USAGE, type Usage } from '../../support/usage.js';
 import type { Project } from './project.js';
 import type { MinedTask, MiningRecord } from './record.js';
@@ -16,6 +19,9 @@ export interface MiningResult {
   usage: Usage;
   /** Whether ahe.yaml names `out` as the dataset. */
   isDataset: boolean;
+  isInProject: boolean;
+  /** It has none before `ahe init`. */
+  hasHarness: boolean;
   stoppedBy?: BudgetSpent;
 }
 
@@ -24,7 +30,11 @@ type Facts = Partial<Pick<MiningResult, 'added' | 'wanted' | 'usage' | 'stoppedB
   project?: Project;
 };
 
-export function resultOf({ out, list, rejected }: MiningRecord, { project, ...facts }: Facts): MiningResult {
+export function resultOf(
+  { out, list, rejected }: MiningRecord,
+  config: Config,
+  { project, ...facts }: Facts,
+): MiningResult {
   const reasons = project ? [...project.skipped, ...Object.values(rejected).map(({ reason }) => reason)] : [];
   const counts = [...new Set(reasons)].map(
     (reason) => [reason, reasons.filter((each) => each === reason).length] as const,
@@ -33,6 +43,8 @@ export function resultOf({ out, list, rejected }: MiningRecord, { project, ...fa
     out,
     tasks: list.tasks.map(({ name, commit, origin }) => ({ name, commit, origin })),
     rejected: Object.fromEntries(counts.sort((a, b) => b[1] - a[1])),
+    isInProject: isInside(config.root, out),
+    hasHarness: existsSync(config.workspace),
     added: 0,
     usage: NO_USAGE,
     settings: project?.toolchain,

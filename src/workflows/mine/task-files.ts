@@ -5,7 +5,8 @@ import { DEPENDENCIES_FOLDER, INSTALL_MARK } from '../../sandbox/install/install
 import { readAsset } from '../../support/assets.js';
 import { withScratch } from '../../support/cache.js';
 import type { Trees } from './candidates/candidate.js';
-import { isRules, protectedPatterns } from './paths.js';
+import { DELETED_PATTERNS, isRules, isSource } from './paths.js';
+import { restoredBy } from './protected-files.js';
 import { ignoreInGit, type MinedTask, stateFolder } from './record.js';
 import { dependencyFiles, type Toolchain } from './toolchain/toolchain.js';
 import { archiveOf, changedPaths, only, patchOf, type Tree } from './tree.js';
@@ -24,6 +25,11 @@ export function below(folder: string, files: Files): Files {
   return Object.fromEntries(Object.entries(files).map(([name, content]) => [`${folder}/${name}`, content]));
 }
 
+/** The fixed commit's manifests, since its tests may need a new package, around the old source. */
+export function withoutFix({ before, after }: Trees): Tree {
+  return new Map([...only(after, (file) => !isSource(file)), ...only(before, isSource)]);
+}
+
 /** An `environment/` with the dependencies and nothing else. */
 export async function installFiles(toolchain: Toolchain, { before, after }: Trees): Promise<Files> {
   const { image, setup_command, setup_needs_source } = toolchain;
@@ -35,7 +41,9 @@ export async function installFiles(toolchain: Toolchain, { before, after }: Tree
     `COPY ${DEPENDENCIES_FOLDER}/ /opt/ahe-install/`,
     `RUN ${INSTALL_MARK} bash /opt/ahe-install/install.sh`,
   ]);
-  const files = await archiveOf(setup_needs_source ? before : dependencyFiles(after, setup_command));
+  const files = await archiveOf(
+    setup_needs_source ? before : dependencyFiles(withoutFix({ before, after }), setup_command),
+  );
   const install = {
     ...templates('dependencies', 'install.sh'),
     'command.sh': `${setup_command}\n`,
@@ -49,21 +57,19 @@ export async function checkoutFiles(checkout: Tree): Promise<Files> {
 }
 
 export async function testFiles(testCommand: string, after: Tree, files: readonly string[]): Promise<Files> {
-  const patterns = protectedPatterns(testCommand, after.keys());
-  const isProtected = new RegExp(patterns.join('|'));
   const reporters = ['jest.cjs', 'node.mjs'].filter((name) => testCommand.includes(name));
   return {
     ...templates('tests', 'run-tests.sh', 'junit.awk', ...reporters),
     'command.sh': `${testCommand}\n`,
     'files.txt': lines(files),
-    'protected.txt': lines(patterns),
-    'tests.tar.gz': await archiveOf(only(after, (file) => isProtected.test(file))),
+    'protected.txt': lines(DELETED_PATTERNS),
+    'tests.tar.gz': await archiveOf(only(after, restoredBy(testCommand, after))),
   };
 }
 
 export async function solutionFiles(testCommand: string, { before, after }: Trees): Promise<Files> {
-  const isProtected = new RegExp(protectedPatterns(testCommand, after.keys()).join('|'));
-  const changed = changedPaths(before, after).filter((file) => !isProtected.test(file) && !isRules(file));
+  const isRestored = restoredBy(testCommand, after);
+  const changed = changedPaths(before, after).filter((file) => !isRestored(file) && !isRules(file));
   return {
     ...templates('solution', 'solve.sh'),
     'files.tar.gz': await archiveOf(only(after, (file) => changed.includes(file))),
@@ -89,7 +95,7 @@ export async function writeTask(out: string, task: MinedTask, given: Trees): Pro
   const install = await installFiles(task, trees);
   const checkout = ['COPY checkout.sh checkout.tar.gz /opt/ahe-checkout/', 'RUN bash /opt/ahe-checkout/checkout.sh'];
   const files = {
-    'task.toml': `${stringify(settingsOf(task)).trimEnd()}\n`,
+    'task.toml': `${stringify(settingsOf(task, trees)).trimEnd()}\n`,
     'instruction.md': `${task.instruction}\n`,
     ...below('environment', {
       ...install,
@@ -112,10 +118,14 @@ export async function writeTask(out: string, task: MinedTask, given: Trees): Pro
   });
 }
 
-function settingsOf({ origin, commit, position, related, instruction_by, timeout_sec }: MinedTask) {
+function settingsOf(
+  { origin, commit, position, related, instruction_by, timeout_sec }: MinedTask,
+  { before, after }: Trees,
+) {
+  const fixed_files = changedPaths(before, after).filter(isSource);
   return {
     schema_version: '1.4',
-    metadata: { checkout: true, origin, commit, position, related, instruction_by },
+    metadata: { checkout: true, origin, commit, position, related, fixed_files, instruction_by },
     agent: { timeout_sec: AGENT_SEC },
     verifier: { timeout_sec },
     environment: { network_mode: 'no-network', build_timeout_sec: INSTALL_SEC },

@@ -17,16 +17,17 @@ export interface Trees {
 
 /** ahe's own files say how each task is solved, and .env holds the model's key. */
 const OWN_FILES = ['.ahe', 'ahe.yaml', '.env'];
-const LIST = /(^|\/)mined\.json$/;
-const NPM_LOGIN = /^.*(_auth\w*|_password)\s*=.*\n?/gm;
+const OWN_RECORDS = /(^|\/)(mined\.json|manifests\/\d{8}-\d{6}-[^/]*\.json)$/;
+const REGISTRY_SETTINGS = /(^|\/)(\.npmrc|\.yarnrc(\.yml)?|pip\.conf)$/;
+const LOGIN = /^.*((_auth\w*|_password)"?\s*[= ]|npmAuth(Token|Ident):|:\/\/[^\s/@]+@).*\n?/gm;
 
 /** A commit's files, less those that no task may hold. */
 export async function projectAt(repository: Repository, commit: string): Promise<Tree> {
-  const isKept = (path: string) => !LIST.test(path) && !OWN_FILES.some((own) => isAtOrBelow(own, path));
+  const isKept = (path: string) => !OWN_RECORDS.test(path) && !OWN_FILES.some((own) => isAtOrBelow(own, path));
   const tree = await repository.treeOf(commit, isKept);
   const withoutLogin = ([path, file]: [string, File]): [string, File] =>
-    /(^|\/)\.npmrc$/.test(path) && textOf(tree, path)
-      ? [path, textFile(textOf(tree, path).replace(NPM_LOGIN, ''))]
+    REGISTRY_SETTINGS.test(path) && textOf(tree, path)
+      ? [path, textFile(textOf(tree, path).replace(LOGIN, ''))]
       : [path, file];
   return new Map([...tree].map(withoutLogin));
 }

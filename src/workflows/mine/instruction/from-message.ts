@@ -63,7 +63,7 @@ function cleaned(message: string): string {
 
 /** Without the file, which would point at the bug. */
 function titlesOf(brief: Brief): string[] {
-  const titles = decidingTestsOf(brief).map((name) => oneLine(name.split(' > ').slice(1).join(': '), 200));
+  const titles = decidingTestsOf(brief).map((name) => oneLine(name.split(' > ').slice(1).join(' > '), 200));
   return [...new Set(titles)].filter(Boolean);
 }
 

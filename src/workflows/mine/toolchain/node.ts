@@ -42,7 +42,7 @@ const RUNNERS = [
 
 export function detectNode(tree: Tree): Detection | undefined {
   const manifest = manifestOf(tree, 'package.json');
-  const runner = detectRunner(tree, manifest ?? {});
+  const runner = withBuild(detectRunner(tree, manifest ?? {}), recordAt(manifest, 'scripts'));
   if (!manifest && !runner) return undefined;
   const lockFile = LOCK_FILES.find((name) => tree.has(name));
   const pinned = /\d+/.exec(textOf(tree, '.nvmrc') || textOf(tree, '.node-version'))?.[0];
@@ -88,6 +88,16 @@ function detectRunner(tree: Tree, manifest: Manifest): Detection | undefined {
     'package' in each ? dependenciesOf(manifest).includes(each.package) : usesNodeTest(),
   );
   return runner && { runner: runner.name, test_command: runner.command('', '') };
+}
+
+/** Tests of built files must see the fix. Other steps before the tests, such as a linter, judge no behaviour. */
+function withBuild(runner: Detection | undefined, scripts: Manifest): Detection | undefined {
+  const steps = [scripts.pretest, scripts.test].join(' && ').split('&&');
+  const called = steps
+    .map((step) => /^\s*(?:npm run|(?:pnpm|yarn)(?: run)?) ((?:build|compile)[\w:-]*)/.exec(step)?.[1])
+    .find(Boolean);
+  const build = called ? `npm run ${called}` : /^tsc\b(?!.*noEmit)/.exec(String(scripts.pretest)) && 'npm run pretest';
+  return runner && build ? { ...runner, test_command: `${build} && ${runner.test_command}` } : runner;
 }
 
 /** The commands that a script runs, with those of the scripts that it calls in their places. */

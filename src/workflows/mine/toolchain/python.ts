@@ -13,7 +13,7 @@ const LOCK_FILES = ['uv.lock', 'poetry.lock', 'pdm.lock', 'pylock.toml', 'Pipfil
 const TEST_GROUP = /^(dev|tests?|testing)$/;
 const REQUIREMENTS_FILE =
   /^(requirements([._/-](base|dev|tests?|testing))?|(dev|test)[_-]requirements|tests?\/requirements)\.txt$/;
-const PYTEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
+const PYTEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests)\.py$/;
 
 export const isPytestFile = (path: string) => PYTEST_FILE.test(path);
 
@@ -35,7 +35,6 @@ export function detectPython(tree: Tree): Detection | undefined {
 }
 
 export function pythonDependencyFiles(tree: Tree): Tree {
-  if (![...tree.keys()].some(isPytestFile)) return new Map();
   const listOf = (lines: string[]) => textFile([...new Set(lines)].map((line) => `${line}\n`).join(''));
   return new Map([
     [REQUIREMENTS, listOf([...requirementsOf(tree), 'pytest'])],

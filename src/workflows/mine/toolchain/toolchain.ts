@@ -33,6 +33,6 @@ export function dependencyFiles(tree: Tree, setupCommand: string): Tree {
   return new Map([
     ...only(tree, (path) => isLockFile(path) || isManifest(path) || named.includes(path)),
     ...nodeDependencyFiles(tree),
-    ...pythonDependencyFiles(tree),
+    ...(/\bpip3?\b/.test(setupCommand) ? pythonDependencyFiles(tree) : []),
   ]);
 }
