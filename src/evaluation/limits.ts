@@ -1,6 +1,7 @@
 import type { Limits, Used } from '../agent/allowance.js';
 import type { Ending } from '../agent/ending.js';
 import { DEFAULT_SECONDS } from '../dataset/task.js';
+import { renderPrompt } from '../support/assets.js';
 import { count } from '../support/text.js';
 
 export const DEFAULT_STEPS = 200;
@@ -24,4 +25,11 @@ export function limitsLeft(limits: Partial<Limits>, timeoutMs: number | undefine
     tokens: tokens && left('tokens', tokens),
     onClose: (total) => void used.splice(index, 1, total),
   };
+}
+
+/** For the debugger and the Evolve Agent, who would otherwise take a limit for a fault of the run. */
+export function describeLimits({ steps = DEFAULT_STEPS, seconds, tokens }: Partial<Limits> = {}): string {
+  const limits = [count(steps, 'model call'), ...(tokens === undefined ? [] : [count(tokens, 'token')])];
+  const time = `the task's time limit${seconds === undefined ? '' : ` (at most ${seconds} s)`}`;
+  return renderPrompt('trial-limits', { limits: `${limits.join(', ')} or ${time}` });
 }

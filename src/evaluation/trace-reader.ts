@@ -1,7 +1,7 @@
 import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
 import { InputError } from '../support/errors.js';
 import { scrub, scrubAll } from '../support/secrets.js';
-import { clip, oneLine } from '../support/text.js';
+import { clip, oneLine, printable } from '../support/text.js';
 import { findNested, type Step, type Trajectory } from '../trace/atif.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { outlineStep, outlineSteps, renderStep } from '../trace/render.js';
@@ -125,7 +125,8 @@ export class TraceReader {
     if (!raw) throw new Refusal(`${key} names no trial. Copy a link that you were shown.`);
     const trajectory = scrubAll(raw, this.#secrets);
     const result = { ...stored, reason: stored.reason && scrub(stored.reason, this.#secrets) };
-    const verifierLog = scrub(await this.source.verifierLog(link), this.#secrets);
+    // Test runners colour their output, which would fill a model's page and break up what it quotes.
+    const verifierLog = scrub(printable(await this.source.verifierLog(link)), this.#secrets);
     const trace = { result, trajectory, steps: trajectory.steps, verifierLog };
     this.#opened.set(key, trace);
     for (const old of [...this.#opened.keys()].slice(0, -TRACES_KEPT_OPEN)) this.#opened.delete(old);

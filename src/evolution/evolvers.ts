@@ -1,6 +1,7 @@
 import path from 'node:path';
 import pLimit from 'p-limit';
 import { checkoutsAmong } from '../agent/checkout/placement.js';
+import { describeLimits } from '../evaluation/limits.js';
 import { TraceReader } from '../evaluation/trace-reader.js';
 import { type ImprovementRequest, improve } from '../evolver/evolver.js';
 import { LeakCheck } from '../evolver/leaks.js';
@@ -71,6 +72,7 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials }: Ro
   const rounds = run.state.rounds.map(changesOf);
   const memory = new SearchMemory(rounds);
   const isForCost = config.goal === 'cost';
+  const judging = renderPrompt(`evolver/judging-${isForCost ? 'cost' : policy.name}`);
   return {
     ...campaign.evolver,
     ...{ layout, harness, trials, overview, memory, isForCost },
@@ -79,7 +81,7 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials }: Ro
     runDir: run.dir,
     traces: new TraceReader(run.trials),
     history: renderBriefHistory(run.state, memory),
-    brief: renderPrompt(`evolver/judging-${isForCost ? 'cost' : policy.name}`),
+    brief: `${judging}\n\n${describeLimits(config.limits)}`,
     leaks: await LeakCheck.of({ tasks, seed, trials, store: run.trials }),
     seedRules: (await layout.load(seed)).rules,
     earlierChanges: Math.max(0, ...rounds.flat().map(({ change_id }) => Number.parseInt(change_id.slice(3), 10))),

@@ -2,17 +2,21 @@ import path from 'node:path';
 import { analyze, writeDigests } from '../analysis/analyze.js';
 import { renderCostOverview } from '../analysis/costs.js';
 import type { Consultation } from '../analysis/debugger/consult.js';
+import { describeLimits } from '../evaluation/limits.js';
 import { evenShareOf, resultsOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { Outline } from '../harness/layout.js';
 import { manifestPath, newManifest } from '../harness/manifest.js';
 import { readTextIfPresent, toJson } from '../support/files.js';
+import { oneLine } from '../support/text.js';
 import type { Campaign } from './campaign.js';
 import { proposeChanges } from './evolvers.js';
 import { renderHistory } from './history.js';
 import type { Run } from './run.js';
 import { answersDirOf, materialOf } from './run-material.js';
 import { type RoundState, roundName } from './state.js';
+
+const NOTE_CHARS = 1500;
 
 /** The harness that a round starts from, and up to `k` of its trials of each task. */
 export interface RoundStart {
@@ -26,7 +30,8 @@ export function analysisDirOf(run: Run, iteration: number): string {
 }
 
 export function consultationOf({ run, config, debugger: assistant }: Campaign, harness: Outline): Consultation {
-  return { ...assistant, harness, answersDir: answersDirOf(run), concurrency: config.concurrency };
+  const trialLimits = describeLimits(config.limits);
+  return { ...assistant, harness, trialLimits, answersDir: answersDirOf(run), concurrency: config.concurrency };
 }
 
 /** Returns the overview. */
@@ -77,7 +82,9 @@ export async function improveRound(campaign: Campaign, start: RoundStart, overvi
       trials_before: budget.trials,
     });
   } else {
-    emit({ type: 'notice', message: `Round ${iteration} recorded no change.` });
+    // The reason may be one that only the user can act on, such as unfair tasks.
+    const reason = note.trim() && ` The Evolve Agent's note: ${oneLine(note, NOTE_CHARS)}`;
+    emit({ type: 'notice', message: `Round ${iteration} recorded no change.${reason}` });
     await saveRound(run, { ...round, result: harness.id });
     emit({ type: 'round_finished', iteration });
   }

@@ -22,7 +22,7 @@ export interface ImprovementRequest extends AssistantSetting, ChangeSetting {
   roundFolder: string;
   overview: string;
   history: string;
-  /** How a change is judged, and any strategy to follow. */
+  /** How a change is judged, the limits of a trial, and any strategy to follow. */
   brief: string;
 }
 

@@ -182,6 +182,19 @@ describe('the loop', () => {
     });
   });
 
+  test('tells the debugger and the evolver the limits of a trial, and the user why nothing was changed', async () => {
+    const project = await Project.create(['needs-a'], { iterations: 1, limits: { steps: 7, seconds: 90 } });
+    project.script = loopScript([]);
+
+    const { stderr } = await project.ahe('evolve');
+
+    const told = project.requests.filter((request) =>
+      JSON.stringify(request).includes("after 7 model calls or the task's time limit (at most 90 s)"),
+    );
+    expect(told.map(roleOf)).toEqual(['debugger', 'patterns', 'evolver']);
+    expect(stderr).toContain("Round 1 recorded no change. The Evolve Agent's note: Round 1 is done.");
+  });
+
   test("keeps a model's text from acting on the terminal, the shell or git", async () => {
     const project = await Project.create(['needs-a']);
     const summary = '--amend $(touch hacked) \u001b]0;title\u0007\u001b[2J Know a.';

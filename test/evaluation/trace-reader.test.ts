@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
 import { say, shell } from '../agent/fixtures.js';
-import { taskWith } from '../dataset/fixtures.js';
+import { rewardIf, script as shellScript, taskWith } from '../dataset/fixtures.js';
 import { SEED_HARNESS, useEvaluation } from './fixtures.js';
 
 const { trial } = useEvaluation('process');
@@ -11,11 +11,12 @@ const read = (link: string, offset?: number) => traces.tool().run({ link, offset
 
 beforeAll(async () => {
   const script = [...Array(5).fill(shell('seq 5000')), say('I give up.')];
-  traces = new TraceReader((await trial(await taskWith(), script)).store);
+  const coloured = shellScript(String.raw`printf '\033[31mdone\033[0m is missing\n'`, rewardIf('false'));
+  traces = new TraceReader((await trial(await taskWith({ 'tests/test.sh': coloured }), script)).store);
 });
 
 describe('read_trace', () => {
-  it("outlines a trial, with its verifier's output", async () => {
+  it("outlines a trial, with its verifier's output as plain text", async () => {
     const lines = (await read(TRIAL)).content.split('\n');
     expect(lines[0]).toBe(`${TRIAL}: fail (the verifier gave a reward of 0)`);
     expect(lines.slice(-3)).toEqual([

@@ -116,7 +116,7 @@ function opening(
   return renderPrompt('debugger/task', {
     task: JSON.stringify(oneLine(task.task, 200)),
     instruction: fenced(clip(requestOf(shown[0]?.steps ?? []), INSTRUCTION_CHARS * scale)),
-    harness: describeHarness(setting.harness, scale),
+    harness: describeHarness(setting, scale),
     rollouts: rollouts.join('\n\n'),
     parting: task.parting
       ? renderPrompt('debugger/parting', { failing: task.parting.failing, passing: task.parting.passing })

@@ -99,7 +99,7 @@ export class Grouping {
     return once(brief(1).instruction, setting, () => collectSubmission(inquiry, setting));
   }
 
-  #opening(batch: ReadonlyMap<string, TaskAnalysis>, { harness }: DebuggerSetting, scale: number): string {
+  #opening(batch: ReadonlyMap<string, TaskAnalysis>, setting: DebuggerSetting, scale: number): string {
     const share = Math.ceil((BATCH_CHARS * scale) / batch.size / 3);
     const diagnoses = [...batch].map(([label, { diagnosis }]) => {
       const { summary = '', component, root_cause = '', suggestion = '' } = diagnosis ?? {};
@@ -111,7 +111,7 @@ export class Grouping {
       .slice(0, Math.max(10, KNOWN_PATTERNS_SHOWN * scale))
       .map(({ id, title, explanation }) => `- ${id}: ${oneLine(`${title}. ${explanation}`, 300)}`);
     return renderPrompt('debugger/diagnoses', {
-      harness: describeHarness(harness, scale),
+      harness: describeHarness(setting, scale),
       known: known.join('\n') || 'None yet.',
       diagnoses: diagnoses.join('\n\n'),
     });
