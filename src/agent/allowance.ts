@@ -56,7 +56,7 @@ export class Allowance {
   takeStep(): void {
     for (const each of this.#lineage) {
       const { steps, tokens = Number.POSITIVE_INFINITY } = each.limits;
-      if (each.steps >= steps) throw new Halt('step_limit', `used all ${count(steps, 'step')}`);
+      if (each.steps >= steps) throw new Halt('step_limit', `used all ${count(steps, 'model call')}`);
       if (each.#tokens >= tokens)
         throw new Halt('token_limit', `used ${count(each.#tokens, 'token')}, which is past its limit`);
     }

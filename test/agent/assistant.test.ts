@@ -56,7 +56,7 @@ describe("one of ahe's own agents", () => {
   test('is told to wrap up before its steps run out', async () => {
     const { shortfall, heard } = await assist(Array(5).fill(call('submit')), 5);
     expect(heard[2]).toMatch(/^You have 3 replies left.*`submit`/);
-    expect(shortfall).toBe('used all 5 steps');
+    expect(shortfall).toBe('used all 5 model calls');
   });
 
   test('falls short when its request is rejected, and stops the run in an outage', async () => {

@@ -53,9 +53,9 @@ describe('the prompt', () => {
 describe('limits', () => {
   test('the last step still runs its call, and no further step is paid for', async () => {
     const { ending, requests, results, recorder } = await trial(SEED, busy, { limits: { steps: 3 } });
-    expect(ending).toEqual({ kind: 'step_limit', detail: 'used all 3 steps' });
+    expect(ending).toEqual({ kind: 'step_limit', detail: 'used all 3 model calls' });
     expect([requests.length, results.length]).toEqual([3, 3]);
-    expect(recorder.trajectory().extra).toEqual({ ending: 'step_limit', ending_detail: 'used all 3 steps' });
+    expect(recorder.trajectory().extra).toEqual({ ending: 'step_limit', ending_detail: 'used all 3 model calls' });
   });
 
   test('finishing on the last step is finishing', async () => {

@@ -83,7 +83,12 @@ test('neighbouring calls run at the same time, and answer in call order', async 
 });
 
 test.for([
-  ['steps', { max_steps: 2 }, [shell('true'), { ...shell('true'), content: 'Halfway.' }], /used all 2 steps.*Halfway/s],
+  [
+    'steps',
+    { max_steps: 2 },
+    [shell('true'), { ...shell('true'), content: 'Halfway.' }],
+    /used all 2 model calls.*Halfway/s,
+  ],
   ['time', { timeout_sec: 30 }, [{ ...shell('true'), durationMs: 31_000 }], /ran out of time after 30 s/],
 ])('its limit on %s ends it, and not its parent', async ([, config, script, reason]) => {
   const { results, failures, ending } = await play(withScout(config), {

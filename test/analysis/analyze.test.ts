@@ -229,7 +229,7 @@ describe('what is sent back', () => {
 describe('a debugger that gives up', () => {
   it.each([
     ['only talks', [say('No idea.'), say('Still none.')], 'it stopped without calling submit_diagnosis'],
-    ['never mends its link', Array(6).fill(diagnosis(link('flaky', 9, 1))), 'used all 6 steps'],
+    ['never mends its link', Array(6).fill(diagnosis(link('flaky', 9, 1))), 'used all 6 model calls'],
     ['fills its window', Array(2).fill(failWith('context_length')), 'it is context_length'],
     ['meets a server that fails on this task alone', [failWith('unavailable'), say('Here.')], 'it is unavailable'],
     ['is refused', [failWith('rejected')], 'it is rejected'],

@@ -110,7 +110,7 @@ describe('a prompt', () => {
     project.script = () => Promise.reject(new Error('Not today.'));
     const refused = await project.ahe('run', 'Go.', '--run', 'c');
 
-    expect(limited).toMatchObject({ code: 1, stderr: expect.stringContaining('step limit: used all 2 steps') });
+    expect(limited).toMatchObject({ code: 1, stderr: expect.stringContaining('step limit: used all 2 model calls') });
     expect(spent).toMatchObject({ code: 3, stderr: expect.stringContaining('A higher --budget-usd') });
     expect(refused).toMatchObject({ code: 3, stderr: expect.stringMatching(/error: .*Not today/) });
     expect(project.json(`${STORE}/c/trajectory.json`).extra.ending).toBe('error');

@@ -184,7 +184,7 @@ describe('a trial', () => {
   });
 
   it.each([
-    [{ steps: 1 }, '', 'step_limit', 'used all 1 step'],
+    [{ steps: 1 }, '', 'step_limit', 'used all 1 model call'],
     [{ tokens: 100 }, '', 'token_limit', 'used 110 tokens'],
     [{ seconds: 500 }, 'agent.timeout_sec = 900', 'timeout', 'after 500 s'],
     [{ seconds: 900 }, 'agent.timeout_sec = 500', 'timeout', 'after 500 s'],

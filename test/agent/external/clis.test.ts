@@ -285,7 +285,10 @@ describe.runIf(hasBackend('docker')).each(CLIS)('the real $name', (cli) => {
     expect(await stateOf('$(cat /tmp/server)')).toBe('S\n');
 
     main.push(shell('true'), shell('true'));
-    expect((await run({}, { limits: { steps: 1 } })).ending).toEqual({ kind: 'step_limit', detail: 'used all 1 step' });
+    expect((await run({}, { limits: { steps: 1 } })).ending).toEqual({
+      kind: 'step_limit',
+      detail: 'used all 1 model call',
+    });
 
     const broken = await run({ [cli.settings]: '{ = ' });
     expect(broken.ending).toEqual({ kind: 'harness_crash', detail: expect.stringContaining(cli.settings) });
