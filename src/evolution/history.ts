@@ -5,6 +5,8 @@ import { describeAccuracy, predictionRecord } from './predictions.js';
 import { changesOf, type RoundState, type RunState, roundName } from './state.js';
 
 const FIELD_CHARS = 600;
+/** A real model's closing note takes about 1,000, and ends with its advice for the next round. */
+export const NOTE_CHARS = 2000;
 const LINE_CHARS = 300;
 const BRIEF_CHARS = { recent: 18_000, older: 6000 };
 
@@ -72,7 +74,7 @@ function renderRound(round: RoundState): string[] {
   return [
     `## ${roundName(iteration)}`,
     `Started from harness ${base}, which passed ${score.passes} of ${score.trials} trials (${percent(score.passes / score.trials)}).`,
-    ...(note ? [`The Evolve Agent's note: ${oneLine(note, FIELD_CHARS)}`] : []),
+    ...(note ? [`The Evolve Agent's note: ${oneLine(note, NOTE_CHARS)}`] : []),
     ...(changes.length > 0 ? changes.flatMap(renderChange) : ['No change was recorded.']),
   ];
 }

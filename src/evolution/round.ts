@@ -11,12 +11,10 @@ import { readTextIfPresent, toJson } from '../support/files.js';
 import { oneLine } from '../support/text.js';
 import type { Campaign } from './campaign.js';
 import { proposeChanges } from './evolvers.js';
-import { renderHistory } from './history.js';
+import { NOTE_CHARS, renderHistory } from './history.js';
 import type { Run } from './run.js';
 import { answersDirOf, materialOf } from './run-material.js';
 import { type RoundState, roundName } from './state.js';
-
-const NOTE_CHARS = 1500;
 
 /** The harness that a round starts from, and up to `k` of its trials of each task. */
 export interface RoundStart {
