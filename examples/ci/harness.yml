@@ -6,8 +6,8 @@ on:
   push:
     branches: [main]
     paths: ["**/CLAUDE.md", "**/AGENTS.md", ".claude/**", ".codex/**", ".agents/**", ".mcp.json", "ahe.yaml"]
+  # With no filter, since rules may import any file. A pull request that leaves the harness alone runs no trial.
   pull_request:
-    paths: ["**/CLAUDE.md", "**/AGENTS.md", ".claude/**", ".codex/**", ".agents/**", ".mcp.json", "ahe.yaml"]
 
 permissions:
   contents: read

@@ -10,7 +10,7 @@ export interface Mined {
   position: number;
   /** Names of tasks whose fixes tell of this one's. Only one of a pair need name the other. */
   related: string[];
-  /** The source files that the fix changes. Today's versions of them must not reach the checkout. */
+  /** The source and docs that the fix changes. Today's versions of them must not reach the checkout. */
   fixedFiles: string[];
 }
 

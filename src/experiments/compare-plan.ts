@@ -42,8 +42,8 @@ export interface ComparePlan {
 
 /** What `compare` would reuse and buy. It calls no model, starts no sandbox and makes no run. */
 export async function planComparison(given: Session, request: CompareRequest): Promise<ComparePlan | Identical> {
-  const { session: located, names, sides, experiment } = await readComparison(given, request);
-  if (sides.a === sides.b) return { ...names, conclusion: 'identical' };
+  const { session: located, names, sides, experiment, isIdentical } = await readComparison(given, request);
+  if (isIdentical) return { ...names, conclusion: 'identical' };
   const session = await withDatasets(located, experiment);
   const { config } = session;
   harnessedAgent(config);

@@ -4,7 +4,7 @@ import type { Bench } from '../evolution/campaign.js';
 import { type Paired, pairUp } from '../evolution/paired.js';
 import { refuseUnknownCriticalTasks, type Session } from '../evolution/preflight.js';
 import { paidTrials } from '../evolution/trial-source.js';
-import { harnessId, type Snapshot } from '../harness/snapshot.js';
+import { differingFiles, harnessId, type Snapshot } from '../harness/snapshot.js';
 import { InfrastructureError } from '../support/errors.js';
 import { listSome } from '../support/text.js';
 import { formatLink } from '../trace/link.js';
@@ -45,8 +45,8 @@ export interface CompareRequest {
 }
 
 export async function compare(given: Session, request: CompareRequest): Promise<CompareReport> {
-  const { session, a, b, names, sides, experiment } = await readComparison(given, request);
-  if (sides.a === sides.b) return { ...names, conclusion: 'identical' };
+  const { session, a, b, names, sides, experiment, isIdentical } = await readComparison(given, request);
+  if (isIdentical) return { ...names, conclusion: 'identical' };
   return onBench(session, experiment, async (bench) => {
     await reuseTrials(bench, sides, request.isFresh ?? false);
     const title = `${b.name} against ${a.name}`;
@@ -61,6 +61,9 @@ export async function compare(given: Session, request: CompareRequest): Promise<
 export async function readComparison(session: Session, request: CompareRequest) {
   const { config, a, b } = await readPair(session.config, request);
   const sides = { a: harnessId(a.files), b: harnessId(b.files) };
+  const differing = differingFiles(a.files, b.files);
+  const isIdentical = differing.length === 0;
+  if (!isIdentical) session.emit({ type: 'notice', message: `The harnesses differ in ${listSome(differing)}.` });
   const experiment: Experiment = {
     kind: 'compare',
     runName: request.runName,
@@ -71,7 +74,7 @@ export async function readComparison(session: Session, request: CompareRequest) 
       return reused ? 'it reuses trials of earlier runs, and --fresh asks for new ones' : undefined;
     },
   };
-  return { session: { ...session, config }, a, b, names: { a: a.name, b: b.name }, sides, experiment };
+  return { session: { ...session, config }, a, b, names: { a: a.name, b: b.name }, sides, experiment, isIdentical };
 }
 
 /** The scores and intervals are of the first `k` trials of each task. The conclusion also rests on those that follow. */

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { chooseLayout } from '../agent/layouts.js';
 import type { Config } from '../config/config.js';
@@ -52,7 +53,14 @@ export async function readContender(config: Config, given?: string, readAt?: str
       `${given} is both a folder and a git ref. Write ./${given} for the folder, or ${given}~0 for the ref.`,
     );
   }
-  return { name: given, files: (await loadWorkspace({ ...config, workspace: readAt ?? path.resolve(given) })).files };
+  const folder = readAt ?? path.resolve(given);
+  const { files } = await loadWorkspace({ ...config, workspace: folder });
+  if (files.size === 0 && folder !== workspace && (await readdir(folder)).length > 0) {
+    throw new InputError(
+      `${given} holds no file of a harness. Name the folder that does, or an empty folder for no harness at all.`,
+    );
+  }
+  return { name: given, files };
 }
 
 async function repositoryOf(workspace: string): Promise<WorkTree | undefined> {

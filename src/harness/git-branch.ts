@@ -51,10 +51,18 @@ export class Branches {
   async requireValidName(name: string): Promise<void> {
     const isMisleading = /^(-|refs\/|(HEAD|@)$)|[\p{Cc}\p{Cf}]/u.test(name);
     const isTooLong = name.split('/').some((part) => Buffer.byteLength(part) > LONGEST_PART_BYTES);
-    if (!isMisleading && !isTooLong && (await this.#succeeds(['check-ref-format', HEADS + name]))) return;
-    throw new InputError(
-      `"${oneLine(name, 80)}" cannot name a git branch. Give --branch a name such as ahe or ahe/first-run.`,
-    );
+    if (isMisleading || isTooLong || !(await this.#succeeds(['check-ref-format', HEADS + name]))) {
+      throw new InputError(
+        `"${oneLine(name, 80)}" cannot name a git branch. Give --branch a name such as ahe or ahe/first-run.`,
+      );
+    }
+    for (const [refs, kind] of [
+      ['tags', 'a tag'],
+      ['remotes', "a remote's branch"],
+    ]) {
+      if (await this.#succeeds(['show-ref', '--verify', '--quiet', `refs/${refs}/${name}`]))
+        throw new InputError(`${name} is already the name of ${kind}. Give --branch another name.`);
+    }
   }
 
   /** The branch of this name, or one that rules it out: git cannot have both `a` and `a/b`. */

@@ -100,6 +100,11 @@ export function changedPaths(before: Snapshot, after: Snapshot): string[] {
   return [...paths].filter((file) => !sameContent(before.get(file), after.get(file))).sort();
 }
 
+/** A checkout may have other line ends than its commit. */
+export function differingFiles(before: Snapshot, after: Snapshot): string[] {
+  return changedPaths(before, after).filter((file) => textOf(before, file) !== textOf(after, file));
+}
+
 export function sameContent(a: Buffer | undefined, b: Buffer | undefined): boolean {
   return a && b ? a.equals(b) : a === b;
 }

@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { detectProfile } from '../harness/profile.js';
+import { nestedPlaces } from '../harness/outside/nested.js';
+import { treeOnDisk } from '../harness/outside/tree.js';
+import { detectProfile, loadProfile } from '../harness/profile.js';
 import { InputError } from '../support/errors.js';
 
 export type InitAgent = 'ahe' | 'claude-code' | 'codex';
@@ -32,6 +34,8 @@ export async function chooseAgent(workspace: string, isRepository: boolean, ask?
     .filter(({ files }) => files.length > 0);
   const found = candidates.find(({ agent }) => agent === profile.name);
   if (!found) {
+    const nested = isRepository && !mark ? await choiceBySubfolders(workspace) : undefined;
+    if (nested) return nested;
     const reason = mark ? `the project has ${mark}` : 'there is no CLAUDE.md or AGENTS.md, and it works with any model';
     return { agent: 'ahe', reason };
   }
@@ -42,6 +46,16 @@ export async function chooseAgent(workspace: string, isRepository: boolean, ask?
     `This repository has files for two agents: ${candidates.map(describeCandidate).join(' and ')}. ` +
       'Say whose harness to evolve with --agent claude-code or --agent codex. Nothing was written.',
   );
+}
+
+export async function choiceBySubfolders(workspace: string): Promise<AgentChoice | undefined> {
+  if (!existsSync(workspace)) return undefined;
+  for (const agent of ['claude-code', 'codex'] as const) {
+    const places = await nestedPlaces(treeOnDisk(workspace), await loadProfile(agent));
+    const place = places.find((each) => existsSync(path.join(workspace, each)));
+    if (place) return { agent, reason: `the project has ${place}` };
+  }
+  return undefined;
 }
 
 export function describeCandidate({ agent, files }: Candidate): string {

@@ -15,7 +15,7 @@ import { assetPath, copyAsset, readAsset } from '../support/assets.js';
 import { InputError, inputFaultOf } from '../support/errors.js';
 import { displayPath, ifPresent, readTextIfPresent, walk, writeAtomically } from '../support/files.js';
 import { substitute } from '../support/text.js';
-import { type AskForAgent, chooseAgent, type InitAgent } from './agent-choice.js';
+import { type AskForAgent, choiceBySubfolders, chooseAgent, type InitAgent } from './agent-choice.js';
 
 const SEED_RULES = 'systemprompt.md';
 const SEED_TOOL = 'tools/shell.ts';
@@ -66,9 +66,9 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
   if (named && options.agent && (agentOfProfile(named)?.name ?? 'ahe') !== options.agent)
     throw new InputError(`--profile ${options.profile} is not for --agent ${options.agent}. Pass only one of them.`);
   await mkdir(dir, { recursive: true });
-  const config = await placesIn(dir, named, options.agent);
-  const { workspace, dataset, runs } = config;
   const isRepository = await hasHistory(dir);
+  const config = await placesIn(dir, isRepository, named, options.agent);
+  const { workspace, dataset, runs } = config;
   const unfinished = await configOfMiningOnly(config);
   const { agent, reason } = await agentFor(
     unfinished ? { ...config, file: undefined } : config,
@@ -120,8 +120,9 @@ async function configOfMiningOnly({ file, mine }: Config): Promise<string | unde
   return text && !/^(workspace|agent|profile|extends):|^\{/m.test(text) ? text : undefined;
 }
 
+/** A committed subfolder has one too, and a new folder inside a repository has none. */
 async function hasHistory(dir: string): Promise<boolean> {
-  return existsSync(path.join(dir, '.git')) && (await (await WorkTree.find(dir))?.resolve('HEAD')) !== undefined;
+  return (await (await WorkTree.find(dir))?.hasFolderAt('HEAD')) ?? false;
 }
 
 async function agentFor(
@@ -155,12 +156,13 @@ async function firstRules(workspace: string, profile: Profile): Promise<Map<stri
   return new Map(file && isEmpty ? [[file, readAsset('templates/init/rules.md')]] : []);
 }
 
-async function placesIn(dir: string, named?: Profile, wanted?: InitAgent) {
+async function placesIn(dir: string, isRepository: boolean, named?: Profile, wanted?: InitAgent) {
   const marks = [...REGISTRATION_FILES, ...RULES_FILES, ...AGENT_MARKS, ...(named?.check.system_rules?.files ?? [])];
   const config = await locateProject({ dir });
   const isAgentFolder =
     agentOfProfile(named ?? { name: wanted ?? config.agent.name }) ||
-    marks.some((name) => existsSync(path.join(dir, name)));
+    marks.some((name) => existsSync(path.join(dir, name))) ||
+    (isRepository && !named && !wanted && (await choiceBySubfolders(dir)));
   return {
     ...config,
     workspace: config.workspace === dir && !isAgentFolder ? path.join(dir, 'workspace') : config.workspace,

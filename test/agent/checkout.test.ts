@@ -119,6 +119,25 @@ describe.runIf(hasBackend('process'))('a checkout', () => {
     expect(await sh('cat scripts/lint.sh apps/a/src/server.js')).toBe('NEWOLD');
   });
 
+  it('keeps its own README and changelog, which today may describe the fix, but no other import', async (context) => {
+    const imported = ['Readme.md', 'CHANGELOG.md', 'docs/style.txt', '.cursorrules'];
+    const rules = (text: string) => ({
+      ...Object.fromEntries(imported.map((file) => [file, text])),
+      '.claude/rules/a.md': imported.map((file) => `@../../${file}`).join(' '),
+    });
+    const task = checkoutWith({ ...rules('OLD'), 'docs/lost.md': 'OLD' });
+    const sh = await placed(prepare, context, task, { ...rules('NEW'), 'docs/style.txt': 'NEW @lost.md' });
+    expect(await sh(holding('OLD'))).toBe('./CHANGELOG.md\n./Readme.md\n');
+    expect(await sh(holding('NEW'))).toBe('./.cursorrules\n./docs/style.txt\n');
+  });
+
+  it("keeps a subfolder's AGENTS.md only where Claude Code would not load it", async (context) => {
+    const left = async (harness) =>
+      (await placed(prepare, context, checkoutWith({ 'api/AGENTS.md': 'OLD' }), harness))(holding('OLD'));
+    expect(await left({ 'CLAUDE.md': 'NEW' })).toBe('./api/AGENTS.md\n');
+    expect(await left({ 'AGENTS.md': 'NEW' })).toBe('');
+  });
+
   it('gets no rules for a folder that it lacks', async (context) => {
     const sh = await placed(prepare, context, checkoutWith(OLD), { 'later/CLAUDE.md': 'NEW', 'api/CLAUDE.md': 'NEW' });
     expect(await sh(`[ ! -e later ] && ${holding('NEW')}`)).toBe('./api/CLAUDE.md\n');

@@ -99,6 +99,8 @@ test('a name that is bad or taken, and a place with no commit, are refused befor
 
   expect(await refusal('a..b')).toMatch(/^2 .*cannot name a git branch/);
   expect(await refusal('main')).toMatch(/^2 .*The branch main already exists/s);
+  project.git('.', 'tag', 'v1');
+  expect(await refusal('v1')).toMatch(/^2 .*already the name of a tag/);
   expect(await refusal('team')).toMatch(/^2 .*beside the branch team\/rules/s);
   project.git('.', 'rm', '-r', '--cached', 'workspace');
   commit(project, { '.gitignore': 'workspace\n' }, 'Ignore the harness');
@@ -177,6 +179,7 @@ test('a name that is taken during the run is left alone, and `adopt --branch` ma
   expect((await project.ahe('adopt', '--branch', 'other')).stdout).toContain('--body-file runs/r/summary.md');
 
   expect([subjects(project, 'ahe'), subjects(project, 'main..other')]).toEqual([['Start'], SUBJECTS]);
+  for (const name of ['third', 'other']) await project.ahe('adopt', '--branch', name);
   expect(project.read('runs/r/summary.md')).toContain('The branch `other`');
   expect(project.git('.', 'status', '--porcelain')).toBe('');
 });

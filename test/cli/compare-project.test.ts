@@ -25,7 +25,7 @@ test.each([
   const plan = () =>
     project.result('compare', 'main', '.', '--plan', '--dataset', 'tasks', '--sandbox', 'process', ...flags);
 
-  project.write({ [`${folder}/src/app.js`]: 'two\n' });
+  project.write({ [`${folder}/src/app.js`]: 'two\n', [`${folder}/AGENTS.md`]: 'Be brief.\r\n' });
   expect(await plan()).toEqual({ a: 'main', b: '.', conclusion: 'identical' });
   project.write({ [`${folder}/AGENTS.md`]: 'Be thorough.\n' });
   expect(await plan()).toMatchObject({ rollouts: { a: 2, b: 2 } });
@@ -38,5 +38,17 @@ test('`compare main workspace` in such a project says what to write instead', as
   expect(await project.ahe('compare', 'main', 'workspace')).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('For the files as they are now, write a dot.'),
+  });
+});
+
+test('compare names the files that differ, and refuses a folder that holds no harness', async () => {
+  const project = await repository('.', { 'AGENTS.md': 'Be brief.\n' });
+  project.configure({ agent: 'codex', workspace: '.' });
+  project.write({ 'src/AGENTS.md': 'Use tabs.\n' });
+
+  expect((await project.ahe('compare', 'main', '.', '--plan')).stderr).toContain('differ in src/AGENTS.md.');
+  expect(await project.ahe('compare', 'main', 'tasks', '--plan')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('tasks holds no file of a harness'),
   });
 });

@@ -60,6 +60,22 @@ describe('reading a project', () => {
     expect(await harnessIn(dir, CLAUDE)).toEqual(harness);
   });
 
+  test("takes imports that are not Markdown and what a hook's script loads, and no file of keys", async () => {
+    const harness = {
+      'CLAUDE.md': 'See @docs/style.txt, @.cursorrules and @requirements.txt.',
+      'docs/style.txt': 'Tabs.',
+      '.cursorrules': 'Be brief.',
+      [SETTINGS]: hooks({ Stop: [hook('.claude/scripts/stop.sh')] }),
+      '.claude/scripts/stop.sh': '. "$(dirname "$0")/common.sh"',
+      '.claude/scripts/common.sh': 'true',
+      '.claude/skills/a/SKILL.md': SKILL,
+    };
+    const others = { 'requirements.txt': 'a', '.claude/scripts/idle.sh': '', '.claude/skills/a/prod.env': 'A=1' };
+
+    expect(await harnessIn(project({ ...harness, ...others }), CLAUDE)).toEqual(harness);
+    expect((await claude.load(snapshotOf(harness))).roles.get('.claude/scripts/common.sh')).toBe('middleware');
+  });
+
   test("leaves Codex's login, and takes a project with no harness for an empty one", async () => {
     const files = await codex.read(project({ ...SOURCE, '.codex/auth.json': '{}', 'CLAUDE.md': 'Other.' }));
 

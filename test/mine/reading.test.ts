@@ -132,10 +132,13 @@ describe('an instruction from a commit message', () => {
   });
 
   test('is refused if a file that the rules import quotes the fix, but not if it only names the feature', () => {
-    const check = (readme: string) => () =>
-      refuseFixInRules(treeOf({ 'CLAUDE.md': 'See @README.md', 'README.md': readme }), readFix(before, after));
-    expect(check('return cart.total * (1 - helperOnly.rate)')).toThrow('describe the fix');
-    expect(check('Call applyCoupon.')).not.toThrow();
+    const check = (file: string, text: string) => () =>
+      refuseFixInRules(treeOf({ 'CLAUDE.md': `See @${file}`, [file]: text }), readFix(before, after));
+    const line = 'return cart.total * (1 - helperOnly.rate)';
+    expect(check('guide.md', line)).toThrow('describe the fix');
+    expect(check('guide.md', 'Call applyCoupon.')).not.toThrow();
+    // A task keeps its own README.
+    expect(check('README.md', line)).not.toThrow();
   });
 
   test('is refused if committed build output has the fix', () => {

@@ -113,6 +113,8 @@ async function repositoryWith(files: Record<string, string>): Promise<Project> {
 test.each([
   [{ 'CLAUDE.md': 'Mine.' }, [], 'claude-code, because the project has CLAUDE.md.'],
   [{ 'AGENTS.md': 'Mine.', '.codex/config.toml': '' }, [], 'codex, because the project has AGENTS.md and .codex.'],
+  [{ 'api/CLAUDE.md': 'Mine.' }, [], 'claude-code, because the project has api/CLAUDE.md.'],
+  [{ 'api/AGENTS.md': 'Mine.' }, [], 'codex, because the project has api/AGENTS.md.'],
   [{}, [], "ahe's own, because there is no CLAUDE.md or AGENTS.md"],
   [{}, ['--agent', 'claude-code'], 'claude-code, because --agent names it.'],
 ])('in a repository with %j, init %j says which agent it chose, and points to mining', async (files, flags, choice) => {
@@ -128,6 +130,13 @@ test.each([
     code: 2,
     stderr: expect.stringContaining('Run `ahe tasks mine`'),
   });
+});
+
+test('a committed subfolder is to be mined, and a new one gets the starter tasks', async () => {
+  const project = await repositoryWith({ 'api/CLAUDE.md': 'Mine.' });
+
+  expect(await project.result('init', 'api')).toMatchObject({ is_repository: true, agent: 'claude-code' });
+  expect((await project.result('init', 'new')).created).toContain('datasets/starter');
 });
 
 test('with files for two agents and no terminal, --agent decides, once', async () => {

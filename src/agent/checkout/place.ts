@@ -15,7 +15,8 @@ export async function placeInCheckout(placement: Placement, machine: Machine, si
   const { sandbox } = machine;
   const paths = [...placement.files.keys()];
   const asked = new Set([...paths, ...[...paths, ...placement.top].flatMap(foldersAbove)]);
-  const survey = await surveyCheckout(machine, placement, [...asked], signal);
+  const nested = placement.nested.filter((place) => !placement.passedOver?.includes(place));
+  const survey = await surveyCheckout(machine, { ...placement, nested }, [...asked], signal);
   const { files, removed } = planOf(placement, survey);
   const written = [...files.keys()];
 

@@ -3,8 +3,15 @@
 import { RULES_FILES } from '../../harness/components.js';
 import type { Checkouts, LayoutSpec } from '../../harness/layout.js';
 import { importsIn, isCode } from '../../harness/outside/mentions.js';
-import { isInProfile, placesOf, readsImports, withFallbackRules } from '../../harness/outside/places.js';
-import type { Profile } from '../../harness/profile.js';
+import {
+  FALLBACK_RULES,
+  isInProfile,
+  placesOf,
+  profileInEffect,
+  readsImports,
+  withFallbackRules,
+} from '../../harness/outside/places.js';
+import { componentIn, type Profile } from '../../harness/profile.js';
 import { type Snapshot, textOf } from '../../harness/snapshot.js';
 
 /** Files and folders of a checkout, from its top. */
@@ -17,6 +24,8 @@ export interface Places {
 /** Whatever a checkout has in the places is removed, and the files are written at their own paths. */
 export interface Placement extends Places {
   files: Snapshot;
+  /** Nested places that the agent does not load with this harness, so the checkout keeps what it has there. */
+  passedOver?: string[];
 }
 
 /** One person's own files. They are never part of a harness, but Claude Code would load a checkout's. */
@@ -45,25 +54,34 @@ function profileInProject({ profile, is_whole }: LayoutSpec): Profile {
   return inProject;
 }
 
-/** A hook or server may run the project's own program. Today's version could hold a task's fix, or break its build. */
-function isProjectSource(file: string): boolean {
-  return isCode(file) && /^(?!\.)(lib|(.*\/)?src)\//.test(file);
+/**
+ * A hook or server may run the project's own program, and the rules may import its README or changelog.
+ * Today's version could hold or describe a task's fix, or break its build.
+ */
+export function isProjectFile(file: string): boolean {
+  if (isCode(file)) return /^(?!\.)(lib|(.*\/)?src)\//.test(file);
+  return /^(?!\.)(.*\/)?(readme|change(log|s)|history|news|releases?)([._-][^/]*)?$/i.test(file);
 }
 
 export function externalPlacement(spec: LayoutSpec, harness: Snapshot, fixedFiles: readonly string[] = []): Placement {
   const { top, nested } = placesLoadedBy(spec);
-  const profile = profileInProject(spec);
+  const profile = profileInEffect(profileInProject(spec), harness);
   // The rest of an agent's own folder, such as its program, has no path in the project.
-  const isPlaced = (file: string) =>
-    isInProfile(profile, file) || !(spec.is_whole || isProjectSource(file) || fixedFiles.includes(file));
-  const files = new Map([...harness].filter(([file]) => isPlaced(file)));
+  const isReplaced = (file: string) =>
+    isInProfile(profile, file) || !(spec.is_whole || isProjectFile(file) || fixedFiles.includes(file));
+  const files = new Map([...harness].filter(([file]) => isReplaced(file)));
   // Otherwise the checkout's copy would stand in for an imported file that the harness has lost.
-  const imported = readsImports(spec)
-    ? [...files.keys()]
-        .filter((file) => /(^|\/)(CLAUDE|AGENTS)\.md$/.test(file))
-        .flatMap((file) => importsIn(file, textOf(files, file) ?? ''))
-    : [];
-  return { files, top: [...top, ...imported.filter((file) => !files.has(file))], nested };
+  const lost = readsImports(spec) ? rulesOf(files, profile).filter((file) => !files.has(file) && isReplaced(file)) : [];
+  // Beside a CLAUDE.md at the top, an AGENTS.md in a subfolder is just a file of the project.
+  const passedOver = FALLBACK_RULES.filter((place) => !isInProfile(profile, place));
+  return { files, top: [...top, ...lost], nested, passedOver };
+}
+
+/** With all that they import, whether or not it is there. */
+function rulesOf(files: Snapshot, profile: Profile): string[] {
+  const rules = new Set([...files.keys()].filter((file) => componentIn(profile, file) === 'system_rules'));
+  for (const file of rules) for (const imported of importsIn(file, textOf(files, file) ?? '')) rules.add(imported);
+  return [...rules];
 }
 
 /**

@@ -7,7 +7,7 @@ import type { Manifest } from '../../harness/manifest.js';
 import { filesOf } from '../../harness/manifest-file.js';
 import { locate, treeAt, treeOnDisk } from '../../harness/outside/tree.js';
 import { throughLinks } from '../../harness/real-paths.js';
-import { changedPaths, type Snapshot, textOf, withEdits } from '../../harness/snapshot.js';
+import { differingFiles, type Snapshot, withEdits } from '../../harness/snapshot.js';
 import { manifestsOf, parcelOf, roundsMissing } from '../adoption.js';
 import { layoutOfRun } from '../inputs.js';
 import type { Run } from '../run.js';
@@ -119,9 +119,4 @@ export async function ignoredAmong({ workspace, branches }: BranchSite, files: r
   const real = await Promise.all(files.map(async (file) => (await locate(tree, file)).real));
   const ignored = await branches.ignoredAmong(real);
   return files.filter((_, index) => ignored.includes(real[index] ?? ''));
-}
-
-/** A checkout may have other line ends than its commit. */
-export function differingFiles(before: Snapshot, after: Snapshot): string[] {
-  return changedPaths(before, after).filter((file) => textOf(before, file) !== textOf(after, file));
 }

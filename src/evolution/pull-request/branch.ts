@@ -4,7 +4,7 @@ import { unifiedDiff } from '../../harness/diff.js';
 import { GitFailure } from '../../harness/git.js';
 import { Branches } from '../../harness/git-branch.js';
 import { manifestFiles, withCommits } from '../../harness/manifest.js';
-import { changedPaths, type Snapshot } from '../../harness/snapshot.js';
+import { changedPaths, differingFiles, type Snapshot } from '../../harness/snapshot.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
@@ -13,14 +13,7 @@ import { type Adoption, type AdoptionRequest, manifestsMessage, statusOf } from 
 import { lockRun } from '../lock.js';
 import type { Run } from '../run.js';
 import type { RunState } from '../state.js';
-import {
-  type BranchPlan,
-  type BranchSite,
-  differingFiles,
-  harnessAt,
-  ignoredAmong,
-  planBranch,
-} from './branch-plan.js';
+import { type BranchPlan, type BranchSite, harnessAt, ignoredAmong, planBranch } from './branch-plan.js';
 import { type BranchRecord, readBranchRecords, recordBranch } from './branch-record.js';
 
 export interface BranchRequest extends Pick<AdoptionRequest, 'workspace' | 'keepMine'> {
@@ -79,7 +72,11 @@ export async function adoptOnBranch(run: Run, request: BranchRequest): Promise<A
     const start = earlier ? name : from;
     const tip = (start && (await branches.tipOf(start))) || (await branches.tree.resolve('HEAD')) || 'HEAD';
     const plan = await planBranch(site, tip, !earlier && !keepMine);
-    if (!plan) return { ...statusOf([], workspace), branch: name, base: earlier?.base };
+    if (!plan) {
+      // summary.md describes the branch that was recorded last.
+      if (earlier && !isPreview) await recordBranch(run, earlier, async () => {});
+      return { ...statusOf([], workspace), branch: name, base: earlier?.base };
+    }
     if (earlier) await requireNotCheckedOut(branches, name);
     const { delivery, edited, ignored, carried } = plan;
     const offer = {

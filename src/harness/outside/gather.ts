@@ -4,7 +4,7 @@ import { displayPath, isAtOrBelow } from '../../support/files.js';
 import type { LayoutSpec } from '../layout.js';
 import { componentIn } from '../profile.js';
 import { MOST_FILES, MOST_MEGABYTES, type Snapshot, textOf } from '../snapshot.js';
-import { agentRulesNamedIn, companionsOf, importsIn, isCode, isProse, pathsIn, pointersIn } from './mentions.js';
+import { agentRulesNamedIn, companionsOf, helpersOf, importsIn, isCode, isProse, pathsIn } from './mentions.js';
 import { nestedPlaces } from './nested.js';
 import { isShared, placesOf, profileInEffect, readsImports } from './places.js';
 import { launchesIn, readableSettings } from './settings.js';
@@ -40,7 +40,7 @@ export async function gather(tree: Tree, spec: LayoutSpec, known: Iterable<strin
   await follow(program, (file, text) => (isCode(file) ? companionsOf(file, text) : []));
   const scripts = launchesIn(readableSettings(files, spec.profile)).flatMap((launch) => launch.scripts);
   for (const file of [...scripts, ...known]) await haul.takeFile(file);
-  await follow(files.keys(), (_file, text) => pointersIn(text));
+  await follow(files.keys(), helpersOf);
 
   haul.dropSecondNames((file) => FOUND_BY_LOOKING.includes(componentIn(profile, file) ?? ''));
   return files;

@@ -38,12 +38,12 @@ export function scriptsIn(line: string): string[] {
     .flatMap((word) => placeOf(word));
 }
 
-/** The Markdown that a rules file brings in with `@path`. Other imports, such as `@package.json`, are the project's. */
+/** The prose that a rules file brings in with `@path`. Other imports, such as `@package.json`, are the project's. */
 export function importsIn(file: string, text: string): string[] {
   const prose = text.replace(/^(```|~~~)[\s\S]*?^\1|`[^`\n]*`/gm, '');
-  return [...prose.matchAll(/(?<!\S)@(\S+\.md)\b/g)].flatMap(([, word = '']) =>
-    placeOf(word, path.posix.dirname(file)),
-  );
+  return [...prose.matchAll(/(?<!\S)@(\S*\.(?:md[cx]?|txt|rst|adoc|[a-z]+rules))\b/g)]
+    .flatMap(([, word = '']) => placeOf(word, path.posix.dirname(file)))
+    .filter((place) => !/(^|\/)(requirements[^/]*|CMakeLists)\.txt$/.test(place));
 }
 
 /** The AGENTS.md beside a rules file that speaks of it, as in "Read AGENTS.md first". */
@@ -52,20 +52,27 @@ export function agentRulesNamedIn(file: string, text: string): string[] {
 }
 
 /** The scripts and notes in an agent's own folder that a text points to, such as `.claude/scripts/check.py`. */
-export function pointersIn(text: string): string[] {
+function pointersIn(text: string): string[] {
   const found = text.match(/\.(?:claude|codex|agents)\/[\w./-]*\w/g) ?? [];
   return found.filter((file) => isCode(file) || isProse(file)).flatMap((file) => placeOf(file));
 }
 
-/** The modules and prompts beside a program that it may load. */
+/** The modules, scripts and prompts beside a program that it may load. */
 export function companionsOf(file: string, text: string): string[] {
   const found = (pattern: RegExp) => [...text.matchAll(pattern)].map(([, name = '']) => name);
   const names = [
     ...found(/^[ \t]*(?:from|import) \.?(\w+)\b(?!\.)/gm).map((name) => `${name}.py`),
     ...found(/(?:from|import|require)\s*\(?["']\.\/([\w.-]+)["']/g).filter(isCode),
+    ...found(/\/([\w.-]{1,200}\.(?:ba)?sh)\b/g),
     ...found(/(\w[\w./-]{0,200})/g).filter((name) => isProse(name) && !/readme|changelog|requirements/i.test(name)),
   ];
   return names.flatMap((name) => placeOf(name.replace(/^AHE_WORKSPACE\//, ''), path.posix.dirname(file)));
+}
+
+/** What a file leads to in the agent's own folders: all that it points to, and what a script there loads from beside it. */
+export function helpersOf(file: string, text: string): string[] {
+  const isOwnScript = isCode(file) && /^\.(claude|codex|agents)\//.test(file);
+  return [...pointersIn(text), ...(isOwnScript ? companionsOf(file, text) : [])];
 }
 
 /** Whether a text could lead to a file: by its name, its module's, a folder that holds it, or a pattern like `*.md`. */

@@ -10,7 +10,7 @@ const PRIVATE = new RegExp(
   `(^|/)(${[
     '\\.claude/(settings\\.local\\.json|\\.credentials\\.json|worktrees|projects|agent-memory-local)',
     '\\.codex/(auth\\.json|sessions|worktrees|history\\.jsonl|log)',
-    'CLAUDE\\.local\\.md|\\.ahe|\\.claude\\.json|\\.envrc|\\.npmrc|\\.netrc|\\.ssh|\\.venv|\\.\\w+_cache|[^/]*\\.log',
+    'CLAUDE\\.local\\.md|\\.ahe|\\.claude\\.json|\\.envrc|\\.npmrc|\\.netrc|\\.ssh|\\.venv|\\.\\w+_cache|[^/]*\\.(log|env)',
   ].join('|')})(/|$)|^ahe\\.yaml$`,
   'i',
 );

@@ -4,7 +4,7 @@ import type { Component } from '../components.js';
 import type { LayoutSpec } from '../layout.js';
 import { asAtTop, componentIn, type Profile, subfolderOf } from '../profile.js';
 import { type Snapshot, textOf } from '../snapshot.js';
-import { agentRulesNamedIn, importsIn, isCode, mentionsOf, pointersIn } from './mentions.js';
+import { agentRulesNamedIn, helpersOf, importsIn, isCode, mentionsOf } from './mentions.js';
 import { componentByName, hasClaudeRules, readsImports } from './places.js';
 import { launchesIn, type Settings } from './settings.js';
 
@@ -58,7 +58,7 @@ export function rolesIn(
   }
   for (const [file, component] of roles) {
     // What the rules point to is read on demand, as a skill is.
-    for (const each of pointersIn(textOf(files, file) ?? ''))
+    for (const each of helpersOf(file, textOf(files, file) ?? ''))
       assign(each, component === 'system_rules' ? 'skills' : component);
     if (component === 'system_rules' && readsImports(spec))
       for (const each of agentRulesNamedIn(file, textOf(files, file) ?? '')) assign(each, 'skills');

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { isProjectFile } from '../../agent/checkout/placement.js';
 import { importsIn } from '../../harness/outside/mentions.js';
 import { namesIn } from './code.js';
 import type { Fix } from './fix.js';
@@ -49,9 +50,9 @@ export function refuseFixInRules(head: Tree, fix: Fix): void {
   const rules = new Set([...head.keys()].filter(isRules));
   for (const path of rules) {
     const text = textOf(head, path);
-    for (const imported of importsIn(path, text)) rules.add(imported);
+    for (const imported of importsIn(path, text)) if (!isProjectFile(imported)) rules.add(imported);
     const names = namesIn(text);
-    // An imported README documents every public name, and the instruction gives those anyway.
+    // An imported guide may document every public name, and the instruction gives those anyway.
     const telling = fix.newCompoundNames.filter((name) => isRules(path) || !fix.needed.includes(name));
     const found =
       telling.find((name) => names.has(name)) ??

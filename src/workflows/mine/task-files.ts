@@ -5,7 +5,7 @@ import { DEPENDENCIES_FOLDER, INSTALL_MARK } from '../../sandbox/install/install
 import { readAsset } from '../../support/assets.js';
 import { withScratch } from '../../support/cache.js';
 import type { Trees } from './candidates/candidate.js';
-import { DELETED_PATTERNS, isRules, isSource } from './paths.js';
+import { DELETED_PATTERNS, isRules, isSource, isTest } from './paths.js';
 import { restoredBy } from './protected-files.js';
 import { ignoreInGit, type MinedTask, stateFolder } from './record.js';
 import { dependencyFiles, type Toolchain } from './toolchain/toolchain.js';
@@ -122,7 +122,7 @@ function settingsOf(
   { origin, commit, position, related, instruction_by, timeout_sec }: MinedTask,
   { before, after }: Trees,
 ) {
-  const fixed_files = changedPaths(before, after).filter(isSource);
+  const fixed_files = changedPaths(before, after).filter((file) => !isTest(file) && !isRules(file));
   return {
     schema_version: '1.4',
     metadata: { checkout: true, origin, commit, position, related, fixed_files, instruction_by },
