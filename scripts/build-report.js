@@ -21,6 +21,11 @@ const { metafile } = await build({
   ],
 });
 
+if (Object.values(metafile.outputs).some(({ imports }) => imports.length > 0))
+  throw new Error(
+    "The report's pages use a function that needs node:util, such as oneLine, so no browser could run them.",
+  );
+
 // The page's policy names this script by its hash, and a browser reads CRLF as LF before it hashes.
 const comment = `/*! This script includes:\n\n${licencesIn(metafile).replaceAll('\r', '')}\n*/\n`;
 writeFileSync('dist/report/client.js', comment, { flag: 'a' });

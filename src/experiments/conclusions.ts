@@ -28,7 +28,7 @@ const WHY_SKIPPED: Record<SkippedRun['reason'], string> = {
   other_settings: 'the model, its server or prices, the agent, the limits, the sandbox, a variable or ahe has changed',
 };
 
-export function describeReuse(reuse: Reuse, quote: (name: string) => string = oneLine): string {
+export function describeReuse(reuse: Reuse, quote: (name: string) => string = String): string {
   const sides = (['a', 'b'] as const)
     .filter((side) => reuse[side] > 0)
     .map((side) => `${count(reuse[side], 'trial')} of ${SIDE_WORDS[side]}`);

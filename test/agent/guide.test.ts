@@ -145,7 +145,10 @@ test('the scout has only its own rules, tools and history, and ten steps', async
     tools: [{ name: 'search' }],
     messages: [{ content: 'Find x.' }],
   });
-  expect(results.slice(1)).toEqual([expect.stringMatching(/^Found a.txt:1:/), expect.stringContaining('all 10 steps')]);
+  expect(results.slice(1)).toEqual([
+    expect.stringMatching(/^Found a.txt:1:/),
+    expect.stringContaining('all 10 model calls'),
+  ]);
 });
 
 test('the stop hook keeps the agent working while check.sh fails, five times at most', async () => {
