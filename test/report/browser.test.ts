@@ -198,7 +198,6 @@ describe.skipIf(!hasBackend('chromium'))('in Chromium', () => {
     await sees(page, 'that harness does not load');
     const card = await page.locator('.card', { hasText: '<b>All</b>' }).innerText();
     expect(card).toMatch(/Better.*95% interval.*alpha\s+1 of 2\s+2 of 2/s);
-    await page.screenshot({ path: '/tmp/wt/ledger/scratch/s.png' }); //SHOT
     await page.getByRole('link', { name: 'alpha #1' }).click();
     await sees(page, 'make fail part-10');
     expect(complaints).toEqual([]);
