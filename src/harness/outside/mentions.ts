@@ -8,6 +8,7 @@ const LAUNCHER =
   /^(?:\w+=.*|-.*|(?:.*\/)?(?:(?:ba|z)?sh|python[\d.]*|node|bun|deno|tsx|npx|uv|run|ruby|perl|env|exec|source|\.|if|then|!))$/;
 
 export const isCode = (file: string) => /\.(py|sh|bash|[cm]?[jt]s|rb|pl)$/.test(file);
+export const isInAgentFolder = (file: string) => /^\.(claude|codex|agents)\//.test(file);
 export const isProse = (file: string) => /\.(md|txt|prompt|j2|jinja2?)$/i.test(file);
 
 /** From the workspace's root, unless it leads elsewhere or is not a plain path. */
@@ -71,7 +72,7 @@ export function companionsOf(file: string, text: string): string[] {
 
 /** What a file leads to in the agent's own folders: all that it points to, and what a script there loads from beside it. */
 export function helpersOf(file: string, text: string): string[] {
-  const isOwnScript = isCode(file) && /^\.(claude|codex|agents)\//.test(file);
+  const isOwnScript = isCode(file) && isInAgentFolder(file);
   return [...pointersIn(text), ...(isOwnScript ? companionsOf(file, text) : [])];
 }
 

@@ -9,7 +9,7 @@ import { componentIn, type Profile } from '../profile.js';
 import { splitFrontMatter } from '../skill.js';
 import { harnessId, type Snapshot, textOf } from '../snapshot.js';
 import { fixedSettingsIn } from './fixed.js';
-import { importsIn } from './mentions.js';
+import { importsIn, isInAgentFolder } from './mentions.js';
 import { isInProfile, profileInEffect, readsImports } from './places.js';
 import { isMember, rolesIn } from './roles.js';
 import { componentOfKey, isSettingsFile, type Launch, launchesIn, parseSettings, type Settings } from './settings.js';
@@ -47,7 +47,7 @@ export function outlineOf(files: Snapshot, given: LayoutSpec): Outline {
     needsCheckout: {
       files: [...roles.keys()].filter((file) => !atTop.has(file)),
       flaws: launches.flatMap((launch) =>
-        launch.scripts.filter(isProjectScript).map((script) => lackOf(launch, script)),
+        launch.scripts.filter((script) => !isInAgentFolder(script)).map((script) => lackOf(launch, script)),
       ),
     },
     mixed: code('middleware').filter((file) => !componentIn(profile, file)),
@@ -106,8 +106,6 @@ function checkLaunch(launch: Launch, files: Snapshot, profile: Profile) {
     ...(command.includes('AHE_WORKSPACE') ? [`${subject} uses AHE_WORKSPACE, which is set only in trials.`] : []),
   ];
 }
-
-const isProjectScript = (script: string) => !/^\.(claude|codex|agents)\//.test(script);
 
 function subjectOf({ file, component, name }: Launch): string {
   return `${file}: the ${component === 'middleware' ? `${name} hook` : `MCP server ${name}`}`;
