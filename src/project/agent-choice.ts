@@ -29,13 +29,11 @@ export type AskForAgent = (candidates: readonly Candidate[]) => Promise<InitAgen
 /** By the files in `workspace`. Only in a repository are two candidates left to the user. */
 export async function chooseAgent(workspace: string, isRepository: boolean, ask?: AskForAgent): Promise<AgentChoice> {
   const { profile, mark } = await detectProfile(workspace);
-  const candidates = (['claude-code', 'codex'] as const)
-    .map((agent) => ({ agent, files: MARKS[agent].filter((file) => existsSync(path.join(workspace, file))) }))
-    .filter(({ files }) => files.length > 0);
-  const found = candidates.find(({ agent }) => agent === profile.name);
+  const atTop = await candidatesAmong(workspace, async (agent) => MARKS[agent]);
+  const detected = atTop.find(({ agent }) => agent === profile.name);
+  const below = !detected && isRepository && !mark ? await candidatesInSubfolders(workspace) : [];
+  const [found, candidates] = detected ? [detected, atTop] : [below[0], below];
   if (!found) {
-    const nested = isRepository && !mark ? await choiceBySubfolders(workspace) : undefined;
-    if (nested) return nested;
     const reason = mark ? `the project has ${mark}` : 'there is no CLAUDE.md or AGENTS.md, and it works with any model';
     return { agent: 'ahe', reason };
   }
@@ -48,14 +46,21 @@ export async function chooseAgent(workspace: string, isRepository: boolean, ask?
   );
 }
 
-export async function choiceBySubfolders(workspace: string): Promise<AgentChoice | undefined> {
-  if (!existsSync(workspace)) return undefined;
+/** One file of each is reason enough. */
+export async function candidatesInSubfolders(workspace: string): Promise<Candidate[]> {
+  if (!existsSync(workspace)) return [];
+  const tree = treeOnDisk(workspace);
+  const found = await candidatesAmong(workspace, async (agent) => nestedPlaces(tree, await loadProfile(agent)));
+  return found.map(({ agent, files }) => ({ agent, files: files.slice(0, 1) }));
+}
+
+async function candidatesAmong(workspace: string, placesOf: (agent: keyof typeof MARKS) => Promise<readonly string[]>) {
+  const candidates: Candidate[] = [];
   for (const agent of ['claude-code', 'codex'] as const) {
-    const places = await nestedPlaces(treeOnDisk(workspace), await loadProfile(agent));
-    const place = places.find((each) => existsSync(path.join(workspace, each)));
-    if (place) return { agent, reason: `the project has ${place}` };
+    const files = (await placesOf(agent)).filter((file) => existsSync(path.join(workspace, file)));
+    if (files.length > 0) candidates.push({ agent, files });
   }
-  return undefined;
+  return candidates;
 }
 
 export function describeCandidate({ agent, files }: Candidate): string {

@@ -15,7 +15,7 @@ import { assetPath, copyAsset, readAsset } from '../support/assets.js';
 import { InputError, inputFaultOf } from '../support/errors.js';
 import { displayPath, ifPresent, readTextIfPresent, walk, writeAtomically } from '../support/files.js';
 import { substitute } from '../support/text.js';
-import { type AskForAgent, choiceBySubfolders, chooseAgent, type InitAgent } from './agent-choice.js';
+import { type AskForAgent, candidatesInSubfolders, chooseAgent, type InitAgent } from './agent-choice.js';
 
 const SEED_RULES = 'systemprompt.md';
 const SEED_TOOL = 'tools/shell.ts';
@@ -162,7 +162,7 @@ async function placesIn(dir: string, isRepository: boolean, named?: Profile, wan
   const isAgentFolder =
     agentOfProfile(named ?? { name: wanted ?? config.agent.name }) ||
     marks.some((name) => existsSync(path.join(dir, name))) ||
-    (isRepository && !named && !wanted && (await choiceBySubfolders(dir)));
+    (isRepository && !named && !wanted && (await candidatesInSubfolders(dir)).length > 0);
   return {
     ...config,
     workspace: config.workspace === dir && !isAgentFolder ? path.join(dir, 'workspace') : config.workspace,

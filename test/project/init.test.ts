@@ -139,6 +139,15 @@ test('a committed subfolder is to be mined, and a new one gets the starter tasks
   expect((await project.result('init', 'new')).created).toContain('datasets/starter');
 });
 
+test('rules for two agents in subfolders are also left to the user', async () => {
+  const project = await repositoryWith({ 'api/CLAUDE.md': 'Mine.', 'web/AGENTS.md': 'Mine.' });
+
+  expect(await project.ahe('init')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('claude-code (api/CLAUDE.md) and codex (web/AGENTS.md)'),
+  });
+});
+
 test('with files for two agents and no terminal, --agent decides, once', async () => {
   const project = await repositoryWith({ 'CLAUDE.md': 'Mine.', 'AGENTS.md': 'Mine.' });
 
