@@ -4,6 +4,7 @@ const LAYERS = [
   ['report', 'demo', 'notify'],
   ['experiments', 'work', 'workflows'],
   ['evolution'],
+  ['run'],
   ['evolver', 'analysis', 'audit', 'manifests', 'project'],
   ['evaluation'],
   ['agent'],

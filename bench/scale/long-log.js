@@ -1,7 +1,7 @@
 import { appendFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import path from 'node:path';
-import { logIn, saveCheckpoint } from '../../dist/evolution/event-log.js';
-import { CHECKPOINT_CHARS } from '../../dist/evolution/ledger.js';
+import { logIn, saveCheckpoint } from '../../dist/run/event-log.js';
+import { CHECKPOINT_CHARS } from '../../dist/run/ledger.js';
 
 const CALLS_A_WRITE = 10_000;
 

@@ -1,5 +1,5 @@
 import { type Config, loadConfig } from '../config/config.js';
-import type { Session } from '../evolution/preflight.js';
+import type { Session } from '../run/preflight.js';
 import type { Emit } from '../support/events.js';
 import { configFromFlags, type SharedFlags } from './options.js';
 import { Progress } from './progress.js';

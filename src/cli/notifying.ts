@@ -1,8 +1,8 @@
 import type { Config } from '../config/config.js';
-import { requireRun } from '../evolution/run.js';
-import { changesOf } from '../evolution/state.js';
 import type { Message } from '../notify/formats.js';
 import { Webhook } from '../notify/webhook.js';
+import { requireRun } from '../run/run.js';
+import { changesOf } from '../run/state.js';
 import type { Emit } from '../support/events.js';
 import { oneLine, percent } from '../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, type Usage } from '../support/usage.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Config } from '../config/config.js';
-import { readSubject } from '../evolution/subject.js';
 import { REPORT_FILE, writeReport } from '../report/write.js';
+import { readSubject } from '../run/subject.js';
 import { DiskFull } from '../support/disk.js';
 import { messageOf } from '../support/errors.js';
 import { displayPath } from '../support/files.js';

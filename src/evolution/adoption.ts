@@ -8,13 +8,13 @@ import { commitMessage, type Manifest, manifestFiles, manifestPath, withoutRunCo
 import { treeOnDisk } from '../harness/outside/tree.js';
 import { throughLinks } from '../harness/real-paths.js';
 import type { Snapshot } from '../harness/snapshot.js';
+import { layoutOfRun } from '../run/inputs.js';
+import { lockRun } from '../run/lock.js';
+import type { Run } from '../run/run.js';
+import { changesOf, keptChangesOf, type RoundState, verifiedRounds } from '../run/state.js';
 import { InputError } from '../support/errors.js';
-import { displayPath, sha256 } from '../support/files.js';
+import { displayPath } from '../support/files.js';
 import { listSome } from '../support/text.js';
-import { layoutOfRun } from './inputs.js';
-import { lockRun } from './lock.js';
-import type { Run } from './run.js';
-import { changesOf, keptChangesOf, type RoundState, verifiedRounds } from './state.js';
 
 export interface Adoption {
   /** `waiting`: the workspace was left alone, and `ahe adopt` has work to do. */
@@ -77,15 +77,6 @@ export function statusOf(rounds: readonly RoundState[], workspace: string): Adop
   };
 }
 
-function journalOf(run: Run, workspace: string): string {
-  return path.join(run.dir, `adoption-${sha256(path.relative(run.dir, workspace)).slice(0, 8)}.json`);
-}
-
-/** Its workspace may then hold half of a change, and not load. */
-export function isHalfAdopted(run: Run): boolean {
-  return existsSync(journalOf(run, run.userWorkspace));
-}
-
 /** Brings a run's kept changes and all its manifests to a workspace. It first finishes an adoption that was cut short. */
 export async function adopt(run: Run, request: AdoptionRequest): Promise<Adoption> {
   const { workspace = run.userWorkspace } = request;
@@ -93,7 +84,7 @@ export async function adopt(run: Run, request: AdoptionRequest): Promise<Adoptio
   // Not the run's own lock: its verified rounds can be adopted while it goes on.
   const unlock = await lockRun(run.dir, 'adoption-lock');
   try {
-    const cutShort = await Delivery.recover(workspace, journalOf(run, workspace));
+    const cutShort = await Delivery.recover(workspace, run.adoptionJournal(workspace));
     if (!cutShort) return await adoptDue(run, workspace, request);
     const { changes, manifests } = statusOf(roundsDue(run, workspace, cutShort.files), workspace);
     const first = await cutShort.complete();
@@ -128,7 +119,7 @@ async function adoptDue(run: Run, workspace: string, { mode, keepMine }: Adoptio
   if (isStuck) throw conflictError(workspace, conflicts);
   if (edited.length > 0 && plan.steps.length > 0) await requireLoading(layout, workspace, plan.result);
   const manifests = { message: manifestsMessage(run), files: manifestFiles(real.manifests) };
-  const delivery = await Delivery.prepare(workspace, journalOf(run, workspace), real.plan, manifests);
+  const delivery = await Delivery.prepare(workspace, run.adoptionJournal(workspace), real.plan, manifests);
   return { ...offer, ...(await delivery.complete()), status: 'adopted' };
 }
 

@@ -2,12 +2,12 @@
 
 import { talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
+import type { RunInputs } from '../run/state.js';
 import type { Baseline } from '../support/events.js';
 import { count } from '../support/text.js';
 import { smallestDetectableGain, sum } from '../verdict/intervals.js';
 import { fitPrior, noiseOf } from '../verdict/measured/rates.js';
 import { scoredIn } from '../verdict/policy.js';
-import type { RunInputs } from './state.js';
 
 /** A set that can show nothing smaller is too small: hardly any change to a harness gains this much. */
 const LARGEST_LIKELY_GAIN = 0.5;

@@ -1,11 +1,11 @@
 import type { AssistantSetting } from '../agent/assistant.js';
 import type { Task } from '../dataset/task.js';
 import type { Model } from '../model/model.js';
+import type { OpenRun } from '../run/with-run.js';
 import type { Policy } from '../verdict/policy.js';
-import type { Sitting } from './sitting.js';
 
 /** A run in which harnesses can be tried on tasks, around the fixed model. */
-export interface Bench extends Sitting {
+export interface Bench extends OpenRun {
   tasks: readonly Task[];
   model: Model;
 }

@@ -4,7 +4,7 @@ import { type Contestant, externalContestant, harnessContestant } from '../evalu
 import { specFor } from '../harness/outside/spec.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import type { Model } from '../model/model.js';
-import { harnessedAgent } from './inputs.js';
+import { harnessedAgent } from '../run/inputs.js';
 
 /** The config's agent, with this harness around this model. */
 export async function contestantOf(config: Config, files: Snapshot, model: Model): Promise<Contestant> {

@@ -7,18 +7,12 @@ import { isPassingTrouble } from '../evaluation/outage.js';
 import { byTask, type Results, resultsOf, type Score, scoreOf } from '../evaluation/results.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
 import { connectModel } from '../model/connect.js';
-import type { Baseline } from '../support/events.js';
-import { toJson } from '../support/files.js';
-import { cacheHitRate, type Usage } from '../support/usage.js';
-import { formatLink } from '../trace/link.js';
-import { baselineOf } from './baseline.js';
-import type { Budget } from './budget.js';
-import { chooseRun, requireSameInputs } from './choose-run.js';
-import { contestantOf } from './contestant.js';
-import { readSpending } from './event-log.js';
-import { finish, reopenIfUnreported } from './finish.js';
-import { inputsOf } from './inputs.js';
-import { withDatasets } from './pinned.js';
+import type { Budget } from '../run/budget.js';
+import { chooseRun, requireSameInputs } from '../run/choose-run.js';
+import { readSpending } from '../run/event-log.js';
+import { finish, reopenIfUnreported } from '../run/finish.js';
+import { inputsOf } from '../run/inputs.js';
+import { withDatasets } from '../run/pinned.js';
 import {
   loadWorkspace,
   readTasks,
@@ -29,9 +23,15 @@ import {
   taskChecker,
   warnOfMaskedRules,
   withBackend,
-} from './preflight.js';
-import type { Run } from './run.js';
-import { sit } from './sitting.js';
+} from '../run/preflight.js';
+import type { Run } from '../run/run.js';
+import { withRun } from '../run/with-run.js';
+import type { Baseline } from '../support/events.js';
+import { toJson } from '../support/files.js';
+import { cacheHitRate, type Usage } from '../support/usage.js';
+import { formatLink } from '../trace/link.js';
+import { baselineOf } from './baseline.js';
+import { contestantOf } from './contestant.js';
 
 export interface EvalSummary extends Results {
   run: string;
@@ -61,8 +61,8 @@ export async function evaluate(given: Session, runName?: string, reportFile?: st
   return withBackend(session, { kind: 'eval', runName }, async (backend) => {
     refuseUnusable((await setAsideRefused({ tasks, unusable }, backend, config.agent)).unusable);
     const inputs = await inputsOf(config, tasks, backend.name, settings);
-    const wish = { kind: 'eval' as const, name: runName, seed: id, inputs, reportFile };
-    const { run, resumed } = await chooseRun(wish, config, session.emit);
+    const wanted = { kind: 'eval' as const, name: runName, seed: id, inputs, reportFile };
+    const { run, resumed } = await chooseRun(wanted, config, session.emit);
     const finished = run.state.status === 'finished' ? await run.evaluationOf(id) : undefined;
     if (finished && !finished.some(isPassingTrouble)) {
       session.emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
@@ -71,16 +71,13 @@ export async function evaluate(given: Session, runName?: string, reportFile?: st
       return summary;
     }
     if (harness) await warnOfMaskedRules(session, backend, tasks, [harness.files]);
-    return run.exclusively(async () => {
-      requireSameInputs(run, wish);
+    const prepare = async () => {
+      requireSameInputs(run, wanted);
       if (harness) await run.harnesses.put(harness.files);
       await run.save({ budget: config.budget });
-      const { evaluator, budget } = await sit(session, {
-        run,
-        resumed,
-        backend,
-        checker: taskChecker(session, backend),
-      });
+    };
+    const opening = { run, resumed, backend, checker: taskChecker(session, backend), prepare };
+    return withRun(session, opening, async ({ evaluator, budget }) => {
       const trials = await evaluator.run('Evaluation', ordersFor(await contestantWithin(budget), tasks, config.k));
       await run.write('results.json', toJson(resultsOf(trials, run.trials, run.dir)));
       await finish(run, reportFile);

@@ -7,21 +7,11 @@ import type { Outline } from '../harness/layout.js';
 import { connectModel } from '../model/connect.js';
 import type { Model } from '../model/model.js';
 import { Providers } from '../model/providers.js';
-import { InputError } from '../support/errors.js';
-import { type Emit, ROLES, type Role } from '../support/events.js';
-import { toJson } from '../support/files.js';
-import { policyNamed } from '../verdict/policies.js';
-import { type Adoption, adopt, adoptionStatus } from './adoption.js';
-import type { Campaign } from './campaign.js';
-import { chooseRun, halfAdoptedRun, readNamedRun, requireSameInputs } from './choose-run.js';
-import { finalTrialsOf, runFinalComparison } from './final-comparison.js';
-import { finish, reopenIfUnreported } from './finish.js';
-import { limitsOf } from './hire.js';
-import { renderHistory } from './history.js';
-import { designOf, harnessedAgent, inputsOf, layoutOfRun, refuseUnsuitedPolicy } from './inputs.js';
-import { journaled } from './journal.js';
-import { evolveUntilStop } from './loop.js';
-import { withDatasets } from './pinned.js';
+import { chooseRun, halfAdoptedRun, readNamedRun, requireSameInputs } from '../run/choose-run.js';
+import { finish, reopenIfUnreported } from '../run/finish.js';
+import { designOf, harnessedAgent, inputsOf, layoutOfRun, refuseUnsuitedPolicy } from '../run/inputs.js';
+import { journaled } from '../run/journal.js';
+import { withDatasets } from '../run/pinned.js';
 import {
   actOnChecks,
   loadWorkspace,
@@ -33,14 +23,24 @@ import {
   taskChecker,
   warnOfMaskedRules,
   withBackend,
-} from './preflight.js';
+} from '../run/preflight.js';
+import type { Run } from '../run/run.js';
+import { currentHarness, verifiedRounds } from '../run/state.js';
+import { budgetFor, isExtended, iterationsFor, type Terms, variantsFor } from '../run/terms.js';
+import { type OpenRun, withRun } from '../run/with-run.js';
+import { InputError } from '../support/errors.js';
+import { type Emit, ROLES, type Role } from '../support/events.js';
+import { toJson } from '../support/files.js';
+import { policyNamed } from '../verdict/policies.js';
+import { type Adoption, adopt, adoptionStatus } from './adoption.js';
+import type { Campaign } from './campaign.js';
+import { finalTrialsOf, runFinalComparison } from './final-comparison.js';
+import { limitsOf } from './hire.js';
+import { renderHistory } from './history.js';
+import { evolveUntilStop } from './loop.js';
 import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from './pull-request/branch.js';
 import { refreshSummaryFile } from './pull-request/summary-file.js';
-import type { Run } from './run.js';
-import { type Sitting, sit } from './sitting.js';
-import { currentHarness, verifiedRounds } from './state.js';
 import { type RunSummary, summarize } from './summary.js';
-import { budgetFor, isExtended, iterationsFor, type Terms, variantsFor } from './terms.js';
 
 export interface EvolveRequest extends Terms {
   runName?: string;
@@ -77,8 +77,8 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
   return withBackend(session, { kind: 'evolve', runName }, async (backend) => {
     refuseUnusable((await setAsideRefused({ tasks, unusable: [] }, backend, config.agent)).unusable);
     const inputs = { ...(await inputsOf(config, training, backend.name, settings)), ...designOf(config, heldOut) };
-    const wish = { kind: 'evolve' as const, name: named?.name ?? runName, seed: seed.id, inputs, reportFile };
-    const { run, resumed } = await chooseRun(wish, config, emit);
+    const wanted = { kind: 'evolve' as const, name: named?.name ?? runName, seed: seed.id, inputs, reportFile };
+    const { run, resumed } = await chooseRun(wanted, config, emit);
     if (isOver(run, config, request)) return recount(run, session, request);
     const branch = request.branch ?? run.state.branch;
     if (branch !== undefined) await checkBranch(run, branch, seed.files, emit);
@@ -86,13 +86,14 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
     if (request.shouldCheck)
       actOnChecks(await checker.checkAll(tasks, { concurrency: config.concurrency, signal }), emit);
     await warnOfMaskedRules(session, backend, tasks, [seed.files]);
-    return run.exclusively(async () => {
+    const prepare = async () => {
       // Another process may have begun a run of this name while the tasks were checked.
-      requireSameInputs(run, wish);
-      await prepare(run, seed, config, request);
+      requireSameInputs(run, wanted);
+      await prepareRun(run, seed, config, request);
+    };
+    return withRun(session, { run, resumed, backend, checker, prepare }, async (open) => {
       try {
-        const sitting = await sit(session, { run, resumed, backend, checker, limits: run.state.budget });
-        return await conduct(campaignOf(sitting, training, models), heldOut, request);
+        return await conduct(campaignOf(open, training, models), heldOut, request);
       } finally {
         await refreshSummaryFile(run, config, emit);
       }
@@ -165,7 +166,7 @@ async function orLeft(
 }
 
 /** Brings the run's folder and git history to where `run.json` says that they are. */
-async function prepare(run: Run, seed: Outline, config: Config, request: EvolveRequest): Promise<void> {
+async function prepareRun(run: Run, seed: Outline, config: Config, request: EvolveRequest): Promise<void> {
   const { state } = run;
   const iterations = iterationsFor(run, config, request);
   if (seed.id === state.seed) await run.harnesses.put(seed.files);
@@ -187,8 +188,8 @@ async function prepare(run: Run, seed: Outline, config: Config, request: EvolveR
   await run.write('history.md', renderHistory(run.state));
 }
 
-function campaignOf(sitting: Sitting, tasks: readonly Task[], models: Record<Role, Model>): Campaign {
-  const { config, run, budget, emit, signal } = sitting;
+function campaignOf(open: OpenRun, tasks: readonly Task[], models: Record<Role, Model>): Campaign {
+  const { config, run, budget, emit, signal } = open;
   const assistant = (role: 'debugger' | 'evolver') => ({
     model: journaled(budget.guard(models[role], role), path.join(run.dir, 'replies')),
     ...limitsOf(config, role),
@@ -196,7 +197,7 @@ function campaignOf(sitting: Sitting, tasks: readonly Task[], models: Record<Rol
     signal,
   });
   return {
-    ...sitting,
+    ...open,
     tasks,
     policy: policyNamed(config.policy),
     debugger: assistant('debugger'),

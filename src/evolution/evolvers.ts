@@ -9,14 +9,14 @@ import { SearchMemory } from '../evolver/search-memory.js';
 import { type Change, commitMessage } from '../harness/manifest.js';
 import type { Repository } from '../harness/repository.js';
 import type { Snapshot } from '../harness/snapshot.js';
+import { layoutOfRun } from '../run/inputs.js';
+import { changesOf, roundName } from '../run/state.js';
 import { renderPrompt } from '../support/assets.js';
 import { toJson } from '../support/files.js';
 import { mapInParallel } from '../support/parallel.js';
 import type { Campaign } from './campaign.js';
 import { renderBriefHistory } from './history.js';
-import { layoutOfRun } from './inputs.js';
 import type { RoundStart } from './round.js';
-import { changesOf, roundName } from './state.js';
 
 const STRATEGIES = ['code', 'prose', 'tools', 'overlooked'];
 

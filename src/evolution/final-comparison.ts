@@ -3,15 +3,15 @@
 import type { Task } from '../dataset/task.js';
 import type { TrialOrder } from '../evaluation/evaluator.js';
 import type { TrialResult } from '../evaluation/store.js';
+import { FINAL_BATCH } from '../run/activity.js';
+import type { Run } from '../run/run.js';
+import { currentHarness, type RunInputs } from '../run/state.js';
 import { BudgetSpent } from '../support/errors.js';
 import type { Interval } from '../verdict/intervals.js';
 import { policyNamed } from '../verdict/policies.js';
-import { FINAL_BATCH } from './activity.js';
 import type { Campaign } from './campaign.js';
 import { contestantOf } from './contestant.js';
 import { type HarnessScore, pairUp } from './paired.js';
-import type { Run } from './run.js';
-import { currentHarness, type RunInputs } from './state.js';
 
 export interface FinalComparison {
   on: 'held_out' | 'training';

@@ -4,14 +4,14 @@ import type { AssistantSetting } from '../agent/assistant.js';
 import type { Config } from '../config/config.js';
 import { modelSettings } from '../config/models.js';
 import { connectModel } from '../model/connect.js';
+import { Budget } from '../run/budget.js';
+import { readSpending } from '../run/event-log.js';
+import { journaled } from '../run/journal.js';
+import { Ledger } from '../run/ledger.js';
+import { requirePrices, type Session } from '../run/preflight.js';
 import { InputError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
 import { addUsage, NO_USAGE } from '../support/usage.js';
-import { Budget } from './budget.js';
-import { readSpending } from './event-log.js';
-import { journaled } from './journal.js';
-import { Ledger } from './ledger.js';
-import { requirePrices, type Session } from './preflight.js';
 
 export function limitsOf(
   config: Config,

@@ -1,8 +1,8 @@
 import type { SearchMemory } from '../evolver/search-memory.js';
 import type { Change } from '../harness/manifest.js';
+import { changesOf, type RoundState, type RunState, roundName } from '../run/state.js';
 import { bullets, count, listSome, oneLine, percent } from '../support/text.js';
 import { describeAccuracy, predictionRecord } from './predictions.js';
-import { changesOf, type RoundState, type RunState, roundName } from './state.js';
 
 const FIELD_CHARS = 600;
 /** A real model's closing note takes about 1,000, and ends with its advice for the next round. */

@@ -2,13 +2,13 @@ import path from 'node:path';
 import { withVerdict } from '../evaluation/judged-change.js';
 import { concluded } from '../harness/manifest.js';
 import { manifestVerdict, type VerifyReport } from '../manifests/verify.js';
+import { layoutOfRun } from '../run/inputs.js';
+import type { Run } from '../run/run.js';
+import { changesOf, openRound, roundName, verifiedRounds } from '../run/state.js';
 import { InputError } from '../support/errors.js';
 import { policyNamed } from '../verdict/policies.js';
-import { layoutOfRun } from './inputs.js';
 import { judgeRound } from './judging.js';
 import { RoundLab } from './lab.js';
-import type { Run } from './run.js';
-import { changesOf, openRound, roundName, verifiedRounds } from './state.js';
 import { storedTrials } from './trial-source.js';
 import { questionOf, seriesOf } from './verification.js';
 

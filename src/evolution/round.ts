@@ -7,14 +7,14 @@ import { evenShareOf, resultsOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { Outline } from '../harness/layout.js';
 import { manifestPath, newManifest } from '../harness/manifest.js';
+import type { Run } from '../run/run.js';
+import { type RoundState, roundName } from '../run/state.js';
 import { readTextIfPresent, toJson } from '../support/files.js';
 import { oneLine } from '../support/text.js';
 import type { Campaign } from './campaign.js';
 import { proposeChanges } from './evolvers.js';
 import { NOTE_CHARS, renderHistory } from './history.js';
-import type { Run } from './run.js';
 import { answersDirOf, materialOf } from './run-material.js';
-import { type RoundState, roundName } from './state.js';
 
 /** The harness that a round starts from, and up to `k` of its trials of each task. */
 export interface RoundStart {

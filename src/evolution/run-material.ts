@@ -4,12 +4,12 @@ import type { Corpus } from '../analysis/corpus.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../analysis/record.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
 import type { Outline } from '../harness/layout.js';
+import { layoutOfRun } from '../run/inputs.js';
+import { Run } from '../run/run.js';
+import { currentHarness, roundName } from '../run/state.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, readStored } from '../support/files.js';
 import { count, listSome } from '../support/text.js';
-import { layoutOfRun } from './inputs.js';
-import { Run } from './run.js';
-import { currentHarness, roundName } from './state.js';
 import type { Material } from './study.js';
 
 export function corpusOf(run: Run, trials: readonly TrialResult[]): Corpus {

@@ -2,9 +2,9 @@ import { hasOutlastedResume } from '../evaluation/attempts.js';
 import { isPassingTrouble } from '../evaluation/outage.js';
 import { evenShareOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
+import type { RunState, Stop } from '../run/state.js';
 import { InfrastructureError, InputError } from '../support/errors.js';
 import type { Campaign } from './campaign.js';
-import type { RunState, Stop } from './state.js';
 
 const IDLE_ROUNDS = 2;
 

@@ -5,11 +5,11 @@ import type { Corpus } from '../analysis/corpus.js';
 import type { Consultation } from '../analysis/debugger/consult.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../analysis/record.js';
 import { discover } from '../analysis/sources/discover.js';
+import type { Session } from '../run/preflight.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, readStored, sha256 } from '../support/files.js';
 import { slugOf } from '../support/slug.js';
 import { NO_USAGE, type Usage } from '../support/usage.js';
-import type { Session } from './preflight.js';
 
 export interface StudyRequest {
   /** A run, a Harbor job or trace files. */

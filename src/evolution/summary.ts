@@ -2,16 +2,16 @@ import path from 'node:path';
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import type { Change } from '../harness/manifest.js';
+import { readSpending, type Spending } from '../run/event-log.js';
+import type { Run } from '../run/run.js';
+import { changesOf, currentHarness, type Stop, verifiedRounds } from '../run/state.js';
 import type { Baseline } from '../support/events.js';
 import { cacheHitRate, sumUsage, type Usage } from '../support/usage.js';
 import type { Adoption } from './adoption.js';
 import { baselineOf } from './baseline.js';
-import { readSpending, type Spending } from './event-log.js';
 import { type FinalComparison, readFinalComparison } from './final-comparison.js';
 import { type HarnessScore, harnessScore } from './paired.js';
 import { type PredictionRecord, predictionRecord } from './predictions.js';
-import type { Run } from './run.js';
-import { changesOf, currentHarness, type Stop, verifiedRounds } from './state.js';
 
 export const SUMMARY_FILE = 'summary.md';
 

@@ -1,15 +1,15 @@
 import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
 import { type Change, commitMessage, concluded, revertMessage } from '../harness/manifest.js';
+import type { Budget } from '../run/budget.js';
+import { layoutOfRun } from '../run/inputs.js';
+import type { Run } from '../run/run.js';
+import { changesOf, type RoundState } from '../run/state.js';
 import { InfrastructureError } from '../support/errors.js';
 import type { Judgement, Round } from '../verdict/policy.js';
-import type { Budget } from './budget.js';
 import type { Campaign } from './campaign.js';
-import { layoutOfRun } from './inputs.js';
 import { judgeRound } from './judging.js';
 import { RoundLab } from './lab.js';
 import { saveRound } from './round.js';
-import type { Run } from './run.js';
-import { changesOf, type RoundState } from './state.js';
 import { idleTrials, paidTrials } from './trial-source.js';
 
 const MOST_FAILURES_LINKED = 5;

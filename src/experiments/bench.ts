@@ -3,10 +3,12 @@ import { modelSettings } from '../config/models.js';
 import type { Dataset } from '../dataset/dataset.js';
 import type { Task } from '../dataset/task.js';
 import type { Bench } from '../evolution/campaign.js';
-import { chooseRun } from '../evolution/choose-run.js';
-import { readSpending } from '../evolution/event-log.js';
-import { harnessedAgent, inputsOf } from '../evolution/inputs.js';
-import { withDatasets } from '../evolution/pinned.js';
+import { harnessId, type Snapshot } from '../harness/snapshot.js';
+import { connectModel } from '../model/connect.js';
+import { chooseRun } from '../run/choose-run.js';
+import { readSpending } from '../run/event-log.js';
+import { harnessedAgent, inputsOf } from '../run/inputs.js';
+import { withDatasets } from '../run/pinned.js';
 import {
   readTasks,
   refuseUnusable,
@@ -16,12 +18,10 @@ import {
   taskChecker,
   warnOfMaskedRules,
   withBackend,
-} from '../evolution/preflight.js';
-import { freshRunName, type Run } from '../evolution/run.js';
-import { sit } from '../evolution/sitting.js';
-import type { RunInputs, RunState } from '../evolution/state.js';
-import { harnessId, type Snapshot } from '../harness/snapshot.js';
-import { connectModel } from '../model/connect.js';
+} from '../run/preflight.js';
+import { freshRunName, type Run } from '../run/run.js';
+import type { RunInputs, RunState } from '../run/state.js';
+import { withRun } from '../run/with-run.js';
 import { InputError } from '../support/errors.js';
 import { sha256 } from '../support/files.js';
 import type { Usage } from '../support/usage.js';
@@ -67,10 +67,10 @@ export async function onBench<T extends object>(
     const inputs = await inputsOf(config, tasks, backend.name, settings);
     const { run, resumed } = await chooseExperimentRun(session, experiment, inputs);
     await warnOfMaskedRules(session, backend, tasks, experiment.harnesses);
-    return run.exclusively(async () => {
-      await run.save({ status: 'unfinished', budget: config.budget });
-      const sitting = await sit(session, { run, resumed, backend, checker: taskChecker(session, backend) });
-      const result = await work({ ...sitting, tasks, model: sitting.budget.guard(connectModel(settings), 'agent') });
+    const prepare = () => run.save({ status: 'unfinished', budget: config.budget });
+    const opening = { run, resumed, backend, checker: taskChecker(session, backend), prepare };
+    return withRun(session, opening, async (open) => {
+      const result = await work({ ...open, tasks, model: open.budget.guard(connectModel(settings), 'agent') });
       await run.save({ status: 'finished' });
       const { usage, trials } = await readSpending(run.dir);
       return { run: run.name, dir: run.dir, model: settings.name, ...result, trials, usage: usage.agent };

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Run } from '../evolution/run.js';
+import type { Run } from '../run/run.js';
 import { SCOPES } from '../support/events.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../support/files.js';
 import { Schema } from '../support/schema.js';

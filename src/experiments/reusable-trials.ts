@@ -6,9 +6,9 @@ import path from 'node:path';
 import type { Config } from '../config/config.js';
 import type { Task } from '../dataset/task.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
-import { listRuns, type Run } from '../evolution/run.js';
-import type { RunInputs } from '../evolution/state.js';
-import { settingsHasher } from '../evolution/trial-settings.js';
+import { listRuns, type Run } from '../run/run.js';
+import type { RunInputs } from '../run/state.js';
+import { settingsHasher } from '../run/trial-settings.js';
 import { InputError } from '../support/errors.js';
 
 /** The ids of the two harnesses. */

@@ -1,8 +1,9 @@
 import type { Config } from '../config/config.js';
 import { inheriting, modelSettings } from '../config/models.js';
-import { leftAfter } from '../evolution/budget.js';
-import { readSpending } from '../evolution/event-log.js';
-import { withDatasets } from '../evolution/pinned.js';
+import { harnessId } from '../harness/snapshot.js';
+import { leftAfter } from '../run/budget.js';
+import { readSpending } from '../run/event-log.js';
+import { withDatasets } from '../run/pinned.js';
 import {
   readTasks,
   refuseUnusable,
@@ -10,8 +11,7 @@ import {
   type Session,
   setAsideRefused,
   withBackend,
-} from '../evolution/preflight.js';
-import { harnessId } from '../harness/snapshot.js';
+} from '../run/preflight.js';
 import { datasetName, locateDataset } from '../support/dataset-source.js';
 import { BudgetSpent, InputError } from '../support/errors.js';
 import { type Experiment, onBench, type Receipt } from './bench.js';

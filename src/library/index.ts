@@ -6,8 +6,8 @@ import { configFormat, withAbsolutePaths } from '../config/file.js';
 import type { ConfigFile } from '../config/schema.js';
 import { evolve as evolveSession } from '../evolution/evolve.js';
 import { type RunVerification, rejudge } from '../evolution/rejudge.js';
-import { requireRun } from '../evolution/run.js';
 import type { RunSummary } from '../evolution/summary.js';
+import { requireRun } from '../run/run.js';
 import type { AheEvent } from '../support/events.js';
 
 export { type AuditOptions, type AuditReport, audit, type ComponentReport, type Finding } from '../audit/audit.js';

@@ -1,12 +1,12 @@
 // What the pages are given. It is all that the client knows of a run.
 
 import type { Analysis } from '../analysis/record.js';
-import type { Spending } from '../evolution/event-log.js';
 import type { FinalComparison } from '../evolution/final-comparison.js';
 import type { PredictionRecord } from '../evolution/predictions.js';
-import type { RunState, Stop } from '../evolution/state.js';
 import type { TitledComparison } from '../experiments/comparisons-file.js';
 import type { Change } from '../harness/manifest.js';
+import type { Spending } from '../run/event-log.js';
+import type { RunState, Stop } from '../run/state.js';
 import type { Trajectory } from '../trace/atif.js';
 import type { TraceLink } from '../trace/link.js';
 import type { RolloutResult } from '../trace/source.js';

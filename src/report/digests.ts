@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { ANALYSIS_FILE, analysisFormat } from '../analysis/record.js';
-import { roundName } from '../evolution/state.js';
-import type { Subject } from '../evolution/subject.js';
+import { roundName } from '../run/state.js';
+import type { Subject } from '../run/subject.js';
 import { readStored, readTextIfPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
 import type { Digest } from './data.js';

@@ -1,12 +1,12 @@
 import path from 'node:path';
-import { readSpending } from '../evolution/event-log.js';
 import { readFinalComparison } from '../evolution/final-comparison.js';
-import { lockHolder } from '../evolution/lock.js';
 import { predictionRecord } from '../evolution/predictions.js';
-import type { Run } from '../evolution/run.js';
-import { changesOf } from '../evolution/state.js';
-import type { Subject } from '../evolution/subject.js';
 import { COMPARISONS_FILE, readComparisons } from '../experiments/comparisons-file.js';
+import { readSpending } from '../run/event-log.js';
+import { lockHolder } from '../run/lock.js';
+import type { Run } from '../run/run.js';
+import { changesOf } from '../run/state.js';
+import type { Subject } from '../run/subject.js';
 import { InputError } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import type { Report, RunFacts } from './data.js';

@@ -1,9 +1,9 @@
 import type { Analysis } from '../analysis/record.js';
 import { byTask, evenShareOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
-import { FINAL } from '../evolution/activity.js';
 import { finalTasksOf } from '../evolution/final-comparison.js';
-import { changesOf, currentHarness, type RunState } from '../evolution/state.js';
+import { FINAL } from '../run/activity.js';
+import { changesOf, currentHarness, type RunState } from '../run/state.js';
 import { slugOf } from '../support/slug.js';
 import { findLinks } from '../trace/link.js';
 import { Z } from '../verdict/intervals.js';

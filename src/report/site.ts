@@ -1,8 +1,8 @@
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { ANALYSIS_FILE } from '../analysis/record.js';
-import { lockHolder } from '../evolution/lock.js';
-import { readSubject, type Subject } from '../evolution/subject.js';
+import { lockHolder } from '../run/lock.js';
+import { readSubject, type Subject } from '../run/subject.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, sha256 } from '../support/files.js';
 import { PARTS } from './data.js';

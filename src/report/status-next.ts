@@ -1,5 +1,5 @@
-import { UNITS } from '../evolution/budget.js';
-import { DEMO_MODEL } from '../evolution/state.js';
+import { UNITS } from '../run/budget.js';
+import { DEMO_MODEL } from '../run/state.js';
 import { shellWord } from '../support/text.js';
 import type { RunStatus } from './status.js';
 

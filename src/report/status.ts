@@ -5,18 +5,11 @@ import { type Analysis, totalsOf } from '../analysis/record.js';
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import { type Results, resultsSchema } from '../evaluation/results.js';
-import type { Activity, Batch, Stage, TrialError } from '../evolution/activity.js';
-import { readLog, type Spending } from '../evolution/event-log.js';
-import { lockHolder, lockOwner } from '../evolution/lock.js';
-import { listRuns, Run } from '../evolution/run.js';
-import {
-  changesOf,
-  currentHarness,
-  type RoundState,
-  type RunState,
-  type Stop,
-  verifiedRounds,
-} from '../evolution/state.js';
+import type { Activity, Batch, Stage, TrialError } from '../run/activity.js';
+import { readLog, type Spending } from '../run/event-log.js';
+import { lockHolder, lockOwner } from '../run/lock.js';
+import { listRuns, Run } from '../run/run.js';
+import { changesOf, currentHarness, type RoundState, type RunState, type Stop, verifiedRounds } from '../run/state.js';
 import { readStored } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { scrubAll } from '../support/secrets.js';

@@ -1,6 +1,6 @@
-import { FINAL } from '../evolution/activity.js';
-import type { Run } from '../evolution/run.js';
-import { type Subject, tracesOf } from '../evolution/subject.js';
+import { FINAL } from '../run/activity.js';
+import type { Run } from '../run/run.js';
+import { type Subject, tracesOf } from '../run/subject.js';
 import { messageOf } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import { clip } from '../support/text.js';

@@ -3,7 +3,7 @@ import { mkdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { gzipSync } from 'node:zlib';
-import type { Subject } from '../evolution/subject.js';
+import type { Subject } from '../run/subject.js';
 import { InputError } from '../support/errors.js';
 import { findLinks, type TraceLink } from '../trace/link.js';
 import { PARTS, type Packing, type Report, type Status } from './data.js';

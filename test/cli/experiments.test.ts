@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { readSubject } from '../../src/evolution/subject.js';
 import { readReport } from '../../src/report/report.js';
+import { readSubject } from '../../src/run/subject.js';
 import { Project, taskFiles } from './project.js';
 import { loopScript, saying } from './scripts.js';
 

@@ -1,6 +1,6 @@
 import { cpSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Run } from '../../src/evolution/run.js';
+import { Run } from '../../src/run/run.js';
 import { FORMAT_VERSION } from '../../src/support/files.js';
 import { RUN, readRun, unpackFixture } from './fixture.js';
 

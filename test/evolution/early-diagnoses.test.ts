@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { earlyDiagnoses } from '../../src/evolution/early-diagnoses.js';
-import { Run } from '../../src/evolution/run.js';
+import { Run } from '../../src/run/run.js';
 import { specPolicy } from '../../src/verdict/spec.js';
 import { folderWith } from '../sandbox/fixtures.js';
 

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Budget } from '../../src/evolution/budget.js';
-import { logIn, readSpending } from '../../src/evolution/event-log.js';
-import { Ledger } from '../../src/evolution/ledger.js';
+import { Budget } from '../../src/run/budget.js';
+import { logIn, readSpending } from '../../src/run/event-log.js';
+import { Ledger } from '../../src/run/ledger.js';
 import { BudgetSpent } from '../../src/support/errors.js';
 import { NO_USAGE, sumUsage } from '../../src/support/usage.js';
 import { useTrials, withProbe } from '../agent/fixtures.js';

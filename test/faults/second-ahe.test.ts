@@ -4,7 +4,7 @@ import { hostname } from 'node:os';
 import { createInterface } from 'node:readline';
 import { pathToFileURL } from 'node:url';
 import { expect, onTestFinished, test } from 'vitest';
-import { lockHolder, lockRun } from '../../src/evolution/lock.js';
+import { lockHolder, lockRun } from '../../src/run/lock.js';
 import { assetPath } from '../../src/support/assets.js';
 import { Project } from '../cli/project.js';
 import { folderWith } from '../sandbox/fixtures.js';
@@ -12,7 +12,7 @@ import { folderWith } from '../sandbox/fixtures.js';
 /** Tries the lock of each folder that it is told, and keeps those that it gets. */
 const RIVAL = `
   import { createInterface } from 'node:readline';
-  import { lockRun } from ${JSON.stringify(pathToFileURL(assetPath('dist/evolution/lock.js')))};
+  import { lockRun } from ${JSON.stringify(pathToFileURL(assetPath('dist/run/lock.js')))};
   for await (const dir of createInterface(process.stdin))
     console.log(await lockRun(dir).then(() => 'taken', (error) => error.message));`;
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { Budget } from '../../src/evolution/budget.js';
-import { readSpending } from '../../src/evolution/event-log.js';
-import { journaled } from '../../src/evolution/journal.js';
+import { Budget } from '../../src/run/budget.js';
+import { readSpending } from '../../src/run/event-log.js';
+import { journaled } from '../../src/run/journal.js';
 import { BudgetSpent } from '../../src/support/errors.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { folderWith } from '../sandbox/fixtures.js';

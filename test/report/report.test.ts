@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { readSubject } from '../../src/evolution/subject.js';
 import { openSite } from '../../src/report/site.js';
+import { readSubject } from '../../src/run/subject.js';
 import { Project } from '../cli/project.js';
 import { harnessAfter, writeSampleRun } from './sample-run.js';
 

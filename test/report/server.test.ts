@@ -3,9 +3,9 @@ import { renameSync, rmSync, symlinkSync } from 'node:fs';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { findSubject } from '../../src/evolution/subject.js';
 import { serveSite } from '../../src/report/server.js';
 import { contentSecurityPolicy, openSite } from '../../src/report/site.js';
+import { findSubject } from '../../src/run/subject.js';
 import { Project } from '../cli/project.js';
 
 const OUTSIDE = 'words from outside the run';

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
 import { writeSummaryFile } from '../../evolution/pull-request/summary-file.js';
-import { findSubject } from '../../evolution/subject.js';
 import { REPORT_FILE, writeReport } from '../../report/write.js';
+import { findSubject } from '../../run/subject.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { findSubject } from '../../evolution/subject.js';
 import { analysisStatus, otherRuns, statusOf } from '../../report/status.js';
 import { commandToContinue } from '../../report/status-next.js';
+import { findSubject } from '../../run/subject.js';
 import { displayPath } from '../../support/files.js';
 import { configureOffline, type Invocation, present, warnOnce } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

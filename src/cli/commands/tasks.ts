@@ -1,7 +1,7 @@
 import { scaffoldTask } from '../../dataset/scaffold.js';
 import type { TaskCheck } from '../../evaluation/check.js';
-import { withDatasets } from '../../evolution/pinned.js';
-import { readTasks, setAsideRefused, taskChecker, withBackend } from '../../evolution/preflight.js';
+import { withDatasets } from '../../run/pinned.js';
+import { readTasks, setAsideRefused, taskChecker, withBackend } from '../../run/preflight.js';
 import { datasetName, isGitSource } from '../../support/dataset-source.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';

@@ -104,7 +104,7 @@ function workspaceHolding(manifest: string | undefined): string | undefined {
 }
 
 async function rejudgeRun(config: Config, name: string | undefined, { terminal }: Invocation) {
-  const { listRuns, requireRun } = await import('../../evolution/run.js');
+  const { listRuns, requireRun } = await import('../../run/run.js');
   const { rejudge } = await import('../../evolution/rejudge.js');
   if (name !== undefined) return rejudge(await requireRun(config.runs, name));
   const runs = await listRuns(config.runs, { onDamaged: (message) => terminal.note(message) });

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
-import { findSubject } from '../../evolution/subject.js';
 import { serveSite } from '../../report/server.js';
 import { openSite } from '../../report/site.js';
+import { findSubject } from '../../run/subject.js';
 import { displayPath } from '../../support/files.js';
 import { configureOffline, type Invocation, present, warnOnce } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

@@ -1,5 +1,5 @@
-import { STOP_WORDS } from '../../evolution/state.js';
 import type { AnalysisStatus, RunGlance, RunStatus } from '../../report/status.js';
+import { STOP_WORDS } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';

@@ -1,8 +1,8 @@
 import type { EvalSummary } from '../../evolution/evaluate.js';
 import type { FinalComparison } from '../../evolution/final-comparison.js';
 import { describeAccuracy } from '../../evolution/predictions.js';
-import { STOP_WORDS } from '../../evolution/state.js';
 import type { RunSummary } from '../../evolution/summary.js';
+import { STOP_WORDS } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';

@@ -8,10 +8,10 @@ import { filesOf } from '../../harness/manifest-file.js';
 import { locate, treeAt, treeOnDisk } from '../../harness/outside/tree.js';
 import { throughLinks } from '../../harness/real-paths.js';
 import { differingFiles, type Snapshot, withEdits } from '../../harness/snapshot.js';
+import { layoutOfRun } from '../../run/inputs.js';
+import type { Run } from '../../run/run.js';
+import { keptChangesOf, type RoundState } from '../../run/state.js';
 import { manifestsOf, parcelOf, roundsMissing } from '../adoption.js';
-import { layoutOfRun } from '../inputs.js';
-import type { Run } from '../run.js';
-import { keptChangesOf, type RoundState } from '../state.js';
 
 export interface BranchSite {
   run: Run;

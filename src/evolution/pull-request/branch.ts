@@ -5,14 +5,14 @@ import { GitFailure } from '../../harness/git.js';
 import { Branches } from '../../harness/git-branch.js';
 import { manifestFiles, withCommits } from '../../harness/manifest.js';
 import { changedPaths, differingFiles, type Snapshot } from '../../harness/snapshot.js';
+import { lockRun } from '../../run/lock.js';
+import type { Run } from '../../run/run.js';
+import type { RunState } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { listSome, shellWord } from '../../support/text.js';
 import { type Adoption, type AdoptionRequest, manifestsMessage, statusOf } from '../adoption.js';
-import { lockRun } from '../lock.js';
-import type { Run } from '../run.js';
-import type { RunState } from '../state.js';
 import { type BranchPlan, type BranchSite, harnessAt, ignoredAmong, planBranch } from './branch-plan.js';
 import { type BranchRecord, readBranchRecords, recordBranch } from './branch-record.js';
 

@@ -4,6 +4,8 @@ import path from 'node:path';
 import { ANALYSIS_FILE, analysisFormat } from '../../analysis/record.js';
 import type { Change } from '../../harness/manifest.js';
 import { filesOf } from '../../harness/manifest-file.js';
+import type { Run } from '../../run/run.js';
+import { changesOf } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import { readStored } from '../../support/files.js';
 import { scrubAll } from '../../support/secrets.js';
@@ -12,8 +14,6 @@ import type { Step } from '../../trace/atif.js';
 import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
 import { analysisDirOf } from '../round.js';
-import type { Run } from '../run.js';
-import { changesOf } from '../state.js';
 import type { PublicText } from './public-text.js';
 
 const MOST_QUOTES = 3;

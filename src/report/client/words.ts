@@ -1,5 +1,5 @@
-import type { Stop } from '../../evolution/state.js';
 import type { Change } from '../../harness/manifest.js';
+import type { Stop } from '../../run/state.js';
 import { count, percent } from '../../support/text.js';
 import type { Score, Status } from '../data.js';
 

@@ -1,9 +1,9 @@
 import type { Config } from '../../../config/config.js';
 import { unpricedModel } from '../../../config/models.js';
 import { hireDebugger } from '../../../evolution/hire.js';
-import type { Session } from '../../../evolution/preflight.js';
 import { CallReport } from '../../../model/call-report.js';
 import { type Message, ModelError } from '../../../model/model.js';
+import type { Session } from '../../../run/preflight.js';
 import { renderPrompt } from '../../../support/assets.js';
 import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
 import { scrub } from '../../../support/secrets.js';

@@ -6,7 +6,7 @@ import { type TrialResult, TrialStore } from '../evaluation/store.js';
 import { Repository } from '../harness/repository.js';
 import { HarnessShelf } from '../harness/shelf.js';
 import { InputError } from '../support/errors.js';
-import { displayPath, ifPresent, readStored, toJson, writeAtomically } from '../support/files.js';
+import { displayPath, ifPresent, readStored, sha256, toJson, writeAtomically } from '../support/files.js';
 import { redact } from '../support/secrets.js';
 import { didYouMean } from '../support/text.js';
 import type { Tally } from '../verdict/policy.js';
@@ -43,6 +43,11 @@ export class Run {
 
   get userWorkspace(): string {
     return path.resolve(this.dir, this.state.workspace);
+  }
+
+  /** Holds the steps of an adoption until all are done. While it exists, the workspace may hold half of a change. */
+  adoptionJournal(workspace = this.userWorkspace): string {
+    return path.join(this.dir, `adoption-${sha256(path.relative(this.dir, workspace)).slice(0, 8)}.json`);
   }
 
   /** Does `work` as the only process in this run, on the state as it stands once that is so. */

@@ -40,7 +40,7 @@ function less(limits: BudgetLimits, used: Amounts): BudgetLimits {
   );
 }
 
-/** A run's limits, and what all three agents have spent against them, in this sitting and earlier ones. */
+/** A run's limits, and what all three agents have spent against them, in this process and earlier ones. */
 export class Budget implements Purse {
   /** Trials that are kept back for the final comparison. */
   reserve = 0;

@@ -1,4 +1,3 @@
-import type { BudgetLimits } from '../config/schema.js';
 import type { TaskChecker } from '../evaluation/check.js';
 import { Evaluator } from '../evaluation/evaluator.js';
 import type { SandboxBackend } from '../sandbox/sandbox.js';
@@ -14,7 +13,7 @@ import type { Run } from './run.js';
 import { settingsHasher } from './trial-settings.js';
 
 /** One process's work on a run. Its events go to the run's log as well as to the session. */
-export interface Sitting extends Session {
+export interface OpenRun extends Session {
   run: Run;
   budget: Budget;
   /** One for each of the run's trial stores. */
@@ -23,20 +22,29 @@ export interface Sitting extends Session {
   idleEvaluator: Evaluator;
 }
 
-interface Place {
+interface Opening {
   run: Run;
   resumed: boolean;
   backend: SandboxBackend;
   checker: TaskChecker;
-  limits?: BudgetLimits;
+  /** Saves what this command asks of the run, its budget included, before anything is spent. */
+  prepare(): Promise<void>;
 }
 
-export async function sit(session: Session, { run, resumed, backend, checker, limits }: Place): Promise<Sitting> {
+/** Does `work` as the only process in a run, with its spending logged and its budget enforced. */
+export function withRun<T>(session: Session, opening: Opening, work: (open: OpenRun) => Promise<T>): Promise<T> {
+  return opening.run.exclusively(async () => {
+    await opening.prepare();
+    return work(await open(session, opening));
+  });
+}
+
+async function open(session: Session, { run, resumed, backend, checker }: Opening): Promise<OpenRun> {
   const { config } = session;
   const ledger = await Ledger.open(run.dir, config, session.signal);
   const { signal } = ledger;
   const { spending, dearestCall } = readLog(run.dir, config);
-  const budget = new Budget(limits ?? config.budget ?? {}, spending, ledger, dearestCall);
+  const budget = new Budget(run.state.budget ?? {}, spending, ledger, dearestCall);
   const emit: Emit = (event) => {
     ledger.record(event);
     budget.record(event);

@@ -1,10 +1,10 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ownLayout } from '../../src/agent/layouts.js';
-import { Budget } from '../../src/evolution/budget.js';
-import { readSpending } from '../../src/evolution/event-log.js';
 import { judgeRound } from '../../src/evolution/judging.js';
 import { RoundLab } from '../../src/evolution/lab.js';
 import { pairUp } from '../../src/evolution/paired.js';
+import { Budget } from '../../src/run/budget.js';
+import { readSpending } from '../../src/run/event-log.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { measuredPolicy } from '../../src/verdict/measured/measured.js';
 import { OUT_OF_BUDGET } from '../../src/verdict/policy.js';

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
@@ -6,7 +7,6 @@ import { InputError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
 import { displayPath, FORMAT_VERSION, ifPresent } from '../support/files.js';
 import { listSome, shellWord } from '../support/text.js';
-import { isHalfAdopted } from './adoption.js';
 import { isUnreported } from './finish.js';
 import { freshRunName, listRuns, Run, runFolder } from './run.js';
 import type { RunInputs, RunState } from './state.js';
@@ -14,7 +14,7 @@ import type { RunInputs, RunState } from './state.js';
 /** What a new run makes before its `run.json`, and may leave if it is killed just then. */
 const FIRST_FILES = /^(lock.*|run\.json\..*|harnesses)$/;
 
-export interface Wish {
+export interface WantedRun {
   kind: RunState['kind'];
   name?: string;
   seed: string;
@@ -26,21 +26,25 @@ export interface Wish {
 }
 
 /** The run that a command is to continue, or else a new one, which is not on disk yet. */
-export async function chooseRun(wish: Wish, config: Config, emit: Emit): Promise<{ run: Run; resumed: boolean }> {
+export async function chooseRun(
+  wanted: WantedRun,
+  config: Config,
+  emit: Emit,
+): Promise<{ run: Run; resumed: boolean }> {
   const earlier =
-    wish.name === undefined
-      ? (wish.reusesFinished && (await newestAlike(wish, config))) || (await newestUnfinished(wish, config, emit))
-      : await named(wish, wish.name, config);
+    wanted.name === undefined
+      ? (wanted.reusesFinished && (await newestAlike(wanted, config))) || (await newestUnfinished(wanted, config, emit))
+      : await named(wanted, wanted.name, config);
   if (earlier) return { run: earlier, resumed: true };
-  const dir = runFolder(config.runs, wish.name ?? freshRunName(wish.kind, config.runs));
+  const dir = runFolder(config.runs, wanted.name ?? freshRunName(wanted.kind, config.runs));
   const state: RunState = {
     format_version: FORMAT_VERSION,
-    kind: wish.kind,
+    kind: wanted.kind,
     created_at: new Date().toISOString(),
     status: 'unfinished',
-    inputs: wish.inputs,
+    inputs: wanted.inputs,
     commits: config.commits,
-    seed: wish.seed,
+    seed: wanted.seed,
     workspace: path.relative(dir, config.workspace),
     iterations: 0,
     rounds: [],
@@ -58,12 +62,13 @@ export async function readNamedRun(config: Config, name: string, kind: RunState[
 export async function halfAdoptedRun(config: Config): Promise<Run | undefined> {
   const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
   return runs.find(
-    (run) => run.state.status === 'unfinished' && run.userWorkspace === config.workspace && isHalfAdopted(run),
+    (run) =>
+      run.state.status === 'unfinished' && run.userWorkspace === config.workspace && existsSync(run.adoptionJournal()),
   );
 }
 
-export function requireSameInputs({ name, state }: Run, wish: Wish): void {
-  const changes = differences(state, wish);
+export function requireSameInputs({ name, state }: Run, wanted: WantedRun): void {
+  const changes = differences(state, wanted);
   if (changes.length === 0) return;
   throw new InputError(
     `The run ${name} cannot continue, because its stored trials would no longer compare: ${changes.join('; ')}. ` +
@@ -71,34 +76,36 @@ export function requireSameInputs({ name, state }: Run, wish: Wish): void {
   );
 }
 
-async function named(wish: Wish, name: string, config: Config): Promise<Run | undefined> {
-  const run = await readNamedRun(config, name, wish.kind);
+async function named(wanted: WantedRun, name: string, config: Config): Promise<Run | undefined> {
+  const run = await readNamedRun(config, name, wanted.kind);
   if (!run) {
     const dir = runFolder(config.runs, name);
     if (((await ifPresent(readdir(dir))) ?? []).every((file) => FIRST_FILES.test(file))) return undefined;
     throw new InputError(`${displayPath(dir)} already holds files, and no run.json. Give this run another name.`);
   }
-  requireSameInputs(run, wish);
+  requireSameInputs(run, wanted);
   return run;
 }
 
-async function newestAlike(wish: Wish, config: Config): Promise<Run | undefined> {
+async function newestAlike(wanted: WantedRun, config: Config): Promise<Run | undefined> {
   const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
-  return runs.find(({ state }) => state.kind === wish.kind && differences(state, wish).length === 0);
+  return runs.find(({ state }) => state.kind === wanted.kind && differences(state, wanted).length === 0);
 }
 
-async function newestUnfinished(wish: Wish, config: Config, emit: Emit): Promise<Run | undefined> {
+async function newestUnfinished(wanted: WantedRun, config: Config, emit: Emit): Promise<Run | undefined> {
   const runs = await listRuns(config.runs, { ...config, onDamaged: (message) => emit({ type: 'warning', message }) });
-  const own = runs.filter(({ state, userWorkspace }) => state.kind === wish.kind && userWorkspace === config.workspace);
-  const fits = ({ state }: Run) => differences(state, wish).length === 0;
+  const own = runs.filter(
+    ({ state, userWorkspace }) => state.kind === wanted.kind && userWorkspace === config.workspace,
+  );
+  const fits = ({ state }: Run) => differences(state, wanted).length === 0;
   const [latest] = own;
-  if (latest && isUnreported(latest, wish.reportFile) && fits(latest)) return latest;
+  if (latest && isUnreported(latest, wanted.reportFile) && fits(latest)) return latest;
   const unfinished = own.filter(({ state }) => state.status === 'unfinished');
   const match = unfinished.find(fits);
   const [newest] = unfinished;
   if (!match && newest) {
-    const changes = differences(newest.state, wish).join('; ');
-    const price = wish.kind === 'compare' ? 'every trial that it cannot reuse' : 'every trial again';
+    const changes = differences(newest.state, wanted).join('; ');
+    const price = wanted.kind === 'compare' ? 'every trial that it cannot reuse' : 'every trial again';
     const message =
       `The unfinished run ${newest.name} is left as it is: ${changes}. A new run pays for ${price}. ` +
       `To continue ${newest.name} instead, stop this one, put that back and pass --run ${shellWord(newest.name)}.`;
@@ -112,9 +119,9 @@ function asStored(inputs: RunInputs): RunInputs {
   return JSON.parse(JSON.stringify(inputs));
 }
 
-function differences(state: RunState, { inputs, seed }: Wish): string[] {
+function differences(state: RunState, { inputs, seed }: WantedRun): string[] {
   const { tasks: trained, held_out: held = {}, layout: was, ...settings } = asStored(state.inputs);
-  const { tasks: toTrain, held_out: toHold = {}, layout: is, ...wanted } = asStored(inputs);
+  const { tasks: toTrain, held_out: toHold = {}, layout: is, ...asked } = asStored(inputs);
   const [before, now] = [
     { ...trained, ...held },
     { ...toTrain, ...toHold },
@@ -127,14 +134,14 @@ function differences(state: RunState, { inputs, seed }: Wish): string[] {
   const isNearlyDone = state.stop !== undefined && state.status === 'unfinished';
   const isEdited = seed !== state.seed && !state.rounds.some(({ result }) => result === seed) && !isNearlyDone;
   return [
-    ...(isEdited && settings.agent === wanted.agent ? ['the workspace has changed'] : []),
-    ...(settings.agent === wanted.agent && !isDeepStrictEqual(placesOf(was), placesOf(is))
+    ...(isEdited && settings.agent === asked.agent ? ['the workspace has changed'] : []),
+    ...(settings.agent === asked.agent && !isDeepStrictEqual(placesOf(was), placesOf(is))
       ? ['the profile has changed']
       : []),
     ...(changed.length > 0 ? [`tasks were added, edited or removed (${listSome(changed)})`] : []),
     ...(changed.length === 0 && !isDeepStrictEqual(held, toHold) ? ['other tasks are held out'] : []),
-    ...Object.keys({ ...settings, ...wanted })
-      .filter((key) => !isDeepStrictEqual(settings[key], wanted[key]))
-      .map((key) => `${key} was ${show(settings[key])} and is now ${show(wanted[key])}`),
+    ...Object.keys({ ...settings, ...asked })
+      .filter((key) => !isDeepStrictEqual(settings[key], asked[key]))
+      .map((key) => `${key} was ${show(settings[key])} and is now ${show(asked[key])}`),
   ];
 }

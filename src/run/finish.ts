@@ -9,7 +9,7 @@ import type { Usage } from '../support/usage.js';
 import type { Run } from './run.js';
 
 export async function finish(run: Run, reportFile: string | undefined): Promise<void> {
-  // One from an earlier sitting would pass for the report of the end. What cannot be removed is the writer's to report.
+  // One from an earlier process would pass for the report of the end. What cannot be removed is the writer's to report.
   if (reportFile) await unlink(path.join(run.dir, reportFile)).catch(() => {});
   await run.save({ status: 'finished' });
 }
