@@ -75,6 +75,10 @@ const SHARED = {
   registry: () => text('--registry <name>', 'where images are pushed for the kubernetes sandbox'),
   policy: () => new Option('--policy <name>', 'how changes are judged (default: measured)').choices(keys.policy.enum),
   goal: () => new Option('--goal <name>', 'what changes must improve (default: pass_rate)').choices(keys.goal.enum),
+  keep: () =>
+    new Option('--keep <confidence>', 'the least confidence that a kept change needs (default: likely)').choices(
+      keys.keep.enum,
+    ),
   holdout: () =>
     new Option(
       '--holdout <share|dir>',

@@ -4,7 +4,7 @@ import { locateDataset } from '../support/dataset-source.js';
 
 /** The flags that stand for keys of `ahe.yaml`, and those that most commands share. */
 export interface SharedFlags
-  extends Pick<ConfigFile, 'sandbox' | 'policy' | 'k' | 'concurrency' | 'goal' | 'holdout' | 'variants'> {
+  extends Pick<ConfigFile, 'sandbox' | 'policy' | 'k' | 'concurrency' | 'goal' | 'keep' | 'holdout' | 'variants'> {
   agent?: AgentConfig['name'];
   agentCommand?: string;
   budgetUsd?: number;
@@ -36,7 +36,7 @@ export function budgetFromFlags({ budgetUsd, budgetTrials, budgetMinutes }: Shar
 export function configFromFlags(flags: SharedFlags): ConfigFile {
   const absolute = (given?: string) => given && path.resolve(given);
   const datasetOf = (given: string) => locateDataset(given, process.cwd());
-  const { agent: name, agentCommand: command, sandbox, policy, goal, holdout, variants, k, concurrency } = flags;
+  const { agent: name, agentCommand: command, sandbox, policy, goal, keep, holdout, variants, k, concurrency } = flags;
   const mine = { image: flags.image, setup_command: flags.setupCommand, test_command: flags.testCommand };
   return {
     workspace: absolute(flags.workspace),
@@ -51,6 +51,6 @@ export function configFromFlags(flags: SharedFlags): ConfigFile {
     kubernetes: flags.registry === undefined ? undefined : { registry: flags.registry },
     agent: command === undefined ? name && { name } : { name: name ?? 'command', command },
     holdout: typeof holdout === 'string' ? datasetOf(holdout) : holdout,
-    ...{ sandbox, policy, goal, variants, k, concurrency },
+    ...{ sandbox, policy, goal, keep, variants, k, concurrency },
   };
 }

@@ -61,7 +61,7 @@ function declareLoop(program: Command, begin: Begin): void {
     .option('--no-adopt', 'leave the workspace alone, for `ahe adopt` to update later')
     .option('--branch <name>', 'put the kept changes on a new branch, and leave the work tree alone', filled)
     .option('--skip-check', 'do not first look for broken tasks');
-  withShared(evolve, ['policy', 'goal', 'holdout', 'variants', ...TRIALS, ...PROJECT]).action(async (flags) =>
+  withShared(evolve, ['policy', 'goal', 'keep', 'holdout', 'variants', ...TRIALS, ...PROJECT]).action(async (flags) =>
     (await import('./commands/evolve.js')).evolveCommand(flags, await begin()),
   );
 

@@ -10,7 +10,18 @@ import type { ConfigFile, ModelConfig } from './schema.js';
 import { ANTHROPIC, isWebAddress, vendorOf } from './vendors.js';
 
 type Defaulted =
-  'workspace' | 'dataset' | 'runs' | 'sandbox' | 'k' | 'concurrency' | 'iterations' | 'policy' | 'goal' | 'variants';
+  | 'workspace'
+  | 'dataset'
+  | 'runs'
+  | 'sandbox'
+  | 'k'
+  | 'concurrency'
+  | 'iterations'
+  | 'policy'
+  | 'goal'
+  | 'keep'
+  | 'cost_percent_per_point'
+  | 'variants';
 
 /** One assignment of a `.env` file, whose value may span lines in quotes. */
 const ASSIGNMENT = /^[ \t]*(?:export +)?\w+[ \t]*=[ \t]*(?:"[^"]*"|'[^']*'|.*)/gm;
@@ -89,6 +100,8 @@ export async function loadConfig({ cwd, file: namedFile, flags, env, withoutMode
     iterations: 10,
     policy: 'measured',
     goal: 'pass_rate',
+    keep: 'likely',
+    cost_percent_per_point: 10,
     variants: 1,
     ...chosen,
     agent,

@@ -134,6 +134,12 @@ export const configSchema = {
     target_pass_rate: { type: 'number', exclusiveMinimum: 0, maximum: 1 },
     policy: { enum: ['measured', 'spec'] },
     goal: { enum: ['pass_rate', 'cost'] },
+    keep: { enum: ['likely', 'proven'], description: 'The least confidence that a change needs to be kept.' },
+    cost_percent_per_point: {
+      description: "The rise in a trial's cost, in percent, that one point of score is worth.",
+      type: 'number',
+      exclusiveMinimum: 0,
+    },
     holdout: {
       description: 'The share of the tasks to hold out, or another dataset.',
       type: ['number', 'string'],

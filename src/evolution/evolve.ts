@@ -26,7 +26,7 @@ import {
 } from '../run/preflight.js';
 import type { Run } from '../run/run.js';
 import { currentHarness, verifiedRounds } from '../run/state.js';
-import { budgetFor, isExtended, iterationsFor, type Terms, variantsFor } from '../run/terms.js';
+import { budgetFor, isExtended, iterationsFor, keepFor, type Terms, variantsFor } from '../run/terms.js';
 import { type OpenRun, withRun } from '../run/with-run.js';
 import { InputError } from '../support/errors.js';
 import { type Emit, ROLES, type Role } from '../support/events.js';
@@ -60,7 +60,11 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
   const named = await (runName === undefined ? halfAdoptedRun(config) : readNamedRun(config, runName, 'evolve'));
   if (named && isOver(named, config, request)) return recount(named, session, request);
   if (request.branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, request.branch);
-  refuseUnsuitedPolicy({ ...config, variants: variantsFor(named?.state, config, request) });
+  refuseUnsuitedPolicy({
+    ...config,
+    variants: variantsFor(named?.state, config, request),
+    keep: keepFor(named?.state, config, request),
+  });
   requirePrices(config, budgetFor(named?.state, config, request), ROLES);
   harnessedAgent(config);
   const settings = modelSettings(config, 'agent');
@@ -179,6 +183,8 @@ async function prepareRun(run: Run, seed: Outline, config: Config, request: Evol
     configured_iterations: config.iterations,
     variants: variantsFor(state, config, request),
     configured_variants: config.variants,
+    keep: keepFor(state, config, request),
+    configured_keep: config.keep,
     budget: budgetFor(state, config, request),
     configured_budget: config.budget,
     extended_after: state.stop && iterations > state.iterations ? state.rounds.length : state.extended_after,

@@ -1,11 +1,12 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { OUTCOMES, SCOPES, VERDICTS } from '../support/events.js';
+import { CONFIDENCES, OUTCOMES, SCOPES, VERDICTS } from '../support/events.js';
 import { toJson } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { oneLine, printable } from '../support/text.js';
 import { COMPONENTS } from './components.js';
 
 const text = { type: 'string' } as const;
+const number = { type: 'number' } as const;
 const filled = { type: 'string', pattern: '\\S' } as const;
 const names = { type: 'array', items: text } as const;
 const count = { type: 'integer', minimum: 0 } as const;
@@ -24,6 +25,38 @@ export const tallySchema = {
   type: 'object',
   required: ['passes', 'failures', 'errors'],
   properties: { passes: count, failures: count, errors: count },
+} as const;
+
+const interval = {
+  type: 'object',
+  required: ['estimate', 'low', 'high', 'scope'],
+  properties: { estimate: number, low: number, high: number, scope: { enum: SCOPES } },
+} as const;
+
+const verdict = {
+  verdict: { enum: VERDICTS },
+  outcome: { enum: OUTCOMES, description: 'Why it has that verdict.' },
+  confidence: { enum: CONFIDENCES, description: 'How sure it is that a kept change helps.' },
+  verdict_reason: text,
+  judged_in: { ...count, description: 'The round of the run that gave this verdict.' },
+  effect: {
+    description: 'What the change does, with 95% intervals.',
+    type: 'object',
+    required: ['score', 'chance_of_helping', 'trials_with', 'trials_without'],
+    properties: {
+      score: { ...interval, description: 'The change in mean reward on unseen tasks, where 0.01 is a point.' },
+      cost: { ...interval, description: 'The relative change in the cost of a trial.' },
+      chance_of_helping: { type: 'number', minimum: 0, maximum: 1 },
+      trials_with: tallySchema,
+      trials_without: tallySchema,
+    },
+  },
+  fired: {
+    description: 'Of the trials that carried it and whose traces can tell, those in which it acted.',
+    type: 'object',
+    required: ['trials', 'of'],
+    properties: { trials: count, of: count },
+  },
 } as const;
 
 const change = {
@@ -58,22 +91,19 @@ const change = {
       required: ['expected_fixes', 'at_risk_regressions'],
       properties: { expected_fixes: names, at_risk_regressions: names, rationale: text },
     },
-    verdict: { enum: VERDICTS },
-    outcome: { enum: OUTCOMES, description: 'Why it has that verdict.' },
-    verdict_reason: text,
+    ...verdict,
+    earlier_verdicts: {
+      description: 'What was said of it before later trials revised that, oldest first.',
+      type: 'array',
+      items: { type: 'object', required: ['verdict', 'outcome'], properties: verdict },
+    },
     is_cut_short: { type: 'boolean', description: 'It is unproven because the budget ran out before it was judged.' },
     interval: {
       description:
-        'A 95% interval for the change in pass rate on the tasks of `counts`, or the relative change in cost.',
+        'The part of `effect` that the change was meant to move. With no `effect`, it is of the tasks of `counts`.',
       type: 'object',
-      required: ['of', 'estimate', 'low', 'high', 'scope'],
-      properties: {
-        of: { enum: ['pass_rate', 'cost'] },
-        estimate: { type: 'number' },
-        low: { type: 'number' },
-        high: { type: 'number' },
-        scope: { enum: SCOPES },
-      },
+      required: ['of', ...interval.required],
+      properties: { of: { enum: ['pass_rate', 'cost'] }, ...interval.properties },
     },
     result: findings,
     counts: {
@@ -122,6 +152,10 @@ export const manifestSchema = {
 export type Change = FromSchema<typeof change>;
 export type Manifest = FromSchema<typeof manifestSchema>;
 export const manifestFormat = new Schema<Manifest>(manifestSchema);
+
+export function isKept({ verdict, outcome }: Pick<Change, 'verdict' | 'outcome'>): boolean {
+  return verdict !== undefined && verdict !== 'revert' && outcome !== 'open';
+}
 
 export function changeId(number: number, variant = ''): string {
   return `ch_${String(number).padStart(3, '0')}${variant}`;
@@ -176,6 +210,7 @@ export function commitMessage(change: Change): string {
     `Fix: ${change.targeted_fix}`,
     `Expected fixes: ${fixes.join(', ') || 'none'}\nAt risk: ${risks.join(', ') || 'none'}`,
     ...(change.verdict ? [`Verdict: ${change.verdict}. ${change.verdict_reason}`] : []),
+    ...(change.confidence ? [`Confidence: ${change.confidence}`] : []),
   ];
   return withoutMentions(printable(paragraphs.join('\n\n')));
 }

@@ -70,8 +70,9 @@ export function designOf({ policy, goal }: Config, heldOut: readonly Task[]) {
   return { policy, goal, held_out: heldOut.length > 0 ? checksumsOf(heldOut) : undefined };
 }
 
-export function refuseUnsuitedPolicy({ policy, goal, variants }: Config): void {
-  const feature = goal === 'cost' ? '--goal cost' : variants > 1 ? '--variants' : undefined;
+export function refuseUnsuitedPolicy({ policy, goal, variants, keep }: Config): void {
+  const feature =
+    (goal === 'cost' && '--goal cost') || (variants > 1 && '--variants') || (keep === 'proven' && '--keep proven');
   if (policy === 'measured' || !feature) return;
   throw new InputError(
     `${feature} needs each change judged alone, which the ${policy} policy does not do. Pass --policy measured.`,

@@ -1,6 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { budgetSchema } from '../config/schema.js';
 import { type Change, manifestSchema, tallySchema } from '../harness/manifest.js';
+import { CONFIDENCES } from '../support/events.js';
 import { formatVersionSchema } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 
@@ -121,6 +122,8 @@ export const runSchema = {
     configured_iterations: { ...count, description: 'What the config asked for, flags aside.' },
     variants: { ...count, description: 'The rival Evolve Agents in each round.' },
     configured_variants: count,
+    keep: { enum: CONFIDENCES, description: 'The least confidence that a change needs to be kept.' },
+    configured_keep: { enum: CONFIDENCES },
     budget: budgetSchema,
     configured_budget: budgetSchema,
     extended_after: { ...count, description: 'The rounds that were done when more were last asked for.' },

@@ -10,12 +10,17 @@ import type { RunState } from './state.js';
 export interface Terms {
   iterations?: number;
   variants?: number;
+  keep?: Config['keep'];
   budget?: BudgetLimits;
 }
 
 export function variantsFor(state: RunState | undefined, config: Config, request: Terms): number {
   const remembered = config.variants === state?.configured_variants ? state.variants : undefined;
   return request.variants ?? remembered ?? config.variants;
+}
+
+export function keepFor(state: RunState | undefined, config: Config, request: Terms): Config['keep'] {
+  return request.keep ?? (config.keep === state?.configured_keep ? state.keep : undefined) ?? config.keep;
 }
 
 export function iterationsFor({ state }: Run, config: Config, request: Terms): number {

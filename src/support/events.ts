@@ -9,9 +9,12 @@ export type TrialStatus = (typeof TRIAL_STATUSES)[number];
 export const VERDICTS = ['keep', 'partial', 'revert'] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
-/** What lies behind a verdict. Only `refuted` says that a change was shown not to work. */
-export const OUTCOMES = ['kept', 'refuted', 'unproven', 'outdone'] as const;
+/** What lies behind a verdict. Only `refuted` says that a change was shown not to work. An `open` one is still on trial. */
+export const OUTCOMES = ['kept', 'refuted', 'unproven', 'outdone', 'open'] as const;
 export type Outcome = (typeof OUTCOMES)[number];
+
+export const CONFIDENCES = ['proven', 'likely'] as const;
+export type Confidence = (typeof CONFIDENCES)[number];
 
 /** What an interval speaks of. `these_tasks`: only the rollouts are random. `unseen_tasks`: the tasks are a sample too. */
 export const SCOPES = ['these_tasks', 'unseen_tasks'] as const;
@@ -74,7 +77,14 @@ export type AheEvent =
   | { type: 'task_analyzed'; task: string }
   | { type: 'improvement_started'; iteration: number }
   | { type: 'change_recorded'; change: string; component: string; summary: string }
-  | { type: 'change_judged'; change: string; verdict: Verdict; outcome: Outcome; reason: string }
+  | {
+      type: 'change_judged';
+      change: string;
+      verdict: Verdict;
+      outcome: Outcome;
+      confidence?: Confidence;
+      reason: string;
+    }
   | { type: 'round_finished'; iteration: number }
   | { type: 'usage'; role: Role; usage: Usage }
   | { type: 'model_retried'; role: Role; reason: string; wait_ms: number }

@@ -95,12 +95,29 @@ export function dismissal(id: string, outcome: Outcome, reason: string): Judgeme
 export const CANNOT_STAND = 'It cannot stand without an earlier change that was reverted.';
 export const OUT_OF_BUDGET = 'Unproven: the budget ran out before it could be judged.';
 
+/** The size of a run. `room` is the trials that the budget leaves after the baseline and the final comparison. */
+export interface RunSize {
+  tasks: number;
+  k: number;
+  rounds: number;
+  room: number;
+}
+
+/** The rounds that are affordable, the trials of each, and those that follow the last to settle what is still open. */
+export interface TrialPlan {
+  rounds: number;
+  perRound: number;
+  closing: number;
+}
+
 export interface Policy {
   name: string;
   /** It runs a task as often as it needs to, and not `k` times. */
   isSequential: boolean;
   /** The rollouts that a round cannot keep a change without, and those that it usually takes. */
   rolloutsPerRound(tasks: number, k: number): { least: number; usual: number };
+  /** The most that it would spend. */
+  plan(size: RunSize): TrialPlan;
   /** One judgement for each change, in order. Those not reverted can stand together. */
   judge(round: Round, lab: Lab): Promise<Judgement[]>;
 }

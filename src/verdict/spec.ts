@@ -29,6 +29,11 @@ export const specPolicy: Policy = {
   name: 'spec',
   isSequential: false,
   rolloutsPerRound: (tasks, k) => ({ least: tasks * k, usual: tasks * k }),
+  plan: ({ tasks, k, rounds, room }) => ({
+    rounds: Math.max(0, Math.min(rounds, Math.floor(room / (tasks * k)))),
+    perRound: tasks * k,
+    closing: 0,
+  }),
   async judge(round, lab) {
     const before = await evaluate(round, lab, []);
     const judgements = new Map<string, Judgement>();

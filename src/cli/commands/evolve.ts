@@ -17,12 +17,13 @@ interface Flags extends SharedFlags {
 
 export async function evolveCommand(flags: Flags, invocation: Invocation): Promise<void> {
   // A run remembers which of its limits came from the config, so these are kept out of it.
-  const { budgetUsd: _usd, budgetTrials: _trials, budgetMinutes: _minutes, variants, ...settings } = flags;
-  const config = await configure(flags.plan ? { ...settings, variants } : settings, invocation);
+  const { budgetUsd: _usd, budgetTrials: _trials, budgetMinutes: _minutes, variants, keep, ...settings } = flags;
+  const config = await configure(flags.plan ? { ...settings, variants, keep } : settings, invocation);
   const request = {
     runName: flags.run,
     iterations: flags.iterations,
     variants,
+    keep,
     budget: budgetFromFlags(flags),
     reportFile: REPORT_FILE,
     shouldAdopt: flags.adopt,

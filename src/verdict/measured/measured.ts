@@ -1,4 +1,5 @@
 import type { Policy } from '../policy.js';
+import { planTrials } from './allowance.js';
 import { type Entry, enter } from './entry.js';
 import { judgementOf } from './judgement.js';
 import { Ledger } from './ledger.js';
@@ -10,6 +11,7 @@ export const measuredPolicy: Policy = {
   name: 'measured',
   isSequential: true,
   rolloutsPerRound: (tasks) => ({ least: tasks + 6, usual: Math.round(50 + 1.15 * tasks) }),
+  plan: planTrials,
   async judge(round, lab) {
     const ledger = new Ledger(round, lab);
     const entries: Entry[] = [];
