@@ -81,7 +81,12 @@ const round = {
       type: 'array',
       items: { type: 'object', required: ['change_id', 'harness'], properties: { change_id: text, harness: hash } },
     },
-    result: { ...hash, description: 'The harness that the round ends with. Absent until the round is verified.' },
+    result: {
+      ...hash,
+      description:
+        'The newest harness that has been run on every task, and may be adopted. Absent until the round is verified.',
+    },
+    working: { ...hash, description: 'That harness with the changes that are still on trial, if there are any.' },
   },
 } as const;
 
