@@ -9,7 +9,7 @@ const MOST_TOPICS_LISTED = 100;
 const LONGEST_NOTE_CHARS = 10_000;
 
 /** `deploy`, `deploy.md` and `memory/deploy.md` are one topic. */
-const topicOf = (name: string) => name.replace(/^(\.\/)?memory\/|\.md$/g, '');
+export const topicOf = (name: string) => name.replace(/^(\.\/)?memory\/|\.md$/g, '');
 
 /** The index goes in the prompt, and topics are read on demand. Notes are held here, so they end with the trial. */
 export function memoryEquipment({ memory, topics: topicFiles, files }: Harness): Equipment {

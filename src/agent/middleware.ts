@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Origin } from '../harness/bindings.js';
+import type { Conduct } from '../trace/atif.js';
 import type { Recorder } from '../trace/recorder.js';
 import type {
   CallChoice,
@@ -27,13 +28,16 @@ export interface Interjection {
 /** Runs hooks in the order they are registered, the first wrapper outermost, and puts what each did in the trace. */
 export class MiddlewareChain {
   #waiting: Interjection[] = [];
+  readonly #contexts = new Map<NamedMiddleware, RunContext>();
   readonly #efforts = new Map<NamedMiddleware, CallChoice['effort']>();
 
   constructor(
     private readonly chain: readonly NamedMiddleware[],
     private readonly ctx: RunContext,
     private readonly recorder: Recorder,
-  ) {}
+  ) {
+    for (const { name } of chain) recorder.conduct(name, 'idle');
+  }
 
   /** Messages wait here, because nothing may come between a tool call and its result. */
   takeInterjections(): Interjection[] {
@@ -44,7 +48,7 @@ export class MiddlewareChain {
   async beforeAgent(): Promise<string[]> {
     const rules: string[] = [];
     for (const each of this.chain) {
-      const effect = await each.beforeAgent?.(this.ctx);
+      const effect = await each.beforeAgent?.(this.#contextOf(each));
       this.#queue(each, effect?.message);
       if (!effect?.rules) continue;
       rules.push(effect.rules);
@@ -55,7 +59,7 @@ export class MiddlewareChain {
 
   async beforeModel(replaceHistory: (messages: readonly Message[]) => void): Promise<void> {
     for (const each of this.chain) {
-      const effect = await each.beforeModel?.(this.ctx);
+      const effect = await each.beforeModel?.(this.#contextOf(each));
       this.#queue(each, effect?.message);
       if (!effect?.messages || isDeepStrictEqual(effect.messages, this.ctx.messages)) continue;
       this.#note(each, `rewrote the history (${this.ctx.messages.length} messages to ${effect.messages.length})`);
@@ -75,7 +79,7 @@ export class MiddlewareChain {
   async afterModel(original: Reply): Promise<Reply> {
     let reply = original;
     for (const each of this.chain) {
-      const effect = await each.afterModel?.(reply, this.ctx);
+      const effect = await each.afterModel?.(reply, this.#contextOf(each));
       this.#queue(each, effect?.message);
       if (!effect?.reply || isDeepStrictEqual(effect.reply, reply)) continue;
       this.#note(each, "changed the model's reply");
@@ -98,7 +102,7 @@ export class MiddlewareChain {
   async mayFinish(reply: Reply): Promise<boolean> {
     for (const each of this.chain) {
       if (this.#waiting.length > 0) break;
-      this.#queue(each, (await each.beforeFinish?.(reply, this.ctx))?.message);
+      this.#queue(each, (await each.beforeFinish?.(reply, this.#contextOf(each)))?.message);
     }
     return this.#waiting.length === 0;
   }
@@ -113,18 +117,44 @@ export class MiddlewareChain {
       if (!hook) return inner;
       return async (input, outerChoice) => {
         let received: Out | undefined;
+        let calls = 0;
         const next: Next<In, Out> = async (passed, choice = {}) => {
+          if (++calls > 1) this.recorder.conduct(each.name, 'acted');
           if (!isDeepStrictEqual(passed, input)) this.#note(each, notes.input(passed));
           this.#noteChoice(each, choice);
           received = await inner(passed, { ...outerChoice, ...choice });
           return received;
         };
-        const output = await hook(input, next, this.ctx);
+        const output = await hook(input, next, this.#contextOf(each));
         if (received === undefined) this.#note(each, notes.skipped);
         else if (!isDeepStrictEqual(output, received)) this.#note(each, notes.output(received, output));
         return output;
       };
     }, innermost);
+  }
+
+  /** Records what a middleware does through its context. The isolate keeps each that it is handed, so there is one. */
+  #contextOf(each: NamedMiddleware): RunContext {
+    const known = this.#contexts.get(each);
+    if (known) return known;
+    const { ctx, recorder } = this;
+    const noting =
+      <Args extends unknown[], Result>(conduct: Conduct, run: (...args: Args) => Result) =>
+      (...args: Args) => {
+        recorder.conduct(each.name, conduct);
+        return run(...args);
+      };
+    const watched: Partial<RunContext> = {
+      // By themselves, the commands of stock middleware change nothing that the agent meets.
+      exec: noting(each.origin === 'ahe' ? 'idle' : 'ran_commands', ctx.exec),
+      writeFile: noting('acted', ctx.writeFile),
+      askModel: noting('acted', ctx.askModel),
+      sleep: noting('acted', ctx.sleep),
+    };
+    // Inheriting keeps the context's getters live.
+    const own: RunContext = Object.create(ctx, Object.getOwnPropertyDescriptors(watched));
+    this.#contexts.set(each, own);
+    return own;
   }
 
   /** An effort is usually asked for again at every step, so only a change of it is news. */
@@ -136,10 +166,13 @@ export class MiddlewareChain {
   }
 
   #queue({ name }: NamedMiddleware, text: string | undefined): void {
-    if (text) this.#waiting.push({ from: name, text });
+    if (!text) return;
+    this.recorder.conduct(name, 'acted');
+    this.#waiting.push({ from: name, text });
   }
 
   #note({ name }: NamedMiddleware, what: string): void {
+    this.recorder.conduct(name, 'acted');
     this.recorder.intervention(`${name} ${what}`);
   }
 }

@@ -45,6 +45,8 @@ export interface ReadOptions {
 /** A harness that loads, as the guards and the debugger see it. */
 export interface Outline {
   id: string;
+  /** That of the layout that loaded it. */
+  spec?: LayoutSpec;
   files: Snapshot;
   rules: string;
   /** Every file that the agent uses, bar its registrations, with the component that it is used as. */

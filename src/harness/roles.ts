@@ -1,8 +1,9 @@
 import path from 'node:path';
 import { isAtOrBelow } from '../support/files.js';
 import { type Component, componentOf } from './components.js';
-import { type AgentDefinition, agentsOf, type Harness } from './harness.js';
+import { agentsOf, type Harness } from './harness.js';
 import { filesInCommands, isModule } from './references.js';
+import type { Skill } from './skill.js';
 import { type Snapshot, textOf } from './snapshot.js';
 
 /**
@@ -25,7 +26,7 @@ export function rolesOf(harness: Harness, imported: readonly string[]): Map<stri
     );
     assign('tool_implementations', [...agent.tools.map((tool) => tool.file), ...servers]);
     assign('middleware', [...agent.middleware.map((each) => each.file), ...hooks]);
-    assign('skills', skillFiles(agent));
+    assign('skills', skillFiles(agent.skills));
     launched.push(...servers, ...hooks, ...agent.tools.map((tool) => tool.file).filter((file) => !isModule(file)));
   }
   assign('sub_agents', [...harness.subAgents.keys()]);
@@ -41,7 +42,7 @@ export function rolesOf(harness: Harness, imported: readonly string[]): Map<stri
   return roles;
 }
 
-function skillFiles({ skills }: AgentDefinition): string[] {
+export function skillFiles(skills: readonly Skill[]): string[] {
   return skills.flatMap(({ file, resources }) => [
     file,
     ...resources.map((resource) => path.posix.join(path.posix.dirname(file), resource)),

@@ -5,6 +5,10 @@ const text = { type: 'string' } as const;
 const integer = { type: 'integer' } as const;
 const number = { type: 'number' } as const;
 
+/** From least to most. What a command did in the sandbox cannot be seen. */
+export const CONDUCTS = ['idle', 'ran_commands', 'acted'] as const;
+export type Conduct = (typeof CONDUCTS)[number];
+
 const toolCall = {
   type: 'object',
   additionalProperties: false,
@@ -97,7 +101,18 @@ const trajectorySchema = {
         extra: { type: 'object', properties: { estimated: { type: 'boolean' } } },
       },
     },
-    extra: { type: 'object', properties: { ending: text, ending_detail: text } },
+    extra: {
+      type: 'object',
+      properties: {
+        ending: text,
+        ending_detail: text,
+        conduct: {
+          type: 'object',
+          additionalProperties: { enum: CONDUCTS },
+          description: 'The most that each middleware and hook did, in this agent or a sub-agent.',
+        },
+      },
+    },
   },
 } as const;
 

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
 import { aheVersion } from '../support/version.js';
-import type { Step, Trajectory } from './atif.js';
+import { CONDUCTS, type Conduct, type Step, type Trajectory } from './atif.js';
 import { usageOf } from './usage.js';
 
 /** Builds an agent's trace and runtime log as it works, so that both survive however it ends. */
@@ -13,6 +13,7 @@ export class Recorder {
   #interventions: string[] = [];
   #unassignedUsage = NO_USAGE;
   #ending: Trajectory['extra'];
+  #conduct = new Map<string, Conduct>();
   #sessionId: string = randomUUID();
   #earlierSubAgents: Trajectory[] = [];
   readonly #subAgents: { callId: string; recorder: Recorder }[] = [];
@@ -33,6 +34,7 @@ export class Recorder {
     for (const step of earlier.steps) recorder.#steps.push(step);
     recorder.#sessionId = earlier.session_id ?? recorder.#sessionId;
     recorder.#earlierSubAgents = earlier.subagent_trajectories ?? [];
+    recorder.#conduct = new Map(Object.entries(earlier.extra?.conduct ?? {}));
     recorder.usage = usageOf(earlier);
     return recorder;
   }
@@ -110,6 +112,12 @@ export class Recorder {
     this.onIntervention?.(description);
   }
 
+  /** Keeps the most that a middleware or hook has done in the whole trial. */
+  conduct(name: string, conduct: Conduct): void {
+    const known = (this.#lineage().at(-1) ?? this).#conduct;
+    if (CONDUCTS.indexOf(conduct) >= CONDUCTS.indexOf(known.get(name) ?? 'idle')) known.set(name, conduct);
+  }
+
   spend(usage: Usage): void {
     for (const recorder of this.#lineage()) recorder.usage = addUsage(recorder.usage, usage);
     this.#unassignedUsage = addUsage(this.#unassignedUsage, usage);
@@ -152,7 +160,7 @@ export class Recorder {
         extra: this.usage.estimated ? { estimated: true } : undefined,
       },
       subagent_trajectories: subAgents.length > 0 ? subAgents : undefined,
-      extra: this.#ending,
+      extra: this.#conduct.size > 0 ? { ...this.#ending, conduct: Object.fromEntries(this.#conduct) } : this.#ending,
     };
   }
 

@@ -20,6 +20,8 @@ const EVENT_NAMES: Record<HookEvent, string> = {
   stop: 'Stop',
 };
 
+export const HOOK_EVENTS = Object.keys(EVENT_NAMES) as HookEvent[];
+
 export interface HookOutcome {
   /** Why it gave no answer. */
   failure?: string;

@@ -1,6 +1,7 @@
 import type { CommandHooks } from '../../config/oversight.js';
 import { parseMatcher } from '../../config/rules.js';
 import { bullets, oneLine } from '../../support/text.js';
+import type { Conduct } from '../../trace/atif.js';
 import type { RunContext, ToolResult } from '../api.js';
 import { Halt } from '../ending.js';
 import type { NamedMiddleware } from '../middleware.js';
@@ -8,7 +9,7 @@ import { type AgentTool, argumentProblems } from '../tools.js';
 import { namesOfCall } from './actions.js';
 import type { Layer } from './decide.js';
 import type { Gate, Subject } from './gate.js';
-import { type Hook, type HookEvent, type HookOutcome, runHook } from './hook.js';
+import { HOOK_EVENTS, type Hook, type HookEvent, type HookOutcome, runHook } from './hook.js';
 import { matchesText } from './patterns.js';
 
 const MOST_STOP_BLOCKS = 5;
@@ -44,7 +45,9 @@ export class CommandHookRunner {
   constructor(
     private readonly parties: readonly Party[],
     private readonly subject: Subject,
-  ) {}
+  ) {
+    for (const event of HOOK_EVENTS) for (const entry of this.#entries(event)) this.#noteConduct(entry, 'idle');
+  }
 
   has(...events: HookEvent[]): boolean {
     return events.some((event) => this.#entries(event).length > 0);
@@ -128,7 +131,9 @@ export class CommandHookRunner {
 
   async #run(entry: Entry, input: object, ctx: RunContext): Promise<HookOutcome> {
     const { party, event, hook, name } = entry;
+    this.#noteConduct(entry, 'ran_commands');
     const outcome = await runHook(hook, event, input, party.gate?.guard(ctx, name) ?? ctx);
+    if (outcome.decision || outcome.arguments || outcome.context) this.#noteConduct(entry, 'acted');
     if (outcome.decision === 'end') throw this.#ending(entry, outcome);
     if (outcome.failure) this.#note(entry, 'failed', outcome.failure);
     if (outcome.context && event !== 'stop') this.#note(entry, 'added context', outcome.context);
@@ -148,9 +153,19 @@ export class CommandHookRunner {
     );
   }
 
+  /** The operator's hooks are no part of the harness, and their commands may hold secrets. */
+  #noteConduct({ party, event, hook }: Entry, conduct: Conduct): void {
+    if (party.gate) this.subject.recorder.conduct(hookName(event, hook), conduct);
+  }
+
   #note({ name }: Entry, what: string, detail: string): void {
     this.subject.recorder.intervention(`${name} ${what}: ${oneLine(detail, 600)}`);
   }
+}
+
+/** Unlike its number, this stays the same when other hooks are added. */
+export function hookName(event: HookEvent, { matcher, command }: Hook): string {
+  return `${event} hook${matcher ? ` for ${matcher}` : ''}: ${command}`;
 }
 
 export function withContext(result: ToolResult, contexts: string[]): ToolResult {

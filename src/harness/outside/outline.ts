@@ -43,7 +43,7 @@ export function outlineOf(files: Snapshot, given: LayoutSpec): Outline {
     atTop.has(file) ? text(file) : `Only for work in its folder, ${file}:\n${text(file)}`;
   const joined = (texts: string[]) => texts.flatMap((each) => each.trim() || []).join('\n\n');
   return {
-    ...{ id: harnessId(files), files, roles, registrations, wiring, flaws },
+    ...{ id: harnessId(files), spec: given, files, roles, registrations, wiring, flaws },
     needsCheckout: {
       files: [...roles.keys()].filter((file) => !atTop.has(file)),
       flaws: launches.flatMap((launch) =>

@@ -81,20 +81,25 @@ export interface Launch {
   scripts: string[];
   paths: string[];
   url?: unknown;
+  /** As it is written. A hook's include those of its group, such as the matcher. */
+  settings: Settings;
 }
 
 export function launchesIn(settings: ReadonlyMap<string, Settings>): Launch[] {
   const entries = (value: unknown) => (isRecord(value) ? Object.entries(value) : []);
   const records = (value: unknown) => [value].flat().filter(isRecord);
   return [...settings].flatMap(([file, { hooks, mcpServers, mcp_servers }]) => {
-    const launch = (component: Launch['component'], name: string, { command: program, args, url }: Settings) => {
+    const launch = (component: Launch['component'], name: string, settings: Settings) => {
+      const { command: program, args, url } = settings;
       const words = [args ?? []].flat().map((word) => (/\s/.test(String(word)) ? shellWord(String(word)) : word));
       const command = [program ?? '', ...words].join(' ').trim();
-      return { file, component, name, command, url, scripts: scriptsIn(command), paths: pathsIn(command) };
+      return { file, component, name, command, url, settings, scripts: scriptsIn(command), paths: pathsIn(command) };
     };
     return [
       ...entries(hooks).flatMap(([event, groups]) =>
-        records(groups).flatMap((group) => records(group.hooks).map((hook) => launch('middleware', event, hook))),
+        records(groups).flatMap(({ hooks: list, ...group }) =>
+          records(list).map((hook) => launch('middleware', event, { ...group, ...hook })),
+        ),
       ),
       ...entries(mcpServers ?? mcp_servers).flatMap(([name, server]) =>
         records(server).map((each) => launch('tool_implementations', name, each)),

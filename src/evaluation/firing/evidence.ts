@@ -1,0 +1,71 @@
+import type { Step, Trajectory } from '../../trace/atif.js';
+
+/** Whether a trace shows that something was used. Nothing, if it cannot tell. */
+export type Sign = (evidence: Evidence) => boolean | undefined;
+
+type Call = NonNullable<Step['tool_calls']>[number];
+
+/** What a trace and its sub-agents' traces show of how the harness was used. */
+export class Evidence {
+  readonly calls: Call[];
+  /** The agent got to work, and its harness did not crash. */
+  readonly isComplete: boolean;
+  readonly #steps: Step[];
+  readonly #arguments: string[];
+  /** All that the model was given. */
+  readonly #given: string[];
+
+  constructor(private readonly trajectory: Trajectory) {
+    this.#steps = stepsOf(trajectory);
+    this.calls = this.#steps.flatMap((step) => step.tool_calls ?? []);
+    this.isComplete =
+      trajectory.extra?.ending !== 'harness_crash' && trajectory.steps.some(({ source }) => source === 'agent');
+    this.#arguments = this.calls.map(
+      (call) => JSON.stringify(call.arguments) + (call.extra?.malformed_arguments ?? ''),
+    );
+    this.#given = this.#steps.flatMap(({ source, message, observation }) =>
+      source === 'agent' ? (observation?.results.map(({ content }) => content) ?? []) : message,
+    );
+  }
+
+  /** The values that calls of these tools gave one argument. */
+  valuesOf(tools: readonly string[], argument: string): string[] {
+    const calls = this.calls.filter((call) => tools.includes(call.function_name));
+    return calls.map((call) => call.arguments[argument]).filter((value) => typeof value === 'string');
+  }
+
+  /** Whether some call's arguments hold one of these. */
+  mentions(texts: readonly string[]): boolean {
+    return holdsAny(this.#arguments, texts);
+  }
+
+  /** Whether some call names one of these files. A trial may move its upper folders. */
+  touches(files: readonly string[]): boolean {
+    return this.mentions(files.map((file) => file.split('/').slice(-2).join('/')));
+  }
+
+  /** Whether the model was given one of these. */
+  shows(texts: readonly string[]): boolean {
+    return holdsAny(this.#given, texts);
+  }
+
+  /** Whether middleware or a hook made a call other than the model's, and the note of that holds this text. */
+  wasRedirectedTo(text: string): boolean {
+    const notes = this.#steps.flatMap((step) => step.extra?.interventions ?? []);
+    return notes.some((note) => / instead$|changed the arguments of /.test(note) && note.includes(text));
+  }
+
+  /** For middleware and hooks of ahe's own agent. Traces of older releases do not say. */
+  hasActed(name: string): boolean | undefined {
+    const conduct = this.trajectory.extra?.conduct?.[name];
+    return conduct === 'acted' ? true : conduct === 'idle' ? false : undefined;
+  }
+}
+
+function stepsOf({ steps, subagent_trajectories: nested = [] }: Trajectory): Step[] {
+  return [...steps, ...nested.flatMap(stepsOf)];
+}
+
+function holdsAny(wholes: readonly string[], pieces: readonly string[]): boolean {
+  return pieces.some((piece) => wholes.some((whole) => whole.includes(piece)));
+}
