@@ -120,15 +120,18 @@ describe.runIf(hasBackend('process'))('a checkout', () => {
   });
 
   it('keeps its own README and changelog, which today may describe the fix, but no other import', async (context) => {
-    const imported = ['Readme.md', 'CHANGELOG.md', 'docs/style.txt', '.cursorrules'];
+    const imported = ['Readme.md', 'CHANGELOG.md', 'RELEASE_NOTES.md', 'docs/style.txt', '.cursorrules'];
+    imported.push('docs/release-process.md', 'docs/readme-style.md');
     const rules = (text: string) => ({
       ...Object.fromEntries(imported.map((file) => [file, text])),
       '.claude/rules/a.md': imported.map((file) => `@../../${file}`).join(' '),
     });
     const task = checkoutWith({ ...rules('OLD'), 'docs/lost.md': 'OLD' });
     const sh = await placed(prepare, context, task, { ...rules('NEW'), 'docs/style.txt': 'NEW @lost.md' });
-    expect(await sh(holding('OLD'))).toBe('./CHANGELOG.md\n./Readme.md\n');
-    expect(await sh(holding('NEW'))).toBe('./.cursorrules\n./docs/style.txt\n');
+    expect(await sh(holding('OLD'))).toBe('./CHANGELOG.md\n./RELEASE_NOTES.md\n./Readme.md\n');
+    expect(await sh(holding('NEW'))).toBe(
+      './.cursorrules\n./docs/readme-style.md\n./docs/release-process.md\n./docs/style.txt\n',
+    );
   });
 
   it("keeps a subfolder's AGENTS.md only where Claude Code would not load it", async (context) => {

@@ -13,6 +13,7 @@ import {
 } from '../../harness/outside/places.js';
 import { componentIn, type Profile } from '../../harness/profile.js';
 import { type Snapshot, textOf } from '../../harness/snapshot.js';
+import { isChangelog, isReadme } from '../../support/project-files.js';
 
 /** Files and folders of a checkout, from its top. */
 export interface Places {
@@ -60,7 +61,7 @@ function profileInProject({ profile, is_whole }: LayoutSpec): Profile {
  */
 export function isProjectFile(file: string): boolean {
   if (isCode(file)) return /^(?!\.)(lib|(.*\/)?src)\//.test(file);
-  return /^(?!\.)(.*\/)?(readme|change(log|s)|history|news|releases?)([._-][^/]*)?$/i.test(file);
+  return !file.startsWith('.') && (isReadme(file) || isChangelog(file));
 }
 
 export function externalPlacement(spec: LayoutSpec, harness: Snapshot, fixedFiles: readonly string[] = []): Placement {

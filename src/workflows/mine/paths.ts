@@ -28,7 +28,6 @@ const LOCK_FILE =
 const NOT_SOURCE =
   /(^|\/)\.|^(docs?|examples?|bench(marks?)?)\/|\.(mdx?|rst|txt|adoc|png|jpe?g|gif|svg)$|(^|\/)(LICEN[CS]E|NOTICE|README|CHANGE(LOG|S))$/;
 const RULES = /(^|\/)((CLAUDE|AGENTS|GEMINI)(\.\w+)?\.md$|\.(claude|codex|agents|cursor)\/)/;
-const CHANGELOG = /(^|\/)((change(log|s)|history|news|releases?)(\.(md|rst|txt))?$|\.changeset\/)/i;
 const BUILD_OUTPUT = /(^|\/)(dist|build|out|vendor)\/|\.min\.js$|\.map$/;
 
 /** The verifier deletes these before it restores the commit's own, so that none that the agent added is left. */
@@ -38,7 +37,6 @@ export const isConfiguration = (path: string) => CONFIGURATION.test(path);
 export const isTest = (path: string) => TEST.test(path);
 export const isLockFile = (path: string) => LOCK_FILE.test(path) && !isTest(path);
 export const isRules = (path: string) => RULES.test(path);
-export const isChangelog = (path: string) => CHANGELOG.test(path);
 export const isBuildOutput = (path: string) => BUILD_OUTPUT.test(path);
 
 export function isSource(path: string): boolean {

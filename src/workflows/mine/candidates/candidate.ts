@@ -1,5 +1,5 @@
 import { isAtOrBelow } from '../../../support/files.js';
-import { isChangelog } from '../paths.js';
+import { isChangelog } from '../../../support/project-files.js';
 import type { MinedTask } from '../record.js';
 import type { Repository } from '../repository.js';
 import { type File, only, type Tree, textFile, textOf } from '../tree.js';

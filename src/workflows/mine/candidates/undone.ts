@@ -1,5 +1,6 @@
 import { diff3Merge } from 'node-diff3';
-import { isChangelog, isLockFile, isRules, isSource, isTest } from '../paths.js';
+import { isChangelog } from '../../../support/project-files.js';
+import { isLockFile, isRules, isSource, isTest } from '../paths.js';
 import { Rejection } from '../rejection.js';
 import type { Commit } from '../repository.js';
 import { changedPaths, type File, isSameFile, type Tree } from '../tree.js';
