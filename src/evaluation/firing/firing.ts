@@ -75,10 +75,11 @@ function keepsWhatAlwaysActs(old: Parts, now: Parts): boolean {
 /** Every old line stays, and each new one is a heading or names one of the parts. */
 function addsOnlyPointers(before = '', after = '', parts: readonly Part[]): boolean {
   const linesOf = (text: string) => text.split('\n').filter((line) => line.trim());
+  const wordsOf = (text: string) => ` ${text.match(/[\p{L}\p{N}_-]+/gu)?.join(' ')} `;
   const remaining = linesOf(before);
   for (const line of linesOf(after)) {
     if (line === remaining[0]) remaining.shift();
-    else if (!line.startsWith('#') && !parts.some(({ name }) => line.includes(name))) return false;
+    else if (!line.startsWith('#') && !parts.some(({ name }) => wordsOf(line).includes(wordsOf(name)))) return false;
   }
   return remaining.length === 0;
 }
