@@ -1,10 +1,11 @@
 import type { Config } from '../config/config.js';
+import { describeRate } from '../evaluation/score-words.js';
 import type { Message } from '../notify/formats.js';
 import { Webhook } from '../notify/webhook.js';
 import { requireRun } from '../run/run.js';
 import { changesOf } from '../run/state.js';
 import type { Emit } from '../support/events.js';
-import { oneLine, percent } from '../support/text.js';
+import { oneLine } from '../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, type Usage } from '../support/usage.js';
 import { describeFailure } from './failure.js';
 import { type Invocation, observed, type Work } from './invocation.js';
@@ -47,7 +48,6 @@ async function roundMessage(runs: string, run: string, iteration: number, spent:
   const { rounds, iterations } = (await requireRun(runs, run)).state;
   const round = rounds[iteration - 1];
   if (!round) throw new Error(`run.json has no round ${iteration}`);
-  const { passes, trials } = round.score;
   const changes = changesOf(round).map(({ change_id, component, summary, verdict, outcome, verdict_reason }) => {
     return { change_id, component, summary, verdict, outcome, reason: verdict_reason };
   });
@@ -57,7 +57,7 @@ async function roundMessage(runs: string, run: string, iteration: number, spent:
       `    ${oneLine(reason)}`,
     ]),
     ...(changes.length === 0 ? ['No change was recorded.'] : []),
-    row('Began at', `pass@1 ${percent(passes / trials)} (${passes}/${trials} trials)`),
+    row('Began at', describeRate(round.score)),
     row('Spent so far', describeUsage(spent)),
   ];
   const title = `ahe: run ${run} finished round ${iteration} of ${iterations}`;

@@ -1,3 +1,4 @@
+import { rewardSuffix } from '../evaluation/score-words.js';
 import type { AheEvent, ImageProgress } from '../support/events.js';
 import { count, oneLine, percent } from '../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../support/usage.js';
@@ -100,7 +101,7 @@ export class Progress {
         return `  ${oneLine(event.task)} #${event.n} is tried again: ${oneLine(event.reason, REASON_CHARS)}`;
       case 'batch_finished':
         if (event.is_partial) return undefined;
-        return `${event.label}: ${event.passes} of ${count(event.trials, 'trial')} passed (${percent(event.passes / event.trials)}), ${count(event.errors, 'error')}.`;
+        return `${event.label}: ${event.passes} of ${count(event.trials, 'trial')} passed (${percent(event.passes / event.trials)}), ${count(event.errors, 'error')}${rewardSuffix(event)}.`;
       case 'analysis_started':
         if (event.iteration === undefined)
           return event.tasks > 0 ? `Diagnosing ${count(event.tasks, 'task')}.` : undefined;

@@ -7,6 +7,7 @@ import type { Contestant } from './contestants.js';
 import { Durations, declaredSeconds, READS_AT_ONCE } from './durations.js';
 import { ImagesAhead } from './images-ahead.js';
 import { OutageWatch } from './outage.js';
+import { scoreOf } from './results.js';
 import { fillSlots, type SpareWork } from './slots.js';
 import { linkTo, type TrialResult, type TrialStore } from './store.js';
 import { Timetable } from './timetable.js';
@@ -85,6 +86,7 @@ export class Evaluator {
       label,
       trials: results.length,
       passes: having(results, 'pass'),
+      mean_reward: results.length > 0 ? scoreOf(results).mean_reward : undefined,
       errors: having(results, 'error'),
       is_partial: isPartial,
     });

@@ -2,6 +2,7 @@ import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import { FORMAT_VERSION } from '../support/files.js';
 import { sumUsage, totalTokens, type Usage } from '../support/usage.js';
+import { sum } from '../verdict/intervals.js';
 import { type Tally, tallyOf } from '../verdict/policy.js';
 import { linkTo, type TrialResult, type TrialStore } from './store.js';
 
@@ -37,6 +38,7 @@ export const resultsSchema = {
         pass_rate: { ...percentage, description: 'Of tasks.' },
         fail_rate: percentage,
         pass_at_1: { ...percentage, description: 'Of trials, with errors counted as failures.' },
+        mean_reward: { type: 'number', minimum: 0, maximum: 1, description: 'Of trials, with errors counted as 0.' },
         trials: count,
         errors: count,
         new_failures: names,
@@ -48,11 +50,25 @@ export const resultsSchema = {
 
 export type Results = FromSchema<typeof resultsSchema>;
 
-/** `pass_rate` is pass@1 from 0 to 1, with errors counted as failures. */
+/** `pass_rate` is pass@1. It and `mean_reward` go from 0 to 1, and count an error as 0. */
 export interface Score extends Tally {
   trials: number;
   pass_rate: number;
+  mean_reward: number;
   usage: Usage;
+}
+
+/** From 0 to 1, and 1 only for a pass. An error has none. */
+export function rewardOf({ status, reward }: TrialResult): number | undefined {
+  if (status === 'error') return undefined;
+  if (status === 'pass') return 1;
+  // A failure reaches 1 only if it stopped early after steps that gave more than 1, which is no share of the task.
+  return reward !== null && reward > 0 && reward < 1 ? reward : 0;
+}
+
+/** Of the trials that were scored. */
+export function rewardsOf(trials: readonly TrialResult[]): number[] {
+  return trials.flatMap((trial) => rewardOf(trial) ?? []);
 }
 
 export function scoreOf(trials: readonly TrialResult[]): Score {
@@ -61,6 +77,7 @@ export function scoreOf(trials: readonly TrialResult[]): Score {
     ...tally,
     trials: trials.length,
     pass_rate: tally.passes / trials.length,
+    mean_reward: sum(rewardsOf(trials)) / trials.length,
     usage: sumUsage(trials.map(({ usage }) => usage)),
   };
 }
@@ -91,7 +108,7 @@ export function resultsOf(trials: readonly TrialResult[], store: TrialStore, dir
   const groups = [...byTask(trials)];
   const passed = groups.filter(([, own]) => own.every(({ status }) => status === 'pass')).map(([task]) => task);
   const inPercent = (share: number) => Math.round(share * 10_000) / 100;
-  const { pass_rate, errors } = scoreOf(trials);
+  const { pass_rate, mean_reward, errors } = scoreOf(trials);
   const traces = groups.flatMap(([task, own]) => {
     const shown = own.find(({ status }) => status !== 'pass') ?? own[0];
     return shown ? [[task, path.relative(dir, store.filesOf(linkTo(shown)).trajectory)]] : [];
@@ -108,6 +125,7 @@ export function resultsOf(trials: readonly TrialResult[], store: TrialStore, dir
       pass_rate: inPercent(passed.length / groups.length),
       fail_rate: inPercent(1 - passed.length / groups.length),
       pass_at_1: inPercent(pass_rate),
+      mean_reward,
       trials: trials.length,
       errors,
     },

@@ -1,9 +1,8 @@
-import { byTask, costOf, type Score, scoreOf, talliesOf } from '../evaluation/results.js';
+import { byTask, costOf, rewardsOf, type Score, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { Scope } from '../support/events.js';
 import { totalTokens } from '../support/usage.js';
 import { costInterval, type Interval, pairedInterval, sum } from '../verdict/intervals.js';
-import { NO_TRIALS } from '../verdict/policy.js';
 
 export type HarnessScore = Score & { harness: string };
 
@@ -11,7 +10,7 @@ export type HarnessScore = Score & { harness: string };
 export interface Paired {
   before: HarnessScore;
   after: HarnessScore;
-  /** The change in pass rate. It leaves out errors, which the scores count as failures. */
+  /** The change in mean reward. It leaves out errors, which the scores count as failures. */
   intervals: Record<Scope, Interval>;
   /** The relative change in the cost of a trial. */
   cost?: Interval;
@@ -22,10 +21,10 @@ export function harnessScore(trials: readonly TrialResult[]): HarnessScore {
 }
 
 export function pairUp(before: readonly TrialResult[], after: readonly TrialResult[]): Paired {
-  const later = talliesOf(after);
-  const tallies = [...talliesOf(before)].map(([task, tally]) => ({
-    before: tally,
-    after: later.get(task) ?? NO_TRIALS,
+  const later = byTask(after);
+  const rewards = [...byTask(before)].map(([task, own]) => ({
+    before: rewardsOf(own),
+    after: rewardsOf(later.get(task) ?? []),
   }));
   // A price may have been set between the two, and dollars do not compare with tokens.
   const isPriced = [...before, ...after].every(({ usage }) => usage.cost_usd !== null);
@@ -39,8 +38,8 @@ export function pairUp(before: readonly TrialResult[], after: readonly TrialResu
     before: harnessScore(before),
     after: harnessScore(after),
     intervals: {
-      these_tasks: pairedInterval(tallies, 'these_tasks'),
-      unseen_tasks: pairedInterval(tallies, 'unseen_tasks'),
+      these_tasks: pairedInterval(rewards, 'these_tasks'),
+      unseen_tasks: pairedInterval(rewards, 'unseen_tasks'),
     },
     cost: costInterval(costs),
   };

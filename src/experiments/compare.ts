@@ -25,7 +25,7 @@ export interface Comparison extends Paired {
   conclusion: Duel['conclusion'];
   tasks: number;
   /** The tasks shown to differ, with all their trials, and a link to a failure on the worse side. */
-  differences: (TaskCounts & { trace?: string })[];
+  differences: (TaskCounts & { trace?: string; mean_reward?: { before: number; after: number } })[];
   /** The tasks on which most trials of a side ended in errors, so that little is known of them. */
   obscured: TaskCounts[];
   /** They count in the scores and the cost, and not in what the run spent. */

@@ -24,9 +24,12 @@ const having = (properties: object, optional = {}) => ({
 const listOf = (items: object) => ({ type: 'array', items });
 
 const tally = { passes: number, failures: number, errors: number };
-const score = having({ ...tally, harness: text, trials: number, pass_rate: number });
+const score = having({ ...tally, harness: text, trials: number, pass_rate: number }, { mean_reward: number });
 const interval = having({ estimate: number, low: number, high: number, scope: { enum: SCOPES } });
-const tasks = listOf(having({ task: text, before: having(tally), after: having(tally) }, { trace: text }));
+const rewards = having({ before: number, after: number });
+const tasks = listOf(
+  having({ task: text, before: having(tally), after: having(tally) }, { trace: text, mean_reward: rewards }),
+);
 const reused = having({ a: number, b: number, runs: listOf(text), oldest_started_at: text, age_days: number });
 const comparison = having(
   {
@@ -51,5 +54,9 @@ export function saveComparisons(run: Run, comparisons: readonly TitledComparison
 }
 
 export async function readComparisons(run: Run): Promise<TitledComparison[] | undefined> {
-  return (await readStored(path.join(run.dir, COMPARISONS_FILE), comparisonsFormat))?.comparisons;
+  const stored = await readStored(path.join(run.dir, COMPARISONS_FILE), comparisonsFormat);
+  // A comparison stored with no mean reward counted only passes, in its intervals too.
+  for (const { comparison } of stored?.comparisons ?? [])
+    for (const side of comparison ? [comparison.before, comparison.after] : []) side.mean_reward ??= side.pass_rate;
+  return stored?.comparisons;
 }

@@ -1,7 +1,10 @@
 // The words for a comparison, in the terminal and in the report's pages.
 
+import { formatReward } from '../evaluation/score-words.js';
 import { count, listSome, oneLine } from '../support/text.js';
 import type { Duel } from '../verdict/measured/duel.js';
+import { scoredIn } from '../verdict/policy.js';
+import type { Comparison } from './compare.js';
 import type { SkippedRun } from './reusable-trials.js';
 import type { Reuse } from './reuse.js';
 
@@ -17,6 +20,21 @@ export const NOT_LOADED = 'not run, as that harness does not load';
 /** Why a conclusion may be firm while its interval holds zero. */
 export const BASIS =
   "Scores and intervals are of each task's first k trials. Conclusions and task counts also use those rolled where it was unclear.";
+
+/** One side of a task that differs: its passes, and both sides' mean reward if either earned partial rewards. */
+export function describeSide(
+  difference: Comparison['differences'][number],
+  side: 'before' | 'after',
+  of = '/',
+): string {
+  const { mean_reward: rewards, [side]: tally } = difference;
+  const passes = `${tally.passes}${of}${scoredIn(tally)}`;
+  const isPartial = (each: typeof side) =>
+    Math.abs((rewards?.[each] ?? 0) * scoredIn(difference[each]) - difference[each].passes) > 1e-9;
+  return rewards && (isPartial('before') || isPartial('after'))
+    ? `${passes} (mean reward ${formatReward(rewards[side])})`
+    : passes;
+}
 
 const SIDE_WORDS = { a: 'the baseline', b: 'the challenger' };
 

@@ -18,12 +18,13 @@ export interface Rollout {
   status: Status;
 }
 
-/** With errors counted as failures. `low` and `high` bound a 95% interval. */
+/** With errors counted as failures. `low` and `high` bound a 95% interval of `rate`. */
 export interface Score {
   passes: number;
   errors: number;
   trials: number;
   rate: number;
+  mean_reward: number;
   low: number;
   high: number;
 }

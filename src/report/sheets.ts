@@ -82,9 +82,17 @@ function cellsOf(tasks: readonly string[], trials: readonly TrialResult[], k: nu
 
 /** Wilson's interval. Tasks differ in difficulty, which makes it wider than it need be for these tasks. */
 function withInterval(scored: readonly TrialResult[]): Score {
-  const { passes, errors, trials, pass_rate: rate } = scoreOf(scored);
+  const { passes, errors, trials, pass_rate: rate, mean_reward } = scoreOf(scored);
   const added = Z[97.5] ** 2;
   const centre = (passes + added / 2) / (trials + added);
   const margin = (Z[97.5] * Math.sqrt(trials * rate * (1 - rate) + added / 4)) / (trials + added);
-  return { passes, errors, trials, rate, low: Math.max(0, centre - margin), high: Math.min(1, centre + margin) };
+  return {
+    passes,
+    errors,
+    trials,
+    rate,
+    mean_reward,
+    low: Math.max(0, centre - margin),
+    high: Math.min(1, centre + margin),
+  };
 }

@@ -5,6 +5,7 @@ import { type Analysis, totalsOf } from '../analysis/record.js';
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import { type Results, resultsSchema } from '../evaluation/results.js';
+import type { Rated } from '../evaluation/score-words.js';
 import type { Activity, Batch, Stage, TrialError } from '../run/activity.js';
 import { readLog, type Spending } from '../run/event-log.js';
 import { lockHolder, lockOwner } from '../run/lock.js';
@@ -45,7 +46,7 @@ export interface RunStatus extends RunGlance {
   rounds: ReturnType<typeof roundStatus>[];
   batches: Batch[];
   /** Of the harness that a finished run ends with, on the training tasks. */
-  score?: { passes: number; trials: number };
+  score?: Rated;
   errors: { trials: number; latest: TrialError[] };
   retries: Activity['retries'];
   warnings: string[];
@@ -145,5 +146,6 @@ async function finalScore({ dir, state }: Run): Promise<RunStatus['score']> {
   const trials = results?.summary?.trials;
   // A run that was extended may still hold the results of an earlier harness.
   if (!trials || results.harness !== currentHarness(state)) return undefined;
-  return { passes: Object.values(results.tasks ?? {}).reduce((sum, { passes }) => sum + passes, 0), trials };
+  const passes = Object.values(results.tasks ?? {}).reduce((sum, tally) => sum + tally.passes, 0);
+  return { passes, trials, mean_reward: results.summary?.mean_reward };
 }

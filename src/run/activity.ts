@@ -31,6 +31,7 @@ export interface Batch {
   trials: number;
   passes: number;
   errors: number;
+  mean_reward?: number;
 }
 
 /** What a run's log says that it was last doing, and what has gone wrong. */
@@ -67,10 +68,16 @@ export function recordActivity(activity: Activity, event: LoggedEvent): void {
       break;
     }
     case 'batch_finished': {
-      const { label, trials, passes, errors } = event;
+      const { label, trials, passes, errors, mean_reward } = event;
       const earlier = activity.batches.findIndex((batch) => batch.label === label);
       if (!event.is_partial)
-        activity.batches[earlier < 0 ? activity.batches.length : earlier] = { label, trials, passes, errors };
+        activity.batches[earlier < 0 ? activity.batches.length : earlier] = {
+          label,
+          trials,
+          passes,
+          errors,
+          mean_reward,
+        };
       activity.stage = undefined;
       break;
     }

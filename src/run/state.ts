@@ -65,7 +65,7 @@ const round = {
       description: 'Of that harness.',
       type: 'object',
       required: ['passes', 'trials'],
-      properties: { passes: count, trials: count },
+      properties: { passes: count, trials: count, mean_reward: { type: 'number' } },
     },
     note: { ...text, description: "The Evolve Agent's closing summary." },
     manifest: manifestSchema,

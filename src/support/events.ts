@@ -72,7 +72,15 @@ export type AheEvent =
       left_sec?: number;
     }
   | { type: 'trial_retried'; task: string; n: number; reason: string }
-  | { type: 'batch_finished'; label: string; trials: number; passes: number; errors: number; is_partial: boolean }
+  | {
+      type: 'batch_finished';
+      label: string;
+      trials: number;
+      passes: number;
+      errors: number;
+      mean_reward?: number;
+      is_partial: boolean;
+    }
   | { type: 'analysis_started'; iteration?: number; tasks: number }
   | { type: 'task_analyzed'; task: string }
   | { type: 'improvement_started'; iteration: number }

@@ -1,5 +1,4 @@
 import type { Scope } from '../support/events.js';
-import { scoredIn, type Tally } from './policy.js';
 
 /** An estimate with its 95% interval. */
 export type Interval = { estimate: number; low: number; high: number; scope: Scope };
@@ -41,18 +40,18 @@ export function rateInterval(estimate: number, margin: number, scope: Scope): In
 }
 
 /**
- * The change in mean pass rate, from trials whose number was fixed beforehand.
+ * The change in mean reward, from each task's rewards (0 to 1) in trials whose number was fixed beforehand.
  * A task that errors left unscored on either side is left out.
  */
-export function pairedInterval(pairs: readonly Pair<Tally>[], scope: Scope): Interval {
-  const scored = pairs.filter(({ before, after }) => scoredIn(before) > 0 && scoredIn(after) > 0);
+export function pairedInterval(pairs: readonly Pair<readonly number[]>[], scope: Scope): Interval {
+  const scored = pairs.filter(({ before, after }) => before.length > 0 && after.length > 0);
   const tasks = scored.length;
   if (tasks === 0) return rateInterval(0, 1, scope);
-  const changes = scored.map(({ before, after }) => after.passes / scoredIn(after) - before.passes / scoredIn(before));
+  const changes = scored.map(({ before, after }) => sum(after) / after.length - sum(before) / before.length);
   const mean = sum(changes) / tasks;
   if (scope === 'these_tasks') {
     // One more flipped trial than was seen, so that trials that all agree do not claim certainty.
-    const flip = tasks / sum(scored.map(({ after }) => scoredIn(after)));
+    const flip = tasks / sum(scored.map(({ after }) => after.length));
     const variance = sum(scored.map(varianceIfEqual)) + flip ** 2;
     return rateInterval(mean, (Z[97.5] * Math.sqrt(variance)) / tasks, scope);
   }
@@ -64,10 +63,11 @@ export function pairedInterval(pairs: readonly Pair<Tally>[], scope: Scope): Int
   return { estimate: mean, low: Math.min(low, mean), high: Math.max(high, mean), scope };
 }
 
-/** Of one task's difference in pass rate, were both sides alike, as in the Cochran–Mantel–Haenszel test. */
-function varianceIfEqual({ before, after }: Pair<Tally>): number {
-  const [passes, failures] = [before.passes + after.passes, before.failures + after.failures];
-  return (passes * failures) / ((passes + failures - 1) * scoredIn(before) * scoredIn(after));
+/** Of one task's difference in mean reward, were its trials dealt to the sides at random, as in Mantel's test. */
+function varianceIfEqual({ before, after }: Pair<readonly number[]>): number {
+  const all = [...before, ...after];
+  const spread = all.length * sum(all.map((reward) => reward ** 2)) - sum(all) ** 2;
+  return spread / ((all.length - 1) * before.length * after.length);
 }
 
 /** The relative change in total cost, by the delta method on its logarithm. It needs two pairs, and costs over 0. */

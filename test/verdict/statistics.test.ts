@@ -20,6 +20,12 @@ const SEEDED = { seed: 1, numRuns: 200 };
 const tally = (passes: number, trials: number) => ({ passes, failures: trials - passes, errors: 0 });
 const near = (value: number, digits = 3) => expect.closeTo(value, digits);
 const times = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, index) => make(index));
+const rewardsIn = ({ passes, failures }) => times(passes + failures, (index) => Number(index < passes));
+const intervalOfTallies = (pairs, scope) =>
+  pairedInterval(
+    pairs.map(({ before, after }) => ({ before: rewardsIn(before), after: rewardsIn(after) })),
+    scope,
+  );
 
 function contestOf(pairs) {
   const tasks = pairs.map((_, index) => `t${index}`);
@@ -42,7 +48,10 @@ describe('against SciPy (reference.py)', () => {
   test.each(reference.paired)('the paired intervals, case %#', ({ k, before, after, ...bounds }) => {
     const pairs = before.map((passes, index) => ({ before: tally(passes, k), after: tally(after[index], k) }));
     for (const scope of SCOPES)
-      expect(pairedInterval(pairs, scope)).toMatchObject({ low: near(bounds[scope][0]), high: near(bounds[scope][1]) });
+      expect(intervalOfTallies(pairs, scope)).toMatchObject({
+        low: near(bounds[scope][0]),
+        high: near(bounds[scope][1]),
+      });
   });
 
   test.each(reference.cost)('the cost interval, case %#', ({ before, after, bounds: [low, high] }) => {
@@ -67,16 +76,15 @@ describe('properties', () => {
   const fewTrials = fc.record({ passes: fc.nat(6), failures: fc.nat(6), errors: fc.nat(3) });
   const pairsOf = (tallies) => fc.array(fc.record({ before: tallies, after: tallies }), { minLength: 1, maxLength: 8 });
 
-  test('an interval holds its estimate, has a width, and ignores errors', () => {
-    const property = fc.property(pairsOf(fewTrials), fc.constantFrom(...SCOPES), (pairs, scope) => {
+  test('an interval holds its estimate, has a width, and ignores tasks with an unscored side', () => {
+    const rewards = fc.array(fc.oneof(fc.constantFrom(0, 1), fc.double({ min: 0, max: 1, noNaN: true })), {
+      maxLength: 6,
+    });
+    const property = fc.property(pairsOf(rewards), fc.constantFrom(...SCOPES), (pairs, scope) => {
       const interval = pairedInterval(pairs, scope);
       const { low, estimate, high } = interval;
       expect(-1 <= low && low <= estimate && estimate <= high && high <= 1 && low < high).toBe(true);
-      const clean = pairs.map(({ before, after }) => ({
-        before: { ...before, errors: 0 },
-        after: { ...after, errors: 0 },
-      }));
-      expect(pairedInterval(clean, scope)).toEqual(interval);
+      expect(pairedInterval([...pairs, { before: [1], after: [] }], scope)).toEqual(interval);
     });
     fc.assert(property, SEEDED);
   });
@@ -85,7 +93,7 @@ describe('properties', () => {
     const passes = fc.array(fc.tuple(fc.nat(3), fc.nat(3)), { minLength: 1 });
     const property = fc.property(passes, fc.constantFrom(...SCOPES), (rows, scope) => {
       const between = (from: number, to: number) =>
-        pairedInterval(
+        intervalOfTallies(
           rows.map((row) => ({ before: tally(row[from], 3), after: tally(row[to], 3) })),
           scope,
         );
@@ -143,7 +151,7 @@ describe('in seeded simulations', () => {
     for (const scope of SCOPES) {
       const coverage = shareOf(() => {
         const rates = times(size, () => drawRate(random)).map((before) => [before, random() < 0.2 ? 1 : before]);
-        const { low, high } = pairedInterval(
+        const { low, high } = intervalOfTallies(
           rates.map(([a, b]) => ({ before: roll(a), after: roll(b) })),
           scope,
         );
@@ -154,6 +162,44 @@ describe('in seeded simulations', () => {
     }
   });
 
+  test('both intervals keep their coverage with partial rewards', () => {
+    // Each draws a reward whose mean is `mean`.
+    const shapes = [
+      (mean: number) => mean,
+      (mean: number) => sum(times(4, () => Number(random() < mean))) / 4,
+      (mean: number) => mean + (2 * random() - 1) * Math.min(mean, 1 - mean),
+      (mean: number) => (random() < 0.8 ? Number(random() < mean) : mean),
+    ];
+    const worlds = fc.record({
+      size: fc.integer({ min: 3, max: 60 }),
+      k: fc.integer({ min: 1, max: 4 }),
+      draw: fc.constantFrom(...shapes),
+      moved: fc.constantFrom(0, 0.1, 0.5, 1),
+      target: fc.constantFrom(0, 0.3, 0.9, 1),
+      scope: fc.constantFrom(...SCOPES),
+    });
+    const property = fc.property(worlds, ({ size, k, draw, moved, target, scope }) => {
+      const coverage = shareOf(() => {
+        const means = times(size, random).map((before) => [before, random() < moved ? target : before]);
+        const pairs = means.map(([a, b]) => ({ before: times(k, () => draw(a)), after: times(k, () => draw(b)) }));
+        const { low, high } = pairedInterval(pairs, scope);
+        const truth = scope === 'unseen_tasks' ? moved * (target - 0.5) : sum(means.map(([a, b]) => b - a)) / size;
+        return low <= truth && truth <= high;
+      });
+      expect(coverage).toBeGreaterThanOrEqual(0.94);
+    });
+    fc.assert(property, { ...SEEDED, numRuns: 40, endOnFailure: true });
+  });
+
+  test.each(SCOPES)('rewards that all fall from 0.9 to 0.1 are a loss on %s', (scope) => {
+    const interval = pairedInterval(
+      times(6, () => ({ before: [0.9, 0.9], after: [0.1, 0.1] })),
+      scope,
+    );
+    expect(interval.estimate).toBeCloseTo(-0.8);
+    expect(interval.high).toBeLessThan(0);
+  });
+
   test.each(SCOPES)('the smallest detectable gain on %s is detected about four times in five', (scope) => {
     const gain = smallestDetectableGain({ tasks: 89, k: 2, noise: noiseOf(fitPrior([])), scope });
     const power = shareOf(() => {
@@ -162,7 +208,7 @@ describe('in seeded simulations', () => {
         const isFixed = scope === 'unseen_tasks' ? random() < gain : index < Math.round(89 * gain);
         return isFixed ? { before: roll(0), after: roll(1) } : { before: roll(rate), after: roll(rate) };
       });
-      return pairedInterval(pairs, scope).low > 0;
+      return intervalOfTallies(pairs, scope).low > 0;
     });
     expect(power).toBeGreaterThan(0.75);
     expect(power).toBeLessThan(0.95);

@@ -1,10 +1,11 @@
+import { formatReward, hasPartialRewards } from '../../evaluation/score-words.js';
 import type { CompareReport } from '../../experiments/compare.js';
-import { BASIS, describeReuse } from '../../experiments/conclusions.js';
+import { BASIS, describeReuse, describeSide } from '../../experiments/conclusions.js';
 import { SCOPES } from '../../support/events.js';
 import { count, listSome, oneLine, percent } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
-import { CONCLUSIONS, passesIn } from './comparison.js';
+import { CONCLUSIONS } from './comparison.js';
 import { describeTrialCost } from './score.js';
 
 /** A code span, in which a name can be no link, mention or markup, and cannot end a table's cell. */
@@ -16,24 +17,36 @@ export function renderComparisonMarkdown(report: CompareReport): string[] {
   const heading = `### ${code(report.b)} against ${code(report.a)}: ${CONCLUSIONS[report.conclusion].text}`;
   if (report.conclusion === 'identical') return [heading];
   const { before, after, intervals, cost, differences, obscured, reused } = report;
+  const isPartial = hasPartialRewards(before, after);
+  const heads = [
+    'Harness',
+    'pass@1',
+    ...(isPartial ? ['Mean reward'] : []),
+    'Trials passed',
+    'Errors',
+    'A trial takes',
+  ];
   const scores = [[report.a, before] as const, [report.b, after] as const].map(([name, score]) =>
     tableRow(
       code(name),
       percent(score.pass_rate),
+      ...(isPartial ? [formatReward(score.mean_reward)] : []),
       `${score.passes}/${score.trials}`,
       score.errors,
       describeTrialCost(score),
     ),
   );
-  const tasks = differences.map((each) => tableRow(code(each.task), passesIn(each.before), passesIn(each.after)));
+  const tasks = differences.map((each) =>
+    tableRow(code(each.task), describeSide(each, 'before'), describeSide(each, 'after')),
+  );
   return [
     heading,
     '',
-    tableRow('Harness', 'pass@1', 'Trials passed', 'Errors', 'A trial takes'),
-    '|---|---|---|---|---|',
+    tableRow(...heads),
+    `${'|---'.repeat(heads.length)}|`,
     ...scores,
     '',
-    ...SCOPES.map((scope) => `- Pass rate: ${describeInterval(intervals[scope])}`),
+    ...SCOPES.map((scope) => `- ${isPartial ? 'Mean reward' : 'Pass rate'}: ${describeInterval(intervals[scope])}`),
     ...(cost ? [`- Cost: ${describeInterval(cost, '%')}`] : []),
     ...(reused ? [`- Reused: ${describeReuse(reused, code)}`] : []),
     ...(obscured.length > 0 ? [`- Errors hid most trials of ${listSome(obscured.map(({ task }) => code(task)))}`] : []),

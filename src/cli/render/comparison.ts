@@ -1,14 +1,13 @@
 import type { Receipt } from '../../experiments/bench.js';
 import type { CompareReport, Comparison } from '../../experiments/compare.js';
-import { BASIS, CONCLUSION_WORDS, describeReuse, NOT_LOADED } from '../../experiments/conclusions.js';
+import { BASIS, CONCLUSION_WORDS, describeReuse, describeSide, NOT_LOADED } from '../../experiments/conclusions.js';
 import { SCOPES, type Scope } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import { describeUsage, sumUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
-import { scoredIn, type Tally } from '../../verdict/policy.js';
 import type { Line, Tone } from '../terminal.js';
-import { describeScore, row } from './score.js';
+import { describeScore, intervalRows, row } from './score.js';
 
 export const CONCLUSIONS: Record<CompareReport['conclusion'], { text: string; tone: Tone }> = {
   better: { text: CONCLUSION_WORDS.better, tone: 'green' },
@@ -17,8 +16,6 @@ export const CONCLUSIONS: Record<CompareReport['conclusion'], { text: string; to
   no_detectable_difference: { text: CONCLUSION_WORDS.no_detectable_difference, tone: 'bold' },
   identical: { text: 'the same harness, so nothing was run', tone: 'bold' },
 };
-
-export const passesIn = (tally: Tally) => `${tally.passes}/${scoredIn(tally)}`;
 
 export function renderComparison(report: CompareReport): Line[] {
   const title = `${report.b} against ${report.a}`;
@@ -38,12 +35,19 @@ export function comparisonBlock(
     [heading, ': ', CONCLUSIONS[conclusion]],
     row('  before', describeScore(before)),
     row('  after', describeScore(after)),
-    ...scopes.map((scope, index) => row(index === 0 ? '  pass rate' : '', describeInterval(intervals[scope]))),
+    ...intervalRows(
+      scopes.map((scope) => intervals[scope]),
+      before,
+      after,
+    ),
     ...(cost ? [row('  cost', describeInterval(cost, '%'))] : []),
     ...differences.map(
-      ({ task, before, after, trace = '' }, index): Line => [
-        row(index === 0 ? '  tasks' : '', `${oneLine(task)}: ${passesIn(before)} before, ${passesIn(after)} after`),
-        { text: trace && `  (a failure: ${trace})`, tone: 'dim' },
+      (each, index): Line => [
+        row(
+          index === 0 ? '  tasks' : '',
+          `${oneLine(each.task)}: ${describeSide(each, 'before')} before, ${describeSide(each, 'after')} after`,
+        ),
+        { text: each.trace ? `  (a failure: ${each.trace})` : '', tone: 'dim' },
       ],
     ),
     ...(obscured.length > 0

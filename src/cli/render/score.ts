@@ -1,14 +1,20 @@
 import type { Score } from '../../evaluation/results.js';
-import { count, percent } from '../../support/text.js';
+import { describeRate, hasPartialRewards } from '../../evaluation/score-words.js';
 import { describeUsage, scaleUsage, totalTokens } from '../../support/usage.js';
+import { describeInterval, type Interval } from '../../verdict/intervals.js';
 
 export const row = (label: string, text: string) => `${label.padEnd(13)}${text}`;
 
 export function describeScore(score: Score | undefined): string {
   if (!score) return 'not scored, as some of its trials are missing';
-  const { pass_rate, passes, trials, errors, usage } = score;
-  const cost = totalTokens(usage) > 0 ? `; a trial takes ${describeTrialCost(score)}` : '';
-  return `pass@1 ${percent(pass_rate)} (${passes}/${trials} trials, ${count(errors, 'error')})${cost}`;
+  const cost = totalTokens(score.usage) > 0 ? `; a trial takes ${describeTrialCost(score)}` : '';
+  return `${describeRate(score, score.errors)}${cost}`;
+}
+
+/** A row for each interval between two scores. "mean reward" is too long for a label. */
+export function intervalRows(intervals: readonly Interval[], before?: Score, after?: Score): string[] {
+  const [label, lead] = hasPartialRewards(before, after) ? ['  change', 'mean reward '] : ['  pass rate', ''];
+  return intervals.map((interval, index) => row(index === 0 ? label : '', `${lead}${describeInterval(interval)}`));
 }
 
 export function describeTrialCost({ usage, trials }: Score): string {

@@ -1,3 +1,4 @@
+import { describeRate } from '../../evaluation/score-words.js';
 import type { AnalysisStatus, RunGlance, RunStatus } from '../../report/status.js';
 import { STOP_WORDS } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
@@ -95,16 +96,16 @@ function renderStage({ state, stage, model_trouble: trouble }: Report, now: numb
 }
 
 function renderScores({ kind, rounds, verified_rounds, iterations, batches, score }: Report): Line[] {
-  const rate = ({ passes, trials }: { passes: number; trials: number }) =>
-    `pass@1 ${percent(passes / trials)} (${passes}/${trials} trials)`;
   if (rounds.length === 0) {
-    if (score) return [row('Score', rate(score))];
-    return batches.map((batch, index) => row(index === 0 ? 'Scores' : '', `${oneLine(batch.label)}: ${rate(batch)}`));
+    if (score) return [row('Score', describeRate(score))];
+    return batches.map((batch, index) =>
+      row(index === 0 ? 'Scores' : '', `${oneLine(batch.label)}: ${describeRate(batch)}`),
+    );
   }
   return [
     row('Rounds', `${verified_rounds} of ${iterations} verified. Scores are on the tasks that also chose the changes.`),
     ...rounds.flatMap(({ iteration, score: start, changes }): Line[] => [
-      row(`  round ${iteration}`, `from ${rate(start)}${changes.length > 0 ? '' : ', with no change'}`),
+      row(`  round ${iteration}`, `from ${describeRate(start)}${changes.length > 0 ? '' : ', with no change'}`),
       ...changes.map(
         ({ change_id, verdict, outcome, summary, component }): Line => [
           row('', ''),
@@ -114,7 +115,7 @@ function renderScores({ kind, rounds, verified_rounds, iterations, batches, scor
         ],
       ),
     ]),
-    ...(score && kind === 'evolve' ? [row('  final', rate(score))] : []),
+    ...(score && kind === 'evolve' ? [row('  final', describeRate(score))] : []),
   ];
 }
 

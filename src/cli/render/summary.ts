@@ -1,3 +1,4 @@
+import { measureOf } from '../../evaluation/score-words.js';
 import type { EvalSummary } from '../../evolution/evaluate.js';
 import type { FinalComparison } from '../../evolution/final-comparison.js';
 import { describeAccuracy } from '../../evolution/predictions.js';
@@ -11,7 +12,7 @@ import { describeInterval } from '../../verdict/intervals.js';
 import type { Line } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
 import { renderBaseline } from './baseline.js';
-import { describeScore, row } from './score.js';
+import { describeScore, intervalRows, row } from './score.js';
 import { verdictLabel } from './verdict.js';
 
 const FINDINGS = {
@@ -21,12 +22,13 @@ const FINDINGS = {
   unfinished: { text: 'not compared, as the budget ran out', tone: 'yellow' },
 } as const;
 
-/** Beside a finding on cost, where the pass rate only has to hold. */
-const RATE_FINDINGS = {
-  gain: { text: 'a higher pass rate', tone: 'green' },
-  loss: { text: 'a lower pass rate', tone: 'red' },
-  no_detectable_gain: 'no detectable change in pass rate',
-} as const;
+/** Beside a finding on cost, where the score only has to hold. */
+const scoreFindings = (measure: string) =>
+  ({
+    gain: { text: `a higher ${measure}`, tone: 'green' },
+    loss: { text: `a lower ${measure}`, tone: 'red' },
+    no_detectable_gain: `no detectable change in ${measure}`,
+  }) as const;
 
 export function renderRun(summary: RunSummary): Line[] {
   const { run, rounds, stop, changes, seed, final, predictions, usage } = summary;
@@ -110,11 +112,14 @@ function renderFinalComparison(comparison: FinalComparison, goal?: string): Line
     on === 'held_out' ? row('Held out', count(tasks, 'task')) : row('Run afresh', `the same ${count(tasks, 'task')}`);
   if (conclusion === 'unfinished') return [[`${heading}: `, FINDINGS.unfinished]];
   if (!interval) return [[`${heading}: not run, as no change was kept, so `, FINDINGS.no_detectable_gain]];
-  const finding = goal === 'cost' ? [costFinding(cost), ', with ', RATE_FINDINGS[conclusion]] : [FINDINGS[conclusion]];
+  const finding =
+    goal === 'cost'
+      ? [costFinding(cost), ', with ', scoreFindings(measureOf(seed, final))[conclusion]]
+      : [FINDINGS[conclusion]];
   const details = [
     row('  seed', describeScore(seed)),
     row('  final', describeScore(final)),
-    row('  pass rate', describeInterval(interval)),
+    ...intervalRows([interval], seed, final),
     ...(cost ? [row('  cost', describeInterval(cost, '%'))] : []),
   ];
   return [[`${heading}: `, ...finding], ...details];

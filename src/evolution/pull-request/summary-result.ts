@@ -1,5 +1,6 @@
 // The part of summary.md that says what the run showed, and what it cost.
 
+import { formatReward, hasPartialRewards, measureOf } from '../../evaluation/score-words.js';
 import { ROLES, type Role } from '../../support/events.js';
 import { bullets, count, percent } from '../../support/text.js';
 import { describeUsage, scaleUsage } from '../../support/usage.js';
@@ -23,7 +24,7 @@ export function renderResult(summary: RunSummary, { isFinished, hasKept }: { isF
   const noneHeldOut = '**No tasks were held out**, so this run says nothing about tasks that it has not seen.';
   const training =
     hasKept && seed && final
-      ? `While the run worked on its ${count(tasks, 'training task')}, their pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}. Those trials also chose the changes, so they flatter the gain.`
+      ? `While the run worked on its ${count(tasks, 'training task')}, their pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}${rewardsFrom(seed, final)}. Those trials also chose the changes, so they flatter the gain.`
       : [];
   return [
     '## Result on held-out tasks',
@@ -38,6 +39,11 @@ export function renderResult(summary: RunSummary, { isFinished, hasKept }: { isF
   ].flat();
 }
 
+function rewardsFrom(seed: HarnessScore, final: HarnessScore): string {
+  if (!hasPartialRewards(seed, final)) return '';
+  return `, and their mean reward from ${formatReward(seed.mean_reward)} to ${formatReward(final.mean_reward)}`;
+}
+
 function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean): string[] {
   if (!comparison) return [];
   const { on, tasks, conclusion, seed, final, interval, cost } = comparison;
@@ -46,18 +52,19 @@ function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean)
     const cause = isFinished ? 'The budget ran out' : 'The run is unfinished, and this was written';
     return [`**There is no result on ${place}.** ${cause} before the comparison was complete.`];
   }
+  const [measure, isPartial] = [measureOf(seed, final), hasPartialRewards(seed, final)];
   const finding =
-    goal === 'cost' ? `${savingIn(cost)}, and ${FINDINGS[conclusion]} in pass rate` : FINDINGS[conclusion];
+    goal === 'cost' ? `${savingIn(cost)}, and ${FINDINGS[conclusion]} in ${measure}` : FINDINGS[conclusion];
   return [
     `**On ${place}, the kept changes show ${finding}.**${caveatOf(comparison)}`,
     [
-      '| Harness | Pass rate | Trials passed | Errors | A trial takes |',
-      '|---|---|---|---|---|',
-      scoreRow('Before', seed),
-      scoreRow('After', final),
+      `| Harness | Pass rate |${isPartial ? ' Mean reward |' : ''} Trials passed | Errors | A trial takes |`,
+      `|---|---|---|---|---|${isPartial ? '---|' : ''}`,
+      scoreRow('Before', seed, isPartial),
+      scoreRow('After', final, isPartial),
     ].join('\n'),
     bullets([
-      `Change in pass rate: ${describeInterval(interval)}`,
+      `Change in ${measure}: ${describeInterval(interval)}`,
       ...(cost ? [`Change in the cost of a trial: ${describeInterval(cost, '%')}`] : []),
     ]),
   ];
@@ -72,9 +79,11 @@ function savingIn(cost: Interval | undefined): string {
   return cost && cost.high < 0 ? 'a saving' : cost && cost.low > 0 ? 'a higher cost' : 'no detectable saving';
 }
 
-function scoreRow(label: string, { pass_rate, passes, trials, errors, usage }: HarnessScore): string {
+function scoreRow(label: string, score: HarnessScore, hasReward: boolean): string {
+  const { pass_rate, mean_reward, passes, trials, errors, usage } = score;
+  const reward = hasReward ? ` ${formatReward(mean_reward)} |` : '';
   const each = describeUsage(scaleUsage(usage, 1 / trials));
-  return `| ${label} | ${percent(pass_rate)} | ${passes} of ${trials} | ${errors} | ${each} |`;
+  return `| ${label} | ${percent(pass_rate)} |${reward} ${passes} of ${trials} | ${errors} | ${each} |`;
 }
 
 export function renderCost({ usage, trials, minutes }: RunSummary): string[] {

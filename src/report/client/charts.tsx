@@ -1,5 +1,6 @@
 import { dot, gridY, line, type PlotOptions, plot, ruleX, ruleY, text } from '@observablehq/plot';
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import { hasPartialRewards } from '../../evaluation/score-words.js';
 import type { Interval } from '../../verdict/intervals.js';
 import type { Score } from '../data.js';
 import { percent } from './words.js';
@@ -29,6 +30,7 @@ function Chart({ data, options }: { data: unknown; options: (width: number) => P
 export function ScoreChart({ points, isSeries }: { points: Point[]; isSeries: boolean }) {
   const rows = points.map(({ label, score }) => ({ label, ...score }));
   const scored = rows.filter(({ rate }) => rate !== undefined);
+  const rewarded = hasPartialRewards(...points.map(({ score }) => score)) ? scored : [];
   const options = (width: number): PlotOptions => {
     const isCrowded = width / rows.length < 72;
     const colour = 'var(--accent)';
@@ -51,6 +53,7 @@ export function ScoreChart({ points, isSeries }: { points: Point[]; isSeries: bo
         ruleX(scored, { x: 'label', y1: 'low', y2: 'high', stroke: colour, strokeWidth: 10, strokeOpacity: 0.22 }),
         isSeries ? line(rows, { x: 'label', y: 'rate', stroke: colour, strokeWidth: 2 }) : null,
         dot(scored, { x: 'label', y: 'rate', fill: colour, r: 4.5 }),
+        dot(rewarded, { x: 'label', y: 'mean_reward', stroke: 'currentColor', r: 6 }),
         text(isCrowded ? [] : scored, {
           x: 'label',
           y: 'rate',

@@ -1,11 +1,12 @@
+import { measureOf } from '../../evaluation/score-words.js';
 import type { Comparison } from '../../experiments/compare.js';
 import type { TitledComparison } from '../../experiments/comparisons-file.js';
-import { BASIS, CONCLUSION_WORDS, describeReuse, NOT_LOADED } from '../../experiments/conclusions.js';
+import { BASIS, CONCLUSION_WORDS, describeReuse, describeSide, NOT_LOADED } from '../../experiments/conclusions.js';
 import { listSome } from '../../support/text.js';
 import { describeInterval } from '../../verdict/intervals.js';
 import { IntervalChart } from './charts.js';
 import { Facts, Linked, Table, useFirst, Versus } from './widgets.js';
-import type { Tone } from './words.js';
+import { capitalized, type Tone } from './words.js';
 
 const TASKS_LISTED = 10;
 const TONES: Record<Comparison['conclusion'], Tone> = {
@@ -40,7 +41,7 @@ function Paired({ title, comparison }: { title: string; comparison: Comparison }
       <IntervalChart interval={intervals.these_tasks} />
       <Facts
         rows={{
-          'Pass rate': describeInterval(intervals.these_tasks),
+          [capitalized(measureOf(before, after))]: describeInterval(intervals.these_tasks),
           'On other tasks': describeInterval(intervals.unseen_tasks),
           'Trial cost': cost && describeInterval(cost, '%'),
           Reused: reused && describeReuse(reused),
@@ -49,13 +50,13 @@ function Paired({ title, comparison }: { title: string; comparison: Comparison }
       />
       {listed.length > 0 && (
         <Table heads={['Task', 'Passed before', 'Passed after', 'A failure']}>
-          {listed.map(({ task, before, after, trace = '' }) => (
-            <tr key={task}>
-              <th scope="row">{task}</th>
-              <td>{`${before.passes} of ${before.passes + before.failures}`}</td>
-              <td>{`${after.passes} of ${after.passes + after.failures}`}</td>
+          {listed.map((each) => (
+            <tr key={each.task}>
+              <th scope="row">{each.task}</th>
+              <td>{describeSide(each, 'before', ' of ')}</td>
+              <td>{describeSide(each, 'after', ' of ')}</td>
               <td>
-                <Linked text={trace} />
+                <Linked text={each.trace ?? ''} />
               </td>
             </tr>
           ))}

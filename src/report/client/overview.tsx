@@ -1,3 +1,4 @@
+import { formatReward, hasPartialRewards, measureOf } from '../../evaluation/score-words.js';
 import type { FinalComparison } from '../../evolution/final-comparison.js';
 import { describeAccuracy } from '../../evolution/predictions.js';
 import { cacheHitRate, sumUsage, totalTokens } from '../../support/usage.js';
@@ -7,7 +8,18 @@ import { ChangeTable } from './changes.js';
 import { IntervalChart, type Point, ScoreChart } from './charts.js';
 import { Comparisons } from './comparisons.js';
 import { Facts, Table, Versus } from './widgets.js';
-import { compact, count, dollars, duration, percent, STOPS, spaced, type Tone, trialsBehind } from './words.js';
+import {
+  capitalized,
+  compact,
+  count,
+  dollars,
+  duration,
+  percent,
+  STOPS,
+  spaced,
+  type Tone,
+  trialsBehind,
+} from './words.js';
 
 type Finding = [string, Tone];
 
@@ -80,7 +92,10 @@ function Result({ run: { comparison, status, goal } }: { run: RunFacts }) {
           <Versus scores={{ Seed: seed, Final: final }} />
           <IntervalChart interval={interval} />
           <Facts
-            rows={{ 'Pass rate': describeInterval(interval), 'Trial cost': cost && describeInterval(cost, '%') }}
+            rows={{
+              [capitalized(measureOf(seed, final))]: describeInterval(interval),
+              'Trial cost': cost && describeInterval(cost, '%'),
+            }}
           />
         </>
       ) : (
@@ -90,8 +105,8 @@ function Result({ run: { comparison, status, goal } }: { run: RunFacts }) {
   );
 }
 
-function costFinding({ cost, conclusion }: FinalComparison): Finding {
-  if (conclusion === 'loss') return ['A lower pass rate', 'bad'];
+function costFinding({ cost, conclusion, seed, final }: FinalComparison): Finding {
+  if (conclusion === 'loss') return [`A lower ${measureOf(seed, final)}`, 'bad'];
   if (cost && cost.high < 0) return ['A saving', 'good'];
   return cost && cost.low > 0 ? ['A higher cost', 'bad'] : ['No detectable saving', 'warn'];
 }
@@ -106,6 +121,7 @@ function Scores({ run, sheet }: { run: RunFacts; sheet: Sheet }) {
       ]
     : sheet.columns;
   const unscored = points.filter(({ score }) => !score).map(({ label }) => label);
+  const isPartial = hasPartialRewards(...points.map(({ score }) => score));
   const hasErrors = points.some(({ score }) => score?.errors);
   return (
     <section class="card">
@@ -115,19 +131,21 @@ function Scores({ run, sheet }: { run: RunFacts; sheet: Sheet }) {
       <ScoreChart points={points} isSeries={isSeries} />
       <p class="muted small">
         Bars are 95% intervals.
+        {isPartial && ' Rings are mean rewards.'}
         {isSeries && ' These trials also chose the changes, so they flatter the gain.'}
         {hasErrors && ' Some trials ended in errors, which count as failures here.'}
         {unscored.length > 0 && ` Not scored, as trials are missing: ${unscored.join(', ')}.`}
       </p>
       <details open={!isSeries}>
         <summary>The figures</summary>
-        <Table heads={['Harness', 'pass@1', '95% interval', 'Passed']}>
+        <Table heads={['Harness', 'pass@1', '95% interval', 'Passed', ...(isPartial ? ['Mean reward'] : [])]}>
           {points.map(({ label, score }) => (
             <tr key={label}>
               <th scope="row">{label}</th>
               <td>{score ? percent(score.rate) : 'not scored'}</td>
               <td>{score && `${percent(score.low)} to ${percent(score.high)}`}</td>
               <td>{score && trialsBehind(score)}</td>
+              {isPartial && <td>{score && formatReward(score.mean_reward)}</td>}
             </tr>
           ))}
         </Table>

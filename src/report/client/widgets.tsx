@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Score } from '../../evaluation/results.js';
+import { rewardSuffix } from '../../evaluation/score-words.js';
 import { findLinks, formatLink, type TraceLink } from '../../trace/link.js';
 import type { Rollout } from '../data.js';
 import { hrefTo, useRemembered } from './routes.js';
@@ -137,6 +138,7 @@ export function Versus({ scores }: { scores: Record<string, Score> }) {
           {name}
           <strong>{percent(score.pass_rate)}</strong>
           {trialsBehind(score)}
+          {rewardSuffix(score)}
         </p>
       ))}
     </div>

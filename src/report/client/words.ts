@@ -11,6 +11,8 @@ export const compact = (amount: number) =>
   amount.toLocaleString('en-US', { notation: 'compact', maximumFractionDigits: 1 });
 export const spaced = (name: string) => name.replaceAll('_', ' ');
 
+export const capitalized = (words: string) => words.charAt(0).toUpperCase() + words.slice(1);
+
 export function dollars(cost: number | null): string {
   if (cost === null) return 'Cost unknown';
   return cost > 0 && cost < 0.005

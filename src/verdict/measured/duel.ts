@@ -1,5 +1,5 @@
 import { pairedInterval } from '../intervals.js';
-import type { Lab, Pool } from '../policy.js';
+import type { Lab, Pool, Tally } from '../policy.js';
 import { Contest } from './contest.js';
 import { anyGain, anyHarm, type Hypothesis } from './effects.js';
 import { Ledger } from './ledger.js';
@@ -37,7 +37,11 @@ export async function duel(
   const ledger = new Ledger({ changes, tasks, criticalTasks, k, lineage: [first] }, lab);
   const contest = new Contest(ledger, ledger.incumbent, ledger.arm([CHALLENGER]));
   for (let n = 0; n < k; n += 1) await ledger.buy(tasks.map((task) => ({ arm: contest.challenger, task })));
-  const pairs = [...first].map(([task, before]) => ({ before, after: contest.challenger.tally(task) }));
+  const rewards = ({ passes, failures }: Tally) => Array.from({ length: passes + failures }, (_, n) => +(n < passes));
+  const pairs = [...first].map(([task, before]) => ({
+    before: rewards(before),
+    after: rewards(contest.challenger.tally(task)),
+  }));
   const { low, high } = pairedInterval(pairs, 'these_tasks');
 
   const [gain, harm] = [anyGain(tasks), anyHarm(tasks)];
