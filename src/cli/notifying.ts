@@ -1,5 +1,6 @@
 import type { Config } from '../config/config.js';
 import { describeRate } from '../evaluation/score-words.js';
+import { describeEarlier, gradesOf } from '../evolution/grades.js';
 import type { Message } from '../notify/formats.js';
 import { Webhook } from '../notify/webhook.js';
 import { requireRun } from '../run/run.js';
@@ -10,6 +11,7 @@ import { addUsage, describeUsage, NO_USAGE, type Usage } from '../support/usage.
 import { describeFailure } from './failure.js';
 import { type Invocation, observed, type Work } from './invocation.js';
 import { row } from './render/score.js';
+import { verdictLabel } from './render/verdict.js';
 import type { Line } from './terminal.js';
 
 /** Tells `notify.webhook` of each round that `work` finishes and, once it has opened a run, of how it ends. */
@@ -48,15 +50,27 @@ async function roundMessage(runs: string, run: string, iteration: number, spent:
   const { rounds, iterations } = (await requireRun(runs, run)).state;
   const round = rounds[iteration - 1];
   if (!round) throw new Error(`run.json has no round ${iteration}`);
-  const changes = changesOf(round).map(({ change_id, component, summary, verdict, outcome, verdict_reason }) => {
-    return { change_id, component, summary, verdict, outcome, reason: verdict_reason };
+  const rejudged = rounds
+    .slice(0, iteration - 1)
+    .flatMap(changesOf)
+    .filter(({ judged_in }) => judged_in === iteration);
+  const changes = [...changesOf(round), ...rejudged].map((change) => {
+    const { change_id, component, summary, verdict, outcome, verdict_reason: reason } = change;
+    return { change_id, component, summary, verdict, outcome, reason, ...gradesOf(change) };
   });
+  // A chat shortens a long message, so what was settled comes first.
+  const ordered = changes.toSorted((a, b) => Number(a.outcome === 'open') - Number(b.outcome === 'open'));
   const lines = [
-    ...changes.flatMap(({ change_id, verdict, summary = '', component, reason = '' }) => [
-      `${change_id}  ${verdict}  ${oneLine(summary)} (${component})`,
-      `    ${oneLine(reason)}`,
-    ]),
-    ...(changes.length === 0 ? ['No change was recorded.'] : []),
+    ...(changesOf(round).length === 0 ? ['No change was recorded.'] : []),
+    ...ordered.flatMap((change) => {
+      const { change_id, summary = '', component, reason = '' } = change;
+      const earlier = describeEarlier(change);
+      return [
+        `${change_id}  ${verdictLabel(change).text.trim()}  ${oneLine(summary)} (${component})`,
+        `    ${oneLine(reason)}`,
+        ...(earlier ? [`    Earlier: ${earlier}.`] : []),
+      ];
+    }),
     row('Began at', describeRate(round.score)),
     row('Spent so far', describeUsage(spent)),
   ];

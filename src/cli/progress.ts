@@ -114,7 +114,7 @@ export class Progress {
       case 'change_recorded':
         return `  ${event.change} (${event.component}): ${event.summary}`;
       case 'change_judged':
-        return [`  ${event.change} `, verdictLabel(event.verdict), ` ${oneLine(event.reason)}`];
+        return [`  ${event.change} `, verdictLabel(event), ` ${oneLine(event.reason)}`];
       case 'model_retried':
         if (performance.now() - this.#retryShownAt < RETRY_LINE_EVERY_MS) return undefined;
         this.#retryShownAt = performance.now();

@@ -34,8 +34,8 @@ export function predictionRecord(rounds: readonly (readonly Change[])[]): Predic
   };
 }
 
-function wasPutToTheTest({ counts, interval, is_cut_short }: Change): boolean {
-  return Boolean(counts?.length || interval) && !is_cut_short;
+function wasPutToTheTest({ counts, interval, outcome, is_cut_short }: Change): boolean {
+  return Boolean(counts?.length || interval) && outcome !== 'open' && !is_cut_short;
 }
 
 export function describeAccuracy({ predicted, observed, correct, precision, recall }: Accuracy): string {

@@ -10,6 +10,7 @@ import { cacheHitRate, sumUsage, type Usage } from '../support/usage.js';
 import type { Adoption } from './adoption.js';
 import { baselineOf } from './baseline.js';
 import { type FinalComparison, readFinalComparison } from './final-comparison.js';
+import { type Grades, gradesOf } from './grades.js';
 import { type HarnessScore, harnessScore } from './paired.js';
 import { type PredictionRecord, predictionRecord } from './predictions.js';
 
@@ -30,10 +31,11 @@ export interface RunSummary {
   k: number;
   rounds: number;
   stop?: Stop;
-  changes: (Pick<Change, 'change_id' | 'component' | 'summary' | 'verdict' | 'outcome' | 'interval'> & {
-    iteration: number;
-    reason?: string;
-  })[];
+  changes: (Pick<Change, 'change_id' | 'component' | 'summary' | 'verdict' | 'outcome' | 'interval'> &
+    Grades & {
+      iteration: number;
+      reason?: string;
+    })[];
   /** Of the seed, on the training tasks. */
   baseline?: Baseline;
   /** On the training trials, which also chose the changes. */
@@ -59,8 +61,19 @@ export async function summarize(
   const { usage, trials, minutes } = await readSpending(run.dir, config);
   const total = sumUsage(Object.values(usage));
   const changes = rounds.flatMap((round) =>
-    changesOf(round).map(({ change_id, component, summary, verdict, outcome, interval, verdict_reason: reason }) => {
-      return { iteration: round.iteration, change_id, component, summary, verdict, outcome, interval, reason };
+    changesOf(round).map((change) => {
+      const { change_id, component, summary, verdict, outcome, interval, verdict_reason: reason } = change;
+      return {
+        iteration: round.iteration,
+        change_id,
+        component,
+        summary,
+        verdict,
+        outcome,
+        interval,
+        reason,
+        ...gradesOf(change),
+      };
     }),
   );
   const first = await run.evaluationOf(seed);

@@ -16,6 +16,8 @@ export type Status = RolloutResult['status'];
 export interface Rollout {
   n: number;
   status: Status;
+  /** In a column of mixtures, where each rollout has its own. */
+  harness?: string;
 }
 
 /** With errors counted as failures. `low` and `high` bound a 95% interval of `rate`. */
@@ -30,11 +32,13 @@ export interface Score {
 }
 
 export interface Column {
-  /** As it stands in links. */
+  /** As it stands in links. A column of mixtures has only a key here. */
   harness: string;
   label: string;
   /** It was only tried while a change was judged. */
   isCandidate?: boolean;
+  /** Only in the column of a round's mixtures: the changes that each of its harnesses carried. */
+  mixtures?: Record<string, string[]>;
   /** One for each of the sheet's tasks. */
   cells: Rollout[][];
   /** Absent until every task has a trial. */

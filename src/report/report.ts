@@ -4,6 +4,7 @@ import { predictionRecord } from '../evolution/predictions.js';
 import { COMPARISONS_FILE, readComparisons } from '../experiments/comparisons-file.js';
 import { readSpending } from '../run/event-log.js';
 import { lockHolder } from '../run/lock.js';
+import { type Mixture, mixturesFile, readMixtures } from '../run/mixtures.js';
 import type { Run } from '../run/run.js';
 import { changesOf } from '../run/state.js';
 import type { Subject } from '../run/subject.js';
@@ -37,14 +38,16 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' 
   const { kind, status, stop, created_at: createdAt, inputs, seed, rounds, budget } = run.state;
   const problems = new Set<string>();
   const onDamaged = (message: string) => void problems.add(message);
-  const sheets = [trainingSheet(run.state, await index.read(run.trials, onDamaged))];
-  const finalTrials = await index.read(run.finalTrials, onDamaged);
-  if (finalTrials.size > 0) sheets.push(finalSheet(run.state, finalTrials));
   const unlessDamaged = <T>(reading: Promise<T>) =>
     reading.catch((error) => {
       if (!(error instanceof InputError)) throw error;
       return onDamaged(error.message);
     });
+  const mixtures = new Map<number, Mixture[]>();
+  for (const { iteration } of rounds) mixtures.set(iteration, (await unlessDamaged(mixturesOf(run, iteration))) ?? []);
+  const sheets = [trainingSheet(run.state, await index.read(run.trials, onDamaged), mixtures)];
+  const finalTrials = await index.read(run.finalTrials, onDamaged);
+  if (finalTrials.size > 0) sheets.push(finalSheet(run.state, finalTrials));
   const isFinished = status === 'finished';
   const facts: RunFacts = {
     ...{ kind, stop, createdAt, seed, budget },
@@ -61,6 +64,11 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' 
     spending: await readSpending(run.dir),
   };
   return { run: facts, sheets, problems: [...problems] };
+}
+
+async function mixturesOf(run: Run, iteration: number) {
+  await requireInside(run.dir, [mixturesFile(run, iteration)]);
+  return readMixtures(run, iteration);
 }
 
 async function comparisonsOf(run: Run) {

@@ -3,6 +3,7 @@ import { byTask, evenShareOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import { finalTasksOf } from '../evolution/final-comparison.js';
 import { FINAL } from '../run/activity.js';
+import type { Mixture } from '../run/mixtures.js';
 import { changesOf, currentHarness, type RunState } from '../run/state.js';
 import { slugOf } from '../support/slug.js';
 import { findLinks } from '../trace/link.js';
@@ -11,8 +12,8 @@ import type { Column, Score, Sheet } from './data.js';
 
 type ByHarness = ReadonlyMap<string, TrialResult[]>;
 
-/** The seed and each harness that a round ended with, then whatever else was tried. */
-export function trainingSheet(state: RunState, trials: ByHarness): Sheet {
+/** The seed, each round's mixtures and the harness that it ended with, then whatever else was tried. */
+export function trainingSheet(state: RunState, trials: ByHarness, mixtures: ReadonlyMap<number, Mixture[]>): Sheet {
   const { kind, seed, rounds, inputs } = state;
   const tasks = Object.keys(inputs.tasks);
   const line = new Map(kind === 'evolve' || kind === 'eval' ? [[seed, kind === 'eval' ? 'Evaluation' : 'Seed']] : []);
@@ -22,17 +23,57 @@ export function trainingSheet(state: RunState, trials: ByHarness): Sheet {
     const [first, ...later] = rounds.filter((round) => round.result === result).map(({ iteration }) => iteration);
     line.set(result, later.length > 0 ? `Rounds ${first}–${later.at(-1)}` : `Round ${first}`);
   }
+  const { mixed, rest } = splitOffMixtures(tasks, trials, mixtures, line);
   const changes = rounds.flatMap(changesOf);
-  const columns = [...new Set([...line.keys(), ...trials.keys()])].map((harness) => {
+  const whole = [...new Set([...line.keys(), ...rest.keys()])].map((harness): Column => {
     const change = changes.find((each) => each.harness === harness);
     return {
       harness,
       label: line.get(harness) ?? (change ? `At ${change.change_id}` : harness),
       isCandidate: kind === 'evolve' && !line.has(harness),
-      ...cellsOf(tasks, trials.get(harness) ?? [], inputs.k),
+      ...cellsOf(tasks, rest.get(harness) ?? [], inputs.k),
     };
   });
+  const roundOf = ({ harness }: Column) =>
+    harness === seed ? 0 : (rounds.find(({ result }) => result === harness)?.iteration ?? rounds.length + 1);
+  const columns = [...mixed, ...whole.map((column) => ({ round: roundOf(column), column }))]
+    .sort((a, b) => a.round - b.round)
+    .map(({ column }) => column);
   return sheetOf(kind === 'evolve' ? 'Training tasks' : 'Tasks', tasks, columns);
+}
+
+/** A run has hundreds of mixtures with a few trials each, so those of a round share a column, which has no score. */
+function splitOffMixtures(
+  tasks: readonly string[],
+  trials: ByHarness,
+  mixtures: ReadonlyMap<number, Mixture[]>,
+  withOwnColumn: ReadonlyMap<string, string>,
+) {
+  const rest = new Map(trials);
+  const mixed = [...mixtures].flatMap(([round, all]) => {
+    const own = all.filter(({ harness }) => !withOwnColumn.has(harness));
+    const groups = byTask(
+      own.flatMap(({ harness, trials: ordered }) => {
+        const stored = rest.get(harness) ?? [];
+        const run = stored.filter((trial) => ordered.some(({ task, n }) => task === trial.task && n === trial.n));
+        if (run.length === stored.length) rest.delete(harness);
+        else
+          rest.set(
+            harness,
+            stored.filter((trial) => !run.includes(trial)),
+          );
+        return run;
+      }),
+    );
+    const column: Column = {
+      harness: `mixtures_${round}`,
+      label: `Round ${round} mixtures`,
+      mixtures: Object.fromEntries(own.map(({ harness, changes }) => [harness, changes])),
+      cells: tasks.map((task) => (groups.get(task) ?? []).map(({ harness, n, status }) => ({ harness, n, status }))),
+    };
+    return groups.size > 0 ? { round, column } : [];
+  });
+  return { mixed, rest };
 }
 
 export function finalSheet(state: RunState, trials: ByHarness): Sheet {

@@ -1,14 +1,17 @@
 // Where a run stands, from run.json, the lock, the log and results.json. No trial is opened, and nothing is written.
 
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { type Analysis, totalsOf } from '../analysis/record.js';
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import { type Results, resultsSchema } from '../evaluation/results.js';
 import type { Rated } from '../evaluation/score-words.js';
+import { gradesOf } from '../evolution/grades.js';
 import type { Activity, Batch, Stage, TrialError } from '../run/activity.js';
 import { readLog, type Spending } from '../run/event-log.js';
 import { lockHolder, lockOwner } from '../run/lock.js';
+import { mixturesFile } from '../run/mixtures.js';
 import { listRuns, Run } from '../run/run.js';
 import { changesOf, currentHarness, type RoundState, type RunState, type Stop, verifiedRounds } from '../run/state.js';
 import { readStored } from '../support/files.js';
@@ -67,6 +70,7 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
   const { spending, activity, lastAt } = readLog(run.dir, config);
   const { usage, trials, minutes } = spending;
   const errors = Object.values(activity.errors);
+  const firstMixed = rounds.findIndex(({ iteration }) => existsSync(mixturesFile(run, iteration)));
   const said = {
     model_trouble: isFinished ? undefined : activity.modelTrouble,
     errors: { trials: errors.length, latest: errors.slice(-ERRORS_LISTED) },
@@ -86,7 +90,7 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
     k: inputs.k,
     iterations,
     stage: isFinished ? undefined : activity.stage,
-    rounds: rounds.map(roundStatus),
+    rounds: rounds.map((round, index) => roundStatus(round, firstMixed >= 0 && index > firstMixed)),
     batches: activity.batches,
     score: isFinished ? await finalScore(run) : undefined,
     ...scrubAll(said, config.secrets),
@@ -129,14 +133,17 @@ function glanceAt({ name, state }: Run, holder: string | undefined): RunGlance {
   };
 }
 
-function roundStatus(round: RoundState) {
+function roundStatus(round: RoundState, isMixed: boolean) {
   return {
     iteration: round.iteration,
-    /** Of the harness that the round starts from. */
+    /** Of the trials that the round studied. */
     score: round.score,
+    /** Those trials carried mixtures of changes, so the score is of no one harness. */
+    is_mixed: isMixed,
     is_verified: round.result !== undefined,
-    changes: changesOf(round).map(({ change_id, component, summary, verdict, outcome, interval }) => {
-      return { change_id, component, summary, verdict, outcome, interval };
+    changes: changesOf(round).map((change) => {
+      const { change_id, component, summary, verdict, outcome, interval } = change;
+      return { change_id, component, summary, verdict, outcome, interval, ...gradesOf(change) };
     }),
   };
 }

@@ -14,14 +14,14 @@ import { writeReport } from '../../src/report/write.js';
 import { readSubject } from '../../src/run/subject.js';
 import { formatLink } from '../../src/trace/link.js';
 import { hasBackend } from '../support/engines.js';
-import { type Design, harnessAfter, put, writeSampleRun } from './sample-run.js';
+import { type Design, harnessAfter, put, writeMixedRun, writeSampleRun } from './sample-run.js';
 
 let browser: Browser;
 
-function sample(design?: Design) {
+function sample(design?: Design, write = writeSampleRun) {
   const dir = mkdtempSync(path.join(tmpdir(), 'ahe-report-'));
   onTestFinished(() => rmSync(dir, { recursive: true, force: true }));
-  return { dir, ...writeSampleRun(dir, design) };
+  return { dir, ...write(dir, design) };
 }
 
 async function visit(url: string) {
@@ -52,6 +52,27 @@ describe.skipIf(!hasBackend('chromium'))('in Chromium', () => {
     browser = await chromium.launch({ executablePath });
   });
   afterAll(() => browser.close());
+
+  test('a run of mixtures shows graded verdicts, and names a trial by the changes that it carried', async () => {
+    const { page, complaints } = await openReport(sample({}, writeMixedRun).dir);
+    const rowOf = (id: string) => page.locator('tr', { hasText: id }).innerText();
+    expect(await rowOf('ch_001')).toMatch(
+      /\+3.5 points \(-1.5 to \+8.5\)\s+91%\s+\+2.0% .*\s+40 of 50\s+kept \(likely\)/,
+    );
+    expect(await rowOf('ch_003')).toMatch(/never fired\s+unproven/);
+    expect(await rowOf('ch_004')).toMatch(/open$/);
+    expect(await page.locator('details tbody th').allTextContents()).toEqual(['Seed', 'Round 4']);
+
+    await page.getByRole('link', { name: 'ch_002' }).click();
+    await sees(page, 'refuted, so reverted');
+    expect(await rowOf('It seems to help.')).toMatch(/^3\s+kept \(likely\)/);
+
+    await go(page, '#/tasks');
+    await page.getByLabel('beta #1: failed with ch_001, ch_003').click();
+    await page.getByText('Beside a passing rollout').click();
+    await sees(page, 'Round 3 mixtures, with ch_001, ch_003');
+    expect(complaints).toEqual([]);
+  });
 
   test('a change leads to its evidence, deep in a long trace, and on to a passing rollout', async () => {
     const { page, complaints } = await openReport(sample({ steps: 300 }).dir);

@@ -1,5 +1,6 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { roundName } from '../../src/run/state.js';
 import { slugOf } from '../../src/support/slug.js';
 
 export interface Design {
@@ -125,6 +126,62 @@ export function writeSampleRun(dir: string, design: Design = {}) {
   put(dir, 'iteration_001/analysis/analysis.json', analysis);
   return { state, analysis, evidence, link, putTrial };
 }
+
+/**
+ * The sample as a run of mixtures, whose rounds but the last end with the seed. In each round, each of `perRound`
+ * mixtures has a trial of a few tasks. The changes are in turn kept, refuted after being kept, never fired, and open.
+ */
+export function writeMixedRun(dir: string, design: Design & { perRound?: number } = {}) {
+  const { tasks = ['alpha', 'beta', 'gamma'], rounds = 4, perRound = 2 } = design;
+  const sample = writeSampleRun(dir, { ...design, rounds });
+  const effectOf = (estimate: number, chance_of_helping: number) => ({
+    score: { estimate, low: estimate - 0.05, high: estimate + 0.05, scope: 'unseen_tasks' },
+    cost: { estimate: 0.02, low: -0.01, high: 0.05, scope: 'these_tasks' },
+    chance_of_helping,
+    trials_with: { passes: 30, failures: 20, errors: 0 },
+    trials_without: { passes: 25, failures: 25, errors: 0 },
+  });
+  const open = { verdict: 'partial', outcome: 'open', verdict_reason: 'Too early to say.' };
+  const likely = { verdict: 'keep', outcome: 'kept', confidence: 'likely', verdict_reason: 'It seems to help.' };
+  const earlier_verdicts = [open, open, likely].map((each, index) => ({ ...each, judged_in: index + 1 }));
+  const verdicts = [
+    { ...likely, effect: effectOf(0.035, 0.91), fired: { trials: 40, of: 50 } },
+    {
+      verdict: 'revert',
+      outcome: 'refuted',
+      verdict_reason: 'It harms.',
+      effect: effectOf(-0.08, 0.001),
+      earlier_verdicts,
+    },
+    {
+      verdict: 'revert',
+      outcome: 'unproven',
+      verdict_reason: 'It is idle.',
+      effect: effectOf(0, 0.5),
+      fired: { trials: 0, of: 50 },
+    },
+    { ...open, effect: effectOf(0.01, 0.6) },
+  ];
+  for (const [index, round] of sample.state.rounds.entries()) {
+    Object.assign(round.manifest.changes[0], verdicts[index % verdicts.length], { judged_in: rounds });
+    if (round.iteration < rounds) {
+      rmSync(path.join(dir, 'trials', round.result), { recursive: true });
+      round.result = harnessAfter(0);
+    }
+    const mixtures = Array.from({ length: perRound }, (_, place) => ({
+      harness: mixtureIn(round.iteration, place),
+      changes: place === 0 ? ['ch_001'] : ['ch_001', `ch_00${round.iteration}`],
+      trials: tasks.filter((_, row) => row % perRound === place).map((task) => ({ task, n: 1 })),
+    }));
+    for (const [place, { harness, trials }] of mixtures.entries())
+      for (const { task } of trials) sample.putTrial('trials', harness, task, 1, (place + index) % 2 ? 'fail' : 'pass');
+    put(dir, `${roundName(round.iteration)}/mixtures.json`, { format_version: 1, mixtures });
+  }
+  put(dir, 'run.json', sample.state);
+  return sample;
+}
+
+export const mixtureIn = (round: number, place: number) => `bbbbbbb${String(round * 100 + place).padStart(5, '0')}`;
 
 function changeOf(round: number, task: string, evidence: string, text: string) {
   const tally = (passes: number) => ({ passes, failures: 2 - passes, errors: 0 });

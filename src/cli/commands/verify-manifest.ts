@@ -2,6 +2,7 @@ import path from 'node:path';
 import { agentOf } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { locateProject } from '../../config/project.js';
+import type { Standing } from '../../evolution/grades.js';
 import type { Receipt } from '../../experiments/bench.js';
 import { outstandingManifests, type VerifyReport, verifyManifests } from '../../manifests/verify.js';
 import { EXIT, InputError } from '../../support/errors.js';
@@ -112,16 +113,20 @@ async function rejudgeRun(config: Config, name: string | undefined, { terminal }
   return newest && rejudge(newest);
 }
 
+function standingOf(verdict: Standing['verdict'], changes: readonly Standing[]): Standing {
+  return { verdict, outcome: changes.some(({ outcome }) => outcome === 'open') ? 'open' : undefined };
+}
+
 function renderReport({ manifests, notes }: VerifyReport, { dryRun }: Flags, whenEmpty: string): Line[] {
   const isWaiting = manifests.some(({ changes }) =>
     changes.some(({ verdict, reverted }) => verdict === 'revert' && !reverted),
   );
   const lines = manifests.flatMap(({ file, verdict, changes }): Line[] => [
-    [{ text: displayPath(file), tone: 'bold' }, ': ', verdictLabel(verdict)],
-    ...changes.flatMap(({ change_id, verdict, summary, component, reason, discarded_patch }): Line[] => [
+    [{ text: displayPath(file), tone: 'bold' }, ': ', verdictLabel(standingOf(verdict, changes))],
+    ...changes.flatMap(({ change_id, summary, component, reason, discarded_patch, ...standing }): Line[] => [
       [
         `  ${oneLine(change_id)}  `,
-        verdictLabel(verdict),
+        verdictLabel(standing),
         `  ${summary ? `${oneLine(summary, 100)} ` : ''}(${component})`,
       ],
       `    ${oneLine(reason ?? '')}`,

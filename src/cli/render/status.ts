@@ -1,4 +1,5 @@
 import { describeRate } from '../../evaluation/score-words.js';
+import { describeEarlier, describeFigures } from '../../evolution/grades.js';
 import type { AnalysisStatus, RunGlance, RunStatus } from '../../report/status.js';
 import { STOP_WORDS } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
@@ -104,18 +105,31 @@ function renderScores({ kind, rounds, verified_rounds, iterations, batches, scor
   }
   return [
     row('Rounds', `${verified_rounds} of ${iterations} verified. Scores are on the tasks that also chose the changes.`),
-    ...rounds.flatMap(({ iteration, score: start, changes }): Line[] => [
-      row(`  round ${iteration}`, `from ${describeRate(start)}${changes.length > 0 ? '' : ', with no change'}`),
-      ...changes.map(
-        ({ change_id, verdict, outcome, summary, component }): Line => [
-          row('', ''),
-          verdictLabel(verdict),
-          `  ${change_id}  ${oneLine(summary ?? '', 100)} `,
-          { text: `(${component}${outcome && outcome !== 'kept' ? `; ${outcome}` : ''})`, tone: 'dim' },
-        ],
+    ...rounds.flatMap(({ iteration, score: start, is_mixed, changes }): Line[] => [
+      row(
+        `  round ${iteration}`,
+        `from ${describeRate(start)}${is_mixed ? ' across mixtures' : ''}${changes.length > 0 ? '' : ', with no change'}`,
       ),
+      ...changes.flatMap(renderChange),
     ]),
     ...(score && kind === 'evolve' ? [row('  final', describeRate(score))] : []),
+  ];
+}
+
+function renderChange(change: Report['rounds'][number]['changes'][number]): Line[] {
+  const { change_id, outcome, summary, component } = change;
+  const why = outcome && outcome !== 'kept' && outcome !== 'open' ? `; ${outcome}` : '';
+  const [figures, earlier] = [describeFigures(change).join('; '), describeEarlier(change)];
+  return [
+    [
+      row('', ''),
+      verdictLabel(change),
+      `  ${change_id}  ${oneLine(summary ?? '', 100)} `,
+      { text: `(${component}${why})`, tone: 'dim' },
+    ],
+    ...[figures, earlier && `earlier: ${earlier}`].flatMap((text): Line[] =>
+      text ? [[{ text: row('', `  ${text}`), tone: 'dim' }]] : [],
+    ),
   ];
 }
 

@@ -1,6 +1,7 @@
 import { measureOf } from '../../evaluation/score-words.js';
 import type { EvalSummary } from '../../evolution/evaluate.js';
 import type { FinalComparison } from '../../evolution/final-comparison.js';
+import { describeEarlier } from '../../evolution/grades.js';
 import { describeAccuracy } from '../../evolution/predictions.js';
 import type { RunSummary } from '../../evolution/summary.js';
 import { STOP_WORDS } from '../../run/state.js';
@@ -40,10 +41,7 @@ export function renderRun(summary: RunSummary): Line[] {
       ` stopped after ${count(rounds, 'round')}${stop ? `: ${STOP_WORDS[stop]}` : ''}.`,
     ],
     '',
-    ...changes.flatMap(({ change_id, verdict, component, summary: what, reason }): Line[] => [
-      [`${change_id}  `, verdictLabel(verdict), `  ${what} (${component})`],
-      [{ text: `${' '.repeat(change_id.length + 2)}${oneLine(reason ?? '')}`, tone: 'dim' }],
-    ]),
+    ...changes.flatMap(renderChange),
     ...(changes.length > 0 ? [''] : []),
     row(
       'Training',
@@ -77,6 +75,18 @@ export function renderRun(summary: RunSummary): Line[] {
           `To go on, repeat the command with --run ${shellWord(run)} and a higher budget. Without --run, a new run starts.`,
         ]
       : []),
+  ];
+}
+
+/** The figures are left to the reason, which has them in words. */
+function renderChange(change: RunSummary['changes'][number]): Line[] {
+  const { change_id: id, summary = '', component, reason = '' } = change;
+  const earlier = describeEarlier(change);
+  const below = (text: string): Line => [{ text: `${' '.repeat(id.length + 2)}${text}`, tone: 'dim' }];
+  return [
+    [`${id}  `, verdictLabel(change), `  ${oneLine(summary)} (${component})`],
+    below(oneLine(reason)),
+    ...(earlier ? [below(`Earlier: ${earlier}.`)] : []),
   ];
 }
 

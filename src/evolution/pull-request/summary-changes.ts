@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { ANALYSIS_FILE, analysisFormat } from '../../analysis/record.js';
-import type { Change } from '../../harness/manifest.js';
+import { type Change, isKept } from '../../harness/manifest.js';
 import { filesOf } from '../../harness/manifest-file.js';
 import type { Run } from '../../run/run.js';
 import { changesOf } from '../../run/state.js';
@@ -13,6 +13,7 @@ import { bullets, count, listSome, oneLine } from '../../support/text.js';
 import type { Step } from '../../trace/atif.js';
 import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
+import { describeEarlier, describeFigures, verdictWord } from '../grades.js';
 import { analysisDirOf } from '../round.js';
 import type { PublicText } from './public-text.js';
 
@@ -42,13 +43,14 @@ interface Quote {
   verifier?: string;
 }
 
-const isKept = ({ verdict }: Change) => verdict === 'keep' || verdict === 'partial';
+const SECTIONS = ['Kept changes', 'Changes that are still open', 'Changes that were not kept'];
+const sectionOf = (change: Change) => (isKept(change) ? 0 : change.outcome === 'open' ? 1 : 2);
 const sizeOf = (markdown = '') => Buffer.byteLength(markdown) + 2;
 
 /** Within `bytes`. Every change gets a line first, and what is left goes to details, those of the kept changes first. */
 export async function renderChanges(request: ChangesRequest): Promise<string[]> {
   const all = request.run.state.rounds.flatMap((round) => changesOf(round).map((change) => ({ round, change })));
-  const groups = [all.filter(({ change }) => isKept(change)), all.filter(({ change }) => !isKept(change))];
+  const groups = SECTIONS.map((_, index) => all.filter(({ change }) => sectionOf(change) === index));
   const shown = new Map<Change, string>();
   let room = request.bytes - SPARE_BYTES;
   const showIfFits = (change: Change, markdown: string) => {
@@ -70,18 +72,17 @@ export async function renderChanges(request: ChangesRequest): Promise<string[]> 
       }
     }
   }
-  const [kept = [], others = []] = groups.map((group) => group.flatMap(({ change }) => shown.get(change) ?? []));
+  const sections = groups.map((group) => group.flatMap(({ change }) => shown.get(change) ?? []));
   const cut = `To fit a pull request, ${all.length - whole.size} of the ${count(all.length, 'change')} are shortened or left out here. The manifests have them whole.`;
   return [
-    ...(kept.length > 0 ? ['## Kept changes', ...kept] : []),
-    ...(others.length > 0 ? ['## Changes that were not kept', ...others] : []),
+    ...sections.flatMap((changes, index) => (changes.length > 0 ? [`## ${SECTIONS[index]}`, ...changes] : [])),
     ...(whole.size < all.length ? [cut] : []),
   ];
 }
 
 function headingOf(change: Change, text: PublicText): string {
-  const { change_id, verdict, outcome, summary, targeted_fix } = change;
-  const kept = verdict === 'partial' ? 'kept with a regression' : 'kept';
+  const { change_id, verdict, outcome, confidence, summary, targeted_fix } = change;
+  const kept = `kept${confidence ? ` (${confidence})` : ''}${verdict === 'partial' ? ' with a regression' : ''}`;
   const label = isKept(change) ? kept : verdict ? (outcome ?? 'reverted') : 'not judged yet';
   return `### ${change_id}, ${label}: ${text.span(withCitations(summary ?? targeted_fix, []), 120)}`;
 }
@@ -91,9 +92,12 @@ function renderChange(change: Change, quotes: readonly Quote[], limits: typeof R
   const links = linksOf(change);
   const prose = (words: string) => text.span(withCitations(words, links), limits.prose);
   const commit = commits[change.change_id];
+  const [figures, earlier] = [describeFigures(change).join('; '), describeEarlier(change)];
   const facts = [
     `**Files:** ${listSome(filesOf(change).map((file) => text.span(realPaths.get(file) ?? file)))}${commit ? `, in commit ${commit}` : ''}`,
-    ...(change.verdict ? [`**Verdict:** ${change.verdict}. ${prose(change.verdict_reason ?? '')}`] : []),
+    ...(change.verdict ? [`**Verdict:** ${verdictWord(change)}. ${prose(change.verdict_reason ?? '')}`] : []),
+    ...(figures ? [`**Effect:** ${figures}`] : []),
+    ...(earlier ? [`**Earlier verdicts:** ${earlier}`] : []),
     `**What went wrong:** ${prose(change.failure_evidence)}`,
     `**Why:** ${prose(change.root_cause)}`,
     `**The fix:** ${prose(change.targeted_fix)}`,

@@ -3,11 +3,12 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
+import { isKept } from '../../harness/manifest.js';
 import { filesOf } from '../../harness/manifest-file.js';
 import { locate, treeOnDisk } from '../../harness/outside/tree.js';
 import { WorkTree } from '../../harness/work-tree.js';
 import type { Run } from '../../run/run.js';
-import { changesOf, DEMO_MODEL, keptChangesOf, STOP_WORDS } from '../../run/state.js';
+import { changesOf, DEMO_MODEL, STOP_WORDS } from '../../run/state.js';
 import { messageOf } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath, ifPresent } from '../../support/files.js';
@@ -34,7 +35,7 @@ export async function writeSummaryFile(run: Run, config: Config): Promise<void> 
   const summary = await summarize(run, adoptionStatus(run), config);
   const text = new PublicText(config.secrets, await foldersToHide(run, config));
   const branch = (await readBranchRecords(run)).at(-1);
-  const kept = run.state.rounds.flatMap(keptChangesOf);
+  const kept = summary.changes.filter(isKept).map(({ change_id }) => change_id);
   const isFinished = run.state.status === 'finished';
   const opening = [
     `# Harness changes: ${kept.length} kept of ${summary.changes.length} tried`,
@@ -55,15 +56,20 @@ export async function writeSummaryFile(run: Run, config: Config): Promise<void> 
   await run.write(SUMMARY_FILE, `${[...opening, ...changes, ...closing].join('\n\n')}\n`);
 }
 
-function renderRun({ model = '', rounds, stop, k }: RunSummary, { name, state }: Run, text: PublicText): string[] {
+function renderRun(
+  { model = '', rounds, stop, k, tasks, final }: RunSummary,
+  { name, state }: Run,
+  text: PublicText,
+): string[] {
   const ending =
     state.status === 'finished'
       ? `It stopped after ${count(rounds, 'round')}${stop ? `: ${STOP_WORDS[stop]}` : ''}.`
       : `**The run is unfinished**, with ${rounds} of ${count(state.iterations, 'round')} done.`;
+  const trials = `${final && final.trials < k * tasks ? 'up to ' : ''}${count(k, 'trial')}`;
   const agent = `the ${text.span(state.inputs.agent)} agent`;
   return [
     `The ahe run ${text.span(name)} tried changes to the harness of ${agent}, with the model fixed at ${text.span(model)}. ` +
-      `A trial is one attempt at a task, and each score has ${count(k, 'trial')} of every task. ${ending}`,
+      `A trial is one attempt at a task, and each score has ${trials} of every task. ${ending}`,
     ...(model === DEMO_MODEL ? ['**The model was scripted**, so these figures say nothing about real models.'] : []),
   ];
 }

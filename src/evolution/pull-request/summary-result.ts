@@ -23,7 +23,7 @@ export function renderResult(summary: RunSummary, { isFinished, hasKept }: { isF
   const { comparison, held_out: heldOut, seed, final, tasks } = summary;
   const noneHeldOut = '**No tasks were held out**, so this run says nothing about tasks that it has not seen.';
   const training =
-    hasKept && seed && final
+    hasKept && seed && final && final.harness !== seed.harness
       ? `While the run worked on its ${count(tasks, 'training task')}, their pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}${rewardsFrom(seed, final)}. Those trials also chose the changes, so they flatter the gain.`
       : [];
   return [

@@ -1,46 +1,74 @@
+import { describeChance } from '../../evolution/grades.js';
 import type { Change } from '../../harness/manifest.js';
 import { describeInterval } from '../../verdict/intervals.js';
-import { type Tally, trialsIn } from '../../verdict/policy.js';
 import type { Round } from '../data.js';
 import { IntervalChart } from './charts.js';
 import { Diff } from './diff.js';
+import { briefly, describeTally, EarlierVerdicts, Effect, EffectBar } from './effects.js';
 import { hrefTo } from './routes.js';
 import { Badge, Facts, Linked, Notice, Table, useFirst } from './widgets.js';
-import { spaced, type Tone, trialsBehind, verdictOf } from './words.js';
+import { spaced, type Tone, verdictOf } from './words.js';
 
 const unitOf = ({ of }: NonNullable<Change['interval']>) => (of === 'cost' ? '%' : ' points');
 const titleOf = ({ summary, targeted_fix }: Change) => summary ?? targeted_fix;
 
 export function ChangeTable({ rounds }: { rounds: Round[] }) {
   if (rounds.every(({ changes }) => changes.length === 0)) return <p class="muted">No change has been recorded.</p>;
+  const scores = rounds.flatMap(({ changes }) => changes.flatMap(({ effect }) => effect?.score ?? []));
+  const reach = Math.max(0.05, ...scores.flatMap(({ low, high }) => [-low, high]));
+  const isGraded = scores.length > 0;
+  const heads = isGraded
+    ? ['Effect on unseen tasks (95% interval)', 'Chance it helps', 'Trial cost', 'Fired']
+    : ['Component', 'Effect on the tasks tested (95% interval)'];
   return (
-    <Table heads={['Round', 'Change', 'Component', 'Effect on the tasks tested (95% interval)', 'Verdict']}>
+    <Table heads={['Round', 'Change', ...heads, 'Verdict']}>
       {rounds.flatMap(({ iteration, changes }) =>
-        changes.map((change) => {
-          const { change_id: id, interval } = change;
-          const effect =
-            interval && describeInterval(interval, unitOf(interval)).replace(/95% interval |, for [^)]+/g, '');
-          return (
-            <tr key={id}>
-              <td>{iteration}</td>
-              <td>
-                <a href={hrefTo.changes(id)}>
-                  <code>{id}</code> {titleOf(change)}
-                </a>
-              </td>
-              <td>{spaced(change.component)}</td>
-              <td>
-                {effect ?? <span class="muted">not measured</span>}
-                {interval?.of === 'cost' && ' in cost'}
-              </td>
-              <td>
-                <Badge {...verdictOf(change)} />
-              </td>
-            </tr>
-          );
-        }),
+        changes.map((change) => (
+          <tr key={change.change_id}>
+            <td>{iteration}</td>
+            <td>
+              <a href={hrefTo.changes(change.change_id)}>
+                <code>{change.change_id}</code> {titleOf(change)}
+              </a>
+            </td>
+            {isGraded ? (
+              <GradeCells change={change} reach={reach} />
+            ) : (
+              <>
+                <td>{spaced(change.component)}</td>
+                <td>{testedEffectOf(change) ?? <span class="muted">not measured</span>}</td>
+              </>
+            )}
+            <td>
+              <Badge {...verdictOf(change)} />
+            </td>
+          </tr>
+        )),
       )}
     </Table>
+  );
+}
+
+function testedEffectOf({ interval }: Change): string | undefined {
+  return interval && `${briefly(interval, unitOf(interval))}${interval.of === 'cost' ? ' in cost' : ''}`;
+}
+
+function GradeCells({ change, reach }: { change: Change; reach: number }) {
+  const { effect, fired } = change;
+  const tested = testedEffectOf(change);
+  return (
+    <>
+      {effect ? (
+        <td class="unbroken">
+          <EffectBar interval={effect.score} reach={reach} /> {briefly(effect.score)}
+        </td>
+      ) : (
+        <td class="muted">{tested ? `${tested}, on the tasks tested` : 'not measured'}</td>
+      )}
+      <td class="unbroken">{effect && describeChance(effect.chance_of_helping)}</td>
+      <td class="unbroken">{effect?.cost && briefly(effect.cost, '%')}</td>
+      <td class="unbroken">{fired?.of ? (fired.trials > 0 ? `${fired.trials} of ${fired.of}` : 'never fired') : ''}</td>
+    </>
   );
 }
 
@@ -69,7 +97,8 @@ export function Changes({ rounds, id }: { rounds: Round[]; id?: string }) {
 }
 
 function ChangePage({ round, change }: { round: Round; change: Change }) {
-  const { interval, verdict } = change;
+  const { verdict, judged_in: judgedIn } = change;
+  const interval = change.effect ? undefined : change.interval;
   const { word, tone } = verdictOf(change);
   return (
     <article>
@@ -78,7 +107,7 @@ function ChangePage({ round, change }: { round: Round; change: Change }) {
         <code>{change.change_id}</code> · round {round.iteration} · {spaced(change.component)}
       </p>
       <section class="card">
-        <h2>Verdict</h2>
+        <h2>Verdict{judgedIn !== undefined && ` in round ${judgedIn}`}</h2>
         <p class={`headline verdict ${tone}`}>
           {word}
           {verdict === 'revert' && word !== 'reverted' && ', so reverted'}
@@ -93,7 +122,9 @@ function ChangePage({ round, change }: { round: Round; change: Change }) {
             {describeInterval(interval, unitOf(interval))}
           </p>
         )}
+        {(change.effect || change.fired) && <Effect change={change} />}
       </section>
+      <EarlierVerdicts change={change} />
       <section class="card">
         <h2>Why it was made</h2>
         <Facts
@@ -143,7 +174,10 @@ function Outcomes({ change }: { change: Change }) {
               <th scope="row">{task}</th>
               <td>{predicted.expected_fixes.includes(task) ? 'a fix' : risk}</td>
               <td>
-                <Badge word={word ?? (change.verdict ? 'none shown' : 'pending')} tone={tone} />
+                <Badge
+                  word={word ?? (change.verdict && change.outcome !== 'open' ? 'none shown' : 'pending')}
+                  tone={tone}
+                />
               </td>
               <td>{describeTally(before)}</td>
               <td>{describeTally(after)}</td>
@@ -156,8 +190,4 @@ function Outcomes({ change }: { change: Change }) {
       <Facts rows={{ 'Failed with it': failures.join(' ') }} />
     </section>
   );
-}
-
-function describeTally(tally?: Tally): string {
-  return tally && trialsIn(tally) > 0 ? trialsBehind({ ...tally, trials: trialsIn(tally) }) : '–';
 }

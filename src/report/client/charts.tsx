@@ -71,12 +71,16 @@ export function ScoreChart({ points, isSeries }: { points: Point[]; isSeries: bo
   return <Chart data={points} options={options} />;
 }
 
+export function toneOf({ low, high }: Interval, isCost = false): string {
+  const [better, worse] = isCost ? [high < 0, low > 0] : [low > 0, high < 0];
+  return better ? 'good' : worse ? 'bad' : 'muted';
+}
+
 /** An effect and its interval, against the line of no effect. */
 export function IntervalChart({ interval, isCost = false }: { interval: Interval; isCost?: boolean }) {
   const { estimate, low, high } = interval;
   const reach = Math.max(0.05, -low, high) * 1.1;
-  const [better, worse] = isCost ? [high < 0, low > 0] : [low > 0, high < 0];
-  const colour = `var(--${better ? 'good' : worse ? 'bad' : 'muted'})`;
+  const colour = `var(--${toneOf(interval, isCost)})`;
   const tickFormat = (share: number) => `${share > 0 ? '+' : ''}${Math.round(share * 1000) / 10}${isCost ? '%' : ''}`;
   const options = (): PlotOptions => ({
     height: 54,

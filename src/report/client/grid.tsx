@@ -1,7 +1,7 @@
 import type { Column, Report, Rollout, Sheet } from '../data.js';
 import { hrefTo, useRemembered } from './routes.js';
 import { Filter, Mark, useFirst } from './widgets.js';
-import { count, percent, STATUSES } from './words.js';
+import { count, mixtureName, percent, STATUSES } from './words.js';
 
 /** Errors say nothing of a task, so they are left out. */
 function rateOf(rollouts: readonly Rollout[] = []): number | undefined {
@@ -12,21 +12,24 @@ function rateOf(rollouts: readonly Rollout[] = []): number | undefined {
 const ratesOf = (cells: Rollout[][]) => cells.flatMap((cell) => rateOf(cell) ?? []);
 const trendOf = (cells: Rollout[][]) => (ratesOf(cells).at(-1) ?? 0) - (ratesOf(cells)[0] ?? 0);
 
-const VIEWS: Record<string, (cells: Rollout[][]) => boolean> = {
+/** `cells` are of the seed and the harnesses that rounds ended with, and `mixed` of the mixtures. */
+const VIEWS: Record<string, (cells: Rollout[][], mixed: Rollout[][]) => boolean> = {
   'All tasks': () => true,
   'Failing at the end': (cells) => (ratesOf(cells).at(-1) ?? 1) < 1,
   'Passing more than at first': (cells) => trendOf(cells) > 0,
   'Passing less than at first': (cells) => trendOf(cells) < 0,
-  'With errors': (cells) => cells.flat().some(({ status }) => status === 'error'),
+  'With errors': (cells, mixed) => [...cells, ...mixed].flat().some(({ status }) => status === 'error'),
 };
+
+type Wanted = (name: string, cells: Rollout[][], mixed: Rollout[][]) => boolean;
 
 export function Grid({ report }: { report: Report }) {
   const [query, setQuery] = useRemembered('grid query', '');
   const [view, setView] = useRemembered('grid view', 'All tasks');
   const [hasCandidates, setCandidates] = useRemembered('grid candidates', false);
   const digest = report.digests.at(-1)?.id;
-  const isWanted = (name: string, cells: Rollout[][]) =>
-    name.toLowerCase().includes(query.toLowerCase()) && Boolean(VIEWS[view]?.(cells));
+  const isWanted: Wanted = (name, cells, mixed) =>
+    name.toLowerCase().includes(query.toLowerCase()) && Boolean(VIEWS[view]?.(cells, mixed));
   return (
     <>
       <h1>Tasks</h1>
@@ -64,16 +67,18 @@ export function Grid({ report }: { report: Report }) {
   );
 }
 
-function SheetTable(props: { sheet: Sheet; isWanted: (name: string, cells: Rollout[][]) => boolean; digest?: string }) {
+function SheetTable(props: { sheet: Sheet; isWanted: Wanted; digest?: string }) {
   const { title, tasks, columns } = props.sheet;
   const { isWanted, digest } = props;
-  const line = columns.filter(({ isCandidate }) => !isCandidate);
+  const line = columns.filter(({ isCandidate, mixtures }) => !isCandidate && !mixtures);
+  const mixed = columns.filter(({ mixtures }) => mixtures);
   const rows = tasks
     .map((task, row) => ({ ...task, row }))
     .filter(({ name, row }) =>
       isWanted(
         name,
         line.map(({ cells }) => cells[row] ?? []),
+        mixed.map(({ cells }) => cells[row] ?? []),
       ),
     );
   const [shown, more] = useFirst(title, rows);
@@ -89,7 +94,13 @@ function SheetTable(props: { sheet: Sheet; isWanted: (name: string, cells: Rollo
             <tr>
               <th scope="col">Task</th>
               {columns.map((column) => (
-                <th key={column.harness} scope="col" title={`Harness ${column.harness}`}>
+                <th
+                  key={column.harness}
+                  scope="col"
+                  title={
+                    column.mixtures ? 'Point at a trial for the changes that it carried' : `Harness ${column.harness}`
+                  }
+                >
                   {column.label}
                   <small>{describeColumn(column)}</small>
                 </th>
@@ -100,10 +111,16 @@ function SheetTable(props: { sheet: Sheet; isWanted: (name: string, cells: Rollo
             {shown.map(({ name, slug, row }) => (
               <tr key={slug}>
                 <th scope="row">{digest ? <a href={hrefTo.digest(digest, slug)}>{name}</a> : name}</th>
-                {columns.map(({ harness, cells }) => (
+                {columns.map(({ harness, cells, mixtures }) => (
                   <td key={harness}>
                     {cells[row]?.map((rollout) => (
-                      <Mark key={rollout.n} harness={harness} task={slug} {...rollout} />
+                      <Mark
+                        key={`${rollout.harness}/${rollout.n}`}
+                        harness={harness}
+                        task={slug}
+                        mixture={mixtureName({ mixtures }, rollout.harness)}
+                        {...rollout}
+                      />
                     ))}
                   </td>
                 ))}
@@ -118,8 +135,9 @@ function SheetTable(props: { sheet: Sheet; isWanted: (name: string, cells: Rollo
   );
 }
 
-function describeColumn({ score, cells }: Column): string {
+function describeColumn({ score, cells, mixtures }: Column): string {
   if (score) return percent(score.rate);
+  if (mixtures) return count(cells.flat().length, 'trial');
   const tried = cells.filter(({ length }) => length > 0).length;
   return tried < cells.length ? `${tried} of ${count(cells.length, 'task')}` : count(cells.flat().length, 'trial');
 }

@@ -114,25 +114,31 @@ function costFinding({ cost, conclusion, seed, final }: FinalComparison): Findin
 function Scores({ run, sheet }: { run: RunFacts; sheet: Sheet }) {
   const isSeries = run.kind === 'evolve';
   const scoreOf = (id?: string) => sheet.columns.find(({ harness }) => harness === id)?.score;
-  const points: Point[] = isSeries
-    ? [
-        { label: 'Seed', score: scoreOf(run.seed) },
-        ...run.rounds.map(({ iteration, result }) => ({ label: `Round ${iteration}`, score: scoreOf(result) })),
-      ]
-    : sheet.columns;
+  // Most rounds of mixtures end with no new harness, and repeating an older one's score would draw a false plateau.
+  const isMixed = sheet.columns.some(({ mixtures }) => mixtures);
+  const points: Point[] =
+    isSeries && !isMixed
+      ? [
+          { label: 'Seed', score: scoreOf(run.seed) },
+          ...run.rounds.map(({ iteration, result }) => ({ label: `Round ${iteration}`, score: scoreOf(result) })),
+        ]
+      : sheet.columns.filter(({ isCandidate, mixtures }) => !isCandidate && !mixtures);
   const unscored = points.filter(({ score }) => !score).map(({ label }) => label);
   const isPartial = hasPartialRewards(...points.map(({ score }) => score));
   const hasErrors = points.some(({ score }) => score?.errors);
   return (
     <section class="card">
       <h2>
-        {isSeries ? `Pass rate by round, on ${count(sheet.tasks.length, 'training task')}` : 'Pass rate by harness'}
+        {isSeries
+          ? `Pass rate${isMixed ? '' : ' by round'}, on ${count(sheet.tasks.length, 'training task')}`
+          : 'Pass rate by harness'}
       </h2>
       <ScoreChart points={points} isSeries={isSeries} />
       <p class="muted small">
         Bars are 95% intervals.
         {isPartial && ' Rings are mean rewards.'}
         {isSeries && ' These trials also chose the changes, so they flatter the gain.'}
+        {isMixed && ' Only harnesses that ran on every task are scored. The other trials carried mixtures of changes.'}
         {hasErrors && ' Some trials ended in errors, which count as failures here.'}
         {unscored.length > 0 && ` Not scored, as trials are missing: ${unscored.join(', ')}.`}
       </p>

@@ -6,7 +6,7 @@ import { PARTS, type Report, type Trace } from '../data.js';
 import { usePart } from './parts.js';
 import { hrefTo } from './routes.js';
 import { StepView } from './steps.js';
-import { Shortfall, trialsOf, Verifier } from './trace.js';
+import { Shortfall, trialAt, Verifier } from './trace.js';
 import { Badge, Cite, Disclosure } from './widgets.js';
 import { count, STATUSES } from './words.js';
 
@@ -38,8 +38,10 @@ export function PairPage({ report, left, right }: { report: Report; left: TraceL
   ];
   const earlier = Math.max(leftFrom, rightFrom);
   const later = Math.max(a.length - leftFrom, b.length - rightFrom);
-  const labelOf = ({ harness, task }: TraceLink) =>
-    trialsOf(report, task).find((each) => each.harness === harness)?.label;
+  const labelOf = (link: TraceLink) => {
+    const { label, mixture } = trialAt(report, link) ?? {};
+    return mixture ? `${label}, ${mixture}` : label;
+  };
   return (
     <>
       <h1>{one.value.result?.task ?? left.task}</h1>

@@ -8,27 +8,39 @@ import { isFile, type Part, usePart } from './parts.js';
 import { hrefTo } from './routes.js';
 import { gistOf, hasError, hasMiddleware, StepView, UncalledSubAgents } from './steps.js';
 import { Badge, Folded, Mark, Notice } from './widgets.js';
-import { count, STATUSES, spaced } from './words.js';
+import { count, mixtureName, STATUSES, spaced } from './words.js';
 
-/** The task's trials under each harness that has some. */
-export function trialsOf({ sheets }: Report, task: string) {
+/** The task's trials in each column that has some. */
+function trialsOf({ sheets }: Report, task: string) {
   return sheets.flatMap(({ title, tasks, columns }, index) => {
     const row = tasks.findIndex(({ slug }) => slug === task);
-    return columns.flatMap(({ harness, label, cells }) => {
-      const rollouts = (cells[row] ?? []).map((rollout) => ({ harness, task, ...rollout }));
+    return columns.flatMap(({ harness, label, cells, mixtures }) => {
+      const rollouts = (cells[row] ?? []).map((rollout) => ({
+        harness,
+        task,
+        mixture: mixtureName({ mixtures }, rollout.harness),
+        ...rollout,
+      }));
       return rollouts.length > 0 ? { harness, label: index > 0 ? `${title}: ${label}` : label, rollouts } : [];
     });
   });
+}
+
+/** The trial that a link names, with the label of its column. */
+export function trialAt(report: Report, { harness, task, n }: TraceLink) {
+  return trialsOf(report, task)
+    .flatMap(({ label, rollouts }) => rollouts.map((rollout) => ({ label, ...rollout })))
+    .find((each) => each.harness === harness && each.n === n);
 }
 
 export function TracePage({ report, link }: { report: Report; link: TraceLink }) {
   const part = usePart<Trace>(PARTS.trace(link));
   const trace = part.value;
   const groups = trialsOf(report, link.task);
-  const own = groups.find(({ harness }) => harness === link.harness);
-  const status = own?.rollouts.find(({ n }) => n === link.n)?.status;
+  const { status, mixture } = trialAt(report, link) ?? {};
   const opposite = status && { pass: 'fail', fail: 'pass', error: 'pass', unscored: undefined }[status];
-  const other = [own, ...groups].flatMap((group) => group?.rollouts ?? []).find((each) => each.status === opposite);
+  const others = groups.flatMap(({ rollouts }) => rollouts).filter((each) => each.status === opposite);
+  const other = others.find(({ harness }) => harness === link.harness) ?? others[0];
   const whole = { ...link, step: undefined };
   return (
     <>
@@ -37,14 +49,14 @@ export function TracePage({ report, link }: { report: Report; link: TraceLink })
         {status && <Badge {...STATUSES[status]} />}
       </h1>
       <p class="muted">
-        <code>{formatLink(link)}</code> {trace && describeTrace(trace)}
+        <code>{formatLink(link)}</code> {mixture} {trace && describeTrace(trace)}
       </p>
       <div class="controls">
         {groups.map(({ harness, label, rollouts }) => (
           <span key={harness} class="group">
             {label}{' '}
             {rollouts.map((each) => (
-              <Mark key={each.n} {...each} isCurrent={harness === link.harness && each.n === link.n} />
+              <Mark key={formatLink(each)} {...each} isCurrent={each.harness === link.harness && each.n === link.n} />
             ))}
           </span>
         ))}
@@ -80,8 +92,7 @@ export function Shortfall({ part, link, report }: { part: Part<Trace>; link: Tra
   if (isLoading) return <p class="muted">Loading…</p>;
   if (error) return <Notice tone="bad">{error}</Notice>;
   if (!trace) {
-    const own = trialsOf(report, link.task).find(({ harness }) => harness === link.harness);
-    return isFile() && own?.rollouts.some(({ n }) => n === link.n) ? (
+    return isFile() && trialAt(report, link) ? (
       <Notice tone="warn">
         {formatLink(link)} was left out of this file to keep it small. <code>ahe view</code> has every trace.
       </Notice>

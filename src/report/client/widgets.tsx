@@ -52,9 +52,10 @@ export function Linked({ text }: { text: string }) {
 }
 
 /** A rollout, as a square that opens its trace. Its sign tells the status apart without colour. */
-export function Mark({ harness, task, n, status, isCurrent }: TraceLink & Rollout & { isCurrent?: boolean }) {
+export function Mark(props: TraceLink & Rollout & { mixture?: string; isCurrent?: boolean }) {
+  const { harness, task, n, status, mixture, isCurrent } = props;
   const { word, sign, tone } = STATUSES[status];
-  const label = `${task} #${n}: ${word}`;
+  const label = `${task} #${n}: ${word}${mixture ? ` ${mixture}` : ''}`;
   return (
     <a
       class={`mark ${tone}`}

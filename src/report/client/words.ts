@@ -1,7 +1,7 @@
-import type { Change } from '../../harness/manifest.js';
+import { describeStanding, type Standing } from '../../evolution/grades.js';
 import type { Stop } from '../../run/state.js';
 import { count, percent } from '../../support/text.js';
-import type { Score, Status } from '../data.js';
+import type { Column, Score, Status } from '../data.js';
 
 export { count, percent };
 
@@ -46,9 +46,15 @@ export const STOPS: Record<Stop, string> = {
 };
 
 /** Only a refuted change was shown not to work. */
-export function verdictOf({ verdict, outcome }: Change): { word: string; tone: Tone } {
-  if (!verdict) return { word: 'pending', tone: 'plain' };
-  if (verdict === 'keep') return { word: 'kept', tone: 'good' };
-  if (verdict === 'partial') return { word: 'partial', tone: 'warn' };
-  return { word: outcome ?? 'reverted', tone: outcome === 'refuted' ? 'bad' : 'warn' };
+export function verdictOf(standing: Standing): { word: string; tone: Tone } {
+  const { verdict, outcome } = standing;
+  const word = describeStanding(standing);
+  if (!verdict || outcome === 'open') return { word, tone: 'plain' };
+  return { word, tone: verdict === 'keep' ? 'good' : outcome === 'refuted' ? 'bad' : 'warn' };
+}
+
+/** A mixture goes by the changes that it carried. */
+export function mixtureName({ mixtures }: Pick<Column, 'mixtures'>, harness = ''): string | undefined {
+  const changes = mixtures?.[harness];
+  return changes && `with ${changes.join(', ') || 'none of the open changes'}`;
 }

@@ -1,0 +1,53 @@
+// How sure a verdict is, for JSON and in words. The report's pages use this too, so it loads nothing of Node's.
+
+import type { Change } from '../harness/manifest.js';
+import { count } from '../support/text.js';
+import { describeInterval } from '../verdict/intervals.js';
+
+export type Grades = Pick<Change, 'confidence' | 'effect' | 'fired' | 'earlier_verdicts'>;
+export type Standing = Pick<Change, 'verdict' | 'outcome' | 'confidence'>;
+
+export function gradesOf({ confidence, effect, fired, earlier_verdicts }: Change): Grades {
+  return { confidence, effect, fired, earlier_verdicts };
+}
+
+/** An open change has the verdict `partial`, which would read as kept. */
+export function verdictWord({ verdict, outcome }: Standing): string {
+  return outcome === 'open' ? 'open' : (verdict ?? 'pending');
+}
+
+/** As in "kept (likely)", "open" or "refuted". */
+export function describeStanding({ verdict, outcome, confidence }: Standing): string {
+  if (verdict === 'revert') return outcome ?? 'reverted';
+  const word = verdict === 'keep' ? 'kept' : verdictWord({ verdict, outcome });
+  return confidence ? `${word} (${confidence})` : word;
+}
+
+/** It is an estimate, so it is never rounded to certainty. */
+export function describeChance(chance: number): string {
+  return chance > 0.99 ? 'over 99%' : chance < 0.01 ? 'under 1%' : `${Math.round(chance * 100)}%`;
+}
+
+export function describeFired(fired: Grades['fired']): string | undefined {
+  if (!fired || fired.of === 0) return undefined;
+  return `${fired.trials === 0 ? 'never fired in' : `fired in ${fired.trials} of`} ${count(fired.of, 'trial')}`;
+}
+
+/** For where `verdict_reason`, which has the same figures, is not shown. */
+export function describeFigures({ effect, fired }: Grades): string[] {
+  return [
+    effect && describeInterval(effect.score),
+    effect && `chance of helping ${describeChance(effect.chance_of_helping)}`,
+    effect?.cost && `cost ${describeInterval(effect.cost, '%')}`,
+    describeFired(fired),
+  ].flatMap((figure) => figure ?? []);
+}
+
+/** As in "open from round 1, then kept (likely) from round 3". A verdict that was only repeated is given once. */
+export function describeEarlier({ earlier_verdicts: earlier = [] }: Grades): string | undefined {
+  const words = earlier.map(describeStanding);
+  const turns = earlier.flatMap(({ judged_in: round }, index) =>
+    words[index] === words[index - 1] ? [] : `${words[index]}${round === undefined ? '' : ` from round ${round}`}`,
+  );
+  return turns.length > 0 ? turns.join(', then ') : undefined;
+}
