@@ -1,8 +1,11 @@
 import { expect, test } from 'vitest';
+import { withNotifications } from '../../src/cli/notifying.js';
 import { predictionRecord } from '../../src/evolution/predictions.js';
 import { readReport } from '../../src/report/report.js';
 import { readSubject } from '../../src/run/subject.js';
+import { NO_USAGE } from '../../src/support/usage.js';
 import { Project } from '../cli/project.js';
+import { receiver } from '../notify/receiver.js';
 import { harnessAfter, mixtureIn, put, writeMixedRun } from './sample-run.js';
 
 async function mixedRun() {
@@ -47,7 +50,7 @@ test('status gives each change its standing and figures, and says which scores a
   const { project } = await mixedRun();
   const { stdout } = await project.ahe('status', 'r');
   expect(stdout).toMatch(
-    /keep \(likely\) +ch_001.*\n +\+3.5 points .*chance of helping 91%; cost \+2.0%.*fired in 40 of 50/,
+    /keep \(likely\) +ch_001.*\n +\+3.5 points .*chance of helping 91%\n +cost \+2.0%.*fired in 40 of 50/,
   );
   expect(stdout).toContain('earlier: open from round 1, then kept (likely) from round 3');
   expect(stdout).toContain('never fired in 50 trials');
@@ -72,6 +75,25 @@ test('summary.md counts neither an open change nor one that was refuted later as
     '### ch_003, unproven',
   ]);
   expect(summary).toContain('**Earlier verdicts:** open from round 1, then kept (likely) from round 3');
+});
+
+test("a round's message has the changes of earlier rounds that it judged, the settled ones first", async () => {
+  const { project } = await mixedRun();
+  const { url, posts } = await receiver();
+  const config = { runs: project.path('runs'), secrets: [], notify: { webhook: url } };
+  await withNotifications(config, {}, async ({ observe }) => {
+    observe({ type: 'run_opened', name: 'r', spent: NO_USAGE });
+    observe({ type: 'round_finished', iteration: 4 });
+  });
+  const [{ text, changes }] = posts;
+  expect(text.match(/^ch_\d+ {2}.*?(?= {2})/gm)).toEqual([
+    'ch_001  keep (likely)',
+    'ch_002  revert',
+    'ch_003  revert',
+    'ch_004  open',
+  ]);
+  expect(text).toContain('Earlier: open from round 1, then kept (likely) from round 3.');
+  expect(changes).toContainEqual(expect.objectContaining({ confidence: 'likely', fired: { trials: 40, of: 50 } }));
 });
 
 test('the predictions of an open change are not scored yet', async () => {

@@ -119,7 +119,8 @@ function renderScores({ kind, rounds, verified_rounds, iterations, batches, scor
 function renderChange(change: Report['rounds'][number]['changes'][number]): Line[] {
   const { change_id, outcome, summary, component } = change;
   const why = outcome && outcome !== 'kept' && outcome !== 'open' ? `; ${outcome}` : '';
-  const [figures, earlier] = [describeFigures(change).join('; '), describeEarlier(change)];
+  const [figures, earlier] = [describeFigures(change), describeEarlier(change)];
+  const details = [figures.slice(0, 2).join('; '), figures.slice(2).join('; '), earlier && `earlier: ${earlier}`];
   return [
     [
       row('', ''),
@@ -127,9 +128,7 @@ function renderChange(change: Report['rounds'][number]['changes'][number]): Line
       `  ${change_id}  ${oneLine(summary ?? '', 100)} `,
       { text: `(${component}${why})`, tone: 'dim' },
     ],
-    ...[figures, earlier && `earlier: ${earlier}`].flatMap((text): Line[] =>
-      text ? [[{ text: row('', `  ${text}`), tone: 'dim' }]] : [],
-    ),
+    ...details.flatMap((text): Line[] => (text ? [[{ text: row('', `  ${text}`), tone: 'dim' }]] : [])),
   ];
 }
 

@@ -97,6 +97,7 @@ function SheetTable(props: { sheet: Sheet; isWanted: Wanted; digest?: string }) 
                 <th
                   key={column.harness}
                   scope="col"
+                  class={column.mixtures && 'mixed'}
                   title={
                     column.mixtures ? 'Point at a trial for the changes that it carried' : `Harness ${column.harness}`
                   }
