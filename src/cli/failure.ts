@@ -18,7 +18,7 @@ const FILE_FAULTS: Record<string, string> = {
 /** Says what went wrong, and returns the exit code. */
 export function reportFailure(error: unknown, { terminal, signal }: Invocation): number {
   const { message, exitCode } = describeFailure(error, signal);
-  if (signal.aborted) terminal.note(message);
+  if (signal.aborted || error instanceof Interrupted) terminal.note(message);
   else terminal.error(message);
   return exitCode;
 }

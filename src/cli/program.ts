@@ -57,7 +57,8 @@ function declareLoop(program: Command, begin: Begin): void {
     .command('evolve')
     .description('improve the harness round after round, and keep the changes that prove themselves')
     .option('--iterations <n>', 'rounds of changes (default: 10)', wholeNumber(configSchema.properties.iterations))
-    .option('--plan', 'show the rounds affordable and the smallest gain detectable, and spend nothing')
+    .option('--plan', 'show what the budget buys, what it can show and what to change; spend nothing')
+    .option('--yes', 'do not ask before a run with no budget that may cost over $100')
     .option('--no-adopt', 'leave the workspace alone, for `ahe adopt` to update later')
     .option('--branch <name>', 'put the kept changes on a new branch, and leave the work tree alone', filled)
     .option('--skip-check', 'do not first look for broken tasks');

@@ -3,6 +3,7 @@ import type { AheEvent, ImageProgress } from '../support/events.js';
 import { count, oneLine, percent } from '../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../support/usage.js';
 import { renderBaseline } from './render/baseline.js';
+import { describeCap } from './render/cap.js';
 import { verdictLabel } from './render/verdict.js';
 import type { Line, Terminal } from './terminal.js';
 
@@ -47,6 +48,7 @@ export class Progress {
     const line = this.#lineFor(event);
     if (line) this.terminal.note(line);
     if (event.type === 'baseline') for (const each of renderBaseline(event)) this.terminal.note(each);
+    if (event.type === 'plan' && event.cap) this.terminal.note(describeCap(event.cap));
   }
 
   close(): void {
@@ -61,6 +63,8 @@ export class Progress {
     if (event.type === 'run_opened') this.#spent = event.spent;
     else if (event.type === 'usage') this.#spent = addUsage(this.#spent, event.usage);
     else if (event.type === 'image_progress') this.#trackImage(event);
+    // A question may follow, which the live line would overwrite.
+    else if (event.type === 'projection') this.#stage = undefined;
     else if (event.type === 'check_started') begin('Checking tasks', event.tasks);
     else if (event.type === 'batch_started') begin(event.label, event.trials, event.stored, event.stored_passes);
     else if (event.type === 'analysis_started') begin('Analyzing', event.tasks);

@@ -15,4 +15,6 @@ export interface Campaign extends Bench {
   policy: Policy;
   debugger: AssistantSetting;
   evolver: AssistantSetting;
+  /** For when the baseline has measured what a trial costs. It throws if the user will not pay for the rest. */
+  confirmCost(): Promise<void>;
 }

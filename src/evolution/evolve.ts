@@ -9,12 +9,11 @@ import type { Model } from '../model/model.js';
 import { Providers } from '../model/providers.js';
 import { chooseRun, halfAdoptedRun, readNamedRun, requireSameInputs } from '../run/choose-run.js';
 import { finish, reopenIfUnreported } from '../run/finish.js';
-import { designOf, harnessedAgent, inputsOf, layoutOfRun, refuseUnsuitedPolicy } from '../run/inputs.js';
+import { designOf, harnessedAgent, inputsOf, refuseUnsuitedPolicy } from '../run/inputs.js';
 import { journaled } from '../run/journal.js';
 import { withDatasets } from '../run/pinned.js';
 import {
   actOnChecks,
-  loadWorkspace,
   readSplit,
   refuseUnusable,
   requirePrices,
@@ -34,10 +33,15 @@ import { toJson } from '../support/files.js';
 import { policyNamed } from '../verdict/policies.js';
 import { type Adoption, adopt, adoptionStatus } from './adoption.js';
 import type { Campaign } from './campaign.js';
-import { finalTrialsOf, runFinalComparison } from './final-comparison.js';
+import { capFor } from './cap.js';
+import { type AskAboutCost, confirmCost } from './confirm-cost.js';
+import { runFinalComparison } from './final-comparison.js';
+import { fixedTrialsToCome } from './fixed-trials.js';
+import { trialPlanOf, trialsOf } from './forecast.js';
 import { limitsOf } from './hire.js';
 import { renderHistory } from './history.js';
 import { evolveUntilStop } from './loop.js';
+import { loadSeed } from './plan.js';
 import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from './pull-request/branch.js';
 import { refreshSummaryFile } from './pull-request/summary-file.js';
 import { type RunSummary, summarize } from './summary.js';
@@ -50,6 +54,8 @@ export interface EvolveRequest extends Terms {
   shouldCheck: boolean;
   /** What the caller writes in the run's folder once it has ended. */
   reportFile?: string;
+  /** Without it, no cost has to be confirmed. */
+  askAboutCost?: AskAboutCost;
 }
 
 /** Everything that can be refused is refused before the run's folder exists, and before any model is called. */
@@ -71,11 +77,9 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
   const providers = new Providers();
   const connect = (role: Role) => connectModel(modelSettings(config, role), providers);
   const models = { agent: connect('agent'), debugger: connect('debugger'), evolver: connect('evolver') };
-  // A run that exists has its own copy, so later edits to the user's workspace do not concern it.
-  const seed = named
-    ? await layoutOfRun(named).load(await named.harnesses.get(named.state.seed))
-    : await loadWorkspace(config);
-  const { training, heldOut } = await readSplit(config);
+  const seed = await loadSeed(named, config);
+  const split = await readSplit(config);
+  const { training, heldOut } = split;
   const tasks = [...training, ...heldOut];
 
   return withBackend(session, { kind: 'evolve', runName }, async (backend) => {
@@ -86,6 +90,9 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
     if (isOver(run, config, request)) return recount(run, session, request);
     const branch = request.branch ?? run.state.branch;
     if (branch !== undefined) await checkBranch(run, branch, seed.files, emit);
+    const confirm = (begun?: Run) =>
+      confirmCost({ run: begun, seed, split, terms: request }, config, request.askAboutCost);
+    const isConfirmed = await confirm(resumed ? run : undefined);
     const checker = taskChecker(session, backend);
     if (request.shouldCheck)
       actOnChecks(await checker.checkAll(tasks, { concurrency: config.concurrency, signal }), emit);
@@ -94,10 +101,14 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
       // Another process may have begun a run of this name while the tasks were checked.
       requireSameInputs(run, wanted);
       await prepareRun(run, seed, config, request);
+      if (isConfirmed) await run.save({ is_cost_confirmed: true });
+    };
+    const confirmMeasured = async () => {
+      if (await confirm(run)) await run.save({ is_cost_confirmed: true });
     };
     return withRun(session, { run, resumed, backend, checker, prepare }, async (open) => {
       try {
-        return await conduct(campaignOf(open, training, models), heldOut, request);
+        return await conduct({ ...campaignOf(open, training, models), confirmCost: confirmMeasured }, heldOut, request);
       } finally {
         await refreshSummaryFile(run, config, emit);
       }
@@ -124,20 +135,21 @@ async function recount(run: Run, { config, emit }: Session, request: EvolveReque
   await refreshSummaryFile(run, config, emit);
   const summary = await summarize(run, adoption, config);
   await reopenIfUnreported(run, reportFile, summary.usage.total, emit);
-  const more = state.stop === 'budget' ? 'A higher budget' : `--iterations above ${state.iterations}`;
+  const higher = state.cap ? `--budget-trials above ${state.cap.trials}` : 'A higher budget';
+  const more = state.stop === 'budget' ? higher : `--iterations above ${state.iterations}`;
   emit({ type: 'notice', message: `The run ${name} is finished. ${more} extends it.` });
   return summary;
 }
 
 async function conduct(campaign: Campaign, heldOut: readonly Task[], request: EvolveRequest): Promise<RunSummary> {
-  const { run, tasks, config, policy, budget, emit } = campaign;
+  const { run, tasks, config, budget, emit } = campaign;
   const { k } = config;
   const iterations = Math.max(0, run.state.iterations - verifiedRounds(run.state).length);
-  const baseline = run.state.rounds.length === 0 ? tasks.length * k : 0;
-  const wanted =
-    baseline + iterations * policy.rolloutsPerRound(tasks.length, k).usual + finalTrialsOf(run.state.inputs);
+  const { baseline, final: reserve } = await fixedTrialsToCome(run);
+  const size = { policy: config.policy, tasks: tasks.length, k, rounds: iterations };
+  const wanted = baseline + trialsOf(trialPlanOf(size, budget.room - baseline - reserve)) + reserve;
   const rollouts = Math.min(wanted, budget.room);
-  emit({ type: 'plan', tasks: tasks.length, held_out: heldOut.length, k, iterations, rollouts });
+  emit({ type: 'plan', tasks: tasks.length, held_out: heldOut.length, k, iterations, rollouts, cap: run.state.cap });
   await run.save({ stop: await evolveUntilStop(campaign) });
   await runFinalComparison(campaign, heldOut);
   const final = await run.evaluationOf(currentHarness(run.state));
@@ -173,6 +185,7 @@ async function orLeft(
 async function prepareRun(run: Run, seed: Outline, config: Config, request: EvolveRequest): Promise<void> {
   const { state } = run;
   const iterations = iterationsFor(run, config, request);
+  const budget = budgetFor(state, config, request);
   if (seed.id === state.seed) await run.harnesses.put(seed.files);
   await run.save({
     status: 'unfinished',
@@ -185,7 +198,8 @@ async function prepareRun(run: Run, seed: Outline, config: Config, request: Evol
     configured_variants: config.variants,
     keep: keepFor(state, config, request),
     configured_keep: config.keep,
-    budget: budgetFor(state, config, request),
+    budget,
+    cap: budget ? undefined : await capFor(run, iterations),
     configured_budget: config.budget,
     extended_after: state.stop && iterations > state.iterations ? state.rounds.length : state.extended_after,
   });
@@ -194,7 +208,7 @@ async function prepareRun(run: Run, seed: Outline, config: Config, request: Evol
   await run.write('history.md', renderHistory(run.state));
 }
 
-function campaignOf(open: OpenRun, tasks: readonly Task[], models: Record<Role, Model>): Campaign {
+function campaignOf(open: OpenRun, tasks: readonly Task[], models: Record<Role, Model>): Omit<Campaign, 'confirmCost'> {
   const { config, run, budget, emit, signal } = open;
   const assistant = (role: 'debugger' | 'evolver') => ({
     model: journaled(budget.guard(models[role], role), path.join(run.dir, 'replies')),

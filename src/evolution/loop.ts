@@ -56,6 +56,7 @@ async function runRounds(campaign: Campaign): Promise<Stop> {
       const baseline = scoreOf(trials).usage;
       const rollouts = usual * run.state.iterations + budget.reserve;
       emit({ type: 'projection', baseline, remaining: scaleUsage(baseline, rollouts / trials.length) });
+      await campaign.confirmCost();
     }
 
     budget.require(least);

@@ -1,32 +1,34 @@
 import type { Config } from '../config/config.js';
-import { priceFor } from '../config/models.js';
 import type { BudgetLimits } from '../config/schema.js';
-import { dollarsFor } from '../model/metering.js';
+import type { Split } from '../dataset/split.js';
+import { talliesOf } from '../evaluation/results.js';
+import { alwaysLoadedTokens } from '../harness/always-loaded.js';
+import type { Outline } from '../harness/layout.js';
 import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../run/budget.js';
 import { readNamedRun } from '../run/choose-run.js';
 import { readSpending } from '../run/event-log.js';
-import { checksumsOf, designOf, harnessedAgent, refuseUnsuitedPolicy } from '../run/inputs.js';
+import { checksumsOf, designOf, harnessedAgent, layoutOfRun, refuseUnsuitedPolicy } from '../run/inputs.js';
 import { withDatasets } from '../run/pinned.js';
-import { readSplit, requirePrices, type Session } from '../run/preflight.js';
+import { loadWorkspace, readSplit, requirePrices, type Session } from '../run/preflight.js';
 import { listRuns, type Run } from '../run/run.js';
 import { verifiedRounds } from '../run/state.js';
 import { budgetFor, iterationsFor, type Terms } from '../run/terms.js';
-import type { Role, Scope } from '../support/events.js';
-import { ROLES } from '../support/events.js';
-import { sumUsage } from '../support/usage.js';
-import { smallestDetectableGain } from '../verdict/intervals.js';
+import { type Cap, ROLES, type Scope } from '../support/events.js';
 import { fitPrior, noiseOf } from '../verdict/measured/rates.js';
-import { policyNamed } from '../verdict/policies.js';
-import { finalTasksOf, finalTrialsOf, finalTrialsToCome } from './final-comparison.js';
-
-/** A rollout's size until one has been measured. */
-export const ASSUMED = { inputTokens: 300_000, outputTokens: 10_000, minutes: 5 };
-
-/** `minutes` is its share of the wall clock. `usd` is null with no price. */
-export interface RolloutCost {
-  usd: number | null;
-  minutes: number;
-}
+import { type Advice, adviceOn } from './advice.js';
+import { capFor, newCap } from './cap.js';
+import { finalTrialsOf } from './final-comparison.js';
+import { fixedTrialsToCome } from './fixed-trials.js';
+import {
+  type Design,
+  type Detectable,
+  detectableInComparison,
+  detectableWith,
+  scopeOf,
+  trialPlanOf,
+  trialsOf,
+} from './forecast.js';
+import { assumedRollout, costNoiseOf, precedentAmong, type RolloutCost } from './trial-cost.js';
 
 export interface Plan {
   policy: string;
@@ -36,96 +38,109 @@ export interface Plan {
   k: number;
   iterations: number;
   budget?: BudgetLimits;
-  /** For a run that exists, these are the rollouts still to come. `short_round` is a last one that the budget cuts. */
-  rollouts: { baseline: number; per_round: number; short_round: number; final: number; total: number };
-  /** With its share of the debugger and evolver. */
+  /** In force when there is no budget. */
+  cap?: Cap;
+  /** For a run that exists, these are the trials still to come. `closing` settles what is open after the last round. */
+  rollouts: { baseline: number; per_round: number; closing: number; final: number; total: number };
+  /** If it was measured, with its share of the debugger and evolver. */
   per_rollout: RolloutCost;
   /** The run that gave the price and the noise. Without one they are assumed. */
   based_on?: string;
   rounds_affordable: number;
   is_baseline_affordable: boolean;
+  /** The limit of the budget that does not cover every round. */
   limited_by?: Unit;
-  /** From 0 to 1. Null when the tasks are too few to show any gain. */
+  /** In pass rate, from 0 to 1. Null when the tasks are too few to show any gain. */
   smallest_detectable_gain: number | null;
+  detectable: Detectable;
   scope: Scope;
+  advice: Advice[];
+}
+
+/** `run` is absent if it has not begun. */
+export interface Planned {
+  run?: Run;
+  seed: Outline;
+  split: Split;
+  terms: Terms;
 }
 
 /** What `evolve` would spend and could show. It calls no model, starts no sandbox and makes no run. */
-export async function planEvolution(session: Session, request: Terms & { runName?: string }): Promise<Plan> {
-  const { config, emit } = await withDatasets(session, { kind: 'evolve', runName: request.runName });
-  const named = request.runName === undefined ? undefined : await readNamedRun(config, request.runName, 'evolve');
-  const budget = budgetFor(named?.state, config, request);
+export async function planEvolution(given: Session, request: Terms & { runName?: string }): Promise<Plan> {
+  const { config, emit } = await withDatasets(given, { kind: 'evolve', runName: request.runName });
+  const run = request.runName === undefined ? undefined : await readNamedRun(config, request.runName, 'evolve');
   refuseUnsuitedPolicy(config);
   harnessedAgent(config);
-  requirePrices(config, budget, ROLES);
-  const { training, heldOut } = await readSplit(config);
-  const { k } = config;
-  const design = { tasks: checksumsOf(training), k, ...designOf(config, heldOut) };
-  const runs = await listRuns(config.runs, { onDamaged: (message) => emit({ type: 'warning', message }) });
-  const precedent = await precedentAmong(named ? [named, ...runs] : runs, config, Object.keys(design.tasks), ROLES);
-  const each = precedent?.each ?? assumedRollout(config);
+  requirePrices(config, budgetFor(run?.state, config, request), ROLES);
+  const split = await readSplit(config);
+  const planned = { run, seed: await loadSeed(run, config), split, terms: request };
+  return planOf(planned, config, (message) => emit({ type: 'warning', message }));
+}
 
-  const planned = named ? iterationsFor(named, config, request) : (request.iterations ?? config.iterations);
-  const iterations = Math.max(0, planned - (named ? verifiedRounds(named.state).length : 0));
-  const stored = (await named?.trainingTrialsOf(named.state.seed, named.state.inputs.k)) ?? [];
-  const baseline = Math.max(0, training.length * k - stored.length);
-  const final = named ? await finalTrialsToCome(named) : finalTrialsOf(design);
-  const { least, usual } = policyNamed(config.policy).rolloutsPerRound(training.length, k);
-  const left = named ? leftAfter(await readSpending(named.dir, config), budget) : (budget ?? {});
-  const roomBeside = (reserve: number) => trialsAffordable(left, { ...each, usd: each.usd ?? 0, trials: 1 }, reserve);
-  const room = roomBeside(final);
-  const tightest = tightestOf(room);
-  const rounds = Math.max(0, Math.min(iterations, Math.floor((room[tightest] - baseline) / usual)));
-  const spare = room[tightest] - baseline - rounds * usual;
-  const short = rounds < iterations && spare >= least ? spare : 0;
-  const inRounds = rounds * usual + short;
-  const total = baseline + inRounds + (inRounds > 0 ? final : 0);
-  const scope = heldOut.length > 0 ? 'unseen_tasks' : 'these_tasks';
-  const pool = await precedent?.run.poolOf(precedent.run.state.seed);
-  const noise = noiseOf(fitPrior(Object.values(pool ?? {})));
-  const tasks = finalTasksOf(design).length || training.length;
+/** A run that exists has its own copy, so later edits to the user's workspace do not concern it. */
+export async function loadSeed(run: Run | undefined, config: Config): Promise<Outline> {
+  return run ? layoutOfRun(run).load(await run.harnesses.get(run.state.seed)) : loadWorkspace(config);
+}
+
+export async function planOf(planned: Planned, config: Config, onDamaged: (message: string) => void): Promise<Plan> {
+  const { run, seed, split, terms } = planned;
+  const { training, heldOut } = split;
+  const { policy, goal, k, holdout } = config;
+  const inputs = { tasks: checksumsOf(training), k, ...designOf(config, heldOut) };
+  const runs = await listRuns(config.runs, { onDamaged });
+  const precedent = await precedentAmong(run ? [run, ...runs] : runs, config, Object.keys(inputs.tasks), ROLES);
+  const each = precedent?.each ?? assumedRollout(config, alwaysLoadedTokens(seed));
+  const measured = (await precedent?.run.trainingTrialsOf(precedent.run.state.seed)) ?? [];
+
+  const iterations = run ? iterationsFor(run, config, terms) : (terms.iterations ?? config.iterations);
+  const roundsDone = run ? verifiedRounds(run.state).length : 0;
+  const design: Design = {
+    ...{ policy, goal, k, tasks: training.length, heldOut: heldOut.length },
+    rounds: Math.max(0, iterations - roundsDone),
+    ...(run ? await fixedTrialsToCome(run) : { baseline: training.length * k, final: finalTrialsOf(inputs) }),
+    noise: { pass_rate: noiseOf(fitPrior([...talliesOf(measured).values()])), cost: costNoiseOf(measured) },
+  };
+  const { baseline, final } = design;
+  const budget = budgetFor(run?.state, config, terms);
+  const cap = budget ? undefined : run ? await capFor(run, iterations) : newCap(design, iterations, final);
+  const limits = budget ?? { trials: cap?.trials };
+  const left = run ? leftAfter(await readSpending(run.dir, config), limits) : limits;
+  const affordableBeside = (reserve: number) =>
+    trialsAffordable(left, { usd: each.usd ?? 0, minutes: each.minutes, trials: 1 }, reserve);
+  const affordable = affordableBeside(final);
+  const tightest = tightestOf(affordable);
+  const room = affordable[tightest] - baseline;
+  const plan = trialPlanOf(design, room);
+  const total = baseline + trialsOf(plan) + (plan.rounds > 0 ? final : 0);
+  const isMined = training.some(({ mined }) => mined);
   return {
-    policy: config.policy,
-    goal: config.goal,
+    policy,
+    goal,
     tasks: training.length,
     held_out: heldOut.length,
     k,
-    iterations,
+    iterations: design.rounds,
     budget,
-    rollouts: { baseline, per_round: usual, short_round: short, final, total },
+    cap,
+    rollouts: { baseline, per_round: plan.perRound, closing: plan.closing, final, total },
     per_rollout: each,
     based_on: precedent?.run.name,
-    rounds_affordable: rounds,
-    is_baseline_affordable: baseline <= Math.min(...Object.values(roomBeside(0))),
-    limited_by: rounds < iterations ? tightest : undefined,
-    smallest_detectable_gain: smallestDetectableGain({ tasks, k, noise, scope }) ?? null,
-    scope,
+    rounds_affordable: plan.rounds,
+    is_baseline_affordable: baseline <= Math.min(...Object.values(affordableBeside(0))),
+    limited_by: budget && plan.rounds < design.rounds ? tightest : undefined,
+    smallest_detectable_gain: detectableInComparison({ ...design, goal: 'pass_rate' }),
+    detectable: detectableWith(design, room),
+    scope: scopeOf(design),
+    advice: adviceOn({
+      design,
+      each,
+      limits,
+      left,
+      isCapped: !budget,
+      hasBegun: Boolean(run),
+      roundsDone,
+      holdout,
+      isMined,
+    }),
   };
-}
-
-export function assumedRollout(config: Config): RolloutCost {
-  const price = priceFor(config, 'agent');
-  const tokens = { input: ASSUMED.inputTokens, cached: 0, cacheWrite: 0, output: ASSUMED.outputTokens };
-  return { usd: price ? dollarsFor(tokens, price) : null, minutes: ASSUMED.minutes / config.concurrency };
-}
-
-/** The newest run of the same agent and model on some of the same tasks, and what `roles` spent on a rollout in it. */
-export async function precedentAmong(
-  runs: readonly Run[],
-  config: Config,
-  tasks: readonly string[],
-  roles: readonly Role[],
-) {
-  for (const run of runs) {
-    const { inputs } = run.state;
-    if (!inputs.model || inputs.model.name !== config.model?.name || !tasks.some((task) => task in inputs.tasks))
-      continue;
-    if (inputs.agent !== config.agent.name) continue;
-    const { usage, trials, minutes } = await readSpending(run.dir, config);
-    if (trials === 0) continue;
-    const usd = sumUsage(roles.map((role) => usage[role])).cost_usd;
-    const each = { usd: usd === null ? null : usd / trials, minutes: minutes / trials };
-    return { run, each };
-  }
-  return undefined;
 }

@@ -5,7 +5,7 @@ import type { Change } from '../harness/manifest.js';
 import { readSpending, type Spending } from '../run/event-log.js';
 import type { Run } from '../run/run.js';
 import { changesOf, currentHarness, type Stop, verifiedRounds } from '../run/state.js';
-import type { Baseline } from '../support/events.js';
+import type { Baseline, Cap } from '../support/events.js';
 import { cacheHitRate, sumUsage, type Usage } from '../support/usage.js';
 import type { Adoption } from './adoption.js';
 import { baselineOf } from './baseline.js';
@@ -49,6 +49,8 @@ export interface RunSummary {
   trials: number;
   minutes: number;
   budget?: BudgetLimits;
+  /** In force when there is no budget. */
+  cap?: Cap;
   adoption: Omit<Adoption, 'diff'>;
 }
 
@@ -57,7 +59,7 @@ export async function summarize(
   { diff: _diff, ...adoption }: Adoption,
   config?: Config,
 ): Promise<RunSummary> {
-  const { inputs, seed, stop, rounds, budget } = run.state;
+  const { inputs, seed, stop, rounds, budget, cap } = run.state;
   const { usage, trials, minutes } = await readSpending(run.dir, config);
   const total = sumUsage(Object.values(usage));
   const changes = rounds.flatMap((round) =>
@@ -101,6 +103,7 @@ export async function summarize(
     trials,
     minutes,
     budget,
+    cap,
     adoption,
   };
 }

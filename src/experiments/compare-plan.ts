@@ -1,8 +1,11 @@
+import { chooseLayout } from '../agent/layouts.js';
 import type { Config } from '../config/config.js';
 import { modelSettings } from '../config/models.js';
 import type { BudgetLimits } from '../config/schema.js';
 import type { TrialResult } from '../evaluation/store.js';
-import { assumedRollout, precedentAmong, type RolloutCost } from '../evolution/plan.js';
+import { assumedRollout, precedentAmong, type RolloutCost } from '../evolution/trial-cost.js';
+import { alwaysLoadedTokens } from '../harness/always-loaded.js';
+import type { Snapshot } from '../harness/snapshot.js';
 import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../run/budget.js';
 import { readSpending } from '../run/event-log.js';
 import { harnessedAgent, inputsOf } from '../run/inputs.js';
@@ -42,7 +45,7 @@ export interface ComparePlan {
 
 /** What `compare` would reuse and buy. It calls no model, starts no sandbox and makes no run. */
 export async function planComparison(given: Session, request: CompareRequest): Promise<ComparePlan | Identical> {
-  const { session: located, names, sides, experiment, isIdentical } = await readComparison(given, request);
+  const { session: located, names, sides, experiment, isIdentical, ...pair } = await readComparison(given, request);
   if (isIdentical) return { ...names, conclusion: 'identical' };
   const session = await withDatasets(located, experiment);
   const { config } = session;
@@ -64,7 +67,7 @@ export async function planComparison(given: Session, request: CompareRequest): P
   const { each, runs } =
     stored.length > 0
       ? { each: meanCost(stored, config), runs: [...new Set(stored.map((trial) => trial.reused_from ?? run.name))] }
-      : await costFromOtherRuns(config, Object.keys(inputs.tasks));
+      : await costFromOtherRuns(config, Object.keys(inputs.tasks), [pair.a.files, pair.b.files]);
   const left = leftAfter(await readSpending(run.dir, config), config.budget);
   const room = trialsAffordable(left, { ...each, usd: each.usd ?? 0, trials: 1 }, 0);
   const tightest = tightestOf(room);
@@ -92,7 +95,10 @@ function meanCost(trials: readonly TrialResult[], { concurrency }: Config): Roll
   return { usd: usd === null ? null : usd / trials.length, minutes: seconds / 60 / concurrency / trials.length };
 }
 
-async function costFromOtherRuns(config: Config, tasks: readonly string[]) {
+async function costFromOtherRuns(config: Config, tasks: readonly string[], harnesses: readonly Snapshot[]) {
   const precedent = await precedentAmong(await listRuns(config.runs, { onDamaged() {} }), config, tasks, ['agent']);
-  return precedent ? { each: precedent.each, runs: [precedent.run.name] } : { each: assumedRollout(config), runs: [] };
+  if (precedent) return { each: precedent.each, runs: [precedent.run.name] };
+  const layout = await chooseLayout(config);
+  const sizes = await Promise.all(harnesses.map(async (files) => alwaysLoadedTokens(await layout.load(files))));
+  return { each: assumedRollout(config, Math.round(sum(sizes) / sizes.length)), runs: [] };
 }

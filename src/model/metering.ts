@@ -25,7 +25,7 @@ export function estimateInputTokens({ system, messages, tools }: ModelRequest): 
   return parts.reduce((sum, tokens) => sum + tokens, tokensIn(system));
 }
 
-function tokensIn(text: string): number {
+export function tokensIn(text: string): number {
   return Math.ceil(text.replace(PADDING, '$1$1').length / CHARS_PER_TOKEN);
 }
 

@@ -76,6 +76,7 @@ export interface RunFacts {
   predictions: PredictionRecord;
   spending: Spending;
   budget?: RunState['budget'];
+  cap?: RunState['cap'];
 }
 
 export interface Report {

@@ -35,7 +35,7 @@ export async function readReport(
 }
 
 async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' | 'sheets' | 'problems'>> {
-  const { kind, status, stop, created_at: createdAt, inputs, seed, rounds, budget } = run.state;
+  const { kind, status, stop, created_at: createdAt, inputs, seed, rounds, budget, cap } = run.state;
   const problems = new Set<string>();
   const onDamaged = (message: string) => void problems.add(message);
   const unlessDamaged = <T>(reading: Promise<T>) =>
@@ -50,7 +50,7 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' 
   if (finalTrials.size > 0) sheets.push(finalSheet(run.state, finalTrials));
   const isFinished = status === 'finished';
   const facts: RunFacts = {
-    ...{ kind, stop, createdAt, seed, budget },
+    ...{ kind, stop, createdAt, seed, budget, cap },
     ...{ sandbox: inputs.sandbox, policy: inputs.policy, goal: inputs.goal, k: inputs.k },
     status: (await lockHolder(run.dir)) ? 'running' : status,
     rounds: rounds.map((round) => {

@@ -32,8 +32,9 @@ function naming({ kind, run }: RunStatus): string[] {
 }
 
 /** Only `evolve` remembers its limits, so the others are given theirs again. One that stopped a run is the user's to choose. */
-function budgetFlags({ kind, state, budget = {} }: RunStatus): string[] {
+function budgetFlags({ kind, state, budget = {}, cap }: RunStatus): string[] {
   if (kind === 'evolve' && state !== 'finished') return [];
+  if (cap) return ['--budget-trials', 'MORE'];
   const limited = UNITS.filter((unit) => budget[unit] !== undefined);
   return limited.flatMap((unit) => [`--budget-${unit}`, kind === 'evolve' ? 'MORE' : String(budget[unit])]);
 }

@@ -57,6 +57,7 @@ export interface RunStatus extends RunGlance {
   trials: number;
   minutes: number;
   budget?: BudgetLimits;
+  cap?: RunState['cap'];
   last_activity_at: string;
 }
 
@@ -66,7 +67,7 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
   const run = (await Run.read(found.dir)) ?? found;
   const glance = glanceAt(run, holder);
   const isFinished = glance.state === 'finished';
-  const { inputs, stop, iterations, rounds, budget, created_at } = run.state;
+  const { inputs, stop, iterations, rounds, budget, cap, created_at } = run.state;
   const { spending, activity, lastAt } = readLog(run.dir, config);
   const { usage, trials, minutes } = spending;
   const errors = Object.values(activity.errors);
@@ -99,6 +100,7 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
     trials,
     minutes,
     budget,
+    cap,
     last_activity_at: lastAt ?? created_at,
   };
 }

@@ -26,6 +26,12 @@ export function trialsAffordable(left: BudgetLimits, each: Amounts, reserve: num
   return { usd: inUnit('usd'), trials: inUnit('trials'), minutes: inUnit('minutes') };
 }
 
+/** What this many trials and a reserve take, which is the inverse of `trialsAffordable`. */
+export function amountsFor(trials: number, each: Amounts, reserve: number): Amounts {
+  const withMargin = trials + reserve * RESERVE_MARGIN;
+  return { usd: withMargin * each.usd, trials: trials + reserve, minutes: withMargin * each.minutes };
+}
+
 export function tightestOf(room: Amounts): Unit {
   return UNITS.reduce((tightest, unit) => (room[unit] < room[tightest] ? unit : tightest));
 }
@@ -57,6 +63,8 @@ export class Budget implements Purse {
     { usage, trials, minutes }: Spending,
     private readonly ledger?: Pick<Ledger, 'meter'>,
     dearestCall = { agent: 0, debugger: 0, evolver: 0 },
+    /** The user set no limit, and `limits` is the default cap. */
+    private readonly isCap = false,
   ) {
     this.#dearestCall = { ...dearestCall };
     const usd = (role: Role) => usage[role].cost_usd ?? 0;
@@ -147,8 +155,8 @@ export class Budget implements Purse {
     const reserved = this.reserve > 0 ? `, and ${this.reserve} trials are kept back for the final comparison` : '';
     const step = Number.isFinite(wanted) ? `, which needs ${count(wanted, 'trial')}` : '';
     return new BudgetSpent(
-      `The budget of ${show(this.limits[unit])} does not cover the next step${step}: ${show(this.#used()[unit])} spent${reserved}. ` +
-        `A higher --budget-${unit} lets the run go on.`,
+      `The ${this.isCap ? 'default cap' : 'budget'} of ${show(this.limits[unit])} does not cover the next step${step}: ${show(this.#used()[unit])} spent${reserved}. ` +
+        `${this.isCap ? 'A --budget-trials above the cap' : `A higher --budget-${unit}`} lets the run go on.`,
     );
   }
 }

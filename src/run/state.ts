@@ -1,20 +1,24 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { budgetSchema } from '../config/schema.js';
 import { type Change, manifestSchema, tallySchema } from '../harness/manifest.js';
-import { CONFIDENCES } from '../support/events.js';
+import { type Cap, CONFIDENCES } from '../support/events.js';
 import { formatVersionSchema } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 
 export const STOPS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes', 'budget'] as const;
 export type Stop = (typeof STOPS)[number];
 
-export const STOP_WORDS: Record<Stop, string> = {
+const STOP_WORDS: Record<Stop, string> = {
   iterations: 'it reached its iteration count',
   target_pass_rate: 'it reached the target pass rate',
   nothing_to_fix: 'no scored trial fails, so there is nothing to fix',
   no_changes: 'two rounds in a row recorded no change',
   budget: 'it reached its budget',
 };
+
+export function describeStop(stop: Stop, cap: Cap | undefined): string {
+  return stop === 'budget' && cap ? 'it reached the default cap on trials' : STOP_WORDS[stop];
+}
 
 /** The model that `ahe demo` scripts. Its server lives only as long as that command. */
 export const DEMO_MODEL = 'scripted-demo';
@@ -131,6 +135,13 @@ export const runSchema = {
     configured_keep: { enum: CONFIDENCES },
     budget: budgetSchema,
     configured_budget: budgetSchema,
+    cap: {
+      description: 'The most trials that an `evolve` run may spend while it has no budget.',
+      type: 'object',
+      required: ['trials', 'reevaluations'],
+      properties: { trials: count, reevaluations: count },
+    },
+    is_cost_confirmed: { type: 'boolean', description: 'The user has agreed to its projected cost.' },
     extended_after: { ...count, description: 'The rounds that were done when more were last asked for.' },
     head: { ...hash, description: "The last commit of the run's workspace that this file accounts for." },
     rounds: { type: 'array', items: round },

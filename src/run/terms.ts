@@ -40,9 +40,15 @@ export function budgetFor(state: RunState | undefined, config: Config, request: 
   return limits.length > 0 ? Object.fromEntries(limits) : undefined;
 }
 
+/** What the run is held to: its budget, or else its cap. */
+export function limitsOfRun({ budget, cap }: RunState): BudgetLimits {
+  return budget ?? (cap ? { trials: cap.trials } : {});
+}
+
 export function isExtended(run: Run, config: Config, request: Terms): boolean {
-  const { stop, iterations, budget: before } = run.state;
-  const now = budgetFor(run.state, config, request);
+  const { stop, iterations, cap } = run.state;
+  const before = limitsOfRun(run.state);
+  const now = budgetFor(run.state, config, request) ?? (cap && before);
   const limitOf = (limits: BudgetLimits | undefined, unit: Unit) => limits?.[unit] ?? Number.POSITIVE_INFINITY;
   const isRaised = UNITS.some((unit) => limitOf(now, unit) > limitOf(before, unit));
   return iterationsFor(run, config, request) > iterations || (stop === 'budget' && isRaised);

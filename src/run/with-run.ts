@@ -10,6 +10,7 @@ import { readLog } from './event-log.js';
 import { Ledger } from './ledger.js';
 import type { Session } from './preflight.js';
 import type { Run } from './run.js';
+import { limitsOfRun } from './terms.js';
 import { settingsHasher } from './trial-settings.js';
 
 /** One process's work on a run. Its events go to the run's log as well as to the session. */
@@ -44,7 +45,7 @@ async function open(session: Session, { run, resumed, backend, checker }: Openin
   const ledger = await Ledger.open(run.dir, config, session.signal);
   const { signal } = ledger;
   const { spending, dearestCall } = readLog(run.dir, config);
-  const budget = new Budget(run.state.budget ?? {}, spending, ledger, dearestCall);
+  const budget = new Budget(limitsOfRun(run.state), spending, ledger, dearestCall, run.state.cap !== undefined);
   const emit: Emit = (event) => {
     ledger.record(event);
     budget.record(event);

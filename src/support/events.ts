@@ -53,11 +53,18 @@ export interface Baseline {
 }
 
 /** Everything that progress, logs and reports know of a run. */
+/** The most that an `evolve` run with no budget may spend. */
+export type Cap = {
+  trials: number;
+  /** Those of `trials` that allow `spec` to evaluate again what is left of a round after a revert. */
+  reevaluations: number;
+};
+
 export type AheEvent =
   | { type: 'run_opened'; name: string; resumed: boolean; sandbox: string; spent: Usage }
   | { type: 'check_started'; tasks: number }
   | { type: 'task_checked'; task: string; status: string }
-  | { type: 'plan'; tasks: number; held_out: number; k: number; iterations: number; rollouts: number }
+  | { type: 'plan'; tasks: number; held_out: number; k: number; iterations: number; rollouts: number; cap?: Cap }
   | ({ type: 'baseline' } & Baseline)
   | { type: 'projection'; baseline: Usage; remaining: Usage }
   | { type: 'batch_started'; label: string; trials: number; stored: number; stored_passes: number }

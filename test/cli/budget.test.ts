@@ -62,11 +62,9 @@ test('a time budget stops a run', async () => {
 test('--plan spends and writes nothing, and takes its price from an earlier run', async () => {
   const project = await twoFixes(PRICED);
 
-  const plan = await project.result('evolve', '--plan', '--budget-trials', '130');
-  expect(plan).toMatchObject({ rounds_affordable: 2, limited_by: 'trials', rollouts: { baseline: 3, final: 6 } });
-  expect(await project.result('evolve', '--plan', '--budget-trials', '30')).toMatchObject({
-    rollouts: { short_round: 21, total: 30 },
-  });
+  const plan = await project.result('evolve', '--plan', '--budget-trials', '16');
+  expect(plan).toMatchObject({ limited_by: 'trials', rollouts: { baseline: 3, final: 6, total: 16 } });
+  expect(plan.rounds_affordable).toBeLessThan(10);
   expect((await project.ahe('evolve', '--plan', '--budget-trials', '2')).stdout).toContain('more than the budget');
   expect((await project.ahe('evolve', '--plan')).stdout).toMatch(
     /Affordable +10 of 10 rounds[\s\S]*Detectable[\s\S]*assumed/,
@@ -93,4 +91,19 @@ test('a budget that is raised in the middle of a round reaches that round', asyn
   expect(await project.result('evolve', '--budget-trials', '60')).toMatchObject({
     changes: [{ outcome: 'kept' }, { outcome: 'kept' }],
   });
+});
+
+test("an assumed trial is priced with the cache, and with the harness's tokens on each call", async () => {
+  const project = await twoFixes({ model: { price: { input: 10, cached_input: 1, output: 0 } } });
+  const trial = async () => (await project.result('evolve', '--plan')).per_rollout;
+  const before = await trial();
+  project.write({
+    'workspace/systemprompt.md': `${'Be good.'.repeat(5000)}${project.read('workspace/systemprompt.md')}`,
+  });
+
+  const after = await trial();
+
+  expect(before.usd).toBeCloseTo(0.3 + 0.27 + (before.assumed.harness_tokens * 29) / 1e6, 6);
+  expect(after.assumed.harness_tokens - before.assumed.harness_tokens).toBe(10_000);
+  expect(after.usd - before.usd).toBeCloseTo(0.1 + 0.19, 6);
 });

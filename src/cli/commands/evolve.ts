@@ -2,6 +2,7 @@ import { evolve } from '../../evolution/evolve.js';
 import { planEvolution } from '../../evolution/plan.js';
 import { REPORT_FILE } from '../../report/write.js';
 import { attend } from '../attend.js';
+import { costQuestionOn } from '../cost-question.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import { budgetFromFlags, type SharedFlags } from '../options.js';
 import { renderPlan } from '../render/plan.js';
@@ -13,6 +14,7 @@ interface Flags extends SharedFlags {
   branch?: string;
   skipCheck?: boolean;
   plan?: boolean;
+  yes?: boolean;
 }
 
 export async function evolveCommand(flags: Flags, invocation: Invocation): Promise<void> {
@@ -29,6 +31,7 @@ export async function evolveCommand(flags: Flags, invocation: Invocation): Promi
     shouldAdopt: flags.adopt,
     branch: flags.branch,
     shouldCheck: !flags.skipCheck,
+    askAboutCost: flags.yes ? async () => true : costQuestionOn(invocation),
   };
   if (flags.plan) {
     const plan = await withSession(config, invocation, (session) => planEvolution(session, request));

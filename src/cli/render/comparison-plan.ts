@@ -5,7 +5,7 @@ import { count, listSome, oneLine } from '../../support/text.js';
 import type { Line } from '../terminal.js';
 import { renderComparison } from './comparison.js';
 import { code } from './comparison-markdown.js';
-import { describeRollouts, planFootnotes } from './plan.js';
+import { describeTrials, planFootnotes } from './plan.js';
 import { row } from './score.js';
 
 type Quote = (name: string) => string;
@@ -26,14 +26,14 @@ function factsOf(plan: ComparePlan, quote: Quote): [label: string, text: string]
   const { rollouts, per_rollout: each, continues, reused, limited_by: limit } = plan;
   const sides = `${rollouts.a} of the baseline and ${rollouts.b} of the challenger`;
   const shortfall = plan.is_affordable
-    ? 'covers the rollouts to buy, but may run out in the follow-up, before there is a conclusion'
-    : 'does not cover the rollouts to buy';
+    ? 'covers the trials to buy, but may run out in the follow-up, before there is a conclusion'
+    : 'does not cover the trials to buy';
   const facts = {
     Tasks: `${plan.tasks}, with ${count(plan.k, 'trial')} of each harness on each`,
     Continues: continues && `the run ${quote(continues.run)}, which has bought ${count(continues.trials, 'trial')}`,
     Reused: reused ? describeReuse(reused, quote) : 'nothing',
-    'To buy': `${describeRollouts(rollouts.total, each)} (${sides})`,
-    'Follow-up': `up to about ${describeRollouts(rollouts.follow_up, each)}, only where the two seem to differ`,
+    'To buy': `${describeTrials(rollouts.total, each)} (${sides})`,
+    'Follow-up': `up to about ${describeTrials(rollouts.follow_up, each)}, only where the two seem to differ`,
     Budget: limit && `--budget-${limit} ${shortfall}`,
   };
   return Object.entries(facts).flatMap(([label, text]) => (text ? [[label, text]] : []));
@@ -41,8 +41,6 @@ function factsOf(plan: ComparePlan, quote: Quote): [label: string, text: string]
 
 function notesOn({ skipped_runs: skipped, based_on: runs, per_rollout: each }: ComparePlan, quote: Quote): string[] {
   const basis =
-    runs.length > 0
-      ? `The price and time of a rollout are from ${listSome(runs.map((run) => quote(run)))}.`
-      : undefined;
+    runs.length > 0 ? `The price and time of a trial are from ${listSome(runs.map((run) => quote(run)))}.` : undefined;
   return [...describeSkipped(skipped, quote), ...planFootnotes(each, basis)];
 }

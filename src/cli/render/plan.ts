@@ -1,52 +1,82 @@
-import { ASSUMED, type Plan, type RolloutCost } from '../../evolution/plan.js';
+import type { Plan } from '../../evolution/plan.js';
+import type { AssumedTrial, RolloutCost } from '../../evolution/trial-cost.js';
 import { count } from '../../support/text.js';
 import { duration } from '../progress.js';
 import type { Line } from '../terminal.js';
+import { describeAdvice, describeEffect } from './advice.js';
+import { describeCap } from './cap.js';
 import { row } from './score.js';
 
+const heading = (text: string): Line[] => ['', [{ text, tone: 'bold' }]];
+
 export function renderPlan(plan: Plan): Line[] {
-  const { rollouts, per_rollout: each, rounds_affordable: rounds, smallest_detectable_gain: gain } = plan;
-  const price = (trials: number) => describeRollouts(trials, each);
+  const { rollouts, per_rollout: each, rounds_affordable: rounds, cap, advice } = plan;
+  const price = (trials: number) => describeTrials(trials, each);
   const limit = plan.limited_by ? `, which is what --budget-${plan.limited_by} covers` : '';
-  const short = rollouts.short_round > 0 ? `, and a short one of ${count(rollouts.short_round, 'rollout')}` : '';
-  const move = plan.goal === 'cost' ? 'change in pass rate' : 'gain';
-  const where = plan.scope === 'unseen_tasks' ? 'on unseen tasks' : 'on these tasks';
   return [
     row('Tasks', `${plan.tasks} for training and ${plan.held_out} held out, with the ${plan.policy} policy`),
     row(
       'Baseline',
       `${price(rollouts.baseline)}${plan.is_baseline_affordable ? '' : ', which is more than the budget'}`,
     ),
-    row('A round', `about ${price(rollouts.per_round)}`),
+    ...(rounds > 0 ? [row('A round', `about ${price(rollouts.per_round)}`)] : []),
+    ...(rollouts.closing > 0 ? [row('Closing', `up to ${price(rollouts.closing)}, to settle the open changes`)] : []),
     row('Reserved', `${price(rollouts.final)}, for seed against final`),
-    [{ text: row('Affordable', `${rounds} of ${count(plan.iterations, 'round')}${short}`), tone: 'bold' }, limit],
+    [{ text: row('Affordable', `${rounds} of ${count(plan.iterations, 'round')}`), tone: 'bold' }, limit],
     row('In all', `about ${price(rollouts.total)}`),
-    row(
-      'Detectable',
-      gain === null
-        ? `no ${move} ${where}: the final comparison has too few tasks`
-        : `a ${move} of about ${Math.round(gain * 100)} points or more ${where}, four times in five`,
-    ),
+    ...(cap ? ['', describeCap(cap)] : []),
+    ...heading('Detectable, four times in five'),
+    ...(rounds > 0
+      ? [row('One change', describePerChange(plan)), row('All together', describeComparison(plan))]
+      : ['Nothing, as no round would be made.']),
+    ...(advice.length > 0 ? heading('To show more') : []),
+    ...advice.map((each) => `- ${describeAdvice(each, plan)}`),
     '',
     ...planFootnotes(
       each,
-      plan.based_on && `The price, time and noise of a rollout are those of the run ${plan.based_on}.`,
+      plan.based_on && `The price, time and noise of a trial are those of the run ${plan.based_on}.`,
     ),
   ];
 }
 
-export function describeRollouts(trials: number, each: RolloutCost): string {
-  const dollars = each.usd === null ? '' : `, $${(trials * each.usd).toFixed(2)}`;
-  return `${count(trials, 'rollout')}${dollars}, ${duration(trials * each.minutes * 60_000)}`;
+function describePerChange({ policy, goal, detectable: { likely, proven } }: Plan): string {
+  if (policy === 'spec') return 'is judged by the tasks that flip in one evaluation, which chance alone can do.';
+  if (likely === null) return 'cannot be told from noise, however large it is';
+  const proof = proven === null ? 'None can be proven' : `It is proven with ${describeEffect(proven, goal)}`;
+  return `is kept as likely with ${describeEffect(likely, goal)}. ${proof}. Smaller ones are often missed.`;
 }
 
-/** `basis` says where the cost of a rollout was measured, if it was. */
-export function planFootnotes(each: RolloutCost, basis: string | undefined): string[] {
+function describeComparison({ goal, tasks, held_out: heldOut, detectable: { comparison } }: Plan): string {
+  const where = heldOut > 0 ? count(heldOut, 'held-out task') : `the ${count(tasks, 'training task')}`;
+  const unseen = heldOut > 0 ? '' : ' That says nothing of unseen tasks.';
+  const noun = goal === 'cost' ? 'saving' : 'gain';
+  return comparison === null
+    ? `no ${noun} of any size can be shown on ${where}.`
+    : `${describeEffect(comparison, goal)} shows on ${where}. A smaller one often ends as "no detectable ${noun}".${unseen}`;
+}
+
+export function describeTrials(trials: number, each: RolloutCost): string {
+  const dollars = each.usd === null ? '' : `, $${(trials * each.usd).toFixed(2)}`;
+  return `${count(trials, 'trial')}${dollars}, ${duration(trials * each.minutes * 60_000)}`;
+}
+
+/** `basis` says where the cost of a trial was measured, if it was. */
+export function planFootnotes({ usd, assumed }: RolloutCost, basis: string | undefined): string[] {
+  const lacksCachedPrice = usd !== null && assumed?.has_cached_price === false;
   return [
-    basis ??
-      `No earlier run has this model and these tasks, so a rollout is assumed to take ${count(ASSUMED.inputTokens, 'token')} in, ` +
-        `${ASSUMED.outputTokens.toLocaleString('en-US')} out and ${ASSUMED.minutes} minutes. \`ahe eval\` measures it.`,
-    ...(each.usd === null ? ['Set model.price in ahe.yaml to see dollars.'] : []),
+    basis,
+    assumed && describeAssumed(assumed),
+    usd === null && 'Set model.price in ahe.yaml to see dollars.',
+    lacksCachedPrice && 'Cached tokens are counted at the full price. Set model.price.cached_input if they cost less.',
     'Nothing was spent.',
-  ];
+  ].filter((line) => typeof line === 'string');
+}
+
+function describeAssumed(trial: AssumedTrial): string {
+  const cached = Math.round((100 * trial.cached_tokens) / trial.input_tokens);
+  return (
+    `No earlier run has this model and these tasks, so a trial is assumed to take ${trial.minutes} minutes and ${trial.calls} calls: ` +
+    `${count(trial.input_tokens, 'token')} in, ${cached}% of them cached, and ${trial.output_tokens.toLocaleString('en-US')} out. ` +
+    `That includes the harness's ${count(trial.harness_tokens, 'token')} on each call. \`ahe eval\` measures it, and the debugger and evolver come on top.`
+  );
 }

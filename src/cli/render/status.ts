@@ -1,7 +1,7 @@
 import { describeRate } from '../../evaluation/score-words.js';
 import { describeEarlier, describeFigures } from '../../evolution/grades.js';
 import type { AnalysisStatus, RunGlance, RunStatus } from '../../report/status.js';
-import { STOP_WORDS } from '../../run/state.js';
+import { describeStop } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';
@@ -61,9 +61,9 @@ export function renderAnalysisStatus({ dir, model, tasks, totals, patterns, dama
   ];
 }
 
-function why({ state, process, stop, kind }: Report): string {
+function why({ state, process, stop, kind, cap }: Report): string {
   if (state === 'running') return `, in process ${oneLine(process ?? '')}.`;
-  if (state === 'finished') return stop ? `: ${STOP_WORDS[stop]}.` : '.';
+  if (state === 'finished') return stop ? `: ${describeStop(stop, cap)}.` : '.';
   if (process) return `: its process ${oneLine(process)} was killed, or its machine went down.`;
   return `: it was stopped by Ctrl-C${kind === 'evolve' ? '' : ', its budget'} or an error.`;
 }
@@ -152,7 +152,7 @@ function renderTrouble({ errors, retries, warnings }: Report): Line[] {
   ];
 }
 
-function renderSpending({ usage, trials, minutes, budget = {} }: Report): Line[] {
+function renderSpending({ usage, trials, minutes, budget = {}, cap }: Report): Line[] {
   const { cost_usd: usd } = usage.total;
   const share = (used: number, limit: number) => `(${Math.round((100 * used) / limit)}%)`;
   const limits = [
@@ -165,7 +165,7 @@ function renderSpending({ usage, trials, minutes, budget = {} }: Report): Line[]
   return [
     row('Spent', `${count(trials, 'rollout')}, ${describeUsage(usage.total)}, ${duration(minutes * 60_000)} at work`),
     ...(spenders.length > 1 ? spenders.map((role) => row(`  ${role}`, describeUsage(usage[role]))) : []),
-    row('Budget', limits.join(', ') || 'no limit'),
+    row('Budget', limits.join(', ') || (cap ? `none; the default cap is ${count(cap.trials, 'trial')}` : 'no limit')),
   ];
 }
 

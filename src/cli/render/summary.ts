@@ -4,7 +4,7 @@ import type { FinalComparison } from '../../evolution/final-comparison.js';
 import { describeEarlier } from '../../evolution/grades.js';
 import { describeAccuracy } from '../../evolution/predictions.js';
 import type { RunSummary } from '../../evolution/summary.js';
-import { STOP_WORDS } from '../../run/state.js';
+import { describeStop } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';
@@ -38,7 +38,7 @@ export function renderRun(summary: RunSummary): Line[] {
     '',
     [
       { text: `Run ${run}`, tone: 'bold' },
-      ` stopped after ${count(rounds, 'round')}${stop ? `: ${STOP_WORDS[stop]}` : ''}.`,
+      ` stopped after ${count(rounds, 'round')}${stop ? `: ${describeStop(stop, summary.cap)}` : ''}.`,
     ],
     '',
     ...changes.flatMap(renderChange),
@@ -72,7 +72,7 @@ export function renderRun(summary: RunSummary): Line[] {
     ...renderAdoption(summary.adoption, run, summary.summary_file),
     ...(stop === 'budget'
       ? [
-          `To go on, repeat the command with --run ${shellWord(run)} and a higher budget. Without --run, a new run starts.`,
+          `To go on, repeat the command with --run ${shellWord(run)} and ${summary.cap ? `--budget-trials above ${summary.cap.trials}` : 'a higher budget'}. Without --run, a new run starts.`,
         ]
       : []),
   ];

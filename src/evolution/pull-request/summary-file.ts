@@ -8,7 +8,7 @@ import { filesOf } from '../../harness/manifest-file.js';
 import { locate, treeOnDisk } from '../../harness/outside/tree.js';
 import { WorkTree } from '../../harness/work-tree.js';
 import type { Run } from '../../run/run.js';
-import { changesOf, DEMO_MODEL, STOP_WORDS } from '../../run/state.js';
+import { changesOf, DEMO_MODEL, describeStop } from '../../run/state.js';
 import { messageOf } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath, ifPresent } from '../../support/files.js';
@@ -63,7 +63,7 @@ function renderRun(
 ): string[] {
   const ending =
     state.status === 'finished'
-      ? `It stopped after ${count(rounds, 'round')}${stop ? `: ${STOP_WORDS[stop]}` : ''}.`
+      ? `It stopped after ${count(rounds, 'round')}${stop ? `: ${describeStop(stop, state.cap)}` : ''}.`
       : `**The run is unfinished**, with ${rounds} of ${count(state.iterations, 'round')} done.`;
   const trials = `${final && final.trials < k * tasks ? 'up to ' : ''}${count(k, 'trial')}`;
   const agent = `the ${text.span(state.inputs.agent)} agent`;

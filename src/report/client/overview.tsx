@@ -56,11 +56,12 @@ export function Overview({ report, run }: { report: Report; run: RunFacts }) {
   );
 }
 
-function describeRun({ model }: Report, { kind, status, stop, rounds }: RunFacts): string {
+function describeRun({ model }: Report, { kind, status, stop, rounds, cap }: RunFacts): string {
   const command = `ahe ${kind === 'measure' ? 'verify-manifest --measure' : kind}${model ? ` with ${model}` : ''}.`;
   if (status === 'running') return `${command} It is still running.`;
   if (status === 'unfinished') return `${command} It is unfinished: the same command goes on with it.`;
   const done = count(rounds.filter(({ result }) => result).length, 'round');
+  if (stop === 'budget' && cap) return `${command} Stopped after ${done}: it reached the default cap on trials.`;
   return `${command} ${stop ? `Stopped after ${done}: ${STOPS[stop]}.` : 'Finished.'}`;
 }
 

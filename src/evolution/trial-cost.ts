@@ -1,0 +1,91 @@
+// What a trial costs and how much its results vary: as an earlier run measured, or else as assumed.
+
+import type { Config } from '../config/config.js';
+import { priceFor } from '../config/models.js';
+import { byTask, costOf } from '../evaluation/results.js';
+import type { TrialResult } from '../evaluation/store.js';
+import { dollarsFor } from '../model/metering.js';
+import { readSpending } from '../run/event-log.js';
+import type { Run } from '../run/run.js';
+import type { Role } from '../support/events.js';
+import { sumUsage } from '../support/usage.js';
+import { sum } from '../verdict/intervals.js';
+
+/** A trial until one has been measured. `inputTokens` is over all its calls, and leaves out the harness. */
+const ASSUMED = { calls: 20, inputTokens: 300_000, cachedShare: 0.9, outputTokens: 10_000, minutes: 5 };
+/** The variance of the log of a trial's cost within a task. It weighs as much as `trials` measured ones. */
+const ASSUMED_COST_NOISE = { variance: 0.4 ** 2, trials: 5 };
+
+export interface AssumedTrial {
+  calls: number;
+  /** Sent with each call, and counted in `input_tokens`. */
+  harness_tokens: number;
+  input_tokens: number;
+  cached_tokens: number;
+  output_tokens: number;
+  minutes: number;
+  /** Without one, cached tokens are priced as any others. */
+  has_cached_price: boolean;
+}
+
+/** `minutes` is its share of the wall clock. `usd` is null with no price. */
+export interface RolloutCost {
+  usd: number | null;
+  minutes: number;
+  /** Absent if the cost was measured. */
+  assumed?: AssumedTrial;
+}
+
+export function assumedRollout(config: Config, harnessTokens: number): RolloutCost {
+  const { calls, minutes, outputTokens: output } = ASSUMED;
+  const price = priceFor(config, 'agent');
+  const input = ASSUMED.inputTokens + calls * harnessTokens;
+  // Each call repeats the one before it, so only what is new is written to the cache.
+  const cached = ASSUMED.inputTokens * ASSUMED.cachedShare + (calls - 1) * harnessTokens;
+  return {
+    usd: price ? dollarsFor({ input, cached, cacheWrite: input - cached, output }, price) : null,
+    minutes: minutes / config.concurrency,
+    assumed: {
+      calls,
+      harness_tokens: harnessTokens,
+      input_tokens: input,
+      cached_tokens: cached,
+      output_tokens: output,
+      minutes,
+      has_cached_price: price?.cachedInput !== undefined,
+    },
+  };
+}
+
+/** The newest run of the same agent and model on some of the same tasks, and what `roles` spent on a trial in it. */
+export async function precedentAmong(
+  runs: readonly Run[],
+  config: Config,
+  tasks: readonly string[],
+  roles: readonly Role[],
+) {
+  for (const run of runs) {
+    const { inputs } = run.state;
+    if (!inputs.model || inputs.model.name !== config.model?.name || !tasks.some((task) => task in inputs.tasks))
+      continue;
+    if (inputs.agent !== config.agent.name) continue;
+    const { usage, trials, minutes } = await readSpending(run.dir, config);
+    if (trials === 0) continue;
+    const usd = sumUsage(roles.map((role) => usage[role])).cost_usd;
+    const each: RolloutCost = { usd: usd === null ? null : usd / trials, minutes: minutes / trials };
+    return { run, each };
+  }
+  return undefined;
+}
+
+/** The variance of the log of a trial's cost, among one harness's trials of the same task. */
+export function costNoiseOf(trials: readonly TrialResult[]): number {
+  let [squares, degrees] = [ASSUMED_COST_NOISE.variance * ASSUMED_COST_NOISE.trials, ASSUMED_COST_NOISE.trials];
+  for (const own of byTask(trials.filter((trial) => trial.status !== 'error' && costOf(trial) > 0)).values()) {
+    const logs = own.map((trial) => Math.log(costOf(trial)));
+    const mean = sum(logs) / logs.length;
+    squares += sum(logs.map((log) => (log - mean) ** 2));
+    degrees += logs.length - 1;
+  }
+  return squares / degrees;
+}

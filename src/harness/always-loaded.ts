@@ -1,0 +1,18 @@
+import { tokensIn } from '../model/metering.js';
+import type { Outline } from './layout.js';
+import { splitFrontMatter } from './skill.js';
+
+/** About how many tokens a harness adds to every call. A subfolder's rules and a skill's body are loaded on demand. */
+export function alwaysLoadedTokens({ files, rules, roles, inventory, needsCheckout }: Outline): number {
+  const atTop = [...roles].filter(([file]) => !needsCheckout?.files.includes(file));
+  const textsOf = (...components: string[]) =>
+    atTop.flatMap(([file, role]) => (components.includes(role) ? (files.get(file)?.toString() ?? []) : []));
+  const texts = [
+    // An outside harness's `rules` include those of its subfolders. CLAUDE.md may be a link to AGENTS.md.
+    ...(needsCheckout ? new Set(textsOf('system_rules')) : [rules]),
+    inventory.memory,
+    ...inventory.tools.map(({ name, description }) => `${name}: ${description}`),
+    ...textsOf('skills', 'sub_agents').map((text) => splitFrontMatter(text).description),
+  ];
+  return tokensIn(texts.join('\n').trim());
+}
