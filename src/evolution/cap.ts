@@ -5,9 +5,13 @@ import { readSpending } from '../run/event-log.js';
 import type { Run } from '../run/run.js';
 import { verifiedRounds } from '../run/state.js';
 import type { Cap } from '../support/events.js';
+import { leastTrials } from '../verdict/measured/allowance.js';
 import { policyNamed } from '../verdict/policies.js';
 import { finalTrialsOf } from './final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
+
+/** On a few tasks, one added round's share is too little to judge any change, so the round would be wasted. */
+const FEWEST_TO_JUDGE = 16;
 
 type Size = { policy?: string; tasks: number; k: number };
 
@@ -26,7 +30,10 @@ export async function capFor(run: Run, iterations: number): Promise<Cap> {
   const { trials: spent } = await readSpending(run.dir);
   // Changes that are still open need trials to settle them, even if no round is to follow.
   const roundsLeft = Math.max(Math.min(1, rounds.length), iterations - verifiedRounds(run.state).length);
-  const rest = capOf(size, roundsLeft, spent + baseline + final);
+  const isSettling = rounds.length > 0 && policyNamed(size.policy).isSequential;
+  const fewest = isSettling ? leastTrials(size.tasks, iterations) + FEWEST_TO_JUDGE : 0;
+  const lack = Math.max(0, fewest - roundsLeft * size.tasks * size.k);
+  const rest = capOf(size, roundsLeft, spent + baseline + final + lack);
   const raised = stored && iterations > before ? [capOf(size, iterations - before, stored.trials)] : [];
   return [whole, rest, ...raised].reduce((largest, cap) => (cap.trials > largest.trials ? cap : largest));
 }

@@ -84,10 +84,10 @@ test('a run that has spent more than the formula gets trials for each added roun
   project.write({ 'runs/r/events.jsonl': project.read('runs/r/events.jsonl') + `${trial}\n`.repeat(100) });
   const { trials: spent } = await project.result('evolve', '--run', 'r');
 
-  const { cap, rounds_affordable } = await project.result('evolve', '--run', 'r', '--iterations', '3', '--plan');
-  const summary = await project.result('evolve', '--run', 'r', '--iterations', '3');
+  const { cap, rounds_affordable } = await project.result('evolve', '--run', 'r', '--iterations', '7', '--plan');
+  const summary = await project.result('evolve', '--run', 'r', '--iterations', '7');
 
-  expect([cap.trials, rounds_affordable]).toEqual([spent + 2 * 6 + 6, 2]);
+  expect([cap.trials, rounds_affordable]).toEqual([spent + 6 * 6 + 6, 6]);
   expect(summary).toMatchObject({ cap, comparison: { final: { trials: 6 } } });
   expect(summary.rounds).toBeGreaterThan(1);
 });
