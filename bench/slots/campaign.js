@@ -9,7 +9,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import Docker from 'dockerode';
 import { call, serveScript, textsOf } from '../../dist/demo/server.js';
-import { randomFrom } from '../verdicts/world.js';
+import { randomFrom } from '../../dist/verdict/measured/random.js';
 
 const root = path.join(import.meta.dirname, '../..');
 const RULE = 'Read the notes first.';

@@ -1,37 +1,19 @@
-// The rules that judge a round by one evaluation, in the shape of a policy.
+// The rule to beat: evaluate the round's changes together, and keep them all if the score rose.
+import { K } from './campaign.js';
 
-import { tallyOf } from '../../dist/verdict/policy.js';
-import { compare, specPolicy } from '../../dist/verdict/spec.js';
-
-/** `keeps` says whether the round's changes stay, given the evaluations before and after. */
-function oneEvaluation(name, keeps) {
-  return {
-    name,
-    rolloutsPerRound: (tasks, k) => ({ least: tasks * k }),
-    async judge({ changes, tasks, k }, lab) {
-      const evaluate = async (ids) => {
-        const trials = await lab.roll(tasks.map((task) => ({ changes: ids, task, after: 0, trials: k })));
-        return new Map(tasks.map((task, index) => [task, tallyOf(trials[index].map(({ status }) => status))]));
-      };
-      const comparison = compare(await evaluate([]), await evaluate(changes.map(({ id }) => id)));
-      const verdict = keeps(changes, comparison) ? 'keep' : 'revert';
-      return changes.map(({ id }) => ({ id, verdict }));
-    },
+/** Returns the ids of the kept changes. */
+export function keepIfScoreRose(world) {
+  const evaluate = (ids) => {
+    const rewards = world.tasks.map((task) => Array.from({ length: K }, () => world.roll(ids, task)));
+    const scored = rewards.flat().filter((reward) => reward !== undefined);
+    const failing = world.tasks.filter((_, index) => rewards[index].some((reward) => reward < 1));
+    return { ids, failing, score: scored.reduce((total, reward) => total + Number(reward), 0) / scored.length };
   };
+  let best = evaluate([]);
+  const rounds = Math.min(world.rounds, Math.floor(world.budget / (K * world.tasks.length)) - 1);
+  for (let round = 0; round < rounds; round += 1) {
+    const next = evaluate([...best.ids, ...world.propose(best.failing).map(({ id }) => id)]);
+    if (next.score > best.score) best = next;
+  }
+  return best.ids;
 }
-
-const passRate = (scores) => {
-  const total = (key) => [...scores.values()].reduce((sum, tally) => sum + tally[key], 0);
-  return total('passes') / (total('passes') + total('failures'));
-};
-
-export const RULES = [
-  specPolicy,
-  oneEvaluation(
-    'a prediction flips',
-    (changes, { fixed, regressions }) =>
-      changes.some(({ expectedFixes }) => expectedFixes.some((task) => fixed.includes(task))) &&
-      !changes.some(({ atRisk }) => atRisk.some((task) => regressions.includes(task))),
-  ),
-  oneEvaluation('the score rose', (_, { before, after }) => passRate(after) > passRate(before)),
-];

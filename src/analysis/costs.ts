@@ -21,7 +21,7 @@ export function renderCostOverview(trials: readonly TrialResult[]): string {
     );
   return document([
     '# Overview',
-    `Harness ${trials[0]?.harness} passed ${passes} of ${count(trials.length, 'trial')} (${percent(pass_rate)}).`,
+    `The agent passed ${passes} of ${count(trials.length, 'trial')} (${percent(pass_rate)}).`,
     `A mean trial takes ${describeUsage(mean)}: ${mean.input_tokens} tokens in, of which ${mean.cached_tokens} are cached, and ${mean.output_tokens} out.`,
     '## The costliest trials',
     bullets(lines),

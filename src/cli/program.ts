@@ -204,7 +204,7 @@ function declareManifests(program: Command, begin: Begin): void {
     .option('-r, --results <path>', 'a results.json, an ahe run or a Harbor job folder')
     .option('--baseline <path>', 'the same, from before the changes')
     .option('--measure', 'run the trials instead, and judge by the measured policy')
-    .option('--apply', 'revert the refuted and unproven changes, and save each as a patch')
+    .option('--apply', 'revert the changes whose verdict is revert, and save each as a patch')
     .option('--dry-run', 'leave the manifests and the workspace alone; --measure still pays for its trials');
   withShared(verify, [...TRIALS, ...PROJECT]).action(async (files, flags) =>
     (await import('./commands/verify-manifest.js')).verifyManifestCommand(files, flags, await begin()),

@@ -13,15 +13,19 @@ export function predictionOf({ change_id, predicted_impact, goal }: Change): Pre
 export function withVerdict(change: Change, judgements: readonly Judgement[]): Change {
   const judgement = judgements.find(({ id }) => id === change.change_id);
   if (!judgement) throw new Error(`The policy gave no verdict on ${change.change_id}`);
-  const { verdict, outcome, reason, interval, counts, fixesVerified, unexpectedFixes, regressions, falsePredictions } =
-    judgement;
+  const { verdict, outcome, confidence, reason, effect, fired, counts } = judgement;
+  const { fixesVerified, unexpectedFixes, regressions, falsePredictions } = judgement;
+  const cost = change.goal === 'cost' && effect?.cost;
   return {
     ...change,
     verdict,
     outcome,
+    confidence,
     verdict_reason: reason,
+    effect,
+    fired,
     is_cut_short: judgement.isCutShort || undefined,
-    interval,
+    interval: cost ? { ...cost, of: 'cost' } : effect && { ...effect.score, of: 'pass_rate' },
     result: {
       expected_fixes_verified: fixesVerified,
       unexpected_fixes: unexpectedFixes,

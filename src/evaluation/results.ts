@@ -99,8 +99,10 @@ export function costOf({ usage }: TrialResult): number {
 
 /** The same number of trials of every task, so that tasks that were run again do not weigh more. */
 export function evenShareOf(trials: readonly TrialResult[]): TrialResult[] {
-  const fewest = Math.min(...[...byTask(trials).values()].map(({ length }) => length));
-  return trials.filter(({ n }) => n <= fewest);
+  const groups = [...byTask(trials).values()];
+  const fewest = Math.min(...groups.map(({ length }) => length));
+  const shared = new Set(groups.flatMap((own) => own.slice(0, fewest)));
+  return trials.filter((trial) => shared.has(trial));
 }
 
 /** The results file of HARNESS.md v1.0, for a file that will lie in `dir`. */
@@ -117,7 +119,7 @@ export function resultsOf(trials: readonly TrialResult[], store: TrialStore, dir
     format_version: FORMAT_VERSION,
     version: '1.0',
     timestamp: new Date().toISOString(),
-    harness: trials[0]?.harness,
+    harness: trials.every(({ harness }) => harness === trials[0]?.harness) ? trials[0]?.harness : undefined,
     total: groups.length,
     passed,
     failed: groups.map(([task]) => task).filter((task) => !passed.includes(task)),

@@ -4,7 +4,14 @@ import { Delivery } from '../harness/delivery.js';
 import { filesIn, type Parcel, planDelivery } from '../harness/delivery-plan.js';
 import { unifiedDiff } from '../harness/diff.js';
 import type { Layout } from '../harness/layout.js';
-import { commitMessage, type Manifest, manifestFiles, manifestPath, withoutRunCommits } from '../harness/manifest.js';
+import {
+  type Change,
+  commitMessage,
+  type Manifest,
+  manifestFiles,
+  manifestPath,
+  withoutRunCommits,
+} from '../harness/manifest.js';
 import { treeOnDisk } from '../harness/outside/tree.js';
 import { throughLinks } from '../harness/real-paths.js';
 import type { Snapshot } from '../harness/snapshot.js';
@@ -49,10 +56,16 @@ export interface AdoptionRequest {
   keepMine?: boolean;
 }
 
-/** Verified rounds that have yet to reach a place. Manifests are delivered last, so they mark those that have. */
+/**
+ * Rounds whose verdicts are final and have yet to reach a place. Manifests are delivered last, so they mark those that
+ * have. A round with no manifest counts only after one with, whose changes it may have settled.
+ */
 export function roundsMissing({ state }: Run, isThere: (file: string) => boolean): RoundState[] {
-  const rounds = verifiedRounds(state).filter(({ manifest }) => manifest);
-  return rounds.slice(rounds.findLastIndex(({ manifest }) => manifest && isThere(manifestPath(manifest))) + 1);
+  const verified = verifiedRounds(state);
+  const rounds = verified.slice(0, verified.findLastIndex(({ open }) => !open) + 1);
+  const delivered = rounds.findLastIndex(({ manifest }) => manifest && isThere(manifestPath(manifest)));
+  const first = rounds.findIndex(({ manifest }, index) => manifest && index > delivered);
+  return first < 0 ? [] : rounds.slice(first);
 }
 
 function roundsDue(run: Run, workspace: string, undelivered: readonly string[] = []): RoundState[] {
@@ -109,7 +122,7 @@ async function adoptDue(run: Run, workspace: string, { mode, keepMine }: Adoptio
   const layout = layoutOfRun(run);
   const plan = planDelivery(parcel, await layout.read(workspace, { known: filesIn(parcel) }));
   const { edited, conflicts } = plan;
-  const real = await throughLinks(treeOnDisk(workspace), plan, manifestsOf(rounds, parcel));
+  const real = await throughLinks(treeOnDisk(workspace), plan, manifestsOf(run, rounds, parcel));
   const isStuck = conflicts.length > 0 && !keepMine;
   const diff = isStuck
     ? unifiedDiff(parcel.base, parcel.steps.at(-1)?.files ?? parcel.base)
@@ -124,23 +137,27 @@ async function adoptDue(run: Run, workspace: string, { mode, keepMine }: Adoptio
 }
 
 export async function parcelOf(run: Run, base: string, rounds: readonly RoundState[]): Promise<Parcel> {
-  const steps = rounds.flatMap((round) =>
-    changesOf(round).flatMap((change) => {
-      const kept = round.kept?.find(({ change_id }) => change_id === change.change_id);
-      const step = { change: change.change_id, message: commitMessage(change) };
-      return kept ? run.harnesses.get(kept.harness).then((files) => ({ ...step, files })) : [];
-    }),
-  );
+  const changes = run.state.rounds.flatMap(changesOf);
+  const steps = rounds
+    .flatMap(({ kept = [] }) => kept)
+    .flatMap(({ change_id, harness }) => {
+      const change = changes.find((each) => each.change_id === change_id);
+      const step = change && { change: change_id, message: commitMessage(change) };
+      return step ? run.harnesses.get(harness).then((files) => ({ ...step, files })) : [];
+    });
   return { steps: await Promise.all(steps), base: await run.harnesses.get(base) };
 }
 
 /** A kept change's patch is made again without the changes that were reverted, or it would fit none of the user's files. */
-export function manifestsOf(rounds: readonly RoundState[], { base, steps }: Parcel): Manifest[] {
+export function manifestsOf(run: Run, rounds: readonly RoundState[], { base, steps }: Parcel): Manifest[] {
   const patches = new Map(
     steps.map(({ change, files }, index) => [change, unifiedDiff(steps[index - 1]?.files ?? base, files)]),
   );
-  return rounds.flatMap(({ manifest }) => {
-    if (!manifest) return [];
+  // A manifest that was delivered before goes again if these rounds revised it.
+  const isRevised = ({ judged_in }: Change) => rounds.some(({ iteration }) => iteration === judged_in);
+  return run.state.rounds.flatMap((round) => {
+    const { manifest } = round;
+    if (!manifest || !(rounds.includes(round) || manifest.changes.some(isRevised))) return [];
     const changes = manifest.changes.map((each) => ({ ...each, patch: patches.get(each.change_id) ?? each.patch }));
     return withoutRunCommits({ ...manifest, changes });
   });

@@ -75,7 +75,7 @@ export function adviceOn(given: Circumstances): Advice[] {
 function moreTasks(given: Circumstances, room: number): Advice | undefined {
   const { design, holdout, isCapped, each } = given;
   const aim = AIMS[design.goal];
-  const isPooled = policyNamed(design.policy).isSequential;
+  const isPooled = policyNamed(design.policy).isPooled;
   const sized = (tasks: number, heldOut: number): Design => {
     const final = 2 * design.k * (heldOut || (isPooled ? tasks : 0));
     return { ...design, tasks, heldOut, baseline: tasks * design.k, final };

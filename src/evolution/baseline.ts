@@ -6,7 +6,7 @@ import type { RunInputs } from '../run/state.js';
 import type { Baseline } from '../support/events.js';
 import { count } from '../support/text.js';
 import { smallestDetectableGain, sum } from '../verdict/intervals.js';
-import { fitPrior, noiseOf } from '../verdict/measured/rates.js';
+import { fitPrior, noiseOf } from '../verdict/noise.js';
 import { scoredIn } from '../verdict/policy.js';
 
 /** A set that can show nothing smaller is too small: hardly any change to a harness gains this much. */

@@ -30,8 +30,8 @@ export async function capFor(run: Run, iterations: number): Promise<Cap> {
   const { trials: spent } = await readSpending(run.dir);
   // Changes that are still open need trials to settle them, even if no round is to follow.
   const roundsLeft = Math.max(Math.min(1, rounds.length), iterations - verifiedRounds(run.state).length);
-  const isSettling = rounds.length > 0 && policyNamed(size.policy).isSequential;
-  const fewest = isSettling ? leastTrials(size.tasks, iterations) + FEWEST_TO_JUDGE : 0;
+  const isSettling = rounds.length > 0 && policyNamed(size.policy).isPooled;
+  const fewest = isSettling ? leastTrials(size, iterations) + FEWEST_TO_JUDGE : 0;
   const lack = Math.max(0, fewest - roundsLeft * size.tasks * size.k);
   const rest = capOf(size, roundsLeft, spent + baseline + final + lack);
   const raised = stored && iterations > before ? [capOf(size, iterations - before, stored.trials)] : [];
@@ -40,6 +40,6 @@ export async function capFor(run: Run, iterations: number): Promise<Cap> {
 
 function capOf({ policy, tasks, k }: Size, rounds: number, others: number): Cap {
   // `spec` evaluates what is left after each revert, and a round that is cut short there loses its good changes.
-  const reevaluations = policyNamed(policy).isSequential ? 0 : rounds * (MOST_CHANGES - 1) * tasks * k;
+  const reevaluations = policyNamed(policy).isPooled ? 0 : rounds * (MOST_CHANGES - 1) * tasks * k;
   return { trials: others + rounds * tasks * k + reevaluations, reevaluations };
 }

@@ -20,10 +20,12 @@ export async function earlyDiagnoses(campaign: Campaign, harness: Outline): Prom
   const { k, target_pass_rate: target = Number.POSITIVE_INFINITY, secrets } = config;
   const isAnalyzed = existsSync(path.join(analysisDirOf(run, run.state.rounds.length + 1), 'overview.md'));
   // What the last trials will cost is not known, so neither is whether dollars or minutes will cover the round.
-  const isMetered = budget.limits.usd !== undefined || budget.limits.minutes !== undefined;
-  if (config.goal === 'cost' || isAnalyzed || isMetered || reasonForNoRound(run.state)) return undefined;
+  if (config.goal === 'cost' || isAnalyzed || budget.isMetered || reasonForNoRound(run.state)) return undefined;
   // The baseline runs before the reserve is set.
-  const needed = policy.rolloutsPerRound(tasks.length, k).least + (await finalTrialsToCome(run)) - budget.reserve;
+  const needed =
+    policy.leastTrials({ tasks: tasks.length, k }, run.state.rounds.length + 1) +
+    (await finalTrialsToCome(run)) -
+    budget.reserve;
   const total = tasks.length * k;
   const taken = new Set<string>();
   let hasFailed = false;

@@ -65,14 +65,16 @@ export async function proposeChanges(campaign: Campaign, start: RoundStart, over
   };
 }
 
-async function requestFor(campaign: Campaign, { iteration, harness, trials }: RoundStart, overview: string) {
+async function requestFor(campaign: Campaign, { iteration, harness, trials, untried }: RoundStart, overview: string) {
   const { run, policy, config, tasks } = campaign;
   const seed = await run.harnesses.get(run.state.seed);
   const layout = layoutOfRun(run);
   const rounds = run.state.rounds.map(changesOf);
   const memory = new SearchMemory(rounds);
   const isForCost = config.goal === 'cost';
-  const judging = renderPrompt(`evolver/judging-${isForCost ? 'cost' : policy.name}`);
+  const judging = renderPrompt(`evolver/judging-${isForCost ? 'cost' : policy.name}`, {
+    percent: config.cost_percent_per_point,
+  });
   return {
     ...campaign.evolver,
     ...{ layout, harness, trials, overview, memory, isForCost },
@@ -80,7 +82,7 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials }: Ro
     roundFolder: roundName(iteration),
     runDir: run.dir,
     traces: new TraceReader(run.trials),
-    history: renderBriefHistory(run.state, memory),
+    history: renderBriefHistory(run.state, memory, untried),
     brief: `${judging}\n\n${describeLimits(config.limits)}`,
     leaks: await LeakCheck.of({ tasks, seed, trials, store: run.trials }),
     seedRules: (await layout.load(seed)).rules,

@@ -28,7 +28,7 @@ type Design = Pick<RunInputs, 'tasks' | 'held_out' | 'policy' | 'k'>;
 
 /** With nothing held out, `measured` runs the training tasks afresh. `spec` follows the paper, and does not. */
 export function finalTasksOf({ tasks, held_out, policy }: Design): string[] {
-  return Object.keys(held_out ?? (policyNamed(policy).isSequential ? tasks : {}));
+  return Object.keys(held_out ?? (policyNamed(policy).isPooled ? tasks : {}));
 }
 
 export function finalTrialsOf(design: Design): number {

@@ -46,7 +46,7 @@ export function detectableWith(design: Design, room: number): Detectable {
 export function detectablePerChange(design: Design, room: number): Omit<Detectable, 'comparison'> {
   const { policy, goal, tasks, noise } = design;
   const { rounds, perRound, closing } = trialPlanOf(design, room);
-  if (rounds === 0 || !policyNamed(policy).isSequential) return { likely: null, proven: null };
+  if (rounds === 0 || !policyNamed(policy).isPooled) return { likely: null, proven: null };
   const trials = closing + (perRound * (rounds + 1)) / 2;
   const { likely, proven } = smallestKeptEffect({ trials, tasks, noise: noise[goal] });
   const inUnit = (effect: number) => (goal === 'cost' ? savingOf(effect) : effect < 1 ? effect : null);

@@ -11,9 +11,9 @@ export function gradesOf({ confidence, effect, fired, earlier_verdicts }: Change
   return { confidence, effect, fired, earlier_verdicts };
 }
 
-/** An open change has the verdict `partial`, which would read as kept. */
+/** An open change, and an unproven edit made by hand, have the verdict `partial`, which would read as kept. */
 export function verdictWord({ verdict, outcome }: Standing): string {
-  return outcome === 'open' ? 'open' : (verdict ?? 'pending');
+  return outcome === 'open' || (outcome === 'unproven' && verdict === 'partial') ? outcome : (verdict ?? 'pending');
 }
 
 /** As in "kept (likely)", "open" or "refuted". */

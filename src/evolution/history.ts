@@ -1,14 +1,17 @@
 import type { SearchMemory } from '../evolver/search-memory.js';
 import type { Change } from '../harness/manifest.js';
 import { changesOf, type RoundState, type RunState, roundName } from '../run/state.js';
+import { renderPrompt } from '../support/assets.js';
 import { bullets, count, listSome, oneLine, percent } from '../support/text.js';
+import { describeEarlier, describeFigures, describeStanding, verdictWord } from './grades.js';
 import { describeAccuracy, predictionRecord } from './predictions.js';
+import type { StudiedTrials } from './studied-trials.js';
 
 const FIELD_CHARS = 600;
 /** A real model's closing note takes about 1,000, and ends with its advice for the next round. */
 export const NOTE_CHARS = 2000;
 const LINE_CHARS = 300;
-const BRIEF_CHARS = { recent: 18_000, older: 6000 };
+const BRIEF_CHARS = { recent: 18_000, older: 6000, open: 12_000 };
 
 /** What has been tried and how it went. */
 export function renderHistory({ rounds }: RunState): string {
@@ -17,10 +20,16 @@ export function renderHistory({ rounds }: RunState): string {
 }
 
 /** The history within a fixed size, for a prompt: the last two rounds whole, and older changes a line each. */
-export function renderBriefHistory({ rounds }: RunState, memory: SearchMemory): string {
+export function renderBriefHistory(
+  { rounds }: RunState,
+  memory: SearchMemory,
+  untried: StudiedTrials['untried'],
+): string {
   if (rounds.length === 0) return 'No change has been tried yet.';
   const recent = newestThatFit(rounds.slice(-2), (round) => renderRound(round).join('\n\n'), BRIEF_CHARS.recent);
   const older = rounds.slice(0, rounds.length - recent.length).flatMap(changesOf);
+  const open = rounds.flatMap(changesOf).filter(({ change_id }) => rounds.at(-1)?.open?.includes(change_id));
+  const standings = newestThatFit(open, (change) => standingLine(change, rounds.at(-1), untried), BRIEF_CHARS.open);
   const lines = newestThatFit(older, briefLine, BRIEF_CHARS.older);
   const oldest = older.slice(0, older.length - lines.length);
   const deadEnds = [...memory.deadEnds].map(([component, tasks]) => `${component}: ${listSome(tasks, 30)}`);
@@ -36,6 +45,7 @@ export function renderBriefHistory({ rounds }: RunState, memory: SearchMemory): 
           bullets(deadEnds),
         ]
       : []),
+    ...(open.length > 0 ? ['## Open changes', renderPrompt('evolver/open-changes'), bullets(standings)] : []),
     ...(older.length > 0 ? ['## Earlier changes'] : []),
     ...(oldest.length > 0 ? [`Only in history.md: ${tallyByComponent(oldest)}.`] : []),
     ...(lines.length > 0 ? [bullets(lines)] : []),
@@ -54,9 +64,22 @@ function newestThatFit<T>(items: readonly T[], render: (item: T) => string, room
   return texts;
 }
 
-function briefLine({ change_id, component, summary, outcome, predicted_impact }: Change): string {
+function standingLine(change: Change, last: RoundState | undefined, untried: StudiedTrials['untried']): string {
+  const { change_id: id, component, summary = '' } = change;
+  const tasks = untried.get(id) ?? [];
+  const notes = [
+    describeStanding(change),
+    ...describeFigures(change),
+    ...(last?.working_changes?.includes(id) ? [] : ['not in the workspace, as it conflicts with another']),
+    ...(tasks.length > 0 ? [`not in the analysed failures of ${listSome(tasks)}`] : []),
+  ];
+  return oneLine(`${id} (${component}), ${oneLine(summary, 100)}: ${notes.join('; ')}`, FIELD_CHARS);
+}
+
+function briefLine({ change_id, component, summary, outcome, fired, predicted_impact }: Change): string {
+  const standing = fired?.trials === 0 ? `${outcome}, as its trigger never fired` : outcome;
   const aim = listSome(predicted_impact.expected_fixes, 3);
-  return oneLine(`${change_id} (${component}), ${outcome}: ${summary}${aim && ` (for ${aim})`}`, LINE_CHARS);
+  return oneLine(`${change_id} (${component}), ${standing}: ${summary}${aim && ` (for ${aim})`}`, LINE_CHARS);
 }
 
 function tallyByComponent(changes: readonly Change[]): string {
@@ -73,7 +96,7 @@ function renderRound(round: RoundState): string[] {
   const changes = changesOf(round);
   return [
     `## ${roundName(iteration)}`,
-    `Started from harness ${base}, which passed ${score.passes} of ${score.trials} trials (${percent(score.passes / score.trials)}).`,
+    `Started from harness ${base}. Of the trials that it studied, ${score.passes} of ${score.trials} passed (${percent(score.passes / score.trials)}).`,
     ...(note ? [`The Evolve Agent's note: ${oneLine(note, NOTE_CHARS)}`] : []),
     ...(changes.length > 0 ? changes.flatMap(renderChange) : ['No change was recorded.']),
   ];
@@ -81,8 +104,10 @@ function renderRound(round: RoundState): string[] {
 
 function renderChange(change: Change): string[] {
   const { expected_fixes: fixes, at_risk_regressions: risks } = change.predicted_impact;
+  const earlier = describeEarlier(change);
   const facts = [
-    `Verdict: ${change.verdict ? `${change.verdict}. ${change.verdict_reason}` : 'pending'}`,
+    `Verdict: ${change.verdict ? `${verdictWord(change)}. ${change.verdict_reason}` : 'pending'}`,
+    ...(earlier ? [`Earlier: ${earlier}`] : []),
     `Files: ${change.files?.join(', ')}`,
     `Root cause: ${change.root_cause}`,
     `Fix: ${change.targeted_fix}`,

@@ -2,22 +2,27 @@ import type { Snapshot } from '../harness/snapshot.js';
 import { changedPaths } from '../harness/snapshot.js';
 import { BudgetSpent } from '../support/errors.js';
 import { listSome } from '../support/text.js';
-import { dismissal, type Judgement, type Policy, type Round } from '../verdict/policy.js';
+import { needsOf } from '../verdict/needs.js';
+import { dismissal, idsOf, type Judgement, type Policy, type Round, type Ruling } from '../verdict/policy.js';
 import type { RoundLab } from './lab.js';
 import type { TrialSource } from './trial-source.js';
 
 /** Text that only a model reads. An edit to anything else may change what the harness's code does. */
 const PROSE = /\.(md|tool\.yaml)$/;
 
-/** One judgement for each change, in order. A change whose code does a task by itself never reaches the policy. */
+/**
+ * One judgement for each change that is not closed, in order, and the changes that the policy was asked about. One
+ * whose code does a task by itself never reaches it.
+ */
 export async function judgeRound(
   round: Round,
   { policy, lab, idle }: { policy: Policy; lab: RoundLab; idle: TrialSource },
-): Promise<Judgement[]> {
+): Promise<Ruling & { asked: string[] }> {
   const cheats: Judgement[] = [];
-  for (const { id } of round.changes) {
+  for (const { id, closed } of round.changes) {
     // With no trial to be had nothing is kept, so nothing needs checking.
     if (lab.fundedBatches === 0) break;
+    if (closed || lab.trials.some(({ changes }) => changes.includes(id))) continue;
     const solved = await solvedUnaided(id, round.tasks, lab, idle).catch((error) => {
       if (!(error instanceof BudgetSpent)) throw error;
       lab.fundedBatches = 0;
@@ -27,16 +32,19 @@ export async function judgeRound(
     if (solved.length > 0) cheats.push(dismissal(id, 'refuted', reason));
   }
   const changes = round.changes.filter(({ id }) => !cheats.some((cheat) => cheat.id === id));
-  const judgements = [...cheats, ...(await policy.judge({ ...round, changes }, lab))];
-  return round.changes.flatMap(({ id }) => judgements.find((judgement) => judgement.id === id) ?? []);
+  const { judgements, isFinal } = await policy.judge({ ...round, changes }, lab);
+  const all = [...cheats, ...judgements];
+  return {
+    judgements: round.changes.flatMap(({ id }) => all.find((judgement) => judgement.id === id) ?? []),
+    isFinal,
+    asked: idsOf(judgements),
+  };
 }
 
 /** The tasks that pass with the change and a model that stops at once, and do not without the change. */
 async function solvedUnaided(id: string, tasks: readonly string[], lab: RoundLab, idle: TrialSource) {
-  const { changes } = lab.series;
-  const index = changes.findIndex((change) => change.id === id);
-  const earlier = changes.slice(0, index).filter(({ variant }) => variant === changes[index]?.variant);
-  const support = (await lab.standing([id])).length > 0 ? [] : earlier.map((change) => change.id);
+  const ids = idsOf(lab.series.changes);
+  const support = (await needsOf(id, ids.slice(0, ids.indexOf(id)), lab)) ?? [];
   const [before, after] = [(await lab.subset(support)).files, (await lab.subset([...support, id])).files];
   if (changedPaths(before, after).every((file) => PROSE.test(file))) return [];
 

@@ -1,71 +1,92 @@
 import { loads } from '../agent/layouts.js';
-import { costOf } from '../evaluation/results.js';
+import { rewardOf } from '../evaluation/results.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
 import type { Layout } from '../harness/layout.js';
 import { buildSubset, type ChangeSeries } from '../harness/subset.js';
 import { BudgetSpent } from '../support/errors.js';
+import { listSome } from '../support/text.js';
+import { totalTokens } from '../support/usage.js';
 import { formatLink } from '../trace/link.js';
-import type { Lab, Observation, Order } from '../verdict/policy.js';
-import type { TrialSource, WantedTrial } from './trial-source.js';
+import type { Lab, Order, Trial } from '../verdict/policy.js';
+import type { TrialSource } from './trial-source.js';
 
-/** Builds the subsets of a round's changes that a policy asks about, and fetches their trials. */
+/** A trial as a policy sees it, and as it is stored. */
+export type StoredTrial = Trial & { result: TrialResult };
+
+export function trialOf(result: TrialResult, changes: readonly string[]): StoredTrial {
+  const { task, status, usage } = result;
+  return { changes, task, status, reward: rewardOf(result), tokens: totalTokens(usage), usd: usage.cost_usd, result };
+}
+
+/** Builds the subsets of changes that a policy asks about, and fetches their trials. */
 export class RoundLab implements Lab {
+  readonly trials: StoredTrial[] = [];
   readonly #subsets = new Map<string, ReturnType<typeof buildSubset>>();
-  readonly #failures: { changes: readonly string[]; trial: TrialResult }[] = [];
   #batches = 0;
+  /** Set when the budget runs out. Setting it again stops a replay at the same point. */
+  fundedBatches?: number;
 
-  /** `fundedBatches` is set when the budget runs out. Passing it in again stops a replay at the same point. */
+  /** `kept` are the changes that the base of the series has already. */
   constructor(
-    private readonly layout: Layout,
+    readonly layout: Layout,
     readonly series: ChangeSeries,
     private readonly source: TrialSource,
-    public fundedBatches?: number,
+    private readonly kept: readonly string[] = [],
   ) {}
 
+  get spent(): number {
+    return this.trials.length;
+  }
+
+  get room(): number {
+    return Number.POSITIVE_INFINITY;
+  }
+
   subset(changes: readonly string[]) {
-    const key = JSON.stringify(changes);
+    const key = JSON.stringify(changes.filter((id) => !this.kept.includes(id)).sort());
     const subset = this.#subsets.get(key) ?? buildSubset(this.series, changes, (files) => loads(this.layout, files));
     this.#subsets.set(key, subset);
     return subset;
   }
 
   async standing(changes: readonly string[]): Promise<string[]> {
-    return (await this.subset(changes)).applied;
+    return [...this.kept, ...(await this.subset(changes)).applied];
   }
 
-  async roll(batch: readonly Order[]): Promise<Observation[][] | undefined> {
-    if (this.#batches === this.fundedBatches) return undefined;
-    const wanted: (WantedTrial & { order: Order })[] = [];
-    for (const order of batch) {
-      const { files } = await this.subset(order.changes);
-      for (let n = 1; n <= order.trials; n += 1) wanted.push({ files, task: order.task, n: order.after + n, order });
-    }
-    wanted.sort((a, b) => a.n - b.n);
-    const trials = await this.#fetch([...new Set(batch.flatMap(({ changes }) => changes))], wanted);
-    if (!trials) return undefined;
-    this.#batches += 1;
-    const byOrder = new Map<Order | undefined, TrialResult[]>(batch.map((order) => [order, []]));
-    for (const [index, trial] of trials.entries()) byOrder.get(wanted[index]?.order)?.push(trial);
-    return batch.map((order) => {
-      const own = byOrder.get(order) ?? [];
-      for (const trial of own) if (trial.status === 'fail') this.#failures.push({ changes: order.changes, trial });
-      return own.map((trial) => ({ status: trial.status, cost: costOf(trial) }));
-    });
+  async roll(batch: readonly Order[]): Promise<Trial[] | undefined> {
+    const trials = await this.fetch(batch);
+    this.trials.push(...(trials ?? []));
+    return trials;
   }
 
   /** A link to the latest failure of a task with a change in place. */
   failureWith(change: string, task: string): string | undefined {
-    const failure = this.#failures.findLast(({ changes, trial }) => trial.task === task && changes.includes(change));
-    return failure && formatLink(linkTo(failure.trial));
+    const failure = this.trials.findLast(
+      (trial) => trial.status === 'fail' && trial.task === task && trial.changes.includes(change),
+    );
+    return failure && formatLink(linkTo(failure.result));
   }
 
-  async #fetch(tried: readonly string[], wanted: readonly WantedTrial[]) {
+  protected async fetch(batch: readonly Order[]): Promise<StoredTrial[] | undefined> {
+    if (this.#batches === this.fundedBatches) return undefined;
+    const wanted = [];
+    for (const { changes, task, n = 1 } of batch) wanted.push({ files: (await this.subset(changes)).files, task, n });
     try {
-      return await this.source(tried.length > 0 ? `Trying ${tried.join(', ')}` : 'Current harness', wanted);
+      const results = await this.source(this.#labelOf(batch), wanted);
+      this.#batches += 1;
+      return results.map((result, index) => trialOf(result, batch[index]?.changes ?? []));
     } catch (error) {
       if (!(error instanceof BudgetSpent)) throw error;
       this.fundedBatches = this.#batches;
       return undefined;
     }
+  }
+
+  #labelOf(batch: readonly Order[]): string {
+    const tried = this.series.changes.flatMap(({ id }) =>
+      batch.some(({ changes }) => changes.includes(id)) ? id : [],
+    );
+    const isMixed = new Set(batch.map(({ changes }) => changes.join())).size > 1;
+    return tried.length > 0 ? `Trying ${isMixed ? 'mixtures of ' : ''}${listSome(tried)}` : 'Current harness';
   }
 }

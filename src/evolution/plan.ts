@@ -14,7 +14,7 @@ import { listRuns, type Run } from '../run/run.js';
 import { verifiedRounds } from '../run/state.js';
 import { budgetFor, iterationsFor, type Terms } from '../run/terms.js';
 import { type Cap, ROLES, type Scope } from '../support/events.js';
-import { fitPrior, noiseOf } from '../verdict/measured/rates.js';
+import { fitPrior, noiseOf } from '../verdict/noise.js';
 import { type Advice, adviceOn } from './advice.js';
 import { capFor, newCap } from './cap.js';
 import { finalTrialsOf } from './final-comparison.js';

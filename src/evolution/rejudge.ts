@@ -2,15 +2,14 @@ import path from 'node:path';
 import { withVerdict } from '../evaluation/judged-change.js';
 import { concluded } from '../harness/manifest.js';
 import { manifestVerdict, type VerifyReport } from '../manifests/verify.js';
-import { layoutOfRun } from '../run/inputs.js';
 import type { Run } from '../run/run.js';
-import { changesOf, openRound, roundName, verifiedRounds } from '../run/state.js';
+import { openRound, type RoundState, roundName, verifiedRounds } from '../run/state.js';
 import { InputError } from '../support/errors.js';
 import { policyNamed } from '../verdict/policies.js';
+import type { Judgement, Policy } from '../verdict/policy.js';
 import { judgeRound } from './judging.js';
-import { RoundLab } from './lab.js';
+import { mixtureLabOf, questionOf, roundLabOf } from './question.js';
 import { storedTrials } from './trial-source.js';
-import { questionOf, seriesOf } from './verification.js';
 
 export interface RunVerification extends VerifyReport {
   run: string;
@@ -27,17 +26,16 @@ export async function rejudge(run: Run): Promise<RunVerification> {
   }
   const report: RunVerification = { run: run.name, manifests: [], refuted: false, agrees: true, notes: [] };
   const policy = policyNamed(run.state.inputs.policy);
-  for (const round of verifiedRounds(run.state)) {
-    if (!round.manifest) continue;
-    const lab = new RoundLab(
-      layoutOfRun(run),
-      await seriesOf(run, round),
-      storedTrials(run.trials),
-      round.funded_batches,
-    );
-    const judgements = await judgeRound(questionOf(run, round), { policy, lab, idle: storedTrials(run.idleTrials) });
-    const changes = changesOf(round).map((recorded) => {
-      const change = withVerdict(recorded, judgements);
+  const latest = new Map<string, Judgement>();
+  for (const round of verifiedRounds(run.state))
+    for (const judgement of await judgeAgain(run, round, policy)) latest.set(judgement.id, judgement);
+  for (const { iteration, manifest, judgings } of verifiedRounds(run.state)) {
+    if (!manifest) continue;
+    if (policy.isPooled && !judgings)
+      report.notes.push(`An earlier release judged round ${iteration}. Its verdicts stand, and are shown as recorded.`);
+    const changes = manifest.changes.map((recorded) => {
+      const judgement = latest.get(recorded.change_id);
+      const change = judgement ? withVerdict(recorded, [judgement]) : recorded;
       report.refuted ||= change.verdict === 'revert';
       if (change.verdict === recorded.verdict) return change;
       report.agrees = false;
@@ -46,10 +44,22 @@ export async function rejudge(run: Run): Promise<RunVerification> {
       );
       return change;
     });
-    const file = path.join(run.dir, roundName(round.iteration), 'manifest.json');
-    report.manifests.push(manifestVerdict(file, concluded(round.manifest, changes, policy.name)));
+    const file = path.join(run.dir, roundName(iteration), 'manifest.json');
+    report.manifests.push(manifestVerdict(file, concluded(manifest, changes, policy.name)));
   }
   const open = openRound(run.state);
   if (open) report.notes.push(`Round ${open.iteration} has no verdicts yet. \`ahe evolve\` resumes it.`);
   return report;
+}
+
+async function judgeAgain(run: Run, round: RoundState, policy: Policy): Promise<Judgement[]> {
+  const source = storedTrials(run.trials);
+  const judgements: Judgement[] = [];
+  for (const judging of round.judgings ?? []) {
+    const lab = await mixtureLabOf(run, round, judging, { source });
+    judgements.push(...(await policy.judge(questionOf(run, round, judging), lab)).judgements);
+  }
+  if (policy.isPooled || !round.manifest) return judgements;
+  const lab = Object.assign(await roundLabOf(run, round, source), { fundedBatches: round.funded_batches });
+  return (await judgeRound(questionOf(run, round), { policy, lab, idle: storedTrials(run.idleTrials) })).judgements;
 }

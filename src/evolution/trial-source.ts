@@ -53,17 +53,18 @@ export function storedTrials(store: TrialStore): TrialSource {
   return async (_label, wanted) => {
     const ids = new Map([...new Set(wanted.map(({ files }) => files))].map((files) => [files, harnessId(files)]));
     const trials: TrialResult[] = [];
-    for (const { files, task, n } of wanted) {
-      const link = linkTo({ harness: ids.get(files) ?? '', task, n });
-      const trial = await store.result(link);
-      if (!trial) {
-        const folder = displayPath(store.folderOf(link));
-        throw new InputError(
-          `The verdicts need the trial ${folder}, which is not stored. Trials have been removed or edited: restore them.`,
-        );
-      }
-      trials.push(trial);
-    }
+    for (const { files, task, n } of wanted)
+      trials.push(await storedTrial(store, { harness: ids.get(files) ?? '', task, n }));
     return trials;
   };
+}
+
+export async function storedTrial(store: TrialStore, which: Parameters<typeof linkTo>[0]): Promise<TrialResult> {
+  const link = linkTo(which);
+  const trial = await store.result(link);
+  if (trial) return trial;
+  const folder = displayPath(store.folderOf(link));
+  throw new InputError(
+    `The verdicts need the trial ${folder}, which is not stored. Trials have been removed or edited: restore them.`,
+  );
 }

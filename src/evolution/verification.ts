@@ -1,78 +1,106 @@
-import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
-import { type Change, commitMessage, concluded, revertMessage } from '../harness/manifest.js';
-import type { Budget } from '../run/budget.js';
-import { layoutOfRun } from '../run/inputs.js';
+import { withVerdict } from '../evaluation/judged-change.js';
+import { type Change, commitMessage, concluded, isKept, revertMessage } from '../harness/manifest.js';
 import type { Run } from '../run/run.js';
-import { changesOf, type RoundState } from '../run/state.js';
+import { changesOf, type Judging, type RoundState, type RunState } from '../run/state.js';
 import { InfrastructureError } from '../support/errors.js';
-import type { Judgement, Round } from '../verdict/policy.js';
+import type { Judgement } from '../verdict/policy.js';
 import type { Campaign } from './campaign.js';
 import { judgeRound } from './judging.js';
-import { RoundLab } from './lab.js';
+import type { RoundLab } from './lab.js';
+import { MixtureLab } from './mixture-lab.js';
+import { mixtureLabOf, questionOf, roundLabOf } from './question.js';
 import { saveRound } from './round.js';
 import { idleTrials, paidTrials } from './trial-source.js';
 
 const MOST_FAILURES_LINKED = 5;
 
-/** Has the policy judge a round's changes, then reverts those that did not earn their place. */
-export async function verifyRound(campaign: Campaign, open: RoundState): Promise<void> {
+/**
+ * Has the policy judge a round's changes and those still open, then reverts those that did not earn their place. A
+ * round that left changes open may be verified again, with no round left, to close them.
+ */
+export async function verifyRound(campaign: Campaign, given: RoundState, roundsLeft: number): Promise<void> {
   const { run, policy, config, budget, emit } = campaign;
-  const round = { ...open, critical_tasks: config.critical_tasks, allowance: allowanceFor(open, budget) };
-  const lab = new RoundLab(
-    layoutOfRun(run),
-    await seriesOf(run, round),
-    paidTrials(campaign, { isPartial: policy.isSequential }),
-  );
-  const judgements = await judgeRound(questionOf(run, round), { policy, lab, idle: idleTrials(campaign) });
+  const round = { ...given, critical_tasks: config.critical_tasks };
+  const { onTrial, inWorkspace } = changesInPlay(run.state, round);
+  const judging: Judging = {
+    changes: onTrial,
+    mixtures: round.judgings?.at(-1)?.mixtures ?? 0,
+    rounds_left: roundsLeft,
+    keep: run.state.keep ?? config.keep,
+    cost_percent_per_point: config.cost_percent_per_point,
+  };
+  const source = paidTrials(campaign, { isPartial: policy.isPooled });
+  const lab = await (policy.isPooled
+    ? mixtureLabOf(run, round, judging, { source, budget })
+    : roundLabOf(run, round, source));
+  const question = questionOf(run, round, judging);
+  const { judgements, isFinal, asked } = await judgeRound(question, { policy, lab, idle: idleTrials(campaign) });
   await pauseIfBlocked(run, round, judgements);
 
-  const changes = changesOf(round).map((change) => withFailures(withVerdict(change, judgements), lab));
-  await revertRefuted(run, lab, changes);
+  const before = run.state.rounds.flatMap(changesOf).filter(({ change_id }) => onTrial.includes(change_id));
+  const changes = before.map((change) => withFailures(revised(change, judgements, round.iteration), lab));
+  const staying = await updateWorkspace(run, lab, changes, inWorkspace);
   const kept: NonNullable<RoundState['kept']> = [];
-  for (const change of changes.filter(({ verdict }) => verdict !== 'revert')) {
-    const { files } = await lab.subset([...kept.map((earlier) => earlier.change_id), change.change_id]);
-    kept.push({ change_id: change.change_id, harness: await run.harnesses.put(files) });
-    if (change.variant) await run.repository.commit(files, commitMessage(change));
-  }
-  await saveRound(run, {
-    ...round,
-    manifest: round.manifest && concluded(round.manifest, changes, policy.name),
-    funded_batches: lab.fundedBatches,
-    // Once the base is no longer the incumbent, what was learnt of it lives on here.
-    last_pool: kept.length > 0 && policy.isSequential ? await run.poolOf(round.base) : undefined,
+  for (const [index, change_id] of (isFinal ? staying : []).entries())
+    kept.push({ change_id, harness: await run.harnesses.put((await lab.subset(staying.slice(0, index + 1))).files) });
+  const open = isFinal ? [] : changes.filter(({ verdict }) => verdict !== 'revert').map(({ change_id }) => change_id);
+
+  const withVerdicts = (own: RoundState): RoundState => {
+    const judged = changesOf(own).map(
+      (change) => changes.find((each) => each.change_id === change.change_id) ?? change,
+    );
+    const isJudged = judged.some((change) => changes.includes(change));
+    return own.manifest && isJudged ? { ...own, manifest: concluded(own.manifest, judged, policy.name) } : own;
+  };
+  const pooled = lab instanceof MixtureLab && { ...judging, changes: asked, mixtures: lab.mixtures.length };
+  const verified = {
+    ...withVerdicts(round),
+    ...(pooled ? { judgings: [...(round.judgings ?? []), pooled] } : { funded_batches: lab.fundedBatches }),
     kept,
-    result: kept.at(-1)?.harness ?? round.base,
-  });
-  for (const { id, verdict, outcome, reason } of judgements)
-    emit({ type: 'change_judged', change: id, verdict, outcome, reason });
+    result: kept.at(-1)?.harness ?? (await run.harnesses.put(lab.series.base)),
+    open: open.length > 0 ? open : undefined,
+    working: open.length > 0 ? await run.harnesses.put((await lab.subset(staying)).files) : undefined,
+    working_changes: open.length > 0 ? staying : undefined,
+  };
+  await saveRound(run, verified, run.state.rounds.map(withVerdicts));
+  for (const [
+    index,
+    { change_id: change, verdict, outcome, confidence, verdict_reason: reason = '' },
+  ] of changes.entries()) {
+    if (verdict && outcome && !isSameVerdict(before[index], { verdict, outcome, confidence }))
+      emit({ type: 'change_judged', change, verdict, outcome, confidence, reason });
+  }
 }
 
-/** The budget may have been raised since the round began. */
-function allowanceFor({ allowance, trials_before: before }: RoundState, { room, trials }: Budget): number | undefined {
-  if (!Number.isFinite(room)) return undefined;
-  return Math.max(allowance ?? 0, trials - (before ?? trials) + room);
-}
-
-/** All that a policy is told comes from `run.json`, so that its verdicts can be worked out again. */
-export function questionOf({ state: { inputs, rounds } }: Run, round: RoundState): Round {
-  const pools = [...rounds.slice(0, round.iteration - 1).map(({ last_pool }) => last_pool), round.pool];
+/** A change that the budget left unproven goes back on trial when the run is extended. */
+function changesInPlay({ rounds }: RunState, round: RoundState) {
+  if (round.result) return { onTrial: round.open ?? [], inWorkspace: round.working_changes ?? [] };
+  const earlier = rounds.slice(0, round.iteration - 1);
+  const { open = [], working_changes: working = [] } = earlier.at(-1) ?? {};
+  const cutShort = earlier
+    .flatMap((each) => (each.judgings ? changesOf(each) : []))
+    .filter((change) => change.is_cut_short);
+  const idsOf = (changes: Change[]) => changes.map(({ change_id }) => change_id);
   return {
-    changes: changesOf(round).map(predictionOf),
-    tasks: Object.keys(inputs.tasks),
-    criticalTasks: round.critical_tasks ?? [],
-    k: inputs.k,
-    lineage: pools.flatMap((pool) => (pool ? [new Map(Object.entries(pool))] : [])),
-    allowance: round.allowance,
+    onTrial: [...idsOf(cutShort), ...open, ...idsOf(changesOf(round))],
+    // A variant's change is on a branch of its own.
+    inWorkspace: [...working, ...idsOf(changesOf(round).filter(({ variant }) => !variant))],
   };
 }
 
-export async function seriesOf(run: Run, round: RoundState) {
-  const changes = changesOf(round).map(async ({ change_id: id, harness = '', variant }) => ({
-    id,
-    variant,
-    files: await run.harnesses.get(harness),
-  }));
-  return { base: await run.harnesses.get(round.base), changes: await Promise.all(changes) };
+type Label = Pick<Change, 'verdict' | 'outcome' | 'confidence'>;
+
+function isSameVerdict(one: Label | undefined, other: Label): boolean {
+  return one?.verdict === other.verdict && one?.outcome === other.outcome && one?.confidence === other.confidence;
+}
+
+function revised(change: Change, judgements: readonly Judgement[], iteration: number): Change {
+  const now = { ...withVerdict(change, judgements), judged_in: iteration };
+  const { verdict, outcome, confidence, verdict_reason, judged_in, effect, fired, earlier_verdicts = [] } = change;
+  if (!verdict || !outcome || isSameVerdict(change, now)) return now;
+  const earlier = { verdict, outcome, confidence, verdict_reason, judged_in, effect, fired };
+  const undoing = now.verdict === 'revert' ? {} : { revert_commit: undefined, reverted_at: undefined };
+  return { ...now, ...undoing, earlier_verdicts: [...earlier_verdicts, earlier] };
 }
 
 /** An outage must not cost a change its place. But errors that outlast a resume may be the change's own doing. */
@@ -94,13 +122,31 @@ function withFailures(change: Change, lab: RoundLab): Change {
   return { ...change, failed_trials: links.slice(0, MOST_FAILURES_LINKED) };
 }
 
-/** Newest first, each as the round rebuilt without it: `git revert` conflicts when changes share a file. */
-async function revertRefuted(run: Run, lab: RoundLab, changes: readonly Change[]): Promise<void> {
-  let remaining = changes.map(({ change_id }) => change_id);
-  for (const change of changes.filter(({ verdict }) => verdict === 'revert').reverse()) {
-    remaining = remaining.filter((id) => id !== change.change_id);
-    // A variant's change is on a branch of its own, and reaches the main one only by being kept.
-    if (change.variant) change.reverted_at = new Date().toISOString();
-    else change.revert_commit = await run.repository.commit((await lab.subset(remaining)).files, revertMessage(change));
+/**
+ * Commits the workspace with just the changes that stay, and returns those. Of open changes that cannot be merged, one
+ * stays and the other is only tried. Each commit is rebuilt from the base: `git revert` conflicts on a shared file.
+ */
+async function updateWorkspace(run: Run, lab: RoundLab, changes: Change[], inWorkspace: readonly string[]) {
+  const alive = changes.filter(({ verdict }) => verdict !== 'revert');
+  let staying = alive.filter(isKept).map(({ change_id }) => change_id);
+  for (const { change_id: id } of alive.filter((change) => !isKept(change))) {
+    const { applied } = await lab.subset([...staying, id]);
+    if (applied.length > staying.length) staying = applied;
   }
+
+  let present = [...inWorkspace];
+  const commit = async (message: string) => run.repository.commit((await lab.subset(present)).files, message);
+  for (const change of changes.filter(({ change_id }) => !staying.includes(change_id)).reverse()) {
+    const wasPresent = present.includes(change.change_id);
+    present = present.filter((id) => id !== change.change_id);
+    const revert = wasPresent ? await commit(revertMessage(change)) : undefined;
+    if (change.verdict !== 'revert') continue;
+    if (revert) change.revert_commit = revert;
+    else if (!change.revert_commit) change.reverted_at ??= new Date().toISOString();
+  }
+  for (const change of changes.filter(({ change_id: id }) => staying.includes(id) && !present.includes(id))) {
+    present.push(change.change_id);
+    await commit(commitMessage(change));
+  }
+  return staying;
 }

@@ -6,7 +6,7 @@ import { listSome } from '../support/text.js';
 
 const FAILED_ROUNDS = 2;
 
-/** What earlier rounds have ruled out. */
+/** What earlier rounds have ruled out. Only a refuted change counts: any other may be tried again. */
 export class SearchMemory {
   /** The tasks that changes to a component have failed to fix in two rounds. */
   readonly deadEnds = new Map<Component, string[]>();
@@ -16,8 +16,8 @@ export class SearchMemory {
     const failures = new Map<string, number>();
     for (const changes of rounds) {
       const counted = new Set<string>();
-      for (const change of changes.filter(hasFailed)) {
-        if (change.outcome === 'refuted') this.#refuted.set(essenceOf(change.patch ?? ''), change);
+      for (const change of changes.filter(({ outcome }) => outcome === 'refuted')) {
+        this.#refuted.set(essenceOf(change.patch ?? ''), change);
         const { component, result } = change;
         for (const task of result?.false_predictions ?? []) {
           const key = `${component} ${task}`;
@@ -46,11 +46,6 @@ export class SearchMemory {
         'Call discard_edits, and go at that failure through another component.',
     );
   }
-}
-
-/** A change that the budget cut short has shown nothing against its component. */
-function hasFailed({ outcome, is_cut_short }: Change): boolean {
-  return outcome === 'refuted' || (outcome === 'unproven' && !is_cut_short);
 }
 
 /** A diff's lines, less what can be varied without making it another idea: spacing, case, place and file names. */

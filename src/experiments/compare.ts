@@ -1,6 +1,7 @@
-import { costOf, talliesOf } from '../evaluation/results.js';
+import { rewardsOf, talliesOf } from '../evaluation/results.js';
 import { linkTo, type TrialResult } from '../evaluation/store.js';
 import type { Bench } from '../evolution/campaign.js';
+import { trialOf } from '../evolution/lab.js';
 import { type Paired, pairUp } from '../evolution/paired.js';
 import { paidTrials } from '../evolution/trial-source.js';
 import { differingFiles, harnessId, type Snapshot } from '../harness/snapshot.js';
@@ -8,7 +9,8 @@ import { refuseUnknownCriticalTasks, type Session } from '../run/preflight.js';
 import { InfrastructureError } from '../support/errors.js';
 import { listSome } from '../support/text.js';
 import { formatLink } from '../trace/link.js';
-import { type Duel, duel } from '../verdict/measured/duel.js';
+import { sum } from '../verdict/intervals.js';
+import { CHALLENGER, type Duel, duel } from '../verdict/measured/duel.js';
 import { type Lab, NO_TRIALS, scoredIn, type Tally } from '../verdict/policy.js';
 import { type Experiment, onBench, type Receipt } from './bench.js';
 import { saveComparisons } from './comparisons-file.js';
@@ -91,16 +93,18 @@ export async function compareOn(bench: Bench, label: string, a: Snapshot, b: Sna
     const id = harnessId(files);
     return [...trials].filter(({ harness }) => harness === id);
   };
+  const challenger = harnessId(b);
+  const asTrial = (trial: TrialResult) => trialOf(trial, trial.harness === challenger ? [CHALLENGER] : []);
   const lab: Pick<Lab, 'roll'> = {
     async roll(batch) {
-      const more = batch.map(({ changes, task, after }) => ({ files: changes.length > 0 ? b : a, task, n: after + 1 }));
+      const more = batch.map(({ changes, task, n = 1 }) => ({ files: changes.length > 0 ? b : a, task, n }));
       const trials = await source('Rolling again where it is unclear', more);
       for (const trial of trials) seen.set(formatLink(linkTo(trial)), trial);
-      return trials.map((trial) => [{ status: trial.status, cost: costOf(trial) }]);
+      return trials.map(asTrial);
     },
   };
   const criticalTasks = critical.filter((task) => tasks.includes(task));
-  const { conclusion, gained, lost } = await duel({ first: talliesOf(of(a, first)), k, criticalTasks }, lab);
+  const { conclusion, gained, lost } = await duel({ tasks, criticalTasks, first: first.map(asTrial) }, lab);
 
   const [before, after] = [of(a, seen.values()), of(b, seen.values())];
   const [was, is] = [talliesOf(before), talliesOf(after)];
@@ -117,7 +121,11 @@ export async function compareOn(bench: Bench, label: string, a: Snapshot, b: Sna
   const differences = [...lost, ...gained].map((task) => {
     const failure = (lost.includes(task) ? after : before).find((each) => each.task === task && each.status === 'fail');
     const trace = failure && formatLink(linkTo(failure));
-    return { ...countsOf(task), trace };
+    const meanOf = (trials: TrialResult[]) => {
+      const rewards = rewardsOf(trials.filter((each) => each.task === task));
+      return sum(rewards) / Math.max(1, rewards.length);
+    };
+    return { ...countsOf(task), trace, mean_reward: { before: meanOf(before), after: meanOf(after) } };
   });
   const reused = reuseAmong(first, { a: harnessId(a), b: harnessId(b) });
   return { conclusion, tasks: tasks.length, ...pairUp(of(a, first), of(b, first)), differences, obscured, reused };

@@ -2,9 +2,8 @@ import path from 'node:path';
 import { chooseLayout, loads } from '../agent/layouts.js';
 import type { Task } from '../dataset/task.js';
 import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
-import { talliesOf } from '../evaluation/results.js';
 import { judgeRound } from '../evolution/judging.js';
-import { RoundLab } from '../evolution/lab.js';
+import { MixtureLab, triggersOf } from '../evolution/mixture-lab.js';
 import { idleTrials, paidTrials } from '../evolution/trial-source.js';
 import type { Layout } from '../harness/layout.js';
 import type { Change } from '../harness/manifest.js';
@@ -18,8 +17,11 @@ import { BudgetSpent, InfrastructureError, InputError } from '../support/errors.
 import { displayPath } from '../support/files.js';
 import { didYouMean } from '../support/text.js';
 import { measuredPolicy } from '../verdict/measured/measured.js';
-import type { Prediction } from '../verdict/policy.js';
+import { CANNOT_STAND, type Judgement, type Prediction } from '../verdict/policy.js';
 import { onBench } from './bench.js';
+
+/** With no budget, the trials that may follow the baseline. */
+const UNBUDGETED = { evaluations: 3, least: 60 };
 
 interface Subject {
   entries: readonly Entry[];
@@ -36,7 +38,6 @@ export async function measureChanges(session: Session, subject: Subject, runName
     isOneManifest ? change.change_id : `${path.parse(manifest).name}/${change.change_id}`,
   );
   const changes = entries.map(({ change }, index) => ({ ...predictionOf(change), id: ids[index] ?? '' }));
-  requirePredictions(changes);
   const layout = await chooseLayout(config);
   const series = await seriesOf(subject, ids, (await loadWorkspace(config)).files, {
     layout,
@@ -61,11 +62,21 @@ export async function measureChanges(session: Session, subject: Subject, runName
     const wanted = Array.from({ length: k }, (_, index) =>
       tasks.map((task) => ({ files: series.base, task, n: index + 1 })),
     );
-    const baseline = await paidTrials(bench, { isPartial: false })('Without the changes', wanted.flat());
-    const lab = new RoundLab(layout, series, paidTrials(bench, { isPartial: true }));
-    const round = { changes, tasks, criticalTasks, k, lineage: [talliesOf(baseline)] };
-    const judgements = await judgeRound(round, { policy: measuredPolicy, lab, idle: idleTrials(bench) });
-    // The user's own work is never set up for a revert by a lack of money or by an outage.
+    await paidTrials(bench, { isPartial: false })('Without the changes', wanted.flat());
+    const { run, budget } = bench;
+    const most = config.budget ? undefined : Math.max(UNBUDGETED.least, UNBUDGETED.evaluations * k * tasks.length);
+    const setting = { run, iteration: 1, triggers: await triggersOf(layout, series), budget, most };
+    const lab = new MixtureLab(setting, layout, series, paidTrials(bench, { isPartial: true }));
+    await lab.open(0);
+    const terms = {
+      rounds: 1,
+      roundsLeft: 0,
+      keep: 'likely' as const,
+      costPercentPerPoint: config.cost_percent_per_point,
+    };
+    const round = { changes, tasks, criticalTasks, k, ...terms };
+    const { judgements } = await judgeRound(round, { policy: measuredPolicy, lab, idle: idleTrials(bench) });
+    // A verdict is not written on the user's own work for lack of money, or because of an outage.
     if (lab.fundedBatches !== undefined)
       throw new BudgetSpent('The budget ran out before every change was judged. Raise it, and run the same command.');
     const blocked = judgements.find(({ isBlockedByErrors }) => isBlockedByErrors);
@@ -74,7 +85,12 @@ export async function measureChanges(session: Session, subject: Subject, runName
   });
   const judged = entries.map(({ change }, index): Change => {
     const own = judgements.filter(({ id }) => id === ids[index]).map((each) => ({ ...each, id: change.change_id }));
-    return withVerdict(change, own);
+    // An edit that the user chose to make stays, unless the trials speak against it.
+    const stays = ({ outcome, reason }: Judgement) => outcome === 'unproven' && reason !== CANNOT_STAND;
+    return withVerdict(
+      change,
+      own.map((each) => (stays(each) ? { ...each, verdict: 'partial' } : each)),
+    );
   });
   return { changes: judged, receipt };
 }
@@ -108,16 +124,6 @@ async function seriesOf(
   if (await loads(layout, files)) return { base: files, changes };
   throw new InputError(
     'Without these changes the workspace does not load, so there is nothing to measure them against.',
-  );
-}
-
-/** Once another change has proved itself, one that predicts nothing would be reverted without a single trial. */
-function requirePredictions(changes: readonly Prediction[]): void {
-  const silent = changes.find(({ expectedFixes, isForCost }) => expectedFixes.length === 0 && !isForCost);
-  if (!silent || changes.length === 1) return;
-  throw new InputError(
-    `${silent.id} predicts no fix, so it cannot be judged beside other changes. ` +
-      'Fill in its expected_fixes, or measure it in a manifest of its own, named alone. Nothing was spent.',
   );
 }
 

@@ -52,7 +52,7 @@ const verdict = {
     },
   },
   fired: {
-    description: 'Of the trials that carried it and whose traces can tell, those in which it acted.',
+    description: 'Of the trials that carried it, those whose traces show that it acted. Absent if traces cannot tell.',
     type: 'object',
     required: ['trials', 'of'],
     properties: { trials: count, of: count },
@@ -154,7 +154,7 @@ export type Manifest = FromSchema<typeof manifestSchema>;
 export const manifestFormat = new Schema<Manifest>(manifestSchema);
 
 export function isKept({ verdict, outcome }: Pick<Change, 'verdict' | 'outcome'>): boolean {
-  return verdict !== undefined && verdict !== 'revert' && outcome !== 'open';
+  return verdict !== undefined && verdict !== 'revert' && outcome !== 'open' && outcome !== 'unproven';
 }
 
 export function changeId(number: number, variant = ''): string {

@@ -44,7 +44,20 @@ export interface VerifyOptions {
 }
 
 export interface ChangeVerdict
-  extends Pick<Change, 'change_id' | 'component' | 'summary' | 'outcome' | 'interval' | 'result' | 'discarded_patch'> {
+  extends Pick<
+    Change,
+    | 'change_id'
+    | 'component'
+    | 'summary'
+    | 'outcome'
+    | 'confidence'
+    | 'effect'
+    | 'fired'
+    | 'earlier_verdicts'
+    | 'interval'
+    | 'result'
+    | 'discarded_patch'
+  > {
   verdict?: Verdict;
   reason?: string;
   reverted: boolean;
@@ -140,7 +153,9 @@ export function manifestVerdict(
   const verdicts = changes.map((change) => {
     const { change_id, component, summary, verdict, outcome, verdict_reason: reason, interval, result } = change;
     const undoing = { reverted: isReverted(change), discarded_patch: change.discarded_patch };
-    return { change_id, component, summary, verdict, outcome, reason, interval, result, ...undoing };
+    const { confidence, effect, fired, earlier_verdicts } = change;
+    const grades = { confidence, effect, fired, earlier_verdicts };
+    return { change_id, component, summary, verdict, outcome, reason, interval, result, ...grades, ...undoing };
   });
   return { file, status, verdict, changes: verdicts };
 }

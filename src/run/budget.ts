@@ -50,6 +50,8 @@ function less(limits: BudgetLimits, used: Amounts): BudgetLimits {
 export class Budget implements Purse {
   /** Trials that are kept back for the final comparison. */
   reserve = 0;
+  /** Trials that are kept back to settle the open changes. */
+  settling = 0;
   /** Undefined while the provider is down. */
   #workingSince: number | undefined = performance.now();
   #earlierMinutes: number;
@@ -93,9 +95,9 @@ export class Budget implements Purse {
     return Math.min(...Object.values(this.#affordable()));
   }
 
-  /** The trials that the run has had so far. */
-  get trials(): number {
-    return this.#finished;
+  /** Whether `room` is only an estimate, as the limits are not all in trials. */
+  get isMetered(): boolean {
+    return this.limits.usd !== undefined || this.limits.minutes !== undefined;
   }
 
   /** For trials that call no model, and so take only time. */
@@ -147,7 +149,7 @@ export class Budget implements Purse {
     const each = { usd: this.#usd.agent / paidFor, trials: 1, minutes: this.#used().minutes / paidFor };
     const left = this.#left();
     if (left.usd !== undefined) left.usd -= setAside + (each.usd * this.#underWay) / 2;
-    return trialsAffordable(left, each, this.reserve);
+    return trialsAffordable(left, each, this.reserve + this.settling);
   }
 
   #spent(wanted = Number.POSITIVE_INFINITY, unit = tightestOf(this.#affordable())): BudgetSpent {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { evenShareOf, talliesOf } from '../evaluation/results.js';
+import { evenShareOf } from '../evaluation/results.js';
 import { type TrialResult, TrialStore } from '../evaluation/store.js';
 import { Repository } from '../harness/repository.js';
 import { HarnessShelf } from '../harness/shelf.js';
@@ -9,7 +9,6 @@ import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, readStored, sha256, toJson, writeAtomically } from '../support/files.js';
 import { redact } from '../support/secrets.js';
 import { didYouMean } from '../support/text.js';
-import type { Tally } from '../verdict/policy.js';
 import { lockRun } from './lock.js';
 import { type RunState, runFormat } from './state.js';
 
@@ -85,11 +84,6 @@ export class Run {
   async evaluationOf(harness: string): Promise<TrialResult[] | undefined> {
     const trials = await this.firstTrialsOf(harness);
     return trials && evenShareOf(trials);
-  }
-
-  /** Every stored trial of a harness, counted by task. */
-  async poolOf(harness: string): Promise<Record<string, Tally>> {
-    return Object.fromEntries(talliesOf(await this.trainingTrialsOf(harness)));
   }
 }
 

@@ -59,6 +59,22 @@ const inputs = {
   },
 } as const;
 
+const ids = { type: 'array', items: text } as const;
+const UNPOOLED = 'Only in rounds that an earlier release judged.';
+
+const judging = {
+  description: 'What the `measured` policy was asked.',
+  type: 'object',
+  required: ['changes', 'mixtures', 'rounds_left', 'keep', 'cost_percent_per_point'],
+  properties: {
+    changes: { ...ids, description: 'Those that were on trial, of this round and earlier ones.' },
+    mixtures: { ...count, description: "How many of the round's mixtures.json had been run." },
+    rounds_left: count,
+    keep: { enum: CONFIDENCES },
+    cost_percent_per_point: { type: 'number' },
+  },
+} as const;
+
 const round = {
   type: 'object',
   required: ['iteration', 'base', 'score', 'note'],
@@ -74,14 +90,20 @@ const round = {
     note: { ...text, description: "The Evolve Agent's closing summary." },
     manifest: manifestSchema,
     critical_tasks: { type: 'array', items: text, description: 'As they were when the round was judged.' },
-    pool: { ...pool, description: "The base's trials of each task when its changes were made." },
-    last_pool: { ...pool, description: 'The same when the round ended, if it then gave way to another harness.' },
-    allowance: { ...count, description: 'The rollouts that the budget left for the round.' },
-    trials_before: { ...count, description: 'The rollouts that the run had had when its changes were made.' },
+    judgings: {
+      type: 'array',
+      items: judging,
+      description: 'One for its verification, and one if the run then stopped.',
+    },
+    pool: { ...pool, description: UNPOOLED },
+    last_pool: { ...pool, description: UNPOOLED },
+    allowance: { ...count, description: UNPOOLED },
+    trials_before: { ...count, description: UNPOOLED },
     funded_batches: { ...count, description: 'The batches that the policy had been given when the budget ran out.' },
     was_blocked: { type: 'boolean', description: 'Errors have already stopped the run once during this verification.' },
     kept: {
-      description: 'The changes that stay, each with the harness made of it and those before it.',
+      description:
+        'The changes, of any round, that this one made final, each with the harness made of it and those before it.',
       type: 'array',
       items: { type: 'object', required: ['change_id', 'harness'], properties: { change_id: text, harness: hash } },
     },
@@ -90,7 +112,9 @@ const round = {
       description:
         'The newest harness that has been run on every task, and may be adopted. Absent until the round is verified.',
     },
-    working: { ...hash, description: 'That harness with the changes that are still on trial, if there are any.' },
+    open: { ...ids, description: 'The changes whose verdicts later trials may still revise.' },
+    working_changes: { ...ids, description: 'As many of those as can be merged.' },
+    working: { ...hash, description: '`result` with them, which the next round starts from.' },
   },
 } as const;
 
@@ -152,6 +176,7 @@ export const runSchema = {
 export type RunState = FromSchema<typeof runSchema>;
 export type RunInputs = FromSchema<typeof inputs>;
 export type RoundState = FromSchema<typeof round>;
+export type Judging = FromSchema<typeof judging>;
 export const runFormat = new Schema<RunState>(runSchema);
 
 export function verifiedRounds({ rounds }: RunState): RoundState[] {
@@ -163,9 +188,14 @@ export function openRound({ rounds }: RunState): RoundState | undefined {
   return rounds.find(({ result }) => result === undefined);
 }
 
-/** The newest harness that holds only verified changes. */
+/** The newest harness that holds only changes whose verdicts are final. */
 export function currentHarness(state: RunState): string {
   return verifiedRounds(state).at(-1)?.result ?? state.seed;
+}
+
+/** The same with the changes that are still on trial. */
+export function workingHarness(state: RunState): string {
+  return verifiedRounds(state).at(-1)?.working ?? currentHarness(state);
 }
 
 export function keptChangesOf(round: RoundState): string[] {

@@ -1,4 +1,4 @@
-import type { Outcome, TrialStatus, Verdict } from '../support/events.js';
+import type { Confidence, Outcome, TrialStatus, Verdict } from '../support/events.js';
 import type { Interval } from './intervals.js';
 
 export type Tally = { passes: number; failures: number; errors: number };
@@ -20,9 +20,6 @@ export function sumTallies(tallies: readonly Tally[]): Tally {
 export const scoredIn = ({ passes, failures }: Tally) => passes + failures;
 export const trialsIn = (tally: Tally) => scoredIn(tally) + tally.errors;
 
-/** Every trial of one harness, by task. */
-export type Pool = ReadonlyMap<string, Tally>;
-
 /** What a change said it would do. */
 export interface Prediction {
   id: string;
@@ -30,48 +27,75 @@ export interface Prediction {
   atRisk: readonly string[];
   /** It is meant to lower cost, and need fix nothing. */
   isForCost?: boolean;
+  /** Its verdict is final, and only its trials still matter. Every later trial carries one that is `kept`. */
+  closed?: 'kept' | 'dropped';
 }
 
 export interface Round {
+  /** Oldest first. A policy that pools its evidence is also given those of earlier rounds. */
   changes: readonly Prediction[];
   tasks: readonly string[];
   criticalTasks: readonly string[];
   k: number;
-  /** The trials so far of each harness that has been the incumbent, oldest first. The round starts from the last. */
-  lineage: readonly Pool[];
-  /** The most rollouts that the budget leaves for this round. */
-  allowance?: number;
+  /** The rounds of the whole run, and those that follow this one. With none left, no change may stay open. */
+  rounds: number;
+  roundsLeft: number;
+  /** The least confidence that a change needs to be kept. */
+  keep: Confidence;
+  /** The rise in a trial's cost, in percent, that a point of score is worth. */
+  costPercentPerPoint: number;
 }
 
-/** Trials of a task, numbered from `after` + 1, on the round's starting harness with just these changes. */
+/** A trial of a task with just these changes. With no `n`, it is a new one. */
 export interface Order {
   changes: readonly string[];
   task: string;
-  after: number;
-  trials: number;
+  n?: number;
 }
 
-export interface Observation {
+export interface Trial {
+  changes: readonly string[];
+  task: string;
   status: TrialStatus;
-  /** In dollars, or in tokens where there is no price. */
-  cost: number;
+  /** From 0 to 1. One that ended in an error has none. */
+  reward?: number;
+  tokens: number;
+  usd: number | null;
+  /** For each of its changes whose firing can show in a trace: whether it acted, if this trace tells. */
+  fired?: ReadonlyMap<string, boolean | undefined>;
 }
 
 /** Where a policy gets its evidence. Stored trials are free, so a policy resumes by being run again. */
 export interface Lab {
-  /** Those of these changes that can stand without the others of the round. */
+  /** The run's trials so far, the baseline's included. */
+  readonly trials: readonly Trial[];
+  /** How many of them were this round's. */
+  readonly spent: number;
+  /** The trials that the budget can be counted on for. */
+  readonly room: number;
+  /** Those of these changes that can stand together, and without any other. */
   standing(changes: readonly string[]): Promise<string[]>;
   /**
    * Answers only when the whole batch is in, in the order asked, so timing cannot sway a verdict.
    * Answers nothing once the budget has run out.
    */
-  roll(batch: readonly Order[]): Promise<Observation[][] | undefined>;
+  roll(batch: readonly Order[]): Promise<Trial[] | undefined>;
 }
+
+/** What a change does, on unseen tasks. */
+export type Effect = {
+  score: Interval;
+  cost?: Interval;
+  chance_of_helping: number;
+  trials_with: Tally;
+  trials_without: Tally;
+};
 
 export interface Judgement {
   id: string;
   verdict: Verdict;
   outcome: Outcome;
+  confidence?: Confidence;
   reason: string;
   /** Errors kept the deciding trials from being scored. */
   isBlockedByErrors?: boolean;
@@ -82,8 +106,14 @@ export interface Judgement {
   unexpectedFixes: string[];
   regressions: string[];
   counts: { task: string; before?: Tally; after: Tally }[];
-  /** Of the change in pass rate on the tasks of `counts`, or in cost for a change that is meant to lower it. */
-  interval?: Interval & { of: 'pass_rate' | 'cost' };
+  effect?: Effect;
+  fired?: { trials: number; of: number };
+}
+
+/** `isFinal`: no verdict is left to be revised, and the changes that stay have been run together on every task. */
+export interface Ruling {
+  judgements: Judgement[];
+  isFinal: boolean;
 }
 
 /** A revert that rests on no trials of the change. */
@@ -112,14 +142,14 @@ export interface TrialPlan {
 
 export interface Policy {
   name: string;
-  /** It runs a task as often as it needs to, and not `k` times. */
-  isSequential: boolean;
-  /** The rollouts that a round cannot keep a change without, and those that it usually takes. */
-  rolloutsPerRound(tasks: number, k: number): { least: number; usual: number };
+  /** Changes stay open across rounds, and each trial speaks about all of them. */
+  isPooled: boolean;
+  /** The trials without which a round of this number could keep nothing. */
+  leastTrials(size: Pick<RunSize, 'tasks' | 'k'>, round: number): number;
   /** The most that it would spend. */
   plan(size: RunSize): TrialPlan;
-  /** One judgement for each change, in order. Those not reverted can stand together. */
-  judge(round: Round, lab: Lab): Promise<Judgement[]>;
+  /** One judgement for each change that is not closed, in order. */
+  judge(round: Round, lab: Lab): Promise<Ruling>;
 }
 
 export const idsOf = (items: readonly { id: string }[]) => items.map(({ id }) => id);

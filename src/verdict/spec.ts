@@ -14,7 +14,7 @@ import {
 } from './policy.js';
 
 type Scores = ReadonlyMap<string, Tally>;
-type Ruling = Pick<Judgement, 'verdict' | 'reason' | 'isBlockedByErrors'>;
+type Decision = Pick<Judgement, 'verdict' | 'reason' | 'isBlockedByErrors'>;
 
 /** One evaluation of a harness, beside the one before its changes. */
 export interface Comparison {
@@ -27,8 +27,8 @@ export interface Comparison {
 /** The rule of HARNESS.md v1.0: each change is judged by the tasks that flip in one evaluation. */
 export const specPolicy: Policy = {
   name: 'spec',
-  isSequential: false,
-  rolloutsPerRound: (tasks, k) => ({ least: tasks * k, usual: tasks * k }),
+  isPooled: false,
+  leastTrials: ({ tasks, k }) => tasks * k,
   plan: ({ tasks, k, rounds, room }) => ({
     rounds: Math.max(0, Math.min(rounds, Math.floor(room / (tasks * k)))),
     perRound: tasks * k,
@@ -55,15 +55,16 @@ export const specPolicy: Policy = {
       if (standing.length === remaining.length) break;
       remaining = remaining.filter(({ id }) => standing.includes(id));
     }
-    return [...judgements.values()];
+    return { judgements: [...judgements.values()], isFinal: true };
   },
 };
 
 async function evaluate({ tasks, k }: Round, lab: Lab, changes: readonly string[]): Promise<Scores | undefined> {
-  const trials = await lab.roll(tasks.map((task) => ({ changes, task, after: 0, trials: k })));
-  return (
-    trials && new Map(tasks.map((task, index) => [task, tallyOf(trials[index]?.map(({ status }) => status) ?? [])]))
+  const trials = await lab.roll(
+    Array.from({ length: k }, (_, index) => tasks.map((task) => ({ changes, task, n: index + 1 }))).flat(),
   );
+  const statusesOf = (task: string) => trials?.flatMap((trial) => (trial.task === task ? trial.status : [])) ?? [];
+  return trials && new Map(tasks.map((task) => [task, tallyOf(statusesOf(task))]));
 }
 
 /** A task passes when all of its scored trials do. One that has only errors neither passes nor fails. */
@@ -109,7 +110,7 @@ export function judgeEvaluation(
     });
     const decision = harm ? { verdict: 'revert' as const, reason: harm } : weighFixes(change, findings, comparison);
     const isInDoubt = decision.verdict !== 'revert' && harmIf([...regressions, ...hidden]) !== undefined;
-    const ruling: Ruling = isInDoubt ? unproven(hidden) : decision;
+    const ruling: Decision = isInDoubt ? unproven(hidden) : decision;
     const outcome = ruling.isBlockedByErrors ? 'unproven' : ruling.verdict === 'revert' ? 'refuted' : 'kept';
     return { id: change.id, ...ruling, outcome, ...findings, counts };
   });
@@ -149,7 +150,7 @@ function weighFixes(
   { expectedFixes }: Prediction,
   { fixesVerified, regressions }: Pick<Judgement, 'fixesVerified' | 'regressions'>,
   { after }: Comparison,
-): Ruling {
+): Decision {
   const unscored = [...after].filter(([, tally]) => !passes(tally) && !fails(tally)).map(([task]) => task);
   if (expectedFixes.length > 0 && fixesVerified.length === 0) {
     const blocked = expectedFixes.filter((task) => unscored.includes(task));

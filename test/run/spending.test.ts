@@ -84,6 +84,8 @@ test('the check with an idle model stops at the time limit, and leaves the chang
   const changes = [{ id: 'ch_001', expectedFixes: ['a'], atRisk: [] }];
   const idle = async () => clock.require(1);
 
-  const round = { changes, tasks: ['a'], criticalTasks: [], k: 1, lineage: [] };
-  expect(await judgeRound(round, { policy: measuredPolicy, lab, idle })).toMatchObject([{ reason: OUT_OF_BUDGET }]);
+  const round = { changes, tasks: ['a'], criticalTasks: [], k: 1, rounds: 1, roundsLeft: 0 };
+  expect(await judgeRound(round, { policy: measuredPolicy, lab, idle })).toMatchObject({
+    judgements: [{ reason: OUT_OF_BUDGET }],
+  });
 });

@@ -1,5 +1,4 @@
 """Works the statistics out a second way, with SciPy: python3 reference.py > reference.json"""
-import itertools
 import json
 
 import numpy as np
@@ -41,28 +40,12 @@ def prior(tasks):
     return dict(trials=4, passes=passes, weights=special.softmax(optimize.minimize(loss, np.log(GUESS)).x))
 
 
-def odds(tasks):
-    """Sums over every way in which a fix could have moved the tasks, with the first guess as the prior."""
-    before, after = random.binomial(3, 0.2, tasks), random.binomial(5, 0.6, tasks)
-    def chance(steps):
-        moved = RATES + np.outer(steps, 1 - RATES)
-        joint = stats.binom.pmf(before[:, None], 3, RATES) * stats.binom.pmf(after[:, None], 5, moved)
-        return (joint @ GUESS).prod()
-
-    def helped(reach):
-        ways = {0: 1 - reach, 0.4: reach / 3, 0.75: reach / 3, 0.97: reach / 3}
-        return sum(np.prod([ways[step] for step in steps]) * chance(steps) for steps in itertools.product(ways, repeat=tasks))
-
-    return dict(before=before, after=after, odds=(0.9 * helped(0.6) + 0.1 * helped(1 / tasks)) / chance([0] * tasks))
-
-
 print(json.dumps(
     dict(
         student=[dict(degrees=d, level=p, quantile=stats.t.ppf(p / 100, d)) for d in (1, 2, 3, 4, 9, 88) for p in (97.5, 99.5)],
         paired=[paired(12, 2), paired(22, 2), paired(15, 5)],
         cost=[cost(2), cost(6), cost(12)],
         prior=[prior(20)],
-        odds=[odds(2), odds(3), odds(5)],
     ),
     default=lambda array: array.tolist(),
 ))

@@ -122,11 +122,11 @@ describe('the spec policy', () => {
         const subset = batch[0].changes.join('');
         evaluated.push(subset);
         const letters = { ...BASELINE, ...flips[subset] };
-        return batch.map(({ task }) => statusesOf(letters[task]).map((status) => ({ status, cost: 1 })));
+        return batch.map(({ task, n }) => ({ task, status: statusesOf(letters[task])[n - 1] }));
       },
     };
-    const round = { changes, tasks: Object.keys(BASELINE), criticalTasks: [], k: 2, lineage: [] };
-    const judgements = await specPolicy.judge(round, lab);
+    const round = { changes, tasks: Object.keys(BASELINE), criticalTasks: [], k: 2 };
+    const { judgements } = await specPolicy.judge(round, lab);
     return { evaluated, judgements, verdicts: judgements.map(({ id, verdict }) => `${id} ${verdict}`) };
   }
   const two = [change('1', 'x'), change('2', 'y')];

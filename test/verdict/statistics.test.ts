@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { drawRate, randomFrom } from '../../bench/verdicts/world.js';
+import { drawRate } from '../../bench/verdicts/named-world.js';
 import {
   costInterval,
   pairedInterval,
@@ -8,11 +8,8 @@ import {
   studentBound,
   sum,
 } from '../../src/verdict/intervals.js';
-import { Contest } from '../../src/verdict/measured/contest.js';
-import { anyGain, anyHarm, onNamed } from '../../src/verdict/measured/effects.js';
-import { Ledger } from '../../src/verdict/measured/ledger.js';
-import { inheritedBeliefs } from '../../src/verdict/measured/lineage.js';
-import { fitPrior, noiseOf, RATES } from '../../src/verdict/measured/rates.js';
+import { randomFrom } from '../../src/verdict/measured/random.js';
+import { fitPrior, noiseOf } from '../../src/verdict/noise.js';
 import reference from './reference.json' with { type: 'json' };
 
 const SCOPES = ['these_tasks', 'unseen_tasks'] as const;
@@ -26,19 +23,6 @@ const intervalOfTallies = (pairs, scope) =>
     pairs.map(({ before, after }) => ({ before: rewardsIn(before), after: rewardsIn(after) })),
     scope,
   );
-
-function contestOf(pairs) {
-  const tasks = pairs.map((_, index) => `t${index}`);
-  const changes = [{ id: 'c', expectedFixes: [], atRisk: [] }];
-  const ledger = new Ledger({ changes, tasks, criticalTasks: [], k: 2, lineage: [] }, { roll: async () => undefined });
-  const trialsOf = ({ passes, failures }) =>
-    times(passes + failures, (index) => ({ status: index < passes ? 'pass' : 'fail', cost: 1 }));
-  for (const [index, { before, after }] of pairs.entries()) {
-    ledger.incumbent.add(tasks[index], trialsOf(before));
-    ledger.arm(['c']).add(tasks[index], trialsOf(after));
-  }
-  return { tasks, ledger, contest: new Contest(ledger, ledger.incumbent, ledger.arm(['c'])) };
-}
 
 describe('against SciPy (reference.py)', () => {
   test.each(reference.student)("Student's t at $level% with $degrees degrees", ({ degrees, level, quantile }) => {
@@ -62,18 +46,9 @@ describe('against SciPy (reference.py)', () => {
   test.each(reference.prior)('the fitted spread of pass rates', ({ trials, passes, weights }) => {
     expect(fitPrior(passes.map((each) => tally(each, trials)))).toEqual(weights.map((weight) => near(weight)));
   });
-
-  test.each(reference.odds)('the Bayes factor, case %#', ({ before, after, odds }) => {
-    const { tasks, contest } = contestOf(
-      before.map((passes, index) => ({ before: tally(passes, 3), after: tally(after[index], 5) })),
-    );
-    expect(contest.weigh(onNamed(tasks, 'fix')).odds / odds).toBeCloseTo(1, 6);
-  });
 });
 
 describe('properties', () => {
-  const anyTally = fc.record({ passes: fc.nat(2000), failures: fc.nat(2000), errors: fc.nat(3) });
-  const fewTrials = fc.record({ passes: fc.nat(6), failures: fc.nat(6), errors: fc.nat(3) });
   const pairsOf = (tallies) => fc.array(fc.record({ before: tallies, after: tallies }), { minLength: 1, maxLength: 8 });
 
   test('an interval holds its estimate, has a width, and ignores tasks with an unscored side', () => {
@@ -98,35 +73,6 @@ describe('properties', () => {
           scope,
         );
       expect(between(1, 0)).toMatchObject({ low: near(-between(0, 1).high, 9), high: near(-between(0, 1).low, 9) });
-    });
-    fc.assert(property, SEEDED);
-  });
-
-  test('no number of trials takes odds or an interval out of range', () => {
-    const property = fc.property(pairsOf(anyTally), (pairs) => {
-      const { tasks, contest } = contestOf(pairs);
-      const { low, high } = contest.interval(tasks, 'named');
-      const odds = [anyGain(tasks), anyHarm(tasks)].map((hypothesis) => contest.weigh(hypothesis).odds);
-      expect([low, high, ...odds].every(Number.isFinite)).toBe(true);
-    });
-    fc.assert(property, { ...SEEDED, numRuns: 40 });
-  });
-
-  // This is what lets a test stop at any time: the odds are a martingale, so they reach x once in x times at most.
-  test('with no effect, one more trial leaves the odds the same on average', () => {
-    const property = fc.property(pairsOf(fewTrials), ([first, ...rest]) => {
-      const oddsAfter = (passes: number, failures: number) => {
-        const after = { passes: first.after.passes + passes, failures: first.after.failures + failures };
-        const { tasks, contest } = contestOf([{ ...first, after }, ...rest]);
-        return contest.weigh(anyGain(tasks)).odds;
-      };
-      const pooled = {
-        passes: first.before.passes + first.after.passes,
-        failures: first.before.failures + first.after.failures,
-      };
-      const { ledger } = contestOf([{ before: pooled, after: tally(0, 0) }]);
-      const passing = sum(ledger.belief(ledger.incumbent, 't0').map((weight, index) => weight * RATES[index]));
-      expect((passing * oddsAfter(1, 0) + (1 - passing) * oddsAfter(0, 1)) / oddsAfter(0, 0)).toBeCloseTo(1, 6);
     });
     fc.assert(property, SEEDED);
   });
@@ -213,17 +159,4 @@ describe('in seeded simulations', () => {
     expect(power).toBeGreaterThan(0.75);
     expect(power).toBeLessThan(0.95);
   });
-});
-
-test('when every task has moved a little, the belief in each follows', () => {
-  const tasks = times(100, (index) => `t${index}`);
-  const poolOf = (trials: number, passing: number) =>
-    new Map(tasks.map((task, index) => [task, tally(Number(index < passing), trials)]));
-  const lastRateAfter = (passing: number) => {
-    const lineage = [poolOf(10, 0), poolOf(1, passing)];
-    const belief = inheritedBeliefs(tasks, lineage, fitPrior([...lineage[0].values()])).get('t99');
-    return sum(belief.map((weight, index) => weight * RATES[index]));
-  };
-  expect(lastRateAfter(0)).toBeLessThan(0.02);
-  expect(lastRateAfter(12)).toBeGreaterThan(0.08);
 });

@@ -83,7 +83,7 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
     plan.result,
     ignored.map((file) => [file, final.get(file)]),
   );
-  const manifests = manifestsOf(rounds, measured).map((manifest) => withoutPatchesTo(ignored, manifest));
+  const manifests = manifestsOf(run, rounds, measured).map((manifest) => withoutPatchesTo(ignored, manifest));
   const real = await throughLinks(treeAt(workspace, base), plan, manifests);
   return {
     ...{ base, rounds, ignored, carried },

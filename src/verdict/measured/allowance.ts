@@ -10,7 +10,7 @@ export const MOST_TRIALS_A_TASK = 24;
 const leastPerRound = (tasks: number) => Math.min(16, Math.floor(tasks / 3));
 
 /** What round `number` needs: a trial of every task for the harness that is delivered, and a few for each earlier round. */
-export function leastTrials(tasks: number, number: number): number {
+export function leastTrials({ tasks }: Pick<RunSize, 'tasks'>, number: number): number {
   return tasks + leastPerRound(tasks) * (number - 1);
 }
 
@@ -24,7 +24,15 @@ export function planTrials(size: RunSize): TrialPlan {
   const { tasks, room } = size;
   const perRound = trialsForRound(size, size.rounds - 1);
   let rounds = 0;
-  while (rounds < size.rounds && room - rounds * perRound >= leastTrials(tasks, rounds + 1)) rounds += 1;
+  while (rounds < size.rounds && room - rounds * perRound >= leastTrials(size, rounds + 1)) rounds += 1;
   const inAll = Math.min(room, (rounds - 1) * perRound + (MOST_TRIALS_A_TASK + 1) * tasks);
   return { rounds, perRound, closing: rounds > 0 ? Math.max(0, inAll - rounds * perRound) : 0 };
+}
+
+/** The next batch of a round that may have `allowed` trials. A scrap that is left over is not worth a batch. */
+export function batchSize(tasks: number, allowed: number, spent: number): number {
+  const left = allowed - spent;
+  const usual = Math.max(Math.min(BATCH, 3 * tasks), 2 * tasks);
+  if (left < 1 || left < Math.min(spent, usual) / 8) return 0;
+  return left < 2 * usual ? left : usual;
 }

@@ -1,24 +1,26 @@
+// Two harnesses with no prediction. The second is a change to the first, and is read by the same model as any other.
+
 import { pairedInterval } from '../intervals.js';
-import type { Lab, Pool, Tally } from '../policy.js';
-import { Contest } from './contest.js';
-import { anyGain, anyHarm, type Hypothesis } from './effects.js';
-import { Ledger } from './ledger.js';
-import { settle, test } from './question.js';
-import { CRITICAL, inspectCritical } from './safety.js';
-import { sweepWidth } from './sweep.js';
+import type { Lab, Order, Trial } from '../policy.js';
+import { BATCH } from './allowance.js';
+import { MOST_ERRORS } from './candidates.js';
+import { Context, chanceAbove, type Estimate } from './estimate.js';
+import { evidenceOf } from './evidence.js';
+import { sample } from './sampler.js';
 
-/** In a lab, the second harness goes by this id, as if it were a change to the first. */
-const CHALLENGER = 'B';
+/** In a lab, the second harness goes by this id. */
+export const CHALLENGER = 'B';
 
-const ODDS = { yes: 50, no: 0.5 };
-/** When tasks move both ways, one side must be this many times the other to decide. */
-const CLEAR_MARGIN = 1.5;
+const SWEEPS = { sweeps: 1200, draws: 400 };
+/** The chance from which a task is run again, if it may have moved; and from which it is said to have. */
+const MOVED = { suspected: 0.03, sure: 0.95, named: 0.85 };
+const DECIDED = 0.98;
+/** Trials of one task on each side: the most, and the fewest of a critical one that has passed. */
+const TRIALS = { most: 10, critical: 4 };
 
-const capFor = (tasks: number) => 16 + tasks;
-
-/** The trials that may follow the first `k`, but for a few controls: to look for a gain, a harm, and a broken critical task. */
+/** The most trials that may follow the first `k`. */
 export function followUpCap(tasks: number, criticalTasks: number): number {
-  return 2 * capFor(tasks) + CRITICAL.cap * criticalTasks;
+  return 2 * (16 + tasks) + 2 * TRIALS.most * criticalTasks;
 }
 
 export interface Duel {
@@ -27,39 +29,72 @@ export interface Duel {
   lost: string[];
 }
 
-/** Two harnesses with no prediction: `k` trials of each on every task, then more wherever they seem to differ. */
-export async function duel(
-  { first, k, criticalTasks }: { first: Pool; k: number; criticalTasks: readonly string[] },
-  lab: Pick<Lab, 'roll'>,
-): Promise<Duel> {
-  const tasks = [...first.keys()];
-  const changes = [{ id: CHALLENGER, expectedFixes: [], atRisk: [] }];
-  const ledger = new Ledger({ changes, tasks, criticalTasks, k, lineage: [first] }, lab);
-  const contest = new Contest(ledger, ledger.incumbent, ledger.arm([CHALLENGER]));
-  for (let n = 0; n < k; n += 1) await ledger.buy(tasks.map((task) => ({ arm: contest.challenger, task })));
-  const rewards = ({ passes, failures }: Tally) => Array.from({ length: passes + failures }, (_, n) => +(n < passes));
-  const pairs = [...first].map(([task, before]) => ({
-    before: rewards(before),
-    after: rewards(contest.challenger.tally(task)),
+interface Terms {
+  tasks: readonly string[];
+  criticalTasks: readonly string[];
+  /** `k` trials of each harness on every task. More are bought wherever they seem to differ. */
+  first: readonly Trial[];
+}
+
+export async function duel(terms: Terms, lab: Pick<Lab, 'roll'>): Promise<Duel> {
+  const { tasks, criticalTasks, first } = terms;
+  const round = { tasks, criticalTasks, changes: [{ id: CHALLENGER, expectedFixes: [], atRisk: [] }] };
+  const trials = [...first];
+  for (;;) {
+    const evidence = evidenceOf(round, trials);
+    const estimate = Context.of(evidence, sample(evidence, SWEEPS), criticalTasks).estimate([0]);
+    const room = followUpCap(tasks.length, criticalTasks.length) - (trials.length - first.length);
+    const batch = followUps(terms, estimate, trials).slice(0, Math.min(BATCH, room));
+    const more = batch.length > 0 ? await lab.roll(batch) : undefined;
+    if (!more) return conclude(terms, estimate);
+    trials.push(...more);
+  }
+}
+
+function sidesOf(trials: readonly Trial[], tasks: readonly string[]) {
+  const sides = new Map(tasks.map((task) => [task, { before: [] as Trial[], after: [] as Trial[] }]));
+  for (const trial of trials) sides.get(trial.task)?.[trial.changes.length > 0 ? 'after' : 'before'].push(trial);
+  return [...sides.values()];
+}
+
+const rewardsOf = (trials: readonly Trial[]) => trials.flatMap(({ reward }) => reward ?? []);
+
+/** One more trial of each side of each task that is in doubt, the critical and then the likeliest first. */
+function followUps({ tasks, criticalTasks }: Terms, { rose, fell }: Estimate, trials: readonly Trial[]): Order[] {
+  const wanted = sidesOf(trials, tasks).flatMap(({ before, after }, index) => {
+    const task = tasks[index] ?? '';
+    const chance = Math.max(rose[index] ?? 0, fell[index] ?? 0);
+    const isCritical = criticalTasks.includes(task) && rewardsOf(before).some(Boolean);
+    const [was, is] = [rewardsOf(before), rewardsOf(after)];
+    const differs = new Set([...was, ...is]).size > 1;
+    const most =
+      differs && chance > MOVED.suspected && chance < MOVED.sure ? TRIALS.most : isCritical ? TRIALS.critical : 1;
+    const orders = [before, after].flatMap((side, isAfter) => {
+      const scored = rewardsOf(side).length;
+      const isWanted = scored < most && side.length - scored < MOST_ERRORS + scored && was.length + is.length > 0;
+      return isWanted ? { changes: isAfter ? [CHALLENGER] : [], task, n: side.length + 1 } : [];
+    });
+    return { orders, priority: chance + Number(isCritical) };
+  });
+  return wanted.sort((a, b) => b.priority - a.priority).flatMap(({ orders }) => orders);
+}
+
+function conclude({ tasks, criticalTasks, first }: Terms, { own, rose, fell }: Estimate): Duel {
+  const named = (chances: Float64Array, least: number) => tasks.filter((_, index) => (chances[index] ?? 0) >= least);
+  const lists = { gained: named(rose, MOVED.named), lost: named(fell, MOVED.named) };
+  if (lists.lost.some((task) => criticalTasks.includes(task))) return { conclusion: 'worse', ...lists };
+  const pairs = sidesOf(first, tasks).map(({ before, after }) => ({
+    before: rewardsOf(before),
+    after: rewardsOf(after),
   }));
   const { low, high } = pairedInterval(pairs, 'these_tasks');
-
-  const [gain, harm] = [anyGain(tasks), anyHarm(tasks)];
-  const terms = { ...ODDS, cap: capFor(tasks.length), width: sweepWidth(tasks.length) };
-  const answers = await settle(ledger, [test(contest, gain, terms), test(contest, harm, terms)]);
-  const moved = (hypothesis: Hypothesis, isProven: boolean) => {
-    const { change, findings } = contest.weigh(hypothesis);
-    const named = findings.filter(
-      ({ task, chance }) => chance > 0.5 && contest.oddsOn(task, change > 0 ? 'fix' : 'break') > 3,
-    );
-    return isProven ? { size: Math.abs(change), tasks: named.map(({ task }) => task) } : { size: 0, tasks: [] };
+  const chance = chanceAbove(own, 0);
+  const [hasGain, hasLoss] = [rose, fell].map((chances) => named(chances, MOVED.sure).length > 0);
+  const isBetter = chance >= DECIDED || low > 0 || (hasGain && lists.lost.length === 0 && chance > 0.5);
+  const isWorse = chance <= 1 - DECIDED || high < 0 || (hasLoss && lists.gained.length === 0 && chance < 0.5);
+  if (isBetter || isWorse) return { conclusion: isWorse ? 'worse' : 'better', ...lists };
+  return {
+    conclusion: lists.gained.length > 0 && lists.lost.length > 0 ? 'mixed' : 'no_detectable_difference',
+    ...lists,
   };
-  const [up, down] = [moved(gain, answers[0] === 'yes'), moved(harm, answers[1] === 'yes')];
-  const critical = await inspectCritical(ledger, contest);
-  const broken = critical?.answer === 'yes' ? critical.harm.tasks : [];
-  const lists = { gained: up.tasks, lost: [...new Set([...broken, ...down.tasks])] };
-  if (broken.length > 0 || down.size > CLEAR_MARGIN * up.size) return { conclusion: 'worse', ...lists };
-  if (up.size > CLEAR_MARGIN * down.size) return { conclusion: 'better', ...lists };
-  if (high < 0 || low > 0) return { conclusion: high < 0 ? 'worse' : 'better', ...lists };
-  return { conclusion: up.size > 0 ? 'mixed' : 'no_detectable_difference', ...lists };
 }

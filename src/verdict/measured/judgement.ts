@@ -1,132 +1,145 @@
-// Puts what a round found out about a change into a verdict, in words and figures.
+// Puts a change's standing into a verdict, in words and figures.
 
 import { count, listSome } from '../../support/text.js';
-import { costInterval, describeInterval } from '../intervals.js';
-import { CANNOT_STAND, dismissal, type Judgement, OUT_OF_BUDGET, scoredIn, sumTallies } from '../policy.js';
-import { type Contest, witnessesOf } from './contest.js';
-import type { Entry, Setback } from './entry.js';
-import type { Ledger } from './ledger.js';
-import { isHopeless } from './question.js';
-import type { Clearance } from './safety.js';
-import { costPairs } from './saving.js';
+import { describeInterval, type Interval, Z } from '../intervals.js';
+import {
+  CANNOT_STAND,
+  dismissal,
+  type Effect,
+  idsOf,
+  type Judgement,
+  NO_TRIALS,
+  OUT_OF_BUDGET,
+  scoredIn,
+  sumTallies,
+} from '../policy.js';
+import type { CostEffect } from './costs.js';
+import { intervalOf, meanOf } from './estimate.js';
+import type { Fault, Grade } from './grade.js';
+import type { Standing, Standings } from './standings.js';
 
-/** The odds from which one task is named: as fixed, where that was predicted and where it was not. */
-const NAMING_ODDS = { predicted: 3, unforeseen: 20 };
+/** The chance from which a task is said to have moved, if that was predicted and if not; and to have stayed put. */
+const NAMING = { predicted: 0.6, unforeseen: 0.8, unmoved: 0.15 };
 
-type Figures = Pick<Judgement, 'counts' | 'interval'> & { text: string };
+const FAULTS: Record<Fault, string> = {
+  breaks_critical: 'it breaks a critical task',
+  breaks_tasks: 'it breaks other tasks',
+  harms: 'it does more harm than good',
+  no_gain: 'it gains nothing worthwhile',
+  too_costly: 'it does not repay what it costs',
+};
 
-export function judgementOf(entry: Entry, ledger: Ledger, clearance: Clearance): Judgement {
-  const { id, contest, expectedFixes, merit, setback } = entry;
-  if (setback?.kind === 'unsupported') return dismissal(id, 'unproven', CANNOT_STAND);
-  const fixed = (tasks: readonly string[], odds: number) => tasks.filter((task) => contest.oddsOn(task, 'fix') >= odds);
-  const others = ledger.round.tasks.filter((task) => !expectedFixes.includes(task));
-  const fixesVerified = merit === 'yes' ? fixed(expectedFixes, NAMING_ODDS.predicted) : [];
-  const { text: good, ...figures } = meritFigures(entry, ledger);
-  const base = {
-    id,
-    ...figures,
-    fixesVerified,
-    falsePredictions: expectedFixes.filter((task) => contest.oddsOn(task, 'fix') < 1),
-    unexpectedFixes: fixed(others, NAMING_ODDS.unforeseen),
-    regressions: [],
+/** How the run's last step went for a change. */
+interface Ending {
+  wasChosen: boolean;
+  /** Tasks that errors kept from being scored with the chosen changes. */
+  hidden: readonly string[];
+}
+
+type Decision = Pick<Judgement, 'verdict' | 'outcome' | 'confidence' | 'reason' | 'isCutShort' | 'isBlockedByErrors'>;
+
+/** With no `ending`, later trials may revise the verdict. */
+export function judgementOf(standing: Standing, standings: Standings, ending?: Ending): Judgement {
+  const { id, exit, record, expectedFixes, atRisk, isForCost } = standing;
+  if (record.with.size === 0 && exit) return dismissal(id, 'unproven', CANNOT_STAND);
+  if (record.with.size === 0 && ending) return { ...dismissal(id, 'unproven', OUT_OF_BUDGET), isCutShort: true };
+
+  const isOutdone = ending && !standing.isChosen && standing.conflicts.length > 0;
+  const grade = exit === 'refuted' || isOutdone ? standing.alone : standing.grade;
+  const { tasks } = standings.round;
+  const { rose, fell } = grade.estimate;
+  const tried = (holds: (index: number, task: string) => boolean) =>
+    tasks.filter((task, index) => scoredIn(record.with.get(task) ?? NO_TRIALS) > 0 && holds(index, task));
+  const isNamed = (task: string) => expectedFixes.includes(task);
+  const findings = {
+    fixesVerified: tried((index, task) => isNamed(task) && (rose[index] ?? 0) >= NAMING.predicted),
+    falsePredictions: tried((index, task) => isNamed(task) && (rose[index] ?? 0) < NAMING.unmoved),
+    unexpectedFixes: tried((index, task) => !isNamed(task) && (rose[index] ?? 0) >= NAMING.unforeseen),
+    regressions: tried((index) => (fell[index] ?? 0) >= NAMING.unforeseen),
   };
-  if (merit !== 'yes') return { ...base, verdict: 'revert', ...withoutMerit(entry, good) };
-  if (setback) return { ...base, verdict: 'revert', ...afterSetback(entry, setback, good, ledger) };
-
-  const regressions = clearance.losses;
-  const reason = `${entry.isForCost ? 'It costs less' : 'It helps'}. ${good} ${describeSweep(clearance, ledger.round.tasks)}`;
-  return { ...base, verdict: regressions.length > 0 ? 'partial' : 'keep', outcome: 'kept', reason, regressions };
+  const counts = [...new Set([...expectedFixes, ...atRisk, ...findings.unexpectedFixes, ...findings.regressions])].map(
+    (task) => ({ task, before: record.without.get(task) ?? NO_TRIALS, after: record.with.get(task) ?? NO_TRIALS }),
+  );
+  const effect = effectOf(standing, grade);
+  const decision = decide(standing, standings, ending);
+  const verdict = decision.verdict === 'keep' && findings.regressions.length > 0 ? 'partial' : decision.verdict;
+  const sentences = [
+    decision.reason,
+    ...(findings.regressions.length > 0 ? [`Regressed: ${listSome(findings.regressions)}.`] : []),
+    ...(record.age > 0 ? describeEffect(effect, isForCost) : []),
+    ...(record.fired?.trials ? [`It fired in ${record.fired.trials} of ${count(record.fired.of, 'trial')}.`] : []),
+  ];
+  return { id, ...decision, verdict, reason: sentences.join(' '), ...findings, counts, effect, fired: record.fired };
 }
 
-function describeSweep({ contest, losses }: Clearance, tasks: readonly string[]): string {
-  const unscored = tasks.filter((task) => scoredIn(contest.challenger.tally(task)) === 0);
-  const found =
-    losses.length > 0
-      ? `The round's kept changes lose ${listSome(losses)}, which their gains outweigh.`
-      : `A sweep of ${count(tasks.length - unscored.length, 'task')} showed no clear regression.`;
-  return unscored.length > 0
-    ? `${found} Errors left ${listSome(unscored)} unscored, which never passed before.`
-    : found;
-}
-
-function describeErrors({ reference, challenger }: Contest, tasks: readonly string[]): string {
-  const unscored = tasks.filter((task) => [reference, challenger].some((arm) => isHopeless({ arm, task })));
-  return `errors left ${listSome(unscored) || 'its tasks'} unscored`;
-}
-
-function withoutMerit({ merit, isForCost, expectedFixes, contest }: Entry, figures: string) {
-  if (merit === 'no') {
-    const claim = isForCost ? 'it does not cost less' : 'it does not fix what it predicted';
-    return { outcome: 'refuted' as const, reason: `Refuted: ${claim}. ${figures}`.trim() };
+function decide(standing: Standing, { all, chosen, round }: Standings, ending?: Ending): Decision {
+  const { exit, record, alone, grade, isChosen, neededBy, conflicts, isInDoubt, isForCost } = standing;
+  const revert = (outcome: Decision['outcome'], reason: string) => ({ verdict: 'revert' as const, outcome, reason });
+  const blocked = (tasks: readonly string[]) => ({
+    ...revert('unproven', `Unproven: errors left ${listSome(tasks)} unscored.`),
+    isBlockedByErrors: true,
+  });
+  if (isChosen) {
+    const dependants = all.filter(({ id }) => neededBy.includes(id));
+    const confidence = dependants[0]?.grade.confidence ?? grade.confidence;
+    const claim = `${confidence === 'proven' ? 'Proven' : 'Likely'} to ${isForCost ? 'cost less' : 'help'}`;
+    const part =
+      dependants.length > 0 ? `${listSome(neededBy)}, which needs it` : 'the harness that was run on every task';
+    const reason = grade.isChosen ? `${claim}.` : `${claim} as a part of ${part}.`;
+    return { verdict: 'keep', outcome: 'kept', confidence, reason };
   }
-  const why = {
-    capped: 'Unproven: still unclear at its rollout cap.',
-    unscored: `Unproven: ${describeErrors(contest, expectedFixes)}.`,
-  };
-  const isCutShort = merit !== 'capped' && merit !== 'unscored';
-  const reason = `${isCutShort ? OUT_OF_BUDGET : why[merit]} ${figures}`.trim();
-  return { outcome: 'unproven' as const, reason, isCutShort, isBlockedByErrors: merit === 'unscored' };
+  if (exit === 'unsupported') return revert('unproven', CANNOT_STAND);
+  if (exit === 'errors') return blocked(record.hidden);
+  if (exit === 'refuted' && alone.fault) {
+    const fault = isForCost && alone.fault === 'no_gain' ? 'it does not cost less' : FAULTS[alone.fault];
+    return revert('refuted', `Refuted: ${fault}.`);
+  }
+  if (exit === 'silent' || (ending && record.fired?.trials === 0))
+    return revert('unproven', `It never fired in ${count(record.fired?.of ?? 0, 'trial')}, so its trigger failed.`);
+  const beside = `beside ${listSome(idsOf(chosen))}`;
+  if (exit === 'outdone' && grade.fault)
+    return revert('outdone', `Outdone: it helps alone, but ${beside} ${FAULTS[grade.fault]}.`);
+  if (!ending) return { verdict: 'partial', outcome: 'open', reason: 'Open: later trials will tell more.' };
+
+  if (ending.wasChosen && ending.hidden.length > 0) return blocked(ending.hidden);
+  if (ending.wasChosen) {
+    const reason = 'Unproven: the budget ran out before a harness with it had been run on every task.';
+    return { ...revert('unproven', reason), isCutShort: true };
+  }
+  if (conflicts.length > 0) return revert('outdone', `Outdone: it cannot be merged with ${listSome(conflicts)}.`);
+  if (alone.isChosen && !grade.isChosen && !isInDoubt) return revert('outdone', `Outdone: it adds nothing ${beside}.`);
+  return { ...revert('unproven', `Unproven: ${shortfallOf(grade, round.keep)}.`), isCutShort: isInDoubt };
 }
 
-function afterSetback({ id }: Entry, setback: Exclude<Setback, { kind: 'unsupported' }>, good: string, ledger: Ledger) {
-  if (setback.kind === 'outdone') {
-    const reason = `Outdone: it helps, but adds little to ${listSome(setback.by)} or cannot be merged with it. ${good}`;
-    return { outcome: 'outdone' as const, reason };
-  }
-  const { contest, evidence } = setback;
-  const regressions = witnessesOf(evidence);
-  const { text, ...figures } = rateFigures(contest, regressions, 'picked');
-  if (setback.kind === 'suspect') {
-    const why = {
-      unscored: describeErrors(contest, ledger.round.tasks),
-      unfunded: 'the budget ran out before every task had been swept',
-    };
-    const cause = setback.answer === 'unscored' || setback.answer === 'unfunded' ? why[setback.answer] : undefined;
-    const reason = `Unproven: it does some good, but ${cause ? `${cause}. ${good}` : `may do harm too. ${text || good}`}`;
-    const isBlockedByErrors = setback.answer === 'unscored';
-    const isCutShort = setback.answer === 'unfunded';
-    return { ...(cause || !text ? {} : figures), outcome: 'unproven' as const, reason, isBlockedByErrors, isCutShort };
-  }
-  const partners = contest.challenger.changes.filter((other) => other !== id);
-  const isCritical = regressions.some((task) => ledger.round.criticalTasks.includes(task));
-  const harm = isCritical ? 'a critical task' : 'other tasks';
-  return setback.kind === 'harmful'
-    ? { ...figures, regressions, outcome: 'refuted' as const, reason: `Refuted: it breaks ${harm}. ${text}` }
-    : {
-        ...figures,
-        regressions,
-        outcome: 'outdone' as const,
-        reason: `Outdone: it helps alone, but together with ${listSome(partners)} it breaks ${harm}. ${text}`,
-      };
+function shortfallOf({ isSuspect, estimate, chance, worth, isChosen }: Grade, keep: string): string {
+  if (isSuspect) return 'it may break other tasks';
+  if (isChosen) return 'it helps, but not with the changes that it needs or that are kept';
+  if (chance > 0.5 && worth <= 0 && meanOf(estimate.score) > 0) return 'it is not expected to repay what it costs';
+  return keep === 'proven' ? 'only a proven change is kept' : 'it is not likely enough to help';
 }
 
-function meritFigures({ contest, isForCost, expectedFixes, provenBy }: Entry, { round }: Ledger): Figures {
-  if (isForCost) {
-    const pairs = costPairs(contest, round.tasks);
-    const interval = costInterval(pairs);
-    if (!interval) return { counts: [], text: '' };
-    const text = `Over ${count(pairs.length, 'pair')} of trials, cost changed by ${describeInterval(interval, '%')}.`;
-    return { counts: [], interval: { ...interval, of: 'cost' }, text };
-  }
-  if (!provenBy || provenBy.tasks === expectedFixes) return rateFigures(contest, expectedFixes, 'named');
-  const figures = rateFigures(contest, witnessesOf(contest.weigh(provenBy)), 'picked');
-  return { ...figures, text: `The gain was found by searching all tasks. ${figures.text}` };
-}
-
-/** The counts are of this round's trials alone. */
-function rateFigures(contest: Contest, tasks: readonly string[], choice: 'named' | 'picked'): Figures {
-  const counts = tasks.map((task) => ({
-    task,
-    before: contest.reference.tally(task),
-    after: contest.challenger.tally(task),
-  }));
-  const [before, after] = [sumTallies(counts.map((each) => each.before)), sumTallies(counts.map((each) => each.after))];
-  if (scoredIn(after) === 0) return { counts, text: '' };
-  const interval = contest.interval(tasks, choice);
-  const without = scoredIn(before) > 0 ? ` and ${before.passes} of ${scoredIn(before)} fresh ones without` : '';
+function effectOf({ record }: Standing, { estimate, cost, chance }: Grade): Effect {
   return {
-    counts,
-    interval: { ...interval, of: 'pass_rate' },
-    text: `On ${listSome(tasks)}, ${after.passes} of ${count(scoredIn(after), 'trial')} passed with it${without}: ${describeInterval(interval)}.`,
+    score: intervalOf(estimate.score),
+    cost: cost && costIntervalOf(cost),
+    chance_of_helping: chance,
+    trials_with: sumTallies([...record.with.values()]),
+    trials_without: sumTallies([...record.without.values()]),
   };
+}
+
+function costIntervalOf({ mean, deviation }: CostEffect): Interval {
+  const at = (deviations: number) => Math.expm1(mean + deviations * deviation);
+  return { estimate: at(0), low: at(-Z[97.5]), high: at(Z[97.5]), scope: 'these_tasks' };
+}
+
+function describeEffect({ score, cost, chance_of_helping, trials_with, trials_without }: Effect, isForCost?: boolean) {
+  const percent = Math.min(99, Math.max(1, Math.round(100 * chance_of_helping)));
+  const trials = `${count(scoredIn(trials_with), 'trial')} with it and ${scoredIn(trials_without)} without`;
+  const costs = cost ? [`Cost: ${describeInterval(cost, '%')}.`] : [];
+  const scores = [`Score: ${describeInterval(score)}.`];
+  return [
+    `Its chance of helping is ${percent}%, from ${trials}.`,
+    ...(isForCost ? [...costs, ...scores] : [...scores, ...costs]),
+  ];
 }

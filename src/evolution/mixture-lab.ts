@@ -1,0 +1,151 @@
+import { loads } from '../agent/layouts.js';
+import { hasFired, type Trigger, triggerOf } from '../evaluation/firing/firing.js';
+import { linkTo } from '../evaluation/store.js';
+import type { Layout } from '../harness/layout.js';
+import { harnessId } from '../harness/snapshot.js';
+import type { ChangeSeries } from '../harness/subset.js';
+import type { Budget } from '../run/budget.js';
+import { type Mixture, readMixtures, writeMixtures } from '../run/mixtures.js';
+import type { Run } from '../run/run.js';
+import type { Order, Trial } from '../verdict/policy.js';
+import { RoundLab, type StoredTrial, trialOf } from './lab.js';
+import { storedTrial } from './trial-source.js';
+
+/** The price of a trial is only a mean so far, and the run of the chosen harness on every task must not be cut short. */
+const METERED_SHARE = 0.8;
+
+export interface MixtureSetting {
+  run: Run;
+  iteration: number;
+  /** Of the changes whose firing shows in traces. */
+  triggers: ReadonlyMap<string, Trigger>;
+  /** With none, nothing is run. */
+  budget?: Pick<Budget, 'room' | 'isMetered'>;
+  /** The most trials that the round may have, whatever the budget. */
+  most?: number;
+}
+
+export async function readTrials(run: Run, mixtures: readonly Mixture[]): Promise<StoredTrial[]> {
+  const trials: StoredTrial[] = [];
+  for (const { changes, harness, trials: own } of mixtures)
+    for (const trial of own) trials.push(trialOf(await storedTrial(run.trials, { harness, ...trial }), changes));
+  return trials;
+}
+
+export async function mixturesBefore(run: Run, iteration: number): Promise<Mixture[]> {
+  const rounds = run.state.rounds.filter((round) => round.iteration < iteration && round.judgings);
+  return (await Promise.all(rounds.map((round) => readMixtures(run, round.iteration)))).flat();
+}
+
+/** A lab that remembers: it starts with the trials of earlier rounds, and records each batch before it is run. */
+export class MixtureLab extends RoundLab {
+  mixtures: Mixture[] = [];
+  readonly #numbers = new Set<string>();
+  #earlier = 0;
+
+  constructor(
+    private readonly setting: MixtureSetting,
+    ...rest: ConstructorParameters<typeof RoundLab>
+  ) {
+    super(...rest);
+  }
+
+  /** Reads the stored trials. Those after the round's first `judged` mixtures are finished first, and errors tried again. */
+  async open(judged: number): Promise<void> {
+    const { run, iteration, budget } = this.setting;
+    const earlier = await mixturesBefore(run, iteration);
+    const recorded = await readMixtures(run, iteration);
+    const isFirst = earlier.length === 0;
+    if (isFirst && recorded.length === 0) recorded.push(await this.#baseline());
+    this.mixtures = recorded.slice(0, Math.max(judged, Number(isFirst)));
+    await this.#add([...earlier, ...this.mixtures]);
+    this.#earlier = countIn(isFirst ? this.mixtures.slice(0, 1) : earlier);
+    if (budget) await this.#run(recorded.slice(this.mixtures.length));
+  }
+
+  override get spent(): number {
+    return this.trials.length - this.#earlier;
+  }
+
+  override get room(): number {
+    const { budget, most = Number.POSITIVE_INFINITY } = this.setting;
+    const room = budget ? Math.floor(budget.room * (budget.isMetered ? METERED_SHARE : 1)) : 0;
+    return Math.max(0, Math.min(room, most - this.spent));
+  }
+
+  override async roll(batch: readonly Order[]): Promise<Trial[] | undefined> {
+    if (!this.setting.budget) return undefined;
+    const mixtures = new Map<string, Mixture>();
+    const taken = new Set(this.#numbers);
+    for (const { changes, task } of batch) {
+      const key = JSON.stringify(changes);
+      const mixture = mixtures.get(key) ?? {
+        changes: [...changes],
+        harness: harnessId((await this.subset(changes)).files),
+        trials: [],
+      };
+      mixtures.set(key, mixture);
+      let n = 1;
+      while (taken.has(keyOf(mixture, { task, n }))) n += 1;
+      taken.add(keyOf(mixture, { task, n }));
+      mixture.trials.push({ task, n });
+    }
+    const before = this.trials.length;
+    return (await this.#run([...mixtures.values()])) ? this.trials.slice(before) : undefined;
+  }
+
+  /** Says whether the budget covered them all. Trials that it did not cover leave the record. */
+  async #run(planned: Mixture[]): Promise<boolean> {
+    const { run, iteration } = this.setting;
+    await writeMixtures(run, iteration, [...this.mixtures, ...planned]);
+    const orders = planned.flatMap(({ changes, trials }) => trials.map((trial) => ({ changes, ...trial })));
+    const isWhole = orders.length === 0 || (await this.fetch(orders)) !== undefined;
+    const done = isWhole ? planned : await this.#storedAmong(planned);
+    this.mixtures.push(...done);
+    if (!isWhole) await writeMixtures(run, iteration, this.mixtures);
+    await this.#add(done);
+    return isWhole;
+  }
+
+  async #storedAmong(mixtures: readonly Mixture[]): Promise<Mixture[]> {
+    const stored: Mixture[] = [];
+    for (const { changes, harness, trials: planned } of mixtures) {
+      const trials = [];
+      for (const trial of planned)
+        if (await this.setting.run.trials.result(linkTo({ harness, ...trial }))) trials.push(trial);
+      if (trials.length > 0) stored.push({ changes, harness, trials });
+    }
+    return stored;
+  }
+
+  async #baseline(): Promise<Mixture> {
+    const harness = harnessId(this.series.base);
+    const trials = await this.setting.run.trainingTrialsOf(harness);
+    return { changes: [], harness, trials: trials.map(({ task, n }) => ({ task, n })) };
+  }
+
+  async #add(mixtures: readonly Mixture[]): Promise<void> {
+    const { run, triggers } = this.setting;
+    for (const trial of await readTrials(run, mixtures)) {
+      const watched = [...triggers].filter(([id]) => trial.status !== 'error' && trial.changes.includes(id));
+      const trace = watched.length > 0 ? await run.trials.trajectory(linkTo(trial.result)) : undefined;
+      const fired = new Map(watched.map(([id, trigger]) => [id, trace && hasFired(trigger, trace)]));
+      this.trials.push({ ...trial, fired });
+      this.#numbers.add(keyOf(trial.result, trial.result));
+    }
+  }
+}
+
+const keyOf = ({ harness }: { harness: string }, { task, n }: Mixture['trials'][number]) => `${harness} ${n} ${task}`;
+const countIn = (mixtures: readonly Mixture[]) => mixtures.reduce((total, { trials }) => total + trials.length, 0);
+
+export async function triggersOf(layout: Layout, { base, changes }: ChangeSeries): Promise<Map<string, Trigger>> {
+  const triggers = new Map<string, Trigger>();
+  for (const [index, { id, files, before = changes[index - 1]?.files ?? base }] of changes.entries()) {
+    // A change made by hand may load only with a later one.
+    if (!(await loads(layout, before)) || !(await loads(layout, files))) continue;
+    const trigger = triggerOf(await layout.load(before), await layout.load(files));
+    if (trigger) triggers.set(id, trigger);
+  }
+  return triggers;
+}

@@ -1,0 +1,72 @@
+// What is known of a change without the model: what it needs, its trials, whether it fired, and what errors hid.
+
+import { needsOf } from '../needs.js';
+import { idsOf, type Lab, type Prediction, type Round, scoredIn, type Tally, type Trial } from '../policy.js';
+
+/** Trials of a task that end in errors this often, and are never scored, are given up. */
+export const MOST_ERRORS = 3;
+/** A change is given up once it has not fired in this many trials, and in this many of each task that it named. */
+const SILENT_TRIALS = { all: 8, named: 2 };
+
+export interface Candidate extends Prediction {
+  /** Its place among the round's changes. */
+  index: number;
+  /** The open changes that it cannot stand without. Nothing, if it cannot stand even with them all. */
+  needs?: string[];
+}
+
+export interface TrialRecord {
+  /** By task. */
+  with: Map<string, Tally>;
+  without: Map<string, Tally>;
+  /** The scored trials since the first that carried it. */
+  age: number;
+  fired?: { trials: number; of: number };
+  isSilent: boolean;
+  /** Tasks that can be scored, but never were with it, and on which that could hide its effect. */
+  hidden: string[];
+}
+
+export async function candidatesOf({ changes }: Round, lab: Pick<Lab, 'standing'>): Promise<Candidate[]> {
+  const candidates: Candidate[] = [];
+  for (const [index, change] of changes.entries())
+    if (!change.closed) candidates.push({ ...change, index, needs: await needsOf(change.id, idsOf(candidates), lab) });
+  return candidates;
+}
+
+export function recordOf({ id, expectedFixes }: Prediction, trials: readonly Trial[]): TrialRecord {
+  const [carried, others] = [new Map<string, Tally>(), new Map<string, Tally>()];
+  const fired = { trials: 0, of: 0 };
+  let [age, mayHaveFired] = [0, false];
+  for (const trial of trials) {
+    const isCarried = trial.changes.includes(id);
+    addTo(isCarried ? carried : others, trial);
+    if (trial.status === 'error') continue;
+    if (isCarried || age > 0) age += 1;
+    if (!trial.fired?.has(id)) continue;
+    fired.of += 1;
+    if (trial.fired.get(id)) fired.trials += 1;
+    mayHaveFired ||= trial.fired.get(id) === undefined;
+  }
+  const scoredOn = (tallies: Map<string, Tally>, task: string) => {
+    const tally = tallies.get(task);
+    return tally ? scoredIn(tally) : 0;
+  };
+  const isTried =
+    fired.of >= SILENT_TRIALS.all && expectedFixes.every((task) => scoredOn(carried, task) >= SILENT_TRIALS.named);
+  const hidden = [...carried]
+    .filter(([, tally]) => tally.errors >= MOST_ERRORS && scoredIn(tally) === 0)
+    .map(([task]) => task)
+    .filter((task) => others.get(task)?.passes || expectedFixes.includes(task));
+  return {
+    ...{ with: carried, without: others, age, hidden },
+    fired: fired.trials > 0 || (fired.of > 0 && !mayHaveFired) ? fired : undefined,
+    isSilent: isTried && fired.trials === 0 && !mayHaveFired,
+  };
+}
+
+export function addTo(tallies: Map<string, Tally>, { task, status }: Trial): void {
+  const tally = tallies.get(task) ?? { passes: 0, failures: 0, errors: 0 };
+  tally[status === 'pass' ? 'passes' : status === 'fail' ? 'failures' : 'errors'] += 1;
+  tallies.set(task, tally);
+}

@@ -1,0 +1,139 @@
+// Plans a batch: a few mixtures of the open changes, the tasks that would tell the most, and which goes with which.
+
+import { sum } from '../intervals.js';
+import { type Lab, type Order, scoredIn, type Tally } from '../policy.js';
+import { addTo, MOST_ERRORS } from './candidates.js';
+import { type Random, randomFrom, shuffled } from './random.js';
+import type { Standing, Standings } from './standings.js';
+
+/** Each is a harness to build and to store, and a prompt for the server to cache. */
+const MOST_MIXTURES = 16;
+const TRIES = 12;
+/** The share of mixtures that carry a change. Half tells the most, but one that breaks tasks hides the others. */
+const CARRIED = { inDoubt: 0.5, suspect: 0.18, chosen: 0.75 };
+const SUSPECT_RISK = 0.4;
+/** Among more than a few changes, fewer are carried at once if more than about one would move the same task. */
+const FEW_CHANGES = 4;
+const MOVES_A_TASK = 0.8;
+/** What a trial is worth beside its task's noise: on a task that could break, and on one that a change may have moved. */
+const WORTH = { passing: 0.02, doubt: 0.6, critical: 0.25 };
+
+/** An open change, with the share of the mixtures that is to carry it. */
+interface Planned {
+  change: Standing;
+  share: number;
+}
+
+export async function designBatch(
+  standings: Standings,
+  lab: Pick<Lab, 'trials' | 'standing'>,
+  size: number,
+): Promise<Order[]> {
+  const random = randomFrom(lab.trials.length);
+  const planned = withShares(standings.all.filter(({ exit }) => !exit));
+  const mixtures: string[][] = [];
+  for (const [index, row] of rowsFor(planned, size, random).entries()) {
+    // A change that needs another brings it along, or goes without, by turns.
+    const wanted = row.flatMap(({ id, needs = [] }) => (index % 2 === 0 ? [...needs, id] : id));
+    mixtures.push(await lab.standing([...standings.kept, ...new Set(wanted)]));
+  }
+  return assign(shuffled([...trialsByTask(standings, lab, size, random)], random), mixtures, planned);
+}
+
+function withShares(open: readonly Standing[]): Planned[] {
+  const moves = ({ alone: { estimate } }: Standing) => sum([...estimate.rose, ...estimate.fell]) / estimate.rose.length;
+  const isCrowded = open.length > FEW_CHANGES;
+  const usual = Math.min(CARRIED.inDoubt, Math.max(CARRIED.suspect, MOVES_A_TASK / sum(open.map(moves))));
+  return open.map((change) => {
+    const { isInDoubt, isChosen, alone } = change;
+    if (!isInDoubt && isChosen) return { change, share: CARRIED.chosen };
+    if (!isCrowded) return { change, share: CARRIED.inDoubt };
+    return { change, share: !isInDoubt || alone.estimate.breaksTasks >= SUSPECT_RISK ? CARRIED.suspect : usual };
+  });
+}
+
+/** Each change goes in its share of the rows, placed so as to go with no other change more often than by chance. */
+function rowsFor(planned: readonly Planned[], trials: number, random: Random): Standing[][] {
+  const length = Math.max(2, Math.min(MOST_MIXTURES, 2 ** (planned.length + 1), trials));
+  const columns: number[][] = [];
+  for (const { share } of planned) {
+    const carried = Math.max(1, Math.round(length * share));
+    const centred = Array.from({ length }, (_, row) => Number(row < carried) - carried / length);
+    const tries = Array.from({ length: TRIES }, () => shuffled(centred, random));
+    const overlaps = tries.map((own) => sum(columns.map((other) => dot(own, other) ** 4)));
+    columns.push(tries[overlaps.indexOf(Math.min(...overlaps))] ?? centred);
+  }
+  return Array.from({ length }, (_, row) =>
+    planned.flatMap(({ change }, column) => ((columns[column]?.[row] ?? 0) >= 0 ? change : [])),
+  );
+}
+
+/** The mixtures get equally many trials, and each trial the one that brings its task nearest to every change's share. */
+function assign(
+  trials: readonly [string, number][],
+  mixtures: readonly string[][],
+  planned: readonly Planned[],
+): Order[] {
+  const quota = Math.ceil(sum(trials.map(([, count]) => count)) / mixtures.length);
+  const choices = mixtures.map((changes) => ({
+    changes,
+    steps: planned.map(({ change, share }) => Number(changes.includes(change.id)) - share),
+    uses: 0,
+  }));
+  return trials.flatMap(([task, count]) => {
+    let leads = planned.map((each) => leadOf(each, task));
+    const weights = planned.map(({ change }) => (!change.isInDoubt ? 0 : change.expectedFixes.includes(task) ? 3 : 1));
+    const after = (steps: number[]) => leads.map((lead, at) => lead + (steps[at] ?? 0));
+    return Array.from({ length: count }, () => {
+      const costs = choices.map(({ steps, uses }) =>
+        uses < quota
+          ? dot(
+              after(steps).map((lead) => lead ** 2),
+              weights,
+            )
+          : Number.POSITIVE_INFINITY,
+      );
+      const best = choices[costs.indexOf(Math.min(...costs))];
+      if (!best) throw new Error('A batch has no mixture');
+      best.uses += 1;
+      leads = after(best.steps);
+      return { changes: best.changes, task };
+    });
+  });
+}
+
+/** How many more of a task's trials have carried a change than its share. Those from before it was made count for one at most. */
+function leadOf({ change: { record }, share }: Planned, task: string): number {
+  const trials = (tally?: Tally) => (tally ? scoredIn(tally) : 0);
+  return Math.max(-0.5, trials(record.with.get(task)) * (1 - share) - trials(record.without.get(task)) * share);
+}
+
+const dot = (one: readonly number[], other: readonly number[]) => sum(one.map((value, at) => value * (other[at] ?? 0)));
+
+function trialsByTask(
+  standings: Standings,
+  lab: Pick<Lab, 'trials'>,
+  size: number,
+  random: Random,
+): Map<string, number> {
+  const { tasks, criticalTasks } = standings.round;
+  const doubtful = standings.all.filter(({ isInDoubt }) => isInDoubt);
+  const tallies = new Map<string, Tally>();
+  for (const trial of lab.trials) addTo(tallies, trial);
+  const worths = standings.base.rates().map(({ rate, noise }, task) => {
+    const name = tasks[task] ?? '';
+    const tally = tallies.get(name);
+    if (tally && tally.errors >= MOST_ERRORS && scoredIn(tally) === 0) return 0;
+    const doubt = sum(doubtful.map(({ grade }) => grade.estimate.doubt[task] ?? 0)) / Math.sqrt(doubtful.length);
+    return noise + rate * (criticalTasks.includes(name) ? WORTH.critical : WORTH.passing) + WORTH.doubt * doubt;
+  });
+  const step = sum(worths) / size;
+  const counts = new Map<string, number>();
+  let reached = random();
+  for (const [task, worth] of worths.entries()) {
+    const before = Math.floor(reached);
+    reached += worth / step;
+    if (Math.floor(reached) > before) counts.set(tasks[task] ?? '', Math.floor(reached) - before);
+  }
+  return counts;
+}

@@ -1,0 +1,165 @@
+// What the sampler's draws say that some changes do, on top of others.
+
+import { type Interval, sum } from '../intervals.js';
+import { type Evidence, NAMED } from './evidence.js';
+import { isWobble, MOVES } from './priors.js';
+import type { Draw } from './sampler.js';
+
+/** A jump on a task that the change was written for counts for this much of a jump on any other. */
+const NAMED_WEIGHT = 0.25;
+/** No change does exactly nothing. One that seems idle moves the score by about this much, or this share of a task. */
+const IDLE = { score: 0.006, task: 0.4 };
+/** A task is broken outright when its reward falls by this much, and a critical one is harmed by less. */
+const BROKEN = { any: 0.6, critical: 0.4 };
+const FEW_TASKS = 3;
+/** A task is fixed or has regressed when its reward moves by this much. */
+const MOVED = 0.3;
+
+const ODDS = MOVES.map(Math.exp);
+const LASTING_ODDS = MOVES.map((move) => (isWobble(move) ? 1 : Math.exp(move)));
+
+/** A mixture of normal distributions, one for each draw. */
+export type Spread = readonly { mean: number; deviation: number }[];
+
+export interface Estimate {
+  /** The change in mean reward on unseen tasks. */
+  score: Spread;
+  /** The same, with no credit at all for jumps on named tasks. */
+  unnamed: Spread;
+  /** The change in mean reward on the run's own tasks. */
+  own: Spread;
+  /** The chances that a few tasks are broken outright, and that a critical one is harmed. */
+  breaksTasks: number;
+  breaksCritical: number;
+  /** By task: the chances that it rose and that it fell, and the variance of how much it moved. */
+  rose: Float64Array;
+  fell: Float64Array;
+  doubt: Float64Array;
+}
+
+/** A harness, as each task's odds of a pass in each draw. */
+export class Context {
+  private constructor(
+    private readonly evidence: Evidence,
+    private readonly draws: readonly Draw[],
+    private readonly critical: readonly boolean[],
+    private readonly odds: readonly Float64Array[],
+    readonly changes: readonly number[],
+  ) {}
+
+  static of(evidence: Evidence, draws: readonly Draw[], criticalTasks: readonly string[]): Context {
+    const critical = evidence.tasks.map((task) => criticalTasks.includes(task));
+    const odds = draws.map(({ levels }) => levels.map(Math.exp));
+    return new Context(evidence, draws, critical, odds, []);
+  }
+
+  with(added: readonly number[]): Context {
+    return this.#moved(added, 1, [...this.changes, ...added]);
+  }
+
+  without(removed: number): Context {
+    const rest = this.changes.filter((change) => change !== removed);
+    return this.#moved([removed], -1, rest);
+  }
+
+  /** By task: the expected reward, and the variance of a trial. */
+  rates(): { rate: number; noise: number }[] {
+    return this.evidence.tasks.map((_, task) => {
+      const rates = this.odds.map((odds) => rateOf(odds[task] as number));
+      return { rate: sum(rates) / rates.length, noise: sum(rates.map((rate) => rate * (1 - rate))) / rates.length };
+    });
+  }
+
+  estimate(added: readonly number[]): Estimate {
+    const { tasks: names, roles } = this.evidence;
+    const tasks = names.length;
+    const idle = Math.min(IDLE.task, IDLE.score * tasks);
+    const share = 1 / this.draws.length;
+    const [rose, fell, doubt, means] = [0, 0, 0, 0].map(() => new Float64Array(tasks)) as Four<Float64Array>;
+    const [score, unnamed, own] = [[], [], []] as [Spread[number][], Spread[number][], Spread[number][]];
+    let [breaksTasks, breaksCritical] = [0, 0];
+    for (const [index, { shifts, moves }] of this.draws.entries()) {
+      const odds = this.odds[index] as Float64Array;
+      const shift = Math.exp(sum(added.map((change) => shifts[change] as number)));
+      let [total, named, broken, harmed] = [0, 0, 0, 0];
+      let squares = idle ** 2;
+      for (let task = 0; task < tasks; task += 1) {
+        let move = 1;
+        let isNamed = false;
+        for (let at = 0; at < added.length; at += 1) {
+          const cell = (added[at] as number) * tasks + task;
+          move *= LASTING_ODDS[moves[cell] as number] as number;
+          isNamed ||= ((roles[cell] as number) & NAMED) > 0;
+        }
+        const before = odds[task] as number;
+        const shifted = rateOf(before * shift);
+        const jump = move === 1 ? 0 : rateOf(before * shift * move) - shifted;
+        const change = shifted + jump - rateOf(before);
+        total += change;
+        if (isNamed && jump > 0) named += jump;
+        else squares += jump ** 2;
+        means[task] = (means[task] as number) + share * change;
+        doubt[task] = (doubt[task] as number) + share * change ** 2;
+        if (change >= MOVED) rose[task] = (rose[task] as number) + share;
+        if (change > -MOVED) continue;
+        fell[task] = (fell[task] as number) + share;
+        if (change <= -BROKEN.any) broken += 1;
+        if (change <= -BROKEN.critical && this.critical[task]) harmed += 1;
+      }
+      // Other tasks would have other jumps and drops, so those seen here are only a sample.
+      const deviation = Math.sqrt(squares) / tasks;
+      score.push({ mean: (total - (1 - NAMED_WEIGHT) * named) / tasks, deviation });
+      unnamed.push({ mean: (total - named) / tasks, deviation });
+      own.push({ mean: total / tasks, deviation: idle / tasks });
+      if (broken >= FEW_TASKS) breaksTasks += share;
+      if (harmed > 0) breaksCritical += share;
+    }
+    const variances = doubt.map((square, task) => Math.max(0, square - (means[task] as number) ** 2));
+    return { score, unnamed, own, breaksTasks, breaksCritical, rose, fell, doubt: variances };
+  }
+
+  #moved(moved: readonly number[], sign: 1 | -1, changes: readonly number[]): Context {
+    const odds = this.draws.map(({ shifts, moves }, index) => {
+      const own = (this.odds[index] as Float64Array).slice();
+      for (const change of moved) {
+        const shift = Math.exp(shifts[change] as number);
+        for (let task = 0; task < own.length; task += 1) {
+          const factor = shift * (ODDS[moves[change * own.length + task] as number] as number);
+          own[task] = sign > 0 ? (own[task] as number) * factor : (own[task] as number) / factor;
+        }
+      }
+      return own;
+    });
+    return new Context(this.evidence, this.draws, this.critical, odds, changes);
+  }
+}
+
+type Four<T> = [T, T, T, T];
+const rateOf = (odds: number) => odds / (1 + odds);
+
+export const meanOf = (spread: Spread) => sum(spread.map(({ mean }) => mean)) / spread.length;
+
+export function deviationOf(spread: Spread): number {
+  const centre = meanOf(spread);
+  return Math.sqrt(sum(spread.map(({ mean }) => (mean - centre) ** 2)) / spread.length);
+}
+
+/** The logistic curve is within 0.01 of the normal one at this scale. */
+export function chanceAbove(spread: Spread, bound: number): number {
+  let total = 0;
+  for (const { mean, deviation } of spread) total += 1 / (1 + Math.exp((1.702 * (bound - mean)) / deviation));
+  return total / spread.length;
+}
+
+export function intervalOf(spread: Spread): Interval {
+  const boundWith = (chance: number) => {
+    let [low, high] = [-1, 1];
+    while (high - low > 1e-4) {
+      const middle = (low + high) / 2;
+      if (chanceAbove(spread, middle) > chance) low = middle;
+      else high = middle;
+    }
+    return low;
+  };
+  return { estimate: meanOf(spread), low: boundWith(0.975), high: boundWith(0.025), scope: 'unseen_tasks' };
+}

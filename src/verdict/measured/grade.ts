@@ -1,0 +1,87 @@
+// The bars that a change must clear to be kept, and those past which it is refuted.
+
+import type { Confidence } from '../../support/events.js';
+import { sum } from '../intervals.js';
+import type { Round } from '../policy.js';
+import type { CostEffect } from './costs.js';
+import { chanceAbove, deviationOf, type Estimate, meanOf, type Spread } from './estimate.js';
+
+/** The chance of helping at which a change is chosen. It is called proven a little sooner, so that it stays so. */
+const BARS = { likely: 0.6, proven: 0.975 };
+/** A change that nothing is known of is about as likely to help, so its gain must also be this share of its own doubt. */
+const MARGIN = 0.1;
+const PROVEN = 0.95;
+/** A change that is this likely to break tasks is not chosen. */
+export const SUSPECT = 0.3;
+const SURE = 0.95;
+/** A gain of under a point and under half a task is not worth a change; nor is a saving of under 2%. */
+const WORTHWHILE = { score: 0.01, task: 0.5, saving: 0.02, chance: 0.025 };
+
+export type Fault = 'breaks_critical' | 'breaks_tasks' | 'harms' | 'no_gain' | 'too_costly';
+
+export interface Grade {
+  estimate: Estimate;
+  cost?: CostEffect;
+  chance: number;
+  /** The expected change in score, less the score that its cost is worth. */
+  worth: number;
+  confidence: Confidence;
+  /** Why it is refuted, if it is. */
+  fault?: Fault;
+  isSuspect: boolean;
+  /** It clears the bar for being chosen; or at least the lower one, for staying in a harness that has been run. */
+  isChosen: boolean;
+  mayStay: boolean;
+  /** More trials would hardly change its verdict. */
+  isSettled: boolean;
+}
+
+export function gradeOf(
+  estimate: Estimate,
+  costs: readonly CostEffect[],
+  { keep, costPercentPerPoint, isForCost }: Pick<Round, 'keep' | 'costPercentPerPoint'> & { isForCost?: boolean },
+): Grade {
+  const { score, unnamed, own, rose, breaksTasks, breaksCritical } = estimate;
+  const cost = costs.length > 0 ? together(costs) : undefined;
+  const price = Math.expm1(cost?.mean ?? 0) / costPercentPerPoint;
+  const priceDeviation = (Math.exp(cost?.mean ?? 0) * (cost?.deviation ?? 0)) / costPercentPerPoint;
+  const net = score.map(({ mean, deviation }) => ({
+    mean: mean - price,
+    deviation: Math.sqrt(deviation ** 2 + priceDeviation ** 2),
+  }));
+  const saves = cost ? 1 - chanceAbove([cost], Math.log(1 - WORTHWHILE.saving)) : 0;
+  const chance = isForCost ? saves * chanceAbove(net, 0) : chanceAbove(score, 0);
+  const proof = isForCost ? chance : Math.min(chance, chanceAbove(unnamed, 0));
+  const worth = meanOf(net);
+  const risk = Math.max(breaksTasks, breaksCritical);
+
+  const isPromising = chance >= BARS.likely && worth > MARGIN * deviationOf(score);
+  const least = Math.min(WORTHWHILE.score, WORTHWHILE.task / rose.length);
+  const isIdle = (spread: Spread) => !isPromising && chanceAbove(spread, least) < WORTHWHILE.chance;
+  const faults: [Fault, boolean][] = [
+    ['breaks_critical', breaksCritical >= SURE],
+    ['breaks_tasks', breaksTasks >= SURE],
+    ['harms', chanceAbove(isForCost ? net : score, 0) <= 1 - SURE && chanceAbove(score, 0) <= 1 - SURE],
+    [
+      'no_gain',
+      isForCost ? saves < WORTHWHILE.chance : isIdle(own.map(({ mean }) => ({ mean, deviation: least / 10 }))),
+    ],
+    ['too_costly', !isForCost && price > least && isIdle(net)],
+  ];
+  const fault = faults.find(([, holds]) => holds)?.[0];
+  const isChosen = !fault && isPromising && (keep === 'likely' || proof >= BARS.proven) && risk < SUSPECT;
+  return {
+    ...{ estimate, cost, chance, worth, fault, isChosen },
+    confidence: proof >= PROVEN ? 'proven' : 'likely',
+    isSuspect: risk >= SUSPECT,
+    mayStay: (keep === 'likely' || proof >= PROVEN) && chance >= SUSPECT && breaksTasks < 1 - SUSPECT,
+    isSettled: fault !== undefined || (isChosen && proof >= BARS.proven && risk < 1 - SURE),
+  };
+}
+
+function together(costs: readonly CostEffect[]): CostEffect {
+  return {
+    mean: sum(costs.map(({ mean }) => mean)),
+    deviation: Math.hypot(...costs.map(({ deviation }) => deviation)),
+  };
+}

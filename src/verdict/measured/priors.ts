@@ -1,0 +1,46 @@
+// What a change may do, before any trial. Sizes are in logits: 0.4 moves a task that passes half the time by 10 points.
+
+/** A shift of every task, and how common each is at first. */
+export const SHIFTS = [-2.8, -1.4, -0.7, -0.38, -0.18, 0, 0.18, 0.38, 0.7, 1.4, 2.8];
+export const SHIFT_WEIGHTS = [0.006, 0.012, 0.03, 0.1, 0.06, 0.55, 0.06, 0.12, 0.035, 0.015, 0.012];
+
+/** What it does to one task beside that: a drop, a wobble that says nothing of other tasks, or a jump. */
+export const MOVES = [-9, -5, -2.5, -0.9, 0, 0.9, 2.5, 5, 9];
+export const NO_MOVE = MOVES.indexOf(0);
+/** Each sums to 1 over its own three moves. */
+export const MOVE_WEIGHTS = [0.25, 0.4, 0.35, 0.12, 0.76, 0.12, 0.45, 0.35, 0.2];
+export const isWobble = (move: number) => Math.abs(move) < 1;
+
+/** The chance that a change of a kind makes a task jump, if it named the task and if it did not, or makes one drop. */
+export interface Kind {
+  weight: number;
+  named: number;
+  jump: number;
+  drop: number;
+}
+
+export const KINDS: readonly Kind[] = [
+  // Moves no task by much.
+  { weight: 0.5, named: 0.02, jump: 0.002, drop: 0.002 },
+  // Fixes only tasks that it named; those and others like them; others alone; or most tasks.
+  { weight: 0.14, named: 0.55, jump: 0.002, drop: 0.002 },
+  { weight: 0.12, named: 0.55, jump: 0.11, drop: 0.002 },
+  { weight: 0.03, named: 0.08, jump: 0.08, drop: 0.002 },
+  { weight: 0.02, named: 0.75, jump: 0.6, drop: 0.002 },
+  // Breaks a few tasks, a group of them, or most; with a fix or without.
+  { weight: 0.04, named: 0.3, jump: 0.002, drop: 0.025 },
+  { weight: 0.07, named: 0.55, jump: 0.002, drop: 0.12 },
+  { weight: 0.04, named: 0.02, jump: 0.002, drop: 0.12 },
+  { weight: 0.02, named: 0.2, jump: 0.002, drop: 0.6 },
+  // Moves many tasks, both ways.
+  { weight: 0.02, named: 0.2, jump: 0.12, drop: 0.12 },
+];
+
+/** The least chance of a drop on a task that a change put at risk, or that is critical. */
+export const FEARED_DROP = 0.04;
+
+/** The weights above count as this many changes. The run's own changes then move them. */
+export const PRIOR_CHANGES = 10;
+
+/** Tasks' levels are normal. This first guess at their spread counts as `tasks` tasks. */
+export const LEVELS = { spread: 3.5, mostSpread: 6, tasks: 4 };

@@ -1,0 +1,242 @@
+// Fits one model to all trials, by Gibbs sampling. A trial's expected reward is the logistic function of its task's
+// level, plus a shift and a move for each change that it carried. docs/verdicts.md explains it.
+//
+// Every index here is in range by construction, and these loops are nearly all of the policy's CPU.
+
+import type { Evidence, Group } from './evidence.js';
+import {
+  FEARED_DROP,
+  KINDS,
+  type Kind,
+  LEVELS,
+  MOVE_WEIGHTS,
+  MOVES,
+  NO_MOVE,
+  PRIOR_CHANGES,
+  SHIFT_WEIGHTS,
+  SHIFTS,
+} from './priors.js';
+import { drawIndex, drawNormal, type Random, randomFrom } from './random.js';
+
+/** One account of the world that fits the trials. */
+export interface Draw {
+  levels: Float64Array;
+  /** By change. */
+  shifts: Float64Array;
+  /** Indexes into `MOVES`, by change and then task. */
+  moves: Uint8Array;
+}
+
+const WAYS = MOVES.length;
+const MOVE_ODDS = Float64Array.from(MOVES, Math.exp);
+const WEIGHTS = Float64Array.from(MOVE_WEIGHTS);
+const BURN_IN = { share: 0.1, least: 18 };
+const MOVES_EVERY = 3;
+
+/** The chances of a drop, a wobble and a jump: for each kind, on a task that is unnamed, named, feared, or both. */
+const RATES = Float64Array.from(
+  [0, 1, 2, 3].flatMap((role) =>
+    KINDS.flatMap((kind) => {
+      const drop = role & 2 ? Math.max(kind.drop, FEARED_DROP) : kind.drop;
+      const jump = (1 - drop) * (role & 1 ? kind.named : kind.jump);
+      return [drop, 1 - drop - jump, jump];
+    }),
+  ),
+);
+
+export function sample(evidence: Evidence, { sweeps, draws }: { sweeps: number; draws: number }): Draw[] {
+  const chain = new Chain(evidence, randomFrom(evidence.rewards.length));
+  for (let sweep = 0; sweep < BURN_IN.least + BURN_IN.share * sweeps; sweep += 1) chain.sweep();
+  return Array.from({ length: draws }, () => {
+    for (let sweep = 0; sweep < sweeps / draws; sweep += 1) chain.sweep();
+    return chain.draw();
+  });
+}
+
+class Chain {
+  readonly #levels: Float64Array;
+  readonly #shifts: Uint8Array;
+  readonly #kinds: Uint8Array;
+  readonly #moves: Uint8Array;
+  /** The odds of a pass in each trial, as things stand. */
+  readonly #odds: Float64Array;
+  /** For each change, task and move: the move's odds, to the power of those trials' mean reward. */
+  readonly #credit: Float64Array;
+  readonly #fits: Float64Array;
+  readonly #chances: Float64Array;
+  readonly #byMove = new Float64Array(WAYS);
+  readonly #byKind = new Float64Array(KINDS.length);
+  #sweeps = 0;
+  #mean = 0;
+  #spread = LEVELS.spread;
+
+  constructor(
+    private readonly evidence: Evidence,
+    private readonly random: Random,
+  ) {
+    const { tasks, changes, byTask, byCell, rewards } = evidence;
+    this.#levels = Float64Array.from(byTask, ({ trials, reward }) =>
+      Math.log((reward + 0.3) / (trials.length - reward + 0.3)),
+    );
+    this.#shifts = new Uint8Array(changes.length).fill(SHIFTS.indexOf(0));
+    this.#kinds = new Uint8Array(changes.length);
+    this.#moves = new Uint8Array(byCell.length).fill(NO_MOVE);
+    this.#odds = new Float64Array(rewards.length).fill(1);
+    for (const [task, { trials }] of byTask.entries()) this.#scale(trials, Math.exp(this.#levels[task] as number));
+    this.#credit = new Float64Array(byCell.length * WAYS);
+    for (const [cell, { trials, reward }] of byCell.entries()) {
+      for (let way = 0; way < WAYS; way += 1)
+        this.#credit[cell * WAYS + way] = Math.exp(((MOVES[way] as number) * reward) / (trials.length || 1));
+    }
+    this.#fits = new Float64Array(tasks.length * WAYS);
+    this.#chances = new Float64Array(rewards.length);
+  }
+
+  draw(): Draw {
+    const shifts = Float64Array.from(this.#shifts, (index) => SHIFTS[index] as number);
+    return { levels: this.#levels.slice(), shifts, moves: this.#moves.slice() };
+  }
+
+  sweep(): void {
+    this.#drawLevels();
+    for (let change = 0; change < this.#shifts.length; change += 1) {
+      this.#drawShift(change);
+      this.#drawShift(change);
+      // Moves take most of the time, and shifts decide most verdicts.
+      if ((change + this.#sweeps) % MOVES_EVERY === 0) this.#drawMoves(change);
+    }
+    this.#sweeps += 1;
+  }
+
+  #drawLevels(): void {
+    const { byTask } = this.evidence;
+    const levels = this.#levels;
+    let total = 0;
+    let squares = LEVELS.tasks * LEVELS.spread ** 2;
+    for (let task = 0; task < levels.length; task += 1) {
+      for (let width = 2; width < 10; width *= 4) {
+        const step = width * (this.random() - 0.5);
+        const gap = (levels[task] as number) - this.#mean;
+        const logPrior = (gap ** 2 - (gap + step) ** 2) / (2 * this.#spread ** 2);
+        if (this.#accepts(byTask[task] as Group, step, logPrior)) levels[task] = (levels[task] as number) + step;
+      }
+      total += levels[task] as number;
+      squares += ((levels[task] as number) - this.#mean) ** 2;
+    }
+    const size = levels.length + LEVELS.tasks;
+    const spread = Math.sqrt(squares / size) * Math.exp(drawNormal(this.random) / Math.sqrt(2 * size));
+    this.#spread = Math.min(LEVELS.mostSpread, spread);
+    this.#mean = total / size + (this.#spread * drawNormal(this.random)) / Math.sqrt(size);
+  }
+
+  #drawShift(change: number): void {
+    const from = this.#shifts[change] as number;
+    const to = from + (this.random() < 0.5 ? -1 : 1) * (this.random() < 0.5 ? 1 : 2);
+    if (to < 0 || to >= SHIFTS.length) return;
+    const weight = (index: number) => fittedWeight(SHIFT_WEIGHTS[index] as number, this.#shifts, index, change);
+    const step = (SHIFTS[to] as number) - (SHIFTS[from] as number);
+    const group = this.evidence.byChange[change] as Group;
+    if (this.#accepts(group, step, Math.log(weight(to) / weight(from)))) this.#shifts[change] = to;
+  }
+
+  /** A Metropolis step that adds `step` to the logit of some trials. */
+  #accepts({ trials, reward }: Group, step: number, logPrior: number): boolean {
+    const odds = this.#odds;
+    const factor = Math.exp(step);
+    let logFit = step * reward;
+    let product = 1;
+    for (let at = 0; at < trials.length; at += 1) {
+      const own = odds[trials[at] as number] as number;
+      product *= (1 + own) / (1 + own * factor);
+      if ((at & 63) < 63) continue;
+      logFit += Math.log(product);
+      product = 1;
+    }
+    logFit += Math.log(product);
+    if (Math.log(this.random()) >= this.evidence.precision * logFit + logPrior) return false;
+    this.#scale(trials, factor);
+    return true;
+  }
+
+  /** Draws the change's kind with its moves summed out, and then the moves, so that neither holds the other back. */
+  #drawMoves(change: number): void {
+    const { byCell, roles } = this.evidence;
+    const tasks = this.#levels.length;
+    const [fits, byKind, byMove] = [this.#fits, this.#byKind, this.#byMove];
+    const was = this.#kinds[change] as number;
+    for (let kind = 0; kind < KINDS.length; kind += 1)
+      byKind[kind] = fittedWeight((KINDS[kind] as Kind).weight, this.#kinds, kind, change);
+    for (let task = 0; task < tasks; task += 1) {
+      const cell = change * tasks + task;
+      const at = task * WAYS;
+      if (!this.#fitMoves(cell, at)) continue;
+      const drop = (fits[at] as number) + (fits[at + 1] as number) + (fits[at + 2] as number);
+      const wobble = (fits[at + 3] as number) + (fits[at + 4] as number) + (fits[at + 5] as number);
+      const jump = (fits[at + 6] as number) + (fits[at + 7] as number) + (fits[at + 8] as number);
+      const first = (roles[cell] as number) * KINDS.length;
+      const scale = 1 / fitOfKind(first + was, drop, wobble, jump);
+      for (let kind = 0; kind < KINDS.length; kind += 1)
+        byKind[kind] = (byKind[kind] as number) * scale * fitOfKind(first + kind, drop, wobble, jump);
+    }
+    const kind = drawIndex(byKind, this.random);
+    this.#kinds[change] = kind;
+    for (let task = 0; task < tasks; task += 1) {
+      const cell = change * tasks + task;
+      const rates = 3 * ((roles[cell] as number) * KINDS.length + kind);
+      for (let way = 0; way < WAYS; way += 1)
+        byMove[way] = (fits[task * WAYS + way] as number) * (RATES[rates + ((way / 3) | 0)] as number);
+      const from = this.#moves[cell] as number;
+      const to = drawIndex(byMove, this.random);
+      if (to === from) continue;
+      this.#moves[cell] = to;
+      const { trials } = byCell[cell] as Group;
+      this.#scale(trials, (MOVE_ODDS[to] as number) / (MOVE_ODDS[from] as number));
+    }
+  }
+
+  /** Each move's weight, times how well it fits one change's trials of one task. Says whether there are any. */
+  #fitMoves(cell: number, at: number): boolean {
+    const { precision, byCell } = this.evidence;
+    const chances = this.#chances;
+    const { trials } = byCell[cell] as Group;
+    const size = trials.length;
+    for (let index = 0; index < size; index += 1) {
+      const odds = this.#odds[trials[index] as number] as number;
+      chances[index] = odds / (1 + odds);
+    }
+    const now = this.#moves[cell] as number;
+    const perOdds = 1 / (MOVE_ODDS[now] as number);
+    const creditNow = this.#credit[cell * WAYS + now] as number;
+    for (let way = 0; way < WAYS; way += 1) {
+      const base = creditNow / (this.#credit[cell * WAYS + way] as number);
+      const slope = base * ((MOVE_ODDS[way] as number) * perOdds - 1);
+      let misfit = 1;
+      for (let index = 0; index < size; index += 1) misfit *= base + slope * (chances[index] as number);
+      if (precision !== 1) misfit **= precision;
+      this.#fits[at + way] = (WEIGHTS[way] as number) / (misfit + 1e-12);
+    }
+    return size > 0;
+  }
+
+  #scale(trials: Int32Array, factor: number): void {
+    const odds = this.#odds;
+    for (let at = 0; at < trials.length; at += 1) {
+      const trial = trials[at] as number;
+      odds[trial] = (odds[trial] as number) * factor;
+    }
+  }
+}
+
+function fitOfKind(row: number, drop: number, wobble: number, jump: number): number {
+  return (
+    (RATES[3 * row] as number) * drop + (RATES[3 * row + 1] as number) * wobble + (RATES[3 * row + 2] as number) * jump
+  );
+}
+
+/** This is what fits the priors to the run: whatever its other changes have turned out to be becomes likelier. */
+function fittedWeight(prior: number, choices: Uint8Array, choice: number, change: number): number {
+  let weight = PRIOR_CHANGES * prior;
+  for (let other = 0; other < choices.length; other += 1)
+    if (other !== change && choices[other] === choice) weight += 1;
+  return weight;
+}
