@@ -82,6 +82,7 @@ export function fieldWorld(shape, seed) {
     tasks: all.slice(0, size).map(({ name }) => name),
     ...{ rounds, budget, kindOf },
     propose: (failing) => [1, 2, 3].map(() => propose(failing)),
+    rate: (ids, task) => rateOf(ids, byName.get(task)),
     roll(ids, task) {
       const rate = rateOf(ids, byName.get(task));
       return Array.from({ length: checks }).filter(() => dice() < rate).length / checks;
