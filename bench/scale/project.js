@@ -15,7 +15,7 @@ const HELD_OUT_ONE_IN = 10;
 const TELL_USAGE = path.join(import.meta.dirname, '../support/usage.cjs');
 
 /** With no solution, so that its check takes one sandbox and not three. */
-function writeTask(dir, name) {
+export function writeTask(dir, name) {
   const files = {
     'instruction.md': `Solve ${name}.`,
     'task.toml': '',
