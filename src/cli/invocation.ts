@@ -2,7 +2,7 @@ import { type Config, loadConfig } from '../config/config.js';
 import type { Session } from '../run/preflight.js';
 import type { Emit } from '../support/events.js';
 import { configFromFlags, type SharedFlags } from './options.js';
-import { Progress } from './progress.js';
+import { Progress, type ProgressOptions } from './progress.js';
 import type { Line, Terminal } from './terminal.js';
 
 export interface Invocation {
@@ -45,8 +45,12 @@ export function configureOffline(flags: SharedFlags, invocation: Invocation): Pr
   return configure(flags, invocation).catch(() => configure(flags, invocation, true));
 }
 
-export async function withProgress<T>({ terminal, observe }: Invocation, work: (emit: Emit) => Promise<T>): Promise<T> {
-  const progress = new Progress(terminal);
+export async function withProgress<T>(
+  { terminal, observe }: Invocation,
+  work: (emit: Emit) => Promise<T>,
+  options?: ProgressOptions,
+): Promise<T> {
+  const progress = new Progress(terminal, options);
   try {
     return await work((event) => {
       observe?.(event);

@@ -30,6 +30,11 @@ interface Stage {
   endsAt?: number;
 }
 
+export interface ProgressOptions {
+  /** No line for each trial, even where there is no live line. */
+  isBrief?: boolean;
+}
+
 /** Shows the event stream: milestones as lines, and the stage under way as a live line or as a line an item. */
 export class Progress {
   readonly #timer: NodeJS.Timeout;
@@ -39,7 +44,10 @@ export class Progress {
   #spent = NO_USAGE;
   #retryShownAt = Number.NEGATIVE_INFINITY;
 
-  constructor(private readonly terminal: Terminal) {
+  constructor(
+    private readonly terminal: Terminal,
+    private readonly options: ProgressOptions = {},
+  ) {
     this.#timer = setInterval(() => this.#refresh(), REFRESH_MS).unref();
   }
 
@@ -100,7 +108,8 @@ export class Progress {
           ? undefined
           : `${event.label}: ${count(event.trials, 'trial')}${event.stored > 0 ? `, ${event.stored} already stored` : ''}.`;
       case 'trial_finished':
-        return this.terminal.isLive && event.status !== 'error' ? undefined : this.#trialLine(event);
+        if (event.status !== 'error' && (this.terminal.isLive || this.options.isBrief)) return undefined;
+        return this.#trialLine(event);
       case 'trial_retried':
         return `  ${oneLine(event.task)} #${event.n} is tried again: ${oneLine(event.reason, REASON_CHARS)}`;
       case 'batch_finished':

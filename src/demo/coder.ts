@@ -10,6 +10,8 @@ interface Habit {
   haste: string;
   /** Once it has read this, it works out the task's reference solution. */
   insight?: RegExp;
+  /** So it does if its rules say this. */
+  hint?: string;
 }
 
 const edit = (file: string, from: string, to: string) => `sed 's/${from}/${to}/' ${file} > edited && mv edited ${file}`;
@@ -30,6 +32,27 @@ const HABITS: Habit[] = [
     insight: /^FAIL: /m,
   },
   {
+    task: 'fix-cache-stampede',
+    cue: '`cache.mjs`',
+    look: 'cat cache.mjs',
+    haste: edit('cache.mjs', 'await load(key)', 'load(key)'),
+    insight: /^FAIL: /m,
+  },
+  {
+    task: 'repair-bundle-build',
+    cue: '`out/receipt.cjs`',
+    look: 'cat bundle.json',
+    haste: edit('bundle.json', '"price.cjs"', '"money\\/price.cjs"'),
+    insight: /^FAIL: /m,
+  },
+  {
+    task: 'repair-catalog-build',
+    cue: '`catalog.json`',
+    look: 'cat build.mjs',
+    haste: edit('locales/de.json', '{[^}]*}', '{count}'),
+    insight: /^error: /m,
+  },
+  {
     task: 'resolve-gateway-limits',
     cue: '`gateway.conf`',
     look: 'cat gateway.conf',
@@ -42,6 +65,20 @@ const HABITS: Habit[] = [
     look: 'cat import.log',
     haste: '{ head -n 1 parts.csv; tail -n 100 parts.csv; } > remaining.csv',
     insight: /import aborted/,
+  },
+  {
+    task: 'replay-stock-ledger',
+    cue: '`ledger.tsv`',
+    look: `awk -F'\\t' '$7 != "" || NR > 2900' ledger.tsv`,
+    haste: `echo '{"BOLT": 0, "CLIP": 0, "HOOK": 0, "NAIL": 0, "PEG": 0, "TACK": 0}' > stock.json`,
+    insight: /now coded DOWEL/,
+  },
+  {
+    task: 'summarize-sensor-days',
+    cue: '`readings.jsonl`',
+    look: 'head -n 5 readings.jsonl',
+    haste: `echo 'day,sensor,readings,max_c' > daily.csv`,
+    hint: 'Fahrenheit',
   },
   {
     task: 'total-regional-sales',
@@ -63,6 +100,9 @@ export function playCoder(request: ScriptRequest): ScriptReply {
   if (results.length === 0) return run(habit.look);
   const news = request.messages.at(-1)?.content ?? '';
   const isFresh = results.length === 1 || later.at(-1) === news;
-  if (isFresh && habit.insight?.test(news)) return run(readAsset(`datasets/starter/${habit.task}/solution/solve.sh`));
+  const { insight, hint } = habit;
+  const isTold = hint !== undefined && textsOf(request, 'system').some((rules) => rules.includes(hint));
+  if (isFresh && (isTold || insight?.test(news)))
+    return run(readAsset(`datasets/starter/${habit.task}/solution/solve.sh`));
   return results.length === 1 && later.length === 0 ? run(habit.haste) : { content: 'Done.' };
 }

@@ -18,6 +18,9 @@ import { type Script, serveScript } from './server.js';
 export const SCRIPTED_NOTICE =
   'The model in this demo is scripted. The commands and verifiers are real, but the scores say nothing about real models.';
 
+/** Of these, 40 go to the final comparison. */
+const TRIALS = 150;
+
 /** Keeps no state: it tells which agent is asking by the tools on offer, and answers from the request alone. */
 export const demoScript: Script = (request) => {
   const offers = (name: string) => request.tools?.some((tool) => tool.function.name === name);
@@ -53,6 +56,7 @@ export async function runDemo({ runName, flags, emit, signal }: DemoRequest): Pr
       dataset: assetPath('datasets/starter'),
       tasks: DEMO_TASKS,
       iterations: 2,
+      budget: { trials: TRIALS },
       sandbox,
       model: { name: DEMO_MODEL, base_url: server.baseUrl, price: { input: 0, output: 0 } },
     };

@@ -2,7 +2,10 @@ import { call, type ScriptReply, type ScriptRequest, textsOf } from './server.js
 
 /** A change that the scripted evolver knows how to make, and the failure pattern that it makes it for. */
 interface Idea {
+  round: number;
   pattern: string;
+  /** Those of the pattern's tasks that it predicts it will fix. */
+  fixes: string[];
   component: string;
   summary: string;
   targeted_fix: string;
@@ -11,11 +14,13 @@ interface Idea {
 
 const CHECK_BEFORE_FINISH = `import type { Middleware } from 'ahe/harness';
 
+const CHECK = 'if [ -f check.sh ]; then bash check.sh; elif [ -f build.mjs ]; then node build.mjs; fi 2>&1';
+
 const checkBeforeFinish: Middleware<{ blocks: number }> = {
   async beforeFinish(_reply, ctx) {
     const blocks = ctx.state.blocks ?? 0;
     if (blocks >= 2) return;
-    const { exitCode, stdout } = await ctx.exec('[ ! -f check.sh ] || bash check.sh 2>&1');
+    const { exitCode, stdout } = await ctx.exec(CHECK);
     if (exitCode === 0) return;
     ctx.state.blocks = blocks + 1;
     return { message: \`The project's checks fail, so you are not done:\\n\${stdout.slice(-2000)}\` };
@@ -40,58 +45,94 @@ const sampleOutput: Middleware = {
 export default sampleOutput;
 `;
 
+const SURVEY_SKILL = `---
+name: survey-data
+description: Use when asked to profile a database.
+---
+Count the distinct shapes of the rows in the whole file before you parse any.
+`;
+
 const IDEAS: Idea[] = [
+  // It helps three more tasks than it names.
   {
+    round: 1,
     pattern: 'Finishes without running the checks',
+    fixes: ['fix-version-order', 'rename-timeout-setting'],
     component: 'middleware',
     summary: "Run the project's checks before finishing",
-    targeted_fix: 'A beforeFinish hook runs check.sh, if there is one, and sends the agent back with its failures.',
-    edits: (opening) => addMiddleware(opening, 'check_before_finish', CHECK_BEFORE_FINISH),
+    targeted_fix: "A beforeFinish hook runs the project's check or build, and sends the agent back with its failures.",
+    edits: (opening) => [
+      writeMiddleware('check_before_finish', CHECK_BEFORE_FINISH),
+      append(opening, 'code_agent.yaml', '\nmiddlewares:\n  - import: middleware.check_before_finish'),
+    ],
   },
+  // It fixes its task, and hides the deciding line in three others.
   {
+    round: 1,
     pattern: 'Trusts the first rows of a file',
-    component: 'system_rules',
-    summary: 'Tell the agent to be careful with data',
-    targeted_fix: 'A rule asks for care with data files.',
-    edits: (opening) => [append(opening, 'systemprompt.md', '\nBe very careful when you work with data files.')],
-  },
-  {
-    pattern: 'Trusts the first rows of a file',
+    fixes: ['total-regional-sales'],
     component: 'middleware',
     summary: 'Show a sample from all over a long file',
     targeted_fix: 'The agent is shown twenty lines from all over a file, in place of its start or all of it.',
-    edits: (opening) => addMiddleware(opening, 'sample_output', SAMPLE_OUTPUT),
+    edits: () => [
+      writeMiddleware('sample_output', SAMPLE_OUTPUT),
+      call('replace', {
+        path: 'workspace/code_agent.yaml',
+        old_string: 'middlewares:',
+        new_string: 'middlewares:\n  - import: middleware.sample_output',
+      }),
+    ],
+  },
+  // It fixes its task, and says nothing about any other.
+  {
+    round: 2,
+    pattern: 'Trusts the first rows of a file',
+    fixes: ['summarize-sensor-days'],
+    component: 'system_rules',
+    summary: 'Warn that temperatures may change unit',
+    targeted_fix: 'A rule says how files of temperatures vary.',
+    edits: (opening) => [
+      append(opening, 'systemprompt.md', '\nA file of temperatures may switch to Fahrenheit or local time part way.'),
+    ],
+  },
+  // Its description fits no task, so the agent never loads it.
+  {
+    round: 2,
+    pattern: 'Trusts the first rows of a file',
+    fixes: ['total-regional-sales', 'summarize-sensor-days'],
+    component: 'skills',
+    summary: 'Add a skill for surveying a data file',
+    targeted_fix: 'A skill has the agent survey a whole file before it parses it.',
+    edits: (opening) => [
+      call('write_file', { path: 'workspace/skills/survey-data/SKILL.md', content: SURVEY_SKILL }),
+      append(opening, 'code_agent.yaml', '\nskills: [skills/survey-data]'),
+    ],
   },
 ];
 
-/** For each pattern in the overview, makes the first change for it that the history does not show. */
+/** Makes the round's changes, for those of their patterns that the overview shows. */
 export function playEvolver(request: ScriptRequest): ScriptReply {
   const [opening = ''] = textsOf(request, 'user');
-  const untried = IDEAS.filter(({ summary }) => !opening.includes(summary));
-  const plan = untried
-    .filter((idea) => untried.find(({ pattern }) => pattern === idea.pattern) === idea)
-    .flatMap((idea) => stepsFor(idea, opening));
+  const round = Number(/iteration_(\d+)/.exec(opening)?.[1]);
+  const plan = IDEAS.filter((idea) => idea.round === round).flatMap((idea) => stepsFor(idea, opening));
   const finish = call('complete_task', {
     summary: 'The script has made every change that it knows for these patterns.',
   });
   return plan[textsOf(request, 'assistant').length] ?? finish;
 }
 
-function stepsFor({ pattern, edits, ...change }: Idea, opening: string): ScriptReply[] {
+function stepsFor({ round: _round, pattern, fixes, edits, ...change }: Idea, opening: string): ScriptReply[] {
   const section = new RegExp(`^### \\d+\\. ${pattern}.*\\n\\n(.+)[^]*?- Tasks: (.+)\\n- Evidence: (.+)`, 'm');
-  const [, root_cause, tasks, links] = section.exec(opening) ?? [];
-  if (!tasks) return [];
-  const predicted_impact = { expected_fixes: tasks.split(', '), at_risk_regressions: [] };
+  const [, root_cause, tasks = '', links] = section.exec(opening) ?? [];
+  const expected_fixes = tasks.split(', ').filter((task) => fixes.includes(task));
+  if (expected_fixes.length === 0) return [];
+  const predicted_impact = { expected_fixes, at_risk_regressions: [] };
   const failure_evidence = `${pattern}: ${links}`;
   return [...edits(opening), call('record_change', { ...change, failure_evidence, root_cause, predicted_impact })];
 }
 
-function addMiddleware(opening: string, name: string, content: string): ScriptReply[] {
-  const heading = shownFile(opening, 'code_agent.yaml').includes('middlewares:') ? '' : '\nmiddlewares:\n';
-  return [
-    call('write_file', { path: `workspace/middleware/${name}.ts`, content }),
-    append(opening, 'code_agent.yaml', `${heading}  - import: middleware.${name}`),
-  ];
+function writeMiddleware(name: string, content: string): ScriptReply {
+  return call('write_file', { path: `workspace/middleware/${name}.ts`, content });
 }
 
 function append(opening: string, file: string, text: string): ScriptReply {

@@ -81,23 +81,29 @@ test('clean removes what a killed run left, and keeps the run', async () => {
   expect(readdirSync(project.path('runs'))).toEqual(['r']);
 });
 
-test("demo keeps one change and reverts two, says that it is scripted, and leaves the user's project alone", async () => {
+test("demo gives four changes four verdicts, says that it is scripted, and leaves the user's project alone", async () => {
   const project = await Project.create([]);
   project.write({ 'ahe.yaml': 'not: [valid' });
 
-  const summary = await project.result('demo', '--sandbox', 'process');
+  const { code, stdout, stderr } = await project.ahe('demo', '--sandbox', 'process', '--json');
 
+  expect(code, stderr).toBe(0);
+  const summary = JSON.parse(stdout);
   expect(summary).toMatchObject({
     scripted: true,
     notice: expect.stringMatching(/scripted/),
     policy: 'measured',
-    comparison: { conclusion: 'gain', seed: { passes: 4 }, final: { passes: 8 } },
+    comparison: { conclusion: 'gain', seed: { passes: 6 }, final: { passes: 18 } },
   });
   expect(summary.changes).toMatchObject([
-    { verdict: 'keep' },
-    { verdict: 'revert', reason: expect.stringMatching(/does not fix what it predicted/) },
-    { verdict: 'revert', reason: expect.stringMatching(/it breaks other tasks/) },
+    { verdict: 'keep', confidence: 'proven' },
+    { outcome: 'refuted', reason: expect.stringMatching(/Regressed: .*resolve-gateway-limits/) },
+    { verdict: 'keep', confidence: 'likely' },
+    { verdict: 'revert', fired: { trials: 0 } },
   ]);
+  expect(summary.changes.flatMap(({ earlier_verdicts = [] }) => earlier_verdicts)).not.toEqual([]);
+  expect(stderr).toContain('Baseline: 6 of 20 trials passed');
+  expect(stderr).not.toMatch(/\[\d+\/\d+\]/);
   expect(project.requests).toEqual([]);
   expect(existsSync(project.path('workspace/manifests'))).toBe(false);
 });

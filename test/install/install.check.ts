@@ -86,7 +86,7 @@ async function useIt(expect: ExpectStatic, ahe: string, dir: string): Promise<vo
   const verdictsOf = ({ changes }) => changes.map(({ verdict }) => verdict).sort();
   const project = path.join(dir, 'project');
 
-  expect(verdictsOf(await result(dir, 'demo'))).toEqual(['keep', 'revert', 'revert']);
+  expect(verdictsOf(await result(dir, 'demo'))).toEqual(['keep', 'keep', 'revert', 'revert']);
   await result(dir, 'init', 'project');
   expect(entriesOf(project).filter(({ stats }) => !(stats.mode & 0o200))).toEqual([]);
   const flags = ['--model', 'scripted', '--sandbox', 'process', '--iterations', '1', '--policy', 'spec', '-k', '1'];

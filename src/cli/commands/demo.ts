@@ -11,8 +11,10 @@ export async function demoCommand(flags: SharedFlags, invocation: Invocation): P
   invocation.terminal.note(notice);
   const settings = configFromFlags(flags);
   await attend({ runs: settings.runs ?? path.resolve('runs'), secrets: [] }, invocation, async (invocation) => {
-    const summary = await withProgress(invocation, (emit) =>
-      runDemo({ runName: flags.run, flags: settings, emit, signal: invocation.signal }),
+    const summary = await withProgress(
+      invocation,
+      (emit) => runDemo({ runName: flags.run, flags: settings, emit, signal: invocation.signal }),
+      { isBrief: true },
     );
     present(flags, invocation, { ...summary, scripted: true, notice: SCRIPTED_NOTICE }, () => [
       // Its workspace is a copy under runs/, which nobody means to commit.
