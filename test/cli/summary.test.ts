@@ -27,7 +27,7 @@ test('the summary gives the held-out result, the cost and quoted evidence, all a
   project.script = (request) => {
     const isBlind = roleOf(request) === 'agent' && !textsOf(request, 'system').join().includes('Know a.');
     if (!isBlind || textsOf(request, 'tool').length > 0) return loop(request);
-    const command = `pwd; echo ${TOKEN}; printf '%s\\n' '\`\`\`' '${MARKUP}'; echo wrong > answer.txt`;
+    const command = `pwd; echo ${TOKEN}; printf '%s\\n' '\`\`\`' '${MARKUP}'; seq 100; echo wrong > answer.txt`;
     return call('run_shell_command', { command });
   };
 
@@ -41,6 +41,7 @@ test('the summary gives the held-out result, the cost and quoted evidence, all a
   expect(summary).toMatch(
     /ch_001, kept.*See \[evidence 1\].*from step 3 of a failed trial.*echo wrong.*expected right/s,
   );
+  expect(summary).toMatch(/\n\[… \d+ lines left out …\]\n[\d\n]+\n100\n/);
   expect(summary).toContain('<workspace>/systemprompt.md');
   expect(summary).toContain(`\n${MARKUP}\n`);
   expect(outsideCode(summary)).not.toMatch(/octocat|#1|example\.com|<|`/);

@@ -11,6 +11,7 @@ import { clip, fenced, oneLine, printable } from '../../support/text.js';
 const PATH_START = String.raw`(?<=^|[^\w.~-]|\\[nrt])`;
 const LOCAL_SANDBOX = /(?:\/[^\s/"'=:]{1,255}){0,20}\/ahe-[a-z]+-\d+@[\w.@-]+/g;
 const HOME_FOLDER = new RegExp(String.raw`${PATH_START}/(?:home|Users)/[\w.@-]+`, 'g');
+const MOST_LINES = 30;
 
 export class PublicText {
   readonly #folders: [RegExp, string][];
@@ -41,8 +42,18 @@ export class PublicText {
   }
 
   block(text: string, limit: number): string {
-    return fenced(clip(this.masked(text), limit), 'text');
+    return fenced(clip(fewLines(this.masked(text)), limit), 'text');
   }
+}
+
+/** Short lines can fill many screens within a limit of characters. */
+function fewLines(text: string): string {
+  const lines = text.split('\n');
+  if (lines.length <= MOST_LINES + 2) return text;
+  const half = MOST_LINES / 2;
+  return [...lines.slice(0, half), `[… ${lines.length - MOST_LINES} lines left out …]`, ...lines.slice(-half)].join(
+    '\n',
+  );
 }
 
 function escapeRegExp(text: string): string {

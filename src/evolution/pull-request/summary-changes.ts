@@ -93,10 +93,12 @@ function renderChange(change: Change, quotes: readonly Quote[], limits: typeof R
   const prose = (words: string) => text.span(withCitations(words, links), limits.prose);
   const commit = commits[change.change_id];
   const [figures, earlier] = [describeFigures(change).join('; '), describeEarlier(change)];
+  // A reason ends with the same figures, unless it is cut.
+  const isReasonWhole = change.verdict_reason !== undefined && change.verdict_reason.length <= limits.prose;
   const facts = [
     `**Files:** ${listSome(filesOf(change).map((file) => text.span(realPaths.get(file) ?? file)))}${commit ? `, in commit ${commit}` : ''}`,
     ...(change.verdict ? [`**Verdict:** ${verdictWord(change)}. ${prose(change.verdict_reason ?? '')}`] : []),
-    ...(figures ? [`**Effect:** ${figures}`] : []),
+    ...(figures && !isReasonWhole ? [`**Effect:** ${figures}`] : []),
     ...(earlier ? [`**Earlier verdicts:** ${earlier}`] : []),
     `**What went wrong:** ${prose(change.failure_evidence)}`,
     `**Why:** ${prose(change.root_cause)}`,
