@@ -61,7 +61,8 @@ export async function runDemo({ runName, flags, emit, signal }: DemoRequest): Pr
       model: { name: DEMO_MODEL, base_url: server.baseUrl, price: { input: 0, output: 0 } },
     };
     const config = await loadConfig({ cwd: workspace, flags: settings, env: {} });
-    return await evolve({ config, emit, signal }, { runName: name, shouldAdopt: true, shouldCheck: true });
+    // The starter tasks are known to be sound, and checking them would only make the demo longer.
+    return await evolve({ config, emit, signal }, { runName: name, shouldAdopt: true, shouldCheck: false });
   } finally {
     server.close();
   }
