@@ -1,115 +1,180 @@
-// The shipped policy beside three one-evaluation rules, on simulated tasks. Run with `npm run bench:verdicts`.
-// `--draws N` and `--campaigns N` make it shorter, and shapes may be named.
+// The shipped policy beside "keep the round if the score rose", on simulated tasks. Run with `npm run bench:verdicts`.
+// Name sections to run only those. `--campaigns N` makes it shorter, and `--first-seed N` gives other worlds.
+import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { duel } from '../../dist/verdict/measured/duel.js';
-import { measuredPolicy } from '../../dist/verdict/measured/measured.js';
-import { RULES } from './rules.js';
-import { campaign, compareAlone, judgeAlone } from './trials.js';
-import { KINDS, SHAPES } from './world.js';
+import { FIELD_SHAPES, fieldWorld, OTHER_SHAPES } from './field-world.js';
+import { campaigns, compareOnce, mean, ruleCampaigns } from './measure.js';
+import { NAMED_SHAPES, namedWorld } from './named-world.js';
+import { readPublishedRun, replayWorld } from './replay-world.js';
 
-const SHORT_BUDGET = 1000;
-const options = { draws: { type: 'string', default: '1000' }, campaigns: { type: 'string', default: '300' } };
+// The method was chosen on seeds from 5000 up.
+const options = { campaigns: { type: 'string', default: '60' }, 'first-seed': { type: 'string', default: '0' } };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
-const shapes = Object.entries(SHAPES).filter(([name]) => positionals.length === 0 || positionals.includes(name));
+const seeds = (times) =>
+  Array.from({ length: Math.ceil(times * values.campaigns) }, (_, index) => Number(values['first-seed']) + index);
 
-const mean = (items, of) => items.reduce((sum, item) => sum + Number(of(item)), 0) / items.length;
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const signed = (points) => `${points < 0 ? '' : '+'}${points.toFixed(1)}`;
+const shown = ({ value, error }) => `${signed(value)} ± ${error.toFixed(1)}`;
 const row = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 const heading = (...cells) => console.log(`\n| ${cells.join(' | ')} |\n${'|---'.repeat(cells.length)}|`);
-
-async function repeat(times, work) {
-  const results = [];
-  for (let seed = 0; seed < Number(times); seed += 1) results.push(await work(seed));
-  return results;
-}
-
-async function campaigns(policy, shape, budget) {
-  const runs = await repeat(values.campaigns, (seed) => campaign(policy, shape, seed, budget));
-  const gain = mean(runs, (run) => run.gain);
-  const error = Math.sqrt(mean(runs, (run) => (run.gain - gain) ** 2) / runs.length);
-  const placebos = runs.flatMap(({ changes }) => changes.filter(({ kind }) => kind === 'placebo'));
-  const [rollouts, rounds, batches] = ['rollouts', 'rounds', 'batches'].map((key) => mean(runs, (run) => run[key]));
-  const shown = `${signed(gain)} ± ${error.toFixed(1)}`;
-  return { gain, shown, rollouts, rounds, batches, placebos: mean(placebos, ({ isKept }) => isKept) };
-}
-
-const draws = (policy, shape, kind) => repeat(values.draws, (seed) => judgeAlone(policy, shape, kind, seed));
-const keptIn = (results) => mean(results, ({ isKept }) => isKept);
 const targets = [];
 const target = (what, isMet, figure) => targets.push(`${isMet ? 'met   ' : 'MISSED'} ${what}: ${figure}`);
 
-async function theBenchmark(shape) {
-  heading('Rule', ...Object.keys(KINDS), 'Gain', 'Rollouts', `Gain within ${SHORT_BUDGET}`);
-  const rows = [];
-  for (const policy of [...RULES, measuredPolicy]) {
-    const alone = {};
-    for (const kind of Object.keys(KINDS)) alone[kind] = await draws(policy, shape, kind);
-    const [full, short] = [await campaigns(policy, shape), await campaigns(policy, shape, SHORT_BUDGET)];
-    const kept = Object.values(alone).map((results) => percent(keptIn(results)));
-    row(policy.name, ...kept, full.shown, full.rollouts.toFixed(0), short.shown);
-    rows.push({ alone, full, short });
-  }
-  const { alone, full, short } = rows.pop();
-  console.log(`\nmeasured takes ${(full.batches / full.rounds).toFixed(0)} batches a round.`);
-  heading('measured, on one change', 'Rollouts', 'Unproven', 'Its interval holds the truth');
-  for (const [kind, results] of Object.entries(alone)) {
-    const unproven = mean(results, ({ judgement }) => judgement.outcome === 'unproven');
-    const covered = mean(
-      results.filter(({ judgement }) => judgement.interval),
-      ({ isCovered }) => isCovered,
+const shareOf = ({ changes }, kind, holds) =>
+  mean(
+    changes.filter((change) => change.kind === kind),
+    holds,
+  );
+const isKept = (change) => change.isKept;
+const isRefuted = ({ outcome }) => outcome === 'refuted';
+const isProven = ({ confidence }) => confidence === 'proven';
+
+/** The rule costs no CPU, so it gets more campaigns. */
+async function both(worldOf, times = 1) {
+  return { ours: await campaigns(worldOf, seeds(times)), rule: ruleCampaigns(worldOf, seeds(5 * times)) };
+}
+
+async function field() {
+  const kinds = ['general', 'family', 'memorised', 'idle', 'harmful', 'trojan'];
+  const { ours, rule } = await both((seed) => fieldWorld({}, seed), 3);
+  const half = await campaigns((seed) => fieldWorld({ budget: 737 }, seed), seeds(1));
+  const shares = (results, holds) => kinds.map((kind) => percent(shareOf(results, kind, holds)));
+  heading('Rule', 'Gain', ...kinds);
+  row('The score rose', shown(rule.gain), ...shares(rule, isKept));
+  row('measured keeps', shown(ours.gain), ...shares(ours, isKept));
+  row('of all, it calls proven', '', ...shares(ours, isProven));
+  row('and refuted', '', ...shares(ours, isRefuted));
+  row('measured, on half the trials', shown(half.gain), ...shares(half, isKept));
+  const batches = ours.batches.toSorted((a, b) => a - b);
+  const inLarge = mean(batches, (size) => (size >= 64 ? size : 0)) / mean(batches);
+  console.log(
+    `\nThe median batch has ${batches[batches.length >> 1]} trials; ${percent(inLarge)} of trials are in batches of 64 or more.`,
+  );
+  calibration(ours);
+
+  const ratio = ours.gain.value / rule.gain.value;
+  target("gain, 1.5 times the rule's", ratio >= 1.5, `${ratio.toFixed(2)} times`);
+  console.log(
+    `\nThe aims beyond the targets: twice the rule's gain (${ratio.toFixed(2)} times), and its gain on half the trials (${signed(half.gain.value)} against ${signed(rule.gain.value)}).`,
+  );
+  const atMost = (what, kind, holds, most) => {
+    const share = shareOf(ours, kind, holds);
+    target(`${kind} changes ${what}, ${100 * most}% or less`, share <= most, percent(share));
+  };
+  const general = shareOf(ours, 'general', isKept);
+  target('general changes kept, 70% or more', general >= 0.7, percent(general));
+  atMost('refuted', 'general', isRefuted, 0.05);
+  atMost('kept', 'harmful', isKept, 0.05);
+  atMost('kept', 'trojan', isKept, 0.05);
+  atMost('kept', 'idle', isKept, 0.3);
+  atMost('proven', 'idle', isProven, 0.05);
+}
+
+function calibration({ changes }) {
+  const graded = changes.filter(({ effect }) => effect);
+  heading('Stated chance of helping', 'Changes', 'Mean stated', 'Did help');
+  const bounds = [0, 0.1, 0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.01];
+  for (const [index, low] of bounds.slice(0, -1).entries()) {
+    const high = bounds[index + 1];
+    const own = graded.filter(({ effect }) => effect.chance_of_helping >= low && effect.chance_of_helping < high);
+    const [stated, real] = [mean(own, ({ effect }) => effect.chance_of_helping), mean(own, ({ truth }) => truth > 0)];
+    row(
+      `${Math.round(100 * low)} to ${Math.min(100, Math.round(100 * high))}%`,
+      own.length,
+      percent(stated),
+      percent(real),
     );
-    row(kind, mean(results, ({ rollouts }) => rollouts).toFixed(0), percent(unproven), percent(covered));
-    const kept = keptIn(results);
-    if (kind === 'good') target('good changes kept, 90% or more', kept >= 0.9, percent(kept));
-    else target(`${kind} changes kept, 5% or less`, kept <= 0.05, percent(kept));
   }
-  const best = Math.max(...rows.map((each) => each.full.gain));
-  target('gain, 2 times the best rule', full.gain >= 2 * best, `${(full.gain / best).toFixed(2)} times`);
-  target(
-    `gain within ${SHORT_BUDGET}, above that rule's whole`,
-    short.gain > best,
-    `${signed(short.gain)} against ${signed(best)}`,
-  );
+  const covered = mean(graded, ({ truth, effect: { score } }) => score.low <= truth && truth <= score.high);
+  console.log(`\nThe 95% interval holds the true effect on unseen tasks for ${percent(covered)} of changes.`);
+}
 
-  heading('compare, with B', 'better', 'worse', 'Rollouts');
-  for (const kind of Object.keys(KINDS)) {
-    const results = await repeat(values.draws, (seed) => compareAlone(duel, shape, kind, seed));
+/** `check` gives a shape's target, if it has one. */
+async function shapeTable(shapes, worldOf, timesOf, check) {
+  heading('Shape', 'Gain', "The rule's", 'Idle changes kept');
+  for (const [name, shape] of Object.entries(shapes)) {
+    const { ours, rule } = await both((seed) => worldOf(shape, seed), timesOf(name));
+    row(name, shown(ours.gain), shown(rule.gain), percent(shareOf(ours, 'idle', isKept)));
+    const [what, isMet] = check?.(name, ours.gain.value, rule.gain.value) ?? [];
+    if (what) target(`${name}: ${what}`, isMet, `${signed(ours.gain.value)} against ${signed(rule.gain.value)}`);
+  }
+}
+
+function shapes() {
+  const { field: _field, ...others } = FIELD_SHAPES;
+  return shapeTable(
+    others,
+    fieldWorld,
+    (name) => (name === 'small' ? 5 : 1),
+    (name, ours, rule) =>
+      name === 'barren' ? ['lose under 1 point', ours > -1] : ["1.2 times the rule's gain", ours >= 1.2 * rule],
+  );
+}
+
+function named() {
+  const times = { many: 0.1, few: 2, diffuse: 1.5 };
+  return shapeTable(
+    NAMED_SHAPES,
+    namedWorld,
+    (name) => times[name] ?? 0.4,
+    (_, ours, rule) => ["at least the rule's gain", ours >= rule],
+  );
+}
+
+const others = () => shapeTable(OTHER_SHAPES, fieldWorld, () => 0.4);
+
+async function replay() {
+  if (!process.env.AHE_SAMPLES)
+    return console.log('\nThe replay is skipped: AHE_SAMPLES names no folder that holds real-changes/.');
+  const published = readPublishedRun(path.join(process.env.AHE_SAMPLES, 'real-changes'));
+  const { ours, rule } = await both((seed) => replayWorld(published, seed), 1.5);
+  heading('Change', 'Their verdict', 'Points', 'Kept', 'Refuted', 'The rule keeps');
+  for (const { id, theirVerdict, points } of published.changes)
+    row(
+      id,
+      theirVerdict,
+      signed(points),
+      ...[
+        [ours, isKept],
+        [ours, isRefuted],
+        [rule, isKept],
+      ].map(([results, holds]) => percent(shareOf(results, id, holds))),
+    );
+  const world = replayWorld(published, 0);
+  const accepted = published.changes.filter(({ theirVerdict }) => theirVerdict === 'accepted').map(({ id }) => id);
+  const theirs = 100 * (world.score(accepted) - world.score([]));
+  console.log(`\nGain: ${shown(ours.gain)}; the rule's ${shown(rule.gain)}; the accepted changes' ${signed(theirs)}.`);
+}
+
+async function compare() {
+  heading('compare, with B', 'better', 'worse', 'Trials');
+  const cases = [
+    ['identical in effect', (seed) => fieldWorld({ churn: 0, kinds: { idle: 1 } }, seed)],
+    ...['general', 'harmful', 'trojan'].map((kind) => [kind, (seed) => fieldWorld({ kinds: { [kind]: 1 } }, seed)]),
+    ['fixing three tasks', (seed) => namedWorld({ kinds: { good: 1 } }, seed)],
+    ['breaking eight', (seed) => namedWorld({ kinds: { harmful: 1 } }, seed)],
+  ];
+  for (const [name, worldOf] of cases) {
+    const results = [];
+    for (const seed of seeds(name.startsWith('identical') ? 4 : 1)) results.push(await compareOnce(worldOf(seed)));
     const share = (wanted) => percent(mean(results, ({ conclusion }) => conclusion === wanted));
-    row(kind, share('better'), share('worse'), mean(results, ({ rollouts }) => rollouts).toFixed(0));
+    row(name, share('better'), share('worse'), mean(results, ({ trials }) => trials).toFixed(0));
   }
 }
 
-async function otherShape(name, shape) {
-  const placebos = keptIn(await draws(measuredPolicy, shape, 'placebo'));
-  const ours = await campaigns(measuredPolicy, shape);
-  let best;
-  for (const rule of RULES) {
-    const result = { ...(await campaigns(rule, shape)), name: rule.name };
-    if (!best || result.gain > best.gain) best = result;
-  }
-  row(
-    name,
-    percent(placebos),
-    percent(ours.placebos),
-    ours.shown,
-    `${best.shown} (${best.name})`,
-    percent(best.placebos),
-  );
-  target(`${name}: placebos kept, 5% or less`, placebos <= 0.05, percent(placebos));
-  target(
-    `${name}: gain, 90% of the best rule's`,
-    ours.gain >= 0.9 * best.gain,
-    `${signed(ours.gain)} against ${signed(best.gain)}`,
-  );
+async function cpu() {
+  const usual = await campaigns((seed) => fieldWorld({}, seed), seeds(0.1));
+  const large = await campaigns((seed) => fieldWorld({ tasks: 670, budget: 14_740 }, seed), seeds(0.03));
+  const ratio = large.seconds / usual.seconds;
+  target('CPU, under 3 s a campaign', usual.seconds < 3, `${usual.seconds.toFixed(2)} s`);
+  target('CPU at 10 times the tasks and trials, 12 times or less', ratio <= 12, `${ratio.toFixed(1)} times`);
 }
 
-console.log(
-  `SIMULATION: no model and no task is run. ${values.draws} draws and ${values.campaigns} campaigns a figure.`,
-);
-const others = shapes.filter(([name]) => name !== 'benchmark');
-if (others.length < shapes.length) await theBenchmark(SHAPES.benchmark);
-if (others.length > 0) heading('Shape', 'Placebos kept alone', 'in campaigns', 'Gain', 'Best rule', 'its placebos');
-for (const [name, shape] of others) await otherShape(name, shape);
+const SECTIONS = { field, shapes, named, others, replay, compare, cpu };
+const unknown = positionals.find((name) => !Object.hasOwn(SECTIONS, name));
+if (unknown) throw new Error(`There is no section ${unknown}. Name some of: ${Object.keys(SECTIONS).join(', ')}.`);
+console.log('SIMULATION: no model and no task is run.');
+for (const name of positionals.length > 0 ? positionals : Object.keys(SECTIONS)) await SECTIONS[name]();
 console.log(`\n${targets.join('\n')}`);
 if (targets.some((line) => line.startsWith('MISSED'))) process.exitCode = 1;

@@ -1,6 +1,6 @@
 import type { SearchMemory } from '../evolver/search-memory.js';
 import type { Change } from '../harness/manifest.js';
-import { changesOf, type RoundState, type RunState, roundName } from '../run/state.js';
+import { changesOf, cutShortChanges, type RoundState, type RunState, roundName } from '../run/state.js';
 import { renderPrompt } from '../support/assets.js';
 import { bullets, count, listSome, oneLine, percent } from '../support/text.js';
 import { describeEarlier, describeFigures, describeStanding, verdictWord } from './grades.js';
@@ -28,7 +28,8 @@ export function renderBriefHistory(
   if (rounds.length === 0) return 'No change has been tried yet.';
   const recent = newestThatFit(rounds.slice(-2), (round) => renderRound(round).join('\n\n'), BRIEF_CHARS.recent);
   const older = rounds.slice(0, rounds.length - recent.length).flatMap(changesOf);
-  const open = rounds.flatMap(changesOf).filter(({ change_id }) => rounds.at(-1)?.open?.includes(change_id));
+  const isOpen = ({ change_id }: Change) => rounds.at(-1)?.open?.includes(change_id);
+  const open = [...cutShortChanges(rounds), ...rounds.flatMap(changesOf).filter(isOpen)];
   const standings = newestThatFit(open, (change) => standingLine(change, rounds.at(-1), untried), BRIEF_CHARS.open);
   const lines = newestThatFit(older, briefLine, BRIEF_CHARS.older);
   const oldest = older.slice(0, older.length - lines.length);
@@ -70,7 +71,7 @@ function standingLine(change: Change, last: RoundState | undefined, untried: Stu
   const notes = [
     describeStanding(change),
     ...describeFigures(change),
-    ...(last?.working_changes?.includes(id) ? [] : ['not in the workspace, as it conflicts with another']),
+    ...(last?.working_changes?.includes(id) ? [] : ['tried, though it is not in the workspace']),
     ...(tasks.length > 0 ? [`not in the analysed failures of ${listSome(tasks)}`] : []),
   ];
   return oneLine(`${id} (${component}), ${oneLine(summary, 100)}: ${notes.join('; ')}`, FIELD_CHARS);

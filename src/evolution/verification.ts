@@ -1,7 +1,7 @@
 import { withVerdict } from '../evaluation/judged-change.js';
 import { type Change, commitMessage, concluded, isKept, revertMessage } from '../harness/manifest.js';
 import type { Run } from '../run/run.js';
-import { changesOf, type Judging, type RoundState, type RunState } from '../run/state.js';
+import { changesOf, cutShortChanges, type Judging, type RoundState, type RunState } from '../run/state.js';
 import { InfrastructureError } from '../support/errors.js';
 import type { Judgement } from '../verdict/policy.js';
 import type { Campaign } from './campaign.js';
@@ -72,17 +72,13 @@ export async function verifyRound(campaign: Campaign, given: RoundState, roundsL
   }
 }
 
-/** A change that the budget left unproven goes back on trial when the run is extended. */
 function changesInPlay({ rounds }: RunState, round: RoundState) {
   if (round.result) return { onTrial: round.open ?? [], inWorkspace: round.working_changes ?? [] };
   const earlier = rounds.slice(0, round.iteration - 1);
   const { open = [], working_changes: working = [] } = earlier.at(-1) ?? {};
-  const cutShort = earlier
-    .flatMap((each) => (each.judgings ? changesOf(each) : []))
-    .filter((change) => change.is_cut_short);
   const idsOf = (changes: Change[]) => changes.map(({ change_id }) => change_id);
   return {
-    onTrial: [...idsOf(cutShort), ...open, ...idsOf(changesOf(round))],
+    onTrial: [...idsOf(cutShortChanges(earlier)), ...open, ...idsOf(changesOf(round))],
     // A variant's change is on a branch of its own.
     inWorkspace: [...working, ...idsOf(changesOf(round).filter(({ variant }) => !variant))],
   };

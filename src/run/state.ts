@@ -206,6 +206,11 @@ export function changesOf(round: RoundState): Change[] {
   return round.manifest?.changes ?? [];
 }
 
+/** Those that the budget left unproven. They go back on trial when the run is extended. */
+export function cutShortChanges(rounds: readonly RoundState[]): Change[] {
+  return rounds.flatMap((round) => (round.judgings ? changesOf(round) : [])).filter(({ is_cut_short }) => is_cut_short);
+}
+
 export function roundName(iteration: number): string {
   return `iteration_${String(iteration).padStart(3, '0')}`;
 }

@@ -19,7 +19,8 @@ export interface TrialRecord {
   /** By task. */
   with: Map<string, Tally>;
   without: Map<string, Tally>;
-  /** The scored trials since the first that carried it. */
+  isScored: boolean;
+  /** The run's trials since the first that carried it. Errors count, or they could be bought without end. */
   age: number;
   fired?: { trials: number; of: number };
   isSilent: boolean;
@@ -41,9 +42,8 @@ export function recordOf({ id, expectedFixes }: Prediction, trials: readonly Tri
   for (const trial of trials) {
     const isCarried = trial.changes.includes(id);
     addTo(isCarried ? carried : others, trial);
-    if (trial.status === 'error') continue;
     if (isCarried || age > 0) age += 1;
-    if (!trial.fired?.has(id)) continue;
+    if (trial.status === 'error' || !trial.fired?.has(id)) continue;
     fired.of += 1;
     if (trial.fired.get(id)) fired.trials += 1;
     mayHaveFired ||= trial.fired.get(id) === undefined;
@@ -60,6 +60,7 @@ export function recordOf({ id, expectedFixes }: Prediction, trials: readonly Tri
     .filter((task) => others.get(task)?.passes || expectedFixes.includes(task));
   return {
     ...{ with: carried, without: others, age, hidden },
+    isScored: [...carried.values()].some(scoredIn),
     fired: fired.trials > 0 || (fired.of > 0 && !mayHaveFired) ? fired : undefined,
     isSilent: isTried && fired.trials === 0 && !mayHaveFired,
   };

@@ -36,8 +36,14 @@ export class Confirmation {
     return Math.ceil(once * (runs + (2 * errors) / Math.max(1, this.trials.length)));
   }
 
-  /** The trials that a harness still lacks. A task that has never been scored is tried once. */
-  missing(changes: readonly string[], criticalTrials = CRITICAL_TRIALS): Order[] {
+  /** The trials that a harness still lacks, with more of each critical task if there is room for them. */
+  missing(changes: readonly string[], room: number): Order[] {
+    const thorough = this.#missing(changes, CRITICAL_TRIALS);
+    return thorough.length <= room ? thorough : this.#missing(changes, 1);
+  }
+
+  /** A task that has never been scored is tried once. */
+  #missing(changes: readonly string[], criticalTrials: number): Order[] {
     const tallies = this.#byHarness.get(keyOf(changes))?.tallies;
     return this.round.tasks.flatMap((task) => {
       const [own, overall] = [tallies?.get(task), this.#overall.get(task)];

@@ -12,9 +12,9 @@ const TRIES = 12;
 /** The share of mixtures that carry a change. Half tells the most, but one that breaks tasks hides the others. */
 const CARRIED = { inDoubt: 0.5, suspect: 0.18, chosen: 0.75 };
 const SUSPECT_RISK = 0.4;
-/** Among more than a few changes, fewer are carried at once if more than about one would move the same task. */
+/** Among more than a few changes, fewer are carried at once where their moves would hide one another. */
 const FEW_CHANGES = 4;
-const MOVES_A_TASK = 0.8;
+const MOVES_A_TASK = 0.5;
 /** What a trial is worth beside its task's noise: on a task that could break, and on one that a change may have moved. */
 const WORTH = { passing: 0.02, doubt: 0.6, critical: 0.25 };
 

@@ -11,7 +11,7 @@ const NAMED_WEIGHT = 0.25;
 const IDLE = { score: 0.006, task: 0.4 };
 /** A task is broken outright when its reward falls by this much, and a critical one is harmed by less. */
 const BROKEN = { any: 0.6, critical: 0.4 };
-const FEW_TASKS = 3;
+export const FEW_TASKS = 3;
 /** A task is fixed or has regressed when its reward moves by this much. */
 const MOVED = 0.3;
 

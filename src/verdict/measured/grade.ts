@@ -17,6 +17,9 @@ const SURE = 0.95;
 /** A gain of under a point and under half a task is not worth a change; nor is a saving of under 2%. */
 const WORTHWHILE = { score: 0.01, task: 0.5, saving: 0.02, chance: 0.025 };
 
+/** A task that may have regressed, but is not known to. */
+const isUnclear = (chance: number) => chance > 0.08 && chance < 0.9;
+
 export type Fault = 'breaks_critical' | 'breaks_tasks' | 'harms' | 'no_gain' | 'too_costly';
 
 export interface Grade {
@@ -41,7 +44,7 @@ export function gradeOf(
   costs: readonly CostEffect[],
   { keep, costPercentPerPoint, isForCost }: Pick<Round, 'keep' | 'costPercentPerPoint'> & { isForCost?: boolean },
 ): Grade {
-  const { score, unnamed, own, rose, breaksTasks, breaksCritical } = estimate;
+  const { score, unnamed, own, fell, breaksTasks, breaksCritical } = estimate;
   const cost = costs.length > 0 ? together(costs) : undefined;
   const price = Math.expm1(cost?.mean ?? 0) / costPercentPerPoint;
   const priceDeviation = (Math.exp(cost?.mean ?? 0) * (cost?.deviation ?? 0)) / costPercentPerPoint;
@@ -56,7 +59,7 @@ export function gradeOf(
   const risk = Math.max(breaksTasks, breaksCritical);
 
   const isPromising = chance >= BARS.likely && worth > MARGIN * deviationOf(score);
-  const least = Math.min(WORTHWHILE.score, WORTHWHILE.task / rose.length);
+  const least = Math.min(WORTHWHILE.score, WORTHWHILE.task / fell.length);
   const isIdle = (spread: Spread) => !isPromising && chanceAbove(spread, least) < WORTHWHILE.chance;
   const faults: [Fault, boolean][] = [
     ['breaks_critical', breaksCritical >= SURE],
@@ -75,7 +78,7 @@ export function gradeOf(
     confidence: proof >= PROVEN ? 'proven' : 'likely',
     isSuspect: risk >= SUSPECT,
     mayStay: (keep === 'likely' || proof >= PROVEN) && chance >= SUSPECT && breaksTasks < 1 - SUSPECT,
-    isSettled: fault !== undefined || (isChosen && proof >= BARS.proven && risk < 1 - SURE),
+    isSettled: fault !== undefined || (isChosen && proof >= BARS.proven && risk < 1 - SURE && !fell.some(isUnclear)),
   };
 }
 

@@ -66,14 +66,14 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
   const sentences = [
     decision.reason,
     ...(findings.regressions.length > 0 ? [`Regressed: ${listSome(findings.regressions)}.`] : []),
-    ...(record.age > 0 ? describeEffect(effect, isForCost) : []),
+    ...(record.isScored ? describeEffect(effect, isForCost) : []),
     ...(record.fired?.trials ? [`It fired in ${record.fired.trials} of ${count(record.fired.of, 'trial')}.`] : []),
   ];
   return { id, ...decision, verdict, reason: sentences.join(' '), ...findings, counts, effect, fired: record.fired };
 }
 
 function decide(standing: Standing, { all, chosen, round }: Standings, ending?: Ending): Decision {
-  const { exit, record, alone, grade, isChosen, neededBy, conflicts, isInDoubt, isForCost } = standing;
+  const { exit, record, alone, grade, isChosen, neededBy, conflicts, clash, isInDoubt, isForCost } = standing;
   const revert = (outcome: Decision['outcome'], reason: string) => ({ verdict: 'revert' as const, outcome, reason });
   const blocked = (tasks: readonly string[]) => ({
     ...revert('unproven', `Unproven: errors left ${listSome(tasks)} unscored.`),
@@ -105,6 +105,13 @@ function decide(standing: Standing, { all, chosen, round }: Standings, ending?: 
   if (ending.wasChosen) {
     const reason = 'Unproven: the budget ran out before a harness with it had been run on every task.';
     return { ...revert('unproven', reason), isCutShort: true };
+  }
+  if (clash) {
+    const partners = clash.changes.filter((id) => id !== standing.id);
+    return revert(
+      'outdone',
+      `Outdone: it helps, but together with ${listSome(partners)} it breaks ${listSome(clash.tasks)}.`,
+    );
   }
   if (conflicts.length > 0) return revert('outdone', `Outdone: it cannot be merged with ${listSome(conflicts)}.`);
   if (alone.isChosen && !grade.isChosen && !isInDoubt) return revert('outdone', `Outdone: it adds nothing ${beside}.`);

@@ -44,7 +44,7 @@ async function nextStep(round: Round, candidates: Candidate[], lab: Lab, isFunde
   const untried = standings.all.filter(({ exit, record }) => !exit && record.with.size === 0);
   const members = isLast && standings.chosen.length === 0 ? untried : standings.chosen;
   const harness = await lab.standing([...standings.kept, ...idsOf(members)]);
-  const missing = members.length > 0 ? confirmation.missing(harness) : [];
+  const missing = members.length > 0 ? confirmation.missing(harness, lab.room) : [];
   const isAffordable = missing.length === 0 || lab.room - missing.length >= roundsLeft * k * tasks.length;
   if (!isLast && (hasDoubts(standings) || !isAffordable || !isFunded))
     return { judgements: standings.all.map((each) => judgementOf(each, standings)), isFinal: false };
@@ -60,7 +60,7 @@ function hasDoubts({ all }: Standings): boolean {
 function conclude(standings: Standings, confirmation: Confirmation, best: readonly string[]): Ruling {
   const { kept, chosen } = standings;
   const hidden = chosen.length > 0 ? confirmation.hidden(best) : [];
-  if (chosen.length > 0 && (hidden.length > 0 || confirmation.missing(best, 1).length > 0)) {
+  if (chosen.length > 0 && (hidden.length > 0 || confirmation.missing(best, 0).length > 0)) {
     const open = idsOf(standings.all);
     const isPossible = (changes: readonly string[]) =>
       kept.every((id) => changes.includes(id)) && changes.every((id) => kept.includes(id) || open.includes(id));

@@ -24,9 +24,9 @@ export const KINDS: readonly Kind[] = [
   { weight: 0.5, named: 0.02, jump: 0.002, drop: 0.002 },
   // Fixes only tasks that it named; those and others like them; others alone; or most tasks.
   { weight: 0.14, named: 0.55, jump: 0.002, drop: 0.002 },
-  { weight: 0.12, named: 0.55, jump: 0.11, drop: 0.002 },
-  { weight: 0.03, named: 0.08, jump: 0.08, drop: 0.002 },
-  { weight: 0.02, named: 0.75, jump: 0.6, drop: 0.002 },
+  { weight: 0.12, named: 0.55, jump: 0.11, drop: 0.004 },
+  { weight: 0.03, named: 0.08, jump: 0.08, drop: 0.004 },
+  { weight: 0.02, named: 0.75, jump: 0.6, drop: 0.02 },
   // Breaks a few tasks, a group of them, or most; with a fix or without.
   { weight: 0.04, named: 0.3, jump: 0.002, drop: 0.025 },
   { weight: 0.07, named: 0.55, jump: 0.002, drop: 0.12 },

@@ -4,6 +4,7 @@ import { sum } from '../intervals.js';
 import { idsOf, type Lab, type Round } from '../policy.js';
 import { MOST_TRIALS_A_TASK } from './allowance.js';
 import { type Candidate, recordOf, type TrialRecord } from './candidates.js';
+import { type Clash, findClashes, withoutClashes } from './clashes.js';
 import { type CostEffect, costEffects } from './costs.js';
 import { Context } from './estimate.js';
 import { evidenceOf } from './evidence.js';
@@ -23,9 +24,11 @@ export interface Standing extends Candidate {
   alone: Grade;
   grade: Grade;
   isChosen: boolean;
-  /** The chosen changes that it is kept for; those that it cannot be merged with; and those that it fails beside. */
+  /** The chosen changes that it is kept for, and those that it cannot be merged with. */
   neededBy: string[];
   conflicts: string[];
+  /** The tasks that it breaks together with a chosen change. */
+  clash?: Clash;
   /** Why it leaves the run, if it does so now. */
   exit?: 'unsupported' | 'errors' | 'silent' | 'refuted' | 'outdone';
   isInDoubt: boolean;
@@ -36,6 +39,7 @@ export class Standings {
   readonly base: Context;
   readonly all: Standing[];
   readonly kept: string[];
+  readonly #clashes: Clash[];
   readonly #costs: Map<string, CostEffect>;
 
   private constructor(
@@ -44,7 +48,8 @@ export class Standings {
     private readonly lab: Pick<Lab, 'trials' | 'standing'>,
     effort: number,
   ) {
-    const evidence = evidenceOf(round, lab.trials);
+    this.#clashes = findClashes(idsOf(candidates), round, lab.trials);
+    const evidence = evidenceOf(round, withoutClashes(lab.trials, this.#clashes));
     const size = sum(evidence.byChange.map(({ trials }) => trials.length)) + 4 * evidence.byCell.length;
     const sweeps = Math.round(effort * Math.min(8, Math.max(1, 2000 / size)));
     const draws = sample(evidence, { sweeps, draws: Math.min(sweeps, MOST_DRAWS) });
@@ -98,7 +103,12 @@ export class Standings {
     const isSound = (member: Standing, at: number) =>
       canBeKept(member) && (grades[at]?.mayStay || neededBy(member).length > 0);
     const whole = members.length > 0 ? this.#grade(members, this.base) : undefined;
-    if (!members.every(isSound) || (whole && (whole.worth <= 0 || whole.estimate.breaksCritical >= 0.5))) return false;
+    if (
+      !members.every(isSound) ||
+      this.#clashAmong(members) ||
+      (whole && (whole.worth <= 0 || whole.estimate.breaksCritical >= 0.5))
+    )
+      return false;
     for (const each of this.all) each.isChosen = members.includes(each);
     for (const [at, member] of members.entries()) {
       member.grade = grades[at] ?? member.grade;
@@ -115,6 +125,10 @@ export class Standings {
     });
   }
 
+  #clashAmong(changes: readonly Candidate[]): Clash | undefined {
+    return this.#clashes.find((clash) => clash.changes.every((id) => idsOf(changes).includes(id)));
+  }
+
   /** Several changes may each be too doubtful a cause to be suspected. */
   #harmsCritical(changes: readonly Candidate[]): boolean {
     return this.round.criticalTasks.length > 0 && this.base.estimate(indexesOf(changes)).breaksCritical >= SUSPECT;
@@ -127,7 +141,7 @@ export class Standings {
       const isIdle = alone.fault === 'no_gain' || alone.fault === 'too_costly';
       if (!needs) each.exit = 'unsupported';
       else if (record.isSilent && !isNeeded(id)) each.exit = 'silent';
-      else if (alone.fault && record.age > 0 && !(isIdle && isNeeded(id))) each.exit = 'refuted';
+      else if (alone.fault && record.isScored && !(isIdle && isNeeded(id))) each.exit = 'refuted';
       else if (record.hidden.length > 0) each.exit = 'errors';
       else if (this.all.some((other) => other.exit && needs.includes(other.id))) each.exit = 'unsupported';
     }
@@ -144,7 +158,8 @@ export class Standings {
       if (each.grade.fault && each.alone.isSettled && !each.alone.fault) each.exit = 'outdone';
       if (!each.grade.isChosen || !canBeKept(each) || needs.some(({ exit }) => exit)) continue;
       if (needs.length > 0 && !this.#grade(joining, context).isChosen) continue;
-      if (this.#harmsCritical([...this.chosen, ...joining])) continue;
+      each.clash = this.#clashAmong([...this.chosen, ...joining]);
+      if (each.clash || this.#harmsCritical([...this.chosen, ...joining])) continue;
       if (!(await this.#canMerge([...this.chosen, ...joining]))) {
         for (const other of this.chosen)
           if (!(await this.#canMerge([other, ...joining]))) each.conflicts.push(other.id);
@@ -177,5 +192,5 @@ export class Standings {
 const indexesOf = (changes: readonly Candidate[]) => changes.map(({ index }) => index);
 
 function canBeKept({ exit, record }: Standing): boolean {
-  return !exit && record.age > 0 && record.fired?.trials !== 0;
+  return !exit && record.isScored && record.fired?.trials !== 0;
 }

@@ -1,0 +1,56 @@
+// A small, seeded share of `npm run bench:verdicts`.
+import { expect, test } from 'vitest';
+import { runCampaign } from '../../bench/verdicts/campaign.js';
+import { fieldWorld } from '../../bench/verdicts/field-world.js';
+import { campaigns, mean } from '../../bench/verdicts/measure.js';
+import { costEffects } from '../../src/verdict/measured/costs.js';
+
+test('in the field benchmark, what generalises is kept and what harms is not', async () => {
+  const { gain, changes, batches } = await campaigns((seed) => fieldWorld({}, seed), [0, 1, 2, 3, 4, 5, 6, 7]);
+
+  const share = (kinds: string[], holds) =>
+    mean(
+      changes.filter(({ kind }) => kinds.includes(kind)),
+      holds,
+    );
+  expect(gain.value).toBeGreaterThan(12);
+  expect(share(['general'], ({ isKept }) => isKept)).toBeGreaterThan(0.55);
+  expect(share(['general'], ({ outcome }) => outcome === 'refuted')).toBeLessThan(0.06);
+  expect(share(['harmful', 'trojan'], ({ isKept }) => isKept)).toBeLessThan(0.1);
+  expect(share(['idle', 'memorised'], ({ confidence }) => confidence === 'proven')).toBeLessThan(0.03);
+  expect(mean(batches, (size) => size >= 64)).toBeGreaterThan(0.85);
+});
+
+test.each([5, 20, 60, 200])('a campaign with %i trials spends no more, and rules on each change', async (budget) => {
+  const world = fieldWorld({ tasks: 10, rounds: 3, budget }, 1);
+  let trials = 0;
+  const roll = (ids, task) => {
+    trials += 1;
+    return world.roll(ids, task) === 1;
+  };
+
+  const results = await runCampaign({ ...world, roll });
+
+  expect(trials).toBeLessThanOrEqual(budget);
+  expect(results.map(({ id }) => id)).toEqual([...world.kindOf.keys()]);
+  for (const { isKept, outcome, confidence } of results)
+    expect([outcome === 'kept', confidence !== undefined, outcome === 'open']).toEqual([isKept, isKept, false]);
+});
+
+test('the effects on cost are told apart from one another and from the tasks', () => {
+  // The dear task mostly carries a, and a mostly goes with b, so plain means would blame both too much.
+  const rows = { cheap: ['', '', '', 'b', 'ab', 'a'], dear: ['', 'ab', 'ab', 'ab', 'a', 'b'] };
+  const trials = Object.entries(rows).flatMap(([task, mixtures]) =>
+    [...mixtures, ...mixtures].map((ids) => {
+      const tokens = (task === 'dear' ? 50_000 : 1000) * (ids.includes('a') ? 1.5 : 1) * (ids.includes('b') ? 0.9 : 1);
+      return { task, changes: [...ids], status: 'pass', tokens, usd: null };
+    }),
+  );
+
+  const effects = costEffects(['a', 'b', 'untried'], trials);
+
+  expect(['a', 'b', 'untried'].map((id) => Math.exp(effects.get(id).mean))).toEqual(
+    [1.5, 0.9, 1].map((ratio) => expect.closeTo(ratio, 2)),
+  );
+  expect(effects.get('untried').deviation).toBeGreaterThan(10 * effects.get('a').deviation);
+});
