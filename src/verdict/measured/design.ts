@@ -14,7 +14,7 @@ const CARRIED = { inDoubt: 0.5, suspect: 0.18, chosen: 0.75 };
 const SUSPECT_RISK = 0.4;
 /** Among more than a few changes, fewer are carried at once where their moves would hide one another. */
 const FEW_CHANGES = 4;
-const MOVES_A_TASK = 0.5;
+const MOVES_A_TASK = 0.45;
 /** What a trial is worth beside its task's noise: on a task that could break, and on one that a change may have moved. */
 const WORTH = { passing: 0.02, doubt: 0.6, critical: 0.25 };
 

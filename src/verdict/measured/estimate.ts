@@ -5,8 +5,8 @@ import { type Evidence, NAMED } from './evidence.js';
 import { isWobble, MOVES } from './priors.js';
 import type { Draw } from './sampler.js';
 
-/** A jump on a task that the change was written for counts for this much of a jump on any other. */
-const NAMED_WEIGHT = 0.25;
+/** The bounds of what a jump on a task that the change was written for counts, as a share of a jump on any other. */
+const NAMED_WEIGHT = { least: 0.25, most: 0.5 };
 /** No change does exactly nothing. One that seems idle moves the score by about this much, or this share of a task. */
 const IDLE = { score: 0.006, task: 0.4 };
 /** A task is broken outright when its reward falls by this much, and a critical one is harmed by less. */
@@ -74,6 +74,7 @@ export class Context {
     const { tasks: names, roles } = this.evidence;
     const tasks = names.length;
     const idle = Math.min(IDLE.task, IDLE.score * tasks);
+    const namedWeight = namedWeightOf(this.evidence, added);
     const share = 1 / this.draws.length;
     const [rose, fell, doubt, means] = [0, 0, 0, 0].map(() => new Float64Array(tasks)) as Four<Float64Array>;
     const [score, unnamed, own] = [[], [], []] as [Spread[number][], Spread[number][], Spread[number][]];
@@ -108,7 +109,7 @@ export class Context {
       }
       // Other tasks would have other jumps and drops, so those seen here are only a sample.
       const deviation = Math.sqrt(squares) / tasks;
-      score.push({ mean: (total - (1 - NAMED_WEIGHT) * named) / tasks, deviation });
+      score.push({ mean: (total - (1 - namedWeight) * named) / tasks, deviation });
       unnamed.push({ mean: (total - named) / tasks, deviation });
       own.push({ mean: total / tasks, deviation: idle / tasks });
       if (broken >= FEW_TASKS) breaksTasks += share;
@@ -132,6 +133,13 @@ export class Context {
     });
     return new Context(this.evidence, this.draws, this.critical, odds, changes);
   }
+}
+
+/** The more of the failures a change names, the less it has picked them, and the fewer are left to show a wider gain. */
+function namedWeightOf({ changes, byTask }: Evidence, added: readonly number[]): number {
+  const named = new Set(added.flatMap((change) => changes[change]?.expectedFixes ?? []));
+  const failures = sum(byTask.map(({ trials, reward }) => 1 - reward / Math.max(1, trials.length)));
+  return Math.min(NAMED_WEIGHT.most, Math.max(NAMED_WEIGHT.least, named.size / Math.max(1, failures)));
 }
 
 type Four<T> = [T, T, T, T];
