@@ -4,11 +4,13 @@ import { linkTo, type TrialResult } from '../evaluation/store.js';
 import type { Layout } from '../harness/layout.js';
 import { buildSubset, type ChangeSeries } from '../harness/subset.js';
 import { BudgetSpent } from '../support/errors.js';
-import { listSome } from '../support/text.js';
+import { count } from '../support/text.js';
 import { totalTokens } from '../support/usage.js';
 import { formatLink } from '../trace/link.js';
 import type { Lab, Order, Trial } from '../verdict/policy.js';
 import type { TrialSource } from './trial-source.js';
+
+const MOST_NAMED = 4;
 
 /** A trial as a policy sees it, and as it is stored. */
 export type StoredTrial = Trial & { result: TrialResult };
@@ -87,6 +89,7 @@ export class RoundLab implements Lab {
       batch.some(({ changes }) => changes.includes(id)) ? id : [],
     );
     const isMixed = new Set(batch.map(({ changes }) => changes.join())).size > 1;
-    return tried.length > 0 ? `Trying ${isMixed ? 'mixtures of ' : ''}${listSome(tried)}` : 'Current harness';
+    const names = tried.length > MOST_NAMED ? count(tried.length, 'change') : tried.join(', ');
+    return tried.length > 0 ? `Trying ${isMixed ? 'mixtures of ' : ''}${names}` : 'Current harness';
   }
 }

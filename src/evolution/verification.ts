@@ -91,12 +91,13 @@ function isSameVerdict(one: Label | undefined, other: Label): boolean {
 }
 
 function revised(change: Change, judgements: readonly Judgement[], iteration: number): Change {
-  const now = { ...withVerdict(change, judgements), judged_in: iteration };
+  const now = withVerdict(change, judgements);
   const { verdict, outcome, confidence, verdict_reason, judged_in, effect, fired, earlier_verdicts = [] } = change;
-  if (!verdict || !outcome || isSameVerdict(change, now)) return now;
+  if (isSameVerdict(change, now)) return now;
+  if (!verdict || !outcome) return { ...now, judged_in: iteration };
   const earlier = { verdict, outcome, confidence, verdict_reason, judged_in, effect, fired };
   const undoing = now.verdict === 'revert' ? {} : { revert_commit: undefined, reverted_at: undefined };
-  return { ...now, ...undoing, earlier_verdicts: [...earlier_verdicts, earlier] };
+  return { ...now, ...undoing, judged_in: iteration, earlier_verdicts: [...earlier_verdicts, earlier] };
 }
 
 /** An outage must not cost a change its place. But errors that outlast a resume may be the change's own doing. */

@@ -38,7 +38,7 @@ const verdict = {
   outcome: { enum: OUTCOMES, description: 'Why it has that verdict.' },
   confidence: { enum: CONFIDENCES, description: 'How sure it is that a kept change helps.' },
   verdict_reason: text,
-  judged_in: { ...count, description: 'The round of the run that gave this verdict.' },
+  judged_in: { ...count, description: 'The round of the run that first gave this verdict.' },
   effect: {
     description: 'What the change does, with 95% intervals.',
     type: 'object',

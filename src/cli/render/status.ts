@@ -110,13 +110,15 @@ function renderScores({ kind, rounds, verified_rounds, iterations, batches, scor
         `  round ${iteration}`,
         `from ${describeRate(start)}${is_mixed ? ' across mixtures' : ''}${changes.length > 0 ? '' : ', with no change'}`,
       ),
-      ...changes.flatMap(renderChange),
+      ...changes.flatMap((change) => renderChange(change, changes)),
     ]),
     ...(score && kind === 'evolve' ? [row('  final', describeRate(score))] : []),
   ];
 }
 
-function renderChange(change: Report['rounds'][number]['changes'][number]): Line[] {
+type ChangeStatus = Report['rounds'][number]['changes'][number];
+
+function renderChange(change: ChangeStatus, all: readonly ChangeStatus[]): Line[] {
   const { change_id, outcome, summary, component } = change;
   const why = outcome && outcome !== 'kept' && outcome !== 'open' ? `; ${outcome}` : '';
   const [figures, earlier] = [describeFigures(change), describeEarlier(change)];
@@ -124,7 +126,7 @@ function renderChange(change: Report['rounds'][number]['changes'][number]): Line
   return [
     [
       row('', ''),
-      verdictLabel(change),
+      verdictLabel(change, all),
       `  ${change_id}  ${oneLine(summary ?? '', 100)} `,
       { text: `(${component}${why})`, tone: 'dim' },
     ],

@@ -41,7 +41,7 @@ export function renderRun(summary: RunSummary): Line[] {
       ` stopped after ${count(rounds, 'round')}${stop ? `: ${describeStop(stop, summary.cap)}` : ''}.`,
     ],
     '',
-    ...changes.flatMap(renderChange),
+    ...changes.flatMap((change) => renderChange(change, changes)),
     ...(changes.length > 0 ? [''] : []),
     row(
       'Training',
@@ -79,12 +79,12 @@ export function renderRun(summary: RunSummary): Line[] {
 }
 
 /** The figures are left to the reason, which has them in words. */
-function renderChange(change: RunSummary['changes'][number]): Line[] {
+function renderChange(change: RunSummary['changes'][number], all: RunSummary['changes']): Line[] {
   const { change_id: id, summary = '', component, reason = '' } = change;
   const earlier = describeEarlier(change);
   const below = (text: string): Line => [{ text: `${' '.repeat(id.length + 2)}${text}`, tone: 'dim' }];
   return [
-    [`${id}  `, verdictLabel(change), `  ${oneLine(summary)} (${component})`],
+    [`${id}  `, verdictLabel(change, all), `  ${oneLine(summary)} (${component})`],
     below(oneLine(reason)),
     ...(earlier ? [below(`Earlier: ${earlier}.`)] : []),
   ];

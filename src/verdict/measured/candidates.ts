@@ -1,5 +1,6 @@
 // What is known of a change without the model: what it needs, its trials, whether it fired, and what errors hid.
 
+import { sum } from '../intervals.js';
 import { needsOf } from '../needs.js';
 import { idsOf, type Lab, type Prediction, type Round, scoredIn, type Tally, type Trial } from '../policy.js';
 
@@ -20,6 +21,8 @@ export interface TrialRecord {
   with: Map<string, Tally>;
   without: Map<string, Tally>;
   isScored: boolean;
+  /** Some task has done better with it than without. */
+  hasGained: boolean;
   /** The run's trials since the first that carried it. Errors count, or they could be bought without end. */
   age: number;
   fired?: { trials: number; of: number };
@@ -61,9 +64,21 @@ export function recordOf({ id, expectedFixes }: Prediction, trials: readonly Tri
   return {
     ...{ with: carried, without: others, age, hidden },
     isScored: [...carried.values()].some(scoredIn),
+    hasGained: hasGained(id, trials),
     fired: fired.trials > 0 || (fired.of > 0 && !mayHaveFired) ? fired : undefined,
     isSilent: isTried && fired.trials === 0 && !mayHaveFired,
   };
+}
+
+function hasGained(id: string, trials: readonly Trial[]): boolean {
+  const sides = new Map<string, Record<'with' | 'without', number[]>>();
+  for (const { task, changes, reward } of trials) {
+    const own = sides.get(task) ?? { with: [], without: [] };
+    if (reward !== undefined) own[changes.includes(id) ? 'with' : 'without'].push(reward);
+    sides.set(task, own);
+  }
+  const mean = (rewards: number[]) => sum(rewards) / rewards.length;
+  return [...sides.values()].some((own) => mean(own.with) > mean(own.without) + 1e-9);
 }
 
 export function addTo(tallies: Map<string, Tally>, { task, status }: Trial): void {

@@ -1,9 +1,13 @@
 // No harness is delivered before it has been run, as it is, on every task.
 
 import { type Order, type Round, scoredIn, type Tally, type Trial, trialsIn } from '../policy.js';
-import { addTo, MOST_ERRORS } from './candidates.js';
+import { addTo } from './candidates.js';
 
 const CRITICAL_TRIALS = 3;
+/** One task that cannot be scored holds back the whole harness, so it is tried this often. */
+const MOST_ATTEMPTS = 5;
+/** Each run moves the evidence a little, so the choice among close cases could go on changing. */
+const MOST_RUNS = 3;
 /** With this many trials a task, a second run is kept back, in case the first shows that a change must go. */
 const TRIALS_FOR_SECOND_RUN = 5;
 
@@ -48,7 +52,7 @@ export class Confirmation {
     return this.round.tasks.flatMap((task) => {
       const [own, overall] = [tallies?.get(task), this.#overall.get(task)];
       const isScorable = overall !== undefined && scoredIn(overall) > 0;
-      if (own && (own.errors >= MOST_ERRORS || (!isScorable && trialsIn(own) > 0))) return [];
+      if (own && (own.errors >= MOST_ATTEMPTS || (!isScorable && trialsIn(own) > 0))) return [];
       const wanted = overall?.passes && this.round.criticalTasks.includes(task) ? criticalTrials : 1;
       return Array.from({ length: Math.max(0, wanted - (own ? scoredIn(own) : 0)) }, () => ({ changes, task }));
     });
@@ -60,12 +64,27 @@ export class Confirmation {
     return [...tallies].flatMap(([task, own]) => (scoredIn(own) === 0 && this.#overall.get(task)?.passes ? task : []));
   }
 
-  /** The harnesses that have been run on every task, newest first. */
-  complete(): (readonly string[])[] {
-    return [...this.#byHarness.values()]
-      .filter(({ tallies }) => tallies.size === this.round.tasks.length)
-      .map(({ changes }) => changes)
-      .filter((changes) => this.hidden(changes).length === 0)
-      .reverse();
+  /** The harnesses that have been tried on every task, though errors may have left some unscored. */
+  tried(): (readonly string[])[] {
+    return [...this.#byHarness.values()].flatMap(({ changes, tallies }) =>
+      tallies.size === this.round.tasks.length ? [changes] : [],
+    );
+  }
+
+  isComplete(changes: readonly string[]): boolean {
+    return this.missing(changes, 0).length === 0 && this.hidden(changes).length === 0;
+  }
+
+  /** The latest trials have been nothing but such runs, and this harness would be yet another. */
+  isOneTooMany(changes: readonly string[]): boolean {
+    const latest = this.trials.slice(-MOST_RUNS * this.round.tasks.length).map((trial) => keyOf(trial.changes));
+    const harnesses = new Set(latest);
+    return (
+      !this.#byHarness.has(keyOf(changes)) &&
+      harnesses.size === MOST_RUNS &&
+      [...harnesses].every(
+        (key) => this.#byHarness.get(key)?.tallies.size === this.round.tasks.length && key !== keyOf([]),
+      )
+    );
   }
 }

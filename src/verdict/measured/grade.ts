@@ -31,6 +31,8 @@ export interface Grade {
   confidence: Confidence;
   /** Why it is refuted, if it is. */
   fault?: Fault;
+  /** It is likely to help, and to repay its cost. */
+  isPromising: boolean;
   isSuspect: boolean;
   /** It clears the bar for being chosen; or at least the lower one, for staying in a harness that has been run. */
   isChosen: boolean;
@@ -64,7 +66,7 @@ export function gradeOf(
   const faults: [Fault, boolean][] = [
     ['breaks_critical', breaksCritical >= SURE],
     ['breaks_tasks', breaksTasks >= SURE],
-    ['harms', chanceAbove(isForCost ? net : score, 0) <= 1 - SURE && chanceAbove(score, 0) <= 1 - SURE],
+    ['harms', [score, own].some((spread) => chanceAbove(spread, isForCost ? Math.min(0, price) : 0) <= 1 - SURE)],
     [
       'no_gain',
       isForCost ? saves < WORTHWHILE.chance : isIdle(own.map(({ mean }) => ({ mean, deviation: least / 10 }))),
@@ -74,7 +76,7 @@ export function gradeOf(
   const fault = faults.find(([, holds]) => holds)?.[0];
   const isChosen = !fault && isPromising && (keep === 'likely' || proof >= BARS.proven) && risk < SUSPECT;
   return {
-    ...{ estimate, cost, chance, worth, fault, isChosen },
+    ...{ estimate, cost, chance, worth, fault, isPromising, isChosen },
     confidence: proof >= PROVEN ? 'proven' : 'likely',
     isSuspect: risk >= SUSPECT,
     mayStay: (keep === 'likely' || proof >= PROVEN) && chance >= SUSPECT && breaksTasks < 1 - SUSPECT,

@@ -21,6 +21,9 @@ import type { Standing, Standings } from './standings.js';
 /** The chance from which a task is said to have moved, if that was predicted and if not; and to have stayed put. */
 const NAMING = { predicted: 0.6, unforeseen: 0.8, unmoved: 0.15 };
 
+/** While rounds are left, a change is called kept only from this chance, or close cases would flip with every batch. */
+const KEPT_EARLY = 0.8;
+
 const FAULTS: Record<Fault, string> = {
   breaks_critical: 'it breaks a critical task',
   breaks_tasks: 'it breaks other tasks',
@@ -61,7 +64,7 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
     (task) => ({ task, before: record.without.get(task) ?? NO_TRIALS, after: record.with.get(task) ?? NO_TRIALS }),
   );
   const effect = effectOf(standing, grade);
-  const decision = decide(standing, standings, ending);
+  const decision = decide(standing, standings, findings.regressions, ending);
   const verdict = decision.verdict === 'keep' && findings.regressions.length > 0 ? 'partial' : decision.verdict;
   const sentences = [
     decision.reason,
@@ -72,14 +75,19 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
   return { id, ...decision, verdict, reason: sentences.join(' '), ...findings, counts, effect, fired: record.fired };
 }
 
-function decide(standing: Standing, { all, chosen, round }: Standings, ending?: Ending): Decision {
+function decide(
+  standing: Standing,
+  { all, chosen, round }: Standings,
+  regressions: readonly string[],
+  ending?: Ending,
+): Decision {
   const { exit, record, alone, grade, isChosen, neededBy, conflicts, clash, isInDoubt, isForCost } = standing;
   const revert = (outcome: Decision['outcome'], reason: string) => ({ verdict: 'revert' as const, outcome, reason });
   const blocked = (tasks: readonly string[]) => ({
     ...revert('unproven', `Unproven: errors left ${listSome(tasks)} unscored.`),
     isBlockedByErrors: true,
   });
-  if (isChosen) {
+  if (isChosen && (ending || (grade.chance >= KEPT_EARLY && standing.needs?.length === 0))) {
     const dependants = all.filter(({ id }) => neededBy.includes(id));
     const confidence = dependants[0]?.grade.confidence ?? grade.confidence;
     const claim = `${confidence === 'proven' ? 'Proven' : 'Likely'} to ${isForCost ? 'cost less' : 'help'}`;
@@ -91,8 +99,9 @@ function decide(standing: Standing, { all, chosen, round }: Standings, ending?: 
   if (exit === 'unsupported') return revert('unproven', CANNOT_STAND);
   if (exit === 'errors') return blocked(record.hidden);
   if (exit === 'refuted' && alone.fault) {
-    const fault = isForCost && alone.fault === 'no_gain' ? 'it does not cost less' : FAULTS[alone.fault];
-    return revert('refuted', `Refuted: ${fault}.`);
+    if (isForCost && alone.fault === 'no_gain') return revert('refuted', 'Refuted: it does not cost less.');
+    const isBroken = regressions.length > 0 && (alone.fault === 'no_gain' || alone.fault === 'harms');
+    return revert('refuted', `Refuted: ${FAULTS[isBroken ? 'breaks_tasks' : alone.fault]}.`);
   }
   if (exit === 'silent' || (ending && record.fired?.trials === 0))
     return revert('unproven', `It never fired in ${count(record.fired?.of ?? 0, 'trial')}, so its trigger failed.`);
@@ -115,7 +124,13 @@ function decide(standing: Standing, { all, chosen, round }: Standings, ending?: 
   }
   if (conflicts.length > 0) return revert('outdone', `Outdone: it cannot be merged with ${listSome(conflicts)}.`);
   if (alone.isChosen && !grade.isChosen && !isInDoubt) return revert('outdone', `Outdone: it adds nothing ${beside}.`);
-  return { ...revert('unproven', `Unproven: ${shortfallOf(grade, round.keep)}.`), isCutShort: isInDoubt };
+  return {
+    ...revert(
+      'unproven',
+      `Unproven: ${isForCost || record.hasGained ? shortfallOf(grade, round.keep) : 'no task did better with it'}.`,
+    ),
+    isCutShort: isInDoubt,
+  };
 }
 
 function shortfallOf({ isSuspect, estimate, chance, worth, isChosen }: Grade, keep: string): string {

@@ -4,7 +4,7 @@ import { type Candidate, candidatesOf } from './candidates.js';
 import { Confirmation } from './confirmation.js';
 import { designBatch } from './design.js';
 import { judgementOf } from './judgement.js';
-import { EFFORT, Standings } from './standings.js';
+import { EFFORT, type Standing, Standings } from './standings.js';
 
 /** Every trial carries a mixture of the open changes, and one model reads them all. docs/verdicts.md has the method. */
 export const measuredPolicy: Policy = {
@@ -40,34 +40,30 @@ async function nextStep(round: Round, candidates: Candidate[], lab: Lab, isFunde
   const batch = size > 0 && hasDoubts(standings) ? await designBatch(standings, lab, size) : [];
   if (batch.length > 0) return batch;
 
-  // With too few trials for any mixture, the new changes are run together, as the paper does.
-  const untried = standings.all.filter(({ exit, record }) => !exit && record.with.size === 0);
-  const members = isLast && standings.chosen.length === 0 ? untried : standings.chosen;
+  // If too few trials were had to choose any change, the last of them run the hopeful ones together, as the paper does.
+  const hopeful = standings.all.filter(
+    ({ isInDoubt, record, grade }) => isInDoubt && (!record.isScored || grade.chance > 0.5),
+  );
+  const members = isLast && standings.chosen.length === 0 ? hopeful : standings.chosen;
   const harness = await lab.standing([...standings.kept, ...idsOf(members)]);
   const missing = members.length > 0 ? confirmation.missing(harness, lab.room) : [];
   const isAffordable = missing.length === 0 || lab.room - missing.length >= roundsLeft * k * tasks.length;
   if (!isLast && (hasDoubts(standings) || !isAffordable || !isFunded))
     return { judgements: standings.all.map((each) => judgementOf(each, standings)), isFinal: false };
-  if (missing.length > 0 && isFunded) return missing;
-  return conclude(standings, confirmation, harness);
+
+  // A run that errors left unfinished is finished first, so that there is one to fall back on.
+  const fallbacks = confirmation.tried().filter((changes) => standings.allows(changes));
+  const unfinished = fallbacks.map((changes) => confirmation.missing(changes, 0)).findLast(({ length }) => length > 0);
+  if (missing.length > 0 && isFunded && !confirmation.isOneTooMany(harness)) return unfinished ?? missing;
+
+  const { chosen } = standings;
+  const hidden = chosen.length > 0 ? confirmation.hidden(harness) : [];
+  if (chosen.length > 0 && !confirmation.isComplete(harness))
+    standings.settleForBestOf(fallbacks.filter((changes) => confirmation.isComplete(changes)));
+  const ending = (each: Standing) => ({ wasChosen: chosen.includes(each), hidden });
+  return { judgements: standings.all.map((each) => judgementOf(each, standings, ending(each))), isFinal: true };
 }
 
 function hasDoubts({ all }: Standings): boolean {
   return all.some(({ isInDoubt }) => isInDoubt);
-}
-
-/** If the best harness could not be run on every task, the newest that has been, and is still sound, takes its place. */
-function conclude(standings: Standings, confirmation: Confirmation, best: readonly string[]): Ruling {
-  const { kept, chosen } = standings;
-  const hidden = chosen.length > 0 ? confirmation.hidden(best) : [];
-  if (chosen.length > 0 && (hidden.length > 0 || confirmation.missing(best, 0).length > 0)) {
-    const open = idsOf(standings.all);
-    const isPossible = (changes: readonly string[]) =>
-      kept.every((id) => changes.includes(id)) && changes.every((id) => kept.includes(id) || open.includes(id));
-    [...confirmation.complete().filter(isPossible), []].some((changes) => standings.settleFor(changes));
-  }
-  const judgements = standings.all.map((each) =>
-    judgementOf(each, standings, { wasChosen: chosen.includes(each), hidden }),
-  );
-  return { judgements, isFinal: true };
 }

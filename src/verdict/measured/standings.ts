@@ -91,30 +91,40 @@ export class Standings {
     return this.all.filter(({ isChosen }) => isChosen);
   }
 
+  /** Whether a harness has all the changes that are kept for good, and otherwise only some that are still in play. */
+  allows(ids: readonly string[]): boolean {
+    const inPlay = this.all.filter(({ id, exit }) => !exit && ids.includes(id));
+    return (
+      inPlay.length > 0 && this.kept.every((id) => ids.includes(id)) && this.kept.length + inPlay.length === ids.length
+    );
+  }
+
   /**
-   * Makes these the chosen changes, unless the trials now speak against one of them or against them all. One that has
-   * only slipped below the bar stays, as a harness without it has not been run.
+   * Chooses the best of these harnesses that is likely to help as a whole, and against none of whose changes the trials
+   * now speak; or else no change. One that has only slipped below the bar stays, as the rest have not run without it.
    */
-  settleFor(ids: readonly string[]): boolean {
-    const members = this.all.filter(({ id }) => ids.includes(id));
-    const context = this.base.with(indexesOf(members));
-    const grades = members.map((member) => this.#grade([member], context.without(member.index)));
-    const neededBy = ({ id }: Standing) => idsOf(members.filter(({ needs }) => needs?.includes(id)));
-    const isSound = (member: Standing, at: number) =>
-      canBeKept(member) && (grades[at]?.mayStay || neededBy(member).length > 0);
-    const whole = members.length > 0 ? this.#grade(members, this.base) : undefined;
-    if (
-      !members.every(isSound) ||
-      this.#clashAmong(members) ||
-      (whole && (whole.worth <= 0 || whole.estimate.breaksCritical >= 0.5))
-    )
-      return false;
-    for (const each of this.all) each.isChosen = members.includes(each);
-    for (const [at, member] of members.entries()) {
-      member.grade = grades[at] ?? member.grade;
-      member.neededBy = member.grade.isChosen ? [] : neededBy(member);
+  settleForBestOf(harnesses: readonly (readonly string[])[]): void {
+    const [best] = harnesses.flatMap((ids) => this.#ifSound(ids) ?? []).sort((a, b) => b.worth - a.worth);
+    for (const each of this.all) {
+      const own = best?.members.find(({ member }) => member === each);
+      each.isChosen = own !== undefined;
+      each.grade = own?.grade ?? each.grade;
+      each.neededBy = own && !own.grade.isChosen ? own.neededBy : [];
     }
-    return true;
+  }
+
+  #ifSound(ids: readonly string[]) {
+    const changes = this.all.filter(({ id }) => ids.includes(id));
+    if (changes.length === 0 || !changes.every(canBeKept) || this.#clashAmong(changes)) return undefined;
+    const { isPromising, worth, estimate } = this.#grade(changes, this.base);
+    const context = this.base.with(indexesOf(changes));
+    const members = changes.map((member) => ({
+      member,
+      grade: this.#grade([member], context.without(member.index)),
+      neededBy: idsOf(changes.filter(({ needs }) => needs?.includes(member.id))),
+    }));
+    const isSound = members.every(({ grade, neededBy }) => grade.mayStay || neededBy.length > 0);
+    return isSound && isPromising && estimate.breaksCritical < SUSPECT ? { members, worth } : undefined;
   }
 
   #grade(changes: readonly Candidate[], context: Context): Grade {
@@ -156,7 +166,9 @@ export class Standings {
       const joining = [...needs, each];
       if (context !== this.base) each.grade = this.#grade([each], context.with(indexesOf(needs)));
       if (each.grade.fault && each.alone.isSettled && !each.alone.fault) each.exit = 'outdone';
-      if (!each.grade.isChosen || !canBeKept(each) || needs.some(({ exit }) => exit)) continue;
+      // On a few failing tasks the priors alone favour any change, as it has nothing to lose.
+      const isSupported = each.isForCost || each.record.hasGained;
+      if (!each.grade.isChosen || !isSupported || !canBeKept(each) || needs.some(({ exit }) => exit)) continue;
       if (needs.length > 0 && !this.#grade(joining, context).isChosen) continue;
       each.clash = this.#clashAmong([...this.chosen, ...joining]);
       if (each.clash || this.#harmsCritical([...this.chosen, ...joining])) continue;
@@ -184,8 +196,12 @@ export class Standings {
       MOST_TRIALS_A_TASK,
       Math.max(LEAST_TRIALS_A_TASK, (MOST_TRIALS_A_TASK * noise) / USUAL_NOISE),
     );
-    for (const each of this.all)
-      each.isInDoubt = !each.exit && !each.grade.isSettled && each.record.age < perTask * rates.length;
+    for (const each of this.all) {
+      // Harm is worth being sure of, as only a refuted change is barred.
+      const mayHarm = each.grade.isSuspect || each.grade.estimate.fell.some((chance) => chance > 0.5 && chance < 0.9);
+      const most = (mayHarm ? MOST_TRIALS_A_TASK : perTask) * rates.length;
+      each.isInDoubt = !each.exit && !each.grade.isSettled && each.record.age < most;
+    }
   }
 }
 
