@@ -29,6 +29,8 @@ export interface Adoption {
   workspace: string;
   changes: string[];
   manifests: string[];
+  /** Changes that are still on trial, and so are not delivered. */
+  open?: string[];
   /** Files that the user has edited since the run began. On a branch, those that are not as the run measured them. */
   edited: string[];
   /** Those of them that cannot be merged with the run's. */
@@ -73,15 +75,16 @@ function roundsDue(run: Run, workspace: string, undelivered: readonly string[] =
 }
 
 export function adoptionStatus(run: Run, workspace = run.userWorkspace): Adoption {
-  return statusOf(roundsDue(run, workspace), workspace);
+  return statusOf(run, roundsDue(run, workspace), workspace);
 }
 
-export function statusOf(rounds: readonly RoundState[], workspace: string): Adoption {
+export function statusOf(run: Run, rounds: readonly RoundState[], workspace: string): Adoption {
   return {
     status: rounds.length > 0 ? 'waiting' : 'nothing_new',
     workspace,
     changes: rounds.flatMap(keptChangesOf),
     manifests: rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : [])),
+    open: verifiedRounds(run.state).at(-1)?.open,
     edited: [],
     conflicts: [],
     commits: 0,
@@ -99,7 +102,7 @@ export async function adopt(run: Run, request: AdoptionRequest): Promise<Adoptio
   try {
     const cutShort = await Delivery.recover(workspace, run.adoptionJournal(workspace));
     if (!cutShort) return await adoptDue(run, workspace, request);
-    const { changes, manifests } = statusOf(roundsDue(run, workspace, cutShort.files), workspace);
+    const { changes, manifests } = statusOf(run, roundsDue(run, workspace, cutShort.files), workspace);
     const first = await cutShort.complete();
     const rest = await adoptDue(run, workspace, request);
     if (rest.status === 'waiting') return rest;
@@ -116,7 +119,7 @@ export async function adopt(run: Run, request: AdoptionRequest): Promise<Adoptio
 
 async function adoptDue(run: Run, workspace: string, { mode, keepMine }: AdoptionRequest): Promise<Adoption> {
   const rounds = roundsDue(run, workspace);
-  const status = statusOf(rounds, workspace);
+  const status = statusOf(run, rounds, workspace);
   if (!rounds[0]) return status;
   const parcel = await parcelOf(run, rounds[0].base, rounds);
   const layout = layoutOfRun(run);

@@ -12,7 +12,15 @@ const DIFF_TONES: [RegExp, Tone][] = [
 ];
 
 export function renderAdoption(adoption: Omit<Adoption, 'diff'>, run: string, summaryFile: string): Line[] {
-  if (adoption.branch !== undefined) return renderBranch(adoption.branch, adoption, run, summaryFile);
+  const { branch, open } = adoption;
+  const fix = `Wait for the run to end, or resume it if it has stopped: ahe evolve --run ${shellWord(run)}`;
+  return [
+    ...(branch === undefined ? renderWorkspace(adoption, run) : renderBranch(branch, adoption, run, summaryFile)),
+    ...(open ? [`Still on trial, and so left out: ${listSome(open)}. ${fix}`] : []),
+  ];
+}
+
+function renderWorkspace(adoption: Omit<Adoption, 'diff'>, run: string): Line[] {
   const { status, changes, manifests, edited, conflicts, commits, obstacle, ignored } = adoption;
   const place = displayPath(adoption.workspace);
   const workspace = place === '.' ? path.basename(path.resolve(adoption.workspace)) : place;

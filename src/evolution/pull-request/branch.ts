@@ -75,12 +75,12 @@ export async function adoptOnBranch(run: Run, request: BranchRequest): Promise<A
     if (!plan) {
       // summary.md describes the branch that was recorded last.
       if (earlier && !isPreview) await recordBranch(run, earlier, async () => {});
-      return { ...statusOf([], workspace), branch: name, base: earlier?.base };
+      return { ...statusOf(run, [], workspace), branch: name, base: earlier?.base };
     }
     if (earlier) await requireNotCheckedOut(branches, name);
     const { delivery, edited, ignored, carried } = plan;
     const offer = {
-      ...statusOf(plan.rounds, workspace),
+      ...statusOf(run, plan.rounds, workspace),
       ...{ branch: name, base: earlier?.base ?? plan.base, edited, ignored, carried },
       conflicts: delivery.conflicts,
       diff: unifiedDiff(delivery.current, delivery.result),
