@@ -43,6 +43,7 @@ export class Project {
   env: Record<string, string | undefined> = {};
   /** The check of the tasks is half the sandboxes of a short `evolve`, so only the tests that want it pay for it. */
   checksTasks = false;
+  cli = assetPath('dist/cli/main.js');
 
   static async create(tasks: string[], config: object = {}): Promise<Project> {
     const project = new Project();
@@ -118,7 +119,7 @@ export class Project {
 
   start(...args: string[]) {
     if (args[0] === 'evolve' && !this.checksTasks) args.push('--skip-check');
-    const child = spawn(process.execPath, [...FRUGAL, assetPath('dist/cli/main.js'), ...args], {
+    const child = spawn(process.execPath, [...FRUGAL, this.cli, ...args], {
       cwd: this.dir,
       env: this.env,
     });

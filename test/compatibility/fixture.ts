@@ -13,19 +13,23 @@ export const RUN = 'scripted';
 /** A whole project, with one finished run. An archive keeps its `.git` and its modes, and no edit strays into it. */
 export const fixturePath = (format: number) => assetPath(`test/fixtures/format-${format}.tar.gz`);
 
+/** The same with a `measured` run of release 0.1.0, killed while it verified round 2. */
+export const KILLED_RUN = assetPath('test/fixtures/killed-0.1.0.tar.gz');
+
 const loop = loopScript([
   [addRule('Be nice.', 'needs-b'), addMiddleware('tutor', saying('Know a.'), 'needs-a')],
   [addRule('Know b.', 'needs-b')],
+  [addRule('Know c.', 'needs-c')],
 ]);
 
-/** The fixture holds the first round. Its agent does not print the environment, as that of other tests does. */
+/** The fixtures hold the first rounds. Their agent does not print the environment, as that of other tests does. */
 export const fixtureScript: Script = async (request) =>
   JSON.parse(JSON.stringify(await loop(request)).replace('env; ', ''));
 
-export async function unpackFixture(format: number): Promise<Project> {
+export async function unpackFixture(file: string): Promise<Project> {
   const project = await Project.create([]);
   await rm(project.path('workspace'), { recursive: true });
-  await pipeline(createReadStream(fixturePath(format)), createGunzip(), extract(project.dir, { chown: false }));
+  await pipeline(createReadStream(file), createGunzip(), extract(project.dir, { chown: false }));
   project.script = fixtureScript;
   return project;
 }

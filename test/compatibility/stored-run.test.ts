@@ -1,8 +1,10 @@
 import { cpSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { textsOf } from '../../src/demo/server.js';
 import { Run } from '../../src/run/run.js';
 import { FORMAT_VERSION } from '../../src/support/files.js';
-import { RUN, readRun, unpackFixture } from './fixture.js';
+import { roleOf } from '../cli/scripts.js';
+import { fixturePath, KILLED_RUN, RUN, readRun, unpackFixture } from './fixture.js';
 
 const DIR = `runs/${RUN}`;
 const formats = Array.from({ length: FORMAT_VERSION }, (_, index) => index + 1);
@@ -17,7 +19,7 @@ function shapeOf(value: unknown, at = ''): string[] {
 
 describe.each(formats)('a finished run in format %i', (format) => {
   test('is read whole, for nothing, and no key has left what the commands print', async () => {
-    const project = await unpackFixture(format);
+    const project = await unpackFixture(fixturePath(format));
     const then = project.json('printed.json');
     const trials = () => project.files(DIR).filter((file) => file.endsWith('/result.json'));
     const stored = trials();
@@ -39,7 +41,7 @@ describe.each(formats)('a finished run in format %i', (format) => {
   });
 
   test('is extended with no stored trial paid for again, and adopted', async () => {
-    const project = await unpackFixture(format);
+    const project = await unpackFixture(fixturePath(format));
     const { evolve: then } = project.json('printed.json');
     const history = project.git(`${DIR}/workspace`, 'log', '--format=%H %s');
     const results = () => project.files(DIR).filter((file) => /^(trials|final)\/.*\/result\.json$/.test(file));
@@ -62,8 +64,36 @@ describe.each(formats)('a finished run in format %i', (format) => {
   });
 });
 
+test('a run that release 0.1.0 left in the middle of a round is opened, resumed and extended', async () => {
+  const project = await unpackFixture(KILLED_RUN);
+  const results = () => project.files(DIR).filter((file) => /^(trials|final)\/.*\/result\.json$/.test(file));
+  const stored = new Map(results().map((file) => [file, project.read(`${DIR}/${file}`)]));
+  const firstRound = () => project.json(`${DIR}/iteration_001/manifest.json`);
+  const recorded = firstRound();
+  expect(recorded.changes.map(({ outcome }) => outcome)).toEqual(['refuted', 'kept']);
+
+  expect(await project.result('status', RUN)).toMatchObject({ rounds: [{}, {}], warnings: [] });
+  expect(project.requests).toEqual([]);
+
+  const resumed = await project.result('evolve', '--run', RUN);
+  expect(resumed).toMatchObject({ rounds: 2, adoption: { status: 'adopted', changes: ['ch_002', 'ch_003'] } });
+  expect(new Set(project.requests.map(roleOf)), "round 2's change is not paid for again").toEqual(new Set(['agent']));
+
+  const extended = await project.result('evolve', '--run', RUN, '--iterations', '3');
+  expect(extended.changes.map(({ outcome }) => outcome)).toEqual(['refuted', 'kept', 'kept', 'kept']);
+  expect(project.read('workspace/systemprompt.md')).toMatch(/Know b\.\s+Know c\./);
+
+  for (const [file, text] of stored) expect(project.read(`${DIR}/${file}`), file).toBe(text);
+  const begun = project.requests.filter(
+    (request) => roleOf(request) === 'agent' && textsOf(request, 'tool').length === 0,
+  );
+  expect(begun).toHaveLength(results().length - stored.size);
+  expect(firstRound()).toEqual(recorded);
+  expect(JSON.parse((await project.ahe('verify-manifest', '--run', RUN, '--json')).stdout).agrees).toBe(true);
+});
+
 test('a file in a newer format is refused, and its run is left as it is', async () => {
-  const project = await unpackFixture(FORMAT_VERSION);
+  const project = await unpackFixture(fixturePath(FORMAT_VERSION));
   const makeNewer = (file: string) => project.write({ [file]: JSON.stringify({ format_version: FORMAT_VERSION + 1 }) });
   const refusal = (file: string) =>
     `${file} was written by a newer ahe: its format is ${FORMAT_VERSION + 1}, and this ahe reads up to ${FORMAT_VERSION}.`;
