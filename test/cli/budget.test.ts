@@ -15,9 +15,10 @@ async function twoFixes(config = {}) {
 test('a trial budget leaves room for the final comparison, lasts over resumes, and can be raised', async () => {
   const project = await twoFixes();
 
-  const first = await project.result('evolve', '--run', 'r', '--budget-trials', '22');
+  // The baseline, one trial of each task with the change, and the final comparison.
+  const first = await project.result('evolve', '--run', 'r', '--budget-trials', '12');
   expect(first).toMatchObject({ stop: 'budget', rounds: 1, comparison: { final: { passes: 2 } } });
-  expect(first.trials).toBeLessThanOrEqual(22);
+  expect(first.trials).toBeLessThanOrEqual(12);
   expect((await project.result('evolve', '--run', 'r', '--plan')).rollouts).toMatchObject({ baseline: 0, final: 3 });
 
   project.requests.length = 0;
@@ -25,26 +26,26 @@ test('a trial budget leaves room for the final comparison, lasts over resumes, a
   expect([stdout, project.requests]).toEqual([expect.stringContaining('with --run r and a higher budget'), []]);
   expect(await project.result('evolve', '--run', 'r', '--budget-trials', '60')).toMatchObject({
     stop: 'nothing_to_fix',
-    rounds: 2,
+    changes: [{ outcome: 'kept' }, { outcome: 'kept' }],
   });
 });
 
 test('a dollar budget counts all three agents, and changes that it cannot try wait for a higher one', async () => {
-  const project = await twoFixes(PRICED);
-  const { usage, seed } = await project.result('evolve', '--run', 'whole', '--no-adopt');
+  const project = await twoFixes({ ...PRICED, iterations: 1 });
+  const { seed } = await project.result('evolve', '--run', 'whole', '--no-adopt');
   const [firstRound] = project.read('runs/whole/events.jsonl').split('"change_judged"');
   const advice = [...firstRound.matchAll(/"role":"(?:debugger|evolver)".*"cost_usd":([\d.]+)/g)];
-  const tooFewTrials = (seed.usage.cost_usd / seed.trials) * 14;
-  const tooLow = advice.reduce((sum, [, cost]) => sum + Number(cost), tooFewTrials);
-  const limit = usage.total.cost_usd * 0.7;
-  expect(limit).toBeGreaterThan(usage.agent.cost_usd);
+  const trial = seed.usage.cost_usd / seed.trials;
+  // The baseline, the final comparison with its margin, and not quite a trial of each task.
+  const tooLow = advice.reduce((sum, [, cost]) => sum + Number(cost), 13 * trial);
+  const limit = tooLow + 16 * trial;
 
   const first = await project.result('evolve', '--run', 'r', '--budget-usd', String(tooLow));
   project.requests.length = 0;
   const second = await project.result('evolve', '--run', 'r', '--budget-usd', String(limit));
 
   expect(first).toMatchObject({ stop: 'budget', rounds: 0, trials: 3 });
-  expect(second).toMatchObject({ stop: 'budget', rounds: 1, comparison: { final: { passes: 2 } } });
+  expect(second).toMatchObject({ rounds: 1, comparison: { final: { passes: 2 } } });
   expect(second.usage.total.cost_usd).toBeLessThanOrEqual(limit);
   expect(roleOf(project.requests[0]), 'the changes are not paid for again').toBe('agent');
 });

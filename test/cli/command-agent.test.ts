@@ -99,5 +99,5 @@ test("ablate, transfer and verify-manifest --measure run the user's command", as
 
   expect(ablation).toMatchObject({ whole: { conclusion: 'better' }, components: [{ component: 'system_rules' }] });
   expect(transfer.results).toMatchObject([{ model: 'other', conclusion: 'better' }]);
-  expect(measured, measured.stderr).toMatchObject({ code: 0, stdout: expect.stringContaining('It helps') });
+  expect(measured, measured.stderr).toMatchObject({ code: 0, stdout: expect.stringContaining('to help') });
 });

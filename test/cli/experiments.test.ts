@@ -226,23 +226,21 @@ describe('verify-manifest --measure', () => {
     await project.ahe('verify-manifest', '--measure', '--apply');
 
     expect(code, stderr).toBe(1);
-    expect(stdout).toMatch(/revert[\s\S]*breaks other tasks[\s\S]*keep[\s\S]*It helps/);
+    expect(stdout).toMatch(/revert[\s\S]*Regressed: easy-1, easy-2[\s\S]*keep[\s\S]*to help/);
     expect(project.read('workspace/code_agent.yaml')).not.toContain('tutor');
     expect(project.read('workspace/systemprompt.md')).toContain('Know a.');
     expect(project.requests).toHaveLength(paid);
   });
 
-  test("spends nothing on a change that predicts nothing, or whose edits are mixed with another's", async () => {
+  test("spends nothing on a change whose edits are mixed with another's", async () => {
     const project = await committedProject();
     append(project, 'systemprompt.md', 'Be nice.');
     const placebo = await draft(project, 'needs-a');
     append(project, 'systemprompt.md', 'Know a.');
-    const fix = await draft(project, 'needs-a');
+    await draft(project, 'needs-a');
 
     editChange(project, placebo, { patch: undefined });
     expect((await project.ahe('verify-manifest', '--measure', placebo)).stderr).toContain('cannot be told from');
-    editChange(project, fix, { predicted_impact: { expected_fixes: [], at_risk_regressions: [] } });
-    expect((await project.ahe('verify-manifest', '--measure')).stderr).toContain('predicts no fix');
     expect(project.requests).toEqual([]);
   });
 

@@ -11,6 +11,10 @@ const measured = (tasks = TASKS, config = {}) =>
 const outcomesOf = (summary) => summary.changes.map(({ outcome }) => outcome);
 const textSentTo = (project: Project, ...roles: string[]) =>
   JSON.stringify(project.requests.filter((request) => roles.includes(roleOf(request))));
+/** The default cap on so few tasks buys too few trials to tell changes apart. */
+const ENOUGH = ['--budget-trials', '90'];
+/** On so few tasks, the trials may not be enough to refute a change. */
+const NOT_KEPT = expect.stringMatching(/^(unproven|refuted)$/);
 const MIXED_ROUND = [
   addRule('Be nice.', 'needs-b'),
   addRule('Know a.', 'needs-a'),
@@ -18,12 +22,12 @@ const MIXED_ROUND = [
 ];
 
 test('by default each change gets its own measured verdict, which the stored trials give again', async () => {
-  const project = await measured(TASKS, { iterations: 2 });
+  const project = await measured(TASKS, { iterations: 2, critical_tasks: ['easy-1'] });
   project.script = loopScript([MIXED_ROUND, [addMiddleware('tutor', saying('Know b.'), 'needs-b')]]);
 
-  const summary = await project.result('evolve', '--run', 'r');
+  const summary = await project.result('evolve', '--run', 'r', ...ENOUGH);
 
-  expect(outcomesOf(summary)).toEqual(['refuted', 'kept', 'refuted', 'kept']);
+  expect(outcomesOf(summary)).toEqual([NOT_KEPT, 'kept', 'refuted', 'kept']);
   expect(summary).toMatchObject({
     policy: 'measured',
     stop: 'nothing_to_fix',
@@ -36,8 +40,8 @@ test('by default each change gets its own measured verdict, which the stored tri
     predictions: { fixes: { predicted: 3, correct: 3 }, regressions: { recall: 0 } },
   });
   expect(project.json('runs/r/iteration_001/manifest.json').changes[2]).toMatchObject({
-    verdict_reason: expect.stringMatching(/breaks other tasks.*\(95% interval/),
-    result: { regressions_observed: ['easy-1', 'easy-2'] },
+    verdict_reason: expect.stringMatching(/^Refuted: .*\(95% interval/),
+    result: { regressions_observed: expect.arrayContaining(['easy-1']) },
   });
   expect(project.read('workspace/systemprompt.md')).not.toContain('Be nice.');
   expect(project.files('workspace/middleware')).toEqual(['tutor.ts']);
@@ -103,18 +107,18 @@ describe('cheating', () => {
 });
 
 test('the evolver cannot resubmit a refuted diff, nor try one component a third time', async () => {
-  const project = await measured(['needs-a'], { iterations: 3 });
+  const project = await measured(['easy-1', 'needs-a'], { iterations: 3, critical_tasks: ['easy-1'] });
   const discard = () => [call('discard_edits', {})];
-  const [nice, kind] = [addRule('Be nice.', 'needs-a'), addRule('Be kind.', 'needs-a')];
+  const [rash, rasher] = [addRule('Break things.', 'needs-a'), addRule('Break things. Now.', 'needs-a')];
   project.script = loopScript([
-    [nice],
-    [nice, discard, kind],
+    [rash],
+    [rash, discard, rasher],
     [addRule('Be good.', 'needs-a'), discard, addMiddleware('tutor', saying('Know a.'), 'needs-a')],
   ]);
 
-  const { changes } = await project.result('evolve');
+  const { changes } = await project.result('evolve', ...ENOUGH);
 
-  expect(changes.map(({ summary }) => summary)).toEqual(['Be nice.', 'Be kind.', 'Add tutor']);
+  expect(changes.map(({ summary }) => summary)).toEqual(['Break things.', 'Break things. Now.', 'Add tutor']);
   expect(textSentTo(project, 'evolver')).toMatch(/These are the edits of ch_001.*Dead ends.*through another component/);
 });
 
@@ -128,9 +132,9 @@ test('--goal cost keeps a saving, and not one that loses tasks', async () => {
   ];
   project.script = loopScript([[trim(padding[0], 'Short.'), trim(padding[1], 'Break things.')]]);
 
-  const summary = await project.result('evolve', '--goal', 'cost', '--run', 'r');
+  const summary = await project.result('evolve', '--goal', 'cost', '--run', 'r', ...ENOUGH);
 
-  expect(outcomesOf(summary)).toEqual(['kept', 'refuted']);
+  expect(outcomesOf(summary)).toEqual(['kept', NOT_KEPT]);
   expect(summary.comparison.cost.high).toBeLessThan(0);
   expect(summary.comparison.final.passes).toBe(4);
   expect((await project.ahe('evolve', '--run', 'r')).stdout).toContain('a saving, with no detectable change in pass');
@@ -145,10 +149,10 @@ test('--variants races evolvers with different strategies, and keeps what each a
   };
   project.script = (request) => loopScript([moves[/variant (\w)\b/.exec(JSON.stringify(request))?.[1]] ?? []])(request);
 
-  const summary = await project.result('evolve', '--variants', '3', '--run', 'r');
+  const summary = await project.result('evolve', '--variants', '3', '--run', 'r', ...ENOUGH);
 
   expect(summary.changes.map(({ change_id, outcome }) => `${change_id} ${outcome}`)).toEqual([
-    'ch_001a refuted',
+    expect.stringMatching(/^ch_001a (unproven|refuted)$/),
     'ch_001b kept',
     'ch_001c kept',
   ]);

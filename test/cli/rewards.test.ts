@@ -23,10 +23,14 @@ it('gives the mean reward in progress, the summary, results.json and status', as
   expect((await project.ahe('status', 'r')).stdout).toContain('pass@1 0.0% (0/6 trials), mean reward 0.900');
 });
 
-it('shows a loss in the interval when every reward falls from 0.9 to 0.1', async () => {
+it('is worse, and shows the loss in the interval, when every reward falls from 0.9 to 0.1', async () => {
   const project = await projectOfPartialRewards();
   cpSync(project.path('workspace'), project.path('worse'), { recursive: true });
   project.write({ 'worse/systemprompt.md': 'Break things.\n' });
-  const { stdout } = await project.ahe('compare', 'workspace', 'worse');
+  const { code, stdout } = await project.ahe('compare', 'workspace', 'worse', '--run', 'r');
+  expect([code, project.read('runs/r/comparisons.json')]).toEqual([
+    1,
+    expect.stringContaining('"conclusion": "worse"'),
+  ]);
   expect(stdout).toMatch(/mean reward -80.0 points \(95% interval -\S+ to -\S+ for these tasks\)/);
 });

@@ -6,12 +6,12 @@ import { assetPath } from '../../src/support/assets.js';
 import { Project } from '../cli/project.js';
 import { addRule, loopScript, roleOf } from '../cli/scripts.js';
 import { hasBackend } from '../support/engines.js';
-import { IS_THOROUGH, SEED } from '../support/faults.js';
+import { costless, IS_THOROUGH, SEED } from '../support/faults.js';
 import { type Engine, engineBehindProxy, ownEngine } from './engines.js';
 import { FAULTS, seededFaults, serveInWeather } from './provider.js';
 
 const SCRIPT = loopScript([[addRule('Be nice.', 'needs-b'), addRule('Know a.', 'needs-a')]]);
-const CONFIG = { iterations: 1, ...(IS_THOROUGH && { policy: 'measured', k: 2 }) };
+const CONFIG = { iterations: 1, ...(IS_THOROUGH && { policy: 'measured', k: 2, budget: { trials: 30 } }) };
 const EVOLVE = ['evolve', '--run', 'r'];
 const SEEDS = IS_THOROUGH ? [SEED, SEED + 1] : [SEED];
 const EVERY_OUTCOME = new Set(['reply', ...Object.keys(FAULTS)]);
@@ -34,7 +34,9 @@ function eventsOf(project: Project, type: string) {
 function outcomeOf(project: Project, { changes, seed, final }) {
   const workspace = project.files('workspace').filter((file) => !/^(\.git|manifests)\//.test(file));
   return {
-    changes,
+    verdicts: changes.map(({ verdict }) => verdict),
+    // The cost of a change that does nothing may tip which reason is given.
+    changes: costless(JSON.stringify(changes, (key, value) => (key === 'reason' ? undefined : value), 2)),
     scores: [seed, final].map(({ passes, trials, errors }) => ({ passes, trials, errors })),
     workspace: Object.fromEntries(workspace.map((file) => [file, project.read(`workspace/${file}`)])),
     scored: scoredTrials(project),
@@ -51,7 +53,7 @@ async function undisturbed() {
   if (calm) return calm;
   const { project } = await create();
   calm = outcomeOf(project, await project.result(...EVOLVE));
-  expect(calm.changes.map(({ verdict }) => verdict)).toEqual(['revert', 'keep']);
+  expect(calm.verdicts).toEqual(['revert', 'keep']);
   return calm;
 }
 

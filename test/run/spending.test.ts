@@ -89,3 +89,9 @@ test('the check with an idle model stops at the time limit, and leaves the chang
     judgements: [{ reason: OUT_OF_BUDGET }],
   });
 });
+
+test('a budget in dollars or minutes is metered, and one in trials is not', async () => {
+  const spent = await nothingSpent();
+  const budgets = [{ usd: 1 }, { minutes: 1 }, { trials: 1 }].map((limits) => new Budget(limits, spent));
+  expect(budgets.map(({ isMetered }) => isMetered)).toEqual([true, true, false]);
+});

@@ -7,3 +7,6 @@ export const SEED = Number(process.env.AHE_FAULT_SEED ?? 1);
 export function runs(numRuns = 200) {
   return { seed: SEED, numRuns: IS_THOROUGH ? 20 * numRuns : numRuns };
 }
+
+/** The scripted agent prints its environment, so a trial's tokens vary a little, and with them a change's cost. */
+export const costless = (text: string) => text.replace(/Cost: [^)]*\)|"cost": ?\{[^{}]*\}/g, 'COST');

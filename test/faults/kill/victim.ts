@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { Project } from '../../cli/project.js';
 import { addMiddleware, addRule, loopScript, roleOf, saying } from '../../cli/scripts.js';
+import { costless } from '../../support/faults.js';
 import { type Kill, nameOf, type Point } from './points.js';
 
 const [USELESS, USEFUL] = [addRule('Be nice.', 'needs-a'), addMiddleware('tutor', saying('Know a.'), 'needs-a')];
@@ -11,7 +12,9 @@ const [USELESS, USEFUL] = [addRule('Be nice.', 'needs-a'), addMiddleware('tutor'
 const DRAFT = /\.\d+(\.partial)?$/;
 
 const timeless = (text: string) =>
-  text.replace(/\d{8}-\d{6}|\d{4}-\d\d-\d\dT[\d:.]+Z/g, 'TIME').replace(/\b[\da-f]{32,}\b/g, 'HASH');
+  costless(text)
+    .replace(/\d{8}-\d{6}|\d{4}-\d\d-\d\dT[\d:.]+Z/g, 'TIME')
+    .replace(/\b[\da-f]{32,}\b/g, 'HASH');
 
 /** A project whose run reverts one change and keeps another, which it commits to the user's repository. */
 export class Victim {
@@ -29,6 +32,7 @@ export class Victim {
       policy: 'measured',
       k: 2,
       iterations: 1,
+      budget: { trials: 14 },
       concurrency,
       ...config,
     });
@@ -104,15 +108,16 @@ export class Victim {
   outcome({ changes, stop, trials, comparison, seed, final }) {
     const { project, runDir } = this;
     return {
-      // The agent prints its environment, so a trial's tokens vary a little.
-      summary: JSON.stringify(
-        { changes, stop, trials, comparison, seed, final },
-        (key, value) => (/^(usage|cost)$/.test(key) ? undefined : value),
-        2,
+      summary: costless(
+        JSON.stringify(
+          { changes, stop, trials, comparison, seed, final },
+          (key, value) => (/^(usage|cost)$/.test(key) ? undefined : value),
+          2,
+        ),
       ),
       workspace: this.repository('workspace'),
       ownWorkspace: this.repository(`${runDir}/workspace`),
-      history: project.read(`${runDir}/history.md`),
+      history: costless(project.read(`${runDir}/history.md`)),
       runFiles: project
         .files(runDir)
         .filter((file) => !DRAFT.test(file) && !file.includes('.git/'))
