@@ -1,9 +1,11 @@
 // No harness is delivered before it has been run, as it is, on every task.
 
-import { type Order, type Round, scoredIn, type Tally, type Trial, trialsIn } from '../policy.js';
+import { idsOf, type Order, type Round, scoredIn, type Tally, type Trial } from '../policy.js';
 import { addTo } from './candidates.js';
 
-const CRITICAL_TRIALS = 3;
+/** The trials of a task that needs more than one, and the share of tasks that is expected to. */
+const LOOKS = 3;
+const SURPRISING = 0.05;
 /** One task that cannot be scored holds back the whole harness, so it is tried this often. */
 const MOST_ATTEMPTS = 5;
 /** Each run moves the evidence a little, so the choice among close cases could go on changing. */
@@ -34,33 +36,37 @@ export class Confirmation {
   reserve(room: number, openChanges: number): number {
     const { tasks, criticalTasks } = this.round;
     const errors = this.trials.filter(({ status }) => status === 'error').length;
-    const once = tasks.length + (CRITICAL_TRIALS - 1) * criticalTasks.length;
+    const once = tasks.length + (LOOKS - 1) * (criticalTasks.length + Math.floor(SURPRISING * tasks.length));
     const perTask = (this.trials.length + room) / tasks.length;
     const runs = openChanges > 1 && perTask >= TRIALS_FOR_SECOND_RUN ? 2 : 1;
     return Math.ceil(once * (runs + (2 * errors) / Math.max(1, this.trials.length)));
   }
 
-  /** The trials that a harness still lacks, with more of each critical task if there is room for them. */
-  missing(changes: readonly string[], room: number): Order[] {
-    const thorough = this.#missing(changes, CRITICAL_TRIALS);
-    return thorough.length <= room ? thorough : this.#missing(changes, 1);
+  /** The trials that a harness lacks, of tasks that it has not been scored on. One that is never scored is tried once. */
+  missing(changes: readonly string[]): Order[] {
+    const tallies = this.#talliesOf(changes);
+    const isMissing = (task: string) => {
+      const own = tallies.get(task);
+      if (!own) return true;
+      return scoredIn(own) === 0 && own.errors < MOST_ATTEMPTS && scoredIn(this.#overall.get(task) ?? own) > 0;
+    };
+    return this.round.tasks.filter(isMissing).map((task) => ({ changes, task }));
   }
 
-  /** A task that has never been scored is tried once. */
-  #missing(changes: readonly string[], criticalTrials: number): Order[] {
-    const tallies = this.#byHarness.get(keyOf(changes))?.tallies;
-    return this.round.tasks.flatMap((task) => {
-      const [own, overall] = [tallies?.get(task), this.#overall.get(task)];
-      const isScorable = overall !== undefined && scoredIn(overall) > 0;
-      if (own && (own.errors >= MOST_ATTEMPTS || (!isScorable && trialsIn(own) > 0))) return [];
-      const wanted = overall?.passes && this.round.criticalTasks.includes(task) ? criticalTrials : 1;
-      return Array.from({ length: Math.max(0, wanted - (own ? scoredIn(own) : 0)) }, () => ({ changes, task }));
+  /** More trials of each critical task that has passed, and of each task that failed only with the changes on trial. */
+  secondLooks(changes: readonly string[]): Order[] {
+    const before = this.#talliesOf(idsOf(this.round.changes.filter(({ closed }) => closed === 'kept')));
+    return [...this.#talliesOf(changes)].flatMap(([task, own]) => {
+      const isCritical = this.round.criticalTasks.includes(task) && this.#overall.get(task)?.passes;
+      const isSurprise = own.passes === 0 && before.get(task)?.passes && !before.get(task)?.failures;
+      const wanted = (isCritical || isSurprise) && own.errors < MOST_ATTEMPTS ? LOOKS - scoredIn(own) : 0;
+      return Array.from({ length: Math.max(0, wanted) }, () => ({ changes, task }));
     });
   }
 
   /** Tasks that have passed before, and that errors keep from being scored with this harness. */
   hidden(changes: readonly string[]): string[] {
-    const tallies = this.#byHarness.get(keyOf(changes))?.tallies ?? [];
+    const tallies = this.#talliesOf(changes);
     return [...tallies].flatMap(([task, own]) => (scoredIn(own) === 0 && this.#overall.get(task)?.passes ? task : []));
   }
 
@@ -72,7 +78,7 @@ export class Confirmation {
   }
 
   isComplete(changes: readonly string[]): boolean {
-    return this.missing(changes, 0).length === 0 && this.hidden(changes).length === 0;
+    return this.missing(changes).length === 0 && this.hidden(changes).length === 0;
   }
 
   /** The latest trials have been nothing but such runs, and this harness would be yet another. */
@@ -86,5 +92,9 @@ export class Confirmation {
         (key) => this.#byHarness.get(key)?.tallies.size === this.round.tasks.length && key !== keyOf([]),
       )
     );
+  }
+
+  #talliesOf(changes: readonly string[]): ReadonlyMap<string, Tally> {
+    return this.#byHarness.get(keyOf(changes))?.tallies ?? new Map();
   }
 }

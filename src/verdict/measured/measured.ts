@@ -32,38 +32,42 @@ async function nextStep(round: Round, candidates: Candidate[], lab: Lab, isFunde
     : trialsForRound({ tasks: tasks.length, k, rounds, room: lab.spent + lab.room }, roundsLeft);
   const size = isFunded ? batchSize(tasks.length, allowed, lab.spent) : 0;
 
-  const rough = size > 0 ? await Standings.of(round, candidates, lab, EFFORT.batch) : undefined;
-  const standings =
-    rough && hasDoubts(rough)
-      ? rough
-      : await Standings.of(round, candidates, lab, isLast ? EFFORT.final : EFFORT.round);
-  const batch = size > 0 && hasDoubts(standings) ? await designBatch(standings, lab, size) : [];
+  const standingsWith = (effort: number) => Standings.of(round, candidates, lab, effort);
+  const rough = size > 0 ? await standingsWith(EFFORT.batch) : undefined;
+  const standings = rough?.hasDoubts ? rough : await standingsWith(isLast ? EFFORT.final : EFFORT.round);
+  const batch = size > 0 && standings.hasDoubts ? await designBatch(standings, lab, size) : [];
   if (batch.length > 0) return batch;
 
+  const interim = () => ({ judgements: standings.all.map((each) => judgementOf(each, standings)), isFinal: false });
+  if (!isLast && standings.hasDoubts) return interim();
   // If too few trials were had to choose any change, the last of them run the hopeful ones together, as the paper does.
-  const hopeful = standings.all.filter(
-    ({ isInDoubt, record, grade }) => isInDoubt && (!record.isScored || grade.chance > 0.5),
-  );
-  const members = isLast && standings.chosen.length === 0 ? hopeful : standings.chosen;
+  const members = standings.chosen.length > 0 ? standings.chosen : standings.hopeful;
+  if (members.length === 0) return finalRuling(standings, confirmation, []);
   const harness = await lab.standing([...standings.kept, ...idsOf(members)]);
-  const missing = members.length > 0 ? confirmation.missing(harness, lab.room) : [];
-  const isAffordable = missing.length === 0 || lab.room - missing.length >= roundsLeft * k * tasks.length;
-  if (!isLast && (hasDoubts(standings) || !isAffordable || !isFunded))
-    return { judgements: standings.all.map((each) => judgementOf(each, standings)), isFinal: false };
+  const missing = confirmation.missing(harness);
+  const spare = isFunded ? Math.max(0, lab.room - roundsLeft * k * tasks.length) : 0;
+  if (!isLast && missing.length > spare) return interim();
 
-  // A run that errors left unfinished is finished first, so that there is one to fall back on.
-  const fallbacks = confirmation.tried().filter((changes) => standings.allows(changes));
-  const unfinished = fallbacks.map((changes) => confirmation.missing(changes, 0)).findLast(({ length }) => length > 0);
-  if (missing.length > 0 && isFunded && !confirmation.isOneTooMany(harness)) return unfinished ?? missing;
-
-  const { chosen } = standings;
-  const hidden = chosen.length > 0 ? confirmation.hidden(harness) : [];
-  if (chosen.length > 0 && !confirmation.isComplete(harness))
-    standings.settleForBestOf(fallbacks.filter((changes) => confirmation.isComplete(changes)));
-  const ending = (each: Standing) => ({ wasChosen: chosen.includes(each), hidden });
-  return { judgements: standings.all.map((each) => judgementOf(each, standings, ending(each))), isFinal: true };
+  const checks =
+    missing.length > 0 ? runFor(harness, standings, confirmation) : confirmation.secondLooks(harness).slice(0, spare);
+  return isFunded && checks.length > 0 ? checks : finalRuling(standings, confirmation, harness);
 }
 
-function hasDoubts({ all }: Standings): boolean {
-  return all.some(({ isInDoubt }) => isInDoubt);
+/** A run of another harness that errors left unfinished is finished first, so that there is one to fall back on. */
+function runFor(harness: readonly string[], standings: Standings, confirmation: Confirmation): Order[] {
+  if (confirmation.isOneTooMany(harness)) return [];
+  const begun = confirmation.tried().filter((changes) => standings.allows(changes));
+  return [harness, ...begun].map((changes) => confirmation.missing(changes)).findLast(({ length }) => length > 0) ?? [];
+}
+
+/** `harness` is that of the chosen changes. */
+function finalRuling(standings: Standings, confirmation: Confirmation, harness: readonly string[]): Ruling {
+  const { chosen } = standings;
+  const hidden = confirmation.hidden(harness);
+  if (chosen.length > 0 && !confirmation.isComplete(harness)) {
+    const isFit = (changes: readonly string[]) => standings.allows(changes) && confirmation.isComplete(changes);
+    standings.settleForBestOf(confirmation.tried().filter(isFit));
+  }
+  const ending = (each: Standing) => ({ wasChosen: chosen.includes(each), hidden });
+  return { judgements: standings.all.map((each) => judgementOf(each, standings, ending(each))), isFinal: true };
 }

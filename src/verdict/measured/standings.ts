@@ -91,6 +91,15 @@ export class Standings {
     return this.all.filter(({ isChosen }) => isChosen);
   }
 
+  /** Those in doubt that are untried, or more likely to help than not. */
+  get hopeful(): Standing[] {
+    return this.all.filter(({ isInDoubt, record, grade }) => isInDoubt && (!record.isScored || grade.chance > 0.5));
+  }
+
+  get hasDoubts(): boolean {
+    return this.all.some(({ isInDoubt }) => isInDoubt);
+  }
+
   /** Whether a harness has all the changes that are kept for good, and otherwise only some that are still in play. */
   allows(ids: readonly string[]): boolean {
     const inPlay = this.all.filter(({ id, exit }) => !exit && ids.includes(id));
