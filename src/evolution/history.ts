@@ -68,11 +68,15 @@ function newestThatFit<T>(items: readonly T[], render: (item: T) => string, room
 function standingLine(change: Change, last: RoundState | undefined, untried: StudiedTrials['untried']): string {
   const { change_id: id, component, summary = '' } = change;
   const tasks = untried.get(id) ?? [];
+  const broken = (change.counts ?? []).filter(
+    ({ before, after }) => before && before.passes > before.failures && after.failures > after.passes,
+  );
   const notes = [
     describeStanding(change),
     ...describeFigures(change),
+    ...(broken.length > 0 ? [`it may break ${listSome(broken.map(({ task }) => task))}`] : []),
     ...(last?.working_changes?.includes(id) ? [] : ['tried, though it is not in the workspace']),
-    ...(tasks.length > 0 ? [`not in the analysed failures of ${listSome(tasks)}`] : []),
+    ...(tasks.length > 0 ? [`the analysed failures of ${listSome(tasks)} ran without it`] : []),
   ];
   return oneLine(`${id} (${component}), ${oneLine(summary, 100)}: ${notes.join('; ')}`, FIELD_CHARS);
 }

@@ -13,7 +13,7 @@ import { reachedGoal } from './stopping.js';
 
 export interface StudiedTrials {
   trials: readonly TrialResult[];
-  /** By change, the tasks that it named and whose failed trials here did not carry it. */
+  /** By change, the tasks that fail here only in trials that did not carry it. */
   untried: ReadonlyMap<string, string[]>;
 }
 
@@ -31,12 +31,11 @@ async function nearestMixtures({ run, config }: Campaign): Promise<StudiedTrials
   const open = rounds.flatMap(changesOf).filter(({ change_id }) => working.includes(change_id));
   const chances = open.map(({ change_id: id, effect }) => ({ id, chance: effect?.chance_of_helping }));
   const nearest = nearestTrials(all, [...kept.map((id) => ({ id })), ...chances], config.k);
-  const untried = open.map(({ change_id: id, predicted_impact: { expected_fixes: named } }): [string, string[]] => [
-    id,
-    named.filter((name) =>
-      nearest.some(({ task, status, changes }) => task === name && status === 'fail' && !changes.includes(id)),
-    ),
-  ]);
+  const failures = nearest.filter(({ status }) => status === 'fail');
+  const untried = open.map(({ change_id: id }): [string, string[]] => {
+    const withIt = new Set(failures.flatMap(({ task, changes }) => (changes.includes(id) ? task : [])));
+    return [id, [...new Set(failures.map(({ task }) => task))].filter((task) => !withIt.has(task))];
+  });
   return { trials: nearest.map(({ result }) => result), untried: new Map(untried) };
 }
 

@@ -13,8 +13,8 @@ export const CHALLENGER = 'B';
 
 const SWEEPS = { sweeps: 1200, draws: 400 };
 /** The chance from which a task is run again, if it may have moved; and from which it is said to have. */
-const MOVED = { suspected: 0.03, sure: 0.95, named: 0.85 };
-const DECIDED = 0.98;
+const MOVED = { suspected: 0.03, likely: 0.5, sure: 0.95, named: 0.85 };
+const DECIDED = 0.99;
 /** Trials of one task on each side: the most, and the fewest of a critical one that has passed. */
 const TRIALS = { most: 10, critical: 4 };
 
@@ -60,15 +60,17 @@ function sidesOf(trials: readonly Trial[], tasks: readonly string[]) {
 const rewardsOf = (trials: readonly Trial[]) => trials.flatMap(({ reward }) => reward ?? []);
 
 /** One more trial of each side of each task that is in doubt, the critical and then the likeliest first. */
-function followUps({ tasks, criticalTasks }: Terms, { rose, fell }: Estimate, trials: readonly Trial[]): Order[] {
+function followUps({ tasks, criticalTasks }: Terms, { own, rose, fell }: Estimate, trials: readonly Trial[]): Order[] {
+  // Once the conclusion is clear, trials only go to name the tasks behind it.
+  const isClear = Math.abs(chanceAbove(own, 0) - 0.5) > DECIDED - 0.5;
+  const least = isClear ? MOVED.likely : MOVED.suspected;
   const wanted = sidesOf(trials, tasks).flatMap(({ before, after }, index) => {
     const task = tasks[index] ?? '';
     const chance = Math.max(rose[index] ?? 0, fell[index] ?? 0);
     const isCritical = criticalTasks.includes(task) && rewardsOf(before).some(Boolean);
     const [was, is] = [rewardsOf(before), rewardsOf(after)];
     const differs = new Set([...was, ...is]).size > 1;
-    const most =
-      differs && chance > MOVED.suspected && chance < MOVED.sure ? TRIALS.most : isCritical ? TRIALS.critical : 1;
+    const most = differs && chance > least && chance < MOVED.sure ? TRIALS.most : isCritical ? TRIALS.critical : 1;
     const orders = [before, after].flatMap((side, isAfter) => {
       const scored = rewardsOf(side).length;
       const isWanted = scored < most && side.length - scored < MOST_ERRORS + scored && was.length + is.length > 0;

@@ -18,8 +18,8 @@ import { intervalOf, meanOf } from './estimate.js';
 import type { Fault, Grade } from './grade.js';
 import type { Standing, Standings } from './standings.js';
 
-/** The chance from which a task is said to have moved, if that was predicted and if not; and to have stayed put. */
-const NAMING = { predicted: 0.6, unforeseen: 0.8, unmoved: 0.15 };
+/** The chance from which a task is said to have moved, if that was predicted and if not; to have stayed put; and to be worth showing. */
+const NAMING = { predicted: 0.6, unforeseen: 0.8, unmoved: 0.15, suspected: 0.25 };
 
 /** While rounds are left, a change is called kept only from this chance, or close cases would flip with every batch. */
 const KEPT_EARLY = 0.8;
@@ -60,9 +60,12 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
     unexpectedFixes: tried((index, task) => !isNamed(task) && (rose[index] ?? 0) >= NAMING.unforeseen),
     regressions: tried((index) => (fell[index] ?? 0) >= NAMING.unforeseen),
   };
-  const counts = [...new Set([...expectedFixes, ...atRisk, ...findings.unexpectedFixes, ...findings.regressions])].map(
-    (task) => ({ task, before: record.without.get(task) ?? NO_TRIALS, after: record.with.get(task) ?? NO_TRIALS }),
-  );
+  const suspected = tried((index) => (fell[index] ?? 0) >= NAMING.suspected);
+  const counts = [...new Set([...expectedFixes, ...atRisk, ...findings.unexpectedFixes, ...suspected])].map((task) => ({
+    task,
+    before: record.without.get(task) ?? NO_TRIALS,
+    after: record.with.get(task) ?? NO_TRIALS,
+  }));
   const effect = effectOf(standing, grade);
   const decision = decide(standing, standings, findings.regressions, ending);
   const verdict = decision.verdict === 'keep' && findings.regressions.length > 0 ? 'partial' : decision.verdict;
