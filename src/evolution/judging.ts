@@ -31,12 +31,14 @@ export async function judgeRound(
     const reason = `Refuted: its code passes ${listSome(solved)} with a model that does nothing, so it holds the answer.`;
     if (solved.length > 0) cheats.push(dismissal(id, 'refuted', reason));
   }
-  const changes = round.changes.filter(({ id }) => !cheats.some((cheat) => cheat.id === id));
-  const { judgements, isFinal } = await policy.judge({ ...round, changes }, lab);
+  const changes = round.changes.map((change) =>
+    idsOf(cheats).includes(change.id) ? { ...change, closed: 'dropped' as const } : change,
+  );
+  const { judgements, ...ruling } = await policy.judge({ ...round, changes }, lab);
   const all = [...cheats, ...judgements];
   return {
     judgements: round.changes.flatMap(({ id }) => all.find((judgement) => judgement.id === id) ?? []),
-    isFinal,
+    ...ruling,
     asked: idsOf(judgements),
   };
 }

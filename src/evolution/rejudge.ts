@@ -7,6 +7,7 @@ import { openRound, type RoundState, roundName, verifiedRounds } from '../run/st
 import { InputError } from '../support/errors.js';
 import { policyNamed } from '../verdict/policies.js';
 import type { Judgement, Policy } from '../verdict/policy.js';
+import { describeStanding } from './grades.js';
 import { judgeRound } from './judging.js';
 import { mixtureLabOf, questionOf, roundLabOf } from './question.js';
 import { storedTrials } from './trial-source.js';
@@ -37,11 +38,10 @@ export async function rejudge(run: Run): Promise<RunVerification> {
       const judgement = latest.get(recorded.change_id);
       const change = judgement ? withVerdict(recorded, [judgement]) : recorded;
       report.refuted ||= change.verdict === 'revert';
-      if (change.verdict === recorded.verdict) return change;
+      const [was, is] = [recorded, change].map((each) => (judgings ? describeStanding(each) : each.verdict));
+      if (is === was) return change;
       report.agrees = false;
-      report.notes.push(
-        `The run recorded ${recorded.verdict} for ${change.change_id}, but its stored trials give ${change.verdict}.`,
-      );
+      report.notes.push(`The run recorded ${was} for ${change.change_id}, but its stored trials give ${is}.`);
       return change;
     });
     const file = path.join(run.dir, roundName(iteration), 'manifest.json');

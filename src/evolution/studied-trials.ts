@@ -9,7 +9,7 @@ import type { Campaign } from './campaign.js';
 import { contestantOf } from './contestant.js';
 import { earlyDiagnoses } from './early-diagnoses.js';
 import { mixturesBefore, readTrials } from './mixture-lab.js';
-import { reachedGoal } from './stopping.js';
+import { reachedGoal, reasonForNoRound } from './stopping.js';
 
 export interface StudiedTrials {
   trials: readonly TrialResult[];
@@ -18,8 +18,14 @@ export interface StudiedTrials {
 }
 
 export async function trialsToStudy(campaign: Campaign, harness: Outline): Promise<StudiedTrials> {
-  const isOpen = campaign.run.state.rounds.at(-1)?.open !== undefined;
-  return isOpen ? nearestMixtures(campaign) : { trials: await ownTrials(campaign, harness), untried: new Map() };
+  const { run, tasks, config, policy, budget } = campaign;
+  const { rounds } = run.state;
+  if (!rounds.at(-1)?.open) return { trials: await ownTrials(campaign, harness), untried: new Map() };
+  const nearest = await nearestMixtures(campaign);
+  // Settling spends the rest of the budget, so it is not begun on trials of other harnesses that happened to pass.
+  const needed = tasks.length * config.k + policy.leastTrials({ tasks: tasks.length, k: config.k }, rounds.length + 1);
+  if (!reachedGoal(campaign, nearest.trials) || reasonForNoRound(run.state) || budget.room < needed) return nearest;
+  return { trials: await evaluate(campaign, harness, 'Current harness'), untried: new Map() };
 }
 
 /** A harness with open changes has not been run as it is, and an evaluation of it would tell little about any of them. */
@@ -41,12 +47,17 @@ async function nearestMixtures({ run, config }: Campaign): Promise<StudiedTrials
 
 /** A pooled policy has run every task already. More trials are bought only to be sure that the work is done. */
 async function ownTrials(campaign: Campaign, harness: Outline): Promise<TrialResult[]> {
-  const { run, tasks, config, policy, budget, evaluator, model } = campaign;
+  const { run, tasks, config, policy, budget } = campaign;
   const isBaseline = run.state.rounds.length === 0;
   const stored = policy.isPooled && !isBaseline ? await run.firstTrialsOf(harness.id) : undefined;
   if (stored && (!reachedGoal(campaign, stored) || budget.room < tasks.length * config.k - stored.length))
     return stored;
+  return evaluate(campaign, harness, isBaseline ? 'Baseline' : 'Current harness');
+}
+
+async function evaluate(campaign: Campaign, harness: Outline, label: string): Promise<TrialResult[]> {
+  const { tasks, config, evaluator, model } = campaign;
   const orders = ordersFor(await contestantOf(config, harness.files, model), tasks, config.k);
   const meanwhile = await earlyDiagnoses(campaign, harness);
-  return evaluator.run(isBaseline ? 'Baseline' : 'Current harness', orders, { meanwhile });
+  return evaluator.run(label, orders, { meanwhile });
 }

@@ -3,7 +3,8 @@ import { type Change, commitMessage, concluded, isKept, revertMessage } from '..
 import type { Run } from '../run/run.js';
 import { changesOf, cutShortChanges, type Judging, type RoundState, type RunState } from '../run/state.js';
 import { InfrastructureError } from '../support/errors.js';
-import type { Judgement } from '../verdict/policy.js';
+import { listSome } from '../support/text.js';
+import type { Judgement, Ruling } from '../verdict/policy.js';
 import type { Campaign } from './campaign.js';
 import { judgeRound } from './judging.js';
 import type { RoundLab } from './lab.js';
@@ -34,8 +35,12 @@ export async function verifyRound(campaign: Campaign, given: RoundState, roundsL
     ? mixtureLabOf(run, round, judging, { source, budget })
     : roundLabOf(run, round, source));
   const question = questionOf(run, round, judging);
-  const { judgements, isFinal, asked } = await judgeRound(question, { policy, lab, idle: idleTrials(campaign) });
-  await pauseIfBlocked(run, round, judgements);
+  const { judgements, isFinal, asked, unscored } = await judgeRound(question, {
+    policy,
+    lab,
+    idle: idleTrials(campaign),
+  });
+  await pauseIfBlocked(run, round, { judgements, unscored });
 
   const before = run.state.rounds.flatMap(changesOf).filter(({ change_id }) => onTrial.includes(change_id));
   const changes = before.map((change) => withFailures(revised(change, judgements, round.iteration), lab));
@@ -101,13 +106,15 @@ function revised(change: Change, judgements: readonly Judgement[], iteration: nu
 }
 
 /** An outage must not cost a change its place. But errors that outlast a resume may be the change's own doing. */
-async function pauseIfBlocked(run: Run, round: RoundState, judgements: readonly Judgement[]): Promise<void> {
+async function pauseIfBlocked(run: Run, round: RoundState, { judgements, unscored = [] }: Omit<Ruling, 'isFinal'>) {
   const blocked = judgements.find(({ isBlockedByErrors }) => isBlockedByErrors);
-  if (!blocked || round.was_blocked) return;
+  if ((!blocked && unscored.length === 0) || round.was_blocked) return;
   await run.save({ rounds: run.state.rounds.with(round.iteration - 1, { ...round, was_blocked: true }) });
+  const [cause, otherwise] = blocked
+    ? [`${blocked.id} cannot be judged yet. ${blocked.reason}`, 'it is reverted as unproven']
+    : [`Every trial of ${listSome(unscored)} now ends in an error.`, 'the other tasks decide'];
   throw new InfrastructureError(
-    `${blocked.id} cannot be judged yet. ${blocked.reason}\n` +
-      'Run the same command to try those trials again. If they still end in errors, it is reverted as unproven.',
+    `${cause}\nRun the same command to try those trials again. If they still end in errors, ${otherwise}.`,
   );
 }
 

@@ -81,6 +81,11 @@ export async function measureChanges(session: Session, subject: Subject, runName
       throw new BudgetSpent('The budget ran out before every change was judged. Raise it, and run the same command.');
     const blocked = judgements.find(({ isBlockedByErrors }) => isBlockedByErrors);
     if (blocked) throw new InfrastructureError(`${blocked.id}: ${blocked.reason}\nRun the same command to try again.`);
+    const suspect = judgements.find(({ isSuspect, isCutShort }) => isSuspect && isCutShort);
+    if (suspect)
+      throw new BudgetSpent(
+        `${suspect.id}: ${suspect.reason}\nMore trials must settle that. Run the same command with a --budget-trials above ${lab.trials.length}.`,
+      );
     return { judgements };
   });
   const judged = entries.map(({ change }, index): Change => {

@@ -35,7 +35,7 @@ function studentMass(angle: number, degrees: number): number {
   return odd ? (2 / Math.PI) * (angle + series) : series;
 }
 
-export function rateInterval(estimate: number, margin: number, scope: Scope): Interval {
+function rateInterval(estimate: number, margin: number, scope: Scope): Interval {
   return { estimate, low: Math.max(-1, estimate - margin), high: Math.min(1, estimate + margin), scope };
 }
 

@@ -101,6 +101,8 @@ export interface Judgement {
   isBlockedByErrors?: boolean;
   /** The budget ran out before the deciding trials. */
   isCutShort?: boolean;
+  /** It is not refuted, but may well break tasks. */
+  isSuspect?: boolean;
   fixesVerified: string[];
   falsePredictions: string[];
   unexpectedFixes: string[];
@@ -114,6 +116,8 @@ export interface Judgement {
 export interface Ruling {
   judgements: Judgement[];
   isFinal: boolean;
+  /** Tasks that once passed, and now end in errors with the kept changes and without them. */
+  unscored?: string[];
 }
 
 /** A revert that rests on no trials of the change. */

@@ -38,7 +38,7 @@ export const specPolicy: Policy = {
     const before = await evaluate(round, lab, []);
     const judgements = new Map<string, Judgement>();
     // What is left after a revert is a new harness, and must earn its own verdicts.
-    for (let remaining = round.changes; remaining.length > 0; ) {
+    for (let remaining = round.changes.filter(({ closed }) => !closed); remaining.length > 0; ) {
       const after = await evaluate(round, lab, idsOf(remaining));
       if (!before || !after) {
         for (const { id } of remaining)

@@ -4,6 +4,7 @@ import { runCampaign } from '../../bench/verdicts/campaign.js';
 import { fieldWorld } from '../../bench/verdicts/field-world.js';
 import { campaigns, mean } from '../../bench/verdicts/measure.js';
 import { costEffects } from '../../src/verdict/measured/costs.js';
+import { randomFrom } from '../../src/verdict/measured/random.js';
 
 test('in the field benchmark, what generalises is kept and what harms is not', async () => {
   const { gain, changes, batches } = await campaigns((seed) => fieldWorld({}, seed), [0, 1, 2, 3, 4, 5, 6, 7]);
@@ -53,4 +54,27 @@ test('the effects on cost are told apart from one another and from the tasks', (
     [1.5, 0.9, 1].map((ratio) => expect.closeTo(ratio, 2)),
   );
   expect(effects.get('untried').deviation).toBeGreaterThan(10 * effects.get('a').deviation);
+});
+
+test('the effect on cost is that on the bill, though most tasks get cheaper', () => {
+  const trials = Array.from({ length: 30 * 8 }, (_, index) => {
+    const [task, isCarried] = [index % 30, index >= 30 * 4];
+    const tokens = task < 3 ? (isCarried ? 30_000 : 15_000) : isCarried ? 700 : 1000;
+    return { task: `t${task}`, changes: isCarried ? ['a'] : [], status: 'pass', tokens, usd: null };
+  });
+  expect(Math.exp(costEffects(['a'], trials).get('a').mean)).toBeCloseTo(108_900 / 72_000, 1);
+});
+
+test('changes that each help, and together overload the agent, are not all delivered', async () => {
+  for (const seed of [0, 1, 2, 3]) {
+    const random = randomFrom(seed);
+    const tasks = Array.from({ length: 30 }, (_, index) => String(index));
+    const results = await runCampaign({
+      ...{ tasks, budget: 900, rounds: 1 },
+      propose: () => Array.from({ length: 9 }, (_, index) => ({ id: `c${index}`, expectedFixes: [], atRisk: [] })),
+      roll: (ids, task) => ids.length < 8 && random() < 1 / (1 + Math.exp(4 - task / 10 - 0.6 * ids.length)),
+    });
+    const kept = results.filter(({ isKept }) => isKept).length;
+    expect(kept > 0 && kept < 8, `${kept} kept`).toBe(true);
+  }
 });

@@ -190,6 +190,35 @@ describe('several changes', () => {
     expect(outcomes).toEqual([kept, 'outdone']);
   });
 
+  test('of several that fix the same tasks, one is kept', async () => {
+    const { outcomes } = await play({
+      predicts: { 1: 'x', 2: 'x', 3: 'x' },
+      flips: { 1: 'stuvx', 2: 'stuvx', 3: 'stuvx' },
+    });
+    expect(outcomes.toSorted()).toEqual(['outdone', 'outdone', 'proven']);
+  });
+
+  test('a harmful one is kept with the one that mends it', async () => {
+    const lab = labFor({ flips: { 1: 'stuvwABC' }, needs: { 2: '1' } });
+    const roll = lab.roll.bind(lab);
+    lab.roll = async (batch) => {
+      const trials = await roll(batch);
+      for (const trial of trials ?? [])
+        if (trial.changes.includes('2') && 'ABC'.includes(trial.task))
+          Object.assign(trial, { status: 'pass', reward: 1 });
+      return trials;
+    };
+    const { judgements } = await play({ predicts: { 1: 's', 2: 'A' } }, lab);
+    expect(judgements).toMatchObject([{ verdict: 'keep', regressions: [] }, { verdict: 'keep' }]);
+  });
+
+  test('are not held back by a task that has stopped being scorable with any harness', async () => {
+    const scene = { predicts: { 1: 'x', 2: 'y' }, flips: { 1: 'stuvwx' }, errs: {} };
+    const lab = labFor(scene);
+    scene.errs[''] = 'A';
+    expect(await play(scene, lab)).toMatchObject({ outcomes: ['proven', dropped], unscored: ['A'] });
+  });
+
   test('share their trials, and the kept ones are run together on every task', async () => {
     const { lab, isFinal } = await play({ predicts: { 1: 'x', 2: 'y', 3: 'z' }, flips: { 1: 'sx', 3: 'tz' } });
 

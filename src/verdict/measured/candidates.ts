@@ -21,13 +21,13 @@ export interface TrialRecord {
   with: Map<string, Tally>;
   without: Map<string, Tally>;
   isScored: boolean;
-  /** Some task has done better with it than without. */
-  hasGained: boolean;
+  /** The tasks that have done better with it than without. */
+  gained: Set<string>;
   /** The run's trials since the first that carried it. Errors count, or they could be bought without end. */
   age: number;
   fired?: { trials: number; of: number };
   isSilent: boolean;
-  /** Tasks that can be scored, but never were with it, and on which that could hide its effect. */
+  /** Tasks that can still be scored, but never were with it, and on which that could hide its effect. */
   hidden: string[];
 }
 
@@ -60,17 +60,18 @@ export function recordOf({ id, expectedFixes }: Prediction, trials: readonly Tri
   const hidden = [...carried]
     .filter(([, tally]) => tally.errors >= MOST_ERRORS && scoredIn(tally) === 0)
     .map(([task]) => task)
-    .filter((task) => others.get(task)?.passes || expectedFixes.includes(task));
+    .filter((task) => others.get(task)?.passes || expectedFixes.includes(task))
+    .filter((task) => isScoredSince(trials, task, ({ changes }) => changes.includes(id)));
   return {
     ...{ with: carried, without: others, age, hidden },
     isScored: [...carried.values()].some(scoredIn),
-    hasGained: hasGained(id, trials),
+    gained: gainedWith(id, trials),
     fired: fired.trials > 0 || (fired.of > 0 && !mayHaveFired) ? fired : undefined,
     isSilent: isTried && fired.trials === 0 && !mayHaveFired,
   };
 }
 
-function hasGained(id: string, trials: readonly Trial[]): boolean {
+function gainedWith(id: string, trials: readonly Trial[]): Set<string> {
   const sides = new Map<string, Record<'with' | 'without', number[]>>();
   for (const { task, changes, reward } of trials) {
     const own = sides.get(task) ?? { with: [], without: [] };
@@ -78,7 +79,14 @@ function hasGained(id: string, trials: readonly Trial[]): boolean {
     sides.set(task, own);
   }
   const mean = (rewards: number[]) => sum(rewards) / rewards.length;
-  return [...sides.values()].some((own) => mean(own.with) > mean(own.without) + 1e-9);
+  return new Set([...sides].flatMap(([task, own]) => (mean(own.with) > mean(own.without) + 1e-9 ? task : [])));
+}
+
+/** Whether a task has been scored since the first of these trials ended in an error. If not, the fault is the task's. */
+export function isScoredSince(trials: readonly Trial[], task: string, isAmong: (trial: Trial) => boolean): boolean {
+  const own = trials.filter((trial) => trial.task === task);
+  const first = own.findIndex((trial) => trial.status === 'error' && isAmong(trial));
+  return own.slice(first + 1).some(({ status }) => status !== 'error');
 }
 
 export function addTo(tallies: Map<string, Tally>, { task, status }: Trial): void {

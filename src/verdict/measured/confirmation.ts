@@ -1,13 +1,14 @@
 // No harness is delivered before it has been run, as it is, on every task.
 
 import { idsOf, type Order, type Round, scoredIn, type Tally, type Trial } from '../policy.js';
-import { addTo } from './candidates.js';
+import { addTo, isScoredSince } from './candidates.js';
 
 /** The trials of a task that needs more than one, and the share of tasks that is expected to. */
 const LOOKS = 3;
 const SURPRISING = 0.05;
 /** One task that cannot be scored holds back the whole harness, so it is tried this often. */
 const MOST_ATTEMPTS = 5;
+const CONTROLS = 2;
 /** Each run moves the evidence a little, so the choice among close cases could go on changing. */
 const MOST_RUNS = 3;
 /** With this many trials a task, a second run is kept back, in case the first shows that a change must go. */
@@ -16,6 +17,7 @@ const TRIALS_FOR_SECOND_RUN = 5;
 const keyOf = (changes: readonly string[]) => JSON.stringify(changes.toSorted());
 
 export class Confirmation {
+  readonly #kept: string[];
   readonly #overall = new Map<string, Tally>();
   readonly #byHarness = new Map<string, { changes: readonly string[]; tallies: Map<string, Tally> }>();
 
@@ -23,6 +25,7 @@ export class Confirmation {
     private readonly round: Round,
     private readonly trials: readonly Trial[],
   ) {
+    this.#kept = idsOf(round.changes.filter(({ closed }) => closed === 'kept'));
     for (const trial of trials) {
       const key = keyOf(trial.changes);
       const harness = this.#byHarness.get(key) ?? { changes: trial.changes, tallies: new Map() };
@@ -50,12 +53,17 @@ export class Confirmation {
       if (!own) return true;
       return scoredIn(own) === 0 && own.errors < MOST_ATTEMPTS && scoredIn(this.#overall.get(task) ?? own) > 0;
     };
-    return this.round.tasks.filter(isMissing).map((task) => ({ changes, task }));
+    const own = this.round.tasks.filter(isMissing).map((task) => ({ changes, task }));
+    // Whether the changes are behind a task's errors shows only in a trial without them.
+    const controls = this.unscored(changes).filter(
+      (task) => (this.#talliesOf(this.#kept).get(task)?.errors ?? 0) < CONTROLS,
+    );
+    return own.length > 0 ? own : controls.map((task) => ({ changes: this.#kept, task }));
   }
 
   /** More trials of each critical task that has passed, and of each task that failed only with the changes on trial. */
   secondLooks(changes: readonly string[]): Order[] {
-    const before = this.#talliesOf(idsOf(this.round.changes.filter(({ closed }) => closed === 'kept')));
+    const before = this.#talliesOf(this.#kept);
     return [...this.#talliesOf(changes)].flatMap(([task, own]) => {
       const isCritical = this.round.criticalTasks.includes(task) && this.#overall.get(task)?.passes;
       const isSurprise = own.passes === 0 && before.get(task)?.passes && !before.get(task)?.failures;
@@ -64,10 +72,16 @@ export class Confirmation {
     });
   }
 
-  /** Tasks that have passed before, and that errors keep from being scored with this harness. */
+  /** Tasks that have passed before, and now end in errors with this harness and without it. */
+  unscored(changes: readonly string[]): string[] {
+    return this.#failingToRun(changes).filter((task) => !this.#isScoredSince(changes, task));
+  }
+
+  /** Those that end in errors only with this harness, and critical ones either way. */
   hidden(changes: readonly string[]): string[] {
-    const tallies = this.#talliesOf(changes);
-    return [...tallies].flatMap(([task, own]) => (scoredIn(own) === 0 && this.#overall.get(task)?.passes ? task : []));
+    return this.#failingToRun(changes).filter(
+      (task) => this.#isScoredSince(changes, task) || this.round.criticalTasks.includes(task),
+    );
   }
 
   /** The harnesses that have been tried on every task, though errors may have left some unscored. */
@@ -75,6 +89,10 @@ export class Confirmation {
     return [...this.#byHarness.values()].flatMap(({ changes, tallies }) =>
       tallies.size === this.round.tasks.length ? [changes] : [],
     );
+  }
+
+  trialsOf(changes: readonly string[]): Trial[] {
+    return this.trials.filter((trial) => keyOf(trial.changes) === keyOf(changes));
   }
 
   isComplete(changes: readonly string[]): boolean {
@@ -92,6 +110,16 @@ export class Confirmation {
         (key) => this.#byHarness.get(key)?.tallies.size === this.round.tasks.length && key !== keyOf([]),
       )
     );
+  }
+
+  #failingToRun(changes: readonly string[]): string[] {
+    return [...this.#talliesOf(changes)].flatMap(([task, own]) =>
+      scoredIn(own) === 0 && this.#overall.get(task)?.passes ? task : [],
+    );
+  }
+
+  #isScoredSince(changes: readonly string[], task: string): boolean {
+    return isScoredSince(this.trials, task, (trial) => keyOf(trial.changes) === keyOf(changes));
   }
 
   #talliesOf(changes: readonly string[]): ReadonlyMap<string, Tally> {

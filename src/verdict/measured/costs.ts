@@ -1,9 +1,10 @@
-// What each change does to the cost of a trial: a ridge regression of log cost on the changes carried, within tasks.
+// What each change does to the bill: a quasi-Poisson regression of cost on the changes carried, with a level for each
+// task. It fits mean costs, so dear tasks and rare runaway trials weigh as much as they do in the bill.
 
 import { sum } from '../intervals.js';
 import type { Trial } from '../policy.js';
 
-/** Of the logarithm of the ratio of costs, with the change to without it. */
+/** Of the logarithm of the ratio of mean costs, with the change to without it. */
 export interface CostEffect {
   mean: number;
   deviation: number;
@@ -13,61 +14,67 @@ export interface CostEffect {
 const PRIOR_DEVIATION = 0.3;
 /** The first guess at how much the cost of one task varies counts as one trial. */
 const FIRST_NOISE = 0.15;
+const STEPS = 8;
+
+interface Row {
+  carried: number[];
+  cost: number;
+}
 
 /** Cost is in dollars, or in tokens unless every trial has a price. Trials that cost nothing say nothing. */
 export function costEffects(ids: readonly string[], trials: readonly Trial[]): Map<string, CostEffect> {
   const scored = trials.filter(({ status, tokens }) => status !== 'error' && tokens > 0);
   if (scored.length === 0) return new Map();
   const isPriced = scored.every(({ usd }) => usd);
-  const byTask = new Map<string, number[][]>();
-  for (const { task, changes, usd, tokens } of scored) {
-    const rows = byTask.get(task) ?? [];
-    rows.push([...ids.map((id) => Number(changes.includes(id))), Math.log((isPriced && usd) || tokens)]);
-    byTask.set(task, rows);
+  const costOf = ({ usd, tokens }: Trial) => (isPriced && usd) || tokens;
+  const usual = sum(scored.map(costOf)) / scored.length;
+  const byTask = new Map<string, Row[]>();
+  for (const trial of scored) {
+    const rows = byTask.get(trial.task) ?? [];
+    rows.push({ carried: ids.map((id) => Number(trial.changes.includes(id))), cost: costOf(trial) / usual });
+    byTask.set(trial.task, rows);
   }
-  const products = centredProducts([...byTask.values()], ids.length + 1);
-  const degrees = scored.length - byTask.size;
 
-  // The noise and the effects depend on each other, and settle within a few turns.
-  let noise = FIRST_NOISE ** 2;
-  let solved = products;
-  for (let turn = 0; turn < 3; turn += 1) {
-    const ridge = noise / PRIOR_DEVIATION ** 2;
-    solved = solve(products, ridge);
-    const fitted = sum(ids.map((_, index) => 1 + ridge * at(solved, index, index)));
-    const shrunk = ridge * sum(ids.map((_, index) => at(solved, index, ids.length) ** 2));
-    const residual = Math.max(0, at(solved, ids.length, ids.length) - shrunk);
-    noise = (residual + FIRST_NOISE ** 2) / (Math.max(0, degrees - fitted) + 1);
+  let effects = ids.map(() => ({ mean: 0, deviation: PRIOR_DEVIATION }));
+  for (let step = 0; step < STEPS; step += 1) {
+    const { products, squares } = linearised([...byTask.values()], effects);
+    const fitted = sum(effects.map(({ deviation }) => 1 - (deviation / PRIOR_DEVIATION) ** 2));
+    const noise = (squares + FIRST_NOISE ** 2) / (Math.max(0, scored.length - byTask.size - fitted) + 1);
+    const solved = solve(products, noise / PRIOR_DEVIATION ** 2);
+    effects = ids.map((_, index) => ({
+      mean: solved[index]?.[ids.length] ?? 0,
+      deviation: Math.sqrt(-noise * (solved[index]?.[index] ?? 0)),
+    }));
   }
-  solved = solve(products, noise / PRIOR_DEVIATION ** 2);
-  const effectOf = (index: number) => ({
-    mean: at(solved, index, ids.length),
-    deviation: Math.sqrt(-noise * at(solved, index, index)),
-  });
-  return new Map(ids.map((id, index) => [id, effectOf(index)]));
+  return new Map(ids.flatMap((id, index) => effects.slice(index, index + 1).map((effect) => [id, effect])));
 }
 
-type Matrix = Float64Array[];
-const at = (matrix: Matrix, row: number, column: number) => matrix[row]?.[column] ?? 0;
-
-function centredProducts(groups: readonly number[][][], size: number): Matrix {
-  const products = Array.from({ length: size }, () => new Float64Array(size));
-  for (const rows of groups) {
-    const means = products.map((_, column) => sum(rows.map((row) => row[column] ?? 0)) / rows.length);
-    for (const row of rows) {
-      const centred = row.map((value, column) => value - (means[column] ?? 0));
-      for (const [index, line] of products.entries()) addTo(line, centred, centred[index] ?? 0);
+/** One step's weighted least squares: the products of the columns, with the response last, and the squared misfit. */
+function linearised(tasks: readonly Row[][], effects: readonly CostEffect[]) {
+  const products = Array.from({ length: effects.length + 1 }, () => new Float64Array(effects.length + 1));
+  let squares = 0;
+  for (const rows of tasks) {
+    const logs = rows.map(({ carried }) => sum(effects.map(({ mean }, index) => mean * (carried[index] ?? 0))));
+    const total = sum(rows.map(({ cost }) => cost));
+    const level = total / sum(logs.map(Math.exp));
+    const means = new Float64Array(products.length);
+    const lines = rows.map(({ carried, cost }, index) => {
+      const expected = level * Math.exp(logs[index] ?? 0);
+      const values = [...carried, (logs[index] ?? 0) + cost / expected - 1];
+      squares += (cost - expected) ** 2;
+      addTo(means, values, expected / total);
+      return { values, expected };
+    });
+    for (const { values, expected } of lines) {
+      const centred = Float64Array.from(values, (value, column) => value - (means[column] ?? 0));
+      for (const [index, line] of products.entries()) addTo(line, centred, expected * (centred[index] ?? 0));
     }
   }
-  return products;
+  return { products, squares };
 }
 
-/**
- * The sweep operator, on all but the last row. That leaves minus the inverse in their place, the coefficients in the
- * last column, and the sum of squares that remains in the corner.
- */
-function solve(products: Matrix, ridge: number): Matrix {
-  const matrix = products.map((line) => line.slice());
+/** The sweep operator, on all but the last row. It leaves minus their inverse, and the coefficients in the last column. */
+function solve(matrix: Float64Array[], ridge: number): Float64Array[] {
   for (const [index, line] of matrix.slice(0, -1).entries()) {
     const pivot = (line[index] ?? 0) + ridge;
     for (const other of matrix.filter((each) => each !== line)) {

@@ -2,7 +2,7 @@
 
 import { sum } from '../intervals.js';
 import { type Lab, type Order, scoredIn, type Tally } from '../policy.js';
-import { addTo, MOST_ERRORS } from './candidates.js';
+import { MOST_ERRORS } from './candidates.js';
 import { type Random, randomFrom, shuffled } from './random.js';
 import type { Standing, Standings } from './standings.js';
 
@@ -118,12 +118,12 @@ function trialsByTask(
 ): Map<string, number> {
   const { tasks, criticalTasks } = standings.round;
   const doubtful = standings.all.filter(({ isInDoubt }) => isInDoubt);
-  const tallies = new Map<string, Tally>();
-  for (const trial of lab.trials) addTo(tallies, trial);
+  const errorsInARow = new Map<string, number>();
+  for (const { task, status } of lab.trials)
+    errorsInARow.set(task, status === 'error' ? (errorsInARow.get(task) ?? 0) + 1 : 0);
   const worths = standings.base.rates().map(({ rate, noise }, task) => {
     const name = tasks[task] ?? '';
-    const tally = tallies.get(name);
-    if (tally && tally.errors >= MOST_ERRORS && scoredIn(tally) === 0) return 0;
+    if ((errorsInARow.get(name) ?? 0) >= 2 * MOST_ERRORS) return 0;
     const doubt = sum(doubtful.map(({ grade }) => grade.estimate.doubt[task] ?? 0)) / Math.sqrt(doubtful.length);
     return noise + rate * (criticalTasks.includes(name) ? WORTH.critical : WORTH.passing) + WORTH.doubt * doubt;
   });

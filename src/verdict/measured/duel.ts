@@ -11,7 +11,7 @@ import { sample } from './sampler.js';
 /** In a lab, the second harness goes by this id. */
 export const CHALLENGER = 'B';
 
-const SWEEPS = { sweeps: 1200, draws: 400 };
+const SWEEPS = { sweeps: 400, chains: 3 };
 /** The chance from which a task is run again, if it may have moved; and from which it is said to have. */
 const MOVED = { suspected: 0.03, likely: 0.5, sure: 0.95, named: 0.85 };
 const DECIDED = 0.99;

@@ -9,8 +9,8 @@ import type { Draw } from './sampler.js';
 const NAMED_WEIGHT = { least: 0.25, most: 0.5 };
 /** No change does exactly nothing. One that seems idle moves the score by about this much, or this share of a task. */
 const IDLE = { score: 0.006, task: 0.4 };
-/** A task is broken outright when its reward falls by this much, and a critical one is harmed by less. */
-const BROKEN = { any: 0.6, critical: 0.4 };
+/** A task is broken outright when its reward falls by this much. */
+const BROKEN = 0.6;
 export const FEW_TASKS = 3;
 /** A task is fixed or has regressed when its reward moves by this much. */
 const MOVED = 0.3;
@@ -28,7 +28,7 @@ export interface Estimate {
   unnamed: Spread;
   /** The change in mean reward on the run's own tasks. */
   own: Spread;
-  /** The chances that a few tasks are broken outright, and that a critical one is harmed. */
+  /** The chances that a few tasks are broken outright, and that a critical one has regressed. */
   breaksTasks: number;
   breaksCritical: number;
   /** By task: the chances that it rose and that it fell, and the variance of how much it moved. */
@@ -104,8 +104,8 @@ export class Context {
         if (change >= MOVED) rose[task] = (rose[task] as number) + share;
         if (change > -MOVED) continue;
         fell[task] = (fell[task] as number) + share;
-        if (change <= -BROKEN.any) broken += 1;
-        if (change <= -BROKEN.critical && this.critical[task]) harmed += 1;
+        if (change <= -BROKEN) broken += 1;
+        if (this.critical[task]) harmed += 1;
       }
       // Other tasks would have other jumps and drops, so those seen here are only a sample.
       const deviation = Math.sqrt(squares) / tasks;

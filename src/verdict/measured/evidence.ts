@@ -23,6 +23,7 @@ export interface Evidence {
 
 export const NAMED = 1;
 const FEARED = 2;
+const MOST_FEARED = 10;
 /** Beyond this, the model's few sizes of effect could not fit the rewards. */
 const MOST_PRECISION = 8;
 
@@ -48,8 +49,10 @@ export function evidenceOf(
   }
   const rewardsOf = (places: number[]) => places.map((place) => rewards[place] ?? 0);
   const group = (places: number[]) => ({ trials: Int32Array.from(places), reward: sum(rewardsOf(places)) });
+  // A long list of critical tasks does not make a drop on each any likelier.
+  const singledOut = criticalTasks.length <= MOST_FEARED ? criticalTasks : [];
   const roles = changes.flatMap(({ expectedFixes, atRisk }) => {
-    const [named, feared] = [new Set(expectedFixes), new Set([...atRisk, ...criticalTasks])];
+    const [named, feared] = [new Set(expectedFixes), new Set([...atRisk, ...singledOut])];
     return tasks.map((task) => (named.has(task) ? NAMED : 0) | (feared.has(task) ? FEARED : 0));
   });
   return {

@@ -4,15 +4,18 @@ import type { Confidence } from '../../support/events.js';
 import { sum } from '../intervals.js';
 import type { Round } from '../policy.js';
 import type { CostEffect } from './costs.js';
-import { chanceAbove, deviationOf, type Estimate, meanOf, type Spread } from './estimate.js';
+import { chanceAbove, deviationOf, type Estimate, FEW_TASKS, meanOf, type Spread } from './estimate.js';
 
-/** The chance of helping at which a change is chosen. It is called proven a little sooner, so that it stays so. */
-const BARS = { likely: 0.6, proven: 0.975 };
+/** The chance of helping that a change needs to be called proven, to be chosen, and to stay in a harness that has been run. */
+const CHANCE = { proven: 0.95, chosen: 0.6, staying: 0.3 };
+/** A proven change is left in peace only from here, so that a few more trials do not undo its proof. */
+const SETTLED = 0.975;
 /** A change that nothing is known of is about as likely to help, so its gain must also be this share of its own doubt. */
 const MARGIN = 0.1;
-const PROVEN = 0.95;
 /** A change that is this likely to break tasks is not chosen. */
 export const SUSPECT = 0.3;
+/** The chance from which tasks are said to have regressed, and a change to do harm overall. */
+export const REGRESSED = 0.8;
 const SURE = 0.95;
 /** A gain of under a point and under half a task is not worth a change; nor is a saving of under 2%. */
 const WORTHWHILE = { score: 0.01, task: 0.5, saving: 0.02, chance: 0.025 };
@@ -33,6 +36,8 @@ export interface Grade {
   fault?: Fault;
   /** It is likely to help, and to repay its cost. */
   isPromising: boolean;
+  /** It would be proven, but for resting on the tasks that it named. */
+  isOnlyOnNamed: boolean;
   isSuspect: boolean;
   /** It clears the bar for being chosen; or at least the lower one, for staying in a harness that has been run. */
   isChosen: boolean;
@@ -60,12 +65,15 @@ export function gradeOf(
   const worth = meanOf(net);
   const risk = Math.max(breaksTasks, breaksCritical);
 
-  const isPromising = chance >= BARS.likely && worth > MARGIN * deviationOf(score);
+  const isPromising = chance >= CHANCE.chosen && worth > MARGIN * deviationOf(score);
   const least = Math.min(WORTHWHILE.score, WORTHWHILE.task / fell.length);
   const isIdle = (spread: Spread) => !isPromising && chanceAbove(spread, least) < WORTHWHILE.chance;
   const faults: [Fault, boolean][] = [
-    ['breaks_critical', breaksCritical >= SURE],
-    ['breaks_tasks', breaksTasks >= SURE],
+    ['breaks_critical', breaksCritical >= REGRESSED],
+    [
+      'breaks_tasks',
+      breaksTasks >= REGRESSED || (breaksTasks >= 0.5 && fell.filter((each) => each >= REGRESSED).length >= FEW_TASKS),
+    ],
     ['harms', [score, own].some((spread) => chanceAbove(spread, isForCost ? Math.min(0, price) : 0) <= 1 - SURE)],
     [
       'no_gain',
@@ -74,13 +82,15 @@ export function gradeOf(
     ['too_costly', !isForCost && price > least && isIdle(net)],
   ];
   const fault = faults.find(([, holds]) => holds)?.[0];
-  const isChosen = !fault && isPromising && (keep === 'likely' || proof >= BARS.proven) && risk < SUSPECT;
+  const isSureEnough = keep === 'likely' || proof >= CHANCE.proven;
+  const isChosen = !fault && isPromising && isSureEnough && risk < SUSPECT;
   return {
     ...{ estimate, cost, chance, worth, fault, isPromising, isChosen },
-    confidence: proof >= PROVEN ? 'proven' : 'likely',
+    confidence: proof >= CHANCE.proven ? 'proven' : 'likely',
+    isOnlyOnNamed: chance >= CHANCE.proven && proof < CHANCE.proven,
     isSuspect: risk >= SUSPECT,
-    mayStay: (keep === 'likely' || proof >= PROVEN) && chance >= SUSPECT && breaksTasks < 1 - SUSPECT,
-    isSettled: fault !== undefined || (isChosen && proof >= BARS.proven && risk < 1 - SURE && !fell.some(isUnclear)),
+    mayStay: isSureEnough && chance >= CHANCE.staying && breaksTasks < 1 - SUSPECT,
+    isSettled: fault !== undefined || (isChosen && proof >= SETTLED && risk < 1 - SURE && !fell.some(isUnclear)),
   };
 }
 

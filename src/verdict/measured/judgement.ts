@@ -15,11 +15,11 @@ import {
 } from '../policy.js';
 import type { CostEffect } from './costs.js';
 import { intervalOf, meanOf } from './estimate.js';
-import type { Fault, Grade } from './grade.js';
+import { type Fault, type Grade, REGRESSED } from './grade.js';
 import type { Standing, Standings } from './standings.js';
 
 /** The chance from which a task is said to have moved, if that was predicted and if not; to have stayed put; and to be worth showing. */
-const NAMING = { predicted: 0.6, unforeseen: 0.8, unmoved: 0.15, suspected: 0.25 };
+const NAMING = { predicted: 0.5, unforeseen: REGRESSED, unmoved: 0.15, suspected: 0.25 };
 
 /** While rounds are left, a change is called kept only from this chance, or close cases would flip with every batch. */
 const KEPT_EARLY = 0.8;
@@ -28,7 +28,7 @@ const FAULTS: Record<Fault, string> = {
   breaks_critical: 'it breaks a critical task',
   breaks_tasks: 'it breaks other tasks',
   harms: 'it does more harm than good',
-  no_gain: 'it gains nothing worthwhile',
+  no_gain: 'it gains nothing worthwhile on these tasks',
   too_costly: 'it does not repay what it costs',
 };
 
@@ -37,9 +37,14 @@ interface Ending {
   wasChosen: boolean;
   /** Tasks that errors kept from being scored with the chosen changes. */
   hidden: readonly string[];
+  /** Those that could not be scored without them either. */
+  unscored: readonly string[];
 }
 
-type Decision = Pick<Judgement, 'verdict' | 'outcome' | 'confidence' | 'reason' | 'isCutShort' | 'isBlockedByErrors'>;
+type Decision = Pick<
+  Judgement,
+  'verdict' | 'outcome' | 'confidence' | 'reason' | 'isCutShort' | 'isBlockedByErrors' | 'isSuspect'
+>;
 
 /** With no `ending`, later trials may revise the verdict. */
 export function judgementOf(standing: Standing, standings: Standings, ending?: Ending): Judgement {
@@ -54,11 +59,14 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
   const tried = (holds: (index: number, task: string) => boolean) =>
     tasks.filter((task, index) => scoredIn(record.with.get(task) ?? NO_TRIALS) > 0 && holds(index, task));
   const isNamed = (task: string) => expectedFixes.includes(task);
+  const dependants = standing.isChosen ? standings.chosen.filter(({ needs }) => needs?.includes(id)) : [];
+  const isMended = (index: number) =>
+    dependants.some((other) => (other.grade.estimate.rose[index] ?? 0) >= NAMING.predicted);
   const findings = {
     fixesVerified: tried((index, task) => isNamed(task) && (rose[index] ?? 0) >= NAMING.predicted),
     falsePredictions: tried((index, task) => isNamed(task) && (rose[index] ?? 0) < NAMING.unmoved),
     unexpectedFixes: tried((index, task) => !isNamed(task) && (rose[index] ?? 0) >= NAMING.unforeseen),
-    regressions: tried((index) => (fell[index] ?? 0) >= NAMING.unforeseen),
+    regressions: tried((index) => (fell[index] ?? 0) >= REGRESSED && !isMended(index)),
   };
   const suspected = tried((index) => (fell[index] ?? 0) >= NAMING.suspected);
   const counts = [...new Set([...expectedFixes, ...atRisk, ...findings.unexpectedFixes, ...suspected])].map((task) => ({
@@ -66,13 +74,17 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
     before: record.without.get(task) ?? NO_TRIALS,
     after: record.with.get(task) ?? NO_TRIALS,
   }));
-  const effect = effectOf(standing, grade);
-  const decision = decide(standing, standings, findings.regressions, ending);
+  const effect = record.isScored && record.fired?.trials !== 0 ? effectOf(standing, grade) : undefined;
+  const decision = decide(standing, standings, { ...findings, suspected }, ending);
   const verdict = decision.verdict === 'keep' && findings.regressions.length > 0 ? 'partial' : decision.verdict;
   const sentences = [
     decision.reason,
     ...(findings.regressions.length > 0 ? [`Regressed: ${listSome(findings.regressions)}.`] : []),
-    ...(record.isScored ? describeEffect(effect, isForCost) : []),
+    ...(decision.outcome === 'kept' && ending?.unscored.length
+      ? [`Errors left ${listSome(ending.unscored)} unscored, with it and without.`]
+      : []),
+    ...(effect ? describeEffect(effect, isForCost) : []),
+    ...(effect && grade.isOnlyOnNamed ? ['That rests on the tasks that it named, so it is no proof.'] : []),
     ...(record.fired?.trials ? [`It fired in ${record.fired.trials} of ${count(record.fired.of, 'trial')}.`] : []),
   ];
   return { id, ...decision, verdict, reason: sentences.join(' '), ...findings, counts, effect, fired: record.fired };
@@ -81,10 +93,10 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
 function decide(
   standing: Standing,
   { all, chosen, round }: Standings,
-  regressions: readonly string[],
+  { regressions, suspected }: Record<'regressions' | 'suspected', string[]>,
   ending?: Ending,
 ): Decision {
-  const { exit, record, alone, grade, isChosen, neededBy, conflicts, clash, isInDoubt, isForCost } = standing;
+  const { exit, record, alone, grade, isChosen, neededBy, conflicts, clash, obstacle, isInDoubt, isForCost } = standing;
   const revert = (outcome: Decision['outcome'], reason: string) => ({ verdict: 'revert' as const, outcome, reason });
   const blocked = (tasks: readonly string[]) => ({
     ...revert('unproven', `Unproven: errors left ${listSome(tasks)} unscored.`),
@@ -96,7 +108,7 @@ function decide(
     const claim = `${confidence === 'proven' ? 'Proven' : 'Likely'} to ${isForCost ? 'cost less' : 'help'}`;
     const part =
       dependants.length > 0 ? `${listSome(neededBy)}, which needs it` : 'the harness that was run on every task';
-    const reason = grade.isChosen ? `${claim}.` : `${claim} as a part of ${part}.`;
+    const reason = grade.isChosen && ending?.wasChosen !== false ? `${claim}.` : `${claim} as a part of ${part}.`;
     return { verdict: 'keep', outcome: 'kept', confidence, reason };
   }
   if (exit === 'unsupported') return revert('unproven', CANNOT_STAND);
@@ -111,7 +123,10 @@ function decide(
   const beside = `beside ${listSome(idsOf(chosen))}`;
   if (exit === 'outdone' && grade.fault)
     return revert('outdone', `Outdone: it helps alone, but ${beside} ${FAULTS[grade.fault]}.`);
-  if (!ending) return { verdict: 'partial', outcome: 'open', reason: 'Open: later trials will tell more.' };
+  if (!ending) {
+    const silence = record.fired?.trials === 0 ? ` It has not fired in ${count(record.fired.of, 'trial')} so far.` : '';
+    return { verdict: 'partial', outcome: 'open', reason: `Open: later trials will tell more.${silence}` };
+  }
 
   if (ending.wasChosen && ending.hidden.length > 0) return blocked(ending.hidden);
   if (ending.wasChosen) {
@@ -126,21 +141,25 @@ function decide(
     );
   }
   if (conflicts.length > 0) return revert('outdone', `Outdone: it cannot be merged with ${listSome(conflicts)}.`);
-  if (alone.isChosen && !grade.isChosen && !isInDoubt) return revert('outdone', `Outdone: it adds nothing ${beside}.`);
-  return {
-    ...revert(
-      'unproven',
-      `Unproven: ${isForCost || record.hasGained ? shortfallOf(grade, round.keep) : 'no task did better with it'}.`,
-    ),
-    isCutShort: isInDoubt,
-  };
+  if (obstacle === 'overload')
+    return revert('outdone', 'Outdone: a harness with all the helpful changes did worse than one with none.');
+  const addsNothing = obstacle === 'no_own_gain' ? record.gained.size > 0 : alone.isChosen && !grade.isChosen;
+  if (addsNothing && !isInDoubt) return revert('outdone', `Outdone: it adds nothing ${beside}.`);
+  if (grade.isSuspect) {
+    const names = suspected.map((task) => (round.criticalTasks.includes(task) ? `${task} (critical)` : task));
+    const reason = `Unproven: it may break ${listSome(names) || 'other tasks'}.`;
+    return { ...revert('unproven', reason), isCutShort: isInDoubt, isSuspect: suspected.length > 0 };
+  }
+  const shortfall = obstacle
+    ? `no task did better with it${addsNothing ? ` ${beside}` : ''}`
+    : shortfallOf(grade, round.keep);
+  return { ...revert('unproven', `Unproven: ${shortfall}.`), isCutShort: isInDoubt };
 }
 
-function shortfallOf({ isSuspect, estimate, chance, worth, isChosen }: Grade, keep: string): string {
-  if (isSuspect) return 'it may break other tasks';
+function shortfallOf({ estimate, chance, worth, isChosen, isPromising }: Grade, keep: string): string {
   if (isChosen) return 'it helps, but not with the changes that it needs or that are kept';
   if (chance > 0.5 && worth <= 0 && meanOf(estimate.score) > 0) return 'it is not expected to repay what it costs';
-  return keep === 'proven' ? 'only a proven change is kept' : 'it is not likely enough to help';
+  return keep === 'proven' && isPromising ? 'only a proven change is kept' : 'it is not likely enough to help';
 }
 
 function effectOf({ record }: Standing, { estimate, cost, chance }: Grade): Effect {

@@ -32,7 +32,7 @@ async function nextStep(round: Round, candidates: Candidate[], lab: Lab, isFunde
     : trialsForRound({ tasks: tasks.length, k, rounds, room: lab.spent + lab.room }, roundsLeft);
   const size = isFunded ? batchSize(tasks.length, allowed, lab.spent) : 0;
 
-  const standingsWith = (effort: number) => Standings.of(round, candidates, lab, effort);
+  const standingsWith = (effort: number) => Standings.of(round, candidates, lab, { effort, confirmation });
   const rough = size > 0 ? await standingsWith(EFFORT.batch) : undefined;
   const standings = rough?.hasDoubts ? rough : await standingsWith(isLast ? EFFORT.final : EFFORT.round);
   const batch = size > 0 && standings.hasDoubts ? await designBatch(standings, lab, size) : [];
@@ -42,7 +42,12 @@ async function nextStep(round: Round, candidates: Candidate[], lab: Lab, isFunde
   if (!isLast && standings.hasDoubts) return interim();
   // If too few trials were had to choose any change, the last of them run the hopeful ones together, as the paper does.
   const members = standings.chosen.length > 0 ? standings.chosen : standings.hopeful;
-  if (members.length === 0) return finalRuling(standings, confirmation, []);
+  if (members.length === 0) {
+    // With no harness to run, the trials kept back for one go to the doubts that are left.
+    const left = isFunded && standings.hasDoubts ? batchSize(tasks.length, lab.room, 0) : 0;
+    const last = left > 0 ? await designBatch(standings, lab, left) : [];
+    return last.length > 0 ? last : finalRuling(standings, confirmation, standings.kept);
+  }
   const harness = await lab.standing([...standings.kept, ...idsOf(members)]);
   const missing = confirmation.missing(harness);
   const spare = isFunded ? Math.max(0, lab.room - roundsLeft * k * tasks.length) : 0;
@@ -63,11 +68,15 @@ function runFor(harness: readonly string[], standings: Standings, confirmation: 
 /** `harness` is that of the chosen changes. */
 function finalRuling(standings: Standings, confirmation: Confirmation, harness: readonly string[]): Ruling {
   const { chosen } = standings;
-  const hidden = confirmation.hidden(harness);
+  const [hidden, unscored] = [confirmation.hidden(harness), chosen.length > 0 ? confirmation.unscored(harness) : []];
   if (chosen.length > 0 && !confirmation.isComplete(harness)) {
     const isFit = (changes: readonly string[]) => standings.allows(changes) && confirmation.isComplete(changes);
     standings.settleForBestOf(confirmation.tried().filter(isFit));
   }
-  const ending = (each: Standing) => ({ wasChosen: chosen.includes(each), hidden });
-  return { judgements: standings.all.map((each) => judgementOf(each, standings, ending(each))), isFinal: true };
+  const ending = (each: Standing) => ({ wasChosen: chosen.includes(each), hidden, unscored });
+  return {
+    judgements: standings.all.map((each) => judgementOf(each, standings, ending(each))),
+    isFinal: true,
+    unscored,
+  };
 }

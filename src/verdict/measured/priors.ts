@@ -1,8 +1,8 @@
 // What a change may do, before any trial. Sizes are in logits: 0.4 moves a task that passes half the time by 10 points.
 
 /** A shift of every task, and how common each is at first. */
-export const SHIFTS = [-2.8, -1.4, -0.7, -0.38, -0.18, 0, 0.18, 0.38, 0.7, 1.4, 2.8];
-export const SHIFT_WEIGHTS = [0.006, 0.012, 0.03, 0.1, 0.06, 0.55, 0.06, 0.12, 0.035, 0.015, 0.012];
+export const SHIFTS = [-4.5, -2.8, -1.4, -0.7, -0.38, -0.18, 0, 0.18, 0.38, 0.7, 1.4, 2.8, 4.5];
+export const SHIFT_WEIGHTS = [0.003, 0.005, 0.012, 0.03, 0.1, 0.06, 0.55, 0.06, 0.12, 0.035, 0.015, 0.008, 0.003];
 
 /** What it does to one task beside that: a drop, a wobble that says nothing of other tasks, or a jump. */
 export const MOVES = [-9, -5, -2.5, -0.9, 0, 0.9, 2.5, 5, 9];

@@ -16,7 +16,7 @@ import {
   SHIFT_WEIGHTS,
   SHIFTS,
 } from './priors.js';
-import { drawIndex, drawNormal, type Random, randomFrom } from './random.js';
+import { drawIndex, drawNormal, type Random, randomFrom, shuffled } from './random.js';
 
 /** One account of the world that fits the trials. */
 export interface Draw {
@@ -31,6 +31,7 @@ const WAYS = MOVES.length;
 const MOVE_ODDS = Float64Array.from(MOVES, Math.exp);
 const WEIGHTS = Float64Array.from(MOVE_WEIGHTS);
 const BURN_IN = { share: 0.1, least: 18 };
+const MOST_DRAWS = 400;
 const MOVES_EVERY = 3;
 
 /** The chances of a drop, a wobble and a jump: for each kind, on a task that is unnamed, named, feared, or both. */
@@ -44,13 +45,18 @@ const RATES = Float64Array.from(
   ),
 );
 
-export function sample(evidence: Evidence, { sweeps, draws }: { sweeps: number; draws: number }): Draw[] {
-  const chain = new Chain(evidence, randomFrom(evidence.rewards.length));
-  for (let sweep = 0; sweep < BURN_IN.least + BURN_IN.share * sweeps; sweep += 1) chain.sweep();
-  return Array.from({ length: draws }, () => {
-    for (let sweep = 0; sweep < sweeps / draws; sweep += 1) chain.sweep();
-    return chain.draw();
-  });
+/** A chain seldom moves a large effect from one change to another that went with it, so few trials need several. */
+export function sample(evidence: Evidence, { sweeps, chains }: { sweeps: number; chains: number }): Draw[] {
+  const random = randomFrom(evidence.rewards.length);
+  const draws = Math.min(sweeps, Math.ceil(MOST_DRAWS / chains));
+  return Array.from({ length: chains }, () => {
+    const chain = new Chain(evidence, random);
+    for (let sweep = 0; sweep < BURN_IN.least + BURN_IN.share * sweeps; sweep += 1) chain.sweep();
+    return Array.from({ length: draws }, () => {
+      for (let sweep = 0; sweep < sweeps / draws; sweep += 1) chain.sweep();
+      return chain.draw();
+    });
+  }).flat();
 }
 
 class Chain {
@@ -66,6 +72,7 @@ class Chain {
   readonly #chances: Float64Array;
   readonly #byMove = new Float64Array(WAYS);
   readonly #byKind = new Float64Array(KINDS.length);
+  readonly #order: number[];
   #sweeps = 0;
   #mean = 0;
   #spread = LEVELS.spread;
@@ -79,6 +86,7 @@ class Chain {
       Math.log((reward + 0.3) / (trials.length - reward + 0.3)),
     );
     this.#shifts = new Uint8Array(changes.length).fill(SHIFTS.indexOf(0));
+    this.#order = shuffled([...changes.keys()], random);
     this.#kinds = new Uint8Array(changes.length);
     this.#moves = new Uint8Array(byCell.length).fill(NO_MOVE);
     this.#odds = new Float64Array(rewards.length).fill(1);
@@ -99,11 +107,11 @@ class Chain {
 
   sweep(): void {
     this.#drawLevels();
-    for (let change = 0; change < this.#shifts.length; change += 1) {
+    for (const [turn, change] of this.#order.entries()) {
       this.#drawShift(change);
       this.#drawShift(change);
       // Moves take most of the time, and shifts decide most verdicts.
-      if ((change + this.#sweeps) % MOVES_EVERY === 0) this.#drawMoves(change);
+      if ((turn + this.#sweeps) % MOVES_EVERY === 0) this.#drawMoves(change);
     }
     this.#sweeps += 1;
   }

@@ -5,15 +5,17 @@ import { idsOf, type Lab, type Round } from '../policy.js';
 import { MOST_TRIALS_A_TASK } from './allowance.js';
 import { type Candidate, recordOf, type TrialRecord } from './candidates.js';
 import { type Clash, findClashes, withoutClashes } from './clashes.js';
+import type { Confirmation } from './confirmation.js';
 import { type CostEffect, costEffects } from './costs.js';
 import { Context } from './estimate.js';
 import { evidenceOf } from './evidence.js';
 import { type Grade, gradeOf, SUSPECT } from './grade.js';
 import { sample } from './sampler.js';
 
-/** The sampler's sweeps: to plan a batch, for a round's verdicts, and for final ones. Few trials get up to 8 times more. */
+/** The sampler's sweeps: to plan a batch, for a round's verdicts, and for final ones. Few trials get up to 8 chains. */
 export const EFFORT = { batch: 24, round: 100, final: 400 };
-const MOST_DRAWS = 200;
+/** A harness whose own trials fall this many standard errors short of what its changes add up to is not the sum of them. */
+const SHORTFALL = 2.5;
 /** Tasks with no noise have said all that they can after this many trials each. */
 const LEAST_TRIALS_A_TASK = 6;
 const USUAL_NOISE = 0.08;
@@ -29,6 +31,8 @@ export interface Standing extends Candidate {
   conflicts: string[];
   /** The tasks that it breaks together with a chosen change. */
   clash?: Clash;
+  /** What else keeps it from being chosen, though it clears the bar. */
+  obstacle?: 'no_own_gain' | 'overload';
   /** Why it leaves the run, if it does so now. */
   exit?: 'unsupported' | 'errors' | 'silent' | 'refuted' | 'outdone';
   isInDoubt: boolean;
@@ -40,6 +44,8 @@ export class Standings {
   readonly all: Standing[];
   readonly kept: string[];
   readonly #clashes: Clash[];
+  /** Harnesses that were run on every task, and did worse than the one without their changes. */
+  readonly #overloads: (readonly string[])[] = [];
   readonly #costs: Map<string, CostEffect>;
 
   private constructor(
@@ -49,18 +55,23 @@ export class Standings {
     effort: number,
   ) {
     this.#clashes = findClashes(idsOf(candidates), round, lab.trials);
-    const evidence = evidenceOf(round, withoutClashes(lab.trials, this.#clashes));
+    const records = candidates.map((candidate) => ({ candidate, record: recordOf(candidate, lab.trials) }));
+    // A change that has not acted cannot be behind anything.
+    const silent = records.flatMap(({ candidate, record }) => (record.fired?.trials === 0 ? candidate.id : []));
+    const trials = withoutClashes(lab.trials, this.#clashes).map((trial) => ({
+      ...trial,
+      changes: trial.changes.filter((id) => !silent.includes(id)),
+    }));
+    const evidence = evidenceOf(round, trials);
     const size = sum(evidence.byChange.map(({ trials }) => trials.length)) + 4 * evidence.byCell.length;
-    const sweeps = Math.round(effort * Math.min(8, Math.max(1, 2000 / size)));
-    const draws = sample(evidence, { sweeps, draws: Math.min(sweeps, MOST_DRAWS) });
+    const draws = sample(evidence, { sweeps: effort, chains: Math.round(Math.min(8, Math.max(1, 2000 / size))) });
     const kept = [...round.changes.entries()].filter(([, { closed }]) => closed === 'kept');
     this.kept = kept.map(([, { id }]) => id);
     this.base = Context.of(evidence, draws, round.criticalTasks).with(kept.map(([index]) => index));
     this.#costs = costEffects(idsOf(round.changes), lab.trials);
-    this.all = candidates.map((candidate) => {
+    this.all = records.map(({ candidate, record }) => {
       const needs = candidates.filter(({ id }) => candidate.needs?.includes(id));
       const alone = this.#grade([candidate], needs.length > 0 ? this.base.with(indexesOf(needs)) : this.base);
-      const record = recordOf(candidate, lab.trials);
       return {
         ...candidate,
         record,
@@ -78,10 +89,11 @@ export class Standings {
     round: Round,
     candidates: readonly Candidate[],
     lab: Pick<Lab, 'trials' | 'standing'>,
-    effort: number,
+    { effort, confirmation }: { effort: number; confirmation: Confirmation },
   ) {
     const standings = new Standings(round, candidates, lab, effort);
     standings.#findExits();
+    standings.#findOverloads(confirmation);
     await standings.#choose();
     standings.#findDoubts();
     return standings;
@@ -124,7 +136,8 @@ export class Standings {
 
   #ifSound(ids: readonly string[]) {
     const changes = this.all.filter(({ id }) => ids.includes(id));
-    if (changes.length === 0 || !changes.every(canBeKept) || this.#clashAmong(changes)) return undefined;
+    if (changes.length === 0 || !changes.every(canBeKept) || this.#clashAmong(changes) || this.#isOverloaded(changes))
+      return undefined;
     const { isPromising, worth, estimate } = this.#grade(changes, this.base);
     const context = this.base.with(indexesOf(changes));
     const members = changes.map((member) => ({
@@ -155,15 +168,44 @@ export class Standings {
 
   #findExits(): void {
     const isNeeded = (id: string) => this.all.some(({ needs, alone }) => needs?.includes(id) && !alone.fault);
+    const withNeeds = (change: Standing) => [...this.all.filter(({ id }) => change.needs?.includes(id)), change];
+    const isMended = (id: string) =>
+      this.all.some((other) => other.needs?.includes(id) && this.#grade(withNeeds(other), this.base).isChosen);
     for (const each of this.all) {
       const { id, needs, record, alone } = each;
       const isIdle = alone.fault === 'no_gain' || alone.fault === 'too_costly';
       if (!needs) each.exit = 'unsupported';
       else if (record.isSilent && !isNeeded(id)) each.exit = 'silent';
-      else if (alone.fault && record.isScored && !(isIdle && isNeeded(id))) each.exit = 'refuted';
+      else if (alone.fault && record.isScored && !(isIdle ? isNeeded(id) : isMended(id))) each.exit = 'refuted';
       else if (record.hidden.length > 0) each.exit = 'errors';
       else if (this.all.some((other) => other.exit && needs.includes(other.id))) each.exit = 'unsupported';
     }
+  }
+
+  #findOverloads(confirmation: Confirmation): void {
+    const before = this.base.rates();
+    for (const ids of confirmation.tried()) {
+      const changes = this.all.filter(({ id }) => ids.includes(id));
+      if (changes.length < 2) continue;
+      const after = this.base.with(indexesOf(changes)).rates();
+      const trials = confirmation.trialsOf(ids).filter(({ reward }) => reward !== undefined);
+      const total = (rates: typeof after, key: 'rate' | 'noise') =>
+        sum(trials.map(({ task }) => rates[this.round.tasks.indexOf(task)]?.[key] ?? 0));
+      const seen = sum(trials.map(({ reward = 0 }) => reward));
+      const isShort = total(after, 'rate') - seen > SHORTFALL * Math.sqrt(total(after, 'noise') + 1);
+      if (isShort && seen < total(before, 'rate')) this.#overloads.push(idsOf(changes));
+    }
+  }
+
+  /** Nothing says which of such a harness's changes are too many, so at most half of them may stay. */
+  #isOverloaded(changes: readonly Candidate[]): boolean {
+    return this.#overloads.some((ids) => 2 * changes.filter(({ id }) => ids.includes(id)).length > ids.length);
+  }
+
+  /** Some task did better with it that no change chosen so far accounts for. Without one, only the priors favour it. */
+  #hasOwnGain({ record }: Standing): boolean {
+    const isTaken = (task: number) => this.chosen.some(({ grade }) => (grade.estimate.rose[task] ?? 0) >= 0.5);
+    return this.round.tasks.some((task, index) => record.gained.has(task) && !isTaken(index));
   }
 
   /** The best goes first, and each other joins if it can be merged and still helps beside those before it. */
@@ -175,9 +217,10 @@ export class Standings {
       const joining = [...needs, each];
       if (context !== this.base) each.grade = this.#grade([each], context.with(indexesOf(needs)));
       if (each.grade.fault && each.alone.isSettled && !each.alone.fault) each.exit = 'outdone';
-      // On a few failing tasks the priors alone favour any change, as it has nothing to lose.
-      const isSupported = each.isForCost || each.record.hasGained;
-      if (!each.grade.isChosen || !isSupported || !canBeKept(each) || needs.some(({ exit }) => exit)) continue;
+      if (!each.grade.isChosen || !canBeKept(each) || needs.some(({ exit }) => exit)) continue;
+      if (!each.isForCost && !this.#hasOwnGain(each)) each.obstacle = 'no_own_gain';
+      else if (this.#isOverloaded([...this.chosen, ...joining])) each.obstacle = 'overload';
+      if (each.obstacle) continue;
       if (needs.length > 0 && !this.#grade(joining, context).isChosen) continue;
       each.clash = this.#clashAmong([...this.chosen, ...joining]);
       if (each.clash || this.#harmsCritical([...this.chosen, ...joining])) continue;
