@@ -2,7 +2,7 @@
 
 import type { Change } from '../harness/manifest.js';
 import { count } from '../support/text.js';
-import { describeInterval } from '../verdict/intervals.js';
+import { describeChance, describeInterval } from '../verdict/intervals.js';
 
 export type Grades = Pick<Change, 'confidence' | 'effect' | 'fired' | 'earlier_verdicts'>;
 export type Standing = Pick<Change, 'verdict' | 'outcome' | 'confidence'>;
@@ -21,11 +21,6 @@ export function describeStanding({ verdict, outcome, confidence }: Standing): st
   if (verdict === 'revert') return outcome ?? 'reverted';
   const word = verdict === 'keep' ? 'kept' : verdictWord({ verdict, outcome });
   return confidence ? `${word} (${confidence})` : word;
-}
-
-/** It is an estimate, so it is never rounded to certainty. */
-export function describeChance(chance: number): string {
-  return chance > 0.99 ? 'over 99%' : chance < 0.01 ? 'under 1%' : `${Math.round(chance * 100)}%`;
 }
 
 export function describeFired(fired: Grades['fired']): string | undefined {

@@ -103,3 +103,8 @@ export function describeInterval({ estimate, low, high, scope }: Interval, unit:
   const signed = (share: number) => `${Math.round(share * 1000) < 0 ? '-' : '+'}${Math.abs(share * 100).toFixed(1)}`;
   return `${signed(estimate)}${unit} (95% interval ${signed(low)} to ${signed(high)}, for ${scope.replace('_', ' ')})`;
 }
+
+/** It is an estimate, so it is never rounded to certainty. */
+export function describeChance(chance: number): string {
+  return chance > 0.99 ? 'over 99%' : chance < 0.01 ? 'under 1%' : `${Math.round(chance * 100)}%`;
+}

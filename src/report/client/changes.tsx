@@ -1,6 +1,5 @@
-import { describeChance } from '../../evolution/grades.js';
 import type { Change } from '../../harness/manifest.js';
-import { describeInterval } from '../../verdict/intervals.js';
+import { describeChance, describeInterval } from '../../verdict/intervals.js';
 import type { Round } from '../data.js';
 import { IntervalChart } from './charts.js';
 import { Diff } from './diff.js';

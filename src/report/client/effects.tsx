@@ -1,6 +1,6 @@
-import { describeChance, describeFired } from '../../evolution/grades.js';
+import { describeFired } from '../../evolution/grades.js';
 import type { Change } from '../../harness/manifest.js';
-import { describeInterval, type Interval } from '../../verdict/intervals.js';
+import { describeChance, describeInterval, type Interval } from '../../verdict/intervals.js';
 import { type Tally, trialsIn } from '../../verdict/policy.js';
 import { IntervalChart, toneOf } from './charts.js';
 import { Badge, Facts, Linked, Table } from './widgets.js';
