@@ -16,7 +16,7 @@ import {
 import type { RolloutCost } from './trial-cost.js';
 
 /** A plan needs no advice if it keeps a change of this size, and its comparison shows one of this size. */
-const AIMS = { pass_rate: { likely: 0.05, comparison: 0.2 }, cost: { likely: 0.1, comparison: 0.2 } };
+const AIMS = { pass_rate: { kept: 0.05, comparison: 0.2 }, cost: { kept: 0.1, comparison: 0.2 } };
 /** An effect must shrink by this factor to be worth the trouble. */
 const WORTHWHILE = 1.2;
 /** The policy spends a bounded amount, and the last of it buys little. A budget is advised to within this factor. */
@@ -25,8 +25,6 @@ const NEAR_THE_BEST = 1.1;
 const LARGEST_LIKELY_SAVING = 0.35;
 /** A round with fewer trials than this, and than half the tasks, gives the next one little to study. */
 const FEW_TRIALS = 32;
-/** A model that is cheaper by more than this factor is no substitute. */
-const MOST_PRICE_CUT = 10;
 const MOST_HELD_OUT_PER_TASK = 3;
 const MOST_TASKS = 1000;
 
@@ -81,11 +79,11 @@ function moreTasks(given: Circumstances, room: number): Advice | undefined {
     return { ...design, tasks, heldOut, baseline: tasks * design.k, final };
   };
   const shown = (tasks: number, heldOut: number) => detectableInComparison(sized(tasks, heldOut)) ?? 1;
-  const kept = (tasks: number) => likelyWith(sized(tasks, design.heldOut), Number.POSITIVE_INFINITY);
+  const kept = (tasks: number) => keptWith(sized(tasks, design.heldOut), Number.POSITIVE_INFINITY);
   const grown = (from: number, effect: (size: number) => number, wanted: number) =>
     effect(from) > wanted * WORTHWHILE ? least(from, MOST_TASKS, (size) => effect(size) <= wanted) : from;
 
-  let tasks = isPooled ? grown(design.tasks, kept, aim.likely) : design.tasks;
+  let tasks = isPooled ? grown(design.tasks, kept, aim.kept) : design.tasks;
   let { heldOut } = design;
   if (holdout === 0) tasks = grown(tasks, (size) => shown(size, 0), aim.comparison);
   else heldOut = grown(heldOut, (size) => shown(tasks, size), aim.comparison);
@@ -97,7 +95,7 @@ function moreTasks(given: Circumstances, room: number): Advice | undefined {
   const left = isCapped ? { trials: newCap(larger, larger.rounds, larger.final).trials } : given.left;
   const roomThen = roomIn(left, larger, each);
   // The added tasks must not be paid for with the trials that judge the changes.
-  const wanted = tasks > design.tasks ? aim.likely : Math.max(aim.likely, likelyWith(design, room));
+  const wanted = tasks > design.tasks ? aim.kept : Math.max(aim.kept, keptWith(design, room));
   const needed = Math.max(roomThen, roomToKeep(larger, wanted));
   const isShort = needed > roomThen;
   const isShare = heldOut > 0 && typeof holdout !== 'string';
@@ -116,17 +114,16 @@ function moreTasks(given: Circumstances, room: number): Advice | undefined {
 /** The same trials can be had with a larger budget or at a lower price. */
 function moreTrials(given: Circumstances, room: number): Advice[] {
   const { design, each, left } = given;
-  const needed = roomToKeep(design, AIMS[design.goal].likely);
+  const needed = roomToKeep(design, AIMS[design.goal].kept);
   const { rounds } = trialPlanOf(design, needed);
   const isBetter =
-    rounds > trialPlanOf(design, room).rounds || likelyWith(design, room) > likelyWith(design, needed) * WORTHWHILE;
+    rounds > trialPlanOf(design, room).rounds || keptWith(design, room) > keptWith(design, needed) * WORTHWHILE;
   if (needed <= room || !isBetter) return [];
   const budget = raisedLimits(given, needed);
   const detectable = detectableWith(design, needed);
   const larger: Advice = { kind: 'larger_budget', budget, rounds, detectable };
   if (Object.keys(budget).join() !== 'usd' || !left.usd) return [larger];
   const price = left.usd / amountsFor(design.baseline + needed, { ...unitsOf(each), usd: 1 }, design.final).usd;
-  if (price * MOST_PRICE_CUT < (each.usd ?? 0)) return [larger];
   return [larger, { kind: 'cheaper_model', usd_per_trial: price, rounds, detectable }];
 }
 
@@ -153,17 +150,17 @@ function costGoal({ design }: Circumstances, room: number): Advice | undefined {
   if (design.goal === 'cost' || (detectableInComparison(design) ?? 1) <= AIMS.pass_rate.comparison * WORTHWHILE)
     return undefined;
   const detectable = detectableWith({ ...design, goal: 'cost' }, room);
-  const hardest = Math.max(detectable.likely ?? 1, detectable.comparison ?? 1);
+  const hardest = Math.max(detectable[design.keep] ?? 1, detectable.comparison ?? 1);
   return hardest <= LARGEST_LIKELY_SAVING ? { kind: 'cost_goal', detectable } : undefined;
 }
 
 /** The least room that pays for every round and keeps a change of this size, or comes as near to it as is worth it. */
 function roomToKeep(design: Design, effect: number): number {
   const most = trialsOf(trialPlanOf(design, Number.POSITIVE_INFINITY));
-  const best = likelyWith(design, most);
+  const best = keptWith(design, most);
   const wanted = best <= effect ? effect : best * NEAR_THE_BEST;
   const suffices = (room: number) =>
-    trialPlanOf(design, room).rounds === design.rounds && likelyWith(design, room) <= wanted;
+    trialPlanOf(design, room).rounds === design.rounds && keptWith(design, room) <= wanted;
   return least(0, most, suffices);
 }
 
@@ -178,7 +175,7 @@ function raisedLimits({ design, each, limits, left }: Circumstances, room: numbe
 }
 
 const unitsOf = ({ usd, minutes }: RolloutCost) => ({ usd: usd ?? 0, minutes, trials: 1 });
-const likelyWith = (design: Design, room: number) => detectablePerChange(design, room).likely ?? 1;
+const keptWith = (design: Design, room: number) => detectablePerChange(design, room)[design.keep] ?? 1;
 
 function roomIn(left: BudgetLimits, { baseline, final }: Design, each: RolloutCost): number {
   return Math.min(...Object.values(trialsAffordable(left, unitsOf(each), final))) - baseline;

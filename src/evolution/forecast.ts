@@ -7,7 +7,7 @@ import { policyNamed } from '../verdict/policies.js';
 import type { TrialPlan } from '../verdict/policy.js';
 import { savingOf, smallestDetectableSaving, smallestKeptEffect } from '../verdict/power.js';
 
-export interface Design extends Pick<Config, 'policy' | 'goal' | 'k'> {
+export interface Design extends Pick<Config, 'policy' | 'goal' | 'k' | 'keep'> {
   tasks: number;
   heldOut: number;
   rounds: number;

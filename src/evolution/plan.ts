@@ -12,7 +12,7 @@ import { withDatasets } from '../run/pinned.js';
 import { loadWorkspace, readSplit, requirePrices, type Session } from '../run/preflight.js';
 import { listRuns, type Run } from '../run/run.js';
 import { verifiedRounds } from '../run/state.js';
-import { budgetFor, iterationsFor, type Terms } from '../run/terms.js';
+import { budgetFor, iterationsFor, keepFor, type Terms } from '../run/terms.js';
 import { type Cap, ROLES, type Scope } from '../support/events.js';
 import { fitPrior, noiseOf } from '../verdict/noise.js';
 import { type Advice, adviceOn } from './advice.js';
@@ -33,6 +33,7 @@ import { assumedRollout, costNoiseOf, precedentAmong, type RolloutCost } from '.
 export interface Plan {
   policy: string;
   goal: string;
+  keep: Config['keep'];
   tasks: number;
   held_out: number;
   k: number;
@@ -94,8 +95,9 @@ export async function planOf(planned: Planned, config: Config, onDamaged: (messa
 
   const iterations = run ? iterationsFor(run, config, terms) : (terms.iterations ?? config.iterations);
   const roundsDone = run ? verifiedRounds(run.state).length : 0;
+  const keep = keepFor(run?.state, config, terms);
   const design: Design = {
-    ...{ policy, goal, k, tasks: training.length, heldOut: heldOut.length },
+    ...{ policy, goal, keep, k, tasks: training.length, heldOut: heldOut.length },
     rounds: Math.max(0, iterations - roundsDone),
     ...(run ? await fixedTrialsToCome(run) : { baseline: training.length * k, final: finalTrialsOf(inputs) }),
     noise: { pass_rate: noiseOf(fitPrior([...talliesOf(measured).values()])), cost: costNoiseOf(measured) },
@@ -116,6 +118,7 @@ export async function planOf(planned: Planned, config: Config, onDamaged: (messa
   return {
     policy,
     goal,
+    keep,
     tasks: training.length,
     held_out: heldOut.length,
     k,

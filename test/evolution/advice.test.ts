@@ -5,7 +5,16 @@ import { detectableWith, trialPlanOf } from '../../src/evolution/forecast.js';
 import { trialsAffordable } from '../../src/run/budget.js';
 import { smallestKeptEffect } from '../../src/verdict/power.js';
 
-const USUAL = { policy: 'measured', goal: 'pass_rate', tasks: 45, heldOut: 15, rounds: 10, usd: 300, price: 1 };
+const USUAL = {
+  policy: 'measured',
+  goal: 'pass_rate',
+  keep: 'likely',
+  tasks: 45,
+  heldOut: 15,
+  rounds: 10,
+  usd: 300,
+  price: 1,
+};
 
 function planWith(changes = {}, circumstances = {}) {
   const { usd, price, ...size } = { ...USUAL, ...changes };
@@ -43,19 +52,33 @@ test('each piece of advice, once taken, gives what it promised', () => {
   expect(planWith({ goal: 'cost' }).detectable).toEqual(now.advice.cost_goal.detectable);
 });
 
+test('a model that is far too dear is told the price that would fit', () => {
+  const { usd_per_trial: price } = planWith({ price: 50 }).advice.cheaper_model;
+  expect(price).toBeLessThan(1);
+  expect(planWith({ price }).rounds).toBe(10);
+});
+
+test('with --keep proven, the advice is sized and worded for a proof', () => {
+  const { larger_budget: larger } = planWith({ keep: 'proven' }).advice;
+  expect(larger.budget.usd).toBeGreaterThan(planWith().advice.larger_budget.budget.usd);
+  expect(describeAdvice(larger, { goal: 'pass_rate', keep: 'proven' })).toContain(
+    `keeps a change with a gain of ${Math.round(larger.detectable.proven * 100)} points`,
+  );
+});
+
 test('advice that would not help is not given', () => {
   const kinds = (...args) => Object.keys(planWith(...args).advice);
 
   expect(kinds({ heldOut: 80, usd: 3000 })).toEqual([]);
   expect(kinds({ tasks: 4, heldOut: 2, usd: 3000 }), 'no sum makes up for tasks').toEqual(['more_tasks']);
-  expect(kinds({ usd: 20 })).toEqual(['more_tasks', 'larger_budget']);
+  expect(kinds({ usd: 20 })).toEqual(['more_tasks', 'larger_budget', 'cheaper_model']);
   expect(kinds({ goal: 'cost' })).not.toContain('cost_goal');
   expect(kinds({ policy: 'spec' })).not.toContain('cost_goal');
   expect(kinds({}, { hasBegun: true })).toEqual(['larger_budget', 'fewer_rounds']);
 });
 
 test('`tasks mine` is named only for mined tasks, and --holdout only for a share that it takes', () => {
-  const words = (...args) => describeAdvice(planWith(...args).advice.more_tasks, { goal: 'pass_rate' });
+  const words = (...args) => describeAdvice(planWith(...args).advice.more_tasks, { goal: 'pass_rate', keep: 'likely' });
 
   expect(words({}, { isMined: true })).toMatch(/ahe tasks mine --count \d+.*--holdout 0\.\d+ --budget-usd \d+/);
   expect(words({}, { holdout: 'folder' })).not.toMatch(/mine|--holdout/);

@@ -10,10 +10,10 @@ export function describeEffect(effect: number, goal: string): string {
 }
 
 export function describeAdvice(advice: Advice, plan: Plan): string {
-  const { goal, rollouts, per_rollout: each } = plan;
+  const { goal, keep, rollouts, per_rollout: each } = plan;
   const then = (rounds: number) => {
-    const { likely } = advice.detectable;
-    const kept = likely === null ? '' : `, and keeps a change with ${describeEffect(likely, goal)}`;
+    const effect = advice.detectable[keep];
+    const kept = effect === null ? '' : `, and keeps a change with ${describeEffect(effect, goal)}`;
     return `That pays for ${count(rounds, 'round')}${kept}.`;
   };
   switch (advice.kind) {
@@ -22,7 +22,7 @@ export function describeAdvice(advice: Advice, plan: Plan): string {
       const mining = can_mine ? ` (\`ahe tasks mine --count ${tasks + heldOut}\`)` : '';
       const flags = [holdout && `--holdout ${holdout}`, budget && flagsFor(budget)].filter(Boolean).join(' ');
       const split = heldOut > 0 ? `, to train on ${tasks} and hold out ${heldOut}` : '';
-      return `Add ${count(add, 'task')}${mining}${split}${flags && `, and pass ${flags}`}. ${describeShown(advice.detectable, goal)}`;
+      return `Add ${count(add, 'task')}${mining}${split}${flags && `, and pass ${flags}`}. ${describeShown(advice.detectable, goal, keep)}`;
     }
     case 'larger_budget':
       return `Pass ${flagsFor(advice.budget)}. ${then(advice.rounds)}`;
@@ -31,13 +31,14 @@ export function describeAdvice(advice: Advice, plan: Plan): string {
     case 'fewer_rounds':
       return `Pass --iterations ${advice.iterations}. Each round then has ${count(advice.per_round, 'trial')} to learn from, in place of ${rollouts.per_round}.`;
     case 'cost_goal':
-      return `Pass --goal cost, to make trials cheaper at the same pass rate. ${describeShown(advice.detectable, 'cost')}`;
+      return `Pass --goal cost, to make trials cheaper at the same pass rate. ${describeShown(advice.detectable, 'cost', keep)}`;
   }
 }
 
-function describeShown({ likely, comparison }: Detectable, goal: string): string {
+function describeShown(detectable: Detectable, goal: string, keep: Plan['keep']): string {
+  const { [keep]: kept, comparison } = detectable;
   const parts = [
-    likely !== null && `keeps a change with ${describeEffect(likely, goal)}`,
+    kept !== null && `keeps a change with ${describeEffect(kept, goal)}`,
     comparison !== null && `shows ${describeEffect(comparison, goal)} from all changes together`,
   ];
   return `That ${parts.filter(Boolean).join(', and ')}.`;

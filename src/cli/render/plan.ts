@@ -7,6 +7,8 @@ import { describeAdvice, describeEffect } from './advice.js';
 import { describeCap } from './cap.js';
 import { row } from './score.js';
 
+const BASELINE_UNAFFORDABLE = 'up to the budget. The run would stop before its baseline is done, and change nothing.';
+
 const heading = (text: string): Line[] => ['', [{ text, tone: 'bold' }]];
 
 export function renderPlan(plan: Plan): Line[] {
@@ -23,7 +25,7 @@ export function renderPlan(plan: Plan): Line[] {
     ...(rollouts.closing > 0 ? [row('Closing', `up to ${price(rollouts.closing)}, to settle the open changes`)] : []),
     row('Reserved', `${price(rollouts.final)}, for seed against final`),
     [{ text: row('Affordable', `${rounds} of ${count(plan.iterations, 'round')}`), tone: 'bold' }, limit],
-    row('In all', `about ${price(rollouts.total)}`),
+    row('In all', plan.is_baseline_affordable ? `about ${price(rollouts.total)}` : BASELINE_UNAFFORDABLE),
     ...(cap ? ['', describeCap(cap)] : []),
     ...heading('Detectable, four times in five'),
     ...(rounds > 0
@@ -39,9 +41,14 @@ export function renderPlan(plan: Plan): Line[] {
   ];
 }
 
-function describePerChange({ policy, goal, detectable: { likely, proven } }: Plan): string {
+function describePerChange({ policy, goal, keep, detectable: { likely, proven } }: Plan): string {
   if (policy === 'spec') return 'is judged by the tasks that flip in one evaluation, which chance alone can do.';
   if (likely === null) return 'cannot be told from noise, however large it is';
+  if (keep === 'proven') {
+    return proven === null
+      ? 'cannot be proven, however large it is, so --keep proven would keep none.'
+      : `is kept as proven with ${describeEffect(proven, goal)}. Smaller ones are often reverted as unproven.`;
+  }
   const proof = proven === null ? 'None can be proven' : `It is proven with ${describeEffect(proven, goal)}`;
   return `is kept as likely with ${describeEffect(likely, goal)}. ${proof}. Smaller ones are often missed.`;
 }
