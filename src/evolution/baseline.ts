@@ -8,11 +8,15 @@ import { count } from '../support/text.js';
 import { smallestDetectableGain, sum } from '../verdict/intervals.js';
 import { fitPrior, noiseOf } from '../verdict/noise.js';
 import { scoredIn } from '../verdict/policy.js';
+import { smallestDetectableSaving } from '../verdict/power.js';
+import { costNoiseOf } from './trial-cost.js';
 
-/** A set that can show nothing smaller is too small: hardly any change to a harness gains this much. */
-const LARGEST_LIKELY_GAIN = 0.5;
+/** A set that can show nothing smaller is too small: hardly any change to a harness gains or saves this much. */
+const LARGEST_LIKELY_EFFECT = 0.5;
 /** A set that passes this often is too easy, whatever its size. */
 const NEARLY_ALWAYS = 0.9;
+/** Below this pass rate there is plenty to gain, so a set that cannot show it has too few tasks. */
+const MOSTLY = 0.75;
 
 const points = (share: number) => count(Math.round(share * 100), 'point');
 
@@ -30,9 +34,12 @@ export function baselineOf(
   const noise = noiseOf(fitPrior(scored.map(([, tally]) => tally)));
   const scope = heldOut > 0 ? 'unseen_tasks' : 'these_tasks';
   const gain = tasks > 0 ? smallestDetectableGain({ tasks, k: design.k, noise, scope }) : undefined;
-  const isTooSmall = gain === undefined || gain > LARGEST_LIKELY_GAIN;
+  const isForCost = design.goal === 'cost';
+  const effect = isForCost ? smallestDetectableSaving({ tasks, k: design.k, noise: costNoiseOf(trials) }) : gain;
+  const showsTooLittle = effect === undefined || effect > LARGEST_LIKELY_EFFECT;
   const passRate = sum(scored.map(([, tally]) => tally.passes / scoredIn(tally))) / Math.max(1, scored.length);
-  const lacksRoom = passRate >= NEARLY_ALWAYS || (!isTooSmall && 1 - passRate < gain);
+  // A run that is to lower the cost needs no failure.
+  const lacksRoom = !isForCost && (passRate >= NEARLY_ALWAYS || (!showsTooLittle && 1 - passRate < effect));
   return {
     always,
     sometimes: scored.length - always - never.length,
@@ -44,9 +51,9 @@ export function baselineOf(
     deciding_tasks: tasks,
     scope,
     smallest_detectable_gain: gain ?? null,
-    is_too_small: isTooSmall,
-    // A run that is to lower the cost needs no failure.
-    is_too_easy: lacksRoom && design.goal !== 'cost',
+    ...(isForCost && { smallest_detectable_saving: effect ?? null }),
+    is_too_small: showsTooLittle || (lacksRoom && passRate < MOSTLY),
+    is_too_easy: lacksRoom && passRate >= MOSTLY,
   };
 }
 
@@ -59,18 +66,21 @@ export function describeCounts({ always, sometimes, never, unscored, k }: Baseli
 
 /** A sentence for each reason that the set cannot decide anything, or else one that says what it can. */
 export function describeDecidability(baseline: Baseline): string[] {
-  const { deciding_tasks, scope, smallest_detectable_gain: gain, pass_rate, is_too_small, is_too_easy } = baseline;
+  const { deciding_tasks, scope, pass_rate, is_too_small, is_too_easy } = baseline;
+  const { smallest_detectable_gain: gain, smallest_detectable_saving: saving } = baseline;
   const tasks = count(deciding_tasks, scope === 'unseen_tasks' ? 'held-out task' : 'task');
-  const reach =
-    gain === null ? 'cannot reliably show a gain of any size' : `can reliably show a gain of ${points(gain)} or more`;
+  const isForCost = saving !== undefined;
+  const size = isForCost ? saving && `${Math.max(1, Math.round(saving * 100))}%` : gain && points(gain);
+  const noun = isForCost ? 'saving' : 'gain';
+  const reach = size ? `can reliably show a ${noun} of ${size} or more` : `cannot reliably show a ${noun} of any size`;
+  const room = `the pass rate can rise by only ${points(1 - pass_rate)}`;
+  const isOutOfReach = !isForCost && !is_too_easy && gain !== null && 1 - pass_rate < gain;
   return [
     is_too_small
-      ? `The set is too small to decide anything: ${tasks} ${reach}. Add tasks.`
+      ? `The set is too small to decide anything: ${tasks} ${reach}${isOutOfReach ? `, and ${room}` : ''}. Add tasks.`
       : `A comparison on ${tasks} ${reach}.`,
     ...(is_too_easy
-      ? [
-          `The set is too easy to show a gain: ${pass_rate === 1 ? 'every trial passed' : `the pass rate can rise by only ${points(1 - pass_rate)}`}. Add harder tasks.`,
-        ]
+      ? [`The set is too easy to show a gain: ${pass_rate === 1 ? 'every trial passed' : room}. Add harder tasks.`]
       : []),
   ];
 }

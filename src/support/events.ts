@@ -48,6 +48,8 @@ export interface Baseline {
   scope: Scope;
   /** From 0 to 1: what that comparison would show four times in five. Null if it could show no gain. */
   smallest_detectable_gain: number | null;
+  /** The same for the cost of a trial. Only with a cost goal, where it decides `is_too_small`. */
+  smallest_detectable_saving?: number | null;
   is_too_small: boolean;
   is_too_easy: boolean;
 }

@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
 import { baselineOf, describeDecidability } from '../../src/evolution/baseline.js';
+import { NO_USAGE } from '../../src/support/usage.js';
 
 /** So many tasks for each pair of statuses. */
 const trialsOf = (kinds: Record<string, number>) =>
   Object.entries(kinds).flatMap(([pair, tasks]) =>
     Array.from({ length: tasks }, (_, index) =>
-      pair.split(' ').map((status) => ({ task: `${pair} ${index}`, status })),
+      pair.split(' ').map((status) => ({ task: `${pair} ${index}`, status, usage: { ...NO_USAGE, cost_usd: 1 } })),
     ).flat(),
   );
 const heldOut = (tasks: number) => Object.fromEntries(Array.from({ length: tasks }, (_, index) => [index, '']));
@@ -32,7 +33,15 @@ test.each([
   ['three tasks', { 'pass fail': 3 }, {}, /^The set is too small/],
   ['tasks that nearly all pass', { 'pass pass': 190, 'fail fail': 10 }, {}, /too easy.*only 5 points/],
   ['less room than can be detected', { 'pass pass': 48, 'fail fail': 12 }, { held_out: heldOut(20) }, /too easy/],
-  ['easy tasks, for a lower cost', { 'pass pass': 60 }, { goal: 'cost' }, /or more\.$/],
+  ['easy tasks, for a lower cost', { 'pass pass': 60 }, { goal: 'cost' }, /a saving of \d+% or more\.$/],
+  ['six tasks, for a lower cost', { 'pass pass': 6 }, { goal: 'cost' }, /^A comparison on 6 tasks.*a saving/],
+  ['one task, for a lower cost', { 'pass pass': 1 }, { goal: 'cost' }, /too small.*a saving of any size/],
+  [
+    'ten tasks at 60%',
+    { 'pass pass': 4, 'pass fail': 4, 'fail fail': 2 },
+    {},
+    /^The set is too small.*only 40 points\. Add tasks\.$/,
+  ],
   ['nothing but errors', { 'error error': 60 }, {}, /^The set is too small/],
 ])('%s', (_name, kinds, design, words) => {
   expect(describeDecidability(baselineOf(trialsOf(kinds), { k: 2, ...design })).join(' ')).toMatch(words);
