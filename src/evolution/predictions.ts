@@ -23,15 +23,22 @@ export function predictionRecord(rounds: readonly (readonly Change[])[]): Predic
     return { predicted, observed, correct, precision: share(predicted), recall: share(observed) };
   };
   return {
-    fixes: accuracy(
-      ({ predicted_impact }) => predicted_impact.expected_fixes,
-      ({ result }) => [...(result?.expected_fixes_verified ?? []), ...(result?.unexpected_fixes ?? [])],
-    ),
+    fixes: accuracy(settledFixes, ({ result }) => [
+      ...(result?.expected_fixes_verified ?? []),
+      ...(result?.unexpected_fixes ?? []),
+    ]),
     regressions: accuracy(
       ({ predicted_impact }) => predicted_impact.at_risk_regressions,
       ({ result }) => result?.regressions_observed ?? [],
     ),
   };
+}
+
+/** A change with an `effect` was judged as a whole, so the trials may have left a task that it named unsettled. */
+function settledFixes({ predicted_impact: { expected_fixes: named }, effect, result }: Change): string[] {
+  if (!effect) return named;
+  const settled = [...(result?.expected_fixes_verified ?? []), ...(result?.false_predictions ?? [])];
+  return named.filter((task) => settled.includes(task));
 }
 
 function wasPutToTheTest({ counts, interval, outcome, is_cut_short }: Change): boolean {

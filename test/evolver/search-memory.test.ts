@@ -48,6 +48,12 @@ test('precision and recall count predicted tasks against observed ones', () => {
   );
 });
 
+test('a predicted fix that pooled trials left unsettled is neither a hit nor a miss', () => {
+  const result = { expected_fixes_verified: ['a'], false_predictions: ['b'] };
+  const { fixes } = predictionRecord([[change('One.', { effect: {}, result }, ['a', 'b', 'c', 'd'])]]);
+  expect(fixes).toMatchObject({ predicted: 2, precision: 0.5 });
+});
+
 test('the history in the prompt stays under 26,000 characters for 200 rounds, and ends with the newest', () => {
   const rounds = Array.from({ length: 200 }, (_, index) => ({
     ...{ iteration: index + 1, base: 'h', score: { passes: 1, trials: 2 }, note: 'Words. '.repeat(500) },
