@@ -1,9 +1,12 @@
 import { dot, gridY, line, type PlotOptions, plot, ruleX, ruleY, text } from '@observablehq/plot';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { hasPartialRewards } from '../../evaluation/score-words.js';
+import { formatReward, hasPartialRewards } from '../../evaluation/score-words.js';
 import type { Interval } from '../../verdict/intervals.js';
 import type { Score } from '../data.js';
 import { percent } from './words.js';
+
+/** A label under a lower point would run into the axis. */
+const NEAR_THE_AXIS = 0.1;
 
 export interface Point {
   label: string;
@@ -31,6 +34,22 @@ export function ScoreChart({ points, isSeries }: { points: Point[]; isSeries: bo
   const rows = points.map(({ label, score }) => ({ label, ...score }));
   const scored = rows.filter(({ rate }) => rate !== undefined);
   const rewarded = hasPartialRewards(...points.map(({ score }) => score)) ? scored : [];
+  const [y, format] = rewarded.length > 0 ? (['mean_reward', formatReward] as const) : (['rate', percent] as const);
+  const labels = (isAbove: boolean) =>
+    text(
+      scored.filter((row) => (row[y] ?? 0) < NEAR_THE_AXIS === isAbove),
+      {
+        x: 'label',
+        y,
+        dx: 10,
+        dy: isAbove ? -12 : 12,
+        textAnchor: 'start',
+        stroke: 'var(--card)',
+        fill: 'currentColor',
+        text: (row) => format(row[y]),
+        fontWeight: 600,
+      },
+    );
   const options = (width: number): PlotOptions => {
     const isCrowded = width / rows.length < 72;
     const colour = 'var(--accent)';
@@ -54,17 +73,7 @@ export function ScoreChart({ points, isSeries }: { points: Point[]; isSeries: bo
         isSeries ? line(rows, { x: 'label', y: 'rate', stroke: colour, strokeWidth: 2 }) : null,
         dot(scored, { x: 'label', y: 'rate', fill: colour, r: 4.5 }),
         dot(rewarded, { x: 'label', y: 'mean_reward', stroke: 'currentColor', r: 6 }),
-        text(isCrowded ? [] : scored, {
-          x: 'label',
-          y: 'rate',
-          dx: 10,
-          textAnchor: 'start',
-          stroke: 'var(--card)',
-          fill: 'currentColor',
-          text: ({ rate }) => percent(rate),
-          dy: 12,
-          fontWeight: 600,
-        }),
+        ...(isCrowded ? [] : [labels(true), labels(false)]),
       ],
     };
   };

@@ -126,19 +126,21 @@ function Scores({ run, sheet }: { run: RunFacts; sheet: Sheet }) {
       : sheet.columns.filter(({ isCandidate, mixtures }) => !isCandidate && !mixtures);
   const unscored = points.filter(({ score }) => !score).map(({ label }) => label);
   const isPartial = hasPartialRewards(...points.map(({ score }) => score));
+  const measures = isPartial ? 'Mean reward and pass rate' : 'Pass rate';
   const hasErrors = points.some(({ score }) => score?.errors);
   return (
     <section class="card">
       <h2>
         {isSeries
-          ? `Pass rate${isMixed ? '' : ' by round'}, on ${count(sheet.tasks.length, 'training task')}`
-          : 'Pass rate by harness'}
+          ? `${measures}${isMixed ? '' : ' by round'}, on ${count(sheet.tasks.length, 'training task')}`
+          : `${measures} by harness`}
       </h2>
       <ScoreChart points={points} isSeries={isSeries} />
       <p class="muted small">
-        Bars are 95% intervals.
-        {isPartial && ' Rings are mean rewards.'}
-        {isSeries && ' These trials also chose the changes, so they flatter the gain.'}
+        {isPartial
+          ? 'Rings are mean rewards. Dots are pass rates, and bars their 95% intervals.'
+          : 'Bars are 95% intervals.'}
+        {isSeries && ` These trials also chose the changes${run.goal === 'cost' ? '' : ', so they flatter the gain'}.`}
         {isMixed && ' Only harnesses that ran on every task are scored. The other trials carried mixtures of changes.'}
         {hasErrors && ' Some trials ended in errors, which count as failures here.'}
         {unscored.length > 0 && ` Not scored, as trials are missing: ${unscored.join(', ')}.`}

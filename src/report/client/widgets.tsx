@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Score } from '../../evaluation/results.js';
-import { rewardSuffix } from '../../evaluation/score-words.js';
+import { formatReward, hasPartialRewards } from '../../evaluation/score-words.js';
 import { findLinks, formatLink, type TraceLink } from '../../trace/link.js';
 import type { Rollout } from '../data.js';
 import { hrefTo, useRemembered } from './routes.js';
@@ -131,15 +131,17 @@ export function Filter({ value, onChange }: { value: string; onChange: (value: s
   );
 }
 
+/** It leads with the measure that the finding is of. */
 export function Versus({ scores }: { scores: Record<string, Score> }) {
+  const isPartial = hasPartialRewards(...Object.values(scores));
   return (
     <div class="versus">
       {Object.entries(scores).map(([name, score]) => (
         <p key={name}>
           {name}
-          <strong>{percent(score.pass_rate)}</strong>
+          <strong>{isPartial ? formatReward(score.mean_reward) : percent(score.pass_rate)}</strong>
+          {isPartial && 'mean reward; passed '}
           {trialsBehind(score)}
-          {rewardSuffix(score)}
         </p>
       ))}
     </div>
