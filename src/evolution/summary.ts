@@ -31,7 +31,7 @@ export interface RunSummary {
   k: number;
   rounds: number;
   stop?: Stop;
-  changes: (Pick<Change, 'change_id' | 'component' | 'summary' | 'verdict' | 'outcome' | 'interval'> &
+  changes: (Pick<Change, 'change_id' | 'component' | 'summary' | 'verdict' | 'outcome' | 'interval' | 'is_cut_short'> &
     Grades & {
       iteration: number;
       reason?: string;
@@ -73,6 +73,7 @@ export async function summarize(
         verdict,
         outcome,
         interval,
+        is_cut_short: change.is_cut_short,
         reason,
         ...gradesOf(change),
       };
