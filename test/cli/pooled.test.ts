@@ -163,8 +163,10 @@ test('a change that the budget cut short goes back on trial when the adopted run
 
   const first = await evolve(project, 13, '--keep', 'proven');
   const [before] = adoptedManifests(project);
+  const { stdout } = await project.ahe('evolve', '--run', 'r');
   const second = await evolve(project, 40, '--keep', 'likely');
 
+  expect(stdout).toMatch(/More trials may settle ch_001: .*--run r, a higher budget and a higher --iterations/);
   expect(first).toMatchObject({ stop: 'budget', adoption: { status: 'adopted', changes: [] } });
   expect(before.changes).toMatchObject([{ outcome: 'unproven', is_cut_short: true }]);
   expect(second.adoption).toMatchObject({ status: 'adopted', changes: expect.arrayContaining(['ch_001']) });
@@ -191,6 +193,7 @@ test('verify-manifest --measure --apply leaves an unproven edit in place, and re
   const idle = await measure('Be nice.', 9);
   expect(idle, idle.stderr).toMatchObject({ code: 0, stdout: expect.stringContaining('unproven') });
   expect(adoptedManifests(project)[0].changes).toMatchObject([{ verdict: 'partial', outcome: 'unproven' }]);
+  expect((await project.ahe('verify-manifest', '--measure')).stdout).toContain('To measure one again, name it');
 
   const harmful = await measure('Break things.', 40);
   expect(harmful, harmful.stderr).toMatchObject({ code: 1, stdout: expect.stringContaining('Refuted') });

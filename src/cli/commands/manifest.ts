@@ -71,6 +71,9 @@ function render({ file, manifest, blanks }: DraftReport): Line[] {
     ),
     blanks.length > 0
       ? `It is a draft. Fill in ${blanks.join(', ')}, set its status to "pending", then run: ahe validate ${shellWord(shown)}`
-      : 'Evaluate the harness, then run: ahe verify-manifest --results RESULTS --baseline BASELINE',
+      : 'To judge it by new trials, run: ahe verify-manifest --measure',
+    ...(blanks.length > 0
+      ? []
+      : ['Or, with results of your own: ahe verify-manifest --results RESULTS --baseline BASELINE']),
   ];
 }

@@ -88,7 +88,11 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
       }),
     );
     present(flags, invocation, { ...report, ...receipts[0] }, () => [
-      ...renderReport(report, flags, nonePending(config)),
+      ...renderReport(
+        report,
+        flags,
+        `${nonePending(config)} To measure one again, name it: ahe verify-manifest --measure FILE`,
+      ),
       ...(receipts.length > 0 ? receiptRows(receipts) : []),
     ]);
     if (report.refuted) process.exitCode = EXIT.checkFailed;

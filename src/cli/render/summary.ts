@@ -7,9 +7,10 @@ import type { RunSummary } from '../../evolution/summary.js';
 import { describeStop } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
-import { count, oneLine, percent, shellWord } from '../../support/text.js';
+import { count, listSome, oneLine, percent, shellWord } from '../../support/text.js';
 import { cacheHitRate, describeUsage, totalTokens, type Usage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
+import { policyNamed } from '../../verdict/policies.js';
 import type { Line } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
 import { renderBaseline } from './baseline.js';
@@ -45,7 +46,7 @@ export function renderRun(summary: RunSummary): Line[] {
     ...(changes.length > 0 ? [''] : []),
     row(
       'Training',
-      `${count(summary.tasks, 'task')}${isUnchanged ? '' : '. These trials also chose the changes, so they flatter the gain.'}`,
+      `${count(summary.tasks, 'task')}${isUnchanged ? '' : `. These trials also chose the changes, so they flatter the ${summary.goal === 'cost' ? 'saving' : 'gain'}.`}`,
     ),
     row('  seed', describeScore(seed)),
     row('  final', isUnchanged ? 'the seed, as no change was kept' : describeScore(final)),
@@ -70,11 +71,23 @@ export function renderRun(summary: RunSummary): Line[] {
     '',
     ...(summary.baseline ? ['Before any change:', ...renderBaseline(summary.baseline), ''] : []),
     ...renderAdoption(summary.adoption, run, summary.summary_file),
-    ...(stop === 'budget'
-      ? [
-          `To go on, repeat the command with --run ${shellWord(run)} and ${summary.cap ? `--budget-trials above ${summary.cap.trials}` : 'a higher budget'}. Without --run, a new run starts.`,
-        ]
-      : []),
+    ...renderHowToGoOn(summary),
+  ];
+}
+
+function renderHowToGoOn({ run, stop, changes, policy, budget, cap }: RunSummary): Line[] {
+  const repeat = `repeat the command with --run ${shellWord(run)}`;
+  const unsettled = changes.filter(({ is_cut_short }) => is_cut_short).map(({ change_id }) => change_id);
+  // They go back on trial beside a round's changes, and a run that has reached its goal makes no more rounds.
+  const canSettle = policyNamed(policy).isPooled && stop !== 'target_pass_rate' && stop !== 'nothing_to_fix';
+  if (unsettled.length > 0 && canSettle) {
+    return [
+      `More trials may settle ${listSome(unsettled)}: ${repeat}${budget ? ', a higher budget' : ''} and a higher --iterations, to put ${unsettled.length > 1 ? 'them' : 'it'} back on trial beside the next round's changes.`,
+    ];
+  }
+  if (stop !== 'budget') return [];
+  return [
+    `To go on, ${repeat} and ${cap ? `--budget-trials above ${cap.trials}` : 'a higher budget'}. Without --run, a new run starts.`,
   ];
 }
 

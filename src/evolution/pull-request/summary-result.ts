@@ -18,13 +18,14 @@ const ROLE_WORDS: Record<Role, string> = {
   evolver: 'The Evolve Agent',
 };
 const FINDINGS = { gain: 'a gain', loss: 'a loss', no_detectable_gain: 'no detectable gain' };
+const BESIDE_COST = { ...FINDINGS, no_detectable_gain: 'no detectable change' };
 
 export function renderResult(summary: RunSummary, { isFinished, hasKept }: { isFinished: boolean; hasKept: boolean }) {
-  const { comparison, held_out: heldOut, seed, final, tasks } = summary;
+  const { comparison, held_out: heldOut, seed, final, tasks, goal } = summary;
   const noneHeldOut = '**No tasks were held out**, so this run says nothing about tasks that it has not seen.';
   const training =
     hasKept && seed && final && final.harness !== seed.harness
-      ? `While the run worked on its ${count(tasks, 'training task')}, their pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}${rewardsFrom(seed, final)}. Those trials also chose the changes, so they flatter the gain.`
+      ? `While the run worked on its ${count(tasks, 'training task')}, ${describeProgress(seed, final, goal)}`
       : [];
   return [
     '## Result on held-out tasks',
@@ -33,11 +34,20 @@ export function renderResult(summary: RunSummary, { isFinished, hasKept }: { isF
       ? renderComparison(summary, isFinished)
       : `**No change ${isFinished ? 'was kept' : 'has been kept so far'}**, so the harness is as it was and there is nothing to compare.`,
     hasKept && comparison?.on === 'held_out' && summary.baseline?.is_too_small
-      ? `**Too few tasks were held out.** With ${count(heldOut.length, 'task')}, even a large gain or loss would usually go undetected.`
+      ? `**Too few tasks were held out.** With ${count(heldOut.length, 'task')}, even a large ${goal === 'cost' ? 'saving' : 'gain'} or loss would usually go undetected.`
       : [],
     training,
   ].flat();
 }
+
+function describeProgress(seed: HarnessScore, final: HarnessScore, goal?: string): string {
+  const caveat = 'Those trials also chose the changes, so they flatter the';
+  return goal === 'cost'
+    ? `a trial took ${trialCostOf(seed)} before and ${trialCostOf(final)} after. ${caveat} saving.`
+    : `their pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}${rewardsFrom(seed, final)}. ${caveat} gain.`;
+}
+
+const trialCostOf = ({ usage, trials }: HarnessScore) => describeUsage(scaleUsage(usage, 1 / trials));
 
 function rewardsFrom(seed: HarnessScore, final: HarnessScore): string {
   if (!hasPartialRewards(seed, final)) return '';
@@ -54,9 +64,9 @@ function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean)
   }
   const [measure, isPartial] = [measureOf(seed, final), hasPartialRewards(seed, final)];
   const finding =
-    goal === 'cost' ? `${savingIn(cost)}, and ${FINDINGS[conclusion]} in ${measure}` : FINDINGS[conclusion];
+    goal === 'cost' ? `${savingIn(cost)}, and ${BESIDE_COST[conclusion]} in ${measure}` : FINDINGS[conclusion];
   return [
-    `**On ${place}, the kept changes show ${finding}.**${caveatOf(comparison)}`,
+    `**On ${place}, the kept changes show ${finding}.**${caveatOf(comparison, goal)}`,
     [
       `| Harness | Pass rate |${isPartial ? ' Mean reward |' : ''} Trials passed | Errors | A trial takes |`,
       `|---|---|---|---|---|${isPartial ? '---|' : ''}`,
@@ -70,9 +80,10 @@ function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean)
   ];
 }
 
-function caveatOf({ on, conclusion }: FinalComparison): string {
+function caveatOf({ on, conclusion, cost }: FinalComparison, goal?: string): string {
   const unseen = on === 'held_out' ? ' These tasks played no part in making or choosing the changes.' : '';
-  return conclusion === 'no_detectable_gain' ? `${unseen} The difference below could be chance.` : unseen;
+  const isUnclear = goal === 'cost' ? !cost || (cost.low <= 0 && cost.high >= 0) : conclusion === 'no_detectable_gain';
+  return isUnclear ? `${unseen} The difference ${goal === 'cost' ? 'in cost ' : ''}below could be chance.` : unseen;
 }
 
 function savingIn(cost: Interval | undefined): string {
@@ -80,10 +91,9 @@ function savingIn(cost: Interval | undefined): string {
 }
 
 function scoreRow(label: string, score: HarnessScore, hasReward: boolean): string {
-  const { pass_rate, mean_reward, passes, trials, errors, usage } = score;
+  const { pass_rate, mean_reward, passes, trials, errors } = score;
   const reward = hasReward ? ` ${formatReward(mean_reward)} |` : '';
-  const each = describeUsage(scaleUsage(usage, 1 / trials));
-  return `| ${label} | ${percent(pass_rate)} |${reward} ${passes} of ${trials} | ${errors} | ${each} |`;
+  return `| ${label} | ${percent(pass_rate)} |${reward} ${passes} of ${trials} | ${errors} | ${trialCostOf(score)} |`;
 }
 
 export function renderCost({ usage, trials, minutes }: RunSummary): string[] {
