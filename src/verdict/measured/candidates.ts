@@ -14,9 +14,10 @@ export interface Candidate extends Prediction {
   index: number;
   /** The open changes that it cannot stand without. Nothing, if it cannot stand even with them all. */
   needs?: string[];
+  record: TrialRecord;
 }
 
-export interface TrialRecord {
+interface TrialRecord {
   /** By task. */
   with: Map<string, Tally>;
   without: Map<string, Tally>;
@@ -31,14 +32,17 @@ export interface TrialRecord {
   hidden: string[];
 }
 
-export async function candidatesOf({ changes }: Round, lab: Pick<Lab, 'standing'>): Promise<Candidate[]> {
+export async function candidatesOf({ changes }: Round, lab: Pick<Lab, 'standing' | 'trials'>): Promise<Candidate[]> {
   const candidates: Candidate[] = [];
-  for (const [index, change] of changes.entries())
-    if (!change.closed) candidates.push({ ...change, index, needs: await needsOf(change.id, idsOf(candidates), lab) });
+  for (const [index, change] of changes.entries()) {
+    if (change.closed) continue;
+    const needs = await needsOf(change.id, idsOf(candidates), lab);
+    candidates.push({ ...change, index, needs, record: recordOf(change, lab.trials) });
+  }
   return candidates;
 }
 
-export function recordOf({ id, expectedFixes }: Prediction, trials: readonly Trial[]): TrialRecord {
+function recordOf({ id, expectedFixes }: Prediction, trials: readonly Trial[]): TrialRecord {
   const [carried, others] = [new Map<string, Tally>(), new Map<string, Tally>()];
   const fired = { trials: 0, of: 0 };
   let [age, mayHaveFired] = [0, false];

@@ -35,7 +35,7 @@ export async function designBatch(
   for (const [index, row] of rowsFor(planned, size, random).entries()) {
     // A change that needs another brings it along, or goes without, by turns.
     const wanted = row.flatMap(({ id, needs = [] }) => (index % 2 === 0 ? [...needs, id] : id));
-    mixtures.push(await lab.standing([...standings.kept, ...new Set(wanted)]));
+    mixtures.push(await lab.standing([...standings.fit.kept, ...new Set(wanted)]));
   }
   return assign(shuffled([...trialsByTask(standings, lab, size, random)], random), mixtures, planned);
 }
@@ -116,12 +116,12 @@ function trialsByTask(
   size: number,
   random: Random,
 ): Map<string, number> {
-  const { tasks, criticalTasks } = standings.round;
+  const { tasks, criticalTasks } = standings.fit.round;
   const doubtful = standings.all.filter(({ isInDoubt }) => isInDoubt);
   const errorsInARow = new Map<string, number>();
   for (const { task, status } of lab.trials)
     errorsInARow.set(task, status === 'error' ? (errorsInARow.get(task) ?? 0) + 1 : 0);
-  const worths = standings.base.rates().map(({ rate, noise }, task) => {
+  const worths = standings.fit.base.rates().map(({ rate, noise }, task) => {
     const name = tasks[task] ?? '';
     if ((errorsInARow.get(name) ?? 0) >= 2 * MOST_ERRORS) return 0;
     const doubt = sum(doubtful.map(({ grade }) => grade.estimate.doubt[task] ?? 0)) / Math.sqrt(doubtful.length);

@@ -11,7 +11,7 @@ import { sample } from './sampler.js';
 /** In a lab, the second harness goes by this id. */
 export const CHALLENGER = 'B';
 
-const SWEEPS = { sweeps: 400, chains: 3 };
+const SAMPLING = { sweeps: 400, chains: 3 };
 /** The chance from which a task is run again, if it may have moved; and from which it is said to have. */
 const MOVED = { suspected: 0.03, likely: 0.5, sure: 0.95, named: 0.85 };
 const DECIDED = 0.99;
@@ -42,7 +42,7 @@ export async function duel(terms: Terms, lab: Pick<Lab, 'roll'>): Promise<Duel> 
   const trials = [...first];
   for (;;) {
     const evidence = evidenceOf(round, trials);
-    const estimate = Context.of(evidence, sample(evidence, SWEEPS), criticalTasks).estimate([0]);
+    const estimate = Context.of(evidence, sample(evidence, SAMPLING), criticalTasks).estimate([0]);
     const room = followUpCap(tasks.length, criticalTasks.length) - (trials.length - first.length);
     const batch = followUps(terms, estimate, trials).slice(0, Math.min(BATCH, room));
     const more = batch.length > 0 ? await lab.roll(batch) : undefined;

@@ -54,7 +54,7 @@ export class Context {
   }
 
   with(added: readonly number[]): Context {
-    return this.#moved(added, 1, [...this.changes, ...added]);
+    return added.length === 0 ? this : this.#moved(added, 1, [...this.changes, ...added]);
   }
 
   without(removed: number): Context {

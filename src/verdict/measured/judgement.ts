@@ -1,7 +1,7 @@
 // Puts a change's standing into a verdict, in words and figures.
 
 import { count, listSome } from '../../support/text.js';
-import { describeInterval, type Interval, Z } from '../intervals.js';
+import { describeChance, describeInterval, type Interval, Z } from '../intervals.js';
 import {
   CANNOT_STAND,
   dismissal,
@@ -54,7 +54,7 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
 
   const isOutdone = ending && !standing.isChosen && standing.conflicts.length > 0;
   const grade = exit === 'refuted' || isOutdone ? standing.alone : standing.grade;
-  const { tasks } = standings.round;
+  const { tasks } = standings.fit.round;
   const { rose, fell } = grade.estimate;
   const tried = (holds: (index: number, task: string) => boolean) =>
     tasks.filter((task, index) => scoredIn(record.with.get(task) ?? NO_TRIALS) > 0 && holds(index, task));
@@ -92,7 +92,7 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
 
 function decide(
   standing: Standing,
-  { all, chosen, round }: Standings,
+  { all, chosen, fit: { round } }: Standings,
   { regressions, suspected }: Record<'regressions' | 'suspected', string[]>,
   ending?: Ending,
 ): Decision {
@@ -178,12 +178,11 @@ function costIntervalOf({ mean, deviation }: CostEffect): Interval {
 }
 
 function describeEffect({ score, cost, chance_of_helping, trials_with, trials_without }: Effect, isForCost?: boolean) {
-  const percent = Math.min(99, Math.max(1, Math.round(100 * chance_of_helping)));
   const trials = `${count(scoredIn(trials_with), 'trial')} with it and ${scoredIn(trials_without)} without`;
   const costs = cost ? [`Cost: ${describeInterval(cost, '%')}.`] : [];
   const scores = [`Score: ${describeInterval(score)}.`];
   return [
-    `Its chance of helping is ${percent}%, from ${trials}.`,
+    `Its chance of helping is ${describeChance(chance_of_helping)}, from ${trials}.`,
     ...(isForCost ? [...costs, ...scores] : [...scores, ...costs]),
   ];
 }

@@ -1,10 +1,11 @@
 import { idsOf, type Lab, type Order, type Policy, type Round, type Ruling } from '../policy.js';
 import { batchSize, leastTrials, planTrials, trialsForRound } from './allowance.js';
-import { type Candidate, candidatesOf } from './candidates.js';
+import { candidatesOf } from './candidates.js';
 import { Confirmation } from './confirmation.js';
 import { designBatch } from './design.js';
+import { Fit, SWEEPS } from './fit.js';
 import { judgementOf } from './judgement.js';
-import { EFFORT, type Standing, Standings } from './standings.js';
+import { type Standing, Standings } from './standings.js';
 
 /** Every trial carries a mixture of the open changes, and one model reads them all. docs/verdicts.md has the method. */
 export const measuredPolicy: Policy = {
@@ -13,9 +14,8 @@ export const measuredPolicy: Policy = {
   leastTrials,
   plan: planTrials,
   async judge(round, lab) {
-    const candidates = await candidatesOf(round, lab);
     for (let isFunded = true; ; ) {
-      const step = await nextStep(round, candidates, lab, isFunded);
+      const step = await nextStep(round, lab, isFunded);
       if (!Array.isArray(step)) return step;
       isFunded = (await lab.roll(step)) !== undefined;
     }
@@ -23,18 +23,20 @@ export const measuredPolicy: Policy = {
 };
 
 /** A batch to run, or the verdicts. It depends only on the trials and the budget, so a resume takes the same path. */
-async function nextStep(round: Round, candidates: Candidate[], lab: Lab, isFunded: boolean): Promise<Order[] | Ruling> {
+async function nextStep(round: Round, lab: Lab, isFunded: boolean): Promise<Order[] | Ruling> {
   const { tasks, k, rounds, roundsLeft } = round;
   const isLast = roundsLeft === 0;
+  const candidates = await candidatesOf(round, lab);
   const confirmation = new Confirmation(round, lab.trials);
   const allowed = isLast
     ? lab.spent + lab.room - confirmation.reserve(lab.room, candidates.length)
     : trialsForRound({ tasks: tasks.length, k, rounds, room: lab.spent + lab.room }, roundsLeft);
   const size = isFunded ? batchSize(tasks.length, allowed, lab.spent) : 0;
 
-  const standingsWith = (effort: number) => Standings.of(round, candidates, lab, { effort, confirmation });
-  const rough = size > 0 ? await standingsWith(EFFORT.batch) : undefined;
-  const standings = rough?.hasDoubts ? rough : await standingsWith(isLast ? EFFORT.final : EFFORT.round);
+  const standingsWith = (sweeps: number) =>
+    Standings.of(new Fit(round, candidates, lab.trials, { sweeps, confirmation }), candidates, lab);
+  const rough = size > 0 ? await standingsWith(SWEEPS.batch) : undefined;
+  const standings = rough?.hasDoubts ? rough : await standingsWith(isLast ? SWEEPS.final : SWEEPS.round);
   const batch = size > 0 && standings.hasDoubts ? await designBatch(standings, lab, size) : [];
   if (batch.length > 0) return batch;
 
@@ -46,9 +48,9 @@ async function nextStep(round: Round, candidates: Candidate[], lab: Lab, isFunde
     // With no harness to run, the trials kept back for one go to the doubts that are left.
     const left = isFunded && standings.hasDoubts ? batchSize(tasks.length, lab.room, 0) : 0;
     const last = left > 0 ? await designBatch(standings, lab, left) : [];
-    return last.length > 0 ? last : finalRuling(standings, confirmation, standings.kept);
+    return last.length > 0 ? last : finalRuling(standings, confirmation, standings.fit.kept);
   }
-  const harness = await lab.standing([...standings.kept, ...idsOf(members)]);
+  const harness = await lab.standing([...standings.fit.kept, ...idsOf(members)]);
   const missing = confirmation.missing(harness);
   const spare = isFunded ? Math.max(0, lab.room - roundsLeft * k * tasks.length) : 0;
   if (!isLast && missing.length > spare) return interim();

@@ -1,27 +1,18 @@
 // Where each open change stands on all the trials so far, and which of them make the best harness together.
 
 import { sum } from '../intervals.js';
-import { idsOf, type Lab, type Round } from '../policy.js';
+import { idsOf, type Lab } from '../policy.js';
 import { MOST_TRIALS_A_TASK } from './allowance.js';
-import { type Candidate, recordOf, type TrialRecord } from './candidates.js';
-import { type Clash, findClashes, withoutClashes } from './clashes.js';
-import type { Confirmation } from './confirmation.js';
-import { type CostEffect, costEffects } from './costs.js';
-import { Context } from './estimate.js';
-import { evidenceOf } from './evidence.js';
-import { type Grade, gradeOf, SUSPECT } from './grade.js';
-import { sample } from './sampler.js';
+import type { Candidate } from './candidates.js';
+import type { Clash } from './clashes.js';
+import { type Fit, indexesOf } from './fit.js';
+import type { Grade } from './grade.js';
 
-/** The sampler's sweeps: to plan a batch, for a round's verdicts, and for final ones. Few trials get up to 8 chains. */
-export const EFFORT = { batch: 24, round: 100, final: 400 };
-/** A harness whose own trials fall this many standard errors short of what its changes add up to is not the sum of them. */
-const SHORTFALL = 2.5;
 /** Tasks with no noise have said all that they can after this many trials each. */
 const LEAST_TRIALS_A_TASK = 6;
 const USUAL_NOISE = 0.08;
 
 export interface Standing extends Candidate {
-  record: TrialRecord;
   /** With just what it needs; and beside the changes that are chosen. */
   alone: Grade;
   grade: Grade;
@@ -39,61 +30,23 @@ export interface Standing extends Candidate {
 }
 
 export class Standings {
-  /** The harness with the changes that are closed and kept. */
-  readonly base: Context;
   readonly all: Standing[];
-  readonly kept: string[];
-  readonly #clashes: Clash[];
-  /** Harnesses that were run on every task, and did worse than the one without their changes. */
-  readonly #overloads: (readonly string[])[] = [];
-  readonly #costs: Map<string, CostEffect>;
 
   private constructor(
-    readonly round: Round,
+    readonly fit: Fit,
     candidates: readonly Candidate[],
-    private readonly lab: Pick<Lab, 'trials' | 'standing'>,
-    effort: number,
+    private readonly lab: Pick<Lab, 'standing'>,
   ) {
-    this.#clashes = findClashes(idsOf(candidates), round, lab.trials);
-    const records = candidates.map((candidate) => ({ candidate, record: recordOf(candidate, lab.trials) }));
-    // A change that has not acted cannot be behind anything.
-    const silent = records.flatMap(({ candidate, record }) => (record.fired?.trials === 0 ? candidate.id : []));
-    const trials = withoutClashes(lab.trials, this.#clashes).map((trial) => ({
-      ...trial,
-      changes: trial.changes.filter((id) => !silent.includes(id)),
-    }));
-    const evidence = evidenceOf(round, trials);
-    const size = sum(evidence.byChange.map(({ trials }) => trials.length)) + 4 * evidence.byCell.length;
-    const draws = sample(evidence, { sweeps: effort, chains: Math.round(Math.min(8, Math.max(1, 2000 / size))) });
-    const kept = [...round.changes.entries()].filter(([, { closed }]) => closed === 'kept');
-    this.kept = kept.map(([, { id }]) => id);
-    this.base = Context.of(evidence, draws, round.criticalTasks).with(kept.map(([index]) => index));
-    this.#costs = costEffects(idsOf(round.changes), lab.trials);
-    this.all = records.map(({ candidate, record }) => {
+    this.all = candidates.map((candidate) => {
       const needs = candidates.filter(({ id }) => candidate.needs?.includes(id));
-      const alone = this.#grade([candidate], needs.length > 0 ? this.base.with(indexesOf(needs)) : this.base);
-      return {
-        ...candidate,
-        record,
-        alone,
-        grade: alone,
-        isChosen: false,
-        neededBy: [],
-        conflicts: [],
-        isInDoubt: false,
-      };
+      const alone = fit.grade([candidate], fit.base.with(indexesOf(needs)));
+      return { ...candidate, alone, grade: alone, isChosen: false, neededBy: [], conflicts: [], isInDoubt: false };
     });
   }
 
-  static async of(
-    round: Round,
-    candidates: readonly Candidate[],
-    lab: Pick<Lab, 'trials' | 'standing'>,
-    { effort, confirmation }: { effort: number; confirmation: Confirmation },
-  ) {
-    const standings = new Standings(round, candidates, lab, effort);
+  static async of(fit: Fit, candidates: readonly Candidate[], lab: Pick<Lab, 'standing'>): Promise<Standings> {
+    const standings = new Standings(fit, candidates, lab);
     standings.#findExits();
-    standings.#findOverloads(confirmation);
     await standings.#choose();
     standings.#findDoubts();
     return standings;
@@ -116,7 +69,9 @@ export class Standings {
   allows(ids: readonly string[]): boolean {
     const inPlay = this.all.filter(({ id, exit }) => !exit && ids.includes(id));
     return (
-      inPlay.length > 0 && this.kept.every((id) => ids.includes(id)) && this.kept.length + inPlay.length === ids.length
+      inPlay.length > 0 &&
+      this.fit.kept.every((id) => ids.includes(id)) &&
+      this.fit.kept.length + inPlay.length === ids.length
     );
   }
 
@@ -136,41 +91,29 @@ export class Standings {
 
   #ifSound(ids: readonly string[]) {
     const changes = this.all.filter(({ id }) => ids.includes(id));
-    if (changes.length === 0 || !changes.every(canBeKept) || this.#clashAmong(changes) || this.#isOverloaded(changes))
+    if (
+      changes.length === 0 ||
+      !changes.every(canBeKept) ||
+      this.fit.clashAmong(changes) ||
+      this.fit.isOverloaded(changes)
+    )
       return undefined;
-    const { isPromising, worth, estimate } = this.#grade(changes, this.base);
-    const context = this.base.with(indexesOf(changes));
+    const { isPromising, worth } = this.fit.grade(changes);
+    const context = this.fit.base.with(indexesOf(changes));
     const members = changes.map((member) => ({
       member,
-      grade: this.#grade([member], context.without(member.index)),
+      grade: this.fit.grade([member], context.without(member.index)),
       neededBy: idsOf(changes.filter(({ needs }) => needs?.includes(member.id))),
     }));
     const isSound = members.every(({ grade, neededBy }) => grade.mayStay || neededBy.length > 0);
-    return isSound && isPromising && estimate.breaksCritical < SUSPECT ? { members, worth } : undefined;
-  }
-
-  #grade(changes: readonly Candidate[], context: Context): Grade {
-    const costs = changes.flatMap(({ id }) => this.#costs.get(id) ?? []);
-    return gradeOf(context.estimate(indexesOf(changes)), costs, {
-      ...this.round,
-      isForCost: changes.at(-1)?.isForCost,
-    });
-  }
-
-  #clashAmong(changes: readonly Candidate[]): Clash | undefined {
-    return this.#clashes.find((clash) => clash.changes.every((id) => idsOf(changes).includes(id)));
-  }
-
-  /** Several changes may each be too doubtful a cause to be suspected. */
-  #harmsCritical(changes: readonly Candidate[]): boolean {
-    return this.round.criticalTasks.length > 0 && this.base.estimate(indexesOf(changes)).breaksCritical >= SUSPECT;
+    return isSound && isPromising && !this.fit.harmsCritical(changes) ? { members, worth } : undefined;
   }
 
   #findExits(): void {
     const isNeeded = (id: string) => this.all.some(({ needs, alone }) => needs?.includes(id) && !alone.fault);
     const withNeeds = (change: Standing) => [...this.all.filter(({ id }) => change.needs?.includes(id)), change];
     const isMended = (id: string) =>
-      this.all.some((other) => other.needs?.includes(id) && this.#grade(withNeeds(other), this.base).isChosen);
+      this.all.some((other) => other.needs?.includes(id) && this.fit.grade(withNeeds(other)).isChosen);
     for (const each of this.all) {
       const { id, needs, record, alone } = each;
       const isIdle = alone.fault === 'no_gain' || alone.fault === 'too_costly';
@@ -182,48 +125,28 @@ export class Standings {
     }
   }
 
-  #findOverloads(confirmation: Confirmation): void {
-    const before = this.base.rates();
-    for (const ids of confirmation.tried()) {
-      const changes = this.all.filter(({ id }) => ids.includes(id));
-      if (changes.length < 2) continue;
-      const after = this.base.with(indexesOf(changes)).rates();
-      const trials = confirmation.trialsOf(ids).filter(({ reward }) => reward !== undefined);
-      const total = (rates: typeof after, key: 'rate' | 'noise') =>
-        sum(trials.map(({ task }) => rates[this.round.tasks.indexOf(task)]?.[key] ?? 0));
-      const seen = sum(trials.map(({ reward = 0 }) => reward));
-      const isShort = total(after, 'rate') - seen > SHORTFALL * Math.sqrt(total(after, 'noise') + 1);
-      if (isShort && seen < total(before, 'rate')) this.#overloads.push(idsOf(changes));
-    }
-  }
-
-  /** Nothing says which of such a harness's changes are too many, so at most half of them may stay. */
-  #isOverloaded(changes: readonly Candidate[]): boolean {
-    return this.#overloads.some((ids) => 2 * changes.filter(({ id }) => ids.includes(id)).length > ids.length);
-  }
-
   /** Some task did better with it that no change chosen so far accounts for. Without one, only the priors favour it. */
   #hasOwnGain({ record }: Standing): boolean {
     const isTaken = (task: number) => this.chosen.some(({ grade }) => (grade.estimate.rose[task] ?? 0) >= 0.5);
-    return this.round.tasks.some((task, index) => record.gained.has(task) && !isTaken(index));
+    return this.fit.round.tasks.some((task, index) => record.gained.has(task) && !isTaken(index));
   }
 
   /** The best goes first, and each other joins if it can be merged and still helps beside those before it. */
   async #choose(): Promise<void> {
-    let context = this.base;
+    let context = this.fit.base;
     for (const each of this.all.filter(({ exit }) => !exit).sort((a, b) => b.alone.worth - a.alone.worth)) {
       if (each.isChosen) continue;
       const needs = this.all.filter(({ id, isChosen }) => !isChosen && each.needs?.includes(id));
       const joining = [...needs, each];
-      if (context !== this.base) each.grade = this.#grade([each], context.with(indexesOf(needs)));
+      if (context !== this.fit.base) each.grade = this.fit.grade([each], context.with(indexesOf(needs)));
       if (each.grade.fault && each.alone.isSettled && !each.alone.fault) each.exit = 'outdone';
       if (!each.grade.isChosen || !canBeKept(each) || needs.some(({ exit }) => exit)) continue;
       if (!each.isForCost && !this.#hasOwnGain(each)) each.obstacle = 'no_own_gain';
-      else if (this.#isOverloaded([...this.chosen, ...joining])) each.obstacle = 'overload';
+      else if (this.fit.isOverloaded([...this.chosen, ...joining])) each.obstacle = 'overload';
       if (each.obstacle) continue;
-      if (needs.length > 0 && !this.#grade(joining, context).isChosen) continue;
-      each.clash = this.#clashAmong([...this.chosen, ...joining]);
-      if (each.clash || this.#harmsCritical([...this.chosen, ...joining])) continue;
+      if (needs.length > 0 && !this.fit.grade(joining, context).isChosen) continue;
+      each.clash = this.fit.clashAmong([...this.chosen, ...joining]);
+      if (each.clash || this.fit.harmsCritical([...this.chosen, ...joining])) continue;
       if (!(await this.#canMerge([...this.chosen, ...joining]))) {
         for (const other of this.chosen)
           if (!(await this.#canMerge([other, ...joining]))) each.conflicts.push(other.id);
@@ -237,12 +160,12 @@ export class Standings {
   }
 
   async #canMerge(changes: readonly Candidate[]): Promise<boolean> {
-    const ids = new Set([...this.kept, ...changes.flatMap(({ id, needs = [] }) => [...needs, id])]);
+    const ids = new Set([...this.fit.kept, ...changes.flatMap(({ id, needs = [] }) => [...needs, id])]);
     return (await this.lab.standing([...ids])).length === ids.size;
   }
 
   #findDoubts(): void {
-    const rates = this.base.rates();
+    const rates = this.fit.base.rates();
     const noise = sum(rates.map((each) => each.noise)) / rates.length;
     const perTask = Math.min(
       MOST_TRIALS_A_TASK,
@@ -256,8 +179,6 @@ export class Standings {
     }
   }
 }
-
-const indexesOf = (changes: readonly Candidate[]) => changes.map(({ index }) => index);
 
 function canBeKept({ exit, record }: Standing): boolean {
   return !exit && record.isScored && record.fired?.trials !== 0;

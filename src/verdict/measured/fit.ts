@@ -1,0 +1,87 @@
+// All that a run's trials say: the model's draws, the effects on cost, and where changes do not add up as it assumes.
+
+import { sum } from '../intervals.js';
+import { idsOf, type Round, type Trial } from '../policy.js';
+import type { Candidate } from './candidates.js';
+import { type Clash, findClashes, withoutClashes } from './clashes.js';
+import type { Confirmation } from './confirmation.js';
+import { type CostEffect, costEffects } from './costs.js';
+import { Context } from './estimate.js';
+import { evidenceOf } from './evidence.js';
+import { type Grade, gradeOf, SUSPECT } from './grade.js';
+import { sample } from './sampler.js';
+
+/** The sampler's sweeps: to plan a batch, for a round's verdicts, and for final ones. */
+export const SWEEPS = { batch: 24, round: 100, final: 400 };
+/** Little evidence gets more chains, for about the work of this many entries. */
+const CHAINS = { most: 8, entries: 2000 };
+/** A harness whose own trials fall this many standard errors short of what its changes add up to is not the sum of them. */
+const SHORTFALL = 2.5;
+
+export const indexesOf = (changes: readonly Candidate[]) => changes.map(({ index }) => index);
+
+export class Fit {
+  /** The changes that are closed and kept, and the harness with just those. */
+  readonly kept: string[];
+  readonly base: Context;
+  readonly #costs: Map<string, CostEffect>;
+  readonly #clashes: Clash[];
+  /** The open changes of each harness that was run on every task, and did worse than the base. */
+  readonly #overloads: string[][];
+
+  constructor(
+    readonly round: Round,
+    candidates: readonly Candidate[],
+    trials: readonly Trial[],
+    { sweeps, confirmation }: { sweeps: number; confirmation: Confirmation },
+  ) {
+    this.#clashes = findClashes(idsOf(candidates), round, trials);
+    // A change that has not acted cannot be behind anything.
+    const silent = idsOf(candidates.filter(({ record }) => record.fired?.trials === 0));
+    const acted = (trial: Trial) => ({ ...trial, changes: trial.changes.filter((id) => !silent.includes(id)) });
+    const evidence = evidenceOf(round, withoutClashes(trials, this.#clashes).map(acted));
+    const entries = sum(evidence.byChange.map((group) => group.trials.length)) + 4 * evidence.byCell.length;
+    const chains = Math.round(Math.min(CHAINS.most, Math.max(1, CHAINS.entries / entries)));
+    const kept = [...round.changes.entries()].filter(([, { closed }]) => closed === 'kept');
+    this.kept = kept.map(([, { id }]) => id);
+    const seed = Context.of(evidence, sample(evidence, { sweeps, chains }), round.criticalTasks);
+    this.base = seed.with(kept.map(([index]) => index));
+    this.#costs = costEffects(idsOf(round.changes), trials);
+    this.#overloads = confirmation.tried().flatMap((ids) => {
+      const changes = candidates.filter(({ id }) => ids.includes(id));
+      return changes.length > 1 && this.#fallsShort(changes, confirmation.trialsOf(ids)) ? [idsOf(changes)] : [];
+    });
+  }
+
+  /** Of these changes together, on top of a harness. */
+  grade(changes: readonly Candidate[], context = this.base): Grade {
+    const costs = changes.flatMap(({ id }) => this.#costs.get(id) ?? []);
+    const terms = { ...this.round, isForCost: changes.at(-1)?.isForCost };
+    return gradeOf(context.estimate(indexesOf(changes)), costs, terms);
+  }
+
+  clashAmong(changes: readonly Candidate[]): Clash | undefined {
+    return this.#clashes.find((clash) => clash.changes.every((id) => idsOf(changes).includes(id)));
+  }
+
+  /** Nothing says which of such a harness's changes are too many, so at most half of them may stay. */
+  isOverloaded(changes: readonly Candidate[]): boolean {
+    return this.#overloads.some((ids) => 2 * changes.filter(({ id }) => ids.includes(id)).length > ids.length);
+  }
+
+  /** Several changes may each be too doubtful a cause to be suspected. */
+  harmsCritical(changes: readonly Candidate[]): boolean {
+    return this.round.criticalTasks.length > 0 && this.base.estimate(indexesOf(changes)).breaksCritical >= SUSPECT;
+  }
+
+  #fallsShort(changes: readonly Candidate[], trials: readonly Trial[]): boolean {
+    const [before, after] = [this.base.rates(), this.base.with(indexesOf(changes)).rates()];
+    const scored = trials.filter(({ reward }) => reward !== undefined);
+    const total = (rates: typeof after, key: 'rate' | 'noise') =>
+      sum(scored.map(({ task }) => rates[this.round.tasks.indexOf(task)]?.[key] ?? 0));
+    const seen = sum(scored.map(({ reward = 0 }) => reward));
+    return (
+      seen < total(before, 'rate') && total(after, 'rate') - seen > SHORTFALL * Math.sqrt(total(after, 'noise') + 1)
+    );
+  }
+}
