@@ -7,8 +7,8 @@ import { campaigns, compareOnce, mean, ruleCampaigns } from './measure.js';
 import { NAMED_SHAPES, namedWorld } from './named-world.js';
 import { readPublishedRun, replayWorld } from './replay-world.js';
 
-// The method was chosen on seeds from 5000 up.
-const options = { campaigns: { type: 'string', default: '60' }, 'first-seed': { type: 'string', default: '0' } };
+// The method was chosen on seeds under 2000 and from 5000 up.
+const options = { campaigns: { type: 'string', default: '60' }, 'first-seed': { type: 'string', default: '2000' } };
 const { values, positionals } = parseArgs({ options, allowPositionals: true });
 const seeds = (times) =>
   Array.from({ length: Math.ceil(times * values.campaigns) }, (_, index) => Number(values['first-seed']) + index);

@@ -7,7 +7,9 @@ import type { CostEffect } from './costs.js';
 import { chanceAbove, deviationOf, type Estimate, FEW_TASKS, meanOf, type Spread } from './estimate.js';
 
 /** The chance of helping that a change needs to be called proven, to be chosen, and to stay in a harness that has been run. */
-const CHANCE = { proven: 0.95, chosen: 0.6, staying: 0.3 };
+const CHANCE = { proven: 0.95, chosen: 0.61, staying: 0.3 };
+/** With few trials every chance stays near a half, so a lower one will do where this much is expected of the change. */
+const LARGE_GAIN = { chance: 0.56, worth: 0.005 };
 /** A proven change is left in peace only from here, so that a few more trials do not undo its proof. */
 const SETTLED = 0.975;
 /** A change that nothing is known of is about as likely to help, so its gain must also be this share of its own doubt. */
@@ -65,7 +67,8 @@ export function gradeOf(
   const worth = meanOf(net);
   const risk = Math.max(breaksTasks, breaksCritical);
 
-  const isPromising = chance >= CHANCE.chosen && worth > MARGIN * deviationOf(score);
+  const isLikely = chance >= (worth >= LARGE_GAIN.worth ? LARGE_GAIN.chance : CHANCE.chosen);
+  const isPromising = isLikely && worth > MARGIN * deviationOf(score);
   const least = Math.min(WORTHWHILE.score, WORTHWHILE.task / fell.length);
   const isIdle = (spread: Spread) => !isPromising && chanceAbove(spread, least) < WORTHWHILE.chance;
   const faults: [Fault, boolean][] = [
