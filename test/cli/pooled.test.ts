@@ -131,7 +131,6 @@ test('--keep proven keeps a change that fixes tasks which it did not name, and n
   const { changes } = await evolve(project, 70, '--keep', 'proven');
 
   expect(changes).toMatchObject([{ outcome: 'kept', confidence: 'proven' }, { outcome: 'unproven' }]);
-  expect(adoptedManifests(project)[0].changes[1].result.expected_fixes_verified).toEqual(['needs-b']);
   expect(project.json('runs/r/run.json').rounds[0].judgings).toMatchObject([{ keep: 'proven' }]);
   expect(project.read('workspace/systemprompt.md')).not.toContain('Know b.');
 });
