@@ -1,23 +1,23 @@
 // What a harness's first trials say about the tasks themselves.
 
-import { talliesOf } from '../evaluation/results.js';
+import { byTask, rewardsOf, talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { RunInputs } from '../run/state.js';
 import type { Baseline } from '../support/events.js';
 import { count } from '../support/text.js';
 import { smallestDetectableGain, sum } from '../verdict/intervals.js';
-import { fitPrior, noiseOf } from '../verdict/noise.js';
 import { scoredIn } from '../verdict/policy.js';
 import { smallestDetectableSaving } from '../verdict/power.js';
-import { costNoiseOf } from './trial-cost.js';
+import { costNoiseOf, scoreNoiseOf } from './trial-noise.js';
 
 /** A set that can show nothing smaller is too small: hardly any change to a harness gains or saves this much. */
 const LARGEST_LIKELY_EFFECT = 0.5;
-/** A set that passes this often is too easy, whatever its size. */
+/** A set that scores this much is too easy, whatever its size. */
 const NEARLY_ALWAYS = 0.9;
-/** Below this pass rate there is plenty to gain, so a set that cannot show it has too few tasks. */
+/** Below this score there is plenty to gain, so a set that cannot show it has too few tasks. */
 const MOSTLY = 0.75;
 
+const meanOf = (values: readonly number[]) => sum(values) / Math.max(1, values.length);
 const points = (share: number) => count(Math.round(share * 100), 'point');
 
 /** Trials that ended in errors say nothing of a task, and are left out. */
@@ -31,15 +31,16 @@ export function baselineOf(
   const always = scored.filter(([, { failures }]) => failures === 0).length;
   const heldOut = Object.keys(design.held_out ?? {}).length;
   const tasks = heldOut || scored.length;
-  const noise = noiseOf(fitPrior(scored.map(([, tally]) => tally)));
+  const noise = scoreNoiseOf(trials);
   const scope = heldOut > 0 ? 'unseen_tasks' : 'these_tasks';
   const gain = tasks > 0 ? smallestDetectableGain({ tasks, k: design.k, noise, scope }) : undefined;
   const isForCost = design.goal === 'cost';
   const effect = isForCost ? smallestDetectableSaving({ tasks, k: design.k, noise: costNoiseOf(trials) }) : gain;
   const showsTooLittle = effect === undefined || effect > LARGEST_LIKELY_EFFECT;
-  const passRate = sum(scored.map(([, tally]) => tally.passes / scoredIn(tally))) / Math.max(1, scored.length);
+  const rewards = [...byTask(trials).values()].map(rewardsOf).filter(({ length }) => length > 0);
+  const score = meanOf(rewards.map(meanOf));
   // A run that is to lower the cost needs no failure.
-  const lacksRoom = !isForCost && (passRate >= NEARLY_ALWAYS || (!showsTooLittle && 1 - passRate < effect));
+  const lacksRoom = !isForCost && (score >= NEARLY_ALWAYS || (!showsTooLittle && 1 - score < effect));
   return {
     always,
     sometimes: scored.length - always - never.length,
@@ -47,13 +48,14 @@ export function baselineOf(
     unscored: tallies.length - scored.length,
     never_passed: never,
     k: design.k,
-    pass_rate: passRate,
+    pass_rate: meanOf(scored.map(([, tally]) => tally.passes / scoredIn(tally))),
+    mean_reward: score,
     deciding_tasks: tasks,
     scope,
     smallest_detectable_gain: gain ?? null,
     ...(isForCost && { smallest_detectable_saving: effect ?? null }),
-    is_too_small: showsTooLittle || (lacksRoom && passRate < MOSTLY),
-    is_too_easy: lacksRoom && passRate >= MOSTLY,
+    is_too_small: showsTooLittle || (lacksRoom && score < MOSTLY),
+    is_too_easy: lacksRoom && score >= MOSTLY,
   };
 }
 
@@ -66,15 +68,15 @@ export function describeCounts({ always, sometimes, never, unscored, k }: Baseli
 
 /** A sentence for each reason that the set cannot decide anything, or else one that says what it can. */
 export function describeDecidability(baseline: Baseline): string[] {
-  const { deciding_tasks, scope, pass_rate, is_too_small, is_too_easy } = baseline;
+  const { deciding_tasks, scope, pass_rate, mean_reward, is_too_small, is_too_easy } = baseline;
   const { smallest_detectable_gain: gain, smallest_detectable_saving: saving } = baseline;
   const tasks = count(deciding_tasks, scope === 'unseen_tasks' ? 'held-out task' : 'task');
   const isForCost = saving !== undefined;
   const size = isForCost ? saving && `${Math.max(1, Math.round(saving * 100))}%` : gain && points(gain);
   const noun = isForCost ? 'saving' : 'gain';
   const reach = size ? `can reliably show a ${noun} of ${size} or more` : `cannot reliably show a ${noun} of any size`;
-  const room = `the pass rate can rise by only ${points(1 - pass_rate)}`;
-  const isOutOfReach = !isForCost && !is_too_easy && gain !== null && 1 - pass_rate < gain;
+  const room = `the ${mean_reward === pass_rate ? 'pass rate' : 'mean reward'} can rise by only ${points(1 - mean_reward)}`;
+  const isOutOfReach = !isForCost && !is_too_easy && gain !== null && 1 - mean_reward < gain;
   return [
     is_too_small
       ? `The set is too small to decide anything: ${tasks} ${reach}${isOutOfReach ? `, and ${room}` : ''}. Add tasks.`

@@ -1,7 +1,6 @@
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import type { Split } from '../dataset/split.js';
-import { talliesOf } from '../evaluation/results.js';
 import { alwaysLoadedTokens } from '../harness/always-loaded.js';
 import type { Outline } from '../harness/layout.js';
 import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../run/budget.js';
@@ -14,7 +13,6 @@ import { listRuns, type Run } from '../run/run.js';
 import { verifiedRounds } from '../run/state.js';
 import { budgetFor, iterationsFor, keepFor, type Terms } from '../run/terms.js';
 import { type Cap, ROLES, type Scope } from '../support/events.js';
-import { fitPrior, noiseOf } from '../verdict/noise.js';
 import { type Advice, adviceOn } from './advice.js';
 import { capFor, newCap } from './cap.js';
 import { finalTrialsOf } from './final-comparison.js';
@@ -28,7 +26,8 @@ import {
   trialPlanOf,
   trialsOf,
 } from './forecast.js';
-import { assumedRollout, costNoiseOf, precedentAmong, type RolloutCost } from './trial-cost.js';
+import { assumedRollout, precedentAmong, type RolloutCost } from './trial-cost.js';
+import { costNoiseOf, scoreNoiseOf } from './trial-noise.js';
 
 export interface Plan {
   policy: string;
@@ -100,7 +99,7 @@ export async function planOf(planned: Planned, config: Config, onDamaged: (messa
     ...{ policy, goal, keep, k, tasks: training.length, heldOut: heldOut.length },
     rounds: Math.max(0, iterations - roundsDone),
     ...(run ? await fixedTrialsToCome(run) : { baseline: training.length * k, final: finalTrialsOf(inputs) }),
-    noise: { pass_rate: noiseOf(fitPrior([...talliesOf(measured).values()])), cost: costNoiseOf(measured) },
+    noise: { pass_rate: scoreNoiseOf(measured), cost: costNoiseOf(measured) },
   };
   const { baseline, final } = design;
   const budget = budgetFor(run?.state, config, terms);

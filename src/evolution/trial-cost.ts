@@ -1,20 +1,15 @@
-// What a trial costs and how much its results vary: as an earlier run measured, or else as assumed.
+// What a trial costs: as an earlier run measured, or else as assumed.
 
 import type { Config } from '../config/config.js';
 import { priceFor } from '../config/models.js';
-import { byTask, costOf } from '../evaluation/results.js';
-import type { TrialResult } from '../evaluation/store.js';
 import { dollarsFor } from '../model/metering.js';
 import { readSpending } from '../run/event-log.js';
 import type { Run } from '../run/run.js';
 import type { Role } from '../support/events.js';
 import { sumUsage } from '../support/usage.js';
-import { sum } from '../verdict/intervals.js';
 
 /** A trial until one has been measured. `inputTokens` is over all its calls, and leaves out the harness. */
 const ASSUMED = { calls: 20, inputTokens: 300_000, cachedShare: 0.9, outputTokens: 10_000, minutes: 5 };
-/** The variance of the log of a trial's cost within a task. It weighs as much as `trials` measured ones. */
-const ASSUMED_COST_NOISE = { variance: 0.4 ** 2, trials: 5 };
 
 export interface AssumedTrial {
   calls: number;
@@ -76,16 +71,4 @@ export async function precedentAmong(
     return { run, each };
   }
   return undefined;
-}
-
-/** The variance of the log of a trial's cost, among one harness's trials of the same task. */
-export function costNoiseOf(trials: readonly TrialResult[]): number {
-  let [squares, degrees] = [ASSUMED_COST_NOISE.variance * ASSUMED_COST_NOISE.trials, ASSUMED_COST_NOISE.trials];
-  for (const own of byTask(trials.filter((trial) => trial.status !== 'error' && costOf(trial) > 0)).values()) {
-    const logs = own.map((trial) => Math.log(costOf(trial)));
-    const mean = sum(logs) / logs.length;
-    squares += sum(logs.map((log) => (log - mean) ** 2));
-    degrees += logs.length - 1;
-  }
-  return squares / degrees;
 }

@@ -41,8 +41,9 @@ export interface Baseline {
   unscored: number;
   never_passed: string[];
   k: number;
-  /** From 0 to 1, with errors left out. */
+  /** Both from 0 to 1, with errors left out. */
   pass_rate: number;
+  mean_reward: number;
   /** The tasks that a comparison would run on: the held-out ones, if there are any. */
   deciding_tasks: number;
   scope: Scope;
@@ -54,7 +55,6 @@ export interface Baseline {
   is_too_easy: boolean;
 }
 
-/** Everything that progress, logs and reports know of a run. */
 /** The most that an `evolve` run with no budget may spend. */
 export type Cap = {
   trials: number;
@@ -62,6 +62,7 @@ export type Cap = {
   reevaluations: number;
 };
 
+/** Everything that progress, logs and reports know of a run. */
 export type AheEvent =
   | { type: 'run_opened'; name: string; resumed: boolean; sandbox: string; spent: Usage }
   | { type: 'check_started'; tasks: number }

@@ -2,11 +2,18 @@ import { expect, test } from 'vitest';
 import { baselineOf, describeDecidability } from '../../src/evolution/baseline.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 
-/** So many tasks for each pair of statuses. */
+/** So many tasks for each pair of statuses. A number is a failure with that reward. */
 const trialsOf = (kinds: Record<string, number>) =>
   Object.entries(kinds).flatMap(([pair, tasks]) =>
     Array.from({ length: tasks }, (_, index) =>
-      pair.split(' ').map((status) => ({ task: `${pair} ${index}`, status, usage: { ...NO_USAGE, cost_usd: 1 } })),
+      pair
+        .split(' ')
+        .map((word) => ({
+          task: `${pair} ${index}`,
+          status: Number(word) ? 'fail' : word,
+          reward: Number(word) || null,
+          usage: { ...NO_USAGE, cost_usd: 1 },
+        })),
     ).flat(),
   );
 const heldOut = (tasks: number) => Object.fromEntries(Array.from({ length: tasks }, (_, index) => [index, '']));
@@ -42,7 +49,14 @@ test.each([
     {},
     /^The set is too small.*only 40 points\. Add tasks\.$/,
   ],
+  ['partial rewards that are nearly whole', { '0.95 0.95': 60 }, {}, /too easy.*mean reward can rise by only 5 points/],
   ['nothing but errors', { 'error error': 60 }, {}, /^The set is too small/],
 ])('%s', (_name, kinds, design, words) => {
   expect(describeDecidability(baselineOf(trialsOf(kinds), { k: 2, ...design })).join(' ')).toMatch(words);
+});
+
+test('partial rewards that vary need a larger gain than steady ones, though neither ever passes', () => {
+  const gainWith = (pair: string) => baselineOf(trialsOf({ [pair]: 60 }), { k: 2 }).smallest_detectable_gain;
+
+  expect(gainWith('0.1 0.9')).toBeGreaterThan(2 * gainWith('0.5 0.5'));
 });
