@@ -9,7 +9,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import Docker from 'dockerode';
 import { call, serveScript, textsOf } from '../../dist/demo/server.js';
-import { randomFrom } from '../../dist/verdict/measured/random.js';
+import { drawNormal, randomFrom } from '../../dist/verdict/measured/random.js';
 
 const root = path.join(import.meta.dirname, '../..');
 const RULE = 'Read the notes first.';
@@ -19,12 +19,11 @@ const [TASK_SPREAD, TRIAL_SPREAD] = [1.1, 0.15];
 /** Log-normal durations. A third of the tasks fail until the rule is added, and a quarter have a slow image. */
 function drawTasks({ tasks, seed, median, build }) {
   const random = randomFrom(seed);
-  const normal = () => Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random());
   return Array.from({ length: tasks }, (_, index) => {
-    const ms = 1000 * median * Math.exp(TASK_SPREAD * normal());
+    const ms = 1000 * median * Math.exp(TASK_SPREAD * drawNormal(random));
     return {
       name: `task-${String(index).padStart(3, '0')}`,
-      delays: Array.from({ length: 16 }, () => ms * Math.exp(TRIAL_SPREAD * normal())),
+      delays: Array.from({ length: 16 }, () => ms * Math.exp(TRIAL_SPREAD * drawNormal(random))),
       needsRule: index % 3 === 1,
       buildSeconds: index % 4 === 0 ? (build * (0.5 + random())).toFixed(2) : undefined,
     };

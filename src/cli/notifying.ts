@@ -1,6 +1,6 @@
 import type { Config } from '../config/config.js';
 import { describeRate } from '../evaluation/score-words.js';
-import { describeEarlier, gradesOf } from '../evolution/grades.js';
+import { describeEarlier, gradesOf } from '../manifests/grades.js';
 import type { Message } from '../notify/formats.js';
 import { Webhook } from '../notify/webhook.js';
 import { requireRun } from '../run/run.js';

@@ -1,9 +1,6 @@
-import { loads } from '../agent/layouts.js';
-import { hasFired, type Trigger, triggerOf } from '../evaluation/firing/firing.js';
+import { hasFired, type Trigger, triggersOf } from '../evaluation/firing/firing.js';
 import { linkTo } from '../evaluation/store.js';
-import type { Layout } from '../harness/layout.js';
 import { harnessId } from '../harness/snapshot.js';
-import type { ChangeSeries } from '../harness/subset.js';
 import type { Budget } from '../run/budget.js';
 import { type Mixture, readMixtures, writeMixtures } from '../run/mixtures.js';
 import type { Run } from '../run/run.js';
@@ -17,13 +14,15 @@ const METERED_SHARE = 0.8;
 export interface MixtureSetting {
   run: Run;
   iteration: number;
-  /** Of the changes whose firing shows in traces. */
-  triggers: ReadonlyMap<string, Trigger>;
+  /** How many of the round's recorded mixtures have been judged. */
+  judged: number;
   /** With none, nothing is run. */
   budget?: Pick<Budget, 'room' | 'isMetered'>;
   /** The most trials that the round may have, whatever the budget. */
   most?: number;
 }
+
+type LabArguments = ConstructorParameters<typeof RoundLab>;
 
 export async function readTrials(run: Run, mixtures: readonly Mixture[]): Promise<StoredTrial[]> {
   const trials: StoredTrial[] = [];
@@ -43,16 +42,24 @@ export class MixtureLab extends RoundLab {
   readonly #numbers = new Set<string>();
   #earlier = 0;
 
-  constructor(
+  private constructor(
     private readonly setting: MixtureSetting,
-    ...rest: ConstructorParameters<typeof RoundLab>
+    private readonly triggers: ReadonlyMap<string, Trigger>,
+    ...rest: LabArguments
   ) {
     super(...rest);
   }
 
-  /** Reads the stored trials. Those after the round's first `judged` mixtures are finished first, and errors tried again. */
-  async open(judged: number): Promise<void> {
-    const { run, iteration, budget } = this.setting;
+  /** Reads the stored trials. Mixtures that were recorded and not judged are finished first, and errors tried again. */
+  static async open(setting: MixtureSetting, ...rest: LabArguments): Promise<MixtureLab> {
+    const [layout, series] = rest;
+    const lab = new MixtureLab(setting, await triggersOf(layout, series), ...rest);
+    await lab.#catchUp();
+    return lab;
+  }
+
+  async #catchUp(): Promise<void> {
+    const { run, iteration, judged, budget } = this.setting;
     const earlier = await mixturesBefore(run, iteration);
     const recorded = await readMixtures(run, iteration);
     const isFirst = earlier.length === 0;
@@ -125,9 +132,9 @@ export class MixtureLab extends RoundLab {
   }
 
   async #add(mixtures: readonly Mixture[]): Promise<void> {
-    const { run, triggers } = this.setting;
+    const { run } = this.setting;
     for (const trial of await readTrials(run, mixtures)) {
-      const watched = [...triggers].filter(([id]) => trial.status !== 'error' && trial.changes.includes(id));
+      const watched = [...this.triggers].filter(([id]) => trial.status !== 'error' && trial.changes.includes(id));
       const trace = watched.length > 0 ? await run.trials.trajectory(linkTo(trial.result)) : undefined;
       const fired = new Map(watched.map(([id, trigger]) => [id, trace && hasFired(trigger, trace)]));
       this.trials.push({ ...trial, fired });
@@ -138,14 +145,3 @@ export class MixtureLab extends RoundLab {
 
 const keyOf = ({ harness }: { harness: string }, { task, n }: Mixture['trials'][number]) => `${harness} ${n} ${task}`;
 const countIn = (mixtures: readonly Mixture[]) => mixtures.reduce((total, { trials }) => total + trials.length, 0);
-
-export async function triggersOf(layout: Layout, { base, changes }: ChangeSeries): Promise<Map<string, Trigger>> {
-  const triggers = new Map<string, Trigger>();
-  for (const [index, { id, files, before = changes[index - 1]?.files ?? base }] of changes.entries()) {
-    // A change made by hand may load only with a later one.
-    if (!(await loads(layout, before)) || !(await loads(layout, files))) continue;
-    const trigger = triggerOf(await layout.load(before), await layout.load(files));
-    if (trigger) triggers.set(id, trigger);
-  }
-  return triggers;
-}

@@ -8,7 +8,7 @@ import type { Run } from '../run/run.js';
 import { changesOf, currentHarness, type Judging, keptChangesOf, type RoundState } from '../run/state.js';
 import type { Round } from '../verdict/policy.js';
 import { RoundLab } from './lab.js';
-import { MixtureLab, triggersOf } from './mixture-lab.js';
+import { MixtureLab } from './mixture-lab.js';
 import type { TrialSource } from './trial-source.js';
 
 /** The rounds whose trials are pooled with this one's, and this one. */
@@ -50,12 +50,9 @@ export async function mixtureLabOf(
   judging: Judging,
   { source, budget }: { source: TrialSource; budget?: Budget },
 ): Promise<MixtureLab> {
-  const layout = layoutOfRun(run);
   const series = await seriesOf(run, round, judging.changes);
-  const setting = { run, iteration: round.iteration, triggers: await triggersOf(layout, series), budget };
-  const lab = new MixtureLab(setting, layout, series, source, keptBefore(run, round));
-  await lab.open(judging.mixtures);
-  return lab;
+  const setting = { run, iteration: round.iteration, judged: judging.mixtures, budget };
+  return MixtureLab.open(setting, layoutOfRun(run), series, source, keptBefore(run, round));
 }
 
 /** Some changes, on the newest harness before this round that holds only final ones. */

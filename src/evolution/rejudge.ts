@@ -1,13 +1,13 @@
 import path from 'node:path';
 import { withVerdict } from '../evaluation/judged-change.js';
 import { concluded } from '../harness/manifest.js';
+import { describeStanding } from '../manifests/grades.js';
 import { manifestVerdict, type VerifyReport } from '../manifests/verify.js';
 import type { Run } from '../run/run.js';
 import { openRound, type RoundState, roundName, verifiedRounds } from '../run/state.js';
 import { InputError } from '../support/errors.js';
 import { policyNamed } from '../verdict/policies.js';
 import type { Judgement, Policy } from '../verdict/policy.js';
-import { describeStanding } from './grades.js';
 import { judgeRound } from './judging.js';
 import { mixtureLabOf, questionOf, roundLabOf } from './question.js';
 import { storedTrials } from './trial-source.js';

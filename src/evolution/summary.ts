@@ -2,6 +2,7 @@ import path from 'node:path';
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import type { Change } from '../harness/manifest.js';
+import { type Grades, gradesOf } from '../manifests/grades.js';
 import { readSpending, type Spending } from '../run/event-log.js';
 import type { Run } from '../run/run.js';
 import { changesOf, currentHarness, type Stop, verifiedRounds } from '../run/state.js';
@@ -10,7 +11,6 @@ import { cacheHitRate, sumUsage, type Usage } from '../support/usage.js';
 import type { Adoption } from './adoption.js';
 import { baselineOf } from './baseline.js';
 import { type FinalComparison, readFinalComparison } from './final-comparison.js';
-import { type Grades, gradesOf } from './grades.js';
 import { type HarnessScore, harnessScore } from './paired.js';
 import { type PredictionRecord, predictionRecord } from './predictions.js';
 

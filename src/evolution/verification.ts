@@ -1,5 +1,6 @@
 import { withVerdict } from '../evaluation/judged-change.js';
 import { type Change, commitMessage, concluded, isKept, revertMessage } from '../harness/manifest.js';
+import type { Standing } from '../manifests/grades.js';
 import type { Run } from '../run/run.js';
 import { changesOf, cutShortChanges, type Judging, type RoundState, type RunState } from '../run/state.js';
 import { InfrastructureError } from '../support/errors.js';
@@ -89,9 +90,7 @@ function changesInPlay({ rounds }: RunState, round: RoundState) {
   };
 }
 
-type Label = Pick<Change, 'verdict' | 'outcome' | 'confidence'>;
-
-function isSameVerdict(one: Label | undefined, other: Label): boolean {
+function isSameVerdict(one: Standing | undefined, other: Standing): boolean {
   return one?.verdict === other.verdict && one?.outcome === other.outcome && one?.confidence === other.confidence;
 }
 

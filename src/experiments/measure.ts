@@ -3,7 +3,7 @@ import { chooseLayout, loads } from '../agent/layouts.js';
 import type { Task } from '../dataset/task.js';
 import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
 import { judgeRound } from '../evolution/judging.js';
-import { MixtureLab, triggersOf } from '../evolution/mixture-lab.js';
+import { MixtureLab } from '../evolution/mixture-lab.js';
 import { idleTrials, paidTrials } from '../evolution/trial-source.js';
 import type { Layout } from '../harness/layout.js';
 import type { Change } from '../harness/manifest.js';
@@ -65,9 +65,8 @@ export async function measureChanges(session: Session, subject: Subject, runName
     await paidTrials(bench, { isPartial: false })('Without the changes', wanted.flat());
     const { run, budget } = bench;
     const most = config.budget ? undefined : Math.max(UNBUDGETED.least, UNBUDGETED.evaluations * k * tasks.length);
-    const setting = { run, iteration: 1, triggers: await triggersOf(layout, series), budget, most };
-    const lab = new MixtureLab(setting, layout, series, paidTrials(bench, { isPartial: true }));
-    await lab.open(0);
+    const setting = { run, iteration: 1, judged: 0, budget, most };
+    const lab = await MixtureLab.open(setting, layout, series, paidTrials(bench, { isPartial: true }));
     const terms = {
       rounds: 1,
       roundsLeft: 0,

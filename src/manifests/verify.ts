@@ -18,6 +18,7 @@ import type { Verdict } from '../support/events.js';
 import { displayPath, sha256, writeAtomically } from '../support/files.js';
 import { listSome } from '../support/text.js';
 import { CANNOT_STAND } from '../verdict/policy.js';
+import { gradesOf } from './grades.js';
 import { type Evidence, judgeChanges, limitsOf } from './judge.js';
 import { readOutcomes } from './outcomes.js';
 import { recordManifest } from './record.js';
@@ -153,9 +154,18 @@ export function manifestVerdict(
   const verdicts = changes.map((change) => {
     const { change_id, component, summary, verdict, outcome, verdict_reason: reason, interval, result } = change;
     const undoing = { reverted: isReverted(change), discarded_patch: change.discarded_patch };
-    const { confidence, effect, fired, earlier_verdicts } = change;
-    const grades = { confidence, effect, fired, earlier_verdicts };
-    return { change_id, component, summary, verdict, outcome, reason, interval, result, ...grades, ...undoing };
+    return {
+      change_id,
+      component,
+      summary,
+      verdict,
+      outcome,
+      reason,
+      interval,
+      result,
+      ...gradesOf(change),
+      ...undoing,
+    };
   });
   return { file, status, verdict, changes: verdicts };
 }

@@ -7,7 +7,7 @@ import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import { type Results, resultsSchema } from '../evaluation/results.js';
 import type { Rated } from '../evaluation/score-words.js';
-import { gradesOf } from '../evolution/grades.js';
+import { gradesOf } from '../manifests/grades.js';
 import type { Activity, Batch, Stage, TrialError } from '../run/activity.js';
 import { readLog, type Spending } from '../run/event-log.js';
 import { lockHolder, lockOwner } from '../run/lock.js';

@@ -1,5 +1,5 @@
 import { describeRate } from '../../evaluation/score-words.js';
-import { describeEarlier, describeFigures } from '../../evolution/grades.js';
+import { describeEarlier, describeFigures } from '../../manifests/grades.js';
 import type { AnalysisStatus, RunGlance, RunStatus } from '../../report/status.js';
 import { describeStop } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';

@@ -1,9 +1,9 @@
 import { measureOf } from '../../evaluation/score-words.js';
 import type { EvalSummary } from '../../evolution/evaluate.js';
 import type { FinalComparison } from '../../evolution/final-comparison.js';
-import { describeEarlier } from '../../evolution/grades.js';
 import { describeAccuracy } from '../../evolution/predictions.js';
 import type { RunSummary } from '../../evolution/summary.js';
+import { describeEarlier } from '../../manifests/grades.js';
 import { describeStop } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';

@@ -1,4 +1,4 @@
-import { type Standing, verdictWord } from '../../evolution/grades.js';
+import { type Standing, verdictWord } from '../../manifests/grades.js';
 import type { Verdict } from '../../support/events.js';
 import type { Tone } from '../terminal.js';
 

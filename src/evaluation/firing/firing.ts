@@ -1,8 +1,10 @@
 // Whether a change acted in a trial. One that never did is reverted, so every doubt gives `undefined`.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Outline } from '../../harness/layout.js';
-import { changedPaths, textOf } from '../../harness/snapshot.js';
+import type { Layout, Outline } from '../../harness/layout.js';
+import { changedPaths, harnessId, type Snapshot, textOf } from '../../harness/snapshot.js';
+import type { ChangeSeries } from '../../harness/subset.js';
+import { inputFaultOf } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { Evidence, type Sign } from './evidence.js';
 import { externalParts } from './external-parts.js';
@@ -18,6 +20,25 @@ export interface Trigger {
 }
 
 const CANNOT_TELL: Sign = () => undefined;
+
+/** By id, for the changes whose firing shows in traces. */
+export async function triggersOf(layout: Layout, { base, changes }: ChangeSeries): Promise<Map<string, Trigger>> {
+  const outlines = new Map<string, Promise<Outline>>();
+  const outlineOf = async (files: Snapshot) => {
+    const id = harnessId(files);
+    const loading = outlines.get(id) ?? layout.load(files);
+    outlines.set(id, loading);
+    // A change made by hand may load only with a later one.
+    return (await inputFaultOf(loading)) === undefined ? loading : undefined;
+  };
+  const triggers = new Map<string, Trigger>();
+  for (const [index, { id, files, before = changes[index - 1]?.files ?? base }] of changes.entries()) {
+    const [old, now] = [await outlineOf(before), await outlineOf(files)];
+    const trigger = old && now && triggerOf(old, now);
+    if (trigger) triggers.set(id, trigger);
+  }
+  return triggers;
+}
 
 /** Nothing, if traces cannot tell whether this change acted. */
 export function triggerOf(before: Outline, after: Outline): Trigger | undefined {

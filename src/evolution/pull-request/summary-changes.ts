@@ -4,6 +4,7 @@ import path from 'node:path';
 import { ANALYSIS_FILE, analysisFormat } from '../../analysis/record.js';
 import { type Change, isKept } from '../../harness/manifest.js';
 import { filesOf } from '../../harness/manifest-file.js';
+import { describeEarlier, describeFigures, verdictWord } from '../../manifests/grades.js';
 import type { Run } from '../../run/run.js';
 import { changesOf } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
@@ -13,7 +14,6 @@ import { bullets, count, listSome, oneLine } from '../../support/text.js';
 import type { Step } from '../../trace/atif.js';
 import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
-import { describeEarlier, describeFigures, verdictWord } from '../grades.js';
 import { analysisDirOf } from '../round.js';
 import type { PublicText } from './public-text.js';
 

@@ -1,5 +1,5 @@
-import { describeFired } from '../../evolution/grades.js';
 import type { Change } from '../../harness/manifest.js';
+import { describeFired } from '../../manifests/grades.js';
 import { describeChance, describeInterval, type Interval } from '../../verdict/intervals.js';
 import { type Tally, trialsIn } from '../../verdict/policy.js';
 import { IntervalChart, toneOf } from './charts.js';

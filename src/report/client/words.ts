@@ -1,4 +1,4 @@
-import { describeStanding, type Standing } from '../../evolution/grades.js';
+import { describeStanding, type Standing } from '../../manifests/grades.js';
 import type { Stop } from '../../run/state.js';
 import { count, percent } from '../../support/text.js';
 import type { Column, Score, Status } from '../data.js';
