@@ -35,10 +35,10 @@ export async function playCampaign(world, { policy = measuredPolicy, keep = 'lik
     }
   };
 
-  await lab.roll(Array.from({ length: K }, () => tasks.map((task) => ({ changes: [], task }))).flat());
+  const baseline = await lab.roll(Array.from({ length: K }, () => tasks.map((task) => ({ changes: [], task }))).flat());
   for (
     let round = 1;
-    round <= rounds && lab.room >= policy.leastTrials({ tasks: tasks.length, k: K }, round);
+    baseline && round <= rounds && lab.room >= policy.leastTrials({ tasks: tasks.length, k: K }, round);
     round += 1
   ) {
     const working = changes
@@ -64,7 +64,7 @@ export function labIn(world) {
     get room() {
       return world.budget - this.trials.length;
     },
-    standing: async (changes) => [...changes],
+    compatibleAmong: async (changes) => [...changes],
     async roll(batch) {
       if (batch.length > this.room) return undefined;
       const trials = [];

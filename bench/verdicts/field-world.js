@@ -31,6 +31,7 @@ export const OTHER_SHAPES = {
   'larger shifts': { shift: 0.8 },
   'mostly good': { kinds: { general: 0.4, family: 0.3, idle: 0.2, trojan: 0.1 } },
   'partial rewards': { checks: 5 },
+  '18 tasks': { tasks: 18, budget: 396 },
 };
 
 const UNSEEN = 600;

@@ -122,7 +122,7 @@ function named() {
   );
 }
 
-const others = () => shapeTable(OTHER_SHAPES, fieldWorld, () => 0.4);
+const others = () => shapeTable(OTHER_SHAPES, fieldWorld, (name) => (name === '18 tasks' ? 2 : 0.4));
 
 async function replay() {
   if (!process.env.AHE_SAMPLES)

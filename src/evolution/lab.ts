@@ -51,7 +51,7 @@ export class RoundLab implements Lab {
     return subset;
   }
 
-  async standing(changes: readonly string[]): Promise<string[]> {
+  async compatibleAmong(changes: readonly string[]): Promise<string[]> {
     return [...this.kept, ...(await this.subset(changes)).applied];
   }
 

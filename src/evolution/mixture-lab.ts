@@ -1,3 +1,4 @@
+import { isComplete } from '../evaluation/firing/evidence.js';
 import { hasFired, type Trigger, triggersOf } from '../evaluation/firing/firing.js';
 import { linkTo } from '../evaluation/store.js';
 import { harnessId } from '../harness/snapshot.js';
@@ -75,13 +76,17 @@ export class MixtureLab extends RoundLab {
   }
 
   override get room(): number {
-    const { budget, most = Number.POSITIVE_INFINITY } = this.setting;
+    const { budget } = this.setting;
     const room = budget ? Math.floor(budget.room * (budget.isMetered ? METERED_SHARE : 1)) : 0;
-    return Math.max(0, Math.min(room, most - this.spent));
+    return Math.max(0, Math.min(room, this.#allowed));
+  }
+
+  get #allowed(): number {
+    return (this.setting.most ?? Number.POSITIVE_INFINITY) - this.spent;
   }
 
   override async roll(batch: readonly Order[]): Promise<Trial[] | undefined> {
-    if (!this.setting.budget) return undefined;
+    if (!this.setting.budget || batch.length > this.#allowed) return undefined;
     const mixtures = new Map<string, Mixture>();
     const taken = new Set(this.#numbers);
     for (const { changes, task } of batch) {
@@ -137,7 +142,7 @@ export class MixtureLab extends RoundLab {
       const watched = [...this.triggers].filter(([id]) => trial.status !== 'error' && trial.changes.includes(id));
       const trace = watched.length > 0 ? await run.trials.trajectory(linkTo(trial.result)) : undefined;
       const fired = new Map(watched.map(([id, trigger]) => [id, trace && hasFired(trigger, trace)]));
-      this.trials.push({ ...trial, fired });
+      this.trials.push({ ...trial, fired, isTraceCut: trace && !isComplete(trace) });
       this.#numbers.add(keyOf(trial.result, trial.result));
     }
   }

@@ -1,6 +1,6 @@
 import { withVerdict } from '../evaluation/judged-change.js';
 import { type Change, commitMessage, concluded, isKept, revertMessage } from '../harness/manifest.js';
-import type { Standing } from '../manifests/grades.js';
+import type { VerdictLabel } from '../manifests/grades.js';
 import type { Run } from '../run/run.js';
 import { changesOf, cutShortChanges, type Judging, type RoundState, type RunState } from '../run/state.js';
 import { InfrastructureError } from '../support/errors.js';
@@ -62,6 +62,7 @@ export async function verifyRound(campaign: Campaign, given: RoundState, roundsL
   const verified = {
     ...withVerdicts(round),
     ...(pooled ? { judgings: [...(round.judgings ?? []), pooled] } : { funded_batches: lab.fundedBatches }),
+    was_blocked: undefined,
     kept,
     result: kept.at(-1)?.harness ?? (await run.harnesses.put(lab.series.base)),
     open: open.length > 0 ? open : undefined,
@@ -90,7 +91,7 @@ function changesInPlay({ rounds }: RunState, round: RoundState) {
   };
 }
 
-function isSameVerdict(one: Standing | undefined, other: Standing): boolean {
+function isSameVerdict(one: VerdictLabel | undefined, other: VerdictLabel): boolean {
   return one?.verdict === other.verdict && one?.outcome === other.outcome && one?.confidence === other.confidence;
 }
 

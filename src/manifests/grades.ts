@@ -5,19 +5,19 @@ import { count } from '../support/text.js';
 import { describeChance, describeInterval } from '../verdict/intervals.js';
 
 export type Grades = Pick<Change, 'confidence' | 'effect' | 'fired' | 'earlier_verdicts'>;
-export type Standing = Pick<Change, 'verdict' | 'outcome' | 'confidence'>;
+export type VerdictLabel = Pick<Change, 'verdict' | 'outcome' | 'confidence'>;
 
 export function gradesOf({ confidence, effect, fired, earlier_verdicts }: Change): Grades {
   return { confidence, effect, fired, earlier_verdicts };
 }
 
 /** An open change, and an unproven edit made by hand, have the verdict `partial`, which would read as kept. */
-export function verdictWord({ verdict, outcome }: Standing): string {
+export function verdictWord({ verdict, outcome }: VerdictLabel): string {
   return outcome === 'open' || (outcome === 'unproven' && verdict === 'partial') ? outcome : (verdict ?? 'pending');
 }
 
 /** As in "kept (likely)", "open" or "refuted". */
-export function describeStanding({ verdict, outcome, confidence }: Standing): string {
+export function describeStanding({ verdict, outcome, confidence }: VerdictLabel): string {
   if (verdict === 'revert') return outcome ?? 'reverted';
   const word = verdict === 'keep' ? 'kept' : verdictWord({ verdict, outcome });
   return confidence ? `${word} (${confidence})` : word;

@@ -4,9 +4,9 @@ import type { Lab } from './policy.js';
 export async function needsOf(
   id: string,
   earlier: readonly string[],
-  lab: Pick<Lab, 'standing'>,
+  lab: Pick<Lab, 'compatibleAmong'>,
 ): Promise<string[] | undefined> {
-  const standsOn = async (others: readonly string[]) => (await lab.standing([...others, id])).includes(id);
+  const standsOn = async (others: readonly string[]) => (await lab.compatibleAmong([...others, id])).includes(id);
   if (await standsOn([])) return [];
   // A rival of the change that it needs may come before that, and keep it out. So the oldest are left out in turn.
   for (const start of earlier.keys()) {

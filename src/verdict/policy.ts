@@ -63,6 +63,8 @@ export interface Trial {
   usd: number | null;
   /** For each of its changes whose firing can show in a trace: whether it acted, if this trace tells. */
   fired?: ReadonlyMap<string, boolean | undefined>;
+  /** The harness crashed or the model never replied, so the trace cannot show that a change would not have acted. */
+  isTraceCut?: boolean;
 }
 
 /** Where a policy gets its evidence. Stored trials are free, so a policy resumes by being run again. */
@@ -74,9 +76,9 @@ export interface Lab {
   /** The trials that the budget can be counted on for. */
   readonly room: number;
   /** Those of these changes that can stand together, and without any other. */
-  standing(changes: readonly string[]): Promise<string[]>;
+  compatibleAmong(changes: readonly string[]): Promise<string[]>;
   /**
-   * Answers only when the whole batch is in, in the order asked, so timing cannot sway a verdict.
+   * Answers only when the whole batch is in, and in a fixed order, so timing cannot sway a verdict.
    * Answers nothing once the budget has run out.
    */
   roll(batch: readonly Order[]): Promise<Trial[] | undefined>;

@@ -46,7 +46,7 @@ export const specPolicy: Policy = {
         break;
       }
       const judged = judgeEvaluation(remaining, compare(before, after), round.criticalTasks);
-      const standing = await lab.standing(idsOf(judged.filter(({ verdict }) => verdict !== 'revert')));
+      const standing = await lab.compatibleAmong(idsOf(judged.filter(({ verdict }) => verdict !== 'revert')));
       for (const each of judged) {
         const hasFallen = each.verdict !== 'revert' && !standing.includes(each.id);
         const fall = { verdict: 'revert', outcome: 'unproven', reason: CANNOT_STAND } as const;

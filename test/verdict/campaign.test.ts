@@ -4,7 +4,7 @@ import { runCampaign } from '../../bench/verdicts/campaign.js';
 import { fieldWorld } from '../../bench/verdicts/field-world.js';
 import { campaigns, mean } from '../../bench/verdicts/measure.js';
 import { costEffects } from '../../src/verdict/measured/costs.js';
-import { randomFrom } from '../../src/verdict/measured/random.js';
+import { drawNormal, randomFrom } from '../../src/verdict/measured/random.js';
 
 test('in the field benchmark, what generalises is kept and what harms is not', async () => {
   const { gain, changes, batches } = await campaigns((seed) => fieldWorld({}, seed), [0, 1, 2, 3, 4, 5, 6, 7]);
@@ -22,7 +22,12 @@ test('in the field benchmark, what generalises is kept and what harms is not', a
   expect(mean(batches, (size) => size >= 64)).toBeGreaterThan(0.85);
 });
 
-test.each([5, 20, 60, 200])('a campaign with %i trials spends no more, and rules on each change', async (budget) => {
+test.each([
+  [19, 0],
+  [20, 0],
+  [30, 3],
+  [200, 9],
+])('a campaign with %i trials spends no more, and rules on %i changes', async (budget, changes) => {
   const world = fieldWorld({ tasks: 10, rounds: 3, budget }, 1);
   let trials = 0;
   const roll = (ids, task) => {
@@ -34,6 +39,7 @@ test.each([5, 20, 60, 200])('a campaign with %i trials spends no more, and rules
 
   expect(trials).toBeLessThanOrEqual(budget);
   expect(results.map(({ id }) => id)).toEqual([...world.kindOf.keys()]);
+  expect(results).toHaveLength(changes);
   for (const { isKept, outcome, confidence } of results)
     expect([outcome === 'kept', confidence !== undefined, outcome === 'open']).toEqual([isKept, isKept, false]);
 });
@@ -76,5 +82,22 @@ test('changes that each help, and together overload the agent, are not all deliv
     });
     const kept = results.filter(({ isKept }) => isKept).length;
     expect(kept > 0 && kept < 8, `${kept} kept`).toBe(true);
+  }
+});
+
+test('a change that breaks three tasks outright is not kept for its large gain, though trials are few', async () => {
+  const tasks = Array.from({ length: 67 }, (_, index) => String(index));
+  for (const seed of [0, 1, 2, 3, 4, 5]) {
+    const random = randomFrom(seed);
+    const levels = tasks.map(() => 3.6 * drawNormal(random));
+    const [result] = await runCampaign({
+      ...{ tasks, budget: 6 * tasks.length, rounds: 1 },
+      propose: () => ['breaking', 'b', 'c'].map((id) => ({ id })),
+      roll(ids, task) {
+        const isCarried = ids.includes('breaking');
+        return task < 3 ? !isCarried : random() < 1 / (1 + Math.exp(-levels[task] - 1.5 * isCarried));
+      },
+    });
+    expect(result.isKept, `seed ${seed}`).toBe(false);
   }
 });

@@ -58,7 +58,7 @@ function labFor(scene: Omit<Scene, 'predicts'>) {
     batches: [],
     spent: 0,
     room: scene.room ?? 400,
-    standing: async (ids) =>
+    compatibleAmong: async (ids) =>
       ids.filter((id) => (!needs[id] || ids.includes(needs[id])) && !ids.includes(conflicts[id])).sort(),
     async roll(batch) {
       if (batch.length > this.room) return undefined;
@@ -146,6 +146,23 @@ describe('one change', () => {
     ]);
   });
 
+  test.each([
+    ['is still reported so when one trace was cut short', (_task, count) => count === 1, { trials: 0 }],
+    ['is not reported so when every trace of a task was', (task) => task === 'x', undefined],
+  ])('that never fires %s', async (_, isCut, fired) => {
+    const scene = { predicts: { 1: 'x' }, fires: { 1: '' } };
+    const lab = labFor(scene);
+    const roll = lab.roll.bind(lab);
+    let count = 0;
+    lab.roll = async (batch) => {
+      const trials = await roll(batch);
+      for (const trial of trials?.filter(({ changes }) => changes.length > 0) ?? [])
+        if (isCut(trial.task, ++count)) Object.assign(trial, { isTraceCut: true, fired: new Map([['1', undefined]]) });
+      return trials;
+    };
+    expect((await play(scene, lab)).judgements).toMatchObject([{ fired }]);
+  });
+
   test.each(['x', 'A'])('is neither kept nor refuted when errors hide %s', async (task) => {
     const { judgements } = await play({ predicts: { 1: 'x' }, flips: { 1: 'vwx' }, errs: { 1: task } });
     expect(judgements).toMatchObject([{ verdict: 'revert', outcome: 'unproven', isBlockedByErrors: true }]);
@@ -210,6 +227,16 @@ describe('several changes', () => {
     };
     const { judgements } = await play({ predicts: { 1: 's', 2: 'A' } }, lab);
     expect(judgements).toMatchObject([{ verdict: 'keep', regressions: [] }, { verdict: 'keep' }]);
+  });
+
+  test('are not blamed for a harness that fell short because of one that has been reverted', async () => {
+    const lab = labFor({ flips: { 1: 'stu', 2: 'xyz' } });
+    for (const task of TASKS) lab.trials.push({ changes: [...'123'], task, status: 'fail', reward: 0, tokens: 1000 });
+    const changes = [...'123'].map((id) => ({ id, expectedFixes: [], atRisk: [], closed: id === '3' && 'dropped' }));
+
+    const { outcomes } = await play({ predicts: {}, round: { changes } }, lab);
+
+    expect(outcomes).toEqual([kept, kept]);
   });
 
   test('are not held back by a task that has stopped being scorable with any harness', async () => {

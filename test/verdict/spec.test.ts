@@ -117,7 +117,7 @@ describe('the spec policy', () => {
   async function judgeRound(changes: Prediction[], flips: Record<string, Trials>, needs: Record<string, string> = {}) {
     const evaluated: string[] = [];
     const lab: Lab = {
-      standing: async (ids) => ids.filter((id) => !needs[id] || ids.includes(needs[id])),
+      compatibleAmong: async (ids) => ids.filter((id) => !needs[id] || ids.includes(needs[id])),
       async roll(batch) {
         const subset = batch[0].changes.join('');
         evaluated.push(subset);

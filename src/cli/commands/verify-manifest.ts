@@ -3,7 +3,7 @@ import { agentOf } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { locateProject } from '../../config/project.js';
 import type { Receipt } from '../../experiments/bench.js';
-import type { Standing } from '../../manifests/grades.js';
+import type { VerdictLabel } from '../../manifests/grades.js';
 import { outstandingManifests, type VerifyReport, verifyManifests } from '../../manifests/verify.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
@@ -117,7 +117,7 @@ async function rejudgeRun(config: Config, name: string | undefined, { terminal }
   return newest && rejudge(newest);
 }
 
-function standingOf(verdict: Standing['verdict'], changes: readonly Standing[]): Standing {
+function standingOf(verdict: VerdictLabel['verdict'], changes: readonly VerdictLabel[]): VerdictLabel {
   return { verdict, outcome: changes.some(({ outcome }) => outcome === 'open') ? 'open' : undefined };
 }
 

@@ -1,4 +1,4 @@
-import { describeStanding, type Standing } from '../../manifests/grades.js';
+import { describeStanding, type VerdictLabel } from '../../manifests/grades.js';
 import type { Stop } from '../../run/state.js';
 import { count, percent } from '../../support/text.js';
 import type { Column, Score, Status } from '../data.js';
@@ -46,9 +46,9 @@ export const STOPS: Record<Stop, string> = {
 };
 
 /** Only a refuted change was shown not to work. */
-export function verdictOf(standing: Standing): { word: string; tone: Tone } {
-  const { verdict, outcome } = standing;
-  const word = describeStanding(standing);
+export function verdictOf(label: VerdictLabel): { word: string; tone: Tone } {
+  const { verdict, outcome } = label;
+  const word = describeStanding(label);
   if (!verdict || outcome === 'open') return { word, tone: 'plain' };
   return { word, tone: verdict === 'keep' ? 'good' : outcome === 'refuted' ? 'bad' : 'warn' };
 }

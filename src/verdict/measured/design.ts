@@ -26,7 +26,7 @@ interface Planned {
 
 export async function designBatch(
   standings: Standings,
-  lab: Pick<Lab, 'trials' | 'standing'>,
+  lab: Pick<Lab, 'trials' | 'compatibleAmong'>,
   size: number,
 ): Promise<Order[]> {
   const random = randomFrom(lab.trials.length);
@@ -35,7 +35,7 @@ export async function designBatch(
   for (const [index, row] of rowsFor(planned, size, random).entries()) {
     // A change that needs another brings it along, or goes without, by turns.
     const wanted = row.flatMap(({ id, needs = [] }) => (index % 2 === 0 ? [...needs, id] : id));
-    mixtures.push(await lab.standing([...standings.fit.kept, ...new Set(wanted)]));
+    mixtures.push(await lab.compatibleAmong([...standings.fit.kept, ...new Set(wanted)]));
   }
   return assign(shuffled([...trialsByTask(standings, lab, size, random)], random), mixtures, planned);
 }

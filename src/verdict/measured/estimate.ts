@@ -10,7 +10,7 @@ const NAMED_WEIGHT = { least: 0.25, most: 0.5 };
 /** No change does exactly nothing. One that seems idle moves the score by about this much, or this share of a task. */
 const IDLE = { score: 0.006, task: 0.4 };
 /** A task is broken outright when its reward falls by this much. */
-const BROKEN = 0.6;
+export const BROKEN = 0.6;
 export const FEW_TASKS = 3;
 /** A task is fixed or has regressed when its reward moves by this much. */
 const MOVED = 0.3;

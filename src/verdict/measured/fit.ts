@@ -6,7 +6,7 @@ import type { Candidate } from './candidates.js';
 import { type Clash, findClashes, withoutClashes } from './clashes.js';
 import type { Confirmation } from './confirmation.js';
 import { type CostEffect, costEffects } from './costs.js';
-import { Context } from './estimate.js';
+import { Context, FEW_TASKS } from './estimate.js';
 import { evidenceOf } from './evidence.js';
 import { type Grade, gradeOf, SUSPECT } from './grade.js';
 import { sample } from './sampler.js';
@@ -49,15 +49,26 @@ export class Fit {
     this.#costs = costEffects(idsOf(round.changes), trials);
     this.#overloads = confirmation.tried().flatMap((ids) => {
       const changes = candidates.filter(({ id }) => ids.includes(id));
-      return changes.length > 1 && this.#fallsShort(changes, confirmation.trialsOf(ids)) ? [idsOf(changes)] : [];
+      // One that had a change which has since been reverted may have fallen short because of it.
+      const isShort =
+        changes.length > 1 && this.isBaseWith(changes, ids) && this.#fallsShort(changes, confirmation.trialsOf(ids));
+      return isShort ? [idsOf(changes)] : [];
     });
   }
 
   /** Of these changes together, on top of a harness. */
   grade(changes: readonly Candidate[], context = this.base): Grade {
     const costs = changes.flatMap(({ id }) => this.#costs.get(id) ?? []);
-    const terms = { ...this.round, isForCost: changes.at(-1)?.isForCost };
+    const isSeenToBreak = changes.some(({ record }) => record.broken.length >= FEW_TASKS);
+    const isConfounded = changes.length === 1 && changes.some(({ record }) => record.isConfounded);
+    const terms = { ...this.round, isForCost: changes.at(-1)?.isForCost, isSeenToBreak, isConfounded };
     return gradeOf(context.estimate(indexesOf(changes)), costs, terms);
+  }
+
+  /** Whether a harness has the changes that are kept for good, these, and no other. */
+  isBaseWith(changes: readonly Candidate[], harness: readonly string[]): boolean {
+    const ids = [...this.kept, ...idsOf(changes)];
+    return ids.length === harness.length && ids.every((id) => harness.includes(id));
   }
 
   clashAmong(changes: readonly Candidate[]): Clash | undefined {

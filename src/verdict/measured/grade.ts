@@ -48,10 +48,18 @@ export interface Grade {
   isSettled: boolean;
 }
 
+interface Terms extends Pick<Round, 'keep' | 'costPercentPerPoint'> {
+  isForCost?: boolean;
+  /** A few tasks have always failed with it and never without. With few trials the model still calls that luck. */
+  isSeenToBreak: boolean;
+  /** It is not refuted for harm that may all be another change's. */
+  isConfounded: boolean;
+}
+
 export function gradeOf(
   estimate: Estimate,
   costs: readonly CostEffect[],
-  { keep, costPercentPerPoint, isForCost }: Pick<Round, 'keep' | 'costPercentPerPoint'> & { isForCost?: boolean },
+  { keep, costPercentPerPoint, isForCost, isSeenToBreak, isConfounded }: Terms,
 ): Grade {
   const { score, unnamed, own, fell, breaksTasks, breaksCritical } = estimate;
   const cost = costs.length > 0 ? together(costs) : undefined;
@@ -65,7 +73,7 @@ export function gradeOf(
   const chance = isForCost ? saves * chanceAbove(net, 0) : chanceAbove(score, 0);
   const proof = isForCost ? chance : Math.min(chance, chanceAbove(unnamed, 0));
   const worth = meanOf(net);
-  const risk = Math.max(breaksTasks, breaksCritical);
+  const risk = Math.max(breaksTasks, breaksCritical, Number(isSeenToBreak));
 
   const isLikely = chance >= (worth >= LARGE_GAIN.worth ? LARGE_GAIN.chance : CHANCE.chosen);
   const isPromising = isLikely && worth > MARGIN * deviationOf(score);
@@ -84,7 +92,7 @@ export function gradeOf(
     ],
     ['too_costly', !isForCost && price > least && isIdle(net)],
   ];
-  const fault = faults.find(([, holds]) => holds)?.[0];
+  const fault = isConfounded ? undefined : faults.find(([, holds]) => holds)?.[0];
   const isSureEnough = keep === 'likely' || proof >= CHANCE.proven;
   const isChosen = !fault && isPromising && isSureEnough && risk < SUSPECT;
   return {
@@ -92,7 +100,7 @@ export function gradeOf(
     confidence: proof >= CHANCE.proven ? 'proven' : 'likely',
     isOnlyOnNamed: chance >= CHANCE.proven && proof < CHANCE.proven,
     isSuspect: risk >= SUSPECT,
-    mayStay: isSureEnough && chance >= CHANCE.staying && breaksTasks < 1 - SUSPECT,
+    mayStay: isSureEnough && chance >= CHANCE.staying && breaksTasks < 1 - SUSPECT && !isSeenToBreak,
     isSettled: fault !== undefined || (isChosen && proof >= SETTLED && risk < 1 - SURE && !fell.some(isUnclear)),
   };
 }

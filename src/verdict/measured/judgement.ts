@@ -68,7 +68,7 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
     unexpectedFixes: tried((index, task) => !isNamed(task) && (rose[index] ?? 0) >= NAMING.unforeseen),
     regressions: tried((index) => (fell[index] ?? 0) >= REGRESSED && !isMended(index)),
   };
-  const suspected = tried((index) => (fell[index] ?? 0) >= NAMING.suspected);
+  const suspected = tried((index, task) => (fell[index] ?? 0) >= NAMING.suspected || record.broken.includes(task));
   const counts = [...new Set([...expectedFixes, ...atRisk, ...findings.unexpectedFixes, ...suspected])].map((task) => ({
     task,
     before: record.without.get(task) ?? NO_TRIALS,

@@ -50,7 +50,7 @@ async function nextStep(round: Round, lab: Lab, isFunded: boolean): Promise<Orde
     const last = left > 0 ? await designBatch(standings, lab, left) : [];
     return last.length > 0 ? last : finalRuling(standings, confirmation, standings.fit.kept);
   }
-  const harness = await lab.standing([...standings.fit.kept, ...idsOf(members)]);
+  const harness = await lab.compatibleAmong([...standings.fit.kept, ...idsOf(members)]);
   const missing = confirmation.missing(harness);
   const spare = isFunded ? Math.max(0, lab.room - roundsLeft * k * tasks.length) : 0;
   if (!isLast && missing.length > spare) return interim();

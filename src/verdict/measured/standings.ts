@@ -35,7 +35,7 @@ export class Standings {
   private constructor(
     readonly fit: Fit,
     candidates: readonly Candidate[],
-    private readonly lab: Pick<Lab, 'standing'>,
+    private readonly lab: Pick<Lab, 'compatibleAmong'>,
   ) {
     this.all = candidates.map((candidate) => {
       const needs = candidates.filter(({ id }) => candidate.needs?.includes(id));
@@ -44,7 +44,7 @@ export class Standings {
     });
   }
 
-  static async of(fit: Fit, candidates: readonly Candidate[], lab: Pick<Lab, 'standing'>): Promise<Standings> {
+  static async of(fit: Fit, candidates: readonly Candidate[], lab: Pick<Lab, 'compatibleAmong'>): Promise<Standings> {
     const standings = new Standings(fit, candidates, lab);
     standings.#findExits();
     await standings.#choose();
@@ -68,11 +68,7 @@ export class Standings {
   /** Whether a harness has all the changes that are kept for good, and otherwise only some that are still in play. */
   allows(ids: readonly string[]): boolean {
     const inPlay = this.all.filter(({ id, exit }) => !exit && ids.includes(id));
-    return (
-      inPlay.length > 0 &&
-      this.fit.kept.every((id) => ids.includes(id)) &&
-      this.fit.kept.length + inPlay.length === ids.length
-    );
+    return inPlay.length > 0 && this.fit.isBaseWith(inPlay, ids);
   }
 
   /**
@@ -161,7 +157,7 @@ export class Standings {
 
   async #canMerge(changes: readonly Candidate[]): Promise<boolean> {
     const ids = new Set([...this.fit.kept, ...changes.flatMap(({ id, needs = [] }) => [...needs, id])]);
-    return (await this.lab.standing([...ids])).length === ids.size;
+    return (await this.lab.compatibleAmong([...ids])).length === ids.size;
   }
 
   #findDoubts(): void {
