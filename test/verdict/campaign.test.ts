@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { runCampaign } from '../../bench/verdicts/campaign.js';
 import { fieldWorld } from '../../bench/verdicts/field-world.js';
 import { campaigns, mean } from '../../bench/verdicts/measure.js';
-import { costEffects } from '../../src/verdict/measured/costs.js';
+import { Costs } from '../../src/verdict/measured/costs.js';
 import { drawNormal, randomFrom } from '../../src/verdict/measured/random.js';
 
 test('in the field benchmark, what generalises is kept and what harms is not', async () => {
@@ -54,12 +54,29 @@ test('the effects on cost are told apart from one another and from the tasks', (
     }),
   );
 
-  const effects = costEffects(['a', 'b', 'untried'], trials);
+  const costs = new Costs(['a', 'b', 'untried'], trials);
 
-  expect(['a', 'b', 'untried'].map((id) => Math.exp(effects.get(id).mean))).toEqual(
+  expect(['a', 'b', 'untried'].map((id) => Math.exp(costs.effectOf([id]).mean))).toEqual(
     [1.5, 0.9, 1].map((ratio) => expect.closeTo(ratio, 2)),
   );
-  expect(effects.get('untried').deviation).toBeGreaterThan(10 * effects.get('a').deviation);
+  expect(costs.effectOf(['untried']).deviation).toBeGreaterThan(10 * costs.effectOf(['a']).deviation);
+});
+
+test('of changes that save the same tokens, the second saves nothing, and a later change is not charged for that', () => {
+  const mixtures = ['', 'a', 'b', 'c', 'ab', 'ac', 'bc', 'abc', 'abc', 'abcd', 'abd', 'abcd'];
+  const trials = [...'stuvwxyz'].flatMap((task) =>
+    mixtures.map((ids) => {
+      const tokens = (/[abc]/.test(ids) ? 1000 : 3000) * (ids.includes('d') ? 0.9 : 1);
+      return { task, changes: [...ids], status: 'pass', tokens, usd: null };
+    }),
+  );
+
+  const costs = new Costs([...'abcd'], trials);
+
+  const ratioOf = (added: string, beside: string) => Math.exp(costs.effectOf([...added], [...beside]).mean);
+  expect([ratioOf('a', ''), ratioOf('b', 'a'), ratioOf('c', 'ab'), ratioOf('abc', ''), ratioOf('d', 'abc')]).toEqual(
+    [1 / 3, 1, 1, 1 / 3, 0.9].map((ratio) => expect.closeTo(ratio, 1.5)),
+  );
 });
 
 test('the effect on cost is that on the bill, though most tasks get cheaper', () => {
@@ -68,7 +85,7 @@ test('the effect on cost is that on the bill, though most tasks get cheaper', ()
     const tokens = task < 3 ? (isCarried ? 30_000 : 15_000) : isCarried ? 700 : 1000;
     return { task: `t${task}`, changes: isCarried ? ['a'] : [], status: 'pass', tokens, usd: null };
   });
-  expect(Math.exp(costEffects(['a'], trials).get('a').mean)).toBeCloseTo(108_900 / 72_000, 1);
+  expect(Math.exp(new Costs(['a'], trials).effectOf(['a']).mean)).toBeCloseTo(108_900 / 72_000, 1);
 });
 
 test('changes that each help, and together overload the agent, are not all delivered', async () => {

@@ -124,6 +124,16 @@ describe('one change', () => {
     expect([await outcomeOf('stuvwxyz'), await outcomeOf('ABCDEFGH')]).toEqual([['proven'], ['refuted']]);
   });
 
+  test.each([24, 32, 40])(
+    'is not kept if it wrecks a critical task that never quite passes, in %i trials',
+    async (room) => {
+      const scene = { predicts: { 1: 'x' }, flips: { 1: 'stuvwxyzA' }, rewards: [0.9, 0.1], critical: 'A', room };
+      const { judgements, lab } = await play(scene);
+      expect(judgements).toMatchObject([{ verdict: 'revert', reason: expect.stringContaining('critical') }]);
+      expect(lab.trials.filter(({ task, changes }) => task === 'A' && changes.length > 0).length).toBeGreaterThan(1);
+    },
+  );
+
   test('must repay its cost, at the exchange rate', async () => {
     const scene = { predicts: { 1: 'x' }, flips: { 1: 'wx' }, costs: { 1: 4 } };
     expect((await play(scene)).judgements).toMatchObject([
@@ -192,6 +202,11 @@ describe('several changes', () => {
       'of two that cannot be merged, the better stays',
       { flips: { 1: 'x', 2: 'stuy' }, conflicts: { 2: '1' } },
       ['outdone', 'proven', dropped],
+    ],
+    [
+      'of two that cannot be merged and fix the same tasks, the weaker is outdone',
+      { flips: { 1: 'stx', 2: 'stuvx' }, conflicts: { 2: '1' }, room: 80 },
+      ['outdone', kept, dropped],
     ],
     [
       'with --keep proven, a likely one goes',

@@ -2,8 +2,8 @@
 
 import { sum } from '../intervals.js';
 import { needsOf } from '../needs.js';
-import { idsOf, type Lab, type Prediction, type Round, scoredIn, type Tally, type Trial } from '../policy.js';
-import { BROKEN } from './estimate.js';
+import { idsOf, type Lab, type Prediction, type Round, type Trial } from '../policy.js';
+import { isFarBelow, ResultsByTask } from './results-by-task.js';
 
 /** Trials of a task that end in errors this often, and are never scored, are given up. */
 export const MOST_ERRORS = 3;
@@ -24,8 +24,8 @@ export interface Candidate extends Prediction {
 
 interface TrialRecord {
   /** By task. */
-  with: Map<string, Tally>;
-  without: Map<string, Tally>;
+  with: ResultsByTask;
+  without: ResultsByTask;
   isScored: boolean;
   /** Another change was in just the same trials, so nothing tells the two apart. */
   isConfounded: boolean;
@@ -55,32 +55,29 @@ export async function candidatesOf(
 }
 
 function recordOf({ id, expectedFixes }: Prediction, trials: readonly Trial[]): TrialRecord {
-  const [carried, others] = [new Map<string, Tally>(), new Map<string, Tally>()];
+  const [carried, others] = [new ResultsByTask(), new ResultsByTask()];
   let age = 0;
   for (const trial of trials) {
     const isCarried = trial.changes.includes(id);
-    addTo(isCarried ? carried : others, trial);
+    (isCarried ? carried : others).add(trial);
     if (isCarried || age > 0) age += 1;
   }
   const { mayHaveFired, ...fired } = firingOf(id, trials);
-  const sides = [...rewardsBySide(id, trials)];
-  const scoredOn = (tallies: Map<string, Tally>, task: string) => {
-    const tally = tallies.get(task);
-    return tally ? scoredIn(tally) : 0;
-  };
+  const tasksWhere = (holds: (own: number[], other: number[]) => boolean) =>
+    carried.tasks.filter((task) => holds(carried.rewardsOf(task), others.rewardsOf(task)));
   const isTried =
-    fired.of >= SILENT_TRIALS.all && expectedFixes.every((task) => scoredOn(carried, task) >= SILENT_TRIALS.named);
-  const hidden = [...carried]
-    .filter(([, tally]) => tally.errors >= MOST_ERRORS && scoredIn(tally) === 0)
-    .map(([task]) => task)
-    .filter((task) => others.get(task)?.passes || expectedFixes.includes(task))
+    fired.of >= SILENT_TRIALS.all &&
+    expectedFixes.every((task) => carried.rewardsOf(task).length >= SILENT_TRIALS.named);
+  const hidden = tasksWhere((own) => own.length === 0)
+    .filter((task) => carried.tallyOf(task).errors >= MOST_ERRORS)
+    .filter((task) => others.hasEarned(task) || expectedFixes.includes(task))
     .filter((task) => isScoredSince(trials, task, ({ changes }) => changes.includes(id)));
   return {
     ...{ with: carried, without: others, age, hidden },
-    isScored: [...carried.values()].some(scoredIn),
+    isScored: tasksWhere((own) => own.length > 0).length > 0,
     isConfounded: isConfounded(id, trials),
-    gained: new Set(sides.flatMap(([task, own]) => (meanOf(own.with) > meanOf(own.without) + 1e-9 ? task : []))),
-    broken: sides.flatMap(([task, own]) => (isBroken(own) ? task : [])),
+    gained: new Set(tasksWhere((own, other) => meanOf(own) > meanOf(other) + 1e-9)),
+    broken: tasksWhere(isBroken),
     fired: fired.trials > 0 || (fired.of > 0 && !mayHaveFired) ? fired : undefined,
     isSilent: isTried && fired.trials === 0 && !mayHaveFired,
   };
@@ -106,23 +103,11 @@ function firingOf(id: string, trials: readonly Trial[]) {
   };
 }
 
-type Sides = Record<'with' | 'without', number[]>;
 const meanOf = (rewards: number[]) => sum(rewards) / rewards.length;
 
-function isBroken(sides: Sides): boolean {
-  const counts = [sides.with.length, sides.without.length];
-  const isTried = Math.min(...counts) >= BROKEN_TRIALS.side && sum(counts) >= BROKEN_TRIALS.all;
-  return isTried && Math.min(...sides.without) - Math.max(...sides.with) >= BROKEN;
-}
-
-function rewardsBySide(id: string, trials: readonly Trial[]): Map<string, Sides> {
-  const sides = new Map<string, Sides>();
-  for (const { task, changes, reward } of trials) {
-    const own = sides.get(task) ?? { with: [], without: [] };
-    if (reward !== undefined) own[changes.includes(id) ? 'with' : 'without'].push(reward);
-    sides.set(task, own);
-  }
-  return sides;
+function isBroken(own: number[], other: number[]): boolean {
+  const counts = [own.length, other.length];
+  return Math.min(...counts) >= BROKEN_TRIALS.side && sum(counts) >= BROKEN_TRIALS.all && isFarBelow(own, other);
 }
 
 /** Whether a task has been scored since the first of these trials ended in an error. If not, the fault is the task's. */
@@ -130,10 +115,4 @@ export function isScoredSince(trials: readonly Trial[], task: string, isAmong: (
   const own = trials.filter((trial) => trial.task === task);
   const first = own.findIndex((trial) => trial.status === 'error' && isAmong(trial));
   return own.slice(first + 1).some(({ status }) => status !== 'error');
-}
-
-export function addTo(tallies: Map<string, Tally>, { task, status }: Trial): void {
-  const tally = tallies.get(task) ?? { passes: 0, failures: 0, errors: 0 };
-  tally[status === 'pass' ? 'passes' : status === 'fail' ? 'failures' : 'errors'] += 1;
-  tallies.set(task, tally);
 }

@@ -1,7 +1,8 @@
 // No harness is delivered before it has been run, as it is, on every task.
 
-import { idsOf, type Order, type Round, scoredIn, type Tally, type Trial } from '../policy.js';
-import { addTo, isScoredSince } from './candidates.js';
+import { idsOf, type Order, type Round, type Trial, trialsIn } from '../policy.js';
+import { isScoredSince } from './candidates.js';
+import { isFarBelow, ResultsByTask } from './results-by-task.js';
 
 /** The trials of a task that needs more than one, and the share of tasks that is expected to. */
 const LOOKS = 3;
@@ -18,8 +19,8 @@ const keyOf = (changes: readonly string[]) => JSON.stringify(changes.toSorted())
 
 export class Confirmation {
   readonly #kept: string[];
-  readonly #overall = new Map<string, Tally>();
-  readonly #byHarness = new Map<string, { changes: readonly string[]; tallies: Map<string, Tally> }>();
+  readonly #overall = new ResultsByTask();
+  readonly #byHarness = new Map<string, { changes: readonly string[]; results: ResultsByTask }>();
 
   constructor(
     private readonly round: Round,
@@ -28,10 +29,10 @@ export class Confirmation {
     this.#kept = idsOf(round.changes.filter(({ closed }) => closed === 'kept'));
     for (const trial of trials) {
       const key = keyOf(trial.changes);
-      const harness = this.#byHarness.get(key) ?? { changes: trial.changes, tallies: new Map() };
+      const harness = this.#byHarness.get(key) ?? { changes: trial.changes, results: new ResultsByTask() };
       this.#byHarness.set(key, harness);
-      addTo(harness.tallies, trial);
-      addTo(this.#overall, trial);
+      harness.results.add(trial);
+      this.#overall.add(trial);
     }
   }
 
@@ -47,32 +48,33 @@ export class Confirmation {
 
   /** The trials that a harness lacks, of tasks that it has not been scored on. One that is never scored is tried once. */
   missing(changes: readonly string[]): Order[] {
-    const tallies = this.#talliesOf(changes);
+    const results = this.#resultsOf(changes);
     const isMissing = (task: string) => {
-      const own = tallies.get(task);
-      if (!own) return true;
-      return scoredIn(own) === 0 && own.errors < MOST_ATTEMPTS && scoredIn(this.#overall.get(task) ?? own) > 0;
+      const own = results.tallyOf(task);
+      const mayBeScored = own.errors < MOST_ATTEMPTS && this.#overall.rewardsOf(task).length > 0;
+      return trialsIn(own) === 0 || (results.rewardsOf(task).length === 0 && mayBeScored);
     };
     const own = this.round.tasks.filter(isMissing).map((task) => ({ changes, task }));
     // Whether the changes are behind a task's errors shows only in a trial without them.
     const controls = this.unscored(changes).filter(
-      (task) => (this.#talliesOf(this.#kept).get(task)?.errors ?? 0) < CONTROLS,
+      (task) => this.#resultsOf(this.#kept).tallyOf(task).errors < CONTROLS,
     );
     return own.length > 0 ? own : controls.map((task) => ({ changes: this.#kept, task }));
   }
 
-  /** More trials of each critical task that has passed, and of each task that failed only with the changes on trial. */
+  /** More trials of each critical task that has earned a reward, and of each task that looks broken by the changes. */
   secondLooks(changes: readonly string[]): Order[] {
-    const before = this.#talliesOf(this.#kept);
-    return [...this.#talliesOf(changes)].flatMap(([task, own]) => {
-      const isCritical = this.round.criticalTasks.includes(task) && this.#overall.get(task)?.passes;
-      const isSurprise = own.passes === 0 && before.get(task)?.passes && !before.get(task)?.failures;
-      const wanted = (isCritical || isSurprise) && own.errors < MOST_ATTEMPTS ? LOOKS - scoredIn(own) : 0;
+    const [before, after] = [this.#resultsOf(this.#kept), this.#resultsOf(changes)];
+    return after.tasks.flatMap((task) => {
+      const own = after.rewardsOf(task);
+      const isCritical = this.round.criticalTasks.includes(task) && this.#overall.hasEarned(task);
+      const isSurprise = isFarBelow(own, before.rewardsOf(task));
+      const wanted = (isCritical || isSurprise) && after.tallyOf(task).errors < MOST_ATTEMPTS ? LOOKS - own.length : 0;
       return Array.from({ length: Math.max(0, wanted) }, () => ({ changes, task }));
     });
   }
 
-  /** Tasks that have passed before, and now end in errors with this harness and without it. */
+  /** Tasks that have earned a reward before, and now end in errors with this harness and without it. */
   unscored(changes: readonly string[]): string[] {
     return this.#failingToRun(changes).filter((task) => !this.#isScoredSince(changes, task));
   }
@@ -86,8 +88,8 @@ export class Confirmation {
 
   /** The harnesses that have been tried on every task, though errors may have left some unscored. */
   tried(): (readonly string[])[] {
-    return [...this.#byHarness.values()].flatMap(({ changes, tallies }) =>
-      tallies.size === this.round.tasks.length ? [changes] : [],
+    return [...this.#byHarness.values()].flatMap(({ changes, results }) =>
+      results.tasks.length === this.round.tasks.length ? [changes] : [],
     );
   }
 
@@ -107,22 +109,21 @@ export class Confirmation {
       !this.#byHarness.has(keyOf(changes)) &&
       harnesses.size === MOST_RUNS &&
       [...harnesses].every(
-        (key) => this.#byHarness.get(key)?.tallies.size === this.round.tasks.length && key !== keyOf([]),
+        (key) => this.#byHarness.get(key)?.results.tasks.length === this.round.tasks.length && key !== keyOf([]),
       )
     );
   }
 
   #failingToRun(changes: readonly string[]): string[] {
-    return [...this.#talliesOf(changes)].flatMap(([task, own]) =>
-      scoredIn(own) === 0 && this.#overall.get(task)?.passes ? task : [],
-    );
+    const results = this.#resultsOf(changes);
+    return results.tasks.filter((task) => results.rewardsOf(task).length === 0 && this.#overall.hasEarned(task));
   }
 
   #isScoredSince(changes: readonly string[], task: string): boolean {
     return isScoredSince(this.trials, task, (trial) => keyOf(trial.changes) === keyOf(changes));
   }
 
-  #talliesOf(changes: readonly string[]): ReadonlyMap<string, Tally> {
-    return this.#byHarness.get(keyOf(changes))?.tallies ?? new Map();
+  #resultsOf(changes: readonly string[]): ResultsByTask {
+    return this.#byHarness.get(keyOf(changes))?.results ?? new ResultsByTask();
   }
 }

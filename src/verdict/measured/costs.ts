@@ -15,46 +15,99 @@ const PRIOR_DEVIATION = 0.3;
 /** The first guess at how much the cost of one task varies counts as one trial. */
 const FIRST_NOISE = 0.15;
 const STEPS = 8;
+/** Changes that save the same tokens do not add up. So groups of up to `size` of the `changes` clearest get terms too. */
+const OVERLAP = { changes: 5, size: 3, errors: 2 };
+
+/** An effect in the trials that carry all of these changes, and its deviation before any trial. */
+interface Term {
+  changes: readonly string[];
+  prior: number;
+}
+
+interface Fitted {
+  terms: readonly Term[];
+  means: number[];
+  covariances: number[][];
+}
 
 interface Row {
   carried: number[];
   cost: number;
 }
 
-/** Cost is in dollars, or in tokens unless every trial has a price. Trials that cost nothing say nothing. */
-export function costEffects(ids: readonly string[], trials: readonly Trial[]): Map<string, CostEffect> {
-  const scored = trials.filter(({ status, tokens }) => status !== 'error' && tokens > 0);
-  if (scored.length === 0) return new Map();
-  const isPriced = scored.every(({ usd }) => usd);
+export class Costs {
+  readonly #fitted?: Fitted;
+
+  /** Trials that cost nothing say nothing. */
+  constructor(ids: readonly string[], trials: readonly Trial[]) {
+    const scored = trials.filter(({ status, tokens }) => status !== 'error' && tokens > 0);
+    if (scored.length === 0) return;
+    const singles = ids.map((id) => ({ changes: [id], prior: PRIOR_DEVIATION }));
+    const plain = fit(singles, scored);
+    const overlaps = overlapsIn(plain);
+    this.#fitted = overlaps.length > 0 ? fit([...singles, ...overlaps], scored) : plain;
+  }
+
+  /** Of adding some changes to a harness that has others. Nothing, if no trial cost anything. */
+  effectOf(added: readonly string[], beside: readonly string[] = []): CostEffect | undefined {
+    if (!this.#fitted) return undefined;
+    const { terms, means, covariances } = this.#fitted;
+    const isNew = (term: Term) => appliesTo(term, [...beside, ...added]) && !appliesTo(term, beside);
+    const indexes = terms.flatMap((term, index) => (isNew(term) ? index : []));
+    const total = (values: readonly number[] = []) => sum(indexes.map((index) => values[index] ?? 0));
+    return { mean: total(means), deviation: Math.sqrt(total(covariances.map((line) => total(line)))) };
+  }
+}
+
+const appliesTo = ({ changes }: Term, harness: readonly string[]) => changes.every((id) => harness.includes(id));
+
+/** An overlap is thought to be about as large as the smallest effect in it. */
+function overlapsIn({ terms, means, covariances }: Fitted): Term[] {
+  const clearest = terms
+    .map(({ changes }, index) => ({ changes, prior: Math.abs(means[index] ?? 0) }))
+    .filter(({ prior }, index) => prior > OVERLAP.errors * Math.sqrt(covariances[index]?.[index] ?? 0))
+    .sort((a, b) => b.prior - a.prior)
+    .slice(0, OVERLAP.changes);
+  const groups: Term[] = [];
+  for (const single of clearest) {
+    const joinable = groups.filter(({ changes }) => changes.length < OVERLAP.size);
+    groups.push(single, ...joinable.map(({ changes }) => ({ ...single, changes: [...changes, ...single.changes] })));
+  }
+  return groups.filter(({ changes }) => changes.length > 1);
+}
+
+/** Cost is in dollars, or in tokens unless every trial has a price. */
+function fit(terms: readonly Term[], trials: readonly Trial[]): Fitted {
+  const isPriced = trials.every(({ usd }) => usd);
   const costOf = ({ usd, tokens }: Trial) => (isPriced && usd) || tokens;
-  const usual = sum(scored.map(costOf)) / scored.length;
+  const usual = sum(trials.map(costOf)) / trials.length;
   const byTask = new Map<string, Row[]>();
-  for (const trial of scored) {
+  for (const trial of trials) {
     const rows = byTask.get(trial.task) ?? [];
-    rows.push({ carried: ids.map((id) => Number(trial.changes.includes(id))), cost: costOf(trial) / usual });
+    rows.push({ carried: terms.map((term) => Number(appliesTo(term, trial.changes))), cost: costOf(trial) / usual });
     byTask.set(trial.task, rows);
   }
 
-  let effects = ids.map(() => ({ mean: 0, deviation: PRIOR_DEVIATION }));
+  let means = terms.map(() => 0);
+  let covariances: number[][] = [];
   for (let step = 0; step < STEPS; step += 1) {
-    const { products, squares } = linearised([...byTask.values()], effects);
-    const fitted = sum(effects.map(({ deviation }) => 1 - (deviation / PRIOR_DEVIATION) ** 2));
-    const noise = (squares + FIRST_NOISE ** 2) / (Math.max(0, scored.length - byTask.size - fitted) + 1);
-    const solved = solve(products, noise / PRIOR_DEVIATION ** 2);
-    effects = ids.map((_, index) => ({
-      mean: solved[index]?.[ids.length] ?? 0,
-      deviation: Math.sqrt(-noise * (solved[index]?.[index] ?? 0)),
-    }));
+    const { products, squares } = linearised([...byTask.values()], means);
+    const used = sum(covariances.map((line, index) => 1 - (line[index] ?? 0) / (terms[index]?.prior ?? 1) ** 2));
+    const noise = (squares + FIRST_NOISE ** 2) / (Math.max(0, trials.length - byTask.size - used) + 1);
+    const ridges = terms.map(({ prior }) => noise / prior ** 2);
+    const solved = solve(products, ridges).slice(0, -1);
+    means = solved.map((line) => line[terms.length] ?? 0);
+    covariances = solved.map((line) => terms.map((_, column) => -noise * (line[column] ?? 0)));
   }
-  return new Map(ids.flatMap((id, index) => effects.slice(index, index + 1).map((effect) => [id, effect])));
+  return { terms, means, covariances };
 }
 
 /** One step's weighted least squares: the products of the columns, with the response last, and the squared misfit. */
-function linearised(tasks: readonly Row[][], effects: readonly CostEffect[]) {
+function linearised(tasks: readonly Row[][], effects: readonly number[]) {
   const products = Array.from({ length: effects.length + 1 }, () => new Float64Array(effects.length + 1));
   let squares = 0;
   for (const rows of tasks) {
-    const logs = rows.map(({ carried }) => sum(effects.map(({ mean }, index) => mean * (carried[index] ?? 0))));
+    const logs = rows.map(({ carried }) => sum(effects.map((effect, index) => effect * (carried[index] ?? 0))));
     const total = sum(rows.map(({ cost }) => cost));
     const level = total / sum(logs.map(Math.exp));
     const means = new Float64Array(products.length);
@@ -74,9 +127,9 @@ function linearised(tasks: readonly Row[][], effects: readonly CostEffect[]) {
 }
 
 /** The sweep operator, on all but the last row. It leaves minus their inverse, and the coefficients in the last column. */
-function solve(matrix: Float64Array[], ridge: number): Float64Array[] {
+function solve(matrix: Float64Array[], ridges: readonly number[]): Float64Array[] {
   for (const [index, line] of matrix.slice(0, -1).entries()) {
-    const pivot = (line[index] ?? 0) + ridge;
+    const pivot = (line[index] ?? 0) + (ridges[index] ?? 0);
     for (const other of matrix.filter((each) => each !== line)) {
       const factor = (other[index] ?? 0) / pivot;
       addTo(other, line, -factor);

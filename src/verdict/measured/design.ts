@@ -1,7 +1,7 @@
 // Plans a batch: a few mixtures of the open changes, the tasks that would tell the most, and which goes with which.
 
 import { sum } from '../intervals.js';
-import { type Lab, type Order, scoredIn, type Tally } from '../policy.js';
+import type { Lab, Order } from '../policy.js';
 import { MOST_ERRORS } from './candidates.js';
 import { type Random, randomFrom, shuffled } from './random.js';
 import type { Standing, Standings } from './standings.js';
@@ -104,8 +104,10 @@ function assign(
 
 /** How many more of a task's trials have carried a change than its share. Those from before it was made count for one at most. */
 function leadOf({ change: { record }, share }: Planned, task: string): number {
-  const trials = (tally?: Tally) => (tally ? scoredIn(tally) : 0);
-  return Math.max(-0.5, trials(record.with.get(task)) * (1 - share) - trials(record.without.get(task)) * share);
+  return Math.max(
+    -0.5,
+    record.with.rewardsOf(task).length * (1 - share) - record.without.rewardsOf(task).length * share,
+  );
 }
 
 const dot = (one: readonly number[], other: readonly number[]) => sum(one.map((value, at) => value * (other[at] ?? 0)));

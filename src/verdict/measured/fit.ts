@@ -5,7 +5,7 @@ import { idsOf, type Round, type Trial } from '../policy.js';
 import type { Candidate } from './candidates.js';
 import { type Clash, findClashes, withoutClashes } from './clashes.js';
 import type { Confirmation } from './confirmation.js';
-import { type CostEffect, costEffects } from './costs.js';
+import { Costs } from './costs.js';
 import { Context, FEW_TASKS } from './estimate.js';
 import { evidenceOf } from './evidence.js';
 import { type Grade, gradeOf, SUSPECT } from './grade.js';
@@ -24,7 +24,7 @@ export class Fit {
   /** The changes that are closed and kept, and the harness with just those. */
   readonly kept: string[];
   readonly base: Context;
-  readonly #costs: Map<string, CostEffect>;
+  readonly #costs: Costs;
   readonly #clashes: Clash[];
   /** The open changes of each harness that was run on every task, and did worse than the base. */
   readonly #overloads: string[][];
@@ -46,7 +46,7 @@ export class Fit {
     this.kept = kept.map(([, { id }]) => id);
     const seed = Context.of(evidence, sample(evidence, { sweeps, chains }), round.criticalTasks);
     this.base = seed.with(kept.map(([index]) => index));
-    this.#costs = costEffects(idsOf(round.changes), trials);
+    this.#costs = new Costs(idsOf(round.changes), trials);
     this.#overloads = confirmation.tried().flatMap((ids) => {
       const changes = candidates.filter(({ id }) => ids.includes(id));
       // One that had a change which has since been reverted may have fallen short because of it.
@@ -58,11 +58,11 @@ export class Fit {
 
   /** Of these changes together, on top of a harness. */
   grade(changes: readonly Candidate[], context = this.base): Grade {
-    const costs = changes.flatMap(({ id }) => this.#costs.get(id) ?? []);
+    const beside = context.changes.flatMap((index) => this.round.changes[index]?.id ?? []);
     const isSeenToBreak = changes.some(({ record }) => record.broken.length >= FEW_TASKS);
     const isConfounded = changes.length === 1 && changes.some(({ record }) => record.isConfounded);
     const terms = { ...this.round, isForCost: changes.at(-1)?.isForCost, isSeenToBreak, isConfounded };
-    return gradeOf(context.estimate(indexesOf(changes)), costs, terms);
+    return gradeOf(context.estimate(indexesOf(changes)), this.#costs.effectOf(idsOf(changes), beside), terms);
   }
 
   /** Whether a harness has the changes that are kept for good, these, and no other. */

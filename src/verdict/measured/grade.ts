@@ -1,7 +1,6 @@
 // The bars that a change must clear to be kept, and those past which it is refuted.
 
 import type { Confidence } from '../../support/events.js';
-import { sum } from '../intervals.js';
 import type { Round } from '../policy.js';
 import type { CostEffect } from './costs.js';
 import { chanceAbove, deviationOf, type Estimate, FEW_TASKS, meanOf, type Spread } from './estimate.js';
@@ -58,11 +57,10 @@ interface Terms extends Pick<Round, 'keep' | 'costPercentPerPoint'> {
 
 export function gradeOf(
   estimate: Estimate,
-  costs: readonly CostEffect[],
+  cost: CostEffect | undefined,
   { keep, costPercentPerPoint, isForCost, isSeenToBreak, isConfounded }: Terms,
 ): Grade {
   const { score, unnamed, own, fell, breaksTasks, breaksCritical } = estimate;
-  const cost = costs.length > 0 ? together(costs) : undefined;
   const price = Math.expm1(cost?.mean ?? 0) / costPercentPerPoint;
   const priceDeviation = (Math.exp(cost?.mean ?? 0) * (cost?.deviation ?? 0)) / costPercentPerPoint;
   const net = score.map(({ mean, deviation }) => ({
@@ -102,12 +100,5 @@ export function gradeOf(
     isSuspect: risk >= SUSPECT,
     mayStay: isSureEnough && chance >= CHANCE.staying && breaksTasks < 1 - SUSPECT && !isSeenToBreak,
     isSettled: fault !== undefined || (isChosen && proof >= SETTLED && risk < 1 - SURE && !fell.some(isUnclear)),
-  };
-}
-
-function together(costs: readonly CostEffect[]): CostEffect {
-  return {
-    mean: sum(costs.map(({ mean }) => mean)),
-    deviation: Math.hypot(...costs.map(({ deviation }) => deviation)),
   };
 }

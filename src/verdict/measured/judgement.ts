@@ -2,17 +2,7 @@
 
 import { count, listSome } from '../../support/text.js';
 import { describeChance, describeInterval, type Interval, Z } from '../intervals.js';
-import {
-  CANNOT_STAND,
-  dismissal,
-  type Effect,
-  idsOf,
-  type Judgement,
-  NO_TRIALS,
-  OUT_OF_BUDGET,
-  scoredIn,
-  sumTallies,
-} from '../policy.js';
+import { CANNOT_STAND, dismissal, type Effect, idsOf, type Judgement, OUT_OF_BUDGET, scoredIn } from '../policy.js';
 import type { CostEffect } from './costs.js';
 import { intervalOf, meanOf } from './estimate.js';
 import { type Fault, type Grade, REGRESSED } from './grade.js';
@@ -49,15 +39,16 @@ type Decision = Pick<
 /** With no `ending`, later trials may revise the verdict. */
 export function judgementOf(standing: Standing, standings: Standings, ending?: Ending): Judgement {
   const { id, exit, record, expectedFixes, atRisk, isForCost } = standing;
-  if (record.with.size === 0 && exit) return dismissal(id, 'unproven', CANNOT_STAND);
-  if (record.with.size === 0 && ending) return { ...dismissal(id, 'unproven', OUT_OF_BUDGET), isCutShort: true };
+  if (record.with.tasks.length === 0 && exit) return dismissal(id, 'unproven', CANNOT_STAND);
+  if (record.with.tasks.length === 0 && ending)
+    return { ...dismissal(id, 'unproven', OUT_OF_BUDGET), isCutShort: true };
 
   const isOutdone = ending && !standing.isChosen && standing.conflicts.length > 0;
   const grade = exit === 'refuted' || isOutdone ? standing.alone : standing.grade;
   const { tasks } = standings.fit.round;
   const { rose, fell } = grade.estimate;
   const tried = (holds: (index: number, task: string) => boolean) =>
-    tasks.filter((task, index) => scoredIn(record.with.get(task) ?? NO_TRIALS) > 0 && holds(index, task));
+    tasks.filter((task, index) => record.with.rewardsOf(task).length > 0 && holds(index, task));
   const isNamed = (task: string) => expectedFixes.includes(task);
   const dependants = standing.isChosen ? standings.chosen.filter(({ needs }) => needs?.includes(id)) : [];
   const isMended = (index: number) =>
@@ -71,8 +62,8 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
   const suspected = tried((index, task) => (fell[index] ?? 0) >= NAMING.suspected || record.broken.includes(task));
   const counts = [...new Set([...expectedFixes, ...atRisk, ...findings.unexpectedFixes, ...suspected])].map((task) => ({
     task,
-    before: record.without.get(task) ?? NO_TRIALS,
-    after: record.with.get(task) ?? NO_TRIALS,
+    before: record.without.tallyOf(task),
+    after: record.with.tallyOf(task),
   }));
   const effect = record.isScored && record.fired?.trials !== 0 ? effectOf(standing, grade) : undefined;
   const decision = decide(standing, standings, { ...findings, suspected }, ending);
@@ -167,8 +158,8 @@ function effectOf({ record }: Standing, { estimate, cost, chance }: Grade): Effe
     score: intervalOf(estimate.score),
     cost: cost && costIntervalOf(cost),
     chance_of_helping: chance,
-    trials_with: sumTallies([...record.with.values()]),
-    trials_without: sumTallies([...record.without.values()]),
+    trials_with: record.with.total,
+    trials_without: record.without.total,
   };
 }
 

@@ -136,23 +136,28 @@ export class Standings {
       const joining = [...needs, each];
       if (context !== this.fit.base) each.grade = this.fit.grade([each], context.with(indexesOf(needs)));
       if (each.grade.fault && each.alone.isSettled && !each.alone.fault) each.exit = 'outdone';
-      if (!each.grade.isChosen || !canBeKept(each) || needs.some(({ exit }) => exit)) continue;
+      if (!(each.grade.isChosen || each.alone.isChosen) || !canBeKept(each) || needs.some(({ exit }) => exit)) continue;
+      each.conflicts = await this.#conflictsOf(joining);
+      if (each.conflicts.length > 0 || !each.grade.isChosen) continue;
       if (!each.isForCost && !this.#hasOwnGain(each)) each.obstacle = 'no_own_gain';
       else if (this.fit.isOverloaded([...this.chosen, ...joining])) each.obstacle = 'overload';
       if (each.obstacle) continue;
       if (needs.length > 0 && !this.fit.grade(joining, context).isChosen) continue;
       each.clash = this.fit.clashAmong([...this.chosen, ...joining]);
       if (each.clash || this.fit.harmsCritical([...this.chosen, ...joining])) continue;
-      if (!(await this.#canMerge([...this.chosen, ...joining]))) {
-        for (const other of this.chosen)
-          if (!(await this.#canMerge([other, ...joining]))) each.conflicts.push(other.id);
-        if (each.conflicts.length === 0) each.conflicts = idsOf(this.chosen);
-        continue;
-      }
       for (const member of joining) member.isChosen = true;
       for (const need of needs) if (!need.alone.isChosen) need.neededBy.push(each.id);
       context = context.with(indexesOf(joining));
     }
+  }
+
+  /** The chosen changes that these cannot be merged with: all of them, if no one is the cause. */
+  async #conflictsOf(joining: readonly Candidate[]): Promise<string[]> {
+    const { chosen } = this;
+    if (await this.#canMerge([...chosen, ...joining])) return [];
+    const conflicts: string[] = [];
+    for (const other of chosen) if (!(await this.#canMerge([other, ...joining]))) conflicts.push(other.id);
+    return conflicts.length > 0 ? conflicts : idsOf(chosen);
   }
 
   async #canMerge(changes: readonly Candidate[]): Promise<boolean> {
