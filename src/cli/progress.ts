@@ -98,7 +98,7 @@ export class Progress {
         return `Checking ${count(event.tasks, 'task')}, with no model.`;
       case 'plan':
         return (
-          `Expect about ${count(event.rollouts, 'rollout')}, for ${count(event.iterations, 'round')} on ${count(event.tasks, 'task')}` +
+          `Expect up to ${count(event.rollouts, 'rollout')}, for ${count(event.iterations, 'round')} on ${count(event.tasks, 'task')}` +
           `${event.held_out > 0 ? `, with ${event.held_out} more held out` : ''}.`
         );
       case 'projection':

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Delivery } from '../harness/delivery.js';
 import { filesIn, type Parcel, planDelivery } from '../harness/delivery-plan.js';
@@ -59,19 +59,31 @@ export interface AdoptionRequest {
 }
 
 /**
- * Rounds whose verdicts are final and have yet to reach a place. Manifests are delivered last, so they mark those that
- * have. A round with no manifest counts only after one with, whose changes it may have settled.
+ * Rounds whose verdicts are final and have yet to reach a place, whose manifests `read` gives. Those are delivered
+ * last, so they mark the rounds that have. A round with no manifest is marked by the verdicts that it gave in others.
  */
-export function roundsMissing({ state }: Run, isThere: (file: string) => boolean): RoundState[] {
+export function roundsMissing({ state }: Run, read: (file: string) => string | undefined): RoundState[] {
   const verified = verifiedRounds(state);
   const rounds = verified.slice(0, verified.findLastIndex(({ open }) => !open) + 1);
-  const delivered = rounds.findLastIndex(({ manifest }) => manifest && isThere(manifestPath(manifest)));
-  const first = rounds.findIndex(({ manifest }, index) => manifest && index > delivered);
+  const marks = rounds.map(({ iteration, manifest: own }) => {
+    if (own) return [read(manifestPath(own)) !== undefined];
+    const verdict = new RegExp(`"judged_in":\\s*${iteration}\\b`);
+    return rounds.flatMap(({ manifest }) =>
+      manifest?.changes.some(({ judged_in }) => judged_in === iteration)
+        ? verdict.test(read(manifestPath(manifest)) ?? '')
+        : [],
+    );
+  });
+  const delivered = marks.findLastIndex((own) => own.includes(true));
+  const first = marks.findIndex((own, index) => own.length > 0 && index > delivered);
   return first < 0 ? [] : rounds.slice(first);
 }
 
 function roundsDue(run: Run, workspace: string, undelivered: readonly string[] = []): RoundState[] {
-  return roundsMissing(run, (file) => !undelivered.includes(file) && existsSync(path.join(workspace, file)));
+  return roundsMissing(run, (file) => {
+    const place = path.join(workspace, file);
+    return !undelivered.includes(file) && existsSync(place) ? readFileSync(place, 'utf8') : undefined;
+  });
 }
 
 export function adoptionStatus(run: Run, workspace = run.userWorkspace): Adoption {

@@ -24,7 +24,7 @@ import {
   withBackend,
 } from '../run/preflight.js';
 import type { Run } from '../run/run.js';
-import { currentHarness, verifiedRounds } from '../run/state.js';
+import { currentHarness, unsettledChanges, verifiedRounds } from '../run/state.js';
 import { budgetFor, isExtended, iterationsFor, keepFor, type Terms, variantsFor } from '../run/terms.js';
 import { type OpenRun, withRun } from '../run/with-run.js';
 import { InputError } from '../support/errors.js';
@@ -146,7 +146,9 @@ async function conduct(campaign: Campaign, heldOut: readonly Task[], request: Ev
   const { k } = config;
   const iterations = Math.max(0, run.state.iterations - verifiedRounds(run.state).length);
   const { baseline, final: reserve } = await fixedTrialsToCome(run);
-  const size = { policy: config.policy, tasks: tasks.length, k, rounds: iterations };
+  // Open changes are settled even if no round is left.
+  const rounds = Math.max(iterations, Math.min(1, unsettledChanges(run.state).length));
+  const size = { policy: config.policy, tasks: tasks.length, k, rounds };
   const wanted = baseline + trialsOf(trialPlanOf(size, budget.room - baseline - reserve)) + reserve;
   const rollouts = Math.min(wanted, budget.room);
   emit({ type: 'plan', tasks: tasks.length, held_out: heldOut.length, k, iterations, rollouts, cap: run.state.cap });

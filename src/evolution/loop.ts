@@ -3,7 +3,7 @@ import type { TrialResult } from '../evaluation/store.js';
 import { layoutOfRun } from '../run/inputs.js';
 import { readMixtures } from '../run/mixtures.js';
 import type { Run } from '../run/run.js';
-import { openRound, type Stop, workingHarness } from '../run/state.js';
+import { openRound, type Stop, unsettledChanges, workingHarness } from '../run/state.js';
 import { BudgetSpent } from '../support/errors.js';
 import { count } from '../support/text.js';
 import { scaleUsage } from '../support/usage.js';
@@ -74,8 +74,9 @@ async function runRounds(campaign: Campaign): Promise<Stop> {
 /** Gives each open change its final verdict. Says whether there were any. */
 async function settleOpenChanges(campaign: Campaign): Promise<boolean> {
   const last = campaign.run.state.rounds.at(-1);
-  if (!last?.open) return false;
-  campaign.emit({ type: 'notice', message: `Settling ${count(last.open.length, 'open change')}.` });
+  const { length } = unsettledChanges(campaign.run.state);
+  if (!last || length === 0) return false;
+  campaign.emit({ type: 'notice', message: `Settling ${count(length, 'open change')}.` });
   await verifyRound(campaign, last, 0);
   return true;
 }
@@ -83,7 +84,7 @@ async function settleOpenChanges(campaign: Campaign): Promise<boolean> {
 /** A process was stopped while it settled the open changes. It has paid for trials, which a new round would lose. */
 async function isSettling(run: Run): Promise<boolean> {
   const last = run.state.rounds.at(-1);
-  if (!last?.open) return false;
+  if (!last || unsettledChanges(run.state).length === 0) return false;
   return (await readMixtures(run, last.iteration)).length > (last.judgings?.at(-1)?.mixtures ?? 0);
 }
 

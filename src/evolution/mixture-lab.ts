@@ -5,12 +5,17 @@ import { harnessId } from '../harness/snapshot.js';
 import type { Budget } from '../run/budget.js';
 import { type Mixture, readMixtures, writeMixtures } from '../run/mixtures.js';
 import type { Run } from '../run/run.js';
-import type { Order, Trial } from '../verdict/policy.js';
+import { sum } from '../verdict/intervals.js';
+import { idsOf, type Order, type Trial } from '../verdict/policy.js';
 import { RoundLab, type StoredTrial, trialOf } from './lab.js';
 import { storedTrial } from './trial-source.js';
 
 /** The price of a trial is only a mean so far, and the run of the chosen harness on every task must not be cut short. */
 const METERED_SHARE = 0.8;
+/** The latest trials with a change in them give the price of the next. */
+const PRICING_TRIALS = 32;
+/** Until there are any, a batch risks only this share of a budget in dollars or minutes, or this many trials. */
+const UNPRICED_BATCH = { share: 1 / 8, least: 8 };
 
 export interface MixtureSetting {
   run: Run;
@@ -18,7 +23,7 @@ export interface MixtureSetting {
   /** How many of the round's recorded mixtures have been judged. */
   judged: number;
   /** With none, nothing is run. */
-  budget?: Pick<Budget, 'room' | 'isMetered'>;
+  budget?: Pick<Budget, 'roomAt' | 'isMetered'>;
   /** The most trials that the round may have, whatever the budget. */
   most?: number;
 }
@@ -76,17 +81,30 @@ export class MixtureLab extends RoundLab {
   }
 
   override get room(): number {
-    const { budget } = this.setting;
-    const room = budget ? Math.floor(budget.room * (budget.isMetered ? METERED_SHARE : 1)) : 0;
-    return Math.max(0, Math.min(room, this.#allowed));
+    const { budget, most = Number.POSITIVE_INFINITY } = this.setting;
+    const prices = this.#prices();
+    const share = budget?.isMetered ? METERED_SHARE : 1;
+    const room = budget ? Math.floor(share * budget.roomAt(sum(prices) / Math.max(1, prices.length))) : 0;
+    return Math.max(0, Math.min(room, most - this.spent));
   }
 
-  get #allowed(): number {
-    return (this.setting.most ?? Number.POSITIVE_INFINITY) - this.spent;
+  get largestBatch(): number | undefined {
+    if (!this.setting.budget?.isMetered || this.#prices().length > 0) return undefined;
+    return Math.max(UNPRICED_BATCH.least, Math.floor(UNPRICED_BATCH.share * this.room));
+  }
+
+  #prices(): number[] {
+    const ids = idsOf(this.series.changes);
+    return this.trials
+      .filter(({ status, changes }) => status !== 'error' && changes.some((id) => ids.includes(id)))
+      .slice(-PRICING_TRIALS)
+      .map(({ usd }) => usd ?? 0);
   }
 
   override async roll(batch: readonly Order[]): Promise<Trial[] | undefined> {
-    if (!this.setting.budget || batch.length > this.#allowed) return undefined;
+    const { budget } = this.setting;
+    // Where the room is only an estimate, the batch may fit after all.
+    if (!budget || (batch.length > this.room && !budget.isMetered)) return undefined;
     const mixtures = new Map<string, Mixture>();
     const taken = new Set(this.#numbers);
     for (const { changes, task } of batch) {

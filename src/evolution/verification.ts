@@ -2,7 +2,14 @@ import { withVerdict } from '../evaluation/judged-change.js';
 import { type Change, commitMessage, concluded, isKept, revertMessage } from '../harness/manifest.js';
 import type { VerdictLabel } from '../manifests/grades.js';
 import type { Run } from '../run/run.js';
-import { changesOf, cutShortChanges, type Judging, type RoundState, type RunState } from '../run/state.js';
+import {
+  changesOf,
+  cutShortChanges,
+  type Judging,
+  type RoundState,
+  type RunState,
+  unsettledChanges,
+} from '../run/state.js';
 import { InfrastructureError } from '../support/errors.js';
 import { listSome } from '../support/text.js';
 import type { Judgement, Ruling } from '../verdict/policy.js';
@@ -79,9 +86,9 @@ export async function verifyRound(campaign: Campaign, given: RoundState, roundsL
   }
 }
 
-function changesInPlay({ rounds }: RunState, round: RoundState) {
-  if (round.result) return { onTrial: round.open ?? [], inWorkspace: round.working_changes ?? [] };
-  const earlier = rounds.slice(0, round.iteration - 1);
+function changesInPlay(state: RunState, round: RoundState) {
+  if (round.result) return { onTrial: unsettledChanges(state), inWorkspace: round.working_changes ?? [] };
+  const earlier = state.rounds.slice(0, round.iteration - 1);
   const { open = [], working_changes: working = [] } = earlier.at(-1) ?? {};
   const idsOf = (changes: Change[]) => changes.map(({ change_id }) => change_id);
   return {

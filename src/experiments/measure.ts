@@ -17,7 +17,7 @@ import { BudgetSpent, InfrastructureError, InputError } from '../support/errors.
 import { displayPath } from '../support/files.js';
 import { didYouMean } from '../support/text.js';
 import { measuredPolicy } from '../verdict/measured/measured.js';
-import { CANNOT_STAND, type Judgement, type Prediction } from '../verdict/policy.js';
+import { CANNOT_STAND, type Judgement, OUT_OF_BUDGET, type Prediction } from '../verdict/policy.js';
 import { onBench } from './bench.js';
 
 /** With no budget, the trials that may follow the baseline. */
@@ -76,7 +76,7 @@ export async function measureChanges(session: Session, subject: Subject, runName
     const round = { changes, tasks, criticalTasks, k, ...terms };
     const { judgements } = await judgeRound(round, { policy: measuredPolicy, lab, idle: idleTrials(bench) });
     // A verdict is not written on the user's own work for lack of money, or because of an outage.
-    if (lab.fundedBatches !== undefined)
+    if (lab.fundedBatches !== undefined || judgements.some(({ reason }) => reason === OUT_OF_BUDGET))
       throw new BudgetSpent('The budget ran out before every change was judged. Raise it, and run the same command.');
     const blocked = judgements.find(({ isBlockedByErrors }) => isBlockedByErrors);
     if (blocked) throw new InfrastructureError(`${blocked.id}: ${blocked.reason}\nRun the same command to try again.`);

@@ -92,7 +92,12 @@ export class Budget implements Purse {
 
   /** The trials that may still be begun, at the mean price so far. */
   get room(): number {
-    return Math.min(...Object.values(this.#affordable()));
+    return this.roomAt(0);
+  }
+
+  /** The same, for trials that are expected to cost at least this many dollars each. */
+  roomAt(usd: number): number {
+    return Math.min(...Object.values(this.#affordable({ leastUsd: usd })));
   }
 
   /** Whether `room` is only an estimate, as the limits are not all in trials. */
@@ -124,7 +129,8 @@ export class Budget implements Purse {
   /** A model that is not called past the limits. A trial under way may go on into the reserve, rather than be lost. */
   guard(model: Model, role: Role): Model {
     return guardModel(this.ledger?.meter(model, role) ?? model, () => {
-      const { usd = 1, minutes = 1 } = role === 'agent' ? this.#left() : this.#affordable(this.#dearestCall[role]);
+      const { usd = 1, minutes = 1 } =
+        role === 'agent' ? this.#left() : this.#affordable({ setAside: this.#dearestCall[role] });
       if (usd <= 0 || minutes <= 0) throw this.#spent(undefined, usd <= 0 ? 'usd' : 'minutes');
     });
   }
@@ -143,10 +149,14 @@ export class Budget implements Purse {
   }
 
   /** `setAside` is in dollars: one call of the evolver can cost as much as the whole reserve. */
-  #affordable(setAside = 0): Amounts {
+  #affordable({ setAside = 0, leastUsd = 0 } = {}): Amounts {
     // A trial under way is taken to be half paid for. Until one has finished, nothing is known of their price.
     const paidFor = this.#finished > 0 ? this.#finished + this.#underWay / 2 : Number.POSITIVE_INFINITY;
-    const each = { usd: this.#usd.agent / paidFor, trials: 1, minutes: this.#used().minutes / paidFor };
+    const each = {
+      usd: Math.max(leastUsd, this.#usd.agent / paidFor),
+      trials: 1,
+      minutes: this.#used().minutes / paidFor,
+    };
     const left = this.#left();
     if (left.usd !== undefined) left.usd -= setAside + (each.usd * this.#underWay) / 2;
     return trialsAffordable(left, each, this.reserve + this.settling);

@@ -211,6 +211,12 @@ export function cutShortChanges(rounds: readonly RoundState[]): Change[] {
   return rounds.flatMap((round) => (round.judgings ? changesOf(round) : [])).filter(({ is_cut_short }) => is_cut_short);
 }
 
+/** Those that await a verdict after the last round. A round that made no change has yet to retry those cut short. */
+export function unsettledChanges({ rounds }: RunState): string[] {
+  const { judgings, open = [] } = rounds.at(-1) ?? {};
+  return [...(judgings ? [] : cutShortChanges(rounds).map(({ change_id }) => change_id)), ...open];
+}
+
 export function roundName(iteration: number): string {
   return `iteration_${String(iteration).padStart(3, '0')}`;
 }

@@ -75,6 +75,8 @@ export interface Lab {
   readonly spent: number;
   /** The trials that the budget can be counted on for. */
   readonly room: number;
+  /** Set while nothing is known of what the changes cost. */
+  readonly largestBatch?: number;
   /** Those of these changes that can stand together, and without any other. */
   compatibleAmong(changes: readonly string[]): Promise<string[]>;
   /**

@@ -43,7 +43,7 @@ test.each(availableBackends())('three rounds end in the right verdicts, history 
   });
   const { total } = summary.usage;
   expect(total.cost_usd).toBeCloseTo((total.input_tokens * 2 + total.output_tokens * 8) / 1e6);
-  expect(stderr).toMatch(/Expect about 20 rollouts[\s\S]*Baseline: 2 of 5[\s\S]*Projected .* \$/);
+  expect(stderr).toMatch(/Expect up to 20 rollouts[\s\S]*Baseline: 2 of 5[\s\S]*Projected .* \$/);
 
   expect(project.subjects('runs/r/workspace')).toEqual([
     'Seed the harness',

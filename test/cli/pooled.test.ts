@@ -35,6 +35,14 @@ const teachTutor: Move = (link) => [
   record(link, 'middleware', 'Teach a', ['needs-a-1']),
 ];
 
+const wordy: Move = (link) => [
+  call('write_file', {
+    path: 'workspace/MEMORY.md',
+    content: `Know a.\n\n${'These words only make the prompt longer. '.repeat(90)}\n`,
+  }),
+  record(link, 'long_term_memory', 'Say much', ['needs-a-1']),
+];
+
 test('an open change is built on, held back from adoption, and kept when later rounds make no change', async () => {
   const tasks = [...several('needs-a', 7), 'needs-z'];
   const rounds = [[addMiddleware('tutor', saying('Be nice.'), 'needs-z')], [teachTutor]];
@@ -139,11 +147,6 @@ test.each([
   ['reverted', {}, { verdict: 'revert', reason: expect.stringContaining('repay what it costs') }],
   ['kept at a higher rate', { cost_percent_per_point: 500 }, { verdict: 'keep' }],
 ])('a change that triples the tokens for 10 points is %s', async (_, config, expected) => {
-  const padding = 'These words only make the prompt longer. '.repeat(90);
-  const wordy: Move = (link) => [
-    call('write_file', { path: 'workspace/MEMORY.md', content: `Know a.\n\n${padding}\n` }),
-    record(link, 'long_term_memory', 'Say much', ['needs-a-1']),
-  ];
   const project = await pooled([], [[wordy]], config);
   const verifier = 'if grep -qx right answer.txt; then echo 0.6; else echo 0.5; fi > "$AHE_LOGS/verifier/reward.txt"';
   for (const task of several('needs-a', 3))
@@ -155,8 +158,19 @@ test.each([
   expect(change.effect.cost.estimate).toBeGreaterThan(1.5);
 });
 
-test('a change that the budget cut short goes back on trial when the adopted run is extended', async () => {
-  const rounds = [[addRule('Know a.', 'needs-a-1')], [addRule('Know b.', 'needs-b')]];
+test('a budget in dollars still covers the run of a dear change on every task, and the final comparison', async () => {
+  const project = await pooled(several('needs-a', 6), [[wordy]], { model: { price: { input: 100, output: 100 } } });
+
+  const summary = await project.result('evolve', '--budget-usd', '10');
+
+  expect(summary).toMatchObject({ changes: [{ outcome: 'kept' }], comparison: { conclusion: 'gain' } });
+});
+
+test.each([
+  ['beside a new change', [[addRule('Know b.', 'needs-b')]]],
+  ['though no new change is made', []],
+])('a change that the budget cut short goes back on trial when the adopted run is extended, %s', async (_, later) => {
+  const rounds = [[addRule('Know a.', 'needs-a-1')], ...later];
   const project = await pooled([...several('needs-a', 2), 'needs-b'], rounds, { iterations: 2 });
 
   const first = await evolve(project, 13, '--keep', 'proven');
@@ -164,16 +178,21 @@ test('a change that the budget cut short goes back on trial when the adopted run
   const { stdout } = await project.ahe('evolve', '--run', 'r');
   const second = await evolve(project, 40, '--keep', 'likely');
 
-  expect(stdout).toMatch(/More trials may settle ch_001: .*--run r, a higher budget and a higher --iterations/);
+  expect(stdout).toMatch(/More trials may settle ch_001: .*--run r and a higher budget\./);
   expect(first).toMatchObject({ stop: 'budget', adoption: { status: 'adopted', changes: [] } });
   expect(before.changes).toMatchObject([{ outcome: 'unproven', is_cut_short: true }]);
   expect(second.adoption).toMatchObject({ status: 'adopted', changes: expect.arrayContaining(['ch_001']) });
   const [after, ...others] = adoptedManifests(project);
-  expect([after.verification.status, after.changes[0].outcome, others.length]).toEqual(['verified', 'kept', 1]);
+  expect([after.verification.status, after.changes[0].outcome, others.length]).toEqual([
+    'verified',
+    'kept',
+    later.length,
+  ]);
   expect(after.changes[0].earlier_verdicts.map(({ outcome }) => outcome)).toContain('unproven');
   expect(after.changes[0].is_cut_short ?? after.changes[0].reverted_at).toBeUndefined();
   expect(project.read('workspace/systemprompt.md')).toContain('Know a.');
   expect(project.git('workspace', 'status', '--short')).toBe('');
+  expect((await project.result('adopt', 'r')).status).toBe('nothing_new');
   expect((await verification(project)).agrees).toBe(true);
 });
 

@@ -77,18 +77,17 @@ export function renderRun(summary: RunSummary): Line[] {
 
 function renderHowToGoOn({ run, stop, changes, policy, budget, cap }: RunSummary): Line[] {
   const repeat = `repeat the command with --run ${shellWord(run)}`;
+  const higher = cap ? `--budget-trials above ${cap.trials}` : 'a higher budget';
   const unsettled = changes.filter(({ is_cut_short }) => is_cut_short).map(({ change_id }) => change_id);
-  // They go back on trial beside a round's changes, and a run that has reached its goal makes no more rounds.
+  // They go back on trial after another round, and a run that has reached its goal makes no more rounds.
   const canSettle = policyNamed(policy).isPooled && stop !== 'target_pass_rate' && stop !== 'nothing_to_fix';
   if (unsettled.length > 0 && canSettle) {
-    return [
-      `More trials may settle ${listSome(unsettled)}: ${repeat}${budget ? ', a higher budget' : ''} and a higher --iterations, to put ${unsettled.length > 1 ? 'them' : 'it'} back on trial beside the next round's changes.`,
-    ];
+    const raised =
+      stop === 'budget' ? ` and ${higher}` : `${budget ? ', a higher budget' : ''} and a higher --iterations`;
+    return [`More trials may settle ${listSome(unsettled)}: ${repeat}${raised}.`];
   }
   if (stop !== 'budget') return [];
-  return [
-    `To go on, ${repeat} and ${cap ? `--budget-trials above ${cap.trials}` : 'a higher budget'}. Without --run, a new run starts.`,
-  ];
+  return [`To go on, ${repeat} and ${higher}. Without --run, a new run starts.`];
 }
 
 /** The figures are left to the reason, which has them in words. */

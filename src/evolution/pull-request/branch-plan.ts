@@ -3,7 +3,7 @@
 import { loads } from '../../agent/layouts.js';
 import { type DeliveryPlan, filesIn, type Parcel, planDelivery } from '../../harness/delivery-plan.js';
 import type { Branches } from '../../harness/git-branch.js';
-import type { Manifest } from '../../harness/manifest.js';
+import { type Manifest, manifestPath } from '../../harness/manifest.js';
 import { filesOf } from '../../harness/manifest-file.js';
 import { locate, treeAt, treeOnDisk } from '../../harness/outside/tree.js';
 import { throughLinks } from '../../harness/real-paths.js';
@@ -52,9 +52,9 @@ export async function planBranch(site: BranchSite, tip: string, mayFallBack: boo
 }
 
 async function planOn(site: BranchSite, base: string, uncommittedSince?: string): Promise<BranchPlan | undefined> {
-  const { run, workspace, branches } = site;
-  const present = await branches.tree.filesAt(base, 'manifests');
-  const rounds = roundsMissing(run, (file) => present.includes(file));
+  const { run, workspace } = site;
+  const present = await manifestsAt(site, base);
+  const rounds = roundsMissing(run, (file) => present.get(file));
   if (!rounds[0] || rounds.flatMap(keptChangesOf).length === 0) return undefined;
   const measured = await parcelOf(run, rounds[0].base, rounds);
   const known = filesIn(measured);
@@ -92,6 +92,16 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
     isLoadable: await loads(layoutOfRun(run), withIgnored),
     edited: differingFiles(shared(final), plan.result),
   };
+}
+
+/** The text of each of the run's manifests that a commit has. */
+async function manifestsAt({ run, workspace, branches }: BranchSite, commit: string): Promise<Map<string, string>> {
+  const present = await branches.tree.filesAt(commit, 'manifests');
+  const tree = treeAt(workspace, commit);
+  const texts = new Map<string, string>();
+  for (const file of run.state.rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : [])))
+    if (present.includes(file)) texts.set(file, String(await tree.read(file)));
+  return texts;
 }
 
 /** A patch shows the lines around each edit. */

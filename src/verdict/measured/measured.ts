@@ -31,7 +31,9 @@ async function nextStep(round: Round, lab: Lab, isFunded: boolean): Promise<Orde
   const allowed = isLast
     ? lab.spent + lab.room - confirmation.reserve(lab.room, candidates.length)
     : trialsForRound({ tasks: tasks.length, k, rounds, room: lab.spent + lab.room }, roundsLeft);
-  const size = isFunded ? batchSize(tasks.length, allowed, lab.spent) : 0;
+  const size = isFunded
+    ? Math.min(batchSize(tasks.length, allowed, lab.spent), lab.largestBatch ?? Number.POSITIVE_INFINITY)
+    : 0;
 
   const standingsWith = (sweeps: number) =>
     Standings.of(new Fit(round, candidates, lab.trials, { sweeps, confirmation }), candidates, lab);
