@@ -176,6 +176,7 @@ test.each([
   const first = await evolve(project, 13, '--keep', 'proven');
   const [before] = adoptedManifests(project);
   const { stdout } = await project.ahe('evolve', '--run', 'r');
+  const adopted = project.git('workspace', 'rev-parse', 'HEAD');
   const second = await evolve(project, 40, '--keep', 'likely');
 
   expect(stdout).toMatch(/More trials may settle ch_001: .*--run r and a higher budget\./);
@@ -193,6 +194,9 @@ test.each([
   expect(project.read('workspace/systemprompt.md')).toContain('Know a.');
   expect(project.git('workspace', 'status', '--short')).toBe('');
   expect((await project.result('adopt', 'r')).status).toBe('nothing_new');
+  project.git('workspace', 'reset', '--hard', adopted);
+  const onBranch = () => project.result('adopt', 'r', '--branch', 'ahe');
+  expect([(await onBranch()).changes, (await onBranch()).changes]).toEqual([second.adoption.changes, []]);
   expect((await verification(project)).agrees).toBe(true);
 });
 

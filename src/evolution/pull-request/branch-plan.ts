@@ -95,12 +95,13 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
 }
 
 /** The text of each of the run's manifests that a commit has. */
-async function manifestsAt({ run, workspace, branches }: BranchSite, commit: string): Promise<Map<string, string>> {
-  const present = await branches.tree.filesAt(commit, 'manifests');
+async function manifestsAt({ run, workspace }: BranchSite, commit: string): Promise<Map<string, string>> {
   const tree = treeAt(workspace, commit);
   const texts = new Map<string, string>();
-  for (const file of run.state.rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : [])))
-    if (present.includes(file)) texts.set(file, String(await tree.read(file)));
+  for (const file of run.state.rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : []))) {
+    const { real, kind } = await locate(tree, file);
+    if (kind === 'file') texts.set(file, String(await tree.read(real)));
+  }
   return texts;
 }
 
