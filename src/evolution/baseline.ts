@@ -5,7 +5,7 @@ import type { TrialResult } from '../evaluation/store.js';
 import type { RunInputs } from '../run/state.js';
 import type { Baseline } from '../support/events.js';
 import { count } from '../support/text.js';
-import { smallestDetectableGain, sum } from '../verdict/intervals.js';
+import { average, smallestDetectableGain } from '../verdict/intervals.js';
 import { scoredIn } from '../verdict/policy.js';
 import { smallestDetectableSaving } from '../verdict/power.js';
 import { costNoiseOf, scoreNoiseOf } from './trial-noise.js';
@@ -17,7 +17,6 @@ const NEARLY_ALWAYS = 0.9;
 /** Below this score there is plenty to gain, so a set that cannot show it has too few tasks. */
 const MOSTLY = 0.75;
 
-const meanOf = (values: readonly number[]) => sum(values) / Math.max(1, values.length);
 const points = (share: number) => count(Math.round(share * 100), 'point');
 
 /** Trials that ended in errors say nothing of a task, and are left out. */
@@ -38,7 +37,7 @@ export function baselineOf(
   const effect = isForCost ? smallestDetectableSaving({ tasks, k: design.k, noise: costNoiseOf(trials) }) : gain;
   const showsTooLittle = effect === undefined || effect > LARGEST_LIKELY_EFFECT;
   const rewards = [...byTask(trials).values()].map(rewardsOf).filter(({ length }) => length > 0);
-  const score = meanOf(rewards.map(meanOf));
+  const score = average(rewards.map(average)) || 0;
   // A run that is to lower the cost needs no failure.
   const lacksRoom = !isForCost && (score >= NEARLY_ALWAYS || (!showsTooLittle && 1 - score < effect));
   return {
@@ -48,7 +47,7 @@ export function baselineOf(
     unscored: tallies.length - scored.length,
     never_passed: never,
     k: design.k,
-    pass_rate: meanOf(scored.map(([, tally]) => tally.passes / scoredIn(tally))),
+    pass_rate: average(scored.map(([, tally]) => tally.passes / scoredIn(tally))) || 0,
     mean_reward: score,
     deciding_tasks: tasks,
     scope,

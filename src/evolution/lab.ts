@@ -16,8 +16,10 @@ const MOST_NAMED = 4;
 export type StoredTrial = Trial & { result: TrialResult };
 
 export function trialOf(result: TrialResult, changes: readonly string[]): StoredTrial {
-  const { task, status, usage } = result;
-  return { changes, task, status, reward: rewardOf(result), tokens: totalTokens(usage), usd: usage.cost_usd, result };
+  const { task, status, usage, ending, steps } = result;
+  const cost = { tokens: totalTokens(usage), usd: usage.cost_usd };
+  const isTraceCut = ending === 'harness_crash' || steps === 0;
+  return { changes, task, status, reward: rewardOf(result), ...cost, isTraceCut, result };
 }
 
 /** Builds the subsets of changes that a policy asks about, and fetches their trials. */

@@ -1,20 +1,19 @@
-import { isComplete } from '../evaluation/firing/evidence.js';
 import { hasFired, type Trigger, triggersOf } from '../evaluation/firing/firing.js';
 import { linkTo } from '../evaluation/store.js';
 import { harnessId } from '../harness/snapshot.js';
 import type { Budget } from '../run/budget.js';
 import { type Mixture, readMixtures, writeMixtures } from '../run/mixtures.js';
 import type { Run } from '../run/run.js';
-import { sum } from '../verdict/intervals.js';
+import { average } from '../verdict/intervals.js';
 import { idsOf, type Order, type Trial } from '../verdict/policy.js';
 import { RoundLab, type StoredTrial, trialOf } from './lab.js';
 import { storedTrial } from './trial-source.js';
 
 /** The price of a trial is only a mean so far, and the run of the chosen harness on every task must not be cut short. */
 const METERED_SHARE = 0.8;
-/** The latest trials with a change in them give the price of the next. */
+/** The latest trials with the changes that are still being tried give the price of the next. */
 const PRICING_TRIALS = 32;
-/** Until there are any, a batch risks only this share of a budget in dollars or minutes, or this many trials. */
+/** Before any, a round's batch risks only this share of a budget in dollars or minutes, or this many trials. */
 const UNPRICED_BATCH = { share: 1 / 8, least: 8 };
 
 export interface MixtureSetting {
@@ -47,6 +46,8 @@ export class MixtureLab extends RoundLab {
   mixtures: Mixture[] = [];
   readonly #numbers = new Set<string>();
   #earlier = 0;
+  /** The changes of this lab's latest batch. */
+  #tried?: ReadonlySet<string>;
 
   private constructor(
     private readonly setting: MixtureSetting,
@@ -82,23 +83,23 @@ export class MixtureLab extends RoundLab {
 
   override get room(): number {
     const { budget, most = Number.POSITIVE_INFINITY } = this.setting;
-    const prices = this.#prices();
     const share = budget?.isMetered ? METERED_SHARE : 1;
-    const room = budget ? Math.floor(share * budget.roomAt(sum(prices) / Math.max(1, prices.length))) : 0;
+    const room = budget ? Math.floor(share * budget.roomAt(this.#price())) : 0;
     return Math.max(0, Math.min(room, most - this.spent));
   }
 
   get largestBatch(): number | undefined {
-    if (!this.setting.budget?.isMetered || this.#prices().length > 0) return undefined;
+    if (!this.setting.budget?.isMetered || this.#tried) return undefined;
     return Math.max(UNPRICED_BATCH.least, Math.floor(UNPRICED_BATCH.share * this.room));
   }
 
-  #prices(): number[] {
+  /** In dollars, or 0 if it is not known. */
+  #price(): number {
     const ids = idsOf(this.series.changes);
-    return this.trials
-      .filter(({ status, changes }) => status !== 'error' && changes.some((id) => ids.includes(id)))
-      .slice(-PRICING_TRIALS)
-      .map(({ usd }) => usd ?? 0);
+    const isAlike = ({ status, changes }: Trial) =>
+      status !== 'error' && changes.some((id) => ids.includes(id)) && changes.every((id) => this.#tried?.has(id));
+    const latest = this.trials.filter(isAlike).slice(-PRICING_TRIALS);
+    return average(latest.map(({ usd }) => usd ?? 0)) || 0;
   }
 
   override async roll(batch: readonly Order[]): Promise<Trial[] | undefined> {
@@ -134,6 +135,7 @@ export class MixtureLab extends RoundLab {
     this.mixtures.push(...done);
     if (!isWhole) await writeMixtures(run, iteration, this.mixtures);
     await this.#add(done);
+    if (done.length > 0) this.#tried = new Set(done.flatMap(({ changes }) => changes));
     return isWhole;
   }
 
@@ -160,7 +162,7 @@ export class MixtureLab extends RoundLab {
       const watched = [...this.triggers].filter(([id]) => trial.status !== 'error' && trial.changes.includes(id));
       const trace = watched.length > 0 ? await run.trials.trajectory(linkTo(trial.result)) : undefined;
       const fired = new Map(watched.map(([id, trigger]) => [id, trace && hasFired(trigger, trace)]));
-      this.trials.push({ ...trial, fired, isTraceCut: trace && !isComplete(trace) });
+      this.trials.push({ ...trial, fired });
       this.#numbers.add(keyOf(trial.result, trial.result));
     }
   }

@@ -2,7 +2,7 @@
 
 import { byTask, costOf, rewardsOf, talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
-import { sum } from '../verdict/intervals.js';
+import { average, sum } from '../verdict/intervals.js';
 import { fitPrior, noiseOf } from '../verdict/noise.js';
 
 /** An assumed variance weighs as much as this many measured trials. */
@@ -26,7 +26,7 @@ export function costNoiseOf(trials: readonly TrialResult[]): number {
 function varianceWithin(groups: readonly number[][], assumed: number): number {
   let [squares, degrees] = [assumed * ASSUMED_TRIALS, ASSUMED_TRIALS];
   for (const values of groups.filter(({ length }) => length > 1)) {
-    const mean = sum(values) / values.length;
+    const mean = average(values);
     squares += sum(values.map((value) => (value - mean) ** 2));
     degrees += values.length - 1;
   }

@@ -75,7 +75,7 @@ export async function measureChanges(session: Session, subject: Subject, runName
     };
     const round = { changes, tasks, criticalTasks, k, ...terms };
     const { judgements } = await judgeRound(round, { policy: measuredPolicy, lab, idle: idleTrials(bench) });
-    // A verdict is not written on the user's own work for lack of money, or because of an outage.
+    // No verdict is written on the user's own work if its trials were cut off, never bought, or hidden by an outage.
     if (lab.fundedBatches !== undefined || judgements.some(({ reason }) => reason === OUT_OF_BUDGET))
       throw new BudgetSpent('The budget ran out before every change was judged. Raise it, and run the same command.');
     const blocked = judgements.find(({ isBlockedByErrors }) => isBlockedByErrors);

@@ -12,6 +12,8 @@ export interface Pair<T> {
 export const Z = { 80: 0.841621234, 97.5: 1.959963985 } as const;
 
 export const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
+/** NaN if there are none. */
+export const average = (values: readonly number[]) => sum(values) / values.length;
 
 /** The bound that Student's t stays within with this chance. */
 export function studentBound(chance: number, degrees: number): number {

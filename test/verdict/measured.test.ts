@@ -157,8 +157,8 @@ describe('one change', () => {
   });
 
   test.each([
-    ['is still reported so when one trace was cut short', (_task, count) => count === 1, { trials: 0 }],
-    ['is not reported so when every trace of a task was', (task) => task === 'x', undefined],
+    ['is still reported so when one trace was cut short', (count) => count === 1, { trials: 0 }],
+    ['is not reported so when it may be what cuts them', (count) => count % 3 === 0, undefined],
   ])('that never fires %s', async (_, isCut, fired) => {
     const scene = { predicts: { 1: 'x' }, fires: { 1: '' } };
     const lab = labFor(scene);
@@ -167,7 +167,7 @@ describe('one change', () => {
     lab.roll = async (batch) => {
       const trials = await roll(batch);
       for (const trial of trials?.filter(({ changes }) => changes.length > 0) ?? [])
-        if (isCut(trial.task, ++count)) Object.assign(trial, { isTraceCut: true, fired: new Map([['1', undefined]]) });
+        if (isCut(++count)) Object.assign(trial, { isTraceCut: true, fired: new Map([['1', undefined]]) });
       return trials;
     };
     expect((await play(scene, lab)).judgements).toMatchObject([{ fired }]);

@@ -8,6 +8,8 @@ type Call = NonNullable<Step['tool_calls']>[number];
 /** What a trace and its sub-agents' traces show of how the harness was used. */
 export class Evidence {
   readonly calls: Call[];
+  /** The agent got to work, and its harness did not crash. */
+  readonly isComplete: boolean;
   readonly #steps: Step[];
   readonly #arguments: string[];
   /** All that the model was given. */
@@ -16,6 +18,8 @@ export class Evidence {
   constructor(private readonly trajectory: Trajectory) {
     this.#steps = stepsOf(trajectory);
     this.calls = this.#steps.flatMap((step) => step.tool_calls ?? []);
+    this.isComplete =
+      trajectory.extra?.ending !== 'harness_crash' && trajectory.steps.some(({ source }) => source === 'agent');
     this.#arguments = this.calls.map(
       (call) => JSON.stringify(call.arguments) + (call.extra?.malformed_arguments ?? ''),
     );
@@ -56,11 +60,6 @@ export class Evidence {
     const conduct = this.trajectory.extra?.conduct?.[name];
     return conduct === 'acted' ? true : conduct === 'idle' ? false : undefined;
   }
-}
-
-/** The agent got to work, and its harness did not crash. */
-export function isComplete({ extra, steps }: Trajectory): boolean {
-  return extra?.ending !== 'harness_crash' && steps.some(({ source }) => source === 'agent');
 }
 
 function stepsOf({ steps, subagent_trajectories: nested = [] }: Trajectory): Step[] {

@@ -6,7 +6,7 @@ import { changedPaths, harnessId, type Snapshot, textOf } from '../../harness/sn
 import type { ChangeSeries } from '../../harness/subset.js';
 import { inputFaultOf } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
-import { Evidence, isComplete, type Sign } from './evidence.js';
+import { Evidence, type Sign } from './evidence.js';
 import { externalParts } from './external-parts.js';
 import { ownParts } from './own-parts.js';
 import type { Part, Parts } from './parts.js';
@@ -79,7 +79,7 @@ export function hasFired({ signs }: Trigger, trajectory: Trajectory): boolean | 
   const evidence = new Evidence(trajectory);
   const answers = signs.map((sign) => sign(evidence));
   if (answers.includes(true)) return true;
-  return answers.includes(undefined) || !isComplete(trajectory) ? undefined : false;
+  return answers.includes(undefined) || !evidence.isComplete ? undefined : false;
 }
 
 function partsOf(outline: Outline): Parts | undefined {

@@ -1,6 +1,6 @@
 // What is known of a change without the model: what it needs, its trials, whether it fired, and what errors hid.
 
-import { sum } from '../intervals.js';
+import { average, sum } from '../intervals.js';
 import { needsOf } from '../needs.js';
 import { idsOf, type Lab, type Prediction, type Round, type Trial } from '../policy.js';
 import { isFarBelow, ResultsByTask } from './results-by-task.js';
@@ -9,8 +9,8 @@ import { isFarBelow, ResultsByTask } from './results-by-task.js';
 export const MOST_ERRORS = 3;
 /** A change is given up once it has not fired in this many trials, and in this many of each task that it named. */
 const SILENT_TRIALS = { all: 8, named: 2 };
-/** A change may be what cuts a task's traces short, if this many with it were cut and none was whole. */
-const CUT_TRACES = 2;
+/** A change may be what cuts traces short, if this many with it were cut, and this many times the share without it. */
+const CUT_TRACES = { least: 2, ratio: 2 };
 /** The trials that it takes to call a task broken: on each side, and in all. */
 const BROKEN_TRIALS = { side: 2, all: 5 };
 
@@ -76,7 +76,7 @@ function recordOf({ id, expectedFixes }: Prediction, trials: readonly Trial[]): 
     ...{ with: carried, without: others, age, hidden },
     isScored: tasksWhere((own) => own.length > 0).length > 0,
     isConfounded: isConfounded(id, trials),
-    gained: new Set(tasksWhere((own, other) => meanOf(own) > meanOf(other) + 1e-9)),
+    gained: new Set(tasksWhere((own, other) => average(own) > average(other) + 1e-9)),
     broken: tasksWhere(isBroken),
     fired: fired.trials > 0 || (fired.of > 0 && !mayHaveFired) ? fired : undefined,
     isSilent: isTried && fired.trials === 0 && !mayHaveFired,
@@ -90,20 +90,21 @@ function isConfounded(id: string, trials: readonly Trial[]): boolean {
 }
 
 function firingOf(id: string, trials: readonly Trial[]) {
-  const watched = trials.filter(({ status, fired }) => status !== 'error' && fired?.has(id));
-  const isSilenced = ({ isTraceCut, fired }: Trial) => isTraceCut && !fired?.get(id);
-  const [whole, cut] = [watched.filter((trial) => !isSilenced(trial)), watched.filter(isSilenced)];
-  const countOn = (among: readonly Trial[], task: string) => among.filter((trial) => trial.task === task).length;
+  const scored = trials.filter(({ status }) => status !== 'error');
+  const watched = scored.filter(({ fired }) => fired?.has(id));
+  const telling = watched.filter(({ isTraceCut, fired }) => !isTraceCut || fired?.get(id));
+  const since = scored.slice(scored.findIndex(({ changes }) => changes.includes(id)));
+  const others = since.filter(({ changes }) => !changes.includes(id));
+  const cutAmong = (some: readonly Trial[]) => some.filter(({ isTraceCut }) => isTraceCut).length;
+  const mayCutTraces =
+    cutAmong(watched) >= CUT_TRACES.least &&
+    cutAmong(watched) / watched.length > (CUT_TRACES.ratio * cutAmong(others)) / Math.max(1, others.length);
   return {
-    trials: whole.filter(({ fired }) => fired?.get(id)).length,
-    of: whole.length,
-    mayHaveFired:
-      whole.some(({ fired }) => fired?.get(id) === undefined) ||
-      cut.some(({ task }) => countOn(cut, task) >= CUT_TRACES && countOn(whole, task) === 0),
+    trials: telling.filter(({ fired }) => fired?.get(id)).length,
+    of: telling.length,
+    mayHaveFired: mayCutTraces || telling.some(({ fired }) => fired?.get(id) === undefined),
   };
 }
-
-const meanOf = (rewards: number[]) => sum(rewards) / rewards.length;
 
 function isBroken(own: number[], other: number[]): boolean {
   const counts = [own.length, other.length];

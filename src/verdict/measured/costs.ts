@@ -15,7 +15,7 @@ const PRIOR_DEVIATION = 0.3;
 /** The first guess at how much the cost of one task varies counts as one trial. */
 const FIRST_NOISE = 0.15;
 const STEPS = 8;
-/** Changes that save the same tokens do not add up. So groups of up to `size` of the `changes` clearest get terms too. */
+/** Changes that save the same tokens do not add up. So small groups of the largest clear effects get terms too. */
 const OVERLAP = { changes: 5, size: 3, errors: 2 };
 
 /** An effect in the trials that carry all of these changes, and its deviation before any trial. */
