@@ -162,7 +162,9 @@ describe('a provider', () => {
 
   test('that fails one task every time holds up the end of a run only once', async () => {
     const script = loopScript([[addRule('Know a.', 'needs-a')]]);
-    const { project, provider } = await create({ iterations: 3, model: { retries: 0 } }, script);
+    // The change must be settled while rounds are left.
+    const config = { iterations: 3, budget: { trials: 200 }, model: { retries: 0 } };
+    const { project, provider } = await create(config, script);
     provider.weather = (request) =>
       roleOf(request) === 'agent' && textsOf(request, 'user')[0].includes('needs-b') ? '500' : undefined;
     const warning = 'No trial fails, but needs-b could not be scored';
