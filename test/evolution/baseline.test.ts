@@ -6,14 +6,12 @@ import { NO_USAGE } from '../../src/support/usage.js';
 const trialsOf = (kinds: Record<string, number>) =>
   Object.entries(kinds).flatMap(([pair, tasks]) =>
     Array.from({ length: tasks }, (_, index) =>
-      pair
-        .split(' ')
-        .map((word) => ({
-          task: `${pair} ${index}`,
-          status: Number(word) ? 'fail' : word,
-          reward: Number(word) || null,
-          usage: { ...NO_USAGE, cost_usd: 1 },
-        })),
+      pair.split(' ').map((word) => ({
+        task: `${pair} ${index}`,
+        status: Number(word) ? 'fail' : word,
+        reward: Number(word) || null,
+        usage: { ...NO_USAGE, cost_usd: 1 },
+      })),
     ).flat(),
   );
 const heldOut = (tasks: number) => Object.fromEntries(Array.from({ length: tasks }, (_, index) => [index, '']));
