@@ -74,7 +74,14 @@ export const configSchema = {
       ...role,
       properties: { ...role.properties, max_tokens: { ...positiveInteger, description: 'For each task.' } },
     },
-    evolver: role,
+    evolver: {
+      ...role,
+      properties: {
+        ...role.properties,
+        max_tries: { type: 'integer', minimum: 0, description: 'The calls of try_change in one round.' },
+        max_commands: { type: 'integer', minimum: 0, description: 'The calls of run_in_sandbox in one round.' },
+      },
+    },
     limits: {
       description: 'For one trial of the code agent.',
       type: 'object',
@@ -110,6 +117,7 @@ export const configSchema = {
     variants: { ...positiveInteger, maximum: 8 },
     budget: budgetSchema,
     critical_tasks: names,
+    protect: { ...names, description: 'Files and text of the harness that ahe never removes or rewords.' },
     notify,
   },
 } as const;
