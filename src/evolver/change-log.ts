@@ -11,7 +11,7 @@ import { InputError } from '../support/errors.js';
 import type { HarnessSecret } from '../support/secrets.js';
 import { oneLine } from '../support/text.js';
 import type { Draft } from './draft.js';
-import { reviewEdit } from './guards.js';
+import { refuseUnsafe, reviewEdit } from './guards.js';
 import type { LeakCheck } from './leaks.js';
 import { checkClaims, type Proposal } from './proposal.js';
 import type { SearchMemory } from './search-memory.js';
@@ -54,26 +54,30 @@ export class ChangeLog {
     this.#harness = { ...setting.harness, files: draft.files };
   }
 
+  /** Refuses a draft that must not be run. `stored` is the draft as the run keeps it. */
+  async review(): Promise<{ before: Outline; after: Outline; stored: Snapshot }> {
+    const { layout, leaks, ignored = [] } = this.setting;
+    const before = this.#harness;
+    const after = await layout.load(this.draft.files).catch((error) => {
+      throw error instanceof InputError ? new Refusal(`The edited harness does not load. ${error.message}`) : error;
+    });
+    refuseMovedSecrets(before.files, after.files);
+    refuseIgnoredText(before.files, after.files, ignored);
+    refuseUnsafe({ before, after, checkouts: this.setting.checkouts }, this.setting.seedRules);
+    leaks.refuse(before.files, after.files);
+    return { before, after, stored: restoreSecrets(after.files, this.hidden) };
+  }
+
   async record(proposal: Proposal): Promise<Change> {
-    const { trials, traces, seedRules, leaks, memory, earlierChanges, variant, isForCost, commit } = this.setting;
+    const { trials, traces, checkouts, memory, earlierChanges, variant, isForCost, commit } = this.setting;
     if (this.changes.length === MOST_CHANGES) {
       throw new Refusal(`A round holds at most ${MOST_CHANGES} changes. Call complete_task.`);
     }
     if (this.draft.unrecorded.length === 0) throw new Refusal('There is no edit to record. Edit first, then record.');
-    const after = await this.setting.layout.load(this.draft.files).catch((error) => {
-      throw error instanceof InputError ? new Refusal(`The edited harness does not load. ${error.message}`) : error;
-    });
-    refuseMovedSecrets(this.#harness.files, after.files);
-    refuseIgnoredText(this.#harness.files, after.files, this.setting.ignored ?? []);
-    const footprint = reviewEdit(
-      { before: this.#harness, after, checkouts: this.setting.checkouts },
-      proposal.component,
-      seedRules,
-    );
-    leaks.refuse(this.#harness.files, after.files);
+    const { before, after, stored } = await this.review();
+    const footprint = reviewEdit({ before, after, checkouts }, proposal.component);
     await checkClaims(proposal, { tallies: talliesOf(trials), traces, isForCost });
 
-    const stored = restoreSecrets(after.files, this.hidden);
     // Field by field: a model must not be able to hand in a verdict along with its change.
     const { expected_fixes, at_risk_regressions, rationale } = proposal.predicted_impact;
     const change: Change = {

@@ -18,17 +18,17 @@ export interface Edit {
   checkouts: Checkouts;
 }
 
-/** Refuses an edit that breaks a rule of the method. Otherwise returns what its manifest entry says of its files. */
-export function reviewEdit(
-  edit: Edit,
-  declared: Component,
-  seedRules: string,
-): Pick<Change, 'subtype' | 'file_path' | 'files'> {
-  const { before, after } = edit;
-  const files = changedPaths(before.files, after.files);
-  refuseLostRules(after, seedRules);
+/** Refuses an edit that must not even be tried. */
+export function refuseUnsafe(edit: Edit, seedRules: string): void {
+  refuseLostRules(edit.after, seedRules);
   refuseVerifierPlaces(edit);
   refuseFixedSettings(edit);
+}
+
+/** Refuses an edit that breaks a rule of the method. Otherwise returns what its manifest entry says of its files. */
+export function reviewEdit(edit: Edit, declared: Component): Pick<Change, 'subtype' | 'file_path' | 'files'> {
+  const { before, after } = edit;
+  const files = changedPaths(before.files, after.files);
   refuseNewFlaws(edit);
   refuseUnreadSubfolders(edit, files);
   const components = componentsOfFiles(edit, files, declared);
