@@ -61,6 +61,8 @@ export interface Trial {
   reward?: number;
   tokens: number;
   usd: number | null;
+  /** How many times it called the model. */
+  calls?: number;
   /** For each of its changes whose firing can show in a trace: whether it acted, if this trace tells. */
   fired?: ReadonlyMap<string, boolean | undefined>;
   /** The harness crashed or the model never replied, so the trace cannot show that a change would not have acted. */

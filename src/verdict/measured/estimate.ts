@@ -2,7 +2,7 @@
 
 import { type Interval, sum } from '../intervals.js';
 import { type Evidence, NAMED } from './evidence.js';
-import { isWobble, MOVES } from './priors.js';
+import { isWobble } from './priors.js';
 import type { Draw } from './sampler.js';
 
 /** The bounds of what a jump on a task that the change was written for counts, as a share of a jump on any other. */
@@ -14,9 +14,6 @@ export const BROKEN = 0.6;
 export const FEW_TASKS = 3;
 /** A task is fixed or has regressed when its reward moves by this much. */
 const MOVED = 0.3;
-
-const ODDS = MOVES.map(Math.exp);
-const LASTING_ODDS = MOVES.map((move) => (isWobble(move) ? 1 : Math.exp(move)));
 
 /** A mixture of normal distributions, one for each draw. */
 export type Spread = readonly { mean: number; deviation: number }[];
@@ -71,7 +68,8 @@ export class Context {
   }
 
   estimate(added: readonly number[]): Estimate {
-    const { tasks: names, roles } = this.evidence;
+    const { tasks: names, roles, priors } = this.evidence;
+    const lastingOdds = priors.moves.map((move) => (isWobble(move) ? 1 : Math.exp(move)));
     const tasks = names.length;
     const idle = Math.min(IDLE.task, IDLE.score * tasks);
     const namedWeight = namedWeightOf(this.evidence, added);
@@ -89,7 +87,7 @@ export class Context {
         let isNamed = false;
         for (let at = 0; at < added.length; at += 1) {
           const cell = (added[at] as number) * tasks + task;
-          move *= LASTING_ODDS[moves[cell] as number] as number;
+          move *= lastingOdds[moves[cell] as number] as number;
           isNamed ||= ((roles[cell] as number) & NAMED) > 0;
         }
         const before = odds[task] as number;
@@ -120,12 +118,13 @@ export class Context {
   }
 
   #moved(moved: readonly number[], sign: 1 | -1, changes: readonly number[]): Context {
+    const moveOdds = this.evidence.priors.moves.map(Math.exp);
     const odds = this.draws.map(({ shifts, moves }, index) => {
       const own = (this.odds[index] as Float64Array).slice();
       for (const change of moved) {
         const shift = Math.exp(shifts[change] as number);
         for (let task = 0; task < own.length; task += 1) {
-          const factor = shift * (ODDS[moves[change * own.length + task] as number] as number);
+          const factor = shift * (moveOdds[moves[change * own.length + task] as number] as number);
           own[task] = sign > 0 ? (own[task] as number) * factor : (own[task] as number) / factor;
         }
       }
@@ -159,7 +158,7 @@ export function chanceAbove(spread: Spread, bound: number): number {
   return total / spread.length;
 }
 
-export function intervalOf(spread: Spread): Interval {
+export function intervalOf(spread: Spread, scope: Interval['scope'] = 'unseen_tasks'): Interval {
   const boundWith = (chance: number) => {
     let [low, high] = [-1, 1];
     while (high - low > 1e-4) {
@@ -169,5 +168,5 @@ export function intervalOf(spread: Spread): Interval {
     }
     return low;
   };
-  return { estimate: meanOf(spread), low: boundWith(0.975), high: boundWith(0.025), scope: 'unseen_tasks' };
+  return { estimate: meanOf(spread), low: boundWith(0.975), high: boundWith(0.025), scope };
 }

@@ -1,5 +1,6 @@
 import { sum } from '../intervals.js';
 import type { Prediction, Round, Trial } from '../policy.js';
+import { CHANGE_PRIORS, type Priors } from './priors.js';
 
 /** Some scored trials, by their place in `rewards`, and the sum of their rewards. */
 export interface Group {
@@ -19,6 +20,7 @@ export interface Evidence {
   roles: Uint8Array;
   /** How many trials that only pass or fail one of these is worth. */
   precision: number;
+  priors: Priors;
 }
 
 export const NAMED = 1;
@@ -30,6 +32,7 @@ const MOST_PRECISION = 8;
 export function evidenceOf(
   { tasks, changes, criticalTasks }: Pick<Round, 'tasks' | 'changes' | 'criticalTasks'>,
   trials: readonly Trial[],
+  priors = CHANGE_PRIORS,
 ): Evidence {
   const taskIndex = new Map(tasks.map((task, index) => [task, index]));
   const changeIndex = new Map(changes.map(({ id }, index) => [id, index]));
@@ -56,7 +59,7 @@ export function evidenceOf(
     return tasks.map((task) => (named.has(task) ? NAMED : 0) | (feared.has(task) ? FEARED : 0));
   });
   return {
-    ...{ tasks, changes, rewards },
+    ...{ tasks, changes, rewards, priors },
     byTask: ofTask.map(group),
     byChange: ofChange.map(group),
     byCell: ofCell.map(group),

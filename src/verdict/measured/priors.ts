@@ -1,14 +1,13 @@
 // What a change may do, before any trial. Sizes are in logits: 0.4 moves a task that passes half the time by 10 points.
 
 /** A shift of every task, and how common each is at first. */
-export const SHIFTS = [-4.5, -2.8, -1.4, -0.7, -0.38, -0.18, 0, 0.18, 0.38, 0.7, 1.4, 2.8, 4.5];
-export const SHIFT_WEIGHTS = [0.003, 0.005, 0.012, 0.03, 0.1, 0.06, 0.55, 0.06, 0.12, 0.035, 0.015, 0.008, 0.003];
+const SHIFTS = [-4.5, -2.8, -1.4, -0.7, -0.38, -0.18, 0, 0.18, 0.38, 0.7, 1.4, 2.8, 4.5];
+const SHIFT_WEIGHTS = [0.003, 0.005, 0.012, 0.03, 0.1, 0.06, 0.55, 0.06, 0.12, 0.035, 0.015, 0.008, 0.003];
 
 /** What it does to one task beside that: a drop, a wobble that says nothing of other tasks, or a jump. */
-export const MOVES = [-9, -5, -2.5, -0.9, 0, 0.9, 2.5, 5, 9];
-export const NO_MOVE = MOVES.indexOf(0);
+const MOVES = [-9, -5, -2.5, -0.9, 0, 0.9, 2.5, 5, 9];
 /** Each sums to 1 over its own three moves. */
-export const MOVE_WEIGHTS = [0.25, 0.4, 0.35, 0.12, 0.76, 0.12, 0.45, 0.35, 0.2];
+const MOVE_WEIGHTS = [0.25, 0.4, 0.35, 0.12, 0.76, 0.12, 0.45, 0.35, 0.2];
 export const isWobble = (move: number) => Math.abs(move) < 1;
 
 /** The chance that a change of a kind makes a task jump, if it named the task and if it did not, or makes one drop. */
@@ -19,7 +18,7 @@ export interface Kind {
   drop: number;
 }
 
-export const KINDS: readonly Kind[] = [
+const KINDS: readonly Kind[] = [
   // Moves no task by much.
   { weight: 0.5, named: 0.02, jump: 0.002, drop: 0.002 },
   // Fixes only tasks that it named; those and others like them; others alone; or most tasks.
@@ -40,7 +39,30 @@ export const KINDS: readonly Kind[] = [
 export const FEARED_DROP = 0.04;
 
 /** The weights above count as this many changes. The run's own changes then move them. */
-export const PRIOR_CHANGES = 10;
+const PRIOR_CHANGES = 10;
 
 /** Tasks' levels are normal. This first guess at their spread counts as `tasks` tasks. */
-export const LEVELS = { spread: 3.5, mostSpread: 6, tasks: 4 };
+const LEVELS = { spread: 3.5, mostSpread: 6, tasks: 4 };
+
+/** The model's first guesses. Each is explained above. */
+export interface Priors {
+  shifts: readonly number[];
+  shiftWeights: readonly number[];
+  /** Three drops, three wobbles and three jumps. */
+  moves: readonly number[];
+  moveWeights: readonly number[];
+  kinds: readonly Kind[];
+  /** How many changes the weights of the shifts, and of the kinds, count as. */
+  strength: { shifts: number; kinds: number };
+  levels: { spread: number; mostSpread: number; tasks: number };
+}
+
+export const CHANGE_PRIORS: Priors = {
+  shifts: SHIFTS,
+  shiftWeights: SHIFT_WEIGHTS,
+  moves: MOVES,
+  moveWeights: MOVE_WEIGHTS,
+  kinds: KINDS,
+  strength: { shifts: PRIOR_CHANGES, kinds: PRIOR_CHANGES },
+  levels: LEVELS,
+};

@@ -4,18 +4,7 @@
 // Every index here is in range by construction, and these loops are nearly all of the policy's CPU.
 
 import type { Evidence, Group } from './evidence.js';
-import {
-  FEARED_DROP,
-  KINDS,
-  type Kind,
-  LEVELS,
-  MOVE_WEIGHTS,
-  MOVES,
-  NO_MOVE,
-  PRIOR_CHANGES,
-  SHIFT_WEIGHTS,
-  SHIFTS,
-} from './priors.js';
+import { FEARED_DROP, type Kind } from './priors.js';
 import { drawIndex, drawNormal, type Random, randomFrom, shuffled } from './random.js';
 
 /** One account of the world that fits the trials. */
@@ -23,32 +12,37 @@ export interface Draw {
   levels: Float64Array;
   /** By change. */
   shifts: Float64Array;
-  /** Indexes into `MOVES`, by change and then task. */
+  /** Indexes into the priors' `moves`, by change and then task. */
   moves: Uint8Array;
 }
 
-const WAYS = MOVES.length;
-const MOVE_ODDS = Float64Array.from(MOVES, Math.exp);
-const WEIGHTS = Float64Array.from(MOVE_WEIGHTS);
+const WAYS = 9;
 const BURN_IN = { share: 0.1, least: 18 };
 const MOST_DRAWS = 400;
 const MOVES_EVERY = 3;
 
 /** The chances of a drop, a wobble and a jump: for each kind, on a task that is unnamed, named, feared, or both. */
-const RATES = Float64Array.from(
-  [0, 1, 2, 3].flatMap((role) =>
-    KINDS.flatMap((kind) => {
-      const drop = role & 2 ? Math.max(kind.drop, FEARED_DROP) : kind.drop;
-      const jump = (1 - drop) * (role & 1 ? kind.named : kind.jump);
-      return [drop, 1 - drop - jump, jump];
-    }),
-  ),
-);
+const ratesOf = (kinds: readonly Kind[]) =>
+  Float64Array.from(
+    [0, 1, 2, 3].flatMap((role) =>
+      kinds.flatMap((kind) => {
+        const drop = role & 2 ? Math.max(kind.drop, FEARED_DROP) : kind.drop;
+        const jump = (1 - drop) * (role & 1 ? kind.named : kind.jump);
+        return [drop, 1 - drop - jump, jump];
+      }),
+    ),
+  );
+
+interface Effort {
+  sweeps: number;
+  chains: number;
+  mostDraws?: number;
+}
 
 /** A chain seldom moves a large effect from one change to another that went with it, so few trials need several. */
-export function sample(evidence: Evidence, { sweeps, chains }: { sweeps: number; chains: number }): Draw[] {
+export function sample(evidence: Evidence, { sweeps, chains, mostDraws = MOST_DRAWS }: Effort): Draw[] {
   const random = randomFrom(evidence.rewards.length);
-  const draws = Math.min(sweeps, Math.ceil(MOST_DRAWS / chains));
+  const draws = Math.min(sweeps, Math.ceil(mostDraws / chains));
   return Array.from({ length: chains }, () => {
     const chain = new Chain(evidence, random);
     for (let sweep = 0; sweep < BURN_IN.least + BURN_IN.share * sweeps; sweep += 1) chain.sweep();
@@ -71,37 +65,45 @@ class Chain {
   readonly #fits: Float64Array;
   readonly #chances: Float64Array;
   readonly #byMove = new Float64Array(WAYS);
-  readonly #byKind = new Float64Array(KINDS.length);
+  readonly #byKind: Float64Array;
+  readonly #moveOdds: Float64Array;
+  readonly #moveWeights: Float64Array;
+  readonly #rates: Float64Array;
   readonly #order: number[];
   #sweeps = 0;
   #mean = 0;
-  #spread = LEVELS.spread;
+  #spread: number;
 
   constructor(
     private readonly evidence: Evidence,
     private readonly random: Random,
   ) {
-    const { tasks, changes, byTask, byCell, rewards } = evidence;
+    const { tasks, changes, byTask, byCell, rewards, priors } = evidence;
+    this.#byKind = new Float64Array(priors.kinds.length);
+    this.#moveOdds = Float64Array.from(priors.moves, Math.exp);
+    this.#moveWeights = Float64Array.from(priors.moveWeights);
+    this.#rates = ratesOf(priors.kinds);
+    this.#spread = priors.levels.spread;
     this.#levels = Float64Array.from(byTask, ({ trials, reward }) =>
       Math.log((reward + 0.3) / (trials.length - reward + 0.3)),
     );
-    this.#shifts = new Uint8Array(changes.length).fill(SHIFTS.indexOf(0));
+    this.#shifts = new Uint8Array(changes.length).fill(priors.shifts.indexOf(0));
     this.#order = shuffled([...changes.keys()], random);
     this.#kinds = new Uint8Array(changes.length);
-    this.#moves = new Uint8Array(byCell.length).fill(NO_MOVE);
+    this.#moves = new Uint8Array(byCell.length).fill(priors.moves.indexOf(0));
     this.#odds = new Float64Array(rewards.length).fill(1);
     for (const [task, { trials }] of byTask.entries()) this.#scale(trials, Math.exp(this.#levels[task] as number));
     this.#credit = new Float64Array(byCell.length * WAYS);
     for (const [cell, { trials, reward }] of byCell.entries()) {
       for (let way = 0; way < WAYS; way += 1)
-        this.#credit[cell * WAYS + way] = Math.exp(((MOVES[way] as number) * reward) / (trials.length || 1));
+        this.#credit[cell * WAYS + way] = Math.exp(((priors.moves[way] as number) * reward) / (trials.length || 1));
     }
     this.#fits = new Float64Array(tasks.length * WAYS);
     this.#chances = new Float64Array(rewards.length);
   }
 
   draw(): Draw {
-    const shifts = Float64Array.from(this.#shifts, (index) => SHIFTS[index] as number);
+    const shifts = Float64Array.from(this.#shifts, (index) => this.evidence.priors.shifts[index] as number);
     return { levels: this.#levels.slice(), shifts, moves: this.#moves.slice() };
   }
 
@@ -117,10 +119,10 @@ class Chain {
   }
 
   #drawLevels(): void {
-    const { byTask } = this.evidence;
+    const { byTask, priors } = this.evidence;
     const levels = this.#levels;
     let total = 0;
-    let squares = LEVELS.tasks * LEVELS.spread ** 2;
+    let squares = priors.levels.tasks * priors.levels.spread ** 2;
     for (let task = 0; task < levels.length; task += 1) {
       for (let width = 2; width < 10; width *= 4) {
         const step = width * (this.random() - 0.5);
@@ -131,18 +133,20 @@ class Chain {
       total += levels[task] as number;
       squares += ((levels[task] as number) - this.#mean) ** 2;
     }
-    const size = levels.length + LEVELS.tasks;
+    const size = levels.length + priors.levels.tasks;
     const spread = Math.sqrt(squares / size) * Math.exp(drawNormal(this.random) / Math.sqrt(2 * size));
-    this.#spread = Math.min(LEVELS.mostSpread, spread);
+    this.#spread = Math.min(priors.levels.mostSpread, spread);
     this.#mean = total / size + (this.#spread * drawNormal(this.random)) / Math.sqrt(size);
   }
 
   #drawShift(change: number): void {
+    const { shifts, shiftWeights, strength } = this.evidence.priors;
     const from = this.#shifts[change] as number;
     const to = from + (this.random() < 0.5 ? -1 : 1) * (this.random() < 0.5 ? 1 : 2);
-    if (to < 0 || to >= SHIFTS.length) return;
-    const weight = (index: number) => fittedWeight(SHIFT_WEIGHTS[index] as number, this.#shifts, index, change);
-    const step = (SHIFTS[to] as number) - (SHIFTS[from] as number);
+    if (to < 0 || to >= shifts.length) return;
+    const weight = (index: number) =>
+      fittedWeight(strength.shifts * (shiftWeights[index] as number), this.#shifts, index, change);
+    const step = (shifts[to] as number) - (shifts[from] as number);
     const group = this.evidence.byChange[change] as Group;
     if (this.#accepts(group, step, Math.log(weight(to) / weight(from)))) this.#shifts[change] = to;
   }
@@ -169,11 +173,12 @@ class Chain {
   /** Draws the change's kind with its moves summed out, and then the moves, so that neither holds the other back. */
   #drawMoves(change: number): void {
     const { byCell, roles } = this.evidence;
+    const { kinds, strength } = this.evidence.priors;
     const tasks = this.#levels.length;
-    const [fits, byKind, byMove] = [this.#fits, this.#byKind, this.#byMove];
+    const [fits, byKind, byMove, rates] = [this.#fits, this.#byKind, this.#byMove, this.#rates];
     const was = this.#kinds[change] as number;
-    for (let kind = 0; kind < KINDS.length; kind += 1)
-      byKind[kind] = fittedWeight((KINDS[kind] as Kind).weight, this.#kinds, kind, change);
+    for (let kind = 0; kind < kinds.length; kind += 1)
+      byKind[kind] = fittedWeight(strength.kinds * (kinds[kind] as Kind).weight, this.#kinds, kind, change);
     for (let task = 0; task < tasks; task += 1) {
       const cell = change * tasks + task;
       const at = task * WAYS;
@@ -181,24 +186,24 @@ class Chain {
       const drop = (fits[at] as number) + (fits[at + 1] as number) + (fits[at + 2] as number);
       const wobble = (fits[at + 3] as number) + (fits[at + 4] as number) + (fits[at + 5] as number);
       const jump = (fits[at + 6] as number) + (fits[at + 7] as number) + (fits[at + 8] as number);
-      const first = (roles[cell] as number) * KINDS.length;
-      const scale = 1 / fitOfKind(first + was, drop, wobble, jump);
-      for (let kind = 0; kind < KINDS.length; kind += 1)
-        byKind[kind] = (byKind[kind] as number) * scale * fitOfKind(first + kind, drop, wobble, jump);
+      const first = (roles[cell] as number) * kinds.length;
+      const scale = 1 / fitOfKind(rates, first + was, drop, wobble, jump);
+      for (let kind = 0; kind < kinds.length; kind += 1)
+        byKind[kind] = (byKind[kind] as number) * scale * fitOfKind(rates, first + kind, drop, wobble, jump);
     }
     const kind = drawIndex(byKind, this.random);
     this.#kinds[change] = kind;
     for (let task = 0; task < tasks; task += 1) {
       const cell = change * tasks + task;
-      const rates = 3 * ((roles[cell] as number) * KINDS.length + kind);
+      const row = 3 * ((roles[cell] as number) * kinds.length + kind);
       for (let way = 0; way < WAYS; way += 1)
-        byMove[way] = (fits[task * WAYS + way] as number) * (RATES[rates + ((way / 3) | 0)] as number);
+        byMove[way] = (fits[task * WAYS + way] as number) * (rates[row + ((way / 3) | 0)] as number);
       const from = this.#moves[cell] as number;
       const to = drawIndex(byMove, this.random);
       if (to === from) continue;
       this.#moves[cell] = to;
       const { trials } = byCell[cell] as Group;
-      this.#scale(trials, (MOVE_ODDS[to] as number) / (MOVE_ODDS[from] as number));
+      this.#scale(trials, (this.#moveOdds[to] as number) / (this.#moveOdds[from] as number));
     }
   }
 
@@ -213,15 +218,15 @@ class Chain {
       chances[index] = odds / (1 + odds);
     }
     const now = this.#moves[cell] as number;
-    const perOdds = 1 / (MOVE_ODDS[now] as number);
+    const perOdds = 1 / (this.#moveOdds[now] as number);
     const creditNow = this.#credit[cell * WAYS + now] as number;
     for (let way = 0; way < WAYS; way += 1) {
       const base = creditNow / (this.#credit[cell * WAYS + way] as number);
-      const slope = base * ((MOVE_ODDS[way] as number) * perOdds - 1);
+      const slope = base * ((this.#moveOdds[way] as number) * perOdds - 1);
       let misfit = 1;
       for (let index = 0; index < size; index += 1) misfit *= base + slope * (chances[index] as number);
       if (precision !== 1) misfit **= precision;
-      this.#fits[at + way] = (WEIGHTS[way] as number) / (misfit + 1e-12);
+      this.#fits[at + way] = (this.#moveWeights[way] as number) / (misfit + 1e-12);
     }
     return size > 0;
   }
@@ -235,15 +240,15 @@ class Chain {
   }
 }
 
-function fitOfKind(row: number, drop: number, wobble: number, jump: number): number {
+function fitOfKind(rates: Float64Array, row: number, drop: number, wobble: number, jump: number): number {
   return (
-    (RATES[3 * row] as number) * drop + (RATES[3 * row + 1] as number) * wobble + (RATES[3 * row + 2] as number) * jump
+    (rates[3 * row] as number) * drop + (rates[3 * row + 1] as number) * wobble + (rates[3 * row + 2] as number) * jump
   );
 }
 
 /** This is what fits the priors to the run: whatever its other changes have turned out to be becomes likelier. */
 function fittedWeight(prior: number, choices: Uint8Array, choice: number, change: number): number {
-  let weight = PRIOR_CHANGES * prior;
+  let weight = prior;
   for (let other = 0; other < choices.length; other += 1)
     if (other !== change && choices[other] === choice) weight += 1;
   return weight;
