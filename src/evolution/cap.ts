@@ -3,6 +3,7 @@
 import { MOST_CHANGES } from '../evolver/change-log.js';
 import { readSpending } from '../run/event-log.js';
 import type { Run } from '../run/run.js';
+import { sizingPolicyOf } from '../run/run-policy.js';
 import { verifiedRounds } from '../run/state.js';
 import type { Cap } from '../support/events.js';
 import { leastTrials } from '../verdict/measured/allowance.js';
@@ -24,7 +25,7 @@ export function newCap(size: Size, iterations: number, final: number): Cap {
 export async function capFor(run: Run, iterations: number): Promise<Cap> {
   const { inputs, rounds, cap: stored, iterations: before } = run.state;
   if (stored && iterations === before) return stored;
-  const size = { policy: inputs.policy, tasks: Object.keys(inputs.tasks).length, k: inputs.k };
+  const size = { policy: sizingPolicyOf(inputs), tasks: Object.keys(inputs.tasks).length, k: inputs.k };
   const whole = newCap(size, iterations, finalTrialsOf(inputs));
   const { baseline, final } = await fixedTrialsToCome(run);
   const { trials: spent } = await readSpending(run.dir);

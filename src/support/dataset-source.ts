@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { InputError } from './errors.js';
-import { displayPath } from './files.js';
+import { pathSeenFrom } from './files.js';
 import { didYouMean } from './text.js';
 
 /** A folder of a git repository. */
@@ -51,8 +51,8 @@ export function parseGitSource(given: string): GitSource {
   );
 }
 
-export function datasetName(located: string): string {
-  return isGitSource(located) ? withoutLogins(located) : displayPath(located);
+export function datasetName(located: string, from = process.cwd()): string {
+  return isGitSource(located) ? withoutLogins(located) : pathSeenFrom(from, located);
 }
 
 export function withoutLogins(text: string): string {

@@ -114,7 +114,12 @@ export function isInside(folder: string, file: string): boolean {
 
 /** The path as the user would type it. */
 export function displayPath(file: string): string {
-  return isInside(process.cwd(), file) ? path.relative(process.cwd(), file) || '.' : file;
+  return pathSeenFrom(process.cwd(), file);
+}
+
+/** Relative to `folder` if it lies there, and otherwise whole. */
+export function pathSeenFrom(folder: string, file: string): string {
+  return isInside(folder, file) ? path.relative(folder, file) || '.' : file;
 }
 
 /** The folders that hold a relative path with forward slashes, from the top down. */

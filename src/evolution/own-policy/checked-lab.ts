@@ -1,0 +1,143 @@
+import pLimit from 'p-limit';
+import { InputError } from '../../support/errors.js';
+import { Schema } from '../../support/schema.js';
+import { listSome } from '../../support/text.js';
+import { needsOf } from '../../verdict/needs.js';
+import { idsOf, type Lab, type Order, type Round, type Trial } from '../../verdict/policy.js';
+
+/** A policy that goes on asking when it gets nothing would never end. */
+const MOST_EMPTY_ANSWERS = 1000;
+
+const ids = { type: 'array', items: { type: 'string' } } as const;
+const idsFormat = new Schema<string[]>(ids);
+const batchFormat = new Schema<Order[]>({
+  type: 'array',
+  items: {
+    type: 'object',
+    required: ['changes', 'task'],
+    properties: { changes: ids, task: { type: 'string' }, n: { type: 'integer', minimum: 1, maximum: 1_000_000 } },
+  },
+});
+
+/** Stands between a caller's policy and the run. The policy gets copies, and only orders for this round's work pass. */
+export class CheckedLab {
+  /** The budget has refused a batch. */
+  hasRunOut = false;
+  readonly #oneAtATime = pLimit(1);
+  readonly #numbers = new Set<string>();
+  readonly #copies: Trial[] = [];
+  #emptyAnswers = 0;
+  #isClosed = false;
+  #failure?: { error: unknown };
+
+  /** `source` names the policy in errors. */
+  constructor(
+    private readonly lab: Lab,
+    private readonly round: Round,
+    private readonly source: string,
+  ) {}
+
+  /** All that the policy can reach. */
+  view(): Lab {
+    const { lab } = this;
+    const copies = this.#copies;
+    return {
+      get trials() {
+        for (const trial of lab.trials.slice(copies.length)) copies.push(copyOf(trial));
+        return [...copies];
+      },
+      get spent() {
+        return lab.spent;
+      },
+      get room() {
+        return lab.room;
+      },
+      get largestBatch() {
+        return lab.largestBatch;
+      },
+      compatibleAmong: async (changes) => {
+        const given = idsFormat.parse(changes, `${this.source} called lab.compatibleAmong wrongly`);
+        this.#requireAmong(given, idsOf(this.round.changes));
+        return lab.compatibleAmong([...given]);
+      },
+      roll: async (batch) => {
+        const orders = this.#checked(batch);
+        // The run's record and its budget take one batch at a time, though a policy may ask for several at once.
+        return this.#oneAtATime(() => this.#roll(orders));
+      },
+    };
+  }
+
+  /** Waits for a batch that is under way. An outage or an abort stops the run, even if the policy caught it. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    await this.#oneAtATime(() => {});
+    if (this.#failure) throw this.#failure.error;
+  }
+
+  #checked(batch: unknown): Order[] {
+    const { tasks, changes: all } = this.round;
+    const usable = idsOf(all.filter(({ closed }) => closed !== 'dropped'));
+    return batchFormat.parse(batch, `${this.source} called lab.roll wrongly`).map(({ changes, task, n }) => {
+      if (!tasks.includes(task)) {
+        throw new InputError(
+          `${this.source} asked for a trial of ${task}, which is not a training task of this run. Take the tasks from round.tasks.`,
+        );
+      }
+      this.#requireAmong(changes, usable);
+      return { changes: [...new Set(changes)], task, n };
+    });
+  }
+
+  #requireAmong(changes: readonly string[], known: readonly string[]): void {
+    const unknown = changes.find((id) => !known.includes(id));
+    if (unknown === undefined) return;
+    throw new InputError(
+      `${this.source} asked about the change ${unknown}, which is not on trial. The changes are ${listSome(known)}.`,
+    );
+  }
+
+  async #roll(batch: readonly Order[]): Promise<Trial[] | undefined> {
+    if (this.#isClosed) return undefined;
+    if (this.#failure) throw this.#failure.error;
+    try {
+      const orders: Order[] = [];
+      for (const order of batch) orders.push(this.#numbered({ ...order, changes: await this.#carried(order.changes) }));
+      const trials = orders.length > 0 ? await this.lab.roll(orders) : [];
+      this.hasRunOut ||= !trials;
+      this.#emptyAnswers = trials?.length ? 0 : this.#emptyAnswers + 1;
+      if (this.#emptyAnswers < MOST_EMPTY_ANSWERS) return trials?.map(copyOf);
+      throw new InputError(
+        `${this.source} goes on calling lab.roll and gets no trials. Once that answers undefined, the budget has run out: return the verdicts.`,
+      );
+    } catch (error) {
+      this.#failure = { error };
+      throw error;
+    }
+  }
+
+  /** What a trial of these changes really carries: also those that they need, and none that cannot stand beside the rest. */
+  async #carried(wanted: readonly string[]): Promise<readonly string[]> {
+    let standing = await this.lab.compatibleAmong(wanted);
+    const open = idsOf(this.round.changes.filter(({ closed }) => !closed));
+    const needs: string[] = [];
+    for (const id of wanted.filter((each) => !standing.includes(each)))
+      needs.push(...((await needsOf(id, open.slice(0, open.indexOf(id)), this.lab)) ?? []));
+    if (needs.length > 0) standing = await this.lab.compatibleAmong([...new Set([...wanted, ...needs])]);
+    return standing.length === wanted.length && wanted.every((id) => standing.includes(id)) ? wanted : standing;
+  }
+
+  /** The same orders get the same numbers on a resume, and so find their stored trials. */
+  #numbered(order: Order): Order {
+    const keyOf = (n: number) => JSON.stringify([order.changes.toSorted(), order.task, n]);
+    let n = order.n ?? 1;
+    while (order.n === undefined && this.#numbers.has(keyOf(n))) n += 1;
+    this.#numbers.add(keyOf(n));
+    return { ...order, n };
+  }
+}
+
+/** A stored trial also holds its whole result, which the run goes on using. */
+function copyOf({ result: _result, ...trial }: Trial & { result?: unknown }): Trial {
+  return structuredClone(trial);
+}
