@@ -16,10 +16,12 @@ import { launchOf } from './mcp/launch.js';
 import { memoryEquipment } from './memory.js';
 import type { Operator } from './operator.js';
 import { Overseer } from './oversight/overseer.js';
+import type { PlacedHarness } from './placed-harness.js';
 import { harnessSkill, skillEquipment } from './skills.js';
 import { openTaskEquipment, type TaskEquipment, type TaskOffer } from './task-equipment.js';
 import { offeredSkill } from './task-skills.js';
-import { copyWorkspace } from './workspace-copy.js';
+import { Refusal } from './tools.js';
+import { copyWorkspace, uploadFiles } from './workspace-copy.js';
 
 /** A harness whose code has been bundled, and has loaded once. */
 export interface LoadedHarness extends Harness {
@@ -47,10 +49,12 @@ export type CodeAgentSetup = Omit<Post, 'allowance' | 'overseer'> & {
   fixedFiles?: readonly string[];
 };
 
+const UNRESTRICTED: Operator = { permissions: { mode: 'bypass' } };
+
 /** Runs the agent that a workspace defines on one task. */
 export async function runCodeAgent(
   harness: LoadedHarness,
-  { limits, operator = { permissions: { mode: 'bypass' } }, offer, checkout, ...post }: CodeAgentSetup,
+  { limits, operator = UNRESTRICTED, offer, checkout, ...post }: CodeAgentSetup,
 ): Promise<Ending> {
   await copyWorkspace(harness, post.machine.sandbox);
   if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), post.machine, post.signal);
@@ -62,6 +66,25 @@ export async function runCodeAgent(
   } finally {
     await task.servers?.close();
   }
+}
+
+/** Sets the sandbox up as `runCodeAgent` does, but with a copy of the workspace even if nothing in it names one yet. */
+export async function placeCodeAgent(
+  harness: LoadedHarness,
+  { limits, operator = UNRESTRICTED, checkout, machine, recorder, signal }: CodeAgentSetup,
+): Promise<PlacedHarness> {
+  const folder = machine.sandbox.paths.harness;
+  await uploadFiles(harness.files, machine.sandbox, folder);
+  if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), machine, signal);
+  const asHook = async (command: string) => {
+    const allowance = new Allowance(limits);
+    const refusal = await Overseer.start(operator, harness, { recorder, allowance, signal })
+      .refusalOf('the command', { command, env: {} }, machineAccess(machine, signal))
+      .finally(() => allowance.close());
+    if (refusal) throw new Refusal(`The command was not run, and no hook could run it either: ${refusal}`);
+    return command;
+  };
+  return { folder, variables: { AHE_WORKSPACE: folder }, asHook };
 }
 
 /** One trial's agent and sub-agents, and what they share. */

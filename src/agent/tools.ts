@@ -35,15 +35,15 @@ export class Refusal extends Error {}
 /** A tool that runs in ahe itself, and never in a sandbox. */
 export function hostTool<Arguments>(
   definition: ToolDefinition & Pick<AgentTool, 'readOnly'>,
-  run: (args: Arguments) => string | Promise<string>,
+  run: (args: Arguments, ctx: RunContext, scope: CallScope) => string | Promise<string>,
 ): AgentTool {
   return {
     ...definition,
     origin: 'ahe',
     access: 'none',
-    async run(args) {
+    async run(args, ctx, scope) {
       try {
-        return { content: await run(args as Arguments), isError: false };
+        return { content: await run(args as Arguments, ctx, scope), isError: false };
       } catch (error) {
         if (error instanceof Refusal) return { content: error.message, isError: true };
         throw error;

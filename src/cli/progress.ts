@@ -1,7 +1,10 @@
 import { rewardSuffix } from '../evaluation/score-words.js';
+import { linkTo } from '../evaluation/store.js';
+import { isTry } from '../evaluation/tries.js';
 import type { AheEvent, ImageProgress } from '../support/events.js';
 import { count, oneLine, percent } from '../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../support/usage.js';
+import { formatLink } from '../trace/link.js';
 import { renderBaseline } from './render/baseline.js';
 import { describeCap } from './render/cap.js';
 import { verdictLabel } from './render/verdict.js';
@@ -77,6 +80,7 @@ export class Progress {
     else if (event.type === 'batch_started') begin(event.label, event.trials, event.stored, event.stored_passes);
     else if (event.type === 'analysis_started') begin('Analyzing', event.tasks);
     else if (event.type === 'improvement_started') begin('Improving', 0);
+    else if (event.type === 'trial_finished' && isTry(event)) return;
     else if (this.#stage && ['trial_finished', 'task_checked', 'task_analyzed'].includes(event.type)) {
       this.#stage.done += 1;
       if (event.type !== 'trial_finished') return;
@@ -107,7 +111,12 @@ export class Progress {
         return this.terminal.isLive
           ? undefined
           : `${event.label}: ${count(event.trials, 'trial')}${event.stored > 0 ? `, ${event.stored} already stored` : ''}.`;
+      case 'try_started':
+        return `  ${event.kind === 'trial' ? 'Trying the edits on' : 'Running a command in'} ${oneLine(event.task)}.`;
+      case 'command_finished':
+        return `  The command in ${oneLine(event.task)} ${event.exit_code === undefined ? 'gave no result' : `exited with code ${event.exit_code}`}.`;
       case 'trial_finished':
+        if (isTry(event)) return `  The try on ${oneLine(event.task)}: ${event.status}, ${formatLink(linkTo(event))}`;
         if (event.status !== 'error' && (this.terminal.isLive || this.options.isBrief)) return undefined;
         return this.#trialLine(event);
       case 'trial_retried':

@@ -1,9 +1,10 @@
 import type { Limits, Used } from '../agent/allowance.js';
-import { type CodeAgentSetup, type LoadedHarness, runCodeAgent } from '../agent/code-agent.js';
+import { type CodeAgentSetup, type LoadedHarness, placeCodeAgent, runCodeAgent } from '../agent/code-agent.js';
 import type { Ending } from '../agent/ending.js';
-import { kitFor, runExternalAgent, versionOf } from '../agent/external/run.js';
+import { kitFor, placeExternalAgent, runExternalAgent, versionOf } from '../agent/external/run.js';
 import type { Machine } from '../agent/machine.js';
 import type { Operator } from '../agent/operator.js';
+import type { PlacedHarness } from '../agent/placed-harness.js';
 import { kitNeededFor } from '../agent/task-equipment.js';
 import type { ExternalAgent } from '../config/agent.js';
 import { DEFAULT_SECONDS, type Task } from '../dataset/task.js';
@@ -16,7 +17,7 @@ import type { Kit } from '../sandbox/kit.js';
 import type { Emit } from '../support/events.js';
 import { clip } from '../support/text.js';
 import type { Recorder } from '../trace/recorder.js';
-import { limitsLeft } from './limits.js';
+import { DEFAULT_STEPS, limitsLeft } from './limits.js';
 import { runTaskScript } from './task-script.js';
 
 const SOLUTION_LOG_CHARS = 20_000;
@@ -32,15 +33,19 @@ export interface Contestant {
   /** Its time for a whole trial, if that is limited. */
   seconds?: number;
   isModelDown?(emit: Emit, signal: AbortSignal): Promise<boolean>;
-  /** `task` has the fields of the step to work on, and `used` what the trial's earlier steps took. */
-  attempt(work: {
-    task: Task;
-    used: Used[];
-    machine: Machine;
-    recorder: Recorder;
-    emit: Emit;
-    signal: AbortSignal;
-  }): Promise<Ending>;
+  attempt(work: Work): Promise<Ending>;
+  /** Puts its harness in the sandbox as `attempt` would, and starts no agent. */
+  place?(work: Work): Promise<PlacedHarness>;
+}
+
+/** `task` has the fields of the step to work on, and `used` what the trial's earlier steps took. */
+interface Work {
+  task: Task;
+  used: Used[];
+  machine: Machine;
+  recorder: Recorder;
+  emit: Emit;
+  signal: AbortSignal;
 }
 
 export type TrialTerms = Pick<Operator, 'permissions' | 'hooks'> & { limits?: Partial<Limits> };
@@ -53,7 +58,10 @@ export function harnessContestant(harness: LoadedHarness, model: Model, terms: T
     id: harness.id,
     agent: { name: 'ahe' },
     kitFor: kitNeededFor,
-    ...aroundModel(model, limits, (setup) => runCodeAgent(harness, { ...setup, operator })),
+    ...aroundModel(model, limits, {
+      run: (setup) => runCodeAgent(harness, { ...setup, operator }),
+      place: (setup) => placeCodeAgent(harness, { ...setup, operator }),
+    }),
   };
 }
 
@@ -70,15 +78,27 @@ export function externalContestant(
     id: harnessId(files),
     agent: { name: agent.name, version: versionOf(agent) },
     kitFor: () => kitFor(agent),
-    ...aroundModel(model, terms.limits, (setup) => runExternalAgent(agent, files, { ...setup, layout })),
+    ...aroundModel(model, terms.limits, {
+      run: (setup) => runExternalAgent(agent, files, { ...setup, layout }),
+      place: (setup) => placeExternalAgent(agent, files, { ...setup, layout }),
+    }),
   };
 }
 
 function aroundModel(
   model: Model,
   limits: Partial<Limits> = {},
-  run: (setup: CodeAgentSetup) => Promise<Ending>,
-): Pick<Contestant, 'modelName' | 'seconds' | 'isModelDown' | 'attempt'> {
+  agent: { run(setup: CodeAgentSetup): Promise<Ending>; place(setup: CodeAgentSetup): Promise<PlacedHarness> },
+): Pick<Contestant, 'modelName' | 'seconds' | 'isModelDown' | 'attempt' | 'place'> {
+  const setupOf = ({ task, used, ...work }: Work, allowed: Limits): CodeAgentSetup => ({
+    ...work,
+    model,
+    instruction: task.instruction,
+    limits: allowed,
+    offer: task,
+    checkout: task.isCheckout ? (used.length === 0 ? 'fresh' : 'placed') : undefined,
+    fixedFiles: task.mined?.fixedFiles,
+  });
   return {
     modelName: model.name,
     seconds: limits.seconds,
@@ -87,23 +107,15 @@ function aroundModel(
         () => false,
         (error) => (error instanceof ModelError ? error.kind === 'unavailable' : Promise.reject(error)),
       ),
-    async attempt({ task, used, ...work }) {
-      const allowed = limitsLeft(limits, task.agent.timeoutMs, used);
+    async attempt(work) {
+      const allowed = limitsLeft(limits, work.task.agent.timeoutMs, work.used);
       if ('kind' in allowed) {
         work.recorder.end(allowed.kind, allowed.detail);
         return allowed;
       }
-      const checkout = task.isCheckout ? (used.length === 0 ? 'fresh' : 'placed') : undefined;
-      return run({
-        ...work,
-        model,
-        instruction: task.instruction,
-        limits: allowed,
-        offer: task,
-        checkout,
-        fixedFiles: task.mined?.fixedFiles,
-      });
+      return agent.run(setupOf(work, allowed));
     },
+    place: (work) => agent.place(setupOf(work, { steps: DEFAULT_STEPS, seconds: DEFAULT_SECONDS })),
   };
 }
 

@@ -27,6 +27,8 @@ export interface TrialSetting {
   emit: Emit;
   /** Where the trial's artifacts are kept, if they are. */
   artifactsDir?: string;
+  /** It ends with the first step's work, so no test ever reaches the sandbox. */
+  skipsTests?: boolean;
 }
 
 /** A sandbox that the trial has started. */
@@ -80,6 +82,7 @@ export class TrialRun {
         if (task.steps) await this.#prepare(site, step, task.steps);
         const result = await this.#attempt(site, step);
         this.results.push(result);
+        if (this.setting.skipsTests) break;
         if (result.ending.kind !== 'harness_crash') result.verification = await this.#verify(site, step, artifacts);
         if (task.steps) recorder.message('system', reportOf(masked(result, secrets)));
         if (this.disqualified || reasonToStop(result)) break;

@@ -1,6 +1,7 @@
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
 import type { Split } from '../dataset/split.js';
+import { type TryLimits, tryLimitsOf } from '../evolver/trying/limits.js';
 import { alwaysLoadedTokens } from '../harness/always-loaded.js';
 import type { Outline } from '../harness/layout.js';
 import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../run/budget.js';
@@ -43,6 +44,8 @@ export interface Plan {
   cap?: Cap;
   /** For a run that exists, these are the trials still to come. `closing` settles what is open after the last round. */
   rollouts: { baseline: number; per_round: number; closing: number; final: number; total: number };
+  /** The most for each round. They are not in `rollouts`, and take only what the budget can spare. */
+  tries: TryLimits;
   /** If it was measured, with its share of the debugger and evolver. */
   per_rollout: RolloutCost;
   /** The run that gave the price and the noise. Without one they are assumed. */
@@ -126,6 +129,7 @@ export async function planOf(planned: Planned, config: Config, onDamaged: (messa
     budget,
     cap,
     rollouts: { baseline, per_round: plan.perRound, closing: plan.closing, final, total },
+    tries: tryLimitsOf(config),
     per_rollout: each,
     based_on: precedent?.run.name,
     rounds_affordable: plan.rounds,

@@ -52,7 +52,7 @@ function liveTrials(
 }
 
 /** The first harness reached the model, so one that the gateway turns away was broken by a change, not by the set-up. */
-function crashingIfUnserved(contestant: Contestant): Contestant {
+export function crashingIfUnserved(contestant: Contestant): Contestant {
   return {
     ...contestant,
     attempt: (work) =>

@@ -1,4 +1,5 @@
 import { linkTo } from '../evaluation/store.js';
+import { isTry } from '../evaluation/tries.js';
 import { formatLink } from '../trace/link.js';
 import type { LoggedEvent } from './logged-events.js';
 
@@ -17,6 +18,8 @@ export interface Stage {
   /** The part of `done` that was on disk before the stage began. */
   stored: number;
   passes?: number;
+  /** The Evolve Agent's latest try or command, until one ends. */
+  trying?: { kind: 'trial' | 'command'; task: string };
 }
 
 export interface TrialError {
@@ -92,7 +95,14 @@ export function recordActivity(activity: Activity, event: LoggedEvent): void {
       if (activity.stage) activity.stage.done += 1;
       break;
     case 'trial_finished':
-      finishTrial(activity, event);
+      if (!isTry(event)) finishTrial(activity, event);
+      else if (activity.stage) activity.stage.trying = undefined;
+      break;
+    case 'try_started':
+      if (activity.stage) activity.stage.trying = { kind: event.kind, task: event.task };
+      break;
+    case 'command_finished':
+      if (activity.stage) activity.stage.trying = undefined;
       break;
     case 'trial_retried':
       activity.retries.trials += 1;

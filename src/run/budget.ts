@@ -11,10 +11,13 @@ import type { Ledger } from './ledger.js';
 
 export const UNITS = ['usd', 'trials', 'minutes'] as const;
 export type Unit = (typeof UNITS)[number];
-type Amounts = Record<Unit, number>;
+export type Amounts = Record<Unit, number>;
 
 /** The final harness may cost more and take longer than the trials so far. */
 const RESERVE_MARGIN = 1.25;
+
+/** After a try, the Evolve Agent still has to record its change and end its round. */
+const CALLS_AFTER_A_TRY = 3;
 
 /** How many trials at this price each fit in what is left, beside a reserve of trials. */
 export function trialsAffordable(left: BudgetLimits, each: Amounts, reserve: number): Amounts {
@@ -124,6 +127,30 @@ export class Budget implements Purse {
     const fits = this.room > 0;
     if (fits) this.#underWay += 1;
     return fits;
+  }
+
+  /** For a trial that was admitted, and will never finish. */
+  release(): void {
+    this.#underWay -= 1;
+  }
+
+  /** In dollars. */
+  dearestCallOf(role: Role): number {
+    return this.#dearestCall[role];
+  }
+
+  /** What the Evolve Agent's tries may spend, and still leave this many trials beside the final comparison. */
+  spareBeside(trials: number): Amounts {
+    const { usd = Infinity, trials: left = Infinity, minutes = Infinity } = this.#left();
+    const kept = trials + this.reserve;
+    // Their price is the mean of all that has been spent, so whatever a try spends also makes them dearer.
+    const weight = (kept * RESERVE_MARGIN) / Math.max(1, this.#finished);
+    const spare = (amount: number, spent: number) => (amount - weight * spent) / (1 + weight);
+    return {
+      usd: spare(usd - CALLS_AFTER_A_TRY * this.#dearestCall.evolver, this.#usd.agent),
+      trials: left - kept,
+      minutes: spare(minutes, this.#used().minutes),
+    };
   }
 
   /** A model that is not called past the limits. A trial under way may go on into the reserve, rather than be lost. */

@@ -4,6 +4,7 @@ import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, wri
 import path from 'node:path';
 import type { Config } from '../config/config.js';
 import { priceFor } from '../config/models.js';
+import { isTry } from '../evaluation/tries.js';
 import type { Price } from '../model/model.js';
 import { dollarsFor } from '../model/price.js';
 import { ROLES, type Role } from '../support/events.js';
@@ -19,6 +20,9 @@ export interface Spending {
   trials: number;
   /** While a process was at work on it, and not waiting out the provider's outage. */
   minutes: number;
+  /** Those of `trials` that were the Evolve Agent's tries, and the commands that it ran. Absent until there is one. */
+  tries?: number;
+  commands?: number;
 }
 
 /** What the log adds up to. Plain JSON, so that a checkpoint can hold it. */
@@ -125,15 +129,23 @@ function recordSpending(totals: LogTotals, event: LoggedEvent): void {
       totals.openTrials.push(event);
       break;
     case 'trial_withdrawn':
-      spending.trials -= 1;
+      countTrial(spending, event, -1);
+      break;
+    case 'command_finished':
+      spending.commands = (spending.commands ?? 0) + 1;
       break;
     case 'trial_finished':
-      if (event.status !== 'error') spending.trials += 1;
+      if (event.status !== 'error') countTrial(spending, event, 1);
       totals.openTrials = totals.openTrials.filter(
         ({ harness, task, n }) => harness !== event.harness || task !== event.task || n !== event.n,
       );
       break;
   }
+}
+
+function countTrial(spending: Spending, trial: { harness: string }, change: 1 | -1): void {
+  spending.trials += change;
+  if (isTry(trial)) spending.tries = (spending.tries ?? 0) + change;
 }
 
 /** Adds up the whole lines after the checkpoint. `lastLine` has no end yet, and may still grow. */

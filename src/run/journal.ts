@@ -10,6 +10,36 @@ const entryFormat = new Schema<{ reply: ModelReply }>({
   properties: { format_version: formatVersionSchema, reply: { type: 'object', required: ['message', 'stop'] } },
 });
 
+interface Answer {
+  content: string;
+  is_refusal: boolean;
+}
+
+const answerFormat = new Schema<{ answer: Answer }>({
+  type: 'object',
+  required: ['format_version', 'answer'],
+  properties: {
+    format_version: formatVersionSchema,
+    answer: {
+      type: 'object',
+      required: ['content', 'is_refusal'],
+      properties: { content: { type: 'string' }, is_refusal: { type: 'boolean' } },
+    },
+  },
+});
+
+const fileFor = (dir: string, key: unknown) => path.join(dir, `${sha256(JSON.stringify(key)).slice(0, 32)}.json`);
+
+/** For a tool that costs something, or would not say the same twice. Its answer is a part of every later request. */
+export async function journaledAnswer(dir: string, key: unknown, work: () => Promise<Answer>): Promise<Answer> {
+  const file = fileFor(dir, key);
+  const known = await readStored(file, answerFormat);
+  if (known) return known.answer;
+  const answer = await work();
+  await writeJson(file, { format_version: FORMAT_VERSION, answer });
+  return answer;
+}
+
 /**
  * A model that is never asked the same thing twice. The debugger and the evolver resume by starting over:
  * their requests come out the same, and are answered from disk up to the point where they were stopped.
@@ -17,7 +47,7 @@ const entryFormat = new Schema<{ reply: ModelReply }>({
 export function journaled(model: Model, dir: string): Model {
   return wrapModel(model, (inner) => async (request, options) => {
     // A fallback's reply is filed as the main model's, so it is found whichever is up on a resume.
-    const file = path.join(dir, `${sha256(JSON.stringify([model.name, request])).slice(0, 32)}.json`);
+    const file = fileFor(dir, [model.name, request]);
     const known = await readStored(file, entryFormat);
     if (known) return known.reply;
     const reply = await inner.complete(request, options);

@@ -65,6 +65,8 @@ const SHAPES = new Map<string, Check>(
       status: oneOf(TRIAL_STATUSES),
       reason: (value) => value === undefined || text(value),
     }),
+    trial_withdrawn: having(trial),
+    try_started: having({ kind: oneOf(['trial', 'command']), task: text }),
     batch_started: having({ label: text, trials: amount, stored: amount, stored_passes: amount }),
     batch_finished: having({
       label: text,

@@ -1,8 +1,10 @@
 import { tmpdir } from 'node:os';
 import type { Task } from '../dataset/task.js';
 import type { TaskChecker } from '../evaluation/check.js';
-import { Evaluator } from '../evaluation/evaluator.js';
+import { Evaluator, type EvaluatorSetting } from '../evaluation/evaluator.js';
+import type { TrialStore } from '../evaluation/store.js';
 import { DiskWatch } from '../evaluation/trial/disk-watch.js';
+import { triesIn } from '../evaluation/tries.js';
 import type { SandboxBackend } from '../sandbox/sandbox.js';
 import type { Emit } from '../support/events.js';
 import { describeCommand } from '../support/telemetry.js';
@@ -25,6 +27,9 @@ export interface OpenRun extends Session {
   evaluator: Evaluator;
   finalEvaluator: Evaluator;
   idleEvaluator: Evaluator;
+  /** For the Evolve Agent's tries, each of which is run apart. */
+  trialSetting: Omit<EvaluatorSetting, 'emit' | 'store'>;
+  triesStore: TrialStore;
 }
 
 interface Opening {
@@ -82,5 +87,7 @@ async function open(session: Session, { run, resumed, backend, checker, tasks }:
       pastTrials: run.trials,
     }),
     idleEvaluator: new Evaluator({ ...setting, emit: emitIdle, purse: budget.clock, store: run.idleTrials }),
+    trialSetting: setting,
+    triesStore: ledger.watch(triesIn(run.dir)),
   };
 }

@@ -96,6 +96,10 @@ export type AheEvent =
   | { type: 'analysis_started'; iteration?: number; tasks: number }
   | { type: 'task_analyzed'; task: string }
   | { type: 'improvement_started'; iteration: number }
+  /** The Evolve Agent's. A `trial_finished` follows a trial, with a harness that is named as a try's. */
+  | { type: 'try_started'; kind: 'trial' | 'command'; task: string }
+  /** It has no exit code if it was stopped, or its sandbox failed. */
+  | { type: 'command_finished'; task: string; exit_code?: number }
   | { type: 'change_recorded'; change: string; component: string; summary: string }
   | {
       type: 'change_judged';

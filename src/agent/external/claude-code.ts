@@ -35,7 +35,7 @@ export const claudeCode: Cli = {
   needs: 'Linux with glibc, such as Debian or Ubuntu but not Alpine',
 
   launch(program, original, briefing) {
-    const { workspace, checkout, task } = briefing;
+    const { workspace, workdir, checkout, task } = briefing;
     const { reasoningEffort } = briefing.model;
     const name = nameWithWindow(briefing.model, readSettings(original, SETTINGS));
     const files = checkout ? new Map<string, Buffer>() : asConfigHome(original, briefing);
@@ -73,6 +73,11 @@ export const claudeCode: Cli = {
         // Otherwise it idles for ten minutes on a server that it started, and kills it before the tests.
         CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
       },
+      hookEnv: {
+        ...ownVariables(readSettings(checkout ? original : files, SETTINGS)),
+        CLAUDE_PROJECT_DIR: workdir,
+        CLAUDE_CONFIG_DIR: `${workspace}/.claude`,
+      },
     };
   },
 };
@@ -95,6 +100,11 @@ function asConfigHome(original: Snapshot, { model, workspace }: Briefing): Map<s
   write(SETTINGS, toJson({ ...settings, hooks: relocator.commands(settings.hooks) }));
   write(SERVERS, toJson({ mcpServers: relocator.commands(readSettings(original, SERVERS).mcpServers) }));
   return files;
+}
+
+function ownVariables(settings: Settings): Record<string, string> {
+  const named = Object.entries(without(settings.env, MODEL_VARIABLES)).filter(([name]) => /^[A-Za-z_]\w*$/.test(name));
+  return Object.fromEntries(named.map(([name, value]) => [name, String(value)]));
 }
 
 /** The effort and the thinking stay, unless ahe.yaml names an effort. */

@@ -57,6 +57,7 @@ export const codex: Cli = {
       script: `exec ${program} exec ${flags.map(shellQuote).join(' ')} - <"$AHE_INSTRUCTION_FILE"`,
       // Not OPENAI_API_KEY, which the task may have set for its own code.
       env: { CODEX_HOME: `${workspace}/.codex`, AHE_GATEWAY_TOKEN: token },
+      hookEnv: { CODEX_HOME: `${workspace}/.codex` },
     };
   },
 };

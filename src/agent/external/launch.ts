@@ -12,6 +12,7 @@ export interface Briefing {
   origin: string;
   token: string;
   workspace: string;
+  workdir: string;
   /** The task's folder, if that is a checkout of the project. The harness then goes there. */
   checkout?: string;
   task: TaskBriefing;
@@ -36,6 +37,8 @@ export interface Launch {
   /** Bash that ends by becoming the agent. The instruction is in the file `$AHE_INSTRUCTION_FILE`. */
   script: string;
   env: Record<string, string>;
+  /** What its hooks and scripts get, less all that has to do with the model. */
+  hookEnv?: Record<string, string>;
 }
 
 /** A vendor's coding agent, as published on npm. */

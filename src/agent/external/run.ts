@@ -15,6 +15,7 @@ import { CHORE_TIMEOUT_MS, complaintOf } from '../chore.js';
 import type { CodeAgentSetup } from '../code-agent.js';
 import { type Ending, Halt } from '../ending.js';
 import type { Machine } from '../machine.js';
+import type { PlacedHarness } from '../placed-harness.js';
 import { openTaskEquipment } from '../task-equipment.js';
 import { uploadFiles } from '../workspace-copy.js';
 import { commandLaunch } from './command.js';
@@ -22,6 +23,7 @@ import { CLIS, kitFor } from './kit.js';
 import type { Briefing, Launch, TaskBriefing } from './launch.js';
 import { endingOf, type Outcome, recordOutput } from './outcome.js';
 import { CLEAR_PROCESS_FILES, runProcess } from './process.js';
+import { Relocator } from './relocate.js';
 
 export { kitFor, versionOf } from './kit.js';
 
@@ -52,7 +54,33 @@ export async function runExternalAgent(
   }
 }
 
+/** Sets the sandbox up as `runExternalAgent` does, but opens no gateway. */
+export async function placeExternalAgent(
+  agent: ExternalAgent,
+  files: Snapshot,
+  setup: ExternalAgentSetup,
+): Promise<PlacedHarness> {
+  const launchFor = await launcherOf(agent, files, setup);
+  const briefing = { ...briefingOf(setup, 'http://no-model.invalid', ''), task: await taskBriefing(setup) };
+  const launch = launchFor(briefing);
+  await placeHarness(launch, setup);
+  const { workspace, checkout } = briefing;
+  // Outside a checkout, the CLIs' hooks have their paths pointed at the harness's copy.
+  const relocator = checkout || agent.name === 'command' ? undefined : new Relocator(files, workspace);
+  return {
+    folder: checkout ?? workspace,
+    variables: { ...launch.hookEnv, AHE_WORKSPACE: workspace },
+    asHook: async (command) => String(relocator?.commands(command, 'command') ?? command),
+  };
+}
+
 type Launcher<Known = Briefing> = (briefing: Known) => Launch;
+
+function briefingOf(setup: ExternalAgentSetup, origin: string, token: string): Omit<Briefing, 'task'> {
+  const { instruction, model, layout, machine } = setup;
+  const { harness: workspace, workdir } = machine.sandbox.paths;
+  return { instruction, model, origin, token, workspace, workdir, checkout: layout && setup.checkout && workdir };
+}
 
 /** The servers are tried here first, as an agent would go on without one that is down, and be scored. */
 async function taskBriefing(setup: CodeAgentSetup): Promise<TaskBriefing> {
@@ -70,7 +98,7 @@ async function runThroughGateway(
   allowance: Allowance,
   setup: ExternalAgentSetup,
 ): Promise<Outcome> {
-  const { model, recorder, emit, signal, machine, instruction, layout } = setup;
+  const { model, recorder, emit, signal, machine, instruction } = setup;
   const { sandbox } = machine;
   const gateway = openGateway({ model, recorder, emit, signal, allowance });
   const mask = (text: string) => redact(text, [gateway.token, ...machine.secrets]);
@@ -79,15 +107,8 @@ async function runThroughGateway(
     relay = await allowance.pause(() => openRelay(sandbox, (connection) => gateway.accept(connection), signal));
     const lost = new AbortController();
     relay.lost.catch((error) => lost.abort(error));
-    const origin = `http://127.0.0.1:${relay.port}`;
-    const { harness: workspace, workdir } = sandbox.paths;
-    const checkout = layout && setup.checkout && workdir;
-    const launch = launchFor({ instruction, model, origin, token: gateway.token, workspace, checkout });
-    await allowance.pause(async () => {
-      await placeWorkspace(launch, machine, signal);
-      if (layout && launch.inCheckout && setup.checkout === 'fresh')
-        await placeInCheckout(externalPlacement(layout, launch.inCheckout, setup.fixedFiles), machine, signal);
-    });
+    const launch = launchFor(briefingOf(setup, `http://127.0.0.1:${relay.port}`, gateway.token));
+    await allowance.pause(() => placeHarness(launch, setup));
 
     const stop = AbortSignal.any([signal, gateway.halted, allowance.signal, lost.signal]);
     const result = await runProcess(machine, launch, instruction, stop);
@@ -128,6 +149,13 @@ async function launcherOf(agent: ExternalAgent, files: Snapshot, setup: CodeAgen
       throw error instanceof InputError ? new Halt('harness_crash', error.message) : error;
     }
   };
+}
+
+async function placeHarness(launch: Launch, setup: ExternalAgentSetup): Promise<void> {
+  const { machine, signal, layout } = setup;
+  await placeWorkspace(launch, machine, signal);
+  if (layout && launch.inCheckout && setup.checkout === 'fresh')
+    await placeInCheckout(externalPlacement(layout, launch.inCheckout, setup.fixedFiles), machine, signal);
 }
 
 /** The copy is the agent's to write in, whichever user it runs as: a CLI keeps its state there. */

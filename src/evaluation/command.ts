@@ -1,0 +1,63 @@
+// One command in a task's sandbox, in place of the agent's work. The task's tests never reach that sandbox.
+
+import { Halt } from '../agent/ending.js';
+import { machineAccess } from '../agent/machine.js';
+import type { PlacedHarness } from '../agent/placed-harness.js';
+import type { Task } from '../dataset/task.js';
+import { InfrastructureError } from '../support/errors.js';
+import { type Contestant, nop } from './contestants.js';
+import { rollOut, type TrialSetting } from './trial.js';
+
+export interface CommandOrder {
+  contestant: Contestant;
+  task: Task;
+  command: string;
+  timeoutSec: number;
+}
+
+export interface CommandOutput extends Pick<PlacedHarness, 'folder' | 'variables'> {
+  /** As it was run. */
+  command: string;
+  workdir: string;
+  stdout: string;
+  stderr: string;
+  exitCode: number;
+  timedOut: boolean;
+}
+
+/** `problem` says why there is no output. */
+export type CommandResult = CommandOutput | { problem: string };
+
+/** Throws an `InfrastructureError` if no sandbox works just now. */
+export async function runCommand(
+  order: CommandOrder,
+  given: TrialSetting,
+  signal: AbortSignal,
+): Promise<CommandResult> {
+  const { contestant, task, timeoutSec } = order;
+  const setting = { ...given, skipsTests: true };
+  let result: CommandResult | undefined;
+  const attempt: Contestant['attempt'] = async (work) => {
+    if (!contestant.place) throw new Error(`${contestant.id} has no harness to place`);
+    try {
+      const { folder, variables, asHook } = await contestant.place(work);
+      const command = await asHook(order.command);
+      const { workdir, exec } = machineAccess(work.machine, work.signal);
+      result = { ...(await exec(command, { env: variables, timeoutSec })), command, workdir, folder, variables };
+    } catch (error) {
+      if (!(error instanceof Halt)) throw error;
+      result = { problem: `the harness cannot be put in place: ${error.message}` };
+    }
+    return { kind: 'finished' };
+  };
+  const { trouble, disqualified } = await rollOut(task, { ...contestant, attempt }, setting, signal);
+  if (disqualified) return { problem: disqualified };
+  if (result) return result;
+  // The command may have ended its own sandbox, which must not stop the run at every resume.
+  if (trouble?.cause === 'sandbox' && (await rollOut(task, nop, setting, signal)).trouble?.cause === 'sandbox') {
+    throw new InfrastructureError(
+      `The Evolve Agent's command could not be run: ${trouble.reason}\nRun the same command to continue once the sandbox is back.`,
+    );
+  }
+  return { problem: `the sandbox failed: ${trouble?.reason}` };
+}
