@@ -6,6 +6,8 @@ export const ORIGINS = ['real', 'undone', 'injected'] as const;
 /** What `ahe tasks mine` records in a task's `[metadata]`. */
 export interface Mined {
   origin: (typeof ORIGINS)[number];
+  /** That of the fix, or for an injected bug the one that it was put into. */
+  commit?: string;
   /** The commit's place in history. Higher is newer. */
   position: number;
   /** Names of tasks whose fixes tell of this one's. Only one of a pair need name the other. */
@@ -20,8 +22,16 @@ export function minedIn(metadata: TaskToml['metadata'] = {}): Mined | undefined 
   const listOf = (value: unknown) => [value ?? []].flat().map(String);
   return {
     origin,
+    commit: /^[0-9a-f]{7,64}$/.exec(String(metadata.commit))?.[0],
     position: metadata.position,
     related: listOf(metadata.related),
     fixedFiles: listOf(metadata.fixed_files),
   };
+}
+
+/** Whether a task's checkout is of a time when the project already had the fix of one of `others`. */
+export function startsAfterFixOf({ mined }: { mined?: Mined }, others: readonly { mined?: Mined }[]): boolean {
+  const isLater = (other: Mined) =>
+    mined?.origin !== 'real' || other.origin === 'injected' || mined.position > other.position;
+  return mined !== undefined && others.some((other) => other.mined && isLater(other.mined));
 }

@@ -37,6 +37,7 @@ import { type Adoption, adopt, adoptionStatus } from './adoption.js';
 import type { Campaign } from './campaign.js';
 import { capFor } from './cap.js';
 import { type AskAboutCost, confirmCost } from './confirm-cost.js';
+import { openFolders } from './evolver-folders.js';
 import { runFinalComparison } from './final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
 import { trialPlanOf, trialsOf } from './forecast.js';
@@ -129,7 +130,8 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
     };
     return withRun(session, { run, resumed, backend, tasks, checker, prepare }, async (open) => {
       try {
-        return await conduct({ ...campaignOf(open, training, models), confirmCost: confirmMeasured }, heldOut, request);
+        const foldersOf = await openFolders(open, split);
+        return await conduct({ ...campaignOf(open, split, models), foldersOf, confirmCost: confirmMeasured }, request);
       } finally {
         await refreshSummaryFile(run, config, emit);
       }
@@ -166,8 +168,8 @@ async function recount(run: Run, { config, emit }: Session, request: EvolveReque
   return summary;
 }
 
-async function conduct(campaign: Campaign, heldOut: readonly Task[], request: EvolveRequest): Promise<RunSummary> {
-  const { run, tasks, config, budget, emit } = campaign;
+async function conduct(campaign: Campaign, request: EvolveRequest): Promise<RunSummary> {
+  const { run, tasks, heldOut, config, budget, emit } = campaign;
   const { k } = config;
   const iterations = Math.max(0, run.state.iterations - verifiedRounds(run.state).length);
   const { baseline, final: reserve } = await fixedTrialsToCome(run);
@@ -235,7 +237,7 @@ async function prepareRun(run: Run, seed: Outline, config: Config, request: Evol
   await run.write('history.md', renderHistory(run.state));
 }
 
-function campaignOf(open: OpenRun, tasks: readonly Task[], models: Record<Role, Model>): Omit<Campaign, 'confirmCost'> {
+function campaignOf(open: OpenRun, { training, heldOut }: Split, models: Record<Role, Model>) {
   const { config, run, budget, emit, signal } = open;
   const assistant = (role: 'debugger' | 'evolver') => ({
     model: journaled(budget.guard(models[role], role), path.join(run.dir, 'replies')),
@@ -245,7 +247,8 @@ function campaignOf(open: OpenRun, tasks: readonly Task[], models: Record<Role, 
   });
   return {
     ...open,
-    tasks,
+    tasks: training,
+    heldOut,
     policy: policyNamed(config.policy),
     debugger: assistant('debugger'),
     evolver: assistant('evolver'),

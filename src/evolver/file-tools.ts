@@ -1,8 +1,8 @@
 import { patternSchema } from '../agent/search.js';
-import { type AgentTool, hostTool } from '../agent/tools.js';
+import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
 import { pageOfText } from '../evaluation/trace-reader.js';
 import type { Draft } from './draft.js';
-import { WORKSPACE } from './paths.js';
+import { NOTES, PROJECT, runPath, WORKSPACE } from './paths.js';
 import type { RunView } from './run-view.js';
 
 const text = { type: 'string' };
@@ -14,14 +14,15 @@ function define(name: string, description: string, required: object, optional: o
 }
 
 export function readingTools(view: RunView): AgentTool[] {
-  const offset = { type: 'integer', minimum: 0, description: 'The character to start from, in a long file.' };
+  const offset = { type: 'integer', minimum: 0, description: 'The character to start from, in a long text.' };
   return [
     hostTool<{ path: string; offset?: number }>(
       define('read_file', 'Reads a file.', { path }, { offset }),
       async (args) => pageOfText(await view.read(args.path), args.offset),
     ),
-    hostTool<{ path?: string }>(define('list_directory', 'Lists a folder.', {}, { path }), async (args) =>
-      pageOfText(await view.list(args.path ?? '')),
+    hostTool<{ path?: string; offset?: number }>(
+      define('list_directory', 'Lists a folder.', {}, { path, offset }),
+      async (args) => pageOfText(await view.list(args.path ?? ''), args.offset),
     ),
     hostTool<{ pattern: string; path?: string }>(
       define('search', 'Searches a file or folder, by default the workspace.', { pattern: patternSchema }, { path }),
@@ -31,8 +32,14 @@ export function readingTools(view: RunView): AgentTool[] {
 }
 
 export function editingTools(draft: Draft): AgentTool[] {
-  const edit = <Arguments>(definition: ReturnType<typeof define>, make: (args: Arguments) => void) =>
+  const edit = <Arguments extends { path?: string }>(
+    definition: ReturnType<typeof define>,
+    make: (args: Arguments) => void,
+  ) =>
     hostTool<Arguments>(definition, (args) => {
+      const [top] = runPath(String(args.path ?? '')).split('/');
+      if (top === PROJECT || top === NOTES)
+        throw new Refusal(`${top}/ is read-only. Only files in ${WORKSPACE}/ can be edited.`);
       make(args);
       return `Done. Edits not yet recorded: ${draft.unrecorded.join(', ') || 'none'}.`;
     });

@@ -8,28 +8,36 @@ import type { Snapshot } from '../harness/snapshot.js';
 import { decodeText, ifPresent } from '../support/files.js';
 import { oneLine } from '../support/text.js';
 import { candidatesIn, isOpaque, tokensIn } from './answers.js';
+import { comparable, fixesOf, type MinedFix } from './fixes/mined-fix.js';
+import { namePattern } from './task-names.js';
 
 const LONGEST_FILE_BYTES = 256 * 1024;
 /** What this many tasks share is boilerplate or ordinary language. */
 const COMMON_TO = 3;
+const ADVICE = 'A harness must help on tasks that nobody has seen. Take it out, and address the cause in general.';
 
 interface Sources {
   tasks: readonly Task[];
+  heldOut?: readonly Task[];
   seed: Snapshot;
   /** Their verifiers' output may show an expected value, and the Evolve Agent can read it. */
   trials: readonly TrialResult[];
   store: Pick<TrialStore, 'verifierLog'>;
 }
 
-/** Refuses edits that name a training task, or hold what one expects. */
+/** Refuses edits that name a training task, hold what one expects, or hold a part of any mined task's fix. */
 export class LeakCheck {
   private constructor(
     private readonly names: readonly { task: string; pattern: RegExp }[],
     /** The task that each belongs to. */
     private readonly answers: ReadonlyMap<string, string>,
+    /** A held-out task's has no owner to name. */
+    private readonly fixes: readonly { fix: MinedFix; task?: string }[],
+    /** The seed's text, in the form in which fixes are compared. */
+    private readonly known: string,
   ) {}
 
-  static async of({ tasks, seed, trials, store }: Sources): Promise<LeakCheck> {
+  static async of({ tasks, heldOut = [], seed, trials, store }: Sources): Promise<LeakCheck> {
     const known = [...seed.values()].map(decodeText).join('\n');
     const owners = new Map<string, string[]>();
     for (const task of tasks) {
@@ -48,38 +56,53 @@ export class LeakCheck {
       const isOrdinary = known.includes(short) || users.length >= COMMON_TO;
       return { task: name, pattern: namePattern(short, isOrdinary) };
     });
-    return new LeakCheck(names, new Map(answers));
+    const fixes = [
+      ...(await fixesOf(tasks)).map((fix) => ({ fix, task: fix.task })),
+      ...(await fixesOf(heldOut)).map((fix) => ({ fix })),
+    ];
+    return new LeakCheck(names, new Map(answers), fixes, fixes.length > 0 ? comparable(known) : '');
   }
 
   refuse(before: Snapshot, after: Snapshot): void {
     const newFiles = [...after.keys()].filter((file) => !before.has(file));
+    const added = addedLines(before, after);
     const places = [
       ...newFiles.map((file) => ({ place: `The name of ${file}`, text: file })),
-      ...addedLines(before, after).map(({ file, line, text }) => ({ place: `${file}:${line}`, text })),
+      ...added.map(({ file, line, text }) => ({ place: `${file}:${line}`, text })),
     ];
-    const advice = 'A harness must help on tasks that nobody has seen. Take it out, and address the cause in general.';
     for (const { place, text } of places) {
       const named = this.names.find(({ pattern }) => pattern.test(text));
-      if (named) throw new Refusal(`${place} names the task ${named.task}. ${advice}`);
+      if (named) throw new Refusal(`${place} names the task ${named.task}. ${ADVICE}`);
       const tokens = new Set(tokensIn(text));
       for (const [answer, task] of this.answers) {
         if (answer.includes(' ') || answer.includes(',') ? !text.includes(answer) : !tokens.has(answer)) continue;
-        throw new Refusal(`${place} holds "${oneLine(answer, 80)}", which ${task} expects. ${advice}`);
+        throw new Refusal(`${place} holds "${oneLine(answer, 80)}", which ${task} expects. ${ADVICE}`);
       }
     }
+    for (const file of new Set([...newFiles, ...added.map((each) => each.file)])) {
+      const lines = added.filter((each) => each.file === file);
+      this.#refuseFixes([
+        ...(newFiles.includes(file) ? [{ place: `The name of ${file}`, text: file }] : []),
+        ...lines.map(({ line, text }) => ({ place: `${file}:${line}`, text })),
+      ]);
+    }
   }
-}
 
-/** A name that could be a plain word or number counts only where it is called a task's. */
-function namePattern(name: string, isOrdinary: boolean): RegExp {
-  const parts = name.split(/[-_]/).map((part) => part.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&'));
-  const literal = parts.join(parts.length > 2 || !name.includes('-') ? '[-_]' : '-');
-  const whole = (pattern: string) => new RegExp(`(?<![A-Za-z0-9-])(?:${pattern})(?![A-Za-z0-9]|-\\w)`, 'iu');
-  const isPlain = /^([\p{L} ]+|\d+)$/u.test(name) && name.split(' ').length < 3;
-  if (!isPlain && !isOrdinary) return whole(literal);
-  const quoted = `["'\`]${literal}["'\`]`;
-  const bare = /^\d+$/.test(name) ? `task #?${literal}` : `task (?:named|called) ${literal}`;
-  return whole(`${bare}|task\\w*(?: is| named| called)?\\W{1,6}${quoted}|${quoted} task`);
+  /** A file's lines are read as one text, since a line of a fix may have been wrapped. */
+  #refuseFixes(places: readonly { place: string; text: string }[]): void {
+    if (this.fixes.length === 0) return;
+    const texts = places.map(({ text }) => comparable(text).trimEnd());
+    const whole = `${texts.join('')} `;
+    for (const { fix, task } of this.fixes) {
+      const part = fix.partIn(whole, this.known);
+      if (!part) continue;
+      const start = whole.indexOf(part.key);
+      const { place } = places.find((_, index) => texts.slice(0, index + 1).join('').length > start) ?? {};
+      const what = part.isName ? 'a name that comes from' : 'a line of';
+      const quote = task ? `"${oneLine(part.text, 80)}", ` : '';
+      throw new Refusal(`${place} holds ${quote}${what} the fix of ${task ?? 'a task'}. ${ADVICE}`);
+    }
+  }
 }
 
 async function answersOf({ dir, environment }: Task, verifierLogs: readonly string[]): Promise<Set<string>> {

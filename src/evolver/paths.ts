@@ -2,6 +2,8 @@ import path from 'node:path';
 import { Refusal } from '../agent/tools.js';
 
 export const WORKSPACE = 'workspace';
+export const PROJECT = 'project';
+export const NOTES = 'notes';
 
 /** A model's path as a plain one below the run's folder, which is itself the empty path. */
 export function runPath(given: string): string {

@@ -12,17 +12,38 @@ import { runPath, WORKSPACE } from './paths.js';
 const READABLE = /^(history\.md|trials(\/.*)?|iteration_\d+(\/(results\.json|manifest\.json|analysis(\/.*)?))?)$/;
 const MOST_SEARCHED_CHARS = 50_000_000;
 
-/** What the Evolve Agent may read: its draft of the workspace, stock code, the history, the analyses and the training trials. */
+/** A further folder at the top of the Evolve Agent's view. Its paths start with its name. */
+export interface ReadOnlyFolder {
+  name: string;
+  /** What the opening message says of it. */
+  introduction: string;
+  files(): Promise<string[]>;
+  /** Throws a `Refusal` for what it does not show. */
+  read(file: string): Promise<string>;
+  /** `files` are some of its own. */
+  search(pattern: string, files: readonly string[]): Promise<string>;
+}
+
+export function introduce(folders: readonly ReadOnlyFolder[] = []): string {
+  return folders.map(({ introduction }) => introduction).join('\n\n');
+}
+
+/**
+ * What the Evolve Agent may read: its draft of the workspace, stock code, the history, the analyses, the training
+ * trials and the read-only folders.
+ */
 export class RunView {
   constructor(
     private readonly runDir: string,
     private readonly draft: Draft,
     private readonly library: Snapshot,
+    private readonly folders: readonly ReadOnlyFolder[] = [],
   ) {}
 
   async read(given: string): Promise<string> {
     const file = runPath(given);
-    const text = textOf(this.#heldFiles(), file) ?? (await this.#readStored(file));
+    const text =
+      (await this.#folderOf(file)?.read(file)) ?? textOf(this.#heldFiles(), file) ?? (await this.#readStored(file));
     if (text !== undefined) return text;
     throw new Refusal(`${given} is not a file that you can read. list_directory shows those that you can.`);
   }
@@ -32,13 +53,18 @@ export class RunView {
     const names = (await this.#filesIn(folder)).map((file) =>
       (file.slice(folder ? folder.length + 1 : 0) || file).replace(/\/.*/, '/'),
     );
-    return [...new Set(names)].join('\n');
+    const further = folder ? [] : this.folders.map(({ name }) => `${name}/`);
+    return [...new Set([...names, ...further])].join('\n');
   }
 
   async search(pattern: string, given: string): Promise<string> {
+    const place = runPath(given);
+    const files = await this.#filesIn(place);
+    const folder = this.#folderOf(place);
+    if (folder) return folder.search(pattern, files);
     const texts = [];
     let chars = 0;
-    for (const file of await this.#filesIn(runPath(given))) {
+    for (const file of files) {
       const text = await this.read(file);
       chars += text.length;
       if (chars > MOST_SEARCHED_CHARS) throw new Refusal(`${given} holds too much to search. Name a folder inside it.`);
@@ -54,13 +80,22 @@ export class RunView {
     ]);
   }
 
+  #folderOf(place: string): ReadOnlyFolder | undefined {
+    return this.folders.find(({ name }) => isAtOrBelow(name, place));
+  }
+
   async #filesIn(folder: string): Promise<string[]> {
-    const files = [...this.#heldFiles().keys()];
-    const isWanted = (file: string) => READABLE.test(file) && (isAtOrBelow(folder, file) || isAtOrBelow(file, folder));
-    for await (const entry of walk(this.runDir, (file) => !isWanted(file))) if (!entry.isLink) files.push(entry.path);
+    const files = (await this.#folderOf(folder)?.files()) ?? (await this.#ownFilesNear(folder));
     const found = files.filter((file) => isAtOrBelow(folder, file)).sort();
     if (found.length === 0) throw new Refusal(`There is nothing that you can read at ${folder}.`);
     return found;
+  }
+
+  async #ownFilesNear(folder: string): Promise<string[]> {
+    const files = [...this.#heldFiles().keys()];
+    const isWanted = (file: string) => READABLE.test(file) && (isAtOrBelow(folder, file) || isAtOrBelow(file, folder));
+    for await (const entry of walk(this.runDir, (file) => !isWanted(file))) if (!entry.isLink) files.push(entry.path);
+    return files;
   }
 
   async #readStored(file: string): Promise<string | undefined> {

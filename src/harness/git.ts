@@ -1,4 +1,6 @@
+import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { GitPluginError, simpleGit } from 'simple-git';
 import { DiskFull, ranOutOfSpace } from '../support/disk.js';
 import { InputError, messageOf } from '../support/errors.js';
@@ -66,6 +68,24 @@ export function identityIfMissing(git: Git): Promise<string[]> {
 
 export function readBlob(dir: string, object: string, form: 'blob' | '--filters' = 'blob'): Promise<Buffer> {
   return simpleGit({ baseDir: dir, allowEnvironment: USER_VARIABLES }).binaryCatFile([form, object]);
+}
+
+/** Many blobs from one process, in the order of their ids. One that the repository lacks is `undefined`. */
+export async function readBlobs(dir: string, ids: readonly string[]): Promise<(Buffer | undefined)[]> {
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_')));
+  const options = { cwd: dir, env, encoding: 'buffer', maxBuffer: Number.POSITIVE_INFINITY } as const;
+  const reading = promisify(execFile)('git', ['cat-file', '--batch'], options);
+  reading.child.stdin?.on('error', () => {}).end(ids.map((id) => `${id}\n`).join(''));
+  const { stdout } = await reading.catch((error) => {
+    throw new GitFailure(`git failed in ${dir}: ${messageOf(error).trim()}`);
+  });
+  let at = 0;
+  return ids.map(() => {
+    const start = stdout.indexOf('\n', at) + 1;
+    const size = / blob (\d+)\n/.exec(stdout.toString('latin1', at, start))?.[1];
+    at = size ? start + Number(size) + 1 : start;
+    return size ? stdout.subarray(start, at - 1) : undefined;
+  });
 }
 
 export async function gitVersion(): Promise<string> {

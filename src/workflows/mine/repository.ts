@@ -1,6 +1,4 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
-import { type Git, GitFailure, gitIn } from '../../harness/git.js';
+import { type Git, GitFailure, gitIn, readBlobs } from '../../harness/git.js';
 import { InputError } from '../../support/errors.js';
 import { count } from '../../support/text.js';
 import type { Tree } from './tree.js';
@@ -83,15 +81,11 @@ export class Repository {
           'Run this in the folder of one package, which is then mined alone.',
       );
     }
-    const blobs = await this.#blobs(entries.map(({ id }) => id));
-    let at = 0;
-    return new Map(
-      entries.map(({ mode, size, path }) => {
-        const start = blobs.indexOf('\n', at) + 1;
-        at = start + size + 1;
-        return [path, { mode, data: blobs.subarray(start, start + size) }];
-      }),
+    const blobs = await readBlobs(
+      this.dir,
+      entries.map(({ id }) => id),
     );
+    return new Map(entries.map(({ mode, path }, index) => [path, { mode, data: blobs[index] ?? Buffer.alloc(0) }]));
   }
 
   async has(commit: string): Promise<boolean> {
@@ -111,14 +105,5 @@ export class Repository {
       parents: parents.split(' '),
       message: message.replaceAll('\r', '').trim(),
     }));
-  }
-
-  /** `gitIn` gives only text. */
-  async #blobs(ids: string[]): Promise<Buffer> {
-    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('GIT_')));
-    const options = { cwd: this.dir, env, encoding: 'buffer', maxBuffer: Number.POSITIVE_INFINITY } as const;
-    const reading = promisify(execFile)('git', ['cat-file', '--batch'], options);
-    reading.child.stdin?.on('error', () => {}).end(ids.map((id) => `${id}\n`).join(''));
-    return (await reading).stdout;
   }
 }

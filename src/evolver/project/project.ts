@@ -1,0 +1,187 @@
+import { realpath } from 'node:fs/promises';
+import path from 'node:path';
+import { searchTexts } from '../../agent/search.js';
+import { Refusal } from '../../agent/tools.js';
+import type { Split } from '../../dataset/split.js';
+import { GitFailure } from '../../harness/git.js';
+import type { Layout } from '../../harness/layout.js';
+import { hideSecrets } from '../../harness/secrets/placeholders.js';
+import type { Snapshot } from '../../harness/snapshot.js';
+import { renderPrompt } from '../../support/assets.js';
+import { TOO_SLOW, withinTime } from '../../support/bounded.js';
+import { InfrastructureError } from '../../support/errors.js';
+import { isAtOrBelow, isInside } from '../../support/files.js';
+import { comparable, fixesOf } from '../fixes/mined-fix.js';
+import { type KnownSecrets, maskSecrets } from '../mask.js';
+import { PROJECT, WORKSPACE } from '../paths.js';
+import type { ReadOnlyFolder } from '../run-view.js';
+import { HeldOutNames } from '../task-names.js';
+import type { Revision } from './revision.js';
+import { LARGEST_FILE_MB, Tree } from './tree.js';
+import { isEnvFile, withheldAmong } from './withheld.js';
+
+const MOST_SEARCHED_CHARS = 200_000_000;
+/** More than a search shows matches. */
+const MOST_MATCHING_FILES = 50;
+const BATCH_LIMIT_MS = 5000;
+const MOST_ENV_FILES = 200;
+const UNREADABLE = {
+  binary: 'is a binary file',
+  large: `is over ${LARGEST_FILE_MB} MB`,
+  missing: 'is not in this clone',
+};
+
+export interface ProjectSetting extends Split, KnownSecrets {
+  revision: Revision;
+  harness: { dir: string; layout: Layout; seed: Snapshot };
+  /** Files and folders on this machine that are never shown, such as the dataset and the runs. */
+  closed: readonly string[];
+}
+
+/** The user's repository at one revision, as the Evolve Agent may see it. Nothing is read until it looks. */
+export class ProjectFolder implements ReadOnlyFolder {
+  readonly name = PROJECT;
+  readonly introduction: string;
+  readonly #heldOutNames: HeldOutNames;
+  #opening?: ReturnType<typeof open>;
+
+  constructor(private readonly setting: ProjectSetting) {
+    const age = setting.revision.isEarlier ? renderPrompt('evolver/project-earlier') : '';
+    this.introduction = renderPrompt('evolver/project', { age });
+    this.#heldOutNames = new HeldOutNames(setting.heldOut);
+  }
+
+  async files(): Promise<string[]> {
+    return [...(await this.#open()).shown].map((file) => `${PROJECT}/${file}`);
+  }
+
+  async read(given: string): Promise<string> {
+    const file = inProject(given);
+    const { shown, inWorkspace } = await this.#open();
+    const own = inWorkspace(file);
+    if (own !== undefined && this.setting.harness.seed.has(own))
+      throw new Refusal(`That file is part of the harness. Read ${WORKSPACE}/${own}.`);
+    if (!shown.has(file))
+      throw new Refusal(`${given} is not a file that you can read. list_directory shows those that you can.`);
+    for await (const [found] of this.#contents([file])) {
+      if (found?.kind) throw new Refusal(`${given} ${UNREADABLE[found.kind]}, and is not shown.`);
+      const text = found && (await this.#fitToShow(file, found.text));
+      if (text !== undefined) return text;
+    }
+    throw new Refusal(`${given} is not shown.`);
+  }
+
+  /** Masking is slow, so only the files that match as they are get masked. What is shown is matched after that. */
+  async search(pattern: string, files: readonly string[]): Promise<string> {
+    const texts = [];
+    let [chars, rest] = [0, ''];
+    for await (const batch of this.#contents(files.map(inProject))) {
+      const readable = batch.filter((each) => each.text !== undefined);
+      for (const { file, text: raw } of matching(pattern, readable)) {
+        if (texts.length === MOST_MATCHING_FILES) break;
+        const text = await this.#fitToShow(file, raw);
+        if (text === undefined || matching(pattern, [{ text }]).length === 0) continue;
+        texts.push({ text, place: (line: number) => `${PROJECT}/${file}:${line}` });
+      }
+      if (texts.length === MOST_MATCHING_FILES) break;
+      chars += readable.reduce((sum, { text }) => sum + text.length, 0);
+      if (chars < MOST_SEARCHED_CHARS) continue;
+      rest = `\n[not searched beyond ${PROJECT}/${batch.at(-1)?.file}: name a smaller folder]`;
+      break;
+    }
+    return searchTexts(pattern, texts) + rest;
+  }
+
+  #open() {
+    this.#opening ??= open(this.setting, this.#heldOutNames).catch(asOutage);
+    return this.#opening;
+  }
+
+  async *#contents(files: readonly string[]) {
+    try {
+      yield* (await this.#open()).tree.read(files);
+    } catch (error) {
+      asOutage(error);
+    }
+  }
+
+  /** An earlier revision can still hold a held-out fix: as a backport, a patch file, or a change that was reverted. */
+  async #fitToShow(file: string, text: string): Promise<string | undefined> {
+    const fixes = await fixesOf(this.setting.heldOut);
+    const compared = fixes.length > 0 ? comparable(text) : '';
+    if (fixes.some((fix) => fix.partIn(compared))) return undefined;
+    return this.#heldOutNames.withoutLines(maskSecrets(file, text, (await this.#open()).known));
+  }
+}
+
+const inProject = (given: string) => given.slice(PROJECT.length + 1);
+
+async function open(setting: ProjectSetting, heldOutNames: HeldOutNames) {
+  const { revision, harness, training, heldOut, secrets, harnessSecrets } = setting;
+  const tree = await Tree.of(revision);
+  const tracked = new Set(tree.blobs.keys());
+  const top = path.join(revision.repository, revision.folder);
+  const placeOf = async (given: string) => {
+    const real = await realpath(given).catch(() => given);
+    return isInside(top, real) ? path.relative(top, real).split(path.sep).join('/') : undefined;
+  };
+  // A task's tests may be a link to a file elsewhere in the project.
+  const ofTasks = [...training, ...heldOut].flatMap(({ dir, environment }) => [dir, ...environment.scripts]);
+  // So may a file of the harness.
+  const ofHarness = [...harness.seed.keys()].map((file) => path.join(harness.dir, file));
+  const closed = await Promise.all([...setting.closed, ...ofTasks, ...ofHarness].map(placeOf));
+  // The line that such a bug spoils is right at every revision.
+  const injected = heldOut.flatMap(({ mined }) => (mined?.origin === 'injected' ? mined.fixedFiles : []));
+  const isWithheld = withheldAmong(tracked, [...closed.filter((place) => place !== undefined), ...injected]);
+  const workspace = await placeOf(harness.dir);
+  const inWorkspace = (file: string) =>
+    workspace !== undefined && isAtOrBelow(workspace, file)
+      ? file.slice(workspace ? workspace.length + 1 : 0)
+      : undefined;
+  const isOfHarness = harnessTest(harness);
+  const shown = new Set(
+    [...tracked].filter((file) => !isWithheld(file) && !isOfHarness(inWorkspace(file)) && !heldOutNames.areIn(file)),
+  );
+  const known = { secrets, harnessSecrets: [...harnessSecrets, ...(await secretsOfEnvFiles(tree))] };
+  return { tree, shown, inWorkspace, known };
+}
+
+/** Also true of a file that only an earlier version of the harness had. */
+function harnessTest({ dir, layout, seed }: ProjectSetting['harness']): (file?: string) => boolean {
+  const covered = new Map<string, boolean>();
+  return (file) => {
+    if (file === undefined) return false;
+    const [first = ''] = file.split('/', 1);
+    if (!covered.has(first)) covered.set(first, layout.covers(dir, first));
+    return seed.has(file) || layout.admits(file) || covered.get(first) === true;
+  };
+}
+
+/** Another file may repeat a value with nothing beside it to show that it is a secret. */
+async function secretsOfEnvFiles(tree: Tree) {
+  const files = new Map<string, Buffer>();
+  for await (const batch of tree.read([...tree.blobs.keys()].filter(isEnvFile).slice(0, MOST_ENV_FILES)))
+    for (const { file, text = '' } of batch) files.set(file, Buffer.from(text));
+  return hideSecrets(files).secrets;
+}
+
+/** None, for a pattern that is not valid: `searchTexts` says why. */
+function matching<File extends { text: string }>(pattern: string, files: readonly File[]): File[] {
+  try {
+    const expression = new RegExp(pattern, 'i');
+    const found = withinTime(BATCH_LIMIT_MS, () =>
+      files.filter(({ text }) => text.split('\n').some((line) => expression.test(line))),
+    );
+    if (found === TOO_SLOW) throw new Refusal('That pattern takes too long to match. Use a simpler one.');
+    return found;
+  } catch (error) {
+    if (error instanceof SyntaxError) return [];
+    throw error;
+  }
+}
+
+/** Told to the model, the failure would be missing from the request that a resume sends, which would be paid for again. */
+function asOutage(error: unknown): never {
+  if (!(error instanceof GitFailure)) throw error;
+  throw new InfrastructureError(`The project cannot be read: ${error.message}\nRun the same command to continue.`);
+}
