@@ -65,6 +65,8 @@ export interface Outline {
   flaws: string[];
   /** The files that the agent finds only in a checkout, and those of the flaws that a checkout may make good. */
   needsCheckout?: { files: string[]; flaws: string[] };
+  /** For each flaw that the project may make good, the script that it would need to have. */
+  scriptOfFlaw?: ReadonlyMap<string, string>;
   inventory: Inventory;
   /** How to make the agent use files that it does not. */
   adviceOn(unused: readonly string[]): string;

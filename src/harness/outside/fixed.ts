@@ -46,7 +46,7 @@ export function fixedSettingsIn(files: Snapshot, among: Iterable<string>): Recor
 }
 
 /** By line, as these agents accept front matter that is not quite YAML. */
-function frontMatterOf(file: string, text: string): Settings {
+export function frontMatterOf(file: string, text: string): Settings {
   const [, block = ''] = (path.extname(file) === '.md' && /^---[ \t]*\n([\s\S]*?)^---/m.exec(text)) || [];
   if (!text.startsWith('---')) return {};
   const entries = [...block.matchAll(/(?:^|[{,] *)["']?([\w-]+)["']? *:(.*(?:\n[ \t].*)*)/gm)];

@@ -50,6 +50,7 @@ export function outlineOf(files: Snapshot, given: LayoutSpec): Outline {
         launch.scripts.filter((script) => !isInAgentFolder(script)).map((script) => lackOf(launch, script)),
       ),
     },
+    scriptOfFlaw: new Map(launches.flatMap((each) => each.scripts.map((script) => [lackOf(each, script), script]))),
     mixed: code('middleware').filter((file) => !componentIn(profile, file)),
     rules: joined([...usedAs('system_rules').map(rulesIn), ...instructions]),
     fixed: fixedSettingsIn(files, [...registrations, ...skills, ...subAgents, ...code('middleware')]),
