@@ -12,6 +12,7 @@ import { withoutTasks } from '../run/left-out.js';
 import { withDatasets } from '../run/pinned.js';
 import { loadWorkspace, readSplit, requirePrices, type Session } from '../run/preflight.js';
 import { listRuns, type Run } from '../run/run.js';
+import { requireOwnPolicy } from '../run/run-policy.js';
 import { verifiedRounds } from '../run/state.js';
 import { budgetFor, iterationsFor, keepFor, type Terms } from '../run/terms.js';
 import { type Cap, ROLES, type Scope } from '../support/events.js';
@@ -73,6 +74,7 @@ export interface Planned {
 export async function planEvolution(given: Session, request: Terms & { runName?: string }): Promise<Plan> {
   const { config, emit } = await withDatasets(given, { kind: 'evolve', runName: request.runName });
   const run = request.runName === undefined ? undefined : await readNamedRun(config, request.runName, 'evolve');
+  if (run) await requireOwnPolicy(config, { named: run });
   refuseUnsuitedPolicy(config);
   harnessedAgent(config);
   requirePrices(config, budgetFor(run?.state, config, request), ROLES);
