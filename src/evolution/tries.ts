@@ -29,7 +29,7 @@ const CLOCK_CHECK_MS = 500;
 const LEAST_COMMAND_MINUTES = 5 / 60;
 
 /** Builds the leak guard from these trials' verifier logs. */
-type LeaksOf = (trials: readonly TrialResult[], store: Pick<TrialStore, 'verifierLog'>) => Promise<LeakCheck>;
+export type LeaksOf = (trials: readonly TrialResult[], store: Pick<TrialStore, 'verifierLog'>) => Promise<LeakCheck>;
 
 /** What one Evolve Agent needs to try its edits, with traces and a leak guard that take in its own tries. */
 export async function tryingFor(campaign: Campaign, start: RoundStart, leaksOf: LeaksOf, variant?: string) {
