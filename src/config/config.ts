@@ -36,6 +36,8 @@ export type Config = Omit<ConfigFile, 'agent'> &
     agent: Agent;
     /** The folder of `ahe.yaml`, or the current one without it. */
     root: string;
+    /** Where the paths that a command is given start: the current folder, or the `dir` of a call to the library. */
+    cwd: string;
     /** The config file that was read. */
     file?: string;
     /** Once they are fetched, the commit of each dataset that is in git. */
@@ -123,6 +125,7 @@ export async function loadConfig({ cwd, file: namedFile, flags, env, withoutMode
     ...chosen,
     agent,
     root,
+    cwd,
     file,
     variables,
     secrets: secretsAmong([

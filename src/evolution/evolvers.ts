@@ -17,6 +17,7 @@ import { mapInParallel } from '../support/parallel.js';
 import type { Campaign } from './campaign.js';
 import { ignoredAmong } from './committed-text.js';
 import { renderBriefHistory } from './history.js';
+import { describeJudging } from './own-policy/prompt.js';
 import type { RoundStart } from './round.js';
 
 const STRATEGIES = ['code', 'prose', 'tools', 'overlooked'];
@@ -73,9 +74,7 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials, untr
   const rounds = run.state.rounds.map(changesOf);
   const memory = new SearchMemory(rounds);
   const isForCost = config.goal === 'cost';
-  const judging = renderPrompt(`evolver/judging-${isForCost ? 'cost' : policy.name}`, {
-    percent: config.cost_percent_per_point,
-  });
+  const judging = describeJudging(policy, config);
   return {
     ...campaign.evolver,
     ...{ layout, harness, trials, overview, memory, isForCost },
@@ -85,7 +84,8 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials, untr
     traces: new TraceReader(run.trials),
     history: renderBriefHistory(run.state, memory, untried),
     brief: `${judging}\n\n${describeLimits(config.limits)}`,
-    leaks: await LeakCheck.of({ tasks, seed, trials, store: run.trials }),
+    folders: await campaign.foldersOf(iteration),
+    leaks: await LeakCheck.of({ tasks, heldOut: campaign.heldOut, seed, trials, store: run.trials }),
     // A workspace that has been moved is no reason to stop the run.
     ignored: await ignoredAmong(run.userWorkspace, [...harness.files.keys()]).catch(() => []),
     seedRules: (await layout.load(seed)).rules,

@@ -14,7 +14,7 @@ import { Draft } from './draft.js';
 import { editingTools, readingTools } from './file-tools.js';
 import { WORKSPACE } from './paths.js';
 import { type Proposal, proposalSchema } from './proposal.js';
-import { RunView } from './run-view.js';
+import { introduce, type ReadOnlyFolder, RunView } from './run-view.js';
 
 const SHOWN_FILE_CHARS = 6000;
 const SHOWN_WORKSPACE_CHARS = 30_000;
@@ -27,6 +27,7 @@ export interface ImprovementRequest extends AssistantSetting, ChangeSetting {
   history: string;
   /** How a change is judged, the limits of a trial, and any strategy to follow. */
   brief: string;
+  folders?: readonly ReadOnlyFolder[];
 }
 
 export interface Improvement {
@@ -58,9 +59,10 @@ export async function improve(request: ImprovementRequest): Promise<Improvement>
         overview: request.overview.trim(),
         history: request.history.trim(),
         workspace: showWorkspace(hidden.files),
+        folders: introduce(request.folders),
       }),
       tools: [
-        ...readingTools(new RunView(request.runDir, draft, guide.library)),
+        ...readingTools(new RunView(request.runDir, draft, guide.library, request.folders)),
         request.traces.tool(),
         ...editingTools(draft),
         recordTool(log),
