@@ -2,7 +2,8 @@
 
 import path from 'node:path';
 import { Refusal } from '../agent/tools.js';
-import { type CommandOrder, runCommand } from '../evaluation/command.js';
+import { startsAfterFixOf } from '../dataset/mined.js';
+import { type CommandOrder, type CommandResult, runCommand } from '../evaluation/command.js';
 import { idleModel } from '../evaluation/contestants.js';
 import { Evaluator } from '../evaluation/evaluator.js';
 import { linkTo, type TrialResult, type TrialStore } from '../evaluation/store.js';
@@ -61,6 +62,7 @@ export async function tryingFor(campaign: Campaign, start: RoundStart, leaksOf: 
 class BudgetedTries implements TryRunner {
   readonly limits;
   readonly tasks;
+  readonly commandTasks;
   readonly harness;
   readonly trials;
   readonly secrets;
@@ -71,13 +73,15 @@ class BudgetedTries implements TryRunner {
     private readonly onReveal: (result: TrialResult) => Promise<void>,
     private readonly variant?: string,
   ) {
-    const { run, config, tasks } = campaign;
+    const { run, config, tasks, heldOut } = campaign;
     const index = variant ? variant.charCodeAt(0) - 'a'.charCodeAt(0) : 0;
-    this.limits = shareOf(tryLimitsOf(config), {
+    const share = shareOf(tryLimitsOf(config), {
       index,
       variants: run.state.variants ?? 1,
       iteration: start.iteration,
     });
+    this.commandTasks = tasks.filter((task) => !startsAfterFixOf(task, heldOut));
+    this.limits = this.commandTasks.length > 0 ? share : { ...share, max_commands: 0 };
     this.tasks = tasks;
     this.harness = start.harness;
     this.trials = start.trials;
@@ -113,11 +117,16 @@ class BudgetedTries implements TryRunner {
     const contestant = await contestantOf({ ...config, pass_secrets: [] }, files, idleModel);
     const task = order.task.name;
     emit({ type: 'try_started', kind: 'command', task });
-    const result = await this.#whileAffordable(signal, (own) =>
-      runCommand({ ...order, contestant }, { ...trialSetting, emit }, own),
-    );
-    emit({ type: 'command_finished', task, exit_code: result && 'exitCode' in result ? result.exitCode : undefined });
-    return result ?? ('stopped' as const);
+    let result: CommandResult | undefined;
+    try {
+      result = await this.#whileAffordable(signal, (own) =>
+        runCommand({ ...order, contestant }, { ...trialSetting, emit }, own),
+      );
+      return result ?? ('stopped' as const);
+    } finally {
+      // However it ended, as the log counts a run's minutes only up to its last event.
+      emit({ type: 'command_finished', task, exit_code: result && 'exitCode' in result ? result.exitCode : undefined });
+    }
   }
 
   async #evaluate(order: TryOrder, signal: AbortSignal): Promise<void> {

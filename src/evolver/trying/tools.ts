@@ -36,6 +36,8 @@ export interface TryRunner {
   limits: TryLimits;
   /** The training tasks. */
   tasks: readonly Task[];
+  /** Those whose checkout holds no held-out task's fix, for a command can print any file. */
+  commandTasks: readonly Task[];
   /** The harness that the round starts from, and its trials. */
   harness: Outline;
   trials: readonly TrialResult[];
@@ -110,6 +112,8 @@ export function tryingTools(log: Pick<ChangeLog, 'review'>, runner?: TryRunner):
 
   const runInSandbox = limitedTool(RUN_IN_SANDBOX, commands, log, runner, ({ task, stored: files, command = '' }) => ({
     async run(signal) {
+      if (!runner.commandTasks.includes(task))
+        throw new Refusal(`That task's checkout cannot be opened. Use: ${namesOf(runner.commandTasks)}.`);
       const order = { files, task, command, timeoutSec: COMMAND_SEC };
       const result = await runner.runCommand(order, signal);
       return result === 'stopped' ? stoppedByBudget('command') : describeCommand(order, result, runner.secrets);
@@ -171,8 +175,12 @@ async function answerOf(running: Promise<string>): Promise<TryAnswer> {
 function taskNamed(given: string, tasks: readonly Task[]): Task {
   const found = tasks.find(({ name }) => name === given) ?? tasks.find(({ name }) => slugOf(name) === given);
   if (found) return found;
+  throw new Refusal(`There is no training task of that name. Use: ${namesOf(tasks)}.`);
+}
+
+function namesOf(tasks: readonly Task[]): string {
   const names = tasks.map(({ name }) => name);
-  throw new Refusal(`There is no training task of that name. Use: ${listSome(names, TASKS_LISTED)}.`);
+  return listSome(names, TASKS_LISTED);
 }
 
 function stoppedByBudget(what: string): string {
