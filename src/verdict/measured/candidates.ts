@@ -89,7 +89,7 @@ function isConfounded(id: string, trials: readonly Trial[]): boolean {
   return companions.some((other) => mixtures.every((changes) => changes.includes(other) === changes.includes(id)));
 }
 
-function firingOf(id: string, trials: readonly Trial[]) {
+export function firingOf(id: string, trials: readonly Trial[]) {
   const scored = trials.filter(({ status }) => status !== 'error');
   const watched = scored.filter(({ fired }) => fired?.has(id));
   const telling = watched.filter(({ isTraceCut, fired }) => !isTraceCut || fired?.get(id));

@@ -1,7 +1,7 @@
 // Plans a batch: a few mixtures of the open changes, the tasks that would tell the most, and which goes with which.
 
 import { sum } from '../intervals.js';
-import type { Lab, Order } from '../policy.js';
+import type { Lab, Order, Trial } from '../policy.js';
 import { MOST_ERRORS } from './candidates.js';
 import { type Random, randomFrom, shuffled } from './random.js';
 import type { Standing, Standings } from './standings.js';
@@ -120,15 +120,31 @@ function trialsByTask(
 ): Map<string, number> {
   const { tasks, criticalTasks } = standings.fit.round;
   const doubtful = standings.all.filter(({ isInDoubt }) => isInDoubt);
-  const errorsInARow = new Map<string, number>();
-  for (const { task, status } of lab.trials)
-    errorsInARow.set(task, status === 'error' ? (errorsInARow.get(task) ?? 0) + 1 : 0);
+  const givenUp = tasksGivenUp(lab.trials);
   const worths = standings.fit.base.rates().map(({ rate, noise }, task) => {
     const name = tasks[task] ?? '';
-    if ((errorsInARow.get(name) ?? 0) >= 2 * MOST_ERRORS) return 0;
+    if (givenUp.has(name)) return 0;
     const doubt = sum(doubtful.map(({ grade }) => grade.estimate.doubt[task] ?? 0)) / Math.sqrt(doubtful.length);
     return noise + rate * (criticalTasks.includes(name) ? WORTH.critical : WORTH.passing) + WORTH.doubt * doubt;
   });
+  return shareOut(size, tasks, worths, random);
+}
+
+/** Those whose latest trials have all ended in errors. */
+export function tasksGivenUp(trials: readonly Trial[]): Set<string> {
+  const errorsInARow = new Map<string, number>();
+  for (const { task, status } of trials)
+    errorsInARow.set(task, status === 'error' ? (errorsInARow.get(task) ?? 0) + 1 : 0);
+  return new Set([...errorsInARow].flatMap(([task, errors]) => (errors >= 2 * MOST_ERRORS ? task : [])));
+}
+
+/** How many of a batch's trials each task gets, in proportion to what a trial of it is worth. */
+export function shareOut(
+  size: number,
+  tasks: readonly string[],
+  worths: readonly number[],
+  random: Random,
+): Map<string, number> {
   const step = sum(worths) / size;
   const counts = new Map<string, number>();
   let reached = random();

@@ -1,0 +1,57 @@
+// What more trials could still change: which units are in doubt, and which sections are worth splitting.
+
+import { tasksGivenUp } from '../measured/design.js';
+import { chanceAbove } from '../measured/estimate.js';
+import { scoredIn } from '../policy.js';
+import type { PartsFit } from './fit.js';
+import { canSplit, type Group } from './units.js';
+
+/** The chance of an effect from which more trials would not undo it, and from which a section is split. */
+const SURE = { settled: 0.998, split: 0.985, onATask: 0.9 };
+/** A unit is known to be idle once it is this unlikely to move the score by this much. */
+const IDLE = { score: 0.02, chance: 0.05 };
+/** The model is not trusted to end a study on fewer trials: of each task, and for each unit. */
+const LEAST_TRIALS = { task: 6, unit: 4 };
+/** A unit is given up if this many trials without it all ended in errors. */
+const MOST_ERRORS = 8;
+/** A section is split only if this many trials are left for each of its rules, and this many in all. */
+const TO_SPLIT = { rule: 1, least: 8 };
+
+function certaintyOf(fit: PartsFit, unit: Group): number {
+  const chance = fit.recordOf(unit).isScored ? chanceAbove(fit.absenceOf([unit]).score, 0) : 0.5;
+  return Math.max(chance, 1 - chance);
+}
+
+export const hasSureEffect = (fit: PartsFit, unit: Group) => certaintyOf(fit, unit) >= SURE.settled;
+
+export function onlyErrsWithout(fit: PartsFit, unit: Group): boolean {
+  const { total } = fit.recordOf(unit).without;
+  return scoredIn(total) === 0 && total.errors >= MOST_ERRORS;
+}
+
+/** `stuck` are the units that the harness does not load without. */
+export function unitsInDoubt(fit: PartsFit, stuck: readonly Group[]): Group[] {
+  const givenUp = tasksGivenUp(fit.trials);
+  const tasks = fit.study.tasks.filter((task) => !givenUp.has(task));
+  const open = fit.units.filter((unit) => !stuck.includes(unit) && !onlyErrsWithout(fit, unit));
+  if (fit.trials.length < LEAST_TRIALS.task * tasks.length + LEAST_TRIALS.unit * open.length) return open;
+  return open.filter((unit) => {
+    if (hasSureEffect(fit, unit)) return false;
+    const record = fit.recordOf(unit);
+    if (tasks.some((task) => [record.with, record.without].some((side) => !side.tasks.includes(task)))) return true;
+    if (record.fired?.trials === 0) return false;
+    const { score } = fit.absenceOf([unit]);
+    return chanceAbove(score, IDLE.score) + 1 - chanceAbove(score, -IDLE.score) > IDLE.chance;
+  });
+}
+
+/** A section that helps some tasks and harms others may have no effect in all. */
+export function unitsToSplit(fit: PartsFit, room: number): Group[] {
+  return fit.units.filter((unit) => {
+    if (!canSplit(unit) || !fit.recordOf(unit).isScored) return false;
+    const rules = unit.parts.length > 1 ? unit.parts : (unit.parts[0]?.rules ?? []);
+    if (room < Math.max(TO_SPLIT.least, TO_SPLIT.rule * rules.length)) return false;
+    const { rose, fell } = fit.absenceOf([unit]);
+    return certaintyOf(fit, unit) >= SURE.split || [...rose, ...fell].some((chance) => chance >= SURE.onATask);
+  });
+}

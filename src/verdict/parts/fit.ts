@@ -1,0 +1,180 @@
+// The pooled model, fitted to a study's trials. Its "changes" are the units that a trial left out.
+
+import { average, type Interval, sum, Z } from '../intervals.js';
+import { firingOf } from '../measured/candidates.js';
+import { type CostEffect, Costs } from '../measured/costs.js';
+import { Context, chanceAbove, type Estimate, intervalOf, type Spread } from '../measured/estimate.js';
+import { evidenceOf } from '../measured/evidence.js';
+import { ResultsByTask } from '../measured/results-by-task.js';
+import { type Draw, sample } from '../measured/sampler.js';
+import type { Trial } from '../policy.js';
+import { priorsFor } from './priors.js';
+import type { PartConclusion, PartsStudy } from './study.js';
+import { absencesIn, type Group, groupsOf, unitsIn } from './units.js';
+
+/** The sampler's work: to plan a batch, and to conclude. Few trials get more chains, for about this many entries. */
+export const EFFORT = { batch: { sweeps: 60, chains: 1 }, final: { sweeps: 400, chains: 2 } };
+const CHAINS = { most: 4, entries: 4000 };
+const MOST_DRAWS = 600;
+/** A smaller effect on the score is not told from none. */
+const RESOLUTION = 0.003;
+/** The chance from which a part is said to help or to harm, which is when its 95% interval leaves out zero. */
+const CONCLUSIVE = 0.975;
+/** A part may be one of several that break a task, if leaving it out lifts the task by this many logits. */
+const LIFT = 2.5;
+/** A part that fires on no more than this share of the tasks is feared to be needed there. */
+const FEW_FIRINGS = 1 / 3;
+
+/** What leaving something out does, on these tasks. */
+export interface Absence extends Pick<Estimate, 'rose' | 'fell' | 'doubt' | 'breaksCritical'> {
+  score: Spread;
+}
+
+export interface GroupRecord {
+  with: ResultsByTask;
+  without: ResultsByTask;
+  isScored: boolean;
+  fired?: { trials: number; of: number };
+}
+
+export class PartsFit {
+  readonly groups: Group[];
+  readonly units: Group[];
+  /** By trial: the indexes of the units that it left out. */
+  readonly leftOut: number[][];
+  /** The units that harm. They hide what the others do, so every effect is stated with them left out. */
+  readonly harmful: Group[];
+  readonly #whole: Context;
+  readonly #contexts = new Map<string, Context>();
+  readonly #absences = new Map<string, Absence>();
+  readonly #records = new Map<Group, GroupRecord>();
+  readonly #modelled: Trial[];
+  #costs?: Costs;
+
+  constructor(
+    readonly study: PartsStudy,
+    readonly trials: readonly Trial[],
+    { sweeps, chains }: typeof EFFORT.batch,
+    splitting: readonly Group[] = [],
+  ) {
+    const absences = absencesIn(study.parts, trials);
+    this.groups = groupsOf(study.parts, absences, splitting);
+    this.units = this.groups.flatMap(unitsIn);
+    this.leftOut = absences.map((absent) =>
+      this.units.flatMap(({ parts }, index) => (parts.every(({ id }) => absent.has(id)) ? index : [])),
+    );
+    this.#modelled = trials.map((trial, at) => ({ ...trial, changes: this.leftOut[at]?.map(String) ?? [] }));
+    const changes = this.units.map((unit, index) => ({
+      id: String(index),
+      expectedFixes: [],
+      atRisk: this.#firesOn(unit),
+    }));
+    const evidence = evidenceOf({ ...study, changes }, this.#modelled, priorsFor(changes.length));
+    const entries = this.leftOut.flat().length + 4 * evidence.byCell.length;
+    const times = Math.round(Math.min(CHAINS.most, Math.max(1, CHAINS.entries / entries)));
+    const draws = sample(evidence, { sweeps, chains: chains * times, mostDraws: MOST_DRAWS });
+    this.#whole = Context.of(evidence, draws, study.criticalTasks);
+    // Of two parts that break the same tasks, neither does any harm while the other is there.
+    const suspects = this.units.filter((_, index) => liftsATask(draws, index, evidence.priors.moves));
+    this.harmful = this.units.filter((unit) => this.conclusionOf(unit, suspects) === 'harms');
+  }
+
+  indexesOf(groups: readonly Group[]): number[] {
+    const units = new Set(groups.flatMap(unitsIn));
+    return this.units.flatMap((unit, index) => (units.has(unit) ? index : []));
+  }
+
+  /** By task, in a harness without these: the expected reward, and the variance of a trial. */
+  ratesWithout(groups: readonly Group[]): { rate: number; noise: number }[] {
+    return this.#contextOf(this.indexesOf(groups)).rates();
+  }
+
+  /** Of leaving these out of a harness that already lacks others. */
+  absenceOf(groups: readonly Group[], others: readonly Group[] = this.harmful): Absence {
+    const own = this.indexesOf(groups);
+    const rest = this.indexesOf(others).filter((index) => !own.includes(index));
+    const key = `${own} ${rest}`;
+    const known = this.#absences.get(key);
+    if (known) return known;
+    const estimate = this.#contextOf(rest).estimate(own);
+    const absence = { ...estimate, score: estimate.own.map(({ mean }) => ({ mean, deviation: RESOLUTION })) };
+    this.#absences.set(key, absence);
+    return absence;
+  }
+
+  /** Of leaving these out of the whole harness. Nothing, if no trial cost anything. */
+  costWithout(groups: readonly Group[]): CostEffect | undefined {
+    this.#costs ??= new Costs([...this.units.keys()].map(String), this.#modelled);
+    return this.#costs.effectOf(this.indexesOf(groups).map(String));
+  }
+
+  conclusionOf(group: Group, others: readonly Group[] = this.harmful): PartConclusion {
+    const { fired, isScored } = this.recordOf(group);
+    if (fired?.trials === 0) return 'not_exercised';
+    const chance = isScored ? chanceAbove(this.absenceOf([group], others).score, 0) : 0.5;
+    if (Math.max(chance, 1 - chance) >= CONCLUSIVE) return chance > 0.5 ? 'harms' : 'helps';
+    // No trace says whether it acted, so nothing shows that it had the chance to.
+    return !fired && group.parts.some(({ canFire }) => canFire) ? 'not_exercised' : 'no_detectable_effect';
+  }
+
+  /** A trial that had only some of a group counts for neither side. */
+  recordOf(group: Group): GroupRecord {
+    const known = this.#records.get(group);
+    if (known) return known;
+    const own = this.indexesOf([group]);
+    const [present, absent] = [new ResultsByTask(), new ResultsByTask()];
+    const id = group.parts.find(({ canFire }) => canFire)?.id;
+    const sides = this.trials.map((trial, at) => {
+      const missing = own.filter((index) => this.leftOut[at]?.includes(index)).length;
+      if (missing === 0) present.add(trial);
+      if (missing === own.length) absent.add(trial);
+      return id === undefined ? trial : { ...trial, changes: missing === 0 ? [id] : [] };
+    });
+    const firing = id === undefined ? undefined : firingOf(id, sides);
+    const isKnown = firing && (firing.trials > 0 || (firing.of > 0 && !firing.mayHaveFired));
+    const record = {
+      with: present,
+      without: absent,
+      isScored: [present, absent].every(({ total }) => total.passes + total.failures > 0),
+      fired: isKnown ? { trials: firing.trials, of: firing.of } : undefined,
+    };
+    this.#records.set(group, record);
+    return record;
+  }
+
+  #firesOn({ parts }: Group): string[] {
+    const firings = this.trials.filter(({ fired }) => parts.some(({ id }) => fired?.get(id)));
+    const tasks = [...new Set(firings.map(({ task }) => task))];
+    return tasks.length <= FEW_FIRINGS * this.study.tasks.length ? tasks : [];
+  }
+
+  #contextOf(indexes: readonly number[]): Context {
+    const context = this.#contexts.get(String(indexes)) ?? this.#whole.with(indexes);
+    this.#contexts.set(String(indexes), context);
+    return context;
+  }
+}
+
+function liftsATask(draws: readonly Draw[], unit: number, sizes: readonly number[]): boolean {
+  const tasks = draws[0]?.levels.length ?? 0;
+  const shift = average(draws.map(({ shifts }) => shifts[unit] ?? 0));
+  const lifts = Array.from(
+    { length: tasks },
+    (_, task) => shift + average(draws.map(({ moves }) => sizes[moves[unit * tasks + task] ?? 0] ?? 0)),
+  );
+  return lifts.some((lift) => lift >= LIFT) && sum(lifts) > 0;
+}
+
+/** `sign` is -1 for the effect of being present. */
+export function scoreInterval({ score }: Absence, sign: 1 | -1): Interval {
+  return intervalOf(
+    score.map(({ mean, deviation }) => ({ mean: sign * mean, deviation })),
+    'these_tasks',
+  );
+}
+
+export function costIntervalOf(cost: CostEffect | undefined, sign: 1 | -1): Interval | undefined {
+  if (!cost) return undefined;
+  const at = (errors: number) => Math.expm1(sign * cost.mean + errors * cost.deviation);
+  return { estimate: at(0), low: at(-Z[97.5]), high: at(Z[97.5]), scope: 'these_tasks' };
+}

@@ -1,0 +1,102 @@
+// Whether a part may go: it harms, or its saving is real and its loss is bounded.
+
+import { sum } from '../intervals.js';
+import { chanceAbove, meanOf } from '../measured/estimate.js';
+import { scoredIn, type Tally, trialsIn } from '../policy.js';
+import type { PartsFit } from './fit.js';
+import { type Group, groupsIn, isRemovable, tokensOf } from './units.js';
+
+/** The score that a part may be worth and still go for its saving, beside what that saving is worth. */
+export const LOSS_BOUND = 0.04;
+/** The chance that it is worth more: for a part to go, and to be in the run of the lean harness, which may settle that. */
+export const RISK = { removed: 0.1, tried: 0.2 };
+/** All that go for their savings may together be expected to lose this much more than those are worth. */
+const EXPECTED_LOSS = 0.02;
+/** A part's own tokens are a saving from this many a call, and this share of a trial's. */
+const MATERIAL = { tokens: 50, share: 0.005 };
+/** Stands in where the trials do not say how many tokens a call takes. */
+const USUAL_CALL = 20_000;
+/** Any other saving must be this sure to be this large. */
+const MEASURED = { saving: 0.02, chance: 0.99 };
+/** Its tokens are no saving if it is this sure that trials cost this much more without it. */
+const DEARER = { rise: 0.01, chance: 0.9 };
+/** The chance of a fall from which a task is said to need a part; and a critical task, that it may. */
+const NEEDED = { task: 0.5, critical: 0.1 };
+/** Errors may hide a loss if trials without a part end in them more often, by this many standard errors. */
+const MORE_ERRORS = 2.5;
+
+/** Why a part stays. */
+export type Obstacle =
+  | 'protected'
+  | 'unmeasured'
+  | 'errors'
+  | 'critical'
+  | 'needed'
+  | 'no_saving'
+  | 'unbounded'
+  | 'needed_with_others'
+  | 'does_not_load'
+  | 'fell_short'
+  | 'not_run';
+
+/** The share of a trial's cost that leaving it out saves, or 0 if no saving is real. */
+export function savingOf(fit: PartsFit, group: Group): number {
+  const whole = fit.trials.filter(
+    ({ changes, status, tokens }) => changes.length === 0 && status !== 'error' && tokens > 0,
+  );
+  const counted = whole.filter(({ calls }) => calls);
+  const call = sum(counted.map(({ tokens }) => tokens)) / sum(counted.map(({ calls = 0 }) => calls)) || USUAL_CALL;
+  const share = Math.min(1, tokensOf(group) / call);
+  const cost = fit.costWithout([group]);
+  const isMaterial = tokensOf(group) >= MATERIAL.tokens && share >= MATERIAL.share;
+  const isMeasured = cost && 1 - chanceAbove([cost], -MEASURED.saving - (isMaterial ? 0 : share)) >= MEASURED.chance;
+  if (isMeasured) return -Math.expm1(cost.mean);
+  return isMaterial && !(cost && chanceAbove([cost], DEARER.rise) >= DEARER.chance) ? share : 0;
+}
+
+/** What keeps it in any case. `others` are left out already. */
+export function obstacleToAny(fit: PartsFit, group: Group, others: readonly Group[]): Obstacle | undefined {
+  const record = fit.recordOf(group);
+  if (!isRemovable(group)) return 'protected';
+  if (!record.isScored && group.pieces.length === 0) return 'unmeasured';
+  if (errsMore(record.without.total, record.with.total)) return 'errors';
+  const isUnproven = (task: string) => record.with.hasEarned(task) && !record.without.hasEarned(task);
+  const mayBeNeeded =
+    fit.study.criticalTasks.length > 0 &&
+    (fit.study.criticalTasks.some(isUnproven) || fit.absenceOf([group], others).breaksCritical >= NEEDED.critical);
+  return mayBeNeeded ? 'critical' : undefined;
+}
+
+/** What keeps a part that has no detectable effect, once the harmful ones and some that only save have gone. */
+export function obstacleToSaving(
+  fit: PartsFit,
+  group: Group,
+  gone: { harmful: readonly Group[]; saving: readonly Group[] },
+  risk: number,
+): Obstacle | undefined {
+  const others = [...gone.harmful, ...gone.saving];
+  const isNeeded = (each: Group, beside?: readonly Group[]) =>
+    fit.absenceOf([each], beside).fell.some((chance) => chance >= NEEDED.task);
+  const worthOf = (groups: readonly Group[]) =>
+    sum(groups.map((each) => savingOf(fit, each))) / fit.study.costPercentPerPoint;
+  const isBounded = (beside?: readonly Group[]) =>
+    1 - chanceAbove(fit.absenceOf([group], beside).score, -LOSS_BOUND - worthOf([group])) <= risk;
+  if (!isRemovable(group)) return 'protected';
+  if (groupsIn(group).some((each) => fit.recordOf(each).isScored && isNeeded(each))) return 'needed';
+  if (savingOf(fit, group) === 0) return fit.recordOf(group).isScored ? 'no_saving' : 'unmeasured';
+  const obstacle = obstacleToAny(fit, group, others);
+  if (obstacle) return obstacle;
+  if (!isBounded()) return 'unbounded';
+  const all = [...gone.saving, group];
+  const loss = -meanOf(fit.absenceOf(all, gone.harmful).score);
+  return isNeeded(group, others) || !isBounded(others) || loss > EXPECTED_LOSS + worthOf(all)
+    ? 'needed_with_others'
+    : undefined;
+}
+
+function errsMore(own: Tally, other: Tally): boolean {
+  const [size, otherSize] = [trialsIn(own), trialsIn(other)];
+  const scored = (scoredIn(own) + scoredIn(other)) / (size + otherSize);
+  const error = Math.sqrt(scored * (1 - scored) * (1 / size + 1 / otherSize));
+  return own.errors / size - other.errors / otherSize > MORE_ERRORS * error;
+}

@@ -1,0 +1,105 @@
+// What a study says of each part, in figures and in words.
+
+import { scoredIn } from '../policy.js';
+import { costIntervalOf, type PartsFit, scoreInterval } from './fit.js';
+import { goneFrom, type Lean } from './lean.js';
+import { LOSS_BOUND, type Obstacle, savingOf } from './removal.js';
+import type { MeasuredPart, PartsResult, StudiedPart } from './study.js';
+import { type Group, groupsIn, idsIn, withRules } from './units.js';
+
+/** The chance from which a task is named as one that a part helps or harms. */
+const MOVED = 0.5;
+const MOST_NAMED = 3;
+
+const WHY_IT_STAYS: Record<Obstacle, string> = {
+  protected: 'It is protected, so it stays.',
+  unmeasured: 'It stays.',
+  errors: 'It stays, as trials without it ended in errors more often.',
+  critical: 'It stays, as a critical task may need it.',
+  needed: 'It stays, as some tasks need it.',
+  no_saving: 'It stays, as removing it would save next to nothing.',
+  unbounded: `It stays, as the trials do not rule out that it is worth ${100 * LOSS_BOUND} points.`,
+  needed_with_others: 'It stays, as it may be needed once the other parts are removed.',
+  does_not_load: 'It stays, as the lean harness does not load without it.',
+  fell_short: 'It stays, as a harness without it and other parts did worse than expected.',
+  not_run: 'It stays, as no harness without it and the other removed parts held up in a run of its own.',
+};
+
+export function resultOf(fit: PartsFit, lean: Lean, isCutShort: boolean): PartsResult {
+  const gone = goneFrom(lean);
+  const groups = fit.groups.flatMap(groupsIn);
+  const rowsOf = (part: StudiedPart, section?: string): MeasuredPart[] => {
+    // The last is the smallest group that it was measured in.
+    const group = groups.findLast(({ parts }) => parts.includes(part));
+    if (!group) return [];
+    const owner = gone.find(({ parts }) => parts.includes(part));
+    const isCarried = !owner && gone.some(({ parts }) => parts.flatMap(withRules).includes(part));
+    const removal = owner && (lean.harmful.includes(owner) ? 'harms' : 'saves');
+    const { isScored, fired, ...sides } = fit.recordOf(group);
+    const fate =
+      isCarried || (owner && owner !== group)
+        ? 'It goes with the rules that it was first measured with.'
+        : fateOf(fit, lean, group);
+    const row: MeasuredPart = {
+      ...{ id: part.id, section, fired, removal },
+      score: isScored ? scoreInterval(fit.absenceOf([group]), -1) : undefined,
+      cost: isScored ? costIntervalOf(fit.costWithout([group]), -1) : undefined,
+      trialsWith: sides.with.total,
+      trialsWithout: sides.without.total,
+      conclusion: fit.conclusionOf(group),
+      reason: [companyOf(group), findingOf(fit, group), fate].filter(Boolean).join(' '),
+    };
+    return [row, ...(part.rules ?? []).flatMap((rule) => rowsOf(rule, part.id))];
+  };
+  const parts = fit.study.parts.flatMap((part) => rowsOf(part));
+  const removed = parts.flatMap(({ id }) => (idsIn(gone).includes(id) ? id : []));
+  if (gone.length === 0) return { parts, removed, isCutShort };
+  const effect = { score: scoreInterval(fit.absenceOf(gone, []), 1), cost: costIntervalOf(fit.costWithout(gone), 1) };
+  return { parts, removed, lean: effect, isCutShort };
+}
+
+function companyOf({ parts }: Group): string | undefined {
+  return parts.length > 1
+    ? `Measured as one of ${parts.length} rules of its section that were left out together.`
+    : undefined;
+}
+
+function findingOf(fit: PartsFit, group: Group): string {
+  const { fired, isScored, without } = fit.recordOf(group);
+  const conclusion = fit.conclusionOf(group);
+  if (conclusion === 'not_exercised')
+    return fired
+      ? `It fired in none of ${fired.of} trials, so these tasks say nothing of it. It stays.`
+      : 'No trace shows that it fired, so these tasks say nothing of it. It stays.';
+  if (!isScored && group.pieces.length > 0) return 'It was never left out whole.';
+  if (!isScored)
+    return scoredIn(without.total) === 0 && without.total.errors > 0
+      ? 'It could not be measured: every trial without it ended in an error.'
+      : 'It could not be measured: no trials were scored both with it and without it.';
+  const { rose, fell } = fit.absenceOf([group]);
+  const finding = {
+    helps: 'The score is higher with it.',
+    harms: 'The score is lower with it.',
+    no_detectable_effect: 'The trials show no effect on the score as a whole.',
+  }[conclusion];
+  return [finding, tasksIn(fit, fell, 'helps'), tasksIn(fit, rose, 'harms')].filter(Boolean).join(' ');
+}
+
+function tasksIn({ study }: PartsFit, chances: Float64Array, verb: string): string | undefined {
+  const tasks = study.tasks.filter((_, at) => (chances[at] ?? 0) >= MOVED);
+  const more = tasks.length > MOST_NAMED ? ` and ${tasks.length - MOST_NAMED} more` : '';
+  return tasks.length > 0 ? `It ${verb} ${tasks.slice(0, MOST_NAMED).join(', ')}${more}.` : undefined;
+}
+
+function fateOf(fit: PartsFit, lean: Lean, group: Group): string | undefined {
+  if (lean.saving.includes(group)) {
+    const saving = (100 * savingOf(fit, group)).toFixed(1);
+    return `Removing it saves about ${saving}% of a trial's cost, and is unlikely to lose ${100 * LOSS_BOUND} points more than that is worth.`;
+  }
+  if (lean.harmful.includes(group)) return group.pieces.length > 0 ? 'No one rule could be singled out.' : undefined;
+  if (group.pieces.length > 0) return 'Its rules are judged apart.';
+  const obstacle = lean.obstacles.get(group);
+  return obstacle && fit.conclusionOf(group) !== 'helps' && fit.conclusionOf(group) !== 'not_exercised'
+    ? WHY_IT_STAYS[obstacle]
+    : undefined;
+}
