@@ -2,16 +2,16 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { isFolder } from '../config/file.js';
 import { locateProject } from '../config/project.js';
-import { readManifest } from '../harness/manifest-file.js';
+import { readManifestsAt } from '../harness/manifest-file.js';
 import { InputError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
-import { checkManifest } from './checks/manifests.js';
+import { checkManifest, placed } from './checks/manifests.js';
 import { secretsIn } from './checks/secrets.js';
 import { error, type Finding, inOrder } from './finding.js';
 import { type AuditOptions, type AuditReport, inspect } from './inspect.js';
 
 export interface ValidateOptions extends AuditOptions {
-  /** A workspace, a project that holds one, or a single manifest file. */
+  /** A workspace, a project that holds one, a single manifest file, folded or not, or the record of folded ones. */
   dir?: string;
   minScore?: number;
   /** A git ref. Every harness file changed since then must be named by a new manifest. */
@@ -50,7 +50,9 @@ export async function validate(options: ValidateOptions = {}): Promise<Validatio
 }
 
 async function validateManifest(file: string, options: ValidateOptions): Promise<ValidationReport> {
-  if (!existsSync(file)) throw new InputError(`${displayPath(file)} does not exist. Check the path.`);
+  const readings = await readManifestsAt(file);
+  if (!existsSync(file) && readings.some((each) => each.file === file && !each.folded))
+    throw new InputError(`${displayPath(file)} does not exist. Check the path.`);
   if (options.base !== undefined || options.minScore !== undefined) {
     throw new InputError(
       `--base and --min-score are about a workspace, and ${displayPath(file)} is a file. Name a folder.`,
@@ -58,12 +60,15 @@ async function validateManifest(file: string, options: ValidateOptions): Promise
   }
   const { runs, secrets } = await locateProject({ ...options, dir: '.' });
   const dir = path.dirname(file);
-  const reading = await readManifest(file);
-  const findings = await checkManifest(reading, { dir, runs, strict: options.strict });
-  return {
-    ...conclude([...findings, ...secretsIn(path.basename(file), reading.faults ? '' : reading.text, secrets)]),
-    workspace: dir,
-  };
+  const findings: Finding[] = [];
+  for (const reading of readings) {
+    const keys = secretsIn(path.basename(file), reading.faults ? '' : reading.text, secrets);
+    findings.push(
+      ...(await checkManifest(reading, { dir, runs, strict: options.strict })),
+      ...keys.map((finding) => placed(finding, reading, dir)),
+    );
+  }
+  return { ...conclude(findings), workspace: dir };
 }
 
 function conclude(findings: readonly Finding[]) {

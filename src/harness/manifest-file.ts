@@ -1,9 +1,12 @@
-import { readdir } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
 import path from 'node:path';
+import { decodeFile } from '../support/encoding.js';
 import { FileFault, readDocument } from '../support/faults.js';
 import { displayPath, ifPresent } from '../support/files.js';
 import { linesInJson, parseJson } from '../support/json.js';
 import { asWritten, isRecord, type Schema } from '../support/schema.js';
+import { byPath, type Folded, foldedOnDisk, isRecordName } from './folding/record.js';
 import { type Change, type Manifest, manifestFormat } from './manifest.js';
 import { fromResearchDialect, isResearchDialect, researchManifestFormat } from './research-manifest.js';
 
@@ -12,19 +15,27 @@ export const EVIDENCE_FIELDS = ['failure_evidence', 'root_cause', 'targeted_fix'
 
 /** A manifest of either dialect, in the terms of HARNESS.md v1.0. */
 export interface ManifestFile {
+  /** For one that is folded, where its file would be. */
   file: string;
   text: string;
   manifest: Manifest;
+  folded?: Folded;
 }
 
 export type ManifestReading =
-  (ManifestFile & { faults?: never }) | { file: string; manifest?: never; faults: FileFault[]; isDraft?: boolean };
+  | (ManifestFile & { faults?: never })
+  | { file: string; manifest?: never; faults: FileFault[]; isDraft?: boolean; folded?: Folded };
 
+export function isManifestName(name: string): boolean {
+  return /^[^.].*\.json$/i.test(name);
+}
+
+/** Those that are files of their own. */
 export async function listManifests(workspace: string): Promise<string[]> {
   const dir = path.join(workspace, 'manifests');
   const names = (await ifPresent(readdir(dir))) ?? [];
   const files: string[] = [];
-  for (const name of names.filter((each) => /^[^.].*\.json$/i.test(each)).sort())
+  for (const name of names.filter(isManifestName).sort())
     if (!(await isForeign(path.join(dir, name)))) files.push(path.join(dir, name));
   return files;
 }
@@ -38,30 +49,98 @@ async function isForeign(file: string): Promise<boolean> {
   return keys.length > 0 && !keys.some((key) => /^(changes|iteration|verification|harness_spec_version)$/.test(key));
 }
 
+/** Folded or not, in the order of their names. Each damaged line of a record is a reading of that record. */
 export async function readManifests(workspace: string): Promise<ManifestReading[]> {
-  const readings: ManifestReading[] = [];
-  for (const file of await listManifests(workspace)) readings.push(await readManifest(file));
-  return readings;
+  const readings = await readFolded(workspace);
+  for (const file of await listManifests(workspace)) readings.push(await readPlain(file));
+  return readings.sort((a, b) => Number(a.file > b.file) - Number(a.file < b.file));
 }
 
-export async function readManifest(file: string): Promise<ManifestReading> {
-  try {
-    const text = await readDocument(file);
-    const value = parseJson(text, displayPath(file));
-    const faults: FileFault[] = [];
-    const complain: Complain = (at, problem, fix) => {
-      faults.push(new FileFault(displayPath(file), problem, fix, { line: linesInJson(text)(at) }));
-    };
-    const research = isResearchDialect(value) ? checked(researchManifestFormat, value, complain) : undefined;
-    const manifest = isResearchDialect(value)
-      ? research && fromResearchDialect(research)
-      : checked(manifestFormat, value, complain);
-    if (manifest) checkChanges(manifest.changes, complain);
-    return manifest && faults.length === 0 ? { file, text, manifest } : { file, faults, isDraft: isDraft(value) };
-  } catch (error) {
-    if (error instanceof FileFault) return { file, faults: [error] };
-    throw error;
+/** The manifest at a path, or the one that was folded from there; or all that are in the record at that path. */
+export async function readManifestsAt(file: string): Promise<ManifestReading[]> {
+  const [dir, isThere] = [path.dirname(file), existsSync(file)];
+  if (isThere && isRecordName(file)) {
+    const record = `manifests/${path.basename(file)}`;
+    if (path.basename(dir) !== 'manifests') {
+      const fix = "Move it to a workspace's manifests/.";
+      return [{ file, faults: [new FileFault(displayPath(file), 'a record is read only where it belongs', fix)] }];
+    }
+    return (await readFolded(path.dirname(dir))).filter((each) => each.folded?.record === record || each.file === file);
   }
+  const folded = isThere || path.basename(dir) !== 'manifests' ? [] : await readFolded(path.dirname(dir));
+  const found = folded.filter((each) => each.file === file);
+  const damage = folded.filter((each) => !each.folded);
+  // It may be what a damaged line held.
+  return found.length > 0 ? found : damage.length > 0 ? damage : [await readPlain(file)];
+}
+
+async function readFolded(workspace: string): Promise<ManifestReading[]> {
+  const { folded, faults } = foldedOnDisk(workspace);
+  const plain = new Map<string, Buffer>();
+  for (const { file } of folded) {
+    const content = await ifPresent(readFile(path.join(workspace, file)));
+    if (content) plain.set(file, content);
+  }
+  const readings = [...byPath(folded, plain)].map(([file, entry]): ManifestReading => {
+    const reading = { ...parseManifest(path.join(workspace, file), entry.content), folded: entry };
+    if (!reading.faults) return reading;
+    const record = displayPath(path.join(workspace, entry.record));
+    const inRecord = ({ problem, fix }: FileFault) =>
+      new FileFault(record, `in ${path.basename(file)}, ${problem}`, fix, { line: entry.line });
+    return { ...reading, faults: reading.faults.map(inRecord) };
+  });
+  return [...readings, ...faults.map(({ record, fault }) => ({ file: path.join(workspace, record), faults: [fault] }))];
+}
+
+async function readPlain(file: string): Promise<ManifestReading> {
+  try {
+    return parseText(file, await readDocument(file));
+  } catch (error) {
+    return faulty(file, error);
+  }
+}
+
+export function parseManifest(file: string, content: Buffer): ManifestReading {
+  try {
+    return parseText(file, decodeFile(content, displayPath(file)));
+  } catch (error) {
+    return faulty(file, error);
+  }
+}
+
+function faulty(file: string, error: unknown): ManifestReading {
+  if (error instanceof FileFault) return { file, faults: [error] };
+  throw error;
+}
+
+function parseText(file: string, text: string): ManifestReading {
+  const value = parseJson(text, displayPath(file));
+  const faults: FileFault[] = [];
+  const complain: Complain = (at, problem, fix) => {
+    faults.push(new FileFault(displayPath(file), problem, fix, { line: linesInJson(text)(at) }));
+  };
+  const research = isResearchDialect(value) ? checked(researchManifestFormat, value, complain) : undefined;
+  const manifest = isResearchDialect(value)
+    ? research && fromResearchDialect(research)
+    : checked(manifestFormat, value, complain);
+  if (manifest) checkChanges(manifest.changes, complain);
+  return manifest && faults.length === 0 ? { file, text, manifest } : { file, faults, isDraft: isDraft(value) };
+}
+
+/** The file that holds it, from the workspace's root. */
+export function storedIn(workspace: string, { file, folded }: ManifestReading): string {
+  return folded?.record ?? path.relative(workspace, file);
+}
+
+/** `verify-manifest` has work to do on it. */
+export function isOutstanding({ verification, changes }: Manifest): boolean {
+  return verification.status === 'pending' || (verification.status !== 'reverted' && changes.some(awaitsRevert));
+}
+
+/** Nothing more is to be done about it. */
+export function isSettled(manifest: Manifest): boolean {
+  const isOpen = manifest.changes.some(({ outcome }) => outcome === 'open');
+  return manifest.verification.status !== 'draft' && !isOutstanding(manifest) && !isOpen;
 }
 
 /** Every file that a change names, from the workspace's root, however its author's system writes paths. */

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Agent } from '../config/agent.js';
+import { textsAt } from '../harness/folding/history.js';
+import { foldedOnDisk, requireSound } from '../harness/folding/record.js';
 import { type Change, changeId, type Manifest, manifestPath, newManifest } from '../harness/manifest.js';
-import { EVIDENCE_FIELDS, readManifests } from '../harness/manifest-file.js';
+import { EVIDENCE_FIELDS, readManifests, storedIn } from '../harness/manifest-file.js';
 import { widenProfile } from '../harness/widen-profile.js';
 import { WorkTree } from '../harness/work-tree.js';
 import { profileOfWorkspace } from '../harness/workspace-profile.js';
@@ -50,10 +52,12 @@ export async function draftManifest(options: DraftOptions): Promise<DraftReport>
   const { profile: usual } = await profileOfWorkspace({ workspace, agent: options.agent }, options.profile);
   const profile = await widenProfile(usual, workspace);
   const base = options.base ? await tree.forkPoint(options.base) : await tree.resolve('HEAD');
+  requireSound(foldedOnDisk(workspace));
   const readings = await readManifests(workspace);
   const existing = readings.filter((reading) => !reading.faults);
-  const added = (await tree.changesSince(base)).filter(({ kind }) => kind === 'create');
-  const earlier = existing.filter(({ file }) => added.some((each) => path.join(workspace, each.file) === file));
+  const changed = (await tree.changesSince(base)).map(({ file }) => file);
+  const older = await textsAt(workspace, tree, base, existing);
+  const earlier = existing.filter((each) => changed.includes(storedIn(workspace, each)) && !older.has(each.file));
 
   const edits = await findEdits({ workspace, tree, profile, base, earlier, only: options.files ?? [] });
   if (edits.length === 0) {

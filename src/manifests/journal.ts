@@ -14,6 +14,7 @@ import {
   FORMAT_VERSION,
   formatVersionSchema,
   ifPresent,
+  isAtOrBelow,
   readStored,
   sha256,
   writeAtomically,
@@ -41,7 +42,7 @@ const journalSchema = {
 type Entries = FromSchema<typeof journalSchema>;
 const journalFormat = new Schema<Entries>(journalSchema);
 
-/** All that one verification writes. Paths are from the workspace, and files are written in the order of `after`. */
+/** All that one verification or fold writes. Paths are from the workspace, and files are written in the order of `after`. */
 export interface Writes {
   before: Snapshot;
   after: Snapshot;
@@ -107,7 +108,7 @@ export class VerificationJournal {
     const { files, conflicts } = mergeSnapshots(before, found, after);
     if (conflicts.length > 0) {
       throw new InputError(
-        `An earlier verify-manifest was cut short, and later edits to ${listSome(conflicts)} conflict with what it had left to do. ` +
+        `An earlier verify-manifest or fold was cut short, and later edits to ${listSome(conflicts)} conflict with what it had left to do. ` +
           `Undo those edits and run it again, or delete ${displayPath(this.dir)} and revert by hand.`,
       );
     }
@@ -121,8 +122,16 @@ export class VerificationJournal {
     // Nothing is discarded before it can be brought back, and a deletion may make room for a folder.
     await write(true);
     const gone = [...before].filter(([file]) => !after.has(file) && !files.has(file) && !isFolder(this.#at(file)));
-    await applySnapshot(this.workspace, new Map(gone), new Map());
+    const remove = (isFolded: boolean) =>
+      applySnapshot(
+        this.workspace,
+        new Map(gone.filter(([file]) => isAtOrBelow('manifests', file) === isFolded)),
+        new Map(),
+      );
+    await remove(false);
     await write(false);
+    // Only now does the record have them.
+    await remove(true);
     const unedited = staged.filter((file) => !changedPaths(files, after).includes(file));
     if (unedited.length > 0) await (await WorkTree.find(this.workspace))?.stage(unedited);
     await this.#clear();

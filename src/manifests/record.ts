@@ -7,14 +7,15 @@ import { editJson } from '../support/json-edit.js';
 import { isRecord } from '../support/schema.js';
 
 /** A manifest's file before and after. Only the values that differ are written, so it keeps its dialect and layout. */
-export async function recorded({ file, text, manifest }: ManifestFile, updated: Manifest): Promise<[Buffer, Buffer]> {
+export async function recorded(stored: ManifestFile, updated: Manifest): Promise<[Buffer, Buffer]> {
+  const { file, text, manifest, folded } = stored;
   const written = JSON.parse(text);
   const wanted = {
     ...written,
     changes: updated.changes.map((change, index) => revised(written.changes[index], manifest.changes[index], change)),
     verification: revised(written.verification, written.verification, updated.verification),
   };
-  const before = await readFile(file);
+  const before = folded?.content ?? (await readFile(file));
   return [before, encodeEdited(editJson(text, JSON.parse(JSON.stringify(wanted))), before)];
 }
 

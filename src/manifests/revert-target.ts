@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { parsePatch, reversePatch, type StructuredPatch } from 'diff';
+import { commitAddingManifest } from '../harness/folding/history.js';
 import { gitIn } from '../harness/git.js';
 import type { Change } from '../harness/manifest.js';
 import { filesOf } from '../harness/manifest-file.js';
@@ -90,7 +91,7 @@ export async function savedAs(
 
 export async function commitAdding(manifestFile: string, { workspace, tree }: Site): Promise<string | undefined> {
   if (!tree || !isInside(tree.root, manifestFile)) return undefined;
-  return (await tree.commitsTouching(path.relative(workspace, manifestFile), 'adding'))[0];
+  return commitAddingManifest(workspace, tree, path.relative(workspace, manifestFile));
 }
 
 export async function ownEditsIn(commit: string, change: Change, tree: WorkTree): Promise<FileChange[]> {

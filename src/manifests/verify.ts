@@ -1,21 +1,26 @@
 import path from 'node:path';
 import { chooseLayout } from '../agent/layouts.js';
 import type { Agent } from '../config/agent.js';
+import { textsAt } from '../harness/folding/history.js';
+import { foldedOnDisk, isRecordName, RECORD, requireSound } from '../harness/folding/record.js';
 import { type Change, concluded, type Manifest } from '../harness/manifest.js';
 import {
   awaitsRevert,
-  listManifests,
+  isOutstanding,
   type ManifestFile,
-  readManifest,
+  type ManifestReading,
   readManifests,
+  readManifestsAt,
+  storedIn,
 } from '../harness/manifest-file.js';
 import { changedPaths } from '../harness/snapshot.js';
 import { WorkTree } from '../harness/work-tree.js';
 import { InputError } from '../support/errors.js';
 import type { Verdict } from '../support/events.js';
 import { displayPath } from '../support/files.js';
-import { listSome } from '../support/text.js';
+import { count, listSome } from '../support/text.js';
 import { CANNOT_STAND } from '../verdict/policy.js';
+import { withFolding } from './fold.js';
 import { gradesOf } from './grades.js';
 import { VerificationJournal } from './journal.js';
 import { type Evidence, judgeChanges, limitsOf } from './judge.js';
@@ -98,7 +103,9 @@ function requestOf({ manifests = [], results, baseline, measure, apply }: Verify
 
 async function planVerification(options: VerifyOptions, workspace: string) {
   const { agent = { name: 'ahe' }, profile } = options;
-  const chosen = options.manifests?.length ? await readAll(options.manifests) : await outstandingManifests(workspace);
+  requireSound(foldedOnDisk(workspace));
+  const named = [...new Set(options.manifests?.map((file) => path.resolve(file)))];
+  const chosen = named.length > 0 ? await namedManifests(named, workspace) : await outstandingManifests(workspace);
   const evidence = await readEvidence(options);
   // Asking again for a revert that is done is no error, as a kill can hide whether it was.
   for (const stored of chosen)
@@ -146,16 +153,41 @@ async function planVerification(options: VerifyOptions, workspace: string) {
       `What is staged of ${listSome(index.partly)} was left alone, and may still hold a refuted edit. See \`git diff --cached\`.`,
     );
   }
-  return { report: { manifests, refuted, notes }, writes: { before, after, executables, staged: index.wholly } };
+  const report = { manifests, refuted, notes };
+  const writes = { before, after, executables, staged: index.wholly };
+  // With nothing to judge, and nothing to judge by, it was only asked what is pending.
+  if (options.dryRun || !(chosen.length > 0 || evidence || options.apply || options.measure)) return { report, writes };
+  const folding = await withFolding(workspace, writes, chosen, named);
+  if (folding.folded.length > 0) {
+    notes.push(
+      `Folded ${count(folding.folded.length, 'settled manifest')} into ${displayPath(path.join(workspace, RECORD))}. \`ahe manifest show\` lists what it holds.`,
+    );
+  }
+  return { report, writes: folding.writes };
 }
 
 const FALLEN = { verdict: 'revert', outcome: 'unproven', verdict_reason: CANNOT_STAND } as const;
 
 export async function outstandingManifests(workspace: string): Promise<ManifestFile[]> {
-  const isOutstanding = ({ verification, changes }: Manifest) =>
-    verification.status === 'pending' || (verification.status !== 'reverted' && changes.some(awaitsRevert));
-  const all = await readAll(await listManifests(workspace), { skipDrafts: true });
-  return all.filter(({ manifest }) => isOutstanding(manifest));
+  const readings = (await readManifests(workspace)).filter((reading) => !(reading.faults && reading.isDraft));
+  return requireValid(readings).filter(({ manifest }) => isOutstanding(manifest));
+}
+
+/** A record stands for the manifests in it that are not reverted. */
+async function namedManifests(files: readonly string[], workspace: string): Promise<ManifestFile[]> {
+  const readings = new Map<string, ManifestReading>();
+  for (const file of files) {
+    for (const reading of await readManifestsAt(file)) {
+      if (reading.folded && path.dirname(path.dirname(file)) !== workspace) {
+        throw new InputError(
+          `${displayPath(reading.file)} is folded in another workspace than ${displayPath(workspace)}. Name that one with --workspace.`,
+        );
+      }
+      if (!(isRecordName(file) && reading.manifest?.verification.status === 'reverted'))
+        readings.set(reading.file, reading);
+    }
+  }
+  return requireValid([...readings.values()]);
 }
 
 async function draftNotes(workspace: string): Promise<string[]> {
@@ -192,12 +224,8 @@ export function manifestVerdict(
 }
 
 /** Oldest first. One that cannot be read stops them all: it might be the one that matters. */
-async function readAll(files: readonly string[], { skipDrafts = false } = {}): Promise<ManifestFile[]> {
-  const readings = [];
-  for (const file of new Set(files.map((each) => path.resolve(each)))) readings.push(await readManifest(file));
-  const faults = readings.flatMap((reading) =>
-    reading.faults && !(skipDrafts && reading.isDraft) ? reading.faults : [],
-  );
+function requireValid(readings: readonly ManifestReading[]): ManifestFile[] {
+  const faults = readings.flatMap((reading) => reading.faults ?? []);
   if (faults.length > 0) throw new InputError(faults.map(({ message }) => message).join('\n'));
   return readings.filter((reading) => !reading.faults).sort((a, b) => a.manifest.iteration - b.manifest.iteration);
 }
@@ -239,8 +267,8 @@ async function measured(
 
 /** Measuring takes hours, in which the user may edit a manifest or check out another branch. */
 async function refuseEdited({ file, text }: ManifestFile): Promise<void> {
-  const now = await readManifest(file);
-  if (!now.faults && now.text === text) return;
+  const [now] = await readManifestsAt(file);
+  if (now && !now.faults && now.text === text) return;
   throw new InputError(
     `${displayPath(file)} was edited or removed while it was measured, so nothing was written. ` +
       'The trials are kept: run the same command again.',
@@ -271,12 +299,16 @@ function verdictsFor(
 async function bystanders(workspace: string, chosen: readonly ManifestFile[]): Promise<Entry[]> {
   const readings = (await readManifests(workspace)).filter(({ file }) => !chosen.some((each) => each.file === file));
   const tree = await WorkTree.find(workspace);
-  const uncommitted = (await tree?.changesSince(await tree.resolve('HEAD'))) ?? [];
-  return readings.flatMap(({ file, manifest }) => {
+  const head = await tree?.resolve('HEAD');
+  const uncommitted = ((await tree?.changesSince(head)) ?? []).map(({ file }) => file);
+  const committed = tree && (await textsAt(workspace, tree, head, readings));
+  return readings.flatMap((reading) => {
+    if (reading.faults) return [];
+    const { file, text, manifest } = reading;
     const isRecent =
-      manifest?.verification.status === 'pending' ||
-      uncommitted.some((each) => path.join(workspace, each.file) === file);
-    const standing = (manifest?.changes ?? []).filter(({ verdict }) => verdict !== 'revert');
+      manifest.verification.status === 'pending' ||
+      (uncommitted.includes(storedIn(workspace, reading)) && committed?.get(file) !== text);
+    const standing = manifest.changes.filter(({ verdict }) => verdict !== 'revert');
     return standing.map((change) => ({ manifest: file, change, isSettled: !isRecent }));
   });
 }

@@ -1,5 +1,5 @@
-import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { onlyFolds, textsAt } from '../../harness/folding/history.js';
 import { MODEL_KEY } from '../../harness/harness.js';
 import { filesOf, type ManifestReading } from '../../harness/manifest-file.js';
 import { withPlacesSince } from '../../harness/outside/nested.js';
@@ -26,9 +26,15 @@ export async function checkCoverage(
 /** With no ref to go by: the edits since the last commit that touched a manifest, or else those not yet committed. */
 export async function findUnrecordedEdits(survey: Survey, manifests: readonly ManifestReading[]): Promise<Finding[]> {
   const tree = await WorkTree.find(survey.dir);
-  const base = (await tree?.commitsTouching('manifests'))?.[0] ?? (await tree?.resolve('HEAD'));
+  const base = tree && ((await lastRecording(survey.dir, tree)) ?? (await tree.resolve('HEAD')));
   const findings = tree && base ? await uncovered(survey, manifests, tree, base) : [];
   return findings.map((finding) => ({ ...finding, severity: 'warning' }));
+}
+
+async function lastRecording(dir: string, tree: WorkTree): Promise<string | undefined> {
+  for (const commit of await tree.commitsTouching('manifests'))
+    if (!(await onlyFolds(dir, tree, commit))) return commit;
+  return undefined;
 }
 
 async function uncovered(
@@ -41,15 +47,15 @@ async function uncovered(
   const profile = await withPlacesSince(survey.reach, dir, base);
   const changes = await tree.changesSince(base);
   const changed = new Set(changes.map(({ file }) => file));
-  const older = new Set(await tree.filesAt(base, 'manifests'));
+  const older = await textsAt(dir, tree, base, manifests);
   const named: string[] = [];
-  for (const { file, manifest } of manifests) {
-    const relative = path.relative(dir, file);
+  for (const reading of manifests) {
+    const was = older.get(reading.file) ?? '';
+    if (reading.faults || was === reading.text) continue;
     // An older manifest speaks only for the changes added to it, and for the undoing of those that it refuted.
-    const was = older.has(relative) ? (changed.has(relative) ? await textAt(tree, base, relative) : undefined) : '';
     const isNews = ({ change_id, verdict }: { change_id: string; verdict?: string }) =>
-      was !== undefined && (!was.includes(JSON.stringify(change_id)) || verdict === 'revert');
-    named.push(...(manifest?.changes.filter(isNews).flatMap(filesOf) ?? []));
+      !was.includes(JSON.stringify(change_id)) || verdict === 'revert';
+    named.push(...reading.manifest.changes.filter(isNews).flatMap(filesOf));
   }
   const exact = new Set(named);
   const folders = named.filter((place) => !changed.has(place));

@@ -14,8 +14,24 @@ export interface ManifestRules {
 }
 
 export async function checkManifest(reading: ManifestReading, rules: ManifestRules): Promise<Finding[]> {
+  if (reading.faults)
+    return reading.faults.map((fault) => fromFault('invalid-manifest', fileOf(reading, rules.dir), fault));
+  return (await checkValid(reading, rules)).map((finding) => placed(finding, reading, rules.dir));
+}
+
+/** What is found in a folded manifest is on its line of the record. */
+export function placed(finding: Finding, reading: ManifestReading, dir: string): Finding {
+  if (!reading.folded) return finding;
+  const message = `in ${path.basename(reading.file)}, ${finding.message}`;
+  return { ...finding, file: fileOf(reading, dir), line: reading.folded.line, message };
+}
+
+function fileOf({ file, folded }: ManifestReading, dir: string): string {
+  return path.relative(dir, folded ? path.join(path.dirname(file), path.basename(folded.record)) : file);
+}
+
+async function checkValid(reading: ManifestFile, rules: ManifestRules): Promise<Finding[]> {
   const file = path.relative(rules.dir, reading.file);
-  if (reading.faults) return reading.faults.map((fault) => fromFault('invalid-manifest', file, fault));
   const { verification, changes } = reading.manifest;
   if (verification.status === 'reverted') return [];
   const lineOf = linesInJson(reading.text);

@@ -1,5 +1,6 @@
 import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
+import { recordsOnDisk } from '../../harness/folding/record.js';
 import { listManifests } from '../../harness/manifest-file.js';
 import { decodeText, readOutputIfPresent } from '../../support/files.js';
 import { KEY_SHAPES } from '../../support/secrets.js';
@@ -21,6 +22,7 @@ export async function checkSecrets(survey: Survey, known: readonly string[]): Pr
     if (info.isFile() && info.size <= LARGEST_LOOSE_FILE_BYTES)
       texts.set(file, decodeText(readFileSync(path.join(dir, file))));
   }
+  for (const [file, content] of recordsOnDisk(dir)) texts.set(file, decodeText(content));
   const findings = [...texts].flatMap(([file, text]) => secretsIn(file, text, known));
   const ignored = await ignoredAmong(findings.map(({ file }) => file).filter(isEnvFile), dir);
   return findings.filter(({ file }) => !ignored.includes(file));

@@ -1,0 +1,81 @@
+import path from 'node:path';
+import { locateProject } from '../../config/project.js';
+import { type FoldReport, foldManifests, unfoldManifests } from '../../manifests/fold.js';
+import { type ListedManifest, listVerdicts, savedContent } from '../../manifests/show.js';
+import { decodeText, displayPath } from '../../support/files.js';
+import { count, oneLine } from '../../support/text.js';
+import { type Invocation, present } from '../invocation.js';
+import type { SharedFlags } from '../options.js';
+import { verdictLabel } from '../render/verdict.js';
+import type { Line } from '../terminal.js';
+
+type Flags = SharedFlags & { dryRun?: boolean };
+
+export async function showCommand(name: string | undefined, flags: Flags, invocation: Invocation): Promise<void> {
+  const workspace = await workspaceOf(flags, invocation, name);
+  if (name === undefined) {
+    const manifests = await listVerdicts(workspace);
+    const none = `${displayPath(path.join(workspace, 'manifests'))}/ holds no manifest.`;
+    return present(flags, invocation, { manifests }, () => (manifests.length > 0 ? manifests.flatMap(listed) : [none]));
+  }
+  const content = await savedContent(workspace, name);
+  if (flags.json && name.endsWith('.patch')) invocation.terminal.json({ patch: content.toString() });
+  else if (process.stdout.isTTY) invocation.terminal.result([decodeText(content).trimEnd()]);
+  else if (flags.json) process.stdout.write(decodeText(content));
+  // A file or a program gets the very bytes, as it would from `cat`.
+  else process.stdout.write(content);
+}
+
+export async function foldCommand(flags: Flags, invocation: Invocation): Promise<void> {
+  const workspace = await workspaceOf(flags, invocation);
+  const report = await foldManifests({ workspace, dryRun: flags.dryRun });
+  const words = {
+    verb: flags.dryRun ? 'Would fold' : 'Folded',
+    way: 'into',
+    none: 'There is no settled manifest to fold.',
+  };
+  present(flags, invocation, report, () => moved(report, workspace, words));
+}
+
+export async function unfoldCommand(names: string[], flags: Flags, invocation: Invocation): Promise<void> {
+  const workspace = await workspaceOf(flags, invocation, names[0]);
+  const report = await unfoldManifests({ workspace, names, dryRun: flags.dryRun });
+  const words = { verb: flags.dryRun ? 'Would unfold' : 'Unfolded', way: 'from', none: 'There is nothing to unfold.' };
+  present(flags, invocation, report, () => moved(report, workspace, words));
+}
+
+/** A path through `manifests/` says which workspace is meant. */
+async function workspaceOf(flags: Flags, { terminal }: Invocation, name?: string): Promise<string> {
+  const named = /^(.+)\/manifests\//.exec(name ?? '')?.[1];
+  const { workspace, secrets } = await locateProject({ dir: flags.workspace ?? named, config: flags.config });
+  terminal.conceal(secrets);
+  return workspace;
+}
+
+function listed({ file, folded, changes }: ListedManifest): Line[] {
+  return [
+    [
+      { text: oneLine(path.basename(file)), tone: 'bold' },
+      { text: folded ? ' (folded)' : '', tone: 'dim' },
+    ],
+    ...changes.map(
+      (change): Line => [
+        `  ${oneLine(change.change_id)}  `,
+        verdictLabel(change),
+        `  ${oneLine(change.summary ?? '', 100)}`,
+      ],
+    ),
+  ];
+}
+
+function moved(
+  { record, manifests }: FoldReport,
+  workspace: string,
+  words: Record<'verb' | 'way' | 'none', string>,
+): Line[] {
+  if (manifests.length === 0) return [words.none];
+  return [
+    `${words.verb} ${count(manifests.length, 'manifest')} ${words.way} ${displayPath(path.join(workspace, record))}:`,
+    ...manifests.map((file) => `  ${oneLine(path.basename(file))}`),
+  ];
+}

@@ -1,0 +1,138 @@
+// When manifests are folded, and which of them stay as files.
+
+import path from 'node:path';
+import { InputError } from '../../support/errors.js';
+import { gitIn } from '../git.js';
+import type { Edits } from '../git-branch.js';
+import { type Tree, treeOnDisk } from '../outside/tree.js';
+import { changedPaths, type Snapshot } from '../snapshot.js';
+import { ignoredByGit } from '../work-tree.js';
+import { ATTRIBUTES, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';
+import { RECORD } from './record.js';
+
+/** Nothing is folded until there are more settled files than this. */
+const MOST_SETTLED_FILES = 3;
+/** git's own bar is a half. */
+const RENAME_SIMILARITY = 0.45;
+
+interface Occasion {
+  /** What the command has just written, which people will look for. */
+  written: readonly string[];
+  /** Manifests, patches and records that must stay as they are. */
+  held?: readonly string[];
+}
+
+/** Folds what is due in a work tree, and returns the paths of those manifests. */
+export async function foldDue(folder: ManifestFolder, { written, held = [] }: Occasion): Promise<string[]> {
+  const due = dueIn(folder, written);
+  if (!due) return [];
+  // With no leave to write the main record, the command's own manifests get one to themselves.
+  if (held.includes(RECORD) || held.includes(ATTRIBUTES))
+    return foldInWorkTree(folder, due.own, held, recordOfTheirOwn(due.own));
+  return foldInWorkTree(folder, [...due.older, ...due.own], held);
+}
+
+/** What git ignores goes into no record that it would commit, nor the reverse. */
+export async function foldInWorkTree(
+  folder: ManifestFolder,
+  chosen: readonly SettledFile[],
+  held: readonly string[] = [],
+  record = RECORD,
+): Promise<string[]> {
+  const others = record === RECORD ? folder.branchRecords : [];
+  const files = [...others, ...chosen.flatMap(({ file, manifest }) => [file, ...folder.patchesOf(manifest)])];
+  const ignored = await ignoredByGit(folder.workspace, [record, ...files]).catch(unlessGitFails);
+  const isFree = (file: string) => !held.includes(file) && ignored.includes(file) === ignored.includes(record);
+  const free = chosen.filter(({ file }) => isFree(file));
+  folder.gather(others.filter(isFree));
+  for (const each of free) folder.fold(each, folder.patchesOf(each.manifest).filter(isFree), record);
+  return free.map(({ file }) => file);
+}
+
+/** What delivering these manifests to a work tree writes. If that is committed, the user's uncommitted files stay out. */
+export async function foldedDelivery(dir: string, manifests: Snapshot, isCommitted: boolean): Promise<FolderChange> {
+  const folder = await receiving(treeOnDisk(dir), manifests);
+  const written = [...manifests.keys()];
+  const uncommitted = isCommitted && dueIn(folder, written) ? await uncommittedIn(dir) : [];
+  await foldDue(folder, { written, held: uncommitted.filter((file) => !manifests.has(file)) });
+  return folder.change();
+}
+
+/**
+ * The edits that add these manifests to a commit. Two branches from one commit must merge even where `.gitattributes`
+ * is not heeded, as on GitHub. So both make the same edit to the main record, and each has a record of its own.
+ */
+export async function foldedOnBranch(tree: Tree, manifests: Snapshot): Promise<Edits> {
+  const folder = await receiving(tree, manifests);
+  const due = dueIn(folder, [...manifests.keys()]);
+  if (due) {
+    // If git took a new file for an old one renamed, it would conflict with the other branch's deletion of that.
+    const alike = due.staying.filter(({ content }) => due.older.some((old) => looksRenamed(old.content, content)));
+    const own = [...due.own, ...alike];
+    folder.gather(folder.branchRecords);
+    for (const each of due.older) folder.fold(each, folder.patchesOf(each.manifest));
+    const record = recordOfTheirOwn(own);
+    for (const each of own) folder.fold(each, folder.patchesOf(each.manifest), record);
+    const { before, after } = folder.change();
+    const added = after.get(record);
+    if (added && [...before].some(([file, old]) => !after.has(file) && looksRenamed(old, added)))
+      folder.gather([record]);
+  }
+  const { before, after } = folder.change();
+  return new Map(changedPaths(before, after).map((file) => [file, after.get(file)]));
+}
+
+/** A manifest that comes again has revised verdicts, and replaces the one that was folded. */
+async function receiving(tree: Tree, manifests: Snapshot): Promise<ManifestFolder> {
+  const folder = await ManifestFolder.read(tree);
+  folder.forget(folder.folded.filter(({ file }) => manifests.has(file)));
+  folder.write(manifests);
+  return folder;
+}
+
+/** Those just written stay if they are few, and otherwise the newest does. */
+function dueIn(folder: ManifestFolder, written: readonly string[]) {
+  const settled = folder.settled();
+  if (settled.length + folder.branchRecords.length <= MOST_SETTLED_FILES) return undefined;
+  const own = settled.filter(({ file }) => written.includes(file));
+  const isFew = own.length > 0 && own.length <= MOST_SETTLED_FILES;
+  const staying = isFew ? own : (own.length > 0 ? own : settled).slice(-1);
+  const going = settled.filter((each) => !staying.includes(each));
+  return {
+    staying,
+    own: going.filter((each) => own.includes(each)),
+    older: going.filter((each) => !own.includes(each)),
+  };
+}
+
+function recordOfTheirOwn(manifests: readonly SettledFile[]): string {
+  return RECORD.replace('.', () => `-${path.parse(manifests.at(-1)?.file ?? '').name}.`);
+}
+
+/** As git reckons it: the bytes in shared lines, which it cuts at 64 bytes, over the size of the larger file. */
+function looksRenamed(old: Buffer, added: Buffer): boolean {
+  const piecesOf = (content: Buffer) => content.toString('latin1').match(/[^\n]{0,63}\n|[^\n]{1,64}/g) ?? [];
+  const unmatched = new Map<string, number>();
+  for (const piece of piecesOf(old)) unmatched.set(piece, (unmatched.get(piece) ?? 0) + 1);
+  let shared = 0;
+  for (const piece of piecesOf(added)) {
+    const left = unmatched.get(piece) ?? 0;
+    if (left > 0) shared += piece.length;
+    unmatched.set(piece, left - 1);
+  }
+  return shared >= RENAME_SIMILARITY * Math.max(old.length, added.length);
+}
+
+async function uncommittedIn(repository: string): Promise<string[]> {
+  const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '-uall', '--', 'manifests'];
+  return gitIn(repository)(status).then(
+    (entries) => entries.split('\0').flatMap((entry) => entry.slice(3) || []),
+    unlessGitFails,
+  );
+}
+
+/** Where git is missing or refuses the repository, it commits nothing either. */
+function unlessGitFails(error: unknown): string[] {
+  if (error instanceof InputError) return [];
+  throw error;
+}

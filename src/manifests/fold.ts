@@ -1,0 +1,114 @@
+// Folding in a workspace: on request, and as a part of what a verification writes.
+
+import path from 'node:path';
+import { ATTRIBUTES, type FolderChange, ManifestFolder } from '../harness/folding/folder.js';
+import { foldDue, foldInWorkTree } from '../harness/folding/policy.js';
+import { byPath, RECORD } from '../harness/folding/record.js';
+import type { ManifestFile } from '../harness/manifest-file.js';
+import { treeOnDisk } from '../harness/outside/tree.js';
+import { requireFolder, type Snapshot } from '../harness/snapshot.js';
+import { ignoredByGit, WorkTree } from '../harness/work-tree.js';
+import { InputError } from '../support/errors.js';
+import { displayPath, isAtOrBelow } from '../support/files.js';
+import { didYouMean } from '../support/text.js';
+import { VerificationJournal, type Writes } from './journal.js';
+
+export interface FoldOptions {
+  workspace: string;
+  /** Writes nothing. */
+  dryRun?: boolean;
+}
+
+/** Paths are from the workspace's root. */
+export interface FoldReport {
+  record: string;
+  /** Those that were moved into it, or out of it. */
+  manifests: string[];
+}
+
+/** Folds every manifest that is settled, however few there are. */
+export function foldManifests(options: FoldOptions): Promise<FoldReport> {
+  return rearrange(options, (folder) => foldInWorkTree(folder, folder.settled()));
+}
+
+/** With no `names`, all that are folded. */
+export function unfoldManifests({ names = [], ...options }: FoldOptions & { names?: readonly string[] }) {
+  return rearrange(options, async (folder) => {
+    const folded = [...byPath(folder.folded, folder.original).keys()];
+    const named = names.map((name) => resolveName(name, [...folded, ...folder.original.keys()], folder.workspace));
+    const chosen = folded.filter((file) => names.length === 0 || named.includes(file));
+    folder.unfold(chosen);
+    return chosen;
+  });
+}
+
+async function rearrange(options: FoldOptions, move: (folder: ManifestFolder) => Promise<string[]>) {
+  const workspace = path.resolve(options.workspace);
+  await requireFolder(workspace);
+  const journal = options.dryRun ? undefined : await VerificationJournal.of(workspace);
+  await journal?.recover();
+  const folder = await ManifestFolder.read(treeOnDisk(workspace));
+  const report: FoldReport = { record: RECORD, manifests: await move(folder) };
+  const change = folder.change();
+  await journal?.write({ ...change, executables: [], staged: await toStage(workspace, change) }, 'fold', report);
+  return report;
+}
+
+/** A verification's writes, with what is due folded. What it `judged` comes out of the record, and what was `named` stays out. */
+export async function withFolding(
+  workspace: string,
+  writes: Writes,
+  judged: readonly ManifestFile[],
+  named: readonly string[],
+): Promise<{ writes: Writes; folded: string[] }> {
+  const relative = (file: string) => path.relative(workspace, file);
+  const unfolded = judged.flatMap(({ file, folded }) => (folded ? relative(file) : []));
+  const folder = await ManifestFolder.read(treeOnDisk(workspace));
+  // A link, which the folder does not read, is written through and never folded.
+  const isInFolder = (file: string) =>
+    isAtOrBelow('manifests', file) &&
+    (folder.original.has(file) || !writes.before.has(file) || unfolded.includes(file));
+  const part = (files: Snapshot, inFolder: boolean) => [...files].filter(([file]) => isInFolder(file) === inFolder);
+  folder.unfold(unfolded);
+  folder.write(new Map(part(writes.after, true)));
+  const written = judged.map(({ file }) => relative(file));
+  const folded = await foldDue(folder, { written, held: named.map(relative).filter((file) => written.includes(file)) });
+  const change = folder.change();
+  return {
+    folded,
+    writes: {
+      before: new Map([...part(writes.before, false), ...change.before]),
+      after: new Map([...part(writes.after, false), ...change.after]),
+      executables: writes.executables,
+      staged: [...writes.staged, ...(await toStage(workspace, change))],
+    },
+  };
+}
+
+/** Where committed files are replaced by new ones, `git commit --all` would take the deletions and leave those out. */
+async function toStage(workspace: string, { before, after }: FolderChange): Promise<string[]> {
+  const created = [...after.keys()].filter((file) => !before.has(file));
+  const isFirstFold = created.includes(RECORD);
+  const isUnfolding = before.has(RECORD) && (after.get(RECORD)?.length ?? 0) < (before.get(RECORD)?.length ?? 0);
+  const tree = (isFirstFold || isUnfolding) && (await WorkTree.find(workspace).catch(unlessRefused));
+  const head = tree && (await tree.resolve('HEAD'));
+  if (!tree || !head || !(await tree.filesAt(head, 'manifests')).some((file) => before.has(file))) return [];
+  const wanted = isFirstFold ? created.filter((file) => file === RECORD || file === ATTRIBUTES) : created;
+  const ignored = await ignoredByGit(workspace, wanted);
+  return wanted.filter((file) => !ignored.includes(file));
+}
+
+/** Where git is missing or refuses the repository, there is no index to add to. */
+function unlessRefused(error: unknown): undefined {
+  if (!(error instanceof InputError)) throw error;
+}
+
+/** Which of a workspace's `files` a person means by a path or a file name, with or without its `.json`. */
+export function resolveName(name: string, files: readonly string[], workspace: string): string {
+  const wanted = path.basename(name);
+  const found = files.find((file) => [wanted, `${wanted}.json`].includes(path.basename(file)));
+  if (found) return found;
+  const names = files.map((file) => path.basename(file));
+  const hint = didYouMean(wanted, names) ?? '`ahe manifest show` lists them.';
+  throw new InputError(`${displayPath(path.join(workspace, 'manifests'))}/ holds no manifest ${wanted}. ${hint}`);
+}
