@@ -83,6 +83,7 @@ const change = {
     variant: { ...text, description: "Which of a round's rival Evolve Agents made it." },
     summary: text,
     goal: { ...text, description: '`cost` for a change that is meant to lower cost, and need fix nothing.' },
+    corrects: { ...names, description: "The files in which it changes or removes lines that the user's harness had." },
     failure_evidence: filled,
     root_cause: filled,
     targeted_fix: filled,
