@@ -2,7 +2,8 @@
 const LAYERS = [
   ['cli', 'library'],
   ['report', 'demo', 'notify'],
-  ['experiments', 'work', 'workflows'],
+  ['workflows'],
+  ['experiments', 'work'],
   ['evolution'],
   ['run'],
   ['evolver', 'analysis', 'audit', 'manifests', 'project'],

@@ -4,6 +4,7 @@ import { budgetFor } from '../run/terms.js';
 import { Interrupted } from '../support/errors.js';
 import { sumUsage } from '../support/usage.js';
 import { type Planned, planOf } from './plan.js';
+import type { RolloutCost } from './trial-cost.js';
 
 const MOST_USD_UNASKED = 100;
 
@@ -18,12 +19,22 @@ export interface CostQuestion {
 /** Answers whether the run may go on. */
 export type AskAboutCost = (question: CostQuestion) => Promise<boolean>;
 
+/** The trials to come, and what each costs. */
+type Projection = { rollouts: { total: number }; per_rollout: RolloutCost };
+
+export function confirmCost(planned: Planned, config: Config, ask?: AskAboutCost): Promise<boolean> {
+  return confirmProjectedCost({ ...planned, project: () => planOf(planned, config, () => {}) }, config, ask);
+}
+
 /** Asks before a costly run with no budget goes on, and throws at a no. True if this or an earlier answer was yes. */
-export async function confirmCost(planned: Planned, config: Config, ask?: AskAboutCost): Promise<boolean> {
-  const { run, terms } = planned;
+export async function confirmProjectedCost(
+  { run, terms, project }: Pick<Planned, 'run' | 'terms'> & { project(): Promise<Projection> },
+  config: Config,
+  ask?: AskAboutCost,
+): Promise<boolean> {
   if (run?.state.is_cost_confirmed) return true;
   if (!ask || budgetFor(run?.state, config, terms)) return false;
-  const { rollouts, per_rollout: each } = await planOf(planned, config, () => {});
+  const { rollouts, per_rollout: each } = await project();
   const usd = rollouts.total * (each.usd ?? 0);
   const spent = run ? (sumUsage(Object.values((await readSpending(run.dir, config)).usage)).cost_usd ?? 0) : 0;
   if (usd === 0 || usd + spent <= MOST_USD_UNASKED) return false;

@@ -48,9 +48,13 @@ export class RoundLab implements Lab {
 
   subset(changes: readonly string[]) {
     const key = JSON.stringify(changes.filter((id) => !this.kept.includes(id)).sort());
-    const subset = this.#subsets.get(key) ?? buildSubset(this.series, changes, (files) => loads(this.layout, files));
+    const subset = this.#subsets.get(key) ?? this.build(changes);
     this.#subsets.set(key, subset);
     return subset;
+  }
+
+  protected build(changes: readonly string[]): ReturnType<typeof buildSubset> {
+    return buildSubset(this.series, changes, (files) => loads(this.layout, files));
   }
 
   async compatibleAmong(changes: readonly string[]): Promise<string[]> {
@@ -76,7 +80,7 @@ export class RoundLab implements Lab {
     const wanted = [];
     for (const { changes, task, n = 1 } of batch) wanted.push({ files: (await this.subset(changes)).files, task, n });
     try {
-      const results = await this.source(this.#labelOf(batch), wanted);
+      const results = await this.source(this.labelOf(batch), wanted);
       this.#batches += 1;
       return results.map((result, index) => trialOf(result, batch[index]?.changes ?? []));
     } catch (error) {
@@ -86,7 +90,7 @@ export class RoundLab implements Lab {
     }
   }
 
-  #labelOf(batch: readonly Order[]): string {
+  protected labelOf(batch: readonly Order[]): string {
     const tried = this.series.changes.flatMap(({ id }) =>
       batch.some(({ changes }) => changes.includes(id)) ? id : [],
     );

@@ -49,7 +49,7 @@ export class MixtureLab extends RoundLab {
   /** The changes of this lab's latest batch. */
   #tried?: ReadonlySet<string>;
 
-  private constructor(
+  protected constructor(
     private readonly setting: MixtureSetting,
     private readonly triggers: ReadonlyMap<string, Trigger>,
     ...rest: LabArguments
@@ -61,11 +61,11 @@ export class MixtureLab extends RoundLab {
   static async open(setting: MixtureSetting, ...rest: LabArguments): Promise<MixtureLab> {
     const [layout, series] = rest;
     const lab = new MixtureLab(setting, await triggersOf(layout, series), ...rest);
-    await lab.#catchUp();
+    await lab.catchUp();
     return lab;
   }
 
-  async #catchUp(): Promise<void> {
+  protected async catchUp(): Promise<void> {
     const { run, iteration, judged, budget } = this.setting;
     const earlier = await mixturesBefore(run, iteration);
     const recorded = await readMixtures(run, iteration);
@@ -156,10 +156,14 @@ export class MixtureLab extends RoundLab {
     return { changes: [], harness, trials: trials.map(({ task, n }) => ({ task, n })) };
   }
 
+  protected canFireIn({ changes }: Trial, id: string): boolean {
+    return changes.includes(id);
+  }
+
   async #add(mixtures: readonly Mixture[]): Promise<void> {
     const { run } = this.setting;
     for (const trial of await readTrials(run, mixtures)) {
-      const watched = [...this.triggers].filter(([id]) => trial.status !== 'error' && trial.changes.includes(id));
+      const watched = [...this.triggers].filter(([id]) => trial.status !== 'error' && this.canFireIn(trial, id));
       const trace = watched.length > 0 ? await run.trials.trajectory(linkTo(trial.result)) : undefined;
       const fired = new Map(watched.map(([id, trigger]) => [id, trace && hasFired(trigger, trace)]));
       this.trials.push({ ...trial, fired });

@@ -3,12 +3,12 @@ import { linkTo, type TrialResult } from '../evaluation/store.js';
 import type { Bench } from '../evolution/campaign.js';
 import { trialOf } from '../evolution/lab.js';
 import { type Paired, pairUp } from '../evolution/paired.js';
-import { paidTrials } from '../evolution/trial-source.js';
+import { paidTrials, type TrialSource } from '../evolution/trial-source.js';
 import { differingFiles, harnessId, type Snapshot } from '../harness/snapshot.js';
 import { differingSecretsWarning } from '../run/harness-secrets.js';
 import { refuseUnknownCriticalTasks, type Session } from '../run/preflight.js';
 import { asStoredIn } from '../run/stored-secrets.js';
-import { InfrastructureError } from '../support/errors.js';
+import { BudgetSpent, InfrastructureError } from '../support/errors.js';
 import { listSome } from '../support/text.js';
 import { formatLink } from '../trace/link.js';
 import { sum } from '../verdict/intervals.js';
@@ -34,6 +34,14 @@ export interface Comparison extends Paired {
   obscured: TaskCounts[];
   /** They count in the scores and the cost, and not in what the run spent. */
   reused?: Reuse;
+  /** The budget ran out while some tasks were still in doubt. */
+  is_cut_short?: boolean;
+}
+
+interface ComparisonOptions {
+  source?: TrialSource;
+  /** A budget that covers the first trials, and not all that follow, still gives a conclusion. */
+  mayStopEarly?: boolean;
 }
 
 /** Two harnesses that are the same are not run. */
@@ -84,10 +92,15 @@ export async function readComparison(session: Session, request: CompareRequest) 
 }
 
 /** The scores and intervals are of the first `k` trials of each task. The conclusion also rests on those that follow. */
-export async function compareOn(bench: Bench, label: string, from: Snapshot, to: Snapshot): Promise<Comparison> {
+export async function compareOn(
+  bench: Bench,
+  label: string,
+  from: Snapshot,
+  to: Snapshot,
+  { source = paidTrials(bench, { isPartial: true }), mayStopEarly }: ComparisonOptions = {},
+): Promise<Comparison> {
   const [a, b] = [asStoredIn(bench, from), asStoredIn(bench, to)];
   const { k, critical_tasks: critical = [] } = bench.config;
-  const source = paidTrials(bench, { isPartial: true });
   const tasks = bench.tasks.map(({ name }) => name);
   const wanted = Array.from({ length: k }, (_, index) =>
     tasks.flatMap((task) => [a, b].map((files) => ({ files, task, n: index + 1 }))),
@@ -100,12 +113,16 @@ export async function compareOn(bench: Bench, label: string, from: Snapshot, to:
   };
   const challenger = harnessId(b);
   const asTrial = (trial: TrialResult) => trialOf(trial, trial.harness === challenger ? [CHALLENGER] : []);
+  let isCutShort: true | undefined;
   const lab: Pick<Lab, 'roll'> = {
     async roll(batch) {
       const more = batch.map(({ changes, task, n = 1 }) => ({ files: changes.length > 0 ? b : a, task, n }));
-      const trials = await source('Rolling again where it is unclear', more);
-      for (const trial of trials) seen.set(formatLink(linkTo(trial)), trial);
-      return trials.map(asTrial);
+      const trials = await source('Rolling again where it is unclear', more).catch((error) => {
+        if (!mayStopEarly || !(error instanceof BudgetSpent)) throw error;
+        isCutShort = true;
+      });
+      for (const trial of trials ?? []) seen.set(formatLink(linkTo(trial)), trial);
+      return trials?.map(asTrial);
     },
   };
   const criticalTasks = critical.filter((task) => tasks.includes(task));
@@ -133,11 +150,12 @@ export async function compareOn(bench: Bench, label: string, from: Snapshot, to:
     return { ...countsOf(task), trace, mean_reward: { before: meanOf(before), after: meanOf(after) } };
   });
   const reused = reuseAmong(first, { a: harnessId(a), b: harnessId(b) });
-  return { conclusion, tasks: tasks.length, ...pairUp(of(a, first), of(b, first)), differences, obscured, reused };
+  const paired = pairUp(of(a, first), of(b, first));
+  return { conclusion, tasks: tasks.length, ...paired, differences, obscured, reused, is_cut_short: isCutShort };
 }
 
 /** A gate must not open because errors hid a regression. A task that neither side can run counts only if critical. */
-function refuseHiddenRegression({ conclusion, obscured }: Comparison, critical: readonly string[]): void {
+export function refuseHiddenRegression({ conclusion, obscured }: Comparison, critical: readonly string[]): void {
   const hidden = obscured.filter(({ task, before, after }) => {
     if (scoredIn(before) + scoredIn(after) === 0) return critical.includes(task);
     return (before.passes > 0 || before.failures === 0) && (after.failures > 0 || after.passes === 0);

@@ -16,36 +16,36 @@ export interface TitledComparison {
 
 const text = { type: 'string' };
 const number = { type: 'number' };
-const having = (properties: object, optional = {}) => ({
+export const having = (properties: object, optional = {}) => ({
   type: 'object',
   required: Object.keys(properties),
   properties: { ...properties, ...optional },
 });
-const listOf = (items: object) => ({ type: 'array', items });
+export const listOf = (items: object) => ({ type: 'array', items });
 
 const tally = { passes: number, failures: number, errors: number };
 const score = having({ ...tally, harness: text, trials: number, pass_rate: number }, { mean_reward: number });
-const interval = having({ estimate: number, low: number, high: number, scope: { enum: SCOPES } });
+export const intervalSchema = having({ estimate: number, low: number, high: number, scope: { enum: SCOPES } });
 const rewards = having({ before: number, after: number });
 const tasks = listOf(
   having({ task: text, before: having(tally), after: having(tally) }, { trace: text, mean_reward: rewards }),
 );
 const reused = having({ a: number, b: number, runs: listOf(text), oldest_started_at: text, age_days: number });
-const comparison = having(
+export const comparisonSchema = having(
   {
     conclusion: { enum: Object.keys(CONCLUSION_WORDS) },
     before: score,
     after: score,
-    intervals: having(Object.fromEntries(SCOPES.map((scope) => [scope, interval]))),
+    intervals: having(Object.fromEntries(SCOPES.map((scope) => [scope, intervalSchema]))),
     differences: tasks,
     obscured: tasks,
   },
-  { cost: interval, reused },
+  { cost: intervalSchema, reused },
 );
 const comparisonsFormat = new Schema<{ comparisons: TitledComparison[] }>(
   having({
     format_version: formatVersionSchema,
-    comparisons: listOf(having({ title: text, comparison: { ...comparison, type: ['object', 'null'] } })),
+    comparisons: listOf(having({ title: text, comparison: { ...comparisonSchema, type: ['object', 'null'] } })),
   }),
 );
 

@@ -11,6 +11,7 @@ const COMMANDS = {
   ablate: 'ablate',
   transfer: 'transfer',
   measure: 'verify-manifest --measure',
+  prune: 'prune',
 } as const;
 
 /** The command that resumes an interrupted run or extends a finished one. `place` holds the flags that find it. */

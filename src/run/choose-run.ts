@@ -23,6 +23,8 @@ export interface WantedRun {
   inputs: RunInputs;
   /** With no name, any run of the same seed and inputs will do, finished or not. */
   reusesFinished?: boolean;
+  /** Narrows the runs that `reusesFinished` may take. */
+  accepts?(run: Run): boolean;
   /** With no name, the newest run will do though it is finished, if it was stopped before this was written. */
   reportFile?: string;
 }
@@ -61,12 +63,11 @@ export async function readNamedRun(config: Config, name: string, kind: RunState[
 }
 
 /** The unfinished run that was stopped while it wrote to the config's workspace. */
-export async function halfAdoptedRun(config: Config): Promise<Run | undefined> {
+export async function halfAdoptedRun(config: Config, kind: RunState['kind'] = 'evolve'): Promise<Run | undefined> {
   const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
-  return runs.find(
-    (run) =>
-      run.state.status === 'unfinished' && run.userWorkspace === config.workspace && existsSync(run.adoptionJournal()),
-  );
+  return runs
+    .filter(({ state }) => state.kind === kind && state.status === 'unfinished')
+    .find((run) => run.userWorkspace === config.workspace && existsSync(run.adoptionJournal()));
 }
 
 export function requireSameInputs({ name, state }: Run, wanted: WantedRun): void {
@@ -91,7 +92,9 @@ async function named(wanted: WantedRun, name: string, config: Config): Promise<R
 
 async function newestAlike(wanted: WantedRun, config: Config): Promise<Run | undefined> {
   const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
-  return runs.find(({ state }) => state.kind === wanted.kind && differences(state, wanted).length === 0);
+  return runs
+    .filter((run) => run.state.kind === wanted.kind && (wanted.accepts?.(run) ?? true))
+    .find(({ state }) => differences(state, wanted).length === 0);
 }
 
 async function newestUnfinished(wanted: WantedRun, config: Config, emit: Emit): Promise<Run | undefined> {
@@ -121,7 +124,7 @@ function asStored(inputs: RunInputs): RunInputs {
   return JSON.parse(JSON.stringify(inputs));
 }
 
-function differences(state: RunState, { inputs, seed, formerSeeds = [] }: WantedRun): string[] {
+export function differences(state: RunState, { inputs, seed, formerSeeds = [] }: WantedRun): string[] {
   const { tasks: trained, held_out: held = {}, layout: was, ...settings } = asStored(state.inputs);
   const { tasks: allToTrain, held_out: allToHold = {}, layout: is, ...asked } = asStored(inputs);
   // A task that the run left out may since have been mended or removed.

@@ -82,7 +82,7 @@ export async function prepareSecrets(
   { config, emit }: { config: SecretSettings; emit: Emit },
   run: Run,
 ): Promise<void> {
-  if (run.state.head) await takeSecretsOfRun(config, run);
+  if (run.state.head || run.state.pruning) await takeSecretsOfRun(config, run);
   const record = JSON.stringify([run.state.inputs, run.state.workspace]);
   const clash = config.harnessSecrets.find((secret) => redact(record, masksFor(config, secret)) !== record);
   if (clash) {

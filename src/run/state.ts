@@ -126,7 +126,7 @@ export const runSchema = {
   required: ['format_version', 'kind', 'created_at', 'status', 'inputs', 'seed', 'workspace', 'iterations', 'rounds'],
   properties: {
     format_version: formatVersionSchema,
-    kind: { enum: ['evolve', 'eval', 'compare', 'ablate', 'transfer', 'measure'] },
+    kind: { enum: ['evolve', 'eval', 'compare', 'ablate', 'transfer', 'measure', 'prune'] },
     created_at: text,
     status: { enum: ['unfinished', 'finished'] },
     inputs,
@@ -167,10 +167,20 @@ export const runSchema = {
     budget: budgetSchema,
     configured_budget: budgetSchema,
     cap: {
-      description: 'The most trials that an `evolve` run may spend while it has no budget.',
+      description: 'The most trials that an `evolve` or `prune` run may spend while it has no budget.',
       type: 'object',
       required: ['trials', 'reevaluations'],
       properties: { trials: count, reevaluations: count },
+    },
+    pruning: {
+      description: 'Where `ahe prune` stands. Each removal that it has confirmed is a round.',
+      type: 'object',
+      properties: {
+        is_measured: { type: 'boolean', description: 'The parts need no more trials.' },
+        confirmation_k: { ...count, description: 'The first trials of each task and side in the confirmation.' },
+        apply: { type: 'boolean', description: 'The latest command had --apply.' },
+        remove: { ...ids, description: 'The parts that it named.' },
+      },
     },
     is_cost_confirmed: { type: 'boolean', description: 'The user has agreed to its projected cost.' },
     extended_after: { ...count, description: 'The rounds that were done when more were last asked for.' },

@@ -46,10 +46,14 @@ export function limitsOfRun({ budget, cap }: RunState): BudgetLimits {
 }
 
 export function isExtended(run: Run, config: Config, request: Terms): boolean {
-  const { stop, iterations, cap } = run.state;
-  const before = limitsOfRun(run.state);
-  const now = budgetFor(run.state, config, request) ?? (cap && before);
+  const { stop, iterations } = run.state;
+  if (iterationsFor(run, config, request) > iterations) return true;
+  return stop === 'budget' && isBudgetRaised(run.state, config, request);
+}
+
+export function isBudgetRaised(state: RunState, config: Config, request: Terms): boolean {
+  const before = limitsOfRun(state);
+  const now = budgetFor(state, config, request) ?? (state.cap && before);
   const limitOf = (limits: BudgetLimits | undefined, unit: Unit) => limits?.[unit] ?? Number.POSITIVE_INFINITY;
-  const isRaised = UNITS.some((unit) => limitOf(now, unit) > limitOf(before, unit));
-  return iterationsFor(run, config, request) > iterations || (stop === 'budget' && isRaised);
+  return UNITS.some((unit) => limitOf(now, unit) > limitOf(before, unit));
 }
