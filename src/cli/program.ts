@@ -44,6 +44,7 @@ function declareStart(program: Command, begin: Begin): void {
         'ahe',
       ]),
     )
+    .option('--preset <name>', 'paper: the set-up of the AHE paper, on Terminal-Bench 2', filled)
     .action(async (dir, flags) => (await import('./commands/init.js')).initCommand(dir, flags, await begin()));
 
   withShared(program.command('doctor'), ['workspace', ...AGENT, 'dataset', ...MODEL, 'sandbox', 'registry', ...PROJECT])
@@ -61,6 +62,7 @@ function declareLoop(program: Command, begin: Begin): void {
     .option('--yes', 'do not ask before a run with no budget that may cost over $100')
     .option('--no-adopt', 'leave the workspace alone, for `ahe adopt` to update later')
     .option('--branch <name>', 'put the kept changes on a new branch, and leave the work tree alone', filled)
+    .addOption(repeatable('--notes <path>', 'leads for the Evolve Agent: what `ahe analyze` wrote, or notes of yours'))
     .option('--skip-check', 'do not first look for broken tasks');
   withShared(evolve, ['policy', 'goal', 'keep', 'holdout', 'variants', ...TRIALS, ...PROJECT]).action(async (flags) =>
     (await import('./commands/evolve.js')).evolveCommand(flags, await begin()),

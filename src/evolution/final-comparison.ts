@@ -5,6 +5,7 @@ import type { TrialOrder } from '../evaluation/evaluator.js';
 import type { TrialResult } from '../evaluation/store.js';
 import { FINAL_BATCH } from '../run/activity.js';
 import type { Run } from '../run/run.js';
+import { sizingPolicyOf } from '../run/run-policy.js';
 import { currentHarness, type RunInputs } from '../run/state.js';
 import { BudgetSpent } from '../support/errors.js';
 import type { Interval } from '../verdict/intervals.js';
@@ -24,11 +25,11 @@ export interface FinalComparison {
   cost?: Interval;
 }
 
-type Design = Pick<RunInputs, 'tasks' | 'held_out' | 'policy' | 'k'>;
+type Design = Pick<RunInputs, 'tasks' | 'held_out' | 'policy' | 'policy_like' | 'k'>;
 
 /** With nothing held out, `measured` runs the training tasks afresh. `spec` follows the paper, and does not. */
-export function finalTasksOf({ tasks, held_out, policy }: Design): string[] {
-  return Object.keys(held_out ?? (policyNamed(policy).isPooled ? tasks : {}));
+export function finalTasksOf(design: Design): string[] {
+  return Object.keys(design.held_out ?? (policyNamed(sizingPolicyOf(design)).isPooled ? design.tasks : {}));
 }
 
 export function finalTrialsOf(design: Design): number {

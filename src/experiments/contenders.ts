@@ -13,7 +13,7 @@ import { loadWorkspace } from '../run/preflight.js';
 import { listRuns } from '../run/run.js';
 import { assetPath } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
-import { displayPath, isInside } from '../support/files.js';
+import { displayPath, isInside, pathSeenFrom } from '../support/files.js';
 
 /** A harness that loads, and what to call it. */
 export interface Contender {
@@ -26,8 +26,8 @@ export interface Contender {
  * workspace as it is now: a ref is read there, and two different folders of a repository would not compare.
  */
 export async function readPair(given: Config, { a, b }: { a: string; b: string }) {
-  const [folder, another] = [a, b].filter(isFolder);
-  const isProject = folder !== undefined && another === undefined && isInside(path.resolve(folder), given.workspace);
+  const [folder, another] = [a, b].map((name) => path.resolve(given.cwd, name)).filter(isFolder);
+  const isProject = folder !== undefined && another === undefined && isInside(folder, given.workspace);
   const config = isProject ? { ...given, workspace: await workspaceOf(given) } : given;
   const read = (name: string) => readContender(config, name, isProject ? config.workspace : undefined);
   return { config, a: await read(a), b: await read(b) };
@@ -42,10 +42,12 @@ async function workspaceOf({ root, file, workspace }: Config): Promise<string> {
 /** A folder, or the workspace as it was at a git ref. By default, the workspace as it is. A folder is read at `readAt`, if that is given. */
 export async function readContender(config: Config, given?: string, readAt?: string): Promise<Contender> {
   const { workspace } = config;
-  if (given === undefined) return { name: displayPath(workspace), files: (await loadWorkspace(config)).files };
-  if (!isFolder(given)) return { name: given, files: await readRef(config, given) };
+  if (given === undefined)
+    return { name: pathSeenFrom(config.cwd, workspace), files: (await loadWorkspace(config)).files };
+  const place = path.resolve(config.cwd, given);
+  if (!isFolder(place)) return { name: given, files: await readRef(config, given) };
   // To Claude Code and Codex it would be an empty harness, and any two runs would be identical.
-  if (['run.json', 'events.jsonl'].every((name) => existsSync(path.join(given, name)))) {
+  if (['run.json', 'events.jsonl'].every((name) => existsSync(path.join(place, name)))) {
     throw new InputError(`${given} is a run, not a harness. Name a folder in ${path.join(given, 'harnesses')}.`);
   }
   // A folder can be read even where git refuses the repository.
@@ -55,7 +57,7 @@ export async function readContender(config: Config, given?: string, readAt?: str
       `${given} is both a folder and a git ref. Write ./${given} for the folder, or ${given}~0 for the ref.`,
     );
   }
-  const folder = readAt ?? path.resolve(given);
+  const folder = readAt ?? place;
   const { files } = await loadWorkspace({ ...config, workspace: folder });
   if (files.size === 0 && folder !== workspace && (await readdir(folder)).length > 0) {
     throw new InputError(

@@ -49,7 +49,7 @@ export async function transfer(session: Session, request: TransferRequest): Prom
   const results: TransferReport['results'] = [];
   let { budget } = config;
   for (const [index, target] of targets.entries()) {
-    const dataset = datasetName(target.config.dataset);
+    const dataset = datasetName(target.config.dataset, config.cwd);
     const experiment: Experiment = {
       kind: 'transfer',
       runName: request.runName && `${request.runName}.${index + 1}`,
@@ -82,7 +82,7 @@ interface Target {
 }
 
 function targetsOf(config: Config, { models, datasets = [config.dataset] }: TransferRequest): Target[] {
-  const folders = [...new Set(datasets.map((given) => locateDataset(given, process.cwd())))];
+  const folders = [...new Set(datasets.map((given) => locateDataset(given, config.cwd)))];
   return [...new Set(models ?? [undefined])].flatMap((name) => {
     const own = name === undefined ? undefined : config.models?.[name];
     const model = inheriting(config, name === undefined ? {} : { name, ...own });

@@ -70,6 +70,8 @@ export interface RunFacts {
   k: number;
   seed: string;
   rounds: Round[];
+  /** The Evolve Agent's. They are in no sheet, as they count for no score. */
+  tries: (TraceLink & Rollout)[];
   comparison?: FinalComparison;
   /** Of a finished `compare`, `ablate` or `transfer`. */
   comparisons?: TitledComparison[];

@@ -1,4 +1,6 @@
 import path from 'node:path';
+import { linkTo } from '../evaluation/store.js';
+import { triesIn } from '../evaluation/tries.js';
 import { readFinalComparison } from '../evolution/final-comparison.js';
 import { predictionRecord } from '../evolution/predictions.js';
 import { COMPARISONS_FILE, readComparisons } from '../experiments/comparisons-file.js';
@@ -48,6 +50,7 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' 
   const sheets = [trainingSheet(run.state, await index.read(run.trials, onDamaged), mixtures)];
   const finalTrials = await index.read(run.finalTrials, onDamaged);
   if (finalTrials.size > 0) sheets.push(finalSheet(run.state, finalTrials));
+  const tries = [...(await index.read(triesIn(run.dir), onDamaged)).values()].flat();
   const isFinished = status === 'finished';
   const facts: RunFacts = {
     ...{ kind, stop, createdAt, seed, budget, cap },
@@ -57,6 +60,7 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' 
       const { iteration, base, result, note } = round;
       return { iteration, base, result, note, changes: changesOf(round) };
     }),
+    tries: tries.map((each) => ({ ...linkTo(each), status: each.status })),
     // Until the rounds are over, there is no final harness to compare.
     comparison: kind === 'evolve' && isFinished ? await unlessDamaged(readFinalComparison(run)) : undefined,
     comparisons: isFinished ? await unlessDamaged(comparisonsOf(run)) : undefined,

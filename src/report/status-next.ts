@@ -1,4 +1,5 @@
 import { UNITS } from '../run/budget.js';
+import { isOwnPolicy } from '../run/run-policy.js';
 import { DEMO_MODEL } from '../run/state.js';
 import { shellWord } from '../support/text.js';
 import type { RunStatus } from './status.js';
@@ -20,6 +21,8 @@ export function commandToContinue(status: RunStatus, place: readonly string[]): 
   const isDemo = status.model === DEMO_MODEL;
   const command = (...more: string[]) =>
     [`ahe ${isDemo ? 'demo' : COMMANDS[kind]}`, ...[...naming(status), ...place, ...more].map(shellWord)].join(' ');
+  // Only the program that has the policy can continue such a run.
+  if (isOwnPolicy(status.policy)) return undefined;
   if (state === 'running' || (isDemo && state === 'finished')) return undefined;
   if (state === 'interrupted') return command(...(agent === 'ahe' ? [] : ['--agent', agent]), ...budgetFlags(status));
   if (stop === 'budget') return command(...budgetFlags(status));

@@ -55,6 +55,9 @@ export interface RunStatus extends RunGlance {
   warnings: string[];
   usage: Spending['usage'] & { total: Usage };
   trials: number;
+  /** Those of `trials` that were the Evolve Agent's tries, and the commands that it ran. */
+  tries: number;
+  commands: number;
   minutes: number;
   budget?: BudgetLimits;
   cap?: RunState['cap'];
@@ -69,7 +72,7 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
   const isFinished = glance.state === 'finished';
   const { inputs, stop, iterations, rounds, budget, cap, created_at } = run.state;
   const { spending, activity, lastAt } = readLog(run.dir, config);
-  const { usage, trials, minutes } = spending;
+  const { usage, trials, minutes, tries = 0, commands = 0 } = spending;
   const errors = Object.values(activity.errors);
   const firstMixed = rounds.findIndex(({ iteration }) => existsSync(mixturesFile(run, iteration)));
   const said = {
@@ -98,6 +101,8 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
     retries: activity.retries,
     usage: { ...usage, total: sumUsage(Object.values(usage)) },
     trials,
+    tries,
+    commands,
     minutes,
     budget,
     cap,

@@ -1,3 +1,4 @@
+import { isTry, triesIn } from '../evaluation/tries.js';
 import { FINAL } from '../run/activity.js';
 import type { Run } from '../run/run.js';
 import { type Subject, tracesOf } from '../run/subject.js';
@@ -17,6 +18,7 @@ export function linkAt(place: string): TraceLink | undefined {
 }
 
 export function storeOf(run: Run, harness: string) {
+  if (isTry({ harness })) return { store: triesIn(run.dir), harness };
   return harness.startsWith(FINAL)
     ? { store: run.finalTrials, harness: harness.slice(FINAL.length) }
     : { store: run.trials, harness };

@@ -81,7 +81,7 @@ async function* partsOf(subject: Subject, secrets: readonly string[], packing: P
 }
 
 /** Every rollout: the cited ones, then those that did not pass, and within each kind the newest harness's first. */
-function byWorth({ sheets }: Report, cited: readonly TraceLink[]): TraceLink[] {
+function byWorth({ sheets, run }: Report, cited: readonly TraceLink[]): TraceLink[] {
   const rollouts = sheets.toReversed().flatMap(({ tasks, columns }) =>
     columns
       .toReversed()
@@ -91,7 +91,7 @@ function byWorth({ sheets }: Report, cited: readonly TraceLink[]): TraceLink[] {
       ),
   );
   rollouts.sort((a, b) => STATUS_ORDER.indexOf(a.status) - STATUS_ORDER.indexOf(b.status));
-  const known = new Map(rollouts.map((rollout) => [PARTS.trace(rollout), rollout]));
+  const known = new Map([...rollouts, ...(run?.tries ?? [])].map((rollout) => [PARTS.trace(rollout), rollout]));
   return [...new Set([...cited.map(PARTS.trace), ...known.keys()])].flatMap((name) => known.get(name) ?? []);
 }
 

@@ -57,6 +57,10 @@ const inputs = {
     sandbox: text,
     k: count,
     policy: text,
+    policy_like: {
+      description: "Only with a caller's own policy: the shipped one that pools trials as it does, and sizes the run.",
+      enum: ['measured', 'spec'],
+    },
     goal: text,
   },
 } as const;
@@ -101,6 +105,7 @@ const round = {
     last_pool: { ...pool, description: UNPOOLED },
     allowance: { ...count, description: UNPOOLED },
     trials_before: { ...count, description: UNPOOLED },
+    room: { ...count, description: "The trials that a caller's own policy was told that it could count on." },
     funded_batches: { ...count, description: 'The batches that the policy had been given when the budget ran out.' },
     was_blocked: { type: 'boolean', description: 'Errors have already stopped the run once during this verification.' },
     kept: {

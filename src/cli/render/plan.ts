@@ -22,6 +22,7 @@ export function renderPlan(plan: Plan): Line[] {
       `${price(rollouts.baseline)}${plan.is_baseline_affordable ? '' : ', which is more than the budget'}`,
     ),
     ...(rounds > 0 ? [row('A round', `about ${price(rollouts.per_round)}`)] : []),
+    ...(rounds > 0 ? describeTries(plan) : []),
     ...(rollouts.closing > 0 ? [row('Closing', `up to ${price(rollouts.closing)}, to settle the open changes`)] : []),
     row('Reserved', `${price(rollouts.final)}, for seed against final`),
     [{ text: row('Affordable', `${rounds} of ${count(plan.iterations, 'round')}`), tone: 'bold' }, limit],
@@ -39,6 +40,16 @@ export function renderPlan(plan: Plan): Line[] {
       plan.based_on && `The price, time and noise of a trial are those of the run ${plan.based_on}.`,
     ),
   ];
+}
+
+function describeTries({ tries: { max_tries: tries, max_commands: commands }, per_rollout: each }: Plan): Line[] {
+  const parts = [
+    ...(tries > 0 ? [describeTrials(tries, each)] : []),
+    ...(commands > 0 ? [count(commands, 'command')] : []),
+  ];
+  return parts.length > 0
+    ? [row('Tries', `up to ${parts.join(' and ')} more a round, as far as the budget can spare them`)]
+    : [];
 }
 
 function describePerChange({ policy, goal, keep, detectable: { likely, proven } }: Plan): string {

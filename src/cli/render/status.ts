@@ -83,12 +83,13 @@ function renderStage({ state, stage, model_trouble: trouble }: Report, now: numb
     ? [[row('', ''), { text: `The last model call failed: ${oneLine(trouble, REASON_CHARS)}`, tone: 'yellow' }]]
     : [];
   if (!stage) return waiting;
-  const { kind, label, done, total = 0, stored, passes, started_at } = stage;
+  const { kind, label, done, total = 0, stored, passes, started_at, trying } = stage;
   const filled = Math.min(BAR_WIDTH, Math.round((BAR_WIDTH * done) / total));
   const leftMs = ((now - Date.parse(started_at)) / (done - stored)) * (total - done);
   const facts = [
     total > 0 && `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${done}/${total}`,
     kind === 'improvement' && `${count(done, 'change')} recorded`,
+    trying && `${trying.kind === 'trial' ? 'trying its edits on' : 'running a command in'} ${oneLine(trying.task, 64)}`,
     passes !== undefined && done > 0 && `${percent(passes / done)} passing so far`,
     state === 'running' && done > stored && leftMs > 0 && `about ${duration(leftMs)} left`,
   ];
@@ -154,7 +155,7 @@ function renderTrouble({ errors, retries, warnings }: Report): Line[] {
   ];
 }
 
-function renderSpending({ usage, trials, minutes, budget = {}, cap }: Report): Line[] {
+function renderSpending({ usage, trials, tries, commands, minutes, budget = {}, cap }: Report): Line[] {
   const { cost_usd: usd } = usage.total;
   const share = (used: number, limit: number) => `(${Math.round((100 * used) / limit)}%)`;
   const limits = [
@@ -167,6 +168,9 @@ function renderSpending({ usage, trials, minutes, budget = {}, cap }: Report): L
   return [
     row('Spent', `${count(trials, 'rollout')}, ${describeUsage(usage.total)}, ${duration(minutes * 60_000)} at work`),
     ...(spenders.length > 1 ? spenders.map((role) => row(`  ${role}`, describeUsage(usage[role]))) : []),
+    ...(tries + commands > 0
+      ? [row('  tries', `${count(tries, 'rollout')} of those, and ${count(commands, 'command')}`)]
+      : []),
     row('Budget', limits.join(', ') || (cap ? `none; the default cap is ${count(cap.trials, 'trial')}` : 'no limit')),
   ];
 }

@@ -4,6 +4,7 @@ import type { FinalComparison } from '../../evolution/final-comparison.js';
 import { describeAccuracy } from '../../evolution/predictions.js';
 import type { RunSummary } from '../../evolution/summary.js';
 import { describeEarlier } from '../../manifests/grades.js';
+import { isOwnPolicy } from '../../run/run-policy.js';
 import { describeStop } from '../../run/state.js';
 import { splitOffLog } from '../../sandbox/build-log.js';
 import { ROLES } from '../../support/events.js';
@@ -82,6 +83,7 @@ export function renderRun(summary: RunSummary): Line[] {
 }
 
 function renderHowToGoOn({ run, stop, changes, policy, budget, cap }: RunSummary): Line[] {
+  if (isOwnPolicy(policy)) return [];
   const repeat = `repeat the command with --run ${shellWord(run)}`;
   const higher = cap ? `--budget-trials above ${cap.trials}` : 'a higher budget';
   const unsettled = changes.filter(({ is_cut_short }) => is_cut_short).map(({ change_id }) => change_id);

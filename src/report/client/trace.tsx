@@ -28,7 +28,9 @@ function trialsOf({ sheets }: Report, task: string) {
 
 /** The trial that a link names, with the label of its column. */
 export function trialAt(report: Report, { harness, task, n }: TraceLink) {
-  return trialsOf(report, task)
+  const tries = (report.run?.tries ?? []).filter((each) => each.task === task);
+  const mixture = 'a try by the Evolve Agent, which counts for no verdict';
+  return [...trialsOf(report, task), { label: 'Try', rollouts: tries.map((each) => ({ ...each, mixture })) }]
     .flatMap(({ label, rollouts }) => rollouts.map((rollout) => ({ label, ...rollout })))
     .find((each) => each.harness === harness && each.n === n);
 }
