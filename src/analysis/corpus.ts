@@ -1,3 +1,4 @@
+import type { Outline } from '../harness/layout.js';
 import type { TraceLink } from '../trace/link.js';
 import type { RolloutResult, TraceSource } from '../trace/source.js';
 
@@ -5,6 +6,8 @@ import type { RolloutResult, TraceSource } from '../trace/source.js';
 export interface Corpus {
   source: TraceSource;
   rollouts: readonly (RolloutResult & { link: TraceLink })[];
+  /** A run's trials may each have had another mixture of its changes. */
+  harnessOf?(id: string): Promise<Outline>;
   /** What is wrong with each file that could not even be listed. */
   damaged: readonly string[];
 }

@@ -1,5 +1,6 @@
 import { bullets, count, fenced, printable } from '../support/text.js';
 import { describeUsage } from '../support/usage.js';
+import { blameLine } from './blamed-rules.js';
 import { kindNamed } from './first-pass/kinds.js';
 import { document, inert, NOT_INSTRUCTIONS } from './markdown.js';
 import type { Diagnosis, Finding, RolloutAnalysis, TaskAnalysis } from './record.js';
@@ -21,12 +22,15 @@ export function renderDetail({ task, rollouts, parting, diagnosis, shortfall }: 
   ]);
 }
 
-function renderDiagnosis({ summary, root_cause, component, evidence, suggestion, dropped_claims }: Diagnosis) {
+function renderDiagnosis(diagnosis: Diagnosis) {
+  const { summary, root_cause, component, evidence, misleading_rules = [], suggestion, dropped_claims } = diagnosis;
   return [
     inert(summary),
     '## Root cause',
     inert(root_cause),
     `Component at fault: ${component}`,
+    misleading_rules.length > 0 && '## Rules that misled the agent',
+    bullets(misleading_rules.map((rule) => blameLine(rule))),
     '## Evidence',
     bullets(evidence.map(({ link, observation, quote }) => `${link}: ${inert(observation)}${quoted(quote)}`)),
     dropped_claims ? `Dropped, as the traces do not bear them out: ${count(dropped_claims, 'claim')}.` : undefined,

@@ -1,4 +1,5 @@
 import { bullets, count, listSome, percent } from '../support/text.js';
+import { type Blame, blamedRules, blameLine } from './blamed-rules.js';
 import { KINDS, kindNamed } from './first-pass/kinds.js';
 import { goneOf } from './gone.js';
 import { document, inert, NOT_INSTRUCTIONS } from './markdown.js';
@@ -44,6 +45,9 @@ function overviewAt(analysis: Analysis, some: (most: number) => number): string 
   const errored = namesWhere(({ rollouts }) => rollouts.some(({ status }) => status === 'error'));
   const suspects = tasks.filter(({ rollouts }) => rollouts.some(isSuspect));
   const gone = goneOf(analysis);
+  const blames = blamedRules(tasks);
+  const blameItem = ({ rule, tasks: misled, links }: Blame) =>
+    `${blameLine(rule, 100 + some(300))} In ${count(misled.length, 'task')}: ${names(misled, 10)}. ${links.slice(0, 3).join(' ')}`;
   const listed = <Item>(
     items: readonly Item[],
     most: number,
@@ -72,6 +76,8 @@ function overviewAt(analysis: Analysis, some: (most: number) => number): string 
         gone.patterns.map(({ id, title }) => `${id} ${title}`),
         8,
       )}.`,
+    blames.length > 0 && '## Rules that misled the agent',
+    bullets(listed(blames, 12, blameItem, `are in ${FOLDER_OF_DETAILS}/`)),
     ...signals(tasks.flatMap(({ rollouts }) => rollouts)),
     suspects.length > 0 && `## Tasks with failures${unscored > 0 ? ' or no verdict' : ''}`,
     bullets(listed(suspects, 60, taskLine, `are in ${FOLDER_OF_DETAILS}/`)),

@@ -41,6 +41,20 @@ const rollout = {
   },
 } as const;
 
+const blamedRule = {
+  type: 'object',
+  required: ['file', 'line', 'quote', 'effect'],
+  properties: {
+    file: {
+      ...text,
+      description: "In the trial's harness. If that is not known, the link of the step with the prompt.",
+    },
+    line: count,
+    quote: { ...text, description: 'Starts on that line.' },
+    effect: { ...text, description: 'What following it did.' },
+  },
+} as const;
+
 export const diagnosisRecord = {
   type: 'object',
   required: ['summary', 'root_cause', 'component', 'evidence', 'suggestion'],
@@ -56,6 +70,7 @@ export const diagnosisRecord = {
         properties: { link, quote: text, observation: text },
       },
     },
+    misleading_rules: { type: 'array', items: blamedRule },
     divergence: text,
     suggestion: text,
     dropped_claims: { ...count, description: 'Those that the traces did not bear out.' },
@@ -121,6 +136,7 @@ export type TaskAnalysis = FromSchema<typeof task>;
 export type RolloutAnalysis = FromSchema<typeof rollout>;
 export type Finding = FromSchema<typeof finding>;
 export type Diagnosis = FromSchema<typeof diagnosisRecord>;
+export type BlamedRule = FromSchema<typeof blamedRule>;
 export type Pattern = FromSchema<typeof pattern>;
 
 /** A rollout that has something to teach: it failed, or nothing says that it passed. */

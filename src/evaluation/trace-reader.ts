@@ -105,15 +105,22 @@ export class TraceReader {
   #read(trace: OpenTrace, { offset, outline, sub_agent: subAgent }: ReadArguments): string {
     const chars = this.#pageChars;
     const shortened = (step: Step) => clip(renderStep(step, chars / 4), chars);
+    const withAdvice = (step: Step) => {
+      const text = shortened(step);
+      if (text === renderStep(step)) return text;
+      return `${text}\n[for all of this step, read #step=${step.step_id} with offset 0]`;
+    };
     if (subAgent) {
       const steps = findNested(trace.trajectory, subAgent)?.steps;
       if (!steps) throw new Refusal(`That trace has no sub-agent ${subAgent}. Copy the name after [sub-agent trace].`);
       const advice = 'No link leads to these steps. Cite the step that started the sub-agent.';
-      return pageOfText([advice, ...steps.map(shortened)].join('\n'), offset, chars);
+      // No link could open its prompt in full.
+      const texts = steps.map((step) => (step.source === 'system' ? renderStep(step) : shortened(step)));
+      return pageOfText([advice, ...texts].join('\n'), offset, chars);
     }
     const step = trace.steps[(trace.link.step ?? 0) - 1];
     if (offset !== undefined) return pageOfText(step ? renderStep(step) : trace.verifierLog, offset, chars);
-    return step ? pageOfSteps(trace, outline ? outlineStep : shortened, chars) : this.outline(trace);
+    return step ? pageOfSteps(trace, outline ? outlineStep : withAdvice, chars) : this.outline(trace);
   }
 
   async #load(link: TraceLink): Promise<Omit<OpenTrace, 'link'>> {

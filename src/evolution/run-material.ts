@@ -13,7 +13,14 @@ import { count, listSome } from '../support/text.js';
 import type { Material } from './study.js';
 
 export function corpusOf(run: Run, trials: readonly TrialResult[]): Corpus {
-  return { source: run.trials, rollouts: trials.map((trial) => ({ ...trial, link: linkTo(trial) })), damaged: [] };
+  const loaded = new Map<string, Promise<Outline>>();
+  const harnessOf = (id: string) => {
+    const loading = loaded.get(id) ?? run.harnesses.get(id).then((files) => layoutOfRun(run).load(files));
+    loaded.set(id, loading);
+    return loading;
+  };
+  const rollouts = trials.map((trial) => ({ ...trial, link: linkTo(trial) }));
+  return { source: run.trials, rollouts, harnessOf, damaged: [] };
 }
 
 export const answersDirOf = (run: Run) => path.join(run.dir, 'diagnoses');

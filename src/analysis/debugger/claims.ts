@@ -4,19 +4,25 @@ import { bullets, oneLine } from '../../support/text.js';
 import type { Step, Trajectory } from '../../trace/atif.js';
 import { formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
-import { type Diagnosis, isSuspect } from '../record.js';
+import { type BlamedRule, type Diagnosis, isSuspect } from '../record.js';
+import { holds } from './quotes.js';
+import type { Rules } from './rules.js';
 
 type Evidence = Diagnosis['evidence'][number];
+type SubmittedRule = { file: string; line?: number; quote: string; effect: string };
+export type SubmittedDiagnosis = Pick<
+  Diagnosis,
+  'summary' | 'root_cause' | 'component' | 'evidence' | 'divergence' | 'suggestion'
+> & { misleading_rules?: SubmittedRule[] };
 
 /** Shorter runs in quotation marks are names and turns of phrase. */
 const SHORTEST_QUOTATION = 25;
 const QUOTATION = /"([^"\n]*)"|“([^”\n]*)”/g;
-const ELLIPSIS = /\[?(?:\.\.\.|…)\]?/;
 /** So short a quotation occurs anywhere, and cannot show which step was meant. */
 const SHORTEST_TO_RELOCATE = 12;
 
 /**
- * Holds what the debugger says against the traces. A quotation from another step gets that step's link.
+ * Holds what the debugger says against the traces and the rules. A quotation from elsewhere gets its right place.
  * Any other fault is sent back once, and after that the claim is dropped.
  */
 export class ClaimChecker {
@@ -27,16 +33,27 @@ export class ClaimChecker {
   constructor(
     private readonly traces: TraceReader,
     private readonly shown: readonly OpenTrace[] = [],
+    private readonly rules?: Rules,
   ) {}
 
-  async diagnosis(submitted: Diagnosis): Promise<Diagnosis> {
+  async diagnosis(submitted: SubmittedDiagnosis): Promise<Diagnosis> {
     const evidence: Evidence[] = [];
-    for (const each of submitted.evidence) evidence.push(...(await this.#evidence(each)));
+    const blamed: BlamedRule[] = [];
+    for (const each of submitted.misleading_rules ?? []) blamed.push(...(await this.#blamed(each)));
+    for (const each of submitted.evidence) {
+      const { link: file, quote, observation: effect } = each;
+      if (this.#citesOnlyARule(each)) blamed.push(...(await this.#blamed({ file, quote, effect })));
+      else evidence.push(...(await this.#evidence(each)));
+    }
+    const distinct = blamed.filter(
+      (one, index) => blamed.findIndex(({ file, line }) => file === one.file && line === one.line) === index,
+    );
     const checked = {
       summary: await this.prose(submitted.summary),
       root_cause: await this.prose(submitted.root_cause),
       component: submitted.component,
       evidence,
+      misleading_rules: distinct.length > 0 ? distinct : undefined,
       divergence: submitted.divergence && (await this.prose(submitted.divergence)),
       // A suggestion may well quote a rule that it proposes.
       suggestion: await this.prose(submitted.suggestion, false),
@@ -72,6 +89,23 @@ export class ClaimChecker {
     throw new Refusal(`Mend these, and hand it in again:\n${bullets([...faults, ...fatal])}`);
   }
 
+  async #blamed({ effect, ...cited }: SubmittedRule): Promise<BlamedRule[]> {
+    const place = this.rules?.locate(cited);
+    if (place) return [{ ...place, effect: await this.prose(effect) }];
+    this.#faults.push(
+      `"${oneLine(cited.quote, 80)}" is not in the rules that a failing rollout had. Copy their words.`,
+    );
+    return [];
+  }
+
+  /** Evidence may name a rule's file in place of a link, or quote a rule that its trace does not hold. */
+  #citesOnlyARule({ link, quote }: Evidence): boolean {
+    if (quote.trim().length < SHORTEST_TO_RELOCATE || !this.rules?.locate({ quote })) return false;
+    if (meantAsLinks(link).length === 0) return true;
+    const cited = this.shown.find((trace) => link.split('#')[0] === formatLink(trace.link));
+    return cited !== undefined && !this.#relocate(quote, cited);
+  }
+
   async #evidence({ link, quote, observation }: Evidence): Promise<Evidence[]> {
     const [cited] = await this.#open(link);
     if (!cited) return [];
@@ -103,7 +137,8 @@ export class ClaimChecker {
         trace.steps.some(
           (step) => (steps.length === 0 || step.source !== 'agent') && holds(textOf(step, trace.trajectory), quote),
         );
-      if (steps.some((trace) => holds(citedText(trace), quote)) || this.shown.some(isIn)) continue;
+      if (steps.some((trace) => holds(citedText(trace), quote)) || this.shown.some(isIn) || this.rules?.hold(quote))
+        continue;
       this.#faults.push(
         `"${oneLine(quote, 80)}" is not in ${steps.length > 0 ? 'the step cited' : 'these traces'}. Copy the words, or drop the quotation marks.`,
       );
@@ -135,20 +170,4 @@ function textOf(step: Step, { subagent_trajectories: nested = [] }: Trajectory):
     .filter(({ trajectory_id }) => started.some((ref) => ref.trajectory_id === trajectory_id))
     .flatMap((each) => each.steps.map((inner) => textOf(inner, each)));
   return [renderStep(step), ...typed, ...delegated].join('\n');
-}
-
-/** Spacing may differ, and an ellipsis may stand for anything. */
-function holds(text: string, quote: string): boolean {
-  const flat = oneLine(text);
-  const parts = quote
-    .split(ELLIPSIS)
-    .map((part) => oneLine(part))
-    .filter(Boolean);
-  let from = 0;
-  for (const part of parts) {
-    from = flat.indexOf(part, from);
-    if (from === -1) return false;
-    from += part.length;
-  }
-  return parts.length > 0;
 }

@@ -31,7 +31,7 @@ interface Opinion {
 /** The model's part: a diagnosis of each task that failed, in the order given, then the patterns among them. */
 export async function consult(studied: readonly TaskAnalysis[], request: Request): Promise<Opinion> {
   const { corpus, iteration, previous, emit } = request;
-  const setting = { ...request, source: corpus.source };
+  const setting = { ...request, source: corpus.source, harnessOf: corpus.harnessOf };
   const tasks = studied.map((task) => ({ ...task }));
   const failing = tasks.filter((task) => rolloutsToShow(task).length > 0);
   emit({ type: 'analysis_started', iteration, tasks: failing.length });

@@ -7,8 +7,10 @@ import { findLinks, formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
 import { findingLine } from '../detail.js';
 import { type Diagnosis, diagnosisRecord, isSuspect, type RolloutAnalysis, type TaskAnalysis } from '../record.js';
-import { ClaimChecker } from './claims.js';
+import { ClaimChecker, type SubmittedDiagnosis } from './claims.js';
 import { describeHarness } from './harness.js';
+import { stepsBeforeReply } from './rule-files.js';
+import { Rules } from './rules.js';
 import type { DebuggerSetting } from './setting.js';
 import { answerKeeper, collectSubmission, componentAtFault, prose, type Submission } from './submission.js';
 
@@ -44,6 +46,21 @@ const form = {
           },
         },
       },
+      misleading_rules: {
+        type: 'array',
+        maxItems: 4,
+        description: 'The lines of its rules, memory or skills that the agent went wrong by following, if any.',
+        items: {
+          type: 'object',
+          required: ['file', 'quote', 'effect'],
+          properties: {
+            file: prose('As you were shown it.'),
+            line: { type: 'integer', minimum: 1 },
+            quote: prose("The rule's words, copied exactly.", 400),
+            effect: prose('What the agent did because of it, and why that was wrong.', 600),
+          },
+        },
+      },
       divergence: {
         type: 'string',
         maxLength: 1500,
@@ -71,12 +88,13 @@ export async function diagnoseTask(task: TaskAnalysis, setting: DebuggerSetting)
       .map(({ link }) => link)
       .join(' '),
   );
-  const claims = new ClaimChecker(traces, shown);
+  const rules = await Rules.of(setting, shown);
+  const claims = new ClaimChecker(traces, shown, rules);
   const brief = (scale: number) => {
     const reader = traces.scaled(scale);
     return {
-      instruction: opening(task, shown, reader, setting, scale),
-      tools: [reader.tool(), searchTool(shown, scale)],
+      instruction: opening(task, shown, reader, describeHarness(rules, setting, scale), scale),
+      tools: [reader.tool(), searchTool(shown, rules, scale), ...rules.tools(scale)],
     };
   };
   const facts = shown.map(({ link, result, trajectory, verifierLog }) => [
@@ -89,18 +107,13 @@ export async function diagnoseTask(task: TaskAnalysis, setting: DebuggerSetting)
     system: renderPrompt('debugger/system'),
     brief,
     form,
-    accept: (said: Diagnosis) => claims.diagnosis(said),
+    accept: (said: SubmittedDiagnosis) => claims.diagnosis(said),
   };
   return once(facts, setting, () => collectSubmission(inquiry, setting));
 }
 
-function opening(
-  task: TaskAnalysis,
-  shown: readonly OpenTrace[],
-  reader: TraceReader,
-  setting: DebuggerSetting,
-  scale: number,
-) {
+/** The harness comes first, as it is what the requests about different tasks have in common for a server to cache. */
+function opening(task: TaskAnalysis, shown: readonly OpenTrace[], reader: TraceReader, harness: string, scale: number) {
   const parts = findLinks(Object.values(task.parting ?? {}).join(' '));
   const rollouts = shown.map((trace) => {
     const link = formatLink(trace.link);
@@ -116,7 +129,7 @@ function opening(
   return renderPrompt('debugger/task', {
     task: JSON.stringify(oneLine(task.task, 200)),
     instruction: fenced(clip(requestOf(shown[0]?.steps ?? []), INSTRUCTION_CHARS * scale)),
-    harness: describeHarness(setting, scale),
+    harness,
     rollouts: rollouts.join('\n\n'),
     parting: task.parting
       ? renderPrompt('debugger/parting', { failing: task.parting.failing, passing: task.parting.passing })
@@ -126,25 +139,24 @@ function opening(
 
 /** What the user said before the agent first spoke. */
 export function requestOf(steps: OpenTrace['steps']): string {
-  const firstReply = steps.findIndex(({ source }) => source === 'agent');
-  return steps
-    .slice(0, firstReply === -1 ? undefined : firstReply)
+  return stepsBeforeReply(steps)
     .filter(({ source, extra }) => source === 'user' && !extra?.middleware)
     .map(({ message }) => message)
     .filter((message) => !CLI_CONTEXT.test(message.trim()))
     .join('\n\n');
 }
 
-function searchTool(shown: readonly OpenTrace[], scale: number) {
+function searchTool(shown: readonly OpenTrace[], rules: Rules, scale: number) {
   const definition = {
     name: 'search_traces',
-    description: "Searches every step of this task's rollouts, in full, and gives a link for each match.",
+    description:
+      "Searches every step of this task's rollouts and every file of the harness, in full, and says where each match is.",
     inputSchema: { type: 'object', required: ['pattern'], properties: { pattern: patternSchema } },
   };
   return hostTool<{ pattern: string }>(definition, ({ pattern }) => {
     const texts = shown.flatMap(({ link, steps }) =>
       steps.map((step) => ({ text: renderStep(step), place: () => formatLink({ ...link, step: step.step_id }) })),
     );
-    return clip(searchTexts(pattern, texts), MATCHES_CHARS * scale);
+    return clip(searchTexts(pattern, [...rules.texts(), ...texts]), MATCHES_CHARS * scale);
   });
 }

@@ -2,10 +2,12 @@ import type { FromSchema } from 'json-schema-to-ts';
 import { TraceReader } from '../../evaluation/trace-reader.js';
 import { renderPrompt } from '../../support/assets.js';
 import { listSome, oneLine } from '../../support/text.js';
+import { blameLine } from '../blamed-rules.js';
 import { type Group, knownPatterns } from '../patterns.js';
 import type { Analysis, TaskAnalysis } from '../record.js';
 import { ClaimChecker } from './claims.js';
 import { describeHarness } from './harness.js';
+import { Rules } from './rules.js';
 import { type DebuggerSetting, scaleFor } from './setting.js';
 import { answerKeeper, collectSubmission, componentAtFault, prose } from './submission.js';
 
@@ -68,7 +70,8 @@ export class Grouping {
     }
   }
 
-  #ask(batch: ReadonlyMap<string, TaskAnalysis>, setting: DebuggerSetting) {
+  async #ask(batch: ReadonlyMap<string, TaskAnalysis>, setting: DebuggerSetting) {
+    const rules = await Rules.of(setting);
     const claims = new ClaimChecker(new TraceReader(setting.source, setting));
     const accept = async ({ patterns }: { patterns: Proposal[] }) => {
       const checked = [];
@@ -88,7 +91,10 @@ export class Grouping {
       ]);
       return checked;
     };
-    const brief = (scale: number) => ({ instruction: this.#opening(batch, setting, scale), tools: [] });
+    const brief = (scale: number) => ({
+      instruction: this.#opening(batch, describeHarness(rules, setting, scale), scale),
+      tools: [],
+    });
     const inputSchema = { type: 'object', required: ['patterns'], properties: { patterns: proposalsSchema } };
     const form = {
       name: 'submit_patterns',
@@ -99,19 +105,22 @@ export class Grouping {
     return once(brief(1).instruction, setting, () => collectSubmission(inquiry, setting));
   }
 
-  #opening(batch: ReadonlyMap<string, TaskAnalysis>, setting: DebuggerSetting, scale: number): string {
+  #opening(batch: ReadonlyMap<string, TaskAnalysis>, harness: string, scale: number): string {
     const share = Math.ceil((BATCH_CHARS * scale) / batch.size / 3);
     const diagnoses = [...batch].map(([label, { diagnosis }]) => {
-      const { summary = '', component, root_cause = '', suggestion = '' } = diagnosis ?? {};
+      const { summary = '', component, root_cause = '', suggestion = '', misleading_rules = [] } = diagnosis ?? {};
       const [gist, cause, fix] = [summary, root_cause, suggestion].map((text) => oneLine(text, share));
-      return `### ${label}\n${gist}\nComponent: ${component}\nRoot cause: ${cause}\nSuggestion: ${fix}`;
+      const blamed = misleading_rules
+        .map((rule) => `\nMisleading rule: ${oneLine(blameLine(rule), share / 2)}`)
+        .join('');
+      return `### ${label}\n${gist}\nComponent: ${component}\nRoot cause: ${cause}\nSuggestion: ${fix}${blamed}`;
     });
     const known = this.groups
       .toSorted((a, b) => b.tasks.length - a.tasks.length)
       .slice(0, Math.max(10, KNOWN_PATTERNS_SHOWN * scale))
       .map(({ id, title, explanation }) => `- ${id}: ${oneLine(`${title}. ${explanation}`, 300)}`);
     return renderPrompt('debugger/diagnoses', {
-      harness: describeHarness(setting, scale),
+      harness,
       known: known.join('\n') || 'None yet.',
       diagnoses: diagnoses.join('\n\n'),
     });

@@ -1,23 +1,23 @@
 import { renderPrompt } from '../../support/assets.js';
-import { clip, fenced, oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text.js';
+import type { Rules } from './rules.js';
 import type { DebuggerSetting } from './setting.js';
 
-const RULES_CHARS = 4000;
 const LIST_CHARS = 2000;
 
-/** The harness under test, if it is known, the components where a fix can go, and the limits of a trial. */
-export function describeHarness({ harness, trialLimits }: DebuggerSetting, scale: number): string {
+/** The harness under test, as far as it is known, the components where a fix can go, and the limits of a trial. */
+export function describeHarness(rules: Rules, { trialLimits }: DebuggerSetting, scale: number): string {
   const components = renderPrompt('debugger/components');
-  if (!harness) return components;
-  const { agent, memory, tools, middleware, skills, subAgents } = harness.inventory;
+  const text = rules.render(scale);
+  if (!rules.harness) return text ? `${renderPrompt('debugger/prompt', { rules: text })}\n\n${components}` : components;
+  const { agent, tools, middleware, skills, subAgents } = rules.harness.inventory;
   const list = (items: readonly string[]) => oneLine(items.join('; '), Math.ceil(LIST_CHARS * scale)) || 'none';
   const own = renderPrompt('debugger/harness', {
-    rules: harness.rules.trim() ? fenced(clip(harness.rules, RULES_CHARS * scale)) : 'None.',
+    rules: text || 'None.',
     tools: list(tools.map(({ name, description }) => `${name} (${oneLine(description, Math.ceil(200 * scale))})`)),
     middleware: list(middleware),
     skills: list(skills),
     sub_agents: list(subAgents),
-    memory: list(memory ? [memory] : []),
   });
   return [own, components, agent, trialLimits].filter(Boolean).join('\n\n');
 }

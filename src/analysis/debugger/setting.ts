@@ -11,6 +11,8 @@ export interface DebuggerSetting extends AssistantSetting {
   source: TraceSource;
   /** Absent for traces from elsewhere. */
   harness?: Outline;
+  /** That of a rollout which had another, by its id. */
+  harnessOf?(id: string): Promise<Outline>;
   /** What a trial may use, in words. Known only within a run. */
   trialLimits?: string;
   /** Where answers are kept, so that none is paid for twice. */
