@@ -3,7 +3,7 @@ import { InputError } from '../support/errors.js';
 import { scrub, scrubAll } from '../support/secrets.js';
 import { clip, oneLine, printable } from '../support/text.js';
 import { findNested, type Step, type Trajectory } from '../trace/atif.js';
-import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
+import { findLinks, formatLink, OF_NOTES, type TraceLink } from '../trace/link.js';
 import { outlineStep, outlineSteps, renderStep } from '../trace/render.js';
 import type { RolloutResult, TraceSource } from '../trace/source.js';
 
@@ -129,6 +129,12 @@ export class TraceReader {
     if (known) return known;
     const stored = await this.source.result(link);
     const raw = stored && (await this.source.trajectory(link).catch(refuseIfDamaged));
+    if (!raw && link.harness === OF_NOTES) {
+      throw new Refusal(
+        `${key} is from the user's notes. Its trace is not part of this run, so it can be neither opened nor cited. ` +
+          "Look for the same fault in this run's trials, and link to one of those.",
+      );
+    }
     if (!raw) throw new Refusal(`${key} names no trial. Copy a link that you were shown.`);
     const trajectory = scrubAll(raw, this.#secrets);
     const result = { ...stored, reason: stored.reason && scrub(stored.reason, this.#secrets) };

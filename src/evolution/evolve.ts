@@ -4,6 +4,7 @@ import { modelSettings } from '../config/models.js';
 import type { Split } from '../dataset/split.js';
 import type { Task } from '../dataset/task.js';
 import { resultsOf } from '../evaluation/results.js';
+import { readNotes } from '../evolver/notes/read.js';
 import type { Outline } from '../harness/layout.js';
 import { connectModel } from '../model/connect.js';
 import type { Model } from '../model/model.js';
@@ -25,6 +26,7 @@ import {
   withBackend,
 } from '../run/preflight.js';
 import type { Run } from '../run/run.js';
+import { requireOwnPolicy } from '../run/run-policy.js';
 import { currentHarness, unsettledChanges, verifiedRounds } from '../run/state.js';
 import { storedIdsOf } from '../run/stored-secrets.js';
 import { budgetFor, isExtended, iterationsFor, keepFor, type Terms, variantsFor } from '../run/terms.js';
@@ -44,6 +46,7 @@ import { trialPlanOf, trialsOf } from './forecast.js';
 import { limitsOf } from './hire.js';
 import { renderHistory } from './history.js';
 import { evolveUntilStop } from './loop.js';
+import type { CheckedPolicy } from './own-policy/types.js';
 import { loadSeed } from './plan.js';
 import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from './pull-request/branch.js';
 import { refreshSummaryFile } from './pull-request/summary-file.js';
@@ -59,6 +62,10 @@ export interface EvolveRequest extends Terms {
   reportFile?: string;
   /** Without it, no cost has to be confirmed. */
   askAboutCost?: AskAboutCost;
+  /** A caller's own. The config's `policy` is then the shipped one that it is like. */
+  policy?: CheckedPolicy;
+  /** The absolute paths of leads for the Evolve Agent. A run keeps those that it was last given. */
+  notes?: string | readonly string[];
 }
 
 /** Everything that can be refused is refused before the run's folder exists, and before any model is called. */
@@ -69,11 +76,10 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
   const named = await (runName === undefined ? halfAdoptedRun(config) : readNamedRun(config, runName, 'evolve'));
   if (named && isOver(named, config, request)) return recount(named, session, request);
   if (request.branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, request.branch);
-  refuseUnsuitedPolicy({
-    ...config,
-    variants: variantsFor(named?.state, config, request),
-    keep: keepFor(named?.state, config, request),
-  });
+  const ownPolicy = request.policy?.name;
+  await requireOwnPolicy(config, { named, runName, policy: ownPolicy });
+  const [variants, keep] = [variantsFor(named?.state, config, request), keepFor(named?.state, config, request)];
+  refuseUnsuitedPolicy({ ...config, variants, keep }, ownPolicy);
   requirePrices(config, budgetFor(named?.state, config, request), ROLES);
   harnessedAgent(config);
   const settings = modelSettings(config, 'agent');
@@ -82,12 +88,13 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
   const models = { agent: connect('agent'), debugger: connect('debugger'), evolver: connect('evolver') };
   const seed = await loadSeed(named, config);
   const whole = await readSplit(config);
+  const notes = await readNotes([request.notes ?? []].flat(), { ...config, heldOut: whole.heldOut, emit });
 
   return withBackend(session, { kind: 'evolve', runName }, async (backend) => {
     refuseUnusable((await setAsideRefused({ tasks: allOf(whole), unusable: [] }, backend, config.agent)).unusable);
     const inputs = {
       ...(await inputsOf(config, whole.training, backend.name, settings)),
-      ...designOf(config, whole.heldOut),
+      ...designOf(config, whole.heldOut, ownPolicy),
     };
     const formerSeeds = await storedIdsOf(config, seed.files);
     const wanted = {
@@ -115,7 +122,7 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
     const { training, heldOut } = split;
     const tasks = allOf(split);
     if (leftOut.length > 0) {
-      const rest = { ...inputs, tasks: checksumsOf(training), ...designOf(config, heldOut) };
+      const rest = { ...inputs, tasks: checksumsOf(training), ...designOf(config, heldOut, ownPolicy) };
       run.state = { ...run.state, inputs: rest, left_out: leftOut };
     }
     await warnOfMaskedRules(session, backend, tasks, [seed.files]);
@@ -130,8 +137,11 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
     };
     return withRun(session, { run, resumed, backend, tasks, checker, prepare }, async (open) => {
       try {
-        const foldersOf = await openFolders(open, split);
-        return await conduct({ ...campaignOf(open, split, models), foldersOf, confirmCost: confirmMeasured }, request);
+        const foldersOf = await openFolders(open, split, notes);
+        return await conduct(
+          { ...campaignOf(open, split, models, request.policy), foldersOf, confirmCost: confirmMeasured },
+          request,
+        );
       } finally {
         await refreshSummaryFile(run, config, emit);
       }
@@ -237,7 +247,7 @@ async function prepareRun(run: Run, seed: Outline, config: Config, request: Evol
   await run.write('history.md', renderHistory(run.state));
 }
 
-function campaignOf(open: OpenRun, { training, heldOut }: Split, models: Record<Role, Model>) {
+function campaignOf(open: OpenRun, { training, heldOut }: Split, models: Record<Role, Model>, own?: CheckedPolicy) {
   const { config, run, budget, emit, signal } = open;
   const assistant = (role: 'debugger' | 'evolver') => ({
     model: journaled(budget.guard(models[role], role), path.join(run.dir, 'replies')),
@@ -249,7 +259,7 @@ function campaignOf(open: OpenRun, { training, heldOut }: Split, models: Record<
     ...open,
     tasks: training,
     heldOut,
-    policy: policyNamed(config.policy),
+    policy: own ?? policyNamed(config.policy),
     debugger: assistant('debugger'),
     evolver: assistant('evolver'),
     model: budget.guard(models.agent, 'agent'),

@@ -1,90 +1,17 @@
-// The folders that the Evolve Agent can read beside the run's own files. What they show is stored with the run, so that
-// a resume sends the same requests.
-
-import { realpath } from 'node:fs/promises';
-import path from 'node:path';
 import type { Split } from '../dataset/split.js';
-import { ProjectFolder } from '../evolver/project/project.js';
-import { chooseRevision, type Revision } from '../evolver/project/revision.js';
-import type { ReadOnlyFolder } from '../evolver/run-view.js';
-import { GitFailure, gitIn } from '../harness/git.js';
-import { layoutOfRun } from '../run/inputs.js';
+import { NotesFolder } from '../evolver/notes/folder.js';
+import type { Note } from '../evolver/notes/read.js';
 import type { OpenRun } from '../run/with-run.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../support/files.js';
-import { Schema } from '../support/schema.js';
 import type { Campaign } from './campaign.js';
+import { keepNotes } from './kept-notes.js';
+import { openProject } from './shown-project.js';
 
-const PIN_FILE = 'project.json';
-const NO_PROJECT = 'The Evolve Agent is not shown the project';
-
-interface Pin {
-  /** From the run's folder. Absent if there is no project to show. */
-  repository?: string;
-  folder?: string;
-  commit?: string;
-  is_earlier?: boolean;
-}
-
-const pinFormat = new Schema<Pin>({
-  type: 'object',
-  required: ['format_version'],
-  properties: {
-    format_version: formatVersionSchema,
-    repository: { type: 'string' },
-    folder: { type: 'string' },
-    commit: { type: 'string', pattern: '^[0-9a-f]+$' },
-    is_earlier: { type: 'boolean' },
-  },
-});
-
-export async function openFolders(open: OpenRun, split: Split): Promise<Campaign['foldersOf']> {
+/** What the Evolve Agent can read beside the run's own files. `given` are the notes that this command was given. */
+export async function openFolders(open: OpenRun, split: Split, given: readonly Note[]): Promise<Campaign['foldersOf']> {
   const project = await openProject(open, split);
-  return async () => (project ? [project] : []);
-}
-
-async function openProject(open: OpenRun, split: Split): Promise<ReadOnlyFolder | undefined> {
-  const { run, config } = open;
-  const revision = await pinnedRevision(open, split);
-  if (!revision) return undefined;
-  return new ProjectFolder({
-    ...split,
-    revision,
-    secrets: config.secrets,
-    harnessSecrets: config.harnessSecrets,
-    harness: { dir: run.userWorkspace, layout: layoutOfRun(run), seed: await run.harnesses.get(run.state.seed) },
-    closed: [config.dataset, config.holdout, config.runs, config.file].filter((place) => typeof place === 'string'),
-  });
-}
-
-async function pinnedRevision(open: OpenRun, split: Split): Promise<Revision | undefined> {
-  const { run, emit } = open;
-  const pin = await readStored(path.join(run.dir, PIN_FILE), pinFormat);
-  if (!pin) return pinRevision(open, split);
-  const { folder = '', commit, is_earlier: isEarlier = false } = pin;
-  if (pin.repository === undefined || !commit) return undefined;
-  const repository = path.resolve(await realpath(run.dir), pin.repository);
-  try {
-    await gitIn(repository)(['rev-parse', '--verify', `${commit}^{tree}`]);
-    return { repository, folder, commit, isEarlier };
-  } catch (error) {
-    if (!(error instanceof GitFailure)) throw error;
-    emit({ type: 'warning', message: `${NO_PROJECT}: ${repository} no longer has the commit ${commit.slice(0, 12)}.` });
-    return undefined;
-  }
-}
-
-async function pinRevision({ run, config, emit }: OpenRun, split: Split): Promise<Revision | undefined> {
-  const { spec } = layoutOfRun(run);
-  // An external agent's harness lies among the project's files. Any other may be a repository of its own.
-  const dirs = spec && !spec.is_whole ? [run.userWorkspace, config.root] : [config.root, run.userWorkspace];
-  const { revision, problem } = await chooseRevision(dirs, split);
-  if (problem) emit({ type: 'warning', message: `${NO_PROJECT}: ${problem}` });
-  const pin: Pin | undefined = revision && {
-    repository: path.relative(await realpath(run.dir), revision.repository),
-    folder: revision.folder,
-    commit: revision.commit,
-    is_earlier: revision.isEarlier,
+  const notesOf = await keepNotes(open, given);
+  return async (iteration) => {
+    const notes = notesOf(iteration);
+    return [...(project ? [project] : []), ...(notes.length > 0 ? [new NotesFolder(notes)] : [])];
   };
-  await writeJson(path.join(run.dir, PIN_FILE), { format_version: FORMAT_VERSION, ...pin });
-  return revision;
 }

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Task } from '../dataset/task.js';
 
-const LEFT_OUT = '[left out]';
+export const LEFT_OUT = '[left out]';
 
 /** A name that could be a plain word or number counts only where it is called a task's. */
 export function namePattern(name: string, isOrdinary: boolean): RegExp {

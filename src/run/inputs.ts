@@ -68,15 +68,17 @@ export function checksumsOf(tasks: readonly Task[]): Record<string, string> {
 }
 
 /** The further inputs of an evolving run. */
-export function designOf({ policy, goal }: Config, heldOut: readonly Task[]) {
-  return { policy, goal, held_out: heldOut.length > 0 ? checksumsOf(heldOut) : undefined };
+export function designOf({ policy, goal }: Config, heldOut: readonly Task[], ownPolicy?: string) {
+  const judgedBy = ownPolicy === undefined ? { policy } : { policy: ownPolicy, policy_like: policy };
+  return { ...judgedBy, goal, held_out: heldOut.length > 0 ? checksumsOf(heldOut) : undefined };
 }
 
-export function refuseUnsuitedPolicy({ policy, goal, variants, keep }: Config): void {
+export function refuseUnsuitedPolicy({ policy, goal, variants, keep }: Config, ownPolicy?: string): void {
   const feature =
     (goal === 'cost' && '--goal cost') || (variants > 1 && '--variants') || (keep === 'proven' && '--keep proven');
   if (policy === 'measured' || !feature) return;
+  const fix = ownPolicy === undefined ? 'Pass --policy measured.' : 'Give it isPooled, or wrap the measured policy.';
   throw new InputError(
-    `${feature} needs each change judged alone, which the ${policy} policy does not do. Pass --policy measured.`,
+    `${feature} needs each change judged alone, which the ${ownPolicy ?? policy} policy does not do. ${fix}`,
   );
 }

@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { evolve } from '../../evolution/evolve.js';
 import { planEvolution } from '../../evolution/plan.js';
 import { REPORT_FILE } from '../../report/write.js';
@@ -13,6 +14,7 @@ interface Flags extends SharedFlags {
   adopt: boolean;
   branch?: string;
   skipCheck?: boolean;
+  notes?: string[];
   plan?: boolean;
   yes?: boolean;
 }
@@ -30,6 +32,7 @@ export async function evolveCommand(flags: Flags, invocation: Invocation): Promi
     reportFile: REPORT_FILE,
     shouldAdopt: flags.adopt,
     branch: flags.branch,
+    notes: flags.notes?.map((given) => path.resolve(given)),
     shouldCheck: !flags.skipCheck,
     askAboutCost: flags.yes ? async () => true : costQuestionOn(invocation),
   };

@@ -29,6 +29,7 @@ const FOLDER_MARKS = [
 ] as const;
 
 export const isEnvFile = (file: string) => ENV_FILE.test(file);
+export const isSecretFile = (file: string) => isEnvFile(file) || KEY_FILE.test(file);
 
 /** `places` are further files and folders to leave out. The project's own top never counts as such a folder. */
 export function withheldAmong(files: ReadonlySet<string>, places: readonly string[]): (file: string) => boolean {
@@ -39,8 +40,5 @@ export function withheldAmong(files: ReadonlySet<string>, places: readonly strin
       if (name === mark && files.has(path.posix.join(file, '..', other))) closed.add(path.posix.dirname(file));
   }
   return (file) =>
-    isEnvFile(file) ||
-    KEY_FILE.test(file) ||
-    AGENT_RECORDS.test(file) ||
-    [...foldersAbove(file), file].some((place) => closed.has(place));
+    isSecretFile(file) || AGENT_RECORDS.test(file) || [...foldersAbove(file), file].some((place) => closed.has(place));
 }

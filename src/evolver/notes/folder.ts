@@ -1,0 +1,95 @@
+import { searchTexts } from '../../agent/search.js';
+import { Refusal } from '../../agent/tools.js';
+import { KINDS } from '../../analysis/first-pass/kinds.js';
+import { IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
+import type { Snapshot } from '../../harness/snapshot.js';
+import { renderPrompt } from '../../support/assets.js';
+import { decodeText } from '../../support/files.js';
+import { fenced, listSome } from '../../support/text.js';
+import { NOTES } from '../paths.js';
+import type { Proposal } from '../proposal.js';
+import type { ReadOnlyFolder } from '../run-view.js';
+import type { Note } from './read.js';
+
+const SHOWN_CHARS = 16_000;
+const MOST_SHOWN = 12;
+const MOST_NAMED = 20;
+const QUOTE = { ...SURE_QUOTE, length: 6 };
+
+/** The user's leads for one round. */
+export class NotesFolder implements ReadOnlyFolder {
+  readonly name = NOTES;
+  readonly introduction: string;
+  readonly texts: ReadonlyMap<string, string>;
+
+  constructor(notes: readonly Note[]) {
+    this.texts = new Map(notes.map(({ file, text }) => [`${NOTES}/${file}`, text]));
+    this.introduction = renderPrompt('evolver/notes', { notes: showNotes(notes) });
+  }
+
+  async files(): Promise<string[]> {
+    return [...this.texts.keys()];
+  }
+
+  async read(file: string): Promise<string> {
+    const text = this.texts.get(file);
+    if (text !== undefined) return text;
+    throw new Refusal(`${file} is not one of the notes. list_directory shows them.`);
+  }
+
+  async search(pattern: string, files: readonly string[]): Promise<string> {
+    return searchTexts(
+      pattern,
+      files.map((file) => ({ text: this.texts.get(file) ?? '', place: (line: number) => `${file}:${line}` })),
+    );
+  }
+}
+
+/** Short notes are whole, and long ones share the rest of the room. */
+function showNotes(notes: readonly Note[]): string {
+  const shown = notes.filter(({ is_detail }) => !is_detail).slice(0, MOST_SHOWN);
+  const rooms = new Map<Note, number>();
+  let left = SHOWN_CHARS;
+  for (const [index, note] of shown.toSorted((a, b) => a.text.length - b.text.length).entries()) {
+    const room = Math.min(note.text.length, Math.floor(left / (shown.length - index)));
+    rooms.set(note, room);
+    left -= room;
+  }
+  const blocks = shown.map((note) => {
+    const room = rooms.get(note) ?? 0;
+    const more = room < note.text.length ? `\nIt goes on: read it from offset ${room}.` : '';
+    return `${NOTES}/${note.file}\n${fenced(note.text.slice(0, room).toWellFormed())}${more}`;
+  });
+  const rest = notes.filter((note) => !rooms.has(note)).map(({ file }) => `${NOTES}/${file}`);
+  return [...blocks, ...(rest.length > 0 ? [`Not shown: ${listSome(rest, MOST_NAMED)}`] : [])].join('\n\n');
+}
+
+/**
+ * What a change says of itself goes into manifests, commits and the pull request, and notes are private. Words that
+ * the edited harness has are published in any case.
+ */
+export function withoutNotes(proposal: Proposal, harness: Snapshot, folders: readonly ReadOnlyFolder[] = []): Proposal {
+  const notes = folders.find((folder) => folder instanceof NotesFolder);
+  if (!notes) return proposal;
+  const files = new Map([...notes.texts].map(([file, text]) => [file, Buffer.from(text)]));
+  const { summary, failure_evidence, root_cause, targeted_fix, predicted_impact: impact } = proposal;
+  const known = [
+    ...[...harness.values()].map(decodeText),
+    ...Object.values(KINDS).flatMap(({ title, explanation, suggestion }) => [title, explanation, suggestion]),
+  ];
+  const quotes = new IgnoredText([files], [...files.keys()], QUOTE, known);
+  // A link has to stay whole, even where the notes name the same task.
+  const mask = (text: string) =>
+    text
+      .split(/(trace:\/\/\S+)/)
+      .map((part, index) => (index % 2 === 0 ? quotes.mask(part) : part))
+      .join('');
+  return {
+    ...proposal,
+    summary: mask(summary),
+    failure_evidence: mask(failure_evidence),
+    root_cause: mask(root_cause),
+    targeted_fix: mask(targeted_fix),
+    predicted_impact: { ...impact, rationale: impact.rationale && mask(impact.rationale) },
+  };
+}
