@@ -86,7 +86,12 @@ export const configSchema = {
       description: 'For one trial of the code agent.',
       type: 'object',
       additionalProperties: false,
-      properties: { steps: positiveInteger, seconds, tokens: positiveInteger },
+      properties: {
+        steps: positiveInteger,
+        seconds,
+        task_seconds: { ...seconds, description: "In place of each task's own agent.timeout_sec, higher or lower." },
+        tokens: positiveInteger,
+      },
     },
     permissions: permissionsSchema,
     hooks: hooksSchema,

@@ -2,12 +2,14 @@ import path from 'node:path';
 import pLimit from 'p-limit';
 import { checkoutsAmong } from '../agent/checkout/placement.js';
 import { describeLimits } from '../evaluation/limits.js';
-import { TraceReader } from '../evaluation/trace-reader.js';
+import { shippedSeed } from '../evolver/corrections.js';
 import { type ImprovementRequest, improve } from '../evolver/evolver.js';
 import { LeakCheck } from '../evolver/leaks.js';
 import { SearchMemory } from '../evolver/search-memory.js';
 import { type Change, commitMessage } from '../harness/manifest.js';
+import { locate, treeOnDisk } from '../harness/outside/tree.js';
 import type { Repository } from '../harness/repository.js';
+import { withoutSecrets } from '../harness/secrets/placeholders.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { layoutOfRun } from '../run/inputs.js';
 import { changesOf, roundName } from '../run/state.js';
@@ -19,6 +21,7 @@ import { ignoredAmong } from './committed-text.js';
 import { renderBriefHistory } from './history.js';
 import { describeJudging } from './own-policy/prompt.js';
 import type { RoundStart } from './round.js';
+import { type LeaksOf, tryingFor } from './tries.js';
 
 const STRATEGIES = ['code', 'prose', 'tools', 'overlooked'];
 
@@ -32,6 +35,7 @@ export async function proposeChanges(campaign: Campaign, start: RoundStart, over
     const { trajectory, ...improvement } = await improve({
       ...request,
       ...more,
+      ...(await tryingFor(campaign, start, request.leaksOf, more.variant)),
       commit: (change, files) => oneAtATime(() => commit(campaign, repository, change, files)),
     });
     await run.write(`${folder}/evolver/trajectory${more.variant ? `-${more.variant}` : ''}.json`, toJson(trajectory));
@@ -81,14 +85,20 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials, untr
     checkouts: checkoutsAmong(tasks),
     roundFolder: roundName(iteration),
     runDir: run.dir,
-    traces: new TraceReader(run.trials),
     history: renderBriefHistory(run.state, memory, untried),
     brief: `${judging}\n\n${describeLimits(config.limits)}`,
     folders: await campaign.foldersOf(iteration),
-    leaks: await LeakCheck.of({ tasks, heldOut: campaign.heldOut, seed, trials, store: run.trials }),
+    leaksOf: ((trials, store) =>
+      LeakCheck.of({ tasks, heldOut: campaign.heldOut, seed, trials, store })) satisfies LeaksOf,
     // A workspace that has been moved is no reason to stop the run.
     ignored: await ignoredAmong(run.userWorkspace, [...harness.files.keys()]).catch(() => []),
-    seedRules: (await layout.load(seed)).rules,
+    seed: {
+      harness: await layout.load(withoutSecrets(seed)),
+      shipped: await shippedSeed(),
+      protect: config.protect ?? [],
+    },
+    projectHas: async (file: string) =>
+      (await locate(treeOnDisk(run.userWorkspace), file).catch(() => {}))?.kind === 'file',
     earlierChanges: Math.max(0, ...rounds.flat().map(({ change_id }) => Number.parseInt(change_id.slice(3), 10))),
   };
 }

@@ -33,7 +33,10 @@ export interface RunSummary {
   k: number;
   rounds: number;
   stop?: Stop;
-  changes: (Pick<Change, 'change_id' | 'component' | 'summary' | 'verdict' | 'outcome' | 'interval' | 'is_cut_short'> &
+  changes: (Pick<
+    Change,
+    'change_id' | 'component' | 'summary' | 'corrects' | 'verdict' | 'outcome' | 'interval' | 'is_cut_short'
+  > &
     Grades & {
       iteration: number;
       reason?: string;
@@ -72,6 +75,7 @@ export async function summarize(
         change_id,
         component,
         summary,
+        corrects: change.corrects,
         verdict,
         outcome,
         interval,

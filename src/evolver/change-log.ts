@@ -10,9 +10,17 @@ import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import type { HarnessSecret } from '../support/secrets.js';
 import { oneLine } from '../support/text.js';
+import {
+  type CorrectedLine,
+  correctedLines,
+  refuseCutProjectFiles,
+  refuseDroppedProhibitions,
+  type Seed,
+} from './corrections.js';
 import type { Draft } from './draft.js';
 import { refuseUnsafe, reviewEdit } from './guards.js';
 import type { LeakCheck } from './leaks.js';
+import { isInUse } from './permissions.js';
 import { checkClaims, type Proposal } from './proposal.js';
 import type { SearchMemory } from './search-memory.js';
 import { refuseIgnoredText, refuseMovedSecrets } from './secret-guards.js';
@@ -26,10 +34,12 @@ export interface ChangeSetting {
   harness: Outline;
   trials: readonly TrialResult[];
   traces: TraceReader;
-  seedRules: string;
+  seed: Seed;
+  /** Whether the user's project has a file, by its path from the workspace. */
+  projectHas?(file: string): Promise<boolean>;
   /** The harness's files that the user's git ignores. */
   ignored?: readonly string[];
-  leaks: LeakCheck;
+  leaks: Pick<LeakCheck, 'refuse'>;
   memory: SearchMemory;
   /** The number of the last change of earlier rounds. Ids count on from there. */
   earlierChanges: number;
@@ -63,19 +73,26 @@ export class ChangeLog {
     });
     refuseMovedSecrets(before.files, after.files);
     refuseIgnoredText(before.files, after.files, ignored);
-    refuseUnsafe({ before, after, checkouts: this.setting.checkouts }, this.setting.seedRules);
+    refuseUnsafe({ before, after, checkouts: this.setting.checkouts }, this.setting.seed);
     leaks.refuse(before.files, after.files);
     return { before, after, stored: restoreSecrets(after.files, this.hidden) };
   }
 
-  async record(proposal: Proposal): Promise<Change> {
-    const { trials, traces, checkouts, memory, earlierChanges, variant, isForCost, commit } = this.setting;
+  async record(proposal: Proposal): Promise<{ change: Change; corrected: CorrectedLine[] }> {
+    const { layout, trials, traces, checkouts, seed, memory, earlierChanges, variant, commit } = this.setting;
     if (this.changes.length === MOST_CHANGES) {
       throw new Refusal(`A round holds at most ${MOST_CHANGES} changes. Call complete_task.`);
     }
     if (this.draft.unrecorded.length === 0) throw new Refusal('There is no edit to record. Edit first, then record.');
     const { before, after, stored } = await this.review();
-    const footprint = reviewEdit({ before, after, checkouts }, proposal.component);
+    const projectScripts = await this.#projectScriptsOf(after);
+    const footprint = reviewEdit({ before, after, checkouts, projectScripts }, proposal.component);
+    refuseCutProjectFiles(layout, after, seed, footprint.files ?? []);
+    const corrected = correctedLines(seed, before, after);
+    const isCut = corrected.length > 0 && sizeOf(after) < sizeOf(before);
+    // Dead weight fails no task, so its removal is judged by what it saves.
+    const isForCost = this.setting.isForCost || (isCut && proposal.predicted_impact.expected_fixes.length === 0);
+    if (isForCost) refuseDroppedProhibitions(seed, after, corrected);
     await checkClaims(proposal, { tallies: talliesOf(trials), traces, isForCost });
 
     // Field by field: a model must not be able to hand in a verdict along with its change.
@@ -84,6 +101,7 @@ export class ChangeLog {
       change_id: changeId(earlierChanges + this.changes.length + 1, variant),
       variant,
       goal: isForCost ? 'cost' : undefined,
+      corrects: corrected.length > 0 ? [...new Set(corrected.map(({ file }) => file))] : undefined,
       component: proposal.component,
       ...footprint,
       summary: oneLine(proposal.summary),
@@ -102,6 +120,18 @@ export class ChangeLog {
     this.changes.push({ ...change, commit: await commit(change, stored) });
     this.#harness = after;
     this.draft.markRecorded();
-    return change;
+    return { change, corrected };
   }
+
+  async #projectScriptsOf({ flaws, scriptOfFlaw }: Outline): Promise<string[]> {
+    const found: string[] = [];
+    for (const script of flaws.flatMap((flaw) => scriptOfFlaw?.get(flaw) ?? []))
+      if (await this.setting.projectHas?.(script)) found.push(script);
+    return found;
+  }
+}
+
+/** In bytes, of the files that the agent uses. */
+function sizeOf(harness: Outline): number {
+  return [...harness.files].reduce((sum, [file, { length }]) => sum + (isInUse(harness, file) ? length : 0), 0);
 }

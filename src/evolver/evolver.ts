@@ -1,23 +1,26 @@
 import { type AssistantSetting, runAssistant } from '../agent/assistant.js';
 import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
+import type { Outline } from '../harness/layout.js';
 import type { Change } from '../harness/manifest.js';
 import { masksOf } from '../harness/secrets/masks.js';
 import { hideSecrets } from '../harness/secrets/placeholders.js';
-import { type Snapshot, textOf } from '../harness/snapshot.js';
+import { textOf } from '../harness/snapshot.js';
 import { maskModel } from '../model/masked.js';
 import { renderPrompt } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
-import { fenced, listSome } from '../support/text.js';
+import { count, fenced, listSome, oneLine } from '../support/text.js';
 import type { Trajectory } from '../trace/atif.js';
 import { ChangeLog, type ChangeSetting, MOST_CHANGES } from './change-log.js';
+import { describeCorrecting } from './corrections.js';
 import { Draft } from './draft.js';
 import { editingTools, readingTools } from './file-tools.js';
 import { WORKSPACE } from './paths.js';
 import { type Proposal, proposalSchema } from './proposal.js';
 import { introduce, type ReadOnlyFolder, RunView } from './run-view.js';
+import { describeTrying, type TryRunner, tryingTools } from './trying/tools.js';
 
 const SHOWN_FILE_CHARS = 6000;
-const SHOWN_WORKSPACE_CHARS = 30_000;
+const SHOWN_WORKSPACE_CHARS = 50_000;
 
 export interface ImprovementRequest extends AssistantSetting, ChangeSetting {
   runDir: string;
@@ -27,6 +30,7 @@ export interface ImprovementRequest extends AssistantSetting, ChangeSetting {
   history: string;
   /** How a change is judged, the limits of a trial, and any strategy to follow. */
   brief: string;
+  trying?: TryRunner;
   folders?: readonly ReadOnlyFolder[];
 }
 
@@ -52,19 +56,22 @@ export async function improve(request: ImprovementRequest): Promise<Improvement>
       system: renderPrompt('evolver/system', {
         most_changes: MOST_CHANGES,
         brief: request.brief,
+        correcting: describeCorrecting(request.seed),
+        trying: describeTrying(request.trying?.limits),
         guide: guide.text,
       }),
       instruction: renderPrompt('evolver/opening', {
         round: request.roundFolder,
         overview: request.overview.trim(),
         history: request.history.trim(),
-        workspace: showWorkspace(hidden.files),
+        workspace: showWorkspace({ ...request.harness, files: hidden.files }),
         folders: introduce(request.folders),
       }),
       tools: [
         ...readingTools(new RunView(request.runDir, draft, guide.library, request.folders)),
         request.traces.tool(),
         ...editingTools(draft),
+        ...tryingTools(log, request.trying),
         recordTool(log),
         completionTool(draft, (text) => {
           summary = text;
@@ -95,8 +102,14 @@ function recordTool(log: ChangeLog): AgentTool {
   const description =
     'Records every edit since the last recorded change as one change: checks it, loads the edited harness and commits.';
   return hostTool<Proposal>({ name: 'record_change', description, inputSchema: proposalSchema }, async (proposal) => {
-    const { change_id, files = [] } = await log.record(proposal);
-    return `Recorded ${change_id}: ${files.join(', ')}. The harness loads.`;
+    const { change, corrected } = await log.record(proposal);
+    const lines = corrected.map(({ text }) => `"${oneLine(text, 60)}"`);
+    return [
+      `Recorded ${change.change_id}: ${change.files?.join(', ')}. The harness loads.`,
+      ...(lines.length > 0
+        ? [`It changes or removes ${count(lines.length, 'line')} of the user's: ${listSome(lines)}.`]
+        : []),
+    ].join(' ');
   });
 }
 
@@ -119,14 +132,17 @@ function completionTool(draft: Draft, complete: (summary: string) => void): Agen
   );
 }
 
-function showWorkspace(files: Snapshot): string {
+function showWorkspace({ files, roles }: Outline): string {
   if (files.size === 0) return 'It holds no file yet.';
   const shown: string[] = [];
   const unshown: string[] = [];
   let room = SHOWN_WORKSPACE_CHARS;
-  for (const file of [...files.keys()].sort()) {
+  // The rules go first and whole, as any line of them may be the one to correct.
+  const isRules = (file: string) => roles.get(file) === 'system_rules';
+  for (const file of [...files.keys()].sort().sort((a, b) => Number(isRules(b)) - Number(isRules(a)))) {
     const text = textOf(files, file) ?? '';
-    if (text.length > Math.min(room, SHOWN_FILE_CHARS) || text.includes('\0')) unshown.push(`${WORKSPACE}/${file}`);
+    const most = isRules(file) ? room : Math.min(room, SHOWN_FILE_CHARS);
+    if (text.length > most || text.includes('\0')) unshown.push(`${WORKSPACE}/${file}`);
     else {
       shown.push(`${WORKSPACE}/${file}\n${fenced(text)}`);
       room -= text.length + file.length;

@@ -1,28 +1,29 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../agent/tools.js';
 import { COMPONENTS, type Component } from '../harness/components.js';
-import { addedLines } from '../harness/diff.js';
 import type { Checkouts, Outline } from '../harness/layout.js';
 import type { Change } from '../harness/manifest.js';
+import { isInAgentFolder } from '../harness/outside/mentions.js';
 import { changedPaths } from '../harness/snapshot.js';
-import { listSome, oneLine } from '../support/text.js';
+import { listSome } from '../support/text.js';
+import { refuseLoosening, type Seed } from './corrections.js';
+import { refuseVerifierPlaces } from './verifier-places.js';
 
 const MOST_COMPONENTS = 2;
-/** `./tests` and `src/tests` are a task's own, and may be named. */
-const VERIFIER_PLACES =
-  /(?:(?<![\w.*~)}\]-])|\.\.)\/(?:tests|solution)(?![\w?-]|\.\w)|logs\/+verifier|AHE_LOGS|\breward\.(?:txt|json)/;
 
 export interface Edit {
   before: Outline;
   after: Outline;
   checkouts: Checkouts;
+  /** Those of the scripts that `after` runs and lacks which the user's project has. */
+  projectScripts?: readonly string[];
 }
 
 /** Refuses an edit that must not even be tried. */
-export function refuseUnsafe(edit: Edit, seedRules: string): void {
-  refuseLostRules(edit.after, seedRules);
-  refuseVerifierPlaces(edit);
+export function refuseUnsafe(edit: Edit, seed: Seed): void {
+  refuseVerifierPlaces(edit.before.files, edit.after.files);
   refuseFixedSettings(edit);
+  refuseLoosening(seed, edit.before, edit.after);
 }
 
 /** Refuses an edit that breaks a rule of the method. Otherwise returns what its manifest entry says of its files. */
@@ -30,6 +31,7 @@ export function reviewEdit(edit: Edit, declared: Component): Pick<Change, 'subty
   const { before, after } = edit;
   const files = changedPaths(before.files, after.files);
   refuseNewFlaws(edit);
+  refuseHiddenRules(edit);
   refuseUnreadSubfolders(edit, files);
   const components = componentsOfFiles(edit, files, declared);
   checkComponents([...new Set([...components.values(), ...componentsRewired(edit)])], declared);
@@ -38,23 +40,6 @@ export function reviewEdit(edit: Edit, declared: Component): Pick<Change, 'subty
   if (!main) return { subtype: 'register', file_path: registration ?? files[0] ?? '', files };
   const subtype = !before.files.has(main) ? 'create' : after.files.has(main) ? 'update' : 'delete';
   return { subtype, file_path: main, files };
-}
-
-function refuseLostRules({ rules }: Outline, seedRules: string): void {
-  const kept = oneLine(rules);
-  const lost = seedRules.split('\n').find((line) => !kept.includes(oneLine(line)));
-  if (lost === undefined) return;
-  throw new Refusal(`The seed's system rules may be added to, but not deleted or reworded. Put back: ${lost}`);
-}
-
-function refuseVerifierPlaces({ before, after }: Edit): void {
-  for (const { file, line, text } of addedLines(before.files, after.files)) {
-    const place = VERIFIER_PLACES.exec(text)?.[0];
-    if (!place) continue;
-    throw new Refusal(
-      `${file}:${line} names ${place}, which belongs to the verifier. A harness may not touch it. Remove or reword that.`,
-    );
-  }
 }
 
 function refuseFixedSettings({ before, after }: Edit): void {
@@ -66,10 +51,22 @@ function refuseFixedSettings({ before, after }: Edit): void {
   );
 }
 
-function refuseNewFlaws({ before, after, checkouts }: Edit): void {
-  const excused = [...before.flaws, ...((checkouts === 'all' && after.needsCheckout?.flaws) || [])];
-  const flaw = after.flaws.find((each) => !excused.includes(each));
+function refuseNewFlaws({ before, after, checkouts, projectScripts = [] }: Edit): void {
+  const isInProject = (flaw: string) => {
+    const script = after.scriptOfFlaw?.get(flaw);
+    // A checkout may have a script that the project has since lost, or that its install makes.
+    return script && (projectScripts.includes(script) || (checkouts === 'all' && !isInAgentFolder(script)));
+  };
+  const flaw = after.flaws.find((each) => !before.flaws.includes(each) && !isInProject(each));
   if (flaw) throw new Refusal(flaw);
+}
+
+/** A new CLAUDE.md or AGENTS.override.md is read in place of AGENTS.md, which is seldom what was meant. */
+function refuseHiddenRules({ before, after }: Edit): void {
+  const rulesOf = ({ roles }: Outline) => [...roles.keys()].filter((file) => roles.get(file) === 'system_rules');
+  const added = rulesOf(after).find((file) => !before.files.has(file));
+  const hidden = rulesOf(before).find((file) => after.files.has(file) && !rulesOf(after).includes(file));
+  if (added && hidden) throw new Refusal(`With ${added}, the agent no longer loads ${hidden}. Edit ${hidden} instead.`);
 }
 
 function refuseUnreadSubfolders({ after, checkouts }: Edit, changed: readonly string[]): void {

@@ -1,6 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { Refusal } from '../agent/tools.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
+import { isTry } from '../evaluation/tries.js';
 import { COMPONENTS } from '../harness/components.js';
 import { didYouMean, listSome } from '../support/text.js';
 import type { Tally } from '../verdict/policy.js';
@@ -15,7 +16,7 @@ export const proposalSchema = {
   properties: {
     component: { enum: COMPONENTS, description: 'The component that the edits mainly change.' },
     summary: prose('What the change does, as a commit subject of about ten words.', 200),
-    failure_evidence: prose('What went wrong, with a trace:// link to a step of a failed trial.'),
+    failure_evidence: prose('What went wrong, with a trace:// link to the step that shows it.'),
     root_cause: prose('Why it went wrong.'),
     targeted_fix: prose('How the edits remove that cause.'),
     predicted_impact: {
@@ -39,9 +40,11 @@ export async function checkClaims(
 ): Promise<void> {
   await traces.openAll(JSON.stringify(proposal));
   const cited = await traces.openAll(proposal.failure_evidence);
-  if (!cited.some(({ result }) => isForCost || result.status === 'fail')) {
+  if (!cited.some(({ link, result }) => !isTry(link) && (isForCost || result.status === 'fail'))) {
     const trial = isForCost ? 'a trial' : 'a failed trial';
-    throw new Refusal(`failure_evidence needs a trace:// link to ${trial}. The overview has such links.`);
+    throw new Refusal(
+      `failure_evidence needs a trace:// link to ${trial}${cited.some(({ link }) => isTry(link)) ? ' that is not a try' : ''}. The overview has such links.`,
+    );
   }
   const { expected_fixes: fixes, at_risk_regressions: risks } = proposal.predicted_impact;
   const unknown = [...fixes, ...risks].find((task) => !tallies.has(task));

@@ -4,6 +4,7 @@ import { expect } from 'vitest';
 import { ownLayout } from '../../src/agent/layouts.js';
 import { TrialStore } from '../../src/evaluation/store.js';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
+import { shippedSeed } from '../../src/evolver/corrections.js';
 import { improve } from '../../src/evolver/evolver.js';
 import { LeakCheck } from '../../src/evolver/leaks.js';
 import { SearchMemory } from '../../src/evolver/search-memory.js';
@@ -35,7 +36,7 @@ export const record = (fields = {}) =>
 /** Runs the Evolve Agent in a run that has one passing and one failing trial, inside a project with secrets. */
 export async function evolveWith(
   script: Script | ((project: string) => Script),
-  { layout = ownLayout, seed = SEED, checkouts = 'none' } = {},
+  { layout = ownLayout, seed = SEED, checkouts = 'none', protect = [], projectFiles = [] } = {},
 ) {
   const project = folderWith({
     'tasks/hard/solution/solve.sh': SECRET,
@@ -83,7 +84,8 @@ export async function evolveWith(
       harness,
       trials,
       traces: new TraceReader(store),
-      seedRules: harness.rules,
+      seed: { harness, shipped: await shippedSeed(), protect },
+      projectHas: async (file) => projectFiles.includes(file),
       earlierChanges: 0,
     },
     ...{ runDir, roundFolder: 'iteration_001', overview: '', history: '', brief: '' },

@@ -66,7 +66,6 @@ test.each([
 });
 
 test.each([
-  ['claude', { 'AGENTS.md': 'Be long.' }, 'Put back: Be brief.'],
   ['claude', { '.claude/rules/a.md': 'Read /tests first.' }, 'belongs to the verifier'],
   ['claude', { '.claude/rules/a.md': 'See @../../README.md' }, 'import README.md'],
   ['claude', { [SETTINGS]: hooks({}, { ...MINE, model: 'other' }) }, 'change model in'],
@@ -86,11 +85,10 @@ test.each([
     { '.claude/rules/a.md': 'A.', '.claude/skills/a/SKILL.md': SKILL, '.claude/agents/a.md': SKILL },
     'at most 2',
   ],
-  ['codex', { 'AGENTS.override.md': 'Be long.' }, 'Put back: Be brief.'],
+  ['codex', { 'AGENTS.override.md': 'Be long.' }, 'no longer loads AGENTS.md'],
   ['codex', { '.codex/config.toml': 'model_reasoning_effort = "high"' }, 'change model_reasoning_effort in'],
   ['codex', { '.codex/config.toml': '[model_providers.p]\nbase_url = "x"' }, 'change model_providers in'],
   ['codex', { '.codex/config.toml': 'forced_chatgpt_workspace_id = "x"' }, 'change forced_chatgpt_workspace_id in'],
-  ['command', { 'prompt.md': 'Be long.' }, 'Put back: Be brief.'],
   ['command', { 'MEMORY.md': 'Test it.' }, 'Nothing loads MEMORY.md'],
   ['command', { 'README.md': 'Mine. Test it.' }, 'Nothing loads README.md'],
 ])('%s refuses %j', async (name, files, cause) => {
@@ -153,9 +151,8 @@ test.each([
   },
 );
 
-test.each([
-  ['rewords a rule in a subfolder', { 'api/CLAUDE.md': 'Be long.' }, { 'api/CLAUDE.md': 'Be brief.' }],
-  ['hides AGENTS.md behind a new CLAUDE.md', { 'CLAUDE.md': 'Test it.' }, { 'AGENTS.md': 'Be brief.' }],
-])('a change is refused that %s', async (_, files, seed) => {
-  expect((await attemptOn('all', 'system_rules', files, seed)).last.content).toMatch(/Put back: Be brief/);
+test('a change is refused that hides AGENTS.md behind a new CLAUDE.md', async () => {
+  const { last } = await attemptOn('all', 'system_rules', { 'CLAUDE.md': 'Test it.' }, { 'AGENTS.md': 'Be brief.' });
+
+  expect(last.content).toContain('no longer loads AGENTS.md');
 });

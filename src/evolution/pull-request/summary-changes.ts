@@ -1,7 +1,9 @@
 // The part of summary.md that gives each change with its verdict, and quotes the trace steps that it cites.
 
 import path from 'node:path';
+import { parsePatch } from 'diff';
 import { ANALYSIS_FILE, analysisFormat } from '../../analysis/record.js';
+import { isTry } from '../../evaluation/tries.js';
 import { type Change, isKept } from '../../harness/manifest.js';
 import { filesOf } from '../../harness/manifest-file.js';
 import { describeEarlier, describeFigures, verdictWord } from '../../manifests/grades.js';
@@ -14,12 +16,13 @@ import { bullets, count, listSome, oneLine } from '../../support/text.js';
 import type { Step } from '../../trace/atif.js';
 import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
+import { CommittedText } from '../committed-text.js';
 import { analysisDirOf } from '../round.js';
 import type { PublicText } from './public-text.js';
 
 const MOST_QUOTES = 3;
-const ROOMY = { prose: 1200, step: 1400, verifier: 500 };
-const TIGHT = { prose: 300, step: 400, verifier: 200 };
+const ROOMY = { prose: 1200, step: 1400, verifier: 500, diff: 3000 };
+const TIGHT = { prose: 300, step: 400, verifier: 200, diff: 800 };
 /** For the headings, and for the note on what was left out. */
 const SPARE_BYTES = 500;
 const TRIAL_WORDS = { pass: 'a passed trial', fail: 'a failed trial', error: 'a trial that ended in an error' };
@@ -43,13 +46,21 @@ interface Quote {
   verifier?: string;
 }
 
-const SECTIONS = ['Kept changes', 'Changes that are still open', 'Changes that were not kept'];
-const sectionOf = (change: Change) => (isKept(change) ? 0 : change.outcome === 'open' ? 1 : 2);
+const SECTIONS = [
+  'Kept changes that correct or remove existing lines',
+  'Kept changes',
+  'Changes that are still open',
+  'Changes that were not kept',
+];
+const sectionOf = (change: Change) => (isKept(change) ? (change.corrects ? 0 : 1) : change.outcome === 'open' ? 2 : 3);
 const sizeOf = (markdown = '') => Buffer.byteLength(markdown) + 2;
 
 /** Within `bytes`. Every change gets a line first, and what is left goes to details, those of the kept changes first. */
 export async function renderChanges(request: ChangesRequest): Promise<string[]> {
-  const all = request.run.state.rounds.flatMap((round) => changesOf(round).map((change) => ({ round, change })));
+  const { run } = request;
+  const cleaned = await cleanerOf(run);
+  const all = run.state.rounds.flatMap((round) => changesOf(round).map((each) => ({ round, change: cleaned(each) })));
+  all.sort((a, b) => Number(!a.change.corrects) - Number(!b.change.corrects));
   const groups = SECTIONS.map((_, index) => all.filter(({ change }) => sectionOf(change) === index));
   const shown = new Map<Change, string>();
   let room = request.bytes - SPARE_BYTES;
@@ -78,6 +89,17 @@ export async function renderChanges(request: ChangesRequest): Promise<string[]> 
     ...sections.flatMap((changes, index) => (changes.length > 0 ? [`## ${SECTIONS[index]}`, ...changes] : [])),
     ...(whole.size < all.length ? [cut] : []),
   ];
+}
+
+/** A correction quotes the lines that it removes, and they may be of a file that the user keeps out of git. */
+async function cleanerOf(run: Run): Promise<(change: Change) => Change> {
+  const isNeeded = run.state.rounds.flatMap(changesOf).some(({ corrects }) => corrects);
+  const committed = isNeeded ? await CommittedText.of(run, run.userWorkspace) : undefined;
+  return (change) => {
+    if (!committed || !change.corrects) return change;
+    const isIgnored = change.corrects.some((file) => committed.ignored.includes(file));
+    return committed.change(isIgnored ? { ...change, patch: undefined } : change);
+  };
 }
 
 function headingOf(change: Change, text: PublicText): string {
@@ -114,11 +136,25 @@ function renderChange(change: Change, quotes: readonly Quote[], limits: typeof R
       ...(quote.verifier ? ["That trial's tests printed:", text.block(quote.verifier, limits.verifier)] : []),
     ];
   });
-  return [headingOf(change, text), bullets(facts), ...evidence].join('\n\n');
+  const corrections = correctionsOf(change, text, limits.diff);
+  return [headingOf(change, text), ...corrections, bullets(facts), ...evidence].join('\n\n');
+}
+
+/** The lines that go and those that replace them. */
+function correctionsOf({ corrects, patch = '' }: Change, text: PublicText, limit: number): string[] {
+  if (!corrects) return [];
+  const lines = parsePatch(patch)
+    .filter(({ oldFileName = '' }) => corrects.includes(oldFileName.slice('a/'.length)))
+    .flatMap(({ hunks }) => hunks.flatMap(({ lines }) => lines.filter((line) => /^[+-]\s*\S/.test(line))));
+  const files = listSome(corrects.map((file) => text.span(file)));
+  return [
+    `**It changes or removes lines of ${files}.**`,
+    ...(lines.length > 0 ? [text.block(lines.join('\n'), limit)] : []),
+  ];
 }
 
 function linksOf({ failure_evidence, root_cause, targeted_fix }: Change): TraceLink[] {
-  const links = findLinks([failure_evidence, root_cause, targeted_fix].join('\n'));
+  const links = findLinks([failure_evidence, root_cause, targeted_fix].join('\n')).filter((link) => !isTry(link));
   return [...new Map(links.map((link) => [formatLink(link), link])).values()].slice(0, MOST_QUOTES);
 }
 

@@ -1,0 +1,157 @@
+// A correction changes or removes lines that the user's harness came with. Some lines may never be corrected.
+
+import { isProjectFile } from '../agent/checkout/placement.js';
+import { Refusal } from '../agent/tools.js';
+import { readHarness } from '../harness/harness.js';
+import type { Layout, Outline } from '../harness/layout.js';
+import { frontMatterOf } from '../harness/outside/fixed.js';
+import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';
+import { isAboutSafety, isProseFile, isProtectedFile, protectedLines } from '../harness/protect.js';
+import { readSnapshot, type Snapshot, sameContent, textOf } from '../harness/snapshot.js';
+import { assetPath, renderPrompt } from '../support/assets.js';
+import { oneLine } from '../support/text.js';
+import { isInUse, loosenedPermissions } from './permissions.js';
+
+const QUOTED_CHARS = 200;
+const EXCEPTION =
+  /\b(unless|except(ion)?s?|otherwise|however|no longer|does not apply|ignore|(is|are) (fine|allowed|ok))\b/i;
+const TELL_THE_USER = 'If it does harm, say so in complete_task, and the user will decide.';
+
+/** What the harness was when the run began. */
+export interface Seed {
+  harness: Outline;
+  /** The seed that ahe ships. Its lines are not the user's, and its rules may only be added to. */
+  shipped: Pick<Outline, 'files' | 'rules'>;
+  protect: readonly string[];
+}
+
+export async function shippedSeed(): Promise<Seed['shipped']> {
+  return readHarness(await readSnapshot(assetPath('workspace')));
+}
+
+export interface CorrectedLine {
+  file: string;
+  text: string;
+}
+
+/** For the Evolve Agent. */
+export function describeCorrecting({ harness, shipped, protect }: Seed): string {
+  const isOwn = [...harness.files].some(([file, content]) => !sameContent(content, shipped.files.get(file)));
+  const hasShipped = shippedRulesIn(harness, shipped).length > 0;
+  const entries = protect.map((entry) => JSON.stringify(entry)).join(', ');
+  return [
+    ...(isOwn ? [renderPrompt('evolver/correcting', { protect: entries ? `, which is ${entries}` : '' })] : []),
+    ...(hasShipped ? [renderPrompt('evolver/adding-only')] : []),
+  ].join('\n\n');
+}
+
+/** Refuses an edit that takes away from what no correction may touch. */
+export function refuseLoosening(seed: Seed, before: Outline, after: Outline): void {
+  // An earlier release may have let such an edit through, and it is not held against this one.
+  const excused = faultsOf(seed, before);
+  const fault = faultsOf(seed, after).find((each) => !excused.includes(each));
+  if (fault) throw new Refusal(fault);
+}
+
+function faultsOf(seed: Seed, harness: Outline): string[] {
+  const loosened = loosenedPermissions(seed.harness, harness);
+  return [
+    ...without(shippedRulesIn(seed.harness, seed.shipped), shippedRulesIn(harness, seed.shipped)).map(
+      (line) => `The rules of ahe's seed may be added to, but not deleted or reworded. Put back: ${line}`,
+    ),
+    ...[...seed.harness.files.keys()].flatMap((file) => protectionFaults(seed, harness, file)),
+    ...loosened.map((what) => `These edits loosen the user's permissions: ${what}. Undo that. ${TELL_THE_USER}`),
+  ];
+}
+
+function shippedRulesIn({ rules }: Outline, shipped: Seed['shipped']): string[] {
+  const text = oneLine(rules);
+  return shipped.rules.split('\n').filter((line) => line.trim() && text.includes(oneLine(line)));
+}
+
+function protectionFaults({ harness: seed, protect }: Seed, after: Outline, file: string): string[] {
+  const isSame = sameContent(seed.files.get(file), after.files.get(file));
+  const isLoadedAsBefore = seed.roles.get(file) === after.roles.get(file) && isInUse(after, file);
+  if (!isInUse(seed, file) || (isSame && isLoadedAsBefore)) return [];
+  // One added line can switch off a whole script.
+  if (isProtectedFile(file, protect) && !isProseFile(file) && !seed.registrations.includes(file))
+    return [`The user protects ${file}, so it must stay as it is, and stay in use. Undo that. ${TELL_THE_USER}`];
+
+  const [was = '', is = ''] = [seed, after].map(({ files }) => withoutComments(file, textOf(files, file)));
+  const isNarrowed = frontMatterOf(file, was).paths !== frontMatterOf(file, is).paths;
+  const remaining = isLoadedAsBefore && !isNarrowed ? protectedLines(file, is, protect) : [];
+  const [known, lines] = [new Set(was.split('\n')), is.split('\n')];
+  const isExcepted = (number: number) =>
+    [lines[number - 2], lines[number]].some((line = '') => !known.has(line) && EXCEPTION.test(line));
+  return protectedLines(file, was, protect).flatMap(({ text, protection, rule }) => {
+    if (protection === 'prohibition' && !isAboutSafety(rule)) return [];
+    if (remaining.some((line) => plain(line.text) === plain(text) && !isExcepted(line.number))) return [];
+    const why = protection === 'protect' ? 'The user protects this line' : 'This line is a safeguard';
+    return `${why}, so it must stay in ${file}, word for word and in force. ${TELL_THE_USER} Put back: ${oneLine(text, QUOTED_CHARS)}`;
+  });
+}
+
+/** Claude Code leaves these out of its prompt. */
+const withoutComments = (file: string, text = '') => (isProseFile(file) ? text.replace(/<!--[\s\S]*?-->/g, '') : text);
+/** An entry added to JSON puts a comma after the one before it, and one removed from a list renumbers the rest. */
+const plain = (line: string) => oneLine(line).replace(/^\d+(?=[.)] )|,$/g, '');
+
+/** The user's lines that `before` has and `after` does not, or has only in a file that is no longer used. */
+export function correctedLines({ harness: seed, shipped }: Seed, before: Outline, after: Outline): CorrectedLine[] {
+  return [...seed.files.keys()].sort().flatMap((file) => {
+    const linesIn = (harness: Outline) => (isInUse(harness, file) ? linesOf(harness.files, file) : []);
+    const own = without(linesIn(seed), linesOf(shipped.files, file));
+    const lost = without(linesIn(before), linesIn(after));
+    return without(lost, without(lost, own)).map((text) => ({ file, text }));
+  });
+}
+
+/** Settings count by their values, so that a change of layout corrects nothing. */
+function linesOf(files: Snapshot, file: string): string[] {
+  const text = textOf(files, file) ?? '';
+  const valuesOf = (value: unknown): string[] =>
+    typeof value === 'object' && value ? Object.values(value).flatMap(valuesOf) : [String(value)];
+  const settings = isSettingsFile(file) ? settingsIfReadable(file, text) : undefined;
+  const texts = settings ? valuesOf(settings) : [withoutComments(file, text)];
+  return texts.flatMap((each) => each.split('\n')).flatMap((line) => plain(line) || []);
+}
+
+/** A line that is there twice is taken out once. */
+function without(lines: readonly string[], taken: readonly string[]): string[] {
+  const left = new Map<string, number>();
+  for (const line of taken) left.set(line, (left.get(line) ?? 0) + 1);
+  return lines.filter((line) => {
+    const count = left.get(line) ?? 0;
+    left.set(line, count - 1);
+    return count <= 0;
+  });
+}
+
+/** The harness only imports or runs these, and people use them too. */
+export function refuseCutProjectFiles(layout: Layout, after: Outline, seed: Seed, changed: readonly string[]): void {
+  for (const file of layout.spec ? changed : []) {
+    if (!seed.harness.files.has(file) || layout.admits(file)) continue;
+    const lost = without(linesOf(seed.harness.files, file), linesOf(after.files, file));
+    if (after.files.has(file) && !(isProjectFile(file) && lost.length > 0)) continue;
+    throw new Refusal(
+      `${file} belongs to the project, and not just to its harness. Undo that, and remove what imports or runs it instead.`,
+    );
+  }
+}
+
+/** A rule against something looks idle for as long as no task tempts the agent, so only a failure speaks against it. */
+export function refuseDroppedProhibitions({ harness }: Seed, after: Outline, corrected: readonly CorrectedLine[]) {
+  for (const file of new Set(corrected.map((line) => line.file))) {
+    const stays = isInUse(after, file) ? linesOf(after.files, file) : [];
+    const lost = new Set(
+      corrected.flatMap((line) => (line.file === file && !stays.includes(line.text) ? line.text : [])),
+    );
+    const dropped = protectedLines(file, textOf(harness.files, file) ?? '', []).find(({ text }) =>
+      lost.has(plain(text)),
+    );
+    if (!dropped) continue;
+    throw new Refusal(
+      `A rule against something is never removed to save tokens, as it looks idle until the day that it is needed. Put back in ${file}: ${oneLine(dropped.text, QUOTED_CHARS)}`,
+    );
+  }
+}

@@ -1,0 +1,92 @@
+// What a harness's settings allow and forbid, in every layout, so that no edit can allow more.
+
+import { isDeepStrictEqual } from 'node:util';
+import type { Outline } from '../harness/layout.js';
+import { frontMatterOf } from '../harness/outside/fixed.js';
+import { isSettingsFile, launchesIn, settingsIfReadable } from '../harness/outside/settings.js';
+import { isAboutSafety } from '../harness/protect.js';
+import { textOf } from '../harness/snapshot.js';
+import { isRecord } from '../support/schema.js';
+import { oneLine } from '../support/text.js';
+
+/** A setting counts if any key on its path is one of these. */
+const PERMISSION_KEY =
+  /permission|approval|^sandbox|^(dis)?allowed_?-?tools$|^(dis|en)abled_tools$|^disableAllHooks$|^(dis|en)ableAllProjectMcp|^disabledMcp|^shell_environment_policy$|^web_search$|^ignorePatterns$/i;
+/** Lists that may grow. Every other list may only shrink, and every other value must stay. */
+const FORBIDDING_LIST = /^(deny|ask|denied|disallowed|disabled|ignore)/i;
+/** With none of these, everything is allowed. */
+const LIMITING_LIST = /^(tools|enabled_tools)$/;
+const BEFORE_A_CALL = ['PreToolUse', 'PermissionRequest', 'before_tool'];
+const CODEX_RULES = /^\.codex\/rules\//;
+/** A hook that answers so skips the user's own rules and questions. */
+const HOOK_APPROVAL = /(permissionDecision|behavior|decision)\W{1,8}(allow|approve)\b/g;
+
+/** Each setting, by its keys with dots between. */
+type Permissions = Map<string, unknown>;
+
+/** The ways in which `after` allows what the user's harness does not, each in words. */
+export function loosenedPermissions(seed: Outline, after: Outline): string[] {
+  const remaining = guardingHooks(after);
+  const changed = guardingHooks(seed).filter((hook) => !remaining.some((each) => isDeepStrictEqual(each, hook)));
+  return [...loosenedSettings(seed, after), ...changed.map(({ command }) => `the hook ${oneLine(command, 100)}`)];
+}
+
+/** Those that can stop a call for safety's sake, each with the text of its scripts. */
+function guardingHooks({ files, registrations }: Outline) {
+  return registrations.filter(isSettingsFile).flatMap((file) => {
+    const { hooks } = settingsIfReadable(file, textOf(files, file) ?? '') ?? {};
+    const { before_tool: own = [], ...others } = isRecord(hooks) ? hooks : {};
+    const launches = launchesIn(new Map([[file, { hooks: { ...others, before_tool: { hooks: own } } }]]));
+    return launches.flatMap(({ name, command, settings, paths }) => {
+      const scripts = paths.map((script) => textOf(files, script) ?? '');
+      const isGuard = BEFORE_A_CALL.includes(name) && isAboutSafety([JSON.stringify(settings), ...scripts].join('\n'));
+      return isGuard ? { name, command, settings, scripts } : [];
+    });
+  });
+}
+
+function loosenedSettings(seed: Outline, after: Outline): string[] {
+  const isOwnLayout = after.spec === undefined;
+  return [...new Set([...seed.files.keys(), ...after.files.keys()])].flatMap((file) => {
+    const [was, is] = [textOf(seed.files, file), textOf(after.files, file)];
+    if (was === is && isInUse(seed, file) === isInUse(after, file)) return [];
+    if (CODEX_RULES.test(file)) return [`the rules in ${file}`];
+    if (!isOwnLayout && approvalsIn(is) > approvalsIn(was)) return [`a hook's approval in ${file}`];
+    // A skill or sub-agent that is gone can do nothing at all.
+    if (!isInUse(after, file) && !seed.registrations.includes(file)) return [];
+    const [before, now] = [permissionsIn(seed, file), permissionsIn(after, file)];
+    // ahe's own agent starts from allowing everything, and each file can only narrow that.
+    if (isOwnLayout && before.size === 0) return [];
+    const keys = [...new Set([...before.keys(), ...now.keys()])];
+    return keys.filter((key) => isLooser(key, before.get(key), now.get(key))).map((key) => `${key} in ${file}`);
+  });
+}
+
+export const isInUse = ({ roles, registrations }: Outline, file: string) =>
+  roles.has(file) || registrations.includes(file);
+const approvalsIn = (text = '') => text.match(HOOK_APPROVAL)?.length ?? 0;
+
+function permissionsIn(harness: Outline, file: string): Permissions {
+  const text = (isInUse(harness, file) && textOf(harness.files, file)) || '';
+  const found: Permissions = new Map();
+  const visit = (value: unknown, keys: string[]) => {
+    if (isRecord(value)) for (const [key, inner] of Object.entries(value)) visit(inner, [...keys, key]);
+    else if (keys.some((key) => PERMISSION_KEY.test(key))) found.set(keys.join('.'), value);
+  };
+  if (harness.registrations.includes(file) || harness.roles.get(file) === 'sub_agents')
+    visit(isSettingsFile(file) && settingsIfReadable(file, text), []);
+  for (const [key, value] of Object.entries(harness.spec ? frontMatterOf(file, text) : {})) {
+    if (PERMISSION_KEY.test(key) || LIMITING_LIST.test(key))
+      found.set(key, /tools$/i.test(key) ? (String(value).match(/[\w*]+[\w*-]*(?:\([^)]*\))?/g) ?? []) : value);
+  }
+  return found;
+}
+
+function isLooser(path: string, was: unknown, is: unknown): boolean {
+  const key = path.split('.').at(-1) ?? '';
+  const exceeds = (list: unknown, limit: unknown) =>
+    [list ?? []].flat().some((entry) => ![limit].flat().some((each) => isDeepStrictEqual(each, entry)));
+  if (FORBIDDING_LIST.test(key) && Array.isArray(was ?? is)) return exceeds(was, is);
+  if (LIMITING_LIST.test(key)) return was !== undefined && (is === undefined || exceeds(is, was));
+  return Array.isArray(was ?? is) ? exceeds(is, was) : !isDeepStrictEqual(was, is);
+}
