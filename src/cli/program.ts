@@ -212,9 +212,8 @@ function declareManifests(program: Command, begin: Begin): void {
     (await import('./commands/verify-manifest.js')).verifyManifestCommand(files, flags, await begin()),
   );
 
-  const draft = program
-    .command('manifest')
-    .description('record an edit to the harness, with what it should fix')
+  const manifest = program.command('manifest').description('record an edit to the harness, with what it should fix');
+  const draft = manifest
     .command('new')
     .description('draft a manifest (an edit, its evidence and its prediction) from the git diff')
     .argument('[file...]', 'cover only these files or folders')
@@ -231,6 +230,19 @@ function declareManifests(program: Command, begin: Begin): void {
   withShared(draft, ['workspace', 'profile', 'config', 'json']).action(async (files, flags) =>
     (await import('./commands/manifest.js')).newManifestCommand(files, flags, await begin()),
   );
+  withShared(manifest.command('show'), ['workspace', 'config', 'json'])
+    .description('list the manifests, folded or not, or print one as it was written')
+    .argument('[name]', 'the file name of a manifest, or of a saved patch')
+    .action(async (name, flags) => (await import('./commands/folding.js')).showCommand(name, flags, await begin()));
+  withShared(manifest.command('fold'), ['workspace', 'config', 'json'])
+    .description('move every settled manifest into manifests/folded.ndjson now')
+    .option('--dry-run', 'only list them')
+    .action(async (flags) => (await import('./commands/folding.js')).foldCommand(flags, await begin()));
+  withShared(manifest.command('unfold'), ['workspace', 'config', 'json'])
+    .description('give folded manifests their own files back, with their saved patches')
+    .argument('[name...]', 'by default, all of them')
+    .option('--dry-run', 'only list them')
+    .action(async (names, flags) => (await import('./commands/folding.js')).unfoldCommand(names, flags, await begin()));
 }
 
 function declareUpkeep(program: Command, begin: Begin): void {

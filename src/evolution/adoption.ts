@@ -3,6 +3,7 @@ import path from 'node:path';
 import { Delivery } from '../harness/delivery.js';
 import { filesIn, type Parcel } from '../harness/delivery-plan.js';
 import { unifiedDiff } from '../harness/diff.js';
+import { foldedOnDisk, foldedTexts } from '../harness/folding/record.js';
 import type { Layout } from '../harness/layout.js';
 import {
   type Change,
@@ -84,9 +85,11 @@ export function roundsMissing({ state }: Run, read: (file: string) => string | u
 }
 
 function roundsDue(run: Run, workspace: string, undelivered: readonly string[] = []): RoundState[] {
+  const folded = foldedTexts(foldedOnDisk(workspace));
   return roundsMissing(run, (file) => {
+    if (undelivered.includes(file)) return undefined;
     const place = path.join(workspace, file);
-    return !undelivered.includes(file) && existsSync(place) ? decodeText(readFileSync(place)) : undefined;
+    return existsSync(place) ? decodeText(readFileSync(place)) : folded.get(file);
   });
 }
 

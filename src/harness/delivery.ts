@@ -9,6 +9,8 @@ import { Schema } from '../support/schema.js';
 import type { HarnessSecret } from '../support/secrets.js';
 import { Committer } from './committer.js';
 import { type DeliveryPlan, isProgram } from './delivery-plan.js';
+import { foldedDelivery } from './folding/policy.js';
+import { foldedOnDisk, isRecordName, requireSound } from './folding/record.js';
 import { GitFailure } from './git.js';
 import { type Manifest, manifestFiles, withCommits } from './manifest.js';
 import { restoreSecrets } from './secrets/placeholders.js';
@@ -34,6 +36,12 @@ const journalSchema = {
     done: count,
     commits: count,
     obstacle: { type: 'string' },
+    folding: {
+      description: 'What the last step does to manifests/, once it has begun.',
+      type: 'object',
+      required: ['before', 'after'],
+      properties: { before: encoded, after: encoded },
+    },
   },
 } as const;
 type Journal = FromSchema<typeof journalSchema>;
@@ -75,6 +83,7 @@ export class Delivery {
     manifests: { message: string; files: Snapshot },
     secrets: readonly HarnessSecret[] = [],
   ): Promise<Delivery> {
+    requireSound(foldedOnDisk(dir));
     const touched = [...new Set(plan.steps.flatMap(({ files }) => changedPaths(plan.current, files)))];
     const wanted = [...touched, ...manifests.files.keys()];
     const last = { ...manifests, files: withEdits(plan.steps.at(-1)?.files ?? plan.current, manifests.files) };
@@ -104,7 +113,7 @@ export class Delivery {
     const [before, after] = delivery.#savedAround(journal.done);
     await delivery.#committer?.recover(since);
     for (const [file, content] of after) await removeDrafts(path.join(dir, file), content, since);
-    const found = await readFiles(dir, delivery.files);
+    const found = await readFiles(dir, journal.folding ? changedPaths(before, after) : delivery.files);
     if (changedPaths(before, found).every((file) => sameContent(found.get(file), after.get(file)))) return delivery;
     await rm(journalFile);
     return undefined;
@@ -114,10 +123,13 @@ export class Delivery {
     const { dir, journal } = this;
     requireRoom(dir);
     for (const { change, message } of journal.steps.slice(journal.done)) {
+      if (journal.done === journal.steps.length - 1) journal.folding ??= await this.#planFolding();
       await writeJson(this.journalFile, { ...journal, obstacle: this.#committer?.obstacle });
       const [before, after] = this.#savedAround(journal.done);
       const changed = changedPaths(before, after);
       const wanted = new Map([...after].filter(([file]) => changed.includes(file)));
+      // A manifest is in the record before its own file goes.
+      await applySnapshot(dir, new Map(), new Map([...wanted].filter(([file]) => isRecordName(file))));
       await applySnapshot(dir, await readFiles(dir, changed), wanted);
       for (const [file, content] of wanted)
         if (!before.has(file) && isProgram(file, content)) await makeExecutable(path.join(dir, file));
@@ -128,8 +140,17 @@ export class Delivery {
       journal.done += 1;
     }
     await rm(this.journalFile);
-    const ignored = await ignoredAmong(dir, [...(this.#states.at(-1)?.keys() ?? [])]);
+    const written = [...(this.#states.at(-2)?.keys() ?? []), ...Object.keys(journal.folding?.after ?? {})];
+    const ignored = await ignoredAmong(dir, written);
     return { commits: journal.commits, obstacle: this.#committer?.obstacle, ignored };
+  }
+
+  async #planFolding(): Promise<Journal['folding']> {
+    const [was, is] = this.#around(this.journal.done);
+    const manifests = new Map([...is].filter(([file]) => !was.has(file)));
+    const isCommitted = this.#committer !== undefined && !this.#committer.obstacle;
+    const { before, after } = await foldedDelivery(this.dir, manifests, isCommitted);
+    return { before: encode(before, [...before.keys()]), after: encode(after, [...after.keys()]) };
   }
 
   /** The manifests are the files that the last step adds. */
@@ -148,6 +169,8 @@ export class Delivery {
   }
 
   #around(step: number): [Snapshot, Snapshot] {
+    const { folding, steps } = this.journal;
+    if (folding && step === steps.length - 1) return [decode(folding.before), decode(folding.after)];
     const [before = new Map(), after = before] = this.#states.slice(step);
     return [before, after];
   }

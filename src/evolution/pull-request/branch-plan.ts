@@ -2,6 +2,8 @@
 
 import { loads } from '../../agent/layouts.js';
 import { type DeliveryPlan, filesIn, type Parcel } from '../../harness/delivery-plan.js';
+import { ManifestFolder } from '../../harness/folding/folder.js';
+import { foldedTexts } from '../../harness/folding/record.js';
 import type { Branches } from '../../harness/git-branch.js';
 import { type Manifest, manifestPath } from '../../harness/manifest.js';
 import { locate, treeAt } from '../../harness/outside/tree.js';
@@ -119,7 +121,7 @@ function withoutUncommittedSecrets(parcel: Parcel, committed: Snapshot): Parcel 
 /** The text of each of the run's manifests that a commit has. */
 async function manifestsAt({ run, workspace }: BranchSite, commit: string): Promise<Map<string, string>> {
   const tree = treeAt(workspace, commit);
-  const texts = new Map<string, string>();
+  const texts = foldedTexts(await ManifestFolder.read(tree));
   for (const file of run.state.rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : []))) {
     const { real, kind } = await locate(tree, file);
     if (kind === 'file') texts.set(file, decodeText(await tree.read(real)));

@@ -1,9 +1,11 @@
 // `--branch`: a run's kept changes as commits on a branch of their own.
 
 import { unifiedDiff } from '../../harness/diff.js';
+import { foldedOnBranch } from '../../harness/folding/policy.js';
 import { GitFailure } from '../../harness/git.js';
-import { Branches } from '../../harness/git-branch.js';
+import { Branches, type Edits } from '../../harness/git-branch.js';
 import { manifestFiles, withCommits } from '../../harness/manifest.js';
+import { treeAt } from '../../harness/outside/tree.js';
 import { restoreSecrets, withoutSecrets } from '../../harness/secrets/placeholders.js';
 import { changedPaths, differingFiles, type Snapshot } from '../../harness/snapshot.js';
 import { lockRun } from '../../run/lock.js';
@@ -133,10 +135,11 @@ function requireFit({ base, delivery: { conflicts }, isLoadable }: BranchPlan, k
 }
 
 /** The branch moves once, at the end, so a process that is killed leaves all of the commits on it or none. */
-async function writeBranch({ run, branches }: BranchSite, name: string, plan: BranchPlan, earlier?: BranchRecord) {
+async function writeBranch(site: BranchSite, name: string, plan: BranchPlan, earlier?: BranchRecord) {
+  const { run, workspace, branches } = site;
   const made: string[] = [];
   const commits: Record<string, string> = {};
-  const commit = async (edits: Map<string, Buffer | undefined>, message: string) => {
+  const commit = async (edits: Edits, message: string) => {
     const hash = await branches.commit(made.at(-1) ?? plan.base, edits, message).catch((error) => {
       if (!(error instanceof GitFailure)) throw error;
       throw new InputError(`The branch ${shellWord(name)} was not written. ${error.message}`);
@@ -151,7 +154,8 @@ async function writeBranch({ run, branches }: BranchSite, name: string, plan: Br
     if (change && hash) commits[change] = hash;
     before = files;
   }
-  await commit(manifestFiles(plan.manifests.map((each) => withCommits(each, commits))), manifestsMessage(run));
+  const manifests = manifestFiles(plan.manifests.map((each) => withCommits(each, commits)));
+  await commit(await foldedOnBranch(treeAt(workspace, plan.base), manifests), manifestsMessage(run));
   const record = {
     name,
     base: earlier?.base ?? plan.base,
