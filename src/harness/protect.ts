@@ -27,7 +27,12 @@ const PART_ID = new RegExp(`^(?:${PART_KINDS.map(hyphenated).join('|')})-(\\S+?)
 export const isProseFile = (file: string) => PROSE.test(file);
 
 /** Blank lines are left out. A line that is protected both ways counts as `protect`. */
-export function protectedLines(file: string, text: string, protect: readonly string[]): ProtectedLine[] {
+export function protectedLines(
+  file: string,
+  text: string,
+  protect: readonly string[],
+  isProse = isProseFile(file),
+): ProtectedLine[] {
   const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/);
   const found = new Map<number, ProtectedLine>();
   const textIn = ({ start, end }: Span) => lines.slice(start, end).join('\n');
@@ -57,8 +62,8 @@ export function protectedLines(file: string, text: string, protect: readonly str
     else if (block.kind === 'rule' && leadIn !== undefined) mark(block, 'prohibition', `${leadIn}\n${textIn(block)}`);
     else if (block.kind === 'rule' && forbids(block)) mark(block, 'prohibition');
   };
-  const blocks = isProseFile(file) ? blocksOf(lines) : [];
-  if (isProseFile(file)) for (const block of blocks) visit(block);
+  const blocks = isProse ? blocksOf(lines) : [];
+  if (isProse) for (const block of blocks) visit(block);
   else
     for (const [start, line] of lines.entries()) {
       const span = { start, end: start + 1 };

@@ -62,6 +62,13 @@ export class Evidence {
   }
 }
 
+/** As a tool's name has it. Agents differ in which characters they keep. */
+export function isToolOfServer(tool: string, server: string): boolean {
+  const plain = (name: string) => name.replace(/\W/g, '_');
+  // A name that is too long for a model loses its end.
+  return plain(tool).startsWith(`mcp__${plain(server)}__`.slice(0, 55));
+}
+
 function stepsOf({ steps, subagent_trajectories: nested = [] }: Trajectory): Step[] {
   return [...steps, ...nested.flatMap(stepsOf)];
 }

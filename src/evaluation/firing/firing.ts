@@ -2,14 +2,17 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { Layout, Outline } from '../../harness/layout.js';
+import { isCode } from '../../harness/outside/mentions.js';
+import type { Member, Members } from '../../harness/parts/member.js';
+import { membersOf } from '../../harness/parts/members.js';
+import type { Part } from '../../harness/parts/part.js';
 import { changedPaths, harnessId, type Snapshot, textOf } from '../../harness/snapshot.js';
 import type { ChangeSeries } from '../../harness/subset.js';
 import { inputFaultOf } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { Evidence, type Sign } from './evidence.js';
-import { externalParts } from './external-parts.js';
-import { ownParts } from './own-parts.js';
-import type { Part, Parts } from './parts.js';
+import { externalSign } from './external-signs.js';
+import { ownSign } from './own-signs.js';
 import { phrasesOf } from './phrases.js';
 
 export interface Trigger {
@@ -42,24 +45,25 @@ export async function triggersOf(layout: Layout, { base, changes }: ChangeSeries
 
 /** Nothing, if traces cannot tell whether this change acted. */
 export function triggerOf(before: Outline, after: Outline): Trigger | undefined {
-  const [old, now] = [partsOf(before), partsOf(after)];
-  if (!old || !now || !keepsWhatAlwaysActs(old, now)) return undefined;
+  if (isCommand(before) || isCommand(after)) return undefined;
+  const [old, now] = [membersOf(before), membersOf(after)];
+  if (!keepsWhatAlwaysActs(old, now)) return undefined;
   if ([...before.roles.keys()].some((file) => !after.roles.has(file))) return undefined;
 
   const newlyUsed = [...after.roles.keys()].filter((file) => !before.roles.has(file));
   const edited = [...new Set([...changedPaths(before.files, after.files), ...newlyUsed])];
-  const earlier = new Map(old.parts.map((part) => [part.id, part]));
-  const changed = now.parts.filter(
-    ({ id, files, settings }) =>
-      !earlier.has(id) ||
-      !isDeepStrictEqual(earlier.get(id)?.settings, settings) ||
+  const earlier = new Map(old.members.map((member) => [member.key, member]));
+  const changed = now.members.filter(
+    ({ key, files, settings }) =>
+      !earlier.has(key) ||
+      !isDeepStrictEqual(earlier.get(key)?.settings, settings) ||
       files.some((file) => edited.includes(file)),
   );
   if (changed.length === 0) return undefined;
 
-  const isOfPart = (file: string) => !now.rules.includes(file) && changed.some(({ files }) => files.includes(file));
+  const isOfMember = (file: string) => !now.rules.includes(file) && changed.some(({ files }) => files.includes(file));
   const others = edited.filter(
-    (file) => !isOfPart(file) && ![...before.registrations, ...after.registrations].includes(file),
+    (file) => !isOfMember(file) && ![...before.registrations, ...after.registrations].includes(file),
   );
   const onlyPoints = (file: string) =>
     now.rules.includes(file) &&
@@ -67,11 +71,32 @@ export function triggerOf(before: Outline, after: Outline): Trigger | undefined 
   if (!others.every(onlyPoints)) return undefined;
 
   // A pointer may be followed without the part that it names, and an edit may be what keeps a part from acting.
-  const mayActUnseen = others.length > 0 || changed.some(({ id, decidesToAct }) => decidesToAct && earlier.has(id));
+  const mayActUnseen = others.length > 0 || changed.some(({ key, decidesToAct }) => decidesToAct && earlier.has(key));
   return {
-    description: [...new Set(changed.map(({ description }) => description))].join(' or '),
-    signs: [...changed.flatMap((part) => signsOf(part, after)), ...(mayActUnseen ? [CANNOT_TELL] : [])],
+    description: [...new Set(changed.map(useOf))].join(' or '),
+    signs: [...changed.flatMap((member) => signsOf(member, now, after)), ...(mayActUnseen ? [CANNOT_TELL] : [])],
   };
+}
+
+/** By id, for the parts whose use shows in traces, those within sections too. Rules in every prompt have none. */
+export function triggersOfParts(outline: Outline, parts: readonly Part[]): Map<string, Trigger> {
+  if (isCommand(outline)) return new Map();
+  const all = membersOf(outline);
+  const known = new Map<Member, Sign[]>();
+  const signsFor = (member: Member) => {
+    const signs = known.get(member) ?? signsOf(member, all, outline);
+    known.set(member, signs);
+    return signs;
+  };
+  return new Map(
+    parts
+      .flatMap((part) => [part, ...(part.rules ?? [])])
+      .flatMap(({ id, members: keys }) => {
+        const members = all.members.filter(({ key }) => keys.includes(key));
+        const description = [...new Set(members.map(useOf))].join(' or ');
+        return members.length > 0 ? [[id, { description, signs: members.flatMap(signsFor) }] as const] : [];
+      }),
+  );
 }
 
 /** Nothing, if this trace cannot tell. */
@@ -82,30 +107,49 @@ export function hasFired({ signs }: Trigger, trajectory: Trajectory): boolean | 
   return answers.includes(undefined) || !evidence.isComplete ? undefined : false;
 }
 
-function partsOf(outline: Outline): Parts | undefined {
-  return outline.spec ? externalParts(outline, outline.spec) : ownParts(outline);
+/** A command may do anything with its files. */
+function isCommand({ spec }: Outline): boolean {
+  return spec?.command !== undefined;
 }
 
-/** No setting differs, and each old part is still there, in its order, and offered as it was. */
-function keepsWhatAlwaysActs(old: Parts, now: Parts): boolean {
-  const ids = new Set(old.parts.map(({ id }) => id));
-  const offers = ({ parts }: Parts) => parts.filter(({ id }) => ids.has(id)).map(({ id, offer }) => [id, offer]);
+/** No setting differs, and each old member is still there, in its order, and offered as it was. */
+function keepsWhatAlwaysActs(old: Members, now: Members): boolean {
+  const keys = new Set(old.members.map(({ key }) => key));
+  const offers = ({ members }: Members) =>
+    members.filter(({ key }) => keys.has(key)).map(({ key, offer }) => [key, offer]);
   return isDeepStrictEqual([old.settings, offers(old)], [now.settings, offers(now)]);
 }
 
-/** Every old line stays, and each new one is a heading or names one of the parts. */
-function addsOnlyPointers(before = '', after = '', parts: readonly Part[]): boolean {
+/** Every old line stays, and each new one is a heading or names one of the members. */
+function addsOnlyPointers(before = '', after = '', members: readonly Member[]): boolean {
   const linesOf = (text: string) => text.split('\n').filter((line) => line.trim());
   const wordsOf = (text: string) => ` ${text.match(/[\p{L}\p{N}_-]+/gu)?.join(' ')} `;
   const remaining = linesOf(before);
   for (const line of linesOf(after)) {
     if (line === remaining[0]) remaining.shift();
-    else if (!line.startsWith('#') && !parts.some(({ name }) => wordsOf(line).includes(wordsOf(name)))) return false;
+    else if (!line.startsWith('#') && !members.some(({ name }) => wordsOf(line).includes(wordsOf(name)))) return false;
   }
   return remaining.length === 0;
 }
 
-function signsOf({ sign, text, files }: Part, harness: Outline): Sign[] {
+function useOf({ kind, name, hook }: Member): string {
+  return {
+    tool: `the tool \`${name}\` is called`,
+    mcp_server: `a tool of the MCP server \`${name}\` is called`,
+    middleware: `the middleware \`${name}\` acts`,
+    hook: `the \`${hook?.event}\` hook acts`,
+    skill: `the skill \`${name}\` is read`,
+    command: `the command \`${name}\` is read`,
+    memory: `the memory topic \`${name}\` is read`,
+    sub_agent: `the sub-agent \`${name}\` is used`,
+    rules_file: `the rules in \`${name}\` are loaded`,
+    note: `\`${name}\` is ${isCode(name) ? 'run' : 'read'}`,
+  }[kind];
+}
+
+function signsOf(member: Member, { members }: Members, harness: Outline): Sign[] {
+  const { text, files } = member;
+  const sign = harness.spec ? externalSign(member, harness.files, harness.spec.profile.name) : ownSign(member, members);
   if (text === undefined) return [sign];
   const phrases = phrasesOf(
     text,

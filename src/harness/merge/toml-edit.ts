@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'smol-toml';
 import { isRecord } from '../../support/schema.js';
+import { withoutLines } from '../../support/without-lines.js';
 import { type Settings, settingsIfReadable } from '../outside/settings.js';
 
 /** A table's header, an assignment, a comment or a blank line. */
@@ -47,6 +48,36 @@ export function editToml(text: string, wanted: Settings, donor = ''): string | u
   }
   const edited = tables.reduce((all, table) => all + (/(^|\n\n)$/.test(all) ? table.slice(1) : table), joined());
   return isDeepStrictEqual(read(edited), wanted) ? edited : undefined;
+}
+
+/** Without the value at `keys`, where a number is a place in a list. Every other statement stays as it is written. */
+export function withoutTomlValue(text: string, keys: readonly (string | number)[], wanted: Settings): string {
+  const startsWith = (whole: readonly unknown[], start: readonly unknown[]) =>
+    start.every((key, at) => whole[at] === key);
+  const lengths = new Map<string, number>();
+  let table: (string | number)[] = [];
+  const statements = statementsIn(text).map((statement) => {
+    if (statement.isHeader) {
+      table = [];
+      for (const [at, name] of statement.table.entries()) {
+        const list = JSON.stringify([...table, name]);
+        const isNewItem = at === statement.table.length - 1 && /^\s*\[\[/.test(statement.text);
+        if (isNewItem) lengths.set(list, (lengths.get(list) ?? 0) + 1);
+        table.push(name, ...(lengths.has(list) ? [(lengths.get(list) ?? 1) - 1] : []));
+      }
+    }
+    const own = statement.key?.slice(statement.table.length);
+    const place = own || statement.isHeader ? [...table, ...(own ?? [])] : undefined;
+    if (place && startsWith(place, keys)) return { text: statement.text, isGone: true };
+    if (!place || !own || !startsWith(keys, place)) return { text: statement.text, isGone: false };
+    const value = inline(place.reduce((above, key) => Object(above)[key], wanted as unknown));
+    return { text: `${own.map(keyText).join('.')} = ${value}${commentOf(statement.text)}\n`, isGone: false };
+  });
+  const gone = statements.flatMap(({ isGone }, start) => (isGone ? { start, end: start + 1 } : []));
+  return withoutLines(
+    statements.map((statement) => statement.text),
+    gone,
+  ).join('');
 }
 
 /** Each is the fewest lines that parse on their own. */

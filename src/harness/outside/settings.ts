@@ -83,26 +83,45 @@ export interface Launch {
   url?: unknown;
   /** As it is written. A hook's include those of its group, such as the matcher. */
   settings: Settings;
+  /** Where it stands in its file. */
+  keys: (string | number)[];
 }
 
 export function launchesIn(settings: ReadonlyMap<string, Settings>): Launch[] {
   const entries = (value: unknown) => (isRecord(value) ? Object.entries(value) : []);
-  const records = (value: unknown) => [value].flat().filter(isRecord);
+  const records = (value: unknown, ...keys: Launch['keys']) =>
+    [value]
+      .flat()
+      .flatMap((each, index) => (isRecord(each) ? { each, keys: Array.isArray(value) ? [...keys, index] : keys } : []));
   return [...settings].flatMap(([file, { hooks, mcpServers, mcp_servers }]) => {
-    const launch = (component: Launch['component'], name: string, settings: Settings) => {
+    const launch = (component: Launch['component'], name: string, settings: Settings, keys: Launch['keys']) => {
       const { command: program, args, url } = settings;
       const words = [args ?? []].flat().map((word) => (/\s/.test(String(word)) ? shellWord(String(word)) : word));
       const command = [program ?? '', ...words].join(' ').trim();
-      return { file, component, name, command, url, settings, scripts: scriptsIn(command), paths: pathsIn(command) };
+      return {
+        file,
+        component,
+        name,
+        command,
+        url,
+        settings,
+        keys,
+        scripts: scriptsIn(command),
+        paths: pathsIn(command),
+      };
     };
     return [
       ...entries(hooks).flatMap(([event, groups]) =>
-        records(groups).flatMap(({ hooks: list, ...group }) =>
-          records(list).map((hook) => launch('middleware', event, { ...group, ...hook })),
+        records(groups, 'hooks', event).flatMap(({ each: { hooks: list, ...group }, keys: above }) =>
+          records(list, ...above, 'hooks').map(({ each, keys }) =>
+            launch('middleware', event, { ...group, ...each }, keys),
+          ),
         ),
       ),
       ...entries(mcpServers ?? mcp_servers).flatMap(([name, server]) =>
-        records(server).map((each) => launch('tool_implementations', name, each)),
+        records(server, mcpServers ? 'mcpServers' : 'mcp_servers', name).map(({ each, keys }) =>
+          launch('tool_implementations', name, each, keys),
+        ),
       ),
     ];
   });

@@ -219,12 +219,12 @@ function nest(lines: readonly string[], tokens: readonly Token[]): Block[] {
     const group = (as: GroupBlock['kind'], inner: Token[], last = inner.at(-1) ?? token) =>
       blocks.push({ kind: as, start, end: last.end, bodyStart: end, children: nest(lines, inner) });
     const next = tokens[at];
-    if (kind === 'heading')
-      group(
-        kind,
-        take((each) => each.kind !== 'heading' || (each.level ?? 0) > level),
-      );
-    else if (kind === 'open')
+    if (kind === 'heading') {
+      const inner = take((each) => each.kind !== 'heading' || (each.level ?? 0) > level);
+      // With nothing under it, a sentence is a rule that is written as a heading.
+      if (inner.length === 0 && /(\w\S* +){3}\S/.test(lines[start] ?? '')) blocks.push({ kind: 'rule', start, end });
+      else group(kind, inner);
+    } else if (kind === 'open')
       group(
         'tag',
         take((each) => each.kind !== 'close'),

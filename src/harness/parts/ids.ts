@@ -1,15 +1,17 @@
+import { sha256 } from '../../support/files.js';
+
 export const PART_KINDS = [
   'rule',
   'section',
   'memory',
   'skill',
   'command',
-  'note',
   'hook',
   'sub_agent',
   'mcp_server',
   'middleware',
   'tool',
+  'permission',
 ] as const;
 
 export type PartKind = (typeof PART_KINDS)[number];
@@ -21,4 +23,20 @@ export function hyphenated(text: string): string {
     .toLowerCase()
     .replace(/['’\p{M}]/gu, '');
   return plain.match(/[a-z0-9]+/g)?.join('-') ?? '';
+}
+
+const MOST_CHARACTERS = 32;
+
+/** Gives each part of a harness its id, such as `skill-deploy` or `rule-use-pnpm-for-installs`. */
+export function idMaker(): (kind: PartKind, name: string) => string {
+  const taken = new Set<string>();
+  return (kind, name) => {
+    const words = hyphenated(name);
+    const start = words.length > MOST_CHARACTERS ? words.slice(0, MOST_CHARACTERS + 1).replace(/-[^-]*$/, '') : words;
+    const first = `${hyphenated(kind)}-${start || sha256(name).slice(0, 6)}`;
+    let id = first;
+    for (let nth = 2; taken.has(id); nth++) id = `${first}-${nth}`;
+    taken.add(id);
+    return id;
+  };
 }

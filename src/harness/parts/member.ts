@@ -1,35 +1,61 @@
 import path from 'node:path';
-import { isCode } from '../../harness/outside/mentions.js';
-import { filesInCommands } from '../../harness/references.js';
-import { type Snapshot, textOf } from '../../harness/snapshot.js';
-import type { Sign } from './evidence.js';
+import { isCode } from '../outside/mentions.js';
+import { filesInCommands } from '../references.js';
+import { type Snapshot, textOf } from '../snapshot.js';
 
-/** Something in a harness that acts only when it is used, such as one skill. */
-export interface Part {
+/** A value in a settings file, by its keys from the top. */
+export interface Entry {
+  file: string;
+  path: (string | number)[];
+}
+
+/** One member of a component, which acts only when it is used, such as one skill. */
+export interface Member {
+  /** A `rules_file` is one that is loaded on demand, and a `note` a file that the rules or a skill point to. */
+  kind:
+    | 'skill'
+    | 'command'
+    | 'sub_agent'
+    | 'hook'
+    | 'mcp_server'
+    | 'middleware'
+    | 'tool'
+    | 'memory'
+    | 'rules_file'
+    | 'note';
   /** The same in every version of the harness. */
-  id: string;
+  key: string;
   /** What the rules would call it. */
   name: string;
-  /** Its use, as in "the tool `lint` is called". */
-  description: string;
+  /** Where it is defined. */
+  file: string;
+  /** The files that it is made of. */
+  own: string[];
+  /** Those, and all that they may load. */
   files: string[];
+  /** Where it is registered, unless the agent finds it by looking. */
+  entries?: Entry[];
   /** What the model is told of it, used or not. */
   offer?: unknown;
+  /** The words of that which are in every call, as far as the files show them. */
+  listing?: string;
   /** What else its registration says. */
   settings?: unknown;
   /** What the model gets when it is used, by whatever route. */
   text?: string;
+  hook?: { event: string; matcher?: string; command: string };
+  /** The files that define the sub-agents which it may start. */
+  starts?: string[];
   /** Its own code chooses when it acts. */
   decidesToAct?: boolean;
-  sign: Sign;
 }
 
 /** A harness, divided by when each piece of it acts. */
-export interface Parts {
-  parts: Part[];
+export interface Members {
+  members: Member[];
   /** The files that are in every prompt. */
   rules: string[];
-  /** All that the registrations say beyond the parts. */
+  /** All that the registrations say beyond the members. */
   settings: unknown;
 }
 
@@ -56,11 +82,4 @@ export function withLoaded(files: Snapshot, first: readonly string[]): string[] 
 export function filesNamedIn(files: Snapshot, commands: unknown): string[] {
   const starts = filesInCommands(commands).map((place) => place.replace(/[*?$[{].*/, ''));
   return [...files.keys()].filter((file) => starts.some((start) => file.startsWith(start)));
-}
-
-/** As a tool's name has it. Agents differ in which characters they keep. */
-export function isToolOfServer(tool: string, server: string): boolean {
-  const plain = (name: string) => name.replace(/\W/g, '_');
-  // A name that is too long for a model loses its end.
-  return plain(tool).startsWith(`mcp__${plain(server)}__`.slice(0, 55));
 }

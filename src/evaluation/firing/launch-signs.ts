@@ -1,11 +1,8 @@
 // The hooks and MCP servers of Claude Code and Codex, as the gateway's traces show them.
 
-import { type Launch, launchesIn, type Settings } from '../../harness/outside/settings.js';
+import type { Member } from '../../harness/parts/member.js';
 import { type Snapshot, textOf } from '../../harness/snapshot.js';
-import type { Evidence } from './evidence.js';
-import { isToolOfServer, type Part, withLoaded } from './parts.js';
-
-export const LAUNCH_KEYS = ['hooks', 'mcpServers', 'mcp_servers'];
+import { type Evidence, isToolOfServer, type Sign } from './evidence.js';
 
 /** Claude Code's hooks know these tools by the names that its traces have, and by no other. */
 const PLAIN_MATCHER = /^(Bash|Read|Edit|MultiEdit|Write|NotebookEdit|Glob|Grep|WebFetch|WebSearch|Skill)$/;
@@ -14,13 +11,8 @@ const CODEX_TOOLS =
 const QUOTED = /"([^"\n]*)"|'([^'\n]*)'/g;
 const SHORTEST_MESSAGE = 20;
 
-export function launchParts(settings: ReadonlyMap<string, Settings>, files: Snapshot, agent: string): Part[] {
-  return launchesIn(settings).map((launch) =>
-    (launch.component === 'middleware' ? hookPart : serverPart)(launch, withLoaded(files, launch.paths), files, agent),
-  );
-}
-
-function hookPart({ file, name, command, settings }: Launch, own: string[], files: Snapshot, agent: string): Part {
+export function hookSign({ hook, files: own }: Member, files: Snapshot, agent: string): Sign {
+  const { event = '', matcher = '', command = '' } = hook ?? {};
   const messages = [command, ...own.map((each) => textOf(files, each) ?? '')]
     .flatMap((source) => [...source.matchAll(QUOTED)])
     .flatMap(([, double, single]) => (double ?? single ?? '').split(/[$\\{}%]\S*/))
@@ -29,25 +21,17 @@ function hookPart({ file, name, command, settings }: Launch, own: string[], file
   // Claude Code names the command of a hook that blocks. Otherwise there are only the hook's own words to go by.
   const commands = [command, ...own.map((each) => `/${each}`)].map((text) => `${text}]: `);
   const hadNoOccasion = (evidence: Evidence) => {
-    const tools = String(settings.matcher ?? '').split('|');
-    const isForTools = agent === 'claude-code' && /^(Pre|Post)ToolUse/.test(name);
+    const tools = matcher.split('|');
+    const isForTools = agent === 'claude-code' && /^(Pre|Post)ToolUse/.test(event);
     const wasCalled = (tool: string) => evidence.calls.some((call) => call.function_name.includes(tool));
     return isForTools && tools.every((tool) => PLAIN_MATCHER.test(tool) && !wasCalled(tool));
   };
-  return {
-    ...{
-      id: JSON.stringify([file, name, settings]),
-      name: command,
-      description: `the \`${name}\` hook acts`,
-      files: own,
-    },
-    sign: (evidence) => (hadNoOccasion(evidence) ? false : evidence.shows([...commands, ...messages]) || undefined),
-  };
+  return (evidence) => (hadNoOccasion(evidence) ? false : evidence.shows([...commands, ...messages]) || undefined);
 }
 
-function serverPart({ file, name, settings }: Launch, own: string[], files: Snapshot, agent: string): Part {
+export function serverSign({ name, files: own }: Member, files: Snapshot, agent: string): Sign {
   const sources = own.map((each) => textOf(files, each) ?? '');
-  const sign = (evidence: Evidence) => {
+  return (evidence) => {
     const called = evidence.calls.map((call) => call.function_name);
     if (called.some((tool) => isToolOfServer(tool, name))) return true;
     // Code that calls tools, and calls that read a server's resources.
@@ -58,10 +42,5 @@ function serverPart({ file, name, settings }: Launch, own: string[], files: Snap
     const unknown = called.filter((tool) => !CODEX_TOOLS.test(tool));
     if (unknown.some((tool) => sources.some((source) => source.includes(tool)))) return true;
     return unknown.length > 0 ? undefined : false;
-  };
-  return {
-    ...{ id: `${file} ${name}`, name, description: `a tool of the MCP server \`${name}\` is called`, files: own, sign },
-    // Its code writes its tools' descriptions.
-    offer: [settings, sources],
   };
 }

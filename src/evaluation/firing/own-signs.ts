@@ -1,0 +1,42 @@
+import { topicOf } from '../../agent/memory.js';
+import type { HookEvent } from '../../agent/oversight/hook.js';
+import { hookName } from '../../agent/oversight/hooks.js';
+import type { Member } from '../../harness/parts/member.js';
+import { renderPrompt } from '../../support/assets.js';
+import { type Evidence, isToolOfServer, type Sign } from './evidence.js';
+
+/** How a trace of ahe's own agent shows that one of the harness's `members` was used. */
+export function ownSign(member: Member, members: readonly Member[]): Sign {
+  const { kind, name, own, hook } = member;
+  if (hook) return (evidence) => evidence.hasActed(hookName(hook.event as HookEvent, hook));
+  switch (kind) {
+    case 'tool':
+      return (evidence) =>
+        evidence.calls.some((call) => call.function_name === name) ||
+        evidence.wasRedirectedTo(` ran ${name} `) ||
+        evidence.touches(own.slice(0, 1));
+    case 'mcp_server': {
+      const instructions = renderPrompt('agent/mcp-server', { name, text: '' }).trim();
+      return (evidence) =>
+        evidence.calls.some((call) => isToolOfServer(call.function_name, name)) ||
+        (evidence.shows([instructions]) || evidence.wasRedirectedTo(' ran mcp__') ? undefined : false);
+    }
+    case 'middleware': {
+      // Modules share their variables, so it may act through another's code.
+      const code = members.filter((other) => other !== member && ['tool', 'middleware'].includes(other.kind));
+      const sharesCode = code.some((other) => other.files.some((file) => member.files.includes(file)));
+      return (evidence) => evidence.hasActed(name) || (sharesCode ? undefined : evidence.hasActed(name));
+    }
+    case 'skill':
+      return (evidence) => isAskedFor(evidence, 'load_skill', 'name', name) || evidence.touches(own);
+    case 'memory':
+      return (evidence) =>
+        evidence.valuesOf(['read_memory'], 'topic').map(topicOf).includes(name) || evidence.touches(own);
+    default:
+      return (evidence) => isAskedFor(evidence, 'delegate', 'agent', name);
+  }
+}
+
+function isAskedFor(evidence: Evidence, tool: string, argument: string, name: string): boolean {
+  return evidence.valuesOf([tool], argument).includes(name) || evidence.wasRedirectedTo(`"${argument}":"${name}"`);
+}

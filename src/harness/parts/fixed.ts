@@ -1,0 +1,74 @@
+// What no trial goes without.
+
+import { isRecord } from '../../support/schema.js';
+import type { Outline } from '../layout.js';
+import { isCode } from '../outside/mentions.js';
+import { isSettingsFile, settingsIfReadable } from '../outside/settings.js';
+import { textOf } from '../snapshot.js';
+import type { Member } from './member.js';
+import type { Passage, Rule } from './passages.js';
+
+const PERMISSION_KEY = /^(permissions|sandbox.*|approval_policy|default_permissions)$/;
+const OWN_VARIABLE = /\{\{\s*(date|working_directory)\s*\}\}/g;
+/** As Jinja, Python's `format`, a shell and `sed` have them. */
+const ANY_VARIABLE = /\{\{.*?\}\}|\{%|\{[a-z_]+\}|\$\{?(?:AHE_\w+|TASK|INSTRUCTION|PROMPT)\b|\b__[A-Z_]+__\b/i;
+
+export function permissionsOf({ files, registrations, roles }: Outline): { file: string; name: string }[] {
+  const written = registrations.filter(isSettingsFile).flatMap((file) =>
+    Object.entries(settingsIfReadable(file, textOf(files, file) ?? '') ?? {})
+      .filter(([key]) => PERMISSION_KEY.test(key))
+      .flatMap(([key, value]) =>
+        key === 'permissions' && isRecord(value) ? Object.entries(value) : [[key, value] as const],
+      )
+      .flatMap(([key, value]) =>
+        [value]
+          .flat()
+          .map((each) => ({ file, name: `${key}: ${typeof each === 'string' ? each : JSON.stringify(each)}` })),
+      ),
+  );
+  const policies = [...roles.keys()].filter((file) => file.startsWith('.codex/rules/'));
+  return [...written, ...policies.map((file) => ({ file, name: file }))];
+}
+
+/** Each with the reason. */
+export function fixedRules(passages: readonly Passage[], { spec }: Outline): Map<Rule, string> {
+  const fixed = new Map<Rule, string>();
+  const given = new Set<string>();
+  for (const rule of passages.flatMap(({ rules }) => rules)) {
+    const variables = spec ? [] : [...rule.text.matchAll(OWN_VARIABLE)].map(([, name = '']) => name);
+    const isFilledIn = spec?.command !== undefined && ANY_VARIABLE.test(rule.text);
+    if (isFilledIn || variables.some((name) => !given.has(name))) fixed.set(rule, 'it holds a template variable');
+    for (const name of variables) given.add(name);
+    const imported = rule.imports.filter((file) => passages.some((passage) => passage.file === file));
+    if (imported.length > 0) fixed.set(rule, `it brings in ${imported.join(' and ')}, whose rules are measured`);
+  }
+  return fixed;
+}
+
+/** Trials in which the agent can do nothing would say nothing of the other parts. */
+export function fixedTools(members: readonly Member[]): Member[] {
+  const tools = members.filter(({ kind }) => kind === 'tool');
+  const takesCommand = ({ offer }: Member) => /"(command|cmd)":\{/.test(JSON.stringify(offer));
+  const shells = tools.filter((tool) => takesCommand(tool) && !tool.own[0]?.startsWith('ahe:'));
+  const shell = shells.find(({ name }) => /shell|bash|exec|command|terminal/i.test(name)) ?? shells[0];
+  return shell ? [shell] : tools;
+}
+
+/** The skills and sub-agents that a command or its program opens by name, and would fail without. */
+export function namedByProgram(members: readonly Member[], { spec, roles, files }: Outline): Member[] {
+  if (spec?.command === undefined) return [];
+  const owned = new Set(members.flatMap(({ kind, own }) => (kind === 'note' ? [] : own)));
+  const program = [...roles.keys()].filter((file) => !owned.has(file) && (isCode(file) || isSettingsFile(file)));
+  const source = [spec.command, ...program.map((file) => textOf(files, file))].join('\n');
+  return members.filter(
+    ({ kind, file }) =>
+      ['skill', 'command', 'sub_agent'].includes(kind) &&
+      source.includes(
+        file
+          .replace(/\/(SKILL\.md|config\.yaml|agent\.yaml)$/, '')
+          .split('/')
+          .slice(-2)
+          .join('/'),
+      ),
+  );
+}

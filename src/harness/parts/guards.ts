@@ -1,0 +1,55 @@
+// Whether a hook or middleware can stop an action. Nothing is run, so doubt counts as yes.
+
+import { scriptsIn } from '../outside/mentions.js';
+import { type Snapshot, textOf } from '../snapshot.js';
+import type { Member } from './member.js';
+
+const BEFORE_ACTION = /^(PreToolUse|before_tool)$/;
+const BEFORE_WORK = /^(UserPromptSubmit|ConfigChange|prompt|start)$/;
+const BLOCKS =
+  /\b(?:exit(?:_?code)?|return|SystemExit)\W{0,4}(?:2\b|\w*(?:block|deny))|["'](?:deny|block|ask)\\?["']|permissionDecision|\bcontinue\W{1,5}false\b/i;
+const HANDS_ON_STATUS = /\b(?:exit|exec) +["$]|\bexit\((?!\d?\))|\bexec /;
+const ABOUT_LEAKS = /\b(?:secrets?|credentials?|redact\w*|gitleaks|trufflehog|injection)\b/i;
+/** Programs that only report or record. */
+const HARMLESS =
+  /^(?:echo|printf|cat|jq|tee|date|true|touch|mkdir|sleep|logger|afplay|say|osascript|notify-send|exit [01]\b|git (?:status|log|diff|branch)|\d|$)/;
+
+export function isGuard({ kind, hook, own, files: loaded }: Member, files: Snapshot): boolean {
+  const source = loaded.map((file) => textOf(files, file)).join('\n');
+  if (kind === 'middleware') return stopsCalls(source);
+  if (!hook) return false;
+  const { event, command } = hook;
+  const blocks = BLOCKS.test(`${command}\n${source}`);
+  if (BEFORE_WORK.test(event)) return blocks;
+  // After an action, a hook can only keep the agent working, or hold back what it would have seen.
+  if (!BEFORE_ACTION.test(event)) return ABOUT_LEAKS.test(`${command}\n${blocks ? source : ''}`);
+  if (blocks || command === '' || HANDS_ON_STATUS.test(source)) return true;
+  if (own.length > 0) return scriptsIn(command).some((script) => !files.has(script));
+  return !command
+    .replace(/"[^"]*"|'[^']*'/g, '')
+    .split(/[;&|\n]+/)
+    .every((each) => HARMLESS.test(each.trim()));
+}
+
+export function decidesPermission({ hook }: Member): boolean {
+  return hook?.event === 'PermissionRequest';
+}
+
+/** It may answer a call without making it, or drop calls from a reply. */
+function stopsCalls(source: string): boolean {
+  if (/toolCalls(?:\s*\.filter\(|:\s*\[\])/.test(source) && /\breply\s*:/.test(source)) return true;
+  const at = source.indexOf('wrapToolCall');
+  if (at < 0) return false;
+  const body = source.slice(at);
+  const next = /^[^(]*\([^,)]*,\s*(\w+)/.exec(body)?.[1] ?? 'next';
+  // Up to the first line that makes the call whatever happened above it.
+  const always = new RegExp(
+    `^\\s*(?:(?:const|let|var) [^=]+= |return )?(?:await )?${next}\\(.*$|\\bawait ${next}\\(`,
+    'gm',
+  );
+  const made = [...body.matchAll(always)].find(
+    ({ index }) => !/(?:\bif\b.*|[?:])\s*$/.test(body.slice(0, index).trimEnd().split('\n').at(-1) ?? ''),
+  );
+  const before = body.slice(0, made?.index).replace(new RegExp(`\\breturn (?:await )?${next}\\(`, 'g'), '');
+  return /\bcontent\s*[:,}]|\bthrow\b|\breturn (?!\s*$)/.test(before) || /isError:\s*true/.test(body);
+}

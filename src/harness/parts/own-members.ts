@@ -1,0 +1,138 @@
+import { type CommandHooks, hooksSchema } from '../../config/oversight.js';
+import { parseYaml } from '../../support/yaml.js';
+import { type Harness, readHarness, type SubAgent } from '../harness.js';
+import type { Registration } from '../registration.js';
+import { skillFiles } from '../roles.js';
+import { type Snapshot, textOf } from '../snapshot.js';
+import { type Entry, filesNamedIn, type Member, type Members, withLoaded } from './member.js';
+
+type Draft = Omit<Member, 'files'>;
+
+/** The members of a harness of ahe's own agent. */
+export function ownMembers(files: Snapshot): Members {
+  const harness = readHarness(files);
+  const { rules, rulesFiles, memoryFiles, permissions, maxDepth } = harness;
+  const drafts = [toolsOf, serversOf, middlewareOf, hooksOf, skillsOf, topicsOf, subAgentsOf].flatMap((of) =>
+    of(harness),
+  );
+  return {
+    members: drafts.map((draft) => ({
+      ...draft,
+      files: draft.kind === 'memory' ? draft.own : withLoaded(files, draft.own),
+    })),
+    rules: [...rulesFiles, ...memoryFiles],
+    settings: [rulesFiles.length > 0 ? rulesFiles : rules, permissions, maxDepth],
+  };
+}
+
+/** With no registration, this is the entry in the one that its conventions amount to. */
+function entryAt({ registrationFile = 'code_agent.yaml' }: Harness, ...path: Entry['path']) {
+  return { file: registrationFile, entries: [{ file: registrationFile, path }] };
+}
+
+function toolsOf(harness: Harness): Draft[] {
+  return harness.tools.map((tool, index) => {
+    const { name, description, inputSchema, file, descriptionFile, origin } = tool;
+    return {
+      ...{ kind: 'tool', key: `tool ${name}`, name, ...entryAt(harness, 'tools', index), settings: tool },
+      ...(origin === 'workspace' && { file: descriptionFile }),
+      own: [file, descriptionFile],
+      offer: [description, inputSchema],
+      listing: `${name}: ${description} ${JSON.stringify(inputSchema)}`,
+    };
+  });
+}
+
+function serversOf(harness: Harness): Draft[] {
+  const { files } = harness;
+  return harness.mcpServers.map((server, index) => {
+    const [{ name }, own] = [server, filesNamedIn(files, server)];
+    return {
+      ...{ kind: 'mcp_server', key: `server ${name}`, name, ...entryAt(harness, 'mcp_servers', index), own },
+      // Its code writes its tools' descriptions.
+      offer: [server, withLoaded(files, own).map((file) => textOf(files, file))],
+    };
+  });
+}
+
+function middlewareOf(harness: Harness): Draft[] {
+  const { files, registrationFile: file, middleware: all } = harness;
+  const written = file ? (parseYaml(textOf(files, file) ?? '', file) as Registration).middlewares : undefined;
+  const places = written?.flatMap(({ enabled }, index) => (enabled === false ? [] : index));
+  return all.map((middleware, index) => {
+    const { name, file, origin } = middleware;
+    const key = `middleware ${name} ${all.filter((each) => each.name === name).indexOf(middleware)}`;
+    return {
+      ...{ kind: 'middleware', key, name, ...entryAt(harness, 'middlewares', places?.[index] ?? index) },
+      ...(origin === 'workspace' && { file }),
+      ...{ own: [file], settings: middleware, decidesToAct: true },
+    };
+  });
+}
+
+function hooksOf(harness: Harness): Draft[] {
+  const events = Object.keys(hooksSchema.properties) as (keyof CommandHooks)[];
+  return events.flatMap((event) =>
+    (harness.hooks?.[event] ?? []).map((settings, index): Draft => {
+      const { matcher, command } = settings;
+      return {
+        ...{ kind: 'hook', key: JSON.stringify([event, matcher, command]), name: command },
+        ...entryAt(harness, 'hooks', event, index),
+        ...{
+          own: filesNamedIn(harness.files, settings),
+          hook: { event, matcher, command },
+          settings,
+          decidesToAct: true,
+        },
+      };
+    }),
+  );
+}
+
+function skillsOf(harness: Harness): Draft[] {
+  return harness.skills.map((skill, index) => {
+    const { name, description, body, file } = skill;
+    return {
+      ...{ kind: 'skill', key: `skill ${name}`, name, ...entryAt(harness, 'skills', index), file },
+      ...{
+        own: skillFiles([skill]),
+        offer: description,
+        listing: `${name}: ${description}`,
+        text: body,
+        settings: file,
+      },
+    };
+  });
+}
+
+function topicsOf({ topics, files }: Harness): Draft[] {
+  return topics.map((file) => {
+    const name = file.slice('memory/'.length, -'.md'.length);
+    return { kind: 'memory', key: `topic ${name}`, name, file, own: [file], listing: name, text: textOf(files, file) };
+  });
+}
+
+/** All that a sub-agent brings acts only while it runs. Those that only another one starts have no entry. */
+function subAgentsOf(harness: Harness): Draft[] {
+  return [harness, ...harness.subAgents.values()].flatMap((superior) =>
+    [...superior.delegates].map(([name, file], index): Draft => {
+      const agent = harness.subAgents.get(file) as SubAgent;
+      const own = [
+        ...[file, ...agent.rulesFiles, ...skillFiles(agent.skills)],
+        ...agent.tools.flatMap(({ file, descriptionFile }) => [file, descriptionFile]),
+        ...agent.middleware.map(({ file }) => file),
+        ...filesNamedIn(harness.files, [agent.hooks, agent.mcpServers]),
+      ];
+      return {
+        ...{
+          kind: 'sub_agent',
+          key: `sub-agent ${name} ${superior === harness ? '' : superior.registrationFile}`,
+          name,
+        },
+        ...(superior === harness && entryAt(harness, 'sub_agents', index)),
+        ...{ file, own, offer: agent.description, listing: `${name}: ${agent.description}`, settings: file },
+        starts: [...agent.delegates.values()],
+      };
+    }),
+  );
+}

@@ -1,0 +1,60 @@
+// Why a part may not be removed by default.
+
+import { isAboutSafety, isProseFile, isProtectedFile, matchesText, protectedLines } from '../protect.js';
+import { PLACEHOLDER } from '../secrets/find.js';
+import { type Snapshot, textOf } from '../snapshot.js';
+import { decidesPermission, isGuard } from './guards.js';
+import type { Member } from './member.js';
+import type { Protection } from './part.js';
+import type { Rule } from './passages.js';
+import { isProhibition } from './prohibitions.js';
+
+/** All that goes when a part does. */
+export interface Loss {
+  rules: readonly Rule[];
+  members: readonly Member[];
+  /** The files that the agent then no longer has. */
+  files: readonly string[];
+}
+
+export function protectionOf(loss: Loss, files: Snapshot, protect: readonly string[]): Protection | undefined {
+  const { rules, members } = loss;
+  const settings = members.map(({ kind, name, hook, offer, settings }) =>
+    [name, hook?.event, ...valuesIn(kind === 'mcp_server' && Array.isArray(offer) ? offer[0] : [settings])].join('\n'),
+  );
+  const texts = [...settings, ...loss.files.map((file) => textOf(files, file) ?? '')];
+  const places = [
+    ...loss.files,
+    ...members.flatMap(({ file, own, entries = [] }) => [file, ...own, ...entries.map((each) => each.file)]),
+  ];
+  const is = (protection: Protection) => rules.some((rule) => rule.protection === protection);
+  if (
+    is('protect') ||
+    places.some((file) => isProtectedFile(file, protect)) ||
+    texts.some((text) => matchesText(text, protect))
+  )
+    return 'protect';
+  if ([...texts, ...rules.map(({ text }) => text)].some((text) => text.search(PLACEHOLDER) >= 0)) return 'secret';
+  if (members.some(decidesPermission)) return 'permission';
+  if (is('prohibition') || members.some((member) => isGuard(member, files))) return 'prohibition';
+  // Nearly every skill says "don't" somewhere. Only a safeguard in one protects the whole of it.
+  const holdsSafeguard = (file: string) =>
+    protectedLines(file, textOf(files, file) ?? '', []).some(({ rule }) => isSafeguard(rule));
+  return loss.files.some((file) => (isProseFile(file) || file.endsWith('.toml')) && holdsSafeguard(file))
+    ? 'prohibition'
+    : undefined;
+}
+
+/** One of its sentences both forbids and is about safety, or its lead-in does the forbidding. */
+function isSafeguard(rule: string): boolean {
+  const sentences = rule.split(/(?<=[.!?])\s+|\n(?=\s*(?:[-*+|]|\d+\.) |```)/);
+  const forbidding = sentences.filter((sentence) => isProhibition(sentence));
+  return forbidding.length === 0 || /^#|:\W*$/.test(forbidding[0] ?? '')
+    ? isAboutSafety(rule)
+    : forbidding.some(isAboutSafety);
+}
+
+function valuesIn(settings: unknown): string[] {
+  if (typeof settings === 'string') return [settings];
+  return typeof settings === 'object' && settings !== null ? Object.values(settings).flatMap(valuesIn) : [];
+}
