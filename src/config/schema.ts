@@ -78,6 +78,7 @@ export const configSchema = {
       ...role,
       properties: {
         ...role.properties,
+        sees_project: { type: 'boolean', description: 'Whether it may read your repository, under project/.' },
         max_tries: { type: 'integer', minimum: 0, description: 'The calls of try_change in one round.' },
         max_commands: { type: 'integer', minimum: 0, description: 'The calls of run_in_sandbox in one round.' },
       },

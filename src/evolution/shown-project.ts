@@ -37,6 +37,7 @@ const pinFormat = new Schema<Pin>({
 
 export async function openProject(open: OpenRun, split: Split): Promise<ReadOnlyFolder | undefined> {
   const { run, config } = open;
+  if (config.evolver?.sees_project === false) return undefined;
   const revision = await pinnedRevision(open, split);
   if (!revision) return undefined;
   return new ProjectFolder({

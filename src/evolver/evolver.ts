@@ -14,6 +14,7 @@ import { ChangeLog, type ChangeSetting, MOST_CHANGES } from './change-log.js';
 import { describeCorrecting } from './corrections.js';
 import { Draft } from './draft.js';
 import { editingTools, readingTools } from './file-tools.js';
+import { withoutNotes } from './notes/folder.js';
 import { WORKSPACE } from './paths.js';
 import { type Proposal, proposalSchema } from './proposal.js';
 import { introduce, type ReadOnlyFolder, RunView } from './run-view.js';
@@ -72,7 +73,7 @@ export async function improve(request: ImprovementRequest): Promise<Improvement>
         request.traces.tool(),
         ...editingTools(draft),
         ...tryingTools(log, request.trying),
-        recordTool(log),
+        recordTool((proposal) => log.record(withoutNotes(proposal, draft.files, request.folders))),
         completionTool(draft, (text) => {
           summary = text;
         }),
@@ -98,11 +99,11 @@ export async function improve(request: ImprovementRequest): Promise<Improvement>
   return { changes: log.changes, note: summary ?? shortfall ?? '', trajectory: recorder.trajectory() };
 }
 
-function recordTool(log: ChangeLog): AgentTool {
+function recordTool(record: ChangeLog['record']): AgentTool {
   const description =
     'Records every edit since the last recorded change as one change: checks it, loads the edited harness and commits.';
   return hostTool<Proposal>({ name: 'record_change', description, inputSchema: proposalSchema }, async (proposal) => {
-    const { change, corrected } = await log.record(proposal);
+    const { change, corrected } = await record(proposal);
     const lines = corrected.map(({ text }) => `"${oneLine(text, 60)}"`);
     return [
       `Recorded ${change.change_id}: ${change.files?.join(', ')}. The harness loads.`,
