@@ -70,8 +70,9 @@ async function checkEvidence(
   for (const [index, { change_id: id, failure_evidence, predicted_impact, goal }] of manifest.changes.entries()) {
     const statuses = await Promise.all(findLinks(failure_evidence).map((link) => statusOf(link, runs)));
     // Runs are not committed, so a link to a harness that no run here knows cannot be checked.
-    if (!statuses.some((status) => status === 'fail' || status === 'unknown')) {
-      const message = `the evidence of ${id} has no trace:// link to a failed trial`;
+    const isEvidence = (status: TrialStatus) => status !== 'absent' && (status !== 'other' || goal === 'cost');
+    if (!statuses.some(isEvidence)) {
+      const message = `the evidence of ${id} has no trace:// link to a ${goal === 'cost' ? 'stored' : 'failed'} trial`;
       findings.push(
         report('vague-evidence', placeOf(index, 'failure_evidence'), message, 'Add one that `ahe eval` printed.'),
       );
@@ -93,7 +94,9 @@ async function checkEvidence(
   return findings;
 }
 
-async function statusOf({ harness, task, n }: TraceLink, runs: string): Promise<string> {
+type TrialStatus = 'fail' | 'other' | 'absent' | 'unknown';
+
+async function statusOf({ harness, task, n }: TraceLink, runs: string): Promise<TrialStatus> {
   const folders = (existsSync(runs) ? readdirSync(runs) : [])
     .map((run) => path.join(runs, run, 'trials', harness))
     .filter(existsSync);
@@ -101,5 +104,6 @@ async function statusOf({ harness, task, n }: TraceLink, runs: string): Promise<
   const results = await Promise.all(
     folders.map((folder) => readTextIfPresent(path.join(folder, task, String(n), 'result.json'))),
   );
+  if (results.every((text) => text === undefined)) return 'absent';
   return results.some((text) => text?.includes('"status": "fail"')) ? 'fail' : 'other';
 }
