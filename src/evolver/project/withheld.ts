@@ -15,7 +15,7 @@ const KEY_FILES = [
 const KEY_FILE = new RegExp(KEY_FILES.map(({ source }) => source).join('|'), 'i');
 /** They name tasks, say how each is solved, or are one person's own. */
 const AGENT_RECORDS =
-  /(^|\/)(\.ahe\/|(ahe\.ya?ml|mined\.json|manifests\/\d{8}-\d{6}-[^/]*\.json|CLAUDE\.local\.md|\.claude\/settings\.local\.json)$)/;
+  /(^|\/)(\.ahe\/|(ahe\.ya?ml|mined\.json|manifests\/(\d{8}-\d{6}-[^/]*\.json|folded(-[^/]+)?\.ndjson)|CLAUDE\.local\.md|\.claude\/settings\.local\.json)$)/;
 /** What marks the folder of a task, a run, a trial and an analysis: a file, and one that must be beside it. */
 const FOLDER_MARKS = [
   ['task.toml', 'task.toml'],

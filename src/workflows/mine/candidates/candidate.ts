@@ -17,7 +17,7 @@ export interface Trees {
 
 /** ahe's own files say how each task is solved, and .env holds the model's key. */
 const OWN_FILES = ['.ahe', 'ahe.yaml', '.env'];
-const OWN_RECORDS = /(^|\/)(mined\.json|manifests\/\d{8}-\d{6}-[^/]*\.json)$/;
+const OWN_RECORDS = /(^|\/)(mined\.json|manifests\/(\d{8}-\d{6}-[^/]*\.json|folded(-[^/]+)?\.ndjson))$/;
 const REGISTRY_SETTINGS = /(^|\/)(\.npmrc|\.yarnrc(\.yml)?|pip\.conf)$/;
 const LOGIN = /^.*((_auth\w*|_password)"?\s*[= ]|npmAuth(Token|Ident):|:\/\/[^\s/@]+@).*\n?/gm;
 
