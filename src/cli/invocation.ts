@@ -1,4 +1,5 @@
 import { type Config, loadConfig } from '../config/config.js';
+import { loadOfflineConfig } from '../config/offline.js';
 import type { Session } from '../run/preflight.js';
 import type { Emit } from '../support/events.js';
 import { configFromFlags, type SharedFlags } from './options.js';
@@ -27,9 +28,8 @@ export function observed(invocation: Invocation, observe: Emit): Invocation {
   };
 }
 
-export async function configure(flags: SharedFlags, { terminal }: Invocation, withoutModels = false): Promise<Config> {
-  const config = await loadConfig({
-    withoutModels,
+export async function configure(flags: SharedFlags, { terminal }: Invocation, load = loadConfig): Promise<Config> {
+  const config = await load({
     cwd: process.cwd(),
     file: flags.config,
     flags: configFromFlags(flags),
@@ -39,10 +39,8 @@ export async function configure(flags: SharedFlags, { terminal }: Invocation, wi
   return config;
 }
 
-/** For a command that calls no model and posts nothing, in a shell that may lack those settings' variables. */
 export function configureOffline(flags: SharedFlags, invocation: Invocation): Promise<Config> {
-  // With them if possible, as their keys are to be masked.
-  return configure(flags, invocation).catch(() => configure(flags, invocation, true));
+  return configure(flags, invocation, loadOfflineConfig);
 }
 
 export async function withProgress<T>(

@@ -38,9 +38,19 @@ export function questionOf(run: Run, round: RoundState, judging?: Judging): Roun
   };
 }
 
+/** Its room is what the round recorded at its start, less the trials since. The budget itself refuses a batch. */
+class LimitedLab extends RoundLab {
+  most = Number.POSITIVE_INFINITY;
+
+  override get room(): number {
+    return Math.max(0, this.most - this.spent);
+  }
+}
+
 export async function roundLabOf(run: Run, round: RoundState, source: TrialSource): Promise<RoundLab> {
   const ids = changesOf(round).map(({ change_id }) => change_id);
-  return new RoundLab(layoutOfRun(run), await seriesOf(run, round, ids), source);
+  const lab = new LimitedLab(layoutOfRun(run), await seriesOf(run, round, ids), source);
+  return Object.assign(lab, { most: round.room ?? Number.POSITIVE_INFINITY });
 }
 
 /** With the trials of the round's first `judging.mixtures` read. With no `budget`, it has only those. */

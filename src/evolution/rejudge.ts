@@ -4,6 +4,7 @@ import { concluded } from '../harness/manifest.js';
 import { describeStanding } from '../manifests/grades.js';
 import { manifestVerdict, type VerifyReport } from '../manifests/verify.js';
 import type { Run } from '../run/run.js';
+import { sizingPolicyOf } from '../run/run-policy.js';
 import { openRound, type RoundState, roundName, verifiedRounds } from '../run/state.js';
 import { InputError } from '../support/errors.js';
 import { policyNamed } from '../verdict/policies.js';
@@ -18,15 +19,18 @@ export interface RunVerification extends VerifyReport {
   agrees: boolean;
 }
 
-/** Works a run's verdicts out again from its stored trials. It runs no trial and writes nothing. */
-export async function rejudge(run: Run): Promise<RunVerification> {
+/**
+ * Works a run's verdicts out again from its stored trials. It runs no trial and writes nothing. A run that a caller's own
+ * policy judged needs that policy.
+ */
+export async function rejudge(run: Run, given?: Policy): Promise<RunVerification> {
   if (run.state.kind !== 'evolve') {
     throw new InputError(
       `${run.name} is not an evolve run, and has no verdicts. To judge a manifest by an evaluation, pass it to --results.`,
     );
   }
   const report: RunVerification = { run: run.name, manifests: [], refuted: false, agrees: true, notes: [] };
-  const policy = policyNamed(run.state.inputs.policy);
+  const policy = policyFor(run, given);
   const latest = new Map<string, Judgement>();
   for (const round of verifiedRounds(run.state))
     for (const judgement of await judgeAgain(run, round, policy)) latest.set(judgement.id, judgement);
@@ -50,6 +54,21 @@ export async function rejudge(run: Run): Promise<RunVerification> {
   const open = openRound(run.state);
   if (open) report.notes.push(`Round ${open.iteration} has no verdicts yet. \`ahe evolve\` resumes it.`);
   return report;
+}
+
+function policyFor({ name, state: { inputs } }: Run, given: Policy | undefined): Policy {
+  if (!given && inputs.policy_like === undefined) return policyNamed(inputs.policy);
+  if (!given) {
+    throw new InputError(
+      `The run ${name} was judged by the policy "${inputs.policy}", which a program passed to the library. ` +
+        'To work its verdicts out again, call verifyRun(dir, { policy }) with the same policy.',
+    );
+  }
+  const wasPooled = policyNamed(sizingPolicyOf(inputs)).isPooled;
+  if (given.name === inputs.policy && given.isPooled === wasPooled) return given;
+  throw new InputError(
+    `The run ${name} was judged by the policy "${inputs.policy}", with isPooled ${wasPooled}. Pass that one.`,
+  );
 }
 
 async function judgeAgain(run: Run, round: RoundState, policy: Policy): Promise<Judgement[]> {

@@ -3,8 +3,9 @@ import path from 'node:path';
 import { analyze, writeDigests } from '../analysis/analyze.js';
 import type { Corpus } from '../analysis/corpus.js';
 import type { Consultation } from '../analysis/debugger/consult.js';
-import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../analysis/record.js';
+import { ANALYSIS_FILE, type Analysis, analysisFormat, totalsOf } from '../analysis/record.js';
 import { discover } from '../analysis/sources/discover.js';
+import type { Config } from '../config/config.js';
 import type { Session } from '../run/preflight.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, readStored, sha256 } from '../support/files.js';
@@ -27,6 +28,9 @@ export interface Study {
   stoppedBy?: Error;
 }
 
+/** What `--json` prints. */
+export type AnalysisReport = Analysis & Pick<Study, 'dir' | 'usage'> & { totals: ReturnType<typeof totalsOf> };
+
 /** What is to be analyzed. A run also brings its harness, and the answers and patterns of its rounds. */
 export interface Material extends Partial<Pick<Consultation, 'harness' | 'answersDir'>> {
   corpus: Corpus;
@@ -36,12 +40,15 @@ export interface Material extends Partial<Pick<Consultation, 'harness' | 'answer
 /** `ahe analyze`. The code for runs and for models is loaded only when needed, as it would double a first pass's time. */
 export async function study(session: Session, request: StudyRequest): Promise<Study> {
   const { config, signal } = session;
-  const target = locate(request.target, config.runs);
+  const target = locate(request.target, config);
   const isRun = existsSync(path.join(target, 'run.json'));
   if (request.harness && !isRun)
     throw new InputError(`--harness picks from a run, and ${displayPath(target)} is not one.`);
   const ownName = `analysis-${slugOf(path.parse(target).name).slice(0, 40)}-${sha256(target).slice(0, 6)}`;
-  const dir = path.resolve(request.out ?? (isRun ? path.join(target, 'analysis') : path.join(config.runs, ownName)));
+  const dir = path.resolve(
+    config.cwd,
+    request.out ?? (isRun ? path.join(target, 'analysis') : path.join(config.runs, ownName)),
+  );
   refuseToOverwrite(dir);
   const material: Material = isRun
     ? await (await import('./run-material.js')).materialOfRun(target, request.harness)
@@ -60,8 +67,12 @@ export async function study(session: Session, request: StudyRequest): Promise<St
   return { dir, analysis, usage: hired?.spent() ?? NO_USAGE, stoppedBy };
 }
 
-function locate(named: string, runsDir: string): string {
-  const found = [path.resolve(named), path.resolve(runsDir, named)].find((each) => existsSync(each));
+export function reportOfStudy({ dir, analysis, usage }: Study): AnalysisReport {
+  return { dir, totals: totalsOf(analysis.tasks), usage, ...analysis };
+}
+
+function locate(named: string, { cwd, runs }: Config): string {
+  const found = [path.resolve(cwd, named), path.resolve(runs, named)].find((each) => existsSync(each));
   if (found) return found;
   throw new InputError(`${named} does not exist. Name a run, a Harbor job folder, a trace file or a folder of them.`);
 }

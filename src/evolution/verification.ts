@@ -17,6 +17,7 @@ import type { Campaign } from './campaign.js';
 import { judgeRound } from './judging.js';
 import type { RoundLab } from './lab.js';
 import { MixtureLab } from './mixture-lab.js';
+import { isChecked } from './own-policy/types.js';
 import { mixtureLabOf, questionOf, roundLabOf } from './question.js';
 import { saveRound } from './round.js';
 import { idleTrials, paidTrials } from './trial-source.js';
@@ -29,7 +30,7 @@ const MOST_FAILURES_LINKED = 5;
  */
 export async function verifyRound(campaign: Campaign, given: RoundState, roundsLeft: number): Promise<void> {
   const { run, policy, config, budget, emit } = campaign;
-  const round = { ...given, critical_tasks: config.critical_tasks };
+  const round = { ...(await withRoom(campaign, given)), critical_tasks: config.critical_tasks };
   const { onTrial, inWorkspace } = changesInPlay(run.state, round);
   const judging: Judging = {
     changes: onTrial,
@@ -38,7 +39,7 @@ export async function verifyRound(campaign: Campaign, given: RoundState, roundsL
     keep: run.state.keep ?? config.keep,
     cost_percent_per_point: config.cost_percent_per_point,
   };
-  const source = paidTrials(campaign, { isPartial: policy.isPooled });
+  const source = paidTrials(campaign, { isPartial: policy.isPooled || isChecked(policy) });
   const lab = await (policy.isPooled
     ? mixtureLabOf(run, round, judging, { source, budget })
     : roundLabOf(run, round, source));
@@ -84,6 +85,14 @@ export async function verifyRound(campaign: Campaign, given: RoundState, roundsL
     if (verdict && outcome && !isSameVerdict(before[index], { verdict, outcome, confidence }))
       emit({ type: 'change_judged', change, verdict, outcome, confidence, reason });
   }
+}
+
+/** A caller's policy may size its batches by the budget, so a resume and `verifyRun` must show it the same room. */
+async function withRoom({ run, policy, budget }: Campaign, round: RoundState): Promise<RoundState> {
+  if (!isChecked(policy) || policy.isPooled || round.room !== undefined || !Number.isFinite(budget.room)) return round;
+  const recorded = { ...round, room: budget.room };
+  await run.save({ rounds: run.state.rounds.with(round.iteration - 1, recorded) });
+  return recorded;
 }
 
 function changesInPlay(state: RunState, round: RoundState) {

@@ -1,61 +1,47 @@
 // The package's entry point. Nothing here prints or exits: results are returned, and failures are thrown.
 
-import path from 'node:path';
-import { loadConfig } from '../config/config.js';
-import { configFormat, withAbsolutePaths } from '../config/file.js';
-import type { ConfigFile } from '../config/schema.js';
-import { evolve as evolveSession } from '../evolution/evolve.js';
-import { type RunVerification, rejudge } from '../evolution/rejudge.js';
-import type { RunSummary } from '../evolution/summary.js';
-import { requireRun } from '../run/run.js';
-import type { AheEvent } from '../support/events.js';
-
 export { type AuditOptions, type AuditReport, audit, type ComponentReport, type Finding } from '../audit/audit.js';
 export { type ValidateOptions, type ValidationReport, validate } from '../audit/validate.js';
+export type { ConfigFile } from '../config/schema.js';
+export type { EvalSummary } from '../evolution/evaluate.js';
+export { meanReward, runTrials } from '../evolution/own-policy/helpers.js';
+export type {
+  OwnJudgement as Judgement,
+  OwnPolicy as Policy,
+  OwnRuling as Ruling,
+} from '../evolution/own-policy/types.js';
+export type { Plan } from '../evolution/plan.js';
+export type { RunVerification } from '../evolution/rejudge.js';
+export type { AnalysisReport } from '../evolution/study.js';
+export type { RunSummary } from '../evolution/summary.js';
+export type { AblationReport } from '../experiments/ablate.js';
+export type { CompareReport } from '../experiments/compare.js';
+export type { ComparePlan } from '../experiments/compare-plan.js';
+export type { TransferReport } from '../experiments/transfer.js';
 export type { Component } from '../harness/components.js';
 export type { Change, Manifest } from '../harness/manifest.js';
 export { type Claims, type DraftOptions, type DraftReport, draftManifest } from '../manifests/draft.js';
 export { type VerifyOptions, type VerifyReport, verifyManifests } from '../manifests/verify.js';
-export { type InitOptions, type InitReport, init } from '../project/init.js';
-export { InfrastructureError, InputError } from '../support/errors.js';
-export type { AheEvent, ConfigFile, RunSummary, RunVerification };
-
-export interface EvolveOptions {
-  /** The project's folder, where `ahe.yaml` and `.env` are read. The default is the current one. */
-  dir?: string;
-  /** Keys of `ahe.yaml`, which beat the file's. Paths are relative to `dir`. */
-  config?: Omit<ConfigFile, 'extends'>;
-  run?: string;
-  /** The default is true. */
-  adopt?: boolean;
-  /** Puts the kept changes on a new git branch of this name, and leaves the work tree alone. */
-  branch?: string;
-  skipCheck?: boolean;
-  onEvent?(event: AheEvent): void;
-  /** Aborting throws the signal's reason, and leaves the run ready to resume. */
-  signal?: AbortSignal;
-}
-
-export async function evolve(options: EvolveOptions = {}): Promise<RunSummary> {
-  const {
-    dir = '.',
-    run: runName,
-    adopt = true,
-    branch,
-    skipCheck,
-    onEvent = () => {},
-    signal = new AbortController().signal,
-  } = options;
-  const cwd = path.resolve(dir);
-  const { iterations, budget, ...flags } = withAbsolutePaths(configFormat.parse(options.config ?? {}, 'config'), cwd);
-  const config = await loadConfig({ cwd, flags, env: process.env });
-  return evolveSession(
-    { config, emit: onEvent, signal },
-    { runName, iterations, budget, branch, shouldAdopt: adopt, shouldCheck: !skipCheck },
-  );
-}
-
-/** Works out the verdicts of the `evolve` run in `dir` again, from its stored trials. */
-export async function verifyRun(dir: string): Promise<RunVerification> {
-  return rejudge(await requireRun(path.dirname(path.resolve(dir)), path.basename(path.resolve(dir))));
-}
+export type { InitOptions, InitReport } from '../project/init.js';
+export { BudgetSpent, InfrastructureError, InputError } from '../support/errors.js';
+export type { AheEvent } from '../support/events.js';
+export { measuredPolicy } from '../verdict/measured/measured.js';
+export type { Lab, Order, Prediction, Round, Trial } from '../verdict/policy.js';
+export { specPolicy } from '../verdict/spec.js';
+export type { MiningReport } from '../workflows/mine/report.js';
+export { type AnalyzeOptions, analyze } from './analyze.js';
+export type { ProjectOptions, RunOptions } from './call.js';
+export { type EvolveOptions, evolve, type VerifyRunOptions, verifyRun } from './evolve.js';
+export {
+  type AblateOptions,
+  ablate,
+  type CompareOptions,
+  compare,
+  type EvalOptions,
+  evaluate,
+  evaluate as eval,
+  type TransferOptions,
+  transfer,
+} from './experiments.js';
+export { init } from './init.js';
+export { type MineOptions, mine } from './mine.js';

@@ -18,10 +18,12 @@ import { displayPath, ifPresent, readTextIfPresent, walk, writeAtomically } from
 import { substitute } from '../support/text.js';
 import { type AskForAgent, candidatesInSubfolders, chooseAgent, type InitAgent } from './agent-choice.js';
 import { ignoreDotEnv } from './gitignore.js';
+import { PAPER_GUIDE, presetFiles } from './preset.js';
 
 const SEED_RULES = 'systemprompt.md';
 const SEED_TOOL = 'tools/shell.ts';
 const AGENT_MARKS = ['.claude', '.codex', '.agents', '.openclaw', '.hermes', 'IDENTITY.md', 'tool_descriptions'];
+const HARNESS_MARKS = [...REGISTRATION_FILES, ...RULES_FILES, ...AGENT_MARKS];
 const RULES_NAMES: Record<string, string> = { openclaw: 'AGENTS.md' };
 const EXTRAS: Partial<Record<Component, string>> = {
   skills: 'skills/check-your-work/SKILL.md',
@@ -42,6 +44,8 @@ export interface InitOptions {
   profile?: string;
   /** Whose harness to evolve. By default, the agent that the folder has files for. */
   agent?: InitAgent;
+  /** `paper` writes the set-up of the AHE paper, in a folder that has no ahe.yaml and no harness. */
+  preset?: 'paper';
   /** Decides in a repository that has files for two agents. Without it, that is an error. */
   ask?: AskForAgent;
 }
@@ -52,9 +56,10 @@ export interface InitReport {
   agent: string;
   /** Why that agent. It completes "because ...". */
   agent_reason: string;
-  /** The folder is a git repository with a history, so its tasks are to be mined and it gets no starter tasks. */
+  /** The folder is a git repository with a history, so it gets no starter tasks. Without a preset, they are to be mined. */
   is_repository: boolean;
   profile: string;
+  preset?: 'paper';
   /** Relative to `dir`. No file that was there is changed, but for an ahe.yaml that lacked a harness and a .gitignore that lacked `.env`. */
   created: string[];
   /** Why the agent cannot run this workspace, if it cannot. */
@@ -64,6 +69,7 @@ export interface InitReport {
 /** Makes a folder a project that `ahe evolve` runs in. A harness that is already there becomes its workspace. */
 export async function init(options: InitOptions = {}): Promise<InitReport> {
   const dir = path.resolve(options.dir ?? '.');
+  if (options.preset !== undefined) return initPreset(dir, { ...options, preset: options.preset });
   const named = options.profile === undefined ? undefined : await loadProfile(options.profile);
   if (named && options.agent && (agentOfProfile(named)?.name ?? 'ahe') !== options.agent)
     throw new InputError(`--profile ${options.profile} is not for --agent ${options.agent}. Pass only one of them.`);
@@ -81,13 +87,7 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
   const configured = agentOfProfile(agent)?.name ?? config.profile;
   const profile = named ?? (configured ? await loadProfile(configured) : await profileFor(workspace, options.agent));
 
-  const created: string[] = [];
-  const add = async (file: string, make: () => Promise<unknown>) => {
-    if (await ifPresent(lstat(file))) return;
-    await make();
-    created.push(path.relative(dir, file));
-  };
-  const addText = (file: string, text: string) => add(file, () => writeAtomically(file, text));
+  const { created, add, addText, ignoreInGit } = additionsTo(dir);
   for (const [file, text] of await (agent.name === 'ahe' ? missingFrom : firstRules)(workspace, profile))
     await addText(path.join(workspace, file), text);
   if (!isRepository) await add(dataset, () => copyAsset('datasets/starter', dataset));
@@ -108,13 +108,43 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
     path.join(dir, 'ahe.yaml'),
     substitute(readAsset('templates/init/ahe.yaml'), (name) => values[name]),
   );
-  if (await ignoreDotEnv(dir)) created.push('.gitignore');
-  // A folder of that name may hold the user's own files, which git must go on seeing.
-  if (!existsSync(runs)) await addText(path.join(runs, '.gitignore'), '*\n');
+  await ignoreInGit(runs);
   const layout = await chooseLayout({ ...config, agent });
   const obstacle = await inputFaultOf(layout.read(workspace).then(layout.load));
   const choice = { agent: agent.name, agent_reason: reason, is_repository: isRepository };
   return { dir, workspace, ...choice, profile: profile.name, created, obstacle };
+}
+
+async function initPreset(dir: string, options: InitOptions & { preset: 'paper' }): Promise<InitReport> {
+  const { guide, config } = await presetFiles(dir, { ...options, marks: HARNESS_MARKS });
+  await mkdir(dir, { recursive: true });
+  const workspace = path.join(dir, 'workspace');
+  const { created, addText, ignoreInGit } = additionsTo(dir);
+  const seed = await readSnapshot(assetPath('workspace'));
+  for (const file of seed.keys()) await addText(path.join(workspace, file), textOf(seed, file) ?? '');
+  await addText(path.join(dir, PAPER_GUIDE), guide);
+  await ignoreInGit(path.join(dir, 'runs'));
+  // Last, as the preset refuses a folder that has one.
+  await addText(path.join(dir, 'ahe.yaml'), config);
+  const choice = { agent: 'ahe', agent_reason: 'the paper preset is for it', is_repository: await hasHistory(dir) };
+  return { dir, workspace, ...choice, profile: 'generic', preset: options.preset, created };
+}
+
+/** Makes only files that are not there, and lists them. */
+function additionsTo(dir: string) {
+  const created: string[] = [];
+  const add = async (file: string, make: () => Promise<unknown>) => {
+    if (await ifPresent(lstat(file))) return;
+    await make();
+    created.push(path.relative(dir, file));
+  };
+  const addText = (file: string, text: string) => add(file, () => writeAtomically(file, text));
+  const ignoreInGit = async (runs: string) => {
+    if (await ignoreDotEnv(dir)) created.push('.gitignore');
+    // A folder of that name may hold the user's own files, which git must go on seeing.
+    if (!existsSync(runs)) await addText(path.join(runs, '.gitignore'), '*\n');
+  };
+  return { created, add, addText, ignoreInGit };
 }
 
 /** The text of an ahe.yaml that `ahe tasks mine` began, and that says nothing yet of a harness. */
@@ -160,7 +190,7 @@ async function firstRules(workspace: string, profile: Profile): Promise<Map<stri
 }
 
 async function placesIn(dir: string, isRepository: boolean, named?: Profile, wanted?: InitAgent) {
-  const marks = [...REGISTRATION_FILES, ...RULES_FILES, ...AGENT_MARKS, ...(named?.check.system_rules?.files ?? [])];
+  const marks = [...HARNESS_MARKS, ...(named?.check.system_rules?.files ?? [])];
   const config = await locateProject({ dir });
   const isAgentFolder =
     agentOfProfile(named ?? { name: wanted ?? config.agent.name }) ||

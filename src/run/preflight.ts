@@ -11,6 +11,7 @@ import type { BudgetLimits } from '../config/schema.js';
 import { type Dataset, loadDataset, type UnusableTask } from '../dataset/dataset.js';
 import { type Split, splitTasks } from '../dataset/split.js';
 import { type Task, variablesOf, verifierEnvironmentsOf } from '../dataset/task.js';
+import { withAgentSeconds } from '../dataset/task-time.js';
 import { TaskChecker } from '../evaluation/check.js';
 import { findMaskingFiles } from '../evaluation/masking.js';
 import type { Layout, Outline } from '../harness/layout.js';
@@ -83,7 +84,8 @@ export async function readTasks(config: Config): Promise<Dataset> {
     );
   }
   const dataset = await loadDataset({ dir, include, exclude, where, variables, rewardKey: config.reward_key });
-  return setAside(dataset, (task) => {
+  const tasks = dataset.tasks.map((task) => withAgentSeconds(task, config.limits?.task_seconds));
+  return setAside({ ...dataset, tasks }, (task) => {
     // A proxy's login is a secret too, but one that Docker gives to every container.
     const [name] =
       variablesOf(task).find(

@@ -1,5 +1,4 @@
-import { totalsOf } from '../../analysis/record.js';
-import { study } from '../../evolution/study.js';
+import { reportOfStudy, study } from '../../evolution/study.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderStudy } from '../render/study.js';
@@ -20,7 +19,6 @@ export async function analyzeCommand(
   const config = await configure({ ...flags, model: model || undefined }, invocation);
   const request = { target, out: flags.out, harness: flags.harness, usesModel };
   const result = await withSession(config, invocation, (session) => study(session, request));
-  const { dir, analysis, usage, stoppedBy } = result;
-  present(flags, invocation, { dir, totals: totalsOf(analysis.tasks), usage, ...analysis }, () => renderStudy(result));
-  if (stoppedBy) throw stoppedBy;
+  present(flags, invocation, reportOfStudy(result), () => renderStudy(result));
+  if (result.stoppedBy) throw result.stoppedBy;
 }

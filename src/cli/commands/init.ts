@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { type Candidate, describeCandidate, type InitAgent } from '../../project/agent-choice.js';
-import { type InitReport, init } from '../../project/init.js';
+import { type InitOptions, type InitReport, init } from '../../project/init.js';
+import { PAPER_GUIDE } from '../../project/preset.js';
 import { Interrupted } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { shellWord } from '../../support/text.js';
@@ -8,12 +9,13 @@ import { type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import type { Line } from '../terminal.js';
 
-type Flags = SharedFlags & { agent?: InitAgent };
+type Flags = SharedFlags & Pick<InitOptions, 'agent' | 'preset'>;
 
 export async function initCommand(dir: string | undefined, flags: Flags, invocation: Invocation): Promise<void> {
   const canAsk = process.stdin.isTTY && process.stderr.isTTY;
   const ask = canAsk ? (candidates: readonly Candidate[]) => askForAgent(candidates, invocation) : undefined;
-  present(flags, invocation, await init({ dir, profile: flags.profile, agent: flags.agent, ask }), render);
+  const { profile, agent, preset } = flags;
+  present(flags, invocation, await init({ dir, profile, agent, preset, ask }), render);
 }
 
 async function askForAgent(candidates: readonly Candidate[], { terminal }: Invocation): Promise<InitAgent> {
@@ -35,16 +37,35 @@ async function askForAgent(candidates: readonly Candidate[], { terminal }: Invoc
   }
 }
 
-function render({ dir, agent, agent_reason, is_repository, profile, created, obstacle }: InitReport): Line[] {
+function stepsAfter({ agent, is_repository, preset, obstacle }: InitReport): string[] {
+  const key = `export ${agent === 'claude-code' ? 'ANTHROPIC' : 'OPENAI'}_API_KEY=...`;
+  if (preset) {
+    return [
+      `less ${PAPER_GUIDE}    # its cost, and what differs from the paper`,
+      'ahe evolve --plan       # fetches the tasks, and spends nothing',
+      key,
+      'ahe evolve',
+    ];
+  }
+  if (!is_repository) return ['ahe audit', ...(obstacle ? [] : [key, 'ahe evolve --model NAME'])];
+  const paid = [
+    key,
+    "# In ahe.yaml, set the model's name and price. Add --plan to see what a budget buys.",
+    "ahe prune --budget-usd 50                   # which of today's rules earn their place",
+    'ahe evolve --budget-usd 200 --branch ahe    # a branch, and the text of its pull request',
+  ];
+  return [
+    "ahe tasks mine                              # tasks from this repository's history",
+    ...(obstacle ? [] : paid),
+  ];
+}
+
+function render(report: InitReport): Line[] {
+  const { dir, agent, agent_reason, is_repository, profile, preset, created, obstacle } = report;
   const place = displayPath(dir);
   const name = agent === 'ahe' ? "ahe's own" : agent;
-  const key = `export ${agent === 'claude-code' ? 'ANTHROPIC' : 'OPENAI'}_API_KEY=...`;
-  const steps = [
-    ...(place === '.' ? [] : [`cd ${shellWord(place)}`]),
-    is_repository ? "ahe tasks mine    # makes tasks from this repository's history" : 'ahe audit',
-    ...(obstacle ? [] : [key, `ahe evolve --model NAME${is_repository ? ' --branch ahe' : ''}`]),
-  ];
-  const mayWantAnother = is_repository && agent === 'ahe' && created.includes('ahe.yaml');
+  const steps = [...(place === '.' ? [] : [`cd ${shellWord(place)}`]), ...stepsAfter(report)];
+  const mayWantAnother = is_repository && !preset && agent === 'ahe' && created.includes('ahe.yaml');
   return [
     `The agent is ${name}, because ${agent_reason}.`,
     ...(mayWantAnother

@@ -1,5 +1,6 @@
 import { EXIT } from '../../support/errors.js';
 import { mineTasks } from '../../workflows/mine/mine.js';
+import { reportOfMining } from '../../workflows/mine/report.js';
 import { configure, configureOffline, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderMining } from '../render/mining.js';
@@ -18,8 +19,7 @@ export async function mineCommand({ model, restore, ...flags }: Flags, invocatio
   const { out, count, budgetUsd } = flags;
   const request = { dir: process.cwd(), out, count, budgetUsd, usesModel, restoreOnly: restore };
   const result = await withSession(config, invocation, (session) => mineTasks(session, request));
-  const { tasks, rejected, added, settings, usage, stoppedBy } = result;
-  present(flags, invocation, { dir: result.out, tasks, rejected, added, settings, usage }, () => renderMining(result));
-  if (stoppedBy) throw stoppedBy;
-  if (tasks.length === 0) process.exitCode = EXIT.checkFailed;
+  present(flags, invocation, reportOfMining(result), () => renderMining(result));
+  if (result.stoppedBy) throw result.stoppedBy;
+  if (result.tasks.length === 0) process.exitCode = EXIT.checkFailed;
 }

@@ -6,7 +6,7 @@ import { needsOf } from '../../verdict/needs.js';
 import { idsOf, type Lab, type Order, type Round, type Trial } from '../../verdict/policy.js';
 
 /** A policy that goes on asking when it gets nothing would never end. */
-const MOST_EMPTY_ANSWERS = 1000;
+const MOST_EMPTY_ANSWERS = 100;
 
 const ids = { type: 'array', items: { type: 'string' } } as const;
 const idsFormat = new Schema<string[]>(ids);

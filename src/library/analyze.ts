@@ -1,0 +1,26 @@
+import { type AnalysisReport, reportOfStudy, study } from '../evolution/study.js';
+import { checkOptions, flag, inSession, optionsFormat, PROJECT, type ProjectOptions, text } from './call.js';
+
+export interface AnalyzeOptions extends ProjectOptions {
+  /** A run's name or folder, a Harbor job's folder, a trace file, or a folder of them. */
+  path: string;
+  /** Where the digests go. The default is the run's `analysis/`, or a folder in `runs/`. */
+  out?: string;
+  /** Of a run, this harness's trials. The default is its newest verified one. */
+  harness?: string;
+  /** False runs only the first pass, which costs nothing. */
+  model?: boolean;
+}
+
+const format = optionsFormat({ ...PROJECT, path: text, out: text, harness: text, model: flag }, ['path']);
+
+/** `ahe analyze`. If a budget or an outage stops it, it writes the digests that it has and then throws. */
+export async function analyze(options: AnalyzeOptions): Promise<AnalysisReport> {
+  checkOptions('analyze', format, options ?? {});
+  const { path: target, out, harness, model: usesModel = true } = options;
+  return inSession(options, async (session) => {
+    const result = await study(session, { target, out, harness, usesModel });
+    if (result.stoppedBy) throw result.stoppedBy;
+    return reportOfStudy(result);
+  });
+}

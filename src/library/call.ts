@@ -1,0 +1,86 @@
+// What every function that stands for a command does around its work.
+
+import path from 'node:path';
+import type { SchemaObject } from 'ajv';
+import { type Config, loadConfig } from '../config/config.js';
+import { configFormat, isFolder, withAbsolutePaths } from '../config/file.js';
+import { loadOfflineConfig } from '../config/offline.js';
+import { checkOversight } from '../config/rules.js';
+import type { ConfigFile } from '../config/schema.js';
+import type { Session } from '../run/preflight.js';
+import { InputError } from '../support/errors.js';
+import type { AheEvent } from '../support/events.js';
+import { displayPath } from '../support/files.js';
+import { Schema } from '../support/schema.js';
+import { redact } from '../support/secrets.js';
+import { userFacing } from '../support/user-facing.js';
+
+export interface ProjectOptions {
+  /** The project's folder, where `ahe.yaml` and `.env` are read and relative paths start. The default is the current one. */
+  dir?: string;
+  /** Keys of `ahe.yaml`, which beat the file's. */
+  config?: Omit<ConfigFile, 'extends'>;
+  onEvent?(event: AheEvent): void;
+  /** Aborting throws the signal's reason, and leaves the work ready to resume. */
+  signal?: AbortSignal;
+}
+
+export interface RunOptions extends ProjectOptions {
+  /** The run's name. By default, an unfinished run with the same inputs is continued, or else a new one begun. */
+  run?: string;
+}
+
+export const text = { type: 'string', pattern: '\\S' } as const;
+export const texts = { type: 'array', minItems: 1, items: text } as const;
+export const flag = { type: 'boolean' } as const;
+
+/** For callers that no compiler checks. A misspelt option would otherwise be dropped, and money spent without it. */
+export function optionsFormat(properties: Record<string, SchemaObject>, required: string[] = []): Schema<unknown> {
+  return new Schema({ type: 'object', additionalProperties: false, required, properties });
+}
+
+export const PROJECT = { dir: text, config: { type: 'object' }, onEvent: {}, signal: {} };
+export const RUN = { ...PROJECT, run: text };
+
+export function checkOptions(name: string, format: Schema<unknown>, options: ProjectOptions): void {
+  format.parse(options, `${name}()`);
+  const { onEvent, signal } = options;
+  if (onEvent !== undefined && typeof onEvent !== 'function')
+    throw new InputError(`${name}(): onEvent must be a function`);
+  if (signal !== undefined && typeof signal?.throwIfAborted !== 'function')
+    throw new InputError(`${name}(): signal must be an AbortSignal`);
+}
+
+export function settingsOf({ dir = '.', config = {} }: ProjectOptions): ConfigFile {
+  const settings = configFormat.parse(config, 'config');
+  if (settings.extends) throw new InputError('config: only a file can use extends. Put that key in ahe.yaml.');
+  checkOversight(settings, 'config');
+  return withAbsolutePaths(settings, path.resolve(dir));
+}
+
+interface Loading {
+  /** By default, all of the options' `config`. */
+  settings?: ConfigFile;
+  /** No model is called, so the variables of the model's settings need not be set. */
+  isOffline?: boolean;
+}
+
+/** Gives the result as `--json` prints it, and a failure as the command words it. */
+export async function inSession<T>(
+  options: ProjectOptions,
+  work: (session: Session) => Promise<T>,
+  { settings: flags = settingsOf(options), isOffline }: Loading = {},
+): Promise<T> {
+  const { dir = '.', onEvent = () => {}, signal = new AbortController().signal } = options;
+  const cwd = path.resolve(dir);
+  if (!isFolder(cwd)) throw new InputError(`${displayPath(cwd)} is not a folder. Give dir the project's folder.`);
+  try {
+    signal.throwIfAborted();
+    const config: Config = await (isOffline ? loadOfflineConfig : loadConfig)({ cwd, flags, env: process.env });
+    const result = await work({ config, emit: onEvent, signal });
+    return JSON.parse(redact(JSON.stringify(result), config.secrets));
+  } catch (error) {
+    signal.throwIfAborted();
+    throw userFacing(error) ?? error;
+  }
+}

@@ -1,0 +1,73 @@
+import path from 'node:path';
+import { evolve as evolveSession } from '../evolution/evolve.js';
+import { readPolicy } from '../evolution/own-policy/checked-policy.js';
+import type { OwnPolicy } from '../evolution/own-policy/types.js';
+import { type Plan, planEvolution } from '../evolution/plan.js';
+import { type RunVerification, rejudge } from '../evolution/rejudge.js';
+import type { RunSummary } from '../evolution/summary.js';
+import { requireRun } from '../run/run.js';
+import { InputError } from '../support/errors.js';
+import { policyNamed } from '../verdict/policies.js';
+import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
+
+export interface EvolveOptions extends RunOptions {
+  /** The default is true. */
+  adopt?: boolean;
+  /** Puts the kept changes on a new git branch of this name, and leaves the work tree alone. */
+  branch?: string;
+  skipCheck?: boolean;
+  /** Leads for the Evolve Agent: the output of `analyze`, or text files or folders of them. */
+  notes?: string | readonly string[];
+  /** How changes are judged. It beats the config's `policy`. */
+  policy?: OwnPolicy | 'measured' | 'spec';
+}
+
+const policy = { type: ['object', 'string'] };
+const notes = { ...text, type: ['string', 'array'], items: text };
+const evolveFormat = optionsFormat({ ...RUN, notes, adopt: flag, branch: text, skipCheck: flag, plan: flag, policy });
+
+/** `ahe evolve`. With `plan`, it says what the budget buys and spends nothing. */
+export function evolve(options: EvolveOptions & { plan: true }): Promise<Plan>;
+export function evolve(options?: EvolveOptions & { plan?: false }): Promise<RunSummary>;
+export function evolve(options: EvolveOptions & { plan?: boolean }): Promise<RunSummary | Plan>;
+export async function evolve(options: EvolveOptions & { plan?: boolean } = {}): Promise<RunSummary | Plan> {
+  checkOptions('evolve', evolveFormat, options);
+  const { run: runName, adopt = true, branch, skipCheck, plan } = options;
+  // A run remembers which of its limits came from ahe.yaml, so these are kept out of the config.
+  const { iterations, budget, ...settings } = settingsOf(options);
+  const { like = settings.policy, own } = options.policy === undefined ? {} : readPolicy(options.policy);
+  if (plan && own) {
+    throw new InputError(
+      `evolve(): ahe cannot foresee what the policy "${own.name}" will ask for. Leave policy out to plan with a shipped one.`,
+    );
+  }
+  const request = {
+    runName,
+    iterations,
+    budget,
+    branch,
+    shouldAdopt: adopt,
+    shouldCheck: !skipCheck,
+    policy: own,
+    notes: [options.notes ?? []].flat().map((each) => path.resolve(options.dir ?? '.', each)),
+  };
+  return inSession<RunSummary | Plan>(options, (session) => (plan ? planEvolution : evolveSession)(session, request), {
+    settings: { ...settings, policy: like },
+  });
+}
+
+export interface VerifyRunOptions {
+  /** The caller's own policy that judged the run. */
+  policy?: EvolveOptions['policy'];
+}
+
+const verifyFormat = optionsFormat({ policy });
+
+/** Works out the verdicts of the `evolve` run in `dir` again, from its stored trials. */
+export async function verifyRun(dir: string, options: VerifyRunOptions = {}): Promise<RunVerification> {
+  if (typeof dir !== 'string') throw new InputError("verifyRun(): its first argument must be the run's folder");
+  verifyFormat.parse(options, 'verifyRun()');
+  const given = options.policy === undefined ? undefined : readPolicy(options.policy);
+  const run = await requireRun(path.dirname(path.resolve(dir)), path.basename(path.resolve(dir)));
+  return rejudge(run, given && (given.own ?? policyNamed(given.like)));
+}

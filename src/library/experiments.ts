@@ -1,0 +1,73 @@
+import { type EvalSummary, evaluate as evaluateSession } from '../evolution/evaluate.js';
+import { type AblationReport, ablate as ablateSession } from '../experiments/ablate.js';
+import { type CompareReport, compare as compareSession, type Identical } from '../experiments/compare.js';
+import { type ComparePlan, planComparison } from '../experiments/compare-plan.js';
+import { type TransferReport, transfer as transferSession } from '../experiments/transfer.js';
+import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, text, texts } from './call.js';
+
+export type EvalOptions = RunOptions;
+
+const evalFormat = optionsFormat(RUN);
+
+/** `ahe eval`: scores the harness on the tasks, and changes nothing. */
+export async function evaluate(options: EvalOptions = {}): Promise<EvalSummary> {
+  checkOptions('evaluate', evalFormat, options);
+  return inSession(options, (session) => evaluateSession(session, options.run));
+}
+
+export interface CompareOptions extends RunOptions {
+  /** The baseline: a folder, or a git ref of the workspace. */
+  a: string;
+  /** The challenger, given in the same way. */
+  b: string;
+  /** Buys new trials, in place of those that earlier runs stored. */
+  fresh?: boolean;
+}
+
+type Planned = ComparePlan | Identical;
+const compareFormat = optionsFormat({ ...RUN, a: text, b: text, fresh: flag, plan: flag }, ['a', 'b']);
+
+/** `ahe compare`. A challenger that is `worse` is a result, and not an error. With `plan`, it spends nothing. */
+export function compare(options: CompareOptions & { plan: true }): Promise<Planned>;
+export function compare(options: CompareOptions & { plan?: false }): Promise<CompareReport>;
+export function compare(options: CompareOptions & { plan?: boolean }): Promise<CompareReport | Planned>;
+export async function compare(options: CompareOptions & { plan?: boolean }): Promise<CompareReport | Planned> {
+  checkOptions('compare', compareFormat, options ?? {});
+  const { a, b, run: runName, fresh: isFresh, plan } = options;
+  return inSession<CompareReport | Planned>(options, (session) =>
+    (plan ? planComparison : compareSession)(session, { a, b, runName, isFresh }),
+  );
+}
+
+export interface AblateOptions extends RunOptions {
+  /** A folder or a git ref. The default is the workspace. */
+  harness?: string;
+  /** What it grew from, given in the same way. The default is the seed of the workspace's first run. */
+  seed?: string;
+}
+
+const AGAINST_SEED = { ...RUN, harness: text, seed: text };
+const ablateFormat = optionsFormat(AGAINST_SEED);
+
+/** `ahe ablate`: measures each component of a harness, alone and left out. */
+export async function ablate(options: AblateOptions = {}): Promise<AblationReport> {
+  checkOptions('ablate', ablateFormat, options);
+  const { harness, seed, run: runName } = options;
+  return inSession(options, (session) => ablateSession(session, { harness, seed, runName }));
+}
+
+export interface TransferOptions extends AblateOptions {
+  /** Each is a name on the same server, or a key of the config's `models`. The default is the config's model. */
+  models?: readonly string[];
+  /** Each is a folder or a git URL. The default is the config's dataset. */
+  datasets?: readonly string[];
+}
+
+const transferFormat = optionsFormat({ ...AGAINST_SEED, models: texts, datasets: texts });
+
+/** `ahe transfer`: compares a frozen harness with its seed on other models and datasets. */
+export async function transfer(options: TransferOptions = {}): Promise<TransferReport> {
+  checkOptions('transfer', transferFormat, options);
+  const { harness, seed, models, datasets, run: runName } = options;
+  return inSession(options, (session) => transferSession(session, { harness, seed, models, datasets, runName }));
+}

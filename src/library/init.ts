@@ -1,0 +1,12 @@
+import { type InitOptions, type InitReport, init as initProject } from '../project/init.js';
+import { userFacing } from '../support/user-facing.js';
+import { checkOptions, optionsFormat, text } from './call.js';
+
+const agent = { enum: ['ahe', 'claude-code', 'codex'] };
+const format = optionsFormat({ dir: { type: 'string' }, profile: text, agent, preset: text, ask: {} });
+
+/** `ahe init`: makes a folder a project that `evolve` runs in. */
+export async function init(options: InitOptions = {}): Promise<InitReport> {
+  checkOptions('init', format, options);
+  return initProject(options).catch((error) => Promise.reject(userFacing(error) ?? error));
+}

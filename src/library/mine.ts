@@ -1,0 +1,34 @@
+import path from 'node:path';
+import type { Session } from '../run/preflight.js';
+import { mineTasks } from '../workflows/mine/mine.js';
+import { type MiningReport, reportOfMining } from '../workflows/mine/report.js';
+import { checkOptions, flag, inSession, optionsFormat, PROJECT, type ProjectOptions, text } from './call.js';
+
+export interface MineOptions extends ProjectOptions {
+  /** Where the tasks go. The default is `.ahe/tasks`. */
+  out?: string;
+  /** How many tasks to aim for. The default is 60. */
+  count?: number;
+  /** Only writes the tasks that `mined.json` lists. */
+  restore?: boolean;
+  /** False takes commit messages as the instructions, which costs nothing. */
+  model?: boolean;
+}
+
+const count = { type: 'integer', minimum: 1, maximum: 1000 };
+const format = optionsFormat({ ...PROJECT, out: text, count, restore: flag, model: flag });
+
+/** `ahe tasks mine`, in the repository that holds `dir`. If a budget stops it, it saves its tasks and then throws. */
+export async function mine(options: MineOptions = {}): Promise<MiningReport> {
+  checkOptions('mine', format, options);
+  const { out, count, restore: restoreOnly, model = true, config } = options;
+  const usesModel = model && !restoreOnly;
+  const work = async (session: Session) => {
+    const dir = session.config.cwd;
+    const request = { dir, out: out && path.resolve(dir, out), count, usesModel, restoreOnly };
+    const result = await mineTasks(session, { ...request, budgetUsd: config?.budget?.usd });
+    if (result.stoppedBy) throw result.stoppedBy;
+    return reportOfMining(result);
+  };
+  return inSession(options, work, { isOffline: !usesModel });
+}

@@ -1,0 +1,123 @@
+import { cpSync, existsSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import * as ahe from '../../src/library/index.js';
+import { Project, taskFiles } from '../cli/project.js';
+import { loopScript } from '../cli/scripts.js';
+import { append, RULES } from '../manifests/fixtures.js';
+import { addScale, NODE_PROJECT, repositoryWith } from '../mine/repository.js';
+import { hasBackend } from '../support/engines.js';
+import { IS_THOROUGH } from '../support/faults.js';
+import { inProject } from './fixtures.js';
+
+/** The branch `docs` has the seed. The tests' own folder has a `docs/`, which must not be taken for it. */
+async function editedProject(): Promise<Project> {
+  const project = await Project.create(['needs-a']);
+  project.script = loopScript([]);
+  cpSync(project.path('workspace'), project.path('seed'), { recursive: true });
+  project.git('.', 'init', '-q', '--initial-branch=docs');
+  project.git('.', 'add', 'workspace');
+  project.git('.', 'commit', '-qm', 'Seed');
+  append(project, RULES, 'Know a.');
+  return project;
+}
+
+test('eval resumes after an abort, and it and analyze return what their commands print', async () => {
+  const project = await editedProject();
+  const options = { ...inProject(project, { k: 2, concurrency: 1 }), run: 'r' };
+  const stop = new AbortController();
+  const reason = new Error('Enough.');
+  const onEvent = ({ type }) => type === 'trial_finished' && stop.abort(reason);
+
+  await expect(ahe.eval({ ...options, onEvent, signal: stop.signal })).rejects.toBe(reason);
+  const summary = await ahe.evaluate(options);
+
+  expect(summary.passed).toEqual(['needs-a']);
+  expect(project.requests).toHaveLength(4);
+  const printed = await project.result('eval', '-k', '2', '--run', 'r');
+  expect(summary).toStrictEqual({ ...printed, timestamp: summary.timestamp });
+  const analysis = await ahe.analyze({ dir: project.dir, path: 'runs/r', out: 'digests', model: false });
+  expect(analysis.dir).toBe(project.path('digests'));
+  expect(analysis).toStrictEqual(await project.result('analyze', 'runs/r', '--out', 'digests', '--no-model'));
+});
+
+test('compare finds folders and refs from dir', async () => {
+  const project = await editedProject();
+  const options = inProject(project);
+
+  expect(await ahe.compare({ ...options, a: 'docs', b: 'seed' })).toEqual({
+    a: 'docs',
+    b: 'seed',
+    conclusion: 'identical',
+  });
+  expect(await ahe.compare({ ...options, a: 'docs', b: '.', plan: true })).toMatchObject({ rollouts: { a: 1, b: 1 } });
+  await expect(ahe.compare({ ...options, a: 'src', b: '.' })).rejects.toThrow('src is neither a folder nor a git ref');
+  const short = inProject(project, { budget: { trials: 1 } });
+  await expect(ahe.compare({ ...short, a: 'seed', b: 'workspace' })).rejects.toBeInstanceOf(ahe.BudgetSpent);
+  expect(project.requests).toEqual([]);
+});
+
+test('transfer finds its datasets from dir, and names them as the command does', async () => {
+  const project = await editedProject();
+  project.write(taskFiles('other/easy-1'));
+
+  const report = await ahe.transfer({
+    ...inProject(project),
+    seed: 'docs',
+    models: ['small'],
+    datasets: ['tasks/other'],
+  });
+
+  expect(report).toMatchObject({
+    harness: 'workspace',
+    results: [{ model: 'small', dataset: 'tasks/other', tasks: 1 }],
+  });
+});
+
+test('ablate takes a seed from dir', async () => {
+  const project = await editedProject();
+
+  const report = await ahe.ablate({ ...inProject(project, { dataset: 'tasks' }), seed: 'seed' });
+
+  expect(report).toMatchObject({ whole: { conclusion: 'better' }, components: [{ component: 'system_rules' }] });
+});
+
+test.runIf(IS_THOROUGH && hasBackend('bubblewrap'))('mine works in the repository of dir', async () => {
+  const project = await repositoryWith(NODE_PROJECT);
+  const commit = addScale(project, 'triple', 3);
+  const config = { sandbox: 'bubblewrap' } as const;
+
+  const report = await ahe.mine({ dir: project.dir, config, out: 'mined', count: 1, model: false });
+
+  expect(report).toMatchObject({ dir: project.path('mined'), added: 1, tasks: [{ commit, origin: 'real' }] });
+});
+
+const functions = { ...ahe };
+
+test.each([
+  ['compare', undefined, 'compare(): a is missing'],
+  ['compare', { a: 'x', b: 7 }, 'b must be string, not 7'],
+  ['analyze', {}, 'analyze(): path is missing'],
+  ['analyze', { path: 'docs' }, 'docs does not exist'],
+  ['evaluate', null, 'must be object'],
+  ['evaluate', { budgetUsd: 5 }, 'unknown key budgetUsd'],
+  ['evaluate', { config: { k: '2' } }, 'config: k must be integer'],
+  ['evaluate', { config: { extends: 'base.yaml' } }, 'only a file can use extends'],
+  ['evaluate', { config: { permissions: { deny: ['Bash()'] } } }, 'has an empty pattern'],
+  ['evaluate', { onEvent: 'log' }, 'onEvent must be a function'],
+  ['evaluate', { signal: new AbortController() }, 'signal must be an AbortSignal'],
+  ['ablate', { dir: '/nonexistent/project' }, 'is not a folder'],
+  ['transfer', { models: 'small' }, 'models must be array'],
+  ['mine', { count: 0 }, 'count must be >= 1'],
+  ['mine', { model: false }, 'git repository'],
+  ['evolve', { skipcheck: true }, 'Did you mean skipCheck?'],
+  ['init', { agent: 'other' }, 'agent must be one of'],
+  ['init', { dir: '/dev/null/project' }, 'Cannot use /dev/null/project'],
+])('%s(%j) is refused', async (name, options, message) => {
+  const project = await Project.create([]);
+
+  const error = await functions[name](options && { dir: project.dir, ...options }).catch((thrown) => thrown);
+
+  expect(error).toBeInstanceOf(ahe.InputError);
+  expect(error.message).toContain(message);
+  expect(existsSync(project.path('runs'))).toBe(false);
+});
