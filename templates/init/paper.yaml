@@ -30,6 +30,7 @@ model:
 evolver:
   model: { reasoning_effort: xhigh }
   max_steps: 500
-  # The paper's Evolve Agent has no try_change and no run_in_sandbox.
+  # The paper's Evolve Agent has no project/, no try_change and no run_in_sandbox.
+  sees_project: false
   max_tries: 0
   max_commands: 0

@@ -132,7 +132,7 @@ test.concurrent('from the tarball, globally, into a folder that is then read-onl
 });
 
 const PROGRAM = `
-  import { audit, InputError, type RunSummary, verifyManifests } from 'ahe';
+  import { audit, type ConfigFile, eval as evaluate, InputError, init, type RunSummary, verifyManifests } from 'ahe';
   import type { Middleware } from 'ahe/harness';
   import 'ahe/harness';
   const score: number = (await audit({ dir: 'project/workspace' })).score;
@@ -144,7 +144,10 @@ const PROGRAM = `
   // @ts-expect-error: it is a number.
   const rounds = (summary: RunSummary): string => summary.rounds;
   const failure = await verifyManifests({ workspace: 'project', results: 'absent.json' }).catch((error) => error);
-  console.log(score > 0, failure instanceof InputError);`;
+  const { preset } = await init({ dir: 'paper', preset: 'paper' });
+  const config = { agent: { name: 'oracle' }, tasks: ['fix-version-order'], sandbox: 'process', k: 1 } satisfies ConfigFile;
+  const { passed } = await evaluate({ dir: 'project', config });
+  console.log(score > 0, failure instanceof InputError, preset, passed.join());`;
 
 test.concurrent('from the tarball, locally, as a command and as a typed library', async ({ expect }) => {
   const dir = folder('local', { 'package.json': '{}', 'use.mts': PROGRAM });
@@ -155,5 +158,5 @@ test.concurrent('from the tarball, locally, as a command and as a typed library'
   // With no --skipLibCheck, so that a type from a package that is not installed is an error.
   const flags = ['--strict', '--skipDefaultLibCheck', '--module', 'nodenext', '--target', 'es2022', '--types', 'node'];
   await run(dir, userEnv, process.execPath, assetPath('node_modules/typescript/bin/tsc'), ...flags, 'use.mts');
-  expect(await run(dir, userEnv, process.execPath, 'use.mjs')).toBe('true true\n');
+  expect(await run(dir, userEnv, process.execPath, 'use.mjs')).toBe('true true paper fix-version-order\n');
 });

@@ -137,7 +137,7 @@ test.each([
   const { code, stdout } = await project.ahe('init', ...flags);
 
   expect([code, stdout]).toEqual([0, expect.stringContaining(`The agent is ${choice}`)]);
-  expect(stdout).toContain('ahe tasks mine');
+  expect(stdout).toMatch(/ahe tasks mine.*ahe prune.*ahe evolve .*--branch/s);
   const added = project.git('.', 'status', '--porcelain');
   expect(added).toBe(choice.startsWith('ahe') ? '?? ahe.yaml\n?? workspace/' : '?? ahe.yaml');
   expect(await project.ahe('evolve', '--plan')).toMatchObject({

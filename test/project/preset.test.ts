@@ -21,7 +21,10 @@ test("the paper preset writes the paper's set-up, and its plan is the guide's ar
   expect(created).toContain('paper-preset.md');
   expect(await validate({ dir })).toMatchObject({ ok: true });
   const config = await configIn(dir);
-  expect(config).toMatchObject({ dataset: 'terminal-bench@2.0', evolver: { max_tries: 0, max_commands: 0 } });
+  expect(config).toMatchObject({
+    dataset: 'terminal-bench@2.0',
+    evolver: { sees_project: false, max_tries: 0, max_commands: 0 },
+  });
   expect(modelSettings(config, 'agent')).toMatchObject({ name: 'gpt-5.4', reasoningEffort: 'high' });
   expect(modelSettings(config, 'evolver')).toMatchObject({ reasoningEffort: 'xhigh', maxOutputTokens: 32_000 });
   expect(await evolve({ dir, config: { dataset: 'tasks' }, plan: true })).toMatchObject({

@@ -1,5 +1,6 @@
-import { execFileSync, spawnSync } from 'node:child_process';
+import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { Project } from '../cli/project.js';
@@ -23,45 +24,39 @@ test("the skill's commands work as written, in order", async () => {
   expect(project.read(RULES)).toBe(seed);
 });
 
-test('a TypeScript program can import the library by name, and is held to its types', async () => {
-  const project = await Project.create([]);
+test('a TypeScript program can import the library by name, is held to its types, and runs as the docs show', async () => {
+  const project = await Project.create(['needs-a']);
+  project.script = loopScript([[addRule('Know a.', 'needs-a'), addRule('Be calm.', 'needs-a')]]);
+  const examples = [...readAsset('docs/library.md').matchAll(/```ts\n(.+?)```/gs)].map(([, source]) => source);
+  const [overview, policy, wrapper] = examples;
   mkdirSync(project.path('node_modules'));
   symlinkSync(assetPath('.'), project.path('node_modules/ahe'));
   project.write({
+    ...{ 'overview.mts': overview, 'policy.mts': policy, 'wrapper.mts': wrapper },
     'use.mts': `
-      import { audit, InputError, type RunSummary, verifyManifests } from 'ahe';
+      import { audit, compare, eval as evaluate, InputError, type RunSummary, verifyManifests } from 'ahe';
       const score: number = (await audit({ dir: '.' })).score;
       // @ts-expect-error: a workspace is required.
       const misuse = () => verifyManifests({});
+      // @ts-expect-error: a plan has no run.
+      const planned = async () => (await compare({ a: 'main', b: '.', plan: true })).run;
+      const passed = async (): Promise<string[]> => (await evaluate()).passed;
       const rounds = (summary: RunSummary): number => summary.rounds;
       const failure = await verifyManifests({ workspace: '.', results: 'absent.json' }).catch((error) => error);
       console.log(score > 0, failure instanceof InputError);`,
   });
   const options = { cwd: project.dir, env: project.env, encoding: 'utf8' } as const;
+  const files = ['use.mts', 'overview.mts', 'policy.mts', 'wrapper.mts'];
   const flags = ['--strict', '--skipLibCheck', '--module', 'nodenext', '--target', 'es2022'];
 
   expect(
-    spawnSync(process.execPath, [assetPath('node_modules/typescript/bin/tsc'), ...flags, 'use.mts'], options).stdout,
+    spawnSync(process.execPath, [assetPath('node_modules/typescript/bin/tsc'), ...flags, ...files], options).stdout,
   ).toBe('');
   expect(execFileSync(process.execPath, ['use.mjs'], options)).toBe('true true\n');
-  rmSync(project.path('node_modules/ahe'));
-});
-
-test('the library evolves, reports events and verifies the run', async () => {
-  const { evolve, verifyRun } = await import('../../src/library/index.js');
-  const project = await Project.create(['needs-a']);
-  project.script = loopScript([[addRule('Know a.', 'needs-a')]]);
-  const events: string[] = [];
-  const model = { name: 'scripted', base_url: project.env.OPENAI_BASE_URL, api_key: project.env.OPENAI_API_KEY };
-
-  const summary = await evolve({
-    dir: project.dir,
-    config: { model, runs: 'elsewhere' },
-    run: 'r',
-    onEvent: ({ type }) => events.push(type),
+  // Not in step, as this process serves the model.
+  expect(await promisify(execFile)(process.execPath, ['policy.mjs'], options)).toEqual({
+    stdout: 'true keep,revert\n',
+    stderr: '',
   });
-
-  expect(summary).toMatchObject({ dir: project.path('elsewhere/r'), changes: [{ verdict: 'keep' }] });
-  expect(events).toContain('change_judged');
-  expect((await verifyRun(summary.dir)).agrees).toBe(true);
+  rmSync(project.path('node_modules/ahe'));
 });
