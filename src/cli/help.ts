@@ -23,6 +23,11 @@ const EXAMPLES: Record<string, Record<string, string>> = {
     'Run it; if it stops, the same line continues': 'ahe evolve --model NAME --budget-trials 600 --run first',
     'Extend a finished run': 'ahe evolve --model NAME --run first --iterations 15 --budget-trials 900',
   },
+  'ahe prune': {
+    'The parts of the harness, and what measuring them costs': 'ahe prune --budget-usd 50 --plan',
+    'Which of them earn their place; it changes nothing': 'ahe prune --budget-usd 50',
+    'Then remove those that do not, on a branch for a pull request': 'ahe prune --branch lean',
+  },
   'ahe eval': {
     'Score the workspace on some of the tasks': "ahe eval --model NAME --task 'fix-*' -k 3",
     "Try the sandbox with each task's own solution, and no model": 'ahe eval --agent oracle',

@@ -68,6 +68,19 @@ function declareLoop(program: Command, begin: Begin): void {
     (await import('./commands/evolve.js')).evolveCommand(flags, await begin()),
   );
 
+  const prune = program
+    .command('prune')
+    .description('measure which rules, skills and hooks earn their place, and remove those that do not')
+    .option('--plan', 'list the parts, and show what the budget buys and can show; spend nothing')
+    .option('--apply', 'remove the parts that harm or only cost, once the lean harness is confirmed')
+    .option('--branch <name>', 'remove them on a new branch, and leave the work tree alone', filled)
+    .addOption(repeatable('--remove <id>', 'remove this part too, such as one that was never exercised'))
+    .option('--yes', 'do not ask before a run with no budget that may cost over $100')
+    .option('--skip-check', 'do not first look for broken tasks');
+  withShared(prune, ['holdout', ...TRIALS, ...PROJECT]).action(async (flags) =>
+    (await import('./commands/prune.js')).pruneCommand(flags, await begin()),
+  );
+
   withShared(program.command('eval'), [...TRIALS, ...PROJECT])
     .description('score the harness on the tasks, and change nothing')
     .action(async (flags) => (await import('./commands/eval.js')).evalCommand(flags, await begin()));

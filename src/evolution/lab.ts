@@ -17,7 +17,7 @@ export type StoredTrial = Trial & { result: TrialResult };
 
 export function trialOf(result: TrialResult, changes: readonly string[]): StoredTrial {
   const { task, status, usage, ending, steps } = result;
-  const cost = { tokens: totalTokens(usage), usd: usage.cost_usd };
+  const cost = { tokens: totalTokens(usage), usd: usage.cost_usd, calls: steps };
   const isTraceCut = ending === 'harness_crash' || steps === 0;
   return { changes, task, status, reward: rewardOf(result), ...cost, isTraceCut, result };
 }

@@ -31,7 +31,7 @@ const tasks = listOf(
   having({ task: text, before: having(tally), after: having(tally) }, { trace: text, mean_reward: rewards }),
 );
 const reused = having({ a: number, b: number, runs: listOf(text), oldest_started_at: text, age_days: number });
-export const comparisonSchema = having(
+const comparison = having(
   {
     conclusion: { enum: Object.keys(CONCLUSION_WORDS) },
     before: score,
@@ -45,7 +45,7 @@ export const comparisonSchema = having(
 const comparisonsFormat = new Schema<{ comparisons: TitledComparison[] }>(
   having({
     format_version: formatVersionSchema,
-    comparisons: listOf(having({ title: text, comparison: { ...comparisonSchema, type: ['object', 'null'] } })),
+    comparisons: listOf(having({ title: text, comparison: { ...comparison, type: ['object', 'null'] } })),
   }),
 );
 

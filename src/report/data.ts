@@ -10,6 +10,7 @@ import type { RunState, Stop } from '../run/state.js';
 import type { Trajectory } from '../trace/atif.js';
 import type { TraceLink } from '../trace/link.js';
 import type { RolloutResult } from '../trace/source.js';
+import type { Findings } from '../workflows/prune/findings-file.js';
 
 export type Status = RolloutResult['status'];
 
@@ -39,6 +40,8 @@ export interface Column {
   isCandidate?: boolean;
   /** Only in the column of a round's mixtures: the changes that each of its harnesses carried. */
   mixtures?: Record<string, string[]>;
+  /** Its mixtures go by the parts that they left out instead. */
+  leavesOut?: boolean;
   /** One for each of the sheet's tasks. */
   cells: Rollout[][];
   /** Absent until every task has a trial. */
@@ -75,6 +78,8 @@ export interface RunFacts {
   comparison?: FinalComparison;
   /** Of a finished `compare`, `ablate` or `transfer`. */
   comparisons?: TitledComparison[];
+  /** Of `prune`, once the parts are measured. */
+  findings?: Findings;
   predictions: PredictionRecord;
   spending: Spending;
   budget?: RunState['budget'];

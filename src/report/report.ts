@@ -12,6 +12,8 @@ import { changesOf } from '../run/state.js';
 import type { Subject } from '../run/subject.js';
 import { InputError } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
+import { FINDINGS_FILE, readFindings } from '../workflows/prune/findings-file.js';
+import { MEASURING_ROUND } from '../workflows/prune/parts-lab.js';
 import type { Report, RunFacts } from './data.js';
 import { listDigests } from './digests.js';
 import { requireInside } from './inside.js';
@@ -46,7 +48,8 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' 
       return onDamaged(error.message);
     });
   const mixtures = new Map<number, Mixture[]>();
-  for (const { iteration } of rounds) mixtures.set(iteration, (await unlessDamaged(mixturesOf(run, iteration))) ?? []);
+  for (const { iteration } of kind === 'prune' ? [{ iteration: MEASURING_ROUND }] : rounds)
+    mixtures.set(iteration, (await unlessDamaged(mixturesOf(run, iteration))) ?? []);
   const sheets = [trainingSheet(run.state, await index.read(run.trials, onDamaged), mixtures)];
   const finalTrials = await index.read(run.finalTrials, onDamaged);
   if (finalTrials.size > 0) sheets.push(finalSheet(run.state, finalTrials));
@@ -63,7 +66,8 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' 
     tries: tries.map((each) => ({ ...linkTo(each), status: each.status })),
     // Until the rounds are over, there is no final harness to compare.
     comparison: kind === 'evolve' && isFinished ? await unlessDamaged(readFinalComparison(run)) : undefined,
-    comparisons: isFinished ? await unlessDamaged(comparisonsOf(run)) : undefined,
+    findings: await unlessDamaged(findingsOf(run)),
+    comparisons: isFinished || kind === 'prune' ? await unlessDamaged(comparisonsOf(run)) : undefined,
     predictions: predictionRecord(rounds.map(changesOf)),
     spending: await readSpending(run.dir),
   };
@@ -73,6 +77,11 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' 
 async function mixturesOf(run: Run, iteration: number) {
   await requireInside(run.dir, [mixturesFile(run, iteration)]);
   return readMixtures(run, iteration);
+}
+
+async function findingsOf(run: Run) {
+  await requireInside(run.dir, [path.join(run.dir, FINDINGS_FILE)]);
+  return readFindings(run);
 }
 
 async function comparisonsOf(run: Run) {

@@ -12,12 +12,19 @@ import type { Column, Score, Sheet } from './data.js';
 
 type ByHarness = ReadonlyMap<string, TrialResult[]>;
 
+const SEED_LABELS: Partial<Record<RunState['kind'], string>> = {
+  evolve: 'Seed',
+  eval: 'Evaluation',
+  prune: 'Whole harness',
+};
+
 /** The seed, each round's mixtures and the harness that it ended with, then whatever else was tried. */
 export function trainingSheet(state: RunState, trials: ByHarness, mixtures: ReadonlyMap<number, Mixture[]>): Sheet {
   const { kind, seed, rounds, inputs } = state;
   const tasks = Object.keys(inputs.tasks);
-  const line = new Map(kind === 'evolve' || kind === 'eval' ? [[seed, kind === 'eval' ? 'Evaluation' : 'Seed']] : []);
-  for (const { result } of rounds) {
+  const [seedLabel, isPruning] = [SEED_LABELS[kind], kind === 'prune'];
+  const line = new Map(seedLabel ? [[seed, seedLabel]] : []);
+  for (const { result } of isPruning ? [] : rounds) {
     if (!result || line.has(result)) continue;
     // A round that keeps nothing ends with the harness that it began with.
     const [first, ...later] = rounds.filter((round) => round.result === result).map(({ iteration }) => iteration);
@@ -30,7 +37,7 @@ export function trainingSheet(state: RunState, trials: ByHarness, mixtures: Read
     return {
       harness,
       label: line.get(harness) ?? (change ? `At ${change.change_id}` : harness),
-      isCandidate: kind === 'evolve' && !line.has(harness),
+      isCandidate: (kind === 'evolve' || isPruning) && !line.has(harness),
       ...cellsOf(tasks, rest.get(harness) ?? [], inputs.k),
     };
   });
@@ -38,8 +45,10 @@ export function trainingSheet(state: RunState, trials: ByHarness, mixtures: Read
     harness === seed ? 0 : (rounds.find(({ result }) => result === harness)?.iteration ?? rounds.length + 1);
   const columns = [...mixed, ...whole.map((column) => ({ round: roundOf(column), column }))]
     .sort((a, b) => a.round - b.round)
-    .map(({ column }) => column);
-  return sheetOf(kind === 'evolve' ? 'Training tasks' : 'Tasks', tasks, columns);
+    .map(({ column }) =>
+      isPruning && column.mixtures ? { ...column, label: 'Parts left out', leavesOut: true } : column,
+    );
+  return sheetOf(kind === 'evolve' || isPruning ? 'Training tasks' : 'Tasks', tasks, columns);
 }
 
 /** A run has hundreds of mixtures with a few trials each, so those of a round share a column, which has no score. */
@@ -79,12 +88,16 @@ function splitOffMixtures(
 export function finalSheet(state: RunState, trials: ByHarness): Sheet {
   const tasks = finalTasksOf(state.inputs);
   const final = currentHarness(state);
+  const labelOf = (harness: string) => {
+    if (state.kind === 'prune') return harness === state.seed ? 'Original' : `Lean ${harness}`;
+    return harness === state.seed ? 'Seed' : harness === final ? 'Final' : 'An earlier final';
+  };
   const columns = [...trials].map(([harness, own]) => ({
     harness: FINAL + harness,
-    label: harness === state.seed ? 'Seed' : harness === final ? 'Final' : 'An earlier final',
-    ...cellsOf(tasks, own, state.inputs.k),
+    label: labelOf(harness),
+    ...cellsOf(tasks, own, state.pruning?.confirmation_k ?? state.inputs.k),
   }));
-  columns.sort((a, b) => Number(b.label === 'Seed') - Number(a.label === 'Seed'));
+  columns.sort((a, b) => Number(b.harness === FINAL + state.seed) - Number(a.harness === FINAL + state.seed));
   return sheetOf(state.inputs.held_out ? 'Held-out tasks' : 'Run afresh', tasks, columns);
 }
 

@@ -24,7 +24,8 @@ export function commandToContinue(status: RunStatus, place: readonly string[]): 
   // Only the program that has the policy can continue such a run.
   if (isOwnPolicy(status.policy)) return undefined;
   if (state === 'running' || (isDemo && state === 'finished')) return undefined;
-  if (state === 'interrupted') return command(...(agent === 'ahe' ? [] : ['--agent', agent]), ...budgetFlags(status));
+  if (state === 'interrupted')
+    return command(...(agent === 'ahe' ? [] : ['--agent', agent]), ...removalFlags(status), ...budgetFlags(status));
   if (stop === 'budget') return command(...budgetFlags(status));
   return stop === 'iterations' || stop === 'no_changes' ? command('--iterations', String(iterations + 1)) : undefined;
 }
@@ -35,10 +36,21 @@ function naming({ kind, run }: RunStatus): string[] {
   return name === undefined ? [] : ['--run', name];
 }
 
-/** Only `evolve` remembers its limits, so the others are given theirs again. One that stopped a run is the user's to choose. */
-function budgetFlags({ kind, state, budget = {}, cap }: RunStatus): string[] {
-  if (kind === 'evolve' && state !== 'finished') return [];
+/** `prune` removes nothing unless each command asks it to. */
+function removalFlags({ pruning }: RunStatus): string[] {
+  const { apply, branch, remove = [] } = pruning ?? {};
+  return [
+    ...(apply ? ['--apply'] : []),
+    ...(branch ? ['--branch', branch] : []),
+    ...remove.flatMap((id) => ['--remove', id]),
+  ];
+}
+
+/** Only `evolve` and `prune` remember their limits, so the others are given theirs again. One that stopped a run is the user's to choose. */
+function budgetFlags({ kind, state, budget = {}, cap, pruning }: RunStatus): string[] {
+  const remembers = kind === 'evolve' || kind === 'prune';
+  if (remembers && state !== 'finished' && pruning?.outcome !== 'unconfirmed') return [];
   if (cap) return ['--budget-trials', 'MORE'];
   const limited = UNITS.filter((unit) => budget[unit] !== undefined);
-  return limited.flatMap((unit) => [`--budget-${unit}`, kind === 'evolve' ? 'MORE' : String(budget[unit])]);
+  return limited.flatMap((unit) => [`--budget-${unit}`, remembers ? 'MORE' : String(budget[unit])]);
 }

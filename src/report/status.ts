@@ -18,6 +18,8 @@ import { readStored } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { scrubAll } from '../support/secrets.js';
 import { sumUsage, type Usage } from '../support/usage.js';
+import { readFindings } from '../workflows/prune/findings-file.js';
+import { countConclusions } from '../workflows/prune/words.js';
 
 const ERRORS_LISTED = 5;
 const resultsFormat = new Schema<Results>(resultsSchema);
@@ -48,6 +50,8 @@ export interface RunStatus extends RunGlance {
   model_trouble?: string;
   rounds: ReturnType<typeof roundStatus>[];
   batches: Batch[];
+  /** Of `ahe prune`: what it was last asked to remove, and once the parts are measured, how many had each conclusion. */
+  pruning?: Awaited<ReturnType<typeof pruningStatus>>;
   /** Of the harness that a finished run ends with, on the training tasks. */
   score?: Rated;
   errors: { trials: number; latest: TrialError[] };
@@ -96,6 +100,7 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
     stage: isFinished ? undefined : activity.stage,
     rounds: rounds.map((round, index) => roundStatus(round, firstMixed >= 0 && index > firstMixed)),
     batches: activity.batches,
+    pruning: run.state.pruning && (await pruningStatus(run)),
     score: isFinished ? await finalScore(run) : undefined,
     ...scrubAll(said, config.secrets),
     retries: activity.retries,
@@ -152,6 +157,19 @@ function roundStatus(round: RoundState, isMixed: boolean) {
       const { change_id, component, summary, verdict, outcome, interval } = change;
       return { change_id, component, summary, verdict, outcome, interval, ...gradesOf(change) };
     }),
+  };
+}
+
+async function pruningStatus(run: Run) {
+  const { branch, pruning: { apply, remove } = {} } = run.state;
+  const { parts, lean, outcome } = (await readFindings(run)) ?? {};
+  return {
+    apply,
+    branch,
+    remove,
+    conclusions: parts && countConclusions(parts),
+    to_remove: parts && (lean?.parts ?? 0),
+    outcome,
   };
 }
 

@@ -49,7 +49,7 @@ export async function writeReport(subject: Subject, request: Request): Promise<P
 async function* partsOf(subject: Subject, secrets: readonly string[], packing: Packing): AsyncGenerator<string> {
   const report = await readReport(subject, secrets);
   // A round's changes matter more than its digest, and a late round more than an early one.
-  const cited = findLinks(JSON.stringify(report.run?.rounds.toReversed() ?? []));
+  const cited = findLinks(JSON.stringify([report.run?.rounds.toReversed(), report.run?.findings]));
   for (const { id, folder } of listDigests(subject).reverse()) {
     try {
       const digest = await readDigest(subject, folder, secrets);

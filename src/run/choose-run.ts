@@ -144,7 +144,8 @@ export function differences(state: RunState, { inputs, seed, formerSeeds = [] }:
   // With only its final comparison to go, a run is worth finishing whatever has become of the workspace.
   const isNearlyDone = state.stop !== undefined && state.status === 'unfinished';
   const isWanted = (id?: string) => [seed, ...formerSeeds].some((each) => each === id);
-  const isEdited = !isWanted(state.seed) && !state.rounds.some(({ result }) => isWanted(result)) && !isNearlyDone;
+  const known = [state.seed, state.pruning?.delivered, ...state.rounds.map(({ result }) => result)];
+  const isEdited = !known.some(isWanted) && !isNearlyDone;
   // A run stored before secrets were withheld passed them all, and may go on with those that are named now.
   if (!settings.passed_values) delete asked.passed_values;
   return [

@@ -119,6 +119,7 @@ const round = {
       description:
         'The newest harness that has been run on every task, and may be adopted. Absent until the round is verified.',
     },
+    removed_parts: { ...ids, description: 'Of `ahe prune`: the part that each change removes.' },
     open: { ...ids, description: 'The changes whose verdicts later trials may still revise.' },
     working_changes: { ...ids, description: 'As many of those as can be merged.' },
     working: { ...hash, description: '`result` with them, which the next round starts from.' },
@@ -182,6 +183,8 @@ export const runSchema = {
       type: 'object',
       properties: {
         is_measured: { type: 'boolean', description: 'The parts need no more trials.' },
+        protect: { ...ids, description: 'As the config had it when the run began, as its sections depend on it.' },
+        delivered: { ...hash, description: 'The workspace, as it was read once the parts had been removed from it.' },
         confirmation_k: { ...count, description: 'The first trials of each task and side in the confirmation.' },
         apply: { type: 'boolean', description: 'The latest command had --apply.' },
         remove: { ...ids, description: 'The parts that it named.' },

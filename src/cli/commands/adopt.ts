@@ -7,6 +7,7 @@ import { SUMMARY_FILE } from '../../evolution/summary.js';
 import { listRuns, type Run, requireRun } from '../../run/run.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
+import { writePruneSummary } from '../../workflows/prune/summary-file.js';
 import { configureOffline, type Invocation, present, withProgress } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderAdoption, renderDiff } from '../render/adoption.js';
@@ -28,12 +29,14 @@ export async function adoptCommand(flags: Flags, invocation: Invocation): Promis
       : await adoptOnBranch(run, { name: branch, workspace, keepMine, isPreview: dryRun });
   const summaryFile = path.join(run.dir, SUMMARY_FILE);
   const isOnBranch = branch !== undefined && adoption.base !== undefined && !dryRun;
-  if (isOnBranch) await withProgress(invocation, (emit) => refreshSummaryFile(run, config, emit));
+  const isPruning = run.state.kind === 'prune';
+  const write = isPruning ? writePruneSummary : undefined;
+  if (isOnBranch) await withProgress(invocation, (emit) => refreshSummaryFile(run, config, emit, write));
   present(
     flags,
     invocation,
     { run: run.name, ...adoption, summary_file: isOnBranch ? summaryFile : undefined },
-    ({ diff }) => [...(diff ? renderDiff(diff) : []), ...renderAdoption(adoption, run.name, summaryFile)],
+    ({ diff }) => [...(diff ? renderDiff(diff) : []), ...renderAdoption(adoption, run.name, summaryFile, isPruning)],
   );
 }
 

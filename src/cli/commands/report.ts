@@ -6,6 +6,7 @@ import { findSubject } from '../../run/subject.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
+import { writePruneSummary } from '../../workflows/prune/summary-file.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 
@@ -19,6 +20,7 @@ export async function reportCommand(flags: SharedFlags & { out?: string }, invoc
   }
   const { included, leftOut, capMegabytes } = await writeReport(subject, { file, secrets: config.secrets, signal });
   if (subject.run?.state.kind === 'evolve' && flags.out === undefined) await writeSummaryFile(subject.run, config);
+  if (subject.run?.state.kind === 'prune' && flags.out === undefined) await writePruneSummary(subject.run, config);
   present(flags, invocation, { file, traces: included, traces_left_out: leftOut }, () => [
     `Wrote ${displayPath(file)}, with ${count(included, 'trace')}.`,
     ...(leftOut > 0

@@ -11,11 +11,17 @@ const DIFF_TONES: [RegExp, Tone][] = [
   [/^@@/, 'dim'],
 ];
 
-export function renderAdoption(adoption: Omit<Adoption, 'diff'>, run: string, summaryFile: string): Line[] {
+export function renderAdoption(
+  adoption: Omit<Adoption, 'diff'>,
+  run: string,
+  summaryFile: string,
+  isPruning = false,
+): Line[] {
+  const pullRequest = { title: `${isPruning ? 'Prune' : 'Evolve'} the harness`, summaryFile };
   const { branch, open } = adoption;
   const fix = `Wait for the run to end, or resume it if it has stopped: ahe evolve --run ${shellWord(run)}`;
   return [
-    ...(branch === undefined ? renderWorkspace(adoption, run) : renderBranch(branch, adoption, run, summaryFile)),
+    ...(branch === undefined ? renderWorkspace(adoption, run) : renderBranch(branch, adoption, run, pullRequest)),
     ...(open ? [`Still on trial, and so left out: ${listSome(open)}. ${fix}`] : []),
   ];
 }
@@ -46,7 +52,12 @@ function renderWorkspace(adoption: Omit<Adoption, 'diff'>, run: string): Line[] 
   ];
 }
 
-function renderBranch(branch: string, adoption: Omit<Adoption, 'diff'>, run: string, summaryFile: string): Line[] {
+function renderBranch(
+  branch: string,
+  adoption: Omit<Adoption, 'diff'>,
+  run: string,
+  { title, summaryFile }: { title: string; summaryFile: string },
+): Line[] {
   const { status, changes, commits, base, edited, ignored, conflicts, carried = [] } = adoption;
   const name = shellWord(branch);
   if (status === 'nothing_new') {
@@ -75,7 +86,7 @@ function renderBranch(branch: string, adoption: Omit<Adoption, 'diff'>, run: str
       ? [
           'To open the pull request:',
           `  git push -u origin ${name}`,
-          `  gh pr create --head ${name} --title 'Evolve the harness' --body-file ${shellWord(displayPath(summaryFile))}`,
+          `  gh pr create --head ${name} --title '${title}' --body-file ${shellWord(displayPath(summaryFile))}`,
         ]
       : []),
   ];

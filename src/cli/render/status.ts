@@ -6,6 +6,7 @@ import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
+import { describeCounts, describeOutcome } from '../../workflows/prune/words.js';
 import { duration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
 import { row } from './score.js';
@@ -35,7 +36,7 @@ export function renderStatus(report: Report, now: number): Line[] {
       ...renderStage(report, now),
       row('Last active', `${ago(report.last_activity_at, now)}; begun ${ago(report.created_at, now)}`),
     ],
-    renderScores(report),
+    report.pruning?.conclusions ? renderPruning(report.pruning) : renderScores(report),
     [...renderTrouble(report), ...renderSpending(report)],
     [...renderNext(report), row('Pages', `ahe view ${shellWord(displayPath(dir))}`)],
     renderOthers(report.other_runs, now),
@@ -95,6 +96,14 @@ function renderStage({ state, stage, model_trouble: trouble }: Report, now: numb
   ];
   const progress = [oneLine(label), ...facts.filter(Boolean)].join(' · ');
   return [row(state === 'running' ? 'Now' : 'Stopped in', progress), ...waiting];
+}
+
+function renderPruning({
+  conclusions,
+  to_remove: parts = 0,
+  outcome = 'measured',
+}: NonNullable<Report['pruning']>): Line[] {
+  return conclusions ? [row('Parts', describeCounts(conclusions)), row('', describeOutcome(outcome, parts))] : [];
 }
 
 function renderScores({ kind, rounds, verified_rounds, iterations, batches, score }: Report): Line[] {

@@ -46,7 +46,9 @@ export function renderRun(summary: RunSummary): Line[] {
       ` stopped after ${count(rounds, 'round')}${stop ? `: ${describeStop(stop, summary.cap)}` : ''}.`,
     ],
     '',
-    ...changes.flatMap((change) => renderChange(change, changes)),
+    ...changes
+      .toSorted((a, b) => Number(!a.corrects) - Number(!b.corrects))
+      .flatMap((change) => renderChange(change, changes)),
     ...(changes.length > 0 ? [''] : []),
     row(
       'Training',
@@ -105,6 +107,9 @@ function renderChange(change: RunSummary['changes'][number], all: RunSummary['ch
   const below = (text: string): Line => [{ text: `${' '.repeat(id.length + 2)}${text}`, tone: 'dim' }];
   return [
     [`${id}  `, verdictLabel(change, all), `  ${oneLine(summary)} (${component})`],
+    ...(change.corrects
+      ? [`${' '.repeat(id.length + 2)}It changes or removes your lines in ${oneLine(listSome(change.corrects))}.`]
+      : []),
     below(oneLine(reason)),
     ...(earlier ? [below(`Earlier: ${earlier}.`)] : []),
   ];

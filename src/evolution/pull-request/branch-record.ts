@@ -1,3 +1,4 @@
+import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import type { Run } from '../../run/run.js';
@@ -50,4 +51,9 @@ export async function recordBranch(run: Run, record: BranchRecord, moveBranch: (
     await save(before);
     throw error;
   }
+}
+
+/** For when the changes that they received are no longer the run's, which may then add nothing to them. */
+export function forgetBranches(run: Run): Promise<void> {
+  return rm(fileOf(run), { force: true });
 }

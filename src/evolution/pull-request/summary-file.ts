@@ -23,11 +23,16 @@ import { renderChanges } from './summary-changes.js';
 import { renderBaseline, renderCost, renderResult } from './summary-result.js';
 
 /** GitHub refuses a pull request's text of over 65,536 characters. The rest is room for the author's own words. */
-const MOST_SUMMARY_BYTES = 60_000;
+export const MOST_SUMMARY_BYTES = 60_000;
 
 /** A summary that cannot be written must neither stop a run nor hide why it stopped. */
-export async function refreshSummaryFile(run: Run, config: Config, emit: Emit): Promise<void> {
-  await writeSummaryFile(run, config).catch((error) => {
+export async function refreshSummaryFile(
+  run: Run,
+  config: Config,
+  emit: Emit,
+  write = writeSummaryFile,
+): Promise<void> {
+  await write(run, config).catch((error) => {
     const file = displayPath(path.join(run.dir, SUMMARY_FILE));
     emit({ type: 'warning', message: `${file} was not written; \`ahe report\` tries again. ${messageOf(error)}` });
   });
@@ -35,11 +40,7 @@ export async function refreshSummaryFile(run: Run, config: Config, emit: Emit): 
 
 export async function writeSummaryFile(run: Run, config: Config): Promise<void> {
   const summary = await summarize(run, adoptionStatus(run), config);
-  // An earlier release stored the seed with its secrets, and its traces may quote them.
-  const seed = await run.harnesses.get(run.state.seed).catch(() => new Map());
-  const stored = hideSecrets(seed).secrets;
-  const masks = [...config.secrets, ...stored.flatMap((secret) => masksOf(secret, false))];
-  const text = new PublicText(masks, await foldersToHide(run, config));
+  const text = await publicTextOf(run, config);
   const branch = (await readBranchRecords(run)).at(-1);
   const kept = summary.changes.filter(isKept).map(({ change_id }) => change_id);
   const isFinished = run.state.status === 'finished';
@@ -62,6 +63,14 @@ export async function writeSummaryFile(run: Run, config: Config): Promise<void> 
   await run.write(SUMMARY_FILE, `${[...opening, ...changes, ...closing].join('\n\n')}\n`);
 }
 
+export async function publicTextOf(run: Run, config: Config): Promise<PublicText> {
+  // An earlier release stored the seed with its secrets, and its traces may quote them.
+  const seed = await run.harnesses.get(run.state.seed).catch(() => new Map());
+  const stored = hideSecrets(seed).secrets;
+  const masks = [...config.secrets, ...stored.flatMap((secret) => masksOf(secret, false))];
+  return new PublicText(masks, await foldersToHide(run, config));
+}
+
 function renderRun(
   { model = '', rounds, stop, k, tasks, final }: RunSummary,
   { name, state }: Run,
@@ -80,7 +89,11 @@ function renderRun(
   ];
 }
 
-function renderBranch({ name, base, commits, ...files }: BranchRecord, kept: readonly string[], text: PublicText) {
+export function renderBranch(
+  { name, base, commits, ...files }: BranchRecord,
+  kept: readonly string[],
+  text: PublicText,
+) {
   const list = (names: readonly string[]) => listSome(names.map((each) => text.span(each, 100)));
   const absent = kept.filter((id) => !commits[id]);
   const notes = [

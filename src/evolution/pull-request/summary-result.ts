@@ -7,7 +7,7 @@ import { describeUsage, scaleUsage } from '../../support/usage.js';
 import { describeInterval, type Interval } from '../../verdict/intervals.js';
 import { describeCounts, describeDecidability } from '../baseline.js';
 import type { FinalComparison } from '../final-comparison.js';
-import type { HarnessScore } from '../paired.js';
+import type { HarnessScore, Paired } from '../paired.js';
 import type { RunSummary } from '../summary.js';
 import type { PublicText } from './public-text.js';
 
@@ -65,16 +65,24 @@ function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean)
     const cause = isFinished ? 'The budget ran out' : 'The run is unfinished, and this was written';
     return [`**There is no result on ${place}.** ${cause} before the comparison was complete.`];
   }
-  const [measure, isPartial] = [measureOf(seed, final), hasPartialRewards(seed, final)];
+  const measure = measureOf(seed, final);
   const finding =
     goal === 'cost' ? `${savingIn(cost)}, and ${BESIDE_COST[conclusion]} in ${measure}` : FINDINGS[conclusion];
   return [
     `**On ${place}, the kept changes show ${finding}.**${caveatOf(comparison, goal)}`,
+    ...renderScores({ before: seed, after: final, interval, cost }),
+  ];
+}
+
+export function renderScores(scores: Pick<Paired, 'before' | 'after' | 'cost'> & { interval: Interval }): string[] {
+  const { before, after, interval, cost } = scores;
+  const [measure, isPartial] = [measureOf(before, after), hasPartialRewards(before, after)];
+  return [
     [
       `| Harness | Pass rate |${isPartial ? ' Mean reward |' : ''} Trials passed | Errors | A trial takes |`,
       `|---|---|---|---|---|${isPartial ? '---|' : ''}`,
-      scoreRow('Before', seed, isPartial),
-      scoreRow('After', final, isPartial),
+      scoreRow('Before', before, isPartial),
+      scoreRow('After', after, isPartial),
     ].join('\n'),
     bullets([
       `Change in ${measure}: ${describeInterval(interval)}`,

@@ -28,7 +28,8 @@ export function ChangeTable({ rounds }: { rounds: Round[] }) {
             <td>
               <a href={hrefTo.changes(change.change_id)}>
                 <code>{change.change_id}</code> {titleOf(change)}
-              </a>
+              </a>{' '}
+              {change.corrects && <Badge word="corrects your lines" tone="warn" />}
             </td>
             {isGraded ? (
               <GradeCells change={change} reach={reach} />
@@ -104,6 +105,7 @@ function ChangePage({ round, change }: { round: Round; change: Change }) {
       <h1>{titleOf(change)}</h1>
       <p class="muted">
         <code>{change.change_id}</code> · round {round.iteration} · {spaced(change.component)}
+        {change.corrects && ` · corrects your lines in ${change.corrects.join(', ')}`}
       </p>
       <section class="card">
         <h2>Verdict{judgedIn !== undefined && ` in round ${judgedIn}`}</h2>

@@ -14,9 +14,9 @@ export function describeTally(tally?: Tally): string {
 }
 
 /** A row's part of one plot: rows with the same `reach` share a scale, and the line of no effect. */
-export function EffectBar({ interval, reach }: { interval: Interval; reach: number }) {
-  const x = (share: number) => 70 + (66 * share) / reach;
-  const colour = `var(--${toneOf(interval)})`;
+export function EffectBar({ interval, reach, isCost }: { interval: Interval; reach: number; isCost?: boolean }) {
+  const x = (share: number) => 70 + 66 * Math.max(-1, Math.min(1, share / reach));
+  const colour = `var(--${toneOf(interval, isCost)})`;
   return (
     <svg class="effect" width="140" height="20" aria-hidden="true">
       <line x1={x(0)} x2={x(0)} y2="20" stroke="currentColor" opacity="0.4" />

@@ -99,7 +99,9 @@ function SheetTable(props: { sheet: Sheet; isWanted: Wanted; digest?: string }) 
                   scope="col"
                   class={column.mixtures && 'mixed'}
                   title={
-                    column.mixtures ? 'Point at a trial for the changes that it carried' : `Harness ${column.harness}`
+                    column.mixtures
+                      ? `Point at a trial for the ${column.leavesOut ? 'parts that it left out' : 'changes that it carried'}`
+                      : `Harness ${column.harness}`
                   }
                 >
                   {column.label}
@@ -112,14 +114,14 @@ function SheetTable(props: { sheet: Sheet; isWanted: Wanted; digest?: string }) 
             {shown.map(({ name, slug, row }) => (
               <tr key={slug}>
                 <th scope="row">{digest ? <a href={hrefTo.digest(digest, slug)}>{name}</a> : name}</th>
-                {columns.map(({ harness, cells, mixtures }) => (
+                {columns.map(({ harness, cells, ...column }) => (
                   <td key={harness}>
                     {cells[row]?.map((rollout) => (
                       <Mark
                         key={`${rollout.harness}/${rollout.n}`}
                         harness={harness}
                         task={slug}
-                        mixture={mixtureName({ mixtures }, rollout.harness)}
+                        mixture={mixtureName(column, rollout.harness)}
                         {...rollout}
                       />
                     ))}

@@ -50,7 +50,7 @@ function Frame({ report, error }: { report: Report; error?: string }) {
   const tabs = {
     overview: run && hrefTo.overview,
     tasks: hrefTo.tasks,
-    changes: run?.kind === 'evolve' && hrefTo.changes(),
+    changes: (run?.kind === 'evolve' || Boolean(run?.rounds.length)) && hrefTo.changes(),
     digests: hrefTo.digest(),
   };
   return (

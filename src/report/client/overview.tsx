@@ -7,6 +7,7 @@ import type { Report, RunFacts, Sheet } from '../data.js';
 import { ChangeTable } from './changes.js';
 import { IntervalChart, type Point, ScoreChart } from './charts.js';
 import { Comparisons } from './comparisons.js';
+import { Pruning } from './pruning.js';
 import { Facts, Table, Versus } from './widgets.js';
 import {
   capitalized,
@@ -37,10 +38,11 @@ export function Overview({ report, run }: { report: Report; run: RunFacts }) {
     <>
       <h1>{report.name}</h1>
       <p class="muted">{describeRun(report, run)}</p>
+      {run.kind === 'prune' && <Pruning findings={run.findings} />}
       {run.comparisons && <Comparisons comparisons={run.comparisons} />}
       <div class={isEvolving ? 'columns' : ''}>
         {isEvolving && <Result run={run} />}
-        {sheet && <Scores run={run} sheet={sheet} />}
+        {sheet && run.kind !== 'prune' && <Scores run={run} sheet={sheet} />}
       </div>
       {isEvolving && (
         <section class="card">
@@ -196,7 +198,7 @@ function Setup({ report, run }: { report: Report; run: RunFacts }) {
   const { fixes, regressions } = run.predictions;
   const { usd, trials, minutes } = run.budget ?? {};
   const limits = [usd && dollars(usd), trials && count(trials, 'rollout'), minutes && count(minutes, 'minute')];
-  const hasPredicted = fixes.predicted > 0;
+  const hasPredicted = run.kind !== 'prune' && fixes.predicted > 0;
   return (
     <section class="card">
       <h2>About this run</h2>
@@ -205,7 +207,7 @@ function Setup({ report, run }: { report: Report; run: RunFacts }) {
           Started: new Date(run.createdAt).toLocaleString('en-US', { dateStyle: 'medium', timeStyle: 'short' }),
           Model: report.model,
           Sandbox: run.sandbox,
-          'Trials a task': String(run.k),
+          'Trials a task': run.kind !== 'prune' && String(run.k),
           Policy: run.policy,
           Goal: run.goal && spaced(run.goal),
           Budget: limits.filter(Boolean).join(', '),

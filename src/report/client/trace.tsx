@@ -14,11 +14,11 @@ import { count, mixtureName, STATUSES, spaced } from './words.js';
 function trialsOf({ sheets }: Report, task: string) {
   return sheets.flatMap(({ title, tasks, columns }, index) => {
     const row = tasks.findIndex(({ slug }) => slug === task);
-    return columns.flatMap(({ harness, label, cells, mixtures }) => {
+    return columns.flatMap(({ harness, label, cells, ...column }) => {
       const rollouts = (cells[row] ?? []).map((rollout) => ({
         harness,
         task,
-        mixture: mixtureName({ mixtures }, rollout.harness),
+        mixture: mixtureName(column, rollout.harness),
         ...rollout,
       }));
       return rollouts.length > 0 ? { harness, label: index > 0 ? `${title}: ${label}` : label, rollouts } : [];

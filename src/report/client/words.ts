@@ -54,7 +54,11 @@ export function verdictOf(label: VerdictLabel): { word: string; tone: Tone } {
 }
 
 /** A mixture goes by the changes that it carried. */
-export function mixtureName({ mixtures }: Pick<Column, 'mixtures'>, harness = ''): string | undefined {
+export function mixtureName(
+  { mixtures, leavesOut }: Pick<Column, 'mixtures' | 'leavesOut'>,
+  harness = '',
+): string | undefined {
   const changes = mixtures?.[harness];
+  if (leavesOut) return changes && `without ${changes.join(', ')}`;
   return changes && `with ${changes.join(', ') || 'none of the open changes'}`;
 }

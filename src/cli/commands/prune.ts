@@ -1,0 +1,50 @@
+import { EXIT } from '../../support/errors.js';
+import type { PruneOutcome } from '../../workflows/prune/findings-file.js';
+import { planPrune, prune } from '../../workflows/prune/prune.js';
+import { attend } from '../attend.js';
+import { costQuestionOn } from '../cost-question.js';
+import { configure, type Invocation, present, withSession } from '../invocation.js';
+import { budgetFromFlags, type SharedFlags } from '../options.js';
+import { terminalWidth } from '../render/columns.js';
+import { renderPruning } from '../render/pruning.js';
+import { renderPruningPlan } from '../render/pruning-plan.js';
+
+interface Flags extends SharedFlags {
+  plan?: boolean;
+  apply?: boolean;
+  branch?: string;
+  remove?: string[];
+  skipCheck?: boolean;
+  yes?: boolean;
+}
+
+const FAILURES: Partial<Record<PruneOutcome, number>> = {
+  worse: EXIT.checkFailed,
+  undelivered: EXIT.badInput,
+  unconfirmed: EXIT.infrastructure,
+};
+
+export async function pruneCommand(flags: Flags, invocation: Invocation): Promise<void> {
+  // A run remembers which of its limits came from the config, so these are kept out of it.
+  const { budgetUsd: _usd, budgetTrials: _trials, budgetMinutes: _minutes, ...settings } = flags;
+  const config = await configure(settings, invocation);
+  const request = {
+    runName: flags.run,
+    budget: budgetFromFlags(flags),
+    apply: flags.apply,
+    branch: flags.branch,
+    remove: flags.remove,
+    shouldCheck: !flags.skipCheck,
+    askAboutCost: flags.yes ? async () => true : costQuestionOn(invocation),
+  };
+  if (flags.plan) {
+    const plan = await withSession(config, invocation, (session) => planPrune(session, request));
+    return present(flags, invocation, plan, () => renderPruningPlan(plan, terminalWidth()));
+  }
+  await attend(config, invocation, async (invocation) => {
+    const report = await withSession(config, invocation, (session) => prune(session, request));
+    present(flags, invocation, report, () => renderPruning(report, terminalWidth()));
+    if (report.problem) invocation.terminal.error(report.problem);
+    process.exitCode = FAILURES[report.outcome] ?? process.exitCode;
+  });
+}

@@ -1,0 +1,116 @@
+import type { Interval } from '../../verdict/intervals.js';
+import type { Findings, PartFinding } from '../../workflows/prune/findings-file.js';
+import {
+  countConclusions,
+  describeCounts,
+  describeFate,
+  describeKind,
+  describeLean,
+  describeOutcome,
+  EFFECTS_NOTE,
+  inShownOrder,
+  placeOf,
+  reachOf,
+} from '../../workflows/prune/words.js';
+import { briefly, describeTally, EffectBar } from './effects.js';
+import { Badge, Disclosure, Linked, Notice, Table, useFirst } from './widgets.js';
+import { spaced, type Tone } from './words.js';
+
+const TONES: Record<PartFinding['conclusion'], Tone> = {
+  helps: 'good',
+  harms: 'bad',
+  no_detectable_effect: 'plain',
+  not_exercised: 'warn',
+};
+
+/** What `ahe prune` found of each part. The bars of a column share one scale, and so make a plot. */
+export function Pruning({ findings }: { findings?: Findings }) {
+  const [parts, more] = useFirst('parts', inShownOrder(findings?.parts ?? []));
+  if (!findings) return <Notice>The parts are still being measured. Their trials so far are under Tasks.</Notice>;
+  const { outcome, lean } = findings;
+  const reach = { score: reachOf(findings.parts, 'score'), cost: reachOf(findings.parts, 'cost') };
+  const [points, percent] = [reach.score, reach.cost].map((share) => Math.round(100 * share));
+  const scales = { score: `Score, ±${points} points`, cost: `Trial cost, ±${percent}%` };
+  return (
+    <section class="card">
+      <h2>Parts</h2>
+      <h3>{describeCounts(countConclusions(findings.parts))}</h3>
+      <p>
+        <strong>{describeOutcome(outcome, lean?.parts ?? 0)}</strong> {lean && describeLean(lean)}
+      </p>
+      <Table kind="parts" heads={['Part', 'Tokens a call', 'Fired', scales.score, scales.cost, 'Conclusion']}>
+        {parts.map((part) => (
+          <tr key={part.id}>
+            <th scope="row">
+              {part.name}
+              <div class="muted small">
+                {describeKind(part.kind)} · {placeOf(part)}
+                {part.section && ` · in ${part.section.name}`}
+              </div>
+              <Disclosure kind="small" summary="Evidence">
+                {() => <Evidence part={part} />}
+              </Disclosure>
+            </th>
+            <td data-label="Tokens a call">{part.tokens_per_call.toLocaleString('en-US')}</td>
+            <td data-label="Fired" class="unbroken">
+              {part.fired ? `${part.fired.trials} of ${part.fired.of}` : '–'}
+            </td>
+            <EffectCell label={scales.score} interval={part.effect.score} reach={reach.score} />
+            <EffectCell label={scales.cost} interval={part.effect.cost} reach={reach.cost} isCost />
+            <td>
+              <Badge word={spaced(part.conclusion)} tone={TONES[part.conclusion]} />
+              <div class={part.removal ? 'small' : 'muted small'}>{describeFate(part)}</div>
+            </td>
+          </tr>
+        ))}
+      </Table>
+      {more}
+      <p class="muted small">{EFFECTS_NOTE}</p>
+    </section>
+  );
+}
+
+function EffectCell({
+  label,
+  interval,
+  ...scale
+}: {
+  label: string;
+  interval?: Interval;
+  reach: number;
+  isCost?: true;
+}) {
+  return (
+    <td data-label={label} class="unbroken">
+      {interval && <EffectBar interval={interval} {...scale} />}
+      <span class="figure">{interval ? briefly(interval, scale.isCost ? '%' : ' points') : 'not measured'}</span>
+    </td>
+  );
+}
+
+function Evidence({ part: { id, text, pointers = [], reason, kept_because, effect, traces } }: { part: PartFinding }) {
+  return (
+    <>
+      {text && <blockquote>{text}</blockquote>}
+      {pointers.map((rule) => (
+        <blockquote key={placeOf(rule)}>
+          {placeOf(rule)}: {rule.text}
+        </blockquote>
+      ))}
+      <p>
+        {reason} {kept_because}
+      </p>
+      <p>
+        Passed with it: {describeTally(effect.trials_with)}. Without: {describeTally(effect.trials_without)}.
+      </p>
+      {traces.map((pair) => (
+        <p key={pair.task}>
+          <Linked text={`With it: ${pair.with}${pair.without ? ` Without: ${pair.without}` : ''}`} />
+        </p>
+      ))}
+      <p class="muted">
+        Its id is <code>{id}</code>.
+      </p>
+    </>
+  );
+}

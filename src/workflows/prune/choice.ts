@@ -1,0 +1,89 @@
+// Which parts are to go. Nothing is written.
+
+import { adoptionStatus } from '../../evolution/adoption.js';
+import type { Part } from '../../harness/parts/split.js';
+import type { Snapshot } from '../../harness/snapshot.js';
+import { loadWorkspace } from '../../run/preflight.js';
+import type { RoundState } from '../../run/state.js';
+import { InputError } from '../../support/errors.js';
+import { listSome } from '../../support/text.js';
+import type { Removal } from '../../verdict/parts/study.js';
+import { withRules } from './harness-parts.js';
+import type { Measurement } from './measure.js';
+import type { PruneBench } from './open-run.js';
+import type { PruneRequest } from './request.js';
+
+/** `named`: by `--remove`. */
+export type Ground = Removal | 'named';
+
+export interface Choice {
+  /** Every part that the lean harness lacks, by id. */
+  grounds: ReadonlyMap<string, Ground>;
+  lean: Snapshot;
+  /** The run's earlier removals that still stand, and the parts that are to follow them. */
+  rounds: RoundState[];
+  fresh: string[];
+  /** The parts that the workspace has lost already. */
+  delivered: string[];
+}
+
+const partsIn = (rounds: readonly RoundState[]): string[] => rounds.flatMap(({ removed_parts = [] }) => removed_parts);
+
+export async function chooseRemoval(
+  bench: PruneBench,
+  measurement: Measurement,
+  request: PruneRequest,
+): Promise<Choice> {
+  const { run, harness, emit } = bench;
+  const { result, lab } = measurement;
+  const found = new Map(
+    result.parts.flatMap(({ id, removal }) =>
+      removal && result.removed.includes(id)
+        ? unprotectedIn(harness.all.get(id)).map((each) => [each, removal] as const)
+        : [],
+    ),
+  );
+  const received = await roundsReceived(bench);
+  const delivered = partsIn(received.rounds);
+  const wanted = [...new Set([...delivered, ...(request.remove ?? []), ...found.keys()])];
+  const ids = await lab.compatibleAmong(wanted);
+  const needed = wanted.filter((id) => !ids.includes(id));
+  if (needed.length > 0) {
+    const message = `The lean harness would not load without ${listSome(needed)}, which it therefore keeps.`;
+    emit({ type: 'warning', message });
+  }
+  const stands = (round: RoundState) => partsIn([round]).every((id) => ids.includes(id));
+  const all = received.isUndone && request.apply ? received.rounds : run.state.rounds;
+  const rounds = all.filter((_, last) => all.slice(0, last + 1).every(stands));
+  const isLeft = (id: string) => lab.isPresent(id, [...partsIn(rounds), ...ids.filter((other) => other !== id)]);
+  return {
+    grounds: new Map(ids.map((id) => [id, found.get(id) ?? 'named'])),
+    lean: harness.without(ids),
+    ...{ rounds, delivered, fresh: ids.filter(isLeft) },
+  };
+}
+
+/** `protect` may have come to match some of a part since it was measured. */
+function unprotectedIn(part: Part | undefined): string[] {
+  if (!part) return [];
+  return withRules(part).some(({ protection }) => protection) ? (part.rules ?? []).flatMap(unprotectedIn) : [part.id];
+}
+
+/** The manifests mark the removals that the workspace has had. But `git checkout` undoes one, and leaves its manifest. */
+async function roundsReceived(bench: PruneBench): Promise<{ rounds: RoundState[]; isUndone: boolean }> {
+  const { run } = bench;
+  const { rounds } = run.state;
+  const marked = rounds.slice(0, rounds.length - adoptionStatus(run).manifests.length);
+  if (marked.length === 0) return { rounds: [], isUndone: false };
+  const now = await workspaceIdOf(bench);
+  const undone = marked.findIndex(({ base }) => base === now);
+  return undone < 0 ? { rounds: marked, isUndone: false } : { rounds: marked.slice(0, undone), isUndone: true };
+}
+
+/** Nothing, if it does not load. */
+export function workspaceIdOf({ run, config }: PruneBench): Promise<string | undefined> {
+  return loadWorkspace({ ...config, workspace: run.userWorkspace }).then(
+    ({ id }) => id,
+    (error) => (error instanceof InputError ? undefined : Promise.reject(error)),
+  );
+}

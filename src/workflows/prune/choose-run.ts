@@ -1,0 +1,66 @@
+// Which run a command continues. A measurement is dear, so a finished one of the same harness and tasks is used again.
+
+import type { Config } from '../../config/config.js';
+import type { Split } from '../../dataset/split.js';
+import type { Outline } from '../../harness/layout.js';
+import type { ModelSettings } from '../../model/model.js';
+import { chooseRun, differences, halfAdoptedRun, readNamedRun, type WantedRun } from '../../run/choose-run.js';
+import { designOf, inputsOf } from '../../run/inputs.js';
+import type { Session } from '../../run/preflight.js';
+import { listRuns, type Run } from '../../run/run.js';
+import { isBudgetRaised } from '../../run/terms.js';
+import { shellWord } from '../../support/text.js';
+import { isRemoving, type PruneRequest } from './request.js';
+
+export interface Setting {
+  named?: Run;
+  seed: Outline;
+  split: Split;
+  sandbox: string;
+  model: ModelSettings;
+}
+
+/** The run that must be continued, whatever has become of the workspace. */
+export function namedRun(config: Config, { runName }: PruneRequest): Promise<Run | undefined> {
+  return runName === undefined ? halfAdoptedRun(config, 'prune') : readNamedRun(config, runName, 'prune');
+}
+
+/** Newest first. */
+export async function pruneRunsOf(config: Config): Promise<Run[]> {
+  const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
+  return runs.filter(({ state, userWorkspace }) => state.kind === 'prune' && userWorkspace === config.workspace);
+}
+
+/** Or else a new one, which is not on disk yet. */
+export async function choosePruneRun({ config, emit }: Session, setting: Setting, request: PruneRequest) {
+  const { named, seed, split, sandbox, model } = setting;
+  const wanted: WantedRun = {
+    kind: 'prune',
+    name: named?.name ?? request.runName,
+    seed: seed.id,
+    inputs: {
+      ...(await inputsOf(config, split.training, sandbox, model)),
+      ...designOf({ ...config, policy: 'measured', goal: 'pass_rate' }, split.heldOut),
+    },
+    reusesFinished: true,
+    // Once a run's parts are gone, only a command that removes them is about that run. Any other measures what is left.
+    accepts: ({ state, userWorkspace }) =>
+      userWorkspace === config.workspace &&
+      (state.seed === seed.id || state.status === 'unfinished' || isRemoving(request)),
+  };
+  const chosen = await chooseRun(wanted, config, emit);
+  const [latest] = chosen.resumed || wanted.name !== undefined ? [] : await pruneRunsOf(config);
+  if (latest?.state.status === 'finished' && isRemoving(request)) {
+    const message =
+      `The parts are measured anew, as the run ${latest.name} no longer fits: ${differences(latest.state, wanted).join('; ')}. ` +
+      `To remove what that run found instead, stop this one and pass --run ${shellWord(latest.name)}.`;
+    emit({ type: 'warning', message });
+  }
+  return { ...chosen, wanted };
+}
+
+/** A higher budget buys more trials of the parts, unless it comes with a request to remove those already found. */
+export function isMeasured(run: Run | undefined, config: Config, request: PruneRequest): boolean {
+  if (!run?.state.pruning?.is_measured) return false;
+  return isRemoving(request) || !isBudgetRaised(run.state, config, request);
+}

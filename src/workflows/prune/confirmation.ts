@@ -1,0 +1,69 @@
+// The lean harness against the original, on trials that played no part in choosing it.
+
+import { paidTrials, type TrialSource } from '../../evolution/trial-source.js';
+import { type Comparison, compareOn, refuseHiddenRegression } from '../../experiments/compare.js';
+import { readComparisons, saveComparisons } from '../../experiments/comparisons-file.js';
+import { harnessId, type Snapshot } from '../../harness/snapshot.js';
+import { FINAL, FINAL_BATCH } from '../../run/activity.js';
+import { readSpending } from '../../run/event-log.js';
+import type { Run } from '../../run/run.js';
+import { BudgetSpent } from '../../support/errors.js';
+import { Z } from '../../verdict/intervals.js';
+import type { PruneBench } from './open-run.js';
+import { confirmationK } from './sizing.js';
+import { describeConfirmingTasks } from './words.js';
+
+export interface Confirmation extends Comparison {
+  /** With no task held out, it is on fresh trials of the training tasks, and says nothing of others. */
+  on: 'held_out' | 'training';
+}
+
+const placeOf = ({ state }: Run): Confirmation['on'] => (state.inputs.held_out ? 'held_out' : 'training');
+
+export async function storedConfirmation(run: Run, lean: string): Promise<Confirmation | undefined> {
+  const { comparison } = (await readComparisons(run))?.find((each) => each.comparison?.after.harness === lean) ?? {};
+  return comparison ? { ...comparison, on: placeOf(run) } : undefined;
+}
+
+/** Throws `BudgetSpent` if the budget does not cover the first trials. */
+export async function confirm(bench: PruneBench, lean: Snapshot): Promise<Confirmation> {
+  const { run, config, budget, size, harness, emit } = bench;
+  const tasks = bench.heldOut.length > 0 ? bench.heldOut : bench.tasks;
+  const k = run.state.pruning?.confirmation_k ?? confirmationK(size, budget.room);
+  const place = describeConfirmingTasks({ on: placeOf(run), tasks: tasks.length });
+  const final = { ...bench, tasks, evaluator: bench.finalEvaluator, config: { ...config, k } };
+  const paid = paidTrials(final, { isPartial: true });
+  // The label is what marks a batch's trials as those of `final/`.
+  const source: TrialSource = (_label, wanted) => paid(FINAL_BATCH, wanted);
+  if (run.state.pruning?.confirmation_k === undefined) {
+    if (budget.room < 2 * k * tasks.length) throw new BudgetSpent(await shortfall(bench, 2 * tasks.length));
+    await run.save({ pruning: { ...run.state.pruning, confirmation_k: k } });
+  }
+  emit({ type: 'notice', message: `Confirming the lean harness against the original on ${place}.` });
+  const found = await compareOn(final, FINAL_BATCH, harness.outline.files, lean, { source, mayStopEarly: true });
+  refuseHiddenRegression(found, config.critical_tasks ?? []);
+  const differences = found.differences.map((each) => ({ ...each, trace: each.trace?.replace('://', `://${FINAL}`) }));
+  const comparison = { ...found, differences };
+  const id = harnessId(lean);
+  const others = (await readComparisons(run))?.filter((each) => each.comparison?.after.harness !== id) ?? [];
+  const title = `The lean harness ${id} against the original, on ${place}`;
+  await saveComparisons(run, [{ title, comparison }, ...others]);
+  return { ...comparison, on: placeOf(run) };
+}
+
+async function shortfall({ run, budget }: PruneBench, least: number): Promise<string> {
+  const { trials } = await readSpending(run.dir);
+  const fix = budget.isMetered ? 'Raise it' : `Pass a --budget-trials of ${trials + least} or more`;
+  return `Confirming the lean harness takes at least ${least} trials, and the run's budget has room for ${budget.room} after the ${trials} so far. ${fix}.`;
+}
+
+/** Tasks that it gains do not make up for those that it loses, unless they keep the score level. */
+export function isWorse({ conclusion, intervals }: Comparison): boolean {
+  return conclusion === 'worse' || (conclusion === 'mixed' && intervals.these_tasks.estimate < 0);
+}
+
+/** It trails by a standard error or more, and the budget ran out before the trials that would settle that. */
+export function isInDoubt({ is_cut_short, intervals }: Comparison): boolean {
+  const { estimate, high } = intervals.these_tasks;
+  return Boolean(is_cut_short) && -estimate >= (high - estimate) / Z[97.5];
+}

@@ -1,0 +1,73 @@
+// parts.json: what a run found of each part, for `status`, the report and the text of a pull request.
+
+import path from 'node:path';
+import { having, intervalSchema, listOf } from '../../experiments/comparisons-file.js';
+import type { Run } from '../../run/run.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../support/files.js';
+import { Schema } from '../../support/schema.js';
+import type { Interval } from '../../verdict/intervals.js';
+import type { PartConclusion } from '../../verdict/parts/study.js';
+import type { Effect } from '../../verdict/policy.js';
+import type { Ground } from './choice.js';
+import type { TracePair } from './evidence.js';
+import type { PartFacts } from './harness-parts.js';
+import { PART_CONCLUSIONS } from './words.js';
+
+export const FINDINGS_FILE = 'parts.json';
+
+export interface PartFinding extends PartFacts {
+  /** The section that it is a rule of. */
+  section?: { id: string; name: string };
+  /** Null if traces cannot tell, as for a rule that every call carries. */
+  fired: { trials: number; of: number } | null;
+  /** Of its being present. */
+  effect: Effect;
+  conclusion: PartConclusion;
+  reason: string;
+  traces: TracePair[];
+  /** Why it is removed, or would be by `--apply`. Null if it stays. */
+  removal: Ground | null;
+  removed: boolean;
+  /** Why it stays. */
+  kept_because?: string;
+}
+
+/**
+ * `measured`: no removal was asked for. `worse`: the lean harness did worse than the original. `unconfirmed`: the
+ * budget ran out before that was known. `undelivered`: it was confirmed, and could not be written.
+ */
+export type PruneOutcome = 'measured' | 'nothing_to_remove' | 'removed' | 'worse' | 'unconfirmed' | 'undelivered';
+
+export interface Findings {
+  outcome: PruneOutcome;
+  /** A section that was split has its rules in its place. */
+  parts: PartFinding[];
+  /** The harness without the parts that have a `removal`. The effects are left out if `--remove` added to those. */
+  lean?: { harness: string; parts: number; tokens_saved_per_call: number; score?: Interval; cost?: Interval };
+  /** The trials ran out while some part was in doubt. */
+  is_cut_short: boolean;
+}
+
+const [text, number] = [{ type: 'string' }, { type: 'number' }];
+const part = having(
+  {
+    ...{ id: text, kind: text, name: text, file: text, tokens_per_call: number, reason: text },
+    effect: having({ score: intervalSchema }, { cost: intervalSchema }),
+    conclusion: { enum: PART_CONCLUSIONS },
+    traces: listOf(having({ task: text, with: text }, { without: text })),
+  },
+  { text, kept_because: text },
+);
+const lean = having({ parts: number, tokens_saved_per_call: number }, { score: intervalSchema, cost: intervalSchema });
+const findingsFormat = new Schema<Findings>(
+  having({ format_version: formatVersionSchema, outcome: text, parts: listOf(part) }, { lean }),
+);
+
+export function saveFindings(run: Run, findings: Findings): Promise<void> {
+  return run.write(FINDINGS_FILE, toJson({ format_version: FORMAT_VERSION, ...findings }));
+}
+
+/** Nothing, until the parts are measured. */
+export async function readFindings(run: Run): Promise<Findings | undefined> {
+  return run.state.pruning?.is_measured ? readStored(path.join(run.dir, FINDINGS_FILE), findingsFormat) : undefined;
+}

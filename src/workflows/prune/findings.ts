@@ -1,0 +1,66 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Part } from '../../harness/parts/split.js';
+import { harnessId } from '../../harness/snapshot.js';
+import { type Interval, sum } from '../../verdict/intervals.js';
+import type { MeasuredPart as Measured } from '../../verdict/parts/study.js';
+import type { Choice } from './choice.js';
+import { tracesOf } from './evidence.js';
+import type { Findings, PartFinding } from './findings-file.js';
+import { factsOf, withRules } from './harness-parts.js';
+import type { Measurement } from './measure.js';
+import type { PruneBench } from './open-run.js';
+import type { Removal } from './removal.js';
+import { whyKept } from './words.js';
+
+type MeasuredPart = Measured & { chanceOfHelping?: number };
+
+/** Of a part that no trials tell about. */
+const ANY_EFFECT: Interval = { estimate: 0, low: -1, high: 1, scope: 'these_tasks' };
+
+export function findingsOf(
+  { harness }: PruneBench,
+  { result, lab }: Measurement,
+  { grounds, delivered, lean }: Choice,
+  { outcome }: Removal,
+): Findings {
+  const measured = new Map<string, MeasuredPart>(result.parts.map((part) => [part.id, part]));
+  const chosen = [...grounds.keys()];
+  const isSplit = (section: Part) =>
+    section.rules?.flatMap(withRules).some(({ id }) => measured.has(id) || grounds.has(id));
+  const listed = (part: Part, section?: Part, ofSection?: MeasuredPart): PartFinding[] => {
+    // `--remove` may name a rule of a section that was only measured whole.
+    const own =
+      measured.get(part.id) ?? (ofSection && { ...ofSection, reason: 'It was measured only with its section.' });
+    if (isSplit(part)) return (part.rules ?? []).flatMap((rule) => listed(rule, part, own));
+    if (!own) return [];
+    const { score = ANY_EFFECT, cost, chanceOfHelping = 0.5, conclusion, reason, fired = null } = own;
+    const [, removal = null] = [...grounds].find(([id]) => !lab.isPresent(part.id, [id])) ?? [];
+    const facts = { ...factsOf(part), section: section && { id: section.id, name: section.name } };
+    const sides = { trials_with: own.trialsWith, trials_without: own.trialsWithout };
+    return [
+      {
+        ...{
+          ...facts,
+          fired,
+          effect: { score, cost, chance_of_helping: chanceOfHelping, ...sides },
+          conclusion,
+          reason,
+        },
+        traces: tracesOf(lab, part.id, conclusion),
+        removal,
+        removed: !lab.isPresent(part.id, outcome === 'removed' ? chosen : delivered),
+        kept_because: removal ? undefined : whyKept({ ...facts, conclusion }),
+      },
+    ];
+  };
+  const parts = harness.parts.flatMap((part) => listed(part));
+  const going = parts.filter(({ removal }) => removal);
+  const isAsMeasured = isDeepStrictEqual(chosen.toSorted(), result.removed.toSorted());
+  const saving = { parts: going.length, tokens_saved_per_call: sum(going.map((part) => part.tokens_per_call)) };
+  return {
+    outcome,
+    parts,
+    lean: going.length > 0 ? { harness: harnessId(lean), ...saving, ...(isAsMeasured ? result.lean : {}) } : undefined,
+    is_cut_short: result.isCutShort,
+  };
+}

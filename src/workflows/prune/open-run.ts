@@ -1,0 +1,149 @@
+// Everything that can be refused is refused here, before the run's folder exists and before any model is called.
+
+import { modelSettings } from '../../config/models.js';
+import type { Split } from '../../dataset/split.js';
+import type { Task } from '../../dataset/task.js';
+import type { TaskChecker } from '../../evaluation/check.js';
+import type { Bench } from '../../evolution/campaign.js';
+import { confirmProjectedCost } from '../../evolution/confirm-cost.js';
+import { loadSeed } from '../../evolution/plan.js';
+import { checkBranch, requireBranchName, startingPointOf } from '../../evolution/pull-request/branch.js';
+import { connectModel } from '../../model/connect.js';
+import { requireSameInputs } from '../../run/choose-run.js';
+import { checksumsOf, harnessedAgent, layoutOfRun } from '../../run/inputs.js';
+import { actOnChecks, withoutTasks } from '../../run/left-out.js';
+import { withDatasets } from '../../run/pinned.js';
+import {
+  readSplit,
+  refuseUnusable,
+  requirePrices,
+  type Session,
+  setAsideRefused,
+  taskChecker,
+  warnOfMaskedRules,
+  withBackend,
+} from '../../run/preflight.js';
+import type { Run } from '../../run/run.js';
+import { budgetFor } from '../../run/terms.js';
+import { withRun } from '../../run/with-run.js';
+import { InputError } from '../../support/errors.js';
+import { choosePruneRun, isMeasured, namedRun } from './choose-run.js';
+import { type HarnessParts, readParts } from './harness-parts.js';
+import { planOf, refuseUnaffordable, sizeOf } from './plan.js';
+import { isRemoving, type PruneRequest } from './request.js';
+import { defaultCap, type PruneSize } from './sizing.js';
+import { describeStart } from './words.js';
+
+/** Its `tasks` are the training tasks. */
+export interface PruneBench extends Bench {
+  harness: HarnessParts;
+  heldOut: readonly Task[];
+  size: PruneSize;
+  /** For when the first trials have shown what one costs. It throws if the user will not pay for the rest. */
+  confirmCost(): Promise<void>;
+}
+
+export async function withPruneRun<T>(
+  given: Session,
+  request: PruneRequest,
+  work: (bench: PruneBench) => Promise<T>,
+): Promise<T> {
+  if (request.apply && request.branch !== undefined)
+    throw new InputError('--apply edits the work tree, and --branch leaves it alone. Pass one of the two.');
+  const purpose = { kind: 'prune' as const, runName: request.runName };
+  const session = await withDatasets(given, purpose);
+  const { config, emit } = session;
+  const named = await namedRun(config, request);
+  if (request.branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, request.branch);
+  requirePrices(config, budgetFor(named?.state, config, request), ['agent']);
+  harnessedAgent(config);
+  const model = modelSettings(config, 'agent');
+  const seed = await loadSeed(named, config);
+  const whole = await readSplit(config);
+
+  return withBackend(session, purpose, async (backend) => {
+    refuseUnusable((await setAsideRefused({ tasks: allOf(whole), unusable: [] }, backend, config.agent)).unusable);
+    const setting = { named, seed, split: whole, sandbox: backend.name, model };
+    const { run, resumed, wanted } = await choosePruneRun(session, setting, request);
+    const outline = run.state.seed === seed.id ? seed : await loadSeed(run, config);
+    const harness = await readParts(session, { layout: layoutOfRun(run), outline, run }, request);
+    if (request.branch !== undefined) await checkBranch(run, request.branch, seed.files, emit);
+    let split = withoutTasks(whole, run.state.left_out);
+    const planFor = (begun?: Run) => planOf({ run: begun, harness, split }, config, request);
+    const confirm = (begun?: Run) =>
+      confirmProjectedCost({ run: begun, terms: request, project: () => planFor(begun) }, config, request.askAboutCost);
+    const earlier = resumed ? run : undefined;
+    refuseUnaffordable(await planFor(earlier));
+    const isConfirmed = await confirm(earlier);
+
+    const checker = taskChecker(session, backend);
+    const mayPay = isRemoving(request) || !isMeasured(earlier, config, request);
+    if (mayPay && (request.shouldCheck ?? true))
+      split = await withoutBrokenTasks(session, { run, resumed, checker }, split);
+    const tasks = allOf(split);
+    if (mayPay) await warnOfMaskedRules(session, backend, tasks, [outline.files]);
+    const [size, plan] = [sizeOf(harness, split, config), await planFor(earlier)];
+    const prepare = async () => {
+      // Another process may have begun a run of this name while the tasks were checked.
+      requireSameInputs(run, wanted);
+      await run.harnesses.put(outline.files);
+      await saveRequest(run, session, request, size);
+      if (isConfirmed) await run.save({ is_cost_confirmed: true });
+    };
+    const confirmCost = async () => {
+      if (await confirm(run)) await run.save({ is_cost_confirmed: true });
+    };
+    return withRun(session, { run, resumed, backend, tasks, checker, prepare }, (open) => {
+      open.emit({ type: 'notice', message: describeStart(plan) });
+      const guarded = open.budget.guard(connectModel(model), 'agent');
+      return work({
+        ...open,
+        tasks: split.training,
+        heldOut: split.heldOut,
+        model: guarded,
+        harness,
+        size,
+        confirmCost,
+      });
+    });
+  });
+}
+
+const allOf = ({ training, heldOut }: Split) => [...training, ...heldOut];
+
+/** A new run remembers the tasks that it goes on without. */
+async function withoutBrokenTasks(
+  { config, emit, signal }: Session,
+  { run, resumed, checker }: { run: Run; resumed: boolean; checker: TaskChecker },
+  split: Split,
+): Promise<Split> {
+  const checks = await checker.checkAll(allOf(split), { concurrency: config.concurrency, signal });
+  const leftOut = actOnChecks({ checks, split, critical: config.critical_tasks, hasBegun: resumed }, emit);
+  if (leftOut.length === 0) return split;
+  const rest = withoutTasks(split, leftOut);
+  const held_out = rest.heldOut.length > 0 ? checksumsOf(rest.heldOut) : undefined;
+  const inputs = { ...run.state.inputs, tasks: checksumsOf(rest.training), held_out };
+  run.state = { ...run.state, inputs, left_out: leftOut };
+  return rest;
+}
+
+async function saveRequest(run: Run, { config }: Session, request: PruneRequest, size: PruneSize): Promise<void> {
+  const { state } = run;
+  const { apply, branch, remove } = request;
+  const budget = budgetFor(state, config, request);
+  await run.save({
+    status: 'unfinished',
+    started_from: state.pruning ? state.started_from : await startingPointOf(run.userWorkspace),
+    branch,
+    budget,
+    configured_budget: config.budget,
+    cap: budget ? undefined : (state.cap ?? { trials: defaultCap(size), reevaluations: 0 }),
+    pruning: {
+      protect: config.protect ?? [],
+      ...state.pruning,
+      is_measured: isMeasured(run, config, request),
+      apply,
+      remove: remove && [...remove],
+    },
+  });
+}

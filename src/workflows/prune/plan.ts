@@ -1,0 +1,169 @@
+import { chooseLayout } from '../../agent/layouts.js';
+import type { Config } from '../../config/config.js';
+import { modelSettings } from '../../config/models.js';
+import type { BudgetLimits } from '../../config/schema.js';
+import type { Split } from '../../dataset/split.js';
+import { loadSeed } from '../../evolution/plan.js';
+import { requireBranchName } from '../../evolution/pull-request/branch.js';
+import { assumedRollout, precedentAmong, type RolloutCost } from '../../evolution/trial-cost.js';
+import { scoreNoiseOf } from '../../evolution/trial-noise.js';
+import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
+import type { Outline } from '../../harness/layout.js';
+import type { Part } from '../../harness/parts/split.js';
+import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../../run/budget.js';
+import { readSpending } from '../../run/event-log.js';
+import { harnessedAgent, layoutOfRun } from '../../run/inputs.js';
+import { withoutTasks } from '../../run/left-out.js';
+import { withDatasets } from '../../run/pinned.js';
+import { readSplit, requirePrices, type Session } from '../../run/preflight.js';
+import { listRuns, type Run } from '../../run/run.js';
+import { budgetFor } from '../../run/terms.js';
+import { BudgetSpent } from '../../support/errors.js';
+import type { Cap } from '../../support/events.js';
+import { planParts } from '../../verdict/parts/measure-parts.js';
+import { choosePruneRun, isMeasured, namedRun, pruneRunsOf } from './choose-run.js';
+import {
+  type FixedFacts,
+  factsOf,
+  fixedFactsOf,
+  type HarnessParts,
+  type PartFacts,
+  readParts,
+} from './harness-parts.js';
+import { isRemoving, type PruneRequest } from './request.js';
+import {
+  confirmationReserve,
+  defaultCap,
+  fullConfirmation,
+  leastToConfirm,
+  leastToMeasure,
+  type PruneSize,
+} from './sizing.js';
+import { describeShortfall } from './words.js';
+
+/** A section is tested whole at first, and then by its `rules` if it seems to matter. */
+export type PlannedPart = PartFacts & { rules?: PlannedPart[] };
+
+export interface PrunePlan {
+  parts: PlannedPart[];
+  fixed: FixedFacts[];
+  /** Of the whole harness. */
+  tokens_per_call: number;
+  tasks: number;
+  held_out: number;
+  k: number;
+  budget?: BudgetLimits;
+  /** In force when there is no budget. */
+  cap?: Cap;
+  /** The run that would be continued, and the trials that it has had. */
+  continues?: { run: string; trials: number; is_measured: boolean };
+  /** The most trials still to come. Only a command that removes parts spends `confirmation`, and has it in `total`. */
+  rollouts: { measuring: number; confirmation: number; total: number };
+  per_rollout: RolloutCost;
+  /** Of `rollouts.total`. Null with no price. */
+  estimated_usd: number | null;
+  /** The run that gave the price and the noise. Without one they are assumed. */
+  based_on?: string;
+  /** A part's effect on the score that is found four times in five, from 0 to 1. Null if the trials are too few. */
+  smallest_detectable_effect: number | null;
+  /** With a budget that buys fewer trials than this in all, the command could show nothing. */
+  least_trials: number;
+  is_affordable: boolean;
+  /** The limit that buys fewer trials than the default cap has. */
+  limited_by?: Unit;
+}
+
+/** What `prune` would test, spend and be able to show. It calls no model, starts no sandbox and makes no run. */
+export async function planPrune(given: Session, request: PruneRequest = {}): Promise<PrunePlan> {
+  const session = await withDatasets(given, { kind: 'prune', runName: request.runName });
+  const { config } = session;
+  const named = await namedRun(config, request);
+  if (request.branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, request.branch);
+  requirePrices(config, budgetFor(named?.state, config, request), ['agent']);
+  harnessedAgent(config);
+  const seed = await loadSeed(named, config);
+  const whole = await readSplit(config);
+  const run = named ?? (await runToContinue(session, seed, whole, request));
+  const layout = run ? layoutOfRun(run) : await chooseLayout(config);
+  const harness = await readParts(session, { layout, run, outline: run ? await loadSeed(run, config) : seed }, request);
+  return planOf({ run, harness, split: withoutTasks(whole, run?.state.left_out) }, config, request);
+}
+
+async function runToContinue(session: Session, seed: Outline, split: Split, request: PruneRequest) {
+  const { config } = session;
+  const [latest] = await pruneRunsOf(config);
+  if (!latest || !config.model?.name) return undefined;
+  // A plan needs no key, and no sandbox.
+  const model = modelSettings({ ...config, model: { ...config.model, api_key: 'unused' } }, 'agent');
+  const sandbox = config.sandbox === 'auto' ? latest.state.inputs.sandbox : config.sandbox;
+  const { run, resumed } = await choosePruneRun({ ...session, emit() {} }, { seed, split, sandbox, model }, request);
+  return resumed ? run : undefined;
+}
+
+export function sizeOf({ parts }: HarnessParts, { training, heldOut }: Split, { k }: Config): PruneSize {
+  return { parts: parts.length, tasks: training.length, confirming: heldOut.length || training.length, k };
+}
+
+/** `run` is absent if it has not begun. */
+export async function planOf(
+  { run, harness, split }: { run?: Run; harness: HarnessParts; split: Split },
+  config: Config,
+  request: PruneRequest,
+): Promise<PrunePlan> {
+  const size = sizeOf(harness, split, config);
+  const runs = [...(run ? [run] : []), ...(await listRuns(config.runs, { onDamaged() {} }))];
+  const names = split.training.map(({ name }) => name);
+  const precedent = await precedentAmong(runs, config, names, ['agent']);
+  const tokens = alwaysLoadedTokens(harness.outline);
+  const each = precedent?.each ?? assumedRollout(config, tokens);
+  const noise = scoreNoiseOf((await precedent?.run.trainingTrialsOf(precedent.run.state.seed)) ?? []);
+
+  const budget = budgetFor(run?.state, config, request);
+  const cap = budget ? undefined : (run?.state.cap ?? { trials: defaultCap(size), reevaluations: 0 });
+  const limits = budget ?? { trials: cap?.trials };
+  const spending = run && (await readSpending(run.dir, config));
+  const spent = spending?.trials ?? 0;
+  const room = trialsAffordable(
+    spending ? leftAfter(spending, limits) : limits,
+    { ...each, usd: each.usd ?? 0, trials: 1 },
+    0,
+  );
+  const tightest = tightestOf(room);
+  const left = room[tightest];
+
+  const [isDone, removes] = [isMeasured(run, config, request), isRemoving(request)];
+  const confirmation = isDone
+    ? Math.min(left, fullConfirmation(size))
+    : confirmationReserve(size, spent + left, removes);
+  const study = planParts({ ...size, noise, room: isDone ? spent : Math.max(0, spent + left - confirmation) });
+  const measuring = isDone ? 0 : Math.max(0, study.trials - spent);
+  const total = measuring + (removes ? confirmation : 0);
+  // A finished measurement may have nothing to remove, or have its confirmation stored.
+  const least = isDone ? 0 : leastToMeasure(size) + (removes ? leastToConfirm(size) : 0);
+  const planned = (part: Part): PlannedPart => ({ ...factsOf(part), rules: part.rules?.map(planned) });
+  return {
+    parts: harness.parts.map(planned),
+    fixed: fixedFactsOf(harness),
+    tokens_per_call: tokens,
+    ...{ tasks: size.tasks, held_out: split.heldOut.length, k: size.k, budget, cap },
+    continues: run && { run: run.name, trials: spent, is_measured: isDone },
+    rollouts: { measuring, confirmation, total },
+    per_rollout: each,
+    estimated_usd: each.usd === null ? null : each.usd * total,
+    based_on: precedent?.run.name,
+    smallest_detectable_effect: study.smallestEffect ?? null,
+    least_trials: least,
+    is_affordable: spent + left >= least,
+    limited_by: budget && spent + left < defaultCap(size) ? tightest : undefined,
+  };
+}
+
+/** A price that is only assumed may be far off, and so may any time, so neither refuses a run. */
+export function refuseUnaffordable(plan: PrunePlan): void {
+  const { budget, least_trials: least, limited_by: unit, per_rollout: each } = plan;
+  const isShortOfTrials = (budget?.trials ?? least) < least;
+  if (!isShortOfTrials && (plan.is_affordable || unit !== 'usd' || each.assumed)) return;
+  throw new BudgetSpent(
+    `${describeShortfall({ ...plan, limited_by: isShortOfTrials ? 'trials' : unit })} Nothing was spent.`,
+  );
+}

@@ -1,0 +1,35 @@
+// `ahe prune`: which of a harness's parts earn their place.
+
+import { refreshSummaryFile } from '../../evolution/pull-request/summary-file.js';
+import type { Session } from '../../run/preflight.js';
+import { chooseRemoval } from './choice.js';
+import { findingsOf } from './findings.js';
+import { saveFindings } from './findings-file.js';
+import { measure } from './measure.js';
+import { withPruneRun } from './open-run.js';
+import { notRemoving, removeParts } from './removal.js';
+import { isRemoving, type PruneRequest } from './request.js';
+import { type PruneReport, reportOf } from './result.js';
+import { writePruneSummary } from './summary-file.js';
+
+export { type PrunePlan, planPrune } from './plan.js';
+export type { PruneReport, PruneRequest };
+
+/** Each step finds on disk the trials that it has paid for, so running it again is how a run resumes. */
+export function prune(session: Session, request: PruneRequest = {}): Promise<PruneReport> {
+  return withPruneRun(session, request, async (bench) => {
+    const { run, config, emit } = bench;
+    const measurement = await measure(bench, request);
+    const choice = await chooseRemoval(bench, measurement, request);
+    let removal = await notRemoving(bench, choice);
+    // Saved now, as an outage may stop what follows.
+    await saveFindings(run, findingsOf(bench, measurement, choice, removal));
+    if (isRemoving(request)) removal = await removeParts(bench, measurement, choice, request);
+
+    const findings = findingsOf(bench, measurement, choice, removal);
+    await saveFindings(run, findings);
+    await refreshSummaryFile(run, config, emit, writePruneSummary);
+    if (removal.outcome !== 'unconfirmed') await run.save({ status: 'finished' });
+    return reportOf(bench, findings, removal);
+  });
+}

@@ -1,0 +1,46 @@
+import path from 'node:path';
+import type { BudgetLimits } from '../../config/schema.js';
+import type { Adoption } from '../../evolution/adoption.js';
+import { SUMMARY_FILE } from '../../evolution/summary.js';
+import type { Receipt } from '../../experiments/bench.js';
+import { readSpending } from '../../run/event-log.js';
+import type { LeftOut } from '../../run/left-out.js';
+import type { Cap } from '../../support/events.js';
+import type { Findings } from './findings-file.js';
+import { type FixedFacts, fixedFactsOf } from './harness-parts.js';
+import type { PruneBench } from './open-run.js';
+import type { Removal } from './removal.js';
+
+export interface PruneReport extends Receipt, Findings, Pick<Removal, 'problem' | 'confirmation'> {
+  /** The training tasks, on which the parts were measured. */
+  tasks: number;
+  held_out: string[];
+  /** The tasks that were broken when the run began. */
+  left_out?: LeftOut;
+  fixed: FixedFacts[];
+  adoption?: Omit<Adoption, 'diff'>;
+  /** The text of the pull request. */
+  summary_file: string;
+  minutes: number;
+  budget?: BudgetLimits;
+  /** In force when there is no budget. */
+  cap?: Cap;
+}
+
+export async function reportOf(bench: PruneBench, findings: Findings, removal: Removal): Promise<PruneReport> {
+  const { run, config, tasks, heldOut, harness } = bench;
+  const { inputs, left_out, budget, cap } = run.state;
+  const { usage, trials, minutes } = await readSpending(run.dir, config);
+  const withoutDiff = ({ diff: _diff, ...adoption }: Adoption) => adoption;
+  return {
+    ...{ run: run.name, dir: run.dir, model: inputs.model?.name ?? '' },
+    ...{ tasks: tasks.length, held_out: heldOut.map(({ name }) => name), left_out },
+    ...findings,
+    fixed: fixedFactsOf(harness),
+    problem: removal.problem,
+    confirmation: removal.confirmation,
+    adoption: removal.adoption && withoutDiff(removal.adoption),
+    summary_file: path.join(run.dir, SUMMARY_FILE),
+    ...{ trials, usage: usage.agent, minutes, budget, cap },
+  };
+}
