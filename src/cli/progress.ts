@@ -106,7 +106,7 @@ export class Progress {
           `${event.held_out > 0 ? `, with ${event.held_out} more held out` : ''}.`
         );
       case 'projection':
-        return `The baseline took ${describeUsage(event.baseline)}. Projected for the rollouts to come: ${describeUsage(event.remaining)}; the debugger and evolver come on top.`;
+        return `The baseline took ${describeUsage(event.baseline)}. Projected for the rollouts to come: ${describeUsage(event.remaining)}; the debugger and evolver come on top.${event.tries > 0 ? ` So do up to ${count(event.tries, 'trial')} in which it tries its edits.` : ''}`;
       case 'batch_started':
         return this.terminal.isLive
           ? undefined

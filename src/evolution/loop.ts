@@ -1,5 +1,6 @@
 import { scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
+import { tryLimitsOf } from '../evolver/trying/limits.js';
 import { readSpending } from '../run/event-log.js';
 import { layoutOfRun } from '../run/inputs.js';
 import { readMixtures } from '../run/mixtures.js';
@@ -102,6 +103,7 @@ async function projectCost(
     type: 'projection',
     baseline,
     remaining: scaleUsage(baseline, (trialsOf(plan) + budget.reserve) / trials.length),
+    tries: Math.min(plan.rounds * tryLimitsOf(config).max_tries, budget.room - trialsOf(plan)),
   });
   await confirmCost();
 }

@@ -167,7 +167,8 @@ class BudgetedTries implements TryRunner {
   #priceOf(name: string): Amounts {
     const own = this.trials.filter(({ task }) => task === name);
     return {
-      usd: Math.max(0, ...own.map(({ usage }) => usage.cost_usd ?? 0)),
+      // Its last call is made only if there is room for the dearest so far.
+      usd: Math.max(0, ...own.map(({ usage }) => usage.cost_usd ?? 0)) + this.campaign.budget.dearestCallOf('agent'),
       trials: 1,
       minutes: Math.max(0, ...own.map(({ duration_sec }) => duration_sec / 60)),
     };
@@ -180,12 +181,10 @@ class BudgetedTries implements TryRunner {
 
   #require(price: Amounts, what: 'try' | 'command'): void {
     const spare = this.#spare();
-    const lacking = UNITS.find((unit) => price[unit] > Math.max(0, spare[unit]));
-    if (!lacking && (price.trials === 0 || this.campaign.budget.room > 0)) return;
-    this.campaign.emit({
-      type: 'notice',
-      message: `  The Evolve Agent's ${what} is refused, to leave enough to verify the round. A higher --budget-${lacking ?? 'usd'} makes room for it.`,
-    });
+    const fits = UNITS.every((unit) => price[unit] <= Math.max(0, spare[unit]));
+    if (fits && (price.trials === 0 || this.campaign.budget.room > 0)) return;
+    const message = `  The Evolve Agent's ${what} is refused, to leave enough to verify the round. A higher budget makes room for it.`;
+    this.campaign.emit({ type: 'notice', message });
     throw new Refusal(
       `The budget has no room for this ${what}: the rest is needed to verify this round's changes. Go on without it.`,
     );

@@ -17,7 +17,7 @@ export type Amounts = Record<Unit, number>;
 const RESERVE_MARGIN = 1.25;
 
 /** After a try, the Evolve Agent still has to record its change and end its round. */
-const CALLS_AFTER_A_TRY = 3;
+const AFTER_A_TRY = { calls: 3, shareOfMinutes: 0.1 };
 
 /** How many trials at this price each fit in what is left, beside a reserve of trials. */
 export function trialsAffordable(left: BudgetLimits, each: Amounts, reserve: number): Amounts {
@@ -147,9 +147,9 @@ export class Budget implements Purse {
     const weight = (kept * RESERVE_MARGIN) / Math.max(1, this.#finished);
     const spare = (amount: number, spent: number) => (amount - weight * spent) / (1 + weight);
     return {
-      usd: spare(usd - CALLS_AFTER_A_TRY * this.#dearestCall.evolver, this.#usd.agent),
+      usd: spare(usd - AFTER_A_TRY.calls * this.#dearestCall.evolver, this.#usd.agent),
       trials: left - kept,
-      minutes: spare(minutes, this.#used().minutes),
+      minutes: spare(minutes * (1 - AFTER_A_TRY.shareOfMinutes), this.#used().minutes),
     };
   }
 

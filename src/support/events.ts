@@ -69,7 +69,8 @@ export type AheEvent =
   | { type: 'task_checked'; task: string; status: string }
   | { type: 'plan'; tasks: number; held_out: number; k: number; iterations: number; rollouts: number; cap?: Cap }
   | ({ type: 'baseline' } & Baseline)
-  | { type: 'projection'; baseline: Usage; remaining: Usage }
+  /** `tries` is how many trials the Evolve Agent's tries may add to `remaining`. */
+  | { type: 'projection'; baseline: Usage; remaining: Usage; tries: number }
   | { type: 'batch_started'; label: string; trials: number; stored: number; stored_passes: number }
   | {
       type: 'trial_finished';

@@ -62,7 +62,10 @@ export function describeFiring(edits: string, before: Outline, after: Outline, t
   if (unloaded.length === changed.length) return `Fired: no.${advice}`;
   const trigger = triggerOf(before, after);
   if (!trigger) {
-    return `Fired: cannot tell. Rules, settings, descriptions and removals act all the time, and ${edits} include one. Read the trace to see what the agent did.${advice}`;
+    const why = after.spec?.command
+      ? "This agent's traces do not show which parts of its harness it used."
+      : `Rules, settings, descriptions and removals act all the time, and ${edits} include one.`;
+    return `Fired: cannot tell. ${why} Read the trace to see what the agent did.${advice}`;
   }
   const fired = trace && hasFired(trigger, trace);
   const needed = `The trigger of ${edits} is that ${trigger.description}`;
