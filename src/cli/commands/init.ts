@@ -44,7 +44,8 @@ function stepsAfter({ agent, is_repository, preset, obstacle }: InitReport): str
       `less ${PAPER_GUIDE}    # its cost, and what differs from the paper`,
       'ahe evolve --plan       # fetches the tasks, and spends nothing',
       key,
-      'ahe evolve',
+      "# In ahe.yaml, set the model's price.",
+      'ahe evolve --budget-usd DOLLARS',
     ];
   }
   if (!is_repository) return ['ahe audit', ...(obstacle ? [] : [key, 'ahe evolve --model NAME'])];
