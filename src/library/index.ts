@@ -29,6 +29,7 @@ export { measuredPolicy } from '../verdict/measured/measured.js';
 export type { Lab, Order, Prediction, Round, Trial } from '../verdict/policy.js';
 export { specPolicy } from '../verdict/spec.js';
 export type { MiningReport } from '../workflows/mine/report.js';
+export type { PrunePlan, PruneReport } from '../workflows/prune/prune.js';
 export { type AnalyzeOptions, analyze } from './analyze.js';
 export type { ProjectOptions, RunOptions } from './call.js';
 export { type EvolveOptions, evolve, type VerifyRunOptions, verifyRun } from './evolve.js';
@@ -45,3 +46,4 @@ export {
 } from './experiments.js';
 export { init } from './init.js';
 export { type MineOptions, mine } from './mine.js';
+export { type PruneOptions, prune } from './prune.js';

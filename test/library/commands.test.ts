@@ -73,12 +73,28 @@ test('transfer finds its datasets from dir, and names them as the command does',
   });
 });
 
-test('ablate takes a seed from dir', async () => {
+test.runIf(IS_THOROUGH)('ablate takes a seed from dir', async () => {
   const project = await editedProject();
 
   const report = await ahe.ablate({ ...inProject(project, { dataset: 'tasks' }), seed: 'seed' });
 
   expect(report).toMatchObject({ whole: { conclusion: 'better' }, components: [{ component: 'system_rules' }] });
+});
+
+test('prune plans, measures within its budget, and pays for nothing twice', async () => {
+  const project = await editedProject();
+  const options = { ...inProject(project, { budget: { trials: 12 } }), run: 'p', skipCheck: true };
+  const rules = project.read(RULES);
+
+  expect(await ahe.prune({ ...options, plan: true })).toMatchObject({ budget: { trials: 12 } });
+  expect(project.requests).toEqual([]);
+  const report = await ahe.prune(options);
+  const paid = project.requests.length;
+
+  expect(report).toMatchObject({ dir: project.path('runs/p'), outcome: 'measured', budget: { trials: 12 } });
+  expect(report.parts.map(({ text }) => text).join()).toContain('Know a.');
+  expect((await ahe.prune(options)).parts).toEqual(report.parts);
+  expect([project.requests.length, project.read(RULES)]).toEqual([paid, rules]);
 });
 
 test.runIf(IS_THOROUGH && hasBackend('bubblewrap'))('mine works in the repository of dir', async () => {
@@ -106,7 +122,9 @@ test.each([
   ['evaluate', { onEvent: 'log' }, 'onEvent must be a function'],
   ['evaluate', { signal: new AbortController() }, 'signal must be an AbortSignal'],
   ['ablate', { dir: '/nonexistent/project' }, 'is not a folder'],
+  ['ablate', { seed: 'workspace' }, 'workspace has the same components as workspace'],
   ['transfer', { models: 'small' }, 'models must be array'],
+  ['prune', { apply: 'yes' }, 'apply must be boolean'],
   ['mine', { count: 0 }, 'count must be >= 1'],
   ['mine', { model: false }, 'git repository'],
   ['evolve', { skipcheck: true }, 'Did you mean skipCheck?'],

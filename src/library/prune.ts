@@ -1,0 +1,33 @@
+import { type PrunePlan, type PruneReport, planPrune, prune as pruneSession } from '../workflows/prune/prune.js';
+import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
+
+export interface PruneOptions extends RunOptions {
+  /** Removes the parts that harm or only cost, once the lean harness is confirmed. */
+  apply?: boolean;
+  /** Removes them on a new git branch of this name, and leaves the work tree alone. */
+  branch?: string;
+  /** The ids of parts to remove as well, such as one that was never exercised. */
+  remove?: readonly string[];
+  skipCheck?: boolean;
+}
+
+const remove = { type: 'array', items: text };
+const format = optionsFormat({ ...RUN, apply: flag, branch: text, remove, skipCheck: flag, plan: flag });
+
+/**
+ * `ahe prune`. A removal that was not confirmed or not delivered is told in `outcome` and `problem`, beside the
+ * measurements. With `plan`, it spends nothing.
+ */
+export function prune(options: PruneOptions & { plan: true }): Promise<PrunePlan>;
+export function prune(options?: PruneOptions & { plan?: false }): Promise<PruneReport>;
+export function prune(options: PruneOptions & { plan?: boolean }): Promise<PruneReport | PrunePlan>;
+export async function prune(options: PruneOptions & { plan?: boolean } = {}): Promise<PruneReport | PrunePlan> {
+  checkOptions('prune', format, options);
+  const { run: runName, apply, branch, remove, skipCheck, plan } = options;
+  // A run remembers which of its limits came from ahe.yaml, so these are kept out of the config.
+  const { budget, ...settings } = settingsOf(options);
+  const request = { runName, budget, apply, branch, remove, shouldCheck: !skipCheck };
+  return inSession<PruneReport | PrunePlan>(options, (session) => (plan ? planPrune : pruneSession)(session, request), {
+    settings,
+  });
+}
