@@ -2,8 +2,8 @@
 
 import path from 'node:path';
 import { ATTRIBUTES, type FolderChange, ManifestFolder } from '../harness/folding/folder.js';
-import { foldDue, foldInWorkTree } from '../harness/folding/policy.js';
-import { byPath, RECORD } from '../harness/folding/record.js';
+import { foldDue, foldInWorkTree, unlessGitFails } from '../harness/folding/policy.js';
+import { byPath, isRecordName, RECORD } from '../harness/folding/record.js';
 import type { ManifestFile } from '../harness/manifest-file.js';
 import { treeOnDisk } from '../harness/outside/tree.js';
 import { requireFolder, type Snapshot } from '../harness/snapshot.js';
@@ -87,20 +87,18 @@ export async function withFolding(
 
 /** Where committed files are replaced by new ones, `git commit --all` would take the deletions and leave those out. */
 async function toStage(workspace: string, { before, after }: FolderChange): Promise<string[]> {
-  const created = [...after.keys()].filter((file) => !before.has(file));
-  const isFirstFold = created.includes(RECORD);
-  const isUnfolding = before.has(RECORD) && (after.get(RECORD)?.length ?? 0) < (before.get(RECORD)?.length ?? 0);
-  const tree = (isFirstFold || isUnfolding) && (await WorkTree.find(workspace).catch(unlessRefused));
+  const sizeOf = (files: Snapshot, file: string) => files.get(file)?.length ?? 0;
+  const isUnfolding = [...before.keys()].some(
+    (file) => isRecordName(file) && sizeOf(after, file) < sizeOf(before, file),
+  );
+  const created = [...after.keys()].filter(
+    (file) => !before.has(file) && (isUnfolding || isRecordName(file) || file === ATTRIBUTES),
+  );
+  const tree = created.length > 0 && (await WorkTree.find(workspace).catch(unlessGitFails));
   const head = tree && (await tree.resolve('HEAD'));
   if (!tree || !head || !(await tree.filesAt(head, 'manifests')).some((file) => before.has(file))) return [];
-  const wanted = isFirstFold ? created.filter((file) => file === RECORD || file === ATTRIBUTES) : created;
-  const ignored = await ignoredByGit(workspace, wanted);
-  return wanted.filter((file) => !ignored.includes(file));
-}
-
-/** Where git is missing or refuses the repository, there is no index to add to. */
-function unlessRefused(error: unknown): undefined {
-  if (!(error instanceof InputError)) throw error;
+  const ignored = await ignoredByGit(workspace, created);
+  return created.filter((file) => !ignored.includes(file));
 }
 
 /** Which of a workspace's `files` a person means by a path or a file name, with or without its `.json`. */

@@ -5,8 +5,15 @@ import { byPath, isSavedPatch, parseRecords, requireSound } from '../harness/fol
 import { listManifests, readManifests } from '../harness/manifest-file.js';
 import { treeOnDisk } from '../harness/outside/tree.js';
 import { InputError } from '../support/errors.js';
+import type { Verdict } from '../support/events.js';
 import { resolveName } from './fold.js';
 import { type ManifestVerdict, manifestVerdict } from './verify.js';
+
+const VERDICT_BY_STATUS: Record<string, Verdict | undefined> = {
+  verified: 'keep',
+  reverted: 'revert',
+  partial: 'partial',
+};
 
 export interface ListedManifest extends ManifestVerdict {
   folded: boolean;
@@ -19,7 +26,13 @@ export async function listVerdicts(workspace: string): Promise<ListedManifest[]>
   if (faults.length > 0) throw new InputError(faults.map(({ message }) => message).join('\n'));
   return readings.flatMap(({ file, manifest, folded }) => {
     if (!manifest) return [];
-    const changes = manifest.changes.map((change) => ({ ...change, summary: change.summary ?? change.targeted_fix }));
+    // People often give a verdict only to the manifest.
+    const whole = manifest.verification.verdict ?? VERDICT_BY_STATUS[manifest.verification.status];
+    const changes = manifest.changes.map((change) => ({
+      ...change,
+      summary: change.summary ?? change.targeted_fix,
+      verdict: change.verdict ?? whole,
+    }));
     return { ...manifestVerdict(file, { ...manifest, changes }), folded: folded !== undefined };
   });
 }

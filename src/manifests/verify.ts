@@ -2,7 +2,7 @@ import path from 'node:path';
 import { chooseLayout } from '../agent/layouts.js';
 import type { Agent } from '../config/agent.js';
 import { textsAt } from '../harness/folding/history.js';
-import { foldedOnDisk, isRecordName, RECORD, requireSound } from '../harness/folding/record.js';
+import { foldedOnDisk, isRecordName, requireSound } from '../harness/folding/record.js';
 import { type Change, concluded, type Manifest } from '../harness/manifest.js';
 import {
   awaitsRevert,
@@ -160,7 +160,7 @@ async function planVerification(options: VerifyOptions, workspace: string) {
   const folding = await withFolding(workspace, writes, chosen, named);
   if (folding.folded.length > 0) {
     notes.push(
-      `Folded ${count(folding.folded.length, 'settled manifest')} into ${displayPath(path.join(workspace, RECORD))}. \`ahe manifest show\` lists what it holds.`,
+      `Folded ${count(folding.folded.length, 'settled manifest')}. \`ahe manifest show\` lists them, and prints any by its name.`,
     );
   }
   return { report, writes: folding.writes };

@@ -1,4 +1,9 @@
+import { cpSync, rmSync } from 'node:fs';
+import path from 'node:path';
 import { expect, test } from 'vitest';
+import { foldManifests } from '../../src/manifests/fold.js';
+import { listVerdicts } from '../../src/manifests/show.js';
+import { change, commit, contents, manifest, repository } from '../manifests/fixtures.js';
 import { IS_THOROUGH } from '../support/faults.js';
 import { Project } from './project.js';
 import { addRule, loopScript } from './scripts.js';
@@ -36,5 +41,39 @@ test.runIf(IS_THOROUGH).each([[[]], [['--branch', 'ahe']]])(
     await project.result('manifest', 'fold');
     expect(project.files(FOLDER)).toEqual(['.gitattributes', 'folded.ndjson']);
     expect((await project.result('manifest', 'unfold')).manifests).toHaveLength(5);
+  },
+);
+
+test.runIf(IS_THOROUGH)(
+  'a fold that is killed at any write hides no manifest, and the same command finishes it',
+  async () => {
+    const project = await repository();
+    const verification = { status: 'verified' };
+    for (const fact of FACTS)
+      project.write({ [`${FOLDER}/${fact}.json`]: manifest([change(fact, ['good'])], { verification }) });
+    commit(project);
+    const [workspace, parts] = [project.path('workspace'), ['.git', 'workspace']];
+    for (const part of parts) cpSync(project.path(part), project.path(`tmp/start/${part}`), { recursive: true });
+    const killAt = (target?: object) => {
+      for (const part of parts) {
+        rmSync(project.path(part), { recursive: true });
+        cpSync(project.path(`tmp/start/${part}`), project.path(part), { recursive: true });
+      }
+      project.env.NODE_OPTIONS = `--require ${JSON.stringify(path.join(import.meta.dirname, '../faults/kill/switch.cjs'))}`;
+      project.env.KILL_SWITCH = JSON.stringify({ log: project.path('tmp/points.log'), target });
+      return project.ahe('manifest', 'fold');
+    };
+    const state = () => [contents(project, FOLDER), project.git('.', 'status', '--porcelain', 'workspace')];
+    await killAt();
+    const expected = state();
+    const points = project.read('tmp/points.log').trim().split('\n');
+    expect(points.length).toBeGreaterThan(FACTS.length);
+
+    for (const point of points) {
+      expect((await killAt(JSON.parse(point))).code, point).toBe(null);
+      expect(await listVerdicts(workspace), point).toHaveLength(FACTS.length);
+      await foldManifests({ workspace });
+      expect(state(), point).toEqual(expected);
+    }
   },
 );

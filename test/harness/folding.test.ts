@@ -306,3 +306,22 @@ test('verifying folds what is older, and leaves what it judged or was given', as
   await verify();
   expect(names()).toEqual(['07.json', 'folded.ndjson']);
 });
+
+test.each([
+  [3, ['01.json', '02.json', '03.json', '10.json', '11.json']],
+  [6, ['folded-10.ndjson', 'folded-11.ndjson', 'folded.ndjson']],
+])('two branches that each verify a manifest beside %i like it merge', async (older, expected) => {
+  const files = Array.from({ length: 100 }, (_, index) => `skills/${index}/SKILL.md`);
+  const { git, write, verify, commit, names } = workspaceWith(rounds(1, older, { files }), { isRepository: true });
+  write({ '.git/info/attributes': '* !merge\n' });
+  for (const iteration of [10, 11]) {
+    git('switch', '-c', `b${iteration}`, 'main');
+    write({ [at(iteration)]: manifest([change('ch_1', ['good'], { files })], { iteration }) });
+    await verify();
+    commit();
+  }
+
+  git('merge', '--no-edit', 'b10');
+
+  expect(names()).toEqual(expected);
+});

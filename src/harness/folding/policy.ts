@@ -6,12 +6,14 @@ import { gitIn } from '../git.js';
 import type { Edits } from '../git-branch.js';
 import { type Tree, treeOnDisk } from '../outside/tree.js';
 import { changedPaths, type Snapshot } from '../snapshot.js';
-import { ignoredByGit } from '../work-tree.js';
+import { ignoredByGit, WorkTree } from '../work-tree.js';
 import { ATTRIBUTES, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';
 import { RECORD } from './record.js';
 
 /** Nothing is folded until there are more settled files than this. */
 const MOST_SETTLED_FILES = 3;
+/** On a branch, this many older ones are left for later sooner than fold the one just written. */
+const MOST_WAITING_FILES = 5;
 /** git's own bar is a half. */
 const RENAME_SIMILARITY = 0.45;
 
@@ -26,10 +28,41 @@ interface Occasion {
 export async function foldDue(folder: ManifestFolder, { written, held = [] }: Occasion): Promise<string[]> {
   const due = dueIn(folder, written);
   if (!due) return [];
-  // With no leave to write the main record, the command's own manifests get one to themselves.
-  if (held.includes(RECORD) || held.includes(ATTRIBUTES))
+  const inherited = await inheritedFromDefaultBranch(folder.workspace).catch(unlessGitFails);
+  const alike = takenForRenames(
+    due.staying,
+    due.older.filter(({ file }) => inherited?.includes(file)),
+  );
+  const canWait = alike.length > 0 && due.older.length + folder.branchRecords.length <= MOST_WAITING_FILES;
+  if (canWait || held.includes(RECORD) || held.includes(ATTRIBUTES))
     return foldInWorkTree(folder, due.own, held, recordOfTheirOwn(due.own));
-  return foldInWorkTree(folder, [...due.older, ...due.own], held);
+  if (!inherited) return foldInWorkTree(folder, [...due.older, ...due.own], held);
+  // As `foldedOnBranch` does, and for its reasons.
+  const own = [...due.own, ...alike];
+  const older = await foldInWorkTree(folder, due.older, held);
+  const record = recordOfTheirOwn(own);
+  const newer = await foldInWorkTree(folder, own, held, record);
+  gatherIfTakenForRename(folder, record);
+  return [...older, ...newer];
+}
+
+/** The files in manifests/ where this branch left the default one. Nothing, on the default branch or with none. */
+async function inheritedFromDefaultBranch(workspace: string): Promise<string[] | undefined> {
+  const tree = await WorkTree.find(workspace);
+  if (!tree) return undefined;
+  const git = gitIn(workspace);
+  const refs = ['refs/remotes/origin/HEAD', 'refs/heads/main', 'refs/heads/master'];
+  const listing = await git([
+    'for-each-ref',
+    '--sort=-refname',
+    '--format=%(if)%(symref)%(then)%(symref)%(else)%(refname)%(end)',
+    ...refs,
+  ]);
+  const defaults = listing.split('\n').filter(Boolean);
+  const current = (await git(['branch', '--show-current'])).trim();
+  if (!defaults[0] || defaults.some((ref) => ref.replace(/^refs\/(heads|remotes\/origin)\//, '') === current))
+    return undefined;
+  return tree.filesAt(await tree.forkPoint(defaults[0]), 'manifests');
 }
 
 /** What git ignores goes into no record that it would commit, nor the reverse. */
@@ -41,7 +74,7 @@ export async function foldInWorkTree(
 ): Promise<string[]> {
   const others = record === RECORD ? folder.branchRecords : [];
   const files = [...others, ...chosen.flatMap(({ file, manifest }) => [file, ...folder.patchesOf(manifest)])];
-  const ignored = await ignoredByGit(folder.workspace, [record, ...files]).catch(unlessGitFails);
+  const ignored = (await ignoredByGit(folder.workspace, [record, ...files]).catch(unlessGitFails)) ?? [];
   const isFree = (file: string) => !held.includes(file) && ignored.includes(file) === ignored.includes(record);
   const free = chosen.filter(({ file }) => isFree(file));
   folder.gather(others.filter(isFree));
@@ -53,8 +86,8 @@ export async function foldInWorkTree(
 export async function foldedDelivery(dir: string, manifests: Snapshot, isCommitted: boolean): Promise<FolderChange> {
   const folder = await receiving(treeOnDisk(dir), manifests);
   const written = [...manifests.keys()];
-  const uncommitted = isCommitted && dueIn(folder, written) ? await uncommittedIn(dir) : [];
-  await foldDue(folder, { written, held: uncommitted.filter((file) => !manifests.has(file)) });
+  const uncommitted = isCommitted && dueIn(folder, written) ? await uncommittedIn(dir).catch(unlessGitFails) : [];
+  await foldDue(folder, { written, held: uncommitted?.filter((file) => !manifests.has(file)) });
   return folder.change();
 }
 
@@ -66,17 +99,12 @@ export async function foldedOnBranch(tree: Tree, manifests: Snapshot): Promise<E
   const folder = await receiving(tree, manifests);
   const due = dueIn(folder, [...manifests.keys()]);
   if (due) {
-    // If git took a new file for an old one renamed, it would conflict with the other branch's deletion of that.
-    const alike = due.staying.filter(({ content }) => due.older.some((old) => looksRenamed(old.content, content)));
-    const own = [...due.own, ...alike];
+    const own = [...due.own, ...takenForRenames(due.staying, due.older)];
     folder.gather(folder.branchRecords);
     for (const each of due.older) folder.fold(each, folder.patchesOf(each.manifest));
     const record = recordOfTheirOwn(own);
     for (const each of own) folder.fold(each, folder.patchesOf(each.manifest), record);
-    const { before, after } = folder.change();
-    const added = after.get(record);
-    if (added && [...before].some(([file, old]) => !after.has(file) && looksRenamed(old, added)))
-      folder.gather([record]);
+    gatherIfTakenForRename(folder, record);
   }
   const { before, after } = folder.change();
   return new Map(changedPaths(before, after).map((file) => [file, after.get(file)]));
@@ -109,6 +137,17 @@ function recordOfTheirOwn(manifests: readonly SettledFile[]): string {
   return RECORD.replace('.', () => `-${path.parse(manifests.at(-1)?.file ?? '').name}.`);
 }
 
+/** A new file that git takes for a deleted one, renamed, conflicts with another branch's deletion of that. */
+function takenForRenames(added: readonly SettledFile[], deleted: readonly SettledFile[]): SettledFile[] {
+  return added.filter(({ content }) => deleted.some((old) => looksRenamed(old.content, content)));
+}
+
+function gatherIfTakenForRename(folder: ManifestFolder, record: string): void {
+  const { before, after } = folder.change();
+  const added = after.get(record);
+  if (added && [...before].some(([file, old]) => !after.has(file) && looksRenamed(old, added))) folder.gather([record]);
+}
+
 /** As git reckons it: the bytes in shared lines, which it cuts at 64 bytes, over the size of the larger file. */
 function looksRenamed(old: Buffer, added: Buffer): boolean {
   const piecesOf = (content: Buffer) => content.toString('latin1').match(/[^\n]{0,63}\n|[^\n]{1,64}/g) ?? [];
@@ -125,14 +164,10 @@ function looksRenamed(old: Buffer, added: Buffer): boolean {
 
 async function uncommittedIn(repository: string): Promise<string[]> {
   const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '-uall', '--', 'manifests'];
-  return gitIn(repository)(status).then(
-    (entries) => entries.split('\0').flatMap((entry) => entry.slice(3) || []),
-    unlessGitFails,
-  );
+  return (await gitIn(repository)(status)).split('\0').flatMap((entry) => entry.slice(3) || []);
 }
 
 /** Where git is missing or refuses the repository, it commits nothing either. */
-function unlessGitFails(error: unknown): string[] {
-  if (error instanceof InputError) return [];
-  throw error;
+export function unlessGitFails(error: unknown): undefined {
+  if (!(error instanceof InputError)) throw error;
 }
