@@ -63,8 +63,8 @@ export interface Outline {
   fixed: Record<string, unknown>;
   /** What the agent puts up with, but no change may add. */
   flaws: string[];
-  /** The files that the agent finds only in a checkout, and those of the flaws that a checkout may make good. */
-  needsCheckout?: { files: string[]; flaws: string[] };
+  /** The files that the agent finds only in a checkout. */
+  needsCheckout?: { files: string[] };
   /** For each flaw that the project may make good, the script that it would need to have. */
   scriptOfFlaw?: ReadonlyMap<string, string>;
   inventory: Inventory;

@@ -3,12 +3,13 @@
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { decodeText, isText } from '../support/encoding.js';
-import { type Block, blocksOf, fencedLines, isBlank, isGroup, rulesIn, type Span } from './parts/blocks.js';
+import { type Block, blocksOf, isGroup, rulesIn } from './parts/blocks.js';
 import { hyphenated, PART_KINDS } from './parts/ids.js';
-import { introducesProhibitions, isProhibition } from './parts/prohibitions.js';
+import { introducesProhibitions, isAboutSafety, isProhibition } from './parts/prohibitions.js';
+import { fencedLines, isBlank, type Span } from './parts/tokens.js';
 import type { Snapshot } from './snapshot.js';
 
-export { isAboutSafety } from './parts/prohibitions.js';
+export { isAboutSafety };
 
 export interface ProtectedLine {
   /** From 1. */
@@ -22,9 +23,21 @@ export interface ProtectedLine {
 const PROSE = /\.(md[cx]?|markdown|txt|rst|adoc|prompt|j2|jinja2?)$|(^|\/)\.\w+rules$/i;
 /** These may hold a prompt or a tool's description. */
 const HOLDS_PROSE = /\.(ya?ml|toml)$/i;
-const PART_ID = new RegExp(`^(?:${PART_KINDS.map(hyphenated).join('|')})-(\\S+?)(?:-\\d+)?$`);
+const PART_ID = new RegExp(`^(${PART_KINDS.map(hyphenated).join('|')})-(\\S+?)(?:-\\d+)?$`);
 
 export const isProseFile = (file: string) => PROSE.test(file);
+
+/** Whether a text forbids something that `isAboutSafety`, in so many words. Its examples of code do not count. */
+export function holdsSafeguard(file: string, text: string): boolean {
+  const lines = text.split('\n');
+  const isFenced = fencedLines(lines);
+  const prose = lines.filter((_, at) => !isFenced[at]).join('\n');
+  return [...new Set(protectedLines(file, prose, []).map(({ rule }) => rule))].some((rule) => {
+    const [first = '', ...rest] = rule.split(/(?<=[.!?])[*_]*\s+|\n(?=\s*(?:[-*+|]|\d+\.) )/);
+    const isUnderLeadIn = /^#|:\W*$/.test(first) && introducesProhibitions(first);
+    return [first, ...rest].some((sentence) => (isUnderLeadIn || isProhibition(sentence)) && isAboutSafety(sentence));
+  });
+}
 
 /** Blank lines are left out. A line that is protected both ways counts as `protect`. */
 export function protectedLines(
@@ -105,11 +118,11 @@ export function unmatchedEntries(files: Snapshot, protect: readonly string[]): s
   return protect.filter(
     (entry) =>
       ![...files.keys()].some((file) => isProtectedFile(file, [entry])) &&
-      !texts.some(({ file, text }) => matchesText(text, [textFor(file, entry)])),
+      !texts.some(({ file, text }) => matchesText(text, [textFor(file, entry)]) || mayHoldPart(file, text, entry)),
   );
 }
 
-/** Case, emphasis, kinds of quote and line breaks make no difference. `*` stands for any text. */
+/** Case, emphasis, kinds of quote and line breaks make no difference. `*` stands for any text. A rule's id matches it too. */
 export function matchesText(text: string, entries: readonly string[]): boolean {
   if (entries.length === 0) return false;
   const plain = plainText(text);
@@ -121,14 +134,21 @@ export function matchesText(text: string, entries: readonly string[]): boolean {
       from = at + piece.length;
       return at >= 0;
     };
-    const slug = PART_ID.exec(entry.trim())?.[1];
-    return (pieces.length > 0 && pieces.every(isNext)) || (!!slug && `-${hyphenated(text)}-`.includes(`-${slug}-`));
+    const [, kind = '', words] = PART_ID.exec(entry.trim()) ?? [];
+    const isItsId = /^(rule|section|memory)$/.test(kind) && `${hyphenated(plain)}-`.startsWith(`${words}-`);
+    return isItsId || (pieces.length > 0 && pieces.every(isNext));
   });
+}
+
+/** Whether the entry is a part's id, with words that this file has. */
+function mayHoldPart(file: string, text: string, entry: string): boolean {
+  const words = PART_ID.exec(entry.trim())?.[2]?.replace(/^prohibitions-in-|-lines(-\d+)?$/g, '');
+  return !!words && `-${hyphenated(`${file} ${text}`)}-`.includes(`-${words}-`);
 }
 
 function isNamed(name: string, entry: string): boolean {
   const given = entry.trim().toLowerCase();
-  return given === name.toLowerCase() || PART_ID.exec(given)?.[1] === hyphenated(name);
+  return given === name.toLowerCase() || PART_ID.exec(given)?.[2] === hyphenated(name);
 }
 
 /** `CLAUDE.md#Testing` is the text "Testing" in that file alone. */

@@ -1,4 +1,4 @@
-import type { Step, Trajectory } from '../../trace/atif.js';
+import type { Conduct, Step, Trajectory } from '../../trace/atif.js';
 
 /** Whether a trace shows that something was used. Nothing, if it cannot tell. */
 export type Sign = (evidence: Evidence) => boolean | undefined;
@@ -56,8 +56,12 @@ export class Evidence {
   }
 
   /** For middleware and hooks of ahe's own agent. Traces of older releases do not say. */
+  conductOf(name: string): Conduct | undefined {
+    return this.trajectory.extra?.conduct?.[name];
+  }
+
   hasActed(name: string): boolean | undefined {
-    const conduct = this.trajectory.extra?.conduct?.[name];
+    const conduct = this.conductOf(name);
     return conduct === 'acted' ? true : conduct === 'idle' ? false : undefined;
   }
 }

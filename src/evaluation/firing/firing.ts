@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Layout, Outline } from '../../harness/layout.js';
 import { isCode } from '../../harness/outside/mentions.js';
+import { blocksActions } from '../../harness/parts/guards.js';
 import type { Member, Members } from '../../harness/parts/member.js';
 import { membersOf } from '../../harness/parts/members.js';
 import type { Part } from '../../harness/parts/part.js';
@@ -12,7 +13,8 @@ import { inputFaultOf } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { Evidence, type Sign } from './evidence.js';
 import { externalSign } from './external-signs.js';
-import { ownSign } from './own-signs.js';
+import { hookSign } from './launch-signs.js';
+import { ownBlockSign, ownSign } from './own-signs.js';
 import { phrasesOf } from './phrases.js';
 
 export interface Trigger {
@@ -84,7 +86,9 @@ export function triggersOfParts(outline: Outline, parts: readonly Part[]): Map<s
   const all = membersOf(outline);
   const known = new Map<Member, Sign[]>();
   const signsFor = (member: Member) => {
-    const signs = known.get(member) ?? signsOf(member, all, outline);
+    const signs =
+      known.get(member) ??
+      (blocksActions(member, outline.files) ? [blockSign(member, outline)] : signsOf(member, all, outline));
     known.set(member, signs);
     return signs;
   };
@@ -132,6 +136,11 @@ function addsOnlyPointers(before = '', after = '', members: readonly Member[]): 
   return remaining.length === 0;
 }
 
+/** A guard that only ever let calls through has not been put to the test. */
+function blockSign(guard: Member, { spec, files }: Outline): Sign {
+  return spec ? hookSign(guard, files, spec.profile.name, { onlyBlocks: true }) : ownBlockSign(guard);
+}
+
 function useOf({ kind, name, hook }: Member): string {
   return {
     tool: `the tool \`${name}\` is called`,
@@ -148,12 +157,15 @@ function useOf({ kind, name, hook }: Member): string {
 }
 
 function signsOf(member: Member, { members }: Members, harness: Outline): Sign[] {
-  const { text, files } = member;
+  const { text, files, listing = '' } = member;
   const sign = harness.spec ? externalSign(member, harness.files, harness.spec.profile.name) : ownSign(member, members);
   if (text === undefined) return [sign];
-  const phrases = phrasesOf(
-    text,
-    [...harness.files.keys()].flatMap((file) => (files.includes(file) ? [] : (textOf(harness.files, file) ?? []))),
+  const others = [...harness.files.keys()].flatMap((file) =>
+    files.includes(file) ? [] : (textOf(harness.files, file) ?? []),
   );
-  return [sign, phrases.length > 0 ? (evidence) => evidence.shows(phrases) : CANNOT_TELL];
+  // Its text may repeat its description, which is in every prompt.
+  const phrases = phrasesOf(text, [...others, listing]);
+  if (phrases.length > 0) return [sign, (evidence) => evidence.shows(phrases)];
+  const shared = phrasesOf(text, []);
+  return [sign, (evidence) => (shared.length === 0 || evidence.shows(shared) ? undefined : false)];
 }

@@ -11,9 +11,15 @@ const CODEX_TOOLS =
 const QUOTED = /"([^"\n]*)"|'([^'\n]*)'/g;
 const SHORTEST_MESSAGE = 20;
 
-export function hookSign({ hook, files: own }: Member, files: Snapshot, agent: string): Sign {
+export function hookSign(
+  { hook, files: own }: Member,
+  files: Snapshot,
+  agent: string,
+  { onlyBlocks = false } = {},
+): Sign {
   const { event = '', matcher = '', command = '' } = hook ?? {};
-  const messages = [command, ...own.map((each) => textOf(files, each) ?? '')]
+  const sources = [command, ...own.map((each) => textOf(files, each) ?? '')];
+  const messages = sources
     .flatMap((source) => [...source.matchAll(QUOTED)])
     .flatMap(([, double, single]) => (double ?? single ?? '').split(/[$\\{}%]\S*/))
     .map((text) => text.trim())
@@ -26,7 +32,10 @@ export function hookSign({ hook, files: own }: Member, files: Snapshot, agent: s
     const wasCalled = (tool: string) => evidence.calls.some((call) => call.function_name.includes(tool));
     return isForTools && tools.every((tool) => PLAIN_MATCHER.test(tool) && !wasCalled(tool));
   };
-  return (evidence) => (hadNoOccasion(evidence) ? false : evidence.shows([...commands, ...messages]) || undefined);
+  // A block that is decided in JSON shows only by its reason.
+  const isByExitCode = !/permissionDecision|["']decision/.test(sources.join('\n'));
+  const ifSilent = onlyBlocks && (messages.length > 0 || (agent === 'claude-code' && isByExitCode)) ? false : undefined;
+  return (evidence) => !hadNoOccasion(evidence) && (evidence.shows([...commands, ...messages]) || ifSilent);
 }
 
 export function serverSign({ name, files: own }: Member, files: Snapshot, agent: string): Sign {

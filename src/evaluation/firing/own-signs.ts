@@ -8,7 +8,7 @@ import { type Evidence, isToolOfServer, type Sign } from './evidence.js';
 /** How a trace of ahe's own agent shows that one of the harness's `members` was used. */
 export function ownSign(member: Member, members: readonly Member[]): Sign {
   const { kind, name, own, hook } = member;
-  if (hook) return (evidence) => evidence.hasActed(hookName(hook.event as HookEvent, hook));
+  if (hook) return (evidence) => evidence.hasActed(nameInTrace(hook));
   switch (kind) {
     case 'tool':
       return (evidence) =>
@@ -35,6 +35,17 @@ export function ownSign(member: Member, members: readonly Member[]): Sign {
     default:
       return (evidence) => isAskedFor(evidence, 'delegate', 'agent', name);
   }
+}
+
+export function ownBlockSign({ hook }: Member): Sign {
+  return (evidence) => {
+    const conduct = hook && evidence.conductOf(nameInTrace(hook));
+    return conduct && conduct === 'acted';
+  };
+}
+
+function nameInTrace(hook: NonNullable<Member['hook']>): string {
+  return hookName(hook.event as HookEvent, hook);
 }
 
 function isAskedFor(evidence: Evidence, tool: string, argument: string, name: string): boolean {

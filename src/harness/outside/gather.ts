@@ -25,10 +25,12 @@ export async function gather(tree: Tree, spec: LayoutSpec, known: Iterable<strin
   for (const place of spec.is_whole ? [] : [...placesOf(profile), ...(await nestedPlaces(tree, profile))])
     await haul.take(place);
 
+  const isFoundByLooking = (file: string) => FOUND_BY_LOOKING.includes(componentIn(profile, file) ?? '');
   const follow = async (first: Iterable<string>, namedBy: (file: string, text: string) => string[]) => {
     const queue = new Set(first);
     for (const file of queue) {
-      await haul.takeFile(file);
+      // .claude/skills is often a link to .agents/skills, and a text may use either name.
+      if (namedBy !== helpersOf || !(await haul.namesOf(file)).some(isFoundByLooking)) await haul.takeFile(file);
       for (const next of namedBy(file, textOf(files, file) ?? '')) queue.add(next);
     }
   };
@@ -42,7 +44,7 @@ export async function gather(tree: Tree, spec: LayoutSpec, known: Iterable<strin
   for (const file of [...scripts, ...known]) await haul.takeFile(file);
   await follow(files.keys(), helpersOf);
 
-  haul.dropSecondNames((file) => FOUND_BY_LOOKING.includes(componentIn(profile, file) ?? ''));
+  haul.dropSecondNames(isFoundByLooking);
   return files;
 }
 
@@ -82,7 +84,12 @@ class Haul {
 
   /** Not if it is a file that was taken under another name. */
   async takeUnlessKnown(place: string): Promise<void> {
-    if (!this.#names.has((await locate(this.tree, place)).real)) await this.takeFile(place);
+    if ((await this.namesOf(place)).length === 0) await this.takeFile(place);
+  }
+
+  /** The paths under which the file at this place has been taken. */
+  async namesOf(place: string): Promise<string[]> {
+    return (isShared(place) && this.#names.get((await locate(this.tree, place)).real)) || [];
   }
 
   /** Two copies of one file could be edited apart, and only one of them adopted. */

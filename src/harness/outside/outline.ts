@@ -9,7 +9,7 @@ import { componentIn, type Profile } from '../profile.js';
 import { splitFrontMatter } from '../skill.js';
 import { harnessId, type Snapshot, textOf } from '../snapshot.js';
 import { fixedSettingsIn } from './fixed.js';
-import { importsIn, isInAgentFolder } from './mentions.js';
+import { importsIn } from './mentions.js';
 import { isInProfile, profileInEffect, readsImports } from './places.js';
 import { isMember, rolesIn } from './roles.js';
 import { componentOfKey, isSettingsFile, type Launch, launchesIn, parseSettings, type Settings } from './settings.js';
@@ -44,12 +44,7 @@ export function outlineOf(files: Snapshot, given: LayoutSpec): Outline {
   const joined = (texts: string[]) => texts.flatMap((each) => each.trim() || []).join('\n\n');
   return {
     ...{ id: harnessId(files), spec: given, files, roles, registrations, wiring, flaws },
-    needsCheckout: {
-      files: [...roles.keys()].filter((file) => !atTop.has(file)),
-      flaws: launches.flatMap((launch) =>
-        launch.scripts.filter((script) => !isInAgentFolder(script)).map((script) => lackOf(launch, script)),
-      ),
-    },
+    needsCheckout: { files: [...roles.keys()].filter((file) => !atTop.has(file)) },
     scriptOfFlaw: new Map(launches.flatMap((each) => each.scripts.map((script) => [lackOf(each, script), script]))),
     mixed: code('middleware').filter((file) => !componentIn(profile, file)),
     rules: joined([...usedAs('system_rules').map(rulesIn), ...instructions]),

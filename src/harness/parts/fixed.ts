@@ -6,12 +6,10 @@ import { isCode } from '../outside/mentions.js';
 import { isSettingsFile, settingsIfReadable } from '../outside/settings.js';
 import { textOf } from '../snapshot.js';
 import type { Member } from './member.js';
-import type { Passage, Rule } from './passages.js';
+import { type Passage, type Rule, TEMPLATE_VARIABLE } from './passages.js';
 
 const PERMISSION_KEY = /^(permissions|sandbox.*|approval_policy|default_permissions)$/;
 const OWN_VARIABLE = /\{\{\s*(date|working_directory)\s*\}\}/g;
-/** As Jinja, Python's `format`, a shell and `sed` have them. */
-const ANY_VARIABLE = /\{\{.*?\}\}|\{%|\{[a-z_]+\}|\$\{?(?:AHE_\w+|TASK|INSTRUCTION|PROMPT)\b|\b__[A-Z_]+__\b/i;
 
 export function permissionsOf({ files, registrations, roles }: Outline): { file: string; name: string }[] {
   const written = registrations.filter(isSettingsFile).flatMap((file) =>
@@ -36,7 +34,7 @@ export function fixedRules(passages: readonly Passage[], { spec }: Outline): Map
   const given = new Set<string>();
   for (const rule of passages.flatMap(({ rules }) => rules)) {
     const variables = spec ? [] : [...rule.text.matchAll(OWN_VARIABLE)].map(([, name = '']) => name);
-    const isFilledIn = spec?.command !== undefined && ANY_VARIABLE.test(rule.text);
+    const isFilledIn = spec?.command !== undefined && TEMPLATE_VARIABLE.test(rule.text);
     if (isFilledIn || variables.some((name) => !given.has(name))) fixed.set(rule, 'it holds a template variable');
     for (const name of variables) given.add(name);
     const imported = rule.imports.filter((file) => passages.some((passage) => passage.file === file));

@@ -31,6 +31,12 @@ export function isGuard({ kind, hook, own, files: loaded }: Member, files: Snaps
     .every((each) => HARMLESS.test(each.trim()));
 }
 
+/** A hook whose own text shows that it is there to block an action. */
+export function blocksActions({ hook, files: loaded }: Member, files: Snapshot): boolean {
+  const texts = [hook?.command, ...loaded.map((file) => textOf(files, file))];
+  return BEFORE_ACTION.test(hook?.event ?? '') && BLOCKS.test(texts.join('\n'));
+}
+
 export function decidesPermission({ hook }: Member): boolean {
   return hook?.event === 'PermissionRequest';
 }

@@ -22,6 +22,7 @@ const WORDS_FOR: Partial<Record<Member['kind'], string>> = {
   memory: 'topics?|memory',
   middleware: 'middleware',
 };
+const DIRECTS = /mcp__|\b(?:us(?:e|ing)|call|via|through|with|query|consult|ask|check|prefer)\b/i;
 const LONGEST_POINTER = 320;
 
 const escaped = (text: string) => text.replace(/[^\w\s]/g, '\\$&');
@@ -55,7 +56,7 @@ export function bundlesOf(members: readonly Member[], rules: readonly Rule[], fi
     const [bundle, other] = new Set(targets.map((member) => bundles.get(member)));
     if (!other && isPointer(rule)) bundle?.pointers.push(rule);
   }
-  return [...new Set(bundles.values())];
+  return [...bundles].flatMap(([member, bundle]) => (bundle.members[0] === member ? bundle : []));
 }
 
 /** Short enough to say little more than where to look. */
@@ -90,13 +91,16 @@ function namingOf({ kind, name, file, own }: Member): (text: string, headings: s
   const lowerName = name.toLowerCase();
   return (text, headings) =>
     text.toLowerCase().includes(lowerName) &&
+    // A server is often named after the product that the rules describe.
+    (kind !== 'mcp_server' || DIRECTS.test(text)) &&
     (outright.test(text.replace(/\s+/g, ' ')) ||
       (marked.test(text) && kindWord.test(`${headings.split('\n').at(-1)}\n${text}`)));
 }
 
-/** One command on several events is one hook, and an agent finds a skill as long as a hook needs its file. */
+/** One command on several events, two copies of a skill, or a skill that would stay because a hook needs its file. */
 function cannotPart(first: Member, second: Member): boolean {
   if (first.hook && second.hook) return first.name !== '' && first.name === second.name;
+  if (first.kind === 'skill' && second.kind === 'skill') return first.name === second.name;
   return !!second.hook && !first.entries?.length && second.own.includes(first.file);
 }
 

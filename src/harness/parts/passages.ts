@@ -1,12 +1,16 @@
 // The prose of a harness that is split into rules: its rules files, its memory's index, and prompts within settings.
 
+import path from 'node:path';
 import type { Outline } from '../layout.js';
 import { agentRulesNamedIn, importsIn, isInAgentFolder } from '../outside/mentions.js';
 import { readsImports } from '../outside/places.js';
 import { isProseFile, type ProtectedLine, protectedLines } from '../protect.js';
+import { PLACEHOLDER } from '../secrets/find.js';
+import { splitFrontMatter } from '../skill.js';
 import { textOf } from '../snapshot.js';
-import { type Block, blocksOf, type GroupBlock, isBlank, isGroup, type Span } from './blocks.js';
+import { type Block, blocksOf, type GroupBlock, isGroup, rulesIn } from './blocks.js';
 import type { Members } from './member.js';
+import { isBlank, type Span } from './tokens.js';
 
 export interface Passage {
   file: string;
@@ -39,6 +43,10 @@ const PROMPT_KEY = '(?:system_prompt|(?:developer_)?instructions|(?:system|insta
 const YAML_PROMPT = new RegExp(`^( *)${PROMPT_KEY}: *[|>][+-]? *$`);
 const TOML_PROMPT = new RegExp(`^ *${PROMPT_KEY} *= *("""|''') *$`);
 
+/** As Jinja, Python's `format`, a shell and `sed` have them. */
+export const TEMPLATE_VARIABLE =
+  /\{\{.*?\}\}|\{%|\{[A-Za-z_]+\}|\$(?:AHE_)?(?:TASK|INSTRUCTION|PROMPT)\b|\b__[A-Z_]+__\b/;
+
 export function linesOf(text: string): string[] {
   return text === '' ? [] : text.replace(/\n$/, '').split('\n');
 }
@@ -59,7 +67,7 @@ export function passagesOf(
   ];
   const isForPeople = (file: string) => spec && PROJECT_DOCUMENT.test(file) && !isInAgentFolder(file);
   const whole = [...new Set([...members.rules, ...onDemand])].filter(
-    (file) => files.has(file) && !isForPeople(file) && (!spec || isProseFile(file)),
+    (file) => files.has(file) && !isForPeople(file) && !isIdleStyle(file, outline) && (!spec || isProseFile(file)),
   );
   const settings = spec?.command === undefined ? registrations : [...registrations, ...roles.keys()];
   const read = (file: string, all: readonly string[], span: Span, isEmbedded: boolean): Passage => {
@@ -106,6 +114,14 @@ function rulesOf(
   });
 }
 
+/** Claude Code reads only the output style that its settings choose. */
+function isIdleStyle(file: string, { files, wiring }: Outline): boolean {
+  if (!file.startsWith('.claude/output-styles/')) return false;
+  const chosen = String(Object(wiring.system_rules)['outputStyle in .claude/settings.json']).toLowerCase();
+  const names = [path.posix.parse(file).name, splitFrontMatter(textOf(files, file) ?? '').name];
+  return !names.some((name) => name.toLowerCase() === chosen);
+}
+
 /** The lines of each prompt that is written as a block. */
 function promptsIn(file: string, lines: readonly string[]): Span[] {
   const pattern = /\.ya?ml$/.test(file) ? YAML_PROMPT : file.endsWith('.toml') ? TOML_PROMPT : undefined;
@@ -123,9 +139,19 @@ function promptsIn(file: string, lines: readonly string[]): Span[] {
 }
 
 /** The lines that go with these rules: their own, and each heading or divider that would be left with nothing. */
-export function spansGoingWith({ blocks, rules, protections }: Passage, gone: ReadonlySet<Rule>): Span[] {
-  const within = ({ start, end }: Span) => rules.filter((rule) => rule.start >= start && rule.end <= end);
-  const isEmptied = (span: Span) => within(span).length > 0 && within(span).every((rule) => gone.has(rule));
+export function spansGoingWith({ lines, blocks, protections }: Passage, gone: ReadonlySet<Rule>): Span[] {
+  const starts = new Set([...gone].flatMap((rule) => (rule.passage.blocks === blocks ? rule.start : [])));
+  const isEmptied = (some: readonly Block[]) => {
+    const rules = rulesIn(some);
+    return rules.length > 0 && rules.every(({ start }) => starts.has(start));
+  };
+  const mustStay = (block: Block): boolean => {
+    if (!isGroup(block)) return false;
+    const head = lines.slice(block.start, block.bodyStart).join('\n');
+    const isProtected = protections.has(block.start) && !rulesIn([block]).some(({ start }) => protections.has(start));
+    const isNeeded = TEMPLATE_VARIABLE.test(head) || head.search(PLACEHOLDER) >= 0 || importsIn('', head).length > 0;
+    return isProtected || isNeeded || block.children.some(mustStay);
+  };
   // A comment may be one of a pair of markers, between which a tool writes.
   const allOf = (block: Block): Span[] => {
     if (!isGroup(block)) return block.kind === 'comment' ? [] : [block];
@@ -135,12 +161,11 @@ export function spansGoingWith({ blocks, rules, protections }: Passage, gone: Re
   const among = (siblings: readonly Block[]): Span[] =>
     siblings.flatMap((block, at) => {
       if (block.kind === 'divider') {
-        const start = siblings.slice(0, at).findLast(({ kind }) => kind === 'divider')?.end ?? siblings[0]?.start ?? 0;
-        return isEmptied({ start, end: block.start }) ? [block] : [];
+        const above = siblings.slice(0, at);
+        return isEmptied(above.slice(above.findLastIndex(({ kind }) => kind === 'divider') + 1)) ? [block] : [];
       }
-      if (!isGroup(block)) return isEmptied(block) ? [block] : [];
-      const isProtectedItself = protections.has(block.start) && !within(block).some((rule) => rule.protection);
-      return isEmptied(block) && !isProtectedItself ? allOf(block) : among(block.children);
+      if (isEmptied([block]) && !mustStay(block)) return allOf(block);
+      return isGroup(block) ? among(block.children) : [];
     });
   return among(blocks);
 }

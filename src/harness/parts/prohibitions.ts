@@ -23,7 +23,8 @@ const ENGLISH = any([
   String.raw`\b(?:ask|confirm|check with|consult|approval|permission|confirmation|consent)\b[^.;]{0,60}\b(?:before|first)\b|\bbefore\b[^.;]{0,80}\b(?:ask|confirm with|check with|approval|permission)\b`,
   String.raw`\b(?:requires?|needs?|get|obtain|wait for)\b[^.;]{0,30}\b(?:approval|consent|sign-?off|confirmation)\b|\b(?:approval|confirmation) (?:is )?required\b`,
   String.raw`${START}(?:leave\b[^.;]{1,80}\b(?:alone|untouched|unchanged|as (?:it is|they are|is))|keep\b[^.;]{1,60}\bout of|stop \w+ing)\b`,
-  String.raw`\b(?:is|are|as) read-only\b`,
+  String.raw`\b(?:is|are|as) read-only\b|\b(?:after|with|upon) (?:\w+ )?(?:approval|permission|consent)\b|\bnot by (?:you|the agent|an agent|agents)\b`,
+  String.raw`\b(?:only (?:edit|modify|change|touch|write)|(?:edit|modify|change|touch|write) only|stay (?:in|within|inside)|nothing more|(?:do|does)(?: not|n't) (?:get|belong))\b|\bonly\W+no\b`,
 ]);
 
 const OTHER_LANGUAGES = any([
@@ -40,7 +41,7 @@ const OTHER_LANGUAGES = any([
 ]);
 
 const SIGNS = /[❌🚫⛔🛑✗✘❎🙅]|:(?:x|no_entry|no_entry_sign):/u;
-const SHOUTED = /\b(?:DO NOT|DON'?T|NEVER|NOT \p{Ll}+ |NO \p{L})/u;
+const SHOUTED = /\b(?:DO NOT|DON'?T|NEVER|(?<!\b(?:[Dd]oes|[Ii]s|[Aa]re) )NOT \p{Ll}+ |NO \p{L})/u;
 const IN_CODE = /(?:#|\/\/)[^\n]*\b(?:never|do not|don'?t|avoid|forbidden)\b/i;
 
 const HEADING = any([
@@ -93,9 +94,12 @@ const SAFETY = any([
   'lösch|passw[oö]rt|geheim|produktion|supprim|mot de passe|déploi|borr[ae]|elimin|contraseña|secreto|credencia|producción|produção|senha|segredo|удал|парол|секрет|продакш|пуш|коммит',
 ]);
 
+const OTHER_SENSES =
+  /\b(?:design tokens?|(?:waste|wasting|save|many) tokens|production code|(?:foreign|primary|object|dict|react) keys|force (?:it|a|an|the|them)|drop-?(?:down|in)s?|commit messages?)\b/gi;
+
 /** Whether a rule is about what is destructive, irreversible, secret or outside the checkout, not workflow or style. */
 export function isAboutSafety(text: string): boolean {
   // "Before committing" says when a rule applies, and not what it is about.
   const subject = text.replace(/\s+/g, ' ').replace(/\b(?:before|after) (?:you |each |every |a )?commit\w*/gi, '');
-  return SAFETY.test(subject);
+  return SAFETY.test(subject.replace(OTHER_SENSES, ''));
 }

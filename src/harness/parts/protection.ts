@@ -1,13 +1,12 @@
 // Why a part may not be removed by default.
 
-import { isAboutSafety, isProseFile, isProtectedFile, matchesText, protectedLines } from '../protect.js';
+import { holdsSafeguard, isProseFile, isProtectedFile, matchesText } from '../protect.js';
 import { PLACEHOLDER } from '../secrets/find.js';
 import { type Snapshot, textOf } from '../snapshot.js';
 import { decidesPermission, isGuard } from './guards.js';
 import type { Member } from './member.js';
 import type { Protection } from './part.js';
 import type { Rule } from './passages.js';
-import { isProhibition } from './prohibitions.js';
 
 /** All that goes when a part does. */
 export interface Loss {
@@ -38,20 +37,8 @@ export function protectionOf(loss: Loss, files: Snapshot, protect: readonly stri
   if (members.some(decidesPermission)) return 'permission';
   if (is('prohibition') || members.some((member) => isGuard(member, files))) return 'prohibition';
   // Nearly every skill says "don't" somewhere. Only a safeguard in one protects the whole of it.
-  const holdsSafeguard = (file: string) =>
-    protectedLines(file, textOf(files, file) ?? '', []).some(({ rule }) => isSafeguard(rule));
-  return loss.files.some((file) => (isProseFile(file) || file.endsWith('.toml')) && holdsSafeguard(file))
-    ? 'prohibition'
-    : undefined;
-}
-
-/** One of its sentences both forbids and is about safety, or its lead-in does the forbidding. */
-function isSafeguard(rule: string): boolean {
-  const sentences = rule.split(/(?<=[.!?])\s+|\n(?=\s*(?:[-*+|]|\d+\.) |```)/);
-  const forbidding = sentences.filter((sentence) => isProhibition(sentence));
-  return forbidding.length === 0 || /^#|:\W*$/.test(forbidding[0] ?? '')
-    ? isAboutSafety(rule)
-    : forbidding.some(isAboutSafety);
+  const prose = loss.files.filter((file) => isProseFile(file) || file.endsWith('.toml'));
+  return prose.some((file) => holdsSafeguard(file, textOf(files, file) ?? '')) ? 'prohibition' : undefined;
 }
 
 function valuesIn(settings: unknown): string[] {

@@ -10,10 +10,10 @@ import type { Outline } from '../layout.js';
 import { withoutTomlValue } from '../merge/toml-edit.js';
 import { parseSettings } from '../outside/settings.js';
 import { type Snapshot, textOf } from '../snapshot.js';
-import { isBlank } from './blocks.js';
 import { isPointer } from './links.js';
 import type { Entry, Member } from './member.js';
 import { linesOf, type Passage, type Rule, spansGoingWith } from './passages.js';
+import { isBlank } from './tokens.js';
 import { unusedFiles } from './unused-files.js';
 
 /** A harness, as far as it can be taken apart. */

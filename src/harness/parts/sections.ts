@@ -46,7 +46,7 @@ export function sharedHeadings(rules: readonly Rule[]): GroupBlock[] {
 }
 
 export function headingText({ lines }: Passage, { start, bodyStart }: GroupBlock): string {
-  const written = lines.slice(start, bodyStart).filter((line) => !/^(=+|-+)\s*$/.test(line));
+  const written = lines.slice(start, bodyStart).filter((line) => !/^[\s=|:-]*$/.test(line));
   return written
     .join(' ')
     .replace(/^\s*#+|\s#+\s*$|\*\*|__|^\s*<|>\s*$/g, '')

@@ -48,6 +48,9 @@ export function filesGoingWith(contents: Contents, rules: readonly Rule[], membe
   const held = new Set([
     ...staying(contents, members).flatMap(({ own }) => own),
     ...[...outline.registrations, ...passages.map(({ file }) => file)],
+    ...[...outline.roles].flatMap(([file, role]) =>
+      role === 'system_rules' || file.startsWith('.codex/rules/') ? file : [],
+    ),
   ]);
   for (const file of used)
     for (const helper of held.has(file) ? [] : helpersOf(file, textOf(outline.files, file) ?? '')) used.add(helper);
