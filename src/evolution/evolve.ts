@@ -88,7 +88,7 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
   const models = { agent: connect('agent'), debugger: connect('debugger'), evolver: connect('evolver') };
   const seed = await loadSeed(named, config);
   const whole = await readSplit(config);
-  const notes = await readNotes([request.notes ?? []].flat(), { ...config, heldOut: whole.heldOut, emit });
+  const notes = await readNotes([request.notes ?? []].flat(), { heldOut: whole.heldOut, emit });
 
   return withBackend(session, { kind: 'evolve', runName }, async (backend) => {
     refuseUnusable((await setAsideRefused({ tasks: allOf(whole), unusable: [] }, backend, config.agent)).unusable);

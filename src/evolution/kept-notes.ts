@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { maskSecrets } from '../evolver/mask.js';
 import type { Note } from '../evolver/notes/read.js';
 import { roundName } from '../run/state.js';
 import type { OpenRun } from '../run/with-run.js';
@@ -34,7 +35,9 @@ const notesFormat = new Schema<{ versions: Version[] }>({
  * Copies the notes into the run, and gives those of each round. A round whose Evolve Agent may have begun keeps the
  * notes that it had, as with others its replies would be paid for again.
  */
-export async function keepNotes({ run, emit }: Pick<OpenRun, 'run' | 'emit'>, given: readonly Note[]) {
+export async function keepNotes({ run, config, emit }: OpenRun, read: readonly Note[]) {
+  // A run that is resumed knows its harness's secrets only once it is open.
+  const given = read.map((each) => ({ ...each, text: maskSecrets(each.file, each.text, config) }));
   const file = path.join(run.dir, NOTES_FILE);
   let versions = (await readStored(file, notesFormat))?.versions ?? [];
   if (given.length > 0 && !isDeepStrictEqual(versions.at(-1)?.notes, given)) {

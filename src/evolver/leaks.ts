@@ -105,7 +105,7 @@ export class LeakCheck {
   }
 }
 
-async function answersOf({ dir, environment }: Task, verifierLogs: readonly string[]): Promise<Set<string>> {
+async function answersOf({ dir, environment, mined }: Task, verifierLogs: readonly string[]): Promise<Set<string>> {
   const expectations = verifierLogs.flatMap((log) =>
     log.split('\n').filter((line) => /expect|assert|want/i.test(line)),
   );
@@ -116,10 +116,17 @@ async function answersOf({ dir, environment }: Task, verifierLogs: readonly stri
     const [folder] = relative.split(path.sep);
     const info = await ifPresent(stat(file));
     if ((folder !== 'tests' && folder !== 'solution') || !info?.isFile() || info.size > LONGEST_FILE_BYTES) continue;
-    const candidates = candidatesIn(relative, decodeText(await readFile(file)));
+    const text = decodeText(await readFile(file));
+    const candidates = candidatesIn(relative, mined ? ownPartOf(relative, text) : text);
     for (const value of candidates.telling) answers.add(value);
     for (const value of candidates.plausible) plausible[folder].add(value);
   }
   for (const value of plausible.tests) if (plausible.solution.has(value)) answers.add(value);
   return answers;
+}
+
+/** Of a mined task's file. The rest is the project's test command, its old code, or a script that all such tasks share. */
+function ownPartOf(file: string, text: string): string {
+  if (file.endsWith('fix.patch')) return text.match(/^\+.*/gm)?.join('\n') ?? '';
+  return file.endsWith('required.txt') ? text : '';
 }

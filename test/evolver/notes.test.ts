@@ -18,7 +18,6 @@ async function notesAt(dir: string, names: string[], heldOut: string[] = []) {
   const notes = await readNotes(
     names.map((name) => path.join(dir, name)),
     {
-      ...{ secrets: ['the-model-key'], harnessSecrets: [] },
       heldOut: heldOut.map((name) => ({ name, slug: name })),
       emit: ({ message }) => warnings.push(message),
     },
@@ -28,9 +27,9 @@ async function notesAt(dir: string, names: string[], heldOut: string[] = []) {
 const note = (text: string, file = 'a.md') => ({ file, text, is_detail: false });
 
 describe("a user's own notes", () => {
-  test('are read as they were saved, without secrets, attachments or links that lead into the run', async () => {
+  test('are read as they were saved, without files of secrets, attachments or links that lead into the run', async () => {
     const dir = folderWith({
-      'notes/a.md': '\ufeffKey the-model-key\r\nDB_PASSWORD=Tr0ub4dor3\r\nSee trace://seed/hard/1#step=1.\r\n',
+      'notes/a.md': '\ufeffFirst.\r\nSee trace://seed/hard/1#step=1.\r\n',
       'notes/deep/b': 'In fix-parser it gave up.\nIt is slow.',
       'notes/fix-parser.md': 'closed',
       'notes/.env': 'closed',
@@ -41,7 +40,7 @@ describe("a user's own notes", () => {
     symlinkSync('.env', path.join(dir, 'notes/link.md'));
     const { texts, warnings } = await notesAt(dir, ['notes', 'other/a.md'], ['fix-parser']);
     expect(texts).toEqual({
-      'a.md': 'Key [redacted]\nDB_PASSWORD=[redacted]\nSee trace://notes/hard/1#step=1.\n',
+      'a.md': 'First.\nSee trace://notes/hard/1#step=1.\n',
       'deep/b': '[left out]\nIt is slow.',
       'wide.txt': 'Wide é',
       '2/a.md': 'Another.',
@@ -139,10 +138,13 @@ test('a change does not quote the notes, except for what its edit has too', () =
   });
 });
 
-test('a run keeps its notes, and new ones wait for a round that has not begun', async () => {
+test('a run keeps its notes without their secrets, and new ones wait for a round that has not begun', async () => {
   const run = new Run(folderWith(), { rounds: [] });
-  const keep = async (...notes) => [1, 2].map(await keepNotes({ run, emit() {} }, notes)).map(([{ text }]) => text);
-  expect(await keep(note('first'))).toEqual(['first', 'first']);
+  const config = { secrets: ['the-model-key'], harnessSecrets: [] };
+  const keep = async (...notes) =>
+    [1, 2].map(await keepNotes({ run, config, emit() {} }, notes)).map(([{ text }]) => text);
+  expect(await keep(note('the-model-key DB_PASSWORD=Tr0ub4dor3'))).toContain('[redacted] DB_PASSWORD=[redacted]');
+  expect(readFileSync(path.join(run.dir, 'notes.json'), 'utf8')).not.toMatch(/model-key|Tr0ub4dor3/);
   expect(await keep(note('second'))).toEqual(['second', 'second']);
   await run.write('iteration_001/analysis/overview.md', '');
   expect(await keep()).toEqual(['second', 'second']);

@@ -9,7 +9,7 @@ import { LeakCheck } from '../../src/evolver/leaks.js';
 import { RunView } from '../../src/evolver/run-view.js';
 import { loadProfile } from '../../src/harness/profile.js';
 import { Run } from '../../src/run/run.js';
-import { taskFiles } from '../dataset/fixtures.js';
+import { taskFiles, taskWith } from '../dataset/fixtures.js';
 import { SEED, snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { History } from './repository.js';
@@ -96,6 +96,12 @@ describe('with tasks that were written by hand', () => {
       expect(await tools.use(tool, { path: 'project/Makefile', content: '' })).toContain('project/ is read-only');
   });
 
+  test("a copy of a held-out task's file is not shown", async () => {
+    const heldOut = [await taskWith({ 'tests/expected': 'check:\n\tnode --test' })];
+    const { read } = await toolsIn(history.dir, { training: [], heldOut });
+    expect(await read('Makefile')).toBe('project/Makefile is not shown.');
+  });
+
   test('a run keeps its revision when HEAD moves', async () => {
     history.commit({ Makefile: 'later' });
     expect(await (await toolsIn(history.dir)).read('Makefile')).toContain('node --test');
@@ -126,6 +132,7 @@ describe('with mined tasks', () => {
       'README.md': 'Check your work with `npm run check -- --strict --reporter dot` before you finish.\n',
       'src/sum.js': 'exports.sum = (a, b) => {\n  return a + b;\n};\nconst knownHelper = 1;\n',
       'patches/backport.diff': `+${NEW_FIX}\n`,
+      'lib/old.js': "if (a)  return 'some earlier wording'\n",
       'vendor/copy.js': 'const wrapColumns = 80;\n',
       'STATUS.md': 'Open:\n- fix-slugs is about dashes\n',
     });
@@ -135,6 +142,7 @@ describe('with mined tasks', () => {
       'const knownHelper = 2;',
       "const input = JSON.parse(fs.readFileSync(0, 'utf8'));",
       'process.exit(1);',
+      'if (a) return "some earlier wording";',
     ];
     const script = 'npm run check -- --strict --reporter dot\n';
     old = await history.task(
@@ -221,6 +229,7 @@ describe('with mined tasks', () => {
       'Run `npm run check -- --strict --reporter dot`.',
       "const fs = require('node:fs');\nconst filePath = process.argv[2];\nprocess.exit(1);",
       "const input = JSON.parse(fs.readFileSync(0, 'utf8'));",
+      'if (a) return "some earlier wording";',
       'Use knownHelper, pad labels to a width, and return a + bonus.',
     ])('allows %j', async (text) => {
       expect(await refusalOf(text)).toBeUndefined();

@@ -8,7 +8,7 @@ import { lineOf } from './quotes.js';
 import { filesOfHarness, LOADINGS, promptOfTrace, type RuleFile } from './rule-files.js';
 import type { DebuggerSetting } from './setting.js';
 
-/** About 12,000 tokens: a fifth of an ample window, which leaves the default budget a dozen calls. */
+/** About 12,000 tokens: a fifth of an ample window, which leaves the default budget about ten calls. */
 const RULES_CHARS = 48_000;
 const DIFFERENCES_CHARS = 4000;
 const PAGE_CHARS = 16_000;

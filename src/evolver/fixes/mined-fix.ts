@@ -58,7 +58,7 @@ export class MinedFix {
     const code = added.filter(({ isProse }) => !isProse).map(({ text }) => text);
     const isSmall = code.filter((text) => /\w/.test(text)).length <= SMALL_FIX_LINES;
     const lines = added
-      .map(({ text, isProse }) => ({ text: text.replace(/^[\s})]+|[\s;,:{]+$/g, ''), isProse }))
+      .map(({ text, isProse }) => ({ text: text.replace(/^[\s})]+|[\s;,:{.]+$/g, ''), isProse }))
       .filter(({ text, isProse }) => isDistinctive(text, isProse, isSmall));
     const names = code
       .flatMap((text) => [...text.matchAll(DEFINED)].map(([, ...forms]) => forms.join('')))
@@ -74,7 +74,7 @@ export class MinedFix {
     const unsure = held.filter((part) => !this.#wasThere.has(part));
     // A checkout may be large, so it is unpacked only when a part has turned up.
     const checkout = unsure.length > 0 ? this.#checkout() : undefined;
-    for (const part of unsure) this.#wasThere.set(part, checkout !== undefined && holdsWhole(checkout, part.text));
+    for (const part of unsure) this.#wasThere.set(part, checkout !== undefined && holds(checkout, part));
     return held.find((part) => !this.#wasThere.get(part));
   }
 
@@ -107,11 +107,11 @@ function isDistinctive(line: string, isProse: boolean, isOfSmallFix: boolean): b
   return length >= (hasOnlyCommonWords(line) ? SHORTEST.common : SHORTEST.withRareWord);
 }
 
-/** Not as a part of a longer name. */
-function holdsWhole(bytes: Buffer, text: string): boolean {
-  const wanted = Buffer.from(text);
-  const joinsAt = (at: number) => /^[\w$]{2}$/.test(bytes.toString('latin1', Math.max(0, at - 1), at + 1));
-  for (let at = bytes.indexOf(wanted); at >= 0; at = bytes.indexOf(wanted, at + 1))
-    if (!joinsAt(at) && !joinsAt(at + wanted.length)) return true;
+/** Compares only the text around each place that has the part's longest word. */
+function holds(bytes: Buffer, { text, key }: FixPart): boolean {
+  const word = key.split(' ').reduce((longest, each) => (each.length > longest.length ? each : longest));
+  const reach = 2 * Buffer.byteLength(text) + 100;
+  for (let at = bytes.indexOf(word); at >= 0; at = bytes.indexOf(word, at + word.length))
+    if (comparable(bytes.toString('utf8', Math.max(0, at - reach), at + reach)).includes(key)) return true;
   return false;
 }

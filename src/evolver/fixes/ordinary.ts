@@ -16,7 +16,7 @@ const COMMON_WORDS = new Set(
 );
 
 const BOILERPLATE =
-  /^(#!|import\b|from \S+ import\b|export (\*|\{.*\}) from\b|use |package |#include\b|set -\w|.*\brequire\([^()]*\)$|(process|sys|os)\.exit\(\d*\)$|if __name__\b)/i;
+  /^(#!|import\b|from \S+ import\b|export (\*|\{.*\}) from\b|use |package |#include\b|set -\w|.*\brequire\([^()]*\)$|(process|sys|os)\.exit\(\d*\)$|if __name__\b|(except|catch|rescue)\b[^{:]*$)/i;
 
 /** Whether every word of a name or a line is one that most programs have. */
 export function hasOnlyCommonWords(text: string): boolean {

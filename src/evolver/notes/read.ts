@@ -1,4 +1,4 @@
-// Reads what `--notes` names, and takes out of it all that the Evolve Agent may not see.
+// Reads what `--notes` names, and takes the held-out tasks out of it. Secrets are masked when a run takes its copy.
 
 import { existsSync } from 'node:fs';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
@@ -10,7 +10,6 @@ import type { Emit } from '../../support/events.js';
 import { decodeText, displayPath, ifPresent, readTextIfPresent } from '../../support/files.js';
 import { count, printable } from '../../support/text.js';
 import { formatLink, OF_NOTES, replaceLinks } from '../../trace/link.js';
-import { type KnownSecrets, maskSecrets } from '../mask.js';
 import { isSecretFile } from '../project/withheld.js';
 import { HeldOutFilter } from './held-out.js';
 
@@ -28,7 +27,7 @@ export interface Note {
   is_detail: boolean;
 }
 
-interface Setting extends KnownSecrets {
+interface Setting {
   heldOut: readonly Task[];
   emit: Emit;
 }
@@ -44,7 +43,7 @@ export async function readNotes(paths: readonly string[], setting: Setting): Pro
       throw new InputError(`${displayPath(given)} holds no text. ${WHAT_TO_GIVE}`);
     for (const { file, text, is_detail } of found) {
       // Under its own harness, a link could name a trial of this run that has nothing to do with it.
-      const safe = replaceLinks(await heldOut.lines(maskSecrets(file, printable(text), setting)), (link) =>
+      const safe = replaceLinks(await heldOut.lines(printable(text)), (link) =>
         formatLink({ ...link, harness: OF_NOTES }),
       );
       notes.push({ file: freeName(file, notes), text: safe, is_detail });

@@ -11,11 +11,11 @@ import { renderPrompt } from '../../support/assets.js';
 import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import { InfrastructureError } from '../../support/errors.js';
 import { isAtOrBelow, isInside } from '../../support/files.js';
-import { comparable, fixesOf } from '../fixes/mined-fix.js';
 import { type KnownSecrets, maskSecrets } from '../mask.js';
 import { PROJECT, WORKSPACE } from '../paths.js';
 import type { ReadOnlyFolder } from '../run-view.js';
 import { HeldOutNames } from '../task-names.js';
+import { giveawayTest } from './held-out.js';
 import type { Revision } from './revision.js';
 import { LARGEST_FILE_MB, Tree } from './tree.js';
 import { isEnvFile, withheldAmong } from './withheld.js';
@@ -105,12 +105,9 @@ export class ProjectFolder implements ReadOnlyFolder {
     }
   }
 
-  /** An earlier revision can still hold a held-out fix: as a backport, a patch file, or a change that was reverted. */
   async #fitToShow(file: string, text: string): Promise<string | undefined> {
-    const fixes = await fixesOf(this.setting.heldOut);
-    const compared = fixes.length > 0 ? comparable(text) : '';
-    if (fixes.some((fix) => fix.partIn(compared))) return undefined;
-    return this.#heldOutNames.withoutLines(maskSecrets(file, text, (await this.#open()).known));
+    const { known, givesAway } = await this.#open();
+    return givesAway(text) ? undefined : this.#heldOutNames.withoutLines(maskSecrets(file, text, known));
   }
 }
 
@@ -143,7 +140,7 @@ async function open(setting: ProjectSetting, heldOutNames: HeldOutNames) {
     [...tracked].filter((file) => !isWithheld(file) && !isOfHarness(inWorkspace(file)) && !heldOutNames.areIn(file)),
   );
   const known = { secrets, harnessSecrets: [...harnessSecrets, ...(await secretsOfEnvFiles(tree))] };
-  return { tree, shown, inWorkspace, known };
+  return { tree, shown, inWorkspace, known, givesAway: await giveawayTest(heldOut) };
 }
 
 /** Also true of a file that only an earlier version of the harness had. */

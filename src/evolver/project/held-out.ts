@@ -1,0 +1,27 @@
+import { stat } from 'node:fs/promises';
+import type { Task } from '../../dataset/task.js';
+import { ifPresent, readOutputIfPresent, sha256 } from '../../support/files.js';
+import { comparable, fixesOf } from '../fixes/mined-fix.js';
+import { LARGEST_FILE_MB } from './tree.js';
+
+/** A shorter file could be the same as a task's by chance. */
+const SHORTEST_COPY = 16;
+
+/**
+ * Tells whether a text gives one of these tasks away: as a copy of its instruction, tests or solution, or by a part of
+ * its fix. An earlier revision can still hold that, in a backport, a patch file or a change that was reverted.
+ */
+export async function giveawayTest(heldOut: readonly Task[]): Promise<(text: string) => boolean> {
+  const fixes = await fixesOf(heldOut);
+  const copies = new Set<string>();
+  for (const file of heldOut.flatMap(({ environment }) => environment.scripts)) {
+    const info = await ifPresent(stat(file));
+    const isRead = info?.isFile() && info.size <= LARGEST_FILE_MB * 2 ** 20;
+    const text = (isRead && (await readOutputIfPresent(file))?.trim()) || '';
+    if (text.length >= SHORTEST_COPY) copies.add(sha256(text));
+  }
+  return (text) => {
+    const compared = fixes.length > 0 ? comparable(text) : '';
+    return copies.has(sha256(text.trim())) || fixes.some((fix) => fix.partIn(compared));
+  };
+}
