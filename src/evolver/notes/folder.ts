@@ -1,6 +1,5 @@
 import { searchTexts } from '../../agent/search.js';
 import { Refusal } from '../../agent/tools.js';
-import { KINDS } from '../../analysis/first-pass/kinds.js';
 import { IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
@@ -9,12 +8,19 @@ import { fenced, listSome } from '../../support/text.js';
 import { NOTES } from '../paths.js';
 import type { Proposal } from '../proposal.js';
 import type { ReadOnlyFolder } from '../run-view.js';
-import type { Note } from './read.js';
 
 const SHOWN_CHARS = 16_000;
 const MOST_SHOWN = 12;
 const MOST_NAMED = 20;
 const QUOTE = { ...SURE_QUOTE, length: 6 };
+
+export interface Note {
+  /** Its path below `notes/`. */
+  file: string;
+  text: string;
+  /** A task's page in an analysis, which is read only on demand. */
+  is_detail: boolean;
+}
 
 /** The user's leads for one round. */
 export class NotesFolder implements ReadOnlyFolder {
@@ -22,7 +28,11 @@ export class NotesFolder implements ReadOnlyFolder {
   readonly introduction: string;
   readonly texts: ReadonlyMap<string, string>;
 
-  constructor(notes: readonly Note[]) {
+  /** `stockPhrases` are ahe's own words, which any analysis may have. */
+  constructor(
+    notes: readonly Note[],
+    readonly stockPhrases: readonly string[] = [],
+  ) {
     this.texts = new Map(notes.map(({ file, text }) => [`${NOTES}/${file}`, text]));
     this.introduction = renderPrompt('evolver/notes', { notes: showNotes(notes) });
   }
@@ -73,10 +83,7 @@ export function withoutNotes(proposal: Proposal, harness: Snapshot, folders: rea
   if (!notes) return proposal;
   const files = new Map([...notes.texts].map(([file, text]) => [file, Buffer.from(text)]));
   const { summary, failure_evidence, root_cause, targeted_fix, predicted_impact: impact } = proposal;
-  const known = [
-    ...[...harness.values()].map(decodeText),
-    ...Object.values(KINDS).flatMap(({ title, explanation, suggestion }) => [title, explanation, suggestion]),
-  ];
+  const known = [...[...harness.values()].map(decodeText), ...notes.stockPhrases];
   const quotes = new IgnoredText([files], [...files.keys()], QUOTE, known);
   // A link has to stay whole, even where the notes name the same task.
   const mask = (text: string) =>

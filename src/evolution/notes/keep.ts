@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { maskSecrets } from '../evolver/mask.js';
-import type { Note } from '../evolver/notes/read.js';
-import { roundName } from '../run/state.js';
-import type { OpenRun } from '../run/with-run.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../support/files.js';
-import { Schema } from '../support/schema.js';
+import { maskSecrets } from '../../evolver/mask.js';
+import type { Note } from '../../evolver/notes/folder.js';
+import { roundName } from '../../run/state.js';
+import type { OpenRun } from '../../run/with-run.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../support/files.js';
+import { Schema } from '../../support/schema.js';
 
 const NOTES_FILE = 'notes.json';
 

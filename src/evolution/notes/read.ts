@@ -4,13 +4,14 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import type { Task } from '../../dataset/task.js';
+import type { Note } from '../../evolver/notes/folder.js';
+import { isSecretFile } from '../../evolver/project/withheld.js';
 import { isText, isUtf16 } from '../../support/encoding.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { decodeText, displayPath, ifPresent, readTextIfPresent } from '../../support/files.js';
 import { count, printable } from '../../support/text.js';
 import { formatLink, OF_NOTES, replaceLinks } from '../../trace/link.js';
-import { isSecretFile } from '../project/withheld.js';
 import { HeldOutFilter } from './held-out.js';
 
 const MOST_MEGABYTES = 2;
@@ -18,14 +19,6 @@ const MOST_BYTES = MOST_MEGABYTES * 2 ** 20;
 const MOST_ENTRIES = 2000;
 const WHAT_TO_GIVE = 'Give --notes a text file, a folder of them, or the folder that `ahe analyze` wrote.';
 const DIGESTS = ['overview.md', 'analysis.json'];
-
-export interface Note {
-  /** Its path below `notes/`. */
-  file: string;
-  text: string;
-  /** A task's page in an analysis, which is read only on demand. */
-  is_detail: boolean;
-}
 
 interface Setting {
   heldOut: readonly Task[];

@@ -5,12 +5,12 @@ import { renderOverview } from '../../analysis/overview.js';
 import { ANALYSIS_FILE, analysisFormat, FOLDER_OF_DETAILS } from '../../analysis/record.js';
 import { withoutTasks } from '../../analysis/without-tasks.js';
 import type { Task } from '../../dataset/task.js';
+import { comparable, fixesOf } from '../../evolver/fixes/mined-fix.js';
+import type { Note } from '../../evolver/notes/folder.js';
+import { HeldOutNames, LEFT_OUT } from '../../evolver/task-names.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, readStored, readTextIfPresent } from '../../support/files.js';
 import { findLinks } from '../../trace/link.js';
-import { comparable, fixesOf } from '../fixes/mined-fix.js';
-import { HeldOutNames, LEFT_OUT } from '../task-names.js';
-import type { Note } from './read.js';
 
 /** Keeps the held-out tasks out of notes, which may be the analysis of an `ahe eval` that ran them all. */
 export class HeldOutFilter {
