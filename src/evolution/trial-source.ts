@@ -42,7 +42,8 @@ function liveTrials(
     for (const { files, task: name, n } of wanted) {
       const task = byName.get(name);
       if (!task) throw new Error(`The policy asked for ${name}, which is not a task of this run`);
-      if (!contestants.has(files)) await run.harnesses.put(files);
+      // A pruning run has hundreds of mixtures, each of which follows from its seed and mixtures.json.
+      if (!contestants.has(files) && run.state.kind !== 'prune') await run.harnesses.put(files);
       const contestant = contestants.get(files) ?? blamingChanges(await contestantOf(config, files, model));
       contestants.set(files, contestant);
       orders.push({ contestant, task, n });
