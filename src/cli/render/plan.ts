@@ -38,6 +38,7 @@ export function renderPlan(plan: Plan): Line[] {
     ...planFootnotes(
       each,
       plan.based_on && `The price, time and noise of a trial are those of the run ${plan.based_on}.`,
+      true,
     ),
   ];
 }
@@ -79,11 +80,11 @@ export function describeTrials(trials: number, each: RolloutCost): string {
 }
 
 /** `basis` says where the cost of a trial was measured, if it was. */
-export function planFootnotes({ usd, assumed }: RolloutCost, basis: string | undefined): string[] {
+export function planFootnotes({ usd, assumed }: RolloutCost, basis: string | undefined, isEvolving = false): string[] {
   const lacksCachedPrice = usd !== null && assumed?.has_cached_price === false;
   return [
     basis,
-    assumed && describeAssumed(assumed),
+    assumed && `${describeAssumed(assumed)}${isEvolving ? ', and the debugger and evolver come on top' : ''}.`,
     usd === null && 'Set model.price in ahe.yaml to see dollars.',
     lacksCachedPrice && 'Cached tokens are counted at the full price. Set model.price.cached_input if they cost less.',
     'Nothing was spent.',
@@ -95,6 +96,6 @@ function describeAssumed(trial: AssumedTrial): string {
   return (
     `No earlier run has this model and these tasks, so a trial is assumed to take ${trial.minutes} minutes and ${trial.calls} calls: ` +
     `${count(trial.input_tokens, 'token')} in, ${cached}% of them cached, and ${trial.output_tokens.toLocaleString('en-US')} out. ` +
-    `That includes the harness's ${count(trial.harness_tokens, 'token')} on each call. \`ahe eval\` measures it, and the debugger and evolver come on top.`
+    `That includes the harness's ${count(trial.harness_tokens, 'token')} on each call. \`ahe eval\` measures it`
   );
 }

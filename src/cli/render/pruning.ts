@@ -1,5 +1,6 @@
 import { listSome, oneLine, shellWord } from '../../support/text.js';
 import type { Interval } from '../../verdict/intervals.js';
+import { isWorse } from '../../workflows/prune/confirmation.js';
 import type { PartFinding } from '../../workflows/prune/findings-file.js';
 import type { PruneReport } from '../../workflows/prune/prune.js';
 import {
@@ -153,9 +154,10 @@ function renderConfirmation({ confirmation }: PruneReport): Line[] {
 }
 
 function renderOutcome(report: PruneReport, width: number): Line[] {
-  const { run, outcome, lean, adoption, summary_file: summaryFile, parts } = report;
+  const { run, outcome, lean, confirmation, adoption, summary_file: summaryFile, parts } = report;
   const named = parts.flatMap(({ id, removal }) => (removal === 'named' ? ` --remove ${shellWord(id)}` : []));
-  const isDue = outcome === 'measured' && parts.some(({ removal, removed }) => removal && !removed);
+  const isRefuted = confirmation && isWorse(confirmation);
+  const isDue = outcome === 'measured' && !isRefuted && parts.some(({ removal, removed }) => removal && !removed);
   const told =
     outcome === 'measured'
       ? `Nothing was changed.${lean ? '' : ' No part is to be removed.'}`

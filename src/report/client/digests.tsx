@@ -203,6 +203,9 @@ function TaskPage({ id, task, analysis }: { id: string; task: TaskAnalysis; anal
           <Facts
             rows={{
               'Root cause': diagnosis.root_cause,
+              'Misleading rules': diagnosis.misleading_rules
+                ?.map(({ file, line, quote, effect }) => `${file}, line ${line}, says "${quote}". ${effect}`)
+                .join(' '),
               'Where they part': diagnosis.divergence,
               Component: diagnosis.component !== 'none' && spaced(diagnosis.component),
               Suggestion: diagnosis.suggestion,

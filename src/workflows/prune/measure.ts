@@ -37,7 +37,7 @@ export async function measure(bench: PruneBench, request: PruneRequest): Promise
     costPercentPerPoint: config.cost_percent_per_point,
   };
   const result = await measureParts(study, lab);
-  requireMixtures(lab);
+  if (!isMeasured) requireMixtures(lab);
   budget.reserve = 0;
   await run.save({ pruning: { ...run.state.pruning, is_measured: true } });
   return { result, lab };

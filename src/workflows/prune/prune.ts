@@ -7,7 +7,7 @@ import { findingsOf } from './findings.js';
 import { saveFindings } from './findings-file.js';
 import { measure } from './measure.js';
 import { withPruneRun } from './open-run.js';
-import { notRemoving, removeParts } from './removal.js';
+import { isOver, notRemoving, removeParts } from './removal.js';
 import { isRemoving, type PruneRequest } from './request.js';
 import { type PruneReport, reportOf } from './result.js';
 import { writePruneSummary } from './summary-file.js';
@@ -29,7 +29,7 @@ export function prune(session: Session, request: PruneRequest = {}): Promise<Pru
     const findings = findingsOf(bench, measurement, choice, removal);
     await saveFindings(run, findings);
     await refreshSummaryFile(run, config, emit, writePruneSummary);
-    if (removal.outcome !== 'unconfirmed') await run.save({ status: 'finished' });
+    if (isOver(bench, removal)) await run.save({ status: 'finished' });
     return reportOf(bench, findings, removal);
   });
 }

@@ -1,5 +1,6 @@
 // Confirms the lean harness, records its removals as a round of the run, and delivers that as `ahe adopt` would.
 
+import { existsSync } from 'node:fs';
 import { type Adoption, adopt, adoptionStatus } from '../../evolution/adoption.js';
 import { adoptOnBranch, checkBranch } from '../../evolution/pull-request/branch.js';
 import { forgetBranches } from '../../evolution/pull-request/branch-record.js';
@@ -24,6 +25,11 @@ export interface Removal {
 const IN_DOUBT =
   'The lean harness scored lower than the original, and the budget ran out before the trials that would settle that. ' +
   'Raise the budget, and run the same command.';
+
+/** A delivery that was killed has left its journal, and the next `--apply` must come back to this run to finish it. */
+export function isOver({ run }: PruneBench, { outcome }: Removal): boolean {
+  return outcome !== 'unconfirmed' && !existsSync(run.adoptionJournal());
+}
 
 /** An earlier command may have confirmed the same lean harness, or found it worse. */
 export async function notRemoving({ run }: PruneBench, { lean }: Choice): Promise<Removal> {
