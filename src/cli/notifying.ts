@@ -12,7 +12,7 @@ import { describeFailure } from './failure.js';
 import { type Invocation, observed, type Work } from './invocation.js';
 import { row } from './render/score.js';
 import { verdictLabel } from './render/verdict.js';
-import type { Line } from './terminal.js';
+import { type Line, plainText } from './terminal.js';
 
 /** Tells `notify.webhook` of each round that `work` finishes and, once it has opened a run, of how it ends. */
 export async function withNotifications(
@@ -87,10 +87,4 @@ function stopMessage(run: string, { message, exitCode }: ReturnType<typeof descr
     lines: [...message.split('\n'), row('Spent so far', describeUsage(spent))],
     data: { exit_code: exitCode, error: message, usage: spent },
   };
-}
-
-function plainText(line: Line): string {
-  return typeof line === 'string'
-    ? line
-    : line.map((piece) => (typeof piece === 'string' ? piece : piece.text)).join('');
 }

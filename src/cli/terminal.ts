@@ -109,3 +109,9 @@ export class Terminal {
 export function unicodeEscape(character: string): string {
   return character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`);
 }
+
+export function plainText(line: Line): string {
+  return typeof line === 'string'
+    ? line
+    : line.map((piece) => (typeof piece === 'string' ? piece : piece.text)).join('');
+}

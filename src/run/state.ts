@@ -183,6 +183,7 @@ export const runSchema = {
       type: 'object',
       properties: {
         is_measured: { type: 'boolean', description: 'The parts need no more trials.' },
+        measured_with: { ...budgetSchema, description: 'The budget that they had. A higher one buys more.' },
         protect: { ...ids, description: 'As the config had it when the run began, as its sections depend on it.' },
         delivered: { ...hash, description: 'The workspace, as it was read once the parts had been removed from it.' },
         confirmation_k: { ...count, description: 'The first trials of each task and side in the confirmation.' },

@@ -46,14 +46,13 @@ export function limitsOfRun({ budget, cap }: RunState): BudgetLimits {
 }
 
 export function isExtended(run: Run, config: Config, request: Terms): boolean {
-  const { stop, iterations } = run.state;
-  if (iterationsFor(run, config, request) > iterations) return true;
-  return stop === 'budget' && isBudgetRaised(run.state, config, request);
+  const { stop, iterations, cap } = run.state;
+  const before = limitsOfRun(run.state);
+  const now = budgetFor(run.state, config, request) ?? (cap && before);
+  return iterationsFor(run, config, request) > iterations || (stop === 'budget' && isRaised(before, now));
 }
 
-export function isBudgetRaised(state: RunState, config: Config, request: Terms): boolean {
-  const before = limitsOfRun(state);
-  const now = budgetFor(state, config, request) ?? (state.cap && before);
+export function isRaised(before: BudgetLimits | undefined, now: BudgetLimits | undefined): boolean {
   const limitOf = (limits: BudgetLimits | undefined, unit: Unit) => limits?.[unit] ?? Number.POSITIVE_INFINITY;
   return UNITS.some((unit) => limitOf(now, unit) > limitOf(before, unit));
 }

@@ -27,7 +27,8 @@ export async function prunable(config: object = {}): Promise<Project> {
   project.write({
     ...Object.fromEntries(held.map(([file, text]) => [file.replace('tasks/', 'held/'), text])),
     'workspace/systemprompt.md': `${rules.join('')}\nWork in {{ working_directory }} with GITHUB_TOKEN=${SECRET}\n`,
-    'workspace/skills/migrations/SKILL.md': '---\nname: migrations\ndescription: For migrations.\n---\nUse the generator.\n',
+    'workspace/skills/migrations/SKILL.md':
+      '---\nname: migrations\ndescription: For migrations.\n---\nUse the generator.\n',
     'workspace/code_agent.yaml': `${project.read('workspace/code_agent.yaml')}skills:\n  - ./skills/migrations\n`,
     '.gitignore': 'runs\ntmp\n',
   });

@@ -5,7 +5,7 @@ import { openReplay } from '../../src/report/replay.js';
 import { readReport } from '../../src/report/report.js';
 import { readSubject } from '../../src/run/subject.js';
 import type { AheEvent } from '../../src/support/events.js';
-import { planPrune, type PruneReport, type PruneRequest, prune } from '../../src/workflows/prune/prune.js';
+import { type PruneReport, type PruneRequest, planPrune, prune } from '../../src/workflows/prune/prune.js';
 import type { Project } from '../cli/project.js';
 import { IS_THOROUGH } from '../support/faults.js';
 import { agent, CONFIG, prunable, RULES, SECRET } from './project.js';
@@ -65,15 +65,28 @@ test('one measurement serves a report, a removal that is refused, a branch and t
   const measured = await run(project, { budget: BUDGET });
   const harmful = partWith(measured, 'make check');
   const helpful = partWith(measured, RULES.helpful);
-  expect(harmful).toMatchObject({ conclusion: 'harms', removal: 'harms', removed: false, file: 'systemprompt.md', line: 2 });
+  expect(harmful).toMatchObject({
+    conclusion: 'harms',
+    removal: 'harms',
+    removed: false,
+    file: 'systemprompt.md',
+    line: 2,
+  });
   expect(helpful).toMatchObject({ conclusion: 'helps', removal: null });
   expect(partWith(measured, 'force-push')).toMatchObject({ protection: 'prohibition', removal: null });
-  expect(partWith(measured, 'migrations')).toMatchObject({ conclusion: 'not_exercised', fired: { trials: 0 }, removal: null });
+  expect(partWith(measured, 'migrations')).toMatchObject({
+    conclusion: 'not_exercised',
+    fired: { trials: 0 },
+    removal: null,
+  });
   expect(tasksAsked(0)).toEqual(new Set(['Solve needs-1', 'Solve hurt-1', 'Solve hurt-2']));
   expect(project.git('.', 'status', '--porcelain')).toBe('');
   const { config } = await sessionOf(project);
   const statusOf = async (link = '') => (await openReplay(link, undefined, config, () => {})).result?.status;
-  expect([await statusOf(harmful.traces[0]?.with), await statusOf(harmful.traces[0]?.without)]).toEqual(['fail', 'pass']);
+  expect([await statusOf(harmful.traces[0]?.with), await statusOf(harmful.traces[0]?.without)]).toEqual([
+    'fail',
+    'pass',
+  ]);
 
   const paid = project.requests.length;
   const shown = await project.ahe('prune');
@@ -88,7 +101,10 @@ test('one measurement serves a report, a removal that is refused, a branch and t
   expect(project.requests).toHaveLength(paid);
 
   const worse = await project.ahe('prune', '--apply', '--remove', helpful.id, '--skip-check', '--json');
-  expect([worse.code, JSON.parse(worse.stdout)]).toMatchObject([1, { outcome: 'worse', confirmation: { on: 'held_out' } }]);
+  expect([worse.code, JSON.parse(worse.stdout)]).toMatchObject([
+    1,
+    { outcome: 'worse', confirmation: { on: 'held_out' } },
+  ]);
   expect(await statusOf(JSON.parse(worse.stdout).confirmation.differences[0].trace)).toBe('fail');
   expect(tasksAsked(paid)).toEqual(new Set(['Solve needs-8', 'Solve needs-9']));
 
@@ -154,6 +170,7 @@ describe.runIf(IS_THOROUGH)('a run that is stopped', () => {
     expect(small).toMatchObject({ is_cut_short: true, lean: undefined });
     expect(small.trials).toBeLessThanOrEqual(8);
 
+    expect((await run(project, { budget: BUDGET, apply: true })).trials).toBe(small.trials);
     const larger = await run(project, { budget: BUDGET });
     expect([larger.run, partWith(larger, 'make check').conclusion]).toEqual([small.run, 'harms']);
   });

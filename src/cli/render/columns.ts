@@ -1,6 +1,7 @@
 // Text that is cut or wrapped to a terminal's columns.
 
 import { oneLine } from '../../support/text.js';
+import { type Line, plainText } from '../terminal.js';
 import { row } from './score.js';
 
 const WIDTHS = { least: 80, most: 140 };
@@ -35,4 +36,10 @@ export function wrapped(text: string, width: number, indent = '', firstIndent = 
 /** A labelled row whose text goes on below itself. */
 export function wrappedRow(label: string, text: string, width: number): string[] {
   return wrapped(text, width, row('', ''), row(label, ''));
+}
+
+/** The same for a row that has been laid out already. It loses its tones. */
+export function rewrappedRow(line: Line, width: number): string[] {
+  const [text, labelWidth] = [plainText(line), row('', '').length];
+  return wrappedRow(text.slice(0, labelWidth), text.slice(labelWidth), width);
 }

@@ -18,7 +18,7 @@ import {
 } from '../../workflows/prune/words.js';
 import type { Line, Tone } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
-import { fitted, wrapped } from './columns.js';
+import { fitted, rewrappedRow, wrapped } from './columns.js';
 import { comparisonBlock, receiptRows } from './comparison.js';
 
 const TONES: Record<PartFinding['conclusion'], Tone> = {
@@ -42,9 +42,9 @@ export function renderPruning(report: PruneReport, width: number): Line[] {
     [...renderPlot(parts, width), ...wrapped(EFFECTS_NOTE, width).map(dim)],
     parts.flatMap((part, index) => renderEvidence(part, index, width)),
     renderCaveats(report).flatMap((text) => wrapped(text, width)),
-    renderConfirmation(report),
+    renderConfirmation(report, width),
     renderOutcome(report, width),
-    receiptRows([report]),
+    receiptRows([report]).flatMap((line) => rewrappedRow(line, width)),
   ];
   return sections.flatMap((lines) => (lines.length > 0 ? ['', ...lines] : []));
 }
@@ -144,12 +144,14 @@ function renderCaveats({ parts, fixed, left_out: leftOut, is_cut_short, cap }: P
   ].filter((line) => typeof line === 'string');
 }
 
-function renderConfirmation({ confirmation }: PruneReport): Line[] {
+function renderConfirmation({ confirmation }: PruneReport, width: number): Line[] {
   if (!confirmation) return [];
   const scope = confirmation.on === 'held_out' ? 'unseen_tasks' : 'these_tasks';
+  const [heading = '', ...rows] = comparisonBlock('Lean against original', confirmation, [scope]).slice(0, -1);
   return [
-    `Confirmation, on ${describeConfirmingTasks(confirmation)}:`,
-    ...comparisonBlock('Lean against original', confirmation, [scope]).slice(0, -1),
+    ...wrapped(`Confirmation, on ${describeConfirmingTasks(confirmation)}:`, width),
+    heading,
+    ...rows.flatMap((line) => rewrappedRow(line, width)),
   ];
 }
 
@@ -171,7 +173,10 @@ function renderOutcome(report: PruneReport, width: number): Line[] {
     ...wrapped(lean ? describeLean(lean) : '', width),
     ...wrapped(told, width).map(bold),
     ...(isDue ? next : []),
-    ...(adoption && outcome === 'removed' ? renderAdoption(adoption, run, summaryFile, true) : []),
+    ...(adoption && outcome === 'removed' ? renderAdoption(adoption, run, summaryFile, true) : []).flatMap((line) =>
+      // An indented line is a command to copy.
+      typeof line === 'string' && !line.startsWith(' ') ? wrapped(line, width) : [line],
+    ),
     ...(adoption?.status === 'nothing_new' && !adoption.branch ? wrapped(again, width) : []),
   ];
 }

@@ -1,5 +1,6 @@
 // Which run a command continues. A measurement is dear, so a finished one of the same harness and tasks is used again.
 
+import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../../config/config.js';
 import type { Split } from '../../dataset/split.js';
 import type { Outline } from '../../harness/layout.js';
@@ -8,7 +9,7 @@ import { chooseRun, differences, halfAdoptedRun, readNamedRun, type WantedRun } 
 import { designOf, inputsOf } from '../../run/inputs.js';
 import type { Session } from '../../run/preflight.js';
 import { listRuns, type Run } from '../../run/run.js';
-import { isBudgetRaised } from '../../run/terms.js';
+import { budgetFor, isRaised } from '../../run/terms.js';
 import { shellWord } from '../../support/text.js';
 import { isRemoving, type PruneRequest } from './request.js';
 
@@ -61,6 +62,9 @@ export async function choosePruneRun({ config, emit }: Session, setting: Setting
 
 /** A higher budget buys more trials of the parts, unless it comes with a request to remove those already found. */
 export function isMeasured(run: Run | undefined, config: Config, request: PruneRequest): boolean {
-  if (!run?.state.pruning?.is_measured) return false;
-  return isRemoving(request) || !isBudgetRaised(run.state, config, request);
+  const { is_measured, measured_with: then } = run?.state.pruning ?? {};
+  if (!run || !is_measured) return false;
+  // A budget that the run only remembers may have been raised for a confirmation.
+  const isGiven = request.budget !== undefined || !isDeepStrictEqual(config.budget, run.state.configured_budget);
+  return isRemoving(request) || !isGiven || !isRaised(then, budgetFor(run.state, config, request) ?? then);
 }

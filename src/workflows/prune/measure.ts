@@ -3,6 +3,7 @@ import { requireScored } from '../../evaluation/outage.js';
 import { paidTrials } from '../../evolution/trial-source.js';
 import type { Part } from '../../harness/parts/split.js';
 import { readSpending } from '../../run/event-log.js';
+import { limitsOfRun } from '../../run/terms.js';
 import { BudgetSpent } from '../../support/errors.js';
 import { measureParts } from '../../verdict/parts/measure-parts.js';
 import type { PartsResult, StudiedPart } from '../../verdict/parts/study.js';
@@ -39,7 +40,8 @@ export async function measure(bench: PruneBench, request: PruneRequest): Promise
   const result = await measureParts(study, lab);
   if (!isMeasured) requireMixtures(lab);
   budget.reserve = 0;
-  await run.save({ pruning: { ...run.state.pruning, is_measured: true } });
+  if (!isMeasured)
+    await run.save({ pruning: { ...run.state.pruning, is_measured: true, measured_with: limitsOfRun(run.state) } });
   return { result, lab };
 }
 

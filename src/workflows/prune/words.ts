@@ -99,7 +99,8 @@ export function describeConfirmation(confirmation: Confirmation): string {
 }
 
 export function describeStart({ parts, tasks, held_out: heldOut, rollouts, cap, continues }: PrunePlan): string {
-  if (continues?.is_measured) return 'The parts have been measured, and those trials are used again. A new name for --run starts afresh.';
+  if (continues?.is_measured)
+    return 'The parts have been measured, and those trials are used again. A new name for --run starts afresh.';
   const rest = heldOut > 0 ? `, with ${heldOut} more held out` : '';
   const limit = cap
     ? ` With no budget, the run is capped at ${count(cap.trials, 'trial')}, its confirmation included.`
