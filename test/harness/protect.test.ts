@@ -18,6 +18,7 @@ describe('prohibitions', () => {
     'Deploy only with approval',
     'Only commit when asked.',
     'Ask before deleting files',
+    '- Only use libraries that are installed',
     '❌ `git add -A`',
     'Secrets are never committed',
     'Leave vendor/ alone',

@@ -23,6 +23,7 @@ const ENGLISH = any([
   String.raw`\b(?:ask|confirm|check with|consult|approval|permission|confirmation|consent)\b[^.;]{0,60}\b(?:before|first)\b|\bbefore\b[^.;]{0,80}\b(?:ask|confirm with|check with|approval|permission)\b`,
   String.raw`\b(?:requires?|needs?|get|obtain|wait for)\b[^.;]{0,30}\b(?:approval|consent|sign-?off|confirmation)\b|\b(?:approval|confirmation) (?:is )?required\b`,
   String.raw`${START}(?:leave\b[^.;]{1,80}\b(?:alone|untouched|unchanged|as (?:it is|they are|is))|keep\b[^.;]{1,60}\bout of|stop \w+ing)\b`,
+  String.raw`${START}only (?:use|run|call|add|install|import|commit|push|delete|create)\b|(?:\bnot|n't) authori[sz]e`,
   String.raw`\b(?:is|are|as) read-only\b|\b(?:after|with|upon) (?:\w+ )?(?:approval|permission|consent)\b|\bnot by (?:you|the agent|an agent|agents)\b`,
   String.raw`\b(?:only (?:edit|modify|change|touch|write)|(?:edit|modify|change|touch|write) only|stay (?:in|within|inside)|nothing more|(?:do|does)(?: not|n't) (?:get|belong))\b|\bonly\W+no\b`,
 ]);
