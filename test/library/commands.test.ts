@@ -88,6 +88,7 @@ test('prune plans, measures within its budget, and pays for nothing twice', asyn
 
   expect(await ahe.prune({ ...options, plan: true })).toMatchObject({ budget: { trials: 12 } });
   expect(project.requests).toEqual([]);
+  if (!IS_THOROUGH) return;
   const report = await ahe.prune(options);
   const paid = project.requests.length;
 
