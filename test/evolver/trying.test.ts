@@ -145,7 +145,7 @@ test('a resume pays for no try, command or reply twice, and a refusal for the bu
   expect(summary).toMatchObject({ trials: 4, changes: [{ verdict: 'keep' }] });
 });
 
-test('an outage in a try stops the run, and the Evolve Agent never hears of it', async () => {
+test.runIf(IS_THOROUGH)('an outage in a try stops the run, and the Evolve Agent never hears of it', async () => {
   const { project, run, results } = await tryingProject(['needs-a'], [RULE, tryOn('needs-a')]);
   let isDown = true;
   const proxy = createServer(async (incoming, response) => {
@@ -180,7 +180,7 @@ test("a command is held to the operator's rules, and gets no secret that a trial
   expect(results()[1]).toContain('redlohecalp');
 });
 
-test('a try that costs more than the budget can spare is stopped, and the round is still verified', async () => {
+test.runIf(IS_THOROUGH)('a try that outruns the budget is stopped, and the round is still verified', async () => {
   const looping = call('replace', {
     path: 'workspace/systemprompt.md',
     old_string: 'Today',
