@@ -51,6 +51,8 @@ export interface Priors {
   /** Three drops, three wobbles and three jumps. */
   moves: readonly number[];
   moveWeights: readonly number[];
+  /** The sampler also steps levels together with effects. For that, each drop and jump must be twice the one before. */
+  takesJointSteps?: boolean;
   kinds: readonly Kind[];
   /** How many changes the weights of the shifts, and of the kinds, count as. */
   strength: { shifts: number; kinds: number };

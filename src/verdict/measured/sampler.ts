@@ -3,6 +3,7 @@
 //
 // Every index here is in range by construction, and these loops are nearly all of the policy's CPU.
 
+import { sum } from '../intervals.js';
 import type { Evidence, Group } from './evidence.js';
 import { FEARED_DROP, type Kind } from './priors.js';
 import { drawIndex, drawNormal, type Random, randomFrom, shuffled } from './random.js';
@@ -70,6 +71,8 @@ class Chain {
   readonly #moveWeights: Float64Array;
   readonly #rates: Float64Array;
   readonly #order: number[];
+  /** By change: the trials that did not carry it. Only joint steps need them. */
+  readonly #others: Group[];
   #sweeps = 0;
   #mean = 0;
   #spread: number;
@@ -89,6 +92,7 @@ class Chain {
     );
     this.#shifts = new Uint8Array(changes.length).fill(priors.shifts.indexOf(0));
     this.#order = shuffled([...changes.keys()], random);
+    this.#others = priors.takesJointSteps ? evidence.byChange.map((group) => complementOf(group, rewards)) : [];
     this.#kinds = new Uint8Array(changes.length);
     this.#moves = new Uint8Array(byCell.length).fill(priors.moves.indexOf(0));
     this.#odds = new Float64Array(rewards.length).fill(1);
@@ -111,11 +115,51 @@ class Chain {
     this.#drawLevels();
     for (const [turn, change] of this.#order.entries()) {
       this.#drawShift(change);
-      this.#drawShift(change);
+      this.#drawShift(change, this.#others[change]);
       // Moves take most of the time, and shifts decide most verdicts.
       if ((turn + this.#sweeps) % MOVES_EVERY === 0) this.#drawMoves(change);
     }
+    if (this.evidence.priors.takesJointSteps)
+      for (let task = 0; task < this.#levels.length; task += 1) this.#rescale(task);
     this.#sweeps += 1;
+  }
+
+  /**
+   * A Metropolis step that doubles or halves a task's level and all its moves. Where a task fails only with two changes
+   * together, no step of one of them at a time can reach the sizes that fit.
+   */
+  #rescale(task: number): void {
+    const { byTask, byCell, priors, precision } = this.evidence;
+    const ratio = this.random() < 0.5 ? 2 : 0.5;
+    const level = this.#levels[task] as number;
+    const steps: { cell: number; to: number; step: number }[] = [];
+    let logPrior =
+      Math.log(ratio) + ((level - this.#mean) ** 2 - (ratio * level - this.#mean) ** 2) / (2 * this.#spread ** 2);
+    for (let cell = task; cell < byCell.length; cell += this.#levels.length) {
+      const from = this.#moves[cell] as number;
+      const move = priors.moves[from] as number;
+      if (move === 0) continue;
+      const to = priors.moves.indexOf(ratio * move);
+      if (to < 0) return;
+      logPrior += Math.log((this.#moveWeights[to] as number) / (this.#moveWeights[from] as number));
+      steps.push({ cell, to, step: (ratio - 1) * move });
+    }
+    if (steps.length === 0) return;
+    const own = byTask[task] as Group;
+    const groups = [
+      { ...own, step: (ratio - 1) * level },
+      ...steps.map(({ cell, step }) => ({ ...(byCell[cell] as Group), step })),
+    ];
+    const misfit = () => own.trials.reduce((total, trial) => total + Math.log1p(this.#odds[trial] as number), 0);
+    let logFit = misfit();
+    for (const { trials, reward, step } of groups) {
+      this.#scale(trials, Math.exp(step));
+      logFit += step * reward;
+    }
+    if (Math.log(this.random()) < precision * (logFit - misfit()) + logPrior) {
+      this.#levels[task] = ratio * level;
+      for (const { cell, to } of steps) this.#moves[cell] = to;
+    } else for (const { trials, step } of groups) this.#scale(trials, Math.exp(-step));
   }
 
   #drawLevels(): void {
@@ -139,7 +183,8 @@ class Chain {
     this.#mean = total / size + (this.#spread * drawNormal(this.random)) / Math.sqrt(size);
   }
 
-  #drawShift(change: number): void {
+  /** With `others`, all levels step the other way, as they would otherwise hold the shift back. */
+  #drawShift(change: number, others?: Group): void {
     const { shifts, shiftWeights, strength } = this.evidence.priors;
     const from = this.#shifts[change] as number;
     const to = from + (this.random() < 0.5 ? -1 : 1) * (this.random() < 0.5 ? 1 : 2);
@@ -148,11 +193,35 @@ class Chain {
       fittedWeight(strength.shifts * (shiftWeights[index] as number), this.#shifts, index, change);
     const step = (shifts[to] as number) - (shifts[from] as number);
     const group = this.evidence.byChange[change] as Group;
-    if (this.#accepts(group, step, Math.log(weight(to) / weight(from)))) this.#shifts[change] = to;
+    const logPrior = Math.log(weight(to) / weight(from));
+    if (others ? this.#acceptsWithLevels(group, others, step, logPrior) : this.#accepts(group, step, logPrior))
+      this.#shifts[change] = to;
+  }
+
+  #acceptsWithLevels(group: Group, others: Group, step: number, logPrior: number): boolean {
+    // By turns, the mean trial stays as it is, and those that carried the change do.
+    const lift = -step * (this.#sweeps % 2 === 0 ? group.trials.length / (this.#odds.length || 1) : 1);
+    const meanPrior =
+      (this.evidence.priors.levels.tasks * (this.#mean ** 2 - (this.#mean + lift) ** 2)) / (2 * this.#spread ** 2);
+    const logFit = this.#logFit(group, step + lift) + this.#logFit(others, lift);
+    if (Math.log(this.random()) >= this.evidence.precision * logFit + logPrior + meanPrior) return false;
+    this.#scale(group.trials, Math.exp(step + lift));
+    this.#scale(others.trials, Math.exp(lift));
+    for (let task = 0; task < this.#levels.length; task += 1)
+      this.#levels[task] = (this.#levels[task] as number) + lift;
+    this.#mean += lift;
+    return true;
   }
 
   /** A Metropolis step that adds `step` to the logit of some trials. */
-  #accepts({ trials, reward }: Group, step: number, logPrior: number): boolean {
+  #accepts(group: Group, step: number, logPrior: number): boolean {
+    if (Math.log(this.random()) >= this.evidence.precision * this.#logFit(group, step) + logPrior) return false;
+    this.#scale(group.trials, Math.exp(step));
+    return true;
+  }
+
+  /** How much better some trials would be fitted with `step` added to their logits. */
+  #logFit({ trials, reward }: Group, step: number): number {
     const odds = this.#odds;
     const factor = Math.exp(step);
     let logFit = step * reward;
@@ -164,10 +233,7 @@ class Chain {
       logFit += Math.log(product);
       product = 1;
     }
-    logFit += Math.log(product);
-    if (Math.log(this.random()) >= this.evidence.precision * logFit + logPrior) return false;
-    this.#scale(trials, factor);
-    return true;
+    return logFit + Math.log(product);
   }
 
   /** Draws the change's kind with its moves summed out, and then the moves, so that neither holds the other back. */
@@ -238,6 +304,11 @@ class Chain {
       odds[trial] = (odds[trial] as number) * factor;
     }
   }
+}
+
+function complementOf({ trials, reward }: Group, rewards: readonly number[]): Group {
+  const own = new Set(trials);
+  return { trials: Int32Array.from(rewards.keys()).filter((trial) => !own.has(trial)), reward: sum(rewards) - reward };
 }
 
 function fitOfKind(rates: Float64Array, row: number, drop: number, wobble: number, jump: number): number {

@@ -7,16 +7,25 @@ import type { Lab, Order } from '../policy.js';
 import { Balance } from './balance.js';
 import { hasSureEffect, onlyErrsWithout } from './doubts.js';
 import type { PartsFit } from './fit.js';
+import { harmfulThatCanGo } from './removal.js';
 import { type Group, idsIn, loadableAmong } from './units.js';
 
 /** A batch has this many mixtures, or one for each unit if that is more. Each is a harness to build. */
 const MIXTURES = 32;
 /** The share of mixtures that leave a unit out. Half tells the most, but a failure that one causes hides the others. */
 const LEFT_OUT = { usual: 0.5, first: 0.3, least: 0.2, needed: 0.06 };
+/** Among more units than this, the first batch leaves fewer out, in case several are essential. */
+const FEW_UNITS = 4;
 /** Fewer units are left out at once where a mixture would otherwise be expected to break more than this share of tasks. */
 const MOST_BROKEN = 0.45;
 /** What a trial is worth beside its task's noise: on any task, a critical one, and one that a unit may have moved. */
-const WORTH = { any: 0.0005, critical: 0.04, doubt: 0.15 };
+const WORTH = { any: 0.0005, critical: 0.04, doubt: 0.03 };
+/** How much the noisiest tasks are favoured. More would find a shift of all tasks sooner, and rest on very few of them. */
+const AIM = 3;
+/** A unit that is expected to fix or to break this many tasks hides what the others do to them. */
+const MOVES_A_TASK = 0.9;
+/** Each of a few tasks is much of the score. Up to this many share their first trials evenly, and this share of the rest. */
+const EVEN = { tasks: 12, trials: 5, share: 0.35 };
 const LEAST_NOISE = 0.02;
 
 export async function designBatch(
@@ -26,16 +35,20 @@ export async function designBatch(
   size: number,
 ): Promise<Order[]> {
   const random = randomFrom(fit.trials.length);
-  const rates = fit.ratesWithout(fit.harmful);
-  const tasks = tasksFor(fit, doubtful, size, random);
+  const shares = sharesOf(fit, stuck);
+  // A unit that is nearly always in, or out, is counted as always so.
+  const noises = fit.noiseAmong(
+    shares.map((share) => (Math.min(share, 1 - share) < LEFT_OUT.least ? Math.round(share) : share)),
+  );
+  const tasks = tasksFor(fit, { doubtful, noises }, size, random);
   const length = Math.min(tasks.length, Math.max(MIXTURES, fit.units.length));
   // A task's trials are next to each other, so they go to different mixtures.
   const rows = Array.from({ length }, (_, row) => tasks.filter((_, at) => at % length === row));
   const past = fit.trials.flatMap(({ task, reward }, at) =>
     reward === undefined ? [] : { task: fit.study.tasks.indexOf(task), leftOut: fit.leftOut[at] ?? [] },
   );
-  const weights = rates.map(({ noise }) => noise + LEAST_NOISE);
-  const columns = new Balance({ rows, weights, past, shares: sharesOf(fit, stuck) }, random).columns();
+  const weights = noises.map((noise) => noise + LEAST_NOISE);
+  const columns = new Balance({ rows, weights, past, shares }, random).columns();
   const orders: Order[] = [];
   for (const [row, own] of rows.entries()) {
     const wanted = fit.units.filter((_, unit) => columns[unit]?.[row]);
@@ -47,34 +60,50 @@ export async function designBatch(
 
 function sharesOf(fit: PartsFit, stuck: readonly Group[]): number[] {
   const passing = Math.max(1, sum(fit.ratesWithout(fit.harmful).map(({ rate }) => rate)));
+  const going = harmfulThatCanGo(fit);
   const standings = fit.units.map((unit) => {
     const { rose, fell } = fit.absenceOf([unit]);
     const [fixed, broken] = [sum([...rose]), sum([...fell])];
     if (stuck.includes(unit) || onlyErrsWithout(fit, unit)) return { share: 0, broken };
-    if (!hasSureEffect(fit, unit) || Math.max(fixed, broken) < 0.9) return { broken };
+    if (!hasSureEffect(fit, unit) || Math.max(fixed, broken) < MOVES_A_TASK) return { broken };
+    // A part that harms and may have to stay is part of the harness that the others are judged in.
+    if (fixed > broken && (broken >= MOVES_A_TASK || !going.includes(unit))) return { share: LEFT_OUT.usual, broken };
     // It may yet turn out to do the opposite on other tasks, so it is never left in or out for good.
     return { share: broken > fixed ? LEFT_OUT.needed : 1 - LEFT_OUT.needed, broken };
   });
   const breaking = sum(standings.map(({ share, broken }) => (share === undefined ? broken / passing : 0)));
-  const most = fit.leftOut.some(({ length }) => length > 0) || fit.units.length < 4 ? LEFT_OUT.usual : LEFT_OUT.first;
-  const usual = Math.min(most, Math.max(LEFT_OUT.least, MOST_BROKEN / breaking));
+  const isFirst = fit.units.length > FEW_UNITS && fit.leftOut.every(({ length }) => length === 0);
+  const usual = isFirst ? LEFT_OUT.first : Math.min(LEFT_OUT.usual, Math.max(LEFT_OUT.least, MOST_BROKEN / breaking));
   return standings.map(({ share = usual }) => share);
 }
 
 /** Indexes of tasks, one for each trial. */
-function tasksFor(fit: PartsFit, doubtful: readonly Group[], size: number, random: Random): number[] {
+function tasksFor(
+  fit: PartsFit,
+  { doubtful, noises }: { doubtful: readonly Group[]; noises: readonly number[] },
+  size: number,
+  random: Random,
+): number[] {
   const { tasks, criticalTasks } = fit.study;
   const givenUp = tasksGivenUp(fit.trials);
   const doubts = doubtful.map((unit) => fit.absenceOf([unit]).doubt);
-  const worths = fit.ratesWithout(fit.harmful).map(({ rate, noise }, task) => {
+  const worths = fit.ratesWithout(fit.harmful).map(({ rate }, task) => {
+    const noise = noises[task] ?? 0;
     const name = tasks[task] ?? '';
     if (givenUp.has(name)) return 0;
     const doubt = sum(doubts.map((each) => each[task] ?? 0)) / Math.sqrt(doubts.length || 1);
-    // The square favours the noisiest tasks, which tell the most of a shift.
+
     return (
-      4 * noise ** 2 + WORTH.any + WORTH.doubt * doubt + (criticalTasks.includes(name) ? WORTH.critical * rate : 0)
+      noise * (noise / Math.max(...noises)) ** AIM +
+      WORTH.any +
+      WORTH.doubt * doubt +
+      (criticalTasks.includes(name) ? WORTH.critical * rate : 0)
     );
   });
-  const counts = shuffled([...shareOut(size, tasks, worths, random)], random);
+  const isEarly = fit.trials.length < EVEN.trials * Math.min(EVEN.tasks, tasks.length);
+  const even = isEarly ? 1 : EVEN.share * Math.min(1, EVEN.tasks / tasks.length) ** 2;
+  const mean = sum(worths) / tasks.length;
+  const blended = worths.map((worth) => worth && (1 - even) * worth + even * mean);
+  const counts = shuffled([...shareOut(size, tasks, blended, random)], random);
   return counts.flatMap(([task, count]) => Array.from({ length: count }, () => tasks.indexOf(task))).slice(0, size);
 }

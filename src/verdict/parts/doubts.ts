@@ -4,12 +4,13 @@ import { tasksGivenUp } from '../measured/design.js';
 import { chanceAbove } from '../measured/estimate.js';
 import { scoredIn } from '../policy.js';
 import type { PartsFit } from './fit.js';
+import { harmfulThatCanGo, LOSS_BOUND } from './removal.js';
 import { canSplit, type Group } from './units.js';
 
 /** The chance of an effect from which more trials would not undo it, and from which a section is split. */
-const SURE = { settled: 0.998, split: 0.985, onATask: 0.9 };
-/** A unit is known to be idle once it is this unlikely to move the score by this much. */
-const IDLE = { score: 0.02, chance: 0.05 };
+const SURE = { settled: 0.998, split: 0.985, onATask: 0.96, needed: 0.98 };
+/** A unit is known to be idle once it is this unlikely to move the score by this much, or by this much of a task. */
+const IDLE = { score: 0.02, task: 0.4, chance: 0.05 };
 /** The model is not trusted to end a study on fewer trials: of each task, and for each unit. */
 const LEAST_TRIALS = { task: 6, unit: 4 };
 /** A unit is given up if this many trials without it all ended in errors. */
@@ -35,13 +36,18 @@ export function unitsInDoubt(fit: PartsFit, stuck: readonly Group[]): Group[] {
   const tasks = fit.study.tasks.filter((task) => !givenUp.has(task));
   const open = fit.units.filter((unit) => !stuck.includes(unit) && !onlyErrsWithout(fit, unit));
   if (fit.trials.length < LEAST_TRIALS.task * tasks.length + LEAST_TRIALS.unit * open.length) return open;
+  const going = harmfulThatCanGo(fit);
   return open.filter((unit) => {
     if (hasSureEffect(fit, unit)) return false;
     const record = fit.recordOf(unit);
     if (tasks.some((task) => [record.with, record.without].some((side) => !side.tasks.includes(task)))) return true;
     if (record.fired?.trials === 0) return false;
-    const { score } = fit.absenceOf([unit]);
-    return chanceAbove(score, IDLE.score) + 1 - chanceAbove(score, -IDLE.score) > IDLE.chance;
+    const { score, fell } = fit.absenceOf([unit]);
+    // One that a task needs stays, however its effects add up.
+    if (fell.some((chance) => chance >= SURE.needed)) return false;
+    if (1 - chanceAbove(fit.absenceOf([unit], going).score, -LOSS_BOUND) > IDLE.chance) return true;
+    const least = Math.max(IDLE.score, IDLE.task / fit.study.tasks.length);
+    return chanceAbove(score, least) + 1 - chanceAbove(score, -least) > IDLE.chance;
   });
 }
 

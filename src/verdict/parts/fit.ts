@@ -12,8 +12,12 @@ import { priorsFor } from './priors.js';
 import type { PartConclusion, PartsStudy } from './study.js';
 import { absencesIn, type Group, groupsOf, unitsIn } from './units.js';
 
-/** The sampler's work: to plan a batch, and to conclude. Few trials get more chains, for about this many entries. */
-export const EFFORT = { batch: { sweeps: 60, chains: 1 }, final: { sweeps: 400, chains: 2 } };
+/** The sampler's work: to plan a batch, to choose the lean harness, and to conclude. Few trials get more chains, for about this many entries. */
+export const EFFORT = {
+  batch: { sweeps: 40, chains: 1 },
+  lean: { sweeps: 120, chains: 1 },
+  final: { sweeps: 350, chains: 2 },
+};
 const CHAINS = { most: 4, entries: 4000 };
 const MOST_DRAWS = 600;
 /** A smaller effect on the score is not told from none. */
@@ -21,7 +25,7 @@ const RESOLUTION = 0.003;
 /** The chance from which a part is said to help or to harm, which is when its 95% interval leaves out zero. */
 const CONCLUSIVE = 0.975;
 /** A part may be one of several that break a task, if leaving it out lifts the task by this many logits. */
-const LIFT = 2.5;
+const LIFT = 2;
 /** A part that fires on no more than this share of the tasks is feared to be needed there. */
 const FEW_FIRINGS = 1 / 3;
 
@@ -45,6 +49,8 @@ export class PartsFit {
   /** The units that harm. They hide what the others do, so every effect is stated with them left out. */
   readonly harmful: Group[];
   readonly #whole: Context;
+  readonly #draws: Draw[];
+  readonly #moves: readonly number[];
   readonly #contexts = new Map<string, Context>();
   readonly #absences = new Map<string, Absence>();
   readonly #records = new Map<Group, GroupRecord>();
@@ -73,9 +79,10 @@ export class PartsFit {
     const entries = this.leftOut.flat().length + 4 * evidence.byCell.length;
     const times = Math.round(Math.min(CHAINS.most, Math.max(1, CHAINS.entries / entries)));
     const draws = sample(evidence, { sweeps, chains: chains * times, mostDraws: MOST_DRAWS });
+    [this.#draws, this.#moves] = [draws, evidence.priors.moves];
     this.#whole = Context.of(evidence, draws, study.criticalTasks);
     // Of two parts that break the same tasks, neither does any harm while the other is there.
-    const suspects = this.units.filter((_, index) => liftsATask(draws, index, evidence.priors.moves));
+    const suspects = this.units.filter((_, index) => this.#liftsATask(index));
     this.harmful = this.units.filter((unit) => this.conclusionOf(unit, suspects) === 'harms');
   }
 
@@ -87,6 +94,16 @@ export class PartsFit {
   /** By task, in a harness without these: the expected reward, and the variance of a trial. */
   ratesWithout(groups: readonly Group[]): { rate: number; noise: number }[] {
     return this.#contextOf(this.indexesOf(groups)).rates();
+  }
+
+  /** By task: the variance of a trial in the middle of mixtures that leave each unit out by its share. */
+  noiseAmong(shares: readonly number[]): number[] {
+    return this.study.tasks.map((_, task) => {
+      const logits = this.#draws.map(
+        (draw) => (draw.levels[task] ?? 0) + sum(shares.map((share, unit) => share * this.#lift(draw, unit, task))),
+      );
+      return average(logits.map((logit) => 1 / (2 + 2 * Math.cosh(logit))));
+    });
   }
 
   /** Of leaving these out of a harness that already lacks others. */
@@ -142,6 +159,16 @@ export class PartsFit {
     return record;
   }
 
+  /** The logits that leaving a unit out adds to a task. */
+  #lift({ levels, shifts, moves }: Draw, unit: number, task: number): number {
+    return (shifts[unit] ?? 0) + (this.#moves[moves[unit * levels.length + task] ?? 0] ?? 0);
+  }
+
+  #liftsATask(unit: number): boolean {
+    const lifts = this.study.tasks.map((_, task) => average(this.#draws.map((draw) => this.#lift(draw, unit, task))));
+    return lifts.some((lift) => lift >= LIFT) && sum(lifts) > 0;
+  }
+
   #firesOn({ parts }: Group): string[] {
     const firings = this.trials.filter(({ fired }) => parts.some(({ id }) => fired?.get(id)));
     const tasks = [...new Set(firings.map(({ task }) => task))];
@@ -153,16 +180,6 @@ export class PartsFit {
     this.#contexts.set(String(indexes), context);
     return context;
   }
-}
-
-function liftsATask(draws: readonly Draw[], unit: number, sizes: readonly number[]): boolean {
-  const tasks = draws[0]?.levels.length ?? 0;
-  const shift = average(draws.map(({ shifts }) => shifts[unit] ?? 0));
-  const lifts = Array.from(
-    { length: tasks },
-    (_, task) => shift + average(draws.map(({ moves }) => sizes[moves[unit * tasks + task] ?? 0] ?? 0)),
-  );
-  return lifts.some((lift) => lift >= LIFT) && sum(lifts) > 0;
 }
 
 /** `sign` is -1 for the effect of being present. */

@@ -1,7 +1,7 @@
 // The parts to remove, chosen as a set: each is judged with those before it gone, and the set by its own run.
 
 import { average } from '../intervals.js';
-import { idsOf, type Lab } from '../policy.js';
+import { idsOf, type Lab, type Trial } from '../policy.js';
 import type { PartsFit } from './fit.js';
 import type { LeanRuns } from './lean-runs.js';
 import { type Obstacle, obstacleToAny, obstacleToSaving, savingOf } from './removal.js';
@@ -9,6 +9,9 @@ import { type Group, groupsIn, idsIn, loadableAmong, withRules } from './units.j
 
 /** The share of a set that is put back, most suspect first, when its run falls short. */
 const PUT_BACK = 1 / 3;
+
+/** A task that is expected to earn this much holds up in a trial that comes this close. */
+const HOLDING = { rate: 0.5, slack: 0.15 };
 
 export interface Lean {
   harmful: Group[];
@@ -37,7 +40,7 @@ export async function chooseLean(setting: Setting, risk: number, barred = new Ma
   return chooseLean(setting, risk, new Map([...barred, ...staying.map((group) => [group, obstacle] as const)]));
 }
 
-/** The same, but a part goes for its saving only if it was missing, with all the others, from a run that held up. */
+/** The same, but a part goes for its saving only if every task has held up without it and all the others. */
 export async function chooseLeanAmongRuns(setting: Setting, risk: number): Promise<Lean> {
   const { fit, runs } = setting;
   const wanted = await chooseLean(setting, risk);
@@ -47,12 +50,25 @@ export async function chooseLeanAmongRuns(setting: Setting, risk: number): Promi
     const expected = fit.ratesWithout(wanted.harmful.filter((group) => absent.includes(group)));
     return runs.shortfall(changes, expected).length === 0 ? [absent] : [];
   });
+  const starts = wanted.saving.map((_, at) => wanted.saving.slice(0, at + 1));
+  sound.push(...starts.filter((groups) => holdsUpInMixtures(groups, wanted.harmful, fit)));
   const count = (absent: readonly Group[]) => wanted.saving.filter((group) => absent.includes(group)).length;
   const [best = []] = sound.toSorted((a, b) => count(b) - count(a));
   if (count(best) === wanted.saving.length) return wanted;
   const unrun = all.filter((group) => !best.includes(group) && !wanted.harmful.includes(group));
   const barred = unrun.map((group) => [group, wanted.obstacles.get(group) ?? 'not_run'] as const);
   return chooseLean(setting, risk, new Map(barred));
+}
+
+/** Mixtures stand in for a run of a small set, if each task that mostly passes has done so in one that lacked it all. */
+function holdsUpInMixtures(groups: readonly Group[], harmful: readonly Group[], fit: PartsFit): boolean {
+  const own = fit.indexesOf(groups);
+  const trials = fit.trials.filter((_, at) => own.every((index) => fit.leftOut[at]?.includes(index)));
+  return fit.ratesWithout(harmful).every(({ rate }, at) => {
+    const isAsExpected = ({ task, reward = 0 }: Trial) =>
+      task === fit.study.tasks[at] && reward >= rate - HOLDING.slack;
+    return rate < HOLDING.rate || trials.some(isAsExpected);
+  });
 }
 
 function chooseByModel(fit: PartsFit, risk: number, barred: ReadonlyMap<Group, Obstacle>): Lean {
@@ -66,7 +82,7 @@ function chooseByModel(fit: PartsFit, risk: number, barred: ReadonlyMap<Group, O
   const takeHarmful = (group: Group): void => {
     // A section that harms goes whole only if none of its rules could be singled out.
     const isToBlame = fit.conclusionOf(group) === 'harms' && group.pieces.every(isIdle);
-    if (isToBlame) take(group, lean.harmful, barred.get(group) ?? obstacleToAny(fit, group, fit.harmful));
+    if (isToBlame) take(group, lean.harmful, barred.get(group) ?? obstacleToAny(fit, group, lean.harmful, risk));
     else group.pieces.forEach(takeHarmful);
   };
   const takeSaving = (groups: readonly Group[]): void => {

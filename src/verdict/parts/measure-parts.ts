@@ -17,7 +17,7 @@ export { planParts } from './plan.js';
 export type * from './study.js';
 
 /** A batch is this share of the study's trials, within these bounds. */
-const BATCH = { share: 0.1, least: 8, most: 128 };
+const BATCH = { share: 0.08, least: 8, most: 128 };
 /** Kept back beside a run of the lean harness, for second looks: this share of its tasks, and at least this many. */
 const SECOND_LOOKS = { share: 0.1, least: 2 };
 /** A second run, in case the first falls short, is kept back too if both take no more than this share of the trials. */
@@ -53,13 +53,17 @@ async function nextStep(study: PartsStudy, lab: Lab, isFunded: boolean): Promise
   const batch = spare > 0 ? await explore(new PartsFit(study, trials, EFFORT.batch), spare) : [];
   if (batch.length > 0) return batch;
 
+  const isInDoubt = async (fit: PartsFit) => (await doubtsOf(fit, lab)).doubtful.length > 0;
+  const closingBatch = async (fit: PartsFit) => {
+    const checks = await checksOf({ fit, runs, lab }, (await isInDoubt(fit)) ? RISK.tried : RISK.removed, room);
+    return checks.length > 0 ? checks : explore(fit, spare > 0 ? spare : room);
+  };
+  const closing = room > 0 ? await closingBatch(new PartsFit(study, trials, EFFORT.lean)) : [];
+  if (closing.length > 0) return closing;
   const fit = new PartsFit(study, trials, EFFORT.final);
-  const isInDoubt = (await doubtsOf(fit, lab)).doubtful.length > 0;
-  const setting = { fit, runs, lab };
-  const checks = room > 0 ? await checksOf(setting, isInDoubt ? RISK.tried : RISK.removed, room) : [];
-  if (checks.length > 0) return checks;
-  const last = room > 0 ? await explore(fit, spare > 0 ? spare : room) : [];
-  return last.length > 0 ? last : resultOf(fit, await chooseLeanAmongRuns(setting, RISK.removed), isInDoubt);
+  const last = room > 0 ? await closingBatch(fit) : [];
+  if (last.length > 0) return last;
+  return resultOf(fit, await chooseLeanAmongRuns({ fit, runs, lab }, RISK.removed), await isInDoubt(fit));
 }
 
 function reserveFor(tasks: number, total: number): number {

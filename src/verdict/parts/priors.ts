@@ -8,7 +8,7 @@ const SHIFTS = [...SIZES.map((size) => -size).reverse(), 0, ...SIZES];
 /** The deviation of a part's shift, among up to this many parts. More parts share no more of an effect between them. */
 const USUAL = { deviation: 0.8, parts: 30 };
 /** The weight of each shift beyond the usual ones: a few parts are essential, and a few ruin everything. */
-const RARE = 0.003;
+const RARE = 0.001;
 
 /**
  * No weight is heaped on "no effect", and the shifts' weights are not fitted to the run. A 95% interval then leaves
@@ -24,7 +24,8 @@ export function priorsFor(parts: number): Priors {
     shifts: SHIFTS,
     shiftWeights: usual.map((weight) => weight / sum(usual) + RARE),
     // No wobbles: effects are stated for these tasks, so there is no need to tell them from shifts.
-    moves: [-14, -7, -2.5, 0, 0, 0, 2.5, 7, 14],
+    moves: [-12, -6, -3, 0, 0, 0, 3, 6, 12],
+    takesJointSteps: true,
     moveWeights: [0.35, 0.3, 0.35, 1, 0, 0, 0.35, 0.3, 0.35],
     kinds: [
       { weight: 0.8, drop: 0.0003, jump: 0.0003 },
@@ -39,6 +40,6 @@ export function priorsFor(parts: number): Priors {
       { weight: 0.02, drop: 0.2, jump: 0.2 },
     ].map((kind) => ({ ...kind, named: kind.jump })),
     strength: { shifts: 1e6, kinds: 10 },
-    levels: { spread: 3.5, mostSpread: 9, tasks: 4 },
+    levels: { spread: 3.5, mostSpread: 10, tasks: 1.5 },
   };
 }

@@ -8,8 +8,11 @@ import { type Group, groupsIn, isRemovable, tokensOf } from './units.js';
 
 /** The score that a part may be worth and still go for its saving, beside what that saving is worth. */
 export const LOSS_BOUND = 0.04;
-/** The chance that it is worth more: for a part to go, and to be in the run of the lean harness, which may settle that. */
-export const RISK = { removed: 0.1, tried: 0.2 };
+/**
+ * The chance that it is worth more, or that a critical task needs it: for a part to go, and to be in the run of the lean
+ * harness, which may settle that.
+ */
+export const RISK = { removed: 0.1, tried: 0.25 };
 /** All that go for their savings may together be expected to lose this much more than those are worth. */
 const EXPECTED_LOSS = 0.02;
 /** A part's own tokens are a saving from this many a call, and this share of a trial's. */
@@ -20,8 +23,8 @@ const USUAL_CALL = 20_000;
 const MEASURED = { saving: 0.02, chance: 0.99 };
 /** Its tokens are no saving if it is this sure that trials cost this much more without it. */
 const DEARER = { rise: 0.01, chance: 0.9 };
-/** The chance of a fall from which a task is said to need a part; and a critical task, that it may. */
-const NEEDED = { task: 0.5, critical: 0.1 };
+/** The chance of a fall from which a task is said to need a part. */
+const NEEDED = 0.5;
 /** Errors may hide a loss if trials without a part end in them more often, by this many standard errors. */
 const MORE_ERRORS = 2.5;
 
@@ -55,16 +58,28 @@ export function savingOf(fit: PartsFit, group: Group): number {
 }
 
 /** What keeps it in any case. `others` are left out already. */
-export function obstacleToAny(fit: PartsFit, group: Group, others: readonly Group[]): Obstacle | undefined {
+export function obstacleToAny(
+  fit: PartsFit,
+  group: Group,
+  others: readonly Group[],
+  risk: number,
+): Obstacle | undefined {
   const record = fit.recordOf(group);
   if (!isRemovable(group)) return 'protected';
   if (!record.isScored && group.pieces.length === 0) return 'unmeasured';
   if (errsMore(record.without.total, record.with.total)) return 'errors';
-  const isUnproven = (task: string) => record.with.hasEarned(task) && !record.without.hasEarned(task);
+  // The run of the lean harness is what may first show a critical task passing without it.
+  const isUnproven = (task: string) =>
+    risk <= RISK.removed && record.with.hasEarned(task) && !record.without.hasEarned(task);
   const mayBeNeeded =
     fit.study.criticalTasks.length > 0 &&
-    (fit.study.criticalTasks.some(isUnproven) || fit.absenceOf([group], others).breaksCritical >= NEEDED.critical);
+    (fit.study.criticalTasks.some(isUnproven) || fit.absenceOf([group], others).breaksCritical >= risk);
   return mayBeNeeded ? 'critical' : undefined;
+}
+
+/** The harmful units that nothing keeps. The others stay in the harness that every removal is judged in. */
+export function harmfulThatCanGo(fit: PartsFit): Group[] {
+  return fit.harmful.filter((unit) => !obstacleToAny(fit, unit, fit.harmful, RISK.tried));
 }
 
 /** What keeps a part that has no detectable effect, once the harmful ones and some that only save have gone. */
@@ -76,7 +91,7 @@ export function obstacleToSaving(
 ): Obstacle | undefined {
   const others = [...gone.harmful, ...gone.saving];
   const isNeeded = (each: Group, beside?: readonly Group[]) =>
-    fit.absenceOf([each], beside).fell.some((chance) => chance >= NEEDED.task);
+    fit.absenceOf([each], beside).fell.some((chance) => chance >= NEEDED);
   const worthOf = (groups: readonly Group[]) =>
     sum(groups.map((each) => savingOf(fit, each))) / fit.study.costPercentPerPoint;
   const isBounded = (beside?: readonly Group[]) =>
@@ -84,7 +99,7 @@ export function obstacleToSaving(
   if (!isRemovable(group)) return 'protected';
   if (groupsIn(group).some((each) => fit.recordOf(each).isScored && isNeeded(each))) return 'needed';
   if (savingOf(fit, group) === 0) return fit.recordOf(group).isScored ? 'no_saving' : 'unmeasured';
-  const obstacle = obstacleToAny(fit, group, others);
+  const obstacle = obstacleToAny(fit, group, others, risk);
   if (obstacle) return obstacle;
   if (!isBounded()) return 'unbounded';
   const all = [...gone.saving, group];

@@ -1,5 +1,6 @@
 // What a study says of each part, in figures and in words.
 
+import { chanceAbove } from '../measured/estimate.js';
 import { scoredIn } from '../policy.js';
 import { costIntervalOf, type PartsFit, scoreInterval } from './fit.js';
 import { goneFrom, type Lean } from './lean.js';
@@ -22,7 +23,7 @@ const WHY_IT_STAYS: Record<Obstacle, string> = {
   needed_with_others: 'It stays, as it may be needed once the other parts are removed.',
   does_not_load: 'It stays, as the lean harness does not load without it.',
   fell_short: 'It stays, as a harness without it and other parts did worse than expected.',
-  not_run: 'It stays, as no harness without it and the other removed parts held up in a run of its own.',
+  not_run: 'It stays, as the trials ran out before every task had held up without it and the removed parts.',
 };
 
 export function resultOf(fit: PartsFit, lean: Lean, isCutShort: boolean): PartsResult {
@@ -44,6 +45,7 @@ export function resultOf(fit: PartsFit, lean: Lean, isCutShort: boolean): PartsR
       ...{ id: part.id, section, fired, removal },
       score: isScored ? scoreInterval(fit.absenceOf([group]), -1) : undefined,
       cost: isScored ? costIntervalOf(fit.costWithout([group]), -1) : undefined,
+      chanceOfHelping: isScored ? 1 - chanceAbove(fit.absenceOf([group]).score, 0) : undefined,
       trialsWith: sides.with.total,
       trialsWithout: sides.without.total,
       conclusion: fit.conclusionOf(group),

@@ -33,12 +33,14 @@ export interface MeasuredPart {
   /** The effects of its being present, on these tasks. There is no score unless trials were scored with it and without. */
   score?: Interval;
   cost?: Interval;
+  /** The chance that its presence raises the score. */
+  chanceOfHelping?: number;
   trialsWith: Tally;
   trialsWithout: Tally;
   fired?: { trials: number; of: number };
   conclusion: PartConclusion;
   reason: string;
-  /** Why it should go. A section that was split has none: its rules have. */
+  /** Why it should go. A section has one only if it goes whole, and its rules then have none. */
   removal?: Removal;
 }
 

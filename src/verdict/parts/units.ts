@@ -34,8 +34,11 @@ export function groupsOf(
   const grouped = (own: readonly StudiedPart[]): Group => {
     const [ids, all] = [idsOf(own), own.flatMap(withRules)];
     const isMixed = new Set(all.map((part) => part.isRemovable)).size > 1;
+    // A rule that can fire may never be exercised, and must not go with the others.
+    const hasFiringRule = (own.length > 1 ? all : all.slice(1)).some(({ canFire }) => canFire);
     const isSplit =
       isMixed ||
+      hasFiringRule ||
       splitting.some((group) => String(idsIn([group])) === String(ids)) ||
       absences.some((absent) => all.some(({ id }) => absent.has(id)) && !ids.every((id) => absent.has(id)));
     return { parts: own, pieces: isSplit ? piecesOf(own, isMixed).map(grouped) : [] };
