@@ -3,9 +3,11 @@ import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/config.js';
 import { openReplay } from '../../src/report/replay.js';
 import { readReport } from '../../src/report/report.js';
+import { requireRun } from '../../src/run/run.js';
 import { readSubject } from '../../src/run/subject.js';
 import type { AheEvent } from '../../src/support/events.js';
 import { type PruneReport, type PruneRequest, planPrune, prune } from '../../src/workflows/prune/prune.js';
+import { rejudgePruning } from '../../src/workflows/prune/rejudge.js';
 import type { Project } from '../cli/project.js';
 import { IS_THOROUGH } from '../support/faults.js';
 import { agent, CONFIG, prunable, RULES, SECRET } from './project.js';
@@ -54,6 +56,8 @@ test('a plan lists the parts with no key, and what cannot work is refused before
     [{ remove: [plan.fixed[0]?.id ?? ''] }, /never removes/],
   ];
   for (const [request, message] of refusals) await expect(run(project, request)).rejects.toThrow(message);
+  project.configure({ ...CONFIG, model: { price: { input: 20, output: 100 } } });
+  await expect(run(project, { askAboutCost: async () => false })).rejects.toThrow(/Nothing was spent. --budget-usd/);
   expect([project.requests, existsSync(project.path('runs'))]).toEqual([[], false]);
 });
 
@@ -129,6 +133,9 @@ test('one measurement serves a report, a removal that is refused, a branch and t
   expect((await run(project, { apply: true })).adoption?.status).toBe('nothing_new');
   const validated = JSON.parse((await project.ahe('validate', '--base', 'main', '--json')).stdout);
   expect(validated.findings.filter(({ rule }: { rule: string }) => /manifest|evidence/.test(rule))).toEqual([]);
+
+  const rejudged = await rejudgePruning(await requireRun(config.runs, measured.run), config);
+  expect(rejudged).toMatchObject({ agrees: true, manifests: [{ verdict: 'keep' }, { verdict: 'keep' }] });
 
   const report = await readReport(await readSubject(measured.dir), []);
   expect(report.run?.findings?.parts.filter(({ removed }) => removed)).toHaveLength(2);

@@ -53,7 +53,9 @@ export async function confirm(bench: PruneBench, lean: Snapshot): Promise<Confir
 
 async function shortfall({ run, budget }: PruneBench, least: number): Promise<string> {
   const { trials } = await readSpending(run.dir);
-  const fix = budget.isMetered ? 'Raise it' : `Pass a --budget-trials of ${trials + least} or more`;
+  const fix = budget.isMetered
+    ? 'Raise it, and run the same command'
+    : `Pass a --budget-trials of ${trials + least} or more`;
   return `Confirming the lean harness takes at least ${least} trials, and the run's budget has room for ${budget.room} after the ${trials} so far. ${fix}.`;
 }
 

@@ -50,7 +50,7 @@ export function withRules(part: Part): Part[] {
  * that it began with, and only their protection follows ahe.yaml.
  */
 export async function readParts(
-  { config, emit }: Session,
+  { config, emit }: Pick<Session, 'config' | 'emit'>,
   { layout, outline, run }: Pick<HarnessParts, 'layout' | 'outline'> & { run?: Run },
   { remove = [] }: PruneRequest,
 ): Promise<HarnessParts> {

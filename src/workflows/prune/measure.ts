@@ -1,6 +1,7 @@
 import { triggersOfParts } from '../../evaluation/firing/firing.js';
 import { requireScored } from '../../evaluation/outage.js';
-import { paidTrials } from '../../evolution/trial-source.js';
+import type { MixtureSetting } from '../../evolution/mixture-lab.js';
+import { paidTrials, storedTrials, type TrialSource } from '../../evolution/trial-source.js';
 import type { Part } from '../../harness/parts/split.js';
 import { readSpending } from '../../run/event-log.js';
 import { limitsOfRun } from '../../run/terms.js';
@@ -17,32 +18,44 @@ export interface Measurement {
   lab: PartsLab;
 }
 
-/** On the training tasks. A finished measurement is worked out again from its stored trials, and buys none. */
-export async function measure(bench: PruneBench, request: PruneRequest): Promise<Measurement> {
-  const { run, config, budget, harness } = bench;
-  const isMeasured = run.state.pruning?.is_measured;
-  if (!isMeasured) await runWholeHarness(bench, request);
+type Subject = Pick<PruneBench, 'run' | 'harness' | 'config'>;
 
+/** On the training tasks. */
+export async function measure(bench: PruneBench, request: PruneRequest): Promise<Measurement> {
+  const { run, budget } = bench;
+  if (run.state.pruning?.is_measured) return storedMeasurement(bench);
+  await runWholeHarness(bench, request);
+  const measurement = await study(bench, { judged: 0, budget }, paidTrials(bench, { isPartial: true }));
+  requireMixtures(measurement.lab);
+  budget.reserve = 0;
+  await run.save({ pruning: { ...run.state.pruning, is_measured: true, measured_with: limitsOfRun(run.state) } });
+  return measurement;
+}
+
+/** Worked out again from the run's trials. It buys none. */
+export function storedMeasurement(subject: Subject): Promise<Measurement> {
+  return study(subject, { judged: Number.POSITIVE_INFINITY }, storedTrials(subject.run.trials));
+}
+
+async function study(
+  { run, harness, config }: Subject,
+  setting: Pick<MixtureSetting, 'judged' | 'budget'>,
+  source: TrialSource,
+): Promise<Measurement> {
   const triggers = triggersOfParts(harness.outline, harness.parts);
-  const setting = isMeasured ? { judged: Number.POSITIVE_INFINITY } : { judged: 0, budget };
-  const source = paidTrials(bench, { isPartial: true });
   const lab = await PartsLab.of(harness, { run, iteration: MEASURING_ROUND, ...setting }, triggers, source);
   const studied = ({ id, tokensPerCall, protection, rules }: Part): StudiedPart => ({
     ...{ id, tokensPerCall, isRemovable: !protection, canFire: triggers.has(id) },
     rules: rules?.map(studied),
   });
-  const study = {
+  const tasks = Object.keys(run.state.inputs.tasks);
+  const question = {
     parts: harness.studied.map(studied),
-    tasks: bench.tasks.map(({ name }) => name),
-    criticalTasks: config.critical_tasks ?? [],
+    tasks,
+    criticalTasks: (config.critical_tasks ?? []).filter((task) => tasks.includes(task)),
     costPercentPerPoint: config.cost_percent_per_point,
   };
-  const result = await measureParts(study, lab);
-  if (!isMeasured) requireMixtures(lab);
-  budget.reserve = 0;
-  if (!isMeasured)
-    await run.save({ pruning: { ...run.state.pruning, is_measured: true, measured_with: limitsOfRun(run.state) } });
-  return { result, lab };
+  return { result: await measureParts(question, lab), lab };
 }
 
 /** One trial of each task, which also shows what a trial costs, and so how many the budget buys. */

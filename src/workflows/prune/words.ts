@@ -98,14 +98,19 @@ export function describeConfirmation(confirmation: Confirmation): string {
   return `The lean harness against the original, on ${describeConfirmingTasks(confirmation)}: ${finding}.`;
 }
 
-export function describeStart({ parts, tasks, held_out: heldOut, rollouts, cap, continues }: PrunePlan): string {
+export function describeStart(plan: PrunePlan): string {
+  const { parts, tasks, held_out: heldOut, rollouts, cap, continues, limited_by: unit = 'trials' } = plan;
   if (continues?.is_measured)
     return 'The parts have been measured, and those trials are used again. A new name for --run starts afresh.';
   const rest = heldOut > 0 ? `, with ${heldOut} more held out` : '';
   const limit = cap
     ? ` With no budget, the run is capped at ${count(cap.trials, 'trial')}, its confirmation included.`
     : '';
-  return `Measuring ${count(parts.length, 'part')} on ${count(tasks, 'task')}${rest}. Expect up to ${count(rollouts.total, 'trial')}.${limit}`;
+  const isGuess = unit !== 'trials' && plan.per_rollout.assumed;
+  const size = isGuess
+    ? 'The first trials will show how many the budget buys.'
+    : `Expect up to ${count(rollouts.total, 'trial')}.`;
+  return `Measuring ${count(parts.length, 'part')} on ${count(tasks, 'task')}${rest}. ${size}${limit}`;
 }
 
 export function describeShortfall({
