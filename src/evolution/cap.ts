@@ -1,6 +1,7 @@
 // The most trials that a run with no budget may spend.
 
 import { MOST_CHANGES } from '../evolver/change-log.js';
+import { trialsCounted } from '../run/budget.js';
 import { readSpending } from '../run/event-log.js';
 import type { Run } from '../run/run.js';
 import { sizingPolicyOf } from '../run/run-policy.js';
@@ -28,7 +29,7 @@ export async function capFor(run: Run, iterations: number): Promise<Cap> {
   const size = { policy: sizingPolicyOf(inputs), tasks: Object.keys(inputs.tasks).length, k: inputs.k };
   const whole = newCap(size, iterations, finalTrialsOf(inputs));
   const { baseline, final } = await fixedTrialsToCome(run);
-  const { trials: spent } = await readSpending(run.dir);
+  const spent = trialsCounted(await readSpending(run.dir), true);
   // Changes that are still open need trials to settle them, even if no round is to follow.
   const roundsLeft = Math.max(Math.min(1, rounds.length), iterations - verifiedRounds(run.state).length);
   const isSettling = rounds.length > 0 && policyNamed(size.policy).isPooled;

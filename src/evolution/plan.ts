@@ -111,7 +111,7 @@ export async function planOf(planned: Planned, config: Config, onDamaged: (messa
   const budget = budgetFor(run?.state, config, terms);
   const cap = budget ? undefined : run ? await capFor(run, iterations) : newCap(design, iterations, final);
   const limits = budget ?? { trials: cap?.trials };
-  const left = run ? leftAfter(await readSpending(run.dir, config), limits) : limits;
+  const left = run ? leftAfter(await readSpending(run.dir, config), limits, cap !== undefined) : limits;
   const affordableBeside = (reserve: number) =>
     trialsAffordable(left, { usd: each.usd ?? 0, minutes: each.minutes, trials: 1 }, reserve);
   const affordable = affordableBeside(final);

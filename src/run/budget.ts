@@ -1,5 +1,6 @@
 import type { BudgetLimits } from '../config/schema.js';
 import type { Purse } from '../evaluation/evaluator.js';
+import { isTry } from '../evaluation/tries.js';
 import type { Model } from '../model/model.js';
 import { guardModel } from '../model/wrap.js';
 import { BudgetSpent } from '../support/errors.js';
@@ -39,8 +40,14 @@ export function tightestOf(room: Amounts): Unit {
   return UNITS.reduce((tightest, unit) => (room[unit] < room[tightest] ? unit : tightest));
 }
 
-export function leftAfter({ usage, trials, minutes }: Spending, limits: BudgetLimits = {}): BudgetLimits {
-  return less(limits, { usd: sumUsage(Object.values(usage)).cost_usd ?? 0, trials, minutes });
+/** The default cap is sized for verdicts, so the Evolve Agent's tries come on top of it. */
+export function trialsCounted({ trials, tries = 0 }: Spending, isCap: boolean): number {
+  return isCap ? trials - tries : trials;
+}
+
+export function leftAfter(spending: Spending, limits: BudgetLimits = {}, isCap = false): BudgetLimits {
+  const usd = sumUsage(Object.values(spending.usage)).cost_usd ?? 0;
+  return less(limits, { usd, trials: trialsCounted(spending, isCap), minutes: spending.minutes });
 }
 
 function less(limits: BudgetLimits, used: Amounts): BudgetLimits {
@@ -65,17 +72,17 @@ export class Budget implements Purse {
 
   constructor(
     readonly limits: BudgetLimits,
-    { usage, trials, minutes }: Spending,
+    spending: Spending,
     private readonly ledger?: Pick<Ledger, 'meter'>,
     dearestCall = { agent: 0, debugger: 0, evolver: 0 },
     /** The user set no limit, and `limits` is the default cap. */
     private readonly isCap = false,
   ) {
     this.#dearestCall = { ...dearestCall };
-    const usd = (role: Role) => usage[role].cost_usd ?? 0;
+    const usd = (role: Role) => spending.usage[role].cost_usd ?? 0;
     this.#usd = { agent: usd('agent'), debugger: usd('debugger'), evolver: usd('evolver') };
-    this.#finished = trials;
-    this.#earlierMinutes = minutes;
+    this.#finished = trialsCounted(spending, isCap);
+    this.#earlierMinutes = spending.minutes;
   }
 
   record(event: AheEvent): void {
@@ -89,7 +96,7 @@ export class Budget implements Purse {
       this.#workingSince = event.is_down ? undefined : performance.now();
     }
     if (event.type !== 'trial_finished') return;
-    if (event.status !== 'error') this.#finished += 1;
+    if (event.status !== 'error' && !(this.isCap && isTry(event))) this.#finished += 1;
     this.#underWay -= 1;
   }
 
@@ -148,7 +155,7 @@ export class Budget implements Purse {
     const spare = (amount: number, spent: number) => (amount - weight * spent) / (1 + weight);
     return {
       usd: spare(usd - AFTER_A_TRY.calls * this.#dearestCall.evolver, this.#usd.agent),
-      trials: left - kept,
+      trials: this.isCap ? Infinity : left - kept,
       minutes: spare(minutes * (1 - AFTER_A_TRY.shareOfMinutes), this.#used().minutes),
     };
   }

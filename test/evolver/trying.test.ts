@@ -89,6 +89,15 @@ test('the Evolve Agent runs a hook and tries it, and no verdict counts the try',
   await expect(verifyRun(summary.dir)).resolves.toBeDefined();
 });
 
+test('with no budget, a try comes on top of the cap, even of one that has no trial to spare', async () => {
+  const script = [RULE, tryOn('needs-a'), recordRule];
+  const { run, results } = await tryingProject(['needs-a'], script, { policy: 'measured' });
+  const { trials, cap, changes } = await run();
+
+  expect(results()[1]).toMatch(/^Outcome: pass/);
+  expect([trials, changes[0].effect.trials_with.passes]).toEqual([cap.trials + 1, 1]);
+});
+
 test('a failed try is not evidence by itself, and the leak guard learns what its tests print', async () => {
   const { project, run, results, requestsOf } = await tryingProject(
     ['needs-a'],
