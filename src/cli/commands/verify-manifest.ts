@@ -111,7 +111,10 @@ function workspaceHolding(manifest: string | undefined): string | undefined {
 async function rejudgeRun(config: Config, name: string | undefined, { terminal }: Invocation) {
   const { listRuns, requireRun } = await import('../../run/run.js');
   const { rejudge } = await import('../../evolution/rejudge.js');
-  if (name !== undefined) return rejudge(await requireRun(config.runs, name));
+  const named = name === undefined ? undefined : await requireRun(config.runs, name);
+  if (named?.state.kind === 'prune')
+    return (await import('../../workflows/prune/rejudge.js')).rejudgePruning(named, config);
+  if (named) return rejudge(named);
   const runs = await listRuns(config.runs, { onDamaged: (message) => terminal.note(message) });
   const newest = runs.find(({ state }) => state.kind === 'evolve');
   return newest && rejudge(newest);
