@@ -70,6 +70,9 @@ const EXAMPLES: Record<string, Record<string, string>> = {
     'Leave blanks to fill in': 'ahe manifest new',
     'Fill some in now': 'ahe manifest new --summary "Run the tests" --expected-fixes fix-login',
   },
+  'ahe manifest show': { 'List them all, folded or not': 'ahe manifest show' },
+  'ahe manifest fold': { 'Move the settled ones into one record': 'ahe manifest fold' },
+  'ahe manifest unfold': { 'Give each its own file again': 'ahe manifest unfold' },
   'ahe verify-manifest': {
     'By two evaluations that you have': 'ahe verify-manifest -r after.json --baseline before.json',
     'By new trials, and revert what fails': 'ahe verify-manifest --measure --apply --budget-trials 300',

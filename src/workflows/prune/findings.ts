@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Part } from '../../harness/parts/split.js';
 import { harnessId } from '../../harness/snapshot.js';
 import { type Interval, sum } from '../../verdict/intervals.js';
-import type { MeasuredPart as Measured } from '../../verdict/parts/study.js';
+import type { MeasuredPart } from '../../verdict/parts/study.js';
 import type { Choice } from './choice.js';
 import { tracesOf } from './evidence.js';
 import type { Findings, PartFinding } from './findings-file.js';
@@ -11,8 +11,6 @@ import type { Measurement } from './measure.js';
 import type { PruneBench } from './open-run.js';
 import type { Removal } from './removal.js';
 import { whyKept } from './words.js';
-
-type MeasuredPart = Measured & { chanceOfHelping?: number };
 
 /** Of a part that no trials tell about. */
 const ANY_EFFECT: Interval = { estimate: 0, low: -1, high: 1, scope: 'these_tasks' };
@@ -23,7 +21,7 @@ export function findingsOf(
   { grounds, delivered, lean }: Choice,
   { outcome }: Removal,
 ): Findings {
-  const measured = new Map<string, MeasuredPart>(result.parts.map((part) => [part.id, part]));
+  const measured = new Map(result.parts.map((part) => [part.id, part]));
   const chosen = [...grounds.keys()];
   const isSplit = (section: Part) =>
     section.rules?.flatMap(withRules).some(({ id }) => measured.has(id) || grounds.has(id));

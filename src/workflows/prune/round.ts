@@ -10,15 +10,13 @@ import { changedPaths, type Snapshot } from '../../harness/snapshot.js';
 import { changesOf, currentHarness, type RoundState } from '../../run/state.js';
 import { count, oneLine } from '../../support/text.js';
 import { describeInterval, type Interval } from '../../verdict/intervals.js';
-import type { MeasuredPart as Measured } from '../../verdict/parts/study.js';
+import type { MeasuredPart } from '../../verdict/parts/study.js';
 import type { Choice, Ground } from './choice.js';
 import type { Confirmation } from './confirmation.js';
 import { type TracePair, tracesOf } from './evidence.js';
 import type { Measurement } from './measure.js';
 import type { PruneBench } from './open-run.js';
 import { describeConfirmation, describeKind, placeOf } from './words.js';
-
-type MeasuredPart = Measured & { chanceOfHelping?: number };
 
 const NAME_CHARS = 72;
 /** For a part that is no file of its own. */
