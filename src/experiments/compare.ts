@@ -117,12 +117,18 @@ export async function compareOn(
   const lab: Pick<Lab, 'roll'> = {
     async roll(batch) {
       const more = batch.map(({ changes, task, n = 1 }) => ({ files: changes.length > 0 ? b : a, task, n }));
-      const trials = await source('Rolling again where it is unclear', more).catch((error) => {
-        if (!mayStopEarly || !(error instanceof BudgetSpent)) throw error;
-        isCutShort = true;
-      });
-      for (const trial of trials ?? []) seen.set(formatLink(linkTo(trial)), trial);
-      return trials?.map(asTrial);
+      // The likeliest tasks come first, each with a trial of both sides, so a shorter batch is still of use.
+      for (let size = more.length; size > 0; size -= 2) {
+        try {
+          const trials = await source('Rolling again where it is unclear', more.slice(0, size));
+          for (const trial of trials) seen.set(formatLink(linkTo(trial)), trial);
+          return trials.map(asTrial);
+        } catch (error) {
+          if (!mayStopEarly || !(error instanceof BudgetSpent)) throw error;
+        }
+      }
+      isCutShort = true;
+      return undefined;
     },
   };
   const criticalTasks = critical.filter((task) => tasks.includes(task));

@@ -65,7 +65,7 @@ export function whyKept({ id, protection, conclusion }: Pick<PartFinding, 'id' |
 
 export function describeLean({ parts, tokens_saved_per_call: tokens, score, cost }: NonNullable<Findings['lean']>) {
   return [
-    `The lean harness lacks ${count(parts, 'part')}, which take about ${count(tokens, 'token')} of each call.`,
+    `The lean harness lacks ${count(parts, 'part')}, and about ${count(tokens, 'token')} of each call.`,
     score && `On the tasks that chose them, that changes the score by ${describeInterval(score)}.`,
     cost && `It changes the cost of a trial by ${describeInterval(cost, '%')}.`,
   ]
