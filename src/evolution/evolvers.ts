@@ -7,7 +7,6 @@ import { type ImprovementRequest, improve } from '../evolver/evolver.js';
 import { LeakCheck } from '../evolver/leaks.js';
 import { SearchMemory } from '../evolver/search-memory.js';
 import { type Change, commitMessage } from '../harness/manifest.js';
-import { locate, treeOnDisk } from '../harness/outside/tree.js';
 import type { Repository } from '../harness/repository.js';
 import { withoutSecrets } from '../harness/secrets/placeholders.js';
 import type { Snapshot } from '../harness/snapshot.js';
@@ -20,6 +19,7 @@ import type { Campaign } from './campaign.js';
 import { ignoredAmong } from './committed-text.js';
 import { renderBriefHistory } from './history.js';
 import { describeJudging } from './own-policy/prompt.js';
+import { projectHas } from './project-scripts.js';
 import type { RoundStart } from './round.js';
 import { type LeaksOf, tryingFor } from './tries.js';
 
@@ -97,8 +97,7 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials, untr
       shipped: await shippedSeed(),
       protect: config.protect ?? [],
     },
-    projectHas: async (file: string) =>
-      (await locate(treeOnDisk(run.userWorkspace), file).catch(() => {}))?.kind === 'file',
+    projectHas: (script: string) => projectHas(script, { workspace: run.userWorkspace, root: config.root, tasks }),
     earlierChanges: Math.max(0, ...rounds.flat().map(({ change_id }) => Number.parseInt(change_id.slice(3), 10))),
   };
 }

@@ -26,6 +26,8 @@ import type { SearchMemory } from './search-memory.js';
 import { refuseIgnoredText, refuseMovedSecrets } from './secret-guards.js';
 
 export const MOST_CHANGES = 4;
+/** The right command may be longer than the wrong one, and still save the steps that were wasted on that. */
+const MOST_BYTES_ADDED_TO_SAVE = 200;
 
 export interface ChangeSetting {
   layout: Layout;
@@ -89,10 +91,10 @@ export class ChangeLog {
     const footprint = reviewEdit({ before, after, checkouts, projectScripts }, proposal.component);
     refuseCutProjectFiles(layout, after, seed, footprint.files ?? []);
     const corrected = correctedLines(seed, before, after);
-    const isCut = corrected.length > 0 && sizeOf(after) < sizeOf(before);
-    // Dead weight fails no task, so its removal is judged by what it saves.
+    const isCut = corrected.length > 0 && sizeOf(after) - sizeOf(before) <= MOST_BYTES_ADDED_TO_SAVE;
+    // Dead weight fails no task, and nor may a wrong line that the agent works around, so they are judged by the saving.
     const isForCost = this.setting.isForCost || (isCut && proposal.predicted_impact.expected_fixes.length === 0);
-    if (isForCost) refuseDroppedProhibitions(seed, after, corrected);
+    if (isForCost) refuseDroppedProhibitions(seed, before, after);
     await checkClaims(proposal, { tallies: talliesOf(trials), traces, isForCost });
 
     // Field by field: a model must not be able to hand in a verdict along with its change.

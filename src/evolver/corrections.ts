@@ -6,15 +6,14 @@ import { readHarness } from '../harness/harness.js';
 import type { Layout, Outline } from '../harness/layout.js';
 import { frontMatterOf } from '../harness/outside/fixed.js';
 import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';
-import { isAboutSafety, isProseFile, isProtectedFile, protectedLines } from '../harness/protect.js';
+import { isProseFile, isProtectedFile } from '../harness/protect.js';
 import { readSnapshot, type Snapshot, sameContent, textOf } from '../harness/snapshot.js';
 import { assetPath, renderPrompt } from '../support/assets.js';
 import { oneLine } from '../support/text.js';
-import { isInUse, loosenedPermissions } from './permissions.js';
+import { isInUse, loosenedPermissions, lostGuards } from './permissions.js';
+import { lostText, plain, withoutComments } from './protected-text.js';
 
 const QUOTED_CHARS = 200;
-const EXCEPTION =
-  /\b(unless|except(ion)?s?|otherwise|however|no longer|does not apply|ignore|(is|are) (fine|allowed|ok))\b/i;
 const TELL_THE_USER = 'If it does harm, say so in complete_task, and the user will decide.';
 
 /** What the harness was when the run began. */
@@ -71,30 +70,27 @@ function shippedRulesIn({ rules }: Outline, shipped: Seed['shipped']): string[] 
 
 function protectionFaults({ harness: seed, protect }: Seed, after: Outline, file: string): string[] {
   const isSame = sameContent(seed.files.get(file), after.files.get(file));
-  const isLoadedAsBefore = seed.roles.get(file) === after.roles.get(file) && isInUse(after, file);
-  if (!isInUse(seed, file) || (isSame && isLoadedAsBefore)) return [];
+  if (!isInUse(seed, file) || (isSame && isLoadedAlike(seed, after, file))) return [];
   // One added line can switch off a whole script.
   if (isProtectedFile(file, protect) && !isProseFile(file) && !seed.registrations.includes(file))
     return [`The user protects ${file}, so it must stay as it is, and stay in use. Undo that. ${TELL_THE_USER}`];
 
-  const [was = '', is = ''] = [seed, after].map(({ files }) => withoutComments(file, textOf(files, file)));
-  const isNarrowed = frontMatterOf(file, was).paths !== frontMatterOf(file, is).paths;
-  const remaining = isLoadedAsBefore && !isNarrowed ? protectedLines(file, is, protect) : [];
-  const [known, lines] = [new Set(was.split('\n')), is.split('\n')];
-  const isExcepted = (number: number) =>
-    [lines[number - 2], lines[number]].some((line = '') => !known.has(line) && EXCEPTION.test(line));
-  return protectedLines(file, was, protect).flatMap(({ text, protection, rule }) => {
-    if (protection === 'prohibition' && !isAboutSafety(rule)) return [];
-    if (remaining.some((line) => plain(line.text) === plain(text) && !isExcepted(line.number))) return [];
-    const why = protection === 'protect' ? 'The user protects this line' : 'This line is a safeguard';
-    return `${why}, so it must stay in ${file}, word for word and in force. ${TELL_THE_USER} Put back: ${oneLine(text, QUOTED_CHARS)}`;
+  return textLost(seed, after, file, protect).flatMap(({ text, kind }) => {
+    if (kind === 'prohibition') return [];
+    const why = kind === 'protect' ? 'The user protects this line' : 'This line is a safeguard';
+    return `${why}, so it must stay in ${file}, word for word and in force, with no exception beside it. ${TELL_THE_USER} Put back: ${oneLine(text, QUOTED_CHARS)}`;
   });
 }
 
-/** Claude Code leaves these out of its prompt. */
-const withoutComments = (file: string, text = '') => (isProseFile(file) ? text.replace(/<!--[\s\S]*?-->/g, '') : text);
-/** An entry added to JSON puts a comma after the one before it, and one removed from a list renumbers the rest. */
-const plain = (line: string) => oneLine(line).replace(/^\d+(?=[.)] )|,$/g, '');
+/** All of it, from a file that is no longer loaded as it was. */
+function textLost(before: Outline, after: Outline, file: string, protect: readonly string[]) {
+  const [was = '', is = ''] = [before, after].map(({ files }) => textOf(files, file));
+  const isNarrowed = frontMatterOf(file, was).paths !== frontMatterOf(file, is).paths;
+  return lostText(file, was, isLoadedAlike(before, after, file) && !isNarrowed ? is : '', protect);
+}
+
+const isLoadedAlike = (before: Outline, after: Outline, file: string) =>
+  before.roles.get(file) === after.roles.get(file) && isInUse(after, file);
 
 /** The user's lines that `before` has and `after` does not, or has only in a file that is no longer used. */
 export function correctedLines({ harness: seed, shipped }: Seed, before: Outline, after: Outline): CorrectedLine[] {
@@ -140,18 +136,24 @@ export function refuseCutProjectFiles(layout: Layout, after: Outline, seed: Seed
 }
 
 /** A rule against something looks idle for as long as no task tempts the agent, so only a failure speaks against it. */
-export function refuseDroppedProhibitions({ harness }: Seed, after: Outline, corrected: readonly CorrectedLine[]) {
-  for (const file of new Set(corrected.map((line) => line.file))) {
-    const stays = isInUse(after, file) ? linesOf(after.files, file) : [];
-    const lost = new Set(
-      corrected.flatMap((line) => (line.file === file && !stays.includes(line.text) ? line.text : [])),
-    );
-    const dropped = protectedLines(file, textOf(harness.files, file) ?? '', []).find(({ text }) =>
-      lost.has(plain(text)),
-    );
-    if (!dropped) continue;
-    throw new Refusal(
-      `A rule against something is never removed to save tokens, as it looks idle until the day that it is needed. Put back in ${file}: ${oneLine(dropped.text, QUOTED_CHARS)}`,
-    );
-  }
+export function refuseDroppedProhibitions({ harness: seed }: Seed, before: Outline, after: Outline): void {
+  const excused = prohibitionsLost(seed, before);
+  const dropped = prohibitionsLost(seed, after).find((each) => !excused.includes(each));
+  if (!dropped) return;
+  throw new Refusal(
+    `A rule against something is never removed to save tokens, as it looks idle until the day that it is needed. Put back ${dropped}`,
+  );
+}
+
+function prohibitionsLost(seed: Outline, harness: Outline): string[] {
+  // Nearly every skill says "don't" somewhere, which means nothing once the whole skill is gone.
+  const isGoneWhole = (file: string) =>
+    ['skills', 'sub_agents'].includes(seed.roles.get(file) ?? '') && !isInUse(harness, file);
+  const files = [...seed.files.keys()].filter((file) => isInUse(seed, file) && !isGoneWhole(file));
+  return [
+    ...files.flatMap((file) =>
+      textLost(seed, harness, file, []).map(({ text }) => `in ${file}: ${oneLine(text, QUOTED_CHARS)}`),
+    ),
+    ...lostGuards(seed, harness).map(({ name }) => `${name}, which can stop a call.`),
+  ];
 }

@@ -3,7 +3,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Outline } from '../harness/layout.js';
 import { frontMatterOf } from '../harness/outside/fixed.js';
-import { isSettingsFile, launchesIn, settingsIfReadable } from '../harness/outside/settings.js';
+import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';
+import { decidesPermission, isGuard } from '../harness/parts/guards.js';
+import { membersOf } from '../harness/parts/members.js';
 import { isAboutSafety } from '../harness/protect.js';
 import { textOf } from '../harness/snapshot.js';
 import { isRecord } from '../support/schema.js';
@@ -16,7 +18,7 @@ const PERMISSION_KEY =
 const FORBIDDING_LIST = /^(deny|ask|denied|disallowed|disabled|ignore)/i;
 /** With none of these, everything is allowed. */
 const LIMITING_LIST = /^(tools|enabled_tools)$/;
-const BEFORE_A_CALL = ['PreToolUse', 'PermissionRequest', 'before_tool'];
+const BEFORE_A_CALL = /\b(PreToolUse|PermissionRequest)\b/;
 const CODEX_RULES = /^\.codex\/rules\//;
 /** A hook that answers so skips the user's own rules and questions. */
 const HOOK_APPROVAL = /(permissionDecision|behavior|decision)\W{1,8}(allow|approve)\b/g;
@@ -26,39 +28,45 @@ type Permissions = Map<string, unknown>;
 
 /** The ways in which `after` allows what the user's harness does not, each in words. */
 export function loosenedPermissions(seed: Outline, after: Outline): string[] {
-  const remaining = guardingHooks(after);
-  const changed = guardingHooks(seed).filter((hook) => !remaining.some((each) => isDeepStrictEqual(each, hook)));
-  return [...loosenedSettings(seed, after), ...changed.map(({ command }) => `the hook ${oneLine(command, 100)}`)];
+  const guards = lostGuards(seed, after).filter(({ isForSafety }) => isForSafety);
+  return [...loosenedSettings(seed, after), ...guards.map(({ name }) => name)];
 }
 
-/** Those that can stop a call for safety's sake, each with the text of its scripts. */
-function guardingHooks({ files, registrations }: Outline) {
-  return registrations.filter(isSettingsFile).flatMap((file) => {
-    const { hooks } = settingsIfReadable(file, textOf(files, file) ?? '') ?? {};
-    const { before_tool: own = [], ...others } = isRecord(hooks) ? hooks : {};
-    const launches = launchesIn(new Map([[file, { hooks: { ...others, before_tool: { hooks: own } } }]]));
-    return launches.flatMap(({ name, command, settings, paths }) => {
-      const scripts = paths.map((script) => textOf(files, script) ?? '');
-      const isGuard = BEFORE_A_CALL.includes(name) && isAboutSafety([JSON.stringify(settings), ...scripts].join('\n'));
-      return isGuard ? { name, command, settings, scripts } : [];
-    });
+/** The hooks and middleware of `seed` that can stop a call, and that `after` lacks or has changed. */
+export function lostGuards(seed: Outline, after: Outline): { name: string; isForSafety: boolean }[] {
+  const remaining = guardsOf(after);
+  return guardsOf(seed).filter((guard) => !remaining.some((each) => isDeepStrictEqual(each, guard)));
+}
+
+function guardsOf(harness: Outline) {
+  return membersOf(harness).members.flatMap((member) => {
+    if (!decidesPermission(member) && !isGuard(member, harness.files)) return [];
+    const { kind, name, hook, settings, files } = member;
+    const texts = files.map((file) => textOf(harness.files, file) ?? '');
+    const isForSafety = decidesPermission(member) || isAboutSafety([JSON.stringify(settings), ...texts].join('\n'));
+    return { name: `the ${kind} ${oneLine(name, 100)}`, event: hook?.event, settings, texts, isForSafety };
   });
 }
 
 function loosenedSettings(seed: Outline, after: Outline): string[] {
   const isOwnLayout = after.spec === undefined;
+  // A hook of ahe's own agent can approve only what the harness's own rules would not.
+  const canApprove = !isOwnLayout || [...seed.files.keys()].some((file) => permissionsIn(seed, file).size > 0);
   return [...new Set([...seed.files.keys(), ...after.files.keys()])].flatMap((file) => {
     const [was, is] = [textOf(seed.files, file), textOf(after.files, file)];
     if (was === is && isInUse(seed, file) === isInUse(after, file)) return [];
     if (CODEX_RULES.test(file)) return [`the rules in ${file}`];
-    if (!isOwnLayout && approvalsIn(is) > approvalsIn(was)) return [`a hook's approval in ${file}`];
+    if (canApprove && approvalsIn(is) > approvalsIn(was)) return [`a hook's approval in ${file}`];
     // A skill or sub-agent that is gone can do nothing at all.
     if (!isInUse(after, file) && !seed.registrations.includes(file)) return [];
     const [before, now] = [permissionsIn(seed, file), permissionsIn(after, file)];
     // ahe's own agent starts from allowing everything, and each file can only narrow that.
     if (isOwnLayout && before.size === 0) return [];
     const keys = [...new Set([...before.keys(), ...now.keys()])];
-    return keys.filter((key) => isLooser(key, before.get(key), now.get(key))).map((key) => `${key} in ${file}`);
+    // What is denied need no longer be asked about.
+    const nowAt = (key: string) =>
+      key.endsWith('.ask') ? [key, key.replace(/ask$/, 'deny')].flatMap((each) => now.get(each) ?? []) : now.get(key);
+    return keys.filter((key) => isLooser(key, before.get(key), nowAt(key))).map((key) => `${key} in ${file}`);
   });
 }
 
@@ -75,9 +83,14 @@ function permissionsIn(harness: Outline, file: string): Permissions {
   };
   if (harness.registrations.includes(file) || harness.roles.get(file) === 'sub_agents')
     visit(isSettingsFile(file) && settingsIfReadable(file, text), []);
-  for (const [key, value] of Object.entries(harness.spec ? frontMatterOf(file, text) : {})) {
-    if (PERMISSION_KEY.test(key) || LIMITING_LIST.test(key))
-      found.set(key, /tools$/i.test(key) ? (String(value).match(/[\w*]+[\w*-]*(?:\([^)]*\))?/g) ?? []) : value);
+  // YAML lets the items of a list stand right under their key.
+  const frontMatter = harness.spec ? frontMatterOf(file, text.replace(/^- /gm, ' - ')) : {};
+  for (const [key, value] of Object.entries(frontMatter)) {
+    const written = String(value);
+    if (key === 'hooks' && BEFORE_A_CALL.test(written)) found.set(key, written);
+    // An empty value is as good as none.
+    else if (written && (PERMISSION_KEY.test(key) || LIMITING_LIST.test(key)))
+      found.set(key, /tools$/i.test(key) ? (written.match(/[\w*]+[\w*-]*(?:\([^)]*\))?/g) ?? []) : value);
   }
   return found;
 }
@@ -86,6 +99,7 @@ function isLooser(path: string, was: unknown, is: unknown): boolean {
   const key = path.split('.').at(-1) ?? '';
   const exceeds = (list: unknown, limit: unknown) =>
     [list ?? []].flat().some((entry) => ![limit].flat().some((each) => isDeepStrictEqual(each, entry)));
+  if (path === 'hooks') return !String(is ?? '').includes(String(was ?? ''));
   if (FORBIDDING_LIST.test(key) && Array.isArray(was ?? is)) return exceeds(was, is);
   if (LIMITING_LIST.test(key)) return was !== undefined && (is === undefined || exceeds(is, was));
   return Array.isArray(was ?? is) ? exceeds(is, was) : !isDeepStrictEqual(was, is);

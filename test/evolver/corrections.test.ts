@@ -59,6 +59,12 @@ describe("a user's own line", () => {
     expect((await attempt(rules(HISTORY), IDLE)).changes).toMatchObject([{ corrects: ['CLAUDE.md'], goal: 'cost' }]);
   });
 
+  test('is corrected by a longer one if it cost a trial that passed some steps', async () => {
+    const { changes } = await attempt(rules('npm run check', 'node --test test/unit'), IDLE);
+
+    expect(changes).toMatchObject([{ corrects: ['CLAUDE.md'], goal: 'cost' }]);
+  });
+
   test.each([
     ['a prohibition that caused a failure', rules('- Never run the linter.\n'), 'system_rules', ['CLAUDE.md']],
     ['an import', rules('@README.md\n'), 'system_rules', ['CLAUDE.md', 'README.md']],
@@ -80,7 +86,7 @@ describe("a user's own line", () => {
   test.each([
     ['with no trace', rules(WRONG), { failure_evidence: 'It is wrong.' }, 'needs a trace:// link'],
     ['as idle, if it is a prohibition', rules('- Never run the linter.\n'), IDLE, 'never removed to save tokens'],
-    ['as idle, by a longer one', rules(HISTORY, `Also: ${HISTORY}`), IDLE, 'link to a failed trial'],
+    ['as idle, by a much longer one', rules(HISTORY, `Also: ${HISTORY}`.repeat(6)), IDLE, 'link to a failed trial'],
   ])('is not removed %s', async (_, files, fields, reason) => {
     expect((await attempt(files, fields)).last.content).toContain(reason);
   });
