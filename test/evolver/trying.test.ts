@@ -34,7 +34,7 @@ test('the Evolve Agent runs a hook and tries it, and no verdict counts the try',
       ...HOOK,
       runIn(
         'needs-a',
-        `bash "$AHE_WORKSPACE/middleware/tell.sh"; ls -A .. ../logs/*; env; seq 9999 >&2; echo ${KEY} >&2; exit 3`,
+        `bash "$AHE_WORKSPACE/middleware/tell.sh"; ls -A .. ../logs/*; env; seq 9999 >&2; echo ${KEY} DB_PASS=hunter2hunter2 >&2; exit 3`,
       ),
       tryOn('held'),
       tryOn('nowhere'),
@@ -57,7 +57,7 @@ test('the Evolve Agent runs a hook and tries it, and no verdict counts the try',
   expect(command).toMatch(
     /^Exit code: 3\nstdout:\n```\nKnow a\.\n.*left out.*\[redacted\].*left in this round: 11\.$/s,
   );
-  expect(command).not.toMatch(/^(tests|solution)$|API_KEY/m);
+  expect(command).not.toMatch(/^(tests|solution)$|API_KEY|hunter2/m);
   expect(command).not.toContain(project.dir);
   expect(command.length).toBeLessThan(14_000);
   expect(heldOut).toBe(unknown);
@@ -89,12 +89,19 @@ test('the Evolve Agent runs a hook and tries it, and no verdict counts the try',
   await expect(verifyRun(summary.dir)).resolves.toBeDefined();
 });
 
+test('a rule that is edited beside a hook does not hide whether the hook fired', async () => {
+  const { run, results } = await tryingProject(['needs-a'], [...HOOK, RULE, tryOn('needs-a')]);
+  await run();
+
+  expect(results()[3]).toMatch(/Fired: yes\. The trigger of the unrecorded edits/);
+});
+
 test('with no budget, a try comes on top of the cap, even of one that has no trial to spare', async () => {
   const script = [RULE, tryOn('needs-a'), recordRule];
   const { run, results } = await tryingProject(['needs-a'], script, { policy: 'measured' });
   const { trials, cap, changes } = await run();
 
-  expect(results()[1]).toMatch(/^Outcome: pass/);
+  expect(results()[1]).toMatch(/^Outcome: pass.*Fired: yes\. The edited rules/s);
   expect([trials, changes[0].effect.trials_with.passes]).toEqual([cap.trials + 1, 1]);
 });
 
@@ -141,7 +148,7 @@ test('a resume pays for no try, command or reply twice, and a refusal for the bu
   await expect(run(stoppingAt(isRefused))).rejects.toThrow('stopped');
   const summary = await run({ config: { budget: { trials: 4 } } });
 
-  expect(results()[2]).toMatch(/^Outcome: pass.*Fired: cannot tell\. Rules.*: 3\.$/s);
+  expect(results()[2]).toMatch(/^Outcome: pass.*Fired: yes\. The edited rules.*: 3\.$/s);
   expect(results()[3]).toMatch(/^The budget has no room for this try.*: 3\.$/s);
   expect(results()[4]).toMatch(/^Outcome: pass.*: 2\.$/s);
   expect(events.filter(({ type }) => type === 'try_started').map(({ kind }) => kind)).toEqual([

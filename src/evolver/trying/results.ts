@@ -4,15 +4,19 @@ import type { CommandResult } from '../../evaluation/command.js';
 import { hasFired, triggerOf } from '../../evaluation/firing/firing.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import type { Outline } from '../../harness/layout.js';
+import { membersOf } from '../../harness/parts/members.js';
 import { changedPaths } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
 import { clip, count, fenced, listSome, oneLine, printable } from '../../support/text.js';
 import { totalTokens } from '../../support/usage.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { formatLink } from '../../trace/link.js';
+import { maskSecrets } from '../mask.js';
 
 const REASON_CHARS = 600;
 const STREAM_CHARS = 6000;
+/** Masking is slow, so most of what will be cut goes first. */
+const MASKED_CHARS = 10 * STREAM_CHARS;
 const EARLIER_TRIALS_SHOWN = 5;
 
 export function describeTry(
@@ -60,7 +64,12 @@ export function describeFiring(edits: string, before: Outline, after: Outline, t
   );
   const advice = unloaded.length > 0 ? ` Nothing loads ${listSome(unloaded)}. ${after.adviceOn(unloaded)}.` : '';
   if (unloaded.length === changed.length) return `Fired: no.${advice}`;
-  const trigger = triggerOf(before, after);
+  const rules = after.spec?.command ? [] : membersOf(after).rules;
+  if (changed.every((file) => rules.includes(file)))
+    return 'Fired: yes. The edited rules are in every prompt. Read the trace to see whether the agent followed them.';
+  // Rules act all the time, and would hide whether the hook or skill that came with them did.
+  const withRules = new Map([...before.files, ...[...after.files].filter(([file]) => rules.includes(file))]);
+  const trigger = triggerOf({ ...before, files: withRules }, after);
   if (!trigger) {
     const why = after.spec?.command
       ? "This agent's traces do not show which parts of its harness it used."
@@ -84,7 +93,8 @@ export function describeCommand(
   secrets: readonly string[],
 ): string {
   // Masked before it is shortened, or the cut could leave half a key.
-  const shown = (text: string) => clip(scrub(printable(text), secrets), STREAM_CHARS);
+  const shown = (text: string) =>
+    clip(maskSecrets('output', clip(printable(text), MASKED_CHARS), { secrets, harnessSecrets: [] }), STREAM_CHARS);
   if ('problem' in result) return `The command gave no result, as ${oneLine(shown(result.problem), REASON_CHARS)}`;
   const { exitCode, timedOut, workdir, folder, variables } = result;
   const streams = (['stdout', 'stderr'] as const).filter((name) => result[name].trim());
