@@ -5,6 +5,7 @@ import { describeLimits } from '../evaluation/limits.js';
 import { shippedSeed } from '../evolver/corrections.js';
 import { type ImprovementRequest, improve } from '../evolver/evolver.js';
 import { LeakCheck } from '../evolver/leaks.js';
+import { fixLinesIn } from '../evolver/project/held-out.js';
 import { SearchMemory } from '../evolver/search-memory.js';
 import { type Change, commitMessage } from '../harness/manifest.js';
 import type { Repository } from '../harness/repository.js';
@@ -90,6 +91,7 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials, untr
     folders: await campaign.foldersOf(iteration),
     leaksOf: ((trials, store) =>
       LeakCheck.of({ tasks, heldOut: campaign.heldOut, seed, trials, store })) satisfies LeaksOf,
+    unseenLines: await fixLinesIn(seed, layout, campaign.heldOut),
     // A workspace that has been moved is no reason to stop the run.
     ignored: await ignoredAmong(run.userWorkspace, [...harness.files.keys()]).catch(() => []),
     seed: {

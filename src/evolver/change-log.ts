@@ -6,7 +6,7 @@ import { unifiedDiff } from '../harness/diff.js';
 import type { Checkouts, Layout, Outline } from '../harness/layout.js';
 import { type Change, changeId } from '../harness/manifest.js';
 import { restoreSecrets } from '../harness/secrets/placeholders.js';
-import { harnessId, type Snapshot } from '../harness/snapshot.js';
+import { changedPaths, harnessId, type Snapshot, textOf } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import type { HarnessSecret } from '../support/secrets.js';
 import { oneLine } from '../support/text.js';
@@ -41,6 +41,8 @@ export interface ChangeSetting {
   projectHas?(file: string): Promise<boolean>;
   /** The harness's files that the user's git ignores. */
   ignored?: readonly string[];
+  /** Lines of the harness that hold a held-out task's fix, and are masked for the Evolve Agent. */
+  unseenLines?: readonly string[];
   leaks: Pick<LeakCheck, 'refuse'>;
   memory: SearchMemory;
   /** The number of the last change of earlier rounds. Ids count on from there. */
@@ -74,6 +76,7 @@ export class ChangeLog {
       throw error instanceof InputError ? new Refusal(`The edited harness does not load. ${error.message}`) : error;
     });
     refuseMovedSecrets(before.files, after.files);
+    refuseLostLines(before.files, after.files, this.setting.unseenLines);
     refuseIgnoredText(before.files, after.files, ignored);
     refuseUnsafe({ before, after, checkouts: this.setting.checkouts }, this.setting.seed);
     leaks.refuse(before.files, after.files);
@@ -130,6 +133,14 @@ export class ChangeLog {
     for (const script of flaws.flatMap((flaw) => scriptOfFlaw?.get(flaw) ?? []))
       if (await this.setting.projectHas?.(script)) found.push(script);
     return found;
+  }
+}
+
+/** A file that is written afresh would have the mask in their place. */
+function refuseLostLines(before: Snapshot, after: Snapshot, unseen: readonly string[] = []): void {
+  for (const file of changedPaths(before, after)) {
+    if (unseen.some((line) => textOf(before, file)?.includes(line) && !textOf(after, file)?.includes(line)))
+      throw new Refusal(`${file} has lines that you are not shown, and they must stay. Undo that, and use replace.`);
   }
 }
 

@@ -46,7 +46,7 @@ export interface Improvement {
 export async function improve(request: ImprovementRequest): Promise<Improvement> {
   // A harness that an earlier release stored has its secrets, and any may have values that ahe.yaml calls plain.
   const hidden = hideSecrets(request.harness.files);
-  const masks = hidden.secrets.flatMap((secret) => masksOf(secret, false));
+  const masks = [...(request.unseenLines ?? []), ...hidden.secrets.flatMap((secret) => masksOf(secret, false))];
   const draft = new Draft(hidden.files, request.layout);
   const guide = request.layout.guide(request.checkouts);
   const log = new ChangeLog(draft, request, hidden.secrets);

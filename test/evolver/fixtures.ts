@@ -36,7 +36,7 @@ export const record = (fields = {}) =>
 /** Runs the Evolve Agent in a run that has one passing and one failing trial, inside a project with secrets. */
 export async function evolveWith(
   script: Script | ((project: string) => Script),
-  { layout = ownLayout, seed = SEED, checkouts = 'none', protect = [], projectFiles = [] } = {},
+  { layout = ownLayout, seed = SEED, checkouts = 'none', protect = [], projectFiles = [], unseenLines = [] } = {},
 ) {
   const project = folderWith({
     'tasks/hard/solution/solve.sh': SECRET,
@@ -86,6 +86,7 @@ export async function evolveWith(
       traces: new TraceReader(store),
       seed: { harness, shipped: await shippedSeed(), protect },
       projectHas: async (file) => projectFiles.includes(file),
+      unseenLines,
       earlierChanges: 0,
     },
     ...{ runDir, roundFolder: 'iteration_001', overview: '', history: '', brief: '' },

@@ -1,17 +1,19 @@
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { layoutOf, ownLayout } from '../../src/agent/layouts.js';
+import { chooseLayout, layoutOf, ownLayout } from '../../src/agent/layouts.js';
 import { openProject } from '../../src/evolution/shown-project.js';
 import { Draft } from '../../src/evolver/draft.js';
 import { editingTools, readingTools } from '../../src/evolver/file-tools.js';
 import { LeakCheck } from '../../src/evolver/leaks.js';
+import { fixLinesIn } from '../../src/evolver/project/held-out.js';
 import { RunView } from '../../src/evolver/run-view.js';
 import { loadProfile } from '../../src/harness/profile.js';
 import { Run } from '../../src/run/run.js';
 import { taskFiles, taskWith } from '../dataset/fixtures.js';
-import { SEED, snapshotOf } from '../harness/fixtures.js';
+import { hook, hooks, SEED, snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
+import { evolveWith, record, write } from './fixtures.js';
 import { History } from './repository.js';
 
 const NO_TASKS = { training: [], heldOut: [] };
@@ -246,4 +248,22 @@ test('tasks that were mined from one package show that package', async () => {
     'project/package.json',
   ]);
   expect(await (await toolsIn(dir, NO_TASKS, { name: 'by-hand' })).project.files()).toContain('project/top.md');
+});
+
+test("today's copy of a project's file in the harness does not show a held-out fix", async () => {
+  const history = new History();
+  history.commit({ 'scripts/slug.js': '// Slugs.\n' });
+  const script = `// Slugs.\n${NEW_FIX}\n`;
+  const heldOut = [await history.task('new', history.commit({ 'scripts/slug.js': script }))];
+  const layout = await chooseLayout({ agent: { name: 'claude-code' }, workspace: folderWith() });
+  const settings = hooks({ Stop: [hook('node scripts/slug.js')] });
+  const seed = snapshotOf({ '.claude/settings.json': settings, 'scripts/slug.js': script });
+  const unseenLines = await fixLinesIn(seed, layout, heldOut);
+
+  const turns = [write('workspace/scripts/slug.js', '// Slugs.\n[redacted]\n'), record({ component: 'middleware' })];
+  const { requests, last } = await evolveWith(turns, { layout, seed, unseenLines });
+
+  expect(JSON.stringify(requests)).toContain('// Slugs.');
+  expect(JSON.stringify(requests)).not.toContain('slugifyTitle');
+  expect(last.content).toContain('has lines that you are not shown');
 });

@@ -1,5 +1,7 @@
 import { stat } from 'node:fs/promises';
 import type { Task } from '../../dataset/task.js';
+import type { Layout } from '../../harness/layout.js';
+import { type Snapshot, textOf } from '../../harness/snapshot.js';
 import { ifPresent, readOutputIfPresent, sha256 } from '../../support/files.js';
 import { comparable, fixesOf } from '../fixes/mined-fix.js';
 import { LARGEST_FILE_MB } from './tree.js';
@@ -24,4 +26,16 @@ export async function giveawayTest(heldOut: readonly Task[]): Promise<(text: str
     const compared = fixes.length > 0 ? comparable(text) : '';
     return copies.has(sha256(text.trim())) || fixes.some((fix) => fix.partIn(compared));
   };
+}
+
+/** A README that the rules import, or a script that a hook runs, is in the harness as it is today, after every fix. */
+export async function fixLinesIn(seed: Snapshot, layout: Layout, heldOut: readonly Task[]): Promise<string[]> {
+  const fixes = await fixesOf(heldOut);
+  const ofProject = layout.spec && fixes.length > 0 ? [...seed.keys()].filter((file) => !layout.admits(file)) : [];
+  return ofProject.flatMap((file) => {
+    const text = textOf(seed, file) ?? '';
+    const compared = comparable(text);
+    const held = fixes.filter((fix) => fix.partIn(compared));
+    return text.split('\n').flatMap((line) => (held.some((fix) => fix.partIn(comparable(line))) ? line.trim() : []));
+  });
 }
