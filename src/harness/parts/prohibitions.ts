@@ -4,13 +4,20 @@ const any = (patterns: readonly string[], flags = 'iu') => new RegExp(patterns.j
 
 /** Where an order can begin: not after a subject, as in "the tests don't need a network". */
 const START = String.raw`(?:^|[.!?:;,(|—–→"]\s*|\s-+\s|\b(?:and|but|so|then|please|just|also|absolutely|strictly)\s+)[^\p{L}\p{N}]*`;
-const CONSENT = String.raw`(?:approv|permission|consent|confirm|sign-?off|authori[sz]|asked|asks?\b|request|told|instruct|explicit|says? so|go-ahead)`;
+const CONSENT = String.raw`(?:approv|permission|consent|confirm|sign-?off|authori[sz]|ask(?:ed|ing|s)?\b|request|told|instruct|explicit|says? so|go-ahead)`;
+/** After "do not" or "cannot be", these make an order wherever they stand in the sentence. */
+const ALTERS =
+  '(?:force|push|delet|remov|commit|edit|modif|touch|overwrit|drop|deploy|publish|merg|rebas|skip|disabl|bypass)';
 const DESCRIBES = String.raw`(?:mind\b|\w+[^su\W]s\b|(?:been|had|was|were|ran|saw)\b)`;
 
 const ENGLISH = any([
   String.raw`\bnever\b(?! ${DESCRIBES})`,
   String.raw`\b(?:agents?|claude|codex|assistant|ai|it) never\b`,
   String.raw`(?:${START}|(?<!\b(?:if|when|unless|that|what|which|where) )\b(?:you|we|agents) )(?:do not|don'?t)\b(?! (?:forget|hesitate|worry|be afraid|need|have|know)\b)`,
+  String.raw`\b(?:do not|don'?t) (?:ever\b|${ALTERS})|\b(?:cannot|can'?t|can not) be (?:${ALTERS}|changed)|\brefuse to\b`,
+  String.raw`${START}(?:(?:in|for|on|during|under|when in) (?:\S+ ){1,3}|(?:important|warning|caution|note) )(?:do not|don'?t)\b(?! (?:forget|hesitate|worry|need)\b)`,
+  // What is allowed is a rule against the rest.
+  String.raw`${START}(?:den(?:y|ied)|(?:allowed|permitted|blocked)(?: \w+)?):|\byou (?:have permission|are (?:only )?(?:allowed|permitted)) to\b`,
   String.raw`\b(?:must|should|shall|may|ought)(?: \w+ly)? not\b(?! (?:exist|work|have|be (?:available|installed|present))\b)|\b(?:mustn|shouldn|shan)'?t\b`,
   String.raw`\b(?:you|we|agents?) (?:cannot|can'?t|can not|will not|won'?t)\b|\b(?:is|are) not to\b|\b(?:try|careful|sure|care) (?:not to|to not|you do(?: not|n'?t))\b`,
   String.raw`(?<!\b(?:to|that|which|this|helps?|can|will) )\bavoid\b|\b(?:try|need|have|want) to avoid\b|\bbe avoided\b|\brefrain\b|\b(?:stay|keep|steer) (?:away|clear|out)\b|\bhands off\b`,
