@@ -95,6 +95,14 @@ describe('measureParts', () => {
     expect(result.lean?.cost?.high).toBeLessThan(0);
   });
 
+  it('removes short rules for what they save together under one heading', async () => {
+    const under = (heading: string, length: number) =>
+      Array.from({ length }, (_, at) => part(`${heading}${at}`, 40, { heading }));
+    const parts = [...under('many', 4), ...under('few', 2)];
+    const { result } = await measure({ parts, tasks: 3, budget: 60, reward: () => true });
+    expect(result.removed).toEqual(['many0', 'many1', 'many2', 'many3']);
+  });
+
   const dead = part('dead', 800);
   it.each<[string, World, string[]]>([
     [

@@ -4,7 +4,7 @@ import { average } from '../intervals.js';
 import { idsOf, type Lab, type Trial } from '../policy.js';
 import type { PartsFit } from './fit.js';
 import type { LeanRuns } from './lean-runs.js';
-import { type Obstacle, obstacleToAny, obstacleToSaving, savingOf } from './removal.js';
+import { type Obstacle, obstacleToAny, obstacleToSaving, savingAmong, savingOf } from './removal.js';
 import { type Group, groupsIn, idsIn, loadableAmong, withRules } from './units.js';
 
 /** The share of a set that is put back, most suspect first, when its run falls short. */
@@ -32,10 +32,14 @@ export async function chooseLean(setting: Setting, risk: number, barred = new Ma
   const lean = chooseByModel(setting.fit, risk, barred);
   const gone = goneFrom(lean);
   const loadable = await loadableAmong(gone, setting.lab);
+  // Too few of the short rules under a heading may be left to save anything.
+  const slight = lean.saving.filter((group) => savingAmong(setting.fit, group, lean.saving) === 0);
   const [staying, obstacle]: [Group[], Obstacle] =
     loadable.length < gone.length
       ? [gone.filter((group) => !loadable.includes(group)), 'does_not_load']
-      : [suspectsIn(lean, setting), 'fell_short'];
+      : slight.length > 0
+        ? [slight, 'no_saving']
+        : [suspectsIn(lean, setting), 'fell_short'];
   if (staying.length === 0) return lean;
   return chooseLean(setting, risk, new Map([...barred, ...staying.map((group) => [group, obstacle] as const)]));
 }

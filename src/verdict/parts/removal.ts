@@ -15,8 +15,8 @@ export const LOSS_BOUND = 0.04;
 export const RISK = { removed: 0.1, tried: 0.25 };
 /** All that go for their savings may together be expected to lose this much more than those are worth. */
 const EXPECTED_LOSS = 0.02;
-/** A part's own tokens are a saving from this many a call, and this share of a trial's. */
-const MATERIAL = { tokens: 50, share: 0.005 };
+/** A part's own tokens are a saving from this many a call, or short rules' `together`, and this share of a trial's. */
+const MATERIAL = { tokens: 50, together: 150, share: 0.005 };
 /** Stands in where the trials do not say how many tokens a call takes. */
 const USUAL_CALL = 20_000;
 /** Any other saving must be this sure to be this large. */
@@ -44,17 +44,35 @@ export type Obstacle =
 
 /** The share of a trial's cost that leaving it out saves, or 0 if no saving is real. */
 export function savingOf(fit: PartsFit, group: Group): number {
-  const whole = fit.trials.filter(
-    ({ changes, status, tokens }) => changes.length === 0 && status !== 'error' && tokens > 0,
-  );
-  const counted = whole.filter(({ calls }) => calls);
-  const call = sum(counted.map(({ tokens }) => tokens)) / sum(counted.map(({ calls = 0 }) => calls)) || USUAL_CALL;
-  const share = Math.min(1, tokensOf(group) / call);
+  const isIdle = (unit: Group) => isRemovable(unit) && fit.conclusionOf(unit) === 'no_detectable_effect';
+  return savingAmong(fit, group, fit.units.filter(isIdle));
+}
+
+/** The same, where these may go too. A short rule's tokens count if, with those under its heading, they add up. */
+export function savingAmong(fit: PartsFit, group: Group, going: readonly Group[]): number {
+  const call = tokensOfACall(fit);
+  const share = tokensOf(group) / call;
   const cost = fit.costWithout([group]);
-  const isMaterial = tokensOf(group) >= MATERIAL.tokens && share >= MATERIAL.share;
+  const reaches = (tokens: number, least: number) => tokens >= least && tokens / call >= MATERIAL.share;
+  const isMaterial = reaches(tokensOf(group), MATERIAL.tokens);
   const isMeasured = cost && 1 - chanceAbove([cost], -MEASURED.saving - (isMaterial ? 0 : share)) >= MEASURED.chance;
   if (isMeasured) return -Math.expm1(cost.mean);
-  return isMaterial && !(cost && chanceAbove([cost], DEARER.rise) >= DEARER.chance) ? share : 0;
+  if (cost && chanceAbove([cost], DEARER.rise) >= DEARER.chance) return 0;
+  const heading = group.parts[0]?.heading;
+  const short = going.filter(
+    (each) =>
+      heading && each.parts.every((part) => part.heading === heading) && !reaches(tokensOf(each), MATERIAL.tokens),
+  );
+  return isMaterial || (short.includes(group) && reaches(sum(short.map(tokensOf)), MATERIAL.together)) ? share : 0;
+}
+
+/** No fewer than the parts have, as a server may report too few. */
+function tokensOfACall({ trials, study }: PartsFit): number {
+  const whole = trials.filter(
+    ({ changes, status, tokens, calls }) => changes.length === 0 && status !== 'error' && tokens > 0 && calls,
+  );
+  const call = sum(whole.map(({ tokens }) => tokens)) / sum(whole.map(({ calls = 0 }) => calls)) || USUAL_CALL;
+  return Math.max(call, sum(study.parts.map(({ tokensPerCall }) => tokensPerCall)));
 }
 
 /** What keeps it in any case. `others` are left out already. */

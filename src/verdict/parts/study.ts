@@ -7,6 +7,8 @@ export interface StudiedPart {
   id: string;
   /** What it adds to every model call. A section's includes its rules'. */
   tokensPerCall: number;
+  /** Short rules that have the same may go for what they save together. */
+  heading?: string;
   /** A protected part is measured, and never removed. Nor is a section that has one, though its other rules may be. */
   isRemovable: boolean;
   /** Its use shows in a trace. */
