@@ -2,7 +2,9 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { chooseLayout, ownLayout } from '../../src/agent/layouts.js';
+import { tokensAddedBy } from '../../src/evaluation/firing/added-tokens.js';
 import { hasFired, triggerOf } from '../../src/evaluation/firing/firing.js';
+import { splitHarness } from '../../src/harness/parts/split.js';
 import { textOf } from '../../src/harness/snapshot.js';
 import { trajectoryFormat } from '../../src/trace/atif.js';
 import { checkoutWith } from '../agent/checkout-task.js';
@@ -116,6 +118,15 @@ describe("ahe's own agent", () => {
     });
     const after = edited(before, { 'tools/probe.ts': 'export default () => "better"' });
     expect(await fired(before, after, await traceOf(after, shell('true')))).toBe(true);
+  });
+
+  it('counts the tokens that a middleware adds over the calls that carry them', async () => {
+    const saying = (hook) => `export default { ${hook}: () => ({ message: 'word'.repeat(100) }) }`;
+    const harness = withMiddleware({ early: saying('beforeAgent'), always: saying('beforeModel') });
+    const outline = await ownLayout.load(harness);
+    const trace = await traceOf(harness, shell('true'));
+    const added = tokensAddedBy(outline, splitHarness(outline).parts, [trace]);
+    expect([added.get('middleware-early'), added.get('middleware-always')]).toEqual([100, 150]);
   });
 
   it('never says no of a change that may have acted unseen', async () => {

@@ -38,6 +38,7 @@ export class PartMaker {
       ...part,
       ...{ name: oneLine(words.replaceAll('**', ''), LONGEST_NAME), ...placeOf(rule) },
       tokensPerCall: passage.isInEveryCall ? tokensIn(given) : 0,
+      heading: `${passage.file}:${passage.span.start + (rule.groups.at(-1)?.start ?? -1)}`,
       members: passage.isInEveryCall ? [] : [passage.file],
     };
   }

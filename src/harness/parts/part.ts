@@ -22,6 +22,8 @@ export interface Part {
   text?: string;
   /** What it adds to every model call. What is loaded on demand adds nothing, and a server's tools are not known. */
   tokensPerCall: number;
+  /** Of a rule: the same for all those under one heading of one file. */
+  heading?: string;
   protection?: Protection;
   /** Of a section. Leaving it out is the same as leaving out all of these. */
   rules?: Part[];

@@ -17,7 +17,7 @@ const ANY_EFFECT: Interval = { estimate: 0, low: -1, high: 1, scope: 'these_task
 
 export function findingsOf(
   { harness }: PruneBench,
-  { result, lab }: Measurement,
+  { result, lab, tokensOf }: Measurement,
   { grounds, delivered, lean }: Choice,
   { outcome }: Removal,
 ): Findings {
@@ -33,7 +33,11 @@ export function findingsOf(
     if (!own) return [];
     const { score = ANY_EFFECT, cost, chanceOfHelping = 0.5, conclusion, reason, fired = null } = own;
     const [, removal = null] = [...grounds].find(([id]) => !lab.isPresent(part.id, [id])) ?? [];
-    const facts = { ...factsOf(part), section: section && { id: section.id, name: section.name } };
+    const facts = {
+      ...factsOf(part),
+      tokens_per_call: tokensOf(part),
+      section: section && { id: section.id, name: section.name },
+    };
     const sides = { trials_with: own.trialsWith, trials_without: own.trialsWithout };
     return [
       {

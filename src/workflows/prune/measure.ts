@@ -1,8 +1,11 @@
+import { tokensAddedBy } from '../../evaluation/firing/added-tokens.js';
 import { triggersOfParts } from '../../evaluation/firing/firing.js';
 import { requireScored } from '../../evaluation/outage.js';
+import { linkTo } from '../../evaluation/store.js';
 import type { MixtureSetting } from '../../evolution/mixture-lab.js';
 import { paidTrials, storedTrials, type TrialSource } from '../../evolution/trial-source.js';
 import type { Part } from '../../harness/parts/split.js';
+import { isAboutSafety } from '../../harness/protect.js';
 import { readSpending } from '../../run/event-log.js';
 import { limitsOfRun } from '../../run/terms.js';
 import { BudgetSpent } from '../../support/errors.js';
@@ -13,9 +16,13 @@ import { MEASURING_ROUND, PartsLab } from './parts-lab.js';
 import { isRemoving, type PruneRequest } from './request.js';
 import { confirmationReserve } from './sizing.js';
 
+const MOST_TRACES = 20;
+
 export interface Measurement {
   result: PartsResult;
   lab: PartsLab;
+  /** What a part adds to each call, with what the traces show of its messages. */
+  tokensOf(part: Part): number;
 }
 
 type Subject = Pick<PruneBench, 'run' | 'harness' | 'config'>;
@@ -44,9 +51,13 @@ async function study(
 ): Promise<Measurement> {
   const triggers = triggersOfParts(harness.outline, harness.parts);
   const lab = await PartsLab.of(harness, { run, iteration: MEASURING_ROUND, ...setting }, triggers, source);
-  const studied = ({ id, tokensPerCall, protection, rules }: Part): StudiedPart => ({
-    ...{ id, tokensPerCall, isRemovable: !protection, canFire: triggers.has(id) },
-    rules: rules?.map(studied),
+  const added = tokensAddedBy(harness.outline, harness.parts, await firstTraces(run));
+  const tokensOf = ({ id, tokensPerCall }: Part) => tokensPerCall + (added.get(id) ?? 0);
+  const studied = (part: Part): StudiedPart => ({
+    ...{ id: part.id, tokensPerCall: tokensOf(part), isRemovable: !part.protection, canFire: triggers.has(part.id) },
+    // A short rule about what is unsafe is worth more than its neighbours save.
+    heading: isAboutSafety(part.text ?? '') ? undefined : part.heading,
+    rules: part.rules?.map(studied),
   });
   const tasks = Object.keys(run.state.inputs.tasks);
   const question = {
@@ -55,7 +66,14 @@ async function study(
     criticalTasks: (config.critical_tasks ?? []).filter((task) => tasks.includes(task)),
     costPercentPerPoint: config.cost_percent_per_point,
   };
-  return { result: await measureParts(question, lab), lab };
+  return { result: await measureParts(question, lab), lab, tokensOf };
+}
+
+/** Of the whole harness on a few tasks, as a trace may be large. */
+async function firstTraces(run: Subject['run']) {
+  const trials = (await run.trainingTrialsOf(run.state.seed, 1)).filter(({ status }) => status !== 'error');
+  const traces = await Promise.all(trials.slice(0, MOST_TRACES).map((trial) => run.trials.trajectory(linkTo(trial))));
+  return traces.flatMap((trace) => trace ?? []);
 }
 
 /** One trial of each task, which also shows what a trial costs, and so how many the budget buys. */

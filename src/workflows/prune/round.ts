@@ -31,7 +31,7 @@ const REGISTERED: Partial<Record<PartKind, Component>> = {
 
 export async function roundOf(
   { run, harness }: PruneBench,
-  { result, lab }: Measurement,
+  { result, lab, tokensOf }: Measurement,
   { rounds, fresh, grounds }: Choice,
   confirmation: Confirmation,
 ): Promise<RoundState> {
@@ -49,7 +49,7 @@ export async function roundOf(
       component: REGISTERED[part.kind] ?? harness.outline.roles.get(part.file) ?? 'system_rules',
       ...editOf(part, before, after),
       harness: await run.harnesses.put(after),
-      ...reasoningOf(part, ground, tracesOf(lab, part.id, measured?.conclusion)),
+      ...reasoningOf({ ...part, tokensPerCall: tokensOf(part) }, ground, tracesOf(lab, part.id, measured?.conclusion)),
       ...verdictOf(ground, measured, confirmation),
       judged_in: iteration,
     });
