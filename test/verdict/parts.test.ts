@@ -103,6 +103,11 @@ describe('measureParts', () => {
     expect(result.removed).toEqual(['many0', 'many1', 'many2', 'many3']);
   });
 
+  it('removes nothing on the word of tasks that always fail', async () => {
+    const { result, byId } = await measure({ parts: [part('dead', 800)], tasks: 3, budget: 24, reward: () => false });
+    expect([result.removed, byId.dead?.reason]).toEqual([[], expect.stringContaining('no trial scored anything')]);
+  });
+
   const dead = part('dead', 800);
   it.each<[string, World, string[]]>([
     [

@@ -36,6 +36,7 @@ export type Obstacle =
   | 'critical'
   | 'needed'
   | 'no_saving'
+  | 'nothing_solved'
   | 'unbounded'
   | 'needed_with_others'
   | 'does_not_load'
@@ -119,6 +120,8 @@ export function obstacleToSaving(
   if (savingOf(fit, group) === 0) return fit.recordOf(group).isScored ? 'no_saving' : 'unmeasured';
   const obstacle = obstacleToAny(fit, group, others, risk);
   if (obstacle) return obstacle;
+  // Tasks that always fail have nothing to lose, and would bound the loss of any part.
+  if (!fit.trials.some(({ reward }) => reward)) return 'nothing_solved';
   if (!isBounded()) return 'unbounded';
   const all = [...gone.saving, group];
   const loss = -meanOf(fit.absenceOf(all, gone.harmful).score);

@@ -19,6 +19,7 @@ const WHY_IT_STAYS: Record<Obstacle, string> = {
   critical: 'It stays, as a critical task may need it.',
   needed: 'It stays, as some tasks need it.',
   no_saving: 'It stays, as removing it would save next to nothing.',
+  nothing_solved: 'It stays, as no trial scored anything, so these tasks could show no loss.',
   unbounded: `It stays, as the trials do not rule out that it is worth ${100 * LOSS_BOUND} points.`,
   needed_with_others: 'It stays, as it may be needed once the other parts are removed.',
   does_not_load: 'It stays, as the lean harness does not load without it.',
