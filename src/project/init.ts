@@ -12,6 +12,7 @@ import { componentIn, detectProfile, loadProfile, PROFILE_NAMES, type Profile } 
 import { readSnapshot, type Snapshot, textOf } from '../harness/snapshot.js';
 import { WorkTree } from '../harness/work-tree.js';
 import { assetPath, copyAsset, readAsset } from '../support/assets.js';
+import { isGitSource } from '../support/dataset-source.js';
 import { encodeEdited } from '../support/edited-text.js';
 import { InputError, inputFaultOf } from '../support/errors.js';
 import { displayPath, ifPresent, readTextIfPresent, walk, writeAtomically } from '../support/files.js';
@@ -90,7 +91,7 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
   const { created, add, addText, ignoreInGit } = additionsTo(dir);
   for (const [file, text] of await (agent.name === 'ahe' ? missingFrom : firstRules)(workspace, profile))
     await addText(path.join(workspace, file), text);
-  if (!isRepository) await add(dataset, () => copyAsset('datasets/starter', dataset));
+  if (!isRepository && !isGitSource(dataset)) await add(dataset, () => copyAsset('datasets/starter', dataset));
   const isBuiltIn = PROFILE_NAMES.some((name) => name === (options.profile ?? profile.name));
   const profileValue = isBuiltIn ? profile.name : JSON.stringify(path.relative(dir, options.profile ?? ''));
   const values: Record<string, string> = {

@@ -58,6 +58,13 @@ test('it completes a project that it had begun', async () => {
   expect((await init({ dir, preset: 'paper' })).created).toEqual(['workspace/systemprompt.md', 'ahe.yaml']);
 });
 
+test('a later init does not take the name of its dataset for a folder to fill', async () => {
+  const dir = folderWith();
+  await init({ dir, preset: 'paper' });
+
+  expect((await init({ dir })).created).toEqual([]);
+});
+
 test.each([
   [{}, { preset: 'papr' }, 'The presets are: paper'],
   [{}, { agent: 'codex' }, 'not --agent codex'],
