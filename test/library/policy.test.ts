@@ -44,7 +44,7 @@ function labWith(room = 100) {
         const reward = Number(order.task === 'a' && order.changes.includes('A'));
         return { ...order, status: reward ? 'pass' : 'fail', reward, tokens: 1, usd: null, result: {} };
       });
-      lab.trials.push(...trials);
+      lab.spent = lab.trials.push(...trials);
       return trials;
     },
   };
@@ -65,6 +65,7 @@ describe('a wrong policy is refused', () => {
     [{ name: 'two\nlines', judge() {} }, 'one line'],
     [{ ...specPolicy, judge() {} }, 'Give yours another name'],
     ['mine', 'No policy is named mine'],
+    [() => [], 'pass the function as { name, judge }'],
   ])('%j', (policy, message) => {
     expect(() => readPolicy(policy)).toThrow(message);
   });
@@ -118,12 +119,46 @@ test('orders are numbered, completed and run a batch at a time, and the policy g
     return round.changes.map(({ id }) => keep(id)).reverse();
   }, lab);
 
-  expect(lab.trials.map(({ changes, n }) => `${changes} ${n}`)).toEqual([' 1', 'A,B 1', 'A,B 2']);
+  expect(lab.trials.map(({ changes, n }) => `${changes} ${n}`)).toEqual([' 1', ' 1', 'A,B 1', 'A,B 2']);
   expect(ROUND.tasks).toEqual(['a', 'b']);
   expect(ruling).toMatchObject({
     isFinal: true,
     judgements: [{ id: 'A', outcome: 'kept', fixesVerified: ['a'] }, { id: 'B' }],
   });
+});
+
+test('the baseline is there unasked, and a trial that is asked for again is counted once', async () => {
+  const seen: number[][] = [];
+  const look = (lab) => seen.push([lab.trials.length, lab.spent, lab.room]);
+
+  const { judgements } = await judged(({ changes, tasks }, lab) => {
+    look(lab);
+    return changes.map(async ({ id }) => {
+      for (const each of [[], ['A']]) expect(await runTrials(lab, { changes: each, tasks })).toHaveLength(2);
+      look(lab);
+      return keep(id);
+    });
+  });
+
+  expect(seen.map(String)).toEqual(['2,0,100', '4,2,98', '4,2,98']);
+  expect(judgements[0].counts).toMatchObject([{ task: 'a', before: { failures: 1 }, after: { passes: 1 } }]);
+});
+
+test('trials that a policy does not await leave no rejection behind', async () => {
+  const hasty = ({ changes, tasks }, lab) => {
+    for (const { id } of changes) void runTrials(lab, { changes: [id], tasks });
+    return [];
+  };
+
+  await expect(judged(hasty)).rejects.toThrow('gave no verdict on A, B');
+});
+
+test.each([
+  ['runTrials(): tasks is missing', (_round, lab) => runTrials(lab, { changes: [] })],
+  ['k must be >= 1', ({ tasks }, lab) => runTrials(lab, { changes: [], tasks, k: 0 })],
+  ['Await the call', ({ tasks }, lab) => meanReward(runTrials(lab, { changes: [], tasks }))],
+])('a helper that is called wrongly says: %s', async (message, judge) => {
+  await expect(judged(judge)).rejects.toThrow(message);
 });
 
 test('a kept change goes with a reverted one that it needs', async () => {

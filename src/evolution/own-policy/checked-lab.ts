@@ -4,6 +4,7 @@ import { Schema } from '../../support/schema.js';
 import { listSome } from '../../support/text.js';
 import { needsOf } from '../../verdict/needs.js';
 import { idsOf, type Lab, type Order, type Round, type Trial } from '../../verdict/policy.js';
+import { ordersFor } from './helpers.js';
 
 /** A policy that goes on asking when it gets nothing would never end. */
 const MOST_EMPTY_ANSWERS = 100;
@@ -26,6 +27,10 @@ export class CheckedLab {
   readonly #oneAtATime = pLimit(1);
   readonly #numbers = new Set<string>();
   readonly #copies: Trial[] = [];
+  /** Unless the policy pools its trials, an order names one trial, which must be counted once. */
+  #answers?: Map<string, Trial>;
+  #baselineTrials = 0;
+  #roomAtStart = 0;
   #emptyAnswers = 0;
   #isClosed = false;
   #failure?: { error: unknown };
@@ -37,20 +42,29 @@ export class CheckedLab {
     private readonly source: string,
   ) {}
 
+  /** For a policy that does not pool its trials, whose lab starts empty. They are stored, and so take no room. */
+  async readBaseline(): Promise<void> {
+    this.#answers = new Map();
+    this.#roomAtStart = this.lab.room;
+    this.#baselineTrials = (await this.#fetch(ordersFor({ ...this.round, changes: [] })))?.length ?? 0;
+  }
+
   /** All that the policy can reach. */
   view(): Lab {
     const { lab } = this;
     const copies = this.#copies;
+    const spent = () => lab.spent - this.#baselineTrials;
+    const room = () => (this.#answers ? Math.max(0, this.#roomAtStart - spent()) : lab.room);
     return {
       get trials() {
         for (const trial of lab.trials.slice(copies.length)) copies.push(copyOf(trial));
         return [...copies];
       },
       get spent() {
-        return lab.spent;
+        return spent();
       },
       get room() {
-        return lab.room;
+        return room();
       },
       get largestBatch() {
         return lab.largestBatch;
@@ -61,9 +75,13 @@ export class CheckedLab {
         return lab.compatibleAmong([...given]);
       },
       roll: async (batch) => {
+        if (this.#isClosed)
+          throw new InputError(`${this.source} used a lab after its judge had returned. Each round has its own.`);
         const orders = this.#checked(batch);
         // The run's record and its budget take one batch at a time, though a policy may ask for several at once.
-        return this.#oneAtATime(() => this.#roll(orders));
+        const trials = this.#oneAtATime(() => this.#roll(orders));
+        // A call that the policy did not await is never answered: a rejection that nobody handles ends the process.
+        return trials.finally(() => this.#isClosed && new Promise(() => {}));
       },
     };
   }
@@ -103,7 +121,7 @@ export class CheckedLab {
     try {
       const orders: Order[] = [];
       for (const order of batch) orders.push(this.#numbered({ ...order, changes: await this.#carried(order.changes) }));
-      const trials = orders.length > 0 ? await this.lab.roll(orders) : [];
+      const trials = await this.#fetch(orders);
       this.hasRunOut ||= !trials;
       this.#emptyAnswers = trials?.length ? 0 : this.#emptyAnswers + 1;
       if (this.#emptyAnswers < MOST_EMPTY_ANSWERS) return trials?.map(copyOf);
@@ -114,6 +132,16 @@ export class CheckedLab {
       this.#failure = { error };
       throw error;
     }
+  }
+
+  async #fetch(orders: readonly Order[]): Promise<Trial[] | undefined> {
+    const answers = this.#answers;
+    if (!answers) return orders.length > 0 ? this.lab.roll(orders) : [];
+    const wanted = new Map(orders.flatMap((order) => (answers.has(keyOf(order)) ? [] : [[keyOf(order), order]])));
+    const trials = wanted.size > 0 ? await this.lab.roll([...wanted.values()]) : [];
+    if (!trials) return undefined;
+    for (const [index, key] of [...wanted.keys()].entries()) answers.set(key, trials[index] as Trial);
+    return orders.flatMap((order) => answers.get(keyOf(order)) ?? []);
   }
 
   /** What a trial of these changes really carries: also those that they need, and none that cannot stand beside the rest. */
@@ -129,12 +157,15 @@ export class CheckedLab {
 
   /** The same orders get the same numbers on a resume, and so find their stored trials. */
   #numbered(order: Order): Order {
-    const keyOf = (n: number) => JSON.stringify([order.changes.toSorted(), order.task, n]);
     let n = order.n ?? 1;
-    while (order.n === undefined && this.#numbers.has(keyOf(n))) n += 1;
-    this.#numbers.add(keyOf(n));
+    while (order.n === undefined && this.#numbers.has(keyOf({ ...order, n }))) n += 1;
+    this.#numbers.add(keyOf({ ...order, n }));
     return { ...order, n };
   }
+}
+
+function keyOf({ changes, task, n }: Order): string {
+  return JSON.stringify([changes.toSorted(), task, n]);
 }
 
 /** A stored trial also holds its whole result, which the run goes on using. */

@@ -31,6 +31,8 @@ export function readPolicy(given: OwnPolicy | string): { like: CheckedPolicy['li
   if (given === 'measured' || given === 'spec') return { like: given };
   if (typeof given === 'string')
     throw new InputError(`No policy is named ${given}. Pass measured, spec, or an object with a name and a judge.`);
+  if (typeof given === 'function')
+    throw new InputError('policy: a run records the name of its policy, so pass the function as { name, judge }.');
   policyFormat.parse(given, 'policy');
   const { name, isPooled = false } = given;
   for (const key of ['judge', 'leastTrials', 'plan'] as const) {
@@ -70,11 +72,14 @@ async function judge(own: OwnPolicy, setting: { round: Round; lab: Lab; isPooled
   const open = round.changes.filter(({ closed }) => !closed);
   if (open.length === 0 && !isPooled) return { judgements: [], isFinal: true };
   const checkedLab = new CheckedLab(lab, round, source);
+  if (!isPooled) await checkedLab.readBaseline();
   // Only a policy that reads the trials of earlier rounds has a use for the changes that are closed.
   const question = structuredClone(isPooled ? round : { ...round, changes: open });
   let answer: unknown;
   try {
     answer = await own.judge(question, checkedLab.view());
+    // As `changes.map(async ...)` gives.
+    if (Array.isArray(answer)) answer = await Promise.all(answer);
   } catch (error) {
     await checkedLab.close();
     if (error instanceof OutOfTrials) return cutShort(open);
