@@ -6,7 +6,7 @@ import { type Config, loadConfig } from '../config/config.js';
 import { configFormat, isFolder, withAbsolutePaths } from '../config/file.js';
 import { loadOfflineConfig } from '../config/offline.js';
 import { checkOversight } from '../config/rules.js';
-import type { ConfigFile } from '../config/schema.js';
+import { type ConfigFile, configSchema } from '../config/schema.js';
 import type { Session } from '../run/preflight.js';
 import { InputError } from '../support/errors.js';
 import type { AheEvent } from '../support/events.js';
@@ -43,6 +43,11 @@ export const PROJECT = { dir: text, config: { type: 'object' }, onEvent: {}, sig
 export const RUN = { ...PROJECT, run: text };
 
 export function checkOptions(name: string, format: Schema<unknown>, options: ProjectOptions): void {
+  const isMisplaced = (key: string) =>
+    Object.hasOwn(configSchema.properties, key) && !Object.hasOwn(format.definition.properties, key);
+  const misplaced = 'config' in format.definition.properties && Object.keys(options ?? {}).find(isMisplaced);
+  if (misplaced)
+    throw new InputError(`${name}(): ${misplaced} is a key of ahe.yaml. Pass it as { config: { ${misplaced} } }.`);
   format.parse(options, `${name}()`);
   const { onEvent, signal } = options;
   if (onEvent !== undefined && typeof onEvent !== 'function')
@@ -52,6 +57,8 @@ export function checkOptions(name: string, format: Schema<unknown>, options: Pro
 }
 
 export function settingsOf({ dir = '.', config = {} }: ProjectOptions): ConfigFile {
+  if (typeof config.policy === 'object')
+    throw new InputError('config: policy only names a shipped policy. Pass your own as evolve({ policy }).');
   const settings = configFormat.parse(config, 'config');
   if (settings.extends) throw new InputError('config: only a file can use extends. Put that key in ahe.yaml.');
   checkOversight(settings, 'config');

@@ -8,6 +8,7 @@ import type { RunSummary } from '../evolution/summary.js';
 import { requireRun } from '../run/run.js';
 import { InputError } from '../support/errors.js';
 import { policyNamed } from '../verdict/policies.js';
+import { rejudgePruning } from '../workflows/prune/rejudge.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
 
 export interface EvolveOptions extends RunOptions {
@@ -22,7 +23,8 @@ export interface EvolveOptions extends RunOptions {
   policy?: OwnPolicy | 'measured' | 'spec';
 }
 
-const policy = { type: ['object', 'string'] };
+/** `readPolicy` checks it. */
+const policy = {};
 const notes = { ...text, type: ['string', 'array'], items: text };
 const evolveFormat = optionsFormat({ ...RUN, notes, adopt: flag, branch: text, skipCheck: flag, plan: flag, policy });
 
@@ -59,15 +61,21 @@ export async function evolve(options: EvolveOptions & { plan?: boolean } = {}): 
 export interface VerifyRunOptions {
   /** The caller's own policy that judged the run. */
   policy?: EvolveOptions['policy'];
+  /** The project whose `ahe.yaml` a `prune` run followed. The default is the folder that holds the runs' folder. */
+  dir?: string;
 }
 
-const verifyFormat = optionsFormat({ policy });
+const verifyFormat = optionsFormat({ policy, dir: text });
 
-/** Works out the verdicts of the `evolve` run in `dir` again, from its stored trials. */
+/** Works out the verdicts of the `evolve` or `prune` run in `dir` again, from its stored trials. */
 export async function verifyRun(dir: string, options: VerifyRunOptions = {}): Promise<RunVerification> {
   if (typeof dir !== 'string') throw new InputError("verifyRun(): its first argument must be the run's folder");
   verifyFormat.parse(options, 'verifyRun()');
   const given = options.policy === undefined ? undefined : readPolicy(options.policy);
   const run = await requireRun(path.dirname(path.resolve(dir)), path.basename(path.resolve(dir)));
+  if (run.state.kind === 'prune') {
+    const project = { dir: options.dir ?? path.resolve(dir, '../..') };
+    return inSession(project, ({ config }) => rejudgePruning(run, config), { isOffline: true });
+  }
   return rejudge(run, given && (given.own ?? policyNamed(given.like)));
 }

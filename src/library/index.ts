@@ -20,8 +20,8 @@ export type { ComparePlan } from '../experiments/compare-plan.js';
 export type { TransferReport } from '../experiments/transfer.js';
 export type { Component } from '../harness/components.js';
 export type { Change, Manifest } from '../harness/manifest.js';
-export { type Claims, type DraftOptions, type DraftReport, draftManifest } from '../manifests/draft.js';
-export { type VerifyOptions, type VerifyReport, verifyManifests } from '../manifests/verify.js';
+export type { Claims, DraftOptions, DraftReport } from '../manifests/draft.js';
+export type { VerifyOptions, VerifyReport } from '../manifests/verify.js';
 export type { InitOptions, InitReport } from '../project/init.js';
 export { BudgetSpent, InfrastructureError, InputError } from '../support/errors.js';
 export type { AheEvent } from '../support/events.js';
@@ -45,5 +45,6 @@ export {
   transfer,
 } from './experiments.js';
 export { init } from './init.js';
+export { draftManifest, showManifest, verifyManifests } from './manifests.js';
 export { type MineOptions, mine } from './mine.js';
 export { type PruneOptions, prune } from './prune.js';

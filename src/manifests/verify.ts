@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { chooseLayout } from '../agent/layouts.js';
 import type { Agent } from '../config/agent.js';
@@ -104,7 +105,7 @@ function requestOf({ manifests = [], results, baseline, measure, apply }: Verify
 async function planVerification(options: VerifyOptions, workspace: string) {
   const { agent = { name: 'ahe' }, profile } = options;
   requireSound(foldedOnDisk(workspace));
-  const named = [...new Set(options.manifests?.map((file) => path.resolve(file)))];
+  const named = [...new Set(options.manifests?.map((file) => placeOf(file, workspace)))];
   const chosen = named.length > 0 ? await namedManifests(named, workspace) : await outstandingManifests(workspace);
   const evidence = await readEvidence(options);
   // Asking again for a revert that is done is no error, as a kill can hide whether it was.
@@ -164,6 +165,13 @@ async function planVerification(options: VerifyOptions, workspace: string) {
     );
   }
   return { report, writes: folding.writes };
+}
+
+/** `ahe manifest show` lists manifests by their names alone. */
+function placeOf(file: string, workspace: string): string {
+  return path.basename(file) === file && !existsSync(file)
+    ? path.join(workspace, 'manifests', file)
+    : path.resolve(file);
 }
 
 const FALLEN = { verdict: 'revert', outcome: 'unproven', verdict_reason: CANNOT_STAND } as const;

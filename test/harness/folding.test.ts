@@ -149,6 +149,14 @@ describe('the record', () => {
     expect(await errors()).toEqual([`invalid-manifest ${RECORD} 2`]);
     expect(String(await savedContent(workspace, '01'))).toBe(settled(1));
   });
+
+  test('that a formatter has spread out gets a few errors, and not one for each line', async () => {
+    const { fold, write, read, errors } = workspaceWith(rounds(1, 1));
+    await fold();
+    write({ [RECORD]: JSON.stringify(JSON.parse(read(RECORD)), null, 2) });
+
+    expect(await errors()).toHaveLength(10);
+  });
 });
 
 describe('a delivery', () => {

@@ -1,13 +1,16 @@
 import { cpSync, existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import * as ahe from '../../src/library/index.js';
+import { foldManifests } from '../../src/manifests/fold.js';
 import { Project, taskFiles } from '../cli/project.js';
 import { loopScript } from '../cli/scripts.js';
-import { append, RULES } from '../manifests/fixtures.js';
+import { append, change, MANIFEST, manifest, RULES, results } from '../manifests/fixtures.js';
 import { addScale, NODE_PROJECT, repositoryWith } from '../mine/repository.js';
 import { hasBackend } from '../support/engines.js';
 import { IS_THOROUGH } from '../support/faults.js';
 import { inProject } from './fixtures.js';
+
+const VERIFIED = { verification: { status: 'verified' } };
 
 /** The branch `docs` has the seed. The tests' own folder has a `docs/`, which must not be taken for it. */
 async function editedProject(): Promise<Project> {
@@ -94,6 +97,7 @@ test('prune plans, measures within its budget, and pays for nothing twice', asyn
 
   expect(report).toMatchObject({ dir: project.path('runs/p'), outcome: 'measured', budget: { trials: 12 } });
   expect(report.parts.map(({ text }) => text).join()).toContain('Know a.');
+  expect(await ahe.verifyRun(report.dir)).toMatchObject({ run: 'p', agrees: true });
   expect((await ahe.prune(options)).parts).toEqual(report.parts);
   expect([project.requests.length, project.read(RULES)]).toEqual([paid, rules]);
 });
@@ -108,6 +112,17 @@ test.runIf(IS_THOROUGH && hasBackend('bubblewrap'))('mine works in the repositor
   expect(report).toMatchObject({ dir: project.path('mined'), added: 1, tasks: [{ commit, origin: 'real' }] });
 });
 
+test('a folded manifest is read and verified by its name', async () => {
+  const project = await Project.create([]);
+  const [workspace, text] = [project.path('workspace'), manifest([change('a', ['good'])], VERIFIED)];
+  project.write({ [MANIFEST]: text, 'r.json': results(['good'], []) });
+  await foldManifests({ workspace });
+
+  expect(await ahe.showManifest({ workspace, name: 'manifests/m.json' })).toBe(text);
+  const report = await ahe.verifyManifests({ workspace, manifests: ['m.json'], results: project.path('r.json') });
+  expect(report.manifests).toMatchObject([{ file: project.path(MANIFEST), verdict: 'keep' }]);
+});
+
 const functions = { ...ahe };
 
 test.each([
@@ -117,6 +132,11 @@ test.each([
   ['analyze', { path: 'docs' }, 'docs does not exist'],
   ['evaluate', null, 'must be object'],
   ['evaluate', { budgetUsd: 5 }, 'unknown key budgetUsd'],
+  ['evaluate', { budget: { usd: 5 } }, 'Pass it as { config: { budget } }'],
+  ['evolve', { config: { policy: { name: 'mine' } } }, 'evolve({ policy })'],
+  ['evolve', { policy: null }, 'policy: the top level must be object'],
+  ['verifyManifests', {}, 'verifyManifests(): workspace is missing'],
+  ['draftManifest', undefined, 'draftManifest(): workspace is missing'],
   ['evaluate', { config: { k: '2' } }, 'config: k must be integer'],
   ['evaluate', { config: { extends: 'base.yaml' } }, 'only a file can use extends'],
   ['evaluate', { config: { permissions: { deny: ['Bash()'] } } }, 'has an empty pattern'],

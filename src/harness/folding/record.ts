@@ -19,6 +19,8 @@ export const RECORD = 'manifests/folded.ndjson';
 export const RECORDS = 'manifests/folded*.ndjson';
 
 const SUMMARY_CHARS = 100;
+/** In a record that a formatter has spread out, every line is a fault. */
+const MOST_FAULTS = 10;
 const USUAL_LAYOUT = { indent: '  ', ending: '\n' };
 const BYTE_ORDER_MARKS = { 'utf-16le': Buffer.from([0xff, 0xfe]), 'utf-16be': Buffer.from([0xfe, 0xff]) };
 const RESTORE = 'Restore the line from git, or mend it.';
@@ -113,7 +115,7 @@ export function parseRecords(workspace: string, files: Snapshot): Records {
         read();
       } catch (fault) {
         if (!(fault instanceof FileFault)) throw fault;
-        records.faults.push({ record, fault });
+        if (records.faults.length < MOST_FAULTS) records.faults.push({ record, fault });
       }
     };
     attempt(() => {

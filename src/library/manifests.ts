@@ -1,0 +1,29 @@
+import path from 'node:path';
+import { type DraftOptions, type DraftReport, draftManifest as draft } from '../manifests/draft.js';
+import { savedContent } from '../manifests/show.js';
+import { type VerifyOptions, type VerifyReport, verifyManifests as verify } from '../manifests/verify.js';
+import { decodeText } from '../support/encoding.js';
+import { Schema } from '../support/schema.js';
+import { optionsFormat, text } from './call.js';
+
+const workspace = { type: 'string' } as const;
+const inWorkspace = new Schema({ type: 'object', required: ['workspace'], properties: { workspace } });
+const showFormat = optionsFormat({ workspace, name: text }, ['workspace', 'name']);
+
+/** `ahe manifest new`: writes a manifest for the harness edits that no manifest accounts for yet. */
+export async function draftManifest(options: DraftOptions): Promise<DraftReport> {
+  inWorkspace.parse(options ?? {}, 'draftManifest()');
+  return draft(options);
+}
+
+/** `ahe verify-manifest`. A refusal leaves every file as it was. */
+export async function verifyManifests(options: VerifyOptions): Promise<VerifyReport> {
+  inWorkspace.parse(options ?? {}, 'verifyManifests()');
+  return verify(options);
+}
+
+/** `ahe manifest show NAME`: the text of a manifest or a saved patch, folded or not. `name` may be its path. */
+export async function showManifest(options: { workspace: string; name: string }): Promise<string> {
+  showFormat.parse(options ?? {}, 'showManifest()');
+  return decodeText(await savedContent(path.resolve(options.workspace), options.name));
+}
