@@ -72,7 +72,13 @@ export async function withFolding(
   folder.unfold(unfolded);
   folder.write(new Map(part(writes.after, true)));
   const written = judged.map(({ file }) => relative(file));
-  const folded = await foldDue(folder, { written, held: named.map(relative).filter((file) => written.includes(file)) });
+  // The report points at each patch that was just saved, which may be the only copy of the user's edit.
+  const reverting = folder
+    .settled()
+    .filter(({ manifest }) => folder.patchesOf(manifest).some((patch) => writes.after.has(patch)))
+    .map(({ file }) => file);
+  const held = [...named.map(relative), ...reverting].filter((file) => written.includes(file));
+  const folded = await foldDue(folder, { written, held });
   const change = folder.change();
   return {
     folded,

@@ -315,6 +315,18 @@ test('verifying folds what is older, and leaves what it judged or was given', as
   expect(names()).toEqual(['07.json', 'folded.ndjson']);
 });
 
+test('the patch that a revert has just saved stays a file, however many manifests were judged', async () => {
+  const { verify, names, read, write } = workspaceWith({}, { isRepository: true });
+  write({ [RULES]: 'One.\nTwo.\n', [at(1)]: manifest([change('c', ['bad'])]) });
+  for (const iteration of [2, 3, 4])
+    write({ [at(iteration)]: manifest([change('c', ['good'], { file_path: 'MEMORY.md' })], { iteration }) });
+
+  const { manifests } = await verify({ apply: true });
+
+  expect(read(manifests[0].changes[0].discarded_patch)).toContain('+Two.');
+  expect(names()).toEqual(['01.json', '04.json', 'folded.ndjson', 'reverted']);
+});
+
 test.each([
   [3, ['01.json', '02.json', '03.json', '10.json', '11.json']],
   [6, ['folded-10.ndjson', 'folded-11.ndjson', 'folded.ndjson']],
