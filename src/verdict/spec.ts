@@ -138,6 +138,8 @@ function harmDone(
 ): string | undefined {
   const critical = regressions.filter(isCritical);
   if (critical.length > 0) return `A critical task regressed: ${listSome(critical)}.`;
+  if (change.isForCost && change.expectedFixes.length === 0 && regressions.length > 0)
+    return `It was only meant to save tokens, and a task regressed: ${listSome(regressions)}.`;
   const foreseen = regressions.filter((task) => change.atRisk.includes(task));
   if (foreseen.length > 0) return `A task that it put at risk regressed: ${listSome(foreseen)}.`;
   const unnamed = regressions.filter((task) => !isNamed(task));

@@ -243,6 +243,10 @@ test('a run under an own policy resumes only with it, and the CLI can read and d
   await project.result('adopt');
   expect(project.read(RULES)).toContain('Know a.');
   expect(await project.ahe('validate')).toMatchObject({ code: 0 });
+  expect(await project.ahe('verify-manifest')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('no pending'),
+  });
 });
 
 test.runIf(IS_THOROUGH)('the measured policy gives the same verdicts when it is wrapped', async () => {

@@ -40,6 +40,7 @@ describe('the verdict of one change', () => {
       { x: 'pp', a: 'ff', b: 'ff' },
       '2 tasks that no change',
     ],
+    ['revert', 'it only saves, and one regressed', { ...change('1', ''), isForCost: true }, { a: 'pf' }, 'save tokens'],
     ['revert', 'a critical task regressed', change('1', 'x'), { x: 'pp', e: 'pf' }, 'critical task regressed: e'],
   ])('is %s when %s', (verdict, _, predicted, flips, reason) => {
     expect(judge([predicted], flips, ['e'])).toMatchObject([{ verdict, reason: expect.stringContaining(reason) }]);

@@ -110,14 +110,18 @@ function workspaceHolding(manifest: string | undefined): string | undefined {
 
 async function rejudgeRun(config: Config, name: string | undefined, { terminal }: Invocation) {
   const { listRuns, requireRun } = await import('../../run/run.js');
-  const { rejudge } = await import('../../evolution/rejudge.js');
-  const named = name === undefined ? undefined : await requireRun(config.runs, name);
-  if (named?.state.kind === 'prune')
-    return (await import('../../workflows/prune/rejudge.js')).rejudgePruning(named, config);
-  if (named) return rejudge(named);
-  const runs = await listRuns(config.runs, { onDamaged: (message) => terminal.note(message) });
-  const newest = runs.find(({ state }) => state.kind === 'evolve');
-  return newest && rejudge(newest);
+  const newest = async () => {
+    const runs = await listRuns(config.runs, { onDamaged: (message) => terminal.note(message) });
+    const run = runs.find(
+      ({ state }) => state.kind === 'evolve' || (state.kind === 'prune' && state.rounds.length > 0),
+    );
+    // Only the program that passed a policy of its own can work out that run's verdicts.
+    return run?.state.inputs.policy_like === undefined ? run : undefined;
+  };
+  const run = name === undefined ? await newest() : await requireRun(config.runs, name);
+  if (run?.state.kind === 'prune')
+    return (await import('../../workflows/prune/rejudge.js')).rejudgePruning(run, config);
+  return run && (await import('../../evolution/rejudge.js')).rejudge(run);
 }
 
 function standingOf(verdict: VerdictLabel['verdict'], changes: readonly VerdictLabel[]): VerdictLabel {
