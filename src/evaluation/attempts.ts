@@ -39,13 +39,16 @@ export async function attemptTrial(
   setting: AttemptSetting,
   signal: AbortSignal,
 ): Promise<TrialResult> {
-  const { store, verifiers, emit } = setting;
+  const { store, verifiers, disk, emit } = setting;
+  const writing = <T>(write: () => Promise<T>) => disk?.write(write) ?? write();
   const { contestant, task, n } = order;
   const errors = stored ? [...(stored.earlier_errors ?? []), stored.reason ?? ''] : [];
   const whyUnscorable = verifiers.whyUnscorable(task, stored?.cause === 'verifier');
   if (stored && whyUnscorable) return stored;
   for (let attempt = 1; ; attempt += 1) {
-    const artifactsDir = await store.emptyArtifacts(linkTo({ harness: contestant.id, task: task.name, n }));
+    const artifactsDir = await writing(() =>
+      store.emptyArtifacts(linkTo({ harness: contestant.id, task: task.name, n })),
+    );
     const rollout = whyUnscorable
       ? unscorable(task, contestant, whyUnscorable.reason)
       : await rollOut(task, contestant, { ...setting, artifactsDir }, signal);
@@ -65,7 +68,7 @@ export async function attemptTrial(
       tests,
       settings_hash: setting.settingsHashOf?.(task),
     };
-    await store.save(result, rollout);
+    await writing(() => store.save(result, rollout));
     return result;
   }
 }

@@ -151,7 +151,7 @@ describe('errors', () => {
     ['iteration: 3', 'ahe.yaml: unknown key iteration. Did you mean iterations?'],
     ['iteration:', 'ahe.yaml: unknown key iteration.'],
     ['model: { baseUrl: x }', 'ahe.yaml: unknown key model.baseUrl. Did you mean base_url?'],
-    ['limits: { zzzzzzzz: 1 }', 'Known keys: steps, seconds, tokens.'],
+    ['limits: { zzzzzzzz: 1 }', 'Known keys: steps, seconds, task_seconds, tokens.'],
     ['k: two', 'ahe.yaml: k must be integer, not string'],
     ['k: 1.5', 'ahe.yaml: k must be integer, not 1.5'],
     ['k: 0', 'ahe.yaml: k must be >= 1'],

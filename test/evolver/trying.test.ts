@@ -65,7 +65,7 @@ test('the Evolve Agent runs a hook and tries it, and no verdict counts the try',
   expect(heldOutCommand).toMatch(/^There is no training task/);
   expect(unsafe).toMatch(/belongs to the verifier.*: 2\.$/s);
   expect(first).toMatch(
-    /^Outcome: pass \(reward 1, ending finished, 2 steps, .*Fired: yes.*\n- fail \(reward 0.*: 1\.$/s,
+    /^Outcome: pass \(reward 1, ending finished, 2 model calls, .*Fired: yes.*\n- fail \(reward 0.*: 1\.$/s,
   );
   expect(trace).toContain(`${tryLinkIn(first)}: pass`);
   expect(recorded).toContain('Recorded ch_001');

@@ -2,8 +2,9 @@ import { execFile, execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { promisify } from 'node:util';
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { call } from '../../src/demo/server.js';
+import { DiskWatch } from '../../src/evaluation/trial/disk-watch.js';
 import { assetPath } from '../../src/support/assets.js';
 import { FRUGAL, Project, taskFiles } from '../cli/project.js';
 import { addRule, loopScript } from '../cli/scripts.js';
@@ -112,6 +113,14 @@ const cases = IS_THOROUGH
       ['runs', 'git', 50],
       ['tmp', 'tests', 60],
     ] as const);
+
+it('a result is written again once the disk has room, but not for ever', async () => {
+  const disk = new DiskWatch([]);
+  const full = Object.assign(new Error('full'), { code: 'ENOSPC' });
+
+  expect(await disk.write(vi.fn().mockRejectedValueOnce(full).mockResolvedValue('written'))).toBe('written');
+  await expect(disk.write(() => Promise.reject(full))).rejects.toBe(full);
+});
 
 describe.runIf(hasSmallDisks())(`a full disk (seed ${SEED})`, () => {
   it.each(['tmp', '.'])('in %s that one agent filled fails that trial alone, and names it', async (place) => {

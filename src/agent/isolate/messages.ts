@@ -22,7 +22,13 @@ export const imagesSchema = {
     additionalProperties: false,
     properties: {
       mediaType: { enum: ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] },
-      data: { type: 'string', maxLength: LONGEST_IMAGE_CHARS, pattern: '^[A-Za-z0-9+/]+={0,2}$' },
+      // A pattern that loops over megabytes can overflow the stack, so this one looks for a fault.
+      data: {
+        type: 'string',
+        minLength: 1,
+        maxLength: LONGEST_IMAGE_CHARS,
+        not: { pattern: '[^A-Za-z0-9+/=]|^=|=[^=]|===' },
+      },
     },
   },
 } as const;

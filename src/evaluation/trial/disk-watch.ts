@@ -2,12 +2,14 @@
 
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import { DiskFull, describeBytes, requireRoom, type Space, spaceAt } from '../../support/disk.js';
+import { hasCode } from '../../support/errors.js';
 import { shellQuote } from '../../support/text.js';
 import { HOUSEKEEPING } from '../task-script.js';
 import type { WatchedTrial } from './watched-trial.js';
 
 const MB = 2 ** 20;
 const LOOK_EVERY_MS = 200;
+const WRITES = 3;
 /** What a trial may write and not be blamed, unless its task has `storage_mb`. A small disk allows a share instead. */
 const ALLOWANCE = { bytes: 2000 * MB, share: 0.05 };
 /** A trial is stopped once it has left only this share of the space that it could take, so that ahe can still write. */
@@ -51,6 +53,19 @@ export class DiskWatch {
       this.#searching = undefined;
     });
     return this.#searching;
+  }
+
+  /** A trial that fills the disk is about to be removed, so a write that meets it is made again. */
+  async write<T>(write: () => Promise<T>): Promise<T> {
+    for (let attempt = 1; ; attempt += 1) {
+      try {
+        return await write();
+      } catch (error) {
+        if (!hasCode(error, 'ENOSPC', 'EDQUOT') || attempt === WRITES) throw error;
+        await this.look();
+        if (this.signal.aborted) throw error;
+      }
+    }
   }
 
   /** For the end of a trial that has not passed. Asked in the sandbox, as its disk may be on another machine. */

@@ -48,7 +48,7 @@ function factsOf({ status, reward, ending, steps, usage }: TrialResult): string 
   const facts = [
     ...(reward === null ? [] : [`reward ${reward}`]),
     ...(ending ? [`ending ${ending}`] : []),
-    count(steps, 'step'),
+    count(steps, 'model call'),
     count(totalTokens(usage), 'token'),
   ];
   return `${status} (${facts.join(', ')})`;
