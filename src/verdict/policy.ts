@@ -53,6 +53,19 @@ export interface Order {
   n?: number;
 }
 
+/** `k` trials of each task, with just these changes. */
+export function ordersFor({
+  changes,
+  tasks,
+  k = 1,
+}: {
+  changes: readonly string[];
+  tasks: readonly string[];
+  k?: number;
+}): Order[] {
+  return Array.from({ length: k }, (_, index) => tasks.map((task) => ({ changes, task, n: index + 1 }))).flat();
+}
+
 export interface Trial {
   changes: readonly string[];
   task: string;

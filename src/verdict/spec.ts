@@ -6,6 +6,7 @@ import {
   type Judgement,
   type Lab,
   OUT_OF_BUDGET,
+  ordersFor,
   type Policy,
   type Prediction,
   type Round,
@@ -60,9 +61,7 @@ export const specPolicy: Policy = {
 };
 
 async function evaluate({ tasks, k }: Round, lab: Lab, changes: readonly string[]): Promise<Scores | undefined> {
-  const trials = await lab.roll(
-    Array.from({ length: k }, (_, index) => tasks.map((task) => ({ changes, task, n: index + 1 }))).flat(),
-  );
+  const trials = await lab.roll(ordersFor({ changes, tasks, k }));
   const statusesOf = (task: string) => trials?.flatMap((trial) => (trial.task === task ? trial.status : [])) ?? [];
   return trials && new Map(tasks.map((task) => [task, tallyOf(statusesOf(task))]));
 }

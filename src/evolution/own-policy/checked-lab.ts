@@ -3,8 +3,7 @@ import { InputError } from '../../support/errors.js';
 import { Schema } from '../../support/schema.js';
 import { listSome } from '../../support/text.js';
 import { needsOf } from '../../verdict/needs.js';
-import { idsOf, type Lab, type Order, type Round, type Trial } from '../../verdict/policy.js';
-import { ordersFor } from './helpers.js';
+import { idsOf, type Lab, type Order, ordersFor, type Round, type Trial } from '../../verdict/policy.js';
 
 /** A policy that goes on asking when it gets nothing would never end. */
 const MOST_EMPTY_ANSWERS = 100;

@@ -3,7 +3,8 @@
 import { InputError } from '../../support/errors.js';
 import { Schema } from '../../support/schema.js';
 import { average } from '../../verdict/intervals.js';
-import type { Lab, Order, Trial } from '../../verdict/policy.js';
+import type { Lab, Trial } from '../../verdict/policy.js';
+import { ordersFor } from '../../verdict/policy.js';
 
 interface Evaluation {
   changes: readonly string[];
@@ -29,10 +30,6 @@ export async function runTrials(lab: Pick<Lab, 'roll'>, evaluation: Evaluation):
   const trials = await lab.roll(ordersFor(evaluationFormat.parse(evaluation, 'runTrials()')));
   if (!trials) throw new OutOfTrials('The budget does not cover these trials.');
   return trials;
-}
-
-export function ordersFor({ changes, tasks, k = 1 }: Evaluation): Order[] {
-  return Array.from({ length: k }, (_, index) => tasks.map((task) => ({ changes, task, n: index + 1 }))).flat();
 }
 
 /** The mean reward, from 0 to 1. Trials that ended in errors are left out, and with no other it is NaN. */

@@ -27,7 +27,8 @@ export interface Choice {
   delivered: string[];
 }
 
-const partsIn = (rounds: readonly RoundState[]): string[] => rounds.flatMap(({ removed_parts = [] }) => removed_parts);
+export const partsIn = (rounds: readonly RoundState[]): string[] =>
+  rounds.flatMap(({ removed_parts = [] }) => removed_parts);
 
 export async function chooseRemoval(
   bench: PruneBench,

@@ -3,11 +3,13 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../../config/config.js';
 import type { Split } from '../../dataset/split.js';
+import { requireBranchName } from '../../evolution/pull-request/branch.js';
 import type { Outline } from '../../harness/layout.js';
 import type { ModelSettings } from '../../model/model.js';
 import { chooseRun, differences, halfAdoptedRun, readNamedRun, type WantedRun } from '../../run/choose-run.js';
-import { designOf, inputsOf } from '../../run/inputs.js';
+import { designOf, harnessedAgent, inputsOf } from '../../run/inputs.js';
 import type { Session } from '../../run/preflight.js';
+import { requirePrices } from '../../run/preflight.js';
 import { listRuns, type Run } from '../../run/run.js';
 import { budgetFor, isRaised } from '../../run/terms.js';
 import { shellWord } from '../../support/text.js';
@@ -21,9 +23,16 @@ export interface Setting {
   model: ModelSettings;
 }
 
-/** The run that must be continued, whatever has become of the workspace. */
-export function namedRun(config: Config, { runName }: PruneRequest): Promise<Run | undefined> {
-  return runName === undefined ? halfAdoptedRun(config, 'prune') : readNamedRun(config, runName, 'prune');
+/** Refuses what neither a plan nor a run could do. Gives the run that must be continued, whatever has become of the workspace. */
+export async function checkRequest(config: Config, request: PruneRequest): Promise<Run | undefined> {
+  const { runName, branch } = request;
+  const named = await (runName === undefined
+    ? halfAdoptedRun(config, 'prune')
+    : readNamedRun(config, runName, 'prune'));
+  if (branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, branch);
+  requirePrices(config, budgetFor(named?.state, config, request), ['agent']);
+  harnessedAgent(config);
+  return named;
 }
 
 /** Newest first. */

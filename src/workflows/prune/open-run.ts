@@ -7,16 +7,15 @@ import type { TaskChecker } from '../../evaluation/check.js';
 import type { Bench } from '../../evolution/campaign.js';
 import { confirmProjectedCost } from '../../evolution/confirm-cost.js';
 import { loadSeed } from '../../evolution/plan.js';
-import { checkBranch, requireBranchName, startingPointOf } from '../../evolution/pull-request/branch.js';
+import { checkBranch, startingPointOf } from '../../evolution/pull-request/branch.js';
 import { connectModel } from '../../model/connect.js';
 import { requireSameInputs } from '../../run/choose-run.js';
-import { checksumsOf, harnessedAgent, layoutOfRun } from '../../run/inputs.js';
+import { checksumsOf, layoutOfRun } from '../../run/inputs.js';
 import { actOnChecks, withoutTasks } from '../../run/left-out.js';
 import { withDatasets } from '../../run/pinned.js';
 import {
   readSplit,
   refuseUnusable,
-  requirePrices,
   type Session,
   setAsideRefused,
   taskChecker,
@@ -27,7 +26,7 @@ import type { Run } from '../../run/run.js';
 import { budgetFor } from '../../run/terms.js';
 import { withRun } from '../../run/with-run.js';
 import { InputError } from '../../support/errors.js';
-import { choosePruneRun, isMeasured, namedRun } from './choose-run.js';
+import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import { type HarnessParts, readParts } from './harness-parts.js';
 import { planOf, refuseUnaffordable, sizeOf } from './plan.js';
 import { isRemoving, type PruneRequest } from './request.js';
@@ -53,10 +52,7 @@ export async function withPruneRun<T>(
   const purpose = { kind: 'prune' as const, runName: request.runName };
   const session = await withDatasets(given, purpose);
   const { config, emit } = session;
-  const named = await namedRun(config, request);
-  if (request.branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, request.branch);
-  requirePrices(config, budgetFor(named?.state, config, request), ['agent']);
-  harnessedAgent(config);
+  const named = await checkRequest(config, request);
   const model = modelSettings(config, 'agent');
   const seed = await loadSeed(named, config);
   const whole = await readSplit(config);

@@ -4,7 +4,6 @@ import { modelSettings } from '../../config/models.js';
 import type { BudgetLimits } from '../../config/schema.js';
 import type { Split } from '../../dataset/split.js';
 import { loadSeed } from '../../evolution/plan.js';
-import { requireBranchName } from '../../evolution/pull-request/branch.js';
 import { assumedRollout, precedentAmong, type RolloutCost } from '../../evolution/trial-cost.js';
 import { scoreNoiseOf } from '../../evolution/trial-noise.js';
 import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
@@ -12,16 +11,16 @@ import type { Outline } from '../../harness/layout.js';
 import type { Part } from '../../harness/parts/split.js';
 import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../../run/budget.js';
 import { readSpending } from '../../run/event-log.js';
-import { harnessedAgent, layoutOfRun } from '../../run/inputs.js';
+import { layoutOfRun } from '../../run/inputs.js';
 import { withoutTasks } from '../../run/left-out.js';
 import { withDatasets } from '../../run/pinned.js';
-import { readSplit, requirePrices, type Session } from '../../run/preflight.js';
+import { readSplit, type Session } from '../../run/preflight.js';
 import { listRuns, type Run } from '../../run/run.js';
 import { budgetFor } from '../../run/terms.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { Cap } from '../../support/events.js';
 import { planParts } from '../../verdict/parts/measure-parts.js';
-import { choosePruneRun, isMeasured, namedRun, pruneRunsOf } from './choose-run.js';
+import { checkRequest, choosePruneRun, isMeasured, pruneRunsOf } from './choose-run.js';
 import {
   type FixedFacts,
   factsOf,
@@ -77,10 +76,7 @@ export interface PrunePlan {
 export async function planPrune(given: Session, request: PruneRequest = {}): Promise<PrunePlan> {
   const session = await withDatasets(given, { kind: 'prune', runName: request.runName });
   const { config } = session;
-  const named = await namedRun(config, request);
-  if (request.branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, request.branch);
-  requirePrices(config, budgetFor(named?.state, config, request), ['agent']);
-  harnessedAgent(config);
+  const named = await checkRequest(config, request);
   const seed = await loadSeed(named, config);
   const whole = await readSplit(config);
   const run = named ?? (await runToContinue(session, seed, whole, request));

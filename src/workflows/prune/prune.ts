@@ -22,12 +22,15 @@ export function prune(session: Session, request: PruneRequest = {}): Promise<Pru
     const measurement = await measure(bench, request);
     const choice = await chooseRemoval(bench, measurement, request);
     let removal = await notRemoving(bench, choice);
+    let findings = findingsOf(bench, measurement, choice, removal);
     // Saved now, as an outage may stop what follows.
-    await saveFindings(run, findingsOf(bench, measurement, choice, removal));
-    if (isRemoving(request)) removal = await removeParts(bench, measurement, choice, request);
-
-    const findings = findingsOf(bench, measurement, choice, removal);
     await saveFindings(run, findings);
+    if (isRemoving(request)) {
+      removal = await removeParts(bench, measurement, choice, request);
+      findings = findingsOf(bench, measurement, choice, removal);
+      await saveFindings(run, findings);
+    }
+
     await refreshSummaryFile(run, config, emit, writePruneSummary);
     if (isOver(bench, removal)) await run.save({ status: 'finished' });
     return reportOf(bench, findings, removal);

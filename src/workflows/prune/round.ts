@@ -12,6 +12,7 @@ import { count, oneLine } from '../../support/text.js';
 import { describeInterval, type Interval } from '../../verdict/intervals.js';
 import type { MeasuredPart } from '../../verdict/parts/study.js';
 import type { Choice, Ground } from './choice.js';
+import { partsIn } from './choice.js';
 import type { Confirmation } from './confirmation.js';
 import { type TracePair, tracesOf } from './evidence.js';
 import type { Measurement } from './measure.js';
@@ -36,7 +37,7 @@ export async function roundOf(
   confirmation: Confirmation,
 ): Promise<RoundState> {
   const iteration = rounds.length + 1;
-  const gone = rounds.flatMap(({ removed_parts = [] }) => removed_parts);
+  const gone = partsIn(rounds);
   const changes: Change[] = [];
   for (const part of fresh.flatMap((id) => harness.all.get(id) ?? [])) {
     const before = harness.without(gone);
