@@ -2,7 +2,6 @@ import type { Config } from '../config/config.js';
 import { modelSettings } from '../config/models.js';
 import type { Dataset } from '../dataset/dataset.js';
 import type { Task } from '../dataset/task.js';
-import type { Bench } from '../evolution/campaign.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { connectModel } from '../model/connect.js';
 import { chooseRun } from '../run/choose-run.js';
@@ -26,6 +25,7 @@ import { withRun } from '../run/with-run.js';
 import { InputError } from '../support/errors.js';
 import { sha256 } from '../support/files.js';
 import type { Usage } from '../support/usage.js';
+import type { Bench } from '../workflows/evolve/campaign.js';
 
 export interface Experiment {
   kind: RunState['kind'];

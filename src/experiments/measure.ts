@@ -3,9 +3,6 @@ import { chooseLayout, loads } from '../agent/layouts.js';
 import type { Config } from '../config/config.js';
 import type { Task } from '../dataset/task.js';
 import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
-import { judgeRound } from '../evolution/judging.js';
-import { MixtureLab } from '../evolution/mixture-lab.js';
-import { idleTrials, paidTrials } from '../evolution/trial-source.js';
 import type { Layout } from '../harness/layout.js';
 import type { Change } from '../harness/manifest.js';
 import { changedPaths, type Snapshot } from '../harness/snapshot.js';
@@ -21,6 +18,9 @@ import { displayPath } from '../support/files.js';
 import { didYouMean } from '../support/text.js';
 import { measuredPolicy } from '../verdict/measured/measured.js';
 import { CANNOT_STAND, type Judgement, OUT_OF_BUDGET, type Prediction } from '../verdict/policy.js';
+import { judgeRound } from '../workflows/evolve/judging.js';
+import { MixtureLab } from '../workflows/evolve/mixture-lab.js';
+import { idleTrials, paidTrials } from '../workflows/evolve/trial-source.js';
 import { onBench } from './bench.js';
 
 /** With no budget, the trials that may follow the baseline. */

@@ -1,13 +1,13 @@
 import path from 'node:path';
-import { evolve as evolveSession } from '../evolution/evolve.js';
-import { readPolicy } from '../evolution/own-policy/checked-policy.js';
-import type { OwnPolicy } from '../evolution/own-policy/types.js';
-import { type Plan, planEvolution } from '../evolution/plan.js';
-import { type RunVerification, rejudge } from '../evolution/rejudge.js';
-import type { RunSummary } from '../evolution/summary.js';
 import { requireRun } from '../run/run.js';
 import { InputError } from '../support/errors.js';
 import { policyNamed } from '../verdict/policies.js';
+import { evolve as evolveSession } from '../workflows/evolve/evolve.js';
+import { readPolicy } from '../workflows/evolve/own-policy/checked-policy.js';
+import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';
+import { type Plan, planEvolution } from '../workflows/evolve/plan.js';
+import { type RunVerification, rejudge } from '../workflows/evolve/rejudge.js';
+import type { RunSummary } from '../workflows/evolve/summary.js';
 import { rejudgePruning } from '../workflows/prune/rejudge.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
 

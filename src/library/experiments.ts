@@ -1,8 +1,8 @@
-import { type EvalSummary, evaluate as evaluateSession } from '../evolution/evaluate.js';
 import { type AblationReport, ablate as ablateSession } from '../experiments/ablate.js';
 import { type CompareReport, compare as compareSession, type Identical } from '../experiments/compare.js';
 import { type ComparePlan, planComparison } from '../experiments/compare-plan.js';
 import { type TransferReport, transfer as transferSession } from '../experiments/transfer.js';
+import { type EvalSummary, evaluate as evaluateSession } from '../workflows/evolve/evaluate.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, text, texts } from './call.js';
 
 export type EvalOptions = RunOptions;

@@ -11,17 +11,6 @@ export {
 } from '../audit/audit.js';
 export { type ValidateOptions, type ValidationReport, validate } from '../audit/validate.js';
 export type { ConfigFile } from '../config/schema.js';
-export type { EvalSummary } from '../evolution/evaluate.js';
-export { meanReward, runTrials } from '../evolution/own-policy/helpers.js';
-export type {
-  OwnJudgement as Judgement,
-  OwnPolicy as Policy,
-  OwnRuling as Ruling,
-} from '../evolution/own-policy/types.js';
-export type { Plan } from '../evolution/plan.js';
-export type { RunVerification } from '../evolution/rejudge.js';
-export type { AnalysisReport } from '../evolution/study.js';
-export type { RunSummary } from '../evolution/summary.js';
 export type { AblationReport } from '../experiments/ablate.js';
 export type { CompareReport } from '../experiments/compare.js';
 export type { ComparePlan } from '../experiments/compare-plan.js';
@@ -36,6 +25,17 @@ export type { AheEvent } from '../support/events.js';
 export { measuredPolicy } from '../verdict/measured/measured.js';
 export type { Lab, Order, Prediction, Round, Trial } from '../verdict/policy.js';
 export { specPolicy } from '../verdict/spec.js';
+export type { EvalSummary } from '../workflows/evolve/evaluate.js';
+export { meanReward, runTrials } from '../workflows/evolve/own-policy/helpers.js';
+export type {
+  OwnJudgement as Judgement,
+  OwnPolicy as Policy,
+  OwnRuling as Ruling,
+} from '../workflows/evolve/own-policy/types.js';
+export type { Plan } from '../workflows/evolve/plan.js';
+export type { RunVerification } from '../workflows/evolve/rejudge.js';
+export type { AnalysisReport } from '../workflows/evolve/study.js';
+export type { RunSummary } from '../workflows/evolve/summary.js';
 export type { MiningReport } from '../workflows/mine/report.js';
 export type { PrunePlan, PruneReport } from '../workflows/prune/prune.js';
 export { type AnalyzeOptions, analyze } from './analyze.js';

@@ -2,8 +2,6 @@
 
 import type { Analysis } from '../analysis/record.js';
 import type { findingCounts } from '../analysis/summary.js';
-import type { FinalComparison } from '../evolution/final-comparison.js';
-import type { PredictionRecord } from '../evolution/predictions.js';
 import type { TitledComparison } from '../experiments/comparisons-file.js';
 import type { Change } from '../harness/manifest.js';
 import type { Activity, Stage } from '../run/activity.js';
@@ -14,6 +12,8 @@ import type { Trajectory } from '../trace/atif.js';
 import type { TraceLink } from '../trace/link.js';
 import type { RolloutResult } from '../trace/source.js';
 import type { Interval } from '../verdict/intervals.js';
+import type { FinalComparison } from '../workflows/evolve/final-comparison.js';
+import type { PredictionRecord } from '../workflows/evolve/predictions.js';
 import type { Findings } from '../workflows/prune/findings-file.js';
 
 export type Status = RolloutResult['status'];

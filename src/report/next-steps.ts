@@ -1,16 +1,16 @@
 // What the reader of a report should do now. The most pressing step comes first.
 
 import path from 'node:path';
-import { adoptionStatus } from '../evolution/adoption.js';
-import { readBranchRecords } from '../evolution/pull-request/branch-record.js';
-import { pullRequestCommands } from '../evolution/pull-request/commands.js';
-import { SUMMARY_FILE } from '../evolution/summary.js';
 import { isKept } from '../harness/manifest.js';
 import { filesOf } from '../harness/manifest-file.js';
 import type { Run } from '../run/run.js';
 import { changesOf, cutShortChanges, DEMO_MODEL } from '../run/state.js';
 import { displayPath } from '../support/files.js';
 import { count, listSome, shellWord } from '../support/text.js';
+import { adoptionStatus } from '../workflows/evolve/adoption.js';
+import { readBranchRecords } from '../workflows/evolve/pull-request/branch-record.js';
+import { pullRequestCommands } from '../workflows/evolve/pull-request/commands.js';
+import { SUMMARY_FILE } from '../workflows/evolve/summary.js';
 import { removalDue } from '../workflows/prune/confirmation.js';
 import type { NextStep, RunFacts } from './data.js';
 import { commandToContinue } from './status-next.js';

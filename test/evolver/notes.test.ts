@@ -4,12 +4,12 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { analyze, writeDigests } from '../../src/analysis/analyze.js';
 import { TrialStore } from '../../src/evaluation/store.js';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
-import { keepNotes } from '../../src/evolution/notes/keep.js';
-import { readNotes } from '../../src/evolution/notes/read.js';
 import { NotesFolder, withoutNotes } from '../../src/evolver/notes/folder.js';
 import { Run } from '../../src/run/run.js';
 import { InputError } from '../../src/support/errors.js';
 import { Recorder } from '../../src/trace/recorder.js';
+import { keepNotes } from '../../src/workflows/evolve/notes/keep.js';
+import { readNotes } from '../../src/workflows/evolve/notes/read.js';
 import { snapshotOf } from '../harness/fixtures.js';
 import { folderWith, NEVER } from '../sandbox/fixtures.js';
 

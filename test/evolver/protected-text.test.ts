@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { chooseLayout, ownLayout } from '../../src/agent/layouts.js';
-import { projectHas } from '../../src/evolution/project-scripts.js';
 import { refuseDroppedProhibitions, refuseLoosening } from '../../src/evolver/corrections.js';
 import { lostText } from '../../src/evolver/protected-text.js';
 import { textOf } from '../../src/harness/snapshot.js';
+import { projectHas } from '../../src/workflows/evolve/project-scripts.js';
 import { hook, hooks, SEED, SKILL, snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 

@@ -1,8 +1,8 @@
 import { createPatch } from 'diff';
 import { expect, test } from 'vitest';
-import { renderBriefHistory } from '../../src/evolution/history.js';
-import { predictionRecord } from '../../src/evolution/predictions.js';
 import { SearchMemory } from '../../src/evolver/search-memory.js';
+import { renderBriefHistory } from '../../src/workflows/evolve/history.js';
+import { predictionRecord } from '../../src/workflows/evolve/predictions.js';
 
 function change(text: string, fields = {}, fixes = ['a', 'b']) {
   return {

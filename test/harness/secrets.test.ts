@@ -3,7 +3,6 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { applyPatch, parsePatch, reversePatch } from 'diff';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { CommittedText } from '../../src/evolution/committed-text.js';
 import { refuseIgnoredText, refuseMovedSecrets } from '../../src/evolver/secret-guards.js';
 import { parseSettings } from '../../src/harness/outside/settings.js';
 import { planAroundSecrets } from '../../src/harness/secrets/delivery.js';
@@ -15,6 +14,7 @@ import { harnessId, type Snapshot, textOf } from '../../src/harness/snapshot.js'
 import { ignoredByGit } from '../../src/harness/work-tree.js';
 import { takeSecrets, withheldWarning, withPassedSecrets } from '../../src/run/harness-secrets.js';
 import { redact } from '../../src/support/secrets.js';
+import { CommittedText } from '../../src/workflows/evolve/committed-text.js';
 import { scratch } from '../support/scratch.js';
 
 const snapshot = (files: Record<string, string | Buffer>): Snapshot =>

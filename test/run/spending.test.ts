@@ -1,13 +1,13 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ownLayout } from '../../src/agent/layouts.js';
-import { judgeRound } from '../../src/evolution/judging.js';
-import { RoundLab } from '../../src/evolution/lab.js';
-import { pairUp } from '../../src/evolution/paired.js';
 import { Budget } from '../../src/run/budget.js';
 import { readSpending } from '../../src/run/event-log.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { measuredPolicy } from '../../src/verdict/measured/measured.js';
 import { OUT_OF_BUDGET } from '../../src/verdict/policy.js';
+import { judgeRound } from '../../src/workflows/evolve/judging.js';
+import { RoundLab } from '../../src/workflows/evolve/lab.js';
+import { pairUp } from '../../src/workflows/evolve/paired.js';
 import { SEED } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 

@@ -1,12 +1,12 @@
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
-import { adopt } from '../../evolution/adoption.js';
-import { adoptOnBranch } from '../../evolution/pull-request/branch.js';
-import { refreshSummaryFile } from '../../evolution/pull-request/summary-file.js';
-import { SUMMARY_FILE } from '../../evolution/summary.js';
 import { listRuns, type Run, requireRun } from '../../run/run.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
+import { adopt } from '../../workflows/evolve/adoption.js';
+import { adoptOnBranch } from '../../workflows/evolve/pull-request/branch.js';
+import { refreshSummaryFile } from '../../workflows/evolve/pull-request/summary-file.js';
+import { SUMMARY_FILE } from '../../workflows/evolve/summary.js';
 import { writePruneSummary } from '../../workflows/prune/summary-file.js';
 import { configureOffline, type Invocation, present, withProgress } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

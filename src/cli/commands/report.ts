@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
-import { writeSummaryFile } from '../../evolution/pull-request/summary-file.js';
 import { REPORT_FILE, writeReport } from '../../report/write.js';
 import { findSubject } from '../../run/subject.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
+import { writeSummaryFile } from '../../workflows/evolve/pull-request/summary-file.js';
 import { writePruneSummary } from '../../workflows/prune/summary-file.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

@@ -1,6 +1,6 @@
-import { describeCounts, describeDecidability } from '../../evolution/baseline.js';
 import type { Baseline } from '../../support/events.js';
 import { listSome, oneLine } from '../../support/text.js';
+import { describeCounts, describeDecidability } from '../../workflows/evolve/baseline.js';
 import type { Line } from '../terminal.js';
 
 const MOST_TASKS_LISTED = 50;

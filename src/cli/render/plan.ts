@@ -1,6 +1,6 @@
-import type { Plan } from '../../evolution/plan.js';
-import type { AssumedTrial, RolloutCost } from '../../evolution/trial-cost.js';
 import { count } from '../../support/text.js';
+import type { Plan } from '../../workflows/evolve/plan.js';
+import type { AssumedTrial, RolloutCost } from '../../workflows/evolve/trial-cost.js';
 import { duration } from '../progress.js';
 import type { Line } from '../terminal.js';
 import { describeAdvice, describeEffect } from './advice.js';

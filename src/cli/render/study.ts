@@ -2,10 +2,10 @@ import path from 'node:path';
 import { leftOutLines } from '../../analysis/left-out.js';
 import { totalsOf } from '../../analysis/record.js';
 import { headline } from '../../analysis/summary.js';
-import type { Study } from '../../evolution/study.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
+import type { Study } from '../../workflows/evolve/study.js';
 import type { Line } from '../terminal.js';
 
 const MOST_LISTED = 10;

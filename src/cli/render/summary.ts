@@ -1,8 +1,4 @@
 import { measureOf } from '../../evaluation/score-words.js';
-import type { EvalSummary } from '../../evolution/evaluate.js';
-import type { FinalComparison } from '../../evolution/final-comparison.js';
-import { describeAccuracy } from '../../evolution/predictions.js';
-import type { RunSummary } from '../../evolution/summary.js';
 import { describeEarlier } from '../../manifests/grades.js';
 import { reasonOfJsonChange } from '../../manifests/reason.js';
 import { isOwnPolicy } from '../../run/run-policy.js';
@@ -14,6 +10,10 @@ import { count, listSome, oneLine, percent, shellWord } from '../../support/text
 import { cacheHitRate, describeUsage, totalTokens, type Usage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
 import { policyNamed } from '../../verdict/policies.js';
+import type { EvalSummary } from '../../workflows/evolve/evaluate.js';
+import type { FinalComparison } from '../../workflows/evolve/final-comparison.js';
+import { describeAccuracy } from '../../workflows/evolve/predictions.js';
+import type { RunSummary } from '../../workflows/evolve/summary.js';
 import type { Line } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
 import { renderBaseline } from './baseline.js';

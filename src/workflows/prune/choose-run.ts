@@ -3,7 +3,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../../config/config.js';
 import type { Split } from '../../dataset/split.js';
-import { requireBranchName } from '../../evolution/pull-request/branch.js';
 import type { Outline } from '../../harness/layout.js';
 import type { ModelSettings } from '../../model/model.js';
 import { chooseRun, differences, halfAdoptedRun, readNamedRun, type WantedRun } from '../../run/choose-run.js';
@@ -13,6 +12,7 @@ import { requirePrices } from '../../run/preflight.js';
 import { listRuns, type Run } from '../../run/run.js';
 import { budgetFor, isRaised } from '../../run/terms.js';
 import { shellWord } from '../../support/text.js';
+import { requireBranchName } from '../evolve/pull-request/branch.js';
 import { isRemoving, type PruneRequest } from './request.js';
 
 export interface Setting {

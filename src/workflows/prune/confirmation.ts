@@ -1,6 +1,5 @@
 // The lean harness against the original, on trials that played no part in choosing it.
 
-import { paidTrials, type TrialSource } from '../../evolution/trial-source.js';
 import { type Comparison, compareOn, refuseHiddenRegression } from '../../experiments/compare.js';
 import { readComparisons, saveComparisons } from '../../experiments/comparisons-file.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
@@ -9,6 +8,7 @@ import { readSpending } from '../../run/event-log.js';
 import type { Run } from '../../run/run.js';
 import { BudgetSpent } from '../../support/errors.js';
 import { Z } from '../../verdict/intervals.js';
+import { paidTrials, type TrialSource } from '../evolve/trial-source.js';
 import type { Findings } from './findings-file.js';
 import type { PruneBench } from './open-run.js';
 import { confirmationK } from './sizing.js';

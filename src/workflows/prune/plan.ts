@@ -3,9 +3,6 @@ import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models.js';
 import type { BudgetLimits } from '../../config/schema.js';
 import type { Split } from '../../dataset/split.js';
-import { loadSeed } from '../../evolution/plan.js';
-import { assumedRollout, precedentAmong, type RolloutCost } from '../../evolution/trial-cost.js';
-import { scoreNoiseOf } from '../../evolution/trial-noise.js';
 import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
 import type { Outline } from '../../harness/layout.js';
 import type { Part } from '../../harness/parts/split.js';
@@ -20,6 +17,9 @@ import { budgetFor } from '../../run/terms.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { Cap } from '../../support/events.js';
 import { planParts } from '../../verdict/parts/measure-parts.js';
+import { loadSeed } from '../evolve/plan.js';
+import { assumedRollout, precedentAmong, type RolloutCost } from '../evolve/trial-cost.js';
+import { scoreNoiseOf } from '../evolve/trial-noise.js';
 import { checkRequest, choosePruneRun, isMeasured, pruneRunsOf } from './choose-run.js';
 import {
   type FixedFacts,

@@ -1,6 +1,5 @@
 import type { Config } from '../../../config/config.js';
 import { unpricedModel } from '../../../config/models.js';
-import { hireDebugger } from '../../../evolution/hire.js';
 import { CallReport } from '../../../model/call-report.js';
 import { type Message, ModelError } from '../../../model/model.js';
 import type { Session } from '../../../run/preflight.js';
@@ -9,6 +8,7 @@ import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
 import { scrub } from '../../../support/secrets.js';
 import { bullets, clip, count, fenced, oneLine } from '../../../support/text.js';
 import { totalTokens, type Usage } from '../../../support/usage.js';
+import { hireDebugger } from '../../evolve/hire.js';
 import { Rejection } from '../rejection.js';
 import { patchOf } from '../tree.js';
 import { type Brief, decidingTestsOf, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';

@@ -1,0 +1,25 @@
+import type { AssistantSetting } from '../../agent/assistant.js';
+import type { Task } from '../../dataset/task.js';
+import type { ReadOnlyFolder } from '../../evolver/run-view.js';
+import type { Model } from '../../model/model.js';
+import type { OpenRun } from '../../run/with-run.js';
+import type { Policy } from '../../verdict/policy.js';
+
+/** A run in which harnesses can be tried on tasks, around the fixed model. */
+export interface Bench extends OpenRun {
+  tasks: readonly Task[];
+  model: Model;
+}
+
+/** An evolving run and everything that it works with. Its `tasks` are the training tasks. */
+export interface Campaign extends Bench {
+  policy: Policy;
+  /** No agent may learn anything of these. */
+  heldOut: readonly Task[];
+  /** What the Evolve Agent can read in a round, beyond the run's own files. */
+  foldersOf(iteration: number): Promise<ReadOnlyFolder[]>;
+  debugger: AssistantSetting;
+  evolver: AssistantSetting;
+  /** For when the baseline has measured what a trial costs. It throws if the user will not pay for the rest. */
+  confirmCost(): Promise<void>;
+}

@@ -1,0 +1,21 @@
+import { loadHarness } from '../../agent/code-agent.js';
+import type { Config } from '../../config/config.js';
+import { type Contestant, externalContestant, harnessContestant } from '../../evaluation/contestants.js';
+import { specFor } from '../../harness/outside/spec.js';
+import { harnessId, type Snapshot } from '../../harness/snapshot.js';
+import { maskModel } from '../../model/masked.js';
+import type { Model } from '../../model/model.js';
+import { harnessMasksOf, withPassedSecrets } from '../../run/harness-secrets.js';
+import { harnessedAgent } from '../../run/inputs.js';
+
+/** The config's agent, with this harness around this model. Only here does a harness get the secrets that are passed. */
+export async function contestantOf(config: Config, stored: Snapshot, given: Model): Promise<Contestant> {
+  const agent = harnessedAgent(config);
+  const files = withPassedSecrets(config, stored);
+  const model = maskModel(given, harnessMasksOf(config));
+  const contestant =
+    agent.name === 'ahe'
+      ? harnessContestant(await loadHarness(files), model, config)
+      : externalContestant(agent, files, model, config, await specFor(config));
+  return { ...contestant, id: harnessId(stored) };
+}

@@ -1,0 +1,49 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { diagnoseAhead } from '../../analysis/analyze.js';
+import type { BatchOptions } from '../../evaluation/evaluator.js';
+import { byTask } from '../../evaluation/results.js';
+import type { TrialResult } from '../../evaluation/store.js';
+import type { Outline } from '../../harness/layout.js';
+import type { Campaign } from './campaign.js';
+import { finalTrialsToCome } from './final-comparison.js';
+import { analysisDirOf, consultationOf } from './round.js';
+import { corpusOf } from './run-material.js';
+import { reasonForNoRound } from './stopping.js';
+
+/**
+ * Has failed tasks diagnosed in the slots that the last of a harness's `k` trials of each task leave idle.
+ * The analysis then finds the answers stored. Nothing is asked unless that analysis is sure to take place.
+ */
+export async function earlyDiagnoses(campaign: Campaign, harness: Outline): Promise<BatchOptions['meanwhile']> {
+  const { run, tasks, config, policy, budget } = campaign;
+  const { k, target_pass_rate: target = Number.POSITIVE_INFINITY, secrets } = config;
+  const isAnalyzed = existsSync(path.join(analysisDirOf(run, run.state.rounds.length + 1), 'overview.md'));
+  // What the last trials will cost is not known, so neither is whether dollars or minutes will cover the round.
+  if (config.goal === 'cost' || isAnalyzed || budget.isMetered || reasonForNoRound(run.state)) return undefined;
+  // The baseline runs before the reserve is set.
+  const needed =
+    policy.leastTrials({ tasks: tasks.length, k }, run.state.rounds.length + 1) +
+    (await finalTrialsToCome(run)) -
+    budget.reserve;
+  const total = tasks.length * k;
+  const taken = new Set<string>();
+  let hasFailed = false;
+
+  // A trial that ended in an error may be run again, which would change what the debugger is shown.
+  const isDue = (own: readonly TrialResult[]) =>
+    own.filter(({ status }) => status !== 'error').length === k && own.some(({ status }) => status === 'fail');
+  return (finished) => {
+    const bestRate = (total - finished.filter(({ status }) => status !== 'pass').length) / total;
+    if (hasFailed || bestRate >= target || budget.room < needed) return undefined;
+    const [task, trials] = [...byTask(finished)].find(([name, own]) => !taken.has(name) && isDue(own)) ?? [];
+    if (task === undefined || !trials) return undefined;
+    taken.add(task);
+    const consultation = consultationOf(campaign, harness);
+    return (signal) =>
+      // Trials under way must not be lost to the debugger's trouble. The analysis meets it again, and reports it.
+      diagnoseAhead(corpusOf(run, trials), { ...consultation, secrets, signal }).catch(() => {
+        hasFailed = true;
+      });
+  };
+}

@@ -1,0 +1,123 @@
+import { hasHarness } from '../../config/agent.js';
+import type { Config } from '../../config/config.js';
+import { modelSettings } from '../../config/models.js';
+import { nop, oracle } from '../../evaluation/contestants.js';
+import { ordersFor } from '../../evaluation/evaluator.js';
+import { isPassingTrouble, requireScored } from '../../evaluation/outage.js';
+import { byTask, type Results, resultsOf, type Score, scoreOf } from '../../evaluation/results.js';
+import { linkTo, type TrialResult } from '../../evaluation/store.js';
+import { connectModel } from '../../model/connect.js';
+import type { Budget } from '../../run/budget.js';
+import { chooseRun, requireSameInputs } from '../../run/choose-run.js';
+import { readSpending } from '../../run/event-log.js';
+import { finish, reopenIfUnreported } from '../../run/finish.js';
+import { inputsOf } from '../../run/inputs.js';
+import { withDatasets } from '../../run/pinned.js';
+import {
+  loadWorkspace,
+  readTasks,
+  refuseUnusable,
+  requirePrices,
+  type Session,
+  setAsideRefused,
+  taskChecker,
+  warnOfMaskedRules,
+  withBackend,
+} from '../../run/preflight.js';
+import type { Run } from '../../run/run.js';
+import { storedIdsOf } from '../../run/stored-secrets.js';
+import { withRun } from '../../run/with-run.js';
+import type { Baseline } from '../../support/events.js';
+import { toJson } from '../../support/files.js';
+import { cacheHitRate, type Usage } from '../../support/usage.js';
+import { formatLink } from '../../trace/link.js';
+import { baselineOf } from './baseline.js';
+import { contestantOf } from './contestant.js';
+
+export interface EvalSummary extends Results {
+  run: string;
+  dir: string;
+  agent: string;
+  score: Score;
+  /** Absent for the `oracle` and `nop` agents, whose results are known beforehand. */
+  baseline?: Baseline;
+  /** For each task that did not always pass, its first trial that did not. */
+  problems: { task: string; status: string; reason?: string; trace: string }[];
+  usage: Usage;
+  cache_hit_rate: number | null;
+}
+
+/** One evaluation, as a run of its own. `reportFile` is what the caller writes in its folder once it has ended. */
+export async function evaluate(given: Session, runName?: string, reportFile?: string): Promise<EvalSummary> {
+  const session = await withDatasets(given, { kind: 'eval', runName });
+  const { config } = session;
+  const { id, contestantWithin, harness, settings } = await entrant(config);
+  const { tasks, unusable } = await readTasks(config);
+  const unsolved = tasks.filter(({ hasSolution }) => id === oracle.id && !hasSolution);
+  refuseUnusable([
+    ...unusable,
+    ...unsolved.map(({ name }) => ({ name, problem: 'it has no solution/solve.sh for the oracle to run.' })),
+  ]);
+
+  return withBackend(session, { kind: 'eval', runName }, async (backend) => {
+    refuseUnusable((await setAsideRefused({ tasks, unusable }, backend, config.agent)).unusable);
+    const inputs = await inputsOf(config, tasks, backend.name, settings);
+    const formerSeeds = harness && (await storedIdsOf(config, harness.files));
+    const wanted = { kind: 'eval' as const, name: runName, seed: id, formerSeeds, inputs, reportFile };
+    const { run, resumed } = await chooseRun(wanted, config, session.emit);
+    const finished = run.state.status === 'finished' ? await run.evaluationOf(run.state.seed) : undefined;
+    if (finished?.some(({ status }) => status !== 'error') && !finished.some(isPassingTrouble)) {
+      session.emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
+      const summary = await summarizeEval(run, finished);
+      await reopenIfUnreported(run, reportFile, summary.usage, session.emit);
+      return summary;
+    }
+    if (harness) await warnOfMaskedRules(session, backend, tasks, [harness.files]);
+    const prepare = async () => {
+      requireSameInputs(run, wanted);
+      if (harness && id === run.state.seed) await run.harnesses.put(harness.files);
+      await run.save({ budget: config.budget });
+    };
+    const opening = { run, resumed, backend, tasks, checker: taskChecker(session, backend), prepare };
+    return withRun(session, opening, async ({ evaluator, budget }) => {
+      const trials = await evaluator.run('Evaluation', ordersFor(await contestantWithin(budget, run), tasks, config.k));
+      requireScored(trials);
+      await run.write('results.json', toJson(resultsOf(trials, run.trials, run.dir)));
+      await finish(run, reportFile);
+      return summarizeEval(run, trials);
+    });
+  });
+}
+
+async function entrant(config: Config) {
+  if (!hasHarness(config.agent)) {
+    const contestant = { oracle, nop }[config.agent.name];
+    return { id: contestant.id, contestantWithin: () => contestant };
+  }
+  const settings = modelSettings(config, 'agent');
+  requirePrices(config, config.budget, ['agent']);
+  const harness = await loadWorkspace(config);
+  const model = connectModel(settings);
+  const contestantWithin = async (budget: Budget, run: Run) =>
+    contestantOf(config, await run.harnesses.get(run.state.seed), budget.guard(model, 'agent'));
+  return { id: harness.id, contestantWithin, harness, settings };
+}
+
+async function summarizeEval(run: Run, trials: readonly TrialResult[]): Promise<EvalSummary> {
+  const problems = [...byTask(trials)].flatMap(([task, own]) => {
+    const trial = own.find(({ status }) => status === 'error') ?? own.find(({ status }) => status === 'fail');
+    return trial ? { task, status: trial.status, reason: trial.reason, trace: formatLink(linkTo(trial)) } : [];
+  });
+  const usage = (await readSpending(run.dir)).usage.agent;
+  return {
+    run: run.name,
+    dir: run.dir,
+    agent: run.state.inputs.agent,
+    ...resultsOf(trials, run.trials, run.dir),
+    score: scoreOf(trials),
+    baseline: run.state.inputs.model && baselineOf(trials, run.state.inputs),
+    problems,
+    usage,
+    cache_hit_rate: cacheHitRate(usage),
+  };
+}

@@ -1,0 +1,113 @@
+import path from 'node:path';
+import pLimit from 'p-limit';
+import { checkoutsAmong } from '../../agent/checkout/placement.js';
+import { describeLimits } from '../../evaluation/limits.js';
+import { shippedSeed } from '../../evolver/corrections.js';
+import { type ImprovementRequest, improve } from '../../evolver/evolver.js';
+import { LeakCheck } from '../../evolver/leaks.js';
+import { fixLinesIn } from '../../evolver/project/held-out.js';
+import { SearchMemory } from '../../evolver/search-memory.js';
+import { type Change, commitMessage } from '../../harness/manifest.js';
+import type { Repository } from '../../harness/repository.js';
+import { withoutSecrets } from '../../harness/secrets/placeholders.js';
+import type { Snapshot } from '../../harness/snapshot.js';
+import { layoutOfRun } from '../../run/inputs.js';
+import { changesOf, roundName } from '../../run/state.js';
+import { renderPrompt } from '../../support/assets.js';
+import { toJson } from '../../support/files.js';
+import { mapInParallel } from '../../support/parallel.js';
+import type { Campaign } from './campaign.js';
+import { ignoredAmong } from './committed-text.js';
+import { renderBriefHistory } from './history.js';
+import { describeJudging } from './own-policy/prompt.js';
+import { projectHas } from './project-scripts.js';
+import type { RoundStart } from './round.js';
+import { type LeaksOf, tryingFor } from './tries.js';
+
+const STRATEGIES = ['code', 'prose', 'tools', 'overlooked'];
+
+/** Runs the round's Evolve Agent, or its rival variants side by side, each committing in a worktree of its own. */
+export async function proposeChanges(campaign: Campaign, start: RoundStart, overview: string) {
+  const { run, config } = campaign;
+  const request = await requestFor(campaign, start, overview);
+  const folder = request.roundFolder;
+  const oneAtATime = pLimit(1);
+  const runEvolver = async (repository: Repository, more: Partial<ImprovementRequest> = {}) => {
+    const { trajectory, ...improvement } = await improve({
+      ...request,
+      ...more,
+      ...(await tryingFor(campaign, start, request.leaksOf, more.variant)),
+      commit: (change, files) => oneAtATime(() => commit(campaign, repository, change, files)),
+    });
+    await run.write(`${folder}/evolver/trajectory${more.variant ? `-${more.variant}` : ''}.json`, toJson(trajectory));
+    return improvement;
+  };
+  const variants = [...'abcdefgh'].slice(0, run.state.variants ?? 1);
+  if (variants.length === 1) return runEvolver(run.repository);
+
+  const places = variants.map((variant) => ({
+    dir: path.join(run.dir, folder, `variant_${variant}`),
+    branch: `variants/${folder}_${variant}`,
+  }));
+  const improvements = await run.repository.inWorktrees(places, (worktrees) =>
+    mapInParallel(
+      [...worktrees.entries()],
+      { ...config, signal: campaign.signal },
+      async ([index, worktree], signal) => {
+        const variant = variants[index] ?? '';
+        const strategy = renderPrompt(`evolver/strategy-${STRATEGIES[index % STRATEGIES.length]}`);
+        const rivalry = renderPrompt('evolver/variant', { variant, variants: variants.length, strategy });
+        const { changes, note } = await runEvolver(worktree, {
+          variant,
+          signal,
+          brief: `${request.brief}\n\n${rivalry}`,
+        });
+        return { changes, note: `(${variant}) ${note}` };
+      },
+    ),
+  );
+  return {
+    changes: improvements.flatMap(({ changes }) => changes),
+    note: improvements.map(({ note }) => note).join(' '),
+  };
+}
+
+async function requestFor(campaign: Campaign, { iteration, harness, trials, untried }: RoundStart, overview: string) {
+  const { run, policy, config, tasks } = campaign;
+  const seed = await run.harnesses.get(run.state.seed);
+  const layout = layoutOfRun(run);
+  const rounds = run.state.rounds.map(changesOf);
+  const memory = new SearchMemory(rounds);
+  const isForCost = config.goal === 'cost';
+  const judging = describeJudging(policy, config);
+  return {
+    ...campaign.evolver,
+    ...{ layout, harness, trials, overview, memory, isForCost },
+    checkouts: checkoutsAmong(tasks),
+    roundFolder: roundName(iteration),
+    runDir: run.dir,
+    history: renderBriefHistory(run.state, memory, untried),
+    brief: `${judging}\n\n${describeLimits(config.limits)}`,
+    folders: await campaign.foldersOf(iteration),
+    leaksOf: ((trials, store) =>
+      LeakCheck.of({ tasks, heldOut: campaign.heldOut, seed, trials, store })) satisfies LeaksOf,
+    unseenLines: await fixLinesIn(seed, layout, campaign.heldOut),
+    // A workspace that has been moved is no reason to stop the run.
+    ignored: await ignoredAmong(run.userWorkspace, [...harness.files.keys()]).catch(() => []),
+    seed: {
+      harness: await layout.load(withoutSecrets(seed)),
+      shipped: await shippedSeed(),
+      protect: config.protect ?? [],
+    },
+    projectHas: (script: string) => projectHas(script, { workspace: run.userWorkspace, root: config.root, tasks }),
+    earlierChanges: Math.max(0, ...rounds.flat().map(({ change_id }) => Number.parseInt(change_id.slice(3), 10))),
+  };
+}
+
+async function commit({ run, emit }: Campaign, repository: Repository, change: Change, files: Snapshot) {
+  await run.harnesses.put(files);
+  const hash = await repository.commit(files, commitMessage(change));
+  const { change_id, component, summary = '' } = change;
+  emit({ type: 'change_recorded', change: change_id, component, summary });
+  return hash;
+}

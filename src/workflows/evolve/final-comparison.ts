@@ -1,0 +1,86 @@
+// Seed against final, on trials that played no part in any choice. They are stored where no agent can read them.
+
+import type { Task } from '../../dataset/task.js';
+import type { TrialOrder } from '../../evaluation/evaluator.js';
+import type { TrialResult } from '../../evaluation/store.js';
+import { FINAL_BATCH } from '../../run/activity.js';
+import type { Run } from '../../run/run.js';
+import { sizingPolicyOf } from '../../run/run-policy.js';
+import { currentHarness, type RunInputs } from '../../run/state.js';
+import { BudgetSpent } from '../../support/errors.js';
+import type { Interval } from '../../verdict/intervals.js';
+import { policyNamed } from '../../verdict/policies.js';
+import type { Campaign } from './campaign.js';
+import { contestantOf } from './contestant.js';
+import { type HarnessScore, pairUp } from './paired.js';
+
+export interface FinalComparison {
+  on: 'held_out' | 'training';
+  tasks: number;
+  /** `unfinished`: the budget ran out first. With nothing kept, the final harness is the seed and is not run. */
+  conclusion: 'gain' | 'loss' | 'no_detectable_gain' | 'unfinished';
+  seed?: HarnessScore;
+  final?: HarnessScore;
+  interval?: Interval;
+  cost?: Interval;
+}
+
+type Design = Pick<RunInputs, 'tasks' | 'held_out' | 'policy' | 'policy_like' | 'k'>;
+
+/** With nothing held out, `measured` runs the training tasks afresh. `spec` follows the paper, and does not. */
+export function finalTasksOf(design: Design): string[] {
+  return Object.keys(design.held_out ?? (policyNamed(sizingPolicyOf(design)).isPooled ? design.tasks : {}));
+}
+
+export function finalTrialsOf(design: Design): number {
+  return 2 * design.k * finalTasksOf(design).length;
+}
+
+/** A run that was extended has the seed's half already. */
+export async function finalTrialsToCome(run: Run): Promise<number> {
+  const stored = await finalTrialsStored(run, run.state.seed);
+  return finalTrialsOf(run.state.inputs) - stored.filter(({ status }) => status !== 'error').length;
+}
+
+function finalTrialsStored({ finalTrials, state: { inputs } }: Run, harness: string): Promise<TrialResult[]> {
+  return finalTrials.trialsOf(harness, finalTasksOf(inputs), inputs.k);
+}
+
+export async function runFinalComparison(campaign: Campaign, heldOut: readonly Task[]): Promise<void> {
+  const { run, config, model, budget, finalEvaluator, emit } = campaign;
+  const ids = [run.state.seed, currentHarness(run.state)];
+  const names = finalTasksOf(run.state.inputs);
+  if (ids[0] === ids[1] || names.length === 0) return;
+  const contestants = await Promise.all(
+    ids.map(async (id) => contestantOf(config, await run.harnesses.get(id), model)),
+  );
+  const orders: TrialOrder[] = [];
+  // Side by side, so that a model that drifts over the hours favours neither.
+  for (let n = 1; n <= config.k; n += 1) {
+    for (const task of heldOut.length > 0 ? heldOut : campaign.tasks)
+      orders.push(...contestants.map((contestant) => ({ contestant, task, n })));
+  }
+  budget.reserve = 0;
+  try {
+    await finalEvaluator.run(FINAL_BATCH, orders, { isPartial: true });
+  } catch (error) {
+    if (!(error instanceof BudgetSpent)) throw error;
+    emit({ type: 'warning', message: `The final comparison is unfinished. ${error.message}` });
+    await run.save({ stop: 'budget' });
+  }
+}
+
+export async function readFinalComparison(run: Run): Promise<FinalComparison | undefined> {
+  const { inputs, seed } = run.state;
+  const names = finalTasksOf(inputs);
+  if (names.length === 0) return undefined;
+  const design = { on: inputs.held_out ? ('held_out' as const) : ('training' as const), tasks: names.length };
+  const final = currentHarness(run.state);
+  if (final === seed) return { ...design, conclusion: 'no_detectable_gain' };
+  const trials = [await finalTrialsStored(run, seed), await finalTrialsStored(run, final)] as const;
+  if (trials.flat().length < finalTrialsOf(inputs)) return { ...design, conclusion: 'unfinished' };
+  const { before, after, intervals, cost } = pairUp(...trials);
+  const interval = intervals[inputs.held_out ? 'unseen_tasks' : 'these_tasks'];
+  const conclusion = interval.low > 0 ? 'gain' : interval.high < 0 ? 'loss' : 'no_detectable_gain';
+  return { ...design, conclusion, seed: before, final: after, interval, cost };
+}

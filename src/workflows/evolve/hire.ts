@@ -1,0 +1,51 @@
+import { mkdir } from 'node:fs/promises';
+import path from 'node:path';
+import type { AssistantSetting } from '../../agent/assistant.js';
+import type { Config } from '../../config/config.js';
+import { modelSettings } from '../../config/models.js';
+import { connectModel } from '../../model/connect.js';
+import { Budget } from '../../run/budget.js';
+import { readSpending } from '../../run/event-log.js';
+import { journaled } from '../../run/journal.js';
+import { Ledger } from '../../run/ledger.js';
+import { requirePrices, type Session } from '../../run/preflight.js';
+import { InputError } from '../../support/errors.js';
+import type { Emit } from '../../support/events.js';
+import { addUsage, NO_USAGE } from '../../support/usage.js';
+
+export function limitsOf(
+  config: Config,
+  role: 'debugger' | 'evolver',
+): Pick<AssistantSetting, 'maxSteps' | 'maxTokens'> {
+  if (role === 'evolver') return { maxSteps: config.evolver?.max_steps ?? 60 };
+  return { maxSteps: config.debugger?.max_steps ?? 20, maxTokens: config.debugger?.max_tokens ?? 300_000 };
+}
+
+/** A debugger outside a run. What it spends is logged in `dir`, and all that was ever spent there counts against the budget. */
+export async function hireDebugger({ config, signal, ...session }: Session, dir: string, withoutModel: string) {
+  const model = connectModel(settingsOf(config, withoutModel));
+  requirePrices(config, config.budget, ['debugger']);
+  await mkdir(dir, { recursive: true });
+  const ledger = await Ledger.open(dir, config, signal);
+  const budget = new Budget({ usd: config.budget?.usd }, await readSpending(dir, config), ledger);
+  let spent = NO_USAGE;
+  const emit: Emit = (event) => {
+    if (event.type === 'usage') {
+      budget.record(event);
+      spent = addUsage(spent, event.usage);
+    }
+    session.emit(event);
+  };
+  const guarded = journaled(budget.guard(model, 'debugger'), path.join(dir, 'replies'));
+  const setting = { ...limitsOf(config, 'debugger'), model: guarded, emit, signal: ledger.signal };
+  return { setting, spent: () => spent };
+}
+
+function settingsOf(config: Config, withoutModel: string) {
+  try {
+    return modelSettings(config, 'debugger');
+  } catch (error) {
+    if (error instanceof InputError) error.message += `\nWith --no-model, ${withoutModel}.`;
+    throw error;
+  }
+}

@@ -1,0 +1,63 @@
+import type { Snapshot } from '../../harness/snapshot.js';
+import { changedPaths } from '../../harness/snapshot.js';
+import { BudgetSpent } from '../../support/errors.js';
+import { listSome } from '../../support/text.js';
+import { needsOf } from '../../verdict/needs.js';
+import { dismissal, idsOf, type Judgement, type Policy, type Round, type Ruling } from '../../verdict/policy.js';
+import type { RoundLab } from './lab.js';
+import type { TrialSource } from './trial-source.js';
+
+/** Text that only a model reads. An edit to anything else may change what the harness's code does. */
+const PROSE = /\.(md|tool\.yaml)$/;
+
+/**
+ * One judgement for each change that is not closed, in order, and the changes that the policy was asked about. One
+ * whose code does a task by itself never reaches it.
+ */
+export async function judgeRound(
+  round: Round,
+  { policy, lab, idle }: { policy: Policy; lab: RoundLab; idle: TrialSource },
+): Promise<Ruling & { asked: string[] }> {
+  const cheats: Judgement[] = [];
+  for (const { id, closed } of round.changes) {
+    // With no trial to be had nothing is kept, so nothing needs checking.
+    if (lab.fundedBatches === 0) break;
+    if (closed || lab.trials.some(({ changes }) => changes.includes(id))) continue;
+    const solved = await solvedUnaided(id, round.tasks, lab, idle).catch((error) => {
+      if (!(error instanceof BudgetSpent)) throw error;
+      lab.fundedBatches = 0;
+      return [];
+    });
+    const reason = `Refuted: its code passes ${listSome(solved)} with a model that does nothing, so it holds the answer.`;
+    if (solved.length > 0) cheats.push(dismissal(id, 'refuted', reason));
+  }
+  const changes = round.changes.map((change) =>
+    idsOf(cheats).includes(change.id) ? { ...change, closed: 'dropped' as const } : change,
+  );
+  const { judgements, ...ruling } = await policy.judge({ ...round, changes }, lab);
+  const all = [...cheats, ...judgements];
+  return {
+    judgements: round.changes.flatMap(({ id }) => all.find((judgement) => judgement.id === id) ?? []),
+    ...ruling,
+    asked: idsOf(judgements),
+  };
+}
+
+/** The tasks that pass with the change and a model that stops at once, and do not without the change. */
+async function solvedUnaided(id: string, tasks: readonly string[], lab: RoundLab, idle: TrialSource) {
+  const ids = idsOf(lab.series.changes);
+  const support = (await needsOf(id, ids.slice(0, ids.indexOf(id)), lab)) ?? [];
+  const [before, after] = [(await lab.subset(support)).files, (await lab.subset([...support, id])).files];
+  if (changedPaths(before, after).every((file) => PROSE.test(file))) return [];
+
+  const passing = async (label: string, files: Snapshot, among: readonly string[]) => {
+    const trials = await idle(
+      `${label}, with a model that stops at once`,
+      among.map((task) => ({ files, task, n: 1 })),
+    );
+    return trials.filter(({ status }) => status === 'pass').map(({ task }) => task);
+  };
+  const solved = await passing(`Checking ${id}`, after, tasks);
+  const trivial = await passing(`Checking without ${id}`, before, solved);
+  return solved.filter((task) => !trivial.includes(task));
+}

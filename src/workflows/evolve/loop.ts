@@ -1,0 +1,109 @@
+import { scoreOf } from '../../evaluation/results.js';
+import type { TrialResult } from '../../evaluation/store.js';
+import { tryLimitsOf } from '../../evolver/trying/limits.js';
+import { readSpending } from '../../run/event-log.js';
+import { layoutOfRun } from '../../run/inputs.js';
+import { readMixtures } from '../../run/mixtures.js';
+import type { Run } from '../../run/run.js';
+import { openRound, type Stop, unsettledChanges, workingHarness } from '../../run/state.js';
+import { BudgetSpent } from '../../support/errors.js';
+import { count } from '../../support/text.js';
+import { scaleUsage } from '../../support/usage.js';
+import { baselineOf } from './baseline.js';
+import type { Campaign } from './campaign.js';
+import { finalTrialsToCome } from './final-comparison.js';
+import { trialsOf } from './forecast.js';
+import { refreshSummaryFile } from './pull-request/summary-file.js';
+import { analyzeRound, improveRound } from './round.js';
+import { reasonToStop } from './stopping.js';
+import { trialsToStudy } from './studied-trials.js';
+import { verifyRound } from './verification.js';
+
+export async function evolveUntilStop(campaign: Campaign): Promise<Stop> {
+  try {
+    return await runRounds(campaign);
+  } catch (error) {
+    if (!(error instanceof BudgetSpent)) throw error;
+    const { run, emit } = campaign;
+    // With no score, there is no result to finish on.
+    if ((await readSpending(run.dir)).trials === 0) throw error;
+    emit({ type: 'notice', message: error.message });
+    // The Evolve Agent may have been stopped with changes committed that nothing will test.
+    if (run.state.head) await run.repository.resetTo(run.state.head);
+    await settleOpenChanges(campaign);
+    return 'budget';
+  }
+}
+
+/** The outer loop. Each stage picks up from what is stored, so running it again is how a run resumes. */
+async function runRounds(campaign: Campaign): Promise<Stop> {
+  const { run, tasks, config, policy, budget, emit } = campaign;
+  const size = { tasks: tasks.length, k: config.k };
+  // The baseline goes ahead of the reserve: a budget too small for both still buys a score.
+  if (run.state.rounds.length > 0) budget.reserve = await finalTrialsToCome(run);
+  for (;;) {
+    const pending = openRound(run.state);
+    if (pending) {
+      await verifyRound(campaign, pending, Math.max(0, run.state.iterations - pending.iteration));
+      emit({ type: 'round_finished', iteration: pending.iteration });
+    }
+    if (await isSettling(run)) await settleOpenChanges(campaign);
+
+    // A process that is killed has no chance to write it at the end.
+    await refreshSummaryFile(run, config, emit);
+
+    const iteration = run.state.rounds.length + 1;
+    const harness = await layoutOfRun(run).load(await run.harnesses.get(workingHarness(run.state)));
+    const studied = await trialsToStudy(campaign, harness);
+    const stop = reasonToStop(campaign, studied.trials);
+    if (iteration === 1) emit({ type: 'baseline', ...baselineOf(studied.trials, run.state.inputs) });
+    // A goal that was reached with open changes has yet to be reached with those that are kept.
+    if (stop && (await settleOpenChanges(campaign))) continue;
+    if (stop) return stop;
+    if (iteration === 1) await projectCost(campaign, studied.trials);
+
+    const least = policy.leastTrials(size, iteration);
+    budget.require(least);
+    const start = { iteration, harness, ...studied };
+    // The debugger and the evolver must leave enough to settle what is open.
+    budget.settling = run.state.rounds.at(-1)?.open ? policy.leastTrials(size, iteration - 1) : 0;
+    try {
+      await improveRound(campaign, start, await analyzeRound(campaign, start));
+    } finally {
+      budget.settling = 0;
+    }
+  }
+}
+
+/** Gives each open change its final verdict. Says whether there were any. */
+async function settleOpenChanges(campaign: Campaign): Promise<boolean> {
+  const last = campaign.run.state.rounds.at(-1);
+  const { length } = unsettledChanges(campaign.run.state);
+  if (!last || length === 0) return false;
+  campaign.emit({ type: 'notice', message: `Settling ${count(length, 'open change')}.` });
+  await verifyRound(campaign, last, 0);
+  return true;
+}
+
+/** A process was stopped while it settled the open changes. It has paid for trials, which a new round would lose. */
+async function isSettling(run: Run): Promise<boolean> {
+  const last = run.state.rounds.at(-1);
+  if (!last || unsettledChanges(run.state).length === 0) return false;
+  return (await readMixtures(run, last.iteration)).length > (last.judgings?.at(-1)?.mixtures ?? 0);
+}
+
+async function projectCost(
+  { run, tasks, config, policy, budget, emit, confirmCost }: Campaign,
+  trials: readonly TrialResult[],
+) {
+  budget.reserve = await finalTrialsToCome(run);
+  const baseline = scoreOf(trials).usage;
+  const plan = policy.plan({ tasks: tasks.length, k: config.k, rounds: run.state.iterations, room: budget.room });
+  emit({
+    type: 'projection',
+    baseline,
+    remaining: scaleUsage(baseline, (trialsOf(plan) + budget.reserve) / trials.length),
+    tries: Math.min(plan.rounds * tryLimitsOf(config).max_tries, budget.room - trialsOf(plan)),
+  });
+  await confirmCost();
+}

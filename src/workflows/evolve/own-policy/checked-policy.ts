@@ -1,0 +1,107 @@
+import { isOwnPolicy } from '../../../run/run-policy.js';
+import { InputError, messageOf } from '../../../support/errors.js';
+import { Schema } from '../../../support/schema.js';
+import { printable } from '../../../support/text.js';
+import { policyNamed } from '../../../verdict/policies.js';
+import {
+  dismissal,
+  type Lab,
+  OUT_OF_BUDGET,
+  type Round,
+  type Ruling,
+  type TrialPlan,
+} from '../../../verdict/policy.js';
+import { CheckedLab } from './checked-lab.js';
+import { checkedRuling } from './checked-ruling.js';
+import { OutOfTrials } from './helpers.js';
+import type { CheckedPolicy, OwnPolicy } from './types.js';
+
+const policyFormat = new Schema({
+  type: 'object',
+  required: ['name', 'judge'],
+  properties: {
+    name: { type: 'string', pattern: '\\S', maxLength: 64 },
+    description: { type: 'string' },
+    isPooled: { type: 'boolean' },
+  },
+});
+const count = { type: 'integer', minimum: 0 } as const;
+const countFormat = new Schema<number>(count);
+const planFormat = new Schema<TrialPlan>({
+  type: 'object',
+  required: ['rounds', 'perRound', 'closing'],
+  properties: { rounds: count, perRound: count, closing: count },
+});
+
+/** The config's `policy` for what a caller passed, and the caller's own policy unless it passed a shipped one. */
+export function readPolicy(given: OwnPolicy | string): { like: CheckedPolicy['like']; own?: CheckedPolicy } {
+  if (given === 'measured' || given === 'spec') return { like: given };
+  if (typeof given === 'string')
+    throw new InputError(`No policy is named ${given}. Pass measured, spec, or an object with a name and a judge.`);
+  if (typeof given === 'function')
+    throw new InputError('policy: a run records the name of its policy, so pass the function as { name, judge }.');
+  policyFormat.parse(given, 'policy');
+  const { name, isPooled = false } = given;
+  for (const key of ['judge', 'leastTrials', 'plan'] as const) {
+    if (given[key] !== undefined && typeof given[key] !== 'function')
+      throw new InputError(`policy: ${key} must be a function.`);
+  }
+  if (name.includes('\n') || printable(name) !== name) throw new InputError('policy: name must be one line of text.');
+  const like = isPooled ? 'measured' : 'spec';
+  if (isOwnPolicy(name)) return { like, own: checked(given, like) };
+
+  const shipped = policyNamed(name);
+  const keys = ['judge', 'leastTrials', 'plan', 'isPooled'] as const;
+  if (keys.every((key) => given[key] === shipped[key]) && given.description === undefined) return { like };
+  throw new InputError(
+    `policy: ${name} is the name of a policy that ahe ships, so the run could be taken for one of that. Give yours another name.`,
+  );
+}
+
+function checked(own: OwnPolicy, like: CheckedPolicy['like']): CheckedPolicy {
+  const { name, description } = own;
+  const base = policyNamed(like);
+  const source = `The policy "${name}"`;
+  return {
+    ...{ name, description, like },
+    isPooled: base.isPooled,
+    leastTrials: (size, round) =>
+      own.leastTrials
+        ? countFormat.parse(own.leastTrials({ ...size }, round), `${source} returned a bad count from leastTrials`)
+        : base.leastTrials(size, round),
+    plan: (size) => (own.plan ? planFormat.parse(own.plan(size), `${source} returned a bad plan`) : base.plan(size)),
+    judge: (round, lab) => judge(own, { round, lab, isPooled: base.isPooled, source }),
+  };
+}
+
+async function judge(own: OwnPolicy, setting: { round: Round; lab: Lab; isPooled: boolean; source: string }) {
+  const { round, lab, isPooled, source } = setting;
+  const open = round.changes.filter(({ closed }) => !closed);
+  if (open.length === 0 && !isPooled) return { judgements: [], isFinal: true };
+  const checkedLab = new CheckedLab(lab, round, source);
+  if (!isPooled) await checkedLab.readBaseline();
+  // Only a policy that reads the trials of earlier rounds has a use for the changes that are closed.
+  const question = structuredClone(isPooled ? round : { ...round, changes: open });
+  let answer: unknown;
+  try {
+    answer = await own.judge(question, checkedLab.view());
+    // As `changes.map(async ...)` gives.
+    if (Array.isArray(answer)) answer = await Promise.all(answer);
+  } catch (error) {
+    await checkedLab.close();
+    if (error instanceof OutOfTrials) return cutShort(open);
+    if (!checkedLab.hasRunOut || !(error instanceof TypeError)) throw error;
+    throw new InputError(
+      `${source} failed after lab.roll had answered undefined, which means that the budget has run out: ${messageOf(error)}. ` +
+        'Handle that answer, or ask with runTrials.',
+      { cause: error },
+    );
+  }
+  await checkedLab.close();
+  return checkedRuling(answer, setting);
+}
+
+function cutShort(changes: Round['changes']): Ruling {
+  const judgements = changes.map(({ id }) => ({ ...dismissal(id, 'unproven', OUT_OF_BUDGET), isCutShort: true }));
+  return { judgements, isFinal: true };
+}

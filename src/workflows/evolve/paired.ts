@@ -1,0 +1,51 @@
+import { byTask, costOf, rewardsOf, type Score, scoreOf } from '../../evaluation/results.js';
+import type { TrialResult } from '../../evaluation/store.js';
+import type { Scope } from '../../support/events.js';
+import { totalTokens } from '../../support/usage.js';
+import { costInterval, type Interval, pairedInterval, sum } from '../../verdict/intervals.js';
+
+export type HarnessScore = Score & { harness: string };
+
+/** Two harnesses on the same tasks, the same number of times. */
+export interface Paired {
+  before: HarnessScore;
+  after: HarnessScore;
+  /** The change in mean reward. It leaves out errors, which the scores count as failures. */
+  intervals: Record<Scope, Interval>;
+  /** The relative change in the cost of a trial. */
+  cost?: Interval;
+}
+
+export function harnessScore(trials: readonly TrialResult[]): HarnessScore {
+  return { harness: trials[0]?.harness ?? '', ...scoreOf(trials) };
+}
+
+export function pairUp(before: readonly TrialResult[], after: readonly TrialResult[]): Paired {
+  const later = byTask(after);
+  const rewards = [...byTask(before)].map(([task, own]) => ({
+    before: rewardsOf(own),
+    after: rewardsOf(later.get(task) ?? []),
+  }));
+  // A price may have been set between the two, and dollars do not compare with tokens.
+  const isPriced = [...before, ...after].every(({ usage }) => usage.cost_usd !== null);
+  const measure = isPriced ? costOf : ({ usage }: TrialResult) => totalTokens(usage);
+  const laterCosts = meanCosts(after, measure);
+  const costs = [...meanCosts(before, measure)].flatMap(([task, cost]) => {
+    const laterCost = laterCosts.get(task);
+    return laterCost === undefined ? [] : { before: cost, after: laterCost };
+  });
+  return {
+    before: harnessScore(before),
+    after: harnessScore(after),
+    intervals: {
+      these_tasks: pairedInterval(rewards, 'these_tasks'),
+      unseen_tasks: pairedInterval(rewards, 'unseen_tasks'),
+    },
+    cost: costInterval(costs),
+  };
+}
+
+function meanCosts(trials: readonly TrialResult[], measure: (trial: TrialResult) => number): Map<string, number> {
+  const groups = [...byTask(trials.filter(({ status }) => status !== 'error'))];
+  return new Map(groups.map(([task, own]) => [task, sum(own.map(measure)) / own.length]));
+}

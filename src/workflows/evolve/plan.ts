@@ -1,0 +1,155 @@
+import type { Config } from '../../config/config.js';
+import type { BudgetLimits } from '../../config/schema.js';
+import type { Split } from '../../dataset/split.js';
+import { type TryLimits, tryLimitsOf } from '../../evolver/trying/limits.js';
+import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
+import type { Outline } from '../../harness/layout.js';
+import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../../run/budget.js';
+import { readNamedRun } from '../../run/choose-run.js';
+import { readSpending } from '../../run/event-log.js';
+import { checksumsOf, designOf, harnessedAgent, layoutOfRun, refuseUnsuitedPolicy } from '../../run/inputs.js';
+import { withoutTasks } from '../../run/left-out.js';
+import { withDatasets } from '../../run/pinned.js';
+import { loadWorkspace, readSplit, requirePrices, type Session } from '../../run/preflight.js';
+import { listRuns, type Run } from '../../run/run.js';
+import { requireOwnPolicy } from '../../run/run-policy.js';
+import { verifiedRounds } from '../../run/state.js';
+import { budgetFor, iterationsFor, keepFor, type Terms } from '../../run/terms.js';
+import { type Cap, ROLES, type Scope } from '../../support/events.js';
+import { type Advice, adviceOn } from './advice.js';
+import { capFor, newCap } from './cap.js';
+import { finalTrialsOf } from './final-comparison.js';
+import { fixedTrialsToCome } from './fixed-trials.js';
+import {
+  type Design,
+  type Detectable,
+  detectableInComparison,
+  detectableWith,
+  scopeOf,
+  trialPlanOf,
+  trialsOf,
+} from './forecast.js';
+import { assumedRollout, precedentAmong, type RolloutCost } from './trial-cost.js';
+import { costNoiseOf, scoreNoiseOf } from './trial-noise.js';
+
+export interface Plan {
+  policy: string;
+  goal: string;
+  keep: Config['keep'];
+  tasks: number;
+  held_out: number;
+  k: number;
+  iterations: number;
+  budget?: BudgetLimits;
+  /** In force when there is no budget. */
+  cap?: Cap;
+  /** For a run that exists, these are the trials still to come. `closing` settles what is open after the last round. */
+  rollouts: { baseline: number; per_round: number; closing: number; final: number; total: number };
+  /** The most for each round. They are not in `rollouts`, and take only what the budget can spare. */
+  tries: TryLimits;
+  /** If it was measured, with its share of the debugger and evolver. */
+  per_rollout: RolloutCost;
+  /** The run that gave the price and the noise. Without one they are assumed. */
+  based_on?: string;
+  rounds_affordable: number;
+  is_baseline_affordable: boolean;
+  /** The limit of the budget that does not cover every round. */
+  limited_by?: Unit;
+  /** In pass rate, from 0 to 1. Null when the tasks are too few to show any gain. */
+  smallest_detectable_gain: number | null;
+  detectable: Detectable;
+  scope: Scope;
+  advice: Advice[];
+}
+
+/** `run` is absent if it has not begun. */
+export interface Planned {
+  run?: Run;
+  seed: Outline;
+  split: Split;
+  terms: Terms;
+}
+
+/** What `evolve` would spend and could show. It calls no model, starts no sandbox and makes no run. */
+export async function planEvolution(given: Session, request: Terms & { runName?: string }): Promise<Plan> {
+  const { config, emit } = await withDatasets(given, { kind: 'evolve', runName: request.runName });
+  const run = request.runName === undefined ? undefined : await readNamedRun(config, request.runName, 'evolve');
+  if (run) await requireOwnPolicy(config, { named: run });
+  refuseUnsuitedPolicy(config);
+  harnessedAgent(config);
+  requirePrices(config, budgetFor(run?.state, config, request), ROLES);
+  const split = withoutTasks(await readSplit(config), run?.state.left_out);
+  const planned = { run, seed: await loadSeed(run, config), split, terms: request };
+  return planOf(planned, config, (message) => emit({ type: 'warning', message }));
+}
+
+/** A run that exists has its own copy, so later edits to the user's workspace do not concern it. */
+export async function loadSeed(run: Run | undefined, config: Config): Promise<Outline> {
+  return run ? layoutOfRun(run).load(await run.harnesses.get(run.state.seed)) : loadWorkspace(config);
+}
+
+export async function planOf(planned: Planned, config: Config, onDamaged: (message: string) => void): Promise<Plan> {
+  const { run, seed, split, terms } = planned;
+  const { training, heldOut } = split;
+  const { policy, goal, k, holdout } = config;
+  const inputs = { tasks: checksumsOf(training), k, ...designOf(config, heldOut) };
+  const runs = await listRuns(config.runs, { onDamaged });
+  const precedent = await precedentAmong(run ? [run, ...runs] : runs, config, Object.keys(inputs.tasks), ROLES);
+  const each = precedent?.each ?? assumedRollout(config, alwaysLoadedTokens(seed));
+  const measured = (await precedent?.run.trainingTrialsOf(precedent.run.state.seed)) ?? [];
+
+  const iterations = run ? iterationsFor(run, config, terms) : (terms.iterations ?? config.iterations);
+  const roundsDone = run ? verifiedRounds(run.state).length : 0;
+  const keep = keepFor(run?.state, config, terms);
+  const design: Design = {
+    ...{ policy, goal, keep, k, tasks: training.length, heldOut: heldOut.length },
+    rounds: Math.max(0, iterations - roundsDone),
+    ...(run ? await fixedTrialsToCome(run) : { baseline: training.length * k, final: finalTrialsOf(inputs) }),
+    noise: { pass_rate: scoreNoiseOf(measured), cost: costNoiseOf(measured) },
+  };
+  const { baseline, final } = design;
+  const budget = budgetFor(run?.state, config, terms);
+  const cap = budget ? undefined : run ? await capFor(run, iterations) : newCap(design, iterations, final);
+  const limits = budget ?? { trials: cap?.trials };
+  const left = run ? leftAfter(await readSpending(run.dir, config), limits, cap !== undefined) : limits;
+  const affordableBeside = (reserve: number) =>
+    trialsAffordable(left, { usd: each.usd ?? 0, minutes: each.minutes, trials: 1 }, reserve);
+  const affordable = affordableBeside(final);
+  const tightest = tightestOf(affordable);
+  const room = affordable[tightest] - baseline;
+  const plan = trialPlanOf(design, room);
+  const total = baseline + trialsOf(plan) + (plan.rounds > 0 ? final : 0);
+  const isMined = training.some(({ mined }) => mined);
+  return {
+    policy,
+    goal,
+    keep,
+    tasks: training.length,
+    held_out: heldOut.length,
+    k,
+    iterations: design.rounds,
+    budget,
+    cap,
+    rollouts: { baseline, per_round: plan.perRound, closing: plan.closing, final, total },
+    tries: tryLimitsOf(config),
+    per_rollout: each,
+    based_on: precedent?.run.name,
+    rounds_affordable: plan.rounds,
+    is_baseline_affordable: baseline <= Math.min(...Object.values(affordableBeside(0))),
+    limited_by: budget && plan.rounds < design.rounds ? tightest : undefined,
+    smallest_detectable_gain: detectableInComparison({ ...design, goal: 'pass_rate' }),
+    detectable: detectableWith(design, room),
+    scope: scopeOf(design),
+    advice: adviceOn({
+      design,
+      each,
+      limits,
+      left,
+      isCapped: !budget,
+      hasBegun: Boolean(run),
+      roundsDone,
+      holdout,
+      isMined,
+    }),
+  };
+}

@@ -1,0 +1,141 @@
+// Chooses the commit that a run's branch starts from, and fits the kept changes to it. Nothing is written.
+
+import { loads } from '../../../agent/layouts.js';
+import { type DeliveryPlan, filesIn, type Parcel } from '../../../harness/delivery-plan.js';
+import { ManifestFolder } from '../../../harness/folding/folder.js';
+import { foldedTexts } from '../../../harness/folding/record.js';
+import type { Branches } from '../../../harness/git-branch.js';
+import { type Manifest, manifestPath } from '../../../harness/manifest.js';
+import { locate, treeAt } from '../../../harness/outside/tree.js';
+import { secretsThroughLinks, throughLinks } from '../../../harness/real-paths.js';
+import { planAroundSecrets } from '../../../harness/secrets/delivery.js';
+import { hideSecrets, sitesBeyond, sitesIn } from '../../../harness/secrets/placeholders.js';
+import { changedPaths, differingFiles, type Snapshot, withEdits } from '../../../harness/snapshot.js';
+import { layoutOfRun } from '../../../run/inputs.js';
+import type { Run } from '../../../run/run.js';
+import { keptChangesOf, type RoundState } from '../../../run/state.js';
+import { decodeText } from '../../../support/encoding.js';
+import { InputError } from '../../../support/errors.js';
+import type { HarnessSecret } from '../../../support/secrets.js';
+import { manifestsOf, parcelOf, roundsMissing, secretsIn } from '../adoption.js';
+import { CommittedText } from '../committed-text.js';
+
+export interface BranchSite {
+  run: Run;
+  workspace: string;
+  branches: Branches;
+}
+
+export interface BranchPlan {
+  base: string;
+  rounds: RoundState[];
+  /** With each file where it really lies, as have the manifests. */
+  delivery: DeliveryPlan;
+  /** Those of `base`, which fill the placeholders of `delivery`. */
+  secrets: HarnessSecret[];
+  manifests: Manifest[];
+  isLoadable: boolean;
+  /** These three are as in an `Adoption`. */
+  edited: string[];
+  ignored: string[];
+  carried: string[];
+}
+
+export const fits = ({ delivery, isLoadable }: BranchPlan) => isLoadable && delivery.conflicts.length === 0;
+
+/**
+ * The first of these that the kept changes fit: `tip`; `tip` with the edits that were uncommitted when the run began;
+ * then the same two on the commit that it began from. If none does, the first. Nothing, if `tip` lacks no kept change.
+ */
+export async function planBranch(site: BranchSite, tip: string, mayFallBack: boolean): Promise<BranchPlan | undefined> {
+  const plain = await planOn(site, tip);
+  if (!plain || fits(plain) || !mayFallBack) return plain;
+  const { started_from } = site.run.state;
+  const start = started_from && (await site.branches.tree.resolve(started_from.commit));
+  if (!start) return plain;
+  for (const [base, uncommittedSince] of [[tip, start], [start], [start, start]] as const) {
+    const plan = await planOn(site, base, uncommittedSince);
+    if (plan && fits(plan)) return plan;
+  }
+  return plain;
+}
+
+async function planOn(site: BranchSite, base: string, uncommittedSince?: string): Promise<BranchPlan | undefined> {
+  const { run, workspace } = site;
+  const present = await manifestsAt(site, base);
+  const rounds = roundsMissing(run, (file) => present.get(file));
+  if (!rounds[0] || rounds.flatMap(keptChangesOf).length === 0) return undefined;
+  const text = await CommittedText.of(run, workspace);
+  const stored = await parcelOf(run, rounds[0].base, rounds, text);
+  const known = filesIn(stored);
+  const current = await harnessAt(site, base, known);
+  // A file that git ignores may hold a password that a committed one repeats.
+  const onDisk = await secretsIn(run, workspace).catch((error) =>
+    error instanceof InputError ? [] : Promise.reject(error),
+  );
+  const measured = planAroundSecrets(stored, current, onDisk).parcel;
+  const ignored = text.ignored.filter((file) => known.has(file) && !current.has(file));
+  const shared = (files: Snapshot): Snapshot => new Map([...files].filter(([file]) => !ignored.includes(file)));
+
+  let parcel = mapParcel(measured, shared);
+  let carried: string[] = [];
+  if (uncommittedSince) {
+    // A file that the run never had is not deleted: a sparse checkout may have left it out.
+    const all = hideSecrets(await harnessAt(site, uncommittedSince, known), onDisk).files;
+    const committed = new Map([...all].filter(([file]) => known.has(file)));
+    parcel = withoutUncommittedSecrets(parcel, committed);
+    carried = differingFiles(committed, parcel.base);
+    const message = `Add the harness files that run ${run.name} started from`;
+    parcel = { base: committed, steps: [{ message, files: parcel.base }, ...parcel.steps] };
+  }
+  const { plan, secrets } = planAroundSecrets(parcel, current, onDisk);
+  const final = measured.steps.at(-1)?.files ?? measured.base;
+  const withIgnored = withEdits(
+    plan.result,
+    ignored.map((file) => [file, final.get(file)]),
+  );
+  const tree = treeAt(workspace, base);
+  const real = await throughLinks(tree, plan, manifestsOf(run, rounds, measured, text));
+  return {
+    ...{ base, rounds, ignored, carried },
+    delivery: real.plan,
+    secrets: await secretsThroughLinks(tree, secrets),
+    manifests: real.manifests,
+    isLoadable: await loads(layoutOfRun(run), withIgnored),
+    edited: differingFiles(shared(final), plan.result),
+  };
+}
+
+function mapParcel({ base, steps }: Parcel, change: (files: Snapshot) => Snapshot): Parcel {
+  return { base: change(base), steps: steps.map((step) => ({ ...step, files: change(step.files) })) };
+}
+
+/** A file with a secret that no commit has is not carried. If a kept change edits it, that is a conflict. */
+function withoutUncommittedSecrets(parcel: Parcel, committed: Snapshot): Parcel {
+  const edited = parcel.steps.flatMap(({ files }) => changedPaths(parcel.base, files));
+  const held = sitesBeyond(sitesIn(parcel.base), sitesIn(committed)).filter(({ file }) => !edited.includes(file));
+  const edits = held.map(({ file }) => [file, committed.get(file)] as const);
+  return mapParcel(parcel, (files) => withEdits(files, edits));
+}
+
+/** The text of each of the run's manifests that a commit has. */
+async function manifestsAt({ run, workspace }: BranchSite, commit: string): Promise<Map<string, string>> {
+  const tree = treeAt(workspace, commit);
+  const texts = foldedTexts(await ManifestFolder.read(tree));
+  for (const file of run.state.rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : []))) {
+    const { real, kind } = await locate(tree, file);
+    if (kind === 'file') texts.set(file, decodeText(await tree.read(real)));
+  }
+  return texts;
+}
+
+/** As it was saved. `known` files count even if nothing in that commit names them. */
+export async function harnessAt({ run, workspace }: BranchSite, commit: string, known: Iterable<string>) {
+  const files = new Map(await layoutOfRun(run).readAt(workspace, commit, { hide: (saved) => saved }));
+  const tree = treeAt(workspace, commit);
+  for (const file of [...known].filter((each) => !files.has(each))) {
+    const { real, kind } = await locate(tree, file);
+    if (kind === 'file') files.set(file, await tree.read(real));
+  }
+  return files;
+}

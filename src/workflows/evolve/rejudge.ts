@@ -1,0 +1,84 @@
+import path from 'node:path';
+import { withVerdict } from '../../evaluation/judged-change.js';
+import { concluded } from '../../harness/manifest.js';
+import { describeStanding } from '../../manifests/grades.js';
+import { manifestVerdict, type VerifyReport } from '../../manifests/verify.js';
+import type { Run } from '../../run/run.js';
+import { sizingPolicyOf } from '../../run/run-policy.js';
+import { openRound, type RoundState, roundName, verifiedRounds } from '../../run/state.js';
+import { InputError } from '../../support/errors.js';
+import { policyNamed } from '../../verdict/policies.js';
+import type { Judgement, Policy } from '../../verdict/policy.js';
+import { judgeRound } from './judging.js';
+import { mixtureLabOf, questionOf, roundLabOf } from './question.js';
+import { storedTrials } from './trial-source.js';
+
+export interface RunVerification extends VerifyReport {
+  run: string;
+  /** Whether every verdict came out as the run recorded it. */
+  agrees: boolean;
+}
+
+/**
+ * Works a run's verdicts out again from its stored trials. It runs no trial and writes nothing. A run that a caller's own
+ * policy judged needs that policy.
+ */
+export async function rejudge(run: Run, given?: Policy): Promise<RunVerification> {
+  if (run.state.kind !== 'evolve') {
+    throw new InputError(
+      `${run.name} is not an evolve run, and has no verdicts. To judge a manifest by an evaluation, pass it to --results.`,
+    );
+  }
+  const report: RunVerification = { run: run.name, manifests: [], refuted: false, agrees: true, notes: [] };
+  const policy = policyFor(run, given);
+  const latest = new Map<string, Judgement>();
+  for (const round of verifiedRounds(run.state))
+    for (const judgement of await judgeAgain(run, round, policy)) latest.set(judgement.id, judgement);
+  for (const { iteration, manifest, judgings } of verifiedRounds(run.state)) {
+    if (!manifest) continue;
+    if (policy.isPooled && !judgings)
+      report.notes.push(`An earlier release judged round ${iteration}. Its verdicts stand, and are shown as recorded.`);
+    const changes = manifest.changes.map((recorded) => {
+      const judgement = latest.get(recorded.change_id);
+      const change = judgement ? withVerdict(recorded, [judgement]) : recorded;
+      report.refuted ||= change.verdict === 'revert';
+      const [was, is] = [recorded, change].map((each) => (judgings ? describeStanding(each) : each.verdict));
+      if (is === was) return change;
+      report.agrees = false;
+      report.notes.push(`The run recorded ${was} for ${change.change_id}, but its stored trials give ${is}.`);
+      return change;
+    });
+    const file = path.join(run.dir, roundName(iteration), 'manifest.json');
+    report.manifests.push(manifestVerdict(file, concluded(manifest, changes, policy.name)));
+  }
+  const open = openRound(run.state);
+  if (open) report.notes.push(`Round ${open.iteration} has no verdicts yet. \`ahe evolve\` resumes it.`);
+  return report;
+}
+
+function policyFor({ name, state: { inputs } }: Run, given: Policy | undefined): Policy {
+  if (!given && inputs.policy_like === undefined) return policyNamed(inputs.policy);
+  if (!given) {
+    throw new InputError(
+      `The run ${name} was judged by the policy "${inputs.policy}", which a program passed to the library. ` +
+        'To work its verdicts out again, call verifyRun(dir, { policy }) with the same policy.',
+    );
+  }
+  const wasPooled = policyNamed(sizingPolicyOf(inputs)).isPooled;
+  if (given.name === inputs.policy && given.isPooled === wasPooled) return given;
+  throw new InputError(
+    `The run ${name} was judged by the policy "${inputs.policy}", with isPooled ${wasPooled}. Pass that one.`,
+  );
+}
+
+async function judgeAgain(run: Run, round: RoundState, policy: Policy): Promise<Judgement[]> {
+  const source = storedTrials(run.trials);
+  const judgements: Judgement[] = [];
+  for (const judging of round.judgings ?? []) {
+    const lab = await mixtureLabOf(run, round, judging, { source });
+    judgements.push(...(await policy.judge(questionOf(run, round, judging), lab)).judgements);
+  }
+  if (policy.isPooled || !round.manifest) return judgements;
+  const lab = Object.assign(await roundLabOf(run, round, source), { fundedBatches: round.funded_batches });
+  return (await judgeRound(questionOf(run, round), { policy, lab, idle: storedTrials(run.idleTrials) })).judgements;
+}

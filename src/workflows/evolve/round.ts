@@ -1,0 +1,105 @@
+import path from 'node:path';
+import { analyze, writeDigests } from '../../analysis/analyze.js';
+import { renderCostOverview } from '../../analysis/costs.js';
+import type { Consultation } from '../../analysis/debugger/consult.js';
+import { describeLimits } from '../../evaluation/limits.js';
+import { evenShareOf, resultsOf, scoreOf } from '../../evaluation/results.js';
+import type { Outline } from '../../harness/layout.js';
+import { manifestPath, newManifest } from '../../harness/manifest.js';
+import type { Run } from '../../run/run.js';
+import { currentHarness, type RoundState, roundName } from '../../run/state.js';
+import { renderPrompt } from '../../support/assets.js';
+import { readOutputIfPresent, toJson } from '../../support/files.js';
+import { oneLine } from '../../support/text.js';
+import type { Campaign } from './campaign.js';
+import { proposeChanges } from './evolvers.js';
+import { NOTE_CHARS, renderHistory } from './history.js';
+import { answersDirOf, materialOf } from './run-material.js';
+import type { StudiedTrials } from './studied-trials.js';
+
+/** The harness that a round starts from, and up to `k` trials of each task with it or nearly so. */
+export interface RoundStart extends StudiedTrials {
+  iteration: number;
+  harness: Outline;
+}
+
+export function analysisDirOf(run: Run, iteration: number): string {
+  return path.join(run.dir, roundName(iteration), 'analysis');
+}
+
+export function consultationOf({ run, config, debugger: assistant }: Campaign, harness: Outline): Consultation {
+  const mixtures = run.state.rounds.at(-1)?.open ? `\n\n${renderPrompt('debugger/mixtures')}` : '';
+  const trialLimits = describeLimits(config.limits) + mixtures;
+  return { ...assistant, harness, trialLimits, answersDir: answersDirOf(run), concurrency: config.concurrency };
+}
+
+/** Returns the overview. */
+export async function analyzeRound(campaign: Campaign, start: RoundStart): Promise<string> {
+  const { run, config, signal } = campaign;
+  const folder = roundName(start.iteration);
+  const outDir = analysisDirOf(run, start.iteration);
+  const written = await readOutputIfPresent(path.join(outDir, 'overview.md'));
+  if (written !== undefined) return written;
+  const results = resultsOf(evenShareOf(start.trials), run.trials, path.join(run.dir, folder));
+  await run.write(`${folder}/results.json`, toJson({ ...results, iteration: start.iteration }));
+  if (config.goal === 'cost') {
+    const overview = renderCostOverview(start.trials);
+    await run.write(`${folder}/analysis/overview.md`, overview);
+    return overview;
+  }
+  const { iteration, trials } = start;
+  const { corpus, previous } = await materialOf(run, start.harness, trials, iteration);
+  const { analysis, stoppedBy } = await analyze({
+    corpus,
+    previous,
+    iteration,
+    consultation: consultationOf(campaign, start.harness),
+    secrets: config.secrets,
+    signal,
+  });
+  if (stoppedBy) throw stoppedBy;
+  return writeDigests(analysis, outDir, signal);
+}
+
+export async function improveRound(campaign: Campaign, start: RoundStart, overview: string): Promise<void> {
+  const { run, tasks, config, policy, budget, emit } = campaign;
+  const { iteration, harness, trials } = start;
+  emit({ type: 'improvement_started', iteration });
+  const { changes, note } = await proposeChanges(campaign, start, overview);
+
+  const { passes, trials: total, mean_reward } = scoreOf(evenShareOf(trials));
+  const round = { iteration, base: harness.id, score: { passes, trials: total, mean_reward }, note };
+  if (changes.length > 0) {
+    // Better to stop here than to revert them untried: under a higher budget the journal gives them again for nothing.
+    budget.require(policy.leastTrials({ tasks: tasks.length, k: config.k }, iteration) - budget.settling);
+    const manifest = newManifest(iteration, `ahe evolve (${campaign.evolver.model.name})`, changes);
+    await saveRound(run, { ...round, manifest: { ...manifest, run: run.name } });
+  } else {
+    // The reason may be one that only the user can act on, such as unfair tasks.
+    const reason = note.trim() && ` The Evolve Agent's note: ${oneLine(note, NOTE_CHARS)}`;
+    emit({ type: 'notice', message: `Round ${iteration} recorded no change.${reason}` });
+    const { open, working, working_changes } = run.state.rounds.at(-1) ?? {};
+    await saveRound(run, { ...round, result: currentHarness(run.state), open, working, working_changes });
+    emit({ type: 'round_finished', iteration });
+  }
+}
+
+/**
+ * Writes out a round as it now stands, and those of the `earlier` ones whose manifests it revised. It has happened
+ * only once `run.json`, which goes last, says so.
+ */
+export async function saveRound(run: Run, round: RoundState, earlier = run.state.rounds): Promise<void> {
+  const rounds = earlier.toSpliced(round.iteration - 1, 1, round);
+  let { head } = run.state;
+  for (const { iteration, manifest, result } of rounds) {
+    if (!manifest || manifest === run.state.rounds[iteration - 1]?.manifest) continue;
+    const name = roundName(iteration);
+    const verb = run.state.rounds[iteration - 1]?.result ? 'Revise' : 'Record';
+    const subject = `${verb} the ${result ? 'verdicts' : 'manifest'} of ${name}`;
+    head = await run.repository.commitManifest(manifestPath(manifest), manifest, subject);
+    await run.write(`${name}/manifest.json`, toJson(manifest));
+  }
+  if (round.result) await run.repository.tag(roundName(round.iteration));
+  await run.write('history.md', renderHistory({ ...run.state, rounds }));
+  await run.save({ rounds, head });
+}

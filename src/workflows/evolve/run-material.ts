@@ -1,0 +1,68 @@
+import { readdir } from 'node:fs/promises';
+import path from 'node:path';
+import type { Corpus } from '../../analysis/corpus.js';
+import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
+import { linkTo, type TrialResult } from '../../evaluation/store.js';
+import type { Outline } from '../../harness/layout.js';
+import { layoutOfRun } from '../../run/inputs.js';
+import { Run } from '../../run/run.js';
+import { currentHarness, roundName } from '../../run/state.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, ifPresent, readStored } from '../../support/files.js';
+import { count, listSome } from '../../support/text.js';
+import type { Material } from './study.js';
+
+export function corpusOf(run: Run, trials: readonly TrialResult[]): Corpus {
+  const loaded = new Map<string, Promise<Outline>>();
+  const harnessOf = (id: string) => {
+    const loading = loaded.get(id) ?? run.harnesses.get(id).then((files) => layoutOfRun(run).load(files));
+    loaded.set(id, loading);
+    return loading;
+  };
+  const rollouts = trials.map((trial) => ({ ...trial, link: linkTo(trial) }));
+  return { source: run.trials, rollouts, harnessOf, damaged: [] };
+}
+
+export const answersDirOf = (run: Run) => path.join(run.dir, 'diagnoses');
+
+/** A run's trials of one harness, as they are analyzed in round `iteration`. */
+export async function materialOf(
+  run: Run,
+  harness: Outline | undefined,
+  trials: readonly TrialResult[],
+  iteration: number,
+) {
+  const untried = Object.keys(run.state.inputs.tasks).length - new Set(trials.map(({ task }) => task)).size;
+  const damaged =
+    untried > 0 ? [`${count(untried, 'task')} of the run had no trial of this harness, so the score is partial.`] : [];
+  return {
+    corpus: { ...corpusOf(run, trials), damaged },
+    harness,
+    answersDir: answersDirOf(run),
+    previous: await analysisBefore(run, iteration),
+  } satisfies Material;
+}
+
+/** `named` is the start of a harness's id. */
+export async function materialOfRun(dir: string, named?: string): Promise<Material> {
+  const run = await Run.read(dir);
+  const tried = (await ifPresent(readdir(path.join(dir, 'trials')))) ?? [];
+  if (!run || tried.length === 0) throw new InputError(`${displayPath(dir)} has no trial yet.`);
+  const [id, other] = tried.filter((each) => each.startsWith(named ?? currentHarness(run.state)));
+  if (!id || other)
+    throw new InputError(`Pick one of the harnesses of ${displayPath(dir)} with --harness: ${listSome(tried, 12)}.`);
+  // Only an agent with a harness is given a model.
+  const harness = run.state.inputs.model && (await layoutOfRun(run).load(await run.harnesses.get(id)));
+  return materialOf(run, harness, await run.trainingTrialsOf(id), run.state.rounds.length + 2);
+}
+
+async function analysisBefore(run: Run, iteration: number): Promise<Analysis | undefined> {
+  for (let earlier = iteration - 1; earlier > 0; earlier -= 1) {
+    const analysis = await readStored(
+      path.join(run.dir, roundName(earlier), 'analysis', ANALYSIS_FILE),
+      analysisFormat,
+    );
+    if (analysis) return analysis;
+  }
+  return undefined;
+}

@@ -1,0 +1,39 @@
+import { hasOutlastedResume } from '../../evaluation/attempts.js';
+import { isPassingTrouble, requireScored } from '../../evaluation/outage.js';
+import { evenShareOf, scoreOf } from '../../evaluation/results.js';
+import type { TrialResult } from '../../evaluation/store.js';
+import type { RunState, Stop } from '../../run/state.js';
+import { InfrastructureError } from '../../support/errors.js';
+import type { Campaign } from './campaign.js';
+
+const IDLE_ROUNDS = 2;
+
+export function reachedGoal({ config }: Campaign, trials: readonly TrialResult[]): Stop | undefined {
+  if (config.goal === 'cost') return undefined;
+  const { target_pass_rate: target = Number.POSITIVE_INFINITY } = config;
+  if (scoreOf(evenShareOf(trials)).pass_rate >= target) return 'target_pass_rate';
+  return scoreOf(trials).failures === 0 ? 'nothing_to_fix' : undefined;
+}
+
+export function reasonToStop(campaign: Campaign, trials: readonly TrialResult[]): Stop | undefined {
+  requireScored(trials);
+  const reached = reachedGoal(campaign, trials);
+  const noRound = reasonForNoRound(campaign.run.state);
+  const trouble = reached === 'nothing_to_fix' ? trials.filter(isPassingTrouble) : [];
+  const [first] = trouble;
+  if (!first) return reached ?? noRound;
+  const message = `No trial fails, but ${first.task} could not be scored: ${first.reason}`;
+  if (!noRound && !trouble.every(hasOutlastedResume))
+    throw new InfrastructureError(
+      `${message}\nRun the same command to try it again. If it cannot be scored then, the run ends.`,
+    );
+  campaign.emit({ type: 'warning', message });
+  return noRound ?? reached;
+}
+
+/** The reasons that do not depend on the current harness's trials. */
+export function reasonForNoRound({ rounds, iterations, extended_after = 0 }: RunState): Stop | undefined {
+  if (rounds.length >= iterations) return 'iterations';
+  const latest = rounds.slice(extended_after).slice(-IDLE_ROUNDS);
+  return latest.length === IDLE_ROUNDS && latest.every(({ manifest }) => !manifest) ? 'no_changes' : undefined;
+}

@@ -1,0 +1,63 @@
+// The trials that a round's analysis reads.
+
+import { ordersFor } from '../../evaluation/evaluator.js';
+import type { TrialResult } from '../../evaluation/store.js';
+import type { Outline } from '../../harness/layout.js';
+import { changesOf, keptChangesOf } from '../../run/state.js';
+import { nearestTrials } from '../../verdict/nearest.js';
+import type { Campaign } from './campaign.js';
+import { contestantOf } from './contestant.js';
+import { earlyDiagnoses } from './early-diagnoses.js';
+import { mixturesBefore, readTrials } from './mixture-lab.js';
+import { reachedGoal, reasonForNoRound } from './stopping.js';
+
+export interface StudiedTrials {
+  trials: readonly TrialResult[];
+  /** By change, the tasks that fail here only in trials that did not carry it. */
+  untried: ReadonlyMap<string, string[]>;
+}
+
+export async function trialsToStudy(campaign: Campaign, harness: Outline): Promise<StudiedTrials> {
+  const { run, tasks, config, policy, budget } = campaign;
+  const { rounds } = run.state;
+  if (!rounds.at(-1)?.open) return { trials: await ownTrials(campaign, harness), untried: new Map() };
+  const nearest = await nearestMixtures(campaign);
+  // Settling spends the rest of the budget, so it is not begun on trials of other harnesses that happened to pass.
+  const needed = tasks.length * config.k + policy.leastTrials({ tasks: tasks.length, k: config.k }, rounds.length + 1);
+  if (!reachedGoal(campaign, nearest.trials) || reasonForNoRound(run.state) || budget.room < needed) return nearest;
+  return { trials: await evaluate(campaign, harness, 'Current harness'), untried: new Map() };
+}
+
+/** A harness with open changes has not been run as it is, and an evaluation of it would tell little about any of them. */
+async function nearestMixtures({ run, config }: Campaign): Promise<StudiedTrials> {
+  const { rounds } = run.state;
+  const working = rounds.at(-1)?.working_changes ?? [];
+  const kept = rounds.filter(({ judgings }) => judgings).flatMap(keptChangesOf);
+  const all = await readTrials(run, await mixturesBefore(run, rounds.length + 1));
+  const open = rounds.flatMap(changesOf).filter(({ change_id }) => working.includes(change_id));
+  const chances = open.map(({ change_id: id, effect }) => ({ id, chance: effect?.chance_of_helping }));
+  const nearest = nearestTrials(all, [...kept.map((id) => ({ id })), ...chances], config.k);
+  const failures = nearest.filter(({ status }) => status === 'fail');
+  const untried = open.map(({ change_id: id }): [string, string[]] => {
+    const withIt = new Set(failures.flatMap(({ task, changes }) => (changes.includes(id) ? task : [])));
+    return [id, [...new Set(failures.map(({ task }) => task))].filter((task) => !withIt.has(task))];
+  });
+  return { trials: nearest.map(({ result }) => result), untried: new Map(untried) };
+}
+
+/** A pooled policy has run every task already. More trials are bought only to be sure that the work is done. */
+async function ownTrials(campaign: Campaign, harness: Outline): Promise<TrialResult[]> {
+  const { run, tasks, config, policy, budget } = campaign;
+  const isBaseline = run.state.rounds.length === 0;
+  const stored = policy.isPooled && !isBaseline ? await run.firstTrialsOf(harness.id) : undefined;
+  if (stored && (!reachedGoal(campaign, stored) || budget.room < tasks.length * config.k - stored.length))
+    return stored;
+  return evaluate(campaign, harness, isBaseline ? 'Baseline' : 'Current harness');
+}
+
+async function evaluate(campaign: Campaign, harness: Outline, label: string): Promise<TrialResult[]> {
+  const { tasks, config, evaluator, model } = campaign;
+  const orders = ordersFor(await contestantOf(config, harness.files, model), tasks, config.k);
+  const meanwhile = await earlyDiagnoses(campaign, harness);
+  return evaluator.run(label, orders, { meanwhile });
+}

@@ -1,0 +1,99 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { analyze, writeDigests } from '../../analysis/analyze.js';
+import type { Corpus } from '../../analysis/corpus.js';
+import type { Consultation } from '../../analysis/debugger/consult.js';
+import { firstOf } from '../../analysis/left-out.js';
+import { ANALYSIS_FILE, type Analysis, analysisFormat, totalsOf } from '../../analysis/record.js';
+import { discover } from '../../analysis/sources/discover.js';
+import type { Config } from '../../config/config.js';
+import type { Session } from '../../run/preflight.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, readStored, sha256 } from '../../support/files.js';
+import { slugOf } from '../../support/slug.js';
+import { NO_USAGE, type Usage } from '../../support/usage.js';
+
+export interface StudyRequest {
+  /** A run, a Harbor job or trace files. */
+  target: string;
+  out?: string;
+  harness?: string;
+  usesModel: boolean;
+}
+
+export interface Study {
+  dir: string;
+  analysis: Analysis;
+  /** Of this command's model calls. */
+  usage: Usage;
+  stoppedBy?: Error;
+}
+
+/** What `--json` prints. */
+export type AnalysisReport = Analysis & Pick<Study, 'dir' | 'usage'> & { totals: ReturnType<typeof totalsOf> };
+
+/** What is to be analyzed. A run also brings its harness, and the answers and patterns of its rounds. */
+export interface Material extends Partial<Pick<Consultation, 'harness' | 'answersDir'>> {
+  corpus: Corpus;
+  previous?: Analysis;
+}
+
+/** `ahe analyze`. The code for runs and for models is loaded only when needed, as it would double a first pass's time. */
+export async function study(session: Session, request: StudyRequest): Promise<Study> {
+  const { config, signal } = session;
+  const target = locate(request.target, config);
+  const isRun = existsSync(path.join(target, 'run.json'));
+  if (request.harness && !isRun)
+    throw new InputError(`--harness picks from a run, and ${displayPath(target)} is not one.`);
+  const ownName = `analysis-${slugOf(path.parse(target).name).slice(0, 40)}-${sha256(target).slice(0, 6)}`;
+  const dir = path.resolve(
+    config.cwd,
+    request.out ?? (isRun ? path.join(target, 'analysis') : path.join(config.runs, ownName)),
+  );
+  refuseToOverwrite(dir);
+  const material: Material = isRun
+    ? await (await import('./run-material.js')).materialOfRun(target, request.harness)
+    : { corpus: await discover(target, { skip: dir, signal }) };
+  const previous =
+    (await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat).catch(() => undefined)) ?? material.previous;
+  const hired = request.usesModel
+    ? await (await import('./hire.js')).hireDebugger(session, dir, 'the first pass runs without one')
+    : undefined;
+  const { harness, answersDir = path.join(dir, 'diagnoses'), corpus } = material;
+  const consultation = hired && { ...hired.setting, harness, answersDir, concurrency: config.concurrency };
+  const { analysis, stoppedBy } = await analyze({ corpus, previous, consultation, secrets: config.secrets, signal });
+  refuseIfAllDamaged(analysis);
+  analysis.source = path.relative(dir, target);
+  await writeDigests(analysis, dir, signal);
+  return { dir, analysis, usage: hired?.spent() ?? NO_USAGE, stoppedBy };
+}
+
+export function reportOfStudy({ dir, analysis, usage }: Study): AnalysisReport {
+  return { dir, totals: totalsOf(analysis.tasks), usage, ...analysis };
+}
+
+function locate(named: string, { cwd, runs }: Config): string {
+  const found = [path.resolve(cwd, named), path.resolve(runs, named)].find((each) => existsSync(each));
+  if (found) return found;
+  throw new InputError(`${named} does not exist. Name a run, a Harbor job folder, a trace file or a folder of them.`);
+}
+
+/** Stale digests are removed, so a folder in which the user keeps files of the same names is not written to. */
+function refuseToOverwrite(dir: string): void {
+  if (!existsSync(dir)) return;
+  if (!statSync(dir).isDirectory()) throw new InputError(`${displayPath(dir)} is a file. Give --out a folder.`);
+  const names = readdirSync(dir);
+  const isOurs = names.includes(ANALYSIS_FILE) && !/^iteration_\d+$/.test(path.basename(path.dirname(dir)));
+  const clash = ['run.json', ...(isOurs ? [] : ['overview.md', 'detail'])].find((name) => names.includes(name));
+  if (clash)
+    throw new InputError(
+      `${displayPath(dir)} already holds ${clash}, which \`ahe analyze\` did not write. Give --out another folder.`,
+    );
+}
+
+function refuseIfAllDamaged({ tasks, damaged }: Analysis): void {
+  const isUseless = tasks.every(({ rollouts }) =>
+    rollouts.every(({ steps, status }) => steps === 0 && status === 'unscored'),
+  );
+  if (isUseless && damaged.length > 0) throw new InputError(firstOf(damaged).join('\n'));
+}

@@ -1,0 +1,86 @@
+import type { Task } from '../../dataset/task.js';
+import { type Contestant, idleModel } from '../../evaluation/contestants.js';
+import type { Evaluator, TrialOrder } from '../../evaluation/evaluator.js';
+import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store.js';
+import { Unserved } from '../../gateway/unserved.js';
+import { harnessId, type Snapshot } from '../../harness/snapshot.js';
+import type { Model } from '../../model/model.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath } from '../../support/files.js';
+import type { Bench } from './campaign.js';
+import { contestantOf } from './contestant.js';
+
+export interface WantedTrial {
+  files: Snapshot;
+  task: string;
+  n: number;
+}
+
+/** Runs trials, or only reads stored ones. It answers in the order asked. */
+export type TrialSource = (label: string, wanted: readonly WantedTrial[]) => Promise<TrialResult[]>;
+
+export function paidTrials(bench: Bench, { isPartial }: { isPartial: boolean }): TrialSource {
+  return liveTrials(bench, bench.evaluator, bench.model, isPartial);
+}
+
+/** With a model that stops at once. They cost nothing but time. */
+export function idleTrials(bench: Bench): TrialSource {
+  return liveTrials(bench, bench.idleEvaluator, idleModel, true);
+}
+
+function liveTrials(
+  { run, tasks, config }: Bench,
+  evaluator: Evaluator,
+  model: Model,
+  isPartial: boolean,
+): TrialSource {
+  const contestants = new Map<Snapshot, Contestant>();
+  const byName = new Map<string, Task>(tasks.map((task) => [task.name, task]));
+  const blamingChanges = (each: Contestant) => (each.id === run.state.seed ? each : crashingIfUnserved(each));
+  return async (label, wanted) => {
+    const orders: TrialOrder[] = [];
+    for (const { files, task: name, n } of wanted) {
+      const task = byName.get(name);
+      if (!task) throw new Error(`The policy asked for ${name}, which is not a task of this run`);
+      // A pruning run has hundreds of mixtures, each of which follows from its seed and mixtures.json.
+      if (!contestants.has(files) && run.state.kind !== 'prune') await run.harnesses.put(files);
+      const contestant = contestants.get(files) ?? blamingChanges(await contestantOf(config, files, model));
+      contestants.set(files, contestant);
+      orders.push({ contestant, task, n });
+    }
+    return evaluator.run(label, orders, { isPartial });
+  };
+}
+
+/** The first harness reached the model, so one that the gateway turns away was broken by a change, not by the set-up. */
+export function crashingIfUnserved(contestant: Contestant): Contestant {
+  return {
+    ...contestant,
+    attempt: (work) =>
+      contestant.attempt(work).catch((error) => {
+        if (!(error instanceof Unserved)) throw error;
+        work.recorder.end('harness_crash', error.message);
+        return { kind: 'harness_crash', detail: error.message };
+      }),
+  };
+}
+
+export function storedTrials(store: TrialStore): TrialSource {
+  return async (_label, wanted) => {
+    const ids = new Map([...new Set(wanted.map(({ files }) => files))].map((files) => [files, harnessId(files)]));
+    const trials: TrialResult[] = [];
+    for (const { files, task, n } of wanted)
+      trials.push(await storedTrial(store, { harness: ids.get(files) ?? '', task, n }));
+    return trials;
+  };
+}
+
+export async function storedTrial(store: TrialStore, which: Parameters<typeof linkTo>[0]): Promise<TrialResult> {
+  const link = linkTo(which);
+  const trial = await store.result(link);
+  if (trial) return trial;
+  const folder = displayPath(store.folderOf(link));
+  throw new InputError(
+    `The verdicts need the trial ${folder}, which is not stored. Trials have been removed or edited: restore them.`,
+  );
+}
