@@ -2,7 +2,7 @@ import { type AblationReport, ablate as ablateSession } from '../experiments/abl
 import { type CompareReport, compare as compareSession, type Identical } from '../experiments/compare.js';
 import { type ComparePlan, planComparison } from '../experiments/compare-plan.js';
 import { type TransferReport, transfer as transferSession } from '../experiments/transfer.js';
-import { type EvalSummary, evaluate as evaluateSession } from '../workflows/evolve/evaluate.js';
+import { type EvalSummary, evaluate as evaluateSession } from '../workflows/eval/eval.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, text, texts } from './call.js';
 
 export type EvalOptions = RunOptions;

@@ -25,7 +25,7 @@ export type { AheEvent } from '../support/events.js';
 export { measuredPolicy } from '../verdict/measured/measured.js';
 export type { Lab, Order, Prediction, Round, Trial } from '../verdict/policy.js';
 export { specPolicy } from '../verdict/spec.js';
-export type { EvalSummary } from '../workflows/evolve/evaluate.js';
+export type { EvalSummary } from '../workflows/eval/eval.js';
 export { meanReward, runTrials } from '../workflows/evolve/own-policy/helpers.js';
 export type {
   OwnJudgement as Judgement,

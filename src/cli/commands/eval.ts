@@ -1,5 +1,5 @@
 import { REPORT_FILE } from '../../report/write.js';
-import { evaluate } from '../../workflows/evolve/evaluate.js';
+import { evaluate } from '../../workflows/eval/eval.js';
 import { attend } from '../attend.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

@@ -10,7 +10,7 @@ import { count, listSome, oneLine, percent, shellWord } from '../../support/text
 import { cacheHitRate, describeUsage, totalTokens, type Usage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
 import { policyNamed } from '../../verdict/policies.js';
-import type { EvalSummary } from '../../workflows/evolve/evaluate.js';
+import type { EvalSummary } from '../../workflows/eval/eval.js';
 import type { FinalComparison } from '../../workflows/evolve/final-comparison.js';
 import { describeAccuracy } from '../../workflows/evolve/predictions.js';
 import type { RunSummary } from '../../workflows/evolve/summary.js';

@@ -31,8 +31,8 @@ import type { Baseline } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
 import { cacheHitRate, type Usage } from '../../support/usage.js';
 import { formatLink } from '../../trace/link.js';
-import { baselineOf } from './baseline.js';
-import { contestantOf } from './contestant.js';
+import { baselineOf } from '../evolve/baseline.js';
+import { contestantOf } from '../evolve/contestant.js';
 
 export interface EvalSummary extends Results {
   run: string;
