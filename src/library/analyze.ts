@@ -1,4 +1,4 @@
-import { type AnalysisReport, reportOfStudy, study } from '../workflows/evolve/study.js';
+import { type AnalysisReport, reportOfStudy, study } from '../workflows/analyze/analyze.js';
 import { checkOptions, flag, inSession, optionsFormat, PROJECT, type ProjectOptions, text } from './call.js';
 
 export interface AnalyzeOptions extends ProjectOptions {

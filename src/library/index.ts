@@ -25,6 +25,7 @@ export type { AheEvent } from '../support/events.js';
 export { measuredPolicy } from '../verdict/measured/measured.js';
 export type { Lab, Order, Prediction, Round, Trial } from '../verdict/policy.js';
 export { specPolicy } from '../verdict/spec.js';
+export type { AnalysisReport } from '../workflows/analyze/analyze.js';
 export type { EvalSummary } from '../workflows/eval/eval.js';
 export { meanReward, runTrials } from '../workflows/evolve/own-policy/helpers.js';
 export type {
@@ -34,7 +35,6 @@ export type {
 } from '../workflows/evolve/own-policy/types.js';
 export type { Plan } from '../workflows/evolve/plan.js';
 export type { RunVerification } from '../workflows/evolve/rejudge.js';
-export type { AnalysisReport } from '../workflows/evolve/study.js';
 export type { RunSummary } from '../workflows/evolve/summary.js';
 export type { MiningReport } from '../workflows/mine/report.js';
 export type { PrunePlan, PruneReport } from '../workflows/prune/prune.js';

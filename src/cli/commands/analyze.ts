@@ -1,4 +1,4 @@
-import { reportOfStudy, study } from '../../workflows/evolve/study.js';
+import { reportOfStudy, study } from '../../workflows/analyze/analyze.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderStudy } from '../render/study.js';

@@ -5,7 +5,7 @@ import { headline } from '../../analysis/summary.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
-import type { Study } from '../../workflows/evolve/study.js';
+import type { Study } from '../../workflows/analyze/analyze.js';
 import type { Line } from '../terminal.js';
 
 const MOST_LISTED = 10;

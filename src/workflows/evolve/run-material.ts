@@ -10,7 +10,7 @@ import { currentHarness, roundName } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, readStored } from '../../support/files.js';
 import { count, listSome } from '../../support/text.js';
-import type { Material } from './study.js';
+import type { Material } from '../analyze/analyze.js';
 
 export function corpusOf(run: Run, trials: readonly TrialResult[]): Corpus {
   const loaded = new Map<string, Promise<Outline>>();

@@ -52,12 +52,12 @@ export async function study(session: Session, request: StudyRequest): Promise<St
   );
   refuseToOverwrite(dir);
   const material: Material = isRun
-    ? await (await import('./run-material.js')).materialOfRun(target, request.harness)
+    ? await (await import('../evolve/run-material.js')).materialOfRun(target, request.harness)
     : { corpus: await discover(target, { skip: dir, signal }) };
   const previous =
     (await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat).catch(() => undefined)) ?? material.previous;
   const hired = request.usesModel
-    ? await (await import('./hire.js')).hireDebugger(session, dir, 'the first pass runs without one')
+    ? await (await import('../evolve/hire.js')).hireDebugger(session, dir, 'the first pass runs without one')
     : undefined;
   const { harness, answersDir = path.join(dir, 'diagnoses'), corpus } = material;
   const consultation = hired && { ...hired.setting, harness, answersDir, concurrency: config.concurrency };
