@@ -1,8 +1,8 @@
-import { type AblationReport, ablate as ablateSession } from '../experiments/ablate.js';
-import { type CompareReport, compare as compareSession, type Identical } from '../experiments/compare.js';
-import { type ComparePlan, planComparison } from '../experiments/compare-plan.js';
-import { type TransferReport, transfer as transferSession } from '../experiments/transfer.js';
 import { type EvalSummary, evaluate as evaluateSession } from '../workflows/eval/eval.js';
+import { type AblationReport, ablate as ablateSession } from '../workflows/experiments/ablate.js';
+import { type CompareReport, compare as compareSession, type Identical } from '../workflows/experiments/compare.js';
+import { type ComparePlan, planComparison } from '../workflows/experiments/compare-plan.js';
+import { type TransferReport, transfer as transferSession } from '../workflows/experiments/transfer.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, text, texts } from './call.js';
 
 export type EvalOptions = RunOptions;

@@ -11,10 +11,6 @@ export {
 } from '../audit/audit.js';
 export { type ValidateOptions, type ValidationReport, validate } from '../audit/validate.js';
 export type { ConfigFile } from '../config/schema.js';
-export type { AblationReport } from '../experiments/ablate.js';
-export type { CompareReport } from '../experiments/compare.js';
-export type { ComparePlan } from '../experiments/compare-plan.js';
-export type { TransferReport } from '../experiments/transfer.js';
 export type { Component } from '../harness/components.js';
 export type { Change, Manifest } from '../harness/manifest.js';
 export type { Claims, DraftOptions, DraftReport } from '../manifests/draft.js';
@@ -36,6 +32,10 @@ export type {
 export type { Plan } from '../workflows/evolve/plan.js';
 export type { RunVerification } from '../workflows/evolve/rejudge.js';
 export type { RunSummary } from '../workflows/evolve/summary.js';
+export type { AblationReport } from '../workflows/experiments/ablate.js';
+export type { CompareReport } from '../workflows/experiments/compare.js';
+export type { ComparePlan } from '../workflows/experiments/compare-plan.js';
+export type { TransferReport } from '../workflows/experiments/transfer.js';
 export type { MiningReport } from '../workflows/mine/report.js';
 export type { PrunePlan, PruneReport } from '../workflows/prune/prune.js';
 export { type AnalyzeOptions, analyze } from './analyze.js';

@@ -2,7 +2,6 @@
 
 import type { Analysis } from '../analysis/record.js';
 import type { findingCounts } from '../analysis/summary.js';
-import type { TitledComparison } from '../experiments/comparisons-file.js';
 import type { Change } from '../harness/manifest.js';
 import type { Activity, Stage } from '../run/activity.js';
 import type { Spending } from '../run/event-log.js';
@@ -14,6 +13,7 @@ import type { RolloutResult } from '../trace/source.js';
 import type { Interval } from '../verdict/intervals.js';
 import type { FinalComparison } from '../workflows/evolve/final-comparison.js';
 import type { PredictionRecord } from '../workflows/evolve/predictions.js';
+import type { TitledComparison } from '../workflows/experiments/comparisons-file.js';
 import type { Findings } from '../workflows/prune/findings-file.js';
 
 export type Status = RolloutResult['status'];

@@ -1,7 +1,6 @@
 import path from 'node:path';
 import { linkTo } from '../evaluation/store.js';
 import { triesIn } from '../evaluation/tries.js';
-import { COMPARISONS_FILE, readComparisons } from '../experiments/comparisons-file.js';
 import { isKept } from '../harness/manifest.js';
 import { readLog } from '../run/event-log.js';
 import { evidenceByChange } from '../run/evidence.js';
@@ -14,6 +13,7 @@ import { InputError } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import { readFinalComparison } from '../workflows/evolve/final-comparison.js';
 import { predictionRecord } from '../workflows/evolve/predictions.js';
+import { COMPARISONS_FILE, readComparisons } from '../workflows/experiments/comparisons-file.js';
 import { FINDINGS_FILE, readFindings } from '../workflows/prune/findings-file.js';
 import { MEASURING_ROUND } from '../workflows/prune/parts-lab.js';
 import type { Report, RunFacts } from './data.js';

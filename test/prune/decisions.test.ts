@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { fitted, wrapped } from '../../src/cli/render/columns.js';
-import type { Comparison } from '../../src/experiments/compare.js';
+import type { Comparison } from '../../src/workflows/experiments/compare.js';
 import { isInDoubt, isWorse } from '../../src/workflows/prune/confirmation.js';
 import { confirmationK, confirmationReserve, defaultCap } from '../../src/workflows/prune/sizing.js';
 

@@ -2,12 +2,12 @@ import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { discover } from '../../src/analysis/sources/discover.js';
-import { saveComparisons } from '../../src/experiments/comparisons-file.js';
 import { serveSite } from '../../src/report/server.js';
 import { openSite } from '../../src/report/site.js';
 import { readSubject } from '../../src/run/subject.js';
 import { formatLink } from '../../src/trace/link.js';
 import { pairUp } from '../../src/workflows/evolve/paired.js';
+import { saveComparisons } from '../../src/workflows/experiments/comparisons-file.js';
 import { focusOn, go, inChromium, openReport, sample, sees, visit } from './chromium.js';
 import { harnessAfter, put, writeMixedRun } from './sample-run.js';
 

@@ -1,5 +1,5 @@
-import { type AblationReport, ablate, comparisonsIn } from '../../experiments/ablate.js';
-import { BASIS } from '../../experiments/conclusions.js';
+import { type AblationReport, ablate, comparisonsIn } from '../../workflows/experiments/ablate.js';
+import { BASIS } from '../../workflows/experiments/conclusions.js';
 import { attend } from '../attend.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

@@ -1,5 +1,5 @@
-import { BASIS } from '../../experiments/conclusions.js';
-import { type TransferReport, transfer } from '../../experiments/transfer.js';
+import { BASIS } from '../../workflows/experiments/conclusions.js';
+import { type TransferReport, transfer } from '../../workflows/experiments/transfer.js';
 import { attend } from '../attend.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

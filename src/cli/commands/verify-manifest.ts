@@ -2,13 +2,13 @@ import path from 'node:path';
 import { agentOf } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { locateProject } from '../../config/project.js';
-import type { Receipt } from '../../experiments/bench.js';
 import type { VerdictLabel } from '../../manifests/grades.js';
 import { reasonOfJsonChange } from '../../manifests/reason.js';
 import { outstandingManifests, type VerifyReport, verifyManifests } from '../../manifests/verify.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { oneLine } from '../../support/text.js';
+import type { Receipt } from '../../workflows/experiments/bench.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import { configFromFlags, type SharedFlags } from '../options.js';
 import { verdictLabel } from '../render/verdict.js';
@@ -66,7 +66,7 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
     { ...flags, workspace: flags.workspace ?? workspaceHolding(manifests[0]) },
     invocation,
   );
-  const { measureChanges } = await import('../../experiments/measure.js');
+  const { measureChanges } = await import('../../workflows/experiments/measure.js');
   const { receiptRows } = await import('../render/comparison.js');
   const { attend } = await import('../attend.js');
   const receipts: Receipt[] = [];

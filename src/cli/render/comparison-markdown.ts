@@ -1,10 +1,10 @@
 import { formatReward, hasPartialRewards } from '../../evaluation/score-words.js';
-import type { CompareReport } from '../../experiments/compare.js';
-import { BASIS, describeReuse, describeSide } from '../../experiments/conclusions.js';
 import { SCOPES } from '../../support/events.js';
 import { count, listSome, oneLine, percent } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
+import type { CompareReport } from '../../workflows/experiments/compare.js';
+import { BASIS, describeReuse, describeSide } from '../../workflows/experiments/conclusions.js';
 import { CONCLUSIONS } from './comparison.js';
 import { describeTrialCost } from './score.js';
 

@@ -1,7 +1,7 @@
-import type { Identical } from '../../experiments/compare.js';
-import type { ComparePlan } from '../../experiments/compare-plan.js';
-import { describeReuse, describeSkipped } from '../../experiments/conclusions.js';
 import { count, listSome, oneLine } from '../../support/text.js';
+import type { Identical } from '../../workflows/experiments/compare.js';
+import type { ComparePlan } from '../../workflows/experiments/compare-plan.js';
+import { describeReuse, describeSkipped } from '../../workflows/experiments/conclusions.js';
 import type { Line } from '../terminal.js';
 import { renderComparison } from './comparison.js';
 import { code } from './comparison-markdown.js';

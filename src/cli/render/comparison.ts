@@ -1,11 +1,17 @@
-import type { Receipt } from '../../experiments/bench.js';
-import type { CompareReport, Comparison } from '../../experiments/compare.js';
-import { BASIS, CONCLUSION_WORDS, describeReuse, describeSide, NOT_LOADED } from '../../experiments/conclusions.js';
 import { SCOPES, type Scope } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import { describeUsage, sumUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
+import type { Receipt } from '../../workflows/experiments/bench.js';
+import type { CompareReport, Comparison } from '../../workflows/experiments/compare.js';
+import {
+  BASIS,
+  CONCLUSION_WORDS,
+  describeReuse,
+  describeSide,
+  NOT_LOADED,
+} from '../../workflows/experiments/conclusions.js';
 import type { Line, Tone } from '../terminal.js';
 import { describeScore, intervalRows, row } from './score.js';
 

@@ -1,9 +1,9 @@
 import { measureOf } from '../../../evaluation/score-words.js';
-import type { Comparison } from '../../../experiments/compare.js';
-import type { TitledComparison } from '../../../experiments/comparisons-file.js';
-import { BASIS, describeReuse, describeSide, NOT_LOADED } from '../../../experiments/conclusions.js';
 import { listSome } from '../../../support/text.js';
 import { describeInterval } from '../../../verdict/intervals.js';
+import type { Comparison } from '../../../workflows/experiments/compare.js';
+import type { TitledComparison } from '../../../workflows/experiments/comparisons-file.js';
+import { BASIS, describeReuse, describeSide, NOT_LOADED } from '../../../workflows/experiments/conclusions.js';
 import { IntervalChart } from '../charts.js';
 import { Linked } from '../prose.js';
 import { Facts, Table, useFirst, Versus } from '../widgets.js';

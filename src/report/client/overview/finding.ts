@@ -1,10 +1,10 @@
 // Whether the harness got better, and how sure that is, in words that claim no more than was measured.
 
 import { formatReward, hasPartialRewards, measureOf } from '../../../evaluation/score-words.js';
-import type { Comparison } from '../../../experiments/compare.js';
-import { CONCLUSION_WORDS } from '../../../experiments/conclusions.js';
 import { type Interval, intervalWords } from '../../../verdict/intervals.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
+import type { Comparison } from '../../../workflows/experiments/compare.js';
+import { CONCLUSION_WORDS } from '../../../workflows/experiments/conclusions.js';
 import type { Findings } from '../../../workflows/prune/findings-file.js';
 import type { RunFacts, Score } from '../../data.js';
 import { capitalized, count, percent, type Tone, trialsBehind } from '../words.js';

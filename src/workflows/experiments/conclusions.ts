@@ -1,9 +1,9 @@
 // The words for a comparison, in the terminal and in the report's pages.
 
-import { formatReward } from '../evaluation/score-words.js';
-import { count, listSome, oneLine } from '../support/text.js';
-import type { Duel } from '../verdict/measured/duel.js';
-import { scoredIn } from '../verdict/policy.js';
+import { formatReward } from '../../evaluation/score-words.js';
+import { count, listSome, oneLine } from '../../support/text.js';
+import type { Duel } from '../../verdict/measured/duel.js';
+import { scoredIn } from '../../verdict/policy.js';
 import type { Comparison } from './compare.js';
 import type { SkippedRun } from './reusable-trials.js';
 import type { Reuse } from './reuse.js';

@@ -1,8 +1,8 @@
 import path from 'node:path';
-import type { Run } from '../run/run.js';
-import { SCOPES } from '../support/events.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../support/files.js';
-import { Schema } from '../support/schema.js';
+import type { Run } from '../../run/run.js';
+import { SCOPES } from '../../support/events.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../support/files.js';
+import { Schema } from '../../support/schema.js';
 import type { Comparison } from './compare.js';
 import { CONCLUSION_WORDS } from './conclusions.js';
 

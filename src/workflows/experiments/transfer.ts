@@ -1,9 +1,9 @@
-import type { Config } from '../config/config.js';
-import { inheriting, modelSettings } from '../config/models.js';
-import { harnessId } from '../harness/snapshot.js';
-import { leftAfter } from '../run/budget.js';
-import { readSpending } from '../run/event-log.js';
-import { withDatasets } from '../run/pinned.js';
+import type { Config } from '../../config/config.js';
+import { inheriting, modelSettings } from '../../config/models.js';
+import { harnessId } from '../../harness/snapshot.js';
+import { leftAfter } from '../../run/budget.js';
+import { readSpending } from '../../run/event-log.js';
+import { withDatasets } from '../../run/pinned.js';
 import {
   readTasks,
   refuseUnusable,
@@ -11,9 +11,9 @@ import {
   type Session,
   setAsideRefused,
   withBackend,
-} from '../run/preflight.js';
-import { datasetName, locateDataset } from '../support/dataset-source.js';
-import { BudgetSpent, InputError } from '../support/errors.js';
+} from '../../run/preflight.js';
+import { datasetName, locateDataset } from '../../support/dataset-source.js';
+import { BudgetSpent, InputError } from '../../support/errors.js';
 import { type Experiment, onBench, type Receipt } from './bench.js';
 import { type Comparison, compareOn } from './compare.js';
 import { saveComparisons } from './comparisons-file.js';

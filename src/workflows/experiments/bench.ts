@@ -1,13 +1,13 @@
-import type { Config } from '../config/config.js';
-import { modelSettings } from '../config/models.js';
-import type { Dataset } from '../dataset/dataset.js';
-import type { Task } from '../dataset/task.js';
-import { harnessId, type Snapshot } from '../harness/snapshot.js';
-import { connectModel } from '../model/connect.js';
-import { chooseRun } from '../run/choose-run.js';
-import { readSpending } from '../run/event-log.js';
-import { harnessedAgent, inputsOf } from '../run/inputs.js';
-import { withDatasets } from '../run/pinned.js';
+import type { Config } from '../../config/config.js';
+import { modelSettings } from '../../config/models.js';
+import type { Dataset } from '../../dataset/dataset.js';
+import type { Task } from '../../dataset/task.js';
+import { harnessId, type Snapshot } from '../../harness/snapshot.js';
+import { connectModel } from '../../model/connect.js';
+import { chooseRun } from '../../run/choose-run.js';
+import { readSpending } from '../../run/event-log.js';
+import { harnessedAgent, inputsOf } from '../../run/inputs.js';
+import { withDatasets } from '../../run/pinned.js';
 import {
   readTasks,
   refuseUnusable,
@@ -17,15 +17,15 @@ import {
   taskChecker,
   warnOfMaskedRules,
   withBackend,
-} from '../run/preflight.js';
-import { freshRunName, type Run } from '../run/run.js';
-import type { RunInputs, RunState } from '../run/state.js';
-import { withAllSecrets } from '../run/stored-secrets.js';
-import { withRun } from '../run/with-run.js';
-import { InputError } from '../support/errors.js';
-import { sha256 } from '../support/files.js';
-import type { Usage } from '../support/usage.js';
-import type { Bench } from '../workflows/evolve/campaign.js';
+} from '../../run/preflight.js';
+import { freshRunName, type Run } from '../../run/run.js';
+import type { RunInputs, RunState } from '../../run/state.js';
+import { withAllSecrets } from '../../run/stored-secrets.js';
+import { withRun } from '../../run/with-run.js';
+import { InputError } from '../../support/errors.js';
+import { sha256 } from '../../support/files.js';
+import type { Usage } from '../../support/usage.js';
+import type { Bench } from '../evolve/campaign.js';
 
 export interface Experiment {
   kind: RunState['kind'];

@@ -1,8 +1,8 @@
-import { chooseLayout, loads } from '../agent/layouts.js';
-import { harnessId, type Snapshot } from '../harness/snapshot.js';
-import { PARTS, type Part } from '../harness/transplant.js';
-import type { Session } from '../run/preflight.js';
-import { InputError } from '../support/errors.js';
+import { chooseLayout, loads } from '../../agent/layouts.js';
+import { harnessId, type Snapshot } from '../../harness/snapshot.js';
+import { PARTS, type Part } from '../../harness/transplant.js';
+import type { Session } from '../../run/preflight.js';
+import { InputError } from '../../support/errors.js';
 import { onBench, type Receipt } from './bench.js';
 import { type Comparison, compareOn } from './compare.js';
 import { saveComparisons, type TitledComparison } from './comparisons-file.js';

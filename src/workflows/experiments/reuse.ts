@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
-import { linkTo, type TrialResult, TrialStore } from '../evaluation/store.js';
-import type { Run } from '../run/run.js';
-import { sumUsage, type Usage } from '../support/usage.js';
-import type { Bench } from '../workflows/evolve/campaign.js';
+import { linkTo, type TrialResult, TrialStore } from '../../evaluation/store.js';
+import type { Run } from '../../run/run.js';
+import { sumUsage, type Usage } from '../../support/usage.js';
+import type { Bench } from '../evolve/campaign.js';
 import { describeReuse, describeSkipped } from './conclusions.js';
 import { findReusableTrials, type Sides, type StoredTrial } from './reusable-trials.js';
 

@@ -1,19 +1,19 @@
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { chooseLayout } from '../agent/layouts.js';
-import type { Config } from '../config/config.js';
-import { isFolder } from '../config/file.js';
-import { locateProject } from '../config/project.js';
-import { readSnapshot, type Snapshot } from '../harness/snapshot.js';
-import { requireText } from '../harness/text-files.js';
-import { WorkTree } from '../harness/work-tree.js';
-import { takeSecrets } from '../run/harness-secrets.js';
-import { loadWorkspace } from '../run/preflight.js';
-import { listRuns } from '../run/run.js';
-import { assetPath } from '../support/assets.js';
-import { InputError } from '../support/errors.js';
-import { displayPath, isInside, pathSeenFrom } from '../support/files.js';
+import { chooseLayout } from '../../agent/layouts.js';
+import type { Config } from '../../config/config.js';
+import { isFolder } from '../../config/file.js';
+import { locateProject } from '../../config/project.js';
+import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
+import { requireText } from '../../harness/text-files.js';
+import { WorkTree } from '../../harness/work-tree.js';
+import { takeSecrets } from '../../run/harness-secrets.js';
+import { loadWorkspace } from '../../run/preflight.js';
+import { listRuns } from '../../run/run.js';
+import { assetPath } from '../../support/assets.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, isInside, pathSeenFrom } from '../../support/files.js';
 
 /** A harness that loads, and what to call it. */
 export interface Contender {
