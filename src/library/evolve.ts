@@ -8,7 +8,7 @@ import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';
 import { type Plan, planEvolution } from '../workflows/evolve/plan.js';
 import { type RunVerification, rejudge } from '../workflows/evolve/rejudge.js';
 import type { RunSummary } from '../workflows/evolve/summary.js';
-import { rejudgePruning } from '../workflows/prune/rejudge.js';
+import { rejudgePruning } from '../workflows/experiments/prune/rejudge.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
 
 export interface EvolveOptions extends RunOptions {

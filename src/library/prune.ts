@@ -1,4 +1,9 @@
-import { type PrunePlan, type PruneReport, planPrune, prune as pruneSession } from '../workflows/prune/prune.js';
+import {
+  type PrunePlan,
+  type PruneReport,
+  planPrune,
+  prune as pruneSession,
+} from '../workflows/experiments/prune/prune.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
 
 export interface PruneOptions extends RunOptions {

@@ -14,7 +14,7 @@ import type { Interval } from '../verdict/intervals.js';
 import type { FinalComparison } from '../workflows/evolve/final-comparison.js';
 import type { PredictionRecord } from '../workflows/evolve/predictions.js';
 import type { TitledComparison } from '../workflows/experiments/comparisons-file.js';
-import type { Findings } from '../workflows/prune/findings-file.js';
+import type { Findings } from '../workflows/experiments/prune/findings-file.js';
 
 export type Status = RolloutResult['status'];
 

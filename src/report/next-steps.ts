@@ -11,7 +11,7 @@ import { adoptionStatus } from '../workflows/evolve/adoption.js';
 import { readBranchRecords } from '../workflows/evolve/pull-request/branch-record.js';
 import { pullRequestCommands } from '../workflows/evolve/pull-request/commands.js';
 import { SUMMARY_FILE } from '../workflows/evolve/summary.js';
-import { removalDue } from '../workflows/prune/confirmation.js';
+import { removalDue } from '../workflows/experiments/prune/confirmation.js';
 import type { NextStep, RunFacts } from './data.js';
 import { commandToContinue } from './status-next.js';
 

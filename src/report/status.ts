@@ -18,8 +18,8 @@ import { readStored } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { scrubAll } from '../support/secrets.js';
 import { sumUsage, type Usage } from '../support/usage.js';
-import { readFindings } from '../workflows/prune/findings-file.js';
-import { countConclusions } from '../workflows/prune/words.js';
+import { readFindings } from '../workflows/experiments/prune/findings-file.js';
+import { countConclusions } from '../workflows/experiments/prune/words.js';
 
 const ERRORS_LISTED = 5;
 const resultsFormat = new Schema<Results>(resultsSchema);

@@ -7,7 +7,7 @@ import { adopt } from '../../workflows/evolve/adoption.js';
 import { adoptOnBranch } from '../../workflows/evolve/pull-request/branch.js';
 import { refreshSummaryFile } from '../../workflows/evolve/pull-request/summary-file.js';
 import { SUMMARY_FILE } from '../../workflows/evolve/summary.js';
-import { writePruneSummary } from '../../workflows/prune/summary-file.js';
+import { writePruneSummary } from '../../workflows/experiments/prune/summary-file.js';
 import { configureOffline, type Invocation, present, withProgress } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderAdoption, renderDiff } from '../render/adoption.js';

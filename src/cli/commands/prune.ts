@@ -1,6 +1,6 @@
 import { EXIT } from '../../support/errors.js';
-import type { PruneOutcome } from '../../workflows/prune/findings-file.js';
-import { planPrune, prune } from '../../workflows/prune/prune.js';
+import type { PruneOutcome } from '../../workflows/experiments/prune/findings-file.js';
+import { planPrune, prune } from '../../workflows/experiments/prune/prune.js';
 import { attend } from '../attend.js';
 import { costQuestionOn } from '../cost-question.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';

@@ -6,7 +6,7 @@ import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
 import { writeSummaryFile } from '../../workflows/evolve/pull-request/summary-file.js';
-import { writePruneSummary } from '../../workflows/prune/summary-file.js';
+import { writePruneSummary } from '../../workflows/experiments/prune/summary-file.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 

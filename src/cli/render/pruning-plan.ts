@@ -1,6 +1,11 @@
 import { count } from '../../support/text.js';
-import type { PlannedPart, PrunePlan } from '../../workflows/prune/plan.js';
-import { describeConfirmingTasks, describeKind, describeShortfall, placeOf } from '../../workflows/prune/words.js';
+import type { PlannedPart, PrunePlan } from '../../workflows/experiments/prune/plan.js';
+import {
+  describeConfirmingTasks,
+  describeKind,
+  describeShortfall,
+  placeOf,
+} from '../../workflows/experiments/prune/words.js';
 import type { Line } from '../terminal.js';
 import { fitted, wrapped, wrappedRow } from './columns.js';
 import { describeTrials, planFootnotes } from './plan.js';

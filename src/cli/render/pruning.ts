@@ -1,8 +1,8 @@
 import { listSome, oneLine, shellWord } from '../../support/text.js';
 import { type Interval, isBounded, reachOf } from '../../verdict/intervals.js';
-import { removalDue } from '../../workflows/prune/confirmation.js';
-import type { PartFinding } from '../../workflows/prune/findings-file.js';
-import type { PruneReport } from '../../workflows/prune/prune.js';
+import { removalDue } from '../../workflows/experiments/prune/confirmation.js';
+import type { PartFinding } from '../../workflows/experiments/prune/findings-file.js';
+import type { PruneReport } from '../../workflows/experiments/prune/prune.js';
 import {
   countConclusions,
   describeConclusion,
@@ -14,7 +14,7 @@ import {
   EFFECTS_NOTE,
   inShownOrder,
   placeOf,
-} from '../../workflows/prune/words.js';
+} from '../../workflows/experiments/prune/words.js';
 import type { Line, Tone } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
 import { fitted, rewrappedRow, wrapped } from './columns.js';

@@ -1,5 +1,5 @@
 import { reachOf } from '../../../verdict/intervals.js';
-import type { Findings, PartFinding } from '../../../workflows/prune/findings-file.js';
+import type { Findings, PartFinding } from '../../../workflows/experiments/prune/findings-file.js';
 import {
   countConclusions,
   describeCounts,
@@ -10,7 +10,7 @@ import {
   EFFECTS_NOTE,
   inShownOrder,
   placeOf,
-} from '../../../workflows/prune/words.js';
+} from '../../../workflows/experiments/prune/words.js';
 import { describeTally, EffectCell, scalesOf } from '../effects.js';
 import { Linked } from '../prose.js';
 import { Badge, Disclosure, Notice, Table, useFirst } from '../widgets.js';

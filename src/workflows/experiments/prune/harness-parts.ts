@@ -1,14 +1,14 @@
 // A harness as `ahe prune` sees it, and what can be refused of a request by that alone.
 
-import { loads } from '../../agent/layouts.js';
-import type { Layout, Outline } from '../../harness/layout.js';
-import { type Part, type Protection, type SplitHarness, splitHarness } from '../../harness/parts/split.js';
-import { unmatchedEntries } from '../../harness/protect.js';
-import type { Session } from '../../run/preflight.js';
-import type { Run } from '../../run/run.js';
-import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
-import { didYouMean, listSome, oneLine } from '../../support/text.js';
+import { loads } from '../../../agent/layouts.js';
+import type { Layout, Outline } from '../../../harness/layout.js';
+import { type Part, type Protection, type SplitHarness, splitHarness } from '../../../harness/parts/split.js';
+import { unmatchedEntries } from '../../../harness/protect.js';
+import type { Session } from '../../../run/preflight.js';
+import type { Run } from '../../../run/run.js';
+import { InputError } from '../../../support/errors.js';
+import { displayPath } from '../../../support/files.js';
+import { didYouMean, listSome, oneLine } from '../../../support/text.js';
 import type { PruneRequest } from './request.js';
 
 export interface HarnessParts extends SplitHarness {

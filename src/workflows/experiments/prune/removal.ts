@@ -1,11 +1,11 @@
 // Confirms the lean harness, records its removals as a round of the run, and delivers that as `ahe adopt` would.
 
 import { existsSync } from 'node:fs';
-import { harnessId } from '../../harness/snapshot.js';
-import { BudgetSpent, InputError } from '../../support/errors.js';
-import { type Adoption, adopt, adoptionStatus } from '../evolve/adoption.js';
-import { adoptOnBranch, checkBranch } from '../evolve/pull-request/branch.js';
-import { forgetBranches } from '../evolve/pull-request/branch-record.js';
+import { harnessId } from '../../../harness/snapshot.js';
+import { BudgetSpent, InputError } from '../../../support/errors.js';
+import { type Adoption, adopt, adoptionStatus } from '../../evolve/adoption.js';
+import { adoptOnBranch, checkBranch } from '../../evolve/pull-request/branch.js';
+import { forgetBranches } from '../../evolve/pull-request/branch-record.js';
 import { type Choice, workspaceIdOf } from './choice.js';
 import { type Confirmation, confirm, isInDoubt, isWorse, storedConfirmation } from './confirmation.js';
 import type { PruneOutcome } from './findings-file.js';

@@ -1,14 +1,14 @@
 // The lean harness against the original, on trials that played no part in choosing it.
 
-import { harnessId, type Snapshot } from '../../harness/snapshot.js';
-import { FINAL, FINAL_BATCH } from '../../run/activity.js';
-import { readSpending } from '../../run/event-log.js';
-import type { Run } from '../../run/run.js';
-import { BudgetSpent } from '../../support/errors.js';
-import { Z } from '../../verdict/intervals.js';
-import { paidTrials, type TrialSource } from '../evolve/trial-source.js';
-import { type Comparison, compareOn, refuseHiddenRegression } from '../experiments/compare.js';
-import { readComparisons, saveComparisons } from '../experiments/comparisons-file.js';
+import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
+import { FINAL, FINAL_BATCH } from '../../../run/activity.js';
+import { readSpending } from '../../../run/event-log.js';
+import type { Run } from '../../../run/run.js';
+import { BudgetSpent } from '../../../support/errors.js';
+import { Z } from '../../../verdict/intervals.js';
+import { paidTrials, type TrialSource } from '../../evolve/trial-source.js';
+import { type Comparison, compareOn, refuseHiddenRegression } from '../compare.js';
+import { readComparisons, saveComparisons } from '../comparisons-file.js';
 import type { Findings } from './findings-file.js';
 import type { PruneBench } from './open-run.js';
 import { confirmationK } from './sizing.js';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { fitted, wrapped } from '../../src/cli/render/columns.js';
-import type { Comparison } from '../../src/workflows/experiments/compare.js';
-import { isInDoubt, isWorse } from '../../src/workflows/prune/confirmation.js';
-import { confirmationK, confirmationReserve, defaultCap } from '../../src/workflows/prune/sizing.js';
+import { fitted, wrapped } from '../../../../src/cli/render/columns.js';
+import type { Comparison } from '../../../../src/workflows/experiments/compare.js';
+import { isInDoubt, isWorse } from '../../../../src/workflows/experiments/prune/confirmation.js';
+import { confirmationK, confirmationReserve, defaultCap } from '../../../../src/workflows/experiments/prune/sizing.js';
 
 const SIZE = { parts: 30, tasks: 45, confirming: 15, k: 2 };
 

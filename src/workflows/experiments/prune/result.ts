@@ -1,11 +1,11 @@
 import path from 'node:path';
-import type { BudgetLimits } from '../../config/schema.js';
-import { readSpending } from '../../run/event-log.js';
-import type { LeftOut } from '../../run/left-out.js';
-import type { Cap } from '../../support/events.js';
-import type { Adoption } from '../evolve/adoption.js';
-import { SUMMARY_FILE } from '../evolve/summary.js';
-import type { Receipt } from '../experiments/bench.js';
+import type { BudgetLimits } from '../../../config/schema.js';
+import { readSpending } from '../../../run/event-log.js';
+import type { LeftOut } from '../../../run/left-out.js';
+import type { Cap } from '../../../support/events.js';
+import type { Adoption } from '../../evolve/adoption.js';
+import { SUMMARY_FILE } from '../../evolve/summary.js';
+import type { Receipt } from '../bench.js';
 import type { Findings } from './findings-file.js';
 import { type FixedFacts, fixedFactsOf } from './harness-parts.js';
 import type { PruneBench } from './open-run.js';

@@ -1,5 +1,5 @@
-import type { Terms } from '../../run/terms.js';
-import type { AskAboutCost } from '../evolve/confirm-cost.js';
+import type { Terms } from '../../../run/terms.js';
+import type { AskAboutCost } from '../../evolve/confirm-cost.js';
 
 /** A limit in `budget` stays with the run, and a higher one buys a finished measurement more trials. */
 export interface PruneRequest extends Pick<Terms, 'budget'> {

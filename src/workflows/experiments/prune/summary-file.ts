@@ -1,19 +1,19 @@
 // summary.md of a pruning run, for a reviewer who has neither ahe nor the run's folder.
 
-import type { Config } from '../../config/config.js';
-import { describeFired } from '../../manifests/grades.js';
-import { readSpending } from '../../run/event-log.js';
-import type { Run } from '../../run/run.js';
-import { changesOf, currentHarness } from '../../run/state.js';
-import { bullets, count } from '../../support/text.js';
-import { describeUsage } from '../../support/usage.js';
-import { describeInterval } from '../../verdict/intervals.js';
-import { CommittedText } from '../evolve/committed-text.js';
-import { readBranchRecords } from '../evolve/pull-request/branch-record.js';
-import type { PublicText } from '../evolve/pull-request/public-text.js';
-import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../evolve/pull-request/summary-file.js';
-import { renderScores } from '../evolve/pull-request/summary-result.js';
-import { SUMMARY_FILE } from '../evolve/summary.js';
+import type { Config } from '../../../config/config.js';
+import { describeFired } from '../../../manifests/grades.js';
+import { readSpending } from '../../../run/event-log.js';
+import type { Run } from '../../../run/run.js';
+import { changesOf, currentHarness } from '../../../run/state.js';
+import { bullets, count } from '../../../support/text.js';
+import { describeUsage } from '../../../support/usage.js';
+import { describeInterval } from '../../../verdict/intervals.js';
+import { CommittedText } from '../../evolve/committed-text.js';
+import { readBranchRecords } from '../../evolve/pull-request/branch-record.js';
+import type { PublicText } from '../../evolve/pull-request/public-text.js';
+import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../../evolve/pull-request/summary-file.js';
+import { renderScores } from '../../evolve/pull-request/summary-result.js';
+import { SUMMARY_FILE } from '../../evolve/summary.js';
 import { type Confirmation, storedConfirmation } from './confirmation.js';
 import { type PartFinding, readFindings } from './findings-file.js';
 import {

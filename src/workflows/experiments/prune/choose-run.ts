@@ -1,18 +1,18 @@
 // Which run a command continues. A measurement is dear, so a finished one of the same harness and tasks is used again.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Config } from '../../config/config.js';
-import type { Split } from '../../dataset/split.js';
-import type { Outline } from '../../harness/layout.js';
-import type { ModelSettings } from '../../model/model.js';
-import { chooseRun, differences, halfAdoptedRun, readNamedRun, type WantedRun } from '../../run/choose-run.js';
-import { designOf, harnessedAgent, inputsOf } from '../../run/inputs.js';
-import type { Session } from '../../run/preflight.js';
-import { requirePrices } from '../../run/preflight.js';
-import { listRuns, type Run } from '../../run/run.js';
-import { budgetFor, isRaised } from '../../run/terms.js';
-import { shellWord } from '../../support/text.js';
-import { requireBranchName } from '../evolve/pull-request/branch.js';
+import type { Config } from '../../../config/config.js';
+import type { Split } from '../../../dataset/split.js';
+import type { Outline } from '../../../harness/layout.js';
+import type { ModelSettings } from '../../../model/model.js';
+import { chooseRun, differences, halfAdoptedRun, readNamedRun, type WantedRun } from '../../../run/choose-run.js';
+import { designOf, harnessedAgent, inputsOf } from '../../../run/inputs.js';
+import type { Session } from '../../../run/preflight.js';
+import { requirePrices } from '../../../run/preflight.js';
+import { listRuns, type Run } from '../../../run/run.js';
+import { budgetFor, isRaised } from '../../../run/terms.js';
+import { shellWord } from '../../../support/text.js';
+import { requireBranchName } from '../../evolve/pull-request/branch.js';
 import { isRemoving, type PruneRequest } from './request.js';
 
 export interface Setting {

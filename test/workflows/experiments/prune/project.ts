@@ -1,5 +1,5 @@
-import { call, type Script, textsOf } from '../../src/demo/server.js';
-import { Project, taskFiles } from '../cli/project.js';
+import { call, type Script, textsOf } from '../../../../src/demo/server.js';
+import { Project, taskFiles } from '../../../cli/project.js';
 
 export const RULES = {
   helpful: 'Know the facts of the project.',

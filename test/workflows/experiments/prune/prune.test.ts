@@ -1,15 +1,20 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { loadConfig } from '../../src/config/config.js';
-import { openReplay } from '../../src/report/replay.js';
-import { readReport } from '../../src/report/report.js';
-import { requireRun } from '../../src/run/run.js';
-import { readSubject } from '../../src/run/subject.js';
-import type { AheEvent } from '../../src/support/events.js';
-import { type PruneReport, type PruneRequest, planPrune, prune } from '../../src/workflows/prune/prune.js';
-import { rejudgePruning } from '../../src/workflows/prune/rejudge.js';
-import type { Project } from '../cli/project.js';
-import { IS_THOROUGH } from '../support/faults.js';
+import { loadConfig } from '../../../../src/config/config.js';
+import { openReplay } from '../../../../src/report/replay.js';
+import { readReport } from '../../../../src/report/report.js';
+import { requireRun } from '../../../../src/run/run.js';
+import { readSubject } from '../../../../src/run/subject.js';
+import type { AheEvent } from '../../../../src/support/events.js';
+import {
+  type PruneReport,
+  type PruneRequest,
+  planPrune,
+  prune,
+} from '../../../../src/workflows/experiments/prune/prune.js';
+import { rejudgePruning } from '../../../../src/workflows/experiments/prune/rejudge.js';
+import type { Project } from '../../../cli/project.js';
+import { IS_THOROUGH } from '../../../support/faults.js';
 import { agent, CONFIG, prunable, RULES, SECRET } from './project.js';
 
 const BUDGET = { trials: 64 };

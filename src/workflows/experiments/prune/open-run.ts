@@ -1,14 +1,14 @@
 // Everything that can be refused is refused here, before the run's folder exists and before any model is called.
 
-import { modelSettings } from '../../config/models.js';
-import type { Split } from '../../dataset/split.js';
-import type { Task } from '../../dataset/task.js';
-import type { TaskChecker } from '../../evaluation/check.js';
-import { connectModel } from '../../model/connect.js';
-import { requireSameInputs } from '../../run/choose-run.js';
-import { checksumsOf, layoutOfRun } from '../../run/inputs.js';
-import { actOnChecks, withoutTasks } from '../../run/left-out.js';
-import { withDatasets } from '../../run/pinned.js';
+import { modelSettings } from '../../../config/models.js';
+import type { Split } from '../../../dataset/split.js';
+import type { Task } from '../../../dataset/task.js';
+import type { TaskChecker } from '../../../evaluation/check.js';
+import { connectModel } from '../../../model/connect.js';
+import { requireSameInputs } from '../../../run/choose-run.js';
+import { checksumsOf, layoutOfRun } from '../../../run/inputs.js';
+import { actOnChecks, withoutTasks } from '../../../run/left-out.js';
+import { withDatasets } from '../../../run/pinned.js';
 import {
   readSplit,
   refuseUnusable,
@@ -17,15 +17,15 @@ import {
   taskChecker,
   warnOfMaskedRules,
   withBackend,
-} from '../../run/preflight.js';
-import type { Run } from '../../run/run.js';
-import { budgetFor } from '../../run/terms.js';
-import { withRun } from '../../run/with-run.js';
-import { InputError } from '../../support/errors.js';
-import type { Bench } from '../evolve/campaign.js';
-import { confirmProjectedCost } from '../evolve/confirm-cost.js';
-import { loadSeed } from '../evolve/plan.js';
-import { checkBranch, startingPointOf } from '../evolve/pull-request/branch.js';
+} from '../../../run/preflight.js';
+import type { Run } from '../../../run/run.js';
+import { budgetFor } from '../../../run/terms.js';
+import { withRun } from '../../../run/with-run.js';
+import { InputError } from '../../../support/errors.js';
+import type { Bench } from '../../evolve/campaign.js';
+import { confirmProjectedCost } from '../../evolve/confirm-cost.js';
+import { loadSeed } from '../../evolve/plan.js';
+import { checkBranch, startingPointOf } from '../../evolve/pull-request/branch.js';
 import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import { type HarnessParts, readParts } from './harness-parts.js';
 import { planOf, refuseUnaffordable, sizeOf } from './plan.js';

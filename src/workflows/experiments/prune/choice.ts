@@ -1,13 +1,13 @@
 // Which parts are to go. Nothing is written.
 
-import type { Part } from '../../harness/parts/split.js';
-import type { Snapshot } from '../../harness/snapshot.js';
-import { loadWorkspace } from '../../run/preflight.js';
-import type { RoundState } from '../../run/state.js';
-import { InputError } from '../../support/errors.js';
-import { listSome } from '../../support/text.js';
-import type { Removal } from '../../verdict/parts/study.js';
-import { adoptionStatus } from '../evolve/adoption.js';
+import type { Part } from '../../../harness/parts/split.js';
+import type { Snapshot } from '../../../harness/snapshot.js';
+import { loadWorkspace } from '../../../run/preflight.js';
+import type { RoundState } from '../../../run/state.js';
+import { InputError } from '../../../support/errors.js';
+import { listSome } from '../../../support/text.js';
+import type { Removal } from '../../../verdict/parts/study.js';
+import { adoptionStatus } from '../../evolve/adoption.js';
 import { withRules } from './harness-parts.js';
 import type { Measurement } from './measure.js';
 import type { PruneBench } from './open-run.js';

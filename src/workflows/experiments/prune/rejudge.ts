@@ -1,12 +1,12 @@
 import path from 'node:path';
-import type { Config } from '../../config/config.js';
-import { manifestPath } from '../../harness/manifest.js';
-import { manifestVerdict } from '../../manifests/verify.js';
-import { layoutOfRun } from '../../run/inputs.js';
-import type { Run } from '../../run/run.js';
-import { changesOf } from '../../run/state.js';
-import { loadSeed } from '../evolve/plan.js';
-import type { RunVerification } from '../evolve/rejudge.js';
+import type { Config } from '../../../config/config.js';
+import { manifestPath } from '../../../harness/manifest.js';
+import { manifestVerdict } from '../../../manifests/verify.js';
+import { layoutOfRun } from '../../../run/inputs.js';
+import type { Run } from '../../../run/run.js';
+import { changesOf } from '../../../run/state.js';
+import { loadSeed } from '../../evolve/plan.js';
+import type { RunVerification } from '../../evolve/rejudge.js';
 import { readParts } from './harness-parts.js';
 import { storedMeasurement } from './measure.js';
 

@@ -1,13 +1,13 @@
 // parts.json: what a run found of each part, for `status`, the report and the text of a pull request.
 
 import path from 'node:path';
-import type { Run } from '../../run/run.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../support/files.js';
-import { Schema } from '../../support/schema.js';
-import type { Interval } from '../../verdict/intervals.js';
-import type { PartConclusion } from '../../verdict/parts/study.js';
-import type { Effect } from '../../verdict/policy.js';
-import { having, intervalSchema, listOf } from '../experiments/comparisons-file.js';
+import type { Run } from '../../../run/run.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../support/files.js';
+import { Schema } from '../../../support/schema.js';
+import type { Interval } from '../../../verdict/intervals.js';
+import type { PartConclusion } from '../../../verdict/parts/study.js';
+import type { Effect } from '../../../verdict/policy.js';
+import { having, intervalSchema, listOf } from '../comparisons-file.js';
 import type { Ground } from './choice.js';
 import type { TracePair } from './evidence.js';
 import type { PartFacts } from './harness-parts.js';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Part } from '../../harness/parts/split.js';
-import { harnessId } from '../../harness/snapshot.js';
-import { type Interval, sum } from '../../verdict/intervals.js';
-import type { MeasuredPart } from '../../verdict/parts/study.js';
+import type { Part } from '../../../harness/parts/split.js';
+import { harnessId } from '../../../harness/snapshot.js';
+import { type Interval, sum } from '../../../verdict/intervals.js';
+import type { MeasuredPart } from '../../../verdict/parts/study.js';
 import type { Choice } from './choice.js';
 import { tracesOf } from './evidence.js';
 import type { Findings, PartFinding } from './findings-file.js';

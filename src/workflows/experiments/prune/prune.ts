@@ -1,7 +1,7 @@
 // `ahe prune`: which of a harness's parts earn their place.
 
-import type { Session } from '../../run/preflight.js';
-import { refreshSummaryFile } from '../evolve/pull-request/summary-file.js';
+import type { Session } from '../../../run/preflight.js';
+import { refreshSummaryFile } from '../../evolve/pull-request/summary-file.js';
 import { chooseRemoval } from './choice.js';
 import { findingsOf } from './findings.js';
 import { saveFindings } from './findings-file.js';

@@ -1,16 +1,16 @@
 // A confirmed removal as a round of the run: a manifest with one change for each part.
 
-import { scoreOf } from '../../evaluation/results.js';
-import type { Component } from '../../harness/components.js';
-import { unifiedDiff } from '../../harness/diff.js';
-import { type Change, changeId, concluded, newManifest } from '../../harness/manifest.js';
-import type { PartKind } from '../../harness/parts/ids.js';
-import type { Part } from '../../harness/parts/split.js';
-import { changedPaths, type Snapshot } from '../../harness/snapshot.js';
-import { changesOf, currentHarness, type RoundState } from '../../run/state.js';
-import { count, oneLine } from '../../support/text.js';
-import { describeInterval, type Interval } from '../../verdict/intervals.js';
-import type { MeasuredPart } from '../../verdict/parts/study.js';
+import { scoreOf } from '../../../evaluation/results.js';
+import type { Component } from '../../../harness/components.js';
+import { unifiedDiff } from '../../../harness/diff.js';
+import { type Change, changeId, concluded, newManifest } from '../../../harness/manifest.js';
+import type { PartKind } from '../../../harness/parts/ids.js';
+import type { Part } from '../../../harness/parts/split.js';
+import { changedPaths, type Snapshot } from '../../../harness/snapshot.js';
+import { changesOf, currentHarness, type RoundState } from '../../../run/state.js';
+import { count, oneLine } from '../../../support/text.js';
+import { describeInterval, type Interval } from '../../../verdict/intervals.js';
+import type { MeasuredPart } from '../../../verdict/parts/study.js';
 import type { Choice, Ground } from './choice.js';
 import { partsIn } from './choice.js';
 import type { Confirmation } from './confirmation.js';

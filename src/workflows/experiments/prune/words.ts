@@ -1,8 +1,8 @@
 // The words for what pruning found. The report's pages use this too, so it loads nothing of Node's.
 
-import { count } from '../../support/text.js';
-import { describeInterval } from '../../verdict/intervals.js';
-import { CONCLUSION_WORDS } from '../experiments/conclusions.js';
+import { count } from '../../../support/text.js';
+import { describeInterval } from '../../../verdict/intervals.js';
+import { CONCLUSION_WORDS } from '../conclusions.js';
 import type { Confirmation } from './confirmation.js';
 import type { Findings, PartFinding, PruneOutcome } from './findings-file.js';
 import type { PartFacts } from './harness-parts.js';
