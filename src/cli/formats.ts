@@ -8,8 +8,8 @@ import { registrationSchema, subAgentSchema, toolDescriptionSchema } from '../ha
 import { researchManifestSchema } from '../harness/research-manifest.js';
 import { runSchema } from '../run/state.js';
 import { toJson } from '../support/files.js';
-import { conversationSchema } from '../work/conversation.js';
-import { workEventSchema, workInputSchema } from '../work/events.js';
+import { conversationSchema } from '../workflows/interactive/conversation.js';
+import { workEventSchema, workInputSchema } from '../workflows/interactive/events.js';
 
 const keys = configSchema.properties;
 

@@ -5,7 +5,7 @@ import { checkOversight } from '../../config/rules.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { decodeText } from '../../support/files.js';
 import { shellWord } from '../../support/text.js';
-import { type Job, work } from '../../work/work.js';
+import { type Job, work } from '../../workflows/interactive/work.js';
 import { configure, type Invocation } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import type { Front } from '../run/front.js';

@@ -1,5 +1,5 @@
 import type { Operator } from '../../agent/operator.js';
-import type { WorkEvent } from '../../work/events.js';
+import type { WorkEvent } from '../../workflows/interactive/events.js';
 
 /** The side of `ahe run` that faces whoever started it: a person or a program. */
 export interface Front {

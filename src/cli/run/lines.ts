@@ -2,7 +2,7 @@ import { REFUSED } from '../../agent/oversight/gate.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
-import type { WorkEvent, WorkEventOf } from '../../work/events.js';
+import type { WorkEvent, WorkEventOf } from '../../workflows/interactive/events.js';
 import { duration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
 

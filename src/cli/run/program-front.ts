@@ -4,7 +4,7 @@ import { parseJson } from '../../model/json.js';
 import { deferred, unlessAborted } from '../../sandbox/shell/waiting.js';
 import { isRecord, Schema } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
-import { INPUTS, type WorkEvent, type WorkInput } from '../../work/events.js';
+import { INPUTS, type WorkEvent, type WorkInput } from '../../workflows/interactive/events.js';
 import type { Terminal } from '../terminal.js';
 import type { Answer, Front } from './front.js';
 

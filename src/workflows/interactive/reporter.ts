@@ -1,9 +1,9 @@
-import type { Activity } from '../agent/activity.js';
-import type { ToolCall } from '../agent/api.js';
-import { overlap } from '../model/text-relay.js';
-import type { AheEvent } from '../support/events.js';
-import { redact } from '../support/secrets.js';
-import { addUsage, NO_USAGE } from '../support/usage.js';
+import type { Activity } from '../../agent/activity.js';
+import type { ToolCall } from '../../agent/api.js';
+import { overlap } from '../../model/text-relay.js';
+import type { AheEvent } from '../../support/events.js';
+import { redact } from '../../support/secrets.js';
+import { addUsage, NO_USAGE } from '../../support/usage.js';
 import type { WorkEvent } from './events.js';
 
 /** Turns what the agent and its model do into the events of `ahe run`, and counts them. */

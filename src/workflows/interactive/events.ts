@@ -1,8 +1,8 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { ENDINGS } from '../agent/ending.js';
-import { PERMISSION_MODES } from '../config/oversight.js';
-import { formatVersionSchema } from '../support/files.js';
-import { usageSchema } from '../support/usage.js';
+import { ENDINGS } from '../../agent/ending.js';
+import { PERMISSION_MODES } from '../../config/oversight.js';
+import { formatVersionSchema } from '../../support/files.js';
+import { usageSchema } from '../../support/usage.js';
 
 const text = { type: 'string' } as const;
 const integer = { type: 'integer' } as const;

@@ -1,14 +1,14 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import type { Thread } from '../agent/activity.js';
-import type { Message } from '../model/model.js';
-import { lockRun } from '../run/lock.js';
-import { FORMAT_VERSION, readStored, toJson } from '../support/files.js';
-import { endLastLine } from '../support/last-line.js';
-import { redact } from '../support/secrets.js';
-import { trajectoryFormat } from '../trace/atif.js';
-import { Recorder } from '../trace/recorder.js';
+import type { Thread } from '../../agent/activity.js';
+import type { Message } from '../../model/model.js';
+import { lockRun } from '../../run/lock.js';
+import { FORMAT_VERSION, readStored, toJson } from '../../support/files.js';
+import { endLastLine } from '../../support/last-line.js';
+import { redact } from '../../support/secrets.js';
+import { trajectoryFormat } from '../../trace/atif.js';
+import { Recorder } from '../../trace/recorder.js';
 import { CONVERSATION_FILE, type Conversation, readConversation } from './conversation.js';
 
 const TRACE_FILE = 'trajectory.json';

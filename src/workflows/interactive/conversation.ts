@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
-import type { Message } from '../model/model.js';
-import { freshRunName, runFolder } from '../run/run.js';
-import { hasCode, InputError, inputFaultOf } from '../support/errors.js';
-import { displayPath, formatVersionSchema, ifPresent, readStored, writeAtomically } from '../support/files.js';
-import { Schema } from '../support/schema.js';
-import { didYouMean, shellWord } from '../support/text.js';
+import type { Message } from '../../model/model.js';
+import { freshRunName, runFolder } from '../../run/run.js';
+import { hasCode, InputError, inputFaultOf } from '../../support/errors.js';
+import { displayPath, formatVersionSchema, ifPresent, readStored, writeAtomically } from '../../support/files.js';
+import { Schema } from '../../support/schema.js';
+import { didYouMean, shellWord } from '../../support/text.js';
 
 export const CONVERSATION_FILE = 'conversation.json';
 
