@@ -1,6 +1,6 @@
 import { CLI_NAMES } from '../config/agent-clis.js';
-import { type InitOptions, type InitReport, init as initProject } from '../project/init.js';
 import { userFacing } from '../support/user-facing.js';
+import { type InitOptions, type InitReport, init as initProject } from '../workflows/init/init.js';
 import { checkOptions, optionsFormat, text } from './call.js';
 
 const agent = { enum: ['ahe', ...CLI_NAMES] };

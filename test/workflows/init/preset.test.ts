@@ -1,14 +1,14 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../src/config/config.js';
-import { modelSettings } from '../../src/config/models.js';
-import { limitsLeft } from '../../src/evaluation/limits.js';
-import { harnessId, readSnapshot } from '../../src/harness/snapshot.js';
-import { evolve, InputError, init, validate } from '../../src/library/index.js';
-import { readTasks } from '../../src/run/preflight.js';
-import { assetPath, readAsset } from '../../src/support/assets.js';
-import { taskFiles } from '../cli/project.js';
-import { folderWith } from '../sandbox/fixtures.js';
+import { loadConfig } from '../../../src/config/config.js';
+import { modelSettings } from '../../../src/config/models.js';
+import { limitsLeft } from '../../../src/evaluation/limits.js';
+import { harnessId, readSnapshot } from '../../../src/harness/snapshot.js';
+import { evolve, InputError, init, validate } from '../../../src/library/index.js';
+import { readTasks } from '../../../src/run/preflight.js';
+import { assetPath, readAsset } from '../../../src/support/assets.js';
+import { taskFiles } from '../../cli/project.js';
+import { folderWith } from '../../sandbox/fixtures.js';
 
 const configIn = (cwd: string, flags = {}) => loadConfig({ cwd, flags, env: { OPENAI_API_KEY: 'sk-test-unused' } });
 

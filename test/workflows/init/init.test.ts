@@ -1,17 +1,17 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { validate } from '../../src/audit/validate.js';
-import { PROFILE_NAMES } from '../../src/harness/profile.js';
-import { chooseAgent } from '../../src/project/agent-choice.js';
-import { ignoreDotEnv } from '../../src/project/gitignore.js';
-import { init } from '../../src/project/init.js';
-import { assetPath } from '../../src/support/assets.js';
-import { shellQuote } from '../../src/support/text.js';
-import { Project, taskFiles } from '../cli/project.js';
-import { addRule, loopScript, saying } from '../cli/scripts.js';
-import { contents } from '../manifests/fixtures.js';
-import { folderWith } from '../sandbox/fixtures.js';
+import { validate } from '../../../src/audit/validate.js';
+import { PROFILE_NAMES } from '../../../src/harness/profile.js';
+import { assetPath } from '../../../src/support/assets.js';
+import { shellQuote } from '../../../src/support/text.js';
+import { chooseAgent } from '../../../src/workflows/init/agent-choice.js';
+import { ignoreDotEnv } from '../../../src/workflows/init/gitignore.js';
+import { init } from '../../../src/workflows/init/init.js';
+import { Project, taskFiles } from '../../cli/project.js';
+import { addRule, loopScript, saying } from '../../cli/scripts.js';
+import { contents } from '../../manifests/fixtures.js';
+import { folderWith } from '../../sandbox/fixtures.js';
 
 async function emptyProject(): Promise<Project> {
   const project = await Project.create([]);

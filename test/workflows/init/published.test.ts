@@ -2,10 +2,10 @@ import { execFile, execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { assetPath, readAsset } from '../../src/support/assets.js';
-import { Project } from '../cli/project.js';
-import { addRule, loopScript } from '../cli/scripts.js';
-import { append, RULES, repository, results } from '../manifests/fixtures.js';
+import { assetPath, readAsset } from '../../../src/support/assets.js';
+import { Project } from '../../cli/project.js';
+import { addRule, loopScript } from '../../cli/scripts.js';
+import { append, RULES, repository, results } from '../../manifests/fixtures.js';
 
 test("the skill's commands work as written, in order", async () => {
   const project = await repository();

@@ -1,7 +1,7 @@
-import { type CliName, isCliName } from '../config/agent-clis.js';
-import { type Candidate, candidatesAtTop, candidatesInSubfolders } from '../harness/cli-candidates.js';
-import { detectProfile } from '../harness/profile.js';
-import { InputError } from '../support/errors.js';
+import { type CliName, isCliName } from '../../config/agent-clis.js';
+import { type Candidate, candidatesAtTop, candidatesInSubfolders } from '../../harness/cli-candidates.js';
+import { detectProfile } from '../../harness/profile.js';
+import { InputError } from '../../support/errors.js';
 
 const inWords = (items: string[]) => new Intl.ListFormat('en-GB').format(items);
 
