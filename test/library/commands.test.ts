@@ -5,9 +5,9 @@ import { foldManifests } from '../../src/manifests/fold.js';
 import { Project, taskFiles } from '../cli/project.js';
 import { loopScript } from '../cli/scripts.js';
 import { append, change, MANIFEST, manifest, RULES, results } from '../manifests/fixtures.js';
-import { addScale, NODE_PROJECT, repositoryWith } from '../mine/repository.js';
 import { hasBackend } from '../support/engines.js';
 import { IS_THOROUGH } from '../support/faults.js';
+import { addScale, NODE_PROJECT, repositoryWith } from '../workflows/mine/repository.js';
 import { inProject } from './fixtures.js';
 
 const VERIFIED = { verification: { status: 'verified' } };

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { call, textsOf } from '../../src/demo/server.js';
-import { loopScript, record, roleOf } from '../cli/scripts.js';
-import { hasBackend } from '../support/engines.js';
+import { call, textsOf } from '../../../src/demo/server.js';
+import { loopScript, record, roleOf } from '../../cli/scripts.js';
+import { hasBackend } from '../../support/engines.js';
 import { addScale, commit, NODE_PROJECT, repositoryWith } from './repository.js';
 
 const RULE = 'Each function has a file of its own in src/.';

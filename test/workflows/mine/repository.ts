@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import { Project } from '../cli/project.js';
+import { Project } from '../../cli/project.js';
 
 export const testOf = (name: string, title: string, check: string) =>
   `const { test } = require('node:test');\nconst assert = require('node:assert');\nconst lib = require('../src/${name}.js');\n` +

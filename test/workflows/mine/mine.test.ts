@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { TaskFolder } from '../../src/dataset/task-folder.js';
-import { textsOf } from '../../src/demo/server.js';
-import { hasBackend } from '../support/engines.js';
-import { IS_THOROUGH } from '../support/faults.js';
+import { TaskFolder } from '../../../src/dataset/task-folder.js';
+import { textsOf } from '../../../src/demo/server.js';
+import { hasBackend } from '../../support/engines.js';
+import { IS_THOROUGH } from '../../support/faults.js';
 import { addScale, attempt, commit, mine, NODE_PROJECT, repositoryWith, testOf } from './repository.js';
 
 const TASKS = '.ahe/tasks';

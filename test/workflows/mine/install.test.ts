@@ -3,9 +3,9 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { readInstall } from '../../src/sandbox/install/install.js';
-import { archiveOf, textFile } from '../../src/workflows/mine/tree.js';
-import { hasBackend } from '../support/engines.js';
+import { readInstall } from '../../../src/sandbox/install/install.js';
+import { archiveOf, textFile } from '../../../src/workflows/mine/tree.js';
+import { hasBackend } from '../../support/engines.js';
 import { addScale, attempt, mine, NODE_PROJECT, repositoryWith, testOf } from './repository.js';
 
 const TOKEN = 'registry-token-5e1f0c77';
