@@ -1,10 +1,10 @@
 import { type Ending, endingAfter, Halt } from '../agent/ending.js';
 import type { ExternalAgent } from '../config/agent.js';
-import { Unserved } from '../gateway/unserved.js';
 import { ModelError } from '../model/model.js';
 import { type ExecResult, KILLED, SandboxError } from '../sandbox/sandbox.js';
 import { clip, oneLine, printable } from '../support/text.js';
 import type { Recorder } from '../trace/recorder.js';
+import { Unserved } from './gateway/unserved.js';
 
 const LOGGED_CHARS = 20_000;
 const TRACED_CHARS = 4_000;

@@ -8,7 +8,7 @@ import { NO_USAGE, sumUsage } from '../../src/support/usage.js';
 import { useTrials, withProbe } from '../agent/fixtures.js';
 import { Project } from '../cli/project.js';
 import { addRule, loopScript, roleOf } from '../cli/scripts.js';
-import { openServed, question } from '../gateway/trial.js';
+import { openServed, question } from '../external/gateway/trial.js';
 import { SEED } from '../harness/fixtures.js';
 import { answer, serve, stall, stream, TASK } from '../model/server.js';
 import { anthropicWire, chatWire, chunk, WIRES } from '../model/wires.js';

@@ -2,7 +2,7 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { connectModel } from '../../src/model/connect.js';
 import { Providers } from '../../src/model/providers.js';
 import { InfrastructureError } from '../../src/support/errors.js';
-import { openServed, question } from '../gateway/trial.js';
+import { openServed, question } from '../external/gateway/trial.js';
 import { answer, reset, serve, stream, TASK } from './server.js';
 import { chatWire } from './wires.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { openServed, question } from '../gateway/trial.js';
+import { openServed, question } from '../external/gateway/trial.js';
 import { afterRunning, answer, reset, serve, sse, stream, TASK } from './server.js';
 import { anthropicWire, chatWire, responsesWire, WIRES } from './wires.js';
 

@@ -1,7 +1,7 @@
 import { setImmediate as tick } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { EVENTS_OF } from '../../src/gateway/replies.js';
+import { EVENTS_OF } from '../../src/external/gateway/replies.js';
 import { anthropic } from '../../src/model/anthropic.js';
 import { requestedWaitMs } from '../../src/model/backoff.js';
 import { chat } from '../../src/model/chat.js';

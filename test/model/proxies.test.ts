@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { InputError } from '../../src/support/errors.js';
-import { openServed, question } from '../gateway/trial.js';
+import { openServed, question } from '../external/gateway/trial.js';
 import { afterRunning, answer, serve, stream } from './server.js';
 import { anthropicWire, chatWire, responsesWire, WIRES } from './wires.js';
 

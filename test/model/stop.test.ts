@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import { ChatReader } from '../../src/model/chat-reader.js';
 import { ResponsesReader } from '../../src/model/responses-reader.js';
-import { historyOf, openServed, question } from '../gateway/trial.js';
+import { historyOf, openServed, question } from '../external/gateway/trial.js';
 import { answer, serve, stream } from './server.js';
 import { anthropicWire, chunk, endingWith, geminiWire, WIRES } from './wires.js';
 

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import Docker from 'dockerode';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { openRelay } from '../../src/gateway/relay.js';
+import { openRelay } from '../../src/external/gateway/relay.js';
 import { TASK_LABEL } from '../../src/sandbox/docker/container.js';
 import { copyOut, nodeArguments } from '../../src/sandbox/docker/kit/programs.js';
 import { KitShelf } from '../../src/sandbox/kit-shelf.js';

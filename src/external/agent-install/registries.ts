@@ -4,9 +4,9 @@ import { createServer, request as httpRequest, type Server } from 'node:http';
 import { connect } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { CHORE_TIMEOUT_MS } from '../../agent/chore.js';
-import { openRelay, type Relay } from '../../gateway/relay.js';
 import { urlsIn } from '../../sandbox/install/registry-settings.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
+import { openRelay, type Relay } from '../gateway/relay.js';
 
 const PUBLIC_REGISTRIES = 'https://registry.npmjs.org https://pypi.org https://files.pythonhosted.org';
 const LOOPBACK = ['localhost', '127.0.0.1'];

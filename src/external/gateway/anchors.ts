@@ -1,5 +1,5 @@
-import type { AssistantMessage } from '../model/model.js';
-import { sha256 } from '../support/files.js';
+import type { AssistantMessage } from '../../model/model.js';
+import { sha256 } from '../../support/files.js';
 import { callText, type Entry, isModels } from './entries.js';
 import type { Thread, Turn } from './thread.js';
 

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
-import { type JsonObject, stringOf } from '../model/json.js';
-import type { Api, PassedOnError, ReplySink } from '../model/model.js';
+import { type JsonObject, stringOf } from '../../model/json.js';
+import type { Api, PassedOnError, ReplySink } from '../../model/model.js';
 import { errorBody } from './refusal.js';
 import { EVENTS_OF, joinedGeminiReply } from './replies.js';
 import type { StreamFormat } from './routes.js';

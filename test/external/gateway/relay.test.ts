@@ -1,9 +1,9 @@
 import { createServer, type RequestListener } from 'node:http';
 import type { Duplex } from 'node:stream';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
-import { openRelay } from '../../src/gateway/relay.js';
-import { type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';
-import { deferred } from '../../src/sandbox/shell/waiting.js';
+import { openRelay } from '../../../src/external/gateway/relay.js';
+import { type Sandbox, SandboxError } from '../../../src/sandbox/sandbox.js';
+import { deferred } from '../../../src/sandbox/shell/waiting.js';
 import {
   BARE_KIT,
   dockerfile,
@@ -14,8 +14,8 @@ import {
   runNode,
   untilExists,
   useBackend,
-} from '../sandbox/fixtures.js';
-import { availableBackends, hasBackend } from '../support/engines.js';
+} from '../../sandbox/fixtures.js';
+import { availableBackends, hasBackend } from '../../support/engines.js';
 
 const DISTURBING = {
   NODE_OPTIONS: '--require /absent.js',

@@ -1,10 +1,10 @@
 import { describe, expect, test, vi } from 'vitest';
-import { MOST_IN_FLIGHT } from '../../src/gateway/calls.js';
-import { Budget } from '../../src/run/budget.js';
-import { BudgetSpent } from '../../src/support/errors.js';
-import { NO_USAGE } from '../../src/support/usage.js';
-import { answer, stall, stream } from '../model/server.js';
-import { anthropicWire, chatWire, responsesWire, WIRES } from '../model/wires.js';
+import { MOST_IN_FLIGHT } from '../../../src/external/gateway/calls.js';
+import { Budget } from '../../../src/run/budget.js';
+import { BudgetSpent } from '../../../src/support/errors.js';
+import { NO_USAGE } from '../../../src/support/usage.js';
+import { answer, stall, stream } from '../../model/server.js';
+import { anthropicWire, chatWire, responsesWire, WIRES } from '../../model/wires.js';
 import { openServed, openTrial, question } from './trial.js';
 
 const doneOn = (wire) => stream(wire.events({ text: 'Done.' }));

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { actionsOf } from '../../src/analysis/first-pass/actions.js';
-import { inspect } from '../../src/analysis/first-pass/inspect.js';
-import { stream } from '../model/server.js';
-import { anthropicWire, callItem, chatWire, responsesWire, WIRES } from '../model/wires.js';
+import { actionsOf } from '../../../src/analysis/first-pass/actions.js';
+import { inspect } from '../../../src/analysis/first-pass/inspect.js';
+import { stream } from '../../model/server.js';
+import { anthropicWire, callItem, chatWire, responsesWire, WIRES } from '../../model/wires.js';
 import { openServed } from './trial.js';
 
 const user = (text) => ({ role: 'user', content: text });

@@ -1,7 +1,13 @@
 import pLimit from 'p-limit';
-import { CallReport } from '../model/call-report.js';
-import { type CallOptions, type ForeignRequest, ModelError, type ModelReply, PassedOnError } from '../model/model.js';
-import { CallSpans } from '../support/telemetry-spans.js';
+import { CallReport } from '../../model/call-report.js';
+import {
+  type CallOptions,
+  type ForeignRequest,
+  ModelError,
+  type ModelReply,
+  PassedOnError,
+} from '../../model/model.js';
+import { CallSpans } from '../../support/telemetry-spans.js';
 import type { Answer } from './answer.js';
 import type { Entry, Transcript } from './entries.js';
 import type { GatewaySetup } from './gateway.js';

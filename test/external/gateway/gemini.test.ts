@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { actionsOf } from '../../src/analysis/first-pass/actions.js';
-import { answer, reset, stream } from '../model/server.js';
-import { candidate, geminiWire as wire } from '../model/wires.js';
+import { actionsOf } from '../../../src/analysis/first-pass/actions.js';
+import { answer, reset, stream } from '../../model/server.js';
+import { candidate, geminiWire as wire } from '../../model/wires.js';
 import { openServed, question } from './trial.js';
 
 const done = stream(wire.events({ text: 'Done.' }));

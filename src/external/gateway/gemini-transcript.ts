@@ -1,5 +1,5 @@
-import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../model/json.js';
-import type { ToolDefinition } from '../model/model.js';
+import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../model/json.js';
+import type { ToolDefinition } from '../../model/model.js';
 import { ATTACHMENT, callText, type Entry, type Transcript } from './entries.js';
 
 type Call = Extract<Entry, { kind: 'call' }>;

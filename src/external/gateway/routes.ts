@@ -1,7 +1,7 @@
 // What a request asks for, and in which protocol, by its method and address.
 import type { IncomingMessage } from 'node:http';
 import { unescape as percentDecode } from 'node:querystring';
-import type { Api } from '../model/model.js';
+import type { Api } from '../../model/model.js';
 
 export interface Route {
   api: Api;

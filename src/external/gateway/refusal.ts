@@ -1,5 +1,5 @@
-import type { JsonObject } from '../model/json.js';
-import type { Api } from '../model/model.js';
+import type { JsonObject } from '../../model/json.js';
+import type { Api } from '../../model/model.js';
 
 /** The gateway's own answer to a request that it will not carry. */
 export class Refused extends Error {

@@ -1,10 +1,10 @@
-import { mapStrings, stringOf } from '../model/json.js';
-import type { AssistantMessage, ToolCall } from '../model/model.js';
-import { sha256 } from '../support/files.js';
-import { slugOf } from '../support/slug.js';
-import { clip } from '../support/text.js';
-import { addUsage, NO_USAGE, sumUsage, type Usage } from '../support/usage.js';
-import type { Recorder } from '../trace/recorder.js';
+import { mapStrings, stringOf } from '../../model/json.js';
+import type { AssistantMessage, ToolCall } from '../../model/model.js';
+import { sha256 } from '../../support/files.js';
+import { slugOf } from '../../support/slug.js';
+import { clip } from '../../support/text.js';
+import { addUsage, NO_USAGE, sumUsage, type Usage } from '../../support/usage.js';
+import type { Recorder } from '../../trace/recorder.js';
 import { Anchors, append, type Origin, textKey } from './anchors.js';
 import { type Entry, isModels, type Transcript } from './entries.js';
 import { Thread, type Turn } from './thread.js';

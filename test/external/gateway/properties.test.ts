@@ -3,16 +3,16 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { admit } from '../../src/gateway/admission.js';
-import { Refused } from '../../src/gateway/refusal.js';
-import { openRelay } from '../../src/gateway/relay.js';
-import { estimateInput, transcriptOf } from '../../src/gateway/transcript.js';
-import { anthropic } from '../../src/model/anthropic.js';
-import { chat } from '../../src/model/chat.js';
-import { responses } from '../../src/model/responses.js';
-import { afterRunning, PICTURE, SHELL } from '../model/server.js';
-import { cutAt, cuts, mangled } from '../support/arbitraries.js';
-import { runs } from '../support/faults.js';
+import { admit } from '../../../src/external/gateway/admission.js';
+import { Refused } from '../../../src/external/gateway/refusal.js';
+import { openRelay } from '../../../src/external/gateway/relay.js';
+import { estimateInput, transcriptOf } from '../../../src/external/gateway/transcript.js';
+import { anthropic } from '../../../src/model/anthropic.js';
+import { chat } from '../../../src/model/chat.js';
+import { responses } from '../../../src/model/responses.js';
+import { afterRunning, PICTURE, SHELL } from '../../model/server.js';
+import { cutAt, cuts, mangled } from '../../support/arbitraries.js';
+import { runs } from '../../support/faults.js';
 
 test.for(Object.entries({ chat, responses, anthropic }))(
   'a request in %s with any value in any place is refused, or read as text',

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { Duplex } from 'node:stream';
-import { Allowance } from '../../src/agent/allowance.js';
-import { openGateway } from '../../src/gateway/gateway.js';
-import { trajectoryFormat } from '../../src/trace/atif.js';
-import { Recorder } from '../../src/trace/recorder.js';
-import { serve } from '../model/server.js';
+import { Allowance } from '../../../src/agent/allowance.js';
+import { openGateway } from '../../../src/external/gateway/gateway.js';
+import { trajectoryFormat } from '../../../src/trace/atif.js';
+import { Recorder } from '../../../src/trace/recorder.js';
+import { serve } from '../../model/server.js';
 
 export const PRICE = { input: 10, cachedInput: 1, output: 100 };
 

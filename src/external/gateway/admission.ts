@@ -1,7 +1,7 @@
 // What of an agent's request may reach the provider. All that is not listed is left out, as any server may have
 // a field that picks another model, adds a cost that tokens do not show, or has the provider use the network.
-import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../model/json.js';
-import type { Api } from '../model/model.js';
+import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../model/json.js';
+import type { Api } from '../../model/model.js';
 import { NO_FETCHING, NO_PROVIDER_TOOLS, type Note, ONE_REPLY, only, STORED, words } from './admission-rules.js';
 import { admitGemini } from './gemini-admission.js';
 import { Refused } from './refusal.js';

@@ -1,6 +1,6 @@
 // What of a request in Gemini's protocol may reach the provider. Google reads each field under two spellings, and
 // one item as a list, so the request is first put in one form: no other spelling gets past a rule.
-import { isObject, type JsonObject, objectOf, objectsOf } from '../model/json.js';
+import { isObject, type JsonObject, objectOf, objectsOf } from '../../model/json.js';
 import { NO_FETCHING, NO_PROVIDER_TOOLS, type Note, ONE_REPLY, only, STORED, words } from './admission-rules.js';
 import { Refused } from './refusal.js';
 

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { endingOf } from '../../src/external/outcome.js';
-import { ModelError } from '../../src/model/model.js';
-import { InputError } from '../../src/support/errors.js';
-import { stream } from '../model/server.js';
-import { chatWire } from '../model/wires.js';
+import { endingOf } from '../../../src/external/outcome.js';
+import { ModelError } from '../../../src/model/model.js';
+import { InputError } from '../../../src/support/errors.js';
+import { stream } from '../../model/server.js';
+import { chatWire } from '../../model/wires.js';
 import { openServed, question } from './trial.js';
 
 const done = stream(chatWire.events({ text: 'Done.' }));

@@ -1,11 +1,11 @@
 import { createServer, type ServerHttp2Session, type ServerHttp2Stream } from 'node:http2';
 import { Duplex } from 'node:stream';
-import { type Program, type Sandbox, SandboxError } from '../sandbox/sandbox.js';
-import { bareExecScript } from '../sandbox/shell/scripts.js';
-import { ANSWER_TIMEOUT_MS } from '../sandbox/shell/shell.js';
-import { deferred, finishesWithin, unlessAborted } from '../sandbox/shell/waiting.js';
-import { messageOf } from '../support/errors.js';
-import { oneLine, shellQuote } from '../support/text.js';
+import { type Program, type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
+import { bareExecScript } from '../../sandbox/shell/scripts.js';
+import { ANSWER_TIMEOUT_MS } from '../../sandbox/shell/shell.js';
+import { deferred, finishesWithin, unlessAborted } from '../../sandbox/shell/waiting.js';
+import { messageOf } from '../../support/errors.js';
+import { oneLine, shellQuote } from '../../support/text.js';
 import { relayProgram } from './relay-program.js';
 
 const WINDOW_BYTES = 2 ** 20;

@@ -1,9 +1,9 @@
-import { type JsonObject, objectOf, objectsOf, stringOf, textOf } from '../model/json.js';
-import { estimateInputTokens, TOKENS_PER_IMAGE } from '../model/metering.js';
-import type { Api, Message, ModelRequest, ToolDefinition } from '../model/model.js';
-import { callIn } from '../model/responses-reader.js';
-import { argumentsText } from '../model/tool-calls.js';
-import { readOutput } from '../trace/readers/codex.js';
+import { type JsonObject, objectOf, objectsOf, stringOf, textOf } from '../../model/json.js';
+import { estimateInputTokens, TOKENS_PER_IMAGE } from '../../model/metering.js';
+import type { Api, Message, ModelRequest, ToolDefinition } from '../../model/model.js';
+import { callIn } from '../../model/responses-reader.js';
+import { argumentsText } from '../../model/tool-calls.js';
+import { readOutput } from '../../trace/readers/codex.js';
 import { ATTACHMENT, type Entry, type Transcript } from './entries.js';
 import { geminiTranscript } from './gemini-transcript.js';
 
