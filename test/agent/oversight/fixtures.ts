@@ -1,10 +1,10 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
-import { commandAction } from '../../src/agent/oversight/actions.js';
-import { layerOf, objectionsTo } from '../../src/agent/oversight/decide.js';
-import type { Permissions } from '../../src/config/oversight.js';
-import { shellQuote } from '../../src/support/text.js';
+import { commandAction } from '../../../src/agent/oversight/actions.js';
+import { layerOf, objectionsTo } from '../../../src/agent/oversight/decide.js';
+import type { Permissions } from '../../../src/config/oversight.js';
+import { shellQuote } from '../../../src/support/text.js';
 
 export const placeOf = (file: string) => {
   const real = path.resolve('/app', file.replace(/^~/, '/home/me'));

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { commandAction } from '../../src/agent/oversight/actions.js';
-import { layerOf, objectionsTo } from '../../src/agent/oversight/decide.js';
-import { outcomeOf } from '../../src/agent/oversight/hook.js';
-import { matchesPath, matchesText } from '../../src/agent/oversight/patterns.js';
-import { PERMISSION_MODES } from '../../src/config/oversight.js';
-import { checkOversight } from '../../src/config/rules.js';
-import { InputError } from '../../src/support/errors.js';
+import { commandAction } from '../../../src/agent/oversight/actions.js';
+import { layerOf, objectionsTo } from '../../../src/agent/oversight/decide.js';
+import { outcomeOf } from '../../../src/agent/oversight/hook.js';
+import { matchesPath, matchesText } from '../../../src/agent/oversight/patterns.js';
+import { PERMISSION_MODES } from '../../../src/config/oversight.js';
+import { checkOversight } from '../../../src/config/rules.js';
+import { InputError } from '../../../src/support/errors.js';
 import { placeOf, verdictOn } from './fixtures.js';
 
 describe('patterns', () => {

@@ -1,9 +1,9 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { loadHarness } from '../../src/agent/code-agent.js';
-import { call, registering, say, shell, useTrials, withMiddleware, withProbe } from '../agent/fixtures.js';
-import { SEED } from '../harness/fixtures.js';
-import { output } from '../sandbox/fixtures.js';
+import { loadHarness } from '../../../src/agent/code-agent.js';
+import { SEED } from '../../harness/fixtures.js';
+import { output } from '../../sandbox/fixtures.js';
+import { call, registering, say, shell, useTrials, withMiddleware, withProbe } from '../fixtures.js';
 import { filesIn, person, printing, REFUSED } from './fixtures.js';
 
 const { trial, startSandbox } = useTrials();

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { INSTRUCTION, registering, say, shell, useTrials } from '../agent/fixtures.js';
-import { SEED } from '../harness/fixtures.js';
-import { output } from '../sandbox/fixtures.js';
+import { SEED } from '../../harness/fixtures.js';
+import { output } from '../../sandbox/fixtures.js';
+import { INSTRUCTION, registering, say, shell, useTrials } from '../fixtures.js';
 import { filesIn, person, printing, REFUSED } from './fixtures.js';
 
 const { trial } = useTrials();
