@@ -1,8 +1,8 @@
 import { CallReport } from '../model/call-report.js';
 import { type Model, ModelError, type ModelReply, type ModelRequest } from '../model/model.js';
 import type { Emit, Role } from '../support/events.js';
-import { CallSpans } from '../support/telemetry-spans.js';
 import { count } from '../support/text.js';
+import { CallSpans } from '../telemetry/spans.js';
 import type { Recorder } from '../trace/recorder.js';
 import type { Allowance } from './allowance.js';
 import type { CallChoice } from './api.js';

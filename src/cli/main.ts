@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { type Command, CommanderError } from 'commander';
 import { EXIT, hasCode } from '../support/errors.js';
-import type { Telemetry } from '../support/telemetry.js';
+import type { Telemetry } from '../telemetry/telemetry.js';
 import type { Invocation } from './invocation.js';
 import { createProgram } from './program.js';
 
@@ -28,7 +28,7 @@ async function begin(): Promise<Invocation> {
 }
 
 async function trace(_program: Command, command: Command): Promise<void> {
-  const [{ terminal }, { startTelemetry }] = await Promise.all([begin(), import('../support/telemetry.js')]);
+  const [{ terminal }, { startTelemetry }] = await Promise.all([begin(), import('../telemetry/telemetry.js')]);
   const warn = (message: string) => terminal.warn(message);
   telemetry = startTelemetry(command.name(), process.env, warn);
 }

@@ -1,6 +1,6 @@
 import type { Task } from '../dataset/task.js';
 import { mapInParallel } from '../support/parallel.js';
-import { traceTrial } from '../support/telemetry-spans.js';
+import { traceTrial } from '../telemetry/spans.js';
 import { formatLink } from '../trace/link.js';
 import { type AttemptSetting, attemptTrial, type TrialOrder } from './attempts.js';
 import type { TaskChecker } from './check.js';

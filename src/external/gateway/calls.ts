@@ -7,7 +7,7 @@ import {
   type ModelReply,
   PassedOnError,
 } from '../../model/model.js';
-import { CallSpans } from '../../support/telemetry-spans.js';
+import { CallSpans } from '../../telemetry/spans.js';
 import type { Answer } from './answer.js';
 import type { Entry, Transcript } from './entries.js';
 import type { GatewaySetup } from './gateway.js';

@@ -1,6 +1,7 @@
 // What each kind of span says. Names under `gen_ai` are those of OpenTelemetry's GenAI semantic conventions.
+
+import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
 import { spansBelowHere, withSpan } from './telemetry.js';
-import { addUsage, NO_USAGE, type Usage } from './usage.js';
 
 interface ModelIdentity {
   name: string;

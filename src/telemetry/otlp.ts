@@ -10,9 +10,9 @@ import {
 } from '@opentelemetry/api';
 import { defaultResource, detectResources, envDetector, resourceFromAttributes } from '@opentelemetry/resources';
 import { BatchSpanProcessor, NodeTracerProvider, type SpanExporter } from '@opentelemetry/sdk-trace-node';
+import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
+import { aheVersion } from '../support/version.js';
 import type { Span } from './telemetry.js';
-import { addUsage, NO_USAGE, type Usage } from './usage.js';
-import { aheVersion } from './version.js';
 
 const FLUSH_LIMIT_MS = 2_000;
 const EXPORTERS = {

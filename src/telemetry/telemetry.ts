@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Attributes } from '@opentelemetry/api';
-import { EXIT } from './errors.js';
-import type { Exporting, LiveSpan, Protocol } from './telemetry-otlp.js';
-import type { Usage } from './usage.js';
+import { EXIT } from '../support/errors.js';
+import type { Usage } from '../support/usage.js';
+import type { Exporting, LiveSpan, Protocol } from './otlp.js';
 
 export interface Span {
   set(attributes: Attributes): void;
@@ -37,7 +37,7 @@ export function startTelemetry(command: string, env: Variables, warn: Warn): Tel
   let started: Promise<Exporting | undefined> | undefined;
   const start = async () => {
     const protocol = protocolOf(env, (fault) => warn(`No spans are sent: ${fault}`));
-    return protocol && (await import('./telemetry-otlp.js')).startExporting(`ahe ${command}`, protocol, warn);
+    return protocol && (await import('./otlp.js')).startExporting(`ahe ${command}`, protocol, warn);
   };
   exporting = () => (started ??= start());
   return {

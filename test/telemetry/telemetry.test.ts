@@ -1,8 +1,8 @@
 import { expect, it, vi } from 'vitest';
-import { startTelemetry, withSpan } from '../../src/support/telemetry.js';
+import { startTelemetry, withSpan } from '../../src/telemetry/telemetry.js';
 
 const { startExporting } = vi.hoisted(() => ({ startExporting: vi.fn() }));
-vi.mock('../../src/support/telemetry-otlp.js', () => ({ startExporting }));
+vi.mock('../../src/telemetry/otlp.js', () => ({ startExporting }));
 
 const ENDPOINT = { OTEL_EXPORTER_OTLP_ENDPOINT: 'http://collector.invalid' };
 
