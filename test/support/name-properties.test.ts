@@ -8,8 +8,8 @@ import { parseReference } from '../../src/sandbox/docker/registry/reference.js';
 import { parseGitSource } from '../../src/support/dataset-source.js';
 import { InputError } from '../../src/support/errors.js';
 import { findLinks, formatLink } from '../../src/trace/link.js';
-import { soup } from '../support/arbitraries.js';
-import { runs } from '../support/faults.js';
+import { soup } from './arbitraries.js';
+import { runs } from './faults.js';
 
 const optional = <T>(arbitrary: fc.Arbitrary<T>) => fc.option(arbitrary, { nil: undefined });
 const word = fc.stringMatching(/^[a-z][a-z0-9]{0,6}$/);

@@ -1,12 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { conductOf } from '../../src/analysis/first-pass/shell.js';
-import { expandWord } from '../../src/sandbox/local/words.js';
-import { MarkReader } from '../../src/sandbox/shell/marks.js';
-import { shellQuote, shellWord } from '../../src/support/text.js';
-import { cutAt, cuts, soup } from '../support/arbitraries.js';
-import { runs } from '../support/faults.js';
+import { conductOf } from '../../../src/analysis/first-pass/shell.js';
+import { expandWord } from '../../../src/sandbox/local/words.js';
+import { MarkReader } from '../../../src/sandbox/shell/marks.js';
+import { shellQuote, shellWord } from '../../../src/support/text.js';
+import { cutAt, cuts, soup } from '../../support/arbitraries.js';
+import { runs } from '../../support/faults.js';
 
 /** What bash makes of each word, from one process. */
 function asBashReads(words: string[], env = {}): string[] {

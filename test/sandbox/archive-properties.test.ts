@@ -3,8 +3,8 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Landing, LimitReached } from '../../src/sandbox/download/landing.js';
-import { folderWith } from '../sandbox/fixtures.js';
 import { runs } from '../support/faults.js';
+import { folderWith } from './fixtures.js';
 
 const LIMITS = { maxBytes: 20, maxEntries: 12 };
 

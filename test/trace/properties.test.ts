@@ -10,7 +10,7 @@ import { readTrace } from '../../src/trace/readers/read.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { cutAt, cuts, mangled, soup } from '../support/arbitraries.js';
 import { runs } from '../support/faults.js';
-import { EVERY_FORMAT, jsonl } from '../trace/formats.js';
+import { EVERY_FORMAT, jsonl } from './formats.js';
 
 const KEY = 'key-0123456789';
 
