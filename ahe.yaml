@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=./schemas/ahe-config.schema.json
-# Every key is optional, and flags beat them all. docs/configuration.md lists the rest.
+# Every key is optional, and flags beat them all. docs/reference/configuration.md lists the rest.
 workspace: workspace
 dataset: datasets/starter
 runs: runs

@@ -1,4 +1,4 @@
-# Fails a pull request that makes the harness worse. docs/experiments.md explains it.
+# Fails a pull request that makes the harness worse. docs/guides/compare.md explains it.
 name: Harness
 
 on:

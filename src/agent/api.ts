@@ -1,4 +1,4 @@
-// What tools and middleware are written against. Published as `ahe/harness`; docs/harness.md is its guide.
+// What tools and middleware are written against. Published as `ahe/harness`; docs/reference/harness.md is its guide.
 
 export interface ToolCall {
   id: string;

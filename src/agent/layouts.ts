@@ -32,8 +32,8 @@ export const ownLayout = hidingSecrets({
   transplant: (part, donor, host) => transplant(part, readHarness(donor), readHarness(host)),
   guide: () => ({
     text: renderPrompt('evolver/guide-ahe', {
-      guide: readAsset('docs/harness.md').trim(),
-      stock: readAsset('docs/stock.md').trim(),
+      guide: readAsset('docs/reference/harness.md').trim(),
+      stock: readAsset('docs/reference/stock.md').trim(),
     }),
     library: new Map([...stockFiles()].map(([file, content]) => [file.replace(STOCK_PREFIX, 'stock/'), content])),
   }),

@@ -1,7 +1,7 @@
 import { FileFault } from '../support/faults.js';
 
 export interface Finding {
-  /** Stable, for filtering. docs/auditing.md lists them. */
+  /** Stable, for filtering. docs/guides/audit.md lists them. */
   rule: string;
   /** An error fails `validate`. */
   severity: 'error' | 'warning';

@@ -9,7 +9,7 @@ import { edited, SEED, textsOf } from '../harness/fixtures.js';
 import { folderWith, output } from '../sandbox/fixtures.js';
 import { call, INSTRUCTION, say, shell, useTrials, withProbe } from './fixtures.js';
 
-const guide = readAsset('docs/harness.md');
+const guide = readAsset('docs/reference/harness.md');
 const examples = [...guide.matchAll(/^`(\S+)`:\n```\w+\n([\s\S]*?)^```$/gm)].map(([, file, text]) => [file, text]);
 const files = {};
 for (const [file, text] of examples) files[file] = (files[file] ?? '') + text;

@@ -1,4 +1,4 @@
-// Run by `npm run fixture`. A released format's fixture is never made again: see docs/compatibility.md.
+// Run by `npm run fixture`. A released format's fixture is never made again: see docs/reference/compatibility.md.
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FORMAT_VERSION } from '../../src/support/files.js';

@@ -16,6 +16,6 @@ test('nothing has left the public surface', () => {
   );
   expect(
     promised.filter((line) => !current.has(line)),
-    'Users rely on these. Put them back: see docs/compatibility.md',
+    'Users rely on these. Put them back: see docs/reference/compatibility.md',
   ).toEqual([]);
 });

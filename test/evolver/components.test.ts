@@ -80,7 +80,7 @@ test('lists and searches the stock code, and cannot write to it', async () => {
   expect(results[2].extra.is_error).toBe(true);
 });
 
-test.for([...readAsset('docs/stock.md').matchAll(/^### (.*)/gm)].map(([, name]) => name))(
+test.for([...readAsset('docs/reference/stock.md').matchAll(/^### (.*)/gm)].map(([, name]) => name))(
   'reads %s, and records a copy of it',
   async (name) => {
     const file = `middleware/${name}.ts`;

@@ -71,5 +71,6 @@ test('terms that a starter task shares with any other program pass', async () =>
 test("the guide's examples and the prompts hold nothing of the starter tasks", async () => {
   const refuse = await checkFor(assetPath('datasets/starter'));
   const prompts = readdirSync(assetPath('prompts/evolver')).map((file) => `prompts/evolver/${file}`);
-  for (const file of ['docs/harness.md', ...prompts]) expect(() => refuse(readAsset(file)), file).not.toThrow();
+  for (const file of ['docs/reference/harness.md', ...prompts])
+    expect(() => refuse(readAsset(file)), file).not.toThrow();
 });

@@ -55,9 +55,9 @@ describe.each(NAMES)('%s', (name) => {
     }
   });
 
-  test('has every param in its own section of docs/stock.md', async () => {
+  test('has every param in its own section of docs/reference/stock.md', async () => {
     const { defaults } = await import(assetPath(`stock/middleware/${name}.ts`));
-    const sections = readFileSync(assetPath('docs/stock.md'), 'utf8').split(/^#+ /m);
+    const sections = readFileSync(assetPath('docs/reference/stock.md'), 'utf8').split(/^#+ /m);
     const section = sections.find((text) => text.startsWith(`${name}\n`));
     for (const [key, value] of Object.entries(defaults))
       expect(section).toContain(Array.isArray(value) ? `\`${key}` : `\`${key}: ${value}\``);

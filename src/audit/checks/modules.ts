@@ -65,7 +65,9 @@ async function checkStockParams({ component, stock, params, at }: Wire): Promise
   if (component !== 'middleware' || !stock || !params) return [];
   const module = { ...readMiddleware({ files: new Map() }, stock, params), isTool: false };
   const fault = await faultOf([module], new Map());
-  return fault ? [error('broken-registration', at, fault.replace(/\.$/, ''), 'docs/stock.md lists them.')] : [];
+  return fault
+    ? [error('broken-registration', at, fault.replace(/\.$/, ''), 'docs/reference/stock.md lists them.')]
+    : [];
 }
 
 async function load(modules: readonly Module[], survey: Survey): Promise<Finding[]> {
@@ -83,7 +85,7 @@ async function load(modules: readonly Module[], survey: Survey): Promise<Finding
     if (message)
       findings.set(
         `${file}${message}`,
-        error('module-does-not-load', place, message, 'Mend it; docs/harness.md has the API.'),
+        error('module-does-not-load', place, message, 'Mend it; docs/reference/harness.md has the API.'),
       );
   }
   return [...findings.values()];

@@ -39,7 +39,12 @@ export function checkSettings(
   return [
     ...unknown,
     ...faults.map(({ at, problem }) =>
-      error('broken-registration', placeOf(...at), problem.replace(/\.$/, ''), 'docs/harness.md has the keys.'),
+      error(
+        'broken-registration',
+        placeOf(...at),
+        problem.replace(/\.$/, ''),
+        'docs/reference/harness.md has the keys.',
+      ),
     ),
   ];
 }

@@ -19,7 +19,7 @@ export interface UnsupportedFormat {
   recognises?(value: Raw, file: string): boolean;
 }
 
-const BY_JQ = 'The guide docs/traces.md has a `jq` command that turns it into a list of messages.';
+const BY_JQ = 'The guide docs/reference/traces.md has a `jq` command that turns it into a list of messages.';
 
 const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
   {
@@ -57,7 +57,8 @@ const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
   },
   {
     title: "Aider's history",
-    advice: 'Aider has no JSON export. Run it as a `command` agent, and ahe records its traces (docs/agents.md).',
+    advice:
+      'Aider has no JSON export. Run it as a `command` agent, and ahe records its traces (docs/guides/external-agents.md).',
     fileName: /\/\.aider\.(chat\.history\.md|llm\.history)$/,
     opening: /^\s*# aider chat started at /,
   },
@@ -100,7 +101,8 @@ const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
   },
   {
     title: 'OpenTelemetry data',
-    advice: "Analyze the agent's own log, or write each conversation as a list of OpenAI messages (docs/traces.md).",
+    advice:
+      "Analyze the agent's own log, or write each conversation as a list of OpenAI messages (docs/reference/traces.md).",
     recognises: (value) =>
       ['resourceSpans', 'resourceLogs', 'resource_spans', 'hrTime'].some((key) => key in value) ||
       Boolean(recordOf(value.context).span_id || (value.traceId && value.spanId)),

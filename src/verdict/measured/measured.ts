@@ -7,7 +7,7 @@ import { Fit, SWEEPS } from './fit.js';
 import { judgementOf } from './judgement.js';
 import { type Standing, Standings } from './standings.js';
 
-/** Every trial carries a mixture of the open changes, and one model reads them all. docs/verdicts.md has the method. */
+/** Every trial carries a mixture of the open changes, and one model reads them all. docs/internals/verdicts.md has the method. */
 export const measuredPolicy: Policy = {
   name: 'measured',
   isPooled: true,

@@ -1,5 +1,5 @@
 // Fits one model to all trials, by Gibbs sampling. A trial's expected reward is the logistic function of its task's
-// level, plus a shift and a move for each change that it carried. docs/verdicts.md explains it.
+// level, plus a shift and a move for each change that it carried. docs/internals/verdicts.md explains it.
 //
 // Every index here is in range by construction, and these loops are nearly all of the policy's CPU.
 

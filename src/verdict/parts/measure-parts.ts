@@ -1,5 +1,5 @@
 // Measures all the parts of a harness at once. A trial's `changes` are the parts that it left out.
-// docs/verdicts.md has the method.
+// docs/internals/verdicts.md has the method.
 
 import type { Lab, Order } from '../policy.js';
 import { designBatch } from './design.js';

@@ -32,7 +32,7 @@ export async function presetFiles(dir: string, { preset, agent = 'ahe', profile 
       `${obstacle} Nothing was written. Give the preset a new folder, as in \`ahe init paper --preset paper\`.`,
     );
   }
-  return { guide: readAsset('docs/paper.md'), config: readAsset('templates/init/paper.yaml') };
+  return { guide: readAsset('docs/guides/paper.md'), config: readAsset('templates/init/paper.yaml') };
 }
 
 async function obstacleIn(dir: string, marks: readonly string[]): Promise<string | undefined> {

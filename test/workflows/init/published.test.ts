@@ -27,7 +27,9 @@ test("the skill's commands work as written, in order", async () => {
 test('a TypeScript program can import the library by name, is held to its types, and runs as the docs show', async () => {
   const project = await Project.create(['needs-a']);
   project.script = loopScript([[addRule('Know a.', 'needs-a'), addRule('Be calm.', 'needs-a')]]);
-  const examples = [...readAsset('docs/library.md').matchAll(/```ts\n(.+?)```/gs)].map(([, source]) => source);
+  const examples = [...readAsset('docs/reference/library.md').matchAll(/```ts\n(.+?)```/gs)].map(
+    ([, source]) => source,
+  );
   const [overview, policy, wrapper] = examples;
   mkdirSync(project.path('node_modules'));
   symlinkSync(assetPath('.'), project.path('node_modules/ahe'));

@@ -130,7 +130,7 @@ export type Keys = (string | number)[];
 
 /** Something in a file that keeps the CLI from using it as meant. An audit reports it, and no change may add it. */
 export interface LoadFault {
-  /** As docs/auditing.md lists them. */
+  /** As docs/guides/audit.md lists them. */
   rule: string;
   /** With an error, the CLI fails, or ignores the file or the entry. */
   severity: 'error' | 'warning';
