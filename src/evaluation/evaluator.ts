@@ -17,7 +17,7 @@ import { Timetable } from './timetable.js';
 export type { TrialOrder };
 
 /** What decides whether trials may be paid for. */
-export interface Purse {
+export interface SpendingLimit {
   /** Throws `BudgetSpent` unless this many more fit. */
   require(trials: number): void;
   /** Counts a trial as begun, if it fits. */
@@ -28,7 +28,7 @@ export interface EvaluatorSetting extends Omit<AttemptSetting, 'verifiers'> {
   checker: TaskChecker;
   /** All of the run's, of which a batch may have only a few. */
   tasks?: readonly Task[];
-  purse?: Purse;
+  spendingLimit?: SpendingLimit;
   /** More trials of the same tasks, which are read only for how long they took. */
   pastTrials?: TrialStore;
   concurrency: number;
@@ -67,7 +67,7 @@ export class Evaluator {
 
   /** Answers in the order asked, whatever order the trials ran in. */
   async run(label: string, orders: readonly TrialOrder[], options: BatchOptions = {}): Promise<TrialResult[]> {
-    const { emit, purse, signal, tasks = [...new Set(orders.map(({ task }) => task))] } = this.setting;
+    const { emit, spendingLimit: purse, signal, tasks = [...new Set(orders.map(({ task }) => task))] } = this.setting;
     const { isPartial = false, meanwhile } = options;
     const entries = await this.#lookUp(orders);
     const finished = () => entries.flatMap(({ result }) => result ?? []);
@@ -120,7 +120,7 @@ export class Evaluator {
   }
 
   async #runAll(label: string, entries: readonly Entry[], spareWork: SpareWork): Promise<void> {
-    const { backend, concurrency, purse, emit } = this.setting;
+    const { backend, concurrency, spendingLimit: purse, emit } = this.setting;
     const verifiers = this.#verifiers;
     const timetable = await this.#timetableOf(entries);
     const images = new ImagesAhead(backend, concurrency);

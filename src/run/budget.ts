@@ -1,5 +1,5 @@
 import type { BudgetLimits } from '../config/schema.js';
-import type { Purse } from '../evaluation/evaluator.js';
+import type { SpendingLimit } from '../evaluation/evaluator.js';
 import { isTry } from '../evaluation/tries.js';
 import type { Model } from '../model/model.js';
 import { guardModel } from '../model/wrap.js';
@@ -57,7 +57,7 @@ function less(limits: BudgetLimits, used: Amounts): BudgetLimits {
 }
 
 /** A run's limits, and what all three agents have spent against them, in this process and earlier ones. */
-export class Budget implements Purse {
+export class Budget implements SpendingLimit {
   /** Trials that are kept back for the final comparison. */
   reserve = 0;
   /** Trials that are kept back to settle the open changes. */
@@ -116,7 +116,7 @@ export class Budget implements Purse {
   }
 
   /** For trials that call no model, and so take only time. */
-  get clock(): Purse {
+  get clock(): SpendingLimit {
     const hasTime = () => this.#affordable().minutes > 0;
     return {
       admit: hasTime,

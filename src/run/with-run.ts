@@ -84,15 +84,21 @@ async function open(session: Session, opening: Opening, ledger: Ledger, disk: Di
   const settingsHashOf = settingsHasher(config, run.state.inputs);
   return {
     ...{ config, emit, signal, run, budget },
-    evaluator: new Evaluator({ ...setting, emit, purse: budget, store: ledger.watch(run.trials), settingsHashOf }),
+    evaluator: new Evaluator({
+      ...setting,
+      emit,
+      spendingLimit: budget,
+      store: ledger.watch(run.trials),
+      settingsHashOf,
+    }),
     finalEvaluator: new Evaluator({
       ...setting,
       emit,
-      purse: budget,
+      spendingLimit: budget,
       store: ledger.watch(run.finalTrials),
       pastTrials: run.trials,
     }),
-    idleEvaluator: new Evaluator({ ...setting, emit: emitIdle, purse: budget.clock, store: run.idleTrials }),
+    idleEvaluator: new Evaluator({ ...setting, emit: emitIdle, spendingLimit: budget.clock, store: run.idleTrials }),
     trialSetting: setting,
     triesStore: ledger.watch(triesIn(run.dir)),
   };

@@ -153,7 +153,9 @@ class BudgetedTries implements TryRunner {
     };
     const orders = [{ contestant: { ...contestant, id: this.#linkTo(order).harness }, task, n }];
     try {
-      await new Evaluator({ ...trialSetting, emit, purse, store, signal }).run('Try', orders, { isPartial: true });
+      await new Evaluator({ ...trialSetting, emit, spendingLimit: purse, store, signal }).run('Try', orders, {
+        isPartial: true,
+      });
     } finally {
       if (isUnderWay) budget.release();
     }
