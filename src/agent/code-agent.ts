@@ -167,7 +167,13 @@ async function permittedServers({ mcpServers }: AgentDefinition, post: Post): Pr
   for (const server of mcpServers) {
     const launch = launchOf(server, machine.sandbox.paths.harness);
     const refusal = await overseer.refusalOf(`the MCP server ${server.name}`, launch, access);
-    if (refusal) emit({ type: 'warning', message: `The MCP server ${server.name} was not started: ${refusal}` });
+    if (refusal)
+      emit({
+        type: 'warning',
+        code: 'mcp_server_refused',
+        subject: server.name,
+        message: `The MCP server ${server.name} was not started: ${refusal}`,
+      });
     else permitted.push(server);
   }
   return permitted;

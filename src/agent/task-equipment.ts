@@ -1,6 +1,7 @@
 import type { Task } from '../dataset/task.js';
 import { type Kit, NODE_ALONE } from '../sandbox/kit.js';
 import type { Emit } from '../support/events.js';
+import type { Warn } from '../support/warning.js';
 import type { Recorder } from '../trace/recorder.js';
 import type { Machine } from './machine.js';
 import { type ServerCommand, serverCommands } from './mcp/bridge.js';
@@ -35,9 +36,9 @@ export function kitNeededFor({ mcpServers = [] }: TaskOffer): Kit | undefined {
 
 /** Call it before the agent's clock starts. Throws a `SandboxError` if a server does not come up. */
 export async function openTaskEquipment({ offer, machine, recorder, emit, signal }: Setting): Promise<TaskEquipment> {
-  const warn = (message: string) => {
-    recorder.log(message);
-    emit({ type: 'warning', message });
+  const warn: Warn = (warning) => {
+    recorder.log(warning.message);
+    emit({ type: 'warning', ...warning });
   };
   const skills = offer?.skillsDir ? await readTaskSkills(offer.skillsDir, machine, warn, signal) : { skills: [] };
   const commands = await serverCommands(offer?.mcpServers ?? [], machine.sandbox);

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { splitFrontMatter } from '../harness/skill.js';
 import { decodeText } from '../support/files.js';
 import { oneLine } from '../support/text.js';
+import type { Warn, Warning } from '../support/warning.js';
 import { Recoverable } from './ending.js';
 import { type Machine, type MachineAccess, machineAccess } from './machine.js';
 import { type OfferedSkill, withFileList } from './skills.js';
@@ -36,7 +37,7 @@ export interface TaskSkills {
 export async function readTaskSkills(
   stated: string,
   machine: Machine,
-  warn: (message: string) => void,
+  warn: Warn,
   signal: AbortSignal,
 ): Promise<TaskSkills> {
   const { root = '/', workdir } = machine.sandbox.paths;
@@ -45,9 +46,16 @@ export async function readTaskSkills(
   const listing = await access.exec(LIST_FOLDERS, { env: { FOLDER: skillsDir } });
   const files = listing.stdout.split('\n').filter(Boolean).sort();
   if (files.length === 0)
-    warn(`The task's skills_dir ${oneLine(stated)} has no skills. Have the image put NAME/SKILL.md there.`);
+    warn(
+      skipped(
+        stated,
+        `The task's skills_dir ${oneLine(stated)} has no skills. Have the image put NAME/SKILL.md there.`,
+      ),
+    );
   if (files.length > MOST_SKILLS)
-    warn(`The task's skills_dir ${oneLine(stated)} has over ${MOST_SKILLS} skills. The rest are skipped.`);
+    warn(
+      skipped(stated, `The task's skills_dir ${oneLine(stated)} has over ${MOST_SKILLS} skills. The rest are skipped.`),
+    );
 
   const skills: TaskSkill[] = [];
   for (const file of files.slice(0, MOST_SKILLS)) {
@@ -57,7 +65,8 @@ export async function readTaskSkills(
       skills.push(skill);
     } catch (error) {
       if (!(error instanceof Recoverable)) throw error;
-      warn(oneLine(`The task's skill ${posix.join(stated, file)} is skipped: ${error.message}.`));
+      const skill = posix.join(stated, file);
+      warn(skipped(skill, oneLine(`The task's skill ${skill} is skipped: ${error.message}.`)));
     }
   }
   return { skillsDir, skills };
@@ -96,4 +105,8 @@ async function readText(file: string, access: MachineAccess): Promise<string> {
   const bytes = Buffer.from(stdout);
   if (bytes.length > MOST_KILOBYTES * 1024) throw new Recoverable(`it is larger than ${MOST_KILOBYTES} KB`);
   return decodeText(bytes);
+}
+
+function skipped(subject: string, message: string): Warning {
+  return { code: 'task_skill_skipped', subject, message };
 }

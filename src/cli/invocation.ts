@@ -79,12 +79,3 @@ export function present<T>(
   if (flags.json) terminal.json(value);
   else terminal.result(render(value));
 }
-
-/** For a command with no progress to show. */
-export function warnOnce({ terminal }: Invocation): (message: string) => void {
-  const told = new Set<string>();
-  return (message) => {
-    if (!told.has(message)) terminal.note([{ text: 'warning: ', tone: 'yellow' }, message]);
-    told.add(message);
-  };
-}

@@ -29,8 +29,7 @@ async function begin(): Promise<Invocation> {
 
 async function trace(_program: Command, command: Command): Promise<void> {
   const [{ terminal }, { startTelemetry }] = await Promise.all([begin(), import('../telemetry/telemetry.js')]);
-  const warn = (message: string) => terminal.warn(message);
-  telemetry = startTelemetry(command.name(), process.env, warn);
+  telemetry = startTelemetry(command.name(), process.env, terminal.warn);
 }
 
 try {

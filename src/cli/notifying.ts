@@ -22,7 +22,7 @@ export async function withNotifications(
   work: Work,
 ): Promise<void> {
   if (!notify?.webhook?.trim()) return work(invocation);
-  const warn = (message: string) => invocation.terminal.warn(message);
+  const { warn } = invocation.terminal;
   const webhook = new Webhook({ ...notify, webhook: notify.webhook }, { secrets, warn });
   let run: string | undefined;
   let spent = NO_USAGE;

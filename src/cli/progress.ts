@@ -4,6 +4,7 @@ import { isTry } from '../evaluation/tries.js';
 import type { AheEvent, ImageProgress } from '../support/events.js';
 import { count, oneLine, percent } from '../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../support/usage.js';
+import { newWarningFilter } from '../support/warning.js';
 import { formatLink } from '../trace/link.js';
 import { renderBaseline } from './render/baseline.js';
 import { describeCap } from './render/cap.js';
@@ -41,7 +42,7 @@ export interface ProgressOptions {
 /** Shows the event stream: milestones as lines, and the stage under way as a live line or as a line an item. */
 export class Progress {
   readonly #timer: NodeJS.Timeout;
-  readonly #warned = new Set<string>();
+  readonly #isNew = newWarningFilter();
   readonly #images = new Map<string, ImageProgress>();
   #stage?: Stage;
   #spent = NO_USAGE;
@@ -147,9 +148,7 @@ export class Progress {
       case 'notice':
         return event.message;
       case 'warning':
-        if (this.#warned.has(event.message)) return undefined;
-        this.#warned.add(event.message);
-        return [{ text: 'warning: ', tone: 'yellow' }, event.message];
+        return this.#isNew(event) ? [{ text: 'warning: ', tone: 'yellow' }, event.message] : undefined;
       default:
         return undefined;
     }

@@ -29,7 +29,11 @@ export async function withReports(
         await writeReport(subject, { file, secrets, signal });
         terminal.note(`Report: ${displayPath(file)}`);
       } catch (error) {
-        terminal.warn(`${displayPath(file)} was not written; \`ahe report\` tries again. ${messageOf(error)}`);
+        terminal.warn({
+          code: 'file_not_written',
+          subject: file,
+          message: `${displayPath(file)} was not written; \`ahe report\` tries again. ${messageOf(error)}`,
+        });
       }
     }
   }

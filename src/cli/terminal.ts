@@ -3,6 +3,7 @@ import picocolors from 'picocolors';
 import { toJson } from '../support/files.js';
 import { redact } from '../support/secrets.js';
 import { printable } from '../support/text.js';
+import { withoutRepeats } from '../support/warning.js';
 
 export type Tone = 'bold' | 'dim' | 'green' | 'red' | 'yellow';
 /** Text, or pieces of it with a tone each. Colour is added last, once the text has been made harmless. */
@@ -79,9 +80,8 @@ export class Terminal {
     process.stderr.write(`${this.#render(line, process.stderr)}\n`);
   }
 
-  warn(message: string): void {
-    this.note([{ text: 'warning: ', tone: 'yellow' }, message]);
-  }
+  /** Shows each warning once. */
+  readonly warn = withoutRepeats(({ message }) => this.note([{ text: 'warning: ', tone: 'yellow' }, message]));
 
   error(message: string): void {
     this.note([{ text: 'error: ', tone: 'red' }, message]);

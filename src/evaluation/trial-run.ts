@@ -170,7 +170,12 @@ export class TrialRun {
 
   #disqualify(reason: string, log = reason): Verification {
     this.disqualified = reason;
-    this.setting.emit({ type: 'warning', message: `A trial of ${this.task.name} fails, as ${reason}` });
+    this.setting.emit({
+      type: 'warning',
+      code: 'trial_disqualified',
+      subject: `${this.task.name}: ${reason}`,
+      message: `A trial of ${this.task.name} fails, as ${reason}`,
+    });
     return { log, reward: 0, rewards: { reward: 0 } };
   }
 

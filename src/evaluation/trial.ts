@@ -93,7 +93,12 @@ export async function rollOut(
   await untilRoom();
   if (watched.fault) {
     recorder.message('system', `The trial is stopped and fails, as ${watched.fault}.`);
-    setting.emit({ type: 'warning', message: `A trial of ${task.name} fails, as ${watched.fault}.` });
+    setting.emit({
+      type: 'warning',
+      code: 'trial_disqualified',
+      subject: `${task.name}: ${watched.fault}`,
+      message: `A trial of ${task.name} fails, as ${watched.fault}.`,
+    });
     return { ...done, verification: undefined, trouble: undefined, disqualified: watched.fault };
   }
   if (!watched.metFullDisk) return done;

@@ -9,6 +9,7 @@ import { maskModel } from '../model/masked.js';
 import { renderPrompt } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
 import { count, fenced, listSome, oneLine } from '../support/text.js';
+import type { WarningCode } from '../support/warning.js';
 import type { Trajectory } from '../trace/atif.js';
 import { ChangeLog, type ChangeSetting, MOST_CHANGES } from './change-log.js';
 import { describeCorrecting } from './corrections.js';
@@ -91,11 +92,12 @@ export async function improve(request: ImprovementRequest): Promise<Improvement>
       `The evolver's first request was refused: ${shortfall}\nMend its model settings, then run the same command.`,
     );
   }
-  // A warning is shown only once, so without its place a later round's would go unseen.
   const place = request.variant ? `${request.roundFolder}, variant ${request.variant}` : request.roundFolder;
-  const warn = (text: string) => request.emit({ type: 'warning', message: `${place}: ${text}` });
-  if (shortfall) warn(`The evolver stopped early: ${shortfall}`);
-  if (draft.unrecorded.length > 0) warn(`Edits that were never recorded are discarded: ${listSome(draft.unrecorded)}.`);
+  const warn = (code: WarningCode, text: string) =>
+    request.emit({ type: 'warning', code, subject: place, message: `${place}: ${text}` });
+  if (shortfall) warn('evolver_stopped_early', `The evolver stopped early: ${shortfall}`);
+  if (draft.unrecorded.length > 0)
+    warn('edits_not_recorded', `Edits that were never recorded are discarded: ${listSome(draft.unrecorded)}.`);
   return { changes: log.changes, note: summary ?? shortfall ?? '', trajectory: recorder.trajectory() };
 }
 

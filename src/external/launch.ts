@@ -3,6 +3,7 @@ import type { TaskMcpServer } from '../dataset/task.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import type { Model } from '../model/model.js';
 import type { KitPaths, Platform } from '../sandbox/kit.js';
+import type { Warning } from '../support/warning.js';
 
 /** What an agent is told about its trial. Paths and addresses are as the sandbox sees them. */
 export interface Briefing {
@@ -42,7 +43,7 @@ export interface Launch {
   /** What its hooks and scripts get, less all that has to do with the model. */
   hookEnv?: Record<string, string>;
   /** What of the harness a trial has to go without, for the user. */
-  warnings?: string[];
+  warnings?: Warning[];
 }
 
 /** How to fetch and start a vendor's coding agent, as published on npm. Each file in clis/ exports one as `cli`. */

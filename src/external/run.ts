@@ -162,9 +162,9 @@ mkdir -p "$HOME"; TMPDIR=$HOME ${program} --version; status=$?; rm -rf "$HOME"; 
 
 async function placeHarness(launch: Launch, setup: ExternalAgentSetup): Promise<void> {
   const { machine, signal, layout } = setup;
-  for (const message of launch.warnings ?? []) {
-    setup.recorder.log(message);
-    setup.emit({ type: 'warning', message });
+  for (const warning of launch.warnings ?? []) {
+    setup.recorder.log(warning.message);
+    setup.emit({ type: 'warning', ...warning });
   }
   await placeWorkspace(launch, machine, signal);
   if (layout && launch.inCheckout && setup.checkout === 'fresh')

@@ -39,7 +39,7 @@ export class CallReport {
         log?.(`model call failed, trying again in ${waitMs} ms: ${reason}`);
         emit({ type: 'model_retried', role, reason, wait_ms: waitMs });
       },
-      onWarning: (message) => emit({ type: 'warning', message }),
+      onWarning: (warning) => emit({ type: 'warning', ...warning }),
       onNotice: (message) => emit({ type: 'notice', message }),
       onOutage: (is_down) => emit({ type: 'provider_outage', is_down }),
     };

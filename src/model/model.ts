@@ -1,4 +1,5 @@
 import type { Usage } from '../support/usage.js';
+import type { Warn } from '../support/warning.js';
 import type { JsonObject } from './json.js';
 
 export interface ToolDefinition {
@@ -132,7 +133,7 @@ export interface CallOptions {
   /** Each piece of the reply's text as it arrives. After `onRetry` the text starts again. */
   onText?(text: string): void;
   onRetry?(retry: { reason: string; waitMs: number }): void;
-  onWarning?(message: string): void;
+  onWarning?: Warn;
   /** News of the server, which only one of the calls under way is told. */
   onNotice?(message: string): void;
   /** The call that finds the server down is told so, and is told when it is back. */

@@ -1,3 +1,4 @@
+import type { Warning } from '../support/warning.js';
 import type { JsonObject } from './json.js';
 import type { ModelRequest, ModelSettings, ToolCall } from './model.js';
 import type { Stop } from './stop.js';
@@ -37,7 +38,7 @@ export interface Workaround<Body> {
   /** The cause lies in one conversation, so other calls go on as usual. */
   isForOneCall?: boolean;
   /** Follows the model's name, once the workaround is kept. */
-  warning?: string;
+  warning?: Warning;
 }
 
 /** Assembles the reply of one attempt. */

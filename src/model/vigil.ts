@@ -1,6 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { InfrastructureError } from '../support/errors.js';
-import { outageWarning } from '../support/text.js';
+import { outageWarning } from '../support/warning.js';
 import { pause, retryWaitMs } from './backoff.js';
 import type { CallOptions } from './model.js';
 
@@ -73,7 +73,7 @@ export class Vigil {
         this.#outage = { since: performance.now(), probes: 0, reason, tell: options.onOutage };
         this.#outages += 1;
         options.onOutage?.(true);
-        options.onWarning?.(outageWarning(pausing(reason, watch), this.#outages));
+        options.onWarning?.(outageWarning('model_outage', reason, this.#outages, pausing(reason, watch)));
       }
     } finally {
       this.#isProbing = false;

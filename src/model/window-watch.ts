@@ -1,3 +1,4 @@
+import { newWarningFilter, type WarningCode } from '../support/warning.js';
 import { type CallOptions, CutPromptError, type ModelSettings } from './model.js';
 
 /** Below this, the estimate is too rough to suspect the server. */
@@ -25,7 +26,7 @@ type Recount = (addition?: string) => Promise<number | undefined>;
 
 /** Warns when a prompt outgrows the configured window, and tells from a server's counts that it has cut one. */
 export class WindowWatch {
-  private readonly warned = new Set<'outgrown' | 'cut'>();
+  private readonly isNew = newWarningFilter();
   /** The highest count so far, and the smallest prompt that got it. */
   private highest = { counted: 0, sent: 0 };
   /** Whether the server leaves out of its count what it had cached. Unknown until a count is suspect. */
@@ -44,7 +45,7 @@ export class WindowWatch {
     const message =
       `A request to ${name} has about ${tokens} tokens, more than model.context_tokens (${contextTokens}). ` +
       'The server may refuse it or cut it. Shorten the history, or raise the setting if the window is larger.';
-    this.warnOnce('outgrown', message, options);
+    this.warnOnce('context_exceeded', message, options);
   }
 
   /** Throws if the model read only part of the prompt. */
@@ -56,7 +57,7 @@ export class WindowWatch {
       `The model server at ${this.address} counted ${counted} input tokens where about ${sent} were sent, ` +
       `so it cut the prompt to a small context window and ${this.settings.name} missed part of it. ` +
       "Raise the server's context length (Ollama: OLLAMA_CONTEXT_LENGTH; llama.cpp: --ctx-size).";
-    this.warnOnce('cut', message, options);
+    this.warnOnce('prompt_cut', message, options);
     throw new CutPromptError(message);
   }
 
@@ -95,9 +96,8 @@ export class WindowWatch {
     };
   }
 
-  private warnOnce(topic: 'outgrown' | 'cut', message: string, options: CallOptions): void {
-    if (!options.onWarning || this.warned.has(topic)) return;
-    this.warned.add(topic);
-    options.onWarning(message);
+  private warnOnce(code: WarningCode, message: string, options: CallOptions): void {
+    const warning = { code, subject: this.settings.name, message };
+    if (options.onWarning && this.isNew(warning)) options.onWarning(warning);
   }
 }

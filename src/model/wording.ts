@@ -11,7 +11,10 @@ const COMMON_WORKAROUNDS: readonly Omit<Workaround<object>, 'apply'>[] = [
     refusal:
       /(not|n't) support (image|vision|multi-?modal)(?! (format|type|size))|support image input|(images|image_url|image inputs?|vision)\W* (is|are) (not|only) supported|not a (multi-?modal|vision)|unknown variant .?image_url|at most 0 image/i,
     simplify: withoutImages,
-    warning: 'takes no images, so it reads a note in their place. Set model.images to false to send none.',
+    warning: {
+      code: 'images_unsupported',
+      message: 'takes no images, so it reads a note in their place. Set model.images to false to send none.',
+    },
   },
   {
     refusal:
@@ -74,7 +77,9 @@ export class Wording<Body extends object> {
     for (const workaround of this.#inUse) {
       if (workaround.isForOneCall || this.proven.has(workaround)) continue;
       this.proven.add(workaround);
-      if (workaround.warning) onWarning?.(`${this.#settings.name} ${workaround.warning}`);
+      const { warning } = workaround;
+      const { name } = this.#settings;
+      if (warning) onWarning?.({ code: warning.code, subject: name, message: `${name} ${warning.message}` });
     }
   }
 }

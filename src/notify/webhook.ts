@@ -5,6 +5,7 @@ import { endpointOf } from '../model/endpoint.js';
 import { messageOf } from '../support/errors.js';
 import { redact, secretsAmong } from '../support/secrets.js';
 import { oneLine, printable } from '../support/text.js';
+import type { Warn } from '../support/warning.js';
 import { type Format, formatFor, type Message } from './formats.js';
 
 const TIMEOUT_MS = 10_000;
@@ -14,7 +15,7 @@ const MOST_REPLY_BYTES = 2 ** 20;
 
 interface Setting {
   secrets: readonly string[];
-  warn(message: string): void;
+  warn: Warn;
   timeoutMs?: number;
 }
 
@@ -85,9 +86,11 @@ export class Webhook {
     const parts = [href, ...`${pathname}${search}`.split(/[/?&=]/), hostname, username, password];
     // Node gives no message when every address of a host refuses.
     const cause = redact(messageOf(error) || String((error as NodeJS.ErrnoException).code), secretsAmong(parts));
-    this.setting.warn(
-      `A message did not reach notify.webhook: ${oneLine(cause, 200)}. Check its URL and notify.format. ` +
+    this.setting.warn({
+      code: 'webhook_failed',
+      message:
+        `A message did not reach notify.webhook: ${oneLine(cause, 200)}. Check its URL and notify.format. ` +
         'The run is not affected, and later failures are not reported.',
-    );
+    });
   }
 }

@@ -12,6 +12,7 @@ import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
 import { didYouMean, listSome, oneLine, printable } from '../support/text.js';
+import type { Warn } from '../support/warning.js';
 import type { Trajectory } from '../trace/atif.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { readTrace } from '../trace/readers/read.js';
@@ -30,8 +31,6 @@ export interface Replay {
   trajectory: Trajectory;
   verifier_output?: string;
 }
-
-type Warn = (message: string) => void;
 
 export async function openReplay(target: string, run: string | undefined, config: Config, warn: Warn): Promise<Replay> {
   const replay = target.includes('trace:/')
@@ -70,7 +69,7 @@ async function placesToLook(named: string | undefined, config: Config, warn: War
   if (named !== undefined) return [await findSubject(config, named, warn)];
   const dated = [];
   for (const name of (await ifPresent(readdir(config.runs))) ?? []) {
-    const subject = await orWarn(readSubject(path.join(config.runs, name), config.secrets), warn);
+    const subject = await orWarn(readSubject(path.join(config.runs, name), config.secrets), name, warn);
     if (subject) dated.push({ subject, time: await madeAt(subject) });
   }
   if (dated.length > 0) return dated.sort((a, b) => b.time - a.time).map(({ subject }) => subject);
@@ -163,12 +162,12 @@ function noSuchTrace(trace: string, searches: readonly Search[]): InputError {
 }
 
 /** One damaged folder must not hide the rest. */
-async function orWarn<T>(reading: Promise<T>, warn: Warn): Promise<T | undefined> {
+async function orWarn<T>(reading: Promise<T>, subject: string, warn: Warn): Promise<T | undefined> {
   try {
     return await reading;
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    warn(error.message);
+    warn({ code: 'damaged_record', subject, message: error.message });
     return undefined;
   }
 }

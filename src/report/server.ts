@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { hasCode, InputError, messageOf } from '../support/errors.js';
+import type { Warn } from '../support/warning.js';
 import { contentSecurityPolicy, type Site } from './site.js';
 
 const ADDRESS = '127.0.0.1';
@@ -20,7 +21,7 @@ interface Reply {
 }
 
 /** Serves what `site` gives, and never a file by its path. Port 0 is any free one. */
-export async function serveSite(site: Site, port: number, warn: (message: string) => void): Promise<SiteServer> {
+export async function serveSite(site: Site, port: number, warn: Warn): Promise<SiteServer> {
   const headers = {
     allow: 'GET, HEAD',
     'cache-control': 'no-store',
@@ -31,7 +32,7 @@ export async function serveSite(site: Site, port: number, warn: (message: string
   };
   const server = createServer(async (request, response) => {
     const { status, type, body } = await answer(request, site).catch((error) => {
-      warn(messageOf(error));
+      warn({ code: 'page_failed', subject: request.url, message: messageOf(error) });
       // The cause may quote a file, so only the terminal gets it.
       return refusal(500, 'This could not be read. The terminal that runs ahe view says why.');
     });

@@ -18,6 +18,7 @@ import { readStored } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { scrubAll } from '../support/secrets.js';
 import { sumUsage, type Usage } from '../support/usage.js';
+import type { Warn } from '../support/warning.js';
 import { readFindings } from '../workflows/experiments/prune/findings-file.js';
 import { countConclusions } from '../workflows/experiments/prune/words.js';
 
@@ -85,7 +86,7 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
     stopped: glance.state === 'interrupted' ? activity.stopped : undefined,
     model_trouble: isFinished ? undefined : activity.modelTrouble,
     errors: { trials: errors.length, latest: errors.slice(-ERRORS_LISTED) },
-    warnings: activity.warnings,
+    warnings: Object.values(activity.warnings),
   };
   return {
     ...glance,
@@ -119,7 +120,7 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
 }
 
 /** The rest of the runs folder, newest first. */
-export async function otherRuns(dir: string, runsDir: string, warn: (message: string) => void): Promise<RunGlance[]> {
+export async function otherRuns(dir: string, runsDir: string, warn: Warn): Promise<RunGlance[]> {
   const runs = (await listRuns(runsDir, { onDamaged: warn })).filter((run) => run.dir !== dir);
   return Promise.all(runs.map(async (run) => glanceAt(run, await lockHolder(run.dir))));
 }

@@ -1,5 +1,6 @@
 import { linkTo } from '../evaluation/store.js';
 import { isTry } from '../evaluation/tries.js';
+import { warningKey } from '../support/warning.js';
 import { formatLink } from '../trace/link.js';
 import type { LoggedEvent, Stopped } from './logged-events.js';
 
@@ -46,8 +47,8 @@ export interface Activity {
   modelTrouble?: string;
   stopped?: Stopped;
   retries: { trials: number; model_calls: number };
-  /** Those of the latest process. */
-  warnings: string[];
+  /** The messages of the latest process's warnings, by `warningKey`. */
+  warnings: Record<string, string>;
   /** The latest of each label. A partial batch has no score worth showing. */
   batches: Batch[];
   /** The trials that still stand as errors, oldest first, by their link. */
@@ -55,7 +56,7 @@ export interface Activity {
 }
 
 export function noActivity(): Activity {
-  return { retries: { trials: 0, model_calls: 0 }, warnings: [], batches: [], errors: {} };
+  return { retries: { trials: 0, model_calls: 0 }, warnings: {}, batches: [], errors: {} };
 }
 
 export function recordActivity(activity: Activity, event: LoggedEvent): void {
@@ -67,7 +68,7 @@ export function recordActivity(activity: Activity, event: LoggedEvent): void {
       activity.stage = undefined;
       activity.modelTrouble = undefined;
       activity.stopped = undefined;
-      activity.warnings = [];
+      activity.warnings = {};
       break;
     case 'run_stopped':
       activity.stopped = { cause: event.cause, message: event.message };
@@ -119,7 +120,7 @@ export function recordActivity(activity: Activity, event: LoggedEvent): void {
       activity.modelTrouble = event.reason;
       break;
     case 'warning':
-      if (!activity.warnings.includes(event.message)) activity.warnings.push(event.message);
+      activity.warnings[warningKey(event)] ??= event.message;
       break;
   }
 }

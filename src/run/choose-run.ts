@@ -4,7 +4,7 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../config/config.js';
 import { InputError } from '../support/errors.js';
-import type { Emit } from '../support/events.js';
+import { type Emit, warnThrough } from '../support/events.js';
 import { displayPath, FORMAT_VERSION, ifPresent } from '../support/files.js';
 import { listSome, shellWord } from '../support/text.js';
 import { isUnreported } from './finish.js';
@@ -98,7 +98,7 @@ async function newestAlike(wanted: WantedRun, config: Config): Promise<Run | und
 }
 
 async function newestUnfinished(wanted: WantedRun, config: Config, emit: Emit): Promise<Run | undefined> {
-  const runs = await listRuns(config.runs, { ...config, onDamaged: (message) => emit({ type: 'warning', message }) });
+  const runs = await listRuns(config.runs, { ...config, onDamaged: warnThrough(emit) });
   const own = runs.filter(
     ({ state, userWorkspace }) => state.kind === wanted.kind && userWorkspace === config.workspace,
   );
@@ -114,7 +114,7 @@ async function newestUnfinished(wanted: WantedRun, config: Config, emit: Emit): 
     const message =
       `The unfinished run ${newest.name} is left as it is: ${changes}. A new run pays for ${price}. ` +
       `To continue ${newest.name} instead, stop this one, put that back and pass --run ${shellWord(newest.name)}.`;
-    emit({ type: 'warning', message });
+    emit({ type: 'warning', code: 'run_not_resumed', subject: newest.name, message });
   }
   return match;
 }

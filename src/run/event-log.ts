@@ -48,7 +48,7 @@ interface Checkpoint {
 }
 
 /** Raise it when `LogTotals` or the way to add them up changes. Older checkpoints are then ignored. */
-const CHECKPOINT_VERSION = 3;
+const CHECKPOINT_VERSION = 4;
 const SEALED_BYTES = 4096;
 const CHUNK_BYTES = 1 << 19;
 const NEWLINE = 0x0a;

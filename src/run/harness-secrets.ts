@@ -92,7 +92,7 @@ export async function prepareSecrets(
     );
   }
   const message = withheldWarning(config);
-  if (message) emit({ type: 'warning', message });
+  if (message) emit({ type: 'warning', code: 'secrets_withheld', message });
 }
 
 /** A run that goes on from its stored harnesses has yet to read the values, which may have been rotated. */

@@ -7,6 +7,7 @@ import { areTooManyBroken } from '../evaluation/checks/broken-tasks.js';
 import { verifierOutage } from '../evaluation/checks/verifier-watch.js';
 import type { Emit } from '../support/events.js';
 import { bullets, count, listSome } from '../support/text.js';
+import type { WarningCode } from '../support/warning.js';
 import { refuseUnusable } from './preflight.js';
 import type { RunState } from './state.js';
 
@@ -22,7 +23,7 @@ interface Checked {
 
 /** Gives the broken tasks to leave out, or refuses to go on. A trivial or flaky task only wastes trials. */
 export function actOnChecks({ checks, split, critical = [], hasBegun }: Checked, emit: Emit): LeftOut {
-  const warn = (message: string) => emit({ type: 'warning', message });
+  const warn = (code: WarningCode, message: string) => emit({ type: 'warning', code, message });
   const having = (status: TaskCheck['status']) => checks.filter((check) => check.status === status);
   const broken = having('broken');
   const leftOut = broken.map(({ task, problem = '' }) => ({ task, problem }));
@@ -39,12 +40,12 @@ export function actOnChecks({ checks, split, critical = [], hasBegun }: Checked,
   if (first) {
     const lines = bullets(leftOut.map(({ task, problem }) => `${task}: ${problem}`));
     const tasks = `${count(broken.length, 'broken task')} of ${checks.length}`;
-    warn(`The run goes on without ${tasks}:\n${lines}\n\`ahe tasks check\` says more.`);
+    warn('tasks_broken', `The run goes on without ${tasks}:\n${lines}\n\`ahe tasks check\` says more.`);
   }
   const warnings = { trivial: 'Trivial, as doing nothing passes', flaky: 'Flaky, as the solution sometimes fails' };
   for (const status of ['trivial', 'flaky'] as const) {
     const names = listSome(having(status).map(({ task }) => task));
-    if (names) warn(`${warnings[status]}: ${names}. \`ahe tasks check\` says more.`);
+    if (names) warn(`tasks_${status}`, `${warnings[status]}: ${names}. \`ahe tasks check\` says more.`);
   }
   return hasBegun ? [] : leftOut;
 }

@@ -23,8 +23,10 @@ import { type SandboxBackend, SandboxError } from '../sandbox/sandbox.js';
 import { isGitSource } from '../support/dataset-source.js';
 import { InfrastructureError, InputError } from '../support/errors.js';
 import type { Emit, Role } from '../support/events.js';
+import { warnThrough } from '../support/events.js';
 import { displayPath, isInside } from '../support/files.js';
 import { bullets, count, didYouMean, listSome } from '../support/text.js';
+import type { WarningCode } from '../support/warning.js';
 import { ownSecretsOf, type SecretSettings, takeSecrets, withPassedSecrets } from './harness-secrets.js';
 import { type Purpose, pinnedSandbox } from './pinned.js';
 
@@ -197,7 +199,7 @@ export async function withBackend<T>(
     hiddenPaths,
     kubernetes: config.kubernetes,
     projectDir: config.root,
-    warn: (message) => emit({ type: 'warning', message }),
+    warn: warnThrough(emit),
     notify: (message) => emit({ type: 'notice', message }),
     report: (progress) => emit({ type: 'image_progress', ...progress }),
   }).catch((error) => {
@@ -231,13 +233,14 @@ export async function warnOfMaskedRules(
 ): Promise<void> {
   const spec = await specFor(config);
   if (!spec || spec.is_assumed) return;
-  const warn = (message: string) => emit({ type: 'warning', message });
+  const warn = (code: WarningCode, message: string) => emit({ type: 'warning', code, message });
   const optIn = 'set `checkout = true` under [metadata] in its task.toml';
   const setting = { backend, signal, cacheDir: checkCacheDir(config), concurrency: config.concurrency };
   const masked = await findMaskingFiles(tasks, spec, setting);
   if (masked.length > 0) {
     const files = [...new Set(masked.flatMap((each) => each.files))];
     warn(
+      'checkout_rules_loaded',
       `The agent will load ${listSome(files)} from the folder of ${listSome(masked.map(({ task }) => task))}, beside the harness. ` +
         `That can mask a change: a rule that the harness drops may still apply. If a task is a checkout of this project, ${optIn}, ` +
         'and the harness replaces those files. If they are part of the task, set `checkout = false`.',
@@ -246,6 +249,7 @@ export async function warnOfMaskedRules(
   const nested = harnesses.flatMap((files) => [...files.keys()]).filter((file) => subfolderOf(spec.profile, file));
   if (masked.length > 0 || nested.length === 0 || tasks.some(({ isCheckout }) => isCheckout)) return;
   warn(
+    'nested_rules_unused',
     `No task is a checkout of this project, so the agent will not find ${listSome([...new Set(nested)])} in a subfolder. ` +
       `Run \`ahe tasks mine\`, or if a task is one, ${optIn}.`,
   );

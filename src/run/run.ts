@@ -9,6 +9,7 @@ import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, readStored, sha256, toJson, writeAtomically } from '../support/files.js';
 import { redact } from '../support/secrets.js';
 import { didYouMean } from '../support/text.js';
+import type { Warn } from '../support/warning.js';
 import { lockRun } from './lock.js';
 import { type RunState, runFormat } from './state.js';
 
@@ -108,7 +109,7 @@ export function freshRunName(prefix: string, runsDir: string): string {
 /** Newest first. One that cannot be read is reported, and does not hide the rest. */
 export async function listRuns(
   runsDir: string,
-  options: { secrets?: readonly string[]; onDamaged(message: string): void },
+  options: { secrets?: readonly string[]; onDamaged: Warn },
 ): Promise<Run[]> {
   const runs: Run[] = [];
   for (const name of (await ifPresent(readdir(runsDir))) ?? []) {
@@ -117,7 +118,7 @@ export async function listRuns(
       if (run) runs.push(run);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
-      options.onDamaged(error.message);
+      options.onDamaged({ code: 'damaged_record', subject: name, message: error.message });
     }
   }
   return runs.sort((a, b) => b.state.created_at.localeCompare(a.state.created_at));

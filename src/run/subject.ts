@@ -5,6 +5,7 @@ import { discover } from '../analysis/sources/discover.js';
 import type { Config } from '../config/config.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, readStored } from '../support/files.js';
+import type { Warn } from '../support/warning.js';
 import type { TraceSource } from '../trace/source.js';
 import { listRuns, Run, requireRun } from './run.js';
 
@@ -12,11 +13,7 @@ import { listRuns, Run, requireRun } from './run.js';
 export type Subject = { dir: string; run: Run; analysis?: never } | { dir: string; run?: never; analysis: Analysis };
 
 /** `named` is a run's name or a folder. With none, it is the newest run. */
-export async function findSubject(
-  config: Config,
-  named: string | undefined,
-  warn: (message: string) => void,
-): Promise<Subject> {
+export async function findSubject(config: Config, named: string | undefined, warn: Warn): Promise<Subject> {
   if (named === undefined) {
     const [run] = await listRuns(config.runs, { ...config, onDamaged: warn });
     if (run) return { dir: run.dir, run };

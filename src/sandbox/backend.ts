@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { messageOf, UserFacingError } from '../support/errors.js';
 import { printable } from '../support/text.js';
+import { type Warn, type Warning, withoutRepeats } from '../support/warning.js';
 import { BuildClock, type BuildWatch } from './build-clock.js';
 import { withLog } from './build-log.js';
 import { SharedInstalls } from './install/install.js';
@@ -24,7 +25,7 @@ export interface Driver<Built> {
   readonly name: BackendName;
   refusals(environment: Environment): Promise<string[]>;
   /** One sentence for each feature that is only approximated. They name no task, so that each is said once. */
-  caveats(environment: Environment): Promise<string[]>;
+  caveats(environment: Environment): Promise<Warning[]>;
   build(environment: Environment, signal: AbortSignal, watch: BuildWatch): Promise<Built>;
   /** What its programs are for, on a backend that can emulate another processor than its own. */
   platformOf?(built: Built): Platform | undefined;
@@ -82,16 +83,17 @@ export class Backend<Built> implements SandboxBackend {
   readonly #installs = new SharedInstalls<unknown>();
   readonly #launches = new Set<Promise<Sandbox>>();
   readonly #closing = new AbortController();
-  readonly #warned = new Set<string>();
+  readonly #warnOnce: Warn;
 
   constructor(
     private readonly driver: Driver<Built>,
-    private readonly warn: (message: string) => void,
-    private readonly notify = warn,
+    warn: Warn,
+    private readonly notify: (message: string) => void = () => {},
     private readonly report: BuildWatch['report'] = () => {},
     private readonly projectDir = process.cwd(),
   ) {
     this.name = driver.name;
+    this.#warnOnce = withoutRepeats(warn);
     this.#kits = new KitShelf((kit, platform) => driver.install(kit, this.#closing.signal, platform), notify);
     setMaxListeners(0, this.#closing.signal);
   }
@@ -190,11 +192,6 @@ export class Backend<Built> implements SandboxBackend {
     this.#madeKits.set(key, made);
     made.catch((error) => error instanceof BuildError || this.#madeKits.delete(key));
     return made;
-  }
-
-  #warnOnce(message: string): void {
-    if (!this.#warned.has(message)) this.warn(message);
-    this.#warned.add(message);
   }
 
   /** A build belongs to the backend, so a trial that gives up waiting does not spoil it for the others. */

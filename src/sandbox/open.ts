@@ -1,6 +1,7 @@
 import { InfrastructureError, messageOf } from '../support/errors.js';
 import type { ImageProgress } from '../support/events.js';
 import { bullets } from '../support/text.js';
+import type { Warn, Warning } from '../support/warning.js';
 import { Backend, type Connection } from './backend.js';
 import type { KubernetesSettings } from './kubernetes/settings.js';
 import type { LocalConnection } from './local/driver.js';
@@ -16,8 +17,8 @@ export interface OpenOptions {
   /** Host paths that a bubblewrap sandbox must not see, even inside a system folder that it mounts. */
   hiddenPaths: string[];
   /** Told once of each task feature that the backend only approximates. Without it, warnings go to stderr. */
-  warn?: (message: string) => void;
-  /** Told when trials are waiting, as for a kit to be installed. Without it, `warn` is. */
+  warn?: Warn;
+  /** Told when trials are waiting, as for a kit to be installed. Without it, that goes to stderr. */
   notify?: (message: string) => void;
   /** Told how pulls and long builds are going. */
   report?: (progress: ImageProgress) => void;
@@ -29,7 +30,13 @@ export interface OpenOptions {
 /** `auto` takes the first backend that isolates and is available. It never takes `process`. */
 export async function openBackend(choice: BackendName | 'auto', options: OpenOptions): Promise<SandboxBackend> {
   const { driver } = await connectChosen(choice, ISOLATED_BACKENDS, (name) => connect(name, options));
-  return new Backend(driver, options.warn ?? warnOnStderr, options.notify, options.report, options.projectDir);
+  return new Backend(
+    driver,
+    options.warn ?? warnOnStderr,
+    options.notify ?? noteOnStderr,
+    options.report,
+    options.projectDir,
+  );
 }
 
 /** Starts a sandbox on one of the user's own folders. */
@@ -74,13 +81,17 @@ export async function probeBackend(
   }
 }
 
-function warnOnStderr(message: string): void {
-  process.stderr.write(`Warning: ${message}\n`);
+function warnOnStderr({ message }: Warning): void {
+  noteOnStderr(`Warning: ${message}`);
+}
+
+function noteOnStderr(message: string): void {
+  process.stderr.write(`${message}\n`);
 }
 
 /** Loads only the backend asked for. A backend holds nothing until its first sandbox starts. */
 async function connect(name: BackendName, options: OpenOptions): Promise<Connection> {
-  const { kubernetes = {}, warn = warnOnStderr, notify = warn } = options;
+  const { kubernetes = {}, warn = warnOnStderr, notify = noteOnStderr } = options;
   if (name === 'docker') return (await import('./docker/driver.js')).connectDocker({ warn, notify });
   if (name !== 'kubernetes') return connectLocal(name, options.hiddenPaths);
   return (await import('./kubernetes/driver.js')).connectKubernetes(kubernetes, { warn, notify });

@@ -1,4 +1,5 @@
 import type { Usage } from './usage.js';
+import type { Warn, Warning } from './warning.js';
 
 export const ROLES = ['agent', 'debugger', 'evolver'] as const;
 export type Role = (typeof ROLES)[number];
@@ -116,6 +117,11 @@ export type AheEvent =
   | { type: 'provider_outage'; is_down: boolean }
   | ({ type: 'image_progress' } & ImageProgress)
   | { type: 'notice'; message: string }
-  | { type: 'warning'; message: string };
+  | ({ type: 'warning' } & Warning);
 
 export type Emit = (event: AheEvent) => void;
+
+/** For code that takes a `Warn` and knows nothing of events. */
+export function warnThrough(emit: Emit): Warn {
+  return (warning) => emit({ type: 'warning', ...warning });
+}

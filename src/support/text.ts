@@ -64,11 +64,6 @@ export function shellWord(text: string): string {
   return /^[\w./-]+$/.test(text) ? text : shellQuote(text);
 }
 
-/** A warning is shown only once, so that of a later outage has to read differently. */
-export function outageWarning(text: string, nth: number): string {
-  return nth === 1 ? text : `${text} This is outage ${nth}.`;
-}
-
 export function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

@@ -12,6 +12,7 @@ import { defaultResource, detectResources, envDetector, resourceFromAttributes }
 import { BatchSpanProcessor, NodeTracerProvider, type SpanExporter } from '@opentelemetry/sdk-trace-node';
 import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
 import { aheVersion } from '../support/version.js';
+import type { Warn } from '../support/warning.js';
 import type { Span } from './telemetry.js';
 
 const FLUSH_LIMIT_MS = 2_000;
@@ -29,11 +30,7 @@ export interface Exporting {
 }
 
 /** The SDK reads the endpoint, headers, sampler and batch sizes from the environment by itself. */
-export async function startExporting(
-  rootName: string,
-  protocol: Protocol,
-  warn: (message: string) => void,
-): Promise<Exporting> {
+export async function startExporting(rootName: string, protocol: Protocol, warn: Warn): Promise<Exporting> {
   const otlp = new (await EXPORTERS[protocol]()).OTLPTraceExporter();
   let hasLostSpans = false;
   const exporter: SpanExporter = {
@@ -60,7 +57,11 @@ export async function startExporting(
       );
       const isFlushed = await Promise.race([flushed, sleep(FLUSH_LIMIT_MS, false, { ref: false })]);
       if (hasLostSpans || !isFlushed)
-        warn('Some spans did not reach the collector. Check that it is up, and the OTEL_EXPORTER_OTLP_* variables.');
+        warn({
+          code: 'collector_unreachable',
+          message:
+            'Some spans did not reach the collector. Check that it is up, and the OTEL_EXPORTER_OTLP_* variables.',
+        });
       return isFlushed;
     },
   };

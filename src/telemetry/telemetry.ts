@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Attributes } from '@opentelemetry/api';
 import { EXIT } from '../support/errors.js';
 import type { Usage } from '../support/usage.js';
+import type { Warn } from '../support/warning.js';
 import type { Exporting, LiveSpan, Protocol } from './otlp.js';
 
 export interface Span {
@@ -18,7 +19,6 @@ export interface Telemetry {
 }
 
 type Variables = Record<string, string | undefined>;
-type Warn = (message: string) => void;
 
 const UNRECORDED: Span = { set() {}, fail() {}, spend() {} };
 const FAILED_EXITS: Record<number, string> = {
@@ -36,7 +36,9 @@ export function startTelemetry(command: string, env: Variables, warn: Warn): Tel
   if (!isWanted(env)) return undefined;
   let started: Promise<Exporting | undefined> | undefined;
   const start = async () => {
-    const protocol = protocolOf(env, (fault) => warn(`No spans are sent: ${fault}`));
+    const protocol = protocolOf(env, (fault) =>
+      warn({ code: 'telemetry_misconfigured', message: `No spans are sent: ${fault}` }),
+    );
     return protocol && (await import('./otlp.js')).startExporting(`ahe ${command}`, protocol, warn);
   };
   exporting = () => (started ??= start());
@@ -102,7 +104,7 @@ function otlpSetting(env: Variables, suffix: string): { name: string; value: str
     .find(({ value }) => value !== '');
 }
 
-function protocolOf(env: Variables, refuse: Warn): Protocol | undefined {
+function protocolOf(env: Variables, refuse: (fault: string) => void): Protocol | undefined {
   const exporters = exportersOf(env);
   const endpoint = otlpSetting(env, 'ENDPOINT');
   const { name, value = 'http/protobuf' } = otlpSetting(env, 'PROTOCOL') ?? {};

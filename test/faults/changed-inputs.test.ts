@@ -38,7 +38,14 @@ test.each([
   await expect(choose({ inputs, name: 'r' })).rejects.toThrow(`would no longer compare: ${cause}. Put that back`);
   expect((await choose({ inputs })).resumed).toBe(false);
 
-  expect(events).toEqual([{ type: 'warning', message: expect.stringContaining(`r is left as it is: ${cause}. `) }]);
+  expect(events).toEqual([
+    {
+      type: 'warning',
+      code: 'run_not_resumed',
+      subject: 'r',
+      message: expect.stringContaining(`r is left as it is: ${cause}. `),
+    },
+  ]);
   expect(record()).toBe(before);
   expect(await choose()).toMatchObject({ resumed: true, run: { name: 'r' } });
 });

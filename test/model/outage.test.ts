@@ -40,7 +40,7 @@ test('in an outage all calls wait behind one probe, and the user is told once of
   const news: string[] = [];
   let sentBefore = 0;
   let lateReply: ReturnType<typeof ask>;
-  const onWarning = (message) => {
+  const onWarning = ({ message }) => {
     news.push(message);
     sentBefore = requests.length;
     lateReply = ask([{ role: 'user', content: 'Late.' }], options);
@@ -66,7 +66,7 @@ test('in an outage all calls wait behind one probe, and the user is told once of
 test('a later outage does not read like the first, as a repeated warning is not shown', async (context) => {
   const { ask, state } = await proven(context);
   const warnings: string[] = [];
-  const onWarning = (message) => {
+  const onWarning = ({ message }) => {
     warnings.push(message);
     state.reply = DONE;
   };

@@ -51,7 +51,7 @@ export async function serve(context, api, replies, settings = {}) {
         signal: new AbortController().signal,
         onUsage: (usage) => seen.usage.push(usage),
         onRetry: (retry) => seen.retries.push(retry),
-        onWarning: (warning) => seen.warnings.push(warning),
+        onWarning: ({ message }) => seen.warnings.push(message),
         ...options,
       },
     );

@@ -10,7 +10,7 @@ const message = (...lines: string[]): Message => ({ event: 'run_finished', run: 
 
 async function post(notify, messages = [message('one'), message('two')], timeoutMs = 300_000) {
   const warnings: string[] = [];
-  const webhook = new Webhook(notify, { secrets: [KEY], warn: (text) => warnings.push(text), timeoutMs });
+  const webhook = new Webhook(notify, { secrets: [KEY], warn: ({ message }) => warnings.push(message), timeoutMs });
   for (const each of messages) webhook.post(each);
   await webhook.settled();
   return warnings;

@@ -18,7 +18,7 @@ function watched({ limitMs = 600_000, onWarning = (_engine) => {} } = {}) {
   onTestFinished(engine.stop);
   const docker = new Docker({ socketPath, host: undefined });
   const news: string[] = [];
-  const warn = (message) => news.push(message) && onWarning(engine);
+  const warn = ({ message }) => news.push(message) && onWarning(engine);
   const watch = new EngineWatch(docker, { warn, notify: (message) => news.push(message) }, { limitMs, pingEveryMs: 5 });
   const work = () => docker.ping().then(String);
   const driver = watch.around({ build: work, launch: work });

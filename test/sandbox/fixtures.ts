@@ -121,7 +121,7 @@ export function useBackend(name: BackendName) {
 /** Opens a backend for one test, and keeps its warnings. */
 export async function ownBackend(name: BackendName | 'auto', hiddenPaths: string[] = []) {
   const warnings: string[] = [];
-  const backend = await openBackend(name, { hiddenPaths, kubernetes, warn: (message) => warnings.push(message) });
+  const backend = await openBackend(name, { hiddenPaths, kubernetes, warn: ({ message }) => warnings.push(message) });
   onTestFinished(() => backend.close());
   return { backend, warnings, start: (environment = environmentOf()) => backend.start(environment, NEVER) };
 }

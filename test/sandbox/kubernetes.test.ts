@@ -55,7 +55,11 @@ describe.skipIf(!hasBackend('kubernetes'))('kubernetes sandbox', () => {
     const test = randomUUID();
     const said: string[] = [];
     const kubernetes = { labels: { test }, ...settings };
-    const backend = await openBackend('kubernetes', { hiddenPaths: [], kubernetes, warn: (text) => said.push(text) });
+    const backend = await openBackend('kubernetes', {
+      hiddenPaths: [],
+      kubernetes,
+      warn: ({ message }) => said.push(message),
+    });
     backends.push(backend);
     const where = { namespace: kubernetes.namespace ?? namespace, labelSelector: `test=${test}` };
     return {

@@ -51,7 +51,12 @@ export async function consult(studied: readonly TaskAnalysis[], request: Request
           .catch((error) => ({ answer: undefined, shortfall: stop(error) }));
     Object.assign(task, { diagnosis: answer, shortfall });
     if (shortfall && !stoppedBy)
-      emit({ type: 'warning', message: `The debugger gave no diagnosis of ${task.task}: ${shortfall}` });
+      emit({
+        type: 'warning',
+        code: 'diagnosis_missing',
+        subject: `${task.task}: ${shortfall}`,
+        message: `The debugger gave no diagnosis of ${task.task}: ${shortfall}`,
+      });
     emit({ type: 'task_analyzed', task: task.task });
   });
   const grouping = new Grouping(tasks, previous);

@@ -42,7 +42,7 @@ export async function adoptCommand(flags: Flags, invocation: Invocation): Promis
 
 /** Only ever the newest: an older run's work was passed over, and should not slip in on a second `ahe adopt`. */
 async function newestRun(config: Config, { terminal }: Invocation): Promise<Run> {
-  const runs = await listRuns(config.runs, { ...config, onDamaged: (message) => terminal.note(message) });
+  const runs = await listRuns(config.runs, { ...config, onDamaged: ({ message }) => terminal.note(message) });
   const verified = runs.filter(({ state }) => state.rounds.some(({ manifest, result }) => manifest && result));
   const own = verified.find((run) => run.userWorkspace === config.workspace);
   if (own) return own;

@@ -1,5 +1,5 @@
 import { openReplay } from '../../report/replay.js';
-import { configureOffline, type Invocation, present, warnOnce } from '../invocation.js';
+import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { type ReplayStyle, renderReplay } from '../render/replay.js';
 
@@ -9,6 +9,6 @@ export async function replayCommand(
   invocation: Invocation,
 ): Promise<void> {
   const config = await configureOffline(flags, invocation);
-  const replay = await openReplay(link, flags.run, config, warnOnce(invocation));
+  const replay = await openReplay(link, flags.run, config, invocation.terminal.warn);
   present(flags, invocation, replay, () => renderReplay(replay, flags));
 }

@@ -13,7 +13,7 @@ import type { SharedFlags } from '../options.js';
 export async function reportCommand(flags: SharedFlags & { out?: string }, invocation: Invocation): Promise<void> {
   const { terminal, signal } = invocation;
   const config = await configureOffline(flags, invocation);
-  const subject = await findSubject(config, flags.run, (message) => terminal.warn(message));
+  const subject = await findSubject(config, flags.run, terminal.warn);
   const file = path.resolve(flags.out ?? path.join(subject.dir, REPORT_FILE));
   if (statSync(file, { throwIfNoEntry: false })?.isFile() === false) {
     throw new InputError(`${displayPath(file)} is not a file. Give --out a file's name, such as ${REPORT_FILE}.`);

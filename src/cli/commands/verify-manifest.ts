@@ -112,7 +112,7 @@ function workspaceHolding(manifest: string | undefined): string | undefined {
 async function rejudgeRun(config: Config, name: string | undefined, { terminal }: Invocation) {
   const { listRuns, requireRun } = await import('../../run/run.js');
   const newest = async () => {
-    const runs = await listRuns(config.runs, { onDamaged: (message) => terminal.note(message) });
+    const runs = await listRuns(config.runs, { onDamaged: ({ message }) => terminal.note(message) });
     const run = runs.find(
       ({ state }) => state.kind === 'evolve' || (state.kind === 'prune' && state.rounds.length > 0),
     );

@@ -3,13 +3,13 @@ import { serveSite } from '../../report/server.js';
 import { openSite } from '../../report/site.js';
 import { findSubject } from '../../run/subject.js';
 import { displayPath } from '../../support/files.js';
-import { configureOffline, type Invocation, present, warnOnce } from '../invocation.js';
+import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 
 export async function viewCommand(flags: SharedFlags & { port?: number }, invocation: Invocation): Promise<void> {
   const { terminal, signal } = invocation;
   const config = await configureOffline(flags, invocation);
-  const warn = warnOnce(invocation);
+  const { warn } = invocation.terminal;
   const subject = await findSubject(config, flags.run, warn);
   const server = await serveSite(openSite(subject, config.secrets), flags.port ?? 0, warn);
   terminal.note(`Serving ${displayPath(subject.dir)} to this machine only. Press Ctrl-C to stop.`);

@@ -3,6 +3,7 @@ import path from 'node:path';
 import pLimit from 'p-limit';
 import type { Question } from '../../agent/operator.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';
+import { newWarningFilter } from '../../support/warning.js';
 import { CONVERSATION_FILE } from '../../workflows/interactive/conversation.js';
 import type { WorkEvent } from '../../workflows/interactive/events.js';
 import { duration } from '../progress.js';
@@ -20,7 +21,7 @@ const NOBODY_TO_ASK =
 export class PersonFront implements Front {
   readonly ask: Front['ask'];
   readonly #timer = setInterval(() => this.#refresh(), REFRESH_MS).unref();
-  readonly #warned = new Set<string>();
+  readonly #isNew = newWarningFilter();
   /** What other agents did while a question was on the screen. */
   #postponed?: WorkEvent[];
   #lastOfTools?: WorkEvent;
@@ -40,7 +41,7 @@ export class PersonFront implements Front {
 
   show(event: WorkEvent): void {
     if (this.#postponed) return void this.#postponed.push(event);
-    if (event.type === 'warning' && this.#warned.has(event.message)) return;
+    if (event.type === 'warning' && !this.#isNew(event)) return;
     this.#track(event);
     if (event.type === 'text' && event.agent.length === 0) this.#say(event.text);
     if (event.type === 'reply' && event.agent.length === 0) this.#finishSaying(event.content);
@@ -64,7 +65,6 @@ export class PersonFront implements Front {
     else if (event.type === 'tool_started') this.#toolsRunning += 1;
     else if (event.type === 'tool_finished') this.#toolsRunning -= 1;
     else if (event.type === 'retry') this.#streamed = '';
-    else if (event.type === 'warning') this.#warned.add(event.message);
   }
 
   #say(text: string): void {

@@ -71,7 +71,7 @@ export class VerifierWatch {
     if (!lasting[0]) return;
     const names = listSome(lasting.map(({ task }) => task.name));
     const message = `${names} still cannot be scored: ${lasting[0].reason}. Those trials stay errors, at no cost.`;
-    this.setting.emit({ type: 'warning', message });
+    this.setting.emit({ type: 'warning', code: 'tasks_unscored', subject: names, message });
   }
 
   /** Of a trial that did not pass. Nothing, if the failure is the agent's. */
@@ -128,7 +128,12 @@ export class VerifierWatch {
       if (areTooManyBroken(faults.length, this.#tasks.length)) return this.#stop(fault, signal);
       for (const { task } of faults) await checker.forget(task);
       const names = listSome(faults.map(({ task }) => task.name));
-      emit({ type: 'warning', message: `The solution of ${names} no longer passes. \`ahe tasks check\` says more.` });
+      emit({
+        type: 'warning',
+        code: 'solution_fails',
+        subject: names,
+        message: `The solution of ${names} no longer passes. \`ahe tasks check\` says more.`,
+      });
     }
     if (!this.#stopping) this.#beingConfirmed.delete(failures);
   }

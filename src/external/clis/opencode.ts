@@ -130,9 +130,11 @@ exec ${program} run ${flags.map(shellQuote).join(' ')} <"$AHE_INSTRUCTION_FILE"`
         ),
       },
       warnings: SETTINGS.flatMap((file) =>
-        downloadsIn(readSettings(original, file)).map(
-          (name) => `Trials go without ${name}, which ${file} would have OpenCode fetch from outside the project.`,
-        ),
+        downloadsIn(readSettings(original, file)).map((name) => ({
+          code: 'plugin_not_fetched' as const,
+          subject: `${file}: ${name}`,
+          message: `Trials go without ${name}, which ${file} would have OpenCode fetch from outside the project.`,
+        })),
       ),
     };
   },

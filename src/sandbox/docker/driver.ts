@@ -1,8 +1,10 @@
 import Docker from 'dockerode';
 import { hasCode, messageOf } from '../../support/errors.js';
 import { count, oneLine } from '../../support/text.js';
+import type { Warning } from '../../support/warning.js';
 import type { Connection, Driver } from '../backend.js';
 import type { BuildWatch } from '../build-clock.js';
+import { caveat } from '../caveat.js';
 import { imageRefusals } from '../image-sandbox.js';
 import { type Kit, type Platform, platformOf } from '../kit.js';
 import type { InstalledKit } from '../kit-shelf.js';
@@ -67,12 +69,16 @@ class DockerDriver implements Driver<Built> {
     return refusals;
   }
 
-  async caveats({ cpus = 0, gpus, gpuTypes = [] }: Environment): Promise<string[]> {
+  async caveats({ cpus = 0, gpus, gpuTypes = [] }: Environment): Promise<Warning[]> {
     const { NCPU } = this.info;
     return [
-      ...(cpus > NCPU ? [`Docker has ${count(NCPU, 'CPU')}, so a task whose cpus is higher gets only that many.`] : []),
-      ...(gpus ? ["Docker gives every trial the engine's first GPUs, so trials that run at once share them."] : []),
-      ...(gpus && gpuTypes.length > 0 ? ['Docker does not check gpu_types.'] : []),
+      ...(cpus > NCPU
+        ? [caveat('cpus', `Docker has ${count(NCPU, 'CPU')}, so a task whose cpus is higher gets only that many.`)]
+        : []),
+      ...(gpus
+        ? [caveat('gpus', "Docker gives every trial the engine's first GPUs, so trials that run at once share them.")]
+        : []),
+      ...(gpus && gpuTypes.length > 0 ? [caveat('gpu_types', 'Docker does not check gpu_types.')] : []),
     ];
   }
 

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { messageOf } from '../../support/errors.js';
-import { oneLine, outageWarning } from '../../support/text.js';
+import { oneLine } from '../../support/text.js';
+import { outageWarning, type Warn } from '../../support/warning.js';
 import type { Driver } from '../backend.js';
 import { SandboxError } from '../sandbox.js';
 import { inTime, statusOf } from './engine.js';
@@ -13,7 +14,7 @@ const PATIENCE = { limitMs: 300_000, pingEveryMs: 500 };
 const MOST_RESTARTS = 2;
 
 export interface EngineNews {
-  warn(message: string): void;
+  warn: Warn;
   notify(message: string): void;
 }
 
@@ -86,7 +87,7 @@ export class EngineWatch {
       this.#downSince = performance.now();
       this.#outages += 1;
       const text = `The Docker engine has stopped answering (${silence}). Trials wait up to ${limit} for it.`;
-      this.news.warn(outageWarning(text, this.#outages));
+      this.news.warn(outageWarning('docker_outage', 'docker', this.#outages, text));
     }
     const deadline = this.#downSince + limitMs;
     do {

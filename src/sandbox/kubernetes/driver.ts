@@ -2,8 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import path from 'node:path';
 import { messageOf } from '../../support/errors.js';
+import { type Warning, withoutRepeats } from '../../support/warning.js';
 import { buildFailure, type Connection, type Driver } from '../backend.js';
 import type { BuildWatch } from '../build-clock.js';
+import { caveat } from '../caveat.js';
 import { copyOutCommand, fillFromNodeCommand, KIT_PATHS } from '../docker/kit/image.js';
 import { NODE_IMAGE } from '../docker/kit/runtime.js';
 import { furnish, IMAGE_PATHS, imageRefusals, inspectImage } from '../image-sandbox.js';
@@ -46,7 +48,7 @@ const OOM_KILLS_ALL =
   "Docker would end only the command. To match it, set singleProcessOOMKill in the kubelets' config.";
 
 interface Voice {
-  warn(message: string): void;
+  warn(warning: Warning): void;
   notify(message: string): void;
 }
 
@@ -78,7 +80,7 @@ class KubernetesDriver implements Driver<PodImage> {
   readonly name = 'kubernetes';
   readonly #run = randomBytes(6).toString('hex');
   readonly #closing = new AbortController();
-  readonly #warned = new Set<string>();
+  readonly #warnOnce: (warning: Warning) => void;
   readonly #watch: PodWatch;
   readonly #admission: Admission;
   readonly #gate: NetworkGate;
@@ -89,10 +91,11 @@ class KubernetesDriver implements Driver<PodImage> {
     private readonly cluster: Cluster,
     private readonly settings: KubernetesSettings,
     private readonly architecture: string,
-    private readonly voice: Voice,
+    voice: Voice,
   ) {
     this.#watch = new PodWatch(cluster, this.#run);
     this.#admission = new Admission(cluster, settings, voice.notify);
+    this.#warnOnce = withoutRepeats(voice.warn);
     this.#gate = new NetworkGate(cluster, this.#run, voice.warn);
     this.#publisher = new Publisher(settings.registry, architecture, voice.notify);
     this.#nodeImage = settings.node_image ?? NODE_IMAGE;
@@ -119,9 +122,11 @@ class KubernetesDriver implements Driver<PodImage> {
     return [...refusals, ...(await permissionRefusals(this.cluster, permissionsFor(environment)))];
   }
 
-  async caveats({ isolatesTests }: Environment): Promise<string[]> {
+  async caveats({ isolatesTests }: Environment): Promise<Warning[]> {
     const lacks = await permissionRefusals(this.cluster, isolatesTests ? ['patch pods/ephemeralcontainers'] : []);
-    return lacks.map((lack) => `${lack} Until then, a trial fails if its agent leaves a process running.`);
+    return lacks.map((lack) =>
+      caveat('isolated tests', `${lack} Until then, a trial fails if its agent leaves a process running.`),
+    );
   }
 
   async build(environment: Environment, signal: AbortSignal, watch: BuildWatch): Promise<PodImage> {
@@ -202,7 +207,7 @@ class KubernetesDriver implements Driver<PodImage> {
       return second;
     };
     const sandbox = machine.guard(shell);
-    if (machine.account() !== 'root') this.#warnOnce(ENTRYPOINT_AS_ROOT);
+    if (machine.account() !== 'root') this.#warnOnce(caveat('entrypoint', ENTRYPOINT_AS_ROOT));
     await machine.vouchFor(this.#prepare(shell, { ...environment, users: [...environment.users, defaults.user] }));
     if (environment.network === 'no-network') await this.#gate.settle(sandbox, 'no-network');
     if (!environment.switchesNetwork) return sandbox;
@@ -220,14 +225,9 @@ class KubernetesDriver implements Driver<PodImage> {
         'its image has no tar, by which files get into a pod. Install it in the Dockerfile.',
       );
     }
-    if (found.includes('1') && environment.memoryMb) this.#warnOnce(OOM_KILLS_ALL);
+    if (found.includes('1') && environment.memoryMb) this.#warnOnce(caveat('memory_mb', OOM_KILLS_ALL));
     if (found.includes('tests')) await shell.saveImageTests();
     await furnish(shell, environment);
-  }
-
-  #warnOnce(message: string): void {
-    if (!this.#warned.has(message)) this.voice.warn(message);
-    this.#warned.add(message);
   }
 }
 

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { shellQuote } from '../../support/text.js';
+import type { Warning } from '../../support/warning.js';
+import { caveat } from '../caveat.js';
 import type { Network, Sandbox } from '../sandbox.js';
 import { type Cluster, tolerate } from './cluster.js';
 import { NETWORK, ownedBy, RUN } from './labels.js';
@@ -24,7 +26,7 @@ export class NetworkGate {
   constructor(
     private readonly cluster: Cluster,
     private readonly run: string,
-    private readonly warn: (message: string) => void,
+    private readonly warn: (warning: Warning) => void,
   ) {}
 
   get #name(): string {
@@ -70,7 +72,7 @@ export class NetworkGate {
       else if (network === 'public') return;
       else if (!this.#leaks) {
         this.#leaks = true;
-        this.warn(NOT_ENFORCED);
+        this.warn(caveat('network', NOT_ENFORCED));
       }
     }
   }

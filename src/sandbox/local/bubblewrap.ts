@@ -3,7 +3,9 @@ import path from 'node:path';
 import { hasCode, messageOf } from '../../support/errors.js';
 import { ifPresent, isInside } from '../../support/files.js';
 import { count, oneLine } from '../../support/text.js';
+import type { Warning } from '../../support/warning.js';
 import { buildFailure } from '../backend.js';
+import { caveat } from '../caveat.js';
 import type { KitPaths } from '../kit.js';
 import type { Environment } from '../sandbox.js';
 import { CpuPool } from './cpus.js';
@@ -71,17 +73,29 @@ class BubblewrapRuntime implements Runtime {
     return [...new Set(refusals)];
   }
 
-  caveats({ cpus = 1, memoryMb }: Limits): string[] {
+  caveats({ cpus = 1, memoryMb }: Limits): Warning[] {
     const { size } = this.cpuPool;
     const exactly = `For the exact limit, ${USE_DOCKER}.`;
     return [
       ...(cpus > size
-        ? [`This machine has ${count(size, 'CPU')}, so a task whose cpus is higher gets only that many.`]
+        ? [
+            caveat(
+              'cpus',
+              `This machine has ${count(size, 'CPU')}, so a task whose cpus is higher gets only that many.`,
+            ),
+          ]
         : []),
-      ...(Number.isInteger(cpus) ? [] : [`bubblewrap rounds cpus up to a whole number. ${exactly}`]),
+      ...(Number.isInteger(cpus)
+        ? []
+        : [caveat('part of a CPU', `bubblewrap rounds cpus up to a whole number. ${exactly}`)]),
       ...(memoryMb === undefined
         ? []
-        : [`bubblewrap applies memory_mb, plus ${SPARE_MB} MB, to each process, not to their sum. ${exactly}`]),
+        : [
+            caveat(
+              'memory_mb',
+              `bubblewrap applies memory_mb, plus ${SPARE_MB} MB, to each process, not to their sum. ${exactly}`,
+            ),
+          ]),
     ];
   }
 

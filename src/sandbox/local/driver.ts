@@ -2,8 +2,10 @@ import { lstat, mkdir, realpath, statfs } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { ifPresent } from '../../support/files.js';
+import type { Warning } from '../../support/warning.js';
 import type { Connection, Driver } from '../backend.js';
 import type { BuildWatch } from '../build-clock.js';
+import { caveat } from '../caveat.js';
 import { DEPENDENCIES_FOLDER, type Install, readInstall, SharedInstalls, withDockerfile } from '../install/install.js';
 import type { Kit, KitPaths } from '../kit.js';
 import type { InstalledKit } from '../kit-shelf.js';
@@ -41,7 +43,7 @@ export interface Runtime {
   /** The variables that a Dockerfile can count on. */
   readonly baseEnv: Record<string, string>;
   refusals(environment: Environment, recipe: Recipe): Promise<string[]>;
-  caveats(limits: Limits): string[];
+  caveats(limits: Limits): Warning[];
   /** Where commands find what a container would have at `path`. */
   locate(root: string, path: string): string;
   /** Where commands find this machine's Node, and the host folder `programs`. */
@@ -88,10 +90,10 @@ export class LocalDriver implements Driver<Template> {
     ];
   }
 
-  async caveats(environment: Environment): Promise<string[]> {
+  async caveats(environment: Environment): Promise<Warning[]> {
     const { baseImage } = await readRecipe(environment, this.runtime.baseEnv);
     const standIn = `The ${this.name} sandbox uses this machine's programs in place of the image ${baseImage}.`;
-    return [...(baseImage ? [standIn] : []), ...this.runtime.caveats(environment)];
+    return [...(baseImage ? [caveat(`image ${baseImage}`, standIn)] : []), ...this.runtime.caveats(environment)];
   }
 
   async build(environment: Environment, signal: AbortSignal, { inTurn }: BuildWatch): Promise<Template> {

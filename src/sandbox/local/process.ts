@@ -4,6 +4,8 @@ import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { messageOf } from '../../support/errors.js';
+import type { Warning } from '../../support/warning.js';
+import { caveat } from '../caveat.js';
 import type { KitPaths } from '../kit.js';
 import type { Environment } from '../sandbox.js';
 import type { Channel } from '../shell/shell.js';
@@ -48,12 +50,14 @@ class ProcessRuntime implements Runtime {
   }
 
   /** Nearly every published task sets these limits, and very few depend on them, so they are no reason to refuse. */
-  caveats({ cpus, memoryMb }: Limits): string[] {
+  caveats({ cpus, memoryMb }: Limits): Warning[] {
     return Object.entries({ cpus, memory_mb: memoryMb })
       .filter(([, limit]) => limit !== undefined)
-      .map(
-        ([key]) =>
+      .map(([key]) =>
+        caveat(
+          key,
           `The process sandbox cannot enforce ${key}, so tasks run without that limit. To keep it, ${USE_DOCKER}.`,
+        ),
       );
   }
 

@@ -215,7 +215,7 @@ async function orLeft(
     return await adopting;
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
-    emit({ type: 'warning', message: error.message });
+    emit({ type: 'warning', code: 'adoption_failed', subject: branch, message: error.message });
     return { ...adoptionStatus(run), branch };
   }
 }

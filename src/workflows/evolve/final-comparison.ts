@@ -65,7 +65,11 @@ export async function runFinalComparison(campaign: Campaign, heldOut: readonly T
     await finalEvaluator.run(FINAL_BATCH, orders, { isPartial: true });
   } catch (error) {
     if (!(error instanceof BudgetSpent)) throw error;
-    emit({ type: 'warning', message: `The final comparison is unfinished. ${error.message}` });
+    emit({
+      type: 'warning',
+      code: 'final_comparison_unfinished',
+      message: `The final comparison is unfinished. ${error.message}`,
+    });
     await run.save({ stop: 'budget' });
   }
 }

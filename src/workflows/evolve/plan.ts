@@ -16,6 +16,7 @@ import { requireOwnPolicy } from '../../run/run-policy.js';
 import { verifiedRounds } from '../../run/state.js';
 import { budgetFor, iterationsFor, keepFor, type Terms } from '../../run/terms.js';
 import { type Cap, ROLES, type Scope } from '../../support/events.js';
+import type { Warn } from '../../support/warning.js';
 import { type Advice, adviceOn } from './advice.js';
 import { capFor, newCap } from './cap.js';
 import { finalTrialsOf } from './final-comparison.js';
@@ -80,7 +81,7 @@ export async function planEvolution(given: Session, request: Terms & { runName?:
   requirePrices(config, budgetFor(run?.state, config, request), ROLES);
   const split = withoutTasks(await readSplit(config), run?.state.left_out);
   const planned = { run, seed: await loadSeed(run, config), split, terms: request };
-  return planOf(planned, config, (message) => emit({ type: 'warning', message }));
+  return planOf(planned, config, (warning) => emit({ type: 'warning', ...warning }));
 }
 
 /** A run that exists has its own copy, so later edits to the user's workspace do not concern it. */
@@ -88,7 +89,7 @@ export async function loadSeed(run: Run | undefined, config: Config): Promise<Ou
   return run ? layoutOfRun(run).load(await run.harnesses.get(run.state.seed)) : loadWorkspace(config);
 }
 
-export async function planOf(planned: Planned, config: Config, onDamaged: (message: string) => void): Promise<Plan> {
+export async function planOf(planned: Planned, config: Config, onDamaged: Warn): Promise<Plan> {
   const { run, seed, split, terms } = planned;
   const { training, heldOut } = split;
   const { policy, goal, k, holdout } = config;

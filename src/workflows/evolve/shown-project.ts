@@ -62,7 +62,11 @@ async function pinnedRevision(open: OpenRun, split: Split): Promise<Revision | u
     return { repository, folder, commit, isEarlier };
   } catch (error) {
     if (!(error instanceof GitFailure)) throw error;
-    emit({ type: 'warning', message: `${NO_PROJECT}: ${repository} no longer has the commit ${commit.slice(0, 12)}.` });
+    emit({
+      type: 'warning',
+      code: 'project_unavailable',
+      message: `${NO_PROJECT}: ${repository} no longer has the commit ${commit.slice(0, 12)}.`,
+    });
     return undefined;
   }
 }
@@ -72,7 +76,7 @@ async function pinRevision({ run, config, emit }: OpenRun, split: Split): Promis
   // An external agent's harness lies among the project's files. Any other may be a repository of its own.
   const dirs = spec && !spec.is_whole ? [run.userWorkspace, config.root] : [config.root, run.userWorkspace];
   const { revision, problem } = await chooseRevision(dirs, split);
-  if (problem) emit({ type: 'warning', message: `${NO_PROJECT}: ${problem}` });
+  if (problem) emit({ type: 'warning', code: 'project_unavailable', message: `${NO_PROJECT}: ${problem}` });
   const pin: Pin | undefined = revision && {
     repository: path.relative(await realpath(run.dir), revision.repository),
     folder: revision.folder,

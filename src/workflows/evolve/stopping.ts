@@ -27,7 +27,7 @@ export function reasonToStop(campaign: Campaign, trials: readonly TrialResult[])
     throw new InfrastructureError(
       `${message}\nRun the same command to try it again. If it cannot be scored then, the run ends.`,
     );
-  campaign.emit({ type: 'warning', message });
+  campaign.emit({ type: 'warning', code: 'tasks_unscored', subject: first.task, message });
   return noRound ?? reached;
 }
 

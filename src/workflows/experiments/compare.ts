@@ -73,7 +73,7 @@ export async function compare(given: Session, request: CompareRequest): Promise<
 export async function readComparison(session: Session, request: CompareRequest) {
   const { config, a, b } = await readPair(session.config, request);
   const unseen = differingSecretsWarning(config);
-  if (unseen) session.emit({ type: 'warning', message: unseen });
+  if (unseen) session.emit({ type: 'warning', code: 'secrets_differ', message: unseen });
   const sides = { a: harnessId(a.files), b: harnessId(b.files) };
   const differing = differingFiles(a.files, b.files);
   const isIdentical = differing.length === 0;

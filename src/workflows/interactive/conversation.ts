@@ -8,6 +8,7 @@ import { hasCode, InputError, inputFaultOf } from '../../support/errors.js';
 import { displayPath, formatVersionSchema, ifPresent, readStored, writeAtomically } from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
 import { didYouMean, shellWord } from '../../support/text.js';
+import type { Warn } from '../../support/warning.js';
 
 export const CONVERSATION_FILE = 'conversation.json';
 
@@ -104,13 +105,13 @@ export async function namedConversationDir(runs: string, name: string, folder: s
 }
 
 /** One that cannot be read is reported, and does not hide the rest. */
-export async function newestConversationDir(runs: string, folder: string, warn: (message: string) => void) {
+export async function newestConversationDir(runs: string, folder: string, warn: Warn) {
   let newest: { dir: string; time: string } | undefined;
   for (const name of await namesIn(runs)) {
     const dir = path.join(conversationsDir(runs), name);
     const reading = readConversation(dir);
     const fault = await inputFaultOf(reading);
-    if (fault) warn(fault);
+    if (fault) warn({ code: 'damaged_record', subject: name, message: fault });
     const conversation = fault ? undefined : await reading;
     if (conversation?.folder !== folder || (newest && newest.time > conversation.updated_at)) continue;
     newest = { dir, time: conversation.updated_at };

@@ -40,7 +40,11 @@ const events = [
   message('usage', { usage: usageSchema }),
   message('retry', { reason: text, wait_ms: { type: 'number' } }),
   message('permission_request', { id: integer, asker: text, action: text, reason: text }),
-  message('warning', { message: text }),
+  {
+    type: 'object',
+    required: ['type', 'code', 'message'],
+    properties: { type: { const: 'warning' }, code: text, subject: text, message: text },
+  },
   message('error', { message: text }),
   message('end', {
     ending: { enum: [...ENDINGS, 'interrupted', 'error'] },

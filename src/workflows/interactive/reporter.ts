@@ -49,7 +49,7 @@ export class Reporter {
     } else if (event.type === 'model_retried') {
       this.#heldBack.clear();
       this.show({ type: 'retry', reason: event.reason, wait_ms: event.wait_ms });
-    } else if (event.type === 'warning') this.show(event);
+    } else if (event.type === 'warning') this.show({ ...event });
   }
 
   #showText(agent: string[], piece: string, { isLast }: { isLast: boolean }): void {

@@ -80,12 +80,17 @@ export async function work(job: Job): Promise<number> {
         ...names,
       });
       const withheld = withheldWarning(config);
-      if (withheld) job.show({ type: 'warning', message: withheld });
+      if (withheld) job.show({ type: 'warning', code: 'secrets_withheld', message: withheld });
       record.recorder.log(`${sandboxName} sandbox started on ${folder}`);
       for (const part of ['harness', 'model'] as const) {
         const before = record.before?.[part] ?? setting[part];
         if (before !== setting[part])
-          job.show({ type: 'warning', message: `The ${part} was ${before}, and is now ${setting[part]}.` });
+          job.show({
+            type: 'warning',
+            code: 'conversation_setting_changed',
+            subject: part,
+            message: `The ${part} was ${before}, and is now ${setting[part]}.`,
+          });
       }
       return converse(job, { harness, model, instruction, sandbox, record, ledger });
     });
@@ -172,5 +177,5 @@ function modelOf(config: Config): Model {
 
 function findConversation({ config, conversation: { name }, show }: Job, folder: string): Promise<string> {
   if (name !== undefined) return namedConversationDir(config.runs, name, folder);
-  return newestConversationDir(config.runs, folder, (message) => show({ type: 'warning', message }));
+  return newestConversationDir(config.runs, folder, (warning) => show({ type: 'warning', ...warning }));
 }

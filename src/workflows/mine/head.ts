@@ -53,7 +53,7 @@ export async function checkHead(
   emit({ type: 'notice', message: `${judged} at HEAD, in ${seconds} s.${note}` });
   if (failing.length > 0) {
     const message = `${count(failing.length, 'test fails', 'tests fail')} at HEAD: ${listed(failing)}. No task requires a test that fails with its fix. ${WAY_OUT}`;
-    emit({ type: 'warning', message });
+    emit({ type: 'warning', code: 'tests_fail_at_head', message });
   }
   return check;
 }

@@ -53,7 +53,7 @@ export async function readProject(
       `${count(inside, 'commit')}: such a test can be neither hidden from the agent nor restored without its fix. ` +
       'Move tests to files of their own, such as NAME.test.ts, or write tasks by hand with `ahe tasks new`.';
     if (!hasTestFiles) throw new InputError(message);
-    emit({ type: 'warning', message });
+    emit({ type: 'warning', code: 'tests_inside_source', message });
   }
   if (!hasTestFiles) {
     throw new InputError(

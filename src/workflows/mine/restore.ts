@@ -44,6 +44,8 @@ export async function restoreTasks(record: MiningRecord, setting: RestoreSetting
     if (instruction && sha256(instruction) !== known.instruction) {
       setting.emit({
         type: 'warning',
+        code: 'mined_task_edited',
+        subject: name,
         message: `${folder} is no longer in ${listFile}, but stays, as you have edited it.`,
       });
     } else await rm(path.join(out, name), { recursive: true, force: true });
@@ -76,5 +78,10 @@ export async function forgetLostCommits({ list }: MiningRecord, repository: Repo
   const lost = list.tasks.filter(({ commit, base }) => !isKept.get(commit) || !isKept.get(base));
   list.tasks = list.tasks.filter((task) => !lost.includes(task));
   for (const { name } of lost)
-    emit({ type: 'warning', message: `${name} is dropped, as its commit is no longer on any branch.` });
+    emit({
+      type: 'warning',
+      code: 'mined_task_dropped',
+      subject: name,
+      message: `${name} is dropped, as its commit is no longer on any branch.`,
+    });
 }

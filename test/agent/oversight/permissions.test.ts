@@ -240,7 +240,12 @@ describe("an MCP server's start", () => {
     const [yes, no] = [await under({}, withServer(DB), [], ask), await under({}, withServer(DB), [], ask)];
     expect([offers(yes), offers(no)]).toEqual([true, false]);
     expect(questions[0]).toMatchObject({ asker: 'the MCP server db', action: 'node "$AHE_WORKSPACE"/mcp/db.cjs' });
-    expect(no.events).toContainEqual({ type: 'warning', message: expect.stringContaining('db was not started') });
+    expect(no.events).toContainEqual({
+      type: 'warning',
+      code: 'mcp_server_refused',
+      subject: 'db',
+      message: expect.stringContaining('db was not started'),
+    });
   });
 
   test('is allowed by a rule, unless its env changes which code runs', async () => {

@@ -44,7 +44,7 @@ export async function readNotes(paths: readonly string[], setting: Setting): Pro
   }
   if (heldOut.hasDropped) {
     const message = 'What the notes say of held-out tasks is left out, as the Evolve Agent may not see those.';
-    setting.emit({ type: 'warning', message });
+    setting.emit({ type: 'warning', code: 'held_out_notes_dropped', message });
   }
   return notes;
 }

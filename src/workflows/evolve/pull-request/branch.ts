@@ -62,7 +62,7 @@ export async function checkBranch(run: Run, name: string, seed: Snapshot, emit: 
   const message =
     `The run measures the harness as it is on disk, which differs from HEAD in ${listSome(uncommitted)}. ` +
     `Commit your edits before the run ends, and the branch ${name} will hold just what was measured.`;
-  emit({ type: 'warning', message });
+  emit({ type: 'warning', code: 'harness_not_committed', message });
 }
 
 /** Makes the branch, or adds the newer rounds to one that this run made. With no kept change to add, does neither. */

@@ -34,7 +34,12 @@ export async function refreshSummaryFile(
 ): Promise<void> {
   await write(run, config).catch((error) => {
     const file = displayPath(path.join(run.dir, SUMMARY_FILE));
-    emit({ type: 'warning', message: `${file} was not written; \`ahe report\` tries again. ${messageOf(error)}` });
+    emit({
+      type: 'warning',
+      code: 'file_not_written',
+      subject: file,
+      message: `${file} was not written; \`ahe report\` tries again. ${messageOf(error)}`,
+    });
   });
 }
 

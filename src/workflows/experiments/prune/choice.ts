@@ -51,7 +51,7 @@ export async function chooseRemoval(
   const needed = wanted.filter((id) => !ids.includes(id));
   if (needed.length > 0) {
     const message = `The lean harness would not load without ${listSome(needed)}, which it therefore keeps.`;
-    emit({ type: 'warning', message });
+    emit({ type: 'warning', code: 'parts_needed', subject: listSome(needed), message });
   }
   const stands = (round: RoundState) => partsIn([round]).every((id) => ids.includes(id));
   const all = received.isUndone && request.apply ? received.rounds : run.state.rounds;

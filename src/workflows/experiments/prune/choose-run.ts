@@ -64,7 +64,7 @@ export async function choosePruneRun({ config, emit }: Session, setting: Setting
     const message =
       `The parts are measured anew, as the run ${latest.name} no longer fits: ${differences(latest.state, wanted).join('; ')}. ` +
       `To remove what that run found instead, stop this one and pass --run ${shellWord(latest.name)}.`;
-    emit({ type: 'warning', message });
+    emit({ type: 'warning', code: 'run_not_resumed', subject: latest.name, message });
   }
   return { ...chosen, wanted };
 }

@@ -1,3 +1,4 @@
+import { warnThrough } from '../../../support/events.js';
 // A harness as `ahe prune` sees it, and what can be refused of a request by that alone.
 
 import { loads } from '../../../agent/layouts.js';
@@ -61,12 +62,15 @@ export async function readParts(
   const current = byId(now.parts);
   const parts = split.parts.map((part) => protectedAs(current, part));
   const harness = { ...split, parts, studied: split.parts, layout, outline, all: byId(parts) };
-  const warn = (message: string) => emit({ type: 'warning', message });
+  const warn = warnThrough(emit);
   const unmatched = unmatchedEntries(outline.files, protect)
     .filter((entry) => !current.has(entry))
     .map((entry) => `"${oneLine(entry, 80)}"`);
   if (unmatched.length > 0)
-    warn(`Under protect in ahe.yaml, nothing in the harness matches ${listSome(unmatched)}. Check the spelling.`);
+    warn({
+      code: 'protect_unmatched',
+      message: `Under protect in ahe.yaml, nothing in the harness matches ${listSome(unmatched)}. Check the spelling.`,
+    });
   if (parts.length === 0) {
     throw new InputError(
       `The harness in ${displayPath(workspace)} has no rule, skill, hook or other part that could be left out, ` +
@@ -75,7 +79,11 @@ export async function readParts(
   }
   for (const { id, file, protection } of remove.flatMap((id) => withRules(requireRemovable(harness, id))))
     if (protection === 'secret')
-      warn(`${id} holds a secret, which no manifest keeps. Copy it from ${file} if you need it.`);
+      warn({
+        code: 'part_holds_secret',
+        subject: id,
+        message: `${id} holds a secret, which no manifest keeps. Copy it from ${file} if you need it.`,
+      });
   if (remove.length === 0 || (await loads(layout, split.without(remove)))) return harness;
   throw new InputError(
     `Without ${listSome(remove)}, the harness does not load. Give --remove the parts that need it too.`,
