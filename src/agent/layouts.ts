@@ -3,7 +3,7 @@ import type { Binding } from '../harness/bindings.js';
 import { componentOf, REGISTRATION_FILES } from '../harness/components.js';
 import { readHarness } from '../harness/harness.js';
 import type { Layout, LayoutSpec, Outline } from '../harness/layout.js';
-import { outsideLayout } from '../harness/outside/layout.js';
+import { externalLayout } from '../harness/outside/layout.js';
 import { specFor } from '../harness/outside/spec.js';
 import { rolesOf } from '../harness/roles.js';
 import { withoutSecrets } from '../harness/secrets/placeholders.js';
@@ -50,7 +50,7 @@ function hidingSecrets(layout: Layout): Layout {
 }
 
 export function layoutOf(spec: LayoutSpec | undefined): Layout {
-  return spec ? hidingSecrets(outsideLayout(spec)) : ownLayout;
+  return spec ? hidingSecrets(externalLayout(spec)) : ownLayout;
 }
 
 export async function chooseLayout(config: { agent: Agent; profile?: string; workspace: string }): Promise<Layout> {

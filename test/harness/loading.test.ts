@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { outsideLayout } from '../../src/harness/outside/layout.js';
+import { externalLayout } from '../../src/harness/outside/layout.js';
 import { scriptsNeededBy } from '../../src/harness/outside/loading/scripts.js';
 import { settingsFaults } from '../../src/harness/outside/loading/settings-faults.js';
 import { loadProfile } from '../../src/harness/profile.js';
@@ -76,5 +76,5 @@ test.each([
   [codex, { '.agents/skills/a/SKILL.md': '---\ndescription: Use when: x\n---\n' }],
   [codex, { '.codex/agents/a.toml': 'a = = ' }],
 ])('a harness that the CLI runs loads, though no change may add the like (%#)', async (profile, files) => {
-  expect((await outsideLayout({ profile }).load(snapshotOf(files))).flaws).toHaveLength(1);
+  expect((await externalLayout({ profile }).load(snapshotOf(files))).flaws).toHaveLength(1);
 });

@@ -17,7 +17,7 @@ import { componentOfKey, readableSettings, type Settings, writeSettings } from '
 import { treeAt, treeOnDisk } from './tree.js';
 
 /** The layout of an agent that is a program of its own. Its profile says which files are which component. */
-export function outsideLayout(spec: LayoutSpec): Layout {
+export function externalLayout(spec: LayoutSpec): Layout {
   const { profile, is_whole: isWhole = false } = spec;
   return {
     spec,
@@ -32,12 +32,12 @@ export function outsideLayout(spec: LayoutSpec): Layout {
       const outline = outlineOf(files, spec);
       return { ...outline, flaws: [...outline.flaws, ...(await syntaxFlaws(outline))] };
     },
-    transplant: (part, donor, host) => transplant(spec, part, donor, host),
-    guide: (checkouts) => ({ text: guideTo(spec, checkouts), library: new Map() }),
+    transplant: (part, donor, host) => transplantExternal(spec, part, donor, host),
+    guide: (checkouts) => ({ text: guideText(spec, checkouts), library: new Map() }),
   };
 }
 
-function guideTo(spec: LayoutSpec, checkouts: Checkouts): string {
+function guideText(spec: LayoutSpec, checkouts: Checkouts): string {
   const tasks = renderPrompt(`evolver/tasks-${tasksPrompt(spec, checkouts)}`);
   const { guide } = cliFactsOf(spec.profile);
   if (guide && spec.command === undefined)
@@ -58,7 +58,7 @@ function tasksPrompt({ command, is_assumed }: LayoutSpec, checkouts: Checkouts):
   return { all: 'checkouts', some: 'mixed', none: 'others' }[checkouts];
 }
 
-function transplant(spec: LayoutSpec, part: Part, donor: Snapshot, host: Snapshot): Snapshot {
+function transplantExternal(spec: LayoutSpec, part: Part, donor: Snapshot, host: Snapshot): Snapshot {
   const components: readonly Component[] = PARTS[part].components;
   const filesOfPart = (files: Snapshot) => {
     const { roles, registrations } = outlineOf(files, spec);

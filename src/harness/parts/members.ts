@@ -1,8 +1,8 @@
 import type { Outline } from '../layout.js';
 import type { Members } from './member.js';
-import { outsideMembers } from './outside-members.js';
-import { ownMembers } from './own-members.js';
+import { externalAgentMembers } from './outside-members.js';
+import { builtInAgentMembers } from './own-members.js';
 
 export function membersOf(outline: Outline): Members {
-  return outline.spec ? outsideMembers(outline, outline.spec) : ownMembers(outline.files);
+  return outline.spec ? externalAgentMembers(outline, outline.spec) : builtInAgentMembers(outline.files);
 }

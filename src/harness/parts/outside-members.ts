@@ -17,7 +17,7 @@ import { subAgentsOf } from './outside-agents.js';
 const LAUNCH_KEYS = ['hooks', 'mcp', 'mcpServers', 'mcp_servers'];
 
 /** The members of a harness of an agent CLI or a command. */
-export function outsideMembers({ files, roles, needsCheckout }: Outline, spec: LayoutSpec): Members {
+export function externalAgentMembers({ files, roles, needsCheckout }: Outline, spec: LayoutSpec): Members {
   const profile = profileInEffect(spec.profile, files);
   const isCommand = spec.command !== undefined;
   const usedAs = (component: Component) => [...roles.keys()].filter((file) => roles.get(file) === component).sort();
@@ -40,7 +40,7 @@ export function outsideMembers({ files, roles, needsCheckout }: Outline, spec: L
     if (skill.kind === 'command') Object.assign(skill, { listing: undefined, isForPeople: true });
   const notes = usedAs('skills').filter((file) => !skills.some((skill) => skill.files.includes(file)));
   const agents = subAgentsOf(definitions('sub_agents'), files, profile, settings);
-  const besideMembers = (key: string, value: unknown) =>
+  const withoutMembers = (key: string, value: unknown) =>
     agentTables.includes(key) && isRecord(value)
       ? Object.entries(value).filter(([name]) => !agents.some((agent) => agent.name === name))
       : [value];
@@ -51,12 +51,12 @@ export function outsideMembers({ files, roles, needsCheckout }: Outline, spec: L
       ...notes.map((file) => noteOf(file, files)),
       ...agents,
       ...modulesOf(files, profile, settings),
-      ...launchesIn(settings).map((launch) => launchedBy(launch, files)),
+      ...launchesIn(settings).map((launch) => launchMember(launch, files)),
     ],
     rules: [...rules, ...(isCommand ? usedAs('long_term_memory') : [])],
     settings: [...settings].flatMap(([file, content]) =>
       Object.entries(content).flatMap(([key, value]) =>
-        LAUNCH_KEYS.includes(key) ? [] : besideMembers(key, value).map((rest) => ({ file, key, value: rest })),
+        LAUNCH_KEYS.includes(key) ? [] : withoutMembers(key, value).map((rest) => ({ file, key, value: rest })),
       ),
     ),
   };
@@ -100,7 +100,7 @@ function noteOf(file: string, files: Snapshot): Member {
   return { kind: 'note', key: file, name: file, file, own: [file], files: withLoaded(files, [file]), text };
 }
 
-function launchedBy({ file, component, name, command, settings, paths, keys }: Launch, files: Snapshot): Member {
+function launchMember({ file, component, name, command, settings, paths, keys }: Launch, files: Snapshot): Member {
   const own = [...new Set(paths)].filter((each) => files.has(each));
   const shared = { file, own, files: withLoaded(files, own), entries: [{ file, path: keys }] };
   if (component === 'middleware') {

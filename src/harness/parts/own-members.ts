@@ -6,10 +6,10 @@ import { skillFiles } from '../roles.js';
 import { type Snapshot, textOf } from '../snapshot.js';
 import { type Entry, filesNamedIn, type Member, type Members, withLoaded } from './member.js';
 
-type Draft = Omit<Member, 'files'>;
+type MemberWithoutFiles = Omit<Member, 'files'>;
 
 /** The members of a harness of ahe's own agent. */
-export function ownMembers(files: Snapshot): Members {
+export function builtInAgentMembers(files: Snapshot): Members {
   const harness = readHarness(files);
   const { rules, rulesFiles, memoryFiles, permissions, maxDepth } = harness;
   const drafts = [toolsOf, serversOf, middlewareOf, hooksOf, skillsOf, topicsOf, subAgentsOf].flatMap((of) =>
@@ -30,7 +30,7 @@ function entryAt({ registrationFile = 'code_agent.yaml' }: Harness, ...path: Ent
   return { file: registrationFile, entries: [{ file: registrationFile, path }] };
 }
 
-function toolsOf(harness: Harness): Draft[] {
+function toolsOf(harness: Harness): MemberWithoutFiles[] {
   return harness.tools.map((tool, index) => {
     const { name, description, inputSchema, file, descriptionFile, origin } = tool;
     return {
@@ -43,7 +43,7 @@ function toolsOf(harness: Harness): Draft[] {
   });
 }
 
-function serversOf(harness: Harness): Draft[] {
+function serversOf(harness: Harness): MemberWithoutFiles[] {
   const { files } = harness;
   return harness.mcpServers.map((server, index) => {
     const [{ name }, own] = [server, filesNamedIn(files, server)];
@@ -55,7 +55,7 @@ function serversOf(harness: Harness): Draft[] {
   });
 }
 
-function middlewareOf(harness: Harness): Draft[] {
+function middlewareOf(harness: Harness): MemberWithoutFiles[] {
   const { files, registrationFile: file, middleware: all } = harness;
   const written = file ? (parseYaml(textOf(files, file) ?? '', file) as Registration).middlewares : undefined;
   const places = written?.flatMap(({ enabled }, index) => (enabled === false ? [] : index));
@@ -70,10 +70,10 @@ function middlewareOf(harness: Harness): Draft[] {
   });
 }
 
-function hooksOf(harness: Harness): Draft[] {
+function hooksOf(harness: Harness): MemberWithoutFiles[] {
   const events = Object.keys(hooksSchema.properties) as (keyof CommandHooks)[];
   return events.flatMap((event) =>
-    (harness.hooks?.[event] ?? []).map((settings, index): Draft => {
+    (harness.hooks?.[event] ?? []).map((settings, index): MemberWithoutFiles => {
       const { matcher, command } = settings;
       return {
         ...{ kind: 'hook', key: JSON.stringify([event, matcher, command]), name: command },
@@ -89,7 +89,7 @@ function hooksOf(harness: Harness): Draft[] {
   );
 }
 
-function skillsOf(harness: Harness): Draft[] {
+function skillsOf(harness: Harness): MemberWithoutFiles[] {
   return harness.skills.map((skill, index) => {
     const { name, description, body, file } = skill;
     return {
@@ -105,7 +105,7 @@ function skillsOf(harness: Harness): Draft[] {
   });
 }
 
-function topicsOf({ topics, files }: Harness): Draft[] {
+function topicsOf({ topics, files }: Harness): MemberWithoutFiles[] {
   return topics.map((file) => {
     const name = file.slice('memory/'.length, -'.md'.length);
     return { kind: 'memory', key: `topic ${name}`, name, file, own: [file], listing: name, text: textOf(files, file) };
@@ -113,9 +113,9 @@ function topicsOf({ topics, files }: Harness): Draft[] {
 }
 
 /** All that a sub-agent brings acts only while it runs. Those that only another one starts have no entry. */
-function subAgentsOf(harness: Harness): Draft[] {
-  return [harness, ...harness.subAgents.values()].flatMap((superior) =>
-    [...superior.delegates].map(([name, file], index): Draft => {
+function subAgentsOf(harness: Harness): MemberWithoutFiles[] {
+  return [harness, ...harness.subAgents.values()].flatMap((parent) =>
+    [...parent.delegates].map(([name, file], index): MemberWithoutFiles => {
       const agent = harness.subAgents.get(file) as SubAgent;
       const own = [
         ...[file, ...agent.rulesFiles, ...skillFiles(agent.skills)],
@@ -126,10 +126,10 @@ function subAgentsOf(harness: Harness): Draft[] {
       return {
         ...{
           kind: 'sub_agent',
-          key: `sub-agent ${name} ${superior === harness ? '' : superior.registrationFile}`,
+          key: `sub-agent ${name} ${parent === harness ? '' : parent.registrationFile}`,
           name,
         },
-        ...(superior === harness && entryAt(harness, 'sub_agents', index)),
+        ...(parent === harness && entryAt(harness, 'sub_agents', index)),
         ...{ file, own, offer: agent.description, listing: `${name}: ${agent.description}`, settings: file },
         starts: [...agent.delegates.values()],
       };
