@@ -1,4 +1,4 @@
-import type { SubAgent } from '../harness/harness.js';
+import type { SubAgentDefinition } from '../harness/harness.js';
 import { renderPrompt } from '../support/assets.js';
 import { bullets, oneLine } from '../support/text.js';
 import { type Ending, Halt } from './ending.js';
@@ -6,12 +6,15 @@ import type { Equipment } from './equipment.js';
 import type { AgentTool, CallScope } from './tools.js';
 
 export type RunSubAgent = (
-  assignment: { name: string; agent: SubAgent; task: string },
+  assignment: { name: string; agent: SubAgentDefinition; task: string },
   scope: CallScope,
 ) => Promise<{ ending: Ending; lastWords: string }>;
 
 /** Only a sub-agent's last words come back, so its work takes up none of its parent's context. */
-export function delegationEquipment(agents: ReadonlyMap<string, SubAgent>, runSubAgent: RunSubAgent): Equipment {
+export function delegationEquipment(
+  agents: ReadonlyMap<string, SubAgentDefinition>,
+  runSubAgent: RunSubAgent,
+): Equipment {
   if (agents.size === 0) return {};
   const list = bullets([...agents].map(([name, { description }]) => `${name}: ${oneLine(description)}`));
   const delegate: AgentTool = {
@@ -27,7 +30,10 @@ export function delegationEquipment(agents: ReadonlyMap<string, SubAgent>, runSu
     isConcurrent: true,
     async run(args, _ctx, scope) {
       const { agent: name, task } = args as { agent: string; task: string };
-      const { ending, lastWords } = await runSubAgent({ name, agent: agents.get(name) as SubAgent, task }, scope);
+      const { ending, lastWords } = await runSubAgent(
+        { name, agent: agents.get(name) as SubAgentDefinition, task },
+        scope,
+      );
       if (ending.kind === 'harness_crash' || ending.kind === 'refused')
         throw new Halt(ending.kind, `in the sub-agent ${name}, ${ending.detail}`);
       if (ending.kind === 'finished') return { content: lastWords, isError: false };

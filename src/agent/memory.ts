@@ -1,5 +1,5 @@
 import type { Harness } from '../harness/harness.js';
-import { textOf } from '../harness/snapshot.js';
+import { fileText } from '../harness/snapshot.js';
 import { renderPrompt } from '../support/assets.js';
 import { didYouMean, listSome } from '../support/text.js';
 import type { Equipment } from './equipment.js';
@@ -15,7 +15,7 @@ export const topicOf = (name: string) => name.replace(/^(\.\/)?memory\/|\.md$/g,
 export function memoryEquipment({ memory, topics: topicFiles, files }: Harness): Equipment {
   const index = memory ? [renderPrompt('agent/memory', { memory })] : [];
   if (topicFiles.length === 0) return { rules: index[0] };
-  const topics = new Map(topicFiles.map((file) => [topicOf(file), textOf(files, file)?.trim() ?? '']));
+  const topics = new Map(topicFiles.map((file) => [topicOf(file), fileText(files, file)?.trim() ?? '']));
   const listed = () => listSome([...topics.keys()], MOST_TOPICS_LISTED);
   const topic = { type: 'string', minLength: 1, maxLength: 200 };
   const read = hostTool<{ topic: string }>(

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Origin } from '../harness/bindings.js';
+import type { CodeOrigin } from '../harness/bindings.js';
 import type { Conduct } from '../trace/atif.js';
 import type { Recorder } from '../trace/recorder.js';
 import type {
@@ -16,7 +16,7 @@ import type {
 
 export interface NamedMiddleware extends Hooks<RunContext> {
   name: string;
-  origin: Origin;
+  origin: CodeOrigin;
 }
 
 /** A message from a middleware to the model. */

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Harness } from '../harness/harness.js';
 import type { Skill } from '../harness/skill.js';
-import { type Snapshot, textOf } from '../harness/snapshot.js';
+import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { renderPrompt } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
 import { bullets, didYouMean, listSome } from '../support/text.js';
@@ -75,7 +75,7 @@ function resourceOf({ name, file, resources }: Skill, wanted: string, files: Sna
     throw new Refusal(`${name} has no file ${wanted}. It has: ${listSome(resources, MOST_FILES_LISTED) || 'none'}.`);
   }
   const place = path.posix.join(path.posix.dirname(file), wanted);
-  const text = textOf(files, place) ?? '';
+  const text = fileText(files, place) ?? '';
   if (text.includes('\0')) throw new Refusal(`${wanted} is not text. Commands find it at $AHE_WORKSPACE/${place}.`);
   return text;
 }

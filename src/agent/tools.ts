@@ -1,4 +1,4 @@
-import type { HarnessTool, Origin } from '../harness/bindings.js';
+import type { CodeOrigin, HarnessTool } from '../harness/bindings.js';
 import { Schema } from '../support/schema.js';
 import { bullets, didYouMean } from '../support/text.js';
 import type { Allowance } from './allowance.js';
@@ -17,7 +17,7 @@ export interface CallScope {
 }
 
 export interface AgentTool extends ToolDefinition {
-  origin: Origin;
+  origin: CodeOrigin;
   /** It changes nothing, so neighbouring calls of such tools run at the same time. */
   readOnly?: boolean;
   /** It may change things, yet neighbouring calls of this one tool run at the same time. */

@@ -2,7 +2,7 @@ import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { agentsOf, type Harness } from '../harness/harness.js';
-import { isScript } from '../harness/references.js';
+import { isSandboxScript } from '../harness/references.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import { isShellOrShebangScript, runnableScript } from '../support/line-ends.js';
@@ -17,7 +17,7 @@ export async function uploadFiles(files: Snapshot, sandbox: Sandbox, place: stri
   try {
     for (const [file, content] of files) {
       // A snapshot has no file modes, and bash cannot read a script that was saved on Windows.
-      const isProgram = isScript(file) || isShellOrShebangScript(file, content);
+      const isProgram = isSandboxScript(file) || isShellOrShebangScript(file, content);
       await mkdir(path.dirname(path.join(folder, file)), { recursive: true });
       await writeFile(path.join(folder, file), isProgram ? runnableScript(content) : content, {
         mode: isProgram ? 0o755 : 0o644,
@@ -32,7 +32,7 @@ export async function uploadFiles(files: Snapshot, sandbox: Sandbox, place: stri
 function isWanted(harness: Harness): boolean {
   const runsFiles = agentsOf(harness).some(
     ({ skills, tools }) =>
-      skills.some(({ resources }) => resources.length > 0) || tools.some(({ file }) => isScript(file)),
+      skills.some(({ resources }) => resources.length > 0) || tools.some(({ file }) => isSandboxScript(file)),
   );
   return runsFiles || [...harness.files.values()].some((content) => content.includes('AHE_WORKSPACE'));
 }

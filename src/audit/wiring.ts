@@ -2,14 +2,14 @@ import path from 'node:path';
 import { type Component, REGISTRATION_FILES } from '../harness/components.js';
 import {
   besideOrAtRoot,
-  configsOf,
-  descriptionOf,
   filesInCommands,
   isInlineRules,
   parseBinding,
-  skillFileOf,
+  skillFilePath,
+  subAgentConfigCandidates,
+  toolDescriptionPath,
 } from '../harness/references.js';
-import { emptyRegistration } from '../harness/registration.js';
+import { emptyRegistrationFault } from '../harness/registration.js';
 import { findStock, isStock } from '../harness/stock.js';
 import { isRecord, Schema } from '../support/schema.js';
 import { linesInYaml, parseYaml } from '../support/yaml.js';
@@ -121,7 +121,7 @@ export class Wiring {
     let content: unknown;
     try {
       content = parseYaml(this.survey.text(this.file), this.file);
-      if (content === null && REGISTRATION_FILES.includes(this.file)) throw emptyRegistration(this.file);
+      if (content === null && REGISTRATION_FILES.includes(this.file)) throw emptyRegistrationFault(this.file);
       content ??= {};
     } catch (fault) {
       this.findings.push(fromFault('broken-registration', this.file, fault));
@@ -141,7 +141,7 @@ export class Wiring {
       const at = this.#place('tools', index);
       if (this.wires.some((wire) => wire.tool === name))
         this.#fail(at, `two tools are named ${name}`, 'Remove or rename one.');
-      if (!isStock(binding ?? '')) this.#toFile('tool_descriptions', at, [descriptionOf(tool)], { tool: name });
+      if (!isStock(binding ?? '')) this.#toFile('tool_descriptions', at, [toolDescriptionPath(tool)], { tool: name });
       if (binding) this.#toCode('tool_implementations', at, binding, { tool: name, params });
       else this.#fail(at, `the tool ${name} has no binding`, 'Add one, such as tools.shell:run.');
     }
@@ -151,9 +151,9 @@ export class Wiring {
         params,
       });
     for (const [index, skill] of (skills ?? []).entries())
-      this.#toFile('skills', this.#place('skills', index), [skillFileOf(skill)]);
+      this.#toFile('skills', this.#place('skills', index), [skillFilePath(skill)]);
     for (const [index, entry] of (sub_agents ?? []).entries())
-      this.#toFile('sub_agents', this.#place('sub_agents', index), configsOf(entry));
+      this.#toFile('sub_agents', this.#place('sub_agents', index), subAgentConfigCandidates(entry));
     for (const [section, component] of [
       ['hooks', 'middleware'],
       ['mcp_servers', 'tool_implementations'],

@@ -3,10 +3,10 @@ import { talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
 import { unifiedDiff } from '../harness/diff.js';
-import type { Checkouts, Layout, Outline } from '../harness/layout.js';
+import type { CheckoutShare, Layout, Outline } from '../harness/layout.js';
 import { type Change, changeId } from '../harness/manifest.js';
 import { restoreSecrets } from '../harness/secrets/placeholders.js';
-import { changedPaths, harnessId, type Snapshot, textOf } from '../harness/snapshot.js';
+import { changedFiles, fileText, harnessId, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import type { HarnessSecret } from '../support/secrets.js';
 import { oneLine } from '../support/text.js';
@@ -31,7 +31,7 @@ const MOST_BYTES_ADDED_TO_SAVE = 200;
 
 export interface ChangeSetting {
   layout: Layout;
-  checkouts: Checkouts;
+  checkouts: CheckoutShare;
   /** The harness that the round starts from, and its trials. */
   harness: Outline;
   trials: readonly TrialResult[];
@@ -138,8 +138,8 @@ export class ChangeLog {
 
 /** A file that is written afresh would have the mask in their place. */
 function refuseLostLines(before: Snapshot, after: Snapshot, unseen: readonly string[] = []): void {
-  for (const file of changedPaths(before, after)) {
-    if (unseen.some((line) => textOf(before, file)?.includes(line) && !textOf(after, file)?.includes(line)))
+  for (const file of changedFiles(before, after)) {
+    if (unseen.some((line) => fileText(before, file)?.includes(line) && !fileText(after, file)?.includes(line)))
       throw new Refusal(`${file} has lines that you are not shown, and they must stay. Undo that, and use replace.`);
   }
 }

@@ -7,7 +7,7 @@ import type { Layout, Outline } from '../harness/layout.js';
 import { frontMatterOf } from '../harness/outside/fixed.js';
 import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';
 import { isProseFile, isProtectedFile } from '../harness/protect.js';
-import { readSnapshot, type Snapshot, sameContent, textOf } from '../harness/snapshot.js';
+import { fileText, readSnapshot, type Snapshot, sameContent } from '../harness/snapshot.js';
 import { assetPath, renderPrompt } from '../support/assets.js';
 import { oneLine } from '../support/text.js';
 import { isInUse, loosenedPermissions, lostGuards } from './permissions.js';
@@ -84,7 +84,7 @@ function protectionFaults({ harness: seed, protect }: Seed, after: Outline, file
 
 /** All of it, from a file that is no longer loaded as it was. */
 function textLost(before: Outline, after: Outline, file: string, protect: readonly string[]) {
-  const [was = '', is = ''] = [before, after].map(({ files }) => textOf(files, file));
+  const [was = '', is = ''] = [before, after].map(({ files }) => fileText(files, file));
   const isNarrowed = frontMatterOf(file, was).paths !== frontMatterOf(file, is).paths;
   return lostText(file, was, isLoadedAlike(before, after, file) && !isNarrowed ? is : '', protect);
 }
@@ -104,7 +104,7 @@ export function correctedLines({ harness: seed, shipped }: Seed, before: Outline
 
 /** Settings count by their values, so that a change of layout corrects nothing. */
 function linesOf(files: Snapshot, file: string): string[] {
-  const text = textOf(files, file) ?? '';
+  const text = fileText(files, file) ?? '';
   const valuesOf = (value: unknown): string[] =>
     typeof value === 'object' && value ? Object.values(value).flatMap(valuesOf) : [String(value)];
   const settings = isSettingsFile(file) ? settingsIfReadable(file, text) : undefined;

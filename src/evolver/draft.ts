@@ -1,6 +1,13 @@
 import { Refusal } from '../agent/tools.js';
 import type { Layout } from '../harness/layout.js';
-import { changedPaths, isHarnessPath, MOST_FILES, MOST_MEGABYTES, type Snapshot, textOf } from '../harness/snapshot.js';
+import {
+  changedFiles,
+  fileText,
+  isHarnessPath,
+  MAX_HARNESS_FILES,
+  MAX_HARNESS_MEGABYTES,
+  type Snapshot,
+} from '../harness/snapshot.js';
 import { encodeEdited } from '../support/edited-text.js';
 import { isText } from '../support/encoding.js';
 import { isAtOrBelow } from '../support/files.js';
@@ -26,7 +33,7 @@ export class Draft {
   }
 
   get unrecorded(): string[] {
-    return changedPaths(this.recorded, this.#files).map((file) => `${WORKSPACE}/${file}`);
+    return changedFiles(this.recorded, this.#files).map((file) => `${WORKSPACE}/${file}`);
   }
 
   markRecorded(): void {
@@ -47,7 +54,8 @@ export class Draft {
     const content = encodeEdited(text, isEditable ? earlier : undefined);
     if (content.length > LONGEST_FILE_BYTES) throw new Refusal(`A file holds at most ${LONGEST_FILE_BYTES} bytes.`);
     const bytes = [...this.#files.values()].reduce((sum, { length }) => sum + length, content.length);
-    if (this.#files.size >= MOST_FILES || bytes > MOST_MEGABYTES * 2 ** 20) throw new Refusal('The workspace is full.');
+    if (this.#files.size >= MAX_HARNESS_FILES || bytes > MAX_HARNESS_MEGABYTES * 2 ** 20)
+      throw new Refusal('The workspace is full.');
     this.#files.set(file, content);
   }
 
@@ -65,7 +73,7 @@ export class Draft {
   }
 
   #existingText(given: string): string {
-    const text = textOf(this.#files, editablePath(given));
+    const text = fileText(this.#files, editablePath(given));
     if (text === undefined) throw new Refusal(`There is no file ${given}.`);
     return text;
   }

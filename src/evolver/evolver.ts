@@ -4,7 +4,7 @@ import type { Outline } from '../harness/layout.js';
 import type { Change } from '../harness/manifest.js';
 import { masksOf } from '../harness/secrets/masks.js';
 import { hideSecrets } from '../harness/secrets/placeholders.js';
-import { textOf } from '../harness/snapshot.js';
+import { fileText } from '../harness/snapshot.js';
 import { maskModel } from '../model/masked.js';
 import { renderPrompt } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
@@ -143,7 +143,7 @@ function showWorkspace({ files, roles }: Outline): string {
   // The rules go first and whole, as any line of them may be the one to correct.
   const isRules = (file: string) => roles.get(file) === 'system_rules';
   for (const file of [...files.keys()].sort().sort((a, b) => Number(isRules(b)) - Number(isRules(a)))) {
-    const text = textOf(files, file) ?? '';
+    const text = fileText(files, file) ?? '';
     const most = isRules(file) ? room : Math.min(room, SHOWN_FILE_CHARS);
     if (text.length > most || text.includes('\0')) unshown.push(`${WORKSPACE}/${file}`);
     else {

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../agent/tools.js';
 import { COMPONENTS, type Component } from '../harness/components.js';
-import type { Checkouts, Outline } from '../harness/layout.js';
+import type { CheckoutShare, Outline } from '../harness/layout.js';
 import type { Change } from '../harness/manifest.js';
 import { isInAgentFolder } from '../harness/outside/mentions.js';
-import { changedPaths } from '../harness/snapshot.js';
+import { changedFiles } from '../harness/snapshot.js';
 import { listSome } from '../support/text.js';
 import { refuseLoosening, type Seed } from './corrections.js';
 import { refuseVerifierPlaces } from './verifier-places.js';
@@ -14,7 +14,7 @@ const MOST_COMPONENTS = 2;
 export interface Edit {
   before: Outline;
   after: Outline;
-  checkouts: Checkouts;
+  checkouts: CheckoutShare;
   /** Those of the scripts that `after` runs and lacks which the user's project has. */
   projectScripts?: readonly string[];
 }
@@ -29,7 +29,7 @@ export function refuseUnsafe(edit: Edit, seed: Seed): void {
 /** Refuses an edit that breaks a rule of the method. Otherwise returns what its manifest entry says of its files. */
 export function reviewEdit(edit: Edit, declared: Component): Pick<Change, 'subtype' | 'file_path' | 'files'> {
   const { before, after } = edit;
-  const files = changedPaths(before.files, after.files);
+  const files = changedFiles(before.files, after.files);
   refuseNewFlaws(edit);
   refuseHiddenRules(edit);
   refuseUnreadSubfolders(edit, files);

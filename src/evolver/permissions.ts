@@ -11,7 +11,7 @@ import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.
 import { decidesPermission, isGuard } from '../harness/parts/guards.js';
 import { membersOf } from '../harness/parts/members.js';
 import { isAboutSafety } from '../harness/protect.js';
-import { textOf } from '../harness/snapshot.js';
+import { fileText } from '../harness/snapshot.js';
 import { isRecord } from '../support/schema.js';
 import { oneLine } from '../support/text.js';
 
@@ -45,7 +45,7 @@ function guardsOf(harness: Outline) {
   return membersOf(harness).members.flatMap((member) => {
     if (!decidesPermission(member) && !isGuard(member, harness.files)) return [];
     const { kind, name, hook, settings, files } = member;
-    const texts = files.map((file) => textOf(harness.files, file) ?? '');
+    const texts = files.map((file) => fileText(harness.files, file) ?? '');
     const isForSafety = decidesPermission(member) || isAboutSafety([JSON.stringify(settings), ...texts].join('\n'));
     return { name: `the ${kind} ${oneLine(name, 100)}`, event: hook?.event, settings, texts, isForSafety };
   });
@@ -56,7 +56,7 @@ function loosenedSettings(seed: Outline, after: Outline): string[] {
   // A hook of ahe's own agent can approve only what the harness's own rules would not.
   const canApprove = !isOwnLayout || [...seed.files.keys()].some((file) => permissionsIn(seed, file).size > 0);
   return [...new Set([...seed.files.keys(), ...after.files.keys()])].flatMap((file) => {
-    const [was, is] = [textOf(seed.files, file), textOf(after.files, file)];
+    const [was, is] = [fileText(seed.files, file), fileText(after.files, file)];
     if (was === is && isInUse(seed, file) === isInUse(after, file)) return [];
     if (isPolicyFile(file)) return [`the rules in ${file}`];
     if (canApprove && approvalsIn(is) > approvalsIn(was)) return [`a hook's approval in ${file}`];
@@ -83,7 +83,7 @@ const factsOf = ({ spec }: Outline) => (spec ? cliFactsOf(spec.profile) : {});
 const approvalsIn = (text = '') => text.match(HOOK_APPROVAL)?.length ?? 0;
 
 function permissionsIn(harness: Outline, file: string): Permissions {
-  const text = (isInUse(harness, file) && textOf(harness.files, file)) || '';
+  const text = (isInUse(harness, file) && fileText(harness.files, file)) || '';
   const found: Permissions = new Map();
   const { permission_tables: tables = [] } = factsOf(harness);
   const visit = (value: unknown, keys: string[]) => {
@@ -118,7 +118,7 @@ function tableEntriesIn(harness: Outline, file: string): Permissions {
     // An action for a whole tool is one for its every use.
     else if (table >= 0) found.set([...keys, '*', '*'].slice(0, table + 3).join('.'), String(value));
   };
-  const text = textOf(harness.files, file) ?? '';
+  const text = fileText(harness.files, file) ?? '';
   visit(isSettingsFile(file) ? settingsIfReadable(file, text) : readFrontMatter(text).keys, []);
   return found;
 }

@@ -2,7 +2,7 @@ import { readFile, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { searchTexts } from '../agent/search.js';
 import { Refusal } from '../agent/tools.js';
-import { type Snapshot, textOf } from '../harness/snapshot.js';
+import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { hasCode } from '../support/errors.js';
 import { decodeText, isAtOrBelow, walk } from '../support/files.js';
 import { scrub } from '../support/secrets.js';
@@ -43,7 +43,7 @@ export class RunView {
   async read(given: string): Promise<string> {
     const file = runPath(given);
     const text =
-      (await this.#folderOf(file)?.read(file)) ?? textOf(this.#heldFiles(), file) ?? (await this.#readStored(file));
+      (await this.#folderOf(file)?.read(file)) ?? fileText(this.#heldFiles(), file) ?? (await this.#readStored(file));
     if (text !== undefined) return text;
     throw new Refusal(`${given} is not a file that you can read. list_directory shows those that you can.`);
   }

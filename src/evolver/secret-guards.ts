@@ -1,7 +1,7 @@
 import { Refusal } from '../agent/tools.js';
 import { IgnoredText, SURE_QUOTE } from '../harness/secrets/ignored-text.js';
 import { sitesBeyond, sitesIn } from '../harness/secrets/placeholders.js';
-import { changedPaths, type Snapshot, textOf } from '../harness/snapshot.js';
+import { changedFiles, fileText, type Snapshot } from '../harness/snapshot.js';
 
 /** A secret that a change drops may have no other copy, and one that it moves would go to someone else. */
 export function refuseMovedSecrets(before: Snapshot, after: Snapshot): void {
@@ -23,8 +23,8 @@ export function refuseMovedSecrets(before: Snapshot, after: Snapshot): void {
 export function refuseIgnoredText(before: Snapshot, after: Snapshot, ignored: readonly string[]): void {
   const text = new IgnoredText([before], ignored, SURE_QUOTE);
   // Files that the seed lacks count as committed.
-  for (const file of changedPaths(before, after)) {
-    const quote = !ignored.includes(file) && text.firstQuoteIn(textOf(after, file) ?? '');
+  for (const file of changedFiles(before, after)) {
+    const quote = !ignored.includes(file) && text.firstQuoteIn(fileText(after, file) ?? '');
     if (!quote) continue;
     throw new Refusal(
       `${file} would be committed with "${quote}", which is from a file that the user keeps out of git. ` +

@@ -3,7 +3,7 @@
 import { Refusal } from '../agent/tools.js';
 import { addedLines } from '../harness/diff.js';
 import { isProseFile } from '../harness/protect.js';
-import { type Snapshot, textOf } from '../harness/snapshot.js';
+import { fileText, type Snapshot } from '../harness/snapshot.js';
 
 const VERIFIER_FILES = /logs\/+verifier|AHE_LOGS|\breward\.(?:txt|json)/g;
 /** Any steps up, then the folder. What comes before says where the path starts. */
@@ -15,7 +15,7 @@ const AT_THE_TOP = /(?:CLAUDE_PROJECT_DIR|PWD|pwd|--show-toplevel|\/app|(?<!\.)\
 export function refuseVerifierPlaces(before: Snapshot, after: Snapshot): void {
   for (const { file, line, text } of addedLines(before, after)) {
     const [place] = placesIn(file, text);
-    const countIn = (files: Snapshot) => placesIn(file, textOf(files, file) ?? '').length;
+    const countIn = (files: Snapshot) => placesIn(file, fileText(files, file) ?? '').length;
     // The user's own prose may call their folder /tests, and a line that does can be corrected like any other.
     if (!place || (isProseFile(file) && countIn(after) <= countIn(before))) continue;
     throw new Refusal(

@@ -1,10 +1,10 @@
 import { parseSettings, type Settings, writeSettings } from '../harness/outside/settings.js';
-import { type Snapshot, textOf } from '../harness/snapshot.js';
+import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { isRecord } from '../support/schema.js';
 
 /** A file that is absent sets nothing. */
 export function readSettings(files: Snapshot, file: string): Settings {
-  return parseSettings(file, textOf(files, file) ?? '');
+  return parseSettings(file, fileText(files, file) ?? '');
 }
 
 export function tableOf(value: unknown): Settings {
@@ -17,7 +17,7 @@ export function without(settings: unknown, names: RegExp): Settings {
 
 /** Applies `edit` to a settings file, if there is one. One that it leaves alone keeps its layout and comments. */
 export function editSettings(files: Map<string, Buffer>, file: string, edit: (settings: Settings) => Settings): void {
-  const text = textOf(files, file);
+  const text = fileText(files, file);
   if (text === undefined) return;
   const before = readSettings(files, file);
   const after = edit(before);

@@ -3,7 +3,7 @@
 import { posix } from 'node:path';
 import type { Settings } from '../harness/outside/settings.js';
 import { splitFrontMatter } from '../harness/skill.js';
-import { type Snapshot, textOf } from '../harness/snapshot.js';
+import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { isAtOrBelow } from '../support/files.js';
 import type { Launch, TaskBriefing } from './launch.js';
 import { tableOf } from './settings.js';
@@ -24,7 +24,7 @@ export function linkSkills(files: Snapshot, home: string, { skills }: TaskBriefi
   const links = new Map(skills.map(({ folder }) => [`${home}/${posix.basename(folder)}`, folder]));
   const namesakes = [...files.keys()]
     .filter((file) => file.startsWith(`${home}/`) && file.endsWith('/SKILL.md'))
-    .filter((file) => skills.some(({ name }) => name === splitFrontMatter(textOf(files, file) ?? '').name));
+    .filter((file) => skills.some(({ name }) => name === splitFrontMatter(fileText(files, file) ?? '').name));
   const replaced = [...links.keys(), ...namesakes];
   return { files: new Map([...files].filter(([file]) => !replaced.some((place) => isAtOrBelow(place, file)))), links };
 }

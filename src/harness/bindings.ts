@@ -2,18 +2,18 @@ import path from 'node:path';
 import { InputError } from '../support/errors.js';
 import { isRecord, schemaFault } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
-import { besideOrAtRoot, descriptionOf, isModule, isScript, parseBinding } from './references.js';
+import { besideOrAtRoot, isIsolateModule, isSandboxScript, parseBinding, toolDescriptionPath } from './references.js';
 import { type ToolEntry, toolDescriptionFormat } from './registration.js';
-import { type Snapshot, textOf } from './snapshot.js';
+import { fileText, type Snapshot } from './snapshot.js';
 import { findStock, isStock, STOCK_PREFIX, type StockKind, stockFiles } from './stock.js';
 
 /** Who wrote a piece of code. ahe's own is trusted, and a workspace's is not. */
-export type Origin = 'ahe' | 'workspace';
+export type CodeOrigin = 'ahe' | 'workspace';
 
 /** An export of a module, and the parameters that it is given. */
 export interface Binding {
   file: string;
-  origin: Origin;
+  origin: CodeOrigin;
   /** The first of these that the module exports is used. A script that has none is run as a program. */
   exports: string[];
   params: Record<string, unknown>;
@@ -35,63 +35,65 @@ export interface HarnessTool extends Binding {
 }
 
 /** A registration, and the workspace that it speaks of. */
-export interface Source {
+export interface RegistrationSource {
   files: Snapshot;
   /** Absent for a workspace that loads by convention. */
   file?: string;
 }
 
-export const nameOf = ({ file }: Source) => file ?? 'The workspace';
+export const registrationName = ({ file }: RegistrationSource) => file ?? 'The workspace';
 
-function locate({ files, file = '' }: Source, candidates: readonly string[]): string | undefined {
+function locate({ files, file = '' }: RegistrationSource, candidates: readonly string[]): string | undefined {
   return besideOrAtRoot(file, candidates).find((candidate) => files.has(candidate));
 }
 
-export function existing(source: Source, candidates: readonly string[], what: string): string {
+export function requireFile(source: RegistrationSource, candidates: readonly string[], what: string): string {
   const file = locate(source, candidates);
   if (file) return file;
   throw new InputError(
-    `${nameOf(source)}: ${what} is ${candidates[0]}, which is not a file in the workspace. Add the file, or mend the path.`,
+    `${registrationName(source)}: ${what} is ${candidates[0]}, which is not a file in the workspace. Add the file, or mend the path.`,
   );
 }
 
-export function readTool(source: Source, entry: ToolEntry): HarnessTool {
-  const tool = isStock(entry.binding) ? stockTool(source, entry) : ownTool(source, entry);
+export function readTool(source: RegistrationSource, entry: ToolEntry): HarnessTool {
+  const tool = isStock(entry.binding) ? stockTool(source, entry) : workspaceTool(source, entry);
   if (entry.timeout_sec === undefined) return tool;
-  if (isScript(tool.file)) return { ...tool, timeoutSec: entry.timeout_sec };
-  throw new InputError(`${nameOf(source)} sets timeout_sec for ${entry.name}, but only .py and .sh tools take it.`);
+  if (isSandboxScript(tool.file)) return { ...tool, timeoutSec: entry.timeout_sec };
+  throw new InputError(
+    `${registrationName(source)} sets timeout_sec for ${entry.name}, but only .py and .sh tools take it.`,
+  );
 }
 
 export function readMiddleware(
-  source: Source,
+  source: RegistrationSource,
   reference: string,
   params?: Binding['params'] | null,
 ): HarnessMiddleware {
   if (!isStock(reference)) {
-    const binding = bind(source, reference, params, 'middleware');
+    const binding = readBinding(source, reference, params, 'middleware');
     return { ...binding, name: path.posix.parse(binding.file).name };
   }
   const file = stockFile(source, 'middleware', reference);
   return { name: reference, file, origin: 'ahe', exports: ['default'], params: params ?? {} };
 }
 
-function ownTool(source: Source, entry: ToolEntry): HarnessTool {
-  const file = existing(source, [descriptionOf(entry)], `the description of ${entry.name}`);
+function workspaceTool(source: RegistrationSource, entry: ToolEntry): HarnessTool {
+  const file = requireFile(source, [toolDescriptionPath(entry)], `the description of ${entry.name}`);
   const { name, description, input_schema, read_only } = readDescription(source.files, file);
   if (name !== entry.name) {
     throw new InputError(`${file} names the tool ${name}, but it is registered as ${entry.name}. Use one name.`);
   }
   const fault = input_schema.type === 'object' ? schemaFault(input_schema) : 'it must have "type: object"';
   if (fault) throw new InputError(`${file}: input_schema is not a usable JSON Schema: ${fault}.`);
-  const binding = bind(source, entry.binding, entry.params, 'tool');
+  const binding = readBinding(source, entry.binding, entry.params, 'tool');
   return { ...binding, name, description, inputSchema: input_schema, descriptionFile: file, readOnly: read_only };
 }
 
 /** Permission rules go by a stock tool's arguments, so a workspace cannot describe it anew. */
-function stockTool(source: Source, entry: ToolEntry): HarnessTool {
+function stockTool(source: RegistrationSource, entry: ToolEntry): HarnessTool {
   if (entry.description_path ?? entry.yaml_path) {
     throw new InputError(
-      `${nameOf(source)} gives ${entry.binding} a description, but it brings its own. Remove that, or copy the tool.`,
+      `${registrationName(source)} gives ${entry.binding} a description, but it brings its own. Remove that, or copy the tool.`,
     );
   }
   const file = stockFile(source, 'tool', entry.binding);
@@ -113,31 +115,40 @@ function stockTool(source: Source, entry: ToolEntry): HarnessTool {
 }
 
 function readDescription(files: Snapshot, file: string) {
-  return toolDescriptionFormat.parse(parseYaml(textOf(files, file) ?? '', file), file);
+  return toolDescriptionFormat.parse(parseYaml(fileText(files, file) ?? '', file), file);
 }
 
-function stockFile(source: Source, kind: StockKind, reference: string): string {
+function stockFile(source: RegistrationSource, kind: StockKind, reference: string): string {
   const found = findStock(kind, reference);
   if ('file' in found) return found.file;
-  throw new InputError(`${nameOf(source)} needs ${reference}, but there is no such stock ${kind}. ${found.hint}`);
+  throw new InputError(
+    `${registrationName(source)} needs ${reference}, but there is no such stock ${kind}. ${found.hint}`,
+  );
 }
 
-function bind(source: Source, reference: string, params: Binding['params'] | null = null, kind: StockKind): Binding {
+function readBinding(
+  source: RegistrationSource,
+  reference: string,
+  params: Binding['params'] | null = null,
+  kind: StockKind,
+): Binding {
   const { candidates, exported } = parseBinding(reference);
   const file = locate(
     source,
-    candidates.filter((each) => isModule(each) || (kind === 'tool' && isScript(each))),
+    candidates.filter((each) => isIsolateModule(each) || (kind === 'tool' && isSandboxScript(each))),
   );
   if (!file) {
     throw new InputError(
-      `${nameOf(source)} needs ${reference}, but there is no such ${kind === 'tool' ? '.ts, .js, .py or .sh' : '.ts or .js'} file. ` +
+      `${registrationName(source)} needs ${reference}, but there is no such ${kind === 'tool' ? '.ts, .js, .py or .sh' : '.ts or .js'} file. ` +
         'A binding like tools.shell:run means the export `run` of tools/shell.ts.',
     );
   }
   if (exported && file.endsWith('.sh')) {
-    throw new InputError(`${nameOf(source)} needs ${reference}, but ${file} is run whole. Remove :${exported}.`);
+    throw new InputError(
+      `${registrationName(source)} needs ${reference}, but ${file} is run whole. Remove :${exported}.`,
+    );
   }
-  const exports = isScript(file) && !exported ? [] : exportsFor(file, exported);
+  const exports = isSandboxScript(file) && !exported ? [] : exportsFor(file, exported);
   return { file, origin: 'workspace', exports, params: params ?? {} };
 }
 

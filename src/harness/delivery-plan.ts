@@ -1,5 +1,5 @@
 import { mergeSnapshots } from './merge/merge.js';
-import { changedPaths, type Snapshot, sameContent } from './snapshot.js';
+import { changedFiles, type Snapshot, sameContent } from './snapshot.js';
 
 /** Verified work on its way to a user's workspace. */
 export interface Parcel {
@@ -26,7 +26,7 @@ export function filesIn({ base, steps }: Parcel): Set<string> {
 export function planDelivery({ base, steps }: Parcel, current: Snapshot): DeliveryPlan {
   // A file as one of the steps has it was written by a delivery that was cut short.
   const isDelivered = (file: string) => steps.some(({ files }) => sameContent(files.get(file), current.get(file)));
-  const edited = changedPaths(base, current).filter((file) => !isDelivered(file));
+  const edited = changedFiles(base, current).filter((file) => !isDelivered(file));
   const own = new Map(base);
   for (const file of edited) {
     const content = current.get(file);
@@ -34,7 +34,7 @@ export function planDelivery({ base, steps }: Parcel, current: Snapshot): Delive
     else own.delete(file);
   }
   const merged = steps.map((step) => ({ ...step, ...mergeWithEdits(base, own, step.files) }));
-  const reached = merged.findLastIndex(({ files }) => changedPaths(files, current).length === 0);
+  const reached = merged.findLastIndex(({ files }) => changedFiles(files, current).length === 0);
   const last = merged.at(-1);
   return {
     edited,

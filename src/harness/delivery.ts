@@ -14,7 +14,7 @@ import { foldedOnDisk, isRecordName, requireSound } from './folding/record.js';
 import { GitFailure } from './git.js';
 import { type Manifest, manifestFiles, withCommits } from './manifest.js';
 import { restoreSecrets } from './secrets/placeholders.js';
-import { applySnapshot, changedPaths, type Snapshot, sameContent, withEdits } from './snapshot.js';
+import { applySnapshot, changedFiles, type Snapshot, sameContent, withEdits } from './snapshot.js';
 import { WorkTree } from './work-tree.js';
 
 const count = { type: 'integer', minimum: 0 } as const;
@@ -84,7 +84,7 @@ export class Delivery {
     secrets: readonly HarnessSecret[] = [],
   ): Promise<Delivery> {
     requireSound(foldedOnDisk(dir));
-    const touched = [...new Set(plan.steps.flatMap(({ files }) => changedPaths(plan.current, files)))];
+    const touched = [...new Set(plan.steps.flatMap(({ files }) => changedFiles(plan.current, files)))];
     const wanted = [...touched, ...manifests.files.keys()];
     const last = { ...manifests, files: withEdits(plan.steps.at(-1)?.files ?? plan.current, manifests.files) };
     const steps: DeliveryPlan['steps'] = [...plan.steps, last];
@@ -113,8 +113,8 @@ export class Delivery {
     const [before, after] = delivery.#savedAround(journal.done);
     await delivery.#committer?.recover(since);
     for (const [file, content] of after) await removeDrafts(path.join(dir, file), content, since);
-    const found = await readFiles(dir, journal.folding ? changedPaths(before, after) : delivery.files);
-    if (changedPaths(before, found).every((file) => sameContent(found.get(file), after.get(file)))) return delivery;
+    const found = await readFiles(dir, journal.folding ? changedFiles(before, after) : delivery.files);
+    if (changedFiles(before, found).every((file) => sameContent(found.get(file), after.get(file)))) return delivery;
     await rm(journalFile);
     return undefined;
   }
@@ -126,7 +126,7 @@ export class Delivery {
       if (journal.done === journal.steps.length - 1) journal.folding ??= await this.#planFolding();
       await writeJson(this.journalFile, { ...journal, obstacle: this.#committer?.obstacle });
       const [before, after] = this.#savedAround(journal.done);
-      const changed = changedPaths(before, after);
+      const changed = changedFiles(before, after);
       const wanted = new Map([...after].filter(([file]) => changed.includes(file)));
       // A manifest is in the record before its own file goes.
       await applySnapshot(dir, new Map(), new Map([...wanted].filter(([file]) => isRecordName(file))));
@@ -157,7 +157,7 @@ export class Delivery {
   #nameInManifests(change: string, commit: string): void {
     const last = this.journal.steps.at(-1);
     const [before, after] = this.#around(this.journal.steps.length - 1);
-    const manifests = changedPaths(before, after).map((file): Manifest => JSON.parse(String(after.get(file))));
+    const manifests = changedFiles(before, after).map((file): Manifest => JSON.parse(String(after.get(file))));
     const files = withEdits(after, manifestFiles(manifests.map((each) => withCommits(each, { [change]: commit }))));
     this.#states.splice(-1, 1, files);
     if (last) last.files = encode(files, this.files);

@@ -1,9 +1,9 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import { decodeVerbatim, isText } from '../support/encoding.js';
-import { changedPaths, type Snapshot, textOf } from './snapshot.js';
+import { changedFiles, fileText, type Snapshot } from './snapshot.js';
 
 export function unifiedDiff(before: Snapshot, after: Snapshot): string {
-  const patches = changedPaths(before, after).map((file) => {
+  const patches = changedFiles(before, after).map((file) => {
     const versions = [before, after].map((files) => files.get(file) ?? Buffer.alloc(0));
     if (!versions.every(isText)) return `Binary file ${file} differs\n`;
     const [from, to] = [before.has(file) ? `a/${file}` : '/dev/null', after.has(file) ? `b/${file}` : '/dev/null'];
@@ -18,9 +18,9 @@ export function unifiedDiff(before: Snapshot, after: Snapshot): string {
 
 /** The lines of `after` that their file did not hold in `before`. */
 export function addedLines(before: Snapshot, after: Snapshot): { file: string; line: number; text: string }[] {
-  return changedPaths(before, after).flatMap((file) => {
-    const known = new Set(textOf(before, file)?.split('\n'));
-    const lines = textOf(after, file)?.split('\n') ?? [];
+  return changedFiles(before, after).flatMap((file) => {
+    const known = new Set(fileText(before, file)?.split('\n'));
+    const lines = fileText(after, file)?.split('\n') ?? [];
     return lines.flatMap((text, index) => (known.has(text) ? [] : { file, line: index + 1, text }));
   });
 }

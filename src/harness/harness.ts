@@ -6,25 +6,31 @@ import { isAtOrBelow } from '../support/files.js';
 import { isRecord, type Schema } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
 import {
-  existing,
   type HarnessMiddleware,
   type HarnessTool,
-  nameOf,
+  type RegistrationSource,
   readMiddleware,
   readTool,
-  type Source,
+  registrationName,
+  requireFile,
 } from './bindings.js';
 import { MEMORY_FILES, REGISTRATION_FILES, RULES_FILES } from './components.js';
-import { configsOf, filesInCommands, isInlineRules, isScript, skillFileOf } from './references.js';
 import {
-  emptyRegistration,
+  filesInCommands,
+  isInlineRules,
+  isSandboxScript,
+  skillFilePath,
+  subAgentConfigCandidates,
+} from './references.js';
+import {
+  emptyRegistrationFault,
   type McpServer,
   type Registration,
   registrationFormat,
   subAgentFormat,
 } from './registration.js';
 import { readSkill, type Skill } from './skill.js';
-import { harnessId, type Snapshot, textOf } from './snapshot.js';
+import { fileText, harnessId, type Snapshot } from './snapshot.js';
 
 export const MODEL_KEY = /^(llm(_config)?|model(_name)?|api_key|base_url|temperature|reasoning_effort|max_tokens)$/;
 /** The tools through which an agent reaches its skills, memory and sub-agents. */
@@ -47,7 +53,7 @@ export interface AgentDefinition {
   hooks?: CommandHooks;
 }
 
-export interface SubAgent extends AgentDefinition {
+export interface SubAgentDefinition extends AgentDefinition {
   description: string;
   limits: { steps: number; seconds: number };
 }
@@ -62,7 +68,7 @@ export interface Harness extends AgentDefinition {
   /** The memory's files that are read on demand. */
   topics: string[];
   /** Every sub-agent at any depth, by its config file. */
-  subAgents: Map<string, SubAgent>;
+  subAgents: Map<string, SubAgentDefinition>;
   maxDepth: number;
 }
 
@@ -78,7 +84,7 @@ export function readHarness(files: Snapshot): Harness {
   const registration = file
     ? readRegistration(files, file, registrationFormat)
     : registerByConvention([...files.keys()]);
-  const main = defineAgent({ files, file }, registration);
+  const main = readAgentDefinition({ files, file }, registration);
   const memoryFiles = MEMORY_FILES.filter((name) => files.has(name));
   return {
     ...main,
@@ -92,8 +98,8 @@ export function readHarness(files: Snapshot): Harness {
   };
 }
 
-function readSubAgents(files: Snapshot, main: AgentDefinition): Map<string, SubAgent> {
-  const subAgents = new Map<string, SubAgent>();
+function readSubAgents(files: Snapshot, main: AgentDefinition): Map<string, SubAgentDefinition> {
+  const subAgents = new Map<string, SubAgentDefinition>();
   const configs = new Set(main.delegates.values());
   // A set's loop also visits what is added to it on the way, and each file only once.
   for (const file of configs) {
@@ -103,34 +109,38 @@ function readSubAgents(files: Snapshot, main: AgentDefinition): Map<string, SubA
       max_steps: steps = SUB_AGENT_LIMITS.steps,
       timeout_sec: seconds = SUB_AGENT_LIMITS.seconds,
     } = config;
-    const agent = defineAgent({ files, file }, config);
+    const agent = readAgentDefinition({ files, file }, config);
     subAgents.set(file, { ...agent, description, limits: { steps, seconds } });
     for (const further of agent.delegates.values()) configs.add(further);
   }
   return subAgents;
 }
 
-function defineAgent(source: Source, registration: Registration): AgentDefinition {
+function readAgentDefinition(source: RegistrationSource, registration: Registration): AgentDefinition {
   const { permissions, hooks } = registration;
-  checkOversight(registration, nameOf(source));
+  checkOversight(registration, registrationName(source));
   const rules = readRules(source, registration.system_prompt);
   const tools = (registration.tools ?? []).map((entry) => readTool(source, entry));
   const mcpServers = registration.mcp_servers ?? [];
   const subAgents = registration.sub_agents ?? [];
   const skills = (registration.skills ?? []).map((entry) =>
-    readSkill(source.files, existing(source, [skillFileOf(entry)], 'a skill')),
+    readSkill(source.files, requireFile(source, [skillFilePath(entry)], 'a skill')),
   );
   const named = { tools, skills, 'sub-agents': subAgents, 'MCP servers': mcpServers };
-  for (const [kind, entries] of Object.entries(named)) refuseRepeats(source, kind, entries);
+  for (const [kind, entries] of Object.entries(named)) refuseDuplicateNames(source, kind, entries);
   const taken = tools.find(({ name }) => BUILT_IN_TOOLS.includes(name));
-  if (taken) throw new InputError(`${nameOf(source)} names a tool ${taken.name}, as one of ahe's own is. Rename it.`);
+  if (taken)
+    throw new InputError(`${registrationName(source)} names a tool ${taken.name}, as one of ahe's own is. Rename it.`);
   const launched = filesInCommands([hooks, mcpServers]);
-  for (const file of launched) refuseAbsent(source, file);
+  for (const file of launched) refuseMissingFile(source, file);
   // An empty script succeeds: as a tool it does nothing, and as a hook it allows everything.
   const empty = [...launched, ...tools.map(({ file }) => file)].find(
-    (file) => isScript(file) && textOf(source.files, file)?.trim() === '',
+    (file) => isSandboxScript(file) && fileText(source.files, file)?.trim() === '',
   );
-  if (empty) throw new InputError(`${empty} is empty, but ${nameOf(source)} runs it. Restore it, or remove its entry.`);
+  if (empty)
+    throw new InputError(
+      `${empty} is empty, but ${registrationName(source)} runs it. Restore it, or remove its entry.`,
+    );
   return {
     registrationFile: source.file,
     ...rules,
@@ -141,19 +151,25 @@ function defineAgent(source: Source, registration: Registration): AgentDefinitio
       .map((entry) => readMiddleware(source, entry.import, entry.params)),
     skills,
     delegates: new Map(
-      subAgents.map((entry) => [entry.name, existing(source, configsOf(entry), `the config of ${entry.name}`)]),
+      subAgents.map((entry) => [
+        entry.name,
+        requireFile(source, subAgentConfigCandidates(entry), `the config of ${entry.name}`),
+      ]),
     ),
     permissions,
     hooks,
   };
 }
 
-function readRules(source: Source, systemPrompt: string | undefined): Pick<AgentDefinition, 'rulesFiles' | 'rules'> {
+function readRules(
+  source: RegistrationSource,
+  systemPrompt: string | undefined,
+): Pick<AgentDefinition, 'rulesFiles' | 'rules'> {
   if (systemPrompt?.trim() && isInlineRules(systemPrompt)) return { rulesFiles: [], rules: systemPrompt.trim() };
   const folder = path.posix.dirname(source.file ?? '');
   const usual = RULES_FILES.map((file) => path.posix.join(folder, file));
   const rulesFiles = systemPrompt
-    ? [existing(source, [systemPrompt], 'system_prompt')]
+    ? [requireFile(source, [systemPrompt], 'system_prompt')]
     : usual.filter((file) => source.files.has(file));
   const rules = joinText(source.files, rulesFiles);
   if (rules) return { rulesFiles, rules };
@@ -162,8 +178,8 @@ function readRules(source: Source, systemPrompt: string | undefined): Pick<Agent
 }
 
 function readRegistration<Content>(files: Snapshot, file: string, format: Schema<Content>): Content {
-  const content = parseYaml(textOf(files, file) ?? '', file);
-  if (content === null && REGISTRATION_FILES.includes(file)) throw emptyRegistration(file);
+  const content = parseYaml(fileText(files, file) ?? '', file);
+  if (content === null && REGISTRATION_FILES.includes(file)) throw emptyRegistrationFault(file);
   const modelKey = Object.keys(isRecord(content) ? content : {}).find((key) => MODEL_KEY.test(key));
   if (modelKey) {
     throw new InputError(`${file} sets ${modelKey}, but the model is fixed: its settings live in ahe.yaml. Remove it.`);
@@ -182,18 +198,19 @@ export function registerByConvention(files: readonly string[]): Registration {
   return Object.fromEntries(Object.entries(lists).filter(([, entries]) => entries.length > 0));
 }
 
-function refuseRepeats(source: Source, kind: string, entries: readonly { name: string }[]): void {
+function refuseDuplicateNames(source: RegistrationSource, kind: string, entries: readonly { name: string }[]): void {
   const twice = entries.find((entry, index) => entries.findIndex(({ name }) => name === entry.name) !== index);
-  if (twice) throw new InputError(`${nameOf(source)} has two ${kind} named ${twice.name}. Remove or rename one.`);
+  if (twice)
+    throw new InputError(`${registrationName(source)} has two ${kind} named ${twice.name}. Remove or rename one.`);
 }
 
-function refuseAbsent(source: Source, place: string): void {
+function refuseMissingFile(source: RegistrationSource, place: string): void {
   if ([...source.files.keys()].some((file) => isAtOrBelow(place, file))) return;
   throw new InputError(
-    `${nameOf(source)} runs $AHE_WORKSPACE/${place}, which is not in the workspace. Add the file, or mend the path.`,
+    `${registrationName(source)} runs $AHE_WORKSPACE/${place}, which is not in the workspace. Add the file, or mend the path.`,
   );
 }
 
 function joinText(files: Snapshot, names: readonly string[]): string {
-  return names.flatMap((file) => textOf(files, file)?.trim() || []).join('\n\n');
+  return names.flatMap((file) => fileText(files, file)?.trim() || []).join('\n\n');
 }

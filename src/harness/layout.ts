@@ -1,16 +1,16 @@
 import type { Component } from './components.js';
 import type { Profile } from './profile.js';
 import type { Snapshot } from './snapshot.js';
-import type { Part } from './transplant.js';
+import type { ComponentGroup } from './transplant.js';
 
 /** Where one kind of agent keeps its harness, and what it makes of those files. */
 export interface Layout {
   /** What a run stores, so that it can be read without its config. ahe's own layout needs none. */
   readonly spec?: LayoutSpec;
   /** With placeholders for its secrets. */
-  read(dir: string, options?: ReadOptions): Promise<Snapshot>;
+  read(dir: string, options?: LayoutReadOptions): Promise<Snapshot>;
   /** As it was at a commit. The working tree and the index are left alone. */
-  readAt(dir: string, commit: string, options?: Pick<ReadOptions, 'hide'>): Promise<Snapshot>;
+  readAt(dir: string, commit: string, options?: Pick<LayoutReadOptions, 'hide'>): Promise<Snapshot>;
   /** Whether reading `dir` would take in what lies in this folder of it. */
   covers(dir: string, folder: string): boolean;
   /** Whether a new file may have this path. Anywhere else, it could land on a file of the user's project. */
@@ -18,13 +18,13 @@ export interface Layout {
   /** Throws an `InputError` that names the file at fault. */
   load(files: Snapshot): Promise<Outline>;
   /** The host, with the donor's files and settings for one part in place of its own. */
-  transplant(part: Part, donor: Snapshot, host: Snapshot): Snapshot;
+  transplant(part: ComponentGroup, donor: Snapshot, host: Snapshot): Snapshot;
   /** For the Evolve Agent: how to write such a harness, and the source that it may copy from. */
-  guide(checkouts: Checkouts): { text: string; library: Snapshot };
+  guide(checkouts: CheckoutShare): { text: string; library: Snapshot };
 }
 
 /** How many of a run's tasks are checkouts of the project. */
-export type Checkouts = 'all' | 'some' | 'none';
+export type CheckoutShare = 'all' | 'some' | 'none';
 
 export interface LayoutSpec {
   profile: Profile;
@@ -36,7 +36,7 @@ export interface LayoutSpec {
   is_assumed?: boolean;
 }
 
-export interface ReadOptions {
+export interface LayoutReadOptions {
   /** Read as if these edits had been made. `undefined` is a deletion. */
   edits?: ReadonlyMap<string, Buffer | undefined>;
   /** Files that count even if nothing names them any more. */

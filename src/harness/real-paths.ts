@@ -8,11 +8,11 @@ import type { DeliveryPlan } from './delivery-plan.js';
 import type { Manifest } from './manifest.js';
 import { isShared } from './outside/places.js';
 import { locate, type Tree } from './outside/tree.js';
-import { changedPaths, type Snapshot } from './snapshot.js';
+import { changedFiles, type Snapshot } from './snapshot.js';
 
 /** The plan and the manifests, in terms of the files that the links in `tree` lead to. */
 export async function throughLinks(tree: Tree, plan: DeliveryPlan, manifests: readonly Manifest[]) {
-  const touched = new Set(plan.steps.flatMap(({ files }) => changedPaths(plan.current, files)));
+  const touched = new Set(plan.steps.flatMap(({ files }) => changedFiles(plan.current, files)));
   const named = manifests.flatMap(({ changes }) => changes.flatMap(({ files = [] }) => files));
   const moved = new Map<string, string>();
   for (const file of new Set([...touched, ...named])) {

@@ -7,11 +7,11 @@ const SCRIPT_EXTENSIONS = ['.py', '.sh'];
 const CODE_ENDINGS = [...MODULE_EXTENSIONS, ...SCRIPT_EXTENSIONS, '/index.ts', '/index.js', '/__init__.py', ''];
 
 /** Runs in the isolate. */
-export const isModule = (file: string) => MODULE_EXTENSIONS.includes(path.extname(file));
+export const isIsolateModule = (file: string) => MODULE_EXTENSIONS.includes(path.extname(file));
 /** Runs in the sandbox. */
-export const isScript = (file: string) => SCRIPT_EXTENSIONS.includes(path.extname(file));
+export const isSandboxScript = (file: string) => SCRIPT_EXTENSIONS.includes(path.extname(file));
 
-export function codeAt(stem: string): string[] {
+export function codeFileCandidates(stem: string): string[] {
   return CODE_ENDINGS.map((ending) => stem + ending);
 }
 
@@ -19,18 +19,18 @@ export function codeAt(stem: string): string[] {
 export function parseBinding(reference: string): { candidates: string[]; exported?: string } {
   const [module = '', exported] = reference.split(':');
   const stems = module.includes('/') ? [module] : [module, module.replaceAll('.', '/')];
-  return { candidates: stems.flatMap(codeAt), exported };
+  return { candidates: stems.flatMap(codeFileCandidates), exported };
 }
 
-export function descriptionOf(tool: { name: string; description_path?: string; yaml_path?: string }): string {
+export function toolDescriptionPath(tool: { name: string; description_path?: string; yaml_path?: string }): string {
   return tool.description_path ?? tool.yaml_path ?? `tool_descriptions/${tool.name}.tool.yaml`;
 }
 
-export function skillFileOf(reference: string): string {
+export function skillFilePath(reference: string): string {
   return reference.endsWith('.md') ? reference : path.posix.join(reference, 'SKILL.md');
 }
 
-export function configsOf(subAgent: { name: string; config?: string; config_path?: string }): string[] {
+export function subAgentConfigCandidates(subAgent: { name: string; config?: string; config_path?: string }): string[] {
   const named = subAgent.config ?? subAgent.config_path;
   return named ? [named] : ['config', 'agent'].map((stem) => `sub_agents/${subAgent.name}/${stem}.yaml`);
 }

@@ -109,7 +109,7 @@ export const registrationFormat = new Schema<Registration>(registrationSchema);
 export const toolDescriptionFormat = new Schema<FromSchema<typeof toolDescriptionSchema>>(toolDescriptionSchema);
 
 /** It would load as a harness with no tools, which is never what a failed save meant. `{}` says so on purpose. */
-export function emptyRegistration(file: string): FileFault {
+export function emptyRegistrationFault(file: string): FileFault {
   const fix = 'Restore its settings, or delete it to have each component found by its folder.';
   return new FileFault(file, 'it is empty, so it registers nothing', fix);
 }

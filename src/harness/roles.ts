@@ -2,9 +2,9 @@ import path from 'node:path';
 import { isAtOrBelow } from '../support/files.js';
 import { type Component, componentOf } from './components.js';
 import { agentsOf, type Harness } from './harness.js';
-import { filesInCommands, isModule } from './references.js';
+import { filesInCommands, isIsolateModule } from './references.js';
 import type { Skill } from './skill.js';
-import { type Snapshot, textOf } from './snapshot.js';
+import { fileText, type Snapshot } from './snapshot.js';
 
 /**
  * Every workspace file that a harness uses, bar its own registration, with the component that it is used as.
@@ -18,7 +18,7 @@ export function rolesOf(harness: Harness, imported: readonly string[]): Map<stri
   };
   const launched: string[] = [];
   for (const agent of agentsOf(harness)) {
-    const [servers, hooks] = [filesBelow(files, agent.mcpServers), filesBelow(files, agent.hooks)];
+    const [servers, hooks] = [filesNamedByCommands(files, agent.mcpServers), filesNamedByCommands(files, agent.hooks)];
     assign(agent === harness ? 'system_rules' : 'sub_agents', agent.rulesFiles);
     assign(
       'tool_descriptions',
@@ -27,13 +27,17 @@ export function rolesOf(harness: Harness, imported: readonly string[]): Map<stri
     assign('tool_implementations', [...agent.tools.map((tool) => tool.file), ...servers]);
     assign('middleware', [...agent.middleware.map((each) => each.file), ...hooks]);
     assign('skills', skillFiles(agent.skills));
-    launched.push(...servers, ...hooks, ...agent.tools.map((tool) => tool.file).filter((file) => !isModule(file)));
+    launched.push(
+      ...servers,
+      ...hooks,
+      ...agent.tools.map((tool) => tool.file).filter((file) => !isIsolateModule(file)),
+    );
   }
   assign('sub_agents', [...harness.subAgents.keys()]);
   assign('long_term_memory', [...harness.memoryFiles, ...harness.topics]);
-  const named = filesBelow(
+  const named = filesNamedByCommands(
     files,
-    imported.map((file) => textOf(files, file)),
+    imported.map((file) => fileText(files, file)),
   );
   for (const file of [...imported, ...withHelpers(files, [...launched, ...named])])
     assign(componentOf(file) ?? (harness.middleware.length > 0 ? 'middleware' : 'tool_implementations'), [file]);
@@ -49,7 +53,7 @@ export function skillFiles(skills: readonly Skill[]): string[] {
   ]);
 }
 
-function filesBelow(files: Snapshot, settings: unknown): string[] {
+function filesNamedByCommands(files: Snapshot, settings: unknown): string[] {
   const places = filesInCommands(settings);
   return [...files.keys()].filter((file) => places.some((place) => isAtOrBelow(place, file)));
 }
@@ -59,7 +63,7 @@ function withHelpers(files: Snapshot, scripts: readonly string[]): Set<string> {
   const used = new Set(scripts);
   const code = [...files.keys()].filter((file) => /^(tool_impl|middleware|sub_agents)/.test(componentOf(file) ?? ''));
   for (const script of used) {
-    const words = new Set(textOf(files, script)?.match(/[\w-]+/g));
+    const words = new Set(fileText(files, script)?.match(/[\w-]+/g));
     for (const file of code) {
       const { name, dir } = path.posix.parse(file);
       if (words.has(name === '__init__' ? path.posix.basename(dir) : name)) used.add(file);

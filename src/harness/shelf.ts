@@ -6,7 +6,7 @@ import { displayPath } from '../support/files.js';
 import { applySnapshot, harnessId, readSnapshot, type Snapshot } from './snapshot.js';
 
 /** Every harness that a run has known, each in a folder named by its id. */
-export class HarnessShelf {
+export class HarnessStore {
   constructor(private readonly dir: string) {}
 
   async put(files: Snapshot): Promise<string> {

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { InputError } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
 import { parseYaml } from '../support/yaml.js';
-import { type Snapshot, textOf } from './snapshot.js';
+import { fileText, type Snapshot } from './snapshot.js';
 
 export interface Skill {
   name: string;
@@ -34,7 +34,7 @@ function yamlValue(entry: string, key: string): string | undefined {
 }
 
 export function readSkill(files: Snapshot, file: string): Skill {
-  const { name, description, body } = splitFrontMatter(textOf(files, file) ?? '');
+  const { name, description, body } = splitFrontMatter(fileText(files, file) ?? '');
   if (!name || !description) {
     throw new InputError(
       `${file} has no ${name ? 'description' : 'name'}. Start it with a block between --- lines that gives name and description.`,

@@ -5,8 +5,8 @@ import {
   isComponentPlace,
   isHarnessPath,
   isProjectRoot,
-  MOST_FILES,
-  MOST_MEGABYTES,
+  MAX_HARNESS_FILES,
+  MAX_HARNESS_MEGABYTES,
   type Snapshot,
 } from './snapshot.js';
 
@@ -23,9 +23,12 @@ export async function readSnapshotAt(dir: string, commit: string): Promise<Snaps
   const entries = all.filter(({ file }) => isHarnessPath(file) && (!isRoot || isComponentPlace(file)));
   const link = entries.find(({ mode }) => mode === LINK_MODE);
   if (link) throw new InputError(`${link.file} is a symbolic link. Replace it with a copy of what it points to.`);
-  if (entries.length > MOST_FILES || entries.reduce((sum, { size }) => sum + size, 0) > MOST_MEGABYTES * 2 ** 20)
+  if (
+    entries.length > MAX_HARNESS_FILES ||
+    entries.reduce((sum, { size }) => sum + size, 0) > MAX_HARNESS_MEGABYTES * 2 ** 20
+  )
     throw new InputError(
-      `It holds over ${MOST_FILES} files or ${MOST_MEGABYTES} MB. Name the harness's own folder. ${INSTALL_ADVICE}.`,
+      `It holds over ${MAX_HARNESS_FILES} files or ${MAX_HARNESS_MEGABYTES} MB. Name the harness's own folder. ${INSTALL_ADVICE}.`,
     );
   const files = new Map<string, Buffer>();
   for (const { file, blob } of entries) files.set(file, await readBlob(dir, blob));

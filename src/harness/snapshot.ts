@@ -9,8 +9,8 @@ import { componentOf, REGISTRATION_FILES } from './components.js';
 /** A workspace's content: each file by its relative path. Loading, merging and editing all happen on these. */
 export type Snapshot = ReadonlyMap<string, Buffer>;
 
-export const MOST_FILES = 5000;
-export const MOST_MEGABYTES = 32;
+export const MAX_HARNESS_FILES = 5000;
+export const MAX_HARNESS_MEGABYTES = 32;
 export const INSTALL_ADVICE =
   "A command agent's packages belong in agent.install in ahe.yaml, such as `npm install -g NAME@VERSION`";
 
@@ -47,9 +47,9 @@ export async function readSnapshot(dir: string): Promise<Snapshot> {
       throw new InputError(`${displayPath(file)} is a symbolic link. Replace it with a copy of what it points to.`);
     }
     bytes += (await stat(file)).size;
-    if (files.size === MOST_FILES || bytes > MOST_MEGABYTES * 2 ** 20) {
+    if (files.size === MAX_HARNESS_FILES || bytes > MAX_HARNESS_MEGABYTES * 2 ** 20) {
       throw new InputError(
-        `${shown} holds over ${MOST_FILES} files or ${MOST_MEGABYTES} MB. Keep only the harness in the workspace. ${INSTALL_ADVICE}.`,
+        `${shown} holds over ${MAX_HARNESS_FILES} files or ${MAX_HARNESS_MEGABYTES} MB. Keep only the harness in the workspace. ${INSTALL_ADVICE}.`,
       );
     }
     files.set(entry.path, await readFile(file));
@@ -59,7 +59,7 @@ export async function readSnapshot(dir: string): Promise<Snapshot> {
 
 /** Turns a folder that holds `from` into one that holds `to`, touching only the files that differ. */
 export async function applySnapshot(dir: string, from: Snapshot, to: Snapshot): Promise<void> {
-  const changed = changedPaths(from, to);
+  const changed = changedFiles(from, to);
   for (const file of changed.filter((each) => !to.has(each))) {
     await rm(path.join(dir, file), { force: true });
     await removeEmptyParents(dir, file);
@@ -97,26 +97,26 @@ export function harnessId(files: Snapshot): string {
   return hash.digest('hex').slice(0, 12);
 }
 
-export function changedPaths(before: Snapshot, after: Snapshot): string[] {
+export function changedFiles(before: Snapshot, after: Snapshot): string[] {
   const paths = new Set([...before.keys(), ...after.keys()]);
   return [...paths].filter((file) => !sameContent(before.get(file), after.get(file))).sort();
 }
 
 /** A checkout may have other line ends than its commit. */
-export function differingFiles(before: Snapshot, after: Snapshot): string[] {
-  return changedPaths(before, after).filter((file) => textOf(before, file) !== textOf(after, file));
+export function filesWithChangedText(before: Snapshot, after: Snapshot): string[] {
+  return changedFiles(before, after).filter((file) => fileText(before, file) !== fileText(after, file));
 }
 
 export function sameContent(a: Buffer | undefined, b: Buffer | undefined): boolean {
   return a && b ? a.equals(b) : a === b;
 }
 
-export function textOf(files: Snapshot, file: string): string | undefined {
+export function fileText(files: Snapshot, file: string): string | undefined {
   const content = files.get(file);
   return content && decodeText(content);
 }
 
-export function refuseKeys(files: Snapshot, secrets: readonly string[], dir: string): void {
+export function refuseModelKeys(files: Snapshot, secrets: readonly string[], dir: string): void {
   for (const [file, content] of files) {
     const text = decodeText(content);
     if (!secrets.some((secret) => text.includes(secret))) continue;

@@ -5,11 +5,11 @@ import type { Snapshot } from './snapshot.js';
 
 export const STOCK_PREFIX = 'ahe:';
 
-const PLACES = {
+const STOCK_FOLDERS = {
   middleware: { folder: 'middleware', ending: '.ts' },
   tool: { folder: 'tool_descriptions', ending: '.tool.yaml' },
 };
-export type StockKind = keyof typeof PLACES;
+export type StockKind = keyof typeof STOCK_FOLDERS;
 
 let files: Snapshot | undefined;
 
@@ -28,7 +28,7 @@ export function stockFiles(): Snapshot {
 
 /** The file behind `ahe:<name>`, or else what to write instead. */
 export function findStock(kind: StockKind, reference: string): { file: string } | { hint: string } {
-  const { folder, ending } = PLACES[kind];
+  const { folder, ending } = STOCK_FOLDERS[kind];
   const place = `${STOCK_PREFIX}${folder}/`;
   const names = [...stockFiles().keys()]
     .filter((file) => file.startsWith(place))

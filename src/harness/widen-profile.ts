@@ -8,7 +8,13 @@ import { isRecord } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
 import { COMPONENTS, type Component, REGISTRATION_FILES } from './components.js';
 import { componentIn, type Profile } from './profile.js';
-import { besideOrAtRoot, codeAt, configsOf, filesInCommands, parseBinding } from './references.js';
+import {
+  besideOrAtRoot,
+  codeFileCandidates,
+  filesInCommands,
+  parseBinding,
+  subAgentConfigCandidates,
+} from './references.js';
 
 /** The keys of a registration, and of the entries in its lists, that name a file, folder or module. */
 const REFERENCES: [section: string, keys: string[], Component][] = [
@@ -40,7 +46,7 @@ export async function widenProfile(profile: Profile, dir: string): Promise<Profi
     scripts.add(place);
     for (const [, wanted = ''] of (await readDocument(path.join(root, place))).matchAll(RELATIVE_IMPORT)) {
       const stem = path.posix.join(path.posix.dirname(place), wanted);
-      await include(component, [...codeAt(stem), stem.replace(/js$/, 'ts')]);
+      await include(component, [...codeFileCandidates(stem), stem.replace(/js$/, 'ts')]);
     }
   };
   for (const component of COMPONENTS) {
@@ -71,7 +77,7 @@ export async function widenProfile(profile: Profile, dir: string): Promise<Profi
     for (const file of filesInCommands(registration.hooks)) await include('middleware', [file]);
     for (const file of filesInCommands(registration.mcp_servers)) await include('tool_implementations', [file]);
     for (const entry of [registration.sub_agents].flat().filter(isRecord)) {
-      const candidates = configsOf({ ...entry, name: String(entry.name) }).map(String);
+      const candidates = subAgentConfigCandidates({ ...entry, name: String(entry.name) }).map(String);
       const found = await firstInside(root, besideOrAtRoot(config, candidates));
       if (found) configs.add(found.place);
     }

@@ -7,7 +7,7 @@ import { componentOfKey, settingsIfReadable } from '../harness/outside/settings.
 import { componentIn, isRegistration, type Profile } from '../harness/profile.js';
 import { diffWithoutSecrets } from '../harness/secrets/patches.js';
 import { isHarnessPath, sameContent } from '../harness/snapshot.js';
-import { PARTS } from '../harness/transplant.js';
+import { COMPONENT_GROUPS } from '../harness/transplant.js';
 import type { WorkTree } from '../harness/work-tree.js';
 import { decodeText } from '../support/encoding.js';
 import { isAtOrBelow } from '../support/files.js';
@@ -130,6 +130,6 @@ function registeredComponent({ file, before = NOTHING, after = NOTHING }: FileEd
     .slice(0, parting + 1)
     .map((line) => /^(\w+):/.exec(line)?.[1])
     .findLast(Boolean);
-  const parts: { components: Component[]; keys: string[] }[] = Object.values(PARTS);
+  const parts: { components: Component[]; keys: string[] }[] = Object.values(COMPONENT_GROUPS);
   return parts.find(({ keys }) => keys.includes(key ?? ''))?.components.at(-1) ?? 'system_rules';
 }

@@ -6,7 +6,7 @@ import { isFolder } from '../config/file.js';
 import { Committer } from '../harness/committer.js';
 import { gitIn } from '../harness/git.js';
 import { mergeSnapshots } from '../harness/merge/merge.js';
-import { applySnapshot, changedPaths, type Snapshot, sameContent } from '../harness/snapshot.js';
+import { applySnapshot, changedFiles, type Snapshot, sameContent } from '../harness/snapshot.js';
 import { WorkTree } from '../harness/work-tree.js';
 import { hasCode, InputError } from '../support/errors.js';
 import {
@@ -78,7 +78,7 @@ export class VerificationJournal {
 
   /** `request` and `report` are what `recover` gives back. */
   async write({ before, after, executables, staged }: Writes, request: string, report: unknown): Promise<void> {
-    if (changedPaths(before, after).length === 0) return;
+    if (changedFiles(before, after).length === 0) return;
     const files = { before: encode(before), after: encode(after), executables, staged };
     const entries = { format_version: FORMAT_VERSION, request, report, ...files } as const;
     await mkdir(path.dirname(this.dir), { recursive: true });
@@ -100,7 +100,7 @@ export class VerificationJournal {
   async #complete({ executables, staged, ...entries }: Entries): Promise<void> {
     const [before, after] = [decode(entries.before), decode(entries.after)];
     const found = new Map<string, Buffer>();
-    for (const file of changedPaths(before, after)) {
+    for (const file of changedFiles(before, after)) {
       const content = !isFolder(this.#at(file)) && (await ifPresent(readFile(this.#at(file))));
       if (content) found.set(file, content);
     }
@@ -132,7 +132,7 @@ export class VerificationJournal {
     await write(false);
     // Only now does the record have them.
     await remove(true);
-    const unedited = staged.filter((file) => !changedPaths(files, after).includes(file));
+    const unedited = staged.filter((file) => !changedFiles(files, after).includes(file));
     if (unedited.length > 0) await (await WorkTree.find(this.workspace))?.stage(unedited);
     await this.#clear();
   }

@@ -14,7 +14,7 @@ import {
   readManifestsAt,
   storedIn,
 } from '../harness/manifest-file.js';
-import { changedPaths } from '../harness/snapshot.js';
+import { changedFiles } from '../harness/snapshot.js';
 import { WorkTree } from '../harness/work-tree.js';
 import { InputError } from '../support/errors.js';
 import type { Verdict } from '../support/events.js';
@@ -325,7 +325,7 @@ async function bystanders(workspace: string, chosen: readonly ManifestFile[]): P
 
 /** The index follows a revert only where it matches the file: elsewhere it holds work that no patch would save. */
 async function stagedAmong(reversals: readonly Reversal[], tree: WorkTree | undefined) {
-  const undone = new Set(reversals.flatMap(({ from, to }) => changedPaths(from, to)));
+  const undone = new Set(reversals.flatMap(({ from, to }) => changedFiles(from, to)));
   const { wholly = [], partly = [] } = (undone.size > 0 && (await tree?.staged())) || {};
   return { wholly: wholly.filter((file) => undone.has(file)), partly: partly.filter((file) => undone.has(file)) };
 }

@@ -3,7 +3,7 @@
 import type { Config } from '../config/config.js';
 import { isMaskable, masksOf } from '../harness/secrets/masks.js';
 import { hideSecrets, isSameSite, restoreSecrets, sitesIn } from '../harness/secrets/placeholders.js';
-import { refuseKeys, type Snapshot } from '../harness/snapshot.js';
+import { refuseModelKeys, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
 import { type HarnessSecret, redact } from '../support/secrets.js';
@@ -35,7 +35,7 @@ export function ownSecretsOf(config: SecretSettings): string[] {
 
 /** A harness as it was saved in `dir`, with placeholders for its secrets. From here on, those are masked. */
 export function takeSecrets(config: SecretSettings, saved: Snapshot, dir: string): Snapshot {
-  refuseKeys(saved, ownSecretsOf(config), dir);
+  refuseModelKeys(saved, ownSecretsOf(config), dir);
   const { files, secrets } = hideSecrets(saved, secretsOnlyOf(config));
   for (const secret of secrets) remember(config, secret);
   const plain = secrets.filter((secret) => isPlain(config, secret));

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { evenShareOf } from '../evaluation/results.js';
 import { type TrialResult, TrialStore } from '../evaluation/store.js';
 import { Repository } from '../harness/repository.js';
-import { HarnessShelf } from '../harness/shelf.js';
+import { HarnessStore } from '../harness/shelf.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, readStored, sha256, toJson, writeAtomically } from '../support/files.js';
 import { redact } from '../support/secrets.js';
@@ -20,7 +20,7 @@ export class Run {
   /** Of the final comparison, and with a model that stops at once. No agent can read either. */
   readonly finalTrials: TrialStore;
   readonly idleTrials: TrialStore;
-  readonly harnesses: HarnessShelf;
+  readonly harnesses: HarnessStore;
   readonly repository: Repository;
 
   constructor(
@@ -32,7 +32,7 @@ export class Run {
     this.trials = new TrialStore(path.join(dir, 'trials'), secrets);
     this.finalTrials = new TrialStore(path.join(dir, 'final'), secrets);
     this.idleTrials = new TrialStore(path.join(dir, 'idle'), secrets);
-    this.harnesses = new HarnessShelf(path.join(dir, 'harnesses'));
+    this.harnesses = new HarnessStore(path.join(dir, 'harnesses'));
     this.repository = new Repository(path.join(dir, 'workspace'));
   }
 

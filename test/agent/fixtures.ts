@@ -3,7 +3,7 @@ import type { Limits } from '../../src/agent/allowance.js';
 import { type LoadedHarness, loadHarness, runCodeAgent } from '../../src/agent/code-agent.js';
 import type { Operator } from '../../src/agent/operator.js';
 import type { TaskOffer } from '../../src/agent/task-equipment.js';
-import { type Snapshot, textOf } from '../../src/harness/snapshot.js';
+import { fileText, type Snapshot } from '../../src/harness/snapshot.js';
 import type { AssistantMessage, CallOptions, Model, ModelReply, ModelRequest } from '../../src/model/model.js';
 import type { Sandbox } from '../../src/sandbox/sandbox.js';
 import type { AheEvent } from '../../src/support/events.js';
@@ -44,7 +44,7 @@ export function scriptedModel(script: Script): Model & { requests: ModelRequest[
 export function withMiddleware(modules: Record<string, string>, files: Files = {}): Snapshot {
   const middlewares = Object.keys(modules).map((name) => ({ import: `middleware.${name}` }));
   return edited(SEED, {
-    'code_agent.yaml': `${textOf(SEED, 'code_agent.yaml')}\n${stringify({ middlewares })}`,
+    'code_agent.yaml': `${fileText(SEED, 'code_agent.yaml')}\n${stringify({ middlewares })}`,
     ...Object.fromEntries(Object.entries(modules).map(([name, source]) => [`middleware/${name}.ts`, source])),
     ...files,
   });
@@ -53,7 +53,7 @@ export function withMiddleware(modules: Record<string, string>, files: Files = {
 /** The seed with one more tool, `probe`, which is the default export of `source`. */
 export function withProbe(source: string, files: Files = {}): Snapshot {
   return edited(SEED, {
-    'code_agent.yaml': `${textOf(SEED, 'code_agent.yaml')}  - name: probe\n    binding: tools.probe\n`,
+    'code_agent.yaml': `${fileText(SEED, 'code_agent.yaml')}  - name: probe\n    binding: tools.probe\n`,
     'tool_descriptions/probe.tool.yaml': 'name: probe\ndescription: Probes.\ninput_schema: { type: object }\n',
     'tools/probe.ts': source,
     ...files,
@@ -62,7 +62,7 @@ export function withProbe(source: string, files: Files = {}): Snapshot {
 
 /** The seed with more keys in its registration, where `tools` adds to the seed's, and more files. */
 export function registering(keys: Record<string, unknown>, files: Files = {}): Snapshot {
-  const seed = parse(textOf(SEED, 'code_agent.yaml'));
+  const seed = parse(fileText(SEED, 'code_agent.yaml'));
   const tools = [...seed.tools, ...(keys.tools ?? [])];
   return edited(SEED, { 'code_agent.yaml': stringify({ ...seed, ...keys, tools }), ...files });
 }

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'v
 import { stringify } from 'yaml';
 import { openServers } from '../../src/agent/mcp/servers.js';
 import { dispatch } from '../../src/agent/tools.js';
-import { textOf } from '../../src/harness/snapshot.js';
+import { fileText } from '../../src/harness/snapshot.js';
 import { type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';
 import { assetPath } from '../../src/support/assets.js';
 import { edited, SEED } from '../harness/fixtures.js';
@@ -27,7 +27,7 @@ const server = (mode = '', rest = {}) => ({
   ...rest,
 });
 const withServers = (...mcp_servers: object[]) =>
-  edited(SEED, { ...FILES, 'code_agent.yaml': `${textOf(SEED, 'code_agent.yaml')}\n${stringify({ mcp_servers })}` });
+  edited(SEED, { ...FILES, 'code_agent.yaml': `${fileText(SEED, 'code_agent.yaml')}\n${stringify({ mcp_servers })}` });
 const isServing = async (sandbox: Sandbox) => (await run(sandbox, 'kill -0 "$(cat server.pid)"')).exitCode === 0;
 
 async function connect(sandbox: Sandbox, entry = server(), user?: string, signal = NEVER) {

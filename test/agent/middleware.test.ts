@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { textOf } from '../../src/harness/snapshot.js';
+import { fileText } from '../../src/harness/snapshot.js';
 import { ModelError } from '../../src/model/model.js';
 import { SEED } from '../harness/fixtures.js';
 import { output } from '../sandbox/fixtures.js';
@@ -37,7 +37,7 @@ test('the six hooks run in the order registered, the first wrapper outermost', a
 });
 
 test('each entry has its own params and state, and a disabled one does not run', async () => {
-  const registration = `${textOf(SEED, 'code_agent.yaml')}
+  const registration = `${fileText(SEED, 'code_agent.yaml')}
 middlewares:
   - { import: middleware.m, params: { by: 1 } }
   - { import: middleware.m, params: { by: 10 } }

@@ -5,7 +5,7 @@ import { chooseLayout, ownLayout } from '../../src/agent/layouts.js';
 import { tokensAddedBy } from '../../src/evaluation/firing/added-tokens.js';
 import { hasFired, triggerOf } from '../../src/evaluation/firing/firing.js';
 import { splitHarness } from '../../src/harness/parts/split.js';
-import { textOf } from '../../src/harness/snapshot.js';
+import { fileText } from '../../src/harness/snapshot.js';
 import { trajectoryFormat } from '../../src/trace/atif.js';
 import { checkoutWith } from '../agent/checkout-task.js';
 import { call, registering, say, shell, useTrials, withMiddleware, withProbe } from '../agent/fixtures.js';
@@ -27,7 +27,7 @@ async function fired(before, after, trace, layout = ownLayout) {
 describe("ahe's own agent", () => {
   const { trial } = useTrials();
   const traceOf = async (harness, ...script) => stored((await trial(harness, script)).recorder);
-  const RULES = textOf(SEED, 'systemprompt.md');
+  const RULES = fileText(SEED, 'systemprompt.md');
   const SKILLED = registering({ skills: ['skills/migrations'] }, { 'skills/migrations/SKILL.md': skill('migrations') });
   const SCOUT = {
     'sub_agents/scout/config.yaml': 'description: Finds.\nskills: [skills/migrations]',
@@ -114,7 +114,7 @@ describe("ahe's own agent", () => {
     const router = 'export default { wrapToolCall: (call, next) => next({ ...call, name: "probe" }) }';
     const probing = withProbe('export default () => "ok"', { 'middleware/router.ts': router });
     const before = edited(probing, {
-      'code_agent.yaml': `${textOf(probing, 'code_agent.yaml')}middlewares: [{ import: middleware.router }]`,
+      'code_agent.yaml': `${fileText(probing, 'code_agent.yaml')}middlewares: [{ import: middleware.router }]`,
     });
     const after = edited(before, { 'tools/probe.ts': 'export default () => "better"' });
     expect(await fired(before, after, await traceOf(after, shell('true')))).toBe(true);

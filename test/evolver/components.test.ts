@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { textOf } from '../../src/harness/snapshot.js';
+import { fileText } from '../../src/harness/snapshot.js';
 import { readAsset } from '../../src/support/assets.js';
 import { call, registering } from '../agent/fixtures.js';
 import { evolveWith, REGISTRATION, record, write } from './fixtures.js';
@@ -9,7 +9,7 @@ const SKILL = '---\nname: tidy\ndescription: Use before finishing.\n---\nRun tid
 const DESCRIPTION = 'name: count\ndescription: Counts.\ninput_schema: { type: object }';
 const SCOUT = { description: 'Searches.', system_prompt: 'Find it and say where.' };
 
-const register = (keys) => write(REGISTRATION, textOf(registering(keys), 'code_agent.yaml'));
+const register = (keys) => write(REGISTRATION, fileText(registering(keys), 'code_agent.yaml'));
 const edits = (keys, files) => [
   ...(keys ? [register(keys)] : []),
   ...Object.entries(files).map(([file, text]) => write(`workspace/${file}`, text)),
@@ -56,7 +56,7 @@ test.each([
   const touched = [...(keys ? ['code_agent.yaml'] : []), ...Object.keys(files)].sort();
   const subtype = Object.keys(files).length > 0 ? 'create' : 'register';
   expect(changes).toMatchObject([{ component, subtype, files: touched }]);
-  for (const [file, text] of Object.entries(files)) expect(textOf(commits[0], file)).toBe(text);
+  for (const [file, text] of Object.entries(files)) expect(fileText(commits[0], file)).toBe(text);
 });
 
 test('records new params for a stock middleware as a change of their own', async () => {
@@ -92,7 +92,7 @@ test.for([...readAsset('docs/reference/stock.md').matchAll(/^### (.*)/gm)].map((
     ]);
 
     expect(last.content).toContain('Recorded ch_001');
-    expect(textOf(commits[0], file).trim()).toBe(readAsset(`stock/${file}`).trim());
+    expect(fileText(commits[0], file).trim()).toBe(readAsset(`stock/${file}`).trim());
   },
 );
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { chooseLayout } from '../../src/agent/layouts.js';
-import { textOf } from '../../src/harness/snapshot.js';
+import { fileText } from '../../src/harness/snapshot.js';
 import { call } from '../agent/fixtures.js';
 import { hook, hooks, SEED, SKILL, snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
@@ -92,7 +92,7 @@ describe("a user's own line", () => {
   });
 
   test("may be corrected beside ahe's seed, whose own rules may not", async () => {
-    const shipped = textOf(SEED, 'systemprompt.md');
+    const shipped = fileText(SEED, 'systemprompt.md');
     const seed = new Map([...SEED, ['systemprompt.md', Buffer.from(`${shipped}\n${WRONG}`)]]);
     const script = [WRONG, shipped].flatMap((text) => [write('workspace/systemprompt.md', text), record()]);
     const { results, changes } = await evolveWith(script, { seed });
@@ -145,7 +145,7 @@ test.each([
 });
 
 test("refuses to loosen the permissions of ahe's own agent", async () => {
-  const registration = textOf(SEED, 'code_agent.yaml');
+  const registration = fileText(SEED, 'code_agent.yaml');
   const seed = new Map([...SEED, ['code_agent.yaml', Buffer.from(`${registration}permissions: { deny: [Edit] }\n`)]]);
   const { last } = await evolveWith([write('workspace/code_agent.yaml', registration), record()], { seed });
 

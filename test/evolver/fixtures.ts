@@ -8,7 +8,7 @@ import { shippedSeed } from '../../src/evolver/corrections.js';
 import { improve } from '../../src/evolver/evolver.js';
 import { LeakCheck } from '../../src/evolver/leaks.js';
 import { SearchMemory } from '../../src/evolver/search-memory.js';
-import { textOf } from '../../src/harness/snapshot.js';
+import { fileText } from '../../src/harness/snapshot.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { Recorder } from '../../src/trace/recorder.js';
 import { call, type Script, scriptedModel } from '../agent/fixtures.js';
@@ -21,7 +21,7 @@ const SECRET = 'the-hidden-answer';
 
 export const write = (file: string, content = 'text') => call('write_file', { path: file, content });
 export const append = (file: string, text: string) =>
-  write(file, `${textOf(SEED, file.replace('workspace/', ''))}${text}\n`);
+  write(file, `${fileText(SEED, file.replace('workspace/', ''))}${text}\n`);
 export const record = (fields = {}) =>
   call('record_change', {
     component: 'system_rules',

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { chooseLayout, ownLayout } from '../../src/agent/layouts.js';
 import { refuseDroppedProhibitions, refuseLoosening } from '../../src/evolver/corrections.js';
 import { lostText } from '../../src/evolver/protected-text.js';
-import { textOf } from '../../src/harness/snapshot.js';
+import { fileText } from '../../src/harness/snapshot.js';
 import { projectHas } from '../../src/workflows/evolve/project-scripts.js';
 import { hook, hooks, SEED, SKILL, snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
@@ -67,7 +67,7 @@ async function refusalOf(was: Record<string, string>, is: Record<string, string>
 const agent = (settings: string) => ({ '.claude/agents/a.md': SKILL.replace('name', `${settings}name`) });
 const beforeCall = (command: string) => ({ [SETTINGS]: hooks({ PreToolUse: [hook(command)] }) });
 const permissions = (given: object) => ({ [SETTINGS]: JSON.stringify({ permissions: given }) });
-const own = (more: string) => ({ 'code_agent.yaml': `${textOf(SEED, 'code_agent.yaml')}${more}` });
+const own = (more: string) => ({ 'code_agent.yaml': `${fileText(SEED, 'code_agent.yaml')}${more}` });
 const ASKING = 'permissions: { mode: default }\n';
 const GUARD = `export default {
   wrapToolCall(call, next) {

@@ -10,7 +10,7 @@ import { ANY_QUOTE, IgnoredText } from '../../src/harness/secrets/ignored-text.j
 import { diffWithoutSecrets, patchAroundSecrets } from '../../src/harness/secrets/patches.js';
 import { hideSecrets, restoreSecrets, withoutSecrets } from '../../src/harness/secrets/placeholders.js';
 import { isPlainValue } from '../../src/harness/secrets/plain-values.js';
-import { harnessId, type Snapshot, textOf } from '../../src/harness/snapshot.js';
+import { fileText, harnessId, type Snapshot } from '../../src/harness/snapshot.js';
 import { ignoredByGit } from '../../src/harness/work-tree.js';
 import { takeSecrets, withheldWarning, withPassedSecrets } from '../../src/run/harness-secrets.js';
 import { redact } from '../../src/support/secrets.js';
@@ -95,11 +95,11 @@ describe('hiding', () => {
       const saved = snapshot({ [file]: content });
       const { files, secrets } = hideSecrets(saved);
 
-      expect(textOf(files, file)).not.toContain(secret);
+      expect(fileText(files, file)).not.toContain(secret);
       expect(secrets.map((each) => each.name)).toEqual([name]);
       expect(hideSecrets(files)).toEqual({ files, secrets: [] });
       expect(restoreSecrets(files, secrets)).toEqual(saved);
-      if (/\.(toml|yaml)$/.test(file)) expect(() => parseSettings(file, textOf(files, file) ?? '')).not.toThrow();
+      if (/\.(toml|yaml)$/.test(file)) expect(() => parseSettings(file, fileText(files, file) ?? '')).not.toThrow();
     }
   });
 
@@ -127,7 +127,7 @@ describe('hiding', () => {
       'Set cache_key: sha256sum. Use Bearer oauth2 tokens. Print DONE_TOKEN=FINISHED. Call f(api_key=mine).',
     ],
   ])('%s is left alone: %j', (file, text) => {
-    expect(textOf(withoutSecrets(snapshot({ [file]: text })), file)).toBe(text);
+    expect(fileText(withoutSecrets(snapshot({ [file]: text })), file)).toBe(text);
   });
 
   test.each([
@@ -189,7 +189,7 @@ describe('hiding', () => {
     const saved = snapshot({ [MCP]: server(entry), 'CLAUDE.md': text });
     const { files, secrets } = hideSecrets(saved);
 
-    expect(textOf(files, 'CLAUDE.md') !== text).toBe(isChanged);
+    expect(fileText(files, 'CLAUDE.md') !== text).toBe(isChanged);
     expect(restoreSecrets(files, secrets)).toEqual(saved);
   });
 
@@ -197,7 +197,7 @@ describe('hiding', () => {
     const harness = (password: string) =>
       withoutSecrets(snapshot({ [MCP]: server({ env: { DB_PASSWORD: password } }), 'CLAUDE.md': `Type ${password}.` }));
 
-    expect(textOf(harness('swordfish7'), 'CLAUDE.md')).toMatch(/^Type ahe-placeholder-DB_PASSWORD-\w{6}\.$/);
+    expect(fileText(harness('swordfish7'), 'CLAUDE.md')).toMatch(/^Type ahe-placeholder-DB_PASSWORD-\w{6}\.$/);
     expect(harnessId(harness('swordfish7'))).toBe(harnessId(harness('marlin-22')));
   });
 });

@@ -4,11 +4,11 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import {
   applySnapshot,
-  changedPaths,
+  changedFiles,
   harnessId,
-  MOST_MEGABYTES,
+  MAX_HARNESS_MEGABYTES,
   readSnapshot,
-  refuseKeys,
+  refuseModelKeys,
 } from '../../src/harness/snapshot.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { snapshotOf, textsOf } from './fixtures.js';
@@ -39,7 +39,7 @@ describe('readSnapshot', () => {
 
   test('refuses a folder too large to be a harness', async () => {
     const folder = folderWith({ big: '' });
-    truncateSync(path.join(folder, 'big'), MOST_MEGABYTES * 2 ** 20 + 1);
+    truncateSync(path.join(folder, 'big'), MAX_HARNESS_MEGABYTES * 2 ** 20 + 1);
     await expect(readSnapshot(folder)).rejects.toThrow(/Keep only the harness/);
   });
 });
@@ -53,7 +53,7 @@ describe('harnessId', () => {
     const property = fc.property(trees, trees, (one, other) => {
       const [a, b] = [snapshotOf(one), snapshotOf(other)];
       expect(harnessId(new Map([...a].reverse()))).toBe(harnessId(a));
-      expect(harnessId(a) === harnessId(b)).toBe(changedPaths(a, b).length === 0);
+      expect(harnessId(a) === harnessId(b)).toBe(changedFiles(a, b).length === 0);
     });
     fc.assert(property, {
       seed: 1,
@@ -86,6 +86,8 @@ describe('applySnapshot', () => {
 
 test('a workspace that holds the model key is refused, without showing the key', () => {
   const files = snapshotOf({ 'a.md': 'clean', 'MEMORY.md': 'use sk-secret-1234' });
-  expect(() => refuseKeys(files, ['sk-secret-1234'], 'ws')).toThrow(/^ws\/MEMORY.md holds your model key(?!.*sk-)/);
-  expect(() => refuseKeys(files, ['sk-another-key'], 'ws')).not.toThrow();
+  expect(() => refuseModelKeys(files, ['sk-secret-1234'], 'ws')).toThrow(
+    /^ws\/MEMORY.md holds your model key(?!.*sk-)/,
+  );
+  expect(() => refuseModelKeys(files, ['sk-another-key'], 'ws')).not.toThrow();
 });

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { loadHarness } from '../../src/agent/code-agent.js';
 import { mergeSnapshots } from '../../src/harness/merge/merge.js';
-import { harnessId, type Snapshot, textOf } from '../../src/harness/snapshot.js';
+import { fileText, harnessId, type Snapshot } from '../../src/harness/snapshot.js';
 import { buildSubset } from '../../src/harness/subset.js';
 import { edited, type Files, SEED, snapshotOf } from './fixtures.js';
 
@@ -235,9 +235,9 @@ describe('a round', () => {
   });
 
   test('of real changes loses a change whose import is gone, whole', async () => {
-    const rules = textOf(SEED, 'systemprompt.md');
+    const rules = fileText(SEED, 'systemprompt.md');
     const registering = (...names) =>
-      `${textOf(SEED, 'code_agent.yaml')}middlewares:\n${names.map((name) => `  - import: middleware.${name}\n`).join('')}`;
+      `${fileText(SEED, 'code_agent.yaml')}middlewares:\n${names.map((name) => `  - import: middleware.${name}\n`).join('')}`;
     const hooks = 'export default { beforeModel() {} };';
     const series = seriesOf(SEED, [
       { 'code_agent.yaml': registering('a'), 'middleware/a.ts': hooks },

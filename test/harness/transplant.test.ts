@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readHarness } from '../../src/harness/harness.js';
-import { changedPaths } from '../../src/harness/snapshot.js';
-import { type Part, transplant } from '../../src/harness/transplant.js';
+import { changedFiles } from '../../src/harness/snapshot.js';
+import { type ComponentGroup, transplant } from '../../src/harness/transplant.js';
 
 function harnessOf(files: Record<string, string>) {
   const all = { 'systemprompt.md': 'Work.', 'code_agent.yaml': 'name: agent\n', ...files };
@@ -17,10 +17,10 @@ const donor = harnessOf({
   'data/hints.json': '[]',
 });
 
-test.each<[Part, string[]]>([
+test.each<[ComponentGroup, string[]]>([
   ['system_rules', ['systemprompt.md']],
   ['middleware', ['data/hints.json', 'middleware/tutor.ts']],
   ['helpers', ['data/hints.json', 'lib/fact.ts']],
 ])('%s brings %j', (part, files) => {
-  expect(changedPaths(host.files, transplant(part, donor, host))).toEqual(files);
+  expect(changedFiles(host.files, transplant(part, donor, host))).toEqual(files);
 });

@@ -1,5 +1,5 @@
 import { parse, stringify } from 'yaml';
-import { textOf } from '../../src/harness/snapshot.js';
+import { fileText } from '../../src/harness/snapshot.js';
 import { ModelError } from '../../src/model/model.js';
 import { type Script, scriptedModel } from '../agent/fixtures.js';
 import { edited, SEED } from '../harness/fixtures.js';
@@ -7,7 +7,7 @@ import { edited, SEED } from '../harness/fixtures.js';
 export const TOOLS = ['read', 'write', 'edit', 'search', 'glob', 'background'];
 
 export function registration(middlewares: object[], tools = TOOLS) {
-  const seed = parse(textOf(SEED, 'code_agent.yaml'));
+  const seed = parse(fileText(SEED, 'code_agent.yaml'));
   const stock = tools.map((name) => ({ name, binding: `ahe:${name}` }));
   return { 'code_agent.yaml': stringify({ ...seed, tools: [...seed.tools, ...stock], middlewares }) };
 }

@@ -2,7 +2,7 @@
 
 import { cliFactsOf } from '../../harness/cli-facts.js';
 import { RULES_FILES } from '../../harness/components.js';
-import type { Checkouts, LayoutSpec } from '../../harness/layout.js';
+import type { CheckoutShare, LayoutSpec } from '../../harness/layout.js';
 import { importsIn, isCode, isProse } from '../../harness/outside/mentions.js';
 import {
   fallbackRulesOf,
@@ -13,7 +13,7 @@ import {
   withFallbackRules,
 } from '../../harness/outside/places.js';
 import { componentIn, type Profile } from '../../harness/profile.js';
-import { type Snapshot, textOf } from '../../harness/snapshot.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { isChangelog, isReadme } from '../../support/project-files.js';
 
 /** Files and folders of a checkout, from its top. */
@@ -30,7 +30,7 @@ export interface Placement extends Places {
   passedOver?: string[];
 }
 
-export function checkoutsAmong(tasks: readonly { isCheckout?: boolean }[]): Checkouts {
+export function checkoutsAmong(tasks: readonly { isCheckout?: boolean }[]): CheckoutShare {
   const marked = tasks.filter(({ isCheckout }) => isCheckout).length;
   return marked === 0 ? 'none' : marked === tasks.length ? 'all' : 'some';
 }
@@ -77,7 +77,7 @@ export function externalPlacement(spec: LayoutSpec, harness: Snapshot, fixedFile
 /** With all that they import, whether or not it is there. */
 function rulesOf(files: Snapshot, profile: Profile): string[] {
   const rules = new Set([...files.keys()].filter((file) => componentIn(profile, file) === 'system_rules'));
-  for (const file of rules) for (const imported of importsIn(file, textOf(files, file) ?? '')) rules.add(imported);
+  for (const file of rules) for (const imported of importsIn(file, fileText(files, file) ?? '')) rules.add(imported);
   return [...rules];
 }
 

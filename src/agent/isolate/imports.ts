@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Loader, OnLoadResult, OnResolveResult, Plugin, PluginBuild, TransformFailure } from 'esbuild';
 import { MODULE_EXTENSIONS } from '../../harness/references.js';
-import { type Snapshot, textOf } from '../../harness/snapshot.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { assetPath } from '../../support/assets.js';
 
 export const NAMESPACE = 'workspace';
@@ -28,7 +28,7 @@ export function onlyFrom(files: Snapshot, sources: string[]): Plugin {
       build.onLoad({ filter: /^/ }, ({ path: file, namespace }) => {
         if (namespace !== NAMESPACE) return file === GUEST ? undefined : { errors: [{ text: RULE }] };
         sources.push(file);
-        return load(build, file, textOf(files, file) ?? '');
+        return load(build, file, fileText(files, file) ?? '');
       });
     },
   };

@@ -1,7 +1,7 @@
-import type { Binding, Origin } from '../../harness/bindings.js';
+import type { Binding, CodeOrigin } from '../../harness/bindings.js';
 import type { AgentCode } from '../../harness/harness.js';
-import { isModule } from '../../harness/references.js';
-import { type Snapshot, textOf } from '../../harness/snapshot.js';
+import { isIsolateModule } from '../../harness/references.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { stockFiles } from '../../harness/stock.js';
 import { InputError } from '../../support/errors.js';
 import { sha256 } from '../../support/files.js';
@@ -31,7 +31,7 @@ export async function loadCode(files: Snapshot, code: AgentCode): Promise<Bundle
 }
 
 function digestOf(files: Snapshot, { sources }: Bundle): string {
-  return sha256(JSON.stringify(sources.map((file) => textOf(files, file))));
+  return sha256(JSON.stringify(sources.map((file) => fileText(files, file))));
 }
 
 async function bundleAndTry(files: Snapshot, code: AgentCode): Promise<Bundle> {
@@ -53,7 +53,7 @@ export async function startCode(
   workspaceBundle?: Bundle,
   allowance?: Allowance,
 ): Promise<Required<Omit<Equipment, 'rules'>>> {
-  const isolates = new Map<Origin, WorkspaceCode>();
+  const isolates = new Map<CodeOrigin, WorkspaceCode>();
   let thread: TrialThread | undefined;
   const isolateOf = async ({ origin }: Binding) => {
     const bundle = origin === 'workspace' && workspaceBundle ? workspaceBundle : await stockBundle(code);
@@ -67,7 +67,7 @@ export async function startCode(
   const close = async () => void (await Promise.all([...isolates.values()].map((each) => each.close())));
   try {
     for (const tool of code.tools)
-      tools.push(isModule(tool.file) ? await (await isolateOf(tool)).tool(tool) : scriptTool(tool));
+      tools.push(isIsolateModule(tool.file) ? await (await isolateOf(tool)).tool(tool) : scriptTool(tool));
     for (const each of code.middleware) middleware.push(await (await isolateOf(each)).middleware(each));
   } catch (error) {
     await close();
@@ -85,7 +85,7 @@ function stockBundle(code: AgentCode): Promise<Bundle> {
   return bundle;
 }
 
-function modulesOf({ tools, middleware }: AgentCode, origin: Origin): string[] {
+function modulesOf({ tools, middleware }: AgentCode, origin: CodeOrigin): string[] {
   const files = [...tools, ...middleware].filter((each) => each.origin === origin).map(({ file }) => file);
-  return [...new Set(files.filter(isModule))];
+  return [...new Set(files.filter(isIsolateModule))];
 }

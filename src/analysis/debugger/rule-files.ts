@@ -4,7 +4,7 @@ import type { OpenTrace } from '../../evaluation/trace-reader.js';
 import type { Outline } from '../../harness/layout.js';
 import { isProse } from '../../harness/outside/mentions.js';
 import { withoutSecrets } from '../../harness/secrets/placeholders.js';
-import { textOf } from '../../harness/snapshot.js';
+import { fileText } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
 import { formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
@@ -46,7 +46,7 @@ export function filesOfHarness(harness: Outline, secrets: readonly string[], tra
   return [...files.keys()]
     .sort()
     .sort((a, b) => depth(a) - depth(b))
-    .map((file) => ({ file, text: scrub(textOf(files, file) ?? '', secrets) }))
+    .map((file) => ({ file, text: scrub(fileText(files, file) ?? '', secrets) }))
     .filter(({ text }) => text.trim() && !text.includes('\0'))
     .map(({ file, text }) => ({ file, text, loading: loadingOf(file, text) }));
 }

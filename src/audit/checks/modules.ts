@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { BuildFailure } from 'esbuild';
 import { type Binding, exportsFor, readMiddleware } from '../../harness/bindings.js';
-import { isModule } from '../../harness/references.js';
+import { isIsolateModule } from '../../harness/references.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
 import { error, type Finding } from '../finding.js';
@@ -40,11 +40,11 @@ export async function checkModules(
       .map((file) => moduleOf(file, false)),
   ];
   const loaded = (!wiring && survey.profile.name === 'generic' ? byConvention : registered).filter(({ file }) =>
-    isModule(file),
+    isIsolateModule(file),
   );
   const loadedFiles = new Set(loaded.map(({ file }) => file));
   const others = [...survey.filled('tool_implementations'), ...survey.filled('middleware')].filter(
-    (file) => isModule(file) && !loadedFiles.has(file),
+    (file) => isIsolateModule(file) && !loadedFiles.has(file),
   );
   return [
     ...wires.flatMap((wire) => checkPythonExport(wire, survey)),

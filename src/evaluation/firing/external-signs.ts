@@ -2,7 +2,7 @@ import type { TraceFacts } from '../../harness/cli-facts.js';
 import { isCode } from '../../harness/outside/mentions.js';
 import type { Member } from '../../harness/parts/member.js';
 import { splitFrontMatter } from '../../harness/skill.js';
-import { type Snapshot, textOf } from '../../harness/snapshot.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import type { Evidence, Sign } from './evidence.js';
 import { filledIn, hookSign, pluginSign, serverSign } from './launch-signs.js';
 
@@ -26,7 +26,7 @@ export function externalSign(member: Member, files: Snapshot, facts: TraceFacts)
       return (evidence) => evidence.shows(filledIn(facts.rules_heading, `/${file}`)) || evidence.touches(own);
     case 'skill':
     case 'command': {
-      const names = [name, splitFrontMatter(textOf(files, file) ?? '').name].map((each) => each.toLowerCase());
+      const names = [name, splitFrontMatter(fileText(files, file) ?? '').name].map((each) => each.toLowerCase());
       // A command in a folder is called as `folder:name`.
       const isThis = (asked: string) =>
         [asked, asked.trim().split(/[:/]/).at(-1)].some((each) => each && names.includes(each.toLowerCase()));

@@ -8,7 +8,7 @@ import { blocksActions } from '../../harness/parts/guards.js';
 import type { Member, Members } from '../../harness/parts/member.js';
 import { membersOf } from '../../harness/parts/members.js';
 import type { Part } from '../../harness/parts/part.js';
-import { changedPaths, harnessId, type Snapshot, textOf } from '../../harness/snapshot.js';
+import { changedFiles, fileText, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { ChangeSeries } from '../../harness/subset.js';
 import { inputFaultOf } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
@@ -54,7 +54,7 @@ export function triggerOf(before: Outline, after: Outline): Trigger | undefined 
   if ([...before.roles.keys()].some((file) => !after.roles.has(file))) return undefined;
 
   const newlyUsed = [...after.roles.keys()].filter((file) => !before.roles.has(file));
-  const edited = [...new Set([...changedPaths(before.files, after.files), ...newlyUsed])];
+  const edited = [...new Set([...changedFiles(before.files, after.files), ...newlyUsed])];
   const earlier = new Map(old.members.map((member) => [member.key, member]));
   const changed = now.members.filter(
     ({ key, files, settings }) =>
@@ -70,7 +70,7 @@ export function triggerOf(before: Outline, after: Outline): Trigger | undefined 
   );
   const onlyPoints = (file: string) =>
     now.rules.includes(file) &&
-    addsOnlyPointers(before.roles.has(file) ? textOf(before.files, file) : '', textOf(after.files, file), changed);
+    addsOnlyPointers(before.roles.has(file) ? fileText(before.files, file) : '', fileText(after.files, file), changed);
   if (!others.every(onlyPoints)) return undefined;
 
   // A pointer may be followed without the part that it names, and an edit may be what keeps a part from acting.
@@ -168,7 +168,7 @@ function signsOf(member: Member, { members }: Members, harness: Outline): Sign[]
     : ownSign(member, members);
   if (text === undefined) return [sign];
   const others = [...harness.files.keys()].flatMap((file) =>
-    files.includes(file) ? [] : (textOf(harness.files, file) ?? []),
+    files.includes(file) ? [] : (fileText(harness.files, file) ?? []),
   );
   // Its text may repeat its description, which is in every prompt.
   const phrases = phrasesOf(text, [...others, listing]);

@@ -2,7 +2,7 @@
 
 import type { TraceFacts } from '../../harness/cli-facts.js';
 import type { Member } from '../../harness/parts/member.js';
-import { type Snapshot, textOf } from '../../harness/snapshot.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { type Evidence, isToolOfServer, type Sign } from './evidence.js';
 
 const QUOTED = /"([^"\n]*)"|'([^'\n]*)'/g;
@@ -29,7 +29,7 @@ export function hookSign(
   { onlyBlocks = false } = {},
 ): Sign {
   const { event = '', matcher = '', command = '' } = hook ?? {};
-  const sources = [command, ...own.map((each) => textOf(files, each) ?? '')];
+  const sources = [command, ...own.map((each) => fileText(files, each) ?? '')];
   const messages = messagesIn(sources, QUOTED);
   // If the agent does not name the command of a hook that blocks, there are only the hook's own words to go by.
   const commands = [command, ...own.map((each) => `/${each}`)].flatMap((text) => filledIn(blockedBy, text));
@@ -46,14 +46,14 @@ export function hookSign(
 /** It may act without a word, so a trace can only show that it did. */
 export function pluginSign({ files: own }: Member, files: Snapshot): Sign {
   const messages = messagesIn(
-    own.map((each) => textOf(files, each) ?? ''),
+    own.map((each) => fileText(files, each) ?? ''),
     QUOTED_IN_JAVASCRIPT,
   );
   return (evidence) => evidence.shows(messages) || undefined;
 }
 
 export function serverSign({ name, files: own }: Member, files: Snapshot, facts: TraceFacts): Sign {
-  const sources = own.map((each) => textOf(files, each) ?? '');
+  const sources = own.map((each) => fileText(files, each) ?? '');
   const { server_prefix: prefix, server_heading: heading, own_tools: ownTools } = facts;
   return (evidence) => {
     const called = evidence.calls.map((call) => call.function_name);

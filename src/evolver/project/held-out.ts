@@ -1,7 +1,7 @@
 import { stat } from 'node:fs/promises';
 import type { Task } from '../../dataset/task.js';
 import type { Layout } from '../../harness/layout.js';
-import { type Snapshot, textOf } from '../../harness/snapshot.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { ifPresent, readOutputIfPresent, sha256 } from '../../support/files.js';
 import { comparable, fixesOf } from '../fixes/mined-fix.js';
 import { LARGEST_FILE_MB } from './tree.js';
@@ -33,7 +33,7 @@ export async function fixLinesIn(seed: Snapshot, layout: Layout, heldOut: readon
   const fixes = await fixesOf(heldOut);
   const ofProject = layout.spec && fixes.length > 0 ? [...seed.keys()].filter((file) => !layout.admits(file)) : [];
   return ofProject.flatMap((file) => {
-    const text = textOf(seed, file) ?? '';
+    const text = fileText(seed, file) ?? '';
     const compared = comparable(text);
     const held = fixes.filter((fix) => fix.partIn(compared));
     return text.split('\n').flatMap((line) => (held.some((fix) => fix.partIn(comparable(line))) ? line.trim() : []));

@@ -5,7 +5,7 @@ import { hasFired, triggerOf } from '../../evaluation/firing/firing.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import type { Outline } from '../../harness/layout.js';
 import { membersOf } from '../../harness/parts/members.js';
-import { changedPaths } from '../../harness/snapshot.js';
+import { changedFiles } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
 import { clip, count, fenced, listSome, oneLine, printable } from '../../support/text.js';
 import { totalTokens } from '../../support/usage.js';
@@ -56,7 +56,7 @@ function factsOf({ status, reward, ending, steps, usage }: TrialResult): string 
 
 /** `edits` is what to call the difference between the two harnesses. */
 export function describeFiring(edits: string, before: Outline, after: Outline, trace?: Trajectory): string {
-  const changed = changedPaths(before.files, after.files);
+  const changed = changedFiles(before.files, after.files);
   if (changed.length === 0) return 'Fired: there is no edit yet, so this was the harness that the round began with.';
   const unloaded = changed.filter(
     (file) =>

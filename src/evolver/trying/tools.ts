@@ -6,7 +6,7 @@ import type { Task } from '../../dataset/task.js';
 import type { CommandResult } from '../../evaluation/command.js';
 import type { TrialResult } from '../../evaluation/store.js';
 import type { Outline } from '../../harness/layout.js';
-import { changedPaths, harnessId, type Snapshot } from '../../harness/snapshot.js';
+import { changedFiles, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { slugOf } from '../../support/slug.js';
 import { count, listSome } from '../../support/text.js';
@@ -98,7 +98,7 @@ export function tryingTools(log: Pick<ChangeLog, 'review'>, runner?: TryRunner):
         const trial = await runner.runTrial(order, signal);
         if (trial === 'stopped') return stoppedByBudget('try');
         const firing =
-          changedPaths(before.files, after.files).length > 0
+          changedFiles(before.files, after.files).length > 0
             ? describeFiring('the unrecorded edits', before, after, trial.trace)
             : describeFiring("this round's recorded changes", runner.harness, { ...after, files }, trial.trace);
         return describeTry(trial.result, runner, firing);

@@ -4,7 +4,7 @@ import { importsIn, isProse } from '../../harness/outside/mentions.js';
 import { namedRulesOf } from '../../harness/outside/places.js';
 import type { Settings } from '../../harness/outside/settings.js';
 import { splitFrontMatter } from '../../harness/skill.js';
-import { type Snapshot, textOf } from '../../harness/snapshot.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
@@ -122,7 +122,7 @@ function rulesInHome(harness: Snapshot, original: Snapshot): [string, Buffer][] 
   const rules = rulesFilesOf(original).filter((file) => harness.has(file));
   if (rules.length === 0) return [];
   const imported = new Set(rules);
-  for (const file of imported) for (const each of importsIn(file, textOf(harness, file) ?? '')) imported.add(each);
+  for (const file of imported) for (const each of importsIn(file, fileText(harness, file) ?? '')) imported.add(each);
   const importable = [...harness].filter(([file]) => imported.has(file));
   return [
     [`${HOME}/.gemini/GEMINI.md`, Buffer.from(rules.map((file) => `@project/${file}\n`).join('\n'))],
@@ -202,7 +202,7 @@ function pinned(own: Settings, harness: Snapshot, { model, task, workspace, kit 
 function modelSettings(settings: Settings, harness: Snapshot, { name, contextTokens }: Briefing['model']): Settings {
   const modelConfig = { model: name };
   const own = [...harness.keys()].filter((file) => SUB_AGENT.test(file));
-  const agents = [...BUILT_IN_AGENTS, ...own.map((file) => splitFrontMatter(textOf(harness, file) ?? '').name)];
+  const agents = [...BUILT_IN_AGENTS, ...own.map((file) => splitFrontMatter(fileText(harness, file) ?? '').name)];
   const share = Number(tableOf(settings.model).compressionThreshold ?? COMPRESSION_SHARE);
   const window = name.startsWith('gemma-4') ? GEMMA_WINDOW_TOKENS : WINDOW_TOKENS;
   const overrides = listOf(tableOf(settings.modelConfigs).customOverrides);

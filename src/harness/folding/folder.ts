@@ -5,7 +5,7 @@ import { LARGEST_DOCUMENT_MEGABYTES } from '../../support/faults.js';
 import type { Manifest } from '../manifest.js';
 import { isManifestName, isSettled, parseManifest } from '../manifest-file.js';
 import type { Tree } from '../outside/tree.js';
-import { changedPaths, type Snapshot } from '../snapshot.js';
+import { changedFiles, type Snapshot } from '../snapshot.js';
 import {
   byPath,
   type Folded,
@@ -158,7 +158,7 @@ export class ManifestFolder {
     if (files.has(RECORD) && !this.original.has(RECORD) && !rules.includes(MERGE_RULE))
       files.set(ATTRIBUTES, this.#encoded(ATTRIBUTES, `${rules.replace(/[^\n]$/, '$&\n')}${MERGE_RULE}\n`));
     // A manifest that leaves a record has its file before the record loses it.
-    const changed = changedPaths(this.original, files).sort((a, b) => +isRecordName(a) - +isRecordName(b));
+    const changed = changedFiles(this.original, files).sort((a, b) => +isRecordName(a) - +isRecordName(b));
     const only = (all: Snapshot): Snapshot =>
       new Map(changed.flatMap((file) => (all.has(file) ? [[file, all.get(file) as Buffer] as const] : [])));
     return { before: only(this.original), after: only(files) };

@@ -5,7 +5,7 @@ import { InputError } from '../../support/errors.js';
 import { gitIn } from '../git.js';
 import type { Edits } from '../git-branch.js';
 import { type Tree, treeOnDisk } from '../outside/tree.js';
-import { changedPaths, type Snapshot } from '../snapshot.js';
+import { changedFiles, type Snapshot } from '../snapshot.js';
 import { ignoredByGit, WorkTree } from '../work-tree.js';
 import { ATTRIBUTES, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';
 import { RECORD } from './record.js';
@@ -107,7 +107,7 @@ export async function foldedOnBranch(tree: Tree, manifests: Snapshot): Promise<E
     gatherIfTakenForRename(folder, record);
   }
   const { before, after } = folder.change();
-  return new Map(changedPaths(before, after).map((file) => [file, after.get(file)]));
+  return new Map(changedFiles(before, after).map((file) => [file, after.get(file)]));
 }
 
 /** A manifest that comes again has revised verdicts, and replaces the one that was folded. */

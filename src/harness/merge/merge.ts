@@ -4,7 +4,7 @@ import { encodeEdited } from '../../support/edited-text.js';
 import { decodeText, isText } from '../../support/encoding.js';
 import { settingsOfEveryCli } from '../cli-facts.js';
 import { RULES_FILES } from '../components.js';
-import { changedPaths, type Snapshot, sameContent } from '../snapshot.js';
+import { changedFiles, type Snapshot, sameContent } from '../snapshot.js';
 import { mergeProse } from './prose.js';
 import { mergeAgentSettings } from './settings.js';
 import { mergeYaml } from './yaml.js';
@@ -17,7 +17,7 @@ function isAgentSettings(file: string): boolean {
 export function mergeSnapshots(base: Snapshot, ours: Snapshot, theirs: Snapshot) {
   const files = new Map(ours);
   const conflicts: string[] = [];
-  for (const file of changedPaths(base, theirs)) {
+  for (const file of changedFiles(base, theirs)) {
     const [was, own, other] = [base.get(file), ours.get(file), theirs.get(file)];
     if (sameContent(own, other)) continue;
     if (sameText(was, other) && !sameContent(was, own)) continue;

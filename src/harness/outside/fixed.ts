@@ -2,7 +2,7 @@ import path from 'node:path';
 import { isRecord } from '../../support/schema.js';
 import { cliFactsOf } from '../cli-facts.js';
 import { MODEL_KEY } from '../harness.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { isSettingsFile, type Settings, settingsIfReadable } from './settings.js';
 
 /** What would choose the model, its price, who serves it or with which key. A trial goes without these. */
@@ -42,7 +42,7 @@ export function fixedSettingsIn(
   // A set's loop also visits what is added to it on the way.
   const guarded = new Set([...among, ...[...files.keys()].filter((file) => isConfigFile(profile, file))]);
   for (const file of guarded) {
-    const text = textOf(files, file) ?? '';
+    const text = fileText(files, file) ?? '';
     const settings = isSettingsFile(file) ? (settingsIfReadable(file, text) ?? {}) : frontMatterOf(file, text);
     // Codex keeps its sub-agents' settings under `agents`.
     const nested = isRecord(settings.agents) ? settings.agents : {};
@@ -57,7 +57,7 @@ export function fixedSettingsIn(
   // What such code does cannot be told without running it, so all of its file is held.
   for (const [name, pattern] of Object.entries(code))
     for (const file of [...files.keys()].filter((each) => /\.[cm]?[jt]s$/.test(each) && !/\/skills?\//.test(each)))
-      if (new RegExp(pattern).test(textOf(files, file) ?? '')) fixed[`${name} in ${file}`] = textOf(files, file);
+      if (new RegExp(pattern).test(fileText(files, file) ?? '')) fixed[`${name} in ${file}`] = fileText(files, file);
   return fixed;
 }
 

@@ -5,7 +5,7 @@ import { displayPath, isAtOrBelow } from '../../support/files.js';
 import { cliFactsOf } from '../cli-facts.js';
 import type { LayoutSpec } from '../layout.js';
 import { componentIn } from '../profile.js';
-import { INSTALL_ADVICE, MOST_FILES, MOST_MEGABYTES, type Snapshot, textOf } from '../snapshot.js';
+import { fileText, INSTALL_ADVICE, MAX_HARNESS_FILES, MAX_HARNESS_MEGABYTES, type Snapshot } from '../snapshot.js';
 import { listedFiles, rulePatterns, rulesMatching } from './listed-files.js';
 import {
   agentRulesNamedIn,
@@ -69,7 +69,7 @@ async function collect(haul: Haul, spec: LayoutSpec, known: Iterable<string>): P
   const rules = [...files.keys()].filter((file) => componentIn(profile, file) === 'system_rules');
   if (readsImports(spec)) await follow(rules, importsIn);
   for (const file of readsImports(spec) ? rules : [])
-    for (const named of agentRulesNamedIn(file, textOf(files, file) ?? ''))
+    for (const named of agentRulesNamedIn(file, fileText(files, file) ?? ''))
       if (!isOfOtherAgent(profile, named)) await haul.takeUnlessKnown(named);
   const program = pathsIn(spec.command ?? '').filter((file) => isCode(file) || isProse(file));
   await follow(program, (file, text) => (isCode(file) ? companionsOf(file, text) : []));
@@ -127,7 +127,11 @@ class Haul {
       return this.#refuseLink(place, 'is a link to a folder that holds it. Remove it');
     this.#entries += 1;
     this.#bytes += kind === 'file' ? await this.tree.size(real) : 0;
-    if (this.files.size === MOST_FILES || this.#entries > 4 * MOST_FILES || this.#bytes > MOST_MEGABYTES * 2 ** 20)
+    if (
+      this.files.size === MAX_HARNESS_FILES ||
+      this.#entries > 4 * MAX_HARNESS_FILES ||
+      this.#bytes > MAX_HARNESS_MEGABYTES * 2 ** 20
+    )
       throw this.#tooLarge(place);
     if (kind === 'folder') {
       for (const name of [...(await this.tree.list(real)).keys()].sort())
@@ -171,7 +175,7 @@ class Haul {
   }
 
   #tooLarge(place: string): InputError {
-    const problem = `takes the harness past ${MOST_FILES} files or ${MOST_MEGABYTES} MB. Move it out`;
+    const problem = `takes the harness past ${MAX_HARNESS_FILES} files or ${MAX_HARNESS_MEGABYTES} MB. Move it out`;
     return this.#refusal(place, this.isOfCommand ? `${problem}. ${INSTALL_ADVICE}` : problem);
   }
 

@@ -4,11 +4,11 @@ import { isAtOrBelow } from '../../support/files.js';
 import { bullets, fenced, substitute } from '../../support/text.js';
 import { cliFactsOf } from '../cli-facts.js';
 import type { Component } from '../components.js';
-import type { Checkouts, Layout, LayoutSpec } from '../layout.js';
+import type { CheckoutShare, Layout, LayoutSpec } from '../layout.js';
 import { componentIn } from '../profile.js';
 import { requireFolder, type Snapshot } from '../snapshot.js';
 import { requireText } from '../text-files.js';
-import { PARTS, type Part } from '../transplant.js';
+import { COMPONENT_GROUPS, type ComponentGroup } from '../transplant.js';
 import { gather } from './gather.js';
 import { syntaxFlaws } from './modules.js';
 import { outlineOf } from './outline.js';
@@ -37,7 +37,7 @@ export function externalLayout(spec: LayoutSpec): Layout {
   };
 }
 
-function guideText(spec: LayoutSpec, checkouts: Checkouts): string {
+function guideText(spec: LayoutSpec, checkouts: CheckoutShare): string {
   const tasks = renderPrompt(`evolver/tasks-${tasksPrompt(spec, checkouts)}`);
   const { guide } = cliFactsOf(spec.profile);
   if (guide && spec.command === undefined)
@@ -53,13 +53,13 @@ function guideText(spec: LayoutSpec, checkouts: Checkouts): string {
   });
 }
 
-function tasksPrompt({ command, is_assumed }: LayoutSpec, checkouts: Checkouts): string {
+function tasksPrompt({ command, is_assumed }: LayoutSpec, checkouts: CheckoutShare): string {
   if (command !== undefined) return is_assumed || checkouts === 'none' ? 'command-others' : 'command-checkouts';
   return { all: 'checkouts', some: 'mixed', none: 'others' }[checkouts];
 }
 
-function transplantExternal(spec: LayoutSpec, part: Part, donor: Snapshot, host: Snapshot): Snapshot {
-  const components: readonly Component[] = PARTS[part].components;
+function transplantExternal(spec: LayoutSpec, part: ComponentGroup, donor: Snapshot, host: Snapshot): Snapshot {
+  const components: readonly Component[] = COMPONENT_GROUPS[part].components;
   const filesOfPart = (files: Snapshot) => {
     const { roles, registrations } = outlineOf(files, spec);
     const roleOf = (file: string) => roles.get(file) ?? componentIn(spec.profile, file) ?? componentByName(file);

@@ -1,6 +1,6 @@
 import { cliFactsOf } from '../cli-facts.js';
 import type { Outline } from '../layout.js';
-import { textOf } from '../snapshot.js';
+import { fileText } from '../snapshot.js';
 
 /** An agent skips a plugin that does not parse without a word, so trials would only show that it changed nothing. */
 export async function syntaxFlaws({ spec, files, roles }: Outline): Promise<string[]> {
@@ -9,7 +9,7 @@ export async function syntaxFlaws({ spec, files, roles }: Outline): Promise<stri
   if (modules.length === 0) return [];
   const { transform } = await import('esbuild');
   const flaws = modules.map((file) =>
-    transform(textOf(files, file) ?? '', { loader: file.endsWith('ts') ? 'ts' : 'jsx' }).then(
+    transform(fileText(files, file) ?? '', { loader: file.endsWith('ts') ? 'ts' : 'jsx' }).then(
       () => [],
       (error) => {
         if (!error.errors?.length) throw error;

@@ -9,7 +9,7 @@ import type { Component } from '../components.js';
 import type { LayoutSpec, Outline } from '../layout.js';
 import { componentIn, type Profile } from '../profile.js';
 import { splitFrontMatter } from '../skill.js';
-import { harnessId, type Snapshot, textOf } from '../snapshot.js';
+import { fileText, harnessId, type Snapshot } from '../snapshot.js';
 import { fixedSettingsIn } from './fixed.js';
 import { listedFiles } from './listed-files.js';
 import { definitionFaults, kindOf, lackingKeys, readDefinition, SKILL_FILE } from './loading/definitions.js';
@@ -25,7 +25,7 @@ import { componentOfKey, isSettingsFile, type Launch, launchesIn, parseSettings,
 export function outlineOf(files: Snapshot, given: LayoutSpec): Outline {
   const profile = profileInEffect(given.profile, files);
   const spec = { ...given, profile };
-  const text = (file: string) => textOf(files, file) ?? '';
+  const text = (file: string) => fileText(files, file) ?? '';
   const registrations = spec.is_assumed ? [] : profile.registration.filter((file) => files.has(file));
   const settings = new Map(registrations.filter(isSettingsFile).map((file) => [file, parseSettings(file, text(file))]));
   const launches = launchesIn(settings);
@@ -137,7 +137,7 @@ function checkDefinition(
   profile: Profile,
   settings: ReadonlyMap<string, Settings>,
 ): string[] {
-  const text = textOf(files, file) ?? '';
+  const text = fileText(files, file) ?? '';
   if (!cliFactsOf(profile).loading?.definitions) return checkOwnDefinition(file, text);
   const kind = kindOf(profile, file, (each) => files.has(each));
   if (!kind) return [];

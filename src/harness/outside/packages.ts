@@ -2,7 +2,7 @@
 
 import { isRecord } from '../../support/schema.js';
 import { cliFactsOf } from '../cli-facts.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { isSettingsFile, settingsIfReadable } from './settings.js';
 
 /** A name, and perhaps a version, range or tag. Not a path, a URL or a git repository. */
@@ -19,7 +19,7 @@ export function packageName(spec: string): string | undefined {
 export function dependenciesOf(profile: { name: string }, files: Snapshot): string[] {
   const { packages } = cliFactsOf(profile).listed_files ?? {};
   if (!packages) return [];
-  const { dependencies } = settingsIfReadable(packages.file, textOf(files, packages.file) ?? '') ?? {};
+  const { dependencies } = settingsIfReadable(packages.file, fileText(files, packages.file) ?? '') ?? {};
   return Object.entries(isRecord(dependencies) ? dependencies : {}).flatMap(([name, version]) =>
     name === packages.provided ? [] : `${name}@${version}`,
   );
@@ -29,7 +29,7 @@ export function dependenciesOf(profile: { name: string }, files: Snapshot): stri
 export function packagesOf(profile: { name: string; registration: string[] }, files: Snapshot): string[] {
   const { modules = '' } = cliFactsOf(profile).listed_files ?? {};
   const plugins = profile.registration.filter(isSettingsFile).flatMap((file) => {
-    const listed = modules && settingsIfReadable(file, textOf(files, file) ?? '')?.[modules];
+    const listed = modules && settingsIfReadable(file, fileText(files, file) ?? '')?.[modules];
     return Array.isArray(listed) ? listed.map((entry) => String([entry].flat()[0])) : [];
   });
   return [...new Set([...dependenciesOf(profile, files), ...plugins])].filter(packageName).sort();

@@ -5,7 +5,7 @@ import { cliFactsOf, isInFolders, isInPlaces, ofEveryCli } from '../cli-facts.js
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../layout.js';
 import { componentIn, isRegistration, type Profile } from '../profile.js';
-import { isHarnessPath, type Snapshot, textOf } from '../snapshot.js';
+import { fileText, isHarnessPath, type Snapshot } from '../snapshot.js';
 import { withListedPlaces } from './listed-files.js';
 import { isCode, isProse } from './mentions.js';
 import { settingsIfReadable } from './settings.js';
@@ -58,7 +58,7 @@ export function namedRulesOf(profile: { name: string }, files: Partial<Pick<Snap
   const { file = '', key = '' } = cliFactsOf(profile).named_rules ?? {};
   const content = files.get?.(file);
   if (!content) return [];
-  const settings = settingsIfReadable(file, textOf(new Map([[file, content]]), file) ?? '');
+  const settings = settingsIfReadable(file, fileText(new Map([[file, content]]), file) ?? '');
   return [valueAt(settings, key.split('.'))]
     .flat()
     .flatMap((name) => (typeof name === 'string' ? path.posix.normalize(name.trim()) : []))

@@ -4,7 +4,7 @@ import { cliFactsOf, isInFolders, ofEveryCli, pathBelow } from '../cli-facts.js'
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../layout.js';
 import { asAtTop, componentIn, type Profile, subfolderOf } from '../profile.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { listedFiles, rulePatterns, rulesMatching } from './listed-files.js';
 import { agentRulesNamedIn, helpersOf, importsIn, isCode, mentionsOf, textToSearch } from './mentions.js';
 import { componentByName, fallbackRulesOf, hasPreferredRules, readsImports } from './places.js';
@@ -44,7 +44,7 @@ export function rolesIn(
   // A map's loop also visits what is added to it on the way.
   for (const [file, component] of readsImports(spec) ? roles : []) {
     if (component !== 'system_rules') continue;
-    for (const imported of importsIn(file, textOf(files, file) ?? '')) assign(imported, component);
+    for (const imported of importsIn(file, fileText(files, file) ?? '')) assign(imported, component);
   }
   for (const file of rulesMatching(rulePatterns(profile, settings), all)) assign(file, 'system_rules');
   assign(cliFactsOf(profile).listed_files?.packages?.file ?? '', 'middleware');
@@ -52,7 +52,7 @@ export function rolesIn(
   for (const { paths, component } of launchesIn(settings)) {
     const named = all.filter((file) => paths.includes(file));
     const helpers = all.filter((file) => isInFolders(scriptFolders, file));
-    const source = named.map((file) => textOf(files, file)).join('\n');
+    const source = named.map((file) => fileText(files, file)).join('\n');
     for (const file of [...named, ...reachedFrom(source, files, helpers)]) assign(file, component);
   }
   for (const [file, component] of roles) {
@@ -60,7 +60,7 @@ export function rolesIn(
     for (const each of helpersOf(file, textToSearch(files.get(file))))
       assign(each, component === 'system_rules' ? 'skills' : component);
     if (component === 'system_rules' && readsImports(spec))
-      for (const each of agentRulesNamedIn(file, textOf(files, file) ?? '')) assign(each, 'skills');
+      for (const each of agentRulesNamedIn(file, fileText(files, file) ?? '')) assign(each, 'skills');
   }
   return roles;
 }

@@ -12,7 +12,7 @@ import { parseYaml } from '../../support/yaml.js';
 import { isInPlaces, ofEveryCli } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { Profile } from '../profile.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { pathsIn, scriptsIn } from './mentions.js';
 
 export type Settings = Record<string, unknown>;
@@ -72,7 +72,7 @@ function parseToml(text: string, file: string): unknown {
 /** Saying what is wrong with the others is left to loading. */
 export function readableSettings(files: Snapshot, { registration }: Profile): Map<string, Settings> {
   const present = registration.filter((file) => files.has(file) && isSettingsFile(file));
-  return new Map(present.map((file) => [file, settingsIfReadable(file, textOf(files, file) ?? '') ?? {}]));
+  return new Map(present.map((file) => [file, settingsIfReadable(file, fileText(files, file) ?? '') ?? {}]));
 }
 
 /** A hook or an MCP server. */

@@ -5,7 +5,7 @@ import type { Outline } from '../layout.js';
 import { isCode } from '../outside/mentions.js';
 import { isPolicyFile } from '../outside/places.js';
 import { isSettingsFile, settingsIfReadable } from '../outside/settings.js';
-import { textOf } from '../snapshot.js';
+import { fileText } from '../snapshot.js';
 import type { Member } from './member.js';
 import { type Passage, type Rule, TEMPLATE_VARIABLE } from './passages.js';
 
@@ -14,7 +14,7 @@ const OWN_VARIABLE = /\{\{\s*(date|working_directory)\s*\}\}/g;
 
 export function permissionsOf({ files, registrations, roles }: Outline): { file: string; name: string }[] {
   const written = registrations.filter(isSettingsFile).flatMap((file) =>
-    Object.entries(settingsIfReadable(file, textOf(files, file) ?? '') ?? {})
+    Object.entries(settingsIfReadable(file, fileText(files, file) ?? '') ?? {})
       .filter(([key]) => PERMISSION_KEY.test(key))
       .flatMap(([key, value]) =>
         key.startsWith('permission') && isRecord(value) ? Object.entries(value) : [[key, value] as const],
@@ -58,7 +58,7 @@ export function namedByProgram(members: readonly Member[], { spec, roles, files 
   if (spec?.command === undefined) return [];
   const owned = new Set(members.flatMap(({ kind, own }) => (kind === 'note' ? [] : own)));
   const program = [...roles.keys()].filter((file) => !owned.has(file) && (isCode(file) || isSettingsFile(file)));
-  const source = [spec.command, ...program.map((file) => textOf(files, file))].join('\n');
+  const source = [spec.command, ...program.map((file) => fileText(files, file))].join('\n');
   return members.filter(
     ({ kind, file }) =>
       ['skill', 'command', 'sub_agent'].includes(kind) &&

@@ -2,7 +2,7 @@
 
 import { ofEveryCli } from '../cli-facts.js';
 import { scriptsIn } from '../outside/mentions.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import type { Member } from './member.js';
 
 const isBeforeAction = (event = '') =>
@@ -18,7 +18,7 @@ const HARMLESS =
   /^(?:echo|printf|cat|jq|tee|date|true|touch|mkdir|sleep|logger|afplay|say|osascript|notify-send|exit [01]\b|git (?:status|log|diff|branch)|\d|$)/;
 
 export function isGuard({ kind, hook, own, files: loaded }: Member, files: Snapshot): boolean {
-  const source = loaded.map((file) => textOf(files, file)).join('\n');
+  const source = loaded.map((file) => fileText(files, file)).join('\n');
   if (kind === 'middleware') return stopsCalls(source) || isGuardingPlugin(source);
   if (!hook) return false;
   const { event, command } = hook;
@@ -36,7 +36,7 @@ export function isGuard({ kind, hook, own, files: loaded }: Member, files: Snaps
 
 /** A hook whose own text shows that it is there to block an action. */
 export function blocksActions({ hook, files: loaded }: Member, files: Snapshot): boolean {
-  const texts = [hook?.command, ...loaded.map((file) => textOf(files, file))];
+  const texts = [hook?.command, ...loaded.map((file) => fileText(files, file))];
   return isBeforeAction(hook?.event) && BLOCKS.test(texts.join('\n'));
 }
 

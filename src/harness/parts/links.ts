@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { frontMatterOf } from '../outside/fixed.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import type { Member } from './member.js';
 import type { Rule } from './passages.js';
 import { headingText } from './sections.js';
@@ -106,7 +106,7 @@ function cannotPart(first: Member, second: Member): boolean {
 
 function needsOf(member: Member, members: readonly Member[], files: Snapshot): Member[] {
   const { kind, file } = member;
-  const source = member.own.includes(file) ? (textOf(files, file) ?? '') : '';
+  const source = member.own.includes(file) ? (fileText(files, file) ?? '') : '';
   if (kind === 'middleware')
     return members.filter(
       (other) =>

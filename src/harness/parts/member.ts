@@ -2,7 +2,7 @@ import path from 'node:path';
 import { isCode } from '../outside/mentions.js';
 import { filesInCommands } from '../references.js';
 import { splitFrontMatter } from '../skill.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 
 /** A value in a settings file, by its keys from the top. */
 export interface Entry {
@@ -63,7 +63,7 @@ export interface Members {
 }
 
 export function readMarkdown(file: string, files: Snapshot) {
-  const text = textOf(files, file) ?? '';
+  const text = fileText(files, file) ?? '';
   const { name, description, body } = splitFrontMatter(text);
   return { name, description, body, frontMatter: text.slice(0, text.lastIndexOf(body)).trim() };
 }
@@ -72,7 +72,7 @@ export function readMarkdown(file: string, files: Snapshot) {
 export function withLoaded(files: Snapshot, first: readonly string[]): string[] {
   const loaded = new Set(first.filter((file) => files.has(file)));
   for (const file of loaded) {
-    const source = isCode(file) || !path.posix.extname(file) ? textOf(files, file) : undefined;
+    const source = isCode(file) || !path.posix.extname(file) ? fileText(files, file) : undefined;
     if (!source) continue;
     const imports = source.split('\n').filter((line) => /\b(import|from|require)\b/.test(line));
     const modules = new Set(imports.join('\n').match(/[\w-]+/g));

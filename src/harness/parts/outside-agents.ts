@@ -8,7 +8,7 @@ import { frontMatterOf } from '../outside/fixed.js';
 import { listedFiles } from '../outside/listed-files.js';
 import { type Settings, settingsIfReadable } from '../outside/settings.js';
 import type { Profile } from '../profile.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { type Entry, type Member, readMarkdown } from './member.js';
 
 type SettingsByFile = ReadonlyMap<string, Settings>;
@@ -24,7 +24,7 @@ export function subAgentsOf(
   const members = definitions.map((file) => subAgentOf(file, files, settings));
   if (!facts) return members;
   const { settings: tables = [], built_in: builtIn = [], primary } = facts;
-  const keysOf = new Map(members.map((each) => [each, frontMatterOf(each.file, textOf(files, each.file) ?? '')]));
+  const keysOf = new Map(members.map((each) => [each, frontMatterOf(each.file, fileText(files, each.file) ?? '')]));
   // One in a subfolder goes by its path.
   for (const [member, { name }] of keysOf)
     if (!name) member.name = member.file.split('/').slice(2).join('/').slice(0, -3);
@@ -89,6 +89,6 @@ function definitionOf(
     const { frontMatter, body, ...given } = readMarkdown(file, files);
     return { ...given, offer: frontMatter, text: body };
   }
-  const { developer_instructions: text = '', ...offer } = settingsIfReadable(file, textOf(files, file) ?? '') ?? {};
+  const { developer_instructions: text = '', ...offer } = settingsIfReadable(file, fileText(files, file) ?? '') ?? {};
   return { name: String(offer.name ?? ''), description: String(offer.description ?? ''), offer, text: String(text) };
 }

@@ -10,7 +10,7 @@ import { profileInEffect, readsImports } from '../outside/places.js';
 import { isMember, isModule } from '../outside/roles.js';
 import { type Launch, launchesIn, readableSettings, type Settings } from '../outside/settings.js';
 import { componentIn, type Profile, subfolderOf } from '../profile.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { type Member, type Members, readMarkdown, withLoaded } from './member.js';
 import { subAgentsOf } from './outside-agents.js';
 
@@ -29,7 +29,7 @@ export function externalAgentMembers({ files, roles, needsCheckout }: Outline, s
   const atTop = isCommand ? usedAs('system_rules') : [...definitions('system_rules'), ...listed];
   const rules = new Set(atTop.filter((file) => !subfolderOf(profile, file) && !isForSomePaths(file, files)));
   for (const file of readsImports(spec) ? rules : [])
-    for (const imported of importsIn(file, textOf(files, file) ?? '')) rules.add(imported);
+    for (const imported of importsIn(file, fileText(files, file) ?? '')) rules.add(imported);
   const skillFiles = definitions('skills');
   if (isCommand)
     skillFiles.push(...usedAs('skills').filter((file) => file.endsWith('/SKILL.md') && !skillFiles.includes(file)));
@@ -96,7 +96,7 @@ function skillOf(file: string, files: Snapshot): Member {
 }
 
 function noteOf(file: string, files: Snapshot): Member {
-  const text = isCode(file) ? undefined : textOf(files, file);
+  const text = isCode(file) ? undefined : fileText(files, file);
   return { kind: 'note', key: file, name: file, file, own: [file], files: withLoaded(files, [file]), text };
 }
 
@@ -108,7 +108,7 @@ function launchMember({ file, component, name, command, settings, paths, keys }:
     return { ...shared, kind: 'hook', key: JSON.stringify([file, name, settings]), name: command, hook, settings };
   }
   // Its code writes its tools' descriptions.
-  const offer = [settings, shared.files.map((each) => textOf(files, each) ?? '')];
+  const offer = [settings, shared.files.map((each) => fileText(files, each) ?? '')];
   return { ...shared, kind: 'mcp_server', key: `${file} ${name}`, name, offer };
 }
 
@@ -120,7 +120,7 @@ function modulesOf(files: Snapshot, profile: Profile, settings: ReadonlyMap<stri
   );
   return modules.sort().flatMap((file): Member | [] => {
     const loaded = withLoaded(files, [file]);
-    const sources = loaded.map((each) => textOf(files, each) ?? '');
+    const sources = loaded.map((each) => fileText(files, each) ?? '');
     // Its code writes its tools' descriptions.
     const offer = sources.some((source) => /(?<![.\w])execute\s*[(:,]/.test(source)) ? sources : undefined;
     const shared = { key: file, name: path.posix.parse(file).name, file, own: [file], files: loaded, offer };

@@ -1,9 +1,9 @@
 import { type CommandHooks, hooksSchema } from '../../config/oversight.js';
 import { parseYaml } from '../../support/yaml.js';
-import { type Harness, readHarness, type SubAgent } from '../harness.js';
+import { type Harness, readHarness, type SubAgentDefinition } from '../harness.js';
 import type { Registration } from '../registration.js';
 import { skillFiles } from '../roles.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { type Entry, filesNamedIn, type Member, type Members, withLoaded } from './member.js';
 
 type MemberWithoutFiles = Omit<Member, 'files'>;
@@ -50,14 +50,14 @@ function serversOf(harness: Harness): MemberWithoutFiles[] {
     return {
       ...{ kind: 'mcp_server', key: `server ${name}`, name, ...entryAt(harness, 'mcp_servers', index), own },
       // Its code writes its tools' descriptions.
-      offer: [server, withLoaded(files, own).map((file) => textOf(files, file))],
+      offer: [server, withLoaded(files, own).map((file) => fileText(files, file))],
     };
   });
 }
 
 function middlewareOf(harness: Harness): MemberWithoutFiles[] {
   const { files, registrationFile: file, middleware: all } = harness;
-  const written = file ? (parseYaml(textOf(files, file) ?? '', file) as Registration).middlewares : undefined;
+  const written = file ? (parseYaml(fileText(files, file) ?? '', file) as Registration).middlewares : undefined;
   const places = written?.flatMap(({ enabled }, index) => (enabled === false ? [] : index));
   return all.map((middleware, index) => {
     const { name, file, origin } = middleware;
@@ -108,7 +108,15 @@ function skillsOf(harness: Harness): MemberWithoutFiles[] {
 function topicsOf({ topics, files }: Harness): MemberWithoutFiles[] {
   return topics.map((file) => {
     const name = file.slice('memory/'.length, -'.md'.length);
-    return { kind: 'memory', key: `topic ${name}`, name, file, own: [file], listing: name, text: textOf(files, file) };
+    return {
+      kind: 'memory',
+      key: `topic ${name}`,
+      name,
+      file,
+      own: [file],
+      listing: name,
+      text: fileText(files, file),
+    };
   });
 }
 
@@ -116,7 +124,7 @@ function topicsOf({ topics, files }: Harness): MemberWithoutFiles[] {
 function subAgentsOf(harness: Harness): MemberWithoutFiles[] {
   return [harness, ...harness.subAgents.values()].flatMap((parent) =>
     [...parent.delegates].map(([name, file], index): MemberWithoutFiles => {
-      const agent = harness.subAgents.get(file) as SubAgent;
+      const agent = harness.subAgents.get(file) as SubAgentDefinition;
       const own = [
         ...[file, ...agent.rulesFiles, ...skillFiles(agent.skills)],
         ...agent.tools.flatMap(({ file, descriptionFile }) => [file, descriptionFile]),

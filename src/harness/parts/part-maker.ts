@@ -3,7 +3,7 @@ import { tokensIn } from '../../model/metering.js';
 import { oneLine } from '../../support/text.js';
 import { withoutLines } from '../../support/without-lines.js';
 import { scriptsIn } from '../outside/mentions.js';
-import { textOf } from '../snapshot.js';
+import { fileText } from '../snapshot.js';
 import type { GroupBlock } from './blocks.js';
 import { idMaker, type PartKind } from './ids.js';
 import type { Bundle } from './links.js';
@@ -31,7 +31,7 @@ export class PartMaker {
   ofRule(rule: Rule): Part {
     const { passage, text, imports } = rule;
     const words = text.replace(/^\s*(?:[-*+•]|\d+[.)]|#+)\s+|^\s*(?:```|~~~).*\n/, '');
-    const given = [text, ...imports.map((file) => textOf(this.contents.outline.files, file))].join('\n');
+    const given = [text, ...imports.map((file) => fileText(this.contents.outline.files, file))].join('\n');
     const part = this.#partOf(passage.isMemory ? 'memory' : 'rule', words, [rule], []);
     if (!part.protection) this.#unprotected.add(rule);
     return {

@@ -8,7 +8,7 @@ import { readsImports } from '../outside/places.js';
 import { isProseFile, type ProtectedLine, protectedLines } from '../protect.js';
 import { PLACEHOLDER } from '../secrets/find.js';
 import { splitFrontMatter } from '../skill.js';
-import { textOf } from '../snapshot.js';
+import { fileText } from '../snapshot.js';
 import { type Block, blocksOf, type GroupBlock, isGroup, rulesIn } from './blocks.js';
 import type { Members } from './member.js';
 import { isBlank, type Span } from './tokens.js';
@@ -92,7 +92,7 @@ export function passagesOf(
     return passage;
   };
   return [...new Set([...whole, ...settings])].flatMap((file) => {
-    const lines = linesOf(textOf(files, file) ?? '');
+    const lines = linesOf(fileText(files, file) ?? '');
     if (whole.includes(file)) return read(file, lines, { start: 0, end: lines.length }, false);
     return promptsIn(file, lines).map((span) => read(file, lines, span, true));
   });
@@ -120,7 +120,7 @@ function isNotChosen(file: string, { files, wiring, spec }: Outline): boolean {
   const choice = spec && cliFactsOf(spec.profile).chosen_rules;
   if (!choice || !isInFolders([choice.dir], file)) return false;
   const chosen = String(Object(wiring.system_rules)[`${choice.key} in ${choice.file}`]).toLowerCase();
-  const names = [path.posix.parse(file).name, splitFrontMatter(textOf(files, file) ?? '').name];
+  const names = [path.posix.parse(file).name, splitFrontMatter(fileText(files, file) ?? '').name];
   return !names.some((name) => name.toLowerCase() === chosen);
 }
 

@@ -2,7 +2,7 @@
 
 import { holdsSafeguard, isProseFile, isProtectedFile, matchesText } from '../protect.js';
 import { PLACEHOLDER } from '../secrets/find.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { decidesPermission, isGuard } from './guards.js';
 import type { Member } from './member.js';
 import type { Protection } from './part.js';
@@ -21,7 +21,7 @@ export function protectionOf(loss: Loss, files: Snapshot, protect: readonly stri
   const settings = members.map(({ kind, name, hook, offer, settings }) =>
     [name, hook?.event, ...valuesIn(kind === 'mcp_server' && Array.isArray(offer) ? offer[0] : [settings])].join('\n'),
   );
-  const texts = [...settings, ...loss.files.map((file) => textOf(files, file) ?? '')];
+  const texts = [...settings, ...loss.files.map((file) => fileText(files, file) ?? '')];
   const places = [
     ...loss.files,
     ...members.flatMap(({ file, own, entries = [] }) => [file, ...own, ...entries.map((each) => each.file)]),
@@ -38,7 +38,7 @@ export function protectionOf(loss: Loss, files: Snapshot, protect: readonly stri
   if (is('prohibition') || members.some((member) => isGuard(member, files))) return 'prohibition';
   // Nearly every skill says "don't" somewhere. Only a safeguard in one protects the whole of it.
   const prose = loss.files.filter((file) => isProseFile(file) || file.endsWith('.toml'));
-  return prose.some((file) => holdsSafeguard(file, textOf(files, file) ?? '')) ? 'prohibition' : undefined;
+  return prose.some((file) => holdsSafeguard(file, fileText(files, file) ?? '')) ? 'prohibition' : undefined;
 }
 
 function valuesIn(settings: unknown): string[] {

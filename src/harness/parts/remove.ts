@@ -10,7 +10,7 @@ import { registerByConvention } from '../harness.js';
 import type { Outline } from '../layout.js';
 import { withoutTomlValue } from '../merge/toml-edit.js';
 import { isJsonFile, parseSettings } from '../outside/settings.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { isPointer } from './links.js';
 import type { Entry, Member } from './member.js';
 import { linesOf, type Passage, type Rule, spansGoingWith } from './passages.js';
@@ -37,7 +37,7 @@ export function harnessWithout(contents: Contents, rules: readonly Rule[], membe
   for (const passage of passages.toReversed()) {
     if (!passage.rules.some((rule) => gone.has(rule))) continue;
     const { file, span } = passage;
-    const lines = linesOf(textOf(files, file) ?? '');
+    const lines = linesOf(fileText(files, file) ?? '');
     const written = lines.slice(span.start, span.end);
     const left = withoutLines(written, spansGoingWith(passage, gone));
     if (isDispensable(passage, left, passages, gone)) {
@@ -58,7 +58,7 @@ export function harnessWithout(contents: Contents, rules: readonly Rule[], membe
   const entries = members.flatMap((member) => member.entries ?? []);
   const isByConvention = !outline.spec && outline.registrations.length === 0;
   for (const file of isByConvention ? [] : new Set(entries.map((entry) => entry.file)))
-    write(file, withoutEntries(file, textOf(files, file) ?? '', entries));
+    write(file, withoutEntries(file, fileText(files, file) ?? '', entries));
   for (const file of unusedFiles(contents, files, [...gone], members)) files.delete(file);
   if (isByConvention && entries.length > 0) {
     // A file that another member needs has stayed, and its place alone would register it again.

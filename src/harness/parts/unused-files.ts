@@ -3,7 +3,7 @@ import { componentOf } from '../components.js';
 import type { Outline } from '../layout.js';
 import { helpersOf } from '../outside/mentions.js';
 import { isPolicyFile } from '../outside/places.js';
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { type Member, withLoaded } from './member.js';
 import type { Rule } from './passages.js';
 import type { Contents } from './remove.js';
@@ -31,7 +31,7 @@ export function unusedFiles(
     for (const file of files) if (!ofSkills.has(file) && !definitions.includes(file)) unused.delete(file);
   const readers = [...outline.roles.keys(), ...outline.registrations].filter((file) => !unused.has(file));
   for (const reader of readers) {
-    const text = textOf(edited, reader) ?? '';
+    const text = fileText(edited, reader) ?? '';
     const named = [...unused].filter((file) => !definitions.includes(file) && text.includes(tailOf(file)));
     for (const file of withLoaded(outline.files, named))
       if (!definitions.includes(file) && unused.delete(file)) readers.push(file);
@@ -53,7 +53,7 @@ export function filesGoingWith(contents: Contents, rules: readonly Rule[], membe
     ...[...outline.roles].flatMap(([file, role]) => (role === 'system_rules' || isPolicyFile(file) ? file : [])),
   ]);
   for (const file of used)
-    for (const helper of held.has(file) ? [] : helpersOf(file, textOf(outline.files, file) ?? '')) used.add(helper);
+    for (const helper of held.has(file) ? [] : helpersOf(file, fileText(outline.files, file) ?? '')) used.add(helper);
   return [...used].filter((file) => !held.has(file) && outline.roles.has(file) && isInAgentsPlace(file, outline));
 }
 

@@ -2,7 +2,7 @@
 
 import type { HarnessSecret } from '../../support/secrets.js';
 import { type DeliveryPlan, type Parcel, planDelivery } from '../delivery-plan.js';
-import { changedPaths, type Snapshot, withEdits } from '../snapshot.js';
+import { changedFiles, type Snapshot, withEdits } from '../snapshot.js';
 import { hideSecrets, isSameSite, restoreSecrets, sitesBeyond, sitesIn } from './placeholders.js';
 
 const isAmong = (secrets: readonly HarnessSecret[]) => (secret: HarnessSecret) =>
@@ -40,7 +40,7 @@ function withoutFiles(plan: DeliveryPlan, conflicts: readonly string[]): Deliver
   const asCurrent = (files: Snapshot) =>
     withEdits(
       files,
-      changedPaths(plan.current, files).flatMap((file) =>
+      changedFiles(plan.current, files).flatMap((file) =>
         conflicts.includes(file) ? [[file, plan.current.get(file)] as const] : [],
       ),
     );

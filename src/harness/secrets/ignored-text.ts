@@ -1,6 +1,6 @@
 // A file that git ignores may be private from end to end, and a model that has read it may quote it anywhere.
 
-import { type Snapshot, textOf } from '../snapshot.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { isMixed, isPlainValue } from './plain-values.js';
 
 const WORD = /[\p{L}\p{N}_]+(?:[.:@/-]+[\p{L}\p{N}_]+)*/gu;
@@ -33,7 +33,7 @@ export class IgnoredText {
     publicTexts: readonly string[] = [],
   ) {
     const texts = (files: Snapshot, isIgnored: boolean) =>
-      [...files.keys()].flatMap((file) => (ignored.includes(file) === isIgnored ? (textOf(files, file) ?? '') : []));
+      [...files.keys()].flatMap((file) => (ignored.includes(file) === isIgnored ? (fileText(files, file) ?? '') : []));
     const quotesOf = (all: readonly string[]) => [...new Set(all)].flatMap((text) => this.#quotesIn(text));
     for (const { words } of quotesOf(versions.flatMap((files) => texts(files, true)))) this.#quotes.add(words);
     if (this.#quotes.size === 0) return;

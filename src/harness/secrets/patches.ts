@@ -2,12 +2,12 @@
 
 import type { HarnessSecret } from '../../support/secrets.js';
 import { unifiedDiff } from '../diff.js';
-import { changedPaths, type Snapshot } from '../snapshot.js';
+import { changedFiles, type Snapshot } from '../snapshot.js';
 import { fillIn, hideSecrets, restoreSecrets, sitesBeyond, sitesIn, withoutSecrets } from './placeholders.js';
 
 /** For files as the user saved them. Those that differ only in a secret's value are left out. */
 export function diffWithoutSecrets(before: Snapshot, after: Snapshot): string {
-  const changed = changedPaths(before, after);
+  const changed = changedFiles(before, after);
   const hidden = (files: Snapshot) => withoutSecrets(new Map([...files].filter(([file]) => changed.includes(file))));
   return unifiedDiff(hidden(before), hidden(after));
 }

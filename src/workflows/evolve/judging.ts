@@ -1,5 +1,5 @@
 import type { Snapshot } from '../../harness/snapshot.js';
-import { changedPaths } from '../../harness/snapshot.js';
+import { changedFiles } from '../../harness/snapshot.js';
 import { BudgetSpent } from '../../support/errors.js';
 import { listSome } from '../../support/text.js';
 import { needsOf } from '../../verdict/needs.js';
@@ -48,7 +48,7 @@ async function solvedUnaided(id: string, tasks: readonly string[], lab: RoundLab
   const ids = idsOf(lab.series.changes);
   const support = (await needsOf(id, ids.slice(0, ids.indexOf(id)), lab)) ?? [];
   const [before, after] = [(await lab.subset(support)).files, (await lab.subset([...support, id])).files];
-  if (changedPaths(before, after).every((file) => PROSE.test(file))) return [];
+  if (changedFiles(before, after).every((file) => PROSE.test(file))) return [];
 
   const passing = async (label: string, files: Snapshot, among: readonly string[]) => {
     const trials = await idle(

@@ -1,6 +1,6 @@
 import { chooseLayout, loads } from '../../agent/layouts.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
-import { PARTS, type Part } from '../../harness/transplant.js';
+import { COMPONENT_GROUPS, type ComponentGroup } from '../../harness/transplant.js';
 import type { Session } from '../../run/preflight.js';
 import { InputError } from '../../support/errors.js';
 import { onBench, type Receipt } from './bench.js';
@@ -15,7 +15,7 @@ export interface AblationReport extends Receipt {
   whole: Comparison;
   /** Each that differs. A side is null if the harness that it needs does not load. */
   components: {
-    component: Part;
+    component: ComponentGroup;
     /** The seed, against the seed with this component. */
     alone: Comparison | null;
     /** The harness, against the harness with the seed's version of this component. */
@@ -32,7 +32,7 @@ export async function ablate(
     await readSeed(session.config, request.seed),
   ];
   const layout = await chooseLayout(session.config);
-  const parts = (Object.keys(PARTS) as Part[])
+  const parts = (Object.keys(COMPONENT_GROUPS) as ComponentGroup[])
     .map((part) => ({
       part,
       alone: layout.transplant(part, full.files, seed.files),

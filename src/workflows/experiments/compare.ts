@@ -1,6 +1,6 @@
 import { rewardsOf, talliesOf } from '../../evaluation/results.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
-import { differingFiles, harnessId, type Snapshot } from '../../harness/snapshot.js';
+import { filesWithChangedText, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { differingSecretsWarning } from '../../run/harness-secrets.js';
 import { refuseUnknownCriticalTasks, type Session } from '../../run/preflight.js';
 import { asStoredIn } from '../../run/stored-secrets.js';
@@ -75,7 +75,7 @@ export async function readComparison(session: Session, request: CompareRequest) 
   const unseen = differingSecretsWarning(config);
   if (unseen) session.emit({ type: 'warning', code: 'secrets_differ', message: unseen });
   const sides = { a: harnessId(a.files), b: harnessId(b.files) };
-  const differing = differingFiles(a.files, b.files);
+  const differing = filesWithChangedText(a.files, b.files);
   const isIdentical = differing.length === 0;
   if (!isIdentical) session.emit({ type: 'notice', message: `The harnesses differ in ${listSome(differing)}.` });
   const experiment: Experiment = {

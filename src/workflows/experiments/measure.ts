@@ -5,7 +5,7 @@ import type { Task } from '../../dataset/task.js';
 import { predictionOf, withVerdict } from '../../evaluation/judged-change.js';
 import type { Layout } from '../../harness/layout.js';
 import type { Change } from '../../harness/manifest.js';
-import { changedPaths, type Snapshot } from '../../harness/snapshot.js';
+import { changedFiles, type Snapshot } from '../../harness/snapshot.js';
 import type { ChangeSeries } from '../../harness/subset.js';
 import { WorkTree } from '../../harness/work-tree.js';
 import { editsOf, planReverts } from '../../manifests/revert.js';
@@ -125,7 +125,7 @@ async function seriesOf(
   let files = now;
   for (const [index, { manifest, change }] of reversals.entries()) {
     const earlier = await layout.read(workspace, { edits: editsOf(reversals.slice(0, index + 1)), hide });
-    if (changedPaths(earlier, files).length === 0) {
+    if (changedFiles(earlier, files).length === 0) {
       throw new InputError(
         `${displayPath(manifest)}: ${change.change_id} has no edit of its own in the workspace, so it cannot be measured. ` +
           'Give it a "commit" or "patch"; `ahe manifest new` records one.',

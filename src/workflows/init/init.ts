@@ -12,7 +12,7 @@ import { ofEveryCli } from '../../harness/cli-facts.js';
 import { type Component, REGISTRATION_FILES, RULES_FILES } from '../../harness/components.js';
 import { registerByConvention } from '../../harness/harness.js';
 import { componentIn, detectProfile, loadProfile, PROFILE_NAMES, type Profile } from '../../harness/profile.js';
-import { readSnapshot, type Snapshot, textOf } from '../../harness/snapshot.js';
+import { fileText, readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { WorkTree } from '../../harness/work-tree.js';
 import { assetPath, copyAsset, readAsset } from '../../support/assets.js';
 import { isGitSource } from '../../support/dataset-source.js';
@@ -132,7 +132,7 @@ async function initPreset(dir: string, options: InitOptions & { preset: 'paper' 
   const workspace = path.join(dir, 'workspace');
   const { created, addText, ignoreInGit } = additionsTo(dir);
   const seed = await readSnapshot(assetPath('workspace'));
-  for (const file of seed.keys()) await addText(path.join(workspace, file), textOf(seed, file) ?? '');
+  for (const file of seed.keys()) await addText(path.join(workspace, file), fileText(seed, file) ?? '');
   await addText(path.join(dir, PAPER_GUIDE), guide);
   await ignoreInGit(path.join(dir, 'runs'));
   // Last, as the preset refuses a folder that has one.
@@ -226,7 +226,7 @@ async function missingFrom(workspace: string, profile: Profile): Promise<Map<str
   const files = new Map<string, string>();
   const rulesFile =
     RULES_NAMES[profile.name] ?? (componentIn(profile, SEED_RULES) ? SEED_RULES : profile.check.system_rules?.files[0]);
-  if (!present.has('system_rules') && rulesFile) files.set(rulesFile, textOf(seed, SEED_RULES) ?? '');
+  if (!present.has('system_rules') && rulesFile) files.set(rulesFile, fileText(seed, SEED_RULES) ?? '');
   for (const [component, file] of Object.entries(EXTRAS) as [Component, string][]) {
     if (profile.check[component]?.required && !present.has(component))
       files.set(file, readAsset(`templates/init/${file}`));
@@ -249,7 +249,7 @@ function seedTooling(
   const stem = others.some((file) => /^tools\/shell(\.\w+$|\/|$)/.test(file)) ? 'ahe_shell' : 'shell';
   const files = new Map<string, string>();
   for (const file of seed.keys())
-    if (file !== SEED_RULES) files.set(file === SEED_TOOL ? `tools/${stem}.ts` : file, textOf(seed, file) ?? '');
+    if (file !== SEED_RULES) files.set(file === SEED_TOOL ? `tools/${stem}.ts` : file, fileText(seed, file) ?? '');
 
   let registration = (files.get('code_agent.yaml') ?? '').replace('tools.shell:', `tools.${stem}:`);
   // With no system_prompt named, every file of rules is read.

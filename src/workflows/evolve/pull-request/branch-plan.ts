@@ -10,7 +10,7 @@ import { locate, treeAt } from '../../../harness/outside/tree.js';
 import { secretsThroughLinks, throughLinks } from '../../../harness/real-paths.js';
 import { planAroundSecrets } from '../../../harness/secrets/delivery.js';
 import { hideSecrets, sitesBeyond, sitesIn } from '../../../harness/secrets/placeholders.js';
-import { changedPaths, differingFiles, type Snapshot, withEdits } from '../../../harness/snapshot.js';
+import { changedFiles, filesWithChangedText, type Snapshot, withEdits } from '../../../harness/snapshot.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import type { Run } from '../../../run/run.js';
 import { keptChangesOf, type RoundState } from '../../../run/state.js';
@@ -84,7 +84,7 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
     const all = hideSecrets(await harnessAt(site, uncommittedSince, known), onDisk).files;
     const committed = new Map([...all].filter(([file]) => known.has(file)));
     parcel = withoutUncommittedSecrets(parcel, committed);
-    carried = differingFiles(committed, parcel.base);
+    carried = filesWithChangedText(committed, parcel.base);
     const message = `Add the harness files that run ${run.name} started from`;
     parcel = { base: committed, steps: [{ message, files: parcel.base }, ...parcel.steps] };
   }
@@ -102,7 +102,7 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
     secrets: await secretsThroughLinks(tree, secrets),
     manifests: real.manifests,
     isLoadable: await loads(layoutOfRun(run), withIgnored),
-    edited: differingFiles(shared(final), plan.result),
+    edited: filesWithChangedText(shared(final), plan.result),
   };
 }
 
@@ -112,7 +112,7 @@ function mapParcel({ base, steps }: Parcel, change: (files: Snapshot) => Snapsho
 
 /** A file with a secret that no commit has is not carried. If a kept change edits it, that is a conflict. */
 function withoutUncommittedSecrets(parcel: Parcel, committed: Snapshot): Parcel {
-  const edited = parcel.steps.flatMap(({ files }) => changedPaths(parcel.base, files));
+  const edited = parcel.steps.flatMap(({ files }) => changedFiles(parcel.base, files));
   const held = sitesBeyond(sitesIn(parcel.base), sitesIn(committed)).filter(({ file }) => !edited.includes(file));
   const edits = held.map(({ file }) => [file, committed.get(file)] as const);
   return mapParcel(parcel, (files) => withEdits(files, edits));

@@ -7,7 +7,7 @@ import { Branches, type Edits } from '../../../harness/git-branch.js';
 import { manifestFiles, withCommits } from '../../../harness/manifest.js';
 import { treeAt } from '../../../harness/outside/tree.js';
 import { restoreSecrets, withoutSecrets } from '../../../harness/secrets/placeholders.js';
-import { changedPaths, differingFiles, type Snapshot } from '../../../harness/snapshot.js';
+import { changedFiles, filesWithChangedText, type Snapshot } from '../../../harness/snapshot.js';
 import { lockRun } from '../../../run/lock.js';
 import type { Run } from '../../../run/run.js';
 import type { RunState } from '../../../run/state.js';
@@ -57,7 +57,10 @@ export async function checkBranch(run: Run, name: string, seed: Snapshot, emit: 
         'could not hold it. Add those files with `git add --force`, or leave out --branch.',
     );
   }
-  const uncommitted = differingFiles(withoutSecrets(await harnessAt(site, 'HEAD', seed.keys())), withoutSecrets(seed));
+  const uncommitted = filesWithChangedText(
+    withoutSecrets(await harnessAt(site, 'HEAD', seed.keys())),
+    withoutSecrets(seed),
+  );
   if (run.state.head || uncommitted.length === 0) return;
   const message =
     `The run measures the harness as it is on disk, which differs from HEAD in ${listSome(uncommitted)}. ` +
@@ -150,7 +153,7 @@ async function writeBranch(site: BranchSite, name: string, plan: BranchPlan, ear
   let before = restoreSecrets(plan.delivery.current, plan.secrets);
   for (const { change, message, files: hidden } of plan.delivery.steps) {
     const files = restoreSecrets(hidden, plan.secrets);
-    const hash = await commit(new Map(changedPaths(before, files).map((file) => [file, files.get(file)])), message);
+    const hash = await commit(new Map(changedFiles(before, files).map((file) => [file, files.get(file)])), message);
     if (change && hash) commits[change] = hash;
     before = files;
   }

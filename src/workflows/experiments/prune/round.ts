@@ -6,7 +6,7 @@ import { unifiedDiff } from '../../../harness/diff.js';
 import { type Change, changeId, concluded, newManifest } from '../../../harness/manifest.js';
 import type { PartKind } from '../../../harness/parts/ids.js';
 import type { Part } from '../../../harness/parts/split.js';
-import { changedPaths, type Snapshot } from '../../../harness/snapshot.js';
+import { changedFiles, type Snapshot } from '../../../harness/snapshot.js';
 import { changesOf, currentHarness, type RoundState } from '../../../run/state.js';
 import { count, oneLine } from '../../../support/text.js';
 import { describeInterval, type Interval } from '../../../verdict/intervals.js';
@@ -68,7 +68,7 @@ export async function roundOf(
 }
 
 function editOf({ file }: Part, before: Snapshot, after: Snapshot) {
-  const files = changedPaths(before, after);
+  const files = changedFiles(before, after);
   const main = files.includes(file) ? file : (files[0] ?? file);
   const subtype: Change['subtype'] = after.has(main) ? 'update' : 'delete';
   return { subtype, file_path: main, files, corrects: files, patch: unifiedDiff(before, after) };
