@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { locateProject, type ProjectQuery } from '../config/project.js';
-import { titleOf } from '../harness/cli-facts.js';
+import { agentTitle } from '../harness/cli-facts.js';
 import { type ManifestReading, readManifests } from '../harness/manifest-file.js';
 import { treeOnDisk } from '../harness/outside/tree.js';
-import { markOf } from '../harness/profile.js';
+import { cliMarkerIn } from '../harness/profile.js';
 import { profilesOfWorkspace } from '../harness/workspace-profile.js';
 import { redact } from '../support/secrets.js';
 import { type AgentReport, auditAgent, type ComponentReport } from './agent.js';
@@ -54,7 +54,7 @@ export async function inspect(options: AuditOptions & { strict?: boolean }) {
   const rules = { dir: workspace, runs, strict: options.strict };
   const findings = [
     ...(isCli &&
-    !markOf(workspace, profile.profile) &&
+    !cliMarkerIn(workspace, profile.profile) &&
     !profile.reason &&
     first.report.components.every(({ present }) => !present) &&
     first.survey.files.size === 0
@@ -85,7 +85,7 @@ export async function inspect(options: AuditOptions & { strict?: boolean }) {
 
 function lackOfHarness({ profile }: Survey): Finding {
   const file = profile.check.system_rules?.files[0] ?? '.';
-  const message = `there are no rules, skills or settings for ${titleOf(profile)} here`;
+  const message = `there are no rules, skills or settings for ${agentTitle(profile)} here`;
   return error('missing-component', { file }, message, `Write ${file}, or name another folder or profile.`);
 }
 

@@ -5,25 +5,25 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { CLI_NAMES, type CliName } from '../config/agent-clis.js';
 import { ifPresent, isAtOrBelow } from '../support/files.js';
-import { cliFacts, cliFactsOf, isInPlaces, ofEveryCli } from './cli-facts.js';
+import { cliFacts, cliFactsOf, factOfEveryCli, isInPlaces } from './cli-facts.js';
 import { nestedPlaces } from './outside/nested.js';
 import { namedRulesOf, placesOf } from './outside/places.js';
 import { treeOnDisk } from './outside/tree.js';
 import { loadProfile } from './profile.js';
 
 /** Conventions that several CLIs follow. */
-const SHARED_MARKS = ['AGENTS.md', '.agents'];
+const SHARED_MARKERS = ['AGENTS.md', '.agents'];
 
 /** An agent that a folder has files for. */
-export interface Candidate {
+export interface CliCandidate {
   agent: CliName;
   files: string[];
 }
 
 /** A shared mark says nothing of its CLI beside another CLI that reads it too. */
-export async function candidatesAtTop(workspace: string): Promise<Candidate[]> {
-  const marked = await candidatesAmong(workspace, async (agent) => cliFacts(agent).marks);
-  const certain = marked.filter(({ files }) => files.some((file) => !SHARED_MARKS.includes(file)));
+export async function cliCandidatesAtRoot(workspace: string): Promise<CliCandidate[]> {
+  const marked = await cliCandidatesWith(workspace, async (agent) => cliFacts(agent).marks);
+  const certain = marked.filter(({ files }) => files.some((file) => !SHARED_MARKERS.includes(file)));
   const read = (await Promise.all(certain.map(({ agent }) => placesReadBy(agent, workspace)))).flat();
   const isRead = (mark: string) => read.some((place) => isAtOrBelow(mark, place));
   return marked.filter((candidate) => certain.includes(candidate) || !candidate.files.every(isRead));
@@ -37,18 +37,21 @@ async function placesReadBy(agent: string, workspace: string): Promise<string[]>
 }
 
 /** One file of each is reason enough, unless it is another CLI's that this one merely reads. */
-export async function candidatesInSubfolders(workspace: string, tree = treeOnDisk(workspace)): Promise<Candidate[]> {
+export async function cliCandidatesInSubfolders(
+  workspace: string,
+  tree = treeOnDisk(workspace),
+): Promise<CliCandidate[]> {
   if (!existsSync(workspace)) return [];
-  const found = await candidatesAmong(workspace, async (agent) => {
+  const found = await cliCandidatesWith(workspace, async (agent) => {
     const profile = await loadProfile(agent);
-    const ofOthers = ofEveryCli('marks').filter((mark) => !cliFacts(agent).marks.includes(mark));
+    const ofOthers = factOfEveryCli('marks').filter((mark) => !cliFacts(agent).marks.includes(mark));
     return nestedPlaces(tree, { ...profile, nested: profile.nested?.filter((place) => !isInPlaces(ofOthers, place)) });
   });
   return found.map(({ agent, files }) => ({ agent, files: files.slice(0, 1) }));
 }
 
-export async function candidatesAmong(workspace: string, placesFor: (agent: CliName) => Promise<readonly string[]>) {
-  const candidates: Candidate[] = [];
+export async function cliCandidatesWith(workspace: string, placesFor: (agent: CliName) => Promise<readonly string[]>) {
+  const candidates: CliCandidate[] = [];
   for (const agent of CLI_NAMES) {
     const files = (await placesFor(agent)).filter((file) => existsSync(path.join(workspace, file)));
     if (files.length > 0) candidates.push({ agent, files });

@@ -182,16 +182,16 @@ export function cliFactsOf({ name }: { name: string }): Partial<CliFacts> {
 }
 
 /** What to call the agent in a message. */
-export function titleOf({ name }: { name: string }): string {
+export function agentTitle({ name }: { name: string }): string {
   return isCliName(name) ? AGENT_CLIS[name].title : 'the agent';
 }
 
 /** For what a path tells by itself, whichever agent is at work. */
-export function ofEveryCli(key: ListOfFacts): string[] {
+export function factOfEveryCli(key: ListOfFacts): string[] {
   return [...new Set(CLI_NAMES.flatMap((name) => cliFacts(name)[key] ?? []))];
 }
 
-export function settingsOfEveryCli(): string[] {
+export function settingsFilesOfEveryCli(): string[] {
   return CLI_NAMES.flatMap((name) => (builtInProfile(name) as { registration: string[] }).registration);
 }
 

@@ -109,9 +109,9 @@ export async function loadProfile(nameOrFile: string): Promise<Profile> {
   return { name: written.name ?? path.parse(file).name, registration, ...nested, check: Object.fromEntries(checks) };
 }
 
-type Mark = [file: string, profile: (typeof PROFILE_NAMES)[number]];
+type Marker = [file: string, profile: (typeof PROFILE_NAMES)[number]];
 
-const LAYOUT_MARKS: Mark[] = [
+const LAYOUT_MARKERS: Marker[] = [
   ['.openclaw', 'openclaw'],
   ['IDENTITY.md', 'openclaw'],
   ['.hermes', 'hermes'],
@@ -123,24 +123,24 @@ const LAYOUT_MARKS: Mark[] = [
 ];
 
 /** The first that is there decides. A HARNESS.md layout comes before the agents that only add a rules file. */
-function marksInOrder(): Mark[] {
-  const ofClis = CLI_NAMES.flatMap((name) => cliFacts(name).marks.map((file): Mark => [file, name]));
-  const isRules = ([file]: Mark) => file.endsWith('.md');
+function markersInOrder(): Marker[] {
+  const ofClis = CLI_NAMES.flatMap((name) => cliFacts(name).marks.map((file): Marker => [file, name]));
+  const isRules = ([file]: Marker) => file.endsWith('.md');
   return [
-    ...REGISTRATION_FILES.map((file): Mark => [file, 'generic']),
+    ...REGISTRATION_FILES.map((file): Marker => [file, 'generic']),
     ...ofClis.filter((mark) => !isRules(mark)),
-    ...LAYOUT_MARKS,
+    ...LAYOUT_MARKERS,
     ...ofClis.filter(isRules).sort(([a], [b]) => a.localeCompare(b)),
   ];
 }
 
 /** The first sign in a folder that it has files for this agent CLI. */
-export function markOf(dir: string, profile: { name: string }): string | undefined {
+export function cliMarkerIn(dir: string, profile: { name: string }): string | undefined {
   return cliFactsOf(profile).marks?.find((mark) => existsSync(path.join(dir, mark)));
 }
 
-async function markIn(dir: string): Promise<Mark | undefined> {
-  const [first, ...others] = marksInOrder().filter(([file]) => existsSync(path.join(dir, file)));
+async function firstMarkerIn(dir: string): Promise<Marker | undefined> {
+  const [first, ...others] = markersInOrder().filter(([file]) => existsSync(path.join(dir, file)));
   const ofCli = others.find(([, name]) => isCliName(name));
   // Many programs have a file of this name.
   if (first?.[0] !== 'agent.yaml' || !ofCli) return first;
@@ -148,7 +148,7 @@ async function markIn(dir: string): Promise<Mark | undefined> {
 }
 
 export async function detectProfile(dir: string): Promise<{ profile: Profile; reason: string; mark?: string }> {
-  const [mark, name = 'generic'] = (await markIn(dir)) ?? [];
+  const [mark, name = 'generic'] = (await firstMarkerIn(dir)) ?? [];
   if (mark && REGISTRATION_FILES.includes(mark)) {
     const key = /^(llm_config|tracers):/m.exec(await readDocument(path.join(dir, mark)))?.[1];
     if (key) return { profile: await loadProfile('nexau'), mark, reason: `${mark} has ${key}` };
@@ -158,24 +158,24 @@ export async function detectProfile(dir: string): Promise<{ profile: Profile; re
 
 /** By the path alone, so that a deleted file has one too. Whatever lies in a component's folder belongs to it. */
 export function componentIn(profile: Profile, file: string): Component | undefined {
-  return componentAtTop(profile, asAtTop(profile, file));
+  return componentAtTop(profile, pathFromSubfolder(profile, file));
 }
 
 /** The subfolder whose own harness file this is: `packages/api` for `packages/api/CLAUDE.md`. */
 export function subfolderOf(profile: Profile, file: string): string | undefined {
-  const folder = nestedIn(profile.nested ?? [], file);
+  const folder = subfolderHolding(profile.nested ?? [], file);
   return folder && !componentAtTop(profile, file) ? folder : undefined;
 }
 
 /** The highest subfolder that has `file` in one of these places. */
-export function nestedIn(places: readonly string[], file: string): string | undefined {
+export function subfolderHolding(places: readonly string[], file: string): string | undefined {
   // This is asked of every file in a repository, and nearly all end here.
   if (!places.some((place) => file.includes(place))) return undefined;
   return foldersAbove(file).find((folder) => places.some((place) => isAtOrBelow(`${folder}/${place}`, file)));
 }
 
 /** A subfolder's harness file by its path from that subfolder, and any other as it is. */
-export function asAtTop(profile: Profile, file: string): string {
+export function pathFromSubfolder(profile: Profile, file: string): string {
   const folder = subfolderOf(profile, file);
   return folder ? file.slice(folder.length + 1) : file;
 }

@@ -3,7 +3,12 @@ import path from 'node:path';
 import type { Agent } from '../config/agent.js';
 import { CLI_NAMES, type CliName, isCliName } from '../config/agent-clis.js';
 import { InputError } from '../support/errors.js';
-import { type Candidate, candidatesAmong, candidatesAtTop, candidatesInSubfolders } from './cli-candidates.js';
+import {
+  type CliCandidate,
+  cliCandidatesAtRoot,
+  cliCandidatesInSubfolders,
+  cliCandidatesWith,
+} from './cli-candidates.js';
 import { cliFacts, cliFactsOf } from './cli-facts.js';
 import { COMPONENTS } from './components.js';
 import type { LayoutSpec } from './layout.js';
@@ -17,7 +22,7 @@ import { specFor } from './outside/spec.js';
 import { type Tree, treeOnDisk } from './outside/tree.js';
 import { componentIn, detectProfile, isRegistration, loadProfile, type Profile } from './profile.js';
 
-interface Project {
+interface WorkspaceConfig {
   workspace: string;
   agent?: Agent;
   /** The config's. */
@@ -35,7 +40,7 @@ export interface WorkspaceProfile {
 
 /** The profile by which a workspace is audited and its edits are told apart. One that is `named` beats the config. */
 export async function profileOfWorkspace(
-  project: Project,
+  project: WorkspaceConfig,
   named?: string,
   tree = treeOnDisk(project.workspace),
 ): Promise<WorkspaceProfile> {
@@ -52,7 +57,7 @@ export async function profileOfWorkspace(
 
 /** That profile and, unless one was chosen, those of the other agent CLIs that the workspace has files for. */
 export async function profilesOfWorkspace(
-  project: Project,
+  project: WorkspaceConfig,
   named?: string,
   tree = treeOnDisk(project.workspace),
 ): Promise<[WorkspaceProfile, ...WorkspaceProfile[]]> {
@@ -61,15 +66,15 @@ export async function profilesOfWorkspace(
   if (named ?? project.profile) return [first];
   const isCli = isCliName(first.profile.name);
   // Outside a CLI's project, an AGENTS.md is the rules of the agent whose workspace this is.
-  const marked = await candidatesAmong(workspace, async (name) =>
-    marksOf(name).filter((file) => isCli || !componentIn(first.profile, file)),
+  const marked = await cliCandidatesWith(workspace, async (name) =>
+    markersOf(name).filter((file) => isCli || !componentIn(first.profile, file)),
   );
   // Where several CLIs are at work, an AGENTS.md may be for any that reads it.
-  const [sole, another] = isCli ? await candidatesAtTop(workspace) : [];
+  const [sole, another] = isCli ? await cliCandidatesAtRoot(workspace) : [];
   const isExplained = (name: string) =>
     sole && !another && name !== sole.agent && cliFactsOf({ name }).marks?.some((mark) => exists(tree, mark));
   const isBare = first.isGuess && !first.profile.check.system_rules?.files.some((file) => exists(tree, file));
-  const found = isBare && marked.length === 0 ? await candidatesWithoutMarks(tree) : marked;
+  const found = isBare && marked.length === 0 ? await candidatesWithoutMarkers(tree) : marked;
   const others: WorkspaceProfile[] = [];
   for (const { agent, files } of found.filter(({ agent }) => agent !== first.profile.name && !isExplained(agent)))
     others.push({
@@ -82,17 +87,17 @@ export async function profilesOfWorkspace(
 
 const exists = ({ dir }: Tree, file: string) => existsSync(path.join(dir, file));
 
-function marksOf(name: CliName): string[] {
+function markersOf(name: CliName): string[] {
   const { marks, loading } = cliFacts(name);
   return [...marks, ...(loading?.plugins ? [loading.plugins.manifest] : [])];
 }
 
 /** By settings alone, a subfolder's rules, a plugin in a subfolder, or a mark that is a link and leads nowhere. */
-async function candidatesWithoutMarks(tree: Tree): Promise<Candidate[]> {
-  const nested = await candidatesInSubfolders(tree.dir, tree);
+async function candidatesWithoutMarkers(tree: Tree): Promise<CliCandidate[]> {
+  const nested = await cliCandidatesInSubfolders(tree.dir, tree);
   const all = await tree.projectFiles((folder) => isOfProject(tree, folder));
   const atTop = await tree.list('');
-  const candidates: Candidate[] = [];
+  const candidates: CliCandidate[] = [];
   for (const agent of CLI_NAMES) {
     const { marks, loading } = cliFacts(agent);
     const manifest = loading?.plugins?.manifest;
@@ -107,7 +112,7 @@ async function candidatesWithoutMarks(tree: Tree): Promise<Candidate[]> {
 }
 
 /** The places of all the agent CLIs that work in a repository. A workspace of any other layout has only its own. */
-export function placesOfAll(first: Profile, others: readonly Profile[]): Profile {
+export function combineProfiles(first: Profile, others: readonly Profile[]): Profile {
   const all = structuredClone(first);
   for (const { registration, nested = [], check } of isCliName(first.name) ? others : []) {
     all.registration.push(...registration);

@@ -7,7 +7,7 @@ import { type Change, changeId, type Manifest, manifestPath, newManifest } from 
 import { EVIDENCE_FIELDS, readManifests, storedIn } from '../harness/manifest-file.js';
 import { widenProfile } from '../harness/widen-profile.js';
 import { WorkTree } from '../harness/work-tree.js';
-import { placesOfAll, profilesOfWorkspace } from '../harness/workspace-profile.js';
+import { combineProfiles, profilesOfWorkspace } from '../harness/workspace-profile.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, writeJson } from '../support/files.js';
 import { type Edit, findEdits } from './edits.js';
@@ -51,7 +51,7 @@ export async function draftManifest(options: DraftOptions): Promise<DraftReport>
   const tree = await WorkTree.require(workspace);
   const [first, ...others] = await profilesOfWorkspace({ workspace, agent: options.agent }, options.profile);
   const widened = (each: typeof first) => widenProfile(each.profile, workspace);
-  const profile = placesOfAll(await widened(first), await Promise.all(others.map(widened)));
+  const profile = combineProfiles(await widened(first), await Promise.all(others.map(widened)));
   const base = options.base ? await tree.forkPoint(options.base) : await tree.resolve('HEAD');
   requireSound(foldedOnDisk(workspace));
   const readings = await readManifests(workspace);

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { RULES_FILES } from '../../harness/components.js';
-import { nestedIn } from '../../harness/profile.js';
+import { subfolderHolding } from '../../harness/profile.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';
 import { runChore } from '../chore.js';
@@ -44,7 +44,7 @@ function planOf({ files, top, nested }: Placement, { found, folders, links, isAp
   const placed = new Map<string, Buffer>();
   for (const [file, content] of files) {
     // An older checkout may lack a package, and a folder with only rules in it would break a build that lists them.
-    const home = top.some((place) => isAtOrBelow(place, file)) ? undefined : nestedIn(nested, file);
+    const home = top.some((place) => isAtOrBelow(place, file)) ? undefined : subfolderHolding(nested, file);
     if (isApart(file) || (home && !folders.has(home) && !linkAt(home))) continue;
     const link = linkAt(file);
     const target = link && `${links.get(link)}${file.slice(link.length)}`;

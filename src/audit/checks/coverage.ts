@@ -7,7 +7,7 @@ import { settingsIfReadable } from '../../harness/outside/settings.js';
 import { componentIn, isRegistration } from '../../harness/profile.js';
 import { isHarnessPath } from '../../harness/snapshot.js';
 import { WorkTree } from '../../harness/work-tree.js';
-import { placesOfAll } from '../../harness/workspace-profile.js';
+import { combineProfiles } from '../../harness/workspace-profile.js';
 import { decodeText, isAtOrBelow } from '../../support/files.js';
 import { error, type Finding, lineAt } from '../finding.js';
 import type { Survey, Surveys } from '../survey.js';
@@ -50,7 +50,7 @@ async function uncovered(
   tree: WorkTree,
   base: string,
 ): Promise<Finding[]> {
-  const places = placesOfAll(
+  const places = combineProfiles(
     reach,
     others.map((each) => each.reach),
   );

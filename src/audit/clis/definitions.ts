@@ -2,7 +2,7 @@
 
 import { lstatSync } from 'node:fs';
 import path from 'node:path';
-import { cliFactsOf, isInFolders, titleOf } from '../../harness/cli-facts.js';
+import { agentTitle, cliFactsOf, isInFolders } from '../../harness/cli-facts.js';
 import { type Definition, SKILL_FILE } from '../../harness/outside/loading/definitions.js';
 import { readFrontMatter } from '../../harness/outside/loading/front-matter.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
@@ -15,7 +15,7 @@ const OPENS_AS_A_PROMPT = /^(?:#.*\n|\s){0,20}You are /;
 
 export function checkDefinitionFile({ file, kind: { skips = [] } }: Definition, survey: Survey): Finding[] {
   const skipped = (cause: string, fix: string) => [
-    error('invalid-skill', { file, line: 1 }, `${cause}, so ${titleOf(survey.profile)} skips it`, fix),
+    error('invalid-skill', { file, line: 1 }, `${cause}, so ${agentTitle(survey.profile)} skips it`, fix),
   ];
   if (skips.includes('link') && lstatSync(path.join(survey.dir, file)).isSymbolicLink())
     return skipped('it is a link to a file', "Link the skill's folder instead.");
@@ -46,7 +46,7 @@ export function findMisplacedDefinitions(survey: Survey): Finding[] {
       const { dir, base } = path.posix.parse(file);
       if (!isNote || !kind.dirs.includes(dir) || !OPENS_AS_A_PROMPT.test(text) || isNamedOutside(file, [base], survey))
         return [];
-      const message = `it has no front matter, so ${titleOf(survey.profile)} takes it for a note`;
+      const message = `it has no front matter, so ${agentTitle(survey.profile)} takes it for a note`;
       const fix = 'To make it a sub-agent, start it with a block between --- lines that gives name and description.';
       return warning('invalid-sub-agent', { file, line: 1 }, message, fix);
     }),
@@ -72,7 +72,7 @@ function findMisplacedSkills(survey: Survey, dir: string, pattern: string): Find
     const names = files.map((file) => file.slice(dir.length + 1).replace(/(?<=\/.*)\/[^/]*$/, ''));
     if (isNamedOutside(place, [`${path.posix.basename(dir)}/${entry}`, ...names], survey)) return [];
     const these = files.length > 1 ? `this skill, or ${files.length - 1} more in ${place}` : 'this skill';
-    const message = `${titleOf(survey.profile)} looks only for ${dir}/${pattern}, so it does not load ${these}`;
+    const message = `${agentTitle(survey.profile)} looks only for ${dir}/${pattern}, so it does not load ${these}`;
     return warning(
       'invalid-skill',
       { file: files[0] ?? place, line: 1 },

@@ -1,6 +1,6 @@
 // Files that ahe can read and an agent CLI cannot, as Windows programs often save them.
 
-import { cliFactsOf, titleOf } from '../../harness/cli-facts.js';
+import { agentTitle, cliFactsOf } from '../../harness/cli-facts.js';
 import { isUtf16 } from '../../support/encoding.js';
 import { error, type Finding } from '../finding.js';
 import type { Survey } from '../survey.js';
@@ -14,7 +14,7 @@ export function hasByteOrderMark(file: string, survey: Survey): boolean {
 /** `files` are those that the CLI loads. */
 export function checkEncodings(files: readonly string[], survey: Survey): Finding[] {
   const { reads_utf16: readable, refuses_byte_order_mark: strict } = cliFactsOf(survey.profile).loading ?? {};
-  const title = titleOf(survey.profile);
+  const title = agentTitle(survey.profile);
   return [...new Set(files)].flatMap((file) => {
     const bytes = survey.bytes(file);
     const place = { file, line: 1 };

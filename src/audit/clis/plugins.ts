@@ -2,7 +2,7 @@
 
 import { readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { cliFactsOf, titleOf } from '../../harness/cli-facts.js';
+import { agentTitle, cliFactsOf } from '../../harness/cli-facts.js';
 import { type Definition, isOfKind, readDefinition, SKILL_FILE } from '../../harness/outside/loading/definitions.js';
 import type { DefinitionKind, Keys, LoadingFacts } from '../../harness/outside/loading/facts.js';
 import { pluginFoldersAmong } from '../../harness/outside/loading/plugin-folders.js';
@@ -81,7 +81,7 @@ class PluginReader {
     const declarations = [...listed, ...(source ? [{ source, keys: [], content: source.content }] : [])];
     const lacking = source && facts.requires?.find((key) => !source.content[key]);
     if (source && lacking) {
-      const message = `it has no ${lacking}, so ${titleOf(survey.profile)} does not load the plugin`;
+      const message = `it has no ${lacking}, so ${agentTitle(survey.profile)} does not load the plugin`;
       this.#findings.push(error('invalid-plugin', { file: source.file, line: 1 }, message, 'Add that key.'));
     }
     const placesUnder = (key: string) =>

@@ -2,7 +2,7 @@
 
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { cliFactsOf, titleOf } from '../../harness/cli-facts.js';
+import { agentTitle, cliFactsOf } from '../../harness/cli-facts.js';
 import type { Keys } from '../../harness/outside/loading/facts.js';
 import { isBuilt, type Script, scriptsNeededBy } from '../../harness/outside/loading/scripts.js';
 import { isInAgentFolder } from '../../harness/outside/mentions.js';
@@ -115,7 +115,7 @@ function checkVariables(command: Command, survey: Survey): Finding[] {
   const [, name = '', file = ''] = FROM_VARIABLE.exec(command.command) ?? [];
   const isSet = known.includes(name) || new RegExp(`${name}(=|":|:-)`).test(JSON.stringify(source.content));
   if (!name || isSet || !survey.resolve(file)) return [];
-  const message = `${subject} looks for ${file} in $${name}, which ${titleOf(survey.profile)} does not set`;
+  const message = `${subject} looks for ${file} in $${name}, which ${agentTitle(survey.profile)} does not set`;
   return [warning(RULE, placeOf(command), message, `Write $${known[0] ?? '(git rev-parse --show-toplevel)'}.`)];
 }
 

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { cliFactsOf, isInFolders, pathBelow, titleOf } from '../../harness/cli-facts.js';
+import { agentTitle, cliFactsOf, isInFolders, pathBelow } from '../../harness/cli-facts.js';
 import { gitIn, SilentGitFailure } from '../../harness/git.js';
 import { isCode, mentionsOf } from '../../harness/outside/mentions.js';
 import { InputError } from '../../support/errors.js';
@@ -47,7 +47,7 @@ export async function findMisplacedFiles(survey: Survey): Promise<Finding[]> {
     warning(
       'unregistered',
       { file },
-      `${titleOf(survey.profile)} does not look here`,
+      `${agentTitle(survey.profile)} does not look here`,
       `Put what it holds in ${homes[file]}.`,
     ),
   );

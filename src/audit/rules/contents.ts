@@ -1,6 +1,6 @@
 // How much of a project the audited folder holds, which decides what can be said to be missing from it.
 
-import { isInFolders, isInPlaces, ofEveryCli } from '../../harness/cli-facts.js';
+import { factOfEveryCli, isInFolders, isInPlaces } from '../../harness/cli-facts.js';
 import type { Survey } from '../survey.js';
 import { isProgram, type NamedPath } from './dead-paths.js';
 import type { Project } from './project.js';
@@ -13,8 +13,8 @@ export type Contents = 'code' | 'documents' | 'harness' | 'workspace';
 
 export function contentsOf(project: Project, survey: Survey): Contents {
   const places = [
-    ...ofEveryCli('folders'),
-    ...ofEveryCli('marks'),
+    ...factOfEveryCli('folders'),
+    ...factOfEveryCli('marks'),
     'manifests',
     'ahe.yaml',
     '.gitignore',
@@ -33,6 +33,6 @@ export const isProject = (contents: Contents) => contents === 'code' || contents
 
 /** Whether the folder would hold this path if it existed. */
 export function wouldHold(contents: Contents, { place, use }: NamedPath): boolean {
-  if (isProject(contents) || isInFolders(ofEveryCli('folders'), place)) return true;
+  if (isProject(contents) || isInFolders(factOfEveryCli('folders'), place)) return true;
   return contents === 'harness' && (use === 'link' || use === 'script' || place.endsWith('.sh'));
 }

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { cliFactsOf } from '../../harness/cli-facts.js';
-import { nestedIn } from '../../harness/profile.js';
+import { subfolderHolding } from '../../harness/profile.js';
 import { type Finding, warning } from '../finding.js';
 import type { Survey } from '../survey.js';
 import { isSample, overrideOf, type RulesFile, realPlace } from './loaded.js';
@@ -40,7 +40,7 @@ export function checkHidden(loaded: readonly RulesFile[], survey: Survey, projec
     );
   });
   const passedOver = [...new Set(fallbacks.flatMap((name) => project.endingWith(name)))].flatMap((file) => {
-    const folder = fallbacks.includes(file) ? '.' : (nestedIn(fallbacks, file) ?? '.');
+    const folder = fallbacks.includes(file) ? '.' : (subfolderHolding(fallbacks, file) ?? '.');
     const hider = preferredIn(folder) ?? preferredIn('.');
     // What lies in a dot folder is another program's, and what lies in docs/ may be a page about agents.
     const isOthers = /(^|\/)(\.\w|docs?(\/|$))/.test(dirname(file)) && !folders?.includes(dirname(file));

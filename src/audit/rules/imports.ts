@@ -1,7 +1,7 @@
 // The files that rules bring in with `@path`, for an agent that reads those.
 
 import path from 'node:path';
-import { cliFactsOf, isInPlaces, ofEveryCli } from '../../harness/cli-facts.js';
+import { cliFactsOf, factOfEveryCli, isInPlaces } from '../../harness/cli-facts.js';
 import { isProse } from '../../harness/outside/mentions.js';
 import { fencedLines } from '../../harness/parts/tokens.js';
 import { type Finding, warning } from '../finding.js';
@@ -82,7 +82,7 @@ function isMeantAsFile(target: string, isAlone: boolean): boolean {
 /** A file that each developer writes for themselves, or that lies outside the repository, need not be there. */
 function isBroken(file: string, rules: RulesFile, project: Project): boolean {
   if (project.has(file) || file.startsWith('../') || isSample(rules.file)) return false;
-  return !project.mayBeAbsent(file) && !isInPlaces(ofEveryCli('local'), file);
+  return !project.mayBeAbsent(file) && !isInPlaces(factOfEveryCli('local'), file);
 }
 
 function fixFor(target: string, { file }: RulesFile, project: Project): string {

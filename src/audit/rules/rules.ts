@@ -1,6 +1,6 @@
 // The checks on the text of a harness's rules.
 
-import { cliFactsOf, titleOf } from '../../harness/cli-facts.js';
+import { agentTitle, cliFactsOf } from '../../harness/cli-facts.js';
 import { isCode, isProse } from '../../harness/outside/mentions.js';
 import { isChangelog, isReadme } from '../../support/project-files.js';
 import { checkEncodings } from '../clis/encodings.js';
@@ -30,7 +30,7 @@ export interface RulesReview {
 
 /** For an agent CLI. The rules of ahe's own layout speak of the tasks' files, which are not here. */
 export async function reviewRules(survey: Survey, project: Project): Promise<RulesReview> {
-  const title = titleOf(survey.profile);
+  const title = agentTitle(survey.profile);
   const contents = contentsOf(project, survey);
   const found = await rulesFoundBy(survey);
   const sized = cutToSize(found, survey, title);

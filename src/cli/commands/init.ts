@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { AGENT_CLIS, CLI_NAMES, isCliName } from '../../config/agent-clis.js';
 import { OPENAI, vendorOf } from '../../config/vendors.js';
-import type { Candidate } from '../../harness/cli-candidates.js';
+import type { CliCandidate } from '../../harness/cli-candidates.js';
 import { Interrupted } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { shellWord } from '../../support/text.js';
@@ -16,12 +16,12 @@ type Flags = SharedFlags & Pick<InitOptions, 'agent' | 'preset'>;
 
 export async function initCommand(dir: string | undefined, flags: Flags, invocation: Invocation): Promise<void> {
   const canAsk = process.stdin.isTTY && process.stderr.isTTY;
-  const ask = canAsk ? (candidates: readonly Candidate[]) => askForAgent(candidates, invocation) : undefined;
+  const ask = canAsk ? (candidates: readonly CliCandidate[]) => askForAgent(candidates, invocation) : undefined;
   const { profile, agent, preset } = flags;
   present(flags, invocation, await init({ dir, profile, agent, preset, ask }), render);
 }
 
-async function askForAgent(candidates: readonly Candidate[], { terminal }: Invocation): Promise<InitAgent> {
+async function askForAgent(candidates: readonly CliCandidate[], { terminal }: Invocation): Promise<InitAgent> {
   terminal.note('This repository has files for several agents:');
   for (const [index, candidate] of candidates.entries())
     terminal.note(`  ${index + 1}. ${describeCandidate(candidate)}`);

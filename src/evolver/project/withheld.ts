@@ -1,7 +1,7 @@
 // The tracked files that the Evolve Agent may not see, going by their paths.
 
 import path from 'node:path';
-import { isInPlaces, ofEveryCli } from '../../harness/cli-facts.js';
+import { factOfEveryCli, isInPlaces } from '../../harness/cli-facts.js';
 import { foldersAbove } from '../../support/files.js';
 
 const ENV_FILE = /(^|\/)(\.env([.-][^/]*|rc)?|[^/]+\.env|\.dev\.vars)$/i;
@@ -43,6 +43,6 @@ export function withheldAmong(files: ReadonlySet<string>, places: readonly strin
   return (file) =>
     isSecretFile(file) ||
     AGENT_RECORDS.test(file) ||
-    isInPlaces(ofEveryCli('local'), file) ||
+    isInPlaces(factOfEveryCli('local'), file) ||
     [...foldersAbove(file), file].some((place) => closed.has(place));
 }

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { diff3Merge } from 'node-diff3';
 import { encodeEdited } from '../../support/edited-text.js';
 import { decodeText, isText } from '../../support/encoding.js';
-import { settingsOfEveryCli } from '../cli-facts.js';
+import { settingsFilesOfEveryCli } from '../cli-facts.js';
 import { RULES_FILES } from '../components.js';
 import { changedFiles, type Snapshot, sameContent } from '../snapshot.js';
 import { mergeProse } from './prose.js';
@@ -10,7 +10,7 @@ import { mergeAgentSettings } from './settings.js';
 import { mergeYaml } from './yaml.js';
 
 function isAgentSettings(file: string): boolean {
-  return settingsOfEveryCli().some((each) => path.posix.basename(each) === path.posix.basename(file));
+  return settingsFilesOfEveryCli().some((each) => path.posix.basename(each) === path.posix.basename(file));
 }
 
 /** Makes in `ours` the edits that lead from `base` to `theirs`. A file that conflicts is left as it is. */

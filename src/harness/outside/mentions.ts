@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { decodeText, isBinary } from '../../support/encoding.js';
-import { cliFactsOf, isInFolders, ofEveryCli } from '../cli-facts.js';
+import { cliFactsOf, factOfEveryCli, isInFolders } from '../cli-facts.js';
 
 const LAUNCHER =
   /^(?:\w+=.*|-.*|(?:.*\/)?(?:(?:ba|z)?sh|python[\d.]*|node|bun|deno|tsx|npx|uv|run|ruby|perl|env|exec|source|\.|if|then|!))$/;
@@ -10,7 +10,7 @@ const LAUNCHER =
 const COMMON_FOLDERS = ['.claude', '.codex', '.agents'];
 
 export const isCode = (file: string) => /\.(py|sh|bash|[cm]?[jt]s|rb|pl)$/.test(file);
-export const isInAgentFolder = (file: string) => isInFolders(ofEveryCli('folders'), file);
+export const isInAgentFolder = (file: string) => isInFolders(factOfEveryCli('folders'), file);
 export const isProse = (file: string) => /\.(md|txt|prompt|j2|jinja2?)$/i.test(file);
 const RULES_ENDING = String.raw`\.(?:md[cx]?|txt|rst|adoc|[a-z]+rules)`;
 /** Whether a file that an agent is told to load as rules is prose. */
@@ -23,7 +23,7 @@ export function isOfOtherAgent(profile: { name: string }, file: string): boolean
 
 /** The source of a pattern for the ways in which a command names the project's root. */
 export function projectRootPattern(...further: string[]): string {
-  const variable = `(?:${[...ofEveryCli('project_variables'), ...further].join('|')})`;
+  const variable = `(?:${[...factOfEveryCli('project_variables'), ...further].join('|')})`;
   return String.raw`\$${variable}|\$\{${variable}(?::-[^}\n]{0,80})?\}|\$\(git rev-parse --show-toplevel\)`;
 }
 
@@ -71,7 +71,7 @@ export function agentRulesNamedIn(file: string, text: string): string[] {
 
 /** The scripts and notes in an agent's own folder that a text points to, such as `.claude/scripts/check.py`. */
 function pointersIn(text: string): string[] {
-  const folders = ofEveryCli('folders').map((folder) => folder.replaceAll('.', '\\.'));
+  const folders = factOfEveryCli('folders').map((folder) => folder.replaceAll('.', '\\.'));
   const found = text.match(new RegExp(String.raw`(?:${folders.join('|')})/[\w./-]*\w`, 'g')) ?? [];
   return found.filter((file) => isCode(file) || isProse(file)).flatMap((file) => placeOf(file));
 }
@@ -102,7 +102,7 @@ function modulesImportedBy(file: string, text: string): string[] {
 /** What a file leads to in the agent's own folders: all that it points to, and what a script there loads from beside it. */
 export function helpersOf(file: string, text: string): string[] {
   const isOwnScript = isCode(file) && isInAgentFolder(file);
-  const isModule = isOwnScript && isInFolders(ofEveryCli('module_folders').map(path.posix.dirname), file);
+  const isModule = isOwnScript && isInFolders(factOfEveryCli('module_folders').map(path.posix.dirname), file);
   return [
     ...pointersIn(text),
     ...(isOwnScript ? companionsOf(file, text) : []),

@@ -1,7 +1,7 @@
 // The harness files that lie in a project's subfolders, such as packages/api/CLAUDE.md.
 
 import path from 'node:path';
-import { asAtTop, type Profile, subfolderOf } from '../profile.js';
+import { type Profile, pathFromSubfolder, subfolderOf } from '../profile.js';
 import { isShared } from './places.js';
 import { type Tree, treeAt } from './tree.js';
 
@@ -23,7 +23,7 @@ export async function nestedPlaces(tree: Tree, profile: Profile): Promise<string
 export async function withNestedPlaces(profile: Profile, tree: Tree): Promise<Profile> {
   const listed = structuredClone(profile);
   for (const place of await nestedPlaces(tree, profile)) {
-    const atTop = asAtTop(profile, place);
+    const atTop = pathFromSubfolder(profile, place);
     for (const check of Object.values(listed.check))
       for (const kind of ['files', 'dirs'] as const) if (check[kind].includes(atTop)) check[kind].push(place);
   }

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isChangelog, isReadme } from '../../support/project-files.js';
 import { valueAt } from '../../support/schema.js';
-import { cliFactsOf, isInFolders, isInPlaces, ofEveryCli } from '../cli-facts.js';
+import { cliFactsOf, factOfEveryCli, isInFolders, isInPlaces } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../layout.js';
 import { componentIn, isRegistration, type Profile } from '../profile.js';
@@ -16,7 +16,7 @@ let privatePlaces: string[] | undefined;
 
 /** Whether a file can be part of an outside agent's harness at all. Agents keep logins among the files that a team shares. */
 export function isShared(file: string): boolean {
-  privatePlaces ??= [...ofEveryCli('private'), ...ofEveryCli('local')].map((place) => place.toLowerCase());
+  privatePlaces ??= [...factOfEveryCli('private'), ...factOfEveryCli('local')].map((place) => place.toLowerCase());
   return isHarnessPath(file) && !PRIVATE.test(file) && !isInPlaces(privatePlaces, file.toLowerCase());
 }
 
@@ -89,5 +89,5 @@ export function componentByName(file: string): Component {
 
 /** Whether a file allows and forbids commands. */
 export function isPolicyFile(file: string): boolean {
-  return isInFolders(ofEveryCli('policy_folders'), file);
+  return isInFolders(factOfEveryCli('policy_folders'), file);
 }

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { isAtOrBelow } from '../../support/files.js';
-import { cliFactsOf, isInFolders, ofEveryCli, pathBelow } from '../cli-facts.js';
+import { cliFactsOf, factOfEveryCli, isInFolders, pathBelow } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../layout.js';
-import { asAtTop, componentIn, type Profile, subfolderOf } from '../profile.js';
+import { componentIn, type Profile, pathFromSubfolder, subfolderOf } from '../profile.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { listedFiles, rulePatterns, rulesMatching } from './listed-files.js';
 import { agentRulesNamedIn, helpersOf, importsIn, isCode, mentionsOf, textToSearch } from './mentions.js';
@@ -75,7 +75,7 @@ function isHidden(profile: Profile, files: Snapshot, file: string): boolean {
 
 /** Whether a file stands for one of its component by itself: a rules file, say, or a skill's SKILL.md. */
 export function isMember(profile: Profile, anywhere: string): boolean {
-  const file = asAtTop(profile, anywhere);
+  const file = pathFromSubfolder(profile, anywhere);
   const component = componentIn(profile, file);
   const check = component && profile.check[component];
   if (!check) return false;
@@ -97,7 +97,7 @@ export function isModule(profile: { name: string }, file: string): boolean {
 function reachedFrom(start: string, files: Snapshot, among: readonly string[]): string[] {
   const reached = new Set<string>();
   const texts = [start];
-  const scriptFolders = ofEveryCli('script_folders');
+  const scriptFolders = factOfEveryCli('script_folders');
   // To name the folder that holds every hook is to name none of them.
   const nameOf = (file: string) => pathBelow(scriptFolders, file);
   for (const text of texts) {

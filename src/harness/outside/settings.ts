@@ -9,7 +9,7 @@ import { parseJson } from '../../support/json.js';
 import { isRecord } from '../../support/schema.js';
 import { shellWord } from '../../support/text.js';
 import { parseYaml } from '../../support/yaml.js';
-import { isInPlaces, ofEveryCli } from '../cli-facts.js';
+import { factOfEveryCli, isInPlaces } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { Profile } from '../profile.js';
 import { fileText, type Snapshot } from '../snapshot.js';
@@ -34,7 +34,7 @@ export const isJsonFile = (file: string) => /\.jsonc?$/.test(file);
 
 export function parseSettings(file: string, text: string): Settings {
   if (!text.trim()) return {};
-  const withComments = file.endsWith('.jsonc') || isInPlaces(ofEveryCli('commented_settings'), file);
+  const withComments = file.endsWith('.jsonc') || isInPlaces(factOfEveryCli('commented_settings'), file);
   const content = isJsonFile(file)
     ? parseJson(text, file, { withComments })
     : (file.endsWith('.toml') ? parseToml : parseYaml)(text, file);

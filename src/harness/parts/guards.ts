@@ -1,14 +1,14 @@
 // Whether a hook or middleware can stop an action. Nothing is run, so doubt counts as yes.
 
-import { ofEveryCli } from '../cli-facts.js';
+import { factOfEveryCli } from '../cli-facts.js';
 import { scriptsIn } from '../outside/mentions.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import type { Member } from './member.js';
 
 const isBeforeAction = (event = '') =>
-  ['PreToolUse', 'before_tool', ...ofEveryCli('hooks_before_call')].includes(event);
+  ['PreToolUse', 'before_tool', ...factOfEveryCli('hooks_before_call')].includes(event);
 const isBeforeWork = (event: string) =>
-  ['UserPromptSubmit', 'ConfigChange', 'prompt', 'start', ...ofEveryCli('hooks_before_work')].includes(event);
+  ['UserPromptSubmit', 'ConfigChange', 'prompt', 'start', ...factOfEveryCli('hooks_before_work')].includes(event);
 const BLOCKS =
   /\b(?:exit(?:_?code)?|return|SystemExit)\W{0,4}(?:2\b|\w*(?:block|deny))|["'](?:deny|block|ask)\\?["']|permissionDecision|\bcontinue\W{1,5}false\b/i;
 const HANDS_ON_STATUS = /\b(?:exit|exec) +["$]|\bexit\((?!\d?\))|\bexec /;
@@ -46,7 +46,7 @@ export function decidesPermission({ hook }: Member): boolean {
 
 /** A plugin of an agent CLI stops a call by throwing. */
 function isGuardingPlugin(source: string): boolean {
-  const hasHook = ofEveryCli('hooks_before_call').some((event) => source.includes(event));
+  const hasHook = factOfEveryCli('hooks_before_call').some((event) => source.includes(event));
   if (hasHook && /\b(throw|deny|reject)\b/.test(source)) return true;
   return /\.execute\.after\b/.test(source) && ABOUT_LEAKS.test(source);
 }

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isAtOrBelow } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
-import { cliFactsOf, isInFolders, ofEveryCli } from '../cli-facts.js';
+import { cliFactsOf, factOfEveryCli, isInFolders } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec, Outline } from '../layout.js';
 import { listedFiles, rulePatterns, rulesMatching } from '../outside/listed-files.js';
@@ -63,7 +63,7 @@ export function externalAgentMembers({ files, roles, needsCheckout }: Outline, s
 }
 
 function isForSomePaths(file: string, files: Snapshot): boolean {
-  return isInFolders(ofEveryCli('rule_folders'), file) && /^paths:/m.test(readMarkdown(file, files).frontMatter);
+  return isInFolders(factOfEveryCli('rule_folders'), file) && /^paths:/m.test(readMarkdown(file, files).frontMatter);
 }
 
 function rulesFileOf(file: string, files: Snapshot): Member {

@@ -5,7 +5,7 @@ import { encodeEdited } from '../../support/edited-text.js';
 import { editJson } from '../../support/json-edit.js';
 import { withoutLines } from '../../support/without-lines.js';
 import { editYaml } from '../../support/yaml-edit.js';
-import { cliFactsOf, isInPlaces, ofEveryCli } from '../cli-facts.js';
+import { cliFactsOf, factOfEveryCli, isInPlaces } from '../cli-facts.js';
 import { registerByConvention } from '../harness.js';
 import type { Outline } from '../layout.js';
 import { withoutTomlValue } from '../merge/toml-edit.js';
@@ -93,7 +93,7 @@ function isDispensable(
   const { file, blocks } = passage;
   const importers = passages.flatMap(({ rules }) => rules.filter(({ imports }) => imports.includes(file)));
   const isEmpty = left.slice(blocks[0]?.kind === 'front_matter' ? blocks[0].end : 0).every(isBlank);
-  return isEmpty && isInPlaces(ofEveryCli('rule_folders'), file) && importers.every((rule) => gone.has(rule));
+  return isEmpty && isInPlaces(factOfEveryCli('rule_folders'), file) && importers.every((rule) => gone.has(rule));
 }
 
 /** ahe's own agent does not load without rules, and an override must go on hiding the file beside it. */

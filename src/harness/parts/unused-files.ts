@@ -1,4 +1,4 @@
-import { isInPlaces, ofEveryCli } from '../cli-facts.js';
+import { factOfEveryCli, isInPlaces } from '../cli-facts.js';
 import { componentOf } from '../components.js';
 import type { Outline } from '../layout.js';
 import { helpersOf } from '../outside/mentions.js';
@@ -80,7 +80,7 @@ function withDelegates(some: readonly Member[], all: readonly Member[]): Member[
 function isInAgentsPlace(file: string, { spec, roles }: Outline): boolean {
   if (!spec) return componentOf(file) !== undefined;
   const isDefinition = spec.command !== undefined && ['skills', 'sub_agents'].includes(roles.get(file) ?? '');
-  return isDefinition || isInPlaces(ofEveryCli('folders'), file);
+  return isDefinition || isInPlaces(factOfEveryCli('folders'), file);
 }
 
 function tailOf(file: string): string {

@@ -1,5 +1,5 @@
 import { type CliName, isCliName } from '../../config/agent-clis.js';
-import { type Candidate, candidatesAtTop, candidatesInSubfolders } from '../../harness/cli-candidates.js';
+import { type CliCandidate, cliCandidatesAtRoot, cliCandidatesInSubfolders } from '../../harness/cli-candidates.js';
 import { detectProfile } from '../../harness/profile.js';
 import { InputError } from '../../support/errors.js';
 
@@ -13,13 +13,13 @@ export interface AgentChoice {
   reason: string;
 }
 
-export type AskForAgent = (candidates: readonly Candidate[]) => Promise<InitAgent>;
+export type AskForAgent = (candidates: readonly CliCandidate[]) => Promise<InitAgent>;
 
 /** By the files in `workspace`. Only in a repository are several candidates left to the user. */
 export async function chooseAgent(workspace: string, isRepository: boolean, ask?: AskForAgent): Promise<AgentChoice> {
   const { profile, mark } = await detectProfile(workspace);
-  const atTop = isCliName(profile.name) ? await candidatesAtTop(workspace) : [];
-  const candidates = isRepository && !mark ? await candidatesInSubfolders(workspace) : atTop;
+  const atTop = isCliName(profile.name) ? await cliCandidatesAtRoot(workspace) : [];
+  const candidates = isRepository && !mark ? await cliCandidatesInSubfolders(workspace) : atTop;
   const found = candidates.find(({ agent }) => agent === profile.name) ?? candidates[0];
   if (!found) {
     const reason = mark
@@ -36,6 +36,6 @@ export async function chooseAgent(workspace: string, isRepository: boolean, ask?
   );
 }
 
-export function describeCandidate({ agent, files }: Candidate): string {
+export function describeCandidate({ agent, files }: CliCandidate): string {
   return `${agent} (${files.join(', ')})`;
 }

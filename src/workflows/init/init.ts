@@ -7,8 +7,8 @@ import { type Agent, protocolOf } from '../../config/agent.js';
 import { isCliName } from '../../config/agent-clis.js';
 import type { Config } from '../../config/config.js';
 import { locateProject, MINED_TASKS } from '../../config/project.js';
-import { candidatesInSubfolders } from '../../harness/cli-candidates.js';
-import { ofEveryCli } from '../../harness/cli-facts.js';
+import { cliCandidatesInSubfolders } from '../../harness/cli-candidates.js';
+import { factOfEveryCli } from '../../harness/cli-facts.js';
 import { type Component, REGISTRATION_FILES, RULES_FILES } from '../../harness/components.js';
 import { registerByConvention } from '../../harness/harness.js';
 import { componentIn, detectProfile, loadProfile, PROFILE_NAMES, type Profile } from '../../harness/profile.js';
@@ -201,12 +201,12 @@ async function firstRules(workspace: string, profile: Profile): Promise<Map<stri
 }
 
 async function placesIn(dir: string, isRepository: boolean, named?: Profile, wanted?: InitAgent) {
-  const marks = [...HARNESS_MARKS, ...ofEveryCli('marks'), ...(named?.check.system_rules?.files ?? [])];
+  const marks = [...HARNESS_MARKS, ...factOfEveryCli('marks'), ...(named?.check.system_rules?.files ?? [])];
   const config = await locateProject({ dir });
   const isAgentFolder =
     agentOfProfile(named ?? { name: wanted ?? config.agent.name }) ||
     marks.some((name) => existsSync(path.join(dir, name))) ||
-    (isRepository && !named && !wanted && (await candidatesInSubfolders(dir)).length > 0);
+    (isRepository && !named && !wanted && (await cliCandidatesInSubfolders(dir)).length > 0);
   return {
     ...config,
     workspace: config.workspace === dir && !isAgentFolder ? path.join(dir, 'workspace') : config.workspace,

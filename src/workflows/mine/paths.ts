@@ -1,6 +1,6 @@
 // What a file is for, going by its path. The verifier gives `DELETED_PATTERNS` to `grep -E`, so those keep to its syntax.
 
-import { isInPlaces, ofEveryCli } from '../../harness/cli-facts.js';
+import { factOfEveryCli, isInPlaces } from '../../harness/cli-facts.js';
 
 const TESTS = [
   '(^|/)([Tt]ests?|testdata|__(tests|mocks|snapshots|fixtures)__)(/|$)',
@@ -38,7 +38,7 @@ export const DELETED_PATTERNS = [...TESTS, ...RUNNER_CONFIGURATION];
 export const isConfiguration = (path: string) => CONFIGURATION.test(path);
 export const isTest = (path: string) => TEST.test(path);
 export const isLockFile = (path: string) => LOCK_FILE.test(path) && !isTest(path);
-export const isRules = (path: string) => RULES.test(path) || isInPlaces(ofEveryCli('folders'), path);
+export const isRules = (path: string) => RULES.test(path) || isInPlaces(factOfEveryCli('folders'), path);
 export const isBuildOutput = (path: string) => BUILD_OUTPUT.test(path);
 
 export function isSource(path: string): boolean {

@@ -2,8 +2,8 @@
 
 import path from 'node:path';
 import { FileFault } from '../../../support/faults.js';
-import { cliFactsOf, isInFolders, titleOf } from '../../cli-facts.js';
-import { nestedIn, type Profile } from '../../profile.js';
+import { agentTitle, cliFactsOf, isInFolders } from '../../cli-facts.js';
+import { type Profile, subfolderHolding } from '../../profile.js';
 import { isInAgentFolder } from '../mentions.js';
 import type { Settings } from '../settings.js';
 import { parseSettings } from '../settings.js';
@@ -31,7 +31,7 @@ export function isOfKind({ files, passes_over: prefix }: DefinitionKind, fromFol
 
 /** A subfolder's own file by its path from that subfolder, and any other as it is. */
 export function fromProjectFolder({ nested = [] }: Profile, file: string): string {
-  const folder = isInAgentFolder(file) ? undefined : nestedIn(nested, file);
+  const folder = isInAgentFolder(file) ? undefined : subfolderHolding(nested, file);
   return folder ? file.slice(folder.length + 1) : file;
 }
 
@@ -82,7 +82,7 @@ export function definitionFaults(
 ): LoadFault[] {
   const { file, kind, fault, keys, isNote } = definition;
   if (isNote) return [];
-  const title = titleOf(profile);
+  const title = agentTitle(profile);
   const isMarkdown = file.endsWith('.md');
   const report = (problem: string, fix: string, isSkipped = true, line = 1): LoadFault[] => [
     {

@@ -2,7 +2,7 @@
 
 import { isRecord } from '../../../support/schema.js';
 import { didYouMean } from '../../../support/text.js';
-import { cliFactsOf, titleOf } from '../../cli-facts.js';
+import { agentTitle, cliFactsOf } from '../../cli-facts.js';
 import type { Profile } from '../../profile.js';
 import type { Settings } from '../settings.js';
 import type { HookFacts, Keys, LoadFault } from './facts.js';
@@ -19,7 +19,7 @@ export function settingsFaults(file: string, settings: Settings, profile: Profil
   const retired = Object.entries(cliFactsOf(profile).loading?.retired_keys ?? {}).filter(([key]) => key in settings);
   return [
     ...retired.map(([key, successor]): LoadFault => {
-      const problem = `${titleOf(profile)} no longer reads ${key}`;
+      const problem = `${agentTitle(profile)} no longer reads ${key}`;
       return { rule: 'unknown-key', severity: 'warning', file, keys: [key], problem, fix: `Set ${successor}.` };
     }),
     ...shapeFaults(file, settings, profile),
@@ -37,7 +37,7 @@ function serverFaults(file: string, { mcpServers }: Settings, profile: Profile):
     keys: ['mcpServers'],
   } satisfies Partial<LoadFault>;
   if (file !== facts.file && profile.registration.includes(file)) {
-    const problem = `${titleOf(profile)} does not look for MCP servers here`;
+    const problem = `${agentTitle(profile)} does not look for MCP servers here`;
     return [{ ...fault, severity: 'warning', problem, fix: `Move them to ${facts.file}.` }];
   }
   const [usual = '', ...others] = Object.keys(facts.types);
@@ -49,14 +49,14 @@ function serverFaults(file: string, { mcpServers }: Settings, profile: Profile):
     const [cause, fix] = server.url
       ? ['has a url, but no type that takes one', `Give its type: one of ${others.join(', ')}.`]
       : [`has no ${lacking}`, 'Add that key.'];
-    const problem = `the MCP server ${name} ${cause}, so ${titleOf(profile)} skips it`;
+    const problem = `the MCP server ${name} ${cause}, so ${agentTitle(profile)} skips it`;
     return { ...fault, keys: ['mcpServers', name], problem, fix };
   });
 }
 
 function shapeFaults(file: string, settings: Settings, profile: Profile): LoadFault[] {
   const { hooks: facts, needed_keys: needed, only_keys: only } = cliFactsOf(profile).loading ?? {};
-  const title = titleOf(profile);
+  const title = agentTitle(profile);
   const report: Report = (keys, problem, fix, more) => [
     { rule: 'broken-registration', severity: 'error', file, keys, problem, fix, ...more },
   ];
