@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { type Git, GitFailure, gitIn, identityIfMissing } from './git.js';
-import { marked, outlastOrphans, removeLocks } from './git-recovery.js';
+import { removeLocks, waitForOrphanedGit, withProcessMarker } from './git-recovery.js';
 
 /** Commits just the files it is given, under the user's own git settings, until something stands in the way. */
 export class Committer {
@@ -11,11 +11,11 @@ export class Committer {
     private readonly dir: string,
     public obstacle?: string,
   ) {
-    this.#git = marked(gitIn(dir), dir);
+    this.#git = withProcessMarker(gitIn(dir), dir);
   }
 
   requireClean(files: readonly string[]): Promise<void> {
-    return this.#attempt(async () => {
+    return this.#unlessBlocked(async () => {
       if ((await this.#changedAmong(files)).length > 0)
         this.obstacle = 'the same files hold uncommitted edits of yours';
     });
@@ -23,8 +23,8 @@ export class Committer {
 
   /** Clears up after a commit that began at `since`, in a process that was then killed. */
   recover(since: number): Promise<void> {
-    return this.#attempt(async () => {
-      await outlastOrphans(this.dir);
+    return this.#unlessBlocked(async () => {
+      await waitForOrphanedGit(this.dir);
       const folders = (await this.#git(['rev-parse', '--git-dir', '--git-common-dir'])).trim().split('\n');
       for (const folder of new Set(folders)) await removeLocks(path.resolve(this.dir, folder), since);
     });
@@ -33,13 +33,13 @@ export class Committer {
   /** Whether there was anything to commit, and it was committed. */
   async commit(files: readonly string[], message: string): Promise<boolean> {
     let isCommitted = false;
-    await this.#attempt(async () => {
+    await this.#unlessBlocked(async () => {
       const changed = await this.#changedAmong(files);
       if (changed.length === 0) return;
       this.#identity ??= await identityIfMissing(this.#git);
       // Unlike `add`, this takes a tracked file in an ignored folder, and a deletion that is staged already.
       await this.#git(['update-index', '--add', '--remove', '--replace', '--verbose', '--', ...changed]);
-      await this.#git([...this.#identity, 'commit', '--file=-', '--', ...literally(changed)], message);
+      await this.#git([...this.#identity, 'commit', '--file=-', '--', ...literalPathspecs(changed)], message);
       isCommitted = true;
     });
     return isCommitted;
@@ -48,10 +48,11 @@ export class Committer {
   /** HEAD, if it is a commit to any of these files. */
   async headIfTouching(files: readonly string[]): Promise<string | undefined> {
     let head: string | undefined;
-    await this.#attempt(async () => {
+    await this.#unlessBlocked(async () => {
       if (files.length === 0) return;
       head =
-        (await this.#git(['rev-list', '--ignore-missing', 'HEAD^!', '--', ...literally(files)])).trim() || undefined;
+        (await this.#git(['rev-list', '--ignore-missing', 'HEAD^!', '--', ...literalPathspecs(files)])).trim() ||
+        undefined;
     });
     return head;
   }
@@ -59,11 +60,11 @@ export class Committer {
   async #changedAmong(files: readonly string[]): Promise<string[]> {
     if (files.length === 0) return [];
     const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '-uall'];
-    const entries = await this.#git([...status, '--', ...literally(files)]);
+    const entries = await this.#git([...status, '--', ...literalPathspecs(files)]);
     return entries.split('\0').flatMap((entry) => entry.slice(3) || []);
   }
 
-  async #attempt(work: () => Promise<void>): Promise<void> {
+  async #unlessBlocked(work: () => Promise<void>): Promise<void> {
     try {
       if (!this.obstacle) await work();
     } catch (error) {
@@ -73,6 +74,6 @@ export class Committer {
   }
 }
 
-function literally(files: readonly string[]): string[] {
+function literalPathspecs(files: readonly string[]): string[] {
   return files.map((file) => `:(literal)${file}`);
 }

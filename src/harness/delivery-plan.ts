@@ -2,7 +2,7 @@ import { mergeSnapshots } from './merge/merge.js';
 import { changedFiles, type Snapshot, sameContent } from './snapshot.js';
 
 /** Verified work on its way to a user's workspace. */
-export interface Parcel {
+export interface VerifiedWork {
   /** The harness that the work started from. */
   base: Snapshot;
   /** Each kept change, as its id, its commit message and the harness just after it. */
@@ -15,15 +15,15 @@ export interface DeliveryPlan {
   /** Those of them that cannot be merged with the work. The steps leave them as the user has them. */
   conflicts: string[];
   current: Snapshot;
-  steps: Parcel['steps'];
+  steps: VerifiedWork['steps'];
   result: Snapshot;
 }
 
-export function filesIn({ base, steps }: Parcel): Set<string> {
+export function filesOfWork({ base, steps }: VerifiedWork): Set<string> {
   return new Set([base, ...steps.map(({ files }) => files)].flatMap((files) => [...files.keys()]));
 }
 
-export function planDelivery({ base, steps }: Parcel, current: Snapshot): DeliveryPlan {
+export function planDelivery({ base, steps }: VerifiedWork, current: Snapshot): DeliveryPlan {
   // A file as one of the steps has it was written by a delivery that was cut short.
   const isDelivered = (file: string) => steps.some(({ files }) => sameContent(files.get(file), current.get(file)));
   const edited = changedFiles(base, current).filter((file) => !isDelivered(file));
@@ -54,6 +54,6 @@ function mergeWithEdits(base: Snapshot, own: Snapshot, work: Snapshot) {
 }
 
 /** A snapshot has no modes. A file that is there keeps its own, and a new script is run as it was in the sandbox. */
-export function isProgram(file: string, content: Buffer): boolean {
+export function needsExecuteBit(file: string, content: Buffer): boolean {
   return file.endsWith('.sh') || content.subarray(0, 2).toString() === '#!';
 }

@@ -8,7 +8,7 @@ import { FORMAT_VERSION, formatVersionSchema, ifPresent, readStored, writeJson }
 import { Schema } from '../support/schema.js';
 import type { HarnessSecret } from '../support/secrets.js';
 import { Committer } from './committer.js';
-import { type DeliveryPlan, isProgram } from './delivery-plan.js';
+import { type DeliveryPlan, needsExecuteBit } from './delivery-plan.js';
 import { foldedDelivery } from './folding/policy.js';
 import { foldedOnDisk, isRecordName, requireSound } from './folding/record.js';
 import { GitFailure } from './git.js';
@@ -47,7 +47,7 @@ const journalSchema = {
 type Journal = FromSchema<typeof journalSchema>;
 const journalFormat = new Schema<Journal>(journalSchema);
 
-export interface Receipt {
+export interface DeliveryResult {
   commits: number;
   obstacle?: string;
   ignored: string[];
@@ -112,14 +112,14 @@ export class Delivery {
     const { mtimeMs: since } = await stat(journalFile);
     const [before, after] = delivery.#savedAround(journal.done);
     await delivery.#committer?.recover(since);
-    for (const [file, content] of after) await removeDrafts(path.join(dir, file), content, since);
+    for (const [file, content] of after) await removePartialWrites(path.join(dir, file), content, since);
     const found = await readFiles(dir, journal.folding ? changedFiles(before, after) : delivery.files);
     if (changedFiles(before, found).every((file) => sameContent(found.get(file), after.get(file)))) return delivery;
     await rm(journalFile);
     return undefined;
   }
 
-  async complete(): Promise<Receipt> {
+  async complete(): Promise<DeliveryResult> {
     const { dir, journal } = this;
     requireRoom(dir);
     for (const { change, message } of journal.steps.slice(journal.done)) {
@@ -132,7 +132,7 @@ export class Delivery {
       await applySnapshot(dir, new Map(), new Map([...wanted].filter(([file]) => isRecordName(file))));
       await applySnapshot(dir, await readFiles(dir, changed), wanted);
       for (const [file, content] of wanted)
-        if (!before.has(file) && isProgram(file, content)) await makeExecutable(path.join(dir, file));
+        if (!before.has(file) && needsExecuteBit(file, content)) await makeExecutable(path.join(dir, file));
       if (await this.#committer?.commit(changed, message)) journal.commits += 1;
       // Asked of git, as a process that was killed may have made the commit.
       const commit = change && (await this.#committer?.headIfTouching(changed));
@@ -199,7 +199,7 @@ function readIfFile(file: string): Promise<Buffer | undefined> {
 }
 
 /** An atomic write that is killed leaves `<file>.<number>`. One of the user's is older, or holds something else. */
-async function removeDrafts(file: string, content: Buffer, since: number): Promise<void> {
+async function removePartialWrites(file: string, content: Buffer, since: number): Promise<void> {
   const { dir, base } = path.parse(file);
   for (const name of (await ifPresent(readdir(dir))) ?? []) {
     if (name.replace(/\.\d+$/, '') !== base || name === base) continue;

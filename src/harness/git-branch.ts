@@ -3,17 +3,17 @@
 import { InputError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
 import { oneLine } from '../support/text.js';
-import { isProgram } from './delivery-plan.js';
+import { needsExecuteBit } from './delivery-plan.js';
 import { type Git, GitFailure, gitIn, identityIfMissing, readBlob } from './git.js';
 import { WorkTree } from './work-tree.js';
 
 const HEADS = 'refs/heads/';
 /** A file's name has 255 bytes, and git adds `.lock` to a branch's. */
-const LONGEST_PART_BYTES = 250;
+const MAX_NAME_PART_BYTES = 250;
 const FOLDER_MODE = '040000';
 
 /** New content by path. `undefined` is a deletion. */
-export type Edits = ReadonlyMap<string, Buffer | undefined>;
+export type FileEdits = ReadonlyMap<string, Buffer | undefined>;
 
 interface TreeEntry {
   name: string;
@@ -50,7 +50,7 @@ export class Branches {
 
   async requireValidName(name: string): Promise<void> {
     const isMisleading = /^(-|refs\/|(HEAD|@)$)|[\p{Cc}\p{Cf}]/u.test(name);
-    const isTooLong = name.split('/').some((part) => Buffer.byteLength(part) > LONGEST_PART_BYTES);
+    const isTooLong = name.split('/').some((part) => Buffer.byteLength(part) > MAX_NAME_PART_BYTES);
     if (isMisleading || isTooLong || !(await this.#succeeds(['check-ref-format', HEADS + name]))) {
       throw new InputError(
         `"${oneLine(name, 80)}" cannot name a git branch. Give --branch a name such as ahe or ahe/first-run.`,
@@ -90,7 +90,7 @@ export class Branches {
   }
 
   /** A new commit that is on no branch yet, or nothing if the edits change nothing. No commit hook runs. */
-  async commit(parent: string, edits: Edits, message: string): Promise<string | undefined> {
+  async commit(parent: string, edits: FileEdits, message: string): Promise<string | undefined> {
     const before = (await this.git(['rev-parse', `${parent}^{tree}`])).trim();
     const fromTop = new Map([...edits].map(([file, content]) => [this.prefix + file, content]));
     const after = await this.#writeTree(await this.#editedEntries(before, fromTop, ''));
@@ -110,7 +110,7 @@ export class Branches {
     return [...(await identityIfMissing(this.git)), 'commit-tree', ...(signs.trim() === 'true' ? ['-S'] : [])];
   }
 
-  async #editedEntries(tree: string | undefined, edits: Edits, folder: string): Promise<string[]> {
+  async #editedEntries(tree: string | undefined, edits: FileEdits, folder: string): Promise<string[]> {
     const entries = tree ? await this.#entriesOf(tree) : [];
     const names = new Set([...edits.keys()].map((file) => file.slice(folder.length).replace(/\/.*/s, '')));
     const lines = entries.filter(({ name }) => !names.has(name)).map(({ line }) => line);
@@ -126,9 +126,9 @@ export class Branches {
       const isAccountedFor = !was || (wasFolder ? inside.size > 0 : wasFile && edits.has(file));
       if (!isAccountedFor || (content && below.length > 0))
         throw new InputError(`The commit would replace ${file}, which is no part of the harness. Move or remove it.`);
-      if (below.length > 0) lines.push(`${FOLDER_MODE} tree ${await this.#writeTree(below)}\t${quoted(name)}`);
+      if (below.length > 0) lines.push(`${FOLDER_MODE} tree ${await this.#writeTree(below)}\t${quoteForMktree(name)}`);
       else if (content)
-        lines.push(`${await this.#writeFile(file, content, wasFile ? was : undefined)}\t${quoted(name)}`);
+        lines.push(`${await this.#writeFile(file, content, wasFile ? was : undefined)}\t${quoteForMktree(name)}`);
     }
     return lines;
   }
@@ -145,7 +145,7 @@ export class Branches {
   async #writeFile(file: string, content: Buffer, was?: TreeEntry): Promise<string> {
     const hasCrlf = was && content.includes('\r\n') && (await readBlob(this.tree.root, was.hash)).includes('\r\n');
     const hash = await this.git(['hash-object', '-w', '--stdin', hasCrlf ? '--no-filters' : `--path=${file}`], content);
-    return `${was?.mode ?? (isProgram(file, content) ? '100755' : '100644')} blob ${hash.trim()}`;
+    return `${was?.mode ?? (needsExecuteBit(file, content) ? '100755' : '100644')} blob ${hash.trim()}`;
   }
 
   /** A partial clone lacks objects that its trees name. */
@@ -165,6 +165,6 @@ export class Branches {
   }
 }
 
-function quoted(name: string): string {
+function quoteForMktree(name: string): string {
   return `"${[...Buffer.from(name)].map((byte) => `\\${byte.toString(8).padStart(3, '0')}`).join('')}"`;
 }

@@ -7,23 +7,23 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { InfrastructureError } from '../support/errors.js';
 import { displayPath, ifPresent, sha256, walk } from '../support/files.js';
-import { type Git, LONGEST_SILENCE_MS, MARK_SETTING } from './git.js';
+import { GIT_SILENCE_LIMIT_MS, type Git, MARK_SETTING } from './git.js';
 
 const POLL_MS = 100;
 /** Where a commit, a tag or a checkout takes locks, besides the top of the git folder. */
 const HOLDS_LOCKS = /^(refs|reftable)(\/|$)|^[^/]+\.lock$/;
 
-const markOf = (repository: string) => `${MARK_SETTING}=${sha256(path.resolve(repository)).slice(0, 16)}`;
+const markerSetting = (repository: string) => `${MARK_SETTING}=${sha256(path.resolve(repository)).slice(0, 16)}`;
 
-/** The same git, with a setting that does nothing but let `outlastOrphans` know the command. */
-export function marked(git: Git, repository: string): Git {
-  return (args, input) => git(['-c', markOf(repository), ...args], input);
+/** The same git, with a setting that does nothing but let `waitForOrphanedGit` know the command. */
+export function withProcessMarker(git: Git, repository: string): Git {
+  return (args, input) => git(['-c', markerSetting(repository), ...args], input);
 }
 
 /** Waits until no marked command is at work in the repository. */
-export async function outlastOrphans(repository: string): Promise<void> {
-  const mark = markOf(repository);
-  for (const deadline = Date.now() + LONGEST_SILENCE_MS; ; await sleep(POLL_MS)) {
+export async function waitForOrphanedGit(repository: string): Promise<void> {
+  const mark = markerSetting(repository);
+  for (const deadline = Date.now() + GIT_SILENCE_LIMIT_MS; ; await sleep(POLL_MS)) {
     const orphan = (await commandLines()).find((line) => line.includes(mark));
     if (!orphan) return;
     if (Date.now() < deadline) continue;
@@ -40,7 +40,8 @@ export async function removeLocks(gitDir: string, since?: number): Promise<void>
     const file = path.join(gitDir, entry.path);
     const taken = file.endsWith('.lock') ? (await ifPresent(stat(file)))?.mtimeMs : undefined;
     if (taken === undefined) continue;
-    if (since === undefined || (taken >= since && taken <= since + LONGEST_SILENCE_MS)) await rm(file, { force: true });
+    if (since === undefined || (taken >= since && taken <= since + GIT_SILENCE_LIMIT_MS))
+      await rm(file, { force: true });
   }
 }
 

@@ -6,7 +6,7 @@ import { DiskFull, ranOutOfSpace } from '../support/disk.js';
 import { InputError, messageOf } from '../support/errors.js';
 
 /** Long enough for a user's commit hook, and short enough that a prompt nobody answers does not hold up a run. */
-export const LONGEST_SILENCE_MS = 120_000;
+export const GIT_SILENCE_LIMIT_MS = 120_000;
 
 export const AHE_IDENTITY = { name: 'ahe', email: 'ahe@localhost' };
 
@@ -35,7 +35,7 @@ export function gitIn(dir: string, env?: Record<string, string>): Git {
       baseDir: dir,
       allowEnvironment: env ? Object.keys(env) : USER_VARIABLES,
       allowConfig: [MARK_SETTING],
-      timeout: { block: LONGEST_SILENCE_MS },
+      timeout: { block: GIT_SILENCE_LIMIT_MS },
       input: () => input,
       // simple-git takes a failure that writes nothing to stderr for a success.
       errors: (error, { exitCode, stdOut }) => error ?? (exitCode === 0 ? undefined : Buffer.concat(stdOut)),
@@ -48,7 +48,7 @@ export function gitIn(dir: string, env?: Record<string, string>): Git {
       if (ranOutOfSpace(cause, dir)) throw new DiskFull(dir);
       if (error instanceof GitPluginError && error.plugin === 'timeout') {
         throw new GitFailure(
-          `git was silent for ${LONGEST_SILENCE_MS / 60_000} minutes in ${dir}, and was stopped. ` +
+          `git was silent for ${GIT_SILENCE_LIMIT_MS / 60_000} minutes in ${dir}, and was stopped. ` +
             'A hook or a prompt for a passphrase may have held it up.',
         );
       }

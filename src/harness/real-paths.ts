@@ -11,7 +11,7 @@ import { locate, type Tree } from './outside/tree.js';
 import { changedFiles, type Snapshot } from './snapshot.js';
 
 /** The plan and the manifests, in terms of the files that the links in `tree` lead to. */
-export async function throughLinks(tree: Tree, plan: DeliveryPlan, manifests: readonly Manifest[]) {
+export async function resolveLinksInPlan(tree: Tree, plan: DeliveryPlan, manifests: readonly Manifest[]) {
   const touched = new Set(plan.steps.flatMap(({ files }) => changedFiles(plan.current, files)));
   const named = manifests.flatMap(({ changes }) => changes.flatMap(({ files = [] }) => files));
   const moved = new Map<string, string>();
@@ -42,6 +42,6 @@ export async function throughLinks(tree: Tree, plan: DeliveryPlan, manifests: re
   };
 }
 
-export function secretsThroughLinks(tree: Tree, secrets: readonly HarnessSecret[]): Promise<HarnessSecret[]> {
+export function resolveLinksInSecrets(tree: Tree, secrets: readonly HarnessSecret[]): Promise<HarnessSecret[]> {
   return Promise.all(secrets.map(async (secret) => ({ ...secret, file: (await locate(tree, secret.file)).real })));
 }

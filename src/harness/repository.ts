@@ -2,7 +2,7 @@ import { appendFile, mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { ifPresent, writeAtomically, writeJson } from '../support/files.js';
 import { AHE_IDENTITY, type Git, gitIn } from './git.js';
-import { marked, outlastOrphans, removeLocks } from './git-recovery.js';
+import { removeLocks, waitForOrphanedGit, withProcessMarker } from './git-recovery.js';
 import type { Manifest } from './manifest.js';
 import { applySnapshot, readSnapshot, type Snapshot } from './snapshot.js';
 
@@ -10,7 +10,7 @@ import { applySnapshot, readSnapshot, type Snapshot } from './snapshot.js';
 const SETTINGS = '[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[core]\n\tfsync = all\n';
 
 /** A run's own git copy of the workspace. No hook, signing key or setting of the user's reaches it. */
-export class Repository {
+export class RunRepository {
   readonly #git: Git;
 
   /** `main` is the repository that a worktree belongs to. */
@@ -29,12 +29,12 @@ export class Repository {
       GIT_COMMITTER_NAME: AHE_IDENTITY.name,
       GIT_COMMITTER_EMAIL: AHE_IDENTITY.email,
     });
-    this.#git = marked(git, main);
+    this.#git = withProcessMarker(git, main);
   }
 
   /** Starts the history afresh, and returns its first commit. */
   async create(seed: Snapshot): Promise<string> {
-    await outlastOrphans(this.dir);
+    await waitForOrphanedGit(this.dir);
     await rm(this.dir, { recursive: true, force: true });
     await mkdir(this.dir, { recursive: true });
     await this.#git(['init', '--initial-branch=main']);
@@ -46,7 +46,7 @@ export class Repository {
 
   /** Sets aside whatever was done since `commit`, by a process that was killed or by hand. The reflog keeps it. */
   async resetTo(commit: string): Promise<void> {
-    await outlastOrphans(this.dir);
+    await waitForOrphanedGit(this.dir);
     await ifPresent(removeLocks(path.join(this.dir, '.git')));
     // A worktree that was half made would fail the commands that follow.
     await rm(path.join(this.dir, '.git', 'worktrees'), { recursive: true, force: true });
@@ -67,7 +67,7 @@ export class Repository {
   /** Does `work` in worktrees, each on a new branch from the last commit. The branches stay, and the folders do not. */
   async inWorktrees<T>(
     places: readonly { dir: string; branch: string }[],
-    work: (worktrees: Repository[]) => Promise<T>,
+    work: (worktrees: RunRepository[]) => Promise<T>,
   ): Promise<T> {
     const clear = async () => {
       for (const dir of [...places.map((place) => place.dir), path.join(this.dir, '.git', 'worktrees')])
@@ -76,7 +76,7 @@ export class Repository {
     await clear();
     try {
       for (const { dir, branch } of places) await this.#git(['worktree', 'add', '-B', branch, dir]);
-      return await work(places.map(({ dir }) => new Repository(dir, this.dir)));
+      return await work(places.map(({ dir }) => new RunRepository(dir, this.dir)));
     } finally {
       await clear();
     }

@@ -55,7 +55,7 @@ export class WorkTree {
 
   /** The commit's hash, if the repository has it. */
   async resolve(ref: string): Promise<string | undefined> {
-    return this.#orNothing(['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
+    return this.#outputIfSucceeds(['rev-parse', '--verify', '--quiet', '--end-of-options', `${ref}^{commit}`]);
   }
 
   /** Where the work in hand left `ref`, so that what has landed on `ref` since is not taken for part of it. */
@@ -63,7 +63,7 @@ export class WorkTree {
     const commit = await this.resolve(ref);
     if (!commit)
       throw new InputError(`git knows no commit ${ref}. Check the name; in CI, fetch it first (fetch-depth: 0).`);
-    return (await this.#orNothing(['merge-base', commit, 'HEAD'])) ?? commit;
+    return (await this.#outputIfSucceeds(['merge-base', commit, 'HEAD'])) ?? commit;
   }
 
   /** From a commit to the files as they stand, staged or not, new ones included. With no commit, all are new. */
@@ -91,12 +91,12 @@ export class WorkTree {
   /** A file as checking out `commit` would write it, line ends included. */
   async fileAt(commit: string, file: string): Promise<Buffer | undefined> {
     const object = `${commit}:./${file}`;
-    if ((await this.#orNothing(['cat-file', '-t', object])) !== 'blob') return undefined;
+    if ((await this.#outputIfSucceeds(['cat-file', '-t', object])) !== 'blob') return undefined;
     return readBlob(this.dir, object, '--filters');
   }
 
   async hasFolderAt(commit: string): Promise<boolean> {
-    return (await this.#orNothing(['cat-file', '-t', `${commit}:./`])) === 'tree';
+    return (await this.#outputIfSucceeds(['cat-file', '-t', `${commit}:./`])) === 'tree';
   }
 
   async filesAt(commit: string, folder: string): Promise<string[]> {
@@ -106,7 +106,7 @@ export class WorkTree {
   /** Newest first. */
   async commitsTouching(file: string, filter: 'any' | 'adding' = 'any'): Promise<string[]> {
     const only = filter === 'adding' ? ['--diff-filter=A'] : [];
-    const log = await this.#orNothing([
+    const log = await this.#outputIfSucceeds([
       'log',
       '--format=%H',
       '--no-show-signature',
@@ -119,7 +119,7 @@ export class WorkTree {
   }
 
   /** Whether `commit` has a parent that a shallow clone left out, so that all its files look new. */
-  async isCutOff(commit: string): Promise<boolean> {
+  async isShallowBoundary(commit: string): Promise<boolean> {
     if (await this.resolve(`${commit}^`)) return false;
     return /^tree \w+\nparent /.test(await this.git(['cat-file', 'commit', commit]));
   }
@@ -127,7 +127,8 @@ export class WorkTree {
   /** What a file was when it was last committed, though it may have been deleted since. */
   async lastKindOf(file: string): Promise<'link' | 'executable' | 'plain'> {
     const log = ['log', '-1', '--format=', '--no-show-signature', '--raw', '--root', '--no-renames'];
-    const [, was, is] = /^:(\d+) (\d+)/.exec((await this.#orNothing([...log, '--', `:(literal)${file}`])) ?? '') ?? [];
+    const [, was, is] =
+      /^:(\d+) (\d+)/.exec((await this.#outputIfSucceeds([...log, '--', `:(literal)${file}`])) ?? '') ?? [];
     const mode = Number(is) ? is : was;
     return mode === '120000' ? 'link' : mode === '100755' ? 'executable' : 'plain';
   }
@@ -151,7 +152,7 @@ export class WorkTree {
   }
 
   userName(): Promise<string | undefined> {
-    return this.#orNothing(['config', '--get', 'user.name']);
+    return this.#outputIfSucceeds(['config', '--get', 'user.name']);
   }
 
   async #diff(sides: readonly string[]): Promise<FileChange[]> {
@@ -162,7 +163,7 @@ export class WorkTree {
     }));
   }
 
-  async #orNothing(args: readonly string[]): Promise<string | undefined> {
+  async #outputIfSucceeds(args: readonly string[]): Promise<string | undefined> {
     try {
       return (await this.git(args)).trim();
     } catch (error) {

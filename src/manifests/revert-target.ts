@@ -95,7 +95,7 @@ export async function commitAdding(manifestFile: string, { workspace, tree }: Si
 }
 
 export async function ownEditsIn(commit: string, change: Change, tree: WorkTree): Promise<FileChange[]> {
-  if (await tree.isCutOff(commit)) {
+  if (await tree.isShallowBoundary(commit)) {
     throw new Obstacle(
       `this shallow clone lacks what came before ${commit.slice(0, 7)} (run \`git fetch --unshallow\`)`,
     );

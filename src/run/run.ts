@@ -3,7 +3,7 @@ import { mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { evenShareOf } from '../evaluation/results.js';
 import { type TrialResult, TrialStore } from '../evaluation/store.js';
-import { Repository } from '../harness/repository.js';
+import { RunRepository } from '../harness/repository.js';
 import { HarnessStore } from '../harness/shelf.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, readStored, sha256, toJson, writeAtomically } from '../support/files.js';
@@ -21,7 +21,7 @@ export class Run {
   readonly finalTrials: TrialStore;
   readonly idleTrials: TrialStore;
   readonly harnesses: HarnessStore;
-  readonly repository: Repository;
+  readonly repository: RunRepository;
 
   constructor(
     readonly dir: string,
@@ -33,7 +33,7 @@ export class Run {
     this.finalTrials = new TrialStore(path.join(dir, 'final'), secrets);
     this.idleTrials = new TrialStore(path.join(dir, 'idle'), secrets);
     this.harnesses = new HarnessStore(path.join(dir, 'harnesses'));
-    this.repository = new Repository(path.join(dir, 'workspace'));
+    this.repository = new RunRepository(path.join(dir, 'workspace'));
   }
 
   static async read(dir: string, secrets?: readonly string[]): Promise<Run | undefined> {

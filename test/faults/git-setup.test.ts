@@ -4,8 +4,8 @@ import path from 'node:path';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Delivery } from '../../src/harness/delivery.js';
 import { planDelivery } from '../../src/harness/delivery-plan.js';
-import { LONGEST_SILENCE_MS } from '../../src/harness/git.js';
-import { Repository } from '../../src/harness/repository.js';
+import { GIT_SILENCE_LIMIT_MS } from '../../src/harness/git.js';
+import { RunRepository } from '../../src/harness/repository.js';
 import { snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 
@@ -97,7 +97,7 @@ describe("in the user's repository", () => {
     const receipt = deliver();
     await expect.poll(() => existsSync(path.join(home, 'asked')), { timeout: 60_000 }).toBe(true);
 
-    timers.mock.calls.findLast(([, ms]) => ms === LONGEST_SILENCE_MS)[0]();
+    timers.mock.calls.findLast(([, ms]) => ms === GIT_SILENCE_LIMIT_MS)[0]();
 
     expect((await receipt).obstacle).toMatch(/silent for 2 minutes.*passphrase/);
     expectFiles();
@@ -149,7 +149,7 @@ describe('an adoption that stopped between two files', () => {
 
 test("no hook, signing key or identity of the user's reaches the run's repository", async () => {
   const { home, git } = user({ ...SIGNING, 'tag.gpgsign': 'true' }, { 'pre-commit': REFUSE, gpg: REFUSE });
-  const repository = new Repository(path.join(home, 'run'));
+  const repository = new RunRepository(path.join(home, 'run'));
 
   await repository.create(snapshotOf(BEFORE));
   await repository.commit(snapshotOf(AFTER), 'Change');

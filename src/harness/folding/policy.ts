@@ -3,7 +3,7 @@
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import { gitIn } from '../git.js';
-import type { Edits } from '../git-branch.js';
+import type { FileEdits } from '../git-branch.js';
 import { type Tree, treeOnDisk } from '../outside/tree.js';
 import { changedFiles, type Snapshot } from '../snapshot.js';
 import { ignoredByGit, WorkTree } from '../work-tree.js';
@@ -95,7 +95,7 @@ export async function foldedDelivery(dir: string, manifests: Snapshot, isCommitt
  * The edits that add these manifests to a commit. Two branches from one commit must merge even where `.gitattributes`
  * is not heeded, as on GitHub. So both make the same edit to the main record, and each has a record of its own.
  */
-export async function foldedOnBranch(tree: Tree, manifests: Snapshot): Promise<Edits> {
+export async function foldedOnBranch(tree: Tree, manifests: Snapshot): Promise<FileEdits> {
   const folder = await receiving(tree, manifests);
   const due = dueIn(folder, [...manifests.keys()]);
   if (due) {

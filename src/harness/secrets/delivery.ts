@@ -1,7 +1,7 @@
 // Fits a run's changes to the user's files as they are now, secrets and all.
 
 import type { HarnessSecret } from '../../support/secrets.js';
-import { type DeliveryPlan, type Parcel, planDelivery } from '../delivery-plan.js';
+import { type DeliveryPlan, planDelivery, type VerifiedWork } from '../delivery-plan.js';
 import { changedFiles, type Snapshot, withEdits } from '../snapshot.js';
 import { hideSecrets, isSameSite, restoreSecrets, sitesBeyond, sitesIn } from './placeholders.js';
 
@@ -12,25 +12,25 @@ const isAmong = (secrets: readonly HarnessSecret[]) => (secret: HarnessSecret) =
  * The parcel and the plan that it returns have placeholders, and `secrets` has what fills them. These come from `saved` alone, so a rotated value
  * stays, and a file gains no secret that it lacks. One that would need such a secret is a conflict.
  */
-export function planAroundSecrets(parcel: Parcel, saved: Snapshot, known: readonly HarnessSecret[] = []) {
+export function planAroundSecrets(work: VerifiedWork, saved: Snapshot, known: readonly HarnessSecret[] = []) {
   const user = hideSecrets(saved, known);
   const hide = (files: Snapshot) => hideSecrets(files, [...user.secrets, ...known]);
   // A run's harnesses hold values too: plain ones, those that a change wrote, and all if an earlier release stored them.
-  const base = hide(parcel.base);
+  const base = hide(work.base);
   const written: HarnessSecret[] = [];
-  const steps = parcel.steps.map((step) => {
+  const steps = work.steps.map((step) => {
     const { files, secrets } = hide(step.files);
     const own = secrets.filter((secret) => !isAmong(base.secrets)(secret));
     written.push(...own);
     return { ...step, files: restoreSecrets(files, own) };
   });
   const current = restoreSecrets(user.files, user.secrets.filter(isAmong(written)));
-  const hidden: Parcel = { base: base.files, steps };
+  const hidden: VerifiedWork = { base: base.files, steps };
   const plan = planDelivery(hidden, current);
-  return { parcel: hidden, plan: withoutFiles(plan, unfillableIn(plan)), secrets: user.secrets };
+  return { parcel: hidden, plan: withoutFiles(plan, filesLackingSecrets(plan)), secrets: user.secrets };
 }
 
-function unfillableIn({ current, steps }: DeliveryPlan): string[] {
+function filesLackingSecrets({ current, steps }: DeliveryPlan): string[] {
   const present = sitesIn(current);
   const sites = steps.flatMap(({ files }) => sitesBeyond(sitesIn(files), present));
   return [...new Set(sites.map(({ file }) => file))];

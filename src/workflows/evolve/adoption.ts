@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Delivery } from '../../harness/delivery.js';
-import { filesIn, type Parcel } from '../../harness/delivery-plan.js';
+import { filesOfWork, type VerifiedWork } from '../../harness/delivery-plan.js';
 import { unifiedDiff } from '../../harness/diff.js';
 import { foldedOnDisk, foldedTexts } from '../../harness/folding/record.js';
 import type { Layout } from '../../harness/layout.js';
@@ -14,7 +14,7 @@ import {
   withoutRunCommits,
 } from '../../harness/manifest.js';
 import { treeOnDisk } from '../../harness/outside/tree.js';
-import { secretsThroughLinks, throughLinks } from '../../harness/real-paths.js';
+import { resolveLinksInPlan, resolveLinksInSecrets } from '../../harness/real-paths.js';
 import { planAroundSecrets } from '../../harness/secrets/delivery.js';
 import { hideSecrets } from '../../harness/secrets/placeholders.js';
 import type { Snapshot } from '../../harness/snapshot.js';
@@ -144,11 +144,11 @@ async function adoptDue(run: Run, workspace: string, { mode, keepMine }: Adoptio
   const text = await CommittedText.of(run, workspace);
   const stored = await parcelOf(run, rounds[0].base, rounds, text);
   const layout = layoutOfRun(run);
-  const saved = await layout.read(workspace, { known: filesIn(stored), hide: (files) => files });
+  const saved = await layout.read(workspace, { known: filesOfWork(stored), hide: (files) => files });
   const { parcel, plan, secrets } = planAroundSecrets(stored, saved);
   const { edited, conflicts } = plan;
   const tree = treeOnDisk(workspace);
-  const real = await throughLinks(tree, plan, manifestsOf(run, rounds, parcel, text));
+  const real = await resolveLinksInPlan(tree, plan, manifestsOf(run, rounds, parcel, text));
   const isStuck = conflicts.length > 0 && !keepMine;
   const diff = isStuck
     ? unifiedDiff(parcel.base, parcel.steps.at(-1)?.files ?? parcel.base)
@@ -164,7 +164,7 @@ async function adoptDue(run: Run, workspace: string, { mode, keepMine }: Adoptio
     journal,
     real.plan,
     manifests,
-    await secretsThroughLinks(tree, secrets),
+    await resolveLinksInSecrets(tree, secrets),
   );
   return { ...offer, ...(await delivery.complete()), status: 'adopted' };
 }
@@ -173,7 +173,7 @@ async function adoptDue(run: Run, workspace: string, { mode, keepMine }: Adoptio
 export async function secretsIn(run: Run, workspace: string): Promise<HarnessSecret[]> {
   const known = (await run.harnesses.get(run.state.seed)).keys();
   const saved = await layoutOfRun(run).read(workspace, { known, hide: (files) => files });
-  return secretsThroughLinks(treeOnDisk(workspace), hideSecrets(saved).secrets);
+  return resolveLinksInSecrets(treeOnDisk(workspace), hideSecrets(saved).secrets);
 }
 
 export async function parcelOf(
@@ -181,7 +181,7 @@ export async function parcelOf(
   base: string,
   rounds: readonly RoundState[],
   text: CommittedText,
-): Promise<Parcel> {
+): Promise<VerifiedWork> {
   const changes = run.state.rounds.flatMap(changesOf);
   const steps = rounds
     .flatMap(({ kept = [] }) => kept)
@@ -197,7 +197,7 @@ export async function parcelOf(
 export function manifestsOf(
   run: Run,
   rounds: readonly RoundState[],
-  { base, steps }: Parcel,
+  { base, steps }: VerifiedWork,
   text: CommittedText,
 ): Manifest[] {
   const patches = new Map(

@@ -8,7 +8,7 @@ import { LeakCheck } from '../../evolver/leaks.js';
 import { fixLinesIn } from '../../evolver/project/held-out.js';
 import { SearchMemory } from '../../evolver/search-memory.js';
 import { type Change, commitMessage } from '../../harness/manifest.js';
-import type { Repository } from '../../harness/repository.js';
+import type { RunRepository } from '../../harness/repository.js';
 import { withoutSecrets } from '../../harness/secrets/placeholders.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { layoutOfRun } from '../../run/inputs.js';
@@ -32,7 +32,7 @@ export async function proposeChanges(campaign: Campaign, start: RoundStart, over
   const request = await requestFor(campaign, start, overview);
   const folder = request.roundFolder;
   const oneAtATime = pLimit(1);
-  const runEvolver = async (repository: Repository, more: Partial<ImprovementRequest> = {}) => {
+  const runEvolver = async (repository: RunRepository, more: Partial<ImprovementRequest> = {}) => {
     const { trajectory, ...improvement } = await improve({
       ...request,
       ...more,
@@ -104,7 +104,7 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials, untr
   };
 }
 
-async function commit({ run, emit }: Campaign, repository: Repository, change: Change, files: Snapshot) {
+async function commit({ run, emit }: Campaign, repository: RunRepository, change: Change, files: Snapshot) {
   await run.harnesses.put(files);
   const hash = await repository.commit(files, commitMessage(change));
   const { change_id, component, summary = '' } = change;

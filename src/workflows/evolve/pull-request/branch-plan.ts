@@ -1,13 +1,13 @@
 // Chooses the commit that a run's branch starts from, and fits the kept changes to it. Nothing is written.
 
 import { loads } from '../../../agent/layouts.js';
-import { type DeliveryPlan, filesIn, type Parcel } from '../../../harness/delivery-plan.js';
+import { type DeliveryPlan, filesOfWork, type VerifiedWork } from '../../../harness/delivery-plan.js';
 import { ManifestFolder } from '../../../harness/folding/folder.js';
 import { foldedTexts } from '../../../harness/folding/record.js';
 import type { Branches } from '../../../harness/git-branch.js';
 import { type Manifest, manifestPath } from '../../../harness/manifest.js';
 import { locate, treeAt } from '../../../harness/outside/tree.js';
-import { secretsThroughLinks, throughLinks } from '../../../harness/real-paths.js';
+import { resolveLinksInPlan, resolveLinksInSecrets } from '../../../harness/real-paths.js';
 import { planAroundSecrets } from '../../../harness/secrets/delivery.js';
 import { hideSecrets, sitesBeyond, sitesIn } from '../../../harness/secrets/placeholders.js';
 import { changedFiles, filesWithChangedText, type Snapshot, withEdits } from '../../../harness/snapshot.js';
@@ -67,7 +67,7 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
   if (!rounds[0] || rounds.flatMap(keptChangesOf).length === 0) return undefined;
   const text = await CommittedText.of(run, workspace);
   const stored = await parcelOf(run, rounds[0].base, rounds, text);
-  const known = filesIn(stored);
+  const known = filesOfWork(stored);
   const current = await harnessAt(site, base, known);
   // A file that git ignores may hold a password that a committed one repeats.
   const onDisk = await secretsIn(run, workspace).catch((error) =>
@@ -95,23 +95,23 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
     ignored.map((file) => [file, final.get(file)]),
   );
   const tree = treeAt(workspace, base);
-  const real = await throughLinks(tree, plan, manifestsOf(run, rounds, measured, text));
+  const real = await resolveLinksInPlan(tree, plan, manifestsOf(run, rounds, measured, text));
   return {
     ...{ base, rounds, ignored, carried },
     delivery: real.plan,
-    secrets: await secretsThroughLinks(tree, secrets),
+    secrets: await resolveLinksInSecrets(tree, secrets),
     manifests: real.manifests,
     isLoadable: await loads(layoutOfRun(run), withIgnored),
     edited: filesWithChangedText(shared(final), plan.result),
   };
 }
 
-function mapParcel({ base, steps }: Parcel, change: (files: Snapshot) => Snapshot): Parcel {
+function mapParcel({ base, steps }: VerifiedWork, change: (files: Snapshot) => Snapshot): VerifiedWork {
   return { base: change(base), steps: steps.map((step) => ({ ...step, files: change(step.files) })) };
 }
 
 /** A file with a secret that no commit has is not carried. If a kept change edits it, that is a conflict. */
-function withoutUncommittedSecrets(parcel: Parcel, committed: Snapshot): Parcel {
+function withoutUncommittedSecrets(parcel: VerifiedWork, committed: Snapshot): VerifiedWork {
   const edited = parcel.steps.flatMap(({ files }) => changedFiles(parcel.base, files));
   const held = sitesBeyond(sitesIn(parcel.base), sitesIn(committed)).filter(({ file }) => !edited.includes(file));
   const edits = held.map(({ file }) => [file, committed.get(file)] as const);

@@ -3,7 +3,7 @@
 import { unifiedDiff } from '../../../harness/diff.js';
 import { foldedOnBranch } from '../../../harness/folding/policy.js';
 import { GitFailure } from '../../../harness/git.js';
-import { Branches, type Edits } from '../../../harness/git-branch.js';
+import { Branches, type FileEdits } from '../../../harness/git-branch.js';
 import { manifestFiles, withCommits } from '../../../harness/manifest.js';
 import { treeAt } from '../../../harness/outside/tree.js';
 import { restoreSecrets, withoutSecrets } from '../../../harness/secrets/placeholders.js';
@@ -142,7 +142,7 @@ async function writeBranch(site: BranchSite, name: string, plan: BranchPlan, ear
   const { run, workspace, branches } = site;
   const made: string[] = [];
   const commits: Record<string, string> = {};
-  const commit = async (edits: Edits, message: string) => {
+  const commit = async (edits: FileEdits, message: string) => {
     const hash = await branches.commit(made.at(-1) ?? plan.base, edits, message).catch((error) => {
       if (!(error instanceof GitFailure)) throw error;
       throw new InputError(`The branch ${shellWord(name)} was not written. ${error.message}`);
