@@ -10,7 +10,7 @@ import type { HarnessSecret } from '../support/secrets.js';
 import { Committer } from './committer.js';
 import { type DeliveryPlan, needsExecuteBit } from './delivery-plan.js';
 import { foldedDelivery } from './folding/policy.js';
-import { foldedOnDisk, isRecordName, requireSound } from './folding/record.js';
+import { foldedOnDisk, isRecordName, requireUndamagedRecords } from './folding/record.js';
 import { GitFailure } from './git.js';
 import { type Manifest, manifestFiles, withCommits } from './manifest.js';
 import { restoreSecrets } from './secrets/placeholders.js';
@@ -83,7 +83,7 @@ export class Delivery {
     manifests: { message: string; files: Snapshot },
     secrets: readonly HarnessSecret[] = [],
   ): Promise<Delivery> {
-    requireSound(foldedOnDisk(dir));
+    requireUndamagedRecords(foldedOnDisk(dir));
     const touched = [...new Set(plan.steps.flatMap(({ files }) => changedFiles(plan.current, files)))];
     const wanted = [...touched, ...manifests.files.keys()];
     const last = { ...manifests, files: withEdits(plan.steps.at(-1)?.files ?? plan.current, manifests.files) };

@@ -6,7 +6,7 @@ import { FileFault, readDocument } from '../support/faults.js';
 import { displayPath, ifPresent } from '../support/files.js';
 import { linesInJson, parseJson } from '../support/json.js';
 import { asWritten, isRecord, type Schema } from '../support/schema.js';
-import { byPath, type Folded, foldedOnDisk, isRecordName } from './folding/record.js';
+import { type FoldedManifest, foldedByPath, foldedOnDisk, isRecordName } from './folding/record.js';
 import { type Change, type Manifest, manifestFormat } from './manifest.js';
 import { fromResearchDialect, isResearchDialect, researchManifestFormat } from './research-manifest.js';
 
@@ -19,12 +19,12 @@ export interface ManifestFile {
   file: string;
   text: string;
   manifest: Manifest;
-  folded?: Folded;
+  folded?: FoldedManifest;
 }
 
 export type ManifestReading =
   | (ManifestFile & { faults?: never })
-  | { file: string; manifest?: never; faults: FileFault[]; isDraft?: boolean; folded?: Folded };
+  | { file: string; manifest?: never; faults: FileFault[]; isDraft?: boolean; folded?: FoldedManifest };
 
 export function isManifestName(name: string): boolean {
   return /^[^.].*\.json$/i.test(name);
@@ -36,12 +36,12 @@ export async function listManifests(workspace: string): Promise<string[]> {
   const names = (await ifPresent(readdir(dir))) ?? [];
   const files: string[] = [];
   for (const name of names.filter(isManifestName).sort())
-    if (!(await isForeign(path.join(dir, name)))) files.push(path.join(dir, name));
+    if (!(await isOtherJson(path.join(dir, name)))) files.push(path.join(dir, name));
   return files;
 }
 
 /** A real project may keep other things in manifests/, such as Kubernetes objects. A damaged file is not let off. */
-async function isForeign(file: string): Promise<boolean> {
+async function isOtherJson(file: string): Promise<boolean> {
   const value: unknown = await readDocument(file)
     .then(JSON.parse)
     .catch(() => undefined);
@@ -81,7 +81,7 @@ async function readFolded(workspace: string): Promise<ManifestReading[]> {
     const content = await ifPresent(readFile(path.join(workspace, file)));
     if (content) plain.set(file, content);
   }
-  const readings = [...byPath(folded, plain)].map(([file, entry]): ManifestReading => {
+  const readings = [...foldedByPath(folded, plain)].map(([file, entry]): ManifestReading => {
     const reading = { ...parseManifest(path.join(workspace, file), entry.content), folded: entry };
     if (!reading.faults) return reading;
     const record = displayPath(path.join(workspace, entry.record));
@@ -96,7 +96,7 @@ async function readPlain(file: string): Promise<ManifestReading> {
   try {
     return parseText(file, await readDocument(file));
   } catch (error) {
-    return faulty(file, error);
+    return readingOfFault(file, error);
   }
 }
 
@@ -104,11 +104,11 @@ export function parseManifest(file: string, content: Buffer): ManifestReading {
   try {
     return parseText(file, decodeFile(content, displayPath(file)));
   } catch (error) {
-    return faulty(file, error);
+    return readingOfFault(file, error);
   }
 }
 
-function faulty(file: string, error: unknown): ManifestReading {
+function readingOfFault(file: string, error: unknown): ManifestReading {
   if (error instanceof FileFault) return { file, faults: [error] };
   throw error;
 }
@@ -116,19 +116,19 @@ function faulty(file: string, error: unknown): ManifestReading {
 function parseText(file: string, text: string): ManifestReading {
   const value = parseJson(text, displayPath(file));
   const faults: FileFault[] = [];
-  const complain: Complain = (at, problem, fix) => {
+  const reportFault: ReportFault = (at, problem, fix) => {
     faults.push(new FileFault(displayPath(file), problem, fix, { line: linesInJson(text)(at) }));
   };
-  const research = isResearchDialect(value) ? checked(researchManifestFormat, value, complain) : undefined;
+  const research = isResearchDialect(value) ? checkFormat(researchManifestFormat, value, reportFault) : undefined;
   const manifest = isResearchDialect(value)
     ? research && fromResearchDialect(research)
-    : checked(manifestFormat, value, complain);
-  if (manifest) checkChanges(manifest.changes, complain);
+    : checkFormat(manifestFormat, value, reportFault);
+  if (manifest) checkChanges(manifest.changes, reportFault);
   return manifest && faults.length === 0 ? { file, text, manifest } : { file, faults, isDraft: isDraft(value) };
 }
 
 /** The file that holds it, from the workspace's root. */
-export function storedIn(workspace: string, { file, folded }: ManifestReading): string {
+export function storagePathOf(workspace: string, { file, folded }: ManifestReading): string {
   return folded?.record ?? path.relative(workspace, file);
 }
 
@@ -144,7 +144,7 @@ export function isSettled(manifest: Manifest): boolean {
 }
 
 /** Every file that a change names, from the workspace's root, however its author's system writes paths. */
-export function filesOf({ file_path, files = [] }: Change): string[] {
+export function filesOfChange({ file_path, files = [] }: Change): string[] {
   return [...new Set([file_path, ...files].map((file) => path.posix.normalize(file.replaceAll('\\', '/'))))];
 }
 
@@ -157,26 +157,29 @@ function isDraft(value: unknown): boolean {
   return isRecord(value) && isRecord(value.verification) && value.verification.status === 'draft';
 }
 
-type Complain = (at: (string | number)[], problem: string, fix: string) => void;
+type ReportFault = (at: (string | number)[], problem: string, fix: string) => void;
 
-function checked<T>(format: Schema<T>, written: unknown, complain: Complain): T | undefined {
+function checkFormat<T>(format: Schema<T>, written: unknown, reportFault: ReportFault): T | undefined {
   const value = asWritten(written, format.definition);
   if (format.accepts(value)) return value;
-  for (const { at, problem } of format.faults(value)) complain(at, problem, 'See schemas/change-manifest.schema.json.');
+  for (const { at, problem } of format.faults(value))
+    reportFault(at, problem, 'See schemas/change-manifest.schema.json.');
   return undefined;
 }
 
-function checkChanges(changes: readonly Change[], complain: Complain): void {
+function checkChanges(changes: readonly Change[], reportFault: ReportFault): void {
   const ids = new Set<string>();
   for (const [index, change] of changes.entries()) {
     const id = change.change_id;
-    if (ids.has(id)) complain(['changes', index], `two changes have the id ${id}`, 'Give each its own.');
+    if (ids.has(id)) reportFault(['changes', index], `two changes have the id ${id}`, 'Give each its own.');
     ids.add(id);
     for (const field of EVIDENCE_FIELDS.filter((each) => PLACEHOLDER.test(change[each]))) {
-      complain(['changes', index, field], `the ${field} of ${id} is still a placeholder`, 'Fill it in.');
+      reportFault(['changes', index, field], `the ${field} of ${id} is still a placeholder`, 'Fill it in.');
     }
-    for (const file of filesOf(change).filter((each) => /^(\/|\w:|\.\.(\/|$))|(^|\/)\.git(\/|$)|\0/i.test(each))) {
-      complain(
+    for (const file of filesOfChange(change).filter((each) =>
+      /^(\/|\w:|\.\.(\/|$))|(^|\/)\.git(\/|$)|\0/i.test(each),
+    )) {
+      reportFault(
         ['changes', index],
         `${id} names ${file}, which is outside the harness`,
         "Write paths from the workspace's root.",

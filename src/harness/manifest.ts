@@ -175,7 +175,7 @@ export function newManifest(iteration: number, author: string, changes: Change[]
 }
 
 /** The manifest once its changes carry their verdicts. Its status is `reverted` only once the files are. */
-export function concluded(manifest: Manifest, changes: Change[], policy: string): Manifest {
+export function concludeManifest(manifest: Manifest, changes: Change[], policy: string): Manifest {
   const verdict =
     (['keep', 'revert'] as const).find((each) => changes.every((one) => one.verdict === each)) ?? 'partial';
   const isUndone = changes.every(({ revert_commit, reverted_at }) => revert_commit || reverted_at);

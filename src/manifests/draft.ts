@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Agent } from '../config/agent.js';
-import { textsAt } from '../harness/folding/history.js';
-import { foldedOnDisk, requireSound } from '../harness/folding/record.js';
+import { manifestTextsAt } from '../harness/folding/history.js';
+import { foldedOnDisk, requireUndamagedRecords } from '../harness/folding/record.js';
 import { type Change, changeId, type Manifest, manifestPath, newManifest } from '../harness/manifest.js';
-import { EVIDENCE_FIELDS, readManifests, storedIn } from '../harness/manifest-file.js';
+import { EVIDENCE_FIELDS, readManifests, storagePathOf } from '../harness/manifest-file.js';
 import { widenProfile } from '../harness/widen-profile.js';
 import { WorkTree } from '../harness/work-tree.js';
 import { combineProfiles, profilesOfWorkspace } from '../harness/workspace-profile.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, writeJson } from '../support/files.js';
-import { type Edit, findEdits } from './edits.js';
+import { findEdits, type HarnessEdit } from './edits.js';
 
 /** What only a change's author can say. Whatever is left out stays blank in the draft. */
 export interface Claims {
@@ -35,7 +35,7 @@ export interface DraftOptions extends Claims {
   iteration?: number;
   out?: string;
   /** Called for each change, to supply the claims that the options leave out. */
-  ask?(edit: Edit, known: Claims): Promise<Claims>;
+  ask?(edit: HarnessEdit, known: Claims): Promise<Claims>;
 }
 
 export interface DraftReport {
@@ -53,12 +53,12 @@ export async function draftManifest(options: DraftOptions): Promise<DraftReport>
   const widened = (each: typeof first) => widenProfile(each.profile, workspace);
   const profile = combineProfiles(await widened(first), await Promise.all(others.map(widened)));
   const base = options.base ? await tree.forkPoint(options.base) : await tree.resolve('HEAD');
-  requireSound(foldedOnDisk(workspace));
+  requireUndamagedRecords(foldedOnDisk(workspace));
   const readings = await readManifests(workspace);
   const existing = readings.filter((reading) => !reading.faults);
   const changed = (await tree.changesSince(base)).map(({ file }) => file);
-  const older = await textsAt(workspace, tree, base, existing);
-  const earlier = existing.filter((each) => changed.includes(storedIn(workspace, each)) && !older.has(each.file));
+  const older = await manifestTextsAt(workspace, tree, base, existing);
+  const earlier = existing.filter((each) => changed.includes(storagePathOf(workspace, each)) && !older.has(each.file));
 
   const edits = await findEdits({ workspace, tree, profile, base, earlier, only: options.files ?? [] });
   if (edits.length === 0) {
@@ -69,7 +69,7 @@ export async function draftManifest(options: DraftOptions): Promise<DraftReport>
   }
   const changes: Change[] = [];
   for (const edit of edits)
-    changes.push(changeOf(edit, { ...options, ...(await options.ask?.(edit, options)) }, changes.length));
+    changes.push(draftChange(edit, { ...options, ...(await options.ask?.(edit, options)) }, changes.length));
   const iteration = options.iteration ?? Math.max(0, ...existing.map(({ manifest }) => manifest.iteration)) + 1;
   const blanks = [...new Set(changes.flatMap(blanksOf))];
   const manifest = newManifest(iteration, options.author ?? ((await tree.userName()) || 'unknown'), changes);
@@ -81,7 +81,7 @@ export async function draftManifest(options: DraftOptions): Promise<DraftReport>
   return { file, manifest, blanks };
 }
 
-function changeOf({ patch, ...edit }: Edit, claims: Claims, index: number): Change {
+function draftChange({ patch, ...edit }: HarnessEdit, claims: Claims, index: number): Change {
   return {
     change_id: changeId(index + 1),
     ...edit,

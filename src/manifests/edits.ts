@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Component } from '../harness/components.js';
 import type { Change } from '../harness/manifest.js';
-import { filesOf, type ManifestFile } from '../harness/manifest-file.js';
+import { filesOfChange, type ManifestFile } from '../harness/manifest-file.js';
 import { withPlacesSince } from '../harness/outside/nested.js';
 import { componentOfKey, settingsIfReadable } from '../harness/outside/settings.js';
 import { componentIn, isRegistration, type Profile } from '../harness/profile.js';
@@ -11,15 +11,16 @@ import { COMPONENT_GROUPS } from '../harness/transplant.js';
 import type { WorkTree } from '../harness/work-tree.js';
 import { decodeText } from '../support/encoding.js';
 import { isAtOrBelow } from '../support/files.js';
-import { parsedPatch, savedAs, type Versions } from './revert-target.js';
-import { Obstacle, patched, readCommittedFile, readWorkspaceFile } from './workspace-text.js';
+import { type FileVersions, parsedPatch, withCheckoutLineEnds } from './revert-target.js';
+import { applyPatchToFile, RevertBlocked, readCommittedFile, readWorkspaceFile } from './workspace-text.js';
 
 const NOTHING = Buffer.alloc(0);
 
 /** The part of a manifest entry that comes from the diff. */
-export type Edit = Required<Pick<Change, 'component' | 'subtype' | 'file_path' | 'files'>> & Pick<Change, 'patch'>;
+export type HarnessEdit = Required<Pick<Change, 'component' | 'subtype' | 'file_path' | 'files'>> &
+  Pick<Change, 'patch'>;
 
-interface FileEdit extends Versions {
+interface FileEdit extends FileVersions {
   file: string;
   component?: Component;
   /** False for a link or a binary file, which no patch can carry. */
@@ -38,7 +39,7 @@ export interface EditQuery {
 }
 
 /** The harness edits since `base`, grouped so that each group could be reverted without the others. */
-export async function findEdits(query: EditQuery): Promise<Edit[]> {
+export async function findEdits(query: EditQuery): Promise<HarnessEdit[]> {
   const { tree, base, only } = query;
   const profile = await withPlacesSince(query.profile, query.workspace, base);
   const files: FileEdit[] = [];
@@ -54,23 +55,29 @@ export async function findEdits(query: EditQuery): Promise<Edit[]> {
     if (!versions || !sameContent(versions.before, versions.after))
       files.push({ file, component, isText: !!versions, ...(versions ?? standIns) });
   }
-  return group(files).map(describe);
+  return groupEdits(files).map(describeEdits);
 }
 
-async function versionsOf(file: string, { workspace, tree, base, earlier }: EditQuery): Promise<Versions | undefined> {
+async function versionsOf(
+  file: string,
+  { workspace, tree, base, earlier }: EditQuery,
+): Promise<FileVersions | undefined> {
   try {
     const after = await readWorkspaceFile(workspace, file);
-    let before = base ? await savedAs(after, await readCommittedFile(tree, base, file), workspace, file) : undefined;
+    let before = base
+      ? await withCheckoutLineEnds(after, await readCommittedFile(tree, base, file), workspace, file)
+      : undefined;
     for (const change of earlier.flatMap(({ manifest }) => manifest.changes)) {
       if (change.verdict === 'revert' && change.reverted_at) continue;
-      const patch = filesOf(change).includes(file) ? patchFor(file, change) : undefined;
+      const patch = filesOfChange(change).includes(file) ? patchFor(file, change) : undefined;
       const result =
-        patch && patched(before ?? NOTHING, patch, { file, like: before ?? after, others: after ? [after] : [] });
+        patch &&
+        applyPatchToFile(before ?? NOTHING, patch, { file, like: before ?? after, others: after ? [after] : [] });
       if (result) before = patch?.newFileName === '/dev/null' ? undefined : result;
     }
     return { before, after };
   } catch (error) {
-    if (error instanceof Obstacle) return undefined;
+    if (error instanceof RevertBlocked) return undefined;
     throw error;
   }
 }
@@ -82,7 +89,7 @@ function patchFor(file: string, { patch = '' }: Change) {
 }
 
 /** One group for each component. A tool's two halves go together, as does all that a changed registration may name. */
-function group(files: readonly FileEdit[]): FileEdit[][] {
+function groupEdits(files: readonly FileEdit[]): FileEdit[][] {
   const isReregistered = files.some(({ component }) => !component);
   const isNamedInRegistration = ({ component, before, after }: FileEdit) =>
     !component || (component !== 'long_term_memory' && (before === undefined || after === undefined));
@@ -96,14 +103,14 @@ function group(files: readonly FileEdit[]): FileEdit[][] {
   return [...groups.values()];
 }
 
-function describe(files: readonly FileEdit[]): Edit {
+function describeEdits(files: readonly FileEdit[]): HarnessEdit {
   const owned = files.filter(({ component }) => component);
   const candidates = [...owned.filter(({ after }) => after !== undefined), ...owned, ...files];
   const main =
     candidates.find(({ component, after }) => component === 'tool_implementations' && after !== undefined) ??
     candidates[0];
   if (!main) throw new Error('A group of edits is empty');
-  const side = (which: keyof Versions) =>
+  const side = (which: keyof FileVersions) =>
     new Map(files.flatMap(({ file, [which]: content }) => (content ? [[file, content] as const] : [])));
   const kind = main.before === undefined ? 'create' : main.after === undefined ? 'delete' : 'update';
   return {

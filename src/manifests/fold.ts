@@ -1,9 +1,9 @@
 // Folding in a workspace: on request, and as a part of what a verification writes.
 
 import path from 'node:path';
-import { ATTRIBUTES, type FolderChange, ManifestFolder } from '../harness/folding/folder.js';
+import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder } from '../harness/folding/folder.js';
 import { foldDue, foldInWorkTree, unlessGitFails } from '../harness/folding/policy.js';
-import { byPath, isRecordName, RECORD } from '../harness/folding/record.js';
+import { foldedByPath, isRecordName, MAIN_RECORD } from '../harness/folding/record.js';
 import type { ManifestFile } from '../harness/manifest-file.js';
 import { treeOnDisk } from '../harness/outside/tree.js';
 import { requireFolder, type Snapshot } from '../harness/snapshot.js';
@@ -11,7 +11,7 @@ import { ignoredByGit, WorkTree } from '../harness/work-tree.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, isAtOrBelow } from '../support/files.js';
 import { didYouMean } from '../support/text.js';
-import { VerificationJournal, type Writes } from './journal.js';
+import { type JournalWrites, VerificationJournal } from './journal.js';
 
 export interface FoldOptions {
   workspace: string;
@@ -28,39 +28,41 @@ export interface FoldReport {
 
 /** Folds every manifest that is settled, however few there are. */
 export function foldManifests(options: FoldOptions): Promise<FoldReport> {
-  return rearrange(options, (folder) => foldInWorkTree(folder, folder.settled()));
+  return changeFolder(options, (folder) => foldInWorkTree(folder, folder.settled()));
 }
 
 /** With no `names`, all that are folded. */
 export function unfoldManifests({ names = [], ...options }: FoldOptions & { names?: readonly string[] }) {
-  return rearrange(options, async (folder) => {
-    const folded = [...byPath(folder.folded, folder.original).keys()];
-    const named = names.map((name) => resolveName(name, [...folded, ...folder.original.keys()], folder.workspace));
+  return changeFolder(options, async (folder) => {
+    const folded = [...foldedByPath(folder.folded, folder.original).keys()];
+    const named = names.map((name) =>
+      resolveManifestName(name, [...folded, ...folder.original.keys()], folder.workspace),
+    );
     const chosen = folded.filter((file) => names.length === 0 || named.includes(file));
     folder.unfold(chosen);
     return chosen;
   });
 }
 
-async function rearrange(options: FoldOptions, move: (folder: ManifestFolder) => Promise<string[]>) {
+async function changeFolder(options: FoldOptions, move: (folder: ManifestFolder) => Promise<string[]>) {
   const workspace = path.resolve(options.workspace);
   await requireFolder(workspace);
   const journal = options.dryRun ? undefined : await VerificationJournal.of(workspace);
   await journal?.recover();
   const folder = await ManifestFolder.read(treeOnDisk(workspace));
-  const report: FoldReport = { record: RECORD, manifests: await move(folder) };
+  const report: FoldReport = { record: MAIN_RECORD, manifests: await move(folder) };
   const change = folder.change();
-  await journal?.write({ ...change, executables: [], staged: await toStage(workspace, change) }, 'fold', report);
+  await journal?.write({ ...change, executables: [], staged: await filesToStage(workspace, change) }, 'fold', report);
   return report;
 }
 
 /** A verification's writes, with what is due folded. What it `judged` comes out of the record, and what was `named` stays out. */
 export async function withFolding(
   workspace: string,
-  writes: Writes,
+  writes: JournalWrites,
   judged: readonly ManifestFile[],
   named: readonly string[],
-): Promise<{ writes: Writes; folded: string[] }> {
+): Promise<{ writes: JournalWrites; folded: string[] }> {
   const relative = (file: string) => path.relative(workspace, file);
   const unfolded = judged.flatMap(({ file, folded }) => (folded ? relative(file) : []));
   const folder = await ManifestFolder.read(treeOnDisk(workspace));
@@ -86,19 +88,19 @@ export async function withFolding(
       before: new Map([...part(writes.before, false), ...change.before]),
       after: new Map([...part(writes.after, false), ...change.after]),
       executables: writes.executables,
-      staged: [...writes.staged, ...(await toStage(workspace, change))],
+      staged: [...writes.staged, ...(await filesToStage(workspace, change))],
     },
   };
 }
 
 /** Where committed files are replaced by new ones, `git commit --all` would take the deletions and leave those out. */
-async function toStage(workspace: string, { before, after }: FolderChange): Promise<string[]> {
+async function filesToStage(workspace: string, { before, after }: FolderChange): Promise<string[]> {
   const sizeOf = (files: Snapshot, file: string) => files.get(file)?.length ?? 0;
   const isUnfolding = [...before.keys()].some(
     (file) => isRecordName(file) && sizeOf(after, file) < sizeOf(before, file),
   );
   const created = [...after.keys()].filter(
-    (file) => !before.has(file) && (isUnfolding || isRecordName(file) || file === ATTRIBUTES),
+    (file) => !before.has(file) && (isUnfolding || isRecordName(file) || file === ATTRIBUTES_FILE),
   );
   const tree = created.length > 0 && (await WorkTree.find(workspace).catch(unlessGitFails));
   const head = tree && (await tree.resolve('HEAD'));
@@ -108,7 +110,7 @@ async function toStage(workspace: string, { before, after }: FolderChange): Prom
 }
 
 /** Which of a workspace's `files` a person means by a path or a file name, with or without its `.json`. */
-export function resolveName(name: string, files: readonly string[], workspace: string): string {
+export function resolveManifestName(name: string, files: readonly string[], workspace: string): string {
   const wanted = path.basename(name);
   const found = files.find((file) => [wanted, `${wanted}.json`].includes(path.basename(file)));
   if (found) return found;

@@ -39,11 +39,11 @@ const journalSchema = {
     staged: paths,
   },
 } as const;
-type Entries = FromSchema<typeof journalSchema>;
-const journalFormat = new Schema<Entries>(journalSchema);
+type JournalContent = FromSchema<typeof journalSchema>;
+const journalFormat = new Schema<JournalContent>(journalSchema);
 
 /** All that one verification or fold writes. Paths are from the workspace, and files are written in the order of `after`. */
-export interface Writes {
+export interface JournalWrites {
   before: Snapshot;
   after: Snapshot;
   executables: string[];
@@ -77,7 +77,7 @@ export class VerificationJournal {
   }
 
   /** `request` and `report` are what `recover` gives back. */
-  async write({ before, after, executables, staged }: Writes, request: string, report: unknown): Promise<void> {
+  async write({ before, after, executables, staged }: JournalWrites, request: string, report: unknown): Promise<void> {
     if (changedFiles(before, after).length === 0) return;
     const files = { before: encode(before), after: encode(after), executables, staged };
     const entries = { format_version: FORMAT_VERSION, request, report, ...files } as const;
@@ -97,7 +97,7 @@ export class VerificationJournal {
     return entries;
   }
 
-  async #complete({ executables, staged, ...entries }: Entries): Promise<void> {
+  async #complete({ executables, staged, ...entries }: JournalContent): Promise<void> {
     const [before, after] = [decode(entries.before), decode(entries.after)];
     const found = new Map<string, Buffer>();
     for (const file of changedFiles(before, after)) {

@@ -4,16 +4,16 @@ import { InputError } from '../support/errors.js';
 import { count, didYouMean, listSome } from '../support/text.js';
 import type { Prediction } from '../verdict/policy.js';
 import { type Comparison, compare, judgeEvaluation } from '../verdict/spec.js';
-import type { Outcomes } from './outcomes.js';
+import type { EvaluationResults } from './outcomes.js';
 
-export interface Evidence {
-  results: Outcomes;
-  baseline?: Outcomes;
+export interface VerificationEvidence {
+  results: EvaluationResults;
+  baseline?: EvaluationResults;
   criticalTasks: readonly string[];
 }
 
 /** Gives a manifest's changes their `spec` verdicts, or refuses when the evidence cannot settle one. */
-export function judgeChanges(changes: readonly Change[], evidence: Evidence, manifest: string): Change[] {
+export function judgeChanges(changes: readonly Change[], evidence: VerificationEvidence, manifest: string): Change[] {
   const predictions = changes.map(predictionOf);
   requirePredictedTasks(predictions, evidence.results, manifest);
   const judgements = judgeEvaluation(predictions, comparisonOf(evidence, predictions), evidence.criticalTasks);
@@ -27,7 +27,7 @@ export function judgeChanges(changes: readonly Change[], evidence: Evidence, man
 }
 
 /** What the evidence could not show. */
-export function limitsOf({ results, baseline, criticalTasks }: Evidence): string[] {
+export function describeEvidenceGaps({ results, baseline, criticalTasks }: VerificationEvidence): string[] {
   const notes = [...results.notes, ...(baseline?.notes ?? [])];
   if (!baseline && !results.newFailures) {
     notes.push(
@@ -45,7 +45,7 @@ export function limitsOf({ results, baseline, criticalTasks }: Evidence): string
   return notes;
 }
 
-function comparisonOf({ results, baseline }: Evidence, predictions: readonly Prediction[]): Comparison {
+function comparisonOf({ results, baseline }: VerificationEvidence, predictions: readonly Prediction[]): Comparison {
   const after = results.scores;
   const atRisk = [...new Set(predictions.flatMap((prediction) => prediction.atRisk))];
   const failing = atRisk.filter((task) => after.get(task)?.failures);
@@ -60,7 +60,7 @@ function comparisonOf({ results, baseline }: Evidence, predictions: readonly Pre
 
 function requirePredictedTasks(
   predictions: readonly Prediction[],
-  { scores, source }: Outcomes,
+  { scores, source }: EvaluationResults,
   manifest: string,
 ): void {
   for (const { id, expectedFixes, atRisk } of predictions) {

@@ -23,7 +23,7 @@ const resultsFormat = new Schema<Pick<Results, 'passed' | 'failed' | 'summary'>>
 const talliesFormat = new Schema<Record<string, Tally>>(tasks);
 
 /** One evaluation, whatever tool made it. */
-export interface Outcomes {
+export interface EvaluationResults {
   source: string;
   scores: Map<string, Tally>;
   newFailures?: string[];
@@ -32,7 +32,7 @@ export interface Outcomes {
 }
 
 /** Reads a results.json, a folder that holds one, such as an `ahe` run, or a Harbor job. */
-export async function readOutcomes(given: string): Promise<Outcomes> {
+export async function readEvaluationResults(given: string): Promise<EvaluationResults> {
   if (!isFolder(given)) return readResults(given);
   const inside = (name: string) => path.join(given, name);
   if (existsSync(inside('results.json'))) return readResults(inside('results.json'));
@@ -42,7 +42,7 @@ export async function readOutcomes(given: string): Promise<Outcomes> {
   return readJob(given);
 }
 
-async function readResults(file: string): Promise<Outcomes> {
+async function readResults(file: string): Promise<EvaluationResults> {
   const source = displayPath(file);
   const written = parseJson(await readDocument(file), source);
   if (isRecord(written) && 'n_total_trials' in written) return readJob(path.dirname(file));
@@ -71,7 +71,7 @@ async function readResults(file: string): Promise<Outcomes> {
   };
 }
 
-async function readJob(dir: string): Promise<Outcomes> {
+async function readJob(dir: string): Promise<EvaluationResults> {
   const source = displayPath(dir);
   const { trials, expected = 0 } = await readHarborJob(dir);
   if (trials.length === 0) {

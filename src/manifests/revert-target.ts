@@ -3,21 +3,21 @@ import { parsePatch, reversePatch, type StructuredPatch } from 'diff';
 import { commitAddingManifest } from '../harness/folding/history.js';
 import { gitIn } from '../harness/git.js';
 import type { Change } from '../harness/manifest.js';
-import { filesOf } from '../harness/manifest-file.js';
+import { filesOfChange } from '../harness/manifest-file.js';
 import { isHarnessPath } from '../harness/snapshot.js';
 import type { FileChange, WorkTree } from '../harness/work-tree.js';
 import { withLineEndsOf } from '../support/edited-text.js';
 import { isText } from '../support/encoding.js';
 import { isAtOrBelow, isInside } from '../support/files.js';
-import { Obstacle, patched, readCommittedFile, readWorkspaceFile } from './workspace-text.js';
+import { applyPatchToFile, RevertBlocked, readCommittedFile, readWorkspaceFile } from './workspace-text.js';
 
-const MOST_VERSIONS = 20;
+const MAX_VERSIONS = 20;
 const NOTHING = Buffer.alloc(0);
 
 type RevertSource = 'commit' | 'patch' | 'uncommitted' | 'manifest_commit';
 
 /** A file just before and just after a change. A version that is absent is a file that does not exist. */
-export interface Versions {
+export interface FileVersions {
   before?: Buffer;
   after?: Buffer;
 }
@@ -28,26 +28,26 @@ export interface FileTarget {
   source: RevertSource;
   /** The same for two changes whose edits to this file cannot be told apart. */
   origin: string;
-  candidates: Versions[];
+  candidates: FileVersions[];
 }
 
-export interface Site {
+export interface RevertContext {
   workspace: string;
   tree?: WorkTree;
 }
 
 /** From the commit or patch that a change records, else each file's uncommitted diff, else its manifest's commit. */
-export async function findTargets(change: Change, manifestFile: string, site: Site): Promise<FileTarget[]> {
-  const { tree } = site;
+export async function findTargets(change: Change, manifestFile: string, context: RevertContext): Promise<FileTarget[]> {
+  const { tree } = context;
   const commit = change.commit ? await tree?.resolve(change.commit) : undefined;
   if (tree && commit) return targetsInCommit(change, commit, tree);
-  if (change.patch) return targetsInPatch(change, manifestFile, site);
-  if (change.commit) throw new Obstacle(`its commit ${change.commit} is not in this repository`);
-  if (!tree) throw new Obstacle('it records no patch, and the workspace is not in a git repository');
+  if (change.patch) return targetsInPatch(change, manifestFile, context);
+  if (change.commit) throw new RevertBlocked(`its commit ${change.commit} is not in this repository`);
+  if (!tree) throw new RevertBlocked('it records no patch, and the workspace is not in a git repository');
 
   const head = await tree.resolve('HEAD');
   const uncommitted = await ownEdits(change, await tree.changesSince(head), head, tree);
-  const adding = await commitAdding(manifestFile, site);
+  const adding = await commitAdding(manifestFile, context);
   const committed = adding ? await ownEditsIn(adding, change, tree) : [];
   const targets: FileTarget[] = [];
   for (const file of new Set([...uncommitted, ...committed].map((each) => each.file))) {
@@ -55,28 +55,31 @@ export async function findTargets(change: Change, manifestFile: string, site: Si
       list.some((each) => each.file === file),
     );
     if (isUncommitted && isCommitted) {
-      throw new Obstacle(
+      throw new RevertBlocked(
         `${file} was changed in its manifest's commit and has uncommitted edits too, and either could be the change`,
       );
     }
     if (adding && isCommitted) targets.push({ ...(await inCommit(file, adding, tree)), source: 'manifest_commit' });
     else {
-      const versions = await uncommittedVersions(file, site.workspace, tree);
+      const versions = await uncommittedVersions(file, context.workspace, tree);
       targets.push({ file, source: 'uncommitted', origin: 'uncommitted', candidates: [versions] });
     }
   }
-  const unfound = filesOf(change).find((named) => !targets.some(({ file }) => isAtOrBelow(named, file)));
-  if (unfound) throw new Obstacle(`it records no commit or patch, and git shows no such edit to ${unfound}`);
+  const unfound = filesOfChange(change).find((named) => !targets.some(({ file }) => isAtOrBelow(named, file)));
+  if (unfound) throw new RevertBlocked(`it records no commit or patch, and git shows no such edit to ${unfound}`);
   return targets;
 }
 
-async function uncommittedVersions(file: string, workspace: string, tree: WorkTree): Promise<Versions> {
+async function uncommittedVersions(file: string, workspace: string, tree: WorkTree): Promise<FileVersions> {
   const after = await readWorkspaceFile(workspace, file);
-  return { before: await savedAs(after, await readCommittedFile(tree, 'HEAD', file), workspace, file), after };
+  return {
+    before: await withCheckoutLineEnds(after, await readCommittedFile(tree, 'HEAD', file), workspace, file),
+    after,
+  };
 }
 
 /** Where git converts line ends, a commit does not say which the file had, so it is taken to have had today's. */
-export async function savedAs(
+export async function withCheckoutLineEnds(
   today: Buffer | undefined,
   committed: Buffer | undefined,
   workspace: string,
@@ -89,14 +92,17 @@ export async function savedAs(
   return withLineEndsOf(today, committed);
 }
 
-export async function commitAdding(manifestFile: string, { workspace, tree }: Site): Promise<string | undefined> {
+export async function commitAdding(
+  manifestFile: string,
+  { workspace, tree }: RevertContext,
+): Promise<string | undefined> {
   if (!tree || !isInside(tree.root, manifestFile)) return undefined;
   return commitAddingManifest(workspace, tree, path.relative(workspace, manifestFile));
 }
 
 export async function ownEditsIn(commit: string, change: Change, tree: WorkTree): Promise<FileChange[]> {
   if (await tree.isShallowBoundary(commit)) {
-    throw new Obstacle(
+    throw new RevertBlocked(
       `this shallow clone lacks what came before ${commit.slice(0, 7)} (run \`git fetch --unshallow\`)`,
     );
   }
@@ -113,7 +119,7 @@ async function ownEdits(
   parent: string | undefined,
   tree: WorkTree,
 ): Promise<FileChange[]> {
-  const named = filesOf(change);
+  const named = filesOfChange(change);
   const [main = ''] = named;
   const edits = diff.filter(({ file }) => named.some((place) => isAtOrBelow(place, file)));
   const isMain = ({ file }: FileChange) => isAtOrBelow(main, file);
@@ -126,14 +132,14 @@ async function ownEdits(
 async function targetsInCommit(change: Change, commit: string, tree: WorkTree): Promise<FileTarget[]> {
   const own = new Set((await ownEditsIn(commit, change, tree)).map(({ file }) => file));
   const arrival = (await tree.changesIn(commit)).find(
-    ({ file }) => !own.has(file) && filesOf(change).some((place) => isAtOrBelow(place, file)),
+    ({ file }) => !own.has(file) && filesOfChange(change).some((place) => isAtOrBelow(place, file)),
   );
   if (arrival) {
-    throw new Obstacle(
+    throw new RevertBlocked(
       `its commit ${change.commit} brings in all of ${arrival.file}, which it does not claim to create`,
     );
   }
-  if (own.size === 0) throw new Obstacle(`its commit ${change.commit} does not touch ${change.file_path}`);
+  if (own.size === 0) throw new RevertBlocked(`its commit ${change.commit} does not touch ${change.file_path}`);
   return Promise.all([...own].map((file) => inCommit(file, commit, tree)));
 }
 
@@ -143,30 +149,30 @@ async function inCommit(file: string, commit: string, tree: WorkTree): Promise<F
   return { file, source: 'commit', origin: commit, candidates: [versions] };
 }
 
-async function targetsInPatch(change: Change, manifestFile: string, site: Site): Promise<FileTarget[]> {
+async function targetsInPatch(change: Change, manifestFile: string, context: RevertContext): Promise<FileTarget[]> {
   const targets: FileTarget[] = [];
   for (const patch of parsedPatch(change.patch ?? '')) {
     const file = patchedFile(patch, change);
-    if (!file) throw new Obstacle(`its patch touches ${nameIn(patch)}, which is not among its files`);
+    if (!file) throw new RevertBlocked(`its patch touches ${patchedPath(patch)}, which is not among its files`);
     targets.push({
       file,
       source: 'patch',
       origin: `${manifestFile}#${change.change_id}`,
-      candidates: await fitPatch(patch, file, site),
+      candidates: await versionsFittingPatch(patch, file, context),
     });
   }
-  if (targets.length === 0) throw new Obstacle('its patch is not a unified diff of text');
+  if (targets.length === 0) throw new RevertBlocked('its patch is not a unified diff of text');
   return targets;
 }
 
-function nameIn({ oldFileName = '', newFileName = '' }: StructuredPatch): string {
+function patchedPath({ oldFileName = '', newFileName = '' }: StructuredPatch): string {
   return newFileName === '/dev/null' ? oldFileName : newFileName;
 }
 
 /** Which of a change's files a patch is to. One made at a repository's root has the workspace's folder in its paths. */
 export function patchedFile(patch: StructuredPatch, change: Change): string | undefined {
-  const name = path.posix.normalize(`/${nameIn(patch)}`);
-  const places = filesOf(change).toSorted((a, b) => b.length - a.length);
+  const name = path.posix.normalize(`/${patchedPath(patch)}`);
+  const places = filesOfChange(change).toSorted((a, b) => b.length - a.length);
   const inFolders = places.flatMap((place) => {
     const start = name.indexOf(path.posix.join('/', place, '/'));
     return start < 0 || /^\.\/?$/.test(place) ? [] : name.slice(start + 1);
@@ -183,20 +189,28 @@ export function parsedPatch(text: string): StructuredPatch[] {
 }
 
 /** Whole versions of the file allow a three-way merge, which copes with later edits where a patch would not. */
-async function fitPatch(patch: StructuredPatch, file: string, { workspace, tree }: Site): Promise<Versions[]> {
+async function versionsFittingPatch(
+  patch: StructuredPatch,
+  file: string,
+  { workspace, tree }: RevertContext,
+): Promise<FileVersions[]> {
   const history: Buffer[] = [];
-  for (const commit of ((await tree?.commitsTouching(file)) ?? []).slice(0, MOST_VERSIONS).reverse()) {
+  for (const commit of ((await tree?.commitsTouching(file)) ?? []).slice(0, MAX_VERSIONS).reverse()) {
     history.push((await tree?.fileAt(commit, file)) ?? NOTHING);
   }
   const current = (await readWorkspaceFile(workspace, file)) ?? NOTHING;
   const latest = [...history, current].findLast(({ length }) => length > 0);
   const others = [current, ...history.toReversed()];
-  const undone = (after: Buffer): Versions[] => {
-    const before = patched(after, reversePatch(patch), { file, others, like: after.length > 0 ? after : latest });
+  const undone = (after: Buffer): FileVersions[] => {
+    const before = applyPatchToFile(after, reversePatch(patch), {
+      file,
+      others,
+      like: after.length > 0 ? after : latest,
+    });
     return before ? [{ before: patch.oldFileName === '/dev/null' ? undefined : before, after }] : [];
   };
-  const done = (before: Buffer): Versions[] => {
-    const after = patched(before, patch, { file, others, like: before.length > 0 ? before : latest });
+  const done = (before: Buffer): FileVersions[] => {
+    const after = applyPatchToFile(before, patch, { file, others, like: before.length > 0 ? before : latest });
     return after ? [{ before, after }] : [];
   };
   if (patch.oldFileName === '/dev/null') return done(NOTHING).map(({ after }) => ({ after }));

@@ -7,14 +7,14 @@ import { type Snapshot, sameContent, withEdits } from '../harness/snapshot.js';
 import { ignoredByGit, type WorkTree } from '../harness/work-tree.js';
 import { InputError, inputFaultOf } from '../support/errors.js';
 import { displayPath, sha256 } from '../support/files.js';
-import { type FileTarget, findTargets, type Site } from './revert-target.js';
-import { type Entry, refuseShared } from './shared-diff.js';
-import { Obstacle, readWorkspaceFile } from './workspace-text.js';
+import { type FileTarget, findTargets, type RevertContext } from './revert-target.js';
+import { type ManifestChange, refuseSharedDiff } from './shared-diff.js';
+import { RevertBlocked, readWorkspaceFile } from './workspace-text.js';
 
 export const PATCH_FOLDER = 'manifests/reverted/';
 
 /** The undoing of one change: its files as they stood, and as they will. */
-export interface Reversal extends Entry {
+export interface Reversal extends ManifestChange {
   from: Snapshot;
   to: Snapshot;
   executables: string[];
@@ -26,16 +26,20 @@ export interface Reversal extends Entry {
  * Works out, newest first and with nothing written, how to undo each refuted change and any later one of its manifest
  * that does not load without it. `entries` are in the order they were made, and include the changes that stay.
  */
-export async function planReverts(entries: readonly Entry[], site: Site, layout: Layout): Promise<Reversal[]> {
+export async function planReverts(
+  entries: readonly ManifestChange[],
+  context: RevertContext,
+  layout: Layout,
+): Promise<Reversal[]> {
   const refuted = entries.filter(({ change }) => awaitsRevert(change));
   if (refuted.length === 0) return [];
-  const undo = (chosen: readonly Entry[]) => undoAll(entries, chosen, site);
+  const undo = (chosen: readonly ManifestChange[]) => undoAll(entries, chosen, context);
   const plan = await undo(refuted);
-  const faultAfter = await loadCheck(layout, site.workspace);
+  const faultAfter = await loadCheck(layout, context.workspace);
   const fault = await faultAfter(plan);
   if (!fault) return plan;
 
-  const isLater = (entry: Entry, index: number) =>
+  const isLater = (entry: ManifestChange, index: number) =>
     entries.slice(0, index).some((each) => each.manifest === entry.manifest && refuted.includes(each));
   const suspects = entries.filter((entry, index) => entry.change.verdict !== 'revert' && isLater(entry, index));
   let chosen = [...refuted, ...suspects];
@@ -51,29 +55,33 @@ export async function planReverts(entries: readonly Entry[], site: Site, layout:
   return undo(chosen);
 }
 
-async function undoAll(entries: readonly Entry[], chosen: readonly Entry[], site: Site): Promise<Reversal[]> {
+async function undoAll(
+  entries: readonly ManifestChange[],
+  chosen: readonly ManifestChange[],
+  context: RevertContext,
+): Promise<Reversal[]> {
   const staying = entries.filter((entry) => !chosen.includes(entry) && entry.change.verdict !== 'revert');
   const planned = new Map<string, Buffer | undefined>();
   const reversals: Reversal[] = [];
   for (const entry of entries.filter((each) => chosen.includes(each)).reverse()) {
     try {
-      const targets = await findTargets(entry.change, entry.manifest, site);
+      const targets = await findTargets(entry.change, entry.manifest, context);
       const [from, to] = [new Map<string, Buffer>(), new Map<string, Buffer>()];
       for (const target of targets) {
-        await refuseShared(target, staying, site);
+        await refuseSharedDiff(target, staying, context);
         const current = planned.has(target.file)
           ? planned.get(target.file)
-          : await readWorkspaceFile(site.workspace, target.file);
+          : await readWorkspaceFile(context.workspace, target.file);
         const undone = undoIn(target, current);
         planned.set(target.file, undone);
         if (current) from.set(target.file, current);
         if (undone) to.set(target.file, undone);
       }
       const revived = [...to.keys()].filter((file) => !from.has(file));
-      const ignored = await ignoredByGit(site.workspace, [...from.keys(), ...revived]);
-      reversals.push({ ...entry, from, to, ignored, executables: await executablesAmong(revived, site) });
+      const ignored = await ignoredByGit(context.workspace, [...from.keys(), ...revived]);
+      reversals.push({ ...entry, from, to, ignored, executables: await executablesAmong(revived, context) });
     } catch (error) {
-      if (!(error instanceof Obstacle)) throw error;
+      if (!(error instanceof RevertBlocked)) throw error;
       throw new InputError(
         `Cannot revert ${entry.change.change_id} of ${displayPath(entry.manifest)}: ${error.message}. Nothing was changed.\n` +
           'Give the change a "commit" or "patch" of its own, or undo it by hand and give it a "reverted_at" time.',
@@ -84,11 +92,11 @@ async function undoAll(entries: readonly Entry[], chosen: readonly Entry[], site
 }
 
 /** Of the files that come back from deletion, those that could be run. */
-async function executablesAmong(files: readonly string[], { tree }: Site): Promise<string[]> {
+async function executablesAmong(files: readonly string[], { tree }: RevertContext): Promise<string[]> {
   const executables: string[] = [];
   for (const file of files) {
     const kind = await tree?.lastKindOf(file);
-    if (kind === 'link') throw new Obstacle(`${file} was a symbolic link`);
+    if (kind === 'link') throw new RevertBlocked(`${file} was a symbolic link`);
     if (kind === 'executable') executables.push(file);
   }
   return executables;
@@ -104,27 +112,27 @@ function undoIn({ file, candidates }: FileTarget, current: Buffer | undefined): 
     const isRevived = undone && !current && after !== undefined;
     if (conflicts.length === 0 && !isPoorFit && !isRevived) return undone;
   }
-  throw new Obstacle(`it conflicts with later edits to ${file}`);
+  throw new RevertBlocked(`it conflicts with later edits to ${file}`);
 }
 
 /** What carrying these out would write, or with `undefined` delete. */
-export function editsOf(plan: readonly Reversal[]): Map<string, Buffer | undefined> {
+export function editsOfReverts(plan: readonly Reversal[]): Map<string, Buffer | undefined> {
   return new Map(plan.flatMap(({ from, to }) => [...from.keys(), ...to.keys()].map((file) => [file, to.get(file)])));
 }
 
 /** The files that a plan touches, before and after it, with the patches that can bring back what it discards. */
-export function writesOf(plan: readonly Reversal[]) {
-  const patches = plan.map(discardedBy).flatMap((patch) => (patch ? [[patch.file, patch.content] as const] : []));
-  const firstSeen = editsOf(plan.toReversed().map((each) => ({ ...each, from: each.to, to: each.from })));
+export function writesOfReverts(plan: readonly Reversal[]) {
+  const patches = plan.map(discardedPatchOf).flatMap((patch) => (patch ? [[patch.file, patch.content] as const] : []));
+  const firstSeen = editsOfReverts(plan.toReversed().map((each) => ({ ...each, from: each.to, to: each.from })));
   return {
     before: new Map(withEdits(new Map(), firstSeen)),
-    after: new Map(withEdits(new Map(patches), editsOf(plan))),
+    after: new Map(withEdits(new Map(patches), editsOfReverts(plan))),
     executables: plan.flatMap(({ executables }) => executables),
   };
 }
 
 export function markReverted(reversal: Reversal): void {
-  const patch = discardedBy(reversal);
+  const patch = discardedPatchOf(reversal);
   if (patch) reversal.change.discarded_patch = patch.file;
   reversal.change.reverted_at = new Date().toISOString();
 }
@@ -146,7 +154,13 @@ export async function refuseLostSecrets(plan: readonly Reversal[], tree: WorkTre
   }
 }
 
-function discardedBy({ manifest, change, from, to, ignored }: Reversal): { file: string; content: Buffer } | undefined {
+function discardedPatchOf({
+  manifest,
+  change,
+  from,
+  to,
+  ignored,
+}: Reversal): { file: string; content: Buffer } | undefined {
   const shared = (files: Snapshot) => new Map([...files].filter(([file]) => !ignored.includes(file)));
   const patch = diffWithoutSecrets(shared(to), shared(from));
   const id = change.change_id.replace(/[^\w.-]/g, '_').slice(0, 40);
@@ -157,6 +171,6 @@ function discardedBy({ manifest, change, from, to, ignored }: Reversal): { file:
 /** Why a plan would break the workspace. One that does not load as it stands is never faulted. */
 async function loadCheck(layout: Layout, workspace: string) {
   const faultAfter = (plan: readonly Reversal[]) =>
-    inputFaultOf(layout.read(workspace, { edits: editsOf(plan) }).then(layout.load));
+    inputFaultOf(layout.read(workspace, { edits: editsOfReverts(plan) }).then(layout.load));
   return (await faultAfter([])) ? async () => undefined : faultAfter;
 }

@@ -1,12 +1,19 @@
 import type { Change } from '../harness/manifest.js';
-import { filesOf } from '../harness/manifest-file.js';
+import { filesOfChange } from '../harness/manifest-file.js';
 import { decodeText } from '../support/encoding.js';
 import { isAtOrBelow } from '../support/files.js';
-import { commitAdding, type FileTarget, ownEditsIn, parsedPatch, patchedFile, type Site } from './revert-target.js';
-import { Obstacle } from './workspace-text.js';
+import {
+  commitAdding,
+  type FileTarget,
+  ownEditsIn,
+  parsedPatch,
+  patchedFile,
+  type RevertContext,
+} from './revert-target.js';
+import { RevertBlocked } from './workspace-text.js';
 
 /** A change, and the manifest that holds it. */
-export interface Entry {
+export interface ManifestChange {
   manifest: string;
   change: Change;
   /** Its manifest is verified and committed, so no uncommitted edit is its doing. */
@@ -14,25 +21,33 @@ export interface Entry {
 }
 
 /** Undoing a diff that also holds a change which stays would throw that one away. */
-export async function refuseShared(target: FileTarget, staying: readonly Entry[], site: Site): Promise<void> {
+export async function refuseSharedDiff(
+  target: FileTarget,
+  staying: readonly ManifestChange[],
+  context: RevertContext,
+): Promise<void> {
   if (target.source === 'patch') return;
   for (const entry of staying) {
-    const isNamed = filesOf(entry.change).some((place) => isAtOrBelow(place, target.file));
-    if (!isNamed || !(await isPartOf(target, entry, site))) continue;
-    throw new Obstacle(
+    const isNamed = filesOfChange(entry.change).some((place) => isAtOrBelow(place, target.file));
+    if (!isNamed || !(await isPartOf(target, entry, context))) continue;
+    throw new RevertBlocked(
       `its edits to ${target.file} cannot be told from those of ${entry.change.change_id}, which stays`,
     );
   }
 }
 
-async function isPartOf(target: FileTarget, { manifest, change, isSettled }: Entry, site: Site): Promise<boolean> {
-  const { tree } = site;
+async function isPartOf(
+  target: FileTarget,
+  { manifest, change, isSettled }: ManifestChange,
+  context: RevertContext,
+): Promise<boolean> {
+  const { tree } = context;
   const commit = change.commit && (await tree?.resolve(change.commit));
   if (commit) return commit === target.origin;
   if (change.patch) return holdsLinesOf(change, target);
-  if (target.source !== 'uncommitted') return (await commitAdding(manifest, site)) === target.origin;
+  if (target.source !== 'uncommitted') return (await commitAdding(manifest, context)) === target.origin;
   if (isSettled) return false;
-  const adding = await commitAdding(manifest, site);
+  const adding = await commitAdding(manifest, context);
   return !(tree && adding && (await ownEditsIn(adding, change, tree)).some(({ file }) => file === target.file));
 }
 

@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { readManifestFolder } from '../harness/folding/folder.js';
-import { byPath, isSavedPatch, parseRecords, requireSound } from '../harness/folding/record.js';
+import { foldedByPath, isSavedPatch, parseRecords, requireUndamagedRecords } from '../harness/folding/record.js';
 import { listManifests, readManifests } from '../harness/manifest-file.js';
 import { treeOnDisk } from '../harness/outside/tree.js';
 import { InputError } from '../support/errors.js';
 import type { Verdict } from '../support/events.js';
-import { resolveName } from './fold.js';
+import { resolveManifestName } from './fold.js';
 import { type ManifestVerdict, manifestVerdict } from './verify.js';
 
 const VERDICT_BY_STATUS: Record<string, Verdict | undefined> = {
@@ -47,12 +47,12 @@ export async function savedContent(workspace: string, name: string): Promise<Buf
     // `ahe manifest show NAME > manifests/NAME` makes an empty file first.
     if (content.length > 0) plain.set(path.relative(workspace, file), content);
   }
-  const folded = [...byPath(records.folded, plain)].map(([file, { content }]) => [file, content] as const);
+  const folded = [...foldedByPath(records.folded, plain)].map(([file, { content }]) => [file, content] as const);
   const all = new Map([...records.folded.flatMap(({ patches }) => [...patches]), ...folded, ...plain]);
   try {
-    return all.get(resolveName(name, [...all.keys()], workspace)) as Buffer;
+    return all.get(resolveManifestName(name, [...all.keys()], workspace)) as Buffer;
   } catch (error) {
-    requireSound(records);
+    requireUndamagedRecords(records);
     throw error;
   }
 }

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { chooseLayout } from '../agent/layouts.js';
 import type { Agent } from '../config/agent.js';
-import { textsAt } from '../harness/folding/history.js';
-import { foldedOnDisk, isRecordName, requireSound } from '../harness/folding/record.js';
-import { type Change, concluded, type Manifest } from '../harness/manifest.js';
+import { manifestTextsAt } from '../harness/folding/history.js';
+import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../harness/folding/record.js';
+import { type Change, concludeManifest, type Manifest } from '../harness/manifest.js';
 import {
   awaitsRevert,
   isOutstanding,
@@ -12,7 +12,7 @@ import {
   type ManifestReading,
   readManifests,
   readManifestsAt,
-  storedIn,
+  storagePathOf,
 } from '../harness/manifest-file.js';
 import { changedFiles } from '../harness/snapshot.js';
 import { WorkTree } from '../harness/work-tree.js';
@@ -24,11 +24,11 @@ import { CANNOT_STAND } from '../verdict/policy.js';
 import { withFolding } from './fold.js';
 import { gradesOf } from './grades.js';
 import { VerificationJournal } from './journal.js';
-import { type Evidence, judgeChanges, limitsOf } from './judge.js';
-import { readOutcomes } from './outcomes.js';
-import { recorded } from './record.js';
-import { markReverted, planReverts, type Reversal, refuseLostSecrets, writesOf } from './revert.js';
-import type { Entry } from './shared-diff.js';
+import { describeEvidenceGaps, judgeChanges, type VerificationEvidence } from './judge.js';
+import { readEvaluationResults } from './outcomes.js';
+import { editManifestFile } from './record.js';
+import { markReverted, planReverts, type Reversal, refuseLostSecrets, writesOfReverts } from './revert.js';
+import type { ManifestChange } from './shared-diff.js';
 
 export interface VerifyOptions {
   workspace: string;
@@ -41,8 +41,8 @@ export interface VerifyOptions {
   results?: string;
   baseline?: string;
   criticalTasks?: readonly string[];
-  /** In place of `results`: runs trials, and returns the changes with their `measured` verdicts, in order. */
-  measure?(entries: readonly Entry[], bystanders: readonly Entry[]): Promise<Change[]>;
+  /** In place of `results`: runs trials, and returns the changes with their `measureManifests` verdicts, in order. */
+  measure?(entries: readonly ManifestChange[], otherChanges: readonly ManifestChange[]): Promise<Change[]>;
   /** Reverts the refuted changes in the working tree. */
   apply?: boolean;
   /** Writes nothing. */
@@ -89,7 +89,7 @@ export interface VerifyReport {
 export async function verifyManifests(options: VerifyOptions): Promise<VerifyReport> {
   const workspace = path.resolve(options.workspace);
   const journal = options.dryRun ? undefined : await VerificationJournal.of(workspace);
-  const request = requestOf(options);
+  const request = requestKey(options);
   const cutShort = await journal?.recover();
   if (cutShort?.request === request) return cutShort.report as VerifyReport;
   const { report, writes } = await planVerification(options, workspace);
@@ -98,15 +98,15 @@ export async function verifyManifests(options: VerifyOptions): Promise<VerifyRep
   return report;
 }
 
-function requestOf({ manifests = [], results, baseline, measure, apply }: VerifyOptions): string {
+function requestKey({ manifests = [], results, baseline, measure, apply }: VerifyOptions): string {
   const files = [...manifests, results, baseline].map((file) => file && path.resolve(file));
   return JSON.stringify([files, !!measure, !!apply]);
 }
 
 async function planVerification(options: VerifyOptions, workspace: string) {
   const { agent = { name: 'ahe' }, profile } = options;
-  requireSound(foldedOnDisk(workspace));
-  const named = [...new Set(options.manifests?.map((file) => placeOf(file, workspace)))];
+  requireUndamagedRecords(foldedOnDisk(workspace));
+  const named = [...new Set(options.manifests?.map((file) => resolveManifestPath(file, workspace)))];
   const chosen = named.length > 0 ? await namedManifests(named, workspace) : await outstandingManifests(workspace);
   const evidence = await readEvidence(options);
   // Asking again for a revert that is done is no error, as a kill can hide whether it was.
@@ -116,38 +116,38 @@ async function planVerification(options: VerifyOptions, workspace: string) {
   const isMeasured = options.measure && !options.manifests?.length && chosen.length > 0 && chosen.every(wasMeasured);
   const judged =
     options.measure && !isMeasured
-      ? await measured(chosen, workspace, options.measure)
+      ? await measureManifests(chosen, workspace, options.measure)
       : chosen.map((stored) => ({ stored, changes: verdictsFor(stored, evidence, options.apply || isMeasured) }));
 
   const entries = judged.flatMap(({ stored, changes }) => changes.map((change) => ({ manifest: stored.file, change })));
   const tree = options.apply ? await WorkTree.find(workspace) : undefined;
   const reversals = options.apply
     ? await planReverts(
-        [...(await bystanders(workspace, chosen)), ...entries],
+        [...(await changesOfOtherManifests(workspace, chosen)), ...entries],
         { workspace, tree },
         await chooseLayout({ agent, profile, workspace }),
       )
     : [];
   await refuseLostSecrets(reversals, tree);
   const index = await stagedAmong(reversals, tree);
-  for (const { change } of reversals) if (change.verdict !== 'revert') Object.assign(change, FALLEN);
-  const { before, after, executables } = writesOf(reversals);
+  for (const { change } of reversals) if (change.verdict !== 'revert') Object.assign(change, DEPENDENT_CHANGE_VERDICT);
+  const { before, after, executables } = writesOfReverts(reversals);
   if (!options.dryRun) reversals.forEach(markReverted);
 
   const manifests: ManifestVerdict[] = [];
   for (const { stored, changes } of judged) {
-    const manifest = concluded(
+    const manifest = concludeManifest(
       stored.manifest,
       changes,
       options.measure ? 'measured' : evidence ? 'spec' : (stored.manifest.verification.policy ?? 'spec'),
     );
-    const [was, is] = await recorded(stored, manifest);
+    const [was, is] = await editManifestFile(stored, manifest);
     before.set(path.relative(workspace, stored.file), was);
     after.set(path.relative(workspace, stored.file), is);
     manifests.push(manifestVerdict(stored.file, manifest));
   }
   const refuted = entries.some(({ change }) => change.verdict === 'revert');
-  const notes = evidence ? limitsOf(evidence) : [];
+  const notes = evidence ? describeEvidenceGaps(evidence) : [];
   if (isMeasured) notes.push('These verdicts were measured earlier. To measure a manifest again, name it.');
   if (!options.manifests?.length) notes.push(...(await draftNotes(workspace)));
   if (index.partly.length > 0) {
@@ -169,13 +169,13 @@ async function planVerification(options: VerifyOptions, workspace: string) {
 }
 
 /** `ahe manifest show` lists manifests by their names alone. */
-function placeOf(file: string, workspace: string): string {
+function resolveManifestPath(file: string, workspace: string): string {
   return path.basename(file) === file && !existsSync(file)
     ? path.join(workspace, 'manifests', file)
     : path.resolve(file);
 }
 
-const FALLEN = { verdict: 'revert', outcome: 'unproven', verdict_reason: CANNOT_STAND } as const;
+const DEPENDENT_CHANGE_VERDICT = { verdict: 'revert', outcome: 'unproven', verdict_reason: CANNOT_STAND } as const;
 
 export async function outstandingManifests(workspace: string): Promise<ManifestFile[]> {
   const readings = (await readManifests(workspace)).filter((reading) => !(reading.faults && reading.isDraft));
@@ -240,10 +240,14 @@ function requireValid(readings: readonly ManifestReading[]): ManifestFile[] {
   return readings.filter((reading) => !reading.faults).sort((a, b) => a.manifest.iteration - b.manifest.iteration);
 }
 
-async function readEvidence({ results, baseline, criticalTasks = [] }: VerifyOptions): Promise<Evidence | undefined> {
+async function readEvidence({
+  results,
+  baseline,
+  criticalTasks = [],
+}: VerifyOptions): Promise<VerificationEvidence | undefined> {
   if (results === undefined) return undefined;
-  const before = baseline === undefined ? undefined : await readOutcomes(path.resolve(baseline));
-  return { results: await readOutcomes(path.resolve(results)), baseline: before, criticalTasks };
+  const before = baseline === undefined ? undefined : await readEvaluationResults(path.resolve(baseline));
+  return { results: await readEvaluationResults(path.resolve(results)), baseline: before, criticalTasks };
 }
 
 function isReverted(change: Change): boolean {
@@ -261,7 +265,7 @@ function wasMeasured({ manifest: { verification, changes } }: ManifestFile): boo
   return verification.policy === 'measured' && changes.every(({ verdict }) => verdict);
 }
 
-async function measured(
+async function measureManifests(
   chosen: readonly ManifestFile[],
   workspace: string,
   measure: NonNullable<VerifyOptions['measure']>,
@@ -269,7 +273,7 @@ async function measured(
   const entries = chosen.flatMap(({ file, manifest }) =>
     manifest.changes.filter((change) => !isReverted(change)).map((change) => ({ manifest: file, change })),
   );
-  const results = entries.length > 0 ? await measure(entries, await bystanders(workspace, chosen)) : [];
+  const results = entries.length > 0 ? await measure(entries, await changesOfOtherManifests(workspace, chosen)) : [];
   for (const stored of chosen) await refuseEdited(stored);
   const resultFor = (change: Change) => results[entries.findIndex((entry) => entry.change === change)] ?? change;
   return chosen.map((stored) => ({ stored, changes: stored.manifest.changes.map(resultFor) }));
@@ -288,7 +292,7 @@ async function refuseEdited({ file, text }: ManifestFile): Promise<void> {
 /** A change that has been reverted is in no later evaluation, so its verdict stands. */
 function verdictsFor(
   { file, manifest }: ManifestFile,
-  evidence: Evidence | undefined,
+  evidence: VerificationEvidence | undefined,
   takesRecorded = false,
 ): Change[] {
   if (!evidence) {
@@ -306,18 +310,18 @@ function verdictsFor(
 }
 
 /** The changes of other manifests. They are never reverted, but their edits must not be taken for a refuted one's. */
-async function bystanders(workspace: string, chosen: readonly ManifestFile[]): Promise<Entry[]> {
+async function changesOfOtherManifests(workspace: string, chosen: readonly ManifestFile[]): Promise<ManifestChange[]> {
   const readings = (await readManifests(workspace)).filter(({ file }) => !chosen.some((each) => each.file === file));
   const tree = await WorkTree.find(workspace);
   const head = await tree?.resolve('HEAD');
   const uncommitted = ((await tree?.changesSince(head)) ?? []).map(({ file }) => file);
-  const committed = tree && (await textsAt(workspace, tree, head, readings));
+  const committed = tree && (await manifestTextsAt(workspace, tree, head, readings));
   return readings.flatMap((reading) => {
     if (reading.faults) return [];
     const { file, text, manifest } = reading;
     const isRecent =
       manifest.verification.status === 'pending' ||
-      (uncommitted.includes(storedIn(workspace, reading)) && committed?.get(file) !== text);
+      (uncommitted.includes(storagePathOf(workspace, reading)) && committed?.get(file) !== text);
     const standing = manifest.changes.filter(({ verdict }) => verdict !== 'revert');
     return standing.map((change) => ({ manifest: file, change, isSettled: !isRecent }));
   });

@@ -8,7 +8,7 @@ import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent } from '../support/files.js';
 
 /** Says why a change cannot be reverted. */
-export class Obstacle extends InputError {}
+export class RevertBlocked extends InputError {}
 
 /** A workspace's text file, byte for byte. No link is followed, since one could lead out of the workspace. */
 export async function readWorkspaceFile(workspace: string, file: string): Promise<Buffer | undefined> {
@@ -17,8 +17,8 @@ export async function readWorkspaceFile(workspace: string, file: string): Promis
     place = path.join(place, segment);
     const info = await ifPresent(lstat(place));
     if (!info) return undefined;
-    if (info.isSymbolicLink()) throw new Obstacle(`${displayPath(place)} is a symbolic link`);
-    if (place === path.join(workspace, file) && !info.isFile()) throw new Obstacle(`${file} is no longer a file`);
+    if (info.isSymbolicLink()) throw new RevertBlocked(`${displayPath(place)} is a symbolic link`);
+    if (place === path.join(workspace, file) && !info.isFile()) throw new RevertBlocked(`${file} is no longer a file`);
   }
   return requireText(await readFile(place), file);
 }
@@ -31,14 +31,14 @@ export async function readCommittedFile(tree: WorkTree, commit: string, file: st
 
 function requireText(bytes: Buffer, name: string): Buffer {
   if (isText(bytes)) return bytes;
-  throw new Obstacle(`${name} is not UTF-8 text (line ${encodingFault(bytes, name).place.line})`);
+  throw new RevertBlocked(`${name} is not UTF-8 text (line ${encodingFault(bytes, name).place.line})`);
 }
 
 /**
  * Nothing, if the patch does not fit. A patch is text, and the result is in the encoding that `like` has.
  * A secret that the patch brings in is taken from one of the file's `others` versions.
  */
-export function patched(
+export function applyPatchToFile(
   content: Buffer,
   patch: StructuredPatch,
   { file, like = content, others }: { file: string; like?: Buffer; others: readonly Buffer[] },

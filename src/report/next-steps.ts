@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { isKept } from '../harness/manifest.js';
-import { filesOf } from '../harness/manifest-file.js';
+import { filesOfChange } from '../harness/manifest-file.js';
 import type { Run } from '../run/run.js';
 import { changesOf, cutShortChanges, DEMO_MODEL } from '../run/state.js';
 import { displayPath } from '../support/files.js';
@@ -49,7 +49,9 @@ async function afterEvolving(run: Run, facts: Facts): Promise<NextStep[]> {
     return more.length > 0 ? more : [{ text: 'Read under Changes why no change was kept, before you run again.' }];
   }
   if (conclusion === 'loss' || (facts.goal === 'cost' && cost && cost.low > 0)) {
-    const files = [...new Set(rounds.flatMap(changesOf).filter(isKept).flatMap(filesOf))].map((file) => `\`${file}\``);
+    const files = [...new Set(rounds.flatMap(changesOf).filter(isKept).flatMap(filesOfChange))].map(
+      (file) => `\`${file}\``,
+    );
     const undo = isInWorkspace(run)
       ? ` They are in ${workspaceOf(run)} already, so undo their edits to ${listSome(files)}.`
       : '';

@@ -7,7 +7,7 @@ import { validate } from '../../src/audit/validate.js';
 import { Delivery } from '../../src/harness/delivery.js';
 import { planDelivery } from '../../src/harness/delivery-plan.js';
 import { foldedOnBranch } from '../../src/harness/folding/policy.js';
-import { RECORD } from '../../src/harness/folding/record.js';
+import { MAIN_RECORD } from '../../src/harness/folding/record.js';
 import { Branches } from '../../src/harness/git-branch.js';
 import { treeAt } from '../../src/harness/outside/tree.js';
 import { draftManifest } from '../../src/manifests/draft.js';
@@ -92,13 +92,13 @@ describe('the record', () => {
     await fold();
 
     expect(names()).toEqual(['folded.ndjson']);
-    const record = read(RECORD);
+    const record = read(MAIN_RECORD);
     expect(record).toContain('\n{"verdict":"keep","summary":["ch_1 keep: Rule 1"],"file":"01.json",');
-    expect([(await fold()).manifests, read(RECORD)]).toEqual([[], record]);
+    expect([(await fold()).manifests, read(MAIN_RECORD)]).toEqual([[], record]);
     for (const [file, content] of files) expect(await savedContent(workspace, file), file).toEqual(content);
     await unfoldManifests({ workspace });
     for (const [file, content] of files) expect(readFileSync(place(file)), file).toEqual(content);
-    expect(existsSync(place(RECORD))).toBe(false);
+    expect(existsSync(place(MAIN_RECORD))).toBe(false);
   });
 
   test('takes nothing that is unsettled, damaged, foreign or ignored by git', async () => {
@@ -140,20 +140,20 @@ describe('the record', () => {
   ])('with the line %s is reported, and never written', async (line, message) => {
     const { workspace, fold, deliver, verify, write, read, errors, names } = workspaceWith(rounds(1, 1));
     await fold();
-    const damaged = `${read(RECORD)}${line}\n`;
-    write({ [RECORD]: damaged, ...rounds(2, 5) });
+    const damaged = `${read(MAIN_RECORD)}${line}\n`;
+    write({ [MAIN_RECORD]: damaged, ...rounds(2, 5) });
 
     for (const work of [fold, verify, () => deliver(rounds(7, 1))]) await expect(work()).rejects.toThrow(message);
 
-    expect([read(RECORD), names().length]).toEqual([damaged, 6]);
-    expect(await errors()).toEqual([`invalid-manifest ${RECORD} 2`]);
+    expect([read(MAIN_RECORD), names().length]).toEqual([damaged, 6]);
+    expect(await errors()).toEqual([`invalid-manifest ${MAIN_RECORD} 2`]);
     expect(String(await savedContent(workspace, '01'))).toBe(settled(1));
   });
 
   test('that a formatter has spread out gets a few errors, and not one for each line', async () => {
     const { fold, write, read, errors } = workspaceWith(rounds(1, 1));
     await fold();
-    write({ [RECORD]: JSON.stringify(JSON.parse(read(RECORD)), null, 2) });
+    write({ [MAIN_RECORD]: JSON.stringify(JSON.parse(read(MAIN_RECORD)), null, 2) });
 
     expect(await errors()).toHaveLength(10);
   });
@@ -171,7 +171,7 @@ describe('a delivery', () => {
 
     expect(names()).toEqual(['05.json', '14.json', '15.json', 'folded.ndjson']);
     expect(await listed()).toEqual(Object.keys(rounds(1, 15)));
-    expect([read(RECORD).includes('Rule 5'), git('status', '--porcelain')]).toEqual([false, '']);
+    expect([read(MAIN_RECORD).includes('Rule 5'), git('status', '--porcelain')]).toEqual([false, '']);
   });
 
   test("commits nothing of the user's that is uncommitted", async () => {
@@ -246,8 +246,8 @@ describe('once folded, a manifest', () => {
     await fold();
 
     expect(await audit({ dir: workspace })).toMatchObject({ score, manifests });
-    expect(await errors()).toEqual([`secret ${RECORD} 2`]);
-    expect(await errors({ dir: place(RECORD) })).toEqual(['secret folded.ndjson 2']);
+    expect(await errors()).toEqual([`secret ${MAIN_RECORD} 2`]);
+    expect(await errors({ dir: place(MAIN_RECORD) })).toEqual(['secret folded.ndjson 2']);
     expect(await errors({ dir: place(at(1)), strict: true })).toEqual(['vague-evidence folded.ndjson 1']);
     await expect(errors({ dir: place(at(3)) })).rejects.toThrow('does not exist');
   });

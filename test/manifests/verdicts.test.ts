@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { readOutcomes } from '../../src/manifests/outcomes.js';
+import { readEvaluationResults } from '../../src/manifests/outcomes.js';
 import { Project } from '../cli/project.js';
 import { addRule, loopScript } from '../cli/scripts.js';
 import { change, contents, MANIFEST, manifest, results } from './fixtures.js';
@@ -192,7 +192,7 @@ test('a Harbor job gives results, in which an outage is no failure', async () =>
 });
 
 test.skipIf(!process.env.AHE_SAMPLES)('a real Harbor job is read', async () => {
-  const { scores, notes } = await readOutcomes(path.join(process.env.AHE_SAMPLES, 'harbor-job'));
+  const { scores, notes } = await readEvaluationResults(path.join(process.env.AHE_SAMPLES, 'harbor-job'));
 
   expect([...scores].map(([task, { passes }]) => [task, passes])).toEqual([
     ['t01', 1],

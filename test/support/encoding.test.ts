@@ -5,7 +5,7 @@ import { ownLayout } from '../../src/agent/layouts.js';
 import { audit } from '../../src/audit/audit.js';
 import { locateProject } from '../../src/config/project.js';
 import { readHarness } from '../../src/harness/harness.js';
-import { readOutcomes } from '../../src/manifests/outcomes.js';
+import { readEvaluationResults } from '../../src/manifests/outcomes.js';
 import { decodeFile } from '../../src/support/encoding.js';
 import { readTask, taskFiles, taskWith } from '../dataset/fixtures.js';
 import { edited, SEED } from '../harness/fixtures.js';
@@ -50,7 +50,7 @@ describe.for<[string, string, (dir: string) => Promise<unknown>]>([
 });
 
 async function outcomesIn(dir: string) {
-  return Object.values(await readOutcomes(path.join(dir, 'r.json'))).map((each) =>
+  return Object.values(await readEvaluationResults(path.join(dir, 'r.json'))).map((each) =>
     each instanceof Map ? [...each] : each,
   );
 }

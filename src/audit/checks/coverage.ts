@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { onlyFolds, textsAt } from '../../harness/folding/history.js';
+import { manifestTextsAt, onlyFolds } from '../../harness/folding/history.js';
 import { MODEL_KEY } from '../../harness/harness.js';
-import { filesOf, type ManifestReading } from '../../harness/manifest-file.js';
+import { filesOfChange, type ManifestReading } from '../../harness/manifest-file.js';
 import { withPlacesSince } from '../../harness/outside/nested.js';
 import { settingsIfReadable } from '../../harness/outside/settings.js';
 import { componentIn, isRegistration } from '../../harness/profile.js';
@@ -57,7 +57,7 @@ async function uncovered(
   const profile = await withPlacesSince(places, dir, base);
   const changes = await tree.changesSince(base);
   const changed = new Set(changes.map(({ file }) => file));
-  const older = await textsAt(dir, tree, base, manifests);
+  const older = await manifestTextsAt(dir, tree, base, manifests);
   const named: string[] = [];
   for (const reading of manifests) {
     const was = older.get(reading.file) ?? '';
@@ -65,7 +65,7 @@ async function uncovered(
     // An older manifest speaks only for the changes added to it, and for the undoing of those that it refuted.
     const isNews = ({ change_id, verdict }: { change_id: string; verdict?: string }) =>
       !was.includes(JSON.stringify(change_id)) || verdict === 'revert';
-    named.push(...reading.manifest.changes.filter(isNews).flatMap(filesOf));
+    named.push(...reading.manifest.changes.filter(isNews).flatMap(filesOfChange));
   }
   const exact = new Set(named);
   const folders = named.filter((place) => !changed.has(place));

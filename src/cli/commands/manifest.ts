@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline/promises';
 import { isCliName } from '../../config/agent-clis.js';
 import { locateProject } from '../../config/project.js';
 import { type Claims, type DraftOptions, type DraftReport, draftManifest } from '../../manifests/draft.js';
-import type { Edit } from '../../manifests/edits.js';
+import type { HarnessEdit } from '../../manifests/edits.js';
 import { Interrupted } from '../../support/errors.js';
 import { displayPath, isInside } from '../../support/files.js';
 import { listSome, shellWord } from '../../support/text.js';
@@ -37,7 +37,7 @@ function taskNames(text: string): string[] {
   return text.split(/[,，\n]/).flatMap((name) => name.trim() || []);
 }
 
-async function interview(edit: Edit, known: Claims, { terminal }: Invocation): Promise<Claims> {
+async function interview(edit: HarnessEdit, known: Claims, { terminal }: Invocation): Promise<Claims> {
   if (known.failureEvidence && known.rootCause && known.targetedFix && known.expectedFixes) return {};
   terminal.note([{ text: `${edit.subtype} ${edit.component}`, tone: 'bold' }, `: ${listSome(edit.files)}`]);
   const lines = createInterface({ input: process.stdin, output: process.stderr });

@@ -7,21 +7,21 @@ import { isManifestName, isSettled, parseManifest } from '../manifest-file.js';
 import type { Tree } from '../outside/tree.js';
 import { changedFiles, type Snapshot } from '../snapshot.js';
 import {
-  byPath,
-  type Folded,
+  type FoldedManifest,
+  foldedByPath,
+  formatRecordLine,
   isRecordName,
   isSameText,
   isSavedPatch,
-  lineOf,
+  MAIN_RECORD,
   parseRecords,
-  RECORD,
-  RECORDS,
-  requireSound,
+  RECORDS_GLOB,
+  requireUndamagedRecords,
 } from './record.js';
 
-export const ATTRIBUTES = 'manifests/.gitattributes';
+export const ATTRIBUTES_FILE = 'manifests/.gitattributes';
 /** Has git keep the lines of both sides where two branches have added to a record. */
-const MERGE_RULE = `${path.basename(RECORDS)} merge=union`;
+const MERGE_RULE = `${path.basename(RECORDS_GLOB)} merge=union`;
 
 /** The files that are to change, from the workspace's root. `after` is in the order in which to write them. */
 export interface FolderChange {
@@ -42,7 +42,7 @@ export async function readManifestFolder(tree: Tree, isWanted = (_file: string) 
     for (const [name, kind] of await tree.list(folder)) {
       const file = `${folder}/${name}`;
       if (kind === 'folder' || !isWanted(file)) continue;
-      const isShared = file === ATTRIBUTES || (folder === 'manifests' && isRecordName(name));
+      const isShared = file === ATTRIBUTES_FILE || (folder === 'manifests' && isRecordName(name));
       const isFoldable = kind === 'file' && (isPlainManifest(file) || isSavedPatch(file));
       if (isShared || (isFoldable && (await tree.size(file)) <= LARGEST_DOCUMENT_MEGABYTES * 2 ** 20))
         files.set(file, await tree.read(file));
@@ -58,14 +58,14 @@ export function isPlainManifest(file: string): boolean {
 /** `manifests/` in memory, where manifests are moved into a record and out of it. Nothing is written. */
 export class ManifestFolder {
   readonly #files: Map<string, Buffer>;
-  #lines: Pick<Folded, 'file' | 'record' | 'source'>[];
+  #lines: Pick<FoldedManifest, 'file' | 'record' | 'source'>[];
   readonly #edited = new Set<string>();
 
   private constructor(
     readonly workspace: string,
     readonly original: Snapshot,
     /** As the folder was read. */
-    readonly folded: readonly Folded[],
+    readonly folded: readonly FoldedManifest[],
   ) {
     this.#files = new Map(original);
     this.#lines = [...folded];
@@ -73,11 +73,11 @@ export class ManifestFolder {
 
   static async read(tree: Tree): Promise<ManifestFolder> {
     const files = await readManifestFolder(tree);
-    return new ManifestFolder(tree.dir, files, requireSound(parseRecords(tree.dir, files)));
+    return new ManifestFolder(tree.dir, files, requireUndamagedRecords(parseRecords(tree.dir, files)));
   }
 
   get branchRecords(): string[] {
-    return [...new Set(this.#lines.map(({ record }) => record))].filter((record) => record !== RECORD);
+    return [...new Set(this.#lines.map(({ record }) => record))].filter((record) => record !== MAIN_RECORD);
   }
 
   /** The plain files that may be folded, oldest first. */
@@ -106,7 +106,7 @@ export class ManifestFolder {
     for (const [file, content] of files) this.#files.set(file, content);
   }
 
-  fold({ file, content, manifest }: SettledFile, patchFiles: readonly string[], record = RECORD): void {
+  fold({ file, content, manifest }: SettledFile, patchFiles: readonly string[], record = MAIN_RECORD): void {
     // A file that was copied out of the record, or that a merge brought back, is there already.
     const copies = this.folded.filter((each) => each.file === file && isSameText(each.content, content));
     const patches = new Map(copies.flatMap((copy) => [...copy.patches]));
@@ -116,34 +116,34 @@ export class ManifestFolder {
       patches.set(patch, saved);
       this.#files.delete(patch);
     }
-    const source = lineOf(file, content, manifest, patches);
-    this.forget(copies.filter((copy) => copy.source !== source));
+    const source = formatRecordLine(file, content, manifest, patches);
+    this.removeLines(copies.filter((copy) => copy.source !== source));
     this.#add({ file, record, source });
     this.#files.delete(file);
   }
 
   /** Gives those of these paths that are folded their files back, with their patches. */
   unfold(files: readonly string[]): void {
-    for (const [file, { content, patches, file: name }] of byPath(this.folded, this.original)) {
+    for (const [file, { content, patches, file: name }] of foldedByPath(this.folded, this.original)) {
       if (!files.includes(file)) continue;
       this.write(new Map([...[...patches].filter(([patch]) => !this.#files.has(patch)), [file, content]]));
-      this.forget(this.folded.filter((each) => each.file === name && isSameText(each.content, content)));
+      this.removeLines(this.folded.filter((each) => each.file === name && isSameText(each.content, content)));
     }
   }
 
-  forget(entries: readonly Pick<Folded, 'source'>[]): void {
-    const isGone = ({ source }: Pick<Folded, 'source'>) => entries.some((each) => each.source === source);
+  removeLines(entries: readonly Pick<FoldedManifest, 'source'>[]): void {
+    const isGone = ({ source }: Pick<FoldedManifest, 'source'>) => entries.some((each) => each.source === source);
     for (const { record } of this.#lines.filter(isGone)) this.#edited.add(record);
     this.#lines = this.#lines.filter((line) => !isGone(line));
   }
 
   /** Moves the lines of these records to the main one. */
-  gather(records: readonly string[]): void {
+  mergeRecords(records: readonly string[]): void {
     const lines = this.#lines.filter(({ record }) => records.includes(record));
     this.#lines = this.#lines.filter((line) => !lines.includes(line));
     for (const line of lines) {
       this.#edited.add(line.record);
-      this.#add({ ...line, record: RECORD });
+      this.#add({ ...line, record: MAIN_RECORD });
     }
   }
 
@@ -154,9 +154,9 @@ export class ManifestFolder {
       if (lines.size > 0) files.set(record, this.#encoded(record, [...lines].join('')));
       else files.delete(record);
     }
-    const rules = decodeText(files.get(ATTRIBUTES) ?? Buffer.alloc(0));
-    if (files.has(RECORD) && !this.original.has(RECORD) && !rules.includes(MERGE_RULE))
-      files.set(ATTRIBUTES, this.#encoded(ATTRIBUTES, `${rules.replace(/[^\n]$/, '$&\n')}${MERGE_RULE}\n`));
+    const rules = decodeText(files.get(ATTRIBUTES_FILE) ?? Buffer.alloc(0));
+    if (files.has(MAIN_RECORD) && !this.original.has(MAIN_RECORD) && !rules.includes(MERGE_RULE))
+      files.set(ATTRIBUTES_FILE, this.#encoded(ATTRIBUTES_FILE, `${rules.replace(/[^\n]$/, '$&\n')}${MERGE_RULE}\n`));
     // A manifest that leaves a record has its file before the record loses it.
     const changed = changedFiles(this.original, files).sort((a, b) => +isRecordName(a) - +isRecordName(b));
     const only = (all: Snapshot): Snapshot =>
@@ -164,7 +164,7 @@ export class ManifestFolder {
     return { before: only(this.original), after: only(files) };
   }
 
-  #add(line: Pick<Folded, 'file' | 'record' | 'source'>): void {
+  #add(line: Pick<FoldedManifest, 'file' | 'record' | 'source'>): void {
     if (this.#lines.some(({ source }) => source === line.source)) return;
     this.#lines.push(line);
     this.#edited.add(line.record);

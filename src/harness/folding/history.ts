@@ -7,10 +7,10 @@ import type { ManifestReading } from '../manifest-file.js';
 import { treeAt } from '../outside/tree.js';
 import type { WorkTree } from '../work-tree.js';
 import { isPlainManifest, readManifestFolder } from './folder.js';
-import { isRecordName, markOf, parseRecords, RECORDS } from './record.js';
+import { isRecordName, parseRecords, RECORDS_GLOB, recordLineMarker } from './record.js';
 
 /** By each reading's `file`, the text that it had at `commit`. One that is new since then is left out. */
-export async function textsAt(
+export async function manifestTextsAt(
   workspace: string,
   tree: WorkTree,
   commit: string | undefined,
@@ -49,7 +49,15 @@ export async function onlyFolds(workspace: string, tree: WorkTree, commit: strin
 export async function commitAddingManifest(workspace: string, tree: WorkTree, file: string) {
   const adding = await tree.commitsTouching(file, 'adding');
   if (!isPlainManifest(file) || !(await tree.resolve('HEAD'))) return adding[0];
-  const log = ['log', '--format=%H', '--no-show-signature', '--no-renames', `-S${markOf(file)}`, '--', RECORDS];
+  const log = [
+    'log',
+    '--format=%H',
+    '--no-show-signature',
+    '--no-renames',
+    `-S${recordLineMarker(file)}`,
+    '--',
+    RECORDS_GLOB,
+  ];
   const moving = (await gitIn(workspace)(log)).split('\n').filter(Boolean);
   return adding.find((commit) => !moving.includes(commit)) ?? moving.at(-1);
 }

@@ -7,17 +7,17 @@ import type { FileEdits } from '../git-branch.js';
 import { type Tree, treeOnDisk } from '../outside/tree.js';
 import { changedFiles, type Snapshot } from '../snapshot.js';
 import { ignoredByGit, WorkTree } from '../work-tree.js';
-import { ATTRIBUTES, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';
-import { RECORD } from './record.js';
+import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';
+import { MAIN_RECORD } from './record.js';
 
 /** Nothing is folded until there are more settled files than this. */
-const MOST_SETTLED_FILES = 3;
+const MAX_SETTLED_FILES = 3;
 /** On a branch, this many older ones are left for later sooner than fold the one just written. */
-const MOST_WAITING_FILES = 5;
+const MAX_WAITING_FILES = 5;
 /** git's own bar is a half. */
 const RENAME_SIMILARITY = 0.45;
 
-interface Occasion {
+interface FoldContext {
   /** What the command has just written, which people will look for. */
   written: readonly string[];
   /** Manifests, patches and records that must stay as they are. */
@@ -25,24 +25,24 @@ interface Occasion {
 }
 
 /** Folds what is due in a work tree, and returns the paths of those manifests. */
-export async function foldDue(folder: ManifestFolder, { written, held = [] }: Occasion): Promise<string[]> {
-  const due = dueIn(folder, written);
+export async function foldDue(folder: ManifestFolder, { written, held = [] }: FoldContext): Promise<string[]> {
+  const due = dueForFolding(folder, written);
   if (!due) return [];
   const inherited = await inheritedFromDefaultBranch(folder.workspace).catch(unlessGitFails);
   const alike = takenForRenames(
     due.staying,
     due.older.filter(({ file }) => inherited?.includes(file)),
   );
-  const canWait = alike.length > 0 && due.older.length + folder.branchRecords.length <= MOST_WAITING_FILES;
-  if (canWait || held.includes(RECORD) || held.includes(ATTRIBUTES))
-    return foldInWorkTree(folder, due.own, held, recordOfTheirOwn(due.own));
+  const canWait = alike.length > 0 && due.older.length + folder.branchRecords.length <= MAX_WAITING_FILES;
+  if (canWait || held.includes(MAIN_RECORD) || held.includes(ATTRIBUTES_FILE))
+    return foldInWorkTree(folder, due.own, held, branchRecordName(due.own));
   if (!inherited) return foldInWorkTree(folder, [...due.older, ...due.own], held);
   // As `foldedOnBranch` does, and for its reasons.
   const own = [...due.own, ...alike];
   const older = await foldInWorkTree(folder, due.older, held);
-  const record = recordOfTheirOwn(own);
+  const record = branchRecordName(own);
   const newer = await foldInWorkTree(folder, own, held, record);
-  gatherIfTakenForRename(folder, record);
+  mergeRecordIfTakenForRename(folder, record);
   return [...older, ...newer];
 }
 
@@ -70,23 +70,24 @@ export async function foldInWorkTree(
   folder: ManifestFolder,
   chosen: readonly SettledFile[],
   held: readonly string[] = [],
-  record = RECORD,
+  record = MAIN_RECORD,
 ): Promise<string[]> {
-  const others = record === RECORD ? folder.branchRecords : [];
+  const others = record === MAIN_RECORD ? folder.branchRecords : [];
   const files = [...others, ...chosen.flatMap(({ file, manifest }) => [file, ...folder.patchesOf(manifest)])];
   const ignored = (await ignoredByGit(folder.workspace, [record, ...files]).catch(unlessGitFails)) ?? [];
   const isFree = (file: string) => !held.includes(file) && ignored.includes(file) === ignored.includes(record);
   const free = chosen.filter(({ file }) => isFree(file));
-  folder.gather(others.filter(isFree));
+  folder.mergeRecords(others.filter(isFree));
   for (const each of free) folder.fold(each, folder.patchesOf(each.manifest).filter(isFree), record);
   return free.map(({ file }) => file);
 }
 
 /** What delivering these manifests to a work tree writes. If that is committed, the user's uncommitted files stay out. */
 export async function foldedDelivery(dir: string, manifests: Snapshot, isCommitted: boolean): Promise<FolderChange> {
-  const folder = await receiving(treeOnDisk(dir), manifests);
+  const folder = await readFolderWith(treeOnDisk(dir), manifests);
   const written = [...manifests.keys()];
-  const uncommitted = isCommitted && dueIn(folder, written) ? await uncommittedIn(dir).catch(unlessGitFails) : [];
+  const uncommitted =
+    isCommitted && dueForFolding(folder, written) ? await uncommittedIn(dir).catch(unlessGitFails) : [];
   await foldDue(folder, { written, held: uncommitted?.filter((file) => !manifests.has(file)) });
   return folder.change();
 }
@@ -96,34 +97,34 @@ export async function foldedDelivery(dir: string, manifests: Snapshot, isCommitt
  * is not heeded, as on GitHub. So both make the same edit to the main record, and each has a record of its own.
  */
 export async function foldedOnBranch(tree: Tree, manifests: Snapshot): Promise<FileEdits> {
-  const folder = await receiving(tree, manifests);
-  const due = dueIn(folder, [...manifests.keys()]);
+  const folder = await readFolderWith(tree, manifests);
+  const due = dueForFolding(folder, [...manifests.keys()]);
   if (due) {
     const own = [...due.own, ...takenForRenames(due.staying, due.older)];
-    folder.gather(folder.branchRecords);
+    folder.mergeRecords(folder.branchRecords);
     for (const each of due.older) folder.fold(each, folder.patchesOf(each.manifest));
-    const record = recordOfTheirOwn(own);
+    const record = branchRecordName(own);
     for (const each of own) folder.fold(each, folder.patchesOf(each.manifest), record);
-    gatherIfTakenForRename(folder, record);
+    mergeRecordIfTakenForRename(folder, record);
   }
   const { before, after } = folder.change();
   return new Map(changedFiles(before, after).map((file) => [file, after.get(file)]));
 }
 
 /** A manifest that comes again has revised verdicts, and replaces the one that was folded. */
-async function receiving(tree: Tree, manifests: Snapshot): Promise<ManifestFolder> {
+async function readFolderWith(tree: Tree, manifests: Snapshot): Promise<ManifestFolder> {
   const folder = await ManifestFolder.read(tree);
-  folder.forget(folder.folded.filter(({ file }) => manifests.has(file)));
+  folder.removeLines(folder.folded.filter(({ file }) => manifests.has(file)));
   folder.write(manifests);
   return folder;
 }
 
 /** Those just written stay if they are few, and otherwise the newest does. */
-function dueIn(folder: ManifestFolder, written: readonly string[]) {
+function dueForFolding(folder: ManifestFolder, written: readonly string[]) {
   const settled = folder.settled();
-  if (settled.length + folder.branchRecords.length <= MOST_SETTLED_FILES) return undefined;
+  if (settled.length + folder.branchRecords.length <= MAX_SETTLED_FILES) return undefined;
   const own = settled.filter(({ file }) => written.includes(file));
-  const isFew = own.length > 0 && own.length <= MOST_SETTLED_FILES;
+  const isFew = own.length > 0 && own.length <= MAX_SETTLED_FILES;
   const staying = isFew ? own : (own.length > 0 ? own : settled).slice(-1);
   const going = settled.filter((each) => !staying.includes(each));
   return {
@@ -133,8 +134,8 @@ function dueIn(folder: ManifestFolder, written: readonly string[]) {
   };
 }
 
-function recordOfTheirOwn(manifests: readonly SettledFile[]): string {
-  return RECORD.replace('.', () => `-${path.parse(manifests.at(-1)?.file ?? '').name}.`);
+function branchRecordName(manifests: readonly SettledFile[]): string {
+  return MAIN_RECORD.replace('.', () => `-${path.parse(manifests.at(-1)?.file ?? '').name}.`);
 }
 
 /** A new file that git takes for a deleted one, renamed, conflicts with another branch's deletion of that. */
@@ -142,10 +143,11 @@ function takenForRenames(added: readonly SettledFile[], deleted: readonly Settle
   return added.filter(({ content }) => deleted.some((old) => looksRenamed(old.content, content)));
 }
 
-function gatherIfTakenForRename(folder: ManifestFolder, record: string): void {
+function mergeRecordIfTakenForRename(folder: ManifestFolder, record: string): void {
   const { before, after } = folder.change();
   const added = after.get(record);
-  if (added && [...before].some(([file, old]) => !after.has(file) && looksRenamed(old, added))) folder.gather([record]);
+  if (added && [...before].some(([file, old]) => !after.has(file) && looksRenamed(old, added)))
+    folder.mergeRecords([record]);
 }
 
 /** As git reckons it: the bytes in shared lines, which it cuts at 64 bytes, over the size of the larger file. */

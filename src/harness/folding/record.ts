@@ -14,13 +14,13 @@ import type { Change, Manifest } from '../manifest.js';
 import type { Snapshot } from '../snapshot.js';
 
 /** Not `.jsonl`, which many repositories ignore or keep in Git LFS. */
-export const RECORD = 'manifests/folded.ndjson';
+export const MAIN_RECORD = 'manifests/folded.ndjson';
 /** As a git pattern. A branch's own record has a longer name, until a later fold moves its lines. */
-export const RECORDS = 'manifests/folded*.ndjson';
+export const RECORDS_GLOB = 'manifests/folded*.ndjson';
 
 const SUMMARY_CHARS = 100;
 /** In a record that a formatter has spread out, every line is a fault. */
-const MOST_FAULTS = 10;
+const MAX_FAULTS = 10;
 const USUAL_LAYOUT = { indent: '  ', ending: '\n' };
 const BYTE_ORDER_MARKS = { 'utf-16le': Buffer.from([0xff, 0xfe]), 'utf-16be': Buffer.from([0xfe, 0xff]) };
 const RESTORE = 'Restore the line from git, or mend it.';
@@ -43,7 +43,7 @@ type Line = FromSchema<typeof lineSchema>;
 const lineFormat = new Schema<Line>(lineSchema);
 
 /** Paths are from the workspace's root. */
-export interface Folded {
+export interface FoldedManifest {
   /** Where its file was. */
   file: string;
   content: Buffer;
@@ -55,8 +55,8 @@ export interface Folded {
   source: string;
 }
 
-export interface Records {
-  folded: Folded[];
+export interface ParsedRecords {
+  folded: FoldedManifest[];
   faults: { record: string; fault: FileFault }[];
 }
 
@@ -69,16 +69,21 @@ export function isSavedPatch(file: string): boolean {
 }
 
 /** What the line of this manifest holds, and no other line. */
-export function markOf(file: string): string {
+export function recordLineMarker(file: string): string {
   return `"file":${JSON.stringify(path.basename(file))},"format_version":`;
 }
 
 /** The verdict and the summary come first, and are only for people: all else is read from the manifest itself. */
-export function lineOf(file: string, content: Buffer, { verification, changes }: Manifest, patches: Snapshot): string {
+export function formatRecordLine(
+  file: string,
+  content: Buffer,
+  { verification, changes }: Manifest,
+  patches: Snapshot,
+): string {
   const saved = [...patches].map(([patch, bytes]) => [patch, bytes.toString()]);
   return JSON.stringify({
     verdict: verification.verdict ?? verification.status,
-    summary: changes.map(summaryOf),
+    summary: changes.map(summarizeChange),
     file: path.basename(file),
     format_version: FORMAT_VERSION,
     ...bodyOf(content),
@@ -86,7 +91,7 @@ export function lineOf(file: string, content: Buffer, { verification, changes }:
   });
 }
 
-export function summaryOf({ change_id, verdict, outcome, summary, targeted_fix }: Change): string {
+export function summarizeChange({ change_id, verdict, outcome, summary, targeted_fix }: Change): string {
   const head = [change_id, outcome ?? verdict].filter(Boolean).join(' ');
   return `${head}: ${oneLine(summary ?? targeted_fix, SUMMARY_CHARS)}`;
 }
@@ -106,8 +111,8 @@ function contentOf({ manifest, layout = USUAL_LAYOUT, text, encoding }: Partial<
 }
 
 /** Of the records among a workspace's `files`. A line that is damaged hides no other. */
-export function parseRecords(workspace: string, files: Snapshot): Records {
-  const records: Records = { folded: [], faults: [] };
+export function parseRecords(workspace: string, files: Snapshot): ParsedRecords {
+  const records: ParsedRecords = { folded: [], faults: [] };
   for (const [record, bytes] of [...files].filter(([file]) => isRecordName(file))) {
     const shown = displayPath(path.join(workspace, record));
     const attempt = (read: () => void) => {
@@ -115,7 +120,7 @@ export function parseRecords(workspace: string, files: Snapshot): Records {
         read();
       } catch (fault) {
         if (!(fault instanceof FileFault)) throw fault;
-        if (records.faults.length < MOST_FAULTS) records.faults.push({ record, fault });
+        if (records.faults.length < MAX_FAULTS) records.faults.push({ record, fault });
       }
     };
     attempt(() => {
@@ -159,12 +164,12 @@ export function recordsOnDisk(workspace: string): Snapshot {
   }
 }
 
-export function foldedOnDisk(workspace: string): Records {
+export function foldedOnDisk(workspace: string): ParsedRecords {
   return parseRecords(workspace, recordsOnDisk(workspace));
 }
 
 /** Whatever would write a record asks this first, as a damaged line may be the only copy of a manifest. */
-export function requireSound({ folded, faults }: Records): Folded[] {
+export function requireUndamagedRecords({ folded, faults }: ParsedRecords): FoldedManifest[] {
   if (faults.length === 0) return folded;
   throw new InputError(`${faults.map(({ fault }) => fault.message).join('\n')}\nNothing was changed.`);
 }
@@ -178,9 +183,12 @@ export function isSameText(a: Buffer, b: Buffer): boolean {
  * Each folded manifest once, by a path of its own. A name may have been used again, or two branches may have judged
  * one manifest: then a `plain` file has the name, or else the last to be judged, and the others have a hash added.
  */
-export function byPath(folded: readonly Folded[], plain: Snapshot = new Map()): Map<string, Folded> {
+export function foldedByPath(
+  folded: readonly FoldedManifest[],
+  plain: Snapshot = new Map(),
+): Map<string, FoldedManifest> {
   const versions = new Map([...plain].map(([file, content]) => [file, [content]]));
-  const paths = new Map<Folded, string>();
+  const paths = new Map<FoldedManifest, string>();
   const dated = folded.map((entry) => ({ entry, time: judgedAt(entry) }));
   for (const { entry } of dated.sort((a, b) => a.time - b.time).reverse()) {
     const { file, content } = entry;
@@ -192,11 +200,11 @@ export function byPath(folded: readonly Folded[], plain: Snapshot = new Map()): 
   return new Map(folded.flatMap((entry) => (paths.has(entry) ? [[paths.get(entry) ?? '', entry] as const] : [])));
 }
 
-function judgedAt({ content }: Folded): number {
+function judgedAt({ content }: FoldedManifest): number {
   return Date.parse(/"completed_at":\s*"([^"]*)"/.exec(decodeText(content))?.[1] ?? '') || 0;
 }
 
 /** By the path that each had. */
-export function foldedTexts({ folded }: { folded: readonly Folded[] }): Map<string, string> {
-  return new Map([...byPath(folded)].map(([file, { content }]) => [file, decodeText(content)]));
+export function foldedTexts({ folded }: { folded: readonly FoldedManifest[] }): Map<string, string> {
+  return new Map([...foldedByPath(folded)].map(([file, { content }]) => [file, decodeText(content)]));
 }

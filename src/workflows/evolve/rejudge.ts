@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { withVerdict } from '../../evaluation/judged-change.js';
-import { concluded } from '../../harness/manifest.js';
+import { concludeManifest } from '../../harness/manifest.js';
 import { describeStanding } from '../../manifests/grades.js';
 import { manifestVerdict, type VerifyReport } from '../../manifests/verify.js';
 import type { Run } from '../../run/run.js';
@@ -49,7 +49,7 @@ export async function rejudge(run: Run, given?: Policy): Promise<RunVerification
       return change;
     });
     const file = path.join(run.dir, roundName(iteration), 'manifest.json');
-    report.manifests.push(manifestVerdict(file, concluded(manifest, changes, policy.name)));
+    report.manifests.push(manifestVerdict(file, concludeManifest(manifest, changes, policy.name)));
   }
   const open = openRound(run.state);
   if (open) report.notes.push(`Round ${open.iteration} has no verdicts yet. \`ahe evolve\` resumes it.`);

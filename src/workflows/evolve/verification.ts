@@ -1,5 +1,5 @@
 import { withVerdict } from '../../evaluation/judged-change.js';
-import { type Change, commitMessage, concluded, isKept, revertMessage } from '../../harness/manifest.js';
+import { type Change, commitMessage, concludeManifest, isKept, revertMessage } from '../../harness/manifest.js';
 import type { VerdictLabel } from '../../manifests/grades.js';
 import { reasonOf, withCountsInReason } from '../../manifests/reason.js';
 import { evidenceWith } from '../../run/evidence.js';
@@ -67,7 +67,7 @@ export async function verifyRound(campaign: Campaign, given: RoundState, roundsL
       (change) => changes.find((each) => each.change_id === change.change_id) ?? change,
     );
     const isJudged = judged.some((change) => changes.includes(change));
-    return own.manifest && isJudged ? { ...own, manifest: concluded(own.manifest, judged, policy.name) } : own;
+    return own.manifest && isJudged ? { ...own, manifest: concludeManifest(own.manifest, judged, policy.name) } : own;
   };
   const pooled = lab instanceof MixtureLab && { ...judging, changes: asked, mixtures: lab.mixtures.length };
   const evidence = changes.map((change) => roundEvidenceOf(change, lab.trials));

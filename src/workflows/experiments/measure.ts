@@ -8,8 +8,8 @@ import type { Change } from '../../harness/manifest.js';
 import { changedFiles, type Snapshot } from '../../harness/snapshot.js';
 import type { ChangeSeries } from '../../harness/subset.js';
 import { WorkTree } from '../../harness/work-tree.js';
-import { editsOf, planReverts } from '../../manifests/revert.js';
-import type { Entry } from '../../manifests/shared-diff.js';
+import { editsOfReverts, planReverts } from '../../manifests/revert.js';
+import type { ManifestChange } from '../../manifests/shared-diff.js';
 import { takeSecrets } from '../../run/harness-secrets.js';
 import { loadWorkspace, refuseUnknownCriticalTasks, type Session } from '../../run/preflight.js';
 import { asStoredIn } from '../../run/stored-secrets.js';
@@ -27,9 +27,9 @@ import { onBench } from './bench.js';
 const UNBUDGETED = { evaluations: 3, least: 60 };
 
 interface Subject {
-  entries: readonly Entry[];
+  entries: readonly ManifestChange[];
   /** The changes of other manifests, whose edits stay on both sides. */
-  bystanders: readonly Entry[];
+  bystanders: readonly ManifestChange[];
 }
 
 /** Judges changes that were made by hand as one round of the `measured` policy. They come back with their verdicts. */
@@ -124,7 +124,7 @@ async function seriesOf(
   const changes: { id: string; files: Snapshot }[] = [];
   let files = now;
   for (const [index, { manifest, change }] of reversals.entries()) {
-    const earlier = await layout.read(workspace, { edits: editsOf(reversals.slice(0, index + 1)), hide });
+    const earlier = await layout.read(workspace, { edits: editsOfReverts(reversals.slice(0, index + 1)), hide });
     if (changedFiles(earlier, files).length === 0) {
       throw new InputError(
         `${displayPath(manifest)}: ${change.change_id} has no edit of its own in the workspace, so it cannot be measured. ` +

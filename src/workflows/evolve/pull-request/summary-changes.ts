@@ -5,7 +5,7 @@ import { parsePatch } from 'diff';
 import { ANALYSIS_FILE, analysisFormat } from '../../../analysis/record.js';
 import { isTry } from '../../../evaluation/tries.js';
 import { type Change, isKept } from '../../../harness/manifest.js';
-import { filesOf } from '../../../harness/manifest-file.js';
+import { filesOfChange } from '../../../harness/manifest-file.js';
 import { describeEarlier, describeFigures, verdictWord } from '../../../manifests/grades.js';
 import { describeNamedTasks, withBoundedCosts } from '../../../manifests/reason.js';
 import type { Run } from '../../../run/run.js';
@@ -120,7 +120,7 @@ function renderChange(change: Change, quotes: readonly Quote[], limits: typeof R
   // A reason ends with the same figures, unless it is cut.
   const isReasonWhole = reason !== '' && reason.length <= limits.prose;
   const facts = [
-    `**Files:** ${listSome(filesOf(change).map((file) => text.span(realPaths.get(file) ?? file)))}${commit ? `, in commit ${commit}` : ''}`,
+    `**Files:** ${listSome(filesOfChange(change).map((file) => text.span(realPaths.get(file) ?? file)))}${commit ? `, in commit ${commit}` : ''}`,
     ...(change.verdict ? [`**Verdict:** ${verdictWord(change)}. ${prose(reason)}`] : []),
     ...(tasks ? [`**By task:** ${prose(tasks)}`] : []),
     ...(figures && !isReasonWhole ? [`**Effect:** ${figures}`] : []),

@@ -4,7 +4,7 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Config } from '../../../config/config.js';
 import { isKept } from '../../../harness/manifest.js';
-import { filesOf } from '../../../harness/manifest-file.js';
+import { filesOfChange } from '../../../harness/manifest-file.js';
 import { locate, treeOnDisk } from '../../../harness/outside/tree.js';
 import { masksOf } from '../../../harness/secrets/masks.js';
 import { hideSecrets } from '../../../harness/secrets/placeholders.js';
@@ -116,7 +116,7 @@ export function renderBranch(
 async function realPathsOf(run: Run): Promise<Map<string, string>> {
   const tree = treeOnDisk(run.userWorkspace);
   const realPaths = new Map<string, string>();
-  for (const file of new Set(run.state.rounds.flatMap(changesOf).flatMap(filesOf)))
+  for (const file of new Set(run.state.rounds.flatMap(changesOf).flatMap(filesOfChange)))
     realPaths.set(file, (await locate(tree, file).catch(() => undefined))?.real ?? file);
   return realPaths;
 }

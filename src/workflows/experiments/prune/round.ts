@@ -3,7 +3,7 @@
 import { scoreOf } from '../../../evaluation/results.js';
 import type { Component } from '../../../harness/components.js';
 import { unifiedDiff } from '../../../harness/diff.js';
-import { type Change, changeId, concluded, newManifest } from '../../../harness/manifest.js';
+import { type Change, changeId, concludeManifest, newManifest } from '../../../harness/manifest.js';
 import type { PartKind } from '../../../harness/parts/ids.js';
 import type { Part } from '../../../harness/parts/split.js';
 import { changedFiles, type Snapshot } from '../../../harness/snapshot.js';
@@ -61,7 +61,7 @@ export async function roundOf(
   return {
     ...{ iteration, base, score: { passes, trials, mean_reward }, removed_parts: fresh },
     note: `Removes ${count(changes.length, 'part')}.`,
-    manifest: concluded(manifest, changes, 'measured'),
+    manifest: concludeManifest(manifest, changes, 'measured'),
     kept: changes.map(({ change_id, harness = base }) => ({ change_id, harness })),
     result: changes.at(-1)?.harness ?? base,
   };
