@@ -4,7 +4,7 @@ import { componentOf, REGISTRATION_FILES } from '../harness/components.js';
 import { readHarness } from '../harness/harness.js';
 import type { Layout, LayoutSpec, Outline } from '../harness/layout.js';
 import { externalLayout } from '../harness/outside/layout.js';
-import { specFor } from '../harness/outside/spec.js';
+import { layoutSpecFor } from '../harness/outside/spec.js';
 import { rolesOf } from '../harness/roles.js';
 import { withoutSecrets } from '../harness/secrets/placeholders.js';
 import {
@@ -54,7 +54,7 @@ export function layoutOf(spec: LayoutSpec | undefined): Layout {
 }
 
 export async function chooseLayout(config: { agent: Agent; profile?: string; workspace: string }): Promise<Layout> {
-  return layoutOf(await specFor(config));
+  return layoutOf(await layoutSpecFor(config));
 }
 
 export async function loads(layout: Layout, files: Snapshot): Promise<boolean> {

@@ -3,8 +3,8 @@ import path from 'node:path';
 import { isCliName } from '../config/agent-clis.js';
 import { cliFactsOf, isInFolders } from '../harness/cli-facts.js';
 import type { Component } from '../harness/components.js';
-import { type Definition, kindOf, readDefinition } from '../harness/outside/loading/definitions.js';
-import { isShared, placesOf } from '../harness/outside/places.js';
+import { type Definition, definitionKindOf, readDefinition } from '../harness/outside/loading/definitions.js';
+import { isShareable, profilePaths } from '../harness/outside/places.js';
 import { componentIn, type Profile } from '../harness/profile.js';
 import { isHarnessPath } from '../harness/snapshot.js';
 import { isReadAsText } from '../harness/text-files.js';
@@ -54,7 +54,7 @@ export class Survey {
     this.root = realpathSync(dir);
     this.isCli = isCliName(profile.name);
     this.reach = profile;
-    for (const place of placesOf(profile)) this.take(place);
+    for (const place of profilePaths(profile)) this.take(place);
   }
 
   /** Also reads the files that the harness links to, registers or imports. */
@@ -88,7 +88,7 @@ export class Survey {
     if (this.#seen.has(place)) return;
     this.#seen.add(place);
     if (isEnvFile(place)) this.envFiles.push(place);
-    if (!(this.isCli ? isShared : isHarnessPath)(place)) return;
+    if (!(this.isCli ? isShareable : isHarnessPath)(place)) return;
     const real = this.resolve(place);
     if (!real) this.#noteDeadLink(place);
     if (!real || ancestors.includes(real)) return;
@@ -159,7 +159,7 @@ export class Survey {
   /** An agent CLI's skills, commands and sub-agents, and the notes among them. */
   definitions(): Definition[] {
     this.#definitions ??= [...this.files.keys()].flatMap((file) => {
-      const kind = kindOf(this.profile, file, (each) => this.files.has(each));
+      const kind = definitionKindOf(this.profile, file, (each) => this.files.has(each));
       return kind ? readDefinition(file, this.text(file), kind) : [];
     });
     return this.#definitions;

@@ -4,7 +4,7 @@ import { isProjectFile } from '../agent/checkout/placement.js';
 import { Refusal } from '../agent/tools.js';
 import { readHarness } from '../harness/harness.js';
 import type { Layout, Outline } from '../harness/layout.js';
-import { frontMatterOf } from '../harness/outside/fixed.js';
+import { frontMatterByLine } from '../harness/outside/fixed.js';
 import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';
 import { isProseFile, isProtectedFile } from '../harness/protect.js';
 import { fileText, readSnapshot, type Snapshot, sameContent } from '../harness/snapshot.js';
@@ -85,7 +85,7 @@ function protectionFaults({ harness: seed, protect }: Seed, after: Outline, file
 /** All of it, from a file that is no longer loaded as it was. */
 function textLost(before: Outline, after: Outline, file: string, protect: readonly string[]) {
   const [was = '', is = ''] = [before, after].map(({ files }) => fileText(files, file));
-  const isNarrowed = frontMatterOf(file, was).paths !== frontMatterOf(file, is).paths;
+  const isNarrowed = frontMatterByLine(file, was).paths !== frontMatterByLine(file, is).paths;
   return lostText(file, was, isLoadedAlike(before, after, file) && !isNarrowed ? is : '', protect);
 }
 

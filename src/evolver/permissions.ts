@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { cliFactsOf } from '../harness/cli-facts.js';
 import type { Outline } from '../harness/layout.js';
-import { frontMatterOf } from '../harness/outside/fixed.js';
+import { frontMatterByLine } from '../harness/outside/fixed.js';
 import { readFrontMatter } from '../harness/outside/loading/front-matter.js';
 import { isPolicyFile } from '../harness/outside/places.js';
 import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';
@@ -94,7 +94,7 @@ function permissionsIn(harness: Outline, file: string): Permissions {
   if (harness.registrations.includes(file) || harness.roles.get(file) === 'sub_agents')
     visit(isSettingsFile(file) && settingsIfReadable(file, text), []);
   // YAML lets the items of a list stand right under their key.
-  const frontMatter = harness.spec ? frontMatterOf(file, text.replace(/^- /gm, ' - ')) : {};
+  const frontMatter = harness.spec ? frontMatterByLine(file, text.replace(/^- /gm, ' - ')) : {};
   for (const [key, value] of Object.entries(frontMatter)) {
     if (tables.includes(key)) continue;
     const written = String(value);

@@ -1,7 +1,7 @@
 // How a task's MCP servers and skills join a CLI's own.
 
 import { posix } from 'node:path';
-import type { Settings } from '../harness/outside/settings.js';
+import type { AgentSettings } from '../harness/outside/settings.js';
 import { splitFrontMatter } from '../harness/skill.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { isAtOrBelow } from '../support/files.js';
@@ -9,8 +9,8 @@ import type { Launch, TaskBriefing } from './launch.js';
 import { tableOf } from './settings.js';
 
 /** Named apart from the harness's `own`. Those keep their names, which its rules and hooks may use. */
-export function taskServers(own: unknown, { commands }: TaskBriefing, settings: Settings): Settings {
-  const servers = new Map<string, Settings>();
+export function taskServers(own: unknown, { commands }: TaskBriefing, settings: AgentSettings): AgentSettings {
+  const servers = new Map<string, AgentSettings>();
   for (const { name, command, args } of commands) {
     let free = name.replace(/[^\w-]/g, '_');
     while (servers.has(free) || Object.hasOwn(tableOf(own), free)) free += '-task';

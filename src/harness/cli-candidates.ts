@@ -7,7 +7,7 @@ import { CLI_NAMES, type CliName } from '../config/agent-clis.js';
 import { ifPresent, isAtOrBelow } from '../support/files.js';
 import { cliFacts, cliFactsOf, factOfEveryCli, isInPlaces } from './cli-facts.js';
 import { nestedPlaces } from './outside/nested.js';
-import { namedRulesOf, placesOf } from './outside/places.js';
+import { namedRulesOf, profilePaths } from './outside/places.js';
 import { treeOnDisk } from './outside/tree.js';
 import { loadProfile } from './profile.js';
 
@@ -33,7 +33,7 @@ async function placesReadBy(agent: string, workspace: string): Promise<string[]>
   const profile = await loadProfile(agent);
   const file = cliFactsOf(profile).named_rules?.file ?? '';
   const settings = file ? await ifPresent(readFile(path.join(workspace, file))) : undefined;
-  return [...placesOf(profile), ...namedRulesOf(profile, new Map(settings && [[file, settings]]))];
+  return [...profilePaths(profile), ...namedRulesOf(profile, new Map(settings && [[file, settings]]))];
 }
 
 /** One file of each is reason enough, unless it is another CLI's that this one merely reads. */

@@ -6,20 +6,20 @@ import { displayPath } from '../support/files.js';
 import type { HarnessSecret } from '../support/secrets.js';
 import type { DeliveryPlan } from './delivery-plan.js';
 import type { Manifest } from './manifest.js';
-import { isShared } from './outside/places.js';
-import { locate, type Tree } from './outside/tree.js';
+import { isShareable } from './outside/places.js';
+import { type FileTree, resolveInTree } from './outside/tree.js';
 import { changedFiles, type Snapshot } from './snapshot.js';
 
 /** The plan and the manifests, in terms of the files that the links in `tree` lead to. */
-export async function resolveLinksInPlan(tree: Tree, plan: DeliveryPlan, manifests: readonly Manifest[]) {
+export async function resolveLinksInPlan(tree: FileTree, plan: DeliveryPlan, manifests: readonly Manifest[]) {
   const touched = new Set(plan.steps.flatMap(({ files }) => changedFiles(plan.current, files)));
   const named = manifests.flatMap(({ changes }) => changes.flatMap(({ files = [] }) => files));
   const moved = new Map<string, string>();
   for (const file of new Set([...touched, ...named])) {
-    const { real, kind } = await locate(tree, file);
+    const { real, kind } = await resolveInTree(tree, file);
     if (real === file) continue;
     moved.set(file, real);
-    if (!touched.has(file) || (isShared(real) && (!kind || plan.current.has(file)))) continue;
+    if (!touched.has(file) || (isShareable(real) && (!kind || plan.current.has(file)))) continue;
     throw new InputError(
       `${displayPath(path.join(tree.dir, file))} would be written over ${real}, through a link. Nothing was changed. ` +
         'Remove the link, then run `ahe adopt`.',
@@ -42,6 +42,8 @@ export async function resolveLinksInPlan(tree: Tree, plan: DeliveryPlan, manifes
   };
 }
 
-export function resolveLinksInSecrets(tree: Tree, secrets: readonly HarnessSecret[]): Promise<HarnessSecret[]> {
-  return Promise.all(secrets.map(async (secret) => ({ ...secret, file: (await locate(tree, secret.file)).real })));
+export function resolveLinksInSecrets(tree: FileTree, secrets: readonly HarnessSecret[]): Promise<HarnessSecret[]> {
+  return Promise.all(
+    secrets.map(async (secret) => ({ ...secret, file: (await resolveInTree(tree, secret.file)).real })),
+  );
 }

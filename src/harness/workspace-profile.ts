@@ -12,14 +12,14 @@ import {
 import { cliFacts, cliFactsOf } from './cli-facts.js';
 import { COMPONENTS } from './components.js';
 import type { LayoutSpec } from './layout.js';
-import { gatherToInspect } from './outside/gather.js';
+import { collectFilesToInspect } from './outside/gather.js';
 import { pluginFoldersAmong } from './outside/loading/plugin-folders.js';
 import { isOfProject, withNestedPlaces } from './outside/nested.js';
 import { profileInEffect } from './outside/places.js';
-import { rolesIn } from './outside/roles.js';
+import { externalRolesOf } from './outside/roles.js';
 import { readableSettings } from './outside/settings.js';
-import { specFor } from './outside/spec.js';
-import { type Tree, treeOnDisk } from './outside/tree.js';
+import { layoutSpecFor } from './outside/spec.js';
+import { type FileTree, treeOnDisk } from './outside/tree.js';
 import { componentIn, detectProfile, isRegistration, loadProfile, type Profile } from './profile.js';
 
 interface WorkspaceConfig {
@@ -46,7 +46,8 @@ export async function profileOfWorkspace(
 ): Promise<WorkspaceProfile> {
   const { workspace, agent = { name: 'ahe' } } = project;
   const chosen = named ?? project.profile;
-  const spec = named && agent.name !== 'command' ? undefined : await specFor({ agent, workspace, profile: chosen });
+  const spec =
+    named && agent.name !== 'command' ? undefined : await layoutSpecFor({ agent, workspace, profile: chosen });
   if (spec) return withFilesInUse(spec, tree);
   const { profile, reason, mark } = chosen
     ? { profile: await loadProfile(chosen), reason: undefined, mark: undefined }
@@ -85,7 +86,7 @@ export async function profilesOfWorkspace(
   return other && (isBare || (first.reason && isExplained(first.profile.name))) ? [other, ...rest] : [first, ...others];
 }
 
-const exists = ({ dir }: Tree, file: string) => existsSync(path.join(dir, file));
+const exists = ({ dir }: FileTree, file: string) => existsSync(path.join(dir, file));
 
 function markersOf(name: CliName): string[] {
   const { marks, loading } = cliFacts(name);
@@ -93,7 +94,7 @@ function markersOf(name: CliName): string[] {
 }
 
 /** By settings alone, a subfolder's rules, a plugin in a subfolder, or a mark that is a link and leads nowhere. */
-async function candidatesWithoutMarkers(tree: Tree): Promise<CliCandidate[]> {
+async function candidatesWithoutMarkers(tree: FileTree): Promise<CliCandidate[]> {
   const nested = await cliCandidatesInSubfolders(tree.dir, tree);
   const all = await tree.projectFiles((folder) => isOfProject(tree, folder));
   const atTop = await tree.list('');
@@ -125,14 +126,14 @@ export function combineProfiles(first: Profile, others: readonly Profile[]): Pro
 }
 
 /** Adds what an outside agent reads elsewhere, such as imported rules. A harness too large to gather adds nothing. */
-async function withFilesInUse(spec: LayoutSpec, tree: Tree): Promise<WorkspaceProfile> {
-  const files = await gatherToInspect(tree, spec).catch((error) =>
+async function withFilesInUse(spec: LayoutSpec, tree: FileTree): Promise<WorkspaceProfile> {
+  const files = await collectFilesToInspect(tree, spec).catch((error) =>
     error instanceof InputError ? undefined : Promise.reject(error),
   );
   const inEffect = profileInEffect(spec.profile, files ?? { has: (file) => exists(tree, file) });
   const profile = await withNestedPlaces(inEffect, tree);
   const settings = spec.is_assumed || !files ? new Map() : readableSettings(files, inEffect);
-  const rolesUnder = (each: Profile) => rolesIn(files ?? new Map(), { ...spec, profile: each }, settings);
+  const rolesUnder = (each: Profile) => externalRolesOf(files ?? new Map(), { ...spec, profile: each }, settings);
   const roles = [...rolesUnder(inEffect)].filter(([file]) => spec.is_assumed || !isRegistration(profile, file));
   if (spec.is_assumed) {
     // Its own program says what such an agent needs, and describes its tools.

@@ -5,7 +5,7 @@ import type { Task } from '../dataset/task.js';
 import { describeInstall } from '../external/agent-install/kit.js';
 import { versionOf } from '../external/kit.js';
 import type { Layout, LayoutSpec } from '../harness/layout.js';
-import { specFor } from '../harness/outside/spec.js';
+import { layoutSpecFor } from '../harness/outside/spec.js';
 import type { ModelSettings } from '../model/model.js';
 import { InputError } from '../support/errors.js';
 import type { RunInputs, RunState } from './state.js';
@@ -18,7 +18,7 @@ export async function inputsOf(
   model?: ModelSettings,
 ): Promise<RunInputs> {
   const { agent } = config;
-  const spec = await specFor(config);
+  const spec = await layoutSpecFor(config);
   // The mode is for `ahe run`: a trial has nobody to ask.
   const { mode: _mode, ...rules } = config.permissions ?? {};
   return {

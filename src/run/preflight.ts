@@ -15,7 +15,7 @@ import { TaskChecker } from '../evaluation/check.js';
 import { findMaskingFiles } from '../evaluation/masking.js';
 import { kitFor } from '../external/kit.js';
 import type { Layout, Outline } from '../harness/layout.js';
-import { specFor } from '../harness/outside/spec.js';
+import { layoutSpecFor } from '../harness/outside/spec.js';
 import { subfolderOf } from '../harness/profile.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { openBackend } from '../sandbox/open.js';
@@ -231,7 +231,7 @@ export async function warnOfMaskedRules(
   tasks: readonly Task[],
   harnesses: readonly Snapshot[],
 ): Promise<void> {
-  const spec = await specFor(config);
+  const spec = await layoutSpecFor(config);
   if (!spec || spec.is_assumed) return;
   const warn = (code: WarningCode, message: string) => emit({ type: 'warning', code, message });
   const optIn = 'set `checkout = true` under [metadata] in its task.toml';

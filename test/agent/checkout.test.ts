@@ -4,7 +4,7 @@ import { placeInCheckout } from '../../src/agent/checkout/place.js';
 import { externalPlacement } from '../../src/agent/checkout/placement.js';
 import { loadHarness } from '../../src/agent/code-agent.js';
 import { externalContestant, harnessContestant } from '../../src/evaluation/contestants.js';
-import { specFor } from '../../src/harness/outside/spec.js';
+import { layoutSpecFor } from '../../src/harness/outside/spec.js';
 import { rewardIf, script } from '../dataset/fixtures.js';
 import { useEvaluation } from '../evaluation/fixtures.js';
 import { useExternalTrials } from '../external/fixtures.js';
@@ -79,7 +79,7 @@ describe.runIf(hasBackend('docker') && BUSYBOX)('a checkout with nothing but Bus
     const sandbox = await start(WITHOUT_BASH.busybox());
     await sandbox.upload(folderWith(OLD), '/old');
     await output(sandbox, 'cp -R /old/. .');
-    const spec = await specFor({ agent: { name: 'claude-code' }, workspace: '.' });
+    const spec = await layoutSpecFor({ agent: { name: 'claude-code' }, workspace: '.' });
     await placeInCheckout(externalPlacement(spec, snapshotOf(NEW)), { sandbox, secrets: [] }, NEVER);
     expect(await output(sandbox, 'grep -rlE "OLD|NEW" . | sort')).toBe(PLACED);
   });
@@ -179,7 +179,7 @@ describe.runIf(hasBackend('process'))('a trial on a checkout', () => {
   const statusOf = async (contestant, task) => (await open().run(contestant, [await task]))[0].status;
   async function command(text: string, profile?: string) {
     const as = { name: 'command', command: text };
-    const spec = await specFor({ agent: as, profile, workspace: folderWith() });
+    const spec = await layoutSpecFor({ agent: as, profile, workspace: folderWith() });
     return externalContestant(as, snapshotOf({ 'AGENTS.md': 'NEW' }), scriptedModel([]), {}, spec);
   }
 

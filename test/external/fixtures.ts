@@ -1,6 +1,6 @@
 import { verify } from '../../src/evaluation/verifier.js';
 import { kitFor, runExternalAgent } from '../../src/external/run.js';
-import { specFor } from '../../src/harness/outside/spec.js';
+import { layoutSpecFor } from '../../src/harness/outside/spec.js';
 import { Recorder } from '../../src/trace/recorder.js';
 import { type Files, snapshotOf } from '../harness/fixtures.js';
 import { KEY, serve } from '../model/server.js';
@@ -66,7 +66,7 @@ export function useExternalTrials(backend) {
       const ending = await runExternalAgent(as, snapshotOf(files), {
         ...{ model: server.model, recorder, instruction, signal, offer, emit: () => {} },
         checkout: task.isCheckout ? 'fresh' : undefined,
-        layout: await specFor({ agent: as, profile, workspace: task.dir }),
+        layout: await layoutSpecFor({ agent: as, profile, workspace: task.dir }),
         machine: { sandbox, user: task.agent.user, secrets: [KEY] },
         limits: { steps: 30, seconds: 300, ...limits },
       });

@@ -3,12 +3,12 @@
 import { cliFactsOf } from '../../harness/cli-facts.js';
 import { RULES_FILES } from '../../harness/components.js';
 import type { CheckoutShare, LayoutSpec } from '../../harness/layout.js';
-import { importsIn, isCode, isProse } from '../../harness/outside/mentions.js';
+import { isCodeFile, isPromptFile, rulesImportsIn } from '../../harness/outside/mentions.js';
 import {
   fallbackRulesOf,
   isInProfile,
-  placesOf,
   profileInEffect,
+  profilePaths,
   readsImports,
   withFallbackRules,
 } from '../../harness/outside/places.js';
@@ -39,7 +39,10 @@ export function checkoutsAmong(tasks: readonly { isCheckout?: boolean }[]): Chec
 export function placesLoadedBy(spec: LayoutSpec): Places {
   const profile = withFallbackRules(profileInProject(spec));
   const { local = [] } = cliFactsOf(profile);
-  return { top: [...placesOf(profile), ...local], nested: [...(profile.nested ?? []), ...local.filter(isProse)] };
+  return {
+    top: [...profilePaths(profile), ...local],
+    nested: [...(profile.nested ?? []), ...local.filter(isPromptFile)],
+  };
 }
 
 /** In an agent's own folder, `tools/` and `middleware/` hold its code. In a project they may hold the source. */
@@ -56,7 +59,7 @@ function profileInProject({ profile, is_whole }: LayoutSpec): Profile {
  * Today's version could hold or describe a task's fix, or break its build.
  */
 export function isProjectFile(file: string): boolean {
-  if (isCode(file)) return /^(?!\.)(lib|(.*\/)?src)\//.test(file);
+  if (isCodeFile(file)) return /^(?!\.)(lib|(.*\/)?src)\//.test(file);
   return !file.startsWith('.') && (isReadme(file) || isChangelog(file));
 }
 
@@ -77,7 +80,8 @@ export function externalPlacement(spec: LayoutSpec, harness: Snapshot, fixedFile
 /** With all that they import, whether or not it is there. */
 function rulesOf(files: Snapshot, profile: Profile): string[] {
   const rules = new Set([...files.keys()].filter((file) => componentIn(profile, file) === 'system_rules'));
-  for (const file of rules) for (const imported of importsIn(file, fileText(files, file) ?? '')) rules.add(imported);
+  for (const file of rules)
+    for (const imported of rulesImportsIn(file, fileText(files, file) ?? '')) rules.add(imported);
   return [...rules];
 }
 

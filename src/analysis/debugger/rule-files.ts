@@ -2,7 +2,7 @@
 
 import type { OpenTrace } from '../../evaluation/trace-reader.js';
 import type { Outline } from '../../harness/layout.js';
-import { isProse } from '../../harness/outside/mentions.js';
+import { isPromptFile } from '../../harness/outside/mentions.js';
 import { withoutSecrets } from '../../harness/secrets/placeholders.js';
 import { fileText } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
@@ -37,7 +37,7 @@ export function filesOfHarness(harness: Outline, secrets: readonly string[], tra
     if (registrations.includes(file)) return hasInlineRules ? 'always' : 'on_demand';
     if (role === 'system_rules' && !isNested) return 'always';
     if (role === 'long_term_memory' && (spec || !file.includes('/'))) return 'always';
-    const line = role && isProse(file) ? tellingLineOf(text) : undefined;
+    const line = role && isPromptFile(file) ? tellingLineOf(text) : undefined;
     if (line && seen.some((step) => step.includes(line))) return 'loaded';
     return role === 'system_rules' ? 'in_folder' : 'on_demand';
   };

@@ -4,7 +4,7 @@ import { readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { agentTitle, cliFactsOf } from '../../harness/cli-facts.js';
 import { type Definition, isOfKind, readDefinition, SKILL_FILE } from '../../harness/outside/loading/definitions.js';
-import type { DefinitionKind, Keys, LoadingFacts } from '../../harness/outside/loading/facts.js';
+import type { DefinitionKind, LoadingFacts, SettingKeys } from '../../harness/outside/loading/facts.js';
 import { pluginFoldersAmong } from '../../harness/outside/loading/plugin-folders.js';
 import { isRecord } from '../../support/schema.js';
 import { error, type Finding, warning } from '../finding.js';
@@ -20,7 +20,7 @@ type PluginFacts = NonNullable<LoadingFacts['plugins']>;
 /** A manifest, or a marketplace's entry, which may say all that a manifest can. */
 interface Declaration {
   source: Source;
-  keys: Keys;
+  keys: SettingKeys;
   content: Record<string, unknown>;
 }
 
@@ -114,7 +114,7 @@ class PluginReader {
         if (own && content) this.#sources.push({ ...own, content, plugin, isForSeveralClis });
       }
       for (const { source: within, keys, content } of declarations.filter((each) => isRecord(each.content[key]))) {
-        const lineOf = (inner: Keys) => within.lineOf([...keys, ...inner]);
+        const lineOf = (inner: SettingKeys) => within.lineOf([...keys, ...inner]);
         const inline = Object(content[key]);
         // Codex's inline hooks are written as their file would be.
         this.#sources.push({ file: within.file, content: { [key]: inline[key] ?? inline }, lineOf, plugin });

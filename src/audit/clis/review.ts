@@ -5,8 +5,8 @@ import { cliFactsOf } from '../../harness/cli-facts.js';
 import type { Component } from '../../harness/components.js';
 import { definitionFaults } from '../../harness/outside/loading/definitions.js';
 import { settingsFaults } from '../../harness/outside/loading/settings-faults.js';
-import { isModule } from '../../harness/outside/roles.js';
-import { isSettingsFile, launchesIn } from '../../harness/outside/settings.js';
+import { isAutoLoadedModule } from '../../harness/outside/roles.js';
+import { hooksAndServersIn, isSettingsFile } from '../../harness/outside/settings.js';
 import { parseScript } from '../checks/modules.js';
 import type { Finding } from '../finding.js';
 import type { Project } from '../rules/project.js';
@@ -54,7 +54,7 @@ export async function reviewCli(survey: Survey, project: Project): Promise<CliRe
   }
   for (const source of sources.filter(({ isForSeveralClis }) => !isForSeveralClis))
     findings.push(...settingsFaults(source.file, source.content, profile).map((fault) => toFinding(fault, source)));
-  const modules = [...survey.files.keys()].filter((file) => isModule(profile, file));
+  const modules = [...survey.files.keys()].filter((file) => isAutoLoadedModule(profile, file));
   findings.push(
     ...(await checkScripts(survey, sources, project)),
     ...(await Promise.all(modules.map((file) => parseScript(file, survey.text(file))))).flat(),
@@ -71,7 +71,7 @@ export async function reviewCli(survey: Survey, project: Project): Promise<CliRe
     ...checkLinks(survey, project),
   );
 
-  const launches = launchesIn(new Map(sources.map(({ file, content }) => [file, content])));
+  const launches = hooksAndServersIn(new Map(sources.map(({ file, content }) => [file, content])));
   const files: CliReview['files'] = [
     ...launches.map(({ file, component }): [string, Component] => [file, component]),
     ...plugins.definitions.map(({ file, kind }): [string, Component] => [file, kind.component ?? 'skills']),

@@ -3,10 +3,10 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { agentTitle, cliFactsOf } from '../../harness/cli-facts.js';
-import type { Keys } from '../../harness/outside/loading/facts.js';
-import { isBuilt, type Script, scriptsNeededBy } from '../../harness/outside/loading/scripts.js';
+import type { SettingKeys } from '../../harness/outside/loading/facts.js';
+import { isInBuildFolder, type NeededScript, scriptsNeededBy } from '../../harness/outside/loading/scripts.js';
 import { isInAgentFolder } from '../../harness/outside/mentions.js';
-import { launchesIn } from '../../harness/outside/settings.js';
+import { hooksAndServersIn } from '../../harness/outside/settings.js';
 import { isProjectRoot } from '../../harness/snapshot.js';
 import { isUtf16 } from '../../support/encoding.js';
 import { foldersAbove, isAtOrBelow, isInside } from '../../support/files.js';
@@ -34,7 +34,7 @@ const FOR_WINDOWS = /\.(cmd|bat|exe|ps1)$/i;
 
 interface Command {
   source: Source;
-  keys: Keys;
+  keys: SettingKeys;
   /** Such as "a Stop hook". */
   subject: string;
   command: string;
@@ -44,7 +44,7 @@ interface Command {
 export function commandsIn(survey: Survey, sources: readonly Source[]): Command[] {
   const others = cliFactsOf(survey.profile).loading?.command_settings ?? [];
   return sources.flatMap((source) => [
-    ...launchesIn(new Map([[source.file, source.content]])).map(({ component, name, ...launch }) => ({
+    ...hooksAndServersIn(new Map([[source.file, source.content]])).map(({ component, name, ...launch }) => ({
       ...launch,
       source,
       subject: component === 'middleware' ? `the ${name} hook` : `the MCP server ${name}`,
@@ -96,7 +96,7 @@ export async function checkScripts(survey: Survey, sources: readonly Source[], p
 function isIgnoredWith(source: Source, file: string, survey: Survey, project: Project): boolean {
   const isLinked = survey.deadLinks.some((link) => isAtOrBelow(link, file));
   return (
-    !isBuilt(file) &&
+    !isInBuildFolder(file) &&
     !isLinked &&
     foldersAbove(source.file).some((each) => isAtOrBelow(each, file) && project.isIgnored(each))
   );
@@ -155,7 +155,7 @@ function mayBeElsewhere(file: string, source: Source, survey: Survey, above: rea
   );
 }
 
-async function checkScript({ file, interpreter }: Script, subject: string, survey: Survey): Promise<Finding[]> {
+async function checkScript({ file, interpreter }: NeededScript, subject: string, survey: Survey): Promise<Finding[]> {
   const bytes = survey.bytes(file);
   if (!bytes || FOR_WINDOWS.test(file)) return [];
   if (isUtf16(bytes))

@@ -1,7 +1,7 @@
 import type { Definition } from '../../harness/outside/loading/definitions.js';
-import type { Keys, LoadFault } from '../../harness/outside/loading/facts.js';
+import type { LoadFault, SettingKeys } from '../../harness/outside/loading/facts.js';
 import type { PluginRoot } from '../../harness/outside/loading/scripts.js';
-import { parseSettings, type Settings } from '../../harness/outside/settings.js';
+import { type AgentSettings, parseSettings } from '../../harness/outside/settings.js';
 import { linesInJson } from '../../support/json.js';
 import { linesInYaml } from '../../support/yaml.js';
 import { type Finding, fromFault } from '../finding.js';
@@ -10,8 +10,8 @@ import type { Survey } from '../survey.js';
 /** Settings that may start hooks and MCP servers: a file of their own, front matter, or part of a plugin's manifest. */
 export interface Source {
   file: string;
-  content: Settings;
-  lineOf(keys: Keys): number;
+  content: AgentSettings;
+  lineOf(keys: SettingKeys): number;
   plugin?: PluginRoot;
   /** Another CLI reads it too, so an event or a tool that this one lacks is no fault. */
   isForSeveralClis?: boolean;
@@ -22,7 +22,7 @@ export function readSource(survey: Survey, file: string, findings: Finding[]): S
   const text = survey.read(file);
   if (text === undefined) return undefined;
   try {
-    const lineOf = (keys: Keys) => (file.endsWith('.toml') ? lineInToml(text, keys) : linesInJson(text)(keys));
+    const lineOf = (keys: SettingKeys) => (file.endsWith('.toml') ? lineInToml(text, keys) : linesInJson(text)(keys));
     return { file, content: parseSettings(file, text), lineOf };
   } catch (fault) {
     findings.push(fromFault('broken-registration', file, fault));
@@ -31,11 +31,11 @@ export function readSource(survey: Survey, file: string, findings: Finding[]): S
 }
 
 /** The first line that leads furthest along the keys. The parser keeps no places. */
-function lineInToml(text: string, keys: Keys): number {
+function lineInToml(text: string, keys: SettingKeys): number {
   const namesIn = (dotted: string) =>
     (dotted.match(/"[^"]*"|'[^']*'|[\w-]+/g) ?? []).map((name) => name.replace(/["']/g, ''));
   const lastIndexes = new Map<string, number>();
-  let table: Keys = [];
+  let table: SettingKeys = [];
   let best = { depth: 0, line: 1 };
   for (const [index, line] of text.split('\n').entries()) {
     const [, brackets, header, key] = /^\s*(?:(\[\[?)([\w."' -]+)\]|([\w."' -]+)=)/.exec(line) ?? [];

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { agentTitle, cliFactsOf, isInFolders, pathBelow } from '../../harness/cli-facts.js';
 import { gitIn, SilentGitFailure } from '../../harness/git.js';
-import { isCode, mentionsOf } from '../../harness/outside/mentions.js';
+import { isCodeFile, mentionTest } from '../../harness/outside/mentions.js';
 import { InputError } from '../../support/errors.js';
 import { type Finding, warning } from '../finding.js';
 import type { Survey } from '../survey.js';
@@ -16,13 +16,13 @@ const NOT_A_HOOK =
 export async function findUnusedScripts(survey: Survey, sources: readonly Source[]): Promise<Finding[]> {
   const { script_folders: folders = [] } = cliFactsOf(survey.profile);
   const nameOf = (file: string) => pathBelow(folders, file);
-  const unused = new Set(survey.filled('middleware').filter((file) => isInFolders(folders, file) && isCode(file)));
+  const unused = new Set(survey.filled('middleware').filter((file) => isInFolders(folders, file) && isCodeFile(file)));
   // What a script starts or imports cannot be known without running it, so all that it mentions is taken as used.
   const texts = commandsIn(survey, sources).map(({ command }) => command);
   for (const file of survey.filled('middleware'))
-    if (!isCode(file) && !/\.md$/.test(file)) texts.push(survey.text(file));
+    if (!isCodeFile(file) && !/\.md$/.test(file)) texts.push(survey.text(file));
   for (const text of texts) {
-    const isMentioned = mentionsOf(text);
+    const isMentioned = mentionTest(text);
     for (const file of [...unused].filter((each) => isMentioned(nameOf(each)))) {
       // Through a link, a script has two names.
       for (const other of unused) if (survey.resolve(other) === survey.resolve(file)) unused.delete(other);

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { cliFactsOf, factOfEveryCli, isInPlaces } from '../../harness/cli-facts.js';
-import { isProse } from '../../harness/outside/mentions.js';
+import { isPromptFile } from '../../harness/outside/mentions.js';
 import { fencedLines } from '../../harness/parts/tokens.js';
 import { type Finding, warning } from '../finding.js';
 import type { Survey } from '../survey.js';
@@ -27,14 +27,14 @@ export function followImports(found: readonly RulesFile[], survey: Survey, proje
     files.find((each) => each.real === real && isLoadedWith(each, rules));
   const load = (rules: RulesFile, importers: readonly string[]): void => {
     files.push(rules);
-    if (!reads_imports || (rules.importedBy && !isProse(rules.file))) return;
+    if (!reads_imports || (rules.importedBy && !isPromptFile(rules.file))) return;
     for (const { target, line, isAlone, trailing } of importsOf(rules.text)) {
       const at = { file: rules.real, line };
       const file = join(dirname(rules.file), target);
       const real = realPlace(survey, file) ?? realPlace(survey, join(dirname(rules.real), target));
       const text = real && project.text(real);
       if (!real) {
-        if (isMeantAsFile(target, isAlone) && (hasSource || isProse(target)) && isBroken(file, rules, project))
+        if (isMeantAsFile(target, isAlone) && (hasSource || isPromptFile(target)) && isBroken(file, rules, project))
           findings.push(
             warning('broken-import', at, `it imports ${file}, which does not exist`, fixFor(target, rules, project)),
           );

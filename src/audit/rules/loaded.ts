@@ -4,7 +4,7 @@ import path from 'node:path';
 import picomatch from 'picomatch';
 import { cliFactsOf, isInPlaces } from '../../harness/cli-facts.js';
 import { fallbackRulesOf, profileInEffect } from '../../harness/outside/places.js';
-import { isMember } from '../../harness/outside/roles.js';
+import { definesComponent } from '../../harness/outside/roles.js';
 import { settingsIfReadable } from '../../harness/outside/settings.js';
 import { blocksOf } from '../../harness/parts/blocks.js';
 import { loadProfile, subfolderOf } from '../../harness/profile.js';
@@ -67,7 +67,7 @@ export async function rulesFoundBy(survey: Survey): Promise<RulesFile[]> {
     const isPassedOver = facts.fallback_rules?.unless.some((name) => survey.resolve(join(scopeOf(file), name)));
     if (isPassedOver && fallbacks.includes(basename(file))) return false;
     // The survey also lists what the rules import. For an agent with no imports, the rest is what its settings name.
-    return isMember(profile, file) || !facts.reads_imports;
+    return definesComponent(profile, file) || !facts.reads_imports;
   };
   const depth = ({ scope }: RulesFile) => (scope === '.' ? 0 : foldersAbove(scope).length + 1);
   return survey

@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from 'node
 import path from 'node:path';
 import { parse as parseJsonc } from 'jsonc-parser';
 import picomatch from 'picomatch';
-import type { Tree } from '../../harness/outside/tree.js';
+import type { FileTree } from '../../harness/outside/tree.js';
 import { decodeText } from '../../support/encoding.js';
 import { LARGEST_DOCUMENT_MEGABYTES } from '../../support/faults.js';
 import { foldersAbove } from '../../support/files.js';
@@ -26,7 +26,7 @@ export class Project {
   readonly above: string[];
   #history?: Promise<History>;
 
-  static async at(tree: Tree): Promise<Project> {
+  static async at(tree: FileTree): Promise<Project> {
     const { dir } = tree;
     const isWanted = async (folder: string) => !GENERATED.test(folder) && !Project.#isRepository(dir, folder);
     const files = await tree.projectFiles(isWanted);

@@ -1,7 +1,7 @@
 // The checks on the text of a harness's rules.
 
 import { agentTitle, cliFactsOf } from '../../harness/cli-facts.js';
-import { isCode, isProse } from '../../harness/outside/mentions.js';
+import { isCodeFile, isPromptFile } from '../../harness/outside/mentions.js';
 import { isChangelog, isReadme } from '../../support/project-files.js';
 import { checkEncodings } from '../clis/encodings.js';
 import type { Finding } from '../finding.js';
@@ -43,7 +43,7 @@ export async function reviewRules(survey: Survey, project: Project): Promise<Rul
   return {
     findings: [
       ...checkEncodings(
-        [...found, ...files.filter(({ file }) => isProse(file))].map(({ file }) => file),
+        [...found, ...files.filter(({ file }) => isPromptFile(file))].map(({ file }) => file),
         survey,
       ),
       ...sized.findings,
@@ -60,13 +60,15 @@ export async function reviewRules(survey: Survey, project: Project): Promise<Rul
 
 /** An imported README speaks to the project's users, and of their files. */
 function isWrittenAsRules({ file, importedBy }: RulesFile): boolean {
-  return !isSample(importedBy ?? file) && (!importedBy || (isProse(file) && !isReadme(file) && !isChangelog(file)));
+  return (
+    !isSample(importedBy ?? file) && (!importedBy || (isPromptFile(file) && !isReadme(file) && !isChangelog(file)))
+  );
 }
 
 function workflowsOf(survey: Survey): string {
   const rules = new Set(survey.members('system_rules'));
   return [...survey.files.keys()]
-    .filter((file) => !rules.has(file) && (isProse(file) || isCode(file)))
+    .filter((file) => !rules.has(file) && (isPromptFile(file) || isCodeFile(file)))
     .map((file) => survey.text(file))
     .join('\n');
 }

@@ -1,5 +1,5 @@
 import type { TraceFacts } from '../../harness/cli-facts.js';
-import { isCode } from '../../harness/outside/mentions.js';
+import { isCodeFile } from '../../harness/outside/mentions.js';
 import type { Member } from '../../harness/parts/member.js';
 import { splitFrontMatter } from '../../harness/skill.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
@@ -36,6 +36,6 @@ export function externalSign(member: Member, files: Snapshot, facts: TraceFacts)
       return (evidence) => askedFor(evidence, facts.sub_agent).includes(name);
     default:
       // The project's own commands may run a script unseen.
-      return (evidence) => evidence.touches(own) || (isCode(file) ? undefined : false);
+      return (evidence) => evidence.touches(own) || (isCodeFile(file) ? undefined : false);
   }
 }

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { cliFactsOf, type TraceFacts } from '../../harness/cli-facts.js';
 import type { Layout, LayoutSpec, Outline } from '../../harness/layout.js';
-import { isCode } from '../../harness/outside/mentions.js';
+import { isCodeFile } from '../../harness/outside/mentions.js';
 import { blocksActions } from '../../harness/parts/guards.js';
 import type { Member, Members } from '../../harness/parts/member.js';
 import { membersOf } from '../../harness/parts/members.js';
@@ -157,7 +157,7 @@ function useOf({ kind, name, hook }: Member): string {
     memory: `the memory topic \`${name}\` is read`,
     sub_agent: `the sub-agent \`${name}\` is used`,
     rules_file: `the rules in \`${name}\` are loaded`,
-    note: `\`${name}\` is ${isCode(name) ? 'run' : 'read'}`,
+    note: `\`${name}\` is ${isCodeFile(name) ? 'run' : 'read'}`,
   }[kind];
 }
 

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
 import { EFFORT_SETTINGS, MODEL_SETTINGS } from '../../harness/outside/fixed.js';
 import { fallbackRulesOf, hasPreferredRules } from '../../harness/outside/places.js';
-import type { Settings } from '../../harness/outside/settings.js';
+import type { AgentSettings } from '../../harness/outside/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';
@@ -101,13 +101,13 @@ function asConfigHome(original: Snapshot, { model, workspace }: Briefing): Map<s
   return files;
 }
 
-function ownVariables(settings: Settings): Record<string, string> {
+function ownVariables(settings: AgentSettings): Record<string, string> {
   const named = Object.entries(without(settings.env, MODEL_VARIABLES)).filter(([name]) => /^[A-Za-z_]\w*$/.test(name));
   return Object.fromEntries(named.map(([name, value]) => [name, String(value)]));
 }
 
 /** The effort and the thinking stay, unless ahe.yaml names an effort. */
-function withoutModel(settings: Settings, { reasoningEffort }: Briefing['model']): Settings {
+function withoutModel(settings: AgentSettings, { reasoningEffort }: Briefing['model']): AgentSettings {
   const unpinned = (table: unknown, names: RegExp) =>
     without(reasoningEffort ? without(table, EFFORT_SETTINGS) : table, names);
   const env = settings.env === undefined ? undefined : unpinned(settings.env, MODEL_VARIABLES);
@@ -115,7 +115,7 @@ function withoutModel(settings: Settings, { reasoningEffort }: Briefing['model']
 }
 
 /** Has `[1m]` if the settings ask it for this model, by name or by an alias such as `opus`, and ahe.yaml sets no window. */
-function nameWithWindow({ name, contextTokens }: Briefing['model'], settings: Settings): string {
+function nameWithWindow({ name, contextTokens }: Briefing['model'], settings: AgentSettings): string {
   if (contextTokens || LONG_CONTEXT.test(name)) return name;
   const env = tableOf(settings.env);
   const named = String(env.ANTHROPIC_MODEL || settings.model);

@@ -1,7 +1,7 @@
 import { stringify as toToml } from 'smol-toml';
 import { CALL_TIMEOUT_SEC, START_TIMEOUT_SEC } from '../../agent/task-equipment.js';
 import { EFFORT_SETTINGS, isConfigFile, MODEL_SETTINGS } from '../../harness/outside/fixed.js';
-import type { Settings } from '../../harness/outside/settings.js';
+import type { AgentSettings } from '../../harness/outside/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
@@ -66,7 +66,7 @@ export const cli: Cli = {
 function asProject(original: Snapshot, { model, task }: Briefing): Snapshot {
   const files = new Map(original);
   const isOnline = new RegExp(`^(${ONLINE_FEATURES.join('|')})$`);
-  const unpinned = (config: Settings) => ({
+  const unpinned = (config: AgentSettings) => ({
     ...without(withoutModel(config, model), new RegExp(`^(${Object.keys(OFFLINE).join('|')})$`)),
     features: config.features && without(config.features, isOnline),
   });
@@ -93,7 +93,7 @@ function asConfigHome(original: Snapshot, { model, workspace }: Briefing): Map<s
 }
 
 /** The tuning stays, with the active profile's over the file's own, except for what ahe.yaml sets. */
-function withoutModel(config: Settings, { reasoningEffort, contextTokens }: Briefing['model']): Settings {
+function withoutModel(config: AgentSettings, { reasoningEffort, contextTokens }: Briefing['model']): AgentSettings {
   const overridden = [
     MODEL_SETTINGS.source,
     ...(reasoningEffort ? [EFFORT_SETTINGS.source] : []),
@@ -107,7 +107,7 @@ function withoutModel(config: Settings, { reasoningEffort, contextTokens }: Brie
   return { ...without(tuned, dropped), agents };
 }
 
-function pinned(config: Settings, ownServers: unknown, { model, origin, task }: Briefing): Settings {
+function pinned(config: AgentSettings, ownServers: unknown, { model, origin, task }: Briefing): AgentSettings {
   const servers = taskServers(ownServers, task, {
     // Otherwise its first request may go out without their tools.
     required: true,

@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
-import { importsIn, isProse } from '../../harness/outside/mentions.js';
+import { isPromptFile, rulesImportsIn } from '../../harness/outside/mentions.js';
 import { namedRulesOf } from '../../harness/outside/places.js';
-import type { Settings } from '../../harness/outside/settings.js';
+import type { AgentSettings } from '../../harness/outside/settings.js';
 import { splitFrontMatter } from '../../harness/skill.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files.js';
@@ -122,7 +122,8 @@ function rulesInHome(harness: Snapshot, original: Snapshot): [string, Buffer][] 
   const rules = rulesFilesOf(original).filter((file) => harness.has(file));
   if (rules.length === 0) return [];
   const imported = new Set(rules);
-  for (const file of imported) for (const each of importsIn(file, fileText(harness, file) ?? '')) imported.add(each);
+  for (const file of imported)
+    for (const each of rulesImportsIn(file, fileText(harness, file) ?? '')) imported.add(each);
   const importable = [...harness].filter(([file]) => imported.has(file));
   return [
     [`${HOME}/.gemini/GEMINI.md`, Buffer.from(rules.map((file) => `@project/${file}\n`).join('\n'))],
@@ -133,16 +134,16 @@ function rulesInHome(harness: Snapshot, original: Snapshot): [string, Buffer][] 
 const isInSkills = (file: string) => SKILL_FOLDERS.some((folder) => file.startsWith(`${folder}/`));
 
 /** For a task that is no checkout. */
-function relocated(original: Snapshot, harness: Snapshot, workspace: string): Settings {
+function relocated(original: Snapshot, harness: Snapshot, workspace: string): AgentSettings {
   const relocator = new Relocator(original, workspace);
   const settings = tableOf(relocator.commands(readSettings(original, SETTINGS)));
   const moved = (paths: unknown) => relocator.commands(paths, 'args');
   const { discoveryCommand, callCommand } = tableOf(settings.tools);
   // Its file tools reach only the folders that they are given, and those of the skills that it has loaded.
   const folders = [...harness.keys()]
-    .filter((file) => isProse(file) && !isInSkills(file))
+    .filter((file) => isPromptFile(file) && !isInSkills(file))
     .map((file) => `${workspace}/${file}`)
-    .filter((note) => [...harness].some(([file, content]) => isProse(file) && content.includes(note)))
+    .filter((note) => [...harness].some(([file, content]) => isPromptFile(file) && content.includes(note)))
     .map((note) => posix.dirname(note));
   return merged(settings, {
     policyPaths: moved(settings.policyPaths),
@@ -152,7 +153,7 @@ function relocated(original: Snapshot, harness: Snapshot, workspace: string): Se
 }
 
 /** The gateway sets the effort. */
-function pinned(own: Settings, harness: Snapshot, { model, task, workspace, kit }: Briefing): Settings {
+function pinned(own: AgentSettings, harness: Snapshot, { model, task, workspace, kit }: Briefing): AgentSettings {
   const settings = tableOf(withModel(without(own, /^(admin|billing|telemetry)$/), model.name));
   const { hooks, hooksConfig, mcp, mcpServers, tools } = Object.fromEntries(
     ['hooks', 'hooksConfig', 'mcp', 'mcpServers', 'tools'].map((key) => [key, tableOf(settings[key])]),
@@ -199,7 +200,11 @@ function pinned(own: Settings, harness: Snapshot, { model, task, workspace, kit 
 }
 
 /** Each side call and sub-agent has a model of its own, unless it is told otherwise. */
-function modelSettings(settings: Settings, harness: Snapshot, { name, contextTokens }: Briefing['model']): Settings {
+function modelSettings(
+  settings: AgentSettings,
+  harness: Snapshot,
+  { name, contextTokens }: Briefing['model'],
+): AgentSettings {
   const modelConfig = { model: name };
   const own = [...harness.keys()].filter((file) => SUB_AGENT.test(file));
   const agents = [...BUILT_IN_AGENTS, ...own.map((file) => splitFrontMatter(fileText(harness, file) ?? '').name)];
@@ -245,7 +250,7 @@ function pinnedVariables(home: string, { origin, token }: Briefing): Record<stri
 const listOf = (value: unknown): unknown[] => [value ?? []].flat();
 
 /** Table by table. A list replaces a list, and `undefined` changes nothing. */
-function merged(settings: Settings, over: Settings): Settings {
+function merged(settings: AgentSettings, over: AgentSettings): AgentSettings {
   const changes = Object.entries(over).filter(([, value]) => value !== undefined);
   const applied = changes.map(([key, value]) => [key, isRecord(value) ? merged(tableOf(settings[key]), value) : value]);
   return { ...settings, ...Object.fromEntries(applied) };

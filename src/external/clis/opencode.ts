@@ -5,7 +5,7 @@ import { MODEL_SETTINGS } from '../../harness/outside/fixed.js';
 import { FILE_REFERENCE, pathInProject, rulesMatching } from '../../harness/outside/listed-files.js';
 import { isRulesText } from '../../harness/outside/mentions.js';
 import { dependenciesOf, packageName } from '../../harness/outside/packages.js';
-import type { Settings } from '../../harness/outside/settings.js';
+import type { AgentSettings } from '../../harness/outside/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { isAtOrBelow, toJson } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
@@ -145,9 +145,9 @@ const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []
 const specOf = (entry: unknown) => String([entry].flat()[0]);
 const isOwnPlugin = (entry: unknown) => specOf(entry).startsWith('.');
 const canBeHad = (entry: unknown) => isOwnPlugin(entry) || packageName(specOf(entry)) !== undefined;
-const skillPathsOf = ({ skills }: Settings) => listOf(tableOf(skills).paths ?? skills).map(String);
+const skillPathsOf = ({ skills }: AgentSettings) => listOf(tableOf(skills).paths ?? skills).map(String);
 
-function downloadsIn(settings: Settings): string[] {
+function downloadsIn(settings: AgentSettings): string[] {
   const paths = [...listOf(settings.instructions), ...skillPathsOf(settings), ...listOf(tableOf(settings.skills).urls)];
   return [
     ...listOf(settings.plugin).flatMap((entry) => (canBeHad(entry) ? [] : `the plugin ${specOf(entry)}`)),
@@ -157,7 +157,7 @@ function downloadsIn(settings: Settings): string[] {
 }
 
 /** Tables are merged and lists replaced, but those of rules and plugins add up. */
-function mergedSettings(settingsOf: (file: string) => Settings): Settings {
+function mergedSettings(settingsOf: (file: string) => AgentSettings): AgentSettings {
   const merge = (base: unknown, top: unknown, key = ''): unknown => {
     if (/^(instructions|plugin)$/.test(key) && Array.isArray(base)) return [...base, ...listOf(top)];
     if (!isRecord(base) || !isRecord(top) || top === undefined) return top ?? base;
@@ -190,7 +190,7 @@ function asConfigHome(original: Snapshot, workspace: string): Snapshot {
 }
 
 /** Without the model, or anything from outside the project. With a `workspace`, its paths lead to that copy. */
-function forTrial(files: Snapshot, file: string, workspace?: string): Settings {
+function forTrial(files: Snapshot, file: string, workspace?: string): AgentSettings {
   const folder = posix.dirname(file);
   const located = (written: string) => (workspace ? posix.join(workspace, folder, written) : written);
   // It does not start without such a file, and one that holds a server's key is in no trial.
@@ -226,12 +226,12 @@ function forTrial(files: Snapshot, file: string, workspace?: string): Settings {
 }
 
 /** Those that it would not look for in a home. */
-function skillFolders(files: Snapshot, settings: Settings): string[] {
+function skillFolders(files: Snapshot, settings: AgentSettings): string[] {
   const folders = [...BORROWED_SKILLS, ...skillPathsOf(settings).flatMap((each) => pathInProject(each) ?? [])];
   return folders.filter((folder) => [...files.keys()].some((file) => isAtOrBelow(folder, file)));
 }
 
-function serversOf({ mcp }: Settings, { task }: Briefing): Settings {
+function serversOf({ mcp }: AgentSettings, { task }: Briefing): AgentSettings {
   const named = Object.entries(taskServers({ ...tableOf(mcp), ...tableOf(tableOf(mcp).servers) }, task, {}));
   return Object.fromEntries(
     named.map(([name, server]) => {
@@ -242,7 +242,7 @@ function serversOf({ mcp }: Settings, { task }: Briefing): Settings {
 }
 
 /** What the harness says of this very model stays, such as its window and its options. The gateway sets ahe.yaml's effort. */
-function pinnedSettings(settings: Settings, { model, origin, token }: Briefing): Pins['settings'] {
+function pinnedSettings(settings: AgentSettings, { model, origin, token }: Briefing): Pins['settings'] {
   const { name, api = 'chat', contextTokens: context } = model;
   const described = Object.entries(tableOf(settings.provider)).flatMap(([provider, entry]) =>
     Object.entries(tableOf(tableOf(entry).models))
@@ -331,8 +331,8 @@ function lendPackages({ record, variables, homes, packages }: Start): void {
 
 interface Pins {
   record: string;
-  settings: Settings & { model: string };
-  servers: Settings;
+  settings: AgentSettings & { model: string };
+  servers: AgentSettings;
   /** The first is read. */
   rules: string[];
   skills: string[];
@@ -340,7 +340,7 @@ interface Pins {
 
 /** As much of it as the plugin changes. */
 interface Config extends Partial<Record<'agent' | 'command', Record<string, { model?: string }>>> {
-  mcp?: Settings;
+  mcp?: AgentSettings;
   instructions?: string[];
   skills?: { paths?: string[] };
   plugin?: unknown[];

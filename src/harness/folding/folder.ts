@@ -4,7 +4,7 @@ import { decodeText, isText } from '../../support/encoding.js';
 import { LARGEST_DOCUMENT_MEGABYTES } from '../../support/faults.js';
 import type { Manifest } from '../manifest.js';
 import { isManifestName, isSettled, parseManifest } from '../manifest-file.js';
-import type { Tree } from '../outside/tree.js';
+import type { FileTree } from '../outside/tree.js';
 import { changedFiles, type Snapshot } from '../snapshot.js';
 import {
   type FoldedManifest,
@@ -36,7 +36,7 @@ export interface SettledFile {
 }
 
 /** The manifests, records and saved patches of a tree. Links are left out, so that none is folded. */
-export async function readManifestFolder(tree: Tree, isWanted = (_file: string) => true): Promise<Snapshot> {
+export async function readManifestFolder(tree: FileTree, isWanted = (_file: string) => true): Promise<Snapshot> {
   const files = new Map<string, Buffer>();
   for (const folder of ['manifests', 'manifests/reverted']) {
     for (const [name, kind] of await tree.list(folder)) {
@@ -71,7 +71,7 @@ export class ManifestFolder {
     this.#lines = [...folded];
   }
 
-  static async read(tree: Tree): Promise<ManifestFolder> {
+  static async read(tree: FileTree): Promise<ManifestFolder> {
     const files = await readManifestFolder(tree);
     return new ManifestFolder(tree.dir, files, requireUndamagedRecords(parseRecords(tree.dir, files)));
   }

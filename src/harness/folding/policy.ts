@@ -4,7 +4,7 @@ import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import { gitIn } from '../git.js';
 import type { FileEdits } from '../git-branch.js';
-import { type Tree, treeOnDisk } from '../outside/tree.js';
+import { type FileTree, treeOnDisk } from '../outside/tree.js';
 import { changedFiles, type Snapshot } from '../snapshot.js';
 import { ignoredByGit, WorkTree } from '../work-tree.js';
 import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';
@@ -96,7 +96,7 @@ export async function foldedDelivery(dir: string, manifests: Snapshot, isCommitt
  * The edits that add these manifests to a commit. Two branches from one commit must merge even where `.gitattributes`
  * is not heeded, as on GitHub. So both make the same edit to the main record, and each has a record of its own.
  */
-export async function foldedOnBranch(tree: Tree, manifests: Snapshot): Promise<FileEdits> {
+export async function foldedOnBranch(tree: FileTree, manifests: Snapshot): Promise<FileEdits> {
   const folder = await readFolderWith(tree, manifests);
   const due = dueForFolding(folder, [...manifests.keys()]);
   if (due) {
@@ -112,7 +112,7 @@ export async function foldedOnBranch(tree: Tree, manifests: Snapshot): Promise<F
 }
 
 /** A manifest that comes again has revised verdicts, and replaces the one that was folded. */
-async function readFolderWith(tree: Tree, manifests: Snapshot): Promise<ManifestFolder> {
+async function readFolderWith(tree: FileTree, manifests: Snapshot): Promise<ManifestFolder> {
   const folder = await ManifestFolder.read(tree);
   folder.removeLines(folder.folded.filter(({ file }) => manifests.has(file)));
   folder.write(manifests);

@@ -2,7 +2,7 @@ import { isDeepStrictEqual as same } from 'node:util';
 import { editJson } from '../../support/json-edit.js';
 import { interleave } from '../../support/order.js';
 import { isRecord } from '../../support/schema.js';
-import { isJsonFile, type Settings, settingsIfReadable } from '../outside/settings.js';
+import { type AgentSettings, isJsonFile, settingsIfReadable } from '../outside/settings.js';
 import { editToml } from './toml-edit.js';
 
 class Conflict extends Error {}
@@ -27,11 +27,11 @@ export function mergeAgentSettings(file: string, texts: Versions<string>, drafts
   }
 }
 
-function plainSettings(file: string, text: string): Settings | undefined {
+function plainSettings(file: string, text: string): AgentSettings | undefined {
   return structuredClone(settingsIfReadable(file, text));
 }
 
-function mergeMaps([base, ours, theirs]: Versions<Settings>, depth: number): Settings {
+function mergeMaps([base, ours, theirs]: Versions<AgentSettings>, depth: number): AgentSettings {
   const entries = interleave(Object.keys(ours), Object.keys(theirs)).map((key) => [
     key,
     mergeValue(key, [base[key], ours[key], theirs[key]], depth),
@@ -53,7 +53,7 @@ function mergeValue(key: string, versions: Versions<unknown>, depth: number): un
   throw new Conflict();
 }
 
-type Group = Settings & { hooks: unknown[] };
+type Group = AgentSettings & { hooks: unknown[] };
 const isGroup = (item: unknown): item is Group => isRecord(item) && Array.isArray(item.hooks);
 /** Hooks are listed in groups under a matcher, and each is an entry of its own. */
 const entriesOf = (item: unknown) => (isGroup(item) ? item.hooks.map((hook) => ({ ...item, hooks: [hook] })) : [item]);

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'smol-toml';
 import { isRecord, valueAt } from '../../support/schema.js';
 import { withoutLines } from '../../support/without-lines.js';
-import { type Settings, settingsIfReadable } from '../outside/settings.js';
+import { type AgentSettings, settingsIfReadable } from '../outside/settings.js';
 
 /** A table's header, an assignment, a comment or a blank line. */
 interface Statement {
@@ -21,7 +21,7 @@ const read = (text: string) => structuredClone(settingsIfReadable('.toml', text)
  * Makes a TOML text mean `wanted`, and leaves every statement that already does as it is written. A new one is written
  * as `donor` has it, if it does. Gives nothing if that takes more than adding, removing and replacing statements.
  */
-export function editToml(text: string, wanted: Settings, donor = ''): string | undefined {
+export function editToml(text: string, wanted: AgentSettings, donor = ''): string | undefined {
   const donated = statementsIn(donor);
   const assignment = (table: string[], key: string[], value: unknown, comment = '') =>
     donated.find((each) => isDeepStrictEqual([each.table, each.key, each.value], [table, key, value]))?.text ??
@@ -51,7 +51,7 @@ export function editToml(text: string, wanted: Settings, donor = ''): string | u
 }
 
 /** Without the value at `keys`, where a number is a place in a list. Every other statement stays as it is written. */
-export function withoutTomlValue(text: string, keys: readonly (string | number)[], wanted: Settings): string {
+export function withoutTomlValue(text: string, keys: readonly (string | number)[], wanted: AgentSettings): string {
   const startsWith = (whole: readonly unknown[], start: readonly unknown[]) =>
     start.every((key, at) => whole[at] === key);
   const lengths = new Map<string, number>();
@@ -103,8 +103,8 @@ function pathIn(value: unknown): string[] {
   return entry ? [entry[0], ...pathIn(entry[1])] : [];
 }
 
-function nested(key: readonly string[], value: unknown): Settings {
-  return key.reduceRight((inner, name) => ({ [name]: inner }), value) as Settings;
+function nested(key: readonly string[], value: unknown): AgentSettings {
+  return key.reduceRight((inner, name) => ({ [name]: inner }), value) as AgentSettings;
 }
 
 function missingFrom(held: unknown, wanted: unknown, key: string[]): [string[], unknown][] {

@@ -3,7 +3,7 @@ import { isRecord } from '../../support/schema.js';
 import { cliFactsOf } from '../cli-facts.js';
 import { MODEL_KEY } from '../harness.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { isSettingsFile, type Settings, settingsIfReadable } from './settings.js';
+import { type AgentSettings, isSettingsFile, settingsIfReadable } from './settings.js';
 
 /** What would choose the model, its price, who serves it or with which key. A trial goes without these. */
 export const MODEL_SETTINGS = new RegExp(
@@ -43,7 +43,7 @@ export function fixedSettingsIn(
   const guarded = new Set([...among, ...[...files.keys()].filter((file) => isConfigFile(profile, file))]);
   for (const file of guarded) {
     const text = fileText(files, file) ?? '';
-    const settings = isSettingsFile(file) ? (settingsIfReadable(file, text) ?? {}) : frontMatterOf(file, text);
+    const settings = isSettingsFile(file) ? (settingsIfReadable(file, text) ?? {}) : frontMatterByLine(file, text);
     // Codex keeps its sub-agents' settings under `agents`.
     const nested = isRecord(settings.agents) ? settings.agents : {};
     for (const role of Object.values(nested))
@@ -51,7 +51,7 @@ export function fixedSettingsIn(
         guarded.add(path.posix.join(path.posix.dirname(file), role.config_file));
     for (const [key, value] of [...Object.entries(settings), ...Object.entries(nested)])
       if (FIXED_KEY.test(key) && value !== 'inherit') fixed[`${key} in ${file}`] = value;
-    for (const [keys, value] of matching(own, settings)) fixed[`${keys} in ${file}`] = value;
+    for (const [keys, value] of settingsMatching(own, settings)) fixed[`${keys} in ${file}`] = value;
   }
   for (const file of optIns) if (files.has(file)) fixed[`whether there is a ${file}`] = true;
   // What such code does cannot be told without running it, so all of its file is held.
@@ -62,16 +62,20 @@ export function fixedSettingsIn(
 }
 
 /** At any depth. A dot within a key would pass for a further level, so it is matched as an underscore. */
-function matching(patterns: readonly RegExp[], table: Settings, above = ''): [keys: string, value: unknown][] {
+function settingsMatching(
+  patterns: readonly RegExp[],
+  table: AgentSettings,
+  above = '',
+): [keys: string, value: unknown][] {
   return Object.entries(table).flatMap(([key, value]): [string, unknown][] => {
     const keys = above + key.replaceAll('.', '_');
     if (patterns.some((pattern) => pattern.test(keys))) return [[above + key, value]];
-    return isRecord(value) ? matching(patterns, value, `${keys}.`) : [];
+    return isRecord(value) ? settingsMatching(patterns, value, `${keys}.`) : [];
   });
 }
 
 /** By line, as these agents accept front matter that is not quite YAML. */
-export function frontMatterOf(file: string, text: string): Settings {
+export function frontMatterByLine(file: string, text: string): AgentSettings {
   const [, block = ''] = (path.extname(file) === '.md' && /^---[ \t]*\n([\s\S]*?)^---/m.exec(text)) || [];
   if (!text.startsWith('---')) return {};
   const entries = [...block.matchAll(/(?:^|[{,] *)["']?([\w-]+)["']? *:(.*(?:\n[ \t].*)*)/gm)];

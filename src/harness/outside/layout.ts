@@ -9,11 +9,11 @@ import { componentIn } from '../profile.js';
 import { requireFolder, type Snapshot } from '../snapshot.js';
 import { requireText } from '../text-files.js';
 import { COMPONENT_GROUPS, type ComponentGroup } from '../transplant.js';
-import { gather } from './gather.js';
+import { collectHarnessFiles } from './gather.js';
 import { syntaxFlaws } from './modules.js';
-import { outlineOf } from './outline.js';
-import { componentByName, isInProfile, isShared, placesOf } from './places.js';
-import { componentOfKey, readableSettings, type Settings, writeSettings } from './settings.js';
+import { outlineExternalHarness } from './outline.js';
+import { componentByName, isInProfile, isShareable, profilePaths } from './places.js';
+import { type AgentSettings, componentOfKey, readableSettings, writeSettings } from './settings.js';
 import { treeAt, treeOnDisk } from './tree.js';
 
 /** The layout of an agent that is a program of its own. Its profile says which files are which component. */
@@ -23,13 +23,13 @@ export function externalLayout(spec: LayoutSpec): Layout {
     spec,
     async read(dir, { edits, known } = {}) {
       await requireFolder(dir);
-      return requireText(await gather(treeOnDisk(dir, edits), spec, known), dir);
+      return requireText(await collectHarnessFiles(treeOnDisk(dir, edits), spec, known), dir);
     },
-    readAt: (dir, commit) => gather(treeAt(dir, commit), spec),
-    covers: (_dir, folder) => isWhole || placesOf(profile).some((place) => isAtOrBelow(place, folder)),
-    admits: (file) => isShared(file) && (isInProfile(profile, file) || (isWhole && !file.startsWith('.'))),
+    readAt: (dir, commit) => collectHarnessFiles(treeAt(dir, commit), spec),
+    covers: (_dir, folder) => isWhole || profilePaths(profile).some((place) => isAtOrBelow(place, folder)),
+    admits: (file) => isShareable(file) && (isInProfile(profile, file) || (isWhole && !file.startsWith('.'))),
     async load(files) {
-      const outline = outlineOf(files, spec);
+      const outline = outlineExternalHarness(files, spec);
       return { ...outline, flaws: [...outline.flaws, ...(await syntaxFlaws(outline))] };
     },
     transplant: (part, donor, host) => transplantExternal(spec, part, donor, host),
@@ -61,7 +61,7 @@ function tasksPrompt({ command, is_assumed }: LayoutSpec, checkouts: CheckoutSha
 function transplantExternal(spec: LayoutSpec, part: ComponentGroup, donor: Snapshot, host: Snapshot): Snapshot {
   const components: readonly Component[] = COMPONENT_GROUPS[part].components;
   const filesOfPart = (files: Snapshot) => {
-    const { roles, registrations } = outlineOf(files, spec);
+    const { roles, registrations } = outlineExternalHarness(files, spec);
     const roleOf = (file: string) => roles.get(file) ?? componentIn(spec.profile, file) ?? componentByName(file);
     return new Map([...files].filter(([file]) => !registrations.includes(file) && components.includes(roleOf(file))));
   };
@@ -70,11 +70,11 @@ function transplantExternal(spec: LayoutSpec, part: ComponentGroup, donor: Snaps
   if (spec.is_assumed) return files;
 
   const [given, own] = [readableSettings(donor, spec.profile), readableSettings(host, spec.profile)];
-  const entries = (settings: Settings = {}, isOfPart: boolean) =>
+  const entries = (settings: AgentSettings = {}, isOfPart: boolean) =>
     Object.entries(settings).filter(([key]) => components.includes(componentOfKey(key)) === isOfPart);
   for (const file of new Set([...given.keys(), ...own.keys()])) {
     const merged = Object.fromEntries([...entries(own.get(file), false), ...entries(given.get(file), true)]);
-    const isAs = (settings: Settings = {}) => isDeepStrictEqual(merged, { ...settings });
+    const isAs = (settings: AgentSettings = {}) => isDeepStrictEqual(merged, { ...settings });
     if (isAs(own.get(file))) continue;
     const content = isAs(given.get(file)) ? donor.get(file) : Buffer.from(writeSettings(file, merged));
     if (content) files.set(file, content);

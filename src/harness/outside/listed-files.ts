@@ -8,13 +8,13 @@ import { cliFactsOf } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { Profile } from '../profile.js';
 import type { Snapshot } from '../snapshot.js';
-import { isCode, isRulesText } from './mentions.js';
-import { componentOfKey, readableSettings, type Settings } from './settings.js';
+import { isCodeFile, isRulesText } from './mentions.js';
+import { type AgentSettings, componentOfKey, readableSettings } from './settings.js';
 
 /** In a setting's text, this stands for that of a file, named from the settings' folder. */
 export const FILE_REFERENCE = /\{file:([^}]+)\}/g;
 
-type SettingsByFile = ReadonlyMap<string, Settings>;
+type SettingsByFile = ReadonlyMap<string, AgentSettings>;
 type Keys = (string | number)[];
 
 /** A plugin or a prompt. */
@@ -57,7 +57,9 @@ export function listedFiles(profile: { name: string }, settings: SettingsByFile)
     const plugins = listUnder(modules, content).flatMap((entry, index) => {
       // An entry may come with its options. Any that is no path names a package.
       const written = String([entry].flat()[0]);
-      return written.startsWith('.') && isCode(written) ? listed(written, 'middleware', [modules ?? '', index]) : [];
+      return written.startsWith('.') && isCodeFile(written)
+        ? listed(written, 'middleware', [modules ?? '', index])
+        : [];
     });
     const texts = prompts
       .flatMap((key) => stringsIn(content[key], [key]))
@@ -95,7 +97,7 @@ function pathsUnder(key: string | undefined, settings: SettingsByFile): string[]
   return entries.flatMap((entry) => (typeof entry === 'string' && pathInProject(entry)) || []);
 }
 
-function listUnder(key: string | undefined, settings: Settings): unknown[] {
+function listUnder(key: string | undefined, settings: AgentSettings): unknown[] {
   const value = key && valueAt(settings, key.split('.'));
   return Array.isArray(value) ? value : [];
 }

@@ -2,14 +2,14 @@
 
 import path from 'node:path';
 import { type Profile, pathFromSubfolder, subfolderOf } from '../profile.js';
-import { isShared } from './places.js';
-import { type Tree, treeAt } from './tree.js';
+import { isShareable } from './places.js';
+import { type FileTree, treeAt } from './tree.js';
 
 /** A subfolder with one of these is another repository, another ahe project, a task or a run. Its rules are its own. */
 export const BOUNDARY_FILES = ['.git', 'ahe.yaml', 'task.toml', 'run.json'];
 
 /** Each of the profile's nested places that exists below the top, such as `packages/api/.claude/rules`. */
-export async function nestedPlaces(tree: Tree, profile: Profile): Promise<string[]> {
+export async function nestedPlaces(tree: FileTree, profile: Profile): Promise<string[]> {
   const { nested = [] } = profile;
   if (nested.length === 0) return [];
   const files = await tree.projectFiles((folder) => isOfProject(tree, folder));
@@ -20,7 +20,7 @@ export async function nestedPlaces(tree: Tree, profile: Profile): Promise<string
 }
 
 /** The profile with those places listed one by one, for what reads or compares files by their paths. */
-export async function withNestedPlaces(profile: Profile, tree: Tree): Promise<Profile> {
+export async function withNestedPlaces(profile: Profile, tree: FileTree): Promise<Profile> {
   const listed = structuredClone(profile);
   for (const place of await nestedPlaces(tree, profile)) {
     const atTop = pathFromSubfolder(profile, place);
@@ -38,9 +38,9 @@ export async function withPlacesSince(profile: Profile, dir: string, commit: str
   return { ...(commit ? await withNestedPlaces(profile, treeAt(dir, commit)) : profile), nested: undefined };
 }
 
-export async function isOfProject(tree: Tree, folder: string): Promise<boolean> {
+export async function isOfProject(tree: FileTree, folder: string): Promise<boolean> {
   if (folder === '.') return true;
-  if (!isShared(folder) || !(await isOfProject(tree, path.posix.dirname(folder)))) return false;
+  if (!isShareable(folder) || !(await isOfProject(tree, path.posix.dirname(folder)))) return false;
   const entries = await tree.list(folder);
   return entries.size > 0 && !BOUNDARY_FILES.some((name) => entries.has(name));
 }

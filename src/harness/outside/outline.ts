@@ -12,34 +12,41 @@ import { splitFrontMatter } from '../skill.js';
 import { fileText, harnessId, type Snapshot } from '../snapshot.js';
 import { fixedSettingsIn } from './fixed.js';
 import { listedFiles } from './listed-files.js';
-import { definitionFaults, kindOf, lackingKeys, readDefinition, SKILL_FILE } from './loading/definitions.js';
+import { definitionFaults, definitionKindOf, missingKeys, readDefinition, SKILL_FILE } from './loading/definitions.js';
 import type { LoadFault } from './loading/facts.js';
-import { isBuilt, scriptsNeededBy } from './loading/scripts.js';
+import { isInBuildFolder, scriptsNeededBy } from './loading/scripts.js';
 import { settingsFaults } from './loading/settings-faults.js';
-import { importsIn } from './mentions.js';
+import { rulesImportsIn } from './mentions.js';
 import { isInProfile, profileInEffect, readsImports } from './places.js';
-import { isMember, isModule, rolesIn } from './roles.js';
-import { componentOfKey, isSettingsFile, type Launch, launchesIn, parseSettings, type Settings } from './settings.js';
+import { definesComponent, externalRolesOf, isAutoLoadedModule } from './roles.js';
+import {
+  type AgentSettings,
+  componentOfKey,
+  type HookOrServer,
+  hooksAndServersIn,
+  isSettingsFile,
+  parseSettings,
+} from './settings.js';
 
 /** Checks what can be checked without running the agent. Throws an `InputError` that names the file at fault. */
-export function outlineOf(files: Snapshot, given: LayoutSpec): Outline {
+export function outlineExternalHarness(files: Snapshot, given: LayoutSpec): Outline {
   const profile = profileInEffect(given.profile, files);
   const spec = { ...given, profile };
   const text = (file: string) => fileText(files, file) ?? '';
   const registrations = spec.is_assumed ? [] : profile.registration.filter((file) => files.has(file));
   const settings = new Map(registrations.filter(isSettingsFile).map((file) => [file, parseSettings(file, text(file))]));
-  const launches = launchesIn(settings);
-  const roles = rolesIn(files, spec, settings);
+  const launches = hooksAndServersIn(settings);
+  const roles = externalRolesOf(files, spec, settings);
   for (const file of registrations) roles.delete(file);
   const usedAs = (component: Component) => [...roles.keys()].filter((file) => roles.get(file) === component).sort();
   const definitions = (component: Component) =>
-    usedAs(component).filter((file) => componentIn(profile, file) === component && isMember(profile, file));
+    usedAs(component).filter((file) => componentIn(profile, file) === component && definesComponent(profile, file));
   const [skills, subAgents] = [definitions('skills'), definitions('sub_agents')];
-  const imports = readsImports(spec) ? usedAs('system_rules').flatMap((file) => importsIn(file, text(file))) : [];
-  const atTop = rolesIn(files, { ...spec, profile: { ...profile, nested: undefined } }, settings);
+  const imports = readsImports(spec) ? usedAs('system_rules').flatMap((file) => rulesImportsIn(file, text(file))) : [];
+  const atTop = externalRolesOf(files, { ...spec, profile: { ...profile, nested: undefined } }, settings);
   const flaws = [
     ...launches.flatMap((launch) => checkLaunch(launch, files, profile)),
-    ...[...settings].flatMap(([file, content]) => settingsFaults(file, content, profile).map(asFlaw)),
+    ...[...settings].flatMap(([file, content]) => settingsFaults(file, content, profile).map(describeFault)),
     ...[...skills, ...subAgents].flatMap((file) => checkDefinition(file, files, profile, settings)),
     ...listedFiles(profile, settings).flatMap(({ file, by }) =>
       files.has(file) ? [] : `${by} names ${file}, which is not in the harness.`,
@@ -51,14 +58,16 @@ export function outlineOf(files: Snapshot, given: LayoutSpec): Outline {
   const started = (component: Component) => launches.filter((launch) => launch.component === component);
   const code = (component: Component) => (spec.command === undefined ? [] : usedAs(component));
   const modules = (component: Component) =>
-    usedAs(component).filter((file) => spec.command !== undefined || isModule(profile, file));
+    usedAs(component).filter((file) => spec.command !== undefined || isAutoLoadedModule(profile, file));
   const rulesIn = (file: string) =>
     atTop.has(file) ? text(file) : `Only for work in its folder, ${file}:\n${text(file)}`;
   const joined = (texts: string[]) => texts.flatMap((each) => each.trim() || []).join('\n\n');
   return {
     ...{ id: harnessId(files), spec: given, files, roles, registrations, wiring, flaws },
     needsCheckout: { files: [...roles.keys()].filter((file) => !atTop.has(file)) },
-    scriptOfFlaw: new Map(launches.flatMap((each) => each.scripts.map((script) => [lackOf(each, script), script]))),
+    scriptOfFlaw: new Map(
+      launches.flatMap((each) => each.scripts.map((script) => [describeMissingScript(each, script), script])),
+    ),
     mixed: code('middleware').filter((file) => !componentIn(profile, file)),
     rules: joined([...usedAs('system_rules').map(rulesIn), ...instructions]),
     fixed: fixedSettingsIn(profile, files, [...registrations, ...skills, ...subAgents, ...code('middleware')]),
@@ -91,8 +100,8 @@ function nameOf(file: string): string {
   return /^(SKILL|config|agent)$/.test(name) ? path.posix.basename(dir) : name;
 }
 
-function wiringOf(settings: ReadonlyMap<string, Settings>) {
-  const wiring: Partial<Record<Component, Settings>> = {};
+function wiringOf(settings: ReadonlyMap<string, AgentSettings>) {
+  const wiring: Partial<Record<Component, AgentSettings>> = {};
   for (const [file, content] of settings) {
     for (const [key, value] of Object.entries(content)) {
       const component = componentOfKey(key);
@@ -103,12 +112,12 @@ function wiringOf(settings: ReadonlyMap<string, Settings>) {
 }
 
 /** A script that is optional, or that the project may build or install, is only a flaw by its absence. */
-function checkLaunch(launch: Launch, files: Snapshot, profile: Profile) {
+function checkLaunch(launch: HookOrServer, files: Snapshot, profile: Profile) {
   const { component, command, url, scripts } = launch;
-  const subject = subjectOf(launch);
+  const subject = describeLaunch(launch);
   const missing = scripts.filter((script) => ![...files.keys()].some((each) => isAtOrBelow(script, each)));
-  const complaint = (script: string) => lackOf(launch, script);
-  const needed = scriptsNeededBy(launch).flatMap(({ file }) => (isBuilt(file) ? [] : file));
+  const complaint = (script: string) => describeMissingScript(launch, script);
+  const needed = scriptsNeededBy(launch).flatMap(({ file }) => (isInBuildFolder(file) ? [] : file));
   const own = missing.find((script) => isInProfile(profile, script) && needed.includes(script));
   if (own) throw new InputError(complaint(own));
   return [
@@ -118,15 +127,15 @@ function checkLaunch(launch: Launch, files: Snapshot, profile: Profile) {
   ];
 }
 
-function subjectOf({ file, component, name }: Launch): string {
+function describeLaunch({ file, component, name }: HookOrServer): string {
   return `${file}: the ${component === 'middleware' ? `${name} hook` : `MCP server ${name}`}`;
 }
 
-function lackOf(launch: Launch, script: string): string {
-  return `${subjectOf(launch)} runs ${script}, which is not in the harness. Add the file, or mend the path.`;
+function describeMissingScript(launch: HookOrServer, script: string): string {
+  return `${describeLaunch(launch)} runs ${script}, which is not in the harness. Add the file, or mend the path.`;
 }
 
-function asFlaw({ file, problem, fix }: LoadFault): string {
+function describeFault({ file, problem, fix }: LoadFault): string {
   return `${file}: ${problem}. ${fix}`;
 }
 
@@ -135,34 +144,34 @@ function checkDefinition(
   file: string,
   files: Snapshot,
   profile: Profile,
-  settings: ReadonlyMap<string, Settings>,
+  settings: ReadonlyMap<string, AgentSettings>,
 ): string[] {
   const text = fileText(files, file) ?? '';
-  if (!cliFactsOf(profile).loading?.definitions) return checkOwnDefinition(file, text);
-  const kind = kindOf(profile, file, (each) => files.has(each));
+  if (!cliFactsOf(profile).loading?.definitions) return checkGenericDefinition(file, text);
+  const kind = definitionKindOf(profile, file, (each) => files.has(each));
   if (!kind) return [];
   const definition = readDefinition(file, text, kind);
   const faults = definitionFaults(definition, profile, settings);
-  if (!file.endsWith('.md')) return faults.map(asFlaw);
-  const given: Settings = splitFrontMatter(text);
+  if (!file.endsWith('.md')) return faults.map(describeFault);
+  const given: AgentSettings = splitFrontMatter(text);
   const error = faults.find(({ severity }) => severity === 'error');
   if (error && !definition.fault && kind.requires?.some((key) => !given[key]) && (given.name || !kind.among_notes))
-    throw new InputError(asFlaw(error));
-  if (faults.length > 0) return faults.map(asFlaw);
+    throw new InputError(describeFault(error));
+  if (faults.length > 0) return faults.map(describeFault);
   const wanted = file.endsWith(SKILL_FILE) ? ['name', 'description'] : (kind.requires ?? ['description']);
-  return complaintsOf(file, lackingKeys(definition, wanted));
+  return describeMissingKeys(file, missingKeys(definition, wanted));
 }
 
 /** For an agent whose needs are not known. */
-function checkOwnDefinition(file: string, text: string): string[] {
-  const given: Settings = isSettingsFile(file) ? parseSettings(file, text) : splitFrontMatter(text);
+function checkGenericDefinition(file: string, text: string): string[] {
+  const given: AgentSettings = isSettingsFile(file) ? parseSettings(file, text) : splitFrontMatter(text);
   const missing = ['name', 'description'].filter((key) => !given[key]);
-  const [complaint] = file.endsWith('.md') ? complaintsOf(file, missing) : [];
+  const [complaint] = file.endsWith('.md') ? describeMissingKeys(file, missing) : [];
   if (complaint) throw new InputError(complaint);
   return [];
 }
 
-function complaintsOf(file: string, missing: readonly string[]): string[] {
+function describeMissingKeys(file: string, missing: readonly string[]): string[] {
   const fix = 'Start it with a block between --- lines that gives name and description.';
   return missing.length > 0 ? [`${file} has no ${missing.join(' or ')}. ${fix}`] : [];
 }

@@ -7,7 +7,7 @@ import type { LayoutSpec } from '../layout.js';
 import { componentIn, isRegistration, type Profile } from '../profile.js';
 import { fileText, isHarnessPath, type Snapshot } from '../snapshot.js';
 import { withListedPlaces } from './listed-files.js';
-import { isCode, isProse } from './mentions.js';
+import { isCodeFile, isPromptFile } from './mentions.js';
 import { settingsIfReadable } from './settings.js';
 
 const PRIVATE = /(^|\/)(\.ahe|\.envrc|\.npmrc|\.netrc|\.ssh|\.venv|\.\w+_cache|[^/]*\.(log|env))(\/|$)|^ahe\.yaml$/i;
@@ -15,12 +15,12 @@ const PRIVATE = /(^|\/)(\.ahe|\.envrc|\.npmrc|\.netrc|\.ssh|\.venv|\.\w+_cache|[
 let privatePlaces: string[] | undefined;
 
 /** Whether a file can be part of an outside agent's harness at all. Agents keep logins among the files that a team shares. */
-export function isShared(file: string): boolean {
+export function isShareable(file: string): boolean {
   privatePlaces ??= [...factOfEveryCli('private'), ...factOfEveryCli('local')].map((place) => place.toLowerCase());
   return isHarnessPath(file) && !PRIVATE.test(file) && !isInPlaces(privatePlaces, file.toLowerCase());
 }
 
-export function placesOf({ registration, check }: Profile): string[] {
+export function profilePaths({ registration, check }: Profile): string[] {
   return [...registration, ...Object.values(check).flatMap(({ files, dirs }) => [...files, ...dirs])];
 }
 
@@ -62,7 +62,9 @@ export function namedRulesOf(profile: { name: string }, files: Partial<Pick<Snap
   return [valueAt(settings, key.split('.'))]
     .flat()
     .flatMap((name) => (typeof name === 'string' ? path.posix.normalize(name.trim()) : []))
-    .filter((name) => !/^(\/|\.\.?(\/|$))|\/$/.test(name) && isShared(name) && !isReadme(name) && !isChangelog(name));
+    .filter(
+      (name) => !/^(\/|\.\.?(\/|$))|\/$/.test(name) && isShareable(name) && !isReadme(name) && !isChangelog(name),
+    );
 }
 
 /** An agent falls back only in a project that has none of its preferred rules at the top. */
@@ -82,8 +84,8 @@ export function componentByName(file: string): Component {
   const says = (word: string) => new RegExp(`(^|[^a-z])${word}`, 'i').test(file);
   if (says('skill') || path.posix.basename(file) === 'SKILL.md') return 'skills';
   if (says('sub[_-]?agent')) return 'sub_agents';
-  if (says('tool')) return isCode(file) ? 'tool_implementations' : 'tool_descriptions';
-  if (!isProse(file)) return 'middleware';
+  if (says('tool')) return isCodeFile(file) ? 'tool_implementations' : 'tool_descriptions';
+  if (!isPromptFile(file)) return 'middleware';
   return says('(memor|lesson|experience)') ? 'long_term_memory' : 'system_rules';
 }
 

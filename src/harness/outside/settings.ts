@@ -13,9 +13,9 @@ import { factOfEveryCli, isInPlaces } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { Profile } from '../profile.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { pathsIn, scriptsIn } from './mentions.js';
+import { pathsInCommand, scriptsInCommand } from './mentions.js';
 
-export type Settings = Record<string, unknown>;
+export type AgentSettings = Record<string, unknown>;
 
 const SECTIONS: [RegExp, Component][] = [
   [/^(mcp|mcpServers|mcp_servers|tools|(enable|disable).*Mcp.*)$/, 'tool_implementations'],
@@ -32,7 +32,7 @@ export function componentOfKey(key: string): Component {
 export const isSettingsFile = (file: string) => /\.(jsonc?|toml|ya?ml)$/.test(file);
 export const isJsonFile = (file: string) => /\.jsonc?$/.test(file);
 
-export function parseSettings(file: string, text: string): Settings {
+export function parseSettings(file: string, text: string): AgentSettings {
   if (!text.trim()) return {};
   const withComments = file.endsWith('.jsonc') || isInPlaces(factOfEveryCli('commented_settings'), file);
   const content = isJsonFile(file)
@@ -42,7 +42,7 @@ export function parseSettings(file: string, text: string): Settings {
   throw new FileFault(file, 'it is not a map of settings', 'Give it keys and values.', { line: 1 });
 }
 
-export function settingsIfReadable(file: string, text: string): Settings | undefined {
+export function settingsIfReadable(file: string, text: string): AgentSettings | undefined {
   try {
     return parseSettings(file, text);
   } catch (error) {
@@ -51,7 +51,7 @@ export function settingsIfReadable(file: string, text: string): Settings | undef
   }
 }
 
-export function writeSettings(file: string, settings: Settings): string {
+export function writeSettings(file: string, settings: AgentSettings): string {
   if (file.endsWith('.toml')) return `${stringify(settings).trimEnd()}\n`;
   return isJsonFile(file) ? toJson(settings) : toYaml(settings);
 }
@@ -70,13 +70,13 @@ function parseToml(text: string, file: string): unknown {
 }
 
 /** Saying what is wrong with the others is left to loading. */
-export function readableSettings(files: Snapshot, { registration }: Profile): Map<string, Settings> {
+export function readableSettings(files: Snapshot, { registration }: Profile): Map<string, AgentSettings> {
   const present = registration.filter((file) => files.has(file) && isSettingsFile(file));
   return new Map(present.map((file) => [file, settingsIfReadable(file, fileText(files, file) ?? '') ?? {}]));
 }
 
 /** A hook or an MCP server. */
-export interface Launch {
+export interface HookOrServer {
   /** The settings that start it. */
   file: string;
   component: 'middleware' | 'tool_implementations';
@@ -87,19 +87,24 @@ export interface Launch {
   paths: string[];
   url?: unknown;
   /** As it is written. A hook's include those of its group, such as the matcher. */
-  settings: Settings;
+  settings: AgentSettings;
   /** Where it stands in its file. */
   keys: (string | number)[];
 }
 
-export function launchesIn(settings: ReadonlyMap<string, Settings>): Launch[] {
+export function hooksAndServersIn(settings: ReadonlyMap<string, AgentSettings>): HookOrServer[] {
   const entries = (value: unknown) => (isRecord(value) ? Object.entries(value) : []);
-  const records = (value: unknown, ...keys: Launch['keys']) =>
+  const records = (value: unknown, ...keys: HookOrServer['keys']) =>
     [value]
       .flat()
       .flatMap((each, index) => (isRecord(each) ? { each, keys: Array.isArray(value) ? [...keys, index] : keys } : []));
   return [...settings].flatMap(([file, { hooks, mcpServers, mcp_servers, mcp }]) => {
-    const launch = (component: Launch['component'], name: string, settings: Settings, keys: Launch['keys']) => {
+    const launch = (
+      component: HookOrServer['component'],
+      name: string,
+      settings: AgentSettings,
+      keys: HookOrServer['keys'],
+    ) => {
       const { command: program, args, httpUrl, url = httpUrl } = settings;
       const [first = '', ...rest] = [program ?? ''].flat();
       const words = [...rest, ...[args ?? []].flat()].map((word) =>
@@ -114,8 +119,8 @@ export function launchesIn(settings: ReadonlyMap<string, Settings>): Launch[] {
         url,
         settings,
         keys,
-        scripts: scriptsIn(command),
-        paths: pathsIn(command),
+        scripts: scriptsInCommand(command),
+        paths: pathsInCommand(command),
       };
     };
     return [

@@ -5,12 +5,21 @@ import { isCliName } from '../../config/agent-clis.js';
 import type { LayoutSpec } from '../layout.js';
 import { loadProfile } from '../profile.js';
 import { isProjectRoot } from '../snapshot.js';
-import { isCode, pathsIn } from './mentions.js';
+import { isCodeFile, pathsInCommand } from './mentions.js';
 
-const PROJECT_MARKS = ['.git', 'src', 'package.json', 'pyproject.toml', 'Cargo.toml', 'go.mod', 'pom.xml', 'Makefile'];
+const PROJECT_MARKERS = [
+  '.git',
+  'src',
+  'package.json',
+  'pyproject.toml',
+  'Cargo.toml',
+  'go.mod',
+  'pom.xml',
+  'Makefile',
+];
 
 /** Nothing for ahe's own agent, and for those with no harness. */
-export async function specFor(config: {
+export async function layoutSpecFor(config: {
   agent: Agent;
   profile?: string;
   workspace: string;
@@ -30,6 +39,6 @@ export async function specFor(config: {
 /** An agent may have a repository and a build file of its own. Its program then lies at the top. */
 function isOwnFolder(dir: string, command: string): boolean {
   const has = (file: string) => existsSync(path.join(dir, file));
-  const holdsProgram = pathsIn(command).some((file) => isCode(file) && !file.includes('/') && has(file));
-  return !isProjectRoot(dir) && (holdsProgram || !PROJECT_MARKS.some(has));
+  const holdsProgram = pathsInCommand(command).some((file) => isCodeFile(file) && !file.includes('/') && has(file));
+  return !isProjectRoot(dir) && (holdsProgram || !PROJECT_MARKERS.some(has));
 }

@@ -4,7 +4,7 @@ import { hasCode, InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, isAtOrBelow, isInside } from '../../support/files.js';
 import { gitIn, readBlob } from '../git.js';
 
-const MOST_LINKS = 40;
+const MAX_LINKS = 40;
 const KINDS_BY_MODE: Record<string, Kind> = {
   '040000': 'folder',
   '120000': 'link',
@@ -15,7 +15,7 @@ const KINDS_BY_MODE: Record<string, Kind> = {
 type Kind = 'file' | 'folder' | 'link';
 
 /** A folder on disk or at a commit, listed only as far as it is asked about. No path that it is given holds a link. */
-export interface Tree {
+export interface FileTree {
   dir: string;
   list(folder: string): Promise<ReadonlyMap<string, Kind>>;
   /** Every file and link that git does not ignore. Where git cannot say, those in the folders that pass `isWanted`. */
@@ -25,7 +25,7 @@ export interface Tree {
   target(link: string): Promise<string>;
 }
 
-function once<T>(work: (folder: string) => Promise<T>): (folder: string) => Promise<T> {
+function memoize<T>(work: (folder: string) => Promise<T>): (folder: string) => Promise<T> {
   const answers = new Map<string, Promise<T>>();
   return (folder) => {
     const answer = answers.get(folder) ?? work(folder);
@@ -34,11 +34,11 @@ function once<T>(work: (folder: string) => Promise<T>): (folder: string) => Prom
   };
 }
 
-export function treeOnDisk(dir: string, edits: ReadonlyMap<string, Buffer | undefined> = new Map()): Tree {
-  const unignored = once(unignoredFiles);
-  const tree: Tree = {
+export function treeOnDisk(dir: string, edits: ReadonlyMap<string, Buffer | undefined> = new Map()): FileTree {
+  const unignored = memoize(unignoredFiles);
+  const tree: FileTree = {
     dir,
-    list: once(async (folder) => {
+    list: memoize(async (folder) => {
       const kinds = new Map<string, Kind>();
       for (const entry of (await ifPresent(readdir(path.join(dir, folder), { withFileTypes: true }))) ?? []) {
         if (entry.isSymbolicLink()) kinds.set(entry.name, 'link');
@@ -54,7 +54,7 @@ export function treeOnDisk(dir: string, edits: ReadonlyMap<string, Buffer | unde
       return kinds;
     }),
     projectFiles: async (isWanted) => [
-      ...((await unignored(dir)) ?? (await filesBelow(tree, '', isWanted))),
+      ...((await unignored(dir)) ?? (await treeFilesBelow(tree, '', isWanted))),
       ...edits.keys(),
     ],
     size: async (file) => edits.get(file)?.length ?? (await lstat(path.join(dir, file))).size,
@@ -72,24 +72,24 @@ async function unignoredFiles(dir: string): Promise<string[] | undefined> {
   return listing ? listing.split('\0') : undefined;
 }
 
-export async function filesBelow(tree: Tree, folder: string, isWanted: (folder: string) => Promise<boolean>) {
+export async function treeFilesBelow(tree: FileTree, folder: string, isWanted: (folder: string) => Promise<boolean>) {
   const files: string[] = [];
   const unlessClosed = (error: unknown) => (hasCode(error, 'EACCES') ? false : Promise.reject(error));
   for (const [name, kind] of await tree.list(folder)) {
     const place = path.posix.join(folder, name);
     if (kind !== 'folder') files.push(place);
     else if (await isWanted(place).catch(unlessClosed))
-      for (const file of await filesBelow(tree, place, isWanted)) files.push(file);
+      for (const file of await treeFilesBelow(tree, place, isWanted)) files.push(file);
   }
   return files;
 }
 
-export function treeAt(dir: string, commit: string): Tree {
+export function treeAt(dir: string, commit: string): FileTree {
   const blobs = new Map<string, { hash: string; size: number }>();
   const read = (file: string) => readBlob(dir, blobs.get(file)?.hash ?? '');
   return {
     dir,
-    list: once(async (folder) => {
+    list: memoize(async (folder) => {
       const listing = await gitIn(dir)(['ls-tree', '-l', '-z', commit, '--', `./${folder && `${folder}/`}`]);
       const kinds = new Map<string, Kind>();
       for (const [, mode = '', hash = '', size, file = ''] of listing.matchAll(/(\d+) \w+ (\w+) +(\S+)\t([^\0]+)\0/g)) {
@@ -107,7 +107,10 @@ export function treeAt(dir: string, commit: string): Tree {
 }
 
 /** Where a path really is, or would be if it were made. A link is followed only while it stays in the tree. */
-export async function locate(tree: Tree, place: string): Promise<{ real: string; kind?: 'file' | 'folder' }> {
+export async function resolveInTree(
+  tree: FileTree,
+  place: string,
+): Promise<{ real: string; kind?: 'file' | 'folder' }> {
   let ahead = place.split('/').filter(Boolean);
   let real: string[] = [];
   let kind: Kind | undefined = 'folder';
@@ -128,7 +131,7 @@ export async function locate(tree: Tree, place: string): Promise<{ real: string;
     }
     link = [...real, name].join('/');
     links += 1;
-    if (links > MOST_LINKS) throw refusal('leads in a circle');
+    if (links > MAX_LINKS) throw refusal('leads in a circle');
     let target = await tree.target(link);
     if (path.isAbsolute(target)) {
       const root = [tree.dir, await realpath(tree.dir)].find((each) => isInside(each, target));

@@ -2,7 +2,7 @@
 
 import { isRecord } from '../../support/schema.js';
 import type { Outline } from '../layout.js';
-import { isCode } from '../outside/mentions.js';
+import { isCodeFile } from '../outside/mentions.js';
 import { isPolicyFile } from '../outside/places.js';
 import { isSettingsFile, settingsIfReadable } from '../outside/settings.js';
 import { fileText } from '../snapshot.js';
@@ -57,7 +57,7 @@ export function fixedTools(members: readonly Member[]): Member[] {
 export function namedByProgram(members: readonly Member[], { spec, roles, files }: Outline): Member[] {
   if (spec?.command === undefined) return [];
   const owned = new Set(members.flatMap(({ kind, own }) => (kind === 'note' ? [] : own)));
-  const program = [...roles.keys()].filter((file) => !owned.has(file) && (isCode(file) || isSettingsFile(file)));
+  const program = [...roles.keys()].filter((file) => !owned.has(file) && (isCodeFile(file) || isSettingsFile(file)));
   const source = [spec.command, ...program.map((file) => fileText(files, file))].join('\n');
   return members.filter(
     ({ kind, file }) =>

@@ -1,7 +1,7 @@
 // Whether a hook or middleware can stop an action. Nothing is run, so doubt counts as yes.
 
 import { factOfEveryCli } from '../cli-facts.js';
-import { scriptsIn } from '../outside/mentions.js';
+import { scriptsInCommand } from '../outside/mentions.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import type { Member } from './member.js';
 
@@ -27,7 +27,7 @@ export function isGuard({ kind, hook, own, files: loaded }: Member, files: Snaps
   // After an action, a hook can only keep the agent working, or hold back what it would have seen.
   if (!isBeforeAction(event)) return ABOUT_LEAKS.test(`${command}\n${blocks ? source : ''}`);
   if (blocks || command === '' || HANDS_ON_STATUS.test(source)) return true;
-  if (own.length > 0) return scriptsIn(command).some((script) => !files.has(script));
+  if (own.length > 0) return scriptsInCommand(command).some((script) => !files.has(script));
   return !command
     .replace(/"[^"]*"|'[^']*'/g, '')
     .split(/[;&|\n]+/)

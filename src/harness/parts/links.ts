@@ -1,7 +1,7 @@
 // Which members and rules need one another. A mere mention is no need, or half of a harness would be one part.
 
 import path from 'node:path';
-import { frontMatterOf } from '../outside/fixed.js';
+import { frontMatterByLine } from '../outside/fixed.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import type { Member } from './member.js';
 import type { Rule } from './passages.js';
@@ -115,7 +115,7 @@ function needsOf(member: Member, members: readonly Member[], files: Snapshot): M
         new RegExp(`(["'\`])${escaped(other.name)}\\1`).test(source),
     );
   if (!['sub_agent', 'skill', 'command'].includes(kind) || path.posix.extname(file) === '.yaml') return [];
-  const given = frontMatterOf(file, source);
+  const given = frontMatterByLine(file, source);
   const lists = (key: string, name: string) =>
     String(given[key] ?? '')
       .split(/[^\w.-]+/)

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { isCode } from '../outside/mentions.js';
+import { isCodeFile } from '../outside/mentions.js';
 import { filesInCommands } from '../references.js';
 import { splitFrontMatter } from '../skill.js';
 import { fileText, type Snapshot } from '../snapshot.js';
@@ -72,7 +72,7 @@ export function readMarkdown(file: string, files: Snapshot) {
 export function withLoaded(files: Snapshot, first: readonly string[]): string[] {
   const loaded = new Set(first.filter((file) => files.has(file)));
   for (const file of loaded) {
-    const source = isCode(file) || !path.posix.extname(file) ? fileText(files, file) : undefined;
+    const source = isCodeFile(file) || !path.posix.extname(file) ? fileText(files, file) : undefined;
     if (!source) continue;
     const imports = source.split('\n').filter((line) => /\b(import|from|require)\b/.test(line));
     const modules = new Set(imports.join('\n').match(/[\w-]+/g));

@@ -4,14 +4,14 @@ import path from 'node:path';
 import { isAtOrBelow } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { cliFactsOf } from '../cli-facts.js';
-import { frontMatterOf } from '../outside/fixed.js';
+import { frontMatterByLine } from '../outside/fixed.js';
 import { listedFiles } from '../outside/listed-files.js';
-import { type Settings, settingsIfReadable } from '../outside/settings.js';
+import { type AgentSettings, settingsIfReadable } from '../outside/settings.js';
 import type { Profile } from '../profile.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { type Entry, type Member, readMarkdown } from './member.js';
 
-type SettingsByFile = ReadonlyMap<string, Settings>;
+type SettingsByFile = ReadonlyMap<string, AgentSettings>;
 
 /** One that the agent has anyway, or starts as, is none: what defines it may act in every trial. */
 export function subAgentsOf(
@@ -24,7 +24,7 @@ export function subAgentsOf(
   const members = definitions.map((file) => subAgentOf(file, files, settings));
   if (!facts) return members;
   const { settings: tables = [], built_in: builtIn = [], primary } = facts;
-  const keysOf = new Map(members.map((each) => [each, frontMatterOf(each.file, fileText(files, each.file) ?? '')]));
+  const keysOf = new Map(members.map((each) => [each, frontMatterByLine(each.file, fileText(files, each.file) ?? '')]));
   // One in a subfolder goes by its path.
   for (const [member, { name }] of keysOf)
     if (!name) member.name = member.file.split('/').slice(2).join('/').slice(0, -3);

@@ -5,10 +5,10 @@ import { cliFactsOf, factOfEveryCli, isInFolders } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec, Outline } from '../layout.js';
 import { listedFiles, rulePatterns, rulesMatching } from '../outside/listed-files.js';
-import { importsIn, isCode } from '../outside/mentions.js';
+import { isCodeFile, rulesImportsIn } from '../outside/mentions.js';
 import { profileInEffect, readsImports } from '../outside/places.js';
-import { isMember, isModule } from '../outside/roles.js';
-import { type Launch, launchesIn, readableSettings, type Settings } from '../outside/settings.js';
+import { definesComponent, isAutoLoadedModule } from '../outside/roles.js';
+import { type AgentSettings, type HookOrServer, hooksAndServersIn, readableSettings } from '../outside/settings.js';
 import { componentIn, type Profile, subfolderOf } from '../profile.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { type Member, type Members, readMarkdown, withLoaded } from './member.js';
@@ -22,14 +22,14 @@ export function externalAgentMembers({ files, roles, needsCheckout }: Outline, s
   const isCommand = spec.command !== undefined;
   const usedAs = (component: Component) => [...roles.keys()].filter((file) => roles.get(file) === component).sort();
   const definitions = (component: Component) =>
-    usedAs(component).filter((file) => componentIn(profile, file) === component && isMember(profile, file));
+    usedAs(component).filter((file) => componentIn(profile, file) === component && definesComponent(profile, file));
 
-  const settings = spec.is_assumed ? new Map<string, Settings>() : readableSettings(files, profile);
+  const settings = spec.is_assumed ? new Map<string, AgentSettings>() : readableSettings(files, profile);
   const listed = rulesMatching(rulePatterns(profile, settings), roles.keys());
   const atTop = isCommand ? usedAs('system_rules') : [...definitions('system_rules'), ...listed];
   const rules = new Set(atTop.filter((file) => !subfolderOf(profile, file) && !isForSomePaths(file, files)));
   for (const file of readsImports(spec) ? rules : [])
-    for (const imported of importsIn(file, fileText(files, file) ?? '')) rules.add(imported);
+    for (const imported of rulesImportsIn(file, fileText(files, file) ?? '')) rules.add(imported);
   const skillFiles = definitions('skills');
   if (isCommand)
     skillFiles.push(...usedAs('skills').filter((file) => file.endsWith('/SKILL.md') && !skillFiles.includes(file)));
@@ -51,7 +51,7 @@ export function externalAgentMembers({ files, roles, needsCheckout }: Outline, s
       ...notes.map((file) => noteOf(file, files)),
       ...agents,
       ...modulesOf(files, profile, settings),
-      ...launchesIn(settings).map((launch) => launchMember(launch, files)),
+      ...hooksAndServersIn(settings).map((launch) => launchMember(launch, files)),
     ],
     rules: [...rules, ...(isCommand ? usedAs('long_term_memory') : [])],
     settings: [...settings].flatMap(([file, content]) =>
@@ -96,11 +96,14 @@ function skillOf(file: string, files: Snapshot): Member {
 }
 
 function noteOf(file: string, files: Snapshot): Member {
-  const text = isCode(file) ? undefined : fileText(files, file);
+  const text = isCodeFile(file) ? undefined : fileText(files, file);
   return { kind: 'note', key: file, name: file, file, own: [file], files: withLoaded(files, [file]), text };
 }
 
-function launchMember({ file, component, name, command, settings, paths, keys }: Launch, files: Snapshot): Member {
+function launchMember(
+  { file, component, name, command, settings, paths, keys }: HookOrServer,
+  files: Snapshot,
+): Member {
   const own = [...new Set(paths)].filter((each) => files.has(each));
   const shared = { file, own, files: withLoaded(files, own), entries: [{ file, path: keys }] };
   if (component === 'middleware') {
@@ -113,10 +116,10 @@ function launchMember({ file, component, name, command, settings, paths, keys }:
 }
 
 /** The plugins and tools that the agent imports. Other code among the tools only serves them. */
-function modulesOf(files: Snapshot, profile: Profile, settings: ReadonlyMap<string, Settings>): Member[] {
+function modulesOf(files: Snapshot, profile: Profile, settings: ReadonlyMap<string, AgentSettings>): Member[] {
   const listed = listedFiles(profile, settings).filter(({ component }) => component === 'middleware');
   const modules = [...files.keys()].filter(
-    (file) => isModule(profile, file) || listed.some((each) => each.file === file),
+    (file) => isAutoLoadedModule(profile, file) || listed.some((each) => each.file === file),
   );
   return modules.sort().flatMap((file): Member | [] => {
     const loaded = withLoaded(files, [file]);

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { tokensIn } from '../../model/metering.js';
 import { oneLine } from '../../support/text.js';
 import { withoutLines } from '../../support/without-lines.js';
-import { scriptsIn } from '../outside/mentions.js';
+import { scriptsInCommand } from '../outside/mentions.js';
 import { fileText } from '../snapshot.js';
 import type { GroupBlock } from './blocks.js';
 import { idMaker, type PartKind } from './ids.js';
@@ -134,7 +134,7 @@ function placeOf({ passage, start, text }: Rule) {
 /** A hook goes by its script, if it has one. */
 function shortNameOf({ name, hook, own, settings }: Member): string {
   if (!hook) return name.replace(/^ahe:/, '');
-  const script = scriptsIn(name)[0] ?? own[0];
+  const script = scriptsInCommand(name)[0] ?? own[0];
   const { prompt, url } = Object(settings);
   return script ? path.posix.basename(script) : name || String(prompt ?? url ?? hook.event);
 }

@@ -3,7 +3,7 @@
 import path from 'node:path';
 import { cliFactsOf, isInFolders } from '../cli-facts.js';
 import type { Outline } from '../layout.js';
-import { agentRulesNamedIn, importsIn, isInAgentFolder } from '../outside/mentions.js';
+import { agentRulesNamedIn, isInAgentFolder, rulesImportsIn } from '../outside/mentions.js';
 import { readsImports } from '../outside/places.js';
 import { isProseFile, type ProtectedLine, protectedLines } from '../protect.js';
 import { PLACEHOLDER } from '../secrets/find.js';
@@ -84,7 +84,10 @@ export function passagesOf(
     };
     const importsOf = (text: string) =>
       spec && readsImports(spec)
-        ? [...importsIn(file, text), ...agentRulesNamedIn(file, text).filter((each) => roles.get(each) === 'skills')]
+        ? [
+            ...rulesImportsIn(file, text),
+            ...agentRulesNamedIn(file, text).filter((each) => roles.get(each) === 'skills'),
+          ]
         : [];
     passage.rules = rulesOf(passage, passage.blocks, [], (text) =>
       [...new Set(importsOf(text))].filter((each) => each !== file && files.has(each)),
@@ -151,7 +154,8 @@ export function spansGoingWith({ lines, blocks, protections }: Passage, gone: Re
     if (!isGroup(block)) return false;
     const head = lines.slice(block.start, block.bodyStart).join('\n');
     const isProtected = protections.has(block.start) && !rulesIn([block]).some(({ start }) => protections.has(start));
-    const isNeeded = TEMPLATE_VARIABLE.test(head) || head.search(PLACEHOLDER) >= 0 || importsIn('', head).length > 0;
+    const isNeeded =
+      TEMPLATE_VARIABLE.test(head) || head.search(PLACEHOLDER) >= 0 || rulesImportsIn('', head).length > 0;
     return isProtected || isNeeded || block.children.some(mustStay);
   };
   // A comment may be one of a pair of markers, between which a tool writes.

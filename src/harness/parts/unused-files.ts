@@ -1,7 +1,7 @@
 import { factOfEveryCli, isInPlaces } from '../cli-facts.js';
 import { componentOf } from '../components.js';
 import type { Outline } from '../layout.js';
-import { helpersOf } from '../outside/mentions.js';
+import { helperFilesOf } from '../outside/mentions.js';
 import { isPolicyFile } from '../outside/places.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { type Member, withLoaded } from './member.js';
@@ -44,7 +44,7 @@ export function filesGoingWith(contents: Contents, rules: readonly Rule[], membe
   const { outline, passages } = contents;
   const used = new Set([
     ...withDelegates(members, contents.members).flatMap(({ files }) => files),
-    ...rules.flatMap(({ passage, text }) => helpersOf(passage.file, text)),
+    ...rules.flatMap(({ passage, text }) => helperFilesOf(passage.file, text)),
   ]);
   if (used.size === 0) return [];
   const held = new Set([
@@ -53,7 +53,8 @@ export function filesGoingWith(contents: Contents, rules: readonly Rule[], membe
     ...[...outline.roles].flatMap(([file, role]) => (role === 'system_rules' || isPolicyFile(file) ? file : [])),
   ]);
   for (const file of used)
-    for (const helper of held.has(file) ? [] : helpersOf(file, fileText(outline.files, file) ?? '')) used.add(helper);
+    for (const helper of held.has(file) ? [] : helperFilesOf(file, fileText(outline.files, file) ?? ''))
+      used.add(helper);
   return [...used].filter((file) => !held.has(file) && outline.roles.has(file) && isInAgentsPlace(file, outline));
 }
 

@@ -2,7 +2,7 @@
 
 import { GitFailure } from '../../harness/git.js';
 import { type Change, type Manifest, manifestPath } from '../../harness/manifest.js';
-import { locate, treeOnDisk } from '../../harness/outside/tree.js';
+import { resolveInTree, treeOnDisk } from '../../harness/outside/tree.js';
 import { ANY_QUOTE, IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
 import { masksOf } from '../../harness/secrets/masks.js';
 import { hideSecrets } from '../../harness/secrets/placeholders.js';
@@ -82,7 +82,7 @@ export class CommittedText {
 /** Those that lie, or would lie, where git ignores them, whatever link they are read through. */
 export async function ignoredAmong(workspace: string, files: readonly string[]): Promise<string[]> {
   const tree = treeOnDisk(workspace);
-  const real = await Promise.all(files.map(async (file) => (await locate(tree, file)).real));
+  const real = await Promise.all(files.map(async (file) => (await resolveInTree(tree, file)).real));
   // Where git refuses the repository it commits nothing, and adoption says why.
   const ignored = await ignoredByGit(workspace, real).catch((error): string[] => {
     if (error instanceof GitFailure) return [];

@@ -1,7 +1,7 @@
 import { loadHarness } from '../../agent/code-agent.js';
 import type { Config } from '../../config/config.js';
 import { type Contestant, externalContestant, harnessContestant } from '../../evaluation/contestants.js';
-import { specFor } from '../../harness/outside/spec.js';
+import { layoutSpecFor } from '../../harness/outside/spec.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { maskModel } from '../../model/masked.js';
 import type { Model } from '../../model/model.js';
@@ -16,6 +16,6 @@ export async function contestantOf(config: Config, stored: Snapshot, given: Mode
   const contestant =
     agent.name === 'ahe'
       ? harnessContestant(await loadHarness(files), model, config)
-      : externalContestant(agent, files, model, config, await specFor(config));
+      : externalContestant(agent, files, model, config, await layoutSpecFor(config));
   return { ...contestant, id: harnessId(stored) };
 }

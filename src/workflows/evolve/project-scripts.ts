@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Task } from '../../dataset/task.js';
 import { isInAgentFolder } from '../../harness/outside/mentions.js';
-import { locate, treeOnDisk } from '../../harness/outside/tree.js';
+import { resolveInTree, treeOnDisk } from '../../harness/outside/tree.js';
 import { readOutputIfPresent, walk } from '../../support/files.js';
 
 interface Places {
@@ -15,7 +15,8 @@ interface Places {
 /** Whether a script or folder that a hook runs is the project's. A task that is no checkout brings its own copy of that. */
 export async function projectHas(given: string, { workspace, root, tasks }: Places): Promise<boolean> {
   const script = given.replace(/\/$/, '');
-  const isIn = async (dir: string) => (await locate(treeOnDisk(dir), script).catch(() => {}))?.kind !== undefined;
+  const isIn = async (dir: string) =>
+    (await resolveInTree(treeOnDisk(dir), script).catch(() => {}))?.kind !== undefined;
   if (await isIn(workspace)) return true;
   if (isInAgentFolder(script)) return false;
   if (await isIn(root)) return true;

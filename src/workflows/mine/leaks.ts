@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { isProjectFile } from '../../agent/checkout/placement.js';
-import { importsIn } from '../../harness/outside/mentions.js';
+import { rulesImportsIn } from '../../harness/outside/mentions.js';
 import { namesIn } from './code.js';
 import type { Fix } from './fix.js';
 import { isBuildOutput, isRules } from './paths.js';
@@ -50,7 +50,7 @@ export function refuseFixInRules(head: Tree, fix: Fix): void {
   const rules = new Set([...head.keys()].filter(isRules));
   for (const path of rules) {
     const text = textOf(head, path);
-    for (const imported of importsIn(path, text)) if (!isProjectFile(imported)) rules.add(imported);
+    for (const imported of rulesImportsIn(path, text)) if (!isProjectFile(imported)) rules.add(imported);
     const names = namesIn(text);
     // An imported guide may document every public name, and the instruction gives those anyway.
     const telling = fix.newCompoundNames.filter((name) => isRules(path) || !fix.needed.includes(name));

@@ -5,7 +5,7 @@ import { FileFault } from '../../../support/faults.js';
 import { agentTitle, cliFactsOf, isInFolders } from '../../cli-facts.js';
 import { type Profile, subfolderHolding } from '../../profile.js';
 import { isInAgentFolder } from '../mentions.js';
-import type { Settings } from '../settings.js';
+import type { AgentSettings } from '../settings.js';
 import { parseSettings } from '../settings.js';
 import type { DefinitionKind, LoadFault } from './facts.js';
 import { type FrontMatter, readFrontMatter } from './front-matter.js';
@@ -36,7 +36,11 @@ export function fromProjectFolder({ nested = [] }: Profile, file: string): strin
 }
 
 /** Which of the CLI's kinds of definition a file is, going by the paths alone. */
-export function kindOf(profile: Profile, file: string, has: (file: string) => boolean): DefinitionKind | undefined {
+export function definitionKindOf(
+  profile: Profile,
+  file: string,
+  has: (file: string) => boolean,
+): DefinitionKind | undefined {
   const atTop = fromProjectFolder(profile, file);
   const kind = cliFactsOf(profile).loading?.definitions?.find((each) =>
     each.dirs.some((dir) => isInFolders([dir], atTop) && isOfKind(each, atTop.slice(dir.length + 1))),
@@ -69,7 +73,7 @@ function triesToDefine(file: string, text: string, { dirs }: DefinitionKind): bo
   return has('name') ? has('description') || AGENT_KEYS.some(has) : has('description') && AGENT_KEYS.some(has);
 }
 
-export function lackingKeys({ keys, kind }: Definition, wanted = kind.requires ?? []): string[] {
+export function missingKeys({ keys, kind }: Definition, wanted = kind.requires ?? []): string[] {
   if (kind.exempt_by?.some((key) => keys[key])) return [];
   return wanted.filter((key) => String(keys[key] ?? '').trim() === '');
 }
@@ -78,7 +82,7 @@ export function lackingKeys({ keys, kind }: Definition, wanted = kind.requires ?
 export function definitionFaults(
   definition: Definition,
   profile: Profile,
-  settings: ReadonlyMap<string, Settings>,
+  settings: ReadonlyMap<string, AgentSettings>,
 ): LoadFault[] {
   const { file, kind, fault, keys, isNote } = definition;
   if (isNote) return [];
@@ -87,7 +91,7 @@ export function definitionFaults(
   const report = (problem: string, fix: string, isSkipped = true, line = 1): LoadFault[] => [
     {
       rule: kind.component === 'sub_agents' ? 'invalid-sub-agent' : 'invalid-skill',
-      severity: isSkipped && !isBorrowed(definition, profile) ? 'error' : 'warning',
+      severity: isSkipped && !isInOtherCliFolder(definition, profile) ? 'error' : 'warning',
       ...{ file, line, problem, fix },
     },
   ];
@@ -101,7 +105,7 @@ export function definitionFaults(
     return report(`${subject} (${fault.problem}), ${result}`, fix, isSkipped, fault.line);
   }
   const isDescribed = !isMarkdown && JSON.stringify([...settings.values()]).includes(`${path.posix.basename(file)}"`);
-  const lacking = isDescribed ? [] : lackingKeys(definition);
+  const lacking = isDescribed ? [] : missingKeys(definition);
   if (lacking.length > 0 && definition.source === undefined) {
     const fix = 'Start the file, on its first line, with a block between --- lines that gives name and description.';
     return report(`it has no name or description in front matter at its start, so ${title} skips it`, fix);
@@ -121,7 +125,7 @@ export function definitionFaults(
 }
 
 /** Whether it lies in another CLI's folder, and so may never have been meant for this one. */
-function isBorrowed({ file, kind }: Definition, profile: Profile): boolean {
+function isInOtherCliFolder({ file, kind }: Definition, profile: Profile): boolean {
   const { folders, loading } = cliFactsOf(profile);
   return Boolean(loading?.definitions?.includes(kind)) && !isInFolders(folders, fromProjectFolder(profile, file));
 }
@@ -131,7 +135,7 @@ export function listingOf({ file, kind, keys, body, isNote }: Definition): strin
   const { listed = ['name', 'description'], unlisted_by: switches = [], longest_listing: longest } = kind;
   if (isNote || switches.some((key) => keys[key] && keys[key] !== 'false')) return '';
   const { dir, base, name } = path.posix.parse(file);
-  const defaults: Settings = {
+  const defaults: AgentSettings = {
     name: base === SKILL_FILE ? path.posix.basename(dir) : name,
     description: body
       .split('\n', 1)[0]

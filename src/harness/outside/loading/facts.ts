@@ -126,7 +126,7 @@ export type LoadingFacts = FromSchema<typeof loadingSchema>;
 export type DefinitionKind = FromSchema<typeof definitionKind>;
 export type HookFacts = FromSchema<typeof hookFacts>;
 
-export type Keys = (string | number)[];
+export type SettingKeys = (string | number)[];
 
 /** Something in a file that keeps the CLI from using it as meant. An audit reports it, and no change may add it. */
 export interface LoadFault {
@@ -136,7 +136,7 @@ export interface LoadFault {
   severity: 'error' | 'warning';
   file: string;
   /** Where it stands in the settings or the front matter. */
-  keys?: Keys;
+  keys?: SettingKeys;
   line?: number;
   problem: string;
   fix: string;

@@ -1,7 +1,7 @@
 import { parseDocument } from 'yaml';
 import { isRecord } from '../../../support/schema.js';
 import { splitFrontMatter } from '../../skill.js';
-import type { Settings } from '../settings.js';
+import type { AgentSettings } from '../settings.js';
 import type { DefinitionKind } from './facts.js';
 
 const BLOCK = /^---[ \t]*\n([\s\S]*?)---[ \t]*(?:\n|$)/;
@@ -13,7 +13,7 @@ export interface FrontMatter {
   /** Absent if the file does not start with a block between --- lines. */
   source?: string;
   /** Empty if there is a fault. */
-  keys: Settings;
+  keys: AgentSettings;
   body: string;
   fault?: { problem: string; line: number };
 }
@@ -50,7 +50,7 @@ function quoted(source: string, repairs: DefinitionKind['repairs']): string {
   });
 }
 
-function parse(source: string): { keys: Settings } | NonNullable<FrontMatter['fault']> {
+function parse(source: string): { keys: AgentSettings } | NonNullable<FrontMatter['fault']> {
   try {
     const document = parseDocument(source, { uniqueKeys: false, logLevel: 'silent' });
     const error = document.errors.find(({ code }) => code !== 'KEY_OVER_1024_CHARS');

@@ -9,16 +9,21 @@ import type { HookFacts, LoadFault } from './facts.js';
 const LIST_OF_NAMES = /^[\w\s,|-]+$/;
 const NAMES_ONLY = "A matcher sees only the tool's name. Test the arguments in the hook.";
 
-type Miss = Pick<LoadFault, 'severity' | 'problem' | 'fix'>;
+type MatcherFault = Pick<LoadFault, 'severity' | 'problem' | 'fix'>;
 
 /** One name that matches is enough. `Edit|MultiEdit` still works, and serves older versions too. */
-export function missOf(matcher: string, event: string, facts: HookFacts, title: string): Miss | undefined {
+export function hookMatcherFault(
+  matcher: string,
+  event: string,
+  facts: HookFacts,
+  title: string,
+): MatcherFault | undefined {
   const isOfTool = facts.tool_events.includes(event);
   const known = isOfTool ? facts.tools : facts.occasions?.[event];
   if (!known || /^\*?$/.test(matcher.trim())) return undefined;
   const subject = `the matcher ${JSON.stringify(oneLine(matcher, 80))}`;
   const problem = `${subject} matches no ${isOfTool ? 'tool' : `${event} event`} of ${title}, so its hooks never run`;
-  const unmatched = (fix: string): Miss => ({ severity: 'warning', problem, fix });
+  const unmatched = (fix: string): MatcherFault => ({ severity: 'warning', problem, fix });
   const names = matcher.split(/[|,]/).map((name) => name.trim());
   const [first = ''] = names;
   const inItsPlace = (name: string) =>

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { projectRootPattern } from '../mentions.js';
-import type { Launch } from '../settings.js';
+import type { HookOrServer } from '../settings.js';
 
 /** Stands for the workspace's top in a command. No path holds it. */
 const TOP = '\0';
@@ -17,9 +17,9 @@ const SCRIPT = /\.(?:py|(?:ba|z)?sh|[cm]?[jt]s|rb|pl|php|ps1)$/;
 const OTHER_INPUT = /^(?:-[cemp]|--(?:eval|print|command))$/i;
 const OTHER_FOLDER = /^(?:-C|--(?:directory|dir|cwd|prefix|filter))(?:=|$)/;
 /** The command looks before it runs, or makes the script ready. */
-const CAREFUL = /^(?:\[\[?|if|test|command|type|which|chmod|ls|stat)$/;
+const CHECKS_FIRST = /^(?:\[\[?|if|test|command|type|which|chmod|ls|stat)$/;
 
-export interface Script {
+export interface NeededScript {
   /** From the workspace's top, unless it is absolute. */
   file: string;
   /** What runs it. With none, the system does, by its first line. */
@@ -32,9 +32,13 @@ export interface PluginRoot {
   variables: readonly string[];
 }
 
-export const isBuilt = (file: string) => /(?:^|\/)(?:node_modules|dist|build|out|target|\.?venv|vendor)\//.test(file);
+export const isInBuildFolder = (file: string) =>
+  /(?:^|\/)(?:node_modules|dist|build|out|target|\.?venv|vendor)\//.test(file);
 
-export function scriptsNeededBy({ command, settings }: Pick<Launch, 'command' | 'settings'>, plugin?: PluginRoot) {
+export function scriptsNeededBy(
+  { command, settings }: Pick<HookOrServer, 'command' | 'settings'>,
+  plugin?: PluginRoot,
+) {
   if (command.includes('<<') || settings.enabled === false || settings.disabled === true) return [];
   const variables = plugin?.variables.join('|');
   const root = plugin ? String.raw`\$(?:${variables})\b|\$\{(?:${variables})(?::-[^}]*)?\}` : projectRootPattern();
@@ -48,13 +52,13 @@ export function scriptsNeededBy({ command, settings }: Pick<Launch, 'command' | 
 }
 
 /** `start` is the working folder, if that is known. */
-function scriptsIn(line: string, start: string | undefined): Script[] {
+function scriptsIn(line: string, start: string | undefined): NeededScript[] {
   // With a fallback after it, a script may well be optional.
   if (/\|\|(?!\s*(?:true|:|exit\b|echo\b))/.test(line)) return [];
   let folder = start;
   const commands = commandsIn(line);
-  if (commands.some(([program = '']) => CAREFUL.test(program))) return [];
-  return commands.flatMap((words): Script[] => {
+  if (commands.some(([program = '']) => CHECKS_FIRST.test(program))) return [];
+  return commands.flatMap((words): NeededScript[] => {
     const [program = '', ...rest] = words;
     if (program === 'cd' || program === 'pushd') {
       folder = placeOf(rest[0] ?? '~', folder);
@@ -69,7 +73,7 @@ function scriptsIn(line: string, start: string | undefined): Script[] {
 }
 
 /** In words such as `uv run --quiet python a.py`, up to the first program that is not known to run a script. */
-function scriptAmong(words: readonly string[], start: string | undefined): Script[] {
+function scriptAmong(words: readonly string[], start: string | undefined): NeededScript[] {
   let [folder, interpreter, isValue] = [start, '', false];
   for (const word of words) {
     const name = path.posix.basename(word);

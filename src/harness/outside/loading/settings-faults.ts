@@ -4,18 +4,18 @@ import { isRecord } from '../../../support/schema.js';
 import { didYouMean } from '../../../support/text.js';
 import { agentTitle, cliFactsOf } from '../../cli-facts.js';
 import type { Profile } from '../../profile.js';
-import type { Settings } from '../settings.js';
-import type { HookFacts, Keys, LoadFault } from './facts.js';
-import { missOf } from './matchers.js';
+import type { AgentSettings } from '../settings.js';
+import type { HookFacts, LoadFault, SettingKeys } from './facts.js';
+import { hookMatcherFault } from './matchers.js';
 
 const SHAPE = 'An event takes a list such as [{ "matcher": "", "hooks": [{ "type": "command", "command": "..." }] }].';
 /** A shell does not start in this time. */
 const TOO_FEW_MS = 10;
 
-type Report = (keys: Keys, problem: string, fix: string, more?: Partial<LoadFault>) => LoadFault[];
+type Report = (keys: SettingKeys, problem: string, fix: string, more?: Partial<LoadFault>) => LoadFault[];
 
 /** What the CLI would skip in one file of settings, or in front matter. */
-export function settingsFaults(file: string, settings: Settings, profile: Profile): LoadFault[] {
+export function settingsFaults(file: string, settings: AgentSettings, profile: Profile): LoadFault[] {
   const retired = Object.entries(cliFactsOf(profile).loading?.retired_keys ?? {}).filter(([key]) => key in settings);
   return [
     ...retired.map(([key, successor]): LoadFault => {
@@ -27,7 +27,7 @@ export function settingsFaults(file: string, settings: Settings, profile: Profil
   ];
 }
 
-function serverFaults(file: string, { mcpServers }: Settings, profile: Profile): LoadFault[] {
+function serverFaults(file: string, { mcpServers }: AgentSettings, profile: Profile): LoadFault[] {
   const facts = cliFactsOf(profile).loading?.servers;
   if (!facts || !isRecord(mcpServers) || isEmpty(mcpServers)) return [];
   const fault = {
@@ -54,7 +54,7 @@ function serverFaults(file: string, { mcpServers }: Settings, profile: Profile):
   });
 }
 
-function shapeFaults(file: string, settings: Settings, profile: Profile): LoadFault[] {
+function shapeFaults(file: string, settings: AgentSettings, profile: Profile): LoadFault[] {
   const { hooks: facts, needed_keys: needed, only_keys: only } = cliFactsOf(profile).loading ?? {};
   const title = agentTitle(profile);
   const report: Report = (keys, problem, fix, more) => [
@@ -84,7 +84,7 @@ function shapeFaults(file: string, settings: Settings, profile: Profile): LoadFa
         rule: 'unknown-hook-event',
       });
     }
-    const skip = (at: Keys, cause: string, fix = SHAPE) =>
+    const skip = (at: SettingKeys, cause: string, fix = SHAPE) =>
       report(at, `${title} cannot run this ${event} hook: ${cause}`, fix);
     if (!Array.isArray(groups)) return skip(keys, 'it is not in a list');
     return groups.flatMap((group: unknown, index) => {
@@ -92,7 +92,7 @@ function shapeFaults(file: string, settings: Settings, profile: Profile): LoadFa
       if (!isRecord(group) || !Array.isArray(group.hooks)) return skip(at, 'it has no list of "hooks"');
       const { matcher, hooks: handlers } = group;
       if (typeof (matcher ?? '') !== 'string') return skip(at, 'its matcher is not text');
-      const miss = typeof matcher === 'string' && handlers.length > 0 && missOf(matcher, event, facts, title);
+      const miss = typeof matcher === 'string' && handlers.length > 0 && hookMatcherFault(matcher, event, facts, title);
       return [
         ...(miss ? [{ rule: 'hook-matches-nothing', file, keys: [...at, 'matcher'], ...miss }] : []),
         ...handlers.flatMap((handler: unknown, place) => {

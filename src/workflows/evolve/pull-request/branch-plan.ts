@@ -6,7 +6,7 @@ import { ManifestFolder } from '../../../harness/folding/folder.js';
 import { foldedTexts } from '../../../harness/folding/record.js';
 import type { Branches } from '../../../harness/git-branch.js';
 import { type Manifest, manifestPath } from '../../../harness/manifest.js';
-import { locate, treeAt } from '../../../harness/outside/tree.js';
+import { resolveInTree, treeAt } from '../../../harness/outside/tree.js';
 import { resolveLinksInPlan, resolveLinksInSecrets } from '../../../harness/real-paths.js';
 import { planAroundSecrets } from '../../../harness/secrets/delivery.js';
 import { hideSecrets, sitesBeyond, sitesIn } from '../../../harness/secrets/placeholders.js';
@@ -123,7 +123,7 @@ async function manifestsAt({ run, workspace }: BranchSite, commit: string): Prom
   const tree = treeAt(workspace, commit);
   const texts = foldedTexts(await ManifestFolder.read(tree));
   for (const file of run.state.rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : []))) {
-    const { real, kind } = await locate(tree, file);
+    const { real, kind } = await resolveInTree(tree, file);
     if (kind === 'file') texts.set(file, decodeText(await tree.read(real)));
   }
   return texts;
@@ -134,7 +134,7 @@ export async function harnessAt({ run, workspace }: BranchSite, commit: string, 
   const files = new Map(await layoutOfRun(run).readAt(workspace, commit, { hide: (saved) => saved }));
   const tree = treeAt(workspace, commit);
   for (const file of [...known].filter((each) => !files.has(each))) {
-    const { real, kind } = await locate(tree, file);
+    const { real, kind } = await resolveInTree(tree, file);
     if (kind === 'file') files.set(file, await tree.read(real));
   }
   return files;

@@ -5,7 +5,7 @@ import path from 'node:path';
 import type { Config } from '../../../config/config.js';
 import { isKept } from '../../../harness/manifest.js';
 import { filesOfChange } from '../../../harness/manifest-file.js';
-import { locate, treeOnDisk } from '../../../harness/outside/tree.js';
+import { resolveInTree, treeOnDisk } from '../../../harness/outside/tree.js';
 import { masksOf } from '../../../harness/secrets/masks.js';
 import { hideSecrets } from '../../../harness/secrets/placeholders.js';
 import { WorkTree } from '../../../harness/work-tree.js';
@@ -117,7 +117,7 @@ async function realPathsOf(run: Run): Promise<Map<string, string>> {
   const tree = treeOnDisk(run.userWorkspace);
   const realPaths = new Map<string, string>();
   for (const file of new Set(run.state.rounds.flatMap(changesOf).flatMap(filesOfChange)))
-    realPaths.set(file, (await locate(tree, file).catch(() => undefined))?.real ?? file);
+    realPaths.set(file, (await resolveInTree(tree, file).catch(() => undefined))?.real ?? file);
   return realPaths;
 }
 
