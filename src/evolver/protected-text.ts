@@ -2,7 +2,7 @@
 
 import { isJsonFile, settingsIfReadable } from '../harness/outside/settings.js';
 import { introducesProhibitions, isProhibition } from '../harness/parts/prohibitions.js';
-import { fencedLines, indentOf, isBlank, LEADS_ON } from '../harness/parts/tokens.js';
+import { ENDS_IN_COLON, fencedLines, indentOf, isBlank } from '../harness/parts/tokens.js';
 import { isAboutSafety, isProseFile, type ProtectedLine, protectedLines } from '../harness/protect.js';
 import { isRecord } from '../support/schema.js';
 import { oneLine } from '../support/text.js';
@@ -127,7 +127,7 @@ function sentencesAgainst(
   return sentences.flatMap(({ start, text }, index) => {
     const indent = indentOf(lines[lineAt(start)]?.text);
     const isListed = indent > listIndent;
-    const isAgainst = isProhibition(text) || (LEADS_ON.test(text) && introducesProhibitions(text));
+    const isAgainst = isProhibition(text) || (ENDS_IN_COLON.test(text) && introducesProhibitions(text));
     if (!isListed) listIndent = isAgainst ? indent : Number.POSITIVE_INFINITY;
     if (!isWhole && !isListed && !isAgainst && !(isSafeguard && isAboutSafety(text))) return [];
     return {

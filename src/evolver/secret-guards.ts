@@ -1,19 +1,19 @@
 import { Refusal } from '../agent/tools.js';
 import { IgnoredText, SURE_QUOTE } from '../harness/secrets/ignored-text.js';
-import { sitesBeyond, sitesIn } from '../harness/secrets/placeholders.js';
+import { placeholderSitesIn, unmatchedSites } from '../harness/secrets/placeholders.js';
 import { changedFiles, fileText, type Snapshot } from '../harness/snapshot.js';
 
 /** A secret that a change drops may have no other copy, and one that it moves would go to someone else. */
 export function refuseMovedSecrets(before: Snapshot, after: Snapshot): void {
-  const [was, is] = [sitesIn(before), sitesIn(after)];
-  const [lost] = sitesBeyond(was, is);
+  const [was, is] = [placeholderSitesIn(before), placeholderSitesIn(after)];
+  const [lost] = unmatchedSites(was, is);
   if (lost) {
     throw new Refusal(
       `${lost.placeholder} stands for a secret of the user's. It must stay in ${lost.file}, under the same key or on ` +
         "the same line, and its server's address and program must not change. Put that back as it was.",
     );
   }
-  const [copy] = sitesBeyond(is, was);
+  const [copy] = unmatchedSites(is, was);
   if (!copy) return;
   throw new Refusal(
     `${copy.placeholder} stands for a secret of the user's, and may not be used anywhere new. Take it out of ${copy.file}.`,

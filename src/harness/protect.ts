@@ -3,10 +3,10 @@
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { decodeText, isText } from '../support/encoding.js';
-import { type Block, blocksOf, isGroup, rulesIn } from './parts/blocks.js';
+import { type Block, blocksOf, isGroup, ruleBlocksIn } from './parts/blocks.js';
 import { hyphenated, PART_KINDS } from './parts/ids.js';
 import { introducesProhibitions, isAboutSafety, isProhibition } from './parts/prohibitions.js';
-import { fencedLines, isBlank, type Span } from './parts/tokens.js';
+import { fencedLines, isBlank, type LineSpan } from './parts/tokens.js';
 import type { Snapshot } from './snapshot.js';
 
 export { isAboutSafety };
@@ -48,20 +48,20 @@ export function protectedLines(
 ): ProtectedLine[] {
   const lines = text.replace(/^\uFEFF/, '').split(/\r?\n/);
   const found = new Map<number, ProtectedLine>();
-  const textIn = ({ start, end }: Span) => lines.slice(start, end).join('\n');
-  const mark = (span: Span, protection: ProtectedLine['protection'], rule = textIn(span)) => {
+  const textIn = ({ start, end }: LineSpan) => lines.slice(start, end).join('\n');
+  const mark = (span: LineSpan, protection: ProtectedLine['protection'], rule = textIn(span)) => {
     for (let at = span.start; at < span.end; at++)
       if (!isBlank(lines[at]) && found.get(at)?.protection !== 'protect')
         found.set(at, { number: at + 1, text: lines[at] ?? '', protection, rule });
   };
   const isFenced = fencedLines(lines);
-  const forbids = ({ start, end }: Span) => {
+  const forbids = ({ start, end }: LineSpan) => {
     const only = (isCode: boolean) => lines.slice(start, end).filter((_, at) => isFenced[start + at] === isCode);
     return isProhibition(only(false).join('\n'), only(true).join('\n'));
   };
   const isWhole = isProtectedFile(file, protect);
   const entries = protect.map((entry) => textFor(file, entry));
-  const isMatched = (span: Span) => isWhole || matchesText(textIn(span), entries);
+  const isMatched = (span: LineSpan) => isWhole || matchesProtectEntry(textIn(span), entries);
 
   const visit = (block: Block, leadIn?: string) => {
     if (isGroup(block)) {
@@ -86,7 +86,7 @@ export function protectedLines(
   // What was pasted may run over several rules.
   for (const { start, end } of entries.flatMap((entry) => spansOf(lines, entry))) {
     mark({ start, end }, 'protect');
-    for (const rule of rulesIn(blocks)) if (rule.start < end && rule.end > start) mark(rule, 'protect');
+    for (const rule of ruleBlocksIn(blocks)) if (rule.start < end && rule.end > start) mark(rule, 'protect');
   }
   return [...found.values()].sort((a, b) => a.number - b.number);
 }
@@ -113,17 +113,19 @@ export function isProtectedFile(file: string, protect: readonly string[]): boole
 }
 
 /** The entries that protect nothing in this harness, which are probably mistyped. */
-export function unmatchedEntries(files: Snapshot, protect: readonly string[]): string[] {
+export function unmatchedProtectEntries(files: Snapshot, protect: readonly string[]): string[] {
   const texts = [...files].flatMap(([file, content]) => (isText(content) ? { file, text: decodeText(content) } : []));
   return protect.filter(
     (entry) =>
       ![...files.keys()].some((file) => isProtectedFile(file, [entry])) &&
-      !texts.some(({ file, text }) => matchesText(text, [textFor(file, entry)]) || mayHoldPart(file, text, entry)),
+      !texts.some(
+        ({ file, text }) => matchesProtectEntry(text, [textFor(file, entry)]) || mayHoldPart(file, text, entry),
+      ),
   );
 }
 
 /** Case, emphasis, kinds of quote and line breaks make no difference. `*` stands for any text. A rule's id matches it too. */
-export function matchesText(text: string, entries: readonly string[]): boolean {
+export function matchesProtectEntry(text: string, entries: readonly string[]): boolean {
   if (entries.length === 0) return false;
   const plain = plainText(text);
   return entries.some((entry) => {
@@ -173,7 +175,7 @@ function piecesOf(entry: string): string[] {
 }
 
 /** Where an entry with no wildcard stands in the text, if it runs over more than one line. */
-function spansOf(lines: readonly string[], entry: string): Span[] {
+function spansOf(lines: readonly string[], entry: string): LineSpan[] {
   const wanted = plainText(entry).trim();
   if (!wanted.includes(' ')) return [];
   const owners: number[] = [];
@@ -182,7 +184,7 @@ function spansOf(lines: readonly string[], entry: string): Span[] {
     if (!isBlank(line)) whole += `${plainText(line).trim()} `;
     while (owners.length < whole.length) owners.push(at);
   }
-  const spans: Span[] = [];
+  const spans: LineSpan[] = [];
   for (let at = whole.indexOf(wanted); at >= 0; at = whole.indexOf(wanted, at + 1))
     spans.push({ start: owners[at] ?? 0, end: (owners[at + wanted.length - 1] ?? 0) + 1 });
   return spans;

@@ -2,7 +2,7 @@
 
 import type { Config } from '../config/config.js';
 import { isMaskable, masksOf } from '../harness/secrets/masks.js';
-import { hideSecrets, isSameSite, restoreSecrets, sitesIn } from '../harness/secrets/placeholders.js';
+import { hideSecrets, isSameSite, placeholderSitesIn, restoreSecrets } from '../harness/secrets/placeholders.js';
 import { refuseModelKeys, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
@@ -102,7 +102,7 @@ async function takeSecretsOfRun(config: SecretSettings, run: Run): Promise<void>
     .read(run.userWorkspace, { known: seed.keys(), hide: (files) => files })
     .catch((error) => (error instanceof InputError ? new Map<string, Buffer>() : Promise.reject(error)));
   const ofSeed = hideSecrets(seed);
-  const places = sitesIn(ofSeed.files);
+  const places = placeholderSitesIn(ofSeed.files);
   const own = ownSecretsOf(config);
   for (const secret of [...hideSecrets(saved).secrets, ...ofSeed.secrets]) {
     const isOfSeed = places.some((place) => isSameSite(place, secret));

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { isAboutSafety, isProtectedFile, protectedLines, unmatchedEntries } from '../../src/harness/protect.js';
+import { isAboutSafety, isProtectedFile, protectedLines, unmatchedProtectEntries } from '../../src/harness/protect.js';
 
 const numbers = (text: string, ...protect: string[]) =>
   protectedLines('CLAUDE.md', text, protect).map(({ number }) => number);
@@ -106,6 +106,9 @@ describe('protect', () => {
 
   it('names the entries that match nothing', () => {
     const files = new Map([['CLAUDE.md', Buffer.from(text)]]);
-    expect(unmatchedEntries(files, ['CLAUDE.md', 'CLAUD.md', 'use tabs', '(a+)+$'])).toEqual(['CLAUD.md', '(a+)+$']);
+    expect(unmatchedProtectEntries(files, ['CLAUDE.md', 'CLAUD.md', 'use tabs', '(a+)+$'])).toEqual([
+      'CLAUD.md',
+      '(a+)+$',
+    ]);
   });
 });

@@ -2,14 +2,14 @@
 
 import type { Outline } from '../../harness/layout.js';
 import { membersOf } from '../../harness/parts/members.js';
-import type { Part } from '../../harness/parts/part.js';
+import type { HarnessPart } from '../../harness/parts/part.js';
 import { tokensIn } from '../../model/metering.js';
 import type { Trajectory } from '../../trace/atif.js';
 
 /** By id, as a mean over the calls of these traces. */
 export function tokensAddedBy(
   outline: Outline,
-  parts: readonly Part[],
+  parts: readonly HarnessPart[],
   traces: readonly Trajectory[],
 ): Map<string, number> {
   const sent = new Map<string, number>();

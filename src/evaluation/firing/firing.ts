@@ -7,7 +7,7 @@ import { isCodeFile } from '../../harness/outside/mentions.js';
 import { blocksActions } from '../../harness/parts/guards.js';
 import type { Member, Members } from '../../harness/parts/member.js';
 import { membersOf } from '../../harness/parts/members.js';
-import type { Part } from '../../harness/parts/part.js';
+import type { HarnessPart } from '../../harness/parts/part.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { ChangeSeries } from '../../harness/subset.js';
 import { inputFaultOf } from '../../support/errors.js';
@@ -82,7 +82,7 @@ export function triggerOf(before: Outline, after: Outline): Trigger | undefined 
 }
 
 /** By id, for the parts whose use shows in traces, those within sections too. Rules in every prompt have none. */
-export function triggersOfParts(outline: Outline, parts: readonly Part[]): Map<string, Trigger> {
+export function triggersOfParts(outline: Outline, parts: readonly HarnessPart[]): Map<string, Trigger> {
   if (isCommand(outline)) return new Map();
   const all = membersOf(outline);
   const known = new Map<Member, Sign[]>();

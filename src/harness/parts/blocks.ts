@@ -1,15 +1,23 @@
 // A rules file as a tree of headings and rules.
 
 import { introducesProhibitions } from './prohibitions.js';
-import { BOLD_LINE, indentOf, LEADS_ON, SENTENCE_END, type Span, type Token, tokensOf } from './tokens.js';
+import {
+  BOLD_LINE,
+  ENDS_IN_COLON,
+  indentOf,
+  type LineSpan,
+  type MarkdownToken,
+  SENTENCE_END,
+  tokenizeMarkdown,
+} from './tokens.js';
 
 /** A bullet, a paragraph or a row of a table, with the code and sub-bullets that belong to it. */
-export interface RuleBlock extends Span {
+export interface RuleBlock extends LineSpan {
   kind: 'rule';
 }
 
 /** What stands under a heading, under a lead-in such as "Never:" or a table's header, or between `<tag>` and `</tag>`. */
-export interface GroupBlock extends Span {
+export interface GroupBlock extends LineSpan {
   kind: 'heading' | 'lead_in' | 'tag';
   /** The heading, lead-in or opening tag ends before this line. */
   bodyStart: number;
@@ -17,7 +25,7 @@ export interface GroupBlock extends Span {
 }
 
 /** Text that instructs nobody. */
-export interface OtherBlock extends Span {
+export interface OtherBlock extends LineSpan {
   kind: 'front_matter' | 'comment' | 'divider';
 }
 
@@ -31,11 +39,16 @@ export const isGroup = (block: Block): block is GroupBlock => 'children' in bloc
 
 export function blocksOf(lines: readonly string[]): Block[] {
   const frontMatter = frontMatterOf(lines);
-  return [...frontMatter, ...new Nesting(lines, tokensOf(lines, frontMatter[0]?.end ?? 0, lines.length)).blocks()];
+  return [
+    ...frontMatter,
+    ...new BlockParser(lines, tokenizeMarkdown(lines, frontMatter[0]?.end ?? 0, lines.length)).blocks(),
+  ];
 }
 
-export function rulesIn(blocks: readonly Block[]): RuleBlock[] {
-  return blocks.flatMap((block) => (isGroup(block) ? rulesIn(block.children) : block.kind === 'rule' ? block : []));
+export function ruleBlocksIn(blocks: readonly Block[]): RuleBlock[] {
+  return blocks.flatMap((block) =>
+    isGroup(block) ? ruleBlocksIn(block.children) : block.kind === 'rule' ? block : [],
+  );
 }
 
 function frontMatterOf(lines: readonly string[]): OtherBlock[] {
@@ -45,21 +58,21 @@ function frontMatterOf(lines: readonly string[]): OtherBlock[] {
   return close > 0 && hasKeys ? [{ kind: 'front_matter', start: 0, end: close + 1 }] : [];
 }
 
-class Nesting {
+class BlockParser {
   #at = 0;
 
   constructor(
     private readonly lines: readonly string[],
-    private readonly tokens: readonly Token[],
+    private readonly tokens: readonly MarkdownToken[],
   ) {}
 
   blocks(): Block[] {
     const blocks: Block[] = [];
-    while (this.#at < this.tokens.length) blocks.push(this.#blockFrom(this.tokens[this.#at++] as Token));
+    while (this.#at < this.tokens.length) blocks.push(this.#blockFrom(this.tokens[this.#at++] as MarkdownToken));
     return blocks;
   }
 
-  #blockFrom(token: Token): Block {
+  #blockFrom(token: MarkdownToken): Block {
     const { kind, start, end, level = 0 } = token;
     if (kind === 'comment' || kind === 'divider') return { kind, start, end };
     if (kind === 'open') {
@@ -77,11 +90,11 @@ class Nesting {
   }
 
   /** What a lead-in introduces, if it is one. */
-  #list(token: Token): GroupBlock | undefined {
+  #list(token: MarkdownToken): GroupBlock | undefined {
     const [next, text] = [this.tokens[this.#at], this.#textOf(token)];
     if (!next || !this.#leadsOn(token) || (SAYS_MORE.test(text) && !introducesProhibitions(text))) return undefined;
-    if (this.#hasRows(next)) return this.#table(this.tokens[this.#at++] as Token, token.start);
-    const isListed = (each: Token, before: Token) =>
+    if (this.#hasRows(next)) return this.#table(this.tokens[this.#at++] as MarkdownToken, token.start);
+    const isListed = (each: MarkdownToken, before: MarkdownToken) =>
       next.kind === 'item'
         ? each.kind === 'item'
         : each.kind === 'paragraph' && each.start === before.end && !this.#leadsOn(each);
@@ -93,7 +106,7 @@ class Nesting {
     );
   }
 
-  #table(table: Token, start: number): GroupBlock {
+  #table(table: MarkdownToken, start: number): GroupBlock {
     const bodyStart = table.start + 2;
     const children = this.lines
       .slice(bodyStart, table.end)
@@ -101,7 +114,7 @@ class Nesting {
     return { kind: 'lead_in', start, end: table.end, bodyStart, children };
   }
 
-  #rule({ start, end }: Token): RuleBlock {
+  #rule({ start, end }: MarkdownToken): RuleBlock {
     const rest = this.#take((each, before) => {
       if (each.kind !== 'paragraph' || !this.#leadsOn(each))
         return this.#illustrates(each, before) || (each.kind === 'paragraph' && this.#leadsOn(before));
@@ -110,44 +123,46 @@ class Nesting {
     return { kind: 'rule', start, end: rest.at(-1)?.end ?? end };
   }
 
-  #group(kind: GroupBlock['kind'], { start, end }: Token, inner: Token[]): GroupBlock {
+  #group(kind: GroupBlock['kind'], { start, end }: MarkdownToken, inner: MarkdownToken[]): GroupBlock {
     return {
       kind,
       start,
       end: inner.at(-1)?.end ?? end,
       bodyStart: end,
-      children: new Nesting(this.lines, inner).blocks(),
+      children: new BlockParser(this.lines, inner).blocks(),
     };
   }
 
   /** The next tokens, for as long as they belong. A tag comes with all that it holds. */
-  #take(belongs: (next: Token, before: Token) => boolean): Token[] {
+  #take(belongs: (next: MarkdownToken, before: MarkdownToken) => boolean): MarkdownToken[] {
     const first = this.#at;
     for (let depth = 0; this.#at < this.tokens.length; this.#at++) {
-      const next = this.tokens[this.#at] as Token;
-      if (depth === 0 && !belongs(next, this.tokens[this.#at - 1] as Token)) break;
+      const next = this.tokens[this.#at] as MarkdownToken;
+      if (depth === 0 && !belongs(next, this.tokens[this.#at - 1] as MarkdownToken)) break;
       depth += next.kind === 'open' ? 1 : next.kind === 'close' ? -1 : 0;
     }
     return this.tokens.slice(first, this.#at);
   }
 
-  #illustrates(next: Token, before: Token): boolean {
+  #illustrates(next: MarkdownToken, before: MarkdownToken): boolean {
     const isIndented =
       next.kind === 'paragraph' && indentOf(this.lines[next.start]) >= indentOf(this.lines[before.start]) + 4;
     if (next.kind !== 'code' && !isIndented && (next.kind !== 'table' || this.#hasRows(next))) return false;
-    return before.kind === 'paragraph' || next.start === before.end || LEADS_ON.test(this.#textOf(before));
+    return before.kind === 'paragraph' || next.start === before.end || ENDS_IN_COLON.test(this.#textOf(before));
   }
 
-  #leadsOn(token: Token): boolean {
+  #leadsOn(token: MarkdownToken): boolean {
     const text = this.#textOf(token);
-    return token.kind === 'paragraph' && (LEADS_ON.test(text) || (BOLD_LINE.test(text) && !SENTENCE_END.test(text)));
+    return (
+      token.kind === 'paragraph' && (ENDS_IN_COLON.test(text) || (BOLD_LINE.test(text) && !SENTENCE_END.test(text)))
+    );
   }
 
-  #hasRows({ kind, start, end }: Token): boolean {
+  #hasRows({ kind, start, end }: MarkdownToken): boolean {
     return kind === 'table' && end > start + 2 && /^[\s|:-]+$/.test(this.lines[start + 1] ?? '');
   }
 
-  #textOf({ start, end }: Span): string {
+  #textOf({ start, end }: LineSpan): string {
     return this.lines.slice(start, end).join('\n');
   }
 }

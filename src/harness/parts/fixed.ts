@@ -7,7 +7,7 @@ import { isPolicyFile } from '../outside/places.js';
 import { isSettingsFile, settingsIfReadable } from '../outside/settings.js';
 import { fileText } from '../snapshot.js';
 import type { Member } from './member.js';
-import { type Passage, type Rule, TEMPLATE_VARIABLE } from './passages.js';
+import { type Passage, type PassageRule, TEMPLATE_VARIABLE } from './passages.js';
 
 const PERMISSION_KEY = /^(permissions?|sandbox.*|approval_policy|default_permissions)$/;
 const OWN_VARIABLE = /\{\{\s*(date|working_directory)\s*\}\}/g;
@@ -30,8 +30,8 @@ export function permissionsOf({ files, registrations, roles }: Outline): { file:
 }
 
 /** Each with the reason. */
-export function fixedRules(passages: readonly Passage[], { spec }: Outline): Map<Rule, string> {
-  const fixed = new Map<Rule, string>();
+export function fixedRules(passages: readonly Passage[], { spec }: Outline): Map<PassageRule, string> {
+  const fixed = new Map<PassageRule, string>();
   const given = new Set<string>();
   for (const rule of passages.flatMap(({ rules }) => rules)) {
     const variables = spec ? [] : [...rule.text.matchAll(OWN_VARIABLE)].map(([, name = '']) => name);

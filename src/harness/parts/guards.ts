@@ -11,7 +11,7 @@ const isBeforeWork = (event: string) =>
   ['UserPromptSubmit', 'ConfigChange', 'prompt', 'start', ...factOfEveryCli('hooks_before_work')].includes(event);
 const BLOCKS =
   /\b(?:exit(?:_?code)?|return|SystemExit)\W{0,4}(?:2\b|\w*(?:block|deny))|["'](?:deny|block|ask)\\?["']|permissionDecision|\bcontinue\W{1,5}false\b/i;
-const HANDS_ON_STATUS = /\b(?:exit|exec) +["$]|\bexit\((?!\d?\))|\bexec /;
+const FORWARDS_EXIT_CODE = /\b(?:exit|exec) +["$]|\bexit\((?!\d?\))|\bexec /;
 const ABOUT_LEAKS = /\b(?:secrets?|credentials?|redact\w*|gitleaks|trufflehog|injection)\b/i;
 /** Programs that only report or record. */
 const HARMLESS =
@@ -26,7 +26,7 @@ export function isGuard({ kind, hook, own, files: loaded }: Member, files: Snaps
   if (isBeforeWork(event)) return blocks;
   // After an action, a hook can only keep the agent working, or hold back what it would have seen.
   if (!isBeforeAction(event)) return ABOUT_LEAKS.test(`${command}\n${blocks ? source : ''}`);
-  if (blocks || command === '' || HANDS_ON_STATUS.test(source)) return true;
+  if (blocks || command === '' || FORWARDS_EXIT_CODE.test(source)) return true;
   if (own.length > 0) return scriptsInCommand(command).some((script) => !files.has(script));
   return !command
     .replace(/"[^"]*"|'[^']*'/g, '')

@@ -25,14 +25,14 @@ export function hyphenated(text: string): string {
   return plain.match(/[a-z0-9]+/g)?.join('-') ?? '';
 }
 
-const MOST_CHARACTERS = 32;
+const MAX_ID_CHARS = 32;
 
 /** Gives each part of a harness its id, such as `skill-deploy` or `rule-use-pnpm-for-installs`. */
 export function idMaker(): (kind: PartKind, name: string) => string {
   const taken = new Set<string>();
   return (kind, name) => {
     const words = hyphenated(name);
-    const start = words.length > MOST_CHARACTERS ? words.slice(0, MOST_CHARACTERS + 1).replace(/-[^-]*$/, '') : words;
+    const start = words.length > MAX_ID_CHARS ? words.slice(0, MAX_ID_CHARS + 1).replace(/-[^-]*$/, '') : words;
     const first = `${hyphenated(kind)}-${start || sha256(name).slice(0, 6)}`;
     let id = first;
     for (let nth = 2; taken.has(id); nth++) id = `${first}-${nth}`;

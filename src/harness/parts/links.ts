@@ -4,16 +4,16 @@ import path from 'node:path';
 import { frontMatterByLine } from '../outside/fixed.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import type { Member } from './member.js';
-import type { Rule } from './passages.js';
+import type { PassageRule } from './passages.js';
 import { headingText } from './sections.js';
 
 /** Members that are left out together, with the rules that say to use them. The first member gives its name. */
-export interface Bundle {
+export interface MemberBundle {
   members: Member[];
-  pointers: Rule[];
+  pointers: PassageRule[];
 }
 
-const WORDS_FOR: Partial<Record<Member['kind'], string>> = {
+const KIND_WORDS: Partial<Record<Member['kind'], string>> = {
   skill: 'skills?',
   command: '(?:skill|slash command)s?',
   sub_agent: '(?:sub-?)?agents?|delegate(?: to)?',
@@ -22,20 +22,22 @@ const WORDS_FOR: Partial<Record<Member['kind'], string>> = {
   memory: 'topics?|memory',
   middleware: 'middleware',
 };
-const DIRECTS = /mcp__|\b(?:us(?:e|ing)|call|via|through|with|query|consult|ask|check|prefer)\b/i;
-const LONGEST_POINTER = 320;
+const SAYS_TO_USE = /mcp__|\b(?:us(?:e|ing)|call|via|through|with|query|consult|ask|check|prefer)\b/i;
+const MAX_POINTER_CHARS = 320;
 
 const escaped = (text: string) => text.replace(/[^\w\s]/g, '\\$&');
 
-export function bundlesOf(members: readonly Member[], rules: readonly Rule[], files: Snapshot): Bundle[] {
-  const bundles = new Map(members.map((member): [Member, Bundle] => [member, { members: [member], pointers: [] }]));
+export function bundlesOf(members: readonly Member[], rules: readonly PassageRule[], files: Snapshot): MemberBundle[] {
+  const bundles = new Map(
+    members.map((member): [Member, MemberBundle] => [member, { members: [member], pointers: [] }]),
+  );
   const join = (first: Member, second: Member) => {
     const [into, from] = [bundles.get(first), bundles.get(second)];
     if (!into || !from || into === from) return;
     into.members.push(...from.members);
     for (const member of from.members) bundles.set(member, into);
   };
-  const tests = members.map((member) => ({ member, isNamedIn: namingOf(member) }));
+  const tests = members.map((member) => ({ member, isNamedIn: mentionTestFor(member) }));
   const named = new Map(
     rules.map((rule) => {
       const headings = rule.groups.map((group) => headingText(rule.passage, group)).join('\n');
@@ -44,7 +46,7 @@ export function bundlesOf(members: readonly Member[], rules: readonly Rule[], fi
   );
   const inRules = new Set([...named.values()].flat());
 
-  for (const first of members) for (const second of members) if (cannotPart(first, second)) join(first, second);
+  for (const first of members) for (const second of members) if (mustStayTogether(first, second)) join(first, second);
   const needs = new Map(members.map((member) => [member, needsOf(member, members, files)]));
   for (const [member, needed] of needs) {
     const isAlone = (other: Member) => [...needs.values()].filter((each) => each.includes(other)).length === 1;
@@ -60,15 +62,16 @@ export function bundlesOf(members: readonly Member[], rules: readonly Rule[], fi
 }
 
 /** Short enough to say little more than where to look. */
-export function isPointer({ text }: Rule): boolean {
+export function isPointer({ text }: PassageRule): boolean {
   return (
-    text.length <= LONGEST_POINTER && text.split(/(?<=\p{L}{2}[.!?])\s+(?=\p{Lu})|\n\s*(?:[-*+|]|\d+\.) /u).length <= 2
+    text.length <= MAX_POINTER_CHARS &&
+    text.split(/(?<=\p{L}{2}[.!?])\s+(?=\p{Lu})|\n\s*(?:[-*+|]|\d+\.) /u).length <= 2
   );
 }
 
 /** By its path, as it is called, or by its name beside a word for its kind. */
-function namingOf({ kind, name, file, own }: Member): (text: string, headings: string) => boolean {
-  const word = WORDS_FOR[kind];
+function mentionTestFor({ kind, name, file, own }: Member): (text: string, headings: string) => boolean {
+  const word = KIND_WORDS[kind];
   if (!word) return () => false;
   const bare = escaped(name);
   const place = own.includes(file) && file.replace(/\/(SKILL\.md|config\.yaml|agent\.yaml)$/, '');
@@ -92,13 +95,13 @@ function namingOf({ kind, name, file, own }: Member): (text: string, headings: s
   return (text, headings) =>
     text.toLowerCase().includes(lowerName) &&
     // A server is often named after the product that the rules describe.
-    (kind !== 'mcp_server' || DIRECTS.test(text)) &&
+    (kind !== 'mcp_server' || SAYS_TO_USE.test(text)) &&
     (outright.test(text.replace(/\s+/g, ' ')) ||
       (marked.test(text) && kindWord.test(`${headings.split('\n').at(-1)}\n${text}`)));
 }
 
 /** One command on several events, two copies of a skill, or a skill that would stay because a hook needs its file. */
-function cannotPart(first: Member, second: Member): boolean {
+function mustStayTogether(first: Member, second: Member): boolean {
   if (first.hook && second.hook) return first.name !== '' && first.name === second.name;
   if (first.kind === 'skill' && second.kind === 'skill') return first.name === second.name;
   return !!second.hook && !first.entries?.length && second.own.includes(first.file);

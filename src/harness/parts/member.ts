@@ -5,7 +5,7 @@ import { splitFrontMatter } from '../skill.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 
 /** A value in a settings file, by its keys from the top. */
-export interface Entry {
+export interface SettingsEntry {
   file: string;
   path: (string | number)[];
 }
@@ -35,7 +35,7 @@ export interface Member {
   /** Those, and all that they may load. */
   files: string[];
   /** Where it is registered, unless the agent finds it by looking. */
-  entries?: Entry[];
+  entries?: SettingsEntry[];
   /** What the model is told of it, used or not. */
   offer?: unknown;
   /** The words of that which are in every call, as far as the files show them. */
@@ -69,7 +69,7 @@ export function readMarkdown(file: string, files: Snapshot) {
 }
 
 /** The files, and those that their code may load. What it does load cannot be known without running it. */
-export function withLoaded(files: Snapshot, first: readonly string[]): string[] {
+export function withLoadedFiles(files: Snapshot, first: readonly string[]): string[] {
   const loaded = new Set(first.filter((file) => files.has(file)));
   for (const file of loaded) {
     const source = isCodeFile(file) || !path.posix.extname(file) ? fileText(files, file) : undefined;
@@ -82,13 +82,13 @@ export function withLoaded(files: Snapshot, first: readonly string[]): string[] 
       if (source.includes(base) || (modules.has(module) && !other.endsWith('.md') && !other.endsWith('.yaml')))
         loaded.add(other);
     }
-    for (const other of filesNamedIn(files, source)) loaded.add(other);
+    for (const other of filesUnderWorkspacePaths(files, source)) loaded.add(other);
   }
   return [...loaded];
 }
 
 /** The files at or below each path that starts with `$AHE_WORKSPACE`, up to its first variable or wildcard. */
-export function filesNamedIn(files: Snapshot, commands: unknown): string[] {
+export function filesUnderWorkspacePaths(files: Snapshot, commands: unknown): string[] {
   const starts = filesInCommands(commands).map((place) => place.replace(/[*?$[{].*/, ''));
   return [...files.keys()].filter((file) => starts.some((start) => file.startsWith(start)));
 }

@@ -9,7 +9,7 @@ import { listedFiles } from '../outside/listed-files.js';
 import { type AgentSettings, settingsIfReadable } from '../outside/settings.js';
 import type { Profile } from '../profile.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { type Entry, type Member, readMarkdown } from './member.js';
+import { type Member, readMarkdown, type SettingsEntry } from './member.js';
 
 type SettingsByFile = ReadonlyMap<string, AgentSettings>;
 
@@ -72,7 +72,7 @@ function subAgentOf(file: string, files: Snapshot, settings: SettingsByFile): Me
   const name = given || (hasFolder ? path.posix.basename(dir) : stem);
   const own = hasFolder ? [...files.keys()].filter((each) => isAtOrBelow(dir, each)) : [file];
   const entries = [...settings].flatMap(([config, { agents }]) =>
-    Object.entries(isRecord(agents) ? agents : {}).flatMap(([role, value]): Entry | [] => {
+    Object.entries(isRecord(agents) ? agents : {}).flatMap(([role, value]): SettingsEntry | [] => {
       const named = isRecord(value) && path.posix.join(path.posix.dirname(config), String(value.config_file));
       return named === file ? { file: config, path: ['agents', role] } : [];
     }),

@@ -11,7 +11,7 @@ import { definesComponent, isAutoLoadedModule } from '../outside/roles.js';
 import { type AgentSettings, type HookOrServer, hooksAndServersIn, readableSettings } from '../outside/settings.js';
 import { componentIn, type Profile, subfolderOf } from '../profile.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { type Member, type Members, readMarkdown, withLoaded } from './member.js';
+import { type Member, type Members, readMarkdown, withLoadedFiles } from './member.js';
 import { subAgentsOf } from './outside-agents.js';
 
 const LAUNCH_KEYS = ['hooks', 'mcp', 'mcpServers', 'mcp_servers'];
@@ -89,7 +89,15 @@ function skillOf(file: string, files: Snapshot): Member {
   const own = hasFolder ? [...files.keys()].filter((each) => isAtOrBelow(dir, each)) : [file];
   const summary = description || body.split('\n\n')[0];
   return {
-    ...{ kind: hasFolder ? 'skill' : 'command', key: file, name, file, own, files: withLoaded(files, own), text: body },
+    ...{
+      kind: hasFolder ? 'skill' : 'command',
+      key: file,
+      name,
+      file,
+      own,
+      files: withLoadedFiles(files, own),
+      text: body,
+    },
     offer: [frontMatter, summary],
     listing: /^disable-model-invocation: *true/m.test(frontMatter) ? undefined : `${name}: ${summary}`,
   };
@@ -97,7 +105,7 @@ function skillOf(file: string, files: Snapshot): Member {
 
 function noteOf(file: string, files: Snapshot): Member {
   const text = isCodeFile(file) ? undefined : fileText(files, file);
-  return { kind: 'note', key: file, name: file, file, own: [file], files: withLoaded(files, [file]), text };
+  return { kind: 'note', key: file, name: file, file, own: [file], files: withLoadedFiles(files, [file]), text };
 }
 
 function launchMember(
@@ -105,7 +113,7 @@ function launchMember(
   files: Snapshot,
 ): Member {
   const own = [...new Set(paths)].filter((each) => files.has(each));
-  const shared = { file, own, files: withLoaded(files, own), entries: [{ file, path: keys }] };
+  const shared = { file, own, files: withLoadedFiles(files, own), entries: [{ file, path: keys }] };
   if (component === 'middleware') {
     const hook = { event: name, matcher: String(settings.matcher ?? ''), command };
     return { ...shared, kind: 'hook', key: JSON.stringify([file, name, settings]), name: command, hook, settings };
@@ -122,7 +130,7 @@ function modulesOf(files: Snapshot, profile: Profile, settings: ReadonlyMap<stri
     (file) => isAutoLoadedModule(profile, file) || listed.some((each) => each.file === file),
   );
   return modules.sort().flatMap((file): Member | [] => {
-    const loaded = withLoaded(files, [file]);
+    const loaded = withLoadedFiles(files, [file]);
     const sources = loaded.map((each) => fileText(files, each) ?? '');
     // Its code writes its tools' descriptions.
     const offer = sources.some((source) => /(?<![.\w])execute\s*[(:,]/.test(source)) ? sources : undefined;

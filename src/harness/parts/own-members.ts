@@ -4,7 +4,7 @@ import { type Harness, readHarness, type SubAgentDefinition } from '../harness.j
 import type { Registration } from '../registration.js';
 import { skillFiles } from '../roles.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { type Entry, filesNamedIn, type Member, type Members, withLoaded } from './member.js';
+import { filesUnderWorkspacePaths, type Member, type Members, type SettingsEntry, withLoadedFiles } from './member.js';
 
 type MemberWithoutFiles = Omit<Member, 'files'>;
 
@@ -18,7 +18,7 @@ export function builtInAgentMembers(files: Snapshot): Members {
   return {
     members: drafts.map((draft) => ({
       ...draft,
-      files: draft.kind === 'memory' ? draft.own : withLoaded(files, draft.own),
+      files: draft.kind === 'memory' ? draft.own : withLoadedFiles(files, draft.own),
     })),
     rules: [...rulesFiles, ...memoryFiles],
     settings: [rulesFiles.length > 0 ? rulesFiles : rules, permissions, maxDepth],
@@ -26,7 +26,7 @@ export function builtInAgentMembers(files: Snapshot): Members {
 }
 
 /** With no registration, this is the entry in the one that its conventions amount to. */
-function entryAt({ registrationFile = 'code_agent.yaml' }: Harness, ...path: Entry['path']) {
+function entryAt({ registrationFile = 'code_agent.yaml' }: Harness, ...path: SettingsEntry['path']) {
   return { file: registrationFile, entries: [{ file: registrationFile, path }] };
 }
 
@@ -46,11 +46,11 @@ function toolsOf(harness: Harness): MemberWithoutFiles[] {
 function serversOf(harness: Harness): MemberWithoutFiles[] {
   const { files } = harness;
   return harness.mcpServers.map((server, index) => {
-    const [{ name }, own] = [server, filesNamedIn(files, server)];
+    const [{ name }, own] = [server, filesUnderWorkspacePaths(files, server)];
     return {
       ...{ kind: 'mcp_server', key: `server ${name}`, name, ...entryAt(harness, 'mcp_servers', index), own },
       // Its code writes its tools' descriptions.
-      offer: [server, withLoaded(files, own).map((file) => fileText(files, file))],
+      offer: [server, withLoadedFiles(files, own).map((file) => fileText(files, file))],
     };
   });
 }
@@ -79,7 +79,7 @@ function hooksOf(harness: Harness): MemberWithoutFiles[] {
         ...{ kind: 'hook', key: JSON.stringify([event, matcher, command]), name: command },
         ...entryAt(harness, 'hooks', event, index),
         ...{
-          own: filesNamedIn(harness.files, settings),
+          own: filesUnderWorkspacePaths(harness.files, settings),
           hook: { event, matcher, command },
           settings,
           decidesToAct: true,
@@ -129,7 +129,7 @@ function subAgentsOf(harness: Harness): MemberWithoutFiles[] {
         ...[file, ...agent.rulesFiles, ...skillFiles(agent.skills)],
         ...agent.tools.flatMap(({ file, descriptionFile }) => [file, descriptionFile]),
         ...agent.middleware.map(({ file }) => file),
-        ...filesNamedIn(harness.files, [agent.hooks, agent.mcpServers]),
+        ...filesUnderWorkspacePaths(harness.files, [agent.hooks, agent.mcpServers]),
       ];
       return {
         ...{

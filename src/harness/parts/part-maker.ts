@@ -6,29 +6,29 @@ import { scriptsInCommand } from '../outside/mentions.js';
 import { fileText } from '../snapshot.js';
 import type { GroupBlock } from './blocks.js';
 import { idMaker, type PartKind } from './ids.js';
-import type { Bundle } from './links.js';
+import type { MemberBundle } from './links.js';
 import type { Member } from './member.js';
-import type { Part } from './part.js';
-import { type Rule, spansGoingWith } from './passages.js';
+import type { HarnessPart } from './part.js';
+import { type PassageRule, spansRemovedWith } from './passages.js';
 import { protectionOf } from './protection.js';
-import type { Contents } from './remove.js';
+import type { HarnessContents } from './remove.js';
 import { headingText, sharedHeadings } from './sections.js';
-import { filesGoingWith } from './unused-files.js';
+import { filesRemovedWith } from './unused-files.js';
 
 const LONGEST_NAME = 80;
 
 /** Describes the rules and members of one harness as parts, and remembers what each part holds. */
 export class PartMaker {
-  readonly contentsById = new Map<string, { rules: readonly Rule[]; members: readonly Member[] }>();
-  readonly #unprotected = new Set<Rule>();
+  readonly contentsById = new Map<string, { rules: readonly PassageRule[]; members: readonly Member[] }>();
+  readonly #unprotected = new Set<PassageRule>();
   readonly #idOf = idMaker();
 
   constructor(
-    private readonly contents: Contents,
+    private readonly contents: HarnessContents,
     private readonly protect: readonly string[],
   ) {}
 
-  ofRule(rule: Rule): Part {
+  ofRule(rule: PassageRule): HarnessPart {
     const { passage, text, imports } = rule;
     const words = text.replace(/^\s*(?:[-*+•]|\d+[.)]|#+)\s+|^\s*(?:```|~~~).*\n/, '');
     const given = [text, ...imports.map((file) => fileText(this.contents.outline.files, file))].join('\n');
@@ -43,11 +43,11 @@ export class PartMaker {
     };
   }
 
-  ofSection(rules: readonly Rule[], parts: Part[]): Part {
-    const [first, rule] = [parts[0] as Part, rules[0] as Rule];
+  ofSection(rules: readonly PassageRule[], parts: HarnessPart[]): HarnessPart {
+    const [first, rule] = [parts[0] as HarnessPart, rules[0] as PassageRule];
     if (parts.length === 1) return first;
     const { passage } = rule;
-    const spans = spansGoingWith(passage, new Set(rules));
+    const spans = spansRemovedWith(passage, new Set(rules));
     const others = passage.lines.flatMap((line, start) =>
       line.trim() && !spans.some((span) => span.start <= start && start < span.end) ? { start, end: start + 1 } : [],
     );
@@ -77,7 +77,7 @@ export class PartMaker {
     };
   }
 
-  ofBundle({ members, pointers }: Bundle): Part {
+  ofBundle({ members, pointers }: MemberBundle): HarnessPart {
     const { kind, file, text, hook } = members[0] as Member;
     const events = [...new Set(members.flatMap((member) => member.hook?.event ?? []))].join(', ');
     const names = [...new Set(members.map(shortNameOf))];
@@ -96,7 +96,7 @@ export class PartMaker {
     };
   }
 
-  ofPermission(file: string, name: string): Part {
+  ofPermission(file: string, name: string): HarnessPart {
     const id = this.#idOf('permission', name);
     return {
       id,
@@ -110,12 +110,12 @@ export class PartMaker {
     };
   }
 
-  #partOf(kind: PartKind, words: string, rules: readonly Rule[], members: readonly Member[]) {
+  #partOf(kind: PartKind, words: string, rules: readonly PassageRule[], members: readonly Member[]) {
     const { contents, protect } = this;
     const { files } = contents.outline;
     const id = this.#idOf(kind, words);
     this.contentsById.set(id, { rules, members });
-    const deleted = filesGoingWith(contents, rules, members);
+    const deleted = filesRemovedWith(contents, rules, members);
     const lost = [...deleted, ...rules.flatMap(({ imports }) => imports)];
     const protection = protect.includes(id) ? 'protect' : protectionOf({ rules, members, files: lost }, files, protect);
     const edited = [
@@ -127,7 +127,7 @@ export class PartMaker {
   }
 }
 
-function placeOf({ passage, start, text }: Rule) {
+function placeOf({ passage, start, text }: PassageRule) {
   return { file: passage.file, line: passage.span.start + start + 1, text };
 }
 
@@ -140,8 +140,8 @@ function shortNameOf({ name, hook, own, settings }: Member): string {
 }
 
 /** By its heading, or by where it lies if it is only some of what stands under that. */
-function sectionName(rules: readonly Rule[], first: Part, unprotected: ReadonlySet<Rule>): string {
-  const [{ passage, groups }, last] = [rules[0] as Rule, rules.at(-1) as Rule];
+function sectionName(rules: readonly PassageRule[], first: HarnessPart, unprotected: ReadonlySet<PassageRule>): string {
+  const [{ passage, groups }, last] = [rules[0] as PassageRule, rules.at(-1) as PassageRule];
   if (first.protection)
     return `${first.protection === 'prohibition' ? 'Prohibitions' : 'Protected rules'} in ${passage.file}`;
   const shared = sharedHeadings(rules).filter(({ kind }, at, all) => kind !== 'lead_in' || !isWhole(all.slice(0, at)));
@@ -155,7 +155,7 @@ function sectionName(rules: readonly Rule[], first: Part, unprotected: ReadonlyS
   return `${title}, lines ${first.line}-${passage.span.start + last.end}`;
 
   function isWhole(headings: readonly GroupBlock[]): boolean {
-    const isUnder = (rule: Rule) => headings.every((each) => rule.groups.includes(each));
+    const isUnder = (rule: PassageRule) => headings.every((each) => rule.groups.includes(each));
     return passage.rules.every((rule) => !isUnder(rule) || !unprotected.has(rule) || rules.includes(rule));
   }
 }

@@ -9,17 +9,17 @@ import { isProseFile, type ProtectedLine, protectedLines } from '../protect.js';
 import { PLACEHOLDER } from '../secrets/find.js';
 import { splitFrontMatter } from '../skill.js';
 import { fileText } from '../snapshot.js';
-import { type Block, blocksOf, type GroupBlock, isGroup, rulesIn } from './blocks.js';
+import { type Block, blocksOf, type GroupBlock, isGroup, ruleBlocksIn } from './blocks.js';
 import type { Members } from './member.js';
-import { isBlank, type Span } from './tokens.js';
+import { isBlank, type LineSpan } from './tokens.js';
 
 export interface Passage {
   file: string;
   /** The file's lines that it takes up. Its blocks count from the first of them. */
-  span: Span;
+  span: LineSpan;
   lines: string[];
   blocks: Block[];
-  rules: Rule[];
+  rules: PassageRule[];
   protections: ReadonlyMap<number, ProtectedLine['protection']>;
   isMemory: boolean;
   isInEveryCall: boolean;
@@ -27,7 +27,7 @@ export interface Passage {
   isEmbedded: boolean;
 }
 
-export interface Rule extends Span {
+export interface PassageRule extends LineSpan {
   passage: Passage;
   text: string;
   /** The headings and lead-ins that it stands under, outermost first. */
@@ -48,7 +48,7 @@ const TOML_PROMPT = new RegExp(`^ *${PROMPT_KEY} *= *("""|''') *$`);
 export const TEMPLATE_VARIABLE =
   /\{\{.*?\}\}|\{%|\{[A-Za-z_]+\}|\$(?:AHE_)?(?:TASK|INSTRUCTION|PROMPT)\b|\b__[A-Z_]+__\b/;
 
-export function linesOf(text: string): string[] {
+export function splitFileLines(text: string): string[] {
   return text === '' ? [] : text.replace(/\n$/, '').split('\n');
 }
 
@@ -71,7 +71,7 @@ export function passagesOf(
     (file) => files.has(file) && !isForPeople(file) && !isNotChosen(file, outline) && (!spec || isProseFile(file)),
   );
   const settings = spec?.command === undefined ? registrations : [...registrations, ...roles.keys()];
-  const read = (file: string, all: readonly string[], span: Span, isEmbedded: boolean): Passage => {
+  const read = (file: string, all: readonly string[], span: LineSpan, isEmbedded: boolean): Passage => {
     const written = all.slice(span.start, span.end);
     const indent = isEmbedded ? (written.find((line) => !isBlank(line))?.search(/\S/) ?? 0) : 0;
     const lines = written.map((line) => line.slice(Math.min(indent, line.search(/\S|$/))));
@@ -95,7 +95,7 @@ export function passagesOf(
     return passage;
   };
   return [...new Set([...whole, ...settings])].flatMap((file) => {
-    const lines = linesOf(fileText(files, file) ?? '');
+    const lines = splitFileLines(fileText(files, file) ?? '');
     if (whole.includes(file)) return read(file, lines, { start: 0, end: lines.length }, false);
     return promptsIn(file, lines).map((span) => read(file, lines, span, true));
   });
@@ -106,8 +106,8 @@ function rulesOf(
   blocks: readonly Block[],
   groups: GroupBlock[],
   importsOf: (text: string) => string[],
-): Rule[] {
-  return blocks.flatMap((block): Rule[] => {
+): PassageRule[] {
+  return blocks.flatMap((block): PassageRule[] => {
     if (isGroup(block)) return rulesOf(passage, block.children, [...groups, block], importsOf);
     if (block.kind !== 'rule') return [];
     const { start, end } = block;
@@ -128,9 +128,9 @@ function isNotChosen(file: string, { files, wiring, spec }: Outline): boolean {
 }
 
 /** The lines of each prompt that is written as a block. */
-function promptsIn(file: string, lines: readonly string[]): Span[] {
+function promptsIn(file: string, lines: readonly string[]): LineSpan[] {
   const pattern = /\.ya?ml$/.test(file) ? YAML_PROMPT : file.endsWith('.toml') ? TOML_PROMPT : undefined;
-  const spans: Span[] = [];
+  const spans: LineSpan[] = [];
   for (const [at, line] of lines.entries()) {
     const mark = pattern?.exec(line)?.[1];
     if (mark === undefined || at < (spans.at(-1)?.end ?? 0)) continue;
@@ -144,27 +144,28 @@ function promptsIn(file: string, lines: readonly string[]): Span[] {
 }
 
 /** The lines that go with these rules: their own, and each heading or divider that would be left with nothing. */
-export function spansGoingWith({ lines, blocks, protections }: Passage, gone: ReadonlySet<Rule>): Span[] {
+export function spansRemovedWith({ lines, blocks, protections }: Passage, gone: ReadonlySet<PassageRule>): LineSpan[] {
   const starts = new Set([...gone].flatMap((rule) => (rule.passage.blocks === blocks ? rule.start : [])));
   const isEmptied = (some: readonly Block[]) => {
-    const rules = rulesIn(some);
+    const rules = ruleBlocksIn(some);
     return rules.length > 0 && rules.every(({ start }) => starts.has(start));
   };
   const mustStay = (block: Block): boolean => {
     if (!isGroup(block)) return false;
     const head = lines.slice(block.start, block.bodyStart).join('\n');
-    const isProtected = protections.has(block.start) && !rulesIn([block]).some(({ start }) => protections.has(start));
+    const isProtected =
+      protections.has(block.start) && !ruleBlocksIn([block]).some(({ start }) => protections.has(start));
     const isNeeded =
       TEMPLATE_VARIABLE.test(head) || head.search(PLACEHOLDER) >= 0 || rulesImportsIn('', head).length > 0;
     return isProtected || isNeeded || block.children.some(mustStay);
   };
   // A comment may be one of a pair of markers, between which a tool writes.
-  const allOf = (block: Block): Span[] => {
+  const allOf = (block: Block): LineSpan[] => {
     if (!isGroup(block)) return block.kind === 'comment' ? [] : [block];
     const closing = block.kind === 'tag' ? [{ start: block.end - 1, end: block.end }] : [];
     return [{ start: block.start, end: block.bodyStart }, ...block.children.flatMap(allOf), ...closing];
   };
-  const among = (siblings: readonly Block[]): Span[] =>
+  const among = (siblings: readonly Block[]): LineSpan[] =>
     siblings.flatMap((block, at) => {
       if (block.kind === 'divider') {
         const above = siblings.slice(0, at);

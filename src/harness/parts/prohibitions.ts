@@ -60,7 +60,7 @@ const HEADING = any([
 const BOTH_SIDES = /\bdo'?s?\s*(?:and|&|\/|vs\.?|,)\s*(?:don'?t|do not)|\balways\s*(?:and|&|\/)\s*never/i;
 
 /** Without emphasis, and on one line. What a code span holds is a name, whatever it says. */
-function wordingOf(text: string): string {
+function plainWording(text: string): string {
   return text
     .replace(/[’‘ʼ´]|(?<=\wn)`(?=t\b)/g, "'")
     .replace(/`[^`\n]*`/g, 'code')
@@ -74,7 +74,7 @@ function wordingOf(text: string): string {
 export function isProhibition(prose: string, code = ''): boolean {
   if (SIGNS.test(prose + code) || IN_CODE.test(code) || /\b(?:NEVER|DO NOT)\b/.test(code)) return true;
   // A line may be a sentence with no full stop.
-  const wording = wordingOf(prose.replace(/\n(?=[\s>*_]*\p{Lu})/gu, '\n; '));
+  const wording = plainWording(prose.replace(/\n(?=[\s>*_]*\p{Lu})/gu, '\n; '));
   return [ENGLISH, SHOUTED, OTHER_LANGUAGES].some((pattern) => pattern.test(wording));
 }
 
@@ -85,7 +85,7 @@ export function introducesProhibitions(heading: string): boolean {
       .trim()
       .split(/(?<=\p{L}{2}[.!?])\s+(?=\p{Lu})/u)
       .at(-1) ?? '';
-  const wording = wordingOf(sentence.replace(/^<([\w:-]+).*>$/, (_, tag: string) => tag.replace(/[_-]/g, ' ')));
+  const wording = plainWording(sentence.replace(/^<([\w:-]+).*>$/, (_, tag: string) => tag.replace(/[_-]/g, ' ')));
   return !BOTH_SIDES.test(wording) && (HEADING.test(wording) || isProhibition(sentence) || isProhibition(wording));
 }
 

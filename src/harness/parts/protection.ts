@@ -1,43 +1,47 @@
 // Why a part may not be removed by default.
 
-import { holdsSafeguard, isProseFile, isProtectedFile, matchesText } from '../protect.js';
+import { holdsSafeguard, isProseFile, isProtectedFile, matchesProtectEntry } from '../protect.js';
 import { PLACEHOLDER } from '../secrets/find.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { decidesPermission, isGuard } from './guards.js';
 import type { Member } from './member.js';
 import type { Protection } from './part.js';
-import type { Rule } from './passages.js';
+import type { PassageRule } from './passages.js';
 
 /** All that goes when a part does. */
-export interface Loss {
-  rules: readonly Rule[];
+export interface RemovedContent {
+  rules: readonly PassageRule[];
   members: readonly Member[];
   /** The files that the agent then no longer has. */
   files: readonly string[];
 }
 
-export function protectionOf(loss: Loss, files: Snapshot, protect: readonly string[]): Protection | undefined {
-  const { rules, members } = loss;
+export function protectionOf(
+  removed: RemovedContent,
+  files: Snapshot,
+  protect: readonly string[],
+): Protection | undefined {
+  const { rules, members } = removed;
   const settings = members.map(({ kind, name, hook, offer, settings }) =>
     [name, hook?.event, ...valuesIn(kind === 'mcp_server' && Array.isArray(offer) ? offer[0] : [settings])].join('\n'),
   );
-  const texts = [...settings, ...loss.files.map((file) => fileText(files, file) ?? '')];
+  const texts = [...settings, ...removed.files.map((file) => fileText(files, file) ?? '')];
   const places = [
-    ...loss.files,
+    ...removed.files,
     ...members.flatMap(({ file, own, entries = [] }) => [file, ...own, ...entries.map((each) => each.file)]),
   ];
   const is = (protection: Protection) => rules.some((rule) => rule.protection === protection);
   if (
     is('protect') ||
     places.some((file) => isProtectedFile(file, protect)) ||
-    texts.some((text) => matchesText(text, protect))
+    texts.some((text) => matchesProtectEntry(text, protect))
   )
     return 'protect';
   if ([...texts, ...rules.map(({ text }) => text)].some((text) => text.search(PLACEHOLDER) >= 0)) return 'secret';
   if (members.some(decidesPermission)) return 'permission';
   if (is('prohibition') || members.some((member) => isGuard(member, files))) return 'prohibition';
   // Nearly every skill says "don't" somewhere. Only a safeguard in one protects the whole of it.
-  const prose = loss.files.filter((file) => isProseFile(file) || file.endsWith('.toml'));
+  const prose = removed.files.filter((file) => isProseFile(file) || file.endsWith('.toml'));
   return prose.some((file) => holdsSafeguard(file, fileText(files, file) ?? '')) ? 'prohibition' : undefined;
 }
 

@@ -12,40 +12,44 @@ import { withoutTomlValue } from '../merge/toml-edit.js';
 import { isJsonFile, parseSettings } from '../outside/settings.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { isPointer } from './links.js';
-import type { Entry, Member } from './member.js';
-import { linesOf, type Passage, type Rule, spansGoingWith } from './passages.js';
+import type { Member, SettingsEntry } from './member.js';
+import { type Passage, type PassageRule, spansRemovedWith, splitFileLines } from './passages.js';
 import { isBlank } from './tokens.js';
 import { unusedFiles } from './unused-files.js';
 
 /** A harness, as far as it can be taken apart. */
-export interface Contents {
+export interface HarnessContents {
   outline: Outline;
   passages: Passage[];
   members: Member[];
 }
 
 /** For rules that may not be empty. */
-const LAST_RULE = 'You are a coding agent.';
+const FALLBACK_RULE = 'You are a coding agent.';
 
-export function harnessWithout(contents: Contents, rules: readonly Rule[], members: readonly Member[]): Snapshot {
+export function harnessWithout(
+  contents: HarnessContents,
+  rules: readonly PassageRule[],
+  members: readonly Member[],
+): Snapshot {
   const { outline, passages } = contents;
   const files = new Map(outline.files);
   const write = (file: string, text: string) => files.set(file, encodeEdited(text, files.get(file)));
-  const gone = withIdleImports(passages, rules);
+  const gone = withEmptiedImports(passages, rules);
 
   // From the bottom up, as one file may hold several.
   for (const passage of passages.toReversed()) {
     if (!passage.rules.some((rule) => gone.has(rule))) continue;
     const { file, span } = passage;
-    const lines = linesOf(fileText(files, file) ?? '');
+    const lines = splitFileLines(fileText(files, file) ?? '');
     const written = lines.slice(span.start, span.end);
-    const left = withoutLines(written, spansGoingWith(passage, gone));
-    if (isDispensable(passage, left, passages, gone)) {
+    const left = withoutLines(written, spansRemovedWith(passage, gone));
+    if (canDeleteFile(passage, left, passages, gone)) {
       files.delete(file);
       continue;
     }
     if (left.every(isBlank) && mustHaveRules(passage, outline))
-      left.splice(0, left.length, `${/^ */.exec(written.find((line) => !isBlank(line)) ?? '')?.[0]}${LAST_RULE}`);
+      left.splice(0, left.length, `${/^ */.exec(written.find((line) => !isBlank(line)) ?? '')?.[0]}${FALLBACK_RULE}`);
     write(
       file,
       lines
@@ -70,7 +74,7 @@ export function harnessWithout(contents: Contents, rules: readonly Rule[], membe
 }
 
 /** With each rule that only imports files which are left with no rules. */
-function withIdleImports(passages: readonly Passage[], rules: readonly Rule[]): Set<Rule> {
+function withEmptiedImports(passages: readonly Passage[], rules: readonly PassageRule[]): Set<PassageRule> {
   const gone = new Set(rules);
   const isEmptied = (file: string) =>
     passages.some((each) => each.file === file && each.rules.length > 0 && each.rules.every((rule) => gone.has(rule)));
@@ -84,11 +88,11 @@ function withIdleImports(passages: readonly Passage[], rules: readonly Rule[]): 
 }
 
 /** A CLAUDE.md stays, even if empty, as Claude Code would read AGENTS.md in its place. */
-function isDispensable(
+function canDeleteFile(
   passage: Passage,
   left: readonly string[],
   passages: readonly Passage[],
-  gone: ReadonlySet<Rule>,
+  gone: ReadonlySet<PassageRule>,
 ) {
   const { file, blocks } = passage;
   const importers = passages.flatMap(({ rules }) => rules.filter(({ imports }) => imports.includes(file)));
@@ -103,17 +107,18 @@ function mustHaveRules({ file, isEmbedded, isMemory }: Passage, { spec }: Outlin
   return isInPlaces(overrides, file) || (isEmbedded && !file.endsWith('.toml'));
 }
 
-function withoutEntries(file: string, text: string, entries: readonly Entry[]): string {
+function withoutEntries(file: string, text: string, entries: readonly SettingsEntry[]): string {
   // The last first, so that the places of the others in their lists stay true.
-  const order = ({ path }: Entry) => path.map((key) => String(key).padStart(6, '0')).join('\n');
+  const order = ({ path }: SettingsEntry) => path.map((key) => String(key).padStart(6, '0')).join('\n');
   const own = entries.filter((entry) => entry.file === file).sort((a, b) => (order(a) < order(b) ? 1 : -1));
   return own.reduce((edited, { path }) => withoutValue(file, edited, path), text);
 }
 
 /** A list, a hook's group or a map that held nothing else goes too. */
-function withoutValue(file: string, text: string, path: Entry['path']): string {
+function withoutValue(file: string, text: string, path: SettingsEntry['path']): string {
   const settings = structuredClone(parseSettings(file, text));
-  const at = (keys: Entry['path']) => Object(keys.reduce((above, key) => Object(above)[key], settings as unknown));
+  const at = (keys: SettingsEntry['path']) =>
+    Object(keys.reduce((above, key) => Object(above)[key], settings as unknown));
   const keys = [...path];
   const isLastOfGroup = () => keys.length > 2 && keys.at(-1) === 'hooks' && keys[0] === 'hooks';
   // Claude Code refuses an .mcp.json with no `mcpServers`.

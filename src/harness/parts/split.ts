@@ -13,7 +13,7 @@ import { harnessWithout } from './remove.js';
 import { groupRules } from './sections.js';
 import { isStartedByAnother } from './unused-files.js';
 
-export type { FixedPart, Part, PartKind, Protection, SplitHarness } from './part.js';
+export type { FixedPart, HarnessPart as Part, PartKind, Protection, SplitHarness } from './part.js';
 
 export function splitHarness(outline: Outline, { protect = [] }: { protect?: readonly string[] } = {}): SplitHarness {
   const found = membersOf(outline);

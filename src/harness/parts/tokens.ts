@@ -1,12 +1,12 @@
 // The paragraphs, bullets, headings and so on of a rules file, by line. Such files are only roughly Markdown.
 
 /** Lines `start` up to `end`, counted from 0. */
-export interface Span {
+export interface LineSpan {
   start: number;
   end: number;
 }
 
-export interface Token extends Span {
+export interface MarkdownToken extends LineSpan {
   kind: 'heading' | 'item' | 'paragraph' | 'code' | 'table' | 'open' | 'close' | 'template' | 'comment' | 'divider';
   level?: number;
 }
@@ -19,7 +19,7 @@ const OPEN_TAG = /^\s*<([A-Za-z][\w:-]*)(\s[^<>]*)?>\s*$/;
 const TEMPLATE_BLOCK = /\{%-?\s*(end)?(?:if|for|block|macro|raw)\b/g;
 export const BOLD_LINE = /^\s*(\*\*|__)(?:(?!\1).){1,80}\1:?\s*$/;
 export const SENTENCE_END = /[.!?。！？]["'`)*_]*\s*$/;
-export const LEADS_ON = /[:：][*_]*\s*$/;
+export const ENDS_IN_COLON = /[:：][*_]*\s*$/;
 const REFERS_BACK =
   /^\s*(?:It|Its|This|That|These|Those|They|Instead|Otherwise|However|But|Then|So|Because|Except|Doing so|If (?:so|not)|For (?:example|instance))\b/;
 /** A line this long may have been wrapped by an editor. */
@@ -40,8 +40,8 @@ export function fencedLines(lines: readonly string[]): boolean[] {
   return isFenced;
 }
 
-export function tokensOf(lines: readonly string[], from: number, to: number): Token[] {
-  const tokens: Token[] = [];
+export function tokenizeMarkdown(lines: readonly string[], from: number, to: number): MarkdownToken[] {
+  const tokens: MarkdownToken[] = [];
   for (let start = from; start < to; ) {
     if (isBlank(lines[start])) start++;
     else {
@@ -53,10 +53,10 @@ export function tokensOf(lines: readonly string[], from: number, to: number): To
   return tokens;
 }
 
-function tokensAt(lines: readonly string[], start: number, to: number): Token[] {
+function tokensAt(lines: readonly string[], start: number, to: number): MarkdownToken[] {
   const line = lines[start] ?? '';
-  const one = (kind: Token['kind'], end: number, level?: number) => [{ kind, start, end, level }];
-  const until = (isPast: (line: string) => boolean) => firstOf(lines, start + 1, to, isPast) ?? to;
+  const one = (kind: MarkdownToken['kind'], end: number, level?: number) => [{ kind, start, end, level }];
+  const until = (isPast: (line: string) => boolean) => findLine(lines, start + 1, to, isPast) ?? to;
   const level = HEADING.exec(line)?.[1]?.length;
   if (level) return one('heading', start + 1, level);
   if (DIVIDER.test(line)) return one('divider', start + 1);
@@ -68,19 +68,19 @@ function tokensAt(lines: readonly string[], start: number, to: number): Token[] 
       until((each) => !/^\s*\|/.test(each)),
     );
   if (/^\s*<!--/.test(line)) {
-    const last = firstOf(lines, start, to, (each) => each.includes('-->'));
+    const last = findLine(lines, start, to, (each) => each.includes('-->'));
     if (last !== undefined && lines[last]?.trimEnd().endsWith('-->')) return one('comment', last + 1);
   }
   const close = closingTag(lines, start, to);
   if (close !== undefined)
     return [
       ...one('open', start + 1),
-      ...tokensOf(lines, start + 1, close),
+      ...tokenizeMarkdown(lines, start + 1, close),
       { kind: 'close', start: close, end: close + 1 },
     ];
   if (templateDepth(line) > 0) {
     let depth = 0;
-    const last = firstOf(lines, start, to, (each) => {
+    const last = findLine(lines, start, to, (each) => {
       depth += templateDepth(each);
       return depth <= 0;
     });
@@ -89,11 +89,11 @@ function tokensAt(lines: readonly string[], start: number, to: number): Token[] 
   const underline = start + 1 < to ? /^(={3,}|-{3,})\s*$/.exec(lines[start + 1] ?? '') : null;
   if (underline && !SENTENCE_END.test(line)) return one('heading', start + 2, underline[0].startsWith('=') ? 1 : 2);
   if (BOLD_LINE.test(line)) return one('paragraph', start + 1);
-  const end = firstOf(lines, start + 1, to, (each, at) => isBlank(each) || startsBlock(lines, at, to)) ?? to;
+  const end = findLine(lines, start + 1, to, (each, at) => isBlank(each) || startsBlock(lines, at, to)) ?? to;
   return paragraphsOf(lines, start, end);
 }
 
-function firstOf(lines: readonly string[], from: number, to: number, is: (line: string, at: number) => boolean) {
+function findLine(lines: readonly string[], from: number, to: number, is: (line: string, at: number) => boolean) {
   for (let at = from; at < to; at++) if (is(lines[at] ?? '', at)) return at;
   return undefined;
 }
@@ -123,7 +123,7 @@ function closingTag(lines: readonly string[], start: number, to: number): number
 function fenceEnd(lines: readonly string[], start: number, to: number): number {
   const mark = FENCE.exec(lines[start] ?? '')?.[1] ?? '';
   const closes = (line: string) => line.trim().startsWith(mark) && /^(`+|~+)$/.test(line.trim());
-  return (firstOf(lines, start + 1, to, closes) ?? to - 1) + 1;
+  return (findLine(lines, start + 1, to, closes) ?? to - 1) + 1;
 }
 
 function itemEnd(lines: readonly string[], start: number, to: number): number {
@@ -152,12 +152,13 @@ function continues(above: string, line: string, hasFullStop: boolean): boolean {
 }
 
 /** Lines with no blank one between them are one wrapped paragraph, or one rule each. */
-function paragraphsOf(lines: readonly string[], start: number, end: number): Token[] {
-  const tokens: Token[] = [];
-  const hasFullStop = [SENTENCE_END, LEADS_ON].some((ending) => ending.test(lines[end - 1] ?? ''));
+function paragraphsOf(lines: readonly string[], start: number, end: number): MarkdownToken[] {
+  const tokens: MarkdownToken[] = [];
+  const hasFullStop = [SENTENCE_END, ENDS_IN_COLON].some((ending) => ending.test(lines[end - 1] ?? ''));
   for (let at = start; at < end; at++) {
     const [last, line, above] = [tokens.at(-1), lines[at] ?? '', lines[at - 1] ?? ''];
-    const isLeadIn = last?.end === (last?.start ?? 0) + 1 && LEADS_ON.test(above) && indentOf(line) <= indentOf(above);
+    const isLeadIn =
+      last?.end === (last?.start ?? 0) + 1 && ENDS_IN_COLON.test(above) && indentOf(line) <= indentOf(above);
     if (last && !isLeadIn && continues(above, line, hasFullStop)) last.end = at + 1;
     else tokens.push({ kind: 'paragraph', start: at, end: at + 1 });
   }

@@ -4,22 +4,22 @@ import type { Outline } from '../layout.js';
 import { helperFilesOf } from '../outside/mentions.js';
 import { isPolicyFile } from '../outside/places.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { type Member, withLoaded } from './member.js';
-import type { Rule } from './passages.js';
-import type { Contents } from './remove.js';
+import { type Member, withLoadedFiles } from './member.js';
+import type { PassageRule } from './passages.js';
+import type { HarnessContents } from './remove.js';
 
 /**
  * The files that only the `rules` and `members` which go were using. `edited` is the harness without their lines.
  * A file outside the agent's folders may be the project's too, and always stays.
  */
 export function unusedFiles(
-  contents: Contents,
+  contents: HarnessContents,
   edited: Snapshot,
-  rules: readonly Rule[],
+  rules: readonly PassageRule[],
   members: readonly Member[],
 ): string[] {
   const { outline } = contents;
-  const unused = new Set(filesGoingWith(contents, rules, members));
+  const unused = new Set(filesRemovedWith(contents, rules, members));
   if (unused.size === 0) return [];
 
   // What may be loaded is a wide guess, so a skill's own files stay only where something has their path.
@@ -27,20 +27,24 @@ export function unusedFiles(
     members.flatMap(({ kind, own }) => (['skill', 'command', 'memory'].includes(kind) ? own : [])),
   );
   const definitions = members.flatMap(({ kind, file }) => (kind === 'middleware' ? [] : file));
-  for (const { files } of staying(contents, members))
+  for (const { files } of remainingMembers(contents, members))
     for (const file of files) if (!ofSkills.has(file) && !definitions.includes(file)) unused.delete(file);
   const readers = [...outline.roles.keys(), ...outline.registrations].filter((file) => !unused.has(file));
   for (const reader of readers) {
     const text = fileText(edited, reader) ?? '';
     const named = [...unused].filter((file) => !definitions.includes(file) && text.includes(tailOf(file)));
-    for (const file of withLoaded(outline.files, named))
+    for (const file of withLoadedFiles(outline.files, named))
       if (!definitions.includes(file) && unused.delete(file)) readers.push(file);
   }
   return [...unused];
 }
 
 /** The files that go with these, unless something that stays still names them. */
-export function filesGoingWith(contents: Contents, rules: readonly Rule[], members: readonly Member[]): string[] {
+export function filesRemovedWith(
+  contents: HarnessContents,
+  rules: readonly PassageRule[],
+  members: readonly Member[],
+): string[] {
   const { outline, passages } = contents;
   const used = new Set([
     ...withDelegates(members, contents.members).flatMap(({ files }) => files),
@@ -48,7 +52,7 @@ export function filesGoingWith(contents: Contents, rules: readonly Rule[], membe
   ]);
   if (used.size === 0) return [];
   const held = new Set([
-    ...staying(contents, members).flatMap(({ own }) => own),
+    ...remainingMembers(contents, members).flatMap(({ own }) => own),
     ...[...outline.registrations, ...passages.map(({ file }) => file)],
     ...[...outline.roles].flatMap(([file, role]) => (role === 'system_rules' || isPolicyFile(file) ? file : [])),
   ]);
@@ -58,7 +62,7 @@ export function filesGoingWith(contents: Contents, rules: readonly Rule[], membe
   return [...used].filter((file) => !held.has(file) && outline.roles.has(file) && isInAgentsPlace(file, outline));
 }
 
-function staying({ members }: Contents, gone: readonly Member[]): Member[] {
+function remainingMembers({ members }: HarnessContents, gone: readonly Member[]): Member[] {
   const left = members.filter(
     (member) => !gone.includes(member) && member.kind !== 'note' && !isStartedByAnother(member),
   );

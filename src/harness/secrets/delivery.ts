@@ -3,7 +3,7 @@
 import type { HarnessSecret } from '../../support/secrets.js';
 import { type DeliveryPlan, planDelivery, type VerifiedWork } from '../delivery-plan.js';
 import { changedFiles, type Snapshot, withEdits } from '../snapshot.js';
-import { hideSecrets, isSameSite, restoreSecrets, sitesBeyond, sitesIn } from './placeholders.js';
+import { hideSecrets, isSameSite, placeholderSitesIn, restoreSecrets, unmatchedSites } from './placeholders.js';
 
 const isAmong = (secrets: readonly HarnessSecret[]) => (secret: HarnessSecret) =>
   secrets.some((other) => isSameSite(secret, other) && secret.written === other.written);
@@ -31,8 +31,8 @@ export function planAroundSecrets(work: VerifiedWork, saved: Snapshot, known: re
 }
 
 function filesLackingSecrets({ current, steps }: DeliveryPlan): string[] {
-  const present = sitesIn(current);
-  const sites = steps.flatMap(({ files }) => sitesBeyond(sitesIn(files), present));
+  const present = placeholderSitesIn(current);
+  const sites = steps.flatMap(({ files }) => unmatchedSites(placeholderSitesIn(files), present));
   return [...new Set(sites.map(({ file }) => file))];
 }
 

@@ -1,13 +1,13 @@
 // Finds the secrets in one file: by their keys in settings, and by their shapes in any text.
 
 import { TOKEN_SHAPES } from '../../support/secrets.js';
-import { mayNameCredential, namesCredential, wordsOf } from './names.js';
-import { isMixed, isPlainValue, looksRandom } from './plain-values.js';
+import { mayNameCredential, namesCredential, snakeCaseOf } from './names.js';
+import { isPlainValue, looksRandom, mixesLettersAndDigits } from './plain-values.js';
 import type { Scalar } from './scalars.js';
 
 export const PLACEHOLDER = /ahe-placeholder-\w+-[\da-f]{6}/g;
 
-export interface Span {
+export interface SecretSpan {
   name: string;
   value: string;
   start: number;
@@ -23,9 +23,9 @@ const SOURCE_FILE = /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|php|lua)$/;
 /** What a template has in a secret's place. */
 const TEMPLATE = /^(?:<.*>|\{.*\}|\[.*\]|%s|%\w+%|\$\{.*|\$\(.*|\$[A-Z_][A-Z\d_]*)$/;
 /** What a manual has there. */
-const STAND_IN =
+const SAMPLE_PLACEHOLDER =
   /^(?:[x*._-]+|(?:your|YOUR)[\w.-]*|(?:my)?_?(?:pass(?:word)?|pwd|secret|token|key|string|PASS(?:WORD)?|SECRET|TOKEN))$/;
-const isBlank = (value: string) => TEMPLATE.test(value) || STAND_IN.test(value);
+const isPlaceholderText = (value: string) => TEMPLATE.test(value) || SAMPLE_PLACEHOLDER.test(value);
 /** What a skill's sample code has there. */
 const SAMPLE = /^(?:test|wrong|new|hash|dummy|fake|example)[a-z_-]*(?:123)?$|^pass(?:word)?123$|x{6}|\.\.\.|\*\*\*/;
 
@@ -51,12 +51,17 @@ const NAMED = {
 };
 
 /** In the order of the text. Where two overlap, the wider counts. */
-export function findSecrets(file: string, text: string, scalars: readonly Scalar[], repeats: readonly Span[] = []) {
+export function findSecrets(
+  file: string,
+  text: string,
+  scalars: readonly Scalar[],
+  repeats: readonly SecretSpan[] = [],
+) {
   const taken = [...text.matchAll(PLACEHOLDER)].map(({ 0: match, index }) => [index, index + match.length] as const);
-  const found = [...inSettings(text, scalars), ...repeats, ...byShape(text, scalars), ...byName(file, text)]
+  const found = [...findInSettings(text, scalars), ...repeats, ...findByShape(text, scalars), ...findByName(file, text)]
     .filter(({ start, end }) => !taken.some(([from, to]) => start < to && from < end))
     .sort((a, b) => a.start - b.start || b.end - a.end);
-  const spans: (Span & { parts: Span[] })[] = [];
+  const spans: (SecretSpan & { parts: SecretSpan[] })[] = [];
   for (const span of found) {
     const last = spans.at(-1);
     if (!last || span.start >= last.end) spans.push({ ...span, parts: [] });
@@ -66,13 +71,13 @@ export function findSecrets(file: string, text: string, scalars: readonly Scalar
   return spans;
 }
 
-function inSettings(text: string, scalars: readonly Scalar[]): Span[] {
+function findInSettings(text: string, scalars: readonly Scalar[]): SecretSpan[] {
   return scalars.flatMap((scalar, index) => {
     const { path, value, start, end } = scalar;
     // A tool's schema may describe an argument named `env` or `password`.
     if (path.some((key, at) => key === 'properties' && !/servers$/i.test(String(path[at - 1])))) return [];
     const found = typeof path.at(-1) === 'string' ? underKey(scalar) : inList(scalar, scalars, index);
-    return found.flatMap(({ name, secret, after }): Span[] => {
+    return found.flatMap(({ name, secret, after }): SecretSpan[] => {
       if (isPlainValue(name, secret ?? value)) return [];
       const span = { name, value: secret ?? value, isCredential: isCredential(name, secret ?? value) };
       const written = text.slice(start, end);
@@ -86,23 +91,23 @@ function inSettings(text: string, scalars: readonly Scalar[]): Span[] {
 }
 
 /** All of a setting's value, or else its part `secret`, which follows `after`. */
-interface Candidate {
+interface PossibleSecret {
   name: string;
   secret?: string;
   after?: string;
 }
 
-function underKey({ path, value }: Scalar): Candidate[] {
+function underKey({ path, value }: Scalar): PossibleSecret[] {
   const [name, parent] = [String(path.at(-1)), path.slice(0, -1).join('.')];
   if (VARIABLE_TABLE.test(parent)) return [{ name }];
   if (isSecretUnder(name, value) && !/env_\w*headers$/.test(parent))
-    return isBlank(value) || /^\S+( \S+){2}/.test(value) ? [] : [{ name }];
+    return isPlaceholderText(value) || /^\S+( \S+){2}/.test(value) ? [] : [{ name }];
   const [, secret] = (/Helper$/.test(name) && ECHOED.exec(value)) || [];
   if (secret) return [{ name, secret }];
   return /url$/i.test(name) ? inUrl(value) : [];
 }
 
-function inList({ path, value }: Scalar, scalars: readonly Scalar[], index: number): Candidate[] {
+function inList({ path, value }: Scalar, scalars: readonly Scalar[], index: number): PossibleSecret[] {
   const parent = path.slice(0, -1).join('.');
   const isVariable = VARIABLE_TABLE.test(parent);
   if (!isVariable && !/(?:^|\.)(?:args|command|notify)$/.test(parent)) return [];
@@ -122,13 +127,13 @@ function inList({ path, value }: Scalar, scalars: readonly Scalar[], index: numb
 }
 
 /** The variables that come before the program. */
-function inCommandLine(line: string): Candidate[] {
+function inCommandLine(line: string): PossibleSecret[] {
   return [...line.matchAll(ASSIGNMENT)].map(([, name = '', ...forms]) => {
     return { name, secret: forms.join(''), after: `${name}=` };
   });
 }
 
-function inUrl(url: string): Candidate[] {
+function inUrl(url: string): PossibleSecret[] {
   const parts = /^https?:/.test(url) ? url.split(/[/?&=#]/).slice(3) : [];
   return parts.filter(isKey).map((secret) => ({ name: 'URL_TOKEN', secret }));
 }
@@ -141,8 +146,8 @@ const isSecretFlag = (word: string, value: string) =>
 const isCredential = (name: string, value: string) =>
   namesCredential(name) || /password/i.test(name) || (mayNameCredential(name) && !/^[a-z_ -]{0,19}$/i.test(value));
 
-function byShape(text: string, scalars: readonly Scalar[]): Span[] {
-  const spanOf = (name: string, { 0: match, index }: RegExpExecArray, value = match): Span => {
+function findByShape(text: string, scalars: readonly Scalar[]): SecretSpan[] {
+  const spanOf = (name: string, { 0: match, index }: RegExpExecArray, value = match): SecretSpan => {
     return { name, value, start: index, end: index + match.length, isCredential: true };
   };
   const isSetting = (offset: number) =>
@@ -154,7 +159,7 @@ function byShape(text: string, scalars: readonly Scalar[]): Span[] {
   const logins = [...text.matchAll(URL_USER), ...text.matchAll(DSN_USER)].filter(({ 0: match, groups, index }) => {
     const secret = groups?.password ?? match;
     if (TEMPLATE.test(secret)) return false;
-    return isSetting(index) || (!STAND_IN.test(secret) && (groups?.password || match.length >= 16));
+    return isSetting(index) || (!SAMPLE_PLACEHOLDER.test(secret) && (groups?.password || match.length >= 16));
   });
   return [
     ...TOKEN_SHAPES.flatMap(([name, shape]) => [...text.matchAll(shape)].map((match) => spanOf(name, match))),
@@ -162,14 +167,15 @@ function byShape(text: string, scalars: readonly Scalar[]): Span[] {
   ];
 }
 
-function byName(file: string, text: string): Span[] {
+function findByName(file: string, text: string): SecretSpan[] {
   return Object.entries(NAMED).flatMap(([form, pattern]) =>
     [...text.matchAll(pattern)].flatMap(({ groups = {}, indices, index }) => {
       const { name = form === 'scheme' ? 'Authorization' : 'PASSWORD', value = '' } = groups;
       const [start = 0, end = 0] = indices?.groups?.value ?? [];
       const isQuery = /[?&]/.test(text[index - 1] ?? '');
       if (!isSecretInText({ file, form, name, value, isQuery, followsEquals: text[start - 1] === '=' })) return [];
-      if (isBlank(value) || SAMPLE.test(value) || /^\$|\$\{/.test(value) || isPlainValue(name, value)) return [];
+      if (isPlaceholderText(value) || SAMPLE.test(value) || /^\$|\$\{/.test(value) || isPlainValue(name, value))
+        return [];
       // One in prose may still be a sample, which a task could have too.
       const isReal = !file.endsWith('.md') && (form !== 'header' || isCredential(name, value));
       return [{ name, value, start, end, isCredential: isReal || looksRandom(value) }];
@@ -189,14 +195,14 @@ interface NamedValue {
 /** Code and prose say `token = next` and `password: required`, so the looser the form, the more a value must show. */
 function isSecretInText({ file, form, name, value, isQuery, followsEquals }: NamedValue): boolean {
   if (form === 'login' || form === 'client') return true;
-  if (form === 'header') return !value.includes('$') && (!file.endsWith('.md') || isMixed(value));
+  if (form === 'header') return !value.includes('$') && (!file.endsWith('.md') || mixesLettersAndDigits(value));
   if (isQuery && (namesCredential(name) || /^(?:key|sig|signature|auth|pass)$/.test(name))) return true;
   const isFolder = /pwd$/i.test(name) && value.startsWith('/');
   const namesVariable = /^[A-Z]+(?:_[A-Z]+)+$/.test(value) && mayNameCredential(value);
   if (!isSecretUnder(name, value) || isFolder || namesVariable) return false;
   if (SOURCE_FILE.test(file) && form === 'bare') return isKey(value) && !value.includes('.');
-  if (isMixed(value)) return true;
-  const words = wordsOf(name);
+  if (mixesLettersAndDigits(value)) return true;
+  const words = snakeCaseOf(name);
   if (/(?:pass(?:word|wd|phrase)?|pwd?)$/.test(words)) return form === 'quoted' || followsEquals;
   const isKeyName = /key$|._(?:token|secret)$/.test(words);
   return isKeyName && (form === 'quoted' || (followsEquals && name === name.toUpperCase()));

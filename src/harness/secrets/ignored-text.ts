@@ -1,7 +1,7 @@
 // A file that git ignores may be private from end to end, and a model that has read it may quote it anywhere.
 
 import { fileText, type Snapshot } from '../snapshot.js';
-import { isMixed, isPlainValue } from './plain-values.js';
+import { isPlainValue, mixesLettersAndDigits } from './plain-values.js';
 
 const WORD = /[\p{L}\p{N}_]+(?:[.:@/-]+[\p{L}\p{N}_]+)*/gu;
 const MASK = '[not in git]';
@@ -83,5 +83,8 @@ function isName(word: string): boolean {
 /** A host or an id, and not such as `package.json`, `node_modules` or `python3`, which any rule may name. */
 function isPrivateName(word: string): boolean {
   if (HOST.test(word)) return !PUBLIC_HOST.test(word);
-  return IP_ADDRESS.test(word) || (word.length >= 8 && isMixed(word) && !word.includes('.') && !isPlainValue('', word));
+  return (
+    IP_ADDRESS.test(word) ||
+    (word.length >= 8 && mixesLettersAndDigits(word) && !word.includes('.') && !isPlainValue('', word))
+  );
 }

@@ -11,7 +11,7 @@ const AMBIGUOUS_ENDING = /(?:token|(?:^|_)(?:pass|pw|pat|pin|auth)|_key)$/;
 const CREDENTIAL_WORD = /secret|pass(?:word|wd|phrase)|credential|apikey|(?:^|_)(?:token|key|pass|pwd?|pin)(?:_|$)/;
 
 /** `apiKey`, `X-Api-Key` and `API_KEY` all end in `api_key`. */
-export function wordsOf(name: string): string {
+export function snakeCaseOf(name: string): string {
   return name
     .replace(/([a-z])([A-Z])/g, '$1_$2')
     .replace(/\W+/g, '_')
@@ -20,16 +20,16 @@ export function wordsOf(name: string): string {
 
 /** Such as `DB_PASSWORD` or `apiKey`. */
 export function namesCredential(name: string): boolean {
-  const words = wordsOf(name);
+  const words = snakeCaseOf(name);
   return CREDENTIAL_ENDINGS.some((ending) => ending.test(words));
 }
 
 /** Also such as `STRIPE_KEY`, which nothing tells from `sort_key` or `stop_token`. */
 export function mayNameCredential(name: string): boolean {
-  return namesCredential(name) || AMBIGUOUS_ENDING.test(wordsOf(name));
+  return namesCredential(name) || AMBIGUOUS_ENDING.test(snakeCaseOf(name));
 }
 
 /** Also such as `MYSQL_PASSWORD_ROOT`, which ends as a folder's name would. */
 export function mentionsCredential(name: string): boolean {
-  return mayNameCredential(name) || CREDENTIAL_WORD.test(wordsOf(name));
+  return mayNameCredential(name) || CREDENTIAL_WORD.test(snakeCaseOf(name));
 }

@@ -3,7 +3,14 @@
 import type { HarnessSecret } from '../../support/secrets.js';
 import { unifiedDiff } from '../diff.js';
 import { changedFiles, type Snapshot } from '../snapshot.js';
-import { fillIn, hideSecrets, restoreSecrets, sitesBeyond, sitesIn, withoutSecrets } from './placeholders.js';
+import {
+  fillPlaceholders,
+  hideSecrets,
+  placeholderSitesIn,
+  restoreSecrets,
+  unmatchedSites,
+  withoutSecrets,
+} from './placeholders.js';
 
 /** For files as the user saved them. Those that differ only in a secret's value are left out. */
 export function diffWithoutSecrets(before: Snapshot, after: Snapshot): string {
@@ -26,10 +33,14 @@ export function patchAroundSecrets(
   // A patch has the values themselves where a change wrote them, or if an earlier release made it.
   const shown = hidden.secrets.filter(({ placeholder }) => !patch.includes(placeholder));
   const patched = apply(restoreSecrets(hidden.files, shown).get(file) ?? saved);
-  if (!patched || sitesIn(only(patched)).length === 0) return patched;
+  if (!patched || placeholderSitesIn(only(patched)).length === 0) return patched;
   const secrets = [hidden, ...others.map((other) => hideSecrets(only(other)))].flatMap((each) => each.secrets);
-  const filled = fillIn(file, patched, (site) => secrets.find(({ placeholder }) => placeholder === site.placeholder));
-  return sitesBeyond(sitesIn(only(filled)), sitesIn(only(saved))).length > 0 ? undefined : filled;
+  const filled = fillPlaceholders(file, patched, (site) =>
+    secrets.find(({ placeholder }) => placeholder === site.placeholder),
+  );
+  return unmatchedSites(placeholderSitesIn(only(filled)), placeholderSitesIn(only(saved))).length > 0
+    ? undefined
+    : filled;
 }
 
 /** The secrets of `before` whose values none of the `remaining` versions has. */

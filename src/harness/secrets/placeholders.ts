@@ -5,16 +5,16 @@ import { decodeVerbatim, encodeVerbatim, isText } from '../../support/encoding.j
 import { sha256 } from '../../support/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
 import type { Snapshot } from '../snapshot.js';
-import { findSecrets, PLACEHOLDER, type Span } from './find.js';
-import { isMixed, isPlainValue, looksRandom } from './plain-values.js';
+import { findSecrets, PLACEHOLDER, type SecretSpan } from './find.js';
+import { isPlainValue, looksRandom, mixesLettersAndDigits } from './plain-values.js';
 import { type KeyPath, type Scalar, scalarsIn } from './scalars.js';
 
 /** A placeholder as it stands in a file. */
-export type Site = Pick<HarnessSecret, 'file' | 'placeholder' | 'site'>;
+export type PlaceholderSite = Pick<HarnessSecret, 'file' | 'placeholder' | 'site'>;
 
-type Repeated = Pick<Span, 'name' | 'value' | 'isCredential'>;
+type Repeated = Pick<SecretSpan, 'name' | 'value' | 'isCredential'>;
 
-export interface Hidden {
+export interface HiddenSecrets {
   files: Snapshot;
   secrets: HarnessSecret[];
 }
@@ -26,7 +26,7 @@ const DEFAULT_PASSWORD = /^(?:postgres(?:ql)?|password|changeme|rabbitmq|wordpre
 const scanned = new WeakMap<Buffer, ReturnType<typeof hideIn>>();
 
 /** A secret that one file gives away is hidden in the others too, as are those `known` from elsewhere. */
-export function hideSecrets(saved: Snapshot, known: readonly HarnessSecret[] = []): Hidden {
+export function hideSecrets(saved: Snapshot, known: readonly HarnessSecret[] = []): HiddenSecrets {
   const first = [...saved].map(([file, content]) => {
     const earlier = scanned.get(content);
     const own = earlier?.file === file ? earlier : hideIn(file, content, []);
@@ -34,10 +34,10 @@ export function hideSecrets(saved: Snapshot, known: readonly HarnessSecret[] = [
     return own;
   });
   const all = [...first.flatMap(({ secrets }) => secrets), ...known];
-  const telling = all.flatMap(tellingValuesOf);
+  const distinctive = all.flatMap(distinctiveValuesOf);
   const hidden = first.map((own) => {
-    const text = read(own.content).text;
-    const repeats = telling.filter((each) => repeatsOf(each, text).length > 0);
+    const text = decodeLosslessly(own.content).text;
+    const repeats = distinctive.filter((each) => repeatsOf(each, text).length > 0);
     return repeats.length > 0 ? hideIn(own.file, saved.get(own.file) ?? own.content, repeats) : own;
   });
   return {
@@ -47,13 +47,14 @@ export function hideSecrets(saved: Snapshot, known: readonly HarnessSecret[] = [
 }
 
 /** Those that are unlikely to be in another file by chance. A value from prose may be a sample. */
-function tellingValuesOf({ file, name, value, credentials, isWhole }: HarnessSecret): Repeated[] {
-  const isLikePassword = isMixed(value) && !/[\s/.]|[_-]v\d+$/.test(value) && (isWhole || !file.endsWith('.md'));
+function distinctiveValuesOf({ file, name, value, credentials, isWhole }: HarnessSecret): Repeated[] {
+  const isLikePassword =
+    mixesLettersAndDigits(value) && !/[\s/.]|[_-]v\d+$/.test(value) && (isWhole || !file.endsWith('.md'));
   return [...new Set([...credentials, ...(isLikePassword ? [value] : [])])]
     .filter(
       (each) =>
         isDistinctive(each) ||
-        ((each.length >= 8 || isMixed(each)) && !DEFAULT_PASSWORD.test(each) && !isPlainValue('', each)),
+        ((each.length >= 8 || mixesLettersAndDigits(each)) && !DEFAULT_PASSWORD.test(each) && !isPlainValue('', each)),
     )
     .map((each) => ({ name, value: each, isCredential: credentials.includes(each) }));
 }
@@ -71,13 +72,17 @@ export function isDistinctive(value: string): boolean {
 export function restoreSecrets(files: Snapshot, secrets: readonly HarnessSecret[]): Snapshot {
   const restore = (file: string, content: Buffer) =>
     secrets.some((secret) => secret.file === file)
-      ? fillIn(file, content, (site) => secrets.find((secret) => isSameSite(secret, site)))
+      ? fillPlaceholders(file, content, (site) => secrets.find((secret) => isSameSite(secret, site)))
       : content;
   return new Map([...files].map(([file, content]) => [file, restore(file, content)]));
 }
 
-export function fillIn(file: string, content: Buffer, secretAt: (site: Site) => HarnessSecret | undefined): Buffer {
-  const { text, encode } = read(content);
+export function fillPlaceholders(
+  file: string,
+  content: Buffer,
+  secretAt: (site: PlaceholderSite) => HarnessSecret | undefined,
+): Buffer {
+  const { text, encode } = decodeLosslessly(content);
   const edits = placeholdersIn(file, text).flatMap(({ scalar, ...found }) => {
     const secret = secretAt(found);
     if (!secret) return [];
@@ -87,16 +92,19 @@ export function fillIn(file: string, content: Buffer, secretAt: (site: Site) => 
   return edits.length > 0 ? encode(splice(text, edits)) : content;
 }
 
-export function sitesIn(files: Snapshot): Site[] {
-  return [...files].flatMap(([file, content]) => placeholdersIn(file, read(content).text));
+export function placeholderSitesIn(files: Snapshot): PlaceholderSite[] {
+  return [...files].flatMap(([file, content]) => placeholdersIn(file, decodeLosslessly(content).text));
 }
 
-export function isSameSite(a: Site, b: Site): boolean {
+export function isSameSite(a: PlaceholderSite, b: PlaceholderSite): boolean {
   return a.file === b.file && a.placeholder === b.placeholder && a.site === b.site;
 }
 
 /** Those of `sites` that have no match of their own among `others`. */
-export function sitesBeyond(sites: readonly Site[], others: readonly Site[]): Site[] {
+export function unmatchedSites(
+  sites: readonly PlaceholderSite[],
+  others: readonly PlaceholderSite[],
+): PlaceholderSite[] {
   const unmatched = [...others];
   return sites.filter((site) => {
     const index = unmatched.findIndex((other) => isSameSite(site, other));
@@ -105,7 +113,7 @@ export function sitesBeyond(sites: readonly Site[], others: readonly Site[]): Si
 }
 
 function hideIn(file: string, content: Buffer, known: readonly Repeated[]) {
-  const { text, encode } = read(content);
+  const { text, encode } = decodeLosslessly(content);
   const scalars = scalarsIn(file, text);
   const repeats = known.flatMap((each) =>
     repeatsOf(each, text).map((start) => ({ ...each, start, end: start + each.value.length })),
@@ -181,7 +189,7 @@ function recipientOf(path: KeyPath, scalars: readonly Scalar[]): string[] {
 }
 
 /** Every byte survives the way there and back. As Latin-1 each is one character, and a binary file is left unread. */
-function read(content: Buffer): { text: string; encode(text: string): Buffer } {
+function decodeLosslessly(content: Buffer): { text: string; encode(text: string): Buffer } {
   if (isText(content)) return { text: decodeVerbatim(content), encode: (text) => encodeVerbatim(text, content) };
   return { text: content.includes(0) ? '' : content.toString('latin1'), encode: (text) => Buffer.from(text, 'latin1') };
 }

@@ -1,6 +1,6 @@
 // Which values of `env` and headers are plainly no secret. Any other is taken for one, whatever its name.
 
-import { mayNameCredential, mentionsCredential, namesCredential, wordsOf } from './names.js';
+import { mayNameCredential, mentionsCredential, namesCredential, snakeCaseOf } from './names.js';
 
 /** Variables that set up a build or a shell, and headers that describe a request. */
 const HARMLESS_NAMES = [
@@ -45,7 +45,7 @@ const TECHNICAL_WORD =
   /^(?:base|sha|md|oauth|utf|iso|u?int|float|http|ipv|x|es|python|node|pip|sqlite)-?\d[\d._-]*(?:sum|url)?$/i;
 
 /** Of letters and digits, as a password often is and a word is not. */
-export function isMixed(text: string): boolean {
+export function mixesLettersAndDigits(text: string): boolean {
   return text.length >= 6 && /\d/.test(text) && /[A-Za-z]/.test(text) && !TECHNICAL_WORD.test(text);
 }
 
@@ -65,7 +65,7 @@ export function isPlainValue(name: string, value: string): boolean {
   if (text.split(/:(?=[$/~.])/).every((part) => PATH_START.test(part) && isPath(part))) return true;
   if (HARMLESS_NAMES.some((harmless) => harmless.test(name)) && !text.includes('@')) return true;
   if (namesCredential(name)) return false;
-  const words = wordsOf(name);
+  const words = snakeCaseOf(name);
   if (mentionsCredential(name)) {
     if (QUANTITY_NAME.test(words) && /^\d{1,8}(?:ms|[smhd])?$/.test(text) && !/version$/.test(words)) return true;
     if (mayNameCredential(name)) return false;

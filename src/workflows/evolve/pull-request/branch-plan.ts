@@ -9,7 +9,7 @@ import { type Manifest, manifestPath } from '../../../harness/manifest.js';
 import { resolveInTree, treeAt } from '../../../harness/outside/tree.js';
 import { resolveLinksInPlan, resolveLinksInSecrets } from '../../../harness/real-paths.js';
 import { planAroundSecrets } from '../../../harness/secrets/delivery.js';
-import { hideSecrets, sitesBeyond, sitesIn } from '../../../harness/secrets/placeholders.js';
+import { hideSecrets, placeholderSitesIn, unmatchedSites } from '../../../harness/secrets/placeholders.js';
 import { changedFiles, filesWithChangedText, type Snapshot, withEdits } from '../../../harness/snapshot.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import type { Run } from '../../../run/run.js';
@@ -113,7 +113,9 @@ function mapParcel({ base, steps }: VerifiedWork, change: (files: Snapshot) => S
 /** A file with a secret that no commit has is not carried. If a kept change edits it, that is a conflict. */
 function withoutUncommittedSecrets(parcel: VerifiedWork, committed: Snapshot): VerifiedWork {
   const edited = parcel.steps.flatMap(({ files }) => changedFiles(parcel.base, files));
-  const held = sitesBeyond(sitesIn(parcel.base), sitesIn(committed)).filter(({ file }) => !edited.includes(file));
+  const held = unmatchedSites(placeholderSitesIn(parcel.base), placeholderSitesIn(committed)).filter(
+    ({ file }) => !edited.includes(file),
+  );
   const edits = held.map(({ file }) => [file, committed.get(file)] as const);
   return mapParcel(parcel, (files) => withEdits(files, edits));
 }

@@ -4,7 +4,7 @@ import { warnThrough } from '../../../support/events.js';
 import { loads } from '../../../agent/layouts.js';
 import type { Layout, Outline } from '../../../harness/layout.js';
 import { type Part, type Protection, type SplitHarness, splitHarness } from '../../../harness/parts/split.js';
-import { unmatchedEntries } from '../../../harness/protect.js';
+import { unmatchedProtectEntries } from '../../../harness/protect.js';
 import type { Session } from '../../../run/preflight.js';
 import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';
@@ -63,7 +63,7 @@ export async function readParts(
   const parts = split.parts.map((part) => protectedAs(current, part));
   const harness = { ...split, parts, studied: split.parts, layout, outline, all: byId(parts) };
   const warn = warnThrough(emit);
-  const unmatched = unmatchedEntries(outline.files, protect)
+  const unmatched = unmatchedProtectEntries(outline.files, protect)
     .filter((entry) => !current.has(entry))
     .map((entry) => `"${oneLine(entry, 80)}"`);
   if (unmatched.length > 0)
