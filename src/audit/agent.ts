@@ -4,17 +4,17 @@ import { COMPONENTS, type Component } from '../harness/components.js';
 import type { WorkspaceProfile } from '../harness/workspace-profile.js';
 import { checkDefinitions } from './checks/definitions.js';
 import { checkModules } from './checks/modules.js';
-import { checkMemoryIndex, checkPasted } from './checks/prose.js';
+import { checkMemoryIndex, checkPastedContent } from './checks/prose.js';
 import { checkParses } from './checks/settings.js';
 import { importedNames, isHelper, reviewTools } from './checks/tools.js';
 import { reviewCli } from './clis/review.js';
 import { error, type Finding, warning } from './finding.js';
-import { contentsOf, isProject } from './rules/contents.js';
-import type { Project } from './rules/project.js';
+import { classifyFolder, isProject } from './rules/contents.js';
+import type { ProjectFiles } from './rules/project.js';
 import { reviewRules } from './rules/rules.js';
-import { Survey } from './survey.js';
+import { HarnessScan } from './survey.js';
 import { type FileTokens, isMemoryIndex, type SentText, sentByCli, sentPartOf, tokensByFile } from './tokens.js';
-import { Wiring } from './wiring.js';
+import { RegistrationCheck } from './wiring.js';
 
 const RUNS_CODE: Component[] = ['middleware', 'tool_implementations'];
 
@@ -48,44 +48,44 @@ interface Review {
 }
 
 /** `project` gives the repository's files and history, which several agents share. */
-export async function auditAgent(dir: string, chosen: WorkspaceProfile, project: () => Promise<Project>) {
+export async function auditAgent(dir: string, chosen: WorkspaceProfile, project: () => Promise<ProjectFiles>) {
   const { profile, reason, isGuess } = chosen;
-  const survey = new Survey(dir, profile);
+  const survey = new HarnessScan(dir, profile);
   const { isCli } = survey;
   const { findings, sent, filesOf } = await (isCli
     ? reviewCliLayout(survey, await project())
-    : reviewOwnLayout(survey, chosen));
+    : reviewGenericLayout(survey, chosen));
   // Its tools/ and middleware/, if it has those, are then the project's own code.
-  const isWithout =
-    isGuess && !filesOf('system_rules') && !filesOf('skills') && isProject(contentsOf(await project(), survey));
-  const byFile = tokensByFile(isWithout ? [] : sent, survey);
+  const hasNoHarness =
+    isGuess && !filesOf('system_rules') && !filesOf('skills') && isProject(classifyFolder(await project(), survey));
+  const byFile = tokensByFile(hasNoHarness ? [] : sent, survey);
   const total = (files: readonly FileTokens[]) => files.reduce((sum, { tokens }) => sum + tokens, 0);
   const components = COMPONENTS.map((component): ComponentReport => {
     const { required = false, weight = 0 } = profile.check[component] ?? {};
-    const files = isWithout ? undefined : filesOf(component);
+    const files = hasNoHarness ? undefined : filesOf(component);
     const tokens = total(byFile.filter((each) => each.component === component));
     // No CLI needs any one component.
     return {
       component,
       present: Boolean(files),
-      required: required && !isCli && !isWithout,
+      required: required && !isCli && !hasNoHarness,
       weight,
       files: files ?? [],
       tokens,
     };
   });
   const report: AgentReport = {
-    ...{ profile: profile.name, profile_reason: reason, has_harness: !isWithout, components },
+    ...{ profile: profile.name, profile_reason: reason, has_harness: !hasNoHarness, components },
     ...{ tokens: total(byFile), tokens_by_file: byFile },
   };
-  if (isWithout) return { report, survey, findings: [] };
+  if (hasNoHarness) return { report, survey, findings: [] };
   // A collection of skills has no rules.
   const isExempt = isCli || (isGuess && filesOf('skills'));
   const absences = isExempt ? [] : components.flatMap((component) => checkPresence(component, survey));
   return { report, survey, findings: [...absences, ...findings, ...survey.findings] };
 }
 
-async function reviewCliLayout(survey: Survey, project: Project): Promise<Review> {
+async function reviewCliLayout(survey: HarnessScan, project: ProjectFiles): Promise<Review> {
   await survey.widen();
   const cli = await reviewCli(survey, project);
   const rules = await reviewRules(survey, project);
@@ -98,7 +98,7 @@ async function reviewCliLayout(survey: Survey, project: Project): Promise<Review
   ];
   const filesOf = (component: Component) => {
     const files = new Set([
-      ...survey.filled(component).filter((file) => !(RUNS_CODE.includes(component) && file.endsWith('.md'))),
+      ...survey.nonEmptyMembers(component).filter((file) => !(RUNS_CODE.includes(component) && file.endsWith('.md'))),
       ...sent.flatMap((each) => (each.component === component && each.text.trim() ? each.file : [])),
       // A server describes its own tools.
       ...cli.files.flatMap(([file, role]) =>
@@ -111,18 +111,21 @@ async function reviewCliLayout(survey: Survey, project: Project): Promise<Review
 }
 
 /** ahe's own, those of its kin, and one that a profile file describes. */
-async function reviewOwnLayout(survey: Survey, { inSubfolders = [], isGuess }: WorkspaceProfile): Promise<Review> {
-  const wiring = Wiring.of(survey);
+async function reviewGenericLayout(
+  survey: HarnessScan,
+  { inSubfolders = [], isGuess }: WorkspaceProfile,
+): Promise<Review> {
+  const wiring = RegistrationCheck.of(survey);
   await survey.widen();
   const wiresOf = (component: Component) => wiring?.wires.filter((wire) => wire.component === component) ?? [];
   const registered = (component: Component) =>
     wiresOf(component).flatMap(({ file }) => (file && survey.text(file).trim() ? file : []));
   const filesOf = (component: Component) => {
-    const files = [...new Set([...survey.filled(component), ...registered(component)])];
+    const files = [...new Set([...survey.nonEmptyMembers(component), ...registered(component)])];
     return files.length > 0 || wiresOf(component).some(({ file }) => !file) ? files : undefined;
   };
   const sent = COMPONENTS.flatMap((component) =>
-    (wiresOf(component).length > 0 ? registered(component) : survey.filled(component))
+    (wiresOf(component).length > 0 ? registered(component) : survey.nonEmptyMembers(component))
       .filter((file) => !inSubfolders.includes(file))
       .map((file) => ({ file, component, text: sentPartOf(component, file, survey) })),
   );
@@ -137,7 +140,7 @@ async function reviewOwnLayout(survey: Survey, { inSubfolders = [], isGuess }: W
     ...(isGuess ? [] : [...tools.findings, ...(await checkModules(survey, wiring, tools.paired))]),
     // Which agent a collection of skills is for is not known, and some need no front matter.
     ...checkDefinitions(survey).map((each): Finding => (isGuess ? { ...each, severity: 'warning' } : each)),
-    ...survey.filled('system_rules').flatMap((file) => checkPasted(file, survey.text(file))),
+    ...survey.nonEmptyMembers('system_rules').flatMap((file) => checkPastedContent(file, survey.text(file))),
     ...(filesOf('long_term_memory') ?? [])
       .filter((file) => isMemoryIndex(file, survey))
       .flatMap((file) => checkMemoryIndex(file, survey)),
@@ -145,7 +148,7 @@ async function reviewOwnLayout(survey: Survey, { inSubfolders = [], isGuess }: W
   return { findings, sent, filesOf };
 }
 
-function checkPresence({ component, present, required }: ComponentReport, survey: Survey): Finding[] {
+function checkPresence({ component, present, required }: ComponentReport, survey: HarnessScan): Finding[] {
   const empty = survey.members(component).filter((file) => !survey.text(file).trim());
   const findings = empty.map((file) =>
     warning('empty-file', { file, line: 1 }, 'it is empty, so it does not count', 'Fill it in, or delete it.'),
@@ -162,17 +165,19 @@ function checkPresence({ component, present, required }: ComponentReport, survey
 
 /** Tool code is left to the pairing check, and memory needs no registration. */
 function findUnregistered(
-  survey: Survey,
-  { wires, allWires, file: registration, isComplete }: Wiring,
+  survey: HarnessScan,
+  { wires, allWires, file: registration, isComplete }: RegistrationCheck,
   imported: ReadonlySet<string>,
 ): Finding[] {
   if (!isComplete) return [];
   const wired = new Set(allWires.map(({ file }) => file));
   const hasRules = wires.some(({ component }) => component === 'system_rules');
   const candidates = [
-    ...(hasRules ? survey.filled('system_rules') : []),
-    ...(['tool_descriptions', 'skills', 'sub_agents'] as const).flatMap((component) => survey.filled(component)),
-    ...survey.filled('middleware').filter((file) => !isHelper(file, imported)),
+    ...(hasRules ? survey.nonEmptyMembers('system_rules') : []),
+    ...(['tool_descriptions', 'skills', 'sub_agents'] as const).flatMap((component) =>
+      survey.nonEmptyMembers(component),
+    ),
+    ...survey.nonEmptyMembers('middleware').filter((file) => !isHelper(file, imported)),
   ];
   // What lies in a dot folder is another agent's, and is not registered here.
   return candidates

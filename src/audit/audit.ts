@@ -1,7 +1,7 @@
 import { GitFailure } from '../harness/git.js';
 import { findUnrecordedEdits } from './checks/coverage.js';
-import { inOrder, warning } from './finding.js';
-import { type AuditOptions, type AuditReport, inspect } from './inspect.js';
+import { sortFindings, warning } from './finding.js';
+import { type AuditOptions, type AuditReport, inspectWorkspace } from './inspect.js';
 
 export type { AgentReport, ComponentReport } from './agent.js';
 export type { Finding } from './finding.js';
@@ -10,10 +10,10 @@ export type { FileTokens } from './tokens.js';
 
 /** Scores a workspace and lists its faults. It throws only when there is nothing to report on. */
 export async function audit(options: AuditOptions = {}): Promise<AuditReport> {
-  const { report, surveys, manifests } = await inspect(options);
+  const { report, surveys, manifests } = await inspectWorkspace(options);
   // Whoever works with a CLI and keeps no manifests has left none out.
   if ((surveys[0].isCli || !report.has_harness) && manifests.length === 0)
-    return { ...report, findings: inOrder(report.findings) };
+    return { ...report, findings: sortFindings(report.findings) };
   const unrecorded = await findUnrecordedEdits(surveys, manifests).catch((failure) => {
     if (!(failure instanceof GitFailure)) throw failure;
     return [
@@ -25,5 +25,5 @@ export async function audit(options: AuditOptions = {}): Promise<AuditReport> {
       ),
     ];
   });
-  return { ...report, findings: inOrder([...report.findings, ...unrecorded]) };
+  return { ...report, findings: sortFindings([...report.findings, ...unrecorded]) };
 }

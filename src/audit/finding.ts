@@ -13,13 +13,13 @@ export interface Finding {
   fix: string;
 }
 
-export type Place = Pick<Finding, 'file' | 'line' | 'column'>;
+export type FindingLocation = Pick<Finding, 'file' | 'line' | 'column'>;
 
-export function error(rule: string, place: Place, message: string, fix: string): Finding {
+export function error(rule: string, place: FindingLocation, message: string, fix: string): Finding {
   return { rule, severity: 'error', ...place, message, fix };
 }
 
-export function warning(rule: string, place: Place, message: string, fix: string): Finding {
+export function warning(rule: string, place: FindingLocation, message: string, fix: string): Finding {
   return { ...error(rule, place, message, fix), severity: 'warning' };
 }
 
@@ -33,7 +33,7 @@ export function lineAt(text: string, offset: number): number {
   return text.slice(0, Math.max(0, offset)).split('\n').length;
 }
 
-export function inOrder(findings: readonly Finding[]): Finding[] {
+export function sortFindings(findings: readonly Finding[]): Finding[] {
   return findings.toSorted(
     (a, b) =>
       a.severity.localeCompare(b.severity) ||

@@ -10,8 +10,8 @@ import { type AgentReport, auditAgent, type ComponentReport } from './agent.js';
 import { checkManifest } from './checks/manifests.js';
 import { checkSecrets } from './checks/secrets.js';
 import { error, type Finding } from './finding.js';
-import { Project } from './rules/project.js';
-import type { Survey, Surveys } from './survey.js';
+import { ProjectFiles } from './rules/project.js';
+import type { HarnessScan, HarnessScans } from './survey.js';
 
 const MANIFEST_KEY = /"(changes|harness_spec_version)"|^<{7} /m;
 
@@ -33,17 +33,17 @@ export interface AuditReport extends AgentReport {
 }
 
 /** All that `audit` and `validate` share: everything that needs no history. */
-export async function inspect(options: AuditOptions & { strict?: boolean }) {
+export async function inspectWorkspace(options: AuditOptions & { strict?: boolean }) {
   const project = await locateProject(options);
   const { workspace, runs, secrets } = project;
   const tree = treeOnDisk(workspace);
   const [profile, ...others] = await profilesOfWorkspace(project, options.profile, tree);
-  let listing: Promise<Project> | undefined;
-  const listed = () => (listing ??= Project.at(tree));
+  let listing: Promise<ProjectFiles> | undefined;
+  const listed = () => (listing ??= ProjectFiles.at(tree));
   const first = await auditAgent(workspace, profile, listed);
   const audits = [first];
   for (const other of others) audits.push(await auditAgent(workspace, other, listed));
-  const surveys: Surveys = [first.survey, ...audits.slice(1).map(({ survey }) => survey)];
+  const surveys: HarnessScans = [first.survey, ...audits.slice(1).map(({ survey }) => survey)];
 
   const { isCli } = first.survey;
   const isOwnLayout = !isCli && first.report.has_harness;
@@ -58,7 +58,7 @@ export async function inspect(options: AuditOptions & { strict?: boolean }) {
     !profile.reason &&
     first.report.components.every(({ present }) => !present) &&
     first.survey.files.size === 0
-      ? [lackOfHarness(first.survey)]
+      ? [noHarnessFinding(first.survey)]
       : []),
     ...withoutRepeats(
       audits.map((each) => each.findings),
@@ -83,14 +83,14 @@ export async function inspect(options: AuditOptions & { strict?: boolean }) {
   return { report, surveys, manifests };
 }
 
-function lackOfHarness({ profile }: Survey): Finding {
+function noHarnessFinding({ profile }: HarnessScan): Finding {
   const file = profile.check.system_rules?.files[0] ?? '.';
   const message = `there are no rules, skills or settings for ${agentTitle(profile)} here`;
   return error('missing-component', { file }, message, `Write ${file}, or name another folder or profile.`);
 }
 
 /** Agents share files, often through links. What one was told of a line, the next is not, unless it is graver. */
-function withoutRepeats(byAgent: readonly Finding[][], survey: Survey): Finding[] {
+function withoutRepeats(byAgent: readonly Finding[][], survey: HarnessScan): Finding[] {
   const byPlace = new Map<string, { agent: number; findings: Finding[] }>();
   const hasError = (findings: readonly Finding[]) => findings.some(({ severity }) => severity === 'error');
   for (const [agent, findings] of byAgent.entries()) {

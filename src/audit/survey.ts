@@ -15,27 +15,27 @@ import { LARGEST_DOCUMENT_MEGABYTES } from '../support/faults.js';
 import { displayPath, foldersAbove, isInside } from '../support/files.js';
 import { error, type Finding, warning } from './finding.js';
 
-const MOST_ENTRIES = 20_000;
-const MOST_MEGABYTES = 256;
-const DEEPEST_FOLDER = 32;
-const LARGEST_FILE_BYTES = LARGEST_DOCUMENT_MEGABYTES * 2 ** 20;
-const LARGEST_ASSET_BYTES = 2 ** 20;
+const MAX_ENTRIES = 20_000;
+const MAX_MEGABYTES = 256;
+const MAX_FOLDER_DEPTH = 32;
+const MAX_FILE_BYTES = LARGEST_DOCUMENT_MEGABYTES * 2 ** 20;
+const MAX_ASSET_BYTES = 2 ** 20;
 const NO_SUCH_PATH = ['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'];
 
-export const isEnvFile = (file: string) => /(^|\/)\.env(\.[^/]*)?$/.test(file);
+export const isDotEnvFile = (file: string) => /(^|\/)\.env(\.[^/]*)?$/.test(file);
 
 /** One for each agent that a workspace has files for. */
-export type Surveys = readonly [Survey, ...Survey[]];
+export type HarnessScans = readonly [HarnessScan, ...HarnessScan[]];
 
 /** The files that a profile names in a workspace. The rest of a repository is never walked. */
-export class Survey {
+export class HarnessScan {
   readonly files = new Map<string, Buffer>();
   /** About what could not be read. */
   readonly findings: Finding[] = [];
   /** The `.env` files among them. They are no part of the harness, and are not read. */
   readonly envFiles: string[] = [];
   /** The profile, and after `widen` the other places that this harness reaches. */
-  reach: Profile;
+  widenedProfile: Profile;
   /** The links that lead nowhere. */
   readonly deadLinks: string[] = [];
   /** Where `dir` really is. */
@@ -53,14 +53,14 @@ export class Survey {
   ) {
     this.root = realpathSync(dir);
     this.isCli = isCliName(profile.name);
-    this.reach = profile;
-    for (const place of profilePaths(profile)) this.take(place);
+    this.widenedProfile = profile;
+    for (const place of profilePaths(profile)) this.add(place);
   }
 
   /** Also reads the files that the harness links to, registers or imports. */
   async widen(): Promise<void> {
-    this.reach = await widenProfile(this.profile, this.dir);
-    for (const file of Object.values(this.reach.check).flatMap(({ files }) => files)) this.take(file);
+    this.widenedProfile = await widenProfile(this.profile, this.dir);
+    for (const file of Object.values(this.widenedProfile.check).flatMap(({ files }) => files)) this.add(file);
   }
 
   text(file: string): string {
@@ -79,15 +79,15 @@ export class Survey {
     if (known) return known;
     const real = this.resolveInside(file);
     const info = real ? statSync(real) : undefined;
-    if (!real || !info?.isFile() || info.size > LARGEST_FILE_BYTES) return undefined;
+    if (!real || !info?.isFile() || info.size > MAX_FILE_BYTES) return undefined;
     return readFileSync(real);
   }
 
   /** Reads a file or folder, if it is there and not read yet. */
-  take(place: string, ancestors: readonly string[] = []): void {
+  add(place: string, ancestors: readonly string[] = []): void {
     if (this.#seen.has(place)) return;
     this.#seen.add(place);
-    if (isEnvFile(place)) this.envFiles.push(place);
+    if (isDotEnvFile(place)) this.envFiles.push(place);
     if (!(this.isCli ? isShareable : isHarnessPath)(place)) return;
     const real = this.resolve(place);
     if (!real) this.#noteDeadLink(place);
@@ -98,12 +98,12 @@ export class Survey {
     }
     const info = statSync(real);
     // A CLI does not mind how large a skill's fonts, images and samples are.
-    if (this.isCli && info.isFile() && info.size > LARGEST_ASSET_BYTES && !place.endsWith('.md')) return;
-    this.#bytes += info.isFile() ? Math.min(info.size, LARGEST_FILE_BYTES) : 0;
+    if (this.isCli && info.isFile() && info.size > MAX_ASSET_BYTES && !place.endsWith('.md')) return;
+    this.#bytes += info.isFile() ? Math.min(info.size, MAX_FILE_BYTES) : 0;
     this.#refusePastLimits(ancestors.length);
     if (info.isDirectory()) {
-      for (const name of readdirSync(real).sort()) this.take(path.posix.join(place, name), [...ancestors, real]);
-    } else if (info.size > LARGEST_FILE_BYTES) {
+      for (const name of readdirSync(real).sort()) this.add(path.posix.join(place, name), [...ancestors, real]);
+    } else if (info.size > MAX_FILE_BYTES) {
       throw new InputError(
         `${displayPath(real)} is larger than ${LARGEST_DOCUMENT_MEGABYTES} MB. Move it out of the harness.`,
       );
@@ -186,14 +186,14 @@ export class Survey {
   }
 
   /** Those with something in them. */
-  filled(component: Component): string[] {
+  nonEmptyMembers(component: Component): string[] {
     return this.members(component).filter((file) => this.text(file).trim() !== '');
   }
 
   #refusePastLimits(depth: number): void {
-    if (this.#seen.size <= MOST_ENTRIES && this.#bytes <= MOST_MEGABYTES * 2 ** 20 && depth <= DEEPEST_FOLDER) return;
+    if (this.#seen.size <= MAX_ENTRIES && this.#bytes <= MAX_MEGABYTES * 2 ** 20 && depth <= MAX_FOLDER_DEPTH) return;
     throw new InputError(
-      `The harness in ${displayPath(this.dir)} is past a limit: ${MOST_ENTRIES} files, ${MOST_MEGABYTES} MB, or folders ${DEEPEST_FOLDER} deep. ` +
+      `The harness in ${displayPath(this.dir)} is past a limit: ${MAX_ENTRIES} files, ${MAX_MEGABYTES} MB, or folders ${MAX_FOLDER_DEPTH} deep. ` +
         'Move what is not harness out of its folders, or pass a narrower --profile.',
     );
   }

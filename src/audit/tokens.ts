@@ -6,9 +6,9 @@ import type { Component } from '../harness/components.js';
 import { fromProjectFolder, listingOf } from '../harness/outside/loading/definitions.js';
 import { readFrontMatter } from '../harness/outside/loading/front-matter.js';
 import { splitFrontMatter } from '../harness/skill.js';
-import type { Source } from './clis/source.js';
+import type { SettingsSource } from './clis/source.js';
 import type { SentRules } from './rules/rules.js';
-import type { Survey } from './survey.js';
+import type { HarnessScan } from './survey.js';
 
 export interface FileTokens {
   file: string;
@@ -25,7 +25,7 @@ export interface SentText extends SentRules {
 }
 
 /** The largest first. A file that is reached by two paths is sent once. */
-export function tokensByFile(sent: readonly SentText[], survey: Survey): FileTokens[] {
+export function tokensByFile(sent: readonly SentText[], survey: HarnessScan): FileTokens[] {
   const once = new Map(sent.toReversed().map((each) => [`${each.component} ${survey.resolve(each.file)}`, each]));
   return [...once.values()]
     .reverse()
@@ -43,12 +43,12 @@ function estimateTokens(text: string): number {
   return Math.ceil((text.trim().length - wide) / 4) + wide;
 }
 
-export function isMemoryIndex(file: string, { profile }: Survey): boolean {
+export function isMemoryIndex(file: string, { profile }: HarnessScan): boolean {
   return profile.check.long_term_memory?.files.includes(file) || path.posix.basename(file) === 'MEMORY.md';
 }
 
 /** For a layout like ahe's own. */
-export function sentPartOf(component: Component, file: string, survey: Survey): string {
+export function sentPartOf(component: Component, file: string, survey: HarnessScan): string {
   const text = survey.text(file);
   if (component === 'system_rules' || component === 'tool_descriptions') return text;
   if (component === 'long_term_memory') return isMemoryIndex(file, survey) ? text : '';
@@ -58,7 +58,11 @@ export function sentPartOf(component: Component, file: string, survey: Survey): 
 }
 
 /** What an agent CLI sends beside its rules files. `skipped` are the files that it does not load. */
-export function sentByCli(survey: Survey, settings: readonly Source[], skipped: ReadonlySet<string>): SentText[] {
+export function sentByCli(
+  survey: HarnessScan,
+  settings: readonly SettingsSource[],
+  skipped: ReadonlySet<string>,
+): SentText[] {
   const { profile } = survey;
   const chosen = cliFactsOf(profile).chosen_rules;
   const choice = chosen && settings.findLast(({ content }) => content[chosen.key])?.content[chosen.key];

@@ -5,10 +5,10 @@ import { locateProject } from '../config/project.js';
 import { readManifestsAt } from '../harness/manifest-file.js';
 import { InputError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
-import { checkManifest, placed } from './checks/manifests.js';
-import { secretsIn } from './checks/secrets.js';
-import { error, type Finding, inOrder } from './finding.js';
-import { type AuditOptions, type AuditReport, inspect } from './inspect.js';
+import { checkManifest, placeInRecord } from './checks/manifests.js';
+import { findKeysIn } from './checks/secrets.js';
+import { error, type Finding, sortFindings } from './finding.js';
+import { type AuditOptions, type AuditReport, inspectWorkspace } from './inspect.js';
 
 export interface ValidateOptions extends AuditOptions {
   /** A workspace, a project that holds one, a single manifest file, folded or not, or the record of folded ones. */
@@ -34,7 +34,7 @@ export interface ValidationReport
 export async function validate(options: ValidateOptions = {}): Promise<ValidationReport> {
   const { dir = '.', minScore = 0, base } = options;
   if (!isFolder(dir) && (existsSync(dir) || dir.endsWith('.json'))) return validateManifest(path.resolve(dir), options);
-  const { report, surveys, manifests } = await inspect(options);
+  const { report, surveys, manifests } = await inspectWorkspace(options);
   const { workspace, profile, profile_reason, has_harness, score } = report;
   const findings = [...report.findings];
   if (base !== undefined)
@@ -73,15 +73,15 @@ async function validateManifest(file: string, options: ValidateOptions): Promise
   const dir = path.dirname(file);
   const findings: Finding[] = [];
   for (const reading of readings) {
-    const keys = secretsIn(path.basename(file), reading.faults ? '' : reading.text, secrets);
+    const keys = findKeysIn(path.basename(file), reading.faults ? '' : reading.text, secrets);
     findings.push(
       ...(await checkManifest(reading, { dir, runs, strict: options.strict })),
-      ...keys.map((finding) => placed(finding, reading, dir)),
+      ...keys.map((finding) => placeInRecord(finding, reading, dir)),
     );
   }
   return { ...conclude(findings), workspace: dir };
 }
 
 function conclude(findings: readonly Finding[]) {
-  return { ok: findings.every(({ severity }) => severity !== 'error'), findings: inOrder(findings) };
+  return { ok: findings.every(({ severity }) => severity !== 'error'), findings: sortFindings(findings) };
 }

@@ -13,9 +13,9 @@ import { emptyRegistrationFault } from '../harness/registration.js';
 import { findStock, isStock } from '../harness/stock.js';
 import { isRecord, Schema } from '../support/schema.js';
 import { linesInYaml, parseYaml } from '../support/yaml.js';
-import { checkSettings } from './checks/settings.js';
-import { error, type Finding, fromFault, type Place } from './finding.js';
-import type { Survey } from './survey.js';
+import { checkBuiltInSettings } from './checks/settings.js';
+import { error, type Finding, type FindingLocation, fromFault } from './finding.js';
+import type { HarnessScan } from './survey.js';
 
 const SECTIONS = ['system_prompt', 'tools', 'middlewares', 'skills', 'sub_agents', 'mcp_servers', 'hooks'];
 
@@ -54,9 +54,9 @@ const registrationFormat = new Schema<Registration>({
 });
 
 /** A registration's reference to a file of the workspace. */
-export interface Wire {
+export interface RegisteredFile {
   component: Component;
-  at: Place;
+  at: FindingLocation;
   /** Absent for what comes from outside the workspace, such as stock middleware. */
   file?: string;
   exported?: string;
@@ -80,29 +80,29 @@ function leavesOf(value: unknown, at: Keys): { at: Keys; value: unknown }[] {
 }
 
 /** What a `code_agent.yaml` registers, and what is wrong with that. */
-export class Wiring {
-  readonly wires: Wire[] = [];
+export class RegistrationCheck {
+  readonly wires: RegisteredFile[] = [];
   readonly findings: Finding[] = [];
-  readonly #subAgentWires: Wire[] = [];
+  readonly #subAgentWires: RegisteredFile[] = [];
   /** Set if the file could be read, so that whatever it leaves out is known to be unregistered. */
   isComplete = false;
 
   private constructor(
-    private readonly survey: Survey,
+    private readonly survey: HarnessScan,
     readonly file: string,
   ) {}
 
-  static of(survey: Survey): Wiring | undefined {
+  static of(survey: HarnessScan): RegistrationCheck | undefined {
     const file = REGISTRATION_FILES.find((name) => survey.files.has(name));
     if (file === undefined) return undefined;
-    const wiring = new Wiring(survey, file);
+    const wiring = new RegistrationCheck(survey, file);
     wiring.#read();
     const configs = new Set([file]);
     // The loop also visits the wires that it adds.
     for (const { component, file: config } of wiring.wires) {
       if (component !== 'sub_agents' || !config?.endsWith('.yaml') || configs.has(config)) continue;
       configs.add(config);
-      const own = new Wiring(survey, config);
+      const own = new RegistrationCheck(survey, config);
       own.#read();
       // A config that is not a map of settings has a finding of its own.
       if (own.isComplete) wiring.findings.push(...own.findings);
@@ -113,7 +113,7 @@ export class Wiring {
   }
 
   /** The main agent's wires, and its sub-agents'. */
-  get allWires(): Wire[] {
+  get allWires(): RegisteredFile[] {
     return [...this.wires, ...this.#subAgentWires];
   }
 
@@ -168,7 +168,9 @@ export class Wiring {
   /** A line that has a finding already needs no second. */
   #holdToOwnFormat(content: Registration): void {
     const faulty = new Set(this.findings.map(({ line }) => line));
-    const findings = checkSettings(content, !REGISTRATION_FILES.includes(this.file), (...at) => this.#place(...at));
+    const findings = checkBuiltInSettings(content, !REGISTRATION_FILES.includes(this.file), (...at) =>
+      this.#place(...at),
+    );
     this.findings.push(...findings.filter(({ line }) => !faulty.has(line)));
   }
 
@@ -181,7 +183,12 @@ export class Wiring {
     }
   }
 
-  #toFile(component: Component, at: Place, candidates: readonly string[], more: Partial<Wire> = {}): void {
+  #toFile(
+    component: Component,
+    at: FindingLocation,
+    candidates: readonly string[],
+    more: Partial<RegisteredFile> = {},
+  ): void {
     const file = this.#find(candidates);
     if (file) this.wires.push({ component, at, file, ...more });
     else
@@ -192,7 +199,7 @@ export class Wiring {
       );
   }
 
-  #toCode(component: Component, at: Place, reference: string, more: Partial<Wire>): void {
+  #toCode(component: Component, at: FindingLocation, reference: string, more: Partial<RegisteredFile>): void {
     if (isStock(reference)) {
       const found = findStock(component === 'middleware' ? 'middleware' : 'tool', reference);
       if ('file' in found) this.wires.push({ component, at, stock: reference, ...more });
@@ -213,18 +220,18 @@ export class Wiring {
 
   #find(candidates: readonly string[]): string | undefined {
     const files = besideOrAtRoot(this.file, candidates).filter((file) => !/^\.\.(\/|$)/.test(file));
-    for (const file of files) if (path.posix.extname(file)) this.survey.take(file);
+    for (const file of files) if (path.posix.extname(file)) this.survey.add(file);
     return files.find((file) => this.survey.files.has(file));
   }
 
   #lineOf?: ReturnType<typeof linesInYaml>;
 
-  #place(...at: (string | number)[]): Place {
+  #place(...at: (string | number)[]): FindingLocation {
     this.#lineOf ??= linesInYaml(this.survey.text(this.file));
     return { file: this.file, line: this.#lineOf(at) };
   }
 
-  #fail(at: Place, message: string, fix: string): void {
+  #fail(at: FindingLocation, message: string, fix: string): void {
     this.findings.push(error('broken-registration', at, message, fix));
   }
 }

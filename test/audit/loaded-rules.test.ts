@@ -1,9 +1,9 @@
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { Project } from '../../src/audit/rules/project.js';
+import { ProjectFiles } from '../../src/audit/rules/project.js';
 import { reviewRules } from '../../src/audit/rules/rules.js';
-import { Survey } from '../../src/audit/survey.js';
+import { HarnessScan } from '../../src/audit/survey.js';
 import { treeOnDisk } from '../../src/harness/outside/tree.js';
 import { profileOfWorkspace } from '../../src/harness/workspace-profile.js';
 import { folderWith } from '../sandbox/fixtures.js';
@@ -26,7 +26,7 @@ async function review(cli: string, files: Files) {
   const workspace = folderWith({ 'src/main.js': '', ...Object.fromEntries(plain ?? []) });
   for (const [file, target] of links ?? []) symlinkSync(target.slice(2), path.join(workspace, file));
   const { profile } = await profileOfWorkspace({ workspace }, cli);
-  return reviewRules(new Survey(workspace, profile), await Project.at(treeOnDisk(workspace)));
+  return reviewRules(new HarnessScan(workspace, profile), await ProjectFiles.at(treeOnDisk(workspace)));
 }
 
 test.each<[string, string, Files, ...string[]]>([

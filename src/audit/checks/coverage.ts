@@ -10,11 +10,11 @@ import { WorkTree } from '../../harness/work-tree.js';
 import { combineProfiles } from '../../harness/workspace-profile.js';
 import { decodeText, isAtOrBelow } from '../../support/files.js';
 import { error, type Finding, lineAt } from '../finding.js';
-import type { Survey, Surveys } from '../survey.js';
+import type { HarnessScan, HarnessScans } from '../survey.js';
 
 /** Every harness file changed since `ref` must be named by a manifest added since then, and the model must be the same. */
 export async function checkCoverage(
-  surveys: Surveys,
+  surveys: HarnessScans,
   manifests: readonly ManifestReading[],
   ref: string,
 ): Promise<Finding[]> {
@@ -26,33 +26,36 @@ export async function checkCoverage(
       each.profile.registration.map((file) => checkModel(file, each, tree, base)),
     ),
   );
-  return [...(await uncovered(surveys, manifests, tree, base)), ...models.flat()];
+  return [...(await findUncoveredEdits(surveys, manifests, tree, base)), ...models.flat()];
 }
 
 /** With no ref to go by: the edits since the last commit that touched a manifest, or else those not yet committed. */
-export async function findUnrecordedEdits(surveys: Surveys, manifests: readonly ManifestReading[]): Promise<Finding[]> {
+export async function findUnrecordedEdits(
+  surveys: HarnessScans,
+  manifests: readonly ManifestReading[],
+): Promise<Finding[]> {
   const [survey] = surveys;
   const tree = await WorkTree.find(survey.dir);
-  const base = tree && ((await lastRecording(survey.dir, tree)) ?? (await tree.resolve('HEAD')));
-  const findings = tree && base ? await uncovered(surveys, manifests, tree, base) : [];
+  const base = tree && ((await lastManifestCommit(survey.dir, tree)) ?? (await tree.resolve('HEAD')));
+  const findings = tree && base ? await findUncoveredEdits(surveys, manifests, tree, base) : [];
   return findings.map((finding) => ({ ...finding, severity: 'warning' }));
 }
 
-async function lastRecording(dir: string, tree: WorkTree): Promise<string | undefined> {
+async function lastManifestCommit(dir: string, tree: WorkTree): Promise<string | undefined> {
   for (const commit of await tree.commitsTouching('manifests'))
     if (!(await onlyFolds(dir, tree, commit))) return commit;
   return undefined;
 }
 
-async function uncovered(
-  [{ dir, reach }, ...others]: Surveys,
+async function findUncoveredEdits(
+  [{ dir, widenedProfile }, ...others]: HarnessScans,
   manifests: readonly ManifestReading[],
   tree: WorkTree,
   base: string,
 ): Promise<Finding[]> {
   const places = combineProfiles(
-    reach,
-    others.map((each) => each.reach),
+    widenedProfile,
+    others.map((each) => each.widenedProfile),
   );
   const profile = await withPlacesSince(places, dir, base);
   const changes = await tree.changesSince(base);
@@ -90,7 +93,7 @@ async function textAt(tree: WorkTree, commit: string, file: string): Promise<str
   return bytes && decodeText(bytes);
 }
 
-async function checkModel(file: string, survey: Survey, tree: WorkTree, base: string): Promise<Finding[]> {
+async function checkModel(file: string, survey: HarnessScan, tree: WorkTree, base: string): Promise<Finding[]> {
   const earlier = await textAt(tree, base, file);
   const text = survey.text(file);
   const before = settingsIfReadable(file, earlier ?? '');

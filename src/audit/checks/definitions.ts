@@ -1,13 +1,13 @@
 import path from 'node:path';
 import { splitFrontMatter } from '../../harness/skill.js';
 import { error, type Finding, warning } from '../finding.js';
-import type { Survey } from '../survey.js';
+import type { HarnessScan } from '../survey.js';
 import { checkParses } from './settings.js';
 
 /** The skills and sub-agents of a layout like ahe's own. */
-export function checkDefinitions(survey: Survey): Finding[] {
-  const skills = survey.filled('skills').filter((file) => file.endsWith('.md'));
-  const agents = survey.filled('sub_agents');
+export function checkDefinitions(survey: HarnessScan): Finding[] {
+  const skills = survey.nonEmptyMembers('skills').filter((file) => file.endsWith('.md'));
+  const agents = survey.nonEmptyMembers('sub_agents');
   return [
     ...skills.flatMap((file) => checkFrontMatter('invalid-skill', file, survey.text(file))),
     ...agents.flatMap((file) =>
@@ -25,7 +25,7 @@ function checkFrontMatter(rule: string, file: string, text: string): Finding[] {
   return [error(rule, { file, line: 1 }, `its front matter has no ${missing.join(' or ')}`, fix)];
 }
 
-function foldersWithoutIndicator(survey: Survey, component: 'skills' | 'sub_agents'): Finding[] {
+function foldersWithoutIndicator(survey: HarnessScan, component: 'skills' | 'sub_agents'): Finding[] {
   const { dirs = [], indicators = [] } = survey.profile.check[component] ?? {};
   if (indicators.length === 0) return [];
   const folderOf = (file: string) =>

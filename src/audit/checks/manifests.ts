@@ -16,11 +16,11 @@ export interface ManifestRules {
 export async function checkManifest(reading: ManifestReading, rules: ManifestRules): Promise<Finding[]> {
   if (reading.faults)
     return reading.faults.map((fault) => fromFault('invalid-manifest', fileOf(reading, rules.dir), fault));
-  return (await checkValid(reading, rules)).map((finding) => placed(finding, reading, rules.dir));
+  return (await checkValid(reading, rules)).map((finding) => placeInRecord(finding, reading, rules.dir));
 }
 
 /** What is found in a folded manifest is on its line of the record. */
-export function placed(finding: Finding, reading: ManifestReading, dir: string): Finding {
+export function placeInRecord(finding: Finding, reading: ManifestReading, dir: string): Finding {
   if (!reading.folded) return finding;
   const message = `in ${path.basename(reading.file)}, ${finding.message}`;
   return { ...finding, file: fileOf(reading, dir), line: reading.folded.line, message };

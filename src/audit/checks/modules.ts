@@ -5,21 +5,21 @@ import { isIsolateModule } from '../../harness/references.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
 import { error, type Finding } from '../finding.js';
-import type { Survey } from '../survey.js';
-import type { Wire, Wiring } from '../wiring.js';
+import type { HarnessScan } from '../survey.js';
+import type { RegisteredFile, RegistrationCheck } from '../wiring.js';
 
 /** When a set of modules fails, each is tried alone to find all at fault. This many findings are enough. */
-const MOST_FAULTS = 20;
+const MAX_FAULTS = 20;
 
 type Module = Binding & { isTool: boolean };
 
 /** Scripts written for ahe's API are loaded, in the isolate. Other scripts are parsed, and Python is only read. */
 export async function checkModules(
-  survey: Survey,
-  wiring: Wiring | undefined,
+  survey: HarnessScan,
+  wiring: RegistrationCheck | undefined,
   pairedTools: readonly string[],
 ): Promise<Finding[]> {
-  const moduleOf = (file: string, isTool: boolean, exported?: string, params?: Wire['params']) => ({
+  const moduleOf = (file: string, isTool: boolean, exported?: string, params?: RegisteredFile['params']) => ({
     file,
     isTool,
     origin: 'workspace' as const,
@@ -35,7 +35,7 @@ export async function checkModules(
   const byConvention = [
     ...pairedTools.map((file) => moduleOf(file, true)),
     ...survey
-      .filled('middleware')
+      .nonEmptyMembers('middleware')
       .filter((file) => /^middleware\/[^/_][^/]*$/.test(file))
       .map((file) => moduleOf(file, false)),
   ];
@@ -43,42 +43,42 @@ export async function checkModules(
     isIsolateModule(file),
   );
   const loadedFiles = new Set(loaded.map(({ file }) => file));
-  const others = [...survey.filled('tool_implementations'), ...survey.filled('middleware')].filter(
+  const others = [...survey.nonEmptyMembers('tool_implementations'), ...survey.nonEmptyMembers('middleware')].filter(
     (file) => isIsolateModule(file) && !loadedFiles.has(file),
   );
   return [
     ...wires.flatMap((wire) => checkPythonExport(wire, survey)),
-    ...(await load(loaded, survey)),
+    ...(await checkLoading(loaded, survey)),
     ...(await Promise.all(wires.map(checkStockParams))).flat(),
     ...(await Promise.all(others.map((file) => parseScript(file, survey.text(file))))).flat(),
   ];
 }
 
-function checkPythonExport({ file, exported, at }: Wire, survey: Survey): Finding[] {
+function checkPythonExport({ file, exported, at }: RegisteredFile, survey: HarnessScan): Finding[] {
   if (!file?.endsWith('.py') || !exported) return [];
   const text = survey.text(file);
   if (/import +\*/.test(text) || text.split(/\W+/).includes(exported.split('.')[0] ?? '')) return [];
   return [error('broken-registration', at, `${file} does not define ${exported}`, 'Define it, or mend the binding.')];
 }
 
-async function checkStockParams({ component, stock, params, at }: Wire): Promise<Finding[]> {
+async function checkStockParams({ component, stock, params, at }: RegisteredFile): Promise<Finding[]> {
   if (component !== 'middleware' || !stock || !params) return [];
   const module = { ...readMiddleware({ files: new Map() }, stock, params), isTool: false };
-  const fault = await faultOf([module], new Map());
+  const fault = await loadFaultOf([module], new Map());
   return fault
     ? [error('broken-registration', at, fault.replace(/\.$/, ''), 'docs/reference/stock.md lists them.')]
     : [];
 }
 
-async function load(modules: readonly Module[], survey: Survey): Promise<Finding[]> {
-  if (modules.length === 0 || !(await faultOf(modules, survey.files))) return [];
+async function checkLoading(modules: readonly Module[], survey: HarnessScan): Promise<Finding[]> {
+  if (modules.length === 0 || !(await loadFaultOf(modules, survey.files))) return [];
   // A module may import from a folder that the profile does not name.
   const whole = await readSnapshot(survey.dir).catch((fault) =>
     fault instanceof InputError ? survey.files : Promise.reject(fault),
   );
   const findings = new Map<string, Finding>();
   for (const module of modules) {
-    const fault = findings.size < MOST_FAULTS ? await faultOf([module], whole) : undefined;
+    const fault = findings.size < MAX_FAULTS ? await loadFaultOf([module], whole) : undefined;
     const [, file = module.file, line] = /([^\s(:]+\.m?[jt]s):(\d+)/.exec(fault ?? '') ?? [];
     const message = fault?.replace(`${file}:${line}: `, '').replace(/\.$/, '');
     const place = { file, line: line ? Number(line) : undefined };
@@ -91,7 +91,7 @@ async function load(modules: readonly Module[], survey: Survey): Promise<Finding
   return [...findings.values()];
 }
 
-async function faultOf(modules: readonly Module[], files: Snapshot): Promise<string | undefined> {
+async function loadFaultOf(modules: readonly Module[], files: Snapshot): Promise<string | undefined> {
   const { loadCode } = await import('../../agent/isolate/load.js');
   const named = modules.map((module) => ({ name: path.posix.parse(module.file).name, ...module }));
   const tools = named

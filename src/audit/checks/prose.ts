@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { count } from '../../support/text.js';
 import { type Finding, warning } from '../finding.js';
-import type { Survey } from '../survey.js';
+import type { HarnessScan } from '../survey.js';
 
 const LONGEST_INDEX_LINES = 200;
 const LONGEST_INDEX_LINE = 150;
@@ -16,7 +16,7 @@ const DATED_ENTRY = /^\s*([-*]|#+)?\s*[[(*]*\d{4}[-/年]\d\d?[-/月]\d\d?/;
 const FEWEST_MEMORIES = 3;
 
 /** For a layout that has a place for tools and for memory. An agent CLI has none, and samples of code are usual in its rules. */
-export function checkPasted(file: string, text: string): Finding[] {
+export function checkPastedContent(file: string, text: string): Finding[] {
   const lines = text.split('\n');
   const findings: Finding[] = [];
   const prose = [...lines];
@@ -73,7 +73,7 @@ function findMemories(lines: readonly string[]): number | undefined {
   return dated.length >= FEWEST_MEMORIES ? dated[0] : undefined;
 }
 
-export function checkMemoryIndex(file: string, survey: Survey): Finding[] {
+export function checkMemoryIndex(file: string, survey: HarnessScan): Finding[] {
   const lines = survey.text(file).trimEnd().split('\n');
   const findings: Finding[] = [];
   const shorten = 'Keep one short line for each topic, and move the detail to files in memory/.';

@@ -6,7 +6,7 @@ import { componentIn, isRegistration } from '../../harness/profile.js';
 import { decodeText, readOutputIfPresent } from '../../support/files.js';
 import { ISSUED_KEYS, KEY_SHAPES } from '../../support/secrets.js';
 import { error, type Finding, lineAt } from '../finding.js';
-import { isEnvFile, type Surveys } from '../survey.js';
+import { type HarnessScans, isDotEnvFile } from '../survey.js';
 
 const LARGEST_LOOSE_FILE_BYTES = 2 ** 20;
 
@@ -14,7 +14,7 @@ const PLACEHOLDER = /x{6}|0{8}|your|example|placeholder|changeme/i;
 const SAMPLE = new RegExp(`${PLACEHOLDER.source}|abc|1234|xyz|test|fake|dummy|sample`, 'i');
 
 /** In the harness, its manifests, and the loose files beside it. `known` are the user's own model keys. */
-export async function checkSecrets(surveys: Surveys, known: readonly string[]): Promise<Finding[]> {
+export async function checkSecrets(surveys: HarnessScans, known: readonly string[]): Promise<Finding[]> {
   const [survey] = surveys;
   const inHarness = surveys.flatMap((each) => [...each.files.keys()].map((file) => ({ file, each })));
   const once = new Map(inHarness.toReversed().map((entry) => [survey.resolve(entry.file), entry]));
@@ -30,14 +30,14 @@ export async function checkSecrets(surveys: Surveys, known: readonly string[]): 
   for (const [file, content] of recordsOnDisk(dir)) texts.set(file, decodeText(content));
   const findings = [...texts].flatMap(([file, text]) => {
     if (!survey.isCli || file.startsWith('manifests/') || surveys.some(({ profile }) => isRegistration(profile, file)))
-      return secretsIn(file, text, known);
+      return findKeysIn(file, text, known);
     // A project's own files, and its skills' samples, are full of what only looks like a key.
     const owner = once.get(survey.resolve(file))?.each;
-    if (!owner) return secretsIn(file, text, known, []);
+    if (!owner) return findKeysIn(file, text, known, []);
     const isTeaching = /^(skills|sub_agents)$/.test(componentIn(owner.profile, file) ?? '');
-    return secretsIn(file, text, known, ISSUED_KEYS, isTeaching ? SAMPLE : PLACEHOLDER);
+    return findKeysIn(file, text, known, ISSUED_KEYS, isTeaching ? SAMPLE : PLACEHOLDER);
   });
-  const ignored = await ignoredAmong(findings.map(({ file }) => file).filter(isEnvFile), dir);
+  const ignored = await ignoredAmong(findings.map(({ file }) => file).filter(isDotEnvFile), dir);
   return findings.filter(({ file }) => !ignored.includes(file));
 }
 
@@ -55,7 +55,7 @@ async function ignoredAmong(files: readonly string[], dir: string): Promise<stri
 }
 
 /** The first of each kind, and never the secret itself. */
-export function secretsIn(
+export function findKeysIn(
   file: string,
   text: string,
   known: readonly string[],

@@ -2,7 +2,7 @@ import { oversightFaults } from '../../config/rules.js';
 import { MODEL_KEY } from '../../harness/harness.js';
 import { parseSettings } from '../../harness/outside/settings.js';
 import { registrationFormat, subAgentFormat } from '../../harness/registration.js';
-import { error, type Finding, fromFault, type Place, warning } from '../finding.js';
+import { error, type Finding, type FindingLocation, fromFault, warning } from '../finding.js';
 
 export function checkParses(rule: string, file: string, text: string): Finding[] {
   try {
@@ -14,10 +14,10 @@ export function checkParses(rule: string, file: string, text: string): Finding[]
 }
 
 /** The settings in a registration, or a sub-agent's config, for which ahe's own agent would refuse to load it. */
-export function checkSettings(
+export function checkBuiltInSettings(
   content: object,
   isSubAgent: boolean,
-  placeOf: (...at: (string | number)[]) => Place,
+  placeOf: (...at: (string | number)[]) => FindingLocation,
 ): Finding[] {
   const format = isSubAgent ? subAgentFormat : registrationFormat;
   const isKnown = (key: string) => Object.hasOwn(format.definition.properties, key);

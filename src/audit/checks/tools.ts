@@ -3,8 +3,8 @@ import { toolDescriptionFormat } from '../../harness/registration.js';
 import { schemaFault } from '../../support/schema.js';
 import { linesInYaml, parseYaml } from '../../support/yaml.js';
 import { error, type Finding, fromFault, warning } from '../finding.js';
-import type { Survey } from '../survey.js';
-import type { Wiring } from '../wiring.js';
+import type { HarnessScan } from '../survey.js';
+import type { RegistrationCheck } from '../wiring.js';
 
 /** `tools/read_file.py`, `tools/read-file/main.sh` and `ReadFile.tool.yaml` all speak of one tool. */
 const keyOf = (name: string) => name.toLowerCase().replace(/\..*|[-_]/g, '');
@@ -16,13 +16,17 @@ export interface ToolReview {
   paired: string[];
 }
 
-export function reviewTools(survey: Survey, wiring: Wiring | undefined, imported: ReadonlySet<string>): ToolReview {
+export function reviewTools(
+  survey: HarnessScan,
+  wiring: RegistrationCheck | undefined,
+  imported: ReadonlySet<string>,
+): ToolReview {
   const findings: Finding[] = [];
   const registered = new Map(
     wiring?.allWires.filter(({ component }) => component === 'tool_descriptions').map(({ file, tool }) => [file, tool]),
   );
   const files = new Set([
-    ...survey.filled('tool_descriptions'),
+    ...survey.nonEmptyMembers('tool_descriptions'),
     ...[...registered.keys()].flatMap((file) => file ?? []),
   ]);
   const described = [...files].map((file) => {
@@ -33,7 +37,7 @@ export function reviewTools(survey: Survey, wiring: Wiring | undefined, imported
     return { file, keys: [keyOf(path.posix.basename(file)), ...(name ? [keyOf(name)] : [])] };
   });
 
-  const code = survey.filled('tool_implementations');
+  const code = survey.nonEmptyMembers('tool_implementations');
   const defined = (file: string) => [
     ...survey.text(file).matchAll(/^(?:async def|def|export (?:async )?(?:function|const)) +(\w+)/gm),
   ];
@@ -72,7 +76,7 @@ export function reviewTools(survey: Survey, wiring: Wiring | undefined, imported
 }
 
 /** Every word on a line that imports or runs other code, which is enough to tell a helper from an orphan. */
-export function importedNames(survey: Survey): Set<string> {
+export function importedNames(survey: HarnessScan): Set<string> {
   const code = [...survey.files.keys()].filter((file) => /\.(py|sh|m?[jt]s)$/.test(file));
   const lines = code.flatMap(
     (file) => survey.text(file).match(/^.{0,200}\b(import|from|require|source)\b.{0,400}/gm) ?? [],

@@ -7,25 +7,25 @@ import { type Definition, SKILL_FILE } from '../../harness/outside/loading/defin
 import { readFrontMatter } from '../../harness/outside/loading/front-matter.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
 import { error, type Finding, warning } from '../finding.js';
-import type { Survey } from '../survey.js';
-import { hasByteOrderMark, WITHOUT_MARK } from './encodings.js';
+import type { HarnessScan } from '../survey.js';
+import { hasByteOrderMark, SAVE_WITHOUT_BOM } from './encodings.js';
 
 const SET_ASIDE = /(^|\/)([._]|(archived?|deprecated|disabled|drafts?|old|templates?|examples?)\/)/i;
 const OPENS_AS_A_PROMPT = /^(?:#.*\n|\s){0,20}You are /;
 
-export function checkDefinitionFile({ file, kind: { skips = [] } }: Definition, survey: Survey): Finding[] {
+export function checkDefinitionFile({ file, kind: { skips = [] } }: Definition, survey: HarnessScan): Finding[] {
   const skipped = (cause: string, fix: string) => [
     error('invalid-skill', { file, line: 1 }, `${cause}, so ${agentTitle(survey.profile)} skips it`, fix),
   ];
   if (skips.includes('link') && lstatSync(path.join(survey.dir, file)).isSymbolicLink())
     return skipped('it is a link to a file', "Link the skill's folder instead.");
   if (skips.includes('byte-order-mark') && hasByteOrderMark(file, survey))
-    return skipped('it starts with a byte order mark', WITHOUT_MARK);
+    return skipped('it starts with a byte order mark', SAVE_WITHOUT_BOM);
   return [];
 }
 
 /** One that lies within another skill, as its template or example. Nothing is lost if the CLI skips it. */
-export function isSampleSkill(file: string, survey: Survey): boolean {
+export function isSampleSkill(file: string, survey: HarnessScan): boolean {
   const outer = foldersAbove(path.posix.dirname(file)).filter((folder) => path.posix.basename(folder) !== 'skills');
   return (
     file.endsWith(`/${SKILL_FILE}`) &&
@@ -35,7 +35,7 @@ export function isSampleSkill(file: string, survey: Survey): boolean {
 }
 
 /** Files that read as a skill or a sub-agent, where or as the CLI does not load one, and that nothing points to. */
-export function findMisplacedDefinitions(survey: Survey): Finding[] {
+export function findMisplacedDefinitions(survey: HarnessScan): Finding[] {
   const { loading, folders } = cliFactsOf(survey.profile);
   const skills = loading?.definitions?.filter(({ files }) => files.endsWith(`/${SKILL_FILE}`)) ?? [];
   return [
@@ -54,7 +54,7 @@ export function findMisplacedDefinitions(survey: Survey): Finding[] {
 }
 
 /** One finding for each file or folder right in `dir`, as a folder may group dozens. */
-function findMisplacedSkills(survey: Survey, dir: string, pattern: string): Finding[] {
+function findMisplacedSkills(survey: HarnessScan, dir: string, pattern: string): Finding[] {
   const manifest = cliFactsOf(survey.profile).loading?.plugins?.manifest;
   const loaded = new Set(survey.definitions().map(({ file }) => file));
   const byEntry = new Map<string, string[]>();
@@ -84,7 +84,7 @@ function findMisplacedSkills(survey: Survey, dir: string, pattern: string): Find
   });
 }
 
-function isNamedOutside(place: string, names: readonly string[], survey: Survey): boolean {
+function isNamedOutside(place: string, names: readonly string[], survey: HarnessScan): boolean {
   return [...survey.files].some(
     ([file, bytes]) => !isAtOrBelow(place, file) && names.some((name) => bytes.includes(name)),
   );

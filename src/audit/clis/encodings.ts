@@ -3,16 +3,16 @@
 import { agentTitle, cliFactsOf } from '../../harness/cli-facts.js';
 import { isUtf16 } from '../../support/encoding.js';
 import { error, type Finding } from '../finding.js';
-import type { Survey } from '../survey.js';
+import type { HarnessScan } from '../survey.js';
 
-export const WITHOUT_MARK = 'Save it as UTF-8 without one.';
+export const SAVE_WITHOUT_BOM = 'Save it as UTF-8 without one.';
 
-export function hasByteOrderMark(file: string, survey: Survey): boolean {
+export function hasByteOrderMark(file: string, survey: HarnessScan): boolean {
   return survey.bytes(file)?.toString('hex', 0, 3) === 'efbbbf';
 }
 
 /** `files` are those that the CLI loads. */
-export function checkEncodings(files: readonly string[], survey: Survey): Finding[] {
+export function checkEncodings(files: readonly string[], survey: HarnessScan): Finding[] {
   const { reads_utf16: readable, refuses_byte_order_mark: strict } = cliFactsOf(survey.profile).loading ?? {};
   const title = agentTitle(survey.profile);
   return [...new Set(files)].flatMap((file) => {
@@ -25,7 +25,7 @@ export function checkEncodings(files: readonly string[], survey: Survey): Findin
       'broken-registration',
       place,
       `it starts with a byte order mark, so ${title} cannot parse it`,
-      WITHOUT_MARK,
+      SAVE_WITHOUT_BOM,
     );
   });
 }

@@ -4,15 +4,15 @@ import path from 'node:path';
 import { scriptsNeededBy } from '../../harness/outside/loading/scripts.js';
 import { isInAgentFolder } from '../../harness/outside/mentions.js';
 import { type Finding, warning } from '../finding.js';
-import type { Project } from '../rules/project.js';
-import type { Survey } from '../survey.js';
+import type { ProjectFiles } from '../rules/project.js';
+import type { HarnessScan } from '../survey.js';
 import { isMissing } from './missing.js';
 
 const OWN_FOLDER = /\$\(dirname "?\$(?:0|\{0\}|\{BASH_SOURCE(?:\[0\])?\})"?\)/g;
 const NAMES_OWN_FOLDER = /^(\w+)="?(?:\$\(cd "?\$HERE"? && pwd(?: -P)?\)|\$HERE)"?$/gm;
 const IMPORT = /^(?:import (?!type )[^'"]*|(?:const|let|var) [^=]+= *require\()['"](\.\.?\/[\w./-]+\.[cm]?[jt]s)['"]/;
 
-export function checkHelpers(script: string, survey: Survey, project: Project): Finding[] {
+export function checkHelpers(script: string, survey: HarnessScan, project: ProjectFiles): Finding[] {
   const text = survey.read(script) ?? '';
   const folder = path.relative(survey.root, path.dirname(survey.resolve(script) ?? '')) || '.';
   const isShell = /\.(ba|z)?sh$/.test(script);

@@ -1,13 +1,17 @@
 import { cliFactsOf } from '../../harness/cli-facts.js';
 import { listedFiles, rulePatterns } from '../../harness/outside/listed-files.js';
 import { error, type Finding, warning } from '../finding.js';
-import type { Project } from '../rules/project.js';
-import type { Survey } from '../survey.js';
+import type { ProjectFiles } from '../rules/project.js';
+import type { HarnessScan } from '../survey.js';
 import { isMissing } from './missing.js';
-import type { Source } from './source.js';
+import type { SettingsSource } from './source.js';
 
 /** The plugins, prompts and rules that the settings name by path. A pattern may be waiting for files to come. */
-export function checkListedFiles(survey: Survey, settings: readonly Source[], project: Project): Finding[] {
+export function checkListedFiles(
+  survey: HarnessScan,
+  settings: readonly SettingsSource[],
+  project: ProjectFiles,
+): Finding[] {
   const { profile } = survey;
   const rulesKey = cliFactsOf(profile).listed_files?.rules ?? '';
   const listed = settings.flatMap((source) => {

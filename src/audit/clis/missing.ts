@@ -2,19 +2,19 @@ import { readlinkSync } from 'node:fs';
 import path from 'node:path';
 import { isInside } from '../../support/files.js';
 import { error, type Finding } from '../finding.js';
-import type { Project } from '../rules/project.js';
-import type { Survey } from '../survey.js';
+import type { ProjectFiles } from '../rules/project.js';
+import type { HarnessScan } from '../survey.js';
 
 /** One move of a folder can break hundreds of links. */
 const FEWEST_TO_GROUP = 5;
 
 /** Whether it is not there, and no build, install, submodule or link would bring it. */
-export function isMissing(file: string, project: Project): boolean {
+export function isMissing(file: string, project: ProjectFiles): boolean {
   return !project.has(file) && !project.mayBeAbsent(file);
 }
 
 /** A link out of the workspace may well lead somewhere on its maker's machine. */
-export function checkLinks(survey: Survey, project: Project): Finding[] {
+export function checkLinks(survey: HarnessScan, project: ProjectFiles): Finding[] {
   const byRealPlace = new Map<string, Finding>();
   for (const file of survey.deadLinks) {
     const link = path.join(survey.resolve(path.posix.dirname(file)) ?? survey.root, path.posix.basename(file));

@@ -8,10 +8,10 @@ import type { DefinitionKind, LoadingFacts, SettingKeys } from '../../harness/ou
 import { pluginFoldersAmong } from '../../harness/outside/loading/plugin-folders.js';
 import { isRecord } from '../../support/schema.js';
 import { error, type Finding, warning } from '../finding.js';
-import type { Project } from '../rules/project.js';
-import type { Survey } from '../survey.js';
+import type { ProjectFiles } from '../rules/project.js';
+import type { HarnessScan } from '../survey.js';
 import { isMissing } from './missing.js';
-import { readSource, type Source } from './source.js';
+import { readSettingsSource, type SettingsSource } from './source.js';
 
 const ANY_CLIS_MANIFEST = /^\.\w+-plugin$|-extension\.json$/;
 
@@ -19,7 +19,7 @@ type PluginFacts = NonNullable<LoadingFacts['plugins']>;
 
 /** A manifest, or a marketplace's entry, which may say all that a manifest can. */
 interface Declaration {
-  source: Source;
+  source: SettingsSource;
   keys: SettingKeys;
   content: Record<string, unknown>;
 }
@@ -27,10 +27,10 @@ interface Declaration {
 interface Plugins {
   findings: Finding[];
   definitions: Definition[];
-  sources: Source[];
+  sources: SettingsSource[];
 }
 
-export function readPlugins(survey: Survey, project: Project): Plugins {
+export function readPlugins(survey: HarnessScan, project: ProjectFiles): Plugins {
   const facts = cliFactsOf(survey.profile).loading?.plugins;
   return facts ? new PluginReader(survey, project, facts).read() : { findings: [], definitions: [], sources: [] };
 }
@@ -38,11 +38,11 @@ export function readPlugins(survey: Survey, project: Project): Plugins {
 class PluginReader {
   readonly #findings: Finding[] = [];
   readonly #definitions = new Map<string, Definition>();
-  readonly #sources: Source[] = [];
+  readonly #sources: SettingsSource[] = [];
 
   constructor(
-    private readonly survey: Survey,
-    private readonly project: Project,
+    private readonly survey: HarnessScan,
+    private readonly project: ProjectFiles,
     private readonly facts: PluginFacts,
   ) {}
 
@@ -60,7 +60,7 @@ class PluginReader {
 
   *#listed(): Generator<[dir: string, Declaration]> {
     const { marketplace } = this.facts;
-    const source = marketplace ? readSource(this.survey, marketplace, this.#findings) : undefined;
+    const source = marketplace ? readSettingsSource(this.survey, marketplace, this.#findings) : undefined;
     const { plugins, metadata } = source?.content ?? {};
     if (!source || !Array.isArray(plugins)) return;
     for (const [index, content] of plugins.entries()) {
@@ -77,7 +77,7 @@ class PluginReader {
 
   #readPlugin(dir: string, listed: readonly Declaration[]): void {
     const { survey, facts } = this;
-    const source = readSource(survey, path.posix.join(dir, facts.manifest), this.#findings);
+    const source = readSettingsSource(survey, path.posix.join(dir, facts.manifest), this.#findings);
     const declarations = [...listed, ...(source ? [{ source, keys: [], content: source.content }] : [])];
     const lacking = source && facts.requires?.find((key) => !source.content[key]);
     if (source && lacking) {
@@ -107,7 +107,7 @@ class PluginReader {
       for (const file of new Set([path.posix.join(dir, usual), ...placesUnder(key)])) {
         const own =
           file.endsWith('.json') && file !== path.posix.join(dir, facts.manifest)
-            ? readSource(survey, file, this.#findings)
+            ? readSettingsSource(survey, file, this.#findings)
             : undefined;
         // A plugin may list its servers with no key above them.
         const content = key === 'hooks' || own?.content[key] ? own?.content : { [key]: own?.content };

@@ -9,15 +9,15 @@ import { isAutoLoadedModule } from '../../harness/outside/roles.js';
 import { hooksAndServersIn, isSettingsFile } from '../../harness/outside/settings.js';
 import { parseScript } from '../checks/modules.js';
 import type { Finding } from '../finding.js';
-import type { Project } from '../rules/project.js';
-import type { Survey } from '../survey.js';
+import type { ProjectFiles } from '../rules/project.js';
+import type { HarnessScan } from '../survey.js';
 import { checkDefinitionFile, findMisplacedDefinitions, isSampleSkill } from './definitions.js';
 import { checkEncodings } from './encodings.js';
 import { checkListedFiles } from './listed-files.js';
 import { checkLinks } from './missing.js';
 import { readPlugins } from './plugins.js';
 import { checkScripts } from './scripts.js';
-import { frontMatterSource, readSource, type Source, toFinding } from './source.js';
+import { frontMatterSource, readSettingsSource, type SettingsSource, toFinding } from './source.js';
 import { findMisplacedFiles, findUnusedScripts } from './unused-files.js';
 
 export interface CliReview {
@@ -25,10 +25,10 @@ export interface CliReview {
   /** The files of components that lie outside the profile's places: settings with hooks or servers, and plugins. */
   files: [file: string, Component][];
   /** The project's own settings. */
-  settings: Source[];
+  settings: SettingsSource[];
 }
 
-export async function reviewCli(survey: Survey, project: Project): Promise<CliReview> {
+export async function reviewCli(survey: HarnessScan, project: ProjectFiles): Promise<CliReview> {
   const { profile } = survey;
   const { local = [], loading } = cliFactsOf(profile);
   const plugins = readPlugins(survey, project);
@@ -37,7 +37,7 @@ export async function reviewCli(survey: Survey, project: Project): Promise<CliRe
   const settings = settingsFiles
     // A plugin at the top has the project's .mcp.json for its own, and may write it in another way.
     .filter((file) => !plugins.sources.some((source) => source.file === file))
-    .flatMap((file) => readSource(survey, file, findings) ?? []);
+    .flatMap((file) => readSettingsSource(survey, file, findings) ?? []);
   const isRead = (file: string) => [...settings, ...plugins.sources].some((source) => source.file === file);
   // Shared settings that git ignores may register a hook on each developer's machine.
   const mayExist = (file: string) =>

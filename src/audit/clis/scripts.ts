@@ -13,15 +13,15 @@ import { foldersAbove, isAtOrBelow, isInside } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { shellWord } from '../../support/text.js';
 import { parseScript } from '../checks/modules.js';
-import { error, type Finding, type Place, warning } from '../finding.js';
-import { Tasks } from '../rules/dead-commands.js';
-import type { Project } from '../rules/project.js';
+import { error, type Finding, type FindingLocation, warning } from '../finding.js';
+import { RunnerTasks } from '../rules/dead-commands.js';
+import type { ProjectFiles } from '../rules/project.js';
 import { taskCallOf } from '../rules/runners.js';
-import { commandsIn as shellCommandsIn } from '../rules/shell.js';
-import type { Survey } from '../survey.js';
+import { parseRuleCommands as shellCommandsIn } from '../rules/shell.js';
+import type { HarnessScan } from '../survey.js';
 import { checkHelpers } from './helpers.js';
 import { isMissing } from './missing.js';
-import type { Source } from './source.js';
+import type { SettingsSource } from './source.js';
 
 const RULE = 'script-cannot-run';
 /** Without a first line that says otherwise, the shell takes each of these for a shell script. */
@@ -32,8 +32,8 @@ const IN_HOME_FOLDER =
 const FROM_VARIABLE = /\$\{?((?:CLAUDE|CODEX|GEMINI)_(?:PROJECT|PLUGIN|WORK|ROOT|REPO)\w*)\}?"?\/([\w./-]+)/;
 const FOR_WINDOWS = /\.(cmd|bat|exe|ps1)$/i;
 
-interface Command {
-  source: Source;
+interface ConfiguredCommand {
+  source: SettingsSource;
   keys: SettingKeys;
   /** Such as "a Stop hook". */
   subject: string;
@@ -41,7 +41,7 @@ interface Command {
   settings: Record<string, unknown>;
 }
 
-export function commandsIn(survey: Survey, sources: readonly Source[]): Command[] {
+export function configuredCommands(survey: HarnessScan, sources: readonly SettingsSource[]): ConfiguredCommand[] {
   const others = cliFactsOf(survey.profile).loading?.command_settings ?? [];
   return sources.flatMap((source) => [
     ...hooksAndServersIn(new Map([[source.file, source.content]])).map(({ component, name, ...launch }) => ({
@@ -57,11 +57,15 @@ export function commandsIn(survey: Survey, sources: readonly Source[]): Command[
   ]);
 }
 
-export async function checkScripts(survey: Survey, sources: readonly Source[], project: Project): Promise<Finding[]> {
+export async function checkScripts(
+  survey: HarnessScan,
+  sources: readonly SettingsSource[],
+  project: ProjectFiles,
+): Promise<Finding[]> {
   const findings: Finding[] = [];
   const checked = new Set<string>();
-  const tasks = new Tasks(project);
-  for (const command of commandsIn(survey, sources)) {
+  const tasks = new RunnerTasks(project);
+  for (const command of configuredCommands(survey, sources)) {
     const { source, subject } = command;
     findings.push(...checkVariables(command, survey), ...checkTasks(command, tasks, survey));
     for (const given of scriptsNeededBy(command, source.plugin)) {
@@ -93,7 +97,7 @@ export async function checkScripts(survey: Survey, sources: readonly Source[], p
 }
 
 /** Some keep the agent's whole folder out of git. Where its settings are, its scripts should then be too. */
-function isIgnoredWith(source: Source, file: string, survey: Survey, project: Project): boolean {
+function isIgnoredWith(source: SettingsSource, file: string, survey: HarnessScan, project: ProjectFiles): boolean {
   const isLinked = survey.deadLinks.some((link) => isAtOrBelow(link, file));
   return (
     !isInBuildFolder(file) &&
@@ -102,12 +106,12 @@ function isIgnoredWith(source: Source, file: string, survey: Survey, project: Pr
   );
 }
 
-function placeOf({ source, keys }: Command): Place {
+function placeOf({ source, keys }: ConfiguredCommand): FindingLocation {
   return { file: source.file, line: source.lineOf([...keys, 'command']) };
 }
 
 /** A path that starts with a variable which looks like the CLI's own, such as $CLAUDE_PROJECT_ROOT, and is not. */
-function checkVariables(command: Command, survey: Survey): Finding[] {
+function checkVariables(command: ConfiguredCommand, survey: HarnessScan): Finding[] {
   const { source, subject } = command;
   const { project_variables: known = [] } = cliFactsOf(survey.profile);
   // A skill's hooks are given its folder, as a plugin's are.
@@ -120,11 +124,11 @@ function checkVariables(command: Command, survey: Survey): Finding[] {
 }
 
 /** A hook such as `npm run lint`. A plugin's runs in another project. */
-function checkTasks(command: Command, tasks: Tasks, survey: Survey): Finding[] {
+function checkTasks(command: ConfiguredCommand, tasks: RunnerTasks, survey: HarnessScan): Finding[] {
   if (
     command.source.plugin ||
     command.settings.cwd ||
-    isKeptApart(survey) ||
+    isInAheProject(survey) ||
     /\bcd\s+[~/]|--if-present|\|\||\bif\b/.test(command.command)
   )
     return [];
@@ -142,20 +146,24 @@ function checkTasks(command: Command, tasks: Tasks, survey: Survey): Finding[] {
 }
 
 /** A harness in an ahe project works on its tasks' files. */
-function isKeptApart({ dir }: Survey): boolean {
+function isInAheProject({ dir }: HarnessScan): boolean {
   return isProjectRoot(path.dirname(dir));
 }
 
 /** Whether the command may start in another folder than the workspace's top, and find its script there. */
-function mayBeElsewhere(file: string, source: Source, survey: Survey, above: readonly string[]): boolean {
+function mayBeElsewhere(file: string, source: SettingsSource, survey: HarnessScan, above: readonly string[]): boolean {
   const folders = [...above, ...(source.file.endsWith('.md') ? [path.posix.dirname(source.file)] : [])];
   return (
-    (isKeptApart(survey) && !isInAgentFolder(file)) ||
+    (isInAheProject(survey) && !isInAgentFolder(file)) ||
     folders.some((folder) => survey.resolve(path.posix.join(folder, file)))
   );
 }
 
-async function checkScript({ file, interpreter }: NeededScript, subject: string, survey: Survey): Promise<Finding[]> {
+async function checkScript(
+  { file, interpreter }: NeededScript,
+  subject: string,
+  survey: HarnessScan,
+): Promise<Finding[]> {
   const bytes = survey.bytes(file);
   if (!bytes || FOR_WINDOWS.test(file)) return [];
   if (isUtf16(bytes))

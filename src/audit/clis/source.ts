@@ -5,10 +5,10 @@ import { type AgentSettings, parseSettings } from '../../harness/outside/setting
 import { linesInJson } from '../../support/json.js';
 import { linesInYaml } from '../../support/yaml.js';
 import { type Finding, fromFault } from '../finding.js';
-import type { Survey } from '../survey.js';
+import type { HarnessScan } from '../survey.js';
 
 /** Settings that may start hooks and MCP servers: a file of their own, front matter, or part of a plugin's manifest. */
-export interface Source {
+export interface SettingsSource {
   file: string;
   content: AgentSettings;
   lineOf(keys: SettingKeys): number;
@@ -18,7 +18,7 @@ export interface Source {
 }
 
 /** Nothing if the file is not there. If it does not parse, that is added to `findings`. */
-export function readSource(survey: Survey, file: string, findings: Finding[]): Source | undefined {
+export function readSettingsSource(survey: HarnessScan, file: string, findings: Finding[]): SettingsSource | undefined {
   const text = survey.read(file);
   if (text === undefined) return undefined;
   try {
@@ -55,10 +55,13 @@ function lineInToml(text: string, keys: SettingKeys): number {
   return best.line;
 }
 
-export function frontMatterSource({ file, keys: { hooks }, source = '', isNote }: Definition): Source[] {
+export function frontMatterSource({ file, keys: { hooks }, source = '', isNote }: Definition): SettingsSource[] {
   return hooks && !isNote ? [{ file, content: { hooks }, lineOf: (keys) => 1 + linesInYaml(source)(keys) }] : [];
 }
 
-export function toFinding({ rule, severity, file, keys, line, problem, fix }: LoadFault, source?: Source): Finding {
+export function toFinding(
+  { rule, severity, file, keys, line, problem, fix }: LoadFault,
+  source?: SettingsSource,
+): Finding {
   return { rule, severity, file, line: keys ? source?.lineOf(keys) : line, message: problem, fix };
 }

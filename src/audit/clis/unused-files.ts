@@ -4,22 +4,24 @@ import { gitIn, SilentGitFailure } from '../../harness/git.js';
 import { isCodeFile, mentionTest } from '../../harness/outside/mentions.js';
 import { InputError } from '../../support/errors.js';
 import { type Finding, warning } from '../finding.js';
-import type { Survey } from '../survey.js';
-import { commandsIn } from './scripts.js';
-import type { Source } from './source.js';
+import type { HarnessScan } from '../survey.js';
+import { configuredCommands } from './scripts.js';
+import type { SettingsSource } from './source.js';
 
 /** Tests, samples, modules and settings, which nobody would register. */
 const NOT_A_HOOK =
   /(^|\/)([._]|(tests?|examples?|templates?|lib)\/)|(\b|_)(test|spec|example|sample|conftest|config|d)[._-]/i;
 
 /** The scripts among the hooks that no command leads to, and that no file of the repository names. */
-export async function findUnusedScripts(survey: Survey, sources: readonly Source[]): Promise<Finding[]> {
+export async function findUnusedScripts(survey: HarnessScan, sources: readonly SettingsSource[]): Promise<Finding[]> {
   const { script_folders: folders = [] } = cliFactsOf(survey.profile);
   const nameOf = (file: string) => pathBelow(folders, file);
-  const unused = new Set(survey.filled('middleware').filter((file) => isInFolders(folders, file) && isCodeFile(file)));
+  const unused = new Set(
+    survey.nonEmptyMembers('middleware').filter((file) => isInFolders(folders, file) && isCodeFile(file)),
+  );
   // What a script starts or imports cannot be known without running it, so all that it mentions is taken as used.
-  const texts = commandsIn(survey, sources).map(({ command }) => command);
-  for (const file of survey.filled('middleware'))
+  const texts = configuredCommands(survey, sources).map(({ command }) => command);
+  for (const file of survey.nonEmptyMembers('middleware'))
     if (!isCodeFile(file) && !/\.md$/.test(file)) texts.push(survey.text(file));
   for (const text of texts) {
     const isMentioned = mentionTest(text);
@@ -38,7 +40,7 @@ export async function findUnusedScripts(survey: Survey, sources: readonly Source
 }
 
 /** Settings and folders where people often put them and the CLI does not look. A flag or a manifest may still name one. */
-export async function findMisplacedFiles(survey: Survey): Promise<Finding[]> {
+export async function findMisplacedFiles(survey: HarnessScan): Promise<Finding[]> {
   const homes = cliFactsOf(survey.profile).loading?.misplaced_files ?? {};
   const present = Object.keys(homes).filter(
     (file) => survey.resolve(file) && survey.resolve(file) !== survey.resolve(homes[file] ?? ''),
@@ -54,7 +56,7 @@ export async function findMisplacedFiles(survey: Survey): Promise<Finding[]> {
 }
 
 /** A module of a script that is itself unused needs no finding of its own. */
-function isImported(file: string, among: ReadonlySet<string>, survey: Survey): boolean {
+function isImported(file: string, among: ReadonlySet<string>, survey: HarnessScan): boolean {
   const { name } = path.posix.parse(file);
   const importsOf = (other: string) => survey.text(other).match(/^.{0,200}\b(import|from|require)\b.{0,400}/gm) ?? [];
   return [...among].some(
@@ -71,7 +73,7 @@ function isImported(file: string, among: ReadonlySet<string>, survey: Survey): b
 async function unnamedAmong(
   files: readonly string[],
   nameOf: (file: string) => string,
-  survey: Survey,
+  survey: HarnessScan,
 ): Promise<string[]> {
   if (files.length === 0) return [];
   const names = files.map(nameOf);

@@ -3,8 +3,8 @@
 import path from 'node:path';
 import { isAtOrBelow } from '../../support/files.js';
 import { didYouMean, listSome } from '../../support/text.js';
-import type { Project } from './project.js';
-import type { Runner, TaskCall } from './runners.js';
+import type { ProjectFiles } from './project.js';
+import type { TaskCall, TaskRunner } from './runners.js';
 import { isPlaceholder } from './wording.js';
 
 const { dirname, join } = path.posix;
@@ -17,11 +17,11 @@ export interface DeadTask {
   hasFile: boolean;
 }
 
-export class Tasks {
+export class RunnerTasks {
   readonly #byFile = new Map<string, string[]>();
   readonly #filesByCall = new Map<string, string[] | undefined>();
 
-  constructor(private readonly project: Project) {}
+  constructor(private readonly project: ProjectFiles) {}
 
   /** `scope` is the folder that the rules are for, and `cwd` the one that the command surely runs in. */
   check(call: TaskCall, scope: string, cwd?: string): DeadTask | undefined {
@@ -103,7 +103,7 @@ export class Tasks {
     );
   }
 
-  #tasksIn(runner: Runner, file: string, depth = 0): string[] {
+  #tasksIn(runner: TaskRunner, file: string, depth = 0): string[] {
     const key = `${runner.noun} ${file}`;
     const text = this.#byFile.has(key) || depth > DEEPEST_INCLUDE ? undefined : this.project.text(file);
     const include = (other: string) => this.#tasksIn(runner, join(dirname(file), other), depth + 1);

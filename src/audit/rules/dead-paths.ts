@@ -2,10 +2,10 @@
 
 import path from 'node:path';
 import { isAtOrBelow } from '../../support/files.js';
-import type { History, Removal } from './history.js';
+import type { FileRemoval, RemovalHistory } from './history.js';
 import { isSample } from './loaded.js';
 import type { Mention } from './mentions.js';
-import type { Project } from './project.js';
+import type { ProjectFiles } from './project.js';
 import { isNamedAsPlace, isPlaceholder, isPointedTo } from './wording.js';
 
 const { basename, dirname, extname, join } = path.posix;
@@ -56,7 +56,7 @@ export function namedPath(text: string, use: NamedPath['use'], bases: string[]):
   return { place, use, isFolder: written.endsWith('/'), bases };
 }
 
-export function isPresent(named: NamedPath, project: Project): boolean {
+export function isPresent(named: NamedPath, project: ProjectFiles): boolean {
   const { place, use, bases, isFolder } = named;
   // An import names a module without its extension, or by the one that it has once compiled.
   const isModule = use !== 'link' && !isFolder && !SOURCE.test(place);
@@ -69,38 +69,45 @@ export function isPresent(named: NamedPath, project: Project): boolean {
   if (use === 'link') return false;
   // Rules often write a path from a package, or from a folder that a heading names.
   const [home = '.'] = bases;
-  const isOwn = USUAL_FOLDER.test(firstOf(place)) && project.has(join(home, firstOf(place)));
+  const isOwn = USUAL_FOLDER.test(firstSegment(place)) && project.has(join(home, firstSegment(place)));
   const couldBeMeant = (found: string) => !isOwn || (home === '.' ? !isSample(found) : isAtOrBelow(home, found));
   return forms.some((form) => project.endingWith(form.replace(/^(\.\.\/)+/, '')).some(couldBeMeant));
 }
 
 /** Whether it is nothing that this checkout would have: generated, ignored, or outside the repository. */
-export function isOutOfSight(named: NamedPath, project: Project): boolean {
+export function isOutsideCheckout(named: NamedPath, project: ProjectFiles): boolean {
   const { place, bases } = named;
-  const packages = isAnchored(named, project) ? [] : project.endingWith(firstOf(place)).slice(0, 20).map(dirname);
+  const packages = isAnchored(named, project) ? [] : project.endingWith(firstSegment(place)).slice(0, 20).map(dirname);
   const isOutside = join(bases[0] ?? '.', place).startsWith(`${join(project.above.at(-1) ?? '.', '..')}/`);
   const places = [...bases, ...packages].map((base) => join(base, place));
   return isOutside || places.some((each) => !each.startsWith('../') && project.mayBeAbsent(each));
 }
 
-export function removalOf({ place, bases, use }: NamedPath, history: History): Removal | undefined {
+export function removalOf({ place, bases, use }: NamedPath, history: RemovalHistory): FileRemoval | undefined {
   const exact = (place.includes('/') ? bases : bases.slice(0, 1)).flatMap((base) =>
     history.removalsOf(join(base, place)).filter((each) => each.place === join(base, place)),
   );
   const [home = '.'] = bases;
   const elsewhere =
-    use !== 'link' && isTelling(place) && (place.includes('/') || isProgram(place)) ? history.removalsOf(place) : [];
+    use !== 'link' && isDistinctiveName(place) && (place.includes('/') || isSourceCode(place))
+      ? history.removalsOf(place)
+      : [];
   return exact[0] ?? elsewhere.find((each) => home === '.' || isAtOrBelow(home, each.place));
 }
 
 /** For a path of which git remembers nothing. It may as well be a branch, a package, a route or a file made at run time. */
-export function isSurelyPath(named: NamedPath, mention: Mention, project: Project, history: History): boolean {
+export function isSurelyPath(
+  named: NamedPath,
+  mention: Mention,
+  project: ProjectFiles,
+  history: RemovalHistory,
+): boolean {
   const { place, use, isFolder } = named;
   if (use === 'operand' || isPlaceholder(place)) return false;
   if (use === 'link') return /[/.]/.test(place) && !/^(\.\.\/)+(issues|pulls?|wiki|releases|actions)\b/.test(place);
   // It is there in another case, which only some systems ignore.
   if (place.includes('/') && project.has(place.toLowerCase())) return true;
-  const first = firstOf(place);
+  const first = firstSegment(place);
   const anchored = isAnchored(named, project);
   // It may be written from a package that lies outside the audited folder, or be a file of a dependency.
   if (!anchored && (project.above.length > 0 || project.packageIn('package.json').dependencies.includes(first)))
@@ -124,7 +131,9 @@ export function isSurelyPath(named: NamedPath, mention: Mention, project: Projec
     // JSON that a long history never had is a program's state.
     const isState = history.isLong && place.endsWith('.json');
     const isSaidToBeThere = !history.isLong && /^(configs?|src)$/.test(first) && isPointedTo(mention);
-    return !isState && place.includes('/') && SETTINGS.test(place) && (isSaidToBeThere || hasLikeFiles(named, project));
+    return (
+      !isState && place.includes('/') && SETTINGS.test(place) && (isSaidToBeThere || hasSimilarFiles(named, project))
+    );
   }
   // Not `.claude/plan.md` where there is no such folder, `.spec.ts`, or `Next.js/Nuxt.js`.
   if (!anchored && /^\.[^.]|\.js\//.test(place)) return false;
@@ -134,30 +143,30 @@ export function isSurelyPath(named: NamedPath, mention: Mention, project: Projec
 }
 
 /** A short name, such as `config.py` or `models/`, may be anything's, and `socket.io-client.js` a library's. */
-function isTelling(place: string): boolean {
+function isDistinctiveName(place: string): boolean {
   return (
     SOURCE.test(place) && (place.includes('/') || (/^[^_.].*[_-]|[a-z][A-Z]/.test(place) && !place.endsWith('.js')))
   );
 }
 
 /** Whether its first folder is there. */
-function isAnchored({ place, bases }: NamedPath, project: Project): boolean {
-  return place.includes('/') && bases.some((base) => project.has(join(base, firstOf(place))));
+function isAnchored({ place, bases }: NamedPath, project: ProjectFiles): boolean {
+  return place.includes('/') && bases.some((base) => project.has(join(base, firstSegment(place))));
 }
 
-export const isProgram = (place: string) => SOURCE.test(place) && !/\.(mdx?|rst|adoc)$/.test(place);
+export const isSourceCode = (place: string) => SOURCE.test(place) && !/\.(mdx?|rst|adoc)$/.test(place);
 
-const firstOf = (place: string) => place.split('/', 1)[0] ?? '';
+const firstSegment = (place: string) => place.split('/', 1)[0] ?? '';
 
 /** Whether its folder holds other files of its kind, which shows that such files are checked in. */
-function hasLikeFiles({ place, bases }: NamedPath, project: Project): boolean {
+function hasSimilarFiles({ place, bases }: NamedPath, project: ProjectFiles): boolean {
   return bases.some((base) =>
     project.namesIn(dirname(join(base, place))).some((name) => name.endsWith(extname(place))),
   );
 }
 
 /** As `api/controller` is for `api/src/main/java/com/shop/controller`. */
-function isShortened(place: string, project: Project): boolean {
+function isShortened(place: string, project: ProjectFiles): boolean {
   const names = place.split('/');
   return project.endingWith(basename(place)).some((found) => {
     return found.split('/').reduce((at, name) => at + Number(name === names[at]), 0) === names.length;

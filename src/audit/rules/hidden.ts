@@ -4,10 +4,10 @@ import path from 'node:path';
 import { cliFactsOf } from '../../harness/cli-facts.js';
 import { subfolderHolding } from '../../harness/profile.js';
 import { type Finding, warning } from '../finding.js';
-import type { Survey } from '../survey.js';
-import { isSample, overrideOf, type RulesFile, realPlace } from './loaded.js';
-import { linesOf } from './mentions.js';
-import type { Project } from './project.js';
+import type { HarnessScan } from '../survey.js';
+import { isSample, overrideOf, type RulesFile, realPathOf } from './loaded.js';
+import { linesWithoutComments } from './mentions.js';
+import type { ProjectFiles } from './project.js';
 
 const { basename, dirname, join } = path.posix;
 /** A file is a copy if this share of its text is in the rules that are loaded. */
@@ -18,7 +18,12 @@ const FEWEST_WORDS = 100;
 /** A file that names the loaded one within this many lines points to it, and adds only what other agents need. */
 const OPENING_LINES = 5;
 
-export function checkHidden(loaded: readonly RulesFile[], survey: Survey, project: Project, title: string): Finding[] {
+export function checkHidden(
+  loaded: readonly RulesFile[],
+  survey: HarnessScan,
+  project: ProjectFiles,
+  title: string,
+): Finding[] {
   const { fallback_rules, reads_imports, folders } = cliFactsOf(survey.profile);
   const { files: fallbacks = [], unless = [] } = fallback_rules ?? {};
   const preferredIn = (folder: string) => unless.map((name) => join(folder, name)).find((file) => project.has(file));
@@ -26,9 +31,9 @@ export function checkHidden(loaded: readonly RulesFile[], survey: Survey, projec
     // A file behind a link out of the workspace was not read, and may well import this one.
     !isSample(file) &&
     !project.isIgnored(hider) &&
-    realPlace(survey, hider) !== undefined &&
-    isUnheard(file, folder, hider, loaded, survey, project);
-  const overridden = survey.filled('system_rules').flatMap((file) => {
+    realPathOf(survey, hider) !== undefined &&
+    hasUnloadedRules(file, folder, hider, loaded, survey, project);
+  const overridden = survey.nonEmptyMembers('system_rules').flatMap((file) => {
     const override = overrideOf(survey, file);
     if (!override || !isLost(file, dirname(file), override)) return [];
     const message = `${title} reads ${basename(override)} in its place, and so never sees these rules`;
@@ -57,32 +62,34 @@ export function checkHidden(loaded: readonly RulesFile[], survey: Survey, projec
 }
 
 /** Whether a file has rules of its own, of which the loaded ones neither hold the text nor tell. */
-function isUnheard(
+function hasUnloadedRules(
   file: string,
   folder: string,
   hider: string,
   loaded: readonly RulesFile[],
-  survey: Survey,
-  project: Project,
+  survey: HarnessScan,
+  project: ProjectFiles,
 ): boolean {
-  const real = realPlace(survey, file);
+  const real = realPathOf(survey, file);
   if (!real || loaded.some((each) => each.real === real)) return false;
   const folders = project.upFrom(folder);
   const around = loaded.filter(({ scope }) => folders.includes(scope));
-  const heard = around.flatMap(({ text }) => statementsOf(text));
+  const loadedLines = around.flatMap(({ text }) => statementsOf(text));
   const name = basename(file);
   const tells = (line: string) => line.includes(name) && !/^@\S+$/.test(line);
-  if (folder === '.' ? heard.some(tells) : tellsOfNested(file, around, project)) return false;
+  if (folder === '.' ? loadedLines.some(tells) : mentionsNestedFile(file, around, project)) return false;
   const own = statementsOf(project.text(real) ?? '');
   if (own.slice(0, OPENING_LINES).some((line) => line.includes(basename(hider)))) return false;
-  if (isCounterpart(own, statementsOf(around.flatMap(({ scope, text }) => (scope === folder ? text : [])).join('\n'))))
+  if (
+    sharesMostWords(own, statementsOf(around.flatMap(({ scope, text }) => (scope === folder ? text : [])).join('\n')))
+  )
     return false;
-  const known = new Set(heard);
+  const known = new Set(loadedLines);
   const size = (lines: readonly string[]) => lines.join('').length;
   return size(own.filter((line) => known.has(line))) < size(own) * COPIED_SHARE;
 }
 
-function isCounterpart(own: readonly string[], heard: readonly string[]): boolean {
+function sharesMostWords(own: readonly string[], loadedLines: readonly string[]): boolean {
   const wordsOf = (lines: readonly string[]) =>
     new Set(
       lines
@@ -90,12 +97,12 @@ function isCounterpart(own: readonly string[], heard: readonly string[]): boolea
         .toLowerCase()
         .match(/[\p{L}\p{N}]+/gu),
     );
-  const [words, known] = [wordsOf(own), wordsOf(heard)];
+  const [words, known] = [wordsOf(own), wordsOf(loadedLines)];
   return words.size >= FEWEST_WORDS && [...words].filter((word) => known.has(word)).length >= words.size * SHARED_WORDS;
 }
 
 /** By its path, by its name in its own folder, or as in "each package has an AGENTS.md". */
-function tellsOfNested(file: string, around: readonly RulesFile[], project: Project): boolean {
+function mentionsNestedFile(file: string, around: readonly RulesFile[], project: ProjectFiles): boolean {
   const name = basename(file);
   const pointedTo = around.some(({ text }) => text.includes(name)) ? (project.text(name) ?? '') : '';
   const isAboutNested = (line: string) =>
@@ -112,7 +119,7 @@ function tellsOfNested(file: string, around: readonly RulesFile[], project: Proj
 
 /** Its lines, without headings, which often hold no more than the file's name. */
 function statementsOf(text: string): string[] {
-  return linesOf(text)
+  return linesWithoutComments(text)
     .map((line) => line.trim())
     .filter((line) => line && !/^#+\s*\S*$|^# \S+\.md\b/.test(line));
 }

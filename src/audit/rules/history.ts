@@ -10,15 +10,15 @@ const MOST_RENAME_SEARCHES = 10;
 /** With fewer commits, a clone may be shallow, or the project may have been started from a copy. */
 const FEWEST_IN_LONG = 20;
 
-export interface Removal {
+export interface FileRemoval {
   place: string;
   commit: string;
 }
 
-export class History {
+export class RemovalHistory {
   readonly #git: Git;
   /** By last name, newest first. */
-  readonly #removals = new Map<string, Removal[]>();
+  readonly #removals = new Map<string, FileRemoval[]>();
   readonly #parents = new Map<string, string>();
   readonly #renames = new Map<string, Map<string, string>>();
 
@@ -28,8 +28,8 @@ export class History {
       git(args, input).catch((failure) => (failure instanceof GitFailure ? '' : Promise.reject(failure)));
   }
 
-  static async of(dir: string): Promise<History> {
-    const history = new History(dir);
+  static async of(dir: string): Promise<RemovalHistory> {
+    const history = new RemovalHistory(dir);
     await history.#read();
     return history;
   }
@@ -39,14 +39,14 @@ export class History {
   }
 
   /** The latest removal of a file, or of a file in a folder, whose path ends with these names. */
-  removalsOf(ending: string): Removal[] {
+  removalsOf(ending: string): FileRemoval[] {
     return (this.#removals.get(path.posix.basename(ending)) ?? []).filter(({ place }) =>
       `/${place}`.endsWith(`/${ending}`),
     );
   }
 
   /** The name that a file got in the commit that removed it. */
-  async renameOf({ place, commit }: Removal): Promise<string | undefined> {
+  async renameOf({ place, commit }: FileRemoval): Promise<string | undefined> {
     if (!this.#renames.has(commit) && this.#renames.size < MOST_RENAME_SEARCHES) {
       const options = ['-r', '-z', '--relative', '-M', '-l200', '--name-status', '--diff-filter=R'];
       const listing = await this.#git(['diff-tree', ...options, this.#parents.get(commit) ?? '', commit]);
@@ -76,7 +76,7 @@ export class History {
     }
   }
 
-  #add(removal: Removal, seen: Set<string>): void {
+  #add(removal: FileRemoval, seen: Set<string>): void {
     seen.add(removal.place);
     const name = path.posix.basename(removal.place);
     const named = this.#removals.get(name);

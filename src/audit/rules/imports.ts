@@ -5,10 +5,10 @@ import { cliFactsOf, factOfEveryCli, isInPlaces } from '../../harness/cli-facts.
 import { isPromptFile } from '../../harness/outside/mentions.js';
 import { fencedLines } from '../../harness/parts/tokens.js';
 import { type Finding, warning } from '../finding.js';
-import type { Survey } from '../survey.js';
-import { isLoadedWith, isSample, type RulesFile, realPlace } from './loaded.js';
-import { linesOf } from './mentions.js';
-import type { Project } from './project.js';
+import type { HarnessScan } from '../survey.js';
+import { isLoadedWith, isSample, type RulesFile, realPathOf } from './loaded.js';
+import { linesWithoutComments } from './mentions.js';
+import type { ProjectFiles } from './project.js';
 import { isPlaceholder } from './wording.js';
 
 const { basename, dirname, join } = path.posix;
@@ -18,7 +18,12 @@ const FILE_ENDING =
   /[^/]\.(md[cx]?|txt|rst|adoc|jsonc?|ya?ml|toml|[cm]?tsx?|py|rs|go|sh|sql|prisma)$|\/.*\/.*\.[cm]?jsx?$|^\.\w+rules$/;
 
 /** The rules, each followed by what it imports, and what is wrong with those. A harness with no source has only its prose. */
-export function followImports(found: readonly RulesFile[], survey: Survey, project: Project, hasSource: boolean) {
+export function followImports(
+  found: readonly RulesFile[],
+  survey: HarnessScan,
+  project: ProjectFiles,
+  hasSource: boolean,
+) {
   const { reads_imports, rules: facts } = cliFactsOf(survey.profile);
   const files: RulesFile[] = [];
   const findings: Finding[] = [];
@@ -31,7 +36,7 @@ export function followImports(found: readonly RulesFile[], survey: Survey, proje
     for (const { target, line, isAlone, trailing } of importsOf(rules.text)) {
       const at = { file: rules.real, line };
       const file = join(dirname(rules.file), target);
-      const real = realPlace(survey, file) ?? realPlace(survey, join(dirname(rules.real), target));
+      const real = realPathOf(survey, file) ?? realPathOf(survey, join(dirname(rules.real), target));
       const text = real && project.text(real);
       if (!real) {
         if (isMeantAsFile(target, isAlone) && (hasSource || isPromptFile(target)) && isBroken(file, rules, project))
@@ -59,7 +64,7 @@ export function followImports(found: readonly RulesFile[], survey: Survey, proje
 }
 
 function importsOf(text: string): { target: string; line: number; isAlone: boolean; trailing: string }[] {
-  const lines = linesOf(text);
+  const lines = linesWithoutComments(text);
   const isFenced = fencedLines(lines);
   return lines.flatMap((line, at) => {
     if (isFenced[at] || !line.includes('@')) return [];
@@ -80,12 +85,12 @@ function isMeantAsFile(target: string, isAlone: boolean): boolean {
 }
 
 /** A file that each developer writes for themselves, or that lies outside the repository, need not be there. */
-function isBroken(file: string, rules: RulesFile, project: Project): boolean {
+function isBroken(file: string, rules: RulesFile, project: ProjectFiles): boolean {
   if (project.has(file) || file.startsWith('../') || isSample(rules.file)) return false;
   return !project.mayBeAbsent(file) && !isInPlaces(factOfEveryCli('local'), file);
 }
 
-function fixFor(target: string, { file }: RulesFile, project: Project): string {
+function fixFor(target: string, { file }: RulesFile, project: ProjectFiles): string {
   const namesakes = project.endingWith(basename(target));
   const meant = project.has(target) ? target : namesakes.length === 1 ? namesakes[0] : undefined;
   if (!meant || meant === file) return 'Correct the path, or delete the import.';

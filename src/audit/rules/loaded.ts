@@ -9,7 +9,7 @@ import { settingsIfReadable } from '../../harness/outside/settings.js';
 import { blocksOf } from '../../harness/parts/blocks.js';
 import { loadProfile, subfolderOf } from '../../harness/profile.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
-import type { Survey } from '../survey.js';
+import type { HarnessScan } from '../survey.js';
 
 const { basename, dirname, join } = path.posix;
 /** Rules that lie below one of these are samples, or are shipped to other projects. */
@@ -36,25 +36,25 @@ export function isLoadedWith(outer: RulesFile, inner: RulesFile): boolean {
 }
 
 /** A setting's values, from each file of the agent's settings that has it. */
-export function settingValues(survey: Survey, key: string | undefined): unknown[] {
+export function settingValues(survey: HarnessScan, key: string | undefined): unknown[] {
   if (!key) return [];
   return survey.profile.registration.flatMap((file) => settingsIfReadable(file, survey.text(file))?.[key] ?? []);
 }
 
 /** Where a file of the project really is. Nothing if it is not there, or if a link leads out. */
-export function realPlace(survey: Survey, file: string): string | undefined {
+export function realPathOf(survey: HarnessScan, file: string): string | undefined {
   const real = survey.resolveInside(file);
   return real && path.relative(survey.root, real);
 }
 
-export function overrideOf(survey: Survey, file: string): string | undefined {
+export function overrideOf(survey: HarnessScan, file: string): string | undefined {
   const [, name] =
     Object.entries(cliFactsOf(survey.profile).overrides ?? {}).find(([each]) => each === basename(file)) ?? [];
   return name && survey.resolve(join(dirname(file), name)) ? join(dirname(file), name) : undefined;
 }
 
 /** The files that an agent CLI finds by itself, outermost first. What they import is not among them. */
-export async function rulesFoundBy(survey: Survey): Promise<RulesFile[]> {
+export async function rulesFoundBy(survey: HarnessScan): Promise<RulesFile[]> {
   const facts = cliFactsOf(survey.profile);
   const profile = profileInEffect(await loadProfile(survey.profile.name), survey.files);
   const fallbacks = fallbackRulesOf(profile);
@@ -71,17 +71,17 @@ export async function rulesFoundBy(survey: Survey): Promise<RulesFile[]> {
   };
   const depth = ({ scope }: RulesFile) => (scope === '.' ? 0 : foldersAbove(scope).length + 1);
   return survey
-    .filled('system_rules')
+    .nonEmptyMembers('system_rules')
     .filter(isFound)
     .map((file) => {
       const text = survey.text(file);
-      const isConditional = isInPlaces(facts.rule_folders, file) && /^paths:/m.test(frontMatterOf(text));
-      return { file, real: realPlace(survey, file) ?? file, text, scope: scopeOf(file), isConditional };
+      const isConditional = isInPlaces(facts.rule_folders, file) && /^paths:/m.test(frontMatterText(text));
+      return { file, real: realPathOf(survey, file) ?? file, text, scope: scopeOf(file), isConditional };
     })
     .sort((a, b) => depth(a) - depth(b) || Number(a.isConditional) - Number(b.isConditional));
 }
 
-export function frontMatterOf(text: string): string {
+export function frontMatterText(text: string): string {
   if (!text.startsWith('---')) return '';
   const lines = text.split('\n');
   const [first] = blocksOf(lines);

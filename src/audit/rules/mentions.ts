@@ -4,7 +4,7 @@ import { type Block, blocksOf, isGroup } from '../../harness/parts/blocks.js';
 import { fencedLines } from '../../harness/parts/tokens.js';
 import { mentionsInFences } from './fences.js';
 
-export interface Wording {
+export interface MentionContext {
   /** Its sentence, up to it and from it on. Other code spans are blanked. */
   before: string;
   after: string;
@@ -14,7 +14,7 @@ export interface Wording {
   whole: string;
 }
 
-export interface Mention extends Wording {
+export interface Mention extends MentionContext {
   /** A `word` is in plain prose, a `command` is a line of a fenced block, and an `entry` is in a drawn tree. */
   kind: 'span' | 'link' | 'word' | 'command' | 'entry';
   text: string;
@@ -36,7 +36,7 @@ const LONGEST_SENTENCE = 300;
 const LONGEST_LINE = 2000;
 
 /** The lines of a file, with its comments blanked, as no agent is meant to act on those. */
-export function linesOf(text: string): string[] {
+export function linesWithoutComments(text: string): string[] {
   const lines = text.split(/\r?\n/);
   const isFenced = fencedLines(lines);
   let isOpen = false;
@@ -49,7 +49,7 @@ export function linesOf(text: string): string[] {
 }
 
 export function mentionsIn(text: string): Mention[] {
-  const lines = linesOf(text.replace(STOCK_GUIDELINES, (block) => block.replace(/.+/g, '')));
+  const lines = linesWithoutComments(text.replace(STOCK_GUIDELINES, (block) => block.replace(/.+/g, '')));
   const isFenced = fencedLines(lines);
   const visit = (block: Block, under: string[]): Mention[] => {
     if (block.kind !== 'rule' && !isGroup(block)) return [];

@@ -8,29 +8,29 @@ import type { FileTree } from '../../harness/outside/tree.js';
 import { decodeText } from '../../support/encoding.js';
 import { LARGEST_DOCUMENT_MEGABYTES } from '../../support/faults.js';
 import { foldersAbove } from '../../support/files.js';
-import { History } from './history.js';
+import { RemovalHistory } from './history.js';
 
 const { basename, dirname, join } = path.posix;
 /** What a build, an install or a run leaves, whether or not a .gitignore says so. */
 const GENERATED =
   /(^|\/)(node_modules|dist|build|out|output|target|obj|coverage|htmlcov|vendor|\.?venv|\.?te?mp|\.?cache|logs?|_*generated_*|__pycache__|\.git|\.next|\.nuxt|\.env(\.(?!example|sample)[\w.]+)?)(\/|$)|\.(local(\.\w+)?|log|db|sqlite3?|pid|lock|pem|key)$/;
 
-export class Project {
+export class ProjectFiles {
   /** Files and folders, by their last name. */
   #byName?: Map<string, string[]>;
   readonly #byEnding = new Map<string, string[]>();
   readonly #presence = new Map<string, boolean>();
-  readonly #packages = new Map<string, ReturnType<Project['packageIn']>>();
+  readonly #packages = new Map<string, ReturnType<ProjectFiles['packageIn']>>();
   readonly #ignores = new Map<string, { matches: (place: string) => boolean; ignores: boolean }[]>();
   /** The folders above the audited one, up to the top of its repository: `..`, `../..`. */
   readonly above: string[];
-  #history?: Promise<History>;
+  #history?: Promise<RemovalHistory>;
 
-  static async at(tree: FileTree): Promise<Project> {
+  static async at(tree: FileTree): Promise<ProjectFiles> {
     const { dir } = tree;
-    const isWanted = async (folder: string) => !GENERATED.test(folder) && !Project.#isRepository(dir, folder);
+    const isWanted = async (folder: string) => !GENERATED.test(folder) && !ProjectFiles.#isRepository(dir, folder);
     const files = await tree.projectFiles(isWanted);
-    return new Project(
+    return new ProjectFiles(
       dir,
       files.filter((file) => file && !file.includes('node_modules/')),
     );
@@ -48,12 +48,12 @@ export class Project {
       .resolve(dir)
       .split(path.sep)
       .map((_, count) => join('.', ...Array(count).fill('..')));
-    const top = steps.findIndex((folder) => Project.#isRepository(dir, folder));
+    const top = steps.findIndex((folder) => ProjectFiles.#isRepository(dir, folder));
     this.above = steps.slice(1, top + 1);
   }
 
-  history(): Promise<History> {
-    this.#history ??= History.of(this.dir);
+  history(): Promise<RemovalHistory> {
+    this.#history ??= RemovalHistory.of(this.dir);
     return this.#history;
   }
 

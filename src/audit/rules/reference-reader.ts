@@ -1,13 +1,13 @@
 // Goes through one rules file, and looks up each path and task in the project as it is now.
 
 import path from 'node:path';
-import type { DeadTask, Tasks } from './dead-commands.js';
-import { isOutOfSight, isPresent, type NamedPath, namedPath } from './dead-paths.js';
+import type { DeadTask, RunnerTasks } from './dead-commands.js';
+import { isOutsideCheckout, isPresent, type NamedPath, namedPath } from './dead-paths.js';
 import type { RulesFile } from './loaded.js';
 import { type Mention, mentionsIn } from './mentions.js';
-import type { Project } from './project.js';
+import type { ProjectFiles } from './project.js';
 import { taskCallOf } from './runners.js';
-import { commandsIn, inputsOf, scriptOf } from './shell.js';
+import { parseRuleCommands, requiredInputsOf, scriptRunBy } from './shell.js';
 import { expectsAbsence, expectsFailure, isPointedTo } from './wording.js';
 
 const { dirname, join } = path.posix;
@@ -30,8 +30,8 @@ export class ReferenceReader {
 
   constructor(
     private readonly rules: RulesFile,
-    private readonly project: Project,
-    private readonly tasks: Tasks,
+    private readonly project: ProjectFiles,
+    private readonly tasks: RunnerTasks,
   ) {
     this.#bases = [...new Set([rules.scope, dirname(rules.file), dirname(rules.real), ...project.upFrom(rules.scope)])];
     const trees = new Map<number | undefined, Mention[]>();
@@ -73,7 +73,7 @@ export class ReferenceReader {
     for (const { named, mention } of gone) {
       // The finding on a folder stands for what it held.
       if (gone.some((each) => named.place.startsWith(`${each.named.place}/`))) continue;
-      if (!expectsAbsence(mention) && !isOutOfSight(named, this.project)) this.missing.push({ named, mention });
+      if (!expectsAbsence(mention) && !isOutsideCheckout(named, this.project)) this.missing.push({ named, mention });
     }
   }
 
@@ -83,7 +83,7 @@ export class ReferenceReader {
     if (isPresent(named, this.project)) this.present += 1;
     else if (use !== 'link' && (use === 'script' ? expectsFailure : expectsAbsence)(mention))
       this.#excused.add(named.place);
-    else if (!isOutOfSight(named, this.project)) this.missing.push({ named, mention });
+    else if (!isOutsideCheckout(named, this.project)) this.missing.push({ named, mention });
   }
 
   #readShell(mention: Mention): void {
@@ -91,7 +91,7 @@ export class ReferenceReader {
     const shell = this.#shell;
     // Of `cd a && x` and then `y`, or of two groups of lines, the reader cannot tell whether the second runs in `a`.
     shell.isCwdSure &&= mention.follows;
-    const commands = commandsIn(mention.text);
+    const commands = parseRuleCommands(mention.text);
     for (const { words, writes } of commands) {
       const [program = '', ...args] = words;
       if (LEAVES_PROJECT.test(words.join(' '))) shell.cwd = null;
@@ -104,8 +104,8 @@ export class ReferenceReader {
         shell.isCwdSure = true;
         continue;
       }
-      const script = scriptOf(words);
-      const inputs = inputsOf(words);
+      const script = scriptRunBy(words);
+      const inputs = requiredInputsOf(words);
       const useOf = (word: string) => (word === script ? 'script' : inputs.includes(word) ? 'input' : 'operand');
       for (const word of words) this.#lookUp(word, useOf(word), mention, bases);
       this.#checkTask(words, mention, shell.isCwdSure ? shell.cwd : undefined);

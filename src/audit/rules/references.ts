@@ -4,13 +4,13 @@ import path from 'node:path';
 import { isInAgentFolder } from '../../harness/outside/mentions.js';
 import { isAtOrBelow } from '../../support/files.js';
 import { type Finding, warning } from '../finding.js';
-import { type Contents, wouldHold } from './contents.js';
-import { Tasks } from './dead-commands.js';
-import { isProgram, isSurelyPath, type NamedPath, removalOf } from './dead-paths.js';
-import type { Removal } from './history.js';
+import { type FolderContents, wouldHold } from './contents.js';
+import { RunnerTasks } from './dead-commands.js';
+import { isSourceCode, isSurelyPath, type NamedPath, removalOf } from './dead-paths.js';
+import type { FileRemoval } from './history.js';
 import type { RulesFile } from './loaded.js';
 import type { Mention } from './mentions.js';
-import type { Project } from './project.js';
+import type { ProjectFiles } from './project.js';
 import { ReferenceReader } from './reference-reader.js';
 import { mayBeForeign } from './wording.js';
 
@@ -21,11 +21,11 @@ const FEWEST_FOREIGN = 6;
 /** `workflows` is the text of the harness's skills, sub-agents and hooks. */
 export async function checkReferences(
   files: readonly RulesFile[],
-  project: Project,
-  contents: Contents,
+  project: ProjectFiles,
+  contents: FolderContents,
   workflows: string,
 ): Promise<Finding[]> {
-  const tasks = new Tasks(project);
+  const tasks = new RunnerTasks(project);
   const findings: Finding[] = [];
   for (const rules of files) {
     const reader = new ReferenceReader(rules, project, tasks);
@@ -43,7 +43,7 @@ export async function checkReferences(
       const isDoubtful = () =>
         named.use !== 'script' &&
         (mayBeForeign(mention) ||
-          (!isProgram(named.place) && named.place.includes('/') && workflows.includes(named.place)));
+          (!isSourceCode(named.place) && named.place.includes('/') && workflows.includes(named.place)));
       if (removal ? project.mayBeAbsent(removal.place) || isToolState(removal.place) : isStockGuide(rules, mention))
         continue;
       if (!removal && (!isSurelyPath(named, mention, project, history) || isDoubtful())) continue;
@@ -64,7 +64,7 @@ const isInToolFolder = (file: string) => /^\.(?!github\/)[^/]+\//.test(file) && 
 
 /** What a tool keeps in a dot folder of its own is often committed by mistake and removed, and still in use. */
 function isToolState(place: string): boolean {
-  return isInToolFolder(place) && !isProgram(place) && !place.endsWith('.md');
+  return isInToolFolder(place) && !isSourceCode(place) && !place.endsWith('.md');
 }
 
 /** A tool puts its guide in such a folder too, and draws any user's project. */
@@ -72,7 +72,7 @@ function isStockGuide({ real }: RulesFile, { root = '' }: Mention): boolean {
   return isInToolFolder(real) || /^(?:(?:your|my)[_-]\w+|project)\/?$/.test(root);
 }
 
-async function describe(named: NamedPath, removal: Removal | undefined, project: Project) {
+async function describe(named: NamedPath, removal: FileRemoval | undefined, project: ProjectFiles) {
   const renamed = removal && (await (await project.history()).renameOf(removal));
   const fate = removal ? `was removed in commit ${removal.commit.slice(0, 8)}` : 'does not exist';
   const guess = guessFor(named, project);
@@ -84,7 +84,7 @@ async function describe(named: NamedPath, removal: Removal | undefined, project:
 }
 
 /** The one file of that name below the rules' folder. */
-function guessFor({ place, bases: [home = '.'] }: NamedPath, project: Project): string | undefined {
+function guessFor({ place, bases: [home = '.'] }: NamedPath, project: ProjectFiles): string | undefined {
   if (/^(index|main|mod|__init__|readme|skill)\.|^[^.]*$/i.test(basename(place))) return undefined;
   const namesakes = project.endingWith(basename(place)).filter((file) => home === '.' || isAtOrBelow(home, file));
   return namesakes.length === 1 ? namesakes[0] : undefined;

@@ -3,7 +3,7 @@
 import { type Block, blocksOf, isGroup } from '../../harness/parts/blocks.js';
 import { type Finding, warning } from '../finding.js';
 import type { RulesFile } from './loaded.js';
-import { linesOf } from './mentions.js';
+import { linesWithoutComments } from './mentions.js';
 
 /** A shorter one, unless it is an order, is a label or a step, and means something else in each place. */
 const SHORTEST_RULE = 25;
@@ -87,7 +87,7 @@ function isRepeatWithin(first: Rule, second: Rule, rulesInFile: number): boolean
 }
 
 function rulesOf(text: string): Rule[] {
-  const lines = linesOf(text);
+  const lines = linesWithoutComments(text);
   const visit = (block: Block, under: string): Rule[] => {
     if (isGroup(block)) return block.children.flatMap((child) => visit(child, String(block.start)));
     const written = lines.slice(block.start, block.end).join('\n');

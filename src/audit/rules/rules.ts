@@ -5,13 +5,13 @@ import { isCodeFile, isPromptFile } from '../../harness/outside/mentions.js';
 import { isChangelog, isReadme } from '../../support/project-files.js';
 import { checkEncodings } from '../clis/encodings.js';
 import type { Finding } from '../finding.js';
-import type { Survey } from '../survey.js';
-import { contentsOf, isProject } from './contents.js';
+import type { HarnessScan } from '../survey.js';
+import { classifyFolder, isProject } from './contents.js';
 import { checkHidden } from './hidden.js';
 import { followImports } from './imports.js';
-import { frontMatterOf, isSample, type RulesFile, rulesFoundBy } from './loaded.js';
-import { linesOf } from './mentions.js';
-import type { Project } from './project.js';
+import { frontMatterText, isSample, type RulesFile, rulesFoundBy } from './loaded.js';
+import { linesWithoutComments } from './mentions.js';
+import type { ProjectFiles } from './project.js';
 import { checkReferences } from './references.js';
 import { checkRepeats } from './repeats.js';
 import { cutToSize } from './size.js';
@@ -29,9 +29,9 @@ export interface RulesReview {
 }
 
 /** For an agent CLI. The rules of ahe's own layout speak of the tasks' files, which are not here. */
-export async function reviewRules(survey: Survey, project: Project): Promise<RulesReview> {
+export async function reviewRules(survey: HarnessScan, project: ProjectFiles): Promise<RulesReview> {
   const title = agentTitle(survey.profile);
-  const contents = contentsOf(project, survey);
+  const contents = classifyFolder(project, survey);
   const found = await rulesFoundBy(survey);
   const sized = cutToSize(found, survey, title);
   const { files, findings } = followImports(sized.files, survey, project, isProject(contents));
@@ -39,7 +39,9 @@ export async function reviewRules(survey: Survey, project: Project): Promise<Rul
   // What is cut off is checked too, as it is meant to be read.
   const whole = written.map((rules) => found.find(({ file }) => file === rules.file) ?? rules);
   const textSent = ({ text }: RulesFile) =>
-    cliFactsOf(survey.profile).rules?.strips_notes ? linesOf(text.slice(frontMatterOf(text).length)).join('\n') : text;
+    cliFactsOf(survey.profile).rules?.strips_notes
+      ? linesWithoutComments(text.slice(frontMatterText(text).length)).join('\n')
+      : text;
   return {
     findings: [
       ...checkEncodings(
@@ -65,7 +67,7 @@ function isWrittenAsRules({ file, importedBy }: RulesFile): boolean {
   );
 }
 
-function workflowsOf(survey: Survey): string {
+function workflowsOf(survey: HarnessScan): string {
   const rules = new Set(survey.members('system_rules'));
   return [...survey.files.keys()]
     .filter((file) => !rules.has(file) && (isPromptFile(file) || isCodeFile(file)))

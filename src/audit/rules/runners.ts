@@ -4,7 +4,7 @@ import path from 'node:path';
 import { parse as parseJsonc } from 'jsonc-parser';
 import { isRecord } from '../../support/schema.js';
 
-export interface Runner {
+export interface TaskRunner {
   /** What it calls a task. */
   noun: string;
   files: string[];
@@ -17,7 +17,7 @@ export interface Runner {
 }
 
 export interface TaskCall {
-  runner: Runner;
+  runner: TaskRunner;
   task: string;
   /** The folder that an option names. */
   folder?: string;
@@ -36,20 +36,20 @@ function keysOf(json: string, key: string): string[] {
   return isRecord(section) ? Object.keys(section) : [];
 }
 
-const NPM: Runner = { noun: 'script', files: ['package.json'], tasksIn: (text) => keysOf(text, 'scripts') };
-const COMPOSER: Runner = { ...NPM, files: ['composer.json'] };
-const DENO: Runner = {
+const NPM: TaskRunner = { noun: 'script', files: ['package.json'], tasksIn: (text) => keysOf(text, 'scripts') };
+const COMPOSER: TaskRunner = { ...NPM, files: ['composer.json'] };
+const DENO: TaskRunner = {
   noun: 'task',
   files: ['deno.json', 'deno.jsonc', 'package.json'],
   tasksIn: (text) => [...keysOf(text, 'tasks'), ...keysOf(text, 'scripts')],
 };
-const MAKE: Runner = {
+const MAKE: TaskRunner = {
   noun: 'target',
   files: ['Makefile', 'makefile', 'GNUmakefile'],
   unless: ['CMakeLists.txt', 'configure', 'configure.ac', 'Makefile.am', 'Makefile.in', 'Makefile.PL'],
   tasksIn: targetsOf,
 };
-const JUST: Runner = {
+const JUST: TaskRunner = {
   noun: 'recipe',
   files: ['justfile', 'Justfile', '.justfile'],
   tasksIn: (text, include) => [
@@ -58,7 +58,7 @@ const JUST: Runner = {
     ...captures(text, /^import\?? +['"](.+)['"]/gm).flatMap(include),
   ],
 };
-const TASK: Runner = {
+const TASK: TaskRunner = {
   noun: 'task',
   isCommonWord: true,
   files: ['Taskfile', 'taskfile', 'Taskfile.dist'].flatMap((name) => [`${name}.yml`, `${name}.yaml`]),

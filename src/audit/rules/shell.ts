@@ -3,7 +3,7 @@
 import { forEachChild, parse, type SyntaxNode } from 'unbash';
 
 /** Stands for a word that the reader is to fill in, or the shell. */
-export const UNKNOWN = '*';
+export const UNKNOWN_WORD = '*';
 const LONGEST_LINE = 1000;
 const WRAPPER = /^(sudo|time|env|exec|nohup|npx|bunx|corepack|cross-env|\w+=.*)$/;
 const RUNS_IN_ENVIRONMENT = /^(uv|poetry|pipenv|pdm|bundle) (run|exec)$/;
@@ -15,13 +15,13 @@ export interface ShellCommand {
   writes: string[];
 }
 
-export function commandsIn(line: string): ShellCommand[] {
+export function parseRuleCommands(line: string): ShellCommand[] {
   if (line.length > LONGEST_LINE) return [];
   const commands: ShellCommand[] = [];
   const visit = (node: SyntaxNode): void => {
     if (node.type === 'Command' && node.name) {
       const words = [node.name, ...node.args].map((word) =>
-        word.type === 'Word' && !/[$`]/.test(word.text) ? word.value : UNKNOWN,
+        word.type === 'Word' && !/[$`]/.test(word.text) ? word.value : UNKNOWN_WORD,
       );
       const writes = node.redirects.flatMap(
         (each) => (each.type === 'Redirect' && each.operator.includes('>') && each.target?.value) || [],
@@ -31,7 +31,7 @@ export function commandsIn(line: string): ShellCommand[] {
     forEachChild(node, visit);
   };
   // To a shell, <name> is two redirections, and the backslash of a Windows path is an escape.
-  visit(parse(line.replace(/<[\w][^<>]*>|\S+\\\w\S*/g, UNKNOWN)));
+  visit(parse(line.replace(/<[\w][^<>]*>|\S+\\\w\S*/g, UNKNOWN_WORD)));
   return commands;
 }
 
@@ -48,7 +48,7 @@ function unwrapped(words: string[]): string[] {
 const INTERPRETER = /^((ba|z)?sh|source|\.|python[\d.]*|node|tsx|ts-node|bun|deno|ruby|perl|php|pwsh|uv|go)$/;
 
 /** The word that names the file which a command runs, if it runs one. */
-export function scriptOf([program = '', ...rest]: readonly string[]): string | undefined {
+export function scriptRunBy([program = '', ...rest]: readonly string[]): string | undefined {
   if (program.includes('/')) return /^\.\/|^(bin|scripts?)\/[^/]+$|\.(sh|py)$/.test(program) ? program : undefined;
   const [first] = rest[0] === 'run' ? rest.slice(1) : rest;
   const isFile = /\.((ba)?sh|py|[cm]?[jt]sx?|rb|pl|php|ps1|go)$|^\.\/./.test(first ?? '');
@@ -61,7 +61,7 @@ const INPUT_OPTIONS: [command: RegExp, option: string][] = [
 ];
 
 /** The words that name a file without which a command fails. */
-export function inputsOf(words: readonly string[]): string[] {
+export function requiredInputsOf(words: readonly string[]): string[] {
   const [, option] = INPUT_OPTIONS.find(([command]) => command.test(words.join(' '))) ?? [];
   // After `logs`, -f means to follow.
   return words.filter((word, at) => option && words[at - 1] === option && /\.(txt|ya?ml)$|Dockerfile/.test(word));

@@ -2,13 +2,13 @@
 
 import { cliFactsOf } from '../../harness/cli-facts.js';
 import { error, type Finding, lineAt, warning } from '../finding.js';
-import type { Survey } from '../survey.js';
+import type { HarnessScan } from '../survey.js';
 import { isLoadedWith, isSample, type RulesFile, settingValues } from './loaded.js';
 
 const bytes = (amount: number) => `${amount.toLocaleString('en-US')} bytes`;
 
 /** The rules as far as the agent reads them. `found` has the outermost first. */
-export function cutToSize(found: readonly RulesFile[], survey: Survey, title: string) {
+export function cutToSize(found: readonly RulesFile[], survey: HarnessScan, title: string) {
   const { largest_file_bytes, shared_bytes, shared_bytes_key } = cliFactsOf(survey.profile).rules ?? {};
   const shared = settingValues(survey, shared_bytes_key).find((value) => typeof value === 'number') ?? shared_bytes;
   const files: RulesFile[] = [];

@@ -1,6 +1,6 @@
 // Whether a rule takes for granted that what it names is there. A false finding costs more than a miss, so doubt counts as no.
 
-import type { Wording } from './mentions.js';
+import type { MentionContext } from './mentions.js';
 
 const any = (...patterns: string[]) => new RegExp(patterns.join('|'), 'iu');
 /** The few words of one clause that may stand between a verb and what it is about. */
@@ -62,7 +62,7 @@ const UNDER_UNCERTAIN = any(
 );
 
 /** The rule itself says that it is gone or elsewhere, is yet to come, or is not to be used. */
-function isDisowned({ before, after, under, whole }: Wording): boolean {
+function isSaidToBeAbsent({ before, after, under, whole }: MentionContext): boolean {
   const sentence = `${before}§${after}`;
   return (
     SAID_GONE.test(sentence) ||
@@ -78,28 +78,28 @@ function isDisowned({ before, after, under, whole }: Wording): boolean {
 }
 
 /** For a path, which may also be made on the way. */
-export function expectsAbsence(wording: Wording): boolean {
-  const { before, after, under, whole } = wording;
+export function expectsAbsence(context: MentionContext): boolean {
+  const { before, after, under, whole } = context;
   const isMade =
     MADE.test(before) ||
     TO_ADD.test(before) ||
     MADE_AFTER.test(after) ||
     /\boptional/i.test(before + after) ||
     UNDER_MADE.test(under.at(-1) ?? '');
-  return isDisowned(wording) || isMade || whole.includes('.gitignore');
+  return isSaidToBeAbsent(context) || isMade || whole.includes('.gitignore');
 }
 
 /** For a command. The words around one mostly tell what it does, as in "Generate the types", and excuse nothing. */
-export function expectsFailure(wording: Wording): boolean {
-  const { before, whole, under } = wording;
+export function expectsFailure(context: MentionContext): boolean {
+  const { before, whole, under } = context;
   const isElsewhere = [whole, before, under.at(-1) ?? ''].some(
     (text) => OTHER_REPOSITORY.test(text) || OTHER_PROJECT.test(text),
   );
-  return isDisowned(wording) || TO_ADD.test(before) || EXAMPLE.test(before) || isElsewhere;
+  return isSaidToBeAbsent(context) || TO_ADD.test(before) || EXAMPLE.test(before) || isElsewhere;
 }
 
 /** It may be an example, a plan or another project's. That is no excuse for something that git shows was here. */
-export function mayBeForeign({ before, after, under, whole }: Wording): boolean {
+export function mayBeForeign({ before, after, under, whole }: MentionContext): boolean {
   return (
     EXAMPLE.test(before) ||
     [ELSEWHERE, OTHER_PROJECT].some((pattern) => pattern.test(`${before}§${after}`)) ||
@@ -109,12 +109,12 @@ export function mayBeForeign({ before, after, under, whole }: Wording): boolean 
 }
 
 /** The rule tells the agent to read it. */
-export function isPointedTo({ before }: Wording): boolean {
+export function isPointedTo({ before }: MentionContext): boolean {
   return /\b(?:see|read|follow|consult|refer to|(?:documented|described|details|are|is|lives?) in)\W*$/i.test(before);
 }
 
 /** It heads an entry of a list, or things are said to be in it. */
-export function isNamedAsPlace({ before }: Wording): boolean {
+export function isNamedAsPlace({ before }: MentionContext): boolean {
   return /^[^\p{L}§]*$|(?:\b(?:in|under|at|to|from|inside)(?: the)?|:)\s*$/iu.test(before);
 }
 
