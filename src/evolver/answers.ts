@@ -8,18 +8,18 @@ const CODE = /[/$|<>=\\]|^-|\.[a-z]{1,5}\b/;
 /** Such as `content-type`, `node_modules` or "duplicate key". */
 const EVERYDAY_PAIR = /^[A-Za-z]+(?:[-_][A-Za-z]+| [a-z]+)$/;
 
-export interface Candidates {
+export interface AnswerCandidates {
   /** Values that nobody would write by chance. */
-  telling: Set<string>;
+  distinctive: Set<string>;
   /** Values that are an answer only if the tests and the solution agree on them. */
   plausible: Set<string>;
 }
 
-export function tokensIn(text: string): string[] {
+export function valueTokensIn(text: string): string[] {
   return text.match(TOKEN) ?? [];
 }
 
-export function candidatesIn(file: string, text: string): Candidates {
+export function answerCandidatesIn(file: string, text: string): AnswerCandidates {
   const isData = DATA_FILE.test(file) && !/requirements|Dockerfile|Makefile/.test(file);
   const quoted = [...text.matchAll(QUOTED)].map(([, double, single]) => double ?? single ?? '');
   const echoed = [...text.matchAll(/\becho +([\w ,-]+?) *>/g)].map(([, words = '']) => words);
@@ -27,9 +27,9 @@ export function candidatesIn(file: string, text: string): Candidates {
   const phrases = (texts: string[], fewestWords: number) =>
     texts.filter((each) => !CODE.test(each) && each.length >= 12 && each.split(/[\s_-]+/).length >= fewestWords);
   return {
-    telling: new Set([...tokensIn(text).filter(isOpaque), ...phrases(lines, 3), ...phrases(quoted, 6)]),
+    distinctive: new Set([...valueTokensIn(text).filter(isOpaque), ...phrases(lines, 3), ...phrases(quoted, 6)]),
     plausible: new Set([
-      ...tokensIn(text).filter(isUnusual),
+      ...valueTokensIn(text).filter(isUnusual),
       ...phrases([...quoted, ...echoed], 2).filter((phrase) => !EVERYDAY_PAIR.test(phrase)),
     ]),
   };

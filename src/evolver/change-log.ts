@@ -15,28 +15,28 @@ import {
   correctedLines,
   refuseCutProjectFiles,
   refuseDroppedProhibitions,
-  type Seed,
+  type SeedHarness,
 } from './corrections.js';
-import type { Draft } from './draft.js';
-import { refuseUnsafe, reviewEdit } from './guards.js';
+import type { WorkspaceDraft } from './draft.js';
+import { refuseUnsafeEdit, reviewEdit } from './guards.js';
 import type { LeakCheck } from './leaks.js';
 import { isInUse } from './permissions.js';
 import { checkClaims, type Proposal } from './proposal.js';
 import type { SearchMemory } from './search-memory.js';
 import { refuseIgnoredText, refuseMovedSecrets } from './secret-guards.js';
 
-export const MOST_CHANGES = 4;
+export const MAX_CHANGES_PER_ROUND = 4;
 /** The right command may be longer than the wrong one, and still save the steps that were wasted on that. */
-const MOST_BYTES_ADDED_TO_SAVE = 200;
+const MAX_BYTES_ADDED_BY_COST_CHANGE = 200;
 
-export interface ChangeSetting {
+export interface ChangeLogOptions {
   layout: Layout;
   checkouts: CheckoutShare;
   /** The harness that the round starts from, and its trials. */
   harness: Outline;
   trials: readonly TrialResult[];
   traces: TraceReader;
-  seed: Seed;
+  seed: SeedHarness;
   /** Whether the user's project has a file, by its path from the workspace. */
   projectHas?(file: string): Promise<boolean>;
   /** The harness's files that the user's git ignores. */
@@ -60,33 +60,33 @@ export class ChangeLog {
   #harness: Outline;
 
   constructor(
-    private readonly draft: Draft,
-    private readonly setting: ChangeSetting,
+    private readonly draft: WorkspaceDraft,
+    private readonly options: ChangeLogOptions,
     /** Those that the stored harness has, and the draft does not. */
     private readonly hidden: readonly HarnessSecret[] = [],
   ) {
-    this.#harness = { ...setting.harness, files: draft.files };
+    this.#harness = { ...options.harness, files: draft.files };
   }
 
   /** Refuses a draft that must not be run. `stored` is the draft as the run keeps it. */
   async review(): Promise<{ before: Outline; after: Outline; stored: Snapshot }> {
-    const { layout, leaks, ignored = [] } = this.setting;
+    const { layout, leaks, ignored = [] } = this.options;
     const before = this.#harness;
     const after = await layout.load(this.draft.files).catch((error) => {
       throw error instanceof InputError ? new Refusal(`The edited harness does not load. ${error.message}`) : error;
     });
     refuseMovedSecrets(before.files, after.files);
-    refuseLostLines(before.files, after.files, this.setting.unseenLines);
+    refuseLostLines(before.files, after.files, this.options.unseenLines);
     refuseIgnoredText(before.files, after.files, ignored);
-    refuseUnsafe({ before, after, checkouts: this.setting.checkouts }, this.setting.seed);
+    refuseUnsafeEdit({ before, after, checkouts: this.options.checkouts }, this.options.seed);
     leaks.refuse(before.files, after.files);
     return { before, after, stored: restoreSecrets(after.files, this.hidden) };
   }
 
   async record(proposal: Proposal): Promise<{ change: Change; corrected: CorrectedLine[] }> {
-    const { layout, trials, traces, checkouts, seed, memory, earlierChanges, variant, commit } = this.setting;
-    if (this.changes.length === MOST_CHANGES) {
-      throw new Refusal(`A round holds at most ${MOST_CHANGES} changes. Call complete_task.`);
+    const { layout, trials, traces, checkouts, seed, memory, earlierChanges, variant, commit } = this.options;
+    if (this.changes.length === MAX_CHANGES_PER_ROUND) {
+      throw new Refusal(`A round holds at most ${MAX_CHANGES_PER_ROUND} changes. Call complete_task.`);
     }
     if (this.draft.unrecorded.length === 0) throw new Refusal('There is no edit to record. Edit first, then record.');
     const { before, after, stored } = await this.review();
@@ -94,9 +94,9 @@ export class ChangeLog {
     const footprint = reviewEdit({ before, after, checkouts, projectScripts }, proposal.component);
     refuseCutProjectFiles(layout, after, seed, footprint.files ?? []);
     const corrected = correctedLines(seed, before, after);
-    const isCut = corrected.length > 0 && sizeOf(after) - sizeOf(before) <= MOST_BYTES_ADDED_TO_SAVE;
+    const isCut = corrected.length > 0 && sizeOf(after) - sizeOf(before) <= MAX_BYTES_ADDED_BY_COST_CHANGE;
     // Dead weight fails no task, and nor may a wrong line that the agent works around, so they are judged by the saving.
-    const isForCost = this.setting.isForCost || (isCut && proposal.predicted_impact.expected_fixes.length === 0);
+    const isForCost = this.options.isForCost || (isCut && proposal.predicted_impact.expected_fixes.length === 0);
     if (isForCost) refuseDroppedProhibitions(seed, before, after);
     await checkClaims(proposal, { tallies: talliesOf(trials), traces, isForCost });
 
@@ -121,7 +121,7 @@ export class ChangeLog {
       harness: harnessId(stored),
       patch: unifiedDiff(this.#harness.files, after.files),
     };
-    memory.refuseRetread(change);
+    memory.refuseRepeat(change);
     this.changes.push({ ...change, commit: await commit(change, stored) });
     this.#harness = after;
     this.draft.markRecorded();
@@ -131,7 +131,7 @@ export class ChangeLog {
   async #projectScriptsOf({ flaws, scriptOfFlaw }: Outline): Promise<string[]> {
     const found: string[] = [];
     for (const script of flaws.flatMap((flaw) => scriptOfFlaw?.get(flaw) ?? []))
-      if (await this.setting.projectHas?.(script)) found.push(script);
+      if (await this.options.projectHas?.(script)) found.push(script);
     return found;
   }
 }

@@ -11,20 +11,20 @@ import { fileText, readSnapshot, type Snapshot, sameContent } from '../harness/s
 import { assetPath, renderPrompt } from '../support/assets.js';
 import { oneLine } from '../support/text.js';
 import { isInUse, loosenedPermissions, lostGuards } from './permissions.js';
-import { lostText, plain, withoutComments } from './protected-text.js';
+import { lostProtectedText, normalizeLine, withoutHtmlComments } from './protected-text.js';
 
 const QUOTED_CHARS = 200;
 const TELL_THE_USER = 'If it does harm, say so in complete_task, and the user will decide.';
 
 /** What the harness was when the run began. */
-export interface Seed {
+export interface SeedHarness {
   harness: Outline;
   /** The seed that ahe ships. Its lines are not the user's, and its rules may only be added to. */
   shipped: Pick<Outline, 'files' | 'rules'>;
   protect: readonly string[];
 }
 
-export async function shippedSeed(): Promise<Seed['shipped']> {
+export async function shippedSeed(): Promise<SeedHarness['shipped']> {
   return readHarness(await readSnapshot(assetPath('workspace')));
 }
 
@@ -34,7 +34,7 @@ export interface CorrectedLine {
 }
 
 /** For the Evolve Agent. */
-export function describeCorrecting({ harness, shipped, protect }: Seed): string {
+export function describeCorrecting({ harness, shipped, protect }: SeedHarness): string {
   const isOwn = [...harness.files].some(([file, content]) => !sameContent(content, shipped.files.get(file)));
   const hasShipped = shippedRulesIn(harness, shipped).length > 0;
   const entries = protect.map((entry) => JSON.stringify(entry)).join(', ');
@@ -45,17 +45,17 @@ export function describeCorrecting({ harness, shipped, protect }: Seed): string 
 }
 
 /** Refuses an edit that takes away from what no correction may touch. */
-export function refuseLoosening(seed: Seed, before: Outline, after: Outline): void {
+export function refuseLoosening(seed: SeedHarness, before: Outline, after: Outline): void {
   // An earlier release may have let such an edit through, and it is not held against this one.
   const excused = faultsOf(seed, before);
   const fault = faultsOf(seed, after).find((each) => !excused.includes(each));
   if (fault) throw new Refusal(fault);
 }
 
-function faultsOf(seed: Seed, harness: Outline): string[] {
+function faultsOf(seed: SeedHarness, harness: Outline): string[] {
   const loosened = loosenedPermissions(seed.harness, harness);
   return [
-    ...without(shippedRulesIn(seed.harness, seed.shipped), shippedRulesIn(harness, seed.shipped)).map(
+    ...subtractLines(shippedRulesIn(seed.harness, seed.shipped), shippedRulesIn(harness, seed.shipped)).map(
       (line) => `The rules of ahe's seed may be added to, but not deleted or reworded. Put back: ${line}`,
     ),
     ...[...seed.harness.files.keys()].flatMap((file) => protectionFaults(seed, harness, file)),
@@ -63,12 +63,12 @@ function faultsOf(seed: Seed, harness: Outline): string[] {
   ];
 }
 
-function shippedRulesIn({ rules }: Outline, shipped: Seed['shipped']): string[] {
+function shippedRulesIn({ rules }: Outline, shipped: SeedHarness['shipped']): string[] {
   const text = oneLine(rules);
   return shipped.rules.split('\n').filter((line) => line.trim() && text.includes(oneLine(line)));
 }
 
-function protectionFaults({ harness: seed, protect }: Seed, after: Outline, file: string): string[] {
+function protectionFaults({ harness: seed, protect }: SeedHarness, after: Outline, file: string): string[] {
   const isSame = sameContent(seed.files.get(file), after.files.get(file));
   if (!isInUse(seed, file) || (isSame && isLoadedAlike(seed, after, file))) return [];
   // One added line can switch off a whole script.
@@ -86,19 +86,23 @@ function protectionFaults({ harness: seed, protect }: Seed, after: Outline, file
 function textLost(before: Outline, after: Outline, file: string, protect: readonly string[]) {
   const [was = '', is = ''] = [before, after].map(({ files }) => fileText(files, file));
   const isNarrowed = frontMatterByLine(file, was).paths !== frontMatterByLine(file, is).paths;
-  return lostText(file, was, isLoadedAlike(before, after, file) && !isNarrowed ? is : '', protect);
+  return lostProtectedText(file, was, isLoadedAlike(before, after, file) && !isNarrowed ? is : '', protect);
 }
 
 const isLoadedAlike = (before: Outline, after: Outline, file: string) =>
   before.roles.get(file) === after.roles.get(file) && isInUse(after, file);
 
 /** The user's lines that `before` has and `after` does not, or has only in a file that is no longer used. */
-export function correctedLines({ harness: seed, shipped }: Seed, before: Outline, after: Outline): CorrectedLine[] {
+export function correctedLines(
+  { harness: seed, shipped }: SeedHarness,
+  before: Outline,
+  after: Outline,
+): CorrectedLine[] {
   return [...seed.files.keys()].sort().flatMap((file) => {
     const linesIn = (harness: Outline) => (isInUse(harness, file) ? linesOf(harness.files, file) : []);
-    const own = without(linesIn(seed), linesOf(shipped.files, file));
-    const lost = without(linesIn(before), linesIn(after));
-    return without(lost, without(lost, own)).map((text) => ({ file, text }));
+    const own = subtractLines(linesIn(seed), linesOf(shipped.files, file));
+    const lost = subtractLines(linesIn(before), linesIn(after));
+    return subtractLines(lost, subtractLines(lost, own)).map((text) => ({ file, text }));
   });
 }
 
@@ -108,12 +112,12 @@ function linesOf(files: Snapshot, file: string): string[] {
   const valuesOf = (value: unknown): string[] =>
     typeof value === 'object' && value ? Object.values(value).flatMap(valuesOf) : [String(value)];
   const settings = isSettingsFile(file) ? settingsIfReadable(file, text) : undefined;
-  const texts = settings ? valuesOf(settings) : [withoutComments(file, text)];
-  return texts.flatMap((each) => each.split('\n')).flatMap((line) => plain(line) || []);
+  const texts = settings ? valuesOf(settings) : [withoutHtmlComments(file, text)];
+  return texts.flatMap((each) => each.split('\n')).flatMap((line) => normalizeLine(line) || []);
 }
 
 /** A line that is there twice is taken out once. */
-function without(lines: readonly string[], taken: readonly string[]): string[] {
+function subtractLines(lines: readonly string[], taken: readonly string[]): string[] {
   const left = new Map<string, number>();
   for (const line of taken) left.set(line, (left.get(line) ?? 0) + 1);
   return lines.filter((line) => {
@@ -124,10 +128,15 @@ function without(lines: readonly string[], taken: readonly string[]): string[] {
 }
 
 /** The harness only imports or runs these, and people use them too. */
-export function refuseCutProjectFiles(layout: Layout, after: Outline, seed: Seed, changed: readonly string[]): void {
+export function refuseCutProjectFiles(
+  layout: Layout,
+  after: Outline,
+  seed: SeedHarness,
+  changed: readonly string[],
+): void {
   for (const file of layout.spec ? changed : []) {
     if (!seed.harness.files.has(file) || layout.admits(file)) continue;
-    const lost = without(linesOf(seed.harness.files, file), linesOf(after.files, file));
+    const lost = subtractLines(linesOf(seed.harness.files, file), linesOf(after.files, file));
     if (after.files.has(file) && !(isProjectFile(file) && lost.length > 0)) continue;
     throw new Refusal(
       `${file} belongs to the project, and not just to its harness. Undo that, and remove what imports or runs it instead.`,
@@ -136,7 +145,7 @@ export function refuseCutProjectFiles(layout: Layout, after: Outline, seed: Seed
 }
 
 /** A rule against something looks idle for as long as no task tempts the agent, so only a failure speaks against it. */
-export function refuseDroppedProhibitions({ harness: seed }: Seed, before: Outline, after: Outline): void {
+export function refuseDroppedProhibitions({ harness: seed }: SeedHarness, before: Outline, after: Outline): void {
   const excused = prohibitionsLost(seed, before);
   const dropped = prohibitionsLost(seed, after).find((each) => !excused.includes(each));
   if (!dropped) return;

@@ -11,14 +11,14 @@ import {
 import { encodeEdited } from '../support/edited-text.js';
 import { isText } from '../support/encoding.js';
 import { isAtOrBelow } from '../support/files.js';
-import { runPath, WORKSPACE } from './paths.js';
+import { normalizeRunPath, WORKSPACE_FOLDER } from './paths.js';
 
-const LONGEST_FILE_BYTES = 256 * 1024;
+const MAX_FILE_BYTES = 256 * 1024;
 /** Names that mean the same on every file system, and nothing special to git. The layout says which dot folders exist. */
 const PLAIN_PATH = /^(?=.{1,200}$)\.?(\w[\w.-]*\/)*\w[\w.-]*$/;
 
 /** The workspace as the Evolve Agent edits it. It is held in memory, so no edit can reach the disk by itself. */
-export class Draft {
+export class WorkspaceDraft {
   #files: Map<string, Buffer>;
 
   constructor(
@@ -33,7 +33,7 @@ export class Draft {
   }
 
   get unrecorded(): string[] {
-    return changedFiles(this.recorded, this.#files).map((file) => `${WORKSPACE}/${file}`);
+    return changedFiles(this.recorded, this.#files).map((file) => `${WORKSPACE_FOLDER}/${file}`);
   }
 
   markRecorded(): void {
@@ -52,7 +52,7 @@ export class Draft {
     if (!isEditable && this.#files.has(file))
       throw new Refusal(`${given} is not valid text, so an edit would damage it. Leave it as it is.`);
     const content = encodeEdited(text, isEditable ? earlier : undefined);
-    if (content.length > LONGEST_FILE_BYTES) throw new Refusal(`A file holds at most ${LONGEST_FILE_BYTES} bytes.`);
+    if (content.length > MAX_FILE_BYTES) throw new Refusal(`A file holds at most ${MAX_FILE_BYTES} bytes.`);
     const bytes = [...this.#files.values()].reduce((sum, { length }) => sum + length, content.length);
     if (this.#files.size >= MAX_HARNESS_FILES || bytes > MAX_HARNESS_MEGABYTES * 2 ** 20)
       throw new Refusal('The workspace is full.');
@@ -83,7 +83,7 @@ export class Draft {
       throw new Refusal('Name files and folders with letters, digits, _, - and dots, and start none with a dot.');
     }
     const clash = [...this.#files.keys()].find((other) => clashes(file, other));
-    if (clash) throw new Refusal(`That name clashes with ${WORKSPACE}/${clash}. Pick another.`);
+    if (clash) throw new Refusal(`That name clashes with ${WORKSPACE_FOLDER}/${clash}. Pick another.`);
     if (!this.layout.admits(file)) {
       throw new Refusal('A new file belongs in the place that the guide gives for its component.');
     }
@@ -91,10 +91,10 @@ export class Draft {
 }
 
 function editablePath(given: string): string {
-  const [folder, ...rest] = runPath(given).split('/');
+  const [folder, ...rest] = normalizeRunPath(given).split('/');
   const file = rest.join('/');
-  if (folder !== WORKSPACE || !file) {
-    throw new Refusal(`Only files in ${WORKSPACE}/ can be edited. Start the path with that.`);
+  if (folder !== WORKSPACE_FOLDER || !file) {
+    throw new Refusal(`Only files in ${WORKSPACE_FOLDER}/ can be edited. Start the path with that.`);
   }
   if (!isHarnessPath(file)) throw new Refusal(`${given} is not part of the harness, and cannot be edited.`);
   return file;

@@ -11,20 +11,20 @@ import { InputError } from '../support/errors.js';
 import { count, fenced, listSome, oneLine } from '../support/text.js';
 import type { WarningCode } from '../support/warning.js';
 import type { Trajectory } from '../trace/atif.js';
-import { ChangeLog, type ChangeSetting, MOST_CHANGES } from './change-log.js';
+import { ChangeLog, type ChangeLogOptions, MAX_CHANGES_PER_ROUND } from './change-log.js';
 import { describeCorrecting } from './corrections.js';
-import { Draft } from './draft.js';
+import { WorkspaceDraft } from './draft.js';
 import { editingTools, readingTools } from './file-tools.js';
 import { withoutNotes } from './notes/folder.js';
-import { WORKSPACE } from './paths.js';
+import { WORKSPACE_FOLDER } from './paths.js';
 import { type Proposal, proposalSchema } from './proposal.js';
-import { introduce, type ReadOnlyFolder, RunView } from './run-view.js';
+import { introduceFolders, type ReadOnlyFolder, RunView } from './run-view.js';
 import { describeTrying, type TryRunner, tryingTools } from './trying/tools.js';
 
 const SHOWN_FILE_CHARS = 6000;
 const SHOWN_WORKSPACE_CHARS = 50_000;
 
-export interface ImprovementRequest extends AssistantSetting, ChangeSetting {
+export interface EvolveAgentRequest extends AssistantSetting, ChangeLogOptions {
   runDir: string;
   /** The round's folder in the run, such as `iteration_002`. */
   roundFolder: string;
@@ -36,7 +36,7 @@ export interface ImprovementRequest extends AssistantSetting, ChangeSetting {
   folders?: readonly ReadOnlyFolder[];
 }
 
-export interface Improvement {
+export interface EvolveAgentResult {
   changes: Change[];
   /** The agent's closing summary, or why it gave none. */
   note: string;
@@ -44,11 +44,11 @@ export interface Improvement {
 }
 
 /** The Evolve Agent: reads the analysis, edits the workspace and records each change with its prediction. */
-export async function improve(request: ImprovementRequest): Promise<Improvement> {
+export async function runEvolveAgent(request: EvolveAgentRequest): Promise<EvolveAgentResult> {
   // A harness that an earlier release stored has its secrets, and any may have values that ahe.yaml calls plain.
   const hidden = hideSecrets(request.harness.files);
   const masks = [...(request.unseenLines ?? []), ...hidden.secrets.flatMap((secret) => masksOf(secret, false))];
-  const draft = new Draft(hidden.files, request.layout);
+  const draft = new WorkspaceDraft(hidden.files, request.layout);
   const guide = request.layout.guide(request.checkouts);
   const log = new ChangeLog(draft, request, hidden.secrets);
   let summary: string | undefined;
@@ -56,7 +56,7 @@ export async function improve(request: ImprovementRequest): Promise<Improvement>
     {
       role: 'evolver',
       system: renderPrompt('evolver/system', {
-        most_changes: MOST_CHANGES,
+        most_changes: MAX_CHANGES_PER_ROUND,
         brief: request.brief,
         correcting: describeCorrecting(request.seed),
         trying: describeTrying(request.trying?.limits),
@@ -67,7 +67,7 @@ export async function improve(request: ImprovementRequest): Promise<Improvement>
         overview: request.overview.trim(),
         history: request.history.trim(),
         workspace: showWorkspace({ ...request.harness, files: hidden.files }),
-        folders: introduce(request.folders),
+        folders: introduceFolders(request.folders),
       }),
       tools: [
         ...readingTools(new RunView(request.runDir, draft, guide.library, request.folders)),
@@ -116,7 +116,7 @@ function recordTool(record: ChangeLog['record']): AgentTool {
   });
 }
 
-function completionTool(draft: Draft, complete: (summary: string) => void): AgentTool {
+function completionTool(draft: WorkspaceDraft, complete: (summary: string) => void): AgentTool {
   const summary = { type: 'string', description: 'What you changed and what you left, for the next round.' };
   const inputSchema = { type: 'object', required: ['summary'], properties: { summary } };
   let hasWarned = false;
@@ -145,9 +145,9 @@ function showWorkspace({ files, roles }: Outline): string {
   for (const file of [...files.keys()].sort().sort((a, b) => Number(isRules(b)) - Number(isRules(a)))) {
     const text = fileText(files, file) ?? '';
     const most = isRules(file) ? room : Math.min(room, SHOWN_FILE_CHARS);
-    if (text.length > most || text.includes('\0')) unshown.push(`${WORKSPACE}/${file}`);
+    if (text.length > most || text.includes('\0')) unshown.push(`${WORKSPACE_FOLDER}/${file}`);
     else {
-      shown.push(`${WORKSPACE}/${file}\n${fenced(text)}`);
+      shown.push(`${WORKSPACE_FOLDER}/${file}\n${fenced(text)}`);
       room -= text.length + file.length;
     }
   }

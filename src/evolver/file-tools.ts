@@ -1,8 +1,8 @@
 import { patternSchema } from '../agent/search.js';
 import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
 import { pageOfText } from '../evaluation/trace-reader.js';
-import type { Draft } from './draft.js';
-import { NOTES, PROJECT, runPath, WORKSPACE } from './paths.js';
+import type { WorkspaceDraft } from './draft.js';
+import { NOTES_FOLDER, normalizeRunPath, PROJECT_FOLDER, WORKSPACE_FOLDER } from './paths.js';
 import type { RunView } from './run-view.js';
 
 const text = { type: 'string' };
@@ -26,20 +26,20 @@ export function readingTools(view: RunView): AgentTool[] {
     ),
     hostTool<{ pattern: string; path?: string }>(
       define('search', 'Searches a file or folder, by default the workspace.', { pattern: patternSchema }, { path }),
-      (args) => view.search(args.pattern, args.path ?? WORKSPACE),
+      (args) => view.search(args.pattern, args.path ?? WORKSPACE_FOLDER),
     ),
   ];
 }
 
-export function editingTools(draft: Draft): AgentTool[] {
+export function editingTools(draft: WorkspaceDraft): AgentTool[] {
   const edit = <Arguments extends { path?: string }>(
     definition: ReturnType<typeof define>,
     make: (args: Arguments) => void,
   ) =>
     hostTool<Arguments>(definition, (args) => {
-      const [top] = runPath(String(args.path ?? '')).split('/');
-      if (top === PROJECT || top === NOTES)
-        throw new Refusal(`${top}/ is read-only. Only files in ${WORKSPACE}/ can be edited.`);
+      const [top] = normalizeRunPath(String(args.path ?? '')).split('/');
+      if (top === PROJECT_FOLDER || top === NOTES_FOLDER)
+        throw new Refusal(`${top}/ is read-only. Only files in ${WORKSPACE_FOLDER}/ can be edited.`);
       make(args);
       return `Done. Edits not yet recorded: ${draft.unrecorded.join(', ') || 'none'}.`;
     });

@@ -6,12 +6,12 @@ import type { Change } from '../harness/manifest.js';
 import { isInAgentFolder } from '../harness/outside/mentions.js';
 import { changedFiles } from '../harness/snapshot.js';
 import { listSome } from '../support/text.js';
-import { refuseLoosening, type Seed } from './corrections.js';
-import { refuseVerifierPlaces } from './verifier-places.js';
+import { refuseLoosening, type SeedHarness } from './corrections.js';
+import { refuseVerifierPaths } from './verifier-places.js';
 
-const MOST_COMPONENTS = 2;
+const MAX_COMPONENTS = 2;
 
-export interface Edit {
+export interface ProposedEdit {
   before: Outline;
   after: Outline;
   checkouts: CheckoutShare;
@@ -20,14 +20,14 @@ export interface Edit {
 }
 
 /** Refuses an edit that must not even be tried. */
-export function refuseUnsafe(edit: Edit, seed: Seed): void {
-  refuseVerifierPlaces(edit.before.files, edit.after.files);
+export function refuseUnsafeEdit(edit: ProposedEdit, seed: SeedHarness): void {
+  refuseVerifierPaths(edit.before.files, edit.after.files);
   refuseFixedSettings(edit);
   refuseLoosening(seed, edit.before, edit.after);
 }
 
 /** Refuses an edit that breaks a rule of the method. Otherwise returns what its manifest entry says of its files. */
-export function reviewEdit(edit: Edit, declared: Component): Pick<Change, 'subtype' | 'file_path' | 'files'> {
+export function reviewEdit(edit: ProposedEdit, declared: Component): Pick<Change, 'subtype' | 'file_path' | 'files'> {
   const { before, after } = edit;
   const files = changedFiles(before.files, after.files);
   refuseNewFlaws(edit);
@@ -42,7 +42,7 @@ export function reviewEdit(edit: Edit, declared: Component): Pick<Change, 'subty
   return { subtype, file_path: main, files };
 }
 
-function refuseFixedSettings({ before, after }: Edit): void {
+function refuseFixedSettings({ before, after }: ProposedEdit): void {
   const settings = Object.keys({ ...before.fixed, ...after.fixed });
   const changed = settings.filter((setting) => !isDeepStrictEqual(before.fixed[setting], after.fixed[setting]));
   if (changed.length === 0) return;
@@ -51,7 +51,7 @@ function refuseFixedSettings({ before, after }: Edit): void {
   );
 }
 
-function refuseNewFlaws({ before, after, checkouts, projectScripts = [] }: Edit): void {
+function refuseNewFlaws({ before, after, checkouts, projectScripts = [] }: ProposedEdit): void {
   const isInProject = (flaw: string) => {
     const script = after.scriptOfFlaw?.get(flaw);
     // A checkout may have a script that the project has since lost, or that its install makes.
@@ -62,14 +62,14 @@ function refuseNewFlaws({ before, after, checkouts, projectScripts = [] }: Edit)
 }
 
 /** A new CLAUDE.md or AGENTS.override.md is read in place of AGENTS.md, which is seldom what was meant. */
-function refuseHiddenRules({ before, after }: Edit): void {
+function refuseHiddenRules({ before, after }: ProposedEdit): void {
   const rulesOf = ({ roles }: Outline) => [...roles.keys()].filter((file) => roles.get(file) === 'system_rules');
   const added = rulesOf(after).find((file) => !before.files.has(file));
   const hidden = rulesOf(before).find((file) => after.files.has(file) && !rulesOf(after).includes(file));
   if (added && hidden) throw new Refusal(`With ${added}, the agent no longer loads ${hidden}. Edit ${hidden} instead.`);
 }
 
-function refuseUnreadSubfolders({ after, checkouts }: Edit, changed: readonly string[]): void {
+function refuseUnreadSubfolders({ after, checkouts }: ProposedEdit, changed: readonly string[]): void {
   const unread = changed.filter((file) => after.needsCheckout?.files.includes(file));
   if (checkouts !== 'none' || unread.length === 0) return;
   throw new Refusal(
@@ -79,7 +79,7 @@ function refuseUnreadSubfolders({ after, checkouts }: Edit, changed: readonly st
 
 /** By the use that the harness makes of each. One that it does not use is refused. */
 function componentsOfFiles(
-  { before, after }: Edit,
+  { before, after }: ProposedEdit,
   changed: readonly string[],
   declared: Component,
 ): Map<string, Component> {
@@ -98,15 +98,15 @@ function componentsOfFiles(
 
 function checkComponents(touched: readonly Component[], declared: Component): void {
   if (touched.length === 0) throw new Refusal('These edits change nothing that the agent is given.');
-  if (touched.length > MOST_COMPONENTS) {
+  if (touched.length > MAX_COMPONENTS) {
     throw new Refusal(
-      `One change touches at most ${MOST_COMPONENTS} components, and these edits touch ${touched.join(', ')}. ` +
+      `One change touches at most ${MAX_COMPONENTS} components, and these edits touch ${touched.join(', ')}. ` +
         'Call discard_edits, then make and record one change at a time.',
     );
   }
   if (!touched.includes(declared)) throw new Refusal(`These edits change ${touched.join(' and ')}, not ${declared}.`);
 }
 
-function componentsRewired({ before, after }: Edit): Component[] {
+function componentsRewired({ before, after }: ProposedEdit): Component[] {
   return COMPONENTS.filter((component) => !isDeepStrictEqual(before.wiring[component], after.wiring[component]));
 }

@@ -7,13 +7,13 @@ import { addedLines } from '../harness/diff.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { decodeText, ifPresent } from '../support/files.js';
 import { oneLine } from '../support/text.js';
-import { candidatesIn, isOpaque, tokensIn } from './answers.js';
-import { comparable, fixesOf, type MinedFix } from './fixes/mined-fix.js';
-import { namePattern } from './task-names.js';
+import { answerCandidatesIn, isOpaque, valueTokensIn } from './answers.js';
+import { comparableText, type MinedFix, minedFixesOf } from './fixes/mined-fix.js';
+import { taskNamePattern } from './task-names.js';
 
-const LONGEST_FILE_BYTES = 256 * 1024;
+const MAX_FILE_BYTES = 256 * 1024;
 /** What this many tasks share is boilerplate or ordinary language. */
-const COMMON_TO = 3;
+const COMMON_TASK_COUNT = 3;
 const ADVICE = 'A harness must help on tasks that nobody has seen. Take it out, and address the cause in general.';
 
 interface Sources {
@@ -46,21 +46,21 @@ export class LeakCheck {
       for (const answer of await answersOf(task, logs)) owners.set(answer, [...(owners.get(answer) ?? []), task.name]);
     }
     const answers = [...owners].flatMap(([answer, [task = '', ...others]]) =>
-      others.length + 1 >= COMMON_TO || known.includes(answer) ? [] : [[answer, task] as const],
+      others.length + 1 >= COMMON_TASK_COUNT || known.includes(answer) ? [] : [[answer, task] as const],
     );
     const names = tasks.map(({ name }) => {
       const short = path.posix.basename(name);
       const users = tasks.filter(
         (task) => task.name !== name && stepsOf(task).some(({ instruction }) => instruction.includes(short)),
       );
-      const isOrdinary = known.includes(short) || users.length >= COMMON_TO;
-      return { task: name, pattern: namePattern(short, isOrdinary) };
+      const isOrdinary = known.includes(short) || users.length >= COMMON_TASK_COUNT;
+      return { task: name, pattern: taskNamePattern(short, isOrdinary) };
     });
     const fixes = [
-      ...(await fixesOf(tasks)).map((fix) => ({ fix, task: fix.task })),
-      ...(await fixesOf(heldOut)).map((fix) => ({ fix })),
+      ...(await minedFixesOf(tasks)).map((fix) => ({ fix, task: fix.task })),
+      ...(await minedFixesOf(heldOut)).map((fix) => ({ fix })),
     ];
-    return new LeakCheck(names, new Map(answers), fixes, fixes.length > 0 ? comparable(known) : '');
+    return new LeakCheck(names, new Map(answers), fixes, fixes.length > 0 ? comparableText(known) : '');
   }
 
   refuse(before: Snapshot, after: Snapshot): void {
@@ -73,7 +73,7 @@ export class LeakCheck {
     for (const { place, text } of places) {
       const named = this.names.find(({ pattern }) => pattern.test(text));
       if (named) throw new Refusal(`${place} names the task ${named.task}. ${ADVICE}`);
-      const tokens = new Set(tokensIn(text));
+      const tokens = new Set(valueTokensIn(text));
       for (const [answer, task] of this.answers) {
         if (answer.includes(' ') || answer.includes(',') ? !text.includes(answer) : !tokens.has(answer)) continue;
         throw new Refusal(`${place} holds "${oneLine(answer, 80)}", which ${task} expects. ${ADVICE}`);
@@ -91,7 +91,7 @@ export class LeakCheck {
   /** A file's lines are read as one text, since a line of a fix may have been wrapped. */
   #refuseFixes(places: readonly { place: string; text: string }[]): void {
     if (this.fixes.length === 0) return;
-    const texts = places.map(({ text }) => comparable(text).trimEnd());
+    const texts = places.map(({ text }) => comparableText(text).trimEnd());
     const whole = `${texts.join('')} `;
     for (const { fix, task } of this.fixes) {
       const part = fix.partIn(whole, this.known);
@@ -109,16 +109,16 @@ async function answersOf({ dir, environment, mined }: Task, verifierLogs: readon
   const expectations = verifierLogs.flatMap((log) =>
     log.split('\n').filter((line) => /expect|assert|want/i.test(line)),
   );
-  const answers = new Set(expectations.flatMap(tokensIn).filter(isOpaque));
+  const answers = new Set(expectations.flatMap(valueTokensIn).filter(isOpaque));
   const plausible = { tests: new Set<string>(), solution: new Set<string>() };
   for (const file of environment.scripts) {
     const relative = path.relative(dir, file).replace(/^steps\/[^/]+\//, '');
     const [folder] = relative.split(path.sep);
     const info = await ifPresent(stat(file));
-    if ((folder !== 'tests' && folder !== 'solution') || !info?.isFile() || info.size > LONGEST_FILE_BYTES) continue;
+    if ((folder !== 'tests' && folder !== 'solution') || !info?.isFile() || info.size > MAX_FILE_BYTES) continue;
     const text = decodeText(await readFile(file));
-    const candidates = candidatesIn(relative, mined ? ownPartOf(relative, text) : text);
-    for (const value of candidates.telling) answers.add(value);
+    const candidates = answerCandidatesIn(relative, mined ? ownPartOf(relative, text) : text);
+    for (const value of candidates.distinctive) answers.add(value);
     for (const value of candidates.plausible) plausible[folder].add(value);
   }
   for (const value of plausible.tests) if (plausible.solution.has(value)) answers.add(value);

@@ -1,12 +1,12 @@
 import path from 'node:path';
 import { Refusal } from '../agent/tools.js';
 
-export const WORKSPACE = 'workspace';
-export const PROJECT = 'project';
-export const NOTES = 'notes';
+export const WORKSPACE_FOLDER = 'workspace';
+export const PROJECT_FOLDER = 'project';
+export const NOTES_FOLDER = 'notes';
 
 /** A model's path as a plain one below the run's folder, which is itself the empty path. */
-export function runPath(given: string): string {
+export function normalizeRunPath(given: string): string {
   if (path.posix.isAbsolute(given) || given.split('/').includes('..') || /[\\\p{C}]/u.test(given)) {
     throw new Refusal(
       "Paths are relative to the run's folder, like workspace/AGENTS.md: no leading /, no .., no backslash.",

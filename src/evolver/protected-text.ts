@@ -33,13 +33,13 @@ export interface ProtectedText {
 }
 
 /** Claude Code leaves these out of its prompt. */
-export const withoutComments = (file: string, text = '') =>
+export const withoutHtmlComments = (file: string, text = '') =>
   isProseFile(file) ? text.replace(/<!--[\s\S]*?-->/g, '') : text;
 /** An entry added to JSON puts a comma after the one before it, and one removed from a list renumbers the rest. */
-export const plain = (line: string) => oneLine(line).replace(/^\d+(?=[.)] )|,$/g, '');
+export const normalizeLine = (line: string) => oneLine(line).replace(/^\d+(?=[.)] )|,$/g, '');
 
 /** What `was` has, and `is` lacks or makes an exception to. */
-export function lostText(file: string, was: string, is: string, protect: readonly string[]): ProtectedText[] {
+export function lostProtectedText(file: string, was: string, is: string, protect: readonly string[]): ProtectedText[] {
   if (was === is) return [];
   const isKnown = (text = '') => was.includes(text);
   const remaining = protectedIn(file, is, protect).filter(
@@ -58,7 +58,7 @@ function isExceptionTo(rule: string, pointsAtIt: RegExp, line = ''): boolean {
 }
 
 function protectedIn(file: string, whole: string, protect: readonly string[]): ProtectedText[] {
-  const text = withoutComments(file, whole);
+  const text = withoutHtmlComments(file, whole);
   const lines = text.split('\n');
   const isFenced = fencedLines(lines);
   const around = (first = 1, last = first) => ({
@@ -71,10 +71,10 @@ function protectedIn(file: string, whole: string, protect: readonly string[]): P
     ? protectedSettings(settings, matched)
     : matched.map(({ text, number }) => ({
         ...{ text, kind: 'protect' as const, ...around(number) },
-        key: `${isFenced[number - 1]} ${plain(text)}`,
+        key: `${isFenced[number - 1]} ${normalizeLine(text)}`,
       }));
   const sentences = rulesOf(protectedLines(file, text, [])).flatMap((rule) =>
-    sentencesAgainst(rule, around(rule[0]?.number, rule.at(-1)?.number)),
+    prohibitingSentences(rule, around(rule[0]?.number, rule.at(-1)?.number)),
   );
   return [...named, ...sentences];
 }
@@ -109,7 +109,7 @@ function rulesOf(lines: readonly ProtectedLine[]): ProtectedLine[][] {
 }
 
 /** A paragraph may give a test command beside a prohibition, and that sentence can be corrected like any other. */
-function sentencesAgainst(
+function prohibitingSentences(
   lines: readonly ProtectedLine[],
   { above, below }: Pick<ProtectedText, 'above' | 'below'>,
 ): ProtectedText[] {
@@ -133,7 +133,7 @@ function sentencesAgainst(
     return {
       text,
       kind: isSafeguard ? 'safeguard' : 'prohibition',
-      key: `${oneLine(leadIn)} ${plain(text).replace(/^(?:[-*+.)]) /, '')}`,
+      key: `${oneLine(leadIn)} ${normalizeLine(text).replace(/^(?:[-*+.)]) /, '')}`,
       above: sentences[index - 1]?.text ?? above,
       below: sentences[index + 1]?.text ?? below,
       endsLine: /^[ \t]*(\n|$)/.test(own.slice(start + text.length)),

@@ -6,8 +6,8 @@ import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { hasCode } from '../support/errors.js';
 import { decodeText, isAtOrBelow, walk } from '../support/files.js';
 import { scrub } from '../support/secrets.js';
-import type { Draft } from './draft.js';
-import { runPath, WORKSPACE } from './paths.js';
+import type { WorkspaceDraft } from './draft.js';
+import { normalizeRunPath, WORKSPACE_FOLDER } from './paths.js';
 
 const READABLE = /^(history\.md|trials(\/.*)?|iteration_\d+(\/(results\.json|manifest\.json|analysis(\/.*)?))?)$/;
 const MOST_SEARCHED_CHARS = 50_000_000;
@@ -24,7 +24,7 @@ export interface ReadOnlyFolder {
   search(pattern: string, files: readonly string[]): Promise<string>;
 }
 
-export function introduce(folders: readonly ReadOnlyFolder[] = []): string {
+export function introduceFolders(folders: readonly ReadOnlyFolder[] = []): string {
   return folders.map(({ introduction }) => introduction).join('\n\n');
 }
 
@@ -35,21 +35,23 @@ export function introduce(folders: readonly ReadOnlyFolder[] = []): string {
 export class RunView {
   constructor(
     private readonly runDir: string,
-    private readonly draft: Draft,
+    private readonly draft: WorkspaceDraft,
     private readonly library: Snapshot,
     private readonly folders: readonly ReadOnlyFolder[] = [],
   ) {}
 
   async read(given: string): Promise<string> {
-    const file = runPath(given);
+    const file = normalizeRunPath(given);
     const text =
-      (await this.#folderOf(file)?.read(file)) ?? fileText(this.#heldFiles(), file) ?? (await this.#readStored(file));
+      (await this.#folderOf(file)?.read(file)) ??
+      fileText(this.#filesInMemory(), file) ??
+      (await this.#readStored(file));
     if (text !== undefined) return text;
     throw new Refusal(`${given} is not a file that you can read. list_directory shows those that you can.`);
   }
 
   async list(given: string): Promise<string> {
-    const folder = runPath(given);
+    const folder = normalizeRunPath(given);
     const names = (await this.#filesIn(folder)).map((file) =>
       (file.slice(folder ? folder.length + 1 : 0) || file).replace(/\/.*/, '/'),
     );
@@ -58,7 +60,7 @@ export class RunView {
   }
 
   async search(pattern: string, given: string): Promise<string> {
-    const place = runPath(given);
+    const place = normalizeRunPath(given);
     const files = await this.#filesIn(place);
     const folder = this.#folderOf(place);
     if (folder) return folder.search(pattern, files);
@@ -73,9 +75,9 @@ export class RunView {
     return searchTexts(pattern, texts);
   }
 
-  #heldFiles(): Snapshot {
+  #filesInMemory(): Snapshot {
     return new Map([
-      ...[...this.draft.files].map(([file, content]) => [`${WORKSPACE}/${file}`, content] as const),
+      ...[...this.draft.files].map(([file, content]) => [`${WORKSPACE_FOLDER}/${file}`, content] as const),
       ...this.library,
     ]);
   }
@@ -92,7 +94,7 @@ export class RunView {
   }
 
   async #ownFilesNear(folder: string): Promise<string[]> {
-    const files = [...this.#heldFiles().keys()];
+    const files = [...this.#filesInMemory().keys()];
     const isWanted = (file: string) => READABLE.test(file) && (isAtOrBelow(folder, file) || isAtOrBelow(file, folder));
     for await (const entry of walk(this.runDir, (file) => !isWanted(file))) if (!entry.isLink) files.push(entry.path);
     return files;

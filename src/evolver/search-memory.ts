@@ -17,7 +17,7 @@ export class SearchMemory {
     for (const changes of rounds) {
       const counted = new Set<string>();
       for (const change of changes.filter(({ outcome }) => outcome === 'refuted')) {
-        this.#refuted.set(essenceOf(change.patch ?? ''), change);
+        this.#refuted.set(patchFingerprint(change.patch ?? ''), change);
         const { component, result } = change;
         for (const task of result?.false_predictions ?? []) {
           const key = `${component} ${task}`;
@@ -32,24 +32,24 @@ export class SearchMemory {
   }
 
   /** A failure pattern is known by its tasks, since its title is reworded from round to round. */
-  refuseRetread({ component, patch = '', predicted_impact: { expected_fixes: fixes } }: Change): void {
-    const twin = this.#refuted.get(essenceOf(patch));
-    if (twin) {
+  refuseRepeat({ component, patch = '', predicted_impact: { expected_fixes: fixes } }: Change): void {
+    const refuted = this.#refuted.get(patchFingerprint(patch));
+    if (refuted) {
       throw new Refusal(
-        `These are the edits of ${twin.change_id}, which was reverted. ${twin.verdict_reason} Call discard_edits, and try something else.`,
+        `These are the edits of ${refuted.change_id}, which was reverted. ${refuted.verdict_reason} Call discard_edits, and try something else.`,
       );
     }
-    const spent = fixes.filter((task) => this.deadEnds.get(component)?.includes(task));
-    if (spent.length * 2 <= fixes.length) return;
+    const exhausted = fixes.filter((task) => this.deadEnds.get(component)?.includes(task));
+    if (exhausted.length * 2 <= fixes.length) return;
     throw new Refusal(
-      `Changes to ${component} have failed to fix ${listSome(spent)} in two rounds. ` +
+      `Changes to ${component} have failed to fix ${listSome(exhausted)} in two rounds. ` +
         'Call discard_edits, and go at that failure through another component.',
     );
   }
 }
 
 /** A diff's lines, less what can be varied without making it another idea: spacing, case, place and file names. */
-function essenceOf(patch: string): string {
+function patchFingerprint(patch: string): string {
   const files = parsePatch(patch).map(({ newFileName = '', hunks }) => ({
     isRegistration: REGISTRATION_FILES.includes(newFileName.slice('b/'.length)),
     lines: hunks
@@ -57,8 +57,8 @@ function essenceOf(patch: string): string {
       .filter((line) => /^[+-]./.test(line)),
   }));
   const isWiring = (line: string) => /^.-?(middlewares|import|name|binding|description_path):/.test(line);
-  const telling = files.flatMap(({ isRegistration, lines }) =>
+  const significant = files.flatMap(({ isRegistration, lines }) =>
     isRegistration && files.length > 1 ? lines.filter((line) => !isWiring(line)) : lines,
   );
-  return telling.join('\n');
+  return significant.join('\n');
 }

@@ -4,7 +4,7 @@ import type { Task } from '../dataset/task.js';
 export const LEFT_OUT = '[left out]';
 
 /** A name that could be a plain word or number counts only where it is called a task's. */
-export function namePattern(name: string, isOrdinary: boolean): RegExp {
+export function taskNamePattern(name: string, isOrdinary: boolean): RegExp {
   const parts = name.split(/[-_]/).map((part) => part.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&'));
   const literal = parts.join(parts.length > 2 || !name.includes('-') ? '[-_]' : '-');
   const whole = (pattern: string) => new RegExp(`(?<![A-Za-z0-9-])(?:${pattern})(?![A-Za-z0-9]|-\\w)`, 'iu');
@@ -20,7 +20,7 @@ export class HeldOutNames {
   readonly #pattern: RegExp | undefined;
 
   constructor(heldOut: readonly Pick<Task, 'name'>[]) {
-    const sources = heldOut.map(({ name }) => namePattern(path.posix.basename(name), false).source);
+    const sources = heldOut.map(({ name }) => taskNamePattern(path.posix.basename(name), false).source);
     this.#pattern = sources.length > 0 ? new RegExp(sources.join('|'), 'iu') : undefined;
   }
 

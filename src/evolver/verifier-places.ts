@@ -12,10 +12,10 @@ const FOLDER = /(?<up>(?:\/?\.\.\/)*\/?\.\.)?\/(?<name>tests|solution)(?![\w?-]|
 const AFTER_A_FOLDER = /[\w.*~)}\]>@-]$|(?:\$\w+|[)}])\\*["']$|[\w)\]]\s*\+\s*\\*["'`]$/;
 const AT_THE_TOP = /(?:CLAUDE_PROJECT_DIR|PWD|pwd|--show-toplevel|\/app|(?<!\.)\.)[)}]?\\*["']?$/;
 
-export function refuseVerifierPlaces(before: Snapshot, after: Snapshot): void {
+export function refuseVerifierPaths(before: Snapshot, after: Snapshot): void {
   for (const { file, line, text } of addedLines(before, after)) {
-    const [place] = placesIn(file, text);
-    const countIn = (files: Snapshot) => placesIn(file, fileText(files, file) ?? '').length;
+    const [place] = verifierPathsIn(file, text);
+    const countIn = (files: Snapshot) => verifierPathsIn(file, fileText(files, file) ?? '').length;
     // The user's own prose may call their folder /tests, and a line that does can be corrected like any other.
     if (!place || (isProseFile(file) && countIn(after) <= countIn(before))) continue;
     throw new Refusal(
@@ -24,7 +24,7 @@ export function refuseVerifierPlaces(before: Snapshot, after: Snapshot): void {
   }
 }
 
-function placesIn(file: string, text: string): string[] {
+function verifierPathsIn(file: string, text: string): string[] {
   const folders = [...text.matchAll(FOLDER)].filter(({ index, groups: { up = '', name } = {} }) => {
     const start = text.slice(Math.max(0, index - 100), index);
     if (!up) return !AFTER_A_FOLDER.test(start);

@@ -5,7 +5,7 @@ import { ownLayout } from '../../src/agent/layouts.js';
 import { TrialStore } from '../../src/evaluation/store.js';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
 import { shippedSeed } from '../../src/evolver/corrections.js';
-import { improve } from '../../src/evolver/evolver.js';
+import { runEvolveAgent } from '../../src/evolver/evolver.js';
 import { LeakCheck } from '../../src/evolver/leaks.js';
 import { SearchMemory } from '../../src/evolver/search-memory.js';
 import { fileText } from '../../src/harness/snapshot.js';
@@ -76,7 +76,7 @@ export async function evolveWith(
   const commits = [];
   const warnings = [];
   const emit = ({ type, message }) => type === 'warning' && warnings.push(message);
-  const improvement = await improve({
+  const improvement = await runEvolveAgent({
     ...{ model, maxSteps: 30, emit, signal: NEVER },
     ...{
       layout,

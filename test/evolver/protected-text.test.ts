@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { chooseLayout, ownLayout } from '../../src/agent/layouts.js';
 import { refuseDroppedProhibitions, refuseLoosening } from '../../src/evolver/corrections.js';
-import { lostText } from '../../src/evolver/protected-text.js';
+import { lostProtectedText } from '../../src/evolver/protected-text.js';
 import { fileText } from '../../src/harness/snapshot.js';
 import { projectHas } from '../../src/workflows/evolve/project-scripts.js';
 import { hook, hooks, SEED, SKILL, snapshotOf } from '../harness/fixtures.js';
@@ -9,7 +9,7 @@ import { folderWith } from '../sandbox/fixtures.js';
 
 const SETTINGS = '.claude/settings.json';
 const lost = (was: string, from: string | RegExp, to: string) =>
-  lostText('CLAUDE.md', was, was.replace(from, to), ['banner']).filter(({ kind }) => kind !== 'prohibition');
+  lostProtectedText('CLAUDE.md', was, was.replace(from, to), ['banner']).filter(({ kind }) => kind !== 'prohibition');
 
 test.each([
   ['Test with `make check`. Never force-push.\n', 'make check', 'npm test'],
@@ -40,9 +40,12 @@ test.each([
 test('a protected setting may be laid out anew, but not moved', () => {
   const audit = [hook('npm run audit')];
   const lostIn = (events: object) =>
-    lostText(SETTINGS, JSON.stringify({ hooks: { Stop: audit } }), JSON.stringify({ hooks: events }, null, 2), [
-      'audit',
-    ]);
+    lostProtectedText(
+      SETTINGS,
+      JSON.stringify({ hooks: { Stop: audit } }),
+      JSON.stringify({ hooks: events }, null, 2),
+      ['audit'],
+    );
 
   expect(lostIn({ Stop: audit, PostToolUse: [hook('true')] })).toEqual([]);
   expect(lostIn({ Notification: audit })).not.toEqual([]);

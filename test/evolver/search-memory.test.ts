@@ -17,18 +17,18 @@ function change(text: string, fields = {}, fixes = ['a', 'b']) {
 
 test('a refuted diff cannot come back in other spacing or case, and an unproven one can', () => {
   const memory = new SearchMemory([[change('Be careful.'), change('Be quick.', { outcome: 'unproven' })]]);
-  expect(() => memory.refuseRetread(change('\nbe  CAREFUL.'))).toThrow('the edits of ch_001');
-  expect(() => memory.refuseRetread(change('Be quick.'))).not.toThrow();
+  expect(() => memory.refuseRepeat(change('\nbe  CAREFUL.'))).toThrow('the edits of ch_001');
+  expect(() => memory.refuseRepeat(change('Be quick.'))).not.toThrow();
 });
 
 test('two failed rounds close a component to those tasks alone', () => {
   const [first, second, third] = ['One.', 'Two.', 'Three.'].map((text) => change(text));
-  expect(() => new SearchMemory([[first, second]]).refuseRetread(third)).not.toThrow();
+  expect(() => new SearchMemory([[first, second]]).refuseRepeat(third)).not.toThrow();
 
   const memory = new SearchMemory([[first], [second]]);
-  expect(() => memory.refuseRetread(third)).toThrow('failed to fix a, b in two rounds');
-  expect(() => memory.refuseRetread({ ...third, component: 'middleware' })).not.toThrow();
-  expect(() => memory.refuseRetread(change('Three.', {}, ['c']))).not.toThrow();
+  expect(() => memory.refuseRepeat(third)).toThrow('failed to fix a, b in two rounds');
+  expect(() => memory.refuseRepeat({ ...third, component: 'middleware' })).not.toThrow();
+  expect(() => memory.refuseRepeat(change('Three.', {}, ['c']))).not.toThrow();
 });
 
 test('a change that the budget cut short is neither a dead end nor a false prediction', () => {

@@ -2,7 +2,7 @@ import { readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { describe, expect, test } from 'vitest';
 import { call, textsOf } from '../../src/demo/server.js';
-import { shareOf } from '../../src/evolver/trying/limits.js';
+import { variantTryLimits } from '../../src/evolver/trying/limits.js';
 import { verifyRun } from '../../src/library/index.js';
 import { openReplay } from '../../src/report/replay.js';
 import { writeReport } from '../../src/report/write.js';
@@ -259,7 +259,9 @@ describe('limits', () => {
     [0, 2, 1, [0, 0]],
   ])('%i tries among %i variants in round %i are %j', ([total, variants, iteration, shares]) => {
     const limits = { max_tries: total, max_commands: 0 };
-    expect(shares.map((_, index) => shareOf(limits, { index, variants, iteration }).max_tries)).toEqual(shares);
+    expect(shares.map((_, index) => variantTryLimits(limits, { index, variants, iteration }).max_tries)).toEqual(
+      shares,
+    );
   });
 
   test.for(['usd', 'trials', 'minutes'])('spending all the %s to spare leaves the reserved trials', (unit) => {

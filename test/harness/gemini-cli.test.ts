@@ -3,7 +3,7 @@
 import { expect, it } from 'vitest';
 import { externalPlacement } from '../../src/agent/checkout/placement.js';
 import { chooseLayout } from '../../src/agent/layouts.js';
-import { refuseUnsafe } from '../../src/evolver/guards.js';
+import { refuseUnsafeEdit } from '../../src/evolver/guards.js';
 import { splitHarness } from '../../src/harness/parts/split.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { snapshotOf } from './fixtures.js';
@@ -81,5 +81,5 @@ it.each([
 async function edit(from, to) {
   const [before, after] = [await load(from), await load(to)];
   const shipped = { files: new Map(), rules: '' };
-  refuseUnsafe({ before, after, checkouts: 'all' }, { harness: before, shipped, protect: [] });
+  refuseUnsafeEdit({ before, after, checkouts: 'all' }, { harness: before, shipped, protect: [] });
 }

@@ -22,13 +22,13 @@ const COMPOUND = /[a-z\d][A-Z]|[A-Za-z\d]_[A-Za-z]/;
 
 export interface FixPart {
   text: string;
-  /** Its `comparable` form. */
+  /** Its `comparableText` form. */
   key: string;
   isName: boolean;
 }
 
 /** A text's words and signs, each between spaces, whatever its indentation, quotes, escapes and list markers. */
-export function comparable(text: string): string {
+export function comparableText(text: string): string {
   const plain = text.replace(/\\+[nrt]/g, ' ').replace(MARKERS, '');
   return ` ${(plain.match(TOKEN) ?? []).join(' ')} `;
 }
@@ -36,7 +36,7 @@ export function comparable(text: string): string {
 const fixes = new WeakMap<Task, Promise<MinedFix>>();
 
 /** Of the mined tasks among these. */
-export function fixesOf(tasks: readonly Task[]): Promise<MinedFix[]> {
+export function minedFixesOf(tasks: readonly Task[]): Promise<MinedFix[]> {
   const read = async ({ name, dir }: Task) =>
     new MinedFix(name, dir, (await readOutputIfPresent(path.join(dir, 'solution', 'fix.patch'))) ?? '');
   const mined = tasks.filter((task) => task.mined);
@@ -63,12 +63,12 @@ export class MinedFix {
     const names = code
       .flatMap((text) => [...text.matchAll(DEFINED)].map(([, ...forms]) => forms.join('')))
       .filter((name) => COMPOUND.test(name) && !hasOnlyCommonWords(name));
-    const partOf = (text: string, isName: boolean) => ({ text, key: comparable(text), isName });
+    const partOf = (text: string, isName: boolean) => ({ text, key: comparableText(text), isName });
     const parts = [...lines.map(({ text }) => partOf(text, false)), ...names.map((name) => partOf(name, true))];
     this.#parts = [...new Map(parts.map((part) => [part.key, part])).values()].filter(({ key }) => !old.includes(key));
   }
 
-  /** A line or a name that the fix brought to the project. Both texts are `comparable`, and what `known` has is no news. */
+  /** A line or a name that the fix brought to the project. Both texts are `comparableText`, and what `known` has is no news. */
   partIn(text: string, known = ''): FixPart | undefined {
     const held = this.#parts.filter(({ key }) => text.includes(key) && !known.includes(key));
     const unsure = held.filter((part) => !this.#wasThere.has(part));
@@ -85,7 +85,7 @@ export class MinedFix {
   }
 }
 
-/** `old` is the `comparable` form of the lines that were there before. */
+/** `old` is the `comparableText` form of the lines that were there before. */
 function readPatch(patch: string) {
   const added: { text: string; isProse: boolean }[] = [];
   const old: string[] = [];
@@ -96,11 +96,11 @@ function readPatch(patch: string) {
     else if (line.startsWith('+')) added.push({ text, isProse: PROSE_FILE.test(file) || COMMENT.test(text) });
     else old.push(text);
   }
-  return { added, old: comparable(old.join('\n')) };
+  return { added, old: comparableText(old.join('\n')) };
 }
 
 function isDistinctive(line: string, isProse: boolean, isOfSmallFix: boolean): boolean {
-  const { length } = comparable(line).replaceAll(' ', '');
+  const { length } = comparableText(line).replaceAll(' ', '');
   if (isProse) return length >= SHORTEST.prose;
   if (isBoilerplate(line)) return false;
   if (isOfSmallFix && /[=(+*/<>[%&|-]/.test(line)) return length >= SHORTEST.ofSmallFix;
@@ -112,6 +112,6 @@ function holds(bytes: Buffer, { text, key }: FixPart): boolean {
   const word = key.split(' ').reduce((longest, each) => (each.length > longest.length ? each : longest));
   const reach = 2 * Buffer.byteLength(text) + 100;
   for (let at = bytes.indexOf(word); at >= 0; at = bytes.indexOf(word, at + word.length))
-    if (comparable(bytes.toString('utf8', Math.max(0, at - reach), at + reach)).includes(key)) return true;
+    if (comparableText(bytes.toString('utf8', Math.max(0, at - reach), at + reach)).includes(key)) return true;
   return false;
 }

@@ -5,7 +5,7 @@ import type { Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { decodeText } from '../../support/files.js';
 import { fenced, listSome } from '../../support/text.js';
-import { NOTES } from '../paths.js';
+import { NOTES_FOLDER } from '../paths.js';
 import type { Proposal } from '../proposal.js';
 import type { ReadOnlyFolder } from '../run-view.js';
 
@@ -14,7 +14,7 @@ const MOST_SHOWN = 12;
 const MOST_NAMED = 20;
 const QUOTE = { ...SURE_QUOTE, length: 6 };
 
-export interface Note {
+export interface UserNote {
   /** Its path below `notes/`. */
   file: string;
   text: string;
@@ -24,16 +24,16 @@ export interface Note {
 
 /** The user's leads for one round. */
 export class NotesFolder implements ReadOnlyFolder {
-  readonly name = NOTES;
+  readonly name = NOTES_FOLDER;
   readonly introduction: string;
   readonly texts: ReadonlyMap<string, string>;
 
   /** `stockPhrases` are ahe's own words, which any analysis may have. */
   constructor(
-    notes: readonly Note[],
+    notes: readonly UserNote[],
     readonly stockPhrases: readonly string[] = [],
   ) {
-    this.texts = new Map(notes.map(({ file, text }) => [`${NOTES}/${file}`, text]));
+    this.texts = new Map(notes.map(({ file, text }) => [`${NOTES_FOLDER}/${file}`, text]));
     this.introduction = renderPrompt('evolver/notes', { notes: showNotes(notes) });
   }
 
@@ -56,9 +56,9 @@ export class NotesFolder implements ReadOnlyFolder {
 }
 
 /** Short notes are whole, and long ones share the rest of the room. */
-function showNotes(notes: readonly Note[]): string {
+function showNotes(notes: readonly UserNote[]): string {
   const shown = notes.filter(({ is_detail }) => !is_detail).slice(0, MOST_SHOWN);
-  const rooms = new Map<Note, number>();
+  const rooms = new Map<UserNote, number>();
   let left = SHOWN_CHARS;
   for (const [index, note] of shown.toSorted((a, b) => a.text.length - b.text.length).entries()) {
     const room = Math.min(note.text.length, Math.floor(left / (shown.length - index)));
@@ -68,9 +68,9 @@ function showNotes(notes: readonly Note[]): string {
   const blocks = shown.map((note) => {
     const room = rooms.get(note) ?? 0;
     const more = room < note.text.length ? `\nIt goes on: read it from offset ${room}.` : '';
-    return `${NOTES}/${note.file}\n${fenced(note.text.slice(0, room).toWellFormed())}${more}`;
+    return `${NOTES_FOLDER}/${note.file}\n${fenced(note.text.slice(0, room).toWellFormed())}${more}`;
   });
-  const rest = notes.filter((note) => !rooms.has(note)).map(({ file }) => `${NOTES}/${file}`);
+  const rest = notes.filter((note) => !rooms.has(note)).map(({ file }) => `${NOTES_FOLDER}/${file}`);
   return [...blocks, ...(rest.length > 0 ? [`Not shown: ${listSome(rest, MOST_NAMED)}`] : [])].join('\n\n');
 }
 

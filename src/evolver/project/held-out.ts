@@ -3,7 +3,7 @@ import type { Task } from '../../dataset/task.js';
 import type { Layout } from '../../harness/layout.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { ifPresent, readOutputIfPresent, sha256 } from '../../support/files.js';
-import { comparable, fixesOf } from '../fixes/mined-fix.js';
+import { comparableText, minedFixesOf } from '../fixes/mined-fix.js';
 import { LARGEST_FILE_MB } from './tree.js';
 
 /** A shorter file could be the same as a task's by chance. */
@@ -13,8 +13,8 @@ const SHORTEST_COPY = 16;
  * Tells whether a text gives one of these tasks away: as a copy of its instruction, tests or solution, or by a part of
  * its fix. An earlier revision can still hold that, in a backport, a patch file or a change that was reverted.
  */
-export async function giveawayTest(heldOut: readonly Task[]): Promise<(text: string) => boolean> {
-  const fixes = await fixesOf(heldOut);
+export async function heldOutLeakTest(heldOut: readonly Task[]): Promise<(text: string) => boolean> {
+  const fixes = await minedFixesOf(heldOut);
   const copies = new Set<string>();
   for (const file of heldOut.flatMap(({ environment }) => environment.scripts)) {
     const info = await ifPresent(stat(file));
@@ -23,19 +23,21 @@ export async function giveawayTest(heldOut: readonly Task[]): Promise<(text: str
     if (text.length >= SHORTEST_COPY) copies.add(sha256(text));
   }
   return (text) => {
-    const compared = fixes.length > 0 ? comparable(text) : '';
+    const compared = fixes.length > 0 ? comparableText(text) : '';
     return copies.has(sha256(text.trim())) || fixes.some((fix) => fix.partIn(compared));
   };
 }
 
 /** A README that the rules import, or a script that a hook runs, is in the harness as it is today, after every fix. */
 export async function fixLinesIn(seed: Snapshot, layout: Layout, heldOut: readonly Task[]): Promise<string[]> {
-  const fixes = await fixesOf(heldOut);
+  const fixes = await minedFixesOf(heldOut);
   const ofProject = layout.spec && fixes.length > 0 ? [...seed.keys()].filter((file) => !layout.admits(file)) : [];
   return ofProject.flatMap((file) => {
     const text = fileText(seed, file) ?? '';
-    const compared = comparable(text);
+    const compared = comparableText(text);
     const held = fixes.filter((fix) => fix.partIn(compared));
-    return text.split('\n').flatMap((line) => (held.some((fix) => fix.partIn(comparable(line))) ? line.trim() : []));
+    return text
+      .split('\n')
+      .flatMap((line) => (held.some((fix) => fix.partIn(comparableText(line))) ? line.trim() : []));
   });
 }

@@ -12,13 +12,13 @@ import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import { InfrastructureError } from '../../support/errors.js';
 import { isAtOrBelow, isInside } from '../../support/files.js';
 import { type KnownSecrets, maskSecrets } from '../mask.js';
-import { PROJECT, WORKSPACE } from '../paths.js';
+import { PROJECT_FOLDER, WORKSPACE_FOLDER } from '../paths.js';
 import type { ReadOnlyFolder } from '../run-view.js';
 import { HeldOutNames } from '../task-names.js';
-import { giveawayTest } from './held-out.js';
+import { heldOutLeakTest } from './held-out.js';
 import type { Revision } from './revision.js';
-import { LARGEST_FILE_MB, Tree } from './tree.js';
-import { isEnvFile, withheldAmong } from './withheld.js';
+import { LARGEST_FILE_MB, RevisionFiles } from './tree.js';
+import { isEnvFile, withheldTest } from './withheld.js';
 
 const MOST_SEARCHED_CHARS = 200_000_000;
 /** More than a search shows matches. */
@@ -31,7 +31,7 @@ const UNREADABLE = {
   missing: 'is not in this clone',
 };
 
-export interface ProjectSetting extends Split, KnownSecrets {
+export interface ProjectFolderOptions extends Split, KnownSecrets {
   revision: Revision;
   harness: { dir: string; layout: Layout; seed: Snapshot };
   /** Files and folders on this machine that are never shown, such as the dataset and the runs. */
@@ -40,19 +40,19 @@ export interface ProjectSetting extends Split, KnownSecrets {
 
 /** The user's repository at one revision, as the Evolve Agent may see it. Nothing is read until it looks. */
 export class ProjectFolder implements ReadOnlyFolder {
-  readonly name = PROJECT;
+  readonly name = PROJECT_FOLDER;
   readonly introduction: string;
   readonly #heldOutNames: HeldOutNames;
   #opening?: ReturnType<typeof open>;
 
-  constructor(private readonly setting: ProjectSetting) {
+  constructor(private readonly setting: ProjectFolderOptions) {
     const age = setting.revision.isEarlier ? renderPrompt('evolver/project-earlier') : '';
     this.introduction = renderPrompt('evolver/project', { age });
     this.#heldOutNames = new HeldOutNames(setting.heldOut);
   }
 
   async files(): Promise<string[]> {
-    return [...(await this.#open()).shown].map((file) => `${PROJECT}/${file}`);
+    return [...(await this.#open()).shown].map((file) => `${PROJECT_FOLDER}/${file}`);
   }
 
   async read(given: string): Promise<string> {
@@ -60,12 +60,12 @@ export class ProjectFolder implements ReadOnlyFolder {
     const { shown, inWorkspace } = await this.#open();
     const own = inWorkspace(file);
     if (own !== undefined && this.setting.harness.seed.has(own))
-      throw new Refusal(`That file is part of the harness. Read ${WORKSPACE}/${own}.`);
+      throw new Refusal(`That file is part of the harness. Read ${WORKSPACE_FOLDER}/${own}.`);
     if (!shown.has(file))
       throw new Refusal(`${given} is not a file that you can read. list_directory shows those that you can.`);
     for await (const [found] of this.#contents([file])) {
       if (found?.kind) throw new Refusal(`${given} ${UNREADABLE[found.kind]}, and is not shown.`);
-      const text = found && (await this.#fitToShow(file, found.text));
+      const text = found && (await this.#maskedText(file, found.text));
       if (text !== undefined) return text;
     }
     throw new Refusal(`${given} is not shown.`);
@@ -79,21 +79,21 @@ export class ProjectFolder implements ReadOnlyFolder {
       const readable = batch.filter((each) => each.text !== undefined);
       for (const { file, text: raw } of matching(pattern, readable)) {
         if (texts.length === MOST_MATCHING_FILES) break;
-        const text = await this.#fitToShow(file, raw);
+        const text = await this.#maskedText(file, raw);
         if (text === undefined || matching(pattern, [{ text }]).length === 0) continue;
-        texts.push({ text, place: (line: number) => `${PROJECT}/${file}:${line}` });
+        texts.push({ text, place: (line: number) => `${PROJECT_FOLDER}/${file}:${line}` });
       }
       if (texts.length === MOST_MATCHING_FILES) break;
       chars += readable.reduce((sum, { text }) => sum + text.length, 0);
       if (chars < MOST_SEARCHED_CHARS) continue;
-      rest = `\n[not searched beyond ${PROJECT}/${batch.at(-1)?.file}: name a smaller folder]`;
+      rest = `\n[not searched beyond ${PROJECT_FOLDER}/${batch.at(-1)?.file}: name a smaller folder]`;
       break;
     }
     return searchTexts(pattern, texts) + rest;
   }
 
   #open() {
-    this.#opening ??= open(this.setting, this.#heldOutNames).catch(asOutage);
+    this.#opening ??= open(this.setting, this.#heldOutNames).catch(throwAsOutage);
     return this.#opening;
   }
 
@@ -101,21 +101,21 @@ export class ProjectFolder implements ReadOnlyFolder {
     try {
       yield* (await this.#open()).tree.read(files);
     } catch (error) {
-      asOutage(error);
+      throwAsOutage(error);
     }
   }
 
-  async #fitToShow(file: string, text: string): Promise<string | undefined> {
+  async #maskedText(file: string, text: string): Promise<string | undefined> {
     const { known, givesAway } = await this.#open();
     return givesAway(text) ? undefined : this.#heldOutNames.withoutLines(maskSecrets(file, text, known));
   }
 }
 
-const inProject = (given: string) => given.slice(PROJECT.length + 1);
+const inProject = (given: string) => given.slice(PROJECT_FOLDER.length + 1);
 
-async function open(setting: ProjectSetting, heldOutNames: HeldOutNames) {
+async function open(setting: ProjectFolderOptions, heldOutNames: HeldOutNames) {
   const { revision, harness, training, heldOut, secrets, harnessSecrets } = setting;
-  const tree = await Tree.of(revision);
+  const tree = await RevisionFiles.of(revision);
   const tracked = new Set(tree.blobs.keys());
   const top = path.join(revision.repository, revision.folder);
   const placeOf = async (given: string) => {
@@ -129,7 +129,7 @@ async function open(setting: ProjectSetting, heldOutNames: HeldOutNames) {
   const closed = await Promise.all([...setting.closed, ...ofTasks, ...ofHarness].map(placeOf));
   // The line that such a bug spoils is right at every revision.
   const injected = heldOut.flatMap(({ mined }) => (mined?.origin === 'injected' ? mined.fixedFiles : []));
-  const isWithheld = withheldAmong(tracked, [...closed.filter((place) => place !== undefined), ...injected]);
+  const isWithheld = withheldTest(tracked, [...closed.filter((place) => place !== undefined), ...injected]);
   const workspace = await placeOf(harness.dir);
   const inWorkspace = (file: string) =>
     workspace !== undefined && isAtOrBelow(workspace, file)
@@ -140,11 +140,11 @@ async function open(setting: ProjectSetting, heldOutNames: HeldOutNames) {
     [...tracked].filter((file) => !isWithheld(file) && !isOfHarness(inWorkspace(file)) && !heldOutNames.areIn(file)),
   );
   const known = { secrets, harnessSecrets: [...harnessSecrets, ...(await secretsOfEnvFiles(tree))] };
-  return { tree, shown, inWorkspace, known, givesAway: await giveawayTest(heldOut) };
+  return { tree, shown, inWorkspace, known, givesAway: await heldOutLeakTest(heldOut) };
 }
 
 /** Also true of a file that only an earlier version of the harness had. */
-function harnessTest({ dir, layout, seed }: ProjectSetting['harness']): (file?: string) => boolean {
+function harnessTest({ dir, layout, seed }: ProjectFolderOptions['harness']): (file?: string) => boolean {
   const covered = new Map<string, boolean>();
   return (file) => {
     if (file === undefined) return false;
@@ -155,7 +155,7 @@ function harnessTest({ dir, layout, seed }: ProjectSetting['harness']): (file?: 
 }
 
 /** Another file may repeat a value with nothing beside it to show that it is a secret. */
-async function secretsOfEnvFiles(tree: Tree) {
+async function secretsOfEnvFiles(tree: RevisionFiles) {
   const files = new Map<string, Buffer>();
   for await (const batch of tree.read([...tree.blobs.keys()].filter(isEnvFile).slice(0, MOST_ENV_FILES)))
     for (const { file, text = '' } of batch) files.set(file, Buffer.from(text));
@@ -178,7 +178,7 @@ function matching<File extends { text: string }>(pattern: string, files: readonl
 }
 
 /** Told to the model, the failure would be missing from the request that a resume sends, which would be paid for again. */
-function asOutage(error: unknown): never {
+function throwAsOutage(error: unknown): never {
   if (!(error instanceof GitFailure)) throw error;
   throw new InfrastructureError(`The project cannot be read: ${error.message}\nRun the same command to continue.`);
 }

@@ -18,7 +18,7 @@ export interface Revision {
   isEarlier: boolean;
 }
 
-interface Place {
+interface RepositoryLocation {
   repository: string;
   /** From the top to the folder that was asked about, with a slash after it. */
   prefix: string;
@@ -36,7 +36,7 @@ export async function chooseRevision(
 ): Promise<{ revision?: Revision; problem?: string }> {
   const unseen = heldOut.length > 0 ? heldOut : training.filter(({ mined }) => mined?.origin === 'real');
   const fixed = unseen.flatMap(({ mined }) => (mined && mined.origin !== 'injected' ? [mined.commit] : []));
-  const places = (await Promise.all(dirs.map(placeOf))).filter((place) => place !== undefined);
+  const places = (await Promise.all(dirs.map(locateRepository))).filter((place) => place !== undefined);
   for (const place of places) {
     const commit = await (fixed.length > 0 ? commitBefore(fixed, place.git) : headOf(place.git));
     if (!commit) continue;
@@ -44,10 +44,10 @@ export async function chooseRevision(
     return { revision: { repository: place.repository, folder, commit, isEarlier: fixed.length > 0 } };
   }
   const [first] = places;
-  return { problem: first && fixed.length > 0 ? lackOf(first) : undefined };
+  return { problem: first && fixed.length > 0 ? describeMissingCommits(first) : undefined };
 }
 
-async function placeOf(dir: string): Promise<Place | undefined> {
+async function locateRepository(dir: string): Promise<RepositoryLocation | undefined> {
   const answer = await unlessFailed(
     gitIn(dir)(['rev-parse', '--is-shallow-repository', '--show-toplevel', '--show-prefix']),
   );
@@ -69,7 +69,7 @@ async function commitBefore(commits: readonly (string | undefined)[], git: Git):
 }
 
 /** Tasks may have been mined from one package of a repository, and their paths then start there. */
-async function minedFolder({ prefix, git }: Place, tasks: readonly Task[]): Promise<string> {
+async function minedFolder({ prefix, git }: RepositoryLocation, tasks: readonly Task[]): Promise<string> {
   const fixes = tasks.flatMap(
     ({ mined }) => mined?.fixedFiles.slice(0, 1).map((file) => ({ file, commit: mined.commit })) ?? [],
   );
@@ -83,7 +83,7 @@ async function minedFolder({ prefix, git }: Place, tasks: readonly Task[]): Prom
   return best.folder;
 }
 
-function lackOf({ repository, isShallow }: Place): string {
+function describeMissingCommits({ repository, isShallow }: RepositoryLocation): string {
   const shown = repository === process.cwd() ? 'this repository' : displayPath(repository);
   return isShallow
     ? `${shown} is a shallow clone, and lacks the commits from before the mined tasks' fixes. ` +

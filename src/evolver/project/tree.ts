@@ -12,7 +12,7 @@ export type TrackedFile = { file: string } & (
 );
 
 /** The plain files of one revision, read from git's objects. Links and submodules are not among them. */
-export class Tree {
+export class RevisionFiles {
   private constructor(
     private readonly repository: string,
     /** Each file's blob, by its path in the project. */
@@ -20,12 +20,12 @@ export class Tree {
   ) {}
 
   /** Asks for no sizes, for which git would have to open every blob, or in a partial clone to fetch it. */
-  static async of({ repository, folder, commit }: Revision): Promise<Tree> {
+  static async of({ repository, folder, commit }: Revision): Promise<RevisionFiles> {
     const only = folder ? ['--', `:(literal)${folder}/`] : [];
     const listing = await gitIn(repository)(['ls-tree', '-r', '-z', commit, ...only]);
     const entries = [...listing.matchAll(/(?<=^|\0)100\d+ blob (\w+)\t([^\0]+)/g)];
     const start = folder ? folder.length + 1 : 0;
-    return new Tree(repository, new Map(entries.map(([, id = '', file = '']) => [file.slice(start), id])));
+    return new RevisionFiles(repository, new Map(entries.map(([, id = '', file = '']) => [file.slice(start), id])));
   }
 
   /** A few megabytes at a time, in the order given. */

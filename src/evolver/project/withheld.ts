@@ -18,7 +18,7 @@ const KEY_FILE = new RegExp(KEY_FILES.map(({ source }) => source).join('|'), 'i'
 const AGENT_RECORDS =
   /(^|\/)(\.ahe\/|(ahe\.ya?ml|mined\.json|manifests\/(\d{8}-\d{6}-[^/]*\.json|folded(-[^/]+)?\.ndjson))$)/;
 /** What marks the folder of a task, a run, a trial and an analysis: a file, and one that must be beside it. */
-const FOLDER_MARKS = [
+const FOLDER_MARKERS = [
   ['task.toml', 'task.toml'],
   ['instruction.md', 'tests/test.sh'],
   ['instruction.md', 'solution/solve.sh'],
@@ -33,11 +33,11 @@ export const isEnvFile = (file: string) => ENV_FILE.test(file);
 export const isSecretFile = (file: string) => isEnvFile(file) || KEY_FILE.test(file);
 
 /** `places` are further files and folders to leave out. The project's own top never counts as such a folder. */
-export function withheldAmong(files: ReadonlySet<string>, places: readonly string[]): (file: string) => boolean {
+export function withheldTest(files: ReadonlySet<string>, places: readonly string[]): (file: string) => boolean {
   const closed = new Set(places);
   for (const file of files) {
     const name = file.slice(file.lastIndexOf('/') + 1);
-    for (const [mark, other] of FOLDER_MARKS)
+    for (const [mark, other] of FOLDER_MARKERS)
       if (name === mark && files.has(path.posix.join(file, '..', other))) closed.add(path.posix.dirname(file));
   }
   return (file) =>

@@ -11,7 +11,10 @@ export function tryLimitsOf({ evolver }: Pick<Config, 'evolver'>): TryLimits {
  * One variant's part of a round's limits. It is fixed beforehand, as a shared count would depend on which variant is
  * quicker. What does not divide evenly goes to each in turn over the rounds.
  */
-export function shareOf(limits: TryLimits, place: { index: number; variants: number; iteration: number }): TryLimits {
+export function variantTryLimits(
+  limits: TryLimits,
+  place: { index: number; variants: number; iteration: number },
+): TryLimits {
   const { index, variants, iteration } = place;
   const share = (total: number) =>
     Math.floor(total / variants) + Number((index + iteration - 1) % variants < total % variants);

@@ -87,7 +87,7 @@ export function describeFiring(edits: string, before: Outline, after: Outline, t
   return `Fired: cannot tell. ${needed}. ${why}${advice}`;
 }
 
-export function describeCommand(
+export function describeCommandResult(
   { command, timeoutSec }: { command: string; timeoutSec: number },
   result: CommandResult,
   secrets: readonly string[],

@@ -13,7 +13,7 @@ import { count, listSome } from '../../support/text.js';
 import type { Trajectory } from '../../trace/atif.js';
 import type { ChangeLog } from '../change-log.js';
 import type { TryLimits } from './limits.js';
-import { describeCommand, describeFiring, describeTry } from './results.js';
+import { describeCommandResult, describeFiring, describeTry } from './results.js';
 
 const COMMAND_SEC = 300;
 const TASKS_LISTED = 30;
@@ -24,7 +24,7 @@ export interface TryAnswer {
   is_refusal: boolean;
 }
 
-export interface TryOrder {
+export interface TryRequest {
   files: Snapshot;
   task: Task;
   /** Counts this Evolve Agent's tries of these files on this task, from 1. */
@@ -44,11 +44,11 @@ export interface TryRunner {
   secrets: readonly string[];
   /** The answer that is stored under `key`, or else that of `work`, which is then stored. */
   once(key: unknown, work: () => Promise<TryAnswer>): Promise<TryAnswer>;
-  runTrial(order: TryOrder, signal: AbortSignal): Promise<{ result: TrialResult; trace?: Trajectory } | 'stopped'>;
+  runTrial(request: TryRequest, signal: AbortSignal): Promise<{ result: TrialResult; trace?: Trajectory } | 'stopped'>;
   /** Lets the Evolve Agent open a try, and has the leak guard learn from it. */
-  reveal(order: TryOrder): Promise<void>;
+  reveal(request: TryRequest): Promise<void>;
   runCommand(
-    order: { files: Snapshot; task: Task; command: string; timeoutSec: number },
+    request: { files: Snapshot; task: Task; command: string; timeoutSec: number },
     signal: AbortSignal,
   ): Promise<CommandResult | 'stopped'>;
 }
@@ -87,15 +87,15 @@ export function describeTrying({ max_tries: tries = 0, max_commands: commands = 
 export function tryingTools(log: Pick<ChangeLog, 'review'>, runner?: TryRunner): AgentTool[] {
   if (!runner) return [];
   const { max_tries: tries, max_commands: commands } = runner.limits;
-  const made: TryOrder[] = [];
+  const made: TryRequest[] = [];
 
   const tryChange = limitedTool(TRY_CHANGE, tries, log, runner, ({ task, before, after, stored: files }) => {
     const id = harnessId(files);
     const n = made.filter((each) => each.task === task && harnessId(each.files) === id).length + 1;
-    const order = { files, task, n };
+    const request = { files, task, n };
     return {
       async run(signal) {
-        const trial = await runner.runTrial(order, signal);
+        const trial = await runner.runTrial(request, signal);
         if (trial === 'stopped') return stoppedByBudget('try');
         const firing =
           changedFiles(before.files, after.files).length > 0
@@ -104,8 +104,8 @@ export function tryingTools(log: Pick<ChangeLog, 'review'>, runner?: TryRunner):
         return describeTry(trial.result, runner, firing);
       },
       async afterUse() {
-        made.push(order);
-        await runner.reveal(order);
+        made.push(request);
+        await runner.reveal(request);
       },
     };
   });
@@ -114,9 +114,9 @@ export function tryingTools(log: Pick<ChangeLog, 'review'>, runner?: TryRunner):
     async run(signal) {
       if (!runner.commandTasks.includes(task))
         throw new Refusal(`That task's checkout cannot be opened. Use: ${namesOf(runner.commandTasks)}.`);
-      const order = { files, task, command, timeoutSec: COMMAND_SEC };
-      const result = await runner.runCommand(order, signal);
-      return result === 'stopped' ? stoppedByBudget('command') : describeCommand(order, result, runner.secrets);
+      const request = { files, task, command, timeoutSec: COMMAND_SEC };
+      const result = await runner.runCommand(request, signal);
+      return result === 'stopped' ? stoppedByBudget('command') : describeCommandResult(request, result, runner.secrets);
     },
   }));
 

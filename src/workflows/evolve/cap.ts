@@ -1,6 +1,6 @@
 // The most trials that a run with no budget may spend.
 
-import { MOST_CHANGES } from '../../evolver/change-log.js';
+import { MAX_CHANGES_PER_ROUND } from '../../evolver/change-log.js';
 import { trialsCounted } from '../../run/budget.js';
 import { readSpending } from '../../run/event-log.js';
 import type { Run } from '../../run/run.js';
@@ -42,6 +42,6 @@ export async function capFor(run: Run, iterations: number): Promise<Cap> {
 
 function capOf({ policy, tasks, k }: Size, rounds: number, others: number): Cap {
   // `spec` evaluates what is left after each revert, and a round that is cut short there loses its good changes.
-  const reevaluations = policyNamed(policy).isPooled ? 0 : rounds * (MOST_CHANGES - 1) * tasks * k;
+  const reevaluations = policyNamed(policy).isPooled ? 0 : rounds * (MAX_CHANGES_PER_ROUND - 1) * tasks * k;
   return { trials: others + rounds * tasks * k + reevaluations, reevaluations };
 }

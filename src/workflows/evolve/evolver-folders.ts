@@ -1,13 +1,17 @@
 import { KINDS } from '../../analysis/first-pass/kinds.js';
 import type { Split } from '../../dataset/split.js';
-import { type Note, NotesFolder } from '../../evolver/notes/folder.js';
+import { NotesFolder, type UserNote } from '../../evolver/notes/folder.js';
 import type { OpenRun } from '../../run/with-run.js';
 import type { Campaign } from './campaign.js';
 import { keepNotes } from './notes/keep.js';
 import { openProject } from './shown-project.js';
 
 /** What the Evolve Agent can read beside the run's own files. `given` are the notes that this command was given. */
-export async function openFolders(open: OpenRun, split: Split, given: readonly Note[]): Promise<Campaign['foldersOf']> {
+export async function openFolders(
+  open: OpenRun,
+  split: Split,
+  given: readonly UserNote[],
+): Promise<Campaign['foldersOf']> {
   const project = await openProject(open, split);
   const notesOf = await keepNotes(open, given);
   const phrases = Object.values(KINDS).flatMap(({ title, explanation, suggestion }) => [

@@ -3,7 +3,7 @@ import pLimit from 'p-limit';
 import { checkoutsAmong } from '../../agent/checkout/placement.js';
 import { describeLimits } from '../../evaluation/limits.js';
 import { shippedSeed } from '../../evolver/corrections.js';
-import { type ImprovementRequest, improve } from '../../evolver/evolver.js';
+import { type EvolveAgentRequest, runEvolveAgent } from '../../evolver/evolver.js';
 import { LeakCheck } from '../../evolver/leaks.js';
 import { fixLinesIn } from '../../evolver/project/held-out.js';
 import { SearchMemory } from '../../evolver/search-memory.js';
@@ -32,8 +32,8 @@ export async function proposeChanges(campaign: Campaign, start: RoundStart, over
   const request = await requestFor(campaign, start, overview);
   const folder = request.roundFolder;
   const oneAtATime = pLimit(1);
-  const runEvolver = async (repository: RunRepository, more: Partial<ImprovementRequest> = {}) => {
-    const { trajectory, ...improvement } = await improve({
+  const runEvolver = async (repository: RunRepository, more: Partial<EvolveAgentRequest> = {}) => {
+    const { trajectory, ...improvement } = await runEvolveAgent({
       ...request,
       ...more,
       ...(await tryingFor(campaign, start, request.leaksOf, more.variant)),

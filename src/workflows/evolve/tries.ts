@@ -10,8 +10,8 @@ import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/stor
 import { TraceReader } from '../../evaluation/trace-reader.js';
 import { isTry, roundOfTry, tryId } from '../../evaluation/tries.js';
 import type { LeakCheck } from '../../evolver/leaks.js';
-import { shareOf, tryLimitsOf } from '../../evolver/trying/limits.js';
-import type { TryAnswer, TryOrder, TryRunner } from '../../evolver/trying/tools.js';
+import { tryLimitsOf, variantTryLimits } from '../../evolver/trying/limits.js';
+import type { TryAnswer, TryRequest, TryRunner } from '../../evolver/trying/tools.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { guardModel } from '../../model/wrap.js';
 import { type Amounts, UNITS } from '../../run/budget.js';
@@ -75,7 +75,7 @@ class BudgetedTries implements TryRunner {
   ) {
     const { run, config, tasks, heldOut } = campaign;
     const index = variant ? variant.charCodeAt(0) - 'a'.charCodeAt(0) : 0;
-    const share = shareOf(tryLimitsOf(config), {
+    const share = variantTryLimits(tryLimitsOf(config), {
       index,
       variants: run.state.variants ?? 1,
       iteration: start.iteration,
@@ -96,7 +96,7 @@ class BudgetedTries implements TryRunner {
     );
   }
 
-  async runTrial(order: TryOrder, signal: AbortSignal) {
+  async runTrial(order: TryRequest, signal: AbortSignal) {
     const { triesStore } = this.campaign;
     await this.#whileAffordable(signal, (own) => this.#evaluate(order, own));
     // The budget may have run out only after the trial was stored, while its tests were being checked.
@@ -105,7 +105,7 @@ class BudgetedTries implements TryRunner {
     return result ? { result, trace: await triesStore.trajectory(link) } : ('stopped' as const);
   }
 
-  async reveal(order: TryOrder): Promise<void> {
+  async reveal(order: TryRequest): Promise<void> {
     const result = await this.campaign.triesStore.result(this.#linkTo(order));
     if (result) await this.onReveal(result);
   }
@@ -129,7 +129,7 @@ class BudgetedTries implements TryRunner {
     }
   }
 
-  async #evaluate(order: TryOrder, signal: AbortSignal): Promise<void> {
+  async #evaluate(order: TryRequest, signal: AbortSignal): Promise<void> {
     const { config, budget, trialSetting, triesStore: store } = this.campaign;
     const { files, task, n } = order;
     const model = guardModel(this.campaign.model, () => {
@@ -161,7 +161,7 @@ class BudgetedTries implements TryRunner {
     }
   }
 
-  #linkTo({ files, task, n }: TryOrder): TraceLink {
+  #linkTo({ files, task, n }: TryRequest): TraceLink {
     return linkTo({ harness: tryId(harnessId(files), this.start.iteration, this.variant), task: task.name, n });
   }
 

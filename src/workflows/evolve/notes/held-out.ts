@@ -5,8 +5,8 @@ import { renderOverview } from '../../../analysis/overview.js';
 import { ANALYSIS_FILE, analysisFormat, FOLDER_OF_DETAILS } from '../../../analysis/record.js';
 import { withoutTasks } from '../../../analysis/without-tasks.js';
 import type { Task } from '../../../dataset/task.js';
-import { comparable, fixesOf } from '../../../evolver/fixes/mined-fix.js';
-import type { Note } from '../../../evolver/notes/folder.js';
+import { comparableText, minedFixesOf } from '../../../evolver/fixes/mined-fix.js';
+import type { UserNote } from '../../../evolver/notes/folder.js';
 import { HeldOutNames, LEFT_OUT } from '../../../evolver/task-names.js';
 import { InputError } from '../../../support/errors.js';
 import { displayPath, readStored, readTextIfPresent } from '../../../support/files.js';
@@ -22,7 +22,7 @@ export class HeldOutFilter {
   }
 
   /** The overview as it was saved, or else one written afresh from the other tasks. Then the tasks' pages. */
-  async pagesOfAnalysis(dir: string): Promise<Note[]> {
+  async pagesOfAnalysis(dir: string): Promise<UserNote[]> {
     const whole = await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat);
     if (!whole) return [];
     const rest = withoutTasks(whole, ({ task }) => this.#isTask(task));
@@ -51,9 +51,9 @@ export class HeldOutFilter {
 
   /** Without the lines that name a held-out task or hold its fix, as the log of the session that made the fix may. */
   async lines(text: string): Promise<string> {
-    const compared = comparable(text);
-    const fixes = (await fixesOf(this.tasks)).filter((fix) => fix.partIn(compared));
-    const tells = (line: string) => this.#isTold(line) || fixes.some((fix) => fix.partIn(comparable(line)));
+    const compared = comparableText(text);
+    const fixes = (await minedFixesOf(this.tasks)).filter((fix) => fix.partIn(compared));
+    const tells = (line: string) => this.#isTold(line) || fixes.some((fix) => fix.partIn(comparableText(line)));
     const rest = text.replace(/^.+$/gm, (line) => (tells(line) ? LEFT_OUT : line));
     this.hasDropped ||= rest !== text;
     return rest;

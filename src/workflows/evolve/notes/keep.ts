@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { maskSecrets } from '../../../evolver/mask.js';
-import type { Note } from '../../../evolver/notes/folder.js';
+import type { UserNote } from '../../../evolver/notes/folder.js';
 import { roundName } from '../../../run/state.js';
 import type { OpenRun } from '../../../run/with-run.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../../support/files.js';
@@ -12,7 +12,7 @@ const NOTES_FILE = 'notes.json';
 
 interface Version {
   from_iteration: number;
-  notes: readonly Note[];
+  notes: readonly UserNote[];
 }
 
 const note = {
@@ -35,7 +35,7 @@ const notesFormat = new Schema<{ versions: Version[] }>({
  * Copies the notes into the run, and gives those of each round. A round whose Evolve Agent may have begun keeps the
  * notes that it had, as with others its replies would be paid for again.
  */
-export async function keepNotes({ run, config, emit }: OpenRun, read: readonly Note[]) {
+export async function keepNotes({ run, config, emit }: OpenRun, read: readonly UserNote[]) {
   // A run that is resumed knows its harness's secrets only once it is open.
   const given = read.map((each) => ({ ...each, text: maskSecrets(each.file, each.text, config) }));
   const file = path.join(run.dir, NOTES_FILE);

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
 import type { Task } from '../../../dataset/task.js';
-import type { Note } from '../../../evolver/notes/folder.js';
+import type { UserNote } from '../../../evolver/notes/folder.js';
 import { isSecretFile } from '../../../evolver/project/withheld.js';
 import { isText, isUtf16 } from '../../../support/encoding.js';
 import { InputError } from '../../../support/errors.js';
@@ -26,10 +26,10 @@ interface Setting {
 }
 
 /** Throws an `InputError` for a path that gives no notes. */
-export async function readNotes(paths: readonly string[], setting: Setting): Promise<Note[]> {
+export async function readNotes(paths: readonly string[], setting: Setting): Promise<UserNote[]> {
   const heldOut = new HeldOutFilter(setting.heldOut);
   const reader = new NotesReader(heldOut);
-  const notes: Note[] = [];
+  const notes: UserNote[] = [];
   for (const given of new Set(paths)) {
     const found = (await reader.read(given)).filter(({ text }) => text.trim());
     if (found.length === 0 && !heldOut.hasDropped)
@@ -55,7 +55,7 @@ class NotesReader {
 
   constructor(private readonly heldOut: HeldOutFilter) {}
 
-  async read(given: string): Promise<Note[]> {
+  async read(given: string): Promise<UserNote[]> {
     const info = await ifPresent(stat(given));
     if (!info) throw new InputError(`${displayPath(given)} does not exist. ${WHAT_TO_GIVE}`);
     if (!info.isFile() && !info.isDirectory())
@@ -72,8 +72,8 @@ class NotesReader {
   }
 
   /** Hidden files, links, files of secrets and attachments such as pictures are passed over. */
-  async #folder(dir: string, below: string): Promise<Note[]> {
-    const notes: Note[] = [];
+  async #folder(dir: string, below: string): Promise<UserNote[]> {
+    const notes: UserNote[] = [];
     for (const entry of (await readdir(dir, { withFileTypes: true })).sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const [place, file] = [path.join(dir, entry.name), path.posix.join(below, entry.name)];
       if (entry.name.startsWith('.') || isSecretFile(file)) continue;
@@ -89,7 +89,7 @@ class NotesReader {
     return notes;
   }
 
-  async #file(place: string, file: string): Promise<Note[]> {
+  async #file(place: string, file: string): Promise<UserNote[]> {
     this.#bytes += (await stat(place)).size;
     if (this.#bytes > MOST_BYTES) throw tooMuch(place, `${MOST_MEGABYTES} MB`);
     if (await isAttachment(place)) throw new InputError(`${displayPath(place)} is not a text file. ${WHAT_TO_GIVE}`);
@@ -98,7 +98,7 @@ class NotesReader {
   }
 
   /** Of a large analysis, as many of the tasks' pages as there is room for. */
-  async #analysis(dir: string, below: string): Promise<Note[]> {
+  async #analysis(dir: string, below: string): Promise<UserNote[]> {
     const pages = await this.heldOut.pagesOfAnalysis(dir);
     return pages.flatMap((page) => {
       const bytes = Buffer.byteLength(page.text);
@@ -145,7 +145,7 @@ function tooMuch(place: string, limit: string): InputError {
 }
 
 /** One that the agent's tools accept, and that no other note has. */
-function freeName(wanted: string, notes: readonly Note[]): string {
+function freeName(wanted: string, notes: readonly UserNote[]): string {
   const plain = wanted.replace(/[\\\p{C}]/gu, '_');
   for (let copy = 1; ; copy += 1) {
     const name = copy === 1 ? plain : `${copy}/${plain}`;
