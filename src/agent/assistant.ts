@@ -1,4 +1,4 @@
-import { readMiddleware } from '../harness/bindings.js';
+import { readMiddleware } from '../harness/load/bindings.js';
 import { CutPromptError, type Model, ModelError } from '../model/model.js';
 import { renderPrompt } from '../support/assets.js';
 import { InfrastructureError } from '../support/errors.js';

@@ -1,5 +1,5 @@
-import { type AgentDefinition, agentsOf, type Harness, readHarness } from '../harness/harness.js';
-import type { McpServer } from '../harness/registration.js';
+import { type AgentDefinition, agentsOf, type Harness, readHarness } from '../harness/load/load.js';
+import type { McpServer } from '../harness/load/registration.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { substitute } from '../support/text.js';
 import { Allowance, type Limits } from './allowance.js';

@@ -1,4 +1,4 @@
-import type { SubAgentDefinition } from '../harness/harness.js';
+import type { SubAgentDefinition } from '../harness/load/load.js';
 import { renderPrompt } from '../support/assets.js';
 import { bullets, oneLine } from '../support/text.js';
 import { type Ending, Halt } from './ending.js';

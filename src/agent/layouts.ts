@@ -1,11 +1,12 @@
 import type { Agent } from '../config/agent.js';
-import type { Binding } from '../harness/bindings.js';
 import { componentOf, REGISTRATION_FILES } from '../harness/components.js';
-import { readHarness } from '../harness/harness.js';
 import type { Layout, LayoutSpec, Outline } from '../harness/layout.js';
+import type { Binding } from '../harness/load/bindings.js';
+import { readHarness } from '../harness/load/load.js';
+import { rolesOf } from '../harness/load/roles.js';
+import { STOCK_PREFIX, stockFiles } from '../harness/load/stock.js';
 import { externalLayout } from '../harness/outside/layout.js';
 import { layoutSpecFor } from '../harness/outside/spec.js';
-import { rolesOf } from '../harness/roles.js';
 import { withoutSecrets } from '../harness/secrets/placeholders.js';
 import {
   harnessId,
@@ -16,7 +17,6 @@ import {
   withEdits,
 } from '../harness/snapshot.js';
 import { readSnapshotAt } from '../harness/snapshot-at.js';
-import { STOCK_PREFIX, stockFiles } from '../harness/stock.js';
 import { requireText } from '../harness/text-files.js';
 import { transplant } from '../harness/transplant.js';
 import { readAsset, renderPrompt } from '../support/assets.js';

@@ -1,4 +1,4 @@
-import type { Harness } from '../harness/harness.js';
+import type { Harness } from '../harness/load/load.js';
 import { fileText } from '../harness/snapshot.js';
 import { renderPrompt } from '../support/assets.js';
 import { didYouMean, listSome } from '../support/text.js';

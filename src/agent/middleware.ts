@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { CodeOrigin } from '../harness/bindings.js';
+import type { CodeOrigin } from '../harness/load/bindings.js';
 import type { Conduct } from '../trace/atif.js';
 import type { Recorder } from '../trace/recorder.js';
 import type {

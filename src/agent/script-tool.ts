@@ -1,4 +1,4 @@
-import type { HarnessTool } from '../harness/bindings.js';
+import type { HarnessTool } from '../harness/load/bindings.js';
 import type { AgentTool } from './tools.js';
 
 const RUN_BASH = `"\${BASH:-sh}" "$AHE_WORKSPACE/$AHE_TOOL"`;

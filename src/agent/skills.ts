@@ -1,6 +1,6 @@
 import path from 'node:path';
-import type { Harness } from '../harness/harness.js';
-import type { Skill } from '../harness/skill.js';
+import type { Harness } from '../harness/load/load.js';
+import type { Skill } from '../harness/load/skill.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { renderPrompt } from '../support/assets.js';
 import { InputError } from '../support/errors.js';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { splitFrontMatter } from '../harness/skill.js';
+import { splitFrontMatter } from '../harness/load/skill.js';
 import { decodeText } from '../support/files.js';
 import { oneLine } from '../support/text.js';
 import type { Warn, Warning } from '../support/warning.js';

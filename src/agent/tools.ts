@@ -1,4 +1,4 @@
-import type { CodeOrigin, HarnessTool } from '../harness/bindings.js';
+import type { CodeOrigin, HarnessTool } from '../harness/load/bindings.js';
 import { Schema } from '../support/schema.js';
 import { bullets, didYouMean } from '../support/text.js';
 import type { Allowance } from './allowance.js';

@@ -1,8 +1,8 @@
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { agentsOf, type Harness } from '../harness/harness.js';
-import { isSandboxScript } from '../harness/references.js';
+import { agentsOf, type Harness } from '../harness/load/load.js';
+import { isSandboxScript } from '../harness/load/references.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import { isShellOrShebangScript, runnableScript } from '../support/line-ends.js';

@@ -8,9 +8,9 @@ import {
   skillFilePath,
   subAgentConfigCandidates,
   toolDescriptionPath,
-} from '../harness/references.js';
-import { emptyRegistrationFault } from '../harness/registration.js';
-import { findStock, isStock } from '../harness/stock.js';
+} from '../harness/load/references.js';
+import { emptyRegistrationFault } from '../harness/load/registration.js';
+import { findStock, isStock } from '../harness/load/stock.js';
 import { isRecord, Schema } from '../support/schema.js';
 import { linesInYaml, parseYaml } from '../support/yaml.js';
 import { checkBuiltInSettings } from './checks/settings.js';

@@ -2,8 +2,8 @@
 
 import { isProjectFile } from '../agent/checkout/placement.js';
 import { Refusal } from '../agent/tools.js';
-import { readHarness } from '../harness/harness.js';
 import type { Layout, Outline } from '../harness/layout.js';
+import { readHarness } from '../harness/load/load.js';
 import { frontMatterByLine } from '../harness/outside/fixed.js';
 import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';
 import { isProseFile, isProtectedFile } from '../harness/protect.js';

@@ -1,6 +1,6 @@
 import { tokensIn } from '../model/metering.js';
 import type { Outline } from './layout.js';
-import { splitFrontMatter } from './skill.js';
+import { splitFrontMatter } from './load/skill.js';
 
 /** About how many tokens a harness adds to every call. A subfolder's rules and a skill's body are loaded on demand. */
 export function alwaysLoadedTokens({ files, rules, roles, inventory, needsCheckout }: Outline): number {

@@ -3,8 +3,8 @@ import { stringify } from 'yaml';
 import { isRecord } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
 import { type Component, componentOf } from './components.js';
-import { type Harness, registerByConvention } from './harness.js';
-import { isIsolateModule } from './references.js';
+import { type Harness, registerByConvention } from './load/load.js';
+import { isIsolateModule } from './load/references.js';
 import { fileText, type Snapshot } from './snapshot.js';
 
 /** What can be moved between harnesses. A tool's description and its code are of no use apart. */

@@ -7,14 +7,14 @@ import { ifPresent, isInside } from '../support/files.js';
 import { isRecord } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
 import { COMPONENTS, type Component, REGISTRATION_FILES } from './components.js';
-import { componentIn, type Profile } from './profile.js';
 import {
   besideOrAtRoot,
   codeFileCandidates,
   filesInCommands,
   parseBinding,
   subAgentConfigCandidates,
-} from './references.js';
+} from './load/references.js';
+import { componentIn, type Profile } from './profile.js';
 
 /** The keys of a registration, and of the entries in its lists, that name a file, folder or module. */
 const REFERENCES: [section: string, keys: string[], Component][] = [

@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
 import { loadHarness } from '../../src/agent/code-agent.js';
-import { rolesOf } from '../../src/harness/roles.js';
+import { rolesOf } from '../../src/harness/load/roles.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { edited, SEED, textsOf } from '../harness/fixtures.js';
 import { folderWith, output } from '../sandbox/fixtures.js';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { loadHarness } from '../../src/agent/code-agent.js';
 import { skillPrompt } from '../../src/agent/skills.js';
-import { splitFrontMatter } from '../../src/harness/skill.js';
+import { splitFrontMatter } from '../../src/harness/load/skill.js';
 import { edited, SEED } from '../harness/fixtures.js';
 import { call, registering, shell, useTrials } from './fixtures.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readHarness } from '../../src/harness/harness.js';
+import { readHarness } from '../../src/harness/load/load.js';
 import { changedFiles } from '../../src/harness/snapshot.js';
 import { type ComponentGroup, transplant } from '../../src/harness/transplant.js';
 

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { ownLayout } from '../../src/agent/layouts.js';
 import { audit } from '../../src/audit/audit.js';
 import { locateProject } from '../../src/config/project.js';
-import { readHarness } from '../../src/harness/harness.js';
+import { readHarness } from '../../src/harness/load/load.js';
 import { readEvaluationResults } from '../../src/manifests/outcomes.js';
 import { decodeFile } from '../../src/support/encoding.js';
 import { readTask, taskFiles, taskWith } from '../dataset/fixtures.js';

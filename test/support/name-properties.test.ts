@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { parseRule } from '../../src/config/rules.js';
-import { splitFrontMatter } from '../../src/harness/skill.js';
+import { splitFrontMatter } from '../../src/harness/load/skill.js';
 import { parseReference } from '../../src/sandbox/docker/registry/reference.js';
 import { parseGitSource } from '../../src/support/dataset-source.js';
 import { InputError } from '../../src/support/errors.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Loader, OnLoadResult, OnResolveResult, Plugin, PluginBuild, TransformFailure } from 'esbuild';
-import { MODULE_EXTENSIONS } from '../../harness/references.js';
+import { MODULE_EXTENSIONS } from '../../harness/load/references.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { assetPath } from '../../support/assets.js';
 

@@ -1,8 +1,8 @@
-import type { Binding, CodeOrigin } from '../../harness/bindings.js';
-import type { AgentCode } from '../../harness/harness.js';
-import { isIsolateModule } from '../../harness/references.js';
+import type { Binding, CodeOrigin } from '../../harness/load/bindings.js';
+import type { AgentCode } from '../../harness/load/load.js';
+import { isIsolateModule } from '../../harness/load/references.js';
+import { stockFiles } from '../../harness/load/stock.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { stockFiles } from '../../harness/stock.js';
 import { InputError } from '../../support/errors.js';
 import { sha256 } from '../../support/files.js';
 import type { Allowance } from '../allowance.js';

@@ -1,4 +1,4 @@
-import type { Binding, HarnessMiddleware, HarnessTool } from '../../harness/bindings.js';
+import type { Binding, HarnessMiddleware, HarnessTool } from '../../harness/load/bindings.js';
 import type { AssistantMessage } from '../../model/model.js';
 import { isRecord, Schema } from '../../support/schema.js';
 import { didYouMean } from '../../support/text.js';

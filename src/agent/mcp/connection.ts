@@ -7,7 +7,7 @@ import {
   McpError,
   type Tool,
 } from '@modelcontextprotocol/sdk/types.js';
-import type { McpServer } from '../../harness/registration.js';
+import type { McpServer } from '../../harness/load/registration.js';
 import { SandboxError } from '../../sandbox/sandbox.js';
 import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text.js';

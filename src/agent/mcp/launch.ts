@@ -1,4 +1,4 @@
-import type { McpServer } from '../../harness/registration.js';
+import type { McpServer } from '../../harness/load/registration.js';
 import { shellWord } from '../../support/text.js';
 
 const WORKSPACE_VARIABLE = /\$AHE_WORKSPACE\b|\$\{AHE_WORKSPACE\}/g;

@@ -1,5 +1,5 @@
 import type { Tool } from '@modelcontextprotocol/sdk/types.js';
-import type { McpServer } from '../../harness/registration.js';
+import type { McpServer } from '../../harness/load/registration.js';
 import { renderPrompt } from '../../support/assets.js';
 import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import { sha256 } from '../../support/files.js';

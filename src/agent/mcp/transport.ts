@@ -1,7 +1,7 @@
 import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/shared/stdio.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
-import type { McpServer } from '../../harness/registration.js';
+import type { McpServer } from '../../harness/load/registration.js';
 import type { Program } from '../../sandbox/sandbox.js';
 import { redact } from '../../support/secrets.js';
 import { count, printable } from '../../support/text.js';

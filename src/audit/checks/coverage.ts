@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { manifestTextsAt, onlyFolds } from '../../harness/folding/history.js';
-import { MODEL_KEY } from '../../harness/harness.js';
+import { MODEL_KEY } from '../../harness/load/load.js';
 import { filesOfChange, type ManifestReading } from '../../harness/manifest-file.js';
 import { withPlacesSince } from '../../harness/outside/nested.js';
 import { settingsIfReadable } from '../../harness/outside/settings.js';

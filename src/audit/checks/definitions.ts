@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { splitFrontMatter } from '../../harness/skill.js';
+import { splitFrontMatter } from '../../harness/load/skill.js';
 import { error, type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../survey.js';
 import { checkParses } from './settings.js';

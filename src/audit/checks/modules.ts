@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { BuildFailure } from 'esbuild';
-import { type Binding, exportsFor, readMiddleware } from '../../harness/bindings.js';
-import { isIsolateModule } from '../../harness/references.js';
+import { type Binding, exportsFor, readMiddleware } from '../../harness/load/bindings.js';
+import { isIsolateModule } from '../../harness/load/references.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
 import { error, type Finding } from '../finding.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { toolDescriptionFormat } from '../../harness/registration.js';
+import { toolDescriptionFormat } from '../../harness/load/registration.js';
 import { schemaFault } from '../../support/schema.js';
 import { linesInYaml, parseYaml } from '../../support/yaml.js';
 import { error, type Finding, fromFault, warning } from '../finding.js';

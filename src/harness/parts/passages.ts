@@ -3,11 +3,11 @@
 import path from 'node:path';
 import { cliFactsOf, isInFolders } from '../cli-facts.js';
 import type { Outline } from '../layout.js';
+import { splitFrontMatter } from '../load/skill.js';
 import { agentRulesNamedIn, isInAgentFolder, rulesImportsIn } from '../outside/mentions.js';
 import { readsImports } from '../outside/places.js';
 import { isProseFile, type ProtectedLine, protectedLines } from '../protect.js';
 import { PLACEHOLDER } from '../secrets/find.js';
-import { splitFrontMatter } from '../skill.js';
 import { fileText } from '../snapshot.js';
 import { type Block, blocksOf, type GroupBlock, isGroup, ruleBlocksIn } from './blocks.js';
 import type { Members } from './member.js';

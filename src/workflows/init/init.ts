@@ -10,7 +10,7 @@ import { locateProject, MINED_TASKS } from '../../config/project.js';
 import { cliCandidatesInSubfolders } from '../../harness/cli-candidates.js';
 import { factOfEveryCli } from '../../harness/cli-facts.js';
 import { type Component, REGISTRATION_FILES, RULES_FILES } from '../../harness/components.js';
-import { registerByConvention } from '../../harness/harness.js';
+import { registerByConvention } from '../../harness/load/load.js';
 import { componentIn, detectProfile, loadProfile, PROFILE_NAMES, type Profile } from '../../harness/profile.js';
 import { fileText, readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { WorkTree } from '../../harness/work-tree.js';

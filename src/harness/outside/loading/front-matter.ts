@@ -1,6 +1,6 @@
 import { parseDocument } from 'yaml';
 import { isRecord } from '../../../support/schema.js';
-import { splitFrontMatter } from '../../skill.js';
+import { splitFrontMatter } from '../../load/skill.js';
 import type { AgentSettings } from '../settings.js';
 import type { DefinitionKind } from './facts.js';
 

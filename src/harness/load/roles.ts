@@ -1,10 +1,10 @@
 import path from 'node:path';
-import { isAtOrBelow } from '../support/files.js';
-import { type Component, componentOf } from './components.js';
-import { agentsOf, type Harness } from './harness.js';
+import { isAtOrBelow } from '../../support/files.js';
+import { type Component, componentOf } from '../components.js';
+import { fileText, type Snapshot } from '../snapshot.js';
+import { agentsOf, type Harness } from './load.js';
 import { filesInCommands, isIsolateModule } from './references.js';
 import type { Skill } from './skill.js';
-import { fileText, type Snapshot } from './snapshot.js';
 
 /**
  * Every workspace file that a harness uses, bar its own registration, with the component that it is used as.

@@ -1,10 +1,10 @@
 import path from 'node:path';
-import { InputError } from '../support/errors.js';
-import { isRecord, schemaFault } from '../support/schema.js';
-import { parseYaml } from '../support/yaml.js';
+import { InputError } from '../../support/errors.js';
+import { isRecord, schemaFault } from '../../support/schema.js';
+import { parseYaml } from '../../support/yaml.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 import { besideOrAtRoot, isIsolateModule, isSandboxScript, parseBinding, toolDescriptionPath } from './references.js';
 import { type ToolEntry, toolDescriptionFormat } from './registration.js';
-import { fileText, type Snapshot } from './snapshot.js';
 import { findStock, isStock, STOCK_PREFIX, type StockKind, stockFiles } from './stock.js';
 
 /** Who wrote a piece of code. ahe's own is trusted, and a workspace's is not. */

@@ -1,10 +1,12 @@
 import path from 'node:path';
-import type { CommandHooks, Permissions } from '../config/oversight.js';
-import { checkOversight } from '../config/rules.js';
-import { InputError } from '../support/errors.js';
-import { isAtOrBelow } from '../support/files.js';
-import { isRecord, type Schema } from '../support/schema.js';
-import { parseYaml } from '../support/yaml.js';
+import type { CommandHooks, Permissions } from '../../config/oversight.js';
+import { checkOversight } from '../../config/rules.js';
+import { InputError } from '../../support/errors.js';
+import { isAtOrBelow } from '../../support/files.js';
+import { isRecord, type Schema } from '../../support/schema.js';
+import { parseYaml } from '../../support/yaml.js';
+import { MEMORY_FILES, REGISTRATION_FILES, RULES_FILES } from '../components.js';
+import { fileText, harnessId, type Snapshot } from '../snapshot.js';
 import {
   type HarnessMiddleware,
   type HarnessTool,
@@ -14,7 +16,6 @@ import {
   registrationName,
   requireFile,
 } from './bindings.js';
-import { MEMORY_FILES, REGISTRATION_FILES, RULES_FILES } from './components.js';
 import {
   filesInCommands,
   isInlineRules,
@@ -30,7 +31,6 @@ import {
   subAgentFormat,
 } from './registration.js';
 import { readSkill, type Skill } from './skill.js';
-import { fileText, harnessId, type Snapshot } from './snapshot.js';
 
 export const MODEL_KEY = /^(llm(_config)?|model(_name)?|api_key|base_url|temperature|reasoning_effort|max_tokens)$/;
 /** The tools through which an agent reaches its skills, memory and sub-agents. */

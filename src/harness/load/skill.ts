@@ -1,8 +1,8 @@
 import path from 'node:path';
-import { InputError } from '../support/errors.js';
-import { oneLine } from '../support/text.js';
-import { parseYaml } from '../support/yaml.js';
-import { fileText, type Snapshot } from './snapshot.js';
+import { InputError } from '../../support/errors.js';
+import { oneLine } from '../../support/text.js';
+import { parseYaml } from '../../support/yaml.js';
+import { fileText, type Snapshot } from '../snapshot.js';
 
 export interface Skill {
   name: string;

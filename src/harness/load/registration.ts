@@ -1,7 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { hooksSchema, permissionsSchema } from '../config/oversight.js';
-import { FileFault } from '../support/file-fault.js';
-import { Schema } from '../support/schema.js';
+import { hooksSchema, permissionsSchema } from '../../config/oversight.js';
+import { FileFault } from '../../support/file-fault.js';
+import { Schema } from '../../support/schema.js';
 
 const text = { type: 'string', minLength: 1 } as const;
 const toolName = { type: 'string', pattern: '^[A-Za-z0-9_-]{1,64}$' } as const;

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { assetPath } from '../support/assets.js';
-import { didYouMean } from '../support/text.js';
-import type { Snapshot } from './snapshot.js';
+import { assetPath } from '../../support/assets.js';
+import { didYouMean } from '../../support/text.js';
+import type { Snapshot } from '../snapshot.js';
 
 export const STOCK_PREFIX = 'ahe:';
 

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { loadHarness } from '../../src/agent/code-agent.js';
-import { componentOf } from '../../src/harness/components.js';
-import { fileText } from '../../src/harness/snapshot.js';
-import { InputError } from '../../src/support/errors.js';
-import { edited, type Files, SEED, snapshotOf, textsOf } from './fixtures.js';
+import { loadHarness } from '../../../src/agent/code-agent.js';
+import { componentOf } from '../../../src/harness/components.js';
+import { fileText } from '../../../src/harness/snapshot.js';
+import { InputError } from '../../../src/support/errors.js';
+import { edited, type Files, SEED, snapshotOf, textsOf } from '../fixtures.js';
 
 const REGISTRATION = fileText(SEED, 'code_agent.yaml');
 const DESCRIPTION = 'tool_descriptions/run_shell_command.tool.yaml';
