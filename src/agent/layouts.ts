@@ -1,6 +1,6 @@
 import type { Agent } from '../config/agent.js';
 import { componentOf, REGISTRATION_FILES } from '../harness/components.js';
-import type { Layout, LayoutSpec, Outline } from '../harness/layout.js';
+import type { Layout, LayoutSpec, Outline } from '../harness/harness.js';
 import type { Binding } from '../harness/load/bindings.js';
 import { readHarness } from '../harness/load/load.js';
 import { rolesOf } from '../harness/load/roles.js';

@@ -1,4 +1,4 @@
-import type { Outline } from '../harness/layout.js';
+import type { Outline } from '../harness/harness.js';
 import type { Usage } from '../support/usage.js';
 import type { TraceLink } from '../trace/link.js';
 import type { RolloutResult, TraceSource } from '../trace/source.js';

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { locateProject, type ProjectQuery } from '../config/project.js';
 import { agentTitle } from '../harness/cli-facts.js';
+import { treeOnDisk } from '../harness/file-tree.js';
 import { type ManifestReading, readManifests } from '../harness/manifest-file.js';
-import { treeOnDisk } from '../harness/outside/tree.js';
 import { cliMarkerIn } from '../harness/profile.js';
 import { profilesOfWorkspace } from '../harness/workspace-profile.js';
 import { redact } from '../support/secrets.js';

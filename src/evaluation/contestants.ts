@@ -8,7 +8,7 @@ import { kitNeededFor } from '../agent/task-equipment.js';
 import type { ExternalAgent } from '../config/agent.js';
 import { DEFAULT_SECONDS, type Task } from '../dataset/task.js';
 import { kitFor, placeExternalAgent, runExternalAgent, versionOf } from '../external/run.js';
-import type { LayoutSpec } from '../harness/layout.js';
+import type { LayoutSpec } from '../harness/harness.js';
 import { packagesOf } from '../harness/outside/packages.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { CallReport } from '../model/call-report.js';

@@ -5,7 +5,7 @@ import { placesLoadedBy } from '../agent/checkout/placement.js';
 import { surveyCheckout } from '../agent/checkout/survey.js';
 import { isCliName } from '../config/agent-clis.js';
 import type { Task } from '../dataset/task.js';
-import type { LayoutSpec } from '../harness/layout.js';
+import type { LayoutSpec } from '../harness/harness.js';
 import { componentIn } from '../harness/profile.js';
 import { type Sandbox, type SandboxBackend, SandboxError } from '../sandbox/sandbox.js';
 import { readSmallText, readStored, sha256, writeJson } from '../support/files.js';

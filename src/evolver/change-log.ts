@@ -3,7 +3,7 @@ import { talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
 import { unifiedDiff } from '../harness/diff.js';
-import type { CheckoutShare, Layout, Outline } from '../harness/layout.js';
+import type { CheckoutShare, Layout, Outline } from '../harness/harness.js';
 import { type Change, changeId } from '../harness/manifest.js';
 import { restoreSecrets } from '../harness/secrets/placeholders.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../harness/snapshot.js';

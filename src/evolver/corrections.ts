@@ -2,7 +2,7 @@
 
 import { isProjectFile } from '../agent/checkout/placement.js';
 import { Refusal } from '../agent/tools.js';
-import type { Layout, Outline } from '../harness/layout.js';
+import type { Layout, Outline } from '../harness/harness.js';
 import { readHarness } from '../harness/load/load.js';
 import { frontMatterByLine } from '../harness/outside/fixed.js';
 import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';

@@ -1,5 +1,5 @@
 import { Refusal } from '../agent/tools.js';
-import type { Layout } from '../harness/layout.js';
+import type { Layout } from '../harness/harness.js';
 import {
   changedFiles,
   fileText,

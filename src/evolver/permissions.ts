@@ -3,7 +3,7 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { cliFactsOf } from '../harness/cli-facts.js';
-import type { Outline } from '../harness/layout.js';
+import type { Outline } from '../harness/harness.js';
 import { frontMatterByLine } from '../harness/outside/fixed.js';
 import { readFrontMatter } from '../harness/outside/loading/front-matter.js';
 import { isPolicyFile } from '../harness/outside/places.js';

@@ -10,7 +10,7 @@ import type { PlacedHarness } from '../agent/placed-harness.js';
 import { openTaskEquipment } from '../agent/task-equipment.js';
 import { uploadFiles } from '../agent/workspace-copy.js';
 import type { ExternalAgent } from '../config/agent.js';
-import type { LayoutSpec } from '../harness/layout.js';
+import type { LayoutSpec } from '../harness/harness.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { BuildError, SandboxError } from '../sandbox/sandbox.js';
 import { InputError } from '../support/errors.js';

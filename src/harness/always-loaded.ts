@@ -1,5 +1,5 @@
 import { tokensIn } from '../model/metering.js';
-import type { Outline } from './layout.js';
+import type { Outline } from './harness.js';
 import { splitFrontMatter } from './load/skill.js';
 
 /** About how many tokens a harness adds to every call. A subfolder's rules and a skill's body are loaded on demand. */

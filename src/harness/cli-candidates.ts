@@ -6,9 +6,9 @@ import path from 'node:path';
 import { CLI_NAMES, type CliName } from '../config/agent-clis.js';
 import { ifPresent, isAtOrBelow } from '../support/files.js';
 import { cliFacts, cliFactsOf, factOfEveryCli, isInPlaces } from './cli-facts.js';
+import { treeOnDisk } from './file-tree.js';
 import { nestedPlaces } from './outside/nested.js';
 import { namedRulesOf, profilePaths } from './outside/places.js';
-import { treeOnDisk } from './outside/tree.js';
 import { loadProfile } from './profile.js';
 
 /** Conventions that several CLIs follow. */

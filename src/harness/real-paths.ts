@@ -5,9 +5,9 @@ import { InputError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
 import type { HarnessSecret } from '../support/secrets.js';
 import type { DeliveryPlan } from './delivery-plan.js';
+import { type FileTree, resolveInTree } from './file-tree.js';
 import type { Manifest } from './manifest.js';
 import { isShareable } from './outside/places.js';
-import { type FileTree, resolveInTree } from './outside/tree.js';
 import { changedFiles, type Snapshot } from './snapshot.js';
 
 /** The plan and the manifests, in terms of the files that the links in `tree` lead to. */

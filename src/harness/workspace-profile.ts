@@ -11,7 +11,8 @@ import {
 } from './cli-candidates.js';
 import { cliFacts, cliFactsOf } from './cli-facts.js';
 import { COMPONENTS } from './components.js';
-import type { LayoutSpec } from './layout.js';
+import { type FileTree, treeOnDisk } from './file-tree.js';
+import type { LayoutSpec } from './harness.js';
 import { collectFilesToInspect } from './outside/gather.js';
 import { pluginFoldersAmong } from './outside/loading/plugin-folders.js';
 import { isOfProject, withNestedPlaces } from './outside/nested.js';
@@ -19,7 +20,6 @@ import { profileInEffect } from './outside/places.js';
 import { externalRolesOf } from './outside/roles.js';
 import { readableSettings } from './outside/settings.js';
 import { layoutSpecFor } from './outside/spec.js';
-import { type FileTree, treeOnDisk } from './outside/tree.js';
 import { componentIn, detectProfile, isRegistration, loadProfile, type Profile } from './profile.js';
 
 interface WorkspaceConfig {

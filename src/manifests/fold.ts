@@ -1,11 +1,11 @@
 // Folding in a workspace: on request, and as a part of what a verification writes.
 
 import path from 'node:path';
+import { treeOnDisk } from '../harness/file-tree.js';
 import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder } from '../harness/folding/folder.js';
 import { foldDue, foldInWorkTree, unlessGitFails } from '../harness/folding/policy.js';
 import { foldedByPath, isRecordName, MAIN_RECORD } from '../harness/folding/record.js';
 import type { ManifestFile } from '../harness/manifest-file.js';
-import { treeOnDisk } from '../harness/outside/tree.js';
 import { requireFolder, type Snapshot } from '../harness/snapshot.js';
 import { ignoredByGit, WorkTree } from '../harness/work-tree.js';
 import { InputError } from '../support/errors.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Layout } from '../harness/layout.js';
+import type { Layout } from '../harness/harness.js';
 import { awaitsRevert } from '../harness/manifest-file.js';
 import { mergeSnapshots } from '../harness/merge/merge.js';
 import { diffWithoutSecrets, secretsLost } from '../harness/secrets/patches.js';

@@ -4,7 +4,7 @@ import type { Config } from '../config/config.js';
 import type { Task } from '../dataset/task.js';
 import { describeInstall } from '../external/agent-install/kit.js';
 import { versionOf } from '../external/kit.js';
-import type { Layout, LayoutSpec } from '../harness/layout.js';
+import type { Layout, LayoutSpec } from '../harness/harness.js';
 import { layoutSpecFor } from '../harness/outside/spec.js';
 import type { ModelSettings } from '../model/model.js';
 import { InputError } from '../support/errors.js';

@@ -14,7 +14,7 @@ import { withAgentSeconds } from '../dataset/task-time.js';
 import { TaskChecker } from '../evaluation/check.js';
 import { findMaskingFiles } from '../evaluation/masking.js';
 import { kitFor } from '../external/kit.js';
-import type { Layout, Outline } from '../harness/layout.js';
+import type { Layout, Outline } from '../harness/harness.js';
 import { layoutSpecFor } from '../harness/outside/spec.js';
 import { subfolderOf } from '../harness/profile.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { ProjectFiles } from '../../src/audit/rules/project.js';
 import { reviewRules } from '../../src/audit/rules/rules.js';
 import { HarnessScan } from '../../src/audit/survey.js';
-import { treeOnDisk } from '../../src/harness/outside/tree.js';
+import { treeOnDisk } from '../../src/harness/file-tree.js';
 import { profileOfWorkspace } from '../../src/harness/workspace-profile.js';
 import { folderWith } from '../sandbox/fixtures.js';
 

@@ -2,7 +2,7 @@
 
 import { cliFactsOf } from '../../harness/cli-facts.js';
 import { RULES_FILES } from '../../harness/components.js';
-import type { CheckoutShare, LayoutSpec } from '../../harness/layout.js';
+import type { CheckoutShare, LayoutSpec } from '../../harness/harness.js';
 import { isCodeFile, isPromptFile, rulesImportsIn } from '../../harness/outside/mentions.js';
 import {
   fallbackRulesOf,

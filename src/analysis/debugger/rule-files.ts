@@ -1,7 +1,7 @@
 // The text that an agent was given to work by: from its harness, or failing that from its trace.
 
 import type { OpenTrace } from '../../evaluation/trace-reader.js';
-import type { Outline } from '../../harness/layout.js';
+import type { Outline } from '../../harness/harness.js';
 import { isPromptFile } from '../../harness/outside/mentions.js';
 import { withoutSecrets } from '../../harness/secrets/placeholders.js';
 import { fileText } from '../../harness/snapshot.js';

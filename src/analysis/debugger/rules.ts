@@ -1,6 +1,6 @@
 import { type AgentTool, hostTool, Refusal } from '../../agent/tools.js';
 import { type OpenTrace, pageOfText } from '../../evaluation/trace-reader.js';
-import type { Outline } from '../../harness/layout.js';
+import type { Outline } from '../../harness/harness.js';
 import { clip, fenced, listSome } from '../../support/text.js';
 import { formatLink } from '../../trace/link.js';
 import { isSuspect } from '../record.js';

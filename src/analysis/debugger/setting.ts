@@ -1,5 +1,5 @@
 import type { AssistantSetting } from '../../agent/assistant.js';
-import type { Outline } from '../../harness/layout.js';
+import type { Outline } from '../../harness/harness.js';
 import type { TraceSource } from '../../trace/source.js';
 
 /** The largest opening message and a few pages fit in this window. */

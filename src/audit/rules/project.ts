@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readdirSync, readFileSync, statSync } from 'node
 import path from 'node:path';
 import { parse as parseJsonc } from 'jsonc-parser';
 import picomatch from 'picomatch';
-import type { FileTree } from '../../harness/outside/tree.js';
+import type { FileTree } from '../../harness/file-tree.js';
 import { decodeText } from '../../support/encoding.js';
 import { LARGEST_DOCUMENT_MEGABYTES } from '../../support/faults.js';
 import { foldersAbove } from '../../support/files.js';

@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { cliFactsOf, type TraceFacts } from '../../harness/cli-facts.js';
-import type { Layout, LayoutSpec, Outline } from '../../harness/layout.js';
+import type { Layout, LayoutSpec, Outline } from '../../harness/harness.js';
 import { isCodeFile } from '../../harness/outside/mentions.js';
 import { blocksActions } from '../../harness/parts/guards.js';
 import type { Member, Members } from '../../harness/parts/member.js';

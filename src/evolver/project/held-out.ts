@@ -1,6 +1,6 @@
 import { stat } from 'node:fs/promises';
 import type { Task } from '../../dataset/task.js';
-import type { Layout } from '../../harness/layout.js';
+import type { Layout } from '../../harness/harness.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { ifPresent, readOutputIfPresent, sha256 } from '../../support/files.js';
 import { comparableText, minedFixesOf } from '../fixes/mined-fix.js';

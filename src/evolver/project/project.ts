@@ -4,7 +4,7 @@ import { searchTexts } from '../../agent/search.js';
 import { Refusal } from '../../agent/tools.js';
 import type { Split } from '../../dataset/split.js';
 import { GitFailure } from '../../harness/git.js';
-import type { Layout } from '../../harness/layout.js';
+import type { Layout } from '../../harness/harness.js';
 import { hideSecrets } from '../../harness/secrets/placeholders.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';

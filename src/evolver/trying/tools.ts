@@ -5,7 +5,7 @@ import { type AgentTool, hostTool, Refusal } from '../../agent/tools.js';
 import type { Task } from '../../dataset/task.js';
 import type { CommandResult } from '../../evaluation/command.js';
 import type { TrialResult } from '../../evaluation/store.js';
-import type { Outline } from '../../harness/layout.js';
+import type { Outline } from '../../harness/harness.js';
 import { changedFiles, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { slugOf } from '../../support/slug.js';

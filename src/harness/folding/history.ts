@@ -2,9 +2,9 @@
 
 import path from 'node:path';
 import { decodeText } from '../../support/encoding.js';
+import { treeAt } from '../file-tree.js';
 import { gitIn } from '../git.js';
 import type { ManifestReading } from '../manifest-file.js';
-import { treeAt } from '../outside/tree.js';
 import type { WorkTree } from '../work-tree.js';
 import { isPlainManifest, readManifestFolder } from './folder.js';
 import { isRecordName, parseRecords, RECORDS_GLOB, recordLineMarker } from './record.js';

@@ -2,9 +2,9 @@
 
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
+import { type FileTree, treeOnDisk } from '../file-tree.js';
 import { gitIn } from '../git.js';
 import type { FileEdits } from '../git-branch.js';
-import { type FileTree, treeOnDisk } from '../outside/tree.js';
 import { changedFiles, type Snapshot } from '../snapshot.js';
 import { ignoredByGit, WorkTree } from '../work-tree.js';
 import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';

@@ -3,7 +3,8 @@ import picomatch from 'picomatch';
 import { InputError } from '../../support/errors.js';
 import { displayPath, isAtOrBelow } from '../../support/files.js';
 import { cliFactsOf } from '../cli-facts.js';
-import type { LayoutSpec } from '../layout.js';
+import { type FileTree, resolveInTree, treeFilesBelow } from '../file-tree.js';
+import type { LayoutSpec } from '../harness.js';
 import { componentIn } from '../profile.js';
 import { fileText, INSTALL_ADVICE, MAX_HARNESS_FILES, MAX_HARNESS_MEGABYTES, type Snapshot } from '../snapshot.js';
 import { listedFiles, rulePatterns, rulesMatching } from './listed-files.js';
@@ -23,7 +24,6 @@ import { isOfProject, nestedPlaces } from './nested.js';
 import { dependenciesOf } from './packages.js';
 import { isShareable, profileInEffect, profilePaths, readsImports } from './places.js';
 import { hooksAndServersIn, readableSettings } from './settings.js';
-import { type FileTree, resolveInTree, treeFilesBelow } from './tree.js';
 
 /** The agent finds these by looking, so a second name for one adds nothing. */
 const FOUND_BY_LOOKING = ['system_rules', 'skills', 'sub_agents', 'long_term_memory'];

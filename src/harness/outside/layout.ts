@@ -4,7 +4,8 @@ import { isAtOrBelow } from '../../support/files.js';
 import { bullets, fenced, substitute } from '../../support/text.js';
 import { cliFactsOf } from '../cli-facts.js';
 import type { Component } from '../components.js';
-import type { CheckoutShare, Layout, LayoutSpec } from '../layout.js';
+import { treeAt, treeOnDisk } from '../file-tree.js';
+import type { CheckoutShare, Layout, LayoutSpec } from '../harness.js';
 import { componentIn } from '../profile.js';
 import { requireFolder, type Snapshot } from '../snapshot.js';
 import { requireText } from '../text-files.js';
@@ -14,7 +15,6 @@ import { syntaxFlaws } from './modules.js';
 import { outlineExternalHarness } from './outline.js';
 import { componentByName, isInProfile, isShareable, profilePaths } from './places.js';
 import { type AgentSettings, componentOfKey, readableSettings, writeSettings } from './settings.js';
-import { treeAt, treeOnDisk } from './tree.js';
 
 /** The layout of an agent that is a program of its own. Its profile says which files are which component. */
 export function externalLayout(spec: LayoutSpec): Layout {

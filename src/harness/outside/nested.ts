@@ -1,9 +1,9 @@
 // The harness files that lie in a project's subfolders, such as packages/api/CLAUDE.md.
 
 import path from 'node:path';
+import { type FileTree, treeAt } from '../file-tree.js';
 import { type Profile, pathFromSubfolder, subfolderOf } from '../profile.js';
 import { isShareable } from './places.js';
-import { type FileTree, treeAt } from './tree.js';
 
 /** A subfolder with one of these is another repository, another ahe project, a task or a run. Its rules are its own. */
 export const BOUNDARY_FILES = ['.git', 'ahe.yaml', 'task.toml', 'run.json'];

@@ -6,7 +6,7 @@ import { isAtOrBelow } from '../../support/files.js';
 import { oneLine } from '../../support/text.js';
 import { cliFactsOf } from '../cli-facts.js';
 import type { Component } from '../components.js';
-import type { LayoutSpec, Outline } from '../layout.js';
+import type { LayoutSpec, Outline } from '../harness.js';
 import { splitFrontMatter } from '../load/skill.js';
 import { componentIn, type Profile } from '../profile.js';
 import { fileText, harnessId, type Snapshot } from '../snapshot.js';

@@ -3,7 +3,7 @@ import { isChangelog, isReadme } from '../../support/project-files.js';
 import { valueAt } from '../../support/schema.js';
 import { cliFactsOf, factOfEveryCli, isInFolders, isInPlaces } from '../cli-facts.js';
 import type { Component } from '../components.js';
-import type { LayoutSpec } from '../layout.js';
+import type { LayoutSpec } from '../harness.js';
 import { componentIn, isRegistration, type Profile } from '../profile.js';
 import { fileText, isHarnessPath, type Snapshot } from '../snapshot.js';
 import { withListedPlaces } from './listed-files.js';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { type Agent, isCli } from '../../config/agent.js';
 import { isCliName } from '../../config/agent-clis.js';
-import type { LayoutSpec } from '../layout.js';
+import type { LayoutSpec } from '../harness.js';
 import { loadProfile } from '../profile.js';
 import { isProjectRoot } from '../snapshot.js';
 import { isCodeFile, pathsInCommand } from './mentions.js';

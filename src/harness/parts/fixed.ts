@@ -1,7 +1,7 @@
 // What no trial goes without.
 
 import { isRecord } from '../../support/schema.js';
-import type { Outline } from '../layout.js';
+import type { Outline } from '../harness.js';
 import { isCodeFile } from '../outside/mentions.js';
 import { isPolicyFile } from '../outside/places.js';
 import { isSettingsFile, settingsIfReadable } from '../outside/settings.js';

@@ -1,4 +1,4 @@
-import type { Outline } from '../layout.js';
+import type { Outline } from '../harness.js';
 import type { Members } from './member.js';
 import { externalAgentMembers } from './outside-members.js';
 import { builtInAgentMembers } from './own-members.js';

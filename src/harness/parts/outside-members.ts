@@ -3,7 +3,7 @@ import { isAtOrBelow } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { cliFactsOf, factOfEveryCli, isInFolders } from '../cli-facts.js';
 import type { Component } from '../components.js';
-import type { LayoutSpec, Outline } from '../layout.js';
+import type { LayoutSpec, Outline } from '../harness.js';
 import { listedFiles, rulePatterns, rulesMatching } from '../outside/listed-files.js';
 import { isCodeFile, rulesImportsIn } from '../outside/mentions.js';
 import { profileInEffect, readsImports } from '../outside/places.js';

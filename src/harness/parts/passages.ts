@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { cliFactsOf, isInFolders } from '../cli-facts.js';
-import type { Outline } from '../layout.js';
+import type { Outline } from '../harness.js';
 import { splitFrontMatter } from '../load/skill.js';
 import { agentRulesNamedIn, isInAgentFolder, rulesImportsIn } from '../outside/mentions.js';
 import { readsImports } from '../outside/places.js';

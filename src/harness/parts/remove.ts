@@ -6,7 +6,7 @@ import { editJson } from '../../support/json-edit.js';
 import { withoutLines } from '../../support/without-lines.js';
 import { editYaml } from '../../support/yaml-edit.js';
 import { cliFactsOf, factOfEveryCli, isInPlaces } from '../cli-facts.js';
-import type { Outline } from '../layout.js';
+import type { Outline } from '../harness.js';
 import { registerByConvention } from '../load/load.js';
 import { withoutTomlValue } from '../merge/toml-edit.js';
 import { isJsonFile, parseSettings } from '../outside/settings.js';

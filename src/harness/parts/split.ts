@@ -1,6 +1,6 @@
 // Splits a harness into the parts that `ahe prune` measures, and builds it without any of them.
 
-import type { Outline } from '../layout.js';
+import type { Outline } from '../harness.js';
 import { isProseFile } from '../protect.js';
 import { fixedRules, fixedTools, namedByProgram, permissionsOf } from './fixed.js';
 import { bundlesOf } from './links.js';

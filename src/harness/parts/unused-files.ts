@@ -1,6 +1,6 @@
 import { factOfEveryCli, isInPlaces } from '../cli-facts.js';
 import { componentOf } from '../components.js';
-import type { Outline } from '../layout.js';
+import type { Outline } from '../harness.js';
 import { helperFilesOf } from '../outside/mentions.js';
 import { isPolicyFile } from '../outside/places.js';
 import { fileText, type Snapshot } from '../snapshot.js';

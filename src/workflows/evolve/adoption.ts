@@ -3,8 +3,9 @@ import path from 'node:path';
 import { Delivery } from '../../harness/delivery.js';
 import { filesOfWork, type VerifiedWork } from '../../harness/delivery-plan.js';
 import { unifiedDiff } from '../../harness/diff.js';
+import { treeOnDisk } from '../../harness/file-tree.js';
 import { foldedOnDisk, foldedTexts } from '../../harness/folding/record.js';
-import type { Layout } from '../../harness/layout.js';
+import type { Layout } from '../../harness/harness.js';
 import {
   type Change,
   commitMessage,
@@ -13,7 +14,6 @@ import {
   manifestPath,
   withoutRunCommits,
 } from '../../harness/manifest.js';
-import { treeOnDisk } from '../../harness/outside/tree.js';
 import { resolveLinksInPlan, resolveLinksInSecrets } from '../../harness/real-paths.js';
 import { planAroundSecrets } from '../../harness/secrets/delivery.js';
 import { hideSecrets } from '../../harness/secrets/placeholders.js';

@@ -1,8 +1,8 @@
 // What a run may write into the user's repository, in manifests and commit messages.
 
+import { resolveInTree, treeOnDisk } from '../../harness/file-tree.js';
 import { GitFailure } from '../../harness/git.js';
 import { type Change, type Manifest, manifestPath } from '../../harness/manifest.js';
-import { resolveInTree, treeOnDisk } from '../../harness/outside/tree.js';
 import { ANY_QUOTE, IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
 import { masksOf } from '../../harness/secrets/masks.js';
 import { hideSecrets } from '../../harness/secrets/placeholders.js';

@@ -4,7 +4,7 @@ import { diagnoseAhead } from '../../analysis/analyze.js';
 import type { BatchOptions } from '../../evaluation/evaluator.js';
 import { byTask } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
-import type { Outline } from '../../harness/layout.js';
+import type { Outline } from '../../harness/harness.js';
 import type { Campaign } from './campaign.js';
 import { finalTrialsToCome } from './final-comparison.js';
 import { analysisDirOf, consultationOf } from './round.js';

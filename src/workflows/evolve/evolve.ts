@@ -4,7 +4,7 @@ import { modelSettings } from '../../config/models.js';
 import type { Split } from '../../dataset/split.js';
 import type { Task } from '../../dataset/task.js';
 import { resultsOf } from '../../evaluation/results.js';
-import type { Outline } from '../../harness/layout.js';
+import type { Outline } from '../../harness/harness.js';
 import { connectModel } from '../../model/connect.js';
 import type { Model } from '../../model/model.js';
 import { Providers } from '../../model/providers.js';

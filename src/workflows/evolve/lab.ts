@@ -1,7 +1,7 @@
 import { loads } from '../../agent/layouts.js';
 import { rewardOf } from '../../evaluation/results.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
-import type { Layout } from '../../harness/layout.js';
+import type { Layout } from '../../harness/harness.js';
 import { buildSubset, type ChangeSeries } from '../../harness/subset.js';
 import { BudgetSpent } from '../../support/errors.js';
 import { count } from '../../support/text.js';

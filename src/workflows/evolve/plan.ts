@@ -3,7 +3,7 @@ import type { BudgetLimits } from '../../config/schema.js';
 import type { Split } from '../../dataset/split.js';
 import { type TryLimits, tryLimitsOf } from '../../evolver/trying/limits.js';
 import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
-import type { Outline } from '../../harness/layout.js';
+import type { Outline } from '../../harness/harness.js';
 import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../../run/budget.js';
 import { readNamedRun } from '../../run/choose-run.js';
 import { readSpending } from '../../run/event-log.js';

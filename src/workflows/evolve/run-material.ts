@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Corpus } from '../../analysis/corpus.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
-import type { Outline } from '../../harness/layout.js';
+import type { Outline } from '../../harness/harness.js';
 import { layoutOfRun } from '../../run/inputs.js';
 import { Run } from '../../run/run.js';
 import { currentHarness, roundName } from '../../run/state.js';

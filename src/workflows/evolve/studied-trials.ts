@@ -2,7 +2,7 @@
 
 import { ordersFor } from '../../evaluation/evaluator.js';
 import type { TrialResult } from '../../evaluation/store.js';
-import type { Outline } from '../../harness/layout.js';
+import type { Outline } from '../../harness/harness.js';
 import { changesOf, keptChangesOf } from '../../run/state.js';
 import { nearestTrials } from '../../verdict/nearest.js';
 import type { Campaign } from './campaign.js';

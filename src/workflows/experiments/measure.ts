@@ -3,7 +3,7 @@ import { chooseLayout, loads } from '../../agent/layouts.js';
 import type { Config } from '../../config/config.js';
 import type { Task } from '../../dataset/task.js';
 import { predictionOf, withVerdict } from '../../evaluation/judged-change.js';
-import type { Layout } from '../../harness/layout.js';
+import type { Layout } from '../../harness/harness.js';
 import type { Change } from '../../harness/manifest.js';
 import { changedFiles, type Snapshot } from '../../harness/snapshot.js';
 import type { ChangeSeries } from '../../harness/subset.js';

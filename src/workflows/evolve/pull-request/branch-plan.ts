@@ -2,11 +2,11 @@
 
 import { loads } from '../../../agent/layouts.js';
 import { type DeliveryPlan, filesOfWork, type VerifiedWork } from '../../../harness/delivery-plan.js';
+import { resolveInTree, treeAt } from '../../../harness/file-tree.js';
 import { ManifestFolder } from '../../../harness/folding/folder.js';
 import { foldedTexts } from '../../../harness/folding/record.js';
 import type { Branches } from '../../../harness/git-branch.js';
 import { type Manifest, manifestPath } from '../../../harness/manifest.js';
-import { resolveInTree, treeAt } from '../../../harness/outside/tree.js';
 import { resolveLinksInPlan, resolveLinksInSecrets } from '../../../harness/real-paths.js';
 import { planAroundSecrets } from '../../../harness/secrets/delivery.js';
 import { hideSecrets, placeholderSitesIn, unmatchedSites } from '../../../harness/secrets/placeholders.js';

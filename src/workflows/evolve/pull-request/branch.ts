@@ -1,11 +1,11 @@
 // `--branch`: a run's kept changes as commits on a branch of their own.
 
 import { unifiedDiff } from '../../../harness/diff.js';
+import { treeAt } from '../../../harness/file-tree.js';
 import { foldedOnBranch } from '../../../harness/folding/policy.js';
 import { GitFailure } from '../../../harness/git.js';
 import { Branches, type FileEdits } from '../../../harness/git-branch.js';
 import { manifestFiles, withCommits } from '../../../harness/manifest.js';
-import { treeAt } from '../../../harness/outside/tree.js';
 import { restoreSecrets, withoutSecrets } from '../../../harness/secrets/placeholders.js';
 import { changedFiles, filesWithChangedText, type Snapshot } from '../../../harness/snapshot.js';
 import { lockRun } from '../../../run/lock.js';

@@ -3,9 +3,9 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Config } from '../../../config/config.js';
+import { resolveInTree, treeOnDisk } from '../../../harness/file-tree.js';
 import { isKept } from '../../../harness/manifest.js';
 import { filesOfChange } from '../../../harness/manifest-file.js';
-import { resolveInTree, treeOnDisk } from '../../../harness/outside/tree.js';
 import { masksOf } from '../../../harness/secrets/masks.js';
 import { hideSecrets } from '../../../harness/secrets/placeholders.js';
 import { WorkTree } from '../../../harness/work-tree.js';

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../../../config/config.js';
 import type { Split } from '../../../dataset/split.js';
-import type { Outline } from '../../../harness/layout.js';
+import type { Outline } from '../../../harness/harness.js';
 import type { ModelSettings } from '../../../model/model.js';
 import { chooseRun, differences, halfAdoptedRun, readNamedRun, type WantedRun } from '../../../run/choose-run.js';
 import { designOf, harnessedAgent, inputsOf } from '../../../run/inputs.js';

@@ -2,7 +2,7 @@ import { warnThrough } from '../../../support/events.js';
 // A harness as `ahe prune` sees it, and what can be refused of a request by that alone.
 
 import { loads } from '../../../agent/layouts.js';
-import type { Layout, Outline } from '../../../harness/layout.js';
+import type { Layout, Outline } from '../../../harness/harness.js';
 import { type Part, type Protection, type SplitHarness, splitHarness } from '../../../harness/parts/split.js';
 import { unmatchedProtectEntries } from '../../../harness/protect.js';
 import type { Session } from '../../../run/preflight.js';

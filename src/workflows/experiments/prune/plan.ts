@@ -4,7 +4,7 @@ import { modelSettings } from '../../../config/models.js';
 import type { BudgetLimits } from '../../../config/schema.js';
 import type { Split } from '../../../dataset/split.js';
 import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
-import type { Outline } from '../../../harness/layout.js';
+import type { Outline } from '../../../harness/harness.js';
 import type { Part } from '../../../harness/parts/split.js';
 import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../../../run/budget.js';
 import { readSpending } from '../../../run/event-log.js';
