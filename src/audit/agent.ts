@@ -1,7 +1,7 @@
 // The audit of a workspace for one agent.
 
 import { COMPONENTS, type Component } from '../harness/components.js';
-import type { WorkspaceProfile } from '../harness/workspace-profile.js';
+import type { WorkspaceProfile } from '../harness/profiles/workspace-profile.js';
 import { checkDefinitions } from './checks/definitions.js';
 import { checkModules } from './checks/modules.js';
 import { checkMemoryIndex, checkPastedContent } from './checks/prose.js';

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { locateProject, type ProjectQuery } from '../config/project.js';
-import { agentTitle } from '../harness/cli-facts.js';
 import { treeOnDisk } from '../harness/file-tree.js';
 import { type ManifestReading, readManifests } from '../harness/manifest-file.js';
-import { cliMarkerIn } from '../harness/profile.js';
-import { profilesOfWorkspace } from '../harness/workspace-profile.js';
+import { agentTitle } from '../harness/profiles/cli-facts.js';
+import { cliMarkerIn } from '../harness/profiles/profiles.js';
+import { profilesOfWorkspace } from '../harness/profiles/workspace-profile.js';
 import { redact } from '../support/secrets.js';
 import { type AgentReport, auditAgent, type ComponentReport } from './agent.js';
 import { checkManifest } from './checks/manifests.js';

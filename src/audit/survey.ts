@@ -1,14 +1,14 @@
 import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { isCliName } from '../config/agent-clis.js';
-import { cliFactsOf, isInFolders } from '../harness/cli-facts.js';
 import type { Component } from '../harness/components.js';
 import { type Definition, definitionKindOf, readDefinition } from '../harness/outside/loading/definitions.js';
 import { isShareable, profilePaths } from '../harness/outside/places.js';
-import { componentIn, type Profile } from '../harness/profile.js';
+import { cliFactsOf, isInFolders } from '../harness/profiles/cli-facts.js';
+import { componentIn, type Profile } from '../harness/profiles/profiles.js';
+import { widenProfile } from '../harness/profiles/widen-profile.js';
 import { isHarnessPath } from '../harness/snapshot.js';
 import { isReadAsText } from '../harness/text-files.js';
-import { widenProfile } from '../harness/widen-profile.js';
 import { decodeText, encodingFault, isBinary, isText } from '../support/encoding.js';
 import { hasCode, InputError } from '../support/errors.js';
 import { LARGEST_DOCUMENT_MEGABYTES } from '../support/faults.js';

@@ -1,11 +1,11 @@
 // Where the tokens of each call go.
 
 import path from 'node:path';
-import { cliFactsOf, isInFolders } from '../harness/cli-facts.js';
 import type { Component } from '../harness/components.js';
 import { splitFrontMatter } from '../harness/load/skill.js';
 import { fromProjectFolder, listingOf } from '../harness/outside/loading/definitions.js';
 import { readFrontMatter } from '../harness/outside/loading/front-matter.js';
+import { cliFactsOf, isInFolders } from '../harness/profiles/cli-facts.js';
 import type { SettingsSource } from './clis/source.js';
 import type { SentRules } from './rules/rules.js';
 import type { HarnessScan } from './survey.js';

@@ -4,7 +4,7 @@ import { resultsSchema } from '../evaluation/results.js';
 import { trialResultSchema } from '../evaluation/store.js';
 import { registrationSchema, subAgentSchema, toolDescriptionSchema } from '../harness/load/registration.js';
 import { manifestSchema } from '../harness/manifest.js';
-import { profileSchema } from '../harness/profile.js';
+import { profileSchema } from '../harness/profiles/profiles.js';
 import { researchManifestSchema } from '../harness/research-manifest.js';
 import { runSchema } from '../run/state.js';
 import { toJson } from '../support/files.js';

@@ -6,7 +6,7 @@ import { surveyCheckout } from '../agent/checkout/survey.js';
 import { isCliName } from '../config/agent-clis.js';
 import type { Task } from '../dataset/task.js';
 import type { LayoutSpec } from '../harness/harness.js';
-import { componentIn } from '../harness/profile.js';
+import { componentIn } from '../harness/profiles/profiles.js';
 import { type Sandbox, type SandboxBackend, SandboxError } from '../sandbox/sandbox.js';
 import { readSmallText, readStored, sha256, writeJson } from '../support/files.js';
 import { mapInParallel } from '../support/parallel.js';

@@ -2,7 +2,6 @@
 
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { cliFactsOf } from '../harness/cli-facts.js';
 import type { Outline } from '../harness/harness.js';
 import { frontMatterByLine } from '../harness/outside/fixed.js';
 import { readFrontMatter } from '../harness/outside/loading/front-matter.js';
@@ -10,6 +9,7 @@ import { isPolicyFile } from '../harness/outside/places.js';
 import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';
 import { decidesPermission, isGuard } from '../harness/parts/guards.js';
 import { membersOf } from '../harness/parts/members.js';
+import { cliFactsOf } from '../harness/profiles/cli-facts.js';
 import { isAboutSafety } from '../harness/protect.js';
 import { fileText } from '../harness/snapshot.js';
 import { isRecord } from '../support/schema.js';

@@ -1,5 +1,5 @@
 import type { Component } from './components.js';
-import type { Profile } from './profile.js';
+import type { Profile } from './profiles/profiles.js';
 import type { Snapshot } from './snapshot.js';
 import type { ComponentGroup } from './transplant.js';
 

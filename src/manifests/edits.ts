@@ -4,7 +4,7 @@ import type { Change } from '../harness/manifest.js';
 import { filesOfChange, type ManifestFile } from '../harness/manifest-file.js';
 import { withPlacesSince } from '../harness/outside/nested.js';
 import { componentOfKey, settingsIfReadable } from '../harness/outside/settings.js';
-import { componentIn, isRegistration, type Profile } from '../harness/profile.js';
+import { componentIn, isRegistration, type Profile } from '../harness/profiles/profiles.js';
 import { diffWithoutSecrets } from '../harness/secrets/patches.js';
 import { isHarnessPath, sameContent } from '../harness/snapshot.js';
 import { COMPONENT_GROUPS } from '../harness/transplant.js';

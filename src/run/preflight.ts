@@ -16,7 +16,7 @@ import { findMaskingFiles } from '../evaluation/masking.js';
 import { kitFor } from '../external/kit.js';
 import type { Layout, Outline } from '../harness/harness.js';
 import { layoutSpecFor } from '../harness/outside/spec.js';
-import { subfolderOf } from '../harness/profile.js';
+import { subfolderOf } from '../harness/profiles/profiles.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { openBackend } from '../sandbox/open.js';
 import { type SandboxBackend, SandboxError } from '../sandbox/sandbox.js';

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { layoutOf, ownLayout } from '../../src/agent/layouts.js';
 import { analyze, writeDigests } from '../../src/analysis/analyze.js';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
-import { loadProfile } from '../../src/harness/profile.js';
+import { loadProfile } from '../../src/harness/profiles/profiles.js';
 import { Recorder } from '../../src/trace/recorder.js';
 import { call, scriptedModel } from '../agent/fixtures.js';
 import { filesIn } from '../evaluation/fixtures.js';

@@ -5,7 +5,7 @@ import { ProjectFiles } from '../../src/audit/rules/project.js';
 import { reviewRules } from '../../src/audit/rules/rules.js';
 import { HarnessScan } from '../../src/audit/survey.js';
 import { treeOnDisk } from '../../src/harness/file-tree.js';
-import { profileOfWorkspace } from '../../src/harness/workspace-profile.js';
+import { profileOfWorkspace } from '../../src/harness/profiles/workspace-profile.js';
 import { folderWith } from '../sandbox/fixtures.js';
 
 type Files = Record<string, string>;

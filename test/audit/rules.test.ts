@@ -3,7 +3,7 @@ import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { audit } from '../../src/audit/audit.js';
-import { PROFILE_NAMES, profileSchema } from '../../src/harness/profile.js';
+import { PROFILE_NAMES, profileSchema } from '../../src/harness/profiles/profiles.js';
 import { readAsset } from '../../src/support/assets.js';
 import { Schema } from '../../src/support/schema.js';
 import { edited, type Files, SEED, textsOf } from '../harness/fixtures.js';

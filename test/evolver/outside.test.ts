@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { chooseLayout } from '../../src/agent/layouts.js';
-import { cliFacts } from '../../src/harness/cli-facts.js';
+import { cliFacts } from '../../src/harness/profiles/cli-facts.js';
 import { hook, hooks, SKILL, snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { evolveWith, record, write } from './fixtures.js';

@@ -7,7 +7,7 @@ import { editingTools, readingTools } from '../../src/evolver/file-tools.js';
 import { LeakCheck } from '../../src/evolver/leaks.js';
 import { fixLinesIn } from '../../src/evolver/project/held-out.js';
 import { RunView } from '../../src/evolver/run-view.js';
-import { loadProfile } from '../../src/harness/profile.js';
+import { loadProfile } from '../../src/harness/profiles/profiles.js';
 import { Run } from '../../src/run/run.js';
 import { openProject } from '../../src/workflows/evolve/shown-project.js';
 import { taskFiles, taskWith } from '../dataset/fixtures.js';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { externalLayout } from '../../src/harness/outside/layout.js';
 import { scriptsNeededBy } from '../../src/harness/outside/loading/scripts.js';
 import { settingsFaults } from '../../src/harness/outside/loading/settings-faults.js';
-import { loadProfile } from '../../src/harness/profile.js';
+import { loadProfile } from '../../src/harness/profiles/profiles.js';
 import { snapshotOf } from './fixtures.js';
 
 const claude = await loadProfile('claude-code');

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { RULES_FILES } from '../../harness/components.js';
-import { subfolderHolding } from '../../harness/profile.js';
+import { subfolderHolding } from '../../harness/profiles/profiles.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';
 import { runChore } from '../chore.js';

@@ -1,6 +1,5 @@
 // Which files of a task's checkout are an agent's harness, and what takes their place.
 
-import { cliFactsOf } from '../../harness/cli-facts.js';
 import { RULES_FILES } from '../../harness/components.js';
 import type { CheckoutShare, LayoutSpec } from '../../harness/harness.js';
 import { isCodeFile, isPromptFile, rulesImportsIn } from '../../harness/outside/mentions.js';
@@ -12,7 +11,8 @@ import {
   readsImports,
   withFallbackRules,
 } from '../../harness/outside/places.js';
-import { componentIn, type Profile } from '../../harness/profile.js';
+import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
+import { componentIn, type Profile } from '../../harness/profiles/profiles.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { isChangelog, isReadme } from '../../support/project-files.js';
 

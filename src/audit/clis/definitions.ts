@@ -2,9 +2,9 @@
 
 import { lstatSync } from 'node:fs';
 import path from 'node:path';
-import { agentTitle, cliFactsOf, isInFolders } from '../../harness/cli-facts.js';
 import { type Definition, SKILL_FILE } from '../../harness/outside/loading/definitions.js';
 import { readFrontMatter } from '../../harness/outside/loading/front-matter.js';
+import { agentTitle, cliFactsOf, isInFolders } from '../../harness/profiles/cli-facts.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
 import { error, type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../survey.js';

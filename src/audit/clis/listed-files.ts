@@ -1,5 +1,5 @@
-import { cliFactsOf } from '../../harness/cli-facts.js';
 import { listedFiles, rulePatterns } from '../../harness/outside/listed-files.js';
+import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { error, type Finding, warning } from '../finding.js';
 import type { ProjectFiles } from '../rules/project.js';
 import type { HarnessScan } from '../survey.js';

@@ -1,12 +1,13 @@
 import { isAtOrBelow } from '../../support/files.js';
+
 // A repository as one agent CLI sees it. Only that CLI's needs count here, and none of ahe's own conventions.
 
-import { cliFactsOf } from '../../harness/cli-facts.js';
 import type { Component } from '../../harness/components.js';
 import { definitionFaults } from '../../harness/outside/loading/definitions.js';
 import { settingsFaults } from '../../harness/outside/loading/settings-faults.js';
 import { isAutoLoadedModule } from '../../harness/outside/roles.js';
 import { hooksAndServersIn, isSettingsFile } from '../../harness/outside/settings.js';
+import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { parseScript } from '../checks/modules.js';
 import type { Finding } from '../finding.js';
 import type { ProjectFiles } from '../rules/project.js';

@@ -2,11 +2,11 @@
 
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { agentTitle, cliFactsOf } from '../../harness/cli-facts.js';
 import type { SettingKeys } from '../../harness/outside/loading/facts.js';
 import { isInBuildFolder, type NeededScript, scriptsNeededBy } from '../../harness/outside/loading/scripts.js';
 import { isInAgentFolder } from '../../harness/outside/mentions.js';
 import { hooksAndServersIn } from '../../harness/outside/settings.js';
+import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { isProjectRoot } from '../../harness/snapshot.js';
 import { isUtf16 } from '../../support/encoding.js';
 import { foldersAbove, isAtOrBelow, isInside } from '../../support/files.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { agentTitle, cliFactsOf, isInFolders, pathBelow } from '../../harness/cli-facts.js';
 import { gitIn, SilentGitFailure } from '../../harness/git.js';
 import { isCodeFile, mentionTest } from '../../harness/outside/mentions.js';
+import { agentTitle, cliFactsOf, isInFolders, pathBelow } from '../../harness/profiles/cli-facts.js';
 import { InputError } from '../../support/errors.js';
 import { type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../survey.js';

@@ -1,6 +1,6 @@
 // How much of a project the audited folder holds, which decides what can be said to be missing from it.
 
-import { factOfEveryCli, isInFolders, isInPlaces } from '../../harness/cli-facts.js';
+import { factOfEveryCli, isInFolders, isInPlaces } from '../../harness/profiles/cli-facts.js';
 import type { HarnessScan } from '../survey.js';
 import { isSourceCode, type NamedPath } from './dead-paths.js';
 import type { ProjectFiles } from './project.js';

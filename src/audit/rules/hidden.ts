@@ -1,8 +1,8 @@
 // Rules files that an agent passes over, because of another file.
 
 import path from 'node:path';
-import { cliFactsOf } from '../../harness/cli-facts.js';
-import { subfolderHolding } from '../../harness/profile.js';
+import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
+import { subfolderHolding } from '../../harness/profiles/profiles.js';
 import { type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../survey.js';
 import { isSample, overrideOf, type RulesFile, realPathOf } from './loaded.js';

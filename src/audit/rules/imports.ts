@@ -1,9 +1,9 @@
 // The files that rules bring in with `@path`, for an agent that reads those.
 
 import path from 'node:path';
-import { cliFactsOf, factOfEveryCli, isInPlaces } from '../../harness/cli-facts.js';
 import { isPromptFile } from '../../harness/outside/mentions.js';
 import { fencedLines } from '../../harness/parts/tokens.js';
+import { cliFactsOf, factOfEveryCli, isInPlaces } from '../../harness/profiles/cli-facts.js';
 import { type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../survey.js';
 import { isLoadedWith, isSample, type RulesFile, realPathOf } from './loaded.js';

@@ -2,12 +2,12 @@
 
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { cliFactsOf, isInPlaces } from '../../harness/cli-facts.js';
 import { fallbackRulesOf, profileInEffect } from '../../harness/outside/places.js';
 import { definesComponent } from '../../harness/outside/roles.js';
 import { settingsIfReadable } from '../../harness/outside/settings.js';
 import { blocksOf } from '../../harness/parts/blocks.js';
-import { loadProfile, subfolderOf } from '../../harness/profile.js';
+import { cliFactsOf, isInPlaces } from '../../harness/profiles/cli-facts.js';
+import { loadProfile, subfolderOf } from '../../harness/profiles/profiles.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
 import type { HarnessScan } from '../survey.js';
 

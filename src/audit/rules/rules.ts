@@ -1,7 +1,7 @@
 // The checks on the text of a harness's rules.
 
-import { agentTitle, cliFactsOf } from '../../harness/cli-facts.js';
 import { isCodeFile, isPromptFile } from '../../harness/outside/mentions.js';
+import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { isChangelog, isReadme } from '../../support/project-files.js';
 import { checkEncodings } from '../clis/encodings.js';
 import type { Finding } from '../finding.js';

@@ -1,6 +1,6 @@
 // Rules past the size that an agent reads.
 
-import { cliFactsOf } from '../../harness/cli-facts.js';
+import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { error, type Finding, lineAt, warning } from '../finding.js';
 import type { HarnessScan } from '../survey.js';
 import { isLoadedWith, isSample, type RulesFile, settingValues } from './loaded.js';

@@ -1,7 +1,7 @@
-import type { TraceFacts } from '../../harness/cli-facts.js';
 import { splitFrontMatter } from '../../harness/load/skill.js';
 import { isCodeFile } from '../../harness/outside/mentions.js';
 import type { Member } from '../../harness/parts/member.js';
+import type { TraceFacts } from '../../harness/profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import type { Evidence, Sign } from './evidence.js';
 import { filledIn, hookSign, pluginSign, serverSign } from './launch-signs.js';

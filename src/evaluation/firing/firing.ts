@@ -1,13 +1,13 @@
 // Whether a change acted in a trial. One that never did is reverted, so every doubt gives `undefined`.
 
 import { isDeepStrictEqual } from 'node:util';
-import { cliFactsOf, type TraceFacts } from '../../harness/cli-facts.js';
 import type { Layout, LayoutSpec, Outline } from '../../harness/harness.js';
 import { isCodeFile } from '../../harness/outside/mentions.js';
 import { blocksActions } from '../../harness/parts/guards.js';
 import type { Member, Members } from '../../harness/parts/member.js';
 import { membersOf } from '../../harness/parts/members.js';
 import type { HarnessPart } from '../../harness/parts/part.js';
+import { cliFactsOf, type TraceFacts } from '../../harness/profiles/cli-facts.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { ChangeSeries } from '../../harness/subset.js';
 import { inputFaultOf } from '../../support/errors.js';

@@ -1,7 +1,7 @@
 // The hooks, plugins and MCP servers of an agent CLI, as the gateway's traces show them.
 
-import type { TraceFacts } from '../../harness/cli-facts.js';
 import type { Member } from '../../harness/parts/member.js';
+import type { TraceFacts } from '../../harness/profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { type Evidence, isToolOfServer, type Sign } from './evidence.js';
 

@@ -1,7 +1,7 @@
 // The tracked files that the Evolve Agent may not see, going by their paths.
 
 import path from 'node:path';
-import { factOfEveryCli, isInPlaces } from '../../harness/cli-facts.js';
+import { factOfEveryCli, isInPlaces } from '../../harness/profiles/cli-facts.js';
 import { foldersAbove } from '../../support/files.js';
 
 const ENV_FILE = /(^|\/)(\.env([.-][^/]*|rc)?|[^/]+\.env|\.dev\.vars)$/i;

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isRecord } from '../../support/schema.js';
-import { cliFactsOf } from '../cli-facts.js';
 import { MODEL_KEY } from '../load/load.js';
+import { cliFactsOf } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { type AgentSettings, isSettingsFile, settingsIfReadable } from './settings.js';
 

@@ -2,10 +2,10 @@ import path from 'node:path';
 import picomatch from 'picomatch';
 import { InputError } from '../../support/errors.js';
 import { displayPath, isAtOrBelow } from '../../support/files.js';
-import { cliFactsOf } from '../cli-facts.js';
 import { type FileTree, resolveInTree, treeFilesBelow } from '../file-tree.js';
 import type { LayoutSpec } from '../harness.js';
-import { componentIn } from '../profile.js';
+import { cliFactsOf } from '../profiles/cli-facts.js';
+import { componentIn } from '../profiles/profiles.js';
 import { fileText, INSTALL_ADVICE, MAX_HARNESS_FILES, MAX_HARNESS_MEGABYTES, type Snapshot } from '../snapshot.js';
 import { listedFiles, rulePatterns, rulesMatching } from './listed-files.js';
 import {

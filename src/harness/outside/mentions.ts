@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { decodeText, isBinary } from '../../support/encoding.js';
-import { cliFactsOf, factOfEveryCli, isInFolders } from '../cli-facts.js';
+import { cliFactsOf, factOfEveryCli, isInFolders } from '../profiles/cli-facts.js';
 
 const LAUNCHER =
   /^(?:\w+=.*|-.*|(?:.*\/)?(?:(?:ba|z)?sh|python[\d.]*|node|bun|deno|tsx|npx|uv|run|ruby|perl|env|exec|source|\.|if|then|!))$/;

@@ -1,5 +1,5 @@
-import { cliFactsOf } from '../cli-facts.js';
 import type { Outline } from '../harness.js';
+import { cliFactsOf } from '../profiles/cli-facts.js';
 import { fileText } from '../snapshot.js';
 
 /** An agent skips a plugin that does not parse without a word, so trials would only show that it changed nothing. */

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { type FileTree, treeAt } from '../file-tree.js';
-import { type Profile, pathFromSubfolder, subfolderOf } from '../profile.js';
+import { type Profile, pathFromSubfolder, subfolderOf } from '../profiles/profiles.js';
 import { isShareable } from './places.js';
 
 /** A subfolder with one of these is another repository, another ahe project, a task or a run. Its rules are its own. */

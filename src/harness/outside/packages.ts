@@ -1,7 +1,7 @@
 // The npm packages that an agent would install for a harness as it starts.
 
 import { isRecord } from '../../support/schema.js';
-import { cliFactsOf } from '../cli-facts.js';
+import { cliFactsOf } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { isSettingsFile, settingsIfReadable } from './settings.js';
 

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { isChangelog, isReadme } from '../../support/project-files.js';
 import { valueAt } from '../../support/schema.js';
-import { cliFactsOf, factOfEveryCli, isInFolders, isInPlaces } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../harness.js';
-import { componentIn, isRegistration, type Profile } from '../profile.js';
+import { cliFactsOf, factOfEveryCli, isInFolders, isInPlaces } from '../profiles/cli-facts.js';
+import { componentIn, isRegistration, type Profile } from '../profiles/profiles.js';
 import { fileText, isHarnessPath, type Snapshot } from '../snapshot.js';
 import { withListedPlaces } from './listed-files.js';
 import { isCodeFile, isPromptFile } from './mentions.js';

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { isAtOrBelow } from '../../support/files.js';
-import { cliFactsOf, factOfEveryCli, isInFolders, pathBelow } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../harness.js';
-import { componentIn, type Profile, pathFromSubfolder, subfolderOf } from '../profile.js';
+import { cliFactsOf, factOfEveryCli, isInFolders, pathBelow } from '../profiles/cli-facts.js';
+import { componentIn, type Profile, pathFromSubfolder, subfolderOf } from '../profiles/profiles.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { listedFiles, rulePatterns, rulesMatching } from './listed-files.js';
 import { agentRulesNamedIn, helperFilesOf, isCodeFile, mentionTest, rulesImportsIn, textToSearch } from './mentions.js';

@@ -9,9 +9,9 @@ import { parseJson } from '../../support/json.js';
 import { isRecord } from '../../support/schema.js';
 import { shellWord } from '../../support/text.js';
 import { parseYaml } from '../../support/yaml.js';
-import { factOfEveryCli, isInPlaces } from '../cli-facts.js';
 import type { Component } from '../components.js';
-import type { Profile } from '../profile.js';
+import { factOfEveryCli, isInPlaces } from '../profiles/cli-facts.js';
+import type { Profile } from '../profiles/profiles.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { pathsInCommand, scriptsInCommand } from './mentions.js';
 

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { type Agent, isCli } from '../../config/agent.js';
 import { isCliName } from '../../config/agent-clis.js';
 import type { LayoutSpec } from '../harness.js';
-import { loadProfile } from '../profile.js';
+import { loadProfile } from '../profiles/profiles.js';
 import { isProjectRoot } from '../snapshot.js';
 import { isCodeFile, pathsInCommand } from './mentions.js';
 

@@ -3,11 +3,11 @@
 import path from 'node:path';
 import { isAtOrBelow } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
-import { cliFactsOf } from '../cli-facts.js';
 import { frontMatterByLine } from '../outside/fixed.js';
 import { listedFiles } from '../outside/listed-files.js';
 import { type AgentSettings, settingsIfReadable } from '../outside/settings.js';
-import type { Profile } from '../profile.js';
+import { cliFactsOf } from '../profiles/cli-facts.js';
+import type { Profile } from '../profiles/profiles.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { type Member, readMarkdown, type SettingsEntry } from './member.js';
 

@@ -1,7 +1,6 @@
 import path from 'node:path';
 import { isAtOrBelow } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
-import { cliFactsOf, factOfEveryCli, isInFolders } from '../cli-facts.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec, Outline } from '../harness.js';
 import { listedFiles, rulePatterns, rulesMatching } from '../outside/listed-files.js';
@@ -9,7 +8,8 @@ import { isCodeFile, rulesImportsIn } from '../outside/mentions.js';
 import { profileInEffect, readsImports } from '../outside/places.js';
 import { definesComponent, isAutoLoadedModule } from '../outside/roles.js';
 import { type AgentSettings, type HookOrServer, hooksAndServersIn, readableSettings } from '../outside/settings.js';
-import { componentIn, type Profile, subfolderOf } from '../profile.js';
+import { cliFactsOf, factOfEveryCli, isInFolders } from '../profiles/cli-facts.js';
+import { componentIn, type Profile, subfolderOf } from '../profiles/profiles.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { type Member, type Members, readMarkdown, withLoadedFiles } from './member.js';
 import { subAgentsOf } from './outside-agents.js';

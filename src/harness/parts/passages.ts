@@ -1,11 +1,11 @@
 // The prose of a harness that is split into rules: its rules files, its memory's index, and prompts within settings.
 
 import path from 'node:path';
-import { cliFactsOf, isInFolders } from '../cli-facts.js';
 import type { Outline } from '../harness.js';
 import { splitFrontMatter } from '../load/skill.js';
 import { agentRulesNamedIn, isInAgentFolder, rulesImportsIn } from '../outside/mentions.js';
 import { readsImports } from '../outside/places.js';
+import { cliFactsOf, isInFolders } from '../profiles/cli-facts.js';
 import { isProseFile, type ProtectedLine, protectedLines } from '../protect.js';
 import { PLACEHOLDER } from '../secrets/find.js';
 import { fileText } from '../snapshot.js';

@@ -1,8 +1,8 @@
-import { factOfEveryCli, isInPlaces } from '../cli-facts.js';
 import { componentOf } from '../components.js';
 import type { Outline } from '../harness.js';
 import { helperFilesOf } from '../outside/mentions.js';
 import { isPolicyFile } from '../outside/places.js';
+import { factOfEveryCli, isInPlaces } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { type Member, withLoadedFiles } from './member.js';
 import type { PassageRule } from './passages.js';

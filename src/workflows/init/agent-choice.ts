@@ -1,6 +1,10 @@
 import { type CliName, isCliName } from '../../config/agent-clis.js';
-import { type CliCandidate, cliCandidatesAtRoot, cliCandidatesInSubfolders } from '../../harness/cli-candidates.js';
-import { detectProfile } from '../../harness/profile.js';
+import {
+  type CliCandidate,
+  cliCandidatesAtRoot,
+  cliCandidatesInSubfolders,
+} from '../../harness/profiles/cli-candidates.js';
+import { detectProfile } from '../../harness/profiles/profiles.js';
 import { InputError } from '../../support/errors.js';
 
 const inWords = (items: string[]) => new Intl.ListFormat('en-GB').format(items);

@@ -7,11 +7,17 @@ import { type Agent, protocolOf } from '../../config/agent.js';
 import { isCliName } from '../../config/agent-clis.js';
 import type { Config } from '../../config/config.js';
 import { locateProject, MINED_TASKS } from '../../config/project.js';
-import { cliCandidatesInSubfolders } from '../../harness/cli-candidates.js';
-import { factOfEveryCli } from '../../harness/cli-facts.js';
 import { type Component, REGISTRATION_FILES, RULES_FILES } from '../../harness/components.js';
 import { registerByConvention } from '../../harness/load/load.js';
-import { componentIn, detectProfile, loadProfile, PROFILE_NAMES, type Profile } from '../../harness/profile.js';
+import { cliCandidatesInSubfolders } from '../../harness/profiles/cli-candidates.js';
+import { factOfEveryCli } from '../../harness/profiles/cli-facts.js';
+import {
+  componentIn,
+  detectProfile,
+  loadProfile,
+  PROFILE_NAMES,
+  type Profile,
+} from '../../harness/profiles/profiles.js';
 import { fileText, readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { WorkTree } from '../../harness/work-tree.js';
 import { assetPath, copyAsset, readAsset } from '../../support/assets.js';

@@ -3,7 +3,7 @@
 import { distance } from 'fastest-levenshtein';
 import { CLI_NAMES } from '../../../config/agent-clis.js';
 import { didYouMean, oneLine } from '../../../support/text.js';
-import { cliFacts } from '../../cli-facts.js';
+import { cliFacts } from '../../profiles/cli-facts.js';
 import type { HookFacts, LoadFault } from './facts.js';
 
 const LIST_OF_NAMES = /^[\w\s,|-]+$/;

@@ -2,8 +2,8 @@
 
 import { isRecord } from '../../../support/schema.js';
 import { didYouMean } from '../../../support/text.js';
-import { agentTitle, cliFactsOf } from '../../cli-facts.js';
-import type { Profile } from '../../profile.js';
+import { agentTitle, cliFactsOf } from '../../profiles/cli-facts.js';
+import type { Profile } from '../../profiles/profiles.js';
 import type { AgentSettings } from '../settings.js';
 import type { HookFacts, LoadFault, SettingKeys } from './facts.js';
 import { hookMatcherFault } from './matchers.js';

@@ -1,20 +1,20 @@
 import { existsSync } from 'node:fs';
 import { readdir, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { InputError } from '../support/errors.js';
-import { readDocument } from '../support/faults.js';
-import { ifPresent, isInside } from '../support/files.js';
-import { isRecord } from '../support/schema.js';
-import { parseYaml } from '../support/yaml.js';
-import { COMPONENTS, type Component, REGISTRATION_FILES } from './components.js';
+import { InputError } from '../../support/errors.js';
+import { readDocument } from '../../support/faults.js';
+import { ifPresent, isInside } from '../../support/files.js';
+import { isRecord } from '../../support/schema.js';
+import { parseYaml } from '../../support/yaml.js';
+import { COMPONENTS, type Component, REGISTRATION_FILES } from '../components.js';
 import {
   besideOrAtRoot,
   codeFileCandidates,
   filesInCommands,
   parseBinding,
   subAgentConfigCandidates,
-} from './load/references.js';
-import { componentIn, type Profile } from './profile.js';
+} from '../load/references.js';
+import { componentIn, type Profile } from './profiles.js';
 
 /** The keys of a registration, and of the entries in its lists, that name a file, folder or module. */
 const REFERENCES: [section: string, keys: string[], Component][] = [

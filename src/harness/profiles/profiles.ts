@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
-import { CLI_NAMES, isCliName } from '../config/agent-clis.js';
-import { InputError } from '../support/errors.js';
-import { readDocument } from '../support/faults.js';
-import { displayPath, foldersAbove, isAtOrBelow } from '../support/files.js';
-import { asWritten, Schema } from '../support/schema.js';
-import { didYouMean } from '../support/text.js';
-import { parseYaml } from '../support/yaml.js';
+import { CLI_NAMES, isCliName } from '../../config/agent-clis.js';
+import { InputError } from '../../support/errors.js';
+import { readDocument } from '../../support/faults.js';
+import { displayPath, foldersAbove, isAtOrBelow } from '../../support/files.js';
+import { asWritten, Schema } from '../../support/schema.js';
+import { didYouMean } from '../../support/text.js';
+import { parseYaml } from '../../support/yaml.js';
+import { COMPONENTS, type Component, REGISTRATION_FILES } from '../components.js';
 import { builtInProfile, cliFacts, cliFactsOf } from './cli-facts.js';
-import { COMPONENTS, type Component, REGISTRATION_FILES } from './components.js';
 
 export const PROFILE_NAMES = ['generic', 'hermes', 'openclaw', ...CLI_NAMES, 'nexau'] as const;
 

@@ -1,8 +1,18 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import type { Agent } from '../config/agent.js';
-import { CLI_NAMES, type CliName, isCliName } from '../config/agent-clis.js';
-import { InputError } from '../support/errors.js';
+import type { Agent } from '../../config/agent.js';
+import { CLI_NAMES, type CliName, isCliName } from '../../config/agent-clis.js';
+import { InputError } from '../../support/errors.js';
+import { COMPONENTS } from '../components.js';
+import { type FileTree, treeOnDisk } from '../file-tree.js';
+import type { LayoutSpec } from '../harness.js';
+import { collectFilesToInspect } from '../outside/gather.js';
+import { pluginFoldersAmong } from '../outside/loading/plugin-folders.js';
+import { isOfProject, withNestedPlaces } from '../outside/nested.js';
+import { profileInEffect } from '../outside/places.js';
+import { externalRolesOf } from '../outside/roles.js';
+import { readableSettings } from '../outside/settings.js';
+import { layoutSpecFor } from '../outside/spec.js';
 import {
   type CliCandidate,
   cliCandidatesAtRoot,
@@ -10,17 +20,7 @@ import {
   cliCandidatesWith,
 } from './cli-candidates.js';
 import { cliFacts, cliFactsOf } from './cli-facts.js';
-import { COMPONENTS } from './components.js';
-import { type FileTree, treeOnDisk } from './file-tree.js';
-import type { LayoutSpec } from './harness.js';
-import { collectFilesToInspect } from './outside/gather.js';
-import { pluginFoldersAmong } from './outside/loading/plugin-folders.js';
-import { isOfProject, withNestedPlaces } from './outside/nested.js';
-import { profileInEffect } from './outside/places.js';
-import { externalRolesOf } from './outside/roles.js';
-import { readableSettings } from './outside/settings.js';
-import { layoutSpecFor } from './outside/spec.js';
-import { componentIn, detectProfile, isRegistration, loadProfile, type Profile } from './profile.js';
+import { componentIn, detectProfile, isRegistration, loadProfile, type Profile } from './profiles.js';
 
 interface WorkspaceConfig {
   workspace: string;

@@ -3,13 +3,13 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { CLI_NAMES, type CliName } from '../config/agent-clis.js';
-import { ifPresent, isAtOrBelow } from '../support/files.js';
+import { CLI_NAMES, type CliName } from '../../config/agent-clis.js';
+import { ifPresent, isAtOrBelow } from '../../support/files.js';
+import { treeOnDisk } from '../file-tree.js';
+import { nestedPlaces } from '../outside/nested.js';
+import { namedRulesOf, profilePaths } from '../outside/places.js';
 import { cliFacts, cliFactsOf, factOfEveryCli, isInPlaces } from './cli-facts.js';
-import { treeOnDisk } from './file-tree.js';
-import { nestedPlaces } from './outside/nested.js';
-import { namedRulesOf, profilePaths } from './outside/places.js';
-import { loadProfile } from './profile.js';
+import { loadProfile } from './profiles.js';
 
 /** Conventions that several CLIs follow. */
 const SHARED_MARKERS = ['AGENTS.md', '.agents'];
