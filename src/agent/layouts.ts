@@ -1,5 +1,6 @@
 import type { Agent } from '../config/agent.js';
 import { componentOf, REGISTRATION_FILES } from '../harness/components.js';
+import { readSnapshotAt } from '../harness/git/snapshot-at.js';
 import type { Layout, LayoutSpec, Outline } from '../harness/harness.js';
 import type { Binding } from '../harness/load/bindings.js';
 import { readHarness } from '../harness/load/load.js';
@@ -7,7 +8,7 @@ import { rolesOf } from '../harness/load/roles.js';
 import { STOCK_PREFIX, stockFiles } from '../harness/load/stock.js';
 import { externalLayout } from '../harness/outside/layout.js';
 import { layoutSpecFor } from '../harness/outside/spec.js';
-import { withoutSecrets } from '../harness/secrets/placeholders.js';
+import { withoutSecrets } from '../harness/secrets/secrets.js';
 import {
   harnessId,
   isComponentPlace,
@@ -16,7 +17,6 @@ import {
   type Snapshot,
   withEdits,
 } from '../harness/snapshot.js';
-import { readSnapshotAt } from '../harness/snapshot-at.js';
 import { requireText } from '../harness/text-files.js';
 import { transplant } from '../harness/transplant.js';
 import { readAsset, renderPrompt } from '../support/assets.js';

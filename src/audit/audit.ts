@@ -1,4 +1,4 @@
-import { GitFailure } from '../harness/git.js';
+import { GitFailure } from '../harness/git/git.js';
 import { findUnrecordedEdits } from './checks/coverage.js';
 import { sortFindings, warning } from './finding.js';
 import { type AuditOptions, type AuditReport, inspectWorkspace } from './inspect.js';

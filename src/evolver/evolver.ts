@@ -3,7 +3,7 @@ import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
 import type { Outline } from '../harness/harness.js';
 import type { Change } from '../harness/manifest.js';
 import { masksOf } from '../harness/secrets/masks.js';
-import { hideSecrets } from '../harness/secrets/placeholders.js';
+import { hideSecrets } from '../harness/secrets/secrets.js';
 import { fileText } from '../harness/snapshot.js';
 import { maskModel } from '../model/masked.js';
 import { renderPrompt } from '../support/assets.js';

@@ -1,5 +1,5 @@
 import { PLACEHOLDER } from '../harness/secrets/find.js';
-import { hideSecrets } from '../harness/secrets/placeholders.js';
+import { hideSecrets } from '../harness/secrets/secrets.js';
 import { type HarnessSecret, scrub } from '../support/secrets.js';
 
 export interface KnownSecrets {

@@ -1,6 +1,6 @@
 import { Refusal } from '../agent/tools.js';
 import { IgnoredText, SURE_QUOTE } from '../harness/secrets/ignored-text.js';
-import { placeholderSitesIn, unmatchedSites } from '../harness/secrets/placeholders.js';
+import { placeholderSitesIn, unmatchedSites } from '../harness/secrets/secrets.js';
 import { changedFiles, fileText, type Snapshot } from '../harness/snapshot.js';
 
 /** A secret that a change drops may have no other copy, and one that it moves would go to someone else. */

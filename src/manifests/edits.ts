@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Component } from '../harness/components.js';
+import type { WorkTree } from '../harness/git/work-tree.js';
 import type { Change } from '../harness/manifest.js';
 import { filesOfChange, type ManifestFile } from '../harness/manifest-file.js';
 import { withPlacesSince } from '../harness/outside/nested.js';
@@ -8,7 +9,6 @@ import { componentIn, isRegistration, type Profile } from '../harness/profiles/p
 import { diffWithoutSecrets } from '../harness/secrets/patches.js';
 import { isHarnessPath, sameContent } from '../harness/snapshot.js';
 import { COMPONENT_GROUPS } from '../harness/transplant.js';
-import type { WorkTree } from '../harness/work-tree.js';
 import { decodeText } from '../support/encoding.js';
 import { isAtOrBelow } from '../support/files.js';
 import { type FileVersions, parsedPatch, withCheckoutLineEnds } from './revert-target.js';

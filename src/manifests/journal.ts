@@ -3,11 +3,11 @@ import { chmod, chown, mkdir, open, readFile, realpath, rename, rm, rmdir, stat 
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import { isFolder } from '../config/file.js';
-import { Committer } from '../harness/committer.js';
-import { gitIn } from '../harness/git.js';
+import { Committer } from '../harness/git/committer.js';
+import { gitIn } from '../harness/git/git.js';
+import { WorkTree } from '../harness/git/work-tree.js';
 import { mergeSnapshots } from '../harness/merge/merge.js';
 import { applySnapshot, changedFiles, type Snapshot, sameContent } from '../harness/snapshot.js';
-import { WorkTree } from '../harness/work-tree.js';
 import { hasCode, InputError } from '../support/errors.js';
 import {
   displayPath,

@@ -1,11 +1,11 @@
 import path from 'node:path';
 import { parsePatch, reversePatch, type StructuredPatch } from 'diff';
 import { commitAddingManifest } from '../harness/folding/history.js';
-import { gitIn } from '../harness/git.js';
+import { gitIn } from '../harness/git/git.js';
+import type { FileChange, WorkTree } from '../harness/git/work-tree.js';
 import type { Change } from '../harness/manifest.js';
 import { filesOfChange } from '../harness/manifest-file.js';
 import { isHarnessPath } from '../harness/snapshot.js';
-import type { FileChange, WorkTree } from '../harness/work-tree.js';
 import { withLineEndsOf } from '../support/edited-text.js';
 import { isText } from '../support/encoding.js';
 import { isAtOrBelow, isInside } from '../support/files.js';

@@ -4,6 +4,7 @@ import { chooseLayout } from '../agent/layouts.js';
 import type { Agent } from '../config/agent.js';
 import { manifestTextsAt } from '../harness/folding/history.js';
 import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../harness/folding/record.js';
+import { WorkTree } from '../harness/git/work-tree.js';
 import { type Change, concludeManifest, type Manifest } from '../harness/manifest.js';
 import {
   awaitsRevert,
@@ -15,7 +16,6 @@ import {
   storagePathOf,
 } from '../harness/manifest-file.js';
 import { changedFiles } from '../harness/snapshot.js';
-import { WorkTree } from '../harness/work-tree.js';
 import { InputError } from '../support/errors.js';
 import type { Verdict } from '../support/events.js';
 import { displayPath } from '../support/files.js';

@@ -2,7 +2,7 @@
 
 import type { Config } from '../config/config.js';
 import { isMaskable, masksOf } from '../harness/secrets/masks.js';
-import { hideSecrets, isSameSite, placeholderSitesIn, restoreSecrets } from '../harness/secrets/placeholders.js';
+import { hideSecrets, isSameSite, placeholderSitesIn, restoreSecrets } from '../harness/secrets/secrets.js';
 import { refuseModelKeys, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';

@@ -3,7 +3,7 @@ import { mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { evenShareOf } from '../evaluation/results.js';
 import { type TrialResult, TrialStore } from '../evaluation/store.js';
-import { RunRepository } from '../harness/repository.js';
+import { RunRepository } from '../harness/git/run-repository.js';
 import { HarnessStore } from '../harness/store.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, readStored, sha256, toJson, writeAtomically } from '../support/files.js';

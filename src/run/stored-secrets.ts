@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Config } from '../config/config.js';
-import { restoreSecrets, withoutSecrets } from '../harness/secrets/placeholders.js';
+import { restoreSecrets, withoutSecrets } from '../harness/secrets/secrets.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import { listRuns, type Run } from './run.js';

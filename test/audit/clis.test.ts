@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { audit } from '../../src/audit/audit.js';
 import { validate } from '../../src/audit/validate.js';
 import { renderAudit } from '../../src/cli/render/audit.js';
-import { gitIn } from '../../src/harness/git.js';
+import { gitIn } from '../../src/harness/git/git.js';
 import { draftManifest } from '../../src/manifests/draft.js';
 import { folderWith } from '../sandbox/fixtures.js';
 

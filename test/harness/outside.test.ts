@@ -6,7 +6,7 @@ import { describe, expect, test } from 'vitest';
 import { chooseLayout, loads } from '../../src/agent/layouts.js';
 import { listManifests } from '../../src/harness/manifest-file.js';
 import { mergeSnapshots } from '../../src/harness/merge/merge.js';
-import { buildSubset } from '../../src/harness/subset.js';
+import { buildSubset } from '../../src/harness/merge/subset.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { edited, hook, hooks, SKILL, snapshotOf, textsOf } from './fixtures.js';
 

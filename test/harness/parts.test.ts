@@ -6,7 +6,7 @@ import { layoutOf, ownLayout } from '../../src/agent/layouts.js';
 import { hasFired, triggersOfParts } from '../../src/evaluation/firing/firing.js';
 import { splitHarness } from '../../src/harness/parts/split.js';
 import { loadProfile } from '../../src/harness/profiles/profiles.js';
-import { withoutSecrets } from '../../src/harness/secrets/placeholders.js';
+import { withoutSecrets } from '../../src/harness/secrets/secrets.js';
 import { edited, type Files, hook, hooks, SEED, snapshotOf, textsOf } from './fixtures.js';
 
 const claude = layoutOf({ profile: await loadProfile('claude-code') });

@@ -3,7 +3,7 @@
 import type { OpenTrace } from '../../evaluation/trace-reader.js';
 import type { Outline } from '../../harness/harness.js';
 import { isPromptFile } from '../../harness/outside/mentions.js';
-import { withoutSecrets } from '../../harness/secrets/placeholders.js';
+import { withoutSecrets } from '../../harness/secrets/secrets.js';
 import { fileText } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
 import { formatLink } from '../../trace/link.js';

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { manifestTextsAt, onlyFolds } from '../../harness/folding/history.js';
+import { WorkTree } from '../../harness/git/work-tree.js';
 import { MODEL_KEY } from '../../harness/load/load.js';
 import { filesOfChange, type ManifestReading } from '../../harness/manifest-file.js';
 import { withPlacesSince } from '../../harness/outside/nested.js';
@@ -7,7 +8,6 @@ import { settingsIfReadable } from '../../harness/outside/settings.js';
 import { componentIn, isRegistration } from '../../harness/profiles/profiles.js';
 import { combineProfiles } from '../../harness/profiles/workspace-profile.js';
 import { isHarnessPath } from '../../harness/snapshot.js';
-import { WorkTree } from '../../harness/work-tree.js';
 import { decodeText, isAtOrBelow } from '../../support/files.js';
 import { error, type Finding, lineAt } from '../finding.js';
 import type { HarnessScan, HarnessScans } from '../survey.js';

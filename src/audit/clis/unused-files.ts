@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { gitIn, SilentGitFailure } from '../../harness/git.js';
+import { gitIn, SilentGitFailure } from '../../harness/git/git.js';
 import { isCodeFile, mentionTest } from '../../harness/outside/mentions.js';
 import { agentTitle, cliFactsOf, isInFolders, pathBelow } from '../../harness/profiles/cli-facts.js';
 import { InputError } from '../../support/errors.js';

@@ -3,7 +3,7 @@ import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models.js';
 import type { Task } from '../../dataset/task.js';
 import { describeRelease } from '../../external/kit.js';
-import { gitVersion } from '../../harness/git.js';
+import { gitVersion } from '../../harness/git/git.js';
 import { connectModel } from '../../model/connect.js';
 import { ModelError, type ModelSettings } from '../../model/model.js';
 import { ping } from '../../model/ping.js';

@@ -2,6 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import type { Layout, LayoutSpec, Outline } from '../../harness/harness.js';
+import type { ChangeSeries } from '../../harness/merge/subset.js';
 import { isCodeFile } from '../../harness/outside/mentions.js';
 import { blocksActions } from '../../harness/parts/guards.js';
 import type { Member, Members } from '../../harness/parts/member.js';
@@ -9,7 +10,6 @@ import { membersOf } from '../../harness/parts/members.js';
 import type { HarnessPart } from '../../harness/parts/part.js';
 import { cliFactsOf, type TraceFacts } from '../../harness/profiles/cli-facts.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../../harness/snapshot.js';
-import type { ChangeSeries } from '../../harness/subset.js';
 import { inputFaultOf } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { Evidence, type Sign } from './evidence.js';

@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import type { Split } from '../../dataset/split.js';
 import type { Task } from '../../dataset/task.js';
-import { type Git, GitFailure, gitIn } from '../../harness/git.js';
+import { type Git, GitFailure, gitIn } from '../../harness/git/git.js';
 import { displayPath, foldersAbove } from '../../support/files.js';
 
 export interface Revision {

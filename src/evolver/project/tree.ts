@@ -1,4 +1,4 @@
-import { gitIn, readBlobs } from '../../harness/git.js';
+import { gitIn, readBlobs } from '../../harness/git/git.js';
 import { isUtf16 } from '../../support/encoding.js';
 import { decodeText } from '../../support/files.js';
 import type { Revision } from './revision.js';

@@ -3,9 +3,9 @@
 import path from 'node:path';
 import { decodeText } from '../../support/encoding.js';
 import { treeAt } from '../file-tree.js';
-import { gitIn } from '../git.js';
+import { gitIn } from '../git/git.js';
+import type { WorkTree } from '../git/work-tree.js';
 import type { ManifestReading } from '../manifest-file.js';
-import type { WorkTree } from '../work-tree.js';
 import { isPlainManifest, readManifestFolder } from './folder.js';
 import { isRecordName, parseRecords, RECORDS_GLOB, recordLineMarker } from './record.js';
 

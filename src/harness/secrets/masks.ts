@@ -1,5 +1,5 @@
 import type { HarnessSecret } from '../../support/secrets.js';
-import { isDistinctive } from './placeholders.js';
+import { isDistinctive } from './secrets.js';
 
 const SHORTEST_MASKED_LINE = 16;
 

@@ -10,7 +10,7 @@ import {
   restoreSecrets,
   unmatchedSites,
   withoutSecrets,
-} from './placeholders.js';
+} from './secrets.js';
 
 /** For files as the user saved them. Those that differ only in a secret's value are left out. */
 export function diffWithoutSecrets(before: Snapshot, after: Snapshot): string {

@@ -1,7 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { Delivery } from '../../harness/delivery.js';
-import { filesOfWork, type VerifiedWork } from '../../harness/delivery-plan.js';
+import { Delivery } from '../../harness/delivery/delivery.js';
+import { resolveLinksInPlan, resolveLinksInSecrets } from '../../harness/delivery/links.js';
+import { filesOfWork, type VerifiedWork } from '../../harness/delivery/plan.js';
+import { planAroundSecrets } from '../../harness/delivery/secrets.js';
 import { unifiedDiff } from '../../harness/diff.js';
 import { treeOnDisk } from '../../harness/file-tree.js';
 import { foldedOnDisk, foldedTexts } from '../../harness/folding/record.js';
@@ -14,9 +16,7 @@ import {
   manifestPath,
   withoutRunCommits,
 } from '../../harness/manifest.js';
-import { resolveLinksInPlan, resolveLinksInSecrets } from '../../harness/real-paths.js';
-import { planAroundSecrets } from '../../harness/secrets/delivery.js';
-import { hideSecrets } from '../../harness/secrets/placeholders.js';
+import { hideSecrets } from '../../harness/secrets/secrets.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { withCountsInReason } from '../../manifests/reason.js';
 import { layoutOfRun } from '../../run/inputs.js';

@@ -7,9 +7,9 @@ import { type EvolveAgentRequest, runEvolveAgent } from '../../evolver/evolver.j
 import { LeakCheck } from '../../evolver/leaks.js';
 import { fixLinesIn } from '../../evolver/project/held-out.js';
 import { SearchMemory } from '../../evolver/search-memory.js';
+import type { RunRepository } from '../../harness/git/run-repository.js';
 import { type Change, commitMessage } from '../../harness/manifest.js';
-import type { RunRepository } from '../../harness/repository.js';
-import { withoutSecrets } from '../../harness/secrets/placeholders.js';
+import { withoutSecrets } from '../../harness/secrets/secrets.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { layoutOfRun } from '../../run/inputs.js';
 import { changesOf, roundName } from '../../run/state.js';

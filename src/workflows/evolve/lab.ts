@@ -2,7 +2,7 @@ import { loads } from '../../agent/layouts.js';
 import { rewardOf } from '../../evaluation/results.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import type { Layout } from '../../harness/harness.js';
-import { buildSubset, type ChangeSeries } from '../../harness/subset.js';
+import { buildSubset, type ChangeSeries } from '../../harness/merge/subset.js';
 import { BudgetSpent } from '../../support/errors.js';
 import { count } from '../../support/text.js';
 import { totalTokens } from '../../support/usage.js';

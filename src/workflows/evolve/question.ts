@@ -1,7 +1,7 @@
 // What a policy is told of a round. It all comes from the run's record, so that verdicts can be worked out again.
 
 import { predictionOf } from '../../evaluation/judged-change.js';
-import type { ChangeSeries } from '../../harness/subset.js';
+import type { ChangeSeries } from '../../harness/merge/subset.js';
 import type { Budget } from '../../run/budget.js';
 import { layoutOfRun } from '../../run/inputs.js';
 import type { Run } from '../../run/run.js';

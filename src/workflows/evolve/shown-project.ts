@@ -6,7 +6,7 @@ import type { Split } from '../../dataset/split.js';
 import { ProjectFolder } from '../../evolver/project/project.js';
 import { chooseRevision, type Revision } from '../../evolver/project/revision.js';
 import type { ReadOnlyFolder } from '../../evolver/run-view.js';
-import { GitFailure, gitIn } from '../../harness/git.js';
+import { GitFailure, gitIn } from '../../harness/git/git.js';
 import { layoutOfRun } from '../../run/inputs.js';
 import type { OpenRun } from '../../run/with-run.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../support/files.js';

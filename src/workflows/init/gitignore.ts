@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { GitFailure, gitIn } from '../../harness/git.js';
+import { GitFailure, gitIn } from '../../harness/git/git.js';
 import { ifPresent, writeAtomically } from '../../support/files.js';
 
 const ENV_RULE = /^\/?(\*\*\/)?\*?\.env\*?\r?$/m;

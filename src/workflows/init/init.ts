@@ -8,6 +8,7 @@ import { isCliName } from '../../config/agent-clis.js';
 import type { Config } from '../../config/config.js';
 import { locateProject, MINED_TASKS } from '../../config/project.js';
 import { type Component, REGISTRATION_FILES, RULES_FILES } from '../../harness/components.js';
+import { WorkTree } from '../../harness/git/work-tree.js';
 import { registerByConvention } from '../../harness/load/load.js';
 import { cliCandidatesInSubfolders } from '../../harness/profiles/cli-candidates.js';
 import { factOfEveryCli } from '../../harness/profiles/cli-facts.js';
@@ -19,7 +20,6 @@ import {
   type Profile,
 } from '../../harness/profiles/profiles.js';
 import { fileText, readSnapshot, type Snapshot } from '../../harness/snapshot.js';
-import { WorkTree } from '../../harness/work-tree.js';
 import { assetPath, copyAsset, readAsset } from '../../support/assets.js';
 import { isGitSource } from '../../support/dataset-source.js';
 import { encodeEdited } from '../../support/edited-text.js';

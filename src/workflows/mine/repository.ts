@@ -1,4 +1,4 @@
-import { type Git, GitFailure, gitIn, readBlobs } from '../../harness/git.js';
+import { type Git, GitFailure, gitIn, readBlobs } from '../../harness/git/git.js';
 import { InputError } from '../../support/errors.js';
 import { count } from '../../support/text.js';
 import type { Tree } from './tree.js';

@@ -1,15 +1,15 @@
 // Chooses the commit that a run's branch starts from, and fits the kept changes to it. Nothing is written.
 
 import { loads } from '../../../agent/layouts.js';
-import { type DeliveryPlan, filesOfWork, type VerifiedWork } from '../../../harness/delivery-plan.js';
+import { resolveLinksInPlan, resolveLinksInSecrets } from '../../../harness/delivery/links.js';
+import { type DeliveryPlan, filesOfWork, type VerifiedWork } from '../../../harness/delivery/plan.js';
+import { planAroundSecrets } from '../../../harness/delivery/secrets.js';
 import { resolveInTree, treeAt } from '../../../harness/file-tree.js';
 import { ManifestFolder } from '../../../harness/folding/folder.js';
 import { foldedTexts } from '../../../harness/folding/record.js';
-import type { Branches } from '../../../harness/git-branch.js';
+import type { Branches } from '../../../harness/git/branches.js';
 import { type Manifest, manifestPath } from '../../../harness/manifest.js';
-import { resolveLinksInPlan, resolveLinksInSecrets } from '../../../harness/real-paths.js';
-import { planAroundSecrets } from '../../../harness/secrets/delivery.js';
-import { hideSecrets, placeholderSitesIn, unmatchedSites } from '../../../harness/secrets/placeholders.js';
+import { hideSecrets, placeholderSitesIn, unmatchedSites } from '../../../harness/secrets/secrets.js';
 import { changedFiles, filesWithChangedText, type Snapshot, withEdits } from '../../../harness/snapshot.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import type { Run } from '../../../run/run.js';

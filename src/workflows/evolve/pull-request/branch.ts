@@ -3,10 +3,10 @@
 import { unifiedDiff } from '../../../harness/diff.js';
 import { treeAt } from '../../../harness/file-tree.js';
 import { foldedOnBranch } from '../../../harness/folding/policy.js';
-import { GitFailure } from '../../../harness/git.js';
-import { Branches, type FileEdits } from '../../../harness/git-branch.js';
+import { Branches, type FileEdits } from '../../../harness/git/branches.js';
+import { GitFailure } from '../../../harness/git/git.js';
 import { manifestFiles, withCommits } from '../../../harness/manifest.js';
-import { restoreSecrets, withoutSecrets } from '../../../harness/secrets/placeholders.js';
+import { restoreSecrets, withoutSecrets } from '../../../harness/secrets/secrets.js';
 import { changedFiles, filesWithChangedText, type Snapshot } from '../../../harness/snapshot.js';
 import { lockRun } from '../../../run/lock.js';
 import type { Run } from '../../../run/run.js';

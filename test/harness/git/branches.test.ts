@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { Branches } from '../../src/harness/git-branch.js';
+import { Branches } from '../../../src/harness/git/branches.js';
 
 async function repository(files: Record<string, string>, prepare = (_dir: string) => {}) {
   const dir = mkdtempSync(path.join(tmpdir(), 'ahe-branches-'));

@@ -1,9 +1,9 @@
 // Makes commits and a branch out of git's objects alone, so that HEAD, the index and the work tree play no part.
 
-import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
-import { oneLine } from '../support/text.js';
-import { needsExecuteBit } from './delivery-plan.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath } from '../../support/files.js';
+import { oneLine } from '../../support/text.js';
+import { needsExecuteBit } from '../delivery/plan.js';
 import { type Git, GitFailure, gitIn, identityIfMissing, readBlob } from './git.js';
 import { WorkTree } from './work-tree.js';
 

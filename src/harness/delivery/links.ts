@@ -1,14 +1,14 @@
 // A snapshot names each file as the agent reads it, perhaps through a link. Git and manifests name it where it lies.
 
 import path from 'node:path';
-import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
-import type { HarnessSecret } from '../support/secrets.js';
-import type { DeliveryPlan } from './delivery-plan.js';
-import { type FileTree, resolveInTree } from './file-tree.js';
-import type { Manifest } from './manifest.js';
-import { isShareable } from './outside/places.js';
-import { changedFiles, type Snapshot } from './snapshot.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath } from '../../support/files.js';
+import type { HarnessSecret } from '../../support/secrets.js';
+import { type FileTree, resolveInTree } from '../file-tree.js';
+import type { Manifest } from '../manifest.js';
+import { isShareable } from '../outside/places.js';
+import { changedFiles, type Snapshot } from '../snapshot.js';
+import type { DeliveryPlan } from './plan.js';
 
 /** The plan and the manifests, in terms of the files that the links in `tree` lead to. */
 export async function resolveLinksInPlan(tree: FileTree, plan: DeliveryPlan, manifests: readonly Manifest[]) {

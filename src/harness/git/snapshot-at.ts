@@ -1,5 +1,4 @@
-import { InputError } from '../support/errors.js';
-import { gitIn, readBlob } from './git.js';
+import { InputError } from '../../support/errors.js';
 import {
   INSTALL_ADVICE,
   isComponentPlace,
@@ -8,7 +7,8 @@ import {
   MAX_HARNESS_FILES,
   MAX_HARNESS_MEGABYTES,
   type Snapshot,
-} from './snapshot.js';
+} from '../snapshot.js';
+import { gitIn, readBlob } from './git.js';
 
 const LINK_MODE = '120000';
 

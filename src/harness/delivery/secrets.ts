@@ -1,9 +1,9 @@
 // Fits a run's changes to the user's files as they are now, secrets and all.
 
 import type { HarnessSecret } from '../../support/secrets.js';
-import { type DeliveryPlan, planDelivery, type VerifiedWork } from '../delivery-plan.js';
+import { hideSecrets, isSameSite, placeholderSitesIn, restoreSecrets, unmatchedSites } from '../secrets/secrets.js';
 import { changedFiles, type Snapshot, withEdits } from '../snapshot.js';
-import { hideSecrets, isSameSite, placeholderSitesIn, restoreSecrets, unmatchedSites } from './placeholders.js';
+import { type DeliveryPlan, planDelivery, type VerifiedWork } from './plan.js';
 
 const isAmong = (secrets: readonly HarnessSecret[]) => (secret: HarnessSecret) =>
   secrets.some((other) => isSameSite(secret, other) && secret.written === other.written);

@@ -1,10 +1,10 @@
 import { appendFile, mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { ifPresent, writeAtomically, writeJson } from '../support/files.js';
+import { ifPresent, writeAtomically, writeJson } from '../../support/files.js';
+import type { Manifest } from '../manifest.js';
+import { applySnapshot, readSnapshot, type Snapshot } from '../snapshot.js';
 import { AHE_IDENTITY, type Git, gitIn } from './git.js';
-import { removeLocks, waitForOrphanedGit, withProcessMarker } from './git-recovery.js';
-import type { Manifest } from './manifest.js';
-import { applySnapshot, readSnapshot, type Snapshot } from './snapshot.js';
+import { removeLocks, waitForOrphanedGit, withProcessMarker } from './recovery.js';
 
 /** Nothing goes on in the background, and a commit is on the disk before `run.json` names it. */
 const SETTINGS = '[gc]\n\tauto = 0\n[maintenance]\n\tauto = false\n[core]\n\tfsync = all\n';

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath } from '../../support/files.js';
 import { type Git, GitFailure, gitIn, readBlob, SilentGitFailure } from './git.js';
 
 export interface FileChange {

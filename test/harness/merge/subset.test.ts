@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { loadHarness } from '../../src/agent/code-agent.js';
-import { mergeSnapshots } from '../../src/harness/merge/merge.js';
-import { fileText, harnessId, type Snapshot } from '../../src/harness/snapshot.js';
-import { buildSubset } from '../../src/harness/subset.js';
-import { edited, type Files, SEED, snapshotOf } from './fixtures.js';
+import { loadHarness } from '../../../src/agent/code-agent.js';
+import { mergeSnapshots } from '../../../src/harness/merge/merge.js';
+import { buildSubset } from '../../../src/harness/merge/subset.js';
+import { fileText, harnessId, type Snapshot } from '../../../src/harness/snapshot.js';
+import { edited, type Files, SEED, snapshotOf } from '../fixtures.js';
 
 const RUNS = { seed: 1, numRuns: 200 };
 const always = async () => true;

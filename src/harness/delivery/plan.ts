@@ -1,5 +1,5 @@
-import { mergeSnapshots } from './merge/merge.js';
-import { changedFiles, type Snapshot, sameContent } from './snapshot.js';
+import { mergeSnapshots } from '../merge/merge.js';
+import { changedFiles, type Snapshot, sameContent } from '../snapshot.js';
 
 /** Verified work on its way to a user's workspace. */
 export interface VerifiedWork {

@@ -5,8 +5,8 @@ import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { InfrastructureError } from '../support/errors.js';
-import { displayPath, ifPresent, sha256, walk } from '../support/files.js';
+import { InfrastructureError } from '../../support/errors.js';
+import { displayPath, ifPresent, sha256, walk } from '../../support/files.js';
 import { GIT_SILENCE_LIMIT_MS, type Git, MARK_SETTING } from './git.js';
 
 const POLL_MS = 100;

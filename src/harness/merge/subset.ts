@@ -1,5 +1,5 @@
-import { mergeSnapshots } from './merge/merge.js';
-import { changedFiles, type Snapshot } from './snapshot.js';
+import { changedFiles, type Snapshot } from '../snapshot.js';
+import { mergeSnapshots } from './merge.js';
 
 /** Changes in the order they were made, each with the workspace just after it. */
 export interface ChangeSeries {
