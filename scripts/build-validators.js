@@ -7,7 +7,7 @@ import { configFormat } from '../dist/config/file.js';
 import { taskTomlFormat } from '../dist/dataset/task-toml.js';
 import { trialResultSchema } from '../dist/evaluation/store.js';
 import { registrationFormat, toolDescriptionFormat } from '../dist/harness/load/registration.js';
-import { manifestFormat } from '../dist/harness/manifest.js';
+import { manifestFormat } from '../dist/harness/manifest/manifest.js';
 import { profileSchema } from '../dist/harness/profiles/profiles.js';
 import { runFormat } from '../dist/run/state.js';
 import { META_SCHEMA } from '../dist/support/schema.js';

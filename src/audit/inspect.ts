@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { locateProject, type ProjectQuery } from '../config/project.js';
 import { treeOnDisk } from '../harness/file-tree.js';
-import { type ManifestReading, readManifests } from '../harness/manifest-file.js';
+import { type ManifestReading, readManifests } from '../harness/manifest/read.js';
 import { agentTitle } from '../harness/profiles/cli-facts.js';
 import { cliMarkerIn } from '../harness/profiles/profiles.js';
 import { profilesOfWorkspace } from '../harness/profiles/workspace-profile.js';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { isFolder } from '../config/file.js';
 import { locateProject } from '../config/project.js';
-import { readManifestsAt } from '../harness/manifest-file.js';
+import { readManifestsAt } from '../harness/manifest/read.js';
 import { InputError } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
 import { checkManifest, placeInRecord } from './checks/manifests.js';

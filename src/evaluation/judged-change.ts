@@ -1,4 +1,4 @@
-import type { Change } from '../harness/manifest.js';
+import type { Change } from '../harness/manifest/manifest.js';
 import type { Judgement, Prediction } from '../verdict/policy.js';
 
 export function predictionOf({ change_id, predicted_impact, goal }: Change): Prediction {

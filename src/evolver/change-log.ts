@@ -4,7 +4,7 @@ import type { TrialResult } from '../evaluation/store.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
 import { unifiedDiff } from '../harness/diff.js';
 import type { CheckoutShare, Layout, Outline } from '../harness/harness.js';
-import { type Change, changeId } from '../harness/manifest.js';
+import { type Change, changeId } from '../harness/manifest/manifest.js';
 import { restoreSecrets } from '../harness/secrets/secrets.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';

@@ -1,7 +1,7 @@
 import { type AssistantSetting, runAssistant } from '../agent/assistant.js';
 import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
 import type { Outline } from '../harness/harness.js';
-import type { Change } from '../harness/manifest.js';
+import type { Change } from '../harness/manifest/manifest.js';
 import { masksOf } from '../harness/secrets/masks.js';
 import { hideSecrets } from '../harness/secrets/secrets.js';
 import { fileText } from '../harness/snapshot.js';

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../agent/tools.js';
 import { COMPONENTS, type Component } from '../harness/components.js';
 import type { CheckoutShare, Outline } from '../harness/harness.js';
-import type { Change } from '../harness/manifest.js';
+import type { Change } from '../harness/manifest/manifest.js';
 import { isInAgentFolder } from '../harness/outside/mentions.js';
 import { changedFiles } from '../harness/snapshot.js';
 import { listSome } from '../support/text.js';

@@ -1,7 +1,7 @@
 import { parsePatch } from 'diff';
 import { Refusal } from '../agent/tools.js';
 import { type Component, REGISTRATION_FILES } from '../harness/components.js';
-import type { Change } from '../harness/manifest.js';
+import type { Change } from '../harness/manifest/manifest.js';
 import { listSome } from '../support/text.js';
 
 const FAILED_ROUNDS = 2;

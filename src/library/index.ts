@@ -12,7 +12,7 @@ export {
 export { type ValidateOptions, type ValidationReport, validate } from '../audit/validate.js';
 export type { ConfigFile } from '../config/schema.js';
 export type { Component } from '../harness/components.js';
-export type { Change, Manifest } from '../harness/manifest.js';
+export type { Change, Manifest } from '../harness/manifest/manifest.js';
 export type { Claims, DraftOptions, DraftReport } from '../manifests/draft.js';
 export type { VerifyOptions, VerifyReport } from '../manifests/verify.js';
 export { BudgetSpent, InfrastructureError, InputError } from '../support/errors.js';

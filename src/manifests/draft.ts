@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Agent } from '../config/agent.js';
-import { manifestTextsAt } from '../harness/folding/history.js';
-import { foldedOnDisk, requireUndamagedRecords } from '../harness/folding/record.js';
 import { WorkTree } from '../harness/git/work-tree.js';
-import { type Change, changeId, type Manifest, manifestPath, newManifest } from '../harness/manifest.js';
-import { EVIDENCE_FIELDS, readManifests, storagePathOf } from '../harness/manifest-file.js';
+import { manifestTextsAt } from '../harness/manifest/folding/history.js';
+import { foldedOnDisk, requireUndamagedRecords } from '../harness/manifest/folding/record.js';
+import { type Change, changeId, type Manifest, manifestPath, newManifest } from '../harness/manifest/manifest.js';
+import { EVIDENCE_FIELDS, readManifests, storagePathOf } from '../harness/manifest/read.js';
 import { widenProfile } from '../harness/profiles/widen-profile.js';
 import { combineProfiles, profilesOfWorkspace } from '../harness/profiles/workspace-profile.js';
 import { InputError } from '../support/errors.js';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Component } from '../harness/components.js';
 import type { WorkTree } from '../harness/git/work-tree.js';
-import type { Change } from '../harness/manifest.js';
-import { filesOfChange, type ManifestFile } from '../harness/manifest-file.js';
+import type { Change } from '../harness/manifest/manifest.js';
+import { filesOfChange, type ManifestFile } from '../harness/manifest/read.js';
 import { withPlacesSince } from '../harness/outside/nested.js';
 import { componentOfKey, settingsIfReadable } from '../harness/outside/settings.js';
 import { componentIn, isRegistration, type Profile } from '../harness/profiles/profiles.js';

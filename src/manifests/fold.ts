@@ -2,11 +2,11 @@
 
 import path from 'node:path';
 import { treeOnDisk } from '../harness/file-tree.js';
-import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder } from '../harness/folding/folder.js';
-import { foldDue, foldInWorkTree, unlessGitFails } from '../harness/folding/policy.js';
-import { foldedByPath, isRecordName, MAIN_RECORD } from '../harness/folding/record.js';
 import { ignoredByGit, WorkTree } from '../harness/git/work-tree.js';
-import type { ManifestFile } from '../harness/manifest-file.js';
+import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder } from '../harness/manifest/folding/folder.js';
+import { foldDue, foldInWorkTree, unlessGitFails } from '../harness/manifest/folding/folding.js';
+import { foldedByPath, isRecordName, MAIN_RECORD } from '../harness/manifest/folding/record.js';
+import type { ManifestFile } from '../harness/manifest/read.js';
 import { requireFolder, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, isAtOrBelow } from '../support/files.js';

@@ -1,6 +1,6 @@
 // How sure a verdict is, for JSON and in words. The report's pages use this too, so it loads nothing of Node's.
 
-import type { Change } from '../harness/manifest.js';
+import type { Change } from '../harness/manifest/manifest.js';
 import { count } from '../support/text.js';
 import { describeChance, describeInterval } from '../verdict/intervals.js';
 

@@ -1,5 +1,5 @@
 import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
-import type { Change } from '../harness/manifest.js';
+import type { Change } from '../harness/manifest/manifest.js';
 import { InputError } from '../support/errors.js';
 import { count, didYouMean, listSome } from '../support/text.js';
 import type { Prediction } from '../verdict/policy.js';

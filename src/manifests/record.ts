@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
-import type { Manifest } from '../harness/manifest.js';
-import type { ManifestFile } from '../harness/manifest-file.js';
+import type { Manifest } from '../harness/manifest/manifest.js';
+import type { ManifestFile } from '../harness/manifest/read.js';
 import { encodeEdited } from '../support/edited-text.js';
 import { editJson } from '../support/json-edit.js';
 import { isRecord } from '../support/schema.js';

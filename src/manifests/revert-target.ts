@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { parsePatch, reversePatch, type StructuredPatch } from 'diff';
-import { commitAddingManifest } from '../harness/folding/history.js';
 import { gitIn } from '../harness/git/git.js';
 import type { FileChange, WorkTree } from '../harness/git/work-tree.js';
-import type { Change } from '../harness/manifest.js';
-import { filesOfChange } from '../harness/manifest-file.js';
+import { commitAddingManifest } from '../harness/manifest/folding/history.js';
+import type { Change } from '../harness/manifest/manifest.js';
+import { filesOfChange } from '../harness/manifest/read.js';
 import { isHarnessPath } from '../harness/snapshot.js';
 import { withLineEndsOf } from '../support/edited-text.js';
 import { isText } from '../support/encoding.js';

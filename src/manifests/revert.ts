@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { ignoredByGit, type WorkTree } from '../harness/git/work-tree.js';
 import type { Layout } from '../harness/harness.js';
-import { awaitsRevert } from '../harness/manifest-file.js';
+import { awaitsRevert } from '../harness/manifest/read.js';
 import { mergeSnapshots } from '../harness/merge/merge.js';
 import { diffWithoutSecrets, secretsLost } from '../harness/secrets/patches.js';
 import { type Snapshot, sameContent, withEdits } from '../harness/snapshot.js';

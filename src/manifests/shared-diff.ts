@@ -1,5 +1,5 @@
-import type { Change } from '../harness/manifest.js';
-import { filesOfChange } from '../harness/manifest-file.js';
+import type { Change } from '../harness/manifest/manifest.js';
+import { filesOfChange } from '../harness/manifest/read.js';
 import { decodeText } from '../support/encoding.js';
 import { isAtOrBelow } from '../support/files.js';
 import {

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { chooseLayout } from '../agent/layouts.js';
 import type { Agent } from '../config/agent.js';
-import { manifestTextsAt } from '../harness/folding/history.js';
-import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../harness/folding/record.js';
 import { WorkTree } from '../harness/git/work-tree.js';
-import { type Change, concludeManifest, type Manifest } from '../harness/manifest.js';
+import { manifestTextsAt } from '../harness/manifest/folding/history.js';
+import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../harness/manifest/folding/record.js';
+import { type Change, concludeManifest, type Manifest } from '../harness/manifest/manifest.js';
 import {
   awaitsRevert,
   isOutstanding,
@@ -14,7 +14,7 @@ import {
   readManifests,
   readManifestsAt,
   storagePathOf,
-} from '../harness/manifest-file.js';
+} from '../harness/manifest/read.js';
 import { changedFiles } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import type { Verdict } from '../support/events.js';

@@ -2,7 +2,7 @@
 
 import type { Analysis } from '../analysis/record.js';
 import type { findingCounts } from '../analysis/summary.js';
-import type { Change } from '../harness/manifest.js';
+import type { Change } from '../harness/manifest/manifest.js';
 import type { Activity, Stage } from '../run/activity.js';
 import type { Spending } from '../run/event-log.js';
 import type { EvidenceInRound } from '../run/evidence.js';

@@ -1,8 +1,8 @@
 // What the reader of a report should do now. The most pressing step comes first.
 
 import path from 'node:path';
-import { isKept } from '../harness/manifest.js';
-import { filesOfChange } from '../harness/manifest-file.js';
+import { isKept } from '../harness/manifest/manifest.js';
+import { filesOfChange } from '../harness/manifest/read.js';
 import type { Run } from '../run/run.js';
 import { changesOf, cutShortChanges, DEMO_MODEL } from '../run/state.js';
 import { displayPath } from '../support/files.js';

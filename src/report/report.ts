@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { linkTo } from '../evaluation/store.js';
 import { triesIn } from '../evaluation/tries.js';
-import { isKept } from '../harness/manifest.js';
+import { isKept } from '../harness/manifest/manifest.js';
 import { readLog } from '../run/event-log.js';
 import { evidenceByChange } from '../run/evidence.js';
 import { lockHolder } from '../run/lock.js';

@@ -1,6 +1,6 @@
 // How the evidence on a change stood after each round that weighed it.
 
-import type { Change } from '../harness/manifest.js';
+import type { Change } from '../harness/manifest/manifest.js';
 import { changesOf, type RoundEvidence, type RoundState } from './state.js';
 
 export type EvidenceInRound = RoundEvidence & { round: number };

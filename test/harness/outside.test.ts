@@ -4,7 +4,7 @@ import path from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { chooseLayout, loads } from '../../src/agent/layouts.js';
-import { listManifests } from '../../src/harness/manifest-file.js';
+import { listManifests } from '../../src/harness/manifest/read.js';
 import { mergeSnapshots } from '../../src/harness/merge/merge.js';
 import { buildSubset } from '../../src/harness/merge/subset.js';
 import { folderWith } from '../sandbox/fixtures.js';

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { manifestPath } from '../../src/harness/manifest.js';
+import { manifestPath } from '../../src/harness/manifest/manifest.js';
 import { findingOf } from '../../src/report/client/overview/finding.js';
 import { readReport } from '../../src/report/report.js';
 import { readSubject } from '../../src/run/subject.js';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
-import { manifestTextsAt, onlyFolds } from '../../harness/folding/history.js';
 import { WorkTree } from '../../harness/git/work-tree.js';
 import { MODEL_KEY } from '../../harness/load/load.js';
-import { filesOfChange, type ManifestReading } from '../../harness/manifest-file.js';
+import { manifestTextsAt, onlyFolds } from '../../harness/manifest/folding/history.js';
+import { filesOfChange, type ManifestReading } from '../../harness/manifest/read.js';
 import { withPlacesSince } from '../../harness/outside/nested.js';
 import { settingsIfReadable } from '../../harness/outside/settings.js';
 import { componentIn, isRegistration } from '../../harness/profiles/profiles.js';

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
-import { awaitsRevert, type ManifestFile, type ManifestReading } from '../../harness/manifest-file.js';
+import { awaitsRevert, type ManifestFile, type ManifestReading } from '../../harness/manifest/read.js';
 import { readTextIfPresent } from '../../support/files.js';
 import { linesInJson } from '../../support/json.js';
 import { findLinks, type TraceLink } from '../../trace/link.js';

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { recordsOnDisk } from '../../harness/folding/record.js';
-import { listManifests } from '../../harness/manifest-file.js';
+import { recordsOnDisk } from '../../harness/manifest/folding/record.js';
+import { listManifests } from '../../harness/manifest/read.js';
 import { componentIn, isRegistration } from '../../harness/profiles/profiles.js';
 import { decodeText, readOutputIfPresent } from '../../support/files.js';
 import { ISSUED_KEYS, KEY_SHAPES } from '../../support/secrets.js';

@@ -5,7 +5,7 @@ import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
 import { type FileTree, resolveInTree } from '../file-tree.js';
-import type { Manifest } from '../manifest.js';
+import type { Manifest } from '../manifest/manifest.js';
 import { isShareable } from '../outside/places.js';
 import { changedFiles, type Snapshot } from '../snapshot.js';
 import type { DeliveryPlan } from './plan.js';

@@ -1,4 +1,4 @@
-import type { Change } from '../../harness/manifest.js';
+import type { Change } from '../../harness/manifest/manifest.js';
 import { describeChance, describeInterval, type Interval, intervalWords, isBounded } from '../../verdict/intervals.js';
 import { type Tally, trialsIn } from '../../verdict/policy.js';
 import { colourOf, IntervalChart, toneOf } from './charts.js';

@@ -1,4 +1,4 @@
-import type { Change } from '../../harness/manifest.js';
+import type { Change } from '../../harness/manifest/manifest.js';
 import { describeStanding, type VerdictLabel } from '../../manifests/grades.js';
 import { count, percent } from '../../support/text.js';
 import type { Column, Score, Status } from '../data.js';

@@ -6,8 +6,8 @@ import { filesOfWork, type VerifiedWork } from '../../harness/delivery/plan.js';
 import { planAroundSecrets } from '../../harness/delivery/secrets.js';
 import { unifiedDiff } from '../../harness/diff.js';
 import { treeOnDisk } from '../../harness/file-tree.js';
-import { foldedOnDisk, foldedTexts } from '../../harness/folding/record.js';
 import type { Layout } from '../../harness/harness.js';
+import { foldedOnDisk, foldedTexts } from '../../harness/manifest/folding/record.js';
 import {
   type Change,
   commitMessage,
@@ -15,7 +15,7 @@ import {
   manifestFiles,
   manifestPath,
   withoutRunCommits,
-} from '../../harness/manifest.js';
+} from '../../harness/manifest/manifest.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { withCountsInReason } from '../../manifests/reason.js';

@@ -3,7 +3,7 @@
 import { resolveInTree, treeOnDisk } from '../../harness/file-tree.js';
 import { GitFailure } from '../../harness/git/git.js';
 import { ignoredByGit } from '../../harness/git/work-tree.js';
-import { type Change, type Manifest, manifestPath } from '../../harness/manifest.js';
+import { type Change, type Manifest, manifestPath } from '../../harness/manifest/manifest.js';
 import { ANY_QUOTE, IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
 import { masksOf } from '../../harness/secrets/masks.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';

@@ -8,7 +8,7 @@ import { LeakCheck } from '../../evolver/leaks.js';
 import { fixLinesIn } from '../../evolver/project/held-out.js';
 import { SearchMemory } from '../../evolver/search-memory.js';
 import type { RunRepository } from '../../harness/git/run-repository.js';
-import { type Change, commitMessage } from '../../harness/manifest.js';
+import { type Change, commitMessage } from '../../harness/manifest/manifest.js';
 import { withoutSecrets } from '../../harness/secrets/secrets.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { layoutOfRun } from '../../run/inputs.js';

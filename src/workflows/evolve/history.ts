@@ -1,5 +1,5 @@
 import type { SearchMemory } from '../../evolver/search-memory.js';
-import type { Change } from '../../harness/manifest.js';
+import type { Change } from '../../harness/manifest/manifest.js';
 import { describeEarlier, describeFigures, describeStanding, verdictWord } from '../../manifests/grades.js';
 import { describeNamedTasks, withBoundedCosts } from '../../manifests/reason.js';
 import { changesOf, cutShortChanges, type RoundState, type RunState, roundName } from '../../run/state.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { withVerdict } from '../../evaluation/judged-change.js';
-import { concludeManifest } from '../../harness/manifest.js';
+import { concludeManifest } from '../../harness/manifest/manifest.js';
 import { describeStanding } from '../../manifests/grades.js';
 import { manifestVerdict, type VerifyReport } from '../../manifests/verify.js';
 import type { Run } from '../../run/run.js';

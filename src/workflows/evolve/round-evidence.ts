@@ -1,4 +1,4 @@
-import type { Change } from '../../harness/manifest.js';
+import type { Change } from '../../harness/manifest/manifest.js';
 import { standingOf } from '../../run/evidence.js';
 import type { RoundEvidence } from '../../run/state.js';
 import { firingOf } from '../../verdict/measured/candidates.js';

@@ -5,7 +5,7 @@ import type { Consultation } from '../../analysis/debugger/consult.js';
 import { describeLimits } from '../../evaluation/limits.js';
 import { evenShareOf, resultsOf, scoreOf } from '../../evaluation/results.js';
 import type { Outline } from '../../harness/harness.js';
-import { manifestPath, newManifest } from '../../harness/manifest.js';
+import { manifestPath, newManifest } from '../../harness/manifest/manifest.js';
 import type { Run } from '../../run/run.js';
 import { currentHarness, type RoundState, roundName } from '../../run/state.js';
 import { renderPrompt } from '../../support/assets.js';

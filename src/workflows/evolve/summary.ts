@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
 import type { BudgetLimits } from '../../config/schema.js';
-import type { Change } from '../../harness/manifest.js';
+import type { Change } from '../../harness/manifest/manifest.js';
 import { type Grades, gradesOf } from '../../manifests/grades.js';
 import { readSpending, type Spending } from '../../run/event-log.js';
 import type { Run } from '../../run/run.js';

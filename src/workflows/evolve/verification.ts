@@ -1,5 +1,11 @@
 import { withVerdict } from '../../evaluation/judged-change.js';
-import { type Change, commitMessage, concludeManifest, isKept, revertMessage } from '../../harness/manifest.js';
+import {
+  type Change,
+  commitMessage,
+  concludeManifest,
+  isKept,
+  revertMessage,
+} from '../../harness/manifest/manifest.js';
 import type { VerdictLabel } from '../../manifests/grades.js';
 import { reasonOf, withCountsInReason } from '../../manifests/reason.js';
 import { evidenceWith } from '../../run/evidence.js';

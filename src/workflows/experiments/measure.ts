@@ -5,7 +5,7 @@ import type { Task } from '../../dataset/task.js';
 import { predictionOf, withVerdict } from '../../evaluation/judged-change.js';
 import { WorkTree } from '../../harness/git/work-tree.js';
 import type { Layout } from '../../harness/harness.js';
-import type { Change } from '../../harness/manifest.js';
+import type { Change } from '../../harness/manifest/manifest.js';
 import type { ChangeSeries } from '../../harness/merge/subset.js';
 import { changedFiles, type Snapshot } from '../../harness/snapshot.js';
 import { editsOfReverts, planReverts } from '../../manifests/revert.js';

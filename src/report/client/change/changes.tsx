@@ -1,4 +1,4 @@
-import type { Change } from '../../../harness/manifest.js';
+import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeNamedTasks, withBoundedCosts } from '../../../manifests/reason.js';
 import { describeInterval } from '../../../verdict/intervals.js';
 import type { Round } from '../../data.js';

@@ -1,4 +1,4 @@
-import type { Change } from '../../../harness/manifest.js';
+import type { Change } from '../../../harness/manifest/manifest.js';
 import { earlierReasonOf } from '../../../manifests/reason.js';
 import type { EvidenceInRound } from '../../../run/evidence.js';
 import { describeChance, reachOf } from '../../../verdict/intervals.js';

@@ -1,4 +1,4 @@
-import type { Change } from '../../../harness/manifest.js';
+import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeFired } from '../../../manifests/grades.js';
 import type { EvidenceInRound } from '../../../run/evidence.js';
 import { sum } from '../../../verdict/intervals.js';

@@ -1,4 +1,4 @@
-import type { Change } from '../../../harness/manifest.js';
+import type { Change } from '../../../harness/manifest/manifest.js';
 import { findingOn, judgedTasksOf } from '../../../manifests/reason.js';
 import { type TaskFinding, taskOutcomeOf } from '../../../verdict/task-counts.js';
 import { describeTally } from '../effects.js';

@@ -1,7 +1,7 @@
 // Every change of a run, a row each. The rows share one scale, and so make a plot.
 
 import type { ComponentChildren } from 'preact';
-import type { Change } from '../../../harness/manifest.js';
+import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeChance, type Interval, intervalWords, withinScoreRange } from '../../../verdict/intervals.js';
 import { sumTallies, type Tally, trialsIn } from '../../../verdict/policy.js';
 import type { Round } from '../../data.js';

@@ -1,6 +1,6 @@
 // What a caller's policy returns goes into manifests and run.json, so nothing is taken on trust.
 
-import { isKept, manifestSchema } from '../../../harness/manifest.js';
+import { isKept, manifestSchema } from '../../../harness/manifest/manifest.js';
 import { InputError, messageOf } from '../../../support/errors.js';
 import type { Outcome, Verdict } from '../../../support/events.js';
 import { isRecord, Schema } from '../../../support/schema.js';

@@ -5,10 +5,10 @@ import { resolveLinksInPlan, resolveLinksInSecrets } from '../../../harness/deli
 import { type DeliveryPlan, filesOfWork, type VerifiedWork } from '../../../harness/delivery/plan.js';
 import { planAroundSecrets } from '../../../harness/delivery/secrets.js';
 import { resolveInTree, treeAt } from '../../../harness/file-tree.js';
-import { ManifestFolder } from '../../../harness/folding/folder.js';
-import { foldedTexts } from '../../../harness/folding/record.js';
 import type { Branches } from '../../../harness/git/branches.js';
-import { type Manifest, manifestPath } from '../../../harness/manifest.js';
+import { ManifestFolder } from '../../../harness/manifest/folding/folder.js';
+import { foldedTexts } from '../../../harness/manifest/folding/record.js';
+import { type Manifest, manifestPath } from '../../../harness/manifest/manifest.js';
 import { hideSecrets, placeholderSitesIn, unmatchedSites } from '../../../harness/secrets/secrets.js';
 import { changedFiles, filesWithChangedText, type Snapshot, withEdits } from '../../../harness/snapshot.js';
 import { layoutOfRun } from '../../../run/inputs.js';

@@ -2,10 +2,10 @@
 
 import { unifiedDiff } from '../../../harness/diff.js';
 import { treeAt } from '../../../harness/file-tree.js';
-import { foldedOnBranch } from '../../../harness/folding/policy.js';
 import { Branches, type FileEdits } from '../../../harness/git/branches.js';
 import { GitFailure } from '../../../harness/git/git.js';
-import { manifestFiles, withCommits } from '../../../harness/manifest.js';
+import { foldedOnBranch } from '../../../harness/manifest/folding/folding.js';
+import { manifestFiles, withCommits } from '../../../harness/manifest/manifest.js';
 import { restoreSecrets, withoutSecrets } from '../../../harness/secrets/secrets.js';
 import { changedFiles, filesWithChangedText, type Snapshot } from '../../../harness/snapshot.js';
 import { lockRun } from '../../../run/lock.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Config } from '../../../config/config.js';
-import { manifestPath } from '../../../harness/manifest.js';
+import { manifestPath } from '../../../harness/manifest/manifest.js';
 import { manifestVerdict } from '../../../manifests/verify.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import type { Run } from '../../../run/run.js';

@@ -3,7 +3,7 @@
 import { scoreOf } from '../../../evaluation/results.js';
 import type { Component } from '../../../harness/components.js';
 import { unifiedDiff } from '../../../harness/diff.js';
-import { type Change, changeId, concludeManifest, newManifest } from '../../../harness/manifest.js';
+import { type Change, changeId, concludeManifest, newManifest } from '../../../harness/manifest/manifest.js';
 import type { PartKind } from '../../../harness/parts/ids.js';
 import type { Part } from '../../../harness/parts/split.js';
 import { changedFiles, type Snapshot } from '../../../harness/snapshot.js';

@@ -1,6 +1,6 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { isRecord, Schema } from '../support/schema.js';
-import type { Component } from './components.js';
+import { isRecord, Schema } from '../../support/schema.js';
+import type { Component } from '../components.js';
 import { type Change, type Manifest, manifestSchema } from './manifest.js';
 
 const text = { type: 'string' } as const;

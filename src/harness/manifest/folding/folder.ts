@@ -1,11 +1,11 @@
 import path from 'node:path';
-import { encodeEdited } from '../../support/edited-text.js';
-import { decodeText, isText } from '../../support/encoding.js';
-import { LARGEST_DOCUMENT_MEGABYTES } from '../../support/faults.js';
-import type { FileTree } from '../file-tree.js';
+import { encodeEdited } from '../../../support/edited-text.js';
+import { decodeText, isText } from '../../../support/encoding.js';
+import { LARGEST_DOCUMENT_MEGABYTES } from '../../../support/faults.js';
+import type { FileTree } from '../../file-tree.js';
+import { changedFiles, type Snapshot } from '../../snapshot.js';
 import type { Manifest } from '../manifest.js';
-import { isManifestName, isSettled, parseManifest } from '../manifest-file.js';
-import { changedFiles, type Snapshot } from '../snapshot.js';
+import { isManifestName, isSettled, parseManifest } from '../read.js';
 import {
   type FoldedManifest,
   foldedByPath,

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { decodeFile } from '../support/encoding.js';
-import { FileFault, readDocument } from '../support/faults.js';
-import { displayPath, ifPresent } from '../support/files.js';
-import { linesInJson, parseJson } from '../support/json.js';
-import { asWritten, isRecord, type Schema } from '../support/schema.js';
+import { decodeFile } from '../../support/encoding.js';
+import { FileFault, readDocument } from '../../support/faults.js';
+import { displayPath, ifPresent } from '../../support/files.js';
+import { linesInJson, parseJson } from '../../support/json.js';
+import { asWritten, isRecord, type Schema } from '../../support/schema.js';
 import { type FoldedManifest, foldedByPath, foldedOnDisk, isRecordName } from './folding/record.js';
 import { type Change, type Manifest, manifestFormat } from './manifest.js';
-import { fromResearchDialect, isResearchDialect, researchManifestFormat } from './research-manifest.js';
+import { fromResearchDialect, isResearchDialect, researchManifestFormat } from './research-dialect.js';
 
 const PLACEHOLDER = /^\W*(TODO|TBD|FIXME)\b/;
 export const EVIDENCE_FIELDS = ['failure_evidence', 'root_cause', 'targeted_fix'] as const;

@@ -1,9 +1,9 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { CONFIDENCES, OUTCOMES, SCOPES, VERDICTS } from '../support/events.js';
-import { toJson } from '../support/files.js';
-import { Schema } from '../support/schema.js';
-import { oneLine, printable } from '../support/text.js';
-import { COMPONENTS } from './components.js';
+import { CONFIDENCES, OUTCOMES, SCOPES, VERDICTS } from '../../support/events.js';
+import { toJson } from '../../support/files.js';
+import { Schema } from '../../support/schema.js';
+import { oneLine, printable } from '../../support/text.js';
+import { COMPONENTS } from '../components.js';
 
 const text = { type: 'string' } as const;
 const number = { type: 'number' } as const;

@@ -1,11 +1,11 @@
 // What a commit had of the manifests. git alone cannot say, as it sees one that is folded as deleted.
 
 import path from 'node:path';
-import { decodeText } from '../../support/encoding.js';
-import { treeAt } from '../file-tree.js';
-import { gitIn } from '../git/git.js';
-import type { WorkTree } from '../git/work-tree.js';
-import type { ManifestReading } from '../manifest-file.js';
+import { decodeText } from '../../../support/encoding.js';
+import { treeAt } from '../../file-tree.js';
+import { gitIn } from '../../git/git.js';
+import type { WorkTree } from '../../git/work-tree.js';
+import type { ManifestReading } from '../read.js';
 import { isPlainManifest, readManifestFolder } from './folder.js';
 import { isRecordName, parseRecords, RECORDS_GLOB, recordLineMarker } from './record.js';
 

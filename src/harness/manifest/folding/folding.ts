@@ -1,12 +1,12 @@
 // When manifests are folded, and which of them stay as files.
 
 import path from 'node:path';
-import { InputError } from '../../support/errors.js';
-import { type FileTree, treeOnDisk } from '../file-tree.js';
-import type { FileEdits } from '../git/branches.js';
-import { gitIn } from '../git/git.js';
-import { ignoredByGit, WorkTree } from '../git/work-tree.js';
-import { changedFiles, type Snapshot } from '../snapshot.js';
+import { InputError } from '../../../support/errors.js';
+import { type FileTree, treeOnDisk } from '../../file-tree.js';
+import type { FileEdits } from '../../git/branches.js';
+import { gitIn } from '../../git/git.js';
+import { ignoredByGit, WorkTree } from '../../git/work-tree.js';
+import { changedFiles, type Snapshot } from '../../snapshot.js';
 import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';
 import { MAIN_RECORD } from './record.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { commitMessage } from '../../src/harness/manifest.js';
+import { commitMessage } from '../../../src/harness/manifest/manifest.js';
 
 test("a model's words in a commit message close no issue and notify nobody", () => {
   const claims = { failure_evidence: 'trace://a#step=1', root_cause: 'See @README.md', targeted_fix: 'Closes GH-2' };
