@@ -1,13 +1,13 @@
 import type { Agent } from '../config/agent.js';
 import { componentOf, REGISTRATION_FILES } from '../harness/components.js';
+import { externalLayout } from '../harness/external/external.js';
+import { layoutSpecFor } from '../harness/external/spec.js';
 import { readSnapshotAt } from '../harness/git/snapshot-at.js';
 import type { Layout, LayoutSpec, Outline } from '../harness/harness.js';
 import type { Binding } from '../harness/load/bindings.js';
 import { readHarness } from '../harness/load/load.js';
 import { rolesOf } from '../harness/load/roles.js';
 import { STOCK_PREFIX, stockFiles } from '../harness/load/stock.js';
-import { externalLayout } from '../harness/outside/layout.js';
-import { layoutSpecFor } from '../harness/outside/spec.js';
 import { withoutSecrets } from '../harness/secrets/secrets.js';
 import {
   harnessId,

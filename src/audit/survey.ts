@@ -2,8 +2,8 @@ import { lstatSync, readdirSync, readFileSync, realpathSync, statSync } from 'no
 import path from 'node:path';
 import { isCliName } from '../config/agent-clis.js';
 import type { Component } from '../harness/components.js';
-import { type Definition, definitionKindOf, readDefinition } from '../harness/outside/loading/definitions.js';
-import { isShareable, profilePaths } from '../harness/outside/places.js';
+import { type Definition, definitionKindOf, readDefinition } from '../harness/external/loading/definitions.js';
+import { isShareable, profilePaths } from '../harness/external/places.js';
 import { cliFactsOf, isInFolders } from '../harness/profiles/cli-facts.js';
 import { componentIn, type Profile } from '../harness/profiles/profiles.js';
 import { widenProfile } from '../harness/profiles/widen-profile.js';

@@ -2,9 +2,9 @@
 
 import path from 'node:path';
 import type { Component } from '../harness/components.js';
+import { fromProjectFolder, listingOf } from '../harness/external/loading/definitions.js';
+import { readFrontMatter } from '../harness/external/loading/front-matter.js';
 import { splitFrontMatter } from '../harness/load/skill.js';
-import { fromProjectFolder, listingOf } from '../harness/outside/loading/definitions.js';
-import { readFrontMatter } from '../harness/outside/loading/front-matter.js';
 import { cliFactsOf, isInFolders } from '../harness/profiles/cli-facts.js';
 import type { SettingsSource } from './clis/source.js';
 import type { SentRules } from './rules/rules.js';

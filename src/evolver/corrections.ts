@@ -2,10 +2,10 @@
 
 import { isProjectFile } from '../agent/checkout/placement.js';
 import { Refusal } from '../agent/tools.js';
+import { frontMatterByLine } from '../harness/external/fixed-settings.js';
+import { isSettingsFile, settingsIfReadable } from '../harness/external/settings.js';
 import type { Layout, Outline } from '../harness/harness.js';
 import { readHarness } from '../harness/load/load.js';
-import { frontMatterByLine } from '../harness/outside/fixed.js';
-import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';
 import { isProseFile, isProtectedFile } from '../harness/protect.js';
 import { fileText, readSnapshot, type Snapshot, sameContent } from '../harness/snapshot.js';
 import { assetPath, renderPrompt } from '../support/assets.js';

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Refusal } from '../agent/tools.js';
 import { COMPONENTS, type Component } from '../harness/components.js';
+import { isInAgentFolder } from '../harness/external/mentions.js';
 import type { CheckoutShare, Outline } from '../harness/harness.js';
 import type { Change } from '../harness/manifest/manifest.js';
-import { isInAgentFolder } from '../harness/outside/mentions.js';
 import { changedFiles } from '../harness/snapshot.js';
 import { listSome } from '../support/text.js';
 import { refuseLoosening, type SeedHarness } from './corrections.js';

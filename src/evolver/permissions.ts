@@ -2,11 +2,11 @@
 
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { frontMatterByLine } from '../harness/external/fixed-settings.js';
+import { readFrontMatter } from '../harness/external/loading/front-matter.js';
+import { isPolicyFile } from '../harness/external/places.js';
+import { isSettingsFile, settingsIfReadable } from '../harness/external/settings.js';
 import type { Outline } from '../harness/harness.js';
-import { frontMatterByLine } from '../harness/outside/fixed.js';
-import { readFrontMatter } from '../harness/outside/loading/front-matter.js';
-import { isPolicyFile } from '../harness/outside/places.js';
-import { isSettingsFile, settingsIfReadable } from '../harness/outside/settings.js';
 import { decidesPermission, isGuard } from '../harness/parts/guards.js';
 import { membersOf } from '../harness/parts/members.js';
 import { cliFactsOf } from '../harness/profiles/cli-facts.js';

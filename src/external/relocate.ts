@@ -1,4 +1,4 @@
-import { isInAgentFolder, projectRootPattern } from '../harness/outside/mentions.js';
+import { isInAgentFolder, projectRootPattern } from '../harness/external/mentions.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { decodeText, isText } from '../support/encoding.js';
 

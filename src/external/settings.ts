@@ -1,4 +1,4 @@
-import { type AgentSettings, parseSettings, writeSettings } from '../harness/outside/settings.js';
+import { type AgentSettings, parseSettings, writeSettings } from '../harness/external/settings.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { isRecord } from '../support/schema.js';
 

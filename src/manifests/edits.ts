@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Component } from '../harness/components.js';
+import { withPlacesSince } from '../harness/external/nested.js';
+import { componentOfKey, settingsIfReadable } from '../harness/external/settings.js';
 import type { WorkTree } from '../harness/git/work-tree.js';
 import type { Change } from '../harness/manifest/manifest.js';
 import { filesOfChange, type ManifestFile } from '../harness/manifest/read.js';
-import { withPlacesSince } from '../harness/outside/nested.js';
-import { componentOfKey, settingsIfReadable } from '../harness/outside/settings.js';
 import { componentIn, isRegistration, type Profile } from '../harness/profiles/profiles.js';
 import { diffWithoutSecrets } from '../harness/secrets/patches.js';
 import { isHarnessPath, sameContent } from '../harness/snapshot.js';

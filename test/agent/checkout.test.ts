@@ -4,7 +4,7 @@ import { placeInCheckout } from '../../src/agent/checkout/place.js';
 import { externalPlacement } from '../../src/agent/checkout/placement.js';
 import { loadHarness } from '../../src/agent/code-agent.js';
 import { externalContestant, harnessContestant } from '../../src/evaluation/contestants.js';
-import { layoutSpecFor } from '../../src/harness/outside/spec.js';
+import { layoutSpecFor } from '../../src/harness/external/spec.js';
 import { rewardIf, script } from '../dataset/fixtures.js';
 import { useEvaluation } from '../evaluation/fixtures.js';
 import { useExternalTrials } from '../external/fixtures.js';

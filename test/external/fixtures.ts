@@ -1,6 +1,6 @@
 import { verify } from '../../src/evaluation/verifier.js';
 import { kitFor, runExternalAgent } from '../../src/external/run.js';
-import { layoutSpecFor } from '../../src/harness/outside/spec.js';
+import { layoutSpecFor } from '../../src/harness/external/spec.js';
 import { Recorder } from '../../src/trace/recorder.js';
 import { type Files, snapshotOf } from '../harness/fixtures.js';
 import { KEY, serve } from '../model/server.js';

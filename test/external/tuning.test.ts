@@ -2,7 +2,7 @@ import { parse } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
 import { cli as claudeCode } from '../../src/external/clis/claude-code.js';
 import { cli as codex } from '../../src/external/clis/codex.js';
-import { fixedSettingsIn } from '../../src/harness/outside/fixed.js';
+import { fixedSettingsIn } from '../../src/harness/external/fixed-settings.js';
 import { snapshotOf } from '../harness/fixtures.js';
 
 const CONFIG = '.codex/config.toml';

@@ -1,8 +1,7 @@
 // Which files of a task's checkout are an agent's harness, and what takes their place.
 
 import { RULES_FILES } from '../../harness/components.js';
-import type { CheckoutShare, LayoutSpec } from '../../harness/harness.js';
-import { isCodeFile, isPromptFile, rulesImportsIn } from '../../harness/outside/mentions.js';
+import { isCodeFile, isPromptFile, rulesImportsIn } from '../../harness/external/mentions.js';
 import {
   fallbackRulesOf,
   isInProfile,
@@ -10,7 +9,8 @@ import {
   profilePaths,
   readsImports,
   withFallbackRules,
-} from '../../harness/outside/places.js';
+} from '../../harness/external/places.js';
+import type { CheckoutShare, LayoutSpec } from '../../harness/harness.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { componentIn, type Profile } from '../../harness/profiles/profiles.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { BOUNDARY_FILES } from '../../harness/outside/nested.js';
+import { BOUNDARY_FILES } from '../../harness/external/nested.js';
 import { isAtOrBelow } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';
 import { runChore } from '../chore.js';

@@ -1,8 +1,8 @@
 // The text that an agent was given to work by: from its harness, or failing that from its trace.
 
 import type { OpenTrace } from '../../evaluation/trace-reader.js';
+import { isPromptFile } from '../../harness/external/mentions.js';
 import type { Outline } from '../../harness/harness.js';
-import { isPromptFile } from '../../harness/outside/mentions.js';
 import { withoutSecrets } from '../../harness/secrets/secrets.js';
 import { fileText } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';

@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import { withPlacesSince } from '../../harness/external/nested.js';
+import { settingsIfReadable } from '../../harness/external/settings.js';
 import { WorkTree } from '../../harness/git/work-tree.js';
 import { MODEL_KEY } from '../../harness/load/load.js';
 import { manifestTextsAt, onlyFolds } from '../../harness/manifest/folding/history.js';
 import { filesOfChange, type ManifestReading } from '../../harness/manifest/read.js';
-import { withPlacesSince } from '../../harness/outside/nested.js';
-import { settingsIfReadable } from '../../harness/outside/settings.js';
 import { componentIn, isRegistration } from '../../harness/profiles/profiles.js';
 import { combineProfiles } from '../../harness/profiles/workspace-profile.js';
 import { isHarnessPath } from '../../harness/snapshot.js';

@@ -1,7 +1,7 @@
 import { oversightFaults } from '../../config/rules.js';
+import { parseSettings } from '../../harness/external/settings.js';
 import { MODEL_KEY } from '../../harness/load/load.js';
 import { registrationFormat, subAgentFormat } from '../../harness/load/registration.js';
-import { parseSettings } from '../../harness/outside/settings.js';
 import { error, type Finding, type FindingLocation, fromFault, warning } from '../finding.js';
 
 export function checkParses(rule: string, file: string, text: string): Finding[] {

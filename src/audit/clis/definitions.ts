@@ -2,8 +2,8 @@
 
 import { lstatSync } from 'node:fs';
 import path from 'node:path';
-import { type Definition, SKILL_FILE } from '../../harness/outside/loading/definitions.js';
-import { readFrontMatter } from '../../harness/outside/loading/front-matter.js';
+import { type Definition, SKILL_FILE } from '../../harness/external/loading/definitions.js';
+import { readFrontMatter } from '../../harness/external/loading/front-matter.js';
 import { agentTitle, cliFactsOf, isInFolders } from '../../harness/profiles/cli-facts.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
 import { error, type Finding, warning } from '../finding.js';

@@ -1,8 +1,8 @@
 // The files that a hook's script always loads or starts.
 
 import path from 'node:path';
-import { scriptsNeededBy } from '../../harness/outside/loading/scripts.js';
-import { isInAgentFolder } from '../../harness/outside/mentions.js';
+import { scriptsNeededBy } from '../../harness/external/loading/scripts.js';
+import { isInAgentFolder } from '../../harness/external/mentions.js';
 import { type Finding, warning } from '../finding.js';
 import type { ProjectFiles } from '../rules/project.js';
 import type { HarnessScan } from '../survey.js';

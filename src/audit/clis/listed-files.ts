@@ -1,4 +1,4 @@
-import { listedFiles, rulePatterns } from '../../harness/outside/listed-files.js';
+import { listedFiles, rulePatterns } from '../../harness/external/listed-files.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { error, type Finding, warning } from '../finding.js';
 import type { ProjectFiles } from '../rules/project.js';

@@ -2,9 +2,9 @@
 
 import { readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { type Definition, isOfKind, readDefinition, SKILL_FILE } from '../../harness/outside/loading/definitions.js';
-import type { DefinitionKind, LoadingFacts, SettingKeys } from '../../harness/outside/loading/facts.js';
-import { pluginFoldersAmong } from '../../harness/outside/loading/plugin-folders.js';
+import { type Definition, isOfKind, readDefinition, SKILL_FILE } from '../../harness/external/loading/definitions.js';
+import type { DefinitionKind, LoadingFacts, SettingKeys } from '../../harness/external/loading/loading.js';
+import { pluginFoldersAmong } from '../../harness/external/loading/plugin-folders.js';
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { isRecord } from '../../support/schema.js';
 import { error, type Finding, warning } from '../finding.js';

@@ -3,10 +3,10 @@ import { isAtOrBelow } from '../../support/files.js';
 // A repository as one agent CLI sees it. Only that CLI's needs count here, and none of ahe's own conventions.
 
 import type { Component } from '../../harness/components.js';
-import { definitionFaults } from '../../harness/outside/loading/definitions.js';
-import { settingsFaults } from '../../harness/outside/loading/settings-faults.js';
-import { isAutoLoadedModule } from '../../harness/outside/roles.js';
-import { hooksAndServersIn, isSettingsFile } from '../../harness/outside/settings.js';
+import { definitionFaults } from '../../harness/external/loading/definitions.js';
+import { settingsFaults } from '../../harness/external/loading/settings-faults.js';
+import { isAutoLoadedModule } from '../../harness/external/roles.js';
+import { hooksAndServersIn, isSettingsFile } from '../../harness/external/settings.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { parseScript } from '../checks/modules.js';
 import type { Finding } from '../finding.js';

@@ -2,10 +2,10 @@
 
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
-import type { SettingKeys } from '../../harness/outside/loading/facts.js';
-import { isInBuildFolder, type NeededScript, scriptsNeededBy } from '../../harness/outside/loading/scripts.js';
-import { isInAgentFolder } from '../../harness/outside/mentions.js';
-import { hooksAndServersIn } from '../../harness/outside/settings.js';
+import type { SettingKeys } from '../../harness/external/loading/loading.js';
+import { isInBuildFolder, type NeededScript, scriptsNeededBy } from '../../harness/external/loading/scripts.js';
+import { isInAgentFolder } from '../../harness/external/mentions.js';
+import { hooksAndServersIn } from '../../harness/external/settings.js';
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { isProjectRoot } from '../../harness/snapshot.js';
 import { isUtf16 } from '../../support/encoding.js';

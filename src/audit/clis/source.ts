@@ -1,7 +1,7 @@
-import type { Definition } from '../../harness/outside/loading/definitions.js';
-import type { LoadFault, SettingKeys } from '../../harness/outside/loading/facts.js';
-import type { PluginRoot } from '../../harness/outside/loading/scripts.js';
-import { type AgentSettings, parseSettings } from '../../harness/outside/settings.js';
+import type { Definition } from '../../harness/external/loading/definitions.js';
+import type { LoadFault, SettingKeys } from '../../harness/external/loading/loading.js';
+import type { PluginRoot } from '../../harness/external/loading/scripts.js';
+import { type AgentSettings, parseSettings } from '../../harness/external/settings.js';
 import { linesInJson } from '../../support/json.js';
 import { linesInYaml } from '../../support/yaml.js';
 import { type Finding, fromFault } from '../finding.js';

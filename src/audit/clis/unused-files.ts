@@ -1,6 +1,6 @@
 import path from 'node:path';
+import { isCodeFile, mentionTest } from '../../harness/external/mentions.js';
 import { gitIn, SilentGitFailure } from '../../harness/git/git.js';
-import { isCodeFile, mentionTest } from '../../harness/outside/mentions.js';
 import { agentTitle, cliFactsOf, isInFolders, pathBelow } from '../../harness/profiles/cli-facts.js';
 import { InputError } from '../../support/errors.js';
 import { type Finding, warning } from '../finding.js';

@@ -1,7 +1,7 @@
 // The files that rules bring in with `@path`, for an agent that reads those.
 
 import path from 'node:path';
-import { isPromptFile } from '../../harness/outside/mentions.js';
+import { isPromptFile } from '../../harness/external/mentions.js';
 import { fencedLines } from '../../harness/parts/tokens.js';
 import { cliFactsOf, factOfEveryCli, isInPlaces } from '../../harness/profiles/cli-facts.js';
 import { type Finding, warning } from '../finding.js';

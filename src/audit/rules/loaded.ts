@@ -2,9 +2,9 @@
 
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { fallbackRulesOf, profileInEffect } from '../../harness/outside/places.js';
-import { definesComponent } from '../../harness/outside/roles.js';
-import { settingsIfReadable } from '../../harness/outside/settings.js';
+import { fallbackRulesOf, profileInEffect } from '../../harness/external/places.js';
+import { definesComponent } from '../../harness/external/roles.js';
+import { settingsIfReadable } from '../../harness/external/settings.js';
 import { blocksOf } from '../../harness/parts/blocks.js';
 import { cliFactsOf, isInPlaces } from '../../harness/profiles/cli-facts.js';
 import { loadProfile, subfolderOf } from '../../harness/profiles/profiles.js';

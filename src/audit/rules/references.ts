@@ -1,7 +1,7 @@
 // The paths and commands that the rules name and that the project no longer has.
 
 import path from 'node:path';
-import { isInAgentFolder } from '../../harness/outside/mentions.js';
+import { isInAgentFolder } from '../../harness/external/mentions.js';
 import { isAtOrBelow } from '../../support/files.js';
 import { type Finding, warning } from '../finding.js';
 import { type FolderContents, wouldHold } from './contents.js';

@@ -1,6 +1,6 @@
 // The checks on the text of a harness's rules.
 
-import { isCodeFile, isPromptFile } from '../../harness/outside/mentions.js';
+import { isCodeFile, isPromptFile } from '../../harness/external/mentions.js';
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { isChangelog, isReadme } from '../../support/project-files.js';
 import { checkEncodings } from '../clis/encodings.js';

@@ -1,5 +1,5 @@
+import { isCodeFile } from '../../harness/external/mentions.js';
 import { splitFrontMatter } from '../../harness/load/skill.js';
-import { isCodeFile } from '../../harness/outside/mentions.js';
 import type { Member } from '../../harness/parts/member.js';
 import type { TraceFacts } from '../../harness/profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';

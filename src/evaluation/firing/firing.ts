@@ -1,9 +1,9 @@
 // Whether a change acted in a trial. One that never did is reverted, so every doubt gives `undefined`.
 
 import { isDeepStrictEqual } from 'node:util';
+import { isCodeFile } from '../../harness/external/mentions.js';
 import type { Layout, LayoutSpec, Outline } from '../../harness/harness.js';
 import type { ChangeSeries } from '../../harness/merge/subset.js';
-import { isCodeFile } from '../../harness/outside/mentions.js';
 import { blocksActions } from '../../harness/parts/guards.js';
 import type { Member, Members } from '../../harness/parts/member.js';
 import { membersOf } from '../../harness/parts/members.js';

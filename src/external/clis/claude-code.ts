@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
-import { EFFORT_SETTINGS, MODEL_SETTINGS } from '../../harness/outside/fixed.js';
-import { fallbackRulesOf, hasPreferredRules } from '../../harness/outside/places.js';
-import type { AgentSettings } from '../../harness/outside/settings.js';
+import { EFFORT_SETTINGS, MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
+import { fallbackRulesOf, hasPreferredRules } from '../../harness/external/places.js';
+import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';

@@ -1,7 +1,7 @@
 import { stringify as toToml } from 'smol-toml';
 import { CALL_TIMEOUT_SEC, START_TIMEOUT_SEC } from '../../agent/task-equipment.js';
-import { EFFORT_SETTINGS, isConfigFile, MODEL_SETTINGS } from '../../harness/outside/fixed.js';
-import type { AgentSettings } from '../../harness/outside/settings.js';
+import { EFFORT_SETTINGS, isConfigFile, MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
+import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';

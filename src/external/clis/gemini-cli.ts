@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
+import { isPromptFile, rulesImportsIn } from '../../harness/external/mentions.js';
+import { namedRulesOf } from '../../harness/external/places.js';
+import type { AgentSettings } from '../../harness/external/settings.js';
 import { splitFrontMatter } from '../../harness/load/skill.js';
-import { isPromptFile, rulesImportsIn } from '../../harness/outside/mentions.js';
-import { namedRulesOf } from '../../harness/outside/places.js';
-import type { AgentSettings } from '../../harness/outside/settings.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
-import { MODEL_SETTINGS } from '../../harness/outside/fixed.js';
-import { FILE_REFERENCE, pathInProject, rulesMatching } from '../../harness/outside/listed-files.js';
-import { isRulesText } from '../../harness/outside/mentions.js';
-import { dependenciesOf, packageName } from '../../harness/outside/packages.js';
-import type { AgentSettings } from '../../harness/outside/settings.js';
+import { MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
+import { FILE_REFERENCE, pathInProject, rulesMatching } from '../../harness/external/listed-files.js';
+import { isRulesText } from '../../harness/external/mentions.js';
+import { dependenciesOf, packageName } from '../../harness/external/packages.js';
+import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { isAtOrBelow, toJson } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';

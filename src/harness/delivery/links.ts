@@ -4,9 +4,9 @@ import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
+import { isShareable } from '../external/places.js';
 import { type FileTree, resolveInTree } from '../file-tree.js';
 import type { Manifest } from '../manifest/manifest.js';
-import { isShareable } from '../outside/places.js';
 import { changedFiles, type Snapshot } from '../snapshot.js';
 import type { DeliveryPlan } from './plan.js';
 

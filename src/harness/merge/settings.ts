@@ -2,7 +2,7 @@ import { isDeepStrictEqual as same } from 'node:util';
 import { editJson } from '../../support/json-edit.js';
 import { interleave } from '../../support/order.js';
 import { isRecord } from '../../support/schema.js';
-import { type AgentSettings, isJsonFile, settingsIfReadable } from '../outside/settings.js';
+import { type AgentSettings, isJsonFile, settingsIfReadable } from '../external/settings.js';
 import { editToml } from './toml-edit.js';
 
 class Conflict extends Error {}

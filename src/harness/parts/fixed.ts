@@ -1,10 +1,10 @@
 // What no trial goes without.
 
 import { isRecord } from '../../support/schema.js';
+import { isCodeFile } from '../external/mentions.js';
+import { isPolicyFile } from '../external/places.js';
+import { isSettingsFile, settingsIfReadable } from '../external/settings.js';
 import type { Outline } from '../harness.js';
-import { isCodeFile } from '../outside/mentions.js';
-import { isPolicyFile } from '../outside/places.js';
-import { isSettingsFile, settingsIfReadable } from '../outside/settings.js';
 import { fileText } from '../snapshot.js';
 import type { Member } from './member.js';
 import { type Passage, type PassageRule, TEMPLATE_VARIABLE } from './passages.js';

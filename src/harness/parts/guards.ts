@@ -1,6 +1,6 @@
 // Whether a hook or middleware can stop an action. Nothing is run, so doubt counts as yes.
 
-import { scriptsInCommand } from '../outside/mentions.js';
+import { scriptsInCommand } from '../external/mentions.js';
 import { factOfEveryCli } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import type { Member } from './member.js';

@@ -1,7 +1,7 @@
 // Which members and rules need one another. A mere mention is no need, or half of a harness would be one part.
 
 import path from 'node:path';
-import { frontMatterByLine } from '../outside/fixed.js';
+import { frontMatterByLine } from '../external/fixed-settings.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import type { Member } from './member.js';
 import type { PassageRule } from './passages.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
+import { isCodeFile } from '../external/mentions.js';
 import { filesInCommands } from '../load/references.js';
 import { splitFrontMatter } from '../load/skill.js';
-import { isCodeFile } from '../outside/mentions.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 
 /** A value in a settings file, by its keys from the top. */

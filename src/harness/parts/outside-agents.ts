@@ -3,9 +3,9 @@
 import path from 'node:path';
 import { isAtOrBelow } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
-import { frontMatterByLine } from '../outside/fixed.js';
-import { listedFiles } from '../outside/listed-files.js';
-import { type AgentSettings, settingsIfReadable } from '../outside/settings.js';
+import { frontMatterByLine } from '../external/fixed-settings.js';
+import { listedFiles } from '../external/listed-files.js';
+import { type AgentSettings, settingsIfReadable } from '../external/settings.js';
 import { cliFactsOf } from '../profiles/cli-facts.js';
 import type { Profile } from '../profiles/profiles.js';
 import { fileText, type Snapshot } from '../snapshot.js';

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { tokensIn } from '../../model/metering.js';
 import { oneLine } from '../../support/text.js';
 import { withoutLines } from '../../support/without-lines.js';
-import { scriptsInCommand } from '../outside/mentions.js';
+import { scriptsInCommand } from '../external/mentions.js';
 import { fileText } from '../snapshot.js';
 import type { GroupBlock } from './blocks.js';
 import { idMaker, type PartKind } from './ids.js';

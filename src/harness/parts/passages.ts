@@ -1,10 +1,10 @@
 // The prose of a harness that is split into rules: its rules files, its memory's index, and prompts within settings.
 
 import path from 'node:path';
+import { agentRulesNamedIn, isInAgentFolder, rulesImportsIn } from '../external/mentions.js';
+import { readsImports } from '../external/places.js';
 import type { Outline } from '../harness.js';
 import { splitFrontMatter } from '../load/skill.js';
-import { agentRulesNamedIn, isInAgentFolder, rulesImportsIn } from '../outside/mentions.js';
-import { readsImports } from '../outside/places.js';
 import { cliFactsOf, isInFolders } from '../profiles/cli-facts.js';
 import { isProseFile, type ProtectedLine, protectedLines } from '../protect.js';
 import { PLACEHOLDER } from '../secrets/find.js';

@@ -1,7 +1,7 @@
 import { componentOf } from '../components.js';
+import { helperFilesOf } from '../external/mentions.js';
+import { isPolicyFile } from '../external/places.js';
 import type { Outline } from '../harness.js';
-import { helperFilesOf } from '../outside/mentions.js';
-import { isPolicyFile } from '../outside/places.js';
 import { factOfEveryCli, isInPlaces } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { type Member, withLoadedFiles } from './member.js';

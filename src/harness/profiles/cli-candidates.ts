@@ -5,9 +5,9 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { CLI_NAMES, type CliName } from '../../config/agent-clis.js';
 import { ifPresent, isAtOrBelow } from '../../support/files.js';
+import { nestedPlaces } from '../external/nested.js';
+import { namedRulesOf, profilePaths } from '../external/places.js';
 import { treeOnDisk } from '../file-tree.js';
-import { nestedPlaces } from '../outside/nested.js';
-import { namedRulesOf, profilePaths } from '../outside/places.js';
 import { cliFacts, cliFactsOf, factOfEveryCli, isInPlaces } from './cli-facts.js';
 import { loadProfile } from './profiles.js';
 

@@ -4,7 +4,7 @@ import type { FromSchema } from 'json-schema-to-ts';
 import { AGENT_CLIS, CLI_NAMES, type CliName, isCliName } from '../../config/agent-clis.js';
 import { readAsset } from '../../support/assets.js';
 import { parseYaml } from '../../support/yaml.js';
-import { loadingSchema } from '../outside/loading/facts.js';
+import { loadingSchema } from '../external/loading/loading.js';
 
 const text = { type: 'string' } as const;
 const list = (description: string) => ({ type: 'array', items: text, description }) as const;

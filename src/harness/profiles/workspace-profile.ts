@@ -4,15 +4,15 @@ import type { Agent } from '../../config/agent.js';
 import { CLI_NAMES, type CliName, isCliName } from '../../config/agent-clis.js';
 import { InputError } from '../../support/errors.js';
 import { COMPONENTS } from '../components.js';
+import { collectFilesToInspect } from '../external/collect.js';
+import { pluginFoldersAmong } from '../external/loading/plugin-folders.js';
+import { isOfProject, withNestedPlaces } from '../external/nested.js';
+import { profileInEffect } from '../external/places.js';
+import { externalRolesOf } from '../external/roles.js';
+import { readableSettings } from '../external/settings.js';
+import { layoutSpecFor } from '../external/spec.js';
 import { type FileTree, treeOnDisk } from '../file-tree.js';
 import type { LayoutSpec } from '../harness.js';
-import { collectFilesToInspect } from '../outside/gather.js';
-import { pluginFoldersAmong } from '../outside/loading/plugin-folders.js';
-import { isOfProject, withNestedPlaces } from '../outside/nested.js';
-import { profileInEffect } from '../outside/places.js';
-import { externalRolesOf } from '../outside/roles.js';
-import { readableSettings } from '../outside/settings.js';
-import { layoutSpecFor } from '../outside/spec.js';
 import {
   type CliCandidate,
   cliCandidatesAtRoot,

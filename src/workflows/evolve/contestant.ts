@@ -1,7 +1,7 @@
 import { loadHarness } from '../../agent/code-agent.js';
 import type { Config } from '../../config/config.js';
 import { type Contestant, externalContestant, harnessContestant } from '../../evaluation/contestants.js';
-import { layoutSpecFor } from '../../harness/outside/spec.js';
+import { layoutSpecFor } from '../../harness/external/spec.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { maskModel } from '../../model/masked.js';
 import type { Model } from '../../model/model.js';

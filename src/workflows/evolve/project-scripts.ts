@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Task } from '../../dataset/task.js';
+import { isInAgentFolder } from '../../harness/external/mentions.js';
 import { resolveInTree, treeOnDisk } from '../../harness/file-tree.js';
-import { isInAgentFolder } from '../../harness/outside/mentions.js';
 import { readOutputIfPresent, walk } from '../../support/files.js';
 
 interface Places {

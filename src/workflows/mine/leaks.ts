@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { isProjectFile } from '../../agent/checkout/placement.js';
-import { rulesImportsIn } from '../../harness/outside/mentions.js';
+import { rulesImportsIn } from '../../harness/external/mentions.js';
 import { namesIn } from './code.js';
 import type { Fix } from './fix.js';
 import { isBuildOutput, isRules } from './paths.js';

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { cli } from '../../../src/external/clis/opencode.js';
 import { kitFor } from '../../../src/external/kit.js';
-import { packagesOf } from '../../../src/harness/outside/packages.js';
+import { packagesOf } from '../../../src/harness/external/packages.js';
 import { loadProfile } from '../../../src/harness/profiles/profiles.js';
 import { checkoutWith } from '../../agent/checkout-task.js';
 import { taskWith } from '../../dataset/fixtures.js';

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { externalLayout } from '../../src/harness/outside/layout.js';
-import { scriptsNeededBy } from '../../src/harness/outside/loading/scripts.js';
-import { settingsFaults } from '../../src/harness/outside/loading/settings-faults.js';
-import { loadProfile } from '../../src/harness/profiles/profiles.js';
-import { snapshotOf } from './fixtures.js';
+import { externalLayout } from '../../../src/harness/external/external.js';
+import { scriptsNeededBy } from '../../../src/harness/external/loading/scripts.js';
+import { settingsFaults } from '../../../src/harness/external/loading/settings-faults.js';
+import { loadProfile } from '../../../src/harness/profiles/profiles.js';
+import { snapshotOf } from '../fixtures.js';
 
 const claude = await loadProfile('claude-code');
 const codex = await loadProfile('codex');

@@ -7,8 +7,8 @@ import { type Profile, subfolderHolding } from '../../profiles/profiles.js';
 import { isInAgentFolder } from '../mentions.js';
 import type { AgentSettings } from '../settings.js';
 import { parseSettings } from '../settings.js';
-import type { DefinitionKind, LoadFault } from './facts.js';
 import { type FrontMatter, readFrontMatter } from './front-matter.js';
+import type { DefinitionKind, LoadFault } from './loading.js';
 
 export const SKILL_FILE = 'SKILL.md';
 /** Only a sub-agent has these. */

@@ -3,14 +3,14 @@
 import { symlinkSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, it } from 'vitest';
-import { chooseLayout } from '../../src/agent/layouts.js';
-import { hasFired, triggerOf } from '../../src/evaluation/firing/firing.js';
-import { loosenedPermissions } from '../../src/evolver/permissions.js';
-import { mergeSnapshots } from '../../src/harness/merge/merge.js';
-import { packagesOf } from '../../src/harness/outside/packages.js';
-import { splitHarness } from '../../src/harness/parts/split.js';
-import { folderWith } from '../sandbox/fixtures.js';
-import { snapshotOf } from './fixtures.js';
+import { chooseLayout } from '../../../src/agent/layouts.js';
+import { hasFired, triggerOf } from '../../../src/evaluation/firing/firing.js';
+import { loosenedPermissions } from '../../../src/evolver/permissions.js';
+import { packagesOf } from '../../../src/harness/external/packages.js';
+import { mergeSnapshots } from '../../../src/harness/merge/merge.js';
+import { splitHarness } from '../../../src/harness/parts/split.js';
+import { folderWith } from '../../sandbox/fixtures.js';
+import { snapshotOf } from '../fixtures.js';
 
 const BODY = 'Read the whole of each file before you make any change to it at all.';
 const layoutOf = (name = 'opencode') => chooseLayout({ agent: { name }, workspace: '.' });

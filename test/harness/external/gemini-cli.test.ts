@@ -1,12 +1,12 @@
 // A harness whose settings name its rules files, and hold its model and its permissions at some depth.
 
 import { expect, it } from 'vitest';
-import { externalPlacement } from '../../src/agent/checkout/placement.js';
-import { chooseLayout } from '../../src/agent/layouts.js';
-import { refuseUnsafeEdit } from '../../src/evolver/guards.js';
-import { splitHarness } from '../../src/harness/parts/split.js';
-import { folderWith } from '../sandbox/fixtures.js';
-import { snapshotOf } from './fixtures.js';
+import { externalPlacement } from '../../../src/agent/checkout/placement.js';
+import { chooseLayout } from '../../../src/agent/layouts.js';
+import { refuseUnsafeEdit } from '../../../src/evolver/guards.js';
+import { splitHarness } from '../../../src/harness/parts/split.js';
+import { folderWith } from '../../sandbox/fixtures.js';
+import { snapshotOf } from '../fixtures.js';
 
 const layout = await chooseLayout({ agent: { name: 'gemini-cli' }, workspace: '.' });
 const load = (files) => layout.load(snapshotOf(files));

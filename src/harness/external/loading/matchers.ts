@@ -4,7 +4,7 @@ import { distance } from 'fastest-levenshtein';
 import { CLI_NAMES } from '../../../config/agent-clis.js';
 import { didYouMean, oneLine } from '../../../support/text.js';
 import { cliFacts } from '../../profiles/cli-facts.js';
-import type { HookFacts, LoadFault } from './facts.js';
+import type { HookFacts, LoadFault } from './loading.js';
 
 const LIST_OF_NAMES = /^[\w\s,|-]+$/;
 const NAMES_ONLY = "A matcher sees only the tool's name. Test the arguments in the hook.";

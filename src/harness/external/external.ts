@@ -10,11 +10,11 @@ import { componentIn } from '../profiles/profiles.js';
 import { requireFolder, type Snapshot } from '../snapshot.js';
 import { requireText } from '../text-files.js';
 import { COMPONENT_GROUPS, type ComponentGroup } from '../transplant.js';
-import { collectHarnessFiles } from './gather.js';
-import { syntaxFlaws } from './modules.js';
+import { collectHarnessFiles } from './collect.js';
 import { outlineExternalHarness } from './outline.js';
 import { componentByName, isInProfile, isShareable, profilePaths } from './places.js';
 import { type AgentSettings, componentOfKey, readableSettings, writeSettings } from './settings.js';
+import { syntaxFlaws } from './syntax-check.js';
 
 /** The layout of an agent that is a program of its own. Its profile says which files are which component. */
 export function externalLayout(spec: LayoutSpec): Layout {

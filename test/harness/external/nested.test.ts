@@ -1,13 +1,13 @@
 import { execSync } from 'node:child_process';
 import { rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { chooseLayout } from '../../src/agent/layouts.js';
-import { audit } from '../../src/audit/audit.js';
-import { validate } from '../../src/audit/validate.js';
-import { draftManifest } from '../../src/manifests/draft.js';
-import { ONE_COMMIT } from '../agent/checkout-task.js';
-import { folderWith } from '../sandbox/fixtures.js';
-import { SKILL, textsOf } from './fixtures.js';
+import { chooseLayout } from '../../../src/agent/layouts.js';
+import { audit } from '../../../src/audit/audit.js';
+import { validate } from '../../../src/audit/validate.js';
+import { draftManifest } from '../../../src/manifests/draft.js';
+import { ONE_COMMIT } from '../../agent/checkout-task.js';
+import { folderWith } from '../../sandbox/fixtures.js';
+import { SKILL, textsOf } from '../fixtures.js';
 
 const claude = await chooseLayout({ agent: { name: 'claude-code' }, workspace: '.' });
 const codex = await chooseLayout({ agent: { name: 'codex' }, workspace: '.' });

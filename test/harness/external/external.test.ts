@@ -3,12 +3,12 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { chooseLayout, loads } from '../../src/agent/layouts.js';
-import { listManifests } from '../../src/harness/manifest/read.js';
-import { mergeSnapshots } from '../../src/harness/merge/merge.js';
-import { buildSubset } from '../../src/harness/merge/subset.js';
-import { folderWith } from '../sandbox/fixtures.js';
-import { edited, hook, hooks, SKILL, snapshotOf, textsOf } from './fixtures.js';
+import { chooseLayout, loads } from '../../../src/agent/layouts.js';
+import { listManifests } from '../../../src/harness/manifest/read.js';
+import { mergeSnapshots } from '../../../src/harness/merge/merge.js';
+import { buildSubset } from '../../../src/harness/merge/subset.js';
+import { folderWith } from '../../sandbox/fixtures.js';
+import { edited, hook, hooks, SKILL, snapshotOf, textsOf } from '../fixtures.js';
 
 const CLAUDE = { name: 'claude-code' };
 const CODEX = { name: 'codex' };

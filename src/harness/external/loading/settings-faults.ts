@@ -5,7 +5,7 @@ import { didYouMean } from '../../../support/text.js';
 import { agentTitle, cliFactsOf } from '../../profiles/cli-facts.js';
 import type { Profile } from '../../profiles/profiles.js';
 import type { AgentSettings } from '../settings.js';
-import type { HookFacts, LoadFault, SettingKeys } from './facts.js';
+import type { HookFacts, LoadFault, SettingKeys } from './loading.js';
 import { hookMatcherFault } from './matchers.js';
 
 const SHAPE = 'An event takes a list such as [{ "matcher": "", "hooks": [{ "type": "command", "command": "..." }] }].';

@@ -2,7 +2,7 @@ import { parseDocument } from 'yaml';
 import { isRecord } from '../../../support/schema.js';
 import { splitFrontMatter } from '../../load/skill.js';
 import type { AgentSettings } from '../settings.js';
-import type { DefinitionKind } from './facts.js';
+import type { DefinitionKind } from './loading.js';
 
 const BLOCK = /^---[ \t]*\n([\s\S]*?)---[ \t]*(?:\n|$)/;
 const ONE_LINE_VALUE = /^( *[\w-]+:)[ \t]+(\S(?:.*\S)?)[ \t]*$/gm;
