@@ -6,7 +6,7 @@ import { frontMatterByLine } from '../harness/external/fixed-settings.js';
 import { isSettingsFile, settingsIfReadable } from '../harness/external/settings.js';
 import type { Layout, Outline } from '../harness/harness.js';
 import { readHarness } from '../harness/load/load.js';
-import { isProseFile, isProtectedFile } from '../harness/protect.js';
+import { isProseFile, isProtectedFile } from '../harness/protect/protect.js';
 import { fileText, readSnapshot, type Snapshot, sameContent } from '../harness/snapshot.js';
 import { assetPath, renderPrompt } from '../support/assets.js';
 import { oneLine } from '../support/text.js';

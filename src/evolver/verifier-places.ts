@@ -2,7 +2,7 @@
 
 import { Refusal } from '../agent/tools.js';
 import { addedLines } from '../harness/diff.js';
-import { isProseFile } from '../harness/protect.js';
+import { isProseFile } from '../harness/protect/protect.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';
 
 const VERIFIER_FILES = /logs\/+verifier|AHE_LOGS|\breward\.(?:txt|json)/g;

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import { chooseLayout, ownLayout } from '../../src/agent/layouts.js';
 import { tokensAddedBy } from '../../src/evaluation/firing/added-tokens.js';
 import { hasFired, triggerOf } from '../../src/evaluation/firing/firing.js';
-import { splitHarness } from '../../src/harness/parts/split.js';
+import { splitHarness } from '../../src/harness/parts/parts.js';
 import { fileText } from '../../src/harness/snapshot.js';
 import { trajectoryFormat } from '../../src/trace/atif.js';
 import { checkoutWith } from '../agent/checkout-task.js';

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { isPromptFile } from '../../harness/external/mentions.js';
-import { fencedLines } from '../../harness/parts/tokens.js';
+import { fencedLines } from '../../harness/parts/rules/tokens.js';
 import { cliFactsOf, factOfEveryCli, isInPlaces } from '../../harness/profiles/cli-facts.js';
 import { type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../survey.js';

@@ -5,7 +5,7 @@ import picomatch from 'picomatch';
 import { fallbackRulesOf, profileInEffect } from '../../harness/external/places.js';
 import { definesComponent } from '../../harness/external/roles.js';
 import { settingsIfReadable } from '../../harness/external/settings.js';
-import { blocksOf } from '../../harness/parts/blocks.js';
+import { blocksOf } from '../../harness/parts/rules/blocks.js';
 import { cliFactsOf, isInPlaces } from '../../harness/profiles/cli-facts.js';
 import { loadProfile, subfolderOf } from '../../harness/profiles/profiles.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';

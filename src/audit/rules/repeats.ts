@@ -1,6 +1,6 @@
 // Text that an agent is sent twice in one call.
 
-import { type Block, blocksOf, isGroup } from '../../harness/parts/blocks.js';
+import { type Block, blocksOf, isGroup } from '../../harness/parts/rules/blocks.js';
 import { type Finding, warning } from '../finding.js';
 import type { RulesFile } from './loaded.js';
 import { linesWithoutComments } from './mentions.js';

@@ -1,7 +1,7 @@
 // What the messages of a middleware add to each model call. Only a trace shows that.
 
 import type { Outline } from '../../harness/harness.js';
-import { membersOf } from '../../harness/parts/members.js';
+import { membersOf } from '../../harness/parts/members/members.js';
 import type { HarnessPart } from '../../harness/parts/part.js';
 import { tokensIn } from '../../model/metering.js';
 import type { Trajectory } from '../../trace/atif.js';

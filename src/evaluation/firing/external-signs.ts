@@ -1,6 +1,6 @@
 import { isCodeFile } from '../../harness/external/mentions.js';
 import { splitFrontMatter } from '../../harness/load/skill.js';
-import type { Member } from '../../harness/parts/member.js';
+import type { Member } from '../../harness/parts/members/member.js';
 import type { TraceFacts } from '../../harness/profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import type { Evidence, Sign } from './evidence.js';

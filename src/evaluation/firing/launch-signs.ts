@@ -1,6 +1,6 @@
 // The hooks, plugins and MCP servers of an agent CLI, as the gateway's traces show them.
 
-import type { Member } from '../../harness/parts/member.js';
+import type { Member } from '../../harness/parts/members/member.js';
 import type { TraceFacts } from '../../harness/profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { type Evidence, isToolOfServer, type Sign } from './evidence.js';

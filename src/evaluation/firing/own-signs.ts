@@ -1,7 +1,7 @@
 import { topicOf } from '../../agent/memory.js';
 import type { HookEvent } from '../../agent/oversight/hook.js';
 import { hookName } from '../../agent/oversight/hooks.js';
-import type { Member } from '../../harness/parts/member.js';
+import type { Member } from '../../harness/parts/members/member.js';
 import { renderPrompt } from '../../support/assets.js';
 import { type Evidence, isToolOfServer, type Sign } from './evidence.js';
 

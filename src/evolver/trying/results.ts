@@ -4,7 +4,7 @@ import type { CommandResult } from '../../evaluation/command.js';
 import { hasFired, triggerOf } from '../../evaluation/firing/firing.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import type { Outline } from '../../harness/harness.js';
-import { membersOf } from '../../harness/parts/members.js';
+import { membersOf } from '../../harness/parts/members/members.js';
 import { changedFiles } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
 import { clip, count, fenced, listSome, oneLine, printable } from '../../support/text.js';

@@ -6,8 +6,8 @@ import { isPolicyFile } from '../external/places.js';
 import { isSettingsFile, settingsIfReadable } from '../external/settings.js';
 import type { Outline } from '../harness.js';
 import { fileText } from '../snapshot.js';
-import type { Member } from './member.js';
-import { type Passage, type PassageRule, TEMPLATE_VARIABLE } from './passages.js';
+import type { Member } from './members/member.js';
+import { type Passage, type PassageRule, TEMPLATE_VARIABLE } from './rules/rules.js';
 
 const PERMISSION_KEY = /^(permissions?|sandbox.*|approval_policy|default_permissions)$/;
 const OWN_VARIABLE = /\{\{\s*(date|working_directory)\s*\}\}/g;

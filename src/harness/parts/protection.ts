@@ -1,12 +1,12 @@
 // Why a part may not be removed by default.
 
-import { holdsSafeguard, isProseFile, isProtectedFile, matchesProtectEntry } from '../protect.js';
+import { decidesPermission, isGuard } from '../protect/guards.js';
+import { holdsSafeguard, isProseFile, isProtectedFile, matchesProtectEntry } from '../protect/protect.js';
 import { PLACEHOLDER } from '../secrets/find.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { decidesPermission, isGuard } from './guards.js';
-import type { Member } from './member.js';
+import type { Member } from './members/member.js';
 import type { Protection } from './part.js';
-import type { PassageRule } from './passages.js';
+import type { PassageRule } from './rules/rules.js';
 
 /** All that goes when a part does. */
 export interface RemovedContent {

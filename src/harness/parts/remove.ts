@@ -11,10 +11,10 @@ import { registerByConvention } from '../load/load.js';
 import { withoutTomlValue } from '../merge/toml-edit.js';
 import { cliFactsOf, factOfEveryCli, isInPlaces } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { isPointer } from './links.js';
-import type { Member, SettingsEntry } from './member.js';
-import { type Passage, type PassageRule, spansRemovedWith, splitFileLines } from './passages.js';
-import { isBlank } from './tokens.js';
+import { isPointer } from './bundles.js';
+import type { Member, SettingsEntry } from './members/member.js';
+import { type Passage, type PassageRule, spansRemovedWith, splitFileLines } from './rules/rules.js';
+import { isBlank } from './rules/tokens.js';
 import { unusedFiles } from './unused-files.js';
 
 /** A harness, as far as it can be taken apart. */

@@ -4,9 +4,9 @@ import { isPolicyFile } from '../external/places.js';
 import type { Outline } from '../harness.js';
 import { factOfEveryCli, isInPlaces } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { type Member, withLoadedFiles } from './member.js';
-import type { PassageRule } from './passages.js';
+import { type Member, withLoadedFiles } from './members/member.js';
 import type { HarnessContents } from './remove.js';
+import type { PassageRule } from './rules/rules.js';
 
 /**
  * The files that only the `rules` and `members` which go were using. `edited` is the harness without their lines.

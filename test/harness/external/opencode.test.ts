@@ -8,7 +8,7 @@ import { hasFired, triggerOf } from '../../../src/evaluation/firing/firing.js';
 import { loosenedPermissions } from '../../../src/evolver/permissions.js';
 import { packagesOf } from '../../../src/harness/external/packages.js';
 import { mergeSnapshots } from '../../../src/harness/merge/merge.js';
-import { splitHarness } from '../../../src/harness/parts/split.js';
+import { splitHarness } from '../../../src/harness/parts/parts.js';
 import { folderWith } from '../../sandbox/fixtures.js';
 import { snapshotOf } from '../fixtures.js';
 

@@ -1,6 +1,6 @@
 // Which parts are to go. Nothing is written.
 
-import type { Part } from '../../../harness/parts/split.js';
+import type { Part } from '../../../harness/parts/parts.js';
 import type { Snapshot } from '../../../harness/snapshot.js';
 import { loadWorkspace } from '../../../run/preflight.js';
 import type { RoundState } from '../../../run/state.js';

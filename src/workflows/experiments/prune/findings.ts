@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Part } from '../../../harness/parts/split.js';
+import type { Part } from '../../../harness/parts/parts.js';
 import { harnessId } from '../../../harness/snapshot.js';
 import { type Interval, sum } from '../../../verdict/intervals.js';
 import type { MeasuredPart } from '../../../verdict/parts/study.js';

@@ -3,8 +3,8 @@ import { warnThrough } from '../../../support/events.js';
 
 import { loads } from '../../../agent/layouts.js';
 import type { Layout, Outline } from '../../../harness/harness.js';
-import { type Part, type Protection, type SplitHarness, splitHarness } from '../../../harness/parts/split.js';
-import { unmatchedProtectEntries } from '../../../harness/protect.js';
+import { type Part, type Protection, type SplitHarness, splitHarness } from '../../../harness/parts/parts.js';
+import { unmatchedProtectEntries } from '../../../harness/protect/protect.js';
 import type { Session } from '../../../run/preflight.js';
 import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';

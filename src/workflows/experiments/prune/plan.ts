@@ -5,7 +5,7 @@ import type { BudgetLimits } from '../../../config/schema.js';
 import type { Split } from '../../../dataset/split.js';
 import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
 import type { Outline } from '../../../harness/harness.js';
-import type { Part } from '../../../harness/parts/split.js';
+import type { Part } from '../../../harness/parts/parts.js';
 import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../../../run/budget.js';
 import { readSpending } from '../../../run/event-log.js';
 import { layoutOfRun } from '../../../run/inputs.js';

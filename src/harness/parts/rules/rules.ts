@@ -1,16 +1,16 @@
 // The prose of a harness that is split into rules: its rules files, its memory's index, and prompts within settings.
 
 import path from 'node:path';
-import { agentRulesNamedIn, isInAgentFolder, rulesImportsIn } from '../external/mentions.js';
-import { readsImports } from '../external/places.js';
-import type { Outline } from '../harness.js';
-import { splitFrontMatter } from '../load/skill.js';
-import { cliFactsOf, isInFolders } from '../profiles/cli-facts.js';
-import { isProseFile, type ProtectedLine, protectedLines } from '../protect.js';
-import { PLACEHOLDER } from '../secrets/find.js';
-import { fileText } from '../snapshot.js';
+import { agentRulesNamedIn, isInAgentFolder, rulesImportsIn } from '../../external/mentions.js';
+import { readsImports } from '../../external/places.js';
+import type { Outline } from '../../harness.js';
+import { splitFrontMatter } from '../../load/skill.js';
+import { cliFactsOf, isInFolders } from '../../profiles/cli-facts.js';
+import { isProseFile, type ProtectedLine, protectedLines } from '../../protect/protect.js';
+import { PLACEHOLDER } from '../../secrets/find.js';
+import { fileText } from '../../snapshot.js';
+import type { Members } from '../members/member.js';
 import { type Block, blocksOf, type GroupBlock, isGroup, ruleBlocksIn } from './blocks.js';
-import type { Members } from './member.js';
 import { isBlank, type LineSpan } from './tokens.js';
 
 export interface Passage {

@@ -2,12 +2,12 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { layoutOf, ownLayout } from '../../src/agent/layouts.js';
-import { hasFired, triggersOfParts } from '../../src/evaluation/firing/firing.js';
-import { splitHarness } from '../../src/harness/parts/split.js';
-import { loadProfile } from '../../src/harness/profiles/profiles.js';
-import { withoutSecrets } from '../../src/harness/secrets/secrets.js';
-import { edited, type Files, hook, hooks, SEED, snapshotOf, textsOf } from './fixtures.js';
+import { layoutOf, ownLayout } from '../../../src/agent/layouts.js';
+import { hasFired, triggersOfParts } from '../../../src/evaluation/firing/firing.js';
+import { splitHarness } from '../../../src/harness/parts/parts.js';
+import { loadProfile } from '../../../src/harness/profiles/profiles.js';
+import { withoutSecrets } from '../../../src/harness/secrets/secrets.js';
+import { edited, type Files, hook, hooks, SEED, snapshotOf, textsOf } from '../fixtures.js';
 
 const claude = layoutOf({ profile: await loadProfile('claude-code') });
 const codex = layoutOf({ profile: await loadProfile('codex') });

@@ -1,5 +1,10 @@
 import { describe, expect, it } from 'vitest';
-import { isAboutSafety, isProtectedFile, protectedLines, unmatchedProtectEntries } from '../../src/harness/protect.js';
+import {
+  isAboutSafety,
+  isProtectedFile,
+  protectedLines,
+  unmatchedProtectEntries,
+} from '../../../src/harness/protect/protect.js';
 
 const numbers = (text: string, ...protect: string[]) =>
   protectedLines('CLAUDE.md', text, protect).map(({ number }) => number);

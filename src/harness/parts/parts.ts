@@ -1,16 +1,16 @@
 // Splits a harness into the parts that `ahe prune` measures, and builds it without any of them.
 
 import type { Outline } from '../harness.js';
-import { isProseFile } from '../protect.js';
+import { isProseFile } from '../protect/protect.js';
+import { bundlesOf } from './bundles.js';
 import { fixedRules, fixedTools, namedByProgram, permissionsOf } from './fixed.js';
-import { bundlesOf } from './links.js';
-import type { Member } from './member.js';
-import { membersOf } from './members.js';
+import type { Member } from './members/member.js';
+import { membersOf } from './members/members.js';
 import type { FixedPart, SplitHarness } from './part.js';
 import { PartMaker } from './part-maker.js';
-import { passagesOf } from './passages.js';
 import { harnessWithout } from './remove.js';
-import { groupRules } from './sections.js';
+import { passagesOf } from './rules/rules.js';
+import { groupRules } from './rules/sections.js';
 import { isStartedByAnother } from './unused-files.js';
 
 export type { FixedPart, HarnessPart as Part, PartKind, Protection, SplitHarness } from './part.js';

@@ -1,9 +1,9 @@
 // Whether a hook or middleware can stop an action. Nothing is run, so doubt counts as yes.
 
 import { scriptsInCommand } from '../external/mentions.js';
+import type { Member } from '../parts/members/member.js';
 import { factOfEveryCli } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import type { Member } from './member.js';
 
 const isBeforeAction = (event = '') =>
   ['PreToolUse', 'before_tool', ...factOfEveryCli('hooks_before_call')].includes(event);

@@ -2,12 +2,12 @@
 
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { decodeText, isText } from '../support/encoding.js';
-import { type Block, blocksOf, isGroup, ruleBlocksIn } from './parts/blocks.js';
-import { hyphenated, PART_KINDS } from './parts/ids.js';
-import { introducesProhibitions, isAboutSafety, isProhibition } from './parts/prohibitions.js';
-import { fencedLines, isBlank, type LineSpan } from './parts/tokens.js';
-import type { Snapshot } from './snapshot.js';
+import { decodeText, isText } from '../../support/encoding.js';
+import { hyphenated, PART_KINDS } from '../parts/ids.js';
+import { type Block, blocksOf, isGroup, ruleBlocksIn } from '../parts/rules/blocks.js';
+import { fencedLines, isBlank, type LineSpan } from '../parts/rules/tokens.js';
+import type { Snapshot } from '../snapshot.js';
+import { introducesProhibitions, isAboutSafety, isProhibition } from './prohibitions.js';
 
 export { isAboutSafety };
 

@@ -3,9 +3,9 @@
 import path from 'node:path';
 import { frontMatterByLine } from '../external/fixed-settings.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import type { Member } from './member.js';
-import type { PassageRule } from './passages.js';
-import { headingText } from './sections.js';
+import type { Member } from './members/member.js';
+import type { PassageRule } from './rules/rules.js';
+import { headingText } from './rules/sections.js';
 
 /** Members that are left out together, with the rules that say to use them. The first member gives its name. */
 export interface MemberBundle {

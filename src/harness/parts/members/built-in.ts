@@ -1,9 +1,9 @@
-import { type CommandHooks, hooksSchema } from '../../config/oversight.js';
-import { parseYaml } from '../../support/yaml.js';
-import { type Harness, readHarness, type SubAgentDefinition } from '../load/load.js';
-import type { Registration } from '../load/registration.js';
-import { skillFiles } from '../load/roles.js';
-import { fileText, type Snapshot } from '../snapshot.js';
+import { type CommandHooks, hooksSchema } from '../../../config/oversight.js';
+import { parseYaml } from '../../../support/yaml.js';
+import { type Harness, readHarness, type SubAgentDefinition } from '../../load/load.js';
+import type { Registration } from '../../load/registration.js';
+import { skillFiles } from '../../load/roles.js';
+import { fileText, type Snapshot } from '../../snapshot.js';
 import { filesUnderWorkspacePaths, type Member, type Members, type SettingsEntry, withLoadedFiles } from './member.js';
 
 type MemberWithoutFiles = Omit<Member, 'files'>;

@@ -1,18 +1,18 @@
 import path from 'node:path';
-import { isAtOrBelow } from '../../support/files.js';
-import { isRecord } from '../../support/schema.js';
-import type { Component } from '../components.js';
-import { listedFiles, rulePatterns, rulesMatching } from '../external/listed-files.js';
-import { isCodeFile, rulesImportsIn } from '../external/mentions.js';
-import { profileInEffect, readsImports } from '../external/places.js';
-import { definesComponent, isAutoLoadedModule } from '../external/roles.js';
-import { type AgentSettings, type HookOrServer, hooksAndServersIn, readableSettings } from '../external/settings.js';
-import type { LayoutSpec, Outline } from '../harness.js';
-import { cliFactsOf, factOfEveryCli, isInFolders } from '../profiles/cli-facts.js';
-import { componentIn, type Profile, subfolderOf } from '../profiles/profiles.js';
-import { fileText, type Snapshot } from '../snapshot.js';
+import { isAtOrBelow } from '../../../support/files.js';
+import { isRecord } from '../../../support/schema.js';
+import type { Component } from '../../components.js';
+import { listedFiles, rulePatterns, rulesMatching } from '../../external/listed-files.js';
+import { isCodeFile, rulesImportsIn } from '../../external/mentions.js';
+import { profileInEffect, readsImports } from '../../external/places.js';
+import { definesComponent, isAutoLoadedModule } from '../../external/roles.js';
+import { type AgentSettings, type HookOrServer, hooksAndServersIn, readableSettings } from '../../external/settings.js';
+import type { LayoutSpec, Outline } from '../../harness.js';
+import { cliFactsOf, factOfEveryCli, isInFolders } from '../../profiles/cli-facts.js';
+import { componentIn, type Profile, subfolderOf } from '../../profiles/profiles.js';
+import { fileText, type Snapshot } from '../../snapshot.js';
+import { subAgentsOf } from './external-sub-agents.js';
 import { type Member, type Members, readMarkdown, withLoadedFiles } from './member.js';
-import { subAgentsOf } from './outside-agents.js';
 
 const LAUNCH_KEYS = ['hooks', 'mcp', 'mcpServers', 'mcp_servers'];
 

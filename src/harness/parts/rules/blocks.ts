@@ -1,6 +1,6 @@
 // A rules file as a tree of headings and rules.
 
-import { introducesProhibitions } from './prohibitions.js';
+import { introducesProhibitions } from '../../protect/prohibitions.js';
 import {
   BOLD_LINE,
   ENDS_IN_COLON,

@@ -1,8 +1,8 @@
 import path from 'node:path';
-import { isCodeFile } from '../external/mentions.js';
-import { filesInCommands } from '../load/references.js';
-import { splitFrontMatter } from '../load/skill.js';
-import { fileText, type Snapshot } from '../snapshot.js';
+import { isCodeFile } from '../../external/mentions.js';
+import { filesInCommands } from '../../load/references.js';
+import { splitFrontMatter } from '../../load/skill.js';
+import { fileText, type Snapshot } from '../../snapshot.js';
 
 /** A value in a settings file, by its keys from the top. */
 export interface SettingsEntry {

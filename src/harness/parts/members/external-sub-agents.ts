@@ -1,14 +1,14 @@
 // The sub-agents of an outside agent's harness, which a file or an entry in its settings defines.
 
 import path from 'node:path';
-import { isAtOrBelow } from '../../support/files.js';
-import { isRecord } from '../../support/schema.js';
-import { frontMatterByLine } from '../external/fixed-settings.js';
-import { listedFiles } from '../external/listed-files.js';
-import { type AgentSettings, settingsIfReadable } from '../external/settings.js';
-import { cliFactsOf } from '../profiles/cli-facts.js';
-import type { Profile } from '../profiles/profiles.js';
-import { fileText, type Snapshot } from '../snapshot.js';
+import { isAtOrBelow } from '../../../support/files.js';
+import { isRecord } from '../../../support/schema.js';
+import { frontMatterByLine } from '../../external/fixed-settings.js';
+import { listedFiles } from '../../external/listed-files.js';
+import { type AgentSettings, settingsIfReadable } from '../../external/settings.js';
+import { cliFactsOf } from '../../profiles/cli-facts.js';
+import type { Profile } from '../../profiles/profiles.js';
+import { fileText, type Snapshot } from '../../snapshot.js';
 import { type Member, readMarkdown, type SettingsEntry } from './member.js';
 
 type SettingsByFile = ReadonlyMap<string, AgentSettings>;

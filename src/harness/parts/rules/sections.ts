@@ -1,7 +1,7 @@
 // Which rules are measured together. Trials can tell only so many parts apart, so long files go by section first.
 
 import type { GroupBlock } from './blocks.js';
-import type { Passage, PassageRule } from './passages.js';
+import type { Passage, PassageRule } from './rules.js';
 
 const MAX_PARTS = 32;
 /** However many skills and hooks there are, the rules may have this many parts. */
