@@ -11,8 +11,8 @@ import { isHarnessPath, sameContent } from '../harness/snapshot.js';
 import { COMPONENT_GROUPS } from '../harness/transplant.js';
 import { decodeText } from '../support/encoding.js';
 import { isAtOrBelow } from '../support/files.js';
-import { type FileVersions, parsedPatch, withCheckoutLineEnds } from './revert-target.js';
-import { applyPatchToFile, RevertBlocked, readCommittedFile, readWorkspaceFile } from './workspace-text.js';
+import { type FileVersions, parsedPatch, withCheckoutLineEnds } from './revert/targets.js';
+import { applyPatchToFile, RevertBlocked, readCommittedFile, readWorkspaceFile } from './revert/workspace-text.js';
 
 const NOTHING = Buffer.alloc(0);
 

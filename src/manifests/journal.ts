@@ -22,7 +22,7 @@ import {
 } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { listSome } from '../support/text.js';
-import { PATCH_FOLDER } from './revert.js';
+import { PATCH_FOLDER } from './revert/revert.js';
 
 const paths = { type: 'array', items: { type: 'string' } } as const;
 const encoded = { type: 'object', additionalProperties: { type: 'string' } } as const;

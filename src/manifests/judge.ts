@@ -4,7 +4,7 @@ import { InputError } from '../support/errors.js';
 import { count, didYouMean, listSome } from '../support/text.js';
 import type { Prediction } from '../verdict/policy.js';
 import { type Comparison, compare, judgeEvaluation } from '../verdict/spec.js';
-import type { EvaluationResults } from './outcomes.js';
+import type { EvaluationResults } from './results.js';
 
 export interface VerificationEvidence {
   results: EvaluationResults;

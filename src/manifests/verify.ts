@@ -21,14 +21,14 @@ import type { Verdict } from '../support/events.js';
 import { displayPath } from '../support/files.js';
 import { count, listSome } from '../support/text.js';
 import { CANNOT_STAND } from '../verdict/policy.js';
+import { editManifestFile } from './edit-file.js';
 import { withFolding } from './fold.js';
 import { gradesOf } from './grades.js';
 import { VerificationJournal } from './journal.js';
 import { describeEvidenceGaps, judgeChanges, type VerificationEvidence } from './judge.js';
-import { readEvaluationResults } from './outcomes.js';
-import { editManifestFile } from './record.js';
-import { markReverted, planReverts, type Reversal, refuseLostSecrets, writesOfReverts } from './revert.js';
-import type { ManifestChange } from './shared-diff.js';
+import { readEvaluationResults } from './results.js';
+import { markReverted, planReverts, type Reversal, refuseLostSecrets, writesOfReverts } from './revert/revert.js';
+import type { ManifestChange } from './revert/shared-diff.js';
 
 export interface VerifyOptions {
   workspace: string;

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { readEvaluationResults } from '../../src/manifests/outcomes.js';
+import { readEvaluationResults } from '../../src/manifests/results.js';
 import { Project } from '../cli/project.js';
 import { addRule, loopScript } from '../cli/scripts.js';
 import { change, contents, MANIFEST, manifest, results } from './fixtures.js';

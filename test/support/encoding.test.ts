@@ -5,7 +5,7 @@ import { ownLayout } from '../../src/agent/layouts.js';
 import { audit } from '../../src/audit/audit.js';
 import { locateProject } from '../../src/config/project.js';
 import { readHarness } from '../../src/harness/load/load.js';
-import { readEvaluationResults } from '../../src/manifests/outcomes.js';
+import { readEvaluationResults } from '../../src/manifests/results.js';
 import { decodeFile } from '../../src/support/encoding.js';
 import { readTask, taskFiles, taskWith } from '../dataset/fixtures.js';
 import { edited, SEED } from '../harness/fixtures.js';

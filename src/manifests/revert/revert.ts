@@ -1,14 +1,14 @@
 import path from 'node:path';
-import { ignoredByGit, type WorkTree } from '../harness/git/work-tree.js';
-import type { Layout } from '../harness/harness.js';
-import { awaitsRevert } from '../harness/manifest/read.js';
-import { mergeSnapshots } from '../harness/merge/merge.js';
-import { diffWithoutSecrets, secretsLost } from '../harness/secrets/patches.js';
-import { type Snapshot, sameContent, withEdits } from '../harness/snapshot.js';
-import { InputError, inputFaultOf } from '../support/errors.js';
-import { displayPath, sha256 } from '../support/files.js';
-import { type FileTarget, findTargets, type RevertContext } from './revert-target.js';
+import { ignoredByGit, type WorkTree } from '../../harness/git/work-tree.js';
+import type { Layout } from '../../harness/harness.js';
+import { awaitsRevert } from '../../harness/manifest/read.js';
+import { mergeSnapshots } from '../../harness/merge/merge.js';
+import { diffWithoutSecrets, secretsLost } from '../../harness/secrets/patches.js';
+import { type Snapshot, sameContent, withEdits } from '../../harness/snapshot.js';
+import { InputError, inputFaultOf } from '../../support/errors.js';
+import { displayPath, sha256 } from '../../support/files.js';
 import { type ManifestChange, refuseSharedDiff } from './shared-diff.js';
+import { type FileTarget, findTargets, type RevertContext } from './targets.js';
 import { RevertBlocked, readWorkspaceFile } from './workspace-text.js';
 
 export const PATCH_FOLDER = 'manifests/reverted/';

@@ -1,11 +1,11 @@
 import { lstat, readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { applyPatch, type StructuredPatch } from 'diff';
-import type { WorkTree } from '../harness/git/work-tree.js';
-import { patchAroundSecrets } from '../harness/secrets/patches.js';
-import { decodeVerbatim, encodeVerbatim, encodingFault, isText } from '../support/encoding.js';
-import { InputError } from '../support/errors.js';
-import { displayPath, ifPresent } from '../support/files.js';
+import type { WorkTree } from '../../harness/git/work-tree.js';
+import { patchAroundSecrets } from '../../harness/secrets/patches.js';
+import { decodeVerbatim, encodeVerbatim, encodingFault, isText } from '../../support/encoding.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, ifPresent } from '../../support/files.js';
 
 /** Says why a change cannot be reverted. */
 export class RevertBlocked extends InputError {}

@@ -1,14 +1,14 @@
 import path from 'node:path';
 import { parsePatch, reversePatch, type StructuredPatch } from 'diff';
-import { gitIn } from '../harness/git/git.js';
-import type { FileChange, WorkTree } from '../harness/git/work-tree.js';
-import { commitAddingManifest } from '../harness/manifest/folding/history.js';
-import type { Change } from '../harness/manifest/manifest.js';
-import { filesOfChange } from '../harness/manifest/read.js';
-import { isHarnessPath } from '../harness/snapshot.js';
-import { withLineEndsOf } from '../support/edited-text.js';
-import { isText } from '../support/encoding.js';
-import { isAtOrBelow, isInside } from '../support/files.js';
+import { gitIn } from '../../harness/git/git.js';
+import type { FileChange, WorkTree } from '../../harness/git/work-tree.js';
+import { commitAddingManifest } from '../../harness/manifest/folding/history.js';
+import type { Change } from '../../harness/manifest/manifest.js';
+import { filesOfChange } from '../../harness/manifest/read.js';
+import { isHarnessPath } from '../../harness/snapshot.js';
+import { withLineEndsOf } from '../../support/edited-text.js';
+import { isText } from '../../support/encoding.js';
+import { isAtOrBelow, isInside } from '../../support/files.js';
 import { applyPatchToFile, RevertBlocked, readCommittedFile, readWorkspaceFile } from './workspace-text.js';
 
 const MAX_VERSIONS = 20;

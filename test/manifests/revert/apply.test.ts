@@ -1,8 +1,8 @@
 import { chmodSync, mkdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import type { Project } from '../cli/project.js';
-import { saying } from '../cli/scripts.js';
-import { append, change, commit, contents, draft, MANIFEST, manifest, RULES, repository } from './fixtures.js';
+import type { Project } from '../../cli/project.js';
+import { saying } from '../../cli/scripts.js';
+import { append, change, commit, contents, draft, MANIFEST, manifest, RULES, repository } from '../fixtures.js';
 
 const REGISTRATION = 'workspace/code_agent.yaml';
 const refuted = (more = {}) => manifest([change('c', ['bad'], more)]);
