@@ -26,7 +26,7 @@ async function served() {
   project.write({ 'outside.txt': OUTSIDE });
   const warnings: string[] = [];
   const subject = await findSubject({ runs: project.path('runs'), secrets: [] }, 'r', () => {});
-  const { url, close } = await serveSite(openSite(subject), 0, (message) => warnings.push(message));
+  const { url, close } = await serveSite(openSite(subject), 0, ({ message }) => warnings.push(message));
   onTestFinished(close);
   return { project, url, warnings };
 }

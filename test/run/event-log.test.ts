@@ -57,7 +57,7 @@ test('a log that is cut anywhere gives its whole events, whatever the checkpoint
     expect(totals).toEqual(readLog(folderWith({ 'events.jsonl': damaged })));
 
     (await openLedger(dir)).record({ type: 'warning', message: 'Written after the cut.' });
-    expect(readLog(dir).activity.warnings.at(-1)).toBe('Written after the cut.');
+    expect(Object.values(readLog(dir).activity.warnings).at(-1)).toBe('Written after the cut.');
     expect(inputTokensIn(dir)).toBe(tokens);
   });
   await fc.assert(property, SEEDED);
