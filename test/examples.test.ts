@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { loadHarness } from '../src/agent/code-agent.js';
+import { parseTaskToml, taskTomlFormat } from '../src/dataset/task-toml.js';
 import { readSnapshot } from '../src/harness/snapshot.js';
-import { assetPath } from '../src/support/assets.js';
+import { assetPath, readAsset } from '../src/support/assets.js';
 import { call, say, useTrials } from './agent/fixtures.js';
 import { Project } from './cli/project.js';
 import { output } from './sandbox/fixtures.js';
@@ -101,4 +102,19 @@ test('outside a repository it lets the agent finish, and outlines what is not Py
   const { results, requests } = await trial(harness, outlines, { sandbox });
   expect(results).toEqual(['2: export async function pay() {}', expect.stringContaining('Cannot read gone.py')]);
   expect(requests).toHaveLength(3);
+});
+
+test('the example task.toml has only keys that ahe reads, each of the right type', () => {
+  // A task's unknown keys are ignored, so a misspelt one in the example would otherwise pass.
+  const unknownKeys = (value, schema) => {
+    if (Array.isArray(value)) return value.flatMap((item) => unknownKeys(item, schema.items));
+    if (typeof value !== 'object' || !schema.properties) return [];
+    return Object.entries(value).flatMap(([key, inner]) =>
+      key in schema.properties ? unknownKeys(inner, schema.properties[key]) : [key],
+    );
+  };
+  const toml = parseTaskToml(readAsset('examples/task.toml'), 'task.toml');
+
+  expect(unknownKeys(toml, taskTomlFormat.definition)).toEqual([]);
+  expect(unknownKeys({ steps: [{ agent: { timeout: 1 } }] }, taskTomlFormat.definition)).toEqual(['timeout']);
 });

@@ -1,0 +1,2 @@
+# Turns a Droid session into messages that `ahe analyze` reads.
+select(.type == "message") | .message + {timestamp}
