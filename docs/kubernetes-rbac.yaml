@@ -1,4 +1,4 @@
-# The least that ahe needs, in one namespace. See kubernetes.md.
+# The least that ahe needs, in one namespace. See guides/sandboxes.md.
 #   kubectl apply -n NAMESPACE -f kubernetes-rbac.yaml
 #   kubectl create rolebinding ahe -n NAMESPACE --role ahe --user YOU
 apiVersion: rbac.authorization.k8s.io/v1
