@@ -1,6 +1,6 @@
 import { type Config, loadConfig } from '../config/config.js';
 import { loadOfflineConfig } from '../config/offline.js';
-import type { Session } from '../run/preflight.js';
+import type { CommandContext } from '../run/preflight.js';
 import type { Emit } from '../support/events.js';
 import { configFromFlags, type SharedFlags } from './options.js';
 import type { ProgressOptions } from './progress.js';
@@ -64,7 +64,7 @@ export async function withProgress<T>(
 export function withSession<T>(
   config: Config,
   invocation: Invocation,
-  work: (session: Session) => Promise<T>,
+  work: (session: CommandContext) => Promise<T>,
 ): Promise<T> {
   return withProgress(invocation, (emit) => work({ config, emit, signal: invocation.signal }));
 }

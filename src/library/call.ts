@@ -7,7 +7,7 @@ import { configFormat, isFolder, withAbsolutePaths } from '../config/file.js';
 import { loadOfflineConfig } from '../config/offline.js';
 import { checkOversight } from '../config/rules.js';
 import { type ConfigFile, configSchema } from '../config/schema.js';
-import type { Session } from '../run/preflight.js';
+import type { CommandContext } from '../run/preflight.js';
 import { InputError } from '../support/errors.js';
 import type { AheEvent } from '../support/events.js';
 import { displayPath } from '../support/files.js';
@@ -75,7 +75,7 @@ interface Loading {
 /** Gives the result as `--json` prints it, and a failure as the command words it. */
 export async function inSession<T>(
   options: ProjectOptions,
-  work: (session: Session) => Promise<T>,
+  work: (session: CommandContext) => Promise<T>,
   { settings: flags = settingsOf(options), isOffline }: Loading = {},
 ): Promise<T> {
   const { dir = '.', onEvent = () => {}, signal = new AbortController().signal } = options;

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Session } from '../run/preflight.js';
+import type { CommandContext } from '../run/preflight.js';
 import { mineTasks } from '../workflows/mine/mine.js';
 import { type MiningReport, reportOfMining } from '../workflows/mine/report.js';
 import { checkOptions, flag, inSession, optionsFormat, PROJECT, type ProjectOptions, text } from './call.js';
@@ -23,7 +23,7 @@ export async function mine(options: MineOptions = {}): Promise<MiningReport> {
   checkOptions('mine', format, options);
   const { out, count, restore: restoreOnly, model = true, config } = options;
   const usesModel = model && !restoreOnly;
-  const work = async (session: Session) => {
+  const work = async (session: CommandContext) => {
     const dir = session.config.cwd;
     const request = { dir, out: out && path.resolve(dir, out), count, usesModel, restoreOnly };
     const result = await mineTasks(session, { ...request, budgetUsd: config?.budget?.usd });

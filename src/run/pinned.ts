@@ -4,7 +4,7 @@ import type { Config } from '../config/config.js';
 import { checkOut } from '../dataset/checkout.js';
 import { ISOLATED_BACKENDS } from '../sandbox/open.js';
 import { isGitSource, parseGitSource } from '../support/dataset-source.js';
-import type { Session } from './preflight.js';
+import type { CommandContext } from './preflight.js';
 import { listRuns, Run, runFolder } from './run.js';
 import type { RunState } from './state.js';
 
@@ -17,9 +17,9 @@ export interface Purpose {
  * The same session, with a folder in place of each dataset that is in git. A run that may be continued keeps the
  * commit that it began with, wherever the branch has gone since.
  */
-export async function withDatasets(session: Session, purpose?: Purpose): Promise<Session> {
-  const { emit, signal } = session;
-  const config = { ...session.config };
+export async function withDatasets(command: CommandContext, purpose?: Purpose): Promise<CommandContext> {
+  const { emit, signal } = command;
+  const config = { ...command.config };
   for (const key of ['dataset', 'holdout'] as const) {
     const given = config[key];
     if (typeof given !== 'string' || !isGitSource(given)) continue;
@@ -33,7 +33,7 @@ export async function withDatasets(session: Session, purpose?: Purpose): Promise
     config[key] = dir;
     config.commits = { ...config.commits, [source.name]: commit };
   }
-  return { ...session, config };
+  return { ...command, config };
 }
 
 /** With `auto`, an engine that is down for the moment must not move a run to another kind of sandbox. */

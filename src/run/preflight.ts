@@ -35,7 +35,7 @@ const MOST_TASKS_SHOWN = 10;
 const DEFAULT_REPEATS = 2;
 
 /** What every command that runs trials is given. */
-export interface Session {
+export interface CommandContext {
   config: Config;
   emit: Emit;
   signal: AbortSignal;
@@ -188,7 +188,7 @@ export function refuseUnusable(unusable: readonly UnusableTask[]): void {
 }
 
 export async function withBackend<T>(
-  { config, emit }: Session,
+  { config, emit }: CommandContext,
   purpose: Purpose | undefined,
   work: (backend: SandboxBackend) => Promise<T>,
 ): Promise<T> {
@@ -220,13 +220,13 @@ export function checkCacheDir(config: Config): string {
   return path.join(config.runs, '.checks');
 }
 
-export function taskChecker({ config, emit }: Session, backend: SandboxBackend, repeats = DEFAULT_REPEATS) {
+export function taskChecker({ config, emit }: CommandContext, backend: SandboxBackend, repeats = DEFAULT_REPEATS) {
   return new TaskChecker({ backend, emit, repeats, secrets: config.secrets, cacheDir: checkCacheDir(config) });
 }
 
 /** Points out, before any spend, where the agent would get other rules than those of these harnesses. */
 export async function warnOfMaskedRules(
-  { config, emit, signal }: Session,
+  { config, emit, signal }: CommandContext,
   backend: SandboxBackend,
   tasks: readonly Task[],
   harnesses: readonly Snapshot[],

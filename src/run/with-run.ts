@@ -14,13 +14,13 @@ import { Budget } from './budget.js';
 import { readLog } from './event-log.js';
 import { prepareSecrets } from './harness-secrets.js';
 import { Ledger } from './ledger.js';
-import type { Session } from './preflight.js';
+import type { CommandContext } from './preflight.js';
 import type { Run } from './run.js';
 import { limitsOfRun } from './terms.js';
 import { settingsHasher } from './trial-settings.js';
 
 /** One process's work on a run. Its events go to the run's log as well as to the session. */
-export interface OpenRun extends Session {
+export interface OpenRun extends CommandContext {
   run: Run;
   budget: Budget;
   /** One for each of the run's trial stores. */
@@ -43,14 +43,14 @@ interface Opening {
 }
 
 /** Does `work` as the only process in a run, with its spending logged and its budget enforced. */
-export function withRun<T>(session: Session, opening: Opening, work: (open: OpenRun) => Promise<T>): Promise<T> {
+export function withRun<T>(command: CommandContext, opening: Opening, work: (open: OpenRun) => Promise<T>): Promise<T> {
   return opening.run.exclusively(async () => {
-    await prepareSecrets(session, opening.run);
+    await prepareSecrets(command, opening.run);
     await opening.prepare();
-    const disk = new DiskWatch([session.config.runs, tmpdir()]);
-    const ledger = await Ledger.open(opening.run.dir, session.config, session.signal, disk);
+    const disk = new DiskWatch([command.config.runs, tmpdir()]);
+    const ledger = await Ledger.open(opening.run.dir, command.config, command.signal, disk);
     try {
-      return await work(await open(session, opening, ledger, disk));
+      return await work(await open(command, opening, ledger, disk));
     } catch (error) {
       ledger.recordStop(error);
       throw error;
@@ -58,9 +58,9 @@ export function withRun<T>(session: Session, opening: Opening, work: (open: Open
   });
 }
 
-async function open(session: Session, opening: Opening, ledger: Ledger, disk: DiskWatch): Promise<OpenRun> {
+async function open(command: CommandContext, opening: Opening, ledger: Ledger, disk: DiskWatch): Promise<OpenRun> {
   const { run, resumed, backend, checker, tasks } = opening;
-  const { config } = session;
+  const { config } = command;
   const { signal } = ledger;
   const { spending, dearestCall } = readLog(run.dir, config);
   const budget = new Budget(limitsOfRun(run.state), spending, ledger, dearestCall, run.state.cap !== undefined);
@@ -68,7 +68,7 @@ async function open(session: Session, opening: Opening, ledger: Ledger, disk: Di
     void disk.look();
     ledger.record(event);
     budget.record(event);
-    session.emit(event);
+    command.emit(event);
   };
   const spent = sumUsage(Object.values(spending.usage));
   emit({ type: 'run_opened', name: run.name, resumed, sandbox: backend.name, spent });

@@ -7,7 +7,7 @@ import { firstOf } from '../../analysis/left-out.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat, totalsOf } from '../../analysis/record.js';
 import { discover } from '../../analysis/sources/discover.js';
 import type { Config } from '../../config/config.js';
-import type { Session } from '../../run/preflight.js';
+import type { CommandContext } from '../../run/preflight.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, readStored, sha256 } from '../../support/files.js';
 import { slugOf } from '../../support/slug.js';
@@ -39,8 +39,8 @@ export interface Material extends Partial<Pick<Consultation, 'harness' | 'answer
 }
 
 /** `ahe analyze`. The code for runs and for models is loaded only when needed, as it would double a first pass's time. */
-export async function study(session: Session, request: StudyRequest): Promise<Study> {
-  const { config, signal } = session;
+export async function study(command: CommandContext, request: StudyRequest): Promise<Study> {
+  const { config, signal } = command;
   const target = locate(request.target, config);
   const isRun = existsSync(path.join(target, 'run.json'));
   if (request.harness && !isRun)
@@ -57,7 +57,7 @@ export async function study(session: Session, request: StudyRequest): Promise<St
   const previous =
     (await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat).catch(() => undefined)) ?? material.previous;
   const hired = request.usesModel
-    ? await (await import('../evolve/hire.js')).hireDebugger(session, dir, 'the first pass runs without one')
+    ? await (await import('../evolve/hire.js')).hireDebugger(command, dir, 'the first pass runs without one')
     : undefined;
   const { harness, answersDir = path.join(dir, 'diagnoses'), corpus } = material;
   const consultation = hired && { ...hired.setting, harness, answersDir, concurrency: config.concurrency };

@@ -14,11 +14,11 @@ import { finish, reopenIfUnreported } from '../../run/finish.js';
 import { inputsOf } from '../../run/inputs.js';
 import { withDatasets } from '../../run/pinned.js';
 import {
+  type CommandContext,
   loadWorkspace,
   readTasks,
   refuseUnusable,
   requirePrices,
-  type Session,
   setAsideRefused,
   taskChecker,
   warnOfMaskedRules,
@@ -48,9 +48,9 @@ export interface EvalSummary extends Results {
 }
 
 /** One evaluation, as a run of its own. `reportFile` is what the caller writes in its folder once it has ended. */
-export async function evaluate(given: Session, runName?: string, reportFile?: string): Promise<EvalSummary> {
-  const session = await withDatasets(given, { kind: 'eval', runName });
-  const { config } = session;
+export async function evaluate(given: CommandContext, runName?: string, reportFile?: string): Promise<EvalSummary> {
+  const command = await withDatasets(given, { kind: 'eval', runName });
+  const { config } = command;
   const { id, contestantWithin, harness, settings } = await entrant(config);
   const { tasks, unusable } = await readTasks(config);
   const unsolved = tasks.filter(({ hasSolution }) => id === oracle.id && !hasSolution);
@@ -59,27 +59,27 @@ export async function evaluate(given: Session, runName?: string, reportFile?: st
     ...unsolved.map(({ name }) => ({ name, problem: 'it has no solution/solve.sh for the oracle to run.' })),
   ]);
 
-  return withBackend(session, { kind: 'eval', runName }, async (backend) => {
+  return withBackend(command, { kind: 'eval', runName }, async (backend) => {
     refuseUnusable((await setAsideRefused({ tasks, unusable }, backend, config.agent)).unusable);
     const inputs = await inputsOf(config, tasks, backend.name, settings);
     const formerSeeds = harness && (await storedIdsOf(config, harness.files));
     const wanted = { kind: 'eval' as const, name: runName, seed: id, formerSeeds, inputs, reportFile };
-    const { run, resumed } = await chooseRun(wanted, config, session.emit);
+    const { run, resumed } = await chooseRun(wanted, config, command.emit);
     const finished = run.state.status === 'finished' ? await run.evaluationOf(run.state.seed) : undefined;
     if (finished?.some(({ status }) => status !== 'error') && !finished.some(isPassingTrouble)) {
-      session.emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
+      command.emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
       const summary = await summarizeEval(run, finished);
-      await reopenIfUnreported(run, reportFile, summary.usage, session.emit);
+      await reopenIfUnreported(run, reportFile, summary.usage, command.emit);
       return summary;
     }
-    if (harness) await warnOfMaskedRules(session, backend, tasks, [harness.files]);
+    if (harness) await warnOfMaskedRules(command, backend, tasks, [harness.files]);
     const prepare = async () => {
       requireSameInputs(run, wanted);
       if (harness && id === run.state.seed) await run.harnesses.put(harness.files);
       await run.save({ budget: config.budget });
     };
-    const opening = { run, resumed, backend, tasks, checker: taskChecker(session, backend), prepare };
-    return withRun(session, opening, async ({ evaluator, budget }) => {
+    const opening = { run, resumed, backend, tasks, checker: taskChecker(command, backend), prepare };
+    return withRun(command, opening, async ({ evaluator, budget }) => {
       const trials = await evaluator.run('Evaluation', ordersFor(await contestantWithin(budget, run), tasks, config.k));
       requireScored(trials);
       await run.write('results.json', toJson(resultsOf(trials, run.trials, run.dir)));

@@ -15,10 +15,10 @@ import { journaled } from '../../run/journal.js';
 import { actOnChecks, withoutTasks } from '../../run/left-out.js';
 import { withDatasets } from '../../run/pinned.js';
 import {
+  type CommandContext,
   readSplit,
   refuseUnusable,
   requirePrices,
-  type Session,
   setAsideRefused,
   taskChecker,
   warnOfMaskedRules,
@@ -69,12 +69,12 @@ export interface EvolveRequest extends Terms {
 }
 
 /** Everything that can be refused is refused before the run's folder exists, and before any model is called. */
-export async function evolve(given: Session, request: EvolveRequest): Promise<RunSummary> {
-  const session = await withDatasets(given, { kind: 'evolve', runName: request.runName });
-  const { config, emit, signal } = session;
+export async function evolve(given: CommandContext, request: EvolveRequest): Promise<RunSummary> {
+  const command = await withDatasets(given, { kind: 'evolve', runName: request.runName });
+  const { config, emit, signal } = command;
   const { runName, reportFile } = request;
   const named = await (runName === undefined ? halfAdoptedRun(config) : readNamedRun(config, runName, 'evolve'));
-  if (named && isOver(named, config, request)) return recount(named, session, request);
+  if (named && isOver(named, config, request)) return recount(named, command, request);
   if (request.branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, request.branch);
   const ownPolicy = request.policy?.name;
   await requireOwnPolicy(config, { named, runName, policy: ownPolicy });
@@ -90,7 +90,7 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
   const whole = await readSplit(config);
   const notes = await readNotes([request.notes ?? []].flat(), { heldOut: whole.heldOut, emit });
 
-  return withBackend(session, { kind: 'evolve', runName }, async (backend) => {
+  return withBackend(command, { kind: 'evolve', runName }, async (backend) => {
     refuseUnusable((await setAsideRefused({ tasks: allOf(whole), unusable: [] }, backend, config.agent)).unusable);
     const inputs = {
       ...(await inputsOf(config, whole.training, backend.name, settings)),
@@ -106,14 +106,14 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
       reportFile,
     };
     const { run, resumed } = await chooseRun(wanted, config, emit);
-    if (isOver(run, config, request)) return recount(run, session, request);
+    if (isOver(run, config, request)) return recount(run, command, request);
     const branch = request.branch ?? run.state.branch;
     if (branch !== undefined) await checkBranch(run, branch, seed.files, emit);
     let split = withoutTasks(whole, run.state.left_out);
     const confirm = (begun?: Run) =>
       confirmCost({ run: begun, seed, split, terms: request }, config, request.askAboutCost);
     const isConfirmed = await confirm(resumed ? run : undefined);
-    const checker = taskChecker(session, backend);
+    const checker = taskChecker(command, backend);
     const checks = request.shouldCheck
       ? await checker.checkAll(allOf(split), { concurrency: config.concurrency, signal })
       : [];
@@ -125,7 +125,7 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
       const rest = { ...inputs, tasks: checksumsOf(training), ...designOf(config, heldOut, ownPolicy) };
       run.state = { ...run.state, inputs: rest, left_out: leftOut };
     }
-    await warnOfMaskedRules(session, backend, tasks, [seed.files]);
+    await warnOfMaskedRules(command, backend, tasks, [seed.files]);
     const prepare = async () => {
       // Another process may have begun a run of this name while the tasks were checked.
       requireSameInputs(run, wanted);
@@ -135,7 +135,7 @@ export async function evolve(given: Session, request: EvolveRequest): Promise<Ru
     const confirmMeasured = async () => {
       if (await confirm(run)) await run.save({ is_cost_confirmed: true });
     };
-    return withRun(session, { run, resumed, backend, tasks, checker, prepare }, async (open) => {
+    return withRun(command, { run, resumed, backend, tasks, checker, prepare }, async (open) => {
       try {
         const foldersOf = await openFolders(open, split, notes);
         return await conduct(
@@ -158,7 +158,7 @@ function isOver(run: Run, config: Config, request: EvolveRequest): boolean {
 }
 
 /** Spends nothing. */
-async function recount(run: Run, { config, emit }: Session, request: EvolveRequest): Promise<RunSummary> {
+async function recount(run: Run, { config, emit }: CommandContext, request: EvolveRequest): Promise<RunSummary> {
   const { name, state } = run;
   const { reportFile, branch = state.branch } = request;
   const from = state.started_from?.branch;

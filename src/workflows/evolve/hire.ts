@@ -8,7 +8,7 @@ import { Budget } from '../../run/budget.js';
 import { readSpending } from '../../run/event-log.js';
 import { journaled } from '../../run/journal.js';
 import { Ledger } from '../../run/ledger.js';
-import { requirePrices, type Session } from '../../run/preflight.js';
+import { type CommandContext, requirePrices } from '../../run/preflight.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { addUsage, NO_USAGE } from '../../support/usage.js';
@@ -22,7 +22,7 @@ export function limitsOf(
 }
 
 /** A debugger outside a run. What it spends is logged in `dir`, and all that was ever spent there counts against the budget. */
-export async function hireDebugger({ config, signal, ...session }: Session, dir: string, withoutModel: string) {
+export async function hireDebugger({ config, signal, ...command }: CommandContext, dir: string, withoutModel: string) {
   const model = connectModel(settingsOf(config, withoutModel));
   requirePrices(config, config.budget, ['debugger']);
   await mkdir(dir, { recursive: true });
@@ -34,7 +34,7 @@ export async function hireDebugger({ config, signal, ...session }: Session, dir:
       budget.record(event);
       spent = addUsage(spent, event.usage);
     }
-    session.emit(event);
+    command.emit(event);
   };
   const guarded = journaled(budget.guard(model, 'debugger'), path.join(dir, 'replies'));
   const setting = { ...limitsOf(config, 'debugger'), model: guarded, emit, signal: ledger.signal };

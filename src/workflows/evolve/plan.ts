@@ -10,7 +10,7 @@ import { readSpending } from '../../run/event-log.js';
 import { checksumsOf, designOf, harnessedAgent, layoutOfRun, refuseUnsuitedPolicy } from '../../run/inputs.js';
 import { withoutTasks } from '../../run/left-out.js';
 import { withDatasets } from '../../run/pinned.js';
-import { loadWorkspace, readSplit, requirePrices, type Session } from '../../run/preflight.js';
+import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '../../run/preflight.js';
 import { listRuns, type Run } from '../../run/run.js';
 import { requireOwnPolicy } from '../../run/run-policy.js';
 import { verifiedRounds } from '../../run/state.js';
@@ -72,7 +72,7 @@ export interface Planned {
 }
 
 /** What `evolve` would spend and could show. It calls no model, starts no sandbox and makes no run. */
-export async function planEvolution(given: Session, request: Terms & { runName?: string }): Promise<Plan> {
+export async function planEvolution(given: CommandContext, request: Terms & { runName?: string }): Promise<Plan> {
   const { config, emit } = await withDatasets(given, { kind: 'evolve', runName: request.runName });
   const run = request.runName === undefined ? undefined : await readNamedRun(config, request.runName, 'evolve');
   if (run) await requireOwnPolicy(config, { named: run });

@@ -1,7 +1,7 @@
 import { chooseLayout, loads } from '../../agent/layouts.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { COMPONENT_GROUPS, type ComponentGroup } from '../../harness/transplant.js';
-import type { Session } from '../../run/preflight.js';
+import type { CommandContext } from '../../run/preflight.js';
 import { InputError } from '../../support/errors.js';
 import { onBench, type Receipt } from './bench.js';
 import { type Comparison, compareOn } from './compare.js';
@@ -24,14 +24,14 @@ export interface AblationReport extends Receipt {
 }
 
 export async function ablate(
-  session: Session,
+  command: CommandContext,
   request: { harness?: string; seed?: string; runName?: string },
 ): Promise<AblationReport> {
   const [full, seed] = [
-    await readContender(session.config, request.harness),
-    await readSeed(session.config, request.seed),
+    await readContender(command.config, request.harness),
+    await readSeed(command.config, request.seed),
   ];
-  const layout = await chooseLayout(session.config);
+  const layout = await chooseLayout(command.config);
   const parts = (Object.keys(COMPONENT_GROUPS) as ComponentGroup[])
     .map((part) => ({
       part,
@@ -48,9 +48,9 @@ export async function ablate(
   if (!second) Object.assign(only, { alone: full.files, without: seed.files });
 
   const differing = parts.map(({ part }) => part).join(', ');
-  session.emit({ type: 'notice', message: `From ${seed.name} to ${full.name}, these differ: ${differing}.` });
+  command.emit({ type: 'notice', message: `From ${seed.name} to ${full.name}, these differ: ${differing}.` });
   const experiment = { kind: 'ablate' as const, runName: request.runName, harnesses: [seed.files, full.files] };
-  return onBench(session, experiment, async (bench) => {
+  return onBench(command, experiment, async (bench) => {
     const against = async (label: string, from: Snapshot, to: Snapshot) =>
       (await loads(layout, to)) ? compareOn(bench, label, from, to) : null;
     const whole = await compareOn(bench, 'All components', seed.files, full.files);

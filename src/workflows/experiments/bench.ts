@@ -9,10 +9,10 @@ import { readSpending } from '../../run/event-log.js';
 import { harnessedAgent, inputsOf } from '../../run/inputs.js';
 import { withDatasets } from '../../run/pinned.js';
 import {
+  type CommandContext,
   readTasks,
   refuseUnusable,
   requirePrices,
-  type Session,
   setAsideRefused,
   taskChecker,
   warnOfMaskedRules,
@@ -52,25 +52,25 @@ export interface Receipt {
 
 /** Does `work` in a run of its own, with the dataset, the model and the budget of the config. */
 export async function onBench<T extends object>(
-  given: Session,
+  given: CommandContext,
   experiment: Experiment,
   work: (bench: Bench) => Promise<T>,
 ): Promise<T & Receipt> {
-  const session = await withDatasets(given, experiment);
-  const { config } = session;
+  const command = await withDatasets(given, experiment);
+  const { config } = command;
   harnessedAgent(config);
   const settings = modelSettings(config, 'agent');
   const dataset = await readExperimentTasks(config, experiment);
   const { tasks } = dataset;
 
-  return withBackend(session, experiment, async (backend) => {
+  return withBackend(command, experiment, async (backend) => {
     refuseUnusable((await setAsideRefused(dataset, backend, config.agent)).unusable);
     const inputs = await inputsOf(config, tasks, backend.name, settings);
-    const { run, resumed } = await chooseExperimentRun(session, experiment, inputs);
-    await warnOfMaskedRules(session, backend, tasks, experiment.harnesses);
+    const { run, resumed } = await chooseExperimentRun(command, experiment, inputs);
+    await warnOfMaskedRules(command, backend, tasks, experiment.harnesses);
     const prepare = () => run.save({ status: 'unfinished', budget: config.budget });
-    const opening = { run, resumed, backend, tasks, checker: taskChecker(session, backend), prepare };
-    return withRun(session, opening, async (open) => {
+    const opening = { run, resumed, backend, tasks, checker: taskChecker(command, backend), prepare };
+    return withRun(command, opening, async (open) => {
       const result = await work({ ...open, tasks, model: open.budget.guard(connectModel(settings), 'agent') });
       await run.save({ status: 'finished' });
       const { usage, trials } = await readSpending(run.dir);
@@ -88,7 +88,7 @@ export async function readExperimentTasks(config: Config, { checkTasks }: Experi
 }
 
 /** The run to continue, or else a new one, which is not on disk yet. */
-export async function chooseExperimentRun({ config, emit }: Session, experiment: Experiment, inputs: RunInputs) {
+export async function chooseExperimentRun({ config, emit }: CommandContext, experiment: Experiment, inputs: RunInputs) {
   const { kind, runName, harnesses, reusesFinished, setting = '', objectionTo } = experiment;
   const seedOf = (all: readonly Snapshot[]) => sha256(all.map(harnessId).join() + setting).slice(0, 12);
   const seed = seedOf(harnesses);

@@ -9,7 +9,7 @@ import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../../run/bu
 import { readSpending } from '../../run/event-log.js';
 import { harnessedAgent, inputsOf } from '../../run/inputs.js';
 import { withDatasets } from '../../run/pinned.js';
-import { type Session, withBackend } from '../../run/preflight.js';
+import { type CommandContext, withBackend } from '../../run/preflight.js';
 import { listRuns } from '../../run/run.js';
 import { sumUsage } from '../../support/usage.js';
 import { sum } from '../../verdict/intervals.js';
@@ -44,19 +44,19 @@ export interface ComparePlan {
 }
 
 /** What `compare` would reuse and buy. It calls no model, starts no sandbox and makes no run. */
-export async function planComparison(given: Session, request: CompareRequest): Promise<ComparePlan | Identical> {
+export async function planComparison(given: CommandContext, request: CompareRequest): Promise<ComparePlan | Identical> {
   const { session: located, names, sides, experiment, isIdentical, ...pair } = await readComparison(given, request);
   if (isIdentical) return { ...names, conclusion: 'identical' };
-  const session = await withDatasets(located, experiment);
-  const { config } = session;
+  const command = await withDatasets(located, experiment);
+  const { config } = command;
   harnessedAgent(config);
   // A plan needs no key.
   const model = modelSettings({ ...config, model: { ...config.model, api_key: 'unused' } }, 'agent');
   const { tasks } = await readExperimentTasks(config, experiment);
   const sandbox =
-    config.sandbox === 'auto' ? await withBackend(session, experiment, async ({ name }) => name) : config.sandbox;
+    config.sandbox === 'auto' ? await withBackend(command, experiment, async ({ name }) => name) : config.sandbox;
   const inputs = await inputsOf(config, tasks, sandbox, model);
-  const { run, resumed } = await chooseExperimentRun(session, experiment, inputs);
+  const { run, resumed } = await chooseExperimentRun(command, experiment, inputs);
 
   const found =
     request.isFresh || hasChosenTrials(run) ? undefined : await findReusableTrials(config, { sides, tasks, inputs });

@@ -2,7 +2,7 @@ import { rewardsOf, talliesOf } from '../../evaluation/results.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import { filesWithChangedText, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { differingSecretsWarning } from '../../run/harness-secrets.js';
-import { refuseUnknownCriticalTasks, type Session } from '../../run/preflight.js';
+import { type CommandContext, refuseUnknownCriticalTasks } from '../../run/preflight.js';
 import { asStoredIn } from '../../run/stored-secrets.js';
 import { BudgetSpent, InfrastructureError } from '../../support/errors.js';
 import { listSome } from '../../support/text.js';
@@ -56,28 +56,28 @@ export interface CompareRequest {
   isFresh?: boolean;
 }
 
-export async function compare(given: Session, request: CompareRequest): Promise<CompareReport> {
-  const { session, a, b, names, sides, experiment, isIdentical } = await readComparison(given, request);
+export async function compare(given: CommandContext, request: CompareRequest): Promise<CompareReport> {
+  const { session: command, a, b, names, sides, experiment, isIdentical } = await readComparison(given, request);
   if (isIdentical) return { ...names, conclusion: 'identical' };
-  return onBench(session, experiment, async (bench) => {
+  return onBench(command, experiment, async (bench) => {
     await reuseTrials(bench, sides, request.isFresh ?? false);
     const title = `${b.name} against ${a.name}`;
     const comparison = await compareOn(bench, title, a.files, b.files);
-    refuseHiddenRegression(comparison, session.config.critical_tasks ?? []);
+    refuseHiddenRegression(comparison, command.config.critical_tasks ?? []);
     await saveComparisons(bench.run, [{ title, comparison }]);
     return { ...names, ...comparison };
   });
 }
 
 /** What a comparison and its plan both start from. */
-export async function readComparison(session: Session, request: CompareRequest) {
-  const { config, a, b } = await readPair(session.config, request);
+export async function readComparison(command: CommandContext, request: CompareRequest) {
+  const { config, a, b } = await readPair(command.config, request);
   const unseen = differingSecretsWarning(config);
-  if (unseen) session.emit({ type: 'warning', code: 'secrets_differ', message: unseen });
+  if (unseen) command.emit({ type: 'warning', code: 'secrets_differ', message: unseen });
   const sides = { a: harnessId(a.files), b: harnessId(b.files) };
   const differing = filesWithChangedText(a.files, b.files);
   const isIdentical = differing.length === 0;
-  if (!isIdentical) session.emit({ type: 'notice', message: `The harnesses differ in ${listSome(differing)}.` });
+  if (!isIdentical) command.emit({ type: 'notice', message: `The harnesses differ in ${listSome(differing)}.` });
   const experiment: Experiment = {
     kind: 'compare',
     runName: request.runName,
@@ -88,7 +88,7 @@ export async function readComparison(session: Session, request: CompareRequest) 
       return reused ? 'it reuses trials of earlier runs, and --fresh asks for new ones' : undefined;
     },
   };
-  return { session: { ...session, config }, a, b, names: { a: a.name, b: b.name }, sides, experiment, isIdentical };
+  return { session: { ...command, config }, a, b, names: { a: a.name, b: b.name }, sides, experiment, isIdentical };
 }
 
 /** The scores and intervals are of the first `k` trials of each task. The conclusion also rests on those that follow. */

@@ -11,7 +11,7 @@ import { changedFiles, type Snapshot } from '../../harness/snapshot.js';
 import { editsOfReverts, planReverts } from '../../manifests/revert/revert.js';
 import type { ManifestChange } from '../../manifests/revert/shared-diff.js';
 import { takeSecrets } from '../../run/harness-secrets.js';
-import { loadWorkspace, refuseUnknownCriticalTasks, type Session } from '../../run/preflight.js';
+import { type CommandContext, loadWorkspace, refuseUnknownCriticalTasks } from '../../run/preflight.js';
 import { asStoredIn } from '../../run/stored-secrets.js';
 import { BudgetSpent, InfrastructureError, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
@@ -33,9 +33,9 @@ interface Subject {
 }
 
 /** Judges changes that were made by hand as one round of the `measured` policy. They come back with their verdicts. */
-export async function measureChanges(session: Session, subject: Subject, runName?: string) {
+export async function measureChanges(command: CommandContext, subject: Subject, runName?: string) {
   const { entries } = subject;
-  const { config } = session;
+  const { config } = command;
   const isOneManifest = entries.every(({ manifest }) => manifest === entries[0]?.manifest);
   const ids = entries.map(({ manifest, change }) =>
     isOneManifest ? change.change_id : `${path.parse(manifest).name}/${change.change_id}`,
@@ -59,7 +59,7 @@ export async function measureChanges(session: Session, subject: Subject, runName
       );
     },
   };
-  const { judgements, ...receipt } = await onBench(session, experiment, async (bench) => {
+  const { judgements, ...receipt } = await onBench(command, experiment, async (bench) => {
     const { k, critical_tasks: criticalTasks = [] } = config;
     const tasks = bench.tasks.map(({ name }) => name);
     const stored: ChangeSeries = {

@@ -5,10 +5,10 @@ import { leftAfter } from '../../run/budget.js';
 import { readSpending } from '../../run/event-log.js';
 import { withDatasets } from '../../run/pinned.js';
 import {
+  type CommandContext,
   readTasks,
   refuseUnusable,
   requirePrices,
-  type Session,
   setAsideRefused,
   withBackend,
 } from '../../run/preflight.js';
@@ -35,16 +35,16 @@ export interface TransferReport {
   results: (Comparison & Receipt & { dataset: string })[];
 }
 
-export async function transfer(session: Session, request: TransferRequest): Promise<TransferReport> {
-  const { config } = session;
+export async function transfer(command: CommandContext, request: TransferRequest): Promise<TransferReport> {
+  const { config } = command;
   const [frozen, seed] = [await readContender(config, request.harness), await readSeed(config, request.seed)];
   if (harnessId(frozen.files) === harnessId(seed.files))
     throw new InputError(
       `${frozen.name} is the same as ${seed.name}, so there is nothing to transfer. Name another with --seed.`,
     );
   const targets = targetsOf(config, request);
-  await checkTargets(session, targets);
-  session.emit({ type: 'notice', message: `From ${seed.name} to ${frozen.name}.` });
+  await checkTargets(command, targets);
+  command.emit({ type: 'notice', message: `From ${seed.name} to ${frozen.name}.` });
 
   const results: TransferReport['results'] = [];
   let { budget } = config;
@@ -58,7 +58,7 @@ export async function transfer(session: Session, request: TransferRequest): Prom
       setting: target.key,
     };
     const label = `${target.config.model?.name} on ${dataset}`;
-    const result = await onBench({ ...session, config: { ...target.config, budget } }, experiment, async (bench) => {
+    const result = await onBench({ ...command, config: { ...target.config, budget } }, experiment, async (bench) => {
       const comparison = await compareOn(bench, label, seed.files, frozen.files);
       await saveComparisons(bench.run, [{ title: `From ${seed.name} to ${frozen.name}: ${label}`, comparison }]);
       return comparison;
@@ -91,18 +91,18 @@ function targetsOf(config: Config, { models, datasets = [config.dataset] }: Tran
 }
 
 /** A fault in the last target is found before the first is paid for. */
-async function checkTargets(session: Session, targets: readonly Target[]): Promise<void> {
+async function checkTargets(command: CommandContext, targets: readonly Target[]): Promise<void> {
   for (const { config, key } of targets) {
     const { name, price } = modelSettings(config, 'agent');
-    if (!config.budget?.usd || price || name === session.config.model?.name) continue;
+    if (!config.budget?.usd || price || name === command.config.model?.name) continue;
     throw new InputError(
       `A budget in dollars needs the price of ${name}. Set models.${key ?? name}.price in ahe.yaml, ` +
         'such as {input: 1.25, output: 10} for a million tokens, or use --budget-trials.',
     );
   }
-  await withBackend(session, { kind: 'transfer' }, async (backend) => {
+  await withBackend(command, { kind: 'transfer' }, async (backend) => {
     for (const target of targets) {
-      const { config } = await withDatasets({ ...session, config: target.config }, { kind: 'transfer' });
+      const { config } = await withDatasets({ ...command, config: target.config }, { kind: 'transfer' });
       requirePrices(config, config.budget, ['agent']);
       refuseUnusable((await setAsideRefused(await readTasks(config), backend, config.agent)).unusable);
     }

@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import { lockRun } from '../../run/lock.js';
-import { type Session, withBackend } from '../../run/preflight.js';
+import { type CommandContext, withBackend } from '../../run/preflight.js';
 import { withScratch } from '../../support/cache.js';
 import { BudgetSpent, InputError } from '../../support/errors.js';
 import { displayPath, sha256 } from '../../support/files.js';
@@ -41,7 +41,7 @@ export interface MiningRequest {
 }
 
 /** `ahe tasks mine`: turns a repository's history into Harbor tasks. */
-export async function mineTasks(session: Session, request: MiningRequest): Promise<MiningResult> {
+export async function mineTasks(session: CommandContext, request: MiningRequest): Promise<MiningResult> {
   const { config, emit, signal } = session;
   const repository = await Repository.open(request.dir);
   refuseShallow(repository);
@@ -70,7 +70,7 @@ export async function mineTasks(session: Session, request: MiningRequest): Promi
 }
 
 async function addTasks(
-  session: Session,
+  session: CommandContext,
   request: MiningRequest,
   project: Project,
   record: MiningRecord,

@@ -1,4 +1,4 @@
-import type { Session } from '../../run/preflight.js';
+import type { CommandContext } from '../../run/preflight.js';
 import { InputError } from '../../support/errors.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import { reasonToSkip, sourceFilesWithTests } from './candidates/real.js';
@@ -32,7 +32,7 @@ export interface Project {
 export async function readProject(
   repository: Repository,
   head: Tree,
-  { config, emit }: Session,
+  { config, emit }: CommandContext,
   detectedBefore: Settings | undefined,
 ): Promise<Project> {
   const history = await repository.history();

@@ -7,7 +7,7 @@ import type { Outline } from '../../../harness/harness.js';
 import type { ModelSettings } from '../../../model/model.js';
 import { chooseRun, differences, halfAdoptedRun, readNamedRun, type WantedRun } from '../../../run/choose-run.js';
 import { designOf, harnessedAgent, inputsOf } from '../../../run/inputs.js';
-import type { Session } from '../../../run/preflight.js';
+import type { CommandContext } from '../../../run/preflight.js';
 import { requirePrices } from '../../../run/preflight.js';
 import { listRuns, type Run } from '../../../run/run.js';
 import { budgetFor, isRaised } from '../../../run/terms.js';
@@ -42,7 +42,7 @@ export async function pruneRunsOf(config: Config): Promise<Run[]> {
 }
 
 /** Or else a new one, which is not on disk yet. */
-export async function choosePruneRun({ config, emit }: Session, setting: Setting, request: PruneRequest) {
+export async function choosePruneRun({ config, emit }: CommandContext, setting: Setting, request: PruneRequest) {
   const { named, seed, split, sandbox, model } = setting;
   const wanted: WantedRun = {
     kind: 'prune',

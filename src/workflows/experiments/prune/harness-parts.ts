@@ -5,7 +5,7 @@ import { loads } from '../../../agent/layouts.js';
 import type { Layout, Outline } from '../../../harness/harness.js';
 import { type Part, type Protection, type SplitHarness, splitHarness } from '../../../harness/parts/parts.js';
 import { unmatchedProtectEntries } from '../../../harness/protect/protect.js';
-import type { Session } from '../../../run/preflight.js';
+import type { CommandContext } from '../../../run/preflight.js';
 import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files.js';
@@ -51,7 +51,7 @@ export function withRules(part: Part): Part[] {
  * that it began with, and only their protection follows ahe.yaml.
  */
 export async function readParts(
-  { config, emit }: Pick<Session, 'config' | 'emit'>,
+  { config, emit }: Pick<CommandContext, 'config' | 'emit'>,
   { layout, outline, run }: Pick<HarnessParts, 'layout' | 'outline'> & { run?: Run },
   { remove = [] }: PruneRequest,
 ): Promise<HarnessParts> {

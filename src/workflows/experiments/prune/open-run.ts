@@ -10,9 +10,9 @@ import { checksumsOf, layoutOfRun } from '../../../run/inputs.js';
 import { actOnChecks, withoutTasks } from '../../../run/left-out.js';
 import { withDatasets } from '../../../run/pinned.js';
 import {
+  type CommandContext,
   readSplit,
   refuseUnusable,
-  type Session,
   setAsideRefused,
   taskChecker,
   warnOfMaskedRules,
@@ -43,26 +43,26 @@ export interface PruneBench extends Bench {
 }
 
 export async function withPruneRun<T>(
-  given: Session,
+  given: CommandContext,
   request: PruneRequest,
   work: (bench: PruneBench) => Promise<T>,
 ): Promise<T> {
   if (request.apply && request.branch !== undefined)
     throw new InputError('--apply edits the work tree, and --branch leaves it alone. Pass one of the two.');
   const purpose = { kind: 'prune' as const, runName: request.runName };
-  const session = await withDatasets(given, purpose);
-  const { config, emit } = session;
+  const command = await withDatasets(given, purpose);
+  const { config, emit } = command;
   const named = await checkRequest(config, request);
   const model = modelSettings(config, 'agent');
   const seed = await loadSeed(named, config);
   const whole = await readSplit(config);
 
-  return withBackend(session, purpose, async (backend) => {
+  return withBackend(command, purpose, async (backend) => {
     refuseUnusable((await setAsideRefused({ tasks: allOf(whole), unusable: [] }, backend, config.agent)).unusable);
     const setting = { named, seed, split: whole, sandbox: backend.name, model };
-    const { run, resumed, wanted } = await choosePruneRun(session, setting, request);
+    const { run, resumed, wanted } = await choosePruneRun(command, setting, request);
     const outline = run.state.seed === seed.id ? seed : await loadSeed(run, config);
-    const harness = await readParts(session, { layout: layoutOfRun(run), outline, run }, request);
+    const harness = await readParts(command, { layout: layoutOfRun(run), outline, run }, request);
     if (request.branch !== undefined) await checkBranch(run, request.branch, seed.files, emit);
     let split = withoutTasks(whole, run.state.left_out);
     const planFor = (begun?: Run) => planOf({ run: begun, harness, split }, config, request);
@@ -72,24 +72,24 @@ export async function withPruneRun<T>(
     refuseUnaffordable(await planFor(earlier));
     const isConfirmed = await confirm(earlier);
 
-    const checker = taskChecker(session, backend);
+    const checker = taskChecker(command, backend);
     const mayPay = isRemoving(request) || !isMeasured(earlier, config, request);
     if (mayPay && (request.shouldCheck ?? true))
-      split = await withoutBrokenTasks(session, { run, resumed, checker }, split);
+      split = await withoutBrokenTasks(command, { run, resumed, checker }, split);
     const tasks = allOf(split);
-    if (mayPay) await warnOfMaskedRules(session, backend, tasks, [outline.files]);
+    if (mayPay) await warnOfMaskedRules(command, backend, tasks, [outline.files]);
     const [size, plan] = [sizeOf(harness, split, config), await planFor(earlier)];
     const prepare = async () => {
       // Another process may have begun a run of this name while the tasks were checked.
       requireSameInputs(run, wanted);
       await run.harnesses.put(outline.files);
-      await saveRequest(run, session, request, size);
+      await saveRequest(run, command, request, size);
       if (isConfirmed) await run.save({ is_cost_confirmed: true });
     };
     const confirmCost = async () => {
       if (await confirm(run)) await run.save({ is_cost_confirmed: true });
     };
-    return withRun(session, { run, resumed, backend, tasks, checker, prepare }, (open) => {
+    return withRun(command, { run, resumed, backend, tasks, checker, prepare }, (open) => {
       open.emit({ type: 'notice', message: describeStart(plan) });
       const guarded = open.budget.guard(connectModel(model), 'agent');
       return work({
@@ -109,7 +109,7 @@ const allOf = ({ training, heldOut }: Split) => [...training, ...heldOut];
 
 /** A new run remembers the tasks that it goes on without. */
 async function withoutBrokenTasks(
-  { config, emit, signal }: Session,
+  { config, emit, signal }: CommandContext,
   { run, resumed, checker }: { run: Run; resumed: boolean; checker: TaskChecker },
   split: Split,
 ): Promise<Split> {
@@ -123,7 +123,12 @@ async function withoutBrokenTasks(
   return rest;
 }
 
-async function saveRequest(run: Run, { config }: Session, request: PruneRequest, size: PruneSize): Promise<void> {
+async function saveRequest(
+  run: Run,
+  { config }: CommandContext,
+  request: PruneRequest,
+  size: PruneSize,
+): Promise<void> {
   const { state } = run;
   const { apply, branch, remove } = request;
   const budget = budgetFor(state, config, request);

@@ -11,7 +11,7 @@ import { readSpending } from '../../../run/event-log.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import { withoutTasks } from '../../../run/left-out.js';
 import { withDatasets } from '../../../run/pinned.js';
-import { readSplit, type Session } from '../../../run/preflight.js';
+import { type CommandContext, readSplit } from '../../../run/preflight.js';
 import { listRuns, type Run } from '../../../run/run.js';
 import { budgetFor } from '../../../run/terms.js';
 import { BudgetSpent } from '../../../support/errors.js';
@@ -73,26 +73,26 @@ export interface PrunePlan {
 }
 
 /** What `prune` would test, spend and be able to show. It calls no model, starts no sandbox and makes no run. */
-export async function planPrune(given: Session, request: PruneRequest = {}): Promise<PrunePlan> {
-  const session = await withDatasets(given, { kind: 'prune', runName: request.runName });
-  const { config } = session;
+export async function planPrune(given: CommandContext, request: PruneRequest = {}): Promise<PrunePlan> {
+  const command = await withDatasets(given, { kind: 'prune', runName: request.runName });
+  const { config } = command;
   const named = await checkRequest(config, request);
   const seed = await loadSeed(named, config);
   const whole = await readSplit(config);
-  const run = named ?? (await runToContinue(session, seed, whole, request));
+  const run = named ?? (await runToContinue(command, seed, whole, request));
   const layout = run ? layoutOfRun(run) : await chooseLayout(config);
-  const harness = await readParts(session, { layout, run, outline: run ? await loadSeed(run, config) : seed }, request);
+  const harness = await readParts(command, { layout, run, outline: run ? await loadSeed(run, config) : seed }, request);
   return planOf({ run, harness, split: withoutTasks(whole, run?.state.left_out) }, config, request);
 }
 
-async function runToContinue(session: Session, seed: Outline, split: Split, request: PruneRequest) {
-  const { config } = session;
+async function runToContinue(command: CommandContext, seed: Outline, split: Split, request: PruneRequest) {
+  const { config } = command;
   const [latest] = await pruneRunsOf(config);
   if (!latest || !config.model?.name) return undefined;
   // A plan needs no key, and no sandbox.
   const model = modelSettings({ ...config, model: { ...config.model, api_key: 'unused' } }, 'agent');
   const sandbox = config.sandbox === 'auto' ? latest.state.inputs.sandbox : config.sandbox;
-  const { run, resumed } = await choosePruneRun({ ...session, emit() {} }, { seed, split, sandbox, model }, request);
+  const { run, resumed } = await choosePruneRun({ ...command, emit() {} }, { seed, split, sandbox, model }, request);
   return resumed ? run : undefined;
 }
 

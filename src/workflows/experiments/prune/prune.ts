@@ -1,6 +1,6 @@
 // `ahe prune`: which of a harness's parts earn their place.
 
-import type { Session } from '../../../run/preflight.js';
+import type { CommandContext } from '../../../run/preflight.js';
 import { refreshSummaryFile } from '../../evolve/pull-request/summary-file.js';
 import { chooseRemoval } from './choice.js';
 import { findingsOf } from './findings.js';
@@ -16,8 +16,8 @@ export { type PrunePlan, planPrune } from './plan.js';
 export type { PruneReport, PruneRequest };
 
 /** Each step finds on disk the trials that it has paid for, so running it again is how a run resumes. */
-export function prune(session: Session, request: PruneRequest = {}): Promise<PruneReport> {
-  return withPruneRun(session, request, async (bench) => {
+export function prune(command: CommandContext, request: PruneRequest = {}): Promise<PruneReport> {
+  return withPruneRun(command, request, async (bench) => {
     const { run, config, emit } = bench;
     const measurement = await measure(bench, request);
     const choice = await chooseRemoval(bench, measurement, request);

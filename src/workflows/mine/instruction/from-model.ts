@@ -2,7 +2,7 @@ import type { Config } from '../../../config/config.js';
 import { unpricedModel } from '../../../config/models.js';
 import { CallReport } from '../../../model/call-report.js';
 import { type Message, ModelError } from '../../../model/model.js';
-import type { Session } from '../../../run/preflight.js';
+import type { CommandContext } from '../../../run/preflight.js';
 import { renderPrompt } from '../../../support/assets.js';
 import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
 import { scrub } from '../../../support/secrets.js';
@@ -27,7 +27,7 @@ export function hasModel(config: Config): boolean {
 }
 
 /** The debugger's model writes instructions. What it spends is logged in `dir`, so the cap holds across a resume. */
-export async function modelWriter(session: Session, dir: string, budgetUsd: number | undefined) {
+export async function modelWriter(session: CommandContext, dir: string, budgetUsd: number | undefined) {
   const usd = budgetUsd ?? (unpricedModel(session.config, 'debugger') ? undefined : DEFAULT_USD);
   const config = { ...session.config, budget: { usd } };
   const { setting, spent } = await hireDebugger({ ...session, config }, dir, 'commit messages are the instructions');
