@@ -6,13 +6,13 @@ import type { OpenRun } from '../../run/with-run.js';
 import type { Policy } from '../../verdict/policy.js';
 
 /** A run in which harnesses can be tried on tasks, around the fixed model. */
-export interface Bench extends OpenRun {
+export interface TrialContext extends OpenRun {
   tasks: readonly Task[];
   model: Model;
 }
 
 /** An evolving run and everything that it works with. Its `tasks` are the training tasks. */
-export interface Campaign extends Bench {
+export interface EvolveContext extends TrialContext {
   policy: Policy;
   /** No agent may learn anything of these. */
   heldOut: readonly Task[];

@@ -5,7 +5,7 @@ import type { BatchOptions } from '../../evaluation/evaluator.js';
 import { byTask } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
 import type { Outline } from '../../harness/harness.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 import { finalTrialsToCome } from './final-comparison.js';
 import { analysisDirOf, consultationOf } from './round.js';
 import { corpusOf } from './run-material.js';
@@ -15,8 +15,8 @@ import { reasonForNoRound } from './stopping.js';
  * Has failed tasks diagnosed in the slots that the last of a harness's `k` trials of each task leave idle.
  * The analysis then finds the answers stored. Nothing is asked unless that analysis is sure to take place.
  */
-export async function earlyDiagnoses(campaign: Campaign, harness: Outline): Promise<BatchOptions['meanwhile']> {
-  const { run, tasks, config, policy, budget } = campaign;
+export async function earlyDiagnoses(context: EvolveContext, harness: Outline): Promise<BatchOptions['meanwhile']> {
+  const { run, tasks, config, policy, budget } = context;
   const { k, target_pass_rate: target = Number.POSITIVE_INFINITY, secrets } = config;
   const isAnalyzed = existsSync(path.join(analysisDirOf(run, run.state.rounds.length + 1), 'overview.md'));
   // What the last trials will cost is not known, so neither is whether dollars or minutes will cover the round.
@@ -39,7 +39,7 @@ export async function earlyDiagnoses(campaign: Campaign, harness: Outline): Prom
     const [task, trials] = [...byTask(finished)].find(([name, own]) => !taken.has(name) && isDue(own)) ?? [];
     if (task === undefined || !trials) return undefined;
     taken.add(task);
-    const consultation = consultationOf(campaign, harness);
+    const consultation = consultationOf(context, harness);
     return (signal) =>
       // Trials under way must not be lost to the debugger's trouble. The analysis meets it again, and reports it.
       diagnoseAhead(corpusOf(run, trials), { ...consultation, secrets, signal }).catch(() => {

@@ -35,7 +35,7 @@ import { type Emit, ROLES, type Role } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
 import { policyNamed } from '../../verdict/policies.js';
 import { type Adoption, adopt, adoptionStatus } from './adoption.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 import { capFor } from './cap.js';
 import { type AskAboutCost, confirmCost } from './confirm-cost.js';
 import { openFolders } from './evolver-folders.js';
@@ -178,8 +178,8 @@ async function recount(run: Run, { config, emit }: CommandContext, request: Evol
   return summary;
 }
 
-async function conduct(campaign: Campaign, request: EvolveRequest): Promise<RunSummary> {
-  const { run, tasks, heldOut, config, budget, emit } = campaign;
+async function conduct(context: EvolveContext, request: EvolveRequest): Promise<RunSummary> {
+  const { run, tasks, heldOut, config, budget, emit } = context;
   const { k } = config;
   const iterations = Math.max(0, run.state.iterations - verifiedRounds(run.state).length);
   const { baseline, final: reserve } = await fixedTrialsToCome(run);
@@ -189,8 +189,8 @@ async function conduct(campaign: Campaign, request: EvolveRequest): Promise<RunS
   const wanted = baseline + trialsOf(trialPlanOf(size, budget.room - baseline - reserve)) + reserve;
   const rollouts = Math.min(wanted, budget.room);
   emit({ type: 'plan', tasks: tasks.length, held_out: heldOut.length, k, iterations, rollouts, cap: run.state.cap });
-  await run.save({ stop: await evolveUntilStop(campaign) });
-  await runFinalComparison(campaign, heldOut);
+  await run.save({ stop: await evolveUntilStop(context) });
+  await runFinalComparison(context, heldOut);
   const final = await run.evaluationOf(currentHarness(run.state));
   if (final) await run.write('results.json', toJson(resultsOf(final, run.trials, run.dir)));
   const adoption = await orLeft(run, emit, run.state.branch, deliver(run, request));

@@ -2,7 +2,7 @@ import { KINDS } from '../../analysis/first-pass/kinds.js';
 import type { Split } from '../../dataset/split.js';
 import { NotesFolder, type UserNote } from '../../evolver/notes/folder.js';
 import type { OpenRun } from '../../run/with-run.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 import { keepNotes } from './notes/keep.js';
 import { openProject } from './shown-project.js';
 
@@ -11,7 +11,7 @@ export async function openFolders(
   open: OpenRun,
   split: Split,
   given: readonly UserNote[],
-): Promise<Campaign['foldersOf']> {
+): Promise<EvolveContext['foldersOf']> {
   const project = await openProject(open, split);
   const notesOf = await keepNotes(open, given);
   const phrases = Object.values(KINDS).flatMap(({ title, explanation, suggestion }) => [

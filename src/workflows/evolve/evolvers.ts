@@ -16,7 +16,7 @@ import { changesOf, roundName } from '../../run/state.js';
 import { renderPrompt } from '../../support/assets.js';
 import { toJson } from '../../support/files.js';
 import { mapInParallel } from '../../support/parallel.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 import { ignoredAmong } from './committed-text.js';
 import { renderBriefHistory } from './history.js';
 import { describeJudging } from './own-policy/prompt.js';
@@ -27,17 +27,17 @@ import { type LeaksOf, tryingFor } from './tries.js';
 const STRATEGIES = ['code', 'prose', 'tools', 'overlooked'];
 
 /** Runs the round's Evolve Agent, or its rival variants side by side, each committing in a worktree of its own. */
-export async function proposeChanges(campaign: Campaign, start: RoundStart, overview: string) {
-  const { run, config } = campaign;
-  const request = await requestFor(campaign, start, overview);
+export async function proposeChanges(context: EvolveContext, start: RoundStart, overview: string) {
+  const { run, config } = context;
+  const request = await requestFor(context, start, overview);
   const folder = request.roundFolder;
   const oneAtATime = pLimit(1);
   const runEvolver = async (repository: RunRepository, more: Partial<EvolveAgentRequest> = {}) => {
     const { trajectory, ...improvement } = await runEvolveAgent({
       ...request,
       ...more,
-      ...(await tryingFor(campaign, start, request.leaksOf, more.variant)),
-      commit: (change, files) => oneAtATime(() => commit(campaign, repository, change, files)),
+      ...(await tryingFor(context, start, request.leaksOf, more.variant)),
+      commit: (change, files) => oneAtATime(() => commit(context, repository, change, files)),
     });
     await run.write(`${folder}/evolver/trajectory${more.variant ? `-${more.variant}` : ''}.json`, toJson(trajectory));
     return improvement;
@@ -52,7 +52,7 @@ export async function proposeChanges(campaign: Campaign, start: RoundStart, over
   const improvements = await run.repository.inWorktrees(places, (worktrees) =>
     mapInParallel(
       [...worktrees.entries()],
-      { ...config, signal: campaign.signal },
+      { ...config, signal: context.signal },
       async ([index, worktree], signal) => {
         const variant = variants[index] ?? '';
         const strategy = renderPrompt(`evolver/strategy-${STRATEGIES[index % STRATEGIES.length]}`);
@@ -72,8 +72,12 @@ export async function proposeChanges(campaign: Campaign, start: RoundStart, over
   };
 }
 
-async function requestFor(campaign: Campaign, { iteration, harness, trials, untried }: RoundStart, overview: string) {
-  const { run, policy, config, tasks } = campaign;
+async function requestFor(
+  context: EvolveContext,
+  { iteration, harness, trials, untried }: RoundStart,
+  overview: string,
+) {
+  const { run, policy, config, tasks } = context;
   const seed = await run.harnesses.get(run.state.seed);
   const layout = layoutOfRun(run);
   const rounds = run.state.rounds.map(changesOf);
@@ -81,17 +85,17 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials, untr
   const isForCost = config.goal === 'cost';
   const judging = describeJudging(policy, config);
   return {
-    ...campaign.evolver,
+    ...context.evolver,
     ...{ layout, harness, trials, overview, memory, isForCost },
     checkouts: checkoutsAmong(tasks),
     roundFolder: roundName(iteration),
     runDir: run.dir,
     history: renderBriefHistory(run.state, memory, untried),
     brief: `${judging}\n\n${describeLimits(config.limits)}`,
-    folders: await campaign.foldersOf(iteration),
+    folders: await context.foldersOf(iteration),
     leaksOf: ((trials, store) =>
-      LeakCheck.of({ tasks, heldOut: campaign.heldOut, seed, trials, store })) satisfies LeaksOf,
-    unseenLines: await fixLinesIn(seed, layout, campaign.heldOut),
+      LeakCheck.of({ tasks, heldOut: context.heldOut, seed, trials, store })) satisfies LeaksOf,
+    unseenLines: await fixLinesIn(seed, layout, context.heldOut),
     // A workspace that has been moved is no reason to stop the run.
     ignored: await ignoredAmong(run.userWorkspace, [...harness.files.keys()]).catch(() => []),
     seed: {
@@ -104,7 +108,7 @@ async function requestFor(campaign: Campaign, { iteration, harness, trials, untr
   };
 }
 
-async function commit({ run, emit }: Campaign, repository: RunRepository, change: Change, files: Snapshot) {
+async function commit({ run, emit }: EvolveContext, repository: RunRepository, change: Change, files: Snapshot) {
   await run.harnesses.put(files);
   const hash = await repository.commit(files, commitMessage(change));
   const { change_id, component, summary = '' } = change;

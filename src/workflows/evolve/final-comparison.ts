@@ -10,7 +10,7 @@ import { currentHarness, type RunInputs } from '../../run/state.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { Interval } from '../../verdict/intervals.js';
 import { policyNamed } from '../../verdict/policies.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 import { contestantOf } from './contestant.js';
 import { type HarnessScore, pairUp } from './paired.js';
 
@@ -46,8 +46,8 @@ function finalTrialsStored({ finalTrials, state: { inputs } }: Run, harness: str
   return finalTrials.trialsOf(harness, finalTasksOf(inputs), inputs.k);
 }
 
-export async function runFinalComparison(campaign: Campaign, heldOut: readonly Task[]): Promise<void> {
-  const { run, config, model, budget, finalEvaluator, emit } = campaign;
+export async function runFinalComparison(context: EvolveContext, heldOut: readonly Task[]): Promise<void> {
+  const { run, config, model, budget, finalEvaluator, emit } = context;
   const ids = [run.state.seed, currentHarness(run.state)];
   const names = finalTasksOf(run.state.inputs);
   if (ids[0] === ids[1] || names.length === 0) return;
@@ -57,7 +57,7 @@ export async function runFinalComparison(campaign: Campaign, heldOut: readonly T
   const orders: TrialOrder[] = [];
   // Side by side, so that a model that drifts over the hours favours neither.
   for (let n = 1; n <= config.k; n += 1) {
-    for (const task of heldOut.length > 0 ? heldOut : campaign.tasks)
+    for (const task of heldOut.length > 0 ? heldOut : context.tasks)
       orders.push(...contestants.map((contestant) => ({ contestant, task, n })));
   }
   budget.reserve = 0;

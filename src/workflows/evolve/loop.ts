@@ -10,7 +10,7 @@ import { BudgetSpent } from '../../support/errors.js';
 import { count } from '../../support/text.js';
 import { scaleUsage } from '../../support/usage.js';
 import { baselineOf } from './baseline.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 import { finalTrialsToCome } from './final-comparison.js';
 import { trialsOf } from './forecast.js';
 import { refreshSummaryFile } from './pull-request/summary-file.js';
@@ -19,48 +19,48 @@ import { reasonToStop } from './stopping.js';
 import { trialsToStudy } from './studied-trials.js';
 import { verifyRound } from './verification.js';
 
-export async function evolveUntilStop(campaign: Campaign): Promise<Stop> {
+export async function evolveUntilStop(context: EvolveContext): Promise<Stop> {
   try {
-    return await runRounds(campaign);
+    return await runRounds(context);
   } catch (error) {
     if (!(error instanceof BudgetSpent)) throw error;
-    const { run, emit } = campaign;
+    const { run, emit } = context;
     // With no score, there is no result to finish on.
     if ((await readSpending(run.dir)).trials === 0) throw error;
     emit({ type: 'notice', message: error.message });
     // The Evolve Agent may have been stopped with changes committed that nothing will test.
     if (run.state.head) await run.repository.resetTo(run.state.head);
-    await settleOpenChanges(campaign);
+    await settleOpenChanges(context);
     return 'budget';
   }
 }
 
 /** The outer loop. Each stage picks up from what is stored, so running it again is how a run resumes. */
-async function runRounds(campaign: Campaign): Promise<Stop> {
-  const { run, tasks, config, policy, budget, emit } = campaign;
+async function runRounds(context: EvolveContext): Promise<Stop> {
+  const { run, tasks, config, policy, budget, emit } = context;
   const size = { tasks: tasks.length, k: config.k };
   // The baseline goes ahead of the reserve: a budget too small for both still buys a score.
   if (run.state.rounds.length > 0) budget.reserve = await finalTrialsToCome(run);
   for (;;) {
     const pending = openRound(run.state);
     if (pending) {
-      await verifyRound(campaign, pending, Math.max(0, run.state.iterations - pending.iteration));
+      await verifyRound(context, pending, Math.max(0, run.state.iterations - pending.iteration));
       emit({ type: 'round_finished', iteration: pending.iteration });
     }
-    if (await isSettling(run)) await settleOpenChanges(campaign);
+    if (await isSettling(run)) await settleOpenChanges(context);
 
     // A process that is killed has no chance to write it at the end.
     await refreshSummaryFile(run, config, emit);
 
     const iteration = run.state.rounds.length + 1;
     const harness = await layoutOfRun(run).load(await run.harnesses.get(workingHarness(run.state)));
-    const studied = await trialsToStudy(campaign, harness);
-    const stop = reasonToStop(campaign, studied.trials);
+    const studied = await trialsToStudy(context, harness);
+    const stop = reasonToStop(context, studied.trials);
     if (iteration === 1) emit({ type: 'baseline', ...baselineOf(studied.trials, run.state.inputs) });
     // A goal that was reached with open changes has yet to be reached with those that are kept.
-    if (stop && (await settleOpenChanges(campaign))) continue;
+    if (stop && (await settleOpenChanges(context))) continue;
     if (stop) return stop;
-    if (iteration === 1) await projectCost(campaign, studied.trials);
+    if (iteration === 1) await projectCost(context, studied.trials);
 
     const least = policy.leastTrials(size, iteration);
     budget.require(least);
@@ -68,7 +68,7 @@ async function runRounds(campaign: Campaign): Promise<Stop> {
     // The debugger and the evolver must leave enough to settle what is open.
     budget.settling = run.state.rounds.at(-1)?.open ? policy.leastTrials(size, iteration - 1) : 0;
     try {
-      await improveRound(campaign, start, await analyzeRound(campaign, start));
+      await improveRound(context, start, await analyzeRound(context, start));
     } finally {
       budget.settling = 0;
     }
@@ -76,12 +76,12 @@ async function runRounds(campaign: Campaign): Promise<Stop> {
 }
 
 /** Gives each open change its final verdict. Says whether there were any. */
-async function settleOpenChanges(campaign: Campaign): Promise<boolean> {
-  const last = campaign.run.state.rounds.at(-1);
-  const { length } = unsettledChanges(campaign.run.state);
+async function settleOpenChanges(context: EvolveContext): Promise<boolean> {
+  const last = context.run.state.rounds.at(-1);
+  const { length } = unsettledChanges(context.run.state);
   if (!last || length === 0) return false;
-  campaign.emit({ type: 'notice', message: `Settling ${count(length, 'open change')}.` });
-  await verifyRound(campaign, last, 0);
+  context.emit({ type: 'notice', message: `Settling ${count(length, 'open change')}.` });
+  await verifyRound(context, last, 0);
   return true;
 }
 
@@ -93,7 +93,7 @@ async function isSettling(run: Run): Promise<boolean> {
 }
 
 async function projectCost(
-  { run, tasks, config, policy, budget, emit, confirmCost }: Campaign,
+  { run, tasks, config, policy, budget, emit, confirmCost }: EvolveContext,
   trials: readonly TrialResult[],
 ) {
   budget.reserve = await finalTrialsToCome(run);

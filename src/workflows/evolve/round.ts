@@ -11,7 +11,7 @@ import { currentHarness, type RoundState, roundName } from '../../run/state.js';
 import { renderPrompt } from '../../support/assets.js';
 import { readOutputIfPresent, toJson } from '../../support/files.js';
 import { oneLine } from '../../support/text.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 import { proposeChanges } from './evolvers.js';
 import { NOTE_CHARS, renderHistory } from './history.js';
 import { answersDirOf, materialOf } from './run-material.js';
@@ -27,15 +27,15 @@ export function analysisDirOf(run: Run, iteration: number): string {
   return path.join(run.dir, roundName(iteration), 'analysis');
 }
 
-export function consultationOf({ run, config, debugger: assistant }: Campaign, harness: Outline): Consultation {
+export function consultationOf({ run, config, debugger: assistant }: EvolveContext, harness: Outline): Consultation {
   const mixtures = run.state.rounds.at(-1)?.open ? `\n\n${renderPrompt('debugger/mixtures')}` : '';
   const trialLimits = describeLimits(config.limits) + mixtures;
   return { ...assistant, harness, trialLimits, answersDir: answersDirOf(run), concurrency: config.concurrency };
 }
 
 /** Returns the overview. */
-export async function analyzeRound(campaign: Campaign, start: RoundStart): Promise<string> {
-  const { run, config, signal } = campaign;
+export async function analyzeRound(context: EvolveContext, start: RoundStart): Promise<string> {
+  const { run, config, signal } = context;
   const folder = roundName(start.iteration);
   const outDir = analysisDirOf(run, start.iteration);
   const written = await readOutputIfPresent(path.join(outDir, 'overview.md'));
@@ -53,7 +53,7 @@ export async function analyzeRound(campaign: Campaign, start: RoundStart): Promi
     corpus,
     previous,
     iteration,
-    consultation: consultationOf(campaign, start.harness),
+    consultation: consultationOf(context, start.harness),
     secrets: config.secrets,
     signal,
   });
@@ -61,18 +61,18 @@ export async function analyzeRound(campaign: Campaign, start: RoundStart): Promi
   return writeDigests(analysis, outDir, signal);
 }
 
-export async function improveRound(campaign: Campaign, start: RoundStart, overview: string): Promise<void> {
-  const { run, tasks, config, policy, budget, emit } = campaign;
+export async function improveRound(context: EvolveContext, start: RoundStart, overview: string): Promise<void> {
+  const { run, tasks, config, policy, budget, emit } = context;
   const { iteration, harness, trials } = start;
   emit({ type: 'improvement_started', iteration });
-  const { changes, note } = await proposeChanges(campaign, start, overview);
+  const { changes, note } = await proposeChanges(context, start, overview);
 
   const { passes, trials: total, mean_reward } = scoreOf(evenShareOf(trials));
   const round = { iteration, base: harness.id, score: { passes, trials: total, mean_reward }, note };
   if (changes.length > 0) {
     // Better to stop here than to revert them untried: under a higher budget the journal gives them again for nothing.
     budget.require(policy.leastTrials({ tasks: tasks.length, k: config.k }, iteration) - budget.settling);
-    const manifest = newManifest(iteration, `ahe evolve (${campaign.evolver.model.name})`, changes);
+    const manifest = newManifest(iteration, `ahe evolve (${context.evolver.model.name})`, changes);
     await saveRound(run, { ...round, manifest: { ...manifest, run: run.name } });
   } else {
     // The reason may be one that only the user can act on, such as unfair tasks.

@@ -4,21 +4,21 @@ import { evenShareOf, scoreOf } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
 import type { RunState, Stop } from '../../run/state.js';
 import { InfrastructureError } from '../../support/errors.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 
 const IDLE_ROUNDS = 2;
 
-export function reachedGoal({ config }: Campaign, trials: readonly TrialResult[]): Stop | undefined {
+export function reachedGoal({ config }: EvolveContext, trials: readonly TrialResult[]): Stop | undefined {
   if (config.goal === 'cost') return undefined;
   const { target_pass_rate: target = Number.POSITIVE_INFINITY } = config;
   if (scoreOf(evenShareOf(trials)).pass_rate >= target) return 'target_pass_rate';
   return scoreOf(trials).failures === 0 ? 'nothing_to_fix' : undefined;
 }
 
-export function reasonToStop(campaign: Campaign, trials: readonly TrialResult[]): Stop | undefined {
+export function reasonToStop(context: EvolveContext, trials: readonly TrialResult[]): Stop | undefined {
   requireScored(trials);
-  const reached = reachedGoal(campaign, trials);
-  const noRound = reasonForNoRound(campaign.run.state);
+  const reached = reachedGoal(context, trials);
+  const noRound = reasonForNoRound(context.run.state);
   const trouble = reached === 'nothing_to_fix' ? trials.filter(isPassingTrouble) : [];
   const [first] = trouble;
   if (!first) return reached ?? noRound;
@@ -27,7 +27,7 @@ export function reasonToStop(campaign: Campaign, trials: readonly TrialResult[])
     throw new InfrastructureError(
       `${message}\nRun the same command to try it again. If it cannot be scored then, the run ends.`,
     );
-  campaign.emit({ type: 'warning', code: 'tasks_unscored', subject: first.task, message });
+  context.emit({ type: 'warning', code: 'tasks_unscored', subject: first.task, message });
   return noRound ?? reached;
 }
 

@@ -5,7 +5,7 @@ import type { TrialResult } from '../../evaluation/store.js';
 import type { Outline } from '../../harness/harness.js';
 import { changesOf, keptChangesOf } from '../../run/state.js';
 import { nearestTrials } from '../../verdict/nearest.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 import { contestantOf } from './contestant.js';
 import { earlyDiagnoses } from './early-diagnoses.js';
 import { mixturesBefore, readTrials } from './mixture-lab.js';
@@ -17,19 +17,19 @@ export interface StudiedTrials {
   untried: ReadonlyMap<string, string[]>;
 }
 
-export async function trialsToStudy(campaign: Campaign, harness: Outline): Promise<StudiedTrials> {
-  const { run, tasks, config, policy, budget } = campaign;
+export async function trialsToStudy(context: EvolveContext, harness: Outline): Promise<StudiedTrials> {
+  const { run, tasks, config, policy, budget } = context;
   const { rounds } = run.state;
-  if (!rounds.at(-1)?.open) return { trials: await ownTrials(campaign, harness), untried: new Map() };
-  const nearest = await nearestMixtures(campaign);
+  if (!rounds.at(-1)?.open) return { trials: await ownTrials(context, harness), untried: new Map() };
+  const nearest = await nearestMixtures(context);
   // Settling spends the rest of the budget, so it is not begun on trials of other harnesses that happened to pass.
   const needed = tasks.length * config.k + policy.leastTrials({ tasks: tasks.length, k: config.k }, rounds.length + 1);
-  if (!reachedGoal(campaign, nearest.trials) || reasonForNoRound(run.state) || budget.room < needed) return nearest;
-  return { trials: await evaluate(campaign, harness, 'Current harness'), untried: new Map() };
+  if (!reachedGoal(context, nearest.trials) || reasonForNoRound(run.state) || budget.room < needed) return nearest;
+  return { trials: await evaluate(context, harness, 'Current harness'), untried: new Map() };
 }
 
 /** A harness with open changes has not been run as it is, and an evaluation of it would tell little about any of them. */
-async function nearestMixtures({ run, config }: Campaign): Promise<StudiedTrials> {
+async function nearestMixtures({ run, config }: EvolveContext): Promise<StudiedTrials> {
   const { rounds } = run.state;
   const working = rounds.at(-1)?.working_changes ?? [];
   const kept = rounds.filter(({ judgings }) => judgings).flatMap(keptChangesOf);
@@ -46,18 +46,17 @@ async function nearestMixtures({ run, config }: Campaign): Promise<StudiedTrials
 }
 
 /** A pooled policy has run every task already. More trials are bought only to be sure that the work is done. */
-async function ownTrials(campaign: Campaign, harness: Outline): Promise<TrialResult[]> {
-  const { run, tasks, config, policy, budget } = campaign;
+async function ownTrials(context: EvolveContext, harness: Outline): Promise<TrialResult[]> {
+  const { run, tasks, config, policy, budget } = context;
   const isBaseline = run.state.rounds.length === 0;
   const stored = policy.isPooled && !isBaseline ? await run.firstTrialsOf(harness.id) : undefined;
-  if (stored && (!reachedGoal(campaign, stored) || budget.room < tasks.length * config.k - stored.length))
-    return stored;
-  return evaluate(campaign, harness, isBaseline ? 'Baseline' : 'Current harness');
+  if (stored && (!reachedGoal(context, stored) || budget.room < tasks.length * config.k - stored.length)) return stored;
+  return evaluate(context, harness, isBaseline ? 'Baseline' : 'Current harness');
 }
 
-async function evaluate(campaign: Campaign, harness: Outline, label: string): Promise<TrialResult[]> {
-  const { tasks, config, evaluator, model } = campaign;
+async function evaluate(context: EvolveContext, harness: Outline, label: string): Promise<TrialResult[]> {
+  const { tasks, config, evaluator, model } = context;
   const orders = ordersFor(await contestantOf(config, harness.files, model), tasks, config.k);
-  const meanwhile = await earlyDiagnoses(campaign, harness);
+  const meanwhile = await earlyDiagnoses(context, harness);
   return evaluator.run(label, orders, { meanwhile });
 }

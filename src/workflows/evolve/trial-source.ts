@@ -7,7 +7,7 @@ import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
-import type { Bench } from './campaign.js';
+import type { TrialContext } from './campaign.js';
 import { contestantOf } from './contestant.js';
 
 export interface WantedTrial {
@@ -19,17 +19,17 @@ export interface WantedTrial {
 /** Runs trials, or only reads stored ones. It answers in the order asked. */
 export type TrialSource = (label: string, wanted: readonly WantedTrial[]) => Promise<TrialResult[]>;
 
-export function paidTrials(bench: Bench, { isPartial }: { isPartial: boolean }): TrialSource {
-  return liveTrials(bench, bench.evaluator, bench.model, isPartial);
+export function paidTrials(context: TrialContext, { isPartial }: { isPartial: boolean }): TrialSource {
+  return liveTrials(context, context.evaluator, context.model, isPartial);
 }
 
 /** With a model that stops at once. They cost nothing but time. */
-export function idleTrials(bench: Bench): TrialSource {
-  return liveTrials(bench, bench.idleEvaluator, idleModel, true);
+export function idleTrials(context: TrialContext): TrialSource {
+  return liveTrials(context, context.idleEvaluator, idleModel, true);
 }
 
 function liveTrials(
-  { run, tasks, config }: Bench,
+  { run, tasks, config }: TrialContext,
   evaluator: Evaluator,
   model: Model,
   isPartial: boolean,

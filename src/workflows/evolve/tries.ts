@@ -20,7 +20,7 @@ import { BudgetSpent } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';
 import type { TraceSource } from '../../trace/source.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 import { contestantOf } from './contestant.js';
 import type { RoundStart } from './round.js';
 import { crashingIfUnserved } from './trial-source.js';
@@ -33,8 +33,8 @@ const LEAST_COMMAND_MINUTES = 5 / 60;
 export type LeaksOf = (trials: readonly TrialResult[], store: Pick<TrialStore, 'verifierLog'>) => Promise<LeakCheck>;
 
 /** What one Evolve Agent needs to try its edits, with traces and a leak guard that take in its own tries. */
-export async function tryingFor(campaign: Campaign, start: RoundStart, leaksOf: LeaksOf, variant?: string) {
-  const { run, triesStore } = campaign;
+export async function tryingFor(context: EvolveContext, start: RoundStart, leaksOf: LeaksOf, variant?: string) {
+  const { run, triesStore } = context;
   const tried: TrialResult[] = [];
   // A try that a rival has made, or that a resume has yet to replay, would make a reply depend on timing.
   const isVisible = (link: TraceLink) =>
@@ -53,7 +53,7 @@ export async function tryingFor(campaign: Campaign, start: RoundStart, leaksOf: 
     if (result.status === 'fail') leaks = await leaksOf([...start.trials, ...tried], source);
   };
   return {
-    trying: new BudgetedTries(campaign, start, onReveal, variant),
+    trying: new BudgetedTries(context, start, onReveal, variant),
     traces: new TraceReader(source),
     leaks: { refuse: (before: Snapshot, after: Snapshot) => leaks.refuse(before, after) },
   };
@@ -68,12 +68,12 @@ class BudgetedTries implements TryRunner {
   readonly secrets;
 
   constructor(
-    private readonly campaign: Campaign,
+    private readonly context: EvolveContext,
     private readonly start: RoundStart,
     private readonly onReveal: (result: TrialResult) => Promise<void>,
     private readonly variant?: string,
   ) {
-    const { run, config, tasks, heldOut } = campaign;
+    const { run, config, tasks, heldOut } = context;
     const index = variant ? variant.charCodeAt(0) - 'a'.charCodeAt(0) : 0;
     const share = variantTryLimits(tryLimitsOf(config), {
       index,
@@ -89,15 +89,11 @@ class BudgetedTries implements TryRunner {
   }
 
   once(key: unknown, work: () => Promise<TryAnswer>): Promise<TryAnswer> {
-    return journaledAnswer(
-      path.join(this.campaign.run.dir, 'replies'),
-      [this.start.iteration, this.variant, key],
-      work,
-    );
+    return journaledAnswer(path.join(this.context.run.dir, 'replies'), [this.start.iteration, this.variant, key], work);
   }
 
   async runTrial(order: TryRequest, signal: AbortSignal) {
-    const { triesStore } = this.campaign;
+    const { triesStore } = this.context;
     await this.#whileAffordable(signal, (own) => this.#evaluate(order, own));
     // The budget may have run out only after the trial was stored, while its tests were being checked.
     const link = this.#linkTo(order);
@@ -106,12 +102,12 @@ class BudgetedTries implements TryRunner {
   }
 
   async reveal(order: TryRequest): Promise<void> {
-    const result = await this.campaign.triesStore.result(this.#linkTo(order));
+    const result = await this.context.triesStore.result(this.#linkTo(order));
     if (result) await this.onReveal(result);
   }
 
   async runCommand({ files, ...order }: Omit<CommandOrder, 'contestant'> & { files: Snapshot }, signal: AbortSignal) {
-    const { config, trialSetting, emit } = this.campaign;
+    const { config, trialSetting, emit } = this.context;
     this.#require({ usd: 0, trials: 0, minutes: LEAST_COMMAND_MINUTES }, 'command');
     // The Evolve Agent reads all that its command prints, and masking cannot find a secret that has been encoded.
     const contestant = await contestantOf({ ...config, pass_secrets: [] }, files, idleModel);
@@ -130,9 +126,9 @@ class BudgetedTries implements TryRunner {
   }
 
   async #evaluate(order: TryRequest, signal: AbortSignal): Promise<void> {
-    const { config, budget, trialSetting, triesStore: store } = this.campaign;
+    const { config, budget, trialSetting, triesStore: store } = this.context;
     const { files, task, n } = order;
-    const model = guardModel(this.campaign.model, () => {
+    const model = guardModel(this.context.model, () => {
       if (this.#spare().usd < budget.dearestCallOf('agent')) throw new BudgetSpent('The try is out of dollars.');
     });
     const contestant = crashingIfUnserved(await contestantOf(config, files, model));
@@ -140,8 +136,8 @@ class BudgetedTries implements TryRunner {
     // A try is no stage of the run, and has no score.
     const emit: Emit = (event) => {
       if (event.type === 'trial_finished') isUnderWay = false;
-      if (event.type === 'batch_started') this.campaign.emit({ type: 'try_started', kind: 'trial', task: task.name });
-      else if (event.type !== 'batch_finished') this.campaign.emit(event);
+      if (event.type === 'batch_started') this.context.emit({ type: 'try_started', kind: 'trial', task: task.name });
+      else if (event.type !== 'batch_finished') this.context.emit(event);
     };
     const purse = {
       // It takes its place at once, so that two variants cannot both have the last one.
@@ -170,23 +166,23 @@ class BudgetedTries implements TryRunner {
     const own = this.trials.filter(({ task }) => task === name);
     return {
       // Its last call is made only if there is room for the dearest so far.
-      usd: Math.max(0, ...own.map(({ usage }) => usage.cost_usd ?? 0)) + this.campaign.budget.dearestCallOf('agent'),
+      usd: Math.max(0, ...own.map(({ usage }) => usage.cost_usd ?? 0)) + this.context.budget.dearestCallOf('agent'),
       trials: 1,
       minutes: Math.max(0, ...own.map(({ duration_sec }) => duration_sec / 60)),
     };
   }
 
   #spare(): Amounts {
-    const { budget, policy, config } = this.campaign;
+    const { budget, policy, config } = this.context;
     return budget.spareBeside(policy.leastTrials({ tasks: this.tasks.length, k: config.k }, this.start.iteration));
   }
 
   #require(price: Amounts, what: 'try' | 'command'): void {
     const spare = this.#spare();
     const fits = UNITS.every((unit) => price[unit] <= Math.max(0, spare[unit]));
-    if (fits && (price.trials === 0 || this.campaign.budget.room > 0)) return;
+    if (fits && (price.trials === 0 || this.context.budget.room > 0)) return;
     const message = `  The Evolve Agent's ${what} is refused, to leave enough to verify the round. A higher budget makes room for it.`;
-    this.campaign.emit({ type: 'notice', message });
+    this.context.emit({ type: 'notice', message });
     throw new Refusal(
       `The budget has no room for this ${what}: the rest is needed to verify this round's changes. Go on without it.`,
     );
@@ -205,7 +201,7 @@ class BudgetedTries implements TryRunner {
       signal.throwIfAborted();
       if (!(error instanceof BudgetSpent) && !stopping.signal.aborted) throw error;
       const message = '  It is stopped, to leave enough of the budget to verify the round.';
-      this.campaign.emit({ type: 'notice', message });
+      this.context.emit({ type: 'notice', message });
       return undefined;
     } finally {
       clearInterval(clock);

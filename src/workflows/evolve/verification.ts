@@ -21,7 +21,7 @@ import {
 import { InfrastructureError } from '../../support/errors.js';
 import { listSome } from '../../support/text.js';
 import type { Judgement, Ruling } from '../../verdict/policy.js';
-import type { Campaign } from './campaign.js';
+import type { EvolveContext } from './campaign.js';
 import { judgeRound } from './judging.js';
 import type { RoundLab } from './lab.js';
 import { MixtureLab } from './mixture-lab.js';
@@ -37,9 +37,9 @@ const MOST_FAILURES_LINKED = 5;
  * Has the policy judge a round's changes and those still open, then reverts those that did not earn their place. A
  * round that left changes open may be verified again, with no round left, to close them.
  */
-export async function verifyRound(campaign: Campaign, given: RoundState, roundsLeft: number): Promise<void> {
-  const { run, policy, config, budget, emit } = campaign;
-  const round = { ...(await withRoom(campaign, given)), critical_tasks: config.critical_tasks };
+export async function verifyRound(context: EvolveContext, given: RoundState, roundsLeft: number): Promise<void> {
+  const { run, policy, config, budget, emit } = context;
+  const round = { ...(await withRoom(context, given)), critical_tasks: config.critical_tasks };
   const { onTrial, inWorkspace } = changesInPlay(run.state, round);
   const judging: Judging = {
     changes: onTrial,
@@ -48,7 +48,7 @@ export async function verifyRound(campaign: Campaign, given: RoundState, roundsL
     keep: run.state.keep ?? config.keep,
     cost_percent_per_point: config.cost_percent_per_point,
   };
-  const source = paidTrials(campaign, { isPartial: policy.isPooled || isChecked(policy) });
+  const source = paidTrials(context, { isPartial: policy.isPooled || isChecked(policy) });
   const lab = await (policy.isPooled
     ? mixtureLabOf(run, round, judging, { source, budget })
     : roundLabOf(run, round, source));
@@ -56,7 +56,7 @@ export async function verifyRound(campaign: Campaign, given: RoundState, roundsL
   const { judgements, isFinal, asked, unscored } = await judgeRound(question, {
     policy,
     lab,
-    idle: idleTrials(campaign),
+    idle: idleTrials(context),
   });
   await pauseIfBlocked(run, round, { judgements, unscored });
 
@@ -97,7 +97,7 @@ export async function verifyRound(campaign: Campaign, given: RoundState, roundsL
 }
 
 /** A caller's policy may size its batches by the budget, so a resume and `verifyRun` must show it the same room. */
-async function withRoom({ run, policy, budget }: Campaign, round: RoundState): Promise<RoundState> {
+async function withRoom({ run, policy, budget }: EvolveContext, round: RoundState): Promise<RoundState> {
   if (!isChecked(policy) || policy.isPooled || round.room !== undefined || !Number.isFinite(budget.room)) return round;
   const recorded = { ...round, room: budget.room };
   await run.save({ rounds: run.state.rounds.with(round.iteration - 1, recorded) });

@@ -50,10 +50,10 @@ export async function ablate(
   const differing = parts.map(({ part }) => part).join(', ');
   command.emit({ type: 'notice', message: `From ${seed.name} to ${full.name}, these differ: ${differing}.` });
   const experiment = { kind: 'ablate' as const, runName: request.runName, harnesses: [seed.files, full.files] };
-  return onBench(command, experiment, async (bench) => {
+  return onBench(command, experiment, async (context) => {
     const against = async (label: string, from: Snapshot, to: Snapshot) =>
-      (await loads(layout, to)) ? compareOn(bench, label, from, to) : null;
-    const whole = await compareOn(bench, 'All components', seed.files, full.files);
+      (await loads(layout, to)) ? compareOn(context, label, from, to) : null;
+    const whole = await compareOn(context, 'All components', seed.files, full.files);
     const components: AblationReport['components'] = [];
     for (const { part, alone, without } of parts) {
       components.push({
@@ -63,7 +63,7 @@ export async function ablate(
       });
     }
     const report = { harness: full.name, seed: seed.name, whole, components };
-    await saveComparisons(bench.run, comparisonsIn(report));
+    await saveComparisons(context.run, comparisonsIn(report));
     return report;
   });
 }

@@ -25,7 +25,7 @@ import { withRun } from '../../run/with-run.js';
 import { InputError } from '../../support/errors.js';
 import { sha256 } from '../../support/files.js';
 import type { Usage } from '../../support/usage.js';
-import type { Bench } from '../evolve/campaign.js';
+import type { TrialContext } from '../evolve/campaign.js';
 
 export interface Experiment {
   kind: RunState['kind'];
@@ -54,7 +54,7 @@ export interface Receipt {
 export async function onBench<T extends object>(
   given: CommandContext,
   experiment: Experiment,
-  work: (bench: Bench) => Promise<T>,
+  work: (context: TrialContext) => Promise<T>,
 ): Promise<T & Receipt> {
   const command = await withDatasets(given, experiment);
   const { config } = command;

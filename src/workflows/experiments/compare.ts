@@ -10,7 +10,7 @@ import { formatLink } from '../../trace/link.js';
 import { sum } from '../../verdict/intervals.js';
 import { CHALLENGER, type Duel, duel } from '../../verdict/measured/duel.js';
 import { type Lab, NO_TRIALS, scoredIn, type Tally } from '../../verdict/policy.js';
-import type { Bench } from '../evolve/campaign.js';
+import type { TrialContext } from '../evolve/campaign.js';
 import { trialOf } from '../evolve/lab.js';
 import { type Paired, pairUp } from '../evolve/paired.js';
 import { paidTrials, type TrialSource } from '../evolve/trial-source.js';
@@ -59,12 +59,12 @@ export interface CompareRequest {
 export async function compare(given: CommandContext, request: CompareRequest): Promise<CompareReport> {
   const { session: command, a, b, names, sides, experiment, isIdentical } = await readComparison(given, request);
   if (isIdentical) return { ...names, conclusion: 'identical' };
-  return onBench(command, experiment, async (bench) => {
-    await reuseTrials(bench, sides, request.isFresh ?? false);
+  return onBench(command, experiment, async (context) => {
+    await reuseTrials(context, sides, request.isFresh ?? false);
     const title = `${b.name} against ${a.name}`;
-    const comparison = await compareOn(bench, title, a.files, b.files);
+    const comparison = await compareOn(context, title, a.files, b.files);
     refuseHiddenRegression(comparison, command.config.critical_tasks ?? []);
-    await saveComparisons(bench.run, [{ title, comparison }]);
+    await saveComparisons(context.run, [{ title, comparison }]);
     return { ...names, ...comparison };
   });
 }
@@ -93,15 +93,15 @@ export async function readComparison(command: CommandContext, request: CompareRe
 
 /** The scores and intervals are of the first `k` trials of each task. The conclusion also rests on those that follow. */
 export async function compareOn(
-  bench: Bench,
+  context: TrialContext,
   label: string,
   from: Snapshot,
   to: Snapshot,
-  { source = paidTrials(bench, { isPartial: true }), mayStopEarly }: ComparisonOptions = {},
+  { source = paidTrials(context, { isPartial: true }), mayStopEarly }: ComparisonOptions = {},
 ): Promise<Comparison> {
-  const [a, b] = [asStoredIn(bench, from), asStoredIn(bench, to)];
-  const { k, critical_tasks: critical = [] } = bench.config;
-  const tasks = bench.tasks.map(({ name }) => name);
+  const [a, b] = [asStoredIn(context, from), asStoredIn(context, to)];
+  const { k, critical_tasks: critical = [] } = context.config;
+  const tasks = context.tasks.map(({ name }) => name);
   const wanted = Array.from({ length: k }, (_, index) =>
     tasks.flatMap((task) => [a, b].map((files) => ({ files, task, n: index + 1 }))),
   );

@@ -59,21 +59,21 @@ export async function measureChanges(command: CommandContext, subject: Subject, 
       );
     },
   };
-  const { judgements, ...receipt } = await onBench(command, experiment, async (bench) => {
+  const { judgements, ...receipt } = await onBench(command, experiment, async (context) => {
     const { k, critical_tasks: criticalTasks = [] } = config;
-    const tasks = bench.tasks.map(({ name }) => name);
+    const tasks = context.tasks.map(({ name }) => name);
     const stored: ChangeSeries = {
-      base: asStoredIn(bench, series.base),
-      changes: series.changes.map((change) => ({ ...change, files: asStoredIn(bench, change.files) })),
+      base: asStoredIn(context, series.base),
+      changes: series.changes.map((change) => ({ ...change, files: asStoredIn(context, change.files) })),
     };
     const wanted = Array.from({ length: k }, (_, index) =>
       tasks.map((task) => ({ files: stored.base, task, n: index + 1 })),
     );
-    await paidTrials(bench, { isPartial: false })('Without the changes', wanted.flat());
-    const { run, budget } = bench;
+    await paidTrials(context, { isPartial: false })('Without the changes', wanted.flat());
+    const { run, budget } = context;
     const most = config.budget ? undefined : Math.max(UNBUDGETED.least, UNBUDGETED.evaluations * k * tasks.length);
     const setting = { run, iteration: 1, judged: 0, budget, most };
-    const lab = await MixtureLab.open(setting, layout, stored, paidTrials(bench, { isPartial: true }));
+    const lab = await MixtureLab.open(setting, layout, stored, paidTrials(context, { isPartial: true }));
     const terms = {
       rounds: 1,
       roundsLeft: 0,
@@ -81,7 +81,7 @@ export async function measureChanges(command: CommandContext, subject: Subject, 
       costPercentPerPoint: config.cost_percent_per_point,
     };
     const round = { changes, tasks, criticalTasks, k, ...terms };
-    const { judgements } = await judgeRound(round, { policy: measuredPolicy, lab, idle: idleTrials(bench) });
+    const { judgements } = await judgeRound(round, { policy: measuredPolicy, lab, idle: idleTrials(context) });
     // No verdict is written on the user's own work if its trials were cut off, never bought, or hidden by an outage.
     if (lab.fundedBatches !== undefined || judgements.some(({ reason }) => reason === OUT_OF_BUDGET))
       throw new BudgetSpent('The budget ran out before every change was judged. Raise it, and run the same command.');

@@ -3,7 +3,7 @@ import { mkdir, rename, rm } from 'node:fs/promises';
 import { linkTo, type TrialResult, TrialStore } from '../../evaluation/store.js';
 import type { Run } from '../../run/run.js';
 import { sumUsage, type Usage } from '../../support/usage.js';
-import type { Bench } from '../evolve/campaign.js';
+import type { TrialContext } from '../evolve/campaign.js';
 import { describeReuse, describeSkipped } from './conclusions.js';
 import { findReusableTrials, type Sides, type StoredTrial } from './reusable-trials.js';
 
@@ -30,7 +30,11 @@ export function hasChosenTrials(run: Run): boolean {
 }
 
 /** Copies them into the run, all or none, so that neither a resume nor the loss of an earlier run changes the choice. */
-export async function reuseTrials({ run, config, tasks, emit }: Bench, sides: Sides, isFresh: boolean): Promise<void> {
+export async function reuseTrials(
+  { run, config, tasks, emit }: TrialContext,
+  sides: Sides,
+  isFresh: boolean,
+): Promise<void> {
   if (hasChosenTrials(run)) return;
   await run.save({ compared: sides });
   const { trials, skipped } = isFresh

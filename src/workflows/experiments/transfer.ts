@@ -58,9 +58,9 @@ export async function transfer(command: CommandContext, request: TransferRequest
       setting: target.key,
     };
     const label = `${target.config.model?.name} on ${dataset}`;
-    const result = await onBench({ ...command, config: { ...target.config, budget } }, experiment, async (bench) => {
-      const comparison = await compareOn(bench, label, seed.files, frozen.files);
-      await saveComparisons(bench.run, [{ title: `From ${seed.name} to ${frozen.name}: ${label}`, comparison }]);
+    const result = await onBench({ ...command, config: { ...target.config, budget } }, experiment, async (context) => {
+      const comparison = await compareOn(context, label, seed.files, frozen.files);
+      await saveComparisons(context.run, [{ title: `From ${seed.name} to ${frozen.name}: ${label}`, comparison }]);
       return comparison;
     }).catch((error) => {
       if (!(error instanceof BudgetSpent) || index === 0) throw error;

@@ -10,7 +10,7 @@ import type { Removal } from '../../../verdict/parts/study.js';
 import { adoptionStatus } from '../../evolve/adoption.js';
 import { withRules } from './harness-parts.js';
 import type { Measurement } from './measure.js';
-import type { PruneBench } from './open-run.js';
+import type { PruneContext } from './open-run.js';
 import type { PruneRequest } from './request.js';
 
 /** `named`: by `--remove`. */
@@ -31,11 +31,11 @@ export const partsIn = (rounds: readonly RoundState[]): string[] =>
   rounds.flatMap(({ removed_parts = [] }) => removed_parts);
 
 export async function chooseRemoval(
-  bench: PruneBench,
+  context: PruneContext,
   measurement: Measurement,
   request: PruneRequest,
 ): Promise<Choice> {
-  const { run, harness, emit } = bench;
+  const { run, harness, emit } = context;
   const { result, lab } = measurement;
   const found = new Map(
     result.parts.flatMap(({ id, removal }) =>
@@ -44,7 +44,7 @@ export async function chooseRemoval(
         : [],
     ),
   );
-  const received = await roundsReceived(bench);
+  const received = await roundsReceived(context);
   const delivered = partsIn(received.rounds);
   const wanted = [...new Set([...delivered, ...(request.remove ?? []), ...found.keys()])];
   const ids = await lab.compatibleAmong(wanted);
@@ -71,18 +71,18 @@ function unprotectedIn(part: Part | undefined): string[] {
 }
 
 /** The manifests mark the removals that the workspace has had. But `git checkout` undoes one, and leaves its manifest. */
-async function roundsReceived(bench: PruneBench): Promise<{ rounds: RoundState[]; isUndone: boolean }> {
-  const { run } = bench;
+async function roundsReceived(context: PruneContext): Promise<{ rounds: RoundState[]; isUndone: boolean }> {
+  const { run } = context;
   const { rounds } = run.state;
   const marked = rounds.slice(0, rounds.length - adoptionStatus(run).manifests.length);
   if (marked.length === 0) return { rounds: [], isUndone: false };
-  const now = await workspaceIdOf(bench);
+  const now = await workspaceIdOf(context);
   const undone = marked.findIndex(({ base }) => base === now);
   return undone < 0 ? { rounds: marked, isUndone: false } : { rounds: marked.slice(0, undone), isUndone: true };
 }
 
 /** Nothing, if it does not load. */
-export function workspaceIdOf({ run, config }: PruneBench): Promise<string | undefined> {
+export function workspaceIdOf({ run, config }: PruneContext): Promise<string | undefined> {
   return loadWorkspace({ ...config, workspace: run.userWorkspace }).then(
     ({ id }) => id,
     (error) => (error instanceof InputError ? undefined : Promise.reject(error)),

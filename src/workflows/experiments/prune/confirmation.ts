@@ -10,7 +10,7 @@ import { paidTrials, type TrialSource } from '../../evolve/trial-source.js';
 import { type Comparison, compareOn, refuseHiddenRegression } from '../compare.js';
 import { readComparisons, saveComparisons } from '../comparisons-file.js';
 import type { Findings } from './findings-file.js';
-import type { PruneBench } from './open-run.js';
+import type { PruneContext } from './open-run.js';
 import { confirmationK } from './sizing.js';
 import { describeConfirmingTasks } from './words.js';
 
@@ -27,17 +27,17 @@ export async function storedConfirmation(run: Run, lean: string): Promise<Confir
 }
 
 /** Throws `BudgetSpent` if the budget does not cover the first trials. */
-export async function confirm(bench: PruneBench, lean: Snapshot): Promise<Confirmation> {
-  const { run, config, budget, size, harness, emit } = bench;
-  const tasks = bench.heldOut.length > 0 ? bench.heldOut : bench.tasks;
+export async function confirm(context: PruneContext, lean: Snapshot): Promise<Confirmation> {
+  const { run, config, budget, size, harness, emit } = context;
+  const tasks = context.heldOut.length > 0 ? context.heldOut : context.tasks;
   const k = run.state.pruning?.confirmation_k ?? confirmationK(size, budget.room);
   const place = describeConfirmingTasks({ on: placeOf(run), tasks: tasks.length });
-  const final = { ...bench, tasks, evaluator: bench.finalEvaluator, config: { ...config, k } };
+  const final = { ...context, tasks, evaluator: context.finalEvaluator, config: { ...config, k } };
   const paid = paidTrials(final, { isPartial: true });
   // The label is what marks a batch's trials as those of `final/`.
   const source: TrialSource = (_label, wanted) => paid(FINAL_BATCH, wanted);
   if (run.state.pruning?.confirmation_k === undefined) {
-    if (budget.room < 2 * k * tasks.length) throw new BudgetSpent(await shortfall(bench, 2 * tasks.length));
+    if (budget.room < 2 * k * tasks.length) throw new BudgetSpent(await shortfall(context, 2 * tasks.length));
     await run.save({ pruning: { ...run.state.pruning, confirmation_k: k } });
   }
   emit({ type: 'notice', message: `Confirming the lean harness against the original on ${place}.` });
@@ -52,7 +52,7 @@ export async function confirm(bench: PruneBench, lean: Snapshot): Promise<Confir
   return { ...comparison, on: placeOf(run) };
 }
 
-async function shortfall({ run, budget }: PruneBench, least: number): Promise<string> {
+async function shortfall({ run, budget }: PruneContext, least: number): Promise<string> {
   const { trials } = await readSpending(run.dir);
   const fix = budget.isMetered
     ? 'Raise it, and run the same command'

@@ -8,7 +8,7 @@ import { tracesOf } from './evidence.js';
 import type { Findings, PartFinding } from './findings-file.js';
 import { factsOf, withRules } from './harness-parts.js';
 import type { Measurement } from './measure.js';
-import type { PruneBench } from './open-run.js';
+import type { PruneContext } from './open-run.js';
 import type { Removal } from './removal.js';
 import { whyKept } from './words.js';
 
@@ -16,7 +16,7 @@ import { whyKept } from './words.js';
 const ANY_EFFECT: Interval = { estimate: 0, low: -1, high: 1, scope: 'these_tasks' };
 
 export function findingsOf(
-  { harness }: PruneBench,
+  { harness }: PruneContext,
   { result, lab, tokensOf }: Measurement,
   { grounds, delivered, lean }: Choice,
   { outcome }: Removal,

@@ -11,7 +11,7 @@ import { measureParts } from '../../../verdict/parts/measure-parts.js';
 import type { PartsResult, StudiedPart } from '../../../verdict/parts/study.js';
 import type { MixtureSetting } from '../../evolve/mixture-lab.js';
 import { paidTrials, storedTrials, type TrialSource } from '../../evolve/trial-source.js';
-import type { PruneBench } from './open-run.js';
+import type { PruneContext } from './open-run.js';
 import { MEASURING_ROUND, PartsLab } from './parts-lab.js';
 import { isRemoving, type PruneRequest } from './request.js';
 import { confirmationReserve } from './sizing.js';
@@ -25,14 +25,14 @@ export interface Measurement {
   tokensOf(part: Part): number;
 }
 
-type Subject = Pick<PruneBench, 'run' | 'harness' | 'config'>;
+type Subject = Pick<PruneContext, 'run' | 'harness' | 'config'>;
 
 /** On the training tasks. */
-export async function measure(bench: PruneBench, request: PruneRequest): Promise<Measurement> {
-  const { run, budget } = bench;
-  if (run.state.pruning?.is_measured) return storedMeasurement(bench);
-  await runWholeHarness(bench, request);
-  const measurement = await study(bench, { judged: 0, budget }, paidTrials(bench, { isPartial: true }));
+export async function measure(context: PruneContext, request: PruneRequest): Promise<Measurement> {
+  const { run, budget } = context;
+  if (run.state.pruning?.is_measured) return storedMeasurement(context);
+  await runWholeHarness(context, request);
+  const measurement = await study(context, { judged: 0, budget }, paidTrials(context, { isPartial: true }));
   requireMixtures(measurement.lab);
   budget.reserve = 0;
   await run.save({ pruning: { ...run.state.pruning, is_measured: true, measured_with: limitsOfRun(run.state) } });
@@ -77,11 +77,11 @@ async function firstTraces(run: Subject['run']) {
 }
 
 /** One trial of each task, which also shows what a trial costs, and so how many the budget buys. */
-async function runWholeHarness(bench: PruneBench, request: PruneRequest): Promise<void> {
-  const { run, tasks, budget, harness, size } = bench;
+async function runWholeHarness(context: PruneContext, request: PruneRequest): Promise<void> {
+  const { run, tasks, budget, harness, size } = context;
   const wanted = tasks.map(({ name }) => ({ files: harness.outline.files, task: name, n: 1 }));
-  requireScored(await paidTrials(bench, { isPartial: false })('The whole harness', wanted));
-  await bench.confirmCost();
+  requireScored(await paidTrials(context, { isPartial: false })('The whole harness', wanted));
+  await context.confirmCost();
   const { trials: spent } = await readSpending(run.dir);
   budget.reserve = confirmationReserve(size, spent + budget.room, isRemoving(request));
 }

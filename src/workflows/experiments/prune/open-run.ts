@@ -22,7 +22,7 @@ import type { Run } from '../../../run/run.js';
 import { budgetFor } from '../../../run/terms.js';
 import { withRun } from '../../../run/with-run.js';
 import { InputError } from '../../../support/errors.js';
-import type { Bench } from '../../evolve/campaign.js';
+import type { TrialContext } from '../../evolve/campaign.js';
 import { confirmProjectedCost } from '../../evolve/confirm-cost.js';
 import { loadSeed } from '../../evolve/plan.js';
 import { checkBranch, startingPointOf } from '../../evolve/pull-request/branch.js';
@@ -34,7 +34,7 @@ import { defaultCap, type PruneSize } from './sizing.js';
 import { describeStart } from './words.js';
 
 /** Its `tasks` are the training tasks. */
-export interface PruneBench extends Bench {
+export interface PruneContext extends TrialContext {
   harness: HarnessParts;
   heldOut: readonly Task[];
   size: PruneSize;
@@ -45,7 +45,7 @@ export interface PruneBench extends Bench {
 export async function withPruneRun<T>(
   given: CommandContext,
   request: PruneRequest,
-  work: (bench: PruneBench) => Promise<T>,
+  work: (context: PruneContext) => Promise<T>,
 ): Promise<T> {
   if (request.apply && request.branch !== undefined)
     throw new InputError('--apply edits the work tree, and --branch leaves it alone. Pass one of the two.');

@@ -17,22 +17,22 @@ export type { PruneReport, PruneRequest };
 
 /** Each step finds on disk the trials that it has paid for, so running it again is how a run resumes. */
 export function prune(command: CommandContext, request: PruneRequest = {}): Promise<PruneReport> {
-  return withPruneRun(command, request, async (bench) => {
-    const { run, config, emit } = bench;
-    const measurement = await measure(bench, request);
-    const choice = await chooseRemoval(bench, measurement, request);
-    let removal = await notRemoving(bench, choice);
-    let findings = findingsOf(bench, measurement, choice, removal);
+  return withPruneRun(command, request, async (context) => {
+    const { run, config, emit } = context;
+    const measurement = await measure(context, request);
+    const choice = await chooseRemoval(context, measurement, request);
+    let removal = await notRemoving(context, choice);
+    let findings = findingsOf(context, measurement, choice, removal);
     // Saved now, as an outage may stop what follows.
     await saveFindings(run, findings);
     if (isRemoving(request)) {
-      removal = await removeParts(bench, measurement, choice, request);
-      findings = findingsOf(bench, measurement, choice, removal);
+      removal = await removeParts(context, measurement, choice, request);
+      findings = findingsOf(context, measurement, choice, removal);
       await saveFindings(run, findings);
     }
 
     await refreshSummaryFile(run, config, emit, writePruneSummary);
-    if (isOver(bench, removal)) await run.save({ status: 'finished' });
-    return reportOf(bench, findings, removal);
+    if (isOver(context, removal)) await run.save({ status: 'finished' });
+    return reportOf(context, findings, removal);
   });
 }

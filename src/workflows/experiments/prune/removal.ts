@@ -10,7 +10,7 @@ import { type Choice, workspaceIdOf } from './choice.js';
 import { type Confirmation, confirm, isInDoubt, isWorse, storedConfirmation } from './confirmation.js';
 import type { PruneOutcome } from './findings-file.js';
 import type { Measurement } from './measure.js';
-import type { PruneBench } from './open-run.js';
+import type { PruneContext } from './open-run.js';
 import type { PruneRequest } from './request.js';
 import { roundOf } from './round.js';
 
@@ -27,53 +27,54 @@ const IN_DOUBT =
   'Raise the budget, and run the same command.';
 
 /** A delivery that was killed has left its journal, and the next `--apply` must come back to this run to finish it. */
-export function isOver({ run }: PruneBench, { outcome }: Removal): boolean {
+export function isOver({ run }: PruneContext, { outcome }: Removal): boolean {
   return outcome !== 'unconfirmed' && !existsSync(run.adoptionJournal());
 }
 
 /** An earlier command may have confirmed the same lean harness, or found it worse. */
-export async function notRemoving({ run }: PruneBench, { lean }: Choice): Promise<Removal> {
+export async function notRemoving({ run }: PruneContext, { lean }: Choice): Promise<Removal> {
   return { outcome: 'measured', confirmation: await storedConfirmation(run, harnessId(lean)) };
 }
 
 export async function removeParts(
-  bench: PruneBench,
+  context: PruneContext,
   measurement: Measurement,
   choice: Choice,
   request: PruneRequest,
 ): Promise<Removal> {
-  const { run } = bench;
-  if (choice.rounds.length < run.state.rounds.length) await withdrawRounds(bench, choice, request);
+  const { run } = context;
+  if (choice.rounds.length < run.state.rounds.length) await withdrawRounds(context, choice, request);
   if (choice.grounds.size === 0) return { outcome: 'nothing_to_remove' };
-  if (choice.fresh.length === 0) return { ...(await notRemoving(bench, choice)), ...(await deliver(bench, request)) };
+  if (choice.fresh.length === 0)
+    return { ...(await notRemoving(context, choice)), ...(await deliver(context, request)) };
 
-  const confirmation = await confirm(bench, choice.lean).catch((error) =>
+  const confirmation = await confirm(context, choice.lean).catch((error) =>
     error instanceof BudgetSpent ? error : Promise.reject(error),
   );
   if (confirmation instanceof BudgetSpent) return { outcome: 'unconfirmed', problem: confirmation.message };
   if (isWorse(confirmation)) return { outcome: 'worse', confirmation };
   if (isInDoubt(confirmation)) return { outcome: 'unconfirmed', problem: IN_DOUBT, confirmation };
-  await run.save({ rounds: [...choice.rounds, await roundOf(bench, measurement, choice, confirmation)] });
-  return { confirmation, ...(await deliver(bench, request)) };
+  await run.save({ rounds: [...choice.rounds, await roundOf(context, measurement, choice, confirmation)] });
+  return { confirmation, ...(await deliver(context, request)) };
 }
 
 /** An earlier command chose parts that this one would keep, so a branch that it made cannot be added to. */
-async function withdrawRounds({ run, harness, emit }: PruneBench, { rounds }: Choice, { branch }: PruneRequest) {
+async function withdrawRounds({ run, harness, emit }: PruneContext, { rounds }: Choice, { branch }: PruneRequest) {
   await forgetBranches(run);
   await run.save({ rounds });
   if (branch !== undefined) await checkBranch(run, branch, harness.outline.files, emit);
 }
 
 /** What was paid for must still be shown if the user's edits conflict, or the branch's name has been taken meanwhile. */
-async function deliver(bench: PruneBench, { branch }: PruneRequest): Promise<Removal> {
-  const { run } = bench;
+async function deliver(context: PruneContext, { branch }: PruneRequest): Promise<Removal> {
+  const { run } = context;
   try {
     const adoption = await (branch === undefined
       ? adopt(run, { mode: 'merge' })
       : adoptOnBranch(run, { name: branch, from: run.state.started_from?.branch }));
     // With the user's edits, or without a script that nothing names any more, it is no harness that the run knows.
     if (branch === undefined)
-      await run.save({ pruning: { ...run.state.pruning, delivered: await workspaceIdOf(bench) } });
+      await run.save({ pruning: { ...run.state.pruning, delivered: await workspaceIdOf(context) } });
     return { outcome: 'removed', adoption };
   } catch (error) {
     if (!(error instanceof InputError)) throw error;

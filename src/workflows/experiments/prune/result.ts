@@ -8,7 +8,7 @@ import { SUMMARY_FILE } from '../../evolve/summary.js';
 import type { Receipt } from '../bench.js';
 import type { Findings } from './findings-file.js';
 import { type FixedFacts, fixedFactsOf } from './harness-parts.js';
-import type { PruneBench } from './open-run.js';
+import type { PruneContext } from './open-run.js';
 import type { Removal } from './removal.js';
 
 export interface PruneReport extends Receipt, Findings, Pick<Removal, 'problem' | 'confirmation'> {
@@ -27,8 +27,8 @@ export interface PruneReport extends Receipt, Findings, Pick<Removal, 'problem' 
   cap?: Cap;
 }
 
-export async function reportOf(bench: PruneBench, findings: Findings, removal: Removal): Promise<PruneReport> {
-  const { run, config, tasks, heldOut, harness } = bench;
+export async function reportOf(context: PruneContext, findings: Findings, removal: Removal): Promise<PruneReport> {
+  const { run, config, tasks, heldOut, harness } = context;
   const { inputs, left_out, budget, cap } = run.state;
   const { usage, trials, minutes } = await readSpending(run.dir, config);
   const withoutDiff = ({ diff: _diff, ...adoption }: Adoption) => adoption;

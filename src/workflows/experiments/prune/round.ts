@@ -16,7 +16,7 @@ import { partsIn } from './choice.js';
 import type { Confirmation } from './confirmation.js';
 import { type TracePair, tracesOf } from './evidence.js';
 import type { Measurement } from './measure.js';
-import type { PruneBench } from './open-run.js';
+import type { PruneContext } from './open-run.js';
 import { describeConfirmation, describeKind, placeOf } from './words.js';
 
 const NAME_CHARS = 72;
@@ -31,7 +31,7 @@ const REGISTERED: Partial<Record<PartKind, Component>> = {
 };
 
 export async function roundOf(
-  { run, harness }: PruneBench,
+  { run, harness }: PruneContext,
   { result, lab, tokensOf }: Measurement,
   { rounds, fresh, grounds }: Choice,
   confirmation: Confirmation,
