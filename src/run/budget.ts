@@ -8,7 +8,7 @@ import type { AheEvent, Role } from '../support/events.js';
 import { count } from '../support/text.js';
 import { sumUsage } from '../support/usage.js';
 import type { Spending } from './event-log.js';
-import type { Ledger } from './ledger.js';
+import type { EventLogWriter } from './ledger.js';
 
 export const UNITS = ['usd', 'trials', 'minutes'] as const;
 export type Unit = (typeof UNITS)[number];
@@ -73,7 +73,7 @@ export class Budget implements SpendingLimit {
   constructor(
     readonly limits: BudgetLimits,
     spending: Spending,
-    private readonly ledger?: Pick<Ledger, 'meter'>,
+    private readonly log?: Pick<EventLogWriter, 'meter'>,
     dearestCall = { agent: 0, debugger: 0, evolver: 0 },
     /** The user set no limit, and `limits` is the default cap. */
     private readonly isCap = false,
@@ -162,7 +162,7 @@ export class Budget implements SpendingLimit {
 
   /** A model that is not called past the limits. A trial under way may go on into the reserve, rather than be lost. */
   guard(model: Model, role: Role): Model {
-    return guardModel(this.ledger?.meter(model, role) ?? model, () => {
+    return guardModel(this.log?.meter(model, role) ?? model, () => {
       const { usd = 1, minutes = 1 } =
         role === 'agent' ? this.#left() : this.#affordable({ setAside: this.#dearestCall[role] });
       if (usd <= 0 || minutes <= 0) throw this.#spent(undefined, usd <= 0 ? 'usd' : 'minutes');

@@ -25,7 +25,7 @@ export const CHECKPOINT_CHARS = 500_000;
  * Writes a run's events.jsonl. What will cost money is logged before it happens, so that a kill forgets none of it.
  * A write that fails aborts `signal`. It never throws, as its caller might take that for a trial's failure.
  */
-export class Ledger {
+export class EventLogWriter {
   readonly signal: AbortSignal;
   readonly #failure = new AbortController();
   #calls = 0;
@@ -43,13 +43,13 @@ export class Ledger {
   }
 
   /** Settles what a killed process left open, so the caller must be the only writer. */
-  static async open(dir: string, config: Config, signal: AbortSignal, disk?: DiskWatch): Promise<Ledger> {
-    const ledger = new Ledger(dir, config, signal, disk);
+  static async open(dir: string, config: Config, signal: AbortSignal, disk?: DiskWatch): Promise<EventLogWriter> {
+    const writer = new EventLogWriter(dir, config, signal, disk);
     await endLastLine(logIn(dir));
-    ledger.#checkpoint();
-    await ledger.#settle();
-    ledger.signal.throwIfAborted();
-    return ledger;
+    writer.#saveCheckpoint();
+    await writer.#closeOpenEntries();
+    writer.signal.throwIfAborted();
+    return writer;
   }
 
   /** Leaves out usage, which `meter` logs together with the call that it settles. */
@@ -75,18 +75,18 @@ export class Ledger {
       ...wrapModel(
         model,
         (inner) => (request, options) =>
-          this.#call(role, estimateInputTokens(request), options, (metered) => inner.complete(request, metered)),
+          this.#loggedCall(role, estimateInputTokens(request), options, (metered) => inner.complete(request, metered)),
       ),
       fallbacks: model.fallbacks?.map((fallback) => this.meter(fallback, role)),
       forward:
         forward &&
         ((request, sink, options) =>
-          this.#call(role, request.estimatedInput, options, (metered) => forward(request, sink, metered))),
+          this.#loggedCall(role, request.estimatedInput, options, (metered) => forward(request, sink, metered))),
     };
   }
 
   /** The same store, which stores no scored trial unless it is in the log. */
-  watch({ dir }: TrialStore): TrialStore {
+  logTrialsOf({ dir }: TrialStore): TrialStore {
     return new TrialStore(dir, this.config.secrets, ({ harness, task, n, status }) => {
       if (status === 'error') return;
       this.#append({ type: 'trial_scored', store: path.basename(dir), harness, task, n });
@@ -94,11 +94,11 @@ export class Ledger {
     });
   }
 
-  async #call(
+  async #loggedCall(
     role: Role,
     input_tokens: number,
     options: CallOptions,
-    ask: (options: CallOptions) => Promise<ModelReply>,
+    send: (options: CallOptions) => Promise<ModelReply>,
   ): Promise<ModelReply> {
     // Open only while a request is out, so that a kill during a wait for the provider is not charged.
     let call: number | undefined;
@@ -107,11 +107,11 @@ export class Ledger {
       call = undefined;
     };
     // Nothing more is bought until it is known that it can be stored.
-    const makingRoom = this.disk?.look();
-    if (makingRoom) await unlessAborted(makingRoom, options.signal);
+    const freeingSpace = this.disk?.look();
+    if (freeingSpace) await unlessAborted(freeingSpace, options.signal);
     this.disk?.signal.throwIfAborted();
     try {
-      return await ask({
+      return await send({
         ...options,
         onSend: () => {
           end();
@@ -140,7 +140,7 @@ export class Ledger {
   }
 
   /** The entries bear the time of the last event, as the time since then was not spent on the run. */
-  async #settle(): Promise<void> {
+  async #closeOpenEntries(): Promise<void> {
     const { openCalls, openTrials, lastAt } = readLog(this.dir);
     for (const { call, role, input_tokens } of Object.values(openCalls)) {
       const price = priceFor(this.config, role);
@@ -160,7 +160,7 @@ export class Ledger {
     this.#unwritten = Buffer.concat([this.#unwritten, Buffer.from(`${line}\n`)]);
     this.#flush();
     this.#sinceCheckpoint += line.length;
-    if (this.#sinceCheckpoint > CHECKPOINT_CHARS) this.#checkpoint();
+    if (this.#sinceCheckpoint > CHECKPOINT_CHARS) this.#saveCheckpoint();
   }
 
   #flush(): void {
@@ -172,8 +172,8 @@ export class Ledger {
     } catch (error) {
       const isFull = hasCode(error, 'ENOSPC', 'EDQUOT');
       // A trial that has filled the disk is about to be removed.
-      const makingRoom = isFull && this.disk?.look();
-      if (makingRoom) return void makingRoom.then(() => this.#flush());
+      const freeingSpace = isFull && this.disk?.look();
+      if (freeingSpace) return void freeingSpace.then(() => this.#flush());
       const cause = isFull ? 'The disk is full. Free some space' : `${messageOf(error)}. Mend that`;
       const message = `The run has stopped, as it cannot log its spending in ${displayPath(file)}. ${cause}`;
       this.#failure.abort(new InfrastructureError(`${message}, then run the same command to continue.`));
@@ -182,7 +182,7 @@ export class Ledger {
     }
   }
 
-  #checkpoint(): void {
+  #saveCheckpoint(): void {
     this.#sinceCheckpoint = 0;
     try {
       saveCheckpoint(this.dir);

@@ -13,7 +13,7 @@ import { describeCommand } from '../telemetry/telemetry.js';
 import { Budget } from './budget.js';
 import { readLog } from './event-log.js';
 import { prepareSecrets } from './harness-secrets.js';
-import { Ledger } from './ledger.js';
+import { EventLogWriter } from './ledger.js';
 import type { CommandContext } from './preflight.js';
 import type { Run } from './run.js';
 import { limitsOfRun } from './terms.js';
@@ -48,25 +48,25 @@ export function withRun<T>(command: CommandContext, opening: Opening, work: (ope
     await prepareSecrets(command, opening.run);
     await opening.prepare();
     const disk = new DiskWatch([command.config.runs, tmpdir()]);
-    const ledger = await Ledger.open(opening.run.dir, command.config, command.signal, disk);
+    const log = await EventLogWriter.open(opening.run.dir, command.config, command.signal, disk);
     try {
-      return await work(await open(command, opening, ledger, disk));
+      return await work(await open(command, opening, log, disk));
     } catch (error) {
-      ledger.recordStop(error);
+      log.recordStop(error);
       throw error;
     }
   });
 }
 
-async function open(command: CommandContext, opening: Opening, ledger: Ledger, disk: DiskWatch): Promise<OpenRun> {
+async function open(command: CommandContext, opening: Opening, log: EventLogWriter, disk: DiskWatch): Promise<OpenRun> {
   const { run, resumed, backend, checker, tasks } = opening;
   const { config } = command;
-  const { signal } = ledger;
+  const { signal } = log;
   const { spending, dearestCall } = readLog(run.dir, config);
-  const budget = new Budget(limitsOfRun(run.state), spending, ledger, dearestCall, run.state.cap !== undefined);
+  const budget = new Budget(limitsOfRun(run.state), spending, log, dearestCall, run.state.cap !== undefined);
   const emit: Emit = (event) => {
     void disk.look();
-    ledger.record(event);
+    log.record(event);
     budget.record(event);
     command.emit(event);
   };
@@ -88,18 +88,18 @@ async function open(command: CommandContext, opening: Opening, ledger: Ledger, d
       ...setting,
       emit,
       spendingLimit: budget,
-      store: ledger.watch(run.trials),
+      store: log.logTrialsOf(run.trials),
       settingsHashOf,
     }),
     finalEvaluator: new Evaluator({
       ...setting,
       emit,
       spendingLimit: budget,
-      store: ledger.watch(run.finalTrials),
+      store: log.logTrialsOf(run.finalTrials),
       pastTrials: run.trials,
     }),
     idleEvaluator: new Evaluator({ ...setting, emit: emitIdle, spendingLimit: budget.clock, store: run.idleTrials }),
     trialSetting: setting,
-    triesStore: ledger.watch(triesIn(run.dir)),
+    triesStore: log.logTrialsOf(triesIn(run.dir)),
   };
 }

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { Budget } from '../../src/run/budget.js';
 import { logIn, readSpending } from '../../src/run/event-log.js';
-import { Ledger } from '../../src/run/ledger.js';
+import { EventLogWriter } from '../../src/run/ledger.js';
 import { BudgetSpent } from '../../src/support/errors.js';
 import { NO_USAGE, sumUsage } from '../../src/support/usage.js';
 import { useTrials, withProbe } from '../agent/fixtures.js';
@@ -29,7 +29,7 @@ const eventsIn = (log: string) =>
 
 /** What a process that opens the run in `dir` has to spend through. */
 async function sitAt(dir: string, limits = {}) {
-  const ledger = await Ledger.open(dir, { ...PRICED, secrets: [] }, NEVER);
+  const ledger = await EventLogWriter.open(dir, { ...PRICED, secrets: [] }, NEVER);
   const budget = new Budget(limits, await readSpending(dir), ledger);
   const ask = (model, role = 'agent') =>
     budget

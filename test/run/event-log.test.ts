@@ -3,7 +3,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { logIn, readLog, saveCheckpoint } from '../../src/run/event-log.js';
-import { CHECKPOINT_CHARS, Ledger } from '../../src/run/ledger.js';
+import { CHECKPOINT_CHARS, EventLogWriter } from '../../src/run/ledger.js';
 import { ROLES, TRIAL_STATUSES } from '../../src/support/events.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { folderWith, NEVER } from '../sandbox/fixtures.js';
@@ -20,7 +20,7 @@ const usageOf = (input_tokens: number, role = 'agent') => ({
 });
 const inputTokensIn = (dir: string) =>
   Object.values(readLog(dir).spending.usage).reduce((sum, { input_tokens }) => sum + input_tokens, 0);
-const openLedger = (dir: string) => Ledger.open(dir, { secrets: [] }, NEVER);
+const openLedger = (dir: string) => EventLogWriter.open(dir, { secrets: [] }, NEVER);
 
 const anyText = fc.string({ unit: 'binary', maxLength: 8 });
 const anyEvent = fc.oneof(

@@ -7,7 +7,7 @@ import { connectModel } from '../../model/connect.js';
 import { Budget } from '../../run/budget.js';
 import { readSpending } from '../../run/event-log.js';
 import { journaled } from '../../run/journal.js';
-import { Ledger } from '../../run/ledger.js';
+import { EventLogWriter } from '../../run/ledger.js';
 import { type CommandContext, requirePrices } from '../../run/preflight.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
@@ -26,8 +26,8 @@ export async function hireDebugger({ config, signal, ...command }: CommandContex
   const model = connectModel(settingsOf(config, withoutModel));
   requirePrices(config, config.budget, ['debugger']);
   await mkdir(dir, { recursive: true });
-  const ledger = await Ledger.open(dir, config, signal);
-  const budget = new Budget({ usd: config.budget?.usd }, await readSpending(dir, config), ledger);
+  const log = await EventLogWriter.open(dir, config, signal);
+  const budget = new Budget({ usd: config.budget?.usd }, await readSpending(dir, config), log);
   let spent = NO_USAGE;
   const emit: Emit = (event) => {
     if (event.type === 'usage') {
@@ -37,7 +37,7 @@ export async function hireDebugger({ config, signal, ...command }: CommandContex
     command.emit(event);
   };
   const guarded = journaled(budget.guard(model, 'debugger'), path.join(dir, 'replies'));
-  const setting = { ...limitsOf(config, 'debugger'), model: guarded, emit, signal: ledger.signal };
+  const setting = { ...limitsOf(config, 'debugger'), model: guarded, emit, signal: log.signal };
   return { setting, spent: () => spent };
 }
 

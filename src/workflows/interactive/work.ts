@@ -14,7 +14,7 @@ import { type Model, ModelError } from '../../model/model.js';
 import { Budget } from '../../run/budget.js';
 import { readLog } from '../../run/event-log.js';
 import { harnessMasksOf, withheldWarning } from '../../run/harness-secrets.js';
-import { Ledger } from '../../run/ledger.js';
+import { EventLogWriter } from '../../run/ledger.js';
 import { loadOwnWorkspace } from '../../run/preflight.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { renderPrompt } from '../../support/assets.js';
@@ -50,7 +50,7 @@ interface Means {
   instruction: string;
   sandbox: Sandbox;
   record: ConversationRecord;
-  ledger: Ledger;
+  ledger: EventLogWriter;
 }
 
 type Close = Pick<WorkEventOf<'end'>, 'ending' | 'detail' | 'exit_code'>;
@@ -70,7 +70,7 @@ export async function work(job: Job): Promise<number> {
     const dir = earlierDir ?? (await newConversationDir(config.runs, conversation.name));
     const setting = { folder, harness: harness.id, model: model.name };
     return await ConversationRecord.holding(dir, { ...setting, secrets: config.secrets }, async (record) => {
-      const ledger = await Ledger.open(dir, config, job.signal);
+      const ledger = await EventLogWriter.open(dir, config, job.signal);
       const names = { conversation: record.name, sandbox: sandboxName, permission_mode: permissions.mode };
       job.show({
         type: 'start',
