@@ -1,6 +1,6 @@
 import { appendFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import path from 'node:path';
-import { logIn, saveCheckpoint } from '../../dist/run/event-log.js';
+import { eventLogPath, saveCheckpoint } from '../../dist/run/event-log.js';
 import { CHECKPOINT_CHARS } from '../../dist/run/ledger.js';
 
 const CALLS_A_WRITE = 10_000;
@@ -18,7 +18,7 @@ function linesOf(call) {
 
 /** Measures with as many calls in the log as real trials would make, and its checkpoint as far behind as it ever is. */
 export async function withLongLog(runDir, calls, measure) {
-  const log = logIn(runDir);
+  const log = eventLogPath(runDir);
   const { size } = statSync(log);
   const append = (from, to) => {
     for (let first = from; first < to; first += CALLS_A_WRITE) {

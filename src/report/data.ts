@@ -3,7 +3,7 @@
 import type { Analysis } from '../analysis/record.js';
 import type { findingCounts } from '../analysis/summary.js';
 import type { Change } from '../harness/manifest/manifest.js';
-import type { Activity, Stage } from '../run/activity.js';
+import type { RunActivity, Stage } from '../run/activity.js';
 import type { Spending } from '../run/event-log.js';
 import type { EvidenceInRound } from '../run/evidence.js';
 import type { RunState } from '../run/state.js';
@@ -80,7 +80,7 @@ export interface Limit {
 export interface Progress {
   /** Under way, or where the run was interrupted. */
   stage?: Stage;
-  stopped?: Activity['stopped'];
+  stopped?: RunActivity['stopped'];
   modelTrouble?: string;
   /** The trials that stand as errors. */
   errors: number;

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { ANALYSIS_FILE } from '../analysis/record.js';
 import type { Config } from '../config/config.js';
 import { triesIn } from '../evaluation/tries.js';
-import { FINAL } from '../run/activity.js';
+import { FINAL_LINK_PREFIX } from '../run/activity.js';
 import type { Run } from '../run/run.js';
 import { findSubject, readSubject, type Subject, tracesOf } from '../run/subject.js';
 import { InputError } from '../support/errors.js';
@@ -139,7 +139,7 @@ async function namesBelow({ run, analysis }: Subject, parts: readonly string[]):
 async function foldersBelow(run: Run, [named, ...rest]: readonly string[]): Promise<string[]> {
   const list = async (...folders: string[]) => (await ifPresent(readdir(path.join(...folders)))) ?? [];
   if (named === undefined) {
-    const final = (await list(run.finalTrials.dir)).map((name) => FINAL + name);
+    const final = (await list(run.finalTrials.dir)).map((name) => FINAL_LINK_PREFIX + name);
     return [...(await list(run.trials.dir)), ...final, ...(await list(triesIn(run.dir).dir))];
   }
   const { store, harness } = storeOf(run, named);

@@ -1,7 +1,7 @@
 import type { Analysis } from '../analysis/record.js';
 import { byTask, evenShareOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
-import { FINAL } from '../run/activity.js';
+import { FINAL_LINK_PREFIX } from '../run/activity.js';
 import type { Mixture } from '../run/mixtures.js';
 import { changesOf, currentHarness, type RunState } from '../run/state.js';
 import { slugOf } from '../support/slug.js';
@@ -99,11 +99,14 @@ export function finalSheet(state: RunState, trials: ByHarness): Sheet {
     return harness === state.seed ? 'Seed' : harness === final ? 'Final' : 'An earlier final';
   };
   const columns = [...trials].map(([harness, own]) => ({
-    harness: FINAL + harness,
+    harness: FINAL_LINK_PREFIX + harness,
     label: labelOf(harness),
     ...cellsOf(arrange(tasks, own, state.pruning?.confirmation_k ?? state.inputs.k)),
   }));
-  columns.sort((a, b) => Number(b.harness === FINAL + state.seed) - Number(a.harness === FINAL + state.seed));
+  columns.sort(
+    (a, b) =>
+      Number(b.harness === FINAL_LINK_PREFIX + state.seed) - Number(a.harness === FINAL_LINK_PREFIX + state.seed),
+  );
   return sheetOf(state.inputs.held_out ? 'Held-out tasks' : 'Run afresh', tasks, columns);
 }
 

@@ -8,7 +8,7 @@ import type { BudgetLimits } from '../config/schema.js';
 import { type Results, resultsSchema } from '../evaluation/results.js';
 import type { Rated } from '../evaluation/score-words.js';
 import { gradesOf } from '../manifests/grades.js';
-import type { Activity, Batch, Stage, TrialError } from '../run/activity.js';
+import type { BatchScore, ErroredTrial, RunActivity, Stage } from '../run/activity.js';
 import { readLog, type Spending } from '../run/event-log.js';
 import { lockHolder, lockOwner } from '../run/lock.js';
 import { mixturesFile } from '../run/mixtures.js';
@@ -49,16 +49,16 @@ export interface RunStatus extends RunGlance {
   /** Under way, or where the run was interrupted. */
   stage?: Stage;
   /** Of an interrupted run, unless it was by Ctrl-C or a kill. */
-  stopped?: Activity['stopped'];
+  stopped?: RunActivity['stopped'];
   model_trouble?: string;
   rounds: ReturnType<typeof roundStatus>[];
-  batches: Batch[];
+  batches: BatchScore[];
   /** Of `ahe prune`: what it was last asked to remove, and once the parts are measured, how many had each conclusion. */
   pruning?: Awaited<ReturnType<typeof pruningStatus>>;
   /** Of the harness that a finished run ends with, on the training tasks. */
   score?: Rated;
-  errors: { trials: number; latest: TrialError[] };
-  retries: Activity['retries'];
+  errors: { trials: number; latest: ErroredTrial[] };
+  retries: RunActivity['retries'];
   warnings: string[];
   usage: Spending['usage'] & { total: Usage };
   trials: number;

@@ -1,5 +1,5 @@
 import { isTry, triesIn } from '../evaluation/tries.js';
-import { FINAL } from '../run/activity.js';
+import { FINAL_LINK_PREFIX } from '../run/activity.js';
 import type { Run } from '../run/run.js';
 import { type Subject, tracesOf } from '../run/subject.js';
 import { messageOf } from '../support/errors.js';
@@ -19,8 +19,8 @@ export function linkAt(place: string): TraceLink | undefined {
 
 export function storeOf(run: Run, harness: string) {
   if (isTry({ harness })) return { store: triesIn(run.dir), harness };
-  return harness.startsWith(FINAL)
-    ? { store: run.finalTrials, harness: harness.slice(FINAL.length) }
+  return harness.startsWith(FINAL_LINK_PREFIX)
+    ? { store: run.finalTrials, harness: harness.slice(FINAL_LINK_PREFIX.length) }
     : { store: run.trials, harness };
 }
 

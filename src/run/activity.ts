@@ -2,12 +2,12 @@ import { linkTo } from '../evaluation/store.js';
 import { isTry } from '../evaluation/tries.js';
 import { warningKey } from '../support/warning.js';
 import { formatLink } from '../trace/link.js';
-import type { LoggedEvent, Stopped } from './logged-events.js';
+import type { LoggedEvent, RunStopped } from './logged-events.js';
 
 /** The label of the one batch whose trials lie in `final/`. */
-export const FINAL_BATCH = 'Seed against final';
+export const FINAL_BATCH_LABEL = 'Seed against final';
 /** Before a harness's id in a link to the final comparison, whose trials are numbered apart from the training ones. */
-export const FINAL = 'final_';
+export const FINAL_LINK_PREFIX = 'final_';
 
 export interface Stage {
   kind: 'trials' | 'analysis' | 'improvement';
@@ -25,14 +25,14 @@ export interface Stage {
   trying?: { kind: 'trial' | 'command'; task: string };
 }
 
-export interface TrialError {
+export interface ErroredTrial {
   task: string;
   n: number;
   reason?: string;
   trace: string;
 }
 
-export interface Batch {
+export interface BatchScore {
   label: string;
   trials: number;
   passes: number;
@@ -41,25 +41,25 @@ export interface Batch {
 }
 
 /** What a run's log says that it was last doing, and what has gone wrong. */
-export interface Activity {
+export interface RunActivity {
   stage?: Stage;
   /** Set while the last that was heard of a model is that it failed. */
   modelTrouble?: string;
-  stopped?: Stopped;
+  stopped?: RunStopped;
   retries: { trials: number; model_calls: number };
   /** The messages of the latest process's warnings, by `warningKey`. */
   warnings: Record<string, string>;
   /** The latest of each label. A partial batch has no score worth showing. */
-  batches: Batch[];
+  batches: BatchScore[];
   /** The trials that still stand as errors, oldest first, by their link. */
-  errors: Record<string, TrialError>;
+  errors: Record<string, ErroredTrial>;
 }
 
-export function noActivity(): Activity {
+export function emptyActivity(): RunActivity {
   return { retries: { trials: 0, model_calls: 0 }, warnings: {}, batches: [], errors: {} };
 }
 
-export function recordActivity(activity: Activity, event: LoggedEvent): void {
+export function recordActivity(activity: RunActivity, event: LoggedEvent): void {
   switch (event.type) {
     case 'usage':
       activity.modelTrouble = undefined;
@@ -93,17 +93,17 @@ export function recordActivity(activity: Activity, event: LoggedEvent): void {
       break;
     }
     case 'analysis_started':
-      activity.stage = begun('analysis', `Round ${event.iteration}, analyzing`, event.time, event.tasks);
+      activity.stage = newStage('analysis', `Round ${event.iteration}, analyzing`, event.time, event.tasks);
       break;
     case 'improvement_started':
-      activity.stage = begun('improvement', `Round ${event.iteration}, improving the harness`, event.time);
+      activity.stage = newStage('improvement', `Round ${event.iteration}, improving the harness`, event.time);
       break;
     case 'task_analyzed':
     case 'change_recorded':
-      if (activity.stage) advance(activity.stage, event.time);
+      if (activity.stage) advanceStage(activity.stage, event.time);
       break;
     case 'trial_finished':
-      if (!isTry(event)) finishTrial(activity, event);
+      if (!isTry(event)) recordFinishedTrial(activity, event);
       else if (activity.stage) activity.stage.trying = undefined;
       break;
     case 'try_started':
@@ -125,12 +125,12 @@ export function recordActivity(activity: Activity, event: LoggedEvent): void {
   }
 }
 
-function begun(kind: Stage['kind'], label: string, time: string, total?: number): Stage {
+function newStage(kind: Stage['kind'], label: string, time: string, total?: number): Stage {
   return { kind, label, started_at: time, done: 0, total, stored: 0 };
 }
 
 /** A batch knows how long its tasks take. Other stages go by their pace so far. */
-function advance(stage: Stage, time: string, leftSec?: number): void {
+function advanceStage(stage: Stage, time: string, leftSec?: number): void {
   stage.done += 1;
   const { started_at, done, stored, total } = stage;
   if (total === undefined) return;
@@ -139,13 +139,15 @@ function advance(stage: Stage, time: string, leftSec?: number): void {
   stage.ends_at_ms = Math.round(now + (leftSec === undefined ? atPace : 1000 * leftSec));
 }
 
-function finishTrial(
-  { stage, errors }: Activity,
+function recordFinishedTrial(
+  { stage, errors }: RunActivity,
   { harness, task, n, status, reason, time, left_sec }: Extract<LoggedEvent, { type: 'trial_finished' }>,
 ): void {
-  if (stage) advance(stage, time, left_sec);
+  if (stage) advanceStage(stage, time, left_sec);
   if (stage && status === 'pass') stage.passes = (stage.passes ?? 0) + 1;
-  const trace = formatLink(linkTo({ harness: stage?.label === FINAL_BATCH ? FINAL + harness : harness, task, n }));
+  const trace = formatLink(
+    linkTo({ harness: stage?.label === FINAL_BATCH_LABEL ? FINAL_LINK_PREFIX + harness : harness, task, n }),
+  );
   delete errors[trace];
   if (status === 'error') errors[trace] = { task, n, reason, trace };
 }

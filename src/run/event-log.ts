@@ -10,7 +10,7 @@ import { dollarsFor } from '../model/price.js';
 import { ROLES, type Role } from '../support/events.js';
 import { sha256 } from '../support/files.js';
 import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
-import { type Activity, noActivity, recordActivity } from './activity.js';
+import { emptyActivity, type RunActivity, recordActivity } from './activity.js';
 import { trialsCounted } from './budget.js';
 import { type CallStarted, type LoggedEvent, parseEvent, type TrialScored } from './logged-events.js';
 
@@ -30,8 +30,8 @@ export interface Spending {
 export interface LogTotals {
   spending: Spending;
   /** In dollars. */
-  dearestCall: Record<Role, number>;
-  activity: Activity;
+  costliestCall: Record<Role, number>;
+  activity: RunActivity;
   /** The most trials that the latest process expected the run to have in the end, tries aside. */
   plannedTrials?: number;
   lastAt?: string;
@@ -49,12 +49,12 @@ interface Checkpoint {
 
 /** Raise it when `LogTotals` or the way to add them up changes. Older checkpoints are then ignored. */
 const CHECKPOINT_VERSION = 4;
-const SEALED_BYTES = 4096;
+const CHECKSUMMED_BYTES = 4096;
 const CHUNK_BYTES = 1 << 19;
 const NEWLINE = 0x0a;
 
-export const logIn = (runDir: string) => path.join(runDir, 'events.jsonl');
-const checkpointIn = (runDir: string) => path.join(runDir, 'events.cache');
+export const eventLogPath = (runDir: string) => path.join(runDir, 'events.jsonl');
+const checkpointPath = (runDir: string) => path.join(runDir, 'events.cache');
 
 export async function readSpending(runDir: string, config?: Config): Promise<Spending> {
   return readLog(runDir, config).spending;
@@ -62,24 +62,24 @@ export async function readSpending(runDir: string, config?: Config): Promise<Spe
 
 /** With a `config`, tokens that were spent before a price was set are counted at its prices. */
 export function readLog(runDir: string, config?: Config): LogTotals {
-  if (!existsSync(logIn(runDir))) return noTotals();
-  const { totals, lastLine } = withLog(runDir, (log) => catchUp(runDir, log));
-  add(totals, lastLine);
+  if (!existsSync(eventLogPath(runDir))) return emptyTotals();
+  const { totals, lastLine } = withLog(runDir, (log) => readSinceCheckpoint(runDir, log));
+  addLine(totals, lastLine);
   const { usage } = totals.spending;
-  if (config) for (const role of ROLES) usage[role] = priced(usage[role], priceFor(config, role));
+  if (config) for (const role of ROLES) usage[role] = withPrice(usage[role], priceFor(config, role));
   return totals;
 }
 
 /** Spares later readers the log so far. Only a cache: one that is lost, torn or out of step is ignored. */
 export function saveCheckpoint(runDir: string): void {
   withLog(runDir, (log) => {
-    const { offset, totals } = catchUp(runDir, log);
+    const { offset, totals } = readSinceCheckpoint(runDir, log);
     const body = JSON.stringify({ offset, totals });
-    writeFileSync(checkpointIn(runDir), `${sealOf(body, log, offset)}\n${body}\n`);
+    writeFileSync(checkpointPath(runDir), `${checksumOf(body, log, offset)}\n${body}\n`);
   });
 }
 
-export function priced(usage: Usage, price: Price | undefined): Usage {
+export function withPrice(usage: Usage, price: Price | undefined): Usage {
   if (usage.cost_usd !== null || !price) return usage;
   const {
     input_tokens: input,
@@ -90,13 +90,13 @@ export function priced(usage: Usage, price: Price | undefined): Usage {
   return { ...usage, cost_usd: dollarsFor({ input, cached, cacheWrite, output }, price) };
 }
 
-function noTotals(): LogTotals {
+function emptyTotals(): LogTotals {
   const spending = { usage: { agent: NO_USAGE, debugger: NO_USAGE, evolver: NO_USAGE }, trials: 0, minutes: 0 };
   const dearestCall = { agent: 0, debugger: 0, evolver: 0 };
-  return { spending, dearestCall, activity: noActivity(), openCalls: {}, openTrials: [] };
+  return { spending, costliestCall: dearestCall, activity: emptyActivity(), openCalls: {}, openTrials: [] };
 }
 
-function add(totals: LogTotals, line: string): void {
+function addLine(totals: LogTotals, line: string): void {
   const event = parseEvent(line);
   if (!event) return;
   recordSpending(totals, event);
@@ -105,7 +105,7 @@ function add(totals: LogTotals, line: string): void {
 }
 
 function recordSpending(totals: LogTotals, event: LoggedEvent): void {
-  const { spending, dearestCall, openCalls, lastAt } = totals;
+  const { spending, costliestCall, openCalls, lastAt } = totals;
   if (lastAt && !totals.isPaused && event.type !== 'run_opened')
     spending.minutes += Math.max(0, Date.parse(event.time) - Date.parse(lastAt)) / 60_000;
   switch (event.type) {
@@ -128,7 +128,7 @@ function recordSpending(totals: LogTotals, event: LoggedEvent): void {
       break;
     case 'usage':
       spending.usage[event.role] = addUsage(spending.usage[event.role], event.usage);
-      dearestCall[event.role] = Math.max(dearestCall[event.role], event.usage.cost_usd ?? 0);
+      costliestCall[event.role] = Math.max(costliestCall[event.role], event.usage.cost_usd ?? 0);
       if (typeof event.call === 'number') delete openCalls[event.call];
       break;
     case 'trial_scored':
@@ -155,13 +155,13 @@ function countTrial(spending: Spending, trial: { harness: string }, change: 1 | 
 }
 
 /** Adds up the whole lines after the checkpoint. `lastLine` has no end yet, and may still grow. */
-function catchUp(runDir: string, log: number): Checkpoint & { lastLine: string } {
-  let { offset, totals } = readCheckpoint(runDir, log) ?? { offset: 0, totals: noTotals() };
+function readSinceCheckpoint(runDir: string, log: number): Checkpoint & { lastLine: string } {
+  let { offset, totals } = readCheckpoint(runDir, log) ?? { offset: 0, totals: emptyTotals() };
   const { size } = fstatSync(log);
   for (let wanted = CHUNK_BYTES; ; ) {
     const chunk = bytesAt(log, offset, Math.min(wanted, Math.max(0, size - offset)));
     const end = chunk.lastIndexOf(NEWLINE) + 1;
-    for (const line of chunk.toString('utf8', 0, end).split('\n').slice(0, -1)) add(totals, line);
+    for (const line of chunk.toString('utf8', 0, end).split('\n').slice(0, -1)) addLine(totals, line);
     offset += end;
     if (chunk.length < wanted) return { offset, totals, lastLine: chunk.toString('utf8', end) };
     wanted = end === 0 ? wanted * 2 : CHUNK_BYTES;
@@ -170,17 +170,17 @@ function catchUp(runDir: string, log: number): Checkpoint & { lastLine: string }
 
 function readCheckpoint(runDir: string, log: number): Checkpoint | undefined {
   try {
-    const [seal, body = ''] = readFileSync(checkpointIn(runDir), 'utf8').split('\n');
+    const [checksum, body = ''] = readFileSync(checkpointPath(runDir), 'utf8').split('\n');
     const checkpoint: Checkpoint = JSON.parse(body);
-    return seal === sealOf(body, log, checkpoint.offset) ? checkpoint : undefined;
+    return checksum === checksumOf(body, log, checkpoint.offset) ? checkpoint : undefined;
   } catch {
     return undefined;
   }
 }
 
 /** Ties a checkpoint to the bytes before its offset, so that it is void once the log is cut short or replaced. */
-function sealOf(body: string, log: number, offset: number): string {
-  const start = Math.max(0, offset - SEALED_BYTES);
+function checksumOf(body: string, log: number, offset: number): string {
+  const start = Math.max(0, offset - CHECKSUMMED_BYTES);
   return sha256(Buffer.concat([Buffer.from(`${CHECKPOINT_VERSION}${body}`), bytesAt(log, start, offset - start)]));
 }
 
@@ -190,7 +190,7 @@ function bytesAt(log: number, position: number, most: number): Buffer {
 }
 
 function withLog<T>(runDir: string, read: (log: number) => T): T {
-  const log = openSync(logIn(runDir), 'r');
+  const log = openSync(eventLogPath(runDir), 'r');
   try {
     return read(log);
   } finally {

@@ -15,7 +15,7 @@ import { displayPath, FORMAT_VERSION } from '../support/files.js';
 import { endLastLine } from '../support/last-line.js';
 import { redact } from '../support/secrets.js';
 import { NO_USAGE } from '../support/usage.js';
-import { logIn, priced, readLog, saveCheckpoint } from './event-log.js';
+import { eventLogPath, readLog, saveCheckpoint, withPrice } from './event-log.js';
 import type { LogEntry } from './logged-events.js';
 
 /** About what a reader has left to parse, however long the log. */
@@ -45,7 +45,7 @@ export class EventLogWriter {
   /** Settles what a killed process left open, so the caller must be the only writer. */
   static async open(dir: string, config: Config, signal: AbortSignal, disk?: DiskWatch): Promise<EventLogWriter> {
     const writer = new EventLogWriter(dir, config, signal, disk);
-    await endLastLine(logIn(dir));
+    await endLastLine(eventLogPath(dir));
     writer.#saveCheckpoint();
     await writer.#closeOpenEntries();
     writer.signal.throwIfAborted();
@@ -145,7 +145,7 @@ export class EventLogWriter {
     for (const { call, role, input_tokens } of Object.values(openCalls)) {
       const price = priceFor(this.config, role);
       const unpriced = { ...NO_USAGE, input_tokens, cost_usd: null, estimated: true };
-      const usage = priced(unpriced, price && ratesFor(price, input_tokens));
+      const usage = withPrice(unpriced, price && ratesFor(price, input_tokens));
       this.#append({ type: 'usage', role, usage, call }, lastAt);
     }
     for (const { store, harness, task, n } of openTrials) {
@@ -164,7 +164,7 @@ export class EventLogWriter {
   }
 
   #flush(): void {
-    const file = logIn(this.dir);
+    const file = eventLogPath(this.dir);
     let log: number | undefined;
     try {
       log = openSync(file, 'a');

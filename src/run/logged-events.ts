@@ -21,7 +21,7 @@ export interface TrialScored {
 }
 
 /** Why a process ended before its run did. */
-export interface Stopped {
+export interface RunStopped {
   cause: 'budget' | 'error';
   message: string;
 }
@@ -31,7 +31,7 @@ export type LogEntry =
   | { type: 'usage'; role: Role; usage: Usage; call?: number }
   | CallStarted
   | { type: 'call_ended'; call: number }
-  | ({ type: 'run_stopped' } & Stopped)
+  | ({ type: 'run_stopped' } & RunStopped)
   | TrialScored;
 
 export type LoggedEvent = LogEntry & { time: string };
@@ -45,13 +45,13 @@ const oneOf =
   (value) =>
     values.includes(value);
 
-function having(fields: Record<string, Check>): Check {
+function hasFields(fields: Record<string, Check>): Check {
   const checks = Object.entries(fields);
   return (value) => isRecord(value) && checks.every(([name, check]) => check(value[name]));
 }
 
 const role = oneOf(ROLES);
-const usage = having({
+const usage = hasFields({
   input_tokens: amount,
   cached_tokens: amount,
   output_tokens: amount,
@@ -61,38 +61,38 @@ const usage = having({
 const trial = { harness: text, task: text, n: amount };
 
 /** What readers rely on. Of any other type, such as a later release's, they take only the time. */
-const SHAPES = new Map<string, Check>(
+const CHECKS_BY_TYPE = new Map<string, Check>(
   Object.entries({
-    usage: having({ role, usage }),
-    call_started: having({ call: amount, role, input_tokens: amount }),
-    call_ended: having({ call: amount }),
-    trial_scored: having({ ...trial, store: text }),
-    trial_finished: having({
+    usage: hasFields({ role, usage }),
+    call_started: hasFields({ call: amount, role, input_tokens: amount }),
+    call_ended: hasFields({ call: amount }),
+    trial_scored: hasFields({ ...trial, store: text }),
+    trial_finished: hasFields({
       ...trial,
       status: oneOf(TRIAL_STATUSES),
       reason: (value) => value === undefined || text(value),
       left_sec: (value) => value === undefined || amount(value),
     }),
-    run_stopped: having({ cause: oneOf(['budget', 'error']), message: text }),
-    plan: having({ rollouts: amount }),
-    trial_withdrawn: having(trial),
-    try_started: having({ kind: oneOf(['trial', 'command']), task: text }),
-    batch_started: having({ label: text, trials: amount, stored: amount, stored_passes: amount }),
-    batch_finished: having({
+    run_stopped: hasFields({ cause: oneOf(['budget', 'error']), message: text }),
+    plan: hasFields({ rollouts: amount }),
+    trial_withdrawn: hasFields(trial),
+    try_started: hasFields({ kind: oneOf(['trial', 'command']), task: text }),
+    batch_started: hasFields({ label: text, trials: amount, stored: amount, stored_passes: amount }),
+    batch_finished: hasFields({
       label: text,
       trials: amount,
       passes: amount,
       errors: amount,
       mean_reward: (value) => value === undefined || amount(value),
     }),
-    analysis_started: having({ tasks: amount }),
-    improvement_started: having({ iteration: amount }),
-    model_retried: having({ reason: text }),
-    provider_outage: having({ is_down: oneOf([true, false]) }),
-    warning: having({ message: text }),
+    analysis_started: hasFields({ tasks: amount }),
+    improvement_started: hasFields({ iteration: amount }),
+    model_retried: hasFields({ reason: text }),
+    provider_outage: hasFields({ is_down: oneOf([true, false]) }),
+    warning: hasFields({ message: text }),
   }),
 );
-const isStamped = having({ type: text, time: (value) => typeof value === 'string' && Date.parse(value) > 0 });
+const hasTypeAndTime = hasFields({ type: text, time: (value) => typeof value === 'string' && Date.parse(value) > 0 });
 
 /** Nothing, for a line that a crash has torn or filled with zeros, or that is JSON but no event. */
 export function parseEvent(line: string): LoggedEvent | undefined {
@@ -102,5 +102,5 @@ export function parseEvent(line: string): LoggedEvent | undefined {
   } catch {
     return undefined;
   }
-  return isStamped(event) && (SHAPES.get(event.type)?.(event) ?? true) ? event : undefined;
+  return hasTypeAndTime(event) && (CHECKS_BY_TYPE.get(event.type)?.(event) ?? true) ? event : undefined;
 }

@@ -62,8 +62,8 @@ async function open(command: CommandContext, opening: Opening, log: EventLogWrit
   const { run, resumed, backend, checker, tasks } = opening;
   const { config } = command;
   const { signal } = log;
-  const { spending, dearestCall } = readLog(run.dir, config);
-  const budget = new Budget(limitsOfRun(run.state), spending, log, dearestCall, run.state.cap !== undefined);
+  const { spending, costliestCall } = readLog(run.dir, config);
+  const budget = new Budget(limitsOfRun(run.state), spending, log, costliestCall, run.state.cap !== undefined);
   const emit: Emit = (event) => {
     void disk.look();
     log.record(event);

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { Budget } from '../../src/run/budget.js';
-import { logIn, readSpending } from '../../src/run/event-log.js';
+import { eventLogPath, readSpending } from '../../src/run/event-log.js';
 import { EventLogWriter } from '../../src/run/ledger.js';
 import { BudgetSpent } from '../../src/support/errors.js';
 import { NO_USAGE, sumUsage } from '../../src/support/usage.js';
@@ -150,7 +150,7 @@ describe('a kill', () => {
 
     await sitAt(dir);
 
-    expect(readFileSync(logIn(dir), 'utf8')).toContain('call_started');
+    expect(readFileSync(eventLogPath(dir), 'utf8')).toContain('call_started');
     expect((await readSpending(dir)).usage.agent).toEqual(NO_USAGE);
   });
 

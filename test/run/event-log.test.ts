@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { logIn, readLog, saveCheckpoint } from '../../src/run/event-log.js';
+import { eventLogPath, readLog, saveCheckpoint } from '../../src/run/event-log.js';
 import { CHECKPOINT_CHARS, EventLogWriter } from '../../src/run/ledger.js';
 import { ROLES, TRIAL_STATUSES } from '../../src/support/events.js';
 import { NO_USAGE } from '../../src/support/usage.js';
@@ -39,10 +39,10 @@ test('a log that is cut anywhere gives its whole events, whatever the checkpoint
   const property = fc.asyncProperty(anyLog, fc.nat(), fc.nat(), fc.nat(40), async ({ events, lines }, a, b, zeros) => {
     const whole = Buffer.from(lines.join(''));
     const [checkpointed, cut] = [a, b].map((place) => place % (whole.length + 1));
-    writeFileSync(logIn(dir), whole.subarray(0, checkpointed));
+    writeFileSync(eventLogPath(dir), whole.subarray(0, checkpointed));
     saveCheckpoint(dir);
     const damaged = Buffer.concat([whole.subarray(0, cut), Buffer.alloc(zeros)]);
-    writeFileSync(logIn(dir), damaged);
+    writeFileSync(eventLogPath(dir), damaged);
 
     // An event that lacks only its line end is whole, unless zeros follow it.
     const endOf = (index: number) => Buffer.byteLength(lines.slice(0, index + 1).join('')) - (zeros ? 0 : 1);
@@ -80,7 +80,7 @@ test('JSON that is no event is skipped, as is an event with any field of another
     ),
   );
   const read = (lines: string[]) => {
-    writeFileSync(logIn(dir), [lineOf(usageOf(1)), ...lines, lineOf(usageOf(2), 1)].join(''));
+    writeFileSync(eventLogPath(dir), [lineOf(usageOf(1)), ...lines, lineOf(usageOf(2), 1)].join(''));
     return readLog(dir);
   };
   const clean = read([]);
@@ -96,10 +96,13 @@ test('a long log gets a checkpoint as it grows, and one that is damaged is ignor
   const dir = folderWith({ 'events.jsonl': lineOf(usageOf(11)) });
   const cache = path.join(dir, 'events.cache');
   (await openLedger(dir)).record({ type: 'notice', message: 'x'.repeat(3 * CHECKPOINT_CHARS) });
-  writeFileSync(logIn(dir), lineOf(usageOf(100)), { flag: 'a' });
+  writeFileSync(eventLogPath(dir), lineOf(usageOf(100)), { flag: 'a' });
 
   // What the checkpoint covers is not read again, which only an edit to it can show.
-  writeFileSync(logIn(dir), readFileSync(logIn(dir), 'utf8').replace('"input_tokens":11', '"input_tokens":22'));
+  writeFileSync(
+    eventLogPath(dir),
+    readFileSync(eventLogPath(dir), 'utf8').replace('"input_tokens":11', '"input_tokens":22'),
+  );
   expect(inputTokensIn(dir)).toBe(111);
 
   const saved = readFileSync(cache, 'utf8');

@@ -3,7 +3,7 @@
 import type { Task } from '../../dataset/task.js';
 import type { TrialOrder } from '../../evaluation/evaluator.js';
 import type { TrialResult } from '../../evaluation/store.js';
-import { FINAL_BATCH } from '../../run/activity.js';
+import { FINAL_BATCH_LABEL } from '../../run/activity.js';
 import type { Run } from '../../run/run.js';
 import { sizingPolicyOf } from '../../run/run-policy.js';
 import { currentHarness, type RunInputs } from '../../run/state.js';
@@ -62,7 +62,7 @@ export async function runFinalComparison(context: EvolveContext, heldOut: readon
   }
   budget.reserve = 0;
   try {
-    await finalEvaluator.run(FINAL_BATCH, orders, { isPartial: true });
+    await finalEvaluator.run(FINAL_BATCH_LABEL, orders, { isPartial: true });
   } catch (error) {
     if (!(error instanceof BudgetSpent)) throw error;
     emit({

@@ -1,7 +1,7 @@
 // The lean harness against the original, on trials that played no part in choosing it.
 
 import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
-import { FINAL, FINAL_BATCH } from '../../../run/activity.js';
+import { FINAL_BATCH_LABEL, FINAL_LINK_PREFIX } from '../../../run/activity.js';
 import { readSpending } from '../../../run/event-log.js';
 import type { Run } from '../../../run/run.js';
 import { BudgetSpent } from '../../../support/errors.js';
@@ -35,15 +35,18 @@ export async function confirm(context: PruneContext, lean: Snapshot): Promise<Co
   const final = { ...context, tasks, evaluator: context.finalEvaluator, config: { ...config, k } };
   const paid = paidTrials(final, { isPartial: true });
   // The label is what marks a batch's trials as those of `final/`.
-  const source: TrialSource = (_label, wanted) => paid(FINAL_BATCH, wanted);
+  const source: TrialSource = (_label, wanted) => paid(FINAL_BATCH_LABEL, wanted);
   if (run.state.pruning?.confirmation_k === undefined) {
     if (budget.room < 2 * k * tasks.length) throw new BudgetSpent(await shortfall(context, 2 * tasks.length));
     await run.save({ pruning: { ...run.state.pruning, confirmation_k: k } });
   }
   emit({ type: 'notice', message: `Confirming the lean harness against the original on ${place}.` });
-  const found = await compareOn(final, FINAL_BATCH, harness.outline.files, lean, { source, mayStopEarly: true });
+  const found = await compareOn(final, FINAL_BATCH_LABEL, harness.outline.files, lean, { source, mayStopEarly: true });
   refuseHiddenRegression(found, config.critical_tasks ?? []);
-  const differences = found.differences.map((each) => ({ ...each, trace: each.trace?.replace('://', `://${FINAL}`) }));
+  const differences = found.differences.map((each) => ({
+    ...each,
+    trace: each.trace?.replace('://', `://${FINAL_LINK_PREFIX}`),
+  }));
   const comparison = { ...found, differences };
   const id = harnessId(lean);
   const others = (await readComparisons(run))?.filter((each) => each.comparison?.after.harness !== id) ?? [];
