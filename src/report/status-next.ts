@@ -1,4 +1,4 @@
-import { UNITS } from '../run/budget.js';
+import { BUDGET_UNITS } from '../run/budget.js';
 import { isOwnPolicy } from '../run/run-policy.js';
 import { DEMO_MODEL } from '../run/state.js';
 import { shellWord } from '../support/text.js';
@@ -59,6 +59,6 @@ function budgetFlags({ kind, state, stopped, budget = {}, cap, pruning }: Standi
   const isSpent = state === 'finished' || stopped?.cause === 'budget' || pruning?.outcome === 'unconfirmed';
   if (remembers && !isSpent) return [];
   if (cap) return ['--budget-trials', 'MORE'];
-  const limited = UNITS.filter((unit) => budget[unit] !== undefined);
+  const limited = BUDGET_UNITS.filter((unit) => budget[unit] !== undefined);
   return limited.flatMap((unit) => [`--budget-${unit}`, isSpent ? 'MORE' : String(budget[unit])]);
 }

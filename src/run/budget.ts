@@ -10,9 +10,9 @@ import { sumUsage } from '../support/usage.js';
 import type { Spending } from './event-log.js';
 import type { EventLogWriter } from './ledger.js';
 
-export const UNITS = ['usd', 'trials', 'minutes'] as const;
-export type Unit = (typeof UNITS)[number];
-export type Amounts = Record<Unit, number>;
+export const BUDGET_UNITS = ['usd', 'trials', 'minutes'] as const;
+export type BudgetUnit = (typeof BUDGET_UNITS)[number];
+export type BudgetAmounts = Record<BudgetUnit, number>;
 
 /** The final harness may cost more and take longer than the trials so far. */
 const RESERVE_MARGIN = 1.25;
@@ -21,8 +21,8 @@ const RESERVE_MARGIN = 1.25;
 const AFTER_A_TRY = { calls: 3, shareOfMinutes: 0.1 };
 
 /** How many trials at this price each fit in what is left, beside a reserve of trials. */
-export function trialsAffordable(left: BudgetLimits, each: Amounts, reserve: number): Amounts {
-  const inUnit = (unit: Unit) => {
+export function trialsAffordable(left: BudgetLimits, each: BudgetAmounts, reserve: number): BudgetAmounts {
+  const inUnit = (unit: BudgetUnit) => {
     const amount = left[unit] ?? Number.POSITIVE_INFINITY;
     const kept = unit === 'trials' ? reserve : reserve * RESERVE_MARGIN;
     return amount > 0 ? Math.max(0, Math.floor(amount / each[unit] - kept)) : 0;
@@ -31,28 +31,28 @@ export function trialsAffordable(left: BudgetLimits, each: Amounts, reserve: num
 }
 
 /** What this many trials and a reserve take, which is the inverse of `trialsAffordable`. */
-export function amountsFor(trials: number, each: Amounts, reserve: number): Amounts {
+export function amountsNeededFor(trials: number, each: BudgetAmounts, reserve: number): BudgetAmounts {
   const withMargin = trials + reserve * RESERVE_MARGIN;
   return { usd: withMargin * each.usd, trials: trials + reserve, minutes: withMargin * each.minutes };
 }
 
-export function tightestOf(room: Amounts): Unit {
-  return UNITS.reduce((tightest, unit) => (room[unit] < room[tightest] ? unit : tightest));
+export function tightestUnit(room: BudgetAmounts): BudgetUnit {
+  return BUDGET_UNITS.reduce((tightest, unit) => (room[unit] < room[tightest] ? unit : tightest));
 }
 
 /** The default cap is sized for verdicts, so the Evolve Agent's tries come on top of it. */
-export function trialsCounted({ trials, tries = 0 }: Spending, isCap: boolean): number {
-  return isCap ? trials - tries : trials;
+export function trialsCounted({ trials, tries = 0 }: Spending, isDefaultCap: boolean): number {
+  return isDefaultCap ? trials - tries : trials;
 }
 
-export function leftAfter(spending: Spending, limits: BudgetLimits = {}, isCap = false): BudgetLimits {
+export function remainingLimits(spending: Spending, limits: BudgetLimits = {}, isDefaultCap = false): BudgetLimits {
   const usd = sumUsage(Object.values(spending.usage)).cost_usd ?? 0;
-  return less(limits, { usd, trials: trialsCounted(spending, isCap), minutes: spending.minutes });
+  return subtractFrom(limits, { usd, trials: trialsCounted(spending, isDefaultCap), minutes: spending.minutes });
 }
 
-function less(limits: BudgetLimits, used: Amounts): BudgetLimits {
+function subtractFrom(limits: BudgetLimits, used: BudgetAmounts): BudgetLimits {
   return Object.fromEntries(
-    UNITS.flatMap((unit) => (limits[unit] === undefined ? [] : [[unit, limits[unit] - used[unit]]])),
+    BUDGET_UNITS.flatMap((unit) => (limits[unit] === undefined ? [] : [[unit, limits[unit] - used[unit]]])),
   );
 }
 
@@ -61,12 +61,12 @@ export class Budget implements SpendingLimit {
   /** Trials that are kept back for the final comparison. */
   reserve = 0;
   /** Trials that are kept back to settle the open changes. */
-  settling = 0;
+  openChangesReserve = 0;
   /** Undefined while the provider is down. */
   #workingSince: number | undefined = performance.now();
   #earlierMinutes: number;
   readonly #usd: Record<Role, number>;
-  readonly #dearestCall: Record<Role, number>;
+  readonly #costliestCall: Record<Role, number>;
   #finished: number;
   #underWay = 0;
 
@@ -74,14 +74,14 @@ export class Budget implements SpendingLimit {
     readonly limits: BudgetLimits,
     spending: Spending,
     private readonly log?: Pick<EventLogWriter, 'meter'>,
-    dearestCall = { agent: 0, debugger: 0, evolver: 0 },
+    costliestCall = { agent: 0, debugger: 0, evolver: 0 },
     /** The user set no limit, and `limits` is the default cap. */
-    private readonly isCap = false,
+    private readonly isDefaultCap = false,
   ) {
-    this.#dearestCall = { ...dearestCall };
+    this.#costliestCall = { ...costliestCall };
     const usd = (role: Role) => spending.usage[role].cost_usd ?? 0;
     this.#usd = { agent: usd('agent'), debugger: usd('debugger'), evolver: usd('evolver') };
-    this.#finished = trialsCounted(spending, isCap);
+    this.#finished = trialsCounted(spending, isDefaultCap);
     this.#earlierMinutes = spending.minutes;
   }
 
@@ -89,14 +89,14 @@ export class Budget implements SpendingLimit {
     if (event.type === 'usage') {
       const cost = event.usage.cost_usd ?? 0;
       this.#usd[event.role] += cost;
-      this.#dearestCall[event.role] = Math.max(this.#dearestCall[event.role], cost);
+      this.#costliestCall[event.role] = Math.max(this.#costliestCall[event.role], cost);
     }
     if (event.type === 'provider_outage') {
       this.#earlierMinutes = this.#used().minutes;
       this.#workingSince = event.is_down ? undefined : performance.now();
     }
     if (event.type !== 'trial_finished') return;
-    if (event.status !== 'error' && !(this.isCap && isTry(event))) this.#finished += 1;
+    if (event.status !== 'error' && !(this.isDefaultCap && isTry(event))) this.#finished += 1;
     this.#underWay -= 1;
   }
 
@@ -116,18 +116,18 @@ export class Budget implements SpendingLimit {
   }
 
   /** For trials that call no model, and so take only time. */
-  get clock(): SpendingLimit {
+  get timeLimit(): SpendingLimit {
     const hasTime = () => this.#affordable().minutes > 0;
     return {
       admit: hasTime,
       require: () => {
-        if (!hasTime()) throw this.#spent();
+        if (!hasTime()) throw this.#budgetSpentError();
       },
     };
   }
 
   require(trials: number): void {
-    if (trials > this.room) throw this.#spent(trials);
+    if (trials > this.room) throw this.#budgetSpentError(trials);
   }
 
   admit(): boolean {
@@ -142,20 +142,20 @@ export class Budget implements SpendingLimit {
   }
 
   /** In dollars. */
-  dearestCallOf(role: Role): number {
-    return this.#dearestCall[role];
+  costliestCallOf(role: Role): number {
+    return this.#costliestCall[role];
   }
 
   /** What the Evolve Agent's tries may spend, and still leave this many trials beside the final comparison. */
-  spareBeside(trials: number): Amounts {
+  spareForTries(trials: number): BudgetAmounts {
     const { usd = Infinity, trials: left = Infinity, minutes = Infinity } = this.#left();
     const kept = trials + this.reserve;
     // Their price is the mean of all that has been spent, so whatever a try spends also makes them dearer.
     const weight = (kept * RESERVE_MARGIN) / Math.max(1, this.#finished);
     const spare = (amount: number, spent: number) => (amount - weight * spent) / (1 + weight);
     return {
-      usd: spare(usd - AFTER_A_TRY.calls * this.#dearestCall.evolver, this.#usd.agent),
-      trials: this.isCap ? Infinity : left - kept,
+      usd: spare(usd - AFTER_A_TRY.calls * this.#costliestCall.evolver, this.#usd.agent),
+      trials: this.isDefaultCap ? Infinity : left - kept,
       minutes: spare(minutes * (1 - AFTER_A_TRY.shareOfMinutes), this.#used().minutes),
     };
   }
@@ -164,12 +164,12 @@ export class Budget implements SpendingLimit {
   guard(model: Model, role: Role): Model {
     return guardModel(this.log?.meter(model, role) ?? model, () => {
       const { usd = 1, minutes = 1 } =
-        role === 'agent' ? this.#left() : this.#affordable({ setAside: this.#dearestCall[role] });
-      if (usd <= 0 || minutes <= 0) throw this.#spent(undefined, usd <= 0 ? 'usd' : 'minutes');
+        role === 'agent' ? this.#left() : this.#affordable({ setAside: this.#costliestCall[role] });
+      if (usd <= 0 || minutes <= 0) throw this.#budgetSpentError(undefined, usd <= 0 ? 'usd' : 'minutes');
     });
   }
 
-  #used(): Amounts {
+  #used(): BudgetAmounts {
     const now = performance.now();
     return {
       usd: this.#usd.agent + this.#usd.debugger + this.#usd.evolver,
@@ -179,11 +179,11 @@ export class Budget implements SpendingLimit {
   }
 
   #left(): BudgetLimits {
-    return less(this.limits, this.#used());
+    return subtractFrom(this.limits, this.#used());
   }
 
   /** `setAside` is in dollars: one call of the evolver can cost as much as the whole reserve. */
-  #affordable({ setAside = 0, leastUsd = 0 } = {}): Amounts {
+  #affordable({ setAside = 0, leastUsd = 0 } = {}): BudgetAmounts {
     // A trial under way is taken to be half paid for. Until one has finished, nothing is known of their price.
     const paidFor = this.#finished > 0 ? this.#finished + this.#underWay / 2 : Number.POSITIVE_INFINITY;
     const each = {
@@ -193,16 +193,16 @@ export class Budget implements SpendingLimit {
     };
     const left = this.#left();
     if (left.usd !== undefined) left.usd -= setAside + (each.usd * this.#underWay) / 2;
-    return trialsAffordable(left, each, this.reserve + this.settling);
+    return trialsAffordable(left, each, this.reserve + this.openChangesReserve);
   }
 
-  #spent(wanted = Number.POSITIVE_INFINITY, unit = tightestOf(this.#affordable())): BudgetSpent {
+  #budgetSpentError(wanted = Number.POSITIVE_INFINITY, unit = tightestUnit(this.#affordable())): BudgetSpent {
     const show = (amount = 0) => (unit === 'usd' ? `$${amount.toFixed(2)}` : `${Number(amount.toFixed(1))} ${unit}`);
     const reserved = this.reserve > 0 ? `, and ${this.reserve} trials are kept back for the final comparison` : '';
     const step = Number.isFinite(wanted) ? `, which needs ${count(wanted, 'trial')}` : '';
     return new BudgetSpent(
-      `The ${this.isCap ? 'default cap' : 'budget'} of ${show(this.limits[unit])} does not cover the next step${step}: ${show(this.#used()[unit])} spent${reserved}. ` +
-        `${this.isCap ? 'A --budget-trials above the cap' : `A higher --budget-${unit}`} lets the run go on.`,
+      `The ${this.isDefaultCap ? 'default cap' : 'budget'} of ${show(this.limits[unit])} does not cover the next step${step}: ${show(this.#used()[unit])} spent${reserved}. ` +
+        `${this.isDefaultCap ? 'A --budget-trials above the cap' : `A higher --budget-${unit}`} lets the run go on.`,
     );
   }
 }

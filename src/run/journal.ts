@@ -4,18 +4,18 @@ import { wrapModel } from '../model/wrap.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, sha256, writeJson } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 
-const entryFormat = new Schema<{ reply: ModelReply }>({
+const replyFormat = new Schema<{ reply: ModelReply }>({
   type: 'object',
   required: ['format_version', 'reply'],
   properties: { format_version: formatVersionSchema, reply: { type: 'object', required: ['message', 'stop'] } },
 });
 
-interface Answer {
+interface ToolAnswer {
   content: string;
   is_refusal: boolean;
 }
 
-const answerFormat = new Schema<{ answer: Answer }>({
+const answerFormat = new Schema<{ answer: ToolAnswer }>({
   type: 'object',
   required: ['format_version', 'answer'],
   properties: {
@@ -31,7 +31,11 @@ const answerFormat = new Schema<{ answer: Answer }>({
 const fileFor = (dir: string, key: unknown) => path.join(dir, `${sha256(JSON.stringify(key)).slice(0, 32)}.json`);
 
 /** For a tool that costs something, or would not say the same twice. Its answer is a part of every later request. */
-export async function journaledAnswer(dir: string, key: unknown, work: () => Promise<Answer>): Promise<Answer> {
+export async function cachedToolAnswer(
+  dir: string,
+  key: unknown,
+  work: () => Promise<ToolAnswer>,
+): Promise<ToolAnswer> {
   const file = fileFor(dir, key);
   const known = await readStored(file, answerFormat);
   if (known) return known.answer;
@@ -44,11 +48,11 @@ export async function journaledAnswer(dir: string, key: unknown, work: () => Pro
  * A model that is never asked the same thing twice. The debugger and the evolver resume by starting over:
  * their requests come out the same, and are answered from disk up to the point where they were stopped.
  */
-export function journaled(model: Model, dir: string): Model {
+export function withReplyCache(model: Model, dir: string): Model {
   return wrapModel(model, (inner) => async (request, options) => {
     // A fallback's reply is filed as the main model's, so it is found whichever is up on a resume.
     const file = fileFor(dir, [model.name, request]);
-    const known = await readStored(file, entryFormat);
+    const known = await readStored(file, replyFormat);
     if (known) return known.reply;
     const reply = await inner.complete(request, options);
     // No reply to an opening request stops the run, so a resume has to ask again.

@@ -2,36 +2,36 @@
 
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
-import { UNITS, type Unit } from './budget.js';
+import { BUDGET_UNITS, type BudgetUnit } from './budget.js';
 import type { Run } from './run.js';
 import type { RunState } from './state.js';
 
 /** From flags. Unlike the config's, these always apply to a run that exists. */
-export interface Terms {
+export interface RunFlags {
   iterations?: number;
   variants?: number;
   keep?: Config['keep'];
   budget?: BudgetLimits;
 }
 
-export function variantsFor(state: RunState | undefined, config: Config, request: Terms): number {
+export function variantsFor(state: RunState | undefined, config: Config, request: RunFlags): number {
   const remembered = config.variants === state?.configured_variants ? state.variants : undefined;
   return request.variants ?? remembered ?? config.variants;
 }
 
-export function keepFor(state: RunState | undefined, config: Config, request: Terms): Config['keep'] {
+export function keepFor(state: RunState | undefined, config: Config, request: RunFlags): Config['keep'] {
   return request.keep ?? (config.keep === state?.configured_keep ? state.keep : undefined) ?? config.keep;
 }
 
-export function iterationsFor({ state }: Run, config: Config, request: Terms): number {
+export function iterationsFor({ state }: Run, config: Config, request: RunFlags): number {
   return (
     request.iterations ?? (config.iterations === state.configured_iterations ? state.iterations : config.iterations)
   );
 }
 
 /** A limit stays with its run until a flag or an edit to the config moves it. */
-export function budgetFor(state: RunState | undefined, config: Config, request: Terms): BudgetLimits | undefined {
-  const limits = UNITS.flatMap((unit) => {
+export function budgetFor(state: RunState | undefined, config: Config, request: RunFlags): BudgetLimits | undefined {
+  const limits = BUDGET_UNITS.flatMap((unit) => {
     const configured = config.budget?.[unit];
     const isUnedited = configured === state?.configured_budget?.[unit];
     const limit = request.budget?.[unit] ?? (isUnedited ? state?.budget?.[unit] : configured);
@@ -45,7 +45,7 @@ export function limitsOfRun({ budget, cap }: RunState): BudgetLimits {
   return budget ?? (cap ? { trials: cap.trials } : {});
 }
 
-export function isExtended(run: Run, config: Config, request: Terms): boolean {
+export function isExtended(run: Run, config: Config, request: RunFlags): boolean {
   const { stop, iterations, cap } = run.state;
   const before = limitsOfRun(run.state);
   const now = budgetFor(run.state, config, request) ?? (cap && before);
@@ -53,6 +53,6 @@ export function isExtended(run: Run, config: Config, request: Terms): boolean {
 }
 
 export function isRaised(before: BudgetLimits | undefined, now: BudgetLimits | undefined): boolean {
-  const limitOf = (limits: BudgetLimits | undefined, unit: Unit) => limits?.[unit] ?? Number.POSITIVE_INFINITY;
-  return UNITS.some((unit) => limitOf(now, unit) > limitOf(before, unit));
+  const limitOf = (limits: BudgetLimits | undefined, unit: BudgetUnit) => limits?.[unit] ?? Number.POSITIVE_INFINITY;
+  return BUDGET_UNITS.some((unit) => limitOf(now, unit) > limitOf(before, unit));
 }

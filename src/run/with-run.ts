@@ -98,7 +98,12 @@ async function open(command: CommandContext, opening: Opening, log: EventLogWrit
       store: log.logTrialsOf(run.finalTrials),
       pastTrials: run.trials,
     }),
-    idleEvaluator: new Evaluator({ ...setting, emit: emitIdle, spendingLimit: budget.clock, store: run.idleTrials }),
+    idleEvaluator: new Evaluator({
+      ...setting,
+      emit: emitIdle,
+      spendingLimit: budget.timeLimit,
+      store: run.idleTrials,
+    }),
     trialSetting: setting,
     triesStore: log.logTrialsOf(triesIn(run.dir)),
   };

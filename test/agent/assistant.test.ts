@@ -4,7 +4,7 @@ import { searchTexts } from '../../src/agent/search.js';
 import { hostTool, Refusal } from '../../src/agent/tools.js';
 import { pageOfText } from '../../src/evaluation/trace-reader.js';
 import { CutPromptError, ModelError } from '../../src/model/model.js';
-import { journaled } from '../../src/run/journal.js';
+import { withReplyCache } from '../../src/run/journal.js';
 import { InfrastructureError } from '../../src/support/errors.js';
 import { folderWith, NEVER } from '../sandbox/fixtures.js';
 import { call, type Script, say, scriptedModel } from './fixtures.js';
@@ -66,7 +66,7 @@ describe("one of ahe's own agents", () => {
 
   test('stops the run when a later prompt is cut, and resumes from there', async () => {
     const dir = folderWith();
-    const equip = (model) => journaled(model, dir);
+    const equip = (model) => withReplyCache(model, dir);
     const cut = () => Promise.reject(new CutPromptError('It was cut.'));
     await expect(assist([call('submit'), cut], 10, equip)).rejects.toBeInstanceOf(InfrastructureError);
     expect(await assist([SUBMIT], 10, equip)).toMatchObject({ shortfall: undefined, heard: ['Do better.'] });
@@ -78,8 +78,8 @@ describe("one of ahe's own agents", () => {
       ...model,
       complete: async (...args) => ({ ...(await model.complete(...args)), stop: 'unfinished' }),
     });
-    await expect(assist([say('')], 10, (model) => journaled(silent(model), dir))).rejects.toThrow('not answering');
-    expect((await assist([SUBMIT], 10, (model) => journaled(model, dir))).heard).toEqual(['Begin.']);
+    await expect(assist([say('')], 10, (model) => withReplyCache(silent(model), dir))).rejects.toThrow('not answering');
+    expect((await assist([SUBMIT], 10, (model) => withReplyCache(model, dir))).heard).toEqual(['Begin.']);
   });
 });
 
@@ -115,7 +115,7 @@ describe("the stock middleware of ahe's own agents", () => {
 
   test('asks nothing again on a resume, after a cut, a summary and a fallback', async () => {
     const dir = folderWith();
-    const equip = (spare) => (model) => journaled(withSpare(spare)({ ...model, contextTokens: 14_000 }), dir);
+    const equip = (spare) => (model) => withReplyCache(withSpare(spare)({ ...model, contextTokens: 14_000 }), dir);
     const spare = scriptedModel([call('read', { chars: 50_000 })]);
     const script = [
       ...failing('unavailable'),

@@ -270,7 +270,7 @@ describe('limits', () => {
       const usage = { agent: { ...NO_USAGE, cost_usd: amounts.usd }, debugger: NO_USAGE, evolver: NO_USAGE };
       return Object.assign(new Budget({ [unit]: 100 }, { ...amounts, usage }), { reserve: 8 });
     };
-    const spare = after(0).spareBeside(10)[unit];
+    const spare = after(0).spareForTries(10)[unit];
     expect(after(spare).room).toBeGreaterThanOrEqual(10);
     expect(after(spare).room).toBeLessThan(20);
   });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { Budget } from '../../src/run/budget.js';
 import { readSpending } from '../../src/run/event-log.js';
-import { journaled } from '../../src/run/journal.js';
+import { withReplyCache } from '../../src/run/journal.js';
 import { BudgetSpent } from '../../src/support/errors.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { folderWith } from '../sandbox/fixtures.js';
@@ -33,7 +33,7 @@ test("the budget and the journal keep a model's facts, and cover its fallbacks",
   const { model, spare } = await failingModel(context);
   const budget = new Budget({ usd: 1 }, await readSpending(folderWith({})));
   const guarded = budget.guard(model, 'agent');
-  const wrapped = journaled(guarded, folderWith({}));
+  const wrapped = withReplyCache(guarded, folderWith({}));
   expect(wrapped).toMatchObject({
     name: 'test-model',
     contextTokens: 1000,

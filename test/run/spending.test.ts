@@ -42,9 +42,9 @@ test("a provider's outage uses up no minutes, in this sitting or the next", asyn
   minute = 60;
   budget.record(outage(false));
   minute = 62;
-  expect(budget.clock.admit()).toBe(true);
+  expect(budget.timeLimit.admit()).toBe(true);
   minute = 63;
-  expect(budget.clock.admit()).toBe(false);
+  expect(budget.timeLimit.admit()).toBe(false);
 });
 
 test('trials that end in errors use up no trial budget, in this sitting or the next', async () => {
@@ -76,13 +76,13 @@ test('trials with a price and trials without are compared in tokens', () => {
 });
 
 test('the check with an idle model stops at the time limit, and leaves the change unproven', async () => {
-  const { clock } = new Budget({ minutes: 10 }, { ...(await nothingSpent()), minutes: 11 });
+  const { timeLimit } = new Budget({ minutes: 10 }, { ...(await nothingSpent()), minutes: 11 });
   const edited = new Map([...SEED, ['tools/shell.ts', Buffer.from(`${SEED.get('tools/shell.ts')}\n// Edited.\n`)]]);
   const lab = new RoundLab(ownLayout, { base: SEED, changes: [{ id: 'ch_001', files: edited }] }, () =>
     expect.unreachable(),
   );
   const changes = [{ id: 'ch_001', expectedFixes: ['a'], atRisk: [] }];
-  const idle = async () => clock.require(1);
+  const idle = async () => timeLimit.require(1);
 
   const round = { changes, tasks: ['a'], criticalTasks: [], k: 1, rounds: 1, roundsLeft: 0 };
   expect(await judgeRound(round, { policy: measuredPolicy, lab, idle })).toMatchObject({

@@ -1,6 +1,6 @@
 import { count } from '../../support/text.js';
 import type { Plan } from '../../workflows/evolve/plan.js';
-import type { AssumedTrial, RolloutCost } from '../../workflows/evolve/trial-cost.js';
+import type { AssumedTrial, TrialCost } from '../../workflows/evolve/trial-cost.js';
 import { duration } from '../progress.js';
 import type { Line } from '../terminal.js';
 import { describeAdvice, describeEffect } from './advice.js';
@@ -74,13 +74,13 @@ function describeComparison({ goal, tasks, held_out: heldOut, detectable: { comp
     : `${describeEffect(comparison, goal)} shows on ${where}. A smaller one often ends as "no detectable ${noun}".${unseen}`;
 }
 
-export function describeTrials(trials: number, each: RolloutCost): string {
+export function describeTrials(trials: number, each: TrialCost): string {
   const dollars = each.usd === null ? '' : `, $${(trials * each.usd).toFixed(2)}`;
   return `${count(trials, 'trial')}${dollars}, ${duration(trials * each.minutes * 60_000)}`;
 }
 
 /** `basis` says where the cost of a trial was measured, if it was. */
-export function planFootnotes({ usd, assumed }: RolloutCost, basis: string | undefined, isEvolving = false): string[] {
+export function planFootnotes({ usd, assumed }: TrialCost, basis: string | undefined, isEvolving = false): string[] {
   const lacksCachedPrice = usd !== null && assumed?.has_cached_price === false;
   return [
     basis,

@@ -1,7 +1,7 @@
 // What to change about a plan. Each suggestion is worked out as a plan of its own, and given only if that is better.
 
 import type { BudgetLimits } from '../../config/schema.js';
-import { amountsFor, trialsAffordable, UNITS } from '../../run/budget.js';
+import { amountsNeededFor, BUDGET_UNITS, trialsAffordable } from '../../run/budget.js';
 import { policyNamed } from '../../verdict/policies.js';
 import { newCap } from './cap.js';
 import {
@@ -13,7 +13,7 @@ import {
   trialPlanOf,
   trialsOf,
 } from './forecast.js';
-import type { RolloutCost } from './trial-cost.js';
+import type { TrialCost } from './trial-cost.js';
 
 /** A plan needs no advice if it keeps a change of this size, and its comparison shows one of this size. */
 const AIMS = { pass_rate: { kept: 0.05, comparison: 0.2 }, cost: { kept: 0.1, comparison: 0.2 } };
@@ -49,7 +49,7 @@ export type Advice = { detectable: Detectable } & (
 
 export interface Circumstances {
   design: Design;
-  each: RolloutCost;
+  each: TrialCost;
   /** The budget or else the cap, and what is left of it. */
   limits: BudgetLimits;
   left: BudgetLimits;
@@ -123,7 +123,7 @@ function moreTrials(given: Circumstances, room: number): Advice[] {
   const detectable = detectableWith(design, needed);
   const larger: Advice = { kind: 'larger_budget', budget, rounds, detectable };
   if (Object.keys(budget).join() !== 'usd' || !left.usd) return [larger];
-  const price = left.usd / amountsFor(design.baseline + needed, { ...unitsOf(each), usd: 1 }, design.final).usd;
+  const price = left.usd / amountsNeededFor(design.baseline + needed, { ...unitsOf(each), usd: 1 }, design.final).usd;
   return [larger, { kind: 'cheaper_model', usd_per_trial: price, rounds, detectable }];
 }
 
@@ -166,18 +166,18 @@ function roomToKeep(design: Design, effect: number): number {
 
 /** Those of the limits that do not leave this much room, each at a value that does. */
 function raisedLimits({ design, each, limits, left }: Circumstances, room: number): BudgetLimits {
-  const needed = amountsFor(design.baseline + room, unitsOf(each), design.final);
-  const raised = UNITS.flatMap((unit) => {
+  const needed = amountsNeededFor(design.baseline + room, unitsOf(each), design.final);
+  const raised = BUDGET_UNITS.flatMap((unit) => {
     const lack = needed[unit] - (left[unit] ?? Number.POSITIVE_INFINITY);
     return lack > 0 ? [[unit, Math.ceil((limits[unit] ?? 0) + lack)]] : [];
   });
   return Object.fromEntries(raised);
 }
 
-const unitsOf = ({ usd, minutes }: RolloutCost) => ({ usd: usd ?? 0, minutes, trials: 1 });
+const unitsOf = ({ usd, minutes }: TrialCost) => ({ usd: usd ?? 0, minutes, trials: 1 });
 const keptWith = (design: Design, room: number) => detectablePerChange(design, room)[design.keep] ?? 1;
 
-function roomIn(left: BudgetLimits, { baseline, final }: Design, each: RolloutCost): number {
+function roomIn(left: BudgetLimits, { baseline, final }: Design, each: TrialCost): number {
   return Math.min(...Object.values(trialsAffordable(left, unitsOf(each), final))) - baseline;
 }
 

@@ -4,9 +4,9 @@ import { budgetFor } from '../../run/terms.js';
 import { Interrupted } from '../../support/errors.js';
 import { sumUsage } from '../../support/usage.js';
 import { type Planned, planOf } from './plan.js';
-import type { RolloutCost } from './trial-cost.js';
+import type { TrialCost } from './trial-cost.js';
 
-const MOST_USD_UNASKED = 100;
+const MOST_USD_WITHOUT_ASKING = 100;
 
 export interface CostQuestion {
   /** Of the trials to come, and of all that the run has had. */
@@ -20,7 +20,7 @@ export interface CostQuestion {
 export type AskAboutCost = (question: CostQuestion) => Promise<boolean>;
 
 /** The trials to come, and what each costs. */
-type Projection = { rollouts: { total: number }; per_rollout: RolloutCost };
+type Projection = { rollouts: { total: number }; per_rollout: TrialCost };
 
 export function confirmCost(planned: Planned, config: Config, ask?: AskAboutCost): Promise<boolean> {
   return confirmProjectedCost({ ...planned, project: () => planOf(planned, config, () => {}) }, config, ask);
@@ -37,7 +37,7 @@ export async function confirmProjectedCost(
   const { rollouts, per_rollout: each } = await project();
   const usd = rollouts.total * (each.usd ?? 0);
   const spent = run ? (sumUsage(Object.values((await readSpending(run.dir, config)).usage)).cost_usd ?? 0) : 0;
-  if (usd === 0 || usd + spent <= MOST_USD_UNASKED) return false;
+  if (usd === 0 || usd + spent <= MOST_USD_WITHOUT_ASKING) return false;
   if (await ask({ usd, spent_usd: spent, trials: rollouts.total, is_assumed: each.assumed !== undefined })) return true;
   const state = run ? `The run ${run.name} is stopped, and the same command continues it.` : 'Nothing was spent.';
   throw new Interrupted(`${state} --budget-usd sets a limit, and --plan shows what that buys.`);

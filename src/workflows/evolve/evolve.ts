@@ -11,7 +11,7 @@ import { Providers } from '../../model/providers.js';
 import { chooseRun, halfAdoptedRun, readNamedRun, requireSameInputs } from '../../run/choose-run.js';
 import { finish, reopenIfUnreported } from '../../run/finish.js';
 import { checksumsOf, designOf, harnessedAgent, inputsOf, refuseUnsuitedPolicy } from '../../run/inputs.js';
-import { journaled } from '../../run/journal.js';
+import { withReplyCache } from '../../run/journal.js';
 import { actOnChecks, withoutTasks } from '../../run/left-out.js';
 import { withDatasets } from '../../run/pinned.js';
 import {
@@ -28,7 +28,7 @@ import type { Run } from '../../run/run.js';
 import { requireOwnPolicy } from '../../run/run-policy.js';
 import { currentHarness, unsettledChanges, verifiedRounds } from '../../run/state.js';
 import { storedIdsOf } from '../../run/stored-secrets.js';
-import { budgetFor, isExtended, iterationsFor, keepFor, type Terms, variantsFor } from '../../run/terms.js';
+import { budgetFor, isExtended, iterationsFor, keepFor, type RunFlags, variantsFor } from '../../run/terms.js';
 import { type OpenRun, withRun } from '../../run/with-run.js';
 import { InputError } from '../../support/errors.js';
 import { type Emit, ROLES, type Role } from '../../support/events.js';
@@ -52,7 +52,7 @@ import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from '
 import { refreshSummaryFile } from './pull-request/summary-file.js';
 import { type RunSummary, summarize } from './summary.js';
 
-export interface EvolveRequest extends Terms {
+export interface EvolveRequest extends RunFlags {
   runName?: string;
   shouldAdopt: boolean;
   /** Receives the kept changes in place of the work tree. A run remembers it. */
@@ -250,7 +250,7 @@ async function prepareRun(run: Run, seed: Outline, config: Config, request: Evol
 function campaignOf(open: OpenRun, { training, heldOut }: Split, models: Record<Role, Model>, own?: CheckedPolicy) {
   const { config, run, budget, emit, signal } = open;
   const assistant = (role: 'debugger' | 'evolver') => ({
-    model: journaled(budget.guard(models[role], role), path.join(run.dir, 'replies')),
+    model: withReplyCache(budget.guard(models[role], role), path.join(run.dir, 'replies')),
     ...limitsOf(config, role),
     emit,
     signal,

@@ -6,7 +6,7 @@ import { modelSettings } from '../../config/models.js';
 import { connectModel } from '../../model/connect.js';
 import { Budget } from '../../run/budget.js';
 import { readSpending } from '../../run/event-log.js';
-import { journaled } from '../../run/journal.js';
+import { withReplyCache } from '../../run/journal.js';
 import { EventLogWriter } from '../../run/ledger.js';
 import { type CommandContext, requirePrices } from '../../run/preflight.js';
 import { InputError } from '../../support/errors.js';
@@ -36,7 +36,7 @@ export async function hireDebugger({ config, signal, ...command }: CommandContex
     }
     command.emit(event);
   };
-  const guarded = journaled(budget.guard(model, 'debugger'), path.join(dir, 'replies'));
+  const guarded = withReplyCache(budget.guard(model, 'debugger'), path.join(dir, 'replies'));
   const setting = { ...limitsOf(config, 'debugger'), model: guarded, emit, signal: log.signal };
   return { setting, spent: () => spent };
 }

@@ -66,11 +66,11 @@ async function runRounds(context: EvolveContext): Promise<Stop> {
     budget.require(least);
     const start = { iteration, harness, ...studied };
     // The debugger and the evolver must leave enough to settle what is open.
-    budget.settling = run.state.rounds.at(-1)?.open ? policy.leastTrials(size, iteration - 1) : 0;
+    budget.openChangesReserve = run.state.rounds.at(-1)?.open ? policy.leastTrials(size, iteration - 1) : 0;
     try {
       await improveRound(context, start, await analyzeRound(context, start));
     } finally {
-      budget.settling = 0;
+      budget.openChangesReserve = 0;
     }
   }
 }

@@ -4,7 +4,7 @@ import type { Split } from '../../dataset/split.js';
 import { type TryLimits, tryLimitsOf } from '../../evolver/trying/limits.js';
 import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
 import type { Outline } from '../../harness/harness.js';
-import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../../run/budget.js';
+import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../run/budget.js';
 import { readNamedRun } from '../../run/choose-run.js';
 import { readSpending } from '../../run/event-log.js';
 import { checksumsOf, designOf, harnessedAgent, layoutOfRun, refuseUnsuitedPolicy } from '../../run/inputs.js';
@@ -14,7 +14,7 @@ import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '..
 import { listRuns, type Run } from '../../run/run.js';
 import { requireOwnPolicy } from '../../run/run-policy.js';
 import { verifiedRounds } from '../../run/state.js';
-import { budgetFor, iterationsFor, keepFor, type Terms } from '../../run/terms.js';
+import { budgetFor, iterationsFor, keepFor, type RunFlags } from '../../run/terms.js';
 import { type Cap, ROLES, type Scope } from '../../support/events.js';
 import type { Warn } from '../../support/warning.js';
 import { type Advice, adviceOn } from './advice.js';
@@ -30,7 +30,7 @@ import {
   trialPlanOf,
   trialsOf,
 } from './forecast.js';
-import { assumedRollout, precedentAmong, type RolloutCost } from './trial-cost.js';
+import { assumedTrialCost, findMeasuredCost, type TrialCost } from './trial-cost.js';
 import { costNoiseOf, scoreNoiseOf } from './trial-noise.js';
 
 export interface Plan {
@@ -49,13 +49,13 @@ export interface Plan {
   /** The most for each round. They are not in `rollouts`, and take only what the budget can spare. */
   tries: TryLimits;
   /** If it was measured, with its share of the debugger and evolver. */
-  per_rollout: RolloutCost;
+  per_rollout: TrialCost;
   /** The run that gave the price and the noise. Without one they are assumed. */
   based_on?: string;
   rounds_affordable: number;
   is_baseline_affordable: boolean;
   /** The limit of the budget that does not cover every round. */
-  limited_by?: Unit;
+  limited_by?: BudgetUnit;
   /** In pass rate, from 0 to 1. Null when the tasks are too few to show any gain. */
   smallest_detectable_gain: number | null;
   detectable: Detectable;
@@ -68,11 +68,11 @@ export interface Planned {
   run?: Run;
   seed: Outline;
   split: Split;
-  terms: Terms;
+  terms: RunFlags;
 }
 
 /** What `evolve` would spend and could show. It calls no model, starts no sandbox and makes no run. */
-export async function planEvolution(given: CommandContext, request: Terms & { runName?: string }): Promise<Plan> {
+export async function planEvolution(given: CommandContext, request: RunFlags & { runName?: string }): Promise<Plan> {
   const { config, emit } = await withDatasets(given, { kind: 'evolve', runName: request.runName });
   const run = request.runName === undefined ? undefined : await readNamedRun(config, request.runName, 'evolve');
   if (run) await requireOwnPolicy(config, { named: run });
@@ -95,9 +95,9 @@ export async function planOf(planned: Planned, config: Config, onDamaged: Warn):
   const { policy, goal, k, holdout } = config;
   const inputs = { tasks: checksumsOf(training), k, ...designOf(config, heldOut) };
   const runs = await listRuns(config.runs, { onDamaged });
-  const precedent = await precedentAmong(run ? [run, ...runs] : runs, config, Object.keys(inputs.tasks), ROLES);
-  const each = precedent?.each ?? assumedRollout(config, alwaysLoadedTokens(seed));
-  const measured = (await precedent?.run.trainingTrialsOf(precedent.run.state.seed)) ?? [];
+  const earlier = await findMeasuredCost(run ? [run, ...runs] : runs, config, Object.keys(inputs.tasks), ROLES);
+  const each = earlier?.each ?? assumedTrialCost(config, alwaysLoadedTokens(seed));
+  const measured = (await earlier?.run.trainingTrialsOf(earlier.run.state.seed)) ?? [];
 
   const iterations = run ? iterationsFor(run, config, terms) : (terms.iterations ?? config.iterations);
   const roundsDone = run ? verifiedRounds(run.state).length : 0;
@@ -112,11 +112,11 @@ export async function planOf(planned: Planned, config: Config, onDamaged: Warn):
   const budget = budgetFor(run?.state, config, terms);
   const cap = budget ? undefined : run ? await capFor(run, iterations) : newCap(design, iterations, final);
   const limits = budget ?? { trials: cap?.trials };
-  const left = run ? leftAfter(await readSpending(run.dir, config), limits, cap !== undefined) : limits;
+  const left = run ? remainingLimits(await readSpending(run.dir, config), limits, cap !== undefined) : limits;
   const affordableBeside = (reserve: number) =>
     trialsAffordable(left, { usd: each.usd ?? 0, minutes: each.minutes, trials: 1 }, reserve);
   const affordable = affordableBeside(final);
-  const tightest = tightestOf(affordable);
+  const tightest = tightestUnit(affordable);
   const room = affordable[tightest] - baseline;
   const plan = trialPlanOf(design, room);
   const total = baseline + trialsOf(plan) + (plan.rounds > 0 ? final : 0);
@@ -134,7 +134,7 @@ export async function planOf(planned: Planned, config: Config, onDamaged: Warn):
     rollouts: { baseline, per_round: plan.perRound, closing: plan.closing, final, total },
     tries: tryLimitsOf(config),
     per_rollout: each,
-    based_on: precedent?.run.name,
+    based_on: earlier?.run.name,
     rounds_affordable: plan.rounds,
     is_baseline_affordable: baseline <= Math.min(...Object.values(affordableBeside(0))),
     limited_by: budget && plan.rounds < design.rounds ? tightest : undefined,

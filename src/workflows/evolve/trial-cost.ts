@@ -24,14 +24,14 @@ export interface AssumedTrial {
 }
 
 /** `minutes` is its share of the wall clock. `usd` is null with no price. */
-export interface RolloutCost {
+export interface TrialCost {
   usd: number | null;
   minutes: number;
   /** Absent if the cost was measured. */
   assumed?: AssumedTrial;
 }
 
-export function assumedRollout(config: Config, harnessTokens: number): RolloutCost {
+export function assumedTrialCost(config: Config, harnessTokens: number): TrialCost {
   const { calls, minutes, outputTokens: output } = ASSUMED;
   const price = priceFor(config, 'agent');
   const input = ASSUMED.inputTokens + calls * harnessTokens;
@@ -54,7 +54,7 @@ export function assumedRollout(config: Config, harnessTokens: number): RolloutCo
 }
 
 /** The newest run of the same agent and model on some of the same tasks, and what `roles` spent on a trial in it. */
-export async function precedentAmong(
+export async function findMeasuredCost(
   runs: readonly Run[],
   config: Config,
   tasks: readonly string[],
@@ -68,7 +68,7 @@ export async function precedentAmong(
     const { usage, trials, minutes } = await readSpending(run.dir, config);
     if (trials === 0) continue;
     const usd = sumUsage(roles.map((role) => usage[role])).cost_usd;
-    const each: RolloutCost = { usd: usd === null ? null : usd / trials, minutes: minutes / trials };
+    const each: TrialCost = { usd: usd === null ? null : usd / trials, minutes: minutes / trials };
     return { run, each };
   }
   return undefined;

@@ -14,8 +14,8 @@ import { tryLimitsOf, variantTryLimits } from '../../evolver/trying/limits.js';
 import type { TryAnswer, TryRequest, TryRunner } from '../../evolver/trying/tools.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { guardModel } from '../../model/wrap.js';
-import { type Amounts, UNITS } from '../../run/budget.js';
-import { journaledAnswer } from '../../run/journal.js';
+import { BUDGET_UNITS, type BudgetAmounts } from '../../run/budget.js';
+import { cachedToolAnswer } from '../../run/journal.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';
@@ -89,7 +89,11 @@ class BudgetedTries implements TryRunner {
   }
 
   once(key: unknown, work: () => Promise<TryAnswer>): Promise<TryAnswer> {
-    return journaledAnswer(path.join(this.context.run.dir, 'replies'), [this.start.iteration, this.variant, key], work);
+    return cachedToolAnswer(
+      path.join(this.context.run.dir, 'replies'),
+      [this.start.iteration, this.variant, key],
+      work,
+    );
   }
 
   async runTrial(order: TryRequest, signal: AbortSignal) {
@@ -129,7 +133,7 @@ class BudgetedTries implements TryRunner {
     const { config, budget, trialSetting, triesStore: store } = this.context;
     const { files, task, n } = order;
     const model = guardModel(this.context.model, () => {
-      if (this.#spare().usd < budget.dearestCallOf('agent')) throw new BudgetSpent('The try is out of dollars.');
+      if (this.#spare().usd < budget.costliestCallOf('agent')) throw new BudgetSpent('The try is out of dollars.');
     });
     const contestant = crashingIfUnserved(await contestantOf(config, files, model));
     let isUnderWay = false;
@@ -162,24 +166,24 @@ class BudgetedTries implements TryRunner {
   }
 
   /** The most that the task has taken. A try runs alone, so it takes its whole time and not a batch's share. */
-  #priceOf(name: string): Amounts {
+  #priceOf(name: string): BudgetAmounts {
     const own = this.trials.filter(({ task }) => task === name);
     return {
       // Its last call is made only if there is room for the dearest so far.
-      usd: Math.max(0, ...own.map(({ usage }) => usage.cost_usd ?? 0)) + this.context.budget.dearestCallOf('agent'),
+      usd: Math.max(0, ...own.map(({ usage }) => usage.cost_usd ?? 0)) + this.context.budget.costliestCallOf('agent'),
       trials: 1,
       minutes: Math.max(0, ...own.map(({ duration_sec }) => duration_sec / 60)),
     };
   }
 
-  #spare(): Amounts {
+  #spare(): BudgetAmounts {
     const { budget, policy, config } = this.context;
-    return budget.spareBeside(policy.leastTrials({ tasks: this.tasks.length, k: config.k }, this.start.iteration));
+    return budget.spareForTries(policy.leastTrials({ tasks: this.tasks.length, k: config.k }, this.start.iteration));
   }
 
-  #require(price: Amounts, what: 'try' | 'command'): void {
+  #require(price: BudgetAmounts, what: 'try' | 'command'): void {
     const spare = this.#spare();
-    const fits = UNITS.every((unit) => price[unit] <= Math.max(0, spare[unit]));
+    const fits = BUDGET_UNITS.every((unit) => price[unit] <= Math.max(0, spare[unit]));
     if (fits && (price.trials === 0 || this.context.budget.room > 0)) return;
     const message = `  The Evolve Agent's ${what} is refused, to leave enough to verify the round. A higher budget makes room for it.`;
     this.context.emit({ type: 'notice', message });

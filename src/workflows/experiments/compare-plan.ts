@@ -5,7 +5,7 @@ import type { BudgetLimits } from '../../config/schema.js';
 import type { TrialResult } from '../../evaluation/store.js';
 import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
 import type { Snapshot } from '../../harness/snapshot.js';
-import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../../run/budget.js';
+import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../run/budget.js';
 import { readSpending } from '../../run/event-log.js';
 import { harnessedAgent, inputsOf } from '../../run/inputs.js';
 import { withDatasets } from '../../run/pinned.js';
@@ -14,7 +14,7 @@ import { listRuns } from '../../run/run.js';
 import { sumUsage } from '../../support/usage.js';
 import { sum } from '../../verdict/intervals.js';
 import { followUpCap } from '../../verdict/measured/duel.js';
-import { assumedRollout, precedentAmong, type RolloutCost } from '../evolve/trial-cost.js';
+import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../evolve/trial-cost.js';
 import { chooseExperimentRun, readExperimentTasks } from './bench.js';
 import { type CompareRequest, type Identical, readComparison } from './compare.js';
 import { findReusableTrials, type SkippedRun } from './reusable-trials.js';
@@ -31,7 +31,7 @@ export interface ComparePlan {
   skipped_runs: SkippedRun[];
   /** To buy: each side's first trials, both together, and about the most that may follow where the sides seem to differ. */
   rollouts: { a: number; b: number; total: number; follow_up: number };
-  per_rollout: RolloutCost;
+  per_rollout: TrialCost;
   /** Of `rollouts.total`. Null with no price. */
   estimated_usd: number | null;
   /** The runs that gave the cost of a rollout. With none it is assumed. */
@@ -40,7 +40,7 @@ export interface ComparePlan {
   /** Whether the budget covers `rollouts.total`. */
   is_affordable: boolean;
   /** The limit that does not cover those and every follow-up trial. */
-  limited_by?: Unit;
+  limited_by?: BudgetUnit;
 }
 
 /** What `compare` would reuse and buy. It calls no model, starts no sandbox and makes no run. */
@@ -68,9 +68,9 @@ export async function planComparison(given: CommandContext, request: CompareRequ
     stored.length > 0
       ? { each: meanCost(stored, config), runs: [...new Set(stored.map((trial) => trial.reused_from ?? run.name))] }
       : await costFromOtherRuns(config, Object.keys(inputs.tasks), [pair.a.files, pair.b.files]);
-  const left = leftAfter(await readSpending(run.dir, config), config.budget);
+  const left = remainingLimits(await readSpending(run.dir, config), config.budget);
   const room = trialsAffordable(left, { ...each, usd: each.usd ?? 0, trials: 1 }, 0);
-  const tightest = tightestOf(room);
+  const tightest = tightestUnit(room);
   const followUp = followUpCap(tasks.length, config.critical_tasks?.length ?? 0);
   return {
     ...names,
@@ -89,16 +89,16 @@ export async function planComparison(given: CommandContext, request: CompareRequ
   };
 }
 
-function meanCost(trials: readonly TrialResult[], { concurrency }: Config): RolloutCost {
+function meanCost(trials: readonly TrialResult[], { concurrency }: Config): TrialCost {
   const usd = sumUsage(trials.map(({ usage }) => usage)).cost_usd;
   const seconds = sum(trials.map(({ duration_sec }) => duration_sec));
   return { usd: usd === null ? null : usd / trials.length, minutes: seconds / 60 / concurrency / trials.length };
 }
 
 async function costFromOtherRuns(config: Config, tasks: readonly string[], harnesses: readonly Snapshot[]) {
-  const precedent = await precedentAmong(await listRuns(config.runs, { onDamaged() {} }), config, tasks, ['agent']);
-  if (precedent) return { each: precedent.each, runs: [precedent.run.name] };
+  const earlier = await findMeasuredCost(await listRuns(config.runs, { onDamaged() {} }), config, tasks, ['agent']);
+  if (earlier) return { each: earlier.each, runs: [earlier.run.name] };
   const layout = await chooseLayout(config);
   const sizes = await Promise.all(harnesses.map(async (files) => alwaysLoadedTokens(await layout.load(files))));
-  return { each: assumedRollout(config, Math.round(sum(sizes) / sizes.length)), runs: [] };
+  return { each: assumedTrialCost(config, Math.round(sum(sizes) / sizes.length)), runs: [] };
 }

@@ -1,7 +1,7 @@
 import type { Config } from '../../config/config.js';
 import { inheriting, modelSettings } from '../../config/models.js';
 import { harnessId } from '../../harness/snapshot.js';
-import { leftAfter } from '../../run/budget.js';
+import { remainingLimits } from '../../run/budget.js';
 import { readSpending } from '../../run/event-log.js';
 import { withDatasets } from '../../run/pinned.js';
 import {
@@ -69,7 +69,7 @@ export async function transfer(command: CommandContext, request: TransferRequest
       );
     });
     results.push({ dataset, ...result });
-    budget = budget && leftAfter(await readSpending(result.dir), budget);
+    budget = budget && remainingLimits(await readSpending(result.dir), budget);
   }
   return { harness: frozen.name, seed: seed.name, results };
 }

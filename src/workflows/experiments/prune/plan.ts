@@ -6,7 +6,7 @@ import type { Split } from '../../../dataset/split.js';
 import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
 import type { Outline } from '../../../harness/harness.js';
 import type { Part } from '../../../harness/parts/parts.js';
-import { leftAfter, tightestOf, trialsAffordable, type Unit } from '../../../run/budget.js';
+import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget.js';
 import { readSpending } from '../../../run/event-log.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import { withoutTasks } from '../../../run/left-out.js';
@@ -18,7 +18,7 @@ import { BudgetSpent } from '../../../support/errors.js';
 import type { Cap } from '../../../support/events.js';
 import { planParts } from '../../../verdict/parts/measure-parts.js';
 import { loadSeed } from '../../evolve/plan.js';
-import { assumedRollout, precedentAmong, type RolloutCost } from '../../evolve/trial-cost.js';
+import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../evolve/trial-cost.js';
 import { scoreNoiseOf } from '../../evolve/trial-noise.js';
 import { checkRequest, choosePruneRun, isMeasured, pruneRunsOf } from './choose-run.js';
 import {
@@ -58,7 +58,7 @@ export interface PrunePlan {
   continues?: { run: string; trials: number; is_measured: boolean };
   /** The most trials still to come. Only a command that removes parts spends `confirmation`, and has it in `total`. */
   rollouts: { measuring: number; confirmation: number; total: number };
-  per_rollout: RolloutCost;
+  per_rollout: TrialCost;
   /** Of `rollouts.total`. Null with no price. */
   estimated_usd: number | null;
   /** The run that gave the price and the noise. Without one they are assumed. */
@@ -69,7 +69,7 @@ export interface PrunePlan {
   least_trials: number;
   is_affordable: boolean;
   /** The limit that buys fewer trials than the default cap has. */
-  limited_by?: Unit;
+  limited_by?: BudgetUnit;
 }
 
 /** What `prune` would test, spend and be able to show. It calls no model, starts no sandbox and makes no run. */
@@ -109,10 +109,10 @@ export async function planOf(
   const size = sizeOf(harness, split, config);
   const runs = [...(run ? [run] : []), ...(await listRuns(config.runs, { onDamaged() {} }))];
   const names = split.training.map(({ name }) => name);
-  const precedent = await precedentAmong(runs, config, names, ['agent']);
+  const earlier = await findMeasuredCost(runs, config, names, ['agent']);
   const tokens = alwaysLoadedTokens(harness.outline);
-  const each = precedent?.each ?? assumedRollout(config, tokens);
-  const noise = scoreNoiseOf((await precedent?.run.trainingTrialsOf(precedent.run.state.seed)) ?? []);
+  const each = earlier?.each ?? assumedTrialCost(config, tokens);
+  const noise = scoreNoiseOf((await earlier?.run.trainingTrialsOf(earlier.run.state.seed)) ?? []);
 
   const budget = budgetFor(run?.state, config, request);
   const cap = budget ? undefined : (run?.state.cap ?? { trials: defaultCap(size), reevaluations: 0 });
@@ -120,11 +120,11 @@ export async function planOf(
   const spending = run && (await readSpending(run.dir, config));
   const spent = spending?.trials ?? 0;
   const room = trialsAffordable(
-    spending ? leftAfter(spending, limits) : limits,
+    spending ? remainingLimits(spending, limits) : limits,
     { ...each, usd: each.usd ?? 0, trials: 1 },
     0,
   );
-  const tightest = tightestOf(room);
+  const tightest = tightestUnit(room);
   const left = room[tightest];
 
   const [isDone, removes] = [isMeasured(run, config, request), isRemoving(request)];
@@ -146,7 +146,7 @@ export async function planOf(
     rollouts: { measuring, confirmation, total },
     per_rollout: each,
     estimated_usd: each.usd === null ? null : each.usd * total,
-    based_on: precedent?.run.name,
+    based_on: earlier?.run.name,
     smallest_detectable_effect: study.smallestEffect ?? null,
     least_trials: least,
     is_affordable: spent + left >= least,

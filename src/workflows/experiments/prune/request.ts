@@ -1,8 +1,8 @@
-import type { Terms } from '../../../run/terms.js';
+import type { RunFlags } from '../../../run/terms.js';
 import type { AskAboutCost } from '../../evolve/confirm-cost.js';
 
 /** A limit in `budget` stays with the run, and a higher one buys a finished measurement more trials. */
-export interface PruneRequest extends Pick<Terms, 'budget'> {
+export interface PruneRequest extends Pick<RunFlags, 'budget'> {
   runName?: string;
   /** Removes the parts from the workspace, once the lean harness is confirmed. */
   apply?: boolean;
