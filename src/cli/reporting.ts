@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Config } from '../config/config.js';
 import { REPORT_FILE, writeReport } from '../report/write.js';
-import { readSubject } from '../run/subject.js';
+import { readRunOrAnalysis } from '../run/subject.js';
 import { DiskFull } from '../support/disk.js';
 import { messageOf } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
@@ -24,7 +24,7 @@ export async function withReports(
     for (const name of signal.aborted ? [] : opened) {
       const file = path.join(runs, name, REPORT_FILE);
       try {
-        const subject = await readSubject(path.dirname(file), secrets);
+        const subject = await readRunOrAnalysis(path.dirname(file), secrets);
         if (!subject) continue;
         await writeReport(subject, { file, secrets, signal });
         terminal.note(`Report: ${displayPath(file)}`);

@@ -4,7 +4,7 @@ import { leftOutLines } from '../analysis/left-out.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat, totalsOf } from '../analysis/record.js';
 import { caveats, findingCounts, headline } from '../analysis/summary.js';
 import { roundName } from '../run/state.js';
-import type { Subject } from '../run/subject.js';
+import type { RunOrAnalysis } from '../run/subject.js';
 import { readStored, readTextIfPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
 import { count } from '../support/text.js';
@@ -14,7 +14,7 @@ import { requireInside } from './inside.js';
 const OVERVIEW_FILE = 'overview.md';
 
 /** The analyses that a subject has, oldest first. A round is analysed before `run.json` lists it. */
-export function listDigests({ dir, run }: Subject): { id: string; label: string; folder: string }[] {
+export function listDigests({ dir, run }: RunOrAnalysis): { id: string; label: string; folder: string }[] {
   if (!run) return [{ id: 'analysis', label: 'Analysis', folder: dir }];
   const ofRounds = Array.from({ length: run.state.rounds.length + 1 }, (_, index) => ({
     id: String(index + 1),
@@ -26,7 +26,7 @@ export function listDigests({ dir, run }: Subject): { id: string; label: string;
   );
 }
 
-export async function readDigest({ dir }: Subject, folder: string, secrets: readonly string[]): Promise<Digest> {
+export async function readDigest({ dir }: RunOrAnalysis, folder: string, secrets: readonly string[]): Promise<Digest> {
   await requireInside(
     dir,
     [ANALYSIS_FILE, OVERVIEW_FILE].map((file) => path.join(folder, file)),

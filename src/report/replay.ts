@@ -7,7 +7,7 @@ import type { Config } from '../config/config.js';
 import { triesIn } from '../evaluation/tries.js';
 import { FINAL_LINK_PREFIX } from '../run/activity.js';
 import type { Run } from '../run/run.js';
-import { findSubject, readSubject, type Subject, tracesOf } from '../run/subject.js';
+import { findRunOrAnalysis, type RunOrAnalysis, readRunOrAnalysis, traceSourceOf } from '../run/subject.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
@@ -65,11 +65,11 @@ async function openFile(target: string): Promise<Replay> {
 }
 
 /** Newest first. */
-async function placesToLook(named: string | undefined, config: Config, warn: Warn): Promise<Subject[]> {
-  if (named !== undefined) return [await findSubject(config, named, warn)];
+async function placesToLook(named: string | undefined, config: Config, warn: Warn): Promise<RunOrAnalysis[]> {
+  if (named !== undefined) return [await findRunOrAnalysis(config, named, warn)];
   const dated = [];
   for (const name of (await ifPresent(readdir(config.runs))) ?? []) {
-    const subject = await orWarn(readSubject(path.join(config.runs, name), config.secrets), name, warn);
+    const subject = await orWarn(readRunOrAnalysis(path.join(config.runs, name), config.secrets), name, warn);
     if (subject) dated.push({ subject, time: await madeAt(subject) });
   }
   if (dated.length > 0) return dated.sort((a, b) => b.time - a.time).map(({ subject }) => subject);
@@ -78,17 +78,17 @@ async function placesToLook(named: string | undefined, config: Config, warn: War
   );
 }
 
-async function madeAt({ dir, run }: Subject): Promise<number> {
+async function madeAt({ dir, run }: RunOrAnalysis): Promise<number> {
   return run ? Date.parse(run.state.created_at) : (await stat(path.join(dir, ANALYSIS_FILE))).mtimeMs;
 }
 
-async function followLink(link: TraceLink, subjects: readonly Subject[]): Promise<Replay> {
+async function followLink(link: TraceLink, subjects: readonly RunOrAnalysis[]): Promise<Replay> {
   const trace = formatLink({ ...link, step: undefined });
   const searches = await Promise.all(subjects.map((subject) => search(subject, link)));
   const [subject, ...others] = searches.filter(({ missing }) => !missing).map((each) => each.subject);
   if (!subject) throw noSuchTrace(trace, searches);
   const stored = subject.run && storeOf(subject.run, link.harness);
-  const source = stored?.store ?? (await tracesOf(subject));
+  const source = stored?.store ?? (await traceSourceOf(subject));
   const at = { ...link, harness: stored?.harness ?? link.harness };
   const result = await source.result(at);
   const trajectory = result && (await source.trajectory(at));
@@ -111,14 +111,14 @@ async function followLink(link: TraceLink, subjects: readonly Subject[]): Promis
 }
 
 interface Search {
-  subject: Subject;
+  subject: RunOrAnalysis;
   /** The parts of the link that exist. */
   found: string[];
   /** The first that does not, and what there is in its place. */
   missing?: { part: string; known: string[] };
 }
 
-async function search(subject: Subject, { harness, task, n }: TraceLink): Promise<Search> {
+async function search(subject: RunOrAnalysis, { harness, task, n }: TraceLink): Promise<Search> {
   const found: string[] = [];
   for (const part of [harness, task, String(n)]) {
     const known = await namesBelow(subject, found);
@@ -128,7 +128,7 @@ async function search(subject: Subject, { harness, task, n }: TraceLink): Promis
   return { subject, found };
 }
 
-async function namesBelow({ run, analysis }: Subject, parts: readonly string[]): Promise<string[]> {
+async function namesBelow({ run, analysis }: RunOrAnalysis, parts: readonly string[]): Promise<string[]> {
   if (run) return foldersBelow(run, parts);
   const prefix = `trace://${parts.map((part) => `${part}/`).join('')}`;
   const links = analysis.tasks.flatMap(({ rollouts }) => rollouts.map(({ link }) => link));

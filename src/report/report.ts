@@ -8,7 +8,7 @@ import { lockHolder } from '../run/lock.js';
 import { type Mixture, mixturesFile, readMixtures } from '../run/mixtures.js';
 import type { Run } from '../run/run.js';
 import { changesOf, describeStop } from '../run/state.js';
-import type { Subject } from '../run/subject.js';
+import type { RunOrAnalysis } from '../run/subject.js';
 import { InputError } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import { readFinalComparison } from '../workflows/evolve/final-comparison.js';
@@ -26,7 +26,7 @@ import { TrialIndex } from './trial-index.js';
 
 /** All that the pages show but the digests and traces, which are opened one at a time. */
 export async function readReport(
-  subject: Subject,
+  subject: RunOrAnalysis,
   secrets: readonly string[],
   index = new TrialIndex(),
 ): Promise<Report> {

@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { ANALYSIS_FILE } from '../analysis/record.js';
 import { lockHolder } from '../run/lock.js';
-import { readSubject, type Subject } from '../run/subject.js';
+import { type RunOrAnalysis, readRunOrAnalysis } from '../run/subject.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, sha256 } from '../support/files.js';
 import { PARTS } from './data.js';
@@ -26,13 +26,13 @@ export function contentSecurityPolicy(): string {
   return `${policyFor("'self'")}; frame-ancestors 'none'`;
 }
 
-export function openSite(subject: Subject, secrets: readonly string[] = []): Site {
+export function openSite(subject: RunOrAnalysis, secrets: readonly string[] = []): Site {
   const { dir } = subject;
   const index = new TrialIndex();
   let openTrace = traceOpener(subject, secrets);
 
   const current = async () => {
-    const fresh = await readSubject(dir, secrets);
+    const fresh = await readRunOrAnalysis(dir, secrets);
     if (!fresh) throw new InputError(`${displayPath(dir)} has been moved or removed.`);
     return fresh;
   };

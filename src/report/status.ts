@@ -13,7 +13,14 @@ import { readLog, type Spending } from '../run/event-log.js';
 import { lockHolder, lockOwner } from '../run/lock.js';
 import { mixturesFile } from '../run/mixtures.js';
 import { listRuns, Run } from '../run/run.js';
-import { changesOf, currentHarness, type RoundState, type RunState, type Stop, verifiedRounds } from '../run/state.js';
+import {
+  changesOf,
+  currentHarness,
+  type RoundState,
+  type RunState,
+  type RunStopReason,
+  verifiedRounds,
+} from '../run/state.js';
 import { readStored } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { scrubAll } from '../support/secrets.js';
@@ -37,7 +44,7 @@ export interface RunStatus extends RunGlance {
   dir: string;
   /** The process that the lock names. An interrupted run has one only if that process was killed. */
   process?: string;
-  stop?: Stop;
+  stop?: RunStopReason;
   agent: string;
   model?: string;
   sandbox: string;

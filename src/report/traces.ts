@@ -1,7 +1,7 @@
 import { isTry, triesIn } from '../evaluation/tries.js';
 import { FINAL_LINK_PREFIX } from '../run/activity.js';
 import type { Run } from '../run/run.js';
-import { type Subject, tracesOf } from '../run/subject.js';
+import { type RunOrAnalysis, traceSourceOf } from '../run/subject.js';
 import { messageOf } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import { clip } from '../support/text.js';
@@ -25,8 +25,8 @@ export function storeOf(run: Run, harness: string) {
 }
 
 /** Opens a subject's traces, with secrets masked. One that is damaged says so, and the rest can still be read. */
-export function traceOpener(subject: Subject, secrets: readonly string[]) {
-  let training: ReturnType<typeof tracesOf> | undefined;
+export function traceOpener(subject: RunOrAnalysis, secrets: readonly string[]) {
+  let training: ReturnType<typeof traceSourceOf> | undefined;
   const locate = async (link: TraceLink) => {
     if (subject.run) {
       const { store, harness } = storeOf(subject.run, link.harness);
@@ -34,7 +34,7 @@ export function traceOpener(subject: Subject, secrets: readonly string[]) {
       await requireInside(subject.dir, Object.values(store.filesOf(at)));
       return { source: store, at };
     }
-    training ??= tracesOf(subject);
+    training ??= traceSourceOf(subject);
     return { source: await training, at: link };
   };
   return async (link: TraceLink): Promise<Trace | undefined> => {

@@ -3,7 +3,7 @@ import { mkdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { gzipSync } from 'node:zlib';
-import type { Subject } from '../run/subject.js';
+import type { RunOrAnalysis } from '../run/subject.js';
 import { InputError } from '../support/errors.js';
 import { findLinks, type TraceLink } from '../trace/link.js';
 import { PARTS, type Packing, type Report, type Status } from './data.js';
@@ -26,7 +26,7 @@ interface Request {
 }
 
 /** Writes one file that needs nothing else. Only one trace or digest is in memory at a time. */
-export async function writeReport(subject: Subject, request: Request): Promise<Packing> {
+export async function writeReport(subject: RunOrAnalysis, request: Request): Promise<Packing> {
   const { file, signal, traceMegabytes = TRACE_MEGABYTES } = request;
   const [opening, closing] = pageHalves(policyFor("'none'"));
   const packing = { included: 0, leftOut: 0, capMegabytes: traceMegabytes };
@@ -46,7 +46,7 @@ export async function writeReport(subject: Subject, request: Request): Promise<P
   return packing;
 }
 
-async function* partsOf(subject: Subject, secrets: readonly string[], packing: Packing): AsyncGenerator<string> {
+async function* partsOf(subject: RunOrAnalysis, secrets: readonly string[], packing: Packing): AsyncGenerator<string> {
   const report = await readReport(subject, secrets);
   // A round's changes matter more than its digest, and a late round more than an early one.
   const cited = findLinks(JSON.stringify([report.run?.rounds.toReversed(), report.run?.findings]));

@@ -7,7 +7,7 @@ import { InputError } from '../support/errors.js';
 import { type Emit, warnThrough } from '../support/events.js';
 import { displayPath, FORMAT_VERSION, ifPresent } from '../support/files.js';
 import { listSome, shellWord } from '../support/text.js';
-import { isUnreported } from './finish.js';
+import { lacksReport } from './finish.js';
 import { freshRunName, listRuns, Run, runFolder } from './run.js';
 import type { RunInputs, RunState } from './state.js';
 
@@ -37,8 +37,9 @@ export async function chooseRun(
 ): Promise<{ run: Run; resumed: boolean }> {
   const earlier =
     wanted.name === undefined
-      ? (wanted.reusesFinished && (await newestAlike(wanted, config))) || (await newestUnfinished(wanted, config, emit))
-      : await named(wanted, wanted.name, config);
+      ? (wanted.reusesFinished && (await findMatchingRun(wanted, config))) ||
+        (await findUnfinishedRun(wanted, config, emit))
+      : await findNamedRun(wanted, wanted.name, config);
   if (earlier) return { run: earlier, resumed: true };
   const dir = runFolder(config.runs, wanted.name ?? freshRunName(wanted.kind, config.runs));
   const state: RunState = {
@@ -63,7 +64,7 @@ export async function readNamedRun(config: Config, name: string, kind: RunState[
 }
 
 /** The unfinished run that was stopped while it wrote to the config's workspace. */
-export async function halfAdoptedRun(config: Config, kind: RunState['kind'] = 'evolve'): Promise<Run | undefined> {
+export async function findHalfAdoptedRun(config: Config, kind: RunState['kind'] = 'evolve'): Promise<Run | undefined> {
   const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
   return runs
     .filter(({ state }) => state.kind === kind && state.status === 'unfinished')
@@ -71,7 +72,7 @@ export async function halfAdoptedRun(config: Config, kind: RunState['kind'] = 'e
 }
 
 export function requireSameInputs({ name, state }: Run, wanted: WantedRun): void {
-  const changes = differences(state, wanted);
+  const changes = describeChangedInputs(state, wanted);
   if (changes.length === 0) return;
   throw new InputError(
     `The run ${name} cannot continue, because its stored trials would no longer compare: ${changes.join('; ')}. ` +
@@ -79,7 +80,7 @@ export function requireSameInputs({ name, state }: Run, wanted: WantedRun): void
   );
 }
 
-async function named(wanted: WantedRun, name: string, config: Config): Promise<Run | undefined> {
+async function findNamedRun(wanted: WantedRun, name: string, config: Config): Promise<Run | undefined> {
   const run = await readNamedRun(config, name, wanted.kind);
   if (!run) {
     const dir = runFolder(config.runs, name);
@@ -90,26 +91,26 @@ async function named(wanted: WantedRun, name: string, config: Config): Promise<R
   return run;
 }
 
-async function newestAlike(wanted: WantedRun, config: Config): Promise<Run | undefined> {
+async function findMatchingRun(wanted: WantedRun, config: Config): Promise<Run | undefined> {
   const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
   return runs
     .filter((run) => run.state.kind === wanted.kind && (wanted.accepts?.(run) ?? true))
-    .find(({ state }) => differences(state, wanted).length === 0);
+    .find(({ state }) => describeChangedInputs(state, wanted).length === 0);
 }
 
-async function newestUnfinished(wanted: WantedRun, config: Config, emit: Emit): Promise<Run | undefined> {
+async function findUnfinishedRun(wanted: WantedRun, config: Config, emit: Emit): Promise<Run | undefined> {
   const runs = await listRuns(config.runs, { ...config, onDamaged: warnThrough(emit) });
   const own = runs.filter(
     ({ state, userWorkspace }) => state.kind === wanted.kind && userWorkspace === config.workspace,
   );
-  const fits = ({ state }: Run) => differences(state, wanted).length === 0;
+  const fits = ({ state }: Run) => describeChangedInputs(state, wanted).length === 0;
   const [latest] = own;
-  if (latest && isUnreported(latest, wanted.reportFile) && fits(latest)) return latest;
+  if (latest && lacksReport(latest, wanted.reportFile) && fits(latest)) return latest;
   const unfinished = own.filter(({ state }) => state.status === 'unfinished');
   const match = unfinished.find(fits);
   const [newest] = unfinished;
   if (!match && newest) {
-    const changes = differences(newest.state, wanted).join('; ');
+    const changes = describeChangedInputs(newest.state, wanted).join('; ');
     const price = wanted.kind === 'compare' ? 'every trial that it cannot reuse' : 'every trial again';
     const message =
       `The unfinished run ${newest.name} is left as it is: ${changes}. A new run pays for ${price}. ` +
@@ -124,7 +125,7 @@ function asStored(inputs: RunInputs): RunInputs {
   return JSON.parse(JSON.stringify(inputs));
 }
 
-export function differences(state: RunState, { inputs, seed, formerSeeds = [] }: WantedRun): string[] {
+export function describeChangedInputs(state: RunState, { inputs, seed, formerSeeds = [] }: WantedRun): string[] {
   const { tasks: trained, held_out: held = {}, layout: was, ...settings } = asStored(state.inputs);
   const { tasks: allToTrain, held_out: allToHold = {}, layout: is, ...asked } = asStored(inputs);
   // A task that the run left out may since have been mended or removed.

@@ -4,10 +4,10 @@ import type { Change } from '../harness/manifest/manifest.js';
 import { changesOf, type RoundEvidence, type RoundState } from './state.js';
 
 export type EvidenceInRound = RoundEvidence & { round: number };
-type Standing = Pick<Change, 'verdict' | 'outcome' | 'confidence' | 'effect' | 'fired'>;
+type VerdictFields = Pick<Change, 'verdict' | 'outcome' | 'confidence' | 'effect' | 'fired'>;
 
 /** A round that is verified again keeps one entry for each change, the latest. */
-export function evidenceWith({ evidence = [] }: RoundState, latest: readonly RoundEvidence[]): RoundEvidence[] {
+export function withLatestEvidence({ evidence = [] }: RoundState, latest: readonly RoundEvidence[]): RoundEvidence[] {
   return [...evidence.filter(({ change_id }) => !latest.some((each) => each.change_id === change_id)), ...latest];
 }
 
@@ -16,7 +16,7 @@ export function evidenceByChange(made: RoundState, rounds: readonly RoundState[]
   return Object.fromEntries(changesOf(made).map((each) => [each.change_id, evidenceOn(each, made.iteration, rounds)]));
 }
 
-export function standingOf({ verdict, outcome, confidence, effect, fired }: Standing): Standing {
+export function verdictFieldsOf({ verdict, outcome, confidence, effect, fired }: VerdictFields): VerdictFields {
   return { verdict, outcome, confidence, effect, fired };
 }
 
@@ -36,7 +36,7 @@ function inferredFromVerdicts(change: Change, madeIn: number, rounds: readonly R
   if (!change.verdict) return [];
   const verdicts = [...(change.earlier_verdicts ?? []), change].map((each) => ({
     change_id: change.change_id,
-    ...standingOf(each),
+    ...verdictFieldsOf(each),
     round: each.judged_in ?? madeIn,
   }));
   const givenIn = ({ iteration }: RoundState) => verdicts.filter(({ round }) => round === iteration).length;

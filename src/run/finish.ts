@@ -8,19 +8,19 @@ import type { Emit } from '../support/events.js';
 import type { Usage } from '../support/usage.js';
 import type { Run } from './run.js';
 
-export async function finish(run: Run, reportFile: string | undefined): Promise<void> {
+export async function finishRun(run: Run, reportFile: string | undefined): Promise<void> {
   // One from an earlier process would pass for the report of the end. What cannot be removed is the writer's to report.
   if (reportFile) await unlink(path.join(run.dir, reportFile)).catch(() => {});
   await run.save({ status: 'finished' });
 }
 
-export function isUnreported({ dir, state }: Run, reportFile: string | undefined): boolean {
+export function lacksReport({ dir, state }: Run, reportFile: string | undefined): boolean {
   return state.status === 'finished' && reportFile !== undefined && !existsSync(path.join(dir, reportFile));
 }
 
 /** The command reports on each run that it hears was opened. */
-export async function reopenIfUnreported(run: Run, reportFile: string | undefined, spent: Usage, emit: Emit) {
-  if (!isUnreported(run, reportFile)) return;
+export async function reopenIfReportMissing(run: Run, reportFile: string | undefined, spent: Usage, emit: Emit) {
+  if (!lacksReport(run, reportFile)) return;
   const { name, state } = run;
   await run.exclusively(async () =>
     emit({ type: 'run_opened', name, resumed: true, sandbox: state.inputs.sandbox, spent }),

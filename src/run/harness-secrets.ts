@@ -28,25 +28,25 @@ export function harnessMasksOf(config: SecretSettings): string[] {
 }
 
 /** The rest: the model keys and the webhook. */
-export function ownSecretsOf(config: SecretSettings): string[] {
+export function configSecretsOf(config: SecretSettings): string[] {
   const masks = harnessMasksOf(config);
   return config.secrets.filter((secret) => !masks.includes(secret));
 }
 
 /** A harness as it was saved in `dir`, with placeholders for its secrets. From here on, those are masked. */
-export function takeSecrets(config: SecretSettings, saved: Snapshot, dir: string): Snapshot {
-  refuseModelKeys(saved, ownSecretsOf(config), dir);
-  const { files, secrets } = hideSecrets(saved, secretsOnlyOf(config));
-  for (const secret of secrets) remember(config, secret);
+export function hideHarnessSecrets(config: SecretSettings, saved: Snapshot, dir: string): Snapshot {
+  refuseModelKeys(saved, configSecretsOf(config), dir);
+  const { files, secrets } = hideSecrets(saved, nonPlainSecretsOf(config));
+  for (const secret of secrets) registerSecret(config, secret);
   const plain = secrets.filter((secret) => isPlain(config, secret));
   return restoreSecrets(files, plain);
 }
 
-function secretsOnlyOf(config: SecretSettings): HarnessSecret[] {
+function nonPlainSecretsOf(config: SecretSettings): HarnessSecret[] {
   return config.harnessSecrets.filter((secret) => !isPlain(config, secret));
 }
 
-function remember(config: SecretSettings, secret: HarnessSecret): void {
+function registerSecret(config: SecretSettings, secret: HarnessSecret): void {
   const { name, file, value } = secret;
   if (isPassed(config, secret) && !isPlain(config, secret) && !isMaskable(value)) {
     throw new InputError(
@@ -66,7 +66,7 @@ function remember(config: SecretSettings, secret: HarnessSecret): void {
  */
 export function withPassedSecrets(config: SecretSettings, stored: Snapshot): Snapshot {
   if (config.harnessSecrets.length === 0) return stored;
-  const theirs = secretsOnlyOf(config);
+  const theirs = nonPlainSecretsOf(config);
   // An earlier release stored harnesses with their secrets.
   const { files, secrets } = hideSecrets(stored, theirs);
   const isTheirs = ({ file, placeholder }: HarnessSecret) =>
@@ -82,7 +82,7 @@ export async function prepareSecrets(
   { config, emit }: { config: SecretSettings; emit: Emit },
   run: Run,
 ): Promise<void> {
-  if (run.state.head || run.state.pruning) await takeSecretsOfRun(config, run);
+  if (run.state.head || run.state.pruning) await rereadSecretsOfRun(config, run);
   const record = JSON.stringify([run.state.inputs, run.state.workspace]);
   const clash = config.harnessSecrets.find((secret) => redact(record, masksFor(config, secret)) !== record);
   if (clash) {
@@ -96,17 +96,17 @@ export async function prepareSecrets(
 }
 
 /** A run that goes on from its stored harnesses has yet to read the values, which may have been rotated. */
-async function takeSecretsOfRun(config: SecretSettings, run: Run): Promise<void> {
+async function rereadSecretsOfRun(config: SecretSettings, run: Run): Promise<void> {
   const seed = await run.harnesses.get(run.state.seed);
   const saved = await layoutOfRun(run)
     .read(run.userWorkspace, { known: seed.keys(), hide: (files) => files })
     .catch((error) => (error instanceof InputError ? new Map<string, Buffer>() : Promise.reject(error)));
   const ofSeed = hideSecrets(seed);
   const places = placeholderSitesIn(ofSeed.files);
-  const own = ownSecretsOf(config);
+  const own = configSecretsOf(config);
   for (const secret of [...hideSecrets(saved).secrets, ...ofSeed.secrets]) {
     const isOfSeed = places.some((place) => isSameSite(place, secret));
-    if (isOfSeed && !own.some((key) => secret.value.includes(key))) remember(config, secret);
+    if (isOfSeed && !own.some((key) => secret.value.includes(key))) registerSecret(config, secret);
   }
   const lost = places.find(
     (place) =>
@@ -123,7 +123,7 @@ async function takeSecretsOfRun(config: SecretSettings, run: Run): Promise<void>
 /** One message on all that a trial goes without, or nothing if it has everything. */
 export function withheldWarning(config: SecretSettings): string | undefined {
   const { harnessSecrets, pass_secrets: passed = [], plain_values: plain = [] } = config;
-  const withheld = secretsOnlyOf(config).filter((secret) => !isPassed(config, secret));
+  const withheld = nonPlainSecretsOf(config).filter((secret) => !isPassed(config, secret));
   const labels = [...new Set(withheld.map(({ name, file }) => `${name} (${file})`))];
   const names = harnessSecrets.map(({ name }) => name);
   const unknown = [...passed, ...plain].filter((name) => !names.includes(name));
@@ -141,7 +141,7 @@ export function withheldWarning(config: SecretSettings): string | undefined {
 
 /** A secret's value is no part of a harness, so a comparison cannot show what changing one does. */
 export function differingSecretsWarning(config: SecretSettings): string | undefined {
-  const secrets = secretsOnlyOf(config);
+  const secrets = nonPlainSecretsOf(config);
   const differing = secrets.filter((one) =>
     secrets.some((other) => isSameSite(one, other) && one.value !== other.value),
   );

@@ -11,7 +11,7 @@ import { InputError } from '../support/errors.js';
 import type { RunInputs, RunState } from './state.js';
 
 /** The server's address, its key and its prices may change during a run. What the model is asked for may not. */
-export async function inputsOf(
+export async function runInputsOf(
   config: Config,
   tasks: readonly Task[],
   sandbox: string,
@@ -54,7 +54,7 @@ export function layoutOfRun({ state: { inputs } }: { state: RunState }): Layout 
 }
 
 /** The config's agent, unless it has no harness, or the config asks of it what cannot be enforced. */
-export function harnessedAgent({ agent, permissions, hooks }: Config): HarnessedAgent {
+export function requireHarnessedAgent({ agent, permissions, hooks }: Config): HarnessedAgent {
   if (!hasHarness(agent)) throw new InputError(`The ${agent.name} agent has no harness. Use it with \`ahe eval\`.`);
   const { mode: _mode, ...rules } = permissions ?? {};
   const [key] = Object.entries({ permissions: rules, hooks }).find(([, set = {}]) => Object.keys(set).length > 0) ?? [];
@@ -70,12 +70,12 @@ export function checksumsOf(tasks: readonly Task[]): Record<string, string> {
 }
 
 /** The further inputs of an evolving run. */
-export function designOf({ policy, goal }: Config, heldOut: readonly Task[], ownPolicy?: string) {
+export function judgingInputsOf({ policy, goal }: Config, heldOut: readonly Task[], ownPolicy?: string) {
   const judgedBy = ownPolicy === undefined ? { policy } : { policy: ownPolicy, policy_like: policy };
   return { ...judgedBy, goal, held_out: heldOut.length > 0 ? checksumsOf(heldOut) : undefined };
 }
 
-export function refuseUnsuitedPolicy({ policy, goal, variants, keep }: Config, ownPolicy?: string): void {
+export function requireSuitablePolicy({ policy, goal, variants, keep }: Config, ownPolicy?: string): void {
   const feature =
     (goal === 'cost' && '--goal cost') || (variants > 1 && '--variants') || (keep === 'proven' && '--keep proven');
   if (policy === 'measured' || !feature) return;

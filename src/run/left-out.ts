@@ -8,12 +8,12 @@ import { verifierOutage } from '../evaluation/checks/verifier-watch.js';
 import type { Emit } from '../support/events.js';
 import { bullets, count, listSome } from '../support/text.js';
 import type { WarningCode } from '../support/warning.js';
-import { refuseUnusable } from './preflight.js';
+import { refuseUnusableTasks } from './preflight.js';
 import type { RunState } from './state.js';
 
-export type LeftOut = NonNullable<RunState['left_out']>;
+export type LeftOutTasks = NonNullable<RunState['left_out']>;
 
-interface Checked {
+interface CheckedTasks {
   checks: readonly TaskCheck[];
   split: Split;
   critical?: readonly string[];
@@ -22,18 +22,21 @@ interface Checked {
 }
 
 /** Gives the broken tasks to leave out, or refuses to go on. A trivial or flaky task only wastes trials. */
-export function actOnChecks({ checks, split, critical = [], hasBegun }: Checked, emit: Emit): LeftOut {
+export function chooseTasksToLeaveOut(
+  { checks, split, critical = [], hasBegun }: CheckedTasks,
+  emit: Emit,
+): LeftOutTasks {
   const warn = (code: WarningCode, message: string) => emit({ type: 'warning', code, message });
   const having = (status: TaskCheck['status']) => checks.filter((check) => check.status === status);
   const broken = having('broken');
   const leftOut = broken.map(({ task, problem = '' }) => ({ task, problem }));
-  const { training, heldOut } = withoutTasks(split, leftOut);
+  const { training, heldOut } = withoutLeftOutTasks(split, leftOut);
   const [first] = leftOut;
   const isNeeded = broken.some(({ task }) => critical.includes(task));
   const emptiesASet = training.length === 0 || (heldOut.length === 0 && split.heldOut.length > 0);
   if (first && (areTooManyBroken(broken.length, checks.length) || isNeeded || emptiesASet)) {
     if (hasBegun) throw verifierOutage({ task: { name: first.task }, reason: first.problem });
-    refuseUnusable(
+    refuseUnusableTasks(
       broken.map(({ task, problem, fix }) => ({ name: task, problem: `${problem}. ${fix ?? ''}`.trim() })),
     );
   }
@@ -51,7 +54,7 @@ export function actOnChecks({ checks, split, critical = [], hasBegun }: Checked,
 }
 
 /** Taken out after the split, so that no other task changes sides. */
-export function withoutTasks({ training, heldOut }: Split, leftOut: LeftOut = []): Split {
+export function withoutLeftOutTasks({ training, heldOut }: Split, leftOut: LeftOutTasks = []): Split {
   const isKept = ({ name }: Task) => !leftOut.some(({ task }) => task === name);
   return { training: training.filter(isKept), heldOut: heldOut.filter(isKept) };
 }

@@ -8,7 +8,7 @@ import type { CommandContext } from './preflight.js';
 import { listRuns, Run, runFolder } from './run.js';
 import type { RunState } from './state.js';
 
-export interface Purpose {
+export interface RunSelector {
   kind: RunState['kind'];
   runName?: string;
 }
@@ -17,14 +17,14 @@ export interface Purpose {
  * The same session, with a folder in place of each dataset that is in git. A run that may be continued keeps the
  * commit that it began with, wherever the branch has gone since.
  */
-export async function withDatasets(command: CommandContext, purpose?: Purpose): Promise<CommandContext> {
+export async function checkOutDatasets(command: CommandContext, selector?: RunSelector): Promise<CommandContext> {
   const { emit, signal } = command;
   const config = { ...command.config };
   for (const key of ['dataset', 'holdout'] as const) {
     const given = config[key];
     if (typeof given !== 'string' || !isGitSource(given)) continue;
     const source = parseGitSource(given);
-    const run = purpose && (await continuable(config, purpose)).find(({ state }) => state.commits?.[source.name]);
+    const run = selector && (await continuableRuns(config, selector)).find(({ state }) => state.commits?.[source.name]);
     const onFetch = () => emit({ type: 'notice', message: `Fetching the dataset ${source.name}.` });
     const ref = run?.state.commits?.[source.name] ?? source.ref;
     const { dir, commit } = await checkOut({ ...source, ref }, { signal, onFetch });
@@ -37,13 +37,13 @@ export async function withDatasets(command: CommandContext, purpose?: Purpose): 
 }
 
 /** With `auto`, an engine that is down for the moment must not move a run to another kind of sandbox. */
-export async function pinnedSandbox(config: Config, purpose: Purpose) {
-  const [run] = config.sandbox === 'auto' ? await continuable(config, purpose) : [];
+export async function pinnedSandbox(config: Config, selector: RunSelector) {
+  const [run] = config.sandbox === 'auto' ? await continuableRuns(config, selector) : [];
   const name = ISOLATED_BACKENDS.find((each) => each === run?.state.inputs.sandbox);
   return run && name && { name, run: run.name };
 }
 
-async function continuable(config: Config, { kind, runName }: Purpose): Promise<Run[]> {
+async function continuableRuns(config: Config, { kind, runName }: RunSelector): Promise<Run[]> {
   if (runName !== undefined) return [(await Run.read(runFolder(config.runs, runName), config.secrets)) ?? []].flat();
   const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
   return runs.filter(

@@ -27,8 +27,8 @@ import { warnThrough } from '../support/events.js';
 import { displayPath, isInside } from '../support/files.js';
 import { bullets, count, didYouMean, listSome } from '../support/text.js';
 import type { WarningCode } from '../support/warning.js';
-import { ownSecretsOf, type SecretSettings, takeSecrets, withPassedSecrets } from './harness-secrets.js';
-import { type Purpose, pinnedSandbox } from './pinned.js';
+import { configSecretsOf, hideHarnessSecrets, type SecretSettings, withPassedSecrets } from './harness-secrets.js';
+import { pinnedSandbox, type RunSelector } from './pinned.js';
 
 const MOST_TASKS_SHOWN = 10;
 /** Two runs of a solution are the fewest that can show it to be flaky. */
@@ -41,7 +41,7 @@ export interface CommandContext {
   signal: AbortSignal;
 }
 
-type Folders = Pick<Config, 'workspace' | 'runs' | 'holdout'> & SecretSettings & { dataset?: string };
+type ProjectFolders = Pick<Config, 'workspace' | 'runs' | 'holdout'> & SecretSettings & { dataset?: string };
 
 export async function loadWorkspace(config: Config): Promise<Outline> {
   const layout = await chooseLayout(config);
@@ -49,14 +49,18 @@ export async function loadWorkspace(config: Config): Promise<Outline> {
 }
 
 /** Ready for ahe's own agent to run. */
-export function loadOwnWorkspace(folders: Folders): Promise<LoadedHarness> {
+export function loadOwnWorkspace(folders: ProjectFolders): Promise<LoadedHarness> {
   return readAndLoad(folders, ownLayout, async (files) => ({
     ...(await loadHarness(withPassedSecrets(folders, files))),
     id: harnessId(files),
   }));
 }
 
-async function readAndLoad<T>(folders: Folders, layout: Layout, load: (files: Snapshot) => Promise<T>): Promise<T> {
+async function readAndLoad<T>(
+  folders: ProjectFolders,
+  layout: Layout,
+  load: (files: Snapshot) => Promise<T>,
+): Promise<T> {
   const { workspace, runs, dataset, holdout } = folders;
   for (const [folder, flag] of [
     [runs, '--runs-dir'],
@@ -70,7 +74,7 @@ async function readAndLoad<T>(folders: Folders, layout: Layout, load: (files: Sn
         `Give ${flag} a folder outside it, or --workspace a folder that holds only the harness.`,
     );
   }
-  const files = await layout.read(workspace, { hide: (saved) => takeSecrets(folders, saved, workspace) });
+  const files = await layout.read(workspace, { hide: (saved) => hideHarnessSecrets(folders, saved, workspace) });
   return load(files).catch((error) => {
     if (!(error instanceof InputError)) throw error;
     throw new InputError(`The workspace ${displayPath(workspace)} does not load.\n${error.message}`);
@@ -79,7 +83,7 @@ async function readAndLoad<T>(folders: Folders, layout: Layout, load: (files: Sn
 
 export async function readTasks(config: Config): Promise<Dataset> {
   const { dataset: dir, tasks: include, exclude_tasks: exclude, where, variables } = config;
-  const secrets = ownSecretsOf(config);
+  const secrets = configSecretsOf(config);
   if (dir === path.join(config.root, MINED_TASKS) && !isFolder(dir)) {
     throw new InputError(
       `There are no tasks in ${displayPath(dir)} yet. Run \`ahe tasks mine\` to make them from this repository's history, or pass --dataset.`,
@@ -87,7 +91,7 @@ export async function readTasks(config: Config): Promise<Dataset> {
   }
   const dataset = await loadDataset({ dir, include, exclude, where, variables, rewardKey: config.reward_key });
   const tasks = dataset.tasks.map((task) => withAgentSeconds(task, config.limits?.task_seconds));
-  return setAside({ ...dataset, tasks }, (task) => {
+  return markUnusable({ ...dataset, tasks }, (task) => {
     // A proxy's login is a secret too, but one that Docker gives to every container.
     const [name] =
       variablesOf(task).find(
@@ -101,7 +105,7 @@ export async function readTasks(config: Config): Promise<Dataset> {
 export async function readSplit(config: Config): Promise<Split> {
   const { holdout, holdout_seed: seed, critical_tasks: pinned } = config;
   const { tasks, unusable } = await readTasks(config);
-  refuseUnusable(unusable);
+  refuseUnusableTasks(unusable);
   refuseUnknownCriticalTasks(config, tasks);
   if (typeof holdout !== 'string') return splitTasks(tasks, { share: holdout, seed, pinned });
   if (!isFolder(holdout)) {
@@ -110,7 +114,7 @@ export async function readSplit(config: Config): Promise<Split> {
     );
   }
   const other = await readTasks({ ...config, dataset: holdout, tasks: undefined, where: undefined });
-  refuseUnusable(other.unusable);
+  refuseUnusableTasks(other.unusable);
   const shared = other.tasks.filter((held) =>
     tasks.some(({ name, checksum }) => name === held.name || checksum === held.checksum),
   );
@@ -140,9 +144,9 @@ export function requirePrices(config: Config, budget: BudgetLimits | undefined, 
 }
 
 /** With `agent`, the backend must also be able to give each sandbox the agent's programs. */
-export function setAsideRefused(dataset: Dataset, backend: SandboxBackend, agent?: Agent): Promise<Dataset> {
+export function markUnsupportedTasks(dataset: Dataset, backend: SandboxBackend, agent?: Agent): Promise<Dataset> {
   const kit = agent && hasHarness(agent) && agent.name !== 'ahe' ? kitFor(agent) : undefined;
-  return setAside(dataset, async (task) => {
+  return markUnusable(dataset, async (task) => {
     const refusals = [...(await backend.refusals({ ...task.environment, kit }))];
     for (const environment of verifierEnvironmentsOf(task)) {
       const own = (await backend.refusals(environment)).filter((refusal) => !refusals.includes(refusal));
@@ -153,7 +157,7 @@ export function setAsideRefused(dataset: Dataset, backend: SandboxBackend, agent
 }
 
 /** Runs `agent.install` for one task, or finds that it has been run, and says how that went. */
-export async function tryInstall({ agent }: Config, task: Task, backend: SandboxBackend, signal: AbortSignal) {
+export async function checkAgentInstall({ agent }: Config, task: Task, backend: SandboxBackend, signal: AbortSignal) {
   const kit = agent.name === 'command' ? kitFor(agent) : undefined;
   await backend
     .prepare({ ...task.environment, kit }, signal, (work) => work())
@@ -163,7 +167,7 @@ export async function tryInstall({ agent }: Config, task: Task, backend: Sandbox
   return `agent.install works in the sandbox of ${task.name}, and is kept for later runs`;
 }
 
-async function setAside(
+async function markUnusable(
   dataset: Dataset,
   problemOf: (task: Task) => string | undefined | Promise<string>,
 ): Promise<Dataset> {
@@ -176,7 +180,7 @@ async function setAside(
   return sorted;
 }
 
-export function refuseUnusable(unusable: readonly UnusableTask[]): void {
+export function refuseUnusableTasks(unusable: readonly UnusableTask[]): void {
   const [first] = unusable;
   if (!first) return;
   const lines = unusable.slice(0, MOST_TASKS_SHOWN).map(({ name, problem }) => `${name}: ${problem}`);
@@ -189,10 +193,10 @@ export function refuseUnusable(unusable: readonly UnusableTask[]): void {
 
 export async function withBackend<T>(
   { config, emit }: CommandContext,
-  purpose: Purpose | undefined,
+  selector: RunSelector | undefined,
   work: (backend: SandboxBackend) => Promise<T>,
 ): Promise<T> {
-  const pinned = purpose && (await pinnedSandbox(config, purpose));
+  const pinned = selector && (await pinnedSandbox(config, selector));
   const hiddenPaths = [config.root, config.runs, config.dataset, config.workspace];
   if (typeof config.holdout === 'string') hiddenPaths.push(config.holdout);
   const backend = await openBackend(pinned?.name ?? config.sandbox, {
@@ -220,7 +224,11 @@ export function checkCacheDir(config: Config): string {
   return path.join(config.runs, '.checks');
 }
 
-export function taskChecker({ config, emit }: CommandContext, backend: SandboxBackend, repeats = DEFAULT_REPEATS) {
+export function createTaskChecker(
+  { config, emit }: CommandContext,
+  backend: SandboxBackend,
+  repeats = DEFAULT_REPEATS,
+) {
   return new TaskChecker({ backend, emit, repeats, secrets: config.secrets, cacheDir: checkCacheDir(config) });
 }
 

@@ -6,10 +6,10 @@ import { InputError } from '../support/errors.js';
 import { shellWord } from '../support/text.js';
 import { listRuns, type Run } from './run.js';
 
-const SHIPPED: readonly string[] = configSchema.properties.policy.enum;
+const SHIPPED_POLICIES: readonly string[] = configSchema.properties.policy.enum;
 
 export function isOwnPolicy(name: string | undefined): boolean {
-  return name !== undefined && !SHIPPED.includes(name);
+  return name !== undefined && !SHIPPED_POLICIES.includes(name);
 }
 
 /** The name of the shipped policy by which a run's cap and final comparison are sized. */

@@ -5,10 +5,10 @@ import { type Cap, CONFIDENCES } from '../support/events.js';
 import { formatVersionSchema } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 
-export const STOPS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes', 'budget'] as const;
-export type Stop = (typeof STOPS)[number];
+export const RUN_STOP_REASONS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes', 'budget'] as const;
+export type RunStopReason = (typeof RUN_STOP_REASONS)[number];
 
-const STOP_WORDS: Record<Stop, string> = {
+const STOP_WORDS: Record<RunStopReason, string> = {
   iterations: 'it reached its iteration count',
   target_pass_rate: 'it reached the target pass rate',
   nothing_to_fix: 'no scored trial fails, so there is nothing to fix',
@@ -16,7 +16,7 @@ const STOP_WORDS: Record<Stop, string> = {
   budget: 'it reached its budget',
 };
 
-export function describeStop(stop: Stop, cap: Cap | undefined): string {
+export function describeStop(stop: RunStopReason, cap: Cap | undefined): string {
   return stop === 'budget' && cap ? 'it reached the default cap on trials' : STOP_WORDS[stop];
 }
 
@@ -222,7 +222,7 @@ export const runSchema = {
     extended_after: { ...count, description: 'The rounds that were done when more were last asked for.' },
     head: { ...hash, description: "The last commit of the run's workspace that this file accounts for." },
     rounds: { type: 'array', items: round },
-    stop: { enum: STOPS },
+    stop: { enum: RUN_STOP_REASONS },
   },
 } as const;
 
@@ -230,7 +230,7 @@ export type RunState = FromSchema<typeof runSchema>;
 export type RunInputs = FromSchema<typeof inputs>;
 export type RoundState = FromSchema<typeof round>;
 export type RoundEvidence = FromSchema<typeof evidence>;
-export type Judging = FromSchema<typeof judging>;
+export type JudgingRecord = FromSchema<typeof judging>;
 export const runFormat = new Schema<RunState>(runSchema);
 
 export function verifiedRounds({ rounds }: RunState): RoundState[] {
@@ -238,7 +238,7 @@ export function verifiedRounds({ rounds }: RunState): RoundState[] {
 }
 
 /** The round whose changes await their verdicts. */
-export function openRound({ rounds }: RunState): RoundState | undefined {
+export function unverifiedRound({ rounds }: RunState): RoundState | undefined {
   return rounds.find(({ result }) => result === undefined);
 }
 

@@ -9,7 +9,7 @@ import { InputError } from '../support/errors.js';
 import { listRuns, type Run } from './run.js';
 
 /** The ids of the seeds and results of this workspace's runs that are this harness, but for its secrets. */
-export async function storedIdsOf(config: Config, files: Snapshot): Promise<string[]> {
+export async function formerIdsOf(config: Config, files: Snapshot): Promise<string[]> {
   if (config.harnessSecrets.length === 0) return [];
   const id = harnessId(withoutSecrets(files));
   const ids: string[] = [];
@@ -31,7 +31,7 @@ export function withAllSecrets({ harnessSecrets }: Config, files: Snapshot): Sna
 }
 
 /** The form of a harness under which this run has its trials. */
-export function asStoredIn({ run, config }: { run: Run; config: Config }, files: Snapshot): Snapshot {
+export function harnessAsStoredIn({ run, config }: { run: Run; config: Config }, files: Snapshot): Snapshot {
   if (config.harnessSecrets.length === 0) return files;
   const saved = withAllSecrets(config, files);
   return existsSync(path.join(run.trials.dir, harnessId(saved))) ? saved : files;

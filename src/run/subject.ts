@@ -10,10 +10,11 @@ import type { TraceSource } from '../trace/source.js';
 import { listRuns, Run, requireRun } from './run.js';
 
 /** What there is to look at: a run, or what `ahe analyze` made of traces from elsewhere. */
-export type Subject = { dir: string; run: Run; analysis?: never } | { dir: string; run?: never; analysis: Analysis };
+export type RunOrAnalysis =
+  { dir: string; run: Run; analysis?: never } | { dir: string; run?: never; analysis: Analysis };
 
 /** `named` is a run's name or a folder. With none, it is the newest run. */
-export async function findSubject(config: Config, named: string | undefined, warn: Warn): Promise<Subject> {
+export async function findRunOrAnalysis(config: Config, named: string | undefined, warn: Warn): Promise<RunOrAnalysis> {
   if (named === undefined) {
     const [run] = await listRuns(config.runs, { ...config, onDamaged: warn });
     if (run) return { dir: run.dir, run };
@@ -22,7 +23,7 @@ export async function findSubject(config: Config, named: string | undefined, war
     );
   }
   for (const dir of [path.resolve(named), path.resolve(config.runs, named)]) {
-    const subject = await readSubject(dir, config.secrets);
+    const subject = await readRunOrAnalysis(dir, config.secrets);
     if (subject) return subject;
   }
   if (!existsSync(named) && !named.includes(path.sep)) await requireRun(config.runs, named);
@@ -31,7 +32,7 @@ export async function findSubject(config: Config, named: string | undefined, war
   );
 }
 
-export async function readSubject(dir: string, secrets?: readonly string[]): Promise<Subject | undefined> {
+export async function readRunOrAnalysis(dir: string, secrets?: readonly string[]): Promise<RunOrAnalysis | undefined> {
   const run = await Run.read(dir, secrets);
   if (run) return { dir, run };
   const analysis = await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat);
@@ -40,7 +41,7 @@ export async function readSubject(dir: string, secrets?: readonly string[]): Pro
 }
 
 /** Where a subject's `trace://` links lead. For a run, that is its training trials. */
-export async function tracesOf({ dir, run, analysis }: Subject): Promise<TraceSource> {
+export async function traceSourceOf({ dir, run, analysis }: RunOrAnalysis): Promise<TraceSource> {
   if (run) return run.trials;
   const source = path.resolve(dir, analysis.source ?? '');
   return (await Run.read(source))?.trials ?? (await discover(source, { skip: dir })).source;

@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { readReport } from '../../src/report/report.js';
-import { readSubject } from '../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../src/run/subject.js';
 import { Project, taskFiles } from './project.js';
 import { loopScript, saying } from './scripts.js';
 
@@ -29,7 +29,7 @@ function rejectRequests(project: Project, isRejected: (text: string) => boolean)
     isRejected(JSON.stringify(request)) ? Promise.reject(new Error('No.')) : script(request);
 }
 
-const comparisonsReported = async (dir: string) => (await readReport(await readSubject(dir), [])).run.comparisons;
+const comparisonsReported = async (dir: string) => (await readReport(await readRunOrAnalysis(dir), [])).run.comparisons;
 
 describe('compare', () => {
   test.each([

@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { variablesOf } from '../../src/dataset/task.js';
 import { oracle } from '../../src/evaluation/contestants.js';
 import { linkTo } from '../../src/evaluation/store.js';
-import { setAsideRefused } from '../../src/run/preflight.js';
+import { markUnsupportedTasks } from '../../src/run/preflight.js';
 import type { Sandbox, SandboxBackend } from '../../src/sandbox/sandbox.js';
 import { rewardIf, script, taskWith } from '../dataset/fixtures.js';
 import { folderWith, ownBackend, privateTmpdir } from '../sandbox/fixtures.js';
@@ -107,7 +107,10 @@ describe('a separate verifier', () => {
 
   it('is refused before the run if the backend cannot make it', async () => {
     const task = await taskWith({ 'task.toml': 'verifier.environment.docker_image = "judge"' });
-    const { unusable } = await setAsideRefused({ tasks: [task], unusable: [] }, (await ownBackend('process')).backend);
+    const { unusable } = await markUnsupportedTasks(
+      { tasks: [task], unusable: [] },
+      (await ownBackend('process')).backend,
+    );
     expect(unusable[0].problem).toMatch(/^For its separate verifier: docker_image = "judge"/);
   });
 

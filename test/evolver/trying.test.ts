@@ -8,7 +8,7 @@ import { openReplay } from '../../src/report/replay.js';
 import { writeReport } from '../../src/report/write.js';
 import { Budget } from '../../src/run/budget.js';
 import { readSpending } from '../../src/run/event-log.js';
-import { readSubject } from '../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../src/run/subject.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { KEY, taskFiles } from '../cli/project.js';
 import { record, roleOf } from '../cli/scripts.js';
@@ -84,7 +84,7 @@ test('the Evolve Agent runs a hook and tries it, and no verdict counts the try',
   const replay = await openReplay(tryLinkIn(first), undefined, { runs: project.path('runs'), secrets: [] }, () => {});
   expect(replay.result.status).toBe('pass');
   const file = project.path('report.html');
-  expect(await writeReport(await readSubject(summary.dir), { file, secrets: [] })).toMatchObject({ included: 6 });
+  expect(await writeReport(await readRunOrAnalysis(summary.dir), { file, secrets: [] })).toMatchObject({ included: 6 });
   rmSync(project.path('runs/run/tries'), { recursive: true });
   await expect(verifyRun(summary.dir)).resolves.toBeDefined();
 });

@@ -8,7 +8,7 @@ import { agentOf } from '../../src/config/agent.js';
 import { loadConfig } from '../../src/config/config.js';
 import { kitFor } from '../../src/external/kit.js';
 import { placeExternalAgent } from '../../src/external/run.js';
-import { inputsOf } from '../../src/run/inputs.js';
+import { runInputsOf } from '../../src/run/inputs.js';
 import { loadWorkspace } from '../../src/run/preflight.js';
 import { settingsHasher } from '../../src/run/trial-settings.js';
 import { BuildError } from '../../src/sandbox/sandbox.js';
@@ -238,7 +238,7 @@ describe.skipIf(IS_ON_CLUSTER)('agent.install in ahe.yaml', () => {
     const identityOf = async (install?: string) => {
       const cwd = folderWith({ 'ahe.yaml': JSON.stringify({ agent: { command: 'cli', install } }) });
       const config = await loadConfig({ cwd, flags: {}, env: {} });
-      const inputs = await inputsOf(config, [task], 'docker');
+      const inputs = await runInputsOf(config, [task], 'docker');
       return { record: JSON.stringify(inputs), hash: settingsHasher(config, inputs)(task) };
     };
     const from = (login: string, version: string) =>

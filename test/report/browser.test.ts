@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { discover } from '../../src/analysis/sources/discover.js';
 import { serveSite } from '../../src/report/server.js';
 import { openSite } from '../../src/report/site.js';
-import { readSubject } from '../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../src/run/subject.js';
 import { formatLink } from '../../src/trace/link.js';
 import { pairUp } from '../../src/workflows/evolve/paired.js';
 import { saveComparisons } from '../../src/workflows/experiments/comparisons-file.js';
@@ -134,7 +134,7 @@ inChromium('the pages', () => {
 
   test("an experiment's overview gives each conclusion, and leads to a failure behind it", async () => {
     const { dir, link } = sample();
-    const { run } = await readSubject(dir);
+    const { run } = await readRunOrAnalysis(dir);
     await run.save({ kind: 'ablate', rounds: [] });
     const [before, after] = await Promise.all([0, 1].map((round) => run.trainingTrialsOf(harnessAfter(round))));
     const tally = (passes: number) => ({ passes, failures: 2 - passes, errors: 0 });
@@ -172,7 +172,7 @@ inChromium('the pages', () => {
 
   test('a served page follows the run, and the reader keeps their place', async () => {
     const { dir, state, evidence, putTrial } = sample({ steps: 40 });
-    const server = await serveSite(openSite(await readSubject(dir)), 0, expect.fail);
+    const server = await serveSite(openSite(await readRunOrAnalysis(dir)), 0, expect.fail);
     onTestFinished(() => server.close());
     const { page, complaints } = await visit(`${server.url}#${evidence}`);
     await focusOn(page, 'Step 38');

@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
-import { evidenceByChange, evidenceWith } from '../../src/run/evidence.js';
+import { evidenceByChange, withLatestEvidence } from '../../src/run/evidence.js';
 import { go, inChromium, openReport, sample, sees } from './chromium.js';
 import { put, writeSampleRun } from './sample-run.js';
 
@@ -118,7 +118,7 @@ test('a round that is verified again replaces its evidence, and keeps that of a 
     { change_id: 'ch_002', ...OPEN },
     { change_id: 'ch_002', ...KEPT },
   ];
-  expect(evidenceWith({ evidence: [closed, open] }, [kept])).toEqual([closed, kept]);
+  expect(withLatestEvidence({ evidence: [closed, open] }, [kept])).toEqual([closed, kept]);
 });
 
 test("a run that stored only verdicts has each one's figures in the last round that gave it", () => {

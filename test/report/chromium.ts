@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, onTestFinished } from 'vitest';
 import { writeReport } from '../../src/report/write.js';
-import { readSubject } from '../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../src/run/subject.js';
 import { hasBackend } from '../support/engines.js';
 import { type Design, writeSampleRun } from './sample-run.js';
 
@@ -44,7 +44,7 @@ export async function visit(url: string, options?: BrowserContextOptions) {
 
 export async function openReport(dir: string, options: { secrets?: string[]; traceMegabytes?: number } = {}) {
   const file = path.join(dir, 'report.html');
-  await writeReport(await readSubject(dir), { file, secrets: [], ...options });
+  await writeReport(await readRunOrAnalysis(dir), { file, secrets: [], ...options });
   return visit(pathToFileURL(file).href);
 }
 

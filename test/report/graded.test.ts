@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { withNotifications } from '../../src/cli/notifying.js';
 import { readReport } from '../../src/report/report.js';
-import { readSubject } from '../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../src/run/subject.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { predictionRecord } from '../../src/workflows/evolve/predictions.js';
 import { Project } from '../cli/project.js';
@@ -22,7 +22,7 @@ test("a round's mixtures share a column with no score, and every trial is in exa
   const unrun = { harness: 'cccc', changes: ['ch_002'], trials: [{ task: 'alpha', n: 1 }] };
   put(dir, 'iteration_002/mixtures.json', { format_version: 1, mixtures: [again, seed, unrun] });
   putTrial('trials', again.harness, 'alpha', 2, 'fail');
-  const { sheets } = await readReport(await readSubject(dir), []);
+  const { sheets } = await readReport(await readRunOrAnalysis(dir), []);
   const columns = sheets[0].columns.map(({ label, cells, score }) => [label, cells.flat().length, Boolean(score)]);
   expect(columns.slice(0, 6)).toEqual([
     ['Seed', 6, true],
@@ -41,7 +41,7 @@ test("a round's mixtures share a column with no score, and every trial is in exa
 test('a damaged list of mixtures is reported, and the rest is shown', async () => {
   const { dir } = await mixedRun();
   put(dir, 'iteration_001/mixtures.json', '{');
-  const { problems, sheets } = await readReport(await readSubject(dir), []);
+  const { problems, sheets } = await readReport(await readRunOrAnalysis(dir), []);
   expect(problems).toEqual([expect.stringContaining('mixtures.json')]);
   expect(sheets[0].columns.map(({ label }) => label)).toContain('Round 2 mixtures');
 });

@@ -4,11 +4,11 @@ import { expect, onTestFinished, test } from 'vitest';
 import { serveSite } from '../../src/report/server.js';
 import { openSite } from '../../src/report/site.js';
 import { lockRun } from '../../src/run/lock.js';
-import { readSubject } from '../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../src/run/subject.js';
 import { go, inChromium, sample, sees, visit } from './chromium.js';
 import { harnessAfter, put } from './sample-run.js';
 
-const serve = async (dir: string, port = 0) => serveSite(openSite(await readSubject(dir)), port, expect.fail);
+const serve = async (dir: string, port = 0) => serveSite(openSite(await readRunOrAnalysis(dir)), port, expect.fail);
 
 inChromium('the live view', () => {
   test('it shows the stage, its progress, the spending against the budget and the time left', async () => {

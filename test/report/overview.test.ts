@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { manifestPath } from '../../src/harness/manifest/manifest.js';
 import { findingOf } from '../../src/report/client/overview/finding.js';
 import { readReport } from '../../src/report/report.js';
-import { readSubject } from '../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../src/run/subject.js';
 import { inChromium, openReport, sample } from './chromium.js';
 import { harnessAfter, put, writeMixedRun } from './sample-run.js';
 
@@ -15,7 +15,7 @@ function answerAfter(edit: (made: ReturnType<typeof sample>) => void) {
   const made = sample({ tasks: TASKS, steps: 3, usualSteps: 3 });
   edit(made);
   put(made.dir, 'run.json', made.state);
-  return readSubject(made.dir)
+  return readRunOrAnalysis(made.dir)
     .then((subject) => readReport(subject, []))
     .then(({ run }) => ({
       ...findingOf(run),

@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { openSite } from '../../src/report/site.js';
-import { readSubject } from '../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../src/run/subject.js';
 import { Project } from '../cli/project.js';
 import { harnessAfter, writeSampleRun } from './sample-run.js';
 
@@ -53,7 +53,7 @@ test('a report that cannot be written does not fail the run', async () => {
 test('the site scores with Wilson intervals, keeps held-out trials apart, and answers only its own paths', async () => {
   const project = await Project.create([]);
   writeSampleRun(project.path('run'));
-  const site = openSite(await readSubject(project.path('run')), []);
+  const site = openSite(await readRunOrAnalysis(project.path('run')), []);
   const get = async (pathname: string) => JSON.parse(String((await site.get(pathname))?.body));
   const { score } = (await get('/data/report')).sheets[0].columns[0];
   expect(score).toMatchObject({ passes: 1, errors: 1, trials: 6 });

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { serveSite } from '../../src/report/server.js';
 import { contentSecurityPolicy, openSite } from '../../src/report/site.js';
-import { findSubject } from '../../src/run/subject.js';
+import { findRunOrAnalysis } from '../../src/run/subject.js';
 import { Project } from '../cli/project.js';
 
 const OUTSIDE = 'words from outside the run';
@@ -25,7 +25,7 @@ async function served() {
   await project.result('eval', '--agent', 'oracle', '--run', 'r');
   project.write({ 'outside.txt': OUTSIDE });
   const warnings: string[] = [];
-  const subject = await findSubject({ runs: project.path('runs'), secrets: [] }, 'r', () => {});
+  const subject = await findRunOrAnalysis({ runs: project.path('runs'), secrets: [] }, 'r', () => {});
   const { url, close } = await serveSite(openSite(subject), 0, ({ message }) => warnings.push(message));
   onTestFinished(close);
   return { project, url, warnings };

@@ -7,8 +7,14 @@ import { gitVersion } from '../../harness/git/git.js';
 import { connectModel } from '../../model/connect.js';
 import { ModelError, type ModelSettings } from '../../model/model.js';
 import { ping } from '../../model/ping.js';
-import { withDatasets } from '../../run/pinned.js';
-import { loadWorkspace, readTasks, refuseUnusable, setAsideRefused, tryInstall } from '../../run/preflight.js';
+import { checkOutDatasets } from '../../run/pinned.js';
+import {
+  checkAgentInstall,
+  loadWorkspace,
+  markUnsupportedTasks,
+  readTasks,
+  refuseUnusableTasks,
+} from '../../run/preflight.js';
 import { ISOLATED_BACKENDS, openBackend, probeBackend } from '../../sandbox/open.js';
 import type { SandboxBackend } from '../../sandbox/sandbox.js';
 import { datasetName } from '../../support/dataset-source.js';
@@ -80,8 +86,8 @@ async function examineProject(config: Config, isOffline: boolean | undefined, si
   }
   let firstTask: Task | undefined;
   const tasks = await examine('dataset', async () => {
-    const dataset = await readTasks((await withDatasets({ config, emit() {}, signal })).config);
-    refuseUnusable((backend ? await setAsideRefused(dataset, backend, config.agent) : dataset).unusable);
+    const dataset = await readTasks((await checkOutDatasets({ config, emit() {}, signal })).config);
+    refuseUnusableTasks((backend ? await markUnsupportedTasks(dataset, backend, config.agent) : dataset).unusable);
     [firstTask] = dataset.tasks;
     return `${datasetName(config.dataset)} holds ${count(dataset.tasks.length, 'task')}`;
   });
@@ -99,7 +105,7 @@ async function examineInstall(
 ): Promise<Finding[]> {
   if (config.agent.name !== 'command' || !config.agent.install) return [];
   if (!task || !backend) return [{ check: 'agent', status: 'absent', detail: 'agent.install was not run' }];
-  return [await examine('agent', () => tryInstall(config, task, backend, signal))];
+  return [await examine('agent', () => checkAgentInstall(config, task, backend, signal))];
 }
 
 async function examineAgent(

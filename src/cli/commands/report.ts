@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
 import { REPORT_FILE, writeReport } from '../../report/write.js';
-import { findSubject } from '../../run/subject.js';
+import { findRunOrAnalysis } from '../../run/subject.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
@@ -13,7 +13,7 @@ import type { SharedFlags } from '../options.js';
 export async function reportCommand(flags: SharedFlags & { out?: string }, invocation: Invocation): Promise<void> {
   const { terminal, signal } = invocation;
   const config = await configureOffline(flags, invocation);
-  const subject = await findSubject(config, flags.run, terminal.warn);
+  const subject = await findRunOrAnalysis(config, flags.run, terminal.warn);
   const file = path.resolve(flags.out ?? path.join(subject.dir, REPORT_FILE));
   if (statSync(file, { throwIfNoEntry: false })?.isFile() === false) {
     throw new InputError(`${displayPath(file)} is not a file. Give --out a file's name, such as ${REPORT_FILE}.`);

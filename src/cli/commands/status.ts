@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { analysisStatus, otherRuns, statusOf } from '../../report/status.js';
 import { commandToContinue } from '../../report/status-next.js';
-import { findSubject } from '../../run/subject.js';
+import { findRunOrAnalysis } from '../../run/subject.js';
 import { displayPath } from '../../support/files.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
@@ -10,7 +10,7 @@ import { renderAnalysisStatus, renderStatus } from '../render/status.js';
 export async function statusCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
   const config = await configureOffline(flags, invocation);
   const { warn } = invocation.terminal;
-  const { dir, run, analysis } = await findSubject(config, flags.run, warn);
+  const { dir, run, analysis } = await findRunOrAnalysis(config, flags.run, warn);
   if (!run) return present(flags, invocation, analysisStatus(dir, analysis), renderAnalysisStatus);
 
   const runsDir = path.dirname(dir);

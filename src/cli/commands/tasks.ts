@@ -1,7 +1,7 @@
 import { scaffoldTask } from '../../dataset/scaffold.js';
 import type { TaskCheck } from '../../evaluation/check.js';
-import { withDatasets } from '../../run/pinned.js';
-import { readTasks, setAsideRefused, taskChecker, withBackend } from '../../run/preflight.js';
+import { checkOutDatasets } from '../../run/pinned.js';
+import { createTaskChecker, markUnsupportedTasks, readTasks, withBackend } from '../../run/preflight.js';
 import { datasetName, isGitSource } from '../../support/dataset-source.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
@@ -29,12 +29,12 @@ export async function newTaskCommand(name: string, flags: SharedFlags, invocatio
 
 export async function checkCommand(flags: SharedFlags & { repeats?: number }, invocation: Invocation): Promise<void> {
   const report = await withSession(await configureOffline(flags, invocation), invocation, async (given) => {
-    const session = await withDatasets(given);
+    const session = await checkOutDatasets(given);
     const { config, signal } = session;
     const dataset = await readTasks(config);
     return withBackend(session, undefined, async (backend) => {
-      const { tasks, unusable } = await setAsideRefused(dataset, backend);
-      const checker = taskChecker(session, backend, flags.repeats);
+      const { tasks, unusable } = await markUnsupportedTasks(dataset, backend);
+      const checker = createTaskChecker(session, backend, flags.repeats);
       const checks = await checker.checkAll(tasks, { concurrency: config.concurrency, signal, isFresh: true });
       const refused = unusable.map(({ name, problem }): TaskCheck => ({ task: name, status: 'broken', problem }));
       return { sandbox: backend.name, tasks: [...refused, ...checks] };

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { serveSite } from '../../report/server.js';
 import { openSite } from '../../report/site.js';
-import { findSubject } from '../../run/subject.js';
+import { findRunOrAnalysis } from '../../run/subject.js';
 import { displayPath } from '../../support/files.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
@@ -10,7 +10,7 @@ export async function viewCommand(flags: SharedFlags & { port?: number }, invoca
   const { terminal, signal } = invocation;
   const config = await configureOffline(flags, invocation);
   const { warn } = invocation.terminal;
-  const subject = await findSubject(config, flags.run, warn);
+  const subject = await findRunOrAnalysis(config, flags.run, warn);
   const server = await serveSite(openSite(subject, config.secrets), flags.port ?? 0, warn);
   terminal.note(`Serving ${displayPath(subject.dir)} to this machine only. Press Ctrl-C to stop.`);
   present(flags, invocation, { url: server.url, dir: subject.dir }, ({ url }) => [url]);

@@ -10,22 +10,22 @@ import { connectModel } from '../../model/connect.js';
 import type { Budget } from '../../run/budget.js';
 import { chooseRun, requireSameInputs } from '../../run/choose-run.js';
 import { readSpending } from '../../run/event-log.js';
-import { finish, reopenIfUnreported } from '../../run/finish.js';
-import { inputsOf } from '../../run/inputs.js';
-import { withDatasets } from '../../run/pinned.js';
+import { finishRun, reopenIfReportMissing } from '../../run/finish.js';
+import { runInputsOf } from '../../run/inputs.js';
+import { checkOutDatasets } from '../../run/pinned.js';
 import {
   type CommandContext,
+  createTaskChecker,
   loadWorkspace,
+  markUnsupportedTasks,
   readTasks,
-  refuseUnusable,
+  refuseUnusableTasks,
   requirePrices,
-  setAsideRefused,
-  taskChecker,
   warnOfMaskedRules,
   withBackend,
 } from '../../run/preflight.js';
 import type { Run } from '../../run/run.js';
-import { storedIdsOf } from '../../run/stored-secrets.js';
+import { formerIdsOf } from '../../run/stored-secrets.js';
 import { withRun } from '../../run/with-run.js';
 import type { Baseline } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
@@ -49,27 +49,27 @@ export interface EvalSummary extends Results {
 
 /** One evaluation, as a run of its own. `reportFile` is what the caller writes in its folder once it has ended. */
 export async function evaluate(given: CommandContext, runName?: string, reportFile?: string): Promise<EvalSummary> {
-  const command = await withDatasets(given, { kind: 'eval', runName });
+  const command = await checkOutDatasets(given, { kind: 'eval', runName });
   const { config } = command;
   const { id, contestantWithin, harness, settings } = await entrant(config);
   const { tasks, unusable } = await readTasks(config);
   const unsolved = tasks.filter(({ hasSolution }) => id === oracle.id && !hasSolution);
-  refuseUnusable([
+  refuseUnusableTasks([
     ...unusable,
     ...unsolved.map(({ name }) => ({ name, problem: 'it has no solution/solve.sh for the oracle to run.' })),
   ]);
 
   return withBackend(command, { kind: 'eval', runName }, async (backend) => {
-    refuseUnusable((await setAsideRefused({ tasks, unusable }, backend, config.agent)).unusable);
-    const inputs = await inputsOf(config, tasks, backend.name, settings);
-    const formerSeeds = harness && (await storedIdsOf(config, harness.files));
+    refuseUnusableTasks((await markUnsupportedTasks({ tasks, unusable }, backend, config.agent)).unusable);
+    const inputs = await runInputsOf(config, tasks, backend.name, settings);
+    const formerSeeds = harness && (await formerIdsOf(config, harness.files));
     const wanted = { kind: 'eval' as const, name: runName, seed: id, formerSeeds, inputs, reportFile };
     const { run, resumed } = await chooseRun(wanted, config, command.emit);
     const finished = run.state.status === 'finished' ? await run.evaluationOf(run.state.seed) : undefined;
     if (finished?.some(({ status }) => status !== 'error') && !finished.some(isPassingTrouble)) {
       command.emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
       const summary = await summarizeEval(run, finished);
-      await reopenIfUnreported(run, reportFile, summary.usage, command.emit);
+      await reopenIfReportMissing(run, reportFile, summary.usage, command.emit);
       return summary;
     }
     if (harness) await warnOfMaskedRules(command, backend, tasks, [harness.files]);
@@ -78,12 +78,12 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
       if (harness && id === run.state.seed) await run.harnesses.put(harness.files);
       await run.save({ budget: config.budget });
     };
-    const opening = { run, resumed, backend, tasks, checker: taskChecker(command, backend), prepare };
+    const opening = { run, resumed, backend, tasks, checker: createTaskChecker(command, backend), prepare };
     return withRun(command, opening, async ({ evaluator, budget }) => {
       const trials = await evaluator.run('Evaluation', ordersFor(await contestantWithin(budget, run), tasks, config.k));
       requireScored(trials);
       await run.write('results.json', toJson(resultsOf(trials, run.trials, run.dir)));
-      await finish(run, reportFile);
+      await finishRun(run, reportFile);
       return summarizeEval(run, trials);
     });
   });

@@ -6,11 +6,11 @@ import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { maskModel } from '../../model/masked.js';
 import type { Model } from '../../model/model.js';
 import { harnessMasksOf, withPassedSecrets } from '../../run/harness-secrets.js';
-import { harnessedAgent } from '../../run/inputs.js';
+import { requireHarnessedAgent } from '../../run/inputs.js';
 
 /** The config's agent, with this harness around this model. Only here does a harness get the secrets that are passed. */
 export async function contestantOf(config: Config, stored: Snapshot, given: Model): Promise<Contestant> {
-  const agent = harnessedAgent(config);
+  const agent = requireHarnessedAgent(config);
   const files = withPassedSecrets(config, stored);
   const model = maskModel(given, harnessMasksOf(config));
   const contestant =

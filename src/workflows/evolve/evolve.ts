@@ -8,26 +8,32 @@ import type { Outline } from '../../harness/harness.js';
 import { connectModel } from '../../model/connect.js';
 import type { Model } from '../../model/model.js';
 import { Providers } from '../../model/providers.js';
-import { chooseRun, halfAdoptedRun, readNamedRun, requireSameInputs } from '../../run/choose-run.js';
-import { finish, reopenIfUnreported } from '../../run/finish.js';
-import { checksumsOf, designOf, harnessedAgent, inputsOf, refuseUnsuitedPolicy } from '../../run/inputs.js';
+import { chooseRun, findHalfAdoptedRun, readNamedRun, requireSameInputs } from '../../run/choose-run.js';
+import { finishRun, reopenIfReportMissing } from '../../run/finish.js';
+import {
+  checksumsOf,
+  judgingInputsOf,
+  requireHarnessedAgent,
+  requireSuitablePolicy,
+  runInputsOf,
+} from '../../run/inputs.js';
 import { withReplyCache } from '../../run/journal.js';
-import { actOnChecks, withoutTasks } from '../../run/left-out.js';
-import { withDatasets } from '../../run/pinned.js';
+import { chooseTasksToLeaveOut, withoutLeftOutTasks } from '../../run/left-out.js';
+import { checkOutDatasets } from '../../run/pinned.js';
 import {
   type CommandContext,
+  createTaskChecker,
+  markUnsupportedTasks,
   readSplit,
-  refuseUnusable,
+  refuseUnusableTasks,
   requirePrices,
-  setAsideRefused,
-  taskChecker,
   warnOfMaskedRules,
   withBackend,
 } from '../../run/preflight.js';
 import type { Run } from '../../run/run.js';
 import { requireOwnPolicy } from '../../run/run-policy.js';
 import { currentHarness, unsettledChanges, verifiedRounds } from '../../run/state.js';
-import { storedIdsOf } from '../../run/stored-secrets.js';
+import { formerIdsOf } from '../../run/stored-secrets.js';
 import { budgetFor, isExtended, iterationsFor, keepFor, type RunFlags, variantsFor } from '../../run/terms.js';
 import { type OpenRun, withRun } from '../../run/with-run.js';
 import { InputError } from '../../support/errors.js';
@@ -70,18 +76,18 @@ export interface EvolveRequest extends RunFlags {
 
 /** Everything that can be refused is refused before the run's folder exists, and before any model is called. */
 export async function evolve(given: CommandContext, request: EvolveRequest): Promise<RunSummary> {
-  const command = await withDatasets(given, { kind: 'evolve', runName: request.runName });
+  const command = await checkOutDatasets(given, { kind: 'evolve', runName: request.runName });
   const { config, emit, signal } = command;
   const { runName, reportFile } = request;
-  const named = await (runName === undefined ? halfAdoptedRun(config) : readNamedRun(config, runName, 'evolve'));
+  const named = await (runName === undefined ? findHalfAdoptedRun(config) : readNamedRun(config, runName, 'evolve'));
   if (named && isOver(named, config, request)) return recount(named, command, request);
   if (request.branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, request.branch);
   const ownPolicy = request.policy?.name;
   await requireOwnPolicy(config, { named, runName, policy: ownPolicy });
   const [variants, keep] = [variantsFor(named?.state, config, request), keepFor(named?.state, config, request)];
-  refuseUnsuitedPolicy({ ...config, variants, keep }, ownPolicy);
+  requireSuitablePolicy({ ...config, variants, keep }, ownPolicy);
   requirePrices(config, budgetFor(named?.state, config, request), ROLES);
-  harnessedAgent(config);
+  requireHarnessedAgent(config);
   const settings = modelSettings(config, 'agent');
   const providers = new Providers();
   const connect = (role: Role) => connectModel(modelSettings(config, role), providers);
@@ -91,12 +97,14 @@ export async function evolve(given: CommandContext, request: EvolveRequest): Pro
   const notes = await readNotes([request.notes ?? []].flat(), { heldOut: whole.heldOut, emit });
 
   return withBackend(command, { kind: 'evolve', runName }, async (backend) => {
-    refuseUnusable((await setAsideRefused({ tasks: allOf(whole), unusable: [] }, backend, config.agent)).unusable);
+    refuseUnusableTasks(
+      (await markUnsupportedTasks({ tasks: allOf(whole), unusable: [] }, backend, config.agent)).unusable,
+    );
     const inputs = {
-      ...(await inputsOf(config, whole.training, backend.name, settings)),
-      ...designOf(config, whole.heldOut, ownPolicy),
+      ...(await runInputsOf(config, whole.training, backend.name, settings)),
+      ...judgingInputsOf(config, whole.heldOut, ownPolicy),
     };
-    const formerSeeds = await storedIdsOf(config, seed.files);
+    const formerSeeds = await formerIdsOf(config, seed.files);
     const wanted = {
       kind: 'evolve' as const,
       name: named?.name ?? runName,
@@ -109,20 +117,20 @@ export async function evolve(given: CommandContext, request: EvolveRequest): Pro
     if (isOver(run, config, request)) return recount(run, command, request);
     const branch = request.branch ?? run.state.branch;
     if (branch !== undefined) await checkBranch(run, branch, seed.files, emit);
-    let split = withoutTasks(whole, run.state.left_out);
+    let split = withoutLeftOutTasks(whole, run.state.left_out);
     const confirm = (begun?: Run) =>
       confirmCost({ run: begun, seed, split, terms: request }, config, request.askAboutCost);
     const isConfirmed = await confirm(resumed ? run : undefined);
-    const checker = taskChecker(command, backend);
+    const checker = createTaskChecker(command, backend);
     const checks = request.shouldCheck
       ? await checker.checkAll(allOf(split), { concurrency: config.concurrency, signal })
       : [];
-    const leftOut = actOnChecks({ checks, split, critical: config.critical_tasks, hasBegun: resumed }, emit);
-    split = withoutTasks(split, leftOut);
+    const leftOut = chooseTasksToLeaveOut({ checks, split, critical: config.critical_tasks, hasBegun: resumed }, emit);
+    split = withoutLeftOutTasks(split, leftOut);
     const { training, heldOut } = split;
     const tasks = allOf(split);
     if (leftOut.length > 0) {
-      const rest = { ...inputs, tasks: checksumsOf(training), ...designOf(config, heldOut, ownPolicy) };
+      const rest = { ...inputs, tasks: checksumsOf(training), ...judgingInputsOf(config, heldOut, ownPolicy) };
       run.state = { ...run.state, inputs: rest, left_out: leftOut };
     }
     await warnOfMaskedRules(command, backend, tasks, [seed.files]);
@@ -171,7 +179,7 @@ async function recount(run: Run, { config, emit }: CommandContext, request: Evol
         : await adoptOnBranch(run, { name: branch, from });
   await refreshSummaryFile(run, config, emit);
   const summary = await summarize(run, adoption, config);
-  await reopenIfUnreported(run, reportFile, summary.usage.total, emit);
+  await reopenIfReportMissing(run, reportFile, summary.usage.total, emit);
   const higher = state.cap ? `--budget-trials above ${state.cap.trials}` : 'A higher budget';
   const more = state.stop === 'budget' ? higher : `--iterations above ${state.iterations}`;
   emit({ type: 'notice', message: `The run ${name} is finished. ${more} extends it.` });
@@ -194,7 +202,7 @@ async function conduct(context: EvolveContext, request: EvolveRequest): Promise<
   const final = await run.evaluationOf(currentHarness(run.state));
   if (final) await run.write('results.json', toJson(resultsOf(final, run.trials, run.dir)));
   const adoption = await orLeft(run, emit, run.state.branch, deliver(run, request));
-  await finish(run, request.reportFile);
+  await finishRun(run, request.reportFile);
   return summarize(run, adoption, config);
 }
 

@@ -5,7 +5,7 @@ import { readSpending } from '../../run/event-log.js';
 import { layoutOfRun } from '../../run/inputs.js';
 import { readMixtures } from '../../run/mixtures.js';
 import type { Run } from '../../run/run.js';
-import { openRound, type Stop, unsettledChanges, workingHarness } from '../../run/state.js';
+import { type RunStopReason, unsettledChanges, unverifiedRound, workingHarness } from '../../run/state.js';
 import { BudgetSpent } from '../../support/errors.js';
 import { count } from '../../support/text.js';
 import { scaleUsage } from '../../support/usage.js';
@@ -19,7 +19,7 @@ import { reasonToStop } from './stopping.js';
 import { trialsToStudy } from './studied-trials.js';
 import { verifyRound } from './verification.js';
 
-export async function evolveUntilStop(context: EvolveContext): Promise<Stop> {
+export async function evolveUntilStop(context: EvolveContext): Promise<RunStopReason> {
   try {
     return await runRounds(context);
   } catch (error) {
@@ -36,13 +36,13 @@ export async function evolveUntilStop(context: EvolveContext): Promise<Stop> {
 }
 
 /** The outer loop. Each stage picks up from what is stored, so running it again is how a run resumes. */
-async function runRounds(context: EvolveContext): Promise<Stop> {
+async function runRounds(context: EvolveContext): Promise<RunStopReason> {
   const { run, tasks, config, policy, budget, emit } = context;
   const size = { tasks: tasks.length, k: config.k };
   // The baseline goes ahead of the reserve: a budget too small for both still buys a score.
   if (run.state.rounds.length > 0) budget.reserve = await finalTrialsToCome(run);
   for (;;) {
-    const pending = openRound(run.state);
+    const pending = unverifiedRound(run.state);
     if (pending) {
       await verifyRound(context, pending, Math.max(0, run.state.iterations - pending.iteration));
       emit({ type: 'round_finished', iteration: pending.iteration });

@@ -7,9 +7,15 @@ import type { Outline } from '../../harness/harness.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../run/budget.js';
 import { readNamedRun } from '../../run/choose-run.js';
 import { readSpending } from '../../run/event-log.js';
-import { checksumsOf, designOf, harnessedAgent, layoutOfRun, refuseUnsuitedPolicy } from '../../run/inputs.js';
-import { withoutTasks } from '../../run/left-out.js';
-import { withDatasets } from '../../run/pinned.js';
+import {
+  checksumsOf,
+  judgingInputsOf,
+  layoutOfRun,
+  requireHarnessedAgent,
+  requireSuitablePolicy,
+} from '../../run/inputs.js';
+import { withoutLeftOutTasks } from '../../run/left-out.js';
+import { checkOutDatasets } from '../../run/pinned.js';
 import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '../../run/preflight.js';
 import { listRuns, type Run } from '../../run/run.js';
 import { requireOwnPolicy } from '../../run/run-policy.js';
@@ -73,13 +79,13 @@ export interface Planned {
 
 /** What `evolve` would spend and could show. It calls no model, starts no sandbox and makes no run. */
 export async function planEvolution(given: CommandContext, request: RunFlags & { runName?: string }): Promise<Plan> {
-  const { config, emit } = await withDatasets(given, { kind: 'evolve', runName: request.runName });
+  const { config, emit } = await checkOutDatasets(given, { kind: 'evolve', runName: request.runName });
   const run = request.runName === undefined ? undefined : await readNamedRun(config, request.runName, 'evolve');
   if (run) await requireOwnPolicy(config, { named: run });
-  refuseUnsuitedPolicy(config);
-  harnessedAgent(config);
+  requireSuitablePolicy(config);
+  requireHarnessedAgent(config);
   requirePrices(config, budgetFor(run?.state, config, request), ROLES);
-  const split = withoutTasks(await readSplit(config), run?.state.left_out);
+  const split = withoutLeftOutTasks(await readSplit(config), run?.state.left_out);
   const planned = { run, seed: await loadSeed(run, config), split, terms: request };
   return planOf(planned, config, (warning) => emit({ type: 'warning', ...warning }));
 }
@@ -93,7 +99,7 @@ export async function planOf(planned: Planned, config: Config, onDamaged: Warn):
   const { run, seed, split, terms } = planned;
   const { training, heldOut } = split;
   const { policy, goal, k, holdout } = config;
-  const inputs = { tasks: checksumsOf(training), k, ...designOf(config, heldOut) };
+  const inputs = { tasks: checksumsOf(training), k, ...judgingInputsOf(config, heldOut) };
   const runs = await listRuns(config.runs, { onDamaged });
   const earlier = await findMeasuredCost(run ? [run, ...runs] : runs, config, Object.keys(inputs.tasks), ROLES);
   const each = earlier?.each ?? assumedTrialCost(config, alwaysLoadedTokens(seed));

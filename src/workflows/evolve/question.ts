@@ -5,7 +5,7 @@ import type { ChangeSeries } from '../../harness/merge/subset.js';
 import type { Budget } from '../../run/budget.js';
 import { layoutOfRun } from '../../run/inputs.js';
 import type { Run } from '../../run/run.js';
-import { changesOf, currentHarness, type Judging, keptChangesOf, type RoundState } from '../../run/state.js';
+import { changesOf, currentHarness, type JudgingRecord, keptChangesOf, type RoundState } from '../../run/state.js';
 import type { Round } from '../../verdict/policy.js';
 import { RoundLab } from './lab.js';
 import { MixtureLab } from './mixture-lab.js';
@@ -19,7 +19,7 @@ function pooledRounds({ state }: Run, round: RoundState): RoundState[] {
 const keptBefore = (run: Run, round: RoundState) => pooledRounds(run, round).slice(0, -1).flatMap(keptChangesOf);
 
 /** A policy that does not pool its evidence needs no `judging`. */
-export function questionOf(run: Run, round: RoundState, judging?: Judging): Round {
+export function questionOf(run: Run, round: RoundState, judging?: JudgingRecord): Round {
   const { inputs } = run.state;
   const kept = keptBefore(run, round);
   const closedAs = (id: string) =>
@@ -57,7 +57,7 @@ export async function roundLabOf(run: Run, round: RoundState, source: TrialSourc
 export async function mixtureLabOf(
   run: Run,
   round: RoundState,
-  judging: Judging,
+  judging: JudgingRecord,
   { source, budget }: { source: TrialSource; budget?: Budget },
 ): Promise<MixtureLab> {
   const series = await seriesOf(run, round, judging.changes);

@@ -5,7 +5,7 @@ import { describeStanding } from '../../manifests/grades.js';
 import { manifestVerdict, type VerifyReport } from '../../manifests/verify.js';
 import type { Run } from '../../run/run.js';
 import { sizingPolicyOf } from '../../run/run-policy.js';
-import { openRound, type RoundState, roundName, verifiedRounds } from '../../run/state.js';
+import { type RoundState, roundName, unverifiedRound, verifiedRounds } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import { policyNamed } from '../../verdict/policies.js';
 import type { Judgement, Policy } from '../../verdict/policy.js';
@@ -51,7 +51,7 @@ export async function rejudge(run: Run, given?: Policy): Promise<RunVerification
     const file = path.join(run.dir, roundName(iteration), 'manifest.json');
     report.manifests.push(manifestVerdict(file, concludeManifest(manifest, changes, policy.name)));
   }
-  const open = openRound(run.state);
+  const open = unverifiedRound(run.state);
   if (open) report.notes.push(`Round ${open.iteration} has no verdicts yet. \`ahe evolve\` resumes it.`);
   return report;
 }

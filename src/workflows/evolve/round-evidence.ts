@@ -1,5 +1,5 @@
 import type { Change } from '../../harness/manifest/manifest.js';
-import { standingOf } from '../../run/evidence.js';
+import { verdictFieldsOf } from '../../run/evidence.js';
 import type { RoundEvidence } from '../../run/state.js';
 import { firingOf } from '../../verdict/measured/candidates.js';
 import type { Trial } from '../../verdict/policy.js';
@@ -16,7 +16,7 @@ export function roundEvidenceOf(change: Change, trials: readonly Trial[]): Round
   });
   return {
     change_id: id,
-    ...standingOf(change),
+    ...verdictFieldsOf(change),
     has_trigger: read.length > 0 ? read.some((trial) => trial.fired?.has(id)) : undefined,
     fired_by_task: fired && byTask,
   };

@@ -2,20 +2,20 @@ import { hasOutlastedResume } from '../../evaluation/attempts.js';
 import { isPassingTrouble, requireScored } from '../../evaluation/outage.js';
 import { evenShareOf, scoreOf } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
-import type { RunState, Stop } from '../../run/state.js';
+import type { RunState, RunStopReason } from '../../run/state.js';
 import { InfrastructureError } from '../../support/errors.js';
 import type { EvolveContext } from './campaign.js';
 
 const IDLE_ROUNDS = 2;
 
-export function reachedGoal({ config }: EvolveContext, trials: readonly TrialResult[]): Stop | undefined {
+export function reachedGoal({ config }: EvolveContext, trials: readonly TrialResult[]): RunStopReason | undefined {
   if (config.goal === 'cost') return undefined;
   const { target_pass_rate: target = Number.POSITIVE_INFINITY } = config;
   if (scoreOf(evenShareOf(trials)).pass_rate >= target) return 'target_pass_rate';
   return scoreOf(trials).failures === 0 ? 'nothing_to_fix' : undefined;
 }
 
-export function reasonToStop(context: EvolveContext, trials: readonly TrialResult[]): Stop | undefined {
+export function reasonToStop(context: EvolveContext, trials: readonly TrialResult[]): RunStopReason | undefined {
   requireScored(trials);
   const reached = reachedGoal(context, trials);
   const noRound = reasonForNoRound(context.run.state);
@@ -32,7 +32,7 @@ export function reasonToStop(context: EvolveContext, trials: readonly TrialResul
 }
 
 /** The reasons that do not depend on the current harness's trials. */
-export function reasonForNoRound({ rounds, iterations, extended_after = 0 }: RunState): Stop | undefined {
+export function reasonForNoRound({ rounds, iterations, extended_after = 0 }: RunState): RunStopReason | undefined {
   if (rounds.length >= iterations) return 'iterations';
   const latest = rounds.slice(extended_after).slice(-IDLE_ROUNDS);
   return latest.length === IDLE_ROUNDS && latest.every(({ manifest }) => !manifest) ? 'no_changes' : undefined;

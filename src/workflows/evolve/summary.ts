@@ -5,7 +5,7 @@ import type { Change } from '../../harness/manifest/manifest.js';
 import { type Grades, gradesOf } from '../../manifests/grades.js';
 import { readSpending, type Spending } from '../../run/event-log.js';
 import type { Run } from '../../run/run.js';
-import { changesOf, currentHarness, type Stop, verifiedRounds } from '../../run/state.js';
+import { changesOf, currentHarness, type RunStopReason, verifiedRounds } from '../../run/state.js';
 import type { Baseline, Cap } from '../../support/events.js';
 import { cacheHitRate, sumUsage, type Usage } from '../../support/usage.js';
 import type { Adoption } from './adoption.js';
@@ -32,7 +32,7 @@ export interface RunSummary {
   left_out?: { task: string; problem: string }[];
   k: number;
   rounds: number;
-  stop?: Stop;
+  stop?: RunStopReason;
   changes: (Pick<
     Change,
     | 'change_id'

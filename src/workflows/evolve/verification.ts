@@ -8,12 +8,12 @@ import {
 } from '../../harness/manifest/manifest.js';
 import type { VerdictLabel } from '../../manifests/grades.js';
 import { reasonOf, withCountsInReason } from '../../manifests/reason.js';
-import { evidenceWith } from '../../run/evidence.js';
+import { withLatestEvidence } from '../../run/evidence.js';
 import type { Run } from '../../run/run.js';
 import {
   changesOf,
   cutShortChanges,
-  type Judging,
+  type JudgingRecord,
   type RoundState,
   type RunState,
   unsettledChanges,
@@ -41,7 +41,7 @@ export async function verifyRound(context: EvolveContext, given: RoundState, rou
   const { run, policy, config, budget, emit } = context;
   const round = { ...(await withRoom(context, given)), critical_tasks: config.critical_tasks };
   const { onTrial, inWorkspace } = changesInPlay(run.state, round);
-  const judging: Judging = {
+  const judging: JudgingRecord = {
     changes: onTrial,
     mixtures: round.judgings?.at(-1)?.mixtures ?? 0,
     rounds_left: roundsLeft,
@@ -80,7 +80,7 @@ export async function verifyRound(context: EvolveContext, given: RoundState, rou
   const verified = {
     ...withVerdicts(round),
     ...(pooled ? { judgings: [...(round.judgings ?? []), pooled] } : { funded_batches: lab.fundedBatches }),
-    evidence: evidenceWith(round, evidence),
+    evidence: withLatestEvidence(round, evidence),
     was_blocked: undefined,
     kept,
     result: kept.at(-1)?.harness ?? (await run.harnesses.put(lab.series.base)),

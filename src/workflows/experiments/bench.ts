@@ -6,15 +6,15 @@ import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { connectModel } from '../../model/connect.js';
 import { chooseRun } from '../../run/choose-run.js';
 import { readSpending } from '../../run/event-log.js';
-import { harnessedAgent, inputsOf } from '../../run/inputs.js';
-import { withDatasets } from '../../run/pinned.js';
+import { requireHarnessedAgent, runInputsOf } from '../../run/inputs.js';
+import { checkOutDatasets } from '../../run/pinned.js';
 import {
   type CommandContext,
+  createTaskChecker,
+  markUnsupportedTasks,
   readTasks,
-  refuseUnusable,
+  refuseUnusableTasks,
   requirePrices,
-  setAsideRefused,
-  taskChecker,
   warnOfMaskedRules,
   withBackend,
 } from '../../run/preflight.js';
@@ -56,20 +56,20 @@ export async function onBench<T extends object>(
   experiment: Experiment,
   work: (context: TrialContext) => Promise<T>,
 ): Promise<T & Receipt> {
-  const command = await withDatasets(given, experiment);
+  const command = await checkOutDatasets(given, experiment);
   const { config } = command;
-  harnessedAgent(config);
+  requireHarnessedAgent(config);
   const settings = modelSettings(config, 'agent');
   const dataset = await readExperimentTasks(config, experiment);
   const { tasks } = dataset;
 
   return withBackend(command, experiment, async (backend) => {
-    refuseUnusable((await setAsideRefused(dataset, backend, config.agent)).unusable);
-    const inputs = await inputsOf(config, tasks, backend.name, settings);
+    refuseUnusableTasks((await markUnsupportedTasks(dataset, backend, config.agent)).unusable);
+    const inputs = await runInputsOf(config, tasks, backend.name, settings);
     const { run, resumed } = await chooseExperimentRun(command, experiment, inputs);
     await warnOfMaskedRules(command, backend, tasks, experiment.harnesses);
     const prepare = () => run.save({ status: 'unfinished', budget: config.budget });
-    const opening = { run, resumed, backend, tasks, checker: taskChecker(command, backend), prepare };
+    const opening = { run, resumed, backend, tasks, checker: createTaskChecker(command, backend), prepare };
     return withRun(command, opening, async (open) => {
       const result = await work({ ...open, tasks, model: open.budget.guard(connectModel(settings), 'agent') });
       await run.save({ status: 'finished' });
@@ -82,7 +82,7 @@ export async function onBench<T extends object>(
 export async function readExperimentTasks(config: Config, { checkTasks }: Experiment): Promise<Dataset> {
   requirePrices(config, config.budget, ['agent']);
   const dataset = await readTasks(config);
-  refuseUnusable(dataset.unusable);
+  refuseUnusableTasks(dataset.unusable);
   checkTasks?.(dataset.tasks);
   return dataset;
 }

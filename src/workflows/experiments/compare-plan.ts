@@ -7,8 +7,8 @@ import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../run/budget.js';
 import { readSpending } from '../../run/event-log.js';
-import { harnessedAgent, inputsOf } from '../../run/inputs.js';
-import { withDatasets } from '../../run/pinned.js';
+import { requireHarnessedAgent, runInputsOf } from '../../run/inputs.js';
+import { checkOutDatasets } from '../../run/pinned.js';
 import { type CommandContext, withBackend } from '../../run/preflight.js';
 import { listRuns } from '../../run/run.js';
 import { sumUsage } from '../../support/usage.js';
@@ -47,15 +47,15 @@ export interface ComparePlan {
 export async function planComparison(given: CommandContext, request: CompareRequest): Promise<ComparePlan | Identical> {
   const { session: located, names, sides, experiment, isIdentical, ...pair } = await readComparison(given, request);
   if (isIdentical) return { ...names, conclusion: 'identical' };
-  const command = await withDatasets(located, experiment);
+  const command = await checkOutDatasets(located, experiment);
   const { config } = command;
-  harnessedAgent(config);
+  requireHarnessedAgent(config);
   // A plan needs no key.
   const model = modelSettings({ ...config, model: { ...config.model, api_key: 'unused' } }, 'agent');
   const { tasks } = await readExperimentTasks(config, experiment);
   const sandbox =
     config.sandbox === 'auto' ? await withBackend(command, experiment, async ({ name }) => name) : config.sandbox;
-  const inputs = await inputsOf(config, tasks, sandbox, model);
+  const inputs = await runInputsOf(config, tasks, sandbox, model);
   const { run, resumed } = await chooseExperimentRun(command, experiment, inputs);
 
   const found =

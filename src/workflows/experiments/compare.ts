@@ -3,7 +3,7 @@ import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import { filesWithChangedText, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { differingSecretsWarning } from '../../run/harness-secrets.js';
 import { type CommandContext, refuseUnknownCriticalTasks } from '../../run/preflight.js';
-import { asStoredIn } from '../../run/stored-secrets.js';
+import { harnessAsStoredIn } from '../../run/stored-secrets.js';
 import { BudgetSpent, InfrastructureError } from '../../support/errors.js';
 import { listSome } from '../../support/text.js';
 import { formatLink } from '../../trace/link.js';
@@ -99,7 +99,7 @@ export async function compareOn(
   to: Snapshot,
   { source = paidTrials(context, { isPartial: true }), mayStopEarly }: ComparisonOptions = {},
 ): Promise<Comparison> {
-  const [a, b] = [asStoredIn(context, from), asStoredIn(context, to)];
+  const [a, b] = [harnessAsStoredIn(context, from), harnessAsStoredIn(context, to)];
   const { k, critical_tasks: critical = [] } = context.config;
   const tasks = context.tasks.map(({ name }) => name);
   const wanted = Array.from({ length: k }, (_, index) =>

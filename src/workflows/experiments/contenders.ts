@@ -8,7 +8,7 @@ import { locateProject } from '../../config/project.js';
 import { WorkTree } from '../../harness/git/work-tree.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { requireText } from '../../harness/text-files.js';
-import { takeSecrets } from '../../run/harness-secrets.js';
+import { hideHarnessSecrets } from '../../run/harness-secrets.js';
 import { loadWorkspace } from '../../run/preflight.js';
 import { listRuns } from '../../run/run.js';
 import { assetPath } from '../../support/assets.js';
@@ -91,7 +91,7 @@ async function readRef(config: Config, ref: string): Promise<Snapshot> {
   }
   try {
     const files = await layout.readAt(workspace, commit, {
-      hide: (saved) => takeSecrets(config, requireText(saved, workspace), workspace),
+      hide: (saved) => hideHarnessSecrets(config, requireText(saved, workspace), workspace),
     });
     if (files.size === 0 && !(await tree.hasFolderAt(commit)))
       throw new InputError('That commit has no such folder. Name one that has, or pass --workspace.');
@@ -112,7 +112,7 @@ export async function readSeed(config: Config, given?: string): Promise<Contende
   );
   if (first) {
     // An earlier release stored it with its secrets.
-    const files = takeSecrets(config, await first.harnesses.get(first.state.seed), first.dir);
+    const files = hideHarnessSecrets(config, await first.harnesses.get(first.state.seed), first.dir);
     return { name: `the seed of ${first.name}`, files };
   }
   if (config.agent.name === 'command') {

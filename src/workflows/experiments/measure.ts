@@ -10,9 +10,9 @@ import type { ChangeSeries } from '../../harness/merge/subset.js';
 import { changedFiles, type Snapshot } from '../../harness/snapshot.js';
 import { editsOfReverts, planReverts } from '../../manifests/revert/revert.js';
 import type { ManifestChange } from '../../manifests/revert/shared-diff.js';
-import { takeSecrets } from '../../run/harness-secrets.js';
+import { hideHarnessSecrets } from '../../run/harness-secrets.js';
 import { type CommandContext, loadWorkspace, refuseUnknownCriticalTasks } from '../../run/preflight.js';
-import { asStoredIn } from '../../run/stored-secrets.js';
+import { harnessAsStoredIn } from '../../run/stored-secrets.js';
 import { BudgetSpent, InfrastructureError, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { didYouMean } from '../../support/text.js';
@@ -63,8 +63,8 @@ export async function measureChanges(command: CommandContext, subject: Subject, 
     const { k, critical_tasks: criticalTasks = [] } = config;
     const tasks = context.tasks.map(({ name }) => name);
     const stored: ChangeSeries = {
-      base: asStoredIn(context, series.base),
-      changes: series.changes.map((change) => ({ ...change, files: asStoredIn(context, change.files) })),
+      base: harnessAsStoredIn(context, series.base),
+      changes: series.changes.map((change) => ({ ...change, files: harnessAsStoredIn(context, change.files) })),
     };
     const wanted = Array.from({ length: k }, (_, index) =>
       tasks.map((task) => ({ files: stored.base, task, n: index + 1 })),
@@ -114,7 +114,7 @@ async function seriesOf(
   { layout, config }: { layout: Layout; config: Config },
 ): Promise<ChangeSeries> {
   const { workspace } = config;
-  const hide = (saved: Snapshot) => takeSecrets(config, saved, workspace);
+  const hide = (saved: Snapshot) => hideHarnessSecrets(config, saved, workspace);
   const undone = entries.map((entry) => ({ ...entry, change: { ...entry.change, verdict: 'revert' as const } }));
   const site = { workspace, tree: await WorkTree.find(workspace) };
   const reversals = await planReverts([...bystanders, ...undone], site, layout).catch((error) => {

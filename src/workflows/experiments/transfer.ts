@@ -3,13 +3,13 @@ import { inheriting, modelSettings } from '../../config/models.js';
 import { harnessId } from '../../harness/snapshot.js';
 import { remainingLimits } from '../../run/budget.js';
 import { readSpending } from '../../run/event-log.js';
-import { withDatasets } from '../../run/pinned.js';
+import { checkOutDatasets } from '../../run/pinned.js';
 import {
   type CommandContext,
+  markUnsupportedTasks,
   readTasks,
-  refuseUnusable,
+  refuseUnusableTasks,
   requirePrices,
-  setAsideRefused,
   withBackend,
 } from '../../run/preflight.js';
 import { datasetName, locateDataset } from '../../support/dataset-source.js';
@@ -102,9 +102,9 @@ async function checkTargets(command: CommandContext, targets: readonly Target[])
   }
   await withBackend(command, { kind: 'transfer' }, async (backend) => {
     for (const target of targets) {
-      const { config } = await withDatasets({ ...command, config: target.config }, { kind: 'transfer' });
+      const { config } = await checkOutDatasets({ ...command, config: target.config }, { kind: 'transfer' });
       requirePrices(config, config.budget, ['agent']);
-      refuseUnusable((await setAsideRefused(await readTasks(config), backend, config.agent)).unusable);
+      refuseUnusableTasks((await markUnsupportedTasks(await readTasks(config), backend, config.agent)).unusable);
     }
   });
 }

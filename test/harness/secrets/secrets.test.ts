@@ -12,7 +12,7 @@ import { diffWithoutSecrets, patchAroundSecrets } from '../../../src/harness/sec
 import { isPlainValue } from '../../../src/harness/secrets/plain-values.js';
 import { hideSecrets, restoreSecrets, withoutSecrets } from '../../../src/harness/secrets/secrets.js';
 import { fileText, harnessId, type Snapshot } from '../../../src/harness/snapshot.js';
-import { takeSecrets, withheldWarning, withPassedSecrets } from '../../../src/run/harness-secrets.js';
+import { hideHarnessSecrets, withheldWarning, withPassedSecrets } from '../../../src/run/harness-secrets.js';
 import { redact } from '../../../src/support/secrets.js';
 import { CommittedText } from '../../../src/workflows/evolve/committed-text.js';
 import { scratch } from '../../support/scratch.js';
@@ -270,7 +270,7 @@ describe('ahe.yaml', () => {
   test('a sandbox gets only what is named, from a harness stored in either form', () => {
     const config = settings({ pass_secrets: ['DB', 'GITHUB_TOKE'] });
 
-    expect(takeSecrets(config, SAVED, '.')).toEqual(HIDDEN);
+    expect(hideHarnessSecrets(config, SAVED, '.')).toEqual(HIDDEN);
     for (const stored of [HIDDEN, SAVED])
       expect(withPassedSecrets(config, stored)).toEqual(edited(HIDDEN, MCP, DB, 'swordfish'));
     expect(withheldWarning(config)).toMatch(/1 value.*GITHUB_TOKEN \(hook\.sh\).*pass_secrets.*Did you mean/);
@@ -279,7 +279,7 @@ describe('ahe.yaml', () => {
 
   test('a plain value is part of the harness, and is not masked', () => {
     const config = settings({ plain_values: ['DB'] });
-    const files = takeSecrets(config, SAVED, '.');
+    const files = hideHarnessSecrets(config, SAVED, '.');
 
     expect(files.get(MCP)).toEqual(SAVED.get(MCP));
     expect(withPassedSecrets(config, files)).toEqual(files);
@@ -292,12 +292,12 @@ describe('ahe.yaml', () => {
   ])('%j cannot be passed', (value, cause) => {
     const saved = snapshot({ [MCP]: server({ env: { DB: value } }) });
 
-    expect(() => takeSecrets(settings({ pass_secrets: ['DB'] }), saved, '.')).toThrow(cause);
+    expect(() => hideHarnessSecrets(settings({ pass_secrets: ['DB'] }), saved, '.')).toThrow(cause);
   });
 
   test.each(['483920', 'reward', 'a"b\\c d', 'two\nlines'])('%j is masked in a record, which stays whole', (value) => {
     const config = settings({ pass_secrets: ['DB'] });
-    takeSecrets(config, snapshot({ [MCP]: server({ env: { DB: value } }) }), '.');
+    hideHarnessSecrets(config, snapshot({ [MCP]: server({ env: { DB: value } }) }), '.');
     const record = {
       reward: 483920,
       cost: 0.0483920123,

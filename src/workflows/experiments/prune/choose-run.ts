@@ -5,8 +5,14 @@ import type { Config } from '../../../config/config.js';
 import type { Split } from '../../../dataset/split.js';
 import type { Outline } from '../../../harness/harness.js';
 import type { ModelSettings } from '../../../model/model.js';
-import { chooseRun, differences, halfAdoptedRun, readNamedRun, type WantedRun } from '../../../run/choose-run.js';
-import { designOf, harnessedAgent, inputsOf } from '../../../run/inputs.js';
+import {
+  chooseRun,
+  describeChangedInputs,
+  findHalfAdoptedRun,
+  readNamedRun,
+  type WantedRun,
+} from '../../../run/choose-run.js';
+import { judgingInputsOf, requireHarnessedAgent, runInputsOf } from '../../../run/inputs.js';
 import type { CommandContext } from '../../../run/preflight.js';
 import { requirePrices } from '../../../run/preflight.js';
 import { listRuns, type Run } from '../../../run/run.js';
@@ -27,11 +33,11 @@ export interface Setting {
 export async function checkRequest(config: Config, request: PruneRequest): Promise<Run | undefined> {
   const { runName, branch } = request;
   const named = await (runName === undefined
-    ? halfAdoptedRun(config, 'prune')
+    ? findHalfAdoptedRun(config, 'prune')
     : readNamedRun(config, runName, 'prune'));
   if (branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, branch);
   requirePrices(config, budgetFor(named?.state, config, request), ['agent']);
-  harnessedAgent(config);
+  requireHarnessedAgent(config);
   return named;
 }
 
@@ -49,8 +55,8 @@ export async function choosePruneRun({ config, emit }: CommandContext, setting: 
     name: named?.name ?? request.runName,
     seed: seed.id,
     inputs: {
-      ...(await inputsOf(config, split.training, sandbox, model)),
-      ...designOf({ ...config, policy: 'measured', goal: 'pass_rate' }, split.heldOut),
+      ...(await runInputsOf(config, split.training, sandbox, model)),
+      ...judgingInputsOf({ ...config, policy: 'measured', goal: 'pass_rate' }, split.heldOut),
     },
     reusesFinished: true,
     // Once a run's parts are gone, only a command that removes them is about that run. Any other measures what is left.
@@ -62,7 +68,7 @@ export async function choosePruneRun({ config, emit }: CommandContext, setting: 
   const [latest] = chosen.resumed || wanted.name !== undefined ? [] : await pruneRunsOf(config);
   if (latest?.state.status === 'finished' && isRemoving(request)) {
     const message =
-      `The parts are measured anew, as the run ${latest.name} no longer fits: ${differences(latest.state, wanted).join('; ')}. ` +
+      `The parts are measured anew, as the run ${latest.name} no longer fits: ${describeChangedInputs(latest.state, wanted).join('; ')}. ` +
       `To remove what that run found instead, stop this one and pass --run ${shellWord(latest.name)}.`;
     emit({ type: 'warning', code: 'run_not_resumed', subject: latest.name, message });
   }

@@ -7,14 +7,14 @@ import type { TaskChecker } from '../../../evaluation/check.js';
 import { connectModel } from '../../../model/connect.js';
 import { requireSameInputs } from '../../../run/choose-run.js';
 import { checksumsOf, layoutOfRun } from '../../../run/inputs.js';
-import { actOnChecks, withoutTasks } from '../../../run/left-out.js';
-import { withDatasets } from '../../../run/pinned.js';
+import { chooseTasksToLeaveOut, withoutLeftOutTasks } from '../../../run/left-out.js';
+import { checkOutDatasets } from '../../../run/pinned.js';
 import {
   type CommandContext,
+  createTaskChecker,
+  markUnsupportedTasks,
   readSplit,
-  refuseUnusable,
-  setAsideRefused,
-  taskChecker,
+  refuseUnusableTasks,
   warnOfMaskedRules,
   withBackend,
 } from '../../../run/preflight.js';
@@ -49,22 +49,24 @@ export async function withPruneRun<T>(
 ): Promise<T> {
   if (request.apply && request.branch !== undefined)
     throw new InputError('--apply edits the work tree, and --branch leaves it alone. Pass one of the two.');
-  const purpose = { kind: 'prune' as const, runName: request.runName };
-  const command = await withDatasets(given, purpose);
+  const selector = { kind: 'prune' as const, runName: request.runName };
+  const command = await checkOutDatasets(given, selector);
   const { config, emit } = command;
   const named = await checkRequest(config, request);
   const model = modelSettings(config, 'agent');
   const seed = await loadSeed(named, config);
   const whole = await readSplit(config);
 
-  return withBackend(command, purpose, async (backend) => {
-    refuseUnusable((await setAsideRefused({ tasks: allOf(whole), unusable: [] }, backend, config.agent)).unusable);
+  return withBackend(command, selector, async (backend) => {
+    refuseUnusableTasks(
+      (await markUnsupportedTasks({ tasks: allOf(whole), unusable: [] }, backend, config.agent)).unusable,
+    );
     const setting = { named, seed, split: whole, sandbox: backend.name, model };
     const { run, resumed, wanted } = await choosePruneRun(command, setting, request);
     const outline = run.state.seed === seed.id ? seed : await loadSeed(run, config);
     const harness = await readParts(command, { layout: layoutOfRun(run), outline, run }, request);
     if (request.branch !== undefined) await checkBranch(run, request.branch, seed.files, emit);
-    let split = withoutTasks(whole, run.state.left_out);
+    let split = withoutLeftOutTasks(whole, run.state.left_out);
     const planFor = (begun?: Run) => planOf({ run: begun, harness, split }, config, request);
     const confirm = (begun?: Run) =>
       confirmProjectedCost({ run: begun, terms: request, project: () => planFor(begun) }, config, request.askAboutCost);
@@ -72,7 +74,7 @@ export async function withPruneRun<T>(
     refuseUnaffordable(await planFor(earlier));
     const isConfirmed = await confirm(earlier);
 
-    const checker = taskChecker(command, backend);
+    const checker = createTaskChecker(command, backend);
     const mayPay = isRemoving(request) || !isMeasured(earlier, config, request);
     if (mayPay && (request.shouldCheck ?? true))
       split = await withoutBrokenTasks(command, { run, resumed, checker }, split);
@@ -114,9 +116,9 @@ async function withoutBrokenTasks(
   split: Split,
 ): Promise<Split> {
   const checks = await checker.checkAll(allOf(split), { concurrency: config.concurrency, signal });
-  const leftOut = actOnChecks({ checks, split, critical: config.critical_tasks, hasBegun: resumed }, emit);
+  const leftOut = chooseTasksToLeaveOut({ checks, split, critical: config.critical_tasks, hasBegun: resumed }, emit);
   if (leftOut.length === 0) return split;
-  const rest = withoutTasks(split, leftOut);
+  const rest = withoutLeftOutTasks(split, leftOut);
   const held_out = rest.heldOut.length > 0 ? checksumsOf(rest.heldOut) : undefined;
   const inputs = { ...run.state.inputs, tasks: checksumsOf(rest.training), held_out };
   run.state = { ...run.state, inputs, left_out: leftOut };

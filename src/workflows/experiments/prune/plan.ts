@@ -9,8 +9,8 @@ import type { Part } from '../../../harness/parts/parts.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget.js';
 import { readSpending } from '../../../run/event-log.js';
 import { layoutOfRun } from '../../../run/inputs.js';
-import { withoutTasks } from '../../../run/left-out.js';
-import { withDatasets } from '../../../run/pinned.js';
+import { withoutLeftOutTasks } from '../../../run/left-out.js';
+import { checkOutDatasets } from '../../../run/pinned.js';
 import { type CommandContext, readSplit } from '../../../run/preflight.js';
 import { listRuns, type Run } from '../../../run/run.js';
 import { budgetFor } from '../../../run/terms.js';
@@ -74,7 +74,7 @@ export interface PrunePlan {
 
 /** What `prune` would test, spend and be able to show. It calls no model, starts no sandbox and makes no run. */
 export async function planPrune(given: CommandContext, request: PruneRequest = {}): Promise<PrunePlan> {
-  const command = await withDatasets(given, { kind: 'prune', runName: request.runName });
+  const command = await checkOutDatasets(given, { kind: 'prune', runName: request.runName });
   const { config } = command;
   const named = await checkRequest(config, request);
   const seed = await loadSeed(named, config);
@@ -82,7 +82,7 @@ export async function planPrune(given: CommandContext, request: PruneRequest = {
   const run = named ?? (await runToContinue(command, seed, whole, request));
   const layout = run ? layoutOfRun(run) : await chooseLayout(config);
   const harness = await readParts(command, { layout, run, outline: run ? await loadSeed(run, config) : seed }, request);
-  return planOf({ run, harness, split: withoutTasks(whole, run?.state.left_out) }, config, request);
+  return planOf({ run, harness, split: withoutLeftOutTasks(whole, run?.state.left_out) }, config, request);
 }
 
 async function runToContinue(command: CommandContext, seed: Outline, split: Split, request: PruneRequest) {

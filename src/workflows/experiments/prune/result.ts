@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { BudgetLimits } from '../../../config/schema.js';
 import { readSpending } from '../../../run/event-log.js';
-import type { LeftOut } from '../../../run/left-out.js';
+import type { LeftOutTasks } from '../../../run/left-out.js';
 import type { Cap } from '../../../support/events.js';
 import type { Adoption } from '../../evolve/adoption.js';
 import { SUMMARY_FILE } from '../../evolve/summary.js';
@@ -16,7 +16,7 @@ export interface PruneReport extends Receipt, Findings, Pick<Removal, 'problem' 
   tasks: number;
   held_out: string[];
   /** The tasks that were broken when the run began. */
-  left_out?: LeftOut;
+  left_out?: LeftOutTasks;
   fixed: FixedFacts[];
   adoption?: Omit<Adoption, 'diff'>;
   /** The text of the pull request. */

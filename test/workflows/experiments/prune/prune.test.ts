@@ -4,7 +4,7 @@ import { loadConfig } from '../../../../src/config/config.js';
 import { openReplay } from '../../../../src/report/replay.js';
 import { readReport } from '../../../../src/report/report.js';
 import { requireRun } from '../../../../src/run/run.js';
-import { readSubject } from '../../../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../../../src/run/subject.js';
 import type { AheEvent } from '../../../../src/support/events.js';
 import {
   type PruneReport,
@@ -142,7 +142,7 @@ test('one measurement serves a report, a removal that is refused, a branch and t
   const rejudged = await rejudgePruning(await requireRun(config.runs, measured.run), config);
   expect(rejudged).toMatchObject({ agrees: true, manifests: [{ verdict: 'keep' }, { verdict: 'keep' }] });
 
-  const report = await readReport(await readSubject(measured.dir), []);
+  const report = await readReport(await readRunOrAnalysis(measured.dir), []);
   expect(report.run?.findings?.parts.filter(({ removed }) => removed)).toHaveLength(2);
   const manifests = project.files('workspace/manifests').map((file) => project.read(`workspace/manifests/${file}`));
   const written = [JSON.stringify([more, report]), summary, ...manifests, project.git('.', 'log', 'lean')];
