@@ -1,4 +1,4 @@
-import { type AnalysisReport, reportOfStudy, study } from '../workflows/analyze/analyze.js';
+import { type AnalysisReport, analysisReportOf, analyzeTraces } from '../workflows/analyze/analyze.js';
 import { checkOptions, flag, inSession, optionsFormat, PROJECT, type ProjectOptions, text } from './call.js';
 
 export interface AnalyzeOptions extends ProjectOptions {
@@ -19,8 +19,8 @@ export async function analyze(options: AnalyzeOptions): Promise<AnalysisReport> 
   checkOptions('analyze', format, options ?? {});
   const { path: target, out, harness, model: usesModel = true } = options;
   return inSession(options, async (session) => {
-    const result = await study(session, { target, out, harness, usesModel });
+    const result = await analyzeTraces(session, { target, out, harness, usesModel });
     if (result.stoppedBy) throw result.stoppedBy;
-    return reportOfStudy(result);
+    return analysisReportOf(result);
   });
 }

@@ -1,4 +1,4 @@
-import { reportOfStudy, study } from '../../workflows/analyze/analyze.js';
+import { analysisReportOf, analyzeTraces } from '../../workflows/analyze/analyze.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderStudy } from '../render/study.js';
@@ -18,7 +18,7 @@ export async function analyzeCommand(
   const usesModel = model !== false;
   const config = await configure({ ...flags, model: model || undefined }, invocation);
   const request = { target, out: flags.out, harness: flags.harness, usesModel };
-  const result = await withSession(config, invocation, (session) => study(session, request));
-  present(flags, invocation, reportOfStudy(result), () => renderStudy(result));
+  const result = await withSession(config, invocation, (session) => analyzeTraces(session, request));
+  present(flags, invocation, analysisReportOf(result), () => renderStudy(result));
   if (result.stoppedBy) throw result.stoppedBy;
 }

@@ -5,12 +5,12 @@ import { headline } from '../../analysis/summary.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
-import type { Study } from '../../workflows/analyze/analyze.js';
+import type { AnalyzeResult } from '../../workflows/analyze/analyze.js';
 import type { Line } from '../terminal.js';
 
 const MOST_LISTED = 10;
 
-export function renderStudy({ dir, analysis, usage }: Study): Line[] {
+export function renderStudy({ dir, analysis, usage }: AnalyzeResult): Line[] {
   const { tasks, patterns, damaged, model } = analysis;
   const { traces, steps, usage: traced } = totalsOf(tasks);
   const diagnosed = tasks.filter(({ diagnosis }) => diagnosis).length;

@@ -13,7 +13,7 @@ import { displayPath, readStored, sha256 } from '../../support/files.js';
 import { slugOf } from '../../support/slug.js';
 import { NO_USAGE, type Usage } from '../../support/usage.js';
 
-export interface StudyRequest {
+export interface AnalyzeRequest {
   /** A run, a Harbor job or trace files. */
   target: string;
   out?: string;
@@ -21,7 +21,7 @@ export interface StudyRequest {
   usesModel: boolean;
 }
 
-export interface Study {
+export interface AnalyzeResult {
   dir: string;
   analysis: Analysis;
   /** Of this command's model calls. */
@@ -30,18 +30,18 @@ export interface Study {
 }
 
 /** What `--json` prints. */
-export type AnalysisReport = Analysis & Pick<Study, 'dir' | 'usage'> & { totals: ReturnType<typeof totalsOf> };
+export type AnalysisReport = Analysis & Pick<AnalyzeResult, 'dir' | 'usage'> & { totals: ReturnType<typeof totalsOf> };
 
 /** What is to be analyzed. A run also brings its harness, and the answers and patterns of its rounds. */
-export interface Material extends Partial<Pick<Consultation, 'harness' | 'answersDir'>> {
+export interface AnalysisInput extends Partial<Pick<Consultation, 'harness' | 'answersDir'>> {
   corpus: Corpus;
   previous?: Analysis;
 }
 
 /** `ahe analyze`. The code for runs and for models is loaded only when needed, as it would double a first pass's time. */
-export async function study(command: CommandContext, request: StudyRequest): Promise<Study> {
+export async function analyzeTraces(command: CommandContext, request: AnalyzeRequest): Promise<AnalyzeResult> {
   const { config, signal } = command;
-  const target = locate(request.target, config);
+  const target = findTarget(request.target, config);
   const isRun = existsSync(path.join(target, 'run.json'));
   if (request.harness && !isRun)
     throw new InputError(`--harness picks from a run, and ${displayPath(target)} is not one.`);
@@ -51,28 +51,33 @@ export async function study(command: CommandContext, request: StudyRequest): Pro
     request.out ?? (isRun ? path.join(target, 'analysis') : path.join(config.runs, ownName)),
   );
   refuseToOverwrite(dir);
-  const material: Material = isRun
-    ? await (await import('../evolve/run-material.js')).materialOfRun(target, request.harness)
+  const input: AnalysisInput = isRun
+    ? await (await import('../evolve/run-material.js')).readAnalysisInput(target, request.harness)
     : { corpus: await discover(target, { skip: dir, signal }) };
   const previous =
-    (await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat).catch(() => undefined)) ?? material.previous;
-  const hired = request.usesModel
-    ? await (await import('../evolve/hire.js')).hireDebugger(command, dir, 'the first pass runs without one')
+    (await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat).catch(() => undefined)) ?? input.previous;
+  const debuggerAgent = request.usesModel
+    ? await (await import('../evolve/hire.js')).openDebugger(command, dir, 'the first pass runs without one')
     : undefined;
-  const { harness, answersDir = path.join(dir, 'diagnoses'), corpus } = material;
-  const consultation = hired && { ...hired.setting, harness, answersDir, concurrency: config.concurrency };
+  const { harness, answersDir = path.join(dir, 'diagnoses'), corpus } = input;
+  const consultation = debuggerAgent && {
+    ...debuggerAgent.setting,
+    harness,
+    answersDir,
+    concurrency: config.concurrency,
+  };
   const { analysis, stoppedBy } = await analyze({ corpus, previous, consultation, secrets: config.secrets, signal });
   refuseIfAllDamaged(analysis);
   analysis.source = path.relative(dir, target);
   await writeDigests(analysis, dir, signal);
-  return { dir, analysis, usage: hired?.spent() ?? NO_USAGE, stoppedBy };
+  return { dir, analysis, usage: debuggerAgent?.spent() ?? NO_USAGE, stoppedBy };
 }
 
-export function reportOfStudy({ dir, analysis, usage }: Study): AnalysisReport {
+export function analysisReportOf({ dir, analysis, usage }: AnalyzeResult): AnalysisReport {
   return { dir, totals: totalsOf(analysis.tasks), usage, ...analysis };
 }
 
-function locate(named: string, { cwd, runs }: Config): string {
+function findTarget(named: string, { cwd, runs }: Config): string {
   const found = [path.resolve(cwd, named), path.resolve(runs, named)].find((each) => existsSync(each));
   if (found) return found;
   throw new InputError(`${named} does not exist. Name a run, a Harbor job folder, a trace file or a folder of them.`);

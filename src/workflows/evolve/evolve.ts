@@ -48,7 +48,7 @@ import { openFolders } from './evolver-folders.js';
 import { runFinalComparison } from './final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
 import { trialPlanOf, trialsOf } from './forecast.js';
-import { limitsOf } from './hire.js';
+import { assistantLimitsOf } from './hire.js';
 import { renderHistory } from './history.js';
 import { evolveUntilStop } from './loop.js';
 import { readNotes } from './notes/read.js';
@@ -259,7 +259,7 @@ function campaignOf(open: OpenRun, { training, heldOut }: Split, models: Record<
   const { config, run, budget, emit, signal } = open;
   const assistant = (role: 'debugger' | 'evolver') => ({
     model: withReplyCache(budget.guard(models[role], role), path.join(run.dir, 'replies')),
-    ...limitsOf(config, role),
+    ...assistantLimitsOf(config, role),
     emit,
     signal,
   });

@@ -13,7 +13,7 @@ import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { addUsage, NO_USAGE } from '../../support/usage.js';
 
-export function limitsOf(
+export function assistantLimitsOf(
   config: Config,
   role: 'debugger' | 'evolver',
 ): Pick<AssistantSetting, 'maxSteps' | 'maxTokens'> {
@@ -22,8 +22,8 @@ export function limitsOf(
 }
 
 /** A debugger outside a run. What it spends is logged in `dir`, and all that was ever spent there counts against the budget. */
-export async function hireDebugger({ config, signal, ...command }: CommandContext, dir: string, withoutModel: string) {
-  const model = connectModel(settingsOf(config, withoutModel));
+export async function openDebugger({ config, signal, ...command }: CommandContext, dir: string, withoutModel: string) {
+  const model = connectModel(debuggerModelSettings(config, withoutModel));
   requirePrices(config, config.budget, ['debugger']);
   await mkdir(dir, { recursive: true });
   const log = await EventLogWriter.open(dir, config, signal);
@@ -37,11 +37,11 @@ export async function hireDebugger({ config, signal, ...command }: CommandContex
     command.emit(event);
   };
   const guarded = withReplyCache(budget.guard(model, 'debugger'), path.join(dir, 'replies'));
-  const setting = { ...limitsOf(config, 'debugger'), model: guarded, emit, signal: log.signal };
+  const setting = { ...assistantLimitsOf(config, 'debugger'), model: guarded, emit, signal: log.signal };
   return { setting, spent: () => spent };
 }
 
-function settingsOf(config: Config, withoutModel: string) {
+function debuggerModelSettings(config: Config, withoutModel: string) {
   try {
     return modelSettings(config, 'debugger');
   } catch (error) {

@@ -14,7 +14,7 @@ import { oneLine } from '../../support/text.js';
 import type { EvolveContext } from './campaign.js';
 import { proposeChanges } from './evolvers.js';
 import { NOTE_CHARS, renderHistory } from './history.js';
-import { answersDirOf, materialOf } from './run-material.js';
+import { analysisInputOf, answersDirOf } from './run-material.js';
 import type { StudiedTrials } from './studied-trials.js';
 
 /** The harness that a round starts from, and up to `k` trials of each task with it or nearly so. */
@@ -48,7 +48,7 @@ export async function analyzeRound(context: EvolveContext, start: RoundStart): P
     return overview;
   }
   const { iteration, trials } = start;
-  const { corpus, previous } = await materialOf(run, start.harness, trials, iteration);
+  const { corpus, previous } = await analysisInputOf(run, start.harness, trials, iteration);
   const { analysis, stoppedBy } = await analyze({
     corpus,
     previous,

@@ -10,7 +10,7 @@ import { currentHarness, roundName } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, readStored } from '../../support/files.js';
 import { count, listSome } from '../../support/text.js';
-import type { Material } from '../analyze/analyze.js';
+import type { AnalysisInput } from '../analyze/analyze.js';
 
 export function corpusOf(run: Run, trials: readonly TrialResult[]): Corpus {
   const loaded = new Map<string, Promise<Outline>>();
@@ -26,7 +26,7 @@ export function corpusOf(run: Run, trials: readonly TrialResult[]): Corpus {
 export const answersDirOf = (run: Run) => path.join(run.dir, 'diagnoses');
 
 /** A run's trials of one harness, as they are analyzed in round `iteration`. */
-export async function materialOf(
+export async function analysisInputOf(
   run: Run,
   harness: Outline | undefined,
   trials: readonly TrialResult[],
@@ -40,11 +40,11 @@ export async function materialOf(
     harness,
     answersDir: answersDirOf(run),
     previous: await analysisBefore(run, iteration),
-  } satisfies Material;
+  } satisfies AnalysisInput;
 }
 
 /** `named` is the start of a harness's id. */
-export async function materialOfRun(dir: string, named?: string): Promise<Material> {
+export async function readAnalysisInput(dir: string, named?: string): Promise<AnalysisInput> {
   const run = await Run.read(dir);
   const tried = (await ifPresent(readdir(path.join(dir, 'trials')))) ?? [];
   if (!run || tried.length === 0) throw new InputError(`${displayPath(dir)} has no trial yet.`);
@@ -53,7 +53,7 @@ export async function materialOfRun(dir: string, named?: string): Promise<Materi
     throw new InputError(`Pick one of the harnesses of ${displayPath(dir)} with --harness: ${listSome(tried, 12)}.`);
   // Only an agent with a harness is given a model.
   const harness = run.state.inputs.model && (await layoutOfRun(run).load(await run.harnesses.get(id)));
-  return materialOf(run, harness, await run.trainingTrialsOf(id), run.state.rounds.length + 2);
+  return analysisInputOf(run, harness, await run.trainingTrialsOf(id), run.state.rounds.length + 2);
 }
 
 async function analysisBefore(run: Run, iteration: number): Promise<Analysis | undefined> {

@@ -8,7 +8,7 @@ import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
 import { scrub } from '../../../support/secrets.js';
 import { bullets, clip, count, fenced, oneLine } from '../../../support/text.js';
 import { totalTokens, type Usage } from '../../../support/usage.js';
-import { hireDebugger } from '../../evolve/hire.js';
+import { openDebugger } from '../../evolve/hire.js';
 import { Rejection } from '../rejection.js';
 import { patchOf } from '../tree.js';
 import { type Brief, decidingTestsOf, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';
@@ -30,7 +30,7 @@ export function hasModel(config: Config): boolean {
 export async function modelWriter(session: CommandContext, dir: string, budgetUsd: number | undefined) {
   const usd = budgetUsd ?? (unpricedModel(session.config, 'debugger') ? undefined : DEFAULT_USD);
   const config = { ...session.config, budget: { usd } };
-  const { setting, spent } = await hireDebugger({ ...session, config }, dir, 'commit messages are the instructions');
+  const { setting, spent } = await openDebugger({ ...session, config }, dir, 'commit messages are the instructions');
   const { model, emit } = setting;
   const cap = usd === undefined ? count(MOST_TOKENS, 'token') : `$${usd.toFixed(2)}`;
 
