@@ -5,7 +5,7 @@ import { findRunOrAnalysis } from '../../run/subject.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
-import { writeSummaryFile } from '../../workflows/evolve/pull-request/summary-file.js';
+import { writeEvolveSummary } from '../../workflows/evolve/pull-request/summary-file.js';
 import { writePruneSummary } from '../../workflows/experiments/prune/summary-file.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
@@ -19,7 +19,7 @@ export async function reportCommand(flags: SharedFlags & { out?: string }, invoc
     throw new InputError(`${displayPath(file)} is not a file. Give --out a file's name, such as ${REPORT_FILE}.`);
   }
   const { included, leftOut, capMegabytes } = await writeReport(subject, { file, secrets: config.secrets, signal });
-  if (subject.run?.state.kind === 'evolve' && flags.out === undefined) await writeSummaryFile(subject.run, config);
+  if (subject.run?.state.kind === 'evolve' && flags.out === undefined) await writeEvolveSummary(subject.run, config);
   if (subject.run?.state.kind === 'prune' && flags.out === undefined) await writePruneSummary(subject.run, config);
   present(flags, invocation, { file, traces: included, traces_left_out: leftOut }, () => [
     `Wrote ${displayPath(file)}, with ${count(included, 'trace')}.`,

@@ -68,7 +68,7 @@ export interface AdoptionRequest {
  * Rounds whose verdicts are final and have yet to reach a place, whose manifests `read` gives. Those are delivered
  * last, so they mark the rounds that have. A round with no manifest is marked by the verdicts that it gave in others.
  */
-export function roundsMissing({ state }: Run, read: (file: string) => string | undefined): RoundState[] {
+export function undeliveredRounds({ state }: Run, read: (file: string) => string | undefined): RoundState[] {
   const verified = verifiedRounds(state);
   const rounds = verified.slice(0, verified.findLastIndex(({ open }) => !open) + 1);
   const marks = rounds.map(({ iteration, manifest: own }) => {
@@ -85,9 +85,9 @@ export function roundsMissing({ state }: Run, read: (file: string) => string | u
   return first < 0 ? [] : rounds.slice(first);
 }
 
-function roundsDue(run: Run, workspace: string, undelivered: readonly string[] = []): RoundState[] {
+function roundsToAdopt(run: Run, workspace: string, undelivered: readonly string[] = []): RoundState[] {
   const folded = foldedTexts(foldedOnDisk(workspace));
-  return roundsMissing(run, (file) => {
+  return undeliveredRounds(run, (file) => {
     if (undelivered.includes(file)) return undefined;
     const place = path.join(workspace, file);
     return existsSync(place) ? decodeText(readFileSync(place)) : folded.get(file);
@@ -95,10 +95,10 @@ function roundsDue(run: Run, workspace: string, undelivered: readonly string[] =
 }
 
 export function adoptionStatus(run: Run, workspace = run.userWorkspace): Adoption {
-  return statusOf(run, roundsDue(run, workspace), workspace);
+  return pendingAdoptionOf(run, roundsToAdopt(run, workspace), workspace);
 }
 
-export function statusOf(run: Run, rounds: readonly RoundState[], workspace: string): Adoption {
+export function pendingAdoptionOf(run: Run, rounds: readonly RoundState[], workspace: string): Adoption {
   return {
     status: rounds.length > 0 ? 'waiting' : 'nothing_new',
     workspace,
@@ -116,15 +116,17 @@ export function statusOf(run: Run, rounds: readonly RoundState[], workspace: str
 /** Brings a run's kept changes and all its manifests to a workspace. It first finishes an adoption that was cut short. */
 export async function adopt(run: Run, request: AdoptionRequest): Promise<Adoption> {
   const { workspace = run.userWorkspace } = request;
-  if (request.mode === 'preview') return adoptDue(run, workspace, request);
+  if (request.mode === 'preview') return adoptRounds(run, workspace, request);
   // Not the run's own lock: its verified rounds can be adopted while it goes on.
   const unlock = await lockRun(run.dir, 'adoption-lock');
   try {
-    const cutShort = await Delivery.recover(workspace, run.adoptionJournal(workspace), () => secretsIn(run, workspace));
-    if (!cutShort) return await adoptDue(run, workspace, request);
-    const { changes, manifests } = statusOf(run, roundsDue(run, workspace, cutShort.files), workspace);
+    const cutShort = await Delivery.recover(workspace, run.adoptionJournal(workspace), () =>
+      workspaceSecretsOf(run, workspace),
+    );
+    if (!cutShort) return await adoptRounds(run, workspace, request);
+    const { changes, manifests } = pendingAdoptionOf(run, roundsToAdopt(run, workspace, cutShort.files), workspace);
     const first = await cutShort.complete();
-    const rest = await adoptDue(run, workspace, request);
+    const rest = await adoptRounds(run, workspace, request);
     if (rest.status === 'waiting') return rest;
     return {
       ...{ ...rest, status: 'adopted', changes, manifests },
@@ -137,27 +139,27 @@ export async function adopt(run: Run, request: AdoptionRequest): Promise<Adoptio
   }
 }
 
-async function adoptDue(run: Run, workspace: string, { mode, keepMine }: AdoptionRequest): Promise<Adoption> {
-  const rounds = roundsDue(run, workspace);
-  const status = statusOf(run, rounds, workspace);
+async function adoptRounds(run: Run, workspace: string, { mode, keepMine }: AdoptionRequest): Promise<Adoption> {
+  const rounds = roundsToAdopt(run, workspace);
+  const status = pendingAdoptionOf(run, rounds, workspace);
   if (!rounds[0]) return status;
   const text = await CommittedText.of(run, workspace);
-  const stored = await parcelOf(run, rounds[0].base, rounds, text);
+  const stored = await keptChangesToDeliver(run, rounds[0].base, rounds, text);
   const layout = layoutOfRun(run);
   const saved = await layout.read(workspace, { known: filesOfWork(stored), hide: (files) => files });
   const { parcel, plan, secrets } = planAroundSecrets(stored, saved);
   const { edited, conflicts } = plan;
   const tree = treeOnDisk(workspace);
-  const real = await resolveLinksInPlan(tree, plan, manifestsOf(run, rounds, parcel, text));
-  const isStuck = conflicts.length > 0 && !keepMine;
-  const diff = isStuck
+  const real = await resolveLinksInPlan(tree, plan, manifestsToDeliver(run, rounds, parcel, text));
+  const hasConflicts = conflicts.length > 0 && !keepMine;
+  const diff = hasConflicts
     ? unifiedDiff(parcel.base, parcel.steps.at(-1)?.files ?? parcel.base)
     : unifiedDiff(real.plan.current, real.plan.result);
-  const offer = { ...status, edited, conflicts, diff };
-  if (mode === 'preview' || (mode === 'if_unedited' && edited.length > 0)) return offer;
-  if (isStuck) throw conflictError(workspace, conflicts);
+  const preview = { ...status, edited, conflicts, diff };
+  if (mode === 'preview' || (mode === 'if_unedited' && edited.length > 0)) return preview;
+  if (hasConflicts) throw conflictError(workspace, conflicts);
   if (edited.length > 0 && plan.steps.length > 0) await requireLoading(layout, workspace, plan.result);
-  const manifests = { message: manifestsMessage(run), files: manifestFiles(real.manifests) };
+  const manifests = { message: manifestsCommitMessage(run), files: manifestFiles(real.manifests) };
   const journal = run.adoptionJournal(workspace);
   const delivery = await Delivery.prepare(
     workspace,
@@ -166,17 +168,17 @@ async function adoptDue(run: Run, workspace: string, { mode, keepMine }: Adoptio
     manifests,
     await resolveLinksInSecrets(tree, secrets),
   );
-  return { ...offer, ...(await delivery.complete()), status: 'adopted' };
+  return { ...preview, ...(await delivery.complete()), status: 'adopted' };
 }
 
 /** The user's, each under the path where its file really lies. */
-export async function secretsIn(run: Run, workspace: string): Promise<HarnessSecret[]> {
+export async function workspaceSecretsOf(run: Run, workspace: string): Promise<HarnessSecret[]> {
   const known = (await run.harnesses.get(run.state.seed)).keys();
   const saved = await layoutOfRun(run).read(workspace, { known, hide: (files) => files });
   return resolveLinksInSecrets(treeOnDisk(workspace), hideSecrets(saved).secrets);
 }
 
-export async function parcelOf(
+export async function keptChangesToDeliver(
   run: Run,
   base: string,
   rounds: readonly RoundState[],
@@ -194,7 +196,7 @@ export async function parcelOf(
 }
 
 /** A kept change's patch is made again without the changes that were reverted, or it would fit none of the user's files. */
-export function manifestsOf(
+export function manifestsToDeliver(
   run: Run,
   rounds: readonly RoundState[],
   { base, steps }: VerifiedWork,
@@ -213,7 +215,7 @@ export function manifestsOf(
   });
 }
 
-export function manifestsMessage({ name }: Run): string {
+export function manifestsCommitMessage({ name }: Run): string {
   return `Record the manifests of run ${name}`;
 }
 

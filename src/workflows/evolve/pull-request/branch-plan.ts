@@ -17,10 +17,10 @@ import { keptChangesOf, type RoundState } from '../../../run/state.js';
 import { decodeText } from '../../../support/encoding.js';
 import { InputError } from '../../../support/errors.js';
 import type { HarnessSecret } from '../../../support/secrets.js';
-import { manifestsOf, parcelOf, roundsMissing, secretsIn } from '../adoption.js';
+import { keptChangesToDeliver, manifestsToDeliver, undeliveredRounds, workspaceSecretsOf } from '../adoption.js';
 import { CommittedText } from '../committed-text.js';
 
-export interface BranchSite {
+export interface BranchTarget {
   run: Run;
   workspace: string;
   branches: Branches;
@@ -41,36 +41,44 @@ export interface BranchPlan {
   carried: string[];
 }
 
-export const fits = ({ delivery, isLoadable }: BranchPlan) => isLoadable && delivery.conflicts.length === 0;
+export const appliesCleanly = ({ delivery, isLoadable }: BranchPlan) => isLoadable && delivery.conflicts.length === 0;
 
 /**
  * The first of these that the kept changes fit: `tip`; `tip` with the edits that were uncommitted when the run began;
  * then the same two on the commit that it began from. If none does, the first. Nothing, if `tip` lacks no kept change.
  */
-export async function planBranch(site: BranchSite, tip: string, mayFallBack: boolean): Promise<BranchPlan | undefined> {
-  const plain = await planOn(site, tip);
-  if (!plain || fits(plain) || !mayFallBack) return plain;
-  const { started_from } = site.run.state;
-  const start = started_from && (await site.branches.tree.resolve(started_from.commit));
+export async function planBranch(
+  target: BranchTarget,
+  tip: string,
+  mayFallBack: boolean,
+): Promise<BranchPlan | undefined> {
+  const plain = await planOnCommit(target, tip);
+  if (!plain || appliesCleanly(plain) || !mayFallBack) return plain;
+  const { started_from } = target.run.state;
+  const start = started_from && (await target.branches.tree.resolve(started_from.commit));
   if (!start) return plain;
   for (const [base, uncommittedSince] of [[tip, start], [start], [start, start]] as const) {
-    const plan = await planOn(site, base, uncommittedSince);
-    if (plan && fits(plan)) return plan;
+    const plan = await planOnCommit(target, base, uncommittedSince);
+    if (plan && appliesCleanly(plan)) return plan;
   }
   return plain;
 }
 
-async function planOn(site: BranchSite, base: string, uncommittedSince?: string): Promise<BranchPlan | undefined> {
-  const { run, workspace } = site;
-  const present = await manifestsAt(site, base);
-  const rounds = roundsMissing(run, (file) => present.get(file));
+async function planOnCommit(
+  target: BranchTarget,
+  base: string,
+  uncommittedSince?: string,
+): Promise<BranchPlan | undefined> {
+  const { run, workspace } = target;
+  const present = await manifestsAt(target, base);
+  const rounds = undeliveredRounds(run, (file) => present.get(file));
   if (!rounds[0] || rounds.flatMap(keptChangesOf).length === 0) return undefined;
   const text = await CommittedText.of(run, workspace);
-  const stored = await parcelOf(run, rounds[0].base, rounds, text);
+  const stored = await keptChangesToDeliver(run, rounds[0].base, rounds, text);
   const known = filesOfWork(stored);
-  const current = await harnessAt(site, base, known);
+  const current = await harnessAt(target, base, known);
   // A file that git ignores may hold a password that a committed one repeats.
-  const onDisk = await secretsIn(run, workspace).catch((error) =>
+  const onDisk = await workspaceSecretsOf(run, workspace).catch((error) =>
     error instanceof InputError ? [] : Promise.reject(error),
   );
   const measured = planAroundSecrets(stored, current, onDisk).parcel;
@@ -81,7 +89,7 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
   let carried: string[] = [];
   if (uncommittedSince) {
     // A file that the run never had is not deleted: a sparse checkout may have left it out.
-    const all = hideSecrets(await harnessAt(site, uncommittedSince, known), onDisk).files;
+    const all = hideSecrets(await harnessAt(target, uncommittedSince, known), onDisk).files;
     const committed = new Map([...all].filter(([file]) => known.has(file)));
     parcel = withoutUncommittedSecrets(parcel, committed);
     carried = filesWithChangedText(committed, parcel.base);
@@ -95,7 +103,7 @@ async function planOn(site: BranchSite, base: string, uncommittedSince?: string)
     ignored.map((file) => [file, final.get(file)]),
   );
   const tree = treeAt(workspace, base);
-  const real = await resolveLinksInPlan(tree, plan, manifestsOf(run, rounds, measured, text));
+  const real = await resolveLinksInPlan(tree, plan, manifestsToDeliver(run, rounds, measured, text));
   return {
     ...{ base, rounds, ignored, carried },
     delivery: real.plan,
@@ -121,7 +129,7 @@ function withoutUncommittedSecrets(parcel: VerifiedWork, committed: Snapshot): V
 }
 
 /** The text of each of the run's manifests that a commit has. */
-async function manifestsAt({ run, workspace }: BranchSite, commit: string): Promise<Map<string, string>> {
+async function manifestsAt({ run, workspace }: BranchTarget, commit: string): Promise<Map<string, string>> {
   const tree = treeAt(workspace, commit);
   const texts = foldedTexts(await ManifestFolder.read(tree));
   for (const file of run.state.rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : []))) {
@@ -132,7 +140,7 @@ async function manifestsAt({ run, workspace }: BranchSite, commit: string): Prom
 }
 
 /** As it was saved. `known` files count even if nothing in that commit names them. */
-export async function harnessAt({ run, workspace }: BranchSite, commit: string, known: Iterable<string>) {
+export async function harnessAt({ run, workspace }: BranchTarget, commit: string, known: Iterable<string>) {
   const files = new Map(await layoutOfRun(run).readAt(workspace, commit, { hide: (saved) => saved }));
   const tree = treeAt(workspace, commit);
   for (const file of [...known].filter((each) => !files.has(each))) {

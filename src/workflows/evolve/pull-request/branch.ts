@@ -15,9 +15,9 @@ import { InputError } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
 import { displayPath } from '../../../support/files.js';
 import { listSome, shellWord } from '../../../support/text.js';
-import { type Adoption, type AdoptionRequest, manifestsMessage, statusOf } from '../adoption.js';
+import { type Adoption, type AdoptionRequest, manifestsCommitMessage, pendingAdoptionOf } from '../adoption.js';
 import { ignoredAmong } from '../committed-text.js';
-import { type BranchPlan, type BranchSite, harnessAt, planBranch } from './branch-plan.js';
+import { type BranchPlan, type BranchTarget, harnessAt, planBranch } from './branch-plan.js';
 import { type BranchRecord, readBranchRecords, recordBranch } from './branch-record.js';
 
 export interface BranchRequest extends Pick<AdoptionRequest, 'workspace' | 'keepMine'> {
@@ -48,8 +48,8 @@ export async function requireBranchName(workspace: string, name: string): Promis
 /** Before anything is spent: refuses a branch that could not be made, and says what it would lack. */
 export async function checkBranch(run: Run, name: string, seed: Snapshot, emit: Emit): Promise<void> {
   const workspace = run.userWorkspace;
-  const site = { run, workspace, branches: await requireBranchName(workspace, name) };
-  if (await ownBranch(site, name)) return;
+  const target = { run, workspace, branches: await requireBranchName(workspace, name) };
+  if (await findOwnBranch(target, name)) return;
   const ignored = await ignoredAmong(workspace, [...seed.keys()]);
   if (ignored.length > 0 && ignored.length === seed.size) {
     throw new InputError(
@@ -58,7 +58,7 @@ export async function checkBranch(run: Run, name: string, seed: Snapshot, emit: 
     );
   }
   const uncommitted = filesWithChangedText(
-    withoutSecrets(await harnessAt(site, 'HEAD', seed.keys())),
+    withoutSecrets(await harnessAt(target, 'HEAD', seed.keys())),
     withoutSecrets(seed),
   );
   if (run.state.head || uncommitted.length === 0) return;
@@ -72,36 +72,36 @@ export async function checkBranch(run: Run, name: string, seed: Snapshot, emit: 
 export async function adoptOnBranch(run: Run, request: BranchRequest): Promise<Adoption> {
   const { name, from, keepMine, isPreview, workspace = run.userWorkspace } = request;
   const branches = await requireBranchName(workspace, name);
-  const site = { run, workspace, branches };
+  const target = { run, workspace, branches };
   const unlock = isPreview ? undefined : await lockRun(run.dir, 'adoption-lock');
   try {
-    const earlier = await ownBranch(site, name, { mayBeCheckedOut: true });
+    const earlier = await findOwnBranch(target, name, { mayBeCheckedOut: true });
     const start = earlier ? name : from;
     const tip = (start && (await branches.tipOf(start))) || (await branches.tree.resolve('HEAD')) || 'HEAD';
-    const plan = await planBranch(site, tip, !earlier && !keepMine);
+    const plan = await planBranch(target, tip, !earlier && !keepMine);
     if (!plan) {
       // summary.md describes the branch that was recorded last.
       if (earlier && !isPreview) await recordBranch(run, earlier, async () => {});
-      return { ...statusOf(run, [], workspace), branch: name, base: earlier?.base };
+      return { ...pendingAdoptionOf(run, [], workspace), branch: name, base: earlier?.base };
     }
     if (earlier) await requireNotCheckedOut(branches, name);
     const { delivery, edited, ignored, carried } = plan;
-    const offer = {
-      ...statusOf(run, plan.rounds, workspace),
+    const preview = {
+      ...pendingAdoptionOf(run, plan.rounds, workspace),
       ...{ branch: name, base: earlier?.base ?? plan.base, edited, ignored, carried },
       conflicts: delivery.conflicts,
       diff: unifiedDiff(delivery.current, delivery.result),
     };
-    if (isPreview) return offer;
-    requireFit(plan, keepMine);
-    return { ...offer, status: 'adopted', commits: await writeBranch(site, name, plan, earlier) };
+    if (isPreview) return preview;
+    requireCleanPlan(plan, keepMine);
+    return { ...preview, status: 'adopted', commits: await writeBranch(target, name, plan, earlier) };
   } finally {
     await unlock?.();
   }
 }
 
 /** The record of the branch, if this run made it. Any other branch that takes the name is refused. */
-async function ownBranch({ run, branches }: BranchSite, name: string, { mayBeCheckedOut = false } = {}) {
+async function findOwnBranch({ run, branches }: BranchTarget, name: string, { mayBeCheckedOut = false } = {}) {
   const clash = await branches.clashWith(name);
   if (!clash) return undefined;
   const record = (await readBranchRecords(run)).find((each) => each.name === name);
@@ -121,7 +121,7 @@ async function requireNotCheckedOut(branches: Branches, name: string): Promise<v
   );
 }
 
-function requireFit({ base, delivery: { conflicts }, isLoadable }: BranchPlan, keepMine = false): void {
+function requireCleanPlan({ base, delivery: { conflicts }, isLoadable }: BranchPlan, keepMine = false): void {
   const commit = `commit ${base.slice(0, 7)}`;
   if (conflicts.length > 0 && !keepMine) {
     throw new InputError(
@@ -138,8 +138,8 @@ function requireFit({ base, delivery: { conflicts }, isLoadable }: BranchPlan, k
 }
 
 /** The branch moves once, at the end, so a process that is killed leaves all of the commits on it or none. */
-async function writeBranch(site: BranchSite, name: string, plan: BranchPlan, earlier?: BranchRecord) {
-  const { run, workspace, branches } = site;
+async function writeBranch(target: BranchTarget, name: string, plan: BranchPlan, earlier?: BranchRecord) {
+  const { run, workspace, branches } = target;
   const made: string[] = [];
   const commits: Record<string, string> = {};
   const commit = async (edits: FileEdits, message: string) => {
@@ -158,7 +158,7 @@ async function writeBranch(site: BranchSite, name: string, plan: BranchPlan, ear
     before = files;
   }
   const manifests = manifestFiles(plan.manifests.map((each) => withCommits(each, commits)));
-  await commit(await foldedOnBranch(treeAt(workspace, plan.base), manifests), manifestsMessage(run));
+  await commit(await foldedOnBranch(treeAt(workspace, plan.base), manifests), manifestsCommitMessage(run));
   const record = {
     name,
     base: earlier?.base ?? plan.base,

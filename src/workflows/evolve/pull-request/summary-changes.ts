@@ -22,8 +22,8 @@ import { analysisDirOf } from '../round.js';
 import type { PublicText } from './public-text.js';
 
 const MOST_QUOTES = 3;
-const ROOMY = { prose: 1200, step: 1400, verifier: 500, diff: 3000 };
-const TIGHT = { prose: 300, step: 400, verifier: 200, diff: 800 };
+const FULL_LIMITS = { prose: 1200, step: 1400, verifier: 500, diff: 3000 };
+const SHORT_LIMITS = { prose: 300, step: 400, verifier: 200, diff: 800 };
 /** For the headings, and for the note on what was left out. */
 const SPARE_BYTES = 500;
 const TRIAL_WORDS = { pass: 'a passed trial', fail: 'a failed trial', error: 'a trial that ended in an error' };
@@ -59,7 +59,7 @@ const sizeOf = (markdown = '') => Buffer.byteLength(markdown) + 2;
 /** Within `bytes`. Every change gets a line first, and what is left goes to details, those of the kept changes first. */
 export async function renderChanges(request: ChangesRequest): Promise<string[]> {
   const { run } = request;
-  const cleaned = await cleanerOf(run);
+  const cleaned = await ignoredTextMaskerOf(run);
   const all = run.state.rounds.flatMap((round) => changesOf(round).map((each) => ({ round, change: cleaned(each) })));
   all.sort((a, b) => Number(!a.change.corrects) - Number(!b.change.corrects));
   const groups = SECTIONS.map((_, index) => all.filter(({ change }) => sectionOf(change) === index));
@@ -75,12 +75,12 @@ export async function renderChanges(request: ChangesRequest): Promise<string[]> 
   const whole = new Set<Change>();
   for (const group of groups) {
     const quotes = new Map<Change, Quote[]>();
-    for (const limits of [TIGHT, ROOMY]) {
+    for (const limits of [SHORT_LIMITS, FULL_LIMITS]) {
       for (const { round, change } of group.filter((each) => shown.has(each.change))) {
         quotes.set(change, quotes.get(change) ?? (await quotesOf(change, round.iteration, request)));
         const markdown = renderChange(change, quotes.get(change) ?? [], limits, request);
         showIfFits(change, markdown);
-        if (limits === ROOMY && shown.get(change) === markdown) whole.add(change);
+        if (limits === FULL_LIMITS && shown.get(change) === markdown) whole.add(change);
       }
     }
   }
@@ -93,7 +93,7 @@ export async function renderChanges(request: ChangesRequest): Promise<string[]> 
 }
 
 /** A correction quotes the lines that it removes, and they may be of a file that the user keeps out of git. */
-async function cleanerOf(run: Run): Promise<(change: Change) => Change> {
+async function ignoredTextMaskerOf(run: Run): Promise<(change: Change) => Change> {
   const isNeeded = run.state.rounds.flatMap(changesOf).some(({ corrects }) => corrects);
   const committed = isNeeded ? await CommittedText.of(run, run.userWorkspace) : undefined;
   return (change) => {
@@ -110,7 +110,12 @@ function headingOf(change: Change, text: PublicText): string {
   return `### ${change_id}, ${label}: ${text.span(withCitations(summary ?? targeted_fix, []), 120)}`;
 }
 
-function renderChange(change: Change, quotes: readonly Quote[], limits: typeof ROOMY, request: ChangesRequest): string {
+function renderChange(
+  change: Change,
+  quotes: readonly Quote[],
+  limits: typeof FULL_LIMITS,
+  request: ChangesRequest,
+): string {
   const { text, commits, realPaths } = request;
   const links = linksOf(change);
   const prose = (words: string) => text.span(withCitations(words, links), limits.prose);
@@ -129,7 +134,7 @@ function renderChange(change: Change, quotes: readonly Quote[], limits: typeof R
     `**Why:** ${prose(change.root_cause)}`,
     `**The fix:** ${prose(change.targeted_fix)}`,
   ];
-  const evidence = quotes.slice(0, limits === ROOMY ? MOST_QUOTES : 1).flatMap((quote, index) => {
+  const evidence = quotes.slice(0, limits === FULL_LIMITS ? MOST_QUOTES : 1).flatMap((quote, index) => {
     const step = quote.step && text.block(quote.step, limits.step);
     const isCutOut = quote.excerpt && !oneLine(step ?? '').includes(oneLine(text.masked(quote.excerpt)));
     return [

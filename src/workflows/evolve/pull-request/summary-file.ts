@@ -20,7 +20,7 @@ import { type RunSummary, SUMMARY_FILE, summarize } from '../summary.js';
 import { type BranchRecord, readBranchRecords } from './branch-record.js';
 import { PublicText } from './public-text.js';
 import { renderChanges } from './summary-changes.js';
-import { renderBaseline, renderCost, renderResult } from './summary-result.js';
+import { renderBaselineSection, renderCost, renderResult } from './summary-result.js';
 
 /** GitHub refuses a pull request's text of over 65,536 characters. The rest is room for the author's own words. */
 export const MOST_SUMMARY_BYTES = 60_000;
@@ -30,7 +30,7 @@ export async function refreshSummaryFile(
   run: Run,
   config: Config,
   emit: Emit,
-  write = writeSummaryFile,
+  write = writeEvolveSummary,
 ): Promise<void> {
   await write(run, config).catch((error) => {
     const file = displayPath(path.join(run.dir, SUMMARY_FILE));
@@ -43,7 +43,7 @@ export async function refreshSummaryFile(
   });
 }
 
-export async function writeSummaryFile(run: Run, config: Config): Promise<void> {
+export async function writeEvolveSummary(run: Run, config: Config): Promise<void> {
   const summary = await summarize(run, adoptionStatus(run), config);
   const text = await publicTextOf(run, config);
   const branch = (await readBranchRecords(run)).at(-1);
@@ -56,7 +56,7 @@ export async function writeSummaryFile(run: Run, config: Config): Promise<void> 
     ...renderResult(summary, { isFinished, hasKept: kept.length > 0 }),
     ...renderCost(summary),
   ];
-  const closing = renderBaseline(summary, text);
+  const closing = renderBaselineSection(summary, text);
   const bytes = MOST_SUMMARY_BYTES - Buffer.byteLength([...opening, ...closing].join('\n\n'));
   const changes = await renderChanges({
     run,

@@ -18,7 +18,7 @@ const ROLE_WORDS: Record<Role, string> = {
   evolver: 'The Evolve Agent',
 };
 const FINDINGS = { gain: 'a gain', loss: 'a loss', no_detectable_gain: 'no detectable gain' };
-const BESIDE_COST = { ...FINDINGS, no_detectable_gain: 'no detectable change' };
+const FINDINGS_FOR_COST_GOAL = { ...FINDINGS, no_detectable_gain: 'no detectable change' };
 
 export function renderResult(summary: RunSummary, { isFinished, hasKept }: { isFinished: boolean; hasKept: boolean }) {
   const { comparison, held_out: heldOut, left_out: leftOut, seed, final, tasks, goal } = summary;
@@ -46,13 +46,13 @@ export function renderResult(summary: RunSummary, { isFinished, hasKept }: { isF
 function describeProgress(seed: HarnessScore, final: HarnessScore, goal?: string): string {
   const caveat = 'Those trials also chose the changes, so they flatter the';
   return goal === 'cost'
-    ? `a trial took ${trialCostOf(seed)} before and ${trialCostOf(final)} after. ${caveat} saving.`
-    : `their pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}${rewardsFrom(seed, final)}. ${caveat} gain.`;
+    ? `a trial took ${describeTrialCost(seed)} before and ${describeTrialCost(final)} after. ${caveat} saving.`
+    : `their pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}${describeRewardChange(seed, final)}. ${caveat} gain.`;
 }
 
-const trialCostOf = ({ usage, trials }: HarnessScore) => describeUsage(scaleUsage(usage, 1 / trials));
+const describeTrialCost = ({ usage, trials }: HarnessScore) => describeUsage(scaleUsage(usage, 1 / trials));
 
-function rewardsFrom(seed: HarnessScore, final: HarnessScore): string {
+function describeRewardChange(seed: HarnessScore, final: HarnessScore): string {
   if (!hasPartialRewards(seed, final)) return '';
   return `, and their mean reward from ${formatReward(seed.mean_reward)} to ${formatReward(final.mean_reward)}`;
 }
@@ -67,7 +67,9 @@ function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean)
   }
   const measure = measureOf(seed, final);
   const finding =
-    goal === 'cost' ? `${savingIn(cost)}, and ${BESIDE_COST[conclusion]} in ${measure}` : FINDINGS[conclusion];
+    goal === 'cost'
+      ? `${describeSaving(cost)}, and ${FINDINGS_FOR_COST_GOAL[conclusion]} in ${measure}`
+      : FINDINGS[conclusion];
   return [
     `**On ${place}, the kept changes show ${finding}.**${caveatOf(comparison, goal)}`,
     ...renderScores({ before: seed, after: final, interval, cost }),
@@ -97,14 +99,14 @@ function caveatOf({ on, conclusion, cost }: FinalComparison, goal?: string): str
   return isUnclear ? `${unseen} The difference ${goal === 'cost' ? 'in cost ' : ''}below could be chance.` : unseen;
 }
 
-function savingIn(cost: Interval | undefined): string {
+function describeSaving(cost: Interval | undefined): string {
   return cost && cost.high < 0 ? 'a saving' : cost && cost.low > 0 ? 'a higher cost' : 'no detectable saving';
 }
 
 function scoreRow(label: string, score: HarnessScore, hasReward: boolean): string {
   const { pass_rate, mean_reward, passes, trials, errors } = score;
   const reward = hasReward ? ` ${formatReward(mean_reward)} |` : '';
-  return `| ${label} | ${percent(pass_rate)} |${reward} ${passes} of ${trials} | ${errors} | ${trialCostOf(score)} |`;
+  return `| ${label} | ${percent(pass_rate)} |${reward} ${passes} of ${trials} | ${errors} | ${describeTrialCost(score)} |`;
 }
 
 export function renderCost({ usage, trials, minutes }: RunSummary): string[] {
@@ -116,7 +118,7 @@ export function renderCost({ usage, trials, minutes }: RunSummary): string[] {
   ];
 }
 
-export function renderBaseline({ baseline }: RunSummary, text: PublicText): string[] {
+export function renderBaselineSection({ baseline }: RunSummary, text: PublicText): string[] {
   if (!baseline) return [];
   const never = baseline.never_passed.slice(0, MOST_TASKS_LISTED).map((task) => text.span(task, 80));
   const more = baseline.never > never.length ? ` and ${baseline.never - never.length} more` : '';
