@@ -6,7 +6,7 @@ import { evolve as evolveSession } from '../workflows/evolve/evolve.js';
 import { readPolicy } from '../workflows/evolve/own-policy/checked-policy.js';
 import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';
 import { type Plan, planEvolution } from '../workflows/evolve/plan.js';
-import { type RunVerification, rejudge } from '../workflows/evolve/rejudge.js';
+import { type RunVerification, rejudgeEvolveRun } from '../workflows/evolve/rejudge.js';
 import type { RunSummary } from '../workflows/evolve/summary.js';
 import { rejudgePruning } from '../workflows/experiments/prune/rejudge.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
@@ -77,5 +77,5 @@ export async function verifyRun(dir: string, options: VerifyRunOptions = {}): Pr
     const project = { dir: options.dir ?? path.resolve(dir, '../..') };
     return inSession(project, ({ config }) => rejudgePruning(run, config), { isOffline: true });
   }
-  return rejudge(run, given && (given.own ?? policyNamed(given.like)));
+  return rejudgeEvolveRun(run, given && (given.own ?? policyNamed(given.like)));
 }

@@ -8,7 +8,7 @@ import { slugOf } from '../support/slug.js';
 import { findLinks } from '../trace/link.js';
 import { Z } from '../verdict/intervals.js';
 import { finalTasksOf } from '../workflows/evolve/final-comparison.js';
-import { pairUp } from '../workflows/evolve/paired.js';
+import { pairedScoresOf } from '../workflows/evolve/paired.js';
 import type { Column, Score, Sheet } from './data.js';
 
 type ByHarness = ReadonlyMap<string, TrialResult[]>;
@@ -154,7 +154,7 @@ function cellsOf({ rows, scored }: Arranged): Pick<Column, 'cells' | 'score'> {
 }
 
 function pairOf(seed?: TrialResult[], later?: TrialResult[]): Column['againstSeed'] {
-  const paired = seed && later && pairUp(seed, later);
+  const paired = seed && later && pairedScoresOf(seed, later);
   return paired && { score: paired.intervals.these_tasks, cost: paired.cost };
 }
 

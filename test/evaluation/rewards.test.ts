@@ -3,7 +3,7 @@ import { comparisonBlock } from '../../src/cli/render/comparison.js';
 import { renderComparisonMarkdown } from '../../src/cli/render/comparison-markdown.js';
 import { rewardOf, scoreOf } from '../../src/evaluation/results.js';
 import { NO_USAGE } from '../../src/support/usage.js';
-import { pairUp } from '../../src/workflows/evolve/paired.js';
+import { pairedScoresOf } from '../../src/workflows/evolve/paired.js';
 
 const trial = (status: string, reward: number | null, task = 't') => ({ status, reward, task, usage: NO_USAGE });
 const trialsAt = (reward: number) =>
@@ -12,7 +12,7 @@ const trialsAt = (reward: number) =>
 function shown(before: number, after: number) {
   const tallyAt = (reward: number) => ({ passes: reward < 1 ? 0 : 2, failures: reward < 1 ? 2 : 0, errors: 0 });
   const comparison = {
-    ...pairUp(trialsAt(before), trialsAt(after)),
+    ...pairedScoresOf(trialsAt(before), trialsAt(after)),
     conclusion: 'worse',
     differences: [{ task: 'a', before: tallyAt(before), after: tallyAt(after), mean_reward: { before, after } }],
     obscured: [],

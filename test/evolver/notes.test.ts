@@ -8,7 +8,7 @@ import { NotesFolder, withoutNotes } from '../../src/evolver/notes/folder.js';
 import { Run } from '../../src/run/run.js';
 import { InputError } from '../../src/support/errors.js';
 import { Recorder } from '../../src/trace/recorder.js';
-import { keepNotes } from '../../src/workflows/evolve/notes/keep.js';
+import { storeNotes } from '../../src/workflows/evolve/notes/keep.js';
 import { readNotes } from '../../src/workflows/evolve/notes/read.js';
 import { snapshotOf } from '../harness/fixtures.js';
 import { folderWith, NEVER } from '../sandbox/fixtures.js';
@@ -142,7 +142,7 @@ test('a run keeps its notes without their secrets, and new ones wait for a round
   const run = new Run(folderWith(), { rounds: [] });
   const config = { secrets: ['the-model-key'], harnessSecrets: [] };
   const keep = async (...notes) =>
-    [1, 2].map(await keepNotes({ run, config, emit() {} }, notes)).map(([{ text }]) => text);
+    [1, 2].map(await storeNotes({ run, config, emit() {} }, notes)).map(([{ text }]) => text);
   expect(await keep(note('the-model-key DB_PASSWORD=Tr0ub4dor3'))).toContain('[redacted] DB_PASSWORD=[redacted]');
   expect(readFileSync(path.join(run.dir, 'notes.json'), 'utf8')).not.toMatch(/model-key|Tr0ub4dor3/);
   expect(await keep(note('second'))).toEqual(['second', 'second']);

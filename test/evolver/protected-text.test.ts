@@ -3,7 +3,7 @@ import { chooseLayout, ownLayout } from '../../src/agent/layouts.js';
 import { refuseDroppedProhibitions, refuseLoosening } from '../../src/evolver/corrections.js';
 import { lostProtectedText } from '../../src/evolver/protected-text.js';
 import { fileText } from '../../src/harness/snapshot.js';
-import { projectHas } from '../../src/workflows/evolve/project-scripts.js';
+import { isProjectScript } from '../../src/workflows/evolve/project-scripts.js';
 import { hook, hooks, SEED, SKILL, snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 
@@ -109,5 +109,10 @@ test("a hook may run what the repository or a task's environment has", async () 
   const places = { root, workspace: `${root}/workspace`, tasks: [{ environment: { contextDir } }] };
   const scripts = ['tests/', 'scripts/lint.sh', 'bin/check', 'scripts/typo.sh'];
 
-  expect(await Promise.all(scripts.map((script) => projectHas(script, places)))).toEqual([true, true, true, false]);
+  expect(await Promise.all(scripts.map((script) => isProjectScript(script, places)))).toEqual([
+    true,
+    true,
+    true,
+    false,
+  ]);
 });

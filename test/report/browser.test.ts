@@ -6,7 +6,7 @@ import { serveSite } from '../../src/report/server.js';
 import { openSite } from '../../src/report/site.js';
 import { readRunOrAnalysis } from '../../src/run/subject.js';
 import { formatLink } from '../../src/trace/link.js';
-import { pairUp } from '../../src/workflows/evolve/paired.js';
+import { pairedScoresOf } from '../../src/workflows/evolve/paired.js';
 import { saveComparisons } from '../../src/workflows/experiments/comparisons-file.js';
 import { focusOn, go, inChromium, openReport, sample, sees, visit } from './chromium.js';
 import { harnessAfter, put, writeMixedRun } from './sample-run.js';
@@ -142,7 +142,7 @@ inChromium('the pages', () => {
     await saveComparisons(run, [
       {
         title: '<b>All</b>',
-        comparison: { conclusion: 'better', ...pairUp(before, after), differences, obscured: [] },
+        comparison: { conclusion: 'better', ...pairedScoresOf(before, after), differences, obscured: [] },
       },
       { title: 'Tools alone', comparison: null },
     ]);

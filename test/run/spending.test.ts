@@ -7,7 +7,7 @@ import { measuredPolicy } from '../../src/verdict/measured/measured.js';
 import { OUT_OF_BUDGET } from '../../src/verdict/policy.js';
 import { judgeRound } from '../../src/workflows/evolve/judging.js';
 import { RoundLab } from '../../src/workflows/evolve/lab.js';
-import { pairUp } from '../../src/workflows/evolve/paired.js';
+import { pairedScoresOf } from '../../src/workflows/evolve/paired.js';
 import { SEED } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 
@@ -72,7 +72,7 @@ test('tokens spent before a price was set count at that price', async () => {
 test('trials with a price and trials without are compared in tokens', () => {
   const trialsAt = (cost: number | null) => ['a', 'b'].map((task) => ({ task, status: 'pass', usage: usageAt(cost) }));
 
-  expect(pairUp(trialsAt(null), trialsAt(3)).cost?.estimate).toBe(0);
+  expect(pairedScoresOf(trialsAt(null), trialsAt(3)).cost?.estimate).toBe(0);
 });
 
 test('the check with an idle model stops at the time limit, and leaves the change unproven', async () => {

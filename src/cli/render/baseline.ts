@@ -1,6 +1,6 @@
 import type { Baseline } from '../../support/events.js';
 import { listSome, oneLine } from '../../support/text.js';
-import { describeCounts, describeDecidability } from '../../workflows/evolve/baseline.js';
+import { describeBaselineCounts, describeDetectableEffect } from '../../workflows/evolve/baseline.js';
 import type { Line } from '../terminal.js';
 
 const MOST_TASKS_LISTED = 50;
@@ -9,10 +9,10 @@ export function renderBaseline(baseline: Baseline): Line[] {
   const never = baseline.never_passed.map((task) => oneLine(task));
   const isWeak = baseline.is_too_small || baseline.is_too_easy;
   return [
-    describeCounts(baseline),
+    describeBaselineCounts(baseline),
     ...(never.length > 0
       ? [`Review those that never passed, as each may be unfair or just hard: ${listSome(never, MOST_TASKS_LISTED)}.`]
       : []),
-    ...describeDecidability(baseline).map((text): Line => (isWeak ? [{ text, tone: 'yellow' }] : text)),
+    ...describeDetectableEffect(baseline).map((text): Line => (isWeak ? [{ text, tone: 'yellow' }] : text)),
   ];
 }

@@ -32,7 +32,7 @@ import { toJson } from '../../support/files.js';
 import { cacheHitRate, type Usage } from '../../support/usage.js';
 import { formatLink } from '../../trace/link.js';
 import { baselineOf } from '../evolve/baseline.js';
-import { contestantOf } from '../evolve/contestant.js';
+import { solverOf } from '../evolve/contestant.js';
 
 export interface EvalSummary extends Results {
   run: string;
@@ -99,7 +99,7 @@ async function entrant(config: Config) {
   const harness = await loadWorkspace(config);
   const model = connectModel(settings);
   const contestantWithin = async (budget: Budget, run: Run) =>
-    contestantOf(config, await run.harnesses.get(run.state.seed), budget.guard(model, 'agent'));
+    solverOf(config, await run.harnesses.get(run.state.seed), budget.guard(model, 'agent'));
   return { id: harness.id, contestantWithin, harness, settings };
 }
 

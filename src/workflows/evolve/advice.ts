@@ -5,13 +5,13 @@ import { amountsNeededFor, BUDGET_UNITS, trialsAffordable } from '../../run/budg
 import { policyNamed } from '../../verdict/policies.js';
 import { newCap } from './cap.js';
 import {
-  type Design,
   type Detectable,
   detectableInComparison,
   detectablePerChange,
   detectableWith,
+  type RunDesign,
+  totalTrialsOf,
   trialPlanOf,
-  trialsOf,
 } from './forecast.js';
 import type { TrialCost } from './trial-cost.js';
 
@@ -47,8 +47,8 @@ export type Advice = { detectable: Detectable } & (
   | { kind: 'cost_goal' }
 );
 
-export interface Circumstances {
-  design: Design;
+export interface AdviceInput {
+  design: RunDesign;
   each: TrialCost;
   /** The budget or else the cap, and what is left of it. */
   limits: BudgetLimits;
@@ -61,7 +61,7 @@ export interface Circumstances {
   isMined: boolean;
 }
 
-export function adviceOn(given: Circumstances): Advice[] {
+export function adviceOn(given: AdviceInput): Advice[] {
   if (given.design.rounds === 0) return [];
   const room = roomIn(given.left, given.design, given.each);
   const advice = [moreTasks(given, room), ...moreTrials(given, room), fewerRounds(given, room), costGoal(given, room)];
@@ -70,18 +70,18 @@ export function adviceOn(given: Circumstances): Advice[] {
     .filter(({ kind }) => !given.hasBegun || kind === 'larger_budget' || kind === 'fewer_rounds');
 }
 
-function moreTasks(given: Circumstances, room: number): Advice | undefined {
+function moreTasks(given: AdviceInput, room: number): Advice | undefined {
   const { design, holdout, isCapped, each } = given;
   const aim = AIMS[design.goal];
   const isPooled = policyNamed(design.policy).isPooled;
-  const sized = (tasks: number, heldOut: number): Design => {
+  const sized = (tasks: number, heldOut: number): RunDesign => {
     const final = 2 * design.k * (heldOut || (isPooled ? tasks : 0));
     return { ...design, tasks, heldOut, baseline: tasks * design.k, final };
   };
   const shown = (tasks: number, heldOut: number) => detectableInComparison(sized(tasks, heldOut)) ?? 1;
-  const kept = (tasks: number) => keptWith(sized(tasks, design.heldOut), Number.POSITIVE_INFINITY);
+  const kept = (tasks: number) => smallestKeptWith(sized(tasks, design.heldOut), Number.POSITIVE_INFINITY);
   const grown = (from: number, effect: (size: number) => number, wanted: number) =>
-    effect(from) > wanted * WORTHWHILE ? least(from, MOST_TASKS, (size) => effect(size) <= wanted) : from;
+    effect(from) > wanted * WORTHWHILE ? smallestPassing(from, MOST_TASKS, (size) => effect(size) <= wanted) : from;
 
   let tasks = isPooled ? grown(design.tasks, kept, aim.kept) : design.tasks;
   let { heldOut } = design;
@@ -95,7 +95,7 @@ function moreTasks(given: Circumstances, room: number): Advice | undefined {
   const left = isCapped ? { trials: newCap(larger, larger.rounds, larger.final).trials } : given.left;
   const roomThen = roomIn(left, larger, each);
   // The added tasks must not be paid for with the trials that judge the changes.
-  const wanted = tasks > design.tasks ? aim.kept : Math.max(aim.kept, keptWith(design, room));
+  const wanted = tasks > design.tasks ? aim.kept : Math.max(aim.kept, smallestKeptWith(design, room));
   const needed = Math.max(roomThen, roomToKeep(larger, wanted));
   const isShort = needed > roomThen;
   const isShare = heldOut > 0 && typeof holdout !== 'string';
@@ -112,23 +112,24 @@ function moreTasks(given: Circumstances, room: number): Advice | undefined {
 }
 
 /** The same trials can be had with a larger budget or at a lower price. */
-function moreTrials(given: Circumstances, room: number): Advice[] {
+function moreTrials(given: AdviceInput, room: number): Advice[] {
   const { design, each, left } = given;
   const needed = roomToKeep(design, AIMS[design.goal].kept);
   const { rounds } = trialPlanOf(design, needed);
   const isBetter =
-    rounds > trialPlanOf(design, room).rounds || keptWith(design, room) > keptWith(design, needed) * WORTHWHILE;
+    rounds > trialPlanOf(design, room).rounds ||
+    smallestKeptWith(design, room) > smallestKeptWith(design, needed) * WORTHWHILE;
   if (needed <= room || !isBetter) return [];
   const budget = raisedLimits(given, needed);
   const detectable = detectableWith(design, needed);
   const larger: Advice = { kind: 'larger_budget', budget, rounds, detectable };
   if (Object.keys(budget).join() !== 'usd' || !left.usd) return [larger];
-  const price = left.usd / amountsNeededFor(design.baseline + needed, { ...unitsOf(each), usd: 1 }, design.final).usd;
+  const price = left.usd / amountsNeededFor(design.baseline + needed, { ...amountsOf(each), usd: 1 }, design.final).usd;
   return [larger, { kind: 'cheaper_model', usd_per_trial: price, rounds, detectable }];
 }
 
 /** The cap falls with the rounds, so under it no round would gain. */
-function fewerRounds({ design, isCapped, roundsDone }: Circumstances, room: number): Advice | undefined {
+function fewerRounds({ design, isCapped, roundsDone }: AdviceInput, room: number): Advice | undefined {
   const enough = Math.min(FEW_TRIALS, design.tasks / 2);
   const now = trialPlanOf(design, room);
   if (isCapped || now.perRound >= enough) return undefined;
@@ -146,7 +147,7 @@ function fewerRounds({ design, isCapped, roundsDone }: Circumstances, room: numb
   return undefined;
 }
 
-function costGoal({ design }: Circumstances, room: number): Advice | undefined {
+function costGoal({ design }: AdviceInput, room: number): Advice | undefined {
   if (design.goal === 'cost' || (detectableInComparison(design) ?? 1) <= AIMS.pass_rate.comparison * WORTHWHILE)
     return undefined;
   const detectable = detectableWith({ ...design, goal: 'cost' }, room);
@@ -155,18 +156,18 @@ function costGoal({ design }: Circumstances, room: number): Advice | undefined {
 }
 
 /** The least room that pays for every round and keeps a change of this size, or comes as near to it as is worth it. */
-function roomToKeep(design: Design, effect: number): number {
-  const most = trialsOf(trialPlanOf(design, Number.POSITIVE_INFINITY));
-  const best = keptWith(design, most);
+function roomToKeep(design: RunDesign, effect: number): number {
+  const most = totalTrialsOf(trialPlanOf(design, Number.POSITIVE_INFINITY));
+  const best = smallestKeptWith(design, most);
   const wanted = best <= effect ? effect : best * NEAR_THE_BEST;
   const suffices = (room: number) =>
-    trialPlanOf(design, room).rounds === design.rounds && keptWith(design, room) <= wanted;
-  return least(0, most, suffices);
+    trialPlanOf(design, room).rounds === design.rounds && smallestKeptWith(design, room) <= wanted;
+  return smallestPassing(0, most, suffices);
 }
 
 /** Those of the limits that do not leave this much room, each at a value that does. */
-function raisedLimits({ design, each, limits, left }: Circumstances, room: number): BudgetLimits {
-  const needed = amountsNeededFor(design.baseline + room, unitsOf(each), design.final);
+function raisedLimits({ design, each, limits, left }: AdviceInput, room: number): BudgetLimits {
+  const needed = amountsNeededFor(design.baseline + room, amountsOf(each), design.final);
   const raised = BUDGET_UNITS.flatMap((unit) => {
     const lack = needed[unit] - (left[unit] ?? Number.POSITIVE_INFINITY);
     return lack > 0 ? [[unit, Math.ceil((limits[unit] ?? 0) + lack)]] : [];
@@ -174,15 +175,15 @@ function raisedLimits({ design, each, limits, left }: Circumstances, room: numbe
   return Object.fromEntries(raised);
 }
 
-const unitsOf = ({ usd, minutes }: TrialCost) => ({ usd: usd ?? 0, minutes, trials: 1 });
-const keptWith = (design: Design, room: number) => detectablePerChange(design, room)[design.keep] ?? 1;
+const amountsOf = ({ usd, minutes }: TrialCost) => ({ usd: usd ?? 0, minutes, trials: 1 });
+const smallestKeptWith = (design: RunDesign, room: number) => detectablePerChange(design, room)[design.keep] ?? 1;
 
-function roomIn(left: BudgetLimits, { baseline, final }: Design, each: TrialCost): number {
-  return Math.min(...Object.values(trialsAffordable(left, unitsOf(each), final))) - baseline;
+function roomIn(left: BudgetLimits, { baseline, final }: RunDesign, each: TrialCost): number {
+  return Math.min(...Object.values(trialsAffordable(left, amountsOf(each), final))) - baseline;
 }
 
 /** The least whole number in a range that passes a test which larger ones pass too, or else the range's end. */
-function least(from: number, to: number, passes: (value: number) => boolean): number {
+function smallestPassing(from: number, to: number, passes: (value: number) => boolean): number {
   let [low, high] = [from, to];
   while (low < high) {
     const middle = Math.floor((low + high) / 2);

@@ -58,7 +58,7 @@ export function baselineOf(
   };
 }
 
-export function describeCounts({ always, sometimes, never, unscored, k }: Baseline): string {
+export function describeBaselineCounts({ always, sometimes, never, unscored, k }: Baseline): string {
   const tasks = count(always + sometimes + never + unscored, 'task');
   const errors = unscored > 0 ? ` Errors left ${unscored} unscored.` : '';
   const once = k === 1 ? ' One trial cannot show that a task passes only sometimes.' : '';
@@ -66,7 +66,7 @@ export function describeCounts({ always, sometimes, never, unscored, k }: Baseli
 }
 
 /** A sentence for each reason that the set cannot decide anything, or else one that says what it can. */
-export function describeDecidability(baseline: Baseline): string[] {
+export function describeDetectableEffect(baseline: Baseline): string[] {
   const { deciding_tasks, scope, pass_rate, mean_reward, is_too_small, is_too_easy } = baseline;
   const { smallest_detectable_gain: gain, smallest_detectable_saving: saving } = baseline;
   const tasks = count(deciding_tasks, scope === 'unseen_tasks' ? 'held-out task' : 'task');

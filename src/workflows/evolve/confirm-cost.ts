@@ -3,7 +3,7 @@ import { readSpending } from '../../run/event-log.js';
 import { budgetFor } from '../../run/terms.js';
 import { Interrupted } from '../../support/errors.js';
 import { sumUsage } from '../../support/usage.js';
-import { type Planned, planOf } from './plan.js';
+import { evolvePlanOf, type PlanInput } from './plan.js';
 import type { TrialCost } from './trial-cost.js';
 
 const MOST_USD_WITHOUT_ASKING = 100;
@@ -22,13 +22,13 @@ export type AskAboutCost = (question: CostQuestion) => Promise<boolean>;
 /** The trials to come, and what each costs. */
 type Projection = { rollouts: { total: number }; per_rollout: TrialCost };
 
-export function confirmCost(planned: Planned, config: Config, ask?: AskAboutCost): Promise<boolean> {
-  return confirmProjectedCost({ ...planned, project: () => planOf(planned, config, () => {}) }, config, ask);
+export function confirmCost(planned: PlanInput, config: Config, ask?: AskAboutCost): Promise<boolean> {
+  return confirmProjectedCost({ ...planned, project: () => evolvePlanOf(planned, config, () => {}) }, config, ask);
 }
 
 /** Asks before a costly run with no budget goes on, and throws at a no. True if this or an earlier answer was yes. */
 export async function confirmProjectedCost(
-  { run, terms, project }: Pick<Planned, 'run' | 'terms'> & { project(): Promise<Projection> },
+  { run, terms, project }: Pick<PlanInput, 'run' | 'terms'> & { project(): Promise<Projection> },
   config: Config,
   ask?: AskAboutCost,
 ): Promise<boolean> {

@@ -9,7 +9,7 @@ import { harnessMasksOf, withPassedSecrets } from '../../run/harness-secrets.js'
 import { requireHarnessedAgent } from '../../run/inputs.js';
 
 /** The config's agent, with this harness around this model. Only here does a harness get the secrets that are passed. */
-export async function contestantOf(config: Config, stored: Snapshot, given: Model): Promise<Contestant> {
+export async function solverOf(config: Config, stored: Snapshot, given: Model): Promise<Contestant> {
   const agent = requireHarnessedAgent(config);
   const files = withPassedSecrets(config, stored);
   const model = maskModel(given, harnessMasksOf(config));

@@ -9,7 +9,7 @@ import type { EvolveContext } from './campaign.js';
 import { finalTrialsToCome } from './final-comparison.js';
 import { analysisDirOf, consultationOf } from './round.js';
 import { corpusOf } from './run-material.js';
-import { reasonForNoRound } from './stopping.js';
+import { stopReasonFromState } from './stopping.js';
 
 /**
  * Has failed tasks diagnosed in the slots that the last of a harness's `k` trials of each task leave idle.
@@ -20,7 +20,7 @@ export async function earlyDiagnoses(context: EvolveContext, harness: Outline): 
   const { k, target_pass_rate: target = Number.POSITIVE_INFINITY, secrets } = config;
   const isAnalyzed = existsSync(path.join(analysisDirOf(run, run.state.rounds.length + 1), 'overview.md'));
   // What the last trials will cost is not known, so neither is whether dollars or minutes will cover the round.
-  if (config.goal === 'cost' || isAnalyzed || budget.isMetered || reasonForNoRound(run.state)) return undefined;
+  if (config.goal === 'cost' || isAnalyzed || budget.isMetered || stopReasonFromState(run.state)) return undefined;
   // The baseline runs before the reserve is set.
   const needed =
     policy.leastTrials({ tasks: tasks.length, k }, run.state.rounds.length + 1) +

@@ -44,10 +44,10 @@ import { type Adoption, adopt, adoptionStatus } from './adoption.js';
 import type { EvolveContext } from './campaign.js';
 import { capFor } from './cap.js';
 import { type AskAboutCost, confirmCost } from './confirm-cost.js';
-import { openFolders } from './evolver-folders.js';
+import { openReadOnlyFolders } from './evolver-folders.js';
 import { runFinalComparison } from './final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
-import { trialPlanOf, trialsOf } from './forecast.js';
+import { totalTrialsOf, trialPlanOf } from './forecast.js';
 import { assistantLimitsOf } from './hire.js';
 import { renderHistory } from './history.js';
 import { evolveUntilStop } from './loop.js';
@@ -56,7 +56,7 @@ import type { CheckedPolicy } from './own-policy/types.js';
 import { loadSeed } from './plan.js';
 import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from './pull-request/branch.js';
 import { refreshSummaryFile } from './pull-request/summary-file.js';
-import { type RunSummary, summarize } from './summary.js';
+import { type RunSummary, summarizeRun } from './summary.js';
 
 export interface EvolveRequest extends RunFlags {
   runName?: string;
@@ -145,7 +145,7 @@ export async function evolve(given: CommandContext, request: EvolveRequest): Pro
     };
     return withRun(command, { run, resumed, backend, tasks, checker, prepare }, async (open) => {
       try {
-        const foldersOf = await openFolders(open, split, notes);
+        const foldersOf = await openReadOnlyFolders(open, split, notes);
         return await conduct(
           { ...campaignOf(open, split, models, request.policy), foldersOf, confirmCost: confirmMeasured },
           request,
@@ -178,7 +178,7 @@ async function recount(run: Run, { config, emit }: CommandContext, request: Evol
         ? await orLeft(run, emit, branch, adoptOnBranch(run, { name: branch, from, isPreview: true }))
         : await adoptOnBranch(run, { name: branch, from });
   await refreshSummaryFile(run, config, emit);
-  const summary = await summarize(run, adoption, config);
+  const summary = await summarizeRun(run, adoption, config);
   await reopenIfReportMissing(run, reportFile, summary.usage.total, emit);
   const higher = state.cap ? `--budget-trials above ${state.cap.trials}` : 'A higher budget';
   const more = state.stop === 'budget' ? higher : `--iterations above ${state.iterations}`;
@@ -194,7 +194,7 @@ async function conduct(context: EvolveContext, request: EvolveRequest): Promise<
   // Open changes are settled even if no round is left.
   const rounds = Math.max(iterations, Math.min(1, unsettledChanges(run.state).length));
   const size = { policy: config.policy, tasks: tasks.length, k, rounds };
-  const wanted = baseline + trialsOf(trialPlanOf(size, budget.room - baseline - reserve)) + reserve;
+  const wanted = baseline + totalTrialsOf(trialPlanOf(size, budget.room - baseline - reserve)) + reserve;
   const rollouts = Math.min(wanted, budget.room);
   emit({ type: 'plan', tasks: tasks.length, held_out: heldOut.length, k, iterations, rollouts, cap: run.state.cap });
   await run.save({ stop: await evolveUntilStop(context) });
@@ -203,7 +203,7 @@ async function conduct(context: EvolveContext, request: EvolveRequest): Promise<
   if (final) await run.write('results.json', toJson(resultsOf(final, run.trials, run.dir)));
   const adoption = await orLeft(run, emit, run.state.branch, deliver(run, request));
   await finishRun(run, request.reportFile);
-  return summarize(run, adoption, config);
+  return summarizeRun(run, adoption, config);
 }
 
 async function deliver(run: Run, { shouldAdopt }: EvolveRequest): Promise<Adoption> {

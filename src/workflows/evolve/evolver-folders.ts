@@ -3,17 +3,17 @@ import type { Split } from '../../dataset/split.js';
 import { NotesFolder, type UserNote } from '../../evolver/notes/folder.js';
 import type { OpenRun } from '../../run/with-run.js';
 import type { EvolveContext } from './campaign.js';
-import { keepNotes } from './notes/keep.js';
+import { storeNotes } from './notes/keep.js';
 import { openProject } from './shown-project.js';
 
 /** What the Evolve Agent can read beside the run's own files. `given` are the notes that this command was given. */
-export async function openFolders(
+export async function openReadOnlyFolders(
   open: OpenRun,
   split: Split,
   given: readonly UserNote[],
 ): Promise<EvolveContext['foldersOf']> {
   const project = await openProject(open, split);
-  const notesOf = await keepNotes(open, given);
+  const notesOf = await storeNotes(open, given);
   const phrases = Object.values(KINDS).flatMap(({ title, explanation, suggestion }) => [
     title,
     explanation,

@@ -20,9 +20,9 @@ import type { EvolveContext } from './campaign.js';
 import { ignoredAmong } from './committed-text.js';
 import { renderBriefHistory } from './history.js';
 import { describeJudging } from './own-policy/prompt.js';
-import { projectHas } from './project-scripts.js';
+import { isProjectScript } from './project-scripts.js';
 import type { RoundStart } from './round.js';
-import { type LeaksOf, tryingFor } from './tries.js';
+import { type LeaksOf, triesFor } from './tries.js';
 
 const STRATEGIES = ['code', 'prose', 'tools', 'overlooked'];
 
@@ -36,8 +36,8 @@ export async function proposeChanges(context: EvolveContext, start: RoundStart, 
     const { trajectory, ...improvement } = await runEvolveAgent({
       ...request,
       ...more,
-      ...(await tryingFor(context, start, request.leaksOf, more.variant)),
-      commit: (change, files) => oneAtATime(() => commit(context, repository, change, files)),
+      ...(await triesFor(context, start, request.leaksOf, more.variant)),
+      commit: (change, files) => oneAtATime(() => commitChange(context, repository, change, files)),
     });
     await run.write(`${folder}/evolver/trajectory${more.variant ? `-${more.variant}` : ''}.json`, toJson(trajectory));
     return improvement;
@@ -56,11 +56,11 @@ export async function proposeChanges(context: EvolveContext, start: RoundStart, 
       async ([index, worktree], signal) => {
         const variant = variants[index] ?? '';
         const strategy = renderPrompt(`evolver/strategy-${STRATEGIES[index % STRATEGIES.length]}`);
-        const rivalry = renderPrompt('evolver/variant', { variant, variants: variants.length, strategy });
+        const variantBrief = renderPrompt('evolver/variant', { variant, variants: variants.length, strategy });
         const { changes, note } = await runEvolver(worktree, {
           variant,
           signal,
-          brief: `${request.brief}\n\n${rivalry}`,
+          brief: `${request.brief}\n\n${variantBrief}`,
         });
         return { changes, note: `(${variant}) ${note}` };
       },
@@ -103,12 +103,12 @@ async function requestFor(
       shipped: await shippedSeed(),
       protect: config.protect ?? [],
     },
-    projectHas: (script: string) => projectHas(script, { workspace: run.userWorkspace, root: config.root, tasks }),
+    projectHas: (script: string) => isProjectScript(script, { workspace: run.userWorkspace, root: config.root, tasks }),
     earlierChanges: Math.max(0, ...rounds.flat().map(({ change_id }) => Number.parseInt(change_id.slice(3), 10))),
   };
 }
 
-async function commit({ run, emit }: EvolveContext, repository: RunRepository, change: Change, files: Snapshot) {
+async function commitChange({ run, emit }: EvolveContext, repository: RunRepository, change: Change, files: Snapshot) {
   await run.harnesses.put(files);
   const hash = await repository.commit(files, commitMessage(change));
   const { change_id, component, summary = '' } = change;

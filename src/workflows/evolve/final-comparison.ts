@@ -11,8 +11,8 @@ import { BudgetSpent } from '../../support/errors.js';
 import type { Interval } from '../../verdict/intervals.js';
 import { policyNamed } from '../../verdict/policies.js';
 import type { EvolveContext } from './campaign.js';
-import { contestantOf } from './contestant.js';
-import { type HarnessScore, pairUp } from './paired.js';
+import { solverOf } from './contestant.js';
+import { type HarnessScore, pairedScoresOf } from './paired.js';
 
 export interface FinalComparison {
   on: 'held_out' | 'training';
@@ -25,14 +25,14 @@ export interface FinalComparison {
   cost?: Interval;
 }
 
-type Design = Pick<RunInputs, 'tasks' | 'held_out' | 'policy' | 'policy_like' | 'k'>;
+type ComparisonInputs = Pick<RunInputs, 'tasks' | 'held_out' | 'policy' | 'policy_like' | 'k'>;
 
 /** With nothing held out, `measured` runs the training tasks afresh. `spec` follows the paper, and does not. */
-export function finalTasksOf(design: Design): string[] {
+export function finalTasksOf(design: ComparisonInputs): string[] {
   return Object.keys(design.held_out ?? (policyNamed(sizingPolicyOf(design)).isPooled ? design.tasks : {}));
 }
 
-export function finalTrialsOf(design: Design): number {
+export function finalTrialsOf(design: ComparisonInputs): number {
   return 2 * design.k * finalTasksOf(design).length;
 }
 
@@ -51,9 +51,7 @@ export async function runFinalComparison(context: EvolveContext, heldOut: readon
   const ids = [run.state.seed, currentHarness(run.state)];
   const names = finalTasksOf(run.state.inputs);
   if (ids[0] === ids[1] || names.length === 0) return;
-  const contestants = await Promise.all(
-    ids.map(async (id) => contestantOf(config, await run.harnesses.get(id), model)),
-  );
+  const contestants = await Promise.all(ids.map(async (id) => solverOf(config, await run.harnesses.get(id), model)));
   const orders: TrialOrder[] = [];
   // Side by side, so that a model that drifts over the hours favours neither.
   for (let n = 1; n <= config.k; n += 1) {
@@ -83,7 +81,7 @@ export async function readFinalComparison(run: Run): Promise<FinalComparison | u
   if (final === seed) return { ...design, conclusion: 'no_detectable_gain' };
   const trials = [await finalTrialsStored(run, seed), await finalTrialsStored(run, final)] as const;
   if (trials.flat().length < finalTrialsOf(inputs)) return { ...design, conclusion: 'unfinished' };
-  const { before, after, intervals, cost } = pairUp(...trials);
+  const { before, after, intervals, cost } = pairedScoresOf(...trials);
   const interval = intervals[inputs.held_out ? 'unseen_tasks' : 'these_tasks'];
   const conclusion = interval.low > 0 ? 'gain' : interval.high < 0 ? 'loss' : 'no_detectable_gain';
   return { ...design, conclusion, seed: before, final: after, interval, cost };

@@ -7,7 +7,7 @@ import { policyNamed } from '../../verdict/policies.js';
 import type { TrialPlan } from '../../verdict/policy.js';
 import { savingOf, smallestDetectableSaving, smallestKeptEffect } from '../../verdict/power.js';
 
-export interface Design extends Pick<Config, 'policy' | 'goal' | 'k' | 'keep'> {
+export interface RunDesign extends Pick<Config, 'policy' | 'goal' | 'k' | 'keep'> {
   tasks: number;
   heldOut: number;
   rounds: number;
@@ -27,23 +27,23 @@ export interface Detectable {
   comparison: number | null;
 }
 
-export const scopeOf = ({ heldOut }: Design): Scope => (heldOut > 0 ? 'unseen_tasks' : 'these_tasks');
+export const scopeOf = ({ heldOut }: RunDesign): Scope => (heldOut > 0 ? 'unseen_tasks' : 'these_tasks');
 
 /** `room` is the trials that are left after the baseline and the final comparison. */
-export function trialPlanOf(design: Pick<Design, 'policy' | 'tasks' | 'k' | 'rounds'>, room: number): TrialPlan {
+export function trialPlanOf(design: Pick<RunDesign, 'policy' | 'tasks' | 'k' | 'rounds'>, room: number): TrialPlan {
   const { policy, tasks, k, rounds } = design;
   if (rounds === 0) return { rounds, perRound: 0, closing: 0 };
   return policyNamed(policy).plan({ tasks, k, rounds, room: Math.max(0, room) });
 }
 
-export const trialsOf = ({ rounds, perRound, closing }: TrialPlan) => rounds * perRound + closing;
+export const totalTrialsOf = ({ rounds, perRound, closing }: TrialPlan) => rounds * perRound + closing;
 
-export function detectableWith(design: Design, room: number): Detectable {
+export function detectableWith(design: RunDesign, room: number): Detectable {
   return { ...detectablePerChange(design, room), comparison: detectableInComparison(design) };
 }
 
 /** Of a change that is made half-way through the run. */
-export function detectablePerChange(design: Design, room: number): Omit<Detectable, 'comparison'> {
+export function detectablePerChange(design: RunDesign, room: number): Omit<Detectable, 'comparison'> {
   const { policy, goal, tasks, noise } = design;
   const { rounds, perRound, closing } = trialPlanOf(design, room);
   if (rounds === 0 || !policyNamed(policy).isPooled) return { likely: null, proven: null };
@@ -53,7 +53,7 @@ export function detectablePerChange(design: Design, room: number): Omit<Detectab
   return { likely: inUnit(likely), proven: inUnit(proven) };
 }
 
-export function detectableInComparison(design: Design): number | null {
+export function detectableInComparison(design: RunDesign): number | null {
   const { goal, k } = design;
   const size = { tasks: design.heldOut || design.tasks, k, noise: design.noise[goal], scope: scopeOf(design) };
   return (goal === 'cost' ? smallestDetectableSaving(size) : smallestDetectableGain(size)) ?? null;

@@ -7,7 +7,7 @@ import { renderPrompt } from '../../support/assets.js';
 import { bullets, count, listSome, oneLine, percent } from '../../support/text.js';
 import { describeCounts } from '../../verdict/task-counts.js';
 import { describeAccuracy, predictionRecord } from './predictions.js';
-import type { StudiedTrials } from './studied-trials.js';
+import type { AnalyzedTrials } from './studied-trials.js';
 
 const FIELD_CHARS = 600;
 /** A real model's closing note takes about 1,000, and ends with its advice for the next round. */
@@ -25,7 +25,7 @@ export function renderHistory({ rounds }: RunState): string {
 export function renderBriefHistory(
   { rounds }: RunState,
   memory: SearchMemory,
-  untried: StudiedTrials['untried'],
+  untried: AnalyzedTrials['untried'],
 ): string {
   if (rounds.length === 0) return 'No change has been tried yet.';
   const recent = newestThatFit(rounds.slice(-2), (round) => renderRound(round).join('\n\n'), BRIEF_CHARS.recent);
@@ -67,7 +67,7 @@ function newestThatFit<T>(items: readonly T[], render: (item: T) => string, room
   return texts;
 }
 
-function standingLine(change: Change, last: RoundState | undefined, untried: StudiedTrials['untried']): string {
+function standingLine(change: Change, last: RoundState | undefined, untried: AnalyzedTrials['untried']): string {
   const { change_id: id, component, summary = '' } = change;
   const tasks = untried.get(id) ?? [];
   const broken = (change.counts ?? []).filter(

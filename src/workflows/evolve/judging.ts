@@ -18,24 +18,24 @@ export async function judgeRound(
   round: Round,
   { policy, lab, idle }: { policy: Policy; lab: RoundLab; idle: TrialSource },
 ): Promise<Ruling & { asked: string[] }> {
-  const cheats: Judgement[] = [];
+  const refuted: Judgement[] = [];
   for (const { id, closed } of round.changes) {
     // With no trial to be had nothing is kept, so nothing needs checking.
     if (lab.fundedBatches === 0) break;
     if (closed || lab.trials.some(({ changes }) => changes.includes(id))) continue;
-    const solved = await solvedUnaided(id, round.tasks, lab, idle).catch((error) => {
+    const solved = await tasksPassedWithoutModel(id, round.tasks, lab, idle).catch((error) => {
       if (!(error instanceof BudgetSpent)) throw error;
       lab.fundedBatches = 0;
       return [];
     });
     const reason = `Refuted: its code passes ${listSome(solved)} with a model that does nothing, so it holds the answer.`;
-    if (solved.length > 0) cheats.push(dismissal(id, 'refuted', reason));
+    if (solved.length > 0) refuted.push(dismissal(id, 'refuted', reason));
   }
   const changes = round.changes.map((change) =>
-    idsOf(cheats).includes(change.id) ? { ...change, closed: 'dropped' as const } : change,
+    idsOf(refuted).includes(change.id) ? { ...change, closed: 'dropped' as const } : change,
   );
   const { judgements, ...ruling } = await policy.judge({ ...round, changes }, lab);
-  const all = [...cheats, ...judgements];
+  const all = [...refuted, ...judgements];
   return {
     judgements: round.changes.flatMap(({ id }) => all.find((judgement) => judgement.id === id) ?? []),
     ...ruling,
@@ -44,7 +44,7 @@ export async function judgeRound(
 }
 
 /** The tasks that pass with the change and a model that stops at once, and do not without the change. */
-async function solvedUnaided(id: string, tasks: readonly string[], lab: RoundLab, idle: TrialSource) {
+async function tasksPassedWithoutModel(id: string, tasks: readonly string[], lab: RoundLab, idle: TrialSource) {
   const ids = idsOf(lab.series.changes);
   const support = (await needsOf(id, ids.slice(0, ids.indexOf(id)), lab)) ?? [];
   const [before, after] = [(await lab.subset(support)).files, (await lab.subset([...support, id])).files];

@@ -13,9 +13,9 @@ import type { TrialSource } from './trial-source.js';
 const MOST_NAMED = 4;
 
 /** A trial as a policy sees it, and as it is stored. */
-export type StoredTrial = Trial & { result: TrialResult };
+export type LabTrial = Trial & { result: TrialResult };
 
-export function trialOf(result: TrialResult, changes: readonly string[]): StoredTrial {
+export function labTrialOf(result: TrialResult, changes: readonly string[]): LabTrial {
   const { task, status, usage, ending, steps } = result;
   const cost = { tokens: totalTokens(usage), usd: usage.cost_usd, calls: steps };
   const isTraceCut = ending === 'harness_crash' || steps === 0;
@@ -24,7 +24,7 @@ export function trialOf(result: TrialResult, changes: readonly string[]): Stored
 
 /** Builds the subsets of changes that a policy asks about, and fetches their trials. */
 export class RoundLab implements Lab {
-  readonly trials: StoredTrial[] = [];
+  readonly trials: LabTrial[] = [];
   readonly #subsets = new Map<string, ReturnType<typeof buildSubset>>();
   #batches = 0;
   /** Set when the budget runs out. Setting it again stops a replay at the same point. */
@@ -75,14 +75,14 @@ export class RoundLab implements Lab {
     return failure && formatLink(linkTo(failure.result));
   }
 
-  protected async fetch(batch: readonly Order[]): Promise<StoredTrial[] | undefined> {
+  protected async fetch(batch: readonly Order[]): Promise<LabTrial[] | undefined> {
     if (this.#batches === this.fundedBatches) return undefined;
     const wanted = [];
     for (const { changes, task, n = 1 } of batch) wanted.push({ files: (await this.subset(changes)).files, task, n });
     try {
       const results = await this.source(this.labelOf(batch), wanted);
       this.#batches += 1;
-      return results.map((result, index) => trialOf(result, batch[index]?.changes ?? []));
+      return results.map((result, index) => labTrialOf(result, batch[index]?.changes ?? []));
     } catch (error) {
       if (!(error instanceof BudgetSpent)) throw error;
       this.fundedBatches = this.#batches;

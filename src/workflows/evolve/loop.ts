@@ -12,11 +12,11 @@ import { scaleUsage } from '../../support/usage.js';
 import { baselineOf } from './baseline.js';
 import type { EvolveContext } from './campaign.js';
 import { finalTrialsToCome } from './final-comparison.js';
-import { trialsOf } from './forecast.js';
+import { totalTrialsOf } from './forecast.js';
 import { refreshSummaryFile } from './pull-request/summary-file.js';
 import { analyzeRound, improveRound } from './round.js';
-import { reasonToStop } from './stopping.js';
-import { trialsToStudy } from './studied-trials.js';
+import { stopReasonOf } from './stopping.js';
+import { trialsToAnalyze } from './studied-trials.js';
 import { verifyRound } from './verification.js';
 
 export async function evolveUntilStop(context: EvolveContext): Promise<RunStopReason> {
@@ -54,17 +54,17 @@ async function runRounds(context: EvolveContext): Promise<RunStopReason> {
 
     const iteration = run.state.rounds.length + 1;
     const harness = await layoutOfRun(run).load(await run.harnesses.get(workingHarness(run.state)));
-    const studied = await trialsToStudy(context, harness);
-    const stop = reasonToStop(context, studied.trials);
-    if (iteration === 1) emit({ type: 'baseline', ...baselineOf(studied.trials, run.state.inputs) });
+    const analyzed = await trialsToAnalyze(context, harness);
+    const stop = stopReasonOf(context, analyzed.trials);
+    if (iteration === 1) emit({ type: 'baseline', ...baselineOf(analyzed.trials, run.state.inputs) });
     // A goal that was reached with open changes has yet to be reached with those that are kept.
     if (stop && (await settleOpenChanges(context))) continue;
     if (stop) return stop;
-    if (iteration === 1) await projectCost(context, studied.trials);
+    if (iteration === 1) await projectCost(context, analyzed.trials);
 
     const least = policy.leastTrials(size, iteration);
     budget.require(least);
-    const start = { iteration, harness, ...studied };
+    const start = { iteration, harness, ...analyzed };
     // The debugger and the evolver must leave enough to settle what is open.
     budget.openChangesReserve = run.state.rounds.at(-1)?.open ? policy.leastTrials(size, iteration - 1) : 0;
     try {
@@ -102,8 +102,8 @@ async function projectCost(
   emit({
     type: 'projection',
     baseline,
-    remaining: scaleUsage(baseline, (trialsOf(plan) + budget.reserve) / trials.length),
-    tries: Math.min(plan.rounds * tryLimitsOf(config).max_tries, budget.room - trialsOf(plan)),
+    remaining: scaleUsage(baseline, (totalTrialsOf(plan) + budget.reserve) / trials.length),
+    tries: Math.min(plan.rounds * tryLimitsOf(config).max_tries, budget.room - totalTrialsOf(plan)),
   });
   await confirmCost();
 }

@@ -6,7 +6,7 @@ import { type Mixture, readMixtures, writeMixtures } from '../../run/mixtures.js
 import type { Run } from '../../run/run.js';
 import { average } from '../../verdict/intervals.js';
 import { idsOf, type Order, type Trial } from '../../verdict/policy.js';
-import { RoundLab, type StoredTrial, trialOf } from './lab.js';
+import { type LabTrial, labTrialOf, RoundLab } from './lab.js';
 import { storedTrial } from './trial-source.js';
 
 /** The price of a trial is only a mean so far, and the run of the chosen harness on every task must not be cut short. */
@@ -29,10 +29,10 @@ export interface MixtureSetting {
 
 type LabArguments = ConstructorParameters<typeof RoundLab>;
 
-export async function readTrials(run: Run, mixtures: readonly Mixture[]): Promise<StoredTrial[]> {
-  const trials: StoredTrial[] = [];
+export async function readMixtureTrials(run: Run, mixtures: readonly Mixture[]): Promise<LabTrial[]> {
+  const trials: LabTrial[] = [];
   for (const { changes, harness, trials: own } of mixtures)
-    for (const trial of own) trials.push(trialOf(await storedTrial(run.trials, { harness, ...trial }), changes));
+    for (const trial of own) trials.push(labTrialOf(await storedTrial(run.trials, { harness, ...trial }), changes));
   return trials;
 }
 
@@ -61,11 +61,11 @@ export class MixtureLab extends RoundLab {
   static async open(setting: MixtureSetting, ...rest: LabArguments): Promise<MixtureLab> {
     const [layout, series] = rest;
     const lab = new MixtureLab(setting, await triggersOf(layout, series), ...rest);
-    await lab.catchUp();
+    await lab.loadStoredTrials();
     return lab;
   }
 
-  protected async catchUp(): Promise<void> {
+  protected async loadStoredTrials(): Promise<void> {
     const { run, iteration, judged, budget } = this.setting;
     const earlier = await mixturesBefore(run, iteration);
     const recorded = await readMixtures(run, iteration);
@@ -162,7 +162,7 @@ export class MixtureLab extends RoundLab {
 
   async #add(mixtures: readonly Mixture[]): Promise<void> {
     const { run } = this.setting;
-    for (const trial of await readTrials(run, mixtures)) {
+    for (const trial of await readMixtureTrials(run, mixtures)) {
       const watched = [...this.triggers].filter(([id]) => trial.status !== 'error' && this.canFireIn(trial, id));
       const trace = watched.length > 0 ? await run.trials.trajectory(linkTo(trial.result)) : undefined;
       const fired = new Map(watched.map(([id, trigger]) => [id, trace && hasFired(trigger, trace)]));

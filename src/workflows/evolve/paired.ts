@@ -7,7 +7,7 @@ import { costInterval, type Interval, pairedInterval, sum } from '../../verdict/
 export type HarnessScore = Score & { harness: string };
 
 /** Two harnesses on the same tasks, the same number of times. */
-export interface Paired {
+export interface PairedScores {
   before: HarnessScore;
   after: HarnessScore;
   /** The change in mean reward. It leaves out errors, which the scores count as failures. */
@@ -20,7 +20,7 @@ export function harnessScore(trials: readonly TrialResult[]): HarnessScore {
   return { harness: trials[0]?.harness ?? '', ...scoreOf(trials) };
 }
 
-export function pairUp(before: readonly TrialResult[], after: readonly TrialResult[]): Paired {
+export function pairedScoresOf(before: readonly TrialResult[], after: readonly TrialResult[]): PairedScores {
   const later = byTask(after);
   const rewards = [...byTask(before)].map(([task, own]) => ({
     before: rewardsOf(own),

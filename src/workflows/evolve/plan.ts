@@ -28,13 +28,13 @@ import { capFor, newCap } from './cap.js';
 import { finalTrialsOf } from './final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
 import {
-  type Design,
   type Detectable,
   detectableInComparison,
   detectableWith,
+  type RunDesign,
   scopeOf,
+  totalTrialsOf,
   trialPlanOf,
-  trialsOf,
 } from './forecast.js';
 import { assumedTrialCost, findMeasuredCost, type TrialCost } from './trial-cost.js';
 import { costNoiseOf, scoreNoiseOf } from './trial-noise.js';
@@ -70,7 +70,7 @@ export interface Plan {
 }
 
 /** `run` is absent if it has not begun. */
-export interface Planned {
+export interface PlanInput {
   run?: Run;
   seed: Outline;
   split: Split;
@@ -87,7 +87,7 @@ export async function planEvolution(given: CommandContext, request: RunFlags & {
   requirePrices(config, budgetFor(run?.state, config, request), ROLES);
   const split = withoutLeftOutTasks(await readSplit(config), run?.state.left_out);
   const planned = { run, seed: await loadSeed(run, config), split, terms: request };
-  return planOf(planned, config, (warning) => emit({ type: 'warning', ...warning }));
+  return evolvePlanOf(planned, config, (warning) => emit({ type: 'warning', ...warning }));
 }
 
 /** A run that exists has its own copy, so later edits to the user's workspace do not concern it. */
@@ -95,7 +95,7 @@ export async function loadSeed(run: Run | undefined, config: Config): Promise<Ou
   return run ? layoutOfRun(run).load(await run.harnesses.get(run.state.seed)) : loadWorkspace(config);
 }
 
-export async function planOf(planned: Planned, config: Config, onDamaged: Warn): Promise<Plan> {
+export async function evolvePlanOf(planned: PlanInput, config: Config, onDamaged: Warn): Promise<Plan> {
   const { run, seed, split, terms } = planned;
   const { training, heldOut } = split;
   const { policy, goal, k, holdout } = config;
@@ -108,7 +108,7 @@ export async function planOf(planned: Planned, config: Config, onDamaged: Warn):
   const iterations = run ? iterationsFor(run, config, terms) : (terms.iterations ?? config.iterations);
   const roundsDone = run ? verifiedRounds(run.state).length : 0;
   const keep = keepFor(run?.state, config, terms);
-  const design: Design = {
+  const design: RunDesign = {
     ...{ policy, goal, keep, k, tasks: training.length, heldOut: heldOut.length },
     rounds: Math.max(0, iterations - roundsDone),
     ...(run ? await fixedTrialsToCome(run) : { baseline: training.length * k, final: finalTrialsOf(inputs) }),
@@ -125,7 +125,7 @@ export async function planOf(planned: Planned, config: Config, onDamaged: Warn):
   const tightest = tightestUnit(affordable);
   const room = affordable[tightest] - baseline;
   const plan = trialPlanOf(design, room);
-  const total = baseline + trialsOf(plan) + (plan.rounds > 0 ? final : 0);
+  const total = baseline + totalTrialsOf(plan) + (plan.rounds > 0 ? final : 0);
   const isMined = training.some(({ mined }) => mined);
   return {
     policy,

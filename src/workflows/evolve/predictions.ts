@@ -13,7 +13,7 @@ export type PredictionRecord = Record<'fixes' | 'regressions', Accuracy>;
 
 /** How well the Evolve Agent foresaw its changes' effects. A task counts once in a round. */
 export function predictionRecord(rounds: readonly (readonly Change[])[]): PredictionRecord {
-  const tried = rounds.map((changes) => changes.filter(wasPutToTheTest));
+  const tried = rounds.map((changes) => changes.filter(wasTested));
   const accuracy = (predictedBy: (change: Change) => string[], observedFor: (change: Change) => string[]) => {
     const total = (tasksOf: (change: Change) => string[]) =>
       tried.reduce((sum, changes) => sum + new Set(changes.flatMap(tasksOf)).size, 0);
@@ -41,7 +41,7 @@ function settledFixes({ predicted_impact: { expected_fixes: named }, effect, res
   return named.filter((task) => settled.includes(task));
 }
 
-function wasPutToTheTest({ counts, interval, outcome, is_cut_short }: Change): boolean {
+function wasTested({ counts, interval, outcome, is_cut_short }: Change): boolean {
   return Boolean(counts?.length || interval) && outcome !== 'open' && !is_cut_short;
 }
 

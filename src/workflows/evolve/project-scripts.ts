@@ -13,7 +13,7 @@ interface Places {
 }
 
 /** Whether a script or folder that a hook runs is the project's. A task that is no checkout brings its own copy of that. */
-export async function projectHas(given: string, { workspace, root, tasks }: Places): Promise<boolean> {
+export async function isProjectScript(given: string, { workspace, root, tasks }: Places): Promise<boolean> {
   const script = given.replace(/\/$/, '');
   const isIn = async (dir: string) =>
     (await resolveInTree(treeOnDisk(dir), script).catch(() => {}))?.kind !== undefined;

@@ -19,7 +19,7 @@ function pooledRounds({ state }: Run, round: RoundState): RoundState[] {
 const keptBefore = (run: Run, round: RoundState) => pooledRounds(run, round).slice(0, -1).flatMap(keptChangesOf);
 
 /** A policy that does not pool its evidence needs no `judging`. */
-export function questionOf(run: Run, round: RoundState, judging?: JudgingRecord): Round {
+export function policyRoundOf(run: Run, round: RoundState, judging?: JudgingRecord): Round {
   const { inputs } = run.state;
   const kept = keptBefore(run, round);
   const closedAs = (id: string) =>

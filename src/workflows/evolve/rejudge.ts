@@ -10,7 +10,7 @@ import { InputError } from '../../support/errors.js';
 import { policyNamed } from '../../verdict/policies.js';
 import type { Judgement, Policy } from '../../verdict/policy.js';
 import { judgeRound } from './judging.js';
-import { mixtureLabOf, questionOf, roundLabOf } from './question.js';
+import { mixtureLabOf, policyRoundOf, roundLabOf } from './question.js';
 import { storedTrials } from './trial-source.js';
 
 export interface RunVerification extends VerifyReport {
@@ -23,7 +23,7 @@ export interface RunVerification extends VerifyReport {
  * Works a run's verdicts out again from its stored trials. It runs no trial and writes nothing. A run that a caller's own
  * policy judged needs that policy.
  */
-export async function rejudge(run: Run, given?: Policy): Promise<RunVerification> {
+export async function rejudgeEvolveRun(run: Run, given?: Policy): Promise<RunVerification> {
   if (run.state.kind !== 'evolve') {
     throw new InputError(
       `${run.name} is not an evolve run, and has no verdicts. To judge a manifest by an evaluation, pass it to --results.`,
@@ -76,9 +76,9 @@ async function judgeAgain(run: Run, round: RoundState, policy: Policy): Promise<
   const judgements: Judgement[] = [];
   for (const judging of round.judgings ?? []) {
     const lab = await mixtureLabOf(run, round, judging, { source });
-    judgements.push(...(await policy.judge(questionOf(run, round, judging), lab)).judgements);
+    judgements.push(...(await policy.judge(policyRoundOf(run, round, judging), lab)).judgements);
   }
   if (policy.isPooled || !round.manifest) return judgements;
   const lab = Object.assign(await roundLabOf(run, round, source), { fundedBatches: round.funded_batches });
-  return (await judgeRound(questionOf(run, round), { policy, lab, idle: storedTrials(run.idleTrials) })).judgements;
+  return (await judgeRound(policyRoundOf(run, round), { policy, lab, idle: storedTrials(run.idleTrials) })).judgements;
 }

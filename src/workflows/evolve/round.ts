@@ -15,10 +15,10 @@ import type { EvolveContext } from './campaign.js';
 import { proposeChanges } from './evolvers.js';
 import { NOTE_CHARS, renderHistory } from './history.js';
 import { analysisInputOf, answersDirOf } from './run-material.js';
-import type { StudiedTrials } from './studied-trials.js';
+import type { AnalyzedTrials } from './studied-trials.js';
 
 /** The harness that a round starts from, and up to `k` trials of each task with it or nearly so. */
-export interface RoundStart extends StudiedTrials {
+export interface RoundStart extends AnalyzedTrials {
   iteration: number;
   harness: Outline;
 }

@@ -15,15 +15,15 @@ export function reachedGoal({ config }: EvolveContext, trials: readonly TrialRes
   return scoreOf(trials).failures === 0 ? 'nothing_to_fix' : undefined;
 }
 
-export function reasonToStop(context: EvolveContext, trials: readonly TrialResult[]): RunStopReason | undefined {
+export function stopReasonOf(context: EvolveContext, trials: readonly TrialResult[]): RunStopReason | undefined {
   requireScored(trials);
   const reached = reachedGoal(context, trials);
-  const noRound = reasonForNoRound(context.run.state);
-  const trouble = reached === 'nothing_to_fix' ? trials.filter(isPassingTrouble) : [];
-  const [first] = trouble;
+  const noRound = stopReasonFromState(context.run.state);
+  const transient = reached === 'nothing_to_fix' ? trials.filter(isPassingTrouble) : [];
+  const [first] = transient;
   if (!first) return reached ?? noRound;
   const message = `No trial fails, but ${first.task} could not be scored: ${first.reason}`;
-  if (!noRound && !trouble.every(hasOutlastedResume))
+  if (!noRound && !transient.every(hasOutlastedResume))
     throw new InfrastructureError(
       `${message}\nRun the same command to try it again. If it cannot be scored then, the run ends.`,
     );
@@ -32,7 +32,7 @@ export function reasonToStop(context: EvolveContext, trials: readonly TrialResul
 }
 
 /** The reasons that do not depend on the current harness's trials. */
-export function reasonForNoRound({ rounds, iterations, extended_after = 0 }: RunState): RunStopReason | undefined {
+export function stopReasonFromState({ rounds, iterations, extended_after = 0 }: RunState): RunStopReason | undefined {
   if (rounds.length >= iterations) return 'iterations';
   const latest = rounds.slice(extended_after).slice(-IDLE_ROUNDS);
   return latest.length === IDLE_ROUNDS && latest.every(({ manifest }) => !manifest) ? 'no_changes' : undefined;

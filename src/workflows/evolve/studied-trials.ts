@@ -6,34 +6,34 @@ import type { Outline } from '../../harness/harness.js';
 import { changesOf, keptChangesOf } from '../../run/state.js';
 import { nearestTrials } from '../../verdict/nearest.js';
 import type { EvolveContext } from './campaign.js';
-import { contestantOf } from './contestant.js';
+import { solverOf } from './contestant.js';
 import { earlyDiagnoses } from './early-diagnoses.js';
-import { mixturesBefore, readTrials } from './mixture-lab.js';
-import { reachedGoal, reasonForNoRound } from './stopping.js';
+import { mixturesBefore, readMixtureTrials } from './mixture-lab.js';
+import { reachedGoal, stopReasonFromState } from './stopping.js';
 
-export interface StudiedTrials {
+export interface AnalyzedTrials {
   trials: readonly TrialResult[];
   /** By change, the tasks that fail here only in trials that did not carry it. */
   untried: ReadonlyMap<string, string[]>;
 }
 
-export async function trialsToStudy(context: EvolveContext, harness: Outline): Promise<StudiedTrials> {
+export async function trialsToAnalyze(context: EvolveContext, harness: Outline): Promise<AnalyzedTrials> {
   const { run, tasks, config, policy, budget } = context;
   const { rounds } = run.state;
-  if (!rounds.at(-1)?.open) return { trials: await ownTrials(context, harness), untried: new Map() };
+  if (!rounds.at(-1)?.open) return { trials: await trialsOfHarness(context, harness), untried: new Map() };
   const nearest = await nearestMixtures(context);
   // Settling spends the rest of the budget, so it is not begun on trials of other harnesses that happened to pass.
   const needed = tasks.length * config.k + policy.leastTrials({ tasks: tasks.length, k: config.k }, rounds.length + 1);
-  if (!reachedGoal(context, nearest.trials) || reasonForNoRound(run.state) || budget.room < needed) return nearest;
-  return { trials: await evaluate(context, harness, 'Current harness'), untried: new Map() };
+  if (!reachedGoal(context, nearest.trials) || stopReasonFromState(run.state) || budget.room < needed) return nearest;
+  return { trials: await runEveryTask(context, harness, 'Current harness'), untried: new Map() };
 }
 
 /** A harness with open changes has not been run as it is, and an evaluation of it would tell little about any of them. */
-async function nearestMixtures({ run, config }: EvolveContext): Promise<StudiedTrials> {
+async function nearestMixtures({ run, config }: EvolveContext): Promise<AnalyzedTrials> {
   const { rounds } = run.state;
   const working = rounds.at(-1)?.working_changes ?? [];
   const kept = rounds.filter(({ judgings }) => judgings).flatMap(keptChangesOf);
-  const all = await readTrials(run, await mixturesBefore(run, rounds.length + 1));
+  const all = await readMixtureTrials(run, await mixturesBefore(run, rounds.length + 1));
   const open = rounds.flatMap(changesOf).filter(({ change_id }) => working.includes(change_id));
   const chances = open.map(({ change_id: id, effect }) => ({ id, chance: effect?.chance_of_helping }));
   const nearest = nearestTrials(all, [...kept.map((id) => ({ id })), ...chances], config.k);
@@ -46,17 +46,17 @@ async function nearestMixtures({ run, config }: EvolveContext): Promise<StudiedT
 }
 
 /** A pooled policy has run every task already. More trials are bought only to be sure that the work is done. */
-async function ownTrials(context: EvolveContext, harness: Outline): Promise<TrialResult[]> {
+async function trialsOfHarness(context: EvolveContext, harness: Outline): Promise<TrialResult[]> {
   const { run, tasks, config, policy, budget } = context;
   const isBaseline = run.state.rounds.length === 0;
   const stored = policy.isPooled && !isBaseline ? await run.firstTrialsOf(harness.id) : undefined;
   if (stored && (!reachedGoal(context, stored) || budget.room < tasks.length * config.k - stored.length)) return stored;
-  return evaluate(context, harness, isBaseline ? 'Baseline' : 'Current harness');
+  return runEveryTask(context, harness, isBaseline ? 'Baseline' : 'Current harness');
 }
 
-async function evaluate(context: EvolveContext, harness: Outline, label: string): Promise<TrialResult[]> {
+async function runEveryTask(context: EvolveContext, harness: Outline, label: string): Promise<TrialResult[]> {
   const { tasks, config, evaluator, model } = context;
-  const orders = ordersFor(await contestantOf(config, harness.files, model), tasks, config.k);
+  const orders = ordersFor(await solverOf(config, harness.files, model), tasks, config.k);
   const meanwhile = await earlyDiagnoses(context, harness);
   return evaluator.run(label, orders, { meanwhile });
 }

@@ -68,7 +68,7 @@ export interface RunSummary {
   adoption: Omit<Adoption, 'diff'>;
 }
 
-export async function summarize(
+export async function summarizeRun(
   run: Run,
   { diff: _diff, ...adoption }: Adoption,
   config?: Config,

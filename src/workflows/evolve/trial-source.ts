@@ -8,7 +8,7 @@ import type { Model } from '../../model/model.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import type { TrialContext } from './campaign.js';
-import { contestantOf } from './contestant.js';
+import { solverOf } from './contestant.js';
 
 export interface WantedTrial {
   files: Snapshot;
@@ -36,7 +36,7 @@ function liveTrials(
 ): TrialSource {
   const contestants = new Map<Snapshot, Contestant>();
   const byName = new Map<string, Task>(tasks.map((task) => [task.name, task]));
-  const blamingChanges = (each: Contestant) => (each.id === run.state.seed ? each : crashingIfUnserved(each));
+  const wrapUnlessSeed = (each: Contestant) => (each.id === run.state.seed ? each : withRefusalAsCrash(each));
   return async (label, wanted) => {
     const orders: TrialOrder[] = [];
     for (const { files, task: name, n } of wanted) {
@@ -44,7 +44,7 @@ function liveTrials(
       if (!task) throw new Error(`The policy asked for ${name}, which is not a task of this run`);
       // A pruning run has hundreds of mixtures, each of which follows from its seed and mixtures.json.
       if (!contestants.has(files) && run.state.kind !== 'prune') await run.harnesses.put(files);
-      const contestant = contestants.get(files) ?? blamingChanges(await contestantOf(config, files, model));
+      const contestant = contestants.get(files) ?? wrapUnlessSeed(await solverOf(config, files, model));
       contestants.set(files, contestant);
       orders.push({ contestant, task, n });
     }
@@ -53,7 +53,7 @@ function liveTrials(
 }
 
 /** The first harness reached the model, so one that the gateway turns away was broken by a change, not by the set-up. */
-export function crashingIfUnserved(contestant: Contestant): Contestant {
+export function withRefusalAsCrash(contestant: Contestant): Contestant {
   return {
     ...contestant,
     attempt: (work) =>

@@ -21,9 +21,9 @@ import type { Emit } from '../../support/events.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';
 import type { TraceSource } from '../../trace/source.js';
 import type { EvolveContext } from './campaign.js';
-import { contestantOf } from './contestant.js';
+import { solverOf } from './contestant.js';
 import type { RoundStart } from './round.js';
-import { crashingIfUnserved } from './trial-source.js';
+import { withRefusalAsCrash } from './trial-source.js';
 
 const CLOCK_CHECK_MS = 500;
 /** A command is not begun with less time than a sandbox may take to start. */
@@ -33,7 +33,7 @@ const LEAST_COMMAND_MINUTES = 5 / 60;
 export type LeaksOf = (trials: readonly TrialResult[], store: Pick<TrialStore, 'verifierLog'>) => Promise<LeakCheck>;
 
 /** What one Evolve Agent needs to try its edits, with traces and a leak guard that take in its own tries. */
-export async function tryingFor(context: EvolveContext, start: RoundStart, leaksOf: LeaksOf, variant?: string) {
+export async function triesFor(context: EvolveContext, start: RoundStart, leaksOf: LeaksOf, variant?: string) {
   const { run, triesStore } = context;
   const tried: TrialResult[] = [];
   // A try that a rival has made, or that a resume has yet to replay, would make a reply depend on timing.
@@ -114,7 +114,7 @@ class BudgetedTries implements TryRunner {
     const { config, trialSetting, emit } = this.context;
     this.#require({ usd: 0, trials: 0, minutes: LEAST_COMMAND_MINUTES }, 'command');
     // The Evolve Agent reads all that its command prints, and masking cannot find a secret that has been encoded.
-    const contestant = await contestantOf({ ...config, pass_secrets: [] }, files, idleModel);
+    const contestant = await solverOf({ ...config, pass_secrets: [] }, files, idleModel);
     const task = order.task.name;
     emit({ type: 'try_started', kind: 'command', task });
     let result: CommandResult | undefined;
@@ -135,7 +135,7 @@ class BudgetedTries implements TryRunner {
     const model = guardModel(this.context.model, () => {
       if (this.#spare().usd < budget.costliestCallOf('agent')) throw new BudgetSpent('The try is out of dollars.');
     });
-    const contestant = crashingIfUnserved(await contestantOf(config, files, model));
+    const contestant = withRefusalAsCrash(await solverOf(config, files, model));
     let isUnderWay = false;
     // A try is no stage of the run, and has no score.
     const emit: Emit = (event) => {
@@ -143,7 +143,7 @@ class BudgetedTries implements TryRunner {
       if (event.type === 'batch_started') this.context.emit({ type: 'try_started', kind: 'trial', task: task.name });
       else if (event.type !== 'batch_finished') this.context.emit(event);
     };
-    const purse = {
+    const spendingLimit = {
       // It takes its place at once, so that two variants cannot both have the last one.
       require: () => {
         this.#require(this.#priceOf(task.name), 'try');
@@ -153,7 +153,7 @@ class BudgetedTries implements TryRunner {
     };
     const orders = [{ contestant: { ...contestant, id: this.#linkTo(order).harness }, task, n }];
     try {
-      await new Evaluator({ ...trialSetting, emit, spendingLimit: purse, store, signal }).run('Try', orders, {
+      await new Evaluator({ ...trialSetting, emit, spendingLimit, store, signal }).run('Try', orders, {
         isPartial: true,
       });
     } finally {

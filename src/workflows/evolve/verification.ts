@@ -25,8 +25,8 @@ import type { EvolveContext } from './campaign.js';
 import { judgeRound } from './judging.js';
 import type { RoundLab } from './lab.js';
 import { MixtureLab } from './mixture-lab.js';
-import { isChecked } from './own-policy/types.js';
-import { mixtureLabOf, questionOf, roundLabOf } from './question.js';
+import { isCheckedPolicy } from './own-policy/types.js';
+import { mixtureLabOf, policyRoundOf, roundLabOf } from './question.js';
 import { saveRound } from './round.js';
 import { roundEvidenceOf } from './round-evidence.js';
 import { idleTrials, paidTrials } from './trial-source.js';
@@ -39,8 +39,8 @@ const MOST_FAILURES_LINKED = 5;
  */
 export async function verifyRound(context: EvolveContext, given: RoundState, roundsLeft: number): Promise<void> {
   const { run, policy, config, budget, emit } = context;
-  const round = { ...(await withRoom(context, given)), critical_tasks: config.critical_tasks };
-  const { onTrial, inWorkspace } = changesInPlay(run.state, round);
+  const round = { ...(await recordRoom(context, given)), critical_tasks: config.critical_tasks };
+  const { onTrial, inWorkspace } = changesToJudge(run.state, round);
   const judging: JudgingRecord = {
     changes: onTrial,
     mixtures: round.judgings?.at(-1)?.mixtures ?? 0,
@@ -48,11 +48,11 @@ export async function verifyRound(context: EvolveContext, given: RoundState, rou
     keep: run.state.keep ?? config.keep,
     cost_percent_per_point: config.cost_percent_per_point,
   };
-  const source = paidTrials(context, { isPartial: policy.isPooled || isChecked(policy) });
+  const source = paidTrials(context, { isPartial: policy.isPooled || isCheckedPolicy(policy) });
   const lab = await (policy.isPooled
     ? mixtureLabOf(run, round, judging, { source, budget })
     : roundLabOf(run, round, source));
-  const question = questionOf(run, round, judging);
+  const question = policyRoundOf(run, round, judging);
   const { judgements, isFinal, asked, unscored } = await judgeRound(question, {
     policy,
     lab,
@@ -61,7 +61,9 @@ export async function verifyRound(context: EvolveContext, given: RoundState, rou
   await pauseIfBlocked(run, round, { judgements, unscored });
 
   const before = run.state.rounds.flatMap(changesOf).filter(({ change_id }) => onTrial.includes(change_id));
-  const changes = before.map((change) => withFailures(revised(change, judgements, round.iteration), lab));
+  const changes = before.map((change) =>
+    withFailureLinks(withRevisedVerdict(change, judgements, round.iteration), lab),
+  );
   const staying = await updateWorkspace(run, lab, changes, inWorkspace);
   const kept: NonNullable<RoundState['kept']> = [];
   for (const [index, change_id] of (isFinal ? staying : []).entries())
@@ -97,14 +99,15 @@ export async function verifyRound(context: EvolveContext, given: RoundState, rou
 }
 
 /** A caller's policy may size its batches by the budget, so a resume and `verifyRun` must show it the same room. */
-async function withRoom({ run, policy, budget }: EvolveContext, round: RoundState): Promise<RoundState> {
-  if (!isChecked(policy) || policy.isPooled || round.room !== undefined || !Number.isFinite(budget.room)) return round;
+async function recordRoom({ run, policy, budget }: EvolveContext, round: RoundState): Promise<RoundState> {
+  if (!isCheckedPolicy(policy) || policy.isPooled || round.room !== undefined || !Number.isFinite(budget.room))
+    return round;
   const recorded = { ...round, room: budget.room };
   await run.save({ rounds: run.state.rounds.with(round.iteration - 1, recorded) });
   return recorded;
 }
 
-function changesInPlay(state: RunState, round: RoundState) {
+function changesToJudge(state: RunState, round: RoundState) {
   if (round.result) return { onTrial: unsettledChanges(state), inWorkspace: round.working_changes ?? [] };
   const earlier = state.rounds.slice(0, round.iteration - 1);
   const { open = [], working_changes: working = [] } = earlier.at(-1) ?? {};
@@ -120,7 +123,7 @@ function isSameVerdict(one: VerdictLabel | undefined, other: VerdictLabel): bool
   return one?.verdict === other.verdict && one?.outcome === other.outcome && one?.confidence === other.confidence;
 }
 
-function revised(change: Change, judgements: readonly Judgement[], iteration: number): Change {
+function withRevisedVerdict(change: Change, judgements: readonly Judgement[], iteration: number): Change {
   const now = withVerdict(change, judgements);
   const { verdict, outcome, confidence, judged_in, effect, fired, earlier_verdicts = [] } = change;
   if (isSameVerdict(change, now)) return now;
@@ -143,7 +146,7 @@ async function pauseIfBlocked(run: Run, round: RoundState, { judgements, unscore
   );
 }
 
-function withFailures(change: Change, lab: RoundLab): Change {
+function withFailureLinks(change: Change, lab: RoundLab): Change {
   const { regressions_observed = [], false_predictions = [] } = change.result ?? {};
   const links = [...regressions_observed, ...false_predictions].flatMap(
     (task) => lab.failureWith(change.change_id, task) ?? [],
@@ -156,9 +159,9 @@ function withFailures(change: Change, lab: RoundLab): Change {
  * stays and the other is only tried. Each commit is rebuilt from the base: `git revert` conflicts on a shared file.
  */
 async function updateWorkspace(run: Run, lab: RoundLab, changes: Change[], inWorkspace: readonly string[]) {
-  const alive = changes.filter(({ verdict }) => verdict !== 'revert');
-  let staying = alive.filter(isKept).map(({ change_id }) => change_id);
-  for (const { change_id: id } of alive.filter((change) => !isKept(change))) {
+  const notReverted = changes.filter(({ verdict }) => verdict !== 'revert');
+  let staying = notReverted.filter(isKept).map(({ change_id }) => change_id);
+  for (const { change_id: id } of notReverted.filter((change) => !isKept(change))) {
     const { applied } = await lab.subset([...staying, id]);
     if (applied.length > staying.length) staying = applied;
   }

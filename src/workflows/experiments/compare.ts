@@ -11,8 +11,8 @@ import { sum } from '../../verdict/intervals.js';
 import { CHALLENGER, type Duel, duel } from '../../verdict/measured/duel.js';
 import { type Lab, NO_TRIALS, scoredIn, type Tally } from '../../verdict/policy.js';
 import type { TrialContext } from '../evolve/campaign.js';
-import { trialOf } from '../evolve/lab.js';
-import { type Paired, pairUp } from '../evolve/paired.js';
+import { labTrialOf } from '../evolve/lab.js';
+import { type PairedScores, pairedScoresOf } from '../evolve/paired.js';
 import { paidTrials, type TrialSource } from '../evolve/trial-source.js';
 import { type Experiment, onBench, type Receipt } from './bench.js';
 import { saveComparisons } from './comparisons-file.js';
@@ -25,7 +25,7 @@ interface TaskCounts {
   after: Tally;
 }
 
-export interface Comparison extends Paired {
+export interface Comparison extends PairedScores {
   conclusion: Duel['conclusion'];
   tasks: number;
   /** The tasks shown to differ, with all their trials, and a link to a failure on the worse side. */
@@ -112,7 +112,7 @@ export async function compareOn(
     return [...trials].filter(({ harness }) => harness === id);
   };
   const challenger = harnessId(b);
-  const asTrial = (trial: TrialResult) => trialOf(trial, trial.harness === challenger ? [CHALLENGER] : []);
+  const asTrial = (trial: TrialResult) => labTrialOf(trial, trial.harness === challenger ? [CHALLENGER] : []);
   let isCutShort: true | undefined;
   const lab: Pick<Lab, 'roll'> = {
     async roll(batch) {
@@ -156,7 +156,7 @@ export async function compareOn(
     return { ...countsOf(task), trace, mean_reward: { before: meanOf(before), after: meanOf(after) } };
   });
   const reused = reuseAmong(first, { a: harnessId(a), b: harnessId(b) });
-  const paired = pairUp(of(a, first), of(b, first));
+  const paired = pairedScoresOf(of(a, first), of(b, first));
   return { conclusion, tasks: tasks.length, ...paired, differences, obscured, reused, is_cut_short: isCutShort };
 }
 

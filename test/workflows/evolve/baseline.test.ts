@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { NO_USAGE } from '../../../src/support/usage.js';
-import { baselineOf, describeDecidability } from '../../../src/workflows/evolve/baseline.js';
+import { baselineOf, describeDetectableEffect } from '../../../src/workflows/evolve/baseline.js';
 
 /** So many tasks for each pair of statuses. A number is a failure with that reward. */
 const trialsOf = (kinds: Record<string, number>) =>
@@ -50,7 +50,7 @@ test.each([
   ['partial rewards that are nearly whole', { '0.95 0.95': 60 }, {}, /too easy.*mean reward can rise by only 5 points/],
   ['nothing but errors', { 'error error': 60 }, {}, /^The set is too small/],
 ])('%s', (_name, kinds, design, words) => {
-  expect(describeDecidability(baselineOf(trialsOf(kinds), { k: 2, ...design })).join(' ')).toMatch(words);
+  expect(describeDetectableEffect(baselineOf(trialsOf(kinds), { k: 2, ...design })).join(' ')).toMatch(words);
 });
 
 test('partial rewards that vary need a larger gain than steady ones, though neither ever passes', () => {

@@ -38,7 +38,7 @@ export class HeldOutFilter {
 
   /** Not a file that is named after a held-out task. Throws for a digest of one, which cannot be taken apart. */
   admits(place: string, file: string, text: string): boolean {
-    if (text.includes(NOT_INSTRUCTIONS) && this.#isTold(text)) {
+    if (text.includes(NOT_INSTRUCTIONS) && this.#mentionsTask(text)) {
       throw new InputError(
         `${displayPath(place)} is from an analysis of tasks that this run holds out. ` +
           'Give --notes the whole folder that `ahe analyze` wrote, from which those can be left out.',
@@ -53,13 +53,13 @@ export class HeldOutFilter {
   async lines(text: string): Promise<string> {
     const compared = comparableText(text);
     const fixes = (await minedFixesOf(this.tasks)).filter((fix) => fix.partIn(compared));
-    const tells = (line: string) => this.#isTold(line) || fixes.some((fix) => fix.partIn(comparableText(line)));
+    const tells = (line: string) => this.#mentionsTask(line) || fixes.some((fix) => fix.partIn(comparableText(line)));
     const rest = text.replace(/^.+$/gm, (line) => (tells(line) ? LEFT_OUT : line));
     this.hasDropped ||= rest !== text;
     return rest;
   }
 
-  #isTold(text: string): boolean {
+  #mentionsTask(text: string): boolean {
     return this.#names.areIn(text) || findLinks(text).some(({ task }) => this.#isTask(task));
   }
 

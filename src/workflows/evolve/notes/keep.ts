@@ -10,7 +10,7 @@ import { Schema } from '../../../support/schema.js';
 
 const NOTES_FILE = 'notes.json';
 
-interface Version {
+interface NotesVersion {
   from_iteration: number;
   notes: readonly UserNote[];
 }
@@ -25,7 +25,7 @@ const version = {
   required: ['from_iteration', 'notes'],
   properties: { from_iteration: { type: 'integer' }, notes: { type: 'array', items: note } },
 };
-const notesFormat = new Schema<{ versions: Version[] }>({
+const notesFormat = new Schema<{ versions: NotesVersion[] }>({
   type: 'object',
   required: ['format_version', 'versions'],
   properties: { format_version: formatVersionSchema, versions: { type: 'array', items: version } },
@@ -35,7 +35,7 @@ const notesFormat = new Schema<{ versions: Version[] }>({
  * Copies the notes into the run, and gives those of each round. A round whose Evolve Agent may have begun keeps the
  * notes that it had, as with others its replies would be paid for again.
  */
-export async function keepNotes({ run, config, emit }: OpenRun, read: readonly UserNote[]) {
+export async function storeNotes({ run, config, emit }: OpenRun, read: readonly UserNote[]) {
   // A run that is resumed knows its harness's secrets only once it is open.
   const given = read.map((each) => ({ ...each, text: maskSecrets(each.file, each.text, config) }));
   const file = path.join(run.dir, NOTES_FILE);

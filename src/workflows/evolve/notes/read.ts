@@ -39,7 +39,7 @@ export async function readNotes(paths: readonly string[], setting: Setting): Pro
       const safe = replaceLinks(await heldOut.lines(printable(text)), (link) =>
         formatLink({ ...link, harness: OF_NOTES }),
       );
-      notes.push({ file: freeName(file, notes), text: safe, is_detail });
+      notes.push({ file: uniqueName(file, notes), text: safe, is_detail });
     }
   }
   if (heldOut.hasDropped) {
@@ -78,7 +78,7 @@ class NotesReader {
       const [place, file] = [path.join(dir, entry.name), path.posix.join(below, entry.name)];
       if (entry.name.startsWith('.') || isSecretFile(file)) continue;
       this.#entries += 1;
-      if (this.#entries > MOST_ENTRIES) throw tooMuch(place, count(MOST_ENTRIES, 'file'));
+      if (this.#entries > MOST_ENTRIES) throw limitError(place, count(MOST_ENTRIES, 'file'));
       if (entry.isFile() && !(await isAttachment(place))) notes.push(...(await this.#file(place, file)));
       else if (entry.isDirectory() && isAnalysis(place)) notes.push(...(await this.#analysis(place, file)));
       else if (entry.isDirectory()) {
@@ -91,7 +91,7 @@ class NotesReader {
 
   async #file(place: string, file: string): Promise<UserNote[]> {
     this.#bytes += (await stat(place)).size;
-    if (this.#bytes > MOST_BYTES) throw tooMuch(place, `${MOST_MEGABYTES} MB`);
+    if (this.#bytes > MOST_BYTES) throw limitError(place, `${MOST_MEGABYTES} MB`);
     if (await isAttachment(place)) throw new InputError(`${displayPath(place)} is not a text file. ${WHAT_TO_GIVE}`);
     const text = (await readTextIfPresent(place)) ?? '';
     return this.heldOut.admits(place, file, text) ? [{ file, text, is_detail: false }] : [];
@@ -137,7 +137,7 @@ function refuseTaskFiles(place: string): void {
   }
 }
 
-function tooMuch(place: string, limit: string): InputError {
+function limitError(place: string, limit: string): InputError {
   return new InputError(
     `${displayPath(place)} takes the notes past ${limit}. Give --notes less. ` +
       'For session logs, run `ahe analyze` on them first, and give it the folder that it writes.',
@@ -145,7 +145,7 @@ function tooMuch(place: string, limit: string): InputError {
 }
 
 /** One that the agent's tools accept, and that no other note has. */
-function freeName(wanted: string, notes: readonly UserNote[]): string {
+function uniqueName(wanted: string, notes: readonly UserNote[]): string {
   const plain = wanted.replace(/[\\\p{C}]/gu, '_');
   for (let copy = 1; ; copy += 1) {
     const name = copy === 1 ? plain : `${copy}/${plain}`;

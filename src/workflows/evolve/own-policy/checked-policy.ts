@@ -48,7 +48,7 @@ export function readPolicy(given: OwnPolicy | string): { like: CheckedPolicy['li
   }
   if (name.includes('\n') || printable(name) !== name) throw new InputError('policy: name must be one line of text.');
   const like = isPooled ? 'measured' : 'spec';
-  if (isOwnPolicy(name)) return { like, own: checked(given, like) };
+  if (isOwnPolicy(name)) return { like, own: checkedPolicyOf(given, like) };
 
   const shipped = policyNamed(name);
   const keys = ['judge', 'leastTrials', 'plan', 'isPooled'] as const;
@@ -58,7 +58,7 @@ export function readPolicy(given: OwnPolicy | string): { like: CheckedPolicy['li
   );
 }
 
-function checked(own: OwnPolicy, like: CheckedPolicy['like']): CheckedPolicy {
+function checkedPolicyOf(own: OwnPolicy, like: CheckedPolicy['like']): CheckedPolicy {
   const { name, description } = own;
   const base = policyNamed(like);
   const source = `The policy "${name}"`;
@@ -89,7 +89,7 @@ async function judge(own: OwnPolicy, setting: { round: Round; lab: Lab; isPooled
     if (Array.isArray(answer)) answer = await Promise.all(answer);
   } catch (error) {
     await checkedLab.close();
-    if (error instanceof OutOfTrials) return cutShort(open);
+    if (error instanceof OutOfTrials) return cutShortRuling(open);
     if (!checkedLab.hasRunOut || !(error instanceof TypeError)) throw error;
     throw new InputError(
       `${source} failed after lab.roll had answered undefined, which means that the budget has run out: ${messageOf(error)}. ` +
@@ -101,7 +101,7 @@ async function judge(own: OwnPolicy, setting: { round: Round; lab: Lab; isPooled
   return checkedRuling(answer, setting);
 }
 
-function cutShort(changes: Round['changes']): Ruling {
+function cutShortRuling(changes: Round['changes']): Ruling {
   const judgements = changes.map(({ id }) => ({ ...dismissal(id, 'unproven', OUT_OF_BUDGET), isCutShort: true }));
   return { judgements, isFinal: true };
 }

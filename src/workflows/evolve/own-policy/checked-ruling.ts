@@ -64,27 +64,27 @@ interface Setting {
 
 export async function checkedRuling(answer: unknown, setting: Setting): Promise<Ruling> {
   const { round, lab, source } = setting;
-  const given = parsed(answer, source);
+  const given = parseRuling(answer, source);
   const open = round.changes.filter(({ closed }) => !closed);
   const isFinal = given.isFinal ?? !given.judgements.some((each) => each.outcome === 'open');
-  const fault = faultIn({ ...given, isFinal }, idsOf(open), setting);
-  if (fault) throw new InputError(`${source} ${fault} Mend the policy and call evolve again: the trials are kept.`);
+  const problem = findProblem({ ...given, isFinal }, idsOf(open), setting);
+  if (problem) throw new InputError(`${source} ${problem} Mend the policy and call evolve again: the trials are kept.`);
 
   const judgements = open.flatMap((change) =>
-    given.judgements.filter(({ id }) => id === change.id).map((own) => completed(own, change, round, lab.trials)),
+    given.judgements.filter(({ id }) => id === change.id).map((own) => withDefaults(own, change, round, lab.trials)),
   );
   const standing = await lab.compatibleAmong(idsOf(judgements.filter(isKept)));
-  const fall = { verdict: 'revert', outcome: 'unproven', confidence: undefined, reason: CANNOT_STAND } as const;
-  const hasFallen = (each: Judgement) => isFinal && isKept(each) && !standing.includes(each.id);
+  const asReverted = { verdict: 'revert', outcome: 'unproven', confidence: undefined, reason: CANNOT_STAND } as const;
+  const mustRevert = (each: Judgement) => isFinal && isKept(each) && !standing.includes(each.id);
   return {
-    judgements: judgements.map((each) => (hasFallen(each) ? { ...each, ...fall } : each)),
+    judgements: judgements.map((each) => (mustRevert(each) ? { ...each, ...asReverted } : each)),
     isFinal,
     unscored: given.unscored,
   };
 }
 
 /** As it would be stored, where NaN is no number. */
-function parsed(answer: unknown, source: string): OwnRuling {
+function parseRuling(answer: unknown, source: string): OwnRuling {
   const ruling = Array.isArray(answer) ? { judgements: answer } : answer;
   if (!isRecord(ruling) || !('judgements' in ruling))
     throw new InputError(`${source} must return a list with { id, verdict, reason } for each of round.changes.`);
@@ -98,7 +98,7 @@ function parsed(answer: unknown, source: string): OwnRuling {
 }
 
 /** Completes a sentence that begins with the policy's name. */
-function faultIn(ruling: OwnRuling, open: readonly string[], { round, isPooled }: Setting): string | undefined {
+function findProblem(ruling: OwnRuling, open: readonly string[], { round, isPooled }: Setting): string | undefined {
   const { judgements, isFinal, unscored = [] } = ruling;
   const judged = idsOf(judgements);
   const unknown = judged.find((id) => !open.includes(id));
@@ -119,12 +119,12 @@ function faultIn(ruling: OwnRuling, open: readonly string[], { round, isPooled }
     ...TASK_LISTS.flatMap((key) => each[key] ?? []),
     ...(each.counts ?? []).map(({ task }) => task),
   ]);
-  const stranger = [...tasks, ...unscored].find((task) => !round.tasks.includes(task));
-  return stranger === undefined ? undefined : `named ${stranger}, which is not a training task of this run.`;
+  const unknownTask = [...tasks, ...unscored].find((task) => !round.tasks.includes(task));
+  return unknownTask === undefined ? undefined : `named ${unknownTask}, which is not a training task of this run.`;
 }
 
 /** The Evolve Agent is told which of its predictions held, so those are read from the trials if the policy is silent. */
-function completed(own: OwnJudgement, change: Prediction, round: Round, trials: readonly Trial[]): Judgement {
+function withDefaults(own: OwnJudgement, change: Prediction, round: Round, trials: readonly Trial[]): Judgement {
   const scoresOf = (side: readonly Trial[]) =>
     new Map(
       [...new Set(side.map(({ task }) => task))].map((task) => [

@@ -1,12 +1,12 @@
 import type { Config } from '../../../config/config.js';
 import { renderPrompt } from '../../../support/assets.js';
 import type { Policy } from '../../../verdict/policy.js';
-import { isChecked } from './types.js';
+import { isCheckedPolicy } from './types.js';
 
 /** What the Evolve Agent is told of how its changes are judged. */
 export function describeJudging(policy: Policy, { goal, cost_percent_per_point: percent }: Config): string {
-  const kind = goal === 'cost' ? 'cost' : isChecked(policy) ? 'own' : policy.name;
+  const kind = goal === 'cost' ? 'cost' : isCheckedPolicy(policy) ? 'own' : policy.name;
   const usual = renderPrompt(`evolver/judging-${kind}`, { percent });
-  const description = isChecked(policy) && policy.description?.trim();
+  const description = isCheckedPolicy(policy) && policy.description?.trim();
   return description ? `${usual}\n\nThe user's own rule decides which changes stay:\n\n${description}` : usual;
 }

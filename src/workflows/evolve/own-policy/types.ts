@@ -32,6 +32,6 @@ export interface CheckedPolicy extends Policy {
   description?: string;
 }
 
-export function isChecked(policy: Policy): policy is CheckedPolicy {
+export function isCheckedPolicy(policy: Policy): policy is CheckedPolicy {
   return 'like' in policy;
 }

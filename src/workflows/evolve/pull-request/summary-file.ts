@@ -16,7 +16,7 @@ import type { Emit } from '../../../support/events.js';
 import { displayPath, ifPresent } from '../../../support/files.js';
 import { count, listSome } from '../../../support/text.js';
 import { adoptionStatus } from '../adoption.js';
-import { type RunSummary, SUMMARY_FILE, summarize } from '../summary.js';
+import { type RunSummary, SUMMARY_FILE, summarizeRun } from '../summary.js';
 import { type BranchRecord, readBranchRecords } from './branch-record.js';
 import { PublicText } from './public-text.js';
 import { renderChanges } from './summary-changes.js';
@@ -44,7 +44,7 @@ export async function refreshSummaryFile(
 }
 
 export async function writeEvolveSummary(run: Run, config: Config): Promise<void> {
-  const summary = await summarize(run, adoptionStatus(run), config);
+  const summary = await summarizeRun(run, adoptionStatus(run), config);
   const text = await publicTextOf(run, config);
   const branch = (await readBranchRecords(run)).at(-1);
   const kept = summary.changes.filter(isKept).map(({ change_id }) => change_id);

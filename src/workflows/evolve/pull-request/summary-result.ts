@@ -5,9 +5,9 @@ import { ROLES, type Role } from '../../../support/events.js';
 import { bullets, count, percent } from '../../../support/text.js';
 import { describeUsage, scaleUsage } from '../../../support/usage.js';
 import { describeInterval, type Interval } from '../../../verdict/intervals.js';
-import { describeCounts, describeDecidability } from '../baseline.js';
+import { describeBaselineCounts, describeDetectableEffect } from '../baseline.js';
 import type { FinalComparison } from '../final-comparison.js';
-import type { HarnessScore, Paired } from '../paired.js';
+import type { HarnessScore, PairedScores } from '../paired.js';
 import type { RunSummary } from '../summary.js';
 import type { PublicText } from './public-text.js';
 
@@ -76,7 +76,9 @@ function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean)
   ];
 }
 
-export function renderScores(scores: Pick<Paired, 'before' | 'after' | 'cost'> & { interval: Interval }): string[] {
+export function renderScores(
+  scores: Pick<PairedScores, 'before' | 'after' | 'cost'> & { interval: Interval },
+): string[] {
   const { before, after, interval, cost } = scores;
   const [measure, isPartial] = [measureOf(before, after), hasPartialRewards(before, after)];
   return [
@@ -124,7 +126,7 @@ export function renderBaselineSection({ baseline }: RunSummary, text: PublicText
   const more = baseline.never > never.length ? ` and ${baseline.never - never.length} more` : '';
   return [
     '## The training tasks before any change',
-    [describeCounts(baseline), ...describeDecidability(baseline)].join(' '),
+    [describeBaselineCounts(baseline), ...describeDetectableEffect(baseline)].join(' '),
     ...(never.length > 0 ? [`Never passed: ${never.join(', ')}${more}.`] : []),
   ];
 }

@@ -4,7 +4,7 @@ import { linkTo } from '../../../evaluation/store.js';
 import { formatLink } from '../../../trace/link.js';
 import { average } from '../../../verdict/intervals.js';
 import type { PartConclusion } from '../../../verdict/parts/study.js';
-import type { StoredTrial } from '../../evolve/lab.js';
+import type { LabTrial } from '../../evolve/lab.js';
 import type { PartsLab } from './parts-lab.js';
 
 const MOST_TASKS_LINKED = 3;
@@ -18,8 +18,8 @@ export interface TracePair {
 
 export interface TaskContrast {
   task: string;
-  present: StoredTrial[];
-  absent: StoredTrial[];
+  present: LabTrial[];
+  absent: LabTrial[];
   /** What the part's presence adds to the mean reward. It is 0 unless both sides were scored. */
   gain: number;
 }
@@ -46,12 +46,12 @@ export function tracesOf(lab: PartsLab, id: string, conclusion?: PartConclusion)
   const contrasts = contrastsOf(lab, id).filter(({ present }) => present.length > 0);
   const direction = conclusion === 'helps' ? 1 : conclusion === 'harms' ? -1 : undefined;
   const moved = direction ? movedTasks(contrasts, direction).slice(0, MOST_TASKS_LINKED) : [];
-  const hasFired = (trial: StoredTrial) => Number(trial.fired?.get(id) ?? false);
+  const hasFired = (trial: LabTrial) => Number(trial.fired?.get(id) ?? false);
   const unrest = ({ gain, present, absent }: TaskContrast) =>
     Math.abs(gain) + Number(absent.length === 0) - Number(present.some(hasFired));
   const shown = moved.length > 0 ? moved : contrasts.toSorted((a, b) => unrest(a) - unrest(b)).slice(0, 1);
   /** Of equals, the one that lacks the fewest other parts. */
-  const best = (trials: readonly StoredTrial[], sign: number) =>
+  const best = (trials: readonly LabTrial[], sign: number) =>
     trials.toSorted(
       (a, b) =>
         sign * ((b.reward ?? 0) - (a.reward ?? 0)) || hasFired(b) - hasFired(a) || a.changes.length - b.changes.length,
@@ -62,5 +62,5 @@ export function tracesOf(lab: PartsLab, id: string, conclusion?: PartConclusion)
   });
 }
 
-const meanReward = (trials: readonly StoredTrial[]) => average(trials.map(({ reward = 0 }) => reward));
-const linkOf = ({ result }: StoredTrial) => formatLink(linkTo(result));
+const meanReward = (trials: readonly LabTrial[]) => average(trials.map(({ reward = 0 }) => reward));
+const linkOf = ({ result }: LabTrial) => formatLink(linkTo(result));

@@ -30,7 +30,7 @@ export class PartsLab extends MixtureLab {
 
   static async of(...given: [HarnessParts, MixtureSetting, ReadonlyMap<string, Trigger>, TrialSource]) {
     const lab = new PartsLab(...given);
-    await lab.catchUp();
+    await lab.loadStoredTrials();
     return lab;
   }
 
