@@ -1,6 +1,10 @@
 import { type EvalSummary, evaluate as evaluateSession } from '../workflows/eval/eval.js';
 import { type AblationReport, ablate as ablateSession } from '../workflows/experiments/ablate.js';
-import { type CompareReport, compare as compareSession, type Identical } from '../workflows/experiments/compare.js';
+import {
+  type CompareReport,
+  compare as compareSession,
+  type IdenticalHarnesses,
+} from '../workflows/experiments/compare.js';
 import { type ComparePlan, planComparison } from '../workflows/experiments/compare-plan.js';
 import { type TransferReport, transfer as transferSession } from '../workflows/experiments/transfer.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, text, texts } from './call.js';
@@ -24,7 +28,7 @@ export interface CompareOptions extends RunOptions {
   fresh?: boolean;
 }
 
-type Planned = ComparePlan | Identical;
+type Planned = ComparePlan | IdenticalHarnesses;
 const compareFormat = optionsFormat({ ...RUN, a: text, b: text, fresh: flag, plan: flag }, ['a', 'b']);
 
 /** `ahe compare`. A challenger that is `worse` is a result, and not an error. With `plan`, it spends nothing. */

@@ -1,5 +1,5 @@
 import { type AblationReport, ablate, comparisonsIn } from '../../workflows/experiments/ablate.js';
-import { BASIS } from '../../workflows/experiments/conclusions.js';
+import { COMPARISON_NOTE } from '../../workflows/experiments/conclusions.js';
 import { attend } from '../attend.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
@@ -25,7 +25,7 @@ function render(report: AblationReport): Line[] {
   return [
     '',
     ...comparisonsIn(report).flatMap(({ title, comparison }) => comparisonBlock(title, comparison)),
-    BASIS,
+    COMPARISON_NOTE,
     '',
     ...receiptRows([report]),
   ];

@@ -1,4 +1,4 @@
-import { BASIS } from '../../workflows/experiments/conclusions.js';
+import { COMPARISON_NOTE } from '../../workflows/experiments/conclusions.js';
 import { type TransferReport, transfer } from '../../workflows/experiments/transfer.js';
 import { attend } from '../attend.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
@@ -29,7 +29,7 @@ function render({ harness, seed, results }: TransferReport): Line[] {
     ...results.flatMap((result) =>
       comparisonBlock(`${result.model} on ${result.dataset}`, result, ['these_tasks', 'unseen_tasks']),
     ),
-    BASIS,
+    COMPARISON_NOTE,
     '',
     ...receiptRows(results),
   ];

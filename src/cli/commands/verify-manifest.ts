@@ -8,7 +8,7 @@ import { outstandingManifests, type VerifyReport, verifyManifests } from '../../
 import { EXIT, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { oneLine } from '../../support/text.js';
-import type { Receipt } from '../../workflows/experiments/bench.js';
+import type { ExperimentCost } from '../../workflows/experiments/bench.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import { configFromFlags, type SharedFlags } from '../options.js';
 import { verdictLabel } from '../render/verdict.js';
@@ -69,7 +69,7 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
   const { measureChanges } = await import('../../workflows/experiments/measure.js');
   const { receiptRows } = await import('../render/comparison.js');
   const { attend } = await import('../attend.js');
-  const receipts: Receipt[] = [];
+  const receipts: ExperimentCost[] = [];
   await attend(config, invocation, async (invocation) => {
     const report = await withSession(config, invocation, (session) =>
       verifyManifests({
@@ -82,7 +82,7 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
           dryRun: flags.dryRun,
         },
         async measure(entries, bystanders) {
-          const { changes, receipt } = await measureChanges(session, { entries, bystanders }, flags.run);
+          const { changes, receipt } = await measureChanges(session, { entries, otherEntries: bystanders }, flags.run);
           receipts.push(receipt);
           return changes;
         },

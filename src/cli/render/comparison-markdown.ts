@@ -4,7 +4,7 @@ import { count, listSome, oneLine, percent } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
 import type { CompareReport } from '../../workflows/experiments/compare.js';
-import { BASIS, describeReuse, describeSide } from '../../workflows/experiments/conclusions.js';
+import { COMPARISON_NOTE, describeReuse, describeSide } from '../../workflows/experiments/conclusions.js';
 import { CONCLUSIONS } from './comparison.js';
 import { describeTrialCost } from './score.js';
 
@@ -52,7 +52,7 @@ export function renderComparisonMarkdown(report: CompareReport): string[] {
     ...(obscured.length > 0 ? [`- Errors hid most trials of ${listSome(obscured.map(({ task }) => code(task)))}`] : []),
     ...(tasks.length > 0 ? ['', tableRow('Task', code(report.a), code(report.b)), '|---|---|---|', ...tasks] : []),
     '',
-    BASIS,
+    COMPARISON_NOTE,
     '',
     `This run bought ${count(report.trials, 'rollout')} of ${code(report.model)} on ${count(report.tasks, 'task')}: ${describeUsage(report.usage)}.`,
   ];

@@ -1,5 +1,5 @@
 import { count, listSome, oneLine } from '../../support/text.js';
-import type { Identical } from '../../workflows/experiments/compare.js';
+import type { IdenticalHarnesses } from '../../workflows/experiments/compare.js';
 import type { ComparePlan } from '../../workflows/experiments/compare-plan.js';
 import { describeReuse, describeSkipped } from '../../workflows/experiments/conclusions.js';
 import type { Line } from '../terminal.js';
@@ -10,12 +10,12 @@ import { row } from './score.js';
 
 type Quote = (name: string) => string;
 
-export function renderComparisonPlan(plan: ComparePlan | Identical): Line[] {
+export function renderComparisonPlan(plan: ComparePlan | IdenticalHarnesses): Line[] {
   if ('conclusion' in plan) return renderComparison(plan);
   return [...factsOf(plan, oneLine).map(([label, text]) => row(label, text)), '', ...notesOn(plan, oneLine)];
 }
 
-export function renderComparisonPlanMarkdown(plan: ComparePlan | Identical): string[] {
+export function renderComparisonPlanMarkdown(plan: ComparePlan | IdenticalHarnesses): string[] {
   const heading = `### The plan for ${code(plan.b)} against ${code(plan.a)}`;
   if ('conclusion' in plan) return [heading, '', 'They are the same harness, so nothing would be run.'];
   const facts = factsOf(plan, code).map(([label, text]) => `- ${label}: ${text}`);

@@ -3,10 +3,10 @@ import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import { describeUsage, sumUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
-import type { Receipt } from '../../workflows/experiments/bench.js';
-import type { CompareReport, Comparison } from '../../workflows/experiments/compare.js';
+import type { ExperimentCost } from '../../workflows/experiments/bench.js';
+import type { CompareReport, HarnessComparison } from '../../workflows/experiments/compare.js';
 import {
-  BASIS,
+  COMPARISON_NOTE,
   CONCLUSION_WORDS,
   describeReuse,
   describeSide,
@@ -26,12 +26,12 @@ export const CONCLUSIONS: Record<CompareReport['conclusion'], { text: string; to
 export function renderComparison(report: CompareReport): Line[] {
   const title = `${report.b} against ${report.a}`;
   if (report.conclusion === 'identical') return [[`${title}: `, CONCLUSIONS.identical]];
-  return ['', ...comparisonBlock(title, report, SCOPES), BASIS, '', ...receiptRows([report])];
+  return ['', ...comparisonBlock(title, report, SCOPES), COMPARISON_NOTE, '', ...receiptRows([report])];
 }
 
 export function comparisonBlock(
   title: string,
-  comparison: Comparison | null,
+  comparison: HarnessComparison | null,
   scopes: readonly Scope[] = ['these_tasks'],
 ): Line[] {
   const heading = { text: oneLine(title), tone: 'bold' } as const;
@@ -64,7 +64,7 @@ export function comparisonBlock(
   ];
 }
 
-export function receiptRows(receipts: readonly Receipt[]): Line[] {
+export function receiptRows(receipts: readonly ExperimentCost[]): Line[] {
   const trials = receipts.reduce((sum, each) => sum + each.trials, 0);
   return [
     row('Spent', `${count(trials, 'rollout')}, ${describeUsage(sumUsage(receipts.map(({ usage }) => usage)))}`),

@@ -3,23 +3,23 @@ import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { COMPONENT_GROUPS, type ComponentGroup } from '../../harness/transplant.js';
 import type { CommandContext } from '../../run/preflight.js';
 import { InputError } from '../../support/errors.js';
-import { onBench, type Receipt } from './bench.js';
-import { type Comparison, compareOn } from './compare.js';
+import { type ExperimentCost, runExperiment } from './bench.js';
+import { compareHarnesses, type HarnessComparison } from './compare.js';
 import { saveComparisons, type TitledComparison } from './comparisons-file.js';
-import { readContender, readSeed } from './contenders.js';
+import { readNamedHarness, readSeedHarness } from './contenders.js';
 
-export interface AblationReport extends Receipt {
+export interface AblationReport extends ExperimentCost {
   harness: string;
   seed: string;
   /** The seed against the harness. */
-  whole: Comparison;
+  whole: HarnessComparison;
   /** Each that differs. A side is null if the harness that it needs does not load. */
   components: {
     component: ComponentGroup;
     /** The seed, against the seed with this component. */
-    alone: Comparison | null;
+    alone: HarnessComparison | null;
     /** The harness, against the harness with the seed's version of this component. */
-    left_out: Comparison | null;
+    left_out: HarnessComparison | null;
   }[];
 }
 
@@ -28,8 +28,8 @@ export async function ablate(
   request: { harness?: string; seed?: string; runName?: string },
 ): Promise<AblationReport> {
   const [full, seed] = [
-    await readContender(command.config, request.harness),
-    await readSeed(command.config, request.seed),
+    await readNamedHarness(command.config, request.harness),
+    await readSeedHarness(command.config, request.seed),
   ];
   const layout = await chooseLayout(command.config);
   const parts = (Object.keys(COMPONENT_GROUPS) as ComponentGroup[])
@@ -50,10 +50,10 @@ export async function ablate(
   const differing = parts.map(({ part }) => part).join(', ');
   command.emit({ type: 'notice', message: `From ${seed.name} to ${full.name}, these differ: ${differing}.` });
   const experiment = { kind: 'ablate' as const, runName: request.runName, harnesses: [seed.files, full.files] };
-  return onBench(command, experiment, async (context) => {
+  return runExperiment(command, experiment, async (context) => {
     const against = async (label: string, from: Snapshot, to: Snapshot) =>
-      (await loads(layout, to)) ? compareOn(context, label, from, to) : null;
-    const whole = await compareOn(context, 'All components', seed.files, full.files);
+      (await loads(layout, to)) ? compareHarnesses(context, label, from, to) : null;
+    const whole = await compareHarnesses(context, 'All components', seed.files, full.files);
     const components: AblationReport['components'] = [];
     for (const { part, alone, without } of parts) {
       components.push({
@@ -73,7 +73,7 @@ export function comparisonsIn({
   harness,
   whole,
   components,
-}: Omit<AblationReport, keyof Receipt>): TitledComparison[] {
+}: Omit<AblationReport, keyof ExperimentCost>): TitledComparison[] {
   return [
     { title: `From ${seed} to ${harness}`, comparison: whole },
     ...components.flatMap(({ component, alone, left_out }) => [

@@ -37,12 +37,12 @@ export interface Experiment {
   /** Tells apart runs whose inputs look alike, such as of one model name on two servers. */
   setting?: string;
   /** Why a run of the same harnesses and inputs will not do after all, if it will not. */
-  objectionTo?(run: Run): Promise<string | undefined>;
+  reasonToSkip?(run: Run): Promise<string | undefined>;
   /** May refuse the tasks, before anything is spent. */
   checkTasks?(tasks: readonly Task[]): void;
 }
 
-export interface Receipt {
+export interface ExperimentCost {
   run: string;
   dir: string;
   model: string;
@@ -51,11 +51,11 @@ export interface Receipt {
 }
 
 /** Does `work` in a run of its own, with the dataset, the model and the budget of the config. */
-export async function onBench<T extends object>(
+export async function runExperiment<T extends object>(
   given: CommandContext,
   experiment: Experiment,
   work: (context: TrialContext) => Promise<T>,
-): Promise<T & Receipt> {
+): Promise<T & ExperimentCost> {
   const command = await checkOutDatasets(given, experiment);
   const { config } = command;
   requireHarnessedAgent(config);
@@ -89,13 +89,13 @@ export async function readExperimentTasks(config: Config, { checkTasks }: Experi
 
 /** The run to continue, or else a new one, which is not on disk yet. */
 export async function chooseExperimentRun({ config, emit }: CommandContext, experiment: Experiment, inputs: RunInputs) {
-  const { kind, runName, harnesses, reusesFinished, setting = '', objectionTo } = experiment;
+  const { kind, runName, harnesses, reusesFinished, setting = '', reasonToSkip } = experiment;
   const seedOf = (all: readonly Snapshot[]) => sha256(all.map(harnessId).join() + setting).slice(0, 12);
   const seed = seedOf(harnesses);
   const formerSeeds = [seedOf(harnesses.map((files) => withAllSecrets(config, files)))];
   const wanted = { kind, name: runName, seed, formerSeeds, inputs, reusesFinished };
   const chosen = await chooseRun(wanted, config, emit);
-  const objection = await objectionTo?.(chosen.run);
+  const objection = await reasonToSkip?.(chosen.run);
   if (!objection) return chosen;
   if (runName !== undefined)
     throw new InputError(`The run ${runName} cannot continue: ${objection}. Give this run another name.`);

@@ -16,7 +16,7 @@ import { sum } from '../../verdict/intervals.js';
 import { followUpCap } from '../../verdict/measured/duel.js';
 import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../evolve/trial-cost.js';
 import { chooseExperimentRun, readExperimentTasks } from './bench.js';
-import { type CompareRequest, type Identical, readComparison } from './compare.js';
+import { type CompareRequest, type IdenticalHarnesses, readCompareRequest } from './compare.js';
 import { findReusableTrials, type SkippedRun } from './reusable-trials.js';
 import { asReused, hasChosenTrials, type Reuse, reuseAmong, scoredFirstTrials } from './reuse.js';
 
@@ -44,8 +44,11 @@ export interface ComparePlan {
 }
 
 /** What `compare` would reuse and buy. It calls no model, starts no sandbox and makes no run. */
-export async function planComparison(given: CommandContext, request: CompareRequest): Promise<ComparePlan | Identical> {
-  const { session: located, names, sides, experiment, isIdentical, ...pair } = await readComparison(given, request);
+export async function planComparison(
+  given: CommandContext,
+  request: CompareRequest,
+): Promise<ComparePlan | IdenticalHarnesses> {
+  const { session: located, names, sides, experiment, isIdentical, ...pair } = await readCompareRequest(given, request);
   if (isIdentical) return { ...names, conclusion: 'identical' };
   const command = await checkOutDatasets(located, experiment);
   const { config } = command;

@@ -14,9 +14,9 @@ import type { TrialContext } from '../evolve/campaign.js';
 import { labTrialOf } from '../evolve/lab.js';
 import { type PairedScores, pairedScoresOf } from '../evolve/paired.js';
 import { paidTrials, type TrialSource } from '../evolve/trial-source.js';
-import { type Experiment, onBench, type Receipt } from './bench.js';
+import { type Experiment, type ExperimentCost, runExperiment } from './bench.js';
 import { saveComparisons } from './comparisons-file.js';
-import { readPair } from './contenders.js';
+import { readHarnessPair } from './contenders.js';
 import { type Reuse, reuseAmong, reuseTrials, scoredFirstTrials } from './reuse.js';
 
 interface TaskCounts {
@@ -25,7 +25,7 @@ interface TaskCounts {
   after: Tally;
 }
 
-export interface Comparison extends PairedScores {
+export interface HarnessComparison extends PairedScores {
   conclusion: Duel['conclusion'];
   tasks: number;
   /** The tasks shown to differ, with all their trials, and a link to a failure on the worse side. */
@@ -45,8 +45,8 @@ interface ComparisonOptions {
 }
 
 /** Two harnesses that are the same are not run. */
-export type Identical = { a: string; b: string; conclusion: 'identical' };
-export type CompareReport = ({ a: string; b: string } & Comparison & Receipt) | Identical;
+export type IdenticalHarnesses = { a: string; b: string; conclusion: 'identical' };
+export type CompareReport = ({ a: string; b: string } & HarnessComparison & ExperimentCost) | IdenticalHarnesses;
 
 export interface CompareRequest {
   a: string;
@@ -57,12 +57,12 @@ export interface CompareRequest {
 }
 
 export async function compare(given: CommandContext, request: CompareRequest): Promise<CompareReport> {
-  const { session: command, a, b, names, sides, experiment, isIdentical } = await readComparison(given, request);
+  const { session: command, a, b, names, sides, experiment, isIdentical } = await readCompareRequest(given, request);
   if (isIdentical) return { ...names, conclusion: 'identical' };
-  return onBench(command, experiment, async (context) => {
+  return runExperiment(command, experiment, async (context) => {
     await reuseTrials(context, sides, request.isFresh ?? false);
     const title = `${b.name} against ${a.name}`;
-    const comparison = await compareOn(context, title, a.files, b.files);
+    const comparison = await compareHarnesses(context, title, a.files, b.files);
     refuseHiddenRegression(comparison, command.config.critical_tasks ?? []);
     await saveComparisons(context.run, [{ title, comparison }]);
     return { ...names, ...comparison };
@@ -70,8 +70,8 @@ export async function compare(given: CommandContext, request: CompareRequest): P
 }
 
 /** What a comparison and its plan both start from. */
-export async function readComparison(command: CommandContext, request: CompareRequest) {
-  const { config, a, b } = await readPair(command.config, request);
+export async function readCompareRequest(command: CommandContext, request: CompareRequest) {
+  const { config, a, b } = await readHarnessPair(command.config, request);
   const unseen = differingSecretsWarning(config);
   if (unseen) command.emit({ type: 'warning', code: 'secrets_differ', message: unseen });
   const sides = { a: harnessId(a.files), b: harnessId(b.files) };
@@ -83,7 +83,7 @@ export async function readComparison(command: CommandContext, request: CompareRe
     runName: request.runName,
     harnesses: [a.files, b.files],
     checkTasks: (tasks) => refuseUnknownCriticalTasks(config, tasks),
-    async objectionTo(run) {
+    async reasonToSkip(run) {
       const reused = request.isFresh && reuseAmong(await scoredFirstTrials(run, sides), sides);
       return reused ? 'it reuses trials of earlier runs, and --fresh asks for new ones' : undefined;
     },
@@ -92,13 +92,13 @@ export async function readComparison(command: CommandContext, request: CompareRe
 }
 
 /** The scores and intervals are of the first `k` trials of each task. The conclusion also rests on those that follow. */
-export async function compareOn(
+export async function compareHarnesses(
   context: TrialContext,
   label: string,
   from: Snapshot,
   to: Snapshot,
   { source = paidTrials(context, { isPartial: true }), mayStopEarly }: ComparisonOptions = {},
-): Promise<Comparison> {
+): Promise<HarnessComparison> {
   const [a, b] = [harnessAsStoredIn(context, from), harnessAsStoredIn(context, to)];
   const { k, critical_tasks: critical = [] } = context.config;
   const tasks = context.tasks.map(({ name }) => name);
@@ -161,7 +161,7 @@ export async function compareOn(
 }
 
 /** A gate must not open because errors hid a regression. A task that neither side can run counts only if critical. */
-export function refuseHiddenRegression({ conclusion, obscured }: Comparison, critical: readonly string[]): void {
+export function refuseHiddenRegression({ conclusion, obscured }: HarnessComparison, critical: readonly string[]): void {
   const hidden = obscured.filter(({ task, before, after }) => {
     if (scoredIn(before) + scoredIn(after) === 0) return critical.includes(task);
     return (before.passes > 0 || before.failures === 0) && (after.failures > 0 || after.passes === 0);

@@ -3,7 +3,7 @@ import type { Run } from '../../run/run.js';
 import { SCOPES } from '../../support/events.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
-import type { Comparison } from './compare.js';
+import type { HarnessComparison } from './compare.js';
 import { CONCLUSION_WORDS } from './conclusions.js';
 
 export const COMPARISONS_FILE = 'comparisons.json';
@@ -11,41 +11,50 @@ export const COMPARISONS_FILE = 'comparisons.json';
 export interface TitledComparison {
   title: string;
   /** Null if a harness that it needs does not load. */
-  comparison: Comparison | null;
+  comparison: HarnessComparison | null;
 }
 
 const text = { type: 'string' };
 const number = { type: 'number' };
-export const having = (properties: object, optional = {}) => ({
+export const objectSchema = (properties: object, optional = {}) => ({
   type: 'object',
   required: Object.keys(properties),
   properties: { ...properties, ...optional },
 });
-export const listOf = (items: object) => ({ type: 'array', items });
+export const arraySchema = (items: object) => ({ type: 'array', items });
 
 const tally = { passes: number, failures: number, errors: number };
-const score = having({ ...tally, harness: text, trials: number, pass_rate: number }, { mean_reward: number });
-export const intervalSchema = having({ estimate: number, low: number, high: number, scope: { enum: SCOPES } });
-const rewards = having({ before: number, after: number });
-const tasks = listOf(
-  having({ task: text, before: having(tally), after: having(tally) }, { trace: text, mean_reward: rewards }),
+const score = objectSchema({ ...tally, harness: text, trials: number, pass_rate: number }, { mean_reward: number });
+export const intervalSchema = objectSchema({ estimate: number, low: number, high: number, scope: { enum: SCOPES } });
+const rewards = objectSchema({ before: number, after: number });
+const tasks = arraySchema(
+  objectSchema(
+    { task: text, before: objectSchema(tally), after: objectSchema(tally) },
+    { trace: text, mean_reward: rewards },
+  ),
 );
-const reused = having({ a: number, b: number, runs: listOf(text), oldest_started_at: text, age_days: number });
-const comparison = having(
+const reused = objectSchema({
+  a: number,
+  b: number,
+  runs: arraySchema(text),
+  oldest_started_at: text,
+  age_days: number,
+});
+const comparison = objectSchema(
   {
     conclusion: { enum: Object.keys(CONCLUSION_WORDS) },
     before: score,
     after: score,
-    intervals: having(Object.fromEntries(SCOPES.map((scope) => [scope, intervalSchema]))),
+    intervals: objectSchema(Object.fromEntries(SCOPES.map((scope) => [scope, intervalSchema]))),
     differences: tasks,
     obscured: tasks,
   },
   { cost: intervalSchema, reused },
 );
 const comparisonsFormat = new Schema<{ comparisons: TitledComparison[] }>(
-  having({
+  objectSchema({
     format_version: formatVersionSchema,
-    comparisons: listOf(having({ title: text, comparison: { ...comparison, type: ['object', 'null'] } })),
+    comparisons: arraySchema(objectSchema({ title: text, comparison: { ...comparison, type: ['object', 'null'] } })),
   }),
 );
 

@@ -4,7 +4,7 @@ import { formatReward } from '../../evaluation/score-words.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import type { Duel } from '../../verdict/measured/duel.js';
 import { scoredIn } from '../../verdict/policy.js';
-import type { Comparison } from './compare.js';
+import type { HarnessComparison } from './compare.js';
 import type { SkippedRun } from './reusable-trials.js';
 import type { Reuse } from './reuse.js';
 
@@ -18,12 +18,12 @@ export const CONCLUSION_WORDS: Record<Duel['conclusion'], string> = {
 export const NOT_LOADED = 'not run, as that harness does not load';
 
 /** Why a conclusion may be firm while its interval holds zero. */
-export const BASIS =
+export const COMPARISON_NOTE =
   "Scores and intervals are of each task's first k trials. Conclusions and task counts also use those rolled where it was unclear.";
 
 /** One side of a task that differs: its passes, and both sides' mean reward if either earned partial rewards. */
 export function describeSide(
-  difference: Comparison['differences'][number],
+  difference: HarnessComparison['differences'][number],
   side: 'before' | 'after',
   of = '/',
 ): string {

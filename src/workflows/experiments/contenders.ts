@@ -16,7 +16,7 @@ import { InputError } from '../../support/errors.js';
 import { displayPath, isInside, pathSeenFrom } from '../../support/files.js';
 
 /** A harness that loads, and what to call it. */
-export interface Contender {
+export interface NamedHarness {
   name: string;
   files: Snapshot;
 }
@@ -25,11 +25,11 @@ export interface Contender {
  * The two sides of a comparison. Beside a git ref, a folder that holds the workspace, such as `.`, stands for the
  * workspace as it is now: a ref is read there, and two different folders of a repository would not compare.
  */
-export async function readPair(given: Config, { a, b }: { a: string; b: string }) {
+export async function readHarnessPair(given: Config, { a, b }: { a: string; b: string }) {
   const [folder, another] = [a, b].map((name) => path.resolve(given.cwd, name)).filter(isFolder);
   const isProject = folder !== undefined && another === undefined && isInside(folder, given.workspace);
   const config = isProject ? { ...given, workspace: await workspaceOf(given) } : given;
-  const read = (name: string) => readContender(config, name, isProject ? config.workspace : undefined);
+  const read = (name: string) => readNamedHarness(config, name, isProject ? config.workspace : undefined);
   return { config, a: await read(a), b: await read(b) };
 }
 
@@ -40,7 +40,7 @@ async function workspaceOf({ root, file, workspace }: Config): Promise<string> {
 }
 
 /** A folder, or the workspace as it was at a git ref. By default, the workspace as it is. A folder is read at `readAt`, if that is given. */
-export async function readContender(config: Config, given?: string, readAt?: string): Promise<Contender> {
+export async function readNamedHarness(config: Config, given?: string, readAt?: string): Promise<NamedHarness> {
   const { workspace } = config;
   if (given === undefined)
     return { name: pathSeenFrom(config.cwd, workspace), files: (await loadWorkspace(config)).files };
@@ -103,8 +103,8 @@ async function readRef(config: Config, ref: string): Promise<Snapshot> {
 }
 
 /** By default, what the workspace was before its first `evolve` run; with no run, what the agent starts out with. */
-export async function readSeed(config: Config, given?: string): Promise<Contender> {
-  if (given !== undefined) return readContender(config, given);
+export async function readSeedHarness(config: Config, given?: string): Promise<NamedHarness> {
+  if (given !== undefined) return readNamedHarness(config, given);
   const runs = await listRuns(config.runs, { onDamaged() {} });
   const first = runs.findLast(
     ({ state, userWorkspace }) =>

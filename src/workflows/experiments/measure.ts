@@ -21,19 +21,19 @@ import { CANNOT_STAND, type Judgement, OUT_OF_BUDGET, type Prediction } from '..
 import { judgeRound } from '../evolve/judging.js';
 import { MixtureLab } from '../evolve/mixture-lab.js';
 import { idleTrials, paidTrials } from '../evolve/trial-source.js';
-import { onBench } from './bench.js';
+import { runExperiment } from './bench.js';
 
 /** With no budget, the trials that may follow the baseline. */
-const UNBUDGETED = { evaluations: 3, least: 60 };
+const DEFAULT_TRIALS = { evaluations: 3, least: 60 };
 
-interface Subject {
+interface ManifestChanges {
   entries: readonly ManifestChange[];
   /** The changes of other manifests, whose edits stay on both sides. */
-  bystanders: readonly ManifestChange[];
+  otherEntries: readonly ManifestChange[];
 }
 
 /** Judges changes that were made by hand as one round of the `measured` policy. They come back with their verdicts. */
-export async function measureChanges(command: CommandContext, subject: Subject, runName?: string) {
+export async function measureChanges(command: CommandContext, subject: ManifestChanges, runName?: string) {
   const { entries } = subject;
   const { config } = command;
   const isOneManifest = entries.every(({ manifest }) => manifest === entries[0]?.manifest);
@@ -59,7 +59,7 @@ export async function measureChanges(command: CommandContext, subject: Subject, 
       );
     },
   };
-  const { judgements, ...receipt } = await onBench(command, experiment, async (context) => {
+  const { judgements, ...receipt } = await runExperiment(command, experiment, async (context) => {
     const { k, critical_tasks: criticalTasks = [] } = config;
     const tasks = context.tasks.map(({ name }) => name);
     const stored: ChangeSeries = {
@@ -71,7 +71,9 @@ export async function measureChanges(command: CommandContext, subject: Subject, 
     );
     await paidTrials(context, { isPartial: false })('Without the changes', wanted.flat());
     const { run, budget } = context;
-    const most = config.budget ? undefined : Math.max(UNBUDGETED.least, UNBUDGETED.evaluations * k * tasks.length);
+    const most = config.budget
+      ? undefined
+      : Math.max(DEFAULT_TRIALS.least, DEFAULT_TRIALS.evaluations * k * tasks.length);
     const setting = { run, iteration: 1, judged: 0, budget, most };
     const lab = await MixtureLab.open(setting, layout, stored, paidTrials(context, { isPartial: true }));
     const terms = {
@@ -108,7 +110,7 @@ export async function measureChanges(command: CommandContext, subject: Subject, 
 
 /** The workspace before each change, found by undoing them in memory as `--apply` would. */
 async function seriesOf(
-  { entries, bystanders }: Subject,
+  { entries, otherEntries }: ManifestChanges,
   ids: string[],
   now: Snapshot,
   { layout, config }: { layout: Layout; config: Config },
@@ -117,7 +119,7 @@ async function seriesOf(
   const hide = (saved: Snapshot) => hideHarnessSecrets(config, saved, workspace);
   const undone = entries.map((entry) => ({ ...entry, change: { ...entry.change, verdict: 'revert' as const } }));
   const site = { workspace, tree: await WorkTree.find(workspace) };
-  const reversals = await planReverts([...bystanders, ...undone], site, layout).catch((error) => {
+  const reversals = await planReverts([...otherEntries, ...undone], site, layout).catch((error) => {
     if (!(error instanceof InputError)) throw error;
     throw new InputError(`To measure a change, ahe undoes it in a copy of the workspace.\n${error.message}`);
   });

@@ -12,9 +12,9 @@ import { settingsHasher } from '../../run/trial-settings.js';
 import { InputError } from '../../support/errors.js';
 
 /** The ids of the two harnesses. */
-export type Sides = { a: string; b: string };
+export type ComparedIds = { a: string; b: string };
 
-export interface StoredTrial {
+export interface ReusableTrial {
   run: Run;
   trial: TrialResult;
 }
@@ -22,26 +22,26 @@ export interface StoredTrial {
 /** A run that has trials of one side's harness, and why they are not taken. */
 export interface SkippedRun {
   run: string;
-  side: keyof Sides;
+  side: keyof ComparedIds;
   reason: 'other_command' | 'challenger' | 'tasks_dropped' | 'incomplete' | 'other_settings';
 }
 
-export interface Reusable {
-  trials: StoredTrial[];
+export interface ReusableTrials {
+  trials: ReusableTrial[];
   skipped: SkippedRun[];
 }
 
-interface Wanted {
-  sides: Sides;
+interface WantedTrials {
+  sides: ComparedIds;
   tasks: readonly Task[];
   inputs: RunInputs;
 }
 
-export async function findReusableTrials(config: Config, wanted: Wanted): Promise<Reusable> {
+export async function findReusableTrials(config: Config, wanted: WantedTrials): Promise<ReusableTrials> {
   const runs = inOrderOfUse(await listRuns(config.runs, { onDamaged() {} }), wanted);
   const hashOf = settingsHasher(config, wanted.inputs);
   const hashes = new Map(wanted.tasks.map((task) => [task.name, hashOf(task)]));
-  const found: Reusable = { trials: [], skipped: [] };
+  const found: ReusableTrials = { trials: [], skipped: [] };
   for (const side of ['a', 'b'] as const) {
     const open = new Set(hashes.keys());
     const skipped: SkippedRun[] = [];
@@ -63,7 +63,7 @@ export async function findReusableTrials(config: Config, wanted: Wanted): Promis
 }
 
 /** The most tasks go first, so that running the failed tasks again does not replace their failures. Then the newest. */
-function inOrderOfUse(newestFirst: readonly Run[], { tasks, inputs }: Wanted): Run[] {
+function inOrderOfUse(newestFirst: readonly Run[], { tasks, inputs }: WantedTrials): Run[] {
   const shared = ({ state }: Run) => tasks.filter(({ name, checksum }) => state.inputs.tasks[name] === checksum).length;
   const depth = ({ state }: Run) => Math.min(state.inputs.k, inputs.k);
   return newestFirst.filter(shared).sort((one, other) => shared(other) - shared(one) || depth(other) - depth(one));
@@ -72,8 +72,8 @@ function inOrderOfUse(newestFirst: readonly Run[], { tasks, inputs }: Wanted): R
 /** The run's first `k` trials of each task that is still the same. Any after those were bought for how these fell. */
 async function trialsOfferedBy(
   run: Run,
-  side: keyof Sides,
-  { sides, inputs }: Wanted,
+  side: keyof ComparedIds,
+  { sides, inputs }: WantedTrials,
   hashes: ReadonlyMap<string, string>,
 ): Promise<TrialResult[] | SkippedRun['reason']> {
   const { kind, compared, inputs: own } = run.state;

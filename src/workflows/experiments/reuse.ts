@@ -5,7 +5,7 @@ import type { Run } from '../../run/run.js';
 import { sumUsage, type Usage } from '../../support/usage.js';
 import type { TrialContext } from '../evolve/campaign.js';
 import { describeReuse, describeSkipped } from './conclusions.js';
-import { findReusableTrials, type Sides, type StoredTrial } from './reusable-trials.js';
+import { type ComparedIds, findReusableTrials, type ReusableTrial } from './reusable-trials.js';
 
 const DAY_MS = 86_400_000;
 
@@ -32,7 +32,7 @@ export function hasChosenTrials(run: Run): boolean {
 /** Copies them into the run, all or none, so that neither a resume nor the loss of an earlier run changes the choice. */
 export async function reuseTrials(
   { run, config, tasks, emit }: TrialContext,
-  sides: Sides,
+  sides: ComparedIds,
   isFresh: boolean,
 ): Promise<void> {
   if (hasChosenTrials(run)) return;
@@ -51,11 +51,11 @@ export async function reuseTrials(
   for (const message of describeSkipped(skipped)) emit({ type: 'notice', message });
 }
 
-export function asReused({ run, trial }: StoredTrial): TrialResult {
+export function asReused({ run, trial }: ReusableTrial): TrialResult {
   return { ...trial, reused_from: trial.reused_from ?? run.name };
 }
 
-export function reuseAmong(trials: readonly TrialResult[], sides: Sides): Reuse | undefined {
+export function reuseAmong(trials: readonly TrialResult[], sides: ComparedIds): Reuse | undefined {
   const reused = trials.filter(({ reused_from }) => reused_from !== undefined);
   const [oldest, ...later] = reused.map(({ started_at }) => started_at).sort();
   if (oldest === undefined) return undefined;
@@ -73,7 +73,10 @@ export function reuseAmong(trials: readonly TrialResult[], sides: Sides): Reuse 
 }
 
 /** Those of both sides' first `k` trials that are scored, whatever gaps lie between them. */
-export async function scoredFirstTrials({ trials, state: { inputs } }: Run, sides: Sides): Promise<TrialResult[]> {
+export async function scoredFirstTrials(
+  { trials, state: { inputs } }: Run,
+  sides: ComparedIds,
+): Promise<TrialResult[]> {
   const scored: TrialResult[] = [];
   for (const harness of [sides.a, sides.b]) {
     for (const task of Object.keys(inputs.tasks)) {

@@ -14,10 +14,10 @@ import {
 } from '../../run/preflight.js';
 import { datasetName, locateDataset } from '../../support/dataset-source.js';
 import { BudgetSpent, InputError } from '../../support/errors.js';
-import { type Experiment, onBench, type Receipt } from './bench.js';
-import { type Comparison, compareOn } from './compare.js';
+import { type Experiment, type ExperimentCost, runExperiment } from './bench.js';
+import { compareHarnesses, type HarnessComparison } from './compare.js';
 import { saveComparisons } from './comparisons-file.js';
-import { readContender, readSeed } from './contenders.js';
+import { readNamedHarness, readSeedHarness } from './contenders.js';
 
 export interface TransferRequest {
   harness?: string;
@@ -32,19 +32,22 @@ export interface TransferReport {
   harness: string;
   seed: string;
   /** The seed against the harness, for each model on each dataset. Each is a run, and they share the budget. */
-  results: (Comparison & Receipt & { dataset: string })[];
+  results: (HarnessComparison & ExperimentCost & { dataset: string })[];
 }
 
 export async function transfer(command: CommandContext, request: TransferRequest): Promise<TransferReport> {
   const { config } = command;
-  const [frozen, seed] = [await readContender(config, request.harness), await readSeed(config, request.seed)];
-  if (harnessId(frozen.files) === harnessId(seed.files))
+  const [evolved, seed] = [
+    await readNamedHarness(config, request.harness),
+    await readSeedHarness(config, request.seed),
+  ];
+  if (harnessId(evolved.files) === harnessId(seed.files))
     throw new InputError(
-      `${frozen.name} is the same as ${seed.name}, so there is nothing to transfer. Name another with --seed.`,
+      `${evolved.name} is the same as ${seed.name}, so there is nothing to transfer. Name another with --seed.`,
     );
   const targets = targetsOf(config, request);
   await checkTargets(command, targets);
-  command.emit({ type: 'notice', message: `From ${seed.name} to ${frozen.name}.` });
+  command.emit({ type: 'notice', message: `From ${seed.name} to ${evolved.name}.` });
 
   const results: TransferReport['results'] = [];
   let { budget } = config;
@@ -53,16 +56,20 @@ export async function transfer(command: CommandContext, request: TransferRequest
     const experiment: Experiment = {
       kind: 'transfer',
       runName: request.runName && `${request.runName}.${index + 1}`,
-      harnesses: [seed.files, frozen.files],
+      harnesses: [seed.files, evolved.files],
       reusesFinished: true,
       setting: target.key,
     };
     const label = `${target.config.model?.name} on ${dataset}`;
-    const result = await onBench({ ...command, config: { ...target.config, budget } }, experiment, async (context) => {
-      const comparison = await compareOn(context, label, seed.files, frozen.files);
-      await saveComparisons(context.run, [{ title: `From ${seed.name} to ${frozen.name}: ${label}`, comparison }]);
-      return comparison;
-    }).catch((error) => {
+    const result = await runExperiment(
+      { ...command, config: { ...target.config, budget } },
+      experiment,
+      async (context) => {
+        const comparison = await compareHarnesses(context, label, seed.files, evolved.files);
+        await saveComparisons(context.run, [{ title: `From ${seed.name} to ${evolved.name}: ${label}`, comparison }]);
+        return comparison;
+      },
+    ).catch((error) => {
       if (!(error instanceof BudgetSpent) || index === 0) throw error;
       throw new BudgetSpent(
         `The budget, which all ${targets.length} comparisons share, ran out at ${label}. Raise it, and run the same command.`,
@@ -71,7 +78,7 @@ export async function transfer(command: CommandContext, request: TransferRequest
     results.push({ dataset, ...result });
     budget = budget && remainingLimits(await readSpending(result.dir), budget);
   }
-  return { harness: frozen.name, seed: seed.name, results };
+  return { harness: evolved.name, seed: seed.name, results };
 }
 
 /** One model on one dataset. */

@@ -1,9 +1,14 @@
 import { measureOf } from '../../../evaluation/score-words.js';
 import { listSome } from '../../../support/text.js';
 import { describeInterval } from '../../../verdict/intervals.js';
-import type { Comparison } from '../../../workflows/experiments/compare.js';
+import type { HarnessComparison } from '../../../workflows/experiments/compare.js';
 import type { TitledComparison } from '../../../workflows/experiments/comparisons-file.js';
-import { BASIS, describeReuse, describeSide, NOT_LOADED } from '../../../workflows/experiments/conclusions.js';
+import {
+  COMPARISON_NOTE,
+  describeReuse,
+  describeSide,
+  NOT_LOADED,
+} from '../../../workflows/experiments/conclusions.js';
 import { IntervalChart } from '../charts.js';
 import { Linked } from '../prose.js';
 import { Facts, Table, useFirst, Versus } from '../widgets.js';
@@ -22,12 +27,12 @@ export function Comparisons({ comparisons }: { comparisons: TitledComparison[] }
           {comparison ? <Paired title={title} comparison={comparison} /> : <p class="muted verdict">{NOT_LOADED}</p>}
         </section>
       ))}
-      <p class="muted small">{BASIS}</p>
+      <p class="muted small">{COMPARISON_NOTE}</p>
     </>
   );
 }
 
-function Paired({ title, comparison }: { title: string; comparison: Comparison }) {
+function Paired({ title, comparison }: { title: string; comparison: HarnessComparison }) {
   const { word, tone } = conclusionOf(comparison);
   const { before, after, intervals, cost, differences, obscured, reused } = comparison;
   const [listed, more] = useFirst(title, differences, TASKS_LISTED);

@@ -3,7 +3,7 @@
 import { formatReward, hasPartialRewards, measureOf } from '../../../evaluation/score-words.js';
 import { type Interval, intervalWords } from '../../../verdict/intervals.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
-import type { Comparison } from '../../../workflows/experiments/compare.js';
+import type { HarnessComparison } from '../../../workflows/experiments/compare.js';
 import { CONCLUSION_WORDS } from '../../../workflows/experiments/conclusions.js';
 import type { Findings } from '../../../workflows/experiments/prune/findings-file.js';
 import type { RunFacts, Score } from '../../data.js';
@@ -15,14 +15,14 @@ export interface Finding {
   howSure?: string;
 }
 
-const TONES: Record<Comparison['conclusion'], Tone> = {
+const TONES: Record<HarnessComparison['conclusion'], Tone> = {
   better: 'good',
   worse: 'bad',
   mixed: 'warn',
   no_detectable_difference: 'warn',
 };
 
-export const conclusionOf = ({ conclusion }: Comparison) => ({
+export const conclusionOf = ({ conclusion }: HarnessComparison) => ({
   word: CONCLUSION_WORDS[conclusion],
   tone: TONES[conclusion],
 });
@@ -47,7 +47,7 @@ export function findingOf(run: RunFacts, score?: Score): Finding | undefined {
   return kind === 'eval' && score ? evaluated(score) : undefined;
 }
 
-function pruned({ outcome, lean }: Findings, confirmation?: Comparison | null): Finding {
+function pruned({ outcome, lean }: Findings, confirmation?: HarnessComparison | null): Finding {
   const parts = lean?.parts ?? 0;
   if (outcome === 'measured' && parts > 0 && !confirmation) {
     const howSure = 'The harness without them has yet to be confirmed in fresh trials.';
@@ -60,7 +60,7 @@ function pruned({ outcome, lean }: Findings, confirmation?: Comparison | null): 
   return { headline: `${count(parts, 'part was', 'parts were')} removed`, tone: 'good', howSure };
 }
 
-function compared(kind: RunFacts['kind'], comparisons: Comparison[]): Finding | undefined {
+function compared(kind: RunFacts['kind'], comparisons: HarnessComparison[]): Finding | undefined {
   const [only, ...others] = comparisons;
   if (!only) return undefined;
   if (others.length === 0) {

@@ -7,14 +7,14 @@ import type { Run } from '../../../run/run.js';
 import { BudgetSpent } from '../../../support/errors.js';
 import { Z } from '../../../verdict/intervals.js';
 import { paidTrials, type TrialSource } from '../../evolve/trial-source.js';
-import { type Comparison, compareOn, refuseHiddenRegression } from '../compare.js';
+import { compareHarnesses, type HarnessComparison, refuseHiddenRegression } from '../compare.js';
 import { readComparisons, saveComparisons } from '../comparisons-file.js';
 import type { Findings } from './findings-file.js';
 import type { PruneContext } from './open-run.js';
 import { confirmationK } from './sizing.js';
 import { describeConfirmingTasks } from './words.js';
 
-export interface Confirmation extends Comparison {
+export interface Confirmation extends HarnessComparison {
   /** With no task held out, it is on fresh trials of the training tasks, and says nothing of others. */
   on: 'held_out' | 'training';
 }
@@ -41,7 +41,10 @@ export async function confirm(context: PruneContext, lean: Snapshot): Promise<Co
     await run.save({ pruning: { ...run.state.pruning, confirmation_k: k } });
   }
   emit({ type: 'notice', message: `Confirming the lean harness against the original on ${place}.` });
-  const found = await compareOn(final, FINAL_BATCH_LABEL, harness.outline.files, lean, { source, mayStopEarly: true });
+  const found = await compareHarnesses(final, FINAL_BATCH_LABEL, harness.outline.files, lean, {
+    source,
+    mayStopEarly: true,
+  });
   refuseHiddenRegression(found, config.critical_tasks ?? []);
   const differences = found.differences.map((each) => ({
     ...each,
@@ -64,12 +67,15 @@ async function shortfall({ run, budget }: PruneContext, least: number): Promise<
 }
 
 /** Tasks that it gains do not make up for those that it loses, unless they keep the score level. */
-export function isWorse({ conclusion, intervals }: Comparison): boolean {
+export function isWorse({ conclusion, intervals }: HarnessComparison): boolean {
   return conclusion === 'worse' || (conclusion === 'mixed' && intervals.these_tasks.estimate < 0);
 }
 
 /** What `--apply` would still remove, and the flags that ask for just that. Nothing, once a confirmation has refuted it. */
-export function removalDue({ outcome, parts }: Pick<Findings, 'outcome' | 'parts'>, confirmation?: Comparison | null) {
+export function removalDue(
+  { outcome, parts }: Pick<Findings, 'outcome' | 'parts'>,
+  confirmation?: HarnessComparison | null,
+) {
   const due = parts.filter(({ removal, removed }) => removal && !removed);
   if (outcome !== 'measured' || due.length === 0 || (confirmation && isWorse(confirmation))) return undefined;
   const named = parts.flatMap(({ id, removal }) => (removal === 'named' ? ['--remove', id] : []));
@@ -77,7 +83,7 @@ export function removalDue({ outcome, parts }: Pick<Findings, 'outcome' | 'parts
 }
 
 /** It trails by a standard error or more, and the budget ran out before the trials that would settle that. */
-export function isInDoubt({ is_cut_short, intervals }: Comparison): boolean {
+export function isInDoubt({ is_cut_short, intervals }: HarnessComparison): boolean {
   const { estimate, high } = intervals.these_tasks;
   return Boolean(is_cut_short) && -estimate >= (high - estimate) / Z[97.5];
 }

@@ -7,7 +7,7 @@ import { Schema } from '../../../support/schema.js';
 import type { Interval } from '../../../verdict/intervals.js';
 import type { PartConclusion } from '../../../verdict/parts/study.js';
 import type { Effect } from '../../../verdict/policy.js';
-import { having, intervalSchema, listOf } from '../comparisons-file.js';
+import { arraySchema, intervalSchema, objectSchema } from '../comparisons-file.js';
 import type { Ground } from './choice.js';
 import type { TracePair } from './evidence.js';
 import type { PartFacts } from './harness-parts.js';
@@ -49,18 +49,21 @@ export interface Findings {
 }
 
 const [text, number] = [{ type: 'string' }, { type: 'number' }];
-const part = having(
+const part = objectSchema(
   {
     ...{ id: text, kind: text, name: text, file: text, tokens_per_call: number, reason: text },
-    effect: having({ score: intervalSchema }, { cost: intervalSchema }),
+    effect: objectSchema({ score: intervalSchema }, { cost: intervalSchema }),
     conclusion: { enum: PART_CONCLUSIONS },
-    traces: listOf(having({ task: text, with: text }, { without: text })),
+    traces: arraySchema(objectSchema({ task: text, with: text }, { without: text })),
   },
   { text, kept_because: text },
 );
-const lean = having({ parts: number, tokens_saved_per_call: number }, { score: intervalSchema, cost: intervalSchema });
+const lean = objectSchema(
+  { parts: number, tokens_saved_per_call: number },
+  { score: intervalSchema, cost: intervalSchema },
+);
 const findingsFormat = new Schema<Findings>(
-  having({ format_version: formatVersionSchema, outcome: text, parts: listOf(part) }, { lean }),
+  objectSchema({ format_version: formatVersionSchema, outcome: text, parts: arraySchema(part) }, { lean }),
 );
 
 export function saveFindings(run: Run, findings: Findings): Promise<void> {

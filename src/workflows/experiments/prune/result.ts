@@ -5,13 +5,13 @@ import type { LeftOutTasks } from '../../../run/left-out.js';
 import type { Cap } from '../../../support/events.js';
 import type { Adoption } from '../../evolve/adoption.js';
 import { SUMMARY_FILE } from '../../evolve/summary.js';
-import type { Receipt } from '../bench.js';
+import type { ExperimentCost } from '../bench.js';
 import type { Findings } from './findings-file.js';
 import { type FixedFacts, fixedFactsOf } from './harness-parts.js';
 import type { PruneContext } from './open-run.js';
 import type { Removal } from './removal.js';
 
-export interface PruneReport extends Receipt, Findings, Pick<Removal, 'problem' | 'confirmation'> {
+export interface PruneReport extends ExperimentCost, Findings, Pick<Removal, 'problem' | 'confirmation'> {
   /** The training tasks, on which the parts were measured. */
   tasks: number;
   held_out: string[];

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { fitted, wrapped } from '../../../../src/cli/render/columns.js';
-import type { Comparison } from '../../../../src/workflows/experiments/compare.js';
+import type { HarnessComparison } from '../../../../src/workflows/experiments/compare.js';
 import { isInDoubt, isWorse } from '../../../../src/workflows/experiments/prune/confirmation.js';
 import { confirmationK, confirmationReserve, defaultCap } from '../../../../src/workflows/experiments/prune/sizing.js';
 
@@ -26,7 +26,7 @@ test.each([
   ['no_detectable_difference', -0.05, true, 'confirmed'],
 ])('%s at %f with a standard error of 0.1, cut short: %s, is %s', (conclusion, estimate, is_cut_short, expected) => {
   const these_tasks = { estimate, low: estimate - 0.196, high: estimate + 0.196 };
-  const comparison = { conclusion, is_cut_short, intervals: { these_tasks } } as Comparison;
+  const comparison = { conclusion, is_cut_short, intervals: { these_tasks } } as HarnessComparison;
   expect(isWorse(comparison) ? 'worse' : isInDoubt(comparison) ? 'in doubt' : 'confirmed').toBe(expected);
 });
 
