@@ -8,7 +8,7 @@ import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';
 import { type Plan, planEvolution } from '../workflows/evolve/plan.js';
 import { type RunVerification, rejudgeEvolveRun } from '../workflows/evolve/rejudge.js';
 import type { RunSummary } from '../workflows/evolve/summary.js';
-import { rejudgePruning } from '../workflows/experiments/prune/rejudge.js';
+import { rejudgePruneRun } from '../workflows/experiments/prune/rejudge.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
 
 export interface EvolveOptions extends RunOptions {
@@ -75,7 +75,7 @@ export async function verifyRun(dir: string, options: VerifyRunOptions = {}): Pr
   const run = await requireRun(path.dirname(path.resolve(dir)), path.basename(path.resolve(dir)));
   if (run.state.kind === 'prune') {
     const project = { dir: options.dir ?? path.resolve(dir, '../..') };
-    return inSession(project, ({ config }) => rejudgePruning(run, config), { isOffline: true });
+    return inSession(project, ({ config }) => rejudgePruneRun(run, config), { isOffline: true });
   }
   return rejudgeEvolveRun(run, given && (given.own ?? policyNamed(given.like)));
 }

@@ -14,7 +14,7 @@ import type { Interval } from '../verdict/intervals.js';
 import type { FinalComparison } from '../workflows/evolve/final-comparison.js';
 import type { PredictionRecord } from '../workflows/evolve/predictions.js';
 import type { TitledComparison } from '../workflows/experiments/comparisons-file.js';
-import type { Findings } from '../workflows/experiments/prune/findings-file.js';
+import type { PruneFindings } from '../workflows/experiments/prune/findings-file.js';
 
 export type Status = RolloutResult['status'];
 
@@ -115,7 +115,7 @@ export interface RunFacts {
   /** Of a finished `compare`, `ablate` or `transfer`. */
   comparisons?: TitledComparison[];
   /** Of `prune`, once the parts are measured. */
-  findings?: Findings;
+  findings?: PruneFindings;
   predictions: PredictionRecord;
   spending: Spending;
   limits: Limit[];

@@ -11,7 +11,7 @@ import { adoptionStatus } from '../workflows/evolve/adoption.js';
 import { readBranchRecords } from '../workflows/evolve/pull-request/branch-record.js';
 import { pullRequestCommands } from '../workflows/evolve/pull-request/commands.js';
 import { SUMMARY_FILE } from '../workflows/evolve/summary.js';
-import { removalDue } from '../workflows/experiments/prune/confirmation.js';
+import { pendingRemoval } from '../workflows/experiments/prune/confirmation.js';
 import type { NextStep, RunFacts } from './data.js';
 import { commandToContinue } from './status-next.js';
 
@@ -82,7 +82,7 @@ async function afterPruning(run: Run, facts: Facts): Promise<NextStep> {
   if (outcome === 'removed' || outcome === 'undelivered') return delivering(run, facts, 'the removals');
   if (outcome === 'unconfirmed')
     return continuing(run, { ...facts, status: 'unfinished' }, 'To confirm the removal, set MORE to a higher limit.');
-  const due = findings && removalDue(findings, comparisons?.at(-1)?.comparison);
+  const due = findings && pendingRemoval(findings, comparisons?.at(-1)?.comparison);
   if (!due) return { text: 'Keep the harness as it is.' };
   return { text: `Confirm and remove ${count(due.parts, 'part')}.`, commands: [commandOn(run, 'prune', ...due.flags)] };
 }

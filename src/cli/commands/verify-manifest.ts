@@ -121,7 +121,7 @@ async function rejudgeRun(config: Config, name: string | undefined, { terminal }
   };
   const run = name === undefined ? await newest() : await requireRun(config.runs, name);
   if (run?.state.kind === 'prune')
-    return (await import('../../workflows/experiments/prune/rejudge.js')).rejudgePruning(run, config);
+    return (await import('../../workflows/experiments/prune/rejudge.js')).rejudgePruneRun(run, config);
   return run && (await import('../../workflows/evolve/rejudge.js')).rejudgeEvolveRun(run);
 }
 

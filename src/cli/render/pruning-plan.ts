@@ -2,9 +2,9 @@ import { count } from '../../support/text.js';
 import type { PlannedPart, PrunePlan } from '../../workflows/experiments/prune/plan.js';
 import {
   describeConfirmingTasks,
-  describeKind,
+  describePartKind,
   describeShortfall,
-  placeOf,
+  formatPartLocation,
 } from '../../workflows/experiments/prune/words.js';
 import type { Line } from '../terminal.js';
 import { fitted, wrapped, wrappedRow } from './columns.js';
@@ -20,9 +20,9 @@ export function renderPruningPlan(plan: PrunePlan, width: number): Line[] {
   const note = (words: string, indent: string) =>
     wrapped(words, width, `${indent}  `).map((text): Line => [{ text, tone: 'dim' }]);
   const rowsOf = (part: PlannedPart, indent = ''): Line[] => [
-    cells(indent, part.name, describeKind(part.kind), String(part.tokens_per_call), part.protection ?? ''),
-    ...note(`${placeOf(part)} · ${part.id}`, indent),
-    ...(part.pointers ?? []).flatMap((rule) => note(`with the rule at ${placeOf(rule)}`, indent)),
+    cells(indent, part.name, describePartKind(part.kind), String(part.tokens_per_call), part.protection ?? ''),
+    ...note(`${formatPartLocation(part)} · ${part.id}`, indent),
+    ...(part.pointers ?? []).flatMap((rule) => note(`with the rule at ${formatPartLocation(rule)}`, indent)),
     ...(part.rules ?? []).flatMap((rule) => rowsOf(rule, `${indent}  `)),
   ];
   const basis = plan.based_on && `The price, time and noise of a trial are those of the run ${plan.based_on}.`;
@@ -30,7 +30,7 @@ export function renderPruningPlan(plan: PrunePlan, width: number): Line[] {
     [{ text: cells('', 'Part', 'Kind', 'Tokens', 'Protected'), tone: 'bold' }],
     ...plan.parts.flatMap((part) => rowsOf(part)),
     ...plan.fixed.flatMap(({ name, kind, reason, tokens_per_call: size }): Line[] => [
-      cells('', name, describeKind(kind), String(size), 'always'),
+      cells('', name, describePartKind(kind), String(size), 'always'),
       ...note(`It is in every trial, as ${reason}.`, ''),
     ]),
     '',

@@ -1,19 +1,19 @@
 import { listSome, oneLine, shellWord } from '../../support/text.js';
 import { type Interval, isBounded, reachOf } from '../../verdict/intervals.js';
-import { removalDue } from '../../workflows/experiments/prune/confirmation.js';
+import { pendingRemoval } from '../../workflows/experiments/prune/confirmation.js';
 import type { PartFinding } from '../../workflows/experiments/prune/findings-file.js';
 import type { PruneReport } from '../../workflows/experiments/prune/prune.js';
 import {
   countConclusions,
   describeConclusion,
+  describeConclusionCounts,
   describeConfirmingTasks,
-  describeCounts,
-  describeFate,
   describeLean,
-  describeOutcome,
+  describePartStatus,
+  describePruneOutcome,
   EFFECTS_NOTE,
+  formatPartLocation,
   inShownOrder,
-  placeOf,
 } from '../../workflows/experiments/prune/words.js';
 import type { Line, Tone } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
@@ -36,7 +36,7 @@ const dim = (text: string): Line => [{ text, tone: 'dim' }];
 export function renderPruning(report: PruneReport, width: number): Line[] {
   const parts = inShownOrder(report.parts);
   const sections = [
-    wrapped(describeCounts(countConclusions(parts)), width).map(bold),
+    wrapped(describeConclusionCounts(countConclusions(parts)), width).map(bold),
     renderTable(parts, width),
     [...renderPlot(parts, width), ...wrapped(EFFECTS_NOTE, width).map(dim)],
     parts.flatMap((part, index) => renderEvidence(part, index, width)),
@@ -60,9 +60,9 @@ function renderTable(parts: readonly PartFinding[], width: number): Line[] {
         numbered(index),
         figures(part.name, String(part.tokens_per_call), part.fired ? `${part.fired.trials}/${part.fired.of}` : '–'),
         { text: describeConclusion(part.conclusion).padEnd(conclusion), tone: TONES[part.conclusion] },
-        { text: ` ${describeFate(part)}`, tone: part.removal ? 'bold' : 'dim' },
+        { text: ` ${describePartStatus(part)}`, tone: part.removal ? 'bold' : 'dim' },
       ],
-      ...wrapped(`${placeOf(part)} · ${part.id}`, width, INDENT).map(dim),
+      ...wrapped(`${formatPartLocation(part)} · ${part.id}`, width, INDENT).map(dim),
     ]),
   ];
 }
@@ -122,7 +122,9 @@ function renderEvidence(part: PartFinding, index: number, width: number): Line[]
   return [
     bold(`${numbered(index)}${fitted(name, width - INDENT.length).trimEnd()}`),
     ...wrapped(why, width, INDENT),
-    ...(part.pointers ?? []).flatMap((rule) => wrapped(`The rule at ${placeOf(rule)} goes with it.`, width, INDENT)),
+    ...(part.pointers ?? []).flatMap((rule) =>
+      wrapped(`The rule at ${formatPartLocation(rule)} goes with it.`, width, INDENT),
+    ),
     ...wrapped((conclusion === 'harms' && whyKept) || '', width, INDENT).map(
       (text): Line => [{ text, tone: 'yellow' }],
     ),
@@ -160,11 +162,11 @@ function renderConfirmation({ confirmation }: PruneReport, width: number): Line[
 
 function renderOutcome(report: PruneReport, width: number): Line[] {
   const { run, outcome, lean, confirmation, adoption, summary_file: summaryFile } = report;
-  const due = removalDue(report, confirmation);
+  const due = pendingRemoval(report, confirmation);
   const told =
     outcome === 'measured'
       ? `Nothing was changed.${lean ? '' : ' No part is to be removed.'}`
-      : describeOutcome(outcome, lean?.parts ?? 0);
+      : describePruneOutcome(outcome, lean?.parts ?? 0);
   const next = due && [
     'To confirm and remove them, with no new measurement (or --branch NAME):',
     bold(`  ahe prune --run ${[run, ...due.flags].map(shellWord).join(' ')}`),

@@ -7,7 +7,7 @@ import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
-import { describeCounts, describeOutcome } from '../../workflows/experiments/prune/words.js';
+import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/words.js';
 import { duration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
 import { row } from './score.js';
@@ -104,7 +104,9 @@ function renderPruning({
   to_remove: parts = 0,
   outcome = 'measured',
 }: NonNullable<Report['pruning']>): Line[] {
-  return conclusions ? [row('Parts', describeCounts(conclusions)), row('', describeOutcome(outcome, parts))] : [];
+  return conclusions
+    ? [row('Parts', describeConclusionCounts(conclusions)), row('', describePruneOutcome(outcome, parts))]
+    : [];
 }
 
 function renderScores({ kind, rounds, verified_rounds, iterations, batches, score }: Report): Line[] {

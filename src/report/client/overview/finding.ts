@@ -5,7 +5,7 @@ import { type Interval, intervalWords } from '../../../verdict/intervals.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
 import type { HarnessComparison } from '../../../workflows/experiments/compare.js';
 import { CONCLUSION_WORDS } from '../../../workflows/experiments/conclusions.js';
-import type { Findings } from '../../../workflows/experiments/prune/findings-file.js';
+import type { PruneFindings } from '../../../workflows/experiments/prune/findings-file.js';
 import type { RunFacts, Score } from '../../data.js';
 import { capitalized, count, percent, type Tone, trialsBehind } from '../words.js';
 
@@ -47,7 +47,7 @@ export function findingOf(run: RunFacts, score?: Score): Finding | undefined {
   return kind === 'eval' && score ? evaluated(score) : undefined;
 }
 
-function pruned({ outcome, lean }: Findings, confirmation?: HarnessComparison | null): Finding {
+function pruned({ outcome, lean }: PruneFindings, confirmation?: HarnessComparison | null): Finding {
   const parts = lean?.parts ?? 0;
   if (outcome === 'measured' && parts > 0 && !confirmation) {
     const howSure = 'The harness without them has yet to be confirmed in fresh trials.';

@@ -1,15 +1,15 @@
 import { reachOf } from '../../../verdict/intervals.js';
-import type { Findings, PartFinding } from '../../../workflows/experiments/prune/findings-file.js';
+import type { PartFinding, PruneFindings } from '../../../workflows/experiments/prune/findings-file.js';
 import {
   countConclusions,
-  describeCounts,
-  describeFate,
-  describeKind,
+  describeConclusionCounts,
   describeLean,
-  describeOutcome,
+  describePartKind,
+  describePartStatus,
+  describePruneOutcome,
   EFFECTS_NOTE,
+  formatPartLocation,
   inShownOrder,
-  placeOf,
 } from '../../../workflows/experiments/prune/words.js';
 import { describeTally, EffectCell, scalesOf } from '../effects.js';
 import { Linked } from '../prose.js';
@@ -24,7 +24,7 @@ const TONES: Record<PartFinding['conclusion'], Tone> = {
 };
 
 /** What `ahe prune` found of each part. The bars of a column share one scale, and so make a plot. */
-export function Pruning({ findings }: { findings?: Findings }) {
+export function Pruning({ findings }: { findings?: PruneFindings }) {
   const [parts, more] = useFirst('parts', inShownOrder(findings?.parts ?? []));
   if (!findings) return <Notice>The parts are still being measured. Their trials so far are under Tasks.</Notice>;
   const { outcome, lean } = findings;
@@ -33,9 +33,9 @@ export function Pruning({ findings }: { findings?: Findings }) {
   return (
     <section class="card">
       <h2>Parts</h2>
-      <h3>{describeCounts(countConclusions(findings.parts))}</h3>
+      <h3>{describeConclusionCounts(countConclusions(findings.parts))}</h3>
       <p>
-        <strong>{describeOutcome(outcome, lean?.parts ?? 0)}</strong> {lean && describeLean(lean)}
+        <strong>{describePruneOutcome(outcome, lean?.parts ?? 0)}</strong> {lean && describeLean(lean)}
       </p>
       <Table kind="parts stacked" heads={['Part', 'Tokens a call', 'Fired', scales.score, scales.cost, 'Conclusion']}>
         {parts.map((part) => (
@@ -43,7 +43,7 @@ export function Pruning({ findings }: { findings?: Findings }) {
             <th scope="row">
               {part.name}
               <div class="muted small">
-                {describeKind(part.kind)} · {placeOf(part)}
+                {describePartKind(part.kind)} · {formatPartLocation(part)}
                 {part.section && ` · in ${part.section.name}`}
               </div>
               <Disclosure name={part.id} kind="small" summary="Evidence">
@@ -58,7 +58,7 @@ export function Pruning({ findings }: { findings?: Findings }) {
             <EffectCell label={scales.cost} interval={part.effect.cost} reach={reach.cost} isCost />
             <td>
               <Badge word={spaced(part.conclusion)} tone={TONES[part.conclusion]} />
-              <div class={part.removal ? 'small' : 'muted small'}>{describeFate(part)}</div>
+              <div class={part.removal ? 'small' : 'muted small'}>{describePartStatus(part)}</div>
             </td>
           </tr>
         ))}
@@ -74,8 +74,8 @@ function Evidence({ part: { id, text, pointers = [], reason, kept_because, effec
     <>
       {text && <blockquote>{text}</blockquote>}
       {pointers.map((rule) => (
-        <blockquote key={placeOf(rule)}>
-          {placeOf(rule)}: {rule.text}
+        <blockquote key={formatPartLocation(rule)}>
+          {formatPartLocation(rule)}: {rule.text}
         </blockquote>
       ))}
       <p>

@@ -8,33 +8,33 @@ import { InputError } from '../../../support/errors.js';
 import { listSome } from '../../../support/text.js';
 import type { Removal } from '../../../verdict/parts/study.js';
 import { adoptionStatus } from '../../evolve/adoption.js';
-import { withRules } from './harness-parts.js';
-import type { Measurement } from './measure.js';
+import { partAndItsRules } from './harness-parts.js';
+import type { PartsMeasurement } from './measure.js';
 import type { PruneContext } from './open-run.js';
 import type { PruneRequest } from './request.js';
 
 /** `named`: by `--remove`. */
-export type Ground = Removal | 'named';
+export type RemovalReason = Removal | 'named';
 
-export interface Choice {
+export interface RemovalChoice {
   /** Every part that the lean harness lacks, by id. */
-  grounds: ReadonlyMap<string, Ground>;
+  reasons: ReadonlyMap<string, RemovalReason>;
   lean: Snapshot;
   /** The run's earlier removals that still stand, and the parts that are to follow them. */
   rounds: RoundState[];
-  fresh: string[];
+  newlyRemoved: string[];
   /** The parts that the workspace has lost already. */
   delivered: string[];
 }
 
-export const partsIn = (rounds: readonly RoundState[]): string[] =>
+export const partsRemovedIn = (rounds: readonly RoundState[]): string[] =>
   rounds.flatMap(({ removed_parts = [] }) => removed_parts);
 
 export async function chooseRemoval(
   context: PruneContext,
-  measurement: Measurement,
+  measurement: PartsMeasurement,
   request: PruneRequest,
-): Promise<Choice> {
+): Promise<RemovalChoice> {
   const { run, harness, emit } = context;
   const { result, lab } = measurement;
   const found = new Map(
@@ -44,8 +44,8 @@ export async function chooseRemoval(
         : [],
     ),
   );
-  const received = await roundsReceived(context);
-  const delivered = partsIn(received.rounds);
+  const received = await deliveredRounds(context);
+  const delivered = partsRemovedIn(received.rounds);
   const wanted = [...new Set([...delivered, ...(request.remove ?? []), ...found.keys()])];
   const ids = await lab.compatibleAmong(wanted);
   const needed = wanted.filter((id) => !ids.includes(id));
@@ -53,25 +53,27 @@ export async function chooseRemoval(
     const message = `The lean harness would not load without ${listSome(needed)}, which it therefore keeps.`;
     emit({ type: 'warning', code: 'parts_needed', subject: listSome(needed), message });
   }
-  const stands = (round: RoundState) => partsIn([round]).every((id) => ids.includes(id));
+  const stands = (round: RoundState) => partsRemovedIn([round]).every((id) => ids.includes(id));
   const all = received.isUndone && request.apply ? received.rounds : run.state.rounds;
   const rounds = all.filter((_, last) => all.slice(0, last + 1).every(stands));
-  const isLeft = (id: string) => lab.isPresent(id, [...partsIn(rounds), ...ids.filter((other) => other !== id)]);
+  const isLeft = (id: string) => lab.isPresent(id, [...partsRemovedIn(rounds), ...ids.filter((other) => other !== id)]);
   return {
-    grounds: new Map(ids.map((id) => [id, found.get(id) ?? 'named'])),
+    reasons: new Map(ids.map((id) => [id, found.get(id) ?? 'named'])),
     lean: harness.without(ids),
-    ...{ rounds, delivered, fresh: ids.filter(isLeft) },
+    ...{ rounds, delivered, newlyRemoved: ids.filter(isLeft) },
   };
 }
 
 /** `protect` may have come to match some of a part since it was measured. */
 function unprotectedIn(part: Part | undefined): string[] {
   if (!part) return [];
-  return withRules(part).some(({ protection }) => protection) ? (part.rules ?? []).flatMap(unprotectedIn) : [part.id];
+  return partAndItsRules(part).some(({ protection }) => protection)
+    ? (part.rules ?? []).flatMap(unprotectedIn)
+    : [part.id];
 }
 
 /** The manifests mark the removals that the workspace has had. But `git checkout` undoes one, and leaves its manifest. */
-async function roundsReceived(context: PruneContext): Promise<{ rounds: RoundState[]; isUndone: boolean }> {
+async function deliveredRounds(context: PruneContext): Promise<{ rounds: RoundState[]; isUndone: boolean }> {
   const { run } = context;
   const { rounds } = run.state;
   const marked = rounds.slice(0, rounds.length - adoptionStatus(run).manifests.length);

@@ -9,35 +9,36 @@ import { Z } from '../../../verdict/intervals.js';
 import { paidTrials, type TrialSource } from '../../evolve/trial-source.js';
 import { compareHarnesses, type HarnessComparison, refuseHiddenRegression } from '../compare.js';
 import { readComparisons, saveComparisons } from '../comparisons-file.js';
-import type { Findings } from './findings-file.js';
+import type { PruneFindings } from './findings-file.js';
 import type { PruneContext } from './open-run.js';
 import { confirmationK } from './sizing.js';
 import { describeConfirmingTasks } from './words.js';
 
-export interface Confirmation extends HarnessComparison {
+export interface LeanConfirmation extends HarnessComparison {
   /** With no task held out, it is on fresh trials of the training tasks, and says nothing of others. */
   on: 'held_out' | 'training';
 }
 
-const placeOf = ({ state }: Run): Confirmation['on'] => (state.inputs.held_out ? 'held_out' : 'training');
+const taskSetOf = ({ state }: Run): LeanConfirmation['on'] => (state.inputs.held_out ? 'held_out' : 'training');
 
-export async function storedConfirmation(run: Run, lean: string): Promise<Confirmation | undefined> {
+export async function storedConfirmation(run: Run, lean: string): Promise<LeanConfirmation | undefined> {
   const { comparison } = (await readComparisons(run))?.find((each) => each.comparison?.after.harness === lean) ?? {};
-  return comparison ? { ...comparison, on: placeOf(run) } : undefined;
+  return comparison ? { ...comparison, on: taskSetOf(run) } : undefined;
 }
 
 /** Throws `BudgetSpent` if the budget does not cover the first trials. */
-export async function confirm(context: PruneContext, lean: Snapshot): Promise<Confirmation> {
+export async function confirmLeanHarness(context: PruneContext, lean: Snapshot): Promise<LeanConfirmation> {
   const { run, config, budget, size, harness, emit } = context;
   const tasks = context.heldOut.length > 0 ? context.heldOut : context.tasks;
   const k = run.state.pruning?.confirmation_k ?? confirmationK(size, budget.room);
-  const place = describeConfirmingTasks({ on: placeOf(run), tasks: tasks.length });
+  const place = describeConfirmingTasks({ on: taskSetOf(run), tasks: tasks.length });
   const final = { ...context, tasks, evaluator: context.finalEvaluator, config: { ...config, k } };
   const paid = paidTrials(final, { isPartial: true });
   // The label is what marks a batch's trials as those of `final/`.
   const source: TrialSource = (_label, wanted) => paid(FINAL_BATCH_LABEL, wanted);
   if (run.state.pruning?.confirmation_k === undefined) {
-    if (budget.room < 2 * k * tasks.length) throw new BudgetSpent(await shortfall(context, 2 * tasks.length));
+    if (budget.room < 2 * k * tasks.length)
+      throw new BudgetSpent(await describeMissingTrials(context, 2 * tasks.length));
     await run.save({ pruning: { ...run.state.pruning, confirmation_k: k } });
   }
   emit({ type: 'notice', message: `Confirming the lean harness against the original on ${place}.` });
@@ -55,10 +56,10 @@ export async function confirm(context: PruneContext, lean: Snapshot): Promise<Co
   const others = (await readComparisons(run))?.filter((each) => each.comparison?.after.harness !== id) ?? [];
   const title = `The lean harness ${id} against the original, on ${place}`;
   await saveComparisons(run, [{ title, comparison }, ...others]);
-  return { ...comparison, on: placeOf(run) };
+  return { ...comparison, on: taskSetOf(run) };
 }
 
-async function shortfall({ run, budget }: PruneContext, least: number): Promise<string> {
+async function describeMissingTrials({ run, budget }: PruneContext, least: number): Promise<string> {
   const { trials } = await readSpending(run.dir);
   const fix = budget.isMetered
     ? 'Raise it, and run the same command'
@@ -72,8 +73,8 @@ export function isWorse({ conclusion, intervals }: HarnessComparison): boolean {
 }
 
 /** What `--apply` would still remove, and the flags that ask for just that. Nothing, once a confirmation has refuted it. */
-export function removalDue(
-  { outcome, parts }: Pick<Findings, 'outcome' | 'parts'>,
+export function pendingRemoval(
+  { outcome, parts }: Pick<PruneFindings, 'outcome' | 'parts'>,
   confirmation?: HarnessComparison | null,
 ) {
   const due = parts.filter(({ removal, removed }) => removal && !removed);

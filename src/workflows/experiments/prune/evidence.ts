@@ -36,20 +36,21 @@ export function contrastsOf(lab: PartsLab, id: string): TaskContrast[] {
 
 /** The tasks that moved in a direction, the most surely first. */
 export function movedTasks(contrasts: readonly TaskContrast[], direction: 1 | -1): TaskContrast[] {
-  const sureness = ({ gain, present, absent }: TaskContrast) =>
+  const significance = ({ gain, present, absent }: TaskContrast) =>
     (direction * gain) / Math.sqrt(1 / present.length + 1 / absent.length);
-  return contrasts.filter(({ gain }) => direction * gain > 0).sort((a, b) => sureness(b) - sureness(a));
+  return contrasts.filter(({ gain }) => direction * gain > 0).sort((a, b) => significance(b) - significance(a));
 }
 
 /** For a part that helps or harms, a pass beside a failure. For any other, one task that went alike. */
-export function tracesOf(lab: PartsLab, id: string, conclusion?: PartConclusion): TracePair[] {
+export function tracePairsOf(lab: PartsLab, id: string, conclusion?: PartConclusion): TracePair[] {
   const contrasts = contrastsOf(lab, id).filter(({ present }) => present.length > 0);
   const direction = conclusion === 'helps' ? 1 : conclusion === 'harms' ? -1 : undefined;
   const moved = direction ? movedTasks(contrasts, direction).slice(0, MOST_TASKS_LINKED) : [];
   const hasFired = (trial: LabTrial) => Number(trial.fired?.get(id) ?? false);
-  const unrest = ({ gain, present, absent }: TaskContrast) =>
+  const dissimilarity = ({ gain, present, absent }: TaskContrast) =>
     Math.abs(gain) + Number(absent.length === 0) - Number(present.some(hasFired));
-  const shown = moved.length > 0 ? moved : contrasts.toSorted((a, b) => unrest(a) - unrest(b)).slice(0, 1);
+  const shown =
+    moved.length > 0 ? moved : contrasts.toSorted((a, b) => dissimilarity(a) - dissimilarity(b)).slice(0, 1);
   /** Of equals, the one that lacks the fewest other parts. */
   const best = (trials: readonly LabTrial[], sign: number) =>
     trials.toSorted(

@@ -8,7 +8,7 @@ import type { Interval } from '../../../verdict/intervals.js';
 import type { PartConclusion } from '../../../verdict/parts/study.js';
 import type { Effect } from '../../../verdict/policy.js';
 import { arraySchema, intervalSchema, objectSchema } from '../comparisons-file.js';
-import type { Ground } from './choice.js';
+import type { RemovalReason } from './choice.js';
 import type { TracePair } from './evidence.js';
 import type { PartFacts } from './harness-parts.js';
 import { PART_CONCLUSIONS } from './words.js';
@@ -26,7 +26,7 @@ export interface PartFinding extends PartFacts {
   reason: string;
   traces: TracePair[];
   /** Why it is removed, or would be by `--apply`. Null if it stays. */
-  removal: Ground | null;
+  removal: RemovalReason | null;
   removed: boolean;
   /** Why it stays. */
   kept_because?: string;
@@ -38,7 +38,7 @@ export interface PartFinding extends PartFacts {
  */
 export type PruneOutcome = 'measured' | 'nothing_to_remove' | 'removed' | 'worse' | 'unconfirmed' | 'undelivered';
 
-export interface Findings {
+export interface PruneFindings {
   outcome: PruneOutcome;
   /** A section that was split has its rules in its place. */
   parts: PartFinding[];
@@ -62,15 +62,15 @@ const lean = objectSchema(
   { parts: number, tokens_saved_per_call: number },
   { score: intervalSchema, cost: intervalSchema },
 );
-const findingsFormat = new Schema<Findings>(
+const findingsFormat = new Schema<PruneFindings>(
   objectSchema({ format_version: formatVersionSchema, outcome: text, parts: arraySchema(part) }, { lean }),
 );
 
-export function saveFindings(run: Run, findings: Findings): Promise<void> {
+export function saveFindings(run: Run, findings: PruneFindings): Promise<void> {
   return run.write(FINDINGS_FILE, toJson({ format_version: FORMAT_VERSION, ...findings }));
 }
 
 /** Nothing, until the parts are measured. */
-export async function readFindings(run: Run): Promise<Findings | undefined> {
+export async function readFindings(run: Run): Promise<PruneFindings | undefined> {
   return run.state.pruning?.is_measured ? readStored(path.join(run.dir, FINDINGS_FILE), findingsFormat) : undefined;
 }

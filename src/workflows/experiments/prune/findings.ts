@@ -3,13 +3,13 @@ import type { Part } from '../../../harness/parts/parts.js';
 import { harnessId } from '../../../harness/snapshot.js';
 import { type Interval, sum } from '../../../verdict/intervals.js';
 import type { MeasuredPart } from '../../../verdict/parts/study.js';
-import type { Choice } from './choice.js';
-import { tracesOf } from './evidence.js';
-import type { Findings, PartFinding } from './findings-file.js';
-import { factsOf, withRules } from './harness-parts.js';
-import type { Measurement } from './measure.js';
+import type { RemovalChoice } from './choice.js';
+import { tracePairsOf } from './evidence.js';
+import type { PartFinding, PruneFindings } from './findings-file.js';
+import { factsOf, partAndItsRules } from './harness-parts.js';
+import type { PartsMeasurement } from './measure.js';
 import type { PruneContext } from './open-run.js';
-import type { Removal } from './removal.js';
+import type { RemovalResult } from './removal.js';
 import { whyKept } from './words.js';
 
 /** Of a part that no trials tell about. */
@@ -17,14 +17,14 @@ const ANY_EFFECT: Interval = { estimate: 0, low: -1, high: 1, scope: 'these_task
 
 export function findingsOf(
   { harness }: PruneContext,
-  { result, lab, tokensOf }: Measurement,
-  { grounds, delivered, lean }: Choice,
-  { outcome }: Removal,
-): Findings {
+  { result, lab, tokensOf }: PartsMeasurement,
+  { reasons, delivered, lean }: RemovalChoice,
+  { outcome }: RemovalResult,
+): PruneFindings {
   const measured = new Map(result.parts.map((part) => [part.id, part]));
-  const chosen = [...grounds.keys()];
+  const chosen = [...reasons.keys()];
   const isSplit = (section: Part) =>
-    section.rules?.flatMap(withRules).some(({ id }) => measured.has(id) || grounds.has(id));
+    section.rules?.flatMap(partAndItsRules).some(({ id }) => measured.has(id) || reasons.has(id));
   const listed = (part: Part, section?: Part, ofSection?: MeasuredPart): PartFinding[] => {
     // `--remove` may name a rule of a section that was only measured whole.
     const own =
@@ -32,7 +32,7 @@ export function findingsOf(
     if (isSplit(part)) return (part.rules ?? []).flatMap((rule) => listed(rule, part, own));
     if (!own) return [];
     const { score = ANY_EFFECT, cost, chanceOfHelping = 0.5, conclusion, reason, fired = null } = own;
-    const [, removal = null] = [...grounds].find(([id]) => !lab.isPresent(part.id, [id])) ?? [];
+    const [, removal = null] = [...reasons].find(([id]) => !lab.isPresent(part.id, [id])) ?? [];
     const facts = {
       ...factsOf(part),
       tokens_per_call: tokensOf(part),
@@ -48,7 +48,7 @@ export function findingsOf(
           conclusion,
           reason,
         },
-        traces: tracesOf(lab, part.id, conclusion),
+        traces: tracePairsOf(lab, part.id, conclusion),
         removal,
         removed: !lab.isPresent(part.id, outcome === 'removed' ? chosen : delivered),
         kept_because: removal ? undefined : whyKept({ ...facts, conclusion }),

@@ -42,8 +42,8 @@ export function fixedFactsOf({ fixed }: HarnessParts): FixedFacts[] {
 }
 
 /** The part, and the rules that it holds. */
-export function withRules(part: Part): Part[] {
-  return [part, ...(part.rules ?? []).flatMap(withRules)];
+export function partAndItsRules(part: Part): Part[] {
+  return [part, ...(part.rules ?? []).flatMap(partAndItsRules)];
 }
 
 /**
@@ -77,7 +77,7 @@ export async function readParts(
         'so there is nothing to measure. Check --workspace and --agent.',
     );
   }
-  for (const { id, file, protection } of remove.flatMap((id) => withRules(requireRemovable(harness, id))))
+  for (const { id, file, protection } of remove.flatMap((id) => partAndItsRules(requireRemovable(harness, id))))
     if (protection === 'secret')
       warn({
         code: 'part_holds_secret',
@@ -90,7 +90,7 @@ export async function readParts(
   );
 }
 
-const byId = (parts: readonly Part[]) => new Map(parts.flatMap(withRules).map((part) => [part.id, part]));
+const byId = (parts: readonly Part[]) => new Map(parts.flatMap(partAndItsRules).map((part) => [part.id, part]));
 
 function protectedAs(current: ReadonlyMap<string, Part>, part: Part): Part {
   const rules = part.rules?.map((rule) => protectedAs(current, rule));
@@ -100,7 +100,7 @@ function protectedAs(current: ReadonlyMap<string, Part>, part: Part): Part {
 
 function requireRemovable({ all, fixed }: HarnessParts, id: string): Part {
   const part = all.get(id);
-  const has = (kind: Protection) => part && withRules(part).some(({ protection }) => protection === kind);
+  const has = (kind: Protection) => part && partAndItsRules(part).some(({ protection }) => protection === kind);
   const reason = has('permission') ? 'it holds a permission rule' : fixed.find((each) => each.id === id)?.reason;
   if (reason) throw new InputError(`--remove names ${id}, which ahe never removes, as ${reason}. Edit it by hand.`);
   if (!part) {

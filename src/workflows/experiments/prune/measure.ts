@@ -18,21 +18,21 @@ import { confirmationReserve } from './sizing.js';
 
 const MOST_TRACES = 20;
 
-export interface Measurement {
+export interface PartsMeasurement {
   result: PartsResult;
   lab: PartsLab;
   /** What a part adds to each call, with what the traces show of its messages. */
   tokensOf(part: Part): number;
 }
 
-type Subject = Pick<PruneContext, 'run' | 'harness' | 'config'>;
+type MeasuredRun = Pick<PruneContext, 'run' | 'harness' | 'config'>;
 
 /** On the training tasks. */
-export async function measure(context: PruneContext, request: PruneRequest): Promise<Measurement> {
+export async function measureHarness(context: PruneContext, request: PruneRequest): Promise<PartsMeasurement> {
   const { run, budget } = context;
   if (run.state.pruning?.is_measured) return storedMeasurement(context);
   await runWholeHarness(context, request);
-  const measurement = await study(context, { judged: 0, budget }, paidTrials(context, { isPartial: true }));
+  const measurement = await runMeasurement(context, { judged: 0, budget }, paidTrials(context, { isPartial: true }));
   requireMixtures(measurement.lab);
   budget.reserve = 0;
   await run.save({ pruning: { ...run.state.pruning, is_measured: true, measured_with: limitsOfRun(run.state) } });
@@ -40,15 +40,15 @@ export async function measure(context: PruneContext, request: PruneRequest): Pro
 }
 
 /** Worked out again from the run's trials. It buys none. */
-export function storedMeasurement(subject: Subject): Promise<Measurement> {
-  return study(subject, { judged: Number.POSITIVE_INFINITY }, storedTrials(subject.run.trials));
+export function storedMeasurement(subject: MeasuredRun): Promise<PartsMeasurement> {
+  return runMeasurement(subject, { judged: Number.POSITIVE_INFINITY }, storedTrials(subject.run.trials));
 }
 
-async function study(
-  { run, harness, config }: Subject,
+async function runMeasurement(
+  { run, harness, config }: MeasuredRun,
   setting: Pick<MixtureSetting, 'judged' | 'budget'>,
   source: TrialSource,
-): Promise<Measurement> {
+): Promise<PartsMeasurement> {
   const triggers = triggersOfParts(harness.outline, harness.parts);
   const lab = await PartsLab.of(harness, { run, iteration: MEASURING_ROUND, ...setting }, triggers, source);
   const added = tokensAddedBy(harness.outline, harness.parts, await firstTraces(run));
@@ -70,7 +70,7 @@ async function study(
 }
 
 /** Of the whole harness on a few tasks, as a trace may be large. */
-async function firstTraces(run: Subject['run']) {
+async function firstTraces(run: MeasuredRun['run']) {
   const trials = (await run.trainingTrialsOf(run.state.seed, 1)).filter(({ status }) => status !== 'error');
   const traces = await Promise.all(trials.slice(0, MOST_TRACES).map((trial) => run.trials.trajectory(linkTo(trial))));
   return traces.flatMap((trace) => trace ?? []);

@@ -28,7 +28,7 @@ import { loadSeed } from '../../evolve/plan.js';
 import { checkBranch, startingPointOf } from '../../evolve/pull-request/branch.js';
 import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import { type HarnessParts, readParts } from './harness-parts.js';
-import { planOf, refuseUnaffordable, sizeOf } from './plan.js';
+import { prunePlanOf, pruneSizeOf, refuseUnaffordable } from './plan.js';
 import { isRemoving, type PruneRequest } from './request.js';
 import { defaultCap, type PruneSize } from './sizing.js';
 import { describeStart } from './words.js';
@@ -67,7 +67,7 @@ export async function withPruneRun<T>(
     const harness = await readParts(command, { layout: layoutOfRun(run), outline, run }, request);
     if (request.branch !== undefined) await checkBranch(run, request.branch, seed.files, emit);
     let split = withoutLeftOutTasks(whole, run.state.left_out);
-    const planFor = (begun?: Run) => planOf({ run: begun, harness, split }, config, request);
+    const planFor = (begun?: Run) => prunePlanOf({ run: begun, harness, split }, config, request);
     const confirm = (begun?: Run) =>
       confirmProjectedCost({ run: begun, terms: request, project: () => planFor(begun) }, config, request.askAboutCost);
     const earlier = resumed ? run : undefined;
@@ -80,7 +80,7 @@ export async function withPruneRun<T>(
       split = await withoutBrokenTasks(command, { run, resumed, checker }, split);
     const tasks = allOf(split);
     if (mayPay) await warnOfMaskedRules(command, backend, tasks, [outline.files]);
-    const [size, plan] = [sizeOf(harness, split, config), await planFor(earlier)];
+    const [size, plan] = [pruneSizeOf(harness, split, config), await planFor(earlier)];
     const prepare = async () => {
       // Another process may have begun a run of this name while the tasks were checked.
       requireSameInputs(run, wanted);

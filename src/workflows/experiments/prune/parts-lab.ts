@@ -3,7 +3,7 @@ import type { Trigger } from '../../../evaluation/firing/firing.js';
 import type { Trial } from '../../../verdict/policy.js';
 import { MixtureLab, type MixtureSetting } from '../../evolve/mixture-lab.js';
 import type { TrialSource } from '../../evolve/trial-source.js';
-import { type HarnessParts, withRules } from './harness-parts.js';
+import { type HarnessParts, partAndItsRules } from './harness-parts.js';
 
 /** The run's mixtures are all kept as those of one round. */
 export const MEASURING_ROUND = 1;
@@ -25,7 +25,7 @@ export class PartsLab extends MixtureLab {
     }));
     super(setting, triggers, harness.layout, { base: harness.outline.files, changes }, source);
     for (const part of harness.all.values())
-      for (const { id } of withRules(part)) this.#holders.set(id, [...(this.#holders.get(id) ?? []), part.id]);
+      for (const { id } of partAndItsRules(part)) this.#holders.set(id, [...(this.#holders.get(id) ?? []), part.id]);
   }
 
   static async of(...given: [HarnessParts, MixtureSetting, ReadonlyMap<string, Trigger>, TrialSource]) {

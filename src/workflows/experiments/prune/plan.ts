@@ -82,7 +82,7 @@ export async function planPrune(given: CommandContext, request: PruneRequest = {
   const run = named ?? (await runToContinue(command, seed, whole, request));
   const layout = run ? layoutOfRun(run) : await chooseLayout(config);
   const harness = await readParts(command, { layout, run, outline: run ? await loadSeed(run, config) : seed }, request);
-  return planOf({ run, harness, split: withoutLeftOutTasks(whole, run?.state.left_out) }, config, request);
+  return prunePlanOf({ run, harness, split: withoutLeftOutTasks(whole, run?.state.left_out) }, config, request);
 }
 
 async function runToContinue(command: CommandContext, seed: Outline, split: Split, request: PruneRequest) {
@@ -96,17 +96,17 @@ async function runToContinue(command: CommandContext, seed: Outline, split: Spli
   return resumed ? run : undefined;
 }
 
-export function sizeOf({ parts }: HarnessParts, { training, heldOut }: Split, { k }: Config): PruneSize {
+export function pruneSizeOf({ parts }: HarnessParts, { training, heldOut }: Split, { k }: Config): PruneSize {
   return { parts: parts.length, tasks: training.length, confirming: heldOut.length || training.length, k };
 }
 
 /** `run` is absent if it has not begun. */
-export async function planOf(
+export async function prunePlanOf(
   { run, harness, split }: { run?: Run; harness: HarnessParts; split: Split },
   config: Config,
   request: PruneRequest,
 ): Promise<PrunePlan> {
-  const size = sizeOf(harness, split, config);
+  const size = pruneSizeOf(harness, split, config);
   const runs = [...(run ? [run] : []), ...(await listRuns(config.runs, { onDamaged() {} }))];
   const names = split.training.map(({ name }) => name);
   const earlier = await findMeasuredCost(runs, config, names, ['agent']);
@@ -131,8 +131,8 @@ export async function planOf(
   const confirmation = isDone
     ? Math.min(left, fullConfirmation(size))
     : confirmationReserve(size, spent + left, removes);
-  const study = planParts({ ...size, noise, room: isDone ? spent : Math.max(0, spent + left - confirmation) });
-  const measuring = isDone ? 0 : Math.max(0, study.trials - spent);
+  const partsPlan = planParts({ ...size, noise, room: isDone ? spent : Math.max(0, spent + left - confirmation) });
+  const measuring = isDone ? 0 : Math.max(0, partsPlan.trials - spent);
   const total = measuring + (removes ? confirmation : 0);
   // A finished measurement may have nothing to remove, or have its confirmation stored.
   const least = isDone ? 0 : leastToMeasure(size) + (removes ? leastToConfirm(size) : 0);
@@ -147,7 +147,7 @@ export async function planOf(
     per_rollout: each,
     estimated_usd: each.usd === null ? null : each.usd * total,
     based_on: earlier?.run.name,
-    smallest_detectable_effect: study.smallestEffect ?? null,
+    smallest_detectable_effect: partsPlan.smallestEffect ?? null,
     least_trials: least,
     is_affordable: spent + left >= least,
     limited_by: budget && spent + left < defaultCap(size) ? tightest : undefined,

@@ -5,11 +5,11 @@ import { refreshSummaryFile } from '../../evolve/pull-request/summary-file.js';
 import { chooseRemoval } from './choice.js';
 import { findingsOf } from './findings.js';
 import { saveFindings } from './findings-file.js';
-import { measure } from './measure.js';
+import { measureHarness } from './measure.js';
 import { withPruneRun } from './open-run.js';
-import { isOver, notRemoving, removeParts } from './removal.js';
+import { canFinish, removeParts, withoutRemoval } from './removal.js';
 import { isRemoving, type PruneRequest } from './request.js';
-import { type PruneReport, reportOf } from './result.js';
+import { type PruneReport, pruneReportOf } from './result.js';
 import { writePruneSummary } from './summary-file.js';
 
 export { type PrunePlan, planPrune } from './plan.js';
@@ -19,9 +19,9 @@ export type { PruneReport, PruneRequest };
 export function prune(command: CommandContext, request: PruneRequest = {}): Promise<PruneReport> {
   return withPruneRun(command, request, async (context) => {
     const { run, config, emit } = context;
-    const measurement = await measure(context, request);
+    const measurement = await measureHarness(context, request);
     const choice = await chooseRemoval(context, measurement, request);
-    let removal = await notRemoving(context, choice);
+    let removal = await withoutRemoval(context, choice);
     let findings = findingsOf(context, measurement, choice, removal);
     // Saved now, as an outage may stop what follows.
     await saveFindings(run, findings);
@@ -32,7 +32,7 @@ export function prune(command: CommandContext, request: PruneRequest = {}): Prom
     }
 
     await refreshSummaryFile(run, config, emit, writePruneSummary);
-    if (isOver(context, removal)) await run.save({ status: 'finished' });
-    return reportOf(context, findings, removal);
+    if (canFinish(context, removal)) await run.save({ status: 'finished' });
+    return pruneReportOf(context, findings, removal);
   });
 }

@@ -11,7 +11,7 @@ import { readParts } from './harness-parts.js';
 import { storedMeasurement } from './measure.js';
 
 /** Checks that a run's stored trials still speak against each part that it removed. It runs and writes nothing. */
-export async function rejudgePruning(run: Run, config: Config): Promise<RunVerification> {
+export async function rejudgePruneRun(run: Run, config: Config): Promise<RunVerification> {
   const { rounds } = run.state;
   const manifests = rounds.flatMap(({ manifest }) =>
     manifest ? manifestVerdict(path.join(run.userWorkspace, manifestPath(manifest)), manifest) : [],
@@ -24,8 +24,8 @@ export async function rejudgePruning(run: Run, config: Config): Promise<RunVerif
   const notes = rounds.flatMap((round) =>
     changesOf(round).flatMap(({ change_id, confidence }, index) => {
       // A part that was named with --remove has no confidence, and did not go on the trials' word.
-      const isBorneOut = !confidence || !lab.isPresent(round.removed_parts?.[index] ?? '', result.removed);
-      return isBorneOut ? [] : `The run removed a part in ${change_id}, but its stored trials would keep it.`;
+      const isSupported = !confidence || !lab.isPresent(round.removed_parts?.[index] ?? '', result.removed);
+      return isSupported ? [] : `The run removed a part in ${change_id}, but its stored trials would keep it.`;
     }),
   );
   return { ...report, agrees: notes.length === 0, notes };

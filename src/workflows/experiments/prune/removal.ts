@@ -6,19 +6,19 @@ import { BudgetSpent, InputError } from '../../../support/errors.js';
 import { type Adoption, adopt, adoptionStatus } from '../../evolve/adoption.js';
 import { adoptOnBranch, checkBranch } from '../../evolve/pull-request/branch.js';
 import { forgetBranches } from '../../evolve/pull-request/branch-record.js';
-import { type Choice, workspaceIdOf } from './choice.js';
-import { type Confirmation, confirm, isInDoubt, isWorse, storedConfirmation } from './confirmation.js';
+import { type RemovalChoice, workspaceIdOf } from './choice.js';
+import { confirmLeanHarness, isInDoubt, isWorse, type LeanConfirmation, storedConfirmation } from './confirmation.js';
 import type { PruneOutcome } from './findings-file.js';
-import type { Measurement } from './measure.js';
+import type { PartsMeasurement } from './measure.js';
 import type { PruneContext } from './open-run.js';
 import type { PruneRequest } from './request.js';
-import { roundOf } from './round.js';
+import { removalRoundOf } from './round.js';
 
-export interface Removal {
+export interface RemovalResult {
   outcome: PruneOutcome;
   /** Why it is `unconfirmed` or `undelivered`, and what to do. */
   problem?: string;
-  confirmation?: Confirmation;
+  confirmation?: LeanConfirmation;
   adoption?: Adoption;
 }
 
@@ -27,46 +27,50 @@ const IN_DOUBT =
   'Raise the budget, and run the same command.';
 
 /** A delivery that was killed has left its journal, and the next `--apply` must come back to this run to finish it. */
-export function isOver({ run }: PruneContext, { outcome }: Removal): boolean {
+export function canFinish({ run }: PruneContext, { outcome }: RemovalResult): boolean {
   return outcome !== 'unconfirmed' && !existsSync(run.adoptionJournal());
 }
 
 /** An earlier command may have confirmed the same lean harness, or found it worse. */
-export async function notRemoving({ run }: PruneContext, { lean }: Choice): Promise<Removal> {
+export async function withoutRemoval({ run }: PruneContext, { lean }: RemovalChoice): Promise<RemovalResult> {
   return { outcome: 'measured', confirmation: await storedConfirmation(run, harnessId(lean)) };
 }
 
 export async function removeParts(
   context: PruneContext,
-  measurement: Measurement,
-  choice: Choice,
+  measurement: PartsMeasurement,
+  choice: RemovalChoice,
   request: PruneRequest,
-): Promise<Removal> {
+): Promise<RemovalResult> {
   const { run } = context;
   if (choice.rounds.length < run.state.rounds.length) await withdrawRounds(context, choice, request);
-  if (choice.grounds.size === 0) return { outcome: 'nothing_to_remove' };
-  if (choice.fresh.length === 0)
-    return { ...(await notRemoving(context, choice)), ...(await deliver(context, request)) };
+  if (choice.reasons.size === 0) return { outcome: 'nothing_to_remove' };
+  if (choice.newlyRemoved.length === 0)
+    return { ...(await withoutRemoval(context, choice)), ...(await deliver(context, request)) };
 
-  const confirmation = await confirm(context, choice.lean).catch((error) =>
+  const confirmation = await confirmLeanHarness(context, choice.lean).catch((error) =>
     error instanceof BudgetSpent ? error : Promise.reject(error),
   );
   if (confirmation instanceof BudgetSpent) return { outcome: 'unconfirmed', problem: confirmation.message };
   if (isWorse(confirmation)) return { outcome: 'worse', confirmation };
   if (isInDoubt(confirmation)) return { outcome: 'unconfirmed', problem: IN_DOUBT, confirmation };
-  await run.save({ rounds: [...choice.rounds, await roundOf(context, measurement, choice, confirmation)] });
+  await run.save({ rounds: [...choice.rounds, await removalRoundOf(context, measurement, choice, confirmation)] });
   return { confirmation, ...(await deliver(context, request)) };
 }
 
 /** An earlier command chose parts that this one would keep, so a branch that it made cannot be added to. */
-async function withdrawRounds({ run, harness, emit }: PruneContext, { rounds }: Choice, { branch }: PruneRequest) {
+async function withdrawRounds(
+  { run, harness, emit }: PruneContext,
+  { rounds }: RemovalChoice,
+  { branch }: PruneRequest,
+) {
   await forgetBranches(run);
   await run.save({ rounds });
   if (branch !== undefined) await checkBranch(run, branch, harness.outline.files, emit);
 }
 
 /** What was paid for must still be shown if the user's edits conflict, or the branch's name has been taken meanwhile. */
-async function deliver(context: PruneContext, { branch }: PruneRequest): Promise<Removal> {
+async function deliver(context: PruneContext, { branch }: PruneRequest): Promise<RemovalResult> {
   const { run } = context;
   try {
     const adoption = await (branch === undefined

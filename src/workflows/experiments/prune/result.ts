@@ -6,12 +6,12 @@ import type { Cap } from '../../../support/events.js';
 import type { Adoption } from '../../evolve/adoption.js';
 import { SUMMARY_FILE } from '../../evolve/summary.js';
 import type { ExperimentCost } from '../bench.js';
-import type { Findings } from './findings-file.js';
+import type { PruneFindings } from './findings-file.js';
 import { type FixedFacts, fixedFactsOf } from './harness-parts.js';
 import type { PruneContext } from './open-run.js';
-import type { Removal } from './removal.js';
+import type { RemovalResult } from './removal.js';
 
-export interface PruneReport extends ExperimentCost, Findings, Pick<Removal, 'problem' | 'confirmation'> {
+export interface PruneReport extends ExperimentCost, PruneFindings, Pick<RemovalResult, 'problem' | 'confirmation'> {
   /** The training tasks, on which the parts were measured. */
   tasks: number;
   held_out: string[];
@@ -27,7 +27,11 @@ export interface PruneReport extends ExperimentCost, Findings, Pick<Removal, 'pr
   cap?: Cap;
 }
 
-export async function reportOf(context: PruneContext, findings: Findings, removal: Removal): Promise<PruneReport> {
+export async function pruneReportOf(
+  context: PruneContext,
+  findings: PruneFindings,
+  removal: RemovalResult,
+): Promise<PruneReport> {
   const { run, config, tasks, heldOut, harness } = context;
   const { inputs, left_out, budget, cap } = run.state;
   const { usage, trials, minutes } = await readSpending(run.dir, config);

@@ -11,13 +11,13 @@ import { changesOf, currentHarness, type RoundState } from '../../../run/state.j
 import { count, oneLine } from '../../../support/text.js';
 import { describeInterval, type Interval } from '../../../verdict/intervals.js';
 import type { MeasuredPart } from '../../../verdict/parts/study.js';
-import type { Choice, Ground } from './choice.js';
-import { partsIn } from './choice.js';
-import type { Confirmation } from './confirmation.js';
-import { type TracePair, tracesOf } from './evidence.js';
-import type { Measurement } from './measure.js';
+import type { RemovalChoice, RemovalReason } from './choice.js';
+import { partsRemovedIn } from './choice.js';
+import type { LeanConfirmation } from './confirmation.js';
+import { type TracePair, tracePairsOf } from './evidence.js';
+import type { PartsMeasurement } from './measure.js';
 import type { PruneContext } from './open-run.js';
-import { describeConfirmation, describeKind, placeOf } from './words.js';
+import { describeConfirmation, describePartKind, formatPartLocation } from './words.js';
 
 const NAME_CHARS = 72;
 /** For a part that is no file of its own. */
@@ -30,28 +30,32 @@ const REGISTERED: Partial<Record<PartKind, Component>> = {
   skill: 'skills',
 };
 
-export async function roundOf(
+export async function removalRoundOf(
   { run, harness }: PruneContext,
-  { result, lab, tokensOf }: Measurement,
-  { rounds, fresh, grounds }: Choice,
-  confirmation: Confirmation,
+  { result, lab, tokensOf }: PartsMeasurement,
+  { rounds, newlyRemoved, reasons }: RemovalChoice,
+  confirmation: LeanConfirmation,
 ): Promise<RoundState> {
   const iteration = rounds.length + 1;
-  const gone = partsIn(rounds);
+  const gone = partsRemovedIn(rounds);
   const changes: Change[] = [];
-  for (const part of fresh.flatMap((id) => harness.all.get(id) ?? [])) {
+  for (const part of newlyRemoved.flatMap((id) => harness.all.get(id) ?? [])) {
     const before = harness.without(gone);
     gone.push(part.id);
     const after = harness.without(gone);
     const measured = result.parts.findLast(({ id }) => !lab.isPresent(part.id, [id]));
-    const ground = grounds.get(part.id) ?? 'named';
+    const reason = reasons.get(part.id) ?? 'named';
     changes.push({
       change_id: changeId(rounds.flatMap(changesOf).length + changes.length + 1),
       component: REGISTERED[part.kind] ?? harness.outline.roles.get(part.file) ?? 'system_rules',
       ...editOf(part, before, after),
       harness: await run.harnesses.put(after),
-      ...reasoningOf({ ...part, tokensPerCall: tokensOf(part) }, ground, tracesOf(lab, part.id, measured?.conclusion)),
-      ...verdictOf(ground, measured, confirmation),
+      ...reasoningOf(
+        { ...part, tokensPerCall: tokensOf(part) },
+        reason,
+        tracePairsOf(lab, part.id, measured?.conclusion),
+      ),
+      ...verdictOf(reason, measured, confirmation),
       judged_in: iteration,
     });
   }
@@ -59,7 +63,7 @@ export async function roundOf(
   const { passes, trials, mean_reward } = scoreOf(await run.trainingTrialsOf(run.state.seed, 1));
   const manifest = { ...newManifest(iteration, 'ahe prune', changes), run: run.name };
   return {
-    ...{ iteration, base, score: { passes, trials, mean_reward }, removed_parts: fresh },
+    ...{ iteration, base, score: { passes, trials, mean_reward }, removed_parts: newlyRemoved },
     note: `Removes ${count(changes.length, 'part')}.`,
     manifest: concludeManifest(manifest, changes, 'measured'),
     kept: changes.map(({ change_id, harness = base }) => ({ change_id, harness })),
@@ -75,9 +79,9 @@ function editOf({ file }: Part, before: Snapshot, after: Snapshot) {
 }
 
 /** A part's id is made of its words, which could not be masked in it if git ignores its file. So it is not given. */
-function reasoningOf(part: Part, ground: Ground, traces: readonly TracePair[]) {
-  const kind = describeKind(part.kind);
-  const isFix = ground === 'harms' && traces.length > 0;
+function reasoningOf(part: Part, reason: RemovalReason, traces: readonly TracePair[]) {
+  const kind = describePartKind(part.kind);
+  const isFix = reason === 'harms' && traces.length > 0;
   const links = traces.map(
     (pair) => `${pair.task} with it: ${pair.with}${pair.without ? ` and without it: ${pair.without}` : ''}`,
   );
@@ -87,19 +91,19 @@ function reasoningOf(part: Part, ground: Ground, traces: readonly TracePair[]) {
     harms: ['Trials score lower with it than without.', `The ${kind} misleads or hinders the agent.`],
     saves: ['Trials cost more with it, and score no detectably higher.', `The ${kind} does not repay its cost.`],
     named: ['It was named with --remove.', `The user chose to remove the ${kind}.`],
-  }[ground];
+  }[reason];
   return {
     summary: `Remove the ${kind} "${oneLine(part.name, NAME_CHARS)}"`,
     goal: isFix ? undefined : 'cost',
     failure_evidence: [finding, ...links].join('\n'),
     root_cause: `${cause}${tokens}`,
-    targeted_fix: `Remove it from ${placeOf(part)}.`,
+    targeted_fix: `Remove it from ${formatPartLocation(part)}.`,
     predicted_impact: { expected_fixes: isFix ? traces.map(({ task }) => task) : [], at_risk_regressions: [] },
   };
 }
 
 /** A part is measured by its presence, and a change that removes it does the opposite. */
-function verdictOf(ground: Ground, measured: MeasuredPart | undefined, confirmation: Confirmation) {
+function verdictOf(reason: RemovalReason, measured: MeasuredPart | undefined, confirmation: LeanConfirmation) {
   const score = measured?.score && reversed(measured.score, (gain) => -gain);
   const cost = measured?.cost && reversed(measured.cost, (rise) => 1 / (1 + rise) - 1);
   const figures = [
@@ -109,9 +113,9 @@ function verdictOf(ground: Ground, measured: MeasuredPart | undefined, confirmat
   const verdict: Partial<Change> = {
     verdict: 'keep',
     outcome: 'kept',
-    confidence: ground === 'named' ? undefined : score && score.low > 0 ? 'proven' : 'likely',
+    confidence: reason === 'named' ? undefined : score && score.low > 0 ? 'proven' : 'likely',
     verdict_reason: [...figures, describeConfirmation(confirmation)].filter(Boolean).join(' '),
-    interval: ground !== 'harms' && cost ? { ...cost, of: 'cost' } : score && { ...score, of: 'pass_rate' },
+    interval: reason !== 'harms' && cost ? { ...cost, of: 'cost' } : score && { ...score, of: 'pass_rate' },
   };
   if (!score || measured?.chanceOfHelping === undefined) return verdict;
   const sides = { trials_with: measured.trialsWithout, trials_without: measured.trialsWith };

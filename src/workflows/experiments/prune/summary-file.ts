@@ -14,18 +14,18 @@ import type { PublicText } from '../../evolve/pull-request/public-text.js';
 import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../../evolve/pull-request/summary-file.js';
 import { renderScores } from '../../evolve/pull-request/summary-result.js';
 import { SUMMARY_FILE } from '../../evolve/summary.js';
-import { type Confirmation, storedConfirmation } from './confirmation.js';
+import { type LeanConfirmation, storedConfirmation } from './confirmation.js';
 import { type PartFinding, readFindings } from './findings-file.js';
 import {
   countConclusions,
   describeConclusion,
+  describeConclusionCounts,
   describeConfirmation,
-  describeCounts,
-  describeKind,
   describeLean,
+  describePartKind,
   EFFECTS_NOTE,
+  formatPartLocation,
   inShownOrder,
-  placeOf,
 } from './words.js';
 
 const QUOTE_CHARS = 1500;
@@ -50,7 +50,7 @@ export async function writePruneSummary(run: Run, config: Config): Promise<void>
     `# Prune the harness: ${lean?.parts ?? 0} of ${count(parts.length, 'part')} ${isConfirmed ? 'removed' : 'could be removed'}`,
     `The ahe run ${text.span(run.name)} measured the harness of the ${text.span(inputs.agent)} agent by leaving parts of it out, ` +
       `on ${count(Object.keys(inputs.tasks).length, 'task')} with the model ${text.span(inputs.model?.name ?? '')}. ` +
-      `${describeCounts(countConclusions(parts))} That took ${count(trials, 'trial')}: ${describeUsage(usage.agent)}.`,
+      `${describeConclusionCounts(countConclusions(parts))} That took ${count(trials, 'trial')}: ${describeUsage(usage.agent)}.`,
     ...(lean ? [describeLean(lean)] : []),
     ...(branch ? renderBranch(branch, changes, text) : []),
     ...(lean ? renderConfirmation(confirmation, text) : []),
@@ -66,7 +66,7 @@ export async function writePruneSummary(run: Run, config: Config): Promise<void>
   await run.write(SUMMARY_FILE, `${withinLimit(opening, sections).join('\n\n')}\n`);
 }
 
-function renderConfirmation(confirmation: Confirmation | undefined, text: PublicText): string[] {
+function renderConfirmation(confirmation: LeanConfirmation | undefined, text: PublicText): string[] {
   if (!confirmation) return ['**The lean harness has not been confirmed** against the original.'];
   const { on, intervals, differences } = confirmation;
   const interval = intervals[on === 'held_out' ? 'unseen_tasks' : 'these_tasks'];
@@ -93,7 +93,7 @@ function renderPart(part: PartFinding, text: PublicText, isQuoted: boolean): str
     isQuoted && removal !== 'named' && text.span(reason, REASON_CHARS),
   ];
   return [
-    `The ${describeKind(kind)} ${text.span(name, 100)} in ${text.span(placeOf(part))}: **${describeConclusion(conclusion)}**${note}.`,
+    `The ${describePartKind(kind)} ${text.span(name, 100)} in ${text.span(formatPartLocation(part))}: **${describeConclusion(conclusion)}**${note}.`,
     ...(isQuoted && part.text ? [text.block(part.text, QUOTE_CHARS)] : []),
     bullets(figures.filter((figure) => typeof figure === 'string')),
   ].join('\n\n');

@@ -3,8 +3,8 @@
 import { count } from '../../../support/text.js';
 import { describeInterval } from '../../../verdict/intervals.js';
 import { CONCLUSION_WORDS } from '../conclusions.js';
-import type { Confirmation } from './confirmation.js';
-import type { Findings, PartFinding, PruneOutcome } from './findings-file.js';
+import type { LeanConfirmation } from './confirmation.js';
+import type { PartFinding, PruneFindings, PruneOutcome } from './findings-file.js';
 import type { PartFacts } from './harness-parts.js';
 import type { PrunePlan } from './plan.js';
 
@@ -16,9 +16,10 @@ export const EFFECTS_NOTE =
   '"No detectable effect" does not show that a part is idle: its interval says how much it could be worth.';
 
 const KINDS: Record<string, string> = { mcp_server: 'MCP server', sub_agent: 'sub-agent' };
-export const describeKind = (kind: string) => KINDS[kind] ?? kind;
+export const describePartKind = (kind: string) => KINDS[kind] ?? kind;
 export const describeConclusion = (conclusion: string) => conclusion.replaceAll('_', ' ');
-export const placeOf = ({ file, line }: Pick<PartFacts, 'file' | 'line'>) => (line ? `${file}:${line}` : file);
+export const formatPartLocation = ({ file, line }: Pick<PartFacts, 'file' | 'line'>) =>
+  line ? `${file}:${line}` : file;
 
 /** By conclusion, and otherwise as the harness has them. */
 export function inShownOrder(parts: readonly PartFinding[]): PartFinding[] {
@@ -31,7 +32,7 @@ export function countConclusions(parts: readonly PartFinding[]) {
   return Object.fromEntries(counts) as Record<PartFinding['conclusion'], number>;
 }
 
-export function describeCounts(counts: ReturnType<typeof countConclusions>): string {
+export function describeConclusionCounts(counts: ReturnType<typeof countConclusions>): string {
   const { harms, helps, no_detectable_effect: idle, not_exercised: unused } = counts;
   const told = [
     count(harms, 'harms', 'harm'),
@@ -42,7 +43,7 @@ export function describeCounts(counts: ReturnType<typeof countConclusions>): str
   return `Of ${count(harms + helps + idle + unused, 'part')}, ${told.slice(0, -1).join(', ')} and ${told.at(-1)}.`;
 }
 
-export function describeFate({ removal, removed, protection }: PartFinding): string {
+export function describePartStatus({ removal, removed, protection }: PartFinding): string {
   if (removal) return removed ? 'removed' : 'to remove';
   return protection ? 'protected' : 'stays';
 }
@@ -63,7 +64,12 @@ export function whyKept({ id, protection, conclusion }: Pick<PartFinding, 'id' |
   }[conclusion];
 }
 
-export function describeLean({ parts, tokens_saved_per_call: tokens, score, cost }: NonNullable<Findings['lean']>) {
+export function describeLean({
+  parts,
+  tokens_saved_per_call: tokens,
+  score,
+  cost,
+}: NonNullable<PruneFindings['lean']>) {
   return [
     `The lean harness lacks ${count(parts, 'part')}, and about ${count(tokens, 'token')} of each call.`,
     score && `On the tasks that chose them, that changes the score by ${describeInterval(score)}.`,
@@ -74,7 +80,7 @@ export function describeLean({ parts, tokens_saved_per_call: tokens, score, cost
 }
 
 /** `parts` is how many are to go. */
-export function describeOutcome(outcome: PruneOutcome, parts: number): string {
+export function describePruneOutcome(outcome: PruneOutcome, parts: number): string {
   if (parts === 0) return 'No part is to be removed.';
   const them = count(parts, 'part');
   return {
@@ -87,13 +93,13 @@ export function describeOutcome(outcome: PruneOutcome, parts: number): string {
   }[outcome];
 }
 
-export function describeConfirmingTasks({ on, tasks }: Pick<Confirmation, 'on' | 'tasks'>): string {
+export function describeConfirmingTasks({ on, tasks }: Pick<LeanConfirmation, 'on' | 'tasks'>): string {
   return on === 'held_out'
     ? count(tasks, 'held-out task')
     : `fresh trials of the ${count(tasks, 'training task')}, as no task is held out`;
 }
 
-export function describeConfirmation(confirmation: Confirmation): string {
+export function describeConfirmation(confirmation: LeanConfirmation): string {
   const finding = CONCLUSION_WORDS[confirmation.conclusion];
   return `The lean harness against the original, on ${describeConfirmingTasks(confirmation)}: ${finding}.`;
 }

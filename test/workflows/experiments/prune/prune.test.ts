@@ -12,7 +12,7 @@ import {
   planPrune,
   prune,
 } from '../../../../src/workflows/experiments/prune/prune.js';
-import { rejudgePruning } from '../../../../src/workflows/experiments/prune/rejudge.js';
+import { rejudgePruneRun } from '../../../../src/workflows/experiments/prune/rejudge.js';
 import type { Project } from '../../../cli/project.js';
 import { IS_THOROUGH } from '../../../support/faults.js';
 import { agent, CONFIG, prunable, RULES, SECRET } from './project.js';
@@ -139,7 +139,7 @@ test('one measurement serves a report, a removal that is refused, a branch and t
   const validated = JSON.parse((await project.ahe('validate', '--base', 'main', '--json')).stdout);
   expect(validated.findings.filter(({ rule }: { rule: string }) => /manifest|evidence/.test(rule))).toEqual([]);
 
-  const rejudged = await rejudgePruning(await requireRun(config.runs, measured.run), config);
+  const rejudged = await rejudgePruneRun(await requireRun(config.runs, measured.run), config);
   expect(rejudged).toMatchObject({ agrees: true, manifests: [{ verdict: 'keep' }, { verdict: 'keep' }] });
 
   const report = await readReport(await readRunOrAnalysis(measured.dir), []);
