@@ -1,7 +1,7 @@
 import { appendFileSync, rmSync, statSync, truncateSync } from 'node:fs';
 import path from 'node:path';
-import { eventLogPath, saveCheckpoint } from '../../dist/run/event-log.js';
-import { CHECKPOINT_CHARS } from '../../dist/run/ledger.js';
+import { eventLogPath, saveCheckpoint } from '../../dist/run/log/log.js';
+import { CHECKPOINT_CHARS } from '../../dist/run/log/writer.js';
 
 const CALLS_A_WRITE = 10_000;
 

@@ -1,6 +1,6 @@
 import { type Config, loadConfig } from '../config/config.js';
 import { loadOfflineConfig } from '../config/offline.js';
-import type { CommandContext } from '../run/preflight.js';
+import type { CommandContext } from '../run/preflight/preflight.js';
 import type { Emit } from '../support/events.js';
 import { configFromFlags, type SharedFlags } from './options.js';
 import type { ProgressOptions } from './progress.js';

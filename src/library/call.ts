@@ -7,7 +7,7 @@ import { configFormat, isFolder, withAbsolutePaths } from '../config/file.js';
 import { loadOfflineConfig } from '../config/offline.js';
 import { checkOversight } from '../config/rules.js';
 import { type ConfigFile, configSchema } from '../config/schema.js';
-import type { CommandContext } from '../run/preflight.js';
+import type { CommandContext } from '../run/preflight/preflight.js';
 import { InputError } from '../support/errors.js';
 import type { AheEvent } from '../support/events.js';
 import { displayPath } from '../support/files.js';

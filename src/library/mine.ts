@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { CommandContext } from '../run/preflight.js';
+import type { CommandContext } from '../run/preflight/preflight.js';
 import { mineTasks } from '../workflows/mine/mine.js';
 import { type MiningReport, reportOfMining } from '../workflows/mine/report.js';
 import { checkOptions, flag, inSession, optionsFormat, PROJECT, type ProjectOptions, text } from './call.js';

@@ -3,9 +3,9 @@
 import type { Analysis } from '../analysis/record.js';
 import type { findingCounts } from '../analysis/summary.js';
 import type { Change } from '../harness/manifest/manifest.js';
-import type { RunActivity, Stage } from '../run/activity.js';
-import type { Spending } from '../run/event-log.js';
 import type { EvidenceInRound } from '../run/evidence.js';
+import type { RunActivity, Stage } from '../run/log/activity.js';
+import type { Spending } from '../run/log/log.js';
 import type { RunState } from '../run/state.js';
 import type { Trajectory } from '../trace/atif.js';
 import type { TraceLink } from '../trace/link.js';

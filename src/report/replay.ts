@@ -5,7 +5,7 @@ import path from 'node:path';
 import { ANALYSIS_FILE } from '../analysis/record.js';
 import type { Config } from '../config/config.js';
 import { triesIn } from '../evaluation/tries.js';
-import { FINAL_LINK_PREFIX } from '../run/activity.js';
+import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import type { Run } from '../run/run.js';
 import { findRunOrAnalysis, type RunOrAnalysis, readRunOrAnalysis, traceSourceOf } from '../run/subject.js';
 import { InputError } from '../support/errors.js';

@@ -1,7 +1,7 @@
 import type { Analysis } from '../analysis/record.js';
 import { byTask, evenShareOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
-import { FINAL_LINK_PREFIX } from '../run/activity.js';
+import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import type { Mixture } from '../run/mixtures.js';
 import { changesOf, currentHarness, type RunState } from '../run/state.js';
 import { slugOf } from '../support/slug.js';

@@ -1,5 +1,5 @@
-import { BUDGET_UNITS } from '../run/budget.js';
-import { isOwnPolicy } from '../run/run-policy.js';
+import { BUDGET_UNITS } from '../run/budget/budget.js';
+import { isOwnPolicy } from '../run/policy.js';
 import { DEMO_MODEL } from '../run/state.js';
 import { shellWord } from '../support/text.js';
 import type { RunStatus } from './status.js';

@@ -1,5 +1,5 @@
 import { isTry, triesIn } from '../evaluation/tries.js';
-import { FINAL_LINK_PREFIX } from '../run/activity.js';
+import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import type { Run } from '../run/run.js';
 import { type RunOrAnalysis, traceSourceOf } from '../run/subject.js';
 import { messageOf } from '../support/errors.js';

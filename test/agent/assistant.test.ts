@@ -4,7 +4,7 @@ import { searchTexts } from '../../src/agent/search.js';
 import { hostTool, Refusal } from '../../src/agent/tools.js';
 import { pageOfText } from '../../src/evaluation/trace-reader.js';
 import { CutPromptError, ModelError } from '../../src/model/model.js';
-import { withReplyCache } from '../../src/run/journal.js';
+import { withReplyCache } from '../../src/run/reply-cache.js';
 import { InfrastructureError } from '../../src/support/errors.js';
 import { folderWith, NEVER } from '../sandbox/fixtures.js';
 import { call, type Script, say, scriptedModel } from './fixtures.js';

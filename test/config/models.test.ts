@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
 import { modelSettings } from '../../src/config/models.js';
-import { requirePrices } from '../../src/run/preflight.js';
+import { requirePrices } from '../../src/run/preflight/preflight.js';
 import type { Role } from '../../src/support/events.js';
 import { configOf } from './fixtures.js';
 

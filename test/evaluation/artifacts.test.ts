@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { variablesOf } from '../../src/dataset/task.js';
 import { oracle } from '../../src/evaluation/contestants.js';
 import { linkTo } from '../../src/evaluation/store.js';
-import { markUnsupportedTasks } from '../../src/run/preflight.js';
+import { markUnsupportedTasks } from '../../src/run/preflight/preflight.js';
 import type { Sandbox, SandboxBackend } from '../../src/sandbox/sandbox.js';
 import { rewardIf, script, taskWith } from '../dataset/fixtures.js';
 import { folderWith, ownBackend, privateTmpdir } from '../sandbox/fixtures.js';

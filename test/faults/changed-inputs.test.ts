@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { chooseRun } from '../../src/run/choose-run.js';
+import { chooseRun } from '../../src/run/open/choose-run.js';
 import { Project, taskFiles } from '../cli/project.js';
 import { folderWith } from '../sandbox/fixtures.js';
 

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { Budget } from '../../src/run/budget.js';
-import { eventLogPath, readSpending } from '../../src/run/event-log.js';
-import { EventLogWriter } from '../../src/run/ledger.js';
+import { Budget } from '../../src/run/budget/budget.js';
+import { eventLogPath, readSpending } from '../../src/run/log/log.js';
+import { EventLogWriter } from '../../src/run/log/writer.js';
 import { BudgetSpent } from '../../src/support/errors.js';
 import { NO_USAGE, sumUsage } from '../../src/support/usage.js';
 import { useTrials, withProbe } from '../agent/fixtures.js';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { Budget } from '../../src/run/budget.js';
-import { readSpending } from '../../src/run/event-log.js';
-import { withReplyCache } from '../../src/run/journal.js';
+import { Budget } from '../../src/run/budget/budget.js';
+import { readSpending } from '../../src/run/log/log.js';
+import { withReplyCache } from '../../src/run/reply-cache.js';
 import { BudgetSpent } from '../../src/support/errors.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { folderWith } from '../sandbox/fixtures.js';

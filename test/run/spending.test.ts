@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ownLayout } from '../../src/agent/layouts.js';
-import { Budget } from '../../src/run/budget.js';
-import { readSpending } from '../../src/run/event-log.js';
+import { Budget } from '../../src/run/budget/budget.js';
+import { readSpending } from '../../src/run/log/log.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { measuredPolicy } from '../../src/verdict/measured/measured.js';
 import { OUT_OF_BUDGET } from '../../src/verdict/policy.js';

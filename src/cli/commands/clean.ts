@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { checkCacheDir } from '../../run/preflight.js';
+import { checkCacheDir } from '../../run/preflight/preflight.js';
 import { openBackend, probeBackend } from '../../sandbox/open.js';
 import { BACKEND_NAMES } from '../../sandbox/sandbox.js';
 import { displayPath } from '../../support/files.js';

@@ -7,14 +7,14 @@ import { gitVersion } from '../../harness/git/git.js';
 import { connectModel } from '../../model/connect.js';
 import { ModelError, type ModelSettings } from '../../model/model.js';
 import { ping } from '../../model/ping.js';
-import { checkOutDatasets } from '../../run/pinned.js';
+import { checkOutDatasets } from '../../run/preflight/pinned.js';
 import {
   checkAgentInstall,
   loadWorkspace,
   markUnsupportedTasks,
   readTasks,
   refuseUnusableTasks,
-} from '../../run/preflight.js';
+} from '../../run/preflight/preflight.js';
 import { ISOLATED_BACKENDS, openBackend, probeBackend } from '../../sandbox/open.js';
 import type { SandboxBackend } from '../../sandbox/sandbox.js';
 import { datasetName } from '../../support/dataset-source.js';

@@ -1,7 +1,7 @@
 import { scaffoldTask } from '../../dataset/scaffold.js';
 import type { TaskCheck } from '../../evaluation/check.js';
-import { checkOutDatasets } from '../../run/pinned.js';
-import { createTaskChecker, markUnsupportedTasks, readTasks, withBackend } from '../../run/preflight.js';
+import { checkOutDatasets } from '../../run/preflight/pinned.js';
+import { createTaskChecker, markUnsupportedTasks, readTasks, withBackend } from '../../run/preflight/preflight.js';
 import { datasetName, isGitSource } from '../../support/dataset-source.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';

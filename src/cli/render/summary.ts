@@ -1,7 +1,7 @@
 import { measureOf } from '../../evaluation/score-words.js';
 import { describeEarlier } from '../../manifests/grades.js';
 import { reasonOfJsonChange } from '../../manifests/reason.js';
-import { isOwnPolicy } from '../../run/run-policy.js';
+import { isOwnPolicy } from '../../run/policy.js';
 import { describeStop } from '../../run/state.js';
 import { splitOffLog } from '../../sandbox/build-log.js';
 import { ROLES } from '../../support/events.js';

@@ -7,7 +7,7 @@ import { firstOf } from '../../analysis/left-out.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat, totalsOf } from '../../analysis/record.js';
 import { discover } from '../../analysis/sources/discover.js';
 import type { Config } from '../../config/config.js';
-import type { CommandContext } from '../../run/preflight.js';
+import type { CommandContext } from '../../run/preflight/preflight.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, readStored, sha256 } from '../../support/files.js';
 import { slugOf } from '../../support/slug.js';

@@ -7,12 +7,13 @@ import { isPassingTrouble, requireScored } from '../../evaluation/outage.js';
 import { byTask, type Results, resultsOf, type Score, scoreOf } from '../../evaluation/results.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import { connectModel } from '../../model/connect.js';
-import type { Budget } from '../../run/budget.js';
-import { chooseRun, requireSameInputs } from '../../run/choose-run.js';
-import { readSpending } from '../../run/event-log.js';
-import { finishRun, reopenIfReportMissing } from '../../run/finish.js';
+import type { Budget } from '../../run/budget/budget.js';
 import { runInputsOf } from '../../run/inputs.js';
-import { checkOutDatasets } from '../../run/pinned.js';
+import { readSpending } from '../../run/log/log.js';
+import { chooseRun, requireSameInputs } from '../../run/open/choose-run.js';
+import { finishRun, reopenIfReportMissing } from '../../run/open/finish.js';
+import { withRun } from '../../run/open/open.js';
+import { checkOutDatasets } from '../../run/preflight/pinned.js';
 import {
   type CommandContext,
   createTaskChecker,
@@ -23,10 +24,9 @@ import {
   requirePrices,
   warnOfMaskedRules,
   withBackend,
-} from '../../run/preflight.js';
+} from '../../run/preflight/preflight.js';
 import type { Run } from '../../run/run.js';
-import { formerIdsOf } from '../../run/stored-secrets.js';
-import { withRun } from '../../run/with-run.js';
+import { formerIdsOf } from '../../run/secrets/former-ids.js';
 import type { Baseline } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
 import { cacheHitRate, type Usage } from '../../support/usage.js';

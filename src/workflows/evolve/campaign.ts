@@ -2,7 +2,7 @@ import type { AssistantSetting } from '../../agent/assistant.js';
 import type { Task } from '../../dataset/task.js';
 import type { ReadOnlyFolder } from '../../evolver/run-view.js';
 import type { Model } from '../../model/model.js';
-import type { OpenRun } from '../../run/with-run.js';
+import type { OpenRun } from '../../run/open/open.js';
 import type { Policy } from '../../verdict/policy.js';
 
 /** A run in which harnesses can be tried on tasks, around the fixed model. */

@@ -1,10 +1,10 @@
 // The most trials that a run with no budget may spend.
 
 import { MAX_CHANGES_PER_ROUND } from '../../evolver/change-log.js';
-import { trialsCounted } from '../../run/budget.js';
-import { readSpending } from '../../run/event-log.js';
+import { trialsCounted } from '../../run/budget/budget.js';
+import { readSpending } from '../../run/log/log.js';
+import { sizingPolicyOf } from '../../run/policy.js';
 import type { Run } from '../../run/run.js';
-import { sizingPolicyOf } from '../../run/run-policy.js';
 import { verifiedRounds } from '../../run/state.js';
 import type { Cap } from '../../support/events.js';
 import { leastTrials } from '../../verdict/measured/allowance.js';

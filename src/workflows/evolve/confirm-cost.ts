@@ -1,6 +1,6 @@
 import type { Config } from '../../config/config.js';
-import { readSpending } from '../../run/event-log.js';
-import { budgetFor } from '../../run/terms.js';
+import { budgetFor } from '../../run/flags.js';
+import { readSpending } from '../../run/log/log.js';
 import { Interrupted } from '../../support/errors.js';
 import { sumUsage } from '../../support/usage.js';
 import { evolvePlanOf, type PlanInput } from './plan.js';

@@ -8,8 +8,7 @@ import type { Outline } from '../../harness/harness.js';
 import { connectModel } from '../../model/connect.js';
 import type { Model } from '../../model/model.js';
 import { Providers } from '../../model/providers.js';
-import { chooseRun, findHalfAdoptedRun, readNamedRun, requireSameInputs } from '../../run/choose-run.js';
-import { finishRun, reopenIfReportMissing } from '../../run/finish.js';
+import { budgetFor, isExtended, iterationsFor, keepFor, type RunFlags, variantsFor } from '../../run/flags.js';
 import {
   checksumsOf,
   judgingInputsOf,
@@ -17,9 +16,12 @@ import {
   requireSuitablePolicy,
   runInputsOf,
 } from '../../run/inputs.js';
-import { withReplyCache } from '../../run/journal.js';
-import { chooseTasksToLeaveOut, withoutLeftOutTasks } from '../../run/left-out.js';
-import { checkOutDatasets } from '../../run/pinned.js';
+import { chooseTasksToLeaveOut, withoutLeftOutTasks } from '../../run/open/broken-tasks.js';
+import { chooseRun, findHalfAdoptedRun, readNamedRun, requireSameInputs } from '../../run/open/choose-run.js';
+import { finishRun, reopenIfReportMissing } from '../../run/open/finish.js';
+import { type OpenRun, withRun } from '../../run/open/open.js';
+import { requireOwnPolicy } from '../../run/policy.js';
+import { checkOutDatasets } from '../../run/preflight/pinned.js';
 import {
   type CommandContext,
   createTaskChecker,
@@ -29,13 +31,11 @@ import {
   requirePrices,
   warnOfMaskedRules,
   withBackend,
-} from '../../run/preflight.js';
+} from '../../run/preflight/preflight.js';
+import { withReplyCache } from '../../run/reply-cache.js';
 import type { Run } from '../../run/run.js';
-import { requireOwnPolicy } from '../../run/run-policy.js';
+import { formerIdsOf } from '../../run/secrets/former-ids.js';
 import { currentHarness, unsettledChanges, verifiedRounds } from '../../run/state.js';
-import { formerIdsOf } from '../../run/stored-secrets.js';
-import { budgetFor, isExtended, iterationsFor, keepFor, type RunFlags, variantsFor } from '../../run/terms.js';
-import { type OpenRun, withRun } from '../../run/with-run.js';
 import { InputError } from '../../support/errors.js';
 import { type Emit, ROLES, type Role } from '../../support/events.js';
 import { toJson } from '../../support/files.js';

@@ -1,7 +1,7 @@
 import { KINDS } from '../../analysis/first-pass/kinds.js';
 import type { Split } from '../../dataset/split.js';
 import { NotesFolder, type UserNote } from '../../evolver/notes/folder.js';
-import type { OpenRun } from '../../run/with-run.js';
+import type { OpenRun } from '../../run/open/open.js';
 import type { EvolveContext } from './campaign.js';
 import { storeNotes } from './notes/keep.js';
 import { openProject } from './shown-project.js';

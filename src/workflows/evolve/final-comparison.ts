@@ -3,9 +3,9 @@
 import type { Task } from '../../dataset/task.js';
 import type { TrialOrder } from '../../evaluation/evaluator.js';
 import type { TrialResult } from '../../evaluation/store.js';
-import { FINAL_BATCH_LABEL } from '../../run/activity.js';
+import { FINAL_BATCH_LABEL } from '../../run/log/activity.js';
+import { sizingPolicyOf } from '../../run/policy.js';
 import type { Run } from '../../run/run.js';
-import { sizingPolicyOf } from '../../run/run-policy.js';
 import { currentHarness, type RunInputs } from '../../run/state.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { Interval } from '../../verdict/intervals.js';

@@ -1,8 +1,8 @@
 import { scoreOf } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
 import { tryLimitsOf } from '../../evolver/trying/limits.js';
-import { readSpending } from '../../run/event-log.js';
 import { layoutOfRun } from '../../run/inputs.js';
+import { readSpending } from '../../run/log/log.js';
 import { readMixtures } from '../../run/mixtures.js';
 import type { Run } from '../../run/run.js';
 import { type RunStopReason, unsettledChanges, unverifiedRound, workingHarness } from '../../run/state.js';

@@ -1,7 +1,7 @@
 import { hasFired, type Trigger, triggersOf } from '../../evaluation/firing/firing.js';
 import { linkTo } from '../../evaluation/store.js';
 import { harnessId } from '../../harness/snapshot.js';
-import type { Budget } from '../../run/budget.js';
+import type { Budget } from '../../run/budget/budget.js';
 import { type Mixture, readMixtures, writeMixtures } from '../../run/mixtures.js';
 import type { Run } from '../../run/run.js';
 import { average } from '../../verdict/intervals.js';

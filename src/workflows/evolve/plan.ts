@@ -4,9 +4,8 @@ import type { Split } from '../../dataset/split.js';
 import { type TryLimits, tryLimitsOf } from '../../evolver/trying/limits.js';
 import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
 import type { Outline } from '../../harness/harness.js';
-import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../run/budget.js';
-import { readNamedRun } from '../../run/choose-run.js';
-import { readSpending } from '../../run/event-log.js';
+import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../run/budget/budget.js';
+import { budgetFor, iterationsFor, keepFor, type RunFlags } from '../../run/flags.js';
 import {
   checksumsOf,
   judgingInputsOf,
@@ -14,13 +13,14 @@ import {
   requireHarnessedAgent,
   requireSuitablePolicy,
 } from '../../run/inputs.js';
-import { withoutLeftOutTasks } from '../../run/left-out.js';
-import { checkOutDatasets } from '../../run/pinned.js';
-import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '../../run/preflight.js';
+import { readSpending } from '../../run/log/log.js';
+import { withoutLeftOutTasks } from '../../run/open/broken-tasks.js';
+import { readNamedRun } from '../../run/open/choose-run.js';
+import { requireOwnPolicy } from '../../run/policy.js';
+import { checkOutDatasets } from '../../run/preflight/pinned.js';
+import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '../../run/preflight/preflight.js';
 import { listRuns, type Run } from '../../run/run.js';
-import { requireOwnPolicy } from '../../run/run-policy.js';
 import { verifiedRounds } from '../../run/state.js';
-import { budgetFor, iterationsFor, keepFor, type RunFlags } from '../../run/terms.js';
 import { type Cap, ROLES, type Scope } from '../../support/events.js';
 import type { Warn } from '../../support/warning.js';
 import { type Advice, adviceOn } from './advice.js';

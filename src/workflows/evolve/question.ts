@@ -2,7 +2,7 @@
 
 import { predictionOf } from '../../evaluation/judged-change.js';
 import type { ChangeSeries } from '../../harness/merge/subset.js';
-import type { Budget } from '../../run/budget.js';
+import type { Budget } from '../../run/budget/budget.js';
 import { layoutOfRun } from '../../run/inputs.js';
 import type { Run } from '../../run/run.js';
 import { changesOf, currentHarness, type JudgingRecord, keptChangesOf, type RoundState } from '../../run/state.js';

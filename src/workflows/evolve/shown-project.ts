@@ -8,7 +8,7 @@ import { chooseRevision, type Revision } from '../../evolver/project/revision.js
 import type { ReadOnlyFolder } from '../../evolver/run-view.js';
 import { GitFailure, gitIn } from '../../harness/git/git.js';
 import { layoutOfRun } from '../../run/inputs.js';
-import type { OpenRun } from '../../run/with-run.js';
+import type { OpenRun } from '../../run/open/open.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
 

@@ -3,7 +3,7 @@ import type { Config } from '../../config/config.js';
 import type { BudgetLimits } from '../../config/schema.js';
 import type { Change } from '../../harness/manifest/manifest.js';
 import { type Grades, gradesOf } from '../../manifests/grades.js';
-import { readSpending, type Spending } from '../../run/event-log.js';
+import { readSpending, type Spending } from '../../run/log/log.js';
 import type { Run } from '../../run/run.js';
 import { changesOf, currentHarness, type RunStopReason, verifiedRounds } from '../../run/state.js';
 import type { Baseline, Cap } from '../../support/events.js';

@@ -3,7 +3,7 @@
 import type { Config } from '../../config/config.js';
 import { paysForCacheWrites, priceFor } from '../../config/models.js';
 import { dollarsFor, ratesFor } from '../../model/price.js';
-import { readSpending } from '../../run/event-log.js';
+import { readSpending } from '../../run/log/log.js';
 import type { Run } from '../../run/run.js';
 import type { Role } from '../../support/events.js';
 import { sumUsage } from '../../support/usage.js';

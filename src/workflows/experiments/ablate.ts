@@ -1,7 +1,7 @@
 import { chooseLayout, loads } from '../../agent/layouts.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { COMPONENT_GROUPS, type ComponentGroup } from '../../harness/transplant.js';
-import type { CommandContext } from '../../run/preflight.js';
+import type { CommandContext } from '../../run/preflight/preflight.js';
 import { InputError } from '../../support/errors.js';
 import { type ExperimentCost, runExperiment } from './bench.js';
 import { compareHarnesses, type HarnessComparison } from './compare.js';

@@ -4,10 +4,11 @@ import type { Dataset } from '../../dataset/dataset.js';
 import type { Task } from '../../dataset/task.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { connectModel } from '../../model/connect.js';
-import { chooseRun } from '../../run/choose-run.js';
-import { readSpending } from '../../run/event-log.js';
 import { requireHarnessedAgent, runInputsOf } from '../../run/inputs.js';
-import { checkOutDatasets } from '../../run/pinned.js';
+import { readSpending } from '../../run/log/log.js';
+import { chooseRun } from '../../run/open/choose-run.js';
+import { withRun } from '../../run/open/open.js';
+import { checkOutDatasets } from '../../run/preflight/pinned.js';
 import {
   type CommandContext,
   createTaskChecker,
@@ -17,11 +18,10 @@ import {
   requirePrices,
   warnOfMaskedRules,
   withBackend,
-} from '../../run/preflight.js';
+} from '../../run/preflight/preflight.js';
 import { freshRunName, type Run } from '../../run/run.js';
+import { withAllSecrets } from '../../run/secrets/former-ids.js';
 import type { RunInputs, RunState } from '../../run/state.js';
-import { withAllSecrets } from '../../run/stored-secrets.js';
-import { withRun } from '../../run/with-run.js';
 import { InputError } from '../../support/errors.js';
 import { sha256 } from '../../support/files.js';
 import type { Usage } from '../../support/usage.js';

@@ -1,9 +1,9 @@
 import { rewardsOf, talliesOf } from '../../evaluation/results.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import { filesWithChangedText, harnessId, type Snapshot } from '../../harness/snapshot.js';
-import { differingSecretsWarning } from '../../run/harness-secrets.js';
-import { type CommandContext, refuseUnknownCriticalTasks } from '../../run/preflight.js';
-import { harnessAsStoredIn } from '../../run/stored-secrets.js';
+import { type CommandContext, refuseUnknownCriticalTasks } from '../../run/preflight/preflight.js';
+import { harnessAsStoredIn } from '../../run/secrets/former-ids.js';
+import { differingSecretsWarning } from '../../run/secrets/secrets.js';
 import { BudgetSpent, InfrastructureError } from '../../support/errors.js';
 import { listSome } from '../../support/text.js';
 import { formatLink } from '../../trace/link.js';

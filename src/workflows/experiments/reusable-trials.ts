@@ -8,7 +8,7 @@ import type { Task } from '../../dataset/task.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import { listRuns, type Run } from '../../run/run.js';
 import type { RunInputs } from '../../run/state.js';
-import { settingsHasher } from '../../run/trial-settings.js';
+import { settingsHasher } from '../../run/trials/settings-hash.js';
 import { InputError } from '../../support/errors.js';
 
 /** The ids of the two harnesses. */

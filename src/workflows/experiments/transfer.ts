@@ -1,9 +1,9 @@
 import type { Config } from '../../config/config.js';
 import { inheriting, modelSettings } from '../../config/models.js';
 import { harnessId } from '../../harness/snapshot.js';
-import { remainingLimits } from '../../run/budget.js';
-import { readSpending } from '../../run/event-log.js';
-import { checkOutDatasets } from '../../run/pinned.js';
+import { remainingLimits } from '../../run/budget/budget.js';
+import { readSpending } from '../../run/log/log.js';
+import { checkOutDatasets } from '../../run/preflight/pinned.js';
 import {
   type CommandContext,
   markUnsupportedTasks,
@@ -11,7 +11,7 @@ import {
   refuseUnusableTasks,
   requirePrices,
   withBackend,
-} from '../../run/preflight.js';
+} from '../../run/preflight/preflight.js';
 import { datasetName, locateDataset } from '../../support/dataset-source.js';
 import { BudgetSpent, InputError } from '../../support/errors.js';
 import { type Experiment, type ExperimentCost, runExperiment } from './bench.js';

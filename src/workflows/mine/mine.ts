@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import { lockRun } from '../../run/lock.js';
-import { type CommandContext, withBackend } from '../../run/preflight.js';
+import { type CommandContext, withBackend } from '../../run/preflight/preflight.js';
 import { withScratch } from '../../support/cache.js';
 import { BudgetSpent, InputError } from '../../support/errors.js';
 import { displayPath, sha256 } from '../../support/files.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { MOST_IN_FLIGHT } from '../../../src/external/gateway/calls.js';
-import { Budget } from '../../../src/run/budget.js';
+import { Budget } from '../../../src/run/budget/budget.js';
 import { BudgetSpent } from '../../../src/support/errors.js';
 import { NO_USAGE } from '../../../src/support/usage.js';
 import { answer, stall, stream } from '../../model/server.js';

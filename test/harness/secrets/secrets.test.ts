@@ -12,7 +12,7 @@ import { diffWithoutSecrets, patchAroundSecrets } from '../../../src/harness/sec
 import { isPlainValue } from '../../../src/harness/secrets/plain-values.js';
 import { hideSecrets, restoreSecrets, withoutSecrets } from '../../../src/harness/secrets/secrets.js';
 import { fileText, harnessId, type Snapshot } from '../../../src/harness/snapshot.js';
-import { hideHarnessSecrets, withheldWarning, withPassedSecrets } from '../../../src/run/harness-secrets.js';
+import { hideHarnessSecrets, withheldWarning, withPassedSecrets } from '../../../src/run/secrets/secrets.js';
 import { redact } from '../../../src/support/secrets.js';
 import { CommittedText } from '../../../src/workflows/evolve/committed-text.js';
 import { scratch } from '../../support/scratch.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { describeAdvice } from '../../../src/cli/render/advice.js';
-import { trialsAffordable } from '../../../src/run/budget.js';
+import { trialsAffordable } from '../../../src/run/budget/budget.js';
 import { smallestKeptEffect } from '../../../src/verdict/power.js';
 import { adviceOn } from '../../../src/workflows/evolve/advice.js';
 import { detectableWith, trialPlanOf } from '../../../src/workflows/evolve/forecast.js';

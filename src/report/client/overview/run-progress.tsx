@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Stage } from '../../../run/activity.js';
+import type { Stage } from '../../../run/log/activity.js';
 import type { Progress, RunFacts } from '../../data.js';
 import { useIsLive } from '../parts.js';
 import { Notice } from '../widgets.js';

@@ -3,8 +3,8 @@ import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { maskSecrets } from '../../../evolver/mask.js';
 import type { UserNote } from '../../../evolver/notes/folder.js';
+import type { OpenRun } from '../../../run/open/open.js';
 import { roundName } from '../../../run/state.js';
-import type { OpenRun } from '../../../run/with-run.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../../support/files.js';
 import { Schema } from '../../../support/schema.js';
 

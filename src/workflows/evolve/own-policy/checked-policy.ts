@@ -1,4 +1,4 @@
-import { isOwnPolicy } from '../../../run/run-policy.js';
+import { isOwnPolicy } from '../../../run/policy.js';
 import { InputError, messageOf } from '../../../support/errors.js';
 import { Schema } from '../../../support/schema.js';
 import { printable } from '../../../support/text.js';

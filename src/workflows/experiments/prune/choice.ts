@@ -2,7 +2,7 @@
 
 import type { Part } from '../../../harness/parts/parts.js';
 import type { Snapshot } from '../../../harness/snapshot.js';
-import { loadWorkspace } from '../../../run/preflight.js';
+import { loadWorkspace } from '../../../run/preflight/preflight.js';
 import type { RoundState } from '../../../run/state.js';
 import { InputError } from '../../../support/errors.js';
 import { listSome } from '../../../support/text.js';

@@ -5,18 +5,18 @@ import type { Config } from '../../../config/config.js';
 import type { Split } from '../../../dataset/split.js';
 import type { Outline } from '../../../harness/harness.js';
 import type { ModelSettings } from '../../../model/model.js';
+import { budgetFor, isRaised } from '../../../run/flags.js';
+import { judgingInputsOf, requireHarnessedAgent, runInputsOf } from '../../../run/inputs.js';
 import {
   chooseRun,
   describeChangedInputs,
   findHalfAdoptedRun,
   readNamedRun,
   type WantedRun,
-} from '../../../run/choose-run.js';
-import { judgingInputsOf, requireHarnessedAgent, runInputsOf } from '../../../run/inputs.js';
-import type { CommandContext } from '../../../run/preflight.js';
-import { requirePrices } from '../../../run/preflight.js';
+} from '../../../run/open/choose-run.js';
+import type { CommandContext } from '../../../run/preflight/preflight.js';
+import { requirePrices } from '../../../run/preflight/preflight.js';
 import { listRuns, type Run } from '../../../run/run.js';
-import { budgetFor, isRaised } from '../../../run/terms.js';
 import { shellWord } from '../../../support/text.js';
 import { requireBranchName } from '../../evolve/pull-request/branch.js';
 import { isRemoving, type PruneRequest } from './request.js';

@@ -1,8 +1,8 @@
 // The lean harness against the original, on trials that played no part in choosing it.
 
 import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
-import { FINAL_BATCH_LABEL, FINAL_LINK_PREFIX } from '../../../run/activity.js';
-import { readSpending } from '../../../run/event-log.js';
+import { FINAL_BATCH_LABEL, FINAL_LINK_PREFIX } from '../../../run/log/activity.js';
+import { readSpending } from '../../../run/log/log.js';
 import type { Run } from '../../../run/run.js';
 import { BudgetSpent } from '../../../support/errors.js';
 import { Z } from '../../../verdict/intervals.js';

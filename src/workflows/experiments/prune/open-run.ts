@@ -5,10 +5,12 @@ import type { Split } from '../../../dataset/split.js';
 import type { Task } from '../../../dataset/task.js';
 import type { TaskChecker } from '../../../evaluation/check.js';
 import { connectModel } from '../../../model/connect.js';
-import { requireSameInputs } from '../../../run/choose-run.js';
+import { budgetFor } from '../../../run/flags.js';
 import { checksumsOf, layoutOfRun } from '../../../run/inputs.js';
-import { chooseTasksToLeaveOut, withoutLeftOutTasks } from '../../../run/left-out.js';
-import { checkOutDatasets } from '../../../run/pinned.js';
+import { chooseTasksToLeaveOut, withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
+import { requireSameInputs } from '../../../run/open/choose-run.js';
+import { withRun } from '../../../run/open/open.js';
+import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import {
   type CommandContext,
   createTaskChecker,
@@ -17,10 +19,8 @@ import {
   refuseUnusableTasks,
   warnOfMaskedRules,
   withBackend,
-} from '../../../run/preflight.js';
+} from '../../../run/preflight/preflight.js';
 import type { Run } from '../../../run/run.js';
-import { budgetFor } from '../../../run/terms.js';
-import { withRun } from '../../../run/with-run.js';
 import { InputError } from '../../../support/errors.js';
 import type { TrialContext } from '../../evolve/campaign.js';
 import { confirmProjectedCost } from '../../evolve/confirm-cost.js';

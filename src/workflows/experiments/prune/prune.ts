@@ -1,6 +1,6 @@
 // `ahe prune`: which of a harness's parts earn their place.
 
-import type { CommandContext } from '../../../run/preflight.js';
+import type { CommandContext } from '../../../run/preflight/preflight.js';
 import { refreshSummaryFile } from '../../evolve/pull-request/summary-file.js';
 import { chooseRemoval } from './choice.js';
 import { findingsOf } from './findings.js';

@@ -1,4 +1,4 @@
-import type { RunFlags } from '../../../run/terms.js';
+import type { RunFlags } from '../../../run/flags.js';
 import type { AskAboutCost } from '../../evolve/confirm-cost.js';
 
 /** A limit in `budget` stays with the run, and a higher one buys a finished measurement more trials. */

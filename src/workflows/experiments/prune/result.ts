@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { BudgetLimits } from '../../../config/schema.js';
-import { readSpending } from '../../../run/event-log.js';
-import type { LeftOutTasks } from '../../../run/left-out.js';
+import { readSpending } from '../../../run/log/log.js';
+import type { LeftOutTasks } from '../../../run/open/broken-tasks.js';
 import type { Cap } from '../../../support/events.js';
 import type { Adoption } from '../../evolve/adoption.js';
 import { SUMMARY_FILE } from '../../evolve/summary.js';

@@ -2,7 +2,7 @@
 
 import type { Config } from '../../../config/config.js';
 import { describeFired } from '../../../manifests/grades.js';
-import { readSpending } from '../../../run/event-log.js';
+import { readSpending } from '../../../run/log/log.js';
 import type { Run } from '../../../run/run.js';
 import { changesOf, currentHarness } from '../../../run/state.js';
 import { bullets, count } from '../../../support/text.js';

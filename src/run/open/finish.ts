@@ -4,9 +4,9 @@
 import { existsSync } from 'node:fs';
 import { unlink } from 'node:fs/promises';
 import path from 'node:path';
-import type { Emit } from '../support/events.js';
-import type { Usage } from '../support/usage.js';
-import type { Run } from './run.js';
+import type { Emit } from '../../support/events.js';
+import type { Usage } from '../../support/usage.js';
+import type { Run } from '../run.js';
 
 export async function finishRun(run: Run, reportFile: string | undefined): Promise<void> {
   // One from an earlier process would pass for the report of the end. What cannot be removed is the writer's to report.

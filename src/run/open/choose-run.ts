@@ -2,14 +2,14 @@ import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Config } from '../config/config.js';
-import { InputError } from '../support/errors.js';
-import { type Emit, warnThrough } from '../support/events.js';
-import { displayPath, FORMAT_VERSION, ifPresent } from '../support/files.js';
-import { listSome, shellWord } from '../support/text.js';
+import type { Config } from '../../config/config.js';
+import { InputError } from '../../support/errors.js';
+import { type Emit, warnThrough } from '../../support/events.js';
+import { displayPath, FORMAT_VERSION, ifPresent } from '../../support/files.js';
+import { listSome, shellWord } from '../../support/text.js';
+import { freshRunName, listRuns, Run, runFolder } from '../run.js';
+import type { RunInputs, RunState } from '../state.js';
 import { lacksReport } from './finish.js';
-import { freshRunName, listRuns, Run, runFolder } from './run.js';
-import type { RunInputs, RunState } from './state.js';
 
 /** What a new run makes before its `run.json`, and may leave if it is killed just then. */
 const FIRST_FILES = /^(lock.*|run\.json\..*|harnesses)$/;

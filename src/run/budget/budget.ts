@@ -1,14 +1,14 @@
-import type { BudgetLimits } from '../config/schema.js';
-import type { SpendingLimit } from '../evaluation/evaluator.js';
-import { isTry } from '../evaluation/tries.js';
-import type { Model } from '../model/model.js';
-import { guardModel } from '../model/wrap.js';
-import { BudgetSpent } from '../support/errors.js';
-import type { AheEvent, Role } from '../support/events.js';
-import { count } from '../support/text.js';
-import { sumUsage } from '../support/usage.js';
-import type { Spending } from './event-log.js';
-import type { EventLogWriter } from './ledger.js';
+import type { BudgetLimits } from '../../config/schema.js';
+import type { SpendingLimit } from '../../evaluation/evaluator.js';
+import { isTry } from '../../evaluation/tries.js';
+import type { Model } from '../../model/model.js';
+import { guardModel } from '../../model/wrap.js';
+import { BudgetSpent } from '../../support/errors.js';
+import type { AheEvent, Role } from '../../support/events.js';
+import { count } from '../../support/text.js';
+import { sumUsage } from '../../support/usage.js';
+import type { Spending } from '../log/log.js';
+import type { EventLogWriter } from '../log/writer.js';
 
 export const BUDGET_UNITS = ['usd', 'trials', 'minutes'] as const;
 export type BudgetUnit = (typeof BUDGET_UNITS)[number];

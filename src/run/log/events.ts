@@ -1,6 +1,6 @@
-import { type AheEvent, ROLES, type Role, TRIAL_STATUSES } from '../support/events.js';
-import { isRecord } from '../support/schema.js';
-import type { Usage } from '../support/usage.js';
+import { type AheEvent, ROLES, type Role, TRIAL_STATUSES } from '../../support/events.js';
+import { isRecord } from '../../support/schema.js';
+import type { Usage } from '../../support/usage.js';
 
 /** Written before a model is asked. The `usage` or `call_ended` with the same `call` settles it. */
 export interface CallStarted {

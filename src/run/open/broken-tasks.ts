@@ -1,15 +1,15 @@
 // A run goes on without a few tasks whose check fails, and remembers which they were.
 
-import type { Split } from '../dataset/split.js';
-import type { Task } from '../dataset/task.js';
-import type { TaskCheck } from '../evaluation/check.js';
-import { areTooManyBroken } from '../evaluation/checks/broken-tasks.js';
-import { verifierOutage } from '../evaluation/checks/verifier-watch.js';
-import type { Emit } from '../support/events.js';
-import { bullets, count, listSome } from '../support/text.js';
-import type { WarningCode } from '../support/warning.js';
-import { refuseUnusableTasks } from './preflight.js';
-import type { RunState } from './state.js';
+import type { Split } from '../../dataset/split.js';
+import type { Task } from '../../dataset/task.js';
+import type { TaskCheck } from '../../evaluation/check.js';
+import { areTooManyBroken } from '../../evaluation/checks/broken-tasks.js';
+import { verifierOutage } from '../../evaluation/checks/verifier-watch.js';
+import type { Emit } from '../../support/events.js';
+import { bullets, count, listSome } from '../../support/text.js';
+import type { WarningCode } from '../../support/warning.js';
+import { refuseUnusableTasks } from '../preflight/preflight.js';
+import type { RunState } from '../state.js';
 
 export type LeftOutTasks = NonNullable<RunState['left_out']>;
 

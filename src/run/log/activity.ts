@@ -1,8 +1,8 @@
-import { linkTo } from '../evaluation/store.js';
-import { isTry } from '../evaluation/tries.js';
-import { warningKey } from '../support/warning.js';
-import { formatLink } from '../trace/link.js';
-import type { LoggedEvent, RunStopped } from './logged-events.js';
+import { linkTo } from '../../evaluation/store.js';
+import { isTry } from '../../evaluation/tries.js';
+import { warningKey } from '../../support/warning.js';
+import { formatLink } from '../../trace/link.js';
+import type { LoggedEvent, RunStopped } from './events.js';
 
 /** The label of the one batch whose trials lie in `final/`. */
 export const FINAL_BATCH_LABEL = 'Seed against final';

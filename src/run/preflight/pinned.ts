@@ -1,12 +1,12 @@
 // What a run that may be continued has settled, which the machine's state of the moment must not change.
 
-import type { Config } from '../config/config.js';
-import { checkOut } from '../dataset/checkout.js';
-import { ISOLATED_BACKENDS } from '../sandbox/open.js';
-import { isGitSource, parseGitSource } from '../support/dataset-source.js';
+import type { Config } from '../../config/config.js';
+import { checkOut } from '../../dataset/checkout.js';
+import { ISOLATED_BACKENDS } from '../../sandbox/open.js';
+import { isGitSource, parseGitSource } from '../../support/dataset-source.js';
+import { listRuns, Run, runFolder } from '../run.js';
+import type { RunState } from '../state.js';
 import type { CommandContext } from './preflight.js';
-import { listRuns, Run, runFolder } from './run.js';
-import type { RunState } from './state.js';
 
 export interface RunSelector {
   kind: RunState['kind'];

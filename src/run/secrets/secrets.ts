@@ -1,15 +1,15 @@
 // Where a command learns of its harness's secrets, and what ahe.yaml lets through.
 
-import type { Config } from '../config/config.js';
-import { isMaskable, masksOf } from '../harness/secrets/masks.js';
-import { hideSecrets, isSameSite, placeholderSitesIn, restoreSecrets } from '../harness/secrets/secrets.js';
-import { refuseModelKeys, type Snapshot } from '../harness/snapshot.js';
-import { InputError } from '../support/errors.js';
-import type { Emit } from '../support/events.js';
-import { type HarnessSecret, redact } from '../support/secrets.js';
-import { count, didYouMean, listSome } from '../support/text.js';
-import { layoutOfRun } from './inputs.js';
-import type { Run } from './run.js';
+import type { Config } from '../../config/config.js';
+import { isMaskable, masksOf } from '../../harness/secrets/masks.js';
+import { hideSecrets, isSameSite, placeholderSitesIn, restoreSecrets } from '../../harness/secrets/secrets.js';
+import { refuseModelKeys, type Snapshot } from '../../harness/snapshot.js';
+import { InputError } from '../../support/errors.js';
+import type { Emit } from '../../support/events.js';
+import { type HarnessSecret, redact } from '../../support/secrets.js';
+import { count, didYouMean, listSome } from '../../support/text.js';
+import { layoutOfRun } from '../inputs.js';
+import type { Run } from '../run.js';
 
 const MOST_NAMES_SHOWN = 20;
 

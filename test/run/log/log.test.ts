@@ -2,11 +2,11 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { eventLogPath, readLog, saveCheckpoint } from '../../src/run/event-log.js';
-import { CHECKPOINT_CHARS, EventLogWriter } from '../../src/run/ledger.js';
-import { ROLES, TRIAL_STATUSES } from '../../src/support/events.js';
-import { NO_USAGE } from '../../src/support/usage.js';
-import { folderWith, NEVER } from '../sandbox/fixtures.js';
+import { eventLogPath, readLog, saveCheckpoint } from '../../../src/run/log/log.js';
+import { CHECKPOINT_CHARS, EventLogWriter } from '../../../src/run/log/writer.js';
+import { ROLES, TRIAL_STATUSES } from '../../../src/support/events.js';
+import { NO_USAGE } from '../../../src/support/usage.js';
+import { folderWith, NEVER } from '../../sandbox/fixtures.js';
 
 const SEEDED = { seed: 1, numRuns: 150 };
 const START = Date.UTC(2026, 0, 1);

@@ -1,23 +1,23 @@
 import { tmpdir } from 'node:os';
-import type { Task } from '../dataset/task.js';
-import type { TaskChecker } from '../evaluation/check.js';
-import { Evaluator, type EvaluatorSetting } from '../evaluation/evaluator.js';
-import type { TrialStore } from '../evaluation/store.js';
-import { DiskWatch } from '../evaluation/trial/disk-watch.js';
-import { triesIn } from '../evaluation/tries.js';
-import type { SandboxBackend } from '../sandbox/sandbox.js';
-import type { Emit } from '../support/events.js';
-import { count } from '../support/text.js';
-import { sumUsage } from '../support/usage.js';
-import { describeCommand } from '../telemetry/telemetry.js';
-import { Budget } from './budget.js';
-import { readLog } from './event-log.js';
-import { prepareSecrets } from './harness-secrets.js';
-import { EventLogWriter } from './ledger.js';
-import type { CommandContext } from './preflight.js';
-import type { Run } from './run.js';
-import { limitsOfRun } from './terms.js';
-import { settingsHasher } from './trial-settings.js';
+import type { Task } from '../../dataset/task.js';
+import type { TaskChecker } from '../../evaluation/check.js';
+import { Evaluator, type EvaluatorSetting } from '../../evaluation/evaluator.js';
+import type { TrialStore } from '../../evaluation/store.js';
+import { DiskWatch } from '../../evaluation/trial/disk-watch.js';
+import { triesIn } from '../../evaluation/tries.js';
+import type { SandboxBackend } from '../../sandbox/sandbox.js';
+import type { Emit } from '../../support/events.js';
+import { count } from '../../support/text.js';
+import { sumUsage } from '../../support/usage.js';
+import { describeCommand } from '../../telemetry/telemetry.js';
+import { Budget } from '../budget/budget.js';
+import { limitsOfRun } from '../flags.js';
+import { readLog } from '../log/log.js';
+import { EventLogWriter } from '../log/writer.js';
+import type { CommandContext } from '../preflight/preflight.js';
+import type { Run } from '../run.js';
+import { prepareSecrets } from '../secrets/secrets.js';
+import { settingsHasher } from '../trials/settings-hash.js';
 
 /** One process's work on a run. Its events go to the run's log as well as to the session. */
 export interface OpenRun extends CommandContext {

@@ -2,17 +2,17 @@
 
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import type { Config } from '../config/config.js';
-import { priceFor } from '../config/models.js';
-import { isTry } from '../evaluation/tries.js';
-import type { Price } from '../model/model.js';
-import { dollarsFor } from '../model/price.js';
-import { ROLES, type Role } from '../support/events.js';
-import { sha256 } from '../support/files.js';
-import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
+import type { Config } from '../../config/config.js';
+import { priceFor } from '../../config/models.js';
+import { isTry } from '../../evaluation/tries.js';
+import type { Price } from '../../model/model.js';
+import { dollarsFor } from '../../model/price.js';
+import { ROLES, type Role } from '../../support/events.js';
+import { sha256 } from '../../support/files.js';
+import { addUsage, NO_USAGE, type Usage } from '../../support/usage.js';
+import { trialsCounted } from '../budget/budget.js';
 import { emptyActivity, type RunActivity, recordActivity } from './activity.js';
-import { trialsCounted } from './budget.js';
-import { type CallStarted, type LoggedEvent, parseEvent, type TrialScored } from './logged-events.js';
+import { type CallStarted, type LoggedEvent, parseEvent, type TrialScored } from './events.js';
 
 /** All that a run has spent, including on trials that were interrupted or retried. */
 export interface Spending {

@@ -1,11 +1,11 @@
-import type { Config } from '../config/config.js';
-import { priceFor } from '../config/models.js';
-import { baseUrlOf } from '../config/vendors.js';
-import { type Task, variablesOf } from '../dataset/task.js';
-import { sha256 } from '../support/files.js';
-import { isRecord } from '../support/schema.js';
-import { aheVersion } from '../support/version.js';
-import type { RunInputs } from './state.js';
+import type { Config } from '../../config/config.js';
+import { priceFor } from '../../config/models.js';
+import { baseUrlOf } from '../../config/vendors.js';
+import { type Task, variablesOf } from '../../dataset/task.js';
+import { sha256 } from '../../support/files.js';
+import { isRecord } from '../../support/schema.js';
+import { aheVersion } from '../../support/version.js';
+import type { RunInputs } from '../state.js';
 
 /**
  * Hashes all but the harness that can change a trial's outcome or cost. Each trial stores it, and not its run, because

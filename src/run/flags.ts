@@ -2,7 +2,7 @@
 
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema.js';
-import { BUDGET_UNITS, type BudgetUnit } from './budget.js';
+import { BUDGET_UNITS, type BudgetUnit } from './budget/budget.js';
 import type { Run } from './run.js';
 import type { RunState } from './state.js';
 

@@ -2,11 +2,11 @@
 
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import type { Config } from '../config/config.js';
-import { restoreSecrets, withoutSecrets } from '../harness/secrets/secrets.js';
-import { harnessId, type Snapshot } from '../harness/snapshot.js';
-import { InputError } from '../support/errors.js';
-import { listRuns, type Run } from './run.js';
+import type { Config } from '../../config/config.js';
+import { restoreSecrets, withoutSecrets } from '../../harness/secrets/secrets.js';
+import { harnessId, type Snapshot } from '../../harness/snapshot.js';
+import { InputError } from '../../support/errors.js';
+import { listRuns, type Run } from '../run.js';
 
 /** The ids of the seeds and results of this workspace's runs that are this harness, but for its secrets. */
 export async function formerIdsOf(config: Config, files: Snapshot): Promise<string[]> {
