@@ -1,5 +1,5 @@
+import type { AskAboutCost } from '../run/budget/confirm-cost.js';
 import { count } from '../support/text.js';
-import type { AskAboutCost } from '../workflows/evolve/confirm-cost.js';
 import { askToChoose } from './ask.js';
 import type { Invocation } from './invocation.js';
 

@@ -3,7 +3,7 @@
 import type { Analysis } from '../analysis/record.js';
 import type { findingCounts } from '../analysis/summary.js';
 import type { Change } from '../harness/manifest/manifest.js';
-import type { EvidenceInRound } from '../run/evidence.js';
+import type { EvidenceInRound } from '../run/judging/evidence.js';
 import type { RunActivity, Stage } from '../run/log/activity.js';
 import type { Spending } from '../run/log/log.js';
 import type { RunState } from '../run/state.js';

@@ -3,12 +3,12 @@
 import path from 'node:path';
 import { isKept } from '../harness/manifest/manifest.js';
 import { filesOfChange } from '../harness/manifest/read.js';
+import { adoptionStatus } from '../run/adoption/adoption.js';
+import { readBranchRecords } from '../run/adoption/branch-record.js';
 import type { Run } from '../run/run.js';
 import { changesOf, cutShortChanges, DEMO_MODEL } from '../run/state.js';
 import { displayPath } from '../support/files.js';
 import { count, listSome, shellWord } from '../support/text.js';
-import { adoptionStatus } from '../workflows/evolve/adoption.js';
-import { readBranchRecords } from '../workflows/evolve/pull-request/branch-record.js';
 import { pullRequestCommands } from '../workflows/evolve/pull-request/commands.js';
 import { SUMMARY_FILE } from '../workflows/evolve/summary.js';
 import { pendingRemoval } from '../workflows/experiments/prune/confirmation.js';

@@ -1,14 +1,14 @@
 import type { Analysis } from '../analysis/record.js';
 import { byTask, evenShareOf, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
+import type { Mixture } from '../run/judging/mixtures.js';
 import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
-import type { Mixture } from '../run/mixtures.js';
 import { changesOf, currentHarness, type RunState } from '../run/state.js';
+import { pairedScoresOf } from '../run/trials/paired-scores.js';
 import { slugOf } from '../support/slug.js';
 import { findLinks } from '../trace/link.js';
 import { Z } from '../verdict/intervals.js';
 import { finalTasksOf } from '../workflows/evolve/final-comparison.js';
-import { pairedScoresOf } from '../workflows/evolve/paired.js';
 import type { Column, Score, Sheet } from './data.js';
 
 type ByHarness = ReadonlyMap<string, TrialResult[]>;

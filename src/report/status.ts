@@ -8,10 +8,10 @@ import type { BudgetLimits } from '../config/schema.js';
 import { type Results, resultsSchema } from '../evaluation/results.js';
 import type { Rated } from '../evaluation/score-words.js';
 import { gradesOf } from '../manifests/grades.js';
+import { mixturesFile } from '../run/judging/mixtures.js';
 import { lockHolder, lockOwner } from '../run/lock.js';
 import type { BatchScore, ErroredTrial, RunActivity, Stage } from '../run/log/activity.js';
 import { readLog, type Spending } from '../run/log/log.js';
-import { mixturesFile } from '../run/mixtures.js';
 import { listRuns, Run } from '../run/run.js';
 import {
   changesOf,

@@ -2,8 +2,8 @@ import { expect, test } from 'vitest';
 import { comparisonBlock } from '../../src/cli/render/comparison.js';
 import { renderComparisonMarkdown } from '../../src/cli/render/comparison-markdown.js';
 import { rewardOf, scoreOf } from '../../src/evaluation/results.js';
+import { pairedScoresOf } from '../../src/run/trials/paired-scores.js';
 import { NO_USAGE } from '../../src/support/usage.js';
-import { pairedScoresOf } from '../../src/workflows/evolve/paired.js';
 
 const trial = (status: string, reward: number | null, task = 't') => ({ status, reward, task, usage: NO_USAGE });
 const trialsAt = (reward: number) =>

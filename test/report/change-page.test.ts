@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
-import { evidenceByChange, withLatestEvidence } from '../../src/run/evidence.js';
+import { evidenceByChange, withLatestEvidence } from '../../src/run/judging/evidence.js';
 import { go, inChromium, openReport, sample, sees } from './chromium.js';
 import { put, writeSampleRun } from './sample-run.js';
 

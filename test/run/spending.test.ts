@@ -1,13 +1,13 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ownLayout } from '../../src/agent/layouts.js';
 import { Budget } from '../../src/run/budget/budget.js';
+import { judgeRound } from '../../src/run/judging/judging.js';
+import { RoundLab } from '../../src/run/judging/round-lab.js';
 import { readSpending } from '../../src/run/log/log.js';
+import { pairedScoresOf } from '../../src/run/trials/paired-scores.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { measuredPolicy } from '../../src/verdict/measured/measured.js';
 import { OUT_OF_BUDGET } from '../../src/verdict/policy.js';
-import { judgeRound } from '../../src/workflows/evolve/judging.js';
-import { RoundLab } from '../../src/workflows/evolve/lab.js';
-import { pairedScoresOf } from '../../src/workflows/evolve/paired.js';
 import { SEED } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
+import { adopt } from '../../run/adoption/adoption.js';
+import { adoptOnBranch } from '../../run/adoption/branch.js';
 import { listRuns, type Run, requireRun } from '../../run/run.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
-import { adopt } from '../../workflows/evolve/adoption.js';
-import { adoptOnBranch } from '../../workflows/evolve/pull-request/branch.js';
 import { refreshSummaryFile } from '../../workflows/evolve/pull-request/summary-file.js';
 import { SUMMARY_FILE } from '../../workflows/evolve/summary.js';
 import { writePruneSummary } from '../../workflows/experiments/prune/summary-file.js';

@@ -52,12 +52,12 @@ export async function analyzeTraces(command: CommandContext, request: AnalyzeReq
   );
   refuseToOverwrite(dir);
   const input: AnalysisInput = isRun
-    ? await (await import('../evolve/run-material.js')).readAnalysisInput(target, request.harness)
+    ? await (await import('../../run/trials/analysis-input.js')).readAnalysisInput(target, request.harness)
     : { corpus: await discover(target, { skip: dir, signal }) };
   const previous =
     (await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat).catch(() => undefined)) ?? input.previous;
   const debuggerAgent = request.usesModel
-    ? await (await import('../evolve/hire.js')).openDebugger(command, dir, 'the first pass runs without one')
+    ? await (await import('./debugger.js')).openDebugger(command, dir, 'the first pass runs without one')
     : undefined;
   const { harness, answersDir = path.join(dir, 'diagnoses'), corpus } = input;
   const consultation = debuggerAgent && {

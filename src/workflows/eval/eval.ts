@@ -27,12 +27,12 @@ import {
 } from '../../run/preflight/preflight.js';
 import type { Run } from '../../run/run.js';
 import { formerIdsOf } from '../../run/secrets/former-ids.js';
+import { baselineOf } from '../../run/trials/baseline.js';
+import { solverOf } from '../../run/trials/solver.js';
 import type { Baseline } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
 import { cacheHitRate, type Usage } from '../../support/usage.js';
 import { formatLink } from '../../trace/link.js';
-import { baselineOf } from '../evolve/baseline.js';
-import { solverOf } from '../evolve/contestant.js';
 
 export interface EvalSummary extends Results {
   run: string;

@@ -2,6 +2,7 @@
 
 import type { BudgetLimits } from '../../config/schema.js';
 import { amountsNeededFor, BUDGET_UNITS, trialsAffordable } from '../../run/budget/budget.js';
+import type { TrialCost } from '../../run/budget/trial-cost.js';
 import { policyNamed } from '../../verdict/policies.js';
 import { newCap } from './cap.js';
 import {
@@ -13,7 +14,6 @@ import {
   totalTrialsOf,
   trialPlanOf,
 } from './forecast.js';
-import type { TrialCost } from './trial-cost.js';
 
 /** A plan needs no advice if it keeps a change of this size, and its comparison shows one of this size. */
 const AIMS = { pass_rate: { kept: 0.05, comparison: 0.2 }, cost: { kept: 0.1, comparison: 0.2 } };

@@ -5,10 +5,10 @@ import type { BatchOptions } from '../../evaluation/evaluator.js';
 import { byTask } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
 import type { Outline } from '../../harness/harness.js';
+import { corpusOf } from '../../run/trials/analysis-input.js';
 import type { EvolveContext } from './campaign.js';
 import { finalTrialsToCome } from './final-comparison.js';
 import { analysisDirOf, consultationOf } from './round.js';
-import { corpusOf } from './run-material.js';
 import { stopReasonFromState } from './stopping.js';
 
 /**

@@ -8,6 +8,9 @@ import type { Outline } from '../../harness/harness.js';
 import { connectModel } from '../../model/connect.js';
 import type { Model } from '../../model/model.js';
 import { Providers } from '../../model/providers.js';
+import { type Adoption, adopt, adoptionStatus } from '../../run/adoption/adoption.js';
+import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from '../../run/adoption/branch.js';
+import { type AskAboutCost, confirmCost } from '../../run/budget/confirm-cost.js';
 import { budgetFor, isExtended, iterationsFor, keepFor, type RunFlags, variantsFor } from '../../run/flags.js';
 import {
   checksumsOf,
@@ -40,21 +43,18 @@ import { InputError } from '../../support/errors.js';
 import { type Emit, ROLES, type Role } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
 import { policyNamed } from '../../verdict/policies.js';
-import { type Adoption, adopt, adoptionStatus } from './adoption.js';
+import { assistantLimitsOf } from '../analyze/debugger.js';
 import type { EvolveContext } from './campaign.js';
 import { capFor } from './cap.js';
-import { type AskAboutCost, confirmCost } from './confirm-cost.js';
 import { openReadOnlyFolders } from './evolver-folders.js';
 import { runFinalComparison } from './final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
 import { totalTrialsOf, trialPlanOf } from './forecast.js';
-import { assistantLimitsOf } from './hire.js';
 import { renderHistory } from './history.js';
 import { evolveUntilStop } from './loop.js';
 import { readNotes } from './notes/read.js';
 import type { CheckedPolicy } from './own-policy/types.js';
 import { loadSeed } from './plan.js';
-import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from './pull-request/branch.js';
 import { refreshSummaryFile } from './pull-request/summary-file.js';
 import { type RunSummary, summarizeRun } from './summary.js';
 

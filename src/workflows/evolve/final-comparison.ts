@@ -7,12 +7,12 @@ import { FINAL_BATCH_LABEL } from '../../run/log/activity.js';
 import { sizingPolicyOf } from '../../run/policy.js';
 import type { Run } from '../../run/run.js';
 import { currentHarness, type RunInputs } from '../../run/state.js';
+import { type HarnessScore, pairedScoresOf } from '../../run/trials/paired-scores.js';
+import { solverOf } from '../../run/trials/solver.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { Interval } from '../../verdict/intervals.js';
 import { policyNamed } from '../../verdict/policies.js';
 import type { EvolveContext } from './campaign.js';
-import { solverOf } from './contestant.js';
-import { type HarnessScore, pairedScoresOf } from './paired.js';
 
 export interface FinalComparison {
   on: 'held_out' | 'training';

@@ -5,6 +5,7 @@ import { type TryLimits, tryLimitsOf } from '../../evolver/trying/limits.js';
 import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
 import type { Outline } from '../../harness/harness.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../run/budget/budget.js';
+import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../run/budget/trial-cost.js';
 import { budgetFor, iterationsFor, keepFor, type RunFlags } from '../../run/flags.js';
 import {
   checksumsOf,
@@ -21,6 +22,7 @@ import { checkOutDatasets } from '../../run/preflight/pinned.js';
 import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '../../run/preflight/preflight.js';
 import { listRuns, type Run } from '../../run/run.js';
 import { verifiedRounds } from '../../run/state.js';
+import { costNoiseOf, scoreNoiseOf } from '../../run/trials/noise.js';
 import { type Cap, ROLES, type Scope } from '../../support/events.js';
 import type { Warn } from '../../support/warning.js';
 import { type Advice, adviceOn } from './advice.js';
@@ -36,8 +38,6 @@ import {
   totalTrialsOf,
   trialPlanOf,
 } from './forecast.js';
-import { assumedTrialCost, findMeasuredCost, type TrialCost } from './trial-cost.js';
-import { costNoiseOf, scoreNoiseOf } from './trial-noise.js';
 
 export interface Plan {
   policy: string;

@@ -1,5 +1,5 @@
 import type { Change } from '../../harness/manifest/manifest.js';
-import { verdictFieldsOf } from '../../run/evidence.js';
+import { verdictFieldsOf } from '../../run/judging/evidence.js';
 import type { RoundEvidence } from '../../run/state.js';
 import { firingOf } from '../../verdict/measured/candidates.js';
 import type { Trial } from '../../verdict/policy.js';

@@ -8,13 +8,13 @@ import type { Outline } from '../../harness/harness.js';
 import { manifestPath, newManifest } from '../../harness/manifest/manifest.js';
 import type { Run } from '../../run/run.js';
 import { currentHarness, type RoundState, roundName } from '../../run/state.js';
+import { analysisInputOf, answersDirOf } from '../../run/trials/analysis-input.js';
 import { renderPrompt } from '../../support/assets.js';
 import { readOutputIfPresent, toJson } from '../../support/files.js';
 import { oneLine } from '../../support/text.js';
 import type { EvolveContext } from './campaign.js';
 import { proposeChanges } from './evolvers.js';
 import { NOTE_CHARS, renderHistory } from './history.js';
-import { analysisInputOf, answersDirOf } from './run-material.js';
 import type { AnalyzedTrials } from './studied-trials.js';
 
 /** The harness that a round starts from, and up to `k` trials of each task with it or nearly so. */

@@ -3,15 +3,15 @@ import type { Config } from '../../config/config.js';
 import type { BudgetLimits } from '../../config/schema.js';
 import type { Change } from '../../harness/manifest/manifest.js';
 import { type Grades, gradesOf } from '../../manifests/grades.js';
+import type { Adoption } from '../../run/adoption/adoption.js';
 import { readSpending, type Spending } from '../../run/log/log.js';
 import type { Run } from '../../run/run.js';
 import { changesOf, currentHarness, type RunStopReason, verifiedRounds } from '../../run/state.js';
+import { baselineOf } from '../../run/trials/baseline.js';
+import { type HarnessScore, harnessScore } from '../../run/trials/paired-scores.js';
 import type { Baseline, Cap } from '../../support/events.js';
 import { cacheHitRate, sumUsage, type Usage } from '../../support/usage.js';
-import type { Adoption } from './adoption.js';
-import { baselineOf } from './baseline.js';
 import { type FinalComparison, readFinalComparison } from './final-comparison.js';
-import { type HarnessScore, harnessScore } from './paired.js';
 import { type PredictionRecord, predictionRecord } from './predictions.js';
 
 export const SUMMARY_FILE = 'summary.md';

@@ -16,14 +16,14 @@ import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { guardModel } from '../../model/wrap.js';
 import { BUDGET_UNITS, type BudgetAmounts } from '../../run/budget/budget.js';
 import { cachedToolAnswer } from '../../run/reply-cache.js';
+import { solverOf } from '../../run/trials/solver.js';
+import { withRefusalAsCrash } from '../../run/trials/trials.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';
 import type { TraceSource } from '../../trace/source.js';
 import type { EvolveContext } from './campaign.js';
-import { solverOf } from './contestant.js';
 import type { RoundStart } from './round.js';
-import { withRefusalAsCrash } from './trial-source.js';
 
 const CLOCK_CHECK_MS = 500;
 /** A command is not begun with less time than a sandbox may take to start. */

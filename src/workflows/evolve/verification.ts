@@ -8,7 +8,10 @@ import {
 } from '../../harness/manifest/manifest.js';
 import type { VerdictLabel } from '../../manifests/grades.js';
 import { reasonOf, withCountsInReason } from '../../manifests/reason.js';
-import { withLatestEvidence } from '../../run/evidence.js';
+import { withLatestEvidence } from '../../run/judging/evidence.js';
+import { judgeRound } from '../../run/judging/judging.js';
+import { MixtureLab } from '../../run/judging/mixture-lab.js';
+import type { RoundLab } from '../../run/judging/round-lab.js';
 import type { Run } from '../../run/run.js';
 import {
   changesOf,
@@ -18,18 +21,15 @@ import {
   type RunState,
   unsettledChanges,
 } from '../../run/state.js';
+import { idleTrials, paidTrials } from '../../run/trials/trials.js';
 import { InfrastructureError } from '../../support/errors.js';
 import { listSome } from '../../support/text.js';
 import type { Judgement, Ruling } from '../../verdict/policy.js';
 import type { EvolveContext } from './campaign.js';
-import { judgeRound } from './judging.js';
-import type { RoundLab } from './lab.js';
-import { MixtureLab } from './mixture-lab.js';
 import { isCheckedPolicy } from './own-policy/types.js';
 import { mixtureLabOf, policyRoundOf, roundLabOf } from './question.js';
 import { saveRound } from './round.js';
 import { roundEvidenceOf } from './round-evidence.js';
-import { idleTrials, paidTrials } from './trial-source.js';
 
 const MOST_FAILURES_LINKED = 5;
 

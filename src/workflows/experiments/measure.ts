@@ -10,17 +10,17 @@ import type { ChangeSeries } from '../../harness/merge/subset.js';
 import { changedFiles, type Snapshot } from '../../harness/snapshot.js';
 import { editsOfReverts, planReverts } from '../../manifests/revert/revert.js';
 import type { ManifestChange } from '../../manifests/revert/shared-diff.js';
+import { judgeRound } from '../../run/judging/judging.js';
+import { MixtureLab } from '../../run/judging/mixture-lab.js';
 import { type CommandContext, loadWorkspace, refuseUnknownCriticalTasks } from '../../run/preflight/preflight.js';
 import { harnessAsStoredIn } from '../../run/secrets/former-ids.js';
 import { hideHarnessSecrets } from '../../run/secrets/secrets.js';
+import { idleTrials, paidTrials } from '../../run/trials/trials.js';
 import { BudgetSpent, InfrastructureError, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { didYouMean } from '../../support/text.js';
 import { measuredPolicy } from '../../verdict/measured/measured.js';
 import { CANNOT_STAND, type Judgement, OUT_OF_BUDGET, type Prediction } from '../../verdict/policy.js';
-import { judgeRound } from '../evolve/judging.js';
-import { MixtureLab } from '../evolve/mixture-lab.js';
-import { idleTrials, paidTrials } from '../evolve/trial-source.js';
 import { runExperiment } from './bench.js';
 
 /** With no budget, the trials that may follow the baseline. */

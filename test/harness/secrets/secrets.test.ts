@@ -12,9 +12,9 @@ import { diffWithoutSecrets, patchAroundSecrets } from '../../../src/harness/sec
 import { isPlainValue } from '../../../src/harness/secrets/plain-values.js';
 import { hideSecrets, restoreSecrets, withoutSecrets } from '../../../src/harness/secrets/secrets.js';
 import { fileText, harnessId, type Snapshot } from '../../../src/harness/snapshot.js';
+import { CommittedText } from '../../../src/run/secrets/committed-text.js';
 import { hideHarnessSecrets, withheldWarning, withPassedSecrets } from '../../../src/run/secrets/secrets.js';
 import { redact } from '../../../src/support/secrets.js';
-import { CommittedText } from '../../../src/workflows/evolve/committed-text.js';
 import { scratch } from '../../support/scratch.js';
 
 const snapshot = (files: Record<string, string | Buffer>): Snapshot =>

@@ -1,6 +1,6 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { earlierReasonOf } from '../../../manifests/reason.js';
-import type { EvidenceInRound } from '../../../run/evidence.js';
+import type { EvidenceInRound } from '../../../run/judging/evidence.js';
 import { describeChance, reachOf } from '../../../verdict/intervals.js';
 import { scoredIn } from '../../../verdict/policy.js';
 import { EffectCell, scalesOf } from '../effects.js';

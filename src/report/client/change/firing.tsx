@@ -1,6 +1,6 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeFired } from '../../../manifests/grades.js';
-import type { EvidenceInRound } from '../../../run/evidence.js';
+import type { EvidenceInRound } from '../../../run/judging/evidence.js';
 import { sum } from '../../../verdict/intervals.js';
 import { Linked } from '../prose.js';
 import { Table, useFirst } from '../widgets.js';

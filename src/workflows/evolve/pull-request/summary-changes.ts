@@ -9,6 +9,8 @@ import { filesOfChange } from '../../../harness/manifest/read.js';
 import { describeEarlier, describeFigures, verdictWord } from '../../../manifests/grades.js';
 import { describeNamedTasks, withBoundedCosts } from '../../../manifests/reason.js';
 import type { Run } from '../../../run/run.js';
+import { CommittedText } from '../../../run/secrets/committed-text.js';
+import type { PublicText } from '../../../run/secrets/public-text.js';
 import { changesOf } from '../../../run/state.js';
 import { InputError } from '../../../support/errors.js';
 import { readStored } from '../../../support/files.js';
@@ -17,9 +19,7 @@ import { bullets, count, listSome, oneLine } from '../../../support/text.js';
 import type { Step } from '../../../trace/atif.js';
 import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../../trace/link.js';
 import { renderStep } from '../../../trace/render.js';
-import { CommittedText } from '../committed-text.js';
 import { analysisDirOf } from '../round.js';
-import type { PublicText } from './public-text.js';
 
 const MOST_QUOTES = 3;
 const FULL_LIMITS = { prose: 1200, step: 1400, verifier: 500, diff: 3000 };

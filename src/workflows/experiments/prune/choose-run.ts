@@ -5,6 +5,7 @@ import type { Config } from '../../../config/config.js';
 import type { Split } from '../../../dataset/split.js';
 import type { Outline } from '../../../harness/harness.js';
 import type { ModelSettings } from '../../../model/model.js';
+import { requireBranchName } from '../../../run/adoption/branch.js';
 import { budgetFor, isRaised } from '../../../run/flags.js';
 import { judgingInputsOf, requireHarnessedAgent, runInputsOf } from '../../../run/inputs.js';
 import {
@@ -18,7 +19,6 @@ import type { CommandContext } from '../../../run/preflight/preflight.js';
 import { requirePrices } from '../../../run/preflight/preflight.js';
 import { listRuns, type Run } from '../../../run/run.js';
 import { shellWord } from '../../../support/text.js';
-import { requireBranchName } from '../../evolve/pull-request/branch.js';
 import { isRemoving, type PruneRequest } from './request.js';
 
 export interface Setting {

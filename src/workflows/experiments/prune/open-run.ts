@@ -5,6 +5,8 @@ import type { Split } from '../../../dataset/split.js';
 import type { Task } from '../../../dataset/task.js';
 import type { TaskChecker } from '../../../evaluation/check.js';
 import { connectModel } from '../../../model/connect.js';
+import { checkBranch, startingPointOf } from '../../../run/adoption/branch.js';
+import { confirmProjectedCost } from '../../../run/budget/confirm-cost.js';
 import { budgetFor } from '../../../run/flags.js';
 import { checksumsOf, layoutOfRun } from '../../../run/inputs.js';
 import { chooseTasksToLeaveOut, withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
@@ -23,9 +25,7 @@ import {
 import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';
 import type { TrialContext } from '../../evolve/campaign.js';
-import { confirmProjectedCost } from '../../evolve/confirm-cost.js';
 import { loadSeed } from '../../evolve/plan.js';
-import { checkBranch, startingPointOf } from '../../evolve/pull-request/branch.js';
 import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import { type HarnessParts, readParts } from './harness-parts.js';
 import { prunePlanOf, pruneSizeOf, refuseUnaffordable } from './plan.js';

@@ -1,8 +1,8 @@
 import { loads } from '../../../agent/layouts.js';
 import type { Trigger } from '../../../evaluation/firing/firing.js';
+import { MixtureLab, type MixtureSetting } from '../../../run/judging/mixture-lab.js';
+import type { TrialSource } from '../../../run/trials/trials.js';
 import type { Trial } from '../../../verdict/policy.js';
-import { MixtureLab, type MixtureSetting } from '../../evolve/mixture-lab.js';
-import type { TrialSource } from '../../evolve/trial-source.js';
 import { type HarnessParts, partAndItsRules } from './harness-parts.js';
 
 /** The run's mixtures are all kept as those of one round. */

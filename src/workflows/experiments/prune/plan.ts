@@ -7,6 +7,7 @@ import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
 import type { Outline } from '../../../harness/harness.js';
 import type { Part } from '../../../harness/parts/parts.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';
+import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
 import { budgetFor } from '../../../run/flags.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import { readSpending } from '../../../run/log/log.js';
@@ -14,12 +15,11 @@ import { withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import { type CommandContext, readSplit } from '../../../run/preflight/preflight.js';
 import { listRuns, type Run } from '../../../run/run.js';
+import { scoreNoiseOf } from '../../../run/trials/noise.js';
 import { BudgetSpent } from '../../../support/errors.js';
 import type { Cap } from '../../../support/events.js';
 import { planParts } from '../../../verdict/parts/measure-parts.js';
 import { loadSeed } from '../../evolve/plan.js';
-import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../evolve/trial-cost.js';
-import { scoreNoiseOf } from '../../evolve/trial-noise.js';
 import { checkRequest, choosePruneRun, isMeasured, pruneRunsOf } from './choose-run.js';
 import {
   type FixedFacts,

@@ -2,10 +2,10 @@
 
 import { existsSync } from 'node:fs';
 import { harnessId } from '../../../harness/snapshot.js';
+import { type Adoption, adopt, adoptionStatus } from '../../../run/adoption/adoption.js';
+import { adoptOnBranch, checkBranch } from '../../../run/adoption/branch.js';
+import { forgetBranches } from '../../../run/adoption/branch-record.js';
 import { BudgetSpent, InputError } from '../../../support/errors.js';
-import { type Adoption, adopt, adoptionStatus } from '../../evolve/adoption.js';
-import { adoptOnBranch, checkBranch } from '../../evolve/pull-request/branch.js';
-import { forgetBranches } from '../../evolve/pull-request/branch-record.js';
 import { type RemovalChoice, workspaceIdOf } from './choice.js';
 import { confirmLeanHarness, isInDoubt, isWorse, type LeanConfirmation, storedConfirmation } from './confirmation.js';
 import type { PruneOutcome } from './findings-file.js';

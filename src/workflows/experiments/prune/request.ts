@@ -1,5 +1,5 @@
+import type { AskAboutCost } from '../../../run/budget/confirm-cost.js';
 import type { RunFlags } from '../../../run/flags.js';
-import type { AskAboutCost } from '../../evolve/confirm-cost.js';
 
 /** A limit in `budget` stays with the run, and a higher one buys a finished measurement more trials. */
 export interface PruneRequest extends Pick<RunFlags, 'budget'> {

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import type { BudgetLimits } from '../../../config/schema.js';
+import type { Adoption } from '../../../run/adoption/adoption.js';
 import { readSpending } from '../../../run/log/log.js';
 import type { LeftOutTasks } from '../../../run/open/broken-tasks.js';
 import type { Cap } from '../../../support/events.js';
-import type { Adoption } from '../../evolve/adoption.js';
 import { SUMMARY_FILE } from '../../evolve/summary.js';
 import type { ExperimentCost } from '../bench.js';
 import type { PruneFindings } from './findings-file.js';

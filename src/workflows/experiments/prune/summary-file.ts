@@ -2,15 +2,15 @@
 
 import type { Config } from '../../../config/config.js';
 import { describeFired } from '../../../manifests/grades.js';
+import { readBranchRecords } from '../../../run/adoption/branch-record.js';
 import { readSpending } from '../../../run/log/log.js';
 import type { Run } from '../../../run/run.js';
+import { CommittedText } from '../../../run/secrets/committed-text.js';
+import type { PublicText } from '../../../run/secrets/public-text.js';
 import { changesOf, currentHarness } from '../../../run/state.js';
 import { bullets, count } from '../../../support/text.js';
 import { describeUsage } from '../../../support/usage.js';
 import { describeInterval } from '../../../verdict/intervals.js';
-import { CommittedText } from '../../evolve/committed-text.js';
-import { readBranchRecords } from '../../evolve/pull-request/branch-record.js';
-import type { PublicText } from '../../evolve/pull-request/public-text.js';
 import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../../evolve/pull-request/summary-file.js';
 import { renderScores } from '../../evolve/pull-request/summary-result.js';
 import { SUMMARY_FILE } from '../../evolve/summary.js';

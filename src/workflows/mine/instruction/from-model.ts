@@ -8,7 +8,7 @@ import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
 import { scrub } from '../../../support/secrets.js';
 import { bullets, clip, count, fenced, oneLine } from '../../../support/text.js';
 import { totalTokens, type Usage } from '../../../support/usage.js';
-import { openDebugger } from '../../evolve/hire.js';
+import { openDebugger } from '../../analyze/debugger.js';
 import { Rejection } from '../rejection.js';
 import { patchOf } from '../tree.js';
 import { type Brief, decidingTestsOf, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';

@@ -1,9 +1,9 @@
 import type { Config } from '../../config/config.js';
-import { budgetFor } from '../../run/flags.js';
-import { readSpending } from '../../run/log/log.js';
 import { Interrupted } from '../../support/errors.js';
 import { sumUsage } from '../../support/usage.js';
-import { evolvePlanOf, type PlanInput } from './plan.js';
+import { evolvePlanOf, type PlanInput } from '../../workflows/evolve/plan.js';
+import { budgetFor } from '../flags.js';
+import { readSpending } from '../log/log.js';
 import type { TrialCost } from './trial-cost.js';
 
 const MOST_USD_WITHOUT_ASKING = 100;

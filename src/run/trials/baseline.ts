@@ -2,13 +2,13 @@
 
 import { byTask, rewardsOf, talliesOf } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
-import type { RunInputs } from '../../run/state.js';
 import type { Baseline } from '../../support/events.js';
 import { count } from '../../support/text.js';
 import { average, smallestDetectableGain } from '../../verdict/intervals.js';
 import { scoredIn } from '../../verdict/policy.js';
 import { smallestDetectableSaving } from '../../verdict/power.js';
-import { costNoiseOf, scoreNoiseOf } from './trial-noise.js';
+import type { RunInputs } from '../state.js';
+import { costNoiseOf, scoreNoiseOf } from './noise.js';
 
 /** A set that can show nothing smaller is too small: hardly any change to a harness gains or saves this much. */
 const LARGEST_LIKELY_EFFECT = 0.5;

@@ -7,9 +7,9 @@ import { type Change, type Manifest, manifestPath } from '../../harness/manifest
 import { ANY_QUOTE, IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
 import { masksOf } from '../../harness/secrets/masks.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';
-import type { Run } from '../../run/run.js';
-import { changesOf } from '../../run/state.js';
 import { type HarnessSecret, redact } from '../../support/secrets.js';
+import type { Run } from '../run.js';
+import { changesOf } from '../state.js';
 
 /** Keeps out of a change's text both the secrets and all that comes from a file that git ignores. */
 export class CommittedText {

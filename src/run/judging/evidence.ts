@@ -1,7 +1,7 @@
 // How the evidence on a change stood after each round that weighed it.
 
-import type { Change } from '../harness/manifest/manifest.js';
-import { changesOf, type RoundEvidence, type RoundState } from './state.js';
+import type { Change } from '../../harness/manifest/manifest.js';
+import { changesOf, type RoundEvidence, type RoundState } from '../state.js';
 
 export type EvidenceInRound = RoundEvidence & { round: number };
 type VerdictFields = Pick<Change, 'verdict' | 'outcome' | 'confidence' | 'effect' | 'fired'>;

@@ -3,9 +3,9 @@
 
 import { homedir, tmpdir } from 'node:os';
 import path from 'node:path';
-import { assetPath } from '../../../support/assets.js';
-import { scrub } from '../../../support/secrets.js';
-import { clip, escapeRegExp, fenced, oneLine, printable } from '../../../support/text.js';
+import { assetPath } from '../../support/assets.js';
+import { scrub } from '../../support/secrets.js';
+import { clip, escapeRegExp, fenced, oneLine, printable } from '../../support/text.js';
 
 /** Where a path can begin: after no part of another, or after an escape in JSON such as `\n`. */
 const PATH_START = String.raw`(?<=^|[^\w.~-]|\\[nrt])`;

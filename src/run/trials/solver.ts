@@ -5,8 +5,8 @@ import { layoutSpecFor } from '../../harness/external/spec.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { maskModel } from '../../model/masked.js';
 import type { Model } from '../../model/model.js';
-import { requireHarnessedAgent } from '../../run/inputs.js';
-import { harnessMasksOf, withPassedSecrets } from '../../run/secrets/secrets.js';
+import { requireHarnessedAgent } from '../inputs.js';
+import { harnessMasksOf, withPassedSecrets } from '../secrets/secrets.js';
 
 /** The config's agent, with this harness around this model. Only here does a harness get the secrets that are passed. */
 export async function solverOf(config: Config, stored: Snapshot, given: Model): Promise<Contestant> {

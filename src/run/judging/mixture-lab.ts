@@ -1,13 +1,13 @@
 import { hasFired, type Trigger, triggersOf } from '../../evaluation/firing/firing.js';
 import { linkTo } from '../../evaluation/store.js';
 import { harnessId } from '../../harness/snapshot.js';
-import type { Budget } from '../../run/budget/budget.js';
-import { type Mixture, readMixtures, writeMixtures } from '../../run/mixtures.js';
-import type { Run } from '../../run/run.js';
 import { average } from '../../verdict/intervals.js';
 import { idsOf, type Order, type Trial } from '../../verdict/policy.js';
-import { type LabTrial, labTrialOf, RoundLab } from './lab.js';
-import { storedTrial } from './trial-source.js';
+import type { Budget } from '../budget/budget.js';
+import type { Run } from '../run.js';
+import { storedTrial } from '../trials/trials.js';
+import { type Mixture, readMixtures, writeMixtures } from './mixtures.js';
+import { type LabTrial, labTrialOf, RoundLab } from './round-lab.js';
 
 /** The price of a trial is only a mean so far, and the run of the chosen harness on every task must not be cut short. */
 const METERED_SHARE = 0.8;

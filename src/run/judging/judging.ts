@@ -4,8 +4,8 @@ import { BudgetSpent } from '../../support/errors.js';
 import { listSome } from '../../support/text.js';
 import { needsOf } from '../../verdict/needs.js';
 import { dismissal, idsOf, type Judgement, type Policy, type Round, type Ruling } from '../../verdict/policy.js';
-import type { RoundLab } from './lab.js';
-import type { TrialSource } from './trial-source.js';
+import type { TrialSource } from '../trials/trials.js';
+import type { RoundLab } from './round-lab.js';
 
 /** Text that only a model reads. An edit to anything else may change what the harness's code does. */
 const PROSE = /\.(md|tool\.yaml)$/;

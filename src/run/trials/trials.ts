@@ -7,8 +7,8 @@ import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
-import type { TrialContext } from './campaign.js';
-import { solverOf } from './contestant.js';
+import type { TrialContext } from '../../workflows/evolve/campaign.js';
+import { solverOf } from './solver.js';
 
 export interface WantedTrial {
   files: Snapshot;

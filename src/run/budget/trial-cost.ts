@@ -3,10 +3,10 @@
 import type { Config } from '../../config/config.js';
 import { paysForCacheWrites, priceFor } from '../../config/models.js';
 import { dollarsFor, ratesFor } from '../../model/price.js';
-import { readSpending } from '../../run/log/log.js';
-import type { Run } from '../../run/run.js';
 import type { Role } from '../../support/events.js';
 import { sumUsage } from '../../support/usage.js';
+import { readSpending } from '../log/log.js';
+import type { Run } from '../run.js';
 
 /** A trial until one has been measured. `inputTokens` is over all its calls, and leaves out the harness. */
 const ASSUMED = { calls: 20, inputTokens: 300_000, cachedShare: 0.9, outputTokens: 10_000, minutes: 5 };

@@ -1,24 +1,24 @@
 // Chooses the commit that a run's branch starts from, and fits the kept changes to it. Nothing is written.
 
-import { loads } from '../../../agent/layouts.js';
-import { resolveLinksInPlan, resolveLinksInSecrets } from '../../../harness/delivery/links.js';
-import { type DeliveryPlan, filesOfWork, type VerifiedWork } from '../../../harness/delivery/plan.js';
-import { planAroundSecrets } from '../../../harness/delivery/secrets.js';
-import { resolveInTree, treeAt } from '../../../harness/file-tree.js';
-import type { Branches } from '../../../harness/git/branches.js';
-import { ManifestFolder } from '../../../harness/manifest/folding/folder.js';
-import { foldedTexts } from '../../../harness/manifest/folding/record.js';
-import { type Manifest, manifestPath } from '../../../harness/manifest/manifest.js';
-import { hideSecrets, placeholderSitesIn, unmatchedSites } from '../../../harness/secrets/secrets.js';
-import { changedFiles, filesWithChangedText, type Snapshot, withEdits } from '../../../harness/snapshot.js';
-import { layoutOfRun } from '../../../run/inputs.js';
-import type { Run } from '../../../run/run.js';
-import { keptChangesOf, type RoundState } from '../../../run/state.js';
-import { decodeText } from '../../../support/encoding.js';
-import { InputError } from '../../../support/errors.js';
-import type { HarnessSecret } from '../../../support/secrets.js';
-import { keptChangesToDeliver, manifestsToDeliver, undeliveredRounds, workspaceSecretsOf } from '../adoption.js';
-import { CommittedText } from '../committed-text.js';
+import { loads } from '../../agent/layouts.js';
+import { resolveLinksInPlan, resolveLinksInSecrets } from '../../harness/delivery/links.js';
+import { type DeliveryPlan, filesOfWork, type VerifiedWork } from '../../harness/delivery/plan.js';
+import { planAroundSecrets } from '../../harness/delivery/secrets.js';
+import { resolveInTree, treeAt } from '../../harness/file-tree.js';
+import type { Branches } from '../../harness/git/branches.js';
+import { ManifestFolder } from '../../harness/manifest/folding/folder.js';
+import { foldedTexts } from '../../harness/manifest/folding/record.js';
+import { type Manifest, manifestPath } from '../../harness/manifest/manifest.js';
+import { hideSecrets, placeholderSitesIn, unmatchedSites } from '../../harness/secrets/secrets.js';
+import { changedFiles, filesWithChangedText, type Snapshot, withEdits } from '../../harness/snapshot.js';
+import { decodeText } from '../../support/encoding.js';
+import { InputError } from '../../support/errors.js';
+import type { HarnessSecret } from '../../support/secrets.js';
+import { layoutOfRun } from '../inputs.js';
+import type { Run } from '../run.js';
+import { CommittedText } from '../secrets/committed-text.js';
+import { keptChangesOf, type RoundState } from '../state.js';
+import { keptChangesToDeliver, manifestsToDeliver, undeliveredRounds, workspaceSecretsOf } from './adoption.js';
 
 export interface BranchTarget {
   run: Run;

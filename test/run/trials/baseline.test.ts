@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { baselineOf, describeDetectableEffect } from '../../../src/run/trials/baseline.js';
 import { NO_USAGE } from '../../../src/support/usage.js';
-import { baselineOf, describeDetectableEffect } from '../../../src/workflows/evolve/baseline.js';
 
 /** So many tasks for each pair of statuses. A number is a failure with that reward. */
 const trialsOf = (kinds: Record<string, number>) =>

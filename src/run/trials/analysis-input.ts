@@ -4,13 +4,13 @@ import type { Corpus } from '../../analysis/corpus.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import type { Outline } from '../../harness/harness.js';
-import { layoutOfRun } from '../../run/inputs.js';
-import { Run } from '../../run/run.js';
-import { currentHarness, roundName } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, readStored } from '../../support/files.js';
 import { count, listSome } from '../../support/text.js';
-import type { AnalysisInput } from '../analyze/analyze.js';
+import type { AnalysisInput } from '../../workflows/analyze/analyze.js';
+import { layoutOfRun } from '../inputs.js';
+import { Run } from '../run.js';
+import { currentHarness, roundName } from '../state.js';
 
 export function corpusOf(run: Run, trials: readonly TrialResult[]): Corpus {
   const loaded = new Map<string, Promise<Outline>>();

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { harnessId } from '../../../src/harness/snapshot.js';
+import { paidTrials } from '../../../src/run/trials/trials.js';
 import { InputError } from '../../../src/support/errors.js';
-import { paidTrials } from '../../../src/workflows/evolve/trial-source.js';
 import { scriptedModel } from '../../agent/fixtures.js';
 import { configOf } from '../../config/fixtures.js';
 import { taskWith } from '../../dataset/fixtures.js';

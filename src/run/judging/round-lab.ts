@@ -8,7 +8,7 @@ import { count } from '../../support/text.js';
 import { totalTokens } from '../../support/usage.js';
 import { formatLink } from '../../trace/link.js';
 import type { Lab, Order, Trial } from '../../verdict/policy.js';
-import type { TrialSource } from './trial-source.js';
+import type { TrialSource } from '../trials/trials.js';
 
 const MOST_NAMED = 4;
 
