@@ -4,10 +4,10 @@ import { leftOutLines } from '../analysis/left-out.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat, totalsOf } from '../analysis/record.js';
 import { caveats, findingCounts, headline } from '../analysis/summary.js';
 import { roundName } from '../run/state.js';
-import type { RunOrAnalysis } from '../run/subject.js';
 import { readStored, readTextIfPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
 import { count } from '../support/text.js';
+import type { RunOrAnalysis } from '../workflows/project/subject.js';
 import type { Digest, DigestSummary } from './data.js';
 import { requireInside } from './inside.js';
 

@@ -7,7 +7,6 @@ import type { Config } from '../config/config.js';
 import { triesIn } from '../evaluation/tries.js';
 import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import type { Run } from '../run/run.js';
-import { findRunOrAnalysis, type RunOrAnalysis, readRunOrAnalysis, traceSourceOf } from '../run/subject.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
@@ -17,6 +16,12 @@ import type { Trajectory } from '../trace/atif.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { readTrace } from '../trace/readers/read.js';
 import type { RolloutResult } from '../trace/source.js';
+import {
+  findRunOrAnalysis,
+  type RunOrAnalysis,
+  readRunOrAnalysis,
+  traceSourceOf,
+} from '../workflows/project/subject.js';
 import { storeOf } from './traces.js';
 
 export interface Replay {

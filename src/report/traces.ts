@@ -1,11 +1,11 @@
 import { isTry, triesIn } from '../evaluation/tries.js';
 import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import type { Run } from '../run/run.js';
-import { type RunOrAnalysis, traceSourceOf } from '../run/subject.js';
 import { messageOf } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import { clip } from '../support/text.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
+import { type RunOrAnalysis, traceSourceOf } from '../workflows/project/subject.js';
 import type { Trace } from './data.js';
 import { requireInside } from './inside.js';
 

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { serveSite } from '../../src/report/server.js';
 import { openSite } from '../../src/report/site.js';
 import { lockRun } from '../../src/run/lock.js';
-import { readRunOrAnalysis } from '../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
 import { go, inChromium, sample, sees, visit } from './chromium.js';
 import { harnessAfter, put } from './sample-run.js';
 

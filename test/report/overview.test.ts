@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { manifestPath } from '../../src/harness/manifest/manifest.js';
 import { findingOf } from '../../src/report/client/overview/finding.js';
 import { readReport } from '../../src/report/report.js';
-import { readRunOrAnalysis } from '../../src/run/subject.js';
+import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
 import { inChromium, openReport, sample } from './chromium.js';
 import { harnessAfter, put, writeMixedRun } from './sample-run.js';
 

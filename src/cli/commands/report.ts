@@ -1,12 +1,12 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
 import { REPORT_FILE, writeReport } from '../../report/write.js';
-import { findRunOrAnalysis } from '../../run/subject.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
 import { writeEvolveSummary } from '../../workflows/evolve/pull-request/summary-file.js';
 import { writePruneSummary } from '../../workflows/experiments/prune/summary-file.js';
+import { findRunOrAnalysis } from '../../workflows/project/subject.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 

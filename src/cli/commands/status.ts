@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { analysisStatus, otherRuns, statusOf } from '../../report/status.js';
 import { commandToContinue } from '../../report/status-next.js';
-import { findRunOrAnalysis } from '../../run/subject.js';
 import { displayPath } from '../../support/files.js';
+import { findRunOrAnalysis } from '../../workflows/project/subject.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderAnalysisStatus, renderStatus } from '../render/status.js';

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { serveSite } from '../../report/server.js';
 import { openSite } from '../../report/site.js';
-import { findRunOrAnalysis } from '../../run/subject.js';
 import { displayPath } from '../../support/files.js';
+import { findRunOrAnalysis } from '../../workflows/project/subject.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 

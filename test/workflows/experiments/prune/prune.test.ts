@@ -4,7 +4,6 @@ import { loadConfig } from '../../../../src/config/config.js';
 import { openReplay } from '../../../../src/report/replay.js';
 import { readReport } from '../../../../src/report/report.js';
 import { requireRun } from '../../../../src/run/run.js';
-import { readRunOrAnalysis } from '../../../../src/run/subject.js';
 import type { AheEvent } from '../../../../src/support/events.js';
 import {
   type PruneReport,
@@ -13,6 +12,7 @@ import {
   prune,
 } from '../../../../src/workflows/experiments/prune/prune.js';
 import { rejudgePruneRun } from '../../../../src/workflows/experiments/prune/rejudge.js';
+import { readRunOrAnalysis } from '../../../../src/workflows/project/subject.js';
 import type { Project } from '../../../cli/project.js';
 import { IS_THOROUGH } from '../../../support/faults.js';
 import { agent, CONFIG, prunable, RULES, SECRET } from './project.js';

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../analysis/record.js';
-import { discover } from '../analysis/sources/discover.js';
-import type { Config } from '../config/config.js';
-import { InputError } from '../support/errors.js';
-import { displayPath, readStored } from '../support/files.js';
-import type { Warn } from '../support/warning.js';
-import type { TraceSource } from '../trace/source.js';
-import { listRuns, Run, requireRun } from './run.js';
+import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
+import { discover } from '../../analysis/sources/discover.js';
+import type { Config } from '../../config/config.js';
+import { listRuns, Run, requireRun } from '../../run/run.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, readStored } from '../../support/files.js';
+import type { Warn } from '../../support/warning.js';
+import type { TraceSource } from '../../trace/source.js';
 
 /** What there is to look at: a run, or what `ahe analyze` made of traces from elsewhere. */
 export type RunOrAnalysis =
