@@ -9,7 +9,7 @@ import { probeBackend } from '../sandbox/open.js';
 import { assetPath } from '../support/assets.js';
 import type { Emit } from '../support/events.js';
 import { evolve } from '../workflows/evolve/evolve.js';
-import type { RunSummary } from '../workflows/evolve/summary.js';
+import type { RunSummary } from '../workflows/evolve/summary/summary.js';
 import { DEMO_TASKS, playCoder } from './coder.js';
 import { playDebugger, playPatternFinder } from './debugger.js';
 import { playEvolver } from './evolver.js';

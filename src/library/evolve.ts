@@ -3,11 +3,11 @@ import { requireRun } from '../run/run.js';
 import { InputError } from '../support/errors.js';
 import { policyNamed } from '../verdict/policies.js';
 import { evolve as evolveSession } from '../workflows/evolve/evolve.js';
-import { readPolicy } from '../workflows/evolve/own-policy/checked-policy.js';
+import { readPolicy } from '../workflows/evolve/own-policy/own-policy.js';
 import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';
-import { type Plan, planEvolution } from '../workflows/evolve/plan.js';
-import { type RunVerification, rejudgeEvolveRun } from '../workflows/evolve/rejudge.js';
-import type { RunSummary } from '../workflows/evolve/summary.js';
+import { type Plan, planEvolution } from '../workflows/evolve/plan/plan.js';
+import type { RunSummary } from '../workflows/evolve/summary/summary.js';
+import { type RunVerification, rejudgeEvolveRun } from '../workflows/evolve/verify/rejudge.js';
 import { rejudgePruneRun } from '../workflows/experiments/prune/rejudge.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
 

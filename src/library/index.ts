@@ -28,9 +28,9 @@ export type {
   OwnPolicy as Policy,
   OwnRuling as Ruling,
 } from '../workflows/evolve/own-policy/types.js';
-export type { Plan } from '../workflows/evolve/plan.js';
-export type { RunVerification } from '../workflows/evolve/rejudge.js';
-export type { RunSummary } from '../workflows/evolve/summary.js';
+export type { Plan } from '../workflows/evolve/plan/plan.js';
+export type { RunSummary } from '../workflows/evolve/summary/summary.js';
+export type { RunVerification } from '../workflows/evolve/verify/rejudge.js';
 export type { AblationReport } from '../workflows/experiments/ablate.js';
 export type { CompareReport } from '../workflows/experiments/compare.js';
 export type { ComparePlan } from '../workflows/experiments/compare-plan.js';

@@ -12,7 +12,7 @@ import type { TraceLink } from '../trace/link.js';
 import type { RolloutResult } from '../trace/source.js';
 import type { Interval } from '../verdict/intervals.js';
 import type { FinalComparison } from '../workflows/evolve/final-comparison.js';
-import type { PredictionRecord } from '../workflows/evolve/predictions.js';
+import type { PredictionRecord } from '../workflows/evolve/summary/predictions.js';
 import type { TitledComparison } from '../workflows/experiments/comparisons-file.js';
 import type { PruneFindings } from '../workflows/experiments/prune/findings-file.js';
 

@@ -11,7 +11,7 @@ import { changesOf, describeStop } from '../run/state.js';
 import { InputError } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import { readFinalComparison } from '../workflows/evolve/final-comparison.js';
-import { predictionRecord } from '../workflows/evolve/predictions.js';
+import { predictionRecord } from '../workflows/evolve/summary/predictions.js';
 import { COMPARISONS_FILE, readComparisons } from '../workflows/experiments/comparisons-file.js';
 import { FINDINGS_FILE, readFindings } from '../workflows/experiments/prune/findings-file.js';
 import { MEASURING_ROUND } from '../workflows/experiments/prune/parts-lab.js';

@@ -8,8 +8,8 @@ import { NotesFolder, withoutNotes } from '../../src/evolver/notes/folder.js';
 import { Run } from '../../src/run/run.js';
 import { InputError } from '../../src/support/errors.js';
 import { Recorder } from '../../src/trace/recorder.js';
-import { storeNotes } from '../../src/workflows/evolve/notes/keep.js';
-import { readNotes } from '../../src/workflows/evolve/notes/read.js';
+import { readNotes } from '../../src/workflows/evolve/notes/notes.js';
+import { storeNotes } from '../../src/workflows/evolve/notes/store.js';
 import { snapshotOf } from '../harness/fixtures.js';
 import { folderWith, NEVER } from '../sandbox/fixtures.js';
 

@@ -9,7 +9,7 @@ import { fixLinesIn } from '../../src/evolver/project/held-out.js';
 import { RunView } from '../../src/evolver/run-view.js';
 import { loadProfile } from '../../src/harness/profiles/profiles.js';
 import { Run } from '../../src/run/run.js';
-import { openProject } from '../../src/workflows/evolve/shown-project.js';
+import { openProject } from '../../src/workflows/evolve/propose/project.js';
 import { taskFiles, taskWith } from '../dataset/fixtures.js';
 import { hook, hooks, SEED, snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';

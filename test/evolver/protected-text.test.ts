@@ -3,7 +3,7 @@ import { chooseLayout, ownLayout } from '../../src/agent/layouts.js';
 import { refuseDroppedProhibitions, refuseLoosening } from '../../src/evolver/corrections.js';
 import { lostProtectedText } from '../../src/evolver/protected-text.js';
 import { fileText } from '../../src/harness/snapshot.js';
-import { isProjectScript } from '../../src/workflows/evolve/project-scripts.js';
+import { isProjectScript } from '../../src/workflows/evolve/propose/project-scripts.js';
 import { hook, hooks, SEED, SKILL, snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 

@@ -1,8 +1,8 @@
 import { createPatch } from 'diff';
 import { expect, test } from 'vitest';
 import { SearchMemory } from '../../src/evolver/search-memory.js';
-import { renderBriefHistory } from '../../src/workflows/evolve/history.js';
-import { predictionRecord } from '../../src/workflows/evolve/predictions.js';
+import { renderBriefHistory } from '../../src/workflows/evolve/round/history.js';
+import { predictionRecord } from '../../src/workflows/evolve/summary/predictions.js';
 
 function change(text: string, fields = {}, fixes = ['a', 'b']) {
   return {

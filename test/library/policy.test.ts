@@ -11,7 +11,7 @@ import {
   verifyRun,
 } from '../../src/library/index.js';
 import { CANNOT_STAND } from '../../src/verdict/policy.js';
-import { readPolicy } from '../../src/workflows/evolve/own-policy/checked-policy.js';
+import { readPolicy } from '../../src/workflows/evolve/own-policy/own-policy.js';
 import { Project } from '../cli/project.js';
 import { addRule, loopScript, roleOf } from '../cli/scripts.js';
 import { RULES } from '../manifests/fixtures.js';

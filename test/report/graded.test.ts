@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { withNotifications } from '../../src/cli/notifying.js';
 import { readReport } from '../../src/report/report.js';
 import { NO_USAGE } from '../../src/support/usage.js';
-import { predictionRecord } from '../../src/workflows/evolve/predictions.js';
+import { predictionRecord } from '../../src/workflows/evolve/summary/predictions.js';
 import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
 import { Project } from '../cli/project.js';
 import { receiver } from '../notify/receiver.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { REPORT_FILE } from '../../report/write.js';
 import { evolve } from '../../workflows/evolve/evolve.js';
-import { planEvolution } from '../../workflows/evolve/plan.js';
+import { planEvolution } from '../../workflows/evolve/plan/plan.js';
 import { attend } from '../attend.js';
 import { costQuestionOn } from '../cost-question.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';

@@ -4,7 +4,7 @@ import { REPORT_FILE, writeReport } from '../../report/write.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
-import { writeEvolveSummary } from '../../workflows/evolve/pull-request/summary-file.js';
+import { writeEvolveSummary } from '../../workflows/evolve/summary/markdown.js';
 import { writePruneSummary } from '../../workflows/experiments/prune/summary-file.js';
 import { findRunOrAnalysis } from '../../workflows/project/subject.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';

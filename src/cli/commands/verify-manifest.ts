@@ -122,7 +122,7 @@ async function rejudgeRun(config: Config, name: string | undefined, { terminal }
   const run = name === undefined ? await newest() : await requireRun(config.runs, name);
   if (run?.state.kind === 'prune')
     return (await import('../../workflows/experiments/prune/rejudge.js')).rejudgePruneRun(run, config);
-  return run && (await import('../../workflows/evolve/rejudge.js')).rejudgeEvolveRun(run);
+  return run && (await import('../../workflows/evolve/verify/rejudge.js')).rejudgeEvolveRun(run);
 }
 
 function standingOf(verdict: VerdictLabel['verdict'], changes: readonly VerdictLabel[]): VerdictLabel {

@@ -1,6 +1,6 @@
 import type { AssumedTrial, TrialCost } from '../../run/budget/trial-cost.js';
 import { count } from '../../support/text.js';
-import type { Plan } from '../../workflows/evolve/plan.js';
+import type { Plan } from '../../workflows/evolve/plan/plan.js';
 import { duration } from '../progress.js';
 import type { Line } from '../terminal.js';
 import { describeAdvice, describeEffect } from './advice.js';

@@ -1,7 +1,7 @@
 import type { Config } from '../../config/config.js';
 import { Interrupted } from '../../support/errors.js';
 import { sumUsage } from '../../support/usage.js';
-import { evolvePlanOf, type PlanInput } from '../../workflows/evolve/plan.js';
+import { evolvePlanOf, type PlanInput } from '../../workflows/evolve/plan/plan.js';
 import { budgetFor } from '../flags.js';
 import { readSpending } from '../log/log.js';
 import type { TrialCost } from './trial-cost.js';

@@ -7,7 +7,7 @@ import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
-import type { TrialContext } from '../../workflows/evolve/campaign.js';
+import type { TrialContext } from '../../workflows/evolve/context.js';
 import { solverOf } from './solver.js';
 
 export interface WantedTrial {

@@ -12,7 +12,7 @@ import { solverOf } from '../../run/trials/solver.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { Interval } from '../../verdict/intervals.js';
 import { policyNamed } from '../../verdict/policies.js';
-import type { EvolveContext } from './campaign.js';
+import type { EvolveContext } from './context.js';
 
 export interface FinalComparison {
   on: 'held_out' | 'training';

@@ -10,14 +10,14 @@ import { baselineOf } from '../../run/trials/baseline.js';
 import { BudgetSpent } from '../../support/errors.js';
 import { count } from '../../support/text.js';
 import { scaleUsage } from '../../support/usage.js';
-import type { EvolveContext } from './campaign.js';
+import type { EvolveContext } from './context.js';
 import { finalTrialsToCome } from './final-comparison.js';
-import { totalTrialsOf } from './forecast.js';
-import { refreshSummaryFile } from './pull-request/summary-file.js';
-import { analyzeRound, improveRound } from './round.js';
+import { totalTrialsOf } from './plan/forecast.js';
+import { trialsToAnalyze } from './round/analyzed-trials.js';
+import { analyzeRound, improveRound } from './round/round.js';
 import { stopReasonOf } from './stopping.js';
-import { trialsToAnalyze } from './studied-trials.js';
-import { verifyRound } from './verification.js';
+import { refreshSummaryFile } from './summary/markdown.js';
+import { verifyRound } from './verify/verify.js';
 
 export async function evolveUntilStop(context: EvolveContext): Promise<RunStopReason> {
   try {

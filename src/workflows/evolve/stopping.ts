@@ -4,7 +4,7 @@ import { evenShareOf, scoreOf } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
 import type { RunState, RunStopReason } from '../../run/state.js';
 import { InfrastructureError } from '../../support/errors.js';
-import type { EvolveContext } from './campaign.js';
+import type { EvolveContext } from './context.js';
 
 const IDLE_ROUNDS = 2;
 

@@ -25,7 +25,7 @@ import type { RunInputs, RunState } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import { sha256 } from '../../support/files.js';
 import type { Usage } from '../../support/usage.js';
-import type { TrialContext } from '../evolve/campaign.js';
+import type { TrialContext } from '../evolve/context.js';
 
 export interface Experiment {
   kind: RunState['kind'];

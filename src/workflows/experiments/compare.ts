@@ -13,7 +13,7 @@ import { formatLink } from '../../trace/link.js';
 import { sum } from '../../verdict/intervals.js';
 import { CHALLENGER, type Duel, duel } from '../../verdict/measured/duel.js';
 import { type Lab, NO_TRIALS, scoredIn, type Tally } from '../../verdict/policy.js';
-import type { TrialContext } from '../evolve/campaign.js';
+import type { TrialContext } from '../evolve/context.js';
 import { type Experiment, type ExperimentCost, runExperiment } from './bench.js';
 import { saveComparisons } from './comparisons-file.js';
 import { readHarnessPair } from './contenders.js';

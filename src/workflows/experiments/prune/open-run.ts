@@ -24,8 +24,8 @@ import {
 } from '../../../run/preflight/preflight.js';
 import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';
-import type { TrialContext } from '../../evolve/campaign.js';
-import { loadSeed } from '../../evolve/plan.js';
+import type { TrialContext } from '../../evolve/context.js';
+import { loadSeed } from '../../evolve/plan/plan.js';
 import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import { type HarnessParts, readParts } from './harness-parts.js';
 import { prunePlanOf, pruneSizeOf, refuseUnaffordable } from './plan.js';

@@ -19,7 +19,7 @@ import { scoreNoiseOf } from '../../../run/trials/noise.js';
 import { BudgetSpent } from '../../../support/errors.js';
 import type { Cap } from '../../../support/events.js';
 import { planParts } from '../../../verdict/parts/measure-parts.js';
-import { loadSeed } from '../../evolve/plan.js';
+import { loadSeed } from '../../evolve/plan/plan.js';
 import { checkRequest, choosePruneRun, isMeasured, pruneRunsOf } from './choose-run.js';
 import {
   type FixedFacts,

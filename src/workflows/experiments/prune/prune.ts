@@ -1,7 +1,7 @@
 // `ahe prune`: which of a harness's parts earn their place.
 
 import type { CommandContext } from '../../../run/preflight/preflight.js';
-import { refreshSummaryFile } from '../../evolve/pull-request/summary-file.js';
+import { refreshSummaryFile } from '../../evolve/summary/markdown.js';
 import { chooseRemoval } from './choice.js';
 import { findingsOf } from './findings.js';
 import { saveFindings } from './findings-file.js';

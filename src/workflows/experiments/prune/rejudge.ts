@@ -5,8 +5,8 @@ import { manifestVerdict } from '../../../manifests/verify.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import type { Run } from '../../../run/run.js';
 import { changesOf } from '../../../run/state.js';
-import { loadSeed } from '../../evolve/plan.js';
-import type { RunVerification } from '../../evolve/rejudge.js';
+import { loadSeed } from '../../evolve/plan/plan.js';
+import type { RunVerification } from '../../evolve/verify/rejudge.js';
 import { readParts } from './harness-parts.js';
 import { storedMeasurement } from './measure.js';
 

@@ -4,7 +4,7 @@ import type { Adoption } from '../../../run/adoption/adoption.js';
 import { readSpending } from '../../../run/log/log.js';
 import type { LeftOutTasks } from '../../../run/open/broken-tasks.js';
 import type { Cap } from '../../../support/events.js';
-import { SUMMARY_FILE } from '../../evolve/summary.js';
+import { SUMMARY_FILE } from '../../evolve/summary/summary.js';
 import type { ExperimentCost } from '../bench.js';
 import type { PruneFindings } from './findings-file.js';
 import { type FixedFacts, fixedFactsOf } from './harness-parts.js';

@@ -11,9 +11,9 @@ import { changesOf, currentHarness } from '../../../run/state.js';
 import { bullets, count } from '../../../support/text.js';
 import { describeUsage } from '../../../support/usage.js';
 import { describeInterval } from '../../../verdict/intervals.js';
-import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../../evolve/pull-request/summary-file.js';
-import { renderScores } from '../../evolve/pull-request/summary-result.js';
-import { SUMMARY_FILE } from '../../evolve/summary.js';
+import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../../evolve/summary/markdown.js';
+import { renderScores } from '../../evolve/summary/markdown-result.js';
+import { SUMMARY_FILE } from '../../evolve/summary/summary.js';
 import { type LeanConfirmation, storedConfirmation } from './confirmation.js';
 import { type PartFinding, readFindings } from './findings-file.js';
 import {

@@ -18,9 +18,9 @@ import { messageOf } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
 import { displayPath, ifPresent } from '../../../support/files.js';
 import { count, listSome } from '../../../support/text.js';
-import { type RunSummary, SUMMARY_FILE, summarizeRun } from '../summary.js';
-import { renderChanges } from './summary-changes.js';
-import { renderBaselineSection, renderCost, renderResult } from './summary-result.js';
+import { renderChanges } from './markdown-changes.js';
+import { renderBaselineSection, renderCost, renderResult } from './markdown-result.js';
+import { type RunSummary, SUMMARY_FILE, summarizeRun } from './summary.js';
 
 /** GitHub refuses a pull request's text of over 65,536 characters. The rest is room for the author's own words. */
 export const MOST_SUMMARY_BYTES = 60_000;

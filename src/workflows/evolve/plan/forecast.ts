@@ -1,11 +1,11 @@
 // What a run of a given size would spend, and how small an effect it could show. It reads nothing.
 
-import type { Config } from '../../config/config.js';
-import type { Scope } from '../../support/events.js';
-import { smallestDetectableGain } from '../../verdict/intervals.js';
-import { policyNamed } from '../../verdict/policies.js';
-import type { TrialPlan } from '../../verdict/policy.js';
-import { savingOf, smallestDetectableSaving, smallestKeptEffect } from '../../verdict/power.js';
+import type { Config } from '../../../config/config.js';
+import type { Scope } from '../../../support/events.js';
+import { smallestDetectableGain } from '../../../verdict/intervals.js';
+import { policyNamed } from '../../../verdict/policies.js';
+import type { TrialPlan } from '../../../verdict/policy.js';
+import { savingOf, smallestDetectableSaving, smallestKeptEffect } from '../../../verdict/power.js';
 
 export interface RunDesign extends Pick<Config, 'policy' | 'goal' | 'k' | 'keep'> {
   tasks: number;

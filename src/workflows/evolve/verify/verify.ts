@@ -1,18 +1,18 @@
-import { withVerdict } from '../../evaluation/judged-change.js';
+import { withVerdict } from '../../../evaluation/judged-change.js';
 import {
   type Change,
   commitMessage,
   concludeManifest,
   isKept,
   revertMessage,
-} from '../../harness/manifest/manifest.js';
-import type { VerdictLabel } from '../../manifests/grades.js';
-import { reasonOf, withCountsInReason } from '../../manifests/reason.js';
-import { withLatestEvidence } from '../../run/judging/evidence.js';
-import { judgeRound } from '../../run/judging/judging.js';
-import { MixtureLab } from '../../run/judging/mixture-lab.js';
-import type { RoundLab } from '../../run/judging/round-lab.js';
-import type { Run } from '../../run/run.js';
+} from '../../../harness/manifest/manifest.js';
+import type { VerdictLabel } from '../../../manifests/grades.js';
+import { reasonOf, withCountsInReason } from '../../../manifests/reason.js';
+import { withLatestEvidence } from '../../../run/judging/evidence.js';
+import { judgeRound } from '../../../run/judging/judging.js';
+import { MixtureLab } from '../../../run/judging/mixture-lab.js';
+import type { RoundLab } from '../../../run/judging/round-lab.js';
+import type { Run } from '../../../run/run.js';
 import {
   changesOf,
   cutShortChanges,
@@ -20,16 +20,16 @@ import {
   type RoundState,
   type RunState,
   unsettledChanges,
-} from '../../run/state.js';
-import { idleTrials, paidTrials } from '../../run/trials/trials.js';
-import { InfrastructureError } from '../../support/errors.js';
-import { listSome } from '../../support/text.js';
-import type { Judgement, Ruling } from '../../verdict/policy.js';
-import type { EvolveContext } from './campaign.js';
-import { isCheckedPolicy } from './own-policy/types.js';
-import { mixtureLabOf, policyRoundOf, roundLabOf } from './question.js';
-import { saveRound } from './round.js';
-import { roundEvidenceOf } from './round-evidence.js';
+} from '../../../run/state.js';
+import { idleTrials, paidTrials } from '../../../run/trials/trials.js';
+import { InfrastructureError } from '../../../support/errors.js';
+import { listSome } from '../../../support/text.js';
+import type { Judgement, Ruling } from '../../../verdict/policy.js';
+import type { EvolveContext } from '../context.js';
+import { isCheckedPolicy } from '../own-policy/types.js';
+import { saveRound } from '../round/round.js';
+import { roundEvidenceOf } from './evidence.js';
+import { mixtureLabOf, policyRoundOf, roundLabOf } from './policy-input.js';
 
 const MOST_FAILURES_LINKED = 5;
 

@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { diagnoseAhead } from '../../analysis/analyze.js';
-import type { BatchOptions } from '../../evaluation/evaluator.js';
-import { byTask } from '../../evaluation/results.js';
-import type { TrialResult } from '../../evaluation/store.js';
-import type { Outline } from '../../harness/harness.js';
-import { corpusOf } from '../../run/trials/analysis-input.js';
-import type { EvolveContext } from './campaign.js';
-import { finalTrialsToCome } from './final-comparison.js';
+import { diagnoseAhead } from '../../../analysis/analyze.js';
+import type { BatchOptions } from '../../../evaluation/evaluator.js';
+import { byTask } from '../../../evaluation/results.js';
+import type { TrialResult } from '../../../evaluation/store.js';
+import type { Outline } from '../../../harness/harness.js';
+import { corpusOf } from '../../../run/trials/analysis-input.js';
+import type { EvolveContext } from '../context.js';
+import { finalTrialsToCome } from '../final-comparison.js';
+import { stopReasonFromState } from '../stopping.js';
 import { analysisDirOf, consultationOf } from './round.js';
-import { stopReasonFromState } from './stopping.js';
 
 /**
  * Has failed tasks diagnosed in the slots that the last of a harness's `k` trials of each task leave idle.

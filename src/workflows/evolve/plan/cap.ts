@@ -1,15 +1,15 @@
 // The most trials that a run with no budget may spend.
 
-import { MAX_CHANGES_PER_ROUND } from '../../evolver/change-log.js';
-import { trialsCounted } from '../../run/budget/budget.js';
-import { readSpending } from '../../run/log/log.js';
-import { sizingPolicyOf } from '../../run/policy.js';
-import type { Run } from '../../run/run.js';
-import { verifiedRounds } from '../../run/state.js';
-import type { Cap } from '../../support/events.js';
-import { leastTrials } from '../../verdict/measured/allowance.js';
-import { policyNamed } from '../../verdict/policies.js';
-import { finalTrialsOf } from './final-comparison.js';
+import { MAX_CHANGES_PER_ROUND } from '../../../evolver/change-log.js';
+import { trialsCounted } from '../../../run/budget/budget.js';
+import { readSpending } from '../../../run/log/log.js';
+import { sizingPolicyOf } from '../../../run/policy.js';
+import type { Run } from '../../../run/run.js';
+import { verifiedRounds } from '../../../run/state.js';
+import type { Cap } from '../../../support/events.js';
+import { leastTrials } from '../../../verdict/measured/allowance.js';
+import { policyNamed } from '../../../verdict/policies.js';
+import { finalTrialsOf } from '../final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
 
 /** On a few tasks, one added round's share is too little to judge any change, so the round would be wasted. */

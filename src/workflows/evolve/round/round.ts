@@ -1,21 +1,21 @@
 import path from 'node:path';
-import { analyze, writeDigests } from '../../analysis/analyze.js';
-import { renderCostOverview } from '../../analysis/costs.js';
-import type { Consultation } from '../../analysis/debugger/consult.js';
-import { describeLimits } from '../../evaluation/limits.js';
-import { evenShareOf, resultsOf, scoreOf } from '../../evaluation/results.js';
-import type { Outline } from '../../harness/harness.js';
-import { manifestPath, newManifest } from '../../harness/manifest/manifest.js';
-import type { Run } from '../../run/run.js';
-import { currentHarness, type RoundState, roundName } from '../../run/state.js';
-import { analysisInputOf, answersDirOf } from '../../run/trials/analysis-input.js';
-import { renderPrompt } from '../../support/assets.js';
-import { readOutputIfPresent, toJson } from '../../support/files.js';
-import { oneLine } from '../../support/text.js';
-import type { EvolveContext } from './campaign.js';
-import { proposeChanges } from './evolvers.js';
+import { analyze, writeDigests } from '../../../analysis/analyze.js';
+import { renderCostOverview } from '../../../analysis/costs.js';
+import type { Consultation } from '../../../analysis/debugger/consult.js';
+import { describeLimits } from '../../../evaluation/limits.js';
+import { evenShareOf, resultsOf, scoreOf } from '../../../evaluation/results.js';
+import type { Outline } from '../../../harness/harness.js';
+import { manifestPath, newManifest } from '../../../harness/manifest/manifest.js';
+import type { Run } from '../../../run/run.js';
+import { currentHarness, type RoundState, roundName } from '../../../run/state.js';
+import { analysisInputOf, answersDirOf } from '../../../run/trials/analysis-input.js';
+import { renderPrompt } from '../../../support/assets.js';
+import { readOutputIfPresent, toJson } from '../../../support/files.js';
+import { oneLine } from '../../../support/text.js';
+import type { EvolveContext } from '../context.js';
+import { proposeChanges } from '../propose/propose.js';
+import type { AnalyzedTrials } from './analyzed-trials.js';
 import { NOTE_CHARS, renderHistory } from './history.js';
-import type { AnalyzedTrials } from './studied-trials.js';
 
 /** The harness that a round starts from, and up to `k` trials of each task with it or nearly so. */
 export interface RoundStart extends AnalyzedTrials {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { Run } from '../../../src/run/run.js';
-import { specPolicy } from '../../../src/verdict/spec.js';
-import { earlyDiagnoses } from '../../../src/workflows/evolve/early-diagnoses.js';
-import { folderWith } from '../../sandbox/fixtures.js';
+import { Run } from '../../../../src/run/run.js';
+import { specPolicy } from '../../../../src/verdict/spec.js';
+import { earlyDiagnoses } from '../../../../src/workflows/evolve/round/early-diagnoses.js';
+import { folderWith } from '../../../sandbox/fixtures.js';
 
 const trialsOf = (statuses: Record<string, string[]>) =>
   Object.entries(statuses).flatMap(([task, own]) => own.map((status, index) => ({ task, status, n: index + 1 })));

@@ -2,15 +2,15 @@
 
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
-import type { Split } from '../../dataset/split.js';
-import { ProjectFolder } from '../../evolver/project/project.js';
-import { chooseRevision, type Revision } from '../../evolver/project/revision.js';
-import type { ReadOnlyFolder } from '../../evolver/run-view.js';
-import { GitFailure, gitIn } from '../../harness/git/git.js';
-import { layoutOfRun } from '../../run/inputs.js';
-import type { OpenRun } from '../../run/open/open.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../support/files.js';
-import { Schema } from '../../support/schema.js';
+import type { Split } from '../../../dataset/split.js';
+import { ProjectFolder } from '../../../evolver/project/project.js';
+import { chooseRevision, type Revision } from '../../../evolver/project/revision.js';
+import type { ReadOnlyFolder } from '../../../evolver/run-view.js';
+import { GitFailure, gitIn } from '../../../harness/git/git.js';
+import { layoutOfRun } from '../../../run/inputs.js';
+import type { OpenRun } from '../../../run/open/open.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../../support/files.js';
+import { Schema } from '../../../support/schema.js';
 
 const PIN_FILE = 'project.json';
 const NO_PROJECT = 'The Evolve Agent is not shown the project';

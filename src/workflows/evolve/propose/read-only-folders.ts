@@ -1,10 +1,10 @@
-import { KINDS } from '../../analysis/first-pass/kinds.js';
-import type { Split } from '../../dataset/split.js';
-import { NotesFolder, type UserNote } from '../../evolver/notes/folder.js';
-import type { OpenRun } from '../../run/open/open.js';
-import type { EvolveContext } from './campaign.js';
-import { storeNotes } from './notes/keep.js';
-import { openProject } from './shown-project.js';
+import { KINDS } from '../../../analysis/first-pass/kinds.js';
+import type { Split } from '../../../dataset/split.js';
+import { NotesFolder, type UserNote } from '../../../evolver/notes/folder.js';
+import type { OpenRun } from '../../../run/open/open.js';
+import type { EvolveContext } from '../context.js';
+import { storeNotes } from '../notes/store.js';
+import { openProject } from './project.js';
 
 /** What the Evolve Agent can read beside the run's own files. `given` are the notes that this command was given. */
 export async function openReadOnlyFolders(

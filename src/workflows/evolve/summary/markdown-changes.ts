@@ -19,7 +19,7 @@ import { bullets, count, listSome, oneLine } from '../../../support/text.js';
 import type { Step } from '../../../trace/atif.js';
 import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../../trace/link.js';
 import { renderStep } from '../../../trace/render.js';
-import { analysisDirOf } from '../round.js';
+import { analysisDirOf } from '../round/round.js';
 
 const MOST_QUOTES = 3;
 const FULL_LIMITS = { prose: 1200, step: 1400, verifier: 500, diff: 3000 };

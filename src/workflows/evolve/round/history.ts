@@ -1,13 +1,13 @@
-import type { SearchMemory } from '../../evolver/search-memory.js';
-import type { Change } from '../../harness/manifest/manifest.js';
-import { describeEarlier, describeFigures, describeStanding, verdictWord } from '../../manifests/grades.js';
-import { describeNamedTasks, withBoundedCosts } from '../../manifests/reason.js';
-import { changesOf, cutShortChanges, type RoundState, type RunState, roundName } from '../../run/state.js';
-import { renderPrompt } from '../../support/assets.js';
-import { bullets, count, listSome, oneLine, percent } from '../../support/text.js';
-import { describeCounts } from '../../verdict/task-counts.js';
-import { describeAccuracy, predictionRecord } from './predictions.js';
-import type { AnalyzedTrials } from './studied-trials.js';
+import type { SearchMemory } from '../../../evolver/search-memory.js';
+import type { Change } from '../../../harness/manifest/manifest.js';
+import { describeEarlier, describeFigures, describeStanding, verdictWord } from '../../../manifests/grades.js';
+import { describeNamedTasks, withBoundedCosts } from '../../../manifests/reason.js';
+import { changesOf, cutShortChanges, type RoundState, type RunState, roundName } from '../../../run/state.js';
+import { renderPrompt } from '../../../support/assets.js';
+import { bullets, count, listSome, oneLine, percent } from '../../../support/text.js';
+import { describeCounts } from '../../../verdict/task-counts.js';
+import { describeAccuracy, predictionRecord } from '../summary/predictions.js';
+import type { AnalyzedTrials } from './analyzed-trials.js';
 
 const FIELD_CHARS = 600;
 /** A real model's closing note takes about 1,000, and ends with its advice for the next round. */

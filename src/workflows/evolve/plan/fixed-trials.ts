@@ -1,5 +1,5 @@
-import type { Run } from '../../run/run.js';
-import { finalTrialsToCome } from './final-comparison.js';
+import type { Run } from '../../../run/run.js';
+import { finalTrialsToCome } from '../final-comparison.js';
 
 /** The trials that a run still needs outside its rounds. */
 export async function fixedTrialsToCome(run: Run): Promise<{ baseline: number; final: number }> {

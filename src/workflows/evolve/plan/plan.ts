@@ -1,33 +1,33 @@
-import type { Config } from '../../config/config.js';
-import type { BudgetLimits } from '../../config/schema.js';
-import type { Split } from '../../dataset/split.js';
-import { type TryLimits, tryLimitsOf } from '../../evolver/trying/limits.js';
-import { alwaysLoadedTokens } from '../../harness/always-loaded.js';
-import type { Outline } from '../../harness/harness.js';
-import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../run/budget/budget.js';
-import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../run/budget/trial-cost.js';
-import { budgetFor, iterationsFor, keepFor, type RunFlags } from '../../run/flags.js';
+import type { Config } from '../../../config/config.js';
+import type { BudgetLimits } from '../../../config/schema.js';
+import type { Split } from '../../../dataset/split.js';
+import { type TryLimits, tryLimitsOf } from '../../../evolver/trying/limits.js';
+import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
+import type { Outline } from '../../../harness/harness.js';
+import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';
+import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
+import { budgetFor, iterationsFor, keepFor, type RunFlags } from '../../../run/flags.js';
 import {
   checksumsOf,
   judgingInputsOf,
   layoutOfRun,
   requireHarnessedAgent,
   requireSuitablePolicy,
-} from '../../run/inputs.js';
-import { readSpending } from '../../run/log/log.js';
-import { withoutLeftOutTasks } from '../../run/open/broken-tasks.js';
-import { readNamedRun } from '../../run/open/choose-run.js';
-import { requireOwnPolicy } from '../../run/policy.js';
-import { checkOutDatasets } from '../../run/preflight/pinned.js';
-import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '../../run/preflight/preflight.js';
-import { listRuns, type Run } from '../../run/run.js';
-import { verifiedRounds } from '../../run/state.js';
-import { costNoiseOf, scoreNoiseOf } from '../../run/trials/noise.js';
-import { type Cap, ROLES, type Scope } from '../../support/events.js';
-import type { Warn } from '../../support/warning.js';
+} from '../../../run/inputs.js';
+import { readSpending } from '../../../run/log/log.js';
+import { withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
+import { readNamedRun } from '../../../run/open/choose-run.js';
+import { requireOwnPolicy } from '../../../run/policy.js';
+import { checkOutDatasets } from '../../../run/preflight/pinned.js';
+import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '../../../run/preflight/preflight.js';
+import { listRuns, type Run } from '../../../run/run.js';
+import { verifiedRounds } from '../../../run/state.js';
+import { costNoiseOf, scoreNoiseOf } from '../../../run/trials/noise.js';
+import { type Cap, ROLES, type Scope } from '../../../support/events.js';
+import type { Warn } from '../../../support/warning.js';
+import { finalTrialsOf } from '../final-comparison.js';
 import { type Advice, adviceOn } from './advice.js';
 import { capFor, newCap } from './cap.js';
-import { finalTrialsOf } from './final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
 import {
   type Detectable,

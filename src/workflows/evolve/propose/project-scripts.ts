@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import type { Task } from '../../dataset/task.js';
-import { isInAgentFolder } from '../../harness/external/mentions.js';
-import { resolveInTree, treeOnDisk } from '../../harness/file-tree.js';
-import { readOutputIfPresent, walk } from '../../support/files.js';
+import type { Task } from '../../../dataset/task.js';
+import { isInAgentFolder } from '../../../harness/external/mentions.js';
+import { resolveInTree, treeOnDisk } from '../../../harness/file-tree.js';
+import { readOutputIfPresent, walk } from '../../../support/files.js';
 
 interface Places {
   workspace: string;

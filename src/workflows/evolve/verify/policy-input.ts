@@ -1,15 +1,15 @@
 // What a policy is told of a round. It all comes from the run's record, so that verdicts can be worked out again.
 
-import { predictionOf } from '../../evaluation/judged-change.js';
-import type { ChangeSeries } from '../../harness/merge/subset.js';
-import type { Budget } from '../../run/budget/budget.js';
-import { layoutOfRun } from '../../run/inputs.js';
-import { MixtureLab } from '../../run/judging/mixture-lab.js';
-import { RoundLab } from '../../run/judging/round-lab.js';
-import type { Run } from '../../run/run.js';
-import { changesOf, currentHarness, type JudgingRecord, keptChangesOf, type RoundState } from '../../run/state.js';
-import type { TrialSource } from '../../run/trials/trials.js';
-import type { Round } from '../../verdict/policy.js';
+import { predictionOf } from '../../../evaluation/judged-change.js';
+import type { ChangeSeries } from '../../../harness/merge/subset.js';
+import type { Budget } from '../../../run/budget/budget.js';
+import { layoutOfRun } from '../../../run/inputs.js';
+import { MixtureLab } from '../../../run/judging/mixture-lab.js';
+import { RoundLab } from '../../../run/judging/round-lab.js';
+import type { Run } from '../../../run/run.js';
+import { changesOf, currentHarness, type JudgingRecord, keptChangesOf, type RoundState } from '../../../run/state.js';
+import type { TrialSource } from '../../../run/trials/trials.js';
+import type { Round } from '../../../verdict/policy.js';
 
 /** The rounds whose trials are pooled with this one's, and this one. */
 function pooledRounds({ state }: Run, round: RoundState): RoundState[] {

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { describeAdvice } from '../../../src/cli/render/advice.js';
-import { trialsAffordable } from '../../../src/run/budget/budget.js';
-import { smallestKeptEffect } from '../../../src/verdict/power.js';
-import { adviceOn } from '../../../src/workflows/evolve/advice.js';
-import { detectableWith, trialPlanOf } from '../../../src/workflows/evolve/forecast.js';
+import { describeAdvice } from '../../../../src/cli/render/advice.js';
+import { trialsAffordable } from '../../../../src/run/budget/budget.js';
+import { smallestKeptEffect } from '../../../../src/verdict/power.js';
+import { adviceOn } from '../../../../src/workflows/evolve/plan/advice.js';
+import { detectableWith, trialPlanOf } from '../../../../src/workflows/evolve/plan/forecast.js';
 
 const USUAL = {
   policy: 'measured',

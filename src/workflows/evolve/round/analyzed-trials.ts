@@ -1,15 +1,15 @@
 // The trials that a round's analysis reads.
 
-import { ordersFor } from '../../evaluation/evaluator.js';
-import type { TrialResult } from '../../evaluation/store.js';
-import type { Outline } from '../../harness/harness.js';
-import { mixturesBefore, readMixtureTrials } from '../../run/judging/mixture-lab.js';
-import { changesOf, keptChangesOf } from '../../run/state.js';
-import { solverOf } from '../../run/trials/solver.js';
-import { nearestTrials } from '../../verdict/nearest.js';
-import type { EvolveContext } from './campaign.js';
+import { ordersFor } from '../../../evaluation/evaluator.js';
+import type { TrialResult } from '../../../evaluation/store.js';
+import type { Outline } from '../../../harness/harness.js';
+import { mixturesBefore, readMixtureTrials } from '../../../run/judging/mixture-lab.js';
+import { changesOf, keptChangesOf } from '../../../run/state.js';
+import { solverOf } from '../../../run/trials/solver.js';
+import { nearestTrials } from '../../../verdict/nearest.js';
+import type { EvolveContext } from '../context.js';
+import { reachedGoal, stopReasonFromState } from '../stopping.js';
 import { earlyDiagnoses } from './early-diagnoses.js';
-import { reachedGoal, stopReasonFromState } from './stopping.js';
 
 export interface AnalyzedTrials {
   trials: readonly TrialResult[];

@@ -1,8 +1,8 @@
-import type { Change } from '../../harness/manifest/manifest.js';
-import { verdictFieldsOf } from '../../run/judging/evidence.js';
-import type { RoundEvidence } from '../../run/state.js';
-import { firingOf } from '../../verdict/measured/candidates.js';
-import type { Trial } from '../../verdict/policy.js';
+import type { Change } from '../../../harness/manifest/manifest.js';
+import { verdictFieldsOf } from '../../../run/judging/evidence.js';
+import type { RoundEvidence } from '../../../run/state.js';
+import { firingOf } from '../../../verdict/measured/candidates.js';
+import type { Trial } from '../../../verdict/policy.js';
 
 /** What a round stores of a change that it has just judged on these trials. */
 export function roundEvidenceOf(change: Change, trials: readonly Trial[]): RoundEvidence {

@@ -9,7 +9,7 @@ import { bullets, count, percent } from '../../../support/text.js';
 import { describeUsage, scaleUsage } from '../../../support/usage.js';
 import { describeInterval, type Interval } from '../../../verdict/intervals.js';
 import type { FinalComparison } from '../final-comparison.js';
-import type { RunSummary } from '../summary.js';
+import type { RunSummary } from './summary.js';
 
 const MOST_TASKS_LISTED = 20;
 const ROLE_WORDS: Record<Role, string> = {

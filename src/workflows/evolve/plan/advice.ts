@@ -1,9 +1,9 @@
 // What to change about a plan. Each suggestion is worked out as a plan of its own, and given only if that is better.
 
-import type { BudgetLimits } from '../../config/schema.js';
-import { amountsNeededFor, BUDGET_UNITS, trialsAffordable } from '../../run/budget/budget.js';
-import type { TrialCost } from '../../run/budget/trial-cost.js';
-import { policyNamed } from '../../verdict/policies.js';
+import type { BudgetLimits } from '../../../config/schema.js';
+import { amountsNeededFor, BUDGET_UNITS, trialsAffordable } from '../../../run/budget/budget.js';
+import type { TrialCost } from '../../../run/budget/trial-cost.js';
+import { policyNamed } from '../../../verdict/policies.js';
 import { newCap } from './cap.js';
 import {
   type Detectable,

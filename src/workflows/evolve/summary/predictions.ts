@@ -1,4 +1,4 @@
-import type { Change } from '../../harness/manifest/manifest.js';
+import type { Change } from '../../../harness/manifest/manifest.js';
 
 /** Precision: of what was predicted, the share that happened. Recall: of what happened, the share predicted. */
 export interface Accuracy {

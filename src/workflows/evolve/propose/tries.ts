@@ -1,29 +1,29 @@
 // Runs an Evolve Agent's tries and commands within the run's budget, and stores what it is told of them.
 
 import path from 'node:path';
-import { Refusal } from '../../agent/tools.js';
-import { startsAfterFixOf } from '../../dataset/mined.js';
-import { type CommandOrder, type CommandResult, runCommand } from '../../evaluation/command.js';
-import { idleModel } from '../../evaluation/contestants.js';
-import { Evaluator } from '../../evaluation/evaluator.js';
-import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store.js';
-import { TraceReader } from '../../evaluation/trace-reader.js';
-import { isTry, roundOfTry, tryId } from '../../evaluation/tries.js';
-import type { LeakCheck } from '../../evolver/leaks.js';
-import { tryLimitsOf, variantTryLimits } from '../../evolver/trying/limits.js';
-import type { TryAnswer, TryRequest, TryRunner } from '../../evolver/trying/tools.js';
-import { harnessId, type Snapshot } from '../../harness/snapshot.js';
-import { guardModel } from '../../model/wrap.js';
-import { BUDGET_UNITS, type BudgetAmounts } from '../../run/budget/budget.js';
-import { cachedToolAnswer } from '../../run/reply-cache.js';
-import { solverOf } from '../../run/trials/solver.js';
-import { withRefusalAsCrash } from '../../run/trials/trials.js';
-import { BudgetSpent } from '../../support/errors.js';
-import type { Emit } from '../../support/events.js';
-import { formatLink, type TraceLink } from '../../trace/link.js';
-import type { TraceSource } from '../../trace/source.js';
-import type { EvolveContext } from './campaign.js';
-import type { RoundStart } from './round.js';
+import { Refusal } from '../../../agent/tools.js';
+import { startsAfterFixOf } from '../../../dataset/mined.js';
+import { type CommandOrder, type CommandResult, runCommand } from '../../../evaluation/command.js';
+import { idleModel } from '../../../evaluation/contestants.js';
+import { Evaluator } from '../../../evaluation/evaluator.js';
+import { linkTo, type TrialResult, type TrialStore } from '../../../evaluation/store.js';
+import { TraceReader } from '../../../evaluation/trace-reader.js';
+import { isTry, roundOfTry, tryId } from '../../../evaluation/tries.js';
+import type { LeakCheck } from '../../../evolver/leaks.js';
+import { tryLimitsOf, variantTryLimits } from '../../../evolver/trying/limits.js';
+import type { TryAnswer, TryRequest, TryRunner } from '../../../evolver/trying/tools.js';
+import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
+import { guardModel } from '../../../model/wrap.js';
+import { BUDGET_UNITS, type BudgetAmounts } from '../../../run/budget/budget.js';
+import { cachedToolAnswer } from '../../../run/reply-cache.js';
+import { solverOf } from '../../../run/trials/solver.js';
+import { withRefusalAsCrash } from '../../../run/trials/trials.js';
+import { BudgetSpent } from '../../../support/errors.js';
+import type { Emit } from '../../../support/events.js';
+import { formatLink, type TraceLink } from '../../../trace/link.js';
+import type { TraceSource } from '../../../trace/source.js';
+import type { EvolveContext } from '../context.js';
+import type { RoundStart } from '../round/round.js';
 
 const CLOCK_CHECK_MS = 500;
 /** A command is not begun with less time than a sandbox may take to start. */
