@@ -1,12 +1,12 @@
 import { type EvalSummary, evaluate as evaluateSession } from '../workflows/eval/eval.js';
-import { type AblationReport, ablate as ablateSession } from '../workflows/experiments/ablate.js';
+import { type AblationReport, ablate as ablateSession } from '../workflows/experiments/ablate/ablate.js';
 import {
   type CompareReport,
   compare as compareSession,
   type IdenticalHarnesses,
-} from '../workflows/experiments/compare.js';
-import { type ComparePlan, planComparison } from '../workflows/experiments/compare-plan.js';
-import { type TransferReport, transfer as transferSession } from '../workflows/experiments/transfer.js';
+} from '../workflows/experiments/compare/compare.js';
+import { type ComparePlan, planComparison } from '../workflows/experiments/compare/plan.js';
+import { type TransferReport, transfer as transferSession } from '../workflows/experiments/transfer/transfer.js';
 import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, text, texts } from './call.js';
 
 export type EvalOptions = RunOptions;

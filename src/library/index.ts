@@ -31,11 +31,11 @@ export type {
 export type { Plan } from '../workflows/evolve/plan/plan.js';
 export type { RunSummary } from '../workflows/evolve/summary/summary.js';
 export type { RunVerification } from '../workflows/evolve/verify/rejudge.js';
-export type { AblationReport } from '../workflows/experiments/ablate.js';
-export type { CompareReport } from '../workflows/experiments/compare.js';
-export type { ComparePlan } from '../workflows/experiments/compare-plan.js';
+export type { AblationReport } from '../workflows/experiments/ablate/ablate.js';
+export type { CompareReport } from '../workflows/experiments/compare/compare.js';
+export type { ComparePlan } from '../workflows/experiments/compare/plan.js';
 export type { PrunePlan, PruneReport } from '../workflows/experiments/prune/prune.js';
-export type { TransferReport } from '../workflows/experiments/transfer.js';
+export type { TransferReport } from '../workflows/experiments/transfer/transfer.js';
 export type { InitOptions, InitReport } from '../workflows/init/init.js';
 export type { MiningReport } from '../workflows/mine/report.js';
 export { type AnalyzeOptions, analyze } from './analyze.js';

@@ -12,7 +12,7 @@ import { InputError } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import { readFinalComparison } from '../workflows/evolve/final-comparison.js';
 import { predictionRecord } from '../workflows/evolve/summary/predictions.js';
-import { COMPARISONS_FILE, readComparisons } from '../workflows/experiments/comparisons-file.js';
+import { COMPARISONS_FILE, readComparisons } from '../workflows/experiments/comparison/file.js';
 import { FINDINGS_FILE, readFindings } from '../workflows/experiments/prune/findings-file.js';
 import { MEASURING_ROUND } from '../workflows/experiments/prune/parts-lab.js';
 import type { RunOrAnalysis } from '../workflows/project/subject.js';

@@ -6,7 +6,7 @@ import { serveSite } from '../../src/report/server.js';
 import { openSite } from '../../src/report/site.js';
 import { pairedScoresOf } from '../../src/run/trials/paired-scores.js';
 import { formatLink } from '../../src/trace/link.js';
-import { saveComparisons } from '../../src/workflows/experiments/comparisons-file.js';
+import { saveComparisons } from '../../src/workflows/experiments/comparison/file.js';
 import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
 import { focusOn, go, inChromium, openReport, sample, sees, visit } from './chromium.js';
 import { harnessAfter, put, writeMixedRun } from './sample-run.js';

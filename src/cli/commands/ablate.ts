@@ -1,5 +1,5 @@
-import { type AblationReport, ablate, comparisonsIn } from '../../workflows/experiments/ablate.js';
-import { COMPARISON_NOTE } from '../../workflows/experiments/conclusions.js';
+import { type AblationReport, ablate, comparisonsIn } from '../../workflows/experiments/ablate/ablate.js';
+import { COMPARISON_NOTE } from '../../workflows/experiments/comparison/text.js';
 import { attend } from '../attend.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

@@ -1,6 +1,6 @@
 import { EXIT } from '../../support/errors.js';
-import { compare } from '../../workflows/experiments/compare.js';
-import { planComparison } from '../../workflows/experiments/compare-plan.js';
+import { compare } from '../../workflows/experiments/compare/compare.js';
+import { planComparison } from '../../workflows/experiments/compare/plan.js';
 import { attend } from '../attend.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

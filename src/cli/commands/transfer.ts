@@ -1,5 +1,5 @@
-import { COMPARISON_NOTE } from '../../workflows/experiments/conclusions.js';
-import { type TransferReport, transfer } from '../../workflows/experiments/transfer.js';
+import { COMPARISON_NOTE } from '../../workflows/experiments/comparison/text.js';
+import { type TransferReport, transfer } from '../../workflows/experiments/transfer/transfer.js';
 import { attend } from '../attend.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

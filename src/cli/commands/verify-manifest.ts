@@ -8,7 +8,7 @@ import { outstandingManifests, type VerifyReport, verifyManifests } from '../../
 import { EXIT, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { oneLine } from '../../support/text.js';
-import type { ExperimentCost } from '../../workflows/experiments/bench.js';
+import type { ExperimentCost } from '../../workflows/experiments/experiments.js';
 import { configure, type Invocation, present, withSession } from '../invocation.js';
 import { configFromFlags, type SharedFlags } from '../options.js';
 import { verdictLabel } from '../render/verdict.js';
@@ -66,7 +66,7 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
     { ...flags, workspace: flags.workspace ?? workspaceHolding(manifests[0]) },
     invocation,
   );
-  const { measureChanges } = await import('../../workflows/experiments/measure.js');
+  const { measureChanges } = await import('../../workflows/experiments/measure/measure.js');
   const { receiptRows } = await import('../render/comparison.js');
   const { attend } = await import('../attend.js');
   const receipts: ExperimentCost[] = [];

@@ -3,8 +3,8 @@ import { SCOPES } from '../../support/events.js';
 import { count, listSome, oneLine, percent } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
-import type { CompareReport } from '../../workflows/experiments/compare.js';
-import { COMPARISON_NOTE, describeReuse, describeSide } from '../../workflows/experiments/conclusions.js';
+import type { CompareReport } from '../../workflows/experiments/compare/compare.js';
+import { COMPARISON_NOTE, describeReuse, describeSide } from '../../workflows/experiments/comparison/text.js';
 import { CONCLUSIONS } from './comparison.js';
 import { describeTrialCost } from './score.js';
 

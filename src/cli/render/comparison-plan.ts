@@ -1,7 +1,7 @@
 import { count, listSome, oneLine } from '../../support/text.js';
-import type { IdenticalHarnesses } from '../../workflows/experiments/compare.js';
-import type { ComparePlan } from '../../workflows/experiments/compare-plan.js';
-import { describeReuse, describeSkipped } from '../../workflows/experiments/conclusions.js';
+import type { IdenticalHarnesses } from '../../workflows/experiments/compare/compare.js';
+import type { ComparePlan } from '../../workflows/experiments/compare/plan.js';
+import { describeReuse, describeSkipped } from '../../workflows/experiments/comparison/text.js';
 import type { Line } from '../terminal.js';
 import { renderComparison } from './comparison.js';
 import { code } from './comparison-markdown.js';

@@ -3,15 +3,15 @@ import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import { describeUsage, sumUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
-import type { ExperimentCost } from '../../workflows/experiments/bench.js';
-import type { CompareReport, HarnessComparison } from '../../workflows/experiments/compare.js';
+import type { CompareReport, HarnessComparison } from '../../workflows/experiments/compare/compare.js';
 import {
   COMPARISON_NOTE,
   CONCLUSION_WORDS,
   describeReuse,
   describeSide,
   NOT_LOADED,
-} from '../../workflows/experiments/conclusions.js';
+} from '../../workflows/experiments/comparison/text.js';
+import type { ExperimentCost } from '../../workflows/experiments/experiments.js';
 import type { Line, Tone } from '../terminal.js';
 import { describeScore, intervalRows, row } from './score.js';
 

@@ -1,14 +1,14 @@
 import { measureOf } from '../../../evaluation/score-words.js';
 import { listSome } from '../../../support/text.js';
 import { describeInterval } from '../../../verdict/intervals.js';
-import type { HarnessComparison } from '../../../workflows/experiments/compare.js';
-import type { TitledComparison } from '../../../workflows/experiments/comparisons-file.js';
+import type { HarnessComparison } from '../../../workflows/experiments/compare/compare.js';
+import type { TitledComparison } from '../../../workflows/experiments/comparison/file.js';
 import {
   COMPARISON_NOTE,
   describeReuse,
   describeSide,
   NOT_LOADED,
-} from '../../../workflows/experiments/conclusions.js';
+} from '../../../workflows/experiments/comparison/text.js';
 import { IntervalChart } from '../charts.js';
 import { Linked } from '../prose.js';
 import { Facts, Table, useFirst, Versus } from '../widgets.js';

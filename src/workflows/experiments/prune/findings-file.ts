@@ -7,7 +7,7 @@ import { Schema } from '../../../support/schema.js';
 import type { Interval } from '../../../verdict/intervals.js';
 import type { PartConclusion } from '../../../verdict/parts/study.js';
 import type { Effect } from '../../../verdict/policy.js';
-import { arraySchema, intervalSchema, objectSchema } from '../comparisons-file.js';
+import { arraySchema, intervalSchema, objectSchema } from '../comparison/file.js';
 import type { RemovalReason } from './choice.js';
 import type { TracePair } from './evidence.js';
 import type { PartFacts } from './harness-parts.js';

@@ -5,7 +5,7 @@ import { readSpending } from '../../../run/log/log.js';
 import type { LeftOutTasks } from '../../../run/open/broken-tasks.js';
 import type { Cap } from '../../../support/events.js';
 import { SUMMARY_FILE } from '../../evolve/summary/summary.js';
-import type { ExperimentCost } from '../bench.js';
+import type { ExperimentCost } from '../experiments.js';
 import type { PruneFindings } from './findings-file.js';
 import { type FixedFacts, fixedFactsOf } from './harness-parts.js';
 import type { PruneContext } from './open-run.js';

@@ -2,7 +2,7 @@
 
 import { count } from '../../../support/text.js';
 import { describeInterval } from '../../../verdict/intervals.js';
-import { CONCLUSION_WORDS } from '../conclusions.js';
+import { CONCLUSION_WORDS } from '../comparison/text.js';
 import type { LeanConfirmation } from './confirmation.js';
 import type { PartFinding, PruneFindings, PruneOutcome } from './findings-file.js';
 import type { PartFacts } from './harness-parts.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { fitted, wrapped } from '../../../../src/cli/render/columns.js';
-import type { HarnessComparison } from '../../../../src/workflows/experiments/compare.js';
+import type { HarnessComparison } from '../../../../src/workflows/experiments/compare/compare.js';
 import { isInDoubt, isWorse } from '../../../../src/workflows/experiments/prune/confirmation.js';
 import { confirmationK, confirmationReserve, defaultCap } from '../../../../src/workflows/experiments/prune/sizing.js';
 

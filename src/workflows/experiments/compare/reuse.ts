@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
-import { linkTo, type TrialResult, TrialStore } from '../../evaluation/store.js';
-import type { Run } from '../../run/run.js';
-import { sumUsage, type Usage } from '../../support/usage.js';
-import type { TrialContext } from '../evolve/context.js';
-import { describeReuse, describeSkipped } from './conclusions.js';
+import { linkTo, type TrialResult, TrialStore } from '../../../evaluation/store.js';
+import type { Run } from '../../../run/run.js';
+import { sumUsage, type Usage } from '../../../support/usage.js';
+import type { TrialContext } from '../../evolve/context.js';
+import { describeReuse, describeSkipped } from '../comparison/text.js';
 import { type ComparedIds, findReusableTrials, type ReusableTrial } from './reusable-trials.js';
 
 const DAY_MS = 86_400_000;

@@ -3,13 +3,13 @@
 
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import type { Config } from '../../config/config.js';
-import type { Task } from '../../dataset/task.js';
-import { linkTo, type TrialResult } from '../../evaluation/store.js';
-import { listRuns, type Run } from '../../run/run.js';
-import type { RunInputs } from '../../run/state.js';
-import { settingsHasher } from '../../run/trials/settings-hash.js';
-import { InputError } from '../../support/errors.js';
+import type { Config } from '../../../config/config.js';
+import type { Task } from '../../../dataset/task.js';
+import { linkTo, type TrialResult } from '../../../evaluation/store.js';
+import { listRuns, type Run } from '../../../run/run.js';
+import type { RunInputs } from '../../../run/state.js';
+import { settingsHasher } from '../../../run/trials/settings-hash.js';
+import { InputError } from '../../../support/errors.js';
 
 /** The ids of the two harnesses. */
 export type ComparedIds = { a: string; b: string };

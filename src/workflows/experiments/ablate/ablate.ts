@@ -1,12 +1,12 @@
-import { chooseLayout, loads } from '../../agent/layouts.js';
-import { harnessId, type Snapshot } from '../../harness/snapshot.js';
-import { COMPONENT_GROUPS, type ComponentGroup } from '../../harness/transplant.js';
-import type { CommandContext } from '../../run/preflight/preflight.js';
-import { InputError } from '../../support/errors.js';
-import { type ExperimentCost, runExperiment } from './bench.js';
-import { compareHarnesses, type HarnessComparison } from './compare.js';
-import { saveComparisons, type TitledComparison } from './comparisons-file.js';
-import { readNamedHarness, readSeedHarness } from './contenders.js';
+import { chooseLayout, loads } from '../../../agent/layouts.js';
+import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
+import { COMPONENT_GROUPS, type ComponentGroup } from '../../../harness/transplant.js';
+import type { CommandContext } from '../../../run/preflight/preflight.js';
+import { InputError } from '../../../support/errors.js';
+import { compareHarnesses, type HarnessComparison } from '../compare/compare.js';
+import { saveComparisons, type TitledComparison } from '../comparison/file.js';
+import { type ExperimentCost, runExperiment } from '../experiments.js';
+import { readNamedHarness, readSeedHarness } from '../named-harness.js';
 
 export interface AblationReport extends ExperimentCost {
   harness: string;

@@ -1,12 +1,12 @@
 // The words for a comparison, in the terminal and in the report's pages.
 
-import { formatReward } from '../../evaluation/score-words.js';
-import { count, listSome, oneLine } from '../../support/text.js';
-import type { Duel } from '../../verdict/measured/duel.js';
-import { scoredIn } from '../../verdict/policy.js';
-import type { HarnessComparison } from './compare.js';
-import type { SkippedRun } from './reusable-trials.js';
-import type { Reuse } from './reuse.js';
+import { formatReward } from '../../../evaluation/score-words.js';
+import { count, listSome, oneLine } from '../../../support/text.js';
+import type { Duel } from '../../../verdict/measured/duel.js';
+import { scoredIn } from '../../../verdict/policy.js';
+import type { HarnessComparison } from '../compare/compare.js';
+import type { SkippedRun } from '../compare/reusable-trials.js';
+import type { Reuse } from '../compare/reuse.js';
 
 export const CONCLUSION_WORDS: Record<Duel['conclusion'], string> = {
   better: 'better',

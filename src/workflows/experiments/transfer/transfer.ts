@@ -1,9 +1,9 @@
-import type { Config } from '../../config/config.js';
-import { inheriting, modelSettings } from '../../config/models.js';
-import { harnessId } from '../../harness/snapshot.js';
-import { remainingLimits } from '../../run/budget/budget.js';
-import { readSpending } from '../../run/log/log.js';
-import { checkOutDatasets } from '../../run/preflight/pinned.js';
+import type { Config } from '../../../config/config.js';
+import { inheriting, modelSettings } from '../../../config/models.js';
+import { harnessId } from '../../../harness/snapshot.js';
+import { remainingLimits } from '../../../run/budget/budget.js';
+import { readSpending } from '../../../run/log/log.js';
+import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import {
   type CommandContext,
   markUnsupportedTasks,
@@ -11,13 +11,13 @@ import {
   refuseUnusableTasks,
   requirePrices,
   withBackend,
-} from '../../run/preflight/preflight.js';
-import { datasetName, locateDataset } from '../../support/dataset-source.js';
-import { BudgetSpent, InputError } from '../../support/errors.js';
-import { type Experiment, type ExperimentCost, runExperiment } from './bench.js';
-import { compareHarnesses, type HarnessComparison } from './compare.js';
-import { saveComparisons } from './comparisons-file.js';
-import { readNamedHarness, readSeedHarness } from './contenders.js';
+} from '../../../run/preflight/preflight.js';
+import { datasetName, locateDataset } from '../../../support/dataset-source.js';
+import { BudgetSpent, InputError } from '../../../support/errors.js';
+import { compareHarnesses, type HarnessComparison } from '../compare/compare.js';
+import { saveComparisons } from '../comparison/file.js';
+import { type Experiment, type ExperimentCost, runExperiment } from '../experiments.js';
+import { readNamedHarness, readSeedHarness } from '../named-harness.js';
 
 export interface TransferRequest {
   harness?: string;

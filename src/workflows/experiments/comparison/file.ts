@@ -1,10 +1,10 @@
 import path from 'node:path';
-import type { Run } from '../../run/run.js';
-import { SCOPES } from '../../support/events.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../support/files.js';
-import { Schema } from '../../support/schema.js';
-import type { HarnessComparison } from './compare.js';
-import { CONCLUSION_WORDS } from './conclusions.js';
+import type { Run } from '../../../run/run.js';
+import { SCOPES } from '../../../support/events.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../support/files.js';
+import { Schema } from '../../../support/schema.js';
+import type { HarnessComparison } from '../compare/compare.js';
+import { CONCLUSION_WORDS } from './text.js';
 
 export const COMPARISONS_FILE = 'comparisons.json';
 
