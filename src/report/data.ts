@@ -14,7 +14,7 @@ import type { Interval } from '../verdict/intervals.js';
 import type { FinalComparison } from '../workflows/evolve/final-comparison.js';
 import type { PredictionRecord } from '../workflows/evolve/summary/predictions.js';
 import type { TitledComparison } from '../workflows/experiments/comparison/file.js';
-import type { PruneFindings } from '../workflows/experiments/prune/findings-file.js';
+import type { PruneFindings } from '../workflows/experiments/prune/findings/file.js';
 
 export type Status = RolloutResult['status'];
 

@@ -10,7 +10,7 @@ import { changesOf, cutShortChanges, DEMO_MODEL } from '../run/state.js';
 import { displayPath } from '../support/files.js';
 import { count, listSome, shellWord } from '../support/text.js';
 import { SUMMARY_FILE } from '../workflows/evolve/summary/summary.js';
-import { pendingRemoval } from '../workflows/experiments/prune/confirmation.js';
+import { pendingRemoval } from '../workflows/experiments/prune/removal/confirmation.js';
 import { pullRequestCommands } from '../workflows/words/pull-request-commands.js';
 import type { NextStep, RunFacts } from './data.js';
 import { commandToContinue } from './status-next.js';

@@ -26,8 +26,8 @@ import { Schema } from '../support/schema.js';
 import { scrubAll } from '../support/secrets.js';
 import { sumUsage, type Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
-import { readFindings } from '../workflows/experiments/prune/findings-file.js';
-import { countConclusions } from '../workflows/experiments/prune/words.js';
+import { readFindings } from '../workflows/experiments/prune/findings/file.js';
+import { countConclusions } from '../workflows/experiments/prune/findings/text.js';
 
 const ERRORS_LISTED = 5;
 const resultsFormat = new Schema<Results>(resultsSchema);

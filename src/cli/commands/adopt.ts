@@ -7,7 +7,7 @@ import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { refreshSummaryFile } from '../../workflows/evolve/summary/markdown.js';
 import { SUMMARY_FILE } from '../../workflows/evolve/summary/summary.js';
-import { writePruneSummary } from '../../workflows/experiments/prune/summary-file.js';
+import { writePruneSummary } from '../../workflows/experiments/prune/findings/markdown.js';
 import { configureOffline, type Invocation, present, withProgress } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderAdoption, renderDiff } from '../render/adoption.js';

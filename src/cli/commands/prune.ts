@@ -1,5 +1,5 @@
 import { EXIT } from '../../support/errors.js';
-import type { PruneOutcome } from '../../workflows/experiments/prune/findings-file.js';
+import type { PruneOutcome } from '../../workflows/experiments/prune/findings/file.js';
 import { planPrune, prune } from '../../workflows/experiments/prune/prune.js';
 import { attend } from '../attend.js';
 import { costQuestionOn } from '../cost-question.js';

@@ -5,7 +5,7 @@ import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
 import { writeEvolveSummary } from '../../workflows/evolve/summary/markdown.js';
-import { writePruneSummary } from '../../workflows/experiments/prune/summary-file.js';
+import { writePruneSummary } from '../../workflows/experiments/prune/findings/markdown.js';
 import { findRunOrAnalysis } from '../../workflows/project/subject.js';
 import { configureOffline, type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';

@@ -1,11 +1,11 @@
 import { count } from '../../support/text.js';
-import type { PlannedPart, PrunePlan } from '../../workflows/experiments/prune/plan.js';
 import {
   describeConfirmingTasks,
   describePartKind,
   describeShortfall,
   formatPartLocation,
-} from '../../workflows/experiments/prune/words.js';
+} from '../../workflows/experiments/prune/findings/text.js';
+import type { PlannedPart, PrunePlan } from '../../workflows/experiments/prune/plan.js';
 import type { Line } from '../terminal.js';
 import { fitted, wrapped, wrappedRow } from './columns.js';
 import { describeTrials, planFootnotes } from './plan.js';

@@ -1,8 +1,6 @@
 import { listSome, oneLine, shellWord } from '../../support/text.js';
 import { type Interval, isBounded, reachOf } from '../../verdict/intervals.js';
-import { pendingRemoval } from '../../workflows/experiments/prune/confirmation.js';
-import type { PartFinding } from '../../workflows/experiments/prune/findings-file.js';
-import type { PruneReport } from '../../workflows/experiments/prune/prune.js';
+import type { PartFinding } from '../../workflows/experiments/prune/findings/file.js';
 import {
   countConclusions,
   describeConclusion,
@@ -14,7 +12,9 @@ import {
   EFFECTS_NOTE,
   formatPartLocation,
   inShownOrder,
-} from '../../workflows/experiments/prune/words.js';
+} from '../../workflows/experiments/prune/findings/text.js';
+import type { PruneReport } from '../../workflows/experiments/prune/prune.js';
+import { pendingRemoval } from '../../workflows/experiments/prune/removal/confirmation.js';
 import type { Line, Tone } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
 import { fitted, rewrappedRow, wrapped } from './columns.js';

@@ -7,7 +7,7 @@ import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
-import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/words.js';
+import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/findings/text.js';
 import { duration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
 import { row } from './score.js';

@@ -5,7 +5,7 @@ import { type Interval, intervalWords } from '../../../verdict/intervals.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
 import type { HarnessComparison } from '../../../workflows/experiments/compare/compare.js';
 import { CONCLUSION_WORDS } from '../../../workflows/experiments/comparison/text.js';
-import type { PruneFindings } from '../../../workflows/experiments/prune/findings-file.js';
+import type { PruneFindings } from '../../../workflows/experiments/prune/findings/file.js';
 import type { RunFacts, Score } from '../../data.js';
 import { capitalized, count, percent, type Tone, trialsBehind } from '../words.js';
 

@@ -1,5 +1,5 @@
 import { reachOf } from '../../../verdict/intervals.js';
-import type { PartFinding, PruneFindings } from '../../../workflows/experiments/prune/findings-file.js';
+import type { PartFinding, PruneFindings } from '../../../workflows/experiments/prune/findings/file.js';
 import {
   countConclusions,
   describeConclusionCounts,
@@ -10,7 +10,7 @@ import {
   EFFECTS_NOTE,
   formatPartLocation,
   inShownOrder,
-} from '../../../workflows/experiments/prune/words.js';
+} from '../../../workflows/experiments/prune/findings/text.js';
 import { describeTally, EffectCell, scalesOf } from '../effects.js';
 import { Linked } from '../prose.js';
 import { Badge, Disclosure, Notice, Table, useFirst } from '../widgets.js';

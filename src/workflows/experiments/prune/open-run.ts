@@ -27,11 +27,11 @@ import { InputError } from '../../../support/errors.js';
 import type { TrialContext } from '../../evolve/context.js';
 import { loadSeed } from '../../evolve/plan/plan.js';
 import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
+import { describeStart } from './findings/text.js';
 import { type HarnessParts, readParts } from './harness-parts.js';
 import { prunePlanOf, pruneSizeOf, refuseUnaffordable } from './plan.js';
 import { isRemoving, type PruneRequest } from './request.js';
 import { defaultCap, type PruneSize } from './sizing.js';
-import { describeStart } from './words.js';
 
 /** Its `tasks` are the training tasks. */
 export interface PruneContext extends TrialContext {

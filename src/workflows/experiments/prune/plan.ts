@@ -21,6 +21,7 @@ import type { Cap } from '../../../support/events.js';
 import { planParts } from '../../../verdict/parts/measure-parts.js';
 import { loadSeed } from '../../evolve/plan/plan.js';
 import { checkRequest, choosePruneRun, isMeasured, pruneRunsOf } from './choose-run.js';
+import { describeShortfall } from './findings/text.js';
 import {
   type FixedFacts,
   factsOf,
@@ -38,7 +39,6 @@ import {
   leastToMeasure,
   type PruneSize,
 } from './sizing.js';
-import { describeShortfall } from './words.js';
 
 /** A section is tested whole at first, and then by its `rules` if it seems to matter. */
 export type PlannedPart = PartFacts & { rules?: PlannedPart[] };

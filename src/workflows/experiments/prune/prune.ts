@@ -2,15 +2,15 @@
 
 import type { CommandContext } from '../../../run/preflight/preflight.js';
 import { refreshSummaryFile } from '../../evolve/summary/markdown.js';
-import { chooseRemoval } from './choice.js';
-import { findingsOf } from './findings.js';
-import { saveFindings } from './findings-file.js';
-import { measureHarness } from './measure.js';
+import { saveFindings } from './findings/file.js';
+import { findingsOf } from './findings/findings.js';
+import { writePruneSummary } from './findings/markdown.js';
+import { measureHarness } from './measure/measure.js';
 import { withPruneRun } from './open-run.js';
-import { canFinish, removeParts, withoutRemoval } from './removal.js';
+import { chooseRemoval } from './removal/choice.js';
+import { canFinish, removeParts, withoutRemoval } from './removal/removal.js';
 import { isRemoving, type PruneRequest } from './request.js';
 import { type PruneReport, pruneReportOf } from './result.js';
-import { writePruneSummary } from './summary-file.js';
 
 export { type PrunePlan, planPrune } from './plan.js';
 export type { PruneReport, PruneRequest };

@@ -8,7 +8,7 @@ import { changesOf } from '../../../run/state.js';
 import { loadSeed } from '../../evolve/plan/plan.js';
 import type { RunVerification } from '../../evolve/verify/rejudge.js';
 import { readParts } from './harness-parts.js';
-import { storedMeasurement } from './measure.js';
+import { storedMeasurement } from './measure/measure.js';
 
 /** Checks that a run's stored trials still speak against each part that it removed. It runs and writes nothing. */
 export async function rejudgePruneRun(run: Run, config: Config): Promise<RunVerification> {

@@ -6,10 +6,10 @@ import type { LeftOutTasks } from '../../../run/open/broken-tasks.js';
 import type { Cap } from '../../../support/events.js';
 import { SUMMARY_FILE } from '../../evolve/summary/summary.js';
 import type { ExperimentCost } from '../experiments.js';
-import type { PruneFindings } from './findings-file.js';
+import type { PruneFindings } from './findings/file.js';
 import { type FixedFacts, fixedFactsOf } from './harness-parts.js';
 import type { PruneContext } from './open-run.js';
-import type { RemovalResult } from './removal.js';
+import type { RemovalResult } from './removal/removal.js';
 
 export interface PruneReport extends ExperimentCost, PruneFindings, Pick<RemovalResult, 'problem' | 'confirmation'> {
   /** The training tasks, on which the parts were measured. */

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { fitted, wrapped } from '../../../../src/cli/render/columns.js';
 import type { HarnessComparison } from '../../../../src/workflows/experiments/compare/compare.js';
-import { isInDoubt, isWorse } from '../../../../src/workflows/experiments/prune/confirmation.js';
+import { isInDoubt, isWorse } from '../../../../src/workflows/experiments/prune/removal/confirmation.js';
 import { confirmationK, confirmationReserve, defaultCap } from '../../../../src/workflows/experiments/prune/sizing.js';
 
 const SIZE = { parts: 30, tasks: 45, confirming: 15, k: 2 };

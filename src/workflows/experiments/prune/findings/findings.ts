@@ -1,16 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Part } from '../../../harness/parts/parts.js';
-import { harnessId } from '../../../harness/snapshot.js';
-import { type Interval, sum } from '../../../verdict/intervals.js';
-import type { MeasuredPart } from '../../../verdict/parts/study.js';
-import type { RemovalChoice } from './choice.js';
-import { tracePairsOf } from './evidence.js';
-import type { PartFinding, PruneFindings } from './findings-file.js';
-import { factsOf, partAndItsRules } from './harness-parts.js';
-import type { PartsMeasurement } from './measure.js';
-import type { PruneContext } from './open-run.js';
-import type { RemovalResult } from './removal.js';
-import { whyKept } from './words.js';
+import type { Part } from '../../../../harness/parts/parts.js';
+import { harnessId } from '../../../../harness/snapshot.js';
+import { type Interval, sum } from '../../../../verdict/intervals.js';
+import type { MeasuredPart } from '../../../../verdict/parts/study.js';
+import { factsOf, partAndItsRules } from '../harness-parts.js';
+import type { PartsMeasurement } from '../measure/measure.js';
+import { tracePairsOf } from '../measure/trace-pairs.js';
+import type { PruneContext } from '../open-run.js';
+import type { RemovalChoice } from '../removal/choice.js';
+import type { RemovalResult } from '../removal/removal.js';
+import type { PartFinding, PruneFindings } from './file.js';
+import { whyKept } from './text.js';
 
 /** Of a part that no trials tell about. */
 const ANY_EFFECT: Interval = { estimate: 0, low: -1, high: 1, scope: 'these_tasks' };

@@ -1,21 +1,21 @@
 // summary.md of a pruning run, for a reviewer who has neither ahe nor the run's folder.
 
-import type { Config } from '../../../config/config.js';
-import { describeFired } from '../../../manifests/grades.js';
-import { readBranchRecords } from '../../../run/adoption/branch-record.js';
-import { readSpending } from '../../../run/log/log.js';
-import type { Run } from '../../../run/run.js';
-import { CommittedText } from '../../../run/secrets/committed-text.js';
-import type { PublicText } from '../../../run/secrets/public-text.js';
-import { changesOf, currentHarness } from '../../../run/state.js';
-import { bullets, count } from '../../../support/text.js';
-import { describeUsage } from '../../../support/usage.js';
-import { describeInterval } from '../../../verdict/intervals.js';
-import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../../evolve/summary/markdown.js';
-import { renderScores } from '../../evolve/summary/markdown-result.js';
-import { SUMMARY_FILE } from '../../evolve/summary/summary.js';
-import { type LeanConfirmation, storedConfirmation } from './confirmation.js';
-import { type PartFinding, readFindings } from './findings-file.js';
+import type { Config } from '../../../../config/config.js';
+import { describeFired } from '../../../../manifests/grades.js';
+import { readBranchRecords } from '../../../../run/adoption/branch-record.js';
+import { readSpending } from '../../../../run/log/log.js';
+import type { Run } from '../../../../run/run.js';
+import { CommittedText } from '../../../../run/secrets/committed-text.js';
+import type { PublicText } from '../../../../run/secrets/public-text.js';
+import { changesOf, currentHarness } from '../../../../run/state.js';
+import { bullets, count } from '../../../../support/text.js';
+import { describeUsage } from '../../../../support/usage.js';
+import { describeInterval } from '../../../../verdict/intervals.js';
+import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../../../evolve/summary/markdown.js';
+import { renderScores } from '../../../evolve/summary/markdown-result.js';
+import { SUMMARY_FILE } from '../../../evolve/summary/summary.js';
+import { type LeanConfirmation, storedConfirmation } from '../removal/confirmation.js';
+import { type PartFinding, readFindings } from './file.js';
 import {
   countConclusions,
   describeConclusion,
@@ -26,7 +26,7 @@ import {
   EFFECTS_NOTE,
   formatPartLocation,
   inShownOrder,
-} from './words.js';
+} from './text.js';
 
 const QUOTE_CHARS = 1500;
 const REASON_CHARS = 800;

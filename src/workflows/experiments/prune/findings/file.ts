@@ -1,17 +1,17 @@
 // parts.json: what a run found of each part, for `status`, the report and the text of a pull request.
 
 import path from 'node:path';
-import type { Run } from '../../../run/run.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../support/files.js';
-import { Schema } from '../../../support/schema.js';
-import type { Interval } from '../../../verdict/intervals.js';
-import type { PartConclusion } from '../../../verdict/parts/study.js';
-import type { Effect } from '../../../verdict/policy.js';
-import { arraySchema, intervalSchema, objectSchema } from '../comparison/file.js';
-import type { RemovalReason } from './choice.js';
-import type { TracePair } from './evidence.js';
-import type { PartFacts } from './harness-parts.js';
-import { PART_CONCLUSIONS } from './words.js';
+import type { Run } from '../../../../run/run.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../../support/files.js';
+import { Schema } from '../../../../support/schema.js';
+import type { Interval } from '../../../../verdict/intervals.js';
+import type { PartConclusion } from '../../../../verdict/parts/study.js';
+import type { Effect } from '../../../../verdict/policy.js';
+import { arraySchema, intervalSchema, objectSchema } from '../../comparison/file.js';
+import type { PartFacts } from '../harness-parts.js';
+import type { TracePair } from '../measure/trace-pairs.js';
+import type { RemovalReason } from '../removal/choice.js';
+import { PART_CONCLUSIONS } from './text.js';
 
 export const FINDINGS_FILE = 'parts.json';
 

@@ -1,23 +1,23 @@
 // A confirmed removal as a round of the run: a manifest with one change for each part.
 
-import { scoreOf } from '../../../evaluation/results.js';
-import type { Component } from '../../../harness/components.js';
-import { unifiedDiff } from '../../../harness/diff.js';
-import { type Change, changeId, concludeManifest, newManifest } from '../../../harness/manifest/manifest.js';
-import type { PartKind } from '../../../harness/parts/ids.js';
-import type { Part } from '../../../harness/parts/parts.js';
-import { changedFiles, type Snapshot } from '../../../harness/snapshot.js';
-import { changesOf, currentHarness, type RoundState } from '../../../run/state.js';
-import { count, oneLine } from '../../../support/text.js';
-import { describeInterval, type Interval } from '../../../verdict/intervals.js';
-import type { MeasuredPart } from '../../../verdict/parts/study.js';
+import { scoreOf } from '../../../../evaluation/results.js';
+import type { Component } from '../../../../harness/components.js';
+import { unifiedDiff } from '../../../../harness/diff.js';
+import { type Change, changeId, concludeManifest, newManifest } from '../../../../harness/manifest/manifest.js';
+import type { PartKind } from '../../../../harness/parts/ids.js';
+import type { Part } from '../../../../harness/parts/parts.js';
+import { changedFiles, type Snapshot } from '../../../../harness/snapshot.js';
+import { changesOf, currentHarness, type RoundState } from '../../../../run/state.js';
+import { count, oneLine } from '../../../../support/text.js';
+import { describeInterval, type Interval } from '../../../../verdict/intervals.js';
+import type { MeasuredPart } from '../../../../verdict/parts/study.js';
+import { describeConfirmation, describePartKind, formatPartLocation } from '../findings/text.js';
+import type { PartsMeasurement } from '../measure/measure.js';
+import { type TracePair, tracePairsOf } from '../measure/trace-pairs.js';
+import type { PruneContext } from '../open-run.js';
 import type { RemovalChoice, RemovalReason } from './choice.js';
 import { partsRemovedIn } from './choice.js';
 import type { LeanConfirmation } from './confirmation.js';
-import { type TracePair, tracePairsOf } from './evidence.js';
-import type { PartsMeasurement } from './measure.js';
-import type { PruneContext } from './open-run.js';
-import { describeConfirmation, describePartKind, formatPartLocation } from './words.js';
 
 const NAME_CHARS = 72;
 /** For a part that is no file of its own. */

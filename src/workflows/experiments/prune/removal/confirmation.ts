@@ -1,18 +1,18 @@
 // The lean harness against the original, on trials that played no part in choosing it.
 
-import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
-import { FINAL_BATCH_LABEL, FINAL_LINK_PREFIX } from '../../../run/log/activity.js';
-import { readSpending } from '../../../run/log/log.js';
-import type { Run } from '../../../run/run.js';
-import { paidTrials, type TrialSource } from '../../../run/trials/trials.js';
-import { BudgetSpent } from '../../../support/errors.js';
-import { Z } from '../../../verdict/intervals.js';
-import { compareHarnesses, type HarnessComparison, refuseHiddenRegression } from '../compare/compare.js';
-import { readComparisons, saveComparisons } from '../comparison/file.js';
-import type { PruneFindings } from './findings-file.js';
-import type { PruneContext } from './open-run.js';
-import { confirmationK } from './sizing.js';
-import { describeConfirmingTasks } from './words.js';
+import { harnessId, type Snapshot } from '../../../../harness/snapshot.js';
+import { FINAL_BATCH_LABEL, FINAL_LINK_PREFIX } from '../../../../run/log/activity.js';
+import { readSpending } from '../../../../run/log/log.js';
+import type { Run } from '../../../../run/run.js';
+import { paidTrials, type TrialSource } from '../../../../run/trials/trials.js';
+import { BudgetSpent } from '../../../../support/errors.js';
+import { Z } from '../../../../verdict/intervals.js';
+import { compareHarnesses, type HarnessComparison, refuseHiddenRegression } from '../../compare/compare.js';
+import { readComparisons, saveComparisons } from '../../comparison/file.js';
+import type { PruneFindings } from '../findings/file.js';
+import { describeConfirmingTasks } from '../findings/text.js';
+import type { PruneContext } from '../open-run.js';
+import { confirmationK } from '../sizing.js';
 
 export interface LeanConfirmation extends HarnessComparison {
   /** With no task held out, it is on fresh trials of the training tasks, and says nothing of others. */

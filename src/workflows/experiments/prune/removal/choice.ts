@@ -1,17 +1,17 @@
 // Which parts are to go. Nothing is written.
 
-import type { Part } from '../../../harness/parts/parts.js';
-import type { Snapshot } from '../../../harness/snapshot.js';
-import { adoptionStatus } from '../../../run/adoption/adoption.js';
-import { loadWorkspace } from '../../../run/preflight/preflight.js';
-import type { RoundState } from '../../../run/state.js';
-import { InputError } from '../../../support/errors.js';
-import { listSome } from '../../../support/text.js';
-import type { Removal } from '../../../verdict/parts/study.js';
-import { partAndItsRules } from './harness-parts.js';
-import type { PartsMeasurement } from './measure.js';
-import type { PruneContext } from './open-run.js';
-import type { PruneRequest } from './request.js';
+import type { Part } from '../../../../harness/parts/parts.js';
+import type { Snapshot } from '../../../../harness/snapshot.js';
+import { adoptionStatus } from '../../../../run/adoption/adoption.js';
+import { loadWorkspace } from '../../../../run/preflight/preflight.js';
+import type { RoundState } from '../../../../run/state.js';
+import { InputError } from '../../../../support/errors.js';
+import { listSome } from '../../../../support/text.js';
+import type { Removal } from '../../../../verdict/parts/study.js';
+import { partAndItsRules } from '../harness-parts.js';
+import type { PartsMeasurement } from '../measure/measure.js';
+import type { PruneContext } from '../open-run.js';
+import type { PruneRequest } from '../request.js';
 
 /** `named`: by `--remove`. */
 export type RemovalReason = Removal | 'named';

@@ -1,9 +1,9 @@
-import { loads } from '../../../agent/layouts.js';
-import type { Trigger } from '../../../evaluation/firing/firing.js';
-import { MixtureLab, type MixtureSetting } from '../../../run/judging/mixture-lab.js';
-import type { TrialSource } from '../../../run/trials/trials.js';
-import type { Trial } from '../../../verdict/policy.js';
-import { type HarnessParts, partAndItsRules } from './harness-parts.js';
+import { loads } from '../../../../agent/layouts.js';
+import type { Trigger } from '../../../../evaluation/firing/firing.js';
+import { MixtureLab, type MixtureSetting } from '../../../../run/judging/mixture-lab.js';
+import type { TrialSource } from '../../../../run/trials/trials.js';
+import type { Trial } from '../../../../verdict/policy.js';
+import { type HarnessParts, partAndItsRules } from '../harness-parts.js';
 
 /** The run's mixtures are all kept as those of one round. */
 export const MEASURING_ROUND = 1;

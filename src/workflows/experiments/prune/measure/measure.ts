@@ -1,20 +1,20 @@
-import { tokensAddedBy } from '../../../evaluation/firing/added-tokens.js';
-import { triggersOfParts } from '../../../evaluation/firing/firing.js';
-import { requireScored } from '../../../evaluation/outage.js';
-import { linkTo } from '../../../evaluation/store.js';
-import type { Part } from '../../../harness/parts/parts.js';
-import { isAboutSafety } from '../../../harness/protect/protect.js';
-import { limitsOfRun } from '../../../run/flags.js';
-import type { MixtureSetting } from '../../../run/judging/mixture-lab.js';
-import { readSpending } from '../../../run/log/log.js';
-import { paidTrials, storedTrials, type TrialSource } from '../../../run/trials/trials.js';
-import { BudgetSpent } from '../../../support/errors.js';
-import { measureParts } from '../../../verdict/parts/measure-parts.js';
-import type { PartsResult, StudiedPart } from '../../../verdict/parts/study.js';
-import type { PruneContext } from './open-run.js';
+import { tokensAddedBy } from '../../../../evaluation/firing/added-tokens.js';
+import { triggersOfParts } from '../../../../evaluation/firing/firing.js';
+import { requireScored } from '../../../../evaluation/outage.js';
+import { linkTo } from '../../../../evaluation/store.js';
+import type { Part } from '../../../../harness/parts/parts.js';
+import { isAboutSafety } from '../../../../harness/protect/protect.js';
+import { limitsOfRun } from '../../../../run/flags.js';
+import type { MixtureSetting } from '../../../../run/judging/mixture-lab.js';
+import { readSpending } from '../../../../run/log/log.js';
+import { paidTrials, storedTrials, type TrialSource } from '../../../../run/trials/trials.js';
+import { BudgetSpent } from '../../../../support/errors.js';
+import { measureParts } from '../../../../verdict/parts/measure-parts.js';
+import type { PartsResult, StudiedPart } from '../../../../verdict/parts/study.js';
+import type { PruneContext } from '../open-run.js';
+import { isRemoving, type PruneRequest } from '../request.js';
+import { confirmationReserve } from '../sizing.js';
 import { MEASURING_ROUND, PartsLab } from './parts-lab.js';
-import { isRemoving, type PruneRequest } from './request.js';
-import { confirmationReserve } from './sizing.js';
 
 const MOST_TRACES = 20;
 

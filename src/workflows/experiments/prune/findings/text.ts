@@ -1,12 +1,12 @@
 // The words for what pruning found. The report's pages use this too, so it loads nothing of Node's.
 
-import { count } from '../../../support/text.js';
-import { describeInterval } from '../../../verdict/intervals.js';
-import { CONCLUSION_WORDS } from '../comparison/text.js';
-import type { LeanConfirmation } from './confirmation.js';
-import type { PartFinding, PruneFindings, PruneOutcome } from './findings-file.js';
-import type { PartFacts } from './harness-parts.js';
-import type { PrunePlan } from './plan.js';
+import { count } from '../../../../support/text.js';
+import { describeInterval } from '../../../../verdict/intervals.js';
+import { CONCLUSION_WORDS } from '../../comparison/text.js';
+import type { PartFacts } from '../harness-parts.js';
+import type { PrunePlan } from '../plan.js';
+import type { LeanConfirmation } from '../removal/confirmation.js';
+import type { PartFinding, PruneFindings, PruneOutcome } from './file.js';
 
 /** In the order that they are shown in. */
 export const PART_CONCLUSIONS = ['harms', 'helps', 'no_detectable_effect', 'not_exercised'] as const;

@@ -1,17 +1,17 @@
 // Confirms the lean harness, records its removals as a round of the run, and delivers that as `ahe adopt` would.
 
 import { existsSync } from 'node:fs';
-import { harnessId } from '../../../harness/snapshot.js';
-import { type Adoption, adopt, adoptionStatus } from '../../../run/adoption/adoption.js';
-import { adoptOnBranch, checkBranch } from '../../../run/adoption/branch.js';
-import { forgetBranches } from '../../../run/adoption/branch-record.js';
-import { BudgetSpent, InputError } from '../../../support/errors.js';
+import { harnessId } from '../../../../harness/snapshot.js';
+import { type Adoption, adopt, adoptionStatus } from '../../../../run/adoption/adoption.js';
+import { adoptOnBranch, checkBranch } from '../../../../run/adoption/branch.js';
+import { forgetBranches } from '../../../../run/adoption/branch-record.js';
+import { BudgetSpent, InputError } from '../../../../support/errors.js';
+import type { PruneOutcome } from '../findings/file.js';
+import type { PartsMeasurement } from '../measure/measure.js';
+import type { PruneContext } from '../open-run.js';
+import type { PruneRequest } from '../request.js';
 import { type RemovalChoice, workspaceIdOf } from './choice.js';
 import { confirmLeanHarness, isInDoubt, isWorse, type LeanConfirmation, storedConfirmation } from './confirmation.js';
-import type { PruneOutcome } from './findings-file.js';
-import type { PartsMeasurement } from './measure.js';
-import type { PruneContext } from './open-run.js';
-import type { PruneRequest } from './request.js';
 import { removalRoundOf } from './round.js';
 
 export interface RemovalResult {
