@@ -1,4 +1,4 @@
 // The build's steps after tsc.
 await import('./build-report.js');
 await import('./build-validators.js');
-await import('./build-cli.js');
+await import('./build-entries.js');

@@ -1,16 +1,10 @@
+import { readFile } from 'node:fs/promises';
 import type { TaskMcpServer } from '../../dataset/task.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import { assetPath } from '../../support/assets.js';
 import { uploadFiles } from '../workspace-copy.js';
-import { bridgeProgram } from './bridge-program.js';
 
 const FILE = 'bridge.cjs';
-const ENTRY = `
-  import { SSEClientTransport as Sse } from '@modelcontextprotocol/sdk/client/sse.js';
-  import { StreamableHTTPClientTransport as Http } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
-  import { StdioServerTransport as Stdio } from '@modelcontextprotocol/sdk/server/stdio.js';
-  import { Agent, fetch } from 'undici';
-  (${bridgeProgram})({ Sse, Http, Stdio, Agent, fetch });`;
 
 /** A program in the sandbox that speaks MCP on stdin and stdout. */
 export interface ServerCommand {
@@ -33,19 +27,6 @@ export async function serverCommands(servers: readonly TaskMcpServer[], sandbox:
     return { name, command: 'env', args: ['-i', kit.node, `${folder}/${FILE}`, JSON.stringify(address)] };
   });
   if (servers.some(({ transport }) => transport !== 'stdio'))
-    await uploadFiles(new Map([[FILE, await bundle()]]), sandbox, folder);
+    await uploadFiles(new Map([[FILE, await readFile(assetPath('dist/chunks/mcp-bridge.cjs'))]]), sandbox, folder);
   return commands;
-}
-
-let bundled: Buffer | undefined;
-
-async function bundle(): Promise<Buffer> {
-  if (bundled) return bundled;
-  const { build } = await import('esbuild');
-  const { outputFiles } = await build({
-    stdin: { contents: ENTRY, resolveDir: assetPath('.') },
-    ...{ bundle: true, minify: true, platform: 'node', write: false },
-  });
-  bundled = Buffer.concat(outputFiles?.map(({ contents }) => contents) ?? []);
-  return bundled;
 }
