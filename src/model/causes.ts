@@ -1,5 +1,5 @@
 // Causes that servers report under many statuses, so that only their words tell them apart.
-import type { Refusal } from './fault.js';
+import type { ServerError } from './fault.js';
 
 const NO_CREDIT = [
   /insufficient[_ ](user_)?(quota|balance|credits|funds)|credit balance is too low|billing_hard_limit/i,
@@ -23,7 +23,7 @@ const BRIEF_PERIOD = /per[ _-](second|min)/i;
 /** OpenRouter sets credit aside for the calls under way, and frees it as they end. */
 const CREDIT_HELD = /in[_-]flight[_ ](budget_exhausted|requests)/i;
 
-const CONTENT = [
+const CONTENT_FILTERED = [
   /content_filter\b|content_?policy_?violation|ResponsibleAIPolicyViolation|\b(bio|cyber)_policy\b/i,
   // OpenRouter uses this code for a malformed request.
   /invalid_prompt\b.*(invalid prompt|flagged|policy|safety)/is,
@@ -32,7 +32,7 @@ const CONTENT = [
   /data_?inspection_?failed|content exists risk|considered high risk|unsafe or sensitive content/i,
 ];
 
-const OVERFLOW = [
+const PROMPT_TOO_LONG = [
   /context_?(length|window)_?exceeded|exceed_context_size|max_prompt_tokens_exceeded|string_above_max_length/i,
   /max(imum)? (allowed )?(context|prompt|model|input|sequence) (length|tokens)/i,
   /(exceed|longer than|greater than|larger than|too (long|large) for).{0,60}context[ _](length|window|size|limit)/i,
@@ -50,42 +50,46 @@ const OVER_RATE_LIMIT = /request[ _]too[ _]large/i;
 const NEEDS_RESPONSES =
   /(use|only (supported|available) (in|on|with|via|through)) (the )?\W?(\/?v1\/responses|responses (api|endpoint))|unsupported_api_for_model/i;
 
-const saysAny = (wordings: RegExp[], { clues }: Refusal) => wordings.some((wording) => wording.test(clues));
+const matchesAny = (patterns: RegExp[], { causeText }: ServerError) =>
+  patterns.some((pattern) => pattern.test(causeText));
 
 /** A 402 that passes, like a rate limit. */
-export function isCreditHeld({ status, clues, headers }: Refusal): boolean {
-  return CREDIT_HELD.test(clues) || (status === 402 && Boolean(headers?.has('retry-after')) && !/budget/i.test(clues));
+export function isCreditHeld({ status, causeText, headers }: ServerError): boolean {
+  return (
+    CREDIT_HELD.test(causeText) ||
+    (status === 402 && Boolean(headers?.has('retry-after')) && !/budget/i.test(causeText))
+  );
 }
 
-export function isBudgetSpent(refusal: Refusal): boolean {
-  const { clues } = refusal;
-  if (/\bbudget_exceeded\b/.test(clues)) return true;
-  if (!saysAny(SPENT_BUDGET, refusal) || OTHER_BUDGET.test(clues) || isCreditHeld(refusal)) return false;
-  return !TOKEN_BUDGET.test(clues) || (OWNER_OR_PERIOD.test(clues) && !BRIEF_PERIOD.test(clues));
+export function isBudgetSpent(error: ServerError): boolean {
+  const { causeText } = error;
+  if (/\bbudget_exceeded\b/.test(causeText)) return true;
+  if (!matchesAny(SPENT_BUDGET, error) || OTHER_BUDGET.test(causeText) || isCreditHeld(error)) return false;
+  return !TOKEN_BUDGET.test(causeText) || (OWNER_OR_PERIOD.test(causeText) && !BRIEF_PERIOD.test(causeText));
 }
 
-export function isDailyQuotaSpent(refusal: Refusal): boolean {
-  return refusal.status === 429 && DAILY_QUOTA.test(refusal.clues) && !isOutOfMoney(refusal);
+export function isDailyQuotaSpent(error: ServerError): boolean {
+  return error.status === 429 && DAILY_QUOTA.test(error.causeText) && !isOutOfMoney(error);
 }
 
-export function isOutOfMoney(refusal: Refusal): boolean {
-  if (CREDIT_HELD.test(refusal.clues)) return false;
-  return isBudgetSpent(refusal) || saysAny(NO_CREDIT, refusal) || (refusal.status === 402 && !isCreditHeld(refusal));
+export function isOutOfMoney(error: ServerError): boolean {
+  if (CREDIT_HELD.test(error.causeText)) return false;
+  return isBudgetSpent(error) || matchesAny(NO_CREDIT, error) || (error.status === 402 && !isCreditHeld(error));
 }
 
 /** A content filter or the model declined this one request. */
-export function isAboutContent(refusal: Refusal): boolean {
-  return refusal.status !== 401 && refusal.status !== 429 && saysAny(CONTENT, refusal);
+export function isContentFiltered(error: ServerError): boolean {
+  return error.status !== 401 && error.status !== 429 && matchesAny(CONTENT_FILTERED, error);
 }
 
-export function isTooLong(refusal: Refusal): boolean {
-  const { status, clues } = refusal;
-  if (status === 413 || OVER_RATE_LIMIT.test(clues)) return true;
-  if (status === 429) return /context_length_exceeded|maximum context length/i.test(clues);
-  return !RATE_LIMIT.test(clues) && saysAny(OVERFLOW, refusal);
+export function isPromptTooLong(error: ServerError): boolean {
+  const { status, causeText } = error;
+  if (status === 413 || OVER_RATE_LIMIT.test(causeText)) return true;
+  if (status === 429) return /context_length_exceeded|maximum context length/i.test(causeText);
+  return !RATE_LIMIT.test(causeText) && matchesAny(PROMPT_TOO_LONG, error);
 }
 
 /** OpenAI's newest models call tools, or reason while they do, only in the Responses API. */
-export function needsResponses({ clues }: Refusal): boolean {
-  return NEEDS_RESPONSES.test(clues);
+export function needsResponses({ causeText }: ServerError): boolean {
+  return NEEDS_RESPONSES.test(causeText);
 }

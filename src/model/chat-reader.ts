@@ -1,4 +1,4 @@
-import { Refusal, reportsError } from './fault.js';
+import { reportsError, ServerError } from './fault.js';
 import { countOf, isObject, type JsonObject, objectOf, objectsOf, parseJson, stringOf, textOf } from './json.js';
 import type { ToolCall } from './model.js';
 import { statedDollars } from './price.js';
@@ -71,7 +71,7 @@ export class ChatReader implements ReplyReader {
     if (isObject(event.usage)) this.tokens = readTokens(event.usage);
     const [choice] = objectsOf(event.choices);
     if (!choice) return;
-    if (reportsError(choice)) throw new Refusal(choice);
+    if (reportsError(choice)) throw new ServerError(choice);
     this.begun = true;
     const finishReason = finishReasonOf(choice);
     // Some servers put an empty `delta` in a plain reply, or repeat the `message` at the end of a stream.

@@ -1,7 +1,7 @@
 import { KEY_HEADERS } from '../support/headers.js';
-import { isAboutContent, isOutOfMoney } from './causes.js';
-import type { Endpoint } from './endpoint.js';
-import { type Fault, Refusal } from './fault.js';
+import { isContentFiltered, isOutOfMoney } from './causes.js';
+import type { ModelEndpoint } from './endpoint.js';
+import { type AttemptError, ServerError } from './fault.js';
 import type { ModelSettings } from './model.js';
 
 type HeaderSet = Record<string, string>;
@@ -10,37 +10,40 @@ type HeaderSet = Record<string, string>;
  * How the key is sent. Servers of Anthropic's protocol read either `x-api-key` or a bearer token, and AWS refuses a
  * request that has both. So the ways are tried in turn, and the first that the server accepts is kept.
  */
-export class Credentials {
-  #ways: HeaderSet[];
+export class ApiKeyHeaders {
+  #candidates: HeaderSet[];
 
-  constructor({ apiKey, basicToken }: Endpoint, { headers = {}, isBearerKey }: ModelSettings, keyHeader?: string) {
-    const ways: HeaderSet[] = [];
-    if (apiKey && keyHeader && !isBearerKey) ways.push({ [keyHeader]: apiKey });
-    if (apiKey) ways.push({ authorization: `Bearer ${apiKey}` });
-    else if (basicToken) ways.push({ authorization: `Basic ${basicToken}` });
+  constructor({ apiKey, basicToken }: ModelEndpoint, { headers = {}, isBearerKey }: ModelSettings, keyHeader?: string) {
+    const candidates: HeaderSet[] = [];
+    if (apiKey && keyHeader && !isBearerKey) candidates.push({ [keyHeader]: apiKey });
+    if (apiKey) candidates.push({ authorization: `Bearer ${apiKey}` });
+    else if (basicToken) candidates.push({ authorization: `Basic ${basicToken}` });
     // The user's own header may stand in for the key, or be a proxy's that goes beside it.
-    if (ways.length === 0 || KEY_HEADERS.some((name) => name in headers)) ways.unshift({});
-    this.#ways = ways.filter((way) => !Object.keys(way).some((name) => name in headers));
+    if (candidates.length === 0 || KEY_HEADERS.some((name) => name in headers)) candidates.unshift({});
+    this.#candidates = candidates.filter((candidate) => !Object.keys(candidate).some((name) => name in headers));
   }
 
   /** Returns the fault of the way that got furthest, or of the first if none was let in. */
-  async tryEach(send: (headers: HeaderSet) => Promise<Fault | undefined>): Promise<Fault | undefined> {
-    let first: Fault | undefined;
-    for (const way of this.#ways) {
-      const fault = await send(way);
-      if (!fault) this.#ways = [way];
-      if (!isTurnedAway(fault)) return fault;
-      first ??= fault;
+  async tryEach(send: (headers: HeaderSet) => Promise<AttemptError | undefined>): Promise<AttemptError | undefined> {
+    let first: AttemptError | undefined;
+    for (const candidate of this.#candidates) {
+      const error = await send(candidate);
+      if (!error) this.#candidates = [candidate];
+      if (!isAuthFailure(error)) return error;
+      first ??= error;
       // This server has read the header, so it is the key that is wrong.
-      if (/invalid x-(goog-)?api-key/i.test(fault.clues) && Object.keys(way).some((name) => name !== 'authorization'))
+      if (
+        /invalid x-(goog-)?api-key/i.test(error.causeText) &&
+        Object.keys(candidate).some((name) => name !== 'authorization')
+      )
         break;
     }
     return first;
   }
 }
 
-function isTurnedAway(fault: Fault | undefined): fault is Refusal {
-  if (!(fault instanceof Refusal) || isAboutContent(fault) || isOutOfMoney(fault)) return false;
-  const { httpStatus, clues } = fault;
-  return httpStatus === 401 || httpStatus === 403 || (httpStatus === 400 && /authorization|bearer/i.test(clues));
+function isAuthFailure(error: AttemptError | undefined): error is ServerError {
+  if (!(error instanceof ServerError) || isContentFiltered(error) || isOutOfMoney(error)) return false;
+  const { httpStatus, causeText } = error;
+  return httpStatus === 401 || httpStatus === 403 || (httpStatus === 400 && /authorization|bearer/i.test(causeText));
 }

@@ -6,7 +6,7 @@ import { secretsAmong } from '../support/secrets.js';
 import type { ModelSettings } from './model.js';
 
 /** A server's address, split from the credentials that may be written in it. */
-export interface Endpoint {
+export interface ModelEndpoint {
   /** Has no credentials and no query, so it is safe to show. */
   address: string;
   query: Record<string, string>;
@@ -20,7 +20,7 @@ export interface Endpoint {
 const LOOPBACK_HOST = /^((.+\.)?localhost\.?|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/;
 const SECRET_PARAMETER = /key|token|secret|pass|sig|auth|code/i;
 
-export function endpointOf(settings: Pick<ModelSettings, 'baseUrl' | 'apiKey' | 'headers'>): Endpoint {
+export function endpointOf(settings: Pick<ModelSettings, 'baseUrl' | 'apiKey' | 'headers'>): ModelEndpoint {
   const url = parseBaseUrl(settings.baseUrl);
   const apiKey = parseApiKey(settings.apiKey, url.origin);
   const [user, password] = [percentDecode(url.username), percentDecode(url.password)];

@@ -1,10 +1,10 @@
 import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from './json.js';
 
 /** Why one attempt failed. It may quote the server, so it is redacted before it leaves this layer. */
-export class Fault extends Error {}
+export class AttemptError extends Error {}
 
 /** No usable reply arrived: the connection failed, or the stream stalled, broke off or was garbled. */
-export class Disruption extends Fault {
+export class ConnectionError extends AttemptError {
   constructor(
     message: string,
     /** False when the request cannot have reached the server. */
@@ -15,12 +15,12 @@ export class Disruption extends Fault {
 }
 
 /** The server answered with an error, in the HTTP status or inside a reply. */
-export class Refusal extends Fault {
+export class ServerError extends AttemptError {
   /** The HTTP status, or the one that an error inside an HTTP 200 stands for. */
   readonly status: number;
   readonly isWebPage: boolean;
   /** The error's code, type, parameter and message, to recognise its cause by. */
-  readonly clues: string;
+  readonly causeText: string;
   /** With `retry-after` set, if the server asked for a wait in the error itself. */
   readonly headers?: Headers;
 
@@ -29,8 +29,8 @@ export class Refusal extends Fault {
     readonly httpStatus?: number,
     headers?: Headers,
   ) {
-    const error = errorIn(body);
-    const message = messageIn(error);
+    const error = errorObjectOf(body);
+    const message = errorMessageOf(error);
     const isWebPage = looksLikeWebPage(message);
     super(isWebPage ? 'a web page' : message);
     const labels = labelsOf(error).map(stringOf).join(' ');
@@ -38,7 +38,7 @@ export class Refusal extends Fault {
     this.isWebPage = isWebPage;
     this.headers = withRetryDelay(headers, error);
     // Some errors go on to quote the request or the model's output, whose words are no clue.
-    this.clues = `${labels} ${this.message.split(/['"]input['"]: |failed to parse input/i)[0]}`;
+    this.causeText = `${labels} ${this.message.split(/['"]input['"]: |failed to parse input/i)[0]}`;
   }
 }
 
@@ -52,8 +52,8 @@ export function reportsError(event: JsonObject): boolean {
 }
 
 /** OpenAI nests the error, vLLM may not, Ollama gives a string, and Gemini wraps it in a list. */
-function errorIn(body: unknown): JsonObject {
-  if (Array.isArray(body)) return errorIn(body[0]);
+function errorObjectOf(body: unknown): JsonObject {
+  if (Array.isArray(body)) return errorObjectOf(body[0]);
   if (!isObject(body)) return { message: body };
   return isObject(body.error) ? body.error : body;
 }
@@ -76,7 +76,7 @@ function withRetryDelay(headers: Headers | undefined, { details }: JsonObject): 
   return new Headers([...(headers ?? []), ['retry-after', seconds]]);
 }
 
-function messageIn(error: JsonObject): string {
+function errorMessageOf(error: JsonObject): string {
   const fieldAt = (loc: unknown) => [loc].flat().filter((key) => typeof key !== 'object');
   const invalidFields = objectsOf(error.detail).map(({ loc, msg }) => `${fieldAt(loc).join('.')}: ${stringOf(msg)}`);
   const message = [error.message, error.error, error.detail, invalidFields.join('; ')].map(stringOf).find(Boolean);

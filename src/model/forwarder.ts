@@ -1,7 +1,7 @@
 import { servedName } from '../support/model-name.js';
 import { totalTokens } from '../support/usage.js';
 import { EventRelay } from './event-relay.js';
-import { type Fault, Refusal } from './fault.js';
+import { type AttemptError, ServerError } from './fault.js';
 import { isObject, type JsonObject } from './json.js';
 import {
   type CallOptions,
@@ -17,7 +17,7 @@ import type { Providers } from './providers.js';
 import { Failures, faultOf, ModelServer } from './server.js';
 import type { Stop } from './stop.js';
 import { toolCallParser } from './tool-calls.js';
-import { mergeHeaders, type Post } from './transport.js';
+import { mergeHeaders, type PostRequest } from './transport.js';
 
 /**
  * A reply that breaks off after the agent has seen part of it can be retried only by the agent, at the cost of its
@@ -33,7 +33,7 @@ interface Arrival {
 }
 
 interface Failure {
-  fault: Fault;
+  fault: AttemptError;
   relay: EventRelay;
   /** What the server sent to report it. */
   said: unknown;
@@ -81,7 +81,10 @@ export class Forwarder {
     }
   }
 
-  #post({ body, headers, isCompaction, isStream = false }: ForeignRequest, workarounds: Set<Workaround<object>>): Post {
+  #post(
+    { body, headers, isCompaction, isStream = false }: ForeignRequest,
+    workarounds: Set<Workaround<object>>,
+  ): PostRequest {
     const { protocol } = this;
     const { name, temperature = body.temperature } = this.#settings;
     const model = servedName(name);
@@ -98,7 +101,7 @@ export class Forwarder {
 
   async #attempt(
     { estimatedInput, promptTokens }: ForeignRequest,
-    post: Post,
+    post: PostRequest,
     sink: ReplySink,
     options: CallOptions,
   ): Promise<Arrival | Failure> {
@@ -115,7 +118,7 @@ export class Forwarder {
       const { stop } = reader;
       return (stop && isInDoubt(stop)) || (!relay.hasBegun && (this.#repliesToHold > 0 || isBlank()));
     });
-    const listeners: Partial<Post> = {
+    const listeners: Partial<PostRequest> = {
       onHeaders: (headers) => {
         relay.headers = headers;
       },
@@ -137,7 +140,7 @@ export class Forwarder {
     const attempt = { post: { ...post, ...listeners }, reader, estimatedInput, promptTokens, take };
     const { fault, usage, durationMs } = await this.#server.attempt(attempt, options);
     const { stop } = reader;
-    if (fault instanceof Refusal) return { fault, relay, said: refused ?? fault.body, isStream };
+    if (fault instanceof ServerError) return { fault, relay, said: refused ?? fault.body, isStream };
     if (!stop || (stop.kind === 'unfinished' && relay.hasBegun))
       return { fault: faultOf(reader, fault), relay, said: refused, isStream };
     const deliver = () => {
@@ -151,22 +154,22 @@ export class Forwarder {
     return { reply, stop, deliver };
   }
 
-  #workaroundsFor(fault: Fault): Workaround<object>[] {
-    if (!(fault instanceof Refusal) || fault.status === 429) return [];
-    return this.protocol.workarounds.filter(({ mendsPin, refusal }) => mendsPin && refusal.test(fault.clues));
+  #workaroundsFor(fault: AttemptError): Workaround<object>[] {
+    if (!(fault instanceof ServerError) || fault.status === 429) return [];
+    return this.protocol.workarounds.filter(({ mendsPin, refusal }) => mendsPin && refusal.test(fault.causeText));
   }
 
   #throwIfLeftToSender({ fault, relay, said, isStream }: Failure, request: ForeignRequest): void {
     const server = this.#server;
     const error = (kind: ModelError['kind'], what: string, status?: number) =>
       new ModelError(kind, `The model server at ${server.address} ${what} (${server.describe(fault)}).`, status);
-    const lacksCompaction = request.isCompaction && fault instanceof Refusal && fault.status === 404;
+    const lacksCompaction = request.isCompaction && fault instanceof ServerError && fault.status === 404;
     const lasting = lacksCompaction ? error('rejected', 'cannot compact a history', 404) : server.diagnose(fault);
     const failure = lasting ?? (relay.hasBegun ? error('unavailable', 'broke off its reply') : undefined);
     if (!(failure instanceof ModelError)) return;
     // The end of an unfinished reply would pass for the end of a good one.
     if (lasting) relay.release();
-    const isError = isObject(said) && (isStream || (fault instanceof Refusal && said === fault.body));
+    const isError = isObject(said) && (isStream || (fault instanceof ServerError && said === fault.body));
     throw new PassedOnError(failure, isError ? { body: server.masked(said), isEvent: isStream } : undefined);
   }
 }

@@ -1,5 +1,5 @@
 import type { ResponseStreamEvent } from 'openai/resources/responses/responses';
-import { Disruption, Refusal } from './fault.js';
+import { ConnectionError, ServerError } from './fault.js';
 import { countOf, isObject, type JsonObject, objectOf, objectsOf, stringOf, textOf } from './json.js';
 import type { ToolCall } from './model.js';
 import { statedDollars } from './price.js';
@@ -134,8 +134,8 @@ export class ResponsesReader implements ReplyReader {
     this.final = objectsOf(response.output);
     if (isObject(response.usage)) this.tokens = readTokens(response.usage);
     const status = stringOf(response.status) || 'completed';
-    if (status === 'failed') throw new Refusal(response.error ?? 'the response failed');
-    if (status !== 'completed' && status !== 'incomplete') throw new Disruption(`the response ended as ${status}`);
+    if (status === 'failed') throw new ServerError(response.error ?? 'the response failed');
+    if (status !== 'completed' && status !== 'incomplete') throw new ConnectionError(`the response ended as ${status}`);
     const reason = objectOf(response.incomplete_details).reason || (status === 'incomplete' ? 'length' : undefined);
     this.finishReason = readFinishReason(reason, this.hasAnswer);
   }

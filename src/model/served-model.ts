@@ -2,7 +2,7 @@ import { asksForLongWindow } from '../support/model-name.js';
 import { totalTokens } from '../support/usage.js';
 import { needsResponses } from './causes.js';
 import { BodyEncoder } from './encode.js';
-import { Fault, Refusal } from './fault.js';
+import { AttemptError, ServerError } from './fault.js';
 import { withoutImages } from './images.js';
 import { estimateInputTokens } from './metering.js';
 import {
@@ -61,12 +61,12 @@ export class ServedModel<Body extends object> implements Model {
       if (this.successor) return this.successor.complete(request, options);
       const outcome = await this.attempt(wording, options);
       options.signal.throwIfAborted();
-      if (!(outcome instanceof Fault)) {
+      if (!(outcome instanceof AttemptError)) {
         const { reply, stop } = outcome;
         wording.keep(options);
         if (stop.kind === 'refused') throw new ModelError('refused', reply.stopDetail ?? '');
         if (stop.kind !== 'unfinished' || !(await this.server.mayAskAgain(stop.why, failures, options))) return reply;
-      } else if (this.overResponses && outcome instanceof Refusal && needsResponses(outcome)) {
+      } else if (this.overResponses && outcome instanceof ServerError && needsResponses(outcome)) {
         if (!this.successor) options.onNotice?.(`${this.name} needs the Responses API, so calls now use that.`);
         this.successor ??= this.overResponses();
       } else if (!wording.reword(outcome)) await this.server.waitOrGiveUp(outcome, failures, options);
@@ -76,7 +76,7 @@ export class ServedModel<Body extends object> implements Model {
   private async attempt(
     { request, body }: Wording<Body>,
     options: CallOptions,
-  ): Promise<{ reply: ModelReply; stop: Stop } | Fault> {
+  ): Promise<{ reply: ModelReply; stop: Stop } | AttemptError> {
     const { server, protocol } = this;
     const estimatedInput = estimateInputTokens(request);
     server.window.checkSize(estimatedInput, options);
@@ -93,7 +93,7 @@ export class ServedModel<Body extends object> implements Model {
     const { fault, usage, durationMs } = await server.attempt({ post, reader, estimatedInput, promptTokens }, options);
     const { stop } = reader;
     // A disruption after the finish reason loses only the token counts: the reply is paid for, so keep it.
-    if (!stop || fault instanceof Refusal) return faultOf(reader, fault);
+    if (!stop || fault instanceof ServerError) return faultOf(reader, fault);
     if (!fault) release();
     const parts = reader.finish(toolCallParser(request.messages, stop.kind));
     relay.end(parts.content);

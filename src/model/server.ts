@@ -1,10 +1,10 @@
 import { redact } from '../support/secrets.js';
 import type { Usage } from '../support/usage.js';
 import { pause, requestedWaitMs, retryWaitMs } from './backoff.js';
-import { Credentials } from './credentials.js';
-import { describeFault, diagnose } from './diagnosis.js';
-import { type Endpoint, endpointOf } from './endpoint.js';
-import { Disruption, Fault, Refusal } from './fault.js';
+import { ApiKeyHeaders } from './credentials.js';
+import { describeAttemptError, fatalErrorFor } from './diagnosis.js';
+import { endpointOf, type ModelEndpoint } from './endpoint.js';
+import { AttemptError, ConnectionError, ServerError } from './fault.js';
 import { type JsonObject, mapStrings } from './json.js';
 import { estimateInputTokens, Meter } from './metering.js';
 import { type CallOptions, ModelError, type ModelReply, type ModelSettings } from './model.js';
@@ -12,7 +12,7 @@ import { pingRequest } from './ping.js';
 import type { Protocol, ReplyReader } from './protocol.js';
 import type { Provider, Providers } from './providers.js';
 import type { Stop } from './stop.js';
-import { openTransport, type Post, type Transport } from './transport.js';
+import { openTransport, type PostRequest, type Transport } from './transport.js';
 import { type Deadlines, Watchdog } from './watchdog.js';
 import { WindowWatch } from './window-watch.js';
 
@@ -23,7 +23,7 @@ const MOST_UNFINISHED = 3;
 const SUSPECT_OUTAGE_AFTER_MS = 120_000;
 
 export interface Attempt {
-  post: Post;
+  post: PostRequest;
   reader: ReplyReader;
   /** Charged when the server gives no count. */
   estimatedInput: number;
@@ -35,7 +35,7 @@ export interface Attempt {
 
 export interface Receipt {
   /** With `reader.stop` set, a disruption has lost only the token counts. */
-  fault: Fault | undefined;
+  fault: AttemptError | undefined;
   usage: Usage;
   /** From when the request was sent. */
   durationMs: number;
@@ -55,11 +55,11 @@ export class Failures {
 export class ModelServer<Body extends object = object> {
   // Truly private, so that printing or serialising a model cannot show the key.
   readonly #settings: ModelSettings;
-  readonly #endpoint: Endpoint;
+  readonly #endpoint: ModelEndpoint;
   readonly #transport: Transport;
   readonly #provider: Provider;
   readonly #subject: string;
-  readonly #credentials: Credentials;
+  readonly #credentials: ApiKeyHeaders;
   readonly #meter: Meter;
   readonly window: WindowWatch;
 
@@ -74,7 +74,7 @@ export class ModelServer<Body extends object = object> {
     this.#provider = providers.of(address, settings.name);
     this.#subject = `The model server at ${address}`;
     this.#transport = openTransport(this.#endpoint, settings.headers ?? {});
-    this.#credentials = new Credentials(this.#endpoint, settings, protocol.keyHeader);
+    this.#credentials = new ApiKeyHeaders(this.#endpoint, settings, protocol.keyHeader);
     this.#meter = new Meter(settings.price);
     this.window = new WindowWatch({ name: settings.name, contextTokens: settings.contextTokens }, address);
   }
@@ -115,12 +115,15 @@ export class ModelServer<Body extends object = object> {
   stopFields(stop: Stop): Pick<ModelReply, 'stop' | 'stopDetail'> {
     if (!('why' in stop)) return { stop: stop.kind };
     const what = stop.kind === 'refused' ? 'declined to reply' : `gave no usable reply in ${MOST_UNFINISHED} attempts`;
-    return { stop: stop.kind, stopDetail: `${this.#settings.name} ${what} (${this.describe(new Fault(stop.why))}).` };
+    return {
+      stop: stop.kind,
+      stopDetail: `${this.#settings.name} ${what} (${this.describe(new AttemptError(stop.why))}).`,
+    };
   }
 
   /** False once an unfinished reply has to stand as the model's own. Throws if the server gives no other kind. */
   async mayAskAgain(why: string, failures: Failures, options: CallOptions): Promise<boolean> {
-    const reason = this.describe(new Fault(why));
+    const reason = this.describe(new AttemptError(why));
     const earlier = failures.unfinished++;
     if (failures.unfinished < MOST_UNFINISHED) {
       const waitMs = retryWaitMs(earlier);
@@ -133,23 +136,23 @@ export class ModelServer<Body extends object = object> {
     throw new ModelError('unavailable', message);
   }
 
-  describe(fault: Fault): string {
-    return describeFault(fault, this.#endpoint);
+  describe(fault: AttemptError): string {
+    return describeAttemptError(fault, this.#endpoint);
   }
 
   /** The error that ends the call, or undefined when another attempt may succeed. */
-  diagnose(fault: Fault): Error | undefined {
-    return diagnose(fault, this.#settings, this.#endpoint);
+  diagnose(fault: AttemptError): Error | undefined {
+    return fatalErrorFor(fault, this.#settings, this.#endpoint);
   }
 
   /** A server that has been seen to work gets twice the attempts, and its outages are waited out. */
-  async waitOrGiveUp(fault: Fault, failures: Failures, options: CallOptions): Promise<void> {
+  async waitOrGiveUp(fault: AttemptError, failures: Failures, options: CallOptions): Promise<void> {
     const lasting = this.diagnose(fault);
     if (lasting) throw lasting;
     const { retries, outageWaitMs } = this.#settings;
     const failedAt = performance.now();
     const reason = this.describe(fault);
-    const refusal = fault instanceof Refusal ? fault : undefined;
+    const refusal = fault instanceof ServerError ? fault : undefined;
     const isPatient = Boolean(outageWaitMs) && this.#provider.server.hasAnswered;
     const earlier = failures.all++;
     if (failures.all - failures.excused >= (retries + 1) * (isPatient ? 2 : 1)) {
@@ -209,7 +212,7 @@ export class ModelServer<Body extends object = object> {
   async #send(attempt: Attempt, options: CallOptions, deadlines: Deadlines): Promise<Receipt> {
     const { reader, estimatedInput } = attempt;
     const turn = await this.#provider.throttle.enter(options.signal, () => options.onHold?.());
-    let fault: Fault | undefined;
+    let fault: AttemptError | undefined;
     try {
       options.signal.throwIfAborted();
       options.onSend?.();
@@ -232,7 +235,7 @@ export class ModelServer<Body extends object = object> {
     }
   }
 
-  async #receive({ post, reader, take }: Attempt, watchdog: Watchdog): Promise<Fault | undefined> {
+  async #receive({ post, reader, take }: Attempt, watchdog: Watchdog): Promise<AttemptError | undefined> {
     try {
       for await (const event of this.#transport(post, watchdog)) {
         if (take) take(event);
@@ -241,14 +244,14 @@ export class ModelServer<Body extends object = object> {
       }
       return undefined;
     } catch (error) {
-      if (error instanceof Fault) return error;
+      if (error instanceof AttemptError) return error;
       throw error;
     } finally {
       watchdog.stop();
     }
   }
 
-  #endTurn(turn: number, reader: ReplyReader, fault: Fault | undefined, options: CallOptions): void {
+  #endTurn(turn: number, reader: ReplyReader, fault: AttemptError | undefined, options: CallOptions): void {
     const { throttle, vigil, server } = this.#provider;
     if (reader.hasFinishReason) this.#provider.givesFinishReasons = true;
     if (isAnswered(reader, fault)) {
@@ -256,7 +259,7 @@ export class ModelServer<Body extends object = object> {
       const hasRecovered = throttle.answered();
       vigil.answered(this.#subject, options);
       if (hasRecovered) options.onNotice?.(`${this.#subject} has recovered, so calls go at full speed again.`);
-    } else if (fault instanceof Refusal && OVERLOADED.includes(fault.status) && !this.diagnose(fault)) {
+    } else if (fault instanceof ServerError && OVERLOADED.includes(fault.status) && !this.diagnose(fault)) {
       if (!throttle.refused(turn, requestedWaitMs(fault.headers))) return;
       options.onNotice?.(`${this.#subject} is overloaded (${this.describe(fault)}), so fewer calls are sent at once.`);
     } else throttle.leave();
@@ -264,10 +267,10 @@ export class ModelServer<Body extends object = object> {
 }
 
 /** Why an attempt gave no usable reply. */
-export function faultOf({ stop }: ReplyReader, fault: Fault | undefined): Fault {
-  if (fault instanceof Refusal) return fault;
-  if (stop?.kind === 'unfinished') return new Fault(stop.why);
-  return fault ?? new Disruption('the reply ended with no finish reason');
+export function faultOf({ stop }: ReplyReader, fault: AttemptError | undefined): AttemptError {
+  if (fault instanceof ServerError) return fault;
+  if (stop?.kind === 'unfinished') return new AttemptError(stop.why);
+  return fault ?? new ConnectionError('the reply ended with no finish reason');
 }
 
 /** One of the protocols also takes a bare text for a history. */
@@ -279,11 +282,11 @@ function withUserMessage(bytes: Uint8Array, { historyField, userTurn }: Protocol
   return Buffer.from(JSON.stringify({ ...body, [historyField]: [...earlier, added] }));
 }
 
-function isAnswered({ stop }: ReplyReader, fault: Fault | undefined): boolean {
-  return stop !== undefined && stop.kind !== 'unfinished' && !(fault instanceof Refusal);
+function isAnswered({ stop }: ReplyReader, fault: AttemptError | undefined): boolean {
+  return stop !== undefined && stop.kind !== 'unfinished' && !(fault instanceof ServerError);
 }
 
-function mayBeBilled(reader: ReplyReader, fault: Fault | undefined): boolean {
-  if (fault instanceof Refusal) return reader.outputChars > 0 || Boolean(reader.tokens?.input);
-  return !(fault instanceof Disruption) || fault.wasSent;
+function mayBeBilled(reader: ReplyReader, fault: AttemptError | undefined): boolean {
+  if (fault instanceof ServerError) return reader.outputChars > 0 || Boolean(reader.tokens?.input);
+  return !(fault instanceof ConnectionError) || fault.wasSent;
 }

@@ -1,5 +1,5 @@
 // Why a reply ended. Proxies pass one vendor's reasons on in another's protocol, so all protocols share the words.
-import { Disruption, Refusal } from './fault.js';
+import { ConnectionError, ServerError } from './fault.js';
 import type { ModelReply } from './model.js';
 
 export interface FinishReason {
@@ -30,10 +30,14 @@ export function readFinishReason(sent: unknown, hasAnswer: boolean): FinishReaso
   if (!sent) return { means: 'end', text: '' };
   if (typeof sent !== 'string') return { means: 'unknown', text: JSON.stringify(sent) };
   const text = sent.trim();
-  if (BROKEN_OFF.test(text)) throw new Disruption(`the server broke off the reply (${text})`);
+  if (BROKEN_OFF.test(text)) throw new ConnectionError(`the server broke off the reply (${text})`);
   if (WINDOW_FULL.test(text)) {
     if (hasAnswer) return { means: 'length', text };
-    throw new Refusal({ status: 400, code: 'context_length_exceeded', message: 'the prompt left no room for a reply' });
+    throw new ServerError({
+      status: 400,
+      code: 'context_length_exceeded',
+      message: 'the prompt left no room for a reply',
+    });
   }
   if (REFUSED.test(text)) return { means: 'refused', text };
   if (LENGTH.test(text)) return { means: 'length', text };

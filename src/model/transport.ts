@@ -2,8 +2,8 @@ import { _iterSSEMessages as serverSentEvents } from 'openai/core/streaming';
 import { Agent, type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
 import { hasCode, messageOf } from '../support/errors.js';
 import { KEY_HEADERS } from '../support/headers.js';
-import type { Endpoint } from './endpoint.js';
-import { Disruption, Fault, looksLikeWebPage, Refusal, reportsError } from './fault.js';
+import type { ModelEndpoint } from './endpoint.js';
+import { AttemptError, ConnectionError, looksLikeWebPage, reportsError, ServerError } from './fault.js';
 import { isObject, type JsonObject, parseJson } from './json.js';
 import type { Watchdog } from './watchdog.js';
 
@@ -15,7 +15,7 @@ const COMMON_HEADERS = {
   'user-agent': 'ahe',
 };
 
-export interface Post {
+export interface PostRequest {
   /** Appended to the base URL. */
   path: string;
   bytes: Uint8Array;
@@ -25,15 +25,18 @@ export interface Post {
   onStreamEvent?(isPing: boolean): void;
 }
 
-/** Posts a request and yields its reply's events, or the whole reply if that is plain JSON. Throws only `Fault`. */
-export type Transport = (post: Post, watchdog: Watchdog) => AsyncGenerator<JsonObject>;
+/** Posts a request and yields its reply's events, or the whole reply if that is plain JSON. Throws only `AttemptError`. */
+export type Transport = (post: PostRequest, watchdog: Watchdog) => AsyncGenerator<JsonObject>;
 
-export function openTransport(endpoint: Endpoint, fixedHeaders: Record<string, string>): Transport {
+export function openTransport(endpoint: ModelEndpoint, fixedHeaders: Record<string, string>): Transport {
   // The watchdog keeps the time. By default undici gives up after 300 s of silence.
   const noTimeouts = { headersTimeout: 0, bodyTimeout: 0 };
   const agent = endpoint.isLoopback ? new Agent(noTimeouts) : new EnvHttpProxyAgent(noTimeouts);
-  const keptHome = withheldFromOthers(new URL(endpoint.address).origin, [...KEY_HEADERS, ...Object.keys(fixedHeaders)]);
-  const dispatcher = agent.compose(keptHome, interceptors.redirect({ maxRedirections: MOST_REDIRECTS }));
+  const protectHeaders = dropHeadersOnRedirect(new URL(endpoint.address).origin, [
+    ...KEY_HEADERS,
+    ...Object.keys(fixedHeaders),
+  ]);
+  const dispatcher = agent.compose(protectHeaders, interceptors.redirect({ maxRedirections: MOST_REDIRECTS }));
   return async function* (post, watchdog) {
     const { path, bytes: body, headers: ownHeaders } = post;
     const url = new URL(endpoint.address + path);
@@ -46,13 +49,13 @@ export function openTransport(endpoint: Endpoint, fixedHeaders: Record<string, s
       post.onHeaders?.(headersOf(response));
       yield* readEvents(response, watchdog, post);
     } catch (error) {
-      throw watchdog.signal.aborted ? watchdog.signal.reason : toFault(error, response !== undefined);
+      throw watchdog.signal.aborted ? watchdog.signal.reason : toAttemptError(error, response !== undefined);
     }
   };
 }
 
 /** After a redirect to another origin, undici drops only `authorization` and cookies. Its headers are then one flat list. */
-function withheldFromOthers(origin: string, names: string[]): Dispatcher.DispatcherComposeInterceptor {
+function dropHeadersOnRedirect(origin: string, names: string[]): Dispatcher.DispatcherComposeInterceptor {
   return (dispatch) => (options, handler) => {
     const { headers } = options;
     if (!Array.isArray(headers) || new URL(options.origin ?? origin).origin === origin)
@@ -72,18 +75,18 @@ export function mergeHeaders(...sets: (Record<string, string> | undefined)[]): R
 async function* readEvents(
   response: Dispatcher.ResponseData,
   watchdog: Watchdog,
-  post: Post,
+  post: PostRequest,
 ): AsyncGenerator<JsonObject> {
   const { statusCode, body } = response;
-  const refusal = (content: unknown, status?: number) => new Refusal(content, status, headersOf(response));
+  const serverError = (content: unknown, status?: number) => new ServerError(content, status, headersOf(response));
   if (statusCode >= 300) {
     const text = await body.text().catch(messageOf);
-    throw refusal(parseJson(text) ?? text, statusCode);
+    throw serverError(parseJson(text) ?? text, statusCode);
   }
   const eventIn = (event: unknown) => {
     // The text is not quoted: it may end in the middle of a secret.
-    if (!isObject(event)) throw new Disruption('the reply was not valid JSON');
-    if (reportsError(event)) throw refusal(event);
+    if (!isObject(event)) throw new ConnectionError('the reply was not valid JSON');
+    if (reportsError(event)) throw serverError(event);
     return event;
   };
   const decoder = new TextDecoder();
@@ -91,7 +94,7 @@ async function* readEvents(
   let plainBody = '';
   async function* watched() {
     for await (const bytes of body) {
-      watchdog.heardBytes();
+      watchdog.bytesArrived();
       if (!isStream) plainBody += decoder.decode(bytes, { stream: true });
       if (/^\s*\{/.test(plainBody)) watchdog.replyBegan();
       yield bytes;
@@ -104,12 +107,12 @@ async function* readEvents(
   for await (const { data, event } of events) {
     isStream = true;
     post.onStreamEvent?.(event === 'ping');
-    if (event === 'error') throw refusal(parseJson(data) ?? data);
+    if (event === 'error') throw serverError(parseJson(data) ?? data);
     if (data.startsWith('[DONE]')) return;
     if (data.trim() && event !== 'ping') yield eventIn([parseJson(data)].flat()[0]);
   }
   if (isStream || !plainBody.trim()) return;
-  if (looksLikeWebPage(plainBody)) throw refusal(plainBody, statusCode);
+  if (looksLikeWebPage(plainBody)) throw serverError(plainBody, statusCode);
   // Gemini's stream is one JSON array where a proxy has dropped `alt=sse`.
   const [first, ...others] = [parseJson(plainBody)].flat();
   for (const event of [first, ...others]) {
@@ -122,11 +125,11 @@ function headersOf({ headers }: Dispatcher.ResponseData): Headers {
   return new Headers(Object.entries(headers).map(([name, value]): [string, string] => [name, String(value)]));
 }
 
-function toFault(error: unknown, wasAnswered: boolean): Fault {
-  if (error instanceof Fault) return error;
+function toAttemptError(error: unknown, wasAnswered: boolean): AttemptError {
+  if (error instanceof AttemptError) return error;
   const cause = rootCause(error);
   const wasSent = wasAnswered || hasCode(cause, 'ECONNRESET', 'UND_ERR_SOCKET');
-  return new Disruption(`${wasSent ? 'the connection broke' : 'could not connect'}: ${messageOf(cause)}`, wasSent);
+  return new ConnectionError(`${wasSent ? 'the connection broke' : 'could not connect'}: ${messageOf(cause)}`, wasSent);
 }
 
 function rootCause(error: unknown): unknown {

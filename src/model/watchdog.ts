@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { LONGEST_TIMER_MS } from '../support/timers.js';
-import { Disruption } from './fault.js';
+import { ConnectionError } from './fault.js';
 import type { ModelSettings } from './model.js';
 
 export type Deadlines = Pick<ModelSettings, 'timeoutMs' | 'idleTimeoutMs'>;
@@ -10,8 +10,8 @@ export class Watchdog {
   private readonly controller = new AbortController();
   private readonly deadline: NodeJS.Timeout;
   private silence: NodeJS.Timeout | undefined;
-  private readonly relayAbort = () => this.controller.abort(new Disruption('the call was aborted'));
-  /** Its reason is always a `Disruption`. */
+  private readonly relayAbort = () => this.controller.abort(new ConnectionError('the call was aborted'));
+  /** Its reason is always a `ConnectionError`. */
   readonly signal: AbortSignal = this.controller.signal;
 
   constructor(
@@ -28,7 +28,7 @@ export class Watchdog {
     this.silence ??= this.abortAfter(this.limits.idleTimeoutMs, 'the reply stalled for', 'model.idle_timeout_sec');
   }
 
-  heardBytes(): void {
+  bytesArrived(): void {
     this.silence?.refresh();
   }
 
@@ -39,7 +39,8 @@ export class Watchdog {
   }
 
   private abortAfter(ms: number, problem: string, configKey: string): NodeJS.Timeout {
-    const abort = () => this.controller.abort(new Disruption(`${problem} ${ms / 1000} s, the limit in ${configKey}`));
+    const abort = () =>
+      this.controller.abort(new ConnectionError(`${problem} ${ms / 1000} s, the limit in ${configKey}`));
     return setTimeout(abort, Math.min(ms, LONGEST_TIMER_MS));
   }
 }

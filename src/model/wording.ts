@@ -1,5 +1,5 @@
 import { EFFORT_REFUSAL, loweredEffort } from './effort.js';
-import { type Fault, Refusal } from './fault.js';
+import { type AttemptError, ServerError } from './fault.js';
 import { repairRequest } from './history.js';
 import { withoutImages } from './images.js';
 import type { CallOptions, ModelRequest, ModelSettings } from './model.js';
@@ -62,11 +62,12 @@ export class Wording<Body extends object> {
   }
 
   /** False when no other wording is left that may get past this fault. */
-  reword(fault: Fault): boolean {
-    if (!(fault instanceof Refusal) || fault.status === 429) return false;
+  reword(fault: AttemptError): boolean {
+    if (!(fault instanceof ServerError) || fault.status === 429) return false;
     const { request } = this;
     const untried = [...this.protocol.workarounds, ...COMMON_WORKAROUNDS].find(
-      (each) => each.refusal.test(fault.clues) && !this.#inUse.includes(each) && each.simplify?.(request) !== request,
+      (each) =>
+        each.refusal.test(fault.causeText) && !this.#inUse.includes(each) && each.simplify?.(request) !== request,
     );
     if (untried) this.#inUse.push(untried);
     return untried !== undefined;

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
-import { diagnose } from '../../src/model/diagnosis.js';
+import { fatalErrorFor } from '../../src/model/diagnosis.js';
 import { endpointOf } from '../../src/model/endpoint.js';
-import { Refusal } from '../../src/model/fault.js';
+import { ServerError } from '../../src/model/fault.js';
 
 const BASE = { name: 'm', api: 'chat', baseUrl: 'http://localhost/v1' };
 const TUNED = { ...BASE, apiKey: 'key', reasoningEffort: 'high', temperature: 0, maxOutputTokens: 99_999 };
 
 function outcome(status, body, settings = TUNED) {
-  const error = diagnose(new Refusal(body, status), settings, endpointOf(settings));
+  const error = fatalErrorFor(new ServerError(body, status), settings, endpointOf(settings));
   return error ? `${error.kind ?? error.constructor.name}: ${error.message}` : 'retry';
 }
 

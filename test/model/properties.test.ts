@@ -7,7 +7,7 @@ import { requestedWaitMs } from '../../src/model/backoff.js';
 import { chat } from '../../src/model/chat.js';
 import { BodyEncoder } from '../../src/model/encode.js';
 import { EventRelay } from '../../src/model/event-relay.js';
-import { Fault, Refusal } from '../../src/model/fault.js';
+import { AttemptError, ServerError } from '../../src/model/fault.js';
 import { gemini } from '../../src/model/gemini.js';
 import { Meter } from '../../src/model/metering.js';
 import { responses } from '../../src/model/responses.js';
@@ -109,7 +109,7 @@ describe.for(WIRES)('a reply in $api', (wire) => {
         for (const count of [usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cost_usd])
           expect(count >= 0 && Number.isFinite(count)).toBe(true);
       } catch (error) {
-        if (!(error instanceof Fault)) throw error;
+        if (!(error instanceof AttemptError)) throw error;
       }
     });
     fc.assert(property, runs());
@@ -120,7 +120,7 @@ test('any body of an error gives a message and a failing status', () => {
   const error = { message: 'No', code: 429, status: 429, type: 'x', metadata: { raw: 'x' } };
   const known = [{ error }, { detail: [{ loc: ['body', 0], msg: 'bad' }] }];
   const property = fc.property(fc.oneof(fc.jsonValue(), ...known.map((body) => mangled([body]))), (body) => {
-    const { message, status } = new Refusal(body);
+    const { message, status } = new ServerError(body);
     expect([message.length > 0, status >= 400 && status < 600]).toEqual([true, true]);
   });
   fc.assert(property, runs());

@@ -13,11 +13,11 @@ afterEach(() => {
 
 test('silence counts only once the reply has begun, and from the last bytes', () => {
   const watchdog = new Watchdog(LIMITS, new AbortController().signal);
-  watchdog.heardBytes();
+  watchdog.bytesArrived();
   vi.advanceTimersByTime(310_000);
   watchdog.replyBegan();
   vi.advanceTimersByTime(299_000);
-  watchdog.heardBytes();
+  watchdog.bytesArrived();
   vi.advanceTimersByTime(299_000);
   expect(watchdog.signal.aborted).toBe(false);
   vi.advanceTimersByTime(1000);
