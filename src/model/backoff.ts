@@ -24,6 +24,6 @@ export function requestedWaitMs(headers: Headers | undefined): number | undefine
 }
 
 /** Throws the signal's own reason when aborted. */
-export function pause(waitMs: number, signal: AbortSignal): Promise<void> {
+export function abortableSleep(waitMs: number, signal: AbortSignal): Promise<void> {
   return sleep(Math.max(0, waitMs), undefined, { signal }).catch(() => signal.throwIfAborted());
 }

@@ -2,7 +2,7 @@ import type { Emit, Role } from '../support/events.js';
 import { totalTokens, type Usage } from '../support/usage.js';
 import { type CallOptions, ModelError } from './model.js';
 
-export interface CallAudience {
+export interface CallListeners {
   role: Role;
   emit: Emit;
   log?(line: string): void;
@@ -16,7 +16,7 @@ export class CallReport {
   sentAt: number | undefined = performance.now();
   #lastAttemptTokens = 0;
 
-  constructor(private readonly audience: CallAudience) {}
+  constructor(private readonly audience: CallListeners) {}
 
   /** `meters` are told all that the server may bill. */
   options(signal: AbortSignal, ...meters: ((usage: Usage) => void)[]): CallOptions {

@@ -5,14 +5,14 @@ import { Forwarder } from './forwarder.js';
 import { gemini } from './gemini.js';
 import type { Api, Model, ModelSettings } from './model.js';
 import type { Protocol } from './protocol.js';
-import { Providers } from './providers.js';
+import { ProviderStates } from './providers.js';
 import { responses } from './responses.js';
 import { ServedModel } from './served-model.js';
 
 const PROTOCOLS: Record<Api, Protocol<object>> = { chat, responses, anthropic, gemini };
 
 /** Sends nothing until the first call. Throws `InputError` when a base URL or key is not well formed. */
-export function connectModel(settings: ModelSettings, providers = new Providers()): Model {
+export function connectModel(settings: ModelSettings, providers = new ProviderStates()): Model {
   const forwarders: Partial<Record<Api, Forwarder>> = {};
   const forward: Model['forward'] = (request, sink, options) => {
     const { api } = request;

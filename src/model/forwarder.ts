@@ -13,8 +13,8 @@ import {
   type ReplySink,
 } from './model.js';
 import type { Protocol, Workaround } from './protocol.js';
-import type { Providers } from './providers.js';
-import { Failures, faultOf, ModelServer } from './server.js';
+import type { ProviderStates } from './providers.js';
+import { attemptErrorOf, FailureCounts, ModelServer } from './server.js';
 import type { Stop } from './stop.js';
 import { toolCallParser } from './tool-calls.js';
 import { mergeHeaders, type PostRequest } from './transport.js';
@@ -50,7 +50,7 @@ export class Forwarder {
   constructor(
     settings: ModelSettings,
     private readonly protocol: Protocol<object>,
-    providers: Providers,
+    providers: ProviderStates,
   ) {
     this.#settings = settings;
     this.#server = new ModelServer(settings, protocol, providers);
@@ -58,12 +58,13 @@ export class Forwarder {
 
   async forward(request: ForeignRequest, sink: ReplySink, options: CallOptions): Promise<ModelReply> {
     const workarounds = new Set(this.#proven);
-    for (const failures = new Failures(); ; ) {
+    for (const failures = new FailureCounts(); ; ) {
       options.signal.throwIfAborted();
       const outcome = await this.#attempt(request, this.#post(request, workarounds), sink, options);
       if (!('fault' in outcome)) {
         const { reply, stop, deliver } = outcome;
-        if (stop.kind === 'unfinished' && (await this.#server.mayAskAgain(stop.why, failures, options))) continue;
+        if (stop.kind === 'unfinished' && (await this.#server.waitToRetryUnfinished(stop.why, failures, options)))
+          continue;
         deliver();
         this.#repliesToHold -= 1;
         for (const each of workarounds) this.#proven.add(each);
@@ -71,7 +72,7 @@ export class Forwarder {
       }
       options.signal.throwIfAborted();
       const { fault, relay } = outcome;
-      if (relay.hasOutput && !this.#server.diagnose(fault)) this.#repliesToHold = WHOLE_REPLIES_TO_TRUST;
+      if (relay.hasOutput && !this.#server.fatalErrorFor(fault)) this.#repliesToHold = WHOLE_REPLIES_TO_TRUST;
       const untried = relay.hasBegun ? undefined : this.#workaroundsFor(fault).find((each) => !workarounds.has(each));
       if (untried) workarounds.add(untried);
       else {
@@ -113,7 +114,7 @@ export class Forwarder {
     const isBlank = () => !isKeptAlive && !reader.hasAnswer && !reader.hasReasoned;
     // So does the end of a reply that may not stand, as the sender would go on from it, or exit.
     const isInDoubt = ({ kind }: Stop, counted = reader.tokens?.input) =>
-      kind === 'unfinished' || !counted || this.#server.window.isSuspect(counted, promptTokens);
+      kind === 'unfinished' || !counted || this.#server.truncation.isSuspect(counted, promptTokens);
     const relay: EventRelay = new EventRelay(this.#server.secrets, sink, () => {
       const { stop } = reader;
       return (stop && isInDoubt(stop)) || (!relay.hasBegun && (this.#repliesToHold > 0 || isBlank()));
@@ -138,11 +139,11 @@ export class Forwarder {
       else whole = event;
     };
     const attempt = { post: { ...post, ...listeners }, reader, estimatedInput, promptTokens, take };
-    const { fault, usage, durationMs } = await this.#server.attempt(attempt, options);
+    const { error, usage, durationMs } = await this.#server.attempt(attempt, options);
     const { stop } = reader;
-    if (fault instanceof ServerError) return { fault, relay, said: refused ?? fault.body, isStream };
+    if (error instanceof ServerError) return { fault: error, relay, said: refused ?? error.body, isStream };
     if (!stop || (stop.kind === 'unfinished' && relay.hasBegun))
-      return { fault: faultOf(reader, fault), relay, said: refused, isStream };
+      return { fault: attemptErrorOf(reader, error), relay, said: refused, isStream };
     const deliver = () => {
       if (whole) relay.whole(whole);
       relay.release();
@@ -164,7 +165,7 @@ export class Forwarder {
     const error = (kind: ModelError['kind'], what: string, status?: number) =>
       new ModelError(kind, `The model server at ${server.address} ${what} (${server.describe(fault)}).`, status);
     const lacksCompaction = request.isCompaction && fault instanceof ServerError && fault.status === 404;
-    const lasting = lacksCompaction ? error('rejected', 'cannot compact a history', 404) : server.diagnose(fault);
+    const lasting = lacksCompaction ? error('rejected', 'cannot compact a history', 404) : server.fatalErrorFor(fault);
     const failure = lasting ?? (relay.hasBegun ? error('unavailable', 'broke off its reply') : undefined);
     if (!(failure instanceof ModelError)) return;
     // The end of an unfinished reply would pass for the end of a good one.

@@ -16,8 +16,8 @@ import {
   type ModelSettings,
 } from './model.js';
 import type { Protocol, ReplyParts, Workaround } from './protocol.js';
-import type { Providers } from './providers.js';
-import { Failures, faultOf, ModelServer } from './server.js';
+import type { ProviderStates } from './providers.js';
+import { attemptErrorOf, FailureCounts, ModelServer } from './server.js';
 import type { Stop } from './stop.js';
 import { TextRelay } from './text-relay.js';
 import { toolCallParser } from './tool-calls.js';
@@ -40,7 +40,7 @@ export class ServedModel<Body extends object> implements Model {
   constructor(
     settings: ModelSettings,
     private readonly protocol: Protocol<Body>,
-    providers: Providers,
+    providers: ProviderStates,
     readonly forward: Model['forward'],
     readonly fallbacks?: readonly Model[],
     private readonly overResponses?: () => Model,
@@ -56,7 +56,7 @@ export class ServedModel<Body extends object> implements Model {
 
   async complete(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
     const wording = new Wording(request, this.#settings, this.protocol, this.provenWorkarounds);
-    for (const failures = new Failures(); ; ) {
+    for (const failures = new FailureCounts(); ; ) {
       options.signal.throwIfAborted();
       if (this.successor) return this.successor.complete(request, options);
       const outcome = await this.attempt(wording, options);
@@ -65,7 +65,8 @@ export class ServedModel<Body extends object> implements Model {
         const { reply, stop } = outcome;
         wording.keep(options);
         if (stop.kind === 'refused') throw new ModelError('refused', reply.stopDetail ?? '');
-        if (stop.kind !== 'unfinished' || !(await this.server.mayAskAgain(stop.why, failures, options))) return reply;
+        if (stop.kind !== 'unfinished' || !(await this.server.waitToRetryUnfinished(stop.why, failures, options)))
+          return reply;
       } else if (this.overResponses && outcome instanceof ServerError && needsResponses(outcome)) {
         if (!this.successor) options.onNotice?.(`${this.name} needs the Responses API, so calls now use that.`);
         this.successor ??= this.overResponses();
@@ -79,7 +80,7 @@ export class ServedModel<Body extends object> implements Model {
   ): Promise<{ reply: ModelReply; stop: Stop } | AttemptError> {
     const { server, protocol } = this;
     const estimatedInput = estimateInputTokens(request);
-    server.window.checkSize(estimatedInput, options);
+    server.truncation.checkSize(estimatedInput, options);
     // The estimate of an image is too rough to suspect the server by.
     const promptTokens = estimateInputTokens(withoutImages(request));
     const relay = new TextRelay(server.secrets, options.onText);
@@ -90,11 +91,11 @@ export class ServedModel<Body extends object> implements Model {
       bytes,
       headers: protocol.headersFor?.(body, this.#settings),
     };
-    const { fault, usage, durationMs } = await server.attempt({ post, reader, estimatedInput, promptTokens }, options);
+    const { error, usage, durationMs } = await server.attempt({ post, reader, estimatedInput, promptTokens }, options);
     const { stop } = reader;
     // A disruption after the finish reason loses only the token counts: the reply is paid for, so keep it.
-    if (!stop || fault instanceof ServerError) return faultOf(reader, fault);
-    if (!fault) release();
+    if (!stop || error instanceof ServerError) return attemptErrorOf(reader, error);
+    if (!error) release();
     const parts = reader.finish(toolCallParser(request.messages, stop.kind));
     relay.end(parts.content);
     const message = this.toMessage(parts);

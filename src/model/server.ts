@@ -1,6 +1,6 @@
 import { redact } from '../support/secrets.js';
 import type { Usage } from '../support/usage.js';
-import { pause, requestedWaitMs, retryWaitMs } from './backoff.js';
+import { abortableSleep, requestedWaitMs, retryWaitMs } from './backoff.js';
 import { ApiKeyHeaders } from './credentials.js';
 import { describeAttemptError, fatalErrorFor } from './diagnosis.js';
 import { endpointOf, type ModelEndpoint } from './endpoint.js';
@@ -10,11 +10,11 @@ import { estimateInputTokens, Meter } from './metering.js';
 import { type CallOptions, ModelError, type ModelReply, type ModelSettings } from './model.js';
 import { pingRequest } from './ping.js';
 import type { Protocol, ReplyReader } from './protocol.js';
-import type { Provider, Providers } from './providers.js';
+import type { ProviderState, ProviderStates } from './providers.js';
 import type { Stop } from './stop.js';
 import { openTransport, type PostRequest, type Transport } from './transport.js';
 import { type Deadlines, Watchdog } from './watchdog.js';
-import { WindowWatch } from './window-watch.js';
+import { TruncationDetector } from './window-watch.js';
 
 const OVERLOADED = [402, 429, 503, 529];
 /** Each is billed in full, and a model that gives no answer this often in a row will seldom give one later. */
@@ -30,23 +30,23 @@ export interface Attempt {
   /** The part of that estimate by which to judge whether the server cut the prompt. */
   promptTokens?: number;
   /** Stands in for `reader.add`, and must call it. */
-  take?(event: JsonObject): void;
+  onEvent?(event: JsonObject): void;
 }
 
-export interface Receipt {
+export interface AttemptResult {
   /** With `reader.stop` set, a disruption has lost only the token counts. */
-  fault: AttemptError | undefined;
+  error: AttemptError | undefined;
   usage: Usage;
   /** From when the request was sent. */
   durationMs: number;
 }
 
 /** One call's record of failed attempts. */
-export class Failures {
+export class FailureCounts {
   readonly since = performance.now();
   all = 0;
   /** Those that an outage explains. */
-  excused = 0;
+  duringOutage = 0;
   /** Replies that were empty or had an unknown finish reason. They are not among `all`. */
   unfinished = 0;
 }
@@ -57,16 +57,16 @@ export class ModelServer<Body extends object = object> {
   readonly #settings: ModelSettings;
   readonly #endpoint: ModelEndpoint;
   readonly #transport: Transport;
-  readonly #provider: Provider;
+  readonly #provider: ProviderState;
   readonly #subject: string;
   readonly #credentials: ApiKeyHeaders;
   readonly #meter: Meter;
-  readonly window: WindowWatch;
+  readonly truncation: TruncationDetector;
 
   constructor(
     settings: ModelSettings,
     private readonly protocol: Protocol<Body>,
-    providers: Providers,
+    providers: ProviderStates,
   ) {
     this.#settings = settings;
     this.#endpoint = endpointOf({ ...settings, baseUrl: protocol.baseUrlFrom?.(settings.baseUrl) ?? settings.baseUrl });
@@ -76,7 +76,7 @@ export class ModelServer<Body extends object = object> {
     this.#transport = openTransport(this.#endpoint, settings.headers ?? {});
     this.#credentials = new ApiKeyHeaders(this.#endpoint, settings, protocol.keyHeader);
     this.#meter = new Meter(settings.price);
-    this.window = new WindowWatch({ name: settings.name, contextTokens: settings.contextTokens }, address);
+    this.truncation = new TruncationDetector({ name: settings.name, contextTokens: settings.contextTokens }, address);
   }
 
   get address(): string {
@@ -96,19 +96,19 @@ export class ModelServer<Body extends object = object> {
   }
 
   /** Sends a request once the server is up and has room for it, and reports what that used. Throws if the prompt was cut. */
-  async attempt(attempt: Attempt, options: CallOptions): Promise<Receipt> {
-    if (this.#provider.vigil.isDown && this.#settings.outageWaitMs)
+  async attempt(attempt: Attempt, options: CallOptions): Promise<AttemptResult> {
+    if (this.#provider.outageWait.isDown && this.#settings.outageWaitMs)
       await this.#waitOutOutage(performance.now(), options);
-    const receipt = await this.#send(attempt, options, this.#settings);
+    const result = await this.#send(attempt, options, this.#settings);
     const { reader, promptTokens: sent = 0 } = attempt;
     if (reader.hasBlankReason && this.#provider.givesFinishReasons === undefined) {
       // The reply to a tiny request shows whether this server always leaves it blank.
       if ((await this.#probe(options)) === undefined) this.#provider.givesFinishReasons ??= false;
     }
     const counted = reader.stop && reader.tokens?.input;
-    const recount = (addition?: string) => this.#recount(attempt, addition, options);
-    if (counted) await this.window.requireWhole({ counted, sent }, recount, options);
-    return receipt;
+    const resend = (addition?: string) => this.#resendForTokenCount(attempt, addition, options);
+    if (counted) await this.truncation.throwIfTruncated({ counted, sent }, resend, options);
+    return result;
   }
 
   /** How a reply ended, in words that are safe to show. */
@@ -122,13 +122,13 @@ export class ModelServer<Body extends object = object> {
   }
 
   /** False once an unfinished reply has to stand as the model's own. Throws if the server gives no other kind. */
-  async mayAskAgain(why: string, failures: Failures, options: CallOptions): Promise<boolean> {
+  async waitToRetryUnfinished(why: string, failures: FailureCounts, options: CallOptions): Promise<boolean> {
     const reason = this.describe(new AttemptError(why));
     const earlier = failures.unfinished++;
     if (failures.unfinished < MOST_UNFINISHED) {
       const waitMs = retryWaitMs(earlier);
       options.onRetry?.({ reason, waitMs });
-      await pause(waitMs, options.signal);
+      await abortableSleep(waitMs, options.signal);
       return true;
     }
     if ((await this.#probe(options)) === undefined) return false;
@@ -141,36 +141,36 @@ export class ModelServer<Body extends object = object> {
   }
 
   /** The error that ends the call, or undefined when another attempt may succeed. */
-  diagnose(fault: AttemptError): Error | undefined {
+  fatalErrorFor(fault: AttemptError): Error | undefined {
     return fatalErrorFor(fault, this.#settings, this.#endpoint);
   }
 
   /** A server that has been seen to work gets twice the attempts, and its outages are waited out. */
-  async waitOrGiveUp(fault: AttemptError, failures: Failures, options: CallOptions): Promise<void> {
-    const lasting = this.diagnose(fault);
-    if (lasting) throw lasting;
+  async waitOrGiveUp(fault: AttemptError, failures: FailureCounts, options: CallOptions): Promise<void> {
+    const fatal = this.fatalErrorFor(fault);
+    if (fatal) throw fatal;
     const { retries, outageWaitMs } = this.#settings;
     const failedAt = performance.now();
     const reason = this.describe(fault);
-    const refusal = fault instanceof ServerError ? fault : undefined;
-    const isPatient = Boolean(outageWaitMs) && this.#provider.server.hasAnswered;
+    const serverError = fault instanceof ServerError ? fault : undefined;
+    const waitsOutOutages = Boolean(outageWaitMs) && this.#provider.server.hasAnswered;
     const earlier = failures.all++;
-    if (failures.all - failures.excused >= (retries + 1) * (isPatient ? 2 : 1)) {
+    if (failures.all - failures.duringOutage >= (retries + 1) * (waitsOutOutages ? 2 : 1)) {
       const attempts = earlier === 0 ? '1 attempt' : `${failures.all} attempts`;
-      const advice = isPatient
+      const advice = waitsOutOutages
         ? 'It answers other requests.'
         : 'Check that it is running and that model.base_url is right.';
       const message = `${this.#subject} gave no reply in ${attempts} (${reason}). ${advice}`;
-      throw new ModelError('unavailable', message, refusal?.status);
+      throw new ModelError('unavailable', message, serverError?.status);
     }
-    const waitMs = retryWaitMs(earlier, refusal?.headers);
+    const waitMs = retryWaitMs(earlier, serverError?.headers);
     options.onRetry?.({ reason, waitMs });
-    await pause(waitMs, options.signal);
+    await abortableSleep(waitMs, options.signal);
     const isSuspect = earlier >= retries || failedAt - failures.since > SUSPECT_OUTAGE_AFTER_MS;
-    if (isPatient && isSuspect && (await this.#waitOutOutage(failedAt, options))) failures.excused += 1;
+    if (waitsOutOutages && isSuspect && (await this.#waitOutOutage(failedAt, options))) failures.duringOutage += 1;
   }
 
-  async #recount({ post, estimatedInput }: Attempt, addition: string | undefined, options: CallOptions) {
+  async #resendForTokenCount({ post, estimatedInput }: Attempt, addition: string | undefined, options: CallOptions) {
     const { path, headers } = post;
     const bytes = addition ? withUserMessage(post.bytes, this.protocol, addition) : post.bytes;
     const reader = this.newReader();
@@ -184,7 +184,7 @@ export class ModelServer<Body extends object = object> {
     options.onHold?.();
     const probe = () => this.#probe(options);
     const limitMs = this.#settings.outageWaitMs ?? 0;
-    return this.#provider.vigil.untilAnswered(since, { subject: this.#subject, limitMs, probe, options });
+    return this.#provider.outageWait.untilAnswered(since, { subject: this.#subject, limitMs, probe, options });
   }
 
   /** Not the call's own request, which may be dear, or be what the server chokes on. */
@@ -199,17 +199,17 @@ export class ModelServer<Body extends object = object> {
       headers: protocol.headersFor?.(body, this.#settings),
     };
     const attempt = { post, reader: this.newReader(), estimatedInput: estimateInputTokens(request) };
-    const { fault } = await this.#send(attempt, options, {
+    const { error } = await this.#send(attempt, options, {
       timeoutMs: Math.min(timeoutMs, idleTimeoutMs),
       idleTimeoutMs,
     });
     options.onHold?.();
     options.signal.throwIfAborted();
-    if (isAnswered(attempt.reader, fault) || (fault && this.diagnose(fault))) return undefined;
-    return this.describe(faultOf(attempt.reader, fault));
+    if (isAnswered(attempt.reader, error) || (error && this.fatalErrorFor(error))) return undefined;
+    return this.describe(attemptErrorOf(attempt.reader, error));
   }
 
-  async #send(attempt: Attempt, options: CallOptions, deadlines: Deadlines): Promise<Receipt> {
+  async #send(attempt: Attempt, options: CallOptions, deadlines: Deadlines): Promise<AttemptResult> {
     const { reader, estimatedInput } = attempt;
     const turn = await this.#provider.throttle.enter(options.signal, () => options.onHold?.());
     let fault: AttemptError | undefined;
@@ -229,16 +229,16 @@ export class ModelServer<Body extends object = object> {
       const durationMs = Math.round(performance.now() - started);
       const usage = this.#meter.usageOf(reader, estimatedInput, replyHeaders);
       if (mayBeBilled(reader, fault)) options.onUsage(usage);
-      return { fault, usage, durationMs };
+      return { error: fault, usage, durationMs };
     } finally {
       this.#endTurn(turn, reader, fault, options);
     }
   }
 
-  async #receive({ post, reader, take }: Attempt, watchdog: Watchdog): Promise<AttemptError | undefined> {
+  async #receive({ post, reader, onEvent }: Attempt, watchdog: Watchdog): Promise<AttemptError | undefined> {
     try {
       for await (const event of this.#transport(post, watchdog)) {
-        if (take) take(event);
+        if (onEvent) onEvent(event);
         else reader.add(event);
         if (reader.begun) watchdog.replyBegan();
       }
@@ -252,14 +252,14 @@ export class ModelServer<Body extends object = object> {
   }
 
   #endTurn(turn: number, reader: ReplyReader, fault: AttemptError | undefined, options: CallOptions): void {
-    const { throttle, vigil, server } = this.#provider;
+    const { throttle, outageWait, server } = this.#provider;
     if (reader.hasFinishReason) this.#provider.givesFinishReasons = true;
     if (isAnswered(reader, fault)) {
       server.hasAnswered = true;
       const hasRecovered = throttle.answered();
-      vigil.answered(this.#subject, options);
+      outageWait.answered(this.#subject, options);
       if (hasRecovered) options.onNotice?.(`${this.#subject} has recovered, so calls go at full speed again.`);
-    } else if (fault instanceof ServerError && OVERLOADED.includes(fault.status) && !this.diagnose(fault)) {
+    } else if (fault instanceof ServerError && OVERLOADED.includes(fault.status) && !this.fatalErrorFor(fault)) {
       if (!throttle.refused(turn, requestedWaitMs(fault.headers))) return;
       options.onNotice?.(`${this.#subject} is overloaded (${this.describe(fault)}), so fewer calls are sent at once.`);
     } else throttle.leave();
@@ -267,7 +267,7 @@ export class ModelServer<Body extends object = object> {
 }
 
 /** Why an attempt gave no usable reply. */
-export function faultOf({ stop }: ReplyReader, fault: AttemptError | undefined): AttemptError {
+export function attemptErrorOf({ stop }: ReplyReader, fault: AttemptError | undefined): AttemptError {
   if (fault instanceof ServerError) return fault;
   if (stop?.kind === 'unfinished') return new AttemptError(stop.why);
   return fault ?? new ConnectionError('the reply ended with no finish reason');

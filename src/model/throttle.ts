@@ -10,7 +10,7 @@ const CAREFUL_STEP = 1 / 8;
 const REPLIES_TO_RECOVER = 20;
 
 /** The last cut. It stands for all the calls sent until then, so a burst of refusals cuts once. */
-interface Cut {
+interface LimitCut {
   lastTurn: number;
   /** How many of the calls then in flight the server has not refused. */
   taken: number;
@@ -21,7 +21,7 @@ export class Throttle {
   #limit = Number.POSITIVE_INFINITY;
   #inFlight = 0;
   #lastTurn = 0;
-  #cut: Cut = { lastTurn: 0, taken: 0 };
+  #cut: LimitCut = { lastTurn: 0, taken: 0 };
   #refusedTurns: number[] = [];
   #repliesSinceRefusal = 0;
   /** The most calls that were wanted at once since the limit was set. */
@@ -71,7 +71,7 @@ export class Throttle {
     this.#heldUntil = Math.max(this.#heldUntil, performance.now() + waitMs);
     this.#repliesSinceRefusal = 0;
     if (turn <= this.#cut.lastTurn) this.#cutTo({ ...this.#cut, taken: this.#cut.taken - 1 });
-    else if (this.#completesBurst(turn)) {
+    else if (this.#completesRefusalBurst(turn)) {
       if (!wasLimited) this.#demand = this.#inFlight + this.#waiting.size + REFUSALS_IN_A_BURST - 1;
       this.#refusedTurns = [];
       this.#cutTo({ lastTurn: this.#lastTurn, taken: this.#inFlight - 1 });
@@ -91,7 +91,7 @@ export class Throttle {
   }
 
   /** Goes by the order of sending, as refusals always come back sooner than replies. */
-  #completesBurst(turn: number): boolean {
+  #completesRefusalBurst(turn: number): boolean {
     this.#refusedTurns = [...this.#refusedTurns.slice(-REFUSALS_REMEMBERED), turn];
     let [first, last] = [turn, turn];
     while (this.#refusedTurns.includes(first - 1)) first -= 1;
@@ -99,7 +99,7 @@ export class Throttle {
     return last - first + 1 >= REFUSALS_IN_A_BURST;
   }
 
-  #cutTo(cut: Cut): void {
+  #cutTo(cut: LimitCut): void {
     this.#cut = cut;
     this.#limit = Math.max(1, cut.taken * SHARE_AFTER_CUT);
   }

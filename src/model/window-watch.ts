@@ -14,7 +14,7 @@ const FULL_WINDOW_SHARE = 0.9;
 /** A server may keep a few tokens of its window back. */
 const WINDOW_SLACK = 8;
 /** Long enough to raise a count by more than the slack. */
-const ADDITION = 'This message only measures the context window. Reply with OK and nothing else. '.repeat(3);
+const PADDING_MESSAGE = 'This message only measures the context window. Reply with OK and nothing else. '.repeat(3);
 
 interface Counts {
   counted: number;
@@ -22,17 +22,17 @@ interface Counts {
 }
 
 /** Sends the same request again for its count, with one more message if there is an `addition`. */
-type Recount = (addition?: string) => Promise<number | undefined>;
+type ResendForCount = (addition?: string) => Promise<number | undefined>;
 
 /** Warns when a prompt outgrows the configured window, and tells from a server's counts that it has cut one. */
-export class WindowWatch {
+export class TruncationDetector {
   private readonly isNew = newWarningFilter();
   /** The highest count so far, and the smallest prompt that got it. */
   private highest = { counted: 0, sent: 0 };
   /** Whether the server leaves out of its count what it had cached. Unknown until a count is suspect. */
   private skipsCached?: boolean;
   /** The count of the last prompt that was cut. */
-  private cutAt?: number;
+  private truncatedAt?: number;
 
   constructor(
     private readonly settings: Pick<ModelSettings, 'name' | 'contextTokens'>,
@@ -49,10 +49,10 @@ export class WindowWatch {
   }
 
   /** Throws if the model read only part of the prompt. */
-  async requireWhole({ counted, sent }: Counts, recount: Recount, options: CallOptions): Promise<void> {
+  async throwIfTruncated({ counted, sent }: Counts, resend: ResendForCount, options: CallOptions): Promise<void> {
     this.checkSize(counted, options);
-    if (!(await this.wasCut({ counted, sent }, recount))) return;
-    this.cutAt = counted;
+    if (!(await this.wasTruncated({ counted, sent }, resend))) return;
+    this.truncatedAt = counted;
     const message =
       `The model server at ${this.address} counted ${counted} input tokens where about ${sent} were sent, ` +
       `so it cut the prompt to a small context window and ${this.settings.name} missed part of it. ` +
@@ -62,17 +62,17 @@ export class WindowWatch {
   }
 
   isSuspect(counted: number, sent: number): boolean {
-    const { isShort, isRound, isStuck } = this.signsOfCut({ counted, sent });
+    const { isShort, isRound, isStuck } = this.signsOfTruncation({ counted, sent });
     return isShort || isRound || isStuck;
   }
 
-  private async wasCut({ counted, sent }: Counts, recount: Recount): Promise<boolean> {
-    const { isShort, isRound, isStuck } = this.signsOfCut({ counted, sent });
+  private async wasTruncated({ counted, sent }: Counts, resend: ResendForCount): Promise<boolean> {
+    const { isShort, isRound, isStuck } = this.signsOfTruncation({ counted, sent });
     if (counted > this.highest.counted && sent > 0) this.highest = { counted, sent };
     if (!isShort && !isRound && !isStuck) return false;
-    const needsRecount = isShort ? this.skipsCached === undefined : !this.skipsCached && counted !== this.cutAt;
+    const needsResend = isShort ? this.skipsCached === undefined : !this.skipsCached && counted !== this.truncatedAt;
     // The lesser signs may be chance. They are, if the count grows with the prompt.
-    const again = needsRecount ? await recount(isShort ? undefined : ADDITION) : undefined;
+    const again = needsResend ? await resend(isShort ? undefined : PADDING_MESSAGE) : undefined;
     if (again !== undefined) {
       this.skipsCached ??= again < counted * SUSPECT_SHARE;
       if (again > this.highest.counted) this.highest = { counted: again, sent };
@@ -82,7 +82,7 @@ export class WindowWatch {
     return isRound || !this.skipsCached;
   }
 
-  private signsOfCut({ counted, sent }: Counts) {
+  private signsOfTruncation({ counted, sent }: Counts) {
     const { highest } = this;
     const mayBeWindow = counted >= SMALLEST_WINDOW - WINDOW_SLACK || ROUND_WINDOWS.includes(counted);
     // A window that has held this many tokens is not the cause: some text takes very few.

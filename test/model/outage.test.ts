@@ -1,6 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { connectModel } from '../../src/model/connect.js';
-import { Providers } from '../../src/model/providers.js';
+import { ProviderStates } from '../../src/model/providers.js';
 import { InfrastructureError } from '../../src/support/errors.js';
 import { openServed, question } from '../external/gateway/trial.js';
 import { answer, reset, serve, stream, TASK } from './server.js';
@@ -111,7 +111,7 @@ test('models that are connected together back off together', async (context) => 
   const busy = answer(429, 'Slow down', { 'retry-after': '120' });
   const { host, requests } = await serve(context, 'chat', [busy]);
   const settings = { name: 'm', api: 'chat', baseUrl: `http://${host}/v1`, timeoutMs: HOUR_MS, idleTimeoutMs: HOUR_MS };
-  const providers = new Providers();
+  const providers = new ProviderStates();
   const ask = (name) => {
     const caller = new AbortController();
     const options = { signal: caller.signal, onUsage() {}, onHold: () => caller.abort({ kind: 'held' }) };

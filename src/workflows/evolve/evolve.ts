@@ -7,7 +7,7 @@ import { resultsOf } from '../../evaluation/results.js';
 import type { Outline } from '../../harness/harness.js';
 import { connectModel } from '../../model/connect.js';
 import type { Model } from '../../model/model.js';
-import { Providers } from '../../model/providers.js';
+import { ProviderStates } from '../../model/providers.js';
 import { type Adoption, adopt, adoptionStatus } from '../../run/adoption/adoption.js';
 import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from '../../run/adoption/branch.js';
 import { type AskAboutCost, confirmCost } from '../../run/budget/confirm-cost.js';
@@ -89,7 +89,7 @@ export async function evolve(given: CommandContext, request: EvolveRequest): Pro
   requirePrices(config, budgetFor(named?.state, config, request), ROLES);
   requireHarnessedAgent(config);
   const settings = modelSettings(config, 'agent');
-  const providers = new Providers();
+  const providers = new ProviderStates();
   const connect = (role: Role) => connectModel(modelSettings(config, role), providers);
   const models = { agent: connect('agent'), debugger: connect('debugger'), evolver: connect('evolver') };
   const seed = await loadSeed(named, config);
