@@ -1,4 +1,4 @@
-import type { Message } from '../model/model.js';
+import type { ModelMessage } from '../model/model.js';
 import type { ToolCall } from './api.js';
 
 /** What an agent is doing, as it does it. `agent` is the path to a sub-agent, and empty for the main one. */
@@ -14,7 +14,7 @@ export type Activity = { agent: readonly string[] } & (
 /** A conversation that outlives one run of the agent. */
 export interface Thread {
   /** What was said before this run. */
-  earlier: readonly Message[];
+  earlier: readonly ModelMessage[];
   /** Given the whole history each time that it changes. The last call may have no result yet. */
-  keep(messages: readonly Message[]): void;
+  keep(messages: readonly ModelMessage[]): void;
 }

@@ -1,5 +1,5 @@
 import { readMiddleware } from '../harness/load/bindings.js';
-import { CutPromptError, type Model, ModelError } from '../model/model.js';
+import { type Model, ModelError, TruncatedPromptError } from '../model/model.js';
 import { renderPrompt } from '../support/assets.js';
 import { InfrastructureError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
@@ -63,7 +63,7 @@ export async function runAssistant(assignment: Assignment, setting: AssistantSet
     return { recorder, ending: kind, shortfall: detail };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    if (error instanceof CutPromptError) {
+    if (error instanceof TruncatedPromptError) {
       const message = `The ${assignment.role} cannot go on: ${error.message}\nThen run the same command to continue.`;
       throw new InfrastructureError(message, { cause: error });
     }

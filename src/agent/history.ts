@@ -1,35 +1,35 @@
-import { estimateInputTokens, estimateTokens } from '../model/metering.js';
-import type { Message, ModelRequest } from '../model/model.js';
+import { estimateInputTokens, estimateMessageTokens } from '../model/metering.js';
+import type { CompletionRequest, ModelMessage } from '../model/model.js';
 import type { Thread } from './activity.js';
 
 /** An agent's messages, and their size, which is kept up as they come so that asking for it costs nothing. */
 export class History {
-  #messages: Message[];
-  #frame: Omit<ModelRequest, 'messages'> = { system: '', tools: [] };
+  #messages: ModelMessage[];
+  #frame: Omit<CompletionRequest, 'messages'> = { system: '', tools: [] };
   tokens = 0;
 
   constructor(private readonly thread?: Thread) {
     this.#messages = [...(thread?.earlier ?? [])];
   }
 
-  get messages(): readonly Message[] {
+  get messages(): readonly ModelMessage[] {
     return this.#messages;
   }
 
   /** Sets what is sent around the messages. */
-  frame(frame: Omit<ModelRequest, 'messages'>): void {
+  frame(frame: Omit<CompletionRequest, 'messages'>): void {
     this.#frame = frame;
     this.#estimate();
   }
 
   /** `countedTokens` is the server's count of everything up to and with this message. */
-  add(message: Message, countedTokens?: number): void {
+  add(message: ModelMessage, countedTokens?: number): void {
     this.#messages.push(message);
-    this.tokens = countedTokens ?? this.tokens + estimateTokens(message);
+    this.tokens = countedTokens ?? this.tokens + estimateMessageTokens(message);
     this.thread?.keep(this.#messages);
   }
 
-  replace(messages: readonly Message[]): void {
+  replace(messages: readonly ModelMessage[]): void {
     this.#messages = [...messages];
     this.#estimate();
     this.thread?.keep(this.#messages);

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
-import { type AssistantMessage, ModelError, type ModelReply, type ToolCall } from '../model/model.js';
+import { type AssistantMessage, ModelError, type ModelReply, type ModelToolCall } from '../model/model.js';
 import { renderPrompt } from '../support/assets.js';
 import { clip } from '../support/text.js';
 import { LONGEST_TIMER_MS } from '../support/timers.js';
@@ -150,7 +150,7 @@ class Conversation {
   }
 
   /** Results are taken in call order. One call's failure stops the others, and is thrown once they have ended. */
-  async #runTogether(calls: readonly ToolCall[]): Promise<void> {
+  async #runTogether(calls: readonly ModelToolCall[]): Promise<void> {
     const limit = pLimit(MOST_CALLS_AT_ONCE);
     const running = calls.map((call) =>
       limit(() => this.#runTool(call)).catch((error) => this.setup.allowance.close(error)),
@@ -162,7 +162,7 @@ class Conversation {
     this.#signal.throwIfAborted();
   }
 
-  async #runTool({ malformedArguments, ...call }: ToolCall) {
+  async #runTool({ malformedArguments, ...call }: ModelToolCall) {
     const { tools, allowance, watch } = this.setup;
     this.#signal.throwIfAborted();
     watch?.({ agent: [], type: 'tool_started', call });
@@ -177,7 +177,7 @@ class Conversation {
     return { call, result, durationMs: Math.round(performance.now() - startedAt) };
   }
 
-  #takeResult({ call, result, durationMs }: { call: ToolCall; result: ToolResult; durationMs: number }): void {
+  #takeResult({ call, result, durationMs }: { call: ModelToolCall; result: ToolResult; durationMs: number }): void {
     const { recorder, watch } = this.setup;
     const { images, isError = false } = result;
     const content = clip(result.content, LONGEST_RESULT_CHARS);

@@ -1,5 +1,5 @@
 import { CallReport } from '../model/call-report.js';
-import { type Model, ModelError, type ModelReply, type ModelRequest } from '../model/model.js';
+import { type CompletionRequest, type Model, ModelError, type ModelReply } from '../model/model.js';
 import type { Emit, Role } from '../support/events.js';
 import { count } from '../support/text.js';
 import { CallSpans } from '../telemetry/spans.js';
@@ -32,7 +32,7 @@ export class ModelCaller {
   }
 
   /** Asks for the agent's next reply. */
-  async reply(request: ModelRequest, choice: CallChoice, onText?: (text: string) => void): Promise<ModelReply> {
+  async reply(request: CompletionRequest, choice: CallChoice, onText?: (text: string) => void): Promise<ModelReply> {
     const model = this.#chosen(choice);
     try {
       const reply = await this.#call(model, { ...request, ...(choice.effort && { effort: choice.effort }) }, onText);
@@ -55,7 +55,7 @@ export class ModelCaller {
   }
 
   /** Asks a question outside the conversation, of the model that is known to answer. */
-  aside(request: ModelRequest): Promise<ModelReply> {
+  aside(request: CompletionRequest): Promise<ModelReply> {
     return this.#call(this.lastModel, request);
   }
 
@@ -76,7 +76,7 @@ export class ModelCaller {
     return chosen;
   }
 
-  async #call(model: Model, request: ModelRequest, onText?: (text: string) => void): Promise<ModelReply> {
+  async #call(model: Model, request: CompletionRequest, onText?: (text: string) => void): Promise<ModelReply> {
     const { role, allowance, recorder, emit } = this.setup;
     this.signal.throwIfAborted();
     const report = new CallReport({ role, emit, log: (line) => recorder.log(line) });

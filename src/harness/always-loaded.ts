@@ -1,4 +1,4 @@
-import { tokensIn } from '../model/metering.js';
+import { estimateTextTokens } from '../model/metering.js';
 import type { Outline } from './harness.js';
 import { splitFrontMatter } from './load/skill.js';
 
@@ -14,5 +14,5 @@ export function alwaysLoadedTokens({ files, rules, roles, inventory, needsChecko
     ...inventory.tools.map(({ name, description }) => `${name}: ${description}`),
     ...textsOf('skills', 'sub_agents').map((text) => splitFrontMatter(text).description),
   ];
-  return tokensIn(texts.join('\n').trim());
+  return estimateTextTokens(texts.join('\n').trim());
 }

@@ -1,9 +1,9 @@
 import type { RawMessageStreamEvent } from '@anthropic-ai/sdk/resources/messages/messages';
 import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from './json.js';
-import type { ToolCall } from './model.js';
+import type { ModelToolCall } from './model.js';
 import { statedDollars } from './price.js';
 import type { ReplyParts, ReplyReader, SentToolCall, TokenCounts } from './protocol.js';
-import { type FinishReason, readFinishReason, type Stop, stopOf } from './stop.js';
+import { type FinishReason, type ReplyStop, readFinishReason, replyStopOf } from './stop.js';
 import { argumentsText } from './tool-calls.js';
 
 /** The fields of a block that deltas add to. */
@@ -16,7 +16,7 @@ export function isThinking({ type }: { type?: unknown }): boolean {
 /** Assembles a reply of the Messages API. */
 export class AnthropicReader implements ReplyReader {
   /** Stays false through hidden thinking, which may be silent for many minutes. */
-  begun = false;
+  hasBegun = false;
   hasBlankReason = false;
   private finishReason: FinishReason | undefined;
   private refusal = '';
@@ -37,9 +37,9 @@ export class AnthropicReader implements ReplyReader {
     return { input: uncached + cached + cacheWrite, cached, cacheWrite, cacheWriteHour, output, dollars: this.dollars };
   }
 
-  get stop(): Stop | undefined {
+  get stop(): ReplyStop | undefined {
     if (!this.finishReason) return undefined;
-    return stopOf(
+    return replyStopOf(
       this.finishReason,
       { hasText: this.hasAnswer, hasCalls: this.hasCalls, refusal: this.refusal },
       this.expectsReason(),
@@ -93,7 +93,7 @@ export class AnthropicReader implements ReplyReader {
     }
   }
 
-  finish(toToolCall: (call: SentToolCall) => ToolCall): ReplyParts {
+  finish(toToolCall: (call: SentToolCall) => ModelToolCall): ReplyParts {
     const ofType = (wanted: string) => this.blocks.filter(({ type }) => type === wanted);
     const thoughts = ofType('thinking').map(({ thinking }) => stringOf(thinking));
     const layout = this.blocks.flatMap(toReplayed);
@@ -112,7 +112,7 @@ export class AnthropicReader implements ReplyReader {
   private open(sent: JsonObject): JsonObject {
     const block = { ...sent };
     this.blocks.push(block);
-    if (!isThinking(block)) this.begun = true;
+    if (!isThinking(block)) this.hasBegun = true;
     if (block.type === 'text') this.onText(stringOf(block.text));
     return block;
   }
@@ -123,7 +123,7 @@ export class AnthropicReader implements ReplyReader {
     for (const field of GROWING_FIELDS) {
       if (typeof delta[field] === 'string') block[field] = stringOf(block[field]) + delta[field];
     }
-    if (delta.thinking) this.begun = true;
+    if (delta.thinking) this.hasBegun = true;
     if (block.type === 'text') this.onText(stringOf(delta.text));
   }
 
@@ -135,7 +135,7 @@ export class AnthropicReader implements ReplyReader {
   }
 
   private conclude({ stop_reason, stop_details }: JsonObject): void {
-    this.begun = true;
+    this.hasBegun = true;
     this.finishReason = readFinishReason(stop_reason, this.hasAnswer);
     if (this.finishReason.means === 'refused') this.refusal = stringOf(objectOf(stop_details).explanation);
     // In plain JSON, a call that was cut off comes with the arguments that it had so far, as if they were whole.

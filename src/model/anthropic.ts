@@ -13,11 +13,18 @@ import type {
 import { asksForLongWindow, servedName } from '../support/model-name.js';
 import { AnthropicReader, isThinking } from './anthropic-reader.js';
 import { CACHED, HISTORY_BREAKPOINTS } from './breakpoints.js';
-import { EMPTY } from './history.js';
+import { EMPTY_TEXT } from './history.js';
 import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from './json.js';
 import { memoized } from './memo.js';
-import type { AssistantMessage, Image, Message, ModelRequest, ModelSettings, ToolDefinition } from './model.js';
-import type { Protocol } from './protocol.js';
+import type {
+  AssistantMessage,
+  CompletionRequest,
+  ModelImage,
+  ModelMessage,
+  ModelSettings,
+  ModelTool,
+} from './model.js';
+import type { ModelProtocol } from './protocol.js';
 
 type UserBlock = TextBlockParam | ToolResultBlockParam;
 type Turn = { role: 'user'; content: UserBlock[] } | { role: 'assistant'; content: ContentBlockParam[] };
@@ -38,7 +45,7 @@ const OUTPUT_TOKENS = { usual: 32_000, deepThinking: 64_000 };
 const THINKING_BUDGETS: Record<Level, number> = { low: 2048, medium: 8192, high: 16_000, xhigh: 24_000, max: 32_000 };
 const SMALLEST_BUDGET = 1024;
 
-const protocol: Protocol<MessagesRequest> = {
+const protocol: ModelProtocol<MessagesRequest> = {
   pathFor: () => '/messages',
   historyField: 'messages',
   keyHeader: 'x-api-key',
@@ -49,28 +56,29 @@ const protocol: Protocol<MessagesRequest> = {
   },
   validCallId: (id) => id.replace(/[^\w-]/g, '_'),
   write: writeRequest,
-  pin,
+  applySettings,
   workarounds: [
     {
-      refusal:
+      errorPattern:
         /adaptive thinking is not supported|not support the effort parameter|tag .adaptive|output_config: extra/i,
       apply: withThinkingBudget,
-      mendsPin: true,
+      appliesToProxied: true,
     },
     {
-      refusal: /thinking.type.disabled\W* is not supported/i,
+      errorPattern: /thinking.type.disabled\W* is not supported/i,
       apply: (body) => (body.thinking?.type === 'disabled' ? { ...body, ...thinkingFor('low') } : body),
-      mendsPin: true,
+      appliesToProxied: true,
     },
     // The rest are for a history that the harness has edited, or that another model wrote part of.
-    { refusal: /prefix_mismatch_behavior/, apply: withStaleThinkingDropped },
+    { errorPattern: /prefix_mismatch_behavior/, apply: withStaleThinkingDropped },
     {
-      refusal: /invalid .?(signature|data).? in .?(redacted_)?thinking|thinking.? blocks.{0,60}cannot be modified/i,
+      errorPattern:
+        /invalid .?(signature|data).? in .?(redacted_)?thinking|thinking.? blocks.{0,60}cannot be modified/i,
       apply: (body) => ({ ...body, messages: body.messages.map(withoutThinking) }),
       isForOneCall: true,
     },
     {
-      refusal: /expected .?thinking.? or .?redacted_thinking/i,
+      errorPattern: /expected .?thinking.? or .?redacted_thinking/i,
       apply: ({ thinking, ...body }) => ({ ...body, messages: body.messages.map(withoutThinking) }),
       isForOneCall: true,
     },
@@ -79,9 +87,9 @@ const protocol: Protocol<MessagesRequest> = {
 };
 
 /** The Anthropic Messages API. Its type names nothing from the SDK, which an installed `ahe` does not have. */
-export const anthropic: Protocol<object> = protocol;
+export const anthropic: ModelProtocol<object> = protocol;
 
-function writeRequest({ system, messages, tools }: ModelRequest, settings: ModelSettings): MessagesRequest {
+function writeRequest({ system, messages, tools }: CompletionRequest, settings: ModelSettings): MessagesRequest {
   const effort = settings.reasoningEffort;
   const thinksDeeply = effort === 'xhigh' || effort === 'max';
   const hasSystem = system.trim() !== '';
@@ -98,26 +106,26 @@ function writeRequest({ system, messages, tools }: ModelRequest, settings: Model
   };
 }
 
-function pin(body: JsonObject, { reasoningEffort, temperature, maxOutputTokens }: ModelSettings): JsonObject {
-  const pinned: JsonObject = { ...body, max_tokens: maxOutputTokens ?? body.max_tokens };
+function applySettings(body: JsonObject, { reasoningEffort, temperature, maxOutputTokens }: ModelSettings): JsonObject {
+  const applied: JsonObject = { ...body, max_tokens: maxOutputTokens ?? body.max_tokens };
   const { thinking, output_config } = thinkingFor(reasoningEffort);
   if (thinking) {
     const { effort, ...others } = objectOf(body.output_config);
-    pinned.output_config =
+    applied.output_config =
       output_config || Object.keys(others).length > 0 ? { ...others, ...output_config } : undefined;
     // A message may change the effort from there on.
-    pinned.messages = objectsOf(body.messages).map((each) => (each.output_config ? { ...each, output_config } : each));
+    applied.messages = objectsOf(body.messages).map((each) => (each.output_config ? { ...each, output_config } : each));
     // The API refuses thinking beside a forced tool call, and sampling settings beside thinking.
     const isForced = ['any', 'tool'].includes(stringOf(objectOf(body.tool_choice).type));
-    if (thinking.type === 'disabled') Object.assign(pinned, { thinking, context_management: undefined });
+    if (thinking.type === 'disabled') Object.assign(applied, { thinking, context_management: undefined });
     else if (!isForced && objectOf(body.thinking).type !== 'adaptive')
-      Object.assign(pinned, { thinking, temperature, top_k: undefined, top_p: undefined });
+      Object.assign(applied, { thinking, temperature, top_k: undefined, top_p: undefined });
   } else if (maxOutputTokens && countOf(objectOf(body.thinking).budget_tokens) >= maxOutputTokens) {
     const budget_tokens = Math.max(SMALLEST_BUDGET, Math.floor(maxOutputTokens / 2));
-    if (budget_tokens < maxOutputTokens) pinned.thinking = { ...objectOf(body.thinking), budget_tokens };
-    else Object.assign(pinned, { thinking: undefined, context_management: undefined });
+    if (budget_tokens < maxOutputTokens) applied.thinking = { ...objectOf(body.thinking), budget_tokens };
+    else Object.assign(applied, { thinking: undefined, context_management: undefined });
   }
-  return pinned;
+  return applied;
 }
 
 function thinkingFor(effort: string | undefined): Pick<MessagesRequest, 'thinking' | 'output_config'> {
@@ -151,14 +159,14 @@ function withoutThinking(turn: Turn): Turn {
   return turn.role === 'user' ? turn : { ...turn, content: turn.content.filter((block) => !isThinking(block)) };
 }
 
-function writeTool({ name, description, inputSchema }: ToolDefinition): Tool {
+function writeTool({ name, description, inputSchema }: ModelTool): Tool {
   // The API refuses these three at the top of a schema.
   const { oneOf, anyOf, allOf, ...schema } = inputSchema;
   return { name, description, input_schema: { ...schema, type: 'object' } };
 }
 
 /** Turns alternate, and the user has the first and the last. */
-function writeTurns(messages: readonly Message[]): Turn[] {
+function writeTurns(messages: readonly ModelMessage[]): Turn[] {
   const turns: Turn[] = [];
   for (const message of messages) {
     const [turn, last] = [writeMessage(message), turns.at(-1)];
@@ -169,7 +177,7 @@ function writeTurns(messages: readonly Message[]): Turn[] {
   return turns.at(-1)?.role === 'user' ? turns : [...turns, emptyPrompt()];
 }
 
-const writeMessage = memoized((message: Message): Turn => {
+const writeMessage = memoized((message: ModelMessage): Turn => {
   if (message.role === 'assistant') return { role: 'assistant', content: writeAssistantBlocks(message) };
   if (message.role === 'user') return { role: 'user', content: [textBlock(message.content)] };
   const { toolCallId, content: text, images = [] } = message;
@@ -214,13 +222,13 @@ function withBreakpoint<Block extends UserBlock | Tool>(blocks: Block[]): Block[
 }
 
 function emptyPrompt(): Turn {
-  return { role: 'user', content: [textBlock(EMPTY)] };
+  return { role: 'user', content: [textBlock(EMPTY_TEXT)] };
 }
 
 function textBlock(text: string): TextBlockParam {
   return { type: 'text', text };
 }
 
-function imageBlock({ mediaType, data }: Image): ImageBlockParam {
+function imageBlock({ mediaType, data }: ModelImage): ImageBlockParam {
   return { type: 'image', source: { type: 'base64', media_type: mediaType, data } };
 }

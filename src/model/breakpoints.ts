@@ -24,13 +24,13 @@ export function hasBreakpoints(body: JsonObject): boolean {
 }
 
 export const WITHOUT_BREAKPOINTS = {
-  refusal: /cache_control|content\b.{0,60}(must|should) be a (valid )?string/i,
+  errorPattern: /cache_control|content\b.{0,60}(must|should) be a (valid )?string/i,
   apply<Body extends object>(body: Body): Body {
     const { cache_control, ...rest } = objectOf(body);
     const messages = rest.messages && { messages: objectsOf(rest.messages).map(withoutBreakpoint) };
     return { ...rest, ...objectOf(messages) } as Body;
   },
-  mendsPin: true,
+  appliesToProxied: true,
 } satisfies Workaround<object>;
 
 function withBreakpoint<Message extends object>(message: Message): Message {

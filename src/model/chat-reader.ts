@@ -1,9 +1,9 @@
 import { reportsError, ServerError } from './fault.js';
-import { countOf, isObject, type JsonObject, objectOf, objectsOf, parseJson, stringOf, textOf } from './json.js';
-import type { ToolCall } from './model.js';
+import { contentText, countOf, isObject, type JsonObject, objectOf, objectsOf, parseJson, stringOf } from './json.js';
+import type { ModelToolCall } from './model.js';
 import { statedDollars } from './price.js';
 import type { ReplyParts, ReplyReader, SentToolCall, TokenCounts } from './protocol.js';
-import { type FinishReason, isTelling, readFinishReason, type Stop, stopOf } from './stop.js';
+import { type FinishReason, isMoreSpecificReason, type ReplyStop, readFinishReason, replyStopOf } from './stop.js';
 import { argumentsText, newCallId } from './tool-calls.js';
 
 /** DeepSeek and llama.cpp use the first; OpenRouter, Ollama and vLLM the second. */
@@ -18,7 +18,7 @@ interface GrowingCall extends SentToolCall {
 
 /** Assembles a reply of the Chat Completions API. */
 export class ChatReader implements ReplyReader {
-  begun = false;
+  hasBegun = false;
   hasBlankReason = false;
   private finishReason: FinishReason | undefined;
   tokens: TokenCounts | undefined;
@@ -36,9 +36,9 @@ export class ChatReader implements ReplyReader {
     private readonly expectsReason = () => false,
   ) {}
 
-  get stop(): Stop | undefined {
+  get stop(): ReplyStop | undefined {
     if (!this.finishReason) return undefined;
-    return stopOf(
+    return replyStopOf(
       this.finishReason,
       { hasText: this.hasAnswer, hasCalls: this.hasCalls, refusal: this.refusal },
       this.expectsReason(),
@@ -72,12 +72,12 @@ export class ChatReader implements ReplyReader {
     const [choice] = objectsOf(event.choices);
     if (!choice) return;
     if (reportsError(choice)) throw new ServerError(choice);
-    this.begun = true;
+    this.hasBegun = true;
     const finishReason = finishReasonOf(choice);
     // Some servers put an empty `delta` in a plain reply, or repeat the `message` at the end of a stream.
     const isWhole = isObject(choice.message) && (!choice.delta || Boolean(finishReason)) && this.outputChars === 0;
     const delta = objectOf(isWhole ? choice.message : choice.delta);
-    const text = textOf(delta.content) + stringOf(delta.refusal);
+    const text = contentText(delta.content) + stringOf(delta.refusal);
     this.content += text;
     this.refusal += stringOf(delta.refusal);
     this.onText(text);
@@ -102,7 +102,7 @@ export class ChatReader implements ReplyReader {
     });
   }
 
-  finish(toToolCall: (call: SentToolCall) => ToolCall): ReplyParts {
+  finish(toToolCall: (call: SentToolCall) => ModelToolCall): ReplyParts {
     const calls = this.calls
       .filter((sent) => sent.name || sent.arguments)
       .map((sent) => ({
@@ -132,7 +132,7 @@ export class ChatReader implements ReplyReader {
     }
     if (isObject(delta.extra_content)) this.fields.extra_content = delta.extra_content;
     for (const piece of objectsOf(delta.reasoning_details)) addDetail(this.details, piece);
-    for (const part of objectsOf(delta.content)) this.thinkingParts += textOf(part.thinking);
+    for (const part of objectsOf(delta.content)) this.thinkingParts += contentText(part.thinking);
   }
 
   private addToCall(piece: JsonObject, isWhole: boolean): void {
@@ -186,7 +186,7 @@ function finishReasonOf(choice: JsonObject): unknown {
   const native = stringOf(
     choice.native_finish_reason ?? objectOf(choice.provider_specific_fields).native_finish_reason,
   );
-  return isTelling(native) ? native : reason;
+  return isMoreSpecificReason(native) ? native : reason;
 }
 
 function readTokens(usage: JsonObject): TokenCounts {

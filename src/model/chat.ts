@@ -12,8 +12,8 @@ import { UNSIGNED_CALL } from './gemini.js';
 import { dataUrl } from './images.js';
 import { type JsonObject, objectOf, objectsOf } from './json.js';
 import { memoized } from './memo.js';
-import type { AssistantMessage, Message, ModelRequest, ModelSettings, ToolMessage } from './model.js';
-import type { Protocol } from './protocol.js';
+import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ToolMessage } from './model.js';
+import type { ModelProtocol } from './protocol.js';
 
 type AssistantTurn = ChatCompletionAssistantMessageParam;
 
@@ -21,38 +21,42 @@ const REPLAYED_FIELDS = [...REASONING_FIELDS, 'reasoning_details', 'extra_conten
 const UNSIGNED = { google: { thought_signature: UNSIGNED_CALL } };
 
 /** The Chat Completions API. */
-export const chat: Protocol<ChatRequest> = {
+export const chat: ModelProtocol<ChatRequest> = {
   pathFor: () => '/chat/completions',
   historyField: 'messages',
   write: writeRequest,
-  pin,
+  applySettings,
   workarounds: [
-    { refusal: /stream_options|include_usage/, apply: ({ stream_options, ...body }) => body, mendsPin: true },
+    {
+      errorPattern: /stream_options|include_usage/,
+      apply: ({ stream_options, ...body }) => body,
+      appliesToProxied: true,
+    },
     {
       // OpenAI's reasoning models need the newer name, which several other servers silently ignore.
-      refusal: /use .?max_completion_tokens/i,
+      errorPattern: /use .?max_completion_tokens/i,
       apply: ({ max_tokens, ...body }) => ({
         ...body,
         max_completion_tokens: max_tokens ?? body.max_completion_tokens,
       }),
-      mendsPin: true,
+      appliesToProxied: true,
     },
     {
-      refusal: /text content blocks must be non-empty|text field .{0,80}is blank/i,
+      errorPattern: /text content blocks must be non-empty|text field .{0,80}is blank/i,
       apply: (body) => mapAssistantTurns(body, (turn) => ({ ...turn, content: turn.content || null })),
     },
     WITHOUT_BREAKPOINTS,
     // The last two are for turns that the harness or another model wrote.
     {
-      refusal: /missing .?reasoning_content|reasoning_content.{0,40}(passed back|is missing)/i,
+      errorPattern: /missing .?reasoning_content|reasoning_content.{0,40}(passed back|is missing)/i,
       apply: (body) => mapAssistantTurns(body, (turn) => ({ reasoning_content: '', ...turn })),
     },
-    { refusal: /missing a .?thought_signature/i, apply: (body) => mapAssistantTurns(body, markUnsigned) },
+    { errorPattern: /missing a .?thought_signature/i, apply: (body) => mapAssistantTurns(body, markUnsigned) },
   ],
   newReader: (onText, expectsReason) => new ChatReader(onText, expectsReason),
 };
 
-function writeRequest(request: ModelRequest, settings: ModelSettings): ChatRequest {
+function writeRequest(request: CompletionRequest, settings: ModelSettings): ChatRequest {
   const { system, messages, tools } = request;
   const history = [...(system ? [{ role: 'system' as const, content: system }] : []), ...writeMessages(messages)];
   return {
@@ -73,21 +77,21 @@ function writeRequest(request: ModelRequest, settings: ModelSettings): ChatReque
   };
 }
 
-function pin(body: JsonObject, { name, reasoningEffort, maxOutputTokens }: ModelSettings): JsonObject {
+function applySettings(body: JsonObject, { name, reasoningEffort, maxOutputTokens }: ModelSettings): JsonObject {
   const limitField = 'max_completion_tokens' in body ? 'max_completion_tokens' : 'max_tokens';
   // Other servers' ways to set the effort, which would compete with ours.
-  const rivals = { reasoning: undefined, thinking: undefined };
+  const otherEffortFields = { reasoning: undefined, thinking: undefined };
   return {
     ...body,
     ...(body.stream === true && { stream_options: { ...objectOf(body.stream_options), include_usage: true } }),
-    ...(reasoningEffort && { ...rivals, reasoning_effort: reasoningEffort }),
+    ...(reasoningEffort && { ...otherEffortFields, reasoning_effort: reasoningEffort }),
     ...(maxOutputTokens && { max_tokens: undefined, [limitField]: maxOutputTokens }),
     ...(isClaude(name) && !hasBreakpoints(body) && { messages: withChatBreakpoints(objectsOf(body.messages)) }),
   };
 }
 
 /** A tool message cannot hold images, and nothing may come between a turn's results, so a user message follows them. */
-function writeMessages(messages: readonly Message[]): ChatCompletionMessageParam[] {
+function writeMessages(messages: readonly ModelMessage[]): ChatCompletionMessageParam[] {
   const written: ChatCompletionMessageParam[] = [];
   const images: ChatCompletionContentPart[] = [];
   messages.forEach((message, position) => {
@@ -100,7 +104,7 @@ function writeMessages(messages: readonly Message[]): ChatCompletionMessageParam
   return written;
 }
 
-const writeMessage = memoized((message: Message): ChatCompletionMessageParam => {
+const writeMessage = memoized((message: ModelMessage): ChatCompletionMessageParam => {
   if (message.role === 'assistant') return writeAssistantTurn(message);
   if (message.role === 'user') return { role: 'user', content: message.content };
   return { role: 'tool', tool_call_id: message.toolCallId, content: message.content };

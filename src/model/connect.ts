@@ -1,31 +1,31 @@
 import { GEMINI_HOST, geminiBaseUrl } from '../support/gemini-url.js';
 import { anthropic } from './anthropic.js';
 import { chat } from './chat.js';
-import { Forwarder } from './forwarder.js';
+import { ModelProxy } from './forwarder.js';
 import { gemini } from './gemini.js';
 import type { Api, Model, ModelSettings } from './model.js';
-import type { Protocol } from './protocol.js';
+import type { ModelProtocol } from './protocol.js';
 import { ProviderStates } from './providers.js';
 import { responses } from './responses.js';
-import { ServedModel } from './served-model.js';
+import { HttpModel } from './served-model.js';
 
-const PROTOCOLS: Record<Api, Protocol<object>> = { chat, responses, anthropic, gemini };
+const PROTOCOLS: Record<Api, ModelProtocol<object>> = { chat, responses, anthropic, gemini };
 
 /** Sends nothing until the first call. Throws `InputError` when a base URL or key is not well formed. */
 export function connectModel(settings: ModelSettings, providers = new ProviderStates()): Model {
-  const forwarders: Partial<Record<Api, Forwarder>> = {};
+  const proxies: Partial<Record<Api, ModelProxy>> = {};
   const forward: Model['forward'] = (request, sink, options) => {
     const { api } = request;
     const baseUrl = baseUrlFor(api, settings);
-    forwarders[api] ??= new Forwarder({ ...settings, baseUrl, api, isAgentsApi: true }, PROTOCOLS[api], providers);
-    return forwarders[api].forward(request, sink, options);
+    proxies[api] ??= new ModelProxy({ ...settings, baseUrl, api, isAgentsApi: true }, PROTOCOLS[api], providers);
+    return proxies[api].forward(request, sink, options);
   };
   const fallbacks = settings.fallbacks?.map((fallback) => connectModel(fallback, providers));
   const overResponses =
     settings.isApiAssumed && settings.api === 'chat' && !settings.isAgentsApi
-      ? () => new ServedModel({ ...settings, api: 'responses' }, responses, providers, forward)
+      ? () => new HttpModel({ ...settings, api: 'responses' }, responses, providers, forward)
       : undefined;
-  return new ServedModel(settings, PROTOCOLS[settings.api], providers, forward, fallbacks, overResponses);
+  return new HttpModel(settings, PROTOCOLS[settings.api], providers, forward, fallbacks, overResponses);
 }
 
 /** Where the model's server has the protocol that an agent speaks. */

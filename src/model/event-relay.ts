@@ -2,7 +2,7 @@ import { redact } from '../support/secrets.js';
 import { partsOfReply } from './gemini-reader.js';
 import { type JsonObject, mapStrings, objectOf, objectsOf, stringOf } from './json.js';
 import type { ReplySink } from './model.js';
-import { overlap } from './text-relay.js';
+import { secretPrefixLength } from './text-relay.js';
 
 const REPLY_HEADERS = ['request-id', 'x-request-id'];
 const OPENING_TYPES = ['message_start', 'response.created', 'response.queued', 'response.in_progress', 'ping'];
@@ -53,7 +53,7 @@ export class EventRelay {
     const texts = [...new Set(pieces.map(textName))].map((name) =>
       this.#maskAcross(pieces.filter((piece) => textName(piece) === name)),
     );
-    const mayGoOn = texts.some((text) => this.secrets.some((secret) => overlap(text, secret) > 0));
+    const mayGoOn = texts.some((text) => this.secrets.some((secret) => secretPrefixLength(text, secret) > 0));
     if (!mayGoOn || /\.done$|_stop$/.test(stringOf(event.type))) this.flush();
   }
 

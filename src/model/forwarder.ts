@@ -5,17 +5,17 @@ import { type AttemptError, ServerError } from './fault.js';
 import { isObject, type JsonObject } from './json.js';
 import {
   type CallOptions,
-  type ForeignRequest,
   ModelError,
   type ModelReply,
   type ModelSettings,
-  PassedOnError,
+  ProxiedError,
+  type ProxiedRequest,
   type ReplySink,
 } from './model.js';
-import type { Protocol, Workaround } from './protocol.js';
+import type { ModelProtocol, Workaround } from './protocol.js';
 import type { ProviderStates } from './providers.js';
 import { attemptErrorOf, FailureCounts, ModelServer } from './server.js';
-import type { Stop } from './stop.js';
+import type { ReplyStop } from './stop.js';
 import { toolCallParser } from './tool-calls.js';
 import { mergeHeaders, type PostRequest } from './transport.js';
 
@@ -26,22 +26,22 @@ import { mergeHeaders, type PostRequest } from './transport.js';
 const WHOLE_REPLIES_TO_TRUST = 200;
 
 /** A reply that arrived whole. The sink has its end only after `deliver`. */
-interface Arrival {
+interface ProxiedReply {
   reply: ModelReply;
-  stop: Stop;
+  stop: ReplyStop;
   deliver(): void;
 }
 
-interface Failure {
+interface FailedAttempt {
   fault: AttemptError;
   relay: EventRelay;
   /** What the server sent to report it. */
-  said: unknown;
+  errorBody: unknown;
   isStream: boolean;
 }
 
 /** Carries other programs' requests in one protocol to the model's server, and their replies back. */
-export class Forwarder {
+export class ModelProxy {
   readonly #settings: ModelSettings;
   readonly #server: ModelServer;
   readonly #proven = new Set<Workaround<object>>();
@@ -49,14 +49,14 @@ export class Forwarder {
 
   constructor(
     settings: ModelSettings,
-    private readonly protocol: Protocol<object>,
+    private readonly protocol: ModelProtocol<object>,
     providers: ProviderStates,
   ) {
     this.#settings = settings;
     this.#server = new ModelServer(settings, protocol, providers);
   }
 
-  async forward(request: ForeignRequest, sink: ReplySink, options: CallOptions): Promise<ModelReply> {
+  async forward(request: ProxiedRequest, sink: ReplySink, options: CallOptions): Promise<ModelReply> {
     const workarounds = new Set(this.#proven);
     for (const failures = new FailureCounts(); ; ) {
       options.signal.throwIfAborted();
@@ -83,13 +83,13 @@ export class Forwarder {
   }
 
   #post(
-    { body, headers, isCompaction, isStream = false }: ForeignRequest,
+    { body, headers, isCompaction, isStream = false }: ProxiedRequest,
     workarounds: Set<Workaround<object>>,
   ): PostRequest {
     const { protocol } = this;
     const { name, temperature = body.temperature } = this.#settings;
     const model = servedName(name);
-    const pinned = () => protocol.pin({ ...body, model, temperature }, this.#settings);
+    const pinned = () => protocol.applySettings({ ...body, model, temperature }, this.#settings);
     const sent = isCompaction
       ? { ...body, model }
       : [...workarounds].reduce((each: object, { apply }) => apply?.(each) ?? each, pinned());
@@ -101,11 +101,11 @@ export class Forwarder {
   }
 
   async #attempt(
-    { estimatedInput, promptTokens }: ForeignRequest,
+    { estimatedInput, promptTokens }: ProxiedRequest,
     post: PostRequest,
     sink: ReplySink,
     options: CallOptions,
-  ): Promise<Arrival | Failure> {
+  ): Promise<ProxiedReply | FailedAttempt> {
     const reader = this.#server.newReader();
     let [isStream, isKeptAlive] = [false, false];
     let refused: JsonObject | undefined;
@@ -113,7 +113,7 @@ export class Forwarder {
     // What the sender has not seen can be asked for again, so a reply that may yet prove empty waits.
     const isBlank = () => !isKeptAlive && !reader.hasAnswer && !reader.hasReasoned;
     // So does the end of a reply that may not stand, as the sender would go on from it, or exit.
-    const isInDoubt = ({ kind }: Stop, counted = reader.tokens?.input) =>
+    const isInDoubt = ({ kind }: ReplyStop, counted = reader.tokens?.input) =>
       kind === 'unfinished' || !counted || this.#server.truncation.isSuspect(counted, promptTokens);
     const relay: EventRelay = new EventRelay(this.#server.secrets, sink, () => {
       const { stop } = reader;
@@ -141,9 +141,9 @@ export class Forwarder {
     const attempt = { post: { ...post, ...listeners }, reader, estimatedInput, promptTokens, take };
     const { error, usage, durationMs } = await this.#server.attempt(attempt, options);
     const { stop } = reader;
-    if (error instanceof ServerError) return { fault: error, relay, said: refused ?? error.body, isStream };
+    if (error instanceof ServerError) return { fault: error, relay, errorBody: refused ?? error.body, isStream };
     if (!stop || (stop.kind === 'unfinished' && relay.hasBegun))
-      return { fault: attemptErrorOf(reader, error), relay, said: refused, isStream };
+      return { fault: attemptErrorOf(reader, error), relay, errorBody: refused, isStream };
     const deliver = () => {
       if (whole) relay.whole(whole);
       relay.release();
@@ -157,20 +157,22 @@ export class Forwarder {
 
   #workaroundsFor(fault: AttemptError): Workaround<object>[] {
     if (!(fault instanceof ServerError) || fault.status === 429) return [];
-    return this.protocol.workarounds.filter(({ mendsPin, refusal }) => mendsPin && refusal.test(fault.causeText));
+    return this.protocol.workarounds.filter(
+      ({ appliesToProxied, errorPattern }) => appliesToProxied && errorPattern.test(fault.causeText),
+    );
   }
 
-  #throwIfLeftToSender({ fault, relay, said, isStream }: Failure, request: ForeignRequest): void {
+  #throwIfLeftToSender({ fault, relay, errorBody, isStream }: FailedAttempt, request: ProxiedRequest): void {
     const server = this.#server;
     const error = (kind: ModelError['kind'], what: string, status?: number) =>
       new ModelError(kind, `The model server at ${server.address} ${what} (${server.describe(fault)}).`, status);
     const lacksCompaction = request.isCompaction && fault instanceof ServerError && fault.status === 404;
-    const lasting = lacksCompaction ? error('rejected', 'cannot compact a history', 404) : server.fatalErrorFor(fault);
-    const failure = lasting ?? (relay.hasBegun ? error('unavailable', 'broke off its reply') : undefined);
+    const fatal = lacksCompaction ? error('rejected', 'cannot compact a history', 404) : server.fatalErrorFor(fault);
+    const failure = fatal ?? (relay.hasBegun ? error('unavailable', 'broke off its reply') : undefined);
     if (!(failure instanceof ModelError)) return;
     // The end of an unfinished reply would pass for the end of a good one.
-    if (lasting) relay.release();
-    const isError = isObject(said) && (isStream || (fault instanceof ServerError && said === fault.body));
-    throw new PassedOnError(failure, isError ? { body: server.masked(said), isEvent: isStream } : undefined);
+    if (fatal) relay.release();
+    const isError = isObject(errorBody) && (isStream || (fault instanceof ServerError && errorBody === fault.body));
+    throw new ProxiedError(failure, isError ? { body: server.masked(errorBody), isEvent: isStream } : undefined);
   }
 }

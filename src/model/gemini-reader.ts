@@ -1,8 +1,8 @@
 import { countOf, isObject, type JsonObject, objectOf, objectsOf, stringOf } from './json.js';
-import type { ToolCall } from './model.js';
+import type { ModelToolCall } from './model.js';
 import { statedDollars } from './price.js';
 import type { ReplyParts, ReplyReader, SentToolCall, TokenCounts } from './protocol.js';
-import { type FinishReason, readFinishReason, type Stop, stopOf } from './stop.js';
+import { type FinishReason, type ReplyStop, readFinishReason, replyStopOf } from './stop.js';
 import { argumentsText } from './tool-calls.js';
 
 /** Reasons whose words would mean nothing, or something else, in the other protocols. */
@@ -26,7 +26,7 @@ export function addPart(parts: JsonObject[], part: JsonObject): void {
 
 /** Assembles a reply of the Gemini API, whose stream is a series of whole replies that each hold the next parts. */
 export class GeminiReader implements ReplyReader {
-  begun = false;
+  hasBegun = false;
   private finishReason: FinishReason | undefined;
   private refusal = '';
   private dollars: number | undefined;
@@ -44,9 +44,9 @@ export class GeminiReader implements ReplyReader {
     return { input, cached, cacheWrite: 0, output, dollars: this.dollars };
   }
 
-  get stop(): Stop | undefined {
+  get stop(): ReplyStop | undefined {
     const { finishReason, hasAnswer: hasText, refusal } = this;
-    return finishReason && stopOf(finishReason, { hasText, hasCalls: this.calls.length > 0, refusal });
+    return finishReason && replyStopOf(finishReason, { hasText, hasCalls: this.calls.length > 0, refusal });
   }
 
   get hasAnswer(): boolean {
@@ -75,7 +75,7 @@ export class GeminiReader implements ReplyReader {
     for (const [name, value] of Object.entries(usage)) if (countOf(value) > 0) this.counts[name] = countOf(value);
     this.dollars = statedDollars(usage) ?? this.dollars;
     for (const part of partsOfReply(event)) {
-      this.begun = true;
+      this.hasBegun = true;
       addPart(this.parts, part);
       if (!part.thought) this.onText(stringOf(part.text));
     }
@@ -92,10 +92,10 @@ export class GeminiReader implements ReplyReader {
         : readFinishReason(finishReason, this.hasAnswer);
       if (this.finishReason.means === 'refused') this.refusal = stringOf(finishMessage);
     }
-    this.begun ||= this.finishReason !== undefined;
+    this.hasBegun ||= this.finishReason !== undefined;
   }
 
-  finish(toToolCall: (call: SentToolCall) => ToolCall): ReplyParts {
+  finish(toToolCall: (call: SentToolCall) => ModelToolCall): ReplyParts {
     const layout = this.parts.flatMap(toReplayed);
     return {
       content: this.textOf('answer'),

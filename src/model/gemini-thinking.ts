@@ -26,9 +26,9 @@ function withBudget(config: JsonObject): JsonObject {
 
 /** An agent words each request for the model that it names, which need not be the one that gets it. */
 export function thinkingWorkarounds<Body extends Configured>(): Workaround<Body>[] {
-  const mending = (refusal: RegExp, change: (config: JsonObject) => JsonObject | undefined): Workaround<Body> => ({
-    refusal,
-    mendsPin: true,
+  const workaround = (refusal: RegExp, change: (config: JsonObject) => JsonObject | undefined): Workaround<Body> => ({
+    errorPattern: refusal,
+    appliesToProxied: true,
     apply(body) {
       const config = body.generationConfig?.thinkingConfig;
       if (!config) return body;
@@ -36,14 +36,14 @@ export function thinkingWorkarounds<Body extends Configured>(): Workaround<Body>
     },
   });
   return [
-    mending(/thinking[_ ]?level is not supported|unknown name .?thinking_?level/i, withBudget),
-    mending(/thinking[_ ]?budget is not supported/i, ({ thinkingBudget, ...config }) =>
+    workaround(/thinking[_ ]?level is not supported|unknown name .?thinking_?level/i, withBudget),
+    workaround(/thinking[_ ]?budget is not supported/i, ({ thinkingBudget, ...config }) =>
       thinkingBudget === 0 ? { ...config, thinkingLevel: 'MINIMAL' } : config,
     ),
-    mending(/budget 0 is invalid|only works in thinking mode|thinking_budget to 0/i, (config) =>
+    workaround(/budget 0 is invalid|only works in thinking mode|thinking_budget to 0/i, (config) =>
       config.thinkingBudget === 0 ? { ...config, thinkingBudget: BUDGETS.MINIMAL } : config,
     ),
-    mending(/thinking is not (supported|enabled)|only enabled when thinking is enabled/i, (config) =>
+    workaround(/thinking is not (supported|enabled)|only enabled when thinking is enabled/i, (config) =>
       config.thinkingLevel || config.thinkingBudget ? config : undefined,
     ),
   ];

@@ -2,11 +2,18 @@ import { geminiBaseUrl } from '../support/gemini-url.js';
 import { servedName } from '../support/model-name.js';
 import { GeminiReader } from './gemini-reader.js';
 import { thinkingConfig, thinkingWorkarounds } from './gemini-thinking.js';
-import { EMPTY } from './history.js';
+import { EMPTY_TEXT } from './history.js';
 import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from './json.js';
 import { memoized } from './memo.js';
-import type { AssistantMessage, Message, ModelRequest, ModelSettings, ToolMessage, UserMessage } from './model.js';
-import type { Protocol } from './protocol.js';
+import type {
+  AssistantMessage,
+  CompletionRequest,
+  ModelMessage,
+  ModelSettings,
+  ToolMessage,
+  UserMessage,
+} from './model.js';
+import type { ModelProtocol } from './protocol.js';
 
 interface Content {
   role: 'user' | 'model';
@@ -22,10 +29,10 @@ interface GeminiRequest {
 
 /** Gemini accepts this in place of a signature, on a call that it did not make. */
 export const UNSIGNED_CALL = 'skip_thought_signature_validator';
-const EMPTY_PROMPT: Content = userTurn(EMPTY);
+const EMPTY_PROMPT: Content = userTurn(EMPTY_TEXT);
 
 /** The Gemini API's `generateContent`. */
-export const gemini: Protocol<GeminiRequest> = {
+export const gemini: ModelProtocol<GeminiRequest> = {
   baseUrlFrom: geminiBaseUrl,
   pathFor({ name }, isStream) {
     const resource = servedName(name).replace(/^(?!(models|tunedModels)\/)/, 'models/');
@@ -37,18 +44,21 @@ export const gemini: Protocol<GeminiRequest> = {
   keyHeader: 'x-goog-api-key',
   write: writeRequest,
   // The model is named in the path, and the temperature has a place of its own.
-  pin: ({ model, temperature, generationConfig, ...body }, settings) => ({
+  applySettings: ({ model, temperature, generationConfig, ...body }, settings) => ({
     ...body,
     generationConfig: withSettings(objectOf(generationConfig), settings),
   }),
   workarounds: [
     ...thinkingWorkarounds<GeminiRequest>(),
     // Vertex AI, which some proxies lead to, matches results to calls by their order alone.
-    { refusal: /unknown name .?id.? at .{0,60}function_(call|response)/i, apply: (body) => mapParts(body, withoutId) },
-    // The last two are for turns that the harness or another model wrote.
-    { refusal: /missing a .?thought_signature/i, apply: withFirstCallsSigned },
     {
-      refusal: /(corrupted|invalid) thought.signature|thought.signature is not valid/i,
+      errorPattern: /unknown name .?id.? at .{0,60}function_(call|response)/i,
+      apply: (body) => mapParts(body, withoutId),
+    },
+    // The last two are for turns that the harness or another model wrote.
+    { errorPattern: /missing a .?thought_signature/i, apply: withFirstCallsSigned },
+    {
+      errorPattern: /(corrupted|invalid) thought.signature|thought.signature is not valid/i,
       apply: (body) => withFirstCallsSigned(mapParts(body, ({ thoughtSignature, ...part }) => part)),
       isForOneCall: true,
     },
@@ -56,7 +66,7 @@ export const gemini: Protocol<GeminiRequest> = {
   newReader: (onText) => new GeminiReader(onText),
 };
 
-function writeRequest({ system, messages, tools }: ModelRequest, settings: ModelSettings): GeminiRequest {
+function writeRequest({ system, messages, tools }: CompletionRequest, settings: ModelSettings): GeminiRequest {
   // `parameters` takes only a part of JSON Schema, and refuses the rest.
   const functionDeclarations = tools.map(({ name, description, inputSchema }) => ({
     name,
@@ -83,7 +93,7 @@ function withSettings(config: JsonObject, settings: ModelSettings): JsonObject {
 }
 
 /** The model speaks only after the user, who also has the last turn. All the results of a turn go in one. */
-function writeContents(messages: readonly Message[]): Content[] {
+function writeContents(messages: readonly ModelMessage[]): Content[] {
   const contents: Content[] = [];
   messages.forEach((message, position) => {
     if (message.role === 'user') contents.push(writePrompt(message));

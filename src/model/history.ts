@@ -2,17 +2,17 @@ import { mapStrings } from './json.js';
 import { memoized } from './memo.js';
 import type {
   AssistantMessage,
-  Message,
-  ModelRequest,
+  CompletionRequest,
+  ModelMessage,
   ModelSettings,
-  ToolCall,
-  ToolDefinition,
+  ModelTool,
+  ModelToolCall,
   ToolMessage,
   UserMessage,
 } from './model.js';
 
 /** Stands in for empty text, which some servers refuse. */
-export const EMPTY = '(empty)';
+export const EMPTY_TEXT = '(empty)';
 const NO_RESULT = 'This call has no result. It may not have run.';
 const NOT_RUN = 'This call was not run: its arguments were cut off or were not a JSON object.';
 
@@ -22,24 +22,28 @@ type Recipient = Pick<ModelSettings, 'name' | 'api'>;
  * Makes any history one that a strict server accepts: each call is followed by exactly one result.
  * A sound message comes out as the same object every time, so its text is read only once.
  */
-export function repairRequest(request: ModelRequest, to: Recipient, validId = (id: string) => id): ModelRequest {
+export function repairRequest(
+  request: CompletionRequest,
+  to: Recipient,
+  validId = (id: string) => id,
+): CompletionRequest {
   const usedIds = new Set<string>();
-  const messages: Message[] = [];
+  const messages: ModelMessage[] = [];
   request.messages.forEach((message, position) => {
-    if (message.role === 'user') messages.push(tidyPrompt(message));
+    if (message.role === 'user') messages.push(repairPrompt(message));
     if (message.role !== 'assistant') return;
     const isOwn = message.replay?.model === to.name && message.replay.api === to.api;
-    const turn = isOwn ? tidyTurn(message) : tidyForeignTurn(message);
+    const turn = isOwn ? repairTurn(message) : repairOtherModelsTurn(message);
     const results = resultsAfter(request.messages, position);
     const exchanges = turn.toolCalls.map((call) => {
-      const [id, result] = [claimId(validId(call.id), usedIds), takeResult(results, call)];
+      const [id, result] = [uniqueCallId(validId(call.id), usedIds), takeResult(results, call)];
       return id === call.id ? { call, result } : { call: { ...call, id }, result: { ...result, toolCallId: id } };
     });
     const toolCalls = exchanges.map(({ call }) => call);
     const keepsIds = toolCalls.every((call, index) => call === turn.toolCalls[index]);
     messages.push(keepsIds ? turn : { ...turn, toolCalls }, ...exchanges.map(({ result }) => result));
   });
-  return { ...request, system: wellFormed(request.system), messages, tools: request.tools.map(tidyTool) };
+  return { ...request, system: wellFormed(request.system), messages, tools: request.tools.map(repairTool) };
 }
 
 /** Text cut in the middle of an emoji is not valid Unicode, and servers refuse the whole request. */
@@ -47,18 +51,18 @@ function wellFormed<T>(value: T): T {
   return mapStrings(value, (text) => text.toWellFormed());
 }
 
-const tidyTool = memoized<ToolDefinition, ToolDefinition>(wellFormed);
+const repairTool = memoized<ModelTool, ModelTool>(wellFormed);
 
-const tidyPrompt = memoized(
+const repairPrompt = memoized(
   ({ content }: UserMessage): UserMessage => wellFormed({ role: 'user', content: orPlaceholder(content) }),
 );
 
-const tidyResult = memoized(
+const repairResult = memoized(
   ({ toolCallId, content, images }: ToolMessage): ToolMessage =>
     wellFormed({ role: 'tool', toolCallId, content: orPlaceholder(content), images }),
 );
 
-const tidyTurn = memoized(
+const repairTurn = memoized(
   ({ content, toolCalls, replay }: AssistantMessage): AssistantMessage =>
     wellFormed({
       role: 'assistant',
@@ -68,18 +72,18 @@ const tidyTurn = memoized(
     }),
 );
 
-const tidyForeignTurn = memoized((turn: AssistantMessage) => tidyTurn({ ...turn, replay: undefined }));
+const repairOtherModelsTurn = memoized((turn: AssistantMessage) => repairTurn({ ...turn, replay: undefined }));
 
-function resultsAfter(messages: readonly Message[], position: number): ToolMessage[] {
+function resultsAfter(messages: readonly ModelMessage[], position: number): ToolMessage[] {
   const results: ToolMessage[] = [];
   for (let next = position + 1; ; next++) {
     const message = messages[next];
     if (!message || message.role === 'assistant') return results;
-    if (message.role === 'tool') results.push(tidyResult(message));
+    if (message.role === 'tool') results.push(repairResult(message));
   }
 }
 
-function takeResult(results: ToolMessage[], call: ToolCall): ToolMessage {
+function takeResult(results: ToolMessage[], call: ModelToolCall): ToolMessage {
   const position = results.findIndex(({ toolCallId }) => toolCallId === call.id);
   const [result] = position < 0 ? [] : results.splice(position, 1);
   const standIn = call.malformedArguments === undefined ? NO_RESULT : NOT_RUN;
@@ -87,7 +91,7 @@ function takeResult(results: ToolMessage[], call: ToolCall): ToolMessage {
 }
 
 /** Not random, so that a repaired history still matches the server's prompt cache. */
-function claimId(wanted: string, usedIds: Set<string>): string {
+function uniqueCallId(wanted: string, usedIds: Set<string>): string {
   let id = wanted;
   for (let n = usedIds.size; !id || usedIds.has(id); n++) id = `call_${n}`;
   usedIds.add(id);
@@ -100,5 +104,5 @@ function validName(name: string): string {
 }
 
 function orPlaceholder(text: string): string {
-  return text.trim() ? text : EMPTY;
+  return text.trim() ? text : EMPTY_TEXT;
 }

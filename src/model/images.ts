@@ -1,21 +1,21 @@
 import { count } from '../support/text.js';
 import { memoized } from './memo.js';
-import type { Image, Message, ModelRequest, ToolMessage } from './model.js';
+import type { CompletionRequest, ModelImage, ModelMessage, ToolMessage } from './model.js';
 
-export function imagesOf(message: Message): readonly Image[] {
+export function imagesOf(message: ModelMessage): readonly ModelImage[] {
   return (message.role === 'tool' && message.images) || [];
 }
 
-export function hasImages({ messages }: ModelRequest): boolean {
+export function hasImages({ messages }: CompletionRequest): boolean {
   return messages.some((message) => imagesOf(message).length > 0);
 }
 
-export function dataUrl({ mediaType, data }: Image): string {
+export function dataUrl({ mediaType, data }: ModelImage): string {
   return `data:${mediaType};base64,${data}`;
 }
 
 /** Puts a note where each result's images were. The same request, if it has none. */
-export function withoutImages(request: ModelRequest): ModelRequest {
+export function withoutImages(request: CompletionRequest): CompletionRequest {
   if (!hasImages(request)) return request;
   const messages = request.messages.map((message) =>
     message.role === 'tool' && message.images?.length ? withNote(message) : message,

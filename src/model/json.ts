@@ -23,7 +23,7 @@ export function countOf(value: unknown): number {
 }
 
 /** The text of a string, or of a list of content parts. */
-export function textOf(value: unknown): string {
+export function contentText(value: unknown): string {
   if (!Array.isArray(value)) return stringOf(value);
   return value
     .map((part) => (isObject(part) ? stringOf(part.text) || stringOf(part.refusal) : stringOf(part)))

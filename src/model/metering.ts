@@ -1,8 +1,8 @@
 import { totalTokens, type Usage } from '../support/usage.js';
 import { imagesOf } from './images.js';
 import { memoized } from './memo.js';
-import type { Message, ModelRequest, Price, ToolDefinition } from './model.js';
-import { amountOf, dollarsFor, ratesFor } from './price.js';
+import type { CompletionRequest, ModelMessage, ModelTool, Price } from './model.js';
+import { dollarsFor, parseDollars, ratesFor } from './price.js';
 import type { ReplyReader } from './protocol.js';
 
 const CHARS_PER_TOKEN = 4;
@@ -13,25 +13,25 @@ const PADDING = /([^a-zB-Z1-9])\1{3,}/g;
 export const TOKENS_PER_IMAGE = 1500;
 
 /** Leaves out replayed reasoning, which servers often do not count. Reads each message only once. */
-export const estimateTokens: (message: Message) => number = memoized((message) => {
+export const estimateMessageTokens: (message: ModelMessage) => number = memoized((message) => {
   const calls = message.role === 'assistant' ? message.toolCalls : [];
   const text = message.content + calls.map((call) => call.name + JSON.stringify(call.arguments)).join('');
-  return tokensIn(text) + imagesOf(message).length * TOKENS_PER_IMAGE;
+  return estimateTextTokens(text) + imagesOf(message).length * TOKENS_PER_IMAGE;
 });
 
-const estimateToolTokens = memoized((tool: ToolDefinition) => tokensIn(JSON.stringify(tool)));
+const estimateToolTokens = memoized((tool: ModelTool) => estimateTextTokens(JSON.stringify(tool)));
 
-export function estimateInputTokens({ system, messages, tools }: ModelRequest): number {
-  const parts = [...messages.map(estimateTokens), ...tools.map(estimateToolTokens)];
-  return parts.reduce((sum, tokens) => sum + tokens, tokensIn(system));
+export function estimateInputTokens({ system, messages, tools }: CompletionRequest): number {
+  const parts = [...messages.map(estimateMessageTokens), ...tools.map(estimateToolTokens)];
+  return parts.reduce((sum, tokens) => sum + tokens, estimateTextTokens(system));
 }
 
-export function tokensIn(text: string): number {
+export function estimateTextTokens(text: string): number {
   return Math.ceil(text.replace(PADDING, '$1$1').length / CHARS_PER_TOKEN);
 }
 
 /** Works out what each attempt at one model used and cost. */
-export class Meter {
+export class UsageMeter {
   /** The sum of the attempts whose cost the server stated. */
   readonly #stated = { dollars: 0, tokens: 0 };
 
@@ -76,6 +76,6 @@ export class Meter {
 
 /** LiteLLM's. A stream's headers are sent before its output exists, so there it is only a lower bound. */
 function dollarsInHeader(headers: Headers | undefined, priced = 0): number | undefined {
-  const dollars = amountOf(headers?.get('x-litellm-response-cost'));
+  const dollars = parseDollars(headers?.get('x-litellm-response-cost'));
   return dollars && headers?.get('content-type')?.includes('event-stream') ? Math.max(dollars, priced) : dollars;
 }

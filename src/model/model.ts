@@ -2,13 +2,13 @@ import type { Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
 import type { JsonObject } from './json.js';
 
-export interface ToolDefinition {
+export interface ModelTool {
   name: string;
   description: string;
   inputSchema: Record<string, unknown>;
 }
 
-export interface ToolCall {
+export interface ModelToolCall {
   /** Never empty, and unique within a conversation. */
   id: string;
   name: string;
@@ -25,14 +25,14 @@ export interface UserMessage {
 export interface AssistantMessage {
   role: 'assistant';
   content: string;
-  toolCalls: ToolCall[];
+  toolCalls: ModelToolCall[];
   /** Readable reasoning, for the trace. */
   reasoning?: string;
   /** What the server needs back unchanged. Plain JSON, sent only to the model that made it. */
   replay?: { model: string; api: Api; data: unknown };
 }
 
-export interface Image {
+export interface ModelImage {
   mediaType: 'image/png' | 'image/jpeg' | 'image/gif' | 'image/webp';
   /** Base64. */
   data: string;
@@ -42,21 +42,21 @@ export interface ToolMessage {
   role: 'tool';
   toolCallId: string;
   content: string;
-  images?: Image[];
+  images?: ModelImage[];
 }
 
-export type Message = UserMessage | AssistantMessage | ToolMessage;
+export type ModelMessage = UserMessage | AssistantMessage | ToolMessage;
 
-export interface ModelRequest {
+export interface CompletionRequest {
   system: string;
-  messages: readonly Message[];
-  tools: readonly ToolDefinition[];
+  messages: readonly ModelMessage[];
+  tools: readonly ModelTool[];
   /** Lowered to the model's own reasoning effort, and ignored when it has none. */
-  effort?: Effort;
+  effort?: ReasoningEffort;
 }
 
 export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
-export type Effort = (typeof EFFORTS)[number];
+export type ReasoningEffort = (typeof EFFORTS)[number];
 
 export interface ModelReply {
   message: AssistantMessage;
@@ -141,7 +141,7 @@ export interface CallOptions {
 }
 
 /** A request that another program wrote, in a protocol of its own choice. */
-export interface ForeignRequest {
+export interface ProxiedRequest {
   api: Api;
   /** The Responses API's call that shortens a history. */
   isCompaction?: boolean;
@@ -172,9 +172,9 @@ export interface Model {
   /** Other models, for when this one fails. It never turns to them by itself. */
   readonly fallbacks?: readonly Model[];
   /** Throws the signal's reason when aborted, and otherwise only `ModelError` or an error meant for the user. */
-  complete(request: ModelRequest, options: CallOptions): Promise<ModelReply>;
+  complete(request: CompletionRequest, options: CallOptions): Promise<ModelReply>;
   /** Like `complete`, with this model's name and settings put into the request. Absent for a model that no server runs. */
-  forward?(request: ForeignRequest, sink: ReplySink, options: CallOptions): Promise<ModelReply>;
+  forward?(request: ProxiedRequest, sink: ReplySink, options: CallOptions): Promise<ModelReply>;
 }
 
 /** A call failed in a way that leaves other calls possible. */
@@ -194,18 +194,18 @@ export class ModelError extends Error {
 }
 
 /** The server's window is too small, which no other wording of the request will mend. */
-export class CutPromptError extends ModelError {
+export class TruncatedPromptError extends ModelError {
   constructor(message: string) {
     super('rejected', message);
   }
 }
 
 /** A forwarded call failed in a way that is left to its sender, who may try again or shorten the history. */
-export class PassedOnError extends ModelError {
+export class ProxiedError extends ModelError {
   constructor(
     { kind, message, status }: Pick<ModelError, 'kind' | 'message' | 'status'>,
     /** The server's own words, masked, as agents recognise an error by them. */
-    readonly said?: { body: JsonObject; isEvent: boolean },
+    readonly serverBody?: { body: JsonObject; isEvent: boolean },
   ) {
     super(kind, message, status);
   }

@@ -1,8 +1,8 @@
 import { renderPrompt } from '../support/assets.js';
-import type { CallOptions, Model, ModelReply, ModelRequest } from './model.js';
+import type { CallOptions, CompletionRequest, Model, ModelReply } from './model.js';
 
 /** The smallest request that shows whether a model answers and calls tools. `label` sets it apart from those answered before. */
-export function pingRequest(label = ''): ModelRequest {
+export function pingRequest(label = ''): CompletionRequest {
   const prompt = renderPrompt('ping');
   const tools = [
     { name: 'ping', description: 'Shows that tools work.', inputSchema: { type: 'object', properties: {} } },

@@ -36,15 +36,15 @@ export function dollarsFor(counts: TokenCounts, rates: Rates): number {
 
 /** What a reply's `usage` says that the call cost, as with OpenRouter and LiteLLM. */
 export function statedDollars(usage: JsonObject): number | undefined {
-  const charged = amountOf(objectOf(usage.cost).total_cost ?? usage.cost);
-  const upstream = amountOf(objectOf(usage.cost_details).upstream_inference_cost);
+  const charged = parseDollars(objectOf(usage.cost).total_cost ?? usage.cost);
+  const upstream = parseDollars(objectOf(usage.cost_details).upstream_inference_cost);
   // With the user's own key for the vendor, `cost` is only OpenRouter's fee. Otherwise it includes the upstream cost.
   const isOwnKey = usage.is_byok ?? (charged !== undefined && upstream !== undefined && charged < upstream / 2);
   if (!isOwnKey) return charged;
   return upstream === undefined ? undefined : upstream + (charged ?? 0);
 }
 
-export function amountOf(value: unknown): number | undefined {
+export function parseDollars(value: unknown): number | undefined {
   const amount = typeof value === 'string' && value.trim() ? Number(value) : value;
   return typeof amount === 'number' && Number.isFinite(amount) && amount >= 0 ? amount : undefined;
 }

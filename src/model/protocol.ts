@@ -1,10 +1,10 @@
 import type { Warning } from '../support/warning.js';
 import type { JsonObject } from './json.js';
-import type { ModelRequest, ModelSettings, ToolCall } from './model.js';
-import type { Stop } from './stop.js';
+import type { CompletionRequest, ModelSettings, ModelToolCall } from './model.js';
+import type { ReplyStop } from './stop.js';
 
 /** One wire protocol. It only translates: sending, retries, deadlines, cost and redaction are shared. */
-export interface Protocol<Body extends object> {
+export interface ModelProtocol<Body extends object> {
   /** For a protocol whose clients take a server's address in more than one form. */
   baseUrlFrom?(configured: string): string;
   /** Appended to the base URL. It may have a query. */
@@ -19,9 +19,9 @@ export interface Protocol<Body extends object> {
   /** For a protocol that restricts the characters of a call's id. */
   validCallId?(id: string): string;
   /** The history is already repaired, and any `replay` left in it came from this model and protocol. */
-  write(request: ModelRequest, settings: ModelSettings): Body;
+  write(request: CompletionRequest, settings: ModelSettings): Body;
   /** Puts the configured effort and limits into a request that another program wrote, and has its usage reported. */
-  pin(body: JsonObject, settings: ModelSettings): JsonObject;
+  applySettings(body: JsonObject, settings: ModelSettings): JsonObject;
   workarounds: readonly Workaround<Body>[];
   /** `onText` takes the reply's text as it streams in. While `expectsReason`, a reply that gives none is unfinished. */
   newReader(onText: (text: string) => void, expectsReason?: () => boolean): ReplyReader;
@@ -29,12 +29,12 @@ export interface Protocol<Body extends object> {
 
 /** Another way to word a request, for servers that refuse the usual one. */
 export interface Workaround<Body> {
-  refusal: RegExp;
+  errorPattern: RegExp;
   /** Changes the request before it is written. Returns the same one when it has nothing to change. */
-  simplify?(request: ModelRequest): ModelRequest;
+  simplify?(request: CompletionRequest): CompletionRequest;
   apply?(body: Body): Body;
-  /** It touches only what `pin` may write, so it serves for forwarded requests too. */
-  mendsPin?: boolean;
+  /** It touches only what `applySettings` may write, so it serves for forwarded requests too. */
+  appliesToProxied?: boolean;
   /** The cause lies in one conversation, so other calls go on as usual. */
   isForOneCall?: boolean;
   /** Follows the model's name, once the workaround is kept. */
@@ -48,9 +48,9 @@ export interface ReplyReader {
   /** Gives a copy of the event that was added last what the server left out of it, and other programs cannot do without. */
   fillIn?(event: JsonObject): void;
   /** The model is writing, so silence from here on is a stall. */
-  readonly begun: boolean;
+  readonly hasBegun: boolean;
   /** Set once the server has said that the reply is complete. */
-  readonly stop: Stop | undefined;
+  readonly stop: ReplyStop | undefined;
   /** The server gave a finish reason, in a protocol where some servers do not. */
   readonly hasFinishReason?: boolean;
   /** A whole reply had the field for one, with nothing in it. */
@@ -61,7 +61,7 @@ export interface ReplyReader {
   readonly tokens: TokenCounts | undefined;
   /** The length of the output so far, to estimate from when the server gives no count. */
   readonly outputChars: number;
-  finish(toToolCall: (call: SentToolCall) => ToolCall): ReplyParts;
+  finish(toToolCall: (call: SentToolCall) => ModelToolCall): ReplyParts;
 }
 
 export interface SentToolCall {
@@ -74,7 +74,7 @@ export interface SentToolCall {
 
 export interface ReplyParts {
   content: string;
-  toolCalls: ToolCall[];
+  toolCalls: ModelToolCall[];
   reasoning: string;
   /** Undefined when the server needs nothing back. */
   replayData: unknown;

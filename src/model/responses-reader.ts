@@ -1,14 +1,14 @@
 import type { ResponseStreamEvent } from 'openai/resources/responses/responses';
 import { ConnectionError, ServerError } from './fault.js';
-import { countOf, isObject, type JsonObject, objectOf, objectsOf, stringOf, textOf } from './json.js';
-import type { ToolCall } from './model.js';
+import { contentText, countOf, isObject, type JsonObject, objectOf, objectsOf, stringOf } from './json.js';
+import type { ModelToolCall } from './model.js';
 import { statedDollars } from './price.js';
 import type { ReplyParts, ReplyReader, SentToolCall, TokenCounts } from './protocol.js';
-import { type FinishReason, readFinishReason, type Stop, stopOf } from './stop.js';
+import { type FinishReason, type ReplyStop, readFinishReason, replyStopOf } from './stop.js';
 import { argumentsText } from './tool-calls.js';
 
 /** The call that an item makes, if it makes one. A built-in tool, such as `local_shell`, is named after its type. */
-export function callIn(item: JsonObject): SentToolCall | undefined {
+export function toolCallOfItem(item: JsonObject): SentToolCall | undefined {
   const type = stringOf(item.type);
   if (!type.endsWith('_call') || !(item.call_id || type === 'function_call')) return undefined;
   return {
@@ -19,14 +19,14 @@ export function callIn(item: JsonObject): SentToolCall | undefined {
   };
 }
 
-export function contentOf(items: JsonObject[]): string {
-  return paragraphs(items.filter(({ type }) => type === 'message').map((item) => textOf(item.content)));
+export function textOfItems(items: JsonObject[]): string {
+  return paragraphs(items.filter(({ type }) => type === 'message').map((item) => contentText(item.content)));
 }
 
 function reasoningOf(items: JsonObject[]): string {
   const thoughts = items.filter(({ type }) => type === 'reasoning');
   const summaryOf = (item: JsonObject) => paragraphs(objectsOf(item.summary).map(({ text }) => stringOf(text)));
-  return paragraphs(thoughts.map((item) => textOf(item.content) || summaryOf(item)));
+  return paragraphs(thoughts.map((item) => contentText(item.content) || summaryOf(item)));
 }
 
 function paragraphs(texts: string[]): string {
@@ -36,7 +36,7 @@ function paragraphs(texts: string[]): string {
 /** Assembles a reply of the Responses API. */
 export class ResponsesReader implements ReplyReader {
   /** Stays false through hidden reasoning, which may be silent for many minutes. */
-  begun = false;
+  hasBegun = false;
   tokens: TokenCounts | undefined;
   private finishReason: FinishReason | undefined;
   private deltaChars = 0;
@@ -47,15 +47,15 @@ export class ResponsesReader implements ReplyReader {
 
   constructor(private readonly onText: (text: string) => void) {}
 
-  get stop(): Stop | undefined {
+  get stop(): ReplyStop | undefined {
     if (!this.finishReason) return undefined;
     const parts = this.items().flatMap(({ content }) => objectsOf(content));
     const refusal = parts.map((part) => stringOf(part.refusal)).join('');
-    return stopOf(this.finishReason, { hasText: this.hasAnswer, hasCalls: this.hasCalls, refusal });
+    return replyStopOf(this.finishReason, { hasText: this.hasAnswer, hasCalls: this.hasCalls, refusal });
   }
 
   get hasAnswer(): boolean {
-    return this.hasCalls || /\S/.test(contentOf(this.items()));
+    return this.hasCalls || /\S/.test(textOfItems(this.items()));
   }
 
   get hasReasoned(): boolean {
@@ -70,7 +70,7 @@ export class ResponsesReader implements ReplyReader {
   get outputChars(): number {
     const items = this.items();
     const calls = items.map((item) => stringOf(item.name) + argumentsText(item.arguments ?? item.input)).join('');
-    return Math.max(this.deltaChars, (contentOf(items) + reasoningOf(items) + calls).length);
+    return Math.max(this.deltaChars, (textOfItems(items) + reasoningOf(items) + calls).length);
   }
 
   add(event: JsonObject): void {
@@ -79,17 +79,22 @@ export class ResponsesReader implements ReplyReader {
     const key = event.output_index ?? event.item_id ?? objectOf(event.item).id;
     const item = this.streamed.get(key);
     this.deltaChars += delta.length;
-    if (delta) this.begun = true;
+    if (delta) this.hasBegun = true;
     switch (type) {
       case 'response.output_item.added':
       case 'response.output_item.done':
         this.streamed.set(key, objectOf(event.item));
-        if (objectOf(event.item).type !== 'reasoning') this.begun = true;
+        if (objectOf(event.item).type !== 'reasoning') this.hasBegun = true;
         break;
       case 'response.output_text.delta':
-        this.streamed.set(key, { type: 'message', role: 'assistant', ...item, content: textOf(item?.content) + delta });
+        this.streamed.set(key, {
+          type: 'message',
+          role: 'assistant',
+          ...item,
+          content: contentText(item?.content) + delta,
+        });
         // Each message item is a paragraph of the reply.
-        if (delta) this.onText(this.hasText && !textOf(item?.content) ? `\n\n${delta}` : delta);
+        if (delta) this.onText(this.hasText && !contentText(item?.content) ? `\n\n${delta}` : delta);
         this.hasText ||= delta !== '';
         break;
       case 'response.function_call_arguments.delta':
@@ -105,10 +110,10 @@ export class ResponsesReader implements ReplyReader {
     }
   }
 
-  finish(toToolCall: (call: SentToolCall) => ToolCall): ReplyParts {
-    const toolCalls: ToolCall[] = [];
+  finish(toToolCall: (call: SentToolCall) => ModelToolCall): ReplyParts {
+    const toolCalls: ModelToolCall[] = [];
     const items = this.items().map((item) => {
-      const sent = callIn(item);
+      const sent = toolCallOfItem(item);
       if (!sent) return item;
       const { arguments: input, name, ...rest } = item;
       const call = toToolCall(sent);
@@ -118,7 +123,7 @@ export class ResponsesReader implements ReplyReader {
     });
     const needsReplay = items.some((item) => item.type === 'reasoning' || item.phase);
     return {
-      content: contentOf(items),
+      content: textOfItems(items),
       toolCalls,
       reasoning: reasoningOf(items),
       replayData: needsReplay ? items : undefined,
@@ -130,7 +135,7 @@ export class ResponsesReader implements ReplyReader {
   }
 
   private conclude(response: JsonObject): void {
-    this.begun = true;
+    this.hasBegun = true;
     this.final = objectsOf(response.output);
     if (isObject(response.usage)) this.tokens = readTokens(response.usage);
     const status = stringOf(response.status) || 'completed';

@@ -7,26 +7,26 @@ import { isClaude, servedName } from '../support/model-name.js';
 import { CACHED, hasBreakpoints, WITHOUT_BREAKPOINTS } from './breakpoints.js';
 import { promptCacheKey } from './cache-key.js';
 import { dataUrl } from './images.js';
-import { type JsonObject, objectOf, objectsOf, textOf } from './json.js';
+import { contentText, type JsonObject, objectOf, objectsOf } from './json.js';
 import { memoized } from './memo.js';
-import type { AssistantMessage, Message, ModelRequest, ModelSettings, ToolCall } from './model.js';
-import type { Protocol } from './protocol.js';
-import { contentOf, ResponsesReader } from './responses-reader.js';
+import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ModelToolCall } from './model.js';
+import type { ModelProtocol } from './protocol.js';
+import { ResponsesReader, textOfItems } from './responses-reader.js';
 
 /** The Responses API, with nothing stored on the server. */
-export const responses: Protocol<ResponsesRequest> = {
+export const responses: ModelProtocol<ResponsesRequest> = {
   pathFor: () => '/responses',
   historyField: 'input',
   write: writeRequest,
-  pin,
+  applySettings,
   workarounds: [
     {
-      refusal: /encrypted.content.{0,20}not supported|(parameter|field)\W+include\b/i,
+      errorPattern: /encrypted.content.{0,20}not supported|(parameter|field)\W+include\b/i,
       apply: ({ include, ...body }) => body,
-      mendsPin: true,
+      appliesToProxied: true,
     },
     {
-      refusal: /reasoning.summar/i,
+      errorPattern: /reasoning.summar/i,
       apply: (body) => ({ ...body, reasoning: body.reasoning && { effort: body.reasoning.effort } }),
     },
     WITHOUT_BREAKPOINTS,
@@ -34,7 +34,7 @@ export const responses: Protocol<ResponsesRequest> = {
   newReader: (onText) => new ResponsesReader(onText),
 };
 
-function writeRequest(request: ModelRequest, settings: ModelSettings): ResponsesRequest {
+function writeRequest(request: CompletionRequest, settings: ModelSettings): ResponsesRequest {
   const { system, messages, tools } = request;
   const effort = settings.reasoningEffort as ReasoningEffort | undefined;
   return {
@@ -63,7 +63,10 @@ function writeRequest(request: ModelRequest, settings: ModelSettings): Responses
   };
 }
 
-function pin(body: JsonObject, { name, reasoningEffort: effort, maxOutputTokens }: ModelSettings): JsonObject {
+function applySettings(
+  body: JsonObject,
+  { name, reasoningEffort: effort, maxOutputTokens }: ModelSettings,
+): JsonObject {
   return {
     ...body,
     store: false,
@@ -75,7 +78,7 @@ function pin(body: JsonObject, { name, reasoningEffort: effort, maxOutputTokens 
   };
 }
 
-const writeMessage = memoized((message: Message): ResponseInputItem[] => {
+const writeMessage = memoized((message: ModelMessage): ResponseInputItem[] => {
   if (message.role === 'assistant') return replayTurn(message) ?? writePlainTurn(message.content, message.toolCalls);
   if (message.role === 'user') return [{ role: 'user', content: message.content }];
   const { toolCallId, content: text, images = [] } = message;
@@ -85,11 +88,11 @@ const writeMessage = memoized((message: Message): ResponseInputItem[] => {
 });
 
 /** Has no item ids, so the server expects no reasoning to go with it. */
-function writePlainTurn(content: string, toolCalls: ToolCall[]): ResponseInputItem[] {
+function writePlainTurn(content: string, toolCalls: ModelToolCall[]): ResponseInputItem[] {
   return [...(content ? [{ role: 'assistant' as const, content }] : []), ...toolCalls.map(writeCall)];
 }
 
-function writeCall({ id, name, arguments: input }: ToolCall) {
+function writeCall({ id, name, arguments: input }: ModelToolCall) {
   return { type: 'function_call' as const, call_id: id, name, arguments: JSON.stringify(input) };
 }
 
@@ -99,7 +102,7 @@ function replayTurn(turn: AssistantMessage): ResponseInputItem[] | undefined {
   const current = original.map((item) => updateItem(item, original, turn));
   // A server refuses reasoning that is a bare id, or that lacks the item which followed it.
   const isStranded = (item: JsonObject, position: number) =>
-    item.type === 'reasoning' && !((item.encrypted_content || textOf(item.content)) && current[position + 1]);
+    item.type === 'reasoning' && !((item.encrypted_content || contentText(item.content)) && current[position + 1]);
   if (original.some(isStranded)) return undefined;
   const kept = current.filter((item) => item !== undefined);
   const addedText = kept.some(({ type }) => type === 'message') ? '' : turn.content;
@@ -115,9 +118,9 @@ function updateItem(item: JsonObject, original: JsonObject[], turn: AssistantMes
     return call && { ...item, ...writeCall(call) };
   }
   if (item.type !== 'message' || !turn.content) return undefined;
-  const isUnchanged = contentOf(original) === turn.content;
+  const isUnchanged = textOfItems(original) === turn.content;
   if (isUnchanged && Array.isArray(item.content)) return item;
   if (!isUnchanged && item !== original.find(({ type }) => type === 'message')) return undefined;
-  const text = isUnchanged ? textOf(item.content) : turn.content;
+  const text = isUnchanged ? contentText(item.content) : turn.content;
   return { ...item, role: 'assistant', content: [{ type: 'output_text', text, annotations: [] }] };
 }

@@ -9,22 +9,22 @@ import {
   type Api,
   type AssistantMessage,
   type CallOptions,
+  type CompletionRequest,
   type Model,
   ModelError,
   type ModelReply,
-  type ModelRequest,
   type ModelSettings,
 } from './model.js';
-import type { Protocol, ReplyParts, Workaround } from './protocol.js';
+import type { ModelProtocol, ReplyParts, Workaround } from './protocol.js';
 import type { ProviderStates } from './providers.js';
 import { attemptErrorOf, FailureCounts, ModelServer } from './server.js';
-import type { Stop } from './stop.js';
-import { TextRelay } from './text-relay.js';
+import type { ReplyStop } from './stop.js';
+import { MaskedTextStream } from './text-relay.js';
 import { toolCallParser } from './tool-calls.js';
-import { Wording } from './wording.js';
+import { AdaptiveRequest } from './wording.js';
 
 /** A model behind an HTTP server: runs each call's attempts over any protocol. */
-export class ServedModel<Body extends object> implements Model {
+export class HttpModel<Body extends object> implements Model {
   readonly name: string;
   readonly api: Api;
   readonly contextTokens: number | undefined;
@@ -35,15 +35,15 @@ export class ServedModel<Body extends object> implements Model {
   private readonly encoder: BodyEncoder;
   private readonly provenWorkarounds = new Set<Workaround<Body>>();
   /** Takes every call, once the server has asked for the Responses API. */
-  private successor?: Model;
+  private responsesModel?: Model;
 
   constructor(
     settings: ModelSettings,
-    private readonly protocol: Protocol<Body>,
+    private readonly protocol: ModelProtocol<Body>,
     providers: ProviderStates,
     readonly forward: Model['forward'],
     readonly fallbacks?: readonly Model[],
-    private readonly overResponses?: () => Model,
+    private readonly connectOverResponses?: () => Model,
   ) {
     this.name = settings.name;
     this.api = settings.api;
@@ -54,36 +54,36 @@ export class ServedModel<Body extends object> implements Model {
     this.encoder = new BodyEncoder(protocol.historyField);
   }
 
-  async complete(request: ModelRequest, options: CallOptions): Promise<ModelReply> {
-    const wording = new Wording(request, this.#settings, this.protocol, this.provenWorkarounds);
+  async complete(request: CompletionRequest, options: CallOptions): Promise<ModelReply> {
+    const adaptive = new AdaptiveRequest(request, this.#settings, this.protocol, this.provenWorkarounds);
     for (const failures = new FailureCounts(); ; ) {
       options.signal.throwIfAborted();
-      if (this.successor) return this.successor.complete(request, options);
-      const outcome = await this.attempt(wording, options);
+      if (this.responsesModel) return this.responsesModel.complete(request, options);
+      const outcome = await this.attempt(adaptive, options);
       options.signal.throwIfAborted();
       if (!(outcome instanceof AttemptError)) {
         const { reply, stop } = outcome;
-        wording.keep(options);
+        adaptive.keepWorkarounds(options);
         if (stop.kind === 'refused') throw new ModelError('refused', reply.stopDetail ?? '');
         if (stop.kind !== 'unfinished' || !(await this.server.waitToRetryUnfinished(stop.why, failures, options)))
           return reply;
-      } else if (this.overResponses && outcome instanceof ServerError && needsResponses(outcome)) {
-        if (!this.successor) options.onNotice?.(`${this.name} needs the Responses API, so calls now use that.`);
-        this.successor ??= this.overResponses();
-      } else if (!wording.reword(outcome)) await this.server.waitOrGiveUp(outcome, failures, options);
+      } else if (this.connectOverResponses && outcome instanceof ServerError && needsResponses(outcome)) {
+        if (!this.responsesModel) options.onNotice?.(`${this.name} needs the Responses API, so calls now use that.`);
+        this.responsesModel ??= this.connectOverResponses();
+      } else if (!adaptive.tryWorkaround(outcome)) await this.server.waitOrGiveUp(outcome, failures, options);
     }
   }
 
   private async attempt(
-    { request, body }: Wording<Body>,
+    { request, body }: AdaptiveRequest<Body>,
     options: CallOptions,
-  ): Promise<{ reply: ModelReply; stop: Stop } | AttemptError> {
+  ): Promise<{ reply: ModelReply; stop: ReplyStop } | AttemptError> {
     const { server, protocol } = this;
     const estimatedInput = estimateInputTokens(request);
     server.truncation.checkSize(estimatedInput, options);
     // The estimate of an image is too rough to suspect the server by.
     const promptTokens = estimateInputTokens(withoutImages(request));
-    const relay = new TextRelay(server.secrets, options.onText);
+    const relay = new MaskedTextStream(server.secrets, options.onText);
     const reader = server.newReader((text) => relay.add(text));
     const { bytes, release } = this.encoder.encode(body);
     const post = {

@@ -6,12 +6,12 @@ import { describeAttemptError, fatalErrorFor } from './diagnosis.js';
 import { endpointOf, type ModelEndpoint } from './endpoint.js';
 import { AttemptError, ConnectionError, ServerError } from './fault.js';
 import { type JsonObject, mapStrings } from './json.js';
-import { estimateInputTokens, Meter } from './metering.js';
+import { estimateInputTokens, UsageMeter } from './metering.js';
 import { type CallOptions, ModelError, type ModelReply, type ModelSettings } from './model.js';
 import { pingRequest } from './ping.js';
-import type { Protocol, ReplyReader } from './protocol.js';
+import type { ModelProtocol, ReplyReader } from './protocol.js';
 import type { ProviderState, ProviderStates } from './providers.js';
-import type { Stop } from './stop.js';
+import type { ReplyStop } from './stop.js';
 import { openTransport, type PostRequest, type Transport } from './transport.js';
 import { type Deadlines, Watchdog } from './watchdog.js';
 import { TruncationDetector } from './window-watch.js';
@@ -60,12 +60,12 @@ export class ModelServer<Body extends object = object> {
   readonly #provider: ProviderState;
   readonly #subject: string;
   readonly #credentials: ApiKeyHeaders;
-  readonly #meter: Meter;
+  readonly #meter: UsageMeter;
   readonly truncation: TruncationDetector;
 
   constructor(
     settings: ModelSettings,
-    private readonly protocol: Protocol<Body>,
+    private readonly protocol: ModelProtocol<Body>,
     providers: ProviderStates,
   ) {
     this.#settings = settings;
@@ -75,7 +75,7 @@ export class ModelServer<Body extends object = object> {
     this.#subject = `The model server at ${address}`;
     this.#transport = openTransport(this.#endpoint, settings.headers ?? {});
     this.#credentials = new ApiKeyHeaders(this.#endpoint, settings, protocol.keyHeader);
-    this.#meter = new Meter(settings.price);
+    this.#meter = new UsageMeter(settings.price);
     this.truncation = new TruncationDetector({ name: settings.name, contextTokens: settings.contextTokens }, address);
   }
 
@@ -112,7 +112,7 @@ export class ModelServer<Body extends object = object> {
   }
 
   /** How a reply ended, in words that are safe to show. */
-  stopFields(stop: Stop): Pick<ModelReply, 'stop' | 'stopDetail'> {
+  stopFields(stop: ReplyStop): Pick<ModelReply, 'stop' | 'stopDetail'> {
     if (!('why' in stop)) return { stop: stop.kind };
     const what = stop.kind === 'refused' ? 'declined to reply' : `gave no usable reply in ${MOST_UNFINISHED} attempts`;
     return {
@@ -240,7 +240,7 @@ export class ModelServer<Body extends object = object> {
       for await (const event of this.#transport(post, watchdog)) {
         if (onEvent) onEvent(event);
         else reader.add(event);
-        if (reader.begun) watchdog.replyBegan();
+        if (reader.hasBegun) watchdog.replyBegan();
       }
       return undefined;
     } catch (error) {
@@ -274,7 +274,11 @@ export function attemptErrorOf({ stop }: ReplyReader, fault: AttemptError | unde
 }
 
 /** One of the protocols also takes a bare text for a history. */
-function withUserMessage(bytes: Uint8Array, { historyField, userTurn }: Protocol<object>, content: string): Buffer {
+function withUserMessage(
+  bytes: Uint8Array,
+  { historyField, userTurn }: ModelProtocol<object>,
+  content: string,
+): Buffer {
   const body = JSON.parse(Buffer.from(bytes).toString());
   const history = body[historyField];
   const earlier = Array.isArray(history) ? history : [{ role: 'user', content: history }];

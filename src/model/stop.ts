@@ -9,7 +9,8 @@ export interface FinishReason {
 }
 
 /** `why` may quote the server. */
-export type Stop = { kind: 'end' | 'length' } | { kind: Exclude<ModelReply['stop'], 'end' | 'length'>; why: string };
+export type ReplyStop =
+  { kind: 'end' | 'length' } | { kind: Exclude<ModelReply['stop'], 'end' | 'length'>; why: string };
 
 const REFUSED = /content.?filter|refus|safety|prohibited|blocklist|recitation|spii|sensitive|guardrail|toxic|moderat/i;
 const MALFORMED = /malformed|unexpected_tool_call|too_many_tool_calls|missing_thought_signature|pause_turn/i;
@@ -21,7 +22,7 @@ const END =
   /^(finish_reason_)?((matched_)?stop(ped|.?(sequence|word|token|string)s?)?|eo[gst](.?(token|found))?|end(ed|.?(of.?)?(turn|text|sequence))?|completed?|finish(ed)?|done|success|normal)$/i;
 
 /** Whether a vendor's own reason says more than the `stop` or `error` that a proxy made of it. */
-export function isTelling(reason: string): boolean {
+export function isMoreSpecificReason(reason: string): boolean {
   return REFUSED.test(reason) || MALFORMED.test(reason);
 }
 
@@ -46,11 +47,11 @@ export function readFinishReason(sent: unknown, hasAnswer: boolean): FinishReaso
 }
 
 /** An agent ends its work with a reply that calls no tool, so only words and a known reason may pass for that. */
-export function stopOf(
+export function replyStopOf(
   reason: FinishReason,
   { hasText, hasCalls, refusal }: { hasText: boolean; hasCalls: boolean; refusal: string },
   expectsReason = false,
-): Stop {
+): ReplyStop {
   const { means, text } = reason;
   if (means === 'refused' || (refusal && !hasCalls))
     return { kind: 'refused', why: refusal || `the finish reason was ${text}` };

@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { isObject, parseJson } from './json.js';
-import type { Message, ModelReply, ToolCall } from './model.js';
+import type { ModelMessage, ModelReply, ModelToolCall } from './model.js';
 import type { SentToolCall } from './protocol.js';
 
 /** Returns a function that parses each call of one reply and gives it an id that the conversation has not used. */
-export function toolCallParser(history: readonly Message[], stop: ModelReply['stop']) {
+export function toolCallParser(history: readonly ModelMessage[], stop: ModelReply['stop']) {
   const usedIds = new Set<string>();
   const isUsed = (id: string) =>
     usedIds.has(id) ||
     history.some((each) => each.role === 'assistant' && each.toolCalls.some((call) => call.id === id));
-  return (sent: SentToolCall): ToolCall => {
+  return (sent: SentToolCall): ModelToolCall => {
     const id = sent.id && !isUsed(sent.id) ? sent.id : newCallId();
     usedIds.add(id);
     if (sent.isFreeform) return { id, name: sent.name, arguments: { input: sent.arguments } };

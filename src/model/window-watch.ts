@@ -1,5 +1,5 @@
 import { newWarningFilter, type WarningCode } from '../support/warning.js';
-import { type CallOptions, CutPromptError, type ModelSettings } from './model.js';
+import { type CallOptions, type ModelSettings, TruncatedPromptError } from './model.js';
 
 /** Below this, the estimate is too rough to suspect the server. */
 const SMALLEST_SUSPECT_PROMPT = 2000;
@@ -58,7 +58,7 @@ export class TruncationDetector {
       `so it cut the prompt to a small context window and ${this.settings.name} missed part of it. ` +
       "Raise the server's context length (Ollama: OLLAMA_CONTEXT_LENGTH; llama.cpp: --ctx-size).";
     this.warnOnce('prompt_cut', message, options);
-    throw new CutPromptError(message);
+    throw new TruncatedPromptError(message);
   }
 
   isSuspect(counted: number, sent: number): boolean {

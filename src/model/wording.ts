@@ -2,13 +2,13 @@ import { EFFORT_REFUSAL, loweredEffort } from './effort.js';
 import { type AttemptError, ServerError } from './fault.js';
 import { repairRequest } from './history.js';
 import { withoutImages } from './images.js';
-import type { CallOptions, ModelRequest, ModelSettings } from './model.js';
-import type { Protocol, Workaround } from './protocol.js';
+import type { CallOptions, CompletionRequest, ModelSettings } from './model.js';
+import type { ModelProtocol, Workaround } from './protocol.js';
 
 /** For every protocol. They come after its own. */
 const COMMON_WORKAROUNDS: readonly Omit<Workaround<object>, 'apply'>[] = [
   {
-    refusal:
+    errorPattern:
       /(not|n't) support (image|vision|multi-?modal)(?! (format|type|size))|support image input|(images|image_url|image inputs?|vision)\W* (is|are) (not|only) supported|not a (multi-?modal|vision)|unknown variant .?image_url|at most 0 image/i,
     simplify: withoutImages,
     warning: {
@@ -17,29 +17,29 @@ const COMMON_WORKAROUNDS: readonly Omit<Workaround<object>, 'apply'>[] = [
     },
   },
   {
-    refusal:
+    errorPattern:
       /(valid|unsupported|process|load|decode|too many|at most \d+)[ _]image|\bimage\b.{0,80}(exceed|too large|not valid|invalid|does not match)/i,
     simplify: withoutImages,
     isForOneCall: true,
   },
   {
     // Few models take every level, and only the configured one is the user's to mend.
-    refusal: EFFORT_REFUSAL,
+    errorPattern: EFFORT_REFUSAL,
     simplify: (request) => (request.effort ? { ...request, effort: undefined } : request),
     isForOneCall: true,
   },
 ];
 
 /** How one call is put to the server, which changes as the server refuses parts of it. */
-export class Wording<Body extends object> {
-  readonly #repaired: ModelRequest;
+export class AdaptiveRequest<Body extends object> {
+  readonly #repaired: CompletionRequest;
   readonly #settings: ModelSettings;
   readonly #inUse: Workaround<Body>[];
 
   constructor(
-    original: ModelRequest,
+    original: CompletionRequest,
     settings: ModelSettings,
-    private readonly protocol: Protocol<Body>,
+    private readonly protocol: ModelProtocol<Body>,
     /** Those that have worked for this model. All its calls share them. */
     private readonly proven: Set<Workaround<Body>>,
   ) {
@@ -50,7 +50,7 @@ export class Wording<Body extends object> {
     this.#inUse = [...proven];
   }
 
-  get request(): ModelRequest {
+  get request(): CompletionRequest {
     return this.#inUse.reduce((request, { simplify }) => simplify?.(request) ?? request, this.#repaired);
   }
 
@@ -62,19 +62,19 @@ export class Wording<Body extends object> {
   }
 
   /** False when no other wording is left that may get past this fault. */
-  reword(fault: AttemptError): boolean {
-    if (!(fault instanceof ServerError) || fault.status === 429) return false;
+  tryWorkaround(error: AttemptError): boolean {
+    if (!(error instanceof ServerError) || error.status === 429) return false;
     const { request } = this;
     const untried = [...this.protocol.workarounds, ...COMMON_WORKAROUNDS].find(
       (each) =>
-        each.refusal.test(fault.causeText) && !this.#inUse.includes(each) && each.simplify?.(request) !== request,
+        each.errorPattern.test(error.causeText) && !this.#inUse.includes(each) && each.simplify?.(request) !== request,
     );
     if (untried) this.#inUse.push(untried);
     return untried !== undefined;
   }
 
   /** Keeps for later calls what the server has accepted. */
-  keep({ onWarning }: CallOptions): void {
+  keepWorkarounds({ onWarning }: CallOptions): void {
     for (const workaround of this.#inUse) {
       if (workaround.isForOneCall || this.proven.has(workaround)) continue;
       this.proven.add(workaround);

@@ -3,7 +3,7 @@ import { runAssistant } from '../../src/agent/assistant.js';
 import { searchTexts } from '../../src/agent/search.js';
 import { hostTool, Refusal } from '../../src/agent/tools.js';
 import { pageOfText } from '../../src/evaluation/trace-reader.js';
-import { CutPromptError, ModelError } from '../../src/model/model.js';
+import { ModelError, TruncatedPromptError } from '../../src/model/model.js';
 import { withReplyCache } from '../../src/run/reply-cache.js';
 import { InfrastructureError } from '../../src/support/errors.js';
 import { folderWith, NEVER } from '../sandbox/fixtures.js';
@@ -67,7 +67,7 @@ describe("one of ahe's own agents", () => {
   test('stops the run when a later prompt is cut, and resumes from there', async () => {
     const dir = folderWith();
     const equip = (model) => withReplyCache(model, dir);
-    const cut = () => Promise.reject(new CutPromptError('It was cut.'));
+    const cut = () => Promise.reject(new TruncatedPromptError('It was cut.'));
     await expect(assist([call('submit'), cut], 10, equip)).rejects.toBeInstanceOf(InfrastructureError);
     expect(await assist([SUBMIT], 10, equip)).toMatchObject({ shortfall: undefined, heard: ['Do better.'] });
   });

@@ -4,7 +4,7 @@ import { type LoadedHarness, loadHarness, runCodeAgent } from '../../src/agent/c
 import type { Operator } from '../../src/agent/operator.js';
 import type { TaskOffer } from '../../src/agent/task-equipment.js';
 import { fileText, type Snapshot } from '../../src/harness/snapshot.js';
-import type { AssistantMessage, CallOptions, Model, ModelReply, ModelRequest } from '../../src/model/model.js';
+import type { AssistantMessage, CallOptions, CompletionRequest, Model, ModelReply } from '../../src/model/model.js';
 import type { Sandbox } from '../../src/sandbox/sandbox.js';
 import type { AheEvent } from '../../src/support/events.js';
 import { NO_USAGE } from '../../src/support/usage.js';
@@ -16,15 +16,15 @@ export const INSTRUCTION = 'Do the task.';
 export const TOKENS_PER_CALL = 110;
 
 type Turn = Partial<AssistantMessage> & Partial<Omit<ModelReply, 'message'>>;
-export type Script = (Turn | ((request: ModelRequest, options: CallOptions) => Turn | Promise<Turn>))[];
+export type Script = (Turn | ((request: CompletionRequest, options: CallOptions) => Turn | Promise<Turn>))[];
 
 export const say = (content: string): Turn => ({ content });
 export const call = (name: string, args = {}): Turn => ({ toolCalls: [{ id: '', name, arguments: args }] });
 export const shell = (command: string, options = {}) => call('run_shell_command', { command, ...options });
 
 /** Plays the script in order, then says that it is done. */
-export function scriptedModel(script: Script): Model & { requests: ModelRequest[] } {
-  const requests: ModelRequest[] = [];
+export function scriptedModel(script: Script): Model & { requests: CompletionRequest[] } {
+  const requests: CompletionRequest[] = [];
   return {
     name: 'scripted',
     requests,

@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import type { Script, ScriptRequest } from '../../src/demo/server.js';
-import { textOf } from '../../src/model/json.js';
+import { contentText } from '../../src/model/json.js';
 import { answer, reset, stall, stream } from '../model/server.js';
 import { WIRES } from '../model/wires.js';
 
@@ -62,13 +62,13 @@ export async function serveInWeather(script: Script) {
 function asScriptRequest({ system, instructions, messages, input, tools = [] }): ScriptRequest {
   const turns = (messages ?? input).flatMap((turn) => {
     if (turn.type === 'function_call') return { role: 'assistant', content: '' };
-    if (turn.type === 'function_call_output') return { role: 'tool', content: textOf(turn.output) };
+    if (turn.type === 'function_call_output') return { role: 'tool', content: contentText(turn.output) };
     const results = [turn.content].flat().filter((block) => block?.type === 'tool_result');
-    if (results.length > 0) return results.map(({ content }) => ({ role: 'tool', content: textOf(content) }));
-    return { role: turn.role, content: textOf(turn.content) };
+    if (results.length > 0) return results.map(({ content }) => ({ role: 'tool', content: contentText(content) }));
+    return { role: turn.role, content: contentText(turn.content) };
   });
   return {
-    messages: [{ role: 'system', content: textOf(system ?? instructions) }, ...turns],
+    messages: [{ role: 'system', content: contentText(system ?? instructions) }, ...turns],
     tools: tools.map((tool) => ({ function: tool.function ?? tool })),
   };
 }

@@ -9,9 +9,9 @@ import { BodyEncoder } from '../../src/model/encode.js';
 import { EventRelay } from '../../src/model/event-relay.js';
 import { AttemptError, ServerError } from '../../src/model/fault.js';
 import { gemini } from '../../src/model/gemini.js';
-import { Meter } from '../../src/model/metering.js';
+import { UsageMeter } from '../../src/model/metering.js';
 import { responses } from '../../src/model/responses.js';
-import { TextRelay } from '../../src/model/text-relay.js';
+import { MaskedTextStream } from '../../src/model/text-relay.js';
 import { toolCallParser } from '../../src/model/tool-calls.js';
 import { redact } from '../../src/support/secrets.js';
 import { cutAt, cuts, mangled } from '../support/arbitraries.js';
@@ -42,7 +42,7 @@ function read(api: string, events) {
   return {
     said: { content, toolCalls },
     stop: reader.stop?.kind,
-    usage: new Meter({ input: 1, output: 1 }).usageOf(reader, 1),
+    usage: new UsageMeter({ input: 1, output: 1 }).usageOf(reader, 1),
   };
 }
 
@@ -145,7 +145,7 @@ test('a key is masked wherever a stream cuts it, and nothing else changes', () =
   const said = fc.string({ unit: fc.oneof(fc.constant(KEY), start, fc.string()) });
   const property = fc.property(said, cuts, (whole, places) => {
     const heard = { text: '', events: '' };
-    const texts = new TextRelay([KEY], (piece) => {
+    const texts = new MaskedTextStream([KEY], (piece) => {
       heard.text += piece;
     });
     const event = ({ choices }) => {

@@ -1,4 +1,4 @@
-import type { Message } from '../../model/model.js';
+import type { ModelMessage } from '../../model/model.js';
 import type { Message as GuestMessage } from '../api.js';
 import { Halt } from '../ending.js';
 import type { WireMessage } from './channel.js';
@@ -47,10 +47,10 @@ export const wireMessageSchema = {
 
 /** The host's side of passing messages by number. A provider's opaque reasoning never enters the isolate. */
 export class MessageTable {
-  readonly #messages: Message[] = [];
-  readonly #refs = new WeakMap<Message, number>();
+  readonly #messages: ModelMessage[] = [];
+  readonly #refs = new WeakMap<ModelMessage, number>();
 
-  pack(message: Message): WireMessage<GuestMessage> {
+  pack(message: ModelMessage): WireMessage<GuestMessage> {
     const known = this.#refs.get(message);
     if (known !== undefined) return known;
     const ref = this.#messages.push(message) - 1;
@@ -60,7 +60,7 @@ export class MessageTable {
     return { role: message.role, content: message.content, toolCalls, ref };
   }
 
-  unpack(wire: WireMessage<GuestMessage>): Message {
+  unpack(wire: WireMessage<GuestMessage>): ModelMessage {
     const original = this.#messages[typeof wire === 'number' ? wire : Number(wire.ref)];
     if (typeof wire === 'number') {
       if (original) return original;

@@ -3,7 +3,7 @@
 import type { Outline } from '../../harness/harness.js';
 import { membersOf } from '../../harness/parts/members/members.js';
 import type { HarnessPart } from '../../harness/parts/part.js';
-import { tokensIn } from '../../model/metering.js';
+import { estimateTextTokens } from '../../model/metering.js';
 import type { Trajectory } from '../../trace/atif.js';
 
 /** By id, as a mean over the calls of these traces. */
@@ -20,7 +20,7 @@ export function tokensAddedBy(
       if (source === 'agent') later += 1;
       // A message is sent again with every later call.
       else if (extra?.middleware)
-        sent.set(extra.middleware, (sent.get(extra.middleware) ?? 0) + later * tokensIn(message));
+        sent.set(extra.middleware, (sent.get(extra.middleware) ?? 0) + later * estimateTextTokens(message));
     }
     calls += later;
   }

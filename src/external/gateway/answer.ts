@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import { type JsonObject, stringOf } from '../../model/json.js';
-import type { Api, PassedOnError, ReplySink } from '../../model/model.js';
+import type { Api, ProxiedError, ReplySink } from '../../model/model.js';
 import { errorBody } from './refusal.js';
 import { EVENTS_OF, joinedGeminiReply } from './replies.js';
 import type { StreamFormat } from './routes.js';
@@ -57,12 +57,12 @@ export class Answer implements ReplySink {
   }
 
   /** Gives the server's own words where there are some. */
-  passOn({ kind, status: sent = 502, message, said }: PassedOnError): void {
+  passOn({ kind, status: sent = 502, message, serverBody }: ProxiedError): void {
     // A client would retry a 429 or a 5xx, and take a 403 for a bad key.
     const status = (kind === 'context_length' || kind === 'refused') && sent !== 413 ? 400 : sent;
-    if (!said) this.fail(status, message, kind === 'context_length' ? 'context_length_exceeded' : null);
-    else if (!said.isEvent || (this.api === 'gemini' && !this.hasBegun)) this.json(status, said.body);
-    else this.#endWith(said.body);
+    if (!serverBody) this.fail(status, message, kind === 'context_length' ? 'context_length_exceeded' : null);
+    else if (!serverBody.isEvent || (this.api === 'gemini' && !this.hasBegun)) this.json(status, serverBody.body);
+    else this.#endWith(serverBody.body);
   }
 
   fail(status: number, message: string, code: string | null = null): void {

@@ -1,12 +1,6 @@
 import pLimit from 'p-limit';
 import { CallReport } from '../../model/call-report.js';
-import {
-  type CallOptions,
-  type ForeignRequest,
-  ModelError,
-  type ModelReply,
-  PassedOnError,
-} from '../../model/model.js';
+import { type CallOptions, ModelError, type ModelReply, ProxiedError, type ProxiedRequest } from '../../model/model.js';
 import { CallSpans } from '../../telemetry/spans.js';
 import type { Answer } from './answer.js';
 import type { Entry, Transcript } from './entries.js';
@@ -19,7 +13,7 @@ import { asModelRequest } from './transcript.js';
 export const MOST_IN_FLIGHT = 4;
 
 export interface Call {
-  request: ForeignRequest;
+  request: ProxiedRequest;
   transcript: Transcript;
   answer: Answer;
   /** Aborts when the agent hangs up or the trial ends. */
@@ -62,7 +56,7 @@ export class Calls {
         answer.end();
       } catch (error) {
         if (error instanceof ModelError) this.#fail(call, error);
-        if (error instanceof PassedOnError) return answer.passOn(error);
+        if (error instanceof ProxiedError) return answer.passOn(error);
         this.#halt.abort(error);
         refuseForGood(answer);
       }

@@ -1,5 +1,5 @@
 import { isObject } from '../../model/json.js';
-import type { ToolDefinition } from '../../model/model.js';
+import type { ModelTool } from '../../model/model.js';
 
 /** One thing that was said. A message of several parts makes several. */
 export type Entry =
@@ -9,7 +9,7 @@ export type Entry =
 
 /** A request, whichever protocol it came in. */
 export interface Transcript {
-  tools: ToolDefinition[];
+  tools: ModelTool[];
   entries: Entry[];
   /** The agent's own name for the conversation, if it gives one. */
   lane: string;

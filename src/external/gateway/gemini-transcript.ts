@@ -1,5 +1,5 @@
 import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../model/json.js';
-import type { ToolDefinition } from '../../model/model.js';
+import type { ModelTool } from '../../model/model.js';
 import { ATTACHMENT, callText, type Entry, type Transcript } from './entries.js';
 
 type Call = Extract<Entry, { kind: 'call' }>;
@@ -70,7 +70,7 @@ function resultOf({ response, parts }: JsonObject, call: Call | undefined): Entr
   };
 }
 
-function toolsOf({ functionDeclarations, computerUse }: JsonObject): ToolDefinition[] {
+function toolsOf({ functionDeclarations, computerUse }: JsonObject): ModelTool[] {
   if (computerUse) return [{ name: 'computerUse', description: '', inputSchema: {} }];
   return objectsOf(functionDeclarations).map(({ name, description, parameters, parametersJsonSchema }) => ({
     name: stringOf(name),

@@ -1,4 +1,4 @@
-import type { AssistantMessage, ToolDefinition } from '../../model/model.js';
+import type { AssistantMessage, ModelTool } from '../../model/model.js';
 import { NO_USAGE, type Usage } from '../../support/usage.js';
 import type { Recorder } from '../../trace/recorder.js';
 
@@ -23,7 +23,7 @@ export class Thread {
   readonly steps: (Said | Turn)[] = [];
   /** Hashes of the messages in `steps`. */
   readonly heard = new Set<string>();
-  tools: readonly ToolDefinition[] = [];
+  tools: readonly ModelTool[] = [];
   /** What failed calls have cost since the last reply. */
   unassigned = NO_USAGE;
   /** Some request of it held an earlier reply. */

@@ -1,5 +1,5 @@
 import { mapStrings, stringOf } from '../../model/json.js';
-import type { AssistantMessage, ToolCall } from '../../model/model.js';
+import type { AssistantMessage, ModelToolCall } from '../../model/model.js';
 import { sha256 } from '../../support/files.js';
 import { slugOf } from '../../support/slug.js';
 import { clip } from '../../support/text.js';
@@ -23,7 +23,7 @@ export interface Exchange {
 
 interface Delegator {
   turn: Turn;
-  call: ToolCall;
+  call: ModelToolCall;
 }
 
 /**
@@ -43,7 +43,7 @@ export class Traffic {
   /** The calls that may yet turn out to have started a sub-agent, by each text that they were given. */
   readonly #briefs = new Map<string, Delegator[]>();
   readonly #spawns: Delegator[] = [];
-  readonly #claimed = new Set<ToolCall>();
+  readonly #claimed = new Set<ModelToolCall>();
   #chars = 0;
 
   begin(transcript: Transcript): Exchange {

@@ -1,7 +1,7 @@
-import { type JsonObject, objectOf, objectsOf, stringOf, textOf } from '../../model/json.js';
+import { contentText, type JsonObject, objectOf, objectsOf, stringOf } from '../../model/json.js';
 import { estimateInputTokens, TOKENS_PER_IMAGE } from '../../model/metering.js';
-import type { Api, Message, ModelRequest, ToolDefinition } from '../../model/model.js';
-import { callIn } from '../../model/responses-reader.js';
+import type { Api, CompletionRequest, ModelMessage, ModelTool } from '../../model/model.js';
+import { toolCallOfItem } from '../../model/responses-reader.js';
 import { argumentsText } from '../../model/tool-calls.js';
 import { readOutput } from '../../trace/readers/codex.js';
 import { ATTACHMENT, type Entry, type Transcript } from './entries.js';
@@ -24,9 +24,9 @@ export function transcriptOf(api: Api, body: JsonObject, headers: JsonObject): T
 }
 
 /** The text alone, which is enough to estimate from, and for a model that no server runs. */
-export function asModelRequest({ tools, entries }: Transcript): ModelRequest {
+export function asModelRequest({ tools, entries }: Transcript): CompletionRequest {
   const system = entries.flatMap(({ kind, text }) => (kind === 'system' ? text : [])).join('\n\n');
-  const messages = entries.flatMap((entry): Message[] => {
+  const messages = entries.flatMap((entry): ModelMessage[] => {
     const content = entry.text;
     if (entry.kind === 'system') return [];
     if (entry.kind === 'result') return [{ role: 'tool', toolCallId: entry.id, content }];
@@ -55,7 +55,7 @@ function loadedAtOnce(tools: unknown): JsonObject[] {
     .map((tool) => (tool.tools ? { ...tool, tools: loadedAtOnce(tool.tools) } : tool));
 }
 
-function toolsOf(tools: unknown): ToolDefinition[] {
+function toolsOf(tools: unknown): ModelTool[] {
   return objectsOf(tools).flatMap((tool) => {
     if (tool.tools) return toolsOf(tool.tools);
     const { name, description, parameters, input_schema } = objectOf(tool.function ?? tool.custom ?? tool);
@@ -65,7 +65,7 @@ function toolsOf(tools: unknown): ToolDefinition[] {
 }
 
 function entriesOf(item: JsonObject): Entry[] {
-  const call = callIn(item);
+  const call = toolCallOfItem(item);
   if (call) return [{ kind: 'call', id: call.id, name: call.name, text: call.name + call.arguments }];
   if (stringOf(item.type).endsWith('_output')) {
     const found = item.tools && toolsOf(item.tools).map(({ name }) => `${name}\n`);
@@ -96,10 +96,10 @@ function resultOf(id: unknown, content: unknown, isError?: boolean) {
   const text =
     parts.length > 0
       ? parts.map((part) => wordsOf(part) || ('text' in part ? '' : JSON.stringify(part))).join('\n')
-      : textOf(content) || wordsOf(objectOf(content));
+      : contentText(content) || wordsOf(objectOf(content));
   return { kind: 'result' as const, id: stringOf(id), text, isError };
 }
 
 function wordsOf(part: JsonObject): string {
-  return /image|screenshot|document|file|audio|video/.test(stringOf(part.type)) ? ATTACHMENT : textOf([part]);
+  return /image|screenshot|document|file|audio|video/.test(stringOf(part.type)) ? ATTACHMENT : contentText([part]);
 }

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { tokensIn } from '../../model/metering.js';
+import { estimateTextTokens } from '../../model/metering.js';
 import { oneLine } from '../../support/text.js';
 import { withoutLines } from '../../support/without-lines.js';
 import { scriptsInCommand } from '../external/mentions.js';
@@ -37,7 +37,7 @@ export class PartMaker {
     return {
       ...part,
       ...{ name: oneLine(words.replaceAll('**', ''), LONGEST_NAME), ...placeOf(rule) },
-      tokensPerCall: passage.isInEveryCall ? tokensIn(given) : 0,
+      tokensPerCall: passage.isInEveryCall ? estimateTextTokens(given) : 0,
       heading: `${passage.file}:${passage.span.start + (rule.groups.at(-1)?.start ?? -1)}`,
       members: passage.isInEveryCall ? [] : [passage.file],
     };
@@ -59,7 +59,7 @@ export class PartMaker {
     const protection = this.protect.includes(id) ? 'protect' : first.protection;
     if (protection) for (const part of parts) part.protection = protection;
     this.contentsById.set(id, { rules, members: [] });
-    const imported = parts.reduce((sum, part) => sum + part.tokensPerCall - tokensIn(part.text ?? ''), 0);
+    const imported = parts.reduce((sum, part) => sum + part.tokensPerCall - estimateTextTokens(part.text ?? ''), 0);
     return {
       ...{
         id,
@@ -72,7 +72,7 @@ export class PartMaker {
       },
       line: passage.span.start + (spans[0] ?? rule).start + 1,
       files: [...new Set(parts.flatMap(({ files }) => files))],
-      tokensPerCall: passage.isInEveryCall ? tokensIn(text) + imported : 0,
+      tokensPerCall: passage.isInEveryCall ? estimateTextTokens(text) + imported : 0,
       ...(protection && { protection }),
     };
   }
@@ -90,7 +90,7 @@ export class PartMaker {
       name: oneLine(hook ? `${events}: ${names.join(' + ')}` : names.join(' + '), LONGEST_NAME),
       file,
       ...(kind === 'memory' && { text }),
-      tokensPerCall: tokensIn(listed.join('\n').trim()),
+      tokensPerCall: estimateTextTokens(listed.join('\n').trim()),
       ...(pointers.length > 0 && { pointers: pointers.map(placeOf) }),
       members: members.map(({ key }) => key),
     };

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
-import type { Message } from '../../model/model.js';
+import type { ModelMessage } from '../../model/model.js';
 import { freshRunName, runFolder } from '../../run/run.js';
 import { hasCode, InputError, inputFaultOf } from '../../support/errors.js';
 import { displayPath, formatVersionSchema, ifPresent, readStored, writeAtomically } from '../../support/files.js';
@@ -60,7 +60,7 @@ export const conversationSchema = {
   },
 } as const;
 
-export type Conversation = FromSchema<typeof headSchema> & { messages: readonly Message[] };
+export type Conversation = FromSchema<typeof headSchema> & { messages: readonly ModelMessage[] };
 const conversationFormat = new Schema<Conversation>(conversationSchema);
 
 /** No run can have this name, so no command takes it for one. */

@@ -2,7 +2,7 @@ import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import type { Thread } from '../../agent/activity.js';
-import type { Message } from '../../model/model.js';
+import type { ModelMessage } from '../../model/model.js';
 import { lockRun } from '../../run/lock.js';
 import { FORMAT_VERSION, readStored, toJson } from '../../support/files.js';
 import { endLastLine } from '../../support/last-line.js';
@@ -18,7 +18,7 @@ type Setting = Pick<Conversation, 'folder' | 'harness' | 'model'>;
 
 /** A conversation's files, held by this process. Each change is written at once, so a kill loses none. */
 export class ConversationRecord implements Thread {
-  readonly earlier: readonly Message[];
+  readonly earlier: readonly ModelMessage[];
   #loggedChars = 0;
 
   private constructor(
@@ -57,7 +57,7 @@ export class ConversationRecord implements Thread {
     return path.join(this.dir, TRACE_FILE);
   }
 
-  keep(messages: readonly Message[]): void {
+  keep(messages: readonly ModelMessage[]): void {
     const head = { format_version: FORMAT_VERSION, updated_at: new Date().toISOString(), ...this.setting };
     this.#write(CONVERSATION_FILE, { ...head, messages } satisfies Conversation);
     this.saveTrace();

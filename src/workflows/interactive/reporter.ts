@@ -1,6 +1,6 @@
 import type { Activity } from '../../agent/activity.js';
 import type { ToolCall } from '../../agent/api.js';
-import { overlap } from '../../model/text-relay.js';
+import { secretPrefixLength } from '../../model/text-relay.js';
 import type { AheEvent } from '../../support/events.js';
 import { redact } from '../../support/secrets.js';
 import { addUsage, NO_USAGE } from '../../support/usage.js';
@@ -63,7 +63,7 @@ export class Reporter {
 
 /** How much of the end of `text` may be the first part of a key, or of an emoji. */
 function unfinishedLength(text: string, secrets: readonly string[]): number {
-  return Math.max(/[\ud800-\udbff]$/.test(text) ? 1 : 0, ...secrets.map((secret) => overlap(text, secret)));
+  return Math.max(/[\ud800-\udbff]$/.test(text) ? 1 : 0, ...secrets.map((secret) => secretPrefixLength(text, secret)));
 }
 
 function plainCall({ id, name, arguments: args }: ToolCall) {

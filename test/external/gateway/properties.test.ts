@@ -28,7 +28,7 @@ test.for(Object.entries({ chat, responses, anthropic }))(
     const property = fc.property(mangled([{ ...sound, service_tier: 'priority' }]), ([body]) => {
       try {
         const admitted = admit(api, structuredClone(body), () => {});
-        expect(protocol.pin(admitted, settings)).not.toHaveProperty('service_tier');
+        expect(protocol.applySettings(admitted, settings)).not.toHaveProperty('service_tier');
         const transcript = transcriptOf(api, admitted, {});
         for (const { text } of transcript.entries) expect(text).toBeTypeOf('string');
         expect(estimateInput(transcript)).toBeGreaterThanOrEqual(0);

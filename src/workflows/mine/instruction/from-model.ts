@@ -1,7 +1,7 @@
 import type { Config } from '../../../config/config.js';
 import { unpricedModel } from '../../../config/models.js';
 import { CallReport } from '../../../model/call-report.js';
-import { type Message, ModelError } from '../../../model/model.js';
+import { ModelError, type ModelMessage } from '../../../model/model.js';
 import type { CommandContext } from '../../../run/preflight/preflight.js';
 import { renderPrompt } from '../../../support/assets.js';
 import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
@@ -34,7 +34,7 @@ export async function modelWriter(session: CommandContext, dir: string, budgetUs
   const { model, emit } = setting;
   const cap = usd === undefined ? count(MOST_TOKENS, 'token') : `$${usd.toFixed(2)}`;
 
-  const ask = async (messages: Message[], signal: AbortSignal) => {
+  const ask = async (messages: ModelMessage[], signal: AbortSignal) => {
     if (usd === undefined && totalTokens(spent()) >= MOST_TOKENS)
       throw new BudgetSpent(`Instructions have taken ${cap}. Run the same command to go on.`);
     const options = new CallReport({ role: 'debugger', emit }).options(AbortSignal.any([signal, setting.signal]));
@@ -56,7 +56,7 @@ export async function modelWriter(session: CommandContext, dir: string, budgetUs
       const request = requestFor(brief);
       if (request.length > REQUEST_CHARS)
         throw new Rejection('too_large', 'Its diff is too long to show a model whole.');
-      const messages: Message[] = [{ role: 'user', content: scrub(request, config.secrets) }];
+      const messages: ModelMessage[] = [{ role: 'user', content: scrub(request, config.secrets) }];
       for (let attempt = 1; ; attempt += 1) {
         const { message } = await ask(messages, signal);
         const unfair = /<unfair>([\s\S]*?)<\/unfair>/.exec(message.content)?.[1];
