@@ -1,6 +1,6 @@
 // One long trial through the real loop, isolates, sandbox and wire, with this process's CPU time for each step.
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { runCodeAgent } from '../../dist/agent/code-agent.js';
+import { runBuiltInAgent } from '../../dist/agent/code-agent.js';
 import { connectModel } from '../../dist/model/connect.js';
 import { estimateInputTokens } from '../../dist/model/metering.js';
 import { wrapModel } from '../../dist/model/wrap.js';
@@ -36,7 +36,7 @@ export async function measureTrial(harness, { api, port, sandbox }) {
   const onSent = () => Object.assign(calls.at(-1), { sent: cpuMs() });
   const recorder = new Recorder('ahe', model.name);
   subscribe(BODY_SENT, onSent);
-  const ending = await runCodeAgent(harness, {
+  const ending = await runBuiltInAgent(harness, {
     model,
     instruction: 'Find the fault in source.txt.',
     limits: { steps: STEPS, seconds: 3600 },

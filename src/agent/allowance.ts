@@ -1,27 +1,27 @@
 import { count } from '../support/text.js';
 import { LONGEST_TIMER_MS } from '../support/timers.js';
 import type { RunContext } from './api.js';
-import { Halt } from './ending.js';
+import { AgentStop } from './ending.js';
 
-export interface Limits {
+export interface AgentLimits {
   steps: number;
   seconds: number;
   tokens?: number;
   /** Is told the total so far, each time that the allowance is closed. */
-  onClose?(used: Used): void;
+  onClose?(used: LimitUsage): void;
 }
 
-export type Used = Record<'steps' | 'seconds' | 'tokens', number>;
+export type LimitUsage = Record<'steps' | 'seconds' | 'tokens', number>;
 
 /**
- * What an agent may still use. Its signal aborts, with a `Halt`, when the time is up or the agent has ended.
+ * What an agent may still use. Its signal aborts, with a `AgentStop`, when the time is up or the agent has ended.
  * A sub-agent draws on its parent's allowance as well as on its own.
  */
 export class Allowance {
   readonly #halt = new AbortController();
   readonly #children = new Set<Allowance>();
   /** This one, and those above it. */
-  readonly #lineage: readonly Allowance[];
+  readonly #selfAndAncestors: readonly Allowance[];
   #timer?: NodeJS.Timeout;
   #runningSince?: number;
   #usedMs = 0;
@@ -31,10 +31,10 @@ export class Allowance {
   steps = 0;
 
   constructor(
-    private readonly limits: Limits,
+    private readonly limits: AgentLimits,
     private readonly parent?: Allowance,
   ) {
-    this.#lineage = [this, ...(parent ? parent.#lineage : [])];
+    this.#selfAndAncestors = [this, ...(parent ? parent.#selfAndAncestors : [])];
     if (parent) parent.#children.add(this);
     this.#runClock();
   }
@@ -49,7 +49,7 @@ export class Allowance {
   }
 
   get remaining(): RunContext['remaining'] {
-    const least = (left: (each: Allowance) => number) => Math.max(0, Math.min(...this.#lineage.map(left)));
+    const least = (left: (each: Allowance) => number) => Math.max(0, Math.min(...this.#selfAndAncestors.map(left)));
     const tokens = least((each) => (each.limits.tokens ?? Number.POSITIVE_INFINITY) - each.#tokens);
     return {
       steps: least((each) => each.limits.steps - each.steps),
@@ -59,37 +59,37 @@ export class Allowance {
   }
 
   takeStep(): void {
-    for (const each of this.#lineage) {
+    for (const each of this.#selfAndAncestors) {
       const { steps, tokens = Number.POSITIVE_INFINITY } = each.limits;
-      if (each.steps >= steps) throw new Halt('step_limit', `used all ${count(steps, 'model call')}`);
+      if (each.steps >= steps) throw new AgentStop('step_limit', `used all ${count(steps, 'model call')}`);
       if (each.#tokens >= tokens)
-        throw new Halt('token_limit', `used ${count(each.#tokens, 'token')}, which is past its limit`);
+        throw new AgentStop('token_limit', `used ${count(each.#tokens, 'token')}, which is past its limit`);
     }
-    for (const each of this.#lineage) each.steps += 1;
+    for (const each of this.#selfAndAncestors) each.steps += 1;
   }
 
   spend(tokens: number): void {
-    for (const each of this.#lineage) each.#tokens += tokens;
+    for (const each of this.#selfAndAncestors) each.#tokens += tokens;
   }
 
   /** Charges a step, and only the time of the attempt that succeeded: waiting out a provider is not work. */
   async modelCall<Reply extends { durationMs: number }>(call: () => Promise<Reply>): Promise<Reply> {
     this.takeStep();
     const startedAt = performance.now();
-    return Allowance.#withClocksStopped(this.#lineage, async () => {
+    return Allowance.#withClocksStopped(this.#selfAndAncestors, async () => {
       const reply = await call();
-      for (const each of this.#lineage) each.#charge(reply.durationMs, startedAt);
+      for (const each of this.#selfAndAncestors) each.#charge(reply.durationMs, startedAt);
       return reply;
     });
   }
 
   /** Waits for something that is no agent's work, such as a person's answer. */
   pause<Result>(wait: () => Promise<Result>): Promise<Result> {
-    return Allowance.#withClocksStopped(this.#family(), wait);
+    return Allowance.#withClocksStopped(this.#selfAndDescendants(), wait);
   }
 
   /** Stops whatever the agent still has running. */
-  close(reason: unknown = new Halt('finished', 'the agent has ended')): void {
+  close(reason: unknown = new AgentStop('finished', 'the agent has ended')): void {
     this.#stopClock();
     this.limits.onClose?.({ steps: this.steps, seconds: this.#usedMs / 1000, tokens: this.#tokens });
     if (this.parent) this.parent.#children.delete(this);
@@ -105,8 +105,8 @@ export class Allowance {
     }
   }
 
-  #family(): Allowance[] {
-    return [this, ...[...this.#children].flatMap((child) => child.#family())];
+  #selfAndDescendants(): Allowance[] {
+    return [this, ...[...this.#children].flatMap((child) => child.#selfAndDescendants())];
   }
 
   /** Time in which two calls overlap is charged once. */
@@ -124,7 +124,7 @@ export class Allowance {
   #runClock(): void {
     if (this.signal.aborted) return;
     const leftMs = this.#leftMs();
-    const expire = () => this.#halt.abort(new Halt('timeout', `ran out of time after ${this.limits.seconds} s`));
+    const expire = () => this.#halt.abort(new AgentStop('timeout', `ran out of time after ${this.limits.seconds} s`));
     this.#runningSince = performance.now();
     if (leftMs > 0) this.#timer = setTimeout(expire, Math.min(leftMs, LONGEST_TIMER_MS));
     else expire();

@@ -6,7 +6,7 @@ import type { Emit } from '../support/events.js';
 import { count } from '../support/text.js';
 import { Recorder } from '../trace/recorder.js';
 import { Allowance } from './allowance.js';
-import { Halt } from './ending.js';
+import { AgentStop } from './ending.js';
 import { startCode } from './isolate/load.js';
 import { runAgent } from './loop.js';
 import type { NamedMiddleware } from './middleware.js';
@@ -16,14 +16,14 @@ const STEPS_TO_WRAP_UP = 3;
 /** Its steps and the deadline of each call bound an assistant, so its clock need not. */
 const A_WEEK_SEC = 7 * 24 * 3600;
 /** None of these puts a time or a temporary path in a request, which would keep a resume from finding its reply. */
-const STOCK = {
+const STOCK_MIDDLEWARE = {
   // Above the pages that the assistants' tools give, which say themselves how to read on.
   'ahe:long-tool-output': { max_output_chars: 20_000 },
   'ahe:context-compaction': {},
   'ahe:llm-failover': {},
 };
 
-export interface AssistantSetting {
+export interface AssistantOptions {
   model: Model;
   maxSteps: number;
   /** For all of one assignment's calls together. */
@@ -32,7 +32,7 @@ export interface AssistantSetting {
   signal: AbortSignal;
 }
 
-export interface Assignment {
+export interface AssistantJob {
   role: 'debugger' | 'evolver';
   system: string;
   instruction: string;
@@ -45,16 +45,18 @@ export interface Assignment {
 }
 
 /** Runs one of ahe's own agents. `shortfall` says why it stopped, when it did not stop by choice. */
-export async function runAssistant(assignment: Assignment, setting: AssistantSetting) {
-  const { model, maxSteps, maxTokens, emit, signal } = setting;
-  const recorder = new Recorder(`ahe-${assignment.role}`, model.name);
-  const middleware = Object.entries(STOCK).map(([name, params]) => readMiddleware({ files: new Map() }, name, params));
+export async function runAssistant(job: AssistantJob, options: AssistantOptions) {
+  const { model, maxSteps, maxTokens, emit, signal } = options;
+  const recorder = new Recorder(`ahe-${job.role}`, model.name);
+  const middleware = Object.entries(STOCK_MIDDLEWARE).map(([name, params]) =>
+    readMiddleware({ files: new Map() }, name, params),
+  );
   const stock = await startCode({ tools: [], middleware });
   try {
     const { kind, detail } = await runAgent({
-      ...assignment,
+      ...job,
       model,
-      middleware: [...stock.middleware, prompter(assignment, maxTokens)],
+      middleware: [...stock.middleware, wrapUpMiddleware(job, maxTokens)],
       allowance: new Allowance({ steps: maxSteps, seconds: A_WEEK_SEC, tokens: maxTokens }),
       recorder,
       emit,
@@ -64,12 +66,12 @@ export async function runAssistant(assignment: Assignment, setting: AssistantSet
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     if (error instanceof TruncatedPromptError) {
-      const message = `The ${assignment.role} cannot go on: ${error.message}\nThen run the same command to continue.`;
+      const message = `The ${job.role} cannot go on: ${error.message}\nThen run the same command to continue.`;
       throw new InfrastructureError(message, { cause: error });
     }
     if (error.kind === 'rejected') return { recorder, shortfall: error.message };
     throw new InfrastructureError(
-      `The ${assignment.role}'s model is not answering: ${error.message}\nRun the same command to continue once it is back.`,
+      `The ${job.role}'s model is not answering: ${error.message}\nRun the same command to continue once it is back.`,
       { cause: error },
     );
   } finally {
@@ -77,7 +79,10 @@ export async function runAssistant(assignment: Assignment, setting: AssistantSet
   }
 }
 
-function prompter({ closingTool, reminder }: Assignment, maxTokens = Number.POSITIVE_INFINITY): NamedMiddleware {
+function wrapUpMiddleware(
+  { closingTool, reminder }: AssistantJob,
+  maxTokens = Number.POSITIVE_INFINITY,
+): NamedMiddleware {
   // Counted from the history and not from the bill, so that a resume, whose replies are free, says the same things.
   let tokensLeft = maxTokens;
   let hasWarned = false;
@@ -86,7 +91,7 @@ function prompter({ closingTool, reminder }: Assignment, maxTokens = Number.POSI
     name: 'prompter',
     origin: 'ahe',
     beforeModel({ step, remaining, model: { historyTokens } }) {
-      if (historyTokens > tokensLeft) throw new Halt('token_limit', `used up its ${count(maxTokens, 'token')}`);
+      if (historyTokens > tokensLeft) throw new AgentStop('token_limit', `used up its ${count(maxTokens, 'token')}`);
       const steps = Math.min(remaining.steps, Math.floor(tokensLeft / historyTokens));
       tokensLeft -= historyTokens;
       // A summary or a failed call takes a step too, so the count may skip a number.

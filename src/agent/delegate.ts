@@ -1,20 +1,17 @@
 import type { SubAgentDefinition } from '../harness/load/load.js';
 import { renderPrompt } from '../support/assets.js';
 import { bullets, oneLine } from '../support/text.js';
-import { type Ending, Halt } from './ending.js';
-import type { Equipment } from './equipment.js';
+import { type AgentEnding, AgentStop } from './ending.js';
+import type { AgentParts } from './equipment.js';
 import type { AgentTool, CallScope } from './tools.js';
 
 export type RunSubAgent = (
   assignment: { name: string; agent: SubAgentDefinition; task: string },
   scope: CallScope,
-) => Promise<{ ending: Ending; lastWords: string }>;
+) => Promise<{ ending: AgentEnding; lastMessage: string }>;
 
 /** Only a sub-agent's last words come back, so its work takes up none of its parent's context. */
-export function delegationEquipment(
-  agents: ReadonlyMap<string, SubAgentDefinition>,
-  runSubAgent: RunSubAgent,
-): Equipment {
+export function delegationParts(agents: ReadonlyMap<string, SubAgentDefinition>, runSubAgent: RunSubAgent): AgentParts {
   if (agents.size === 0) return {};
   const list = bullets([...agents].map(([name, { description }]) => `${name}: ${oneLine(description)}`));
   const delegate: AgentTool = {
@@ -30,14 +27,14 @@ export function delegationEquipment(
     isConcurrent: true,
     async run(args, _ctx, scope) {
       const { agent: name, task } = args as { agent: string; task: string };
-      const { ending, lastWords } = await runSubAgent(
+      const { ending, lastMessage } = await runSubAgent(
         { name, agent: agents.get(name) as SubAgentDefinition, task },
         scope,
       );
       if (ending.kind === 'harness_crash' || ending.kind === 'refused')
-        throw new Halt(ending.kind, `in the sub-agent ${name}, ${ending.detail}`);
-      if (ending.kind === 'finished') return { content: lastWords, isError: false };
-      const said = lastWords && `\nIts last words:\n${lastWords}`;
+        throw new AgentStop(ending.kind, `in the sub-agent ${name}, ${ending.detail}`);
+      if (ending.kind === 'finished') return { content: lastMessage, isError: false };
+      const said = lastMessage && `\nIts last words:\n${lastMessage}`;
       return { content: `${name} stopped before it had finished: ${ending.detail}.${said}`, isError: true };
     },
   };

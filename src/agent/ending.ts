@@ -13,15 +13,15 @@ export const ENDINGS = [
 ] as const;
 
 /** How an agent's work ended. Trouble with the sandbox or the provider is not an ending: it is thrown. */
-export interface Ending {
+export interface AgentEnding {
   kind: (typeof ENDINGS)[number];
   detail?: string;
 }
 
 /** Carries an ending out through whatever tools and middleware are running. None of them can catch it. */
-export class Halt extends Error {
+export class AgentStop extends Error {
   constructor(
-    readonly kind: Ending['kind'],
+    readonly kind: AgentEnding['kind'],
     detail: string,
   ) {
     super(detail);
@@ -29,10 +29,10 @@ export class Halt extends Error {
 }
 
 /** A failure that a tool or middleware may catch and work around, such as a missing file. */
-export class Recoverable extends Error {}
+export class RecoverableError extends Error {}
 
 /** The ending for a model's failure that is the trial's own outcome. Any other failure is never scored. */
-export function endingAfter(error: unknown): Ending | undefined {
+export function endingForModelError(error: unknown): AgentEnding | undefined {
   if (!(error instanceof ModelError) || error.kind === 'unavailable' || error.kind === 'rejected') return undefined;
   return { kind: error.kind, detail: error.message };
 }

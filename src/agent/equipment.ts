@@ -2,7 +2,7 @@ import type { NamedMiddleware } from './middleware.js';
 import type { AgentTool } from './tools.js';
 
 /** What one component adds to an agent. */
-export interface Equipment {
+export interface AgentParts {
   /** A section of the system prompt. */
   rules?: string;
   tools?: readonly AgentTool[];

@@ -1,14 +1,14 @@
 import { estimateInputTokens, estimateMessageTokens } from '../model/metering.js';
 import type { CompletionRequest, ModelMessage } from '../model/model.js';
-import type { Thread } from './activity.js';
+import type { SavedConversation } from './activity.js';
 
 /** An agent's messages, and their size, which is kept up as they come so that asking for it costs nothing. */
-export class History {
+export class MessageHistory {
   #messages: ModelMessage[];
-  #frame: Omit<CompletionRequest, 'messages'> = { system: '', tools: [] };
+  #systemAndTools: Omit<CompletionRequest, 'messages'> = { system: '', tools: [] };
   tokens = 0;
 
-  constructor(private readonly thread?: Thread) {
+  constructor(private readonly thread?: SavedConversation) {
     this.#messages = [...(thread?.earlier ?? [])];
   }
 
@@ -17,8 +17,8 @@ export class History {
   }
 
   /** Sets what is sent around the messages. */
-  frame(frame: Omit<CompletionRequest, 'messages'>): void {
-    this.#frame = frame;
+  setSystemAndTools(frame: Omit<CompletionRequest, 'messages'>): void {
+    this.#systemAndTools = frame;
     this.#estimate();
   }
 
@@ -36,6 +36,6 @@ export class History {
   }
 
   #estimate(): void {
-    this.tokens = estimateInputTokens({ ...this.#frame, messages: this.#messages });
+    this.tokens = estimateInputTokens({ ...this.#systemAndTools, messages: this.#messages });
   }
 }

@@ -23,7 +23,7 @@ import { readAsset, renderPrompt } from '../support/assets.js';
 import { inputFaultOf } from '../support/errors.js';
 import { type LoadedHarness, loadHarness } from './code-agent.js';
 
-export const ownLayout = hidingSecrets({
+export const builtInLayout = hidingSecrets({
   read: async (dir, options) => requireText(withEdits(await readSnapshot(dir), options?.edits), dir),
   readAt: readSnapshotAt,
   covers: (dir, folder) => !isProjectRoot(dir) || isComponentPlace(folder),
@@ -50,14 +50,14 @@ function hidingSecrets(layout: Layout): Layout {
 }
 
 export function layoutOf(spec: LayoutSpec | undefined): Layout {
-  return spec ? hidingSecrets(externalLayout(spec)) : ownLayout;
+  return spec ? hidingSecrets(externalLayout(spec)) : builtInLayout;
 }
 
 export async function chooseLayout(config: { agent: Agent; profile?: string; workspace: string }): Promise<Layout> {
   return layoutOf(await layoutSpecFor(config));
 }
 
-export async function loads(layout: Layout, files: Snapshot): Promise<boolean> {
+export async function canLoad(layout: Layout, files: Snapshot): Promise<boolean> {
   return (await inputFaultOf(layout.load(files))) === undefined;
 }
 

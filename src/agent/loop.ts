@@ -6,47 +6,47 @@ import { renderPrompt } from '../support/assets.js';
 import { clip } from '../support/text.js';
 import { LONGEST_TIMER_MS } from '../support/timers.js';
 import { traceAgent } from '../telemetry/spans.js';
-import type { Activity, Thread } from './activity.js';
+import type { AgentActivity, SavedConversation } from './activity.js';
 import type { RunContext, ToolResult } from './api.js';
-import { type Ending, endingAfter, Halt } from './ending.js';
-import { History } from './history.js';
-import { type Machine, machineAccess } from './machine.js';
+import { type AgentEnding, AgentStop, endingForModelError } from './ending.js';
+import { MessageHistory } from './history.js';
+import { type AgentMachine, machineAccess } from './machine.js';
 import { MiddlewareChain, type NamedMiddleware } from './middleware.js';
-import { type CallerSetup, ModelCaller } from './model-caller.js';
-import { type AgentTool, batchesOf, dispatch } from './tools.js';
+import { ModelCaller, type ModelCallerSetup } from './model-caller.js';
+import { type AgentTool, concurrentBatches, runToolCall } from './tools.js';
 
 /** A last guard on what one call can cost. Cutting output well is a job for the harness. */
 const LONGEST_RESULT_CHARS = 200_000;
 const MOST_CALLS_AT_ONCE = 8;
 
-export interface AgentSetup extends CallerSetup {
+export interface AgentSetup extends ModelCallerSetup {
   /** A sub-agent's. */
   name?: string;
   system: string;
   instruction: string;
   tools: readonly AgentTool[];
   middleware: readonly NamedMiddleware[];
-  machine?: Machine;
+  machine?: AgentMachine;
   /** For an agent that ends its work through a tool. Any agent ends it with a reply that calls none. */
   isDone?(): boolean;
-  thread?: Thread;
-  watch?(activity: Activity): void;
+  conversation?: SavedConversation;
+  watch?(activity: AgentActivity): void;
   signal: AbortSignal;
 }
 
 /** The one agent loop: the code agent, its sub-agents, the debugger and the evolver all run on it. */
-export function runAgent(setup: AgentSetup): Promise<Ending> {
-  return traceAgent(setup.name ?? setup.role, setup.model, () => converse(setup));
+export function runAgent(setup: AgentSetup): Promise<AgentEnding> {
+  return traceAgent(setup.name ?? setup.role, setup.model, () => runConversation(setup));
 }
 
-async function converse(setup: AgentSetup): Promise<Ending> {
+async function runConversation(setup: AgentSetup): Promise<AgentEnding> {
   const { allowance, recorder, signal } = setup;
-  let ending: Ending = { kind: 'finished' };
+  let ending: AgentEnding = { kind: 'finished' };
   try {
     await new Conversation(setup).run();
   } catch (error) {
     signal.throwIfAborted();
-    ending = endingOf(allowance.signal.reason ?? error);
+    ending = endingForError(allowance.signal.reason ?? error);
   } finally {
     allowance.close();
   }
@@ -54,16 +54,16 @@ async function converse(setup: AgentSetup): Promise<Ending> {
   return ending;
 }
 
-function endingOf(error: unknown): Ending {
-  if (error instanceof Halt) return { kind: error.kind, detail: error.message };
-  const ending = endingAfter(error);
+function endingForError(error: unknown): AgentEnding {
+  if (error instanceof AgentStop) return { kind: error.kind, detail: error.message };
+  const ending = endingForModelError(error);
   if (ending) return ending;
   throw error;
 }
 
 class Conversation {
   readonly #signal: AbortSignal;
-  readonly #history: History;
+  readonly #history: MessageHistory;
   readonly #caller: ModelCaller;
   readonly #ctx: RunContext;
   readonly #middleware: MiddlewareChain;
@@ -76,7 +76,7 @@ class Conversation {
     this.#signal = AbortSignal.any([setup.signal, setup.allowance.signal]);
     setMaxListeners(0, this.#signal);
     this.#system = setup.system;
-    this.#history = new History(setup.thread);
+    this.#history = new MessageHistory(setup.conversation);
     this.#caller = new ModelCaller(setup, this.#signal);
     this.#ctx = this.#createContext();
     this.#middleware = new MiddlewareChain(setup.middleware, this.#ctx, recorder);
@@ -86,17 +86,17 @@ class Conversation {
   async run(): Promise<void> {
     const { recorder, tools, instruction, isDone } = this.setup;
     this.#system = [this.#system, ...(await this.#middleware.beforeAgent())].join('\n\n');
-    this.#history.frame({ system: this.#system, tools: this.#toolDefinitions() });
+    this.#history.setSystemAndTools({ system: this.#system, tools: this.#toolDefinitions() });
     recorder.tools(tools);
     recorder.message('system', this.#system);
-    this.#tell(instruction);
+    this.#addUserMessage(instruction);
     while (!isDone?.()) {
       const { reply, answer } = await this.#nextReply();
       const earlierStop = this.#lastStop;
       this.#lastStop = answer?.stop ?? earlierStop;
-      for (const batch of batchesOf(reply.toolCalls, tools)) await this.#runTogether(batch);
+      for (const batch of concurrentBatches(reply.toolCalls, tools)) await this.#runTogether(batch);
       if (reply.toolCalls.length > 0) continue;
-      if (answer?.stop === 'length') this.#tell(renderPrompt('agent/cut-off'));
+      if (answer?.stop === 'length') this.#addUserMessage(renderPrompt('agent/cut-off'));
       else if (answer?.stop === 'unfinished') this.#askToGoOn(answer, earlierStop);
       else if (await this.#middleware.mayFinish(reply)) return;
     }
@@ -106,19 +106,19 @@ class Conversation {
   #askToGoOn({ stopDetail = '' }: ModelReply, earlierStop: ModelReply['stop'] | undefined): void {
     // A trial in which the model never said anything shows nothing of the harness.
     if (!earlierStop) throw new ModelError('unavailable', stopDetail);
-    if (earlierStop === 'unfinished') throw new Halt('no_reply', stopDetail);
-    this.#tell(renderPrompt('agent/no-reply'));
+    if (earlierStop === 'unfinished') throw new AgentStop('no_reply', stopDetail);
+    this.#addUserMessage(renderPrompt('agent/no-reply'));
   }
 
   async #nextReply(): Promise<{ reply: AssistantMessage; answer?: ModelReply }> {
-    this.#deliverInterjections();
+    this.#addMiddlewareMessages();
     await this.#middleware.beforeModel((messages) => this.#history.replace(messages));
-    this.#deliverInterjections();
+    this.#addMiddlewareMessages();
     let { reply, answer } = await this.#requestReply();
     try {
       reply = await this.#middleware.afterModel(reply);
     } finally {
-      this.#record(reply);
+      this.#recordReply(reply);
     }
     this.#history.add(reply, answer?.contextTokens);
     return { reply, answer };
@@ -157,7 +157,7 @@ class Conversation {
     );
     for (const each of running) {
       const finished = await each;
-      if (finished) this.#takeResult(finished);
+      if (finished) this.#recordResult(finished);
     }
     this.#signal.throwIfAborted();
   }
@@ -171,13 +171,13 @@ class Conversation {
     const result: ToolResult =
       malformedArguments === undefined
         ? await this.#middleware.wrapToolCall(call, (passed) =>
-            this.#caller.spans.tool(tools, passed, () => dispatch(tools, passed, this.#ctx, scope)),
+            this.#caller.spans.tool(tools, passed, () => runToolCall(tools, passed, this.#ctx, scope)),
           )
         : { content: renderPrompt('agent/malformed-call'), isError: true };
     return { call, result, durationMs: Math.round(performance.now() - startedAt) };
   }
 
-  #takeResult({ call, result, durationMs }: { call: ModelToolCall; result: ToolResult; durationMs: number }): void {
+  #recordResult({ call, result, durationMs }: { call: ModelToolCall; result: ToolResult; durationMs: number }): void {
     const { recorder, watch } = this.setup;
     const { images, isError = false } = result;
     const content = clip(result.content, LONGEST_RESULT_CHARS);
@@ -191,7 +191,7 @@ class Conversation {
     watch?.({ agent: [], type: 'tool_finished', call, content, isError, durationMs });
   }
 
-  #record({ content, reasoning, toolCalls }: AssistantMessage): void {
+  #recordReply({ content, reasoning, toolCalls }: AssistantMessage): void {
     const calls = toolCalls.map((call) => ({
       tool_call_id: call.id,
       function_name: call.name,
@@ -205,14 +205,14 @@ class Conversation {
     this.setup.watch?.({ agent: [], type: 'reply', content, toolCalls });
   }
 
-  #deliverInterjections(): void {
-    for (const { from, text } of this.#middleware.takeInterjections()) {
-      this.#tell(clip(text, LONGEST_RESULT_CHARS), from);
+  #addMiddlewareMessages(): void {
+    for (const { from, text } of this.#middleware.takeMessages()) {
+      this.#addUserMessage(clip(text, LONGEST_RESULT_CHARS), from);
       this.setup.watch?.({ agent: [], type: 'interjection', from, text });
     }
   }
 
-  #tell(content: string, middleware?: string): void {
+  #addUserMessage(content: string, middleware?: string): void {
     this.setup.recorder.message('user', content, middleware);
     this.#history.add({ role: 'user', content });
   }
@@ -237,7 +237,7 @@ class Conversation {
         return history.messages;
       },
       askModel: async (prompt, { system = renderPrompt('agent/ask') } = {}) => {
-        const { message } = await this.#caller.aside({
+        const { message } = await this.#caller.askOutsideConversation({
           system,
           messages: [{ role: 'user', content: prompt }],
           tools: [],

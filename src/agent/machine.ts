@@ -3,13 +3,13 @@ import type { Sandbox } from '../sandbox/sandbox.js';
 import { redact } from '../support/secrets.js';
 import { oneLine } from '../support/text.js';
 import type { ExecOptions, RunContext } from './api.js';
-import { Recoverable } from './ending.js';
+import { RecoverableError } from './ending.js';
 
 const DEFAULT_TIMEOUT_SEC = 120;
 const LONGEST_TIMEOUT_SEC = 1800;
 
 /** Where an agent's commands run. */
-export interface Machine {
+export interface AgentMachine {
   sandbox: Sandbox;
   user?: string;
   secrets: readonly string[];
@@ -18,9 +18,9 @@ export interface Machine {
 export type MachineAccess = Pick<RunContext, 'workdir' | 'exec' | 'readFile' | 'writeFile'>;
 
 /** Files move through commands too, so a tool can reach nothing that the agent's user cannot. */
-export function machineAccess(machine: Machine | undefined, signal: AbortSignal): MachineAccess {
+export function machineAccess(machine: AgentMachine | undefined, signal: AbortSignal): MachineAccess {
   async function run(command: string, { timeoutSec = DEFAULT_TIMEOUT_SEC, cwd, env, stdin }: ExecOptions = {}) {
-    if (!machine) throw new Recoverable('This agent has no sandbox');
+    if (!machine) throw new RecoverableError('This agent has no sandbox');
     signal.throwIfAborted();
     const settings = [command, cwd, ...Object.values(env ?? {})];
     if (settings.some((text) => text?.includes('\0'))) {
@@ -43,7 +43,7 @@ export function machineAccess(machine: Machine | undefined, signal: AbortSignal)
     const result = await run(command, { env: { FILE: file, FOLDER: path.posix.dirname(file) }, stdin });
     const isCut = 'truncated' in result && result.truncated;
     if (result.exitCode === 0 && !isCut) return result.stdout;
-    throw new Recoverable(`Cannot ${verb} ${file}: ${isCut ? 'it is too large' : oneLine(result.stderr, 300)}`);
+    throw new RecoverableError(`Cannot ${verb} ${file}: ${isCut ? 'it is too large' : oneLine(result.stderr, 300)}`);
   }
 
   return {

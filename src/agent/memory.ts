@@ -2,8 +2,8 @@ import type { Harness } from '../harness/load/load.js';
 import { fileText } from '../harness/snapshot.js';
 import { renderPrompt } from '../support/assets.js';
 import { didYouMean, listSome } from '../support/text.js';
-import type { Equipment } from './equipment.js';
-import { hostTool, Refusal } from './tools.js';
+import type { AgentParts } from './equipment.js';
+import { hostTool, ToolError } from './tools.js';
 
 const MOST_TOPICS_LISTED = 100;
 const LONGEST_NOTE_CHARS = 10_000;
@@ -12,7 +12,7 @@ const LONGEST_NOTE_CHARS = 10_000;
 export const topicOf = (name: string) => name.replace(/^(\.\/)?memory\/|\.md$/g, '');
 
 /** The index goes in the prompt, and topics are read on demand. Notes are held here, so they end with the trial. */
-export function memoryEquipment({ memory, topics: topicFiles, files }: Harness): Equipment {
+export function memoryParts({ memory, topics: topicFiles, files }: Harness): AgentParts {
   const index = memory ? [renderPrompt('agent/memory', { memory })] : [];
   if (topicFiles.length === 0) return { rules: index[0] };
   const topics = new Map(topicFiles.map((file) => [topicOf(file), fileText(files, file)?.trim() ?? '']));
@@ -29,7 +29,7 @@ export function memoryEquipment({ memory, topics: topicFiles, files }: Harness):
       const text = topics.get(topicOf(args.topic));
       if (text !== undefined) return text;
       const hint = didYouMean(topicOf(args.topic), [...topics.keys()]) ?? `The topics are: ${listed()}.`;
-      throw new Refusal(`There is no topic ${args.topic}. ${hint}`);
+      throw new ToolError(`There is no topic ${args.topic}. ${hint}`);
     },
   );
   const note = { type: 'string', minLength: 1, maxLength: LONGEST_NOTE_CHARS };

@@ -20,14 +20,14 @@ export interface NamedMiddleware extends Hooks<RunContext> {
 }
 
 /** A message from a middleware to the model. */
-export interface Interjection {
+export interface MiddlewareMessage {
   from: string;
   text: string;
 }
 
 /** Runs hooks in the order they are registered, the first wrapper outermost, and puts what each did in the trace. */
 export class MiddlewareChain {
-  #waiting: Interjection[] = [];
+  #waiting: MiddlewareMessage[] = [];
   readonly #contexts = new Map<NamedMiddleware, RunContext>();
   readonly #efforts = new Map<NamedMiddleware, CallChoice['effort']>();
 
@@ -40,7 +40,7 @@ export class MiddlewareChain {
   }
 
   /** Messages wait here, because nothing may come between a tool call and its result. */
-  takeInterjections(): Interjection[] {
+  takeMessages(): MiddlewareMessage[] {
     return this.#waiting.splice(0);
   }
 
@@ -138,7 +138,7 @@ export class MiddlewareChain {
     const known = this.#contexts.get(each);
     if (known) return known;
     const { ctx, recorder } = this;
-    const noting =
+    const recording =
       <Args extends unknown[], Result>(conduct: Conduct, run: (...args: Args) => Result) =>
       (...args: Args) => {
         recorder.conduct(each.name, conduct);
@@ -146,10 +146,10 @@ export class MiddlewareChain {
       };
     const watched: Partial<RunContext> = {
       // By themselves, the commands of stock middleware change nothing that the agent meets.
-      exec: noting(each.origin === 'ahe' ? 'idle' : 'ran_commands', ctx.exec),
-      writeFile: noting('acted', ctx.writeFile),
-      askModel: noting('acted', ctx.askModel),
-      sleep: noting('acted', ctx.sleep),
+      exec: recording(each.origin === 'ahe' ? 'idle' : 'ran_commands', ctx.exec),
+      writeFile: recording('acted', ctx.writeFile),
+      askModel: recording('acted', ctx.askModel),
+      sleep: recording('acted', ctx.sleep),
     };
     // Inheriting keeps the context's getters live.
     const own: RunContext = Object.create(ctx, Object.getOwnPropertyDescriptors(watched));

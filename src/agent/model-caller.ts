@@ -6,9 +6,9 @@ import { CallSpans } from '../telemetry/spans.js';
 import type { Recorder } from '../trace/recorder.js';
 import type { Allowance } from './allowance.js';
 import type { CallChoice } from './api.js';
-import { Halt, Recoverable } from './ending.js';
+import { AgentStop, RecoverableError } from './ending.js';
 
-export interface CallerSetup {
+export interface ModelCallerSetup {
   role: Role;
   model: Model;
   allowance: Allowance;
@@ -25,7 +25,7 @@ export class ModelCaller {
   lastModel: Model;
 
   constructor(
-    private readonly setup: CallerSetup,
+    private readonly setup: ModelCallerSetup,
     private readonly signal: AbortSignal,
   ) {
     this.lastModel = setup.model;
@@ -44,7 +44,7 @@ export class ModelCaller {
       if (error.kind === 'refused' && model.name === this.setup.model.name) {
         this.#outage = undefined;
         // Middleware that could catch this would ask until the model gave in.
-        throw new Halt('refused', error.message);
+        throw new AgentStop('refused', error.message);
       }
       // Another model's refusal is not this trial's outcome.
       const failure = error.kind === 'refused' ? new ModelError('rejected', error.message, error.status) : error;
@@ -55,7 +55,7 @@ export class ModelCaller {
   }
 
   /** Asks a question outside the conversation, of the model that is known to answer. */
-  aside(request: CompletionRequest): Promise<ModelReply> {
+  askOutsideConversation(request: CompletionRequest): Promise<ModelReply> {
     return this.#call(this.lastModel, request);
   }
 
@@ -70,9 +70,11 @@ export class ModelCaller {
     const { fallbacks = [] } = model;
     const chosen = fallbacks[fallback - 1];
     if (!chosen)
-      throw new Recoverable(`There is no fallback ${fallback}: ahe.yaml has ${count(fallbacks.length, 'fallback')}`);
+      throw new RecoverableError(
+        `There is no fallback ${fallback}: ahe.yaml has ${count(fallbacks.length, 'fallback')}`,
+      );
     if (!this.#hasMainFailed)
-      throw new Recoverable('The model is fixed: a fallback may be asked only once it has failed');
+      throw new RecoverableError('The model is fixed: a fallback may be asked only once it has failed');
     return chosen;
   }
 

@@ -1,6 +1,6 @@
 import type { CommandHooks, Permissions } from '../config/oversight.js';
 
-export interface Question {
+export interface PermissionQuestion {
   /** The tool, or the workspace file or hook, that wants to act. */
   asker: string;
   /** The command, path or arguments. */
@@ -14,5 +14,5 @@ export interface Operator {
   permissions?: Permissions;
   hooks?: CommandHooks;
   /** Absent when nobody is there, so that the answer is no. `always` lasts across runs that get this same function. */
-  ask?(question: Question, signal: AbortSignal): Promise<'once' | 'always' | 'no'>;
+  ask?(question: PermissionQuestion, signal: AbortSignal): Promise<'once' | 'always' | 'no'>;
 }

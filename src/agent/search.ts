@@ -1,7 +1,7 @@
 import { TOO_SLOW, withinTime } from '../support/bounded.js';
 import { messageOf } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
-import { Refusal } from './tools.js';
+import { ToolError } from './tools.js';
 
 const MOST_MATCHES = 40;
 const CONTEXT_CHARS = 100;
@@ -30,7 +30,7 @@ export function searchTexts(pattern: string, texts: readonly { text: string; pla
     }
     return matches;
   });
-  if (found === TOO_SLOW) throw new Refusal('That pattern takes too long to match. Use a simpler one.');
+  if (found === TOO_SLOW) throw new ToolError('That pattern takes too long to match. Use a simpler one.');
   return found.join('\n') || 'No matches.';
 }
 
@@ -38,6 +38,6 @@ function compile(pattern: string): RegExp {
   try {
     return new RegExp(pattern, 'i');
   } catch (error) {
-    throw new Refusal(`${messageOf(error)}. Put a backslash before special characters.`);
+    throw new ToolError(`${messageOf(error)}. Put a backslash before special characters.`);
   }
 }

@@ -5,26 +5,26 @@ import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { renderPrompt } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
 import { bullets, didYouMean, listSome } from '../support/text.js';
-import type { Equipment } from './equipment.js';
-import { hostTool, Refusal } from './tools.js';
+import type { AgentParts } from './equipment.js';
+import { hostTool, ToolError } from './tools.js';
 
 const MOST_FILES_LISTED = 50;
 
 /** A skill of the harness or of the task. */
-export interface OfferedSkill {
+export interface LoadableSkill {
   name: string;
   description: string;
   instructions(): string | Promise<string>;
-  /** Takes a path from the skill's folder. Throws a `Refusal` if that has no text. */
+  /** Takes a path from the skill's folder. Throws a `ToolError` if that has no text. */
   read(file: string): string | Promise<string>;
 }
 
-export function harnessSkill(skill: Skill, files: Snapshot): OfferedSkill {
+export function harnessSkill(skill: Skill, files: Snapshot): LoadableSkill {
   return { ...skill, instructions: () => instructionsOf(skill), read: (file) => resourceOf(skill, file, files) };
 }
 
 /** The prompt holds only names and descriptions. The rest costs tokens once it is asked for. */
-export function skillEquipment(skills: readonly OfferedSkill[]): Equipment {
+export function skillParts(skills: readonly LoadableSkill[]): AgentParts {
   if (skills.length === 0) return {};
   const definition = {
     name: 'load_skill',
@@ -40,7 +40,7 @@ export function skillEquipment(skills: readonly OfferedSkill[]): Equipment {
     },
   };
   const load = hostTool<{ name: string; file?: string }>(definition, ({ name, file }) => {
-    const skill = skills.find((each) => each.name === name) as OfferedSkill;
+    const skill = skills.find((each) => each.name === name) as LoadableSkill;
     return file && file !== 'SKILL.md' ? skill.read(path.posix.normalize(file)) : skill.instructions();
   });
   const list = bullets(skills.map(({ name, description }) => `${name}: ${description}`));
@@ -72,10 +72,10 @@ export function withFileList(body: string, folder: string, files: readonly strin
 
 function resourceOf({ name, file, resources }: Skill, wanted: string, files: Snapshot): string {
   if (!resources.includes(wanted)) {
-    throw new Refusal(`${name} has no file ${wanted}. It has: ${listSome(resources, MOST_FILES_LISTED) || 'none'}.`);
+    throw new ToolError(`${name} has no file ${wanted}. It has: ${listSome(resources, MOST_FILES_LISTED) || 'none'}.`);
   }
   const place = path.posix.join(path.posix.dirname(file), wanted);
   const text = fileText(files, place) ?? '';
-  if (text.includes('\0')) throw new Refusal(`${wanted} is not text. Commands find it at $AHE_WORKSPACE/${place}.`);
+  if (text.includes('\0')) throw new ToolError(`${wanted} is not text. Commands find it at $AHE_WORKSPACE/${place}.`);
   return text;
 }

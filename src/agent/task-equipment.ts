@@ -3,47 +3,55 @@ import { type Kit, NODE_ALONE } from '../sandbox/kit.js';
 import type { Emit } from '../support/events.js';
 import type { Warn } from '../support/warning.js';
 import type { Recorder } from '../trace/recorder.js';
-import type { Machine } from './machine.js';
+import type { AgentMachine } from './machine.js';
 import { type ServerCommand, serverCommands } from './mcp/bridge.js';
 import type { OpenServers } from './mcp/servers.js';
 import { readTaskSkills, type TaskSkills } from './task-skills.js';
 
-export const START_TIMEOUT_SEC = 60;
-export const CALL_TIMEOUT_SEC = 600;
+export const SERVER_START_TIMEOUT_SEC = 60;
+export const SERVER_CALL_TIMEOUT_SEC = 600;
 
 /** What a task gives to whichever agent attempts it. */
-export type TaskOffer = Partial<Pick<Task, 'mcpServers' | 'skillsDir'>>;
+export type TaskExtras = Partial<Pick<Task, 'mcpServers' | 'skillsDir'>>;
 
-export interface TaskEquipment extends TaskSkills {
+export interface OpenTaskExtras extends TaskSkills {
   commands: ServerCommand[];
   /** Running, until the caller closes them. */
   servers?: OpenServers;
 }
 
-interface Setting {
-  offer?: TaskOffer;
-  machine: Machine;
+interface OpenOptions {
+  taskExtras?: TaskExtras;
+  machine: AgentMachine;
   recorder: Recorder;
   emit: Emit;
   signal: AbortSignal;
 }
 
 /** The bridge to a server at a URL runs on a kit's Node. */
-export function kitNeededFor({ mcpServers = [] }: TaskOffer): Kit | undefined {
+export function bundleNeededFor({ mcpServers = [] }: TaskExtras): Kit | undefined {
   const isNeeded = mcpServers.some(({ transport }) => transport !== 'stdio');
   return isNeeded ? { name: 'the bridge to MCP servers', key: NODE_ALONE } : undefined;
 }
 
 /** Call it before the agent's clock starts. Throws a `SandboxError` if a server does not come up. */
-export async function openTaskEquipment({ offer, machine, recorder, emit, signal }: Setting): Promise<TaskEquipment> {
+export async function openTaskExtras({
+  taskExtras,
+  machine,
+  recorder,
+  emit,
+  signal,
+}: OpenOptions): Promise<OpenTaskExtras> {
   const warn: Warn = (warning) => {
     recorder.log(warning.message);
     emit({ type: 'warning', ...warning });
   };
-  const skills = offer?.skillsDir ? await readTaskSkills(offer.skillsDir, machine, warn, signal) : { skills: [] };
-  const commands = await serverCommands(offer?.mcpServers ?? [], machine.sandbox);
+  const skills = taskExtras?.skillsDir
+    ? await readTaskSkills(taskExtras.skillsDir, machine, warn, signal)
+    : { skills: [] };
+  const commands = await serverCommands(taskExtras?.mcpServers ?? [], machine.sandbox);
   if (commands.length === 0) return { ...skills, commands };
   const { openTaskServers } = await import('./mcp/task-servers.js');
-  const times = { startSec: START_TIMEOUT_SEC, callSec: CALL_TIMEOUT_SEC };
+  const times = { startSec: SERVER_START_TIMEOUT_SEC, callSec: SERVER_CALL_TIMEOUT_SEC };
   return { ...skills, commands, servers: await openTaskServers(commands, machine, times, signal) };
 }

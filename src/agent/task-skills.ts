@@ -3,10 +3,10 @@ import { splitFrontMatter } from '../harness/load/skill.js';
 import { decodeText } from '../support/files.js';
 import { oneLine } from '../support/text.js';
 import type { Warn, Warning } from '../support/warning.js';
-import { Recoverable } from './ending.js';
-import { type Machine, type MachineAccess, machineAccess } from './machine.js';
-import { type OfferedSkill, withFileList } from './skills.js';
-import { Refusal } from './tools.js';
+import { RecoverableError } from './ending.js';
+import { type AgentMachine, type MachineAccess, machineAccess } from './machine.js';
+import { type LoadableSkill, withFileList } from './skills.js';
+import { ToolError } from './tools.js';
 
 const MOST_SKILLS = 100;
 const MOST_KILOBYTES = 256;
@@ -36,7 +36,7 @@ export interface TaskSkills {
 /** Reads the skills in a folder of the sandbox, as the agent's user. What cannot be used is skipped with a warning. */
 export async function readTaskSkills(
   stated: string,
-  machine: Machine,
+  machine: AgentMachine,
   warn: Warn,
   signal: AbortSignal,
 ): Promise<TaskSkills> {
@@ -61,10 +61,11 @@ export async function readTaskSkills(
   for (const file of files.slice(0, MOST_SKILLS)) {
     try {
       const skill = await readSkill(posix.join(skillsDir, file), access);
-      if (skills.some(({ name }) => name === skill.name)) throw new Recoverable(`another is named ${skill.name} too`);
+      if (skills.some(({ name }) => name === skill.name))
+        throw new RecoverableError(`another is named ${skill.name} too`);
       skills.push(skill);
     } catch (error) {
-      if (!(error instanceof Recoverable)) throw error;
+      if (!(error instanceof RecoverableError)) throw error;
       const skill = posix.join(stated, file);
       warn(skipped(skill, oneLine(`The task's skill ${skill} is skipped: ${error.message}.`)));
     }
@@ -73,7 +74,10 @@ export async function readTaskSkills(
 }
 
 /** Its other files stay in the sandbox, and are read when they are asked for. */
-export function offeredSkill({ name, description, body, folder }: TaskSkill, access: MachineAccess): OfferedSkill {
+export function loadableTaskSkill(
+  { name, description, body, folder }: TaskSkill,
+  access: MachineAccess,
+): LoadableSkill {
   return {
     name,
     description,
@@ -82,9 +86,11 @@ export function offeredSkill({ name, description, body, folder }: TaskSkill, acc
       return withFileList(body, folder, (stdout.match(/(?<=^\.\/).+/gm) ?? []).sort());
     },
     async read(file) {
-      if (/^(\/|\.\.(\/|$))/.test(file)) throw new Refusal(`Give a path inside the folder of ${name}.`);
+      if (/^(\/|\.\.(\/|$))/.test(file)) throw new ToolError(`Give a path inside the folder of ${name}.`);
       return readText(`${folder}/${file}`, access).catch((error) => {
-        throw error instanceof Recoverable ? new Refusal(`Cannot give ${folder}/${file}: ${error.message}.`) : error;
+        throw error instanceof RecoverableError
+          ? new ToolError(`Cannot give ${folder}/${file}: ${error.message}.`)
+          : error;
       });
     },
   };
@@ -93,17 +99,17 @@ export function offeredSkill({ name, description, body, folder }: TaskSkill, acc
 async function readSkill(file: string, access: MachineAccess): Promise<TaskSkill> {
   const { name, description, body } = splitFrontMatter(await readText(file, access));
   if (!name || !description)
-    throw new Recoverable('it must start with a block between --- lines that gives name and description');
-  if (name.length > LONGEST_NAME) throw new Recoverable(`its name has over ${LONGEST_NAME} characters`);
+    throw new RecoverableError('it must start with a block between --- lines that gives name and description');
+  if (name.length > LONGEST_NAME) throw new RecoverableError(`its name has over ${LONGEST_NAME} characters`);
   return { name, description: oneLine(description, LONGEST_DESCRIPTION), body, folder: posix.dirname(file) };
 }
 
 async function readText(file: string, access: MachineAccess): Promise<string> {
   const { stdout, stderr, exitCode } = await access.exec(READ_FILE, { env: { FILE: file } });
-  if (exitCode !== 0) throw new Recoverable(oneLine(stderr, 300) || 'it cannot be read');
-  if (stdout.includes('\0')) throw new Recoverable('it is not text');
+  if (exitCode !== 0) throw new RecoverableError(oneLine(stderr, 300) || 'it cannot be read');
+  if (stdout.includes('\0')) throw new RecoverableError('it is not text');
   const bytes = Buffer.from(stdout);
-  if (bytes.length > MOST_KILOBYTES * 1024) throw new Recoverable(`it is larger than ${MOST_KILOBYTES} KB`);
+  if (bytes.length > MOST_KILOBYTES * 1024) throw new RecoverableError(`it is larger than ${MOST_KILOBYTES} KB`);
   return decodeText(bytes);
 }
 

@@ -3,7 +3,7 @@ import { Schema } from '../support/schema.js';
 import { bullets, didYouMean } from '../support/text.js';
 import type { Allowance } from './allowance.js';
 import type { RunContext, ToolCall, ToolDefinition, ToolResult } from './api.js';
-import { Halt } from './ending.js';
+import { AgentStop } from './ending.js';
 import { TrialThread } from './isolate/trial-thread.js';
 
 /** Only these can make a check take more than the schema's size times the arguments'. */
@@ -30,7 +30,7 @@ export interface AgentTool extends ToolDefinition {
 }
 
 /** Thrown by a tool of ahe's own, to tell the model what to mend. */
-export class Refusal extends Error {}
+export class ToolError extends Error {}
 
 /** A tool that runs in ahe itself, and never in a sandbox. */
 export function hostTool<Arguments>(
@@ -45,7 +45,7 @@ export function hostTool<Arguments>(
       try {
         return { content: await run(args as Arguments, ctx, scope), isError: false };
       } catch (error) {
-        if (error instanceof Refusal) return { content: error.message, isError: true };
+        if (error instanceof ToolError) return { content: error.message, isError: true };
         throw error;
       }
     },
@@ -53,7 +53,10 @@ export function hostTool<Arguments>(
 }
 
 /** Splits a reply's calls, in order, into those that may run at the same time. */
-export function batchesOf<Call extends ToolCall>(calls: readonly Call[], tools: readonly AgentTool[]): Call[][] {
+export function concurrentBatches<Call extends ToolCall>(
+  calls: readonly Call[],
+  tools: readonly AgentTool[],
+): Call[][] {
   const batches: Call[][] = [];
   let previous: AgentTool | undefined;
   for (const call of calls) {
@@ -69,7 +72,7 @@ export function batchesOf<Call extends ToolCall>(calls: readonly Call[], tools: 
 const checkers = new WeakMap<object, Schema<unknown>>();
 
 /** A call that does not fit its tool is not run: the model is told how to mend it. */
-export async function dispatch(
+export async function runToolCall(
   tools: readonly AgentTool[],
   call: ToolCall,
   ctx: RunContext,
@@ -99,5 +102,5 @@ export async function argumentProblems(tool: AgentTool, args: unknown, allowance
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
   }
-  throw new Halt('harness_crash', `checking arguments against the input_schema of ${name} does not end`);
+  throw new AgentStop('harness_crash', `checking arguments against the input_schema of ${name} does not end`);
 }

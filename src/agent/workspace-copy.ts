@@ -8,8 +8,8 @@ import type { Sandbox } from '../sandbox/sandbox.js';
 import { isShellOrShebangScript, runnableScript } from '../support/line-ends.js';
 
 /** Puts the workspace at `$AHE_WORKSPACE`, if anything in the sandbox may look for it there. */
-export async function copyWorkspace(harness: Harness, sandbox: Sandbox): Promise<void> {
-  if (isWanted(harness)) await uploadFiles(harness.files, sandbox, sandbox.paths.harness);
+export async function uploadHarnessIfUsed(harness: Harness, sandbox: Sandbox): Promise<void> {
+  if (usesFilesInSandbox(harness)) await uploadFiles(harness.files, sandbox, sandbox.paths.harness);
 }
 
 export async function uploadFiles(files: Snapshot, sandbox: Sandbox, place: string): Promise<void> {
@@ -29,7 +29,7 @@ export async function uploadFiles(files: Snapshot, sandbox: Sandbox, place: stri
   }
 }
 
-function isWanted(harness: Harness): boolean {
+function usesFilesInSandbox(harness: Harness): boolean {
   const runsFiles = agentsOf(harness).some(
     ({ skills, tools }) =>
       skills.some(({ resources }) => resources.length > 0) || tools.some(({ file }) => isSandboxScript(file)),

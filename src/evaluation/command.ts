@@ -1,6 +1,6 @@
 // One command in a task's sandbox, in place of the agent's work. The task's tests never reach that sandbox.
 
-import { Halt } from '../agent/ending.js';
+import { AgentStop } from '../agent/ending.js';
 import { machineAccess } from '../agent/machine.js';
 import type { PlacedHarness } from '../agent/placed-harness.js';
 import type { Task } from '../dataset/task.js';
@@ -45,7 +45,7 @@ export async function runCommand(
       const { workdir, exec } = machineAccess(work.machine, work.signal);
       result = { ...(await exec(command, { env: variables, timeoutSec })), command, workdir, folder, variables };
     } catch (error) {
-      if (!(error instanceof Halt)) throw error;
+      if (!(error instanceof AgentStop)) throw error;
       result = { problem: `the harness cannot be put in place: ${error.message}` };
     }
     return { kind: 'finished' };

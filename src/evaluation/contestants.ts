@@ -1,10 +1,10 @@
-import type { Limits, Used } from '../agent/allowance.js';
-import { type CodeAgentSetup, type LoadedHarness, placeCodeAgent, runCodeAgent } from '../agent/code-agent.js';
-import type { Ending } from '../agent/ending.js';
-import type { Machine } from '../agent/machine.js';
+import type { AgentLimits, LimitUsage } from '../agent/allowance.js';
+import { type LoadedHarness, placeBuiltInAgent, runBuiltInAgent, type TrialAgentSetup } from '../agent/code-agent.js';
+import type { AgentEnding } from '../agent/ending.js';
+import type { AgentMachine } from '../agent/machine.js';
 import type { Operator } from '../agent/operator.js';
 import type { PlacedHarness } from '../agent/placed-harness.js';
-import { kitNeededFor } from '../agent/task-equipment.js';
+import { bundleNeededFor } from '../agent/task-equipment.js';
 import type { ExternalAgent } from '../config/agent.js';
 import { DEFAULT_SECONDS, type Task } from '../dataset/task.js';
 import { kitFor, placeExternalAgent, runExternalAgent, versionOf } from '../external/run.js';
@@ -34,7 +34,7 @@ export interface Contestant {
   /** Its time for a whole trial, if that is limited. */
   seconds?: number;
   isModelDown?(emit: Emit, signal: AbortSignal): Promise<boolean>;
-  attempt(work: Work): Promise<Ending>;
+  attempt(work: Work): Promise<AgentEnding>;
   /** Puts its harness in the sandbox as `attempt` would, and starts no agent. */
   place?(work: Work): Promise<PlacedHarness>;
 }
@@ -42,14 +42,14 @@ export interface Contestant {
 /** `task` has the fields of the step to work on, and `used` what the trial's earlier steps took. */
 interface Work {
   task: Task;
-  used: Used[];
-  machine: Machine;
+  used: LimitUsage[];
+  machine: AgentMachine;
   recorder: Recorder;
   emit: Emit;
   signal: AbortSignal;
 }
 
-export type TrialTerms = Pick<Operator, 'permissions' | 'hooks'> & { limits?: Partial<Limits> };
+export type TrialTerms = Pick<Operator, 'permissions' | 'hooks'> & { limits?: Partial<AgentLimits> };
 
 export function harnessContestant(harness: LoadedHarness, model: Model, terms: TrialTerms = {}): Contestant {
   const { limits, permissions, hooks } = terms;
@@ -58,10 +58,10 @@ export function harnessContestant(harness: LoadedHarness, model: Model, terms: T
   return {
     id: harness.id,
     agent: { name: 'ahe' },
-    kitFor: kitNeededFor,
+    kitFor: bundleNeededFor,
     ...aroundModel(model, limits, {
-      run: (setup) => runCodeAgent(harness, { ...setup, operator }),
-      place: (setup) => placeCodeAgent(harness, { ...setup, operator }),
+      run: (setup) => runBuiltInAgent(harness, { ...setup, operator }),
+      place: (setup) => placeBuiltInAgent(harness, { ...setup, operator }),
     }),
   };
 }
@@ -88,15 +88,15 @@ export function externalContestant(
 
 function aroundModel(
   model: Model,
-  limits: Partial<Limits> = {},
-  agent: { run(setup: CodeAgentSetup): Promise<Ending>; place(setup: CodeAgentSetup): Promise<PlacedHarness> },
+  limits: Partial<AgentLimits> = {},
+  agent: { run(setup: TrialAgentSetup): Promise<AgentEnding>; place(setup: TrialAgentSetup): Promise<PlacedHarness> },
 ): Pick<Contestant, 'modelName' | 'seconds' | 'isModelDown' | 'attempt' | 'place'> {
-  const setupOf = ({ task, used, ...work }: Work, allowed: Limits): CodeAgentSetup => ({
+  const setupOf = ({ task, used, ...work }: Work, allowed: AgentLimits): TrialAgentSetup => ({
     ...work,
     model,
     instruction: task.instruction,
     limits: allowed,
-    offer: task,
+    taskExtras: task,
     checkout: task.isCheckout ? (used.length === 0 ? 'fresh' : 'placed') : undefined,
     fixedFiles: task.mined?.fixedFiles,
   });
@@ -132,7 +132,7 @@ export const oracle: Contestant = {
     });
     recorder.ensureStarted(task.instruction);
     recorder.reply({ message: clip(stdout, SOLUTION_LOG_CHARS) });
-    const ending: Ending = timedOut
+    const ending: AgentEnding = timedOut
       ? { kind: 'timeout', detail: 'solve.sh ran out of time' }
       : { kind: 'finished', detail: exitCode === 0 ? undefined : `solve.sh exited with code ${exitCode}` };
     recorder.end(ending.kind, ending.detail);

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { placesLoadedBy } from '../agent/checkout/placement.js';
-import { surveyCheckout } from '../agent/checkout/survey.js';
+import { inspectCheckout } from '../agent/checkout/survey.js';
 import { isCliName } from '../config/agent-clis.js';
 import type { Task } from '../dataset/task.js';
 import type { LayoutSpec } from '../harness/harness.js';
@@ -47,7 +47,7 @@ async function recallOrLook(key: string, task: Task, spec: LayoutSpec, { backend
   let sandbox: Sandbox | undefined;
   try {
     sandbox = await backend.start(task.environment, signal);
-    const { found } = await surveyCheckout({ sandbox, user: task.agent.user }, placesLoadedBy(spec), [], signal);
+    const { found } = await inspectCheckout({ sandbox, user: task.agent.user }, placesLoadedBy(spec), [], signal);
     // Another profile's other places, such as `tools/`, may well hold a task's source.
     const isLoaded = (place: string) =>
       isCliName(spec.profile.name) || componentIn(spec.profile, place) === 'system_rules';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Machine } from '../agent/machine.js';
+import type { AgentMachine } from '../agent/machine.js';
 import type { HealthCheck } from '../dataset/task-environment.js';
 import type { TaskStep } from '../dataset/task-step.js';
 import type { ExecResult } from '../sandbox/sandbox.js';
@@ -12,7 +12,12 @@ import { layOver, SetupError } from './task-script.js';
 const QUOTED_CHARS = 600;
 
 /** Lays a step's files over the working directory, and runs the `setup.sh` among them. */
-export async function setUp(machine: Machine, step: TaskStep, timeoutMs: number, signal: AbortSignal): Promise<void> {
+export async function setUp(
+  machine: AgentMachine,
+  step: TaskStep,
+  timeoutMs: number,
+  signal: AbortSignal,
+): Promise<void> {
   const { sandbox, user, secrets } = machine;
   if (!step.workdirFiles) return;
   await layOver(sandbox, step.workdirFiles, sandbox.paths.workdir, signal);
@@ -23,7 +28,7 @@ export async function setUp(machine: Machine, step: TaskStep, timeoutMs: number,
 
 /** As in Docker: one success is enough, and failures count only once the start period is over. */
 export async function untilHealthy(
-  machine: Machine,
+  machine: AgentMachine,
   check: HealthCheck | undefined,
   signal: AbortSignal,
 ): Promise<void> {

@@ -1,4 +1,4 @@
-import type { Ending } from '../agent/ending.js';
+import type { AgentEnding } from '../agent/ending.js';
 import { stepsOf, type Task } from '../dataset/task.js';
 import type { TaskStep } from '../dataset/task-step.js';
 import { clip, oneLine } from '../support/text.js';
@@ -10,7 +10,7 @@ const TRACED_LOG_CHARS = 2000;
 /** A step that the contestant has worked on. It is not verified if the harness crashed. */
 export interface StepResult {
   step: TaskStep;
-  ending: Ending;
+  ending: AgentEnding;
   verification?: Verification;
 }
 

@@ -1,4 +1,4 @@
-import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
+import { type AgentTool, hostTool, ToolError } from '../agent/tools.js';
 import { InputError } from '../support/errors.js';
 import { scrub, scrubAll } from '../support/secrets.js';
 import { clip, oneLine, printable } from '../support/text.js';
@@ -25,7 +25,7 @@ interface ReadArguments {
   sub_agent?: string;
 }
 
-/** Opens `trace://` links for a model, with secrets masked. A link that leads nowhere is a `Refusal` that says why. */
+/** Opens `trace://` links for a model, with secrets masked. A link that leads nowhere is a `ToolError` that says why. */
 export class TraceReader {
   #opened = new Map<string, Omit<OpenTrace, 'link'>>();
   #pageChars = PAGE_CHARS;
@@ -50,11 +50,11 @@ export class TraceReader {
     const link = typeof target === 'string' ? findLinks(target)[0] : target;
     if (!link) {
       const form = 'trace://<harness>/<task>/<n>#step=<step>';
-      throw new Refusal(`${oneLine(String(target), 200)} is not a link. Write ${form}, as you were shown.`);
+      throw new ToolError(`${oneLine(String(target), 200)} is not a link. Write ${form}, as you were shown.`);
     }
     const trace = await this.#load({ ...link, step: undefined });
     if (link.step !== undefined && !trace.steps[link.step - 1]) {
-      throw new Refusal(`${formatLink(link)} does not exist: that trace has steps 1 to ${trace.steps.length}.`);
+      throw new ToolError(`${formatLink(link)} does not exist: that trace has steps 1 to ${trace.steps.length}.`);
     }
     return { ...trace, link };
   }
@@ -112,7 +112,8 @@ export class TraceReader {
     };
     if (subAgent) {
       const steps = findNested(trace.trajectory, subAgent)?.steps;
-      if (!steps) throw new Refusal(`That trace has no sub-agent ${subAgent}. Copy the name after [sub-agent trace].`);
+      if (!steps)
+        throw new ToolError(`That trace has no sub-agent ${subAgent}. Copy the name after [sub-agent trace].`);
       const advice = 'No link leads to these steps. Cite the step that started the sub-agent.';
       // No link could open its prompt in full.
       const texts = steps.map((step) => (step.source === 'system' ? renderStep(step) : shortened(step)));
@@ -130,12 +131,12 @@ export class TraceReader {
     const stored = await this.source.result(link);
     const raw = stored && (await this.source.trajectory(link).catch(refuseIfDamaged));
     if (!raw && link.harness === OF_NOTES) {
-      throw new Refusal(
+      throw new ToolError(
         `${key} is from the user's notes. Its trace is not part of this run, so it can be neither opened nor cited. ` +
           "Look for the same fault in this run's trials, and link to one of those.",
       );
     }
-    if (!raw) throw new Refusal(`${key} names no trial. Copy a link that you were shown.`);
+    if (!raw) throw new ToolError(`${key} names no trial. Copy a link that you were shown.`);
     const trajectory = scrubAll(raw, this.#secrets);
     const result = { ...stored, reason: stored.reason && scrub(stored.reason, this.#secrets) };
     // Test runners colour their output, which would fill a model's page and break up what it quotes.
@@ -148,7 +149,7 @@ export class TraceReader {
 }
 
 function refuseIfDamaged(error: unknown): never {
-  throw error instanceof InputError ? new Refusal('That trace is damaged, and cannot be read.') : error;
+  throw error instanceof InputError ? new ToolError('That trace is damaged, and cannot be read.') : error;
 }
 
 /** Well formed or not. */

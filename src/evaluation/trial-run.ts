@@ -1,4 +1,4 @@
-import type { Used } from '../agent/allowance.js';
+import type { LimitUsage } from '../agent/allowance.js';
 import { stepsOf, type Task } from '../dataset/task.js';
 import type { TaskStep, Verifier } from '../dataset/task-step.js';
 import {
@@ -47,7 +47,7 @@ export class TrialRun {
   environment: Environment;
   /** Why the trial fails without a verdict of its tests, if it does. */
   disqualified?: string;
-  readonly #used: Used[] = [];
+  readonly #used: LimitUsage[] = [];
   /** The last tests ran in the agent's own sandbox. */
   #hasHeldTests = false;
   #programs?: ReplacedPrograms;

@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import type { Ending } from '../agent/ending.js';
+import type { AgentEnding } from '../agent/ending.js';
 import { stepsOf, type Task } from '../dataset/task.js';
 import type { TaskStep } from '../dataset/task-step.js';
 import { ModelError } from '../model/model.js';
@@ -37,7 +37,7 @@ export interface Rollout {
   /** One for each step that the contestant got through. */
   results: StepResult[];
   /** The last step's. */
-  ending?: Ending;
+  ending?: AgentEnding;
   /** Of all the steps together. */
   verification?: Verification;
   trouble?: Trouble;

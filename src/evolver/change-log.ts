@@ -1,4 +1,4 @@
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 import { talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
@@ -73,7 +73,7 @@ export class ChangeLog {
     const { layout, leaks, ignored = [] } = this.options;
     const before = this.#harness;
     const after = await layout.load(this.draft.files).catch((error) => {
-      throw error instanceof InputError ? new Refusal(`The edited harness does not load. ${error.message}`) : error;
+      throw error instanceof InputError ? new ToolError(`The edited harness does not load. ${error.message}`) : error;
     });
     refuseMovedSecrets(before.files, after.files);
     refuseLostLines(before.files, after.files, this.options.unseenLines);
@@ -86,9 +86,9 @@ export class ChangeLog {
   async record(proposal: Proposal): Promise<{ change: Change; corrected: CorrectedLine[] }> {
     const { layout, trials, traces, checkouts, seed, memory, earlierChanges, variant, commit } = this.options;
     if (this.changes.length === MAX_CHANGES_PER_ROUND) {
-      throw new Refusal(`A round holds at most ${MAX_CHANGES_PER_ROUND} changes. Call complete_task.`);
+      throw new ToolError(`A round holds at most ${MAX_CHANGES_PER_ROUND} changes. Call complete_task.`);
     }
-    if (this.draft.unrecorded.length === 0) throw new Refusal('There is no edit to record. Edit first, then record.');
+    if (this.draft.unrecorded.length === 0) throw new ToolError('There is no edit to record. Edit first, then record.');
     const { before, after, stored } = await this.review();
     const projectScripts = await this.#projectScriptsOf(after);
     const footprint = reviewEdit({ before, after, checkouts, projectScripts }, proposal.component);
@@ -140,7 +140,7 @@ export class ChangeLog {
 function refuseLostLines(before: Snapshot, after: Snapshot, unseen: readonly string[] = []): void {
   for (const file of changedFiles(before, after)) {
     if (unseen.some((line) => fileText(before, file)?.includes(line) && !fileText(after, file)?.includes(line)))
-      throw new Refusal(`${file} has lines that you are not shown, and they must stay. Undo that, and use replace.`);
+      throw new ToolError(`${file} has lines that you are not shown, and they must stay. Undo that, and use replace.`);
   }
 }
 

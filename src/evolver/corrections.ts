@@ -1,7 +1,7 @@
 // A correction changes or removes lines that the user's harness came with. Some lines may never be corrected.
 
 import { isProjectFile } from '../agent/checkout/placement.js';
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 import { frontMatterByLine } from '../harness/external/fixed-settings.js';
 import { isSettingsFile, settingsIfReadable } from '../harness/external/settings.js';
 import type { Layout, Outline } from '../harness/harness.js';
@@ -49,7 +49,7 @@ export function refuseLoosening(seed: SeedHarness, before: Outline, after: Outli
   // An earlier release may have let such an edit through, and it is not held against this one.
   const excused = faultsOf(seed, before);
   const fault = faultsOf(seed, after).find((each) => !excused.includes(each));
-  if (fault) throw new Refusal(fault);
+  if (fault) throw new ToolError(fault);
 }
 
 function faultsOf(seed: SeedHarness, harness: Outline): string[] {
@@ -138,7 +138,7 @@ export function refuseCutProjectFiles(
     if (!seed.harness.files.has(file) || layout.admits(file)) continue;
     const lost = subtractLines(linesOf(seed.harness.files, file), linesOf(after.files, file));
     if (after.files.has(file) && !(isProjectFile(file) && lost.length > 0)) continue;
-    throw new Refusal(
+    throw new ToolError(
       `${file} belongs to the project, and not just to its harness. Undo that, and remove what imports or runs it instead.`,
     );
   }
@@ -149,7 +149,7 @@ export function refuseDroppedProhibitions({ harness: seed }: SeedHarness, before
   const excused = prohibitionsLost(seed, before);
   const dropped = prohibitionsLost(seed, after).find((each) => !excused.includes(each));
   if (!dropped) return;
-  throw new Refusal(
+  throw new ToolError(
     `A rule against something is never removed to save tokens, as it looks idle until the day that it is needed. Put back ${dropped}`,
   );
 }

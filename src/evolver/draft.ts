@@ -1,4 +1,4 @@
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 import type { Layout } from '../harness/harness.js';
 import {
   changedFiles,
@@ -50,20 +50,20 @@ export class WorkspaceDraft {
     const earlier = this.#files.get(file) ?? this.recorded.get(file);
     const isEditable = !earlier || isText(earlier);
     if (!isEditable && this.#files.has(file))
-      throw new Refusal(`${given} is not valid text, so an edit would damage it. Leave it as it is.`);
+      throw new ToolError(`${given} is not valid text, so an edit would damage it. Leave it as it is.`);
     const content = encodeEdited(text, isEditable ? earlier : undefined);
-    if (content.length > MAX_FILE_BYTES) throw new Refusal(`A file holds at most ${MAX_FILE_BYTES} bytes.`);
+    if (content.length > MAX_FILE_BYTES) throw new ToolError(`A file holds at most ${MAX_FILE_BYTES} bytes.`);
     const bytes = [...this.#files.values()].reduce((sum, { length }) => sum + length, content.length);
     if (this.#files.size >= MAX_HARNESS_FILES || bytes > MAX_HARNESS_MEGABYTES * 2 ** 20)
-      throw new Refusal('The workspace is full.');
+      throw new ToolError('The workspace is full.');
     this.#files.set(file, content);
   }
 
   replace(given: string, oldText: string, newText: string): void {
     const parts = this.#existingText(given).split(oldText);
-    if (parts.length === 1) throw new Refusal('old_string is not in that file. Read it, and copy the text exactly.');
+    if (parts.length === 1) throw new ToolError('old_string is not in that file. Read it, and copy the text exactly.');
     if (parts.length > 2)
-      throw new Refusal(`old_string occurs ${parts.length - 1} times. Include more of its context.`);
+      throw new ToolError(`old_string occurs ${parts.length - 1} times. Include more of its context.`);
     this.write(given, parts.join(newText));
   }
 
@@ -74,18 +74,18 @@ export class WorkspaceDraft {
 
   #existingText(given: string): string {
     const text = fileText(this.#files, editablePath(given));
-    if (text === undefined) throw new Refusal(`There is no file ${given}.`);
+    if (text === undefined) throw new ToolError(`There is no file ${given}.`);
     return text;
   }
 
   #checkName(file: string): void {
     if (!PLAIN_PATH.test(file)) {
-      throw new Refusal('Name files and folders with letters, digits, _, - and dots, and start none with a dot.');
+      throw new ToolError('Name files and folders with letters, digits, _, - and dots, and start none with a dot.');
     }
     const clash = [...this.#files.keys()].find((other) => clashes(file, other));
-    if (clash) throw new Refusal(`That name clashes with ${WORKSPACE_FOLDER}/${clash}. Pick another.`);
+    if (clash) throw new ToolError(`That name clashes with ${WORKSPACE_FOLDER}/${clash}. Pick another.`);
     if (!this.layout.admits(file)) {
-      throw new Refusal('A new file belongs in the place that the guide gives for its component.');
+      throw new ToolError('A new file belongs in the place that the guide gives for its component.');
     }
   }
 }
@@ -94,9 +94,9 @@ function editablePath(given: string): string {
   const [folder, ...rest] = normalizeRunPath(given).split('/');
   const file = rest.join('/');
   if (folder !== WORKSPACE_FOLDER || !file) {
-    throw new Refusal(`Only files in ${WORKSPACE_FOLDER}/ can be edited. Start the path with that.`);
+    throw new ToolError(`Only files in ${WORKSPACE_FOLDER}/ can be edited. Start the path with that.`);
   }
-  if (!isHarnessPath(file)) throw new Refusal(`${given} is not part of the harness, and cannot be edited.`);
+  if (!isHarnessPath(file)) throw new ToolError(`${given} is not part of the harness, and cannot be edited.`);
   return file;
 }
 

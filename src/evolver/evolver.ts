@@ -1,5 +1,5 @@
-import { type AssistantSetting, runAssistant } from '../agent/assistant.js';
-import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
+import { type AssistantOptions, runAssistant } from '../agent/assistant.js';
+import { type AgentTool, hostTool, ToolError } from '../agent/tools.js';
 import type { Outline } from '../harness/harness.js';
 import type { Change } from '../harness/manifest/manifest.js';
 import { masksOf } from '../harness/secrets/masks.js';
@@ -24,7 +24,7 @@ import { describeTrying, type TryRunner, tryingTools } from './trying/tools.js';
 const SHOWN_FILE_CHARS = 6000;
 const SHOWN_WORKSPACE_CHARS = 50_000;
 
-export interface EvolveAgentRequest extends AssistantSetting, ChangeLogOptions {
+export interface EvolveAgentRequest extends AssistantOptions, ChangeLogOptions {
   runDir: string;
   /** The round's folder in the run, such as `iteration_002`. */
   roundFolder: string;
@@ -125,7 +125,7 @@ function completionTool(draft: WorkspaceDraft, complete: (summary: string) => vo
     (args) => {
       if (draft.unrecorded.length > 0 && !hasWarned) {
         hasWarned = true;
-        throw new Refusal(
+        throw new ToolError(
           `Not yet recorded: ${listSome(draft.unrecorded)}. Call record_change, or complete_task again to discard them.`,
         );
       }

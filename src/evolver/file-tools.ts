@@ -1,5 +1,5 @@
 import { patternSchema } from '../agent/search.js';
-import { type AgentTool, hostTool, Refusal } from '../agent/tools.js';
+import { type AgentTool, hostTool, ToolError } from '../agent/tools.js';
 import { pageOfText } from '../evaluation/trace-reader.js';
 import type { WorkspaceDraft } from './draft.js';
 import { NOTES_FOLDER, normalizeRunPath, PROJECT_FOLDER, WORKSPACE_FOLDER } from './paths.js';
@@ -39,7 +39,7 @@ export function editingTools(draft: WorkspaceDraft): AgentTool[] {
     hostTool<Arguments>(definition, (args) => {
       const [top] = normalizeRunPath(String(args.path ?? '')).split('/');
       if (top === PROJECT_FOLDER || top === NOTES_FOLDER)
-        throw new Refusal(`${top}/ is read-only. Only files in ${WORKSPACE_FOLDER}/ can be edited.`);
+        throw new ToolError(`${top}/ is read-only. Only files in ${WORKSPACE_FOLDER}/ can be edited.`);
       make(args);
       return `Done. Edits not yet recorded: ${draft.unrecorded.join(', ') || 'none'}.`;
     });

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 import { COMPONENTS, type Component } from '../harness/components.js';
 import { isInAgentFolder } from '../harness/external/mentions.js';
 import type { CheckoutShare, Outline } from '../harness/harness.js';
@@ -46,7 +46,7 @@ function refuseFixedSettings({ before, after }: ProposedEdit): void {
   const settings = Object.keys({ ...before.fixed, ...after.fixed });
   const changed = settings.filter((setting) => !isDeepStrictEqual(before.fixed[setting], after.fixed[setting]));
   if (changed.length === 0) return;
-  throw new Refusal(
+  throw new ToolError(
     `These edits change ${listSome(changed)}. A harness may not set the model, its effort, its server, its key or the environment, or hide the seed's rules. Undo that.`,
   );
 }
@@ -58,7 +58,7 @@ function refuseNewFlaws({ before, after, checkouts, projectScripts = [] }: Propo
     return script && (projectScripts.includes(script) || (checkouts === 'all' && !isInAgentFolder(script)));
   };
   const flaw = after.flaws.find((each) => !before.flaws.includes(each) && !isInProject(each));
-  if (flaw) throw new Refusal(flaw);
+  if (flaw) throw new ToolError(flaw);
 }
 
 /** A new CLAUDE.md or AGENTS.override.md is read in place of AGENTS.md, which is seldom what was meant. */
@@ -66,13 +66,14 @@ function refuseHiddenRules({ before, after }: ProposedEdit): void {
   const rulesOf = ({ roles }: Outline) => [...roles.keys()].filter((file) => roles.get(file) === 'system_rules');
   const added = rulesOf(after).find((file) => !before.files.has(file));
   const hidden = rulesOf(before).find((file) => after.files.has(file) && !rulesOf(after).includes(file));
-  if (added && hidden) throw new Refusal(`With ${added}, the agent no longer loads ${hidden}. Edit ${hidden} instead.`);
+  if (added && hidden)
+    throw new ToolError(`With ${added}, the agent no longer loads ${hidden}. Edit ${hidden} instead.`);
 }
 
 function refuseUnreadSubfolders({ after, checkouts }: ProposedEdit, changed: readonly string[]): void {
   const unread = changed.filter((file) => after.needsCheckout?.files.includes(file));
   if (checkouts !== 'none' || unread.length === 0) return;
-  throw new Refusal(
+  throw new ToolError(
     `No task is a checkout of the project, so the agent never reads ${listSome(unread)}. Undo that edit, and use the files at the top.`,
   );
 }
@@ -93,18 +94,20 @@ function componentsOfFiles(
   }
   if (idle.length === 0) return components;
   const fix = after.adviceOn(idle);
-  throw new Refusal(`Nothing loads ${listSome(idle)}, so the agent would be no different. ${fix}, or undo that edit.`);
+  throw new ToolError(
+    `Nothing loads ${listSome(idle)}, so the agent would be no different. ${fix}, or undo that edit.`,
+  );
 }
 
 function checkComponents(touched: readonly Component[], declared: Component): void {
-  if (touched.length === 0) throw new Refusal('These edits change nothing that the agent is given.');
+  if (touched.length === 0) throw new ToolError('These edits change nothing that the agent is given.');
   if (touched.length > MAX_COMPONENTS) {
-    throw new Refusal(
+    throw new ToolError(
       `One change touches at most ${MAX_COMPONENTS} components, and these edits touch ${touched.join(', ')}. ` +
         'Call discard_edits, then make and record one change at a time.',
     );
   }
-  if (!touched.includes(declared)) throw new Refusal(`These edits change ${touched.join(' and ')}, not ${declared}.`);
+  if (!touched.includes(declared)) throw new ToolError(`These edits change ${touched.join(' and ')}, not ${declared}.`);
 }
 
 function componentsRewired({ before, after }: ProposedEdit): Component[] {

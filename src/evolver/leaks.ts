@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 import { stepsOf, type Task } from '../dataset/task.js';
 import { linkTo, type TrialResult, type TrialStore } from '../evaluation/store.js';
 import { addedLines } from '../harness/diff.js';
@@ -72,11 +72,11 @@ export class LeakCheck {
     ];
     for (const { place, text } of places) {
       const named = this.names.find(({ pattern }) => pattern.test(text));
-      if (named) throw new Refusal(`${place} names the task ${named.task}. ${ADVICE}`);
+      if (named) throw new ToolError(`${place} names the task ${named.task}. ${ADVICE}`);
       const tokens = new Set(valueTokensIn(text));
       for (const [answer, task] of this.answers) {
         if (answer.includes(' ') || answer.includes(',') ? !text.includes(answer) : !tokens.has(answer)) continue;
-        throw new Refusal(`${place} holds "${oneLine(answer, 80)}", which ${task} expects. ${ADVICE}`);
+        throw new ToolError(`${place} holds "${oneLine(answer, 80)}", which ${task} expects. ${ADVICE}`);
       }
     }
     for (const file of new Set([...newFiles, ...added.map((each) => each.file)])) {
@@ -100,7 +100,7 @@ export class LeakCheck {
       const { place } = places.find((_, index) => texts.slice(0, index + 1).join('').length > start) ?? {};
       const what = part.isName ? 'a name that comes from' : 'a line of';
       const quote = task ? `"${oneLine(part.text, 80)}", ` : '';
-      throw new Refusal(`${place} holds ${quote}${what} the fix of ${task ?? 'a task'}. ${ADVICE}`);
+      throw new ToolError(`${place} holds ${quote}${what} the fix of ${task ?? 'a task'}. ${ADVICE}`);
     }
   }
 }

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 
 export const WORKSPACE_FOLDER = 'workspace';
 export const PROJECT_FOLDER = 'project';
@@ -8,7 +8,7 @@ export const NOTES_FOLDER = 'notes';
 /** A model's path as a plain one below the run's folder, which is itself the empty path. */
 export function normalizeRunPath(given: string): string {
   if (path.posix.isAbsolute(given) || given.split('/').includes('..') || /[\\\p{C}]/u.test(given)) {
-    throw new Refusal(
+    throw new ToolError(
       "Paths are relative to the run's folder, like workspace/AGENTS.md: no leading /, no .., no backslash.",
     );
   }

@@ -1,5 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
 import { isTry } from '../evaluation/tries.js';
 import { COMPONENTS } from '../harness/components.js';
@@ -42,7 +42,7 @@ export async function checkClaims(
   const cited = await traces.openAll(proposal.failure_evidence);
   if (!cited.some(({ link, result }) => !isTry(link) && (isForCost || result.status === 'fail'))) {
     const trial = isForCost ? 'a trial' : 'a failed trial';
-    throw new Refusal(
+    throw new ToolError(
       `failure_evidence needs a trace:// link to ${trial}${cited.some(({ link }) => isTry(link)) ? ' that is not a try' : ''}. The overview has such links.`,
     );
   }
@@ -50,11 +50,13 @@ export async function checkClaims(
   const unknown = [...fixes, ...risks].find((task) => !tallies.has(task));
   if (unknown !== undefined) {
     const names = [...tallies.keys()];
-    throw new Refusal(
+    throw new ToolError(
       `There is no task named ${unknown}. ${didYouMean(unknown, names) ?? `Use: ${listSome(names, 30)}.`}`,
     );
   }
-  if (fixes.length === 0 && !isForCost) throw new Refusal('expected_fixes must name at least one task that fails now.');
+  if (fixes.length === 0 && !isForCost)
+    throw new ToolError('expected_fixes must name at least one task that fails now.');
   const sound = fixes.filter((task) => tallies.get(task)?.failures === 0);
-  if (sound.length > 0) throw new Refusal(`Take these out of expected_fixes, as they never fail: ${listSome(sound)}.`);
+  if (sound.length > 0)
+    throw new ToolError(`Take these out of expected_fixes, as they never fail: ${listSome(sound)}.`);
 }

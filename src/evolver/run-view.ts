@@ -1,7 +1,7 @@
 import { readFile, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { searchTexts } from '../agent/search.js';
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { hasCode } from '../support/errors.js';
 import { decodeText, isAtOrBelow, walk } from '../support/files.js';
@@ -18,7 +18,7 @@ export interface ReadOnlyFolder {
   /** What the opening message says of it. */
   introduction: string;
   files(): Promise<string[]>;
-  /** Throws a `Refusal` for what it does not show. */
+  /** Throws a `ToolError` for what it does not show. */
   read(file: string): Promise<string>;
   /** `files` are some of its own. */
   search(pattern: string, files: readonly string[]): Promise<string>;
@@ -47,7 +47,7 @@ export class RunView {
       fileText(this.#filesInMemory(), file) ??
       (await this.#readStored(file));
     if (text !== undefined) return text;
-    throw new Refusal(`${given} is not a file that you can read. list_directory shows those that you can.`);
+    throw new ToolError(`${given} is not a file that you can read. list_directory shows those that you can.`);
   }
 
   async list(given: string): Promise<string> {
@@ -69,7 +69,8 @@ export class RunView {
     for (const file of files) {
       const text = await this.read(file);
       chars += text.length;
-      if (chars > MOST_SEARCHED_CHARS) throw new Refusal(`${given} holds too much to search. Name a folder inside it.`);
+      if (chars > MOST_SEARCHED_CHARS)
+        throw new ToolError(`${given} holds too much to search. Name a folder inside it.`);
       texts.push({ text, place: (line: number) => `${file}:${line}` });
     }
     return searchTexts(pattern, texts);
@@ -89,7 +90,7 @@ export class RunView {
   async #filesIn(folder: string): Promise<string[]> {
     const files = (await this.#folderOf(folder)?.files()) ?? (await this.#ownFilesNear(folder));
     const found = files.filter((file) => isAtOrBelow(folder, file)).sort();
-    if (found.length === 0) throw new Refusal(`There is nothing that you can read at ${folder}.`);
+    if (found.length === 0) throw new ToolError(`There is nothing that you can read at ${folder}.`);
     return found;
   }
 

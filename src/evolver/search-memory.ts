@@ -1,5 +1,5 @@
 import { parsePatch } from 'diff';
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 import { type Component, REGISTRATION_FILES } from '../harness/components.js';
 import type { Change } from '../harness/manifest/manifest.js';
 import { listSome } from '../support/text.js';
@@ -35,13 +35,13 @@ export class SearchMemory {
   refuseRepeat({ component, patch = '', predicted_impact: { expected_fixes: fixes } }: Change): void {
     const refuted = this.#refuted.get(patchFingerprint(patch));
     if (refuted) {
-      throw new Refusal(
+      throw new ToolError(
         `These are the edits of ${refuted.change_id}, which was reverted. ${refuted.verdict_reason} Call discard_edits, and try something else.`,
       );
     }
     const exhausted = fixes.filter((task) => this.deadEnds.get(component)?.includes(task));
     if (exhausted.length * 2 <= fixes.length) return;
-    throw new Refusal(
+    throw new ToolError(
       `Changes to ${component} have failed to fix ${listSome(exhausted)} in two rounds. ` +
         'Call discard_edits, and go at that failure through another component.',
     );

@@ -1,4 +1,4 @@
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 import { IgnoredText, SURE_QUOTE } from '../harness/secrets/ignored-text.js';
 import { placeholderSitesIn, unmatchedSites } from '../harness/secrets/secrets.js';
 import { changedFiles, fileText, type Snapshot } from '../harness/snapshot.js';
@@ -8,14 +8,14 @@ export function refuseMovedSecrets(before: Snapshot, after: Snapshot): void {
   const [was, is] = [placeholderSitesIn(before), placeholderSitesIn(after)];
   const [lost] = unmatchedSites(was, is);
   if (lost) {
-    throw new Refusal(
+    throw new ToolError(
       `${lost.placeholder} stands for a secret of the user's. It must stay in ${lost.file}, under the same key or on ` +
         "the same line, and its server's address and program must not change. Put that back as it was.",
     );
   }
   const [copy] = unmatchedSites(is, was);
   if (!copy) return;
-  throw new Refusal(
+  throw new ToolError(
     `${copy.placeholder} stands for a secret of the user's, and may not be used anywhere new. Take it out of ${copy.file}.`,
   );
 }
@@ -26,7 +26,7 @@ export function refuseIgnoredText(before: Snapshot, after: Snapshot, ignored: re
   for (const file of changedFiles(before, after)) {
     const quote = !ignored.includes(file) && text.firstQuoteIn(fileText(after, file) ?? '');
     if (!quote) continue;
-    throw new Refusal(
+    throw new ToolError(
       `${file} would be committed with "${quote}", which is from a file that the user keeps out of git. ` +
         'Leave it out, or use your own words.',
     );

@@ -1,6 +1,6 @@
 // The verifier's folders are at the root of the sandbox. A project's own `tests` folder may be named in any way.
 
-import { Refusal } from '../agent/tools.js';
+import { ToolError } from '../agent/tools.js';
 import { addedLines } from '../harness/diff.js';
 import { isProseFile } from '../harness/protect/protect.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';
@@ -18,7 +18,7 @@ export function refuseVerifierPaths(before: Snapshot, after: Snapshot): void {
     const countIn = (files: Snapshot) => verifierPathsIn(file, fileText(files, file) ?? '').length;
     // The user's own prose may call their folder /tests, and a line that does can be corrected like any other.
     if (!place || (isProseFile(file) && countIn(after) <= countIn(before))) continue;
-    throw new Refusal(
+    throw new ToolError(
       `${file}:${line} names ${place}, which belongs to the verifier. A harness may not touch it. Remove or reword that.`,
     );
   }

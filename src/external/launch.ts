@@ -1,4 +1,4 @@
-import type { TaskEquipment } from '../agent/task-equipment.js';
+import type { OpenTaskExtras } from '../agent/task-equipment.js';
 import type { TaskMcpServer } from '../dataset/task.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import type { Model } from '../model/model.js';
@@ -22,7 +22,7 @@ export interface Briefing {
 }
 
 /** The task's own MCP servers and skills. */
-export interface TaskBriefing extends Pick<TaskEquipment, 'commands' | 'skills' | 'skillsDir'> {
+export interface TaskBriefing extends Pick<OpenTaskExtras, 'commands' | 'skills' | 'skillsDir'> {
   /** As the task states them. */
   mcpServers: readonly TaskMcpServer[];
   /** The names of the sandbox's variables, which the servers may count on. */

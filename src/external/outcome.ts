@@ -1,4 +1,4 @@
-import { type Ending, endingAfter, Halt } from '../agent/ending.js';
+import { type AgentEnding, AgentStop, endingForModelError } from '../agent/ending.js';
 import type { ExternalAgent } from '../config/agent.js';
 import { ModelError } from '../model/model.js';
 import { type ExecResult, KILLED, SandboxError } from '../sandbox/sandbox.js';
@@ -22,16 +22,16 @@ export interface Outcome {
 }
 
 /** Throws what was not the agent's doing, so that it is never scored. */
-export function endingOf(agent: ExternalAgent, { exit, stoppedBy, modelFailure, calledModel }: Outcome): Ending {
-  const halted = endingAfter(stoppedBy);
+export function endingOf(agent: ExternalAgent, { exit, stoppedBy, modelFailure, calledModel }: Outcome): AgentEnding {
+  const halted = endingForModelError(stoppedBy);
   if (halted) return halted;
-  if (stoppedBy !== undefined && !(stoppedBy instanceof Halt)) throw stoppedBy;
+  if (stoppedBy !== undefined && !(stoppedBy instanceof AgentStop)) throw stoppedBy;
   if (modelFailure instanceof Unserved && (!modelFailure.isProbe || exit?.exitCode !== 0)) throw modelFailure;
   const failure = modelFailure instanceof ModelError ? modelFailure : undefined;
   // An agent may swallow an outage, or retry until its limits are spent.
   if (failure?.kind === 'unavailable') throw failure;
   if (stoppedBy) return { kind: stoppedBy.kind, detail: stoppedBy.message };
-  const ending = endingAfter(failure);
+  const ending = endingForModelError(failure);
   if (ending) return ending;
   const isCommand = agent.name === 'command';
   // A CLI also exits with 0 when a hook has blocked its instruction.

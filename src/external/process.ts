@@ -1,4 +1,4 @@
-import type { Machine } from '../agent/machine.js';
+import type { AgentMachine } from '../agent/machine.js';
 import type { ExecResult } from '../sandbox/sandbox.js';
 import { LONGEST_TIMER_MS } from '../support/timers.js';
 import type { Launch } from './launch.js';
@@ -43,7 +43,7 @@ done
 
 /** Runs an agent until it exits or `stop` aborts. There is no result if its output was lost in killing it. */
 export async function runProcess(
-  { sandbox, user }: Machine,
+  { sandbox, user }: AgentMachine,
   { script, env }: Launch,
   instruction: string,
   stop: AbortSignal,

@@ -2,12 +2,12 @@ import { posix } from 'node:path';
 import { Allowance } from '../agent/allowance.js';
 import { placeInCheckout } from '../agent/checkout/place.js';
 import { externalPlacement } from '../agent/checkout/placement.js';
-import { CHORE_TIMEOUT_MS, complaintOf } from '../agent/chore.js';
-import type { CodeAgentSetup } from '../agent/code-agent.js';
-import { type Ending, Halt } from '../agent/ending.js';
-import type { Machine } from '../agent/machine.js';
+import { describeExecFailure, SETUP_TIMEOUT_MS } from '../agent/chore.js';
+import type { TrialAgentSetup } from '../agent/code-agent.js';
+import { type AgentEnding, AgentStop } from '../agent/ending.js';
+import type { AgentMachine } from '../agent/machine.js';
 import type { PlacedHarness } from '../agent/placed-harness.js';
-import { openTaskEquipment } from '../agent/task-equipment.js';
+import { openTaskExtras } from '../agent/task-equipment.js';
 import { uploadFiles } from '../agent/workspace-copy.js';
 import type { ExternalAgent } from '../config/agent.js';
 import type { LayoutSpec } from '../harness/harness.js';
@@ -27,7 +27,7 @@ import { Relocator } from './relocate.js';
 
 export { kitFor, versionOf } from './kit.js';
 
-export type ExternalAgentSetup = CodeAgentSetup & {
+export type ExternalAgentSetup = TrialAgentSetup & {
   /** Says where a checkout keeps its harness. Without it, a checkout is a task like any other. */
   layout?: LayoutSpec;
 };
@@ -37,7 +37,7 @@ export async function runExternalAgent(
   agent: ExternalAgent,
   files: Snapshot,
   setup: ExternalAgentSetup,
-): Promise<Ending> {
+): Promise<AgentEnding> {
   const { recorder, instruction, limits } = setup;
   const launchFor = await launcherOf(agent, files, setup);
   const task = await taskBriefing(setup);
@@ -84,13 +84,13 @@ function briefingOf(setup: ExternalAgentSetup, origin: string, token: string): O
 }
 
 /** The servers are tried here first, as an agent would go on without one that is down, and be scored. */
-async function taskBriefing(setup: CodeAgentSetup): Promise<TaskBriefing> {
-  const { servers, ...equipment } = await openTaskEquipment(setup);
+async function taskBriefing(setup: TrialAgentSetup): Promise<TaskBriefing> {
+  const { servers, ...equipment } = await openTaskExtras(setup);
   await servers?.close();
   const { sandbox, user } = setup.machine;
-  const listing = servers && (await sandbox.exec('env', { timeoutMs: CHORE_TIMEOUT_MS, user, signal: setup.signal }));
+  const listing = servers && (await sandbox.exec('env', { timeoutMs: SETUP_TIMEOUT_MS, user, signal: setup.signal }));
   const variables = listing?.stdout.match(/^[A-Za-z_]\w*(?==)/gm) ?? [];
-  return { ...equipment, mcpServers: setup.offer?.mcpServers ?? [], variables };
+  return { ...equipment, mcpServers: setup.taskExtras?.mcpServers ?? [], variables };
 }
 
 /** The gateway is closed by the time that this settles, so nothing left in the sandbox can reach the model. */
@@ -121,7 +121,7 @@ async function runThroughGateway(
       calledModel: allowance.steps > 0,
     };
   } catch (error) {
-    if (error instanceof Halt) return { stoppedBy: error, calledModel: false };
+    if (error instanceof AgentStop) return { stoppedBy: error, calledModel: false };
     throw error;
   } finally {
     await gateway.close();
@@ -129,7 +129,7 @@ async function runThroughGateway(
   }
 }
 
-async function launcherOf(agent: ExternalAgent, files: Snapshot, setup: CodeAgentSetup): Promise<Launcher> {
+async function launcherOf(agent: ExternalAgent, files: Snapshot, setup: TrialAgentSetup): Promise<Launcher> {
   const { sandbox, user } = setup.machine;
   if (agent.name === 'command') return (briefing) => commandLaunch(agent.command, files, briefing, sandbox.installed);
   const cli = await loadCli(agent.name);
@@ -138,18 +138,18 @@ async function launcherOf(agent: ExternalAgent, files: Snapshot, setup: CodeAgen
   const check = cli.runsOnNode
     ? `NODE_OPTIONS= ${shellQuote(sandbox.paths.kit?.node ?? 'node')} --check ${program}`
     : versionScript(program);
-  const probe = await sandbox.exec(check, { timeoutMs: CHORE_TIMEOUT_MS, user, signal: setup.signal });
-  if (probe.timedOut) throw new SandboxError(`${kitFor(agent).name} did not start: ${complaintOf(probe)}.`);
+  const probe = await sandbox.exec(check, { timeoutMs: SETUP_TIMEOUT_MS, user, signal: setup.signal });
+  if (probe.timedOut) throw new SandboxError(`${kitFor(agent).name} did not start: ${describeExecFailure(probe)}.`);
   if (probe.exitCode !== 0) {
     throw new BuildError(
-      `The task's sandbox cannot run ${kitFor(agent).name}: ${complaintOf(probe)}. It needs ${cli.needs}.`,
+      `The task's sandbox cannot run ${kitFor(agent).name}: ${describeExecFailure(probe)}. It needs ${cli.needs}.`,
     );
   }
   return (briefing) => {
     try {
       return cli.launch(program, files, briefing);
     } catch (error) {
-      throw error instanceof InputError ? new Halt('harness_crash', error.message) : error;
+      throw error instanceof InputError ? new AgentStop('harness_crash', error.message) : error;
     }
   };
 }
@@ -172,7 +172,7 @@ async function placeHarness(launch: Launch, setup: ExternalAgentSetup): Promise<
 }
 
 /** The copy is the agent's to write in, whichever user it runs as: a CLI keeps its state there. */
-async function placeWorkspace({ files, links }: Launch, { sandbox }: Machine, signal: AbortSignal): Promise<void> {
+async function placeWorkspace({ files, links }: Launch, { sandbox }: AgentMachine, signal: AbortSignal): Promise<void> {
   const cwd = sandbox.paths.harness;
   await uploadFiles(files, sandbox, cwd);
   const linking = [...(links ?? [])].map(
@@ -181,6 +181,7 @@ async function placeWorkspace({ files, links }: Launch, { sandbox }: Machine, si
   );
   // An earlier step may have run as another user.
   const command = [CLEAR_PROCESS_FILES, ...linking, `chmod -R a+rwX ${shellQuote(cwd)}`].join(' && ');
-  const result = await sandbox.exec(command, { timeoutMs: CHORE_TIMEOUT_MS, user: 'root', cwd, signal });
-  if (result.exitCode !== 0) throw new SandboxError(`Cannot give the agent its workspace: ${complaintOf(result)}.`);
+  const result = await sandbox.exec(command, { timeoutMs: SETUP_TIMEOUT_MS, user: 'root', cwd, signal });
+  if (result.exitCode !== 0)
+    throw new SandboxError(`Cannot give the agent its workspace: ${describeExecFailure(result)}.`);
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { runAssistant } from '../../src/agent/assistant.js';
 import { searchTexts } from '../../src/agent/search.js';
-import { hostTool, Refusal } from '../../src/agent/tools.js';
+import { hostTool, ToolError } from '../../src/agent/tools.js';
 import { pageOfText } from '../../src/evaluation/trace-reader.js';
 import { ModelError, TruncatedPromptError } from '../../src/model/model.js';
 import { withReplyCache } from '../../src/run/reply-cache.js';
@@ -21,7 +21,7 @@ async function assist(script: Script, maxSteps = 10, equip = (model) => model) {
   const submit = hostTool<{ good?: boolean }>(
     { name: 'submit', description: 'Hands in the work.', inputSchema: { type: 'object' } },
     ({ good }) => {
-      if (!good) throw new Refusal('Do better.');
+      if (!good) throw new ToolError('Do better.');
       isDone = true;
       return 'Accepted.';
     },
@@ -141,7 +141,7 @@ describe('searchTexts', () => {
   });
 
   test('refuses a pattern that is broken or endless', () => {
-    expect(() => search('(', '')).toThrow(Refusal);
+    expect(() => search('(', '')).toThrow(ToolError);
     expect(() => search('(a+)+b', 'a'.repeat(80))).toThrow(/takes too long/);
   });
 });

@@ -1,8 +1,8 @@
 import { parse, stringify } from 'yaml';
-import type { Limits } from '../../src/agent/allowance.js';
-import { type LoadedHarness, loadHarness, runCodeAgent } from '../../src/agent/code-agent.js';
+import type { AgentLimits } from '../../src/agent/allowance.js';
+import { type LoadedHarness, loadHarness, runBuiltInAgent } from '../../src/agent/code-agent.js';
 import type { Operator } from '../../src/agent/operator.js';
-import type { TaskOffer } from '../../src/agent/task-equipment.js';
+import type { TaskExtras } from '../../src/agent/task-equipment.js';
 import { fileText, type Snapshot } from '../../src/harness/snapshot.js';
 import type { AssistantMessage, CallOptions, CompletionRequest, Model, ModelReply } from '../../src/model/model.js';
 import type { Sandbox } from '../../src/sandbox/sandbox.js';
@@ -73,13 +73,13 @@ export const together = (...turns: Turn[]): Turn => ({
 });
 
 interface TrialOptions {
-  limits?: Partial<Limits>;
+  limits?: Partial<AgentLimits>;
   model?: Model;
   sandbox?: Sandbox;
   secrets?: string[];
   signal?: AbortSignal;
   operator?: Operator;
-  offer?: TaskOffer;
+  offer?: TaskExtras;
 }
 
 /** Runs harnesses for the enclosing suite, each in a real process sandbox that lasts as long as its test. */
@@ -93,13 +93,13 @@ export function useTrials() {
     const scripted = scriptedModel(script);
     const recorder = new Recorder('ahe', scripted.name);
     const events: AheEvent[] = [];
-    const ending = await runCodeAgent(harness, {
+    const ending = await runBuiltInAgent(harness, {
       model: options.model ?? scripted,
       instruction: INSTRUCTION,
       limits: { steps: 50, seconds: 120, ...options.limits },
       machine: { sandbox, secrets: options.secrets ?? [] },
       operator: options.operator,
-      offer: options.offer,
+      taskExtras: options.offer,
       recorder,
       emit: (event) => events.push(event),
       signal: options.signal ?? NEVER,

@@ -3,7 +3,7 @@ import { buildSync } from 'esbuild';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { openServers } from '../../src/agent/mcp/servers.js';
-import { dispatch } from '../../src/agent/tools.js';
+import { runToolCall } from '../../src/agent/tools.js';
 import { fileText } from '../../src/harness/snapshot.js';
 import { type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';
 import { assetPath } from '../../src/support/assets.js';
@@ -36,7 +36,7 @@ async function connect(sandbox: Sandbox, entry = server(), user?: string, signal
   const { equip, close } = await openServers([entry], machine, signal);
   const servers = { ...equip([], signal), close };
   const use = (name: string, args = {}) =>
-    dispatch(servers.tools, { id: '1', name: `mcp__calc__${name}`, arguments: args }, {}, { signal });
+    runToolCall(servers.tools, { id: '1', name: `mcp__calc__${name}`, arguments: args }, {}, { signal });
   return { ...servers, use, names: servers.tools.map(({ name }) => name) };
 }
 

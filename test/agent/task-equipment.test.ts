@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { serverCommands } from '../../src/agent/mcp/bridge.js';
 import { openTaskServers } from '../../src/agent/mcp/task-servers.js';
-import { kitNeededFor } from '../../src/agent/task-equipment.js';
+import { bundleNeededFor } from '../../src/agent/task-equipment.js';
 import { SandboxError } from '../../src/sandbox/sandbox.js';
 import { SEED } from '../harness/fixtures.js';
 import { dockerfile, environmentOf, folderWith, NEVER, run, useBackend } from '../sandbox/fixtures.js';
@@ -10,13 +10,13 @@ import { call, registering, say, shell, useTrials } from './fixtures.js';
 import { serveCalculator } from './task-servers.js';
 
 const { trial, startSandbox } = useTrials();
-const kit = kitNeededFor({ mcpServers: [{ transport: 'sse' }] });
+const kit = bundleNeededFor({ mcpServers: [{ transport: 'sse' }] });
 const skill = (name: string, body = 'Body.') => `---\nname: ${name}\ndescription: About ${name}.\n---\n${body}\n`;
 const warningsIn = (events) => events.flatMap(({ type, message }) => (type === 'warning' ? message : []));
 
 it('asks for a kit only if the task has a server at a URL', () => {
   expect(kit).toBeDefined();
-  expect(kitNeededFor({ mcpServers: [{ transport: 'stdio' }], skillsDir: '/skills' })).toBeUndefined();
+  expect(bundleNeededFor({ mcpServers: [{ transport: 'stdio' }], skillsDir: '/skills' })).toBeUndefined();
 });
 
 describe.each(availableBackends())("a task's equipment in %s", (backend) => {

@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, it } from 'vitest';
-import { ownLayout } from '../../src/agent/layouts.js';
+import { builtInLayout } from '../../src/agent/layouts.js';
 import { analyze, writeDigests } from '../../src/analysis/analyze.js';
 import type { Task } from '../../src/dataset/task.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../src/evaluation/store.js';
@@ -82,7 +82,7 @@ async function analyzed(names: string[], script: Script, { answersDir = folderWi
     corpus: { source, rollouts, damaged: [] },
     consultation: {
       model,
-      harness: await ownLayout.load(SEED_HARNESS.files),
+      harness: await builtInLayout.load(SEED_HARNESS.files),
       answersDir,
       concurrency: 1,
       maxSteps: 6,

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { layoutOf, ownLayout } from '../../src/agent/layouts.js';
+import { builtInLayout, layoutOf } from '../../src/agent/layouts.js';
 import { analyze, writeDigests } from '../../src/analysis/analyze.js';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
 import { loadProfile } from '../../src/harness/profiles/profiles.js';
@@ -63,7 +63,7 @@ describe('the debugger', () => {
     [
       'systemprompt.md',
       'MEMORY.md',
-      () => ownLayout.load(edited(SEED, { 'systemprompt.md': LONG, 'MEMORY.md': 'More.' })),
+      () => builtInLayout.load(edited(SEED, { 'systemprompt.md': LONG, 'MEMORY.md': 'More.' })),
     ],
     ['docs/a.md', 'CLAUDE.md', () => outside('claude-code', { 'CLAUDE.md': 'More.\n@docs/a.md', 'docs/a.md': LONG })],
     ['api/AGENTS.md', 'AGENTS.md', () => outside('codex', { 'AGENTS.md': 'More.', 'api/AGENTS.md': LONG })],

@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
-import { chooseLayout, ownLayout } from '../../src/agent/layouts.js';
+import { builtInLayout, chooseLayout } from '../../src/agent/layouts.js';
 import { tokensAddedBy } from '../../src/evaluation/firing/added-tokens.js';
 import { hasFired, triggerOf } from '../../src/evaluation/firing/firing.js';
 import { splitHarness } from '../../src/harness/parts/parts.js';
@@ -19,7 +19,7 @@ const skill = (name: string, body = `Follow the steps that ${name} asks for.`, d
   `---\nname: ${name}\ndescription: ${description}\n---\n${body}\n`;
 const stored = (recorder) => trajectoryFormat.parse(JSON.parse(JSON.stringify(recorder.trajectory())), 'the trace');
 
-async function fired(before, after, trace, layout = ownLayout) {
+async function fired(before, after, trace, layout = builtInLayout) {
   const trigger = triggerOf(await layout.load(before), await layout.load(after));
   return trigger ? hasFired(trigger, trace) : NO_TRIGGER;
 }
@@ -56,7 +56,7 @@ describe("ahe's own agent", () => {
       call('delegate', { agent: 'scout', task: 'Go.' }),
     ],
   ])('tells whether %s', async (description, harness, turn) => {
-    expect(triggerOf(await ownLayout.load(SEED), await ownLayout.load(harness)).description).toBe(description);
+    expect(triggerOf(await builtInLayout.load(SEED), await builtInLayout.load(harness)).description).toBe(description);
     expect(await fired(SEED, harness, await traceOf(harness, turn))).toBe(true);
     expect(await fired(SEED, harness, await traceOf(harness))).toBe(false);
   });
@@ -123,7 +123,7 @@ describe("ahe's own agent", () => {
   it('counts the tokens that a middleware adds over the calls that carry them', async () => {
     const saying = (hook) => `export default { ${hook}: () => ({ message: 'word'.repeat(100) }) }`;
     const harness = withMiddleware({ early: saying('beforeAgent'), always: saying('beforeModel') });
-    const outline = await ownLayout.load(harness);
+    const outline = await builtInLayout.load(harness);
     const trace = await traceOf(harness, shell('true'));
     const added = tokensAddedBy(outline, splitHarness(outline).parts, [trace]);
     expect([added.get('middleware-early'), added.get('middleware-always')]).toEqual([100, 150]);

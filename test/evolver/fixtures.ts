@@ -1,7 +1,7 @@
 import { readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
-import { ownLayout } from '../../src/agent/layouts.js';
+import { builtInLayout } from '../../src/agent/layouts.js';
 import { TrialStore } from '../../src/evaluation/store.js';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
 import { shippedSeed } from '../../src/evolver/corrections.js';
@@ -36,7 +36,7 @@ export const record = (fields = {}) =>
 /** Runs the Evolve Agent in a run that has one passing and one failing trial, inside a project with secrets. */
 export async function evolveWith(
   script: Script | ((project: string) => Script),
-  { layout = ownLayout, seed = SEED, checkouts = 'none', protect = [], projectFiles = [], unseenLines = [] } = {},
+  { layout = builtInLayout, seed = SEED, checkouts = 'none', protect = [], projectFiles = [], unseenLines = [] } = {},
 ) {
   const project = folderWith({
     'tasks/hard/solution/solve.sh': SECRET,

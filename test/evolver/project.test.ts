@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { chooseLayout, layoutOf, ownLayout } from '../../src/agent/layouts.js';
+import { builtInLayout, chooseLayout, layoutOf } from '../../src/agent/layouts.js';
 import { WorkspaceDraft } from '../../src/evolver/draft.js';
 import { editingTools, readingTools } from '../../src/evolver/file-tools.js';
 import { LeakCheck } from '../../src/evolver/leaks.js';
@@ -34,7 +34,7 @@ async function toolsIn(
   };
   const warnings = [];
   const project = await openProject({ run, config, emit: ({ message }) => warnings.push(message) }, split);
-  const draft = new WorkspaceDraft(seed, spec ? layoutOf(spec) : ownLayout);
+  const draft = new WorkspaceDraft(seed, spec ? layoutOf(spec) : builtInLayout);
   const view = new RunView(run.dir, draft, new Map(), project ? [project] : []);
   const tools = [...readingTools(view), ...editingTools(draft)];
   const use = async (tool: string, args: object) => (await tools.find((each) => each.name === tool).run(args)).content;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { chooseLayout, ownLayout } from '../../src/agent/layouts.js';
+import { builtInLayout, chooseLayout } from '../../src/agent/layouts.js';
 import { refuseDroppedProhibitions, refuseLoosening } from '../../src/evolver/corrections.js';
 import { lostProtectedText } from '../../src/evolver/protected-text.js';
 import { fileText } from '../../src/harness/snapshot.js';
@@ -54,7 +54,9 @@ test('a protected setting may be laid out anew, but not moved', () => {
 /** Why the edit is refused as one that is to save tokens, if it is. */
 async function refusalOf(was: Record<string, string>, is: Record<string, string>) {
   const isOwn = 'code_agent.yaml' in was;
-  const layout = isOwn ? ownLayout : await chooseLayout({ agent: { name: 'claude-code' }, workspace: folderWith() });
+  const layout = isOwn
+    ? builtInLayout
+    : await chooseLayout({ agent: { name: 'claude-code' }, workspace: folderWith() });
   const load = (files) => layout.load(new Map([...(isOwn ? SEED : []), ...snapshotOf(files)]));
   const [before, after] = [await load(was), await load(is)];
   const seed = { harness: before, shipped: { files: new Map(), rules: '' }, protect: [] };

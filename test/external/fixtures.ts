@@ -64,7 +64,7 @@ export function useExternalTrials(backend) {
     ) {
       const earlier = server.requests.length;
       const ending = await runExternalAgent(as, snapshotOf(files), {
-        ...{ model: server.model, recorder, instruction, signal, offer, emit: () => {} },
+        ...{ model: server.model, recorder, instruction, signal, taskExtras: offer, emit: () => {} },
         checkout: task.isCheckout ? 'fresh' : undefined,
         layout: await layoutSpecFor({ agent: as, profile, workspace: task.dir }),
         machine: { sandbox, user: task.agent.user, secrets: [KEY] },

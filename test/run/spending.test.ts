@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { ownLayout } from '../../src/agent/layouts.js';
+import { builtInLayout } from '../../src/agent/layouts.js';
 import { Budget } from '../../src/run/budget/budget.js';
 import { judgeRound } from '../../src/run/judging/judging.js';
 import { RoundLab } from '../../src/run/judging/round-lab.js';
@@ -78,7 +78,7 @@ test('trials with a price and trials without are compared in tokens', () => {
 test('the check with an idle model stops at the time limit, and leaves the change unproven', async () => {
   const { timeLimit } = new Budget({ minutes: 10 }, { ...(await nothingSpent()), minutes: 11 });
   const edited = new Map([...SEED, ['tools/shell.ts', Buffer.from(`${SEED.get('tools/shell.ts')}\n// Edited.\n`)]]);
-  const lab = new RoundLab(ownLayout, { base: SEED, changes: [{ id: 'ch_001', files: edited }] }, () =>
+  const lab = new RoundLab(builtInLayout, { base: SEED, changes: [{ id: 'ch_001', files: edited }] }, () =>
     expect.unreachable(),
   );
   const changes = [{ id: 'ch_001', expectedFixes: ['a'], atRisk: [] }];

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { ownLayout } from '../../src/agent/layouts.js';
+import { builtInLayout } from '../../src/agent/layouts.js';
 import { audit } from '../../src/audit/audit.js';
 import { locateProject } from '../../src/config/project.js';
 import { readHarness } from '../../src/harness/load/load.js';
@@ -21,7 +21,7 @@ function projectWith(file: string, content: Buffer): string {
   return dir;
 }
 
-const rulesIn = async (dir: string) => readHarness(await ownLayout.read(dir)).rules;
+const rulesIn = async (dir: string) => readHarness(await builtInLayout.read(dir)).rules;
 const taskIn = (dir: string) => readTask(path.join(dir, 'task'));
 
 /** Each text has an é on its second line, which the reader gives back. */
@@ -67,7 +67,7 @@ test.for<[Buffer, string]>([
 
 test("a skill's image and samples stay bytes", async () => {
   for (const file of ['skills/a/logo.png', 'skills/a/sample.txt']) {
-    expect((await ownLayout.read(projectWith(file, latin1('\x89é\0')))).get(file)).toEqual(latin1('\x89é\0'));
+    expect((await builtInLayout.read(projectWith(file, latin1('\x89é\0')))).get(file)).toEqual(latin1('\x89é\0'));
   }
 });
 

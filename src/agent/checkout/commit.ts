@@ -1,7 +1,7 @@
 import { SandboxError } from '../../sandbox/sandbox.js';
 import { shellQuote } from '../../support/text.js';
-import { runChore } from '../chore.js';
-import type { Machine } from '../machine.js';
+import { runSetupScript } from '../chore.js';
+import type { AgentMachine } from '../machine.js';
 
 /**
  * Commits the harness, so that the agent neither sees it as its own work nor undoes it with git. Whatever else the
@@ -31,7 +31,7 @@ fi`;
 
 /** A checkout with no repository, or an image with no git, has nothing to commit to. */
 export async function commitHarness(
-  machine: Machine,
+  machine: AgentMachine,
   { removed, written }: { removed: readonly string[]; written: readonly string[] },
   signal: AbortSignal,
 ): Promise<void> {
@@ -48,7 +48,7 @@ git rev-parse --git-dir >/dev/null 2>&1 || exit 0
 written() { ${written.length > 0 ? `printf '%s\\0' ${written.map(shellQuote).join(' ')}` : ':'}; }
 set -- ${removed.map(shellQuote).join(' ')}
 ${COMMIT}`;
-  const commitAs = (user?: string) => runChore({ ...machine, user }, script, 'commit the harness', signal);
+  const commitAs = (user?: string) => runSetupScript({ ...machine, user }, script, 'commit the harness', signal);
   // What root added to .git would be closed to the agent, so root steps in only where all of it is.
   await commitAs(machine.user).catch((error) =>
     error instanceof SandboxError ? commitAs('root') : Promise.reject(error),

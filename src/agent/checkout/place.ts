@@ -3,21 +3,21 @@ import { RULES_FILES } from '../../harness/components.js';
 import { subfolderHolding } from '../../harness/profiles/profiles.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';
-import { runChore } from '../chore.js';
-import type { Machine } from '../machine.js';
+import { runSetupScript } from '../chore.js';
+import type { AgentMachine } from '../machine.js';
 import { uploadFiles } from '../workspace-copy.js';
 import { commitHarness } from './commit.js';
 import type { Placement } from './placement.js';
-import { type CheckoutSurvey, surveyCheckout } from './survey.js';
+import { type CheckoutContents, inspectCheckout } from './survey.js';
 
 /** Puts a harness in place of the one that a task's checkout came with. */
-export async function placeInCheckout(placement: Placement, machine: Machine, signal: AbortSignal): Promise<void> {
+export async function placeInCheckout(placement: Placement, machine: AgentMachine, signal: AbortSignal): Promise<void> {
   const { sandbox } = machine;
   const paths = [...placement.files.keys()];
   const asked = new Set([...paths, ...[...paths, ...placement.top].flatMap(foldersAbove)]);
-  const nested = placement.nested.filter((place) => !placement.passedOver?.includes(place));
-  const survey = await surveyCheckout(machine, { ...placement, nested }, [...asked], signal);
-  const { files, removed } = planOf(placement, survey);
+  const nested = placement.nested.filter((place) => !placement.notLoaded?.includes(place));
+  const contents = await inspectCheckout(machine, { ...placement, nested }, [...asked], signal);
+  const { files, removed } = planWrites(placement, contents);
   const written = [...files.keys()];
 
   const staging = `${sandbox.paths.logs}/.harness`;
@@ -26,17 +26,17 @@ export async function placeInCheckout(placement: Placement, machine: Machine, si
   const script = `set -e; umask 022
 rm -rf ${words([...removed, ...written])}
 for folder in ${words(new Set(written.flatMap(foldersAbove)))}; do
-  [ -d "$folder" ] || { rm -f "$folder"; mkdir "$folder"; chown ${survey.owner} "$folder"; }
+  [ -d "$folder" ] || { rm -f "$folder"; mkdir "$folder"; chown ${contents.owner} "$folder"; }
 done
 cp -R ${shellQuote(staging)}/. .
 rm -rf ${shellQuote(staging)}
-${written.length > 0 ? `chown ${survey.owner} ${words(written)}` : ''}`;
-  await runChore({ sandbox, user: 'root' }, script, 'put the harness in the checkout', signal);
+${written.length > 0 ? `chown ${contents.owner} ${words(written)}` : ''}`;
+  await runSetupScript({ sandbox, user: 'root' }, script, 'put the harness in the checkout', signal);
   await commitHarness(machine, { removed, written }, signal);
 }
 
 /** The files by the paths to write them at, and the paths to clear first. No write passes through a link. */
-function planOf({ files, top, nested }: Placement, { found, folders, links, isApart }: CheckoutSurvey) {
+function planWrites({ files, top, nested }: Placement, { found, folders, links, isInOtherProject }: CheckoutContents) {
   const linkAt = (file: string) => [...foldersAbove(file), file].find((path) => links.has(path));
   const holdsPlace = (link: string) =>
     top.some((place) => isAtOrBelow(link, place)) || nested.some((place) => link.endsWith(`/${place.split('/')[0]}`));
@@ -45,7 +45,7 @@ function planOf({ files, top, nested }: Placement, { found, folders, links, isAp
   for (const [file, content] of files) {
     // An older checkout may lack a package, and a folder with only rules in it would break a build that lists them.
     const home = top.some((place) => isAtOrBelow(place, file)) ? undefined : subfolderHolding(nested, file);
-    if (isApart(file) || (home && !folders.has(home) && !linkAt(home))) continue;
+    if (isInOtherProject(file) || (home && !folders.has(home) && !linkAt(home))) continue;
     const link = linkAt(file);
     const target = link && `${links.get(link)}${file.slice(link.length)}`;
     // With CLAUDE.md a link to AGENTS.md, both names go on giving the same rules. A project's own links stay too.

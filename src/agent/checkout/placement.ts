@@ -17,26 +17,26 @@ import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { isChangelog, isReadme } from '../../support/project-files.js';
 
 /** Files and folders of a checkout, from its top. */
-export interface Places {
+export interface HarnessPaths {
   top: string[];
   /** These also count in any subfolder. */
   nested: string[];
 }
 
 /** Whatever a checkout has in the places is removed, and the files are written at their own paths. */
-export interface Placement extends Places {
+export interface Placement extends HarnessPaths {
   files: Snapshot;
   /** Nested places that the agent does not load with this harness, so the checkout keeps what it has there. */
-  passedOver?: string[];
+  notLoaded?: string[];
 }
 
-export function checkoutsAmong(tasks: readonly { isCheckout?: boolean }[]): CheckoutShare {
+export function howManyAreCheckouts(tasks: readonly { isCheckout?: boolean }[]): CheckoutShare {
   const marked = tasks.filter(({ isCheckout }) => isCheckout).length;
   return marked === 0 ? 'none' : marked === tasks.length ? 'all' : 'some';
 }
 
 /** Every place that an external agent could load from, whichever of them its harness fills. */
-export function placesLoadedBy(spec: LayoutSpec): Places {
+export function placesLoadedBy(spec: LayoutSpec): HarnessPaths {
   const profile = withFallbackRules(profileInProject(spec));
   const { local = [] } = cliFactsOf(profile);
   return {
@@ -74,7 +74,7 @@ export function externalPlacement(spec: LayoutSpec, harness: Snapshot, fixedFile
   const lost = readsImports(spec) ? rulesOf(files, profile).filter((file) => !files.has(file) && isReplaced(file)) : [];
   // Beside a CLAUDE.md at the top, an AGENTS.md in a subfolder is just a file of the project.
   const passedOver = fallbackRulesOf(profile).filter((place) => !isInProfile(profile, place));
-  return { files, top: [...top, ...lost], nested, passedOver };
+  return { files, top: [...top, ...lost], nested, notLoaded: passedOver };
 }
 
 /** With all that they import, whether or not it is there. */

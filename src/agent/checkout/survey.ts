@@ -2,14 +2,14 @@ import { posix } from 'node:path';
 import { BOUNDARY_FILES } from '../../harness/external/nested.js';
 import { isAtOrBelow } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';
-import { runChore } from '../chore.js';
-import type { Machine } from '../machine.js';
-import type { Places } from './placement.js';
+import { runSetupScript } from '../chore.js';
+import type { AgentMachine } from '../machine.js';
+import type { HarnessPaths } from './placement.js';
 
 const DEPENDENCY_FOLDERS = ['node_modules', '.venv'];
 
 /** What the agent's user sees in a checkout. Paths are from its top. */
-export interface CheckoutSurvey {
+export interface CheckoutContents {
   /** The places that it has, as a file, a folder or a link. */
   found: string[];
   /** Those of the paths asked about that are folders. */
@@ -17,17 +17,17 @@ export interface CheckoutSurvey {
   /** Those that are links, each with the path that it leads to. */
   links: Map<string, string>;
   /** Whether a path lies in another repository, project or task. */
-  isApart(file: string): boolean;
+  isInOtherProject(file: string): boolean;
   /** The user's, as `chown` takes them. */
   owner: string;
 }
 
-export async function surveyCheckout(
-  machine: Pick<Machine, 'sandbox' | 'user'>,
-  { top, nested }: Places,
+export async function inspectCheckout(
+  machine: Pick<AgentMachine, 'sandbox' | 'user'>,
+  { top, nested }: HarnessPaths,
   asked: readonly string[],
   signal: AbortSignal,
-): Promise<CheckoutSurvey> {
+): Promise<CheckoutContents> {
   const literal = (place: string) => place.replace(/[*?[\\]/g, '\\$&');
   const anyOf = (test: string, patterns: string[]) =>
     `\\( ${patterns.map((pattern) => `${test} ${shellQuote(pattern)}`).join(' -o ')} \\)`;
@@ -41,7 +41,7 @@ for path in ${asked.map(shellQuote).join(' ')}; do
 done
 find . ${anyOf('-name', DEPENDENCY_FOLDERS)} -prune -o ${anyOf('-path', places)} -prune -print0 \\
   -o ${anyOf('-name', BOUNDARY_FILES)} -prune -print0 || [ $? = 1 ]`;
-  const printed = await runChore(machine, script, "list the checkout's harness files", signal);
+  const printed = await runSetupScript(machine, script, "list the checkout's harness files", signal);
 
   const survey = { folders: new Set<string>(), links: new Map<string, string>(), owner: '' };
   const [found, apart]: [string[], string[]] = [[], []];
@@ -56,7 +56,7 @@ find . ${anyOf('-name', DEPENDENCY_FOLDERS)} -prune -o ${anyOf('-path', places)}
     else if (path.includes('/')) apart.push(posix.dirname(path));
   }
   const isApart = (file: string) => apart.some((folder) => isAtOrBelow(folder, file));
-  return { ...survey, isApart, found: found.filter((place) => !isApart(place)).sort() };
+  return { ...survey, isInOtherProject: isApart, found: found.filter((place) => !isApart(place)).sort() };
 }
 
 function targetOf(link: string, target: string): string {

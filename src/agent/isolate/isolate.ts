@@ -3,7 +3,7 @@ import { ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
 import { Schema } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
-import { Halt, Recoverable } from '../ending.js';
+import { AgentStop, RecoverableError } from '../ending.js';
 import type { Bundle } from './bundle.js';
 import type { ToGuest, ToHost } from './channel.js';
 import type { Entry } from './jobs.js';
@@ -30,7 +30,7 @@ const toHostFormat = new Schema<ToHost>({
   ],
 });
 
-/** What the guest may ask of ahe. A `Recoverable` error is thrown in the guest; any other ends the isolate. */
+/** What the guest may ask of ahe. A `RecoverableError` error is thrown in the guest; any other ends the isolate. */
 export interface Services {
   ask(method: string, args: unknown[]): unknown;
   call(method: string, args: unknown[]): Promise<unknown>;
@@ -83,7 +83,7 @@ export class Isolate {
 
   /** Waits for calls that the guest left running. The agent's end has already aborted them. */
   async close(): Promise<void> {
-    this.#end(new Halt('finished', 'the agent has ended'));
+    this.#end(new AgentStop('finished', 'the agent has ended'));
     this.#closed ??= Promise.all(this.#calls)
       .then(() => this.thread.run('retire', [this.#id]))
       // A thread that has stopped holds no memory.
@@ -145,7 +145,7 @@ export class Isolate {
         (error) => {
           const failure = catchableFailure(error);
           if (failure) this.#handedOver.set(id, failure);
-          else if (!(error instanceof Recoverable)) this.#end(error);
+          else if (!(error instanceof RecoverableError)) this.#end(error);
           return settle({ error: { message: messageOf(error), code: failure?.kind, status: failure?.status } });
         },
       );
@@ -155,7 +155,7 @@ export class Isolate {
   #crash(what: string, stack = ''): void {
     const label = [...this.#invocations.values()].at(-1)?.label ?? 'workspace code';
     const place = this.bundle.locate(stack);
-    this.#end(new Halt('harness_crash', `${label} ${oneLine(what, 500)}${place ? ` (at ${place})` : ''}`));
+    this.#end(new AgentStop('harness_crash', `${label} ${oneLine(what, 500)}${place ? ` (at ${place})` : ''}`));
   }
 
   #end(error: unknown): void {
@@ -166,7 +166,7 @@ export class Isolate {
 }
 
 function catchableFailure(error: unknown): ModelError | undefined {
-  if (error instanceof Recoverable && error.cause instanceof ModelError) return error.cause;
+  if (error instanceof RecoverableError && error.cause instanceof ModelError) return error.cause;
   return error instanceof ModelError && error.kind === 'context_length' ? error : undefined;
 }
 

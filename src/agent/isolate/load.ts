@@ -6,8 +6,8 @@ import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { InputError } from '../../support/errors.js';
 import { sha256 } from '../../support/files.js';
 import type { Allowance } from '../allowance.js';
-import { Halt } from '../ending.js';
-import type { Equipment } from '../equipment.js';
+import { AgentStop } from '../ending.js';
+import type { AgentParts } from '../equipment.js';
 import type { NamedMiddleware } from '../middleware.js';
 import { scriptTool } from '../script-tool.js';
 import type { AgentTool } from '../tools.js';
@@ -39,20 +39,20 @@ async function bundleAndTry(files: Snapshot, code: AgentCode): Promise<Bundle> {
   try {
     await (await startCode(code, bundle)).close();
   } catch (error) {
-    throw error instanceof Halt ? new InputError(error.message.replace(/(?<![.?])$/, '.')) : error;
+    throw error instanceof AgentStop ? new InputError(error.message.replace(/(?<![.?])$/, '.')) : error;
   }
   return bundle;
 }
 
 /**
  * Starts one agent's tools and middleware. Stock code gets an isolate of its own, where the workspace's cannot
- * tamper with it. Throws a `Halt` when a module fails to load or does not export what is registered.
+ * tamper with it. Throws a `AgentStop` when a module fails to load or does not export what is registered.
  */
 export async function startCode(
   code: AgentCode,
   workspaceBundle?: Bundle,
   allowance?: Allowance,
-): Promise<Required<Omit<Equipment, 'rules'>>> {
+): Promise<Required<Omit<AgentParts, 'rules'>>> {
   const isolates = new Map<CodeOrigin, WorkspaceCode>();
   let thread: TrialThread | undefined;
   const isolateOf = async ({ origin }: Binding) => {

@@ -1,6 +1,6 @@
 import type { ModelMessage } from '../../model/model.js';
 import type { Message as GuestMessage } from '../api.js';
-import { Halt } from '../ending.js';
+import { AgentStop } from '../ending.js';
 import type { WireMessage } from './channel.js';
 
 const text = { type: 'string' } as const;
@@ -64,7 +64,7 @@ export class MessageTable {
     const original = this.#messages[typeof wire === 'number' ? wire : Number(wire.ref)];
     if (typeof wire === 'number') {
       if (original) return original;
-      throw new Halt('harness_crash', `a middleware gave the number ${wire} where a message belongs`);
+      throw new AgentStop('harness_crash', `a middleware gave the number ${wire} where a message belongs`);
     }
     const { content } = wire;
     if (wire.role === 'user') return { role: wire.role, content };

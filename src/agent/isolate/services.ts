@@ -2,7 +2,7 @@ import { ModelError } from '../../model/model.js';
 import { Schema } from '../../support/schema.js';
 import { clip } from '../../support/text.js';
 import type { ExecOptions, Message, ModelRequest, RunContext } from '../api.js';
-import { Recoverable } from '../ending.js';
+import { RecoverableError } from '../ending.js';
 import type { Services } from './isolate.js';
 import type { MessageTable } from './messages.js';
 
@@ -22,7 +22,7 @@ function service<Arguments>(
   });
   return (ctx: RunContext, method: string, args: unknown) => {
     if (format.accepts(args)) return run(ctx, args);
-    throw new Recoverable(`ctx.${method}: ${format.problems(args).join('; ')}`);
+    throw new RecoverableError(`ctx.${method}: ${format.problems(args).join('; ')}`);
   };
 }
 
@@ -97,7 +97,7 @@ export class ContextServices implements Services {
     const loan = method === 'next' ? this.#loans.get(subject) : undefined;
     if (loan) return loan.next(args);
     const [run, ctx] = [CALLS.get(method), this.#contexts[Number(subject)]];
-    if (!run || !ctx) throw new Recoverable(`${method} cannot be called here`);
+    if (!run || !ctx) throw new RecoverableError(`${method} cannot be called here`);
     const result = run(ctx, method, args);
     return this.isStock ? result.catch(throwCatchably) : result;
   }
@@ -124,5 +124,5 @@ export class ContextServices implements Services {
  * where it can try again. Stock code may also do without a summary.
  */
 export function throwCatchably(error: unknown): never {
-  throw error instanceof ModelError ? new Recoverable(error.message, { cause: error }) : error;
+  throw error instanceof ModelError ? new RecoverableError(error.message, { cause: error }) : error;
 }

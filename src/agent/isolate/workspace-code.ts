@@ -3,7 +3,7 @@ import type { AssistantMessage } from '../../model/model.js';
 import { isRecord, Schema } from '../../support/schema.js';
 import { didYouMean } from '../../support/text.js';
 import type { Hooks, RunContext, ToolResult } from '../api.js';
-import { Halt, Recoverable } from '../ending.js';
+import { AgentStop, RecoverableError } from '../ending.js';
 import type { NamedMiddleware } from '../middleware.js';
 import type { AgentTool } from '../tools.js';
 import type { Bundle } from './bundle.js';
@@ -13,7 +13,7 @@ import { MessageTable } from './messages.js';
 import { ContextServices, throwCatchably } from './services.js';
 import type { TrialThread } from './trial-thread.js';
 
-/** A bundle running in a fresh isolate, behind the interfaces that the loop uses. Its faults are thrown as `Halt`s. */
+/** A bundle running in a fresh isolate, behind the interfaces that the loop uses. Its faults are thrown as `AgentStop`s. */
 export class WorkspaceCode {
   private constructor(
     private readonly isolate: Isolate,
@@ -130,13 +130,13 @@ function ownHooks(file: string, functions: string[], hooks: Required<Hooks<RunCo
 
 function checkedInput<T>(format: Schema<T>, input: unknown): T {
   if (format.accepts(input)) return input;
-  throw new Recoverable(`next() was given the wrong shape: ${format.problems(input).join('; ')}`);
+  throw new RecoverableError(`next() was given the wrong shape: ${format.problems(input).join('; ')}`);
 }
 
 function toolResult({ content, isError = false, images }: ToolResult): ToolResult {
   return { content, isError, ...(images?.length && { images }) };
 }
 
-function crash(detail: string): Halt {
-  return new Halt('harness_crash', detail);
+function crash(detail: string): AgentStop {
+  return new AgentStop('harness_crash', detail);
 }

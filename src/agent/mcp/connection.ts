@@ -14,8 +14,8 @@ import { oneLine } from '../../support/text.js';
 import { LONGEST_TIMER_MS } from '../../support/timers.js';
 import { aheVersion } from '../../support/version.js';
 import type { ToolResult } from '../api.js';
-import { Halt } from '../ending.js';
-import type { Machine } from '../machine.js';
+import { AgentStop } from '../ending.js';
+import type { AgentMachine } from '../machine.js';
 import { resultOf } from './results.js';
 import { SandboxTransport } from './transport.js';
 
@@ -39,7 +39,7 @@ export class Connection {
 
   constructor(
     readonly server: McpServer,
-    machine: Machine,
+    machine: AgentMachine,
   ) {
     this.#transport = new SandboxTransport(server, machine);
     this.#timeoutSec = server.timeout_sec ?? DEFAULT_TIMEOUT_SEC;
@@ -56,7 +56,7 @@ export class Connection {
       if (!this.#client.getServerCapabilities()?.tools) return [];
       return await this.#ask('could not list its tools', seconds, signal, (options) => this.#list(options));
     } catch (error) {
-      throw error instanceof ServerFault ? new Halt('harness_crash', error.message) : error;
+      throw error instanceof ServerFault ? new AgentStop('harness_crash', error.message) : error;
     }
   }
 

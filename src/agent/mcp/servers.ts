@@ -7,8 +7,8 @@ import { mapInParallel } from '../../support/parallel.js';
 import { schemaFault } from '../../support/schema.js';
 import { clip, listSome } from '../../support/text.js';
 import type { ToolDefinition } from '../api.js';
-import { Halt } from '../ending.js';
-import type { Machine } from '../machine.js';
+import { AgentStop } from '../ending.js';
+import type { AgentMachine } from '../machine.js';
 import type { AgentTool } from '../tools.js';
 import { Connection } from './connection.js';
 
@@ -27,7 +27,7 @@ export interface OpenServers {
 /** Starts the servers in the sandbox. If one fails, none is left running. */
 export async function openServers(
   servers: readonly McpServer[],
-  machine: Machine,
+  machine: AgentMachine,
   signal: AbortSignal,
   startSec?: number,
 ): Promise<OpenServers> {
@@ -66,7 +66,7 @@ function allowed({ name, tools: wanted }: McpServer, listed: readonly Tool[]): T
   const missing = wanted?.filter((tool) => !byName.has(tool)) ?? [];
   if (missing.length > 0) {
     const offer = listSome([...byName.keys()], 30) || 'none';
-    throw new Halt('harness_crash', `The MCP server ${name} has no tool ${listSome(missing)}. It has: ${offer}.`);
+    throw new AgentStop('harness_crash', `The MCP server ${name} has no tool ${listSome(missing)}. It has: ${offer}.`);
   }
   return [...new Set(wanted ?? byName.keys())].sort().flatMap((tool) => byName.get(tool) ?? []);
 }
@@ -76,7 +76,7 @@ function definitionsOf(server: string, offered: Tool[]): (ToolDefinition & { rea
     offered.map((tool) => ({ name: tool.name, ...describe(tool), readOnly: tool.annotations?.readOnlyHint === true })),
   );
   if (definitions !== TOO_SLOW) return definitions;
-  throw new Halt('harness_crash', `The input schemas of the MCP server ${server} take too long to compile.`);
+  throw new AgentStop('harness_crash', `The input schemas of the MCP server ${server} take too long to compile.`);
 }
 
 function claimName(wanted: string, names: Set<string>): string {

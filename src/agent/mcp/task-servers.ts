@@ -1,13 +1,13 @@
 import { SandboxError } from '../../sandbox/sandbox.js';
-import { Halt } from '../ending.js';
-import type { Machine } from '../machine.js';
+import { AgentStop } from '../ending.js';
+import type { AgentMachine } from '../machine.js';
 import type { ServerCommand } from './bridge.js';
 import { type OpenServers, openServers } from './servers.js';
 
 /** Starts a task's servers, or waits for them to come up. A failure is thrown as the sandbox's, so it is never scored. */
 export async function openTaskServers(
   commands: readonly ServerCommand[],
-  machine: Machine,
+  machine: AgentMachine,
   { startSec, callSec }: { startSec: number; callSec: number },
   signal: AbortSignal,
 ): Promise<OpenServers> {
@@ -16,7 +16,7 @@ export async function openTaskServers(
     return await openServers(servers, machine, signal, startSec);
   } catch (error) {
     signal.throwIfAborted();
-    if (!(error instanceof Halt)) throw error;
+    if (!(error instanceof AgentStop)) throw error;
     throw new SandboxError(`The task's environment.mcp_servers are not all working. ${error.message}`);
   }
 }

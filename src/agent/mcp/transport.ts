@@ -5,7 +5,7 @@ import type { McpServer } from '../../harness/load/registration.js';
 import type { Program } from '../../sandbox/sandbox.js';
 import { redact } from '../../support/secrets.js';
 import { count, printable } from '../../support/text.js';
-import type { Machine } from '../machine.js';
+import type { AgentMachine } from '../machine.js';
 import { launchOf } from './launch.js';
 
 /** What a server may write between one request and the next. Reading it takes the thread of every trial. */
@@ -27,7 +27,7 @@ export class SandboxTransport implements Transport {
 
   constructor(
     private readonly server: McpServer,
-    private readonly machine: Machine,
+    private readonly machine: AgentMachine,
   ) {}
 
   async start(): Promise<void> {

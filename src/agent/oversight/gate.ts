@@ -3,7 +3,7 @@ import { listSome, oneLine } from '../../support/text.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { Allowance } from '../allowance.js';
 import type { RunContext } from '../api.js';
-import { Recoverable } from '../ending.js';
+import { RecoverableError } from '../ending.js';
 import { asScript, commandAction, fileAction } from './actions.js';
 import { canObject, type Layer, mindsPaths, type Objection, objectionsTo, type Standing } from './decide.js';
 import { type Action, isFileNeed } from './needs.js';
@@ -93,7 +93,7 @@ export class Gate {
     const refusalOf = async (action: Action) => (await this.rule(asker, action, ctx, standing)).refusal?.forModel;
     const checkFile = async (kind: 'read' | 'edit', file: string) => {
       const refusal = await refusalOf(fileAction(kind, file));
-      if (refusal) throw new Recoverable(refusal);
+      if (refusal) throw new RecoverableError(refusal);
     };
     const guarded: Pick<RunContext, 'exec' | 'readFile' | 'writeFile'> = {
       async exec(command, options) {

@@ -3,7 +3,7 @@ import { parseMatcher } from '../../config/rules.js';
 import { bullets, oneLine } from '../../support/text.js';
 import type { Conduct } from '../../trace/atif.js';
 import type { RunContext, ToolResult } from '../api.js';
-import { Halt } from '../ending.js';
+import { AgentStop } from '../ending.js';
 import type { NamedMiddleware } from '../middleware.js';
 import { type AgentTool, argumentProblems } from '../tools.js';
 import { namesOfCall } from './actions.js';
@@ -140,9 +140,9 @@ export class CommandHookRunner {
     return outcome;
   }
 
-  #ending(entry: Entry, outcome: HookOutcome): Halt {
+  #ending(entry: Entry, outcome: HookOutcome): AgentStop {
     this.#note(entry, 'ended the run', reasonOf(outcome));
-    return new Halt('blocked', `${entry.name} ended the run: ${oneLine(reasonOf(outcome), 1000)}`);
+    return new AgentStop('blocked', `${entry.name} ended the run: ${oneLine(reasonOf(outcome), 1000)}`);
   }
 
   #entries(event: HookEvent): Entry[] {

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import type { Allowance } from '../allowance.js';
-import type { Operator, Question } from '../operator.js';
+import type { Operator, PermissionQuestion } from '../operator.js';
 
 type Ask = NonNullable<Operator['ask']>;
 export type Answer = Awaited<ReturnType<Ask>> | 'earlier';
@@ -26,7 +26,7 @@ export class Questions {
   }
 
   /** An `always` covers only later questions with the same `identity`. */
-  put(question: Question, identity: string, signal: AbortSignal): Promise<Answer> {
+  put(question: PermissionQuestion, identity: string, signal: AbortSignal): Promise<Answer> {
     return this.#inTurn(async () => {
       signal.throwIfAborted();
       if (this.grants.has(identity)) return 'earlier';

@@ -1,4 +1,4 @@
-import { Refusal } from '../../agent/tools.js';
+import { ToolError } from '../../agent/tools.js';
 import { meantAsLinks, type OpenTrace, type TraceReader } from '../../evaluation/trace-reader.js';
 import { bullets, oneLine } from '../../support/text.js';
 import type { Step, Trajectory } from '../../trace/atif.js';
@@ -80,13 +80,13 @@ export class ClaimChecker {
     return kept.join('').trim();
   }
 
-  /** Ends one check: throws a `Refusal`, or gives the number of claims dropped. `lacks` cannot be mended by dropping. */
+  /** Ends one check: throws a `ToolError`, or gives the number of claims dropped. `lacks` cannot be mended by dropping. */
   settle(lacks: readonly (string | false)[] = []): number {
     const faults = this.#faults.splice(0);
     const fatal = lacks.filter((each) => each !== false);
     if (fatal.length === 0 && (faults.length === 0 || this.#hasSentBack)) return faults.length;
     this.#hasSentBack = true;
-    throw new Refusal(`Mend these, and hand it in again:\n${bullets([...faults, ...fatal])}`);
+    throw new ToolError(`Mend these, and hand it in again:\n${bullets([...faults, ...fatal])}`);
   }
 
   async #blamed({ effect, ...cited }: SubmittedRule): Promise<BlamedRule[]> {
@@ -149,7 +149,7 @@ export class ClaimChecker {
     try {
       return [await this.traces.open(link)];
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof ToolError)) throw error;
       this.#faults.push(error.message);
       return [];
     }

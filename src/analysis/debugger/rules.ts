@@ -1,4 +1,4 @@
-import { type AgentTool, hostTool, Refusal } from '../../agent/tools.js';
+import { type AgentTool, hostTool, ToolError } from '../../agent/tools.js';
 import { type OpenTrace, pageOfText } from '../../evaluation/trace-reader.js';
 import type { Outline } from '../../harness/harness.js';
 import { clip, fenced, listSome } from '../../support/text.js';
@@ -108,7 +108,7 @@ export class Rules {
       const text = versions.map((version) => textIn(version, file)).find(Boolean);
       if (!text) {
         const names = new Set(versions.flatMap(({ files }) => files.map((each) => each.file)));
-        throw new Refusal(`There is no such file. There are: ${listSome([...names], MOST_NAMED)}.`);
+        throw new ToolError(`There is no such file. There are: ${listSome([...names], MOST_NAMED)}.`);
       }
       const lines = numbered(text);
       const start = offset ?? lines.slice(0, line - 1).reduce((sum, { length }) => sum + length + 1, 0);

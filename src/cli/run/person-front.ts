@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import pLimit from 'p-limit';
-import type { Question } from '../../agent/operator.js';
+import type { PermissionQuestion } from '../../agent/operator.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';
 import { newWarningFilter } from '../../support/warning.js';
 import { CONVERSATION_FILE } from '../../workflows/interactive/conversation.js';
@@ -83,7 +83,7 @@ export class PersonFront implements Front {
     this.#streamed = '';
   }
 
-  async #ask(question: Question, signal: AbortSignal): Promise<Answer> {
+  async #ask(question: PermissionQuestion, signal: AbortSignal): Promise<Answer> {
     const postponed: WorkEvent[] = [];
     this.#postponed = postponed;
     try {

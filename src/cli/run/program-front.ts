@@ -1,5 +1,5 @@
 import { createInterface, type Interface } from 'node:readline';
-import type { Question } from '../../agent/operator.js';
+import type { PermissionQuestion } from '../../agent/operator.js';
 import { parseJson } from '../../model/json.js';
 import { deferred, unlessAborted } from '../../sandbox/shell/waiting.js';
 import { isRecord, Schema } from '../../support/schema.js';
@@ -65,7 +65,7 @@ export class ProgramFront implements Front {
     return void answer(message.answer);
   }
 
-  async #request(question: Question, signal: AbortSignal): Promise<Answer> {
+  async #request(question: PermissionQuestion, signal: AbortSignal): Promise<Answer> {
     if (this.#isInputOver) return 'no';
     const id = ++this.#requests;
     const answer = deferred<Answer>();

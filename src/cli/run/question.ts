@@ -1,4 +1,4 @@
-import type { Question } from '../../agent/operator.js';
+import type { PermissionQuestion } from '../../agent/operator.js';
 import { askToChoose } from '../ask.js';
 import { type Line, type Terminal, unicodeEscape } from '../terminal.js';
 import type { Answer } from './front.js';
@@ -13,7 +13,7 @@ const ANSWERS = new Map<string, Answer>([
   ['no', 'no'],
 ]);
 
-export function askOnTerminal(terminal: Terminal, question: Question, signal: AbortSignal): Promise<Answer> {
+export function askOnTerminal(terminal: Terminal, question: PermissionQuestion, signal: AbortSignal): Promise<Answer> {
   const preamble: Line[] = [
     [{ text: `? ${spelledOut(question.asker)} wants to do this:`, tone: 'yellow' }],
     ...question.action.split('\n').map((line): Line => [{ text: '  │ ', tone: 'yellow' }, spelledOut(line)]),

@@ -1,5 +1,5 @@
 import { searchTexts } from '../../agent/search.js';
-import { Refusal } from '../../agent/tools.js';
+import { ToolError } from '../../agent/tools.js';
 import { IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
@@ -44,7 +44,7 @@ export class NotesFolder implements ReadOnlyFolder {
   async read(file: string): Promise<string> {
     const text = this.texts.get(file);
     if (text !== undefined) return text;
-    throw new Refusal(`${file} is not one of the notes. list_directory shows them.`);
+    throw new ToolError(`${file} is not one of the notes. list_directory shows them.`);
   }
 
   async search(pattern: string, files: readonly string[]): Promise<string> {

@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { searchTexts } from '../../agent/search.js';
-import { Refusal } from '../../agent/tools.js';
+import { ToolError } from '../../agent/tools.js';
 import type { Split } from '../../dataset/split.js';
 import { GitFailure } from '../../harness/git/git.js';
 import type { Layout } from '../../harness/harness.js';
@@ -60,15 +60,15 @@ export class ProjectFolder implements ReadOnlyFolder {
     const { shown, inWorkspace } = await this.#open();
     const own = inWorkspace(file);
     if (own !== undefined && this.setting.harness.seed.has(own))
-      throw new Refusal(`That file is part of the harness. Read ${WORKSPACE_FOLDER}/${own}.`);
+      throw new ToolError(`That file is part of the harness. Read ${WORKSPACE_FOLDER}/${own}.`);
     if (!shown.has(file))
-      throw new Refusal(`${given} is not a file that you can read. list_directory shows those that you can.`);
+      throw new ToolError(`${given} is not a file that you can read. list_directory shows those that you can.`);
     for await (const [found] of this.#contents([file])) {
-      if (found?.kind) throw new Refusal(`${given} ${UNREADABLE[found.kind]}, and is not shown.`);
+      if (found?.kind) throw new ToolError(`${given} ${UNREADABLE[found.kind]}, and is not shown.`);
       const text = found && (await this.#maskedText(file, found.text));
       if (text !== undefined) return text;
     }
-    throw new Refusal(`${given} is not shown.`);
+    throw new ToolError(`${given} is not shown.`);
   }
 
   /** Masking is slow, so only the files that match as they are get masked. What is shown is matched after that. */
@@ -169,7 +169,7 @@ function matching<File extends { text: string }>(pattern: string, files: readonl
     const found = withinTime(BATCH_LIMIT_MS, () =>
       files.filter(({ text }) => text.split('\n').some((line) => expression.test(line))),
     );
-    if (found === TOO_SLOW) throw new Refusal('That pattern takes too long to match. Use a simpler one.');
+    if (found === TOO_SLOW) throw new ToolError('That pattern takes too long to match. Use a simpler one.');
     return found;
   } catch (error) {
     if (error instanceof SyntaxError) return [];

@@ -1,7 +1,7 @@
 // `try_change` and `run_in_sandbox`, with which the Evolve Agent tries its draft before it records it.
 
 import type { ToolDefinition } from '../../agent/api.js';
-import { type AgentTool, hostTool, Refusal } from '../../agent/tools.js';
+import { type AgentTool, hostTool, ToolError } from '../../agent/tools.js';
 import type { Task } from '../../dataset/task.js';
 import type { CommandResult } from '../../evaluation/command.js';
 import type { TrialResult } from '../../evaluation/store.js';
@@ -31,7 +31,7 @@ export interface TryRequest {
   n: number;
 }
 
-/** Where one Evolve Agent's tries are run. What the budget has no room for is a `Refusal`, and is `stopped` if begun. */
+/** Where one Evolve Agent's tries are run. What the budget has no room for is a `ToolError`, and is `stopped` if begun. */
 export interface TryRunner {
   limits: TryLimits;
   /** The training tasks. */
@@ -113,7 +113,7 @@ export function tryingTools(log: Pick<ChangeLog, 'review'>, runner?: TryRunner):
   const runInSandbox = limitedTool(RUN_IN_SANDBOX, commands, log, runner, ({ task, stored: files, command = '' }) => ({
     async run(signal) {
       if (!runner.commandTasks.includes(task))
-        throw new Refusal(`That task's checkout cannot be opened. Use: ${namesOf(runner.commandTasks)}.`);
+        throw new ToolError(`That task's checkout cannot be opened. Use: ${namesOf(runner.commandTasks)}.`);
       const request = { files, task, command, timeoutSec: COMMAND_SEC };
       const result = await runner.runCommand(request, signal);
       return result === 'stopped' ? stoppedByBudget('command') : describeCommandResult(request, result, runner.secrets);
@@ -144,7 +144,7 @@ function limitedTool(
   const withCount = (text: string) => `${text}\n\nCalls of ${name} left in this round: ${left}.`;
   return hostTool<{ task: string; command?: string }>(definition, async (args, { messages }, { callId, signal }) => {
     try {
-      if (left === 0) throw new Refusal(`${name} has reached its limit of ${count(most, 'call')}. Go on without it.`);
+      if (left === 0) throw new ToolError(`${name} has reached its limit of ${count(most, 'call')}. Go on without it.`);
       const work = workFor({
         task: taskNamed(args.task, runner.tasks),
         command: args.command,
@@ -152,12 +152,12 @@ function limitedTool(
       });
       // By the conversation, as the replies are: a resume that has taken another course gets no stale answer.
       const answer = await runner.once([name, args, callId, messages], () => answerOf(work.run(signal)));
-      if (answer.is_refusal) throw new Refusal(answer.content);
+      if (answer.is_refusal) throw new ToolError(answer.content);
       left -= 1;
       await work.afterUse?.();
       return withCount(answer.content);
     } catch (error) {
-      throw error instanceof Refusal ? new Refusal(withCount(error.message)) : error;
+      throw error instanceof ToolError ? new ToolError(withCount(error.message)) : error;
     }
   });
 }
@@ -166,7 +166,7 @@ async function answerOf(running: Promise<string>): Promise<TryAnswer> {
   try {
     return { content: await running, is_refusal: false };
   } catch (error) {
-    if (error instanceof Refusal) return { content: error.message, is_refusal: true };
+    if (error instanceof ToolError) return { content: error.message, is_refusal: true };
     throw error;
   }
 }
@@ -175,7 +175,7 @@ async function answerOf(running: Promise<string>): Promise<TryAnswer> {
 function taskNamed(given: string, tasks: readonly Task[]): Task {
   const found = tasks.find(({ name }) => name === given) ?? tasks.find(({ name }) => slugOf(name) === given);
   if (found) return found;
-  throw new Refusal(`There is no training task of that name. Use: ${namesOf(tasks)}.`);
+  throw new ToolError(`There is no training task of that name. Use: ${namesOf(tasks)}.`);
 }
 
 function namesOf(tasks: readonly Task[]): string {

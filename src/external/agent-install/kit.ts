@@ -2,7 +2,7 @@
 
 import { createReadStream, existsSync } from 'node:fs';
 import path from 'node:path';
-import { CHORE_TIMEOUT_MS, complaintOf } from '../../agent/chore.js';
+import { describeExecFailure, SETUP_TIMEOUT_MS } from '../../agent/chore.js';
 import { loginsIn } from '../../sandbox/install/registry-settings.js';
 import type { InstalledAgent, Kit, KitSite } from '../../sandbox/kit.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
@@ -68,8 +68,8 @@ async function setUp(stored: StoredInstall, sandbox: Sandbox, signal: AbortSigna
   const [link, programs] = [installedAt, sandbox.paths.kit?.programs ?? ''].map(shellQuote);
   const linking = `mkdir -p ${shellQuote(path.posix.dirname(installedAt))} && rm -rf ${link} && ln -s ${programs} ${link}`;
   const script = `{ [ ${link} -ef ${programs} ] || { ${linking}; }; } && printf %s "$PATH"`;
-  const result = await sandbox.exec(script, { timeoutMs: CHORE_TIMEOUT_MS, user: 'root', cwd: '/', signal });
-  if (result.exitCode !== 0) throw setUpFailure(complaintOf(result));
+  const result = await sandbox.exec(script, { timeoutMs: SETUP_TIMEOUT_MS, user: 'root', cwd: '/', signal });
+  if (result.exitCode !== 0) throw setUpFailure(describeExecFailure(result));
   const ifKept = (name: string) =>
     existsSync(path.join(programsOf(stored), name)) ? `${installedAt}/${name}` : undefined;
   return {

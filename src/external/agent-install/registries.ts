@@ -3,7 +3,7 @@
 import { createServer, request as httpRequest, type Server } from 'node:http';
 import { connect } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
-import { CHORE_TIMEOUT_MS } from '../../agent/chore.js';
+import { SETUP_TIMEOUT_MS } from '../../agent/chore.js';
 import { urlsIn } from '../../sandbox/install/registry-settings.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import { openRelay, type Relay } from '../gateway/relay.js';
@@ -29,7 +29,7 @@ export async function reachRegistries(sandbox: Sandbox, settings: string, signal
     const local = urls.filter(({ hostname }) => LOOPBACK.includes(hostname));
     for (const [port, host] of new Map(local.map((url) => [portOf(url), url.hostname])))
       relays.push(await openRelay(sandbox, (connection) => join(connection, host, port), signal, port));
-    const { exitCode } = await sandbox.exec(HAS_NO_ROUTE, { timeoutMs: CHORE_TIMEOUT_MS, user: 'root', signal });
+    const { exitCode } = await sandbox.exec(HAS_NO_ROUTE, { timeoutMs: SETUP_TIMEOUT_MS, user: 'root', signal });
     if (exitCode !== 0) return { script: '', close };
     const proxy = proxyTo(urls);
     const relay = await openRelay(sandbox, (connection) => proxy.emit('connection', connection), signal);

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { readFile, realpath, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { CHORE_TIMEOUT_MS, complaintOf } from '../../agent/chore.js';
+import { describeExecFailure, SETUP_TIMEOUT_MS } from '../../agent/chore.js';
 import { withLog } from '../../sandbox/build-log.js';
 import { type DownloadOptions, download } from '../../sandbox/download.js';
 import { loginsIn, registrySettings } from '../../sandbox/install/registry-settings.js';
@@ -47,9 +47,9 @@ export function installerKit(): Kit {
 
 export async function describeImage(sandbox: Sandbox, signal: AbortSignal): Promise<string> {
   const script = scriptCall(sandbox, 'describe.sh', sandbox.paths.kit?.plainNode ?? '');
-  const result = await sandbox.exec(script, { ...AS_ROOT, timeoutMs: CHORE_TIMEOUT_MS, signal });
+  const result = await sandbox.exec(script, { ...AS_ROOT, timeoutMs: SETUP_TIMEOUT_MS, signal });
   if (result.exitCode === 0) return result.stdout;
-  throw new SandboxError(`Cannot look at the image for agent.install: ${complaintOf(result)}.`);
+  throw new SandboxError(`Cannot look at the image for agent.install: ${describeExecFailure(result)}.`);
 }
 
 /** Gives the path at which the sandbox had the programs. */

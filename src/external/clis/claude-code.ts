@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
+import { SERVER_CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
 import { EFFORT_SETTINGS, MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
 import { fallbackRulesOf, hasPreferredRules } from '../../harness/external/places.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
@@ -40,7 +40,9 @@ export const cli: Cli = {
     const files = checkout ? new Map<string, Buffer>() : asConfigHome(original, briefing);
     const write = (file: string, text: string) => files.set(file, Buffer.from(text));
 
-    const servers = taskServers(readSettings(original, SERVERS).mcpServers, task, { timeout: CALL_TIMEOUT_SEC * 1000 });
+    const servers = taskServers(readSettings(original, SERVERS).mcpServers, task, {
+      timeout: SERVER_CALL_TIMEOUT_SEC * 1000,
+    });
     write(SERVERS, toJson({ mcpServers: { ...tableOf(readSettings(files, SERVERS).mcpServers), ...servers } }));
     // Settings given by a flag beat the harness's and the task's.
     const env = pinnedVariables(name, briefing);

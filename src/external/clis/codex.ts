@@ -1,5 +1,5 @@
 import { stringify as toToml } from 'smol-toml';
-import { CALL_TIMEOUT_SEC, START_TIMEOUT_SEC } from '../../agent/task-equipment.js';
+import { SERVER_CALL_TIMEOUT_SEC, SERVER_START_TIMEOUT_SEC } from '../../agent/task-equipment.js';
 import { EFFORT_SETTINGS, isConfigFile, MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
@@ -111,8 +111,8 @@ function pinned(config: AgentSettings, ownServers: unknown, { model, origin, tas
   const servers = taskServers(ownServers, task, {
     // Otherwise its first request may go out without their tools.
     required: true,
-    startup_timeout_sec: START_TIMEOUT_SEC,
-    tool_timeout_sec: CALL_TIMEOUT_SEC,
+    startup_timeout_sec: SERVER_START_TIMEOUT_SEC,
+    tool_timeout_sec: SERVER_CALL_TIMEOUT_SEC,
     env_vars: task.variables,
   });
   return {

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
+import { SERVER_CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
 import { isPromptFile, rulesImportsIn } from '../../harness/external/mentions.js';
 import { namedRulesOf } from '../../harness/external/places.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
@@ -158,7 +158,7 @@ function pinned(own: AgentSettings, harness: Snapshot, { model, task, workspace,
   const { hooks, hooksConfig, mcp, mcpServers, tools } = Object.fromEntries(
     ['hooks', 'hooksConfig', 'mcp', 'mcpServers', 'tools'].map((key) => [key, tableOf(settings[key])]),
   );
-  const servers = taskServers(mcpServers, task, { timeout: CALL_TIMEOUT_SEC * 1000 });
+  const servers = taskServers(mcpServers, task, { timeout: SERVER_CALL_TIMEOUT_SEC * 1000 });
   // It would wait for a person to log in to a server, and for minutes while npx looks for a registry.
   const unattended = { oauth: { enabled: false }, env: { npm_config_fetch_retries: '0' } };
   const ownServers = Object.keys(tableOf(mcpServers)).map((name) => [name, unattended]);

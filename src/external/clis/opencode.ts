@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
+import { SERVER_CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
 import { MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
 import { FILE_REFERENCE, pathInProject, rulesMatching } from '../../harness/external/listed-files.js';
 import { isRulesText } from '../../harness/external/mentions.js';
@@ -236,7 +236,7 @@ function serversOf({ mcp }: AgentSettings, { task }: Briefing): AgentSettings {
   return Object.fromEntries(
     named.map(([name, server]) => {
       const { command, args } = tableOf(server);
-      return [name, { type: 'local', command: [command, ...listOf(args)], timeout: CALL_TIMEOUT_SEC * 1000 }];
+      return [name, { type: 'local', command: [command, ...listOf(args)], timeout: SERVER_CALL_TIMEOUT_SEC * 1000 }];
     }),
   );
 }

@@ -1,6 +1,6 @@
 // Chooses the commit that a run's branch starts from, and fits the kept changes to it. Nothing is written.
 
-import { loads } from '../../agent/layouts.js';
+import { canLoad } from '../../agent/layouts.js';
 import { resolveLinksInPlan, resolveLinksInSecrets } from '../../harness/delivery/links.js';
 import { type DeliveryPlan, filesOfWork, type VerifiedWork } from '../../harness/delivery/plan.js';
 import { planAroundSecrets } from '../../harness/delivery/secrets.js';
@@ -109,7 +109,7 @@ async function planOnCommit(
     delivery: real.plan,
     secrets: await resolveLinksInSecrets(tree, secrets),
     manifests: real.manifests,
-    isLoadable: await loads(layoutOfRun(run), withIgnored),
+    isLoadable: await canLoad(layoutOfRun(run), withIgnored),
     edited: filesWithChangedText(shared(final), plan.result),
   };
 }

@@ -1,4 +1,4 @@
-import { loads } from '../../agent/layouts.js';
+import { canLoad } from '../../agent/layouts.js';
 import { rewardOf } from '../../evaluation/results.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import type { Layout } from '../../harness/harness.js';
@@ -54,7 +54,7 @@ export class RoundLab implements Lab {
   }
 
   protected build(changes: readonly string[]): ReturnType<typeof buildSubset> {
-    return buildSubset(this.series, changes, (files) => loads(this.layout, files));
+    return buildSubset(this.series, changes, (files) => canLoad(this.layout, files));
   }
 
   async compatibleAmong(changes: readonly string[]): Promise<string[]> {

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { type LoadedHarness, loadHarness } from '../../agent/code-agent.js';
-import { chooseLayout, ownLayout } from '../../agent/layouts.js';
+import { builtInLayout, chooseLayout } from '../../agent/layouts.js';
 import { type Agent, hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { isFolder } from '../../config/file.js';
@@ -50,7 +50,7 @@ export async function loadWorkspace(config: Config): Promise<Outline> {
 
 /** Ready for ahe's own agent to run. */
 export function loadOwnWorkspace(folders: ProjectFolders): Promise<LoadedHarness> {
-  return readAndLoad(folders, ownLayout, async (files) => ({
+  return readAndLoad(folders, builtInLayout, async (files) => ({
     ...(await loadHarness(withPassedSecrets(folders, files))),
     id: harnessId(files),
   }));

@@ -1,6 +1,6 @@
 import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
-import type { AssistantSetting } from '../../agent/assistant.js';
+import type { AssistantOptions } from '../../agent/assistant.js';
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models.js';
 import { connectModel } from '../../model/connect.js';
@@ -16,7 +16,7 @@ import { addUsage, NO_USAGE } from '../../support/usage.js';
 export function assistantLimitsOf(
   config: Config,
   role: 'debugger' | 'evolver',
-): Pick<AssistantSetting, 'maxSteps' | 'maxTokens'> {
+): Pick<AssistantOptions, 'maxSteps' | 'maxTokens'> {
   if (role === 'evolver') return { maxSteps: config.evolver?.max_steps ?? 60 };
   return { maxSteps: config.debugger?.max_steps ?? 20, maxTokens: config.debugger?.max_tokens ?? 300_000 };
 }

@@ -1,4 +1,4 @@
-import type { AssistantSetting } from '../../agent/assistant.js';
+import type { AssistantOptions } from '../../agent/assistant.js';
 import type { Task } from '../../dataset/task.js';
 import type { ReadOnlyFolder } from '../../evolver/run-view.js';
 import type { Model } from '../../model/model.js';
@@ -18,8 +18,8 @@ export interface EvolveContext extends TrialContext {
   heldOut: readonly Task[];
   /** What the Evolve Agent can read in a round, beyond the run's own files. */
   foldersOf(iteration: number): Promise<ReadOnlyFolder[]>;
-  debugger: AssistantSetting;
-  evolver: AssistantSetting;
+  debugger: AssistantOptions;
+  evolver: AssistantOptions;
   /** For when the baseline has measured what a trial costs. It throws if the user will not pay for the rest. */
   confirmCost(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import type { Thread } from '../../agent/activity.js';
+import type { SavedConversation } from '../../agent/activity.js';
 import type { ModelMessage } from '../../model/model.js';
 import { lockRun } from '../../run/lock.js';
 import { FORMAT_VERSION, readStored, toJson } from '../../support/files.js';
@@ -17,7 +17,7 @@ const LOG_FILE = 'runtime.log';
 type Setting = Pick<Conversation, 'folder' | 'harness' | 'model'>;
 
 /** A conversation's files, held by this process. Each change is written at once, so a kill loses none. */
-export class ConversationRecord implements Thread {
+export class ConversationRecord implements SavedConversation {
   readonly earlier: readonly ModelMessage[];
   #loggedChars = 0;
 

@@ -1,4 +1,4 @@
-import type { Activity } from '../../agent/activity.js';
+import type { AgentActivity } from '../../agent/activity.js';
 import type { ToolCall } from '../../agent/api.js';
 import { secretPrefixLength } from '../../model/text-relay.js';
 import type { AheEvent } from '../../support/events.js';
@@ -18,7 +18,7 @@ export class Reporter {
     private readonly secrets: readonly string[],
   ) {}
 
-  activity(activity: Activity): void {
+  activity(activity: AgentActivity): void {
     const agent = [...activity.agent];
     switch (activity.type) {
       case 'text':

@@ -1,4 +1,4 @@
-import { type LoadedHarness, runCodeAgent } from '../../agent/code-agent.js';
+import { type LoadedHarness, runBuiltInAgent } from '../../agent/code-agent.js';
 import type { Operator } from '../../agent/operator.js';
 import { skillPrompt } from '../../agent/skills.js';
 import { hasHarness } from '../../config/agent.js';
@@ -118,8 +118,8 @@ async function converse(job: Job, { harness, model, instruction, sandbox, record
   };
   let close: Close;
   try {
-    const { kind, detail = null } = await runCodeAgent(harness, {
-      ...{ instruction, recorder, signal: ledger.signal, thread: record },
+    const { kind, detail = null } = await runBuiltInAgent(harness, {
+      ...{ instruction, recorder, signal: ledger.signal, conversation: record },
       model: budget.guard(model, 'agent'),
       limits: { steps: DEFAULT_STEPS, seconds: DEFAULT_SECONDS, ...config.limits },
       machine: { sandbox, secrets: config.secrets },

@@ -3,7 +3,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
-import { chooseLayout, loads } from '../../../src/agent/layouts.js';
+import { canLoad, chooseLayout } from '../../../src/agent/layouts.js';
 import { listManifests } from '../../../src/harness/manifest/read.js';
 import { mergeSnapshots } from '../../../src/harness/merge/merge.js';
 import { buildSubset } from '../../../src/harness/merge/subset.js';
@@ -166,7 +166,7 @@ describe('one change of several', () => {
   async function secondAlone(file: string, [base, first, second]: (string | undefined)[], layout = claude) {
     const [seed, ...steps] = [base, first, second].map((text) => snapshotOf({ [file]: text }));
     const changes = steps.map((files, index) => ({ id: `${index + 1}`, files }));
-    const { files, applied } = await buildSubset({ base: seed, changes }, ['2'], (each) => loads(layout, each));
+    const { files, applied } = await buildSubset({ base: seed, changes }, ['2'], (each) => canLoad(layout, each));
     return applied.length > 0 ? textsOf(files)[file] : 'depends';
   }
   const [a, b] = [hook('echo a', 'Bash'), hook('echo b', 'Bash')];

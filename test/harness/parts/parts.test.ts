@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { layoutOf, ownLayout } from '../../../src/agent/layouts.js';
+import { builtInLayout, layoutOf } from '../../../src/agent/layouts.js';
 import { hasFired, triggersOfParts } from '../../../src/evaluation/firing/firing.js';
 import { splitHarness } from '../../../src/harness/parts/parts.js';
 import { loadProfile } from '../../../src/harness/profiles/profiles.js';
@@ -18,7 +18,7 @@ const skill = (name: string, body = 'Follow the steps that this skill lays out.'
 const lines = (...all: string[]) => all.map((line) => `${line}\n`).join('');
 
 async function split(given: Files, layout = claude, protect: string[] = []) {
-  const files = withoutSecrets(layout === ownLayout ? edited(SEED, given) : snapshotOf(given));
+  const files = withoutSecrets(layout === builtInLayout ? edited(SEED, given) : snapshotOf(given));
   const outline = await layout.load(files);
   const harness = splitHarness(outline, { protect });
   expect(harness.without([])).toEqual(files);
@@ -291,7 +291,7 @@ describe("ahe's own agent", () => {
   it('takes out every part, and keeps the shell, the variables and the permissions', async () => {
     const { ids, fixed, protections, left, outline, parts } = await split(
       { ...FILES, 'code_agent.yaml': registration },
-      ownLayout,
+      builtInLayout,
     );
     expect(ids).toEqual([
       ...['memory-builds-are-slow', 'rule-x', 'tool-probe', 'middleware-stop', 'middleware-loop-detection'],
@@ -324,7 +324,7 @@ describe("ahe's own agent", () => {
     const unregistered = { 'code_agent.yaml': undefined, 'tools/shell.ts': undefined, 'systemprompt.md': '- x\n' };
     const { left } = await split(
       { ...FILES, ...unregistered, 'tools/run_shell_command.ts': FILES['tools/probe.ts'] },
-      ownLayout,
+      builtInLayout,
     );
     const lean = await left('rule-x', 'tool-probe', 'skill-db', 'sub-agent-scout');
     expect([lean['code_agent.yaml'], lean['systemprompt.md']]).toEqual([undefined, 'You are a coding agent.\n']);

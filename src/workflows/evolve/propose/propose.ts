@@ -1,6 +1,6 @@
 import path from 'node:path';
 import pLimit from 'p-limit';
-import { checkoutsAmong } from '../../../agent/checkout/placement.js';
+import { howManyAreCheckouts } from '../../../agent/checkout/placement.js';
 import { describeLimits } from '../../../evaluation/limits.js';
 import { shippedSeed } from '../../../evolver/corrections.js';
 import { type EvolveAgentRequest, runEvolveAgent } from '../../../evolver/evolver.js';
@@ -87,7 +87,7 @@ async function requestFor(
   return {
     ...context.evolver,
     ...{ layout, harness, trials, overview, memory, isForCost },
-    checkouts: checkoutsAmong(tasks),
+    checkouts: howManyAreCheckouts(tasks),
     roundFolder: roundName(iteration),
     runDir: run.dir,
     history: renderBriefHistory(run.state, memory, untried),

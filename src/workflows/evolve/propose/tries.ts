@@ -1,7 +1,7 @@
 // Runs an Evolve Agent's tries and commands within the run's budget, and stores what it is told of them.
 
 import path from 'node:path';
-import { Refusal } from '../../../agent/tools.js';
+import { ToolError } from '../../../agent/tools.js';
 import { startsAfterFixOf } from '../../../dataset/mined.js';
 import { type CommandOrder, type CommandResult, runCommand } from '../../../evaluation/command.js';
 import { idleModel } from '../../../evaluation/contestants.js';
@@ -187,7 +187,7 @@ class BudgetedTries implements TryRunner {
     if (fits && (price.trials === 0 || this.context.budget.room > 0)) return;
     const message = `  The Evolve Agent's ${what} is refused, to leave enough to verify the round. A higher budget makes room for it.`;
     this.context.emit({ type: 'notice', message });
-    throw new Refusal(
+    throw new ToolError(
       `The budget has no room for this ${what}: the rest is needed to verify this round's changes. Go on without it.`,
     );
   }

@@ -1,4 +1,4 @@
-import { chooseLayout, loads } from '../../../agent/layouts.js';
+import { canLoad, chooseLayout } from '../../../agent/layouts.js';
 import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
 import { COMPONENT_GROUPS, type ComponentGroup } from '../../../harness/transplant.js';
 import type { CommandContext } from '../../../run/preflight/preflight.js';
@@ -52,7 +52,7 @@ export async function ablate(
   const experiment = { kind: 'ablate' as const, runName: request.runName, harnesses: [seed.files, full.files] };
   return runExperiment(command, experiment, async (context) => {
     const against = async (label: string, from: Snapshot, to: Snapshot) =>
-      (await loads(layout, to)) ? compareHarnesses(context, label, from, to) : null;
+      (await canLoad(layout, to)) ? compareHarnesses(context, label, from, to) : null;
     const whole = await compareHarnesses(context, 'All components', seed.files, full.files);
     const components: AblationReport['components'] = [];
     for (const { part, alone, without } of parts) {

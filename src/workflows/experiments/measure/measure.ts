@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { chooseLayout, loads } from '../../../agent/layouts.js';
+import { canLoad, chooseLayout } from '../../../agent/layouts.js';
 import type { Config } from '../../../config/config.js';
 import type { Task } from '../../../dataset/task.js';
 import { predictionOf, withVerdict } from '../../../evaluation/judged-change.js';
@@ -136,7 +136,7 @@ async function seriesOf(
     changes.unshift({ id: ids[undone.findIndex((entry) => entry.change === change)] ?? '', files });
     files = earlier;
   }
-  if (await loads(layout, files)) return { base: files, changes };
+  if (await canLoad(layout, files)) return { base: files, changes };
   throw new InputError(
     'Without these changes the workspace does not load, so there is nothing to measure them against.',
   );

@@ -1,7 +1,7 @@
 import { warnThrough } from '../../../support/events.js';
 // A harness as `ahe prune` sees it, and what can be refused of a request by that alone.
 
-import { loads } from '../../../agent/layouts.js';
+import { canLoad } from '../../../agent/layouts.js';
 import type { Layout, Outline } from '../../../harness/harness.js';
 import { type Part, type Protection, type SplitHarness, splitHarness } from '../../../harness/parts/parts.js';
 import { unmatchedProtectEntries } from '../../../harness/protect/protect.js';
@@ -84,7 +84,7 @@ export async function readParts(
         subject: id,
         message: `${id} holds a secret, which no manifest keeps. Copy it from ${file} if you need it.`,
       });
-  if (remove.length === 0 || (await loads(layout, split.without(remove)))) return harness;
+  if (remove.length === 0 || (await canLoad(layout, split.without(remove)))) return harness;
   throw new InputError(
     `Without ${listSome(remove)}, the harness does not load. Give --remove the parts that need it too.`,
   );

@@ -1,4 +1,4 @@
-import { loads } from '../../../../agent/layouts.js';
+import { canLoad } from '../../../../agent/layouts.js';
 import type { Trigger } from '../../../../evaluation/firing/firing.js';
 import { MixtureLab, type MixtureSetting } from '../../../../run/judging/mixture-lab.js';
 import type { TrialSource } from '../../../../run/trials/trials.js';
@@ -48,9 +48,9 @@ export class PartsLab extends MixtureLab {
     const ids = [...all.keys()].filter((id) => wanted.includes(id));
     const files = without(ids);
     // Loading is the slow part, and most mixtures load.
-    if (await loads(layout, files)) return { files, applied: ids };
+    if (await canLoad(layout, files)) return { files, applied: ids };
     const applied: string[] = [];
-    for (const id of ids) if (await loads(layout, without([...applied, id]))) applied.push(id);
+    for (const id of ids) if (await canLoad(layout, without([...applied, id]))) applied.push(id);
     return { files: without(applied), applied };
   }
 
