@@ -8,7 +8,7 @@ import { builtInPlacement } from './checkout/placement.js';
 import { delegationParts, type RunSubAgent } from './delegate.js';
 import { type AgentEnding, AgentStop } from './ending.js';
 import type { AgentParts } from './equipment.js';
-import type { Bundle } from './isolate/bundle.js';
+import type { CompiledCode } from './isolate/bundle.js';
 import { loadCode, startCode } from './isolate/load.js';
 import { type AgentSetup, runAgent } from './loop.js';
 import { type AgentMachine, machineAccess } from './machine.js';
@@ -25,7 +25,7 @@ import { uploadFiles, uploadHarnessIfUsed } from './workspace-copy.js';
 
 /** A harness whose code has been bundled, and has loaded once. */
 export interface LoadedHarness extends Harness {
-  bundle: Bundle;
+  bundle: CompiledCode;
 }
 
 /** Throws an `InputError` that names the workspace file at fault. Workspace code runs only in the isolate. */

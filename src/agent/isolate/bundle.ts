@@ -3,10 +3,10 @@ import type { BuildFailure } from 'esbuild';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { InputError } from '../../support/errors.js';
 import { BUNDLE_NAME } from './channel.js';
-import { GUEST, NAMESPACE, onlyFrom } from './imports.js';
+import { GUEST, NAMESPACE, workspaceOnlyPlugin } from './imports.js';
 
 /** A harness's tools and middleware as one script for the isolate. */
-export interface Bundle {
+export interface CompiledCode {
   code: string;
   /** It holds only code that ships with ahe. */
   isStock?: boolean;
@@ -16,7 +16,7 @@ export interface Bundle {
   locate(stack: string): string | undefined;
 }
 
-export async function bundleModules(files: Snapshot, modules: readonly string[]): Promise<Bundle> {
+export async function bundleModules(files: Snapshot, modules: readonly string[]): Promise<CompiledCode> {
   const entry = [
     `import { serve } from ${JSON.stringify(GUEST)};`,
     ...modules.map((file, index) => `import * as module${index} from ${JSON.stringify(`${NAMESPACE}:${file}`)};`),
@@ -26,7 +26,7 @@ export async function bundleModules(files: Snapshot, modules: readonly string[])
   const { build } = await import('esbuild');
   const { outputFiles } = await build({
     stdin: { contents: entry.join('\n') },
-    plugins: [onlyFrom(files, sources)],
+    plugins: [workspaceOnlyPlugin(files, sources)],
     bundle: true,
     write: false,
     outfile: BUNDLE_NAME,
@@ -38,13 +38,13 @@ export async function bundleModules(files: Snapshot, modules: readonly string[])
     sourcesContent: false,
     tsconfigRaw: {},
     logLevel: 'silent',
-  }).catch(explain);
+  }).catch(throwBuildError);
   const output = (suffix: string) => outputFiles.find((file) => file.path.endsWith(suffix))?.text ?? '';
   const map = new SourceMap(JSON.parse(output('.map')));
   return { code: output('.js'), sources, locate: (stack) => locate(map, stack) };
 }
 
-function explain(failure: Partial<BuildFailure>): never {
+function throwBuildError(failure: Partial<BuildFailure>): never {
   const [first] = failure.errors ?? [];
   if (!first?.location) throw failure;
   throw new InputError(`${first.location.file.replace(`${NAMESPACE}:`, '')}:${first.location.line}: ${first.text}.`);

@@ -14,7 +14,7 @@ export type ToHost =
   | { type: 'throw'; id: number; message: string; stack: string; call?: number };
 
 /** The globals through which they meet. `ask` is answered at once; what is sent waits until the guest rests. */
-export interface Channel {
+export interface GuestGlobals {
   __send(json: string): void;
   __ask(method: string, json: string): string;
   __receive(json: string): void;

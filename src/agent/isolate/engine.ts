@@ -10,7 +10,7 @@ import {
 import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import { messageOf } from '../../support/errors.js';
 import { BUNDLE_NAME } from './channel.js';
-import { CPU_SECONDS, endlessFault, explainFault, LONGEST_ENTRY_SECONDS, MEMORY_MB } from './limits.js';
+import { CPU_SECONDS, cpuLimitMessage, explainFault, LONGEST_ENTRY_SECONDS, MEMORY_MB } from './limits.js';
 import { recentThreadCpuMs, threadCpuMs } from './thread-cpu.js';
 
 /** Reading the CPU time is a system call, so an entry as short as this is timed by the clock. */
@@ -22,7 +22,7 @@ const INITIAL_MB = 16;
 const MOST_SPARE_MEMORIES = 2;
 
 /** The guest's code failed, or passed one of its limits. */
-export class GuestFault extends Error {
+export class GuestError extends Error {
   constructor(
     message: string,
     readonly guestStack = '',
@@ -37,7 +37,7 @@ type Work = () => { error?: QuickJSHandle; dispose(): void };
 const spareMemories: WebAssembly.Memory[] = [];
 
 /** QuickJS in a WebAssembly instance of its own. It has no way out but the functions exposed to it. */
-export class Engine {
+export class QuickJsEngine {
   readonly #cpuSeconds: number;
   #cpuLeftMs = 0;
   #entered = { clockMs: 0, cpuMs: 0 };
@@ -53,11 +53,11 @@ export class Engine {
     context.runtime.setInterruptHandler(() => this.#isOutOfCpu());
   }
 
-  static async start(wasmModule: WebAssembly.Module, isStock: boolean): Promise<Engine> {
+  static async start(wasmModule: WebAssembly.Module, isStock: boolean): Promise<QuickJsEngine> {
     const variant = releaseSync as unknown as QuickJSSyncVariant;
     const wasmMemory = blankMemory();
     const quickjs = await newQuickJSWASMModuleFromVariant(newVariant(variant, { wasmModule, wasmMemory }));
-    return new Engine(quickjs.newContext(), wasmMemory, isStock);
+    return new QuickJsEngine(quickjs.newContext(), wasmMemory, isStock);
   }
 
   expose(name: string, implementation: (...args: string[]) => string | undefined): void {
@@ -86,7 +86,7 @@ export class Engine {
   }
 
   /** Hands the memory on to a later engine, so this one must not be used again. */
-  retire(): void {
+  release(): void {
     const hasGrown = this.memory.buffer.byteLength > INITIAL_MB * 2 ** 20;
     if (!hasGrown && spareMemories.length < MOST_SPARE_MEMORIES) spareMemories.push(this.memory);
   }
@@ -106,14 +106,14 @@ export class Engine {
     // The outer stop costs a thread for each entry, and stock code calls nothing that needs it.
     const fault = this.isStock || isWatched ? run() : withinTime(LONGEST_ENTRY_SECONDS * 1000, run);
     if (fault === TOO_SLOW || this.#isOutOfCpu()) {
-      const reason = explainFault(endlessFault(this.#cpuSeconds), this.isMemoryFull);
-      throw new GuestFault(reason, fault === TOO_SLOW ? '' : fault?.guestStack);
+      const reason = explainFault(cpuLimitMessage(this.#cpuSeconds), this.isMemoryFull);
+      throw new GuestError(reason, fault === TOO_SLOW ? '' : fault?.guestStack);
     }
     this.#cpuLeftMs -= this.#spentMs();
     if (fault) throw fault;
   }
 
-  #runUntilIdle(work: Work): GuestFault | undefined {
+  #runUntilIdle(work: Work): GuestError | undefined {
     const { context } = this;
     try {
       const result = work();
@@ -121,14 +121,14 @@ export class Engine {
         const thrown = context.dump(result.error);
         const { name, message, stack } = Object(thrown);
         const shown = name ? `${name}: ${message}` : inspect(thrown);
-        return new GuestFault(explainFault(`threw ${shown}`, this.isMemoryFull), String(stack));
+        return new GuestError(explainFault(`threw ${shown}`, this.isMemoryFull), String(stack));
       }
       result.dispose();
       while (context.runtime.hasPendingJob() && !this.#isOutOfCpu()) context.runtime.executePendingJobs(100).dispose();
       return undefined;
     } catch (error) {
       // The WebAssembly instance itself gave up, as when it overflows the host's stack.
-      return new GuestFault(explainFault(`crashed: ${messageOf(error)}`, this.isMemoryFull));
+      return new GuestError(explainFault(`crashed: ${messageOf(error)}`, this.isMemoryFull));
     }
   }
 

@@ -4,7 +4,7 @@ import type { CallChoice, Message, ModelRequest, ToolCall, ToolResult } from '..
 import type { WireMessage } from './channel.js';
 import { imagesSchema, toolCallSchema, wireMessageSchema } from './messages.js';
 
-export type Wire = WireMessage<Message>;
+export type PackedMessage = WireMessage<Message>;
 
 const text = { type: 'string' } as const;
 const names = { type: 'array', items: text } as const;
@@ -36,9 +36,9 @@ export const FORMATS = {
     properties: { content: text, isError: { type: 'boolean' }, images: imagesSchema },
   }),
   call: new Schema<ToolCall>(toolCallSchema),
-  reply: new Schema<Wire>(wireMessageSchema),
+  reply: new Schema<PackedMessage>(wireMessageSchema),
   /** A part that is left out is unchanged. */
-  request: new Schema<{ messages?: Wire[]; tools?: ModelRequest['tools']; choice?: CallChoice }>({
+  request: new Schema<{ messages?: PackedMessage[]; tools?: ModelRequest['tools']; choice?: CallChoice }>({
     type: 'object',
     properties: {
       choice: {
@@ -58,7 +58,7 @@ export const FORMATS = {
     },
   }),
   beforeAgent: effect<{ rules?: string }>({ rules: text }),
-  beforeModel: effect<{ messages?: Wire[] }>({ messages: wireMessages }),
-  afterModel: effect<{ reply?: Wire }>({ reply: wireMessageSchema }),
+  beforeModel: effect<{ messages?: PackedMessage[] }>({ messages: wireMessages }),
+  afterModel: effect<{ reply?: PackedMessage }>({ reply: wireMessageSchema }),
   beforeFinish: effect(),
 };

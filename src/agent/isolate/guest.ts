@@ -1,11 +1,11 @@
 // Runs inside the isolate, ahead of the workspace's modules. Nothing here is trusted by the host.
 import type { CallChoice, Context, Message, ModelRequest, Reply, ToolCall } from '../api.js';
-import type { Channel, ToGuest, ToHost, WireMessage } from './channel.js';
+import type { GuestGlobals, ToGuest, ToHost, WireMessage } from './channel.js';
 
 type Callable = (...args: unknown[]) => unknown;
 type Tagged = Message & { ref?: number };
 
-const channel = globalThis as unknown as Channel;
+const channel = globalThis as unknown as GuestGlobals;
 const send = (message: ToHost) => channel.__send(JSON.stringify(message));
 const ask = (method: string, ...args: unknown[]) => JSON.parse(channel.__ask(method, JSON.stringify(args)));
 
@@ -97,17 +97,17 @@ function createContext(handle: number, { params, state }: Pick<Context, 'params'
 }
 
 /** A request whose parts are fetched into `opened` when they are first read. */
-function lazyRequest(loan: number, opened: Partial<ModelRequest>): ModelRequest {
+function lazyRequest(hookCall: number, opened: Partial<ModelRequest>): ModelRequest {
   return {
     get messages() {
-      opened.messages ??= ask('requestMessages', loan).map(unpack) as Message[];
+      opened.messages ??= ask('requestMessages', hookCall).map(unpack) as Message[];
       return opened.messages;
     },
     set messages(messages) {
       opened.messages = messages;
     },
     get tools() {
-      opened.tools ??= ask('requestTools', loan) as ModelRequest['tools'];
+      opened.tools ??= ask('requestTools', hookCall) as ModelRequest['tools'];
       return opened.tools;
     },
     set tools(tools) {
@@ -126,40 +126,40 @@ function packEffect(effect: unknown): unknown {
 
 const packResult = (result: unknown) => (typeof result === 'string' ? { content: result } : result);
 
-/** How each kind of invocation reaches workspace code. `loan` names the host's `next`. */
-const ADAPTERS: Record<string, (hook: Callable, ctx: Context, input: never, loan: number) => Promise<unknown>> = {
+/** How each kind of invocation reaches workspace code. `hookCall` names the host's `next`. */
+const ADAPTERS: Record<string, (hook: Callable, ctx: Context, input: never, hookCall: number) => Promise<unknown>> = {
   tool: async (tool, ctx, args: object) => packResult(await tool(args, ctx)),
   beforeAgent: async (hook, ctx) => packEffect(await hook(ctx)),
   beforeModel: async (hook, ctx) => packEffect(await hook(ctx)),
   afterModel: async (hook, ctx, reply: WireMessage<Reply>) => packEffect(await hook(unpack(reply), ctx)),
   beforeFinish: async (hook, ctx, reply: WireMessage<Reply>) => packEffect(await hook(unpack(reply), ctx)),
-  async wrapToolCall(hook, ctx, original: ToolCall, loan) {
-    return packResult(await hook(original, (passed = original) => call('next', loan, passed), ctx));
+  async wrapToolCall(hook, ctx, original: ToolCall, hookCall) {
+    return packResult(await hook(original, (passed = original) => call('next', hookCall, passed), ctx));
   },
-  async wrapModelCall(hook, ctx, _input, loan) {
+  async wrapModelCall(hook, ctx, _input, hookCall) {
     const opened: Partial<ModelRequest> = {};
-    const request = lazyRequest(loan, opened);
+    const request = lazyRequest(hookCall, opened);
     const callModel = async (passed: Partial<ModelRequest> = request, choice?: CallChoice) => {
       const { messages = opened.messages, tools = opened.tools } = passed === request ? opened : passed;
-      return unpack(await call('next', loan, { messages: packAll(messages), tools, choice }));
+      return unpack(await call('next', hookCall, { messages: packAll(messages), tools, choice }));
     };
     return pack((await hook(request, callModel, ctx)) as Reply);
   },
 };
 
-interface Entry {
+interface AttachedExport {
   target: Record<string, Callable> & Callable;
   handle: number;
   ctx: Context;
 }
 
 export function serve(modules: Record<string, Record<string, unknown>>): void {
-  const entries: Entry[] = [];
+  const entries: AttachedExport[] = [];
 
   /** Says what the export is, for the host to judge. */
   function attach(file: string, names: string[], given: Context['params']) {
     const exported = modules[file] ?? {};
-    const target = exported[names.find((name) => Object.hasOwn(exported, name)) ?? ''] as Entry['target'];
+    const target = exported[names.find((name) => Object.hasOwn(exported, name)) ?? ''] as AttachedExport['target'];
     const defaults = exported.defaults as object | undefined;
     const params = { ...copy(defaults), ...given };
     let refusal: string | undefined;
@@ -180,11 +180,16 @@ export function serve(modules: Record<string, Record<string, unknown>>): void {
 
   async function invoke(method: string, args: unknown[]): Promise<unknown> {
     if (method === 'attach') return attach(...(args as Parameters<typeof attach>));
-    const [index, handle, input, loan] = args as [number, number, never, number];
-    const entry = entries[index] as Entry;
+    const [index, handle, input, hookCall] = args as [number, number, never, number];
+    const entry = entries[index] as AttachedExport;
     if (entry.handle !== handle) Object.assign(entry, { handle, ctx: createContext(handle, entry.ctx) });
     const { target, ctx } = entry;
-    return ADAPTERS[method]?.(method === 'tool' ? target : (target[method] as Callable).bind(target), ctx, input, loan);
+    return ADAPTERS[method]?.(
+      method === 'tool' ? target : (target[method] as Callable).bind(target),
+      ctx,
+      input,
+      hookCall,
+    );
   }
 
   channel.__receive = (json) => {

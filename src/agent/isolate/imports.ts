@@ -14,10 +14,10 @@ const LOADERS: Record<string, Loader> = { '.ts': 'ts', '.mts': 'ts', '.js': 'js'
 const RULE = 'Only workspace files can be imported, by relative path; ctx does the rest';
 const COMPUTED_IMPORTS = { 'unsupported-dynamic-import': 'error', 'unsupported-require-call': 'error' } as const;
 /** Rules out CommonJS's `module.require`, and overrides any comment that names a source map on the host's disk. */
-const SEAL = '\nexport {};\n//# sourceMappingURL=data:,{}';
+const MODULE_FOOTER = '\nexport {};\n//# sourceMappingURL=data:,{}';
 
 /** Has esbuild take workspace code from `files` and nowhere else. Each file used is added to `sources`. */
-export function onlyFrom(files: Snapshot, sources: string[]): Plugin {
+export function workspaceOnlyPlugin(files: Snapshot, sources: string[]): Plugin {
   return {
     name: NAMESPACE,
     setup(build) {
@@ -56,5 +56,5 @@ async function load({ esbuild }: PluginBuild, file: string, text: string): Promi
       errors: errors.map(({ id, text, location }) => ({ text: id in COMPUTED_IMPORTS ? computed : text, location })),
     };
   }
-  return { contents: text + SEAL, loader };
+  return { contents: text + MODULE_FOOTER, loader };
 }

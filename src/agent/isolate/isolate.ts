@@ -4,9 +4,9 @@ import { messageOf } from '../../support/errors.js';
 import { Schema } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
 import { AgentStop, RecoverableError } from '../ending.js';
-import type { Bundle } from './bundle.js';
+import type { CompiledCode } from './bundle.js';
 import type { ToGuest, ToHost } from './channel.js';
-import type { Entry } from './jobs.js';
+import type { GuestRunResult } from './jobs.js';
 import { explainFault, MOST_CALLS, TOO_MANY_CALLS } from './limits.js';
 import type { TrialThread } from './trial-thread.js';
 
@@ -31,7 +31,7 @@ const toHostFormat = new Schema<ToHost>({
 });
 
 /** What the guest may ask of ahe. A `RecoverableError` error is thrown in the guest; any other ends the isolate. */
-export interface Services {
+export interface HostServices {
   ask(method: string, args: unknown[]): unknown;
   call(method: string, args: unknown[]): Promise<unknown>;
 }
@@ -50,7 +50,7 @@ export class Isolate {
   readonly #id = ++lastIsolate;
   readonly #invocations = new Map<number, Invocation>();
   readonly #calls = new Set<Promise<void>>();
-  readonly #handedOver = new Map<number, unknown>();
+  readonly #errorsSentToGuest = new Map<number, unknown>();
   /** The guest is entered for one thing at a time, and what it sent is dealt with before the next. */
   readonly #inOrder = pLimit(1);
   #lastInvocation = 0;
@@ -61,8 +61,8 @@ export class Isolate {
   /** A bundle that fails to load fails the first invocation. */
   constructor(
     private readonly thread: TrialThread,
-    private readonly bundle: Bundle,
-    private readonly services: Services,
+    private readonly bundle: CompiledCode,
+    private readonly services: HostServices,
   ) {
     thread.countIsolate(1);
     const start = () => thread.run('start', [this.#id, bundle.code, bundle.isStock ?? false], this.#answer);
@@ -100,7 +100,7 @@ export class Isolate {
     return this.#run(() => this.thread.deliver([this.#id, JSON.stringify(message), isFresh], isStock, this.#answer));
   }
 
-  async #run(enter: () => Promise<Entry>): Promise<void> {
+  async #run(enter: () => Promise<GuestRunResult>): Promise<void> {
     if (this.#ended) return;
     try {
       const entry = await enter().catch((error) => this.#end(error));
@@ -119,12 +119,12 @@ export class Isolate {
 
   #handle(message: ToHost): void {
     if (message.type === 'call') this.#serve(message.id, message.method, message.args);
-    else this.#conclude(message);
+    else this.#finishInvocation(message);
   }
 
-  #conclude(message: Exclude<ToHost, { type: 'call' }>): void {
+  #finishInvocation(message: Exclude<ToHost, { type: 'call' }>): void {
     const invocation = this.#invocations.get(message.id);
-    const hostError = message.type === 'throw' ? this.#handedOver.get(message.call ?? -1) : undefined;
+    const hostError = message.type === 'throw' ? this.#errorsSentToGuest.get(message.call ?? -1) : undefined;
     if (message.type === 'return') invocation?.resolve(message.value);
     else if (hostError instanceof ModelError) invocation?.reject(hostError);
     else this.#crash(explainFault(`threw ${message.message}`, this.#isMemoryFull), message.stack);
@@ -144,7 +144,7 @@ export class Isolate {
         (value) => settle({ value }),
         (error) => {
           const failure = catchableFailure(error);
-          if (failure) this.#handedOver.set(id, failure);
+          if (failure) this.#errorsSentToGuest.set(id, failure);
           else if (!(error instanceof RecoverableError)) this.#end(error);
           return settle({ error: { message: messageOf(error), code: failure?.kind, status: failure?.status } });
         },

@@ -6,7 +6,7 @@ export const LONGEST_ENTRY_SECONDS = 10;
 export const MOST_CALLS = 256;
 export const TOO_MANY_CALLS = `started over ${MOST_CALLS} calls at once`;
 
-export function endlessFault(cpuSeconds: number): string {
+export function cpuLimitMessage(cpuSeconds: number): string {
   return `used over ${cpuSeconds} s of CPU, and seems to loop without end`;
 }
 

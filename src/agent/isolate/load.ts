@@ -11,16 +11,16 @@ import type { AgentParts } from '../equipment.js';
 import type { NamedMiddleware } from '../middleware.js';
 import { scriptTool } from '../script-tool.js';
 import type { AgentTool } from '../tools.js';
-import { type Bundle, bundleModules } from './bundle.js';
+import { bundleModules, type CompiledCode } from './bundle.js';
 import { TrialThread } from './trial-thread.js';
 import { WorkspaceCode } from './workspace-code.js';
 
-const stockBundles = new Map<string, Promise<Bundle>>();
+const stockBundles = new Map<string, Promise<CompiledCode>>();
 /** A run loads many harnesses, most of which differ only in their prose. */
-const lastLoaded = new Map<string, { bundle: Bundle; digest: string }>();
+const lastLoaded = new Map<string, { bundle: CompiledCode; digest: string }>();
 
 /** Bundles a workspace's tools and middleware, and loads them once. Throws an `InputError` that names the file at fault. */
-export async function loadCode(files: Snapshot, code: AgentCode): Promise<Bundle> {
+export async function loadCode(files: Snapshot, code: AgentCode): Promise<CompiledCode> {
   // Which file an import means depends on what files there are.
   const layout = sha256(JSON.stringify([code, [...files.keys()].sort()]));
   const last = lastLoaded.get(layout);
@@ -30,11 +30,11 @@ export async function loadCode(files: Snapshot, code: AgentCode): Promise<Bundle
   return bundle;
 }
 
-function digestOf(files: Snapshot, { sources }: Bundle): string {
+function digestOf(files: Snapshot, { sources }: CompiledCode): string {
   return sha256(JSON.stringify(sources.map((file) => fileText(files, file))));
 }
 
-async function bundleAndTry(files: Snapshot, code: AgentCode): Promise<Bundle> {
+async function bundleAndTry(files: Snapshot, code: AgentCode): Promise<CompiledCode> {
   const bundle = await bundleModules(files, modulesOf(code, 'workspace'));
   try {
     await (await startCode(code, bundle)).close();
@@ -50,7 +50,7 @@ async function bundleAndTry(files: Snapshot, code: AgentCode): Promise<Bundle> {
  */
 export async function startCode(
   code: AgentCode,
-  workspaceBundle?: Bundle,
+  workspaceBundle?: CompiledCode,
   allowance?: Allowance,
 ): Promise<Required<Omit<AgentParts, 'rules'>>> {
   const isolates = new Map<CodeOrigin, WorkspaceCode>();
@@ -76,7 +76,7 @@ export async function startCode(
   return { tools, middleware, close };
 }
 
-function stockBundle(code: AgentCode): Promise<Bundle> {
+function stockBundle(code: AgentCode): Promise<CompiledCode> {
   const modules = modulesOf(code, 'ahe');
   const bundle =
     stockBundles.get(modules.join()) ??

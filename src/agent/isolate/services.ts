@@ -3,7 +3,7 @@ import { Schema } from '../../support/schema.js';
 import { clip } from '../../support/text.js';
 import type { ExecOptions, Message, ModelRequest, RunContext } from '../api.js';
 import { RecoverableError } from '../ending.js';
-import type { Services } from './isolate.js';
+import type { HostServices } from './isolate.js';
 import type { MessageTable } from './messages.js';
 
 const MOST_LOG_LINES = 2000;
@@ -53,21 +53,21 @@ const CALLS = new Map(
   }),
 );
 
-const FACTS = ['instruction', 'workdir', 'step', 'remaining', 'model'] as const;
+const CONTEXT_FIELDS = ['instruction', 'workdir', 'step', 'remaining', 'model'] as const;
 
 /** What a wrapping hook is lent while it runs. */
-export interface Loan {
+export interface HookCall {
   next(input: unknown): Promise<unknown>;
   /** Fetched only by a hook that looks at it, so that the others cost the same however long the history is. */
   request?: ModelRequest;
 }
 
 /** The whole of what workspace code can reach: the contexts that it was handed, and the loans of hooks in progress. */
-export class ContextServices implements Services {
+export class ContextServices implements HostServices {
   readonly #contexts: RunContext[] = [];
   readonly #handles = new WeakMap<RunContext, number>();
-  readonly #loans = new Map<unknown, Loan>();
-  #lastLoan = 0;
+  readonly #hookCalls = new Map<unknown, HookCall>();
+  #lastHookCall = 0;
   #logLines = 0;
 
   constructor(
@@ -84,31 +84,31 @@ export class ContextServices implements Services {
 
   ask(method: string, [subject]: unknown[]): unknown {
     if (method === 'log') return this.#log(String(subject));
-    if (method === 'requestTools') return this.#loans.get(subject)?.request?.tools;
+    if (method === 'requestTools') return this.#hookCalls.get(subject)?.request?.tools;
     const pack = (messages?: readonly Message[]) => messages?.map((message) => this.messages.pack(message));
-    if (method === 'requestMessages') return pack(this.#loans.get(subject)?.request?.messages);
+    if (method === 'requestMessages') return pack(this.#hookCalls.get(subject)?.request?.messages);
     const ctx = this.#contexts[Number(subject)];
     if (method === 'messages') return pack(ctx?.messages);
-    const fact = FACTS.find((name) => name === method);
+    const fact = CONTEXT_FIELDS.find((name) => name === method);
     return fact && ctx?.[fact];
   }
 
   async call(method: string, [subject, args]: unknown[]): Promise<unknown> {
-    const loan = method === 'next' ? this.#loans.get(subject) : undefined;
-    if (loan) return loan.next(args);
+    const hookCall = method === 'next' ? this.#hookCalls.get(subject) : undefined;
+    if (hookCall) return hookCall.next(args);
     const [run, ctx] = [CALLS.get(method), this.#contexts[Number(subject)]];
     if (!run || !ctx) throw new RecoverableError(`${method} cannot be called here`);
     const result = run(ctx, method, args);
     return this.isStock ? result.catch(throwCatchably) : result;
   }
 
-  async lending<Result>(loan: Loan, invoke: (loanNumber: number) => Promise<Result>): Promise<Result> {
-    const number = ++this.#lastLoan;
-    this.#loans.set(number, loan);
+  async withHookCall<Result>(hookCall: HookCall, invoke: (hookCallId: number) => Promise<Result>): Promise<Result> {
+    const number = ++this.#lastHookCall;
+    this.#hookCalls.set(number, hookCall);
     try {
       return await invoke(number);
     } finally {
-      this.#loans.delete(number);
+      this.#hookCalls.delete(number);
     }
   }
 

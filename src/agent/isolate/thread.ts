@@ -4,7 +4,7 @@ import { setFlagsFromString } from 'node:v8';
 import { MessageChannel, Worker } from 'node:worker_threads';
 import { assetPath } from '../../support/assets.js';
 import { InfrastructureError, messageOf } from '../../support/errors.js';
-import type { Answer, FromWorker, ToWorker, WorkerData } from './jobs.js';
+import type { FromWorker, HostAnswer, ToWorker, WorkerData } from './jobs.js';
 
 /** Roughly the bytes of a function's code that have been run. V8's own figure is under 2 million. */
 const WORK_BEFORE_OPTIMIZING = 200_000_000;
@@ -23,7 +23,7 @@ interface Running {
 let prepared: Promise<[WebAssembly.Module, string | URL]> | undefined;
 
 /** A worker thread, which starts with its first job and keeps the process alive only while it has one. */
-export class Thread {
+export class WorkerThread {
   /** How many isolates live on it. */
   isolates = 0;
   failure?: InfrastructureError;
@@ -77,7 +77,7 @@ export class Thread {
       });
   }
 
-  #answer(method: string, json: string): Answer {
+  #answer(method: string, json: string): HostAnswer {
     try {
       return { json: this.#running?.answer?.(method, json) ?? 'null' };
     } catch (error) {

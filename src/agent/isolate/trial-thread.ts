@@ -1,25 +1,25 @@
 import { availableParallelism } from 'node:os';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Allowance } from '../allowance.js';
-import type { Entry, Jobs } from './jobs.js';
-import { CPU_SECONDS, endlessFault, LONGEST_ENTRY_SECONDS } from './limits.js';
-import { type Answerer, Thread } from './thread.js';
+import type { GuestRunResult, WorkerJobs } from './jobs.js';
+import { CPU_SECONDS, cpuLimitMessage, LONGEST_ENTRY_SECONDS } from './limits.js';
+import { type Answerer, WorkerThread } from './thread.js';
 
 /** One for each core. Further trials share them, as each takes memory and may keep a core busy. */
 export const MOST_THREADS = Math.min(Math.max(availableParallelism(), 2), 8);
 
-const STOPPED: Entry = {
+const STOPPED: GuestRunResult = {
   sent: [],
-  fault: { message: endlessFault(CPU_SECONDS.workspace), stack: '' },
+  fault: { message: cpuLimitMessage(CPU_SECONDS.workspace), stack: '' },
   isMemoryFull: false,
 };
 
-interface Shared {
-  thread: Thread;
+interface SharedThread {
+  thread: WorkerThread;
   inTurn: LimitFunction;
 }
 
-let pool: Shared[] = [];
+let pool: SharedThread[] = [];
 const ofTrial = new WeakMap<Allowance, TrialThread>();
 
 /**
@@ -31,7 +31,7 @@ export class TrialThread {
   #isolates = 0;
 
   private constructor(
-    private readonly shared: Shared,
+    private readonly shared: SharedThread,
     private readonly allowance?: Allowance,
   ) {}
 
@@ -49,12 +49,16 @@ export class TrialThread {
     this.shared.thread.isolates += change;
   }
 
-  run<Job extends keyof Jobs>(job: Job, args: Parameters<Jobs[Job]>, answer?: Answerer) {
-    return this.#inTurn((thread) => thread.run({ job, args }, answer)) as Promise<Awaited<ReturnType<Jobs[Job]>>>;
+  run<Job extends keyof WorkerJobs>(job: Job, args: Parameters<WorkerJobs[Job]>, answer?: Answerer) {
+    return this.#inTurn((thread) => thread.run({ job, args }, answer)) as Promise<Awaited<ReturnType<WorkerJobs[Job]>>>;
   }
 
   /** On a thread that this trial has to itself, the cheapest way to stop an endless builtin is to stop the thread. */
-  deliver(args: [id: number, json: string, isFresh: boolean], isStock: boolean, answer: Answerer): Promise<Entry> {
+  deliver(
+    args: [id: number, json: string, isFresh: boolean],
+    isStock: boolean,
+    answer: Answerer,
+  ): Promise<GuestRunResult> {
     return this.#inTurn(async (thread) => {
       const isWatched = !isStock && thread.isolates === this.#isolates;
       // Counted in ticks, so that a process that was suspended blames nobody.
@@ -62,11 +66,11 @@ export class TrialThread {
       const tick = () => ++seconds === LONGEST_ENTRY_SECONDS && thread.stop();
       const watch = isWatched ? setInterval(tick, 1000) : undefined;
       const running = thread.run({ job: 'deliver', args: [...args, isWatched] }, answer);
-      return ((await running.finally(() => clearInterval(watch))) as Entry | undefined) ?? STOPPED;
+      return ((await running.finally(() => clearInterval(watch))) as GuestRunResult | undefined) ?? STOPPED;
     });
   }
 
-  #inTurn<Result>(use: (thread: Thread) => Promise<Result>): Promise<Result> {
+  #inTurn<Result>(use: (thread: WorkerThread) => Promise<Result>): Promise<Result> {
     const { thread, inTurn } = this.shared;
     return this.#oneByOne(() => {
       let begin = () => {};
@@ -80,12 +84,12 @@ export class TrialThread {
   }
 }
 
-function leastUsed(): Shared {
+function leastUsed(): SharedThread {
   pool = pool.filter(({ thread }) => !thread.failure);
-  const load = ({ thread, inTurn }: Shared) => thread.isolates + inTurn.activeCount;
+  const load = ({ thread, inTurn }: SharedThread) => thread.isolates + inTurn.activeCount;
   const [least] = pool.toSorted((a, b) => load(a) - load(b));
   if (least && (load(least) === 0 || pool.length === MOST_THREADS)) return least;
-  const fresh = { thread: new Thread(), inTurn: pLimit(1) };
+  const fresh = { thread: new WorkerThread(), inTurn: pLimit(1) };
   pool.push(fresh);
   // As a job of no trial's, starting is charged to none. If it fails, so does the next job.
   fresh.inTurn(() => fresh.thread.run({ job: 'prepare', args: [] })).catch(() => {});

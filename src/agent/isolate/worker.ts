@@ -2,8 +2,8 @@
 import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import type { Schema } from '../../support/schema.js';
-import { Engine, GuestFault } from './engine.js';
-import type { Answer, Entry, FromWorker, Jobs, ToWorker, WorkerData } from './jobs.js';
+import { GuestError, QuickJsEngine } from './engine.js';
+import type { FromWorker, GuestRunResult, HostAnswer, ToWorker, WorkerData, WorkerJobs } from './jobs.js';
 import { MOST_CALLS, TOO_MANY_CALLS } from './limits.js';
 
 const LONGEST_MESSAGE_MB = 16;
@@ -13,7 +13,7 @@ const CHECK_LIMIT_MS = 5000;
 
 const { quickjs, answers, isAnswered } = workerData as WorkerData;
 const post = (message: FromWorker) => parentPort?.postMessage(message);
-const engines = new Map<number, Engine>();
+const engines = new Map<number, QuickJsEngine>();
 const schemas = new Map<string, Schema<unknown>>();
 let outbox: { sent: string[]; chars: number; excess?: string } = { sent: [], chars: 0 };
 
@@ -33,18 +33,18 @@ function ask(method = '', json = ''): string {
   Atomics.store(isAnswered, 0, 0);
   post({ question: [method, json] });
   while (Atomics.load(isAnswered, 0) === 0) Atomics.wait(isAnswered, 0, 0);
-  const answer: Answer = receiveMessageOnPort(answers)?.message;
+  const answer: HostAnswer = receiveMessageOnPort(answers)?.message;
   if ('error' in answer) throw new Error(answer.error);
   return answer.json;
 }
 
-function enter(engine: Engine, work: () => void): Entry {
+function enter(engine: QuickJsEngine, work: () => void): GuestRunResult {
   outbox = { sent: [], chars: 0 };
-  let fault: Entry['fault'];
+  let fault: GuestRunResult['fault'];
   try {
     work();
   } catch (error) {
-    if (!(error instanceof GuestFault)) throw error;
+    if (!(error instanceof GuestError)) throw error;
     fault = { message: error.message, stack: error.guestStack };
   }
   const { sent, excess } = outbox;
@@ -52,11 +52,11 @@ function enter(engine: Engine, work: () => void): Entry {
   return { sent: fault ? [] : sent, fault, isMemoryFull: engine.isMemoryFull };
 }
 
-const jobs: Jobs = {
+const jobs: WorkerJobs = {
   prepare() {},
 
   async start(id, code, isStock) {
-    const engine = await Engine.start(quickjs, isStock);
+    const engine = await QuickJsEngine.start(quickjs, isStock);
     engines.set(id, engine);
     engine.expose('__send', send);
     engine.expose('__ask', ask);
@@ -71,7 +71,7 @@ const jobs: Jobs = {
   },
 
   retire(id) {
-    engines.get(id)?.retire();
+    engines.get(id)?.release();
     engines.delete(id);
   },
 

@@ -6,8 +6,8 @@ import type { Hooks, RunContext, ToolResult } from '../api.js';
 import { AgentStop, RecoverableError } from '../ending.js';
 import type { NamedMiddleware } from '../middleware.js';
 import type { AgentTool } from '../tools.js';
-import type { Bundle } from './bundle.js';
-import { FORMATS, type Wire } from './formats.js';
+import type { CompiledCode } from './bundle.js';
+import { FORMATS, type PackedMessage } from './formats.js';
 import { Isolate } from './isolate.js';
 import { MessageTable } from './messages.js';
 import { ContextServices, throwCatchably } from './services.js';
@@ -21,7 +21,7 @@ export class WorkspaceCode {
     private readonly messages: MessageTable,
   ) {}
 
-  static start(thread: TrialThread, bundle: Bundle): WorkspaceCode {
+  static start(thread: TrialThread, bundle: CompiledCode): WorkspaceCode {
     const messages = new MessageTable();
     const services = new ContextServices(messages, bundle.isStock);
     return new WorkspaceCode(new Isolate(thread, bundle, services), services, messages);
@@ -63,8 +63,8 @@ export class WorkspaceCode {
     const { messages, services } = this;
     const invoke = <T>(hook: string, ctx: RunContext, format: Schema<T>, ...args: unknown[]) =>
       this.#invoke(`${file} (${hook})`, hook, [entry, services.handleOf(ctx), ...args], format);
-    const unpackAll = (wires?: Wire[]) => wires?.map((wire) => messages.unpack(wire));
-    const unpackReply = (wire: Wire): AssistantMessage => {
+    const unpackAll = (wires?: PackedMessage[]) => wires?.map((wire) => messages.unpack(wire));
+    const unpackReply = (wire: PackedMessage): AssistantMessage => {
       const message = messages.unpack(wire);
       if (message.role === 'assistant') return message;
       throw crash(`${file} gave a reply whose role is not "assistant"`);
@@ -82,7 +82,9 @@ export class WorkspaceCode {
           return messages.pack(await callModel(passed, choice).catch(throwCatchably));
         };
         return unpackReply(
-          await services.lending({ next, request }, (loan) => invoke('wrapModelCall', ctx, FORMATS.reply, null, loan)),
+          await services.withHookCall({ next, request }, (hookCall) =>
+            invoke('wrapModelCall', ctx, FORMATS.reply, null, hookCall),
+          ),
         );
       },
       async afterModel(original, ctx) {
@@ -92,7 +94,9 @@ export class WorkspaceCode {
       async wrapToolCall(call, runTool, ctx) {
         const next = async (input: unknown) => toolResult(await runTool(checkedInput(FORMATS.call, input)));
         return toolResult(
-          await services.lending({ next }, (loan) => invoke('wrapToolCall', ctx, FORMATS.result, call, loan)),
+          await services.withHookCall({ next }, (hookCall) =>
+            invoke('wrapToolCall', ctx, FORMATS.result, call, hookCall),
+          ),
         );
       },
       beforeFinish: (reply, ctx) => invoke('beforeFinish', ctx, FORMATS.beforeFinish, messages.pack(reply)),
