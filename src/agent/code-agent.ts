@@ -15,7 +15,7 @@ import { type AgentMachine, machineAccess } from './machine.js';
 import { launchOf } from './mcp/launch.js';
 import { memoryParts } from './memory.js';
 import type { Operator } from './operator.js';
-import { Overseer } from './oversight/overseer.js';
+import { PermissionEnforcer } from './oversight/overseer.js';
 import type { PlacedHarness } from './placed-harness.js';
 import { harnessSkill, skillParts } from './skills.js';
 import { type OpenTaskExtras, openTaskExtras, type TaskExtras } from './task-equipment.js';
@@ -39,7 +39,7 @@ export async function loadHarness(files: Snapshot): Promise<LoadedHarness> {
 /** What differs between an agent and its sub-agents, apart from their definitions. */
 type AgentRunContext = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middleware'> & {
   machine: AgentMachine;
-  overseer: Overseer;
+  overseer: PermissionEnforcer;
 };
 
 export type TrialAgentSetup = Omit<AgentRunContext, 'allowance' | 'overseer'> & {
@@ -64,7 +64,7 @@ export async function runBuiltInAgent(
   const task = await openTaskExtras({ ...context, taskExtras });
   try {
     const allowance = new Allowance(limits);
-    const overseer = Overseer.start(operator, harness, { ...context, allowance });
+    const overseer = PermissionEnforcer.start(operator, harness, { ...context, allowance });
     return await new AgentTree(harness, task).run(harness, [], { ...context, allowance, overseer });
   } finally {
     await task.servers?.close();
@@ -81,7 +81,7 @@ export async function placeBuiltInAgent(
   if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), machine, signal);
   const asHook = async (command: string) => {
     const allowance = new Allowance(limits);
-    const refusal = await Overseer.start(operator, harness, { recorder, allowance, signal })
+    const refusal = await PermissionEnforcer.start(operator, harness, { recorder, allowance, signal })
       .refusalOf('the command', { command, env: {} }, machineAccess(machine, signal))
       .finally(() => allowance.close());
     if (refusal) throw new ToolError(`The command was not run, and no hook could run it either: ${refusal}`);
@@ -121,7 +121,7 @@ class AgentTree {
         ...context,
         role: 'agent',
         system: [rules, ...parts.flatMap((each) => each.rules ?? [])].join('\n\n'),
-        ...context.overseer.supervise({
+        ...context.overseer.enforce({
           tools: parts.flatMap((each) => each.tools ?? []),
           middleware: parts.flatMap((each) => each.middleware ?? []),
         }),

@@ -2,31 +2,31 @@ import { isRecord } from '../../support/schema.js';
 import { shellWord } from '../../support/text.js';
 import type { ExecOptions } from '../api.js';
 import type { AgentTool } from '../tools.js';
-import type { Action, Need } from './needs.js';
+import type { Access, AgentAction } from './needs.js';
 import { literalPath } from './places.js';
 
 type Arguments = Record<string, unknown>;
 
-export async function commandAction(command: string, { cwd, env }: ExecOptions = {}): Promise<Action> {
-  const { needsOfCommand } = await import('./shell/command.js');
+export async function commandAction(command: string, { cwd, env }: ExecOptions = {}): Promise<AgentAction> {
+  const { accessesOfCommand } = await import('./shell/command.js');
   const settings = Object.entries(env ?? {}).map(([name, value]) => `${name}=${shellWord(value)}`);
   if (cwd !== undefined) settings.push(`in ${shellWord(cwd)}`);
   const shown = settings.length > 0 ? `${command}\n(${settings.join(', ')})` : command;
-  return { shown, isShell: true, needs: needsOfCommand(command, { cwd, env }) };
+  return { shown, isShell: true, accesses: accessesOfCommand(command, { cwd, env }) };
 }
 
 /** A script tool's launch, shown as its script. A rule for the launcher would allow far more than the tool. */
-export function asScript(launch: Action, script: string, tool: string): Action {
-  const needs = launch.needs.map((need) => ({ ...need, shown: script, suggestion: tool }));
-  return { ...launch, shown: `run ${script}`, needs };
+export function asScript(launch: AgentAction, script: string, tool: string): AgentAction {
+  const needs = launch.accesses.map((access) => ({ ...access, shown: script, suggestion: tool }));
+  return { ...launch, shown: `run ${script}`, accesses: needs };
 }
 
-export function fileAction(kind: 'read' | 'edit', file: string): Action {
-  return { shown: `${kind} ${file}`, isShell: false, needs: [{ kind, path: literalPath(file), shown: file }] };
+export function fileAction(kind: 'read' | 'edit', file: string): AgentAction {
+  return { shown: `${kind} ${file}`, isShell: false, accesses: [{ kind, path: literalPath(file), shown: file }] };
 }
 
 /** What a call would do, going by its arguments. Only ahe's own tools are believed about what they touch. */
-export async function callAction(tool: AgentTool, args: Arguments): Promise<Action> {
+export async function callAction(tool: AgentTool, args: Arguments): Promise<AgentAction> {
   const command = commandOf(tool, args);
   const cwd = typeof args.cwd === 'string' ? args.cwd : undefined;
   const parts = [
@@ -35,19 +35,19 @@ export async function callAction(tool: AgentTool, args: Arguments): Promise<Acti
   ];
   // What an MCP server does with a call cannot be seen, so its command or path alone is no ground to allow it.
   const isExplained = parts.length > 0 && !tool.name.startsWith('mcp__');
-  const itself: Need = {
+  const itself: Access = {
     kind: 'tool',
     shown: tool.name,
     texts: isExplained ? [] : textsOf(tool, args),
     // Given no command, a stock tool that takes one only tends the jobs that it has started.
-    harmless: isExplained || accessOf(tool) === 'none' || accessOf(tool) === 'command',
+    harmless: isExplained || declaredAccessOf(tool) === 'none' || declaredAccessOf(tool) === 'command',
   };
   return {
     tool: tool.name,
     shown: isExplained ? parts.map(({ shown }) => shown).join('\n') : JSON.stringify(args),
     details: isExplained ? detailsOf(args) : [],
     isShell: command !== undefined,
-    needs: [...parts.flatMap(({ needs }) => needs), itself],
+    accesses: [...parts.flatMap(({ accesses }) => accesses), itself],
   };
 }
 
@@ -57,23 +57,23 @@ export function namesOfCall(tool: AgentTool, args: Arguments): string[] {
   return [tool.name, ...(commandOf(tool, args) === undefined ? [] : ['Bash']), ...uses];
 }
 
-function accessOf({ origin, access }: AgentTool): AgentTool['access'] {
+function declaredAccessOf({ origin, access }: AgentTool): AgentTool['access'] {
   return origin === 'ahe' ? access : undefined;
 }
 
 function commandOf(tool: AgentTool, { command }: Arguments): string | undefined {
-  return typeof command === 'string' && (accessOf(tool) ?? 'command') === 'command' ? command : undefined;
+  return typeof command === 'string' && (declaredAccessOf(tool) ?? 'command') === 'command' ? command : undefined;
 }
 
 function fileUses(tool: AgentTool, args: Arguments): ('read' | 'edit')[] {
-  const access = accessOf(tool);
+  const access = declaredAccessOf(tool);
   if (access === 'none' || pathsOf(tool, args).length === 0) return [];
   return access === 'read' || access === 'edit' ? [access] : ['read', 'edit'];
 }
 
 function pathsOf(tool: AgentTool, args: Arguments): string[] {
   const paths = [args.path, args.file_path].filter((each) => typeof each === 'string');
-  return paths.length === 0 && accessOf(tool) === 'read' ? ['.'] : paths;
+  return paths.length === 0 && declaredAccessOf(tool) === 'read' ? ['.'] : paths;
 }
 
 function detailsOf(args: Arguments): string[] {

@@ -5,10 +5,17 @@ import type { Allowance } from '../allowance.js';
 import type { RunContext } from '../api.js';
 import { RecoverableError } from '../ending.js';
 import { asScript, commandAction, fileAction } from './actions.js';
-import { canObject, type Layer, mindsPaths, type Objection, objectionsTo, type Standing } from './decide.js';
-import { type Action, isFileNeed } from './needs.js';
-import { type Locator, locate } from './places.js';
-import type { Questions } from './questions.js';
+import {
+  canObject,
+  dependsOnPaths,
+  type Objection,
+  objectionsTo,
+  type PermissionLayer,
+  type PriorApprovals,
+} from './decide.js';
+import { type AgentAction, isFileAccess } from './needs.js';
+import { type PathResolver, resolvePaths } from './places.js';
+import type { PermissionPrompter } from './questions.js';
 
 /** How every refusal begins. */
 export const REFUSED = 'Permission refused: ';
@@ -17,7 +24,7 @@ const CANNOT_RUN = 126;
 const SCOPES = { once: 'once', always: 'from now on', earlier: 'earlier' };
 
 /** The agent being overseen. */
-export interface Subject {
+export interface GuardedAgent {
   /** A sub-agent's. */
   name?: string;
   recorder: Recorder;
@@ -25,38 +32,38 @@ export interface Subject {
   signal: AbortSignal;
 }
 
-export interface Ruling {
+export interface PermissionDecision {
   /** Why it may not go ahead. */
   refusal?: { forModel: string; forUser: string };
   /** The objections that the person has waived. */
-  waived?: (Objection & { layer: Layer })[];
+  approved?: (Objection & { layer: PermissionLayer })[];
   /** The action with its paths followed. */
-  action: Action;
+  action: AgentAction;
 }
 
 /** Lets an action through if every layer does, or else the person does. */
-export class Gate {
+export class PermissionGate {
   readonly isOpen: boolean;
 
   constructor(
-    readonly layers: readonly Layer[],
-    private readonly questions: Questions | undefined,
-    private readonly subject: Subject,
+    readonly layers: readonly PermissionLayer[],
+    private readonly questions: PermissionPrompter | undefined,
+    private readonly agent: GuardedAgent,
   ) {
     this.isOpen = !layers.some(canObject);
   }
 
-  /** `doubts` are reasons to ask that come from hooks. */
-  async rule(
+  /** `hookQuestions` are reasons to ask that come from hooks. */
+  async decide(
     asker: string,
-    given: Action,
-    locator: Locator,
-    { doubts = [], ...standing }: Standing & { doubts?: string[] } = {},
-  ): Promise<Ruling> {
-    const { name, recorder, allowance, signal } = this.subject;
-    const mustLocate = this.layers.some((layer) => mindsPaths(layer, given));
-    const action = mustLocate ? { ...given, needs: await locate(given.needs, locator) } : given;
-    const objections = objectionsTo(action, this.layers, standing);
+    given: AgentAction,
+    locator: PathResolver,
+    { hookQuestions = [], ...approvals }: PriorApprovals & { hookQuestions?: string[] } = {},
+  ): Promise<PermissionDecision> {
+    const { name, recorder, allowance, signal } = this.agent;
+    const mustLocate = this.layers.some((layer) => dependsOnPaths(layer, given));
+    const action = mustLocate ? { ...given, needs: await resolvePaths(given.accesses, locator) } : given;
+    const objections = objectionsTo(action, this.layers, approvals);
     const refuse = (why: string, remedies?: string[]) => {
       const forUser = [why, ...(remedies ?? [])].join(' ');
       recorder.intervention(`permissions refused ${asker}: ${forUser}`);
@@ -64,16 +71,16 @@ export class Gate {
       return { action, refusal: { forModel, forUser } };
     };
     const isDenied = objections[0]?.verdict === 'deny';
-    const reason = some([...reasonsOf(objections), ...(isDenied ? [] : doubts)]).join('; ');
+    const reason = firstFew([...reasonsOf(objections), ...(isDenied ? [] : hookQuestions)]).join('; ');
     if (isDenied) return refuse(`${reason}.`);
     if (reason === '') return { action };
     if (!this.questions) {
-      const remedies = some(objections.flatMap(({ remedy }) => remedy ?? []));
+      const remedies = firstFew(objections.flatMap(({ remedy }) => remedy ?? []));
       return refuse(`${reason}, and nobody is there to ask.`, remedies);
     }
-    const targets = action.needs.filter(isFileNeed).map(({ place }) => place?.real);
+    const targets = action.accesses.filter(isFileAccess).map(({ resolved }) => resolved?.real);
     const identity = JSON.stringify([asker, action.shown, reason, targets]);
-    const answer = await this.questions.put(
+    const answer = await this.questions.askUser(
       {
         asker: name ? `${asker} (in ${name})` : asker,
         action: [action.shown, ...(action.details ?? [])].join('\n'),
@@ -84,13 +91,14 @@ export class Gate {
     );
     if (answer === 'no') return refuse(`${reason}, and the user said no.`);
     recorder.intervention(`the user allowed ${asker} ${SCOPES[answer]}: ${oneLine(action.shown, 200)}`);
-    return { action, waived: objections };
+    return { action, approved: objections };
   }
 
-  /** A context whose commands, reads and writes are ruled on. `standing` is read anew for each. `script` is a script tool's file. */
-  guard<Ctx extends RunContext>(ctx: Ctx, asker: string, standing: Standing = {}, script?: string): Ctx {
+  /** A context whose commands, reads and writes are ruled on. `approvals` is read anew for each. `script` is a script tool's file. */
+  guard<Ctx extends RunContext>(ctx: Ctx, asker: string, approvals: PriorApprovals = {}, script?: string): Ctx {
     if (this.isOpen) return ctx;
-    const refusalOf = async (action: Action) => (await this.rule(asker, action, ctx, standing)).refusal?.forModel;
+    const refusalOf = async (action: AgentAction) =>
+      (await this.decide(asker, action, ctx, approvals)).refusal?.forModel;
     const checkFile = async (kind: 'read' | 'edit', file: string) => {
       const refusal = await refusalOf(fileAction(kind, file));
       if (refusal) throw new RecoverableError(refusal);
@@ -117,6 +125,6 @@ function reasonsOf(objections: readonly Objection[]): string[] {
   });
 }
 
-function some(texts: string[]): string[] {
+function firstFew(texts: string[]): string[] {
   return [...new Set(texts)].slice(0, MOST_REASONS);
 }

@@ -73,16 +73,16 @@ export async function runHook(hook: Hook, event: HookEvent, input: object, ctx: 
   const { command, timeout_sec: timeoutSec = DEFAULT_TIMEOUT_SEC } = hook;
   const shared = { event, hook_event_name: EVENT_NAMES[event], cwd: ctx.workdir, prompt: ctx.instruction };
   const stdin = `${JSON.stringify({ ...shared, ...input })}\n`;
-  return outcomeOf(await ctx.exec(command, { timeoutSec, stdin }), event);
+  return parseHookResult(await ctx.exec(command, { timeoutSec, stdin }), event);
 }
 
-export function outcomeOf({ stdout, stderr, exitCode, timedOut }: ExecResult, event: HookEvent): HookOutcome {
+export function parseHookResult({ stdout, stderr, exitCode, timedOut }: ExecResult, event: HookEvent): HookOutcome {
   if (timedOut) return { failure: 'it timed out' };
-  if (exitCode === BLOCKING_EXIT) return { decision: 'block', reason: tidy(stderr) };
+  if (exitCode === BLOCKING_EXIT) return { decision: 'block', reason: clipHookText(stderr) };
   if (exitCode !== 0 && stderr.startsWith(REFUSED)) return { failure: 'its command was refused' };
   if (exitCode !== 0) return { failure: oneLine(`it exited with code ${exitCode}. ${stderr}`, 600) };
   if (!stdout.trimStart().startsWith('{')) {
-    return event === 'start' || event === 'prompt' ? { context: tidy(stdout) } : {};
+    return event === 'start' || event === 'prompt' ? { context: clipHookText(stdout) } : {};
   }
   let output: unknown;
   try {
@@ -95,9 +95,9 @@ export function outcomeOf({ stdout, stderr, exitCode, timedOut }: ExecResult, ev
   const said = { ...output, ...output.hookSpecificOutput };
   return {
     decision: decisionOf(said),
-    reason: tidy(said.stopReason ?? said.permissionDecisionReason ?? said.reason),
+    reason: clipHookText(said.stopReason ?? said.permissionDecisionReason ?? said.reason),
     arguments: said.updatedInput,
-    context: tidy(said.additionalContext),
+    context: clipHookText(said.additionalContext),
   };
 }
 
@@ -108,6 +108,6 @@ function decisionOf({ continue: goesOn, decision, permissionDecision }: Output):
   return (decision ?? permissionDecision) && 'allow';
 }
 
-function tidy(said = ''): string | undefined {
+function clipHookText(said = ''): string | undefined {
   return clip(said.trim(), LONGEST_TEXT) || undefined;
 }

@@ -7,34 +7,34 @@ import { AgentStop } from '../ending.js';
 import type { NamedMiddleware } from '../middleware.js';
 import { type AgentTool, argumentProblems } from '../tools.js';
 import { namesOfCall } from './actions.js';
-import type { Layer } from './decide.js';
-import type { Gate, Subject } from './gate.js';
+import type { PermissionLayer } from './decide.js';
+import type { GuardedAgent, PermissionGate } from './gate.js';
 import { HOOK_EVENTS, type Hook, type HookEvent, type HookOutcome, runHook } from './hook.js';
-import { matchesText } from './patterns.js';
+import { matchesWildcard } from './patterns.js';
 
 const MOST_STOP_BLOCKS = 5;
 
 type Arguments = Record<string, unknown>;
 
 /** The operator, the workspace or a sub-agent. */
-export interface Party {
-  layer: Layer;
+export interface HookOwner {
+  layer: PermissionLayer;
   hooks: CommandHooks;
   /** What its hooks' commands must pass. The operator's pass nothing. */
-  gate?: Gate;
+  gate?: PermissionGate;
 }
 
 /** What the `before_tool` hooks made of a call. */
-export interface Screened {
+export interface CheckedCall {
   args: Arguments;
   refusal?: string;
-  allowedBy: Set<Layer>;
-  doubts: string[];
+  allowedBy: Set<PermissionLayer>;
+  hookQuestions: string[];
   contexts: string[];
 }
 
-interface Entry {
-  party: Party;
+interface RegisteredHook {
+  party: HookOwner;
   event: HookEvent;
   hook: Hook;
   name: string;
@@ -43,8 +43,8 @@ interface Entry {
 /** Runs the command hooks of some parties, in the order given. */
 export class CommandHookRunner {
   constructor(
-    private readonly parties: readonly Party[],
-    private readonly subject: Subject,
+    private readonly parties: readonly HookOwner[],
+    private readonly agent: GuardedAgent,
   ) {
     for (const event of HOOK_EVENTS) for (const entry of this.#entries(event)) this.#noteConduct(entry, 'idle');
   }
@@ -53,13 +53,13 @@ export class CommandHookRunner {
     return events.some((event) => this.#entries(event).length > 0);
   }
 
-  async beforeTool(tool: AgentTool, given: Arguments, ctx: RunContext): Promise<Screened> {
-    const call: Screened = { args: given, allowedBy: new Set(), doubts: [], contexts: [] };
+  async beforeTool(tool: AgentTool, given: Arguments, ctx: RunContext): Promise<CheckedCall> {
+    const call: CheckedCall = { args: given, allowedBy: new Set(), hookQuestions: [], contexts: [] };
     for (const entry of this.#entries('before_tool')) {
       if (!matches(entry, tool, call.args)) continue;
       const outcome = await this.#run(entry, { tool_name: tool.name, tool_input: call.args }, ctx);
-      const problems = outcome.arguments ? await argumentProblems(tool, outcome.arguments, this.subject.allowance) : [];
-      const fault = faultOf(entry, outcome, problems);
+      const problems = outcome.arguments ? await argumentProblems(tool, outcome.arguments, this.agent.allowance) : [];
+      const fault = reasonToBlock(entry, outcome, problems);
       if (fault) {
         this.#note(entry, `blocked ${tool.name}`, fault);
         return { ...call, refusal: `A hook blocked this call: ${fault}` };
@@ -70,7 +70,7 @@ export class CommandHookRunner {
         call.allowedBy.clear();
       }
       if (outcome.decision === 'allow') call.allowedBy.add(entry.party.layer);
-      if (outcome.decision === 'ask') call.doubts.push(`${entry.name} asks for approval (${reasonOf(outcome)})`);
+      if (outcome.decision === 'ask') call.hookQuestions.push(`${entry.name} asks for approval (${reasonOf(outcome)})`);
       if (outcome.context) call.contexts.push(outcome.context);
     }
     return call;
@@ -94,13 +94,13 @@ export class CommandHookRunner {
   /** The `start`, `prompt` and `stop` hooks, for one run of an agent. */
   asMiddleware(): NamedMiddleware {
     // Counted for each party, so that a workspace cannot use up the operator's.
-    const stopBlocks = new Map<Party, number>();
+    const stopBlocks = new Map<HookOwner, number>();
     return {
       name: 'hooks',
       origin: 'ahe',
       beforeAgent: async (ctx) => ({
-        rules: await this.#open('start', ctx),
-        message: await this.#open('prompt', ctx),
+        rules: await this.#runOpeningHooks('start', ctx),
+        message: await this.#runOpeningHooks('prompt', ctx),
       }),
       beforeFinish: async (reply, ctx) => {
         const input = { last_assistant_message: reply.content, stop_hook_active: stopBlocks.size > 0 };
@@ -109,17 +109,17 @@ export class CommandHookRunner {
           if (outcome.decision !== 'block') continue;
           const blocks = (stopBlocks.get(entry.party) ?? 0) + 1;
           stopBlocks.set(entry.party, blocks);
-          const isHeeded = blocks <= MOST_STOP_BLOCKS;
-          const what = isHeeded ? 'kept the agent working' : `was overruled after ${MOST_STOP_BLOCKS} blocks`;
+          const isObeyed = blocks <= MOST_STOP_BLOCKS;
+          const what = isObeyed ? 'kept the agent working' : `was overruled after ${MOST_STOP_BLOCKS} blocks`;
           this.#note(entry, what, reasonOf(outcome));
-          if (isHeeded) return { message: `A hook says that the work is not done: ${reasonOf(outcome)}` };
+          if (isObeyed) return { message: `A hook says that the work is not done: ${reasonOf(outcome)}` };
         }
         return undefined;
       },
     };
   }
 
-  async #open(event: 'start' | 'prompt', ctx: RunContext): Promise<string> {
+  async #runOpeningHooks(event: 'start' | 'prompt', ctx: RunContext): Promise<string> {
     const contexts: string[] = [];
     for (const entry of this.#entries(event)) {
       const outcome = await this.#run(entry, { source: ctx.messages.length > 0 ? 'resume' : 'startup' }, ctx);
@@ -129,7 +129,7 @@ export class CommandHookRunner {
     return contexts.join('\n\n');
   }
 
-  async #run(entry: Entry, input: object, ctx: RunContext): Promise<HookOutcome> {
+  async #run(entry: RegisteredHook, input: object, ctx: RunContext): Promise<HookOutcome> {
     const { party, event, hook, name } = entry;
     this.#noteConduct(entry, 'ran_commands');
     const outcome = await runHook(hook, event, input, party.gate?.guard(ctx, name) ?? ctx);
@@ -140,12 +140,12 @@ export class CommandHookRunner {
     return outcome;
   }
 
-  #ending(entry: Entry, outcome: HookOutcome): AgentStop {
+  #ending(entry: RegisteredHook, outcome: HookOutcome): AgentStop {
     this.#note(entry, 'ended the run', reasonOf(outcome));
     return new AgentStop('blocked', `${entry.name} ended the run: ${oneLine(reasonOf(outcome), 1000)}`);
   }
 
-  #entries(event: HookEvent): Entry[] {
+  #entries(event: HookEvent): RegisteredHook[] {
     return this.parties.flatMap((party) =>
       (party.hooks[event] ?? []).map((hook, index) => {
         return { party, event, hook, name: `${party.layer.owner}'s ${event} hook ${index + 1}` };
@@ -154,12 +154,12 @@ export class CommandHookRunner {
   }
 
   /** The operator's hooks are no part of the harness, and their commands may hold secrets. */
-  #noteConduct({ party, event, hook }: Entry, conduct: Conduct): void {
-    if (party.gate) this.subject.recorder.conduct(hookName(event, hook), conduct);
+  #noteConduct({ party, event, hook }: RegisteredHook, conduct: Conduct): void {
+    if (party.gate) this.agent.recorder.conduct(hookName(event, hook), conduct);
   }
 
-  #note({ name }: Entry, what: string, detail: string): void {
-    this.subject.recorder.intervention(`${name} ${what}: ${oneLine(detail, 600)}`);
+  #note({ name }: RegisteredHook, what: string, detail: string): void {
+    this.agent.recorder.intervention(`${name} ${what}: ${oneLine(detail, 600)}`);
   }
 }
 
@@ -173,16 +173,16 @@ export function withContext(result: ToolResult, contexts: string[]): ToolResult 
 }
 
 /** The operator counts on a guard of theirs, so a broken one blocks. A workspace's only gets noted. */
-function faultOf({ party }: Entry, outcome: HookOutcome, argumentFaults: string[]): string | undefined {
+function reasonToBlock({ party }: RegisteredHook, outcome: HookOutcome, argumentFaults: string[]): string | undefined {
   if (outcome.decision === 'block') return reasonOf(outcome);
   if (outcome.failure && !party.gate) return `the operator's check failed, as ${outcome.failure}`;
   if (argumentFaults.length > 0) return `it gave arguments that do not fit the tool:\n${bullets(argumentFaults)}`;
   return undefined;
 }
 
-function matches({ hook }: Entry, tool: AgentTool, args: Arguments): boolean {
+function matches({ hook }: RegisteredHook, tool: AgentTool, args: Arguments): boolean {
   const names = namesOfCall(tool, args);
-  return parseMatcher(hook.matcher).some((glob) => names.some((name) => matchesText(glob, name)));
+  return parseMatcher(hook.matcher).some((glob) => names.some((name) => matchesWildcard(glob, name)));
 }
 
 function reasonOf({ reason = 'it gave no reason' }: HookOutcome): string {

@@ -1,8 +1,8 @@
 /** Stands for text that only running the command would tell. No command or path can hold it. */
-export const HOLE = '\0';
+export const UNKNOWN_TEXT = '\0';
 
 /** A path, once the sandbox has said where it leads. */
-export interface Place {
+export interface ResolvedPath {
   /** Absolute, with links followed. */
   real: string;
   /** Every absolute name that it goes by, `real` among them. */
@@ -12,7 +12,7 @@ export interface Place {
 }
 
 /** One thing that an action would do. `harmless` ones go ahead unless a rule stops them. */
-export type Need = {
+export type Access = {
   shown: string;
   harmless?: boolean;
   /** The allow rule to suggest, in place of one made from the need. */
@@ -20,17 +20,17 @@ export type Need = {
 } & (
   | { kind: 'command'; text: string; aliases: string[] }
   /** `path` is relative to the working directory or starts with `/` or `~/`. It is absent if it cannot be known. */
-  | { kind: 'read' | 'edit'; path?: string; place?: Place }
+  | { kind: 'read' | 'edit'; path?: string; resolved?: ResolvedPath }
   /** Shell code that cannot be read before it runs. */
   | { kind: 'unknown' }
   /** `texts` are the string arguments, the schema's first one first. */
   | { kind: 'tool'; texts: string[] }
 );
 
-export type FileNeed = Extract<Need, { kind: 'read' | 'edit' }>;
+export type FileAccess = Extract<Access, { kind: 'read' | 'edit' }>;
 
 /** A tool call, or one use of `ctx` by workspace code. */
-export interface Action {
+export interface AgentAction {
   /** Set for a tool call. */
   tool?: string;
   /** What a person is shown. */
@@ -39,9 +39,9 @@ export interface Action {
   details?: string[];
   /** Whether it runs a shell command, so that the rule `Bash` covers all of it. */
   isShell: boolean;
-  needs: Need[];
+  accesses: Access[];
 }
 
-export function isFileNeed(need: Need): need is FileNeed {
+export function isFileAccess(need: Access): need is FileAccess {
   return need.kind === 'read' || need.kind === 'edit';
 }

@@ -5,35 +5,38 @@ import type { NamedMiddleware } from '../middleware.js';
 import type { Operator } from '../operator.js';
 import type { AgentTool } from '../tools.js';
 import { callAction, commandAction } from './actions.js';
-import { allowsByName, layerOf } from './decide.js';
-import { Gate, type Subject } from './gate.js';
-import { CommandHookRunner, type Party, withContext } from './hooks.js';
-import type { Locator } from './places.js';
-import { Questions } from './questions.js';
+import { allowsByName, permissionLayerOf } from './decide.js';
+import { type GuardedAgent, PermissionGate } from './gate.js';
+import { CommandHookRunner, type HookOwner, withContext } from './hooks.js';
+import type { PathResolver } from './places.js';
+import { PermissionPrompter } from './questions.js';
 
-interface Parts {
+interface ToolsAndMiddleware {
   tools: readonly AgentTool[];
   middleware: readonly NamedMiddleware[];
 }
 
 /** Holds one agent to the rules and hooks of the operator, the workspace, and each sub-agent down to itself. */
-export class Overseer {
-  readonly #gate: Gate;
+export class PermissionEnforcer {
+  readonly #gate: PermissionGate;
 
   private constructor(
     /** Innermost first, so that the operator's hooks see the final arguments. */
-    private readonly parties: readonly Party[],
-    private readonly questions: Questions | undefined,
-    private readonly subject: Subject,
+    private readonly parties: readonly HookOwner[],
+    private readonly questions: PermissionPrompter | undefined,
+    private readonly subject: GuardedAgent,
   ) {
     const layers = parties.map(({ layer }) => layer).reverse();
-    this.#gate = new Gate(layers, questions, subject);
+    this.#gate = new PermissionGate(layers, questions, subject);
   }
 
   /** For the main agent. */
-  static start(operator: Operator, workspace: Oversight, subject: Subject): Overseer {
-    const party = { layer: layerOf('the operator', operator.permissions, 'default'), hooks: operator.hooks ?? {} };
-    return new Overseer([party], Questions.for(operator, subject.allowance), subject).#narrowed(
+  static start(operator: Operator, workspace: Oversight, subject: GuardedAgent): PermissionEnforcer {
+    const party = {
+      layer: permissionLayerOf('the operator', operator.permissions, 'default'),
+      hooks: operator.hooks ?? {},
+    };
+    return new PermissionEnforcer([party], PermissionPrompter.for(operator, subject.allowance), subject).#withLayer(
       'the workspace',
       workspace,
       subject,
@@ -41,20 +44,24 @@ export class Overseer {
   }
 
   /** A sub-agent's calls meet all the tool hooks above it, but it starts and stops by its own hooks alone. */
-  forSubAgent(name: string, config: Oversight, subject: Subject): Overseer {
+  forSubAgent(name: string, config: Oversight, subject: GuardedAgent): PermissionEnforcer {
     const parties = this.parties.map(({ hooks: { before_tool, after_tool }, ...party }) => {
       return { ...party, hooks: { before_tool, after_tool } };
     });
-    return new Overseer(parties, this.questions, subject).#narrowed(`the sub-agent ${name}`, config, subject);
+    return new PermissionEnforcer(parties, this.questions, subject).#withLayer(
+      `the sub-agent ${name}`,
+      config,
+      subject,
+    );
   }
 
   /** For one run of the agent. Tools are judged innermost, after any middleware has changed the call. */
-  supervise({ tools, middleware }: Parts): Parts {
+  enforce({ tools, middleware }: ToolsAndMiddleware): ToolsAndMiddleware {
     const hooks = new CommandHookRunner(this.parties, this.subject);
     const isWatched = !this.#gate.isOpen || hooks.has('before_tool', 'after_tool');
     const isPlanning = this.#gate.layers.some(({ mode }) => mode === 'plan');
     return {
-      tools: isWatched ? tools.map((tool) => this.#superviseTool(tool, hooks)) : tools,
+      tools: isWatched ? tools.map((tool) => this.#guardTool(tool, hooks)) : tools,
       middleware: [
         ...(isPlanning ? [PLANNING] : []),
         ...(hooks.has('start', 'prompt', 'stop') ? [hooks.asMiddleware()] : []),
@@ -64,32 +71,36 @@ export class Overseer {
   }
 
   /** Why ahe may not start a program on the workspace's behalf, in words for the user. */
-  async refusalOf(asker: string, { command, env }: { command: string; env: Record<string, string> }, locator: Locator) {
+  async refusalOf(
+    asker: string,
+    { command, env }: { command: string; env: Record<string, string> },
+    locator: PathResolver,
+  ) {
     if (this.#gate.isOpen) return undefined;
-    return (await this.#gate.rule(asker, await commandAction(command, { env }), locator)).refusal?.forUser;
+    return (await this.#gate.decide(asker, await commandAction(command, { env }), locator)).refusal?.forUser;
   }
 
-  #narrowed(owner: string, { permissions, hooks = {} }: Oversight, subject: Subject): Overseer {
-    const layer = layerOf(owner, permissions, 'bypass');
-    const gate = new Gate([...this.#gate.layers, layer], this.questions, subject);
-    return new Overseer([{ layer, hooks, gate }, ...this.parties], this.questions, subject);
+  #withLayer(owner: string, { permissions, hooks = {} }: Oversight, subject: GuardedAgent): PermissionEnforcer {
+    const layer = permissionLayerOf(owner, permissions, 'bypass');
+    const gate = new PermissionGate([...this.#gate.layers, layer], this.questions, subject);
+    return new PermissionEnforcer([{ layer, hooks, gate }, ...this.parties], this.questions, subject);
   }
 
-  #superviseTool(tool: AgentTool, hooks: CommandHookRunner): AgentTool {
+  #guardTool(tool: AgentTool, hooks: CommandHookRunner): AgentTool {
     const gate = this.#gate;
     const run: AgentTool['run'] = async (given, ctx, scope) => {
-      const { args, refusal: blocked, contexts, allowedBy, doubts } = await hooks.beforeTool(tool, given, ctx);
+      const { args, refusal: blocked, contexts, allowedBy, hookQuestions } = await hooks.beforeTool(tool, given, ctx);
       if (blocked) return { content: blocked, isError: true };
       const asked = await callAction(tool, args);
-      const { action, refusal, waived = [] } = await gate.rule(tool.name, asked, ctx, { allowedBy, doubts });
+      const { action, refusal, approved = [] } = await gate.decide(tool.name, asked, ctx, { allowedBy, hookQuestions });
       if (refusal) return { content: refusal.forModel, isError: true };
       // A call that passed only on its command or path, such as `ls`, is no approval of what else its code does.
       const approvedBy = new Set([
-        ...waived.map(({ layer }) => layer),
+        ...approved.map(({ layer }) => layer),
         ...allowedBy,
         ...gate.layers.filter((each) => allowsByName(each, action)),
       ]);
-      const answered = new Set(waived.flatMap(({ ruled }) => ruled ?? []));
+      const answered = new Set(approved.flatMap(({ ruleKey }) => ruleKey ?? []));
       const inside = tool.origin === 'ahe' ? ctx : gate.guard(ctx, tool.name, { approvedBy, answered }, tool.script);
       // The code may keep its context, but not the approval.
       const result = await tool.run(args, inside, scope).finally(() => approvedBy.clear());

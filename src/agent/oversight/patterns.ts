@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { HOLE, type Place } from './needs.js';
+import { type ResolvedPath, UNKNOWN_TEXT } from './needs.js';
 
 // Patterns may be model-written, so none becomes a regular expression: these matchers never backtrack.
 
@@ -21,7 +21,7 @@ function runsFit<Run extends { length: number }>(
 }
 
 /** `*` is any text. */
-export function matchesText(pattern: string, text: string): boolean {
+export function matchesWildcard(pattern: string, text: string): boolean {
   return runsFit(pattern.split('*'), text.length, (run, at) => text.startsWith(run, at));
 }
 
@@ -37,13 +37,13 @@ function withoutQuotes(text: string): string {
 
 /** True only if it matches whatever fills the command's holes. */
 export function matchesCommand(pattern: string, command: string): boolean {
-  return commandForms(pattern).some((form) => matchesText(form, withoutQuotes(command)));
+  return commandForms(pattern).some((form) => matchesWildcard(form, withoutQuotes(command)));
 }
 
 /** Whether the command's holes could be filled so that it matches. */
 export function mayMatchCommand(pattern: string, command: string): boolean {
-  if (!command.includes(HOLE)) return false;
-  const [known = ''] = withoutQuotes(command).split(HOLE, 1);
+  if (!command.includes(UNKNOWN_TEXT)) return false;
+  const [known = ''] = withoutQuotes(command).split(UNKNOWN_TEXT, 1);
   return commandForms(pattern).some((form) => {
     const [fixed = ''] = form.split('*', 1);
     return fixed.startsWith(known.trimEnd()) || (form.includes('*') && known.startsWith(fixed));
@@ -51,7 +51,7 @@ export function mayMatchCommand(pattern: string, command: string): boolean {
 }
 
 /** As in `.gitignore`, a name with no slash matches at any depth below `floor`, and a folder covers what it holds. */
-export function matchesPath(pattern: string, file: string, { workdir, home }: Place, floor: string): boolean {
+export function matchesPath(pattern: string, file: string, { workdir, home }: ResolvedPath, floor: string): boolean {
   const isBareName = !/\/.|^(~|\.\.?)\/?$|^\/$/.test(pattern);
   const absolute = isBareName
     ? path.posix.join(floor, '**', pattern)
@@ -65,7 +65,9 @@ export function matchesPath(pattern: string, file: string, { workdir, home }: Pl
     else runs.at(-1)?.push(segment);
   }
   const segments = segmentsOf(file);
-  return runsFit(runs, segments.length, (run, at) => run.every((glob, i) => matchesText(glob, segments[at + i] ?? '')));
+  return runsFit(runs, segments.length, (run, at) =>
+    run.every((glob, i) => matchesWildcard(glob, segments[at + i] ?? '')),
+  );
 }
 
 function segmentsOf(file: string): string[] {

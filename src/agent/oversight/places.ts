@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { RunContext } from '../api.js';
-import { isFileNeed, type Need } from './needs.js';
+import { type Access, isFileAccess } from './needs.js';
 
 /** `realpath -m` for bash 3.2, since macOS has no such option. Paths come and go NUL-terminated. */
 const FOLLOW_LINKS = `
@@ -23,16 +23,16 @@ while IFS= read -r -d '' rest; do
   printf '%s\\0' "\${real:-/}"
 done`;
 
-export type Locator = Pick<RunContext, 'exec' | 'workdir'>;
+export type PathResolver = Pick<RunContext, 'exec' | 'workdir'>;
 
 /** Asks the sandbox where each path leads. If it cannot say, the paths stay unknown. */
-export async function locate(needs: Need[], { exec, workdir }: Locator): Promise<Need[]> {
-  const paths = [...new Set(needs.filter(isFileNeed).flatMap((need) => need.path ?? []))];
-  if (paths.length === 0) return needs;
+export async function resolvePaths(accesses: Access[], { exec, workdir }: PathResolver): Promise<Access[]> {
+  const paths = [...new Set(accesses.filter(isFileAccess).flatMap((access) => access.path ?? []))];
+  if (paths.length === 0) return accesses;
   const { stdout, exitCode } = await exec(FOLLOW_LINKS, { stdin: `${['.', ...paths].join('\0')}\0` });
   const [home = '', realWorkdir = '', ...reals] = stdout.split('\0').slice(0, -1);
-  if (exitCode !== 0 || reals.length !== paths.length) return needs;
-  const places = new Map(
+  if (exitCode !== 0 || reals.length !== paths.length) return accesses;
+  const resolved = new Map(
     reals.map((followed, index) => {
       const given = paths[index] ?? '';
       // The working directory may itself be behind a link, and rules know it by the name that the agent does.
@@ -46,7 +46,9 @@ export async function locate(needs: Need[], { exec, workdir }: Locator): Promise
       return [given, { real, names: [real, followed, written], workdir, home }];
     }),
   );
-  return needs.map((need) => (isFileNeed(need) && need.path ? { ...need, place: places.get(need.path) } : need));
+  return accesses.map((access) =>
+    isFileAccess(access) && access.path ? { ...access, resolved: resolved.get(access.path) } : access,
+  );
 }
 
 export function isWithin(folder: string, file: string): boolean {

@@ -3,13 +3,13 @@ import type { Allowance } from '../allowance.js';
 import type { Operator, PermissionQuestion } from '../operator.js';
 
 type Ask = NonNullable<Operator['ask']>;
-export type Answer = Awaited<ReturnType<Ask>> | 'earlier';
+export type PermissionAnswer = Awaited<ReturnType<Ask>> | 'earlier';
 
 /** Kept by the person's `ask` and not by the run, since a conversation is many runs. */
 const grantsByPerson = new WeakMap<Ask, Set<string>>();
 
 /** Puts a run's questions to the person one at a time, with its clocks stopped, and remembers each `always`. */
-export class Questions {
+export class PermissionPrompter {
   readonly #inTurn = pLimit(1);
 
   private constructor(
@@ -17,16 +17,16 @@ export class Questions {
     private readonly grants: Set<string>,
   ) {}
 
-  static for(operator: Operator, allowance: Allowance): Questions | undefined {
+  static for(operator: Operator, allowance: Allowance): PermissionPrompter | undefined {
     const { ask } = operator;
     if (!ask) return undefined;
     const grants = grantsByPerson.get(ask) ?? new Set();
     grantsByPerson.set(ask, grants);
-    return new Questions((...args) => allowance.pause(() => ask.apply(operator, args)), grants);
+    return new PermissionPrompter((...args) => allowance.pause(() => ask.apply(operator, args)), grants);
   }
 
   /** An `always` covers only later questions with the same `identity`. */
-  put(question: PermissionQuestion, identity: string, signal: AbortSignal): Promise<Answer> {
+  askUser(question: PermissionQuestion, identity: string, signal: AbortSignal): Promise<PermissionAnswer> {
     return this.#inTurn(async () => {
       signal.throwIfAborted();
       if (this.grants.has(identity)) return 'earlier';

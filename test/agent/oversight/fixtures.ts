@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
 import { commandAction } from '../../../src/agent/oversight/actions.js';
-import { layerOf, objectionsTo } from '../../../src/agent/oversight/decide.js';
+import { objectionsTo, permissionLayerOf } from '../../../src/agent/oversight/decide.js';
 import type { Permissions } from '../../../src/config/oversight.js';
 import { shellQuote } from '../../../src/support/text.js';
 
@@ -14,10 +14,13 @@ export const placeOf = (file: string) => {
 /** The operator's answer to a command, in a sandbox at /app that has no links. */
 export async function verdictOn(command: string, permissions: Permissions, options = {}) {
   const action = await commandAction(command, options);
-  const needs = action.needs.map((need) =>
-    'path' in need && need.path ? { ...need, place: placeOf(need.path) } : need,
+  const needs = action.accesses.map((need) =>
+    'path' in need && need.path ? { ...need, resolved: placeOf(need.path) } : need,
   );
-  return objectionsTo({ ...action, needs }, [layerOf('the operator', permissions, 'default')])[0]?.verdict ?? 'allow';
+  return (
+    objectionsTo({ ...action, accesses: needs }, [permissionLayerOf('the operator', permissions, 'default')])[0]
+      ?.verdict ?? 'allow'
+  );
 }
 
 /** Someone who gives these answers in turn, and then says no. */

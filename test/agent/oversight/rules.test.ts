@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { commandAction } from '../../../src/agent/oversight/actions.js';
-import { layerOf, objectionsTo } from '../../../src/agent/oversight/decide.js';
-import { outcomeOf } from '../../../src/agent/oversight/hook.js';
-import { matchesPath, matchesText } from '../../../src/agent/oversight/patterns.js';
+import { objectionsTo, permissionLayerOf } from '../../../src/agent/oversight/decide.js';
+import { parseHookResult } from '../../../src/agent/oversight/hook.js';
+import { matchesPath, matchesWildcard } from '../../../src/agent/oversight/patterns.js';
 import { PERMISSION_MODES } from '../../../src/config/oversight.js';
 import { checkOversight } from '../../../src/config/rules.js';
 import { InputError } from '../../../src/support/errors.js';
@@ -13,13 +13,13 @@ describe('patterns', () => {
   it('agree with a regular expression', () => {
     const textOf = (letters: string) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 6 });
     const property = fc.property(textOf('ab*'), textOf('ab'), (pattern, text) => {
-      expect(matchesText(pattern, text)).toBe(new RegExp(`^${pattern.replaceAll('*', '.*')}$`).test(text));
+      expect(matchesWildcard(pattern, text)).toBe(new RegExp(`^${pattern.replaceAll('*', '.*')}$`).test(text));
     });
     fc.assert(property, { seed: 7, numRuns: 2000 });
   });
 
   it('end on what would make a regular expression backtrack for ever', () => {
-    expect(matchesText(`${'*a'.repeat(400)}*b`, 'a'.repeat(100_000))).toBe(false);
+    expect(matchesWildcard(`${'*a'.repeat(400)}*b`, 'a'.repeat(100_000))).toBe(false);
     expect(matchesPath(`${'**/a/'.repeat(150)}b`, `/app${'/a'.repeat(2000)}`, placeOf('.'), '/')).toBe(false);
   });
 
@@ -83,8 +83,8 @@ describe('a decision', () => {
       [undefined, 'ask', 'deny'].indexOf(objectionsTo(...args)[0]?.verdict);
     const property = fc.asyncProperty(permissions, permissions, commands, async (ours, theirs, command) => {
       const action = await commandAction(command);
-      const operator = layerOf('the operator', ours, 'default');
-      const workspace = layerOf('the workspace', theirs, 'bypass');
+      const operator = permissionLayerOf('the operator', ours, 'default');
+      const workspace = permissionLayerOf('the workspace', theirs, 'bypass');
       const standing = { allowedBy: new Set([workspace]), approvedBy: new Set([workspace]) };
       expect(strictness(action, [workspace, operator], standing)).toBeGreaterThanOrEqual(
         strictness(action, [operator]),
@@ -96,7 +96,9 @@ describe('a decision', () => {
   it.each(['make -j4 all', 'make "$goal"', "python3 -c 'a; b'", './build.sh "a b"', 'PATH=. ls', 'echo $((x))'])(
     'to ask about %j names a rule that is valid and allows it',
     async (command) => {
-      const [objection] = objectionsTo(await commandAction(command), [layerOf('the operator', {}, 'default')]);
+      const [objection] = objectionsTo(await commandAction(command), [
+        permissionLayerOf('the operator', {}, 'default'),
+      ]);
       const permissions = { allow: [/^The rule (.*) in the operator/.exec(objection.remedy)[1]] };
       checkOversight({ permissions }, 'ahe.yaml');
       expect(await verdictOn(command, permissions)).toBe('allow');
@@ -136,6 +138,6 @@ describe("a hook's output", () => {
     ['{"decison":"block"}', { failure: expect.stringContaining('Did you mean decision?') }],
     ['{"decision":', { failure: expect.stringContaining('not JSON') }],
   ])('%s', (stdout, outcome) => {
-    expect(outcomeOf({ ...ran, stdout }, 'before_tool')).toEqual(outcome);
+    expect(parseHookResult({ ...ran, stdout }, 'before_tool')).toEqual(outcome);
   });
 });

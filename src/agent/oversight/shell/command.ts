@@ -1,33 +1,34 @@
 import type { ExecOptions } from '../../api.js';
-import { HOLE, isFileNeed, type Need } from '../needs.js';
+import { type Access, isFileAccess, UNKNOWN_TEXT } from '../needs.js';
 import { literalPath } from '../places.js';
 import { SET_BY_BASH } from './programs.js';
-import { Findings, type Given, ScriptReader, WORKSPACE } from './script.js';
+import { type KnownAtStart, ScriptEffects, ScriptReader, WORKSPACE_VARIABLE } from './script.js';
 
 const LONGEST_COMMAND = 1_000_000;
-const MOST_MOVES = 4;
+const MOST_FOLDER_CHANGES = 4;
 
-type Setting = Pick<ExecOptions, 'cwd' | 'env'>;
+type CommandOptions = Pick<ExecOptions, 'cwd' | 'env'>;
 
 /** Everything that a bash command line would run, read and write, as far as its text tells. */
-export function needsOfCommand(command: string, { cwd, env = {} }: Setting = {}): Need[] {
-  const found = command.length > LONGEST_COMMAND || command.includes(HOLE) ? undefined : examine(command, env);
+export function accessesOfCommand(command: string, { cwd, env = {} }: CommandOptions = {}): Access[] {
+  const found =
+    command.length > LONGEST_COMMAND || command.includes(UNKNOWN_TEXT) ? undefined : readScript(command, env);
   if (!found) return [{ kind: 'unknown', shown: command }];
-  const folders = foldersVisited(literalPath(cwd ?? '.'), found.moves);
+  const folders = foldersVisited(literalPath(cwd ?? '.'), found.folderChanges);
   const evaluations = found.evaluations.map(
-    (shown): Need =>
+    (shown): Access =>
       found.holdsQuotedCode ? { kind: 'unknown', shown } : { kind: 'command', shown, text: shown, aliases: [] },
   );
-  const commands = new Set(found.needs.flatMap((need) => (need.kind === 'command' ? need.shown : [])));
+  const commands = new Set(found.accesses.flatMap((access) => (access.kind === 'command' ? access.shown : [])));
   return [
-    ...found.needs.flatMap((need) => inEachFolder(need, folders)),
-    ...evaluations.filter((need) => need.kind === 'unknown' || !commands.has(need.shown)),
+    ...found.accesses.flatMap((access) => inEachFolder(access, folders)),
+    ...evaluations.filter((access) => access.kind === 'unknown' || !commands.has(access.shown)),
   ];
 }
 
-function examine(command: string, env: Record<string, string>): Findings | undefined {
-  const read = (given?: Given) => {
-    const found = new Findings();
+function readScript(command: string, env: Record<string, string>): ScriptEffects | undefined {
+  const read = (given?: KnownAtStart) => {
+    const found = new ScriptEffects();
     const launcher = new ScriptReader(found);
     for (const [name, value] of Object.entries(env)) {
       launcher.assign(name, { text: `${name}=${value}`, source: `${name}=${value}` });
@@ -38,7 +39,7 @@ function examine(command: string, env: Record<string, string>): Findings | undef
     return { found, reader };
   };
   const variables = new Map(
-    Object.entries({ AHE_WORKSPACE: WORKSPACE, ...env }).filter(([name]) => !SET_BY_BASH.test(name)),
+    Object.entries({ AHE_WORKSPACE: WORKSPACE_VARIABLE, ...env }).filter(([name]) => !SET_BY_BASH.test(name)),
   );
   const scratch = /^([a-z]\w*)=\$\(mktemp\)[;\n]/.exec(command)?.[1];
   try {
@@ -56,16 +57,16 @@ function examine(command: string, env: Record<string, string>): Findings | undef
 
 /** Any `cd` may fail or be skipped, so a relative path is judged from every folder that the shell could be in. */
 function foldersVisited(start: string | undefined, moves: (string | undefined)[]): (string | undefined)[] {
-  if (moves.length > MOST_MOVES) return [start, undefined];
+  if (moves.length > MOST_FOLDER_CHANGES) return [start, undefined];
   const folders = new Set([start]);
   for (const move of moves) for (const folder of [...folders]) folders.add(within(folder, move));
   return [...folders];
 }
 
-function inEachFolder(need: Need, folders: (string | undefined)[]): Need[] {
-  if (!isFileNeed(need)) return [need];
-  const paths = [...new Set(folders.map((folder) => within(folder, need.path)))];
-  return paths.filter((path) => path !== undefined || !need.harmless).map((path) => ({ ...need, path }));
+function inEachFolder(access: Access, folders: (string | undefined)[]): Access[] {
+  if (!isFileAccess(access)) return [access];
+  const paths = [...new Set(folders.map((folder) => within(folder, access.path)))];
+  return paths.filter((path) => path !== undefined || !access.harmless).map((path) => ({ ...access, path }));
 }
 
 /** Joined without dropping `..`, which leads elsewhere after a link. */

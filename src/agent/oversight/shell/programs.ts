@@ -1,4 +1,4 @@
-import { type Argument, isKnown } from './words.js';
+import { isKnown, type ShellArgument } from './words.js';
 
 // What is known of particular programs and variables.
 
@@ -37,7 +37,7 @@ function isGitRead(args: string[]): boolean {
   return GIT_READERS.has(verb) && without(/^(--(ou|op|ext|help)|-[^-]*O)/)(rest);
 }
 
-export function isReadOnly(program: string, args: Argument[]): boolean {
+export function isReadOnly(program: string, args: ShellArgument[]): boolean {
   if (FILE_READERS.has(program) || INERT.has(program)) return true;
   if (program === 'printf' || program === 'test' || program === '[') return !takesVariableNames(program, args);
   const passes = READ_ONLY_IF.get(program);
@@ -53,7 +53,7 @@ export function operandUse(program: string): 'read' | 'edit' | undefined {
 const NAME_TAKERS = names('declare getopts let local mapfile read readarray readonly typeset unset wait');
 
 /** Such a builtin can set any variable, and runs the code in a name like `a[$(…)]`. */
-export function takesVariableNames(program: string, args: Argument[]): boolean {
+export function takesVariableNames(program: string, args: ShellArgument[]): boolean {
   if (program === 'printf') return args.slice(0, 1).some((first) => !isKnown(first) || first.text.startsWith('-v'));
   if (program === 'test' || program === '[') return args.some(({ text, splits }) => splits || text === '-v');
   return NAME_TAKERS.has(program);

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from 'unbash';
-import { HOLE, type Need } from '../needs.js';
+import { type Access, UNKNOWN_TEXT } from '../needs.js';
 import { literalPath } from '../places.js';
 import {
   HOLDS_CODE,
@@ -10,11 +10,11 @@ import {
   takesVariableNames,
   withoutGitOptions,
 } from './programs.js';
-import { type Argument, argumentOf, isKnown, type Variables } from './words.js';
-import { unwrap, type Wrapped } from './wrappers.js';
+import { argumentOf, isKnown, type ShellArgument, type ShellVariables } from './words.js';
+import { type Wrapped, wrappedCommandsOf } from './wrappers.js';
 
 /** Stays as written, so that one rule fits every sandbox. */
-export const WORKSPACE = '$AHE_WORKSPACE';
+export const WORKSPACE_VARIABLE = '$AHE_WORKSPACE';
 
 const DEEPEST_WRAPPING = 12;
 const SYSTEM_FOLDER = /^(\/usr(\/local)?)?\/s?bin$/;
@@ -22,10 +22,10 @@ const NOT_A_FILE = /^\/dev\/(null|zero|u?random|stdout|stderr)$/;
 const REPEATS = ['For', 'ArithmeticFor', 'While', 'Select', 'Function'];
 
 /** What a script would do. Scripts inside it add to the same one. */
-export class Findings {
-  readonly needs: Need[] = [];
+export class ScriptEffects {
+  readonly accesses: Access[] = [];
   /** Where it changes folder to; undefined where that cannot be known. */
-  readonly moves: (string | undefined)[] = [];
+  readonly folderChanges: (string | undefined)[] = [];
   /** Places where bash would take a variable's value as an expression, and run any `$(…)` in it. */
   readonly evaluations: string[] = [];
   /** Whether it holds a quoted `$(…)` for such a place to run. */
@@ -33,8 +33,8 @@ export class Findings {
 }
 
 /** What is known before a script starts, if the script does not change it. */
-export interface Given {
-  variables: Variables;
+export interface KnownAtStart {
+  variables: ShellVariables;
   /** A variable that names a fresh temporary file. */
   scratch?: string;
 }
@@ -47,8 +47,8 @@ export class ScriptReader {
   #repeats = 0;
 
   constructor(
-    private readonly found: Findings,
-    private readonly given: Given = { variables: new Map() },
+    private readonly found: ScriptEffects,
+    private readonly given: KnownAtStart = { variables: new Map() },
     private readonly depth = 0,
   ) {}
 
@@ -56,11 +56,12 @@ export class ScriptReader {
     this.#visit(parse(source), source);
   }
 
-  assign(name: string, { text, source }: Pick<Argument, 'text' | 'source'>): void {
+  assign(name: string, { text, source }: Pick<ShellArgument, 'text' | 'source'>): void {
     this.assigned.push(name);
-    if (HOLDS_CODE.test(name) || name.includes(HOLE)) this.#unknown(source);
-    else if (STEERS_PROGRAMS.test(name)) this.found.needs.push({ kind: 'command', text, aliases: [], shown: source });
-    if (name === 'CDPATH' || name === 'HOME') this.found.moves.push(undefined);
+    if (HOLDS_CODE.test(name) || name.includes(UNKNOWN_TEXT)) this.#unknown(source);
+    else if (STEERS_PROGRAMS.test(name))
+      this.found.accesses.push({ kind: 'command', text, aliases: [], shown: source });
+    if (name === 'CDPATH' || name === 'HOME') this.found.folderChanges.push(undefined);
   }
 
   #visit(node: SyntaxNode, source: string): void {
@@ -76,7 +77,7 @@ export class ScriptReader {
     if (isUnreadable(node)) this.#unknown(node.type === 'Script' ? source : shown());
     if (evaluatesValue(node)) this.#evaluate(shown());
     const name = variableSetBy(node);
-    if (name) this.assign(name, { text: `${name}=${HOLE}`, source: name });
+    if (name) this.assign(name, { text: `${name}=${UNKNOWN_TEXT}`, source: name });
     if (node.type === 'Assignment') this.assign(node.name, this.#argument(node));
     if (node.type === 'Redirect') this.#redirect(node);
     if (node.type === 'Word' && /\$\(|`/.test(this.#argument(node).text)) this.found.holdsQuotedCode = true;
@@ -86,7 +87,7 @@ export class ScriptReader {
     }
   }
 
-  #run(words: Argument[], input: string | undefined, depth: number): void {
+  #run(words: ShellArgument[], input: string | undefined, depth: number): void {
     const [first, ...args] = words;
     if (!first) return;
     const shown = words.map((word) => word.source).join(' ');
@@ -97,10 +98,10 @@ export class ScriptReader {
     const program = path.posix.basename(first.text);
     // `./ls` is not the `ls` that a rule allows, but `./rm` may well be the `rm` that one denies.
     const isStandard = program === first.text || SYSTEM_FOLDER.test(path.posix.dirname(first.text));
-    const wrapped = unwrap(program, args);
+    const wrapped = wrappedCommandsOf(program, args);
     const texts = args.map(({ text }) => text);
     const line = (name: string, rest = texts) => [name, ...rest].join(' ');
-    this.found.needs.push({
+    this.found.accesses.push({
       kind: 'command',
       shown,
       text: line(isStandard ? program : first.text),
@@ -112,30 +113,30 @@ export class ScriptReader {
   }
 
   #runWrapped(wrapped: Wrapped, shown: string, input: string | undefined, depth: number): void {
-    const script = wrapped.readsScript ? (input ?? HOLE) : wrapped.script;
-    if (wrapped.isUnclear || script?.includes(HOLE)) this.#unknown(shown);
-    if (wrapped.moves) this.found.moves.push(undefined);
+    const script = wrapped.readsScript ? (input ?? UNKNOWN_TEXT) : wrapped.script;
+    if (wrapped.isUnclear || script?.includes(UNKNOWN_TEXT)) this.#unknown(shown);
+    if (wrapped.changesFolder) this.found.folderChanges.push(undefined);
     for (const each of wrapped.assignments ?? []) this.#assignWord(each);
     for (const command of wrapped.commands ?? []) this.#run(command, input, depth);
     if (!script) return;
-    const movesBefore = this.found.moves.length;
-    new ScriptReader(this.found, undefined, depth).read(script.replaceAll(HOLE, '${_}'));
-    if (this.#repeats > 0 && this.found.moves.length > movesBefore) this.found.moves.push(undefined);
+    const movesBefore = this.found.folderChanges.length;
+    new ScriptReader(this.found, undefined, depth).read(script.replaceAll(UNKNOWN_TEXT, '${_}'));
+    if (this.#repeats > 0 && this.found.folderChanges.length > movesBefore) this.found.folderChanges.push(undefined);
   }
 
-  #noteEffects(program: string, args: Argument[], shown: string): void {
+  #noteEffects(program: string, args: ShellArgument[], shown: string): void {
     const operands = args.filter(({ text }) => !text.startsWith('-'));
     if (['eval', 'source', '.', 'trap'].includes(program)) this.setsAnyVariable = true;
     if (takesVariableNames(program, args)) this.#evaluate(shown);
     if (program === 'export') for (const each of operands) this.#assignWord(each);
     if (['cd', 'pushd', 'popd'].includes(program)) {
       const [folder] = operands;
-      this.found.moves.push(folder && this.#repeats === 0 ? pathOf(folder) : undefined);
+      this.found.folderChanges.push(folder && this.#repeats === 0 ? pathOf(folder) : undefined);
     }
     const kind = operandUse(program);
     if (!kind) return;
     for (const each of operands.filter(isKnown)) {
-      this.found.needs.push({ kind, path: pathOf(each), shown: each.source, harmless: true });
+      this.found.accesses.push({ kind, path: pathOf(each), shown: each.source, harmless: true });
     }
   }
 
@@ -145,9 +146,9 @@ export class ScriptReader {
     const isDescriptor = operator.endsWith('&') && /^(\d+-?|-)$/.test(file.text);
     const isScratch = this.given.scratch !== undefined && file.source === `"$${this.given.scratch}"`;
     if (isDescriptor || isScratch || NOT_A_FILE.test(file.text)) return;
-    const need = { path: pathOf(file), shown: file.source };
-    if (operator.includes('<')) this.found.needs.push({ kind: 'read', ...need });
-    if (operator.includes('>')) this.found.needs.push({ kind: 'edit', ...need });
+    const access = { path: pathOf(file), shown: file.source };
+    if (operator.includes('<')) this.found.accesses.push({ kind: 'read', ...access });
+    if (operator.includes('>')) this.found.accesses.push({ kind: 'edit', ...access });
   }
 
   /** The text that a command is given on standard input, if it is written out. */
@@ -157,10 +158,10 @@ export class ScriptReader {
     if (input.type === 'HereString') return input.target && this.#argument(input.target).text;
     if (input.type !== 'HereDoc') return undefined;
     const isExpanded = !input.delimiter?.quoted && /[$`\\]/.test(input.body.text);
-    return isExpanded ? `${input.body.text}\n${HOLE}` : input.body.text;
+    return isExpanded ? `${input.body.text}\n${UNKNOWN_TEXT}` : input.body.text;
   }
 
-  #assignWord(word: Argument): void {
+  #assignWord(word: ShellArgument): void {
     this.assign(word.text.split(/\+?=/, 1)[0] ?? '', word);
   }
 
@@ -169,17 +170,17 @@ export class ScriptReader {
     this.found.evaluations.push(shown);
   }
 
-  #argument(word: Parameters<typeof argumentOf>[0]): Argument {
+  #argument(word: Parameters<typeof argumentOf>[0]): ShellArgument {
     return argumentOf(word, this.given.variables);
   }
 
   #unknown(shown: string): void {
-    this.found.needs.push({ kind: 'unknown', shown });
+    this.found.accesses.push({ kind: 'unknown', shown });
   }
 }
 
-function pathOf(word: Argument): string | undefined {
-  if (word.text.includes(WORKSPACE)) return undefined;
+function pathOf(word: ShellArgument): string | undefined {
+  if (word.text.includes(WORKSPACE_VARIABLE)) return undefined;
   if (!word.source.startsWith('~')) return literalPath(word.text);
   return isKnown(word) && /^~(\/|$)/.test(word.source) ? word.text : undefined;
 }

@@ -1,8 +1,8 @@
 import type { CommandArgument, WordPart } from 'unbash';
-import { HOLE } from '../needs.js';
+import { UNKNOWN_TEXT } from '../needs.js';
 
 /** A word as its program would get it. */
-export interface Argument {
+export interface ShellArgument {
   /** With quotes removed, and a hole for each part that is not known. */
   text: string;
   source: string;
@@ -10,26 +10,26 @@ export interface Argument {
   splits: boolean;
 }
 
-export type Variables = ReadonlyMap<string, string>;
+export type ShellVariables = ReadonlyMap<string, string>;
 
-export const MORE_WORDS: Argument = { text: HOLE, source: '…', splits: true };
+export const MORE_WORDS: ShellArgument = { text: UNKNOWN_TEXT, source: '…', splits: true };
 
-export function isKnown({ text }: Argument): boolean {
-  return !text.includes(HOLE);
+export function isKnown({ text }: ShellArgument): boolean {
+  return !text.includes(UNKNOWN_TEXT);
 }
 
-export function argumentOf(word: CommandArgument, variables: Variables): Argument {
+export function argumentOf(word: CommandArgument, variables: ShellVariables): ShellArgument {
   if (word.type === 'Assignment') {
-    const value = word.value.type === 'Word' ? argumentOf(word.value, variables).text : HOLE;
+    const value = word.value.type === 'Word' ? argumentOf(word.value, variables).text : UNKNOWN_TEXT;
     return { text: `${word.name}=${value}`, source: word.text, splits: false };
   }
   const pieces = word.parts?.map((part) => pieceOf(part, variables, false)) ?? [known(word.value)];
   return { ...joined(pieces), source: word.text };
 }
 
-type Piece = Omit<Argument, 'source'>;
+type Piece = Omit<ShellArgument, 'source'>;
 
-function pieceOf(part: WordPart, variables: Variables, isQuoted: boolean): Piece {
+function pieceOf(part: WordPart, variables: ShellVariables, isQuoted: boolean): Piece {
   switch (part.type) {
     case 'Literal':
     case 'SingleQuoted':
@@ -42,13 +42,13 @@ function pieceOf(part: WordPart, variables: Variables, isQuoted: boolean): Piece
     case 'ParameterExpansion': {
       const value = variables.get(part.text.replace(/^\$\{?|\}$/g, ''));
       if (value !== undefined && (isQuoted || /^[\w$./:=@+-]+$/.test(value))) return known(value);
-      return { text: HOLE, splits: !isQuoted || part.text.includes('@') };
+      return { text: UNKNOWN_TEXT, splits: !isQuoted || part.text.includes('@') };
     }
     case 'CommandExpansion':
     case 'BraceExpansion':
-      return { text: HOLE, splits: !isQuoted };
+      return { text: UNKNOWN_TEXT, splits: !isQuoted };
     default:
-      return { text: HOLE, splits: false };
+      return { text: UNKNOWN_TEXT, splits: false };
   }
 }
 

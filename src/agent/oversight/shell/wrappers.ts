@@ -1,18 +1,18 @@
-import { HOLE } from '../needs.js';
-import { type Argument, isKnown, MORE_WORDS } from './words.js';
+import { UNKNOWN_TEXT } from '../needs.js';
+import { isKnown, MORE_WORDS, type ShellArgument } from './words.js';
 
 /** What a program that runs other commands would run. */
 export interface Wrapped {
-  commands?: Argument[][];
+  commands?: ShellArgument[][];
   /** Shell code, which may have holes. */
   script?: string;
   /** It takes shell code from its input. */
   readsScript?: boolean;
-  assignments?: Argument[];
+  assignments?: ShellArgument[];
   /** It may run more than is listed. */
   isUnclear?: boolean;
   /** It runs them in another folder. */
-  moves?: boolean;
+  changesFolder?: boolean;
   /** It adds nothing of its own to what it runs. */
   isTransparent?: boolean;
 }
@@ -65,7 +65,7 @@ const SHELLS = ['ash', 'bash', 'dash', 'ksh', 'sh', 'zsh'];
 const OPAQUE = ['alias', 'compgen', 'enable', 'fc', 'nsenter', 'parallel', 'runuser', 'script', 'su', 'unshare'];
 
 /** Undefined for a program that is not known to run others. */
-export function unwrap(program: string, args: Argument[]): Wrapped | undefined {
+export function wrappedCommandsOf(program: string, args: ShellArgument[]): Wrapped | undefined {
   if (SHELLS.includes(program)) return unwrapShell(args);
   if (program === 'find') return unwrapFind(args);
   if (program === 'eval') return { script: textOf(withoutDashes(args)), isTransparent: true };
@@ -79,7 +79,7 @@ export function unwrap(program: string, args: Argument[]): Wrapped | undefined {
   return syntax && unwrapPrefix(program, syntax, args);
 }
 
-function unwrapPrefix(program: string, syntax: Syntax, args: Argument[]): Wrapped {
+function unwrapPrefix(program: string, syntax: Syntax, args: ShellArgument[]): Wrapped {
   const parsed = splitOptions(syntax, args);
   if (!parsed) return { isUnclear: true };
   const { options, rest } = parsed;
@@ -88,8 +88,8 @@ function unwrapPrefix(program: string, syntax: Syntax, args: Argument[]): Wrappe
   if (program === 'flock' && rest[0]?.text === '-c') return { script: textOf(rest.slice(1)) };
   if (program === 'xargs' && rest.length > 0) {
     const marker = options.get('-I');
-    if (marker?.includes(HOLE)) return { isUnclear: true };
-    return { commands: [[...(marker ? withHoles(rest, marker) : rest), MORE_WORDS]], isTransparent };
+    if (marker?.includes(UNKNOWN_TEXT)) return { isUnclear: true };
+    return { commands: [[...(marker ? withUnknownText(rest, marker) : rest), MORE_WORDS]], isTransparent };
   }
   const takesAssignments = program === 'env' || program === 'sudo';
   const start = rest.findIndex(({ text, splits }) => !takesAssignments || splits || !/^[^=\0]+=/.test(text));
@@ -97,12 +97,12 @@ function unwrapPrefix(program: string, syntax: Syntax, args: Argument[]): Wrappe
   return {
     assignments: rest.slice(0, start),
     commands: [rest.slice(start)],
-    moves: program === 'chroot',
+    changesFolder: program === 'chroot',
     isTransparent,
   };
 }
 
-function splitOptions({ flags, valued = [], operands = 0 }: Syntax, args: Argument[]) {
+function splitOptions({ flags, valued = [], operands = 0 }: Syntax, args: ShellArgument[]) {
   const options = new Map<string, string>();
   let at = 0;
   while (args[at]?.text.startsWith('-')) {
@@ -117,7 +117,7 @@ function splitOptions({ flags, valued = [], operands = 0 }: Syntax, args: Argume
   return skipped.some(({ splits }) => splits) ? undefined : { options, rest: args.slice(skipped.length) };
 }
 
-function unwrapShell(args: Argument[]): Wrapped | undefined {
+function unwrapShell(args: ShellArgument[]): Wrapped | undefined {
   let letters = '';
   let at = 0;
   while (/^[-+]/.test(args[at]?.text ?? '')) {
@@ -135,13 +135,13 @@ function unwrapShell(args: Argument[]): Wrapped | undefined {
 }
 
 /** A script on disk is a program like any other, but one made on the spot is hidden code. */
-function unwrapScriptFile(file: Argument | undefined): Wrapped | undefined {
+function unwrapScriptFile(file: ShellArgument | undefined): Wrapped | undefined {
   return file && (file.splits || /^\0|\/(dev|proc)\//.test(file.text)) ? { isUnclear: true } : undefined;
 }
 
-function unwrapFind(args: Argument[]): Wrapped {
-  const commands: Argument[][] = [];
-  let open: Argument[] | undefined;
+function unwrapFind(args: ShellArgument[]): Wrapped {
+  const commands: ShellArgument[][] = [];
+  let open: ShellArgument[] | undefined;
   for (const each of args) {
     if (open && (each.text === ';' || (each.text === '+' && open.at(-1)?.text === '{}'))) open = undefined;
     else if (open) open.push(each);
@@ -151,25 +151,25 @@ function unwrapFind(args: Argument[]): Wrapped {
     }
   }
   return {
-    commands: commands.map((command) => withHoles(command, '{}')),
-    moves: args.some(({ text }) => /^-(exec|ok)dir$/.test(text)),
+    commands: commands.map((command) => withUnknownText(command, '{}')),
+    changesFolder: args.some(({ text }) => /^-(exec|ok)dir$/.test(text)),
     // A hidden word could open an -exec, which a plain `;` then closes.
     isUnclear: args.some(({ splits }) => splits) || (!args.every(isKnown) && countOf(args, ';') > commands.length),
   };
 }
 
-function countOf(args: Argument[], word: string): number {
+function countOf(args: ShellArgument[], word: string): number {
   return args.filter(({ text }) => text === word).length;
 }
 
-function withHoles(args: Argument[], marker: string): Argument[] {
-  return args.map((each) => ({ ...each, text: each.text.replaceAll(marker, HOLE) }));
+function withUnknownText(args: ShellArgument[], marker: string): ShellArgument[] {
+  return args.map((each) => ({ ...each, text: each.text.replaceAll(marker, UNKNOWN_TEXT) }));
 }
 
-function withoutDashes(args: Argument[]): Argument[] {
+function withoutDashes(args: ShellArgument[]): ShellArgument[] {
   return args[0]?.text === '--' ? args.slice(1) : args;
 }
 
-function textOf(args: Argument[]): string {
+function textOf(args: ShellArgument[]): string {
   return args.map(({ text }) => text).join(' ');
 }
