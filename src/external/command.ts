@@ -1,7 +1,7 @@
 import type { Snapshot } from '../harness/snapshot.js';
 import type { InstalledAgent } from '../sandbox/kit.js';
 import { shellQuote } from '../support/text.js';
-import type { Briefing, Launch } from './launch.js';
+import type { AgentLaunch, LaunchContext } from './launch.js';
 
 /** Linux allows 128 KiB for one variable, with its name and a closing NUL. */
 const LONGEST_INSTRUCTION_BYTES = 128 * 1024 - 'AHE_INSTRUCTION='.length - 1;
@@ -11,16 +11,16 @@ const SEE_THE_FILE =
 export function commandLaunch(
   command: string,
   files: Snapshot,
-  briefing: Briefing,
+  context: LaunchContext,
   installed?: InstalledAgent,
-): Launch {
-  const { instruction, model, origin, token, task } = briefing;
+): AgentLaunch {
+  const { instruction, model, origin, token, task } = context;
   const fits = Buffer.byteLength(instruction) <= LONGEST_INSTRUCTION_BYTES && !instruction.includes('\0');
   // A user may have no home to write in. The programs are on the PATH all the same.
   const fillHome = installed?.home ? `cp -RPn ${shellQuote(installed.home)}/. "$HOME" 2>/dev/null\n` : '';
   return {
     files,
-    inCheckout: briefing.checkout ? files : undefined,
+    inCheckout: context.checkout ? files : undefined,
     script: `${fillHome}exec "\${BASH:-sh}" -c ${shellQuote(command)} "$0" </dev/null`,
     links: new Map(installed?.nodeModules ? [['node_modules', installed.nodeModules]] : []),
     hookEnv: installed?.env,

@@ -15,7 +15,7 @@ import { oneLine } from '../support/text.js';
 /** Where in a CLI's folder the packages of a harness lie. */
 export const HARNESS_PACKAGES = 'harness/node_modules';
 
-interface Contents {
+interface PackageContents {
   /** Files to leave out. */
   unused?: RegExp;
   /** Further packages, each by the subfolder for its files. */
@@ -27,11 +27,11 @@ interface Contents {
 /** The folder that holds an npm package's files. It is downloaded only once. */
 export async function installPackage(
   spec: string,
-  { unused, companions = {}, harness }: Contents,
+  { unused, companions = {}, harness }: PackageContents,
   signal: AbortSignal,
 ): Promise<string> {
   const cache = cacheFolder('agents');
-  const folder = folderOf(spec) + suffixFor(harness?.packages);
+  const folder = folderOf(spec) + packagesSuffix(harness?.packages);
   if (existsSync(folder)) return folder;
   try {
     await withScratch(cache, async (scratch) => {
@@ -59,13 +59,13 @@ export async function requirePackage(spec: string, signal: AbortSignal): Promise
 }
 
 /** Tells apart the copies of a CLI that have different packages. */
-export function suffixFor(packages: readonly string[] = []): string {
+export function packagesSuffix(packages: readonly string[] = []): string {
   return packages.length > 0 ? `-${sha256(packages.join('\n')).slice(0, 12)}` : '';
 }
 
 /** None of their code runs here: no script, and no git, which would build what it clones. */
 async function installForHarness(
-  { packages, platform }: NonNullable<Contents['harness']>,
+  { packages, platform }: NonNullable<PackageContents['harness']>,
   folder: string,
   signal: AbortSignal,
 ): Promise<void> {
@@ -76,13 +76,13 @@ async function installForHarness(
   await promisify(execFile)('npm', words, { signal }).catch((error) => {
     signal.throwIfAborted();
     throw new InfrastructureError(
-      `Cannot install ${packages.join(', ')}, which the harness names: npm says "${oneLine(scrub(wordsOfNpm(error)), 300)}". ` +
+      `Cannot install ${packages.join(', ')}, which the harness names: npm says "${oneLine(scrub(npmErrorText(error)), 300)}". ` +
         'Check the registry with `npm ping`, or take the package out of the harness.',
     );
   });
 }
 
-function wordsOfNpm(error: { stderr?: string }): string {
+function npmErrorText(error: { stderr?: string }): string {
   return (error.stderr || messageOf(error)).replace(/^npm (error|ERR!) ?/gm, '');
 }
 
@@ -107,7 +107,7 @@ async function download(spec: string, folder: string, signal: AbortSignal): Prom
 
 function downloadFailure(spec: string, error: { stderr?: string }): Error {
   if (hasCode(error, 'ENOENT')) return new InfrastructureError(`Cannot download ${spec}: npm is not on PATH. Add it.`);
-  const said = wordsOfNpm(error);
+  const said = npmErrorText(error);
   if (/^code (ETARGET|E404)$/m.test(said))
     return new InputError(`The npm registry has no ${spec}. Set agent.version to a version that it has.`);
   return new InfrastructureError(

@@ -1,12 +1,12 @@
 import type { CliAgent, ExternalAgent } from '../config/agent.js';
 import { AGENT_CLIS, type CliName } from '../config/agent-clis.js';
 import { type Kit, NODE_ALONE } from '../sandbox/kit.js';
-import { installKit } from './agent-install/kit.js';
-import { installPackage, requirePackage, suffixFor } from './install.js';
-import type { Cli } from './launch.js';
+import { agentInstallBundle } from './agent-install/kit.js';
+import { installPackage, packagesSuffix, requirePackage } from './install.js';
+import type { CliAdapter } from './launch.js';
 
 /** By its name, so that the registry can lie low enough for the config to read it. */
-export async function loadCli(name: CliName): Promise<Cli> {
+export async function loadCli(name: CliName): Promise<CliAdapter> {
   return (await import(`./clis/${name}.ts`)).cli;
 }
 
@@ -29,13 +29,13 @@ export async function describeRelease(
 }
 
 /** `packages` are those that the CLI would install for its harness. */
-export function kitFor(agent: ExternalAgent, packages: readonly string[] = []): Kit {
+export function agentBundleFor(agent: ExternalAgent, packages: readonly string[] = []): Kit {
   if (agent.name === 'command')
-    return agent.install ? installKit(agent.install) : { name: "the agent's command", key: NODE_ALONE };
+    return agent.install ? agentInstallBundle(agent.install) : { name: "the agent's command", key: NODE_ALONE };
   const version = versionOf(agent);
   return {
     name: `${agent.name} ${version}`,
-    key: `${agent.name}-${version}${suffixFor(packages)}`,
+    key: `${agent.name}-${version}${packagesSuffix(packages)}`,
     async fetch(platform, signal) {
       const { packageFor, companionsFor, unused } = await loadCli(agent.name);
       const contents = { unused, companions: companionsFor?.(platform), harness: { packages, platform } };

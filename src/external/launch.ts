@@ -6,7 +6,7 @@ import type { KitPaths, Platform } from '../sandbox/kit.js';
 import type { Warning } from '../support/warning.js';
 
 /** What an agent is told about its trial. Paths and addresses are as the sandbox sees them. */
-export interface Briefing {
+export interface LaunchContext {
   model: Pick<Model, 'name' | 'api' | 'reasoningEffort' | 'contextTokens'>;
   instruction: string;
   /** The gateway's, with no path. */
@@ -15,14 +15,14 @@ export interface Briefing {
   workspace: string;
   workdir: string;
   /** Node, and the folder of the CLI's package. */
-  kit: KitPaths;
+  bundle: KitPaths;
   /** The task's folder, if that is a checkout of the project. The harness then goes there. */
   checkout?: string;
-  task: TaskBriefing;
+  task: TaskContext;
 }
 
 /** The task's own MCP servers and skills. */
-export interface TaskBriefing extends Pick<OpenTaskExtras, 'commands' | 'skills' | 'skillsDir'> {
+export interface TaskContext extends Pick<OpenTaskExtras, 'commands' | 'skills' | 'skillsDir'> {
   /** As the task states them. */
   mcpServers: readonly TaskMcpServer[];
   /** The names of the sandbox's variables, which the servers may count on. */
@@ -30,7 +30,7 @@ export interface TaskBriefing extends Pick<OpenTaskExtras, 'commands' | 'skills'
 }
 
 /** How to start an agent. */
-export interface Launch {
+export interface AgentLaunch {
   /** What goes at `$AHE_WORKSPACE`. */
   files: Snapshot;
   /** What goes in the checkout, if there is one. */
@@ -47,7 +47,7 @@ export interface Launch {
 }
 
 /** How to fetch and start a vendor's coding agent, as published on npm. Each file in clis/ exports one as `cli`. */
-export interface Cli {
+export interface CliAdapter {
   packageFor(version: string, platform: Platform): string;
   /** Further packages that it would otherwise download as it runs, each by its folder inside the CLI's package. */
   companionsFor?(platform: Platform): Record<string, string>;
@@ -60,8 +60,8 @@ export interface Cli {
   /** Parts of the package that no headless run needs. */
   unused?: RegExp;
   /** `program` is a shell word. Throws an `InputError` for a workspace file that cannot be read. */
-  launch(program: string, files: Snapshot, briefing: Briefing): Launch;
+  launch(program: string, files: Snapshot, context: LaunchContext): AgentLaunch;
 }
 
 /** For a CLI's own deadlines on a model call. The gateway holds a call open while it waits out the provider. */
-export const PATIENCE_MS = 24 * 3600 * 1000;
+export const CLI_TIMEOUT_MS = 24 * 3600 * 1000;

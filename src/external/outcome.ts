@@ -4,7 +4,7 @@ import { ModelError } from '../model/model.js';
 import { type ExecResult, KILLED, SandboxError } from '../sandbox/sandbox.js';
 import { clip, oneLine, printable } from '../support/text.js';
 import type { Recorder } from '../trace/recorder.js';
-import { Unserved } from './gateway/unserved.js';
+import { UnsupportedRequest } from './gateway/unserved.js';
 
 const LOGGED_CHARS = 20_000;
 const TRACED_CHARS = 4_000;
@@ -12,7 +12,7 @@ const QUOTED_CHARS = 300;
 const CANNOT_START = [126, 127];
 
 /** All that is known of how an agent's process ended. */
-export interface Outcome {
+export interface ProcessOutcome {
   exit?: Pick<ExecResult, 'stdout' | 'stderr' | 'exitCode'>;
   /** Why ahe killed it, if it did. */
   stoppedBy?: unknown;
@@ -22,11 +22,14 @@ export interface Outcome {
 }
 
 /** Throws what was not the agent's doing, so that it is never scored. */
-export function endingOf(agent: ExternalAgent, { exit, stoppedBy, modelFailure, calledModel }: Outcome): AgentEnding {
+export function endingOfProcess(
+  agent: ExternalAgent,
+  { exit, stoppedBy, modelFailure, calledModel }: ProcessOutcome,
+): AgentEnding {
   const halted = endingForModelError(stoppedBy);
   if (halted) return halted;
   if (stoppedBy !== undefined && !(stoppedBy instanceof AgentStop)) throw stoppedBy;
-  if (modelFailure instanceof Unserved && (!modelFailure.isProbe || exit?.exitCode !== 0)) throw modelFailure;
+  if (modelFailure instanceof UnsupportedRequest && (!modelFailure.isProbe || exit?.exitCode !== 0)) throw modelFailure;
   const failure = modelFailure instanceof ModelError ? modelFailure : undefined;
   // An agent may swallow an outage, or retry until its limits are spent.
   if (failure?.kind === 'unavailable') throw failure;
@@ -39,7 +42,7 @@ export function endingOf(agent: ExternalAgent, { exit, stoppedBy, modelFailure, 
   if (failure) throw failure;
 
   const exited = `${isCommand ? "the agent's command" : agent.name} exited with code ${exit.exitCode}`;
-  const said = [exit.stderr, exit.stdout].map(lastWords).filter(Boolean).join(' ');
+  const said = [exit.stderr, exit.stdout].map(endOfOutput).filter(Boolean).join(' ');
   const saying = said ? `: ${said}` : '';
   if (calledModel || (isCommand && !CANNOT_START.includes(exit.exitCode)))
     return { kind: 'finished', detail: `${exited}${saying}` };
@@ -49,7 +52,7 @@ export function endingOf(agent: ExternalAgent, { exit, stoppedBy, modelFailure, 
 }
 
 /** The debugger reads the trace, so what an agent printed as it failed goes there too. */
-export function recordOutput({ exit, stoppedBy }: Outcome, recorder: Recorder): void {
+export function recordOutput({ exit, stoppedBy }: ProcessOutcome, recorder: Recorder): void {
   if (!exit) return;
   const streams = (['stdout', 'stderr'] as const).filter((name) => exit[name].trim());
   const shown = (limit: number) => streams.map((name) => `${name}:\n${printable(clip(exit[name].trimEnd(), limit))}`);
@@ -58,7 +61,7 @@ export function recordOutput({ exit, stoppedBy }: Outcome, recorder: Recorder): 
     recorder.message('system', [`The agent exited with code ${exit.exitCode}.`, ...shown(TRACED_CHARS)].join('\n\n'));
 }
 
-function lastWords(output: string): string {
+function endOfOutput(output: string): string {
   const line = oneLine(output);
   return line.length <= QUOTED_CHARS ? line : `…${line.slice(-QUOTED_CHARS).toWellFormed()}`;
 }

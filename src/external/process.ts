@@ -1,7 +1,7 @@
 import type { AgentMachine } from '../agent/machine.js';
 import type { ExecResult } from '../sandbox/sandbox.js';
 import { LONGEST_TIMER_MS } from '../support/timers.js';
-import type { Launch } from './launch.js';
+import type { AgentLaunch } from './launch.js';
 
 const KILL_TIMEOUT_MS = 60_000;
 const LAST_OUTPUT_WAIT_MS = 2_000;
@@ -44,7 +44,7 @@ done
 /** Runs an agent until it exits or `stop` aborts. There is no result if its output was lost in killing it. */
 export async function runProcess(
   { sandbox, user }: AgentMachine,
-  { script, env }: Launch,
+  { script, env }: AgentLaunch,
   instruction: string,
   stop: AbortSignal,
 ): Promise<ExecResult | undefined> {

@@ -19,13 +19,13 @@ import { shellQuote } from '../support/text.js';
 import { commandLaunch } from './command.js';
 import { openGateway } from './gateway/gateway.js';
 import { openRelay, type Relay } from './gateway/relay.js';
-import { kitFor, loadCli } from './kit.js';
-import type { Briefing, Launch, TaskBriefing } from './launch.js';
-import { endingOf, type Outcome, recordOutput } from './outcome.js';
+import { agentBundleFor, loadCli } from './kit.js';
+import type { AgentLaunch, LaunchContext, TaskContext } from './launch.js';
+import { endingOfProcess, type ProcessOutcome, recordOutput } from './outcome.js';
 import { CLEAR_PROCESS_FILES, runProcess } from './process.js';
 import { Relocator } from './relocate.js';
 
-export { kitFor, versionOf } from './kit.js';
+export { agentBundleFor as kitFor, versionOf } from './kit.js';
 
 export type ExternalAgentSetup = TrialAgentSetup & {
   /** Says where a checkout keeps its harness. Without it, a checkout is a task like any other. */
@@ -40,13 +40,13 @@ export async function runExternalAgent(
 ): Promise<AgentEnding> {
   const { recorder, instruction, limits } = setup;
   const launchFor = await launcherOf(agent, files, setup);
-  const task = await taskBriefing(setup);
+  const task = await taskContextOf(setup);
   const allowance = new Allowance(limits);
   try {
-    const outcome = await runThroughGateway((briefing) => launchFor({ ...briefing, task }), allowance, setup);
+    const outcome = await runThroughGateway((context) => launchFor({ ...context, task }), allowance, setup);
     recorder.ensureStarted(instruction);
     recordOutput(outcome, recorder);
-    const ending = endingOf(agent, outcome);
+    const ending = endingOfProcess(agent, outcome);
     recorder.end(ending.kind, ending.detail);
     return ending;
   } finally {
@@ -61,10 +61,10 @@ export async function placeExternalAgent(
   setup: ExternalAgentSetup,
 ): Promise<PlacedHarness> {
   const launchFor = await launcherOf(agent, files, setup);
-  const briefing = { ...briefingOf(setup, 'http://no-model.invalid', ''), task: await taskBriefing(setup) };
-  const launch = launchFor(briefing);
+  const context = { ...launchContextOf(setup, 'http://no-model.invalid', ''), task: await taskContextOf(setup) };
+  const launch = launchFor(context);
   await placeHarness(launch, setup);
-  const { workspace, checkout } = briefing;
+  const { workspace, checkout } = context;
   // Outside a checkout, the CLIs' hooks have their paths pointed at the harness's copy.
   const relocator = checkout || agent.name === 'command' ? undefined : new Relocator(files, workspace);
   return {
@@ -74,31 +74,31 @@ export async function placeExternalAgent(
   };
 }
 
-type Launcher<Known = Briefing> = (briefing: Known) => Launch;
+type Launcher<Known = LaunchContext> = (context: Known) => AgentLaunch;
 
-function briefingOf(setup: ExternalAgentSetup, origin: string, token: string): Omit<Briefing, 'task'> {
+function launchContextOf(setup: ExternalAgentSetup, origin: string, token: string): Omit<LaunchContext, 'task'> {
   const { instruction, model, layout, machine } = setup;
   const { harness: workspace, workdir, kit = { node: 'node', programs: '' } } = machine.sandbox.paths;
   const checkout = layout && setup.checkout && workdir;
-  return { instruction, model, origin, token, workspace, workdir, kit, checkout };
+  return { instruction, model, origin, token, workspace, workdir, bundle: kit, checkout };
 }
 
 /** The servers are tried here first, as an agent would go on without one that is down, and be scored. */
-async function taskBriefing(setup: TrialAgentSetup): Promise<TaskBriefing> {
-  const { servers, ...equipment } = await openTaskExtras(setup);
+async function taskContextOf(setup: TrialAgentSetup): Promise<TaskContext> {
+  const { servers, ...extras } = await openTaskExtras(setup);
   await servers?.close();
   const { sandbox, user } = setup.machine;
   const listing = servers && (await sandbox.exec('env', { timeoutMs: SETUP_TIMEOUT_MS, user, signal: setup.signal }));
   const variables = listing?.stdout.match(/^[A-Za-z_]\w*(?==)/gm) ?? [];
-  return { ...equipment, mcpServers: setup.taskExtras?.mcpServers ?? [], variables };
+  return { ...extras, mcpServers: setup.taskExtras?.mcpServers ?? [], variables };
 }
 
 /** The gateway is closed by the time that this settles, so nothing left in the sandbox can reach the model. */
 async function runThroughGateway(
-  launchFor: Launcher<Omit<Briefing, 'task'>>,
+  launchFor: Launcher<Omit<LaunchContext, 'task'>>,
   allowance: Allowance,
   setup: ExternalAgentSetup,
-): Promise<Outcome> {
+): Promise<ProcessOutcome> {
   const { model, recorder, emit, signal, machine, instruction } = setup;
   const { sandbox } = machine;
   const gateway = openGateway({ model, recorder, emit, signal, allowance });
@@ -108,7 +108,7 @@ async function runThroughGateway(
     relay = await allowance.pause(() => openRelay(sandbox, (connection) => gateway.accept(connection), signal));
     const lost = new AbortController();
     relay.lost.catch((error) => lost.abort(error));
-    const launch = launchFor(briefingOf(setup, `http://127.0.0.1:${relay.port}`, gateway.token));
+    const launch = launchFor(launchContextOf(setup, `http://127.0.0.1:${relay.port}`, gateway.token));
     await allowance.pause(() => placeHarness(launch, setup));
 
     const stop = AbortSignal.any([signal, gateway.halted, allowance.signal, lost.signal]);
@@ -131,7 +131,7 @@ async function runThroughGateway(
 
 async function launcherOf(agent: ExternalAgent, files: Snapshot, setup: TrialAgentSetup): Promise<Launcher> {
   const { sandbox, user } = setup.machine;
-  if (agent.name === 'command') return (briefing) => commandLaunch(agent.command, files, briefing, sandbox.installed);
+  if (agent.name === 'command') return (context) => commandLaunch(agent.command, files, context, sandbox.installed);
   const cli = await loadCli(agent.name);
   const program = `${shellQuote(sandbox.paths.kit?.programs ?? '')}/${cli.program}`;
   // Loading a whole bundle would take seconds, to show no more than that Node runs.
@@ -139,15 +139,16 @@ async function launcherOf(agent: ExternalAgent, files: Snapshot, setup: TrialAge
     ? `NODE_OPTIONS= ${shellQuote(sandbox.paths.kit?.node ?? 'node')} --check ${program}`
     : versionScript(program);
   const probe = await sandbox.exec(check, { timeoutMs: SETUP_TIMEOUT_MS, user, signal: setup.signal });
-  if (probe.timedOut) throw new SandboxError(`${kitFor(agent).name} did not start: ${describeExecFailure(probe)}.`);
+  if (probe.timedOut)
+    throw new SandboxError(`${agentBundleFor(agent).name} did not start: ${describeExecFailure(probe)}.`);
   if (probe.exitCode !== 0) {
     throw new BuildError(
-      `The task's sandbox cannot run ${kitFor(agent).name}: ${describeExecFailure(probe)}. It needs ${cli.needs}.`,
+      `The task's sandbox cannot run ${agentBundleFor(agent).name}: ${describeExecFailure(probe)}. It needs ${cli.needs}.`,
     );
   }
-  return (briefing) => {
+  return (context) => {
     try {
-      return cli.launch(program, files, briefing);
+      return cli.launch(program, files, context);
     } catch (error) {
       throw error instanceof InputError ? new AgentStop('harness_crash', error.message) : error;
     }
@@ -160,7 +161,7 @@ function versionScript(program: string): string {
 mkdir -p "$HOME"; TMPDIR=$HOME ${program} --version; status=$?; rm -rf "$HOME"; exit $status`;
 }
 
-async function placeHarness(launch: Launch, setup: ExternalAgentSetup): Promise<void> {
+async function placeHarness(launch: AgentLaunch, setup: ExternalAgentSetup): Promise<void> {
   const { machine, signal, layout } = setup;
   for (const warning of launch.warnings ?? []) {
     setup.recorder.log(warning.message);
@@ -172,7 +173,11 @@ async function placeHarness(launch: Launch, setup: ExternalAgentSetup): Promise<
 }
 
 /** The copy is the agent's to write in, whichever user it runs as: a CLI keeps its state there. */
-async function placeWorkspace({ files, links }: Launch, { sandbox }: AgentMachine, signal: AbortSignal): Promise<void> {
+async function placeWorkspace(
+  { files, links }: AgentLaunch,
+  { sandbox }: AgentMachine,
+  signal: AbortSignal,
+): Promise<void> {
   const cwd = sandbox.paths.harness;
   await uploadFiles(files, sandbox, cwd);
   const linking = [...(links ?? [])].map(

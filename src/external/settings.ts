@@ -11,7 +11,7 @@ export function tableOf(value: unknown): AgentSettings {
   return isRecord(value) ? value : {};
 }
 
-export function without(settings: unknown, names: RegExp): AgentSettings {
+export function withoutKeys(settings: unknown, names: RegExp): AgentSettings {
   return Object.fromEntries(Object.entries(tableOf(settings)).filter(([name]) => !names.test(name)));
 }
 

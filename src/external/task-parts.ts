@@ -5,11 +5,11 @@ import type { AgentSettings } from '../harness/external/settings.js';
 import { splitFrontMatter } from '../harness/load/skill.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { isAtOrBelow } from '../support/files.js';
-import type { Launch, TaskBriefing } from './launch.js';
+import type { AgentLaunch, TaskContext } from './launch.js';
 import { tableOf } from './settings.js';
 
 /** Named apart from the harness's `own`. Those keep their names, which its rules and hooks may use. */
-export function taskServers(own: unknown, { commands }: TaskBriefing, settings: AgentSettings): AgentSettings {
+export function taskServers(own: unknown, { commands }: TaskContext, settings: AgentSettings): AgentSettings {
   const servers = new Map<string, AgentSettings>();
   for (const { name, command, args } of commands) {
     let free = name.replace(/[^\w-]/g, '_');
@@ -20,11 +20,15 @@ export function taskServers(own: unknown, { commands }: TaskBriefing, settings: 
 }
 
 /** Links the task's skills into `home`, in place of the harness's that have the same name or folder. */
-export function linkSkills(files: Snapshot, home: string, { skills }: TaskBriefing): Pick<Launch, 'files' | 'links'> {
+export function linkSkills(
+  files: Snapshot,
+  home: string,
+  { skills }: TaskContext,
+): Pick<AgentLaunch, 'files' | 'links'> {
   const links = new Map(skills.map(({ folder }) => [`${home}/${posix.basename(folder)}`, folder]));
-  const namesakes = [...files.keys()]
+  const sameNamed = [...files.keys()]
     .filter((file) => file.startsWith(`${home}/`) && file.endsWith('/SKILL.md'))
     .filter((file) => skills.some(({ name }) => name === splitFrontMatter(fileText(files, file) ?? '').name));
-  const replaced = [...links.keys(), ...namesakes];
+  const replaced = [...links.keys(), ...sameNamed];
   return { files: new Map([...files].filter(([file]) => !replaced.some((place) => isAtOrBelow(place, file)))), links };
 }

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { agentOf } from '../../src/config/agent.js';
 import { loadConfig } from '../../src/config/config.js';
-import { kitFor } from '../../src/external/kit.js';
+import { agentBundleFor } from '../../src/external/kit.js';
 import { placeExternalAgent } from '../../src/external/run.js';
 import { runInputsOf } from '../../src/run/inputs.js';
 import { loadWorkspace } from '../../src/run/preflight/preflight.js';
@@ -85,7 +85,7 @@ const backendsOr = (usual: string) => ALL_BACKENDS.filter((name) => IS_THOROUGH 
 describe.each(backendsOr('docker'))('agent.install in %s', (name) => {
   it('runs once for images that are alike, and gives its programs to the agent alone', async () => {
     const downloads = await useRegistry();
-    const kit = kitFor(
+    const kit = agentBundleFor(
       agentWith('npm install -g js-cli@1.0.0\npip install --user py-cli\n{ env; cat "$NPM_CONFIG_USERCONFIG"; } >seen'),
     );
     const user = name === 'docker' || name === 'kubernetes' ? 'nobody' : undefined;
@@ -116,7 +116,7 @@ describe.each(backendsOr('bubblewrap').filter((name) => name !== 'process'))(
   'what agent.install writes outside its folder, in %s',
   (name) => {
     it('serves images that are alike, if it only added files', async () => {
-      const kit = kitFor(
+      const kit = agentBundleFor(
         agentWith('mkdir /opt/tool; cp /app/name /opt/tool/copy; echo "echo tool" >/usr/local/bin/ahe-tool'),
       );
       const { start } = await ownBackend(name);
@@ -129,7 +129,7 @@ describe.each(backendsOr('bubblewrap').filter((name) => name !== 'process'))(
     }, 300_000);
 
     it("is kept for that image alone, if it changed the image's files", async () => {
-      const kit = kitFor(agentWith('mkdir /opt/tool; cp /app/name /opt/tool/copy; echo more >>/app/name'));
+      const kit = agentBundleFor(agentWith('mkdir /opt/tool; cp /app/name /opt/tool/copy; echo more >>/app/name'));
       const { start } = await ownBackend(name);
       for (const task of ['a', 'b']) {
         const sandbox = await start(environmentOf(dockerfile(`RUN echo ${task} >name`), { kit }));
@@ -176,7 +176,7 @@ describe.runIf(!IS_ON_CLUSTER && hasBackend('process'))('agent.install', () => {
     'says that `%s` sees no file of the project',
     async (install) => {
       const { start } = await ownBackend('process');
-      await expect(start(environmentOf({}, { kit: kitFor(agentWith(install)) }))).rejects.toThrow(
+      await expect(start(environmentOf({}, { kit: agentBundleFor(agentWith(install)) }))).rejects.toThrow(
         /sees none of your files/,
       );
     },
@@ -194,7 +194,7 @@ describe.runIf(!IS_ON_CLUSTER && hasBackend('process'))('agent.install', () => {
       return command.includes('install.sh') ? { ...result, timedOut: true } : result;
     });
     onTestFinished(() => spy.mockRestore());
-    const kit = kitFor(agentWith(`echo run >>${runs}; false`));
+    const kit = agentBundleFor(agentWith(`echo run >>${runs}; false`));
     const { start } = await ownBackend('process');
     for (const line of ['ENV TASK=a', 'ENV TASK=b'])
       await expect(start(environmentOf(dockerfile(line), { kit }))).rejects.toThrow(/took more than 30 minutes/);
@@ -204,7 +204,9 @@ describe.runIf(!IS_ON_CLUSTER && hasBackend('process'))('agent.install', () => {
   it('that fails on any line is an error with its output, is not run again for a trial, and keeps nothing', async () => {
     vi.stubEnv('PIP_INDEX_URL', `http://me:${TOKEN}@127.0.0.1:9/simple`);
     const runs = path.join(folderWith(), 'runs');
-    const kit = kitFor(agentWith(`echo run >>${runs}; echo "no luck at $PIP_INDEX_URL"; (exit 3) | cat\necho done`));
+    const kit = agentBundleFor(
+      agentWith(`echo run >>${runs}; echo "no luck at $PIP_INDEX_URL"; (exit 3) | cat\necho done`),
+    );
     const { start } = await ownBackend('process');
     for (const _trial of [1, 2]) {
       const error = await start(environmentOf({}, { kit })).catch((thrown) => thrown);

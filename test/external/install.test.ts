@@ -4,7 +4,7 @@ import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { describeRelease, kitFor } from '../../src/external/kit.js';
+import { agentBundleFor, describeRelease } from '../../src/external/kit.js';
 import { InfrastructureError, InputError } from '../../src/support/errors.js';
 import { folderWith, NEVER } from '../sandbox/fixtures.js';
 
@@ -49,7 +49,7 @@ async function useRegistry() {
   return { stop, cached: () => readdirSync(path.join(cache, 'ahe/agents')) };
 }
 
-const fetchCodex = (version: string) => kitFor({ name: 'codex', version }).fetch({ arch: 'arm64' }, NEVER);
+const fetchCodex = (version: string) => agentBundleFor({ name: 'codex', version }).fetch({ arch: 'arm64' }, NEVER);
 
 describe("a CLI's package", () => {
   it("comes from the user's registry once, and a failure says what to do and leaves nothing", async () => {

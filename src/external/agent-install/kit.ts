@@ -9,13 +9,17 @@ import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { sha256 } from '../../support/files.js';
 import { scrub } from '../../support/secrets.js';
 import { oneLine, shellQuote } from '../../support/text.js';
-import { describeImage, InstallTimeout, installerKit, runInstall } from './run.js';
+import { describeImage, InstallTimeout, installerBundle, runAgentInstall } from './run.js';
 import { editsImage, findInstall, imageChangesOf, programsOf, type StoredInstall, storeInstall } from './store.js';
 
 const NAME = 'agent.install';
 
-export function installKit(command: string): Kit {
-  return { name: NAME, key: `install-${sha256(command)}`, makeIn: (site) => obtain(command, site).then(kitOf) };
+export function agentInstallBundle(command: string): Kit {
+  return {
+    name: NAME,
+    key: `install-${sha256(command)}`,
+    makeIn: (site) => findOrRunInstall(command, site).then(bundleOf),
+  };
 }
 
 /** For a run's record. A new token does not make it another agent. */
@@ -24,8 +28,8 @@ export function describeInstall(command: string): string {
 }
 
 /** An install that only added files serves every image with the same system, Node and Python. */
-async function obtain(command: string, site: KitSite): Promise<StoredInstall> {
-  const installer = installerKit();
+async function findOrRunInstall(command: string, site: KitSite): Promise<StoredInstall> {
+  const installer = installerBundle();
   const sandbox = await site.start(installer);
   try {
     const description = await describeImage(sandbox, site.signal);
@@ -35,7 +39,7 @@ async function obtain(command: string, site: KitSite): Promise<StoredInstall> {
       (await findInstall(forImage)) ??
       (await findInstall(forAlike)) ??
       storeInstall(
-        (folder) => runInstall({ command, sandbox, site, description, folder }),
+        (folder) => runAgentInstall({ command, sandbox, site, description, folder }),
         (stored) => (editsImage(stored) ? forImage : forAlike),
       );
     let isFirst = false;
@@ -51,7 +55,7 @@ async function obtain(command: string, site: KitSite): Promise<StoredInstall> {
   }
 }
 
-function kitOf(stored: StoredInstall): Kit {
+function bundleOf(stored: StoredInstall): Kit {
   return {
     name: "the agent's kit",
     key: `install-${stored.name}`,

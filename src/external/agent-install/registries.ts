@@ -12,14 +12,18 @@ const PUBLIC_REGISTRIES = 'https://registry.npmjs.org https://pypi.org https://f
 const LOOPBACK = ['localhost', '127.0.0.1'];
 const HAS_NO_ROUTE = '[ "$(wc -l </proc/net/route)" -le 1 ]';
 
-export interface Route {
+export interface RegistryAccess {
   /** For the install's shell to source. */
   script: string;
   close(): Promise<unknown>;
 }
 
 /** Lets a sandbox reach the public registries and the addresses in `settings`, and nothing else of the host's network. */
-export async function reachRegistries(sandbox: Sandbox, settings: string, signal: AbortSignal): Promise<Route> {
+export async function openRegistryAccess(
+  sandbox: Sandbox,
+  settings: string,
+  signal: AbortSignal,
+): Promise<RegistryAccess> {
   const relays: Relay[] = [];
   const close = () => Promise.all(relays.map((relay) => relay.close()));
   // The local sandboxes are on the host's network.

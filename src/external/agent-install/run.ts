@@ -13,7 +13,7 @@ import { dockerProxySecrets } from '../../support/docker-proxies.js';
 import { sha256, walk } from '../../support/files.js';
 import { scrub } from '../../support/secrets.js';
 import { printable, shellQuote } from '../../support/text.js';
-import { reachRegistries } from './registries.js';
+import { openRegistryAccess } from './registries.js';
 import { CHANGES, PROGRAMS } from './store.js';
 
 const SCRIPTS = 'templates/agent-install';
@@ -28,7 +28,7 @@ const AS_ROOT = { user: 'root', cwd: '/' };
 
 export class InstallTimeout extends BuildError {}
 
-interface Order {
+interface InstallJob {
   command: string;
   /** It has the installer's kit. */
   sandbox: Sandbox;
@@ -39,7 +39,7 @@ interface Order {
 }
 
 /** The scripts that carry out an install. */
-export function installerKit(): Kit {
+export function installerBundle(): Kit {
   const scripts = readdirSync(assetPath(SCRIPTS)).map((name) => readAsset(`${SCRIPTS}/${name}`));
   const key = `installer-${sha256(JSON.stringify(scripts))}`;
   return { name: 'Node', key, isPortable: true, fetch: async () => assetPath(SCRIPTS) };
@@ -53,8 +53,8 @@ export async function describeImage(sandbox: Sandbox, signal: AbortSignal): Prom
 }
 
 /** Gives the path at which the sandbox had the programs. */
-export async function runInstall(order: Order): Promise<string> {
-  const { command, sandbox, site, folder } = order;
+export async function runAgentInstall(job: InstallJob): Promise<string> {
+  const { command, sandbox, site, folder } = job;
   const { signal } = site;
   site.notify(
     `Running agent.install in the sandbox of ${site.task}. Trials wait for this once, and later runs reuse it.`,
@@ -66,22 +66,27 @@ export async function runInstall(order: Order): Promise<string> {
   const work = `${root}/.ahe-install`;
   const settings = await registrySettings(site.projectDir, process.env);
   const secrets = [...settings.secrets, ...loginsIn(command), ...(await dockerProxySecrets(process.env))];
-  const env = { AHE_INSTALL_DIR: installedAt, ahe_root: root, ahe_work: work, ahe_node: await lendTools(order, work) };
-  const route = await reachRegistries(sandbox, `${settings.script}\n${command}`, signal);
+  const env = {
+    AHE_INSTALL_DIR: installedAt,
+    ahe_root: root,
+    ahe_work: work,
+    ahe_node: await uploadMissingTools(job, work),
+  };
+  const registries = await openRegistryAccess(sandbox, `${settings.script}\n${command}`, signal);
   const result = await sandbox
     .exec(`exec 2>&1; ${scriptCall(sandbox, 'install.sh', command)}`, {
       ...AS_ROOT,
       timeoutMs: TIMEOUT_MINUTES * 60_000,
-      stdin: route.script + settings.script,
+      stdin: registries.script + settings.script,
       env,
       signal,
     })
-    .finally(route.close);
-  if (result.exitCode !== 0) throw installFailure(order, result, secrets);
+    .finally(registries.close);
+  if (result.exitCode !== 0) throw installFailure(job, result, secrets);
   // A virtual environment's python is a link to the image's.
-  if (!root) await keep(sandbox, installedAt, programs, { keepsAllLinks: true, signal });
-  await keep(sandbox, `${work}/out`, path.join(folder, CHANGES), { signal });
-  await blankOut(secrets, folder);
+  if (!root) await downloadResult(sandbox, installedAt, programs, { keepsAllLinks: true, signal });
+  await downloadResult(sandbox, `${work}/out`, path.join(folder, CHANGES), { signal });
+  await overwriteSecrets(secrets, folder);
   return installedAt;
 }
 
@@ -90,9 +95,14 @@ function scriptCall({ paths }: Sandbox, script: string, argument: string): strin
 }
 
 /** Copies in this machine's npm and pip where the image lacks them. Gives the Node to use, if not the image's. */
-async function lendTools({ sandbox, description }: Order, work: string): Promise<string> {
+async function uploadMissingTools({ sandbox, description }: InstallJob, work: string): Promise<string> {
   const lines = description.split('\n');
-  const lend = async (program: string, words: string[], place: string, folderOf: (output: string) => string) => {
+  const uploadFromHost = async (
+    program: string,
+    words: string[],
+    place: string,
+    folderOf: (output: string) => string,
+  ) => {
     const folder = await runProgram(program, words, { cwd: '/' }).then(
       ({ stdout }) => realpath(folderOf(stdout.trim())).catch(() => ''),
       () => '',
@@ -101,21 +111,21 @@ async function lendTools({ sandbox, description }: Order, work: string): Promise
   };
   if (!lines.includes('npm: image')) {
     // npm ends its help with its own place, as in "npm@10.8.2 /usr/lib/node_modules/npm".
-    await lend('npm', ['help'], 'npm', (help) => /^npm@\S+ (.+)$/m.exec(help)?.[1] ?? '\0');
+    await uploadFromHost('npm', ['help'], 'npm', (help) => /^npm@\S+ (.+)$/m.exec(help)?.[1] ?? '\0');
   }
   if (lines.includes('pip: none'))
-    await lend('python3', ['-c', 'import pip; print(pip.__path__[0])'], 'pip/pip', String);
+    await uploadFromHost('python3', ['-c', 'import pip; print(pip.__path__[0])'], 'pip/pip', String);
   const { node = '', plainNode = '' } = sandbox.paths.kit ?? {};
   if (lines.includes('node: plain')) return plainNode;
   return lines.includes('node: loaded') ? node : '';
 }
 
-function installFailure(order: Order, { stdout, stderr, exitCode, timedOut }: ExecResult, secrets: string[]): Error {
+function installFailure(job: InstallJob, { stdout, stderr, exitCode, timedOut }: ExecResult, secrets: string[]): Error {
   const how = timedOut ? `took more than ${TIMEOUT_MINUTES} minutes` : `failed with exit code ${exitCode}`;
   const output = stdout + stderr;
   const log = printable(scrub(output, secrets).slice(-SHOWN_LOG_CHARACTERS)).trim();
   const Failure = timedOut ? InstallTimeout : BuildError;
-  return new Failure(withLog(`agent.install ${how} in the sandbox of ${order.site.task}. ${adviceOn(output)}`, log));
+  return new Failure(withLog(`agent.install ${how} in the sandbox of ${job.site.task}. ${adviceOn(output)}`, log));
 }
 
 function adviceOn(output: string): string {
@@ -128,13 +138,18 @@ function adviceOn(output: string): string {
   );
 }
 
-async function keep(sandbox: Sandbox, place: string, hostDir: string, options: DownloadOptions): Promise<void> {
+async function downloadResult(
+  sandbox: Sandbox,
+  place: string,
+  hostDir: string,
+  options: DownloadOptions,
+): Promise<void> {
   const { cutShort } = await download(sandbox, place, hostDir, { ...MOST_KEPT, ...options });
   if (cutShort) throw new SandboxError(`Cannot keep what agent.install installed, because ${cutShort}.`);
 }
 
 /** A lock file may hold a registry's login. Each file keeps its length, so an archive stays whole. */
-async function blankOut(secrets: string[], folder: string): Promise<void> {
+async function overwriteSecrets(secrets: string[], folder: string): Promise<void> {
   // A password that is a plain word would be found all over the programs' code.
   const tokens = secrets.filter((secret) => !/^[a-z]{1,15}$/i.test(secret));
   if (tokens.length === 0) return;

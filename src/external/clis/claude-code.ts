@@ -7,9 +7,9 @@ import type { Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';
 import { foldersAboveSandbox, refuseFilesAbove } from '../files-above.js';
-import { type Briefing, type Cli, PATIENCE_MS } from '../launch.js';
+import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch.js';
 import { Relocator } from '../relocate.js';
-import { editSettings, readSettings, tableOf, without } from '../settings.js';
+import { editSettings, readSettings, tableOf, withoutKeys } from '../settings.js';
 import { linkSkills, taskServers } from '../task-parts.js';
 
 const PROFILE = { name: 'claude-code' };
@@ -28,16 +28,16 @@ const PINNED_SETTINGS = '.claude/ahe-settings.json';
  * It reads its config home and the project that it works in. On a checkout the harness is the project's, and the home
  * holds only what the trial adds. On any other task the copy of `.claude/` is the home.
  */
-export const cli: Cli = {
+export const cli: CliAdapter = {
   packageFor: (version, { arch }) => `@anthropic-ai/claude-code-linux-${arch}@${version}`,
   program: 'claude',
   needs: 'Linux with glibc, such as Debian or Ubuntu but not Alpine',
 
-  launch(program, original, briefing) {
-    const { workspace, workdir, checkout, task } = briefing;
-    const { reasoningEffort } = briefing.model;
-    const name = nameWithWindow(briefing.model, readSettings(original, SETTINGS));
-    const files = checkout ? new Map<string, Buffer>() : asConfigHome(original, briefing);
+  launch(program, original, context) {
+    const { workspace, workdir, checkout, task } = context;
+    const { reasoningEffort } = context.model;
+    const name = nameWithWindow(context.model, readSettings(original, SETTINGS));
+    const files = checkout ? new Map<string, Buffer>() : asConfigHome(original, context);
     const write = (file: string, text: string) => files.set(file, Buffer.from(text));
 
     const servers = taskServers(readSettings(original, SERVERS).mcpServers, task, {
@@ -45,7 +45,7 @@ export const cli: Cli = {
     });
     write(SERVERS, toJson({ mcpServers: { ...tableOf(readSettings(files, SERVERS).mcpServers), ...servers } }));
     // Settings given by a flag beat the harness's and the task's.
-    const env = pinnedVariables(name, briefing);
+    const env = pinnedVariables(name, context);
     const pinned = { env, sandbox: { enabled: false }, claudeMdExcludes: rulesAbove(workspace) };
     write(PINNED_SETTINGS, toJson({ ...pinned, ...(checkout && { enableAllProjectMcpServers: true }) }));
 
@@ -59,12 +59,12 @@ export const cli: Cli = {
       `--mcp-config=${workspace}/${SERVERS}`,
     ];
     // An instruction that begins with a slash would be taken for one of its own commands.
-    const input = briefing.instruction.startsWith('/')
+    const input = context.instruction.startsWith('/')
       ? '<(echo; cat "$AHE_INSTRUCTION_FILE")'
       : '"$AHE_INSTRUCTION_FILE"';
     return {
       ...linkSkills(files, SKILLS, task),
-      inCheckout: checkout ? asProject(original, briefing) : undefined,
+      inCheckout: checkout ? asProject(original, context) : undefined,
       script: `exec ${program} ${flags.map(shellQuote).join(' ')} < ${input}`,
       env: {
         ...env,
@@ -83,14 +83,14 @@ export const cli: Cli = {
   },
 };
 
-function asProject(original: Snapshot, { model, task }: Briefing): Snapshot {
+function asProject(original: Snapshot, { model, task }: LaunchContext): Snapshot {
   const files = new Map(original);
   editSettings(files, SETTINGS, (settings) => withoutModel(settings, model));
   editSettings(files, SERVERS, (servers) => servers);
   return linkSkills(files, SKILLS, task).files;
 }
 
-function asConfigHome(original: Snapshot, { model, workspace }: Briefing): Map<string, Buffer> {
+function asConfigHome(original: Snapshot, { model, workspace }: LaunchContext): Map<string, Buffer> {
   const relocator = new Relocator(original, workspace);
   const files = relocator.allFiles();
   const write = (file: string, text: string) => files.set(file, Buffer.from(text));
@@ -104,20 +104,22 @@ function asConfigHome(original: Snapshot, { model, workspace }: Briefing): Map<s
 }
 
 function ownVariables(settings: AgentSettings): Record<string, string> {
-  const named = Object.entries(without(settings.env, MODEL_VARIABLES)).filter(([name]) => /^[A-Za-z_]\w*$/.test(name));
+  const named = Object.entries(withoutKeys(settings.env, MODEL_VARIABLES)).filter(([name]) =>
+    /^[A-Za-z_]\w*$/.test(name),
+  );
   return Object.fromEntries(named.map(([name, value]) => [name, String(value)]));
 }
 
 /** The effort and the thinking stay, unless ahe.yaml names an effort. */
-function withoutModel(settings: AgentSettings, { reasoningEffort }: Briefing['model']): AgentSettings {
+function withoutModel(settings: AgentSettings, { reasoningEffort }: LaunchContext['model']): AgentSettings {
   const unpinned = (table: unknown, names: RegExp) =>
-    without(reasoningEffort ? without(table, EFFORT_SETTINGS) : table, names);
+    withoutKeys(reasoningEffort ? withoutKeys(table, EFFORT_SETTINGS) : table, names);
   const env = settings.env === undefined ? undefined : unpinned(settings.env, MODEL_VARIABLES);
   return { ...unpinned(settings, MODEL_SETTINGS), env };
 }
 
 /** Has `[1m]` if the settings ask it for this model, by name or by an alias such as `opus`, and ahe.yaml sets no window. */
-function nameWithWindow({ name, contextTokens }: Briefing['model'], settings: AgentSettings): string {
+function nameWithWindow({ name, contextTokens }: LaunchContext['model'], settings: AgentSettings): string {
   if (contextTokens || LONG_CONTEXT.test(name)) return name;
   const env = tableOf(settings.env);
   const named = String(env.ANTHROPIC_MODEL || settings.model);
@@ -125,7 +127,7 @@ function nameWithWindow({ name, contextTokens }: Briefing['model'], settings: Ag
   return LONG_CONTEXT.test(meant) && name.includes(meant.replace(LONG_CONTEXT, '')) ? `${name}[1m]` : name;
 }
 
-function pinnedVariables(modelName: string, { model, origin, token }: Briefing): Record<string, string> {
+function pinnedVariables(modelName: string, { model, origin, token }: LaunchContext): Record<string, string> {
   const each = (names: string[], value: unknown) => Object.fromEntries(names.map((name) => [name, String(value)]));
   const aliases = ['FABLE', 'OPUS', 'SONNET', 'HAIKU'].map((alias) => `ANTHROPIC_DEFAULT_${alias}_MODEL`);
   return {
@@ -135,7 +137,7 @@ function pinnedVariables(modelName: string, { model, origin, token }: Briefing):
     ...each(['ANTHROPIC_MODEL', 'ANTHROPIC_SMALL_FAST_MODEL', 'CLAUDE_CODE_SUBAGENT_MODEL', ...aliases], modelName),
     ...each(['CLAUDE_CODE_SUBAGENT_MODEL_FORCE', 'CLAUDE_CODE_NO_MODEL_FALLBACK'], 1),
     ...each(['CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC', 'DISABLE_AUTOUPDATER', 'DISABLE_TELEMETRY'], 1),
-    ...each(['API_TIMEOUT_MS', 'CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS', 'CLAUDE_STREAM_IDLE_TIMEOUT_MS'], PATIENCE_MS),
+    ...each(['API_TIMEOUT_MS', 'CLAUDE_STREAM_FIRST_BYTE_TIMEOUT_MS', 'CLAUDE_STREAM_IDLE_TIMEOUT_MS'], CLI_TIMEOUT_MS),
     API_FORCE_IDLE_TIMEOUT: '0',
     CLAUDE_CODE_MAX_RETRIES: '2',
     ...(model.contextTokens && { CLAUDE_CODE_MAX_CONTEXT_TOKENS: String(model.contextTokens) }),

@@ -5,9 +5,9 @@ import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
-import { type Briefing, type Cli, PATIENCE_MS } from '../launch.js';
+import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch.js';
 import { Relocator } from '../relocate.js';
-import { editSettings, readSettings, tableOf, without } from '../settings.js';
+import { editSettings, readSettings, tableOf, withoutKeys } from '../settings.js';
 import { linkSkills, taskServers } from '../task-parts.js';
 
 /** Each of these calls a vendor's server, or waits for ever for one. */
@@ -30,19 +30,19 @@ const isCodexConfig = (file: string) => isConfigFile({ name: 'codex' }, file);
  * It reads its config home and the project that it works in. On a checkout the harness is the project's, and the home
  * holds only what the trial adds. On any other task the copy of `.codex/` is the home.
  */
-export const cli: Cli = {
+export const cli: CliAdapter = {
   packageFor: (version, { arch }) => `@openai/codex@${version}-linux-${arch}`,
   program: 'vendor/*/*/codex',
   needs: 'Linux',
   unused: /codex-resources\/voice/,
 
-  launch(program, original, briefing) {
-    const { model, token, workspace, checkout, task } = briefing;
-    const files = checkout ? new Map<string, Buffer>() : asConfigHome(original, briefing);
+  launch(program, original, context) {
+    const { model, token, workspace, checkout, task } = context;
+    const files = checkout ? new Map<string, Buffer>() : asConfigHome(original, context);
     const config = readSettings(original, CONFIG);
     // It reads a project's config, hooks and sub-agents only if it trusts the project.
     const home = checkout ? { projects: { [checkout]: { trust_level: 'trusted' } } } : readSettings(files, CONFIG);
-    files.set(CONFIG, Buffer.from(toToml(pinned(home, config.mcp_servers, briefing))));
+    files.set(CONFIG, Buffer.from(toToml(pinnedConfig(home, config.mcp_servers, context))));
 
     const flags = [
       '--dangerously-bypass-approvals-and-sandbox',
@@ -53,7 +53,7 @@ export const cli: Cli = {
     ];
     return {
       ...linkSkills(files, '.codex/skills', task),
-      inCheckout: checkout ? asProject(original, briefing) : undefined,
+      inCheckout: checkout ? asProject(original, context) : undefined,
       script: `exec ${program} exec ${flags.map(shellQuote).join(' ')} - <"$AHE_INSTRUCTION_FILE"`,
       // Not OPENAI_API_KEY, which the task may have set for its own code.
       env: { CODEX_HOME: `${workspace}/.codex`, AHE_GATEWAY_TOKEN: token },
@@ -63,12 +63,12 @@ export const cli: Cli = {
 };
 
 /** A project's config beats the home's, so it goes without what the trial pins. */
-function asProject(original: Snapshot, { model, task }: Briefing): Snapshot {
+function asProject(original: Snapshot, { model, task }: LaunchContext): Snapshot {
   const files = new Map(original);
   const isOnline = new RegExp(`^(${ONLINE_FEATURES.join('|')})$`);
   const unpinned = (config: AgentSettings) => ({
-    ...without(withoutModel(config, model), new RegExp(`^(${Object.keys(OFFLINE).join('|')})$`)),
-    features: config.features && without(config.features, isOnline),
+    ...withoutKeys(withoutModel(config, model), new RegExp(`^(${Object.keys(OFFLINE).join('|')})$`)),
+    features: config.features && withoutKeys(config.features, isOnline),
   });
   for (const file of [...files.keys()].filter(isCodexConfig)) editSettings(files, file, unpinned);
   editSettings(files, HOOKS, (hooks) => withoutModel(hooks, model));
@@ -78,7 +78,7 @@ function asProject(original: Snapshot, { model, task }: Briefing): Snapshot {
   );
 }
 
-function asConfigHome(original: Snapshot, { model, workspace }: Briefing): Map<string, Buffer> {
+function asConfigHome(original: Snapshot, { model, workspace }: LaunchContext): Map<string, Buffer> {
   const relocator = new Relocator(original, workspace);
   const files = relocator.allFiles();
   // In a project even an empty override hides the other file, but in a home it would not.
@@ -93,7 +93,10 @@ function asConfigHome(original: Snapshot, { model, workspace }: Briefing): Map<s
 }
 
 /** The tuning stays, with the active profile's over the file's own, except for what ahe.yaml sets. */
-function withoutModel(config: AgentSettings, { reasoningEffort, contextTokens }: Briefing['model']): AgentSettings {
+function withoutModel(
+  config: AgentSettings,
+  { reasoningEffort, contextTokens }: LaunchContext['model'],
+): AgentSettings {
   const overridden = [
     MODEL_SETTINGS.source,
     ...(reasoningEffort ? [EFFORT_SETTINGS.source] : []),
@@ -103,11 +106,15 @@ function withoutModel(config: AgentSettings, { reasoningEffort, contextTokens }:
   const profile = Object.entries(tableOf(tableOf(config.profiles)[String(config.profile)]));
   const tuned = { ...config, ...Object.fromEntries(profile.filter(([key]) => TUNING.test(key))) };
   const roles = Object.entries(tableOf(config.agents)).filter(([, value]) => isRecord(value));
-  const agents = config.agents && { ...without(config.agents, dropped), ...Object.fromEntries(roles) };
-  return { ...without(tuned, dropped), agents };
+  const agents = config.agents && { ...withoutKeys(config.agents, dropped), ...Object.fromEntries(roles) };
+  return { ...withoutKeys(tuned, dropped), agents };
 }
 
-function pinned(config: AgentSettings, ownServers: unknown, { model, origin, task }: Briefing): AgentSettings {
+function pinnedConfig(
+  config: AgentSettings,
+  ownServers: unknown,
+  { model, origin, task }: LaunchContext,
+): AgentSettings {
   const servers = taskServers(ownServers, task, {
     // Otherwise its first request may go out without their tools.
     required: true,
@@ -128,7 +135,7 @@ function pinned(config: AgentSettings, ownServers: unknown, { model, origin, tas
         wire_api: 'responses',
         request_max_retries: 0,
         stream_max_retries: 2,
-        stream_idle_timeout_ms: PATIENCE_MS,
+        stream_idle_timeout_ms: CLI_TIMEOUT_MS,
       },
     },
     model_reasoning_effort: model.reasoningEffort ?? config.model_reasoning_effort,

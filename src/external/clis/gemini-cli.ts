@@ -9,9 +9,9 @@ import { toJson } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
 import { refuseFilesAbove } from '../files-above.js';
-import { type Briefing, type Cli, PATIENCE_MS } from '../launch.js';
+import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch.js';
 import { Relocator } from '../relocate.js';
-import { editSettings, readSettings, tableOf, without } from '../settings.js';
+import { editSettings, readSettings, tableOf, withoutKeys } from '../settings.js';
 import { linkSkills, taskServers } from '../task-parts.js';
 
 const SETTINGS = '.gemini/settings.json';
@@ -65,15 +65,15 @@ if (input.is_background) {
  * the harness's go in the home. Its sub-agents do too, as a project's wait for a person to accept them. Rules and
  * skills are the project's on a checkout, and the home's on any other task.
  */
-export const cli: Cli = {
+export const cli: CliAdapter = {
   packageFor: (version) => `@google/gemini-cli@${version}`,
   program: 'bundle/gemini.js',
   runsOnNode: true,
   needs: 'a version that is published as one bundle',
   unused: /^bundle\/(bundled|docs\/assets)\//,
 
-  launch(program, original, briefing) {
-    const { workspace, workdir, checkout, kit, model, task } = briefing;
+  launch(program, original, context) {
+    const { workspace, workdir, checkout, bundle, model, task } = context;
     refuseFilesAbove('Gemini CLI', rulesFilesOf(original), workspace);
     const home = `${workspace}/${HOME}`;
     const harness = checkout ? original : new Relocator(original, workspace).allFiles();
@@ -81,11 +81,11 @@ export const cli: Cli = {
     const write = (file: string, text: string) => files.set(`${HOME}/${file}`, Buffer.from(text));
     for (const [file, content] of harness) if (SUB_AGENT.test(file)) files.set(`${HOME}/${file}`, content);
     const settings = checkout ? readSettings(original, SETTINGS) : relocated(original, harness, workspace);
-    write(SETTINGS, toJson(pinned(settings, original, briefing)));
+    write(SETTINGS, toJson(pinnedSettings(settings, original, context)));
     write('preload.cjs', PRELOAD);
     write('keep-background.cjs', KEEP_BACKGROUND);
 
-    const withoutNamesakes = (all: Snapshot) =>
+    const withoutReplacedSkills = (all: Snapshot) =>
       SKILL_FOLDERS.reduce((rest, folder) => linkSkills(rest, folder, task).files, all);
     const links = new Map([
       ...SKILL_FOLDERS.map((folder) => [`${HOME}/${folder}`, `${workspace}/${folder}`] as const),
@@ -94,13 +94,13 @@ export const cli: Cli = {
     const flags = ['--skip-trust', '--approval-mode=yolo', '--output-format=text', `--model=${model.name}`];
     const systemPrompt = original.has(SYSTEM_PROMPT) ? `${checkout ?? workspace}/${SYSTEM_PROMPT}` : '';
     return {
-      files: withoutNamesakes(files),
+      files: withoutReplacedSkills(files),
       links,
-      inCheckout: checkout ? withoutNamesakes(asProject(original)) : undefined,
+      inCheckout: checkout ? withoutReplacedSkills(asProject(original)) : undefined,
       // The task's NODE_OPTIONS are for its own Node.
       script: `export AHE_NODE_OPTIONS=$NODE_OPTIONS; unset NODE_OPTIONS
-exec ${shellQuote(kit.node)} --require ${shellQuote(`${home}/preload.cjs`)} ${program} ${flags.map(shellQuote).join(' ')} </dev/null`,
-      env: { ...pinnedVariables(home, briefing), GEMINI_SYSTEM_MD: systemPrompt },
+exec ${shellQuote(bundle.node)} --require ${shellQuote(`${home}/preload.cjs`)} ${program} ${flags.map(shellQuote).join(' ')} </dev/null`,
+      env: { ...pinnedVariables(home, context), GEMINI_SYSTEM_MD: systemPrompt },
       hookEnv: { GEMINI_CLI_HOME: home, GEMINI_PROJECT_DIR: workdir, GEMINI_CWD: workdir, CLAUDE_PROJECT_DIR: workdir },
     };
   },
@@ -153,8 +153,12 @@ function relocated(original: Snapshot, harness: Snapshot, workspace: string): Ag
 }
 
 /** The gateway sets the effort. */
-function pinned(own: AgentSettings, harness: Snapshot, { model, task, workspace, kit }: Briefing): AgentSettings {
-  const settings = tableOf(withModel(without(own, /^(admin|billing|telemetry)$/), model.name));
+function pinnedSettings(
+  own: AgentSettings,
+  harness: Snapshot,
+  { model, task, workspace, bundle }: LaunchContext,
+): AgentSettings {
+  const settings = tableOf(withModel(withoutKeys(own, /^(admin|billing|telemetry)$/), model.name));
   const { hooks, hooksConfig, mcp, mcpServers, tools } = Object.fromEntries(
     ['hooks', 'hooksConfig', 'mcp', 'mcpServers', 'tools'].map((key) => [key, tableOf(settings[key])]),
   );
@@ -163,7 +167,7 @@ function pinned(own: AgentSettings, harness: Snapshot, { model, task, workspace,
   const unattended = { oauth: { enabled: false }, env: { npm_config_fetch_retries: '0' } };
   const ownServers = Object.keys(tableOf(mcpServers)).map((name) => [name, unattended]);
   const ownHooks = hooksConfig?.enabled === false ? {} : tableOf(hooks);
-  const command = `NODE_OPTIONS= ${shellQuote(kit.node)} ${shellQuote(`${workspace}/${HOME}/keep-background.cjs`)}`;
+  const command = `NODE_OPTIONS= ${shellQuote(bundle.node)} ${shellQuote(`${workspace}/${HOME}/keep-background.cjs`)}`;
   const keepBackground = { matcher: '^run_shell_command$', hooks: [{ type: 'command', name: 'ahe', command }] };
   return merged(
     { ...settings, hooks: { ...ownHooks, BeforeTool: [...listOf(ownHooks.BeforeTool), keepBackground] } },
@@ -203,7 +207,7 @@ function pinned(own: AgentSettings, harness: Snapshot, { model, task, workspace,
 function modelSettings(
   settings: AgentSettings,
   harness: Snapshot,
-  { name, contextTokens }: Briefing['model'],
+  { name, contextTokens }: LaunchContext['model'],
 ): AgentSettings {
   const modelConfig = { model: name };
   const own = [...harness.keys()].filter((file) => SUB_AGENT.test(file));
@@ -224,16 +228,19 @@ function withModel(value: unknown, name: string, key = ''): unknown {
   if (!isRecord(value)) return value;
   if (key !== 'modelConfig')
     return Object.fromEntries(Object.entries(value).map(([inner, each]) => [inner, withModel(each, name, inner)]));
-  return { model: value.model && name, generateContentConfig: without(value.generateContentConfig, /^httpOptions$/) };
+  return {
+    model: value.model && name,
+    generateContentConfig: withoutKeys(value.generateContentConfig, /^httpOptions$/),
+  };
 }
 
 /** An empty value undoes one that the task's image sets. */
-function pinnedVariables(home: string, { origin, token }: Briefing): Record<string, string> {
+function pinnedVariables(home: string, { origin, token }: LaunchContext): Record<string, string> {
   return {
     GEMINI_CLI_HOME: home,
     GOOGLE_GEMINI_BASE_URL: origin,
     GEMINI_API_KEY: token,
-    GEMINI_API_HEADERS_TIMEOUT_MS: String(PATIENCE_MS),
+    GEMINI_API_HEADERS_TIMEOUT_MS: String(CLI_TIMEOUT_MS),
     // There is no such file, so the machine's is not read.
     GEMINI_CLI_SYSTEM_SETTINGS_PATH: `${home}/system/settings.json`,
     // It would start itself again, with a Node that may not run in this image.

@@ -12,9 +12,9 @@ import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
 import { refuseFilesAbove } from '../files-above.js';
 import { HARNESS_PACKAGES } from '../install.js';
-import { type Briefing, type Cli, PATIENCE_MS } from '../launch.js';
+import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch.js';
 import { Relocator } from '../relocate.js';
-import { editSettings, readSettings, tableOf, without } from '../settings.js';
+import { editSettings, readSettings, tableOf, withoutKeys } from '../settings.js';
 import { linkSkills, taskServers } from '../task-parts.js';
 
 /** In the order in which it merges them. */
@@ -44,7 +44,7 @@ const LONGEST_REPLY_TOKENS = 32_000;
  * It merges the settings of its config home with those of the project that it works in. On a checkout the harness is
  * the project's. On any other task the copy of the harness is a further home. Either way a plugin has the last word.
  */
-export const cli: Cli = {
+export const cli: CliAdapter = {
   // The other build for x64 needs AVX2, which an emulator or an old processor lacks.
   packageFor: (version, { arch }) => `opencode-linux-${arch === 'x64' ? 'x64-baseline' : arch}@${version}`,
   companionsFor: ({ arch }) => ({
@@ -56,8 +56,8 @@ export const cli: Cli = {
   needs: 'Linux with glibc, such as Debian or Ubuntu but not Alpine',
   unused: /\.d\.[cm]?ts$|^src\//,
 
-  launch(program, original, briefing) {
-    const { workspace, checkout, kit, task } = briefing;
+  launch(program, original, context) {
+    const { workspace, checkout, bundle, task } = context;
     refuseFilesAbove('OpenCode', [...SETTINGS, ...RULES, 'CONTEXT.md', '.opencode', ...BORROWED_SKILLS], workspace);
     const settings = mergedSettings((file) => readSettings(original, file));
     const harness = SKILLS.reduce(
@@ -68,15 +68,15 @@ export const cli: Cli = {
 
     const state = `${workspace}/${STATE}`;
     // The plugin takes these back, or the task's commands would not find what its image has cached.
-    const lent = {
+    const overrides = {
       ...{ XDG_CONFIG_HOME: `${state}/config`, XDG_DATA_HOME: `${state}/data` },
       ...{ XDG_STATE_HOME: `${state}/state`, XDG_CACHE_HOME: `${state}/cache` },
       ...{ npm_config_offline: 'true', npm_config_cache: `${state}/npm` },
     };
     const homes = [`${workspace}/${CONFIG_HOME}`, `${workspace}/.opencode`];
-    const installed = `${kit.programs}/${HARNESS_PACKAGES}`;
+    const installed = `${bundle.programs}/${HARNESS_PACKAGES}`;
     const packages = Object.fromEntries([
-      ...LIBRARIES.map((name) => [name, `${kit.programs}/node_modules/${name}`]),
+      ...LIBRARIES.map((name) => [name, `${bundle.programs}/node_modules/${name}`]),
       ...dependenciesOf(PROFILE, original)
         .flatMap((spec) => packageName(spec) ?? [])
         .map((name) => [name, `${installed}/${name}`]),
@@ -87,16 +87,21 @@ export const cli: Cli = {
       .filter(packageName)
       .map((spec) => (packageName(spec) === spec ? `${spec}@latest` : spec))
       .map((spec) => [`${STATE}/cache/opencode/packages/${spec}/node_modules`, installed] as const);
-    const start: Start = { record: `${state}/before.json`, variables: Object.keys(lent), homes, packages };
-    const pins: Pins = {
+    const start: PrepareOptions = {
+      record: `${state}/before.json`,
+      variables: Object.keys(overrides),
+      homes,
+      packages,
+    };
+    const pins: PluginOptions = {
       record: start.record,
-      settings: pinnedSettings(settings, briefing),
-      servers: serversOf(settings, briefing),
+      settings: pinnedSettings(settings, context),
+      servers: serversOf(settings, context),
       rules: checkout ? [] : RULES.filter((file) => harness.has(file)).map((file) => `${workspace}/${file}`),
       skills: checkout ? [] : skillFolders(original, settings).map((folder) => `${workspace}/${folder}`),
     };
     const plugin = `export const Ahe = async (input) => (${pinningPlugin})(${JSON.stringify(pins)}, input, (url) => import(url));\n`;
-    const prepare = `(${lendPackages})(${JSON.stringify(start)})`;
+    const prepare = `(${prepareFolders})(${JSON.stringify(start)})`;
 
     const flags = [
       '--dangerously-skip-permissions',
@@ -106,13 +111,13 @@ export const cli: Cli = {
       // Only its log says why it could not start.
       ...['--print-logs', '--log-level=ERROR'],
     ];
-    const lending = Object.entries(lent).map(([name, value]) => `${name}=${shellQuote(value)}`);
+    const assignments = Object.entries(overrides).map(([name, value]) => `${name}=${shellQuote(value)}`);
     return {
       files: new Map([...files, [`${STATE}/plugin.js`, Buffer.from(plugin)]]),
-      links: new Map([...links, ...cached, [`${STATE}/cache/opencode/bin/rg`, `${kit.programs}/ripgrep/bin/rg`]]),
+      links: new Map([...links, ...cached, [`${STATE}/cache/opencode/bin/rg`, `${bundle.programs}/ripgrep/bin/rg`]]),
       inCheckout: checkout ? harness : undefined,
-      script: `NODE_OPTIONS= ${shellQuote(kit.node)} -e ${shellQuote(prepare)} || exit 126
-export ${lending.join(' ')}
+      script: `NODE_OPTIONS= ${shellQuote(bundle.node)} -e ${shellQuote(prepare)} || exit 126
+export ${assignments.join(' ')}
 exec ${program} run ${flags.map(shellQuote).join(' ')} <"$AHE_INSTRUCTION_FILE"`,
       env: {
         // Should the plugin not load, there is no provider at all.
@@ -144,13 +149,13 @@ const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []
 /** A plugin's entry may come with its options. */
 const specOf = (entry: unknown) => String([entry].flat()[0]);
 const isOwnPlugin = (entry: unknown) => specOf(entry).startsWith('.');
-const canBeHad = (entry: unknown) => isOwnPlugin(entry) || packageName(specOf(entry)) !== undefined;
+const isInstallablePlugin = (entry: unknown) => isOwnPlugin(entry) || packageName(specOf(entry)) !== undefined;
 const skillPathsOf = ({ skills }: AgentSettings) => listOf(tableOf(skills).paths ?? skills).map(String);
 
 function downloadsIn(settings: AgentSettings): string[] {
   const paths = [...listOf(settings.instructions), ...skillPathsOf(settings), ...listOf(tableOf(settings.skills).urls)];
   return [
-    ...listOf(settings.plugin).flatMap((entry) => (canBeHad(entry) ? [] : `the plugin ${specOf(entry)}`)),
+    ...listOf(settings.plugin).flatMap((entry) => (isInstallablePlugin(entry) ? [] : `the plugin ${specOf(entry)}`)),
     ...paths.map(String).filter((each) => !pathInProject(each)),
     ...Object.keys(tableOf(settings.references ?? settings.reference)).map((name) => `the reference ${name}`),
   ];
@@ -204,7 +209,9 @@ function forTrial(files: Snapshot, file: string, workspace?: string): AgentSetti
       return place && (files.has(place) || key !== 'mcp') ? `{file:${located(written)}}` : '';
     });
   };
-  const settings = tableOf(withFiles(without(without(readSettings(files, file), MODEL_SETTINGS), /^references?$/), ''));
+  const settings = tableOf(
+    withFiles(withoutKeys(withoutKeys(readSettings(files, file), MODEL_SETTINGS), /^references?$/), ''),
+  );
   const rulesFor = (written: unknown) => {
     const pattern = pathInProject(String(written));
     if (!pattern || !(workspace || isRulesText(pattern))) return pattern ?? [];
@@ -220,7 +227,7 @@ function forTrial(files: Snapshot, file: string, workspace?: string): AgentSetti
   return {
     ...settings,
     instructions: Array.isArray(instructions) ? instructions.flatMap(rulesFor) : instructions,
-    plugin: Array.isArray(plugin) ? plugin.filter(canBeHad).map(pluginFor) : plugin,
+    plugin: Array.isArray(plugin) ? plugin.filter(isInstallablePlugin).map(pluginFor) : plugin,
     skills: skills && { paths: workspace ? [] : skillPathsOf(settings).filter((each) => pathInProject(each)) },
   };
 }
@@ -231,7 +238,7 @@ function skillFolders(files: Snapshot, settings: AgentSettings): string[] {
   return folders.filter((folder) => [...files.keys()].some((file) => isAtOrBelow(folder, file)));
 }
 
-function serversOf({ mcp }: AgentSettings, { task }: Briefing): AgentSettings {
+function serversOf({ mcp }: AgentSettings, { task }: LaunchContext): AgentSettings {
   const named = Object.entries(taskServers({ ...tableOf(mcp), ...tableOf(tableOf(mcp).servers) }, task, {}));
   return Object.fromEntries(
     named.map(([name, server]) => {
@@ -242,7 +249,7 @@ function serversOf({ mcp }: AgentSettings, { task }: Briefing): AgentSettings {
 }
 
 /** What the harness says of this very model stays, such as its window and its options. The gateway sets ahe.yaml's effort. */
-function pinnedSettings(settings: AgentSettings, { model, origin, token }: Briefing): Pins['settings'] {
+function pinnedSettings(settings: AgentSettings, { model, origin, token }: LaunchContext): PluginOptions['settings'] {
   const { name, api = 'chat', contextTokens: context } = model;
   const described = Object.entries(tableOf(settings.provider)).flatMap(([provider, entry]) =>
     Object.entries(tableOf(tableOf(entry).models))
@@ -255,11 +262,16 @@ function pinnedSettings(settings: AgentSettings, { model, origin, token }: Brief
   const { npm, path, id: vendor } = PROVIDERS[api];
   const id = usual && /^[\w-]+$/.test(usual) && !SPECIAL_PROVIDER.test(usual) ? usual : vendor;
 
-  const own = without(found?.own, /^(id|provider|headers)$/);
+  const own = withoutKeys(found?.own, /^(id|provider|headers)$/);
   const isSmall = context !== undefined && context < 4 * LONGEST_REPLY_TOKENS;
   const output = isSmall ? Math.floor(context / 4) : tableOf(own.limit).output;
   const definition = { ...own, status: 'active', ...(context && { limit: { context, input: 0, output } }) };
-  const options = { baseURL: origin + path, apiKey: token, headerTimeout: PATIENCE_MS, chunkTimeout: PATIENCE_MS };
+  const options = {
+    baseURL: origin + path,
+    apiKey: token,
+    headerTimeout: CLI_TIMEOUT_MS,
+    chunkTimeout: CLI_TIMEOUT_MS,
+  };
   return {
     ...{ model: `${id}/${name}`, small_model: `${id}/${name}`, enabled_providers: [id], disabled_providers: [] },
     provider: { [id]: { npm, env: [], options, models: { [name]: definition } } },
@@ -270,7 +282,7 @@ function pinnedSettings(settings: AgentSettings, { model, origin, token }: Brief
 
 // The two functions below run in the sandbox. They travel as source text, so each can use nothing from outside itself.
 
-interface Start {
+interface PrepareOptions {
   /** Where to write how things were. */
   record: string;
   variables: string[];
@@ -280,16 +292,16 @@ interface Start {
 }
 
 /** Each variable's value and each file's content, or null for one that was absent. */
-type Before = Record<'variables' | 'files', Record<string, string | null>>;
+type OriginalState = Record<'variables' | 'files', Record<string, string | null>>;
 
 /**
  * It installs packages into each of its folders that seems to lack them, so each is lent the kit's. It also
  * writes to the project's settings and its .git, so those are recorded too.
  */
-function lendPackages({ record, variables, homes, packages }: Start): void {
+function prepareFolders({ record, variables, homes, packages }: PrepareOptions): void {
   const fs = process.getBuiltinModule('node:fs');
   const path = process.getBuiltinModule('node:path');
-  const before: Before = { variables: {}, files: {} };
+  const before: OriginalState = { variables: {}, files: {} };
   for (const name of variables) before.variables[name] = process.env[name] ?? null;
   const attempt = (work: () => void) => {
     try {
@@ -329,7 +341,7 @@ function lendPackages({ record, variables, homes, packages }: Start): void {
   fs.writeFileSync(record, JSON.stringify(before));
 }
 
-interface Pins {
+interface PluginOptions {
   record: string;
   settings: AgentSettings & { model: string };
   servers: AgentSettings;
@@ -350,12 +362,12 @@ declare const Bun: { Glob: new (pattern: string) => { scanSync(options: object):
 
 /** The last plugin sees the settings and agents of the harness and of the task merged, and may change them. */
 function pinningPlugin(
-  pins: Pins,
+  pins: PluginOptions,
   { directory, worktree }: { directory: string; worktree: string },
   load: (url: string) => Promise<unknown>,
 ) {
   const fs = process.getBuiltinModule('node:fs');
-  const before: Before = JSON.parse(fs.readFileSync(pins.record, 'utf8'));
+  const before: OriginalState = JSON.parse(fs.readFileSync(pins.record, 'utf8'));
   for (const [name, value] of Object.entries(before.variables))
     if (value === null) delete process.env[name];
     else process.env[name] = value;

@@ -2,27 +2,35 @@
 // a field that picks another model, adds a cost that tokens do not show, or has the provider use the network.
 import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../model/json.js';
 import type { Api } from '../../model/model.js';
-import { NO_FETCHING, NO_PROVIDER_TOOLS, type Note, ONE_REPLY, only, STORED, words } from './admission-rules.js';
-import { admitGemini } from './gemini-admission.js';
-import { Refused } from './refusal.js';
+import {
+  allowedFields,
+  NO_FETCHING,
+  NO_PROVIDER_TOOLS,
+  NO_STORED_STATE,
+  ONE_REPLY,
+  type OnLeftOut,
+  wordSet,
+} from './admission-rules.js';
+import { filterGeminiRequest } from './gemini-admission.js';
+import { RefusedRequest } from './refusal.js';
 
 const COMMON = 'model stream temperature top_p top_k tools tool_choice metadata cache_control';
 const OPENAI = `${COMMON} stream_options parallel_tool_calls top_logprobs reasoning prompt_cache_key user safety_identifier`;
 
 const FIELDS: Record<Exclude<Api, 'gemini'>, Set<string>> = {
-  chat: words(`${OPENAI} messages max_tokens max_completion_tokens reasoning_effort verbosity response_format stop seed
+  chat: wordSet(`${OPENAI} messages max_tokens max_completion_tokens reasoning_effort verbosity response_format stop seed
     frequency_penalty presence_penalty repetition_penalty min_p logit_bias logprobs thinking`),
-  responses: words(`${OPENAI} input instructions max_output_tokens text include truncation store client_metadata`),
-  anthropic: words(`${COMMON} messages system max_tokens stop_sequences thinking output_config output_format
+  responses: wordSet(`${OPENAI} input instructions max_output_tokens text include truncation store client_metadata`),
+  anthropic: wordSet(`${COMMON} messages system max_tokens stop_sequences thinking output_config output_format
     context_management`),
 };
 
 /** Leaving these out would change what the request means, so it is refused. */
 const REFUSED_FIELDS: Record<string, string> = {
-  previous_response_id: STORED,
-  conversation: STORED,
-  prompt: STORED,
-  container: STORED,
+  previous_response_id: NO_STORED_STATE,
+  conversation: NO_STORED_STATE,
+  prompt: NO_STORED_STATE,
+  container: NO_STORED_STATE,
   background: 'A reply in the background cannot be metered.',
   functions: 'Use "tools".',
 };
@@ -40,37 +48,37 @@ const REQUEST_HEADERS = [
 /** Far deeper would overflow the stack when the request is written out. */
 const DEEPEST_NESTING = 200;
 
-export function admittedHeaders(headers: Record<string, unknown>): Record<string, string> {
+export function filterHeaders(headers: Record<string, unknown>): Record<string, string> {
   return Object.fromEntries(REQUEST_HEADERS.flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : [])));
 }
 
-/** Changes `body`'s parts in place. `onLeftOut` is told of each thing that is removed. Throws `Refused`. */
-export function admit(api: Api, body: JsonObject, onLeftOut: Note): JsonObject {
+/** Changes `body`'s parts in place. `onLeftOut` is told of each thing that is removed. Throws `RefusedRequest`. */
+export function filterRequest(api: Api, body: JsonObject, onLeftOut: OnLeftOut): JsonObject {
   if (isDeeperThan(DEEPEST_NESTING, body))
-    throw new Refused(400, `The request nests over ${DEEPEST_NESTING} levels deep.`);
-  if (api === 'gemini') return admitGemini(body, onLeftOut);
+    throw new RefusedRequest(400, `The request nests over ${DEEPEST_NESTING} levels deep.`);
+  if (api === 'gemini') return filterGeminiRequest(body, onLeftOut);
   for (const [field, why] of Object.entries(REFUSED_FIELDS)) {
-    if (body[field]) throw new Refused(400, `"${field}" is not allowed. ${why}`);
+    if (body[field]) throw new RefusedRequest(400, `"${field}" is not allowed. ${why}`);
   }
-  if ((body.n ?? 1) !== 1) throw new Refused(400, `"n" ${ONE_REPLY}`);
-  if (typeof (body.stream ?? false) !== 'boolean') throw new Refused(400, '"stream" must be true or false.');
+  if ((body.n ?? 1) !== 1) throw new RefusedRequest(400, `"n" ${ONE_REPLY}`);
+  if (typeof (body.stream ?? false) !== 'boolean') throw new RefusedRequest(400, '"stream" must be true or false.');
   const history = api === 'responses' ? 'input' : 'messages';
   if (!Array.isArray(body[history]) && !(api === 'responses' && typeof body.input === 'string'))
-    throw new Refused(400, `"${history}" must be a list.`);
+    throw new RefusedRequest(400, `"${history}" must be a list.`);
 
-  const admitted = only(body, FIELDS[api], onLeftOut);
+  const filtered = allowedFields(body, FIELDS[api], onLeftOut);
   if (isObject(body.reasoning))
-    admitted.reasoning = only(
+    filtered.reasoning = allowedFields(
       body.reasoning,
-      words('effort summary context max_tokens exclude enabled'),
+      wordSet('effort summary context max_tokens exclude enabled'),
       onLeftOut,
       'reasoning.',
     );
-  if (body.tools) admitTools(admitted, onLeftOut);
-  if (admitted.context_management) admitted.context_management = clearingOnly(body.context_management, onLeftOut);
-  for (const part of [admitted, ...objectsOf(admitted.tools)]) shortenCache(part, onLeftOut);
-  for (const part of [...objectsOf(body.system), ...objectsOf(body[history])]) admitPart(part, onLeftOut);
-  return admitted;
+  if (body.tools) filterTools(filtered, onLeftOut);
+  if (filtered.context_management) filtered.context_management = clearingOnly(body.context_management, onLeftOut);
+  for (const part of [filtered, ...objectsOf(filtered.tools)]) shortenCache(part, onLeftOut);
+  for (const part of [...objectsOf(body.system), ...objectsOf(body[history])]) filterPart(part, onLeftOut);
+  return filtered;
 }
 
 function isDeeperThan(levels: number, value: unknown): boolean {
@@ -78,15 +86,15 @@ function isDeeperThan(levels: number, value: unknown): boolean {
   return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
 }
 
-function admitTools(body: JsonObject, onLeftOut: Note): void {
+function filterTools(body: JsonObject, onLeftOut: OnLeftOut): void {
   const offered = objectsOf(body.tools).length;
   const kept = agentRunTools(body.tools, onLeftOut);
   body.tools = kept;
   // A request that is all about a search would get an invented result.
-  if (offered > 0 && kept.length === 0) throw new Refused(400, NO_PROVIDER_TOOLS);
+  if (offered > 0 && kept.length === 0) throw new RefusedRequest(400, NO_PROVIDER_TOOLS);
 }
 
-function agentRunTools(tools: unknown, onLeftOut: Note): JsonObject[] {
+function agentRunTools(tools: unknown, onLeftOut: OnLeftOut): JsonObject[] {
   return objectsOf(tools).flatMap((tool): JsonObject[] => {
     const type = stringOf(tool.type ?? (tool.name || tool.function ? 'custom' : Object.keys(tool)[0]));
     const isLocal = tool.execution === 'client' || objectOf(tool.environment).type === 'local';
@@ -98,7 +106,7 @@ function agentRunTools(tools: unknown, onLeftOut: Note): JsonObject[] {
 }
 
 /** Compaction by the provider is billed apart from the reply's token counts. */
-function clearingOnly(management: unknown, onLeftOut: Note): JsonObject {
+function clearingOnly(management: unknown, onLeftOut: OnLeftOut): JsonObject {
   const edits = objectsOf(objectOf(management).edits);
   const kept = edits.filter(({ type }) => stringOf(type).startsWith('clear_'));
   if (kept.length < edits.length) onLeftOut("the provider's compaction");
@@ -106,27 +114,27 @@ function clearingOnly(management: unknown, onLeftOut: Note): JsonObject {
 }
 
 /** A longer life in the cache costs more, and not every server's counts tell such writes from the others. */
-function shortenCache({ cache_control: mark }: JsonObject, onLeftOut: Note): void {
+function shortenCache({ cache_control: mark }: JsonObject, onLeftOut: OnLeftOut): void {
   if (!isObject(mark) || (mark.ttl ?? '5m') === '5m') return;
   delete mark.ttl;
   onLeftOut('the field cache_control.ttl');
 }
 
 /** A message, an item or a part of either. A call's arguments are the agent's own data, and are not looked into. */
-function admitPart(part: JsonObject, onLeftOut: Note): void {
+function filterPart(part: JsonObject, onLeftOut: OnLeftOut): void {
   const source = objectOf(part.source);
   const isReference =
     part.type === 'item_reference' || (part.id && Object.keys(part).every((key) => key === 'id' || !part[key]));
   if (isReference || part.file_id || objectOf(part.file).file_id || source.file_id)
-    throw new Refused(400, `A reference to a stored item or file is not allowed. ${STORED}`);
+    throw new RefusedRequest(400, `A reference to a stored item or file is not allowed. ${NO_STORED_STATE}`);
   const links = [part.image_url, part.file_url, part.video_url, part.audio_url, source.url];
   const fileData = stringOf(objectOf(part.file).file_data ?? part.file_data);
   const isFetched = (link: unknown) => link && !stringOf(objectOf(link).url ?? link).startsWith('data:');
-  if (links.some(isFetched) || /^\s*(?!data:)\w+:/.test(fileData)) throw new Refused(400, NO_FETCHING);
+  if (links.some(isFetched) || /^\s*(?!data:)\w+:/.test(fileData)) throw new RefusedRequest(400, NO_FETCHING);
   shortenCache(part, onLeftOut);
   const added = objectOf(part.tool).definition;
-  if (added && agentRunTools([added], onLeftOut).length === 0) throw new Refused(400, NO_PROVIDER_TOOLS);
+  if (added && agentRunTools([added], onLeftOut).length === 0) throw new RefusedRequest(400, NO_PROVIDER_TOOLS);
   if (Array.isArray(part.tools)) part.tools = agentRunTools(part.tools, onLeftOut);
   for (const inner of [part.content, part.output, part.tool_changes, source.content].flat())
-    if (isObject(inner)) admitPart(inner, onLeftOut);
+    if (isObject(inner)) filterPart(inner, onLeftOut);
 }

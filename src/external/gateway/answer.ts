@@ -6,7 +6,7 @@ import { EVENTS_OF, joinedGeminiReply } from './replies.js';
 import type { StreamFormat } from './routes.js';
 
 /** The answer to one request of the agent, in the agent's protocol. */
-export class Answer implements ReplySink {
+export class GatewayResponse implements ReplySink {
   /** Undefined when the agent wants the reply whole. */
   stream: StreamFormat | undefined;
   /** What a Gemini server has streamed of a reply that the agent wants whole. */
@@ -57,7 +57,7 @@ export class Answer implements ReplySink {
   }
 
   /** Gives the server's own words where there are some. */
-  passOn({ kind, status: sent = 502, message, serverBody }: ProxiedError): void {
+  sendServerError({ kind, status: sent = 502, message, serverBody }: ProxiedError): void {
     // A client would retry a 429 or a 5xx, and take a 403 for a bad key.
     const status = (kind === 'context_length' || kind === 'refused') && sent !== 413 ? 400 : sent;
     if (!serverBody) this.fail(status, message, kind === 'context_length' ? 'context_length_exceeded' : null);

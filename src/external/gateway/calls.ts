@@ -2,38 +2,38 @@ import pLimit from 'p-limit';
 import { CallReport } from '../../model/call-report.js';
 import { type CallOptions, ModelError, type ModelReply, ProxiedError, type ProxiedRequest } from '../../model/model.js';
 import { CallSpans } from '../../telemetry/spans.js';
-import type { Answer } from './answer.js';
-import type { Entry, Transcript } from './entries.js';
+import type { GatewayResponse } from './answer.js';
+import type { Transcript, TranscriptEntry } from './entries.js';
 import type { GatewaySetup } from './gateway.js';
 import { wholeReply } from './replies.js';
-import type { Exchange, Traffic } from './traffic.js';
+import type { ConversationTracker, TracedCall } from './traffic.js';
 import { asModelRequest } from './transcript.js';
 
 /** A call's cost is known only when it ends, so this many can begin on the last of a budget. */
 export const MOST_IN_FLIGHT = 4;
 
-export interface Call {
+export interface GatewayCall {
   request: ProxiedRequest;
   transcript: Transcript;
-  answer: Answer;
+  response: GatewayResponse;
   /** Aborts when the agent hangs up or the trial ends. */
   signal: AbortSignal;
 }
 
 /** Makes one trial's model calls within its limits, and counts what they use. */
-export class Calls {
+export class GatewayCalls {
   readonly #halt = new AbortController();
   readonly #inTurn = pLimit(MOST_IN_FLIGHT);
   readonly #spans = new CallSpans();
   /** The requests with no tools that the model declined. */
-  readonly #refused: { history: Entry[]; error: ModelError }[] = [];
+  readonly #refused: { history: TranscriptEntry[]; error: ModelError }[] = [];
   #hasReplied = false;
   hasBeenCalled = false;
   lastFailure: ModelError | undefined;
 
   constructor(
     private readonly setup: GatewaySetup,
-    private readonly traffic: Traffic,
+    private readonly conversations: ConversationTracker,
   ) {}
 
   get halted(): AbortSignal {
@@ -41,29 +41,29 @@ export class Calls {
   }
 
   /** Answers the agent, however the call ends. */
-  async make(call: Call): Promise<void> {
-    const { answer, signal } = call;
+  async make(call: GatewayCall): Promise<void> {
+    const { response, signal } = call;
     this.hasBeenCalled = true;
     await this.#inTurn(async () => {
       if (signal.aborted) return;
       // An agent may do without a title or a summary, but may not ask for it until the model gives in.
       const refusal = this.#refused.find(({ history }) => repeats(call.transcript.entries, history));
       if (refusal) this.#halt.abort(refusal.error);
-      if (this.halted.aborted) return refuseForGood(answer);
-      const exchange = this.traffic.begin(call.transcript);
+      if (this.halted.aborted) return refuseFurtherCalls(response);
+      const exchange = this.conversations.begin(call.transcript);
       try {
         await this.setup.allowance.modelCall(() => this.#run(call, exchange));
-        answer.end();
+        response.end();
       } catch (error) {
         if (error instanceof ModelError) this.#fail(call, error);
-        if (error instanceof ProxiedError) return answer.passOn(error);
+        if (error instanceof ProxiedError) return response.sendServerError(error);
         this.#halt.abort(error);
-        refuseForGood(answer);
+        refuseFurtherCalls(response);
       }
     });
   }
 
-  async #run(call: Call, exchange: Exchange): Promise<{ durationMs: number }> {
+  async #run(call: GatewayCall, exchange: TracedCall): Promise<{ durationMs: number }> {
     const { model, allowance, recorder, emit } = this.setup;
     const { signal } = call;
     const report = new CallReport({ role: 'agent', emit, log: (line) => recorder.log(line) });
@@ -72,7 +72,7 @@ export class Calls {
         const options = report.options(signal, onUsage, (usage) => exchange.spend(usage));
         return report.chargingTokens(allowance, this.#ask(call, options));
       });
-      this.#judge(call, reply);
+      this.#noteHowReplyEnded(call, reply);
       // The reply to a compaction repeats the user's messages.
       exchange.replied(call.request.isCompaction ? { ...reply.message, content: '' } : reply.message);
       return reply;
@@ -80,19 +80,16 @@ export class Calls {
       if (!signal.aborted || error !== signal.reason) throw error;
       recorder.log('a model call was given up before its reply was complete');
       const { sentAt, retriedFor } = report;
-      const trouble = retriedFor ?? (sentAt === undefined ? 'it is overloaded or down' : undefined);
-      if (trouble && !call.answer.hasBegun)
-        this.lastFailure = new ModelError(
-          'unavailable',
-          `The agent gave up waiting for the model server (${trouble}).`,
-        );
+      const cause = retriedFor ?? (sentAt === undefined ? 'it is overloaded or down' : undefined);
+      if (cause && !call.response.hasBegun)
+        this.lastFailure = new ModelError('unavailable', `The agent gave up waiting for the model server (${cause}).`);
       // The time counts, or an agent could stop its clock with calls that it never lets finish.
       return { durationMs: sentAt === undefined ? 0 : performance.now() - sentAt };
     }
   }
 
   /** The agent has had the reply. If it ends its work there, that is not for having finished. */
-  #judge(call: Call, { stop, stopDetail = '' }: ModelReply): void {
+  #noteHowReplyEnded(call: GatewayCall, { stop, stopDetail = '' }: ModelReply): void {
     if (stop === 'refused') this.#fail(call, new ModelError('refused', stopDetail));
     // A trial in which the model never said anything shows nothing of the harness.
     else if (stop === 'unfinished')
@@ -103,7 +100,7 @@ export class Calls {
     }
   }
 
-  #fail(call: Call, error: ModelError): void {
+  #fail(call: GatewayCall, error: ModelError): void {
     this.lastFailure = error;
     this.setup.recorder.log(`model call failed: ${error.message}`);
     if (error.kind !== 'refused') return;
@@ -112,17 +109,17 @@ export class Calls {
     else this.#refused.push({ history: call.transcript.entries, error });
   }
 
-  async #ask({ request, transcript, answer }: Call, options: CallOptions): Promise<ModelReply> {
+  async #ask({ request, transcript, response }: GatewayCall, options: CallOptions): Promise<ModelReply> {
     const { model } = this.setup;
-    if (model.forward) return model.forward(request, answer, options);
+    if (model.forward) return model.forward(request, response, options);
     const reply = await model.complete(asModelRequest(transcript), options);
-    answer.whole(wholeReply(request.api, model.name, reply.message.content));
+    response.whole(wholeReply(request.api, model.name, reply.message.content));
     return reply;
   }
 }
 
 /** Whether a history holds all of an earlier one, in order, whatever has been added to it or to its messages. */
-function repeats(history: readonly Entry[], earlier: readonly Entry[]): boolean {
+function repeats(history: readonly TranscriptEntry[], earlier: readonly TranscriptEntry[]): boolean {
   let found = 0;
   for (const { kind, text } of history) {
     const wanted = earlier[found];
@@ -132,6 +129,6 @@ function repeats(history: readonly Entry[], earlier: readonly Entry[]): boolean 
 }
 
 /** The reason is the operator's to read, and may name the server. No client retries a 400. */
-function refuseForGood(answer: Answer): void {
+function refuseFurtherCalls(answer: GatewayResponse): void {
   answer.fail(400, 'This trial may make no more model calls.');
 }

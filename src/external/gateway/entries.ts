@@ -2,7 +2,7 @@ import { isObject } from '../../model/json.js';
 import type { ModelTool } from '../../model/model.js';
 
 /** One thing that was said. A message of several parts makes several. */
-export type Entry =
+export type TranscriptEntry =
   | { kind: 'system' | 'user' | 'reply'; text: string }
   | { kind: 'call'; id: string; name: string; text: string }
   | { kind: 'result'; id: string; text: string; isError?: boolean };
@@ -10,14 +10,14 @@ export type Entry =
 /** A request, whichever protocol it came in. */
 export interface Transcript {
   tools: ModelTool[];
-  entries: Entry[];
+  entries: TranscriptEntry[];
   /** The agent's own name for the conversation, if it gives one. */
   lane: string;
 }
 
 export const ATTACHMENT = '[attachment]';
 
-export function isModels({ kind }: Entry): boolean {
+export function isFromModel({ kind }: TranscriptEntry): boolean {
   return kind === 'reply' || kind === 'call';
 }
 

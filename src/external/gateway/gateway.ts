@@ -9,14 +9,14 @@ import { servedName } from '../../support/model-name.js';
 import { redact } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
 import type { Recorder } from '../../trace/recorder.js';
-import { admit, admittedHeaders } from './admission.js';
-import { Answer } from './answer.js';
-import { Calls } from './calls.js';
-import { Refused } from './refusal.js';
-import { type Route, routeOf } from './routes.js';
-import { Traffic } from './traffic.js';
+import { filterHeaders, filterRequest } from './admission.js';
+import { GatewayResponse } from './answer.js';
+import { GatewayCalls } from './calls.js';
+import { RefusedRequest } from './refusal.js';
+import { type GatewayRoute, routeOf } from './routes.js';
+import { ConversationTracker } from './traffic.js';
 import { COMPACTION, estimateInput, promptTokens, transcriptOf } from './transcript.js';
-import { SERVED, type Unserved, unserved } from './unserved.js';
+import { SUPPORTED_ROUTES, type UnsupportedRequest, unsupportedRequestError } from './unserved.js';
 
 export interface GatewaySetup {
   model: Model;
@@ -42,7 +42,7 @@ export interface Gateway {
    * Why the agent's last model call failed, unless one has succeeded since. Tells an outage from a failure.
    * For an agent that has made none, why the gateway turned it away.
    */
-  readonly lastFailure: ModelError | Unserved | undefined;
+  readonly lastFailure: ModelError | UnsupportedRequest | undefined;
   /** Ends the token, aborts and charges the calls in flight, and writes the trace and its usage to the recorder. */
   close(): Promise<void>;
 }
@@ -60,19 +60,19 @@ export function openGateway(setup: GatewaySetup): Gateway {
 
 class TrialGateway implements Gateway {
   readonly token = `ahe-${randomBytes(24).toString('hex')}`;
-  readonly #server = createServer({ keepAliveTimeout: 0 }, (request, response) => this.#take(request, response));
+  readonly #server = createServer({ keepAliveTimeout: 0 }, (request, response) => this.#onRequest(request, response));
   readonly #connections = new Set<Duplex>();
   readonly #underWay = new Map<AbortController, Promise<void>>();
   readonly #noted = new Set<string>();
-  readonly #traffic = new Traffic();
-  readonly #calls: Calls;
+  readonly #conversations = new ConversationTracker();
+  readonly #calls: GatewayCalls;
   #bytesHeld = 0;
   #hasEnded = false;
-  #unserved?: Unserved;
+  #unsupported?: UnsupportedRequest;
   #closed?: Promise<void>;
 
   constructor(private readonly setup: GatewaySetup) {
-    this.#calls = new Calls(setup, this.#traffic);
+    this.#calls = new GatewayCalls(setup, this.#conversations);
     setup.signal.addEventListener('abort', this.#end);
     if (setup.signal.aborted) this.#end();
   }
@@ -81,8 +81,8 @@ class TrialGateway implements Gateway {
     return this.#calls.halted;
   }
 
-  get lastFailure(): ModelError | Unserved | undefined {
-    return this.#calls.hasBeenCalled ? this.#calls.lastFailure : this.#unserved;
+  get lastFailure(): ModelError | UnsupportedRequest | undefined {
+    return this.#calls.hasBeenCalled ? this.#calls.lastFailure : this.#unsupported;
   }
 
   readonly accept = (connection: Duplex): void => {
@@ -93,7 +93,7 @@ class TrialGateway implements Gateway {
 
   close(): Promise<void> {
     this.#end();
-    this.#closed ??= Promise.all(this.#underWay.values()).then(() => this.#traffic.writeTo(this.setup.recorder));
+    this.#closed ??= Promise.all(this.#underWay.values()).then(() => this.#conversations.writeTo(this.setup.recorder));
     return this.#closed;
   }
 
@@ -104,61 +104,68 @@ class TrialGateway implements Gateway {
     for (const connection of this.#connections) connection.destroy();
   };
 
-  #take(request: IncomingMessage, response: ServerResponse): void {
+  #onRequest(request: IncomingMessage, response: ServerResponse): void {
     const [path = ''] = (request.url ?? '').split('?');
     const route = routeOf(request);
-    const answer = new Answer(route.api, response);
-    const wanted = new AbortController();
-    response.once('close', () => wanted.abort());
-    const served = this.#serve(request, route, answer, wanted.signal).catch((error) => {
-      if (wanted.signal.aborted) return;
+    const answer = new GatewayResponse(route.api, response);
+    const hangUp = new AbortController();
+    response.once('close', () => hangUp.abort());
+    const served = this.#serve(request, route, answer, hangUp.signal).catch((error) => {
+      if (hangUp.signal.aborted) return;
       const shown = redact(path, [this.token]);
-      this.#note(`refused ${request.method} ${shown}: ${messageOf(error)}`);
-      const found = error instanceof Refused ? unserved(request.method ?? '', shown, error) : undefined;
-      if (found && (!found.isProbe || !this.#unserved)) this.#unserved = found;
-      answer.fail(error instanceof Refused ? error.status : 500, messageOf(error));
+      this.#logOnce(`refused ${request.method} ${shown}: ${messageOf(error)}`);
+      const found =
+        error instanceof RefusedRequest ? unsupportedRequestError(request.method ?? '', shown, error) : undefined;
+      if (found && (!found.isProbe || !this.#unsupported)) this.#unsupported = found;
+      answer.fail(error instanceof RefusedRequest ? error.status : 500, messageOf(error));
     });
     this.#underWay.set(
-      wanted,
-      served.finally(() => this.#underWay.delete(wanted)),
+      hangUp,
+      served.finally(() => this.#underWay.delete(hangUp)),
     );
   }
 
-  async #serve(request: IncomingMessage, route: Route, answer: Answer, signal: AbortSignal): Promise<void> {
+  async #serve(
+    request: IncomingMessage,
+    route: GatewayRoute,
+    answer: GatewayResponse,
+    signal: AbortSignal,
+  ): Promise<void> {
     const { headers } = request;
-    const { api, does } = route;
+    const { api, operation } = route;
     const { model } = this.setup;
-    if (/websocket/i.test(headers.upgrade ?? '')) throw new Refused(426, 'The gateway has no WebSocket. Use HTTP.');
+    if (/websocket/i.test(headers.upgrade ?? ''))
+      throw new RefusedRequest(426, 'The gateway has no WebSocket. Use HTTP.');
     // Before the key, which another protocol may send in a form that is not read here.
-    if (!does) throw new Refused(404, SERVED);
+    if (!operation) throw new RefusedRequest(404, SUPPORTED_ROUTES);
     if (this.#hasEnded || !keysIn(request).includes(this.token))
-      throw new Refused(401, "The API key is not this trial's token, or the trial has ended.");
-    if (does === 'describe') return answer.json(200, geminiModel(model));
-    if (does === 'list')
+      throw new RefusedRequest(401, "The API key is not this trial's token, or the trial has ended.");
+    if (operation === 'describe') return answer.json(200, geminiModel(model));
+    if (operation === 'list')
       return answer.json(200, api === 'gemini' ? { models: [geminiModel(model)] } : modelList(model.name));
 
     await this.#withBody(request, async (sent) => {
       const { name } = model;
       const asked = route.model ?? sent.model;
       if (asked !== name && asked !== servedName(name))
-        this.#note(`the agent asked for ${JSON.stringify(asked)}, and gets ${name}`);
-      const body = admit(api, sent, (what) => this.#note(`left out ${what}`));
+        this.#logOnce(`the agent asked for ${JSON.stringify(asked)}, and gets ${name}`);
+      const body = filterRequest(api, sent, (what) => this.#logOnce(`left out ${what}`));
       const transcript = transcriptOf(api, body, headers);
-      if (does === 'compact') transcript.entries.push(COMPACTION);
+      if (operation === 'compact') transcript.entries.push(COMPACTION);
       const estimatedInput = estimateInput(transcript);
-      if (does === 'count')
+      if (operation === 'count')
         return answer.json(200, { [api === 'gemini' ? 'totalTokens' : 'input_tokens']: estimatedInput });
       answer.stream = body.stream === true ? 'events' : route.stream;
-      const foreign = {
+      const proxied = {
         api,
         body,
-        headers: admittedHeaders(headers),
+        headers: filterHeaders(headers),
         estimatedInput,
         promptTokens: promptTokens(transcript, body),
-        isCompaction: does === 'compact',
+        isCompaction: operation === 'compact',
         isStream: answer.stream !== undefined,
       };
-      await this.#calls.make({ request: foreign, transcript, answer, signal });
+      await this.#calls.make({ request: proxied, transcript, response: answer, signal });
     });
   }
 
@@ -169,13 +176,14 @@ class TrialGateway implements Gateway {
       for await (const chunk of request.iterator({ destroyOnReturn: false })) {
         size += chunk.length;
         this.#bytesHeld += chunk.length;
-        if (size > LARGEST_REQUEST) throw new Refused(413, `A request may be at most ${LARGEST_REQUEST / MIB} MiB.`);
+        if (size > LARGEST_REQUEST)
+          throw new RefusedRequest(413, `A request may be at most ${LARGEST_REQUEST / MIB} MiB.`);
         if (this.#bytesHeld > MOST_BYTES_HELD || this.#underWay.size > MOST_REQUESTS_HELD)
-          throw new Refused(429, 'Too many requests are waiting. Send fewer at once.');
+          throw new RefusedRequest(429, 'Too many requests are waiting. Send fewer at once.');
         chunks.push(chunk);
       }
       const body = parseJson(new TextDecoder().decode(Buffer.concat(chunks.splice(0))));
-      if (!isObject(body)) throw new Refused(400, 'The request must be a JSON object, not compressed.');
+      if (!isObject(body)) throw new RefusedRequest(400, 'The request must be a JSON object, not compressed.');
       await use(body);
     } finally {
       this.#bytesHeld -= size;
@@ -184,7 +192,7 @@ class TrialGateway implements Gateway {
     }
   }
 
-  #note(text: string): void {
+  #logOnce(text: string): void {
     const line = oneLine(text, 300);
     if (this.#noted.has(line) || this.#noted.size >= MOST_NOTES) return;
     this.#noted.add(line);

@@ -1,17 +1,17 @@
 import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../model/json.js';
 import type { ModelTool } from '../../model/model.js';
-import { ATTACHMENT, callText, type Entry, type Transcript } from './entries.js';
+import { ATTACHMENT, callText, type Transcript, type TranscriptEntry } from './entries.js';
 
-type Call = Extract<Entry, { kind: 'call' }>;
+type Call = Extract<TranscriptEntry, { kind: 'call' }>;
 
 /** Takes a request that has been admitted, and so has one spelling. */
 export function geminiTranscript({ systemInstruction, contents, tools }: JsonObject): Transcript {
-  const entries = objectsOf(objectOf(systemInstruction).parts).flatMap((part) => said('system', part));
+  const entries = objectsOf(objectOf(systemInstruction).parts).flatMap((part) => textEntries('system', part));
   let unanswered: Call[] = [];
-  for (const { isModels, parts } of turnsOf(contents)) {
-    if (isModels) {
+  for (const { isFromModel, parts } of turnsOf(contents)) {
+    if (isFromModel) {
       entries.push(
-        ...said('reply', { text: parts.map(({ text, thought }) => (thought ? '' : stringOf(text))).join('') }),
+        ...textEntries('reply', { text: parts.map(({ text, thought }) => (thought ? '' : stringOf(text))).join('') }),
       );
       unanswered = objectsOf(parts.map(({ functionCall }) => functionCall)).map(({ id, name, args }, index) => ({
         kind: 'call',
@@ -24,23 +24,25 @@ export function geminiTranscript({ systemInstruction, contents, tools }: JsonObj
       continue;
     }
     for (const { functionResponse: result, ...part } of parts)
-      entries.push(...(isObject(result) ? [resultOf(result, takeCall(unanswered, result))] : said('user', part)));
+      entries.push(
+        ...(isObject(result) ? [resultOf(result, takeCall(unanswered, result))] : textEntries('user', part)),
+      );
   }
   return { tools: objectsOf(tools).flatMap(toolsOf), entries, lane: '' };
 }
 
 /** Google's clients keep a streamed reply as they got it: in pieces, each a content of its own. */
 function turnsOf(contents: unknown) {
-  const turns: { isModels: boolean; parts: JsonObject[] }[] = [];
+  const turns: { isFromModel: boolean; parts: JsonObject[] }[] = [];
   for (const { role, parts } of objectsOf(contents)) {
     const isModels = role === 'model';
-    if (turns.at(-1)?.isModels !== isModels) turns.push({ isModels, parts: [] });
+    if (turns.at(-1)?.isFromModel !== isModels) turns.push({ isFromModel: isModels, parts: [] });
     for (const part of objectsOf(parts)) turns.at(-1)?.parts.push(part);
   }
   return turns;
 }
 
-function said(kind: 'system' | 'user' | 'reply', { text, inlineData }: JsonObject): Entry[] {
+function textEntries(kind: 'system' | 'user' | 'reply', { text, inlineData }: JsonObject): TranscriptEntry[] {
   if (inlineData) return [{ kind, text: ATTACHMENT }];
   return stringOf(text).trim() ? [{ kind, text: stringOf(text) }] : [];
 }
@@ -53,7 +55,7 @@ function takeCall(unanswered: Call[], { id, name }: JsonObject): Call | undefine
 }
 
 /** A result is any object. By Google's convention it holds `output` or `error`, and clients wrap a text as they like. */
-function resultOf({ response, parts }: JsonObject, call: Call | undefined): Entry {
+function resultOf({ response, parts }: JsonObject, call: Call | undefined): TranscriptEntry {
   const { name, ...fields } = objectOf(response);
   const given = Object.entries(fields).filter(([, value]) => value !== null);
   const isText = given.every(

@@ -2,7 +2,7 @@ import type { JsonObject } from '../../model/json.js';
 import type { Api } from '../../model/model.js';
 
 /** The gateway's own answer to a request that it will not carry. */
-export class Refused extends Error {
+export class RefusedRequest extends Error {
   constructor(
     readonly status: number,
     message: string,

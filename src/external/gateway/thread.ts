@@ -2,34 +2,34 @@ import type { AssistantMessage, ModelTool } from '../../model/model.js';
 import { NO_USAGE, type Usage } from '../../support/usage.js';
 import type { Recorder } from '../../trace/recorder.js';
 
-export interface Said {
+export interface PromptStep {
   source: 'system' | 'user';
   text: string;
   at: number;
 }
 
-export interface Turn {
+export interface ReplyStep {
   source: 'agent';
   message: AssistantMessage;
   at: number;
   usage: Usage;
   results: { id: string; text: string; isError?: boolean; durationMs: number }[];
   /** The conversations that its calls started. */
-  delegations: { callId: string; name: string; thread: Thread }[];
+  delegations: { callId: string; name: string; conversation: Conversation }[];
 }
 
 /** One conversation of an agent's with the model. */
-export class Thread {
-  readonly steps: (Said | Turn)[] = [];
+export class Conversation {
+  readonly steps: (PromptStep | ReplyStep)[] = [];
   /** Hashes of the messages in `steps`. */
-  readonly heard = new Set<string>();
+  readonly seenMessages = new Set<string>();
   tools: readonly ModelTool[] = [];
   /** What failed calls have cost since the last reply. */
-  unassigned = NO_USAGE;
+  unassignedUsage = NO_USAGE;
   /** Some request of it held an earlier reply. */
   hasHistory = false;
 
-  get turns(): Turn[] {
+  get turns(): ReplyStep[] {
     return this.steps.filter((step) => step.source === 'agent');
   }
 
@@ -40,11 +40,11 @@ export class Thread {
       if (step.source === 'agent') writeTurn(step, timestamp, recorder);
       else recorder.message(step.source, step.text, undefined, timestamp);
     }
-    recorder.spend(this.unassigned);
+    recorder.spend(this.unassignedUsage);
   }
 }
 
-function writeTurn({ message, usage, results, delegations }: Turn, timestamp: string, recorder: Recorder): void {
+function writeTurn({ message, usage, results, delegations }: ReplyStep, timestamp: string, recorder: Recorder): void {
   const calls = message.toolCalls.map(({ id, name, arguments: input, malformedArguments }) => ({
     tool_call_id: id,
     function_name: name,
@@ -58,7 +58,7 @@ function writeTurn({ message, usage, results, delegations }: Turn, timestamp: st
     reasoning_content: message.reasoning,
     tool_calls: calls.length > 0 ? calls : undefined,
   });
-  for (const { callId, name, thread } of delegations) thread.writeTo(recorder.subAgent(name, callId));
+  for (const { callId, name, conversation } of delegations) conversation.writeTo(recorder.subAgent(name, callId));
   for (const { id, text, isError, durationMs } of results)
     recorder.toolResult(id, text, { is_error: isError, duration_ms: durationMs });
 }

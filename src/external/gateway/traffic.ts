@@ -5,9 +5,9 @@ import { slugOf } from '../../support/slug.js';
 import { clip } from '../../support/text.js';
 import { addUsage, NO_USAGE, sumUsage, type Usage } from '../../support/usage.js';
 import type { Recorder } from '../../trace/recorder.js';
-import { Anchors, append, type Origin, textKey } from './anchors.js';
-import { type Entry, isModels, type Transcript } from './entries.js';
-import { Thread, type Turn } from './thread.js';
+import { appendToList, type ConversationKey, ReplyIndex, textKey } from './anchors.js';
+import { isFromModel, type Transcript, type TranscriptEntry } from './entries.js';
+import { Conversation, type ReplyStep } from './thread.js';
 
 const LONGEST_TEXT = 200_000;
 /** Once a trace holds this much text, only the ends of each further one are kept. */
@@ -16,13 +16,13 @@ const SHORT_TEXT = 500;
 const MOST_NEW_MESSAGES = 200;
 
 /** One call's part in the trace. */
-export interface Exchange {
+export interface TracedCall {
   spend(usage: Usage): void;
   replied(message: AssistantMessage): void;
 }
 
 interface Delegator {
-  turn: Turn;
+  turn: ReplyStep;
   call: ModelToolCall;
 }
 
@@ -30,74 +30,79 @@ interface Delegator {
  * Sorts an agent's requests into conversations. A request goes on from the last reply in its history, so only what
  * follows that reply is new. Which conversation is the main one is known only at the end, when the trace is written.
  */
-export class Traffic {
-  readonly #anchors = new Anchors();
+export class ConversationTracker {
+  readonly #replies = new ReplyIndex();
   /** The conversations that no call started. */
-  readonly #roots = new Set<Thread>();
+  readonly #roots = new Set<Conversation>();
   /** The same, by their tools and by their system prompts. */
-  readonly #byRole = new Map<string, Thread>();
+  readonly #byRole = new Map<string, Conversation>();
   /** Those of them that ask about another conversation. */
-  readonly #sideCalls = new Set<Thread | undefined>();
-  readonly #byLane = new Map<string, Thread>();
-  readonly #byOpening = new Map<string, Thread>();
+  readonly #sideCalls = new Set<Conversation | undefined>();
+  readonly #byId = new Map<string, Conversation>();
+  readonly #byOpening = new Map<string, Conversation>();
   /** The calls that may yet turn out to have started a sub-agent, by each text that they were given. */
-  readonly #briefs = new Map<string, Delegator[]>();
+  readonly #callsByArgument = new Map<string, Delegator[]>();
   readonly #spawns: Delegator[] = [];
   readonly #claimed = new Set<ModelToolCall>();
   #chars = 0;
 
-  begin(transcript: Transcript): Exchange {
+  begin(transcript: Transcript): TracedCall {
     const { tools, lane } = transcript;
-    const firstReply = transcript.entries.findIndex(isModels);
+    const firstReply = transcript.entries.findIndex(isFromModel);
     const head = firstReply < 0 ? transcript.entries : transcript.entries.slice(0, firstReply);
     const opening = sha256(JSON.stringify([lane, head.filter(({ kind }) => kind === 'user')]));
-    const origin = { lane, opening, prompt: sha256(JSON.stringify(promptOf(transcript))), hasTools: tools.length > 0 };
-    const entries = this.#anchors.withKnownIds(transcript.entries, origin);
-    const lastReply = entries.findLastIndex(isModels);
-    this.#addResults(entries, origin);
+    const key = { lane, opening, prompt: sha256(JSON.stringify(promptOf(transcript))), hasTools: tools.length > 0 };
+    const entries = this.#replies.withKnownIds(transcript.entries, key);
+    const lastReply = entries.findLastIndex(isFromModel);
+    this.#addResults(entries, key);
 
-    const found = this.#anchors.find(entries[lastReply], origin);
-    const isOtherRole = found && found.hasTools !== origin.hasTools && found.prompt !== origin.prompt;
-    const followsSideCall = this.#sideCalls.has(found?.thread ?? this.#rootLike(transcript));
-    if (!origin.hasTools && lastReply >= 0 && (isOtherRole || followsSideCall))
-      return this.#beginSideCall(transcript, entries.slice(lastReply), origin);
+    const found = this.#replies.find(entries[lastReply], key);
+    const isOtherRole = found && found.hasTools !== key.hasTools && found.prompt !== key.prompt;
+    const followsSideCall = this.#sideCalls.has(found?.conversation ?? this.#rootLike(transcript));
+    if (!key.hasTools && lastReply >= 0 && (isOtherRole || followsSideCall))
+      return this.#beginSideCall(transcript, entries.slice(lastReply), key);
     // After compaction, the work may go on from a side call's summary.
-    const anchor = isOtherRole && this.#rootLike(transcript) ? undefined : found;
-    const thread = anchor?.thread ?? this.#byLane.get(lane) ?? this.#threadFor(transcript, opening);
-    const isNew = thread.steps.length === 0;
-    if (lane) this.#byLane.set(lane, thread);
-    if (this.#roots.has(thread)) for (const role of rolesOf(transcript)) this.#byRole.set(role, thread);
-    this.#byOpening.set(opening, thread);
-    thread.hasHistory ||= lastReply >= 0;
-    if (tools.length > thread.tools.length) thread.tools = this.#kept(tools);
+    const knownReply = isOtherRole && this.#rootLike(transcript) ? undefined : found;
+    const conversation = knownReply?.conversation ?? this.#byId.get(lane) ?? this.#conversationFor(transcript, opening);
+    const isNew = conversation.steps.length === 0;
+    if (lane) this.#byId.set(lane, conversation);
+    if (this.#roots.has(conversation)) for (const role of rolesOf(transcript)) this.#byRole.set(role, conversation);
+    this.#byOpening.set(opening, conversation);
+    conversation.hasHistory ||= lastReply >= 0;
+    if (tools.length > conversation.tools.length) conversation.tools = this.#clipped(tools);
 
-    this.#addMessages(thread, head, thread.heard);
-    if (anchor) this.#addMessages(thread, entries.slice(lastReply), anchor.followers);
+    this.#addMessages(conversation, head, conversation.seenMessages);
+    if (knownReply) this.#addMessages(conversation, entries.slice(lastReply), knownReply.followers);
     // With no known reply to go by, the length of the history stands for the place in it.
     else if (lastReply >= 0)
-      this.#addMessages(thread, entries.slice(isNew ? firstReply : lastReply), thread.heard, `${lastReply}`);
+      this.#addMessages(
+        conversation,
+        entries.slice(isNew ? firstReply : lastReply),
+        conversation.seenMessages,
+        `${lastReply}`,
+      );
     // An agent that sends no history may put the same question twice.
-    else if (thread.steps.at(-1)?.source === 'agent') this.#addMessages(thread, head.slice(-1), new Set());
-    return this.#exchange(thread, origin);
+    else if (conversation.steps.at(-1)?.source === 'agent') this.#addMessages(conversation, head.slice(-1), new Set());
+    return this.#tracedCall(conversation, key);
   }
 
   /** A question about a conversation, such as whether it loops. The history that it quotes is left out. */
-  #beginSideCall(transcript: Transcript, question: Entry[], origin: Origin): Exchange {
-    const thread = this.#rootLike(transcript) ?? new Thread();
-    this.#roots.add(thread);
-    this.#sideCalls.add(thread);
-    for (const role of rolesOf(transcript)) this.#byRole.set(role, thread);
-    this.#addMessages(thread, promptOf(transcript), thread.heard);
-    this.#addMessages(thread, question, new Set());
-    return this.#exchange(thread, origin);
+  #beginSideCall(transcript: Transcript, question: TranscriptEntry[], key: ConversationKey): TracedCall {
+    const conversation = this.#rootLike(transcript) ?? new Conversation();
+    this.#roots.add(conversation);
+    this.#sideCalls.add(conversation);
+    for (const role of rolesOf(transcript)) this.#byRole.set(role, conversation);
+    this.#addMessages(conversation, promptOf(transcript), conversation.seenMessages);
+    this.#addMessages(conversation, question, new Set());
+    return this.#tracedCall(conversation, key);
   }
 
-  #exchange(thread: Thread, origin: Origin): Exchange {
+  #tracedCall(conversation: Conversation, key: ConversationKey): TracedCall {
     return {
       spend: (usage) => {
-        thread.unassigned = addUsage(thread.unassigned, usage);
+        conversation.unassignedUsage = addUsage(conversation.unassignedUsage, usage);
       },
-      replied: (message) => this.#addTurn(thread, message, origin),
+      replied: (message) => this.#addTurn(conversation, message, key),
     };
   }
 
@@ -107,36 +112,36 @@ export class Traffic {
     const ranked = roots.toSorted((a, b) => b.tools.length - a.tools.length || b.turns.length - a.turns.length);
     const [main, ...others] = isOneLine ? [merged(roots)] : ranked;
     main?.writeTo(recorder);
-    for (const thread of others) thread.writeTo(recorder.subAgent('side-call', ''));
+    for (const conversation of others) conversation.writeTo(recorder.subAgent('side-call', ''));
   }
 
   /** For a request that holds no known reply: a sub-agent's first, one after compaction, or a side call. */
-  #threadFor(transcript: Transcript, opening: string): Thread {
+  #conversationFor(transcript: Transcript, opening: string): Conversation {
     const delegator = this.#delegatorOf(transcript);
     if (delegator) {
       const { turn, call } = delegator;
-      const thread = new Thread();
+      const conversation = new Conversation();
       const { subagent_type, agent_type, agent_name } = call.arguments;
       const name = stringOf(subagent_type ?? agent_type ?? agent_name) || 'sub-agent';
       this.#claimed.add(call);
-      turn.delegations.push({ callId: call.id, name: slugOf(name.toLowerCase()), thread });
-      return thread;
+      turn.delegations.push({ callId: call.id, name: slugOf(name.toLowerCase()), conversation });
+      return conversation;
     }
     const known = this.#byOpening.get(opening);
     if (known && !this.#roots.has(known)) return known;
-    const thread = this.#rootLike(transcript) ?? new Thread();
-    this.#roots.add(thread);
-    return thread;
+    const conversation = this.#rootLike(transcript) ?? new Conversation();
+    this.#roots.add(conversation);
+    return conversation;
   }
 
-  #rootLike(transcript: Transcript): Thread | undefined {
+  #rootLike(transcript: Transcript): Conversation | undefined {
     return rolesOf(transcript).flatMap((role) => this.#byRole.get(role) ?? [])[0];
   }
 
   #delegatorOf({ entries, tools, lane }: Transcript): Delegator | undefined {
-    if (!lane && entries.some(isModels)) return undefined;
+    if (!lane && entries.some(isFromModel)) return undefined;
     const asked = entries.filter(({ kind }) => kind === 'user').reverse();
-    const briefed = asked.flatMap(({ text }) => this.#briefs.get(textKey(text)) ?? []);
+    const briefed = asked.flatMap(({ text }) => this.#callsByArgument.get(textKey(text)) ?? []);
     // Gemini CLI puts the brief inside words of the sub-agent's own.
     const quoted = this.#spawns.filter(({ turn, call }) => {
       const brief = stringOf(call.arguments.prompt).trim();
@@ -149,8 +154,8 @@ export class Traffic {
     );
   }
 
-  #addResults(entries: Entry[], origin: Origin): void {
-    const results = new Map<string, Extract<Entry, { kind: 'result' }>>();
+  #addResults(entries: TranscriptEntry[], key: ConversationKey): void {
+    const results = new Map<string, Extract<TranscriptEntry, { kind: 'result' }>>();
     for (const entry of entries) {
       // Some servers give every call the same id, and Codex may give one call several results.
       if (entry.kind === 'call') results.delete(entry.id);
@@ -159,54 +164,54 @@ export class Traffic {
       results.set(entry.id, earlier ? { ...entry, text: `${earlier.text}\n${entry.text}` } : entry);
     }
     for (const result of results.values()) {
-      const turn = this.#anchors.find(result, origin)?.turn;
+      const turn = this.#replies.find(result, key)?.turn;
       if (!turn || turn.results.some(({ id }) => id === result.id)) continue;
       // Only the time until the next request can be seen, so the calls of one reply share it.
       const durationMs = Math.round((Date.now() - turn.at) / turn.message.toolCalls.length);
-      turn.results.push({ id: result.id, text: this.#kept(result.text), isError: result.isError, durationMs });
+      turn.results.push({ id: result.id, text: this.#clipped(result.text), isError: result.isError, durationMs });
     }
   }
 
-  #addMessages(thread: Thread, entries: Entry[], heard: Set<string>, place = ''): void {
+  #addMessages(conversation: Conversation, entries: TranscriptEntry[], seen: Set<string>, place = ''): void {
     const at = Date.now();
     let last: { source: string; text: string } | undefined;
     for (const entry of entries.slice(-MOST_NEW_MESSAGES)) {
       const { kind: source, text } = entry;
       if (source !== 'system' && source !== 'user') continue;
       const hash = place + sha256(source + text);
-      if (heard.has(hash)) continue;
-      heard.add(hash);
-      if (source === 'system' && last?.source === source) last.text += `\n\n${this.#kept(text)}`;
+      if (seen.has(hash)) continue;
+      seen.add(hash);
+      if (source === 'system' && last?.source === source) last.text += `\n\n${this.#clipped(text)}`;
       else {
-        const said = { source, text: this.#kept(text), at };
-        thread.steps.push(said);
+        const said = { source, text: this.#clipped(text), at };
+        conversation.steps.push(said);
         last = said;
       }
     }
   }
 
-  #addTurn(thread: Thread, message: AssistantMessage, origin: Origin): void {
-    const usage = thread.unassigned;
-    thread.unassigned = NO_USAGE;
-    const turn: Turn = {
+  #addTurn(conversation: Conversation, message: AssistantMessage, key: ConversationKey): void {
+    const usage = conversation.unassignedUsage;
+    conversation.unassignedUsage = NO_USAGE;
+    const turn: ReplyStep = {
       source: 'agent',
-      message: this.#kept(message),
+      message: this.#clipped(message),
       at: Date.now(),
       usage,
       results: [],
       delegations: [],
     };
-    thread.steps.push(turn);
-    this.#anchors.add({ thread, turn, ...origin, followers: new Set() }, message);
+    conversation.steps.push(turn);
+    this.#replies.add({ conversation, turn, ...key, followers: new Set() }, message);
     for (const call of turn.message.toolCalls) {
       if (/^(spawn_agent|invoke_agent|Agent|Task|task)$/.test(call.name)) this.#spawns.push({ turn, call });
       for (const value of Object.values(call.arguments))
-        if (typeof value === 'string') append(this.#briefs, textKey(value), { turn, call });
+        if (typeof value === 'string') appendToList(this.#callsByArgument, textKey(value), { turn, call });
     }
   }
 
   /** A copy that is short enough to keep. */
-  #kept<T>(value: T): T {
+  #clipped<T>(value: T): T {
     return mapStrings(value, (text) => {
       const limit = this.#chars < MOST_CHARS ? LONGEST_TEXT : SHORT_TEXT;
       this.#chars += Math.min(text.length, limit);
@@ -221,7 +226,7 @@ function byLongestBrief(a: Delegator, b: Delegator): number {
   return stringOf(b.call.arguments.prompt).length - stringOf(a.call.arguments.prompt).length;
 }
 
-function promptOf({ entries }: Transcript): Entry[] {
+function promptOf({ entries }: Transcript): TranscriptEntry[] {
   const end = entries.findIndex(({ kind }) => kind !== 'system');
   return entries.slice(0, end < 0 ? undefined : end);
 }
@@ -235,9 +240,9 @@ function rolesOf(transcript: Transcript): string[] {
 }
 
 /** An agent that never sends a history has one line of work, however its prompts differ. */
-function merged(threads: Thread[]): Thread {
-  const all = new Thread();
-  for (const step of threads.flatMap(({ steps }) => steps).sort((a, b) => a.at - b.at)) all.steps.push(step);
-  all.unassigned = sumUsage(threads.map(({ unassigned }) => unassigned));
+function merged(conversations: Conversation[]): Conversation {
+  const all = new Conversation();
+  for (const step of conversations.flatMap(({ steps }) => steps).sort((a, b) => a.at - b.at)) all.steps.push(step);
+  all.unassignedUsage = sumUsage(conversations.map(({ unassignedUsage }) => unassignedUsage));
   return all;
 }

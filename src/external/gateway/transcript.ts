@@ -4,10 +4,13 @@ import type { Api, CompletionRequest, ModelMessage, ModelTool } from '../../mode
 import { toolCallOfItem } from '../../model/responses-reader.js';
 import { argumentsText } from '../../model/tool-calls.js';
 import { readOutput } from '../../trace/readers/codex.js';
-import { ATTACHMENT, type Entry, type Transcript } from './entries.js';
+import { ATTACHMENT, type Transcript, type TranscriptEntry } from './entries.js';
 import { geminiTranscript } from './gemini-transcript.js';
 
-export const COMPACTION: Entry = { kind: 'system', text: '[The agent has the provider compact its history.]' };
+export const COMPACTION: TranscriptEntry = {
+  kind: 'system',
+  text: '[The agent has the provider compact its history.]',
+};
 /** Claude Code puts this in the system prompt for the provider, and changes it with each request. */
 const BILLING_LINE = /^x-anthropic-billing-header:.*\n?/;
 
@@ -64,7 +67,7 @@ function toolsOf(tools: unknown): ModelTool[] {
   });
 }
 
-function entriesOf(item: JsonObject): Entry[] {
+function entriesOf(item: JsonObject): TranscriptEntry[] {
   const call = toolCallOfItem(item);
   if (call) return [{ kind: 'call', id: call.id, name: call.name, text: call.name + call.arguments }];
   if (stringOf(item.type).endsWith('_output')) {
@@ -78,7 +81,7 @@ function entriesOf(item: JsonObject): Entry[] {
   const kind =
     item.role === 'assistant' ? 'reply' : item.role === 'system' || item.role === 'developer' ? 'system' : 'user';
   const parts = typeof item.content === 'string' ? [{ text: item.content }] : objectsOf(item.content);
-  return [...parts, ...objectsOf(item.tool_calls)].flatMap((part): Entry[] => {
+  return [...parts, ...objectsOf(item.tool_calls)].flatMap((part): TranscriptEntry[] => {
     if (part.type === 'tool_result') return [resultOf(part.tool_use_id, part.content, part.is_error === true)];
     if (part.type === 'tool_use' || part.function || part.custom) {
       const { name, input, arguments: sent = input } = objectOf(part.function ?? part.custom ?? part);
@@ -86,7 +89,7 @@ function entriesOf(item: JsonObject): Entry[] {
         { kind: 'call', id: stringOf(part.id), name: stringOf(name), text: stringOf(name) + argumentsText(sent) },
       ];
     }
-    const text = wordsOf(part).replace(BILLING_LINE, '');
+    const text = textOfPart(part).replace(BILLING_LINE, '');
     return text.trim() ? [{ kind, text }] : [];
   });
 }
@@ -95,11 +98,11 @@ function resultOf(id: unknown, content: unknown, isError?: boolean) {
   const parts = objectsOf(content);
   const text =
     parts.length > 0
-      ? parts.map((part) => wordsOf(part) || ('text' in part ? '' : JSON.stringify(part))).join('\n')
-      : contentText(content) || wordsOf(objectOf(content));
+      ? parts.map((part) => textOfPart(part) || ('text' in part ? '' : JSON.stringify(part))).join('\n')
+      : contentText(content) || textOfPart(objectOf(content));
   return { kind: 'result' as const, id: stringOf(id), text, isError };
 }
 
-function wordsOf(part: JsonObject): string {
+function textOfPart(part: JsonObject): string {
   return /image|screenshot|document|file|audio|video/.test(stringOf(part.type)) ? ATTACHMENT : contentText([part]);
 }

@@ -12,14 +12,14 @@ const OTHER_PROTOCOLS: [string, RegExp][] = [
   ["OpenAI's legacy Completions API", /^\/v1\/completions$/],
 ];
 const ASKS_FOR_A_REPLY = /chat|complet|messages|responses|generat|converse|invoke|predict|interactions|inference/i;
-const ONLY_LOOKS = /(count_?tokens|input_tokens|\/api\/(show|pull))$/i;
+const IS_PROBE = /(count_?tokens|input_tokens|\/api\/(show|pull))$/i;
 
-export const SERVED =
+export const SUPPORTED_ROUTES =
   'The gateway serves POST /v1/chat/completions, /v1/responses, /v1/messages, ' +
   'and /v1beta/models/MODEL:generateContent or :streamGenerateContent.';
 
 /** The gateway's reason for turning a request away, to be told if the agent never reaches the model. */
-export class Unserved extends InputError {
+export class UnsupportedRequest extends InputError {
   constructor(
     message: string,
     /** The request only asked what the server has, as an agent that works may do too. */
@@ -30,9 +30,9 @@ export class Unserved extends InputError {
 }
 
 /** Undefined for a request that is not meant for a model, such as a health check or telemetry. */
-export function unserved(method: string, path: string, refusal: { status: number; message: string }) {
+export function unsupportedRequestError(method: string, path: string, refusal: { status: number; message: string }) {
   const protocol = OTHER_PROTOCOLS.find(([, shape]) => shape.test(path))?.[0];
-  const isCall = (method === 'POST' || refusal.status === 426) && ASKS_FOR_A_REPLY.test(path) && !ONLY_LOOKS.test(path);
+  const isCall = (method === 'POST' || refusal.status === 426) && ASKS_FOR_A_REPLY.test(path) && !IS_PROBE.test(path);
   // These two are about what one trial sent, and not about how the agent is set up.
   if ((!isCall && !protocol) || refusal.status === 413 || refusal.status === 429) return undefined;
   const request = `${method} ${oneLine(path, 200)}`;
@@ -43,5 +43,5 @@ export function unserved(method: string, path: string, refusal: { status: number
     'Have it use Chat Completions or Responses at $OPENAI_BASE_URL with $OPENAI_API_KEY, ' +
     'Anthropic Messages at $ANTHROPIC_BASE_URL with $ANTHROPIC_API_KEY, ' +
     "or Gemini's generateContent at $GOOGLE_GEMINI_BASE_URL with $GEMINI_API_KEY.";
-  return new Unserved(`The agent never reached the model. ${cause}\n${fix}`, !isCall);
+  return new UnsupportedRequest(`The agent never reached the model. ${cause}\n${fix}`, !isCall);
 }

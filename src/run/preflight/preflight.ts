@@ -13,7 +13,7 @@ import { type Task, variablesOf, verifierEnvironmentsOf } from '../../dataset/ta
 import { withAgentSeconds } from '../../dataset/task-time.js';
 import { TaskChecker } from '../../evaluation/check.js';
 import { findMaskingFiles } from '../../evaluation/masking.js';
-import { kitFor } from '../../external/kit.js';
+import { agentBundleFor } from '../../external/kit.js';
 import { layoutSpecFor } from '../../harness/external/spec.js';
 import type { Layout, Outline } from '../../harness/harness.js';
 import { subfolderOf } from '../../harness/profiles/profiles.js';
@@ -145,7 +145,7 @@ export function requirePrices(config: Config, budget: BudgetLimits | undefined, 
 
 /** With `agent`, the backend must also be able to give each sandbox the agent's programs. */
 export function markUnsupportedTasks(dataset: Dataset, backend: SandboxBackend, agent?: Agent): Promise<Dataset> {
-  const kit = agent && hasHarness(agent) && agent.name !== 'ahe' ? kitFor(agent) : undefined;
+  const kit = agent && hasHarness(agent) && agent.name !== 'ahe' ? agentBundleFor(agent) : undefined;
   return markUnusable(dataset, async (task) => {
     const refusals = [...(await backend.refusals({ ...task.environment, kit }))];
     for (const environment of verifierEnvironmentsOf(task)) {
@@ -158,7 +158,7 @@ export function markUnsupportedTasks(dataset: Dataset, backend: SandboxBackend, 
 
 /** Runs `agent.install` for one task, or finds that it has been run, and says how that went. */
 export async function checkAgentInstall({ agent }: Config, task: Task, backend: SandboxBackend, signal: AbortSignal) {
-  const kit = agent.name === 'command' ? kitFor(agent) : undefined;
+  const kit = agent.name === 'command' ? agentBundleFor(agent) : undefined;
   await backend
     .prepare({ ...task.environment, kit }, signal, (work) => work())
     .catch((error) => {

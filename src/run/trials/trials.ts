@@ -2,7 +2,7 @@ import type { Task } from '../../dataset/task.js';
 import { type Contestant, idleModel } from '../../evaluation/contestants.js';
 import type { Evaluator, TrialOrder } from '../../evaluation/evaluator.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store.js';
-import { Unserved } from '../../external/gateway/unserved.js';
+import { UnsupportedRequest } from '../../external/gateway/unserved.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
 import { InputError } from '../../support/errors.js';
@@ -58,7 +58,7 @@ export function withRefusalAsCrash(contestant: Contestant): Contestant {
     ...contestant,
     attempt: (work) =>
       contestant.attempt(work).catch((error) => {
-        if (!(error instanceof Unserved)) throw error;
+        if (!(error instanceof UnsupportedRequest)) throw error;
         work.recorder.end('harness_crash', error.message);
         return { kind: 'harness_crash', detail: error.message };
       }),

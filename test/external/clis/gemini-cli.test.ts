@@ -68,7 +68,7 @@ describe.runIf(hasBackend('docker'))('the real Gemini CLI', () => {
 describe('the launch of Gemini CLI', () => {
   const launch = (files, briefing = {}) =>
     cli.launch('gemini', snapshotOf(files), {
-      ...{ model: { name: 'm' }, kit: { node: 'node' }, workspace: '/harness' },
+      ...{ model: { name: 'm' }, bundle: { node: 'node' }, workspace: '/harness' },
       task: { commands: [], skills: [], variables: [] },
       ...briefing,
     });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { cli } from '../../../src/external/clis/opencode.js';
-import { kitFor } from '../../../src/external/kit.js';
+import { agentBundleFor } from '../../../src/external/kit.js';
 import { packagesOf } from '../../../src/harness/external/packages.js';
 import { loadProfile } from '../../../src/harness/profiles/profiles.js';
 import { checkoutWith } from '../../agent/checkout-task.js';
@@ -90,7 +90,7 @@ describe.runIf(hasBackend('docker'))('the real OpenCode', () => {
       '.opencode/tools/pad.ts': `import pad from 'left-pad';
         export default { description: pad('PADDED', 9, '_'), args: {}, execute: async () => '' };`,
     };
-    const kit = kitFor(agent, packagesOf(await loadProfile('opencode'), snapshotOf(harness)));
+    const kit = agentBundleFor(agent, packagesOf(await loadProfile('opencode'), snapshotOf(harness)));
     const task = await checkoutWith({ code: '' }, { toml: OFFLINE });
     const { sandbox, run } = await prepare(context, { agent, task, kit, replies: [playing('chat', { main: [] })] });
     const { requests } = await run(harness);
@@ -125,7 +125,7 @@ for (const backend of ['process', 'bubblewrap'])
 const launch = (files, { model = {}, workspace = '/harness' } = {}) =>
   cli.launch('opencode', snapshotOf(files), {
     ...{ model: { name: 'm', ...model }, origin: ELSEWHERE, workspace },
-    ...{ kit: { node: 'node', programs: '/kit' }, task: { commands: [], skills: [] } },
+    ...{ bundle: { node: 'node', programs: '/kit' }, task: { commands: [], skills: [] } },
   });
 
 it.each([

@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { admit } from '../../../src/external/gateway/admission.js';
-import { Refused } from '../../../src/external/gateway/refusal.js';
+import { filterRequest } from '../../../src/external/gateway/admission.js';
+import { RefusedRequest } from '../../../src/external/gateway/refusal.js';
 import { openRelay } from '../../../src/external/gateway/relay.js';
 import { estimateInput, transcriptOf } from '../../../src/external/gateway/transcript.js';
 import { anthropic } from '../../../src/model/anthropic.js';
@@ -23,17 +23,17 @@ test.for(Object.entries({ chat, responses, anthropic }))(
     const sound = JSON.parse(
       JSON.stringify(protocol.write({ system: 'Be brief.', messages, tools: [SHELL] }, settings)),
     );
-    expect(admit(api, structuredClone(sound), () => {})).toMatchObject({ model: 'm' });
+    expect(filterRequest(api, structuredClone(sound), () => {})).toMatchObject({ model: 'm' });
 
     const property = fc.property(mangled([{ ...sound, service_tier: 'priority' }]), ([body]) => {
       try {
-        const admitted = admit(api, structuredClone(body), () => {});
+        const admitted = filterRequest(api, structuredClone(body), () => {});
         expect(protocol.applySettings(admitted, settings)).not.toHaveProperty('service_tier');
         const transcript = transcriptOf(api, admitted, {});
         for (const { text } of transcript.entries) expect(text).toBeTypeOf('string');
         expect(estimateInput(transcript)).toBeGreaterThanOrEqual(0);
       } catch (error) {
-        if (!(error instanceof Refused)) throw error;
+        if (!(error instanceof RefusedRequest)) throw error;
       }
     });
     fc.assert(property, runs());

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { endingOf } from '../../../src/external/outcome.js';
+import { endingOfProcess } from '../../../src/external/outcome.js';
 import { ModelError } from '../../../src/model/model.js';
 import { InputError } from '../../../src/support/errors.js';
 import { stream } from '../../model/server.js';
@@ -11,7 +11,7 @@ const NO_KEY = { headers: { authorization: '' } };
 
 function ending(modelFailure, exitCode = 0, more = {}) {
   const exit = { exitCode, stdout: '', stderr: '' };
-  return endingOf({ name: 'command', command: 'x' }, { exit, modelFailure, calledModel: false, ...more });
+  return endingOfProcess({ name: 'command', command: 'x' }, { exit, modelFailure, calledModel: false, ...more });
 }
 
 test.for([
