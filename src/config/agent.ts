@@ -14,9 +14,9 @@ export interface CliAgent {
 export type ExternalAgent = CliAgent | { name: 'command'; command: string; install?: string };
 
 /** An agent that has a harness. */
-export type HarnessedAgent = { name: 'ahe' } | ExternalAgent;
+export type AgentWithHarness = { name: 'ahe' } | ExternalAgent;
 
-export type Agent = HarnessedAgent | { name: 'oracle' | 'nop' };
+export type Agent = AgentWithHarness | { name: 'oracle' | 'nop' };
 
 export function isCli(agent: Agent): agent is CliAgent {
   return isCliName(agent.name);
@@ -27,7 +27,7 @@ export function protocolOf(agent: Agent) {
   return isCli(agent) ? AGENT_CLIS[agent.name].protocol : undefined;
 }
 
-export function hasHarness(agent: Agent): agent is HarnessedAgent {
+export function hasHarness(agent: Agent): agent is AgentWithHarness {
   return agent.name !== 'oracle' && agent.name !== 'nop';
 }
 

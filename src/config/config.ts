@@ -8,7 +8,7 @@ import { parseHeaderLines, secretsInHeaders } from '../support/headers.js';
 import { type HarnessSecret, secretsAmong } from '../support/secrets.js';
 import { type Agent, agentOf, protocolOf } from './agent.js';
 import { anthropicHeaders, claudeCodeServer } from './anthropic-variables.js';
-import { isFolder, overlay, overlayConfig, readConfigFile, type Variables } from './file.js';
+import { type EnvVariables, isFolder, overlay, overlayConfig, readConfigFile } from './file.js';
 import { GEMINI_KEY_VARIABLES, ownsGeminiVariables, parseGeminiHeaders, withGeminiServer } from './gemini-variables.js';
 import type { ConfigFile, ModelConfig } from './schema.js';
 import { ANTHROPIC, GOOGLE, isWebAddress, vendorOf } from './vendors.js';
@@ -50,7 +50,7 @@ export type Config = Omit<ConfigFile, 'agent'> &
     /** Once they are fetched, the commit of each dataset that is in git. */
     commits?: Record<string, string>;
     /** The environment, over the `.env` file. */
-    variables: Variables;
+    variables: EnvVariables;
     /** Every model key and header known, whether in use or not, and the webhook's URL, so that none is ever written down. */
     secrets: string[];
     /** Those of the harnesses read so far. Reading one adds to these, and to `secrets`. */
@@ -61,7 +61,7 @@ export interface ConfigSources {
   cwd: string;
   file?: string;
   flags: ConfigFile;
-  env: Variables;
+  env: EnvVariables;
   /** Skips the model settings and `notify`, whose variables need not be set for a command that calls no model. */
   withoutModels?: boolean;
 }
@@ -76,7 +76,7 @@ export async function loadConfig({ cwd, file: namedFile, flags, env, withoutMode
     throw new InputError(`${displayPath(misnamed)} is not read. Rename it to ahe.yaml, or pass it to --config.`);
   }
   const layers = [await readDotEnv(cwd), await readDotEnv(root), env];
-  const variables: Variables = Object.assign({}, ...layers);
+  const variables: EnvVariables = Object.assign({}, ...layers);
   const fromEnvironment: ConfigFile = {
     model: {
       name: variables.LLM_MODEL || undefined,
@@ -141,7 +141,7 @@ export async function loadConfig({ cwd, file: namedFile, flags, env, withoutMode
     variables,
     secrets: secretsAmong([
       ...secrets,
-      ...spellingsOf(chosen.notify?.webhook?.trim()),
+      ...webhookSecrets(chosen.notify?.webhook?.trim()),
       ...(await dockerProxySecrets(env)),
     ]),
     harnessSecrets: [],
@@ -149,7 +149,7 @@ export async function loadConfig({ cwd, file: namedFile, flags, env, withoutMode
 }
 
 /** OPENAI_API_KEY serves any server that the main model is at, but for those that have a variable of their own. */
-function takesOpenAiKey(model: ModelConfig | undefined, variables: Variables): boolean {
+function takesOpenAiKey(model: ModelConfig | undefined, variables: EnvVariables): boolean {
   const vendor = vendorOf(model);
   if (vendor === ANTHROPIC) return false;
   if (model?.base_url && model.base_url === variables.OPENAI_BASE_URL) return true;
@@ -158,7 +158,7 @@ function takesOpenAiKey(model: ModelConfig | undefined, variables: Variables): b
 }
 
 /** A webhook's URL as it was written and as it is sent. */
-function spellingsOf(webhook: string | undefined): string[] {
+function webhookSecrets(webhook: string | undefined): string[] {
   if (!webhook) return [];
   if (isWebAddress(webhook)) return [new URL(webhook).href, webhook];
   throw new InputError(
@@ -166,11 +166,11 @@ function spellingsOf(webhook: string | undefined): string[] {
   );
 }
 
-async function readDotEnv(folder: string): Promise<Variables> {
+async function readDotEnv(folder: string): Promise<EnvVariables> {
   const file = path.join(folder, '.env');
   // A Python virtual environment often has this name.
   if (isFolder(file)) return {};
   // Node 20 loses the variable that follows a stray line, even one of spaces, so it is given only assignments.
   const assignments = (await readTextIfPresent(file))?.match(ASSIGNMENT) ?? [];
-  return parseEnv(assignments.map((line) => line.trim()).join('\n')) as Variables;
+  return parseEnv(assignments.map((line) => line.trim()).join('\n')) as EnvVariables;
 }

@@ -6,10 +6,10 @@ import { displayPath, readTextIfPresent } from '../support/files.js';
 import { isRecord, Schema } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
 import { overlayAgent } from './agent.js';
-import { checkOversight } from './rules.js';
+import { checkPermissionsAndHooks } from './rules.js';
 import { type ConfigFile, configSchema } from './schema.js';
 
-export type Variables = Record<string, string | undefined>;
+export type EnvVariables = Record<string, string | undefined>;
 
 interface Shape {
   type?: string | readonly string[];
@@ -31,7 +31,7 @@ export const configFormat = new Schema<ConfigFile>(configSchema);
 /** Reads one config file over those that it extends. Its paths come back absolute. */
 export async function readConfigFile(
   file: string,
-  options: { variables: Variables; withoutModels?: boolean },
+  options: { variables: EnvVariables; withoutModels?: boolean },
   chain: string[] = [],
 ): Promise<ConfigFile> {
   const shown = displayPath(file);
@@ -51,7 +51,7 @@ export async function readConfigFile(
     configFormat.parse(normalize(skipped || written, configSchema, expand), shown),
     path.dirname(file),
   );
-  checkOversight(config, shown);
+  checkPermissionsAndHooks(config, shown);
   if (!config.extends) return config;
   return overlayConfig(await readConfigFile(config.extends, options, [...chain, file]), config);
 }
@@ -104,7 +104,7 @@ function normalize(value: unknown, shape: Shape | undefined, expand: (text: stri
   return isNumeric && text.trim() !== '' && Number.isFinite(Number(text)) ? Number(text) : text;
 }
 
-function expandVariables(text: string, variables: Variables, file: string): string {
+function expandVariables(text: string, variables: EnvVariables, file: string): string {
   return text.replace(/\$\{(\w+)(?::-([^}]*))?\}/g, (_, name: string, fallback?: string) => {
     const value = variables[name] || (fallback ?? variables[name]);
     if (value !== undefined) return value;

@@ -1,18 +1,18 @@
 // The variables that Google's own clients read. They belong to the server that those clients would call.
 import { geminiBaseUrl } from '../support/gemini-url.js';
 import { checkedHeaders, parseHeaderLines } from '../support/headers.js';
-import type { Variables } from './file.js';
+import type { EnvVariables } from './file.js';
 import type { ModelConfig } from './schema.js';
 import { baseUrlOf, GOOGLE } from './vendors.js';
 
 /** In the order in which Gemini CLI would use them. */
 export const GEMINI_KEY_VARIABLES = ['GEMINI_API_KEY', 'GOOGLE_API_KEY'];
 
-export function geminiKey(variables: Variables): string | undefined {
+export function geminiKey(variables: EnvVariables): string | undefined {
   return GEMINI_KEY_VARIABLES.map((name) => variables[name]?.trim()).find(Boolean);
 }
 
-export function ownsGeminiVariables(model: ModelConfig | undefined, variables: Variables): boolean {
+export function ownsGeminiVariables(model: ModelConfig | undefined, variables: EnvVariables): boolean {
   const serverOf = (url: string) => geminiBaseUrl(url).replace(/\/v\d\w*$/, '');
   return serverOf(baseUrlOf(model)) === serverOf(variables.GOOGLE_GEMINI_BASE_URL || GOOGLE.url);
 }
@@ -21,7 +21,7 @@ export function ownsGeminiVariables(model: ModelConfig | undefined, variables: V
  * Fills in the server that Gemini CLI would use on its own. `isNamed` is false when `model.base_url` is only
  * OPENAI_BASE_URL, which many people have set for other programs.
  */
-export function withGeminiServer(model: ModelConfig, isNamed: boolean, variables: Variables): ModelConfig {
+export function withGeminiServer(model: ModelConfig, isNamed: boolean, variables: EnvVariables): ModelConfig {
   const { GOOGLE_GEMINI_BASE_URL: origin } = variables;
   const givesWay = !isNamed && !model.api_key && (origin || geminiKey(variables));
   if (!model.base_url || givesWay)
@@ -33,10 +33,10 @@ export function withGeminiServer(model: ModelConfig, isNamed: boolean, variables
 }
 
 /** Gemini CLI parts them with commas, and a value may hold one too. */
-export function parseGeminiHeaders({ GEMINI_CLI_CUSTOM_HEADERS: list }: Variables): Record<string, string> {
+export function parseGeminiHeaders({ GEMINI_CLI_CUSTOM_HEADERS: list }: EnvVariables): Record<string, string> {
   return parseHeaderLines(list?.replace(/,(?=[^,:]+:)/g, '\n'));
 }
 
-export function geminiHeaders(variables: Variables): Record<string, string> {
+export function geminiHeaders(variables: EnvVariables): Record<string, string> {
   return checkedHeaders(parseGeminiHeaders(variables), 'GEMINI_CLI_CUSTOM_HEADERS');
 }

@@ -1,11 +1,14 @@
-import { dollars, positiveInteger, seconds, text } from './values.js';
+import { dollarAmount, nonEmptyText, positiveInteger, seconds } from './values.js';
 
 const rates = {
-  input: dollars,
-  cached_input: dollars,
-  cache_write: { ...dollars, description: 'By default, 1.25 times the input rate.' },
-  cache_write_1h: { ...dollars, description: 'For a write that is kept an hour. By default, twice the input rate.' },
-  output: dollars,
+  input: dollarAmount,
+  cached_input: dollarAmount,
+  cache_write: { ...dollarAmount, description: 'By default, 1.25 times the input rate.' },
+  cache_write_1h: {
+    ...dollarAmount,
+    description: 'For a write that is kept an hour. By default, twice the input rate.',
+  },
+  output: dollarAmount,
 } as const;
 
 const tier = {
@@ -15,12 +18,12 @@ const tier = {
   properties: { above_tokens: positiveInteger, ...rates },
 } as const;
 
-const fallback = {
+const fallbackSchema = {
   type: 'object',
   additionalProperties: false,
   properties: {
-    name: text,
-    base_url: text,
+    name: nonEmptyText,
+    base_url: nonEmptyText,
     api_key: { type: 'string' },
     headers: {
       type: 'object',
@@ -28,7 +31,7 @@ const fallback = {
       description: 'HTTP headers for every request to this server. Their values are masked as secrets.',
     },
     api: { enum: ['chat', 'responses', 'anthropic', 'gemini'] },
-    reasoning_effort: text,
+    reasoning_effort: nonEmptyText,
     temperature: { type: 'number', minimum: 0 },
     max_output_tokens: positiveInteger,
     context_tokens: positiveInteger,
@@ -59,10 +62,10 @@ const fallback = {
   },
 } as const;
 
-export const model = {
-  ...fallback,
+export const modelSchema = {
+  ...fallbackSchema,
   properties: {
-    ...fallback.properties,
-    fallbacks: { type: 'array', items: fallback, description: 'Other models, for middleware to turn to.' },
+    ...fallbackSchema.properties,
+    fallbacks: { type: 'array', items: fallbackSchema, description: 'Other models, for middleware to turn to.' },
   },
 } as const;

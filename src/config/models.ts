@@ -10,7 +10,7 @@ import type { ModelConfig } from './schema.js';
 import { ANTHROPIC, baseUrlOf, GOOGLE, isWebAddress, OPENAI, vendorOf } from './vendors.js';
 
 /** A model's settings with all that it inherits, and the key of `ahe.yaml` under which it is written. */
-interface Entry {
+interface ModelEntry {
   key: string;
   model: ModelConfig;
 }
@@ -24,7 +24,7 @@ export function modelSettings(config: Config, role: Role) {
   };
 }
 
-function settingsOf({ key, model }: Entry, config: Config) {
+function settingsOf({ key, model }: ModelEntry, config: Config) {
   if (!model.name) {
     throw new InputError('No model is named. Pass --model NAME, or set LLM_MODEL, or set model.name in ahe.yaml.');
   }
@@ -66,7 +66,7 @@ function settingsOf({ key, model }: Entry, config: Config) {
 }
 
 /** OPENAI_API_KEY is not read here: it belongs to the main model's server, which need not be OpenAI's. */
-function apiKeyOf({ key, model }: Entry, config: Config, headers: Record<string, string>): string | undefined {
+function apiKeyOf({ key, model }: ModelEntry, config: Config, headers: Record<string, string>): string | undefined {
   const vendor = vendorOf(model);
   const { ANTHROPIC_API_KEY, ANTHROPIC_AUTH_TOKEN } = config.variables;
   const apiKey =
@@ -122,19 +122,19 @@ function ratesOf(rates: Omit<NonNullable<ModelConfig['price']>, 'tiers'>) {
 }
 
 /** The role's model, then its fallbacks. */
-function entriesFor(config: Config, role: Role): [Entry, ...Entry[]] {
+function entriesFor(config: Config, role: Role): [ModelEntry, ...ModelEntry[]] {
   const own = role === 'agent' ? undefined : config[role]?.model;
-  const model = inheriting(config, own);
+  const model = withInheritedSettings(config, own);
   const listedUnder = own?.fallbacks ? `${role}.model` : 'model';
   const fallbacks = (model.fallbacks ?? []).map((fallback, index) => ({
     key: `${listedUnder}.fallbacks[${index}]`,
-    model: inheriting({ model }, fallback),
+    model: withInheritedSettings({ model }, fallback),
   }));
   return [{ key: own ? `${role}.model` : 'model', model }, ...fallbacks];
 }
 
 /** A model inherits the main one's settings, except those that belong to another server or another model. */
-export function inheriting({ model: main }: Pick<Config, 'model'>, own: ModelConfig = {}): ModelConfig {
+export function withInheritedSettings({ model: main }: Pick<Config, 'model'>, own: ModelConfig = {}): ModelConfig {
   const inherited = { ...main };
   if (!isSameServer(overlay(inherited, own), main)) {
     inherited.api_key = inherited.headers = inherited.api = inherited.fallbacks = undefined;

@@ -6,19 +6,19 @@ const LONGEST_RULE = 1000;
 const TOOL_GLOB = /^[\w*-]+$/;
 
 /** `tool` is `Bash`, `Read`, `Edit`, or a glob of tool names. */
-export interface Rule {
+export interface PermissionRule {
   text: string;
   tool: string;
   pattern?: string;
 }
 
 /** The two keys, from `ahe.yaml`, `code_agent.yaml` or a sub-agent's config. */
-export interface Oversight {
+export interface PermissionsAndHooks {
   permissions?: Permissions;
   hooks?: CommandHooks;
 }
 
-export function parseRule(text: string): Rule {
+export function parseRule(text: string): PermissionRule {
   const [, tool = text, pattern] = /^([^(]*)\((.*)\)$/s.exec(text) ?? [];
   return { text, tool: toolOf(tool), pattern: pattern?.trim() };
 }
@@ -32,30 +32,30 @@ function toolOf(written: string): string {
 }
 
 /** Refuses a rule or matcher that could never match, as it would look like a guard and be none. */
-export function checkOversight(oversight: Oversight, source: string): void {
-  const faults = oversightFaults(oversight).map(({ problem }) => `${source}: ${problem}`);
-  if (faults.length > 0) throw new InputError(faults.join('\n'));
+export function checkPermissionsAndHooks(settings: PermissionsAndHooks, source: string): void {
+  const problems = permissionAndHookProblems(settings).map(({ problem }) => `${source}: ${problem}`);
+  if (problems.length > 0) throw new InputError(problems.join('\n'));
 }
 
 /** Each with the path of the value at fault. */
-export function oversightFaults({ permissions, hooks = {} }: Oversight) {
-  const faults: { at: (string | number)[]; problem: string }[] = [];
+export function permissionAndHookProblems({ permissions, hooks = {} }: PermissionsAndHooks) {
+  const problems: { at: (string | number)[]; problem: string }[] = [];
   const report = (at: [string, string, number], text: string, fault: string | undefined) => {
-    if (fault) faults.push({ at, problem: `${at[0]}.${at[1]}: "${oneLine(text, 80)}" ${fault}` });
+    if (fault) problems.push({ at, problem: `${at[0]}.${at[1]}: "${oneLine(text, 80)}" ${fault}` });
   };
   for (const list of ['allow', 'ask', 'deny'] as const) {
     for (const [index, text] of (permissions?.[list] ?? []).entries())
-      report(['permissions', list, index], text, ruleFault(text));
+      report(['permissions', list, index], text, ruleProblem(text));
   }
   for (const [event, entries] of Object.entries(hooks)) {
     for (const [index, { matcher }] of entries.entries()) {
-      if (matcher !== undefined) report(['hooks', event, index], matcher, matcherFault(event, matcher));
+      if (matcher !== undefined) report(['hooks', event, index], matcher, matcherProblem(event, matcher));
     }
   }
-  return faults;
+  return problems;
 }
 
-function ruleFault(text: string): string | undefined {
+function ruleProblem(text: string): string | undefined {
   if (text.length > LONGEST_RULE) return `is longer than ${LONGEST_RULE} characters. Shorten it with *.`;
   const { tool, pattern } = parseRule(text);
   if (!TOOL_GLOB.test(tool)) return 'is not a rule. Write a tool name, Bash(npm test:*), Read(glob) or Edit(glob).';
@@ -70,7 +70,7 @@ function ruleFault(text: string): string | undefined {
   return undefined;
 }
 
-function matcherFault(event: string, matcher: string): string | undefined {
+function matcherProblem(event: string, matcher: string): string | undefined {
   if (!event.endsWith('_tool')) return 'is a matcher, which only before_tool and after_tool take. Remove it.';
   if (matcher.length <= LONGEST_RULE && parseMatcher(matcher).every((each) => TOOL_GLOB.test(each))) return undefined;
   return 'is not a matcher. Write tool names joined by |, with * for any text, as in Bash|mcp__db__*.';

@@ -1,14 +1,14 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { CLI_NAMES } from './agent-clis.js';
 import { kubernetesSchema } from './kubernetes.js';
-import { model } from './model-schema.js';
+import { modelSchema } from './model-schema.js';
 import { hooksSchema, permissionsSchema } from './oversight.js';
-import { names, positiveInteger, seconds, text } from './values.js';
+import { nameList, nonEmptyText, positiveInteger, seconds } from './values.js';
 
 const role = {
   type: 'object',
   additionalProperties: false,
-  properties: { model, max_steps: positiveInteger },
+  properties: { model: modelSchema, max_steps: positiveInteger },
 } as const;
 
 const agent = {
@@ -16,10 +16,10 @@ const agent = {
   additionalProperties: false,
   properties: {
     name: { enum: ['ahe', ...CLI_NAMES, 'command', 'oracle', 'nop'] },
-    version: { ...text, description: 'Of an agent CLI: an exact version, such as 1.2.3.' },
-    command: { ...text, description: "Run by the sandbox's shell, which is also what fills in its variables." },
+    version: { ...nonEmptyText, description: 'Of an agent CLI: an exact version, such as 1.2.3.' },
+    command: { ...nonEmptyText, description: "Run by the sandbox's shell, which is also what fills in its variables." },
     install: {
-      ...text,
+      ...nonEmptyText,
       description:
         'Installs what the command needs, such as `npm install -g some-cli@1.2.3`. It is run once, and kept.',
     },
@@ -51,7 +51,7 @@ const mine = {
     'How `ahe tasks mine` installs and tests the project. The sandbox fills in the variables of its commands.',
   type: 'object',
   additionalProperties: false,
-  properties: { image: text, setup_command: { ...text }, test_command: { ...text } },
+  properties: { image: nonEmptyText, setup_command: { ...nonEmptyText }, test_command: { ...nonEmptyText } },
 } as const;
 
 export const configSchema = {
@@ -59,23 +59,30 @@ export const configSchema = {
   type: 'object',
   additionalProperties: false,
   properties: {
-    extends: text,
-    workspace: text,
-    dataset: { ...text, description: 'A folder of tasks, a git URL#REF:FOLDER, or terminal-bench@2.0.' },
-    runs: text,
-    profile: { ...text, description: "The workspace's layout: a profile's name or file." },
-    tasks: names,
-    exclude_tasks: names,
+    extends: nonEmptyText,
+    workspace: nonEmptyText,
+    dataset: { ...nonEmptyText, description: 'A folder of tasks, a git URL#REF:FOLDER, or terminal-bench@2.0.' },
+    runs: nonEmptyText,
+    profile: { ...nonEmptyText, description: "The workspace's layout: a profile's name or file." },
+    tasks: nameList,
+    exclude_tasks: nameList,
     where: {
       description: "Globs on a task's [metadata]. It must match every key, and one of each key's values.",
       type: 'object',
       additionalProperties: { type: ['string', 'boolean', 'array'], items: { type: ['string', 'boolean'] } },
     },
-    reward_key: { ...text, description: "The value in a task's reward.json that decides, where it holds several." },
+    reward_key: {
+      ...nonEmptyText,
+      description: "The value in a task's reward.json that decides, where it holds several.",
+    },
     mine,
     agent,
-    model,
-    models: { type: 'object', additionalProperties: model, description: 'Other models, by name, for `ahe transfer`.' },
+    model: modelSchema,
+    models: {
+      type: 'object',
+      additionalProperties: modelSchema,
+      description: 'Other models, by name, for `ahe transfer`.',
+    },
     debugger: {
       ...role,
       properties: { ...role.properties, max_tokens: { ...positiveInteger, description: 'For each task.' } },
@@ -102,8 +109,8 @@ export const configSchema = {
     },
     permissions: permissionsSchema,
     hooks: hooksSchema,
-    pass_secrets: { ...names, description: "The harness's secrets that a sandbox gets. Records mask them." },
-    plain_values: { ...names, description: 'Values in the harness that were taken for secrets, and are none.' },
+    pass_secrets: { ...nameList, description: "The harness's secrets that a sandbox gets. Records mask them." },
+    plain_values: { ...nameList, description: 'Values in the harness that were taken for secrets, and are none.' },
     sandbox: { enum: ['auto', 'docker', 'kubernetes', 'bubblewrap', 'process'] },
     kubernetes: kubernetesSchema,
     k: { ...positiveInteger, maximum: 1000 },
@@ -128,14 +135,14 @@ export const configSchema = {
     holdout_seed: { type: 'integer', minimum: 0 },
     variants: { ...positiveInteger, maximum: 8 },
     budget: budgetSchema,
-    critical_tasks: names,
-    protect: { ...names, description: 'Files and text of the harness that ahe never removes or rewords.' },
+    critical_tasks: nameList,
+    protect: { ...nameList, description: 'Files and text of the harness that ahe never removes or rewords.' },
     notify,
   },
 } as const;
 
 export type ConfigFile = FromSchema<typeof configSchema>;
 export type AgentConfig = FromSchema<typeof agent>;
-export type ModelConfig = FromSchema<typeof model>;
+export type ModelConfig = FromSchema<typeof modelSchema>;
 export type NotifyConfig = FromSchema<typeof notify>;
 export type BudgetLimits = FromSchema<typeof budgetSchema>;

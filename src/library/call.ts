@@ -5,7 +5,7 @@ import type { SchemaObject } from 'ajv';
 import { type Config, loadConfig } from '../config/config.js';
 import { configFormat, isFolder, withAbsolutePaths } from '../config/file.js';
 import { loadOfflineConfig } from '../config/offline.js';
-import { checkOversight } from '../config/rules.js';
+import { checkPermissionsAndHooks } from '../config/rules.js';
 import { type ConfigFile, configSchema } from '../config/schema.js';
 import type { CommandContext } from '../run/preflight/preflight.js';
 import { InputError } from '../support/errors.js';
@@ -61,7 +61,7 @@ export function settingsOf({ dir = '.', config = {} }: ProjectOptions): ConfigFi
     throw new InputError('config: policy only names a shipped policy. Pass your own as evolve({ policy }).');
   const settings = configFormat.parse(config, 'config');
   if (settings.extends) throw new InputError('config: only a file can use extends. Put that key in ahe.yaml.');
-  checkOversight(settings, 'config');
+  checkPermissionsAndHooks(settings, 'config');
   return withAbsolutePaths(settings, path.resolve(dir));
 }
 

@@ -1,5 +1,5 @@
 import { layoutOf } from '../agent/layouts.js';
-import { type HarnessedAgent, hasHarness, isCli } from '../config/agent.js';
+import { type AgentWithHarness, hasHarness, isCli } from '../config/agent.js';
 import type { Config } from '../config/config.js';
 import type { Task } from '../dataset/task.js';
 import { describeInstall } from '../external/agent-install/kit.js';
@@ -54,7 +54,7 @@ export function layoutOfRun({ state: { inputs } }: { state: RunState }): Layout 
 }
 
 /** The config's agent, unless it has no harness, or the config asks of it what cannot be enforced. */
-export function requireHarnessedAgent({ agent, permissions, hooks }: Config): HarnessedAgent {
+export function requireHarnessedAgent({ agent, permissions, hooks }: Config): AgentWithHarness {
   if (!hasHarness(agent)) throw new InputError(`The ${agent.name} agent has no harness. Use it with \`ahe eval\`.`);
   const { mode: _mode, ...rules } = permissions ?? {};
   const [key] = Object.entries({ permissions: rules, hooks }).find(([, set = {}]) => Object.keys(set).length > 0) ?? [];

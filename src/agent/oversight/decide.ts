@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { PermissionMode, Permissions } from '../../config/oversight.js';
-import { parseRule, type Rule } from '../../config/rules.js';
+import { type PermissionRule, parseRule } from '../../config/rules.js';
 import { oneLine } from '../../support/text.js';
 import { type Access, type AgentAction, isFileAccess, type ResolvedPath, UNKNOWN_TEXT } from './needs.js';
 import { matchesCommand, matchesPath, matchesWildcard, mayMatchCommand } from './patterns.js';
@@ -14,9 +14,9 @@ export interface PermissionLayer {
   /** Completes "the rules of …". */
   owner: string;
   mode: PermissionMode;
-  allow: Rule[];
-  ask: Rule[];
-  deny: Rule[];
+  allow: PermissionRule[];
+  ask: PermissionRule[];
+  deny: PermissionRule[];
 }
 
 export interface Objection {
@@ -99,7 +99,7 @@ function objectionTo(
     return { verdict: 'deny', what, why: `is not known to only read, and ${owner} has set plan mode` };
   }
   // Unreadable code is shown whole, and a tool may wrap it before running it.
-  const ruled = ({ text }: Rule) =>
+  const ruled = ({ text }: PermissionRule) =>
     JSON.stringify([owner, text, access.kind, access.kind !== 'unknown' && access.shown]);
   const asking = layer.ask.find((rule) => restricts(rule, action, access));
   if (asking)
@@ -141,12 +141,12 @@ function modeAllows(mode: PermissionMode, access: Access): boolean {
   return access.kind === 'read' || (mode === 'accept-edits' && !isProtected);
 }
 
-function namesTool({ tool }: Rule, action: AgentAction): boolean {
+function namesTool({ tool }: PermissionRule, action: AgentAction): boolean {
   return action.tool !== undefined && !['Bash', 'Read', 'Edit'].includes(tool) && matchesWildcard(tool, action.tool);
 }
 
 /** Whether the rule speaks of this kind of need, whatever its pattern. */
-function covers(rule: Rule, action: AgentAction, access: Access): boolean {
+function covers(rule: PermissionRule, action: AgentAction, access: Access): boolean {
   if (rule.tool === 'Read' || rule.tool === 'Edit') return access.kind === rule.tool.toLowerCase();
   const isCode = access.kind === 'command' || access.kind === 'unknown';
   if (rule.tool === 'Bash') return isCode || (rule.pattern === undefined && action.isShell && access.kind !== 'tool');
@@ -154,7 +154,7 @@ function covers(rule: Rule, action: AgentAction, access: Access): boolean {
 }
 
 /** Deny and ask rules match any name that a thing goes by. */
-function restricts(rule: Rule, action: AgentAction, access: Access): boolean {
+function restricts(rule: PermissionRule, action: AgentAction, access: Access): boolean {
   const { pattern } = rule;
   if (!covers(rule, action, access)) return false;
   if (pattern === undefined) return true;
@@ -164,7 +164,7 @@ function restricts(rule: Rule, action: AgentAction, access: Access): boolean {
   return resolved?.names.some((name) => matchesPath(pattern, name, resolved, '/')) ?? false;
 }
 
-function mayRestrict(rule: Rule, action: AgentAction, access: Access): boolean {
+function mayRestrict(rule: PermissionRule, action: AgentAction, access: Access): boolean {
   // Hidden code could redirect to any file, so every rule about the shell or files is in doubt.
   if (access.kind === 'unknown') return covers(rule, action, access) || rule.tool === 'Read' || rule.tool === 'Edit';
   const { pattern } = rule;
@@ -174,7 +174,7 @@ function mayRestrict(rule: Rule, action: AgentAction, access: Access): boolean {
 }
 
 /** Allow rules match only what a thing really is. */
-function allows(rule: Rule, action: AgentAction, access: Access): boolean {
+function allows(rule: PermissionRule, action: AgentAction, access: Access): boolean {
   const { pattern } = rule;
   if (access.kind === 'unknown' || !covers(rule, action, access)) return false;
   if (pattern === undefined) return true;

@@ -1,4 +1,4 @@
-import type { Oversight } from '../../config/rules.js';
+import type { PermissionsAndHooks } from '../../config/rules.js';
 import { renderPrompt } from '../../support/assets.js';
 import type { Hooks, RunContext } from '../api.js';
 import type { NamedMiddleware } from '../middleware.js';
@@ -31,7 +31,7 @@ export class PermissionEnforcer {
   }
 
   /** For the main agent. */
-  static start(operator: Operator, workspace: Oversight, subject: GuardedAgent): PermissionEnforcer {
+  static start(operator: Operator, workspace: PermissionsAndHooks, subject: GuardedAgent): PermissionEnforcer {
     const party = {
       layer: permissionLayerOf('the operator', operator.permissions, 'default'),
       hooks: operator.hooks ?? {},
@@ -44,7 +44,7 @@ export class PermissionEnforcer {
   }
 
   /** A sub-agent's calls meet all the tool hooks above it, but it starts and stops by its own hooks alone. */
-  forSubAgent(name: string, config: Oversight, subject: GuardedAgent): PermissionEnforcer {
+  forSubAgent(name: string, config: PermissionsAndHooks, subject: GuardedAgent): PermissionEnforcer {
     const parties = this.parties.map(({ hooks: { before_tool, after_tool }, ...party }) => {
       return { ...party, hooks: { before_tool, after_tool } };
     });
@@ -80,7 +80,11 @@ export class PermissionEnforcer {
     return (await this.#gate.decide(asker, await commandAction(command, { env }), locator)).refusal?.forUser;
   }
 
-  #withLayer(owner: string, { permissions, hooks = {} }: Oversight, subject: GuardedAgent): PermissionEnforcer {
+  #withLayer(
+    owner: string,
+    { permissions, hooks = {} }: PermissionsAndHooks,
+    subject: GuardedAgent,
+  ): PermissionEnforcer {
     const layer = permissionLayerOf(owner, permissions, 'bypass');
     const gate = new PermissionGate([...this.#gate.layers, layer], this.questions, subject);
     return new PermissionEnforcer([{ layer, hooks, gate }, ...this.parties], this.questions, subject);

@@ -1,4 +1,4 @@
-import { oversightFaults } from '../../config/rules.js';
+import { permissionAndHookProblems } from '../../config/rules.js';
 import { parseSettings } from '../../harness/external/settings.js';
 import { MODEL_KEY } from '../../harness/load/load.js';
 import { registrationFormat, subAgentFormat } from '../../harness/load/registration.js';
@@ -35,7 +35,7 @@ export function checkBuiltInSettings(
     );
   const known = Object.fromEntries(Object.entries(content).filter(([key]) => isKnown(key)));
   const misshapen = format.faults(known);
-  const faults = misshapen.length > 0 ? misshapen : oversightFaults(known);
+  const faults = misshapen.length > 0 ? misshapen : permissionAndHookProblems(known);
   return [
     ...unknown,
     ...faults.map(({ at, problem }) =>

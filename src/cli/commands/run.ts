@@ -1,7 +1,7 @@
 import { addAbortSignal } from 'node:stream';
 import type { Config } from '../../config/config.js';
 import type { PermissionMode } from '../../config/oversight.js';
-import { checkOversight } from '../../config/rules.js';
+import { checkPermissionsAndHooks } from '../../config/rules.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { decodeText } from '../../support/files.js';
 import { shellWord } from '../../support/text.js';
@@ -56,7 +56,8 @@ function refuseMisuse(prompt: string | undefined, flags: RunFlags): void {
     throw new InputError('Say what to do, as in: ahe run "Fix the failing test". Or pass --continue.');
   if (prompt === '-' && flags.json)
     throw new InputError('With --json, stdin carries messages and not the prompt. Give the prompt as an argument.');
-  for (const list of ['allow', 'deny'] as const) checkOversight({ permissions: { [list]: flags[list] } }, `--${list}`);
+  for (const list of ['allow', 'deny'] as const)
+    checkPermissionsAndHooks({ permissions: { [list]: flags[list] } }, `--${list}`);
   if (flags.askOnStdin && !flags.json) throw new InputError('--ask-on-stdin needs --json.');
   if (flags.sandbox === 'docker' || flags.sandbox === 'kubernetes') {
     throw new InputError(

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { CommandHooks, Permissions } from '../../config/oversight.js';
-import { checkOversight } from '../../config/rules.js';
+import { checkPermissionsAndHooks } from '../../config/rules.js';
 import { InputError } from '../../support/errors.js';
 import { isAtOrBelow } from '../../support/files.js';
 import { isRecord, type Schema } from '../../support/schema.js';
@@ -118,7 +118,7 @@ function readSubAgents(files: Snapshot, main: AgentDefinition): Map<string, SubA
 
 function readAgentDefinition(source: RegistrationSource, registration: Registration): AgentDefinition {
   const { permissions, hooks } = registration;
-  checkOversight(registration, registrationName(source));
+  checkPermissionsAndHooks(registration, registrationName(source));
   const rules = readRules(source, registration.system_prompt);
   const tools = (registration.tools ?? []).map((entry) => readTool(source, entry));
   const mcpServers = registration.mcp_servers ?? [];

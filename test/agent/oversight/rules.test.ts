@@ -5,7 +5,7 @@ import { objectionsTo, permissionLayerOf } from '../../../src/agent/oversight/de
 import { parseHookResult } from '../../../src/agent/oversight/hook.js';
 import { matchesPath, matchesWildcard } from '../../../src/agent/oversight/patterns.js';
 import { PERMISSION_MODES } from '../../../src/config/oversight.js';
-import { checkOversight } from '../../../src/config/rules.js';
+import { checkPermissionsAndHooks } from '../../../src/config/rules.js';
 import { InputError } from '../../../src/support/errors.js';
 import { placeOf, verdictOn } from './fixtures.js';
 
@@ -100,7 +100,7 @@ describe('a decision', () => {
         permissionLayerOf('the operator', {}, 'default'),
       ]);
       const permissions = { allow: [/^The rule (.*) in the operator/.exec(objection.remedy)[1]] };
-      checkOversight({ permissions }, 'ahe.yaml');
+      checkPermissionsAndHooks({ permissions }, 'ahe.yaml');
       expect(await verdictOn(command, permissions)).toBe('allow');
     },
   );
@@ -117,8 +117,8 @@ describe('checking rules', () => {
     [{ hooks: { before_tool: [{ command: 'true', matcher: 'mcp__.*' }] } }, 'is not a matcher'],
     [{ hooks: { stop: [{ command: 'true', matcher: 'Bash' }] } }, 'only before_tool and after_tool'],
   ])('refuses case %#', (oversight, message) => {
-    expect(() => checkOversight(oversight, 'ahe.yaml')).toThrow(InputError);
-    expect(() => checkOversight(oversight, 'ahe.yaml')).toThrow(message);
+    expect(() => checkPermissionsAndHooks(oversight, 'ahe.yaml')).toThrow(InputError);
+    expect(() => checkPermissionsAndHooks(oversight, 'ahe.yaml')).toThrow(message);
   });
 });
 

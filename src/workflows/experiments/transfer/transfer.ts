@@ -1,5 +1,5 @@
 import type { Config } from '../../../config/config.js';
-import { inheriting, modelSettings } from '../../../config/models.js';
+import { modelSettings, withInheritedSettings } from '../../../config/models.js';
 import { harnessId } from '../../../harness/snapshot.js';
 import { remainingLimits } from '../../../run/budget/budget.js';
 import { readSpending } from '../../../run/log/log.js';
@@ -92,7 +92,7 @@ function targetsOf(config: Config, { models, datasets = [config.dataset] }: Tran
   const folders = [...new Set(datasets.map((given) => locateDataset(given, config.cwd)))];
   return [...new Set(models ?? [undefined])].flatMap((name) => {
     const own = name === undefined ? undefined : config.models?.[name];
-    const model = inheriting(config, name === undefined ? {} : { name, ...own });
+    const model = withInheritedSettings(config, name === undefined ? {} : { name, ...own });
     return folders.map((dataset) => ({ config: { ...config, dataset, model }, key: own && name }));
   });
 }
