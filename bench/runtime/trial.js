@@ -2,7 +2,7 @@
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
 import { runBuiltInAgent } from '../../dist/agent/code-agent.js';
 import { connectModel } from '../../dist/model/connect.js';
-import { estimateInputTokens } from '../../dist/model/metering.js';
+import { estimateInputTokens } from '../../dist/model/usage/usage.js';
 import { wrapModel } from '../../dist/model/wrap.js';
 import { Recorder } from '../../dist/trace/recorder.js';
 

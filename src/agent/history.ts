@@ -1,5 +1,5 @@
-import { estimateInputTokens, estimateMessageTokens } from '../model/metering.js';
 import type { CompletionRequest, ModelMessage } from '../model/model.js';
+import { estimateInputTokens, estimateMessageTokens } from '../model/usage/usage.js';
 import type { SavedConversation } from './activity.js';
 
 /** An agent's messages, and their size, which is kept up as they come so that asking for it costs nothing. */

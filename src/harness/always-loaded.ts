@@ -1,4 +1,4 @@
-import { estimateTextTokens } from '../model/metering.js';
+import { estimateTextTokens } from '../model/usage/usage.js';
 import type { Outline } from './harness.js';
 import { splitFrontMatter } from './load/skill.js';
 

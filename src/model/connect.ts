@@ -1,13 +1,13 @@
 import { GEMINI_HOST, geminiBaseUrl } from '../support/gemini-url.js';
-import { anthropic } from './anthropic.js';
-import { chat } from './chat.js';
-import { ModelProxy } from './forwarder.js';
-import { gemini } from './gemini.js';
+import { HttpModel } from './http-model.js';
 import type { Api, Model, ModelSettings } from './model.js';
-import type { ModelProtocol } from './protocol.js';
-import { ProviderStates } from './providers.js';
-import { responses } from './responses.js';
-import { HttpModel } from './served-model.js';
+import { anthropic } from './protocols/anthropic.js';
+import { chat } from './protocols/chat.js';
+import { gemini } from './protocols/gemini.js';
+import type { ModelProtocol } from './protocols/protocol.js';
+import { responses } from './protocols/responses.js';
+import { ModelProxy } from './proxy/proxy.js';
+import { ProviderStates } from './retry/provider-state.js';
 
 const PROTOCOLS: Record<Api, ModelProtocol<object>> = { chat, responses, anthropic, gemini };
 

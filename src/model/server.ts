@@ -1,20 +1,20 @@
 import { redact } from '../support/secrets.js';
 import type { Usage } from '../support/usage.js';
-import { abortableSleep, requestedWaitMs, retryWaitMs } from './backoff.js';
-import { ApiKeyHeaders } from './credentials.js';
-import { describeAttemptError, fatalErrorFor } from './diagnosis.js';
-import { endpointOf, type ModelEndpoint } from './endpoint.js';
-import { AttemptError, ConnectionError, ServerError } from './fault.js';
 import { type JsonObject, mapStrings } from './json.js';
-import { estimateInputTokens, UsageMeter } from './metering.js';
 import { type CallOptions, ModelError, type ModelReply, type ModelSettings } from './model.js';
 import { pingRequest } from './ping.js';
-import type { ModelProtocol, ReplyReader } from './protocol.js';
-import type { ProviderState, ProviderStates } from './providers.js';
-import type { ReplyStop } from './stop.js';
-import { openTransport, type PostRequest, type Transport } from './transport.js';
-import { type Deadlines, Watchdog } from './watchdog.js';
-import { TruncationDetector } from './window-watch.js';
+import type { ReplyStop } from './protocols/finish-reason.js';
+import type { ModelProtocol, ReplyReader } from './protocols/protocol.js';
+import { abortableSleep, requestedWaitMs, retryWaitMs } from './retry/backoff.js';
+import { describeAttemptError, fatalErrorFor } from './retry/diagnosis.js';
+import type { ProviderState, ProviderStates } from './retry/provider-state.js';
+import { ApiKeyHeaders } from './transport/api-key-headers.js';
+import { endpointOf, type ModelEndpoint } from './transport/endpoint.js';
+import { AttemptError, ConnectionError, ServerError } from './transport/errors.js';
+import { openTransport, type PostRequest, type Transport } from './transport/transport.js';
+import { type Deadlines, Watchdog } from './transport/watchdog.js';
+import { TruncationDetector } from './usage/truncation.js';
+import { estimateInputTokens, UsageMeter } from './usage/usage.js';
 
 const OVERLOADED = [402, 429, 503, 529];
 /** Each is billed in full, and a model that gives no answer this often in a row will seldom give one later. */

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, EnvHttpProxyAgent, request } from 'undici';
 import type { NotifyConfig } from '../config/schema.js';
-import { endpointOf } from '../model/endpoint.js';
+import { endpointOf } from '../model/transport/endpoint.js';
 import { messageOf } from '../support/errors.js';
 import { redact, secretsAmong } from '../support/secrets.js';
 import { oneLine, printable } from '../support/text.js';

@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { ModelError } from '../../src/model/model.js';
 import { InfrastructureError, InputError } from '../../src/support/errors.js';
-import { typeErrors } from './sdk-types.js';
+import { typeErrors } from './protocols/sdk-types.js';
 import { afterRunning, answer, KEY, PICTURE, reset, serve, sse, stall, stream, TASK } from './server.js';
 import { WIRES } from './wires.js';
 

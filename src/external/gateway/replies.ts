@@ -1,8 +1,8 @@
 // Replies that the gateway words itself: for a model that no server runs, and for a server that does not stream as asked.
 import { randomUUID } from 'node:crypto';
-import { addPart, partsOfReply } from '../../model/gemini-reader.js';
 import { type JsonObject, objectOf, objectsOf } from '../../model/json.js';
 import type { Api } from '../../model/model.js';
+import { addPart, partsOfReply } from '../../model/protocols/gemini-reader.js';
 
 export function wholeReply(api: Api, model: string, text: string): JsonObject {
   const id = randomUUID().replaceAll('-', '');

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { estimateTextTokens } from '../../model/metering.js';
+import { estimateTextTokens } from '../../model/usage/usage.js';
 import { oneLine } from '../../support/text.js';
 import { withoutLines } from '../../support/without-lines.js';
 import { scriptsInCommand } from '../external/mentions.js';

@@ -2,7 +2,7 @@
 
 import type { Config } from '../../config/config.js';
 import { paysForCacheWrites, priceFor } from '../../config/models.js';
-import { dollarsFor, ratesFor } from '../../model/price.js';
+import { dollarsFor, ratesFor } from '../../model/usage/price.js';
 import type { Role } from '../../support/events.js';
 import { sumUsage } from '../../support/usage.js';
 import { readSpending } from '../log/log.js';

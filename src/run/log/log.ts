@@ -6,7 +6,7 @@ import type { Config } from '../../config/config.js';
 import { priceFor } from '../../config/models.js';
 import { isTry } from '../../evaluation/tries.js';
 import type { Price } from '../../model/model.js';
-import { dollarsFor } from '../../model/price.js';
+import { dollarsFor } from '../../model/usage/price.js';
 import { ROLES, type Role } from '../../support/events.js';
 import { sha256 } from '../../support/files.js';
 import { addUsage, NO_USAGE, type Usage } from '../../support/usage.js';

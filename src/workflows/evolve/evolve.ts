@@ -7,7 +7,7 @@ import { resultsOf } from '../../evaluation/results.js';
 import type { Outline } from '../../harness/harness.js';
 import { connectModel } from '../../model/connect.js';
 import type { Model } from '../../model/model.js';
-import { ProviderStates } from '../../model/providers.js';
+import { ProviderStates } from '../../model/retry/provider-state.js';
 import { type Adoption, adopt, adoptionStatus } from '../../run/adoption/adoption.js';
 import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from '../../run/adoption/branch.js';
 import { type AskAboutCost, confirmCost } from '../../run/budget/confirm-cost.js';

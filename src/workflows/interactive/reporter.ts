@@ -1,6 +1,6 @@
 import type { AgentActivity } from '../../agent/activity.js';
 import type { ToolCall } from '../../agent/api.js';
-import { secretPrefixLength } from '../../model/text-relay.js';
+import { secretPrefixLength } from '../../model/transport/masked-text.js';
 import type { AheEvent } from '../../support/events.js';
 import { redact } from '../../support/secrets.js';
 import { addUsage, NO_USAGE } from '../../support/usage.js';
