@@ -19,7 +19,7 @@ const common = {
 rmSync('dist/chunks', { recursive: true, force: true });
 const entries = await build({
   ...common,
-  entryPoints: ['src/cli/main.ts', 'src/library/index.ts', 'src/agent/isolate/worker.ts'],
+  entryPoints: ['src/cli/main.ts', 'src/library/index.ts', 'src/agent/isolate/worker/worker.ts'],
   outbase: 'src',
   outdir: 'dist',
   // As deep as support/, whose modules find the package's root from their own place.

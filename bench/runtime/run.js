@@ -5,7 +5,7 @@ import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import path from 'node:path';
 import { stringify } from 'yaml';
-import { loadHarness } from '../../dist/agent/code-agent.js';
+import { loadHarness } from '../../dist/agent/agent.js';
 import { readSnapshot } from '../../dist/harness/snapshot.js';
 import { openBackend } from '../../dist/sandbox/open.js';
 import { measureTrial, STEPS } from './trial.js';

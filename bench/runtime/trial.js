@@ -1,6 +1,6 @@
 // One long trial through the real loop, isolates, sandbox and wire, with this process's CPU time for each step.
 import { subscribe, unsubscribe } from 'node:diagnostics_channel';
-import { runBuiltInAgent } from '../../dist/agent/code-agent.js';
+import { runBuiltInAgent } from '../../dist/agent/agent.js';
 import { connectModel } from '../../dist/model/connect.js';
 import { estimateInputTokens } from '../../dist/model/usage/usage.js';
 import { wrapModel } from '../../dist/model/wrap.js';

@@ -5,12 +5,12 @@ import { InfrastructureError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
 import { count } from '../support/text.js';
 import { Recorder } from '../trace/recorder.js';
-import { Allowance } from './allowance.js';
-import { AgentStop } from './ending.js';
 import { startCode } from './isolate/load.js';
-import { runAgent } from './loop.js';
-import type { NamedMiddleware } from './middleware.js';
-import type { AgentTool } from './tools.js';
+import { Allowance } from './loop/allowance.js';
+import { AgentStop } from './loop/ending.js';
+import { runAgent } from './loop/loop.js';
+import type { NamedMiddleware } from './loop/middleware.js';
+import type { AgentTool } from './tools/tools.js';
 
 const STEPS_TO_WRAP_UP = 3;
 /** Its steps and the deadline of each call bound an assistant, so its clock need not. */

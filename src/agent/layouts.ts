@@ -21,7 +21,7 @@ import { requireText } from '../harness/text-files.js';
 import { transplant } from '../harness/transplant.js';
 import { readAsset, renderPrompt } from '../support/assets.js';
 import { inputFaultOf } from '../support/errors.js';
-import { type LoadedHarness, loadHarness } from './code-agent.js';
+import { type LoadedHarness, loadHarness } from './agent.js';
 
 export const builtInLayout = hidingSecrets({
   read: async (dir, options) => requireText(withEdits(await readSnapshot(dir), options?.edits), dir),

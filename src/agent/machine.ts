@@ -3,7 +3,7 @@ import type { Sandbox } from '../sandbox/sandbox.js';
 import { redact } from '../support/secrets.js';
 import { oneLine } from '../support/text.js';
 import type { ExecOptions, RunContext } from './api.js';
-import { RecoverableError } from './ending.js';
+import { RecoverableError } from './loop/ending.js';
 
 const DEFAULT_TIMEOUT_SEC = 120;
 const LONGEST_TIMEOUT_SEC = 1800;

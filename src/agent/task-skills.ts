@@ -3,10 +3,10 @@ import { splitFrontMatter } from '../harness/load/skill.js';
 import { decodeText } from '../support/files.js';
 import { oneLine } from '../support/text.js';
 import type { Warn, Warning } from '../support/warning.js';
-import { RecoverableError } from './ending.js';
+import { RecoverableError } from './loop/ending.js';
 import { type AgentMachine, type MachineAccess, machineAccess } from './machine.js';
-import { type LoadableSkill, withFileList } from './skills.js';
-import { ToolError } from './tools.js';
+import { type LoadableSkill, withFileList } from './tools/skills.js';
+import { ToolError } from './tools/tools.js';
 
 const MOST_SKILLS = 100;
 const MOST_KILOBYTES = 256;

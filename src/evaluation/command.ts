@@ -1,6 +1,6 @@
 // One command in a task's sandbox, in place of the agent's work. The task's tests never reach that sandbox.
 
-import { AgentStop } from '../agent/ending.js';
+import { AgentStop } from '../agent/loop/ending.js';
 import { machineAccess } from '../agent/machine.js';
 import type { PlacedHarness } from '../agent/placed-harness.js';
 import type { Task } from '../dataset/task.js';

@@ -1,10 +1,10 @@
-import type { AgentLimits, LimitUsage } from '../agent/allowance.js';
-import { type LoadedHarness, placeBuiltInAgent, runBuiltInAgent, type TrialAgentSetup } from '../agent/code-agent.js';
-import type { AgentEnding } from '../agent/ending.js';
+import { type LoadedHarness, placeBuiltInAgent, runBuiltInAgent, type TrialAgentSetup } from '../agent/agent.js';
+import type { AgentLimits, LimitUsage } from '../agent/loop/allowance.js';
+import type { AgentEnding } from '../agent/loop/ending.js';
 import type { AgentMachine } from '../agent/machine.js';
 import type { Operator } from '../agent/operator.js';
 import type { PlacedHarness } from '../agent/placed-harness.js';
-import { bundleNeededFor } from '../agent/task-equipment.js';
+import { bundleNeededFor } from '../agent/task-extras.js';
 import type { ExternalAgent } from '../config/agent.js';
 import { DEFAULT_SECONDS, type Task } from '../dataset/task.js';
 import { kitFor, placeExternalAgent, runExternalAgent, versionOf } from '../external/run.js';

@@ -1,5 +1,5 @@
-import type { AgentLimits, LimitUsage } from '../agent/allowance.js';
-import type { AgentEnding } from '../agent/ending.js';
+import type { AgentLimits, LimitUsage } from '../agent/loop/allowance.js';
+import type { AgentEnding } from '../agent/loop/ending.js';
 import { DEFAULT_SECONDS } from '../dataset/task.js';
 import { renderPrompt } from '../support/assets.js';
 import { count } from '../support/text.js';

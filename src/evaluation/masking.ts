@@ -1,8 +1,8 @@
 // A task that is not marked as a checkout keeps the rules that its folder holds, and they apply beside the harness.
 
 import path from 'node:path';
+import { inspectCheckout } from '../agent/checkout/inspect.js';
 import { placesLoadedBy } from '../agent/checkout/placement.js';
-import { inspectCheckout } from '../agent/checkout/survey.js';
 import { isCliName } from '../config/agent-clis.js';
 import type { Task } from '../dataset/task.js';
 import type { LayoutSpec } from '../harness/harness.js';

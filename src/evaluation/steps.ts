@@ -1,4 +1,4 @@
-import type { AgentEnding } from '../agent/ending.js';
+import type { AgentEnding } from '../agent/loop/ending.js';
 import { stepsOf, type Task } from '../dataset/task.js';
 import type { TaskStep } from '../dataset/task-step.js';
 import { clip, oneLine } from '../support/text.js';

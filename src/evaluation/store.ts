@@ -1,7 +1,7 @@
 import { constants, cp, mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
-import { ENDINGS } from '../agent/ending.js';
+import { ENDINGS } from '../agent/loop/ending.js';
 import { TRIAL_STATUSES } from '../support/events.js';
 import {
   formatVersionSchema,

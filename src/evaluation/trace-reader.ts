@@ -1,4 +1,4 @@
-import { type AgentTool, hostTool, ToolError } from '../agent/tools.js';
+import { type AgentTool, hostTool, ToolError } from '../agent/tools/tools.js';
 import { InputError } from '../support/errors.js';
 import { scrub, scrubAll } from '../support/secrets.js';
 import { clip, oneLine, printable } from '../support/text.js';

@@ -1,4 +1,4 @@
-import type { LimitUsage } from '../agent/allowance.js';
+import type { LimitUsage } from '../agent/loop/allowance.js';
 import { stepsOf, type Task } from '../dataset/task.js';
 import type { TaskStep, Verifier } from '../dataset/task-step.js';
 import {

@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import type { AgentEnding } from '../agent/ending.js';
+import type { AgentEnding } from '../agent/loop/ending.js';
 import { stepsOf, type Task } from '../dataset/task.js';
 import type { TaskStep } from '../dataset/task-step.js';
 import { ModelError } from '../model/model.js';

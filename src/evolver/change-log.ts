@@ -1,4 +1,4 @@
-import { ToolError } from '../agent/tools.js';
+import { ToolError } from '../agent/tools/tools.js';
 import { talliesOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';

@@ -1,7 +1,7 @@
 // A correction changes or removes lines that the user's harness came with. Some lines may never be corrected.
 
 import { isProjectFile } from '../agent/checkout/placement.js';
-import { ToolError } from '../agent/tools.js';
+import { ToolError } from '../agent/tools/tools.js';
 import { frontMatterByLine } from '../harness/external/fixed-settings.js';
 import { isSettingsFile, settingsIfReadable } from '../harness/external/settings.js';
 import type { Layout, Outline } from '../harness/harness.js';

@@ -1,4 +1,4 @@
-import { ToolError } from '../agent/tools.js';
+import { ToolError } from '../agent/tools/tools.js';
 import type { Layout } from '../harness/harness.js';
 import {
   changedFiles,

@@ -1,5 +1,5 @@
 import { type AssistantOptions, runAssistant } from '../agent/assistant.js';
-import { type AgentTool, hostTool, ToolError } from '../agent/tools.js';
+import { type AgentTool, hostTool, ToolError } from '../agent/tools/tools.js';
 import type { Outline } from '../harness/harness.js';
 import type { Change } from '../harness/manifest/manifest.js';
 import { masksOf } from '../harness/secrets/masks.js';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ToolError } from '../agent/tools.js';
+import { ToolError } from '../agent/tools/tools.js';
 import { COMPONENTS, type Component } from '../harness/components.js';
 import { isInAgentFolder } from '../harness/external/mentions.js';
 import type { CheckoutShare, Outline } from '../harness/harness.js';

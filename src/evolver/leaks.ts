@@ -1,6 +1,6 @@
 import { readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { ToolError } from '../agent/tools.js';
+import { ToolError } from '../agent/tools/tools.js';
 import { stepsOf, type Task } from '../dataset/task.js';
 import { linkTo, type TrialResult, type TrialStore } from '../evaluation/store.js';
 import { addedLines } from '../harness/diff.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { ToolError } from '../agent/tools.js';
+import { ToolError } from '../agent/tools/tools.js';
 
 export const WORKSPACE_FOLDER = 'workspace';
 export const PROJECT_FOLDER = 'project';

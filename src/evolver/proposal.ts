@@ -1,5 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { ToolError } from '../agent/tools.js';
+import { ToolError } from '../agent/tools/tools.js';
 import type { TraceReader } from '../evaluation/trace-reader.js';
 import { isTry } from '../evaluation/tries.js';
 import { COMPONENTS } from '../harness/components.js';

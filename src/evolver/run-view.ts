@@ -1,7 +1,7 @@
 import { readFile, realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { searchTexts } from '../agent/search.js';
-import { ToolError } from '../agent/tools.js';
+import { searchTexts } from '../agent/tools/search.js';
+import { ToolError } from '../agent/tools/tools.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { hasCode } from '../support/errors.js';
 import { decodeText, isAtOrBelow, walk } from '../support/files.js';

@@ -1,5 +1,5 @@
 import { parsePatch } from 'diff';
-import { ToolError } from '../agent/tools.js';
+import { ToolError } from '../agent/tools/tools.js';
 import { type Component, REGISTRATION_FILES } from '../harness/components.js';
 import type { Change } from '../harness/manifest/manifest.js';
 import { listSome } from '../support/text.js';

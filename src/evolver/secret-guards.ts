@@ -1,4 +1,4 @@
-import { ToolError } from '../agent/tools.js';
+import { ToolError } from '../agent/tools/tools.js';
 import { IgnoredText, SURE_QUOTE } from '../harness/secrets/ignored-text.js';
 import { placeholderSitesIn, unmatchedSites } from '../harness/secrets/secrets.js';
 import { changedFiles, fileText, type Snapshot } from '../harness/snapshot.js';

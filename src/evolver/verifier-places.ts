@@ -1,6 +1,6 @@
 // The verifier's folders are at the root of the sandbox. A project's own `tests` folder may be named in any way.
 
-import { ToolError } from '../agent/tools.js';
+import { ToolError } from '../agent/tools/tools.js';
 import { addedLines } from '../harness/diff.js';
 import { isProseFile } from '../harness/protect/protect.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';

@@ -1,4 +1,4 @@
-import type { OpenTaskExtras } from '../agent/task-equipment.js';
+import type { OpenTaskExtras } from '../agent/task-extras.js';
 import type { TaskMcpServer } from '../dataset/task.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import type { Model } from '../model/model.js';

@@ -1,4 +1,4 @@
-import { type AgentEnding, AgentStop, endingForModelError } from '../agent/ending.js';
+import { type AgentEnding, AgentStop, endingForModelError } from '../agent/loop/ending.js';
 import type { ExternalAgent } from '../config/agent.js';
 import { ModelError } from '../model/model.js';
 import { type ExecResult, KILLED, SandboxError } from '../sandbox/sandbox.js';

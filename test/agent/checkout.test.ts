@@ -1,8 +1,8 @@
 import { execSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
-import { placeInCheckout } from '../../src/agent/checkout/place.js';
+import { loadHarness } from '../../src/agent/agent.js';
+import { placeInCheckout } from '../../src/agent/checkout/checkout.js';
 import { externalPlacement } from '../../src/agent/checkout/placement.js';
-import { loadHarness } from '../../src/agent/code-agent.js';
 import { externalContestant, harnessContestant } from '../../src/evaluation/contestants.js';
 import { layoutSpecFor } from '../../src/harness/external/spec.js';
 import { rewardIf, script } from '../dataset/fixtures.js';

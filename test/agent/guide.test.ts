@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
-import { loadHarness } from '../../src/agent/code-agent.js';
+import { loadHarness } from '../../src/agent/agent.js';
 import { rolesOf } from '../../src/harness/load/roles.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { edited, SEED, textsOf } from '../harness/fixtures.js';

@@ -3,7 +3,7 @@ import { buildSync } from 'esbuild';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { openServers } from '../../src/agent/mcp/servers.js';
-import { runToolCall } from '../../src/agent/tools.js';
+import { runToolCall } from '../../src/agent/tools/tools.js';
 import { fileText } from '../../src/harness/snapshot.js';
 import { type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';
 import { assetPath } from '../../src/support/assets.js';

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { loadHarness } from '../../src/agent/code-agent.js';
+import { loadHarness } from '../../src/agent/agent.js';
 import { harnessContestant, nop } from '../../src/evaluation/contestants.js';
 import { ordersFor } from '../../src/evaluation/evaluator.js';
 import { resultsOf, resultsSchema, scoreOf } from '../../src/evaluation/results.js';

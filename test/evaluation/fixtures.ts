@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { loadHarness } from '../../src/agent/code-agent.js';
+import { loadHarness } from '../../src/agent/agent.js';
 import type { Task } from '../../src/dataset/task.js';
 import { TaskChecker } from '../../src/evaluation/check.js';
 import { type Contestant, harnessContestant } from '../../src/evaluation/contestants.js';

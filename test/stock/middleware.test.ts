@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { loadHarness } from '../../src/agent/code-agent.js';
+import { loadHarness } from '../../src/agent/agent.js';
 import { loweredEffort } from '../../src/model/request/effort.js';
 import { assetPath } from '../../src/support/assets.js';
 import { call, INSTRUCTION, say, shell, useTrials } from '../agent/fixtures.js';

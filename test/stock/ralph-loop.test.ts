@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { loadHarness } from '../../src/agent/code-agent.js';
+import { loadHarness } from '../../src/agent/agent.js';
 import { call, say, shell, useTrials } from '../agent/fixtures.js';
 import { output } from '../sandbox/fixtures.js';
 import { said, withStock } from './fixtures.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { loadHarness } from '../../src/agent/code-agent.js';
+import { loadHarness } from '../../src/agent/agent.js';
 import { harnessContestant, nop, oracle } from '../../src/evaluation/contestants.js';
 import { linkTo } from '../../src/evaluation/store.js';
 import { ModelError } from '../../src/model/model.js';

@@ -1,7 +1,7 @@
 import { SandboxError } from '../../sandbox/sandbox.js';
 import { shellQuote } from '../../support/text.js';
-import { runSetupScript } from '../chore.js';
 import type { AgentMachine } from '../machine.js';
+import { runSetupScript } from '../setup-script.js';
 
 /**
  * Commits the harness, so that the agent neither sees it as its own work nor undoes it with git. Whatever else the

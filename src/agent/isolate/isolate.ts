@@ -3,12 +3,12 @@ import { ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
 import { Schema } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
-import { AgentStop, RecoverableError } from '../ending.js';
+import { AgentStop, RecoverableError } from '../loop/ending.js';
 import type { CompiledCode } from './bundle.js';
 import type { ToGuest, ToHost } from './channel.js';
-import type { GuestRunResult } from './jobs.js';
 import { explainFault, MOST_CALLS, TOO_MANY_CALLS } from './limits.js';
-import type { TrialThread } from './trial-thread.js';
+import type { GuestRunResult } from './worker/jobs.js';
+import type { TrialThread } from './worker/trial-thread.js';
 
 /** Far deeper data would overflow ahe's own stack when it is compared or written. */
 const MOST_LEVELS = 200;

@@ -1,6 +1,6 @@
 import type { ModelMessage } from '../../model/model.js';
 import type { Message as GuestMessage } from '../api.js';
-import { AgentStop } from '../ending.js';
+import { AgentStop } from '../loop/ending.js';
 import type { WireMessage } from './channel.js';
 
 const text = { type: 'string' } as const;

@@ -2,7 +2,7 @@ import { ModelError } from '../../model/model.js';
 import { Schema } from '../../support/schema.js';
 import { clip } from '../../support/text.js';
 import type { ExecOptions, Message, ModelRequest, RunContext } from '../api.js';
-import { RecoverableError } from '../ending.js';
+import { RecoverableError } from '../loop/ending.js';
 import type { HostServices } from './isolate.js';
 import type { MessageTable } from './messages.js';
 

@@ -3,15 +3,15 @@ import type { AssistantMessage } from '../../model/model.js';
 import { isRecord, Schema } from '../../support/schema.js';
 import { didYouMean } from '../../support/text.js';
 import type { Hooks, RunContext, ToolResult } from '../api.js';
-import { AgentStop, RecoverableError } from '../ending.js';
-import type { NamedMiddleware } from '../middleware.js';
-import type { AgentTool } from '../tools.js';
+import { AgentStop, RecoverableError } from '../loop/ending.js';
+import type { NamedMiddleware } from '../loop/middleware.js';
+import type { AgentTool } from '../tools/tools.js';
 import type { CompiledCode } from './bundle.js';
 import { FORMATS, type PackedMessage } from './formats.js';
 import { Isolate } from './isolate.js';
 import { MessageTable } from './messages.js';
 import { ContextServices, throwCatchably } from './services.js';
-import type { TrialThread } from './trial-thread.js';
+import type { TrialThread } from './worker/trial-thread.js';
 
 /** A bundle running in a fresh isolate, behind the interfaces that the loop uses. Its faults are thrown as `AgentStop`s. */
 export class WorkspaceCode {

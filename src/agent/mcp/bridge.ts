@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import type { TaskMcpServer } from '../../dataset/task.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import { assetPath } from '../../support/assets.js';
-import { uploadFiles } from '../workspace-copy.js';
+import { uploadFiles } from '../upload.js';
 
 const FILE = 'bridge.cjs';
 

@@ -14,7 +14,7 @@ import { oneLine } from '../../support/text.js';
 import { LONGEST_TIMER_MS } from '../../support/timers.js';
 import { aheVersion } from '../../support/version.js';
 import type { ToolResult } from '../api.js';
-import { AgentStop } from '../ending.js';
+import { AgentStop } from '../loop/ending.js';
 import type { AgentMachine } from '../machine.js';
 import { resultOf } from './results.js';
 import { SandboxTransport } from './transport.js';

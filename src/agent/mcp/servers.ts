@@ -7,9 +7,9 @@ import { mapInParallel } from '../../support/parallel.js';
 import { schemaFault } from '../../support/schema.js';
 import { clip, listSome } from '../../support/text.js';
 import type { ToolDefinition } from '../api.js';
-import { AgentStop } from '../ending.js';
+import { AgentStop } from '../loop/ending.js';
 import type { AgentMachine } from '../machine.js';
-import type { AgentTool } from '../tools.js';
+import type { AgentTool } from '../tools/tools.js';
 import { Connection } from './connection.js';
 
 /** The model APIs' limit. */

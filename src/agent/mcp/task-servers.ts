@@ -1,5 +1,5 @@
 import { SandboxError } from '../../sandbox/sandbox.js';
-import { AgentStop } from '../ending.js';
+import { AgentStop } from '../loop/ending.js';
 import type { AgentMachine } from '../machine.js';
 import type { ServerCommand } from './bridge.js';
 import { type OpenServers, openServers } from './servers.js';

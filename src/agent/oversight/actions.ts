@@ -1,7 +1,7 @@
 import { isRecord } from '../../support/schema.js';
 import { shellWord } from '../../support/text.js';
 import type { ExecOptions } from '../api.js';
-import type { AgentTool } from '../tools.js';
+import type { AgentTool } from '../tools/tools.js';
 import type { Access, AgentAction } from './needs.js';
 import { literalPath } from './places.js';
 

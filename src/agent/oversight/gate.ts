@@ -1,9 +1,9 @@
 import { renderPrompt } from '../../support/assets.js';
 import { listSome, oneLine } from '../../support/text.js';
 import type { Recorder } from '../../trace/recorder.js';
-import type { Allowance } from '../allowance.js';
 import type { RunContext } from '../api.js';
-import { RecoverableError } from '../ending.js';
+import type { Allowance } from '../loop/allowance.js';
+import { RecoverableError } from '../loop/ending.js';
 import { asScript, commandAction, fileAction } from './actions.js';
 import {
   canObject,

@@ -1,9 +1,9 @@
 import type { PermissionsAndHooks } from '../../config/rules.js';
 import { renderPrompt } from '../../support/assets.js';
 import type { Hooks, RunContext } from '../api.js';
-import type { NamedMiddleware } from '../middleware.js';
+import type { NamedMiddleware } from '../loop/middleware.js';
 import type { Operator } from '../operator.js';
-import type { AgentTool } from '../tools.js';
+import type { AgentTool } from '../tools/tools.js';
 import { callAction, commandAction } from './actions.js';
 import { allowsByName, permissionLayerOf } from './decide.js';
 import { type GuardedAgent, PermissionGate } from './gate.js';

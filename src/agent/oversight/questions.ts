@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { Allowance } from '../allowance.js';
+import type { Allowance } from '../loop/allowance.js';
 import type { Operator, PermissionQuestion } from '../operator.js';
 
 type Ask = NonNullable<Operator['ask']>;

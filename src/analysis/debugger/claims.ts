@@ -1,4 +1,4 @@
-import { ToolError } from '../../agent/tools.js';
+import { ToolError } from '../../agent/tools/tools.js';
 import { meantAsLinks, type OpenTrace, type TraceReader } from '../../evaluation/trace-reader.js';
 import { bullets, oneLine } from '../../support/text.js';
 import type { Step, Trajectory } from '../../trace/atif.js';

@@ -1,5 +1,5 @@
-import { patternSchema, searchTexts } from '../../agent/search.js';
-import { hostTool } from '../../agent/tools.js';
+import { patternSchema, searchTexts } from '../../agent/tools/search.js';
+import { hostTool } from '../../agent/tools/tools.js';
 import { type OpenTrace, TraceReader } from '../../evaluation/trace-reader.js';
 import { renderPrompt } from '../../support/assets.js';
 import { bullets, clip, fenced, oneLine } from '../../support/text.js';

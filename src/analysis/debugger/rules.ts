@@ -1,4 +1,4 @@
-import { type AgentTool, hostTool, ToolError } from '../../agent/tools.js';
+import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js';
 import { type OpenTrace, pageOfText } from '../../evaluation/trace-reader.js';
 import type { Outline } from '../../harness/harness.js';
 import { clip, fenced, listSome } from '../../support/text.js';

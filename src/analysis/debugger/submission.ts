@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { runAssistant } from '../../agent/assistant.js';
-import { type AgentTool, hostTool } from '../../agent/tools.js';
+import { type AgentTool, hostTool } from '../../agent/tools/tools.js';
 import { COMPONENTS } from '../../harness/components.js';
 import { renderPrompt } from '../../support/assets.js';
 import { FORMAT_VERSION, readStored, sha256, writeJson } from '../../support/files.js';

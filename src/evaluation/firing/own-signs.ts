@@ -1,6 +1,6 @@
-import { topicOf } from '../../agent/memory.js';
 import type { HookEvent } from '../../agent/oversight/hook.js';
 import { hookName } from '../../agent/oversight/hooks.js';
+import { topicOf } from '../../agent/tools/memory.js';
 import type { Member } from '../../harness/parts/members/member.js';
 import { renderPrompt } from '../../support/assets.js';
 import { type Evidence, isToolOfServer, type Sign } from './evidence.js';

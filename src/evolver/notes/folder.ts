@@ -1,5 +1,5 @@
-import { searchTexts } from '../../agent/search.js';
-import { ToolError } from '../../agent/tools.js';
+import { searchTexts } from '../../agent/tools/search.js';
+import { ToolError } from '../../agent/tools/tools.js';
 import { IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';

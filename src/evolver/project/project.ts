@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { searchTexts } from '../../agent/search.js';
-import { ToolError } from '../../agent/tools.js';
+import { searchTexts } from '../../agent/tools/search.js';
+import { ToolError } from '../../agent/tools/tools.js';
 import type { Split } from '../../dataset/split.js';
 import { GitFailure } from '../../harness/git/git.js';
 import type { Layout } from '../../harness/harness.js';

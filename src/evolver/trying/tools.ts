@@ -1,7 +1,7 @@
 // `try_change` and `run_in_sandbox`, with which the Evolve Agent tries its draft before it records it.
 
 import type { ToolDefinition } from '../../agent/api.js';
-import { type AgentTool, hostTool, ToolError } from '../../agent/tools.js';
+import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js';
 import type { Task } from '../../dataset/task.js';
 import type { CommandResult } from '../../evaluation/command.js';
 import type { TrialResult } from '../../evaluation/store.js';

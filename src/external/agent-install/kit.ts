@@ -2,7 +2,7 @@
 
 import { createReadStream, existsSync } from 'node:fs';
 import path from 'node:path';
-import { describeExecFailure, SETUP_TIMEOUT_MS } from '../../agent/chore.js';
+import { describeExecFailure, SETUP_TIMEOUT_MS } from '../../agent/setup-script.js';
 import { loginsIn } from '../../sandbox/install/registry-settings.js';
 import type { InstalledAgent, Kit, KitSite } from '../../sandbox/kit.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';

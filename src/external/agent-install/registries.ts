@@ -3,7 +3,7 @@
 import { createServer, request as httpRequest, type Server } from 'node:http';
 import { connect } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
-import { SETUP_TIMEOUT_MS } from '../../agent/chore.js';
+import { SETUP_TIMEOUT_MS } from '../../agent/setup-script.js';
 import { urlsIn } from '../../sandbox/install/registry-settings.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import { openRelay, type Relay } from '../gateway/relay.js';

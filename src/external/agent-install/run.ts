@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { readFile, realpath, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { describeExecFailure, SETUP_TIMEOUT_MS } from '../../agent/chore.js';
+import { describeExecFailure, SETUP_TIMEOUT_MS } from '../../agent/setup-script.js';
 import { withLog } from '../../sandbox/build-log.js';
 import { type DownloadOptions, download } from '../../sandbox/download.js';
 import { loginsIn, registrySettings } from '../../sandbox/install/registry-settings.js';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { SERVER_CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
+import { SERVER_CALL_TIMEOUT_SEC } from '../../agent/task-extras.js';
 import { EFFORT_SETTINGS, MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
 import { fallbackRulesOf, hasPreferredRules } from '../../harness/external/places.js';
 import type { AgentSettings } from '../../harness/external/settings.js';

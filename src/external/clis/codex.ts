@@ -1,5 +1,5 @@
 import { stringify as toToml } from 'smol-toml';
-import { SERVER_CALL_TIMEOUT_SEC, SERVER_START_TIMEOUT_SEC } from '../../agent/task-equipment.js';
+import { SERVER_CALL_TIMEOUT_SEC, SERVER_START_TIMEOUT_SEC } from '../../agent/task-extras.js';
 import { EFFORT_SETTINGS, isConfigFile, MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { SERVER_CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
+import { SERVER_CALL_TIMEOUT_SEC } from '../../agent/task-extras.js';
 import { isPromptFile, rulesImportsIn } from '../../harness/external/mentions.js';
 import { namedRulesOf } from '../../harness/external/places.js';
 import type { AgentSettings } from '../../harness/external/settings.js';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { SERVER_CALL_TIMEOUT_SEC } from '../../agent/task-equipment.js';
+import { SERVER_CALL_TIMEOUT_SEC } from '../../agent/task-extras.js';
 import { MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
 import { FILE_REFERENCE, pathInProject, rulesMatching } from '../../harness/external/listed-files.js';
 import { isRulesText } from '../../harness/external/mentions.js';

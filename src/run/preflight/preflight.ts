@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { type LoadedHarness, loadHarness } from '../../agent/code-agent.js';
+import { type LoadedHarness, loadHarness } from '../../agent/agent.js';
 import { builtInLayout, chooseLayout } from '../../agent/layouts.js';
 import { type Agent, hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';

@@ -1,4 +1,4 @@
-import { loadHarness } from '../../agent/code-agent.js';
+import { loadHarness } from '../../agent/agent.js';
 import type { Config } from '../../config/config.js';
 import { type Contestant, externalContestant, harnessContestant } from '../../evaluation/contestants.js';
 import { layoutSpecFor } from '../../harness/external/spec.js';

@@ -1,5 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { ENDINGS } from '../../agent/ending.js';
+import { ENDINGS } from '../../agent/loop/ending.js';
 import { PERMISSION_MODES } from '../../config/oversight.js';
 import { formatVersionSchema } from '../../support/files.js';
 import { usageSchema } from '../../support/usage.js';

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import type { SavedConversation } from '../../agent/activity.js';
+import type { SavedConversation } from '../../agent/loop/activity.js';
 import type { ModelMessage } from '../../model/model.js';
 import { lockRun } from '../../run/lock.js';
 import { FORMAT_VERSION, readStored, toJson } from '../../support/files.js';

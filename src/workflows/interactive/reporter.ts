@@ -1,5 +1,5 @@
-import type { AgentActivity } from '../../agent/activity.js';
 import type { ToolCall } from '../../agent/api.js';
+import type { AgentActivity } from '../../agent/loop/activity.js';
 import { secretPrefixLength } from '../../model/transport/masked-text.js';
 import type { AheEvent } from '../../support/events.js';
 import { redact } from '../../support/secrets.js';

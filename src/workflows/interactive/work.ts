@@ -1,6 +1,6 @@
-import { type LoadedHarness, runBuiltInAgent } from '../../agent/code-agent.js';
+import { type LoadedHarness, runBuiltInAgent } from '../../agent/agent.js';
 import type { Operator } from '../../agent/operator.js';
-import { skillPrompt } from '../../agent/skills.js';
+import { skillPrompt } from '../../agent/tools/skills.js';
 import { hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { isFolder } from '../../config/file.js';

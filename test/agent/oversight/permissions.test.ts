@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { loadHarness } from '../../../src/agent/code-agent.js';
+import { loadHarness } from '../../../src/agent/agent.js';
 import { SEED } from '../../harness/fixtures.js';
 import { output } from '../../sandbox/fixtures.js';
 import { call, registering, say, shell, useTrials, withMiddleware, withProbe } from '../fixtures.js';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { Duplex } from 'node:stream';
-import { Allowance } from '../../../src/agent/allowance.js';
+import { Allowance } from '../../../src/agent/loop/allowance.js';
 import { openGateway } from '../../../src/external/gateway/gateway.js';
 import { trajectoryFormat } from '../../../src/trace/atif.js';
 import { Recorder } from '../../../src/trace/recorder.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { loadHarness } from '../../../src/agent/code-agent.js';
+import { loadHarness } from '../../../src/agent/agent.js';
 import { componentOf } from '../../../src/harness/components.js';
 import { fileText } from '../../../src/harness/snapshot.js';
 import { InputError } from '../../../src/support/errors.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { loadHarness } from '../../../src/agent/code-agent.js';
+import { loadHarness } from '../../../src/agent/agent.js';
 import { mergeSnapshots } from '../../../src/harness/merge/merge.js';
 import { buildSubset } from '../../../src/harness/merge/subset.js';
 import { fileText, harnessId, type Snapshot } from '../../../src/harness/snapshot.js';

@@ -1,7 +1,7 @@
 // Runs an Evolve Agent's tries and commands within the run's budget, and stores what it is told of them.
 
 import path from 'node:path';
-import { ToolError } from '../../../agent/tools.js';
+import { ToolError } from '../../../agent/tools/tools.js';
 import { startsAfterFixOf } from '../../../dataset/mined.js';
 import { type CommandOrder, type CommandResult, runCommand } from '../../../evaluation/command.js';
 import { idleModel } from '../../../evaluation/contestants.js';

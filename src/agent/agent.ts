@@ -1,0 +1,214 @@
+import { type AgentDefinition, agentsOf, type Harness, readHarness } from '../harness/load/load.js';
+import type { McpServer } from '../harness/load/registration.js';
+import type { Snapshot } from '../harness/snapshot.js';
+import { substitute } from '../support/text.js';
+import { placeInCheckout } from './checkout/checkout.js';
+import { builtInPlacement } from './checkout/placement.js';
+import type { CompiledCode } from './isolate/bundle.js';
+import { loadCode, startCode } from './isolate/load.js';
+import { type AgentLimits, Allowance } from './loop/allowance.js';
+import { type AgentEnding, AgentStop } from './loop/ending.js';
+import { type AgentSetup, runAgent } from './loop/loop.js';
+import { type AgentMachine, machineAccess } from './machine.js';
+import { launchOf } from './mcp/launch.js';
+import type { Operator } from './operator.js';
+import { PermissionEnforcer } from './oversight/overseer.js';
+import type { PlacedHarness } from './placed-harness.js';
+import { type OpenTaskExtras, openTaskExtras, type TaskExtras } from './task-extras.js';
+import { loadableTaskSkill } from './task-skills.js';
+import type { AgentParts } from './tools/agent-parts.js';
+import { delegationParts, type RunSubAgent } from './tools/delegate.js';
+import { memoryParts } from './tools/memory.js';
+import { harnessSkill, skillParts } from './tools/skills.js';
+import { ToolError } from './tools/tools.js';
+import { uploadFiles, uploadHarnessIfUsed } from './upload.js';
+
+/** A harness whose code has been bundled, and has loaded once. */
+export interface LoadedHarness extends Harness {
+  bundle: CompiledCode;
+}
+
+/** Throws an `InputError` that names the workspace file at fault. Workspace code runs only in the isolate. */
+export async function loadHarness(files: Snapshot): Promise<LoadedHarness> {
+  const harness = readHarness(files);
+  const agents = agentsOf(harness);
+  const code = { tools: agents.flatMap(({ tools }) => tools), middleware: agents.flatMap((each) => each.middleware) };
+  return { ...harness, bundle: await loadCode(files, code) };
+}
+
+/** What differs between an agent and its sub-agents, apart from their definitions. */
+type AgentRunContext = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middleware'> & {
+  machine: AgentMachine;
+  overseer: PermissionEnforcer;
+};
+
+export type TrialAgentSetup = Omit<AgentRunContext, 'allowance' | 'overseer'> & {
+  limits: AgentLimits;
+  operator?: Operator;
+  taskExtras?: TaskExtras;
+  /** The task's folder is a checkout of the project: as the task made it, or with the harness that an earlier step placed. */
+  checkout?: 'fresh' | 'placed';
+  /** The files of the checkout that the task's fix changes. */
+  fixedFiles?: readonly string[];
+};
+
+const UNRESTRICTED: Operator = { permissions: { mode: 'bypass' } };
+
+/** Runs the agent that a workspace defines on one task. */
+export async function runBuiltInAgent(
+  harness: LoadedHarness,
+  { limits, operator = UNRESTRICTED, taskExtras, checkout, ...context }: TrialAgentSetup,
+): Promise<AgentEnding> {
+  await uploadHarnessIfUsed(harness, context.machine.sandbox);
+  if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), context.machine, context.signal);
+  const task = await openTaskExtras({ ...context, taskExtras });
+  try {
+    const allowance = new Allowance(limits);
+    const overseer = PermissionEnforcer.start(operator, harness, { ...context, allowance });
+    return await new AgentTree(harness, task).run(harness, [], { ...context, allowance, overseer });
+  } finally {
+    await task.servers?.close();
+  }
+}
+
+/** Sets the sandbox up as `runBuiltInAgent` does, but with a copy of the workspace even if nothing in it names one yet. */
+export async function placeBuiltInAgent(
+  harness: LoadedHarness,
+  { limits, operator = UNRESTRICTED, checkout, machine, recorder, signal }: TrialAgentSetup,
+): Promise<PlacedHarness> {
+  const folder = machine.sandbox.paths.harness;
+  await uploadFiles(harness.files, machine.sandbox, folder);
+  if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), machine, signal);
+  const asHook = async (command: string) => {
+    const allowance = new Allowance(limits);
+    const refusal = await PermissionEnforcer.start(operator, harness, { recorder, allowance, signal })
+      .refusalOf('the command', { command, env: {} }, machineAccess(machine, signal))
+      .finally(() => allowance.close());
+    if (refusal) throw new ToolError(`The command was not run, and no hook could run it either: ${refusal}`);
+    return command;
+  };
+  return { folder, variables: { AHE_WORKSPACE: folder }, asHook };
+}
+
+/** One trial's agent and sub-agents, and what they share. */
+class AgentTree {
+  readonly #memory: AgentParts;
+
+  constructor(
+    private readonly harness: LoadedHarness,
+    private readonly task: OpenTaskExtras,
+  ) {
+    this.#memory = memoryParts(harness);
+  }
+
+  /** `ancestors` are the agents that led to this one, from the main one down. */
+  async run(
+    agent: AgentDefinition,
+    ancestors: readonly AgentDefinition[],
+    context: AgentRunContext,
+  ): Promise<AgentEnding> {
+    const parts: AgentParts[] = [];
+    try {
+      parts.push(await startCode(agent, this.harness.bundle, context.allowance));
+      parts.push(this.#skills(agent, context));
+      if (ancestors.length === 0) parts.push(this.#memory);
+      if (ancestors.length < this.harness.maxDepth) parts.push(this.#delegation([...ancestors, agent], context));
+      const servers = await permittedServers(agent, context);
+      if (servers.length > 0) parts.push(await mcpServerParts(servers, parts, context));
+      if (this.task.servers) parts.push(this.task.servers.equip(toolNames(parts), workSignal(context)));
+      const rules = fillInVariables(agent.rules, context.machine.sandbox.paths.workdir);
+      return await runAgent({
+        ...context,
+        role: 'agent',
+        system: [rules, ...parts.flatMap((each) => each.rules ?? [])].join('\n\n'),
+        ...context.overseer.enforce({
+          tools: parts.flatMap((each) => each.tools ?? []),
+          middleware: parts.flatMap((each) => each.middleware ?? []),
+        }),
+      });
+    } catch (error) {
+      context.signal.throwIfAborted();
+      if (!(error instanceof AgentStop)) throw error;
+      context.recorder.end(error.kind, error.message);
+      return { kind: error.kind, detail: error.message };
+    } finally {
+      context.allowance.close();
+      await Promise.all(parts.map((each) => each.close?.()));
+    }
+  }
+
+  /** The task's instruction may name one of its skills, so no skill of the harness can take that name. */
+  #skills({ skills }: AgentDefinition, context: AgentRunContext): AgentParts {
+    const access = machineAccess(context.machine, workSignal(context));
+    const given = this.task.skills.map((skill) => loadableTaskSkill(skill, access));
+    const own = skills.filter(({ name }) => !given.some((skill) => skill.name === name));
+    return skillParts([...own.map((skill) => harnessSkill(skill, this.harness.files)), ...given]);
+  }
+
+  #delegation(chain: readonly AgentDefinition[], context: AgentRunContext): AgentParts {
+    const { model, machine, emit, watch } = context;
+    const agents = [...(chain.at(-1)?.delegates ?? [])].flatMap(([name, config]) => {
+      const agent = this.harness.subAgents.get(config);
+      return agent ? [[name, agent] as const] : [];
+    });
+    const runSubAgent: RunSubAgent = async ({ name, agent, task }, { callId, signal, ...scope }) => {
+      const recorder = context.recorder.subAgent(name, callId);
+      const allowance = new Allowance(agent.limits, scope.allowance);
+      const ending = await this.run(agent, chain, {
+        ...{ name, model, machine, emit, recorder, allowance, signal },
+        instruction: task,
+        overseer: context.overseer.forSubAgent(name, agent, { name, recorder, allowance, signal }),
+        watch: watch && ((activity) => watch({ ...activity, agent: [name, ...activity.agent] })),
+      }).finally(() => recorder.ensureStarted(task));
+      return { ending, lastMessage: recorder.lastWords };
+    };
+    return delegationParts(new Map(agents), runSubAgent);
+  }
+}
+
+/** The agent goes on without a server that may not start, as it does without a hook that may not run. */
+async function permittedServers({ mcpServers }: AgentDefinition, context: AgentRunContext): Promise<McpServer[]> {
+  const { machine, overseer, emit } = context;
+  const access = machineAccess(machine, workSignal(context));
+  const permitted: McpServer[] = [];
+  for (const server of mcpServers) {
+    const launch = launchOf(server, machine.sandbox.paths.harness);
+    const refusal = await overseer.refusalOf(`the MCP server ${server.name}`, launch, access);
+    if (refusal)
+      emit({
+        type: 'warning',
+        code: 'mcp_server_refused',
+        subject: server.name,
+        message: `The MCP server ${server.name} was not started: ${refusal}`,
+      });
+    else permitted.push(server);
+  }
+  return permitted;
+}
+
+/** The MCP SDK is loaded only for a harness that has a server. */
+async function mcpServerParts(
+  servers: McpServer[],
+  others: readonly AgentParts[],
+  context: AgentRunContext,
+): Promise<AgentParts> {
+  const { openServers } = await import('./mcp/servers.js');
+  const { equip, close } = await openServers(servers, context.machine, workSignal(context));
+  return { ...equip(toolNames(others), workSignal(context)), close };
+}
+
+function toolNames(parts: readonly AgentParts[]): string[] {
+  return parts.flatMap((each) => each.tools ?? []).map(({ name }) => name);
+}
+
+function workSignal({ signal, allowance }: AgentRunContext): AbortSignal {
+  return AbortSignal.any([signal, allowance.signal]);
+}
+
+function fillInVariables(rules: string, workdir: string): string {
+  const variables = new Map([
+    ['date', new Date().toISOString().slice(0, 10)],
+    ['working_directory', workdir],
+  ]);
+  return substitute(rules, (name) => variables.get(name));
+}

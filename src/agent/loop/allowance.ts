@@ -1,0 +1,138 @@
+import { count } from '../../support/text.js';
+import { LONGEST_TIMER_MS } from '../../support/timers.js';
+import type { RunContext } from '../api.js';
+import { AgentStop } from './ending.js';
+
+export interface AgentLimits {
+  steps: number;
+  seconds: number;
+  tokens?: number;
+  /** Is told the total so far, each time that the allowance is closed. */
+  onClose?(used: LimitUsage): void;
+}
+
+export type LimitUsage = Record<'steps' | 'seconds' | 'tokens', number>;
+
+/**
+ * What an agent may still use. Its signal aborts, with a `AgentStop`, when the time is up or the agent has ended.
+ * A sub-agent draws on its parent's allowance as well as on its own.
+ */
+export class Allowance {
+  readonly #halt = new AbortController();
+  readonly #children = new Set<Allowance>();
+  /** This one, and those above it. */
+  readonly #selfAndAncestors: readonly Allowance[];
+  #timer?: NodeJS.Timeout;
+  #runningSince?: number;
+  #usedMs = 0;
+  #chargedAt = Number.NEGATIVE_INFINITY;
+  #holds = 0;
+  #tokens = 0;
+  steps = 0;
+
+  constructor(
+    private readonly limits: AgentLimits,
+    private readonly parent?: Allowance,
+  ) {
+    this.#selfAndAncestors = [this, ...(parent ? parent.#selfAndAncestors : [])];
+    if (parent) parent.#children.add(this);
+    this.#runClock();
+  }
+
+  get signal(): AbortSignal {
+    return this.#halt.signal;
+  }
+
+  /** That of the trial's main agent. */
+  get root(): Allowance {
+    return this.parent?.root ?? this;
+  }
+
+  get remaining(): RunContext['remaining'] {
+    const least = (left: (each: Allowance) => number) => Math.max(0, Math.min(...this.#selfAndAncestors.map(left)));
+    const tokens = least((each) => (each.limits.tokens ?? Number.POSITIVE_INFINITY) - each.#tokens);
+    return {
+      steps: least((each) => each.limits.steps - each.steps),
+      seconds: least((each) => Math.floor(each.#leftMs() / 1000)),
+      tokens: Number.isFinite(tokens) ? tokens : null,
+    };
+  }
+
+  takeStep(): void {
+    for (const each of this.#selfAndAncestors) {
+      const { steps, tokens = Number.POSITIVE_INFINITY } = each.limits;
+      if (each.steps >= steps) throw new AgentStop('step_limit', `used all ${count(steps, 'model call')}`);
+      if (each.#tokens >= tokens)
+        throw new AgentStop('token_limit', `used ${count(each.#tokens, 'token')}, which is past its limit`);
+    }
+    for (const each of this.#selfAndAncestors) each.steps += 1;
+  }
+
+  spend(tokens: number): void {
+    for (const each of this.#selfAndAncestors) each.#tokens += tokens;
+  }
+
+  /** Charges a step, and only the time of the attempt that succeeded: waiting out a provider is not work. */
+  async modelCall<Reply extends { durationMs: number }>(call: () => Promise<Reply>): Promise<Reply> {
+    this.takeStep();
+    const startedAt = performance.now();
+    return Allowance.#withClocksStopped(this.#selfAndAncestors, async () => {
+      const reply = await call();
+      for (const each of this.#selfAndAncestors) each.#charge(reply.durationMs, startedAt);
+      return reply;
+    });
+  }
+
+  /** Waits for something that is no agent's work, such as a person's answer. */
+  pause<Result>(wait: () => Promise<Result>): Promise<Result> {
+    return Allowance.#withClocksStopped(this.#selfAndDescendants(), wait);
+  }
+
+  /** Stops whatever the agent still has running. */
+  close(reason: unknown = new AgentStop('finished', 'the agent has ended')): void {
+    this.#stopClock();
+    this.limits.onClose?.({ steps: this.steps, seconds: this.#usedMs / 1000, tokens: this.#tokens });
+    if (this.parent) this.parent.#children.delete(this);
+    this.#halt.abort(reason);
+  }
+
+  static async #withClocksStopped<Result>(allowances: readonly Allowance[], wait: () => Promise<Result>) {
+    for (const each of allowances) if (each.#holds++ === 0) each.#stopClock();
+    try {
+      return await wait();
+    } finally {
+      for (const each of allowances) if (--each.#holds === 0) each.#runClock();
+    }
+  }
+
+  #selfAndDescendants(): Allowance[] {
+    return [this, ...[...this.#children].flatMap((child) => child.#selfAndDescendants())];
+  }
+
+  /** Time in which two calls overlap is charged once. */
+  #charge(durationMs: number, startedAt: number): void {
+    const now = performance.now();
+    this.#usedMs += this.#chargedAt > startedAt ? Math.min(durationMs, now - this.#chargedAt) : durationMs;
+    this.#chargedAt = now;
+  }
+
+  #leftMs(): number {
+    const runningMs = this.#runningSince === undefined ? 0 : performance.now() - this.#runningSince;
+    return this.limits.seconds * 1000 - this.#usedMs - runningMs;
+  }
+
+  #runClock(): void {
+    if (this.signal.aborted) return;
+    const leftMs = this.#leftMs();
+    const expire = () => this.#halt.abort(new AgentStop('timeout', `ran out of time after ${this.limits.seconds} s`));
+    this.#runningSince = performance.now();
+    if (leftMs > 0) this.#timer = setTimeout(expire, Math.min(leftMs, LONGEST_TIMER_MS));
+    else expire();
+  }
+
+  #stopClock(): void {
+    clearTimeout(this.#timer);
+    if (this.#runningSince !== undefined) this.#usedMs += performance.now() - this.#runningSince;
+    this.#runningSince = undefined;
+  }
+}

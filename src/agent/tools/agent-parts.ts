@@ -1,0 +1,11 @@
+import type { NamedMiddleware } from '../loop/middleware.js';
+import type { AgentTool } from './tools.js';
+
+/** What one component adds to an agent. */
+export interface AgentParts {
+  /** A section of the system prompt. */
+  rules?: string;
+  tools?: readonly AgentTool[];
+  middleware?: readonly NamedMiddleware[];
+  close?(): Promise<void>;
+}

@@ -1,0 +1,73 @@
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { loadHarness } from '../../../src/agent/agent.js';
+import { startCode } from '../../../src/agent/isolate/load.js';
+import { MOST_THREADS } from '../../../src/agent/isolate/worker/trial-thread.js';
+import { Allowance } from '../../../src/agent/loop/allowance.js';
+import { argumentProblems } from '../../../src/agent/tools/tools.js';
+import { withMiddleware } from '../fixtures.js';
+
+const HOUR_MS = 3_600_000;
+const loading = loadHarness(withMiddleware({ m: 'export default { beforeModel(ctx) { while (ctx.step === 0); } };' }));
+
+/** A trial whose hook spins for as long as `isSpinning` says so. */
+async function trial(parent?: Allowance) {
+  const harness = await loading;
+  const allowance = new Allowance({ steps: 1, seconds: 600 }, parent);
+  const { middleware, close } = await startCode(harness, harness.bundle, allowance);
+  onTestFinished(() => close().then(() => allowance.close()));
+  const hook = (isSpinning = () => false) =>
+    middleware[0].beforeModel({
+      get step() {
+        return isSpinning() ? 0 : 1;
+      },
+    });
+  return { allowance, hook };
+}
+
+/** `waiter` calls its hook while `spinner` spins for what the clock takes to be an hour. */
+async function spinAnHour(spinner, waiter) {
+  const now = performance.now.bind(performance);
+  let [rounds, waited] = [0, undefined];
+  onTestFinished(() => void vi.restoreAllMocks());
+  await spinner.hook(() => {
+    waited ??= waiter.hook();
+    if (++rounds === 10) vi.spyOn(performance, 'now').mockImplementation(() => now() + HOUR_MS);
+    return rounds < 10;
+  });
+  await waited;
+}
+
+test("a trial's code runs while another's spins", async () => {
+  const [spinner, other] = [await trial(), await trial()];
+  let [isDone, work] = [false, undefined];
+  const spinning = spinner.hook(() => {
+    work ??= other.hook().then(() => (isDone = true));
+    return !isDone;
+  });
+  await expect(spinning).resolves.toEqual({});
+  await work;
+});
+
+test('when trials outnumber the threads, only the one that spins is charged for it', async () => {
+  const trials = [];
+  while (trials.length <= MOST_THREADS) trials.push(await trial());
+  const [spinner, neighbour] = [trials[0], trials.at(-1)];
+  await spinAnHour(spinner, neighbour);
+  expect(spinner.allowance.remaining.seconds).toBe(0);
+  expect(neighbour.allowance.remaining.seconds).toBeGreaterThan(0);
+});
+
+test("waiting for its own sub-agent's code does not stop a trial's clock", async () => {
+  const main = await trial();
+  await spinAnHour(await trial(main.allowance), main);
+  expect(main.allowance.remaining.seconds).toBe(0);
+});
+
+test("a pattern in a tool's schema is matched off the main thread", async () => {
+  const { allowance } = await trial();
+  const inputSchema = { type: 'object', properties: { text: { type: 'string', pattern: '^(a+)+$' } } };
+  const tool = { name: 'probe', origin: 'workspace', inputSchema };
+  const checking = argumentProblems(tool, { text: `${'a'.repeat(22)}!` }, allowance);
+  expect(await Promise.race([checking, new Promise((resolve) => setImmediate(resolve, 'free'))])).toBe('free');
+  expect(await checking).toEqual(['text must match pattern "^(a+)+$"']);
+});
