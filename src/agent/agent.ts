@@ -12,7 +12,7 @@ import { type AgentSetup, runAgent } from './loop/loop.js';
 import { type AgentMachine, machineAccess } from './machine.js';
 import { launchOf } from './mcp/launch.js';
 import type { Operator } from './operator.js';
-import { PermissionEnforcer } from './oversight/overseer.js';
+import { PermissionEnforcer } from './permissions/permissions.js';
 import type { PlacedHarness } from './placed-harness.js';
 import { type OpenTaskExtras, openTaskExtras, type TaskExtras } from './task-extras.js';
 import { loadableTaskSkill } from './task-skills.js';

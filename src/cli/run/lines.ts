@@ -1,4 +1,4 @@
-import { REFUSED } from '../../agent/oversight/gate.js';
+import { REFUSED } from '../../agent/permissions/gate.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';

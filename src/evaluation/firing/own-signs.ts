@@ -1,5 +1,5 @@
-import type { HookEvent } from '../../agent/oversight/hook.js';
-import { hookName } from '../../agent/oversight/hooks.js';
+import { hookName } from '../../agent/permissions/hooks.js';
+import type { HookEvent } from '../../agent/permissions/run-hook.js';
 import { topicOf } from '../../agent/tools/memory.js';
 import type { Member } from '../../harness/parts/members/member.js';
 import { renderPrompt } from '../../support/assets.js';

@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
-import { commandAction } from '../../../src/agent/oversight/actions.js';
-import { objectionsTo, permissionLayerOf } from '../../../src/agent/oversight/decide.js';
+import { commandAction } from '../../../src/agent/permissions/actions.js';
+import { objectionsTo, permissionLayerOf } from '../../../src/agent/permissions/decide.js';
 import type { Permissions } from '../../../src/config/oversight.js';
 import { shellQuote } from '../../../src/support/text.js';
 

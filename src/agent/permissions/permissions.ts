@@ -8,8 +8,8 @@ import { callAction, commandAction } from './actions.js';
 import { allowsByName, permissionLayerOf } from './decide.js';
 import { type GuardedAgent, PermissionGate } from './gate.js';
 import { CommandHookRunner, type HookOwner, withContext } from './hooks.js';
-import type { PathResolver } from './places.js';
-import { PermissionPrompter } from './questions.js';
+import { PermissionPrompter } from './prompter.js';
+import type { PathResolver } from './resolve-paths.js';
 
 interface ToolsAndMiddleware {
   tools: readonly AgentTool[];

@@ -2,9 +2,9 @@ import path from 'node:path';
 import type { PermissionMode, Permissions } from '../../config/oversight.js';
 import { type PermissionRule, parseRule } from '../../config/rules.js';
 import { oneLine } from '../../support/text.js';
-import { type Access, type AgentAction, isFileAccess, type ResolvedPath, UNKNOWN_TEXT } from './needs.js';
+import { type Access, type AgentAction, isFileAccess, type ResolvedPath, UNKNOWN_TEXT } from './access.js';
 import { matchesCommand, matchesPath, matchesWildcard, mayMatchCommand } from './patterns.js';
-import { isWithin } from './places.js';
+import { isWithin } from './resolve-paths.js';
 
 /** Editing these changes what ahe or git will run, or holds keys. */
 const PROTECTED = /(^|\/)(\.git|ahe\.yaml|\.env(\.[^/]*)?)(\/|$)/i;

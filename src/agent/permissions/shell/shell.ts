@@ -1,6 +1,6 @@
 import type { ExecOptions } from '../../api.js';
-import { type Access, isFileAccess, UNKNOWN_TEXT } from '../needs.js';
-import { literalPath } from '../places.js';
+import { type Access, isFileAccess, UNKNOWN_TEXT } from '../access.js';
+import { literalPath } from '../resolve-paths.js';
 import { SET_BY_BASH } from './programs.js';
 import { type KnownAtStart, ScriptEffects, ScriptReader, WORKSPACE_VARIABLE } from './script.js';
 

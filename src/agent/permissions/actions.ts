@@ -2,13 +2,13 @@ import { isRecord } from '../../support/schema.js';
 import { shellWord } from '../../support/text.js';
 import type { ExecOptions } from '../api.js';
 import type { AgentTool } from '../tools/tools.js';
-import type { Access, AgentAction } from './needs.js';
-import { literalPath } from './places.js';
+import type { Access, AgentAction } from './access.js';
+import { literalPath } from './resolve-paths.js';
 
 type Arguments = Record<string, unknown>;
 
 export async function commandAction(command: string, { cwd, env }: ExecOptions = {}): Promise<AgentAction> {
-  const { accessesOfCommand } = await import('./shell/command.js');
+  const { accessesOfCommand } = await import('./shell/shell.js');
   const settings = Object.entries(env ?? {}).map(([name, value]) => `${name}=${shellWord(value)}`);
   if (cwd !== undefined) settings.push(`in ${shellWord(cwd)}`);
   const shown = settings.length > 0 ? `${command}\n(${settings.join(', ')})` : command;

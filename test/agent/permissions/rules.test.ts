@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { commandAction } from '../../../src/agent/oversight/actions.js';
-import { objectionsTo, permissionLayerOf } from '../../../src/agent/oversight/decide.js';
-import { parseHookResult } from '../../../src/agent/oversight/hook.js';
-import { matchesPath, matchesWildcard } from '../../../src/agent/oversight/patterns.js';
+import { commandAction } from '../../../src/agent/permissions/actions.js';
+import { objectionsTo, permissionLayerOf } from '../../../src/agent/permissions/decide.js';
+import { matchesPath, matchesWildcard } from '../../../src/agent/permissions/patterns.js';
+import { parseHookResult } from '../../../src/agent/permissions/run-hook.js';
 import { PERMISSION_MODES } from '../../../src/config/oversight.js';
 import { checkPermissionsAndHooks } from '../../../src/config/rules.js';
 import { InputError } from '../../../src/support/errors.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { type ResolvedPath, UNKNOWN_TEXT } from './needs.js';
+import { type ResolvedPath, UNKNOWN_TEXT } from './access.js';
 
 // Patterns may be model-written, so none becomes a regular expression: these matchers never backtrack.
 

@@ -1,5 +1,5 @@
 import type { CommandArgument, WordPart } from 'unbash';
-import { UNKNOWN_TEXT } from '../needs.js';
+import { UNKNOWN_TEXT } from '../access.js';
 
 /** A word as its program would get it. */
 export interface ShellArgument {

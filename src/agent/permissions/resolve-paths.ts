@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { RunContext } from '../api.js';
-import { type Access, isFileAccess } from './needs.js';
+import { type Access, isFileAccess } from './access.js';
 
 /** `realpath -m` for bash 3.2, since macOS has no such option. Paths come and go NUL-terminated. */
 const FOLLOW_LINKS = `

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { type Command, forEachChild, parse, type Redirect, type SyntaxNode } from 'unbash';
-import { type Access, UNKNOWN_TEXT } from '../needs.js';
-import { literalPath } from '../places.js';
+import { type Access, UNKNOWN_TEXT } from '../access.js';
+import { literalPath } from '../resolve-paths.js';
 import {
   HOLDS_CODE,
   isReadOnly,

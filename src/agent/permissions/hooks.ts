@@ -9,8 +9,8 @@ import { type AgentTool, argumentProblems } from '../tools/tools.js';
 import { namesOfCall } from './actions.js';
 import type { PermissionLayer } from './decide.js';
 import type { GuardedAgent, PermissionGate } from './gate.js';
-import { HOOK_EVENTS, type Hook, type HookEvent, type HookOutcome, runHook } from './hook.js';
 import { matchesWildcard } from './patterns.js';
+import { HOOK_EVENTS, type Hook, type HookEvent, type HookOutcome, runHook } from './run-hook.js';
 
 const MOST_STOP_BLOCKS = 5;
 

@@ -4,6 +4,7 @@ import type { Recorder } from '../../trace/recorder.js';
 import type { RunContext } from '../api.js';
 import type { Allowance } from '../loop/allowance.js';
 import { RecoverableError } from '../loop/ending.js';
+import { type AgentAction, isFileAccess } from './access.js';
 import { asScript, commandAction, fileAction } from './actions.js';
 import {
   canObject,
@@ -13,9 +14,8 @@ import {
   type PermissionLayer,
   type PriorApprovals,
 } from './decide.js';
-import { type AgentAction, isFileAccess } from './needs.js';
-import { type PathResolver, resolvePaths } from './places.js';
-import type { PermissionPrompter } from './questions.js';
+import type { PermissionPrompter } from './prompter.js';
+import { type PathResolver, resolvePaths } from './resolve-paths.js';
 
 /** How every refusal begins. */
 export const REFUSED = 'Permission refused: ';

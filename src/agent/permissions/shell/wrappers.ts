@@ -1,4 +1,4 @@
-import { UNKNOWN_TEXT } from '../needs.js';
+import { UNKNOWN_TEXT } from '../access.js';
 import { isKnown, MORE_WORDS, type ShellArgument } from './words.js';
 
 /** What a program that runs other commands would run. */
