@@ -4,7 +4,7 @@ import { ModelError } from '../model/model.js';
 import { type ExecResult, KILLED, SandboxError } from '../sandbox/sandbox.js';
 import { clip, oneLine, printable } from '../support/text.js';
 import type { Recorder } from '../trace/recorder.js';
-import { UnsupportedRequest } from './gateway/unserved.js';
+import { UnsupportedRequest } from './gateway/unsupported.js';
 
 const LOGGED_CHARS = 20_000;
 const TRACED_CHARS = 4_000;

@@ -1,7 +1,7 @@
 import type { AgentMachine } from '../agent/machine.js';
 import type { ExecResult } from '../sandbox/sandbox.js';
 import { LONGEST_TIMER_MS } from '../support/timers.js';
-import type { AgentLaunch } from './launch.js';
+import type { AgentLaunch } from './launch/launch.js';
 
 const KILL_TIMEOUT_MS = 60_000;
 const LAST_OUTPUT_WAIT_MS = 2_000;

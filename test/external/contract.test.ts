@@ -4,7 +4,7 @@
 import { describe, expect, it } from 'vitest';
 import { chooseLayout } from '../../src/agent/layouts.js';
 import { AGENT_CLIS, CLI_NAMES } from '../../src/config/agent-clis.js';
-import { loadCli } from '../../src/external/kit.js';
+import { loadCli } from '../../src/external/bundle.js';
 import { cliFacts, cliFactsSchema } from '../../src/harness/profiles/cli-facts.js';
 import { BuildError } from '../../src/sandbox/sandbox.js';
 import { Schema } from '../../src/support/schema.js';

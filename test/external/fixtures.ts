@@ -1,5 +1,5 @@
 import { verify } from '../../src/evaluation/verifier.js';
-import { kitFor, runExternalAgent } from '../../src/external/run.js';
+import { kitFor, runExternalAgent } from '../../src/external/external.js';
 import { layoutSpecFor } from '../../src/harness/external/spec.js';
 import { Recorder } from '../../src/trace/recorder.js';
 import { type Files, snapshotOf } from '../harness/fixtures.js';

@@ -2,7 +2,7 @@ import { isCli, protocolOf } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models.js';
 import type { Task } from '../../dataset/task.js';
-import { describeRelease } from '../../external/kit.js';
+import { describeRelease } from '../../external/bundle.js';
 import { gitVersion } from '../../harness/git/git.js';
 import { connectModel } from '../../model/connect.js';
 import { ModelError, type ModelSettings } from '../../model/model.js';

@@ -6,11 +6,11 @@ import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';
-import { foldersAboveSandbox, refuseFilesAbove } from '../files-above.js';
-import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch.js';
-import { Relocator } from '../relocate.js';
-import { editSettings, readSettings, tableOf, withoutKeys } from '../settings.js';
-import { linkSkills, taskServers } from '../task-parts.js';
+import { foldersAboveSandbox, refuseFilesAbove } from '../launch/files-above.js';
+import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';
+import { Relocator } from '../launch/relocate.js';
+import { editSettings, readSettings, tableOf, withoutKeys } from '../launch/settings.js';
+import { linkSkills, taskServers } from '../launch/task-extras.js';
 
 const PROFILE = { name: 'claude-code' };
 const MODEL_VARIABLES = /^ANTHROPIC_(?!BETAS$)|^CLAUDE_CONFIG_DIR$|^CLAUDE_CODE_.*(MODEL|EXTRA_BODY|OAUTH)|_PROXY$/i;

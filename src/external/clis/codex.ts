@@ -5,10 +5,10 @@ import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
-import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch.js';
-import { Relocator } from '../relocate.js';
-import { editSettings, readSettings, tableOf, withoutKeys } from '../settings.js';
-import { linkSkills, taskServers } from '../task-parts.js';
+import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';
+import { Relocator } from '../launch/relocate.js';
+import { editSettings, readSettings, tableOf, withoutKeys } from '../launch/settings.js';
+import { linkSkills, taskServers } from '../launch/task-extras.js';
 
 /** Each of these calls a vendor's server, or waits for ever for one. */
 const ONLINE_FEATURES = ['apps', 'plugins', 'remote_plugin', 'api_key_model_discovery', 'unbounded_connection_retries'];

@@ -8,11 +8,11 @@ import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
-import { refuseFilesAbove } from '../files-above.js';
-import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch.js';
-import { Relocator } from '../relocate.js';
-import { editSettings, readSettings, tableOf, withoutKeys } from '../settings.js';
-import { linkSkills, taskServers } from '../task-parts.js';
+import { refuseFilesAbove } from '../launch/files-above.js';
+import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';
+import { Relocator } from '../launch/relocate.js';
+import { editSettings, readSettings, tableOf, withoutKeys } from '../launch/settings.js';
+import { linkSkills, taskServers } from '../launch/task-extras.js';
 
 const SETTINGS = '.gemini/settings.json';
 const SYSTEM_PROMPT = '.gemini/system.md';

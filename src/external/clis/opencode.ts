@@ -10,12 +10,12 @@ import type { Snapshot } from '../../harness/snapshot.js';
 import { isAtOrBelow, toJson } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
-import { refuseFilesAbove } from '../files-above.js';
-import { HARNESS_PACKAGES } from '../install.js';
-import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch.js';
-import { Relocator } from '../relocate.js';
-import { editSettings, readSettings, tableOf, withoutKeys } from '../settings.js';
-import { linkSkills, taskServers } from '../task-parts.js';
+import { refuseFilesAbove } from '../launch/files-above.js';
+import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';
+import { Relocator } from '../launch/relocate.js';
+import { editSettings, readSettings, tableOf, withoutKeys } from '../launch/settings.js';
+import { linkSkills, taskServers } from '../launch/task-extras.js';
+import { HARNESS_PACKAGES } from '../npm-package.js';
 
 /** In the order in which it merges them. */
 const SETTINGS = ['opencode.json', 'opencode.jsonc', '.opencode/opencode.json', '.opencode/opencode.jsonc'];

@@ -2,12 +2,12 @@ import pLimit from 'p-limit';
 import { CallReport } from '../../model/call-report.js';
 import { type CallOptions, ModelError, type ModelReply, ProxiedError, type ProxiedRequest } from '../../model/model.js';
 import { CallSpans } from '../../telemetry/spans.js';
-import type { GatewayResponse } from './answer.js';
-import type { Transcript, TranscriptEntry } from './entries.js';
+import type { ConversationTracker, TracedCall } from './conversations/conversations.js';
 import type { GatewaySetup } from './gateway.js';
 import { wholeReply } from './replies.js';
-import type { ConversationTracker, TracedCall } from './traffic.js';
-import { asModelRequest } from './transcript.js';
+import type { GatewayResponse } from './response.js';
+import type { Transcript, TranscriptEntry } from './transcript/entries.js';
+import { asModelRequest } from './transcript/transcript.js';
 
 /** A call's cost is known only when it ends, so this many can begin on the last of a budget. */
 export const MOST_IN_FLIGHT = 4;

@@ -9,14 +9,14 @@ import { servedName } from '../../support/model-name.js';
 import { redact } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
 import type { Recorder } from '../../trace/recorder.js';
-import { filterHeaders, filterRequest } from './admission.js';
-import { GatewayResponse } from './answer.js';
 import { GatewayCalls } from './calls.js';
+import { ConversationTracker } from './conversations/conversations.js';
+import { filterHeaders, filterRequest } from './filter/filter.js';
 import { RefusedRequest } from './refusal.js';
+import { GatewayResponse } from './response.js';
 import { type GatewayRoute, routeOf } from './routes.js';
-import { ConversationTracker } from './traffic.js';
-import { COMPACTION, estimateInput, promptTokens, transcriptOf } from './transcript.js';
-import { SUPPORTED_ROUTES, type UnsupportedRequest, unsupportedRequestError } from './unserved.js';
+import { COMPACTION, estimateInput, promptTokens, transcriptOf } from './transcript/transcript.js';
+import { SUPPORTED_ROUTES, type UnsupportedRequest, unsupportedRequestError } from './unsupported.js';
 
 export interface GatewaySetup {
   model: Model;

@@ -13,7 +13,7 @@ import { type Task, variablesOf, verifierEnvironmentsOf } from '../../dataset/ta
 import { withAgentSeconds } from '../../dataset/task-time.js';
 import { TaskChecker } from '../../evaluation/check.js';
 import { findMaskingFiles } from '../../evaluation/masking.js';
-import { agentBundleFor } from '../../external/kit.js';
+import { agentBundleFor } from '../../external/bundle.js';
 import { layoutSpecFor } from '../../harness/external/spec.js';
 import type { Layout, Outline } from '../../harness/harness.js';
 import { subfolderOf } from '../../harness/profiles/profiles.js';

@@ -2,7 +2,7 @@ import type { Task } from '../../dataset/task.js';
 import { type Contestant, idleModel } from '../../evaluation/contestants.js';
 import type { Evaluator, TrialOrder } from '../../evaluation/evaluator.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store.js';
-import { UnsupportedRequest } from '../../external/gateway/unserved.js';
+import { UnsupportedRequest } from '../../external/gateway/unsupported.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
 import { InputError } from '../../support/errors.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { agentBundleFor } from '../../../src/external/bundle.js';
 import { cli } from '../../../src/external/clis/opencode.js';
-import { agentBundleFor } from '../../../src/external/kit.js';
 import { packagesOf } from '../../../src/harness/external/packages.js';
 import { loadProfile } from '../../../src/harness/profiles/profiles.js';
 import { checkoutWith } from '../../agent/checkout-task.js';

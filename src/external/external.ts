@@ -16,16 +16,16 @@ import { BuildError, SandboxError } from '../sandbox/sandbox.js';
 import { InputError } from '../support/errors.js';
 import { redact } from '../support/secrets.js';
 import { shellQuote } from '../support/text.js';
-import { commandLaunch } from './command.js';
+import { agentBundleFor, loadCli } from './bundle.js';
 import { openGateway } from './gateway/gateway.js';
 import { openRelay, type Relay } from './gateway/relay.js';
-import { agentBundleFor, loadCli } from './kit.js';
-import type { AgentLaunch, LaunchContext, TaskContext } from './launch.js';
+import { commandLaunch } from './launch/command.js';
+import type { AgentLaunch, LaunchContext, TaskContext } from './launch/launch.js';
+import { Relocator } from './launch/relocate.js';
 import { endingOfProcess, type ProcessOutcome, recordOutput } from './outcome.js';
 import { CLEAR_PROCESS_FILES, runProcess } from './process.js';
-import { Relocator } from './relocate.js';
 
-export { agentBundleFor as kitFor, versionOf } from './kit.js';
+export { agentBundleFor as kitFor, versionOf } from './bundle.js';
 
 export type ExternalAgentSetup = TrialAgentSetup & {
   /** Says where a checkout keeps its harness. Without it, a checkout is a task like any other. */

@@ -1,5 +1,5 @@
-import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../model/json.js';
-import type { ModelTool } from '../../model/model.js';
+import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
+import type { ModelTool } from '../../../model/model.js';
 import { ATTACHMENT, callText, type Transcript, type TranscriptEntry } from './entries.js';
 
 type Call = Extract<TranscriptEntry, { kind: 'call' }>;

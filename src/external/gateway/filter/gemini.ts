@@ -1,6 +1,7 @@
 // What of a request in Gemini's protocol may reach the provider. Google reads each field under two spellings, and
 // one item as a list, so the request is first put in one form: no other spelling gets past a rule.
-import { isObject, type JsonObject, objectOf, objectsOf } from '../../model/json.js';
+import { isObject, type JsonObject, objectOf, objectsOf } from '../../../model/json.js';
+import { RefusedRequest } from '../refusal.js';
 import {
   allowedFields,
   NO_FETCHING,
@@ -9,8 +10,7 @@ import {
   ONE_REPLY,
   type OnLeftOut,
   wordSet,
-} from './admission-rules.js';
-import { RefusedRequest } from './refusal.js';
+} from './rules.js';
 
 const FIELDS = wordSet('contents systemInstruction tools toolConfig safetySettings generationConfig');
 /** Not those that ask for images or speech, whose tokens cost more than the price says. */

@@ -1,13 +1,13 @@
-import { mapStrings, stringOf } from '../../model/json.js';
-import type { AssistantMessage, ModelToolCall } from '../../model/model.js';
-import { sha256 } from '../../support/files.js';
-import { slugOf } from '../../support/slug.js';
-import { clip } from '../../support/text.js';
-import { addUsage, NO_USAGE, sumUsage, type Usage } from '../../support/usage.js';
-import type { Recorder } from '../../trace/recorder.js';
-import { appendToList, type ConversationKey, ReplyIndex, textKey } from './anchors.js';
-import { isFromModel, type Transcript, type TranscriptEntry } from './entries.js';
-import { Conversation, type ReplyStep } from './thread.js';
+import { mapStrings, stringOf } from '../../../model/json.js';
+import type { AssistantMessage, ModelToolCall } from '../../../model/model.js';
+import { sha256 } from '../../../support/files.js';
+import { slugOf } from '../../../support/slug.js';
+import { clip } from '../../../support/text.js';
+import { addUsage, NO_USAGE, sumUsage, type Usage } from '../../../support/usage.js';
+import type { Recorder } from '../../../trace/recorder.js';
+import { isFromModel, type Transcript, type TranscriptEntry } from '../transcript/entries.js';
+import { Conversation, type ReplyStep } from './conversation.js';
+import { appendToList, type ConversationKey, ReplyIndex, textKey } from './reply-index.js';
 
 const LONGEST_TEXT = 200_000;
 /** Once a trace holds this much text, only the ends of each further one are kept. */

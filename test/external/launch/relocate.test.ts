@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { Relocator } from '../../src/external/relocate.js';
-import { snapshotOf } from '../harness/fixtures.js';
+import { Relocator } from '../../../src/external/launch/relocate.js';
+import { snapshotOf } from '../../harness/fixtures.js';
 
 const FILES = { '.claude/hooks/x.sh': '', 'tools/é.py': '', 'README.md': '' };
 

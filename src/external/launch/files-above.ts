@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
-import { BuildError } from '../sandbox/sandbox.js';
+import { BuildError } from '../../sandbox/sandbox.js';
 
 /** Nearest first. A sandbox with a file system of its own has none. */
 export function foldersAboveSandbox(workspace: string): string[] {

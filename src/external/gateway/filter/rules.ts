@@ -1,5 +1,5 @@
 // What admission has in common between the protocols.
-import type { JsonObject } from '../../model/json.js';
+import type { JsonObject } from '../../../model/json.js';
 
 /** Is told of each thing that is removed from a request. */
 export type OnLeftOut = (what: string) => void;

@@ -1,10 +1,10 @@
 // How a task's MCP servers and skills join a CLI's own.
 
 import { posix } from 'node:path';
-import type { AgentSettings } from '../harness/external/settings.js';
-import { splitFrontMatter } from '../harness/load/skill.js';
-import { fileText, type Snapshot } from '../harness/snapshot.js';
-import { isAtOrBelow } from '../support/files.js';
+import type { AgentSettings } from '../../harness/external/settings.js';
+import { splitFrontMatter } from '../../harness/load/skill.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
+import { isAtOrBelow } from '../../support/files.js';
 import type { AgentLaunch, TaskContext } from './launch.js';
 import { tableOf } from './settings.js';
 

@@ -1,9 +1,9 @@
-import type { OpenTaskExtras } from '../agent/task-extras.js';
-import type { TaskMcpServer } from '../dataset/task.js';
-import type { Snapshot } from '../harness/snapshot.js';
-import type { Model } from '../model/model.js';
-import type { KitPaths, Platform } from '../sandbox/kit.js';
-import type { Warning } from '../support/warning.js';
+import type { OpenTaskExtras } from '../../agent/task-extras.js';
+import type { TaskMcpServer } from '../../dataset/task.js';
+import type { Snapshot } from '../../harness/snapshot.js';
+import type { Model } from '../../model/model.js';
+import type { KitPaths, Platform } from '../../sandbox/kit.js';
+import type { Warning } from '../../support/warning.js';
 
 /** What an agent is told about its trial. Paths and addresses are as the sandbox sees them. */
 export interface LaunchContext {

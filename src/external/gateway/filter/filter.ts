@@ -1,7 +1,9 @@
 // What of an agent's request may reach the provider. All that is not listed is left out, as any server may have
 // a field that picks another model, adds a cost that tokens do not show, or has the provider use the network.
-import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../model/json.js';
-import type { Api } from '../../model/model.js';
+import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
+import type { Api } from '../../../model/model.js';
+import { RefusedRequest } from '../refusal.js';
+import { filterGeminiRequest } from './gemini.js';
 import {
   allowedFields,
   NO_FETCHING,
@@ -10,9 +12,7 @@ import {
   ONE_REPLY,
   type OnLeftOut,
   wordSet,
-} from './admission-rules.js';
-import { filterGeminiRequest } from './gemini-admission.js';
-import { RefusedRequest } from './refusal.js';
+} from './rules.js';
 
 const COMMON = 'model stream temperature top_p top_k tools tool_choice metadata cache_control';
 const OPENAI = `${COMMON} stream_options parallel_tool_calls top_logprobs reasoning prompt_cache_key user safety_identifier`;

@@ -1,7 +1,7 @@
-import type { AssistantMessage } from '../../model/model.js';
-import { sha256 } from '../../support/files.js';
-import { callText, isFromModel, type TranscriptEntry } from './entries.js';
-import type { Conversation, ReplyStep } from './thread.js';
+import type { AssistantMessage } from '../../../model/model.js';
+import { sha256 } from '../../../support/files.js';
+import { callText, isFromModel, type TranscriptEntry } from '../transcript/entries.js';
+import type { Conversation, ReplyStep } from './conversation.js';
 
 /** What tells apart equal replies in two conversations. */
 export interface ConversationKey {

@@ -1,6 +1,6 @@
-import type { AssistantMessage, ModelTool } from '../../model/model.js';
-import { NO_USAGE, type Usage } from '../../support/usage.js';
-import type { Recorder } from '../../trace/recorder.js';
+import type { AssistantMessage, ModelTool } from '../../../model/model.js';
+import { NO_USAGE, type Usage } from '../../../support/usage.js';
+import type { Recorder } from '../../../trace/recorder.js';
 
 export interface PromptStep {
   source: 'system' | 'user';

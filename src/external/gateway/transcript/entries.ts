@@ -1,5 +1,5 @@
-import { isObject } from '../../model/json.js';
-import type { ModelTool } from '../../model/model.js';
+import { isObject } from '../../../model/json.js';
+import type { ModelTool } from '../../../model/model.js';
 
 /** One thing that was said. A message of several parts makes several. */
 export type TranscriptEntry =

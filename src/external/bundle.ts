@@ -1,9 +1,9 @@
 import type { CliAgent, ExternalAgent } from '../config/agent.js';
 import { AGENT_CLIS, type CliName } from '../config/agent-clis.js';
 import { type Kit, NODE_ALONE } from '../sandbox/kit.js';
-import { agentInstallBundle } from './agent-install/kit.js';
-import { installPackage, packagesSuffix, requirePackage } from './install.js';
-import type { CliAdapter } from './launch.js';
+import { agentInstallBundle } from './agent-install/agent-install.js';
+import type { CliAdapter } from './launch/launch.js';
+import { installPackage, packagesSuffix, requirePackage } from './npm-package.js';
 
 /** By its name, so that the registry can lie low enough for the config to read it. */
 export async function loadCli(name: CliName): Promise<CliAdapter> {

@@ -4,7 +4,7 @@ import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { agentBundleFor, describeRelease } from '../../src/external/kit.js';
+import { agentBundleFor, describeRelease } from '../../src/external/bundle.js';
 import { InfrastructureError, InputError } from '../../src/support/errors.js';
 import { folderWith, NEVER } from '../sandbox/fixtures.js';
 

@@ -1,11 +1,11 @@
-import { contentText, type JsonObject, objectOf, objectsOf, stringOf } from '../../model/json.js';
-import type { Api, CompletionRequest, ModelMessage, ModelTool } from '../../model/model.js';
-import { toolCallOfItem } from '../../model/protocols/responses-reader.js';
-import { argumentsText } from '../../model/protocols/tool-calls.js';
-import { estimateInputTokens, TOKENS_PER_IMAGE } from '../../model/usage/usage.js';
-import { readOutput } from '../../trace/readers/codex.js';
+import { contentText, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
+import type { Api, CompletionRequest, ModelMessage, ModelTool } from '../../../model/model.js';
+import { toolCallOfItem } from '../../../model/protocols/responses-reader.js';
+import { argumentsText } from '../../../model/protocols/tool-calls.js';
+import { estimateInputTokens, TOKENS_PER_IMAGE } from '../../../model/usage/usage.js';
+import { readOutput } from '../../../trace/readers/codex.js';
 import { ATTACHMENT, type Transcript, type TranscriptEntry } from './entries.js';
-import { geminiTranscript } from './gemini-transcript.js';
+import { geminiTranscript } from './gemini.js';
 
 export const COMPACTION: TranscriptEntry = {
   kind: 'system',

@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { SandboxError } from '../../src/sandbox/sandbox.js';
-import { serveCalculator } from '../agent/task-servers.js';
-import { taskWith } from '../dataset/fixtures.js';
-import { answer } from '../model/server.js';
-import { output, run as runIn } from '../sandbox/fixtures.js';
-import { availableBackends, hasBackend } from '../support/engines.js';
-import { CALL_COST_USD, playing, useExternalTrials } from './fixtures.js';
+import { SandboxError } from '../../../src/sandbox/sandbox.js';
+import { serveCalculator } from '../../agent/task-servers.js';
+import { taskWith } from '../../dataset/fixtures.js';
+import { answer } from '../../model/server.js';
+import { output, run as runIn } from '../../sandbox/fixtures.js';
+import { availableBackends, hasBackend } from '../../support/engines.js';
+import { CALL_COST_USD, playing, useExternalTrials } from '../fixtures.js';
 
 const ASK = `
   const { OPENAI_BASE_URL, OPENAI_API_KEY, AHE_MODEL, AHE_INSTRUCTION } = process.env;

@@ -1,6 +1,6 @@
-import { type AgentSettings, parseSettings, writeSettings } from '../harness/external/settings.js';
-import { fileText, type Snapshot } from '../harness/snapshot.js';
-import { isRecord } from '../support/schema.js';
+import { type AgentSettings, parseSettings, writeSettings } from '../../harness/external/settings.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
+import { isRecord } from '../../support/schema.js';
 
 /** A file that is absent sets nothing. */
 export function readSettings(files: Snapshot, file: string): AgentSettings {
