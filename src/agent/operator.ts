@@ -1,4 +1,4 @@
-import type { CommandHooks, Permissions } from '../config/oversight.js';
+import type { CommandHooks, Permissions } from '../config/schema/permissions.js';
 
 export interface PermissionQuestion {
   /** The tool, or the workspace file or hook, that wants to act. */

@@ -2,7 +2,7 @@
 
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { CLI_NAMES } from '../config/agent-clis.js';
-import { configSchema } from '../config/schema.js';
+import { configSchema } from '../config/schema/schema.js';
 import type { SharedFlags } from './options.js';
 
 const keys = configSchema.properties;

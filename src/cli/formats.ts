@@ -1,5 +1,5 @@
 import { analysisSchema } from '../analysis/record.js';
-import { configSchema } from '../config/schema.js';
+import { configSchema } from '../config/schema/schema.js';
 import { resultsSchema } from '../evaluation/results.js';
 import { trialResultSchema } from '../evaluation/store.js';
 import { registrationSchema, subAgentSchema, toolDescriptionSchema } from '../harness/load/registration.js';

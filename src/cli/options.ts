@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { AgentConfig, ConfigFile } from '../config/schema.js';
+import type { AgentConfig, ConfigFile } from '../config/schema/schema.js';
 import { locateDataset } from '../support/dataset-source.js';
 
 /** The flags that stand for keys of `ahe.yaml`, and those that most commands share. */

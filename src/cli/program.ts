@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander';
 import { CLI_NAMES } from '../config/agent-clis.js';
-import { PERMISSION_MODES } from '../config/oversight.js';
-import { configSchema } from '../config/schema.js';
+import { PERMISSION_MODES } from '../config/schema/permissions.js';
+import { configSchema } from '../config/schema/schema.js';
 import { aheVersion } from '../support/version.js';
 import { AGENT, decimal, filled, MODEL, PROJECT, repeatable, TASKS, TRIALS, wholeNumber, withShared } from './flags.js';
 import { addExamples } from './help.js';

@@ -1,4 +1,4 @@
-import type { ModelConfig } from './schema.js';
+import type { ModelConfig } from './schema/schema.js';
 
 interface AgentCli {
   /** As its makers write it. */

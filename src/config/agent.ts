@@ -1,6 +1,6 @@
 import { InputError } from '../support/errors.js';
 import { AGENT_CLIS, CLI_NAMES, type CliName, isCliName } from './agent-clis.js';
-import type { AgentConfig } from './schema.js';
+import type { AgentConfig } from './schema/schema.js';
 
 const EXACT_VERSION = /^\d+\.\d+\.\d+(-[\w.]+)?$/;
 

@@ -7,11 +7,16 @@ import { displayPath, readTextIfPresent } from '../support/files.js';
 import { parseHeaderLines, secretsInHeaders } from '../support/headers.js';
 import { type HarnessSecret, secretsAmong } from '../support/secrets.js';
 import { type Agent, agentOf, protocolOf } from './agent.js';
-import { anthropicHeaders, claudeCodeServer } from './anthropic-variables.js';
 import { type EnvVariables, isFolder, overlay, overlayConfig, readConfigFile } from './file.js';
-import { GEMINI_KEY_VARIABLES, ownsGeminiVariables, parseGeminiHeaders, withGeminiServer } from './gemini-variables.js';
-import type { ConfigFile, ModelConfig } from './schema.js';
-import { ANTHROPIC, GOOGLE, isWebAddress, vendorOf } from './vendors.js';
+import { anthropicHeaders, claudeCodeServer } from './models/anthropic-variables.js';
+import {
+  GEMINI_KEY_VARIABLES,
+  ownsGeminiVariables,
+  parseGeminiHeaders,
+  withGeminiServer,
+} from './models/gemini-variables.js';
+import { ANTHROPIC, GOOGLE, isWebAddress, vendorOf } from './models/vendors.js';
+import type { ConfigFile, ModelConfig } from './schema/schema.js';
 
 type Defaulted =
   | 'workspace'

@@ -6,8 +6,8 @@ import { displayPath, readTextIfPresent } from '../support/files.js';
 import { isRecord, Schema } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
 import { overlayAgent } from './agent.js';
-import { checkPermissionsAndHooks } from './rules.js';
-import { type ConfigFile, configSchema } from './schema.js';
+import { checkPermissionsAndHooks } from './permission-rules.js';
+import { type ConfigFile, configSchema } from './schema/schema.js';
 
 export type EnvVariables = Record<string, string | undefined>;
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { loadConfig } from '../config/config.js';
-import type { ConfigFile } from '../config/schema.js';
+import type { ConfigFile } from '../config/schema/schema.js';
 import { applySnapshot, readSnapshot } from '../harness/snapshot.js';
 import { freshRunName, listRuns, runFolder } from '../run/run.js';
 import { DEMO_MODEL } from '../run/state.js';

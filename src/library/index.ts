@@ -10,7 +10,7 @@ export {
   type Finding,
 } from '../audit/audit.js';
 export { type ValidateOptions, type ValidationReport, validate } from '../audit/validate.js';
-export type { ConfigFile } from '../config/schema.js';
+export type { ConfigFile } from '../config/schema/schema.js';
 export type { Component } from '../harness/components.js';
 export type { Change, Manifest } from '../harness/manifest/manifest.js';
 export type { Claims, DraftOptions, DraftReport } from '../manifests/draft.js';

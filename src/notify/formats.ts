@@ -1,4 +1,4 @@
-import type { NotifyConfig } from '../config/schema.js';
+import type { NotifyConfig } from '../config/schema/schema.js';
 import { isRecord } from '../support/schema.js';
 import { clip, oneLine } from '../support/text.js';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, EnvHttpProxyAgent, request } from 'undici';
-import type { NotifyConfig } from '../config/schema.js';
+import type { NotifyConfig } from '../config/schema/schema.js';
 import { endpointOf } from '../model/transport/endpoint.js';
 import { messageOf } from '../support/errors.js';
 import { redact, secretsAmong } from '../support/secrets.js';

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { type Analysis, totalsOf } from '../analysis/record.js';
 import type { Config } from '../config/config.js';
-import type { BudgetLimits } from '../config/schema.js';
+import type { BudgetLimits } from '../config/schema/schema.js';
 import { type Results, resultsSchema } from '../evaluation/results.js';
 import type { Rated } from '../evaluation/score-words.js';
 import { gradesOf } from '../manifests/grades.js';

@@ -1,7 +1,7 @@
 // How far a run is to go, from its flags, its config and what it was told before.
 
 import type { Config } from '../config/config.js';
-import type { BudgetLimits } from '../config/schema.js';
+import type { BudgetLimits } from '../config/schema/schema.js';
 import { BUDGET_UNITS, type BudgetUnit } from './budget/budget.js';
 import type { Run } from './run.js';
 import type { RunState } from './state.js';

@@ -1,7 +1,7 @@
 // A run may be judged by a policy that a program passed to the library. The run records only its name.
 
 import type { Config } from '../config/config.js';
-import { configSchema } from '../config/schema.js';
+import { configSchema } from '../config/schema/schema.js';
 import { InputError } from '../support/errors.js';
 import { shellWord } from '../support/text.js';
 import { listRuns, type Run } from './run.js';

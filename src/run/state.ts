@@ -1,5 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { budgetSchema } from '../config/schema.js';
+import { budgetSchema } from '../config/schema/schema.js';
 import { type Change, manifestSchema, tallySchema } from '../harness/manifest/manifest.js';
 import { type Cap, CONFIDENCES } from '../support/events.js';
 import { formatVersionSchema } from '../support/files.js';

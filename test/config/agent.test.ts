@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { modelSettings } from '../../src/config/models.js';
+import { modelSettings } from '../../src/config/models/models.js';
 import { configOf } from './fixtures.js';
 
 const KEY = 'sk-the-real-key-0123456789';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { modelSettings } from '../../src/config/models.js';
+import { modelSettings } from '../../src/config/models/models.js';
 import { configOf } from './fixtures.js';
 
 const GOOGLE = 'https://generativelanguage.googleapis.com/v1beta';

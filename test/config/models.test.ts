@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { stringify } from 'yaml';
-import { modelSettings } from '../../src/config/models.js';
+import { modelSettings } from '../../src/config/models/models.js';
 import { requirePrices } from '../../src/run/preflight/preflight.js';
 import type { Role } from '../../src/support/events.js';
 import { configOf } from './fixtures.js';

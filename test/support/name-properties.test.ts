@@ -2,7 +2,7 @@ import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { parseRule } from '../../src/config/rules.js';
+import { parseRule } from '../../src/config/permission-rules.js';
 import { splitFrontMatter } from '../../src/harness/load/skill.js';
 import { parseReference } from '../../src/sandbox/docker/registry/reference.js';
 import { parseGitSource } from '../../src/support/dataset-source.js';

@@ -1,5 +1,5 @@
-import type { CommandHooks } from '../../config/oversight.js';
-import { parseMatcher } from '../../config/rules.js';
+import { parseMatcher } from '../../config/permission-rules.js';
+import type { CommandHooks } from '../../config/schema/permissions.js';
 import { bullets, oneLine } from '../../support/text.js';
 import type { Conduct } from '../../trace/atif.js';
 import type { RunContext, ToolResult } from '../api.js';

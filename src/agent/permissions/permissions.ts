@@ -1,4 +1,4 @@
-import type { PermissionsAndHooks } from '../../config/rules.js';
+import type { PermissionsAndHooks } from '../../config/permission-rules.js';
 import { renderPrompt } from '../../support/assets.js';
 import type { Hooks, RunContext } from '../api.js';
 import type { NamedMiddleware } from '../loop/middleware.js';

@@ -1,4 +1,4 @@
-import type { CommandHooks } from '../../config/oversight.js';
+import type { CommandHooks } from '../../config/schema/permissions.js';
 import { Schema } from '../../support/schema.js';
 import { clip, oneLine } from '../../support/text.js';
 import type { ExecResult, RunContext } from '../api.js';

@@ -1,4 +1,4 @@
-import { permissionAndHookProblems } from '../../config/rules.js';
+import { permissionAndHookProblems } from '../../config/permission-rules.js';
 import { parseSettings } from '../../harness/external/settings.js';
 import { MODEL_KEY } from '../../harness/load/load.js';
 import { registrationFormat, subAgentFormat } from '../../harness/load/registration.js';

@@ -1,6 +1,6 @@
 import { isCli, protocolOf } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
-import { modelSettings } from '../../config/models.js';
+import { modelSettings } from '../../config/models/models.js';
 import type { Task } from '../../dataset/task.js';
 import { describeRelease } from '../../external/bundle.js';
 import { gitVersion } from '../../harness/git/git.js';

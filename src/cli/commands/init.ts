@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline/promises';
 import { AGENT_CLIS, CLI_NAMES, isCliName } from '../../config/agent-clis.js';
-import { OPENAI, vendorOf } from '../../config/vendors.js';
+import { OPENAI, vendorOf } from '../../config/models/vendors.js';
 import type { CliCandidate } from '../../harness/profiles/cli-candidates.js';
 import { Interrupted } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';

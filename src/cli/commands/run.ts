@@ -1,7 +1,7 @@
 import { addAbortSignal } from 'node:stream';
 import type { Config } from '../../config/config.js';
-import type { PermissionMode } from '../../config/oversight.js';
-import { checkPermissionsAndHooks } from '../../config/rules.js';
+import { checkPermissionsAndHooks } from '../../config/permission-rules.js';
+import type { PermissionMode } from '../../config/schema/permissions.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { decodeText } from '../../support/files.js';
 import { shellWord } from '../../support/text.js';

@@ -1,4 +1,4 @@
-import type { BudgetLimits } from '../../config/schema.js';
+import type { BudgetLimits } from '../../config/schema/schema.js';
 import { count } from '../../support/text.js';
 import type { Advice } from '../../workflows/evolve/plan/advice.js';
 import type { Detectable } from '../../workflows/evolve/plan/forecast.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import type { CommandHooks, Permissions } from '../../config/oversight.js';
-import { checkPermissionsAndHooks } from '../../config/rules.js';
+import { checkPermissionsAndHooks } from '../../config/permission-rules.js';
+import type { CommandHooks, Permissions } from '../../config/schema/permissions.js';
 import { InputError } from '../../support/errors.js';
 import { isAtOrBelow } from '../../support/files.js';
 import { isRecord, type Schema } from '../../support/schema.js';

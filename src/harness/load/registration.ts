@@ -1,5 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { hooksSchema, permissionsSchema } from '../../config/oversight.js';
+import { hooksSchema, permissionsSchema } from '../../config/schema/permissions.js';
 import { FileFault } from '../../support/file-fault.js';
 import { Schema } from '../../support/schema.js';
 

@@ -1,4 +1,4 @@
-import type { BudgetLimits } from '../../config/schema.js';
+import type { BudgetLimits } from '../../config/schema/schema.js';
 import type { SpendingLimit } from '../../evaluation/evaluator.js';
 import { isTry } from '../../evaluation/tries.js';
 import type { Model } from '../../model/model.js';

@@ -1,7 +1,7 @@
 // What a trial costs: as an earlier run measured, or else as assumed.
 
 import type { Config } from '../../config/config.js';
-import { paysForCacheWrites, priceFor } from '../../config/models.js';
+import { paysForCacheWrites, priceFor } from '../../config/models/models.js';
 import { dollarsFor, ratesFor } from '../../model/usage/price.js';
 import type { Role } from '../../support/events.js';
 import { sumUsage } from '../../support/usage.js';

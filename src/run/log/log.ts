@@ -3,7 +3,7 @@
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
-import { priceFor } from '../../config/models.js';
+import { priceFor } from '../../config/models/models.js';
 import { isTry } from '../../evaluation/tries.js';
 import type { Price } from '../../model/model.js';
 import { dollarsFor } from '../../model/usage/price.js';

@@ -1,7 +1,7 @@
 import { closeSync, openSync, writeSync } from 'node:fs';
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
-import { priceFor } from '../../config/models.js';
+import { priceFor } from '../../config/models/models.js';
 import { linkTo, TrialStore } from '../../evaluation/store.js';
 import type { DiskWatch } from '../../evaluation/trial/disk-watch.js';
 import type { CallOptions, Model, ModelReply } from '../../model/model.js';

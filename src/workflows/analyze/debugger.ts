@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { AssistantOptions } from '../../agent/assistant.js';
 import type { Config } from '../../config/config.js';
-import { modelSettings } from '../../config/models.js';
+import { modelSettings } from '../../config/models/models.js';
 import { connectModel } from '../../model/connect.js';
 import { Budget } from '../../run/budget/budget.js';
 import { readSpending } from '../../run/log/log.js';

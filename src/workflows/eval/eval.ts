@@ -1,6 +1,6 @@
 import { hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
-import { modelSettings } from '../../config/models.js';
+import { modelSettings } from '../../config/models/models.js';
 import { nop, oracle } from '../../evaluation/contestants.js';
 import { ordersFor } from '../../evaluation/evaluator.js';
 import { isPassingTrouble, requireScored } from '../../evaluation/outage.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
-import { modelSettings } from '../../config/models.js';
+import { modelSettings } from '../../config/models/models.js';
 import type { Split } from '../../dataset/split.js';
 import type { Task } from '../../dataset/task.js';
 import { resultsOf } from '../../evaluation/results.js';

@@ -1,5 +1,5 @@
 import type { Config } from '../../config/config.js';
-import { modelSettings } from '../../config/models.js';
+import { modelSettings } from '../../config/models/models.js';
 import type { Dataset } from '../../dataset/dataset.js';
 import type { Task } from '../../dataset/task.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';

@@ -1,6 +1,6 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { ENDINGS } from '../../agent/loop/ending.js';
-import { PERMISSION_MODES } from '../../config/oversight.js';
+import { PERMISSION_MODES } from '../../config/schema/permissions.js';
 import { formatVersionSchema } from '../../support/files.js';
 import { usageSchema } from '../../support/usage.js';
 

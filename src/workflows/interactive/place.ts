@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
 import { isFolder } from '../../config/file.js';
-import type { PermissionMode } from '../../config/oversight.js';
+import type { PermissionMode } from '../../config/schema/permissions.js';
 import { visitFolder } from '../../sandbox/open.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, readTextIfPresent } from '../../support/files.js';

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { expect } from 'vitest';
 import { commandAction } from '../../../src/agent/permissions/actions.js';
 import { objectionsTo, permissionLayerOf } from '../../../src/agent/permissions/decide.js';
-import type { Permissions } from '../../../src/config/oversight.js';
+import type { Permissions } from '../../../src/config/schema/permissions.js';
 import { shellQuote } from '../../../src/support/text.js';
 
 export const placeOf = (file: string) => {

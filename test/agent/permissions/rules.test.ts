@@ -4,8 +4,8 @@ import { commandAction } from '../../../src/agent/permissions/actions.js';
 import { objectionsTo, permissionLayerOf } from '../../../src/agent/permissions/decide.js';
 import { matchesPath, matchesWildcard } from '../../../src/agent/permissions/patterns.js';
 import { parseHookResult } from '../../../src/agent/permissions/run-hook.js';
-import { PERMISSION_MODES } from '../../../src/config/oversight.js';
-import { checkPermissionsAndHooks } from '../../../src/config/rules.js';
+import { checkPermissionsAndHooks } from '../../../src/config/permission-rules.js';
+import { PERMISSION_MODES } from '../../../src/config/schema/permissions.js';
 import { InputError } from '../../../src/support/errors.js';
 import { placeOf, verdictOn } from './fixtures.js';
 

@@ -1,4 +1,4 @@
-import { type CommandHooks, hooksSchema } from '../../../config/oversight.js';
+import { type CommandHooks, hooksSchema } from '../../../config/schema/permissions.js';
 import { parseYaml } from '../../../support/yaml.js';
 import { type Harness, readHarness, type SubAgentDefinition } from '../../load/load.js';
 import type { Registration } from '../../load/registration.js';

@@ -1,6 +1,6 @@
 // What to change about a plan. Each suggestion is worked out as a plan of its own, and given only if that is better.
 
-import type { BudgetLimits } from '../../../config/schema.js';
+import type { BudgetLimits } from '../../../config/schema/schema.js';
 import { amountsNeededFor, BUDGET_UNITS, trialsAffordable } from '../../../run/budget/budget.js';
 import type { TrialCost } from '../../../run/budget/trial-cost.js';
 import { policyNamed } from '../../../verdict/policies.js';

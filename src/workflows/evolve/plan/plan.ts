@@ -1,5 +1,5 @@
 import type { Config } from '../../../config/config.js';
-import type { BudgetLimits } from '../../../config/schema.js';
+import type { BudgetLimits } from '../../../config/schema/schema.js';
 import type { Split } from '../../../dataset/split.js';
 import { type TryLimits, tryLimitsOf } from '../../../evolver/trying/limits.js';
 import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';

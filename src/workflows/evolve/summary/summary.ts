@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Config } from '../../../config/config.js';
-import type { BudgetLimits } from '../../../config/schema.js';
+import type { BudgetLimits } from '../../../config/schema/schema.js';
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { type Grades, gradesOf } from '../../../manifests/grades.js';
 import type { Adoption } from '../../../run/adoption/adoption.js';

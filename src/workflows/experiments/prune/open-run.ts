@@ -1,6 +1,6 @@
 // Everything that can be refused is refused here, before the run's folder exists and before any model is called.
 
-import { modelSettings } from '../../../config/models.js';
+import { modelSettings } from '../../../config/models/models.js';
 import type { Split } from '../../../dataset/split.js';
 import type { Task } from '../../../dataset/task.js';
 import type { TaskChecker } from '../../../evaluation/check.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { BudgetLimits } from '../../../config/schema.js';
+import type { BudgetLimits } from '../../../config/schema/schema.js';
 import type { Adoption } from '../../../run/adoption/adoption.js';
 import { readSpending } from '../../../run/log/log.js';
 import type { LeftOutTasks } from '../../../run/open/broken-tasks.js';

@@ -1,5 +1,5 @@
 import type { Config } from '../../../config/config.js';
-import { modelSettings, withInheritedSettings } from '../../../config/models.js';
+import { modelSettings, withInheritedSettings } from '../../../config/models/models.js';
 import { harnessId } from '../../../harness/snapshot.js';
 import { remainingLimits } from '../../../run/budget/budget.js';
 import { readSpending } from '../../../run/log/log.js';

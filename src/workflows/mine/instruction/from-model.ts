@@ -1,5 +1,5 @@
 import type { Config } from '../../../config/config.js';
-import { unpricedModel } from '../../../config/models.js';
+import { unpricedModel } from '../../../config/models/models.js';
 import { CallReport } from '../../../model/call-report.js';
 import { ModelError, type ModelMessage } from '../../../model/model.js';
 import type { CommandContext } from '../../../run/preflight/preflight.js';

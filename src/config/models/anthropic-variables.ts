@@ -1,7 +1,7 @@
 // The variables that Anthropic's own clients read. They belong to the server that those clients would call.
-import { checkedHeaders, parseHeaderLines } from '../support/headers.js';
-import type { EnvVariables } from './file.js';
-import type { ModelConfig } from './schema.js';
+import { checkedHeaders, parseHeaderLines } from '../../support/headers.js';
+import type { EnvVariables } from '../file.js';
+import type { ModelConfig } from '../schema/schema.js';
 import { ANTHROPIC } from './vendors.js';
 
 export function anthropicBaseUrl({ ANTHROPIC_BASE_URL: origin }: EnvVariables): string {

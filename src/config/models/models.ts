@@ -1,12 +1,12 @@
-import { InputError } from '../support/errors.js';
-import type { Role } from '../support/events.js';
-import { checkedHeaders, KEY_HEADERS } from '../support/headers.js';
-import { isClaude } from '../support/model-name.js';
+import { InputError } from '../../support/errors.js';
+import type { Role } from '../../support/events.js';
+import { checkedHeaders, KEY_HEADERS } from '../../support/headers.js';
+import { isClaude } from '../../support/model-name.js';
+import type { Config } from '../config.js';
+import { overlay } from '../file.js';
+import type { ModelConfig } from '../schema/schema.js';
 import { anthropicBaseUrl, anthropicHeaders } from './anthropic-variables.js';
-import type { Config } from './config.js';
-import { overlay } from './file.js';
 import { geminiHeaders, geminiKey, ownsGeminiVariables } from './gemini-variables.js';
-import type { ModelConfig } from './schema.js';
 import { ANTHROPIC, baseUrlOf, GOOGLE, isWebAddress, OPENAI, vendorOf } from './vendors.js';
 
 /** A model's settings with all that it inherits, and the key of `ahe.yaml` under which it is written. */

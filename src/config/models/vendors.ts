@@ -1,5 +1,5 @@
-import { GEMINI_HOST } from '../support/gemini-url.js';
-import type { ModelConfig } from './schema.js';
+import { GEMINI_HOST } from '../../support/gemini-url.js';
+import type { ModelConfig } from '../schema/schema.js';
 
 export const OPENAI = { url: 'https://api.openai.com/v1', api: 'responses', keyVariable: 'OPENAI_API_KEY' } as const;
 export const ANTHROPIC = {

@@ -1,8 +1,8 @@
 // The variables that Google's own clients read. They belong to the server that those clients would call.
-import { geminiBaseUrl } from '../support/gemini-url.js';
-import { checkedHeaders, parseHeaderLines } from '../support/headers.js';
-import type { EnvVariables } from './file.js';
-import type { ModelConfig } from './schema.js';
+import { geminiBaseUrl } from '../../support/gemini-url.js';
+import { checkedHeaders, parseHeaderLines } from '../../support/headers.js';
+import type { EnvVariables } from '../file.js';
+import type { ModelConfig } from '../schema/schema.js';
 import { baseUrlOf, GOOGLE } from './vendors.js';
 
 /** In the order in which Gemini CLI would use them. */

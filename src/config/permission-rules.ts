@@ -1,6 +1,6 @@
 import { InputError } from '../support/errors.js';
 import { oneLine } from '../support/text.js';
-import type { CommandHooks, Permissions } from './oversight.js';
+import type { CommandHooks, Permissions } from './schema/permissions.js';
 
 const LONGEST_RULE = 1000;
 const TOOL_GLOB = /^[\w*-]+$/;

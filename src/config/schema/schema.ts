@@ -1,8 +1,8 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { CLI_NAMES } from './agent-clis.js';
+import { CLI_NAMES } from '../agent-clis.js';
 import { kubernetesSchema } from './kubernetes.js';
-import { modelSchema } from './model-schema.js';
-import { hooksSchema, permissionsSchema } from './oversight.js';
+import { modelSchema } from './model.js';
+import { hooksSchema, permissionsSchema } from './permissions.js';
 import { nameList, nonEmptyText, positiveInteger, seconds } from './values.js';
 
 const role = {
