@@ -1,7 +1,5 @@
 import type { Config } from '../config/config.js';
 import { describeRate } from '../evaluation/score-words.js';
-import { describeEarlier, gradesOf } from '../manifests/grades.js';
-import { reasonOfJsonChange } from '../manifests/reason.js';
 import type { Message } from '../notify/formats.js';
 import { Webhook } from '../notify/webhook.js';
 import { requireRun } from '../run/run.js';
@@ -9,6 +7,8 @@ import { changesOf } from '../run/state.js';
 import type { Emit } from '../support/events.js';
 import { oneLine } from '../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, type Usage } from '../support/usage.js';
+import { reasonOfJsonChange } from '../workflows/words/reasons.js';
+import { describeEarlier, gradesOf } from '../workflows/words/verdicts.js';
 import { describeFailure } from './failure.js';
 import { type Invocation, observed, type Work } from './invocation.js';
 import { row } from './render/score.js';

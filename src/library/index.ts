@@ -1,5 +1,14 @@
 // The package's entry point. Nothing here prints or exits: results are returned, and failures are thrown.
 
+export type { ConfigFile } from '../config/schema/schema.js';
+export type { Component } from '../harness/components.js';
+export type { Change, Manifest } from '../harness/manifest/manifest.js';
+export { BudgetSpent, InfrastructureError, InputError } from '../support/errors.js';
+export type { AheEvent } from '../support/events.js';
+export { measuredPolicy } from '../verdict/measured/measured.js';
+export type { Lab, Order, Prediction, Round, Trial } from '../verdict/policy.js';
+export { specPolicy } from '../verdict/spec.js';
+export type { AnalysisReport } from '../workflows/analyze/analyze.js';
 export {
   type AgentReport,
   type AuditOptions,
@@ -8,19 +17,8 @@ export {
   type ComponentReport,
   type FileTokens,
   type Finding,
-} from '../audit/audit.js';
-export { type ValidateOptions, type ValidationReport, validate } from '../audit/validate.js';
-export type { ConfigFile } from '../config/schema/schema.js';
-export type { Component } from '../harness/components.js';
-export type { Change, Manifest } from '../harness/manifest/manifest.js';
-export type { Claims, DraftOptions, DraftReport } from '../manifests/draft.js';
-export type { VerifyOptions, VerifyReport } from '../manifests/verify.js';
-export { BudgetSpent, InfrastructureError, InputError } from '../support/errors.js';
-export type { AheEvent } from '../support/events.js';
-export { measuredPolicy } from '../verdict/measured/measured.js';
-export type { Lab, Order, Prediction, Round, Trial } from '../verdict/policy.js';
-export { specPolicy } from '../verdict/spec.js';
-export type { AnalysisReport } from '../workflows/analyze/analyze.js';
+} from '../workflows/audit/audit.js';
+export { type ValidateOptions, type ValidationReport, validate } from '../workflows/audit/validate.js';
 export type { EvalSummary } from '../workflows/eval/eval.js';
 export { meanReward, runTrials } from '../workflows/evolve/own-policy/helpers.js';
 export type {
@@ -37,6 +35,8 @@ export type { ComparePlan } from '../workflows/experiments/compare/plan.js';
 export type { PrunePlan, PruneReport } from '../workflows/experiments/prune/prune.js';
 export type { TransferReport } from '../workflows/experiments/transfer/transfer.js';
 export type { InitOptions, InitReport } from '../workflows/init/init.js';
+export type { Claims, DraftOptions, DraftReport } from '../workflows/manifests/draft.js';
+export type { VerifyOptions, VerifyReport } from '../workflows/manifests/verify.js';
 export type { MiningReport } from '../workflows/mine/report.js';
 export { type AnalyzeOptions, analyze } from './analyze.js';
 export type { ProjectOptions, RunOptions } from './call.js';

@@ -1,9 +1,9 @@
 import path from 'node:path';
-import { type DraftOptions, type DraftReport, draftManifest as draft } from '../manifests/draft.js';
-import { savedContent } from '../manifests/show.js';
-import { type VerifyOptions, type VerifyReport, verifyManifests as verify } from '../manifests/verify.js';
 import { decodeText } from '../support/encoding.js';
 import { Schema } from '../support/schema.js';
+import { type DraftOptions, type DraftReport, draftManifest as draft } from '../workflows/manifests/draft.js';
+import { savedContent } from '../workflows/manifests/show.js';
+import { type VerifyOptions, type VerifyReport, verifyManifests as verify } from '../workflows/manifests/verify.js';
 import { optionsFormat, text } from './call.js';
 
 const workspace = { type: 'string' } as const;

@@ -7,7 +7,6 @@ import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema/schema.js';
 import { type Results, resultsSchema } from '../evaluation/results.js';
 import type { Rated } from '../evaluation/score-words.js';
-import { gradesOf } from '../manifests/grades.js';
 import { mixturesFile } from '../run/judging/mixtures.js';
 import { lockHolder, lockOwner } from '../run/lock.js';
 import type { BatchScore, ErroredTrial, RunActivity, Stage } from '../run/log/activity.js';
@@ -28,6 +27,7 @@ import { sumUsage, type Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
 import { readFindings } from '../workflows/experiments/prune/findings/file.js';
 import { countConclusions } from '../workflows/experiments/prune/findings/text.js';
+import { gradesOf } from '../workflows/words/verdicts.js';
 
 const ERRORS_LISTED = 5;
 const resultsFormat = new Schema<Results>(resultsSchema);

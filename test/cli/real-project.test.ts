@@ -1,8 +1,8 @@
 import { chmodSync, lstatSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { validate } from '../../src/audit/validate.js';
 import { call, textsOf } from '../../src/demo/server.js';
-import { draftManifest } from '../../src/manifests/draft.js';
+import { validate } from '../../src/workflows/audit/validate.js';
+import { draftManifest } from '../../src/workflows/manifests/draft.js';
 import { hook, hooks, SKILL } from '../harness/fixtures.js';
 import { Project } from './project.js';
 import { loopScript, type Move, record, roleOf } from './scripts.js';

@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { draftManifest } from '../../src/manifests/draft.js';
 import { assetPath } from '../../src/support/assets.js';
+import { draftManifest } from '../../src/workflows/manifests/draft.js';
 import { Project } from '../cli/project.js';
 import { append, commit, draft, RULES, repository } from './fixtures.js';
 

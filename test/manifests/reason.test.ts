@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { reasonOf } from '../../src/manifests/reason.js';
 import { costInterval, describeInterval, isBounded } from '../../src/verdict/intervals.js';
 import { taskOutcomeOf } from '../../src/verdict/task-counts.js';
+import { reasonOf } from '../../src/workflows/words/reasons.js';
 
 /** From "1/3". */
 function tally(share?: string) {

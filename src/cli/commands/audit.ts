@@ -1,4 +1,4 @@
-import { audit } from '../../audit/audit.js';
+import { audit } from '../../workflows/audit/audit.js';
 import { type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderAudit } from '../render/audit.js';

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { locateProject } from '../../config/project.js';
-import { type FoldReport, foldManifests, unfoldManifests } from '../../manifests/fold.js';
-import { type ListedManifest, listVerdicts, savedContent } from '../../manifests/show.js';
 import { decodeText, displayPath } from '../../support/files.js';
 import { count, oneLine } from '../../support/text.js';
+import { type FoldReport, foldManifests, unfoldManifests } from '../../workflows/manifests/fold.js';
+import { type ListedManifest, listVerdicts, savedContent } from '../../workflows/manifests/show.js';
 import { type Invocation, present } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { verdictLabel } from '../render/verdict.js';

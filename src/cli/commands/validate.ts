@@ -1,6 +1,6 @@
-import { type ValidateOptions, type ValidationReport, validate } from '../../audit/validate.js';
 import { AGENT_CLIS, isCliName } from '../../config/agent-clis.js';
 import { EXIT } from '../../support/errors.js';
+import { type ValidateOptions, type ValidationReport, validate } from '../../workflows/audit/validate.js';
 import { type Invocation, present } from '../invocation.js';
 import { describeProfile, NO_HARNESS, renderAnnotations, renderFindings, tally } from '../render/findings.js';
 import type { Line } from '../terminal.js';

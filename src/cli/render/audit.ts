@@ -1,7 +1,7 @@
-import type { AgentReport, AuditReport, ComponentReport } from '../../audit/audit.js';
 import { AGENT_CLIS, isCliName } from '../../config/agent-clis.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
+import type { AgentReport, AuditReport, ComponentReport } from '../../workflows/audit/audit.js';
 import type { Line } from '../terminal.js';
 import { describeProfile, NO_HARNESS, renderFindings, tally } from './findings.js';
 

@@ -1,5 +1,4 @@
 import { describeRate } from '../../evaluation/score-words.js';
-import { describeEarlier, describeFigures } from '../../manifests/grades.js';
 import { limitsOf } from '../../report/progress.js';
 import type { AnalysisStatus, RunGlance, RunStatus } from '../../report/status.js';
 import { describeStop } from '../../run/state.js';
@@ -8,6 +7,7 @@ import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/findings/text.js';
+import { describeEarlier, describeFigures } from '../../workflows/words/verdicts.js';
 import { duration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
 import { row } from './score.js';

@@ -1,6 +1,4 @@
 import { measureOf } from '../../evaluation/score-words.js';
-import { describeEarlier } from '../../manifests/grades.js';
-import { reasonOfJsonChange } from '../../manifests/reason.js';
 import { isOwnPolicy } from '../../run/policy.js';
 import { describeStop } from '../../run/state.js';
 import { splitOffLog } from '../../sandbox/build-log.js';
@@ -14,6 +12,8 @@ import type { EvalSummary } from '../../workflows/eval/eval.js';
 import type { FinalComparison } from '../../workflows/evolve/final-comparison.js';
 import { describeAccuracy } from '../../workflows/evolve/summary/predictions.js';
 import type { RunSummary } from '../../workflows/evolve/summary/summary.js';
+import { reasonOfJsonChange } from '../../workflows/words/reasons.js';
+import { describeEarlier } from '../../workflows/words/verdicts.js';
 import type { Line } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
 import { renderBaseline } from './baseline.js';

@@ -1,5 +1,5 @@
-import { type VerdictLabel, verdictWord } from '../../manifests/grades.js';
 import type { Verdict } from '../../support/events.js';
+import { type VerdictLabel, verdictWord } from '../../workflows/words/verdicts.js';
 import type { Tone } from '../terminal.js';
 
 const TONES: Record<Verdict, Tone> = { keep: 'green', partial: 'yellow', revert: 'red' };

@@ -1,4 +1,4 @@
-import type { VerdictLabel } from '../../manifests/grades.js';
+import type { VerdictLabel } from '../../workflows/words/verdicts.js';
 import { type Tone, verdictOf } from './words.js';
 
 export interface Sign {

@@ -1,6 +1,6 @@
 import type { Change } from '../../harness/manifest/manifest.js';
-import { describeStanding, type VerdictLabel } from '../../manifests/grades.js';
 import { count, percent } from '../../support/text.js';
+import { describeStanding, type VerdictLabel } from '../../workflows/words/verdicts.js';
 import type { Column, Score, Status } from '../data.js';
 
 export { count, percent };

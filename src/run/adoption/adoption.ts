@@ -18,11 +18,11 @@ import {
 } from '../../harness/manifest/manifest.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';
 import type { Snapshot } from '../../harness/snapshot.js';
-import { withCountsInReason } from '../../manifests/reason.js';
 import { InputError } from '../../support/errors.js';
 import { decodeText, displayPath } from '../../support/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
 import { listSome } from '../../support/text.js';
+import { withCountsInReason } from '../../workflows/words/reasons.js';
 import { layoutOfRun } from '../inputs.js';
 import { lockRun } from '../lock.js';
 import type { Run } from '../run.js';

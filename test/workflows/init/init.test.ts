@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { validate } from '../../../src/audit/validate.js';
 import { PROFILE_NAMES } from '../../../src/harness/profiles/profiles.js';
 import { assetPath } from '../../../src/support/assets.js';
 import { shellQuote } from '../../../src/support/text.js';
+import { validate } from '../../../src/workflows/audit/validate.js';
 import { chooseAgent } from '../../../src/workflows/init/agent-choice.js';
 import { ignoreDotEnv } from '../../../src/workflows/init/gitignore.js';
 import { init } from '../../../src/workflows/init/init.js';

@@ -1,6 +1,6 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { describeNamedTasks, withBoundedCosts } from '../../../manifests/reason.js';
 import { describeInterval } from '../../../verdict/intervals.js';
+import { describeNamedTasks, withBoundedCosts } from '../../../workflows/words/reasons.js';
 import type { Round } from '../../data.js';
 import { IntervalChart } from '../charts.js';
 import { Effect, unitOf } from '../effects.js';

@@ -1,8 +1,8 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { earlierReasonOf } from '../../../manifests/reason.js';
 import type { EvidenceInRound } from '../../../run/judging/evidence.js';
 import { describeChance, reachOf } from '../../../verdict/intervals.js';
 import { scoredIn } from '../../../verdict/policy.js';
+import { earlierReasonOf } from '../../../workflows/words/reasons.js';
 import { EffectCell, scalesOf } from '../effects.js';
 import { Linked } from '../prose.js';
 import { Badge, Disclosure, Table } from '../widgets.js';

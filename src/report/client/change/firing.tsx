@@ -1,7 +1,7 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { describeFired } from '../../../manifests/grades.js';
 import type { EvidenceInRound } from '../../../run/judging/evidence.js';
 import { sum } from '../../../verdict/intervals.js';
+import { describeFired } from '../../../workflows/words/verdicts.js';
 import { Linked } from '../prose.js';
 import { Table, useFirst } from '../widgets.js';
 import { capitalized, count } from '../words.js';

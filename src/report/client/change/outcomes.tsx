@@ -1,6 +1,6 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { findingOn, judgedTasksOf } from '../../../manifests/reason.js';
 import { type TaskFinding, taskOutcomeOf } from '../../../verdict/task-counts.js';
+import { findingOn, judgedTasksOf } from '../../../workflows/words/reasons.js';
 import { describeTally } from '../effects.js';
 import { Linked } from '../prose.js';
 import { Badge, Facts, Table, useFirst } from '../widgets.js';

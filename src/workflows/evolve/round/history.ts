@@ -1,11 +1,11 @@
 import type { SearchMemory } from '../../../evolver/search-memory.js';
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { describeEarlier, describeFigures, describeStanding, verdictWord } from '../../../manifests/grades.js';
-import { describeNamedTasks, withBoundedCosts } from '../../../manifests/reason.js';
 import { changesOf, cutShortChanges, type RoundState, type RunState, roundName } from '../../../run/state.js';
 import { renderPrompt } from '../../../support/assets.js';
 import { bullets, count, listSome, oneLine, percent } from '../../../support/text.js';
 import { describeCounts } from '../../../verdict/task-counts.js';
+import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
+import { describeEarlier, describeFigures, describeStanding, verdictWord } from '../../words/verdicts.js';
 import { describeAccuracy, predictionRecord } from '../summary/predictions.js';
 import type { AnalyzedTrials } from './analyzed-trials.js';
 

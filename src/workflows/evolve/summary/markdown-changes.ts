@@ -6,8 +6,6 @@ import { ANALYSIS_FILE, analysisFormat } from '../../../analysis/record.js';
 import { isTry } from '../../../evaluation/tries.js';
 import { type Change, isKept } from '../../../harness/manifest/manifest.js';
 import { filesOfChange } from '../../../harness/manifest/read.js';
-import { describeEarlier, describeFigures, verdictWord } from '../../../manifests/grades.js';
-import { describeNamedTasks, withBoundedCosts } from '../../../manifests/reason.js';
 import type { Run } from '../../../run/run.js';
 import { CommittedText } from '../../../run/secrets/committed-text.js';
 import type { PublicText } from '../../../run/secrets/public-text.js';
@@ -19,6 +17,8 @@ import { bullets, count, listSome, oneLine } from '../../../support/text.js';
 import type { Step } from '../../../trace/atif.js';
 import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../../trace/link.js';
 import { renderStep } from '../../../trace/render.js';
+import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
+import { describeEarlier, describeFigures, verdictWord } from '../../words/verdicts.js';
 import { analysisDirOf } from '../round/round.js';
 
 const MOST_QUOTES = 3;

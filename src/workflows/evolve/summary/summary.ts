@@ -2,7 +2,6 @@ import path from 'node:path';
 import type { Config } from '../../../config/config.js';
 import type { BudgetLimits } from '../../../config/schema/schema.js';
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { type Grades, gradesOf } from '../../../manifests/grades.js';
 import type { Adoption } from '../../../run/adoption/adoption.js';
 import { readSpending, type Spending } from '../../../run/log/log.js';
 import type { Run } from '../../../run/run.js';
@@ -11,6 +10,7 @@ import { baselineOf } from '../../../run/trials/baseline.js';
 import { type HarnessScore, harnessScore } from '../../../run/trials/paired-scores.js';
 import type { Baseline, Cap } from '../../../support/events.js';
 import { cacheHitRate, sumUsage, type Usage } from '../../../support/usage.js';
+import { type Grades, gradesOf } from '../../words/verdicts.js';
 import { type FinalComparison, readFinalComparison } from '../final-comparison.js';
 import { type PredictionRecord, predictionRecord } from './predictions.js';
 

@@ -1,8 +1,6 @@
 import path from 'node:path';
 import { withVerdict } from '../../../evaluation/judged-change.js';
 import { concludeManifest } from '../../../harness/manifest/manifest.js';
-import { describeStanding } from '../../../manifests/grades.js';
-import { manifestVerdict, type VerifyReport } from '../../../manifests/verify.js';
 import { judgeRound } from '../../../run/judging/judging.js';
 import { sizingPolicyOf } from '../../../run/policy.js';
 import type { Run } from '../../../run/run.js';
@@ -11,6 +9,8 @@ import { storedTrials } from '../../../run/trials/trials.js';
 import { InputError } from '../../../support/errors.js';
 import { policyNamed } from '../../../verdict/policies.js';
 import type { Judgement, Policy } from '../../../verdict/policy.js';
+import { manifestVerdict, type VerifyReport } from '../../manifests/verify.js';
+import { describeStanding } from '../../words/verdicts.js';
 import { mixtureLabOf, policyRoundOf, roundLabOf } from './policy-input.js';
 
 export interface RunVerification extends VerifyReport {

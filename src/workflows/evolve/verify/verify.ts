@@ -6,8 +6,6 @@ import {
   isKept,
   revertMessage,
 } from '../../../harness/manifest/manifest.js';
-import type { VerdictLabel } from '../../../manifests/grades.js';
-import { reasonOf, withCountsInReason } from '../../../manifests/reason.js';
 import { withLatestEvidence } from '../../../run/judging/evidence.js';
 import { judgeRound } from '../../../run/judging/judging.js';
 import { MixtureLab } from '../../../run/judging/mixture-lab.js';
@@ -25,6 +23,8 @@ import { idleTrials, paidTrials } from '../../../run/trials/trials.js';
 import { InfrastructureError } from '../../../support/errors.js';
 import { listSome } from '../../../support/text.js';
 import type { Judgement, Ruling } from '../../../verdict/policy.js';
+import { reasonOf, withCountsInReason } from '../../words/reasons.js';
+import type { VerdictLabel } from '../../words/verdicts.js';
 import type { EvolveContext } from '../context.js';
 import { isCheckedPolicy } from '../own-policy/types.js';
 import { saveRound } from '../round/round.js';

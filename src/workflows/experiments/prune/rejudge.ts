@@ -1,12 +1,12 @@
 import path from 'node:path';
 import type { Config } from '../../../config/config.js';
 import { manifestPath } from '../../../harness/manifest/manifest.js';
-import { manifestVerdict } from '../../../manifests/verify.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import type { Run } from '../../../run/run.js';
 import { changesOf } from '../../../run/state.js';
 import { loadSeed } from '../../evolve/plan/plan.js';
 import type { RunVerification } from '../../evolve/verify/rejudge.js';
+import { manifestVerdict } from '../../manifests/verify.js';
 import { readParts } from './harness-parts.js';
 import { storedMeasurement } from './measure/measure.js';
 

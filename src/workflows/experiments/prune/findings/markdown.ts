@@ -1,7 +1,6 @@
 // summary.md of a pruning run, for a reviewer who has neither ahe nor the run's folder.
 
 import type { Config } from '../../../../config/config.js';
-import { describeFired } from '../../../../manifests/grades.js';
 import { readBranchRecords } from '../../../../run/adoption/branch-record.js';
 import { readSpending } from '../../../../run/log/log.js';
 import type { Run } from '../../../../run/run.js';
@@ -14,6 +13,7 @@ import { describeInterval } from '../../../../verdict/intervals.js';
 import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../../../evolve/summary/markdown.js';
 import { renderScores } from '../../../evolve/summary/markdown-result.js';
 import { SUMMARY_FILE } from '../../../evolve/summary/summary.js';
+import { describeFired } from '../../../words/verdicts.js';
 import { type LeanConfirmation, storedConfirmation } from '../removal/confirmation.js';
 import { type PartFinding, readFindings } from './file.js';
 import {

@@ -1,12 +1,12 @@
-import { GitFailure } from '../harness/git/git.js';
-import { findUnrecordedEdits } from './checks/coverage.js';
-import { sortFindings, warning } from './finding.js';
-import { type AuditOptions, type AuditReport, inspectWorkspace } from './inspect.js';
+import { findUnrecordedEdits } from '../../audit/checks/coverage.js';
+import { sortFindings, warning } from '../../audit/finding.js';
+import { type AuditOptions, type AuditReport, inspectWorkspace } from '../../audit/inspect.js';
+import { GitFailure } from '../../harness/git/git.js';
 
-export type { AgentReport, ComponentReport } from './agent.js';
-export type { Finding } from './finding.js';
-export type { AuditOptions, AuditReport } from './inspect.js';
-export type { FileTokens } from './tokens.js';
+export type { AgentReport, ComponentReport } from '../../audit/agent.js';
+export type { Finding } from '../../audit/finding.js';
+export type { AuditOptions, AuditReport } from '../../audit/inspect.js';
+export type { FileTokens } from '../../audit/tokens.js';
 
 /** Scores a workspace and lists its faults. It throws only when there is nothing to report on. */
 export async function audit(options: AuditOptions = {}): Promise<AuditReport> {

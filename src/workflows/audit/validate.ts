@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { isFolder } from '../config/file.js';
-import { locateProject } from '../config/project.js';
-import { readManifestsAt } from '../harness/manifest/read.js';
-import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
-import { checkManifest, placeInRecord } from './checks/manifests.js';
-import { findKeysIn } from './checks/secrets.js';
-import { error, type Finding, sortFindings } from './finding.js';
-import { type AuditOptions, type AuditReport, inspectWorkspace } from './inspect.js';
+import { checkManifest, placeInRecord } from '../../audit/checks/manifests.js';
+import { findKeysIn } from '../../audit/checks/secrets.js';
+import { error, type Finding, sortFindings } from '../../audit/finding.js';
+import { type AuditOptions, type AuditReport, inspectWorkspace } from '../../audit/inspect.js';
+import { isFolder } from '../../config/file.js';
+import { locateProject } from '../../config/project.js';
+import { readManifestsAt } from '../../harness/manifest/read.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath } from '../../support/files.js';
 
 export interface ValidateOptions extends AuditOptions {
   /** A workspace, a project that holds one, a single manifest file, folded or not, or the record of folded ones. */
@@ -38,7 +38,7 @@ export async function validate(options: ValidateOptions = {}): Promise<Validatio
   const { workspace, profile, profile_reason, has_harness, score } = report;
   const findings = [...report.findings];
   if (base !== undefined)
-    findings.push(...(await (await import('./checks/coverage.js')).checkCoverage(surveys, manifests, base)));
+    findings.push(...(await (await import('../../audit/checks/coverage.js')).checkCoverage(surveys, manifests, base)));
   if (score < minScore) {
     findings.push(
       error(

@@ -1,9 +1,9 @@
 // A stored verdict's reason, as it is shown. The report's pages use this too, so it loads nothing of Node's.
 
-import type { Change } from '../harness/manifest/manifest.js';
-import { escapeRegExp } from '../support/text.js';
-import { describeInterval, isBounded } from '../verdict/intervals.js';
-import { describeCounts, type TaskFinding } from '../verdict/task-counts.js';
+import type { Change } from '../../harness/manifest/manifest.js';
+import { escapeRegExp } from '../../support/text.js';
+import { describeInterval, isBounded } from '../../verdict/intervals.js';
+import { describeCounts, type TaskFinding } from '../../verdict/task-counts.js';
 
 type Judged = Pick<Change, 'verdict_reason' | 'result' | 'counts'>;
 

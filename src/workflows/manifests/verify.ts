@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { chooseLayout } from '../agent/layouts.js';
-import type { Agent } from '../config/agent.js';
-import { WorkTree } from '../harness/git/work-tree.js';
-import { manifestTextsAt } from '../harness/manifest/folding/history.js';
-import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../harness/manifest/folding/record.js';
-import { type Change, concludeManifest, type Manifest } from '../harness/manifest/manifest.js';
+import { chooseLayout } from '../../agent/layouts.js';
+import type { Agent } from '../../config/agent.js';
+import { WorkTree } from '../../harness/git/work-tree.js';
+import { manifestTextsAt } from '../../harness/manifest/folding/history.js';
+import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../../harness/manifest/folding/record.js';
+import { type Change, concludeManifest, type Manifest } from '../../harness/manifest/manifest.js';
 import {
   awaitsRevert,
   isOutstanding,
@@ -14,21 +14,27 @@ import {
   readManifests,
   readManifestsAt,
   storagePathOf,
-} from '../harness/manifest/read.js';
-import { changedFiles } from '../harness/snapshot.js';
-import { InputError } from '../support/errors.js';
-import type { Verdict } from '../support/events.js';
-import { displayPath } from '../support/files.js';
-import { count, listSome } from '../support/text.js';
-import { CANNOT_STAND } from '../verdict/policy.js';
-import { editManifestFile } from './edit-file.js';
+} from '../../harness/manifest/read.js';
+import { changedFiles } from '../../harness/snapshot.js';
+import { editManifestFile } from '../../manifests/edit-file.js';
+import { VerificationJournal } from '../../manifests/journal.js';
+import { describeEvidenceGaps, judgeChanges, type VerificationEvidence } from '../../manifests/judge.js';
+import { readEvaluationResults } from '../../manifests/results.js';
+import {
+  markReverted,
+  planReverts,
+  type Reversal,
+  refuseLostSecrets,
+  writesOfReverts,
+} from '../../manifests/revert/revert.js';
+import type { ManifestChange } from '../../manifests/revert/shared-diff.js';
+import { InputError } from '../../support/errors.js';
+import type { Verdict } from '../../support/events.js';
+import { displayPath } from '../../support/files.js';
+import { count, listSome } from '../../support/text.js';
+import { CANNOT_STAND } from '../../verdict/policy.js';
+import { gradesOf } from '../words/verdicts.js';
 import { withFolding } from './fold.js';
-import { gradesOf } from './grades.js';
-import { VerificationJournal } from './journal.js';
-import { describeEvidenceGaps, judgeChanges, type VerificationEvidence } from './judge.js';
-import { readEvaluationResults } from './results.js';
-import { markReverted, planReverts, type Reversal, refuseLostSecrets, writesOfReverts } from './revert/revert.js';
-import type { ManifestChange } from './revert/shared-diff.js';
 
 export interface VerifyOptions {
   workspace: string;

@@ -1,16 +1,16 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { treeOnDisk } from '../harness/file-tree.js';
-import { readManifestFolder } from '../harness/manifest/folding/folder.js';
+import { treeOnDisk } from '../../harness/file-tree.js';
+import { readManifestFolder } from '../../harness/manifest/folding/folder.js';
 import {
   foldedByPath,
   isSavedPatch,
   parseRecords,
   requireUndamagedRecords,
-} from '../harness/manifest/folding/record.js';
-import { listManifests, readManifests } from '../harness/manifest/read.js';
-import { InputError } from '../support/errors.js';
-import type { Verdict } from '../support/events.js';
+} from '../../harness/manifest/folding/record.js';
+import { listManifests, readManifests } from '../../harness/manifest/read.js';
+import { InputError } from '../../support/errors.js';
+import type { Verdict } from '../../support/events.js';
 import { resolveManifestName } from './fold.js';
 import { type ManifestVerdict, manifestVerdict } from './verify.js';
 

@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import type { Agent } from '../config/agent.js';
-import { WorkTree } from '../harness/git/work-tree.js';
-import { manifestTextsAt } from '../harness/manifest/folding/history.js';
-import { foldedOnDisk, requireUndamagedRecords } from '../harness/manifest/folding/record.js';
-import { type Change, changeId, type Manifest, manifestPath, newManifest } from '../harness/manifest/manifest.js';
-import { EVIDENCE_FIELDS, readManifests, storagePathOf } from '../harness/manifest/read.js';
-import { widenProfile } from '../harness/profiles/widen-profile.js';
-import { combineProfiles, profilesOfWorkspace } from '../harness/profiles/workspace-profile.js';
-import { InputError } from '../support/errors.js';
-import { displayPath, writeJson } from '../support/files.js';
-import { findEdits, type HarnessEdit } from './edits.js';
+import type { Agent } from '../../config/agent.js';
+import { WorkTree } from '../../harness/git/work-tree.js';
+import { manifestTextsAt } from '../../harness/manifest/folding/history.js';
+import { foldedOnDisk, requireUndamagedRecords } from '../../harness/manifest/folding/record.js';
+import { type Change, changeId, type Manifest, manifestPath, newManifest } from '../../harness/manifest/manifest.js';
+import { EVIDENCE_FIELDS, readManifests, storagePathOf } from '../../harness/manifest/read.js';
+import { widenProfile } from '../../harness/profiles/widen-profile.js';
+import { combineProfiles, profilesOfWorkspace } from '../../harness/profiles/workspace-profile.js';
+import { findEdits, type HarnessEdit } from '../../manifests/edits.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, writeJson } from '../../support/files.js';
 
 /** What only a change's author can say. Whatever is left out stays blank in the draft. */
 export interface Claims {

@@ -1,17 +1,17 @@
 // Folding in a workspace: on request, and as a part of what a verification writes.
 
 import path from 'node:path';
-import { treeOnDisk } from '../harness/file-tree.js';
-import { ignoredByGit, WorkTree } from '../harness/git/work-tree.js';
-import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder } from '../harness/manifest/folding/folder.js';
-import { foldDue, foldInWorkTree, unlessGitFails } from '../harness/manifest/folding/folding.js';
-import { foldedByPath, isRecordName, MAIN_RECORD } from '../harness/manifest/folding/record.js';
-import type { ManifestFile } from '../harness/manifest/read.js';
-import { requireFolder, type Snapshot } from '../harness/snapshot.js';
-import { InputError } from '../support/errors.js';
-import { displayPath, isAtOrBelow } from '../support/files.js';
-import { didYouMean } from '../support/text.js';
-import { type JournalWrites, VerificationJournal } from './journal.js';
+import { treeOnDisk } from '../../harness/file-tree.js';
+import { ignoredByGit, WorkTree } from '../../harness/git/work-tree.js';
+import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder } from '../../harness/manifest/folding/folder.js';
+import { foldDue, foldInWorkTree, unlessGitFails } from '../../harness/manifest/folding/folding.js';
+import { foldedByPath, isRecordName, MAIN_RECORD } from '../../harness/manifest/folding/record.js';
+import type { ManifestFile } from '../../harness/manifest/read.js';
+import { requireFolder, type Snapshot } from '../../harness/snapshot.js';
+import { type JournalWrites, VerificationJournal } from '../../manifests/journal.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, isAtOrBelow } from '../../support/files.js';
+import { didYouMean } from '../../support/text.js';
 
 export interface FoldOptions {
   workspace: string;
