@@ -5,16 +5,16 @@ import type { WorkspaceProfile } from '../harness/profiles/workspace-profile.js'
 import { checkDefinitions } from './checks/definitions.js';
 import { checkModules } from './checks/modules.js';
 import { checkMemoryIndex, checkPastedContent } from './checks/prose.js';
+import { RegistrationCheck } from './checks/registration.js';
 import { checkParses } from './checks/settings.js';
 import { importedNames, isHelper, reviewTools } from './checks/tools.js';
-import { reviewCli } from './clis/review.js';
+import { reviewCli } from './clis/clis.js';
 import { error, type Finding, warning } from './finding.js';
-import { classifyFolder, isProject } from './rules/contents.js';
-import type { ProjectFiles } from './rules/project.js';
+import { classifyFolder, isProject } from './project/contents.js';
+import type { ProjectFiles } from './project/project.js';
 import { reviewRules } from './rules/rules.js';
-import { HarnessScan } from './survey.js';
+import { HarnessScan } from './scan.js';
 import { type FileTokens, isMemoryIndex, type SentText, sentByCli, sentPartOf, tokensByFile } from './tokens.js';
-import { RegistrationCheck } from './wiring.js';
 
 const RUNS_CODE: Component[] = ['middleware', 'tool_implementations'];
 

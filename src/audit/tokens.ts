@@ -8,7 +8,7 @@ import { splitFrontMatter } from '../harness/load/skill.js';
 import { cliFactsOf, isInFolders } from '../harness/profiles/cli-facts.js';
 import type { SettingsSource } from './clis/source.js';
 import type { SentRules } from './rules/rules.js';
-import type { HarnessScan } from './survey.js';
+import type { HarnessScan } from './scan.js';
 
 export interface FileTokens {
   file: string;

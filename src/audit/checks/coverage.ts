@@ -10,7 +10,7 @@ import { combineProfiles } from '../../harness/profiles/workspace-profile.js';
 import { isHarnessPath } from '../../harness/snapshot.js';
 import { decodeText, isAtOrBelow } from '../../support/files.js';
 import { error, type Finding, lineAt } from '../finding.js';
-import type { HarnessScan, HarnessScans } from '../survey.js';
+import type { HarnessScan, HarnessScans } from '../scan.js';
 
 /** Every harness file changed since `ref` must be named by a manifest added since then, and the model must be the same. */
 export async function checkCoverage(

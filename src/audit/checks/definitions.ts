@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { splitFrontMatter } from '../../harness/load/skill.js';
 import { error, type Finding, warning } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
+import type { HarnessScan } from '../scan.js';
 import { checkParses } from './settings.js';
 
 /** The skills and sub-agents of a layout like ahe's own. */

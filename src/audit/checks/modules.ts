@@ -5,8 +5,8 @@ import { isIsolateModule } from '../../harness/load/references.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
 import { error, type Finding } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
-import type { RegisteredFile, RegistrationCheck } from '../wiring.js';
+import type { HarnessScan } from '../scan.js';
+import type { RegisteredFile, RegistrationCheck } from './registration.js';
 
 /** When a set of modules fails, each is tried alone to find all at fault. This many findings are enough. */
 const MAX_FAULTS = 20;

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { count } from '../../support/text.js';
 import { type Finding, warning } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
+import type { HarnessScan } from '../scan.js';
 
 const LONGEST_INDEX_LINES = 200;
 const LONGEST_INDEX_LINE = 150;

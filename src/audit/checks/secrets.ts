@@ -6,7 +6,7 @@ import { componentIn, isRegistration } from '../../harness/profiles/profiles.js'
 import { decodeText, readOutputIfPresent } from '../../support/files.js';
 import { ISSUED_KEYS, KEY_SHAPES } from '../../support/secrets.js';
 import { error, type Finding, lineAt } from '../finding.js';
-import { type HarnessScans, isDotEnvFile } from '../survey.js';
+import { type HarnessScans, isDotEnvFile } from '../scan.js';
 
 const LARGEST_LOOSE_FILE_BYTES = 2 ** 20;
 

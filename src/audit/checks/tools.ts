@@ -3,8 +3,8 @@ import { toolDescriptionFormat } from '../../harness/load/registration.js';
 import { schemaFault } from '../../support/schema.js';
 import { linesInYaml, parseYaml } from '../../support/yaml.js';
 import { error, type Finding, fromFault, warning } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
-import type { RegistrationCheck } from '../wiring.js';
+import type { HarnessScan } from '../scan.js';
+import type { RegistrationCheck } from './registration.js';
 
 /** `tools/read_file.py`, `tools/read-file/main.sh` and `ReadFile.tool.yaml` all speak of one tool. */
 const keyOf = (name: string) => name.toLowerCase().replace(/\..*|[-_]/g, '');

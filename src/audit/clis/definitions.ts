@@ -7,7 +7,7 @@ import { readFrontMatter } from '../../harness/external/loading/front-matter.js'
 import { agentTitle, cliFactsOf, isInFolders } from '../../harness/profiles/cli-facts.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
 import { error, type Finding, warning } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
+import type { HarnessScan } from '../scan.js';
 import { hasByteOrderMark, SAVE_WITHOUT_BOM } from './encodings.js';
 
 const SET_ASIDE = /(^|\/)([._]|(archived?|deprecated|disabled|drafts?|old|templates?|examples?)\/)/i;

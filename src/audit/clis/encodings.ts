@@ -3,7 +3,7 @@
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { isUtf16 } from '../../support/encoding.js';
 import { error, type Finding } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
+import type { HarnessScan } from '../scan.js';
 
 export const SAVE_WITHOUT_BOM = 'Save it as UTF-8 without one.';
 

@@ -4,8 +4,8 @@ import path from 'node:path';
 import { scriptsNeededBy } from '../../harness/external/loading/scripts.js';
 import { isInAgentFolder } from '../../harness/external/mentions.js';
 import { type Finding, warning } from '../finding.js';
-import type { ProjectFiles } from '../rules/project.js';
-import type { HarnessScan } from '../survey.js';
+import type { ProjectFiles } from '../project/project.js';
+import type { HarnessScan } from '../scan.js';
 import { isMissing } from './missing.js';
 
 const OWN_FOLDER = /\$\(dirname "?\$(?:0|\{0\}|\{BASH_SOURCE(?:\[0\])?\})"?\)/g;

@@ -1,8 +1,8 @@
 import { listedFiles, rulePatterns } from '../../harness/external/listed-files.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { error, type Finding, warning } from '../finding.js';
-import type { ProjectFiles } from '../rules/project.js';
-import type { HarnessScan } from '../survey.js';
+import type { ProjectFiles } from '../project/project.js';
+import type { HarnessScan } from '../scan.js';
 import { isMissing } from './missing.js';
 import type { SettingsSource } from './source.js';
 

@@ -2,8 +2,8 @@ import { readlinkSync } from 'node:fs';
 import path from 'node:path';
 import { isInside } from '../../support/files.js';
 import { error, type Finding } from '../finding.js';
-import type { ProjectFiles } from '../rules/project.js';
-import type { HarnessScan } from '../survey.js';
+import type { ProjectFiles } from '../project/project.js';
+import type { HarnessScan } from '../scan.js';
 
 /** One move of a folder can break hundreds of links. */
 const FEWEST_TO_GROUP = 5;

@@ -8,8 +8,8 @@ import { pluginFoldersAmong } from '../../harness/external/loading/plugin-folder
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { isRecord } from '../../support/schema.js';
 import { error, type Finding, warning } from '../finding.js';
-import type { ProjectFiles } from '../rules/project.js';
-import type { HarnessScan } from '../survey.js';
+import type { ProjectFiles } from '../project/project.js';
+import type { HarnessScan } from '../scan.js';
 import { isMissing } from './missing.js';
 import { readSettingsSource, type SettingsSource } from './source.js';
 

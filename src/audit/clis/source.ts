@@ -5,7 +5,7 @@ import { type AgentSettings, parseSettings } from '../../harness/external/settin
 import { linesInJson } from '../../support/json.js';
 import { linesInYaml } from '../../support/yaml.js';
 import { type Finding, fromFault } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
+import type { HarnessScan } from '../scan.js';
 
 /** Settings that may start hooks and MCP servers: a file of their own, front matter, or part of a plugin's manifest. */
 export interface SettingsSource {

@@ -4,7 +4,7 @@ import { gitIn, SilentGitFailure } from '../../harness/git/git.js';
 import { agentTitle, cliFactsOf, isInFolders, pathBelow } from '../../harness/profiles/cli-facts.js';
 import { InputError } from '../../support/errors.js';
 import { type Finding, warning } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
+import type { HarnessScan } from '../scan.js';
 import { configuredCommands } from './scripts.js';
 import type { SettingsSource } from './source.js';
 

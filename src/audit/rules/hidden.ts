@@ -4,10 +4,10 @@ import path from 'node:path';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { subfolderHolding } from '../../harness/profiles/profiles.js';
 import { type Finding, warning } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
+import type { ProjectFiles } from '../project/project.js';
+import type { HarnessScan } from '../scan.js';
 import { isSample, overrideOf, type RulesFile, realPathOf } from './loaded.js';
-import { linesWithoutComments } from './mentions.js';
-import type { ProjectFiles } from './project.js';
+import { linesWithoutComments } from './references/mentions.js';
 
 const { basename, dirname, join } = path.posix;
 /** A file is a copy if this share of its text is in the rules that are loaded. */

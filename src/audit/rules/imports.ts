@@ -5,11 +5,11 @@ import { isPromptFile } from '../../harness/external/mentions.js';
 import { fencedLines } from '../../harness/parts/rules/tokens.js';
 import { cliFactsOf, factOfEveryCli, isInPlaces } from '../../harness/profiles/cli-facts.js';
 import { type Finding, warning } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
+import type { ProjectFiles } from '../project/project.js';
+import type { HarnessScan } from '../scan.js';
 import { isLoadedWith, isSample, type RulesFile, realPathOf } from './loaded.js';
-import { linesWithoutComments } from './mentions.js';
-import type { ProjectFiles } from './project.js';
-import { isPlaceholder } from './wording.js';
+import { linesWithoutComments } from './references/mentions.js';
+import { isPlaceholder } from './references/wording.js';
 
 const { basename, dirname, join } = path.posix;
 const IMPORT = /(?<=^|\s)@((?:[\p{L}\p{N}_./+-]|\\ )+)(?=$|([\s#,:;)!?*]))/gu;

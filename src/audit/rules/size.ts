@@ -2,7 +2,7 @@
 
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { error, type Finding, lineAt, warning } from '../finding.js';
-import type { HarnessScan } from '../survey.js';
+import type { HarnessScan } from '../scan.js';
 import { isLoadedWith, isSample, type RulesFile, settingValues } from './loaded.js';
 
 const bytes = (amount: number) => `${amount.toLocaleString('en-US')} bytes`;

@@ -1,11 +1,11 @@
+import { type AuditOptions, type AuditReport, inspectWorkspace } from '../../audit/audit.js';
 import { findUnrecordedEdits } from '../../audit/checks/coverage.js';
 import { sortFindings, warning } from '../../audit/finding.js';
-import { type AuditOptions, type AuditReport, inspectWorkspace } from '../../audit/inspect.js';
 import { GitFailure } from '../../harness/git/git.js';
 
 export type { AgentReport, ComponentReport } from '../../audit/agent.js';
+export type { AuditOptions, AuditReport } from '../../audit/audit.js';
 export type { Finding } from '../../audit/finding.js';
-export type { AuditOptions, AuditReport } from '../../audit/inspect.js';
 export type { FileTokens } from '../../audit/tokens.js';
 
 /** Scores a workspace and lists its faults. It throws only when there is nothing to report on. */

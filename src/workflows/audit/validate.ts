@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { type AuditOptions, type AuditReport, inspectWorkspace } from '../../audit/audit.js';
 import { checkManifest, placeInRecord } from '../../audit/checks/manifests.js';
 import { findKeysIn } from '../../audit/checks/secrets.js';
 import { error, type Finding, sortFindings } from '../../audit/finding.js';
-import { type AuditOptions, type AuditReport, inspectWorkspace } from '../../audit/inspect.js';
 import { isFolder } from '../../config/file.js';
 import { locateProject } from '../../config/project.js';
 import { readManifestsAt } from '../../harness/manifest/read.js';

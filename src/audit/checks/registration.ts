@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { type Component, REGISTRATION_FILES } from '../harness/components.js';
+import { type Component, REGISTRATION_FILES } from '../../harness/components.js';
 import {
   besideOrAtRoot,
   filesInCommands,
@@ -8,14 +8,14 @@ import {
   skillFilePath,
   subAgentConfigCandidates,
   toolDescriptionPath,
-} from '../harness/load/references.js';
-import { emptyRegistrationFault } from '../harness/load/registration.js';
-import { findStock, isStock } from '../harness/load/stock.js';
-import { isRecord, Schema } from '../support/schema.js';
-import { linesInYaml, parseYaml } from '../support/yaml.js';
-import { checkBuiltInSettings } from './checks/settings.js';
-import { error, type Finding, type FindingLocation, fromFault } from './finding.js';
-import type { HarnessScan } from './survey.js';
+} from '../../harness/load/references.js';
+import { emptyRegistrationFault } from '../../harness/load/registration.js';
+import { findStock, isStock } from '../../harness/load/stock.js';
+import { isRecord, Schema } from '../../support/schema.js';
+import { linesInYaml, parseYaml } from '../../support/yaml.js';
+import { error, type Finding, type FindingLocation, fromFault } from '../finding.js';
+import type { HarnessScan } from '../scan.js';
+import { checkBuiltInSettings } from './settings.js';
 
 const SECTIONS = ['system_prompt', 'tools', 'middlewares', 'skills', 'sub_agents', 'mcp_servers', 'hooks'];
 

@@ -10,8 +10,8 @@ import { hooksAndServersIn, isSettingsFile } from '../../harness/external/settin
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { parseScript } from '../checks/modules.js';
 import type { Finding } from '../finding.js';
-import type { ProjectFiles } from '../rules/project.js';
-import type { HarnessScan } from '../survey.js';
+import type { ProjectFiles } from '../project/project.js';
+import type { HarnessScan } from '../scan.js';
 import { checkDefinitionFile, findMisplacedDefinitions, isSampleSkill } from './definitions.js';
 import { checkEncodings } from './encodings.js';
 import { checkListedFiles } from './listed-files.js';

@@ -1,11 +1,11 @@
 // Whether a path that a rule names is anywhere that the rule could mean, and if not, whether it is surely a path.
 
 import path from 'node:path';
-import { isAtOrBelow } from '../../support/files.js';
-import type { FileRemoval, RemovalHistory } from './history.js';
-import { isSample } from './loaded.js';
+import { isAtOrBelow } from '../../../support/files.js';
+import type { FileRemoval, RemovalHistory } from '../../project/history.js';
+import type { ProjectFiles } from '../../project/project.js';
+import { isSample } from '../loaded.js';
 import type { Mention } from './mentions.js';
-import type { ProjectFiles } from './project.js';
 import { isNamedAsPlace, isPlaceholder, isPointedTo } from './wording.js';
 
 const { basename, dirname, extname, join } = path.posix;

@@ -1,11 +1,11 @@
 // Goes through one rules file, and looks up each path and task in the project as it is now.
 
 import path from 'node:path';
+import type { ProjectFiles } from '../../project/project.js';
+import type { RulesFile } from '../loaded.js';
 import type { DeadTask, RunnerTasks } from './dead-commands.js';
 import { isOutsideCheckout, isPresent, type NamedPath, namedPath } from './dead-paths.js';
-import type { RulesFile } from './loaded.js';
 import { type Mention, mentionsIn } from './mentions.js';
-import type { ProjectFiles } from './project.js';
 import { taskCallOf } from './runners.js';
 import { parseRuleCommands, requiredInputsOf, scriptRunBy } from './shell.js';
 import { expectsAbsence, expectsFailure, isPointedTo } from './wording.js';

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { audit } from '../../src/workflows/audit/audit.js';
-import { folderWith } from '../sandbox/fixtures.js';
+import { audit } from '../../../src/workflows/audit/audit.js';
+import { folderWith } from '../../sandbox/fixtures.js';
 
 const json = JSON.stringify;
 const PROJECT = {

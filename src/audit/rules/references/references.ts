@@ -1,17 +1,17 @@
 // The paths and commands that the rules name and that the project no longer has.
 
 import path from 'node:path';
-import { isInAgentFolder } from '../../harness/external/mentions.js';
-import { isAtOrBelow } from '../../support/files.js';
-import { type Finding, warning } from '../finding.js';
-import { type FolderContents, wouldHold } from './contents.js';
+import { isInAgentFolder } from '../../../harness/external/mentions.js';
+import { isAtOrBelow } from '../../../support/files.js';
+import { type Finding, warning } from '../../finding.js';
+import { type FolderContents, wouldHold } from '../../project/contents.js';
+import type { FileRemoval } from '../../project/history.js';
+import type { ProjectFiles } from '../../project/project.js';
+import type { RulesFile } from '../loaded.js';
 import { RunnerTasks } from './dead-commands.js';
 import { isSourceCode, isSurelyPath, type NamedPath, removalOf } from './dead-paths.js';
-import type { FileRemoval } from './history.js';
-import type { RulesFile } from './loaded.js';
 import type { Mention } from './mentions.js';
-import type { ProjectFiles } from './project.js';
-import { ReferenceReader } from './reference-reader.js';
+import { ReferenceReader } from './reader.js';
 import { mayBeForeign } from './wording.js';
 
 const { basename } = path.posix;

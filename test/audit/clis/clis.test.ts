@@ -3,12 +3,12 @@
 import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { renderAudit } from '../../src/cli/render/audit.js';
-import { gitIn } from '../../src/harness/git/git.js';
-import { audit } from '../../src/workflows/audit/audit.js';
-import { validate } from '../../src/workflows/audit/validate.js';
-import { draftManifest } from '../../src/workflows/manifests/draft.js';
-import { folderWith } from '../sandbox/fixtures.js';
+import { renderAudit } from '../../../src/cli/render/audit.js';
+import { gitIn } from '../../../src/harness/git/git.js';
+import { audit } from '../../../src/workflows/audit/audit.js';
+import { validate } from '../../../src/workflows/audit/validate.js';
+import { draftManifest } from '../../../src/workflows/manifests/draft.js';
+import { folderWith } from '../../sandbox/fixtures.js';
 
 const SETTINGS = '.claude/settings.json';
 const TOKEN = `ghp_${'a1B2'.repeat(9)}`;

@@ -1,8 +1,8 @@
 // How much of a project the audited folder holds, which decides what can be said to be missing from it.
 
 import { factOfEveryCli, isInFolders, isInPlaces } from '../../harness/profiles/cli-facts.js';
-import type { HarnessScan } from '../survey.js';
-import { isSourceCode, type NamedPath } from './dead-paths.js';
+import { isSourceCode, type NamedPath } from '../rules/references/dead-paths.js';
+import type { HarnessScan } from '../scan.js';
 import type { ProjectFiles } from './project.js';
 
 /**

@@ -10,8 +10,8 @@ import { type AgentReport, auditAgent, type ComponentReport } from './agent.js';
 import { checkManifest } from './checks/manifests.js';
 import { checkSecrets } from './checks/secrets.js';
 import { error, type Finding } from './finding.js';
-import { ProjectFiles } from './rules/project.js';
-import type { HarnessScan, HarnessScans } from './survey.js';
+import { ProjectFiles } from './project/project.js';
+import type { HarnessScan, HarnessScans } from './scan.js';
 
 const MANIFEST_KEY = /"(changes|harness_spec_version)"|^<{7} /m;
 

@@ -1,7 +1,7 @@
 // The places in a rules file that may name a path or a command, each with the words around it.
 
-import { type Block, blocksOf, isGroup } from '../../harness/parts/rules/blocks.js';
-import { fencedLines } from '../../harness/parts/rules/tokens.js';
+import { type Block, blocksOf, isGroup } from '../../../harness/parts/rules/blocks.js';
+import { fencedLines } from '../../../harness/parts/rules/tokens.js';
 import { mentionsInFences } from './fences.js';
 
 export interface MentionContext {

@@ -1,12 +1,12 @@
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { ProjectFiles } from '../../src/audit/rules/project.js';
-import { reviewRules } from '../../src/audit/rules/rules.js';
-import { HarnessScan } from '../../src/audit/survey.js';
-import { treeOnDisk } from '../../src/harness/file-tree.js';
-import { profileOfWorkspace } from '../../src/harness/profiles/workspace-profile.js';
-import { folderWith } from '../sandbox/fixtures.js';
+import { ProjectFiles } from '../../../src/audit/project/project.js';
+import { reviewRules } from '../../../src/audit/rules/rules.js';
+import { HarnessScan } from '../../../src/audit/scan.js';
+import { treeOnDisk } from '../../../src/harness/file-tree.js';
+import { profileOfWorkspace } from '../../../src/harness/profiles/workspace-profile.js';
+import { folderWith } from '../../sandbox/fixtures.js';
 
 type Files = Record<string, string>;
 
