@@ -10,20 +10,20 @@ import { changedFiles, fileText, harnessId, type Snapshot } from '../harness/sna
 import { InputError } from '../support/errors.js';
 import type { HarnessSecret } from '../support/secrets.js';
 import { oneLine } from '../support/text.js';
+import type { WorkspaceDraft } from './draft.js';
 import {
   type CorrectedLine,
   correctedLines,
   refuseCutProjectFiles,
   refuseDroppedProhibitions,
   type SeedHarness,
-} from './corrections.js';
-import type { WorkspaceDraft } from './draft.js';
-import { refuseUnsafeEdit, reviewEdit } from './guards.js';
-import type { LeakCheck } from './leaks.js';
-import { isInUse } from './permissions.js';
+} from './guards/corrections.js';
+import { refuseUnsafeEdit, reviewEdit } from './guards/guards.js';
+import { isInUse } from './guards/permissions.js';
+import { refuseIgnoredText, refuseMovedSecrets } from './guards/secrets.js';
+import type { LeakCheck } from './leaks/leaks.js';
 import { checkClaims, type Proposal } from './proposal.js';
 import type { SearchMemory } from './search-memory.js';
-import { refuseIgnoredText, refuseMovedSecrets } from './secret-guards.js';
 
 export const MAX_CHANGES_PER_ROUND = 4;
 /** The right command may be longer than the wrong one, and still save the steps that were wasted on that. */

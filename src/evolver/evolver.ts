@@ -12,14 +12,14 @@ import { count, fenced, listSome, oneLine } from '../support/text.js';
 import type { WarningCode } from '../support/warning.js';
 import type { Trajectory } from '../trace/atif.js';
 import { ChangeLog, type ChangeLogOptions, MAX_CHANGES_PER_ROUND } from './change-log.js';
-import { describeCorrecting } from './corrections.js';
 import { WorkspaceDraft } from './draft.js';
 import { editingTools, readingTools } from './file-tools.js';
-import { withoutNotes } from './notes/folder.js';
+import { describeCorrecting } from './guards/corrections.js';
+import { withoutNotes } from './notes.js';
 import { WORKSPACE_FOLDER } from './paths.js';
 import { type Proposal, proposalSchema } from './proposal.js';
 import { introduceFolders, type ReadOnlyFolder, RunView } from './run-view.js';
-import { describeTrying, type TryRunner, tryingTools } from './trying/tools.js';
+import { describeTrying, type TryRunner, tryingTools } from './trying/trying.js';
 
 const SHOWN_FILE_CHARS = 6000;
 const SHOWN_WORKSPACE_CHARS = 50_000;

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { renderRun } from '../../src/cli/render/summary.js';
 import { call } from '../../src/demo/server.js';
 import { addRule, record } from '../cli/scripts.js';
-import { tryingProject } from './trying-fixtures.js';
+import { tryingProject } from './trying/fixtures.js';
 
 const RULES = 'workspace/systemprompt.md';
 

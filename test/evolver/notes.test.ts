@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { analyze, writeDigests } from '../../src/analysis/analyze.js';
 import { TrialStore } from '../../src/evaluation/store.js';
 import { TraceReader } from '../../src/evaluation/trace-reader.js';
-import { NotesFolder, withoutNotes } from '../../src/evolver/notes/folder.js';
+import { NotesFolder, withoutNotes } from '../../src/evolver/notes.js';
 import { Run } from '../../src/run/run.js';
 import { InputError } from '../../src/support/errors.js';
 import { Recorder } from '../../src/trace/recorder.js';

@@ -3,8 +3,8 @@ import type { Task } from '../../dataset/task.js';
 import type { Layout } from '../../harness/harness.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { ifPresent, readOutputIfPresent, sha256 } from '../../support/files.js';
-import { comparableText, minedFixesOf } from '../fixes/mined-fix.js';
-import { LARGEST_FILE_MB } from './tree.js';
+import { comparableText, minedFixesOf } from '../leaks/mined-fix.js';
+import { LARGEST_FILE_MB } from './revision-files.js';
 
 /** A shorter file could be the same as a task's by chance. */
 const SHORTEST_COPY = 16;

@@ -11,13 +11,13 @@ import { renderPrompt } from '../../support/assets.js';
 import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import { InfrastructureError } from '../../support/errors.js';
 import { isAtOrBelow, isInside } from '../../support/files.js';
+import { HeldOutNames } from '../leaks/task-names.js';
 import { type KnownSecrets, maskSecrets } from '../mask.js';
 import { PROJECT_FOLDER, WORKSPACE_FOLDER } from '../paths.js';
 import type { ReadOnlyFolder } from '../run-view.js';
-import { HeldOutNames } from '../task-names.js';
 import { heldOutLeakTest } from './held-out.js';
 import type { Revision } from './revision.js';
-import { LARGEST_FILE_MB, RevisionFiles } from './tree.js';
+import { LARGEST_FILE_MB, RevisionFiles } from './revision-files.js';
 import { isEnvFile, withheldTest } from './withheld.js';
 
 const MOST_SEARCHED_CHARS = 200_000_000;

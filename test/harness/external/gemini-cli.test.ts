@@ -3,7 +3,7 @@
 import { expect, it } from 'vitest';
 import { externalPlacement } from '../../../src/agent/checkout/placement.js';
 import { chooseLayout } from '../../../src/agent/layouts.js';
-import { refuseUnsafeEdit } from '../../../src/evolver/guards.js';
+import { refuseUnsafeEdit } from '../../../src/evolver/guards/guards.js';
 import { splitHarness } from '../../../src/harness/parts/parts.js';
 import { folderWith } from '../../sandbox/fixtures.js';
 import { snapshotOf } from '../fixtures.js';

@@ -5,7 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { describe, expect, it } from 'vitest';
 import { chooseLayout } from '../../../src/agent/layouts.js';
 import { hasFired, triggerOf } from '../../../src/evaluation/firing/firing.js';
-import { loosenedPermissions } from '../../../src/evolver/permissions.js';
+import { loosenedPermissions } from '../../../src/evolver/guards/permissions.js';
 import { packagesOf } from '../../../src/harness/external/packages.js';
 import { mergeSnapshots } from '../../../src/harness/merge/merge.js';
 import { splitHarness } from '../../../src/harness/parts/parts.js';

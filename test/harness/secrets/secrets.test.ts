@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { applyPatch, parsePatch, reversePatch } from 'diff';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { refuseIgnoredText, refuseMovedSecrets } from '../../../src/evolver/secret-guards.js';
+import { refuseIgnoredText, refuseMovedSecrets } from '../../../src/evolver/guards/secrets.js';
 import { planAroundSecrets } from '../../../src/harness/delivery/secrets.js';
 import { parseSettings } from '../../../src/harness/external/settings.js';
 import { ignoredByGit } from '../../../src/harness/git/work-tree.js';

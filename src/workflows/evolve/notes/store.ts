@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { maskSecrets } from '../../../evolver/mask.js';
-import type { UserNote } from '../../../evolver/notes/folder.js';
+import type { UserNote } from '../../../evolver/notes.js';
 import type { OpenRun } from '../../../run/open/open.js';
 import { roundName } from '../../../run/state.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../../support/files.js';

@@ -1,6 +1,6 @@
 import { KINDS } from '../../../analysis/first-pass/kinds.js';
 import type { Split } from '../../../dataset/split.js';
-import { NotesFolder, type UserNote } from '../../../evolver/notes/folder.js';
+import { NotesFolder, type UserNote } from '../../../evolver/notes.js';
 import type { OpenRun } from '../../../run/open/open.js';
 import type { EvolveContext } from '../context.js';
 import { storeNotes } from '../notes/store.js';

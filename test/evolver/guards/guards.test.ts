@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { manifestFormat, newManifest } from '../../src/harness/manifest/manifest.js';
-import { readAsset } from '../../src/support/assets.js';
-import { call, type Script, say } from '../agent/fixtures.js';
-import { append, evolveWith, REGISTRATION, RULES, record, write } from './fixtures.js';
+import { manifestFormat, newManifest } from '../../../src/harness/manifest/manifest.js';
+import { readAsset } from '../../../src/support/assets.js';
+import { call, type Script, say } from '../../agent/fixtures.js';
+import { append, evolveWith, REGISTRATION, RULES, record, write } from '../fixtures.js';
 
 const middleware = (source: string) => [
   write('workspace/middleware/m.ts', source),

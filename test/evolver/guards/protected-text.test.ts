@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { builtInLayout, chooseLayout } from '../../src/agent/layouts.js';
-import { refuseDroppedProhibitions, refuseLoosening } from '../../src/evolver/corrections.js';
-import { lostProtectedText } from '../../src/evolver/protected-text.js';
-import { fileText } from '../../src/harness/snapshot.js';
-import { isProjectScript } from '../../src/workflows/evolve/propose/project-scripts.js';
-import { hook, hooks, SEED, SKILL, snapshotOf } from '../harness/fixtures.js';
-import { folderWith } from '../sandbox/fixtures.js';
+import { builtInLayout, chooseLayout } from '../../../src/agent/layouts.js';
+import { refuseDroppedProhibitions, refuseLoosening } from '../../../src/evolver/guards/corrections.js';
+import { lostProtectedText } from '../../../src/evolver/guards/protected-text.js';
+import { fileText } from '../../../src/harness/snapshot.js';
+import { isProjectScript } from '../../../src/workflows/evolve/propose/project-scripts.js';
+import { hook, hooks, SEED, SKILL, snapshotOf } from '../../harness/fixtures.js';
+import { folderWith } from '../../sandbox/fixtures.js';
 
 const SETTINGS = '.claude/settings.json';
 const lost = (was: string, from: string | RegExp, to: string) =>

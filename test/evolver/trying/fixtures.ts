@@ -1,7 +1,7 @@
-import { call, type ScriptReply, textsOf } from '../../src/demo/server.js';
-import { evolve } from '../../src/library/index.js';
-import { KEY, Project } from '../cli/project.js';
-import { loopScript, roleOf } from '../cli/scripts.js';
+import { call, type ScriptReply, textsOf } from '../../../src/demo/server.js';
+import { evolve } from '../../../src/library/index.js';
+import { KEY, Project } from '../../cli/project.js';
+import { loopScript, roleOf } from '../../cli/scripts.js';
 
 export const tryOn = (task: string) => call('try_change', { task });
 export const runIn = (task: string, command: string) => call('run_in_sandbox', { task, command });

@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
-import { chooseLayout } from '../../src/agent/layouts.js';
-import { fileText } from '../../src/harness/snapshot.js';
-import { call } from '../agent/fixtures.js';
-import { hook, hooks, SEED, SKILL, snapshotOf } from '../harness/fixtures.js';
-import { folderWith } from '../sandbox/fixtures.js';
-import { evolveWith, record, write } from './fixtures.js';
+import { chooseLayout } from '../../../src/agent/layouts.js';
+import { fileText } from '../../../src/harness/snapshot.js';
+import { call } from '../../agent/fixtures.js';
+import { hook, hooks, SEED, SKILL, snapshotOf } from '../../harness/fixtures.js';
+import { folderWith } from '../../sandbox/fixtures.js';
+import { evolveWith, record, write } from '../fixtures.js';
 
 const SETTINGS = '.claude/settings.json';
 const WRONG = '- Run the tests with `npm run check`.\n';

@@ -2,12 +2,12 @@ import { rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { KEY } from '../cli/project.js';
-import { playing, use } from '../external/fixtures.js';
-import { serve } from '../model/server.js';
-import { hasBackend } from '../support/engines.js';
-import { IS_THOROUGH } from '../support/faults.js';
-import { runIn, tryingProject, tryOn, write } from './trying-fixtures.js';
+import { KEY } from '../../cli/project.js';
+import { playing, use } from '../../external/fixtures.js';
+import { serve } from '../../model/server.js';
+import { hasBackend } from '../../support/engines.js';
+import { IS_THOROUGH } from '../../support/faults.js';
+import { runIn, tryingProject, tryOn, write } from './fixtures.js';
 
 const HOOK = `#!/bin/bash
 echo "The hook tells the agent where it ran, and as whom." >&2

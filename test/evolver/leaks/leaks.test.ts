@@ -1,12 +1,12 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { loadDataset } from '../../src/dataset/dataset.js';
-import { LeakCheck } from '../../src/evolver/leaks.js';
-import { assetPath, readAsset } from '../../src/support/assets.js';
-import { taskFiles } from '../cli/project.js';
-import { SEED } from '../harness/fixtures.js';
-import { folderWith } from '../sandbox/fixtures.js';
+import { loadDataset } from '../../../src/dataset/dataset.js';
+import { LeakCheck } from '../../../src/evolver/leaks/leaks.js';
+import { assetPath, readAsset } from '../../../src/support/assets.js';
+import { taskFiles } from '../../cli/project.js';
+import { SEED } from '../../harness/fixtures.js';
+import { folderWith } from '../../sandbox/fixtures.js';
 
 async function checkFor(dataset: string, verifierLog = '') {
   const { tasks } = await loadDataset({ dir: dataset, variables: {} });

@@ -1,19 +1,19 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { describe, expect, test } from 'vitest';
-import { call, textsOf } from '../../src/demo/server.js';
-import { variantTryLimits } from '../../src/evolver/trying/limits.js';
-import { verifyRun } from '../../src/library/index.js';
-import { openReplay } from '../../src/report/replay.js';
-import { writeReport } from '../../src/report/write.js';
-import { Budget } from '../../src/run/budget/budget.js';
-import { readSpending } from '../../src/run/log/log.js';
-import { NO_USAGE } from '../../src/support/usage.js';
-import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
-import { KEY, taskFiles } from '../cli/project.js';
-import { record, roleOf } from '../cli/scripts.js';
-import { IS_THOROUGH } from '../support/faults.js';
-import { runIn, tryingProject, tryLinkIn, tryOn, write } from './trying-fixtures.js';
+import { call, textsOf } from '../../../src/demo/server.js';
+import { variantTryLimits } from '../../../src/evolver/trying/limits.js';
+import { verifyRun } from '../../../src/library/index.js';
+import { openReplay } from '../../../src/report/replay.js';
+import { writeReport } from '../../../src/report/write.js';
+import { Budget } from '../../../src/run/budget/budget.js';
+import { readSpending } from '../../../src/run/log/log.js';
+import { NO_USAGE } from '../../../src/support/usage.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { KEY, taskFiles } from '../../cli/project.js';
+import { record, roleOf } from '../../cli/scripts.js';
+import { IS_THOROUGH } from '../../support/faults.js';
+import { runIn, tryingProject, tryLinkIn, tryOn, write } from './fixtures.js';
 
 const HOOK = [
   write('middleware/tell.sh', 'echo "Know a."\n'),

@@ -1,9 +1,9 @@
 // The verifier's folders are at the root of the sandbox. A project's own `tests` folder may be named in any way.
 
-import { ToolError } from '../agent/tools/tools.js';
-import { addedLines } from '../harness/diff.js';
-import { isProseFile } from '../harness/protect/protect.js';
-import { fileText, type Snapshot } from '../harness/snapshot.js';
+import { ToolError } from '../../agent/tools/tools.js';
+import { addedLines } from '../../harness/diff.js';
+import { isProseFile } from '../../harness/protect/protect.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
 
 const VERIFIER_FILES = /logs\/+verifier|AHE_LOGS|\breward\.(?:txt|json)/g;
 /** Any steps up, then the folder. What comes before says where the path starts. */

@@ -1,15 +1,15 @@
 // A correction changes or removes lines that the user's harness came with. Some lines may never be corrected.
 
-import { isProjectFile } from '../agent/checkout/placement.js';
-import { ToolError } from '../agent/tools/tools.js';
-import { frontMatterByLine } from '../harness/external/fixed-settings.js';
-import { isSettingsFile, settingsIfReadable } from '../harness/external/settings.js';
-import type { Layout, Outline } from '../harness/harness.js';
-import { readHarness } from '../harness/load/load.js';
-import { isProseFile, isProtectedFile } from '../harness/protect/protect.js';
-import { fileText, readSnapshot, type Snapshot, sameContent } from '../harness/snapshot.js';
-import { assetPath, renderPrompt } from '../support/assets.js';
-import { oneLine } from '../support/text.js';
+import { isProjectFile } from '../../agent/checkout/placement.js';
+import { ToolError } from '../../agent/tools/tools.js';
+import { frontMatterByLine } from '../../harness/external/fixed-settings.js';
+import { isSettingsFile, settingsIfReadable } from '../../harness/external/settings.js';
+import type { Layout, Outline } from '../../harness/harness.js';
+import { readHarness } from '../../harness/load/load.js';
+import { isProseFile, isProtectedFile } from '../../harness/protect/protect.js';
+import { fileText, readSnapshot, type Snapshot, sameContent } from '../../harness/snapshot.js';
+import { assetPath, renderPrompt } from '../../support/assets.js';
+import { oneLine } from '../../support/text.js';
 import { isInUse, loosenedPermissions, lostGuards } from './permissions.js';
 import { lostProtectedText, normalizeLine, withoutHtmlComments } from './protected-text.js';
 

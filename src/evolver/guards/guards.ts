@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ToolError } from '../agent/tools/tools.js';
-import { COMPONENTS, type Component } from '../harness/components.js';
-import { isInAgentFolder } from '../harness/external/mentions.js';
-import type { CheckoutShare, Outline } from '../harness/harness.js';
-import type { Change } from '../harness/manifest/manifest.js';
-import { changedFiles } from '../harness/snapshot.js';
-import { listSome } from '../support/text.js';
+import { ToolError } from '../../agent/tools/tools.js';
+import { COMPONENTS, type Component } from '../../harness/components.js';
+import { isInAgentFolder } from '../../harness/external/mentions.js';
+import type { CheckoutShare, Outline } from '../../harness/harness.js';
+import type { Change } from '../../harness/manifest/manifest.js';
+import { changedFiles } from '../../harness/snapshot.js';
+import { listSome } from '../../support/text.js';
 import { refuseLoosening, type SeedHarness } from './corrections.js';
-import { refuseVerifierPaths } from './verifier-places.js';
+import { refuseVerifierPaths } from './verifier-paths.js';
 
 const MAX_COMPONENTS = 2;
 

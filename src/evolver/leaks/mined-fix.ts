@@ -5,7 +5,7 @@ import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import type { Task } from '../../dataset/task.js';
 import { readOutputIfPresent } from '../../support/files.js';
-import { hasOnlyCommonWords, isBoilerplate } from './ordinary.js';
+import { hasOnlyCommonWords, isBoilerplate } from './common-code.js';
 
 /** In characters other than spaces and quotes. The more a line could be there by chance, the longer it must be. */
 const SHORTEST = { ofSmallFix: 8, withRareWord: 16, prose: 40, common: 60 };

@@ -1,7 +1,7 @@
-import { ToolError } from '../agent/tools/tools.js';
-import { IgnoredText, SURE_QUOTE } from '../harness/secrets/ignored-text.js';
-import { placeholderSitesIn, unmatchedSites } from '../harness/secrets/secrets.js';
-import { changedFiles, fileText, type Snapshot } from '../harness/snapshot.js';
+import { ToolError } from '../../agent/tools/tools.js';
+import { IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
+import { placeholderSitesIn, unmatchedSites } from '../../harness/secrets/secrets.js';
+import { changedFiles, fileText, type Snapshot } from '../../harness/snapshot.js';
 
 /** A secret that a change drops may have no other copy, and one that it moves would go to someone else. */
 export function refuseMovedSecrets(before: Snapshot, after: Snapshot): void {

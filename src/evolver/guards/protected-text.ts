@@ -1,11 +1,11 @@
 // The text of a harness's file that a correction must leave, and whether an edit has left it in force.
 
-import { isJsonFile, settingsIfReadable } from '../harness/external/settings.js';
-import { ENDS_IN_COLON, fencedLines, indentOf, isBlank } from '../harness/parts/rules/tokens.js';
-import { introducesProhibitions, isProhibition } from '../harness/protect/prohibitions.js';
-import { isAboutSafety, isProseFile, type ProtectedLine, protectedLines } from '../harness/protect/protect.js';
-import { isRecord } from '../support/schema.js';
-import { oneLine } from '../support/text.js';
+import { isJsonFile, settingsIfReadable } from '../../harness/external/settings.js';
+import { ENDS_IN_COLON, fencedLines, indentOf, isBlank } from '../../harness/parts/rules/tokens.js';
+import { introducesProhibitions, isProhibition } from '../../harness/protect/prohibitions.js';
+import { isAboutSafety, isProseFile, type ProtectedLine, protectedLines } from '../../harness/protect/protect.js';
+import { isRecord } from '../../support/schema.js';
+import { oneLine } from '../../support/text.js';
 
 /** Before a sentence, unless it goes on from the last one, and before an item of a list. */
 const BREAK =

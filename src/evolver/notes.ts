@@ -1,13 +1,13 @@
-import { searchTexts } from '../../agent/tools/search.js';
-import { ToolError } from '../../agent/tools/tools.js';
-import { IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
-import type { Snapshot } from '../../harness/snapshot.js';
-import { renderPrompt } from '../../support/assets.js';
-import { decodeText } from '../../support/files.js';
-import { fenced, listSome } from '../../support/text.js';
-import { NOTES_FOLDER } from '../paths.js';
-import type { Proposal } from '../proposal.js';
-import type { ReadOnlyFolder } from '../run-view.js';
+import { searchTexts } from '../agent/tools/search.js';
+import { ToolError } from '../agent/tools/tools.js';
+import { IgnoredText, SURE_QUOTE } from '../harness/secrets/ignored-text.js';
+import type { Snapshot } from '../harness/snapshot.js';
+import { renderPrompt } from '../support/assets.js';
+import { decodeText } from '../support/files.js';
+import { fenced, listSome } from '../support/text.js';
+import { NOTES_FOLDER } from './paths.js';
+import type { Proposal } from './proposal.js';
+import type { ReadOnlyFolder } from './run-view.js';
 
 const SHOWN_CHARS = 16_000;
 const MOST_SHOWN = 12;

@@ -2,18 +2,18 @@
 
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { frontMatterByLine } from '../harness/external/fixed-settings.js';
-import { readFrontMatter } from '../harness/external/loading/front-matter.js';
-import { isPolicyFile } from '../harness/external/places.js';
-import { isSettingsFile, settingsIfReadable } from '../harness/external/settings.js';
-import type { Outline } from '../harness/harness.js';
-import { membersOf } from '../harness/parts/members/members.js';
-import { cliFactsOf } from '../harness/profiles/cli-facts.js';
-import { decidesPermission, isGuard } from '../harness/protect/guards.js';
-import { isAboutSafety } from '../harness/protect/protect.js';
-import { fileText } from '../harness/snapshot.js';
-import { isRecord } from '../support/schema.js';
-import { oneLine } from '../support/text.js';
+import { frontMatterByLine } from '../../harness/external/fixed-settings.js';
+import { readFrontMatter } from '../../harness/external/loading/front-matter.js';
+import { isPolicyFile } from '../../harness/external/places.js';
+import { isSettingsFile, settingsIfReadable } from '../../harness/external/settings.js';
+import type { Outline } from '../../harness/harness.js';
+import { membersOf } from '../../harness/parts/members/members.js';
+import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
+import { decidesPermission, isGuard } from '../../harness/protect/guards.js';
+import { isAboutSafety } from '../../harness/protect/protect.js';
+import { fileText } from '../../harness/snapshot.js';
+import { isRecord } from '../../support/schema.js';
+import { oneLine } from '../../support/text.js';
 
 /** A setting counts if any key on its path is one of these. */
 const PERMISSION_KEY =

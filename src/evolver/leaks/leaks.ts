@@ -1,14 +1,14 @@
 import { readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { ToolError } from '../agent/tools/tools.js';
-import { stepsOf, type Task } from '../dataset/task.js';
-import { linkTo, type TrialResult, type TrialStore } from '../evaluation/store.js';
-import { addedLines } from '../harness/diff.js';
-import type { Snapshot } from '../harness/snapshot.js';
-import { decodeText, ifPresent } from '../support/files.js';
-import { oneLine } from '../support/text.js';
+import { ToolError } from '../../agent/tools/tools.js';
+import { stepsOf, type Task } from '../../dataset/task.js';
+import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store.js';
+import { addedLines } from '../../harness/diff.js';
+import type { Snapshot } from '../../harness/snapshot.js';
+import { decodeText, ifPresent } from '../../support/files.js';
+import { oneLine } from '../../support/text.js';
 import { answerCandidatesIn, isOpaque, valueTokensIn } from './answers.js';
-import { comparableText, type MinedFix, minedFixesOf } from './fixes/mined-fix.js';
+import { comparableText, type MinedFix, minedFixesOf } from './mined-fix.js';
 import { taskNamePattern } from './task-names.js';
 
 const MAX_FILE_BYTES = 256 * 1024;
