@@ -90,7 +90,7 @@ function aroundModel(
   model: Model,
   limits: Partial<AgentLimits> = {},
   agent: { run(setup: TrialAgentSetup): Promise<AgentEnding>; place(setup: TrialAgentSetup): Promise<PlacedHarness> },
-): Pick<Contestant, 'modelName' | 'seconds' | 'isModelDown' | 'attempt' | 'place'> {
+): Omit<Contestant, 'id'> {
   const setupOf = ({ task, used, ...work }: Work, allowed: AgentLimits): TrialAgentSetup => ({
     ...work,
     model,

@@ -99,7 +99,8 @@ export function triggersOfParts(outline: Outline, parts: readonly HarnessPart[])
       .flatMap(({ id, members: keys }) => {
         const members = all.members.filter(({ key }) => keys.includes(key));
         const description = [...new Set(members.map(useOf))].join(' or ');
-        return members.length > 0 ? [[id, { description, signs: members.flatMap(signsFor) }] as const] : [];
+        const trigger: Trigger = { description, signs: members.flatMap(signsFor) };
+        return members.length > 0 ? [[id, trigger] as const] : [];
       }),
   );
 }

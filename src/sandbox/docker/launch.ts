@@ -67,8 +67,16 @@ export async function launchContainer(
   const workdir = path.posix.resolve('/', environment.workdir ?? main?.working_dir ?? image.workdir);
   const sandbox = new ShellSandbox(machine, { workdir, ...IMAGE_PATHS, ...(kit && { kit: KIT_PATHS }) });
   const most = { cpus: info.NCPU, processes: info.PidsLimit ? MOST_PROCESSES : undefined };
-  const trial = { name, environment, labels, kitVolume: kit?.source, most };
-  const project = compose && new Project(docker, compose.cli, compose.model, { ...trial, images: compose.images });
+  const project =
+    compose &&
+    new Project(docker, compose.cli, compose.model, {
+      name,
+      environment,
+      labels,
+      kitVolume: kit?.source,
+      most,
+      images: compose.images,
+    });
   const networks = new NetworkSwitch(docker, name, labels);
   const setNetwork = (network: Network) => project?.setNetwork(network) ?? networks.set(container, network);
   try {
