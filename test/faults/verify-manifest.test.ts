@@ -1,10 +1,10 @@
 import { cpSync, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
+import type { Point } from '../../src/report/client/charts.js';
 import { verifyManifests } from '../../src/workflows/manifests/verify.js';
 import { append, change, commit, contents, MANIFEST, manifest, RULES, repository } from '../manifests/fixtures.js';
 import { IS_THOROUGH } from '../support/faults.js';
-import type { Point } from './kill/points.js';
 
 /** A refuted change that edits, adds and deletes a file, with all of it staged, and the means to kill its revert. */
 async function refutedProject() {

@@ -3,6 +3,7 @@
 import path from 'node:path';
 import { ToolError } from '../../../agent/tools/tools.js';
 import { startsAfterFixOf } from '../../../dataset/mined.js';
+import type { TrialOrder } from '../../../evaluation/attempts.js';
 import { type CommandOrder, type CommandResult, runCommand } from '../../../evaluation/command.js';
 import { idleModel } from '../../../evaluation/contestants.js';
 import { Evaluator } from '../../../evaluation/evaluator.js';
@@ -110,7 +111,10 @@ class BudgetedTries implements TryRunner {
     if (result) await this.onReveal(result);
   }
 
-  async runCommand({ files, ...order }: Omit<CommandOrder, 'contestant'> & { files: Snapshot }, signal: AbortSignal) {
+  async runCommand(
+    { files, ...order }: Pick<CommandOrder, 'task' | 'command' | 'timeoutSec'> & { files: Snapshot },
+    signal: AbortSignal,
+  ) {
     const { config, trialSetting, emit } = this.context;
     this.#require({ usd: 0, trials: 0, minutes: LEAST_COMMAND_MINUTES }, 'command');
     // The Evolve Agent reads all that its command prints, and masking cannot find a secret that has been encoded.
@@ -151,7 +155,7 @@ class BudgetedTries implements TryRunner {
       },
       admit: () => isUnderWay,
     };
-    const orders = [{ contestant: { ...contestant, id: this.#linkTo(order).harness }, task, n }];
+    const orders: TrialOrder[] = [{ contestant: { ...contestant, id: this.#linkTo(order).harness }, task, n }];
     try {
       await new Evaluator({ ...trialSetting, emit, spendingLimit, store, signal }).run('Try', orders, {
         isPartial: true,
