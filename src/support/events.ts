@@ -11,8 +11,8 @@ export const VERDICTS = ['keep', 'partial', 'revert'] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
 /** What lies behind a verdict. Only `refuted` says that a change was shown not to work. An `open` one is still on trial. */
-export const OUTCOMES = ['kept', 'refuted', 'unproven', 'outdone', 'open'] as const;
-export type Outcome = (typeof OUTCOMES)[number];
+export const VERDICT_OUTCOMES = ['kept', 'refuted', 'unproven', 'outdone', 'open'] as const;
+export type VerdictOutcome = (typeof VERDICT_OUTCOMES)[number];
 
 export const CONFIDENCES = ['proven', 'likely'] as const;
 export type Confidence = (typeof CONFIDENCES)[number];
@@ -107,7 +107,7 @@ export type AheEvent =
       type: 'change_judged';
       change: string;
       verdict: Verdict;
-      outcome: Outcome;
+      outcome: VerdictOutcome;
       confidence?: Confidence;
       reason: string;
     }

@@ -1,4 +1,4 @@
-import type { Confidence, Outcome, TrialStatus, Verdict } from '../support/events.js';
+import type { Confidence, TrialStatus, Verdict, VerdictOutcome } from '../support/events.js';
 import type { Interval } from './intervals.js';
 
 export type Tally = { passes: number; failures: number; errors: number };
@@ -113,7 +113,7 @@ export type Effect = {
 export interface Judgement {
   id: string;
   verdict: Verdict;
-  outcome: Outcome;
+  outcome: VerdictOutcome;
   confidence?: Confidence;
   reason: string;
   /** Errors kept the deciding trials from being scored. */
@@ -140,7 +140,7 @@ export interface Ruling {
 }
 
 /** A revert that rests on no trials of the change. */
-export function dismissal(id: string, outcome: Outcome, reason: string): Judgement {
+export function dismissal(id: string, outcome: VerdictOutcome, reason: string): Judgement {
   const nothing = { fixesVerified: [], falsePredictions: [], unexpectedFixes: [], regressions: [], counts: [] };
   return { id, verdict: 'revert', outcome, reason, ...nothing };
 }

@@ -1,5 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { CONFIDENCES, OUTCOMES, SCOPES, VERDICTS } from '../../support/events.js';
+import { CONFIDENCES, SCOPES, VERDICT_OUTCOMES, VERDICTS } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
 import { oneLine, printable } from '../../support/text.js';
@@ -35,7 +35,7 @@ const interval = {
 
 const verdict = {
   verdict: { enum: VERDICTS },
-  outcome: { enum: OUTCOMES, description: 'Why it has that verdict.' },
+  outcome: { enum: VERDICT_OUTCOMES, description: 'Why it has that verdict.' },
   confidence: { enum: CONFIDENCES, description: 'How sure it is that a kept change helps.' },
   verdict_reason: text,
   judged_in: { ...count, description: 'The round of the run that first gave this verdict.' },

@@ -2,7 +2,7 @@
 
 import { isKept, manifestSchema } from '../../../harness/manifest/manifest.js';
 import { InputError, messageOf } from '../../../support/errors.js';
-import type { Outcome, Verdict } from '../../../support/events.js';
+import type { Verdict, VerdictOutcome } from '../../../support/events.js';
 import { isRecord, Schema } from '../../../support/schema.js';
 import { listSome } from '../../../support/text.js';
 import {
@@ -20,7 +20,7 @@ import { compare, judgeEvaluation } from '../../../verdict/spec.js';
 import { countsOf } from '../../../verdict/task-counts.js';
 import type { OwnJudgement, OwnRuling } from './types.js';
 
-const OUTCOMES_OF: Record<Verdict, readonly Outcome[]> = {
+const OUTCOMES_OF: Record<Verdict, readonly VerdictOutcome[]> = {
   keep: ['kept'],
   partial: ['kept', 'open'],
   revert: ['unproven', 'refuted', 'outdone'],
