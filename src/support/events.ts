@@ -18,8 +18,8 @@ export const CONFIDENCES = ['proven', 'likely'] as const;
 export type Confidence = (typeof CONFIDENCES)[number];
 
 /** What an interval speaks of. `these_tasks`: only the rollouts are random. `unseen_tasks`: the tasks are a sample too. */
-export const SCOPES = ['these_tasks', 'unseen_tasks'] as const;
-export type Scope = (typeof SCOPES)[number];
+export const INTERVAL_SCOPES = ['these_tasks', 'unseen_tasks'] as const;
+export type IntervalScope = (typeof INTERVAL_SCOPES)[number];
 
 /** An image on its way. `running` comes several times a second, and is only for a live display. */
 export interface ImageProgress {
@@ -47,7 +47,7 @@ export interface Baseline {
   mean_reward: number;
   /** The tasks that a comparison would run on: the held-out ones, if there are any. */
   deciding_tasks: number;
-  scope: Scope;
+  scope: IntervalScope;
   /** From 0 to 1: what that comparison would show four times in five. Null if it could show no gain. */
   smallest_detectable_gain: number | null;
   /** The same for the cost of a trial. Only with a cost goal, where it decides `is_too_small`. */

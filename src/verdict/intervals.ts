@@ -1,7 +1,7 @@
-import type { Scope } from '../support/events.js';
+import type { IntervalScope } from '../support/events.js';
 
 /** An estimate with its 95% interval. */
-export type Interval = { estimate: number; low: number; high: number; scope: Scope };
+export type Interval = { estimate: number; low: number; high: number; scope: IntervalScope };
 
 export interface Pair<T> {
   before: T;
@@ -37,7 +37,7 @@ function studentMass(angle: number, degrees: number): number {
   return odd ? (2 / Math.PI) * (angle + series) : series;
 }
 
-function rateInterval(estimate: number, margin: number, scope: Scope): Interval {
+function rateInterval(estimate: number, margin: number, scope: IntervalScope): Interval {
   return { estimate, low: Math.max(-1, estimate - margin), high: Math.min(1, estimate + margin), scope };
 }
 
@@ -45,7 +45,7 @@ function rateInterval(estimate: number, margin: number, scope: Scope): Interval 
  * The change in mean reward, from each task's rewards (0 to 1) in trials whose number was fixed beforehand.
  * A task that errors left unscored on either side is left out.
  */
-export function pairedInterval(pairs: readonly Pair<readonly number[]>[], scope: Scope): Interval {
+export function pairedInterval(pairs: readonly Pair<readonly number[]>[], scope: IntervalScope): Interval {
   const scored = pairs.filter(({ before, after }) => before.length > 0 && after.length > 0);
   const tasks = scored.length;
   if (tasks === 0) return rateInterval(0, 1, scope);
@@ -95,7 +95,7 @@ export function isBounded({ low, high }: Pick<Interval, 'low' | 'high'>): boolea
  * The gain in pass rate that `pairedInterval` shows about four times in five, when it comes from tasks that turn from
  * failing to passing. `noise` is the variance of one trial.
  */
-export function smallestDetectableGain(design: { tasks: number; k: number; noise: number; scope: Scope }) {
+export function smallestDetectableGain(design: { tasks: number; k: number; noise: number; scope: IntervalScope }) {
   const { tasks, k, noise, scope } = design;
   const isUnseen = scope === 'unseen_tasks';
   const quantile = isUnseen ? studentBound(0.95, tasks + 1) : Z[97.5];

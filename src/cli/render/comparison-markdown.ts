@@ -1,5 +1,5 @@
 import { formatReward, hasPartialRewards } from '../../evaluation/score-words.js';
-import { SCOPES } from '../../support/events.js';
+import { INTERVAL_SCOPES } from '../../support/events.js';
 import { count, listSome, oneLine, percent } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
@@ -46,7 +46,9 @@ export function renderComparisonMarkdown(report: CompareReport): string[] {
     `${'|---'.repeat(heads.length)}|`,
     ...scores,
     '',
-    ...SCOPES.map((scope) => `- ${isPartial ? 'Mean reward' : 'Pass rate'}: ${describeInterval(intervals[scope])}`),
+    ...INTERVAL_SCOPES.map(
+      (scope) => `- ${isPartial ? 'Mean reward' : 'Pass rate'}: ${describeInterval(intervals[scope])}`,
+    ),
     ...(cost ? [`- Cost: ${describeInterval(cost, '%')}`] : []),
     ...(reused ? [`- Reused: ${describeReuse(reused, code)}`] : []),
     ...(obscured.length > 0 ? [`- Errors hid most trials of ${listSome(obscured.map(({ task }) => code(task)))}`] : []),

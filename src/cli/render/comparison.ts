@@ -1,4 +1,4 @@
-import { SCOPES, type Scope } from '../../support/events.js';
+import { INTERVAL_SCOPES, type IntervalScope } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import { describeUsage, sumUsage } from '../../support/usage.js';
@@ -26,13 +26,13 @@ export const CONCLUSIONS: Record<CompareReport['conclusion'], { text: string; to
 export function renderComparison(report: CompareReport): Line[] {
   const title = `${report.b} against ${report.a}`;
   if (report.conclusion === 'identical') return [[`${title}: `, CONCLUSIONS.identical]];
-  return ['', ...comparisonBlock(title, report, SCOPES), COMPARISON_NOTE, '', ...receiptRows([report])];
+  return ['', ...comparisonBlock(title, report, INTERVAL_SCOPES), COMPARISON_NOTE, '', ...receiptRows([report])];
 }
 
 export function comparisonBlock(
   title: string,
   comparison: HarnessComparison | null,
-  scopes: readonly Scope[] = ['these_tasks'],
+  scopes: readonly IntervalScope[] = ['these_tasks'],
 ): Line[] {
   const heading = { text: oneLine(title), tone: 'bold' } as const;
   if (!comparison) return [[heading, `: ${NOT_LOADED}`], ''];

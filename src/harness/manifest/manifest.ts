@@ -1,5 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { CONFIDENCES, SCOPES, VERDICT_OUTCOMES, VERDICTS } from '../../support/events.js';
+import { CONFIDENCES, INTERVAL_SCOPES, VERDICT_OUTCOMES, VERDICTS } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
 import { oneLine, printable } from '../../support/text.js';
@@ -30,7 +30,7 @@ export const tallySchema = {
 const interval = {
   type: 'object',
   required: ['estimate', 'low', 'high', 'scope'],
-  properties: { estimate: number, low: number, high: number, scope: { enum: SCOPES } },
+  properties: { estimate: number, low: number, high: number, scope: { enum: INTERVAL_SCOPES } },
 } as const;
 
 const verdict = {

@@ -1,6 +1,6 @@
 import { byTask, costOf, rewardsOf, type Score, scoreOf } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
-import type { Scope } from '../../support/events.js';
+import type { IntervalScope } from '../../support/events.js';
 import { totalTokens } from '../../support/usage.js';
 import { costInterval, type Interval, pairedInterval, sum } from '../../verdict/intervals.js';
 
@@ -11,7 +11,7 @@ export interface PairedScores {
   before: HarnessScore;
   after: HarnessScore;
   /** The change in mean reward. It leaves out errors, which the scores count as failures. */
-  intervals: Record<Scope, Interval>;
+  intervals: Record<IntervalScope, Interval>;
   /** The relative change in the cost of a trial. */
   cost?: Interval;
 }

@@ -1,7 +1,7 @@
 // What a run of a given size would spend, and how small an effect it could show. It reads nothing.
 
 import type { Config } from '../../../config/config.js';
-import type { Scope } from '../../../support/events.js';
+import type { IntervalScope } from '../../../support/events.js';
 import { smallestDetectableGain } from '../../../verdict/intervals.js';
 import { policyNamed } from '../../../verdict/policies.js';
 import type { TrialPlan } from '../../../verdict/policy.js';
@@ -27,7 +27,7 @@ export interface Detectable {
   comparison: number | null;
 }
 
-export const scopeOf = ({ heldOut }: RunDesign): Scope => (heldOut > 0 ? 'unseen_tasks' : 'these_tasks');
+export const scopeOf = ({ heldOut }: RunDesign): IntervalScope => (heldOut > 0 ? 'unseen_tasks' : 'these_tasks');
 
 /** `room` is the trials that are left after the baseline and the final comparison. */
 export function trialPlanOf(design: Pick<RunDesign, 'policy' | 'tasks' | 'k' | 'rounds'>, room: number): TrialPlan {

@@ -23,7 +23,7 @@ import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '..
 import { listRuns, type Run } from '../../../run/run.js';
 import { verifiedRounds } from '../../../run/state.js';
 import { costNoiseOf, scoreNoiseOf } from '../../../run/trials/noise.js';
-import { type Cap, ROLES, type Scope } from '../../../support/events.js';
+import { type Cap, type IntervalScope, ROLES } from '../../../support/events.js';
 import type { Warn } from '../../../support/warning.js';
 import { finalTrialsOf } from '../final-comparison.js';
 import { type Advice, adviceOn } from './advice.js';
@@ -65,7 +65,7 @@ export interface Plan {
   /** In pass rate, from 0 to 1. Null when the tasks are too few to show any gain. */
   smallest_detectable_gain: number | null;
   detectable: Detectable;
-  scope: Scope;
+  scope: IntervalScope;
   advice: Advice[];
 }
 

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Run } from '../../../run/run.js';
-import { SCOPES } from '../../../support/events.js';
+import { INTERVAL_SCOPES } from '../../../support/events.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../support/files.js';
 import { Schema } from '../../../support/schema.js';
 import type { HarnessComparison } from '../compare/compare.js';
@@ -25,7 +25,12 @@ export const arraySchema = (items: object) => ({ type: 'array', items });
 
 const tally = { passes: number, failures: number, errors: number };
 const score = objectSchema({ ...tally, harness: text, trials: number, pass_rate: number }, { mean_reward: number });
-export const intervalSchema = objectSchema({ estimate: number, low: number, high: number, scope: { enum: SCOPES } });
+export const intervalSchema = objectSchema({
+  estimate: number,
+  low: number,
+  high: number,
+  scope: { enum: INTERVAL_SCOPES },
+});
 const rewards = objectSchema({ before: number, after: number });
 const tasks = arraySchema(
   objectSchema(
@@ -45,7 +50,7 @@ const comparison = objectSchema(
     conclusion: { enum: Object.keys(CONCLUSION_WORDS) },
     before: score,
     after: score,
-    intervals: objectSchema(Object.fromEntries(SCOPES.map((scope) => [scope, intervalSchema]))),
+    intervals: objectSchema(Object.fromEntries(INTERVAL_SCOPES.map((scope) => [scope, intervalSchema]))),
     differences: tasks,
     obscured: tasks,
   },
