@@ -1,7 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { budgetSchema } from '../config/schema/schema.js';
 import { type Change, manifestSchema, tallySchema } from '../harness/manifest/manifest.js';
-import { type Cap, CONFIDENCES } from '../support/events.js';
+import { CONFIDENCES, type TrialCap } from '../support/events.js';
 import { formatVersionSchema } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 
@@ -16,7 +16,7 @@ const STOP_WORDS: Record<RunStopReason, string> = {
   budget: 'it reached its budget',
 };
 
-export function describeStop(stop: RunStopReason, cap: Cap | undefined): string {
+export function describeStop(stop: RunStopReason, cap: TrialCap | undefined): string {
   return stop === 'budget' && cap ? 'it reached the default cap on trials' : STOP_WORDS[stop];
 }
 

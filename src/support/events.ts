@@ -57,7 +57,7 @@ export interface Baseline {
 }
 
 /** The most that an `evolve` run with no budget may spend. */
-export type Cap = {
+export type TrialCap = {
   trials: number;
   /** Those of `trials` that allow `spec` to evaluate again what is left of a round after a revert. */
   reevaluations: number;
@@ -68,7 +68,7 @@ export type AheEvent =
   | { type: 'run_opened'; name: string; resumed: boolean; sandbox: string; spent: Usage }
   | { type: 'check_started'; tasks: number }
   | { type: 'task_checked'; task: string; status: string }
-  | { type: 'plan'; tasks: number; held_out: number; k: number; iterations: number; rollouts: number; cap?: Cap }
+  | { type: 'plan'; tasks: number; held_out: number; k: number; iterations: number; rollouts: number; cap?: TrialCap }
   | ({ type: 'baseline' } & Baseline)
   /** `tries` is how many trials the Evolve Agent's tries may add to `remaining`. */
   | { type: 'projection'; baseline: Usage; remaining: Usage; tries: number }

@@ -1,7 +1,7 @@
-import type { Cap } from '../../support/events.js';
+import type { TrialCap } from '../../support/events.js';
 import { count } from '../../support/text.js';
 
-export function describeCap({ trials, reevaluations }: Cap): string {
+export function describeCap({ trials, reevaluations }: TrialCap): string {
   const spare =
     reevaluations > 0
       ? `, of which ${reevaluations.toLocaleString('en-US')} are for evaluating again after a partial revert`

@@ -6,7 +6,7 @@ import { readSpending } from '../../../run/log/log.js';
 import { sizingPolicyOf } from '../../../run/policy.js';
 import type { Run } from '../../../run/run.js';
 import { verifiedRounds } from '../../../run/state.js';
-import type { Cap } from '../../../support/events.js';
+import type { TrialCap } from '../../../support/events.js';
 import { leastTrials } from '../../../verdict/measured/allowance.js';
 import { policyNamed } from '../../../verdict/policies.js';
 import { finalTrialsOf } from '../final-comparison.js';
@@ -18,12 +18,12 @@ const FEWEST_TO_JUDGE = 16;
 type Size = { policy?: string; tasks: number; k: number };
 
 /** What the paper's loop spends, which is `k` trials of each task for the seed and for each round, and `final` more. */
-export function newCap(size: Size, iterations: number, final: number): Cap {
+export function newCap(size: Size, iterations: number, final: number): TrialCap {
   return capOf(size, iterations, size.tasks * size.k + final);
 }
 
 /** A run keeps its cap over resumes, until its iterations change. Whatever it has spent, each round to come gets its share. */
-export async function capFor(run: Run, iterations: number): Promise<Cap> {
+export async function capFor(run: Run, iterations: number): Promise<TrialCap> {
   const { inputs, rounds, cap: stored, iterations: before } = run.state;
   if (stored && iterations === before) return stored;
   const size = { policy: sizingPolicyOf(inputs), tasks: Object.keys(inputs.tasks).length, k: inputs.k };
@@ -40,7 +40,7 @@ export async function capFor(run: Run, iterations: number): Promise<Cap> {
   return [whole, rest, ...raised].reduce((largest, cap) => (cap.trials > largest.trials ? cap : largest));
 }
 
-function capOf({ policy, tasks, k }: Size, rounds: number, others: number): Cap {
+function capOf({ policy, tasks, k }: Size, rounds: number, others: number): TrialCap {
   // `spec` evaluates what is left after each revert, and a round that is cut short there loses its good changes.
   const reevaluations = policyNamed(policy).isPooled ? 0 : rounds * (MAX_CHANGES_PER_ROUND - 1) * tasks * k;
   return { trials: others + rounds * tasks * k + reevaluations, reevaluations };

@@ -23,7 +23,7 @@ import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '..
 import { listRuns, type Run } from '../../../run/run.js';
 import { verifiedRounds } from '../../../run/state.js';
 import { costNoiseOf, scoreNoiseOf } from '../../../run/trials/noise.js';
-import { type Cap, type IntervalScope, ROLES } from '../../../support/events.js';
+import { type IntervalScope, ROLES, type TrialCap } from '../../../support/events.js';
 import type { Warn } from '../../../support/warning.js';
 import { finalTrialsOf } from '../final-comparison.js';
 import { type Advice, adviceOn } from './advice.js';
@@ -49,7 +49,7 @@ export interface Plan {
   iterations: number;
   budget?: BudgetLimits;
   /** In force when there is no budget. */
-  cap?: Cap;
+  cap?: TrialCap;
   /** For a run that exists, these are the trials still to come. `closing` settles what is open after the last round. */
   rollouts: { baseline: number; per_round: number; closing: number; final: number; total: number };
   /** The most for each round. They are not in `rollouts`, and take only what the budget can spare. */

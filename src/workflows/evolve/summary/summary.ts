@@ -8,7 +8,7 @@ import type { Run } from '../../../run/run.js';
 import { changesOf, currentHarness, type RunStopReason, verifiedRounds } from '../../../run/state.js';
 import { baselineOf } from '../../../run/trials/baseline.js';
 import { type HarnessScore, harnessScore } from '../../../run/trials/paired-scores.js';
-import type { Baseline, Cap } from '../../../support/events.js';
+import type { Baseline, TrialCap } from '../../../support/events.js';
 import { cacheHitRate, sumUsage, type Usage } from '../../../support/usage.js';
 import { type Grades, gradesOf } from '../../words/verdicts.js';
 import { type FinalComparison, readFinalComparison } from '../final-comparison.js';
@@ -64,7 +64,7 @@ export interface RunSummary {
   minutes: number;
   budget?: BudgetLimits;
   /** In force when there is no budget. */
-  cap?: Cap;
+  cap?: TrialCap;
   adoption: Omit<Adoption, 'diff'>;
 }
 

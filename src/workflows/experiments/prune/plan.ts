@@ -17,7 +17,7 @@ import { type CommandContext, readSplit } from '../../../run/preflight/preflight
 import { listRuns, type Run } from '../../../run/run.js';
 import { scoreNoiseOf } from '../../../run/trials/noise.js';
 import { BudgetSpent } from '../../../support/errors.js';
-import type { Cap } from '../../../support/events.js';
+import type { TrialCap } from '../../../support/events.js';
 import { planParts } from '../../../verdict/parts/measure-parts.js';
 import { loadSeed } from '../../evolve/plan/plan.js';
 import { checkRequest, choosePruneRun, isMeasured, pruneRunsOf } from './choose-run.js';
@@ -53,7 +53,7 @@ export interface PrunePlan {
   k: number;
   budget?: BudgetLimits;
   /** In force when there is no budget. */
-  cap?: Cap;
+  cap?: TrialCap;
   /** The run that would be continued, and the trials that it has had. */
   continues?: { run: string; trials: number; is_measured: boolean };
   /** The most trials still to come. Only a command that removes parts spends `confirmation`, and has it in `total`. */

@@ -3,7 +3,7 @@ import type { BudgetLimits } from '../../../config/schema/schema.js';
 import type { Adoption } from '../../../run/adoption/adoption.js';
 import { readSpending } from '../../../run/log/log.js';
 import type { LeftOutTasks } from '../../../run/open/broken-tasks.js';
-import type { Cap } from '../../../support/events.js';
+import type { TrialCap } from '../../../support/events.js';
 import { SUMMARY_FILE } from '../../evolve/summary/summary.js';
 import type { ExperimentCost } from '../experiments.js';
 import type { PruneFindings } from './findings/file.js';
@@ -24,7 +24,7 @@ export interface PruneReport extends ExperimentCost, PruneFindings, Pick<Removal
   minutes: number;
   budget?: BudgetLimits;
   /** In force when there is no budget. */
-  cap?: Cap;
+  cap?: TrialCap;
 }
 
 export async function pruneReportOf(
