@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { realpath, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { cacheFolder, keep, withScratch } from '../support/cache.js';
+import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/cache.js';
 import { type GitSource, withoutLogins } from '../support/dataset-source.js';
 import { hasCode, InfrastructureError, InputError, messageOf } from '../support/errors.js';
 import { ifPresent, isInside, sha256, walk } from '../support/files.js';
@@ -50,14 +50,14 @@ export async function checkOut(source: GitSource, { signal, onFetch }: Errand): 
   const checkoutOf = (commit: string) => ({ commit, dir: path.join(placeOf(commit), source.folder) });
   if (COMMIT.test(source.ref) && existsSync(placeOf(source.ref))) return checkoutOf(source.ref);
   onFetch();
-  return withScratch(cache, async (scratch) => {
+  return withDownloadFolder(cache, async (scratch) => {
     const git = gitFor(source, scratch, signal);
     const commit = await fetchCommit(git, source);
     if (existsSync(placeOf(commit))) return checkoutOf(commit);
     await writeFiles(git, source, commit);
     await rm(path.join(scratch, '.git'), { recursive: true });
     await refuseUnsound(source, scratch);
-    await keep(scratch, placeOf(commit));
+    await moveIntoCache(scratch, placeOf(commit));
     return checkoutOf(commit);
   });
 }

@@ -1,7 +1,7 @@
 import { constants, existsSync } from 'node:fs';
 import { chmod, copyFile, mkdir, readdir, readlink, stat, symlink, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { cacheFolder, keep, withScratch } from '../support/cache.js';
+import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/cache.js';
 import { isFollowed, isLitter } from './digests.js';
 
 /** A copy of a task in the cache, with other content for some files. `checksum` is the copy's. It is made once. */
@@ -13,9 +13,9 @@ export async function copyOfTask(
   const cache = cacheFolder('datasets');
   const place = path.join(cache, `lf-${checksum.slice(0, 32)}`);
   if (existsSync(place)) return place;
-  await withScratch(cache, async (scratch) => {
+  await withDownloadFolder(cache, async (scratch) => {
     await copyFolder(dir, scratch, '', replaced);
-    await keep(scratch, place);
+    await moveIntoCache(scratch, place);
   });
   return place;
 }

@@ -6,7 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { createGunzip } from 'node:zlib';
 import type { Platform } from '../sandbox/kit.js';
-import { cacheFolder, keep, withScratch } from '../support/cache.js';
+import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/cache.js';
 import { hasCode, InfrastructureError, InputError, messageOf, UserFacingError } from '../support/errors.js';
 import { sha256 } from '../support/files.js';
 import { scrub } from '../support/secrets.js';
@@ -34,14 +34,14 @@ export async function installPackage(
   const folder = folderOf(spec) + packagesSuffix(harness?.packages);
   if (existsSync(folder)) return folder;
   try {
-    await withScratch(cache, async (scratch) => {
+    await withDownloadFolder(cache, async (scratch) => {
       const staged = path.join(scratch, 'package');
       for (const [place, each] of Object.entries({ '.': spec, ...companions })) {
         const archive = await download(each, await mkdtemp(path.join(scratch, 'archive-')), signal);
         await unpack(archive, path.join(staged, place), unused, signal);
       }
       if (harness?.packages.length) await installForHarness(harness, path.join(staged, HARNESS_PACKAGES, '..'), signal);
-      await keep(staged, folder);
+      await moveIntoCache(staged, folder);
     });
   } catch (error) {
     signal.throwIfAborted();

@@ -7,8 +7,8 @@ export function cacheFolder(kind: 'agents' | 'agent-installs' | 'datasets' | 'in
   return path.resolve(process.env.XDG_CACHE_HOME || path.join(homedir(), '.cache'), 'ahe', kind);
 }
 
-/** Lends `work` a folder inside a cache, from which `keep` can move a finished download in one step. */
-export async function withScratch<T>(cache: string, work: (scratch: string) => Promise<T>): Promise<T> {
+/** Lends `work` a folder inside a cache, from which `moveIntoCache` can move a finished download in one step. */
+export async function withDownloadFolder<T>(cache: string, work: (scratch: string) => Promise<T>): Promise<T> {
   await mkdir(cache, { recursive: true });
   const scratch = await mkdtemp(path.join(cache, '.download-'));
   try {
@@ -18,7 +18,7 @@ export async function withScratch<T>(cache: string, work: (scratch: string) => P
   }
 }
 
-export async function keep(download: string, place: string): Promise<void> {
+export async function moveIntoCache(download: string, place: string): Promise<void> {
   // Another run may have got there first.
   await rename(download, place).catch((error) => (existsSync(place) ? undefined : Promise.reject(error)));
 }

@@ -2,7 +2,7 @@ import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import { lockRun } from '../../run/lock.js';
 import { type CommandContext, withBackend } from '../../run/preflight/preflight.js';
-import { withScratch } from '../../support/cache.js';
+import { withDownloadFolder } from '../../support/cache.js';
 import { BudgetSpent, InputError } from '../../support/errors.js';
 import { displayPath, sha256 } from '../../support/files.js';
 import { NO_USAGE } from '../../support/usage.js';
@@ -66,7 +66,7 @@ export async function mineTasks(session: CommandContext, request: MiningRequest)
       if (!project) return resultOf(record, config, { isDataset: config.dataset === out });
       return addTasks(session, request, project, record, { installer, scratch, signal, sandbox: backend.name });
     });
-  return withScratch(state, work).finally(release);
+  return withDownloadFolder(state, work).finally(release);
 }
 
 async function addTasks(

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { stringify } from 'smol-toml';
 import { DEPENDENCIES_FOLDER, INSTALL_MARK } from '../../sandbox/install/install.js';
 import { readAsset } from '../../support/assets.js';
-import { withScratch } from '../../support/cache.js';
+import { withDownloadFolder } from '../../support/cache.js';
 import type { Trees } from './candidates/candidate.js';
 import { DELETED_PATTERNS, isRules, isSource, isTest } from './paths.js';
 import { restoredBy } from './protected-files.js';
@@ -109,7 +109,7 @@ export async function writeTask(out: string, task: MinedTask, given: Trees): Pro
       'required.txt': lines([...task.deciding_tests, ...task.regression_tests]),
     }),
   };
-  await withScratch(stateFolder(out), async (scratch) => {
+  await withDownloadFolder(stateFolder(out), async (scratch) => {
     const folder = path.join(scratch, task.name);
     await writeFiles(folder, files);
     await ignoreInGit(folder);

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
-import { withScratch } from '../../support/cache.js';
+import { withDownloadFolder } from '../../support/cache.js';
 import { oneLine, shellQuote } from '../../support/text.js';
 import type { Trees } from './candidates/candidate.js';
 import type { Fix } from './fix.js';
@@ -56,7 +56,7 @@ export class TestSandbox {
     const sandbox = await installer.start(toolchain, trees, signal);
     try {
       const [checkout, tests, solution] = await packing;
-      await withScratch(scratch, async (folder) => {
+      await withDownloadFolder(scratch, async (folder) => {
         await writeFiles(folder, {
           ...below('checkout', checkout),
           ...below('tests', tests),

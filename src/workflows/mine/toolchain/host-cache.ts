@@ -4,7 +4,7 @@ import { execFile } from 'node:child_process';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { keep, withScratch } from '../../../support/cache.js';
+import { moveIntoCache, withDownloadFolder } from '../../../support/cache.js';
 import { isInside, readTextIfPresent } from '../../../support/files.js';
 import type { Tree } from '../tree.js';
 import { detectNode } from './node.js';
@@ -31,7 +31,7 @@ export function canFillCache(setupCommand: string): boolean {
 
 export async function fillCache(cache: string, request: CacheRequest): Promise<void> {
   const { files, repository, setupCommand, signal } = request;
-  await withScratch(path.dirname(cache), async (scratch) => {
+  await withDownloadFolder(path.dirname(cache), async (scratch) => {
     const [cwd, packages] = [path.join(scratch, 'project'), path.join(scratch, 'packages')];
     await mkdir(packages);
     for (const [name, { data }] of files) {
@@ -61,7 +61,7 @@ export async function fillCache(cache: string, request: CacheRequest): Promise<v
       const wheels = ['--only-binary=:all:', `--dest=${path.join(packages, 'pip')}`];
       await run('python3', ['-m', 'pip', 'download', ...wheels, ...target, ...PIP_ARGUMENTS]);
     }
-    await keep(packages, cache);
+    await moveIntoCache(packages, cache);
   });
 }
 
