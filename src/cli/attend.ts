@@ -1,6 +1,6 @@
 import { tmpdir } from 'node:os';
 import type { Config } from '../config/config.js';
-import { DiskFull, requireRoom } from '../support/disk.js';
+import { DiskFull, requireDiskSpace } from '../support/disk.js';
 import type { Invocation, Work } from './invocation.js';
 import { withNotifications } from './notifying.js';
 import { withReports } from './reporting.js';
@@ -14,7 +14,7 @@ export function attend(
   // Whatever fails while a disk is full is put down to that.
   const watched: Work = (inner) =>
     work(inner).catch((error) => {
-      if (!(error instanceof DiskFull)) requireRoom(config.runs, tmpdir());
+      if (!(error instanceof DiskFull)) requireDiskSpace(config.runs, tmpdir());
       throw error;
     });
   return withNotifications(config, invocation, (inner) => withReports(config, inner, watched));

@@ -6,7 +6,7 @@ import type { Artifact, CollectCommand } from '../dataset/task-artifacts.js';
 import type { TaskStep } from '../dataset/task-step.js';
 import { download } from '../sandbox/download.js';
 import { type Sandbox, SandboxError } from '../sandbox/sandbox.js';
-import { roomAt } from '../support/disk.js';
+import { usableBytesAt } from '../support/disk.js';
 import { hasCode } from '../support/errors.js';
 import { walk } from '../support/files.js';
 import { redact, redactBytes } from '../support/secrets.js';
@@ -159,7 +159,7 @@ export class Artifacts {
 
   #whyNoRoomFor(size: number, target: string): string | undefined {
     if (size > this.#room) return `a trial keeps at most ${MOST_KEPT_MB} MB`;
-    return size > roomAt(target, RESERVES_LEFT_FREE) ? "the run's disk is nearly full" : undefined;
+    return size > usableBytesAt(target, RESERVES_LEFT_FREE) ? "the run's disk is nearly full" : undefined;
   }
 }
 

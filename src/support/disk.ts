@@ -10,7 +10,7 @@ const RESERVE = { bytes: 256 * MB, share: 0.05 };
 const BYTES_PER_INODE = MB;
 
 /** In bytes. */
-export interface Space {
+export interface DiskSpace {
   free: number;
   size: number;
   reserve: number;
@@ -26,16 +26,16 @@ export class DiskFull extends InfrastructureError {
 }
 
 /** The bytes that can be written at `place`, which need not exist yet, and leave this many reserves free. */
-export function roomAt(place: string, reserves: number): number {
-  const { free, reserve } = spaceAt(place);
+export function usableBytesAt(place: string, reserves: number): number {
+  const { free, reserve } = diskSpaceAt(place);
   return Math.max(0, free - reserves * reserve);
 }
 
 /** Throws `DiskFull` for the first place whose disk has less than its reserve free. */
-export function requireRoom(...places: (string | undefined)[]): void {
+export function requireDiskSpace(...places: (string | undefined)[]): void {
   for (const place of places) {
     if (place === undefined) continue;
-    const { free, reserve } = spaceAt(place);
+    const { free, reserve } = diskSpaceAt(place);
     if (free >= reserve) continue;
     throw new DiskFull(place, `is full: it has ${describeBytes(free)} free, and ahe needs ${describeBytes(reserve)}`);
   }
@@ -44,10 +44,10 @@ export function requireRoom(...places: (string | undefined)[]): void {
 /** Whether a program that wrote in `place` failed for lack of space. git often says only that it could not write. */
 export function ranOutOfSpace(complaint: string, place: string): boolean {
   if (/No space left on device|Disk quota exceeded|Out of diskspace/i.test(complaint)) return true;
-  return /\bwrit(e|ing)\b/i.test(complaint) && spaceAt(place).free < MB;
+  return /\bwrit(e|ing)\b/i.test(complaint) && diskSpaceAt(place).free < MB;
 }
 
-export function spaceAt(place: string): Space {
+export function diskSpaceAt(place: string): DiskSpace {
   let present = path.resolve(place);
   while (!existsSync(present)) present = path.dirname(present);
   const { bsize, blocks, bavail, files, ffree } = statfsSync(present);

@@ -1,7 +1,7 @@
 // Sandboxes have no quota. So when a disk fills, this finds out whether one trial did it, and stops that trial alone.
 
 import type { Sandbox } from '../../sandbox/sandbox.js';
-import { DiskFull, describeBytes, requireRoom, type Space, spaceAt } from '../../support/disk.js';
+import { DiskFull, type DiskSpace, describeBytes, diskSpaceAt, requireDiskSpace } from '../../support/disk.js';
 import { hasCode } from '../../support/errors.js';
 import { shellQuote } from '../../support/text.js';
 import { HOUSEKEEPING } from '../task-script.js';
@@ -82,24 +82,24 @@ export class DiskWatch {
   }
 
   #isRunningOut(place: string): boolean {
-    const { free, reserve } = spaceAt(place);
+    const { free, reserve } = diskSpaceAt(place);
     const most = Math.max(free, this.#mostFree.get(place) ?? 0);
     this.#mostFree.set(place, most);
     return free < Math.max(reserve, most * LAST_SHARE);
   }
 
   async #makeRoom(place: string): Promise<void> {
-    const before = spaceAt(place);
+    const before = diskSpaceAt(place);
     const largest = [...this.#trials].some(hasSandbox) ? await this.#stopLargest(before) : undefined;
     if (largest?.trial.fault) await largest.trial.ended.promise;
     await Promise.allSettled([...this.#trials].map(({ removal }) => removal));
-    const after = spaceAt(place);
+    const after = diskSpaceAt(place);
     this.#mostFree.set(place, after.free);
     // It may have filled only while the trials were measured, or another trial may be filling it too.
     const hasChanged = largest?.trial.fault !== undefined || before.free >= before.reserve;
     if (hasChanged && after.free < after.reserve) return this.#makeRoom(place);
     try {
-      requireRoom(place);
+      requireDiskSpace(place);
     } catch (error) {
       if (largest && error instanceof DiskFull && largest.bytes > after.reserve)
         error.message += `\nA trial of ${largest.trial.task.name} had written ${describeBytes(largest.bytes)} there.`;
@@ -108,7 +108,7 @@ export class DiskWatch {
   }
 
   /** Gives the trial that has written most, and stops it if that is more than it may and most of what was free. */
-  async #stopLargest({ free, size, reserve }: Space) {
+  async #stopLargest({ free, size, reserve }: DiskSpace) {
     const trials = [...this.#trials].filter(hasSandbox);
     const measure = async (trial: WatchedTrial) => {
       // One that is being removed cannot be measured, and need not be.
@@ -116,7 +116,7 @@ export class DiskWatch {
       return { trial, bytes: Math.max(0, ...sizes) };
     };
     const [largest] = (await Promise.all(trials.map(measure))).sort((a, b) => b.bytes - a.bytes);
-    const least = Math.min(free, ...this.places.map((place) => spaceAt(place).free));
+    const least = Math.min(free, ...this.places.map((place) => diskSpaceAt(place).free));
     if (least < FULL_BYTES) for (const trial of this.#trials) trial.metFullDisk = true;
     if (!largest) return undefined;
     const { trial, bytes } = largest;

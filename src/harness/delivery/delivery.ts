@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { chmod, readdir, readFile, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
-import { requireRoom } from '../../support/disk.js';
+import { requireDiskSpace } from '../../support/disk.js';
 import { hasCode } from '../../support/errors.js';
 import { FORMAT_VERSION, formatVersionSchema, ifPresent, readStored, writeJson } from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
@@ -121,7 +121,7 @@ export class Delivery {
 
   async complete(): Promise<DeliveryResult> {
     const { dir, journal } = this;
-    requireRoom(dir);
+    requireDiskSpace(dir);
     for (const { change, message } of journal.steps.slice(journal.done)) {
       if (journal.done === journal.steps.length - 1) journal.folding ??= await this.#planFolding();
       await writeJson(this.journalFile, { ...journal, obstacle: this.#committer?.obstacle });

@@ -9,7 +9,7 @@ import {
   unlinkSync,
 } from 'node:fs';
 import path from 'node:path';
-import { roomAt } from '../../support/disk.js';
+import { usableBytesAt } from '../../support/disk.js';
 import { hasCode } from '../../support/errors.js';
 
 /** One more than a run stops at, so that no file from a sandbox brings it there. */
@@ -84,7 +84,7 @@ export class Landing {
 
   #admit(more: number, written: number): void {
     if (this.bytes + written + more > this.limits.maxBytes) throw tooLarge(this.limits);
-    if (more >= roomAt(this.root, RESERVES_LEFT_FREE)) {
+    if (more >= usableBytesAt(this.root, RESERVES_LEFT_FREE)) {
       throw new HostLimitReached(`the disk that holds ${this.root} is nearly full`);
     }
   }
