@@ -1,5 +1,5 @@
 import { EXIT, Interrupted } from '../support/errors.js';
-import { userFacing } from '../support/user-facing.js';
+import { toUserFacingError } from '../support/user-facing.js';
 import type { Invocation } from './invocation.js';
 
 /** Says what went wrong, and returns the exit code. */
@@ -15,5 +15,5 @@ export function describeFailure(error: unknown, signal: AbortSignal): { message:
   if (signal.aborted) return new Interrupted('Interrupted. Finished work is kept: run the same command to continue.');
   const stack = (error as Error | undefined)?.stack;
   const message = `ahe has a bug. Finished trials are kept. Please report this:\n${stack ?? error}`;
-  return userFacing(error) ?? { message, exitCode: EXIT.infrastructure };
+  return toUserFacingError(error) ?? { message, exitCode: EXIT.infrastructure };
 }

@@ -5,7 +5,7 @@ import type { TrialStatus } from '../support/events.js';
 import { FileFault, readDocument } from '../support/faults.js';
 import { displayPath } from '../support/files.js';
 import { parseJson } from '../support/json.js';
-import { asWritten, isRecord, Schema } from '../support/schema.js';
+import { coerceToSchema, isRecord, Schema } from '../support/schema.js';
 
 /** The agent's own doing. Any other exception that leaves no reward is trouble around it. */
 const AGENT_FAULTS = /^(AgentTimeout|NonZeroAgentExitCode|ContextWindowExceeded)Error$/;
@@ -44,7 +44,7 @@ export async function readHarborJob(dir: string): Promise<HarborJob> {
   for (const name of (await readdir(dir)).sort()) {
     const file = path.join(dir, name, 'result.json');
     if (!existsSync(file)) continue;
-    const result = trialFormat.parse(asWritten(await readJson(file), trialFormat.definition), displayPath(file));
+    const result = trialFormat.parse(coerceToSchema(await readJson(file), trialFormat.definition), displayPath(file));
     trials.push({ dir: path.dirname(file), task: result.task_name, status: statusOf(result) });
   }
   const summaryFile = path.join(dir, 'result.json');

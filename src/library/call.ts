@@ -13,7 +13,7 @@ import type { AheEvent } from '../support/events.js';
 import { displayPath } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { redact } from '../support/secrets.js';
-import { userFacing } from '../support/user-facing.js';
+import { toUserFacingError } from '../support/user-facing.js';
 
 export interface ProjectOptions {
   /** The project's folder, where `ahe.yaml` and `.env` are read and relative paths start. The default is the current one. */
@@ -88,6 +88,6 @@ export async function inSession<T>(
     return JSON.parse(redact(JSON.stringify(result), config.secrets));
   } catch (error) {
     signal.throwIfAborted();
-    throw userFacing(error) ?? error;
+    throw toUserFacingError(error) ?? error;
   }
 }

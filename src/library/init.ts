@@ -1,5 +1,5 @@
 import { CLI_NAMES } from '../config/agent-clis.js';
-import { userFacing } from '../support/user-facing.js';
+import { toUserFacingError } from '../support/user-facing.js';
 import { type InitOptions, type InitReport, init as initProject } from '../workflows/init/init.js';
 import { checkOptions, optionsFormat, text } from './call.js';
 
@@ -9,5 +9,5 @@ const format = optionsFormat({ dir: { type: 'string' }, profile: text, agent, pr
 /** `ahe init`: makes a folder a project that `evolve` runs in. */
 export async function init(options: InitOptions = {}): Promise<InitReport> {
   checkOptions('init', format, options);
-  return initProject(options).catch((error) => Promise.reject(userFacing(error) ?? error));
+  return initProject(options).catch((error) => Promise.reject(toUserFacingError(error) ?? error));
 }

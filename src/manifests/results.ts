@@ -7,7 +7,7 @@ import type { TrialStatus } from '../support/events.js';
 import { FileFault, readDocument } from '../support/faults.js';
 import { displayPath } from '../support/files.js';
 import { parseJson } from '../support/json.js';
-import { asWritten, isRecord, Schema } from '../support/schema.js';
+import { coerceToSchema, isRecord, Schema } from '../support/schema.js';
 import { listSome } from '../support/text.js';
 import { type Tally, tallyOf } from '../verdict/policy.js';
 
@@ -46,7 +46,7 @@ async function readResults(file: string): Promise<EvaluationResults> {
   const source = displayPath(file);
   const written = parseJson(await readDocument(file), source);
   if (isRecord(written) && 'n_total_trials' in written) return readJob(path.dirname(file));
-  const results = resultsFormat.parse(asWritten(written, resultsFormat.definition), source);
+  const results = resultsFormat.parse(coerceToSchema(written, resultsFormat.definition), source);
   const passing = new Set(results.passed);
   const both = results.failed.filter((task) => passing.has(task));
   if (both.length > 0) {

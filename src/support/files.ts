@@ -25,24 +25,24 @@ export async function ifPresent<T>(reading: Promise<T>): Promise<T | undefined> 
 
 /** Reads a file that a person saved. One that is not valid text is refused. */
 export async function readTextIfPresent(file: string): Promise<string | undefined> {
-  const bytes = await ifPresent(readFile(file)).catch(naming(file));
+  const bytes = await ifPresent(readFile(file)).catch(rethrowWithPath(file));
   return bytes && decodeFile(bytes, displayPath(file));
 }
 
 /** Reads what a program printed, whatever bytes it holds. */
 export async function readOutputIfPresent(file: string): Promise<string | undefined> {
-  const bytes = await ifPresent(readFile(file)).catch(naming(file));
+  const bytes = await ifPresent(readFile(file)).catch(rethrowWithPath(file));
   return bytes && decodeText(bytes);
 }
 
 /** For small files that are read by the thousand, where the thread pool costs many times the reading. */
 export async function readSmallText(file: string): Promise<string | undefined> {
   const read = async () => decodeFile(readFileSync(file), displayPath(file));
-  return ifPresent(read()).catch(naming(file));
+  return ifPresent(read()).catch(rethrowWithPath(file));
 }
 
 /** Node leaves the path out of a failed read or write, and the message to the user needs it. */
-function naming(file: string) {
+function rethrowWithPath(file: string) {
   return (error: Error): never => {
     throw Object.assign(error, { path: file });
   };
@@ -71,7 +71,7 @@ export async function readStored<T>(file: string, schema: Schema<T>, read = read
 /** A reader sees the old content or the new, never a part of either. */
 export async function writeAtomically(file: string, content: string | Buffer): Promise<void> {
   await mkdir(path.dirname(file), { recursive: true });
-  await writeFileAtomic(file, content).catch(naming(file));
+  await writeFileAtomic(file, content).catch(rethrowWithPath(file));
 }
 
 export function toJson(value: unknown): string {

@@ -100,11 +100,11 @@ export function valueAt(settings: unknown, keys: readonly string[]): unknown {
 }
 
 /** A value as its author meant it: the task 17 is a name, and a null is a key left out. */
-export function asWritten(value: unknown, shape: SchemaObject | undefined): unknown {
+export function coerceToSchema(value: unknown, shape: SchemaObject | undefined): unknown {
   if (!shape) return value;
   if (typeof value === 'number' && shape.type === 'string') return String(value);
-  if (Array.isArray(value)) return value.map((item) => asWritten(item, shape.items));
+  if (Array.isArray(value)) return value.map((item) => coerceToSchema(item, shape.items));
   if (!isRecord(value)) return value;
   const given = Object.entries(value).filter(([, item]) => item !== null);
-  return Object.fromEntries(given.map(([key, item]) => [key, asWritten(item, shape.properties?.[key])]));
+  return Object.fromEntries(given.map(([key, item]) => [key, coerceToSchema(item, shape.properties?.[key])]));
 }

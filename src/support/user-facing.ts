@@ -15,7 +15,7 @@ const FILE_FAULTS: Record<string, string> = {
 };
 
 /** The error in words for the user, unless it is a fault of ahe's own. */
-export function userFacing(error: unknown): UserFacingError | undefined {
+export function toUserFacingError(error: unknown): UserFacingError | undefined {
   if (error instanceof UserFacingError) return error;
   const { code = '', path } = (error ?? {}) as NodeJS.ErrnoException;
   if (hasCode(error, 'ENOSPC', 'EDQUOT')) return new DiskFull(path);

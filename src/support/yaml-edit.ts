@@ -46,7 +46,7 @@ export function isSameNode(a: unknown, b: unknown): boolean {
 }
 
 /** A map's pairs by key, or a list's items by name. */
-export function entriesOf(collection: unknown): Map<string, unknown> {
+export function yamlEntries(collection: unknown): Map<string, unknown> {
   const entries = new Map<string, unknown>();
   for (const item of isMap(collection) || isSeq(collection) ? collection.items : []) {
     const name = isPair(item) ? item.key : isMap(item) ? (item.get('name') ?? item.get('import') ?? item) : item;
@@ -59,7 +59,7 @@ export function entriesOf(collection: unknown): Map<string, unknown> {
 
 function editBlock(own: Written, wanted: unknown, donor: Written | undefined): string[] | undefined {
   const [block, given] = [blockOf(own), donor && blockOf(donor)];
-  const entries = entriesOf(wanted);
+  const entries = yamlEntries(wanted);
   if (!block || entries.size === 0 || isMap(own.node) !== isMap(wanted)) return undefined;
   const holds = (written: Written, comment: string) => written.lines.some((line) => line.trim() === comment.trim());
   // The comments above an entry that goes stay, unless the donor dropped them too.
@@ -108,7 +108,7 @@ function blockOf({ node, lines }: Written): Block | undefined {
   const isBetween = (line: string) => !line.trim() || (!isContent(line) && indentOf(line) <= indent);
   const isOwnComment = (line: string) => indent > 0 && /^\s*#/.test(line);
   const tops = [...starts, lines.length].map((start, index) => topOf(start, index === 0 ? isOwnComment : isBetween));
-  const entries = [...entriesOf(node)].map(([key, item], index) => {
+  const entries = [...yamlEntries(node)].map(([key, item], index) => {
     const [above, own] = [lines.slice(tops[index], starts[index]), lines.slice(starts[index], tops[index + 1])];
     return [key, { node: item, above, lines: own }] as const;
   });

@@ -5,7 +5,7 @@ import { decodeFile } from '../../support/encoding.js';
 import { FileFault, readDocument } from '../../support/faults.js';
 import { displayPath, ifPresent } from '../../support/files.js';
 import { linesInJson, parseJson } from '../../support/json.js';
-import { asWritten, isRecord, type Schema } from '../../support/schema.js';
+import { coerceToSchema, isRecord, type Schema } from '../../support/schema.js';
 import { type FoldedManifest, foldedByPath, foldedOnDisk, isRecordName } from './folding/record.js';
 import { type Change, type Manifest, manifestFormat } from './manifest.js';
 import { fromResearchDialect, isResearchDialect, researchManifestFormat } from './research-dialect.js';
@@ -160,7 +160,7 @@ function isDraft(value: unknown): boolean {
 type ReportFault = (at: (string | number)[], problem: string, fix: string) => void;
 
 function checkFormat<T>(format: Schema<T>, written: unknown, reportFault: ReportFault): T | undefined {
-  const value = asWritten(written, format.definition);
+  const value = coerceToSchema(written, format.definition);
   if (format.accepts(value)) return value;
   for (const { at, problem } of format.faults(value))
     reportFault(at, problem, 'See schemas/change-manifest.schema.json.');

@@ -1,6 +1,6 @@
 import { isMap, isNode, isPair, isSeq, parseDocument, type YAMLMap, type YAMLSeq } from 'yaml';
 import { interleave } from '../../support/order.js';
-import { editYaml, entriesOf, meansTheSame, isSameNode as same } from '../../support/yaml-edit.js';
+import { editYaml, meansTheSame, isSameNode as same, yamlEntries } from '../../support/yaml-edit.js';
 
 class Conflict extends Error {}
 
@@ -47,7 +47,7 @@ function mergeValue(base: unknown, ours: unknown, theirs: unknown): unknown {
 }
 
 function mergeEntries(base: unknown, ours: unknown, theirs: unknown): unknown[] {
-  const [was, own, other] = [entriesOf(base), entriesOf(ours), entriesOf(theirs)];
+  const [was, own, other] = [yamlEntries(base), yamlEntries(ours), yamlEntries(theirs)];
   const shared = (entries: Map<string, unknown>) => [...entries.keys()].filter((key) => was.has(key) && other.has(key));
   const [leading, following] = same(shared(was), shared(other)) ? [own, other] : [other, own];
   return interleave([...leading.keys()], [...following.keys()])

@@ -5,7 +5,7 @@ import { CLI_NAMES, isCliName } from '../../config/agent-clis.js';
 import { InputError } from '../../support/errors.js';
 import { readDocument } from '../../support/faults.js';
 import { displayPath, foldersAbove, isAtOrBelow } from '../../support/files.js';
-import { asWritten, Schema } from '../../support/schema.js';
+import { coerceToSchema, Schema } from '../../support/schema.js';
 import { didYouMean } from '../../support/text.js';
 import { parseYaml } from '../../support/yaml.js';
 import { COMPONENTS, type Component, REGISTRATION_FILES } from '../components.js';
@@ -89,7 +89,7 @@ export async function loadProfile(nameOrFile: string): Promise<Profile> {
   const shown = displayPath(file);
   const written = isBuiltIn
     ? (builtInProfile(nameOrFile) as FromSchema<typeof profileSchema>)
-    : profileFormat.parse(asWritten(parseYaml(await readDocument(file), shown), profileSchema), shown);
+    : profileFormat.parse(coerceToSchema(parseYaml(await readDocument(file), shown), profileSchema), shown);
   const tidy = (given: string | string[] = []) => [given].flat().map((each) => path.posix.join(each, '.'));
   const checks = Object.entries(written.check).map(
     ([component, { files, dir, extensions = [], indicator, required = false, weight }]) => [
