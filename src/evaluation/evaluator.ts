@@ -1,6 +1,6 @@
 import type { Task } from '../dataset/task.js';
 import { mapInParallel } from '../support/parallel.js';
-import { traceTrial } from '../telemetry/spans.js';
+import { withTrialSpan } from '../telemetry/spans.js';
 import { formatLink } from '../trace/link.js';
 import { type AttemptSetting, attemptTrial, type TrialOrder } from './attempts.js';
 import type { TaskChecker } from './check.js';
@@ -137,7 +137,7 @@ export class Evaluator {
       const trial = { harness: entry.contestant.id, task: entry.task.name, n: entry.n };
       this.#tried.add(entry.key);
       timetable.begin(entry);
-      const result = await traceTrial({ ...trial, batch: label }, () =>
+      const result = await withTrialSpan({ ...trial, batch: label }, () =>
         attemptTrial(entry, entry.stored, { ...this.setting, verifiers }, signal),
       );
       entry.result = result;

@@ -23,14 +23,14 @@ const EXPORTERS = {
 
 export type Protocol = keyof typeof EXPORTERS;
 
-export interface Exporting {
-  root: LiveSpan;
+export interface SpanExport {
+  root: ExportedSpan;
   /** Ends the root and sends what is left. False if that had to be given up. */
   close(): Promise<boolean>;
 }
 
 /** The SDK reads the endpoint, headers, sampler and batch sizes from the environment by itself. */
-export async function startExporting(rootName: string, protocol: Protocol, warn: Warn): Promise<Exporting> {
+export async function startExporting(rootName: string, protocol: Protocol, warn: Warn): Promise<SpanExport> {
   const otlp = new (await EXPORTERS[protocol]()).OTLPTraceExporter();
   let hasLostSpans = false;
   const exporter: SpanExporter = {
@@ -46,7 +46,7 @@ export async function startExporting(rootName: string, protocol: Protocol, warn:
     .merge(detectResources({ detectors: [envDetector] }));
   const provider = new NodeTracerProvider({ resource, spanProcessors: [new BatchSpanProcessor(exporter)] });
   const tracer = provider.getTracer('ahe', aheVersion());
-  const root = new LiveSpan(tracer, tracer.startSpan(rootName, { startTime: new Date(performance.timeOrigin) }));
+  const root = new ExportedSpan(tracer, tracer.startSpan(rootName, { startTime: new Date(performance.timeOrigin) }));
   return {
     root,
     async close() {
@@ -67,19 +67,19 @@ export async function startExporting(rootName: string, protocol: Protocol, warn:
   };
 }
 
-export class LiveSpan implements Span {
+export class ExportedSpan implements Span {
   #total = NO_USAGE;
 
   constructor(
     private readonly tracer: Tracer,
     private readonly span: OtelSpan,
-    private readonly parent?: LiveSpan,
+    private readonly parent?: ExportedSpan,
   ) {}
 
-  child(name: string, attributes: Attributes): LiveSpan {
+  child(name: string, attributes: Attributes): ExportedSpan {
     const kind = attributes['gen_ai.operation.name'] === 'chat' ? SpanKind.CLIENT : SpanKind.INTERNAL;
     const span = this.tracer.startSpan(name, { kind, attributes }, trace.setSpan(ROOT_CONTEXT, this.span));
-    return new LiveSpan(this.tracer, span, this);
+    return new ExportedSpan(this.tracer, span, this);
   }
 
   set(attributes: Attributes): void {
@@ -90,9 +90,9 @@ export class LiveSpan implements Span {
     this.span.setAttribute('error.type', type).setStatus({ code: SpanStatusCode.ERROR });
   }
 
-  spend(usage: Usage): void {
+  addUsage(usage: Usage): void {
     this.#total = addUsage(this.#total, usage);
-    this.parent?.spend(usage);
+    this.parent?.addUsage(usage);
   }
 
   end(): void {

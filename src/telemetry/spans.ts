@@ -8,7 +8,7 @@ interface ModelIdentity {
   api?: string;
 }
 
-export function traceTrial<Result extends { status: string; cause?: string; reward: number | null }>(
+export function withTrialSpan<Result extends { status: string; cause?: string; reward: number | null }>(
   { task, harness, n, batch }: { task: string; harness: string; n: number; batch: string },
   run: () => Promise<Result>,
 ): Promise<Result> {
@@ -21,7 +21,7 @@ export function traceTrial<Result extends { status: string; cause?: string; rewa
   });
 }
 
-export function traceAgent<Ending extends { kind: string }>(
+export function withAgentSpan<Ending extends { kind: string }>(
   name: string,
   model: ModelIdentity,
   run: () => Promise<Ending>,
@@ -47,7 +47,7 @@ export class CallSpans {
       let billed = NO_USAGE;
       const reply = await call((usage) => {
         billed = addUsage(billed, usage);
-        span.spend(usage);
+        span.addUsage(usage);
         span.set({
           'gen_ai.usage.input_tokens': billed.input_tokens,
           'gen_ai.usage.cache_read.input_tokens': billed.cached_tokens,

@@ -3,14 +3,14 @@ import type { Attributes } from '@opentelemetry/api';
 import { EXIT } from '../support/errors.js';
 import type { Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
-import type { Exporting, LiveSpan, Protocol } from './otlp.js';
+import type { ExportedSpan, Protocol, SpanExport } from './otlp.js';
 
 export interface Span {
   set(attributes: Attributes): void;
   /** `type` is a word from a fixed set. An error's message may quote a prompt or an output, so it is never sent. */
   fail(type: string): void;
   /** Adds to the totals of this span and of all above it. */
-  spend(usage: Usage): void;
+  addUsage(usage: Usage): void;
 }
 
 export interface Telemetry {
@@ -20,21 +20,21 @@ export interface Telemetry {
 
 type Variables = Record<string, string | undefined>;
 
-const UNRECORDED: Span = { set() {}, fail() {}, spend() {} };
+const UNRECORDED: Span = { set() {}, fail() {}, addUsage() {} };
 const FAILED_EXITS: Record<number, string> = {
   [EXIT.badInput]: 'bad_input',
   [EXIT.infrastructure]: 'infrastructure',
   [EXIT.interrupted]: 'interrupted',
 };
 
-const enclosing = new AsyncLocalStorage<LiveSpan>();
+const enclosing = new AsyncLocalStorage<ExportedSpan>();
 /** Set only while a command is traced. Its first call loads the SDK, so a command that runs no agent never does. */
-let exporting: (() => Promise<Exporting | undefined>) | undefined;
+let exporting: (() => Promise<SpanExport | undefined>) | undefined;
 
 /** Traces this process's one command, if the standard variables ask for that. */
 export function startTelemetry(command: string, env: Variables, warn: Warn): Telemetry | undefined {
   if (!isWanted(env)) return undefined;
-  let started: Promise<Exporting | undefined> | undefined;
+  let started: Promise<SpanExport | undefined> | undefined;
   const start = async () => {
     const protocol = protocolOf(env, (fault) =>
       warn({ code: 'telemetry_misconfigured', message: `No spans are sent: ${fault}` }),

@@ -5,7 +5,7 @@ import { type AssistantMessage, ModelError, type ModelReply, type ModelToolCall 
 import { renderPrompt } from '../../support/assets.js';
 import { clip } from '../../support/text.js';
 import { LONGEST_TIMER_MS } from '../../support/timers.js';
-import { traceAgent } from '../../telemetry/spans.js';
+import { withAgentSpan } from '../../telemetry/spans.js';
 import type { RunContext, ToolResult } from '../api.js';
 import { type AgentMachine, machineAccess } from '../machine.js';
 import { type AgentTool, concurrentBatches, runToolCall } from '../tools/tools.js';
@@ -36,7 +36,7 @@ export interface AgentSetup extends ModelCallerSetup {
 
 /** The one agent loop: the code agent, its sub-agents, the debugger and the evolver all run on it. */
 export function runAgent(setup: AgentSetup): Promise<AgentEnding> {
-  return traceAgent(setup.name ?? setup.role, setup.model, () => runConversation(setup));
+  return withAgentSpan(setup.name ?? setup.role, setup.model, () => runConversation(setup));
 }
 
 async function runConversation(setup: AgentSetup): Promise<AgentEnding> {
