@@ -10,7 +10,7 @@ import { type AgentLimits, Allowance } from './loop/allowance.js';
 import { type AgentEnding, AgentStop } from './loop/ending.js';
 import { type AgentSetup, runAgent } from './loop/loop.js';
 import { type AgentMachine, machineAccess } from './machine.js';
-import { launchOf } from './mcp/launch.js';
+import { serverLaunchCommand } from './mcp/launch.js';
 import type { Operator } from './operator.js';
 import { PermissionEnforcer } from './permissions/permissions.js';
 import type { PlacedHarness } from './placed-harness.js';
@@ -115,7 +115,7 @@ class AgentTree {
       if (ancestors.length < this.harness.maxDepth) parts.push(this.#delegation([...ancestors, agent], context));
       const servers = await permittedServers(agent, context);
       if (servers.length > 0) parts.push(await mcpServerParts(servers, parts, context));
-      if (this.task.servers) parts.push(this.task.servers.equip(toolNames(parts), workSignal(context)));
+      if (this.task.servers) parts.push(this.task.servers.toolsForAgent(toolNames(parts), workSignal(context)));
       const rules = fillInVariables(agent.rules, context.machine.sandbox.paths.workdir);
       return await runAgent({
         ...context,
@@ -172,7 +172,7 @@ async function permittedServers({ mcpServers }: AgentDefinition, context: AgentR
   const access = machineAccess(machine, workSignal(context));
   const permitted: McpServer[] = [];
   for (const server of mcpServers) {
-    const launch = launchOf(server, machine.sandbox.paths.harness);
+    const launch = serverLaunchCommand(server, machine.sandbox.paths.harness);
     const refusal = await overseer.refusalOf(`the MCP server ${server.name}`, launch, access);
     if (refusal)
       emit({
@@ -193,8 +193,8 @@ async function mcpServerParts(
   context: AgentRunContext,
 ): Promise<AgentParts> {
   const { openServers } = await import('./mcp/servers.js');
-  const { equip, close } = await openServers(servers, context.machine, workSignal(context));
-  return { ...equip(toolNames(others), workSignal(context)), close };
+  const { toolsForAgent, close } = await openServers(servers, context.machine, workSignal(context));
+  return { ...toolsForAgent(toolNames(others), workSignal(context)), close };
 }
 
 function toolNames(parts: readonly AgentParts[]): string[] {

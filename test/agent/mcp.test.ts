@@ -33,8 +33,8 @@ const isServing = async (sandbox: Sandbox) => (await run(sandbox, 'kill -0 "$(ca
 async function connect(sandbox: Sandbox, entry = server(), user?: string, signal = NEVER) {
   await sandbox.upload(folderWith(FILES), sandbox.paths.harness);
   const machine = { sandbox, user, secrets: [SECRET] };
-  const { equip, close } = await openServers([entry], machine, signal);
-  const servers = { ...equip([], signal), close };
+  const { toolsForAgent, close } = await openServers([entry], machine, signal);
+  const servers = { ...toolsForAgent([], signal), close };
   const use = (name: string, args = {}) =>
     runToolCall(servers.tools, { id: '1', name: `mcp__calc__${name}`, arguments: args }, {}, { signal });
   return { ...servers, use, names: servers.tools.map(({ name }) => name) };

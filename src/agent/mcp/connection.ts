@@ -16,7 +16,7 @@ import { aheVersion } from '../../support/version.js';
 import type { ToolResult } from '../api.js';
 import { AgentStop } from '../loop/ending.js';
 import type { AgentMachine } from '../machine.js';
-import { resultOf } from './results.js';
+import { toToolResult } from './results.js';
 import { SandboxTransport } from './transport.js';
 
 const DEFAULT_TIMEOUT_SEC = 120;
@@ -26,13 +26,13 @@ const MOST_PAGES = 100;
 const MOST_LISTED_MEGABYTES = 4;
 
 /** A request failed, through no fault of the sandbox. The message is for the model. */
-class ServerFault extends Error {}
+class McpRequestError extends Error {}
 
 /**
  * One server, from its start to its end. It uses `request`, as the SDK's `listTools` and `callTool` would compile
  * and run the server's output schemas, whose regexes could hang ahe.
  */
-export class Connection {
+export class McpConnection {
   readonly #client = new Client({ name: 'ahe', version: aheVersion() });
   readonly #transport: SandboxTransport;
   readonly #timeoutSec: number;
@@ -56,20 +56,20 @@ export class Connection {
       if (!this.#client.getServerCapabilities()?.tools) return [];
       return await this.#ask('could not list its tools', seconds, signal, (options) => this.#list(options));
     } catch (error) {
-      throw error instanceof ServerFault ? new AgentStop('harness_crash', error.message) : error;
+      throw error instanceof McpRequestError ? new AgentStop('harness_crash', error.message) : error;
     }
   }
 
   async call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<ToolResult> {
     const request = { method: 'tools/call', params: { name, arguments: args } } as const;
     try {
-      return resultOf(
+      return toToolResult(
         await this.#ask(`could not run ${name}`, this.#timeoutSec, signal, (options) =>
           this.#client.request(request, CallToolResultSchema, options),
         ),
       );
     } catch (error) {
-      if (error instanceof ServerFault) return { content: error.message, isError: true };
+      if (error instanceof McpRequestError) return { content: error.message, isError: true };
       throw error;
     }
   }
@@ -120,7 +120,7 @@ export class Connection {
       signal.throwIfAborted();
       const stderr = this.#transport.stderrTail();
       const message = `The MCP server ${this.server.name} ${failure}: ${this.#causeOf(error, seconds)}`;
-      throw new ServerFault(stderr ? `${message}\nIts stderr ends:\n${stderr}` : message);
+      throw new McpRequestError(stderr ? `${message}\nIts stderr ends:\n${stderr}` : message);
     } finally {
       signal.removeEventListener('abort', cancel);
     }

@@ -4,7 +4,7 @@ import { shellWord } from '../../support/text.js';
 const WORKSPACE_VARIABLE = /\$AHE_WORKSPACE\b|\$\{AHE_WORKSPACE\}/g;
 
 /** What starts a server: the permission rules judge the very text that the sandbox runs. */
-export function launchOf({ command, args = [], env = {} }: McpServer, workspace: string) {
+export function serverLaunchCommand({ command, args = [], env = {} }: McpServer, workspace: string) {
   const variables = Object.entries(env)
     .filter(([name]) => name !== 'AHE_WORKSPACE')
     .map(([name, value]) => [name, value.replace(WORKSPACE_VARIABLE, () => workspace)] as const);

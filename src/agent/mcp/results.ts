@@ -5,12 +5,12 @@ import type { Image, ToolResult } from '../api.js';
 const IMAGE_TYPES: readonly Image['mediaType'][] = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
 
 /** What the model gets of a server's result. It is told of each part that it cannot be given. */
-export function resultOf({ content, structuredContent, isError = false }: CallToolResult): ToolResult {
+export function toToolResult({ content, structuredContent, isError = false }: CallToolResult): ToolResult {
   const parts = content.map(partOf);
   const texts = parts.filter((part) => typeof part === 'string');
   const images = parts.filter((part) => typeof part !== 'string');
   // Servers are asked to repeat their structured content as text, which need not be paid for twice.
-  if (structuredContent && !texts.some((text) => spells(text, structuredContent)))
+  if (structuredContent && !texts.some((text) => isJsonOf(text, structuredContent)))
     texts.push(JSON.stringify(structuredContent));
   const silence = isError ? 'The tool failed, and gave no reason.' : 'The tool gave no text.';
   return { content: texts.join('\n') || silence, isError, ...(images.length > 0 && { images }) };
@@ -38,7 +38,7 @@ function imageOf(mimeType: string | undefined, data: string): Image | undefined 
   return mediaType && data ? { mediaType, data } : undefined;
 }
 
-function spells(text: string, value: unknown): boolean {
+function isJsonOf(text: string, value: unknown): boolean {
   try {
     return isDeepStrictEqual(JSON.parse(text), value);
   } catch {

@@ -10,7 +10,7 @@ import type { ToolDefinition } from '../api.js';
 import { AgentStop } from '../loop/ending.js';
 import type { AgentMachine } from '../machine.js';
 import type { AgentTool } from '../tools/tools.js';
-import { Connection } from './connection.js';
+import { McpConnection } from './connection.js';
 
 /** The model APIs' limit. */
 const LONGEST_NAME = 64;
@@ -20,7 +20,7 @@ const COMPILE_LIMIT_MS = 10_000;
 
 export interface OpenServers {
   /** What one agent gets of them. `taken` has the names of its other tools, and `signal` ends its calls. */
-  equip(taken: readonly string[], signal: AbortSignal): { tools: AgentTool[]; rules?: string };
+  toolsForAgent(taken: readonly string[], signal: AbortSignal): { tools: AgentTool[]; rules?: string };
   close(): Promise<void>;
 }
 
@@ -31,7 +31,7 @@ export async function openServers(
   signal: AbortSignal,
   startSec?: number,
 ): Promise<OpenServers> {
-  const connections = servers.map((server) => new Connection(server, machine));
+  const connections = servers.map((server) => new McpConnection(server, machine));
   const close = async () => void (await Promise.all(connections.map((connection) => connection.close())));
   try {
     const lists = await mapInParallel(connections, { concurrency: 8, signal }, async (connection, starting) => {
@@ -41,7 +41,7 @@ export async function openServers(
     const instructions = connections.flatMap(({ server, instructions: text }) =>
       text ? renderPrompt('agent/mcp-server', { name: server.name, text: clip(text, LONGEST_INSTRUCTIONS) }) : [],
     );
-    const equip: OpenServers['equip'] = (taken, calling) => {
+    const toolsForAgent: OpenServers['toolsForAgent'] = (taken, calling) => {
       const names = new Set(taken);
       const tools = lists.flat().map(
         ({ connection, definition }): AgentTool => ({
@@ -53,7 +53,7 @@ export async function openServers(
       );
       return { tools, rules: instructions.join('\n\n') || undefined };
     };
-    return { equip, close };
+    return { toolsForAgent, close };
   } catch (error) {
     await close();
     throw error;

@@ -6,7 +6,7 @@ import type { Program } from '../../sandbox/sandbox.js';
 import { redact } from '../../support/secrets.js';
 import { count, printable } from '../../support/text.js';
 import type { AgentMachine } from '../machine.js';
-import { launchOf } from './launch.js';
+import { serverLaunchCommand } from './launch.js';
 
 /** What a server may write between one request and the next. Reading it takes the thread of every trial. */
 const MOST_MEGABYTES = 32;
@@ -32,7 +32,7 @@ export class SandboxTransport implements Transport {
 
   async start(): Promise<void> {
     const { sandbox, user } = this.machine;
-    const { command, env } = launchOf(this.server, sandbox.paths.harness);
+    const { command, env } = serverLaunchCommand(this.server, sandbox.paths.harness);
     // Only bash's `exec` has options, or takes `--`.
     this.#program = await sandbox.spawn(`exec \${BASH:+--} ${command}`, {
       user,
