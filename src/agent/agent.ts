@@ -192,7 +192,7 @@ async function mcpServerParts(
   others: readonly AgentParts[],
   context: AgentRunContext,
 ): Promise<AgentParts> {
-  const { openServers } = await import('./mcp/servers.js');
+  const { openServers } = await import('./mcp/mcp.js');
   const { toolsForAgent, close } = await openServers(servers, context.machine, workSignal(context));
   return { ...toolsForAgent(toolNames(others), workSignal(context)), close };
 }

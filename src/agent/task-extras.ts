@@ -5,7 +5,7 @@ import type { Warn } from '../support/warning.js';
 import type { Recorder } from '../trace/recorder.js';
 import type { AgentMachine } from './machine.js';
 import { type ServerCommand, serverCommands } from './mcp/bridge.js';
-import type { OpenServers } from './mcp/servers.js';
+import type { OpenServers } from './mcp/mcp.js';
 import { readTaskSkills, type TaskSkills } from './task-skills.js';
 
 export const SERVER_START_TIMEOUT_SEC = 60;

@@ -2,7 +2,7 @@ import Docker from 'dockerode';
 import { buildSync } from 'esbuild';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { openServers } from '../../src/agent/mcp/servers.js';
+import { openServers } from '../../src/agent/mcp/mcp.js';
 import { runToolCall } from '../../src/agent/tools/tools.js';
 import { fileText } from '../../src/harness/snapshot.js';
 import { type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';

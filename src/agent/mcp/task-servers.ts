@@ -2,7 +2,7 @@ import { SandboxError } from '../../sandbox/sandbox.js';
 import { AgentStop } from '../loop/ending.js';
 import type { AgentMachine } from '../machine.js';
 import type { ServerCommand } from './bridge.js';
-import { type OpenServers, openServers } from './servers.js';
+import { type OpenServers, openServers } from './mcp.js';
 
 /** Starts a task's servers, or waits for them to come up. A failure is thrown as the sandbox's, so it is never scored. */
 export async function openTaskServers(
