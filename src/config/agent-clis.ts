@@ -1,10 +1,10 @@
-import type { ModelConfig } from './schema/schema.js';
+import type { APIS } from './apis.js';
 
 interface AgentCli {
   /** As its makers write it. */
   title: string;
   /** The one protocol that it speaks, if it speaks only one. */
-  protocol?: ModelConfig['api'];
+  protocol?: (typeof APIS)[number];
   testedVersion: string;
 }
 
