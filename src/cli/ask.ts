@@ -6,7 +6,7 @@ import type { Line, Terminal } from './terminal.js';
 /** Long enough to read, and so drop, what was typed before the question could be seen. */
 const TYPE_AHEAD_MS = 50;
 
-interface Choice<Answer> {
+interface MultipleChoice<Answer> {
   preamble: readonly Line[];
   prompt: Line;
   /** By what is typed, in lower case. */
@@ -18,7 +18,7 @@ interface Choice<Answer> {
 /** The terminal keeps its own line editing, so Ctrl-C is the usual signal here too. */
 export async function askToChoose<Answer>(
   terminal: Terminal,
-  { preamble, prompt, answers, otherwise }: Choice<Answer>,
+  { preamble, prompt, answers, otherwise }: MultipleChoice<Answer>,
   signal: AbortSignal,
 ): Promise<Answer> {
   if (process.stdin.readableEnded) return otherwise;

@@ -6,7 +6,7 @@ import type { Invocation } from './invocation.js';
 const ANSWERS = new Map(Object.entries({ y: true, yes: true, n: false, no: false }));
 
 /** Undefined where there is nobody to ask. */
-export function costQuestionOn({ terminal, signal }: Invocation): AskAboutCost | undefined {
+export function createCostQuestion({ terminal, signal }: Invocation): AskAboutCost | undefined {
   if (!process.stdin.isTTY || !process.stderr.isTTY) return undefined;
   return ({ usd, spent_usd: spent, trials, is_assumed }) => {
     const basis = is_assumed ? 'at an assumed size of a trial' : 'at the measured cost of a trial';

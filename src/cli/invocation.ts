@@ -2,7 +2,7 @@ import { type Config, loadConfig } from '../config/config.js';
 import { loadOfflineConfig } from '../config/offline.js';
 import type { CommandContext } from '../run/preflight/preflight.js';
 import type { Emit } from '../support/events.js';
-import { configFromFlags, type SharedFlags } from './options.js';
+import { type SharedFlags, settingsFromFlags } from './options.js';
 import type { ProgressOptions } from './progress.js';
 import type { Line, Terminal } from './terminal.js';
 
@@ -13,12 +13,12 @@ export interface Invocation {
   /** Is told each event that the progress display is. */
   observe?: Emit;
   /** Is told the command's result, as data and as text. */
-  conclude?(result: unknown, lines: readonly Line[]): void;
+  onResult?(result: unknown, lines: readonly Line[]): void;
 }
 
-export type Work = (invocation: Invocation) => Promise<void>;
+export type CommandWork = (invocation: Invocation) => Promise<void>;
 
-export function observed(invocation: Invocation, observe: Emit): Invocation {
+export function withObserver(invocation: Invocation, observe: Emit): Invocation {
   return {
     ...invocation,
     observe(event) {
@@ -28,19 +28,19 @@ export function observed(invocation: Invocation, observe: Emit): Invocation {
   };
 }
 
-export async function configure(flags: SharedFlags, { terminal }: Invocation, load = loadConfig): Promise<Config> {
+export async function configFor(flags: SharedFlags, { terminal }: Invocation, load = loadConfig): Promise<Config> {
   const config = await load({
     cwd: process.cwd(),
     file: flags.config,
-    flags: configFromFlags(flags),
+    flags: settingsFromFlags(flags),
     env: process.env,
   });
-  terminal.conceal(config.secrets);
+  terminal.hideSecrets(config.secrets);
   return config;
 }
 
-export function configureOffline(flags: SharedFlags, invocation: Invocation): Promise<Config> {
-  return configure(flags, invocation, loadOfflineConfig);
+export function offlineConfigFor(flags: SharedFlags, invocation: Invocation): Promise<Config> {
+  return configFor(flags, invocation, loadOfflineConfig);
 }
 
 export async function withProgress<T>(
@@ -69,13 +69,13 @@ export function withSession<T>(
   return withProgress(invocation, (emit) => work({ config, emit, signal: invocation.signal }));
 }
 
-export function present<T>(
+export function printResult<T>(
   flags: SharedFlags,
-  { terminal, conclude }: Invocation,
+  { terminal, onResult }: Invocation,
   value: T,
   render: (value: T) => Line[],
 ): void {
-  conclude?.(value, render(value));
+  onResult?.(value, render(value));
   if (flags.json) terminal.json(value);
   else terminal.result(render(value));
 }

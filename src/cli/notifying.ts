@@ -10,7 +10,7 @@ import { addUsage, describeUsage, NO_USAGE, type Usage } from '../support/usage.
 import { reasonOfJsonChange } from '../workflows/words/reasons.js';
 import { describeEarlier, gradesOf } from '../workflows/words/verdicts.js';
 import { describeFailure } from './failure.js';
-import { type Invocation, observed, type Work } from './invocation.js';
+import { type CommandWork, type Invocation, withObserver } from './invocation.js';
 import { row } from './render/score.js';
 import { verdictLabel } from './render/verdict.js';
 import { type Line, plainText } from './terminal.js';
@@ -19,7 +19,7 @@ import { type Line, plainText } from './terminal.js';
 export async function withNotifications(
   { runs, secrets, notify }: Pick<Config, 'runs' | 'secrets' | 'notify'>,
   invocation: Invocation,
-  work: Work,
+  work: CommandWork,
 ): Promise<void> {
   if (!notify?.webhook?.trim()) return work(invocation);
   const { warn } = invocation.terminal;
@@ -38,7 +38,7 @@ export async function withNotifications(
     webhook.post({ event: 'run_finished', run, title, lines: text.split('\n'), data: { result } });
   };
   try {
-    await work({ ...observed(invocation, observe), conclude });
+    await work({ ...withObserver(invocation, observe), onResult: conclude });
   } catch (error) {
     if (run) webhook.post(stopMessage(run, describeFailure(error, invocation.signal), spent));
     throw error;

@@ -33,7 +33,7 @@ export function budgetFromFlags({ budgetUsd, budgetTrials, budgetMinutes }: Shar
   return Object.values(limits).some(Boolean) ? limits : undefined;
 }
 
-export function configFromFlags(flags: SharedFlags): ConfigFile {
+export function settingsFromFlags(flags: SharedFlags): ConfigFile {
   const absolute = (given?: string) => given && path.resolve(given);
   const datasetOf = (given: string) => locateDataset(given, process.cwd());
   const { agent: name, agentCommand: command, sandbox, policy, goal, keep, holdout, variants, k, concurrency } = flags;

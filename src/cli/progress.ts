@@ -23,7 +23,7 @@ const IMAGE_WORDS = {
 };
 
 /** The stage under way: so many items to get through, of which some were done before it began. */
-interface Stage {
+interface StageProgress {
   label: string;
   total: number;
   done: number;
@@ -44,7 +44,7 @@ export class Progress {
   readonly #timer: NodeJS.Timeout;
   readonly #isNew = newWarningFilter();
   readonly #images = new Map<string, ImageProgress>();
-  #stage?: Stage;
+  #stage?: StageProgress;
   #spent = NO_USAGE;
   #retryShownAt = Number.NEGATIVE_INFINITY;
 
@@ -141,7 +141,7 @@ export class Progress {
       case 'model_retried':
         if (performance.now() - this.#retryShownAt < RETRY_LINE_EVERY_MS) return undefined;
         this.#retryShownAt = performance.now();
-        return `  The ${event.role}'s model call failed, and is tried again in ${duration(event.wait_ms)}: ${oneLine(event.reason, REASON_CHARS)}`;
+        return `  The ${event.role}'s model call failed, and is tried again in ${formatDuration(event.wait_ms)}: ${oneLine(event.reason, REASON_CHARS)}`;
       case 'image_progress':
         if (this.terminal.isLive || (event.state !== 'started' && event.state !== 'done')) return undefined;
         return `${IMAGE_WORDS[event.action][event.state === 'done' ? 'done' : 'doing']} ${oneLine(event.name)}.`;
@@ -171,11 +171,11 @@ export class Progress {
     const leftMs = endsAt ? endsAt - performance.now() : (elapsedMs / (done - doneAtStart)) * (total - done);
     const filled = Math.round((BAR_WIDTH * done) / total);
     const facts = [
-      total > 0 ? `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${done}/${total}` : duration(elapsedMs),
+      total > 0 ? `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${done}/${total}` : formatDuration(elapsedMs),
       images,
       passes !== undefined && done > 0 && `${percent(passes / done)} passing so far (longest first)`,
       totalTokens(this.#spent) > 0 && describeUsage(this.#spent),
-      done > doneAtStart && done < total && leftMs > 0 && `${duration(leftMs)} left`,
+      done > doneAtStart && done < total && leftMs > 0 && `${formatDuration(leftMs)} left`,
     ];
     this.terminal.status([{ text: label, tone: 'bold' }, ` ${facts.filter(Boolean).join(' · ')}`]);
   }
@@ -190,7 +190,7 @@ function describeImages([first, ...others]: ImageProgress[]): string | undefined
   return `${IMAGE_WORDS[action].doing} ${oneLine(name, 60)}${step ? `, step ${step}` : size}${more}`;
 }
 
-export function duration(milliseconds: number): string {
+export function formatDuration(milliseconds: number): string {
   const seconds = Math.ceil(milliseconds / 1000);
   if (seconds < 120) return `${seconds} s`;
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;

@@ -5,18 +5,18 @@ import { DiskFull } from '../support/disk.js';
 import { messageOf } from '../support/errors.js';
 import { displayPath } from '../support/files.js';
 import { readRunOrAnalysis } from '../workflows/project/subject.js';
-import { type Invocation, observed, type Work } from './invocation.js';
+import { type CommandWork, type Invocation, withObserver } from './invocation.js';
 
 /** Does a command's `work`, then writes the report of each run that it opened, however it ended but by Ctrl-C or a full disk. */
 export async function withReports(
   { runs, secrets }: Pick<Config, 'runs' | 'secrets'>,
   invocation: Invocation,
-  work: Work,
+  work: CommandWork,
 ): Promise<void> {
   const { terminal, signal } = invocation;
   const opened = new Set<string>();
   try {
-    await work(observed(invocation, (event) => event.type === 'run_opened' && opened.add(event.name)));
+    await work(withObserver(invocation, (event) => event.type === 'run_opened' && opened.add(event.name)));
   } catch (error) {
     if (error instanceof DiskFull) opened.clear();
     throw error;

@@ -31,7 +31,7 @@ export class Terminal {
     return this.liveLine !== undefined;
   }
 
-  conceal(secrets: readonly string[]): void {
+  hideSecrets(secrets: readonly string[]): void {
     this.#secrets = secrets;
   }
 

@@ -8,7 +8,7 @@ import { displayPath } from '../../support/files.js';
 import { refreshSummaryFile } from '../../workflows/evolve/summary/markdown.js';
 import { SUMMARY_FILE } from '../../workflows/evolve/summary/summary.js';
 import { writePruneSummary } from '../../workflows/experiments/prune/findings/markdown.js';
-import { configureOffline, type Invocation, present, withProgress } from '../invocation.js';
+import { type Invocation, offlineConfigFor, printResult, withProgress } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderAdoption, renderDiff } from '../render/adoption.js';
 
@@ -19,7 +19,7 @@ interface Flags extends SharedFlags {
 }
 
 export async function adoptCommand(flags: Flags, invocation: Invocation): Promise<void> {
-  const config = await configureOffline(flags, invocation);
+  const config = await offlineConfigFor(flags, invocation);
   const run = flags.run === undefined ? await newestRun(config, invocation) : await requireRun(config.runs, flags.run);
   const workspace = flags.workspace && config.workspace;
   const { branch, keepMine, dryRun } = flags;
@@ -32,7 +32,7 @@ export async function adoptCommand(flags: Flags, invocation: Invocation): Promis
   const isPruning = run.state.kind === 'prune';
   const write = isPruning ? writePruneSummary : undefined;
   if (isOnBranch) await withProgress(invocation, (emit) => refreshSummaryFile(run, config, emit, write));
-  present(
+  printResult(
     flags,
     invocation,
     { run: run.name, ...adoption, summary_file: isOnBranch ? summaryFile : undefined },

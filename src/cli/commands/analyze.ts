@@ -1,5 +1,5 @@
 import { analysisReportOf, analyzeTraces } from '../../workflows/analyze/analyze.js';
-import { configure, type Invocation, present, withSession } from '../invocation.js';
+import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderStudy } from '../render/study.js';
 
@@ -16,9 +16,9 @@ export async function analyzeCommand(
   invocation: Invocation,
 ): Promise<void> {
   const usesModel = model !== false;
-  const config = await configure({ ...flags, model: model || undefined }, invocation);
+  const config = await configFor({ ...flags, model: model || undefined }, invocation);
   const request = { target, out: flags.out, harness: flags.harness, usesModel };
   const result = await withSession(config, invocation, (session) => analyzeTraces(session, request));
-  present(flags, invocation, analysisReportOf(result), () => renderStudy(result));
+  printResult(flags, invocation, analysisReportOf(result), () => renderStudy(result));
   if (result.stoppedBy) throw result.stoppedBy;
 }

@@ -4,11 +4,11 @@ import { checkCacheDir } from '../../run/preflight/preflight.js';
 import { openBackend, probeBackend } from '../../sandbox/open.js';
 import { BACKEND_NAMES } from '../../sandbox/sandbox.js';
 import { displayPath } from '../../support/files.js';
-import { configureOffline, type Invocation, present } from '../invocation.js';
+import { type Invocation, offlineConfigFor, printResult } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 
 export async function cleanCommand(flags: SharedFlags & { kits?: boolean }, invocation: Invocation): Promise<void> {
-  const config = await configureOffline(flags, invocation);
+  const config = await offlineConfigFor(flags, invocation);
   const named = flags.sandbox === 'auto' ? undefined : flags.sandbox;
   const removed: string[] = [];
   const skipped: string[] = [];
@@ -32,7 +32,7 @@ export async function cleanCommand(flags: SharedFlags & { kits?: boolean }, invo
     await rm(cache, { recursive: true });
     removed.push(`the cached task checks in ${displayPath(cache)}`);
   }
-  present(flags, invocation, { removed, skipped }, () => [
+  printResult(flags, invocation, { removed, skipped }, () => [
     ...(removed.length > 0 ? removed.map((thing) => `Removed ${thing}`) : ['Nothing was left behind.']),
     ...(skipped.length > 0 ? [`Not available, so not looked at: ${skipped.join(', ')}.`] : []),
   ]);

@@ -1,8 +1,8 @@
 import { EXIT } from '../../support/errors.js';
 import { compare } from '../../workflows/experiments/compare/compare.js';
 import { planComparison } from '../../workflows/experiments/compare/plan.js';
-import { attend } from '../attend.js';
-import { configure, type Invocation, present, withSession } from '../invocation.js';
+import { withMonitoring } from '../attend.js';
+import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderComparison } from '../render/comparison.js';
 import { renderComparisonMarkdown } from '../render/comparison-markdown.js';
@@ -16,17 +16,17 @@ interface Flags extends SharedFlags {
 }
 
 export async function compareCommand(a: string, b: string, flags: Flags, invocation: Invocation): Promise<void> {
-  const config = await configure(flags, invocation);
+  const config = await configFor(flags, invocation);
   const request = { a, b, runName: flags.run, isFresh: flags.fresh };
   const output = { json: flags.json || flags.format === 'json' };
   const isMarkdown = flags.markdown || flags.format === 'markdown';
   if (flags.plan) {
     const plan = await withSession(config, invocation, (session) => planComparison(session, request));
-    return present(output, invocation, plan, isMarkdown ? renderComparisonPlanMarkdown : renderComparisonPlan);
+    return printResult(output, invocation, plan, isMarkdown ? renderComparisonPlanMarkdown : renderComparisonPlan);
   }
-  await attend(config, invocation, async (invocation) => {
+  await withMonitoring(config, invocation, async (invocation) => {
     const report = await withSession(config, invocation, (session) => compare(session, request));
-    present(output, invocation, report, isMarkdown ? renderComparisonMarkdown : renderComparison);
+    printResult(output, invocation, report, isMarkdown ? renderComparisonMarkdown : renderComparison);
     if (report.conclusion === 'worse') process.exitCode = EXIT.checkFailed;
   });
 }

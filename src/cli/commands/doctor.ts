@@ -22,7 +22,7 @@ import { EXIT, UserFacingError } from '../../support/errors.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
-import { configure, type Invocation, present } from '../invocation.js';
+import { configFor, type Invocation, printResult } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import type { Line, Tone } from '../terminal.js';
 
@@ -41,7 +41,7 @@ export async function doctorCommand(flags: SharedFlags & { offline?: boolean }, 
   const findings = [
     await examine('git', gitVersion),
     await examine('config', async () => {
-      config = await configure(flags, invocation);
+      config = await configFor(flags, invocation);
       return config.file ? displayPath(config.file) : 'no ahe.yaml, so flags and defaults apply';
     }),
   ];
@@ -52,7 +52,7 @@ export async function doctorCommand(flags: SharedFlags & { offline?: boolean }, 
       ...(await examineModels(config, flags.offline, invocation.signal)),
     );
   const ok = findings.every(({ status }) => status !== 'failed');
-  present(flags, invocation, { ok, checks: findings }, () => findings.map(renderFinding));
+  printResult(flags, invocation, { ok, checks: findings }, () => findings.map(renderFinding));
   if (!ok) process.exitCode = EXIT.checkFailed;
 }
 

@@ -2,9 +2,9 @@ import path from 'node:path';
 import { REPORT_FILE } from '../../report/write.js';
 import { evolve } from '../../workflows/evolve/evolve.js';
 import { planEvolution } from '../../workflows/evolve/plan/plan.js';
-import { attend } from '../attend.js';
-import { costQuestionOn } from '../cost-question.js';
-import { configure, type Invocation, present, withSession } from '../invocation.js';
+import { withMonitoring } from '../attend.js';
+import { createCostQuestion } from '../cost-question.js';
+import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
 import { budgetFromFlags, type SharedFlags } from '../options.js';
 import { renderPlan } from '../render/plan.js';
 import { renderRun } from '../render/summary.js';
@@ -22,7 +22,7 @@ interface Flags extends SharedFlags {
 export async function evolveCommand(flags: Flags, invocation: Invocation): Promise<void> {
   // A run remembers which of its limits came from the config, so these are kept out of it.
   const { budgetUsd: _usd, budgetTrials: _trials, budgetMinutes: _minutes, variants, keep, ...settings } = flags;
-  const config = await configure(flags.plan ? { ...settings, variants, keep } : settings, invocation);
+  const config = await configFor(flags.plan ? { ...settings, variants, keep } : settings, invocation);
   const request = {
     runName: flags.run,
     iterations: flags.iterations,
@@ -34,13 +34,18 @@ export async function evolveCommand(flags: Flags, invocation: Invocation): Promi
     branch: flags.branch,
     notes: flags.notes?.map((given) => path.resolve(given)),
     shouldCheck: !flags.skipCheck,
-    askAboutCost: flags.yes ? async () => true : costQuestionOn(invocation),
+    askAboutCost: flags.yes ? async () => true : createCostQuestion(invocation),
   };
   if (flags.plan) {
     const plan = await withSession(config, invocation, (session) => planEvolution(session, request));
-    return present(flags, invocation, plan, renderPlan);
+    return printResult(flags, invocation, plan, renderPlan);
   }
-  await attend(config, invocation, async (invocation) => {
-    present(flags, invocation, await withSession(config, invocation, (session) => evolve(session, request)), renderRun);
+  await withMonitoring(config, invocation, async (invocation) => {
+    printResult(
+      flags,
+      invocation,
+      await withSession(config, invocation, (session) => evolve(session, request)),
+      renderRun,
+    );
   });
 }

@@ -4,7 +4,7 @@ import { decodeText, displayPath } from '../../support/files.js';
 import { count, oneLine } from '../../support/text.js';
 import { type FoldReport, foldManifests, unfoldManifests } from '../../workflows/manifests/fold.js';
 import { type ListedManifest, listVerdicts, savedContent } from '../../workflows/manifests/show.js';
-import { type Invocation, present } from '../invocation.js';
+import { type Invocation, printResult } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { verdictLabel } from '../render/verdict.js';
 import type { Line } from '../terminal.js';
@@ -16,7 +16,9 @@ export async function showCommand(name: string | undefined, flags: Flags, invoca
   if (name === undefined) {
     const manifests = await listVerdicts(workspace);
     const none = `${displayPath(path.join(workspace, 'manifests'))}/ holds no manifest.`;
-    return present(flags, invocation, { manifests }, () => (manifests.length > 0 ? manifests.flatMap(listed) : [none]));
+    return printResult(flags, invocation, { manifests }, () =>
+      manifests.length > 0 ? manifests.flatMap(listed) : [none],
+    );
   }
   const content = await savedContent(workspace, name);
   if (flags.json && name.endsWith('.patch')) invocation.terminal.json({ patch: content.toString() });
@@ -34,21 +36,21 @@ export async function foldCommand(flags: Flags, invocation: Invocation): Promise
     way: 'into',
     none: 'There is no settled manifest to fold.',
   };
-  present(flags, invocation, report, () => moved(report, workspace, words));
+  printResult(flags, invocation, report, () => moved(report, workspace, words));
 }
 
 export async function unfoldCommand(names: string[], flags: Flags, invocation: Invocation): Promise<void> {
   const workspace = await workspaceOf(flags, invocation, names[0]);
   const report = await unfoldManifests({ workspace, names, dryRun: flags.dryRun });
   const words = { verb: flags.dryRun ? 'Would unfold' : 'Unfolded', way: 'from', none: 'There is nothing to unfold.' };
-  present(flags, invocation, report, () => moved(report, workspace, words));
+  printResult(flags, invocation, report, () => moved(report, workspace, words));
 }
 
 /** A path through `manifests/` says which workspace is meant. */
 async function workspaceOf(flags: Flags, { terminal }: Invocation, name?: string): Promise<string> {
   const named = /^(.+)\/manifests\//.exec(name ?? '')?.[1];
   const { workspace, secrets } = await locateProject({ dir: flags.workspace ?? named, config: flags.config });
-  terminal.conceal(secrets);
+  terminal.hideSecrets(secrets);
   return workspace;
 }
 

@@ -8,7 +8,7 @@ import { shellWord } from '../../support/text.js';
 import { describeCandidate, type InitAgent } from '../../workflows/init/agent-choice.js';
 import { type InitOptions, type InitReport, init } from '../../workflows/init/init.js';
 import { PAPER_GUIDE } from '../../workflows/init/preset.js';
-import { type Invocation, present } from '../invocation.js';
+import { type Invocation, printResult } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import type { Line } from '../terminal.js';
 
@@ -18,7 +18,7 @@ export async function initCommand(dir: string | undefined, flags: Flags, invocat
   const canAsk = process.stdin.isTTY && process.stderr.isTTY;
   const ask = canAsk ? (candidates: readonly CliCandidate[]) => askForAgent(candidates, invocation) : undefined;
   const { profile, agent, preset } = flags;
-  present(flags, invocation, await init({ dir, profile, agent, preset, ask }), render);
+  printResult(flags, invocation, await init({ dir, profile, agent, preset, ask }), render);
 }
 
 async function askForAgent(candidates: readonly CliCandidate[], { terminal }: Invocation): Promise<InitAgent> {

@@ -7,7 +7,7 @@ import { Interrupted } from '../../support/errors.js';
 import { displayPath, isInside } from '../../support/files.js';
 import { listSome, shellWord } from '../../support/text.js';
 import { type Claims, type DraftOptions, type DraftReport, draftManifest } from '../../workflows/manifests/draft.js';
-import { type Invocation, present } from '../invocation.js';
+import { type Invocation, printResult } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import type { Line } from '../terminal.js';
 
@@ -30,7 +30,7 @@ export async function newManifestCommand(files: string[], flags: Flags, invocati
         ? (edit, known) => interview(edit, known, invocation)
         : undefined,
   });
-  present(flags, invocation, report, render);
+  printResult(flags, invocation, report, render);
 }
 
 function taskNames(text: string): string[] {

@@ -1,7 +1,7 @@
 import { EXIT } from '../../support/errors.js';
 import { mineTasks } from '../../workflows/mine/mine.js';
 import { reportOfMining } from '../../workflows/mine/report.js';
-import { configure, configureOffline, type Invocation, present, withSession } from '../invocation.js';
+import { configFor, type Invocation, offlineConfigFor, printResult, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderMining } from '../render/mining.js';
 
@@ -15,11 +15,11 @@ interface Flags extends Omit<SharedFlags, 'model'> {
 
 export async function mineCommand({ model, restore, ...flags }: Flags, invocation: Invocation): Promise<void> {
   const usesModel = model !== false && !restore;
-  const config = await (usesModel ? configure : configureOffline)({ ...flags, model: model || undefined }, invocation);
+  const config = await (usesModel ? configFor : offlineConfigFor)({ ...flags, model: model || undefined }, invocation);
   const { out, count, budgetUsd } = flags;
   const request = { dir: process.cwd(), out, count, budgetUsd, usesModel, restoreOnly: restore };
   const result = await withSession(config, invocation, (session) => mineTasks(session, request));
-  present(flags, invocation, reportOfMining(result), () => renderMining(result));
+  printResult(flags, invocation, reportOfMining(result), () => renderMining(result));
   if (result.stoppedBy) throw result.stoppedBy;
   if (result.tasks.length === 0) process.exitCode = EXIT.checkFailed;
 }

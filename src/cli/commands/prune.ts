@@ -1,9 +1,9 @@
 import { EXIT } from '../../support/errors.js';
 import type { PruneOutcome } from '../../workflows/experiments/prune/findings/file.js';
 import { planPrune, prune } from '../../workflows/experiments/prune/prune.js';
-import { attend } from '../attend.js';
-import { costQuestionOn } from '../cost-question.js';
-import { configure, type Invocation, present, withSession } from '../invocation.js';
+import { withMonitoring } from '../attend.js';
+import { createCostQuestion } from '../cost-question.js';
+import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
 import { budgetFromFlags, type SharedFlags } from '../options.js';
 import { terminalWidth } from '../render/columns.js';
 import { renderPruning } from '../render/pruning.js';
@@ -27,7 +27,7 @@ const FAILURES: Partial<Record<PruneOutcome, number>> = {
 export async function pruneCommand(flags: Flags, invocation: Invocation): Promise<void> {
   // A run remembers which of its limits came from the config, so these are kept out of it.
   const { budgetUsd: _usd, budgetTrials: _trials, budgetMinutes: _minutes, ...settings } = flags;
-  const config = await configure(settings, invocation);
+  const config = await configFor(settings, invocation);
   const request = {
     runName: flags.run,
     budget: budgetFromFlags(flags),
@@ -35,15 +35,15 @@ export async function pruneCommand(flags: Flags, invocation: Invocation): Promis
     branch: flags.branch,
     remove: flags.remove,
     shouldCheck: !flags.skipCheck,
-    askAboutCost: flags.yes ? async () => true : costQuestionOn(invocation),
+    askAboutCost: flags.yes ? async () => true : createCostQuestion(invocation),
   };
   if (flags.plan) {
     const plan = await withSession(config, invocation, (session) => planPrune(session, request));
-    return present(flags, invocation, plan, () => renderPruningPlan(plan, terminalWidth()));
+    return printResult(flags, invocation, plan, () => renderPruningPlan(plan, terminalWidth()));
   }
-  await attend(config, invocation, async (invocation) => {
+  await withMonitoring(config, invocation, async (invocation) => {
     const report = await withSession(config, invocation, (session) => prune(session, request));
-    present(flags, invocation, report, () => renderPruning(report, terminalWidth()));
+    printResult(flags, invocation, report, () => renderPruning(report, terminalWidth()));
     if (report.problem) invocation.terminal.error(report.problem);
     process.exitCode = FAILURES[report.outcome] ?? process.exitCode;
   });

@@ -1,5 +1,5 @@
 import { openReplay } from '../../report/replay.js';
-import { configureOffline, type Invocation, present } from '../invocation.js';
+import { type Invocation, offlineConfigFor, printResult } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { type ReplayStyle, renderReplay } from '../render/replay.js';
 
@@ -8,7 +8,7 @@ export async function replayCommand(
   flags: SharedFlags & ReplayStyle,
   invocation: Invocation,
 ): Promise<void> {
-  const config = await configureOffline(flags, invocation);
+  const config = await offlineConfigFor(flags, invocation);
   const replay = await openReplay(link, flags.run, config, invocation.terminal.warn);
-  present(flags, invocation, replay, () => renderReplay(replay, flags));
+  printResult(flags, invocation, replay, () => renderReplay(replay, flags));
 }

@@ -7,12 +7,12 @@ import { count } from '../../support/text.js';
 import { writeEvolveSummary } from '../../workflows/evolve/summary/markdown.js';
 import { writePruneSummary } from '../../workflows/experiments/prune/findings/markdown.js';
 import { findRunOrAnalysis } from '../../workflows/project/subject.js';
-import { configureOffline, type Invocation, present } from '../invocation.js';
+import { type Invocation, offlineConfigFor, printResult } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 
 export async function reportCommand(flags: SharedFlags & { out?: string }, invocation: Invocation): Promise<void> {
   const { terminal, signal } = invocation;
-  const config = await configureOffline(flags, invocation);
+  const config = await offlineConfigFor(flags, invocation);
   const subject = await findRunOrAnalysis(config, flags.run, terminal.warn);
   const file = path.resolve(flags.out ?? path.join(subject.dir, REPORT_FILE));
   if (statSync(file, { throwIfNoEntry: false })?.isFile() === false) {
@@ -21,7 +21,7 @@ export async function reportCommand(flags: SharedFlags & { out?: string }, invoc
   const { included, leftOut, capMegabytes } = await writeReport(subject, { file, secrets: config.secrets, signal });
   if (subject.run?.state.kind === 'evolve' && flags.out === undefined) await writeEvolveSummary(subject.run, config);
   if (subject.run?.state.kind === 'prune' && flags.out === undefined) await writePruneSummary(subject.run, config);
-  present(flags, invocation, { file, traces: included, traces_left_out: leftOut }, () => [
+  printResult(flags, invocation, { file, traces: included, traces_left_out: leftOut }, () => [
     `Wrote ${displayPath(file)}, with ${count(included, 'trace')}.`,
     ...(leftOut > 0
       ? [`It leaves out ${count(leftOut, 'trace')}, to keep them within ${capMegabytes} MB. \`ahe view\` has them all.`]

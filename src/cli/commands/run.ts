@@ -6,7 +6,7 @@ import { EXIT, InputError } from '../../support/errors.js';
 import { decodeText } from '../../support/files.js';
 import { shellWord } from '../../support/text.js';
 import { type Job, work } from '../../workflows/interactive/work.js';
-import { configure, type Invocation } from '../invocation.js';
+import { configFor, type Invocation } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import type { Front } from '../run/front.js';
 import { PersonFront } from '../run/person-front.js';
@@ -26,7 +26,7 @@ interface RunFlags extends SharedFlags {
 export async function runCommand(given: string | undefined, flags: RunFlags, invocation: Invocation): Promise<void> {
   refuseMisuse(given, flags);
   const { terminal } = invocation;
-  const config = await configure(flags, invocation);
+  const config = await configFor(flags, invocation);
   const onStdin = new AbortController();
   const signal = AbortSignal.any([invocation.signal, onStdin.signal]);
   let front: Front | undefined;

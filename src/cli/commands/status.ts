@@ -3,15 +3,15 @@ import { analysisStatus, otherRuns, statusOf } from '../../report/status.js';
 import { commandToContinue } from '../../report/status-next.js';
 import { displayPath } from '../../support/files.js';
 import { findRunOrAnalysis } from '../../workflows/project/subject.js';
-import { configureOffline, type Invocation, present } from '../invocation.js';
+import { type Invocation, offlineConfigFor, printResult } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { renderAnalysisStatus, renderStatus } from '../render/status.js';
 
 export async function statusCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
-  const config = await configureOffline(flags, invocation);
+  const config = await offlineConfigFor(flags, invocation);
   const { warn } = invocation.terminal;
   const { dir, run, analysis } = await findRunOrAnalysis(config, flags.run, warn);
-  if (!run) return present(flags, invocation, analysisStatus(dir, analysis), renderAnalysisStatus);
+  if (!run) return printResult(flags, invocation, analysisStatus(dir, analysis), renderAnalysisStatus);
 
   const runsDir = path.dirname(dir);
   const place = [
@@ -24,5 +24,5 @@ export async function statusCommand(flags: SharedFlags, invocation: Invocation):
     continue_with: commandToContinue(status, place),
     other_runs: await otherRuns(dir, runsDir, warn),
   };
-  present(flags, invocation, report, () => renderStatus(report, Date.now()));
+  printResult(flags, invocation, report, () => renderStatus(report, Date.now()));
 }

@@ -6,7 +6,7 @@ import { datasetName, isGitSource } from '../../support/dataset-source.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine, shellWord } from '../../support/text.js';
-import { configureOffline, type Invocation, present, withSession } from '../invocation.js';
+import { type Invocation, offlineConfigFor, printResult, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import type { Line } from '../terminal.js';
 
@@ -14,21 +14,21 @@ const FAULTS: readonly TaskCheck['status'][] = ['broken', 'trivial', 'flaky'];
 const LOG_LINES = 8;
 
 export async function newTaskCommand(name: string, flags: SharedFlags, invocation: Invocation): Promise<void> {
-  const { dataset } = await configureOffline(flags, invocation);
+  const { dataset } = await offlineConfigFor(flags, invocation);
   if (isGitSource(dataset)) {
     throw new InputError(
       `The dataset ${datasetName(dataset)} is in git, and cannot take a task. Pass --dataset with a folder.`,
     );
   }
   const dir = await scaffoldTask(dataset, name);
-  present(flags, invocation, { task: name, dir }, () => [
+  printResult(flags, invocation, { task: name, dir }, () => [
     `Created ${displayPath(dir)}. Rewrite its instruction.md, environment/, solution/solve.sh and tests/test.sh, then run:`,
     `  ahe tasks check ${shellWord(displayPath(dir))}`,
   ]);
 }
 
 export async function checkCommand(flags: SharedFlags & { repeats?: number }, invocation: Invocation): Promise<void> {
-  const report = await withSession(await configureOffline(flags, invocation), invocation, async (given) => {
+  const report = await withSession(await offlineConfigFor(flags, invocation), invocation, async (given) => {
     const session = await checkOutDatasets(given);
     const { config, signal } = session;
     const dataset = await readTasks(config);
@@ -40,7 +40,7 @@ export async function checkCommand(flags: SharedFlags & { repeats?: number }, in
       return { sandbox: backend.name, tasks: [...refused, ...checks] };
     });
   });
-  present(flags, invocation, report, renderChecks);
+  printResult(flags, invocation, report, renderChecks);
   if (report.tasks.some(({ status }) => FAULTS.includes(status))) process.exitCode = EXIT.checkFailed;
 }
 

@@ -1,7 +1,7 @@
 import { COMPARISON_NOTE } from '../../workflows/experiments/comparison/text.js';
 import { type TransferReport, transfer } from '../../workflows/experiments/transfer/transfer.js';
-import { attend } from '../attend.js';
-import { configure, type Invocation, present, withSession } from '../invocation.js';
+import { withMonitoring } from '../attend.js';
+import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 import { comparisonBlock, receiptRows } from '../render/comparison.js';
 import type { Line } from '../terminal.js';
@@ -14,10 +14,15 @@ interface Flags extends Omit<SharedFlags, 'model' | 'dataset'> {
 }
 
 export async function transferCommand({ model, dataset, ...flags }: Flags, invocation: Invocation): Promise<void> {
-  const config = await configure(flags, invocation);
+  const config = await configFor(flags, invocation);
   const request = { ...flags, models: model, datasets: dataset, runName: flags.run };
-  await attend(config, invocation, async (invocation) => {
-    present(flags, invocation, await withSession(config, invocation, (session) => transfer(session, request)), render);
+  await withMonitoring(config, invocation, async (invocation) => {
+    printResult(
+      flags,
+      invocation,
+      await withSession(config, invocation, (session) => transfer(session, request)),
+      render,
+    );
   });
 }
 

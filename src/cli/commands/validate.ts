@@ -1,7 +1,7 @@
 import { AGENT_CLIS, isCliName } from '../../config/agent-clis.js';
 import { EXIT } from '../../support/errors.js';
 import { type ValidateOptions, type ValidationReport, validate } from '../../workflows/audit/validate.js';
-import { type Invocation, present } from '../invocation.js';
+import { type Invocation, printResult } from '../invocation.js';
 import { describeProfile, NO_HARNESS, renderAnnotations, renderFindings, tally } from '../render/findings.js';
 import type { Line } from '../terminal.js';
 
@@ -13,7 +13,7 @@ interface Flags extends ValidateOptions {
 export async function validateCommand(flags: Flags, invocation: Invocation): Promise<void> {
   const report = await validate(flags);
   const list = flags.format === 'github' ? renderAnnotations : renderFindings;
-  present({ json: flags.json || flags.format === 'json' }, invocation, report, () => [
+  printResult({ json: flags.json || flags.format === 'json' }, invocation, report, () => [
     ...list(report),
     conclusion(report),
   ]);

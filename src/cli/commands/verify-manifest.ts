@@ -9,8 +9,8 @@ import type { ExperimentCost } from '../../workflows/experiments/experiments.js'
 import { outstandingManifests, type VerifyReport, verifyManifests } from '../../workflows/manifests/verify.js';
 import { reasonOfJsonChange } from '../../workflows/words/reasons.js';
 import type { VerdictLabel } from '../../workflows/words/verdicts.js';
-import { configure, type Invocation, present, withSession } from '../invocation.js';
-import { configFromFlags, type SharedFlags } from '../options.js';
+import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
+import { type SharedFlags, settingsFromFlags } from '../options.js';
 import { verdictLabel } from '../render/verdict.js';
 import type { Line } from '../terminal.js';
 
@@ -35,7 +35,7 @@ export async function verifyManifestCommand(files: string[], flags: Flags, invoc
   if (flags.baseline !== undefined && flags.results === undefined)
     throw new InputError('--baseline needs --results to compare with.');
   const config = await locateProject({ ...flags, dir: flags.workspace ?? workspaceHolding(manifests[0]) });
-  invocation.terminal.conceal(config.secrets);
+  invocation.terminal.hideSecrets(config.secrets);
 
   const isIdle =
     !isAboutManifests && (flags.run !== undefined || (await outstandingManifests(config.workspace)).length === 0);
@@ -47,12 +47,12 @@ export async function verifyManifestCommand(files: string[], flags: Flags, invoc
       measure: undefined,
       manifests,
       workspace: config.workspace,
-      agent: flags.agent || flags.agentCommand ? agentOf(configFromFlags(flags).agent) : config.agent,
+      agent: flags.agent || flags.agentCommand ? agentOf(settingsFromFlags(flags).agent) : config.agent,
       profile: config.profile,
       criticalTasks: config.critical_tasks,
     }));
   const heading = ofRun ? [`Run ${ofRun.run}, worked out again from its stored trials.`, ''] : [];
-  present(flags, invocation, report, () => [
+  printResult(flags, invocation, report, () => [
     ...heading,
     ...renderReport(report, flags, ofRun ? 'The run made no change.' : nonePending(config)),
   ]);
@@ -62,15 +62,15 @@ export async function verifyManifestCommand(files: string[], flags: Flags, invoc
 async function measureCommand(manifests: string[], flags: Flags, invocation: Invocation): Promise<void> {
   if (flags.results !== undefined || flags.baseline !== undefined)
     throw new InputError('--measure runs its own trials, and takes no --results or --baseline.');
-  const config = await configure(
+  const config = await configFor(
     { ...flags, workspace: flags.workspace ?? workspaceHolding(manifests[0]) },
     invocation,
   );
   const { measureChanges } = await import('../../workflows/experiments/measure/measure.js');
   const { receiptRows } = await import('../render/comparison.js');
-  const { attend } = await import('../attend.js');
+  const { withMonitoring } = await import('../attend.js');
   const receipts: ExperimentCost[] = [];
-  await attend(config, invocation, async (invocation) => {
+  await withMonitoring(config, invocation, async (invocation) => {
     const report = await withSession(config, invocation, (session) =>
       verifyManifests({
         ...{
@@ -88,7 +88,7 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
         },
       }),
     );
-    present(flags, invocation, { ...report, ...receipts[0] }, () => [
+    printResult(flags, invocation, { ...report, ...receipts[0] }, () => [
       ...renderReport(
         report,
         flags,

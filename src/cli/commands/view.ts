@@ -3,17 +3,17 @@ import { serveSite } from '../../report/server.js';
 import { openSite } from '../../report/site.js';
 import { displayPath } from '../../support/files.js';
 import { findRunOrAnalysis } from '../../workflows/project/subject.js';
-import { configureOffline, type Invocation, present } from '../invocation.js';
+import { type Invocation, offlineConfigFor, printResult } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
 
 export async function viewCommand(flags: SharedFlags & { port?: number }, invocation: Invocation): Promise<void> {
   const { terminal, signal } = invocation;
-  const config = await configureOffline(flags, invocation);
+  const config = await offlineConfigFor(flags, invocation);
   const { warn } = invocation.terminal;
   const subject = await findRunOrAnalysis(config, flags.run, warn);
   const server = await serveSite(openSite(subject, config.secrets), flags.port ?? 0, warn);
   terminal.note(`Serving ${displayPath(subject.dir)} to this machine only. Press Ctrl-C to stop.`);
-  present(flags, invocation, { url: server.url, dir: subject.dir }, ({ url }) => [url]);
+  printResult(flags, invocation, { url: server.url, dir: subject.dir }, ({ url }) => [url]);
   if (!signal.aborted) await once(signal, 'abort');
   await server.close();
 }

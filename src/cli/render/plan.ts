@@ -1,7 +1,7 @@
 import type { AssumedTrial, TrialCost } from '../../run/budget/trial-cost.js';
 import { count } from '../../support/text.js';
 import type { Plan } from '../../workflows/evolve/plan/plan.js';
-import { duration } from '../progress.js';
+import { formatDuration } from '../progress.js';
 import type { Line } from '../terminal.js';
 import { describeAdvice, describeEffect } from './advice.js';
 import { describeCap } from './cap.js';
@@ -76,7 +76,7 @@ function describeComparison({ goal, tasks, held_out: heldOut, detectable: { comp
 
 export function describeTrials(trials: number, each: TrialCost): string {
   const dollars = each.usd === null ? '' : `, $${(trials * each.usd).toFixed(2)}`;
-  return `${count(trials, 'trial')}${dollars}, ${duration(trials * each.minutes * 60_000)}`;
+  return `${count(trials, 'trial')}${dollars}, ${formatDuration(trials * each.minutes * 60_000)}`;
 }
 
 /** `basis` says where the cost of a trial was measured, if it was. */

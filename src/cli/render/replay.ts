@@ -4,7 +4,7 @@ import { count, listSome, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { findNested, type Step, type Trajectory } from '../../trace/atif.js';
 import { usageOf } from '../../trace/usage.js';
-import { duration } from '../progress.js';
+import { formatDuration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
 
 export interface ReplayStyle {
@@ -150,7 +150,7 @@ class TracePrinter {
       ...(step.extra?.interventions ?? []).flatMap((note) => this.block(`! middleware: ${note}`, 'yellow')),
     ];
     const elapsedMs = Date.parse(step.timestamp ?? '') - Date.parse(trace.steps[0]?.timestamp ?? '');
-    const time = elapsedMs >= 1000 ? [toned('dim', `  at ${duration(elapsedMs)}`)] : [];
+    const time = elapsedMs >= 1000 ? [toned('dim', `  at ${formatDuration(elapsedMs)}`)] : [];
     return [[...titleOf(step, marker), ...time], ...indent(MARGIN, body)];
   }
 
@@ -180,7 +180,7 @@ class TracePrinter {
       isError && 'error',
       isEmpty && images.length === 0 && 'no output',
       ...images.map((image) => `image ${oneLine(image, INLINE_CHARS)}`),
-      ms >= 1000 && `took ${duration(ms)}`,
+      ms >= 1000 && `took ${formatDuration(ms)}`,
     ].filter(Boolean);
     return [
       ...(isEmpty ? [] : indent(toned(tone, '│ '), this.block(content))),

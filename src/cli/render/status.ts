@@ -8,7 +8,7 @@ import { count, oneLine, percent, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/findings/text.js';
 import { describeEarlier, describeFigures } from '../../workflows/words/verdicts.js';
-import { duration } from '../progress.js';
+import { formatDuration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
 import { row } from './score.js';
 import { verdictLabel } from './verdict.js';
@@ -93,7 +93,7 @@ function renderStage({ state, stage, model_trouble: trouble }: Report, now: numb
     kind === 'improvement' && `${count(done, 'change')} recorded`,
     trying && `${trying.kind === 'trial' ? 'trying its edits on' : 'running a command in'} ${oneLine(trying.task, 64)}`,
     passes !== undefined && done > 0 && `${percent(passes / done)} passing so far`,
-    state === 'running' && endsAt > now && `about ${duration(endsAt - now)} left`,
+    state === 'running' && endsAt > now && `about ${formatDuration(endsAt - now)} left`,
   ];
   const progress = [oneLine(label), ...facts.filter(Boolean)].join(' · ');
   return [row(state === 'running' ? 'Now' : 'Stopped in', progress), ...waiting];
@@ -173,7 +173,7 @@ function renderSpending(report: Report): Line[] {
   const limits = limitsOf({ ...report, usage: byRole }, report).map(({ words }) => words);
   const spenders = ROLES.filter((role) => totalTokens(usage[role]) > 0);
   return [
-    row('Spent', `${count(trials, 'trial')}, ${describeUsage(total)}, ${duration(minutes * 60_000)} at work`),
+    row('Spent', `${count(trials, 'trial')}, ${describeUsage(total)}, ${formatDuration(minutes * 60_000)} at work`),
     ...(spenders.length > 1 ? spenders.map((role) => row(`  ${role}`, describeUsage(usage[role]))) : []),
     ...(tries + commands > 0
       ? [row('  tries', `${count(tries, 'trial')} of those, and ${count(commands, 'command')}`)]
@@ -210,5 +210,5 @@ function renderOthers(others: readonly RunGlance[], now: number): Line[] {
 
 function ago(time: string, now: number): string {
   const elapsedMs = Math.max(0, now - Date.parse(time));
-  return `${elapsedMs < 2 * DAY_MS ? duration(elapsedMs) : count(Math.round(elapsedMs / DAY_MS), 'day')} ago`;
+  return `${elapsedMs < 2 * DAY_MS ? formatDuration(elapsedMs) : count(Math.round(elapsedMs / DAY_MS), 'day')} ago`;
 }

@@ -3,7 +3,7 @@ import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import type { WorkEvent, WorkEventOf } from '../../workflows/interactive/events.js';
-import { duration } from '../progress.js';
+import { formatDuration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
 
 const LINE_CHARS = 160;
@@ -45,7 +45,7 @@ export function linesFor(event: WorkEvent, previous?: WorkEvent): Line[] {
     case 'retry':
       return [
         [
-          toned(`The model call failed, and is tried again in ${duration(event.wait_ms)}: `, 'yellow'),
+          toned(`The model call failed, and is tried again in ${formatDuration(event.wait_ms)}: `, 'yellow'),
           oneLine(event.reason, LINE_CHARS),
         ],
       ];
@@ -83,7 +83,7 @@ function resultLines(event: WorkEventOf<'tool_finished'>): Line[] {
     all.length > shown.length && count(all.length - shown.length, 'more line'),
     all.length === 0 && 'no output',
     event.is_error && 'failed',
-    event.duration_ms >= SLOW_MS && duration(event.duration_ms),
+    event.duration_ms >= SLOW_MS && formatDuration(event.duration_ms),
   ].filter(Boolean);
   if (facts.length > 0) shown.push(`(${facts.join(', ')})`);
   return shown.map((line) => [speaker(event), toned(`  ${line}`, event.is_error ? 'red' : 'dim')]);

@@ -6,7 +6,7 @@ import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/us
 import { newWarningFilter } from '../../support/warning.js';
 import { CONVERSATION_FILE } from '../../workflows/interactive/conversation.js';
 import type { WorkEvent } from '../../workflows/interactive/events.js';
-import { duration } from '../progress.js';
+import { formatDuration } from '../progress.js';
 import type { Terminal } from '../terminal.js';
 import type { Answer, Front } from './front.js';
 import { linesFor } from './lines.js';
@@ -99,7 +99,7 @@ export class PersonFront implements Front {
     const quietMs = performance.now() - (this.#quietSince ?? Number.POSITIVE_INFINITY);
     if (this.#postponed || quietMs < QUIET_MS) return;
     const facts = [
-      `${this.#toolsRunning > 0 ? 'Running' : 'Thinking'} for ${duration(quietMs)}`,
+      `${this.#toolsRunning > 0 ? 'Running' : 'Thinking'} for ${formatDuration(quietMs)}`,
       totalTokens(this.#spent) > 0 && describeUsage(this.#spent),
       'Ctrl-C stops',
     ];
