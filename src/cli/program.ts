@@ -178,7 +178,9 @@ function declareRun(program: Command, begin: Begin): void {
   addSharedFlags(run, ['workspace', ...MODEL_FLAGS, 'budgetUsd', 'config', 'runsDir'])
     .option('--json', 'print one JSON event a line, and read messages from stdin')
     .option('--ask-on-stdin', 'with --json, wait for an answer to each permission request')
-    .action(async (prompt, flags) => (await import('./commands/run.js')).runCommand(prompt, flags, await begin()));
+    .action(async (prompt, flags) =>
+      (await import('./commands/run.js')).interactiveCommand(prompt, flags, await begin()),
+    );
 }
 
 function declareExperiments(program: Command, begin: Begin): void {
@@ -268,21 +270,25 @@ function declareManifests(program: Command, begin: Begin): void {
     .option('--base <ref>', 'take the diff from this git ref (default: HEAD)')
     .option('-o, --out <file>', 'by default, a new file in manifests/');
   addSharedFlags(draft, ['workspace', 'profile', 'config', 'json']).action(async (files, flags) =>
-    (await import('./commands/manifest.js')).newManifestCommand(files, flags, await begin()),
+    (await import('./commands/manifest.js')).manifestNewCommand(files, flags, await begin()),
   );
   addSharedFlags(manifest.command('show'), ['workspace', 'config', 'json'])
     .description('list the manifests, folded or not, or print one as it was written')
     .argument('[name]', 'the file name of a manifest, or of a saved patch')
-    .action(async (name, flags) => (await import('./commands/folding.js')).showCommand(name, flags, await begin()));
+    .action(async (name, flags) =>
+      (await import('./commands/folding.js')).manifestShowCommand(name, flags, await begin()),
+    );
   addSharedFlags(manifest.command('fold'), ['workspace', 'config', 'json'])
     .description('move every settled manifest into manifests/folded.ndjson now')
     .option('--dry-run', 'only list them')
-    .action(async (flags) => (await import('./commands/folding.js')).foldCommand(flags, await begin()));
+    .action(async (flags) => (await import('./commands/folding.js')).manifestFoldCommand(flags, await begin()));
   addSharedFlags(manifest.command('unfold'), ['workspace', 'config', 'json'])
     .description('give folded manifests their own files back, with their saved patches')
     .argument('[name...]', 'by default, all of them')
     .option('--dry-run', 'only list them')
-    .action(async (names, flags) => (await import('./commands/folding.js')).unfoldCommand(names, flags, await begin()));
+    .action(async (names, flags) =>
+      (await import('./commands/folding.js')).manifestUnfoldCommand(names, flags, await begin()),
+    );
 }
 
 function declareUpkeep(program: Command, begin: Begin): void {
@@ -305,18 +311,18 @@ function declareUpkeep(program: Command, begin: Begin): void {
     'json',
   ])
     .option('--no-model', 'use commit messages as instructions, which costs nothing')
-    .action(async (flags) => (await import('./commands/mine.js')).mineCommand(flags, await begin()));
+    .action(async (flags) => (await import('./commands/mine.js')).tasksMineCommand(flags, await begin()));
   addSharedFlags(tasks.command('new'), ['config', 'json'])
     .option('--dataset <dir>', 'the folder to add it to (default: datasets/starter)', parseNonEmpty)
     .description('add a small working task to the dataset, for you to rewrite')
     .argument('<name>', "the name of the task's folder")
-    .action(async (name, flags) => (await import('./commands/tasks.js')).newTaskCommand(name, flags, await begin()));
+    .action(async (name, flags) => (await import('./commands/tasks.js')).tasksNewCommand(name, flags, await begin()));
   addSharedFlags(tasks.command('check'), [...TASK_FLAGS, 'sandbox', 'registry', 'concurrency', ...PROJECT_FLAGS])
     .description('find broken, trivial and flaky tasks, with no model')
     .argument('[dataset]', 'the same as --dataset', parseNonEmpty)
     .option('-k, --repeats <n>', 'runs of each solution (default: 2)', wholeNumberParser(configSchema.properties.k))
     .action(async (dataset, flags) =>
-      (await import('./commands/tasks.js')).checkCommand({ dataset, ...flags }, await begin()),
+      (await import('./commands/tasks.js')).tasksCheckCommand({ dataset, ...flags }, await begin()),
     );
 
   addSharedFlags(program.command('clean'), PROJECT_FLAGS)

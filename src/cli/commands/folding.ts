@@ -11,13 +11,17 @@ import type { Line } from '../terminal.js';
 
 type Flags = SharedFlags & { dryRun?: boolean };
 
-export async function showCommand(name: string | undefined, flags: Flags, invocation: Invocation): Promise<void> {
+export async function manifestShowCommand(
+  name: string | undefined,
+  flags: Flags,
+  invocation: Invocation,
+): Promise<void> {
   const workspace = await workspaceOf(flags, invocation, name);
   if (name === undefined) {
     const manifests = await listVerdicts(workspace);
     const none = `${displayPath(path.join(workspace, 'manifests'))}/ holds no manifest.`;
     return printResult(flags, invocation, { manifests }, () =>
-      manifests.length > 0 ? manifests.flatMap(listed) : [none],
+      manifests.length > 0 ? manifests.flatMap(renderListedManifest) : [none],
     );
   }
   const content = await savedContent(workspace, name);
@@ -28,7 +32,7 @@ export async function showCommand(name: string | undefined, flags: Flags, invoca
   else process.stdout.write(content);
 }
 
-export async function foldCommand(flags: Flags, invocation: Invocation): Promise<void> {
+export async function manifestFoldCommand(flags: Flags, invocation: Invocation): Promise<void> {
   const workspace = await workspaceOf(flags, invocation);
   const report = await foldManifests({ workspace, dryRun: flags.dryRun });
   const words = {
@@ -36,14 +40,14 @@ export async function foldCommand(flags: Flags, invocation: Invocation): Promise
     way: 'into',
     none: 'There is no settled manifest to fold.',
   };
-  printResult(flags, invocation, report, () => moved(report, workspace, words));
+  printResult(flags, invocation, report, () => renderMoved(report, workspace, words));
 }
 
-export async function unfoldCommand(names: string[], flags: Flags, invocation: Invocation): Promise<void> {
+export async function manifestUnfoldCommand(names: string[], flags: Flags, invocation: Invocation): Promise<void> {
   const workspace = await workspaceOf(flags, invocation, names[0]);
   const report = await unfoldManifests({ workspace, names, dryRun: flags.dryRun });
   const words = { verb: flags.dryRun ? 'Would unfold' : 'Unfolded', way: 'from', none: 'There is nothing to unfold.' };
-  printResult(flags, invocation, report, () => moved(report, workspace, words));
+  printResult(flags, invocation, report, () => renderMoved(report, workspace, words));
 }
 
 /** A path through `manifests/` says which workspace is meant. */
@@ -54,7 +58,7 @@ async function workspaceOf(flags: Flags, { terminal }: Invocation, name?: string
   return workspace;
 }
 
-function listed({ file, folded, changes }: ListedManifest): Line[] {
+function renderListedManifest({ file, folded, changes }: ListedManifest): Line[] {
   return [
     [
       { text: oneLine(path.basename(file)), tone: 'bold' },
@@ -70,7 +74,7 @@ function listed({ file, folded, changes }: ListedManifest): Line[] {
   ];
 }
 
-function moved(
+function renderMoved(
   { record, manifests }: FoldReport,
   workspace: string,
   words: Record<'verb' | 'way' | 'none', string>,

@@ -13,7 +13,7 @@ import type { Line } from '../terminal.js';
 
 type Flags = SharedFlags & Omit<DraftOptions, 'workspace' | 'agent' | 'files' | 'ask'>;
 
-export async function newManifestCommand(files: string[], flags: Flags, invocation: Invocation): Promise<void> {
+export async function manifestNewCommand(files: string[], flags: Flags, invocation: Invocation): Promise<void> {
   const { workspace, agent, profile } = await locateProject({ dir: flags.workspace, config: flags.config });
   const fromWorkspace = (file: string) =>
     isInside(workspace, path.resolve(file)) ? path.relative(workspace, file) : path.normalize(file);
@@ -23,21 +23,21 @@ export async function newManifestCommand(files: string[], flags: Flags, invocati
     agent,
     profile: flags.profile ?? (isCliName(agent.name) ? undefined : profile),
     files: files.map(fromWorkspace),
-    expectedFixes: flags.expectedFixes?.flatMap(taskNames),
-    atRiskRegressions: flags.atRiskRegressions?.flatMap(taskNames),
+    expectedFixes: flags.expectedFixes?.flatMap(splitTaskNames),
+    atRiskRegressions: flags.atRiskRegressions?.flatMap(splitTaskNames),
     ask:
       process.stdin.isTTY && invocation.terminal.isLive
-        ? (edit, known) => interview(edit, known, invocation)
+        ? (edit, known) => askForClaims(edit, known, invocation)
         : undefined,
   });
   printResult(flags, invocation, report, render);
 }
 
-function taskNames(text: string): string[] {
+function splitTaskNames(text: string): string[] {
   return text.split(/[,，\n]/).flatMap((name) => name.trim() || []);
 }
 
-async function interview(edit: HarnessEdit, known: Claims, { terminal }: Invocation): Promise<Claims> {
+async function askForClaims(edit: HarnessEdit, known: Claims, { terminal }: Invocation): Promise<Claims> {
   if (known.failureEvidence && known.rootCause && known.targetedFix && known.expectedFixes) return {};
   terminal.note([{ text: `${edit.subtype} ${edit.component}`, tone: 'bold' }, `: ${listSome(edit.files)}`]);
   const lines = createInterface({ input: process.stdin, output: process.stderr });
@@ -54,8 +54,8 @@ async function interview(edit: HarnessEdit, known: Claims, { terminal }: Invocat
       failureEvidence: known.failureEvidence ?? (await ask('What failed, and where is its trace?')),
       rootCause: known.rootCause ?? (await ask('Why did it fail?')),
       targetedFix: known.targetedFix ?? (await ask('How does this edit remove that cause?')),
-      expectedFixes: known.expectedFixes ?? taskNames(await ask('Which tasks will now pass?')),
-      atRiskRegressions: known.atRiskRegressions ?? taskNames(await ask('Which might break, if any?')),
+      expectedFixes: known.expectedFixes ?? splitTaskNames(await ask('Which tasks will now pass?')),
+      atRiskRegressions: known.atRiskRegressions ?? splitTaskNames(await ask('Which might break, if any?')),
     };
   } finally {
     lines.close();

@@ -13,7 +13,7 @@ interface Flags extends Omit<SharedFlags, 'model'> {
   restore?: boolean;
 }
 
-export async function mineCommand({ model, restore, ...flags }: Flags, invocation: Invocation): Promise<void> {
+export async function tasksMineCommand({ model, restore, ...flags }: Flags, invocation: Invocation): Promise<void> {
   const usesModel = model !== false && !restore;
   const config = await (usesModel ? configFor : offlineConfigFor)({ ...flags, model: model || undefined }, invocation);
   const { out, count, budgetUsd } = flags;

@@ -18,7 +18,7 @@ interface Flags extends SharedFlags {
   yes?: boolean;
 }
 
-const FAILURES: Partial<Record<PruneOutcome, number>> = {
+const EXIT_CODES: Partial<Record<PruneOutcome, number>> = {
   worse: EXIT.checkFailed,
   undelivered: EXIT.badInput,
   unconfirmed: EXIT.infrastructure,
@@ -45,6 +45,6 @@ export async function pruneCommand(flags: Flags, invocation: Invocation): Promis
     const report = await withSession(config, invocation, (session) => prune(session, request));
     printResult(flags, invocation, report, () => renderPruning(report, terminalWidth()));
     if (report.problem) invocation.terminal.error(report.problem);
-    process.exitCode = FAILURES[report.outcome] ?? process.exitCode;
+    process.exitCode = EXIT_CODES[report.outcome] ?? process.exitCode;
   });
 }

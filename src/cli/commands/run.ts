@@ -12,7 +12,7 @@ import type { Front } from '../run/front.js';
 import { PersonFront } from '../run/person-front.js';
 import { ProgramFront } from '../run/program-front.js';
 
-const MOST_PROMPT_MEGABYTES = 4;
+const MAX_PROMPT_MEGABYTES = 4;
 
 interface RunFlags extends SharedFlags {
   dir?: string;
@@ -23,8 +23,12 @@ interface RunFlags extends SharedFlags {
   askOnStdin?: boolean;
 }
 
-export async function runCommand(given: string | undefined, flags: RunFlags, invocation: Invocation): Promise<void> {
-  refuseMisuse(given, flags);
+export async function interactiveCommand(
+  given: string | undefined,
+  flags: RunFlags,
+  invocation: Invocation,
+): Promise<void> {
+  checkFlags(given, flags);
   const { terminal } = invocation;
   const config = await configFor(flags, invocation);
   const onStdin = new AbortController();
@@ -35,7 +39,7 @@ export async function runCommand(given: string | undefined, flags: RunFlags, inv
     if (prompt?.trim() === '') throw new InputError('The prompt is empty. Say what the agent is to do.');
     front = flags.json
       ? new ProgramFront(terminal, { answers: flags.askOnStdin ?? false, interrupt: () => onStdin.abort() })
-      : new PersonFront(terminal, (name) => commandToContinue(name, flags));
+      : new PersonFront(terminal, (name) => formatContinueCommand(name, flags));
     process.exitCode = await work({
       ...{ config, prompt, signal, ask: front.ask, show: front.show.bind(front) },
       dir: flags.dir ?? '.',
@@ -51,7 +55,7 @@ export async function runCommand(given: string | undefined, flags: RunFlags, inv
   }
 }
 
-function refuseMisuse(prompt: string | undefined, flags: RunFlags): void {
+function checkFlags(prompt: string | undefined, flags: RunFlags): void {
   if (prompt === undefined && !flags.continue)
     throw new InputError('Say what to do, as in: ahe run "Fix the failing test". Or pass --continue.');
   if (prompt === '-' && flags.json)
@@ -72,8 +76,8 @@ async function readPrompt(signal: AbortSignal): Promise<string> {
   let bytes = 0;
   for await (const chunk of addAbortSignal(signal, process.stdin)) {
     bytes += chunk.length;
-    if (bytes > MOST_PROMPT_MEGABYTES * 2 ** 20)
-      throw new InputError(`The prompt is over ${MOST_PROMPT_MEGABYTES} MB. Put it in a file for the agent to read.`);
+    if (bytes > MAX_PROMPT_MEGABYTES * 2 ** 20)
+      throw new InputError(`The prompt is over ${MAX_PROMPT_MEGABYTES} MB. Put it in a file for the agent to read.`);
     chunks.push(chunk);
   }
   return decodeText(Buffer.concat(chunks)).trimEnd();
@@ -89,7 +93,7 @@ function permissionsOf({ permissions: own = {} }: Config, flags: RunFlags): Job[
 }
 
 /** A conversation remembers no flag, so the command repeats them. */
-function commandToContinue(name: string, flags: RunFlags): string {
+function formatContinueCommand(name: string, flags: RunFlags): string {
   const { run: _name, continue: _continue, ...others } = flags;
   const words = Object.entries({ run: name, ...others }).flatMap(([key, values]) =>
     [values].flat().map((value) => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()} ${shellWord(String(value))}`),

@@ -13,7 +13,7 @@ import type { Line } from '../terminal.js';
 const FAULTS: readonly TaskCheck['status'][] = ['broken', 'trivial', 'flaky'];
 const LOG_LINES = 8;
 
-export async function newTaskCommand(name: string, flags: SharedFlags, invocation: Invocation): Promise<void> {
+export async function tasksNewCommand(name: string, flags: SharedFlags, invocation: Invocation): Promise<void> {
   const { dataset } = await offlineConfigFor(flags, invocation);
   if (isGitSource(dataset)) {
     throw new InputError(
@@ -27,7 +27,10 @@ export async function newTaskCommand(name: string, flags: SharedFlags, invocatio
   ]);
 }
 
-export async function checkCommand(flags: SharedFlags & { repeats?: number }, invocation: Invocation): Promise<void> {
+export async function tasksCheckCommand(
+  flags: SharedFlags & { repeats?: number },
+  invocation: Invocation,
+): Promise<void> {
   const report = await withSession(await offlineConfigFor(flags, invocation), invocation, async (given) => {
     const session = await checkOutDatasets(given);
     const { config, signal } = session;

@@ -15,12 +15,12 @@ export async function validateCommand(flags: Flags, invocation: Invocation): Pro
   const list = flags.format === 'github' ? renderAnnotations : renderFindings;
   printResult({ json: flags.json || flags.format === 'json' }, invocation, report, () => [
     ...list(report),
-    conclusion(report),
+    renderConclusion(report),
   ]);
   if (!report.ok) process.exitCode = EXIT.checkFailed;
 }
 
-function conclusion(report: ValidationReport): Line {
+function renderConclusion(report: ValidationReport): Line {
   return [
     report.ok ? { text: 'Valid', tone: 'green' } : { text: 'Not valid', tone: 'red' },
     `: ${tally(report)}.${describeBasis(report)}`,

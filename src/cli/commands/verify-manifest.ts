@@ -125,7 +125,7 @@ async function rejudgeRun(config: Config, name: string | undefined, { terminal }
   return run && (await import('../../workflows/evolve/verify/rejudge.js')).rejudgeEvolveRun(run);
 }
 
-function standingOf(verdict: VerdictLabel['verdict'], changes: readonly VerdictLabel[]): VerdictLabel {
+function manifestLabel(verdict: VerdictLabel['verdict'], changes: readonly VerdictLabel[]): VerdictLabel {
   return { verdict, outcome: changes.some(({ outcome }) => outcome === 'open') ? 'open' : undefined };
 }
 
@@ -134,7 +134,7 @@ function renderReport({ manifests, notes }: VerifyReport, { dryRun }: Flags, whe
     changes.some(({ verdict, reverted }) => verdict === 'revert' && !reverted),
   );
   const lines = manifests.flatMap(({ file, verdict, changes }): Line[] => [
-    [{ text: displayPath(file), tone: 'bold' }, ': ', verdictLabel(standingOf(verdict, changes))],
+    [{ text: displayPath(file), tone: 'bold' }, ': ', verdictLabel(manifestLabel(verdict, changes))],
     ...changes.flatMap(({ change_id, summary, component, discarded_patch, ...standing }): Line[] => [
       [
         `  ${oneLine(change_id)}  `,
