@@ -11,7 +11,7 @@ import { reasonOfJsonChange } from '../workflows/words/reasons.js';
 import { describeEarlier, gradesOf } from '../workflows/words/verdicts.js';
 import { describeFailure } from './failure.js';
 import { type CommandWork, type Invocation, withObserver } from './invocation.js';
-import { row } from './render/score.js';
+import { labelledRow } from './render/score.js';
 import { verdictLabel } from './render/verdict.js';
 import { type Line, plainText } from './terminal.js';
 
@@ -72,8 +72,8 @@ async function roundMessage(runs: string, run: string, iteration: number, spent:
         ...(earlier ? [`    Earlier: ${earlier}.`] : []),
       ];
     }),
-    row('Began at', describeRate(round.score)),
-    row('Spent so far', describeUsage(spent)),
+    labelledRow('Began at', describeRate(round.score)),
+    labelledRow('Spent so far', describeUsage(spent)),
   ];
   const title = `ahe: run ${run} finished round ${iteration} of ${iterations}`;
   const data = { iteration, iterations, base_score: round.score, changes, usage: spent };
@@ -85,7 +85,7 @@ function stopMessage(run: string, { message, exitCode }: ReturnType<typeof descr
     event: 'run_stopped',
     run,
     title: `ahe: run ${run} has stopped, unfinished (exit ${exitCode})`,
-    lines: [...message.split('\n'), row('Spent so far', describeUsage(spent))],
+    lines: [...message.split('\n'), labelledRow('Spent so far', describeUsage(spent))],
     data: { exit_code: exitCode, error: message, usage: spent },
   };
 }

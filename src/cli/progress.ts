@@ -6,7 +6,7 @@ import { count, oneLine, percent } from '../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../support/usage.js';
 import { newWarningFilter } from '../support/warning.js';
 import { formatLink } from '../trace/link.js';
-import { renderBaseline } from './render/baseline.js';
+import { renderBaselineLines } from './render/baseline.js';
 import { describeCap } from './render/cap.js';
 import { verdictLabel } from './render/verdict.js';
 import type { Line, Terminal } from './terminal.js';
@@ -59,7 +59,7 @@ export class Progress {
     this.#track(event);
     const line = this.#lineFor(event);
     if (line) this.terminal.note(line);
-    if (event.type === 'baseline') for (const each of renderBaseline(event)) this.terminal.note(each);
+    if (event.type === 'baseline') for (const each of renderBaselineLines(event)) this.terminal.note(each);
     if (event.type === 'plan' && event.cap) this.terminal.note(describeCap(event.cap));
   }
 

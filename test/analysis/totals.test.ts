@@ -4,7 +4,7 @@ import { analyze } from '../../src/analysis/analyze.js';
 import { renderOverview } from '../../src/analysis/overview.js';
 import { analysisFormat, totalsOf } from '../../src/analysis/record.js';
 import { discover } from '../../src/analysis/sources/discover.js';
-import { renderStudy } from '../../src/cli/render/study.js';
+import { renderAnalysis } from '../../src/cli/render/study.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { trajectoryFormat } from '../../src/trace/atif.js';
 import { folderWith } from '../sandbox/fixtures.js';
@@ -425,7 +425,7 @@ describe('a Harbor trial', () => {
       damaged: [expect.stringContaining('cut.json')],
       left_out: { not_traces: 1, duplicates: 1, missing_trials: 3, unsupported: [{ files: 2 }] },
     });
-    const terminal = renderStudy({ dir: '.', analysis, usage: NO_USAGE }).flat().join('\n');
+    const terminal = renderAnalysis({ dir: '.', analysis, usage: NO_USAGE }).flat().join('\n');
     for (const text of [renderOverview(analysis), terminal]) {
       for (const words of [
         '1 trial has no trace',

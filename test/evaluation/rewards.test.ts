@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { comparisonBlock } from '../../src/cli/render/comparison.js';
+import { renderComparisonBlock } from '../../src/cli/render/comparison.js';
 import { renderComparisonMarkdown } from '../../src/cli/render/comparison-markdown.js';
 import { rewardOf, scoreOf } from '../../src/evaluation/results.js';
 import { pairedScoresOf } from '../../src/run/trials/paired-scores.js';
@@ -19,7 +19,7 @@ function shown(before: number, after: number) {
   };
   const report = { ...comparison, a: 'old', b: 'new', model: 'm', trials: 24, tasks: 6, usage: NO_USAGE };
   return {
-    text: comparisonBlock('new against old', comparison).flat().join('\n'),
+    text: renderComparisonBlock('new against old', comparison).flat().join('\n'),
     markdown: renderComparisonMarkdown(report).join('\n'),
   };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { renderRun } from '../../src/cli/render/summary.js';
+import { renderRunSummary } from '../../src/cli/render/summary.js';
 import { call } from '../../src/demo/server.js';
 import { addRule, record } from '../cli/scripts.js';
 import { tryingProject } from './trying/fixtures.js';
@@ -24,5 +24,5 @@ test('a correction comes first in summary.md and on the terminal, though it was 
   expect(project.read('runs/run/summary.md')).toMatch(
     /## Kept changes that correct.*### ch_002.*\n-Know z\..*\n\+Know a\..*## Kept changes\n\n### ch_001/s,
   );
-  expect(JSON.stringify(renderRun(summary))).toMatch(/ch_002.*your lines in systemprompt\.md.*ch_001/);
+  expect(JSON.stringify(renderRunSummary(summary))).toMatch(/ch_002.*your lines in systemprompt\.md.*ch_001/);
 });

@@ -3,7 +3,7 @@ import { COMPARISON_NOTE } from '../../workflows/experiments/comparison/text.js'
 import { withMonitoring } from '../attend.js';
 import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
-import { comparisonBlock, receiptRows } from '../render/comparison.js';
+import { renderComparisonBlock, renderSpendingRows } from '../render/comparison.js';
 import type { Line } from '../terminal.js';
 
 interface Flags extends SharedFlags {
@@ -24,9 +24,9 @@ export async function ablateCommand(flags: Flags, invocation: Invocation): Promi
 function render(report: AblationReport): Line[] {
   return [
     '',
-    ...comparisonsIn(report).flatMap(({ title, comparison }) => comparisonBlock(title, comparison)),
+    ...comparisonsIn(report).flatMap(({ title, comparison }) => renderComparisonBlock(title, comparison)),
     COMPARISON_NOTE,
     '',
-    ...receiptRows([report]),
+    ...renderSpendingRows([report]),
   ];
 }

@@ -1,7 +1,7 @@
 import { analysisReportOf, analyzeTraces } from '../../workflows/analyze/analyze.js';
 import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
-import { renderStudy } from '../render/study.js';
+import { renderAnalysis } from '../render/study.js';
 
 interface Flags extends Omit<SharedFlags, 'model'> {
   /** False with `--no-model`. */
@@ -19,6 +19,6 @@ export async function analyzeCommand(
   const config = await configFor({ ...flags, model: model || undefined }, invocation);
   const request = { target, out: flags.out, harness: flags.harness, usesModel };
   const result = await withSession(config, invocation, (session) => analyzeTraces(session, request));
-  printResult(flags, invocation, analysisReportOf(result), () => renderStudy(result));
+  printResult(flags, invocation, analysisReportOf(result), () => renderAnalysis(result));
   if (result.stoppedBy) throw result.stoppedBy;
 }

@@ -3,7 +3,7 @@ import { runDemo, SCRIPTED_NOTICE } from '../../demo/demo.js';
 import { withMonitoring } from '../attend.js';
 import { type Invocation, printResult, withProgress } from '../invocation.js';
 import { type SharedFlags, settingsFromFlags } from '../options.js';
-import { renderRun } from '../render/summary.js';
+import { renderRunSummary } from '../render/summary.js';
 import type { Line } from '../terminal.js';
 
 export async function demoCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
@@ -18,7 +18,7 @@ export async function demoCommand(flags: SharedFlags, invocation: Invocation): P
     );
     printResult(flags, invocation, { ...summary, scripted: true, notice: SCRIPTED_NOTICE }, () => [
       // Its workspace is a copy under runs/, which nobody means to commit.
-      ...renderRun({ ...summary, adoption: { ...summary.adoption, ignored: [] } }),
+      ...renderRunSummary({ ...summary, adoption: { ...summary.adoption, ignored: [] } }),
       '',
       notice,
     ]);

@@ -7,7 +7,7 @@ import { createCostQuestion } from '../cost-question.js';
 import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
 import { budgetFromFlags, type SharedFlags } from '../options.js';
 import { renderPlan } from '../render/plan.js';
-import { renderRun } from '../render/summary.js';
+import { renderRunSummary } from '../render/summary.js';
 
 interface Flags extends SharedFlags {
   iterations?: number;
@@ -45,7 +45,7 @@ export async function evolveCommand(flags: Flags, invocation: Invocation): Promi
       flags,
       invocation,
       await withSession(config, invocation, (session) => evolve(session, request)),
-      renderRun,
+      renderRunSummary,
     );
   });
 }

@@ -3,7 +3,7 @@ import { type TransferReport, transfer } from '../../workflows/experiments/trans
 import { withMonitoring } from '../attend.js';
 import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
-import { comparisonBlock, receiptRows } from '../render/comparison.js';
+import { renderComparisonBlock, renderSpendingRows } from '../render/comparison.js';
 import type { Line } from '../terminal.js';
 
 interface Flags extends Omit<SharedFlags, 'model' | 'dataset'> {
@@ -32,10 +32,10 @@ function render({ harness, seed, results }: TransferReport): Line[] {
     `From ${seed} to ${harness}:`,
     '',
     ...results.flatMap((result) =>
-      comparisonBlock(`${result.model} on ${result.dataset}`, result, ['these_tasks', 'unseen_tasks']),
+      renderComparisonBlock(`${result.model} on ${result.dataset}`, result, ['these_tasks', 'unseen_tasks']),
     ),
     COMPARISON_NOTE,
     '',
-    ...receiptRows(results),
+    ...renderSpendingRows(results),
   ];
 }

@@ -2,7 +2,7 @@ import { AGENT_CLIS, isCliName } from '../../config/agent-clis.js';
 import { EXIT } from '../../support/errors.js';
 import { type ValidateOptions, type ValidationReport, validate } from '../../workflows/audit/validate.js';
 import { type Invocation, printResult } from '../invocation.js';
-import { describeProfile, NO_HARNESS, renderAnnotations, renderFindings, tally } from '../render/findings.js';
+import { countFindings, describeProfile, NO_HARNESS, renderAnnotations, renderFindings } from '../render/findings.js';
 import type { Line } from '../terminal.js';
 
 interface Flags extends ValidateOptions {
@@ -23,7 +23,7 @@ export async function validateCommand(flags: Flags, invocation: Invocation): Pro
 function renderConclusion(report: ValidationReport): Line {
   return [
     report.ok ? { text: 'Valid', tone: 'green' } : { text: 'Not valid', tone: 'red' },
-    `: ${tally(report)}.${describeBasis(report)}`,
+    `: ${countFindings(report)}.${describeBasis(report)}`,
   ];
 }
 

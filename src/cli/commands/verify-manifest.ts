@@ -67,7 +67,7 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
     invocation,
   );
   const { measureChanges } = await import('../../workflows/experiments/measure/measure.js');
-  const { receiptRows } = await import('../render/comparison.js');
+  const { renderSpendingRows } = await import('../render/comparison.js');
   const { withMonitoring } = await import('../attend.js');
   const receipts: ExperimentCost[] = [];
   await withMonitoring(config, invocation, async (invocation) => {
@@ -94,7 +94,7 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
         flags,
         `${nonePending(config)} To measure one again, name it: ahe verify-manifest --measure FILE`,
       ),
-      ...(receipts.length > 0 ? receiptRows(receipts) : []),
+      ...(receipts.length > 0 ? renderSpendingRows(receipts) : []),
     ]);
     if (report.refuted) process.exitCode = EXIT.checkFailed;
   });

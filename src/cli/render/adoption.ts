@@ -32,18 +32,18 @@ function renderWorkspace(adoption: Omit<Adoption, 'diff'>, run: string): Line[] 
   const { status, changes, manifests, edited, conflicts, commits, obstacle, ignored } = adoption;
   const place = displayPath(adoption.workspace);
   const workspace = place === '.' ? path.basename(path.resolve(adoption.workspace)) : place;
-  const goods = `${count(changes.length, 'kept change')} and ${count(manifests.length, 'manifest')}`;
+  const received = `${count(changes.length, 'kept change')} and ${count(manifests.length, 'manifest')}`;
   if (status === 'nothing_new') return [`There is nothing new for ${workspace} to adopt.`];
   if (status === 'waiting') {
     const why = edited.length > 0 ? `, and you have edited it (${listSome(edited)})` : '';
     return [
-      `${workspace} was left alone${why}. To bring in ${goods}: ahe adopt --run ${shellWord(run)}`,
+      `${workspace} was left alone${why}. To bring in ${received}: ahe adopt --run ${shellWord(run)}`,
       ...(conflicts.length > 0 ? [`First merge ${listSome(conflicts)} by hand, and add --keep-mine.`] : []),
     ];
   }
   const form = commits === 0 ? 'uncommitted' : `${obstacle ? 'partly ' : ''}as ${count(commits, 'commit')}`;
   return [
-    `${workspace} received ${goods}, ${form}.`,
+    `${workspace} received ${received}, ${form}.`,
     ...(obstacle ? [`Commit the rest yourself: ${obstacle}`] : []),
     ...(ignored.length > 0
       ? [`git ignores ${listSome(ignored)}, so that change is on disk only, and no diff shows it.`]

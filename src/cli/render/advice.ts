@@ -11,7 +11,7 @@ export function describeEffect(effect: number, goal: string): string {
 
 export function describeAdvice(advice: Advice, plan: Plan): string {
   const { goal, keep, rollouts, per_rollout: each } = plan;
-  const then = (rounds: number) => {
+  const describePurchase = (rounds: number) => {
     const effect = advice.detectable[keep];
     const kept = effect === null ? '' : `, and keeps a change with ${describeEffect(effect, goal)}`;
     return `That pays for ${count(rounds, 'round')}${kept}.`;
@@ -22,20 +22,20 @@ export function describeAdvice(advice: Advice, plan: Plan): string {
       const mining = can_mine ? ` (\`ahe tasks mine --count ${tasks + heldOut}\`)` : '';
       const flags = [holdout && `--holdout ${holdout}`, budget && flagsFor(budget)].filter(Boolean).join(' ');
       const split = heldOut > 0 ? `, to train on ${tasks} and hold out ${heldOut}` : '';
-      return `Add ${count(add, 'task')}${mining}${split}${flags && `, and pass ${flags}`}. ${describeShown(advice.detectable, goal, keep)}`;
+      return `Add ${count(add, 'task')}${mining}${split}${flags && `, and pass ${flags}`}. ${describeDetectable(advice.detectable, goal, keep)}`;
     }
     case 'larger_budget':
-      return `Pass ${flagsFor(advice.budget)}. ${then(advice.rounds)}`;
+      return `Pass ${flagsFor(advice.budget)}. ${describePurchase(advice.rounds)}`;
     case 'cheaper_model':
       return `Or use a model at which a trial costs $${roundedDown(advice.usd_per_trial)} in place of $${each.usd?.toFixed(2)}, which buys the same. A harness is fitted to its model, so choose one that you would work with.`;
     case 'fewer_rounds':
       return `Pass --iterations ${advice.iterations}. Each round then has ${count(advice.per_round, 'trial')} to learn from, in place of ${rollouts.per_round}.`;
     case 'cost_goal':
-      return `Pass --goal cost, to make trials cheaper at the same pass rate. ${describeShown(advice.detectable, 'cost', keep)}`;
+      return `Pass --goal cost, to make trials cheaper at the same pass rate. ${describeDetectable(advice.detectable, 'cost', keep)}`;
   }
 }
 
-function describeShown(detectable: Detectable, goal: string, keep: Plan['keep']): string {
+function describeDetectable(detectable: Detectable, goal: string, keep: Plan['keep']): string {
   const { [keep]: kept, comparison } = detectable;
   const parts = [
     kept !== null && `keeps a change with ${describeEffect(kept, goal)}`,

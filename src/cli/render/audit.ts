@@ -3,11 +3,11 @@ import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import type { AgentReport, AuditReport, ComponentReport } from '../../workflows/audit/audit.js';
 import type { Line } from '../terminal.js';
-import { describeProfile, NO_HARNESS, renderFindings, tally } from './findings.js';
+import { countFindings, describeProfile, NO_HARNESS, renderFindings } from './findings.js';
 
 const MOST_FILES_SHOWN = 10;
 
-const inColumn = (tokens: number) => (tokens > 0 ? tokens.toLocaleString('en-US') : '').padStart(7);
+const tokenCell = (tokens: number) => (tokens > 0 ? tokens.toLocaleString('en-US') : '').padStart(7);
 
 export function renderAudit(report: AuditReport): Line[] {
   if (!report.has_harness) return [`${displayPath(report.workspace)}: ${NO_HARNESS}`, ...renderFindings(report)];
@@ -16,14 +16,14 @@ export function renderAudit(report: AuditReport): Line[] {
     ...renderTokens(agent),
     '',
   ]);
-  return [...sections, ...renderFindings(report), `${tally(report)}.`];
+  return [...sections, ...renderFindings(report), `${countFindings(report)}.`];
 }
 
 /** A CLI requires no component, so there is no score, and what is absent goes unsaid. */
 function renderCli(agent: AgentReport, title: string, { workspace }: AuditReport): Line[] {
   const rows = agent.components
     .filter(({ present, component }) => present && component !== 'tool_descriptions')
-    .map(({ component, files, tokens }) => `${component.padEnd(22)}${inColumn(tokens)}  ${listed(files)}`);
+    .map(({ component, files, tokens }) => `${component.padEnd(22)}${tokenCell(tokens)}  ${listFiles(files)}`);
   return [
     [{ text: `${displayPath(workspace)}: ${title}`, tone: 'bold' }, ` (${describeProfile(agent)})`],
     '',
@@ -55,11 +55,11 @@ function renderComponent({ component, present, required, files, tokens }: Compon
   return [
     component.padEnd(22),
     { text: text.padEnd(9), tone },
-    `${(required ? 'yes' : '').padEnd(8)}${inColumn(tokens)}  ${listed(files)}`.trimEnd(),
+    `${(required ? 'yes' : '').padEnd(8)}${tokenCell(tokens)}  ${listFiles(files)}`.trimEnd(),
   ];
 }
 
-function listed(files: readonly string[]): string {
+function listFiles(files: readonly string[]): string {
   return oneLine(listSome(files, 2));
 }
 
@@ -72,8 +72,8 @@ function renderTokens({ tokens_by_file: files }: AgentReport): Line[] {
   const rows = files.slice(0, MOST_FILES_SHOWN).map(({ file, tokens, component, imported_by: importer }): Line => {
     const isListed = component === 'skills' || component === 'sub_agents';
     const note = importer ? ` (imported by ${oneLine(importer)})` : isListed ? ' (its entry in the list)' : '';
-    return [`${inColumn(tokens)}  ${oneLine(file)}`, { text: note, tone: 'dim' }];
+    return [`${tokenCell(tokens)}  ${oneLine(file)}`, { text: note, tone: 'dim' }];
   });
   const inRest = rest.reduce((sum, { tokens }) => sum + tokens, 0);
-  return rest.length > 0 ? [...rows, `${inColumn(inRest)}  ${count(rest.length, 'more file')}`] : rows;
+  return rest.length > 0 ? [...rows, `${tokenCell(inRest)}  ${count(rest.length, 'more file')}`] : rows;
 }

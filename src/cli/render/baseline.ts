@@ -5,7 +5,7 @@ import type { Line } from '../terminal.js';
 
 const MOST_TASKS_LISTED = 50;
 
-export function renderBaseline(baseline: Baseline): Line[] {
+export function renderBaselineLines(baseline: Baseline): Line[] {
   const never = baseline.never_passed.map((task) => oneLine(task));
   const isWeak = baseline.is_too_small || baseline.is_too_easy;
   return [

@@ -2,7 +2,7 @@
 
 import { oneLine } from '../../support/text.js';
 import { type Line, plainText } from '../terminal.js';
-import { row } from './score.js';
+import { labelledRow } from './score.js';
 
 const WIDTHS = { least: 80, most: 140 };
 /** These take two columns. */
@@ -14,7 +14,7 @@ export function terminalWidth(): number {
 }
 
 /** On one line, and exactly this wide. */
-export function fitted(text: string, width: number): string {
+export function fitToWidth(text: string, width: number): string {
   const characters = [...new Intl.Segmenter().segment(oneLine(text, 8 * width))].map(({ segment }) => segment);
   const widthOf = (all: readonly string[]) => all.length + all.filter((each) => WIDE.test(each)).length;
   const shown = widthOf(characters) > width ? [...characters.slice(0, width), '…'] : characters;
@@ -23,7 +23,7 @@ export function fitted(text: string, width: number): string {
 }
 
 /** A word that is too long, such as a link, is never broken. Nor is a flag parted from its value. */
-export function wrapped(text: string, width: number, indent = '', firstIndent = indent): string[] {
+export function wrapText(text: string, width: number, indent = '', firstIndent = indent): string[] {
   const lines: string[] = [];
   for (const word of oneLine(text).match(/--[\w-]+ \S+|\S+/g) ?? []) {
     const last = lines.at(-1);
@@ -35,11 +35,11 @@ export function wrapped(text: string, width: number, indent = '', firstIndent = 
 
 /** A labelled row whose text goes on below itself. */
 export function wrappedRow(label: string, text: string, width: number): string[] {
-  return wrapped(text, width, row('', ''), row(label, ''));
+  return wrapText(text, width, labelledRow('', ''), labelledRow(label, ''));
 }
 
 /** The same for a row that has been laid out already. It loses its tones. */
 export function rewrappedRow(line: Line, width: number): string[] {
-  const [text, labelWidth] = [plainText(line), row('', '').length];
+  const [text, labelWidth] = [plainText(line), labelledRow('', '').length];
   return wrappedRow(text.slice(0, labelWidth), text.slice(labelWidth), width);
 }

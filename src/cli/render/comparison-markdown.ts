@@ -5,16 +5,16 @@ import { describeUsage } from '../../support/usage.js';
 import { describeInterval } from '../../verdict/intervals.js';
 import type { CompareReport } from '../../workflows/experiments/compare/compare.js';
 import { COMPARISON_NOTE, describeReuse, describeSide } from '../../workflows/experiments/comparison/text.js';
-import { CONCLUSIONS } from './comparison.js';
+import { COMPARISON_LABELS } from './comparison.js';
 import { describeTrialCost } from './score.js';
 
 /** A code span, in which a name can be no link, mention or markup, and cannot end a table's cell. */
-export const code = (text: string) => `\`${oneLine(text).replaceAll('`', "'").replace(/\\*\|/g, '\\|')}\``;
+export const codeSpan = (text: string) => `\`${oneLine(text).replaceAll('`', "'").replace(/\\*\|/g, '\\|')}\``;
 const tableRow = (...cells: (string | number)[]) => `| ${cells.join(' | ')} |`;
 
 /** For a comment on a pull request. */
 export function renderComparisonMarkdown(report: CompareReport): string[] {
-  const heading = `### ${code(report.b)} against ${code(report.a)}: ${CONCLUSIONS[report.conclusion].text}`;
+  const heading = `### ${codeSpan(report.b)} against ${codeSpan(report.a)}: ${COMPARISON_LABELS[report.conclusion].text}`;
   if (report.conclusion === 'identical') return [heading];
   const { before, after, intervals, cost, differences, obscured, reused } = report;
   const isPartial = hasPartialRewards(before, after);
@@ -28,7 +28,7 @@ export function renderComparisonMarkdown(report: CompareReport): string[] {
   ];
   const scores = [[report.a, before] as const, [report.b, after] as const].map(([name, score]) =>
     tableRow(
-      code(name),
+      codeSpan(name),
       percent(score.pass_rate),
       ...(isPartial ? [formatReward(score.mean_reward)] : []),
       `${score.passes}/${score.trials}`,
@@ -37,7 +37,7 @@ export function renderComparisonMarkdown(report: CompareReport): string[] {
     ),
   );
   const tasks = differences.map((each) =>
-    tableRow(code(each.task), describeSide(each, 'before'), describeSide(each, 'after')),
+    tableRow(codeSpan(each.task), describeSide(each, 'before'), describeSide(each, 'after')),
   );
   return [
     heading,
@@ -50,12 +50,16 @@ export function renderComparisonMarkdown(report: CompareReport): string[] {
       (scope) => `- ${isPartial ? 'Mean reward' : 'Pass rate'}: ${describeInterval(intervals[scope])}`,
     ),
     ...(cost ? [`- Cost: ${describeInterval(cost, '%')}`] : []),
-    ...(reused ? [`- Reused: ${describeReuse(reused, code)}`] : []),
-    ...(obscured.length > 0 ? [`- Errors hid most trials of ${listSome(obscured.map(({ task }) => code(task)))}`] : []),
-    ...(tasks.length > 0 ? ['', tableRow('Task', code(report.a), code(report.b)), '|---|---|---|', ...tasks] : []),
+    ...(reused ? [`- Reused: ${describeReuse(reused, codeSpan)}`] : []),
+    ...(obscured.length > 0
+      ? [`- Errors hid most trials of ${listSome(obscured.map(({ task }) => codeSpan(task)))}`]
+      : []),
+    ...(tasks.length > 0
+      ? ['', tableRow('Task', codeSpan(report.a), codeSpan(report.b)), '|---|---|---|', ...tasks]
+      : []),
     '',
     COMPARISON_NOTE,
     '',
-    `This run bought ${count(report.trials, 'rollout')} of ${code(report.model)} on ${count(report.tasks, 'task')}: ${describeUsage(report.usage)}.`,
+    `This run bought ${count(report.trials, 'rollout')} of ${codeSpan(report.model)} on ${count(report.tasks, 'task')}: ${describeUsage(report.usage)}.`,
   ];
 }

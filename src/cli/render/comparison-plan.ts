@@ -4,22 +4,22 @@ import type { ComparePlan } from '../../workflows/experiments/compare/plan.js';
 import { describeReuse, describeSkipped } from '../../workflows/experiments/comparison/text.js';
 import type { Line } from '../terminal.js';
 import { renderComparison } from './comparison.js';
-import { code } from './comparison-markdown.js';
+import { codeSpan } from './comparison-markdown.js';
 import { describeTrials, planFootnotes } from './plan.js';
-import { row } from './score.js';
+import { labelledRow } from './score.js';
 
 type Quote = (name: string) => string;
 
 export function renderComparisonPlan(plan: ComparePlan | IdenticalHarnesses): Line[] {
   if ('conclusion' in plan) return renderComparison(plan);
-  return [...factsOf(plan, oneLine).map(([label, text]) => row(label, text)), '', ...notesOn(plan, oneLine)];
+  return [...factsOf(plan, oneLine).map(([label, text]) => labelledRow(label, text)), '', ...notesOn(plan, oneLine)];
 }
 
 export function renderComparisonPlanMarkdown(plan: ComparePlan | IdenticalHarnesses): string[] {
-  const heading = `### The plan for ${code(plan.b)} against ${code(plan.a)}`;
+  const heading = `### The plan for ${codeSpan(plan.b)} against ${codeSpan(plan.a)}`;
   if ('conclusion' in plan) return [heading, '', 'They are the same harness, so nothing would be run.'];
-  const facts = factsOf(plan, code).map(([label, text]) => `- ${label}: ${text}`);
-  return [heading, '', ...facts, '', notesOn(plan, code).join(' ')];
+  const facts = factsOf(plan, codeSpan).map(([label, text]) => `- ${label}: ${text}`);
+  return [heading, '', ...facts, '', notesOn(plan, codeSpan).join(' ')];
 }
 
 function factsOf(plan: ComparePlan, quote: Quote): [label: string, text: string][] {

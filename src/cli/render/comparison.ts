@@ -13,9 +13,9 @@ import {
 } from '../../workflows/experiments/comparison/text.js';
 import type { ExperimentCost } from '../../workflows/experiments/experiments.js';
 import type { Line, Tone } from '../terminal.js';
-import { describeScore, intervalRows, row } from './score.js';
+import { describeScore, intervalRows, labelledRow } from './score.js';
 
-export const CONCLUSIONS: Record<CompareReport['conclusion'], { text: string; tone: Tone }> = {
+export const COMPARISON_LABELS: Record<CompareReport['conclusion'], { text: string; tone: Tone }> = {
   better: { text: CONCLUSION_WORDS.better, tone: 'green' },
   worse: { text: CONCLUSION_WORDS.worse, tone: 'red' },
   mixed: { text: CONCLUSION_WORDS.mixed, tone: 'yellow' },
@@ -25,11 +25,17 @@ export const CONCLUSIONS: Record<CompareReport['conclusion'], { text: string; to
 
 export function renderComparison(report: CompareReport): Line[] {
   const title = `${report.b} against ${report.a}`;
-  if (report.conclusion === 'identical') return [[`${title}: `, CONCLUSIONS.identical]];
-  return ['', ...comparisonBlock(title, report, INTERVAL_SCOPES), COMPARISON_NOTE, '', ...receiptRows([report])];
+  if (report.conclusion === 'identical') return [[`${title}: `, COMPARISON_LABELS.identical]];
+  return [
+    '',
+    ...renderComparisonBlock(title, report, INTERVAL_SCOPES),
+    COMPARISON_NOTE,
+    '',
+    ...renderSpendingRows([report]),
+  ];
 }
 
-export function comparisonBlock(
+export function renderComparisonBlock(
   title: string,
   comparison: HarnessComparison | null,
   scopes: readonly IntervalScope[] = ['these_tasks'],
@@ -38,18 +44,18 @@ export function comparisonBlock(
   if (!comparison) return [[heading, `: ${NOT_LOADED}`], ''];
   const { conclusion, before, after, intervals, cost, differences, obscured, reused } = comparison;
   return [
-    [heading, ': ', CONCLUSIONS[conclusion]],
-    row('  before', describeScore(before)),
-    row('  after', describeScore(after)),
+    [heading, ': ', COMPARISON_LABELS[conclusion]],
+    labelledRow('  before', describeScore(before)),
+    labelledRow('  after', describeScore(after)),
     ...intervalRows(
       scopes.map((scope) => intervals[scope]),
       before,
       after,
     ),
-    ...(cost ? [row('  cost', describeInterval(cost, '%'))] : []),
+    ...(cost ? [labelledRow('  cost', describeInterval(cost, '%'))] : []),
     ...differences.map(
       (each, index): Line => [
-        row(
+        labelledRow(
           index === 0 ? '  tasks' : '',
           `${oneLine(each.task)}: ${describeSide(each, 'before')} before, ${describeSide(each, 'after')} after`,
         ),
@@ -57,17 +63,17 @@ export function comparisonBlock(
       ],
     ),
     ...(obscured.length > 0
-      ? [row('  errors', `hid most trials of ${listSome(obscured.map(({ task }) => oneLine(task)))}`)]
+      ? [labelledRow('  errors', `hid most trials of ${listSome(obscured.map(({ task }) => oneLine(task)))}`)]
       : []),
-    ...(reused ? [row('  reused', describeReuse(reused))] : []),
+    ...(reused ? [labelledRow('  reused', describeReuse(reused))] : []),
     '',
   ];
 }
 
-export function receiptRows(receipts: readonly ExperimentCost[]): Line[] {
+export function renderSpendingRows(receipts: readonly ExperimentCost[]): Line[] {
   const trials = receipts.reduce((sum, each) => sum + each.trials, 0);
   return [
-    row('Spent', `${count(trials, 'rollout')}, ${describeUsage(sumUsage(receipts.map(({ usage }) => usage)))}`),
-    row('Files', receipts.map(({ dir }) => displayPath(dir)).join(', ')),
+    labelledRow('Spent', `${count(trials, 'rollout')}, ${describeUsage(sumUsage(receipts.map(({ usage }) => usage)))}`),
+    labelledRow('Files', receipts.map(({ dir }) => displayPath(dir)).join(', ')),
   ];
 }

@@ -27,7 +27,7 @@ export function renderFindings({ workspace, findings }: Findings): Line[] {
 
 export const NO_HARNESS = 'There is no harness here: no rules such as AGENTS.md or CLAUDE.md, skills or settings.';
 
-export function tally({ findings }: Findings): string {
+export function countFindings({ findings }: Findings): string {
   const errors = findings.filter(({ severity }) => severity === 'error').length;
   return `${count(errors, 'error')}, ${count(findings.length - errors, 'warning')}`;
 }
@@ -44,7 +44,7 @@ export function describeProfile({
 
 /** GitHub's workflow commands, with paths from the repository's root. */
 export function renderAnnotations({ workspace, findings }: Findings): Line[] {
-  const root = repositoryAround(workspace) ?? process.cwd();
+  const root = findRepositoryRoot(workspace) ?? process.cwd();
   const escaped = (text: string, special: RegExp) => text.replace(special, encodeURIComponent);
   return findings.map(({ severity, file, line, column, message, fix, rule }) => {
     const properties = Object.entries({
@@ -59,7 +59,7 @@ export function renderAnnotations({ workspace, findings }: Findings): Line[] {
   });
 }
 
-function repositoryAround(dir: string): string | undefined {
+function findRepositoryRoot(dir: string): string | undefined {
   if (existsSync(path.join(dir, '.git'))) return dir;
-  return path.dirname(dir) === dir ? undefined : repositoryAround(path.dirname(dir));
+  return path.dirname(dir) === dir ? undefined : findRepositoryRoot(path.dirname(dir));
 }

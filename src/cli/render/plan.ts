@@ -5,7 +5,7 @@ import { formatDuration } from '../progress.js';
 import type { Line } from '../terminal.js';
 import { describeAdvice, describeEffect } from './advice.js';
 import { describeCap } from './cap.js';
-import { row } from './score.js';
+import { labelledRow } from './score.js';
 
 const BASELINE_UNAFFORDABLE = 'up to the budget. The run would stop before its baseline is done, and change nothing.';
 
@@ -16,21 +16,23 @@ export function renderPlan(plan: Plan): Line[] {
   const price = (trials: number) => describeTrials(trials, each);
   const limit = plan.limited_by ? `, which is what --budget-${plan.limited_by} covers` : '';
   return [
-    row('Tasks', `${plan.tasks} for training and ${plan.held_out} held out, with the ${plan.policy} policy`),
-    row(
+    labelledRow('Tasks', `${plan.tasks} for training and ${plan.held_out} held out, with the ${plan.policy} policy`),
+    labelledRow(
       'Baseline',
       `${price(rollouts.baseline)}${plan.is_baseline_affordable ? '' : ', which is more than the budget'}`,
     ),
-    ...(rounds > 0 ? [row('A round', `about ${price(rollouts.per_round)}`)] : []),
+    ...(rounds > 0 ? [labelledRow('A round', `about ${price(rollouts.per_round)}`)] : []),
     ...(rounds > 0 ? describeTries(plan) : []),
-    ...(rollouts.closing > 0 ? [row('Closing', `up to ${price(rollouts.closing)}, to settle the open changes`)] : []),
-    row('Reserved', `${price(rollouts.final)}, for seed against final`),
-    [{ text: row('Affordable', `${rounds} of ${count(plan.iterations, 'round')}`), tone: 'bold' }, limit],
-    row('In all', plan.is_baseline_affordable ? `about ${price(rollouts.total)}` : BASELINE_UNAFFORDABLE),
+    ...(rollouts.closing > 0
+      ? [labelledRow('Closing', `up to ${price(rollouts.closing)}, to settle the open changes`)]
+      : []),
+    labelledRow('Reserved', `${price(rollouts.final)}, for seed against final`),
+    [{ text: labelledRow('Affordable', `${rounds} of ${count(plan.iterations, 'round')}`), tone: 'bold' }, limit],
+    labelledRow('In all', plan.is_baseline_affordable ? `about ${price(rollouts.total)}` : BASELINE_UNAFFORDABLE),
     ...(cap ? ['', describeCap(cap)] : []),
     ...heading('Detectable, four times in five'),
     ...(rounds > 0
-      ? [row('One change', describePerChange(plan)), row('All together', describeComparison(plan))]
+      ? [labelledRow('One change', describePerChange(plan)), labelledRow('All together', describeComparison(plan))]
       : ['Nothing, as no round would be made.']),
     ...(advice.length > 0 ? heading('To show more') : []),
     ...advice.map((each) => `- ${describeAdvice(each, plan)}`),
@@ -49,7 +51,7 @@ function describeTries({ tries: { max_tries: tries, max_commands: commands }, pe
     ...(commands > 0 ? [count(commands, 'command')] : []),
   ];
   return parts.length > 0
-    ? [row('Tries', `up to ${parts.join(' and ')} more a round, as far as the budget can spare them`)]
+    ? [labelledRow('Tries', `up to ${parts.join(' and ')} more a round, as far as the budget can spare them`)]
     : [];
 }
 

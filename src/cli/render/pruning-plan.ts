@@ -7,7 +7,7 @@ import {
 } from '../../workflows/experiments/prune/findings/text.js';
 import type { PlannedPart, PrunePlan } from '../../workflows/experiments/prune/plan.js';
 import type { Line } from '../terminal.js';
-import { fitted, wrapped, wrappedRow } from './columns.js';
+import { fitToWidth, wrappedRow, wrapText } from './columns.js';
 import { describeTrials, planFootnotes } from './plan.js';
 
 const COLUMNS = { kind: 10, tokens: 6, protection: 11 };
@@ -16,9 +16,9 @@ export function renderPruningPlan(plan: PrunePlan, width: number): Line[] {
   const { kind, tokens, protection } = COLUMNS;
   const room = width - kind - tokens - protection - 4;
   const cells = (indent: string, name: string, ...[type = '', size = '', guard = '']: string[]) =>
-    `${indent}${fitted(name, room - indent.length)} ${type.padEnd(kind)} ${size.padStart(tokens)}  ${guard}`.trimEnd();
+    `${indent}${fitToWidth(name, room - indent.length)} ${type.padEnd(kind)} ${size.padStart(tokens)}  ${guard}`.trimEnd();
   const note = (words: string, indent: string) =>
-    wrapped(words, width, `${indent}  `).map((text): Line => [{ text, tone: 'dim' }]);
+    wrapText(words, width, `${indent}  `).map((text): Line => [{ text, tone: 'dim' }]);
   const rowsOf = (part: PlannedPart, indent = ''): Line[] => [
     cells(indent, part.name, describePartKind(part.kind), String(part.tokens_per_call), part.protection ?? ''),
     ...note(`${formatPartLocation(part)} · ${part.id}`, indent),
@@ -36,7 +36,7 @@ export function renderPruningPlan(plan: PrunePlan, width: number): Line[] {
     '',
     ...Object.entries(factsOf(plan)).flatMap(([label, text]) => (text ? wrappedRow(label, text, width) : [])),
     '',
-    ...planFootnotes(plan.per_rollout, basis).flatMap((text) => wrapped(text, width)),
+    ...planFootnotes(plan.per_rollout, basis).flatMap((text) => wrapText(text, width)),
   ];
 }
 

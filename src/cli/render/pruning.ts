@@ -17,8 +17,8 @@ import type { PruneReport } from '../../workflows/experiments/prune/prune.js';
 import { pendingRemoval } from '../../workflows/experiments/prune/removal/confirmation.js';
 import type { Line, Tone } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
-import { fitted, rewrappedRow, wrapped } from './columns.js';
-import { comparisonBlock, receiptRows } from './comparison.js';
+import { fitToWidth, rewrappedRow, wrapText } from './columns.js';
+import { renderComparisonBlock, renderSpendingRows } from './comparison.js';
 
 const TONES: Record<PartFinding['conclusion'], Tone> = {
   helps: 'green',
@@ -36,14 +36,14 @@ const dim = (text: string): Line => [{ text, tone: 'dim' }];
 export function renderPruning(report: PruneReport, width: number): Line[] {
   const parts = inShownOrder(report.parts);
   const sections = [
-    wrapped(describeConclusionCounts(countConclusions(parts)), width).map(bold),
+    wrapText(describeConclusionCounts(countConclusions(parts)), width).map(bold),
     renderTable(parts, width),
-    [...renderPlot(parts, width), ...wrapped(EFFECTS_NOTE, width).map(dim)],
+    [...renderPlot(parts, width), ...wrapText(EFFECTS_NOTE, width).map(dim)],
     parts.flatMap((part, index) => renderEvidence(part, index, width)),
-    renderCaveats(report).flatMap((text) => wrapped(text, width)),
+    renderCaveats(report).flatMap((text) => wrapText(text, width)),
     renderConfirmation(report, width),
     renderOutcome(report, width),
-    receiptRows([report]).flatMap((line) => rewrappedRow(line, width)),
+    renderSpendingRows([report]).flatMap((line) => rewrappedRow(line, width)),
   ];
   return sections.flatMap((lines) => (lines.length > 0 ? ['', ...lines] : []));
 }
@@ -52,7 +52,7 @@ function renderTable(parts: readonly PartFinding[], width: number): Line[] {
   const { tokens, fired, conclusion, fate } = COLUMNS;
   const room = width - INDENT.length - tokens - fired - conclusion - fate - 5;
   const figures = (name: string, size: string, firing: string) =>
-    `${fitted(name, room)} ${size.padStart(tokens)} ${firing.padStart(fired)}  `;
+    `${fitToWidth(name, room)} ${size.padStart(tokens)} ${firing.padStart(fired)}  `;
   return [
     bold(`${INDENT}${figures('Part', 'Tokens', 'Fired')}Conclusion`),
     ...parts.flatMap((part, index): Line[] => [
@@ -62,7 +62,7 @@ function renderTable(parts: readonly PartFinding[], width: number): Line[] {
         { text: describeConclusion(part.conclusion).padEnd(conclusion), tone: TONES[part.conclusion] },
         { text: ` ${describePartStatus(part)}`, tone: part.removal ? 'bold' : 'dim' },
       ],
-      ...wrapped(`${formatPartLocation(part)} · ${part.id}`, width, INDENT).map(dim),
+      ...wrapText(`${formatPartLocation(part)} · ${part.id}`, width, INDENT).map(dim),
     ]),
   ];
 }
@@ -75,11 +75,13 @@ function renderPlot(parts: readonly PartFinding[], width: number): Line[] {
   const points = Math.round(100 * reach);
   const axis = `${`-${points}`.padEnd(half)}0${`+${points}`.padStart(half)}`;
   return [
-    bold(`${INDENT}${fitted('Effect', nameWidth)} ${axis} ${'Score, in points'.padEnd(COLUMNS.score)} Cost of a trial`),
+    bold(
+      `${INDENT}${fitToWidth('Effect', nameWidth)} ${axis} ${'Score, in points'.padEnd(COLUMNS.score)} Cost of a trial`,
+    ),
     ...parts.map(
       ({ name, effect: { score, cost }, conclusion }, index): Line => [
-        `${numbered(index)}${fitted(name, nameWidth)} `,
-        { text: barOf(score, reach, half), tone: TONES[conclusion] },
+        `${numbered(index)}${fitToWidth(name, nameWidth)} `,
+        { text: drawInterval(score, reach, half), tone: TONES[conclusion] },
         ` ${briefly(score).padEnd(COLUMNS.score)} ${cost ? brieflyOfCost(cost) : 'not measured'}`,
       ],
     ),
@@ -87,7 +89,7 @@ function renderPlot(parts: readonly PartFinding[], width: number): Line[] {
 }
 
 /** The interval as a line, its estimate as a dot, and no effect as an upright. */
-function barOf({ estimate, low, high }: Interval, reach: number, half: number): string {
+function drawInterval({ estimate, low, high }: Interval, reach: number, half: number): string {
   // What is on one side of zero is drawn on that side, however near it is.
   const cellOf = (value: number, round: (cells: number) => number) =>
     half + Math.sign(value) * Math.min(half, round((half * Math.abs(value)) / reach));
@@ -120,12 +122,12 @@ function renderEvidence(part: PartFinding, index: number, width: number): Line[]
   const [pair] = traces;
   const why = removal === 'named' ? 'It was named with --remove.' : reason;
   return [
-    bold(`${numbered(index)}${fitted(name, width - INDENT.length).trimEnd()}`),
-    ...wrapped(why, width, INDENT),
+    bold(`${numbered(index)}${fitToWidth(name, width - INDENT.length).trimEnd()}`),
+    ...wrapText(why, width, INDENT),
     ...(part.pointers ?? []).flatMap((rule) =>
-      wrapped(`The rule at ${formatPartLocation(rule)} goes with it.`, width, INDENT),
+      wrapText(`The rule at ${formatPartLocation(rule)} goes with it.`, width, INDENT),
     ),
-    ...wrapped((conclusion === 'harms' && whyKept) || '', width, INDENT).map(
+    ...wrapText((conclusion === 'harms' && whyKept) || '', width, INDENT).map(
       (text): Line => [{ text, tone: 'yellow' }],
     ),
     ...(pair ? [dim(`${INDENT}with it  ${pair.with}`)] : []),
@@ -152,9 +154,9 @@ function renderCaveats({ parts, fixed, left_out: leftOut, is_cut_short, cap }: P
 function renderConfirmation({ confirmation }: PruneReport, width: number): Line[] {
   if (!confirmation) return [];
   const scope = confirmation.on === 'held_out' ? 'unseen_tasks' : 'these_tasks';
-  const [heading = '', ...rows] = comparisonBlock('Lean against original', confirmation, [scope]).slice(0, -1);
+  const [heading = '', ...rows] = renderComparisonBlock('Lean against original', confirmation, [scope]).slice(0, -1);
   return [
-    ...wrapped(`Confirmation, on ${describeConfirmingTasks(confirmation)}:`, width),
+    ...wrapText(`Confirmation, on ${describeConfirmingTasks(confirmation)}:`, width),
     heading,
     ...rows.flatMap((line) => rewrappedRow(line, width)),
   ];
@@ -173,13 +175,13 @@ function renderOutcome(report: PruneReport, width: number): Line[] {
   ];
   const again = 'To measure the harness as it is now, run ahe prune with no --apply.';
   return [
-    ...wrapped(lean ? describeLean(lean) : '', width),
-    ...wrapped(told, width).map(bold),
+    ...wrapText(lean ? describeLean(lean) : '', width),
+    ...wrapText(told, width).map(bold),
     ...(next ?? []),
     ...(adoption && outcome === 'removed' ? renderAdoption(adoption, run, summaryFile, true) : []).flatMap((line) =>
       // An indented line is a command to copy.
-      typeof line === 'string' && !line.startsWith(' ') ? wrapped(line, width) : [line],
+      typeof line === 'string' && !line.startsWith(' ') ? wrapText(line, width) : [line],
     ),
-    ...(adoption?.status === 'nothing_new' && !adoption.branch ? wrapped(again, width) : []),
+    ...(adoption?.status === 'nothing_new' && !adoption.branch ? wrapText(again, width) : []),
   ];
 }

@@ -16,13 +16,13 @@ type Pieces = Exclude<Line, string>;
 type Call = NonNullable<Step['tool_calls']>[number];
 type Result = NonNullable<Step['observation']>['results'][number];
 /** How much of one message or output is shown. */
-type Room = { lines: number; chars: number };
+type SizeLimit = { lines: number; chars: number };
 
-const BRIEF: Room = { lines: 14, chars: 400 };
-const AMPLE: Room = { lines: 120, chars: 2000 };
-const ALL: Room = { lines: Number.POSITIVE_INFINITY, chars: Number.POSITIVE_INFINITY };
+const SHORT_LIMIT: SizeLimit = { lines: 14, chars: 400 };
+const LONG_LIMIT: SizeLimit = { lines: 120, chars: 2000 };
+const NO_LIMIT: SizeLimit = { lines: Number.POSITIVE_INFINITY, chars: Number.POSITIVE_INFINITY };
 const STEPS_AROUND = 2;
-const GIST_CHARS = 100;
+const OUTLINE_CHARS = 100;
 const INLINE_CHARS = 80;
 const MARGIN = '      ';
 /** What the shell tools of the agents that ahe reads call their one argument. */
@@ -34,10 +34,12 @@ const indent = (margin: Pieces[number], lines: readonly Pieces[]) => lines.map((
 
 export function renderReplay(replay: Replay, { full, outline }: ReplayStyle): Line[] {
   const { trajectory, step, verifier_output: log = '' } = replay;
-  const printer = new TracePrinter(full ? ALL : step === undefined ? BRIEF : AMPLE, outline);
+  const printer = new TracePrinter(full ? NO_LIMIT : step === undefined ? SHORT_LIMIT : LONG_LIMIT, outline);
   const steps = step === undefined ? printer.trace(trajectory) : printer.around(trajectory, step);
   const showsLog = log.trim() !== '' && !outline && step === undefined;
-  const verifier = showsLog ? indent(toned('dim', '  │ '), printer.block(log, undefined, full ? ALL : AMPLE)) : [];
+  const verifier = showsLog
+    ? indent(toned('dim', '  │ '), printer.block(log, undefined, full ? NO_LIMIT : LONG_LIMIT))
+    : [];
   return [
     ...renderHead(replay),
     '',
@@ -89,7 +91,7 @@ class TracePrinter {
   readonly #shown = new Set<Trajectory>();
 
   constructor(
-    private readonly room: Room,
+    private readonly room: SizeLimit,
     private readonly isOutline = false,
   ) {}
 
@@ -137,16 +139,18 @@ class TracePrinter {
 
     const output = (result: Result) => [...subAgents(result), ...this.#result(result)];
     const answers = (call: Call) => results.filter(({ source_call_id: id }) => id === call.tool_call_id);
-    const loose = results.filter(({ source_call_id: id }) => !calls.some(({ tool_call_id }) => tool_call_id === id));
+    const unmatched = results.filter(
+      ({ source_call_id: id }) => !calls.some(({ tool_call_id }) => tool_call_id === id),
+    );
     const body = [
       ...(step.reasoning_content?.trim() ? this.block(`(thinking) ${step.reasoning_content.trim()}`, 'dim') : []),
       ...(step.message.trim() ? this.block(step.message, step.source === 'system' ? 'dim' : undefined) : []),
       ...calls.flatMap((call) => [
         ...this.#call(call),
         ...answers(call).flatMap(output),
-        ...(answers(call).length + loose.length === 0 ? [[toned('dim', '└ no result')]] : []),
+        ...(answers(call).length + unmatched.length === 0 ? [[toned('dim', '└ no result')]] : []),
       ]),
-      ...loose.flatMap(output),
+      ...unmatched.flatMap(output),
       ...(step.extra?.interventions ?? []).flatMap((note) => this.block(`! middleware: ${note}`, 'yellow')),
     ];
     const elapsedMs = Date.parse(step.timestamp ?? '') - Date.parse(trace.steps[0]?.timestamp ?? '');
@@ -213,10 +217,10 @@ function outlineOf(step: Step, marker = ' '): Pieces {
     const { command, others } = argumentsOf(call);
     return command === undefined ? [call.function_name, ...others.map(([, value]) => value)].join(' ') : `$ ${command}`;
   });
-  const gist = actions.join('; ') || step.message || step.reasoning_content || results[0]?.content || '';
+  const summary = actions.join('; ') || step.message || step.reasoning_content || results[0]?.content || '';
   return [
     ...titleOf(step, marker),
-    `  ${oneLine(gist, GIST_CHARS)}`,
+    `  ${oneLine(summary, OUTLINE_CHARS)}`,
     ...(results.some((result) => result.extra?.is_error) ? [toned('red', '  [error]')] : []),
     ...(extra?.interventions?.length ? [toned('yellow', '  [middleware]')] : []),
   ];

@@ -3,7 +3,7 @@ import { describeRate, hasPartialRewards } from '../../evaluation/score-words.js
 import { describeUsage, scaleUsage, totalTokens } from '../../support/usage.js';
 import { describeInterval, type Interval } from '../../verdict/intervals.js';
 
-export const row = (label: string, text: string) => `${label.padEnd(13)}${text}`;
+export const labelledRow = (label: string, text: string) => `${label.padEnd(13)}${text}`;
 
 export function describeScore(score: Score | undefined): string {
   if (!score) return 'not scored, as some of its trials are missing';
@@ -14,7 +14,9 @@ export function describeScore(score: Score | undefined): string {
 /** A row for each interval between two scores. "mean reward" is too long for a label. */
 export function intervalRows(intervals: readonly Interval[], before?: Score, after?: Score): string[] {
   const [label, lead] = hasPartialRewards(before, after) ? ['  change', 'mean reward '] : ['  pass rate', ''];
-  return intervals.map((interval, index) => row(index === 0 ? label : '', `${lead}${describeInterval(interval)}`));
+  return intervals.map((interval, index) =>
+    labelledRow(index === 0 ? label : '', `${lead}${describeInterval(interval)}`),
+  );
 }
 
 export function describeTrialCost({ usage, trials }: Score): string {

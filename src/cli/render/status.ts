@@ -10,12 +10,12 @@ import { describeConclusionCounts, describePruneOutcome } from '../../workflows/
 import { describeEarlier, describeFigures } from '../../workflows/words/verdicts.js';
 import { formatDuration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
-import { row } from './score.js';
+import { labelledRow } from './score.js';
 import { verdictLabel } from './verdict.js';
 
 type Report = RunStatus & { continue_with?: string; other_runs: RunGlance[] };
 
-const LISTED = 5;
+const MOST_LISTED = 5;
 const REASON_CHARS = 160;
 const BAR_WIDTH = 16;
 const DAY_MS = 86_400_000;
@@ -29,17 +29,20 @@ export function renderStatus(report: Report, now: number): Line[] {
         { text: `Run ${oneLine(run)}`, tone: 'bold' },
         ` (${kind}) is `,
         { text: state, tone: TONES[state] },
-        why(report),
+        describeState(report),
       ],
     ],
     [
-      row('Setting', describeSetting(report)),
+      labelledRow('Setting', describeSetting(report)),
       ...renderStage(report, now),
-      row('Last active', `${ago(report.last_activity_at, now)}; begun ${ago(report.created_at, now)}`),
+      labelledRow(
+        'Last active',
+        `${formatTimeAgo(report.last_activity_at, now)}; begun ${formatTimeAgo(report.created_at, now)}`,
+      ),
     ],
     report.pruning?.conclusions ? renderPruning(report.pruning) : renderScores(report),
-    [...renderTrouble(report), ...renderSpending(report)],
-    [...renderNext(report), row('Pages', `ahe view ${shellWord(displayPath(dir))}`)],
+    [...renderErrors(report), ...renderSpending(report)],
+    [...renderNext(report), labelledRow('Pages', `ahe view ${shellWord(displayPath(dir))}`)],
     renderOthers(report.other_runs, now),
   ];
   return sections.filter(({ length }) => length > 0).flatMap((lines, index) => (index > 0 ? ['', ...lines] : lines));
@@ -53,17 +56,17 @@ export function renderAnalysisStatus({ dir, model, tasks, totals, patterns, dama
       ` is an analysis, by ${model ? oneLine(model) : 'the first pass alone'}.`,
     ],
     '',
-    row('Read', `${count(rollouts, 'rollout')} of ${count(tasks, 'task')}; ${count(damaged, 'damaged file')}`),
-    row('Outcomes', `${passes} passed, ${failures} failed, ${count(errors, 'error')}, ${unscored} unscored`),
-    row('Patterns', String(patterns.length)),
+    labelledRow('Read', `${count(rollouts, 'rollout')} of ${count(tasks, 'task')}; ${count(damaged, 'damaged file')}`),
+    labelledRow('Outcomes', `${passes} passed, ${failures} failed, ${count(errors, 'error')}, ${unscored} unscored`),
+    labelledRow('Patterns', String(patterns.length)),
     ...patterns
-      .slice(0, LISTED)
-      .map((each) => row(`  ${count(each.tasks, 'task')}`, oneLine(each.title, REASON_CHARS))),
-    row('Pages', `ahe view ${shellWord(displayPath(dir))}`),
+      .slice(0, MOST_LISTED)
+      .map((each) => labelledRow(`  ${count(each.tasks, 'task')}`, oneLine(each.title, REASON_CHARS))),
+    labelledRow('Pages', `ahe view ${shellWord(displayPath(dir))}`),
   ];
 }
 
-function why({ state, process, stop, stopped, kind, cap }: Report): string {
+function describeState({ state, process, stop, stopped, kind, cap }: Report): string {
   if (state === 'running') return `, in process ${oneLine(process ?? '')}.`;
   if (state === 'finished') return stop ? `: ${describeStop(stop, cap)}.` : '.';
   if (process) return `: its process ${oneLine(process)} was killed, or its machine went down.`;
@@ -83,7 +86,7 @@ function describeSetting({ agent, model, sandbox, policy, tasks, held_out, k }: 
 
 function renderStage({ state, stage, model_trouble: trouble }: Report, now: number): Line[] {
   const waiting: Line[] = trouble
-    ? [[row('', ''), { text: `The last model call failed: ${oneLine(trouble, REASON_CHARS)}`, tone: 'yellow' }]]
+    ? [[labelledRow('', ''), { text: `The last model call failed: ${oneLine(trouble, REASON_CHARS)}`, tone: 'yellow' }]]
     : [];
   if (!stage) return waiting;
   const { kind, label, done, total = 0, passes, ends_at_ms: endsAt = now, trying } = stage;
@@ -96,7 +99,7 @@ function renderStage({ state, stage, model_trouble: trouble }: Report, now: numb
     state === 'running' && endsAt > now && `about ${formatDuration(endsAt - now)} left`,
   ];
   const progress = [oneLine(label), ...facts.filter(Boolean)].join(' · ');
-  return [row(state === 'running' ? 'Now' : 'Stopped in', progress), ...waiting];
+  return [labelledRow(state === 'running' ? 'Now' : 'Stopped in', progress), ...waiting];
 }
 
 function renderPruning({
@@ -105,27 +108,33 @@ function renderPruning({
   outcome = 'measured',
 }: NonNullable<Report['pruning']>): Line[] {
   return conclusions
-    ? [row('Parts', describeConclusionCounts(conclusions)), row('', describePruneOutcome(outcome, parts))]
+    ? [
+        labelledRow('Parts', describeConclusionCounts(conclusions)),
+        labelledRow('', describePruneOutcome(outcome, parts)),
+      ]
     : [];
 }
 
 function renderScores({ kind, rounds, verified_rounds, iterations, batches, score }: Report): Line[] {
   if (rounds.length === 0) {
-    if (score) return [row('Score', describeRate(score))];
+    if (score) return [labelledRow('Score', describeRate(score))];
     return batches.map((batch, index) =>
-      row(index === 0 ? 'Scores' : '', `${oneLine(batch.label)}: ${describeRate(batch)}`),
+      labelledRow(index === 0 ? 'Scores' : '', `${oneLine(batch.label)}: ${describeRate(batch)}`),
     );
   }
   return [
-    row('Rounds', `${verified_rounds} of ${iterations} verified. Scores are on the tasks that also chose the changes.`),
+    labelledRow(
+      'Rounds',
+      `${verified_rounds} of ${iterations} verified. Scores are on the tasks that also chose the changes.`,
+    ),
     ...rounds.flatMap(({ iteration, score: start, is_mixed, changes }): Line[] => [
-      row(
+      labelledRow(
         `  round ${iteration}`,
         `from ${describeRate(start)}${is_mixed ? ' across mixtures' : ''}${changes.length > 0 ? '' : ', with no change'}`,
       ),
       ...changes.flatMap((change) => renderChange(change, changes)),
     ]),
-    ...(score && kind === 'evolve' ? [row('  final', describeRate(score))] : []),
+    ...(score && kind === 'evolve' ? [labelledRow('  final', describeRate(score))] : []),
   ];
 }
 
@@ -138,32 +147,32 @@ function renderChange(change: ChangeStatus, all: readonly ChangeStatus[]): Line[
   const details = [figures.slice(0, 2).join('; '), figures.slice(2).join('; '), earlier && `earlier: ${earlier}`];
   return [
     [
-      row('', ''),
+      labelledRow('', ''),
       verdictLabel(change, all),
       `  ${change_id}  ${oneLine(summary ?? '', 100)} `,
       { text: `(${component}${why})`, tone: 'dim' },
     ],
-    ...details.flatMap((text): Line[] => (text ? [[{ text: row('', `  ${text}`), tone: 'dim' }]] : [])),
+    ...details.flatMap((text): Line[] => (text ? [[{ text: labelledRow('', `  ${text}`), tone: 'dim' }]] : [])),
   ];
 }
 
-function renderTrouble({ errors, retries, warnings }: Report): Line[] {
+function renderErrors({ errors, retries, warnings }: Report): Line[] {
   const retried = [
     ...(retries.trials > 0 ? [count(retries.trials, 'trial')] : []),
     ...(retries.model_calls > 0 ? [count(retries.model_calls, 'model call')] : []),
   ];
   const standing = errors.trials > 0 ? `${count(errors.trials, 'trial')} could not be scored` : 'none';
   return [
-    row('Errors', `${standing}${retried.length > 0 ? `; retried: ${retried.join(' and ')}` : ''}`),
+    labelledRow('Errors', `${standing}${retried.length > 0 ? `; retried: ${retried.join(' and ')}` : ''}`),
     ...errors.latest.map(
       ({ task, n, reason = '', trace }): Line => [
-        row('', `${oneLine(task, 64)} #${n}: ${oneLine(reason, REASON_CHARS)}`),
+        labelledRow('', `${oneLine(task, 64)} #${n}: ${oneLine(reason, REASON_CHARS)}`),
         { text: ` ${trace}`, tone: 'dim' },
       ],
     ),
     ...warnings
-      .slice(-LISTED)
-      .map((text): Line => [{ text: row('Warning', ''), tone: 'yellow' }, oneLine(text, 2 * REASON_CHARS)]),
+      .slice(-MOST_LISTED)
+      .map((text): Line => [{ text: labelledRow('Warning', ''), tone: 'yellow' }, oneLine(text, 2 * REASON_CHARS)]),
   ];
 }
 
@@ -173,27 +182,30 @@ function renderSpending(report: Report): Line[] {
   const limits = limitsOf({ ...report, usage: byRole }, report).map(({ words }) => words);
   const spenders = ROLES.filter((role) => totalTokens(usage[role]) > 0);
   return [
-    row('Spent', `${count(trials, 'trial')}, ${describeUsage(total)}, ${formatDuration(minutes * 60_000)} at work`),
-    ...(spenders.length > 1 ? spenders.map((role) => row(`  ${role}`, describeUsage(usage[role]))) : []),
+    labelledRow(
+      'Spent',
+      `${count(trials, 'trial')}, ${describeUsage(total)}, ${formatDuration(minutes * 60_000)} at work`,
+    ),
+    ...(spenders.length > 1 ? spenders.map((role) => labelledRow(`  ${role}`, describeUsage(usage[role]))) : []),
     ...(tries + commands > 0
-      ? [row('  tries', `${count(tries, 'trial')} of those, and ${count(commands, 'command')}`)]
+      ? [labelledRow('  tries', `${count(tries, 'trial')} of those, and ${count(commands, 'command')}`)]
       : []),
-    row('Budget', limits.join(', ') || 'no limit'),
+    labelledRow('Budget', limits.join(', ') || 'no limit'),
   ];
 }
 
 function renderNext({ continue_with: command, state }: Report): Line[] {
   if (!command) return [];
   return [
-    [row(state === 'finished' ? 'To extend' : 'To continue', ''), { text: command, tone: 'bold' }],
-    [{ text: row('', 'with any other arguments that it was started with'), tone: 'dim' }],
+    [labelledRow(state === 'finished' ? 'To extend' : 'To continue', ''), { text: command, tone: 'bold' }],
+    [{ text: labelledRow('', 'with any other arguments that it was started with'), tone: 'dim' }],
   ];
 }
 
 function renderOthers(others: readonly RunGlance[], now: number): Line[] {
   if (others.length === 0) return [];
   // A run that is spending money is never left out.
-  const shown = others.filter(({ state }, index) => index < LISTED || state === 'running');
+  const shown = others.filter(({ state }, index) => index < MOST_LISTED || state === 'running');
   const width = Math.max(...shown.map(({ run }) => oneLine(run).length));
   return [
     'Other runs',
@@ -201,14 +213,14 @@ function renderOthers(others: readonly RunGlance[], now: number): Line[] {
       ({ run, kind, state, verified_rounds: rounds, created_at }): Line => [
         `  ${oneLine(run).padEnd(width)}  ${kind.padEnd('transfer'.length)}  `,
         { text: state.padEnd('interrupted'.length), tone: TONES[state] },
-        `  begun ${ago(created_at, now)}${kind === 'evolve' ? `, ${count(rounds, 'round')}` : ''}`,
+        `  begun ${formatTimeAgo(created_at, now)}${kind === 'evolve' ? `, ${count(rounds, 'round')}` : ''}`,
       ],
     ),
     ...(others.length > shown.length ? [`  and ${others.length - shown.length} more, which --json lists`] : []),
   ];
 }
 
-function ago(time: string, now: number): string {
+function formatTimeAgo(time: string, now: number): string {
   const elapsedMs = Math.max(0, now - Date.parse(time));
   return `${elapsedMs < 2 * DAY_MS ? formatDuration(elapsedMs) : count(Math.round(elapsedMs / DAY_MS), 'day')} ago`;
 }

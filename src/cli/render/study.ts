@@ -10,12 +10,12 @@ import type { Line } from '../terminal.js';
 
 const MOST_LISTED = 10;
 
-export function renderStudy({ dir, analysis, usage }: AnalyzeResult): Line[] {
+export function renderAnalysis({ dir, analysis, usage }: AnalyzeResult): Line[] {
   const { tasks, patterns, damaged, model } = analysis;
   const { traces, steps, usage: traced } = totalsOf(tasks);
   const diagnosed = tasks.filter(({ diagnosis }) => diagnosis).length;
   const asked = diagnosed + tasks.filter(({ shortfall }) => shortfall).length;
-  const modelsWork =
+  const modelSummary =
     asked > 0
       ? `${model} diagnosed ${diagnosed} of ${count(asked, 'task')}. This command spent ${describeUsage(usage)}.`
       : `No trace shows a failure, so ${model} was not asked.`;
@@ -40,7 +40,7 @@ export function renderStudy({ dir, analysis, usage }: AnalyzeResult): Line[] {
     ...(ranked.length > 0 ? ranked : ['No failure pattern was found.']),
     ...(patterns.length > MOST_LISTED ? [`${patterns.length - MOST_LISTED} more are in analysis.json.`] : []),
     '',
-    model ? modelsWork : 'No model was asked: these findings come from fixed rules.',
+    model ? modelSummary : 'No model was asked: these findings come from fixed rules.',
     `Digests: ${displayPath(path.join(dir, 'overview.md'))}`,
     `To browse them: ahe view ${shellWord(displayPath(dir))}`,
   ];

@@ -16,13 +16,13 @@ import { reasonOfJsonChange } from '../../workflows/words/reasons.js';
 import { describeEarlier } from '../../workflows/words/verdicts.js';
 import type { Line } from '../terminal.js';
 import { renderAdoption } from './adoption.js';
-import { renderBaseline } from './baseline.js';
-import { describeScore, intervalRows, row } from './score.js';
+import { renderBaselineLines } from './baseline.js';
+import { describeScore, intervalRows, labelledRow } from './score.js';
 import { verdictLabel } from './verdict.js';
 
 const REASON_CHARS = 300;
 
-const FINDINGS = {
+const CONCLUSION_LABELS = {
   gain: { text: 'a gain', tone: 'green' },
   loss: { text: 'a loss', tone: 'red' },
   no_detectable_gain: { text: 'no detectable gain', tone: 'yellow' },
@@ -30,14 +30,14 @@ const FINDINGS = {
 } as const;
 
 /** Beside a finding on cost, where the score only has to hold. */
-const scoreFindings = (measure: string) =>
+const scoreLabels = (measure: string) =>
   ({
     gain: { text: `a higher ${measure}`, tone: 'green' },
     loss: { text: `a lower ${measure}`, tone: 'red' },
     no_detectable_gain: `no detectable change in ${measure}`,
   }) as const;
 
-export function renderRun(summary: RunSummary): Line[] {
+export function renderRunSummary(summary: RunSummary): Line[] {
   const { run, rounds, stop, changes, seed, final, predictions, usage } = summary;
   const isUnchanged = seed?.harness === final?.harness;
   return [
@@ -51,35 +51,35 @@ export function renderRun(summary: RunSummary): Line[] {
       .toSorted((a, b) => Number(!a.corrects) - Number(!b.corrects))
       .flatMap((change) => renderChange(change, changes)),
     ...(changes.length > 0 ? [''] : []),
-    row(
+    labelledRow(
       'Training',
       `${count(summary.tasks, 'task')}${isUnchanged ? '' : `. These trials also chose the changes, so they flatter the ${summary.goal === 'cost' ? 'saving' : 'gain'}.`}`,
     ),
-    row('  seed', describeScore(seed)),
-    row('  final', isUnchanged ? 'the seed, as no change was kept' : describeScore(final)),
+    labelledRow('  seed', describeScore(seed)),
+    labelledRow('  final', isUnchanged ? 'the seed, as no change was kept' : describeScore(final)),
     ...(summary.comparison ? renderFinalComparison(summary.comparison, summary.goal) : []),
     ...(summary.left_out
-      ? [row('Left out', `${oneLine(listSome(summary.left_out.map(({ task }) => task)))}, as broken`)]
+      ? [labelledRow('Left out', `${oneLine(listSome(summary.left_out.map(({ task }) => task)))}, as broken`)]
       : []),
     ...(predictions.fixes.predicted > 0
       ? [
-          row(
+          labelledRow(
             'Predicted',
             `fixes: ${describeAccuracy(predictions.fixes)}; regressions: ${describeAccuracy(predictions.regressions)}`,
           ),
         ]
       : []),
-    row('Spent', `${count(summary.trials, 'rollout')}, ${describeUsage(usage.total)}`),
-    ...ROLES.map((role) => row(`  ${role}`, describeUsage(usage[role]))),
+    labelledRow('Spent', `${count(summary.trials, 'rollout')}, ${describeUsage(usage.total)}`),
+    ...ROLES.map((role) => labelledRow(`  ${role}`, describeUsage(usage[role]))),
     ...renderCache(usage.total),
-    row(
+    labelledRow(
       'Model',
       `${summary.model}${usage.total.cost_usd === null ? ' (set model.price in ahe.yaml to see costs)' : ''}`,
     ),
-    row('Files', displayPath(summary.dir)),
-    row('Summary', displayPath(summary.summary_file)),
+    labelledRow('Files', displayPath(summary.dir)),
+    labelledRow('Summary', displayPath(summary.summary_file)),
     '',
-    ...(summary.baseline ? ['Before any change:', ...renderBaseline(summary.baseline), ''] : []),
+    ...(summary.baseline ? ['Before any change:', ...renderBaselineLines(summary.baseline), ''] : []),
     ...renderAdoption(summary.adoption, run, summary.summary_file),
     ...renderHowToGoOn(summary),
   ];
@@ -128,40 +128,42 @@ export function renderEval(summary: EvalSummary): Line[] {
     ),
     '',
     [{ text: `Run ${run}`, tone: 'bold' }, `, with the ${agent} agent.`],
-    row('Tasks', `${passed.length}/${passed.length + failed.length} pass in every trial`),
-    row('Score', describeScore(score)),
-    ...(totalTokens(usage) > 0 ? [row('Spent', describeUsage(usage))] : []),
+    labelledRow('Tasks', `${passed.length}/${passed.length + failed.length} pass in every trial`),
+    labelledRow('Score', describeScore(score)),
+    ...(totalTokens(usage) > 0 ? [labelledRow('Spent', describeUsage(usage))] : []),
     ...renderCache(usage),
-    row('Files', displayPath(dir)),
-    ...(baseline ? ['', ...renderBaseline(baseline)] : []),
+    labelledRow('Files', displayPath(dir)),
+    ...(baseline ? ['', ...renderBaselineLines(baseline)] : []),
   ];
 }
 
 function renderCache(usage: Usage): Line[] {
   const rate = cacheHitRate(usage);
-  return rate === null ? [] : [row('Cache hits', `${percent(rate)} of input tokens`)];
+  return rate === null ? [] : [labelledRow('Cache hits', `${percent(rate)} of input tokens`)];
 }
 
 function renderFinalComparison(comparison: FinalComparison, goal?: string): Line[] {
   const { on, tasks, conclusion, seed, final, interval, cost } = comparison;
   const heading =
-    on === 'held_out' ? row('Held out', count(tasks, 'task')) : row('Run afresh', `the same ${count(tasks, 'task')}`);
-  if (conclusion === 'unfinished') return [[`${heading}: `, FINDINGS.unfinished]];
-  if (!interval) return [[`${heading}: not run, as no change was kept, so `, FINDINGS.no_detectable_gain]];
+    on === 'held_out'
+      ? labelledRow('Held out', count(tasks, 'task'))
+      : labelledRow('Run afresh', `the same ${count(tasks, 'task')}`);
+  if (conclusion === 'unfinished') return [[`${heading}: `, CONCLUSION_LABELS.unfinished]];
+  if (!interval) return [[`${heading}: not run, as no change was kept, so `, CONCLUSION_LABELS.no_detectable_gain]];
   const finding =
     goal === 'cost'
-      ? [costFinding(cost), ', with ', scoreFindings(measureOf(seed, final))[conclusion]]
-      : [FINDINGS[conclusion]];
+      ? [costLabel(cost), ', with ', scoreLabels(measureOf(seed, final))[conclusion]]
+      : [CONCLUSION_LABELS[conclusion]];
   const details = [
-    row('  seed', describeScore(seed)),
-    row('  final', describeScore(final)),
+    labelledRow('  seed', describeScore(seed)),
+    labelledRow('  final', describeScore(final)),
     ...intervalRows([interval], seed, final),
-    ...(cost ? [row('  cost', describeInterval(cost, '%'))] : []),
+    ...(cost ? [labelledRow('  cost', describeInterval(cost, '%'))] : []),
   ];
   return [[`${heading}: `, ...finding], ...details];
 }
 
-function costFinding(cost: FinalComparison['cost']) {
+function costLabel(cost: FinalComparison['cost']) {
   if (cost && cost.high < 0) return { text: 'a saving', tone: 'green' } as const;
   if (cost && cost.low > 0) return { text: 'a higher cost', tone: 'red' } as const;
   return { text: 'no detectable saving', tone: 'yellow' } as const;

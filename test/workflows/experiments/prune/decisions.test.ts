@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fitted, wrapped } from '../../../../src/cli/render/columns.js';
+import { fitToWidth, wrapText } from '../../../../src/cli/render/columns.js';
 import type { HarnessComparison } from '../../../../src/workflows/experiments/compare/compare.js';
 import { isInDoubt, isWorse } from '../../../../src/workflows/experiments/prune/removal/confirmation.js';
 import { confirmationK, confirmationReserve, defaultCap } from '../../../../src/workflows/experiments/prune/sizing.js';
@@ -36,9 +36,9 @@ test.each([
   ['日本語のコメント', '日本語… '],
   ['\x1b[2Jtwo\nrows', 'two rows'],
 ])('%j fills eight columns', (text, expected) => {
-  expect(fitted(text, 8)).toBe(expected);
+  expect(fitToWidth(text, 8)).toBe(expected);
 });
 
 test('wrapping parts no flag from its value', () => {
-  expect(wrapped('Pass --remove rule-a now', 14)).toEqual(['Pass', '--remove rule-a', 'now']);
+  expect(wrapText('Pass --remove rule-a now', 14)).toEqual(['Pass', '--remove rule-a', 'now']);
 });
