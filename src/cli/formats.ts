@@ -9,7 +9,7 @@ import { profileSchema } from '../harness/profiles/profiles.js';
 import { runSchema } from '../run/state.js';
 import { toJson } from '../support/files.js';
 import { conversationSchema } from '../workflows/interactive/conversation.js';
-import { workEventSchema, workInputSchema } from '../workflows/interactive/events.js';
+import { conversationEventSchema, conversationInputSchema } from '../workflows/interactive/events.js';
 
 const keys = configSchema.properties;
 
@@ -36,8 +36,8 @@ export function publishedSchemas(): [string, string][] {
     run: runSchema,
     analysis: analysisSchema,
     conversation: conversationSchema,
-    'run-event': workEventSchema,
-    'run-input': workInputSchema,
+    'run-event': conversationEventSchema,
+    'run-input': conversationInputSchema,
   };
   return Object.entries(schemas).map(([name, schema]) => [
     `${name}.schema.json`,

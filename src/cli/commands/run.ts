@@ -5,12 +5,12 @@ import type { PermissionMode } from '../../config/schema/permissions.js';
 import { EXIT, InputError } from '../../support/errors.js';
 import { decodeText } from '../../support/files.js';
 import { shellWord } from '../../support/text.js';
-import { type Job, work } from '../../workflows/interactive/work.js';
+import { type ConversationRequest, runConversation } from '../../workflows/interactive/work.js';
 import { configFor, type Invocation } from '../invocation.js';
 import type { SharedFlags } from '../options.js';
-import type { Front } from '../run/front.js';
-import { PersonFront } from '../run/person-front.js';
-import { ProgramFront } from '../run/program-front.js';
+import type { ConversationInterface } from '../run/front.js';
+import { TerminalInterface } from '../run/person-front.js';
+import { JsonInterface } from '../run/program-front.js';
 
 const MAX_PROMPT_MEGABYTES = 4;
 
@@ -33,15 +33,15 @@ export async function interactiveCommand(
   const config = await configFor(flags, invocation);
   const onStdin = new AbortController();
   const signal = AbortSignal.any([invocation.signal, onStdin.signal]);
-  let front: Front | undefined;
+  let ui: ConversationInterface | undefined;
   try {
     const prompt = given === '-' ? await readPrompt(signal) : given;
     if (prompt?.trim() === '') throw new InputError('The prompt is empty. Say what the agent is to do.');
-    front = flags.json
-      ? new ProgramFront(terminal, { answers: flags.askOnStdin ?? false, interrupt: () => onStdin.abort() })
-      : new PersonFront(terminal, (name) => formatContinueCommand(name, flags));
-    process.exitCode = await work({
-      ...{ config, prompt, signal, ask: front.ask, show: front.show.bind(front) },
+    ui = flags.json
+      ? new JsonInterface(terminal, { answers: flags.askOnStdin ?? false, interrupt: () => onStdin.abort() })
+      : new TerminalInterface(terminal, (name) => formatContinueCommand(name, flags));
+    process.exitCode = await runConversation({
+      ...{ config, prompt, signal, ask: ui.ask, show: ui.show.bind(ui) },
       dir: flags.dir ?? '.',
       conversation: { isContinued: flags.continue ?? false, name: flags.run },
       permissions: permissionsOf(config, flags),
@@ -51,7 +51,7 @@ export async function interactiveCommand(
     terminal.note('Interrupted.');
     process.exitCode = EXIT.interrupted;
   } finally {
-    front?.close();
+    ui?.close();
   }
 }
 
@@ -83,7 +83,7 @@ async function readPrompt(signal: AbortSignal): Promise<string> {
   return decodeText(Buffer.concat(chunks)).trimEnd();
 }
 
-function permissionsOf({ permissions: own = {} }: Config, flags: RunFlags): Job['permissions'] {
+function permissionsOf({ permissions: own = {} }: Config, flags: RunFlags): ConversationRequest['permissions'] {
   return {
     ...own,
     mode: flags.permissionMode ?? own.mode ?? 'default',

@@ -2,7 +2,7 @@ import { REFUSED } from '../../agent/permissions/gate.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
-import type { WorkEvent, WorkEventOf } from '../../workflows/interactive/events.js';
+import type { ConversationEvent, ConversationEventOf } from '../../workflows/interactive/events.js';
 import { formatDuration } from '../progress.js';
 import type { Line, Tone } from '../terminal.js';
 
@@ -13,7 +13,7 @@ const SLOW_MS = 2_000;
 const toned = (text: string, tone: Tone) => ({ text, tone });
 
 /** What stderr says of an event, after the tool event `previous`. The main agent's own words are not among it. */
-export function linesFor(event: WorkEvent, previous?: WorkEvent): Line[] {
+export function renderEvent(event: ConversationEvent, previous?: ConversationEvent): Line[] {
   switch (event.type) {
     case 'start': {
       const sandbox = event.sandbox === 'process' ? 'no isolation' : event.sandbox;
@@ -29,19 +29,21 @@ export function linesFor(event: WorkEvent, previous?: WorkEvent): Line[] {
     }
     case 'reply':
       if (event.agent.length === 0 || event.content.trim() === '') return [];
-      return [[speaker(event), oneLine(event.content, LINE_CHARS)]];
+      return [[agentPrefix(event), oneLine(event.content, LINE_CHARS)]];
     case 'tool_started':
-      return [[speaker(event), toned(`● ${oneLine(event.call.name, LINE_CHARS)} `, 'bold'), argumentsOf(event.call)]];
+      return [
+        [agentPrefix(event), toned(`● ${oneLine(event.call.name, LINE_CHARS)} `, 'bold'), argumentsOf(event.call)],
+      ];
     case 'tool_finished':
       if (isStartOf(event, previous)) return resultLines(event);
       return [
-        [speaker(event), toned(`↳ ${oneLine(event.call.name, LINE_CHARS)} ${argumentsOf(event.call)}`, 'dim')],
+        [agentPrefix(event), toned(`↳ ${oneLine(event.call.name, LINE_CHARS)} ${argumentsOf(event.call)}`, 'dim')],
         ...resultLines(event),
       ];
     case 'interjection':
-      return [[speaker(event), toned(`◆ ${event.from}: `, 'yellow'), oneLine(event.text, LINE_CHARS)]];
+      return [[agentPrefix(event), toned(`◆ ${event.from}: `, 'yellow'), oneLine(event.text, LINE_CHARS)]];
     case 'intervention':
-      return [[speaker(event), toned('◆ ', 'yellow'), oneLine(event.description, 2 * LINE_CHARS)]];
+      return [[agentPrefix(event), toned('◆ ', 'yellow'), oneLine(event.description, 2 * LINE_CHARS)]];
     case 'retry':
       return [
         [
@@ -58,15 +60,15 @@ export function linesFor(event: WorkEvent, previous?: WorkEvent): Line[] {
   }
 }
 
-function isStartOf({ agent, call }: WorkEventOf<'tool_finished'>, other?: WorkEvent): boolean {
+function isStartOf({ agent, call }: ConversationEventOf<'tool_finished'>, other?: ConversationEvent): boolean {
   return other?.type === 'tool_started' && other.call.id === call.id && other.agent.join() === agent.join();
 }
 
-function speaker({ agent }: { agent: string[] }) {
+function agentPrefix({ agent }: { agent: string[] }) {
   return toned(agent.length === 0 ? '' : `${'    '.repeat(agent.length)}[${agent.at(-1)}] `, 'dim');
 }
 
-function argumentsOf({ arguments: args }: WorkEventOf<'tool_started'>['call']): string {
+function argumentsOf({ arguments: args }: ConversationEventOf<'tool_started'>['call']): string {
   const entries = Object.entries(args);
   const [[, only] = []] = entries;
   if (entries.length === 1 && typeof only === 'string') return oneLine(only, LINE_CHARS);
@@ -74,9 +76,9 @@ function argumentsOf({ arguments: args }: WorkEventOf<'tool_started'>['call']): 
   return oneLine(pairs.join(' '), LINE_CHARS);
 }
 
-function resultLines(event: WorkEventOf<'tool_finished'>): Line[] {
+function resultLines(event: ConversationEventOf<'tool_finished'>): Line[] {
   // The intervention before it has said why.
-  if (event.is_error && event.content.startsWith(REFUSED)) return [[speaker(event), toned('  (refused)', 'red')]];
+  if (event.is_error && event.content.startsWith(REFUSED)) return [[agentPrefix(event), toned('  (refused)', 'red')]];
   const all = event.content.split('\n').filter((line) => line.trim() !== '');
   const shown = all.slice(0, RESULT_LINES).map((line) => oneLine(line, LINE_CHARS));
   const facts = [
@@ -86,10 +88,10 @@ function resultLines(event: WorkEventOf<'tool_finished'>): Line[] {
     event.duration_ms >= SLOW_MS && formatDuration(event.duration_ms),
   ].filter(Boolean);
   if (facts.length > 0) shown.push(`(${facts.join(', ')})`);
-  return shown.map((line) => [speaker(event), toned(`  ${line}`, event.is_error ? 'red' : 'dim')]);
+  return shown.map((line) => [agentPrefix(event), toned(`  ${line}`, event.is_error ? 'red' : 'dim')]);
 }
 
-function closingLines(end: WorkEventOf<'end'>): Line[] {
+function closingLines(end: ConversationEventOf<'end'>): Line[] {
   const verbs: Partial<Record<typeof end.ending, [string, Tone]>> = {
     finished: ['Done', 'green'],
     interrupted: ['Interrupted', 'yellow'],

@@ -5,12 +5,12 @@ import type { PermissionQuestion } from '../../agent/operator.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';
 import { newWarningFilter } from '../../support/warning.js';
 import { CONVERSATION_FILE } from '../../workflows/interactive/conversation.js';
-import type { WorkEvent } from '../../workflows/interactive/events.js';
+import type { ConversationEvent } from '../../workflows/interactive/events.js';
 import { formatDuration } from '../progress.js';
 import type { Terminal } from '../terminal.js';
-import type { Answer, Front } from './front.js';
-import { linesFor } from './lines.js';
-import { askOnTerminal } from './question.js';
+import type { ConversationInterface, PermissionReply } from './front.js';
+import { renderEvent } from './lines.js';
+import { askPermissionOnTerminal } from './question.js';
 
 const REFRESH_MS = 250;
 const QUIET_MS = 1_000;
@@ -18,13 +18,13 @@ const NOBODY_TO_ASK =
   'With no terminal to ask on, whatever needs a yes is refused. Allow it with --allow or --permission-mode.';
 
 /** The agent's words on stdout as they arrive, what it does on stderr, and questions on the terminal. */
-export class PersonFront implements Front {
-  readonly ask: Front['ask'];
+export class TerminalInterface implements ConversationInterface {
+  readonly ask: ConversationInterface['ask'];
   readonly #timer = setInterval(() => this.#refresh(), REFRESH_MS).unref();
   readonly #isNew = newWarningFilter();
   /** What other agents did while a question was on the screen. */
-  #postponed?: WorkEvent[];
-  #lastOfTools?: WorkEvent;
+  #postponed?: ConversationEvent[];
+  #lastOfTools?: ConversationEvent;
   #streamed = '';
   #spent = NO_USAGE;
   #toolsRunning = 0;
@@ -39,13 +39,13 @@ export class PersonFront implements Front {
       this.ask = (question, signal) => inTurn(() => this.#ask(question, signal));
   }
 
-  show(event: WorkEvent): void {
+  show(event: ConversationEvent): void {
     if (this.#postponed) return void this.#postponed.push(event);
     if (event.type === 'warning' && !this.#isNew(event)) return;
     this.#track(event);
     if (event.type === 'text' && event.agent.length === 0) this.#say(event.text);
     if (event.type === 'reply' && event.agent.length === 0) this.#finishSaying(event.content);
-    for (const line of linesFor(event, this.#lastOfTools)) this.terminal.note(line);
+    for (const line of renderEvent(event, this.#lastOfTools)) this.terminal.note(line);
     if (event.type === 'tool_started' || event.type === 'tool_finished') this.#lastOfTools = event;
     if (event.type === 'start' && !this.ask && ['default', 'accept-edits'].includes(event.permission_mode))
       this.terminal.note([{ text: NOBODY_TO_ASK, tone: 'dim' }]);
@@ -59,7 +59,7 @@ export class PersonFront implements Front {
     this.terminal.clearStatus();
   }
 
-  #track(event: WorkEvent): void {
+  #track(event: ConversationEvent): void {
     this.#quietSince = event.type === 'end' ? undefined : performance.now();
     if (event.type === 'usage') this.#spent = addUsage(this.#spent, event.usage);
     else if (event.type === 'tool_started') this.#toolsRunning += 1;
@@ -83,11 +83,11 @@ export class PersonFront implements Front {
     this.#streamed = '';
   }
 
-  async #ask(question: PermissionQuestion, signal: AbortSignal): Promise<Answer> {
-    const postponed: WorkEvent[] = [];
+  async #ask(question: PermissionQuestion, signal: AbortSignal): Promise<PermissionReply> {
+    const postponed: ConversationEvent[] = [];
     this.#postponed = postponed;
     try {
-      return await askOnTerminal(this.terminal, question, signal);
+      return await askPermissionOnTerminal(this.terminal, question, signal);
     } finally {
       this.#postponed = undefined;
       this.#quietSince = performance.now();

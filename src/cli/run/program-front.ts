@@ -4,18 +4,18 @@ import { parseJson } from '../../model/json.js';
 import { deferred, unlessAborted } from '../../sandbox/shell/waiting.js';
 import { isRecord, Schema } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
-import { INPUTS, type WorkEvent, type WorkInput } from '../../workflows/interactive/events.js';
+import { type ConversationEvent, type ConversationInput, INPUTS } from '../../workflows/interactive/events.js';
 import type { Terminal } from '../terminal.js';
-import type { Answer, Front } from './front.js';
+import type { ConversationInterface, PermissionReply } from './front.js';
 
-const FORMATS = new Map(Object.entries(INPUTS).map(([type, schema]) => [type, new Schema<WorkInput>(schema)]));
+const FORMATS = new Map(Object.entries(INPUTS).map(([type, schema]) => [type, new Schema<ConversationInput>(schema)]));
 
 /** `--json`: an event a line on stdout, and a message a line on stdin. */
-export class ProgramFront implements Front {
-  readonly ask: Front['ask'];
-  readonly #open = new Map<number, (answer: Answer) => void>();
+export class JsonInterface implements ConversationInterface {
+  readonly ask: ConversationInterface['ask'];
+  readonly #open = new Map<number, (answer: PermissionReply) => void>();
   /** Warnings that came before `start`, which is always the first line. */
-  readonly #early: WorkEvent[] = [];
+  readonly #early: ConversationEvent[] = [];
   #lines?: Interface;
   #isInputOver = false;
   #requests = 0;
@@ -27,7 +27,7 @@ export class ProgramFront implements Front {
     this.ask = options.answers ? (question, signal) => this.#request(question, signal) : undefined;
   }
 
-  show(event: WorkEvent): void {
+  show(event: ConversationEvent): void {
     if (event.type === 'start') this.#listen();
     if (this.#lines) for (const each of [event, ...this.#early.splice(0)]) this.terminal.jsonLine(each);
     else this.#early.push(event);
@@ -65,10 +65,10 @@ export class ProgramFront implements Front {
     return void answer(message.answer);
   }
 
-  async #request(question: PermissionQuestion, signal: AbortSignal): Promise<Answer> {
+  async #request(question: PermissionQuestion, signal: AbortSignal): Promise<PermissionReply> {
     if (this.#isInputOver) return 'no';
     const id = ++this.#requests;
-    const answer = deferred<Answer>();
+    const answer = deferred<PermissionReply>();
     this.#open.set(id, answer.resolve);
     this.show({ type: 'permission_request', id, ...question });
     return unlessAborted(answer.promise, signal).finally(() => this.#open.delete(id));

@@ -18,7 +18,7 @@ const toolCall = {
   required: ['id', 'name', 'arguments'],
   properties: { id: text, name: text, arguments: { type: 'object' } },
 } as const;
-const needs = (role: string, required: string[]) => ({
+const requiredForRole = (role: string, required: string[]) => ({
   if: { properties: { role: { const: role } } },
   // biome-ignore lint/suspicious/noThenProperty: it is a keyword of JSON Schema.
   then: { required },
@@ -54,7 +54,7 @@ export const conversationSchema = {
           toolCalls: { type: 'array', items: toolCall },
           toolCallId: text,
         },
-        allOf: [needs('assistant', ['toolCalls']), needs('tool', ['toolCallId'])],
+        allOf: [requiredForRole('assistant', ['toolCalls']), requiredForRole('tool', ['toolCallId'])],
       },
     },
   },
@@ -97,7 +97,8 @@ export async function namedConversationDir(runs: string, name: string, folder: s
   const dir = runFolder(conversationsDir(runs), name);
   const conversation = await readConversation(dir);
   if (!conversation) {
-    const hint = didYouMean(name, await namesIn(runs)) ?? 'Check --runs-dir, or leave out --continue to start it.';
+    const hint =
+      didYouMean(name, await listConversations(runs)) ?? 'Check --runs-dir, or leave out --continue to start it.';
     throw new InputError(`${displayPath(runs)} has no conversation named ${name}. ${hint}`);
   }
   if (conversation.folder === folder) return dir;
@@ -107,7 +108,7 @@ export async function namedConversationDir(runs: string, name: string, folder: s
 /** One that cannot be read is reported, and does not hide the rest. */
 export async function newestConversationDir(runs: string, folder: string, warn: Warn) {
   let newest: { dir: string; time: string } | undefined;
-  for (const name of await namesIn(runs)) {
+  for (const name of await listConversations(runs)) {
     const dir = path.join(conversationsDir(runs), name);
     const reading = readConversation(dir);
     const fault = await inputFaultOf(reading);
@@ -122,6 +123,6 @@ export async function newestConversationDir(runs: string, folder: string, warn: 
   );
 }
 
-async function namesIn(runs: string): Promise<string[]> {
+async function listConversations(runs: string): Promise<string[]> {
   return ((await ifPresent(readdir(conversationsDir(runs)))) ?? []).filter((name) => !name.startsWith('.'));
 }

@@ -59,20 +59,23 @@ const events = [
   }),
 ] as const;
 
-export const workEventSchema = { title: 'A line that `ahe run --json` prints', oneOf: events } as const;
+export const conversationEventSchema = { title: 'A line that `ahe run --json` prints', oneOf: events } as const;
 
 export const INPUTS = {
   interrupt: message('interrupt', {}),
   permission_response: message('permission_response', { id: integer, answer: { enum: ['once', 'always', 'no'] } }),
 } as const;
 
-export const workInputSchema = { title: 'A line that `ahe run --json` reads', oneOf: Object.values(INPUTS) } as const;
+export const conversationInputSchema = {
+  title: 'A line that `ahe run --json` reads',
+  oneOf: Object.values(INPUTS),
+} as const;
 
 /** One at a time, as a union of objects that all have `type` is what the compiler can narrow. */
 type TypeOf<Message> = Message extends (typeof events)[number] | (typeof INPUTS)[keyof typeof INPUTS]
   ? FromSchema<Message>
   : never;
 
-export type WorkEvent = TypeOf<(typeof events)[number]>;
-export type WorkInput = TypeOf<(typeof INPUTS)[keyof typeof INPUTS]>;
-export type WorkEventOf<Type extends WorkEvent['type']> = Extract<WorkEvent, { type: Type }>;
+export type ConversationEvent = TypeOf<(typeof events)[number]>;
+export type ConversationInput = TypeOf<(typeof INPUTS)[keyof typeof INPUTS]>;
+export type ConversationEventOf<Type extends ConversationEvent['type']> = Extract<ConversationEvent, { type: Type }>;

@@ -8,13 +8,13 @@ import { InputError } from '../../support/errors.js';
 import { displayPath, readTextIfPresent } from '../../support/files.js';
 import { conversationsDir } from './conversation.js';
 
-export async function folderToWorkOn(dir: string): Promise<string> {
+export async function resolveWorkFolder(dir: string): Promise<string> {
   if (isFolder(dir)) return realpath(dir);
   throw new InputError(`${displayPath(path.resolve(dir))} is not a folder. Give --dir the folder to work on.`);
 }
 
 /** The agent gets the folder, but not the keys, nor the means to change its own permissions or its record. */
-export async function openSandbox(config: Config, folder: string, mode: PermissionMode) {
+export async function openFolderSandbox(config: Config, folder: string, mode: PermissionMode) {
   const { file, runs, secrets } = config;
   const hidden = [process.cwd(), config.root].map((dir) => path.join(dir, '.env')).filter((env) => !isFolder(env));
   const settings = file && (await readTextIfPresent(file));

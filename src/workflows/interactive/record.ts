@@ -14,7 +14,7 @@ import { CONVERSATION_FILE, type Conversation, readConversation } from './conver
 const TRACE_FILE = 'trajectory.json';
 const LOG_FILE = 'runtime.log';
 
-type Setting = Pick<Conversation, 'folder' | 'harness' | 'model'>;
+type ConversationContext = Pick<Conversation, 'folder' | 'harness' | 'model'>;
 
 /** A conversation's files, held by this process. Each change is written at once, so a kill loses none. */
 export class ConversationRecord implements SavedConversation {
@@ -26,15 +26,15 @@ export class ConversationRecord implements SavedConversation {
     /** As the last command left it. */
     readonly before: Conversation | undefined,
     readonly recorder: Recorder,
-    private readonly setting: Setting,
+    private readonly setting: ConversationContext,
     private readonly secrets: readonly string[],
   ) {
     this.earlier = before?.messages ?? [];
   }
 
-  static async holding<T>(
+  static async withLock<T>(
     dir: string,
-    { secrets, ...setting }: Setting & { secrets: readonly string[] },
+    { secrets, ...setting }: ConversationContext & { secrets: readonly string[] },
     use: (record: ConversationRecord) => Promise<T>,
   ): Promise<T> {
     const unlock = await lockRun(dir);

@@ -4,17 +4,17 @@ import { secretPrefixLength } from '../../model/transport/masked-text.js';
 import type { AheEvent } from '../../support/events.js';
 import { redact } from '../../support/secrets.js';
 import { addUsage, NO_USAGE } from '../../support/usage.js';
-import type { WorkEvent } from './events.js';
+import type { ConversationEvent } from './events.js';
 
 /** Turns what the agent and its model do into the events of `ahe run`, and counts them. */
-export class Reporter {
+export class ConversationReporter {
   steps = 0;
   usage = NO_USAGE;
   /** The end of each agent's text so far, while it could be the start of a key. */
   readonly #heldBack = new Map<string, string>();
 
   constructor(
-    private readonly show: (event: WorkEvent) => void,
+    private readonly show: (event: ConversationEvent) => void,
     private readonly secrets: readonly string[],
   ) {}
 

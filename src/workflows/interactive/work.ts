@@ -27,12 +27,12 @@ import {
   newConversationDir,
   newestConversationDir,
 } from './conversation.js';
-import type { WorkEvent, WorkEventOf } from './events.js';
-import { folderToWorkOn, openSandbox } from './place.js';
+import type { ConversationEvent, ConversationEventOf } from './events.js';
+import { openFolderSandbox, resolveWorkFolder } from './place.js';
 import { ConversationRecord } from './record.js';
-import { Reporter } from './reporter.js';
+import { ConversationReporter } from './reporter.js';
 
-export interface Job {
+export interface ConversationRequest {
   config: Config;
   dir: string;
   /** Without one, the agent is told to go on. */
@@ -40,11 +40,11 @@ export interface Job {
   conversation: { isContinued: boolean; name?: string };
   permissions: Permissions & { mode: PermissionMode };
   ask?: Operator['ask'];
-  show(event: WorkEvent): void;
+  show(event: ConversationEvent): void;
   signal: AbortSignal;
 }
 
-interface Means {
+interface ConversationSetup {
   harness: LoadedHarness;
   model: Model;
   instruction: string;
@@ -53,26 +53,26 @@ interface Means {
   ledger: EventLogWriter;
 }
 
-type Close = Pick<WorkEventOf<'end'>, 'ending' | 'detail' | 'exit_code'>;
+type ConversationEnd = Pick<ConversationEventOf<'end'>, 'ending' | 'detail' | 'exit_code'>;
 
 /** Runs a harness on a real folder, and returns the exit code. Once `start` is shown, `end` follows, come what may. */
-export async function work(job: Job): Promise<number> {
-  const { config, conversation, permissions } = job;
-  const folder = await folderToWorkOn(job.dir);
-  const harness = await harnessOf(config);
-  const model = maskModel(modelOf(config), harnessMasksOf(config));
-  const instruction = job.prompt === undefined ? renderPrompt('agent/go-on') : skillPrompt(harness, job.prompt);
-  const earlierDir = conversation.isContinued ? await findConversation(job, folder) : undefined;
+export async function runConversation(request: ConversationRequest): Promise<number> {
+  const { config, conversation, permissions } = request;
+  const folder = await resolveWorkFolder(request.dir);
+  const harness = await loadOwnHarness(config);
+  const model = maskModel(connectAgentModel(config), harnessMasksOf(config));
+  const instruction = request.prompt === undefined ? renderPrompt('agent/go-on') : skillPrompt(harness, request.prompt);
+  const earlierDir = conversation.isContinued ? await findConversation(request, folder) : undefined;
   await makeConversationsDir(config.runs);
-  const { name: sandboxName, sandbox } = await openSandbox(config, folder, permissions.mode);
+  const { name: sandboxName, sandbox } = await openFolderSandbox(config, folder, permissions.mode);
   try {
-    job.signal.throwIfAborted();
+    request.signal.throwIfAborted();
     const dir = earlierDir ?? (await newConversationDir(config.runs, conversation.name));
     const setting = { folder, harness: harness.id, model: model.name };
-    return await ConversationRecord.holding(dir, { ...setting, secrets: config.secrets }, async (record) => {
-      const ledger = await EventLogWriter.open(dir, config, job.signal);
+    return await ConversationRecord.withLock(dir, { ...setting, secrets: config.secrets }, async (record) => {
+      const ledger = await EventLogWriter.open(dir, config, request.signal);
       const names = { conversation: record.name, sandbox: sandboxName, permission_mode: permissions.mode };
-      job.show({
+      request.show({
         type: 'start',
         format_version: FORMAT_VERSION,
         continued: Boolean(record.before),
@@ -80,43 +80,46 @@ export async function work(job: Job): Promise<number> {
         ...names,
       });
       const withheld = withheldWarning(config);
-      if (withheld) job.show({ type: 'warning', code: 'secrets_withheld', message: withheld });
+      if (withheld) request.show({ type: 'warning', code: 'secrets_withheld', message: withheld });
       record.recorder.log(`${sandboxName} sandbox started on ${folder}`);
       for (const part of ['harness', 'model'] as const) {
         const before = record.before?.[part] ?? setting[part];
         if (before !== setting[part])
-          job.show({
+          request.show({
             type: 'warning',
             code: 'conversation_setting_changed',
             subject: part,
             message: `The ${part} was ${before}, and is now ${setting[part]}.`,
           });
       }
-      return converse(job, { harness, model, instruction, sandbox, record, ledger });
+      return runAgent(request, { harness, model, instruction, sandbox, record, ledger });
     });
   } finally {
     await sandbox.stop();
   }
 }
 
-async function converse(job: Job, { harness, model, instruction, sandbox, record, ledger }: Means): Promise<number> {
-  const { config, permissions, ask, show, signal } = job;
+async function runAgent(
+  request: ConversationRequest,
+  { harness, model, instruction, sandbox, record, ledger }: ConversationSetup,
+): Promise<number> {
+  const { config, permissions, ask, show, signal } = request;
   const { recorder } = record;
-  const reporter = new Reporter(show, config.secrets);
+  const reporter = new ConversationReporter(show, config.secrets);
   const spending = () => readLog(record.dir, config).spending;
   const budget = new Budget({ usd: config.budget?.usd }, spending(), ledger);
-  const finish = (close: Close) => {
+  const finish = (end: ConversationEnd) => {
     try {
       recorder.ensureStarted(instruction);
       record.saveTrace();
     } finally {
       const { steps, usage } = reporter;
       const spent = { steps, usage, cache_hit_rate: cacheHitRate(usage), total_usage: spending().usage.agent };
-      show({ type: 'end', ...close, conversation: record.name, trace: record.traceFile, ...spent });
+      show({ type: 'end', ...end, conversation: record.name, trace: record.traceFile, ...spent });
     }
-    return close.exit_code;
+    return end.exit_code;
   };
-  let close: Close;
+  let end: ConversationEnd;
   try {
     const { kind, detail = null } = await runBuiltInAgent(harness, {
       ...{ instruction, recorder, signal: ledger.signal, conversation: record },
@@ -130,28 +133,28 @@ async function converse(job: Job, { harness, model, instruction, sandbox, record
         reporter.event(event);
       },
     });
-    close = { ending: kind, detail, exit_code: kind === 'finished' ? EXIT.done : EXIT.checkFailed };
+    end = { ending: kind, detail, exit_code: kind === 'finished' ? EXIT.done : EXIT.checkFailed };
   } catch (error) {
-    const known = closeAfter(error, signal);
-    close = known ?? { ending: 'error', detail: messageOf(error), exit_code: EXIT.infrastructure };
-    recorder.end(close.ending, close.detail ?? undefined);
+    const known = endAfterError(error, signal);
+    end = known ?? { ending: 'error', detail: messageOf(error), exit_code: EXIT.infrastructure };
+    recorder.end(end.ending, end.detail ?? undefined);
     if (!known) {
-      finish(close);
+      finish(end);
       throw error;
     }
   }
-  return finish(close);
+  return finish(end);
 }
 
 /** Nothing, for a failure that has no message for the user. */
-function closeAfter(error: unknown, signal: AbortSignal): Close | undefined {
+function endAfterError(error: unknown, signal: AbortSignal): ConversationEnd | undefined {
   if (signal.aborted) return { ending: 'interrupted', detail: null, exit_code: EXIT.interrupted };
   if (error instanceof UserFacingError) return { ending: 'error', detail: error.message, exit_code: error.exitCode };
   if (!(error instanceof ModelError || error instanceof SandboxError)) return undefined;
   return { ending: 'error', detail: error.message, exit_code: EXIT.infrastructure };
 }
 
-function harnessOf(config: Config): Promise<LoadedHarness> {
+function loadOwnHarness(config: Config): Promise<LoadedHarness> {
   const { agent, workspace } = config;
   if (hasHarness(agent) && agent.name !== 'ahe') {
     throw new InputError(
@@ -166,7 +169,7 @@ function harnessOf(config: Config): Promise<LoadedHarness> {
   );
 }
 
-function modelOf(config: Config): Model {
+function connectAgentModel(config: Config): Model {
   const unpriced = config.budget?.usd && unpricedModel(config, 'agent');
   if (!unpriced) return connectModel(modelSettings(config, 'agent'));
   throw new InputError(
@@ -175,7 +178,10 @@ function modelOf(config: Config): Model {
   );
 }
 
-function findConversation({ config, conversation: { name }, show }: Job, folder: string): Promise<string> {
+function findConversation(
+  { config, conversation: { name }, show }: ConversationRequest,
+  folder: string,
+): Promise<string> {
   if (name !== undefined) return namedConversationDir(config.runs, name, folder);
   return newestConversationDir(config.runs, folder, (warning) => show({ type: 'warning', ...warning }));
 }
