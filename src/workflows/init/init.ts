@@ -32,10 +32,10 @@ import { PAPER_GUIDE, presetFiles } from './preset.js';
 
 const SEED_RULES = 'systemprompt.md';
 const SEED_TOOL = 'tools/shell.ts';
-const AGENT_MARKS = ['.openclaw', '.hermes', 'IDENTITY.md', 'tool_descriptions'];
-const HARNESS_MARKS = [...REGISTRATION_FILES, ...RULES_FILES, ...AGENT_MARKS];
+const AGENT_MARKER_FILES = ['.openclaw', '.hermes', 'IDENTITY.md', 'tool_descriptions'];
+const HARNESS_MARKER_FILES = [...REGISTRATION_FILES, ...RULES_FILES, ...AGENT_MARKER_FILES];
 const RULES_NAMES: Record<string, string> = { openclaw: 'AGENTS.md' };
-const EXTRAS: Partial<Record<Component, string>> = {
+const COMPONENT_TEMPLATES: Partial<Record<Component, string>> = {
   skills: 'skills/check-your-work/SKILL.md',
   long_term_memory: 'MEMORY.md',
 };
@@ -92,10 +92,10 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
     throw new InputError(`--profile ${options.profile} is not for --agent ${options.agent}. Pass only one of them.`);
   await mkdir(dir, { recursive: true });
   const isRepository = await hasHistory(dir);
-  const config = await placesIn(dir, isRepository, named, options.agent);
+  const config = await locateFolders(dir, isRepository, named, options.agent);
   const { workspace, dataset, runs } = config;
-  const unfinished = await configOfMiningOnly(config);
-  const { agent, reason } = await agentFor(
+  const unfinished = await readMiningOnlyConfig(config);
+  const { agent, reason } = await resolveAgent(
     unfinished ? { ...config, file: undefined } : config,
     named,
     isRepository,
@@ -104,8 +104,8 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
   const configured = agentOfProfile(agent)?.name ?? config.profile;
   const profile = named ?? (configured ? await loadProfile(configured) : await profileFor(workspace, options.agent));
 
-  const { created, add, addText, ignoreInGit } = additionsTo(dir);
-  for (const [file, text] of await (agent.name === 'ahe' ? missingFrom : firstRules)(workspace, profile))
+  const { created, add, addText, ignoreInGit } = createFileAdder(dir);
+  for (const [file, text] of await (agent.name === 'ahe' ? missingSeedFiles : starterRules)(workspace, profile))
     await addText(path.join(workspace, file), text);
   if (!isRepository && !isGitSource(dataset)) await add(dataset, () => copyAsset('datasets/starter', dataset));
   const isBuiltIn = PROFILE_NAMES.some((name) => name === (options.profile ?? profile.name));
@@ -133,10 +133,10 @@ export async function init(options: InitOptions = {}): Promise<InitReport> {
 }
 
 async function initPreset(dir: string, options: InitOptions & { preset: 'paper' }): Promise<InitReport> {
-  const { guide, config } = await presetFiles(dir, { ...options, marks: HARNESS_MARKS });
+  const { guide, config } = await presetFiles(dir, { ...options, marks: HARNESS_MARKER_FILES });
   await mkdir(dir, { recursive: true });
   const workspace = path.join(dir, 'workspace');
-  const { created, addText, ignoreInGit } = additionsTo(dir);
+  const { created, addText, ignoreInGit } = createFileAdder(dir);
   const seed = await readSnapshot(assetPath('workspace'));
   for (const file of seed.keys()) await addText(path.join(workspace, file), fileText(seed, file) ?? '');
   await addText(path.join(dir, PAPER_GUIDE), guide);
@@ -148,7 +148,7 @@ async function initPreset(dir: string, options: InitOptions & { preset: 'paper' 
 }
 
 /** Makes only files that are not there, and lists them. */
-function additionsTo(dir: string) {
+function createFileAdder(dir: string) {
   const created: string[] = [];
   const add = async (file: string, make: () => Promise<unknown>) => {
     if (await ifPresent(lstat(file))) return;
@@ -165,7 +165,7 @@ function additionsTo(dir: string) {
 }
 
 /** The text of an ahe.yaml that `ahe tasks mine` began, and that says nothing yet of a harness. */
-async function configOfMiningOnly({ file, mine }: Config): Promise<string | undefined> {
+async function readMiningOnlyConfig({ file, mine }: Config): Promise<string | undefined> {
   const text = file && mine ? await readTextIfPresent(file) : undefined;
   return text && !/^(workspace|agent|profile|extends):|^\{/m.test(text) ? text : undefined;
 }
@@ -175,7 +175,7 @@ async function hasHistory(dir: string): Promise<boolean> {
   return (await (await WorkTree.find(dir))?.hasFolderAt('HEAD')) ?? false;
 }
 
-async function agentFor(
+async function resolveAgent(
   { file, agent, workspace }: Config,
   named: Profile | undefined,
   isRepository: boolean,
@@ -200,14 +200,14 @@ function agentOfProfile({ name }: { name: string }): Agent | undefined {
 }
 
 /** An outside agent runs with no harness at all, so only an empty folder is given one. */
-async function firstRules(workspace: string, profile: Profile): Promise<Map<string, string>> {
+async function starterRules(workspace: string, profile: Profile): Promise<Map<string, string>> {
   const [file] = profile.check.system_rules?.files ?? [];
   const isEmpty = ((await ifPresent(readdir(workspace))) ?? []).length === 0;
   return new Map(file && isEmpty ? [[file, readAsset('templates/init/rules.md')]] : []);
 }
 
-async function placesIn(dir: string, isRepository: boolean, named?: Profile, wanted?: InitAgent) {
-  const marks = [...HARNESS_MARKS, ...factOfEveryCli('marks'), ...(named?.check.system_rules?.files ?? [])];
+async function locateFolders(dir: string, isRepository: boolean, named?: Profile, wanted?: InitAgent) {
+  const marks = [...HARNESS_MARKER_FILES, ...factOfEveryCli('marks'), ...(named?.check.system_rules?.files ?? [])];
   const config = await locateProject({ dir });
   const isAgentFolder =
     agentOfProfile(named ?? { name: wanted ?? config.agent.name }) ||
@@ -225,28 +225,28 @@ async function profileFor(workspace: string, wanted?: InitAgent): Promise<Profil
 }
 
 /** The seed's parts that the workspace has nothing in place of, and whatever else its profile requires. */
-async function missingFrom(workspace: string, profile: Profile): Promise<Map<string, string>> {
-  const existing = await filesNear(workspace);
+async function missingSeedFiles(workspace: string, profile: Profile): Promise<Map<string, string>> {
+  const existing = await listShallowFiles(workspace);
   const present = new Set(existing.map((file) => componentIn(profile, file)));
   const seed = await readSnapshot(assetPath('workspace'));
   const files = new Map<string, string>();
   const rulesFile =
     RULES_NAMES[profile.name] ?? (componentIn(profile, SEED_RULES) ? SEED_RULES : profile.check.system_rules?.files[0]);
   if (!present.has('system_rules') && rulesFile) files.set(rulesFile, fileText(seed, SEED_RULES) ?? '');
-  for (const [component, file] of Object.entries(EXTRAS) as [Component, string][]) {
+  for (const [component, file] of Object.entries(COMPONENT_TEMPLATES) as [Component, string][]) {
     if (profile.check[component]?.required && !present.has(component))
       files.set(file, readAsset(`templates/init/${file}`));
   }
   const isRegistered = REGISTRATION_FILES.some((file) => existsSync(path.join(workspace, file)));
   if (!isRegistered && !existsSync(path.join(workspace, 'tool_descriptions'))) {
-    for (const [file, text] of seedTooling(seed, profile, [...existing, ...files.keys()], files.has(SEED_RULES)))
+    for (const [file, text] of seedToolFiles(seed, profile, [...existing, ...files.keys()], files.has(SEED_RULES)))
       files.set(file, text);
   }
   return files;
 }
 
 /** The seed's tool and its registration, fitted around what the workspace already has. */
-function seedTooling(
+function seedToolFiles(
   seed: Snapshot,
   profile: Profile,
   others: readonly string[],
@@ -268,7 +268,7 @@ function seedTooling(
 }
 
 /** The files that lie no deeper than a component's do. */
-async function filesNear(workspace: string): Promise<string[]> {
+async function listShallowFiles(workspace: string): Promise<string[]> {
   const files: string[] = [];
   if (!existsSync(workspace)) return files;
   const isTooFar = (file: string) => file.split('/').length > 4 || /(^|\/)(\.git|node_modules)$/.test(file);

@@ -11,7 +11,7 @@ import { oneLine } from '../../support/text.js';
 const PRESETS = ['paper'];
 export const PAPER_GUIDE = 'paper-preset.md';
 
-interface Request {
+interface PresetRequest {
   preset: string;
   agent?: string;
   profile?: string;
@@ -20,13 +20,13 @@ interface Request {
 }
 
 /** The preset's files other than the seed, by their paths in `dir`. It throws where the preset cannot apply. */
-export async function presetFiles(dir: string, { preset, agent = 'ahe', profile = 'generic', marks }: Request) {
+export async function presetFiles(dir: string, { preset, agent = 'ahe', profile = 'generic', marks }: PresetRequest) {
   if (!PRESETS.includes(preset))
     throw new InputError(`There is no preset named "${oneLine(preset, 80)}". The presets are: ${PRESETS.join(', ')}.`);
   const other = (agent !== 'ahe' && `--agent ${agent}`) || (profile !== 'generic' && `--profile ${profile}`);
   if (other)
     throw new InputError(`The paper preset is for ahe's own agent and seed, and not ${other}. Pass only one of them.`);
-  const obstacle = await obstacleIn(dir, marks);
+  const obstacle = await whyPresetCannotApply(dir, marks);
   if (obstacle) {
     throw new InputError(
       `${obstacle} Nothing was written. Give the preset a new folder, as in \`ahe init paper --preset paper\`.`,
@@ -35,7 +35,7 @@ export async function presetFiles(dir: string, { preset, agent = 'ahe', profile 
   return { guide: readAsset('docs/guides/paper.md'), config: readAsset('templates/init/paper.yaml') };
 }
 
-async function obstacleIn(dir: string, marks: readonly string[]): Promise<string | undefined> {
+async function whyPresetCannotApply(dir: string, marks: readonly string[]): Promise<string | undefined> {
   const shown = (name: string) => displayPath(path.join(dir, name));
   for (const name of ['ahe.yaml', 'ahe.yml'])
     if (await ifPresent(lstat(path.join(dir, name)))) return `${shown(name)} exists, and init overwrites nothing.`;
