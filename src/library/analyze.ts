@@ -1,5 +1,13 @@
 import { type AnalysisReport, analysisReportOf, analyzeTraces } from '../workflows/analyze/analyze.js';
-import { checkOptions, flag, inSession, optionsFormat, PROJECT, type ProjectOptions, text } from './call.js';
+import {
+  booleanSchema,
+  checkOptions,
+  inSession,
+  optionsFormat,
+  PROJECT_OPTIONS,
+  type ProjectOptions,
+  textSchema,
+} from './call.js';
 
 export interface AnalyzeOptions extends ProjectOptions {
   /** A run's name or folder, a Harbor job's folder, a trace file, or a folder of them. */
@@ -12,7 +20,10 @@ export interface AnalyzeOptions extends ProjectOptions {
   model?: boolean;
 }
 
-const format = optionsFormat({ ...PROJECT, path: text, out: text, harness: text, model: flag }, ['path']);
+const format = optionsFormat(
+  { ...PROJECT_OPTIONS, path: textSchema, out: textSchema, harness: textSchema, model: booleanSchema },
+  ['path'],
+);
 
 /** `ahe analyze`. If a budget or an outage stops it, it writes the digests that it has and then throws. */
 export async function analyze(options: AnalyzeOptions): Promise<AnalysisReport> {

@@ -30,17 +30,17 @@ export interface RunOptions extends ProjectOptions {
   run?: string;
 }
 
-export const text = { type: 'string', pattern: '\\S' } as const;
-export const texts = { type: 'array', minItems: 1, items: text } as const;
-export const flag = { type: 'boolean' } as const;
+export const textSchema = { type: 'string', pattern: '\\S' } as const;
+export const textListSchema = { type: 'array', minItems: 1, items: textSchema } as const;
+export const booleanSchema = { type: 'boolean' } as const;
 
 /** For callers that no compiler checks. A misspelt option would otherwise be dropped, and money spent without it. */
 export function optionsFormat(properties: Record<string, SchemaObject>, required: string[] = []): Schema<unknown> {
   return new Schema({ type: 'object', additionalProperties: false, required, properties });
 }
 
-export const PROJECT = { dir: text, config: { type: 'object' }, onEvent: {}, signal: {} };
-export const RUN = { ...PROJECT, run: text };
+export const PROJECT_OPTIONS = { dir: textSchema, config: { type: 'object' }, onEvent: {}, signal: {} };
+export const RUN_OPTIONS = { ...PROJECT_OPTIONS, run: textSchema };
 
 export function checkOptions(name: string, format: Schema<unknown>, options: ProjectOptions): void {
   const isMisplaced = (key: string) =>
@@ -65,7 +65,7 @@ export function settingsOf({ dir = '.', config = {} }: ProjectOptions): ConfigFi
   return withAbsolutePaths(settings, path.resolve(dir));
 }
 
-interface Loading {
+interface ConfigOptions {
   /** By default, all of the options' `config`. */
   settings?: ConfigFile;
   /** No model is called, so the variables of the model's settings need not be set. */
@@ -76,7 +76,7 @@ interface Loading {
 export async function inSession<T>(
   options: ProjectOptions,
   work: (session: CommandContext) => Promise<T>,
-  { settings: flags = settingsOf(options), isOffline }: Loading = {},
+  { settings: flags = settingsOf(options), isOffline }: ConfigOptions = {},
 ): Promise<T> {
   const { dir = '.', onEvent = () => {}, signal = new AbortController().signal } = options;
   const cwd = path.resolve(dir);

@@ -9,7 +9,16 @@ import { type Plan, planEvolution } from '../workflows/evolve/plan/plan.js';
 import type { RunSummary } from '../workflows/evolve/summary/summary.js';
 import { type RunVerification, rejudgeEvolveRun } from '../workflows/evolve/verify/rejudge.js';
 import { rejudgePruneRun } from '../workflows/experiments/prune/rejudge.js';
-import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
+import {
+  booleanSchema,
+  checkOptions,
+  inSession,
+  optionsFormat,
+  RUN_OPTIONS,
+  type RunOptions,
+  settingsOf,
+  textSchema,
+} from './call.js';
 
 export interface EvolveOptions extends RunOptions {
   /** The default is true. */
@@ -25,8 +34,16 @@ export interface EvolveOptions extends RunOptions {
 
 /** `readPolicy` checks it. */
 const policy = {};
-const notes = { ...text, type: ['string', 'array'], items: text };
-const evolveFormat = optionsFormat({ ...RUN, notes, adopt: flag, branch: text, skipCheck: flag, plan: flag, policy });
+const notes = { ...textSchema, type: ['string', 'array'], items: textSchema };
+const evolveFormat = optionsFormat({
+  ...RUN_OPTIONS,
+  notes,
+  adopt: booleanSchema,
+  branch: textSchema,
+  skipCheck: booleanSchema,
+  plan: booleanSchema,
+  policy,
+});
 
 /** `ahe evolve`. With `plan`, it says what the budget buys and spends nothing. */
 export function evolve(options: EvolveOptions & { plan: true }): Promise<Plan>;
@@ -65,7 +82,7 @@ export interface VerifyRunOptions {
   dir?: string;
 }
 
-const verifyFormat = optionsFormat({ policy, dir: text });
+const verifyFormat = optionsFormat({ policy, dir: textSchema });
 
 /** Works out the verdicts of the `evolve` or `prune` run in `dir` again, from its stored trials. */
 export async function verifyRun(dir: string, options: VerifyRunOptions = {}): Promise<RunVerification> {

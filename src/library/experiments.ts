@@ -7,11 +7,20 @@ import {
 } from '../workflows/experiments/compare/compare.js';
 import { type ComparePlan, planComparison } from '../workflows/experiments/compare/plan.js';
 import { type TransferReport, transfer as transferSession } from '../workflows/experiments/transfer/transfer.js';
-import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, text, texts } from './call.js';
+import {
+  booleanSchema,
+  checkOptions,
+  inSession,
+  optionsFormat,
+  RUN_OPTIONS,
+  type RunOptions,
+  textListSchema,
+  textSchema,
+} from './call.js';
 
 export type EvalOptions = RunOptions;
 
-const evalFormat = optionsFormat(RUN);
+const evalFormat = optionsFormat(RUN_OPTIONS);
 
 /** `ahe eval`: scores the harness on the tasks, and changes nothing. */
 export async function evaluate(options: EvalOptions = {}): Promise<EvalSummary> {
@@ -29,7 +38,10 @@ export interface CompareOptions extends RunOptions {
 }
 
 type Planned = ComparePlan | IdenticalHarnesses;
-const compareFormat = optionsFormat({ ...RUN, a: text, b: text, fresh: flag, plan: flag }, ['a', 'b']);
+const compareFormat = optionsFormat(
+  { ...RUN_OPTIONS, a: textSchema, b: textSchema, fresh: booleanSchema, plan: booleanSchema },
+  ['a', 'b'],
+);
 
 /** `ahe compare`. A challenger that is `worse` is a result, and not an error. With `plan`, it spends nothing. */
 export function compare(options: CompareOptions & { plan: true }): Promise<Planned>;
@@ -50,7 +62,7 @@ export interface AblateOptions extends RunOptions {
   seed?: string;
 }
 
-const AGAINST_SEED = { ...RUN, harness: text, seed: text };
+const AGAINST_SEED = { ...RUN_OPTIONS, harness: textSchema, seed: textSchema };
 const ablateFormat = optionsFormat(AGAINST_SEED);
 
 /** `ahe ablate`: measures each component of a harness, alone and left out. */
@@ -67,7 +79,7 @@ export interface TransferOptions extends AblateOptions {
   datasets?: readonly string[];
 }
 
-const transferFormat = optionsFormat({ ...AGAINST_SEED, models: texts, datasets: texts });
+const transferFormat = optionsFormat({ ...AGAINST_SEED, models: textListSchema, datasets: textListSchema });
 
 /** `ahe transfer`: compares a frozen harness with its seed on other models and datasets. */
 export async function transfer(options: TransferOptions = {}): Promise<TransferReport> {

@@ -1,10 +1,10 @@
 import { CLI_NAMES } from '../config/agent-clis.js';
 import { toUserFacingError } from '../support/user-facing.js';
 import { type InitOptions, type InitReport, init as initProject } from '../workflows/init/init.js';
-import { checkOptions, optionsFormat, text } from './call.js';
+import { checkOptions, optionsFormat, textSchema } from './call.js';
 
 const agent = { enum: ['ahe', ...CLI_NAMES] };
-const format = optionsFormat({ dir: { type: 'string' }, profile: text, agent, preset: text, ask: {} });
+const format = optionsFormat({ dir: { type: 'string' }, profile: textSchema, agent, preset: textSchema, ask: {} });
 
 /** `ahe init`: makes a folder a project that `evolve` runs in. */
 export async function init(options: InitOptions = {}): Promise<InitReport> {

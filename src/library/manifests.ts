@@ -4,11 +4,11 @@ import { Schema } from '../support/schema.js';
 import { type DraftOptions, type DraftReport, draftManifest as draft } from '../workflows/manifests/draft.js';
 import { savedContent } from '../workflows/manifests/show.js';
 import { type VerifyOptions, type VerifyReport, verifyManifests as verify } from '../workflows/manifests/verify.js';
-import { optionsFormat, text } from './call.js';
+import { optionsFormat, textSchema } from './call.js';
 
 const workspace = { type: 'string' } as const;
 const inWorkspace = new Schema({ type: 'object', required: ['workspace'], properties: { workspace } });
-const showFormat = optionsFormat({ workspace, name: text }, ['workspace', 'name']);
+const showFormat = optionsFormat({ workspace, name: textSchema }, ['workspace', 'name']);
 
 /** `ahe manifest new`: writes a manifest for the harness edits that no manifest accounts for yet. */
 export async function draftManifest(options: DraftOptions): Promise<DraftReport> {

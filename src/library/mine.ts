@@ -2,7 +2,15 @@ import path from 'node:path';
 import type { CommandContext } from '../run/preflight/preflight.js';
 import { mineTasks } from '../workflows/mine/mine.js';
 import { type MiningReport, reportOfMining } from '../workflows/mine/report.js';
-import { checkOptions, flag, inSession, optionsFormat, PROJECT, type ProjectOptions, text } from './call.js';
+import {
+  booleanSchema,
+  checkOptions,
+  inSession,
+  optionsFormat,
+  PROJECT_OPTIONS,
+  type ProjectOptions,
+  textSchema,
+} from './call.js';
 
 export interface MineOptions extends ProjectOptions {
   /** Where the tasks go. The default is `.ahe/tasks`. */
@@ -16,7 +24,13 @@ export interface MineOptions extends ProjectOptions {
 }
 
 const count = { type: 'integer', minimum: 1, maximum: 1000 };
-const format = optionsFormat({ ...PROJECT, out: text, count, restore: flag, model: flag });
+const format = optionsFormat({
+  ...PROJECT_OPTIONS,
+  out: textSchema,
+  count,
+  restore: booleanSchema,
+  model: booleanSchema,
+});
 
 /** `ahe tasks mine`, in the repository that holds `dir`. If a budget stops it, it saves its tasks and then throws. */
 export async function mine(options: MineOptions = {}): Promise<MiningReport> {

@@ -4,7 +4,16 @@ import {
   planPrune,
   prune as pruneSession,
 } from '../workflows/experiments/prune/prune.js';
-import { checkOptions, flag, inSession, optionsFormat, RUN, type RunOptions, settingsOf, text } from './call.js';
+import {
+  booleanSchema,
+  checkOptions,
+  inSession,
+  optionsFormat,
+  RUN_OPTIONS,
+  type RunOptions,
+  settingsOf,
+  textSchema,
+} from './call.js';
 
 export interface PruneOptions extends RunOptions {
   /** Removes the parts that harm or only cost, once the lean harness is confirmed. */
@@ -16,8 +25,15 @@ export interface PruneOptions extends RunOptions {
   skipCheck?: boolean;
 }
 
-const remove = { type: 'array', items: text };
-const format = optionsFormat({ ...RUN, apply: flag, branch: text, remove, skipCheck: flag, plan: flag });
+const remove = { type: 'array', items: textSchema };
+const format = optionsFormat({
+  ...RUN_OPTIONS,
+  apply: booleanSchema,
+  branch: textSchema,
+  remove,
+  skipCheck: booleanSchema,
+  plan: booleanSchema,
+});
 
 /**
  * `ahe prune`. A removal that was not confirmed or not delivered is told in `outcome` and `problem`, beside the
