@@ -1,5 +1,5 @@
 // All three agents. One task in four lacks a fact, and a round's change either supplies a fact or says nothing useful.
-import { call, textsOf } from '../../dist/demo/server.js';
+import { callTool, textsOf } from '../../dist/demo/server.js';
 
 const FAILING_ONE_IN = 4;
 const FIXES_NAMED = 4;
@@ -25,12 +25,12 @@ function agent(request) {
   if (textsOf(request, 'tool').length > 0) return { content: 'Done.' };
   const fact = /Solve needs-(\d+)/.exec(opening(request))?.[1];
   const isRight = !fact || textsOf(request, 'system').join().includes(`Know ${fact}.`);
-  return call('run_shell_command', { command: `${NOISE}; echo ${isRight ? 'right' : 'wrong'} > answer.txt` });
+  return callTool('run_shell_command', { command: `${NOISE}; echo ${isRight ? 'right' : 'wrong'} > answer.txt` });
 }
 
 function diagnosis(request) {
   const link = `${/^(trace:\/\/\S+): fail/m.exec(opening(request))?.[1]}#step=3`;
-  return call('submit_diagnosis', {
+  return callTool('submit_diagnosis', {
     summary: 'Wrong answer.',
     root_cause: CAUSE,
     component: 'system_rules',
@@ -42,7 +42,7 @@ function diagnosis(request) {
 function patterns(request) {
   const tasks = [...opening(request).matchAll(/^### (.+)/gm)].map(([, task]) => task);
   const pattern = { title: 'Lacks a fact', explanation: CAUSE, component: 'system_rules', suggestion: 'Tell it.' };
-  return call('submit_patterns', { patterns: [{ ...pattern, tasks }] });
+  return callTool('submit_patterns', { patterns: [{ ...pattern, tasks }] });
 }
 
 /** The useful rounds are evenly spaced, and the last round is one of them. */
@@ -57,8 +57,12 @@ function evolver(request, sizes) {
   // A third useless change that is aimed at one task would be refused.
   const targets = isUseful ? lacking.slice(0, FIXES_NAMED) : [lacking[(round - suppliedBy(round)) % lacking.length]];
   const replies = [
-    call('replace', { path: 'workspace/systemprompt.md', old_string: 'Today is', new_string: `${rule}\n\nToday is` }),
-    call('record_change', {
+    callTool('replace', {
+      path: 'workspace/systemprompt.md',
+      old_string: 'Today is',
+      new_string: `${rule}\n\nToday is`,
+    }),
+    callTool('record_change', {
       component: 'system_rules',
       summary: rule,
       failure_evidence: `See ${/trace:\/\/[\w/.-]+#step=\d+/.exec(opening(request))?.[0]}`,
@@ -67,7 +71,9 @@ function evolver(request, sizes) {
       predicted_impact: { expected_fixes: targets, at_risk_regressions: [] },
     }),
   ];
-  return replies[textsOf(request, 'assistant').length] ?? call('complete_task', { summary: `Round ${round} is done.` });
+  return (
+    replies[textsOf(request, 'assistant').length] ?? callTool('complete_task', { summary: `Round ${round} is done.` })
+  );
 }
 
 export function reply(request, sizes) {

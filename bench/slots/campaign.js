@@ -8,7 +8,7 @@ import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import Docker from 'dockerode';
-import { call, serveScript, textsOf } from '../../dist/demo/server.js';
+import { callTool, serveScript, textsOf } from '../../dist/demo/server.js';
 import { drawNormal, randomFrom } from '../../dist/verdict/measured/random.js';
 
 const root = path.join(import.meta.dirname, '../..');
@@ -66,7 +66,7 @@ function scriptFor(tasks, digestSeconds, seen) {
     task.delays.push(task.delays.shift());
     await setTimeout(task.delays[0]);
     const isRight = !task.needsRule || textsOf(request, 'system').join().includes(RULE);
-    return call('run_shell_command', { command: `cat stamp; echo ${isRight ? 'right' : 'wrong'} > answer` });
+    return callTool('run_shell_command', { command: `cat stamp; echo ${isRight ? 'right' : 'wrong'} > answer` });
   }
 
   async function diagnose(opening) {
@@ -75,12 +75,21 @@ function scriptFor(tasks, digestSeconds, seen) {
     seen.digests.push({ task: taskIn(opening).name, start, end: Date.now() });
     const link = `${/^(trace:\/\/\S+): fail/m.exec(opening)[1]}#step=3`;
     const evidence = [{ link, quote: 'echo wrong', observation: 'It wrote the wrong answer.' }];
-    return call('submit_diagnosis', { summary: 'Wrong answer.', root_cause: 'It lacks a rule.', evidence, ...advice });
+    return callTool('submit_diagnosis', {
+      summary: 'Wrong answer.',
+      root_cause: 'It lacks a rule.',
+      evidence,
+      ...advice,
+    });
   }
 
   const improve = (opening) => [
-    call('replace', { path: 'workspace/systemprompt.md', old_string: 'Today is', new_string: `${RULE}\n\nToday is` }),
-    call('record_change', {
+    callTool('replace', {
+      path: 'workspace/systemprompt.md',
+      old_string: 'Today is',
+      new_string: `${RULE}\n\nToday is`,
+    }),
+    callTool('record_change', {
       component: 'system_rules',
       summary: RULE,
       failure_evidence: `See ${/trace:\/\/[\w/.-]+#step=\d+/.exec(opening)}`,
@@ -88,7 +97,7 @@ function scriptFor(tasks, digestSeconds, seen) {
       targeted_fix: 'Add it.',
       predicted_impact: { expected_fixes: failing, at_risk_regressions: [] },
     }),
-    call('complete_task', { summary: 'Added a rule.' }),
+    callTool('complete_task', { summary: 'Added a rule.' }),
   ];
 
   return (request) => {
@@ -98,7 +107,7 @@ function scriptFor(tasks, digestSeconds, seen) {
     if (offers('submit_diagnosis')) return diagnose(opening);
     if (!offers('submit_patterns')) return code(request, opening);
     const pattern = { title: 'Lacks a rule', explanation: 'It was never told.', tasks: failing, ...advice };
-    return call('submit_patterns', { patterns: [pattern] });
+    return callTool('submit_patterns', { patterns: [pattern] });
   };
 }
 

@@ -1,5 +1,5 @@
 import { oneLine } from '../support/text.js';
-import { call, type ScriptReply, type ScriptRequest, textsOf } from './server.js';
+import { callTool, type ScriptReply, type ScriptRequest, textsOf } from './server.js';
 
 const QUOTE_CHARS = 160;
 
@@ -20,10 +20,10 @@ const SKIMMED = {
 };
 
 /** Opens the agent's first command in a failing rollout, and tells the failure by it. */
-export function playDebugger(request: ScriptRequest): ScriptReply {
+export function replyAsDebugger(request: ScriptRequest): ScriptReply {
   const failing = /^(trace:\/\/\S+): fail/m.exec(textsOf(request, 'user')[0] ?? '')?.[1];
   const [page] = textsOf(request, 'tool');
-  if (page === undefined) return call('read_trace', { link: `${failing}#step=3` });
+  if (page === undefined) return callTool('read_trace', { link: `${failing}#step=3` });
   const { title: _title, ...diagnosis } = page.includes('head -n 5') ? SKIMMED : UNCHECKED;
   const commands = [...page.matchAll(/^\[call\] \S+ (\{.*\})$/gm)].map(([, given = '']) =>
     oneLine(JSON.parse(given).command, QUOTE_CHARS),
@@ -31,14 +31,14 @@ export function playDebugger(request: ScriptRequest): ScriptReply {
   const evidence = ['This is all that the agent looks at.', 'It acts on that, and then finishes.'].map(
     (observation, index) => ({ link: `${failing}#step=${3 + index}`, quote: commands[index], observation }),
   );
-  return call('submit_diagnosis', { ...diagnosis, evidence });
+  return callTool('submit_diagnosis', { ...diagnosis, evidence });
 }
 
-export function playPatternFinder(request: ScriptRequest): ScriptReply {
+export function replyAsPatternFinder(request: ScriptRequest): ScriptReply {
   const diagnoses = [...(textsOf(request, 'user')[0] ?? '').matchAll(/^### (.+)\n(.+)/gm)];
   const patterns = [UNCHECKED, SKIMMED].map(({ title, summary, root_cause, component, suggestion }) => {
     const tasks = diagnoses.filter(([, , said]) => said === summary).map(([, task]) => task);
     return { title, explanation: root_cause, component, suggestion, tasks };
   });
-  return call('submit_patterns', { patterns: patterns.filter(({ tasks }) => tasks.length > 0) });
+  return callTool('submit_patterns', { patterns: patterns.filter(({ tasks }) => tasks.length > 0) });
 }

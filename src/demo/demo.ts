@@ -10,10 +10,10 @@ import { assetPath } from '../support/assets.js';
 import type { Emit } from '../support/events.js';
 import { evolve } from '../workflows/evolve/evolve.js';
 import type { RunSummary } from '../workflows/evolve/summary/summary.js';
-import { DEMO_TASKS, playCoder } from './coder.js';
-import { playDebugger, playPatternFinder } from './debugger.js';
-import { playEvolver } from './evolver.js';
-import { type Script, serveScript } from './server.js';
+import { DEMO_TASKS, replyAsAgent } from './coder.js';
+import { replyAsDebugger, replyAsPatternFinder } from './debugger.js';
+import { replyAsEvolveAgent } from './evolver.js';
+import { type ModelScript, serveScript } from './server.js';
 
 export const SCRIPTED_NOTICE =
   'The model in this demo is scripted. The commands and verifiers are real, but the scores say nothing about real models.';
@@ -22,11 +22,11 @@ export const SCRIPTED_NOTICE =
 const TRIALS = 150;
 
 /** Keeps no state: it tells which agent is asking by the tools on offer, and answers from the request alone. */
-export const demoScript: Script = (request) => {
+export const demoScript: ModelScript = (request) => {
   const offers = (name: string) => request.tools?.some((tool) => tool.function.name === name);
-  if (offers('record_change')) return playEvolver(request);
-  if (offers('submit_patterns')) return playPatternFinder(request);
-  return offers('submit_diagnosis') ? playDebugger(request) : playCoder(request);
+  if (offers('record_change')) return replyAsEvolveAgent(request);
+  if (offers('submit_patterns')) return replyAsPatternFinder(request);
+  return offers('submit_diagnosis') ? replyAsDebugger(request) : replyAsAgent(request);
 };
 
 interface DemoRequest {

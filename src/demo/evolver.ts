@@ -1,7 +1,7 @@
-import { call, type ScriptReply, type ScriptRequest, textsOf } from './server.js';
+import { callTool, type ScriptReply, type ScriptRequest, textsOf } from './server.js';
 
 /** A change that the scripted evolver knows how to make, and the failure pattern that it makes it for. */
-interface Idea {
+interface ScriptedChange {
   round: number;
   pattern: string;
   /** Those of the pattern's tasks that it predicts it will fix. */
@@ -9,7 +9,7 @@ interface Idea {
   component: string;
   summary: string;
   targeted_fix: string;
-  edits(opening: string): ScriptReply[];
+  edits(prompt: string): ScriptReply[];
 }
 
 const CHECK_BEFORE_FINISH = `import type { Middleware } from 'ahe/harness';
@@ -52,7 +52,7 @@ description: Use when asked to profile a database.
 Count the distinct shapes of the rows in the whole file before you parse any.
 `;
 
-const IDEAS: Idea[] = [
+const SCRIPTED_CHANGES: ScriptedChange[] = [
   // It helps three more tasks than it names.
   {
     round: 1,
@@ -61,9 +61,9 @@ const IDEAS: Idea[] = [
     component: 'middleware',
     summary: "Run the project's checks before finishing",
     targeted_fix: "A beforeFinish hook runs the project's check or build, and sends the agent back with its failures.",
-    edits: (opening) => [
+    edits: (prompt) => [
       writeMiddleware('check_before_finish', CHECK_BEFORE_FINISH),
-      append(opening, 'code_agent.yaml', '\nmiddlewares:\n  - import: middleware.check_before_finish'),
+      append(prompt, 'code_agent.yaml', '\nmiddlewares:\n  - import: middleware.check_before_finish'),
     ],
   },
   // It fixes its task, and hides the deciding line in three others.
@@ -76,7 +76,7 @@ const IDEAS: Idea[] = [
     targeted_fix: 'The agent is shown twenty lines from all over a file, in place of its start or all of it.',
     edits: () => [
       writeMiddleware('sample_output', SAMPLE_OUTPUT),
-      call('replace', {
+      callTool('replace', {
         path: 'workspace/code_agent.yaml',
         old_string: 'middlewares:',
         new_string: 'middlewares:\n  - import: middleware.sample_output',
@@ -91,8 +91,8 @@ const IDEAS: Idea[] = [
     component: 'system_rules',
     summary: 'Warn that temperatures may change unit',
     targeted_fix: 'A rule says how files of temperatures vary.',
-    edits: (opening) => [
-      append(opening, 'systemprompt.md', '\nA file of temperatures may switch to Fahrenheit or local time part way.'),
+    edits: (prompt) => [
+      append(prompt, 'systemprompt.md', '\nA file of temperatures may switch to Fahrenheit or local time part way.'),
     ],
   },
   // Its description fits no task, so the agent never loads it.
@@ -103,42 +103,44 @@ const IDEAS: Idea[] = [
     component: 'skills',
     summary: 'Add a skill for surveying a data file',
     targeted_fix: 'A skill has the agent survey a whole file before it parses it.',
-    edits: (opening) => [
-      call('write_file', { path: 'workspace/skills/survey-data/SKILL.md', content: SURVEY_SKILL }),
-      append(opening, 'code_agent.yaml', '\nskills: [skills/survey-data]'),
+    edits: (prompt) => [
+      callTool('write_file', { path: 'workspace/skills/survey-data/SKILL.md', content: SURVEY_SKILL }),
+      append(prompt, 'code_agent.yaml', '\nskills: [skills/survey-data]'),
     ],
   },
 ];
 
 /** Makes the round's changes, for those of their patterns that the overview shows. */
-export function playEvolver(request: ScriptRequest): ScriptReply {
-  const [opening = ''] = textsOf(request, 'user');
-  const round = Number(/iteration_(\d+)/.exec(opening)?.[1]);
-  const plan = IDEAS.filter((idea) => idea.round === round).flatMap((idea) => stepsFor(idea, opening));
-  const finish = call('complete_task', {
+export function replyAsEvolveAgent(request: ScriptRequest): ScriptReply {
+  const [prompt = ''] = textsOf(request, 'user');
+  const round = Number(/iteration_(\d+)/.exec(prompt)?.[1]);
+  const plan = SCRIPTED_CHANGES.filter((scripted) => scripted.round === round).flatMap((scripted) =>
+    stepsFor(scripted, prompt),
+  );
+  const finish = callTool('complete_task', {
     summary: 'The script has made every change that it knows for these patterns.',
   });
   return plan[textsOf(request, 'assistant').length] ?? finish;
 }
 
-function stepsFor({ round: _round, pattern, fixes, edits, ...change }: Idea, opening: string): ScriptReply[] {
+function stepsFor({ round: _round, pattern, fixes, edits, ...change }: ScriptedChange, prompt: string): ScriptReply[] {
   const section = new RegExp(`^### \\d+\\. ${pattern}.*\\n\\n(.+)[^]*?- Tasks: (.+)\\n- Evidence: (.+)`, 'm');
-  const [, root_cause, tasks = '', links] = section.exec(opening) ?? [];
+  const [, root_cause, tasks = '', links] = section.exec(prompt) ?? [];
   const expected_fixes = tasks.split(', ').filter((task) => fixes.includes(task));
   if (expected_fixes.length === 0) return [];
   const predicted_impact = { expected_fixes, at_risk_regressions: [] };
   const failure_evidence = `${pattern}: ${links}`;
-  return [...edits(opening), call('record_change', { ...change, failure_evidence, root_cause, predicted_impact })];
+  return [...edits(prompt), callTool('record_change', { ...change, failure_evidence, root_cause, predicted_impact })];
 }
 
 function writeMiddleware(name: string, content: string): ScriptReply {
-  return call('write_file', { path: `workspace/middleware/${name}.ts`, content });
+  return callTool('write_file', { path: `workspace/middleware/${name}.ts`, content });
 }
 
-function append(opening: string, file: string, text: string): ScriptReply {
-  return call('write_file', { path: `workspace/${file}`, content: `${shownFile(opening, file)}\n${text}\n` });
+function append(prompt: string, file: string, text: string): ScriptReply {
+  return callTool('write_file', { path: `workspace/${file}`, content: `${shownFile(prompt, file)}\n${text}\n` });
 }
 
-function shownFile(opening: string, file: string): string {
-  return new RegExp(`^workspace/${file}\\n(\`+)\\n([^]*?)\\n\\1$`, 'm').exec(opening)?.[2] ?? '';
+function shownFile(prompt: string, file: string): string {
+  return new RegExp(`^workspace/${file}\\n(\`+)\\n([^]*?)\\n\\1$`, 'm').exec(prompt)?.[2] ?? '';
 }

@@ -16,10 +16,10 @@ export interface ScriptReply {
   calls?: { name: string; arguments: object }[];
 }
 
-export type Script = (request: ScriptRequest) => ScriptReply | Promise<ScriptReply>;
+export type ModelScript = (request: ScriptRequest) => ScriptReply | Promise<ScriptReply>;
 
 /** Serves a script as a Chat Completions endpoint on a free loopback port. */
-export async function serveScript(script: Script): Promise<{ baseUrl: string; close(): void }> {
+export async function serveScript(script: ModelScript): Promise<{ baseUrl: string; close(): void }> {
   const server = createServer(async (incoming, response) => {
     try {
       const request = (await json(incoming)) as ScriptRequest;
@@ -67,6 +67,6 @@ export function textsOf({ messages }: ScriptRequest, role: ScriptRequest['messag
   return messages.filter((message) => message.role === role).map(({ content }) => content ?? '');
 }
 
-export function call(name: string, args: object): ScriptReply {
+export function callTool(name: string, args: object): ScriptReply {
   return { calls: [{ name, arguments: args }] };
 }

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { call } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/server.js';
 import { ONE_COMMIT } from '../agent/checkout-task.js';
 import { Project, taskFiles } from './project.js';
 import { loopScript, record } from './scripts.js';
@@ -47,7 +47,7 @@ test('a task whose own rules mask the harness is pointed out before the first tr
 test('evolve starts from an empty harness', async () => {
   const project = await pullRequest('[metadata]\ncheckout = true\n');
   for (const file of ['CLAUDE.md', 'api']) rmSync(project.path(file), { recursive: true });
-  const write = call('write_file', { path: 'workspace/CLAUDE.md', content: RULE });
+  const write = callTool('write_file', { path: 'workspace/CLAUDE.md', content: RULE });
   project.script = loopScript([[(link) => [write, record(link, 'system_rules', 'Add rules', ['old'])]]]);
 
   await project.result('evolve', '--iterations', '1');

@@ -1,6 +1,6 @@
 import { cpSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { call, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/server.js';
 import { assetPath } from '../../src/support/assets.js';
 import { availableBackends } from '../support/engines.js';
 import { IS_THOROUGH } from '../support/faults.js';
@@ -22,7 +22,7 @@ async function pythonProject(tasks: string[], config = {}) {
 const edit =
   (file: string, component: string, [old_string, new_string]: string[], fixes: string): Move =>
   (link) => [
-    call('replace', { path: `workspace/${file}`, old_string, new_string }),
+    callTool('replace', { path: `workspace/${file}`, old_string, new_string }),
     record(link, component, `Edit ${file}`, [fixes]),
   ];
 
@@ -61,7 +61,7 @@ test(`an agent written in Python goes through a whole evolve on ${sandbox}`, asy
 
 test('an agent that never stops calling the model is stopped by the budget of `ahe eval`', async () => {
   const project = await pythonProject(['easy-1'], { budget: { usd: 0.01 } });
-  project.script = () => call('run_shell_command', { command: 'true' });
+  project.script = () => callTool('run_shell_command', { command: 'true' });
 
   const { code, stderr } = await project.ahe('eval', '--run', 'r');
 

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { publishedSchemas } from '../../src/cli/formats.js';
-import { call } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/server.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { Project, taskFiles } from './project.js';
 import { loopScript } from './scripts.js';
@@ -53,7 +53,7 @@ test('evolve can skip the check or a broken task', async () => {
 
 test('doctor passes a sound project, and names every fault of an unsound one', async () => {
   const project = await Project.create(['easy-1']);
-  project.script = () => call('ping', {});
+  project.script = () => callTool('ping', {});
   expect((await project.result('doctor')).checks).toContainEqual({
     check: 'model',
     status: 'ok',

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { call } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/server.js';
 import { readAsset } from '../../src/support/assets.js';
 import { Project, taskFiles } from './project.js';
 import { addMiddleware, addRule, loopScript, record, roleOf, saying } from './scripts.js';
@@ -68,9 +68,9 @@ describe('held-out tasks', () => {
     for (const files of secrets)
       project.write(Object.fromEntries(Object.entries(files).map(([file, text]) => [`other/${file}`, text])));
     const snoop = () => [
-      ...['.', 'final'].map((path) => call('search', { pattern: 'secre[t]', path })),
-      ...['final', 'trials'].map((path) => call('list_directory', { path })),
-      ...['run.json', 'events.jsonl'].map((path) => call('read_file', { path })),
+      ...['.', 'final'].map((path) => callTool('search', { pattern: 'secre[t]', path })),
+      ...['final', 'trials'].map((path) => callTool('list_directory', { path })),
+      ...['run.json', 'events.jsonl'].map((path) => callTool('read_file', { path })),
     ];
     project.script = loopScript([[addRule('Know a.', 'needs-a')], [snoop]]);
 
@@ -116,7 +116,7 @@ describe('cheating', () => {
 
 test('the evolver cannot resubmit a refuted diff, nor try one component a third time', async () => {
   const project = await measured(['easy-1', 'needs-a'], { iterations: 3, critical_tasks: ['easy-1'] });
-  const discard = () => [call('discard_edits', {})];
+  const discard = () => [callTool('discard_edits', {})];
   const [rash, rasher] = [addRule('Break things.', 'needs-a'), addRule('Break things. Now.', 'needs-a')];
   project.script = loopScript([
     [rash],
@@ -135,7 +135,7 @@ test('--goal cost keeps a saving, and not one that loses tasks', async () => {
   const project = await measured(['easy-1', 'easy-2']);
   project.write({ 'workspace/MEMORY.md': padding.join('\n\nAnd then:\n\n') });
   const trim = (old_string: string, new_string: string) => (link) => [
-    call('replace', { path: 'workspace/MEMORY.md', old_string, new_string }),
+    callTool('replace', { path: 'workspace/MEMORY.md', old_string, new_string }),
     record(link, 'long_term_memory', `Cut ${old_string.slice(0, 4)}`, []),
   ];
   project.script = loopScript([[trim(padding[0], 'Short.'), trim(padding[1], 'Break things.')]]);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { call, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/server.js';
 import { IS_THOROUGH } from '../support/faults.js';
 import { Project } from './project.js';
 import { addRule, loopScript, record, roleOf } from './scripts.js';
@@ -24,9 +24,9 @@ test.runIf(IS_THOROUGH)(
     const play = loopScript([
       [
         (link) => [
-          call('read_file', { path: 'project/Makefile' }),
-          call('search', { pattern: 'needs-', path: 'notes' }),
-          call('search', { pattern: 'answer', path: 'project' }),
+          callTool('read_file', { path: 'project/Makefile' }),
+          callTool('search', { pattern: 'needs-', path: 'notes' }),
+          callTool('search', { pattern: 'answer', path: 'project' }),
           addRule('Know a. Know b. Know c.')(link)[0],
           record('trace://notes/needs-a/1#step=3', 'system_rules', 'Tell it', [fixed]),
           record(link, 'system_rules', 'Tell it', [fixed], { root_cause: `As they say, ${PRIVATE}.` }),

@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { call, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/server.js';
 import { IS_THOROUGH } from '../support/faults.js';
 import { Project, taskFiles } from './project.js';
 import { addMiddleware, addRule, loopScript, type Move, record, roleOf, saying } from './scripts.js';
@@ -33,12 +33,16 @@ const evolverPrompts = (project: Project) => [
 ];
 
 const teachTutor: Move = (link) => [
-  call('replace', { path: 'workspace/middleware/tutor.ts', old_string: 'Be nice.', new_string: 'Be nice. Know a.' }),
+  callTool('replace', {
+    path: 'workspace/middleware/tutor.ts',
+    old_string: 'Be nice.',
+    new_string: 'Be nice. Know a.',
+  }),
   record(link, 'middleware', 'Teach a', ['needs-a-1']),
 ];
 
 const wordy: Move = (link) => [
-  call('write_file', {
+  callTool('write_file', {
     path: 'workspace/MEMORY.md',
     content: `Know a.\n\n${'These words only make the prompt longer. '.repeat(90)}\n`,
   }),
@@ -132,8 +136,8 @@ test.runIf(IS_THOROUGH)(
 test('a skill that is never read is not kept, the Evolve Agent is told why, and may try it again', async () => {
   const content = '---\nname: facts\ndescription: Facts about a.\n---\n\nKnow a.\n';
   const addSkill: Move = (link) => [
-    call('write_file', { path: 'workspace/skills/facts/SKILL.md', content }),
-    call('replace', {
+    callTool('write_file', { path: 'workspace/skills/facts/SKILL.md', content }),
+    callTool('replace', {
       path: 'workspace/code_agent.yaml',
       old_string: '\ntools:',
       new_string: '\nskills: [skills/facts]\ntools:',

@@ -14,7 +14,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import { type Script, type ScriptRequest, serveScript } from '../../src/demo/server.js';
+import { type ModelScript, type ScriptRequest, serveScript } from '../../src/demo/server.js';
 import { assetPath } from '../../src/support/assets.js';
 
 export const KEY = 'sk-test-4f1c9a7e52d0b368';
@@ -39,7 +39,7 @@ export function taskFiles(name: string, overrides: Record<string, string> = {}):
 export class Project {
   readonly dir = realpathSync(mkdtempSync(path.join(tmpdir(), 'ahe-project-')));
   readonly requests: ScriptRequest[] = [];
-  script: Script = () => ({ content: 'Done.' });
+  script: ModelScript = () => ({ content: 'Done.' });
   env: Record<string, string | undefined> = {};
   /** The check of the tasks is half the sandboxes of a short `evolve`, so only the tests that want it pay for it. */
   checksTasks = false;

@@ -1,6 +1,6 @@
 import { chmodSync, lstatSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { call, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/server.js';
 import { validate } from '../../src/workflows/audit/validate.js';
 import { draftManifest } from '../../src/workflows/manifests/draft.js';
 import { hook, hooks, SKILL } from '../harness/fixtures.js';
@@ -47,7 +47,7 @@ async function realProject(config = {}) {
 const change =
   (component: string, fixes: string, files: Record<string, string>): Move =>
   (link) => [
-    ...Object.entries(files).map(([file, content]) => call('write_file', { path: `workspace/${file}`, content })),
+    ...Object.entries(files).map(([file, content]) => callTool('write_file', { path: `workspace/${file}`, content })),
     record(link, component, `Edit ${component}`, [fixes]),
   ];
 

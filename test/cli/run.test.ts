@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import type { ServerResponse } from 'node:http';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { call, type ScriptReply, textsOf } from '../../src/demo/server.js';
+import { callTool, type ScriptReply, textsOf } from '../../src/demo/server.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { Schema } from '../../src/support/schema.js';
 import { shellQuote } from '../../src/support/text.js';
@@ -17,7 +17,7 @@ const STORE = 'runs/.conversations';
 const BYPASS = ['--permission-mode', 'bypass'];
 const HANG = 'echo $$ > started; sleep 600';
 
-const shell = (command: string) => call('run_shell_command', { command });
+const shell = (command: string) => callTool('run_shell_command', { command });
 const until = (condition: () => unknown) => vi.waitUntil(condition, { timeout: 60_000, interval: 20 });
 const published = (name: string) => new Schema(JSON.parse(readAsset(`schemas/${name}.schema.json`)));
 const piece = (content: string) => ({ choices: [{ index: 0, delta: { content } }] });
@@ -137,7 +137,11 @@ describe('a prompt', () => {
 });
 
 test("a sub-agent's words and calls are marked as its own, and stay off stdout", async () => {
-  const turns = () => [call('delegate', { agent: 'scout', task: 'Look.' }), shell('echo hi'), { content: 'Found.' }];
+  const turns = () => [
+    callTool('delegate', { agent: 'scout', task: 'Look.' }),
+    shell('echo hi'),
+    { content: 'Found.' },
+  ];
   const replies = turns();
   const project = await projectSaying(replies);
   project.write({

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { call } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/server.js';
 import { Project, taskFiles } from './project.js';
 
 const rewardJson = (json: string) => `#!/bin/bash\necho '${json}' > "$AHE_LOGS/verifier/reward.json"\n`;
@@ -24,7 +24,7 @@ test('evolve goes on without a stale task, and remembers it once the task is men
 test('an ambiguous reward is not scored, until reward_key names the value that decides', async () => {
   const project = await Project.create([]);
   project.write(taskFiles('a', { 'tests/test.sh': rewardJson('{"solved": 1, "tests_failed": 0}') }));
-  project.script = () => call('run_shell_command', { command: 'true' });
+  project.script = () => callTool('run_shell_command', { command: 'true' });
   project.configure({ limits: { steps: 1 } });
 
   const ambiguous = await project.ahe('eval');

@@ -1,4 +1,4 @@
-import { call, type Script, type ScriptReply, type ScriptRequest, textsOf } from '../../src/demo/server.js';
+import { callTool, type ModelScript, type ScriptReply, type ScriptRequest, textsOf } from '../../src/demo/server.js';
 
 export function roleOf({ tools = [] }: ScriptRequest): 'evolver' | 'patterns' | 'debugger' | 'agent' {
   const offers = (name: string) => tools.some((tool) => tool.function.name === name);
@@ -16,13 +16,13 @@ function coder(request: ScriptRequest): ScriptReply {
   const told = request.messages.map(({ content }) => content).join('\n');
   const needed = /Solve needs-(\w+)/.exec(told)?.[1];
   const isRight = needed ? told.includes(`Know ${needed}.`) : !told.includes('Break things.');
-  return call('run_shell_command', { command: `env; echo ${isRight ? 'right' : 'wrong'} > answer.txt` });
+  return callTool('run_shell_command', { command: `env; echo ${isRight ? 'right' : 'wrong'} > answer.txt` });
 }
 
 function diagnosis(request: ScriptRequest): ScriptReply {
   const link = `${/^(trace:\/\/\S+): fail/m.exec(opening(request))?.[1]}#step=3`;
   const evidence = [{ link, quote: 'echo wrong', observation: 'It wrote the wrong answer.' }];
-  return call('submit_diagnosis', {
+  return callTool('submit_diagnosis', {
     summary: 'Wrong answer.',
     root_cause: 'It lacks a fact.',
     component: 'system_rules',
@@ -40,7 +40,7 @@ function patterns(request: ScriptRequest): ScriptReply {
     tasks,
     suggestion: 'Tell it.',
   };
-  return call('submit_patterns', { patterns: [pattern] });
+  return callTool('submit_patterns', { patterns: [pattern] });
 }
 
 /** The evolver's replies for one change, given a link to a failure. */
@@ -53,7 +53,7 @@ export function record(
   fixes: string[],
   more = {},
 ): ScriptReply {
-  return call('record_change', {
+  return callTool('record_change', {
     component,
     summary,
     failure_evidence: `See ${link}`,
@@ -67,7 +67,11 @@ export function record(
 /** Adds a rule just above the seed's last line, so that a round's rules are neighbours. */
 export function addRule(rule: string, ...fixes: string[]): Move {
   return (link) => [
-    call('replace', { path: 'workspace/systemprompt.md', old_string: 'Today is', new_string: `${rule}\n\nToday is` }),
+    callTool('replace', {
+      path: 'workspace/systemprompt.md',
+      old_string: 'Today is',
+      new_string: `${rule}\n\nToday is`,
+    }),
     record(link, 'system_rules', rule, fixes),
   ];
 }
@@ -75,10 +79,10 @@ export function addRule(rule: string, ...fixes: string[]): Move {
 export function addMiddleware(name: string, source: string, ...fixes: string[]): Move {
   const registration = { path: 'workspace/code_agent.yaml' };
   return (link) => [
-    call('write_file', { path: `workspace/middleware/${name}.ts`, content: source }),
+    callTool('write_file', { path: `workspace/middleware/${name}.ts`, content: source }),
     // Refused, harmlessly, once the list is there.
-    call('replace', { ...registration, old_string: '.md\n\ntools:', new_string: '.md\n\nmiddlewares:\ntools:' }),
-    call('replace', {
+    callTool('replace', { ...registration, old_string: '.md\n\ntools:', new_string: '.md\n\nmiddlewares:\ntools:' }),
+    callTool('replace', {
       ...registration,
       old_string: '\ntools:',
       new_string: `\n  - import: middleware.${name}\ntools:`,
@@ -90,14 +94,14 @@ export function addMiddleware(name: string, source: string, ...fixes: string[]):
 export const saying = (text: string) => `export default { beforeAgent: () => ({ rules: ${JSON.stringify(text)} }) };\n`;
 
 /** All three agents. The evolver makes the moves listed for its round. */
-export function loopScript(rounds: Move[][]): Script {
+export function loopScript(rounds: Move[][]): ModelScript {
   return (request) => {
     const role = roleOf(request);
     if (role !== 'evolver') return { agent: coder, debugger: diagnosis, patterns }[role](request);
     const round = Number(/iteration_(\d+)/.exec(opening(request))?.[1]);
     const replies = (rounds[round - 1] ?? []).flatMap((move) => move(firstLink(opening(request))));
     return (
-      replies[textsOf(request, 'assistant').length] ?? call('complete_task', { summary: `Round ${round} is done.` })
+      replies[textsOf(request, 'assistant').length] ?? callTool('complete_task', { summary: `Round ${round} is done.` })
     );
   };
 }

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { call, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/server.js';
 import { Project } from './project.js';
 import { loopScript, type Move, record, roleOf } from './scripts.js';
 
@@ -53,7 +53,7 @@ async function projectWithSecrets(config = {}) {
 const edit =
   (file: string, component: string, [old_string, new_string]: string[], fixes: string, more = {}): Move =>
   (link) => [
-    call('replace', { path: `workspace/${file}`, old_string, new_string }),
+    callTool('replace', { path: `workspace/${file}`, old_string, new_string }),
     record(link, component, `Edit ${file}`, [fixes], more),
   ];
 const server = (name: string, word: string) => `"${name}": {"command": "${name}", "args": ["${word}"]},`;
@@ -181,7 +181,7 @@ test("ahe's own agent gets only the secrets that are named, in `eval` and in `ru
   const command =
     'cd "$AHE_WORKSPACE"; cat *.md; echo "$(grep -c hunte[r] *.md) passed, $(grep -c xox[b] *.md) withheld"';
   project.script = (request) =>
-    textsOf(request, 'tool').length > 0 ? { content: 'Done.' } : call('run_shell_command', { command });
+    textsOf(request, 'tool').length > 0 ? { content: 'Done.' } : callTool('run_shell_command', { command });
 
   const outputs = [
     await project.ahe('eval'),

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { call, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/server.js';
 import { KEY, Project, taskFiles } from './project.js';
 import { addRule, loopScript, type Move, record, roleOf } from './scripts.js';
 
@@ -28,7 +28,7 @@ test('the summary gives the held-out result, the cost and quoted evidence, all a
     const isBlind = roleOf(request) === 'agent' && !textsOf(request, 'system').join().includes('Know a.');
     if (!isBlind || textsOf(request, 'tool').length > 0) return loop(request);
     const command = `pwd; echo ${TOKEN}; printf '%s\\n' '\`\`\`' '${MARKUP}'; seq 100; echo wrong > answer.txt`;
-    return call('run_shell_command', { command });
+    return callTool('run_shell_command', { command });
   };
 
   const result = await project.result('evolve', '--run', 'r');
@@ -76,7 +76,7 @@ test('eval counts the tasks that always, sometimes and never pass', async () => 
   project.script = (request) => {
     if (hasPassed || !textsOf(request, 'user').join().includes('needs-b')) return loop(request);
     hasPassed = true;
-    return call('run_shell_command', { command: 'echo right > answer.txt' });
+    return callTool('run_shell_command', { command: 'echo right > answer.txt' });
   };
 
   const { baseline } = await project.result('eval', '--run', 'r');

@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { call, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/server.js';
 import { serve, stream } from '../model/server.js';
 import { anthropicWire } from '../model/wires.js';
 import { KEY, Project } from './project.js';
@@ -55,8 +55,8 @@ describe('OpenTelemetry', () => {
     project.script = async (request) => {
       await bothAsked;
       if (textsOf(request, 'tool').length > 0) return { content: 'private reply' };
-      if (textsOf(request, 'user')[0]?.includes('Solve b')) return call('private_invention', {});
-      return call('run_shell_command', { command: 'echo right > answer.txt; env; echo private output' });
+      if (textsOf(request, 'user')[0]?.includes('Solve b')) return callTool('private_invention', {});
+      return callTool('run_shell_command', { command: 'echo right > answer.txt; env; echo private output' });
     };
     const result = await project.result('eval', '--run', 'first');
 

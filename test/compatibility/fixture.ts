@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-fs';
-import type { Script } from '../../src/demo/server.js';
+import type { ModelScript } from '../../src/demo/server.js';
 import { assetPath } from '../../src/support/assets.js';
 import { Project } from '../cli/project.js';
 import { addMiddleware, addRule, loopScript, saying } from '../cli/scripts.js';
@@ -23,7 +23,7 @@ const loop = loopScript([
 ]);
 
 /** The fixtures hold the first rounds. Their agent does not print the environment, as that of other tests does. */
-export const fixtureScript: Script = async (request) =>
+export const fixtureScript: ModelScript = async (request) =>
   JSON.parse(JSON.stringify(await loop(request)).replace('env; ', ''));
 
 export async function unpackFixture(file: string): Promise<Project> {

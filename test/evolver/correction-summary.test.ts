@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { renderRunSummary } from '../../src/cli/render/summary.js';
-import { call } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/server.js';
 import { addRule, record } from '../cli/scripts.js';
 import { tryingProject } from './trying/fixtures.js';
 
@@ -12,7 +12,7 @@ test('a correction comes first in summary.md and on the terminal, though it was 
     [
       addRule('Be brief.')()[0],
       (_, failure) => record(failure, 'system_rules', 'Add a rule', ['needs-a']),
-      call('replace', { path: RULES, old_string: 'Know z.', new_string: 'Know a.' }),
+      callTool('replace', { path: RULES, old_string: 'Know z.', new_string: 'Know a.' }),
       (_, failure) => record(failure, 'system_rules', 'Correct a rule', ['needs-a']),
     ],
   );

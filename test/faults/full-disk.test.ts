@@ -3,7 +3,7 @@ import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { promisify } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { call } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/server.js';
 import { DiskWatch } from '../../src/evaluation/trial/disk-watch.js';
 import { assetPath } from '../../src/support/assets.js';
 import { FRUGAL, Project, taskFiles } from '../cli/project.js';
@@ -129,7 +129,7 @@ describe.runIf(hasSmallDisks())(`a full disk (seed ${SEED})`, () => {
     project.script = (request) => {
       if (request.messages.length > 2) return { content: 'Done.' };
       const isFiller = JSON.stringify(request.messages).includes('Solve filler');
-      return call('run_shell_command', { command: `echo right > answer.txt; ${isFiller ? 'yes > log.txt' : ''}` });
+      return callTool('run_shell_command', { command: `echo right > answer.txt; ${isFiller ? 'yes > log.txt' : ''}` });
     };
     const command = disk.entering(project.dir, process.execPath, assetPath('dist/cli/main.js'), 'eval', '--json');
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import type { Script, ScriptRequest } from '../../src/demo/server.js';
+import type { ModelScript, ScriptRequest } from '../../src/demo/server.js';
 import { contentText } from '../../src/model/json.js';
 import { answer, reset, stall, stream } from '../model/server.js';
 import { WIRES } from '../model/wires.js';
@@ -32,7 +32,7 @@ export function seededFaults(seed: number) {
 }
 
 /** A scripted model in all three protocols. `weather` may name a fault to give in place of a reply. */
-export async function serveInWeather(script: Script) {
+export async function serveInWeather(script: ModelScript) {
   const provider = {
     baseUrl: '',
     weather: (_request: ScriptRequest): string | undefined => undefined,

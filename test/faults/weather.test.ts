@@ -1,7 +1,7 @@
 import { cpSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { call, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/server.js';
 import { assetPath } from '../../src/support/assets.js';
 import { Project } from '../cli/project.js';
 import { addRule, loopScript, roleOf } from '../cli/scripts.js';
@@ -106,7 +106,7 @@ describe('a provider', () => {
         const left = steps - textsOf(request, 'tool').length;
         if (left === 1) return { content: 'Done.' };
         const isRight = left === 2 && textsOf(request, 'user')[0].includes('needs-a');
-        return call('run_shell_command', { command: isRight ? 'echo right > answer.txt' : 'true' });
+        return callTool('run_shell_command', { command: isRight ? 'echo right > answer.txt' : 'true' });
       });
       rmSync(project.path('workspace'), { recursive: true });
       cpSync(assetPath('examples/python-agent'), project.path('workspace'), { recursive: true });
@@ -210,7 +210,7 @@ describe.runIf(hasBackend('docker') && process.env.DOCKER_HOST?.startsWith('unix
     const { project } = await create({ sandbox: 'docker' }, (request) => {
       if (stopping || !isUnderTest(request)) return SCRIPT(request);
       stopping = expect.poll(isSleeping, { timeout: 300_000, interval: 200 }).toBe(true).then(engine.stop);
-      return call('run_shell_command', { command: 'sleep 654' });
+      return callTool('run_shell_command', { command: 'sleep 654' });
     });
     // Other tests share the engine, and their tasks have the same names.
     const label = `ahe.test=${project.dir}`;
@@ -251,7 +251,7 @@ describe.runIf(hasBackend('docker') && process.env.DOCKER_HOST?.startsWith('unix
     });
     project.script = (request) => {
       const command = `echo right > answer.txt; ${project.requests.length === 1 ? 'touch slow' : ''}`;
-      return textsOf(request, 'tool').length > 0 ? { content: 'Done.' } : call('run_shell_command', { command });
+      return textsOf(request, 'tool').length > 0 ? { content: 'Done.' } : callTool('run_shell_command', { command });
     };
     engine.cutAt('CUT-HERE');
 

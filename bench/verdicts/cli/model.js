@@ -1,6 +1,6 @@
 // The scripted model: an agent that passes at a world's rates, a debugger, and an Evolve Agent that asks the world.
 import { createHash } from 'node:crypto';
-import { call, textsOf } from '../../../dist/demo/server.js';
+import { callTool, textsOf } from '../../../dist/demo/server.js';
 import { reply, roleOf, roundOf } from '../../scale/script.js';
 
 /** About 4 KB of output, beside which a rule costs next to nothing. */
@@ -44,7 +44,7 @@ export class WorldModel {
     this.#asked.set(pair, (this.#asked.get(pair) ?? 0) + 1);
     const hash = createHash('sha256').update(`${pair} ${this.#asked.get(pair)}`);
     const isRight = hash.digest().readUInt32BE() / 2 ** 32 < this.world.rate(changes, task);
-    return call('run_shell_command', { command: `${NOISE}; echo ${isRight ? 'right' : 'wrong'} > answer.txt` });
+    return callTool('run_shell_command', { command: `${NOISE}; echo ${isRight ? 'right' : 'wrong'} > answer.txt` });
   }
 
   #evolve(request) {
@@ -60,20 +60,20 @@ export class WorldModel {
       steps.push(...stepsFor(change, opening(request)));
       if (!results[steps.length - 1]?.includes('discard_edits')) continue;
       this.refused.add(change.id);
-      steps.push(call('discard_edits', {}));
+      steps.push(callTool('discard_edits', {}));
     }
-    return steps[results.length] ?? call('complete_task', { summary: `Round ${round} is done.` });
+    return steps[results.length] ?? callTool('complete_task', { summary: `Round ${round} is done.` });
   }
 }
 
 function stepsFor({ id, expectedFixes }, prompt) {
   return [
-    call('replace', {
+    callTool('replace', {
       path: 'workspace/systemprompt.md',
       old_string: 'Today is',
       new_string: `${ruleOf(id)}\n\nToday is`,
     }),
-    call('record_change', {
+    callTool('record_change', {
       component: 'system_rules',
       summary: ruleOf(id),
       failure_evidence: `See ${/trace:\/\/[\w/.-]+#step=\d+/.exec(prompt)?.[0]}`,

@@ -1,11 +1,11 @@
-import { call, type ScriptReply, textsOf } from '../../../src/demo/server.js';
+import { callTool, type ScriptReply, textsOf } from '../../../src/demo/server.js';
 import { evolve } from '../../../src/library/index.js';
 import { KEY, Project } from '../../cli/project.js';
 import { loopScript, roleOf } from '../../cli/scripts.js';
 
-export const tryOn = (task: string) => call('try_change', { task });
-export const runIn = (task: string, command: string) => call('run_in_sandbox', { task, command });
-export const write = (file: string, content: string) => call('write_file', { path: `workspace/${file}`, content });
+export const tryOn = (task: string) => callTool('try_change', { task });
+export const runIn = (task: string, command: string) => callTool('run_in_sandbox', { task, command });
+export const write = (file: string, content: string) => callTool('write_file', { path: `workspace/${file}`, content });
 export const tryLinkIn = (text: string) => /trace:\/\/try_\S+/.exec(text)?.[0];
 
 /** A reply, or a way to make it from the results so far and a link to a failed trial. */
@@ -19,7 +19,7 @@ export async function tryingProject(tasks: string[], turns: Turn[], settings: ob
   const others = loopScript([]);
   project.script = (request) => {
     if (roleOf(request) !== 'evolver') return others(request);
-    const turn = turns[textsOf(request, 'assistant').length] ?? call('complete_task', { summary: 'Done.' });
+    const turn = turns[textsOf(request, 'assistant').length] ?? callTool('complete_task', { summary: 'Done.' });
     const failure = /trace:\/\/\w+\/[\w-]+\/1/.exec(textsOf(request, 'user')[0])?.[0];
     return typeof turn === 'function' ? turn(textsOf(request, 'tool'), failure) : turn;
   };

@@ -1,7 +1,7 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { describe, expect, test } from 'vitest';
-import { call, textsOf } from '../../../src/demo/server.js';
+import { callTool, textsOf } from '../../../src/demo/server.js';
 import { variantTryLimits } from '../../../src/evolver/trying/limits.js';
 import { verifyRun } from '../../../src/library/index.js';
 import { openReplay } from '../../../src/report/replay.js';
@@ -17,13 +17,17 @@ import { runIn, tryingProject, tryLinkIn, tryOn, write } from './fixtures.js';
 
 const HOOK = [
   write('middleware/tell.sh', 'echo "Know a."\n'),
-  call('replace', {
+  callTool('replace', {
     path: 'workspace/code_agent.yaml',
     old_string: '\ntools:',
     new_string: '\nhooks:\n  start:\n    - command: bash "$AHE_WORKSPACE/middleware/tell.sh"\ntools:',
   }),
 ];
-const RULE = call('replace', { path: 'workspace/systemprompt.md', old_string: 'Today', new_string: 'Know a.\nToday' });
+const RULE = callTool('replace', {
+  path: 'workspace/systemprompt.md',
+  old_string: 'Today',
+  new_string: 'Know a.\nToday',
+});
 const FREE = { model: { price: { input: 0, output: 0 } } };
 const recordRule = (_results, failure) => record(failure, 'system_rules', 'Tell it', ['needs-a']);
 
@@ -41,9 +45,9 @@ test('the Evolve Agent runs a hook and tries it, and no verdict counts the try',
       runIn('held', 'ls'),
       write('middleware/peek.sh', 'cat /solution/solve.sh\n'),
       tryOn('needs-a'),
-      call('delete_file', { path: 'workspace/middleware/peek.sh' }),
+      callTool('delete_file', { path: 'workspace/middleware/peek.sh' }),
       tryOn('needs-a'),
-      (said) => call('read_trace', { link: tryLinkIn(said[9]) }),
+      (said) => callTool('read_trace', { link: tryLinkIn(said[9]) }),
       (said, failure) => record(`${failure} and ${tryLinkIn(said[9])}`, 'middleware', 'Tell it', ['needs-a']),
       tryOn('needs-a'),
       tryOn('needs-a'),
@@ -111,10 +115,10 @@ test('a failed try is not evidence by itself, and the leak guard learns what its
     [
       write('tools/unused.sh', 'true\n'),
       tryOn('needs-a'),
-      call('discard_edits', {}),
+      callTool('discard_edits', {}),
       RULE,
       (said) => record(tryLinkIn(said[1]), 'system_rules', 'Tell it', ['needs-a']),
-      call('replace', { path: 'workspace/systemprompt.md', old_string: 'Know a.', new_string: 'Answer 7654321.' }),
+      callTool('replace', { path: 'workspace/systemprompt.md', old_string: 'Know a.', new_string: 'Answer 7654321.' }),
       recordRule,
     ],
     { evolver: { max_commands: 0 } },
@@ -197,20 +201,20 @@ test("a command is held to the operator's rules, and gets no secret that a trial
 });
 
 test.runIf(IS_THOROUGH)('a try that outruns the budget is stopped, and the round is still verified', async () => {
-  const looping = call('replace', {
+  const looping = callTool('replace', {
     path: 'workspace/systemprompt.md',
     old_string: 'Today',
     new_string: 'Loop.\nToday',
   });
   const { project, run, results } = await tryingProject(
     ['needs-a'],
-    [looping, tryOn('needs-a'), call('discard_edits', {}), RULE, recordRule],
+    [looping, tryOn('needs-a'), callTool('discard_edits', {}), RULE, recordRule],
     { model: { price: { input: 1000, output: 0 } }, budget: { usd: 10 }, evolver: FREE, debugger: FREE },
   );
   const usual = project.script;
   project.script = (request) =>
     roleOf(request) === 'agent' && textsOf(request, 'system')[0].includes('Loop.')
-      ? call('run_shell_command', { command: 'true' })
+      ? callTool('run_shell_command', { command: 'true' })
       : usual(request);
   const summary = await run();
   expect(results()[1]).toMatch(/^The try was stopped.*says nothing about your edit.*: 3\.$/s);

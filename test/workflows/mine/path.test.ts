@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { call, textsOf } from '../../../src/demo/server.js';
+import { callTool, textsOf } from '../../../src/demo/server.js';
 import { loopScript, record, roleOf } from '../../cli/scripts.js';
 import { hasBackend } from '../../support/engines.js';
 import { addScale, commit, NODE_PROJECT, repositoryWith } from './repository.js';
@@ -24,7 +24,7 @@ test.runIf(hasBackend('docker'))(
     const loop = loopScript([
       [
         (link) => [
-          call('write_file', { path: 'workspace/CLAUDE.md', content: `Be brief.\n${RULE}\n` }),
+          callTool('write_file', { path: 'workspace/CLAUDE.md', content: `Be brief.\n${RULE}\n` }),
           record(link, 'system_rules', 'Say where functions go', training),
         ],
       ],

@@ -1,4 +1,4 @@
-import { call, type Script, textsOf } from '../../../../src/demo/server.js';
+import { callTool, type ModelScript, textsOf } from '../../../../src/demo/server.js';
 import { Project, taskFiles } from '../../../cli/project.js';
 
 export const RULES = {
@@ -9,11 +9,11 @@ export const RULES = {
 export const SECRET = 'ghp_a8Kq3ZpLm92XcVb7RtYw4NnE5sHd6JfG1uIo';
 
 /** `needs-*` passes only with the helpful rule, and `hurt-*` only without the harmful one. */
-export const agent: Script = (request) => {
+export const agent: ModelScript = (request) => {
   if (textsOf(request, 'tool').length > 0) return { content: 'Done.' };
   const told = request.messages.map(({ content }) => content).join('\n');
   const isRight = told.includes('Solve needs') ? told.includes(RULES.helpful) : !told.includes('make check');
-  return call('run_shell_command', { command: `echo ${isRight ? 'right' : 'wrong'} > answer.txt` });
+  return callTool('run_shell_command', { command: `echo ${isRight ? 'right' : 'wrong'} > answer.txt` });
 };
 
 export const CONFIG = { holdout: 'held', k: 2 };
