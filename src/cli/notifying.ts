@@ -1,6 +1,6 @@
 import type { Config } from '../config/config.js';
 import { describeRate } from '../evaluation/score-words.js';
-import type { Message } from '../notify/formats.js';
+import type { RunNotification } from '../notify/formats.js';
 import { Webhook } from '../notify/webhook.js';
 import { requireRun } from '../run/run.js';
 import { changesOf } from '../run/state.js';
@@ -47,7 +47,7 @@ export async function withNotifications(
   }
 }
 
-async function roundMessage(runs: string, run: string, iteration: number, spent: Usage): Promise<Message> {
+async function roundMessage(runs: string, run: string, iteration: number, spent: Usage): Promise<RunNotification> {
   const { rounds, iterations } = (await requireRun(runs, run)).state;
   const round = rounds[iteration - 1];
   if (!round) throw new Error(`run.json has no round ${iteration}`);
@@ -80,7 +80,11 @@ async function roundMessage(runs: string, run: string, iteration: number, spent:
   return { event: 'round_finished', run, title, lines, data };
 }
 
-function stopMessage(run: string, { message, exitCode }: ReturnType<typeof describeFailure>, spent: Usage): Message {
+function stopMessage(
+  run: string,
+  { message, exitCode }: ReturnType<typeof describeFailure>,
+  spent: Usage,
+): RunNotification {
   return {
     event: 'run_stopped',
     run,

@@ -2,7 +2,7 @@ import type { NotifyConfig } from '../config/schema/schema.js';
 import { isRecord } from '../support/schema.js';
 import { clip, oneLine } from '../support/text.js';
 
-export interface Message {
+export interface RunNotification {
   event: 'round_finished' | 'run_finished' | 'run_stopped';
   run: string;
   title: string;
@@ -11,10 +11,10 @@ export interface Message {
   data: object;
 }
 
-export interface Format {
-  payload(message: Message): object;
+export interface WebhookFormat {
+  payload(message: RunNotification): object;
   /** What is wrong, in a reply whose status says that all is well. */
-  faultIn?(reply: string): string | undefined;
+  problemInReply?(reply: string): string | undefined;
 }
 
 /** Feishu takes 20 KB, and a character may be three bytes. */
@@ -24,7 +24,7 @@ const MOST_LINE_CHARS = 500;
 const SLACK_SECTION_CHARS = 3000;
 
 /** In `plain_text` neither service makes a mention, a link or a style of anything. */
-const slack: Format = {
+const slack: WebhookFormat = {
   payload({ title, lines }) {
     const section = (text: string) => ({ type: 'section', text: { type: 'plain_text', text, emoji: false } });
     const sections = [escapeForSlack(title), ...inSections(shortened(lines).map(escapeForSlack))];
@@ -32,14 +32,14 @@ const slack: Format = {
   },
 };
 
-const feishu: Format = {
+const feishu: WebhookFormat = {
   payload({ event, title, lines }) {
     const plain = (text: string) => ({ tag: 'plain_text', content: text.replaceAll('<', '＜') });
     const template = { round_finished: 'blue', run_finished: 'green', run_stopped: 'red' }[event];
     const elements = [{ tag: 'div', text: plain(shortened(lines).join('\n')) }];
     return { msg_type: 'interactive', card: { header: { title: plain(title), template }, elements } };
   },
-  faultIn(reply) {
+  problemInReply(reply) {
     const { code, StatusCode, msg, StatusMessage } = fieldsOf(reply);
     const status = code ?? StatusCode;
     if (status === undefined) return "its reply is not a Feishu bot's";
@@ -47,11 +47,11 @@ const feishu: Format = {
   },
 };
 
-const json: Format = {
+const json: WebhookFormat = {
   payload: ({ event, run, title, lines, data }) => ({ event, run, title, text: lines.join('\n'), ...data }),
 };
 
-export function formatFor(url: URL, named: NotifyConfig['format']): Format {
+export function formatFor(url: URL, named: NotifyConfig['format']): WebhookFormat {
   if (named) return { slack, feishu, json }[named];
   if (/(^|\.)slack(-gov)?\.com$/.test(url.hostname)) return slack;
   return /(^|\.)(feishu\.cn|larksuite\.com|larkoffice\.com)$/.test(url.hostname) ? feishu : json;

@@ -6,14 +6,14 @@ import { messageOf } from '../support/errors.js';
 import { redact, secretsAmong } from '../support/secrets.js';
 import { oneLine, printable } from '../support/text.js';
 import type { Warn } from '../support/warning.js';
-import { type Format, formatFor, type Message } from './formats.js';
+import { formatFor, type RunNotification, type WebhookFormat } from './formats.js';
 
 const TIMEOUT_MS = 10_000;
 /** A message waits this long for the one before it, so that they arrive in order unless the server is slow. */
-const TURN_MS = 1000;
+const ORDER_WAIT_MS = 1000;
 const MOST_REPLY_BYTES = 2 ** 20;
 
-interface Setting {
+interface WebhookOptions {
   secrets: readonly string[];
   warn: Warn;
   timeoutMs?: number;
@@ -22,20 +22,20 @@ interface Setting {
 /** Posts messages in the background. Only the first that fails gives a warning, and later ones are still tried. */
 export class Webhook {
   readonly #url: URL;
-  readonly #format: Format;
+  readonly #format: WebhookFormat;
   #latest: Promise<unknown> = Promise.resolve();
   #hasWarned = false;
 
   constructor(
     { webhook, format }: NotifyConfig & { webhook: string },
-    private readonly setting: Setting,
+    private readonly options: WebhookOptions,
   ) {
     this.#url = new URL(webhook);
     this.#format = formatFor(this.#url, format);
   }
 
-  post(message: Message | Promise<Message>): void {
-    const turn = Promise.race([this.#latest, sleep(TURN_MS, undefined, { ref: false })]);
+  post(message: RunNotification | Promise<RunNotification>): void {
+    const turn = Promise.race([this.#latest, sleep(ORDER_WAIT_MS, undefined, { ref: false })]);
     const sending = Promise.all([message, turn]).then(([ready]) => this.#send(ready));
     this.#latest = Promise.all([this.#latest, sending.catch((error) => this.#warn(error))]);
   }
@@ -45,11 +45,11 @@ export class Webhook {
     await this.#latest;
   }
 
-  async #send(message: Message): Promise<void> {
-    const { secrets, timeoutMs = TIMEOUT_MS } = this.setting;
+  async #send(message: RunNotification): Promise<void> {
+    const { secrets, timeoutMs = TIMEOUT_MS } = this.options;
     const { isLoopback, basicToken } = endpointOf({ baseUrl: this.#url.href });
     // Masked before a line is shortened, or the cut could leave half a key.
-    const masked: Message = JSON.parse(JSON.stringify(message), (_key, value) =>
+    const masked: RunNotification = JSON.parse(JSON.stringify(message), (_key, value) =>
       typeof value === 'string' ? printable(redact(value, secrets)) : value,
     );
     const options = { maxResponseSize: MOST_REPLY_BYTES, connectTimeout: timeoutMs };
@@ -73,7 +73,7 @@ export class Webhook {
   }
 
   #faultIn(status: number, reply: string): string | undefined {
-    if (status < 300) return this.#format.faultIn?.(reply);
+    if (status < 300) return this.#format.problemInReply?.(reply);
     if (status < 400) return `it answered with a redirect (HTTP ${status}), which is not followed`;
     // Slack names the cause in a word. A longer reply may be an error page that quotes the path.
     return `it answered HTTP ${status}${/^\w{1,40}$/.test(reply) ? ` (${reply})` : ''}`;
@@ -86,7 +86,7 @@ export class Webhook {
     const parts = [href, ...`${pathname}${search}`.split(/[/?&=]/), hostname, username, password];
     // Node gives no message when every address of a host refuses.
     const cause = redact(messageOf(error) || String((error as NodeJS.ErrnoException).code), secretsAmong(parts));
-    this.setting.warn({
+    this.options.warn({
       code: 'webhook_failed',
       message:
         `A message did not reach notify.webhook: ${oneLine(cause, 200)}. Check its URL and notify.format. ` +

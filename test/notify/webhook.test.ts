@@ -1,12 +1,18 @@
 import { describe, expect, it } from 'vitest';
 import { loadConfig } from '../../src/config/config.js';
-import { formatFor, type Message } from '../../src/notify/formats.js';
+import { formatFor, type RunNotification } from '../../src/notify/formats.js';
 import { Webhook } from '../../src/notify/webhook.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { receiver, TOKEN } from './receiver.js';
 
 const KEY = 'sk-test-91b7c2e4';
-const message = (...lines: string[]): Message => ({ event: 'run_finished', run: 'r', title: 'ahe', lines, data: {} });
+const message = (...lines: string[]): RunNotification => ({
+  event: 'run_finished',
+  run: 'r',
+  title: 'ahe',
+  lines,
+  data: {},
+});
 
 async function post(notify, messages = [message('one'), message('two')], timeoutMs = 300_000) {
   const warnings: string[] = [];
