@@ -44,7 +44,7 @@ export function createProgram(begin: Begin): Command {
 function declareStart(program: Command, begin: Begin): void {
   addSharedFlags(program.command('demo'), ['run', 'runsDir', 'sandbox', 'concurrency', 'json'])
     .description('run the whole loop offline, on a scripted model')
-    .action(async (flags) => (await import('./commands/demo.js')).demoCommand(flags, await begin()));
+    .action(async (flags) => (await import('./commands/start/demo.js')).demoCommand(flags, await begin()));
 
   addSharedFlags(program.command('init'), ['profile', 'json'])
     .description("start a project, or add what is missing to an agent's folder")
@@ -56,7 +56,7 @@ function declareStart(program: Command, begin: Begin): void {
       ]),
     )
     .option('--preset <name>', 'paper: the set-up of the AHE paper, on Terminal-Bench 2', parseNonEmpty)
-    .action(async (dir, flags) => (await import('./commands/init.js')).initCommand(dir, flags, await begin()));
+    .action(async (dir, flags) => (await import('./commands/start/init.js')).initCommand(dir, flags, await begin()));
 
   addSharedFlags(program.command('doctor'), [
     'workspace',
@@ -69,7 +69,7 @@ function declareStart(program: Command, begin: Begin): void {
   ])
     .description('check git, the config, workspace, dataset and sandboxes, and the model with one small call')
     .option('--offline', 'do not call the model')
-    .action(async (flags) => (await import('./commands/doctor.js')).doctorCommand(flags, await begin()));
+    .action(async (flags) => (await import('./commands/start/doctor.js')).doctorCommand(flags, await begin()));
 }
 
 function declareLoop(program: Command, begin: Begin): void {
@@ -90,7 +90,7 @@ function declareLoop(program: Command, begin: Begin): void {
     )
     .option('--skip-check', 'do not first look for broken tasks');
   addSharedFlags(evolve, ['policy', 'goal', 'keep', 'holdout', 'variants', ...RUN_FLAGS, ...PROJECT_FLAGS]).action(
-    async (flags) => (await import('./commands/evolve.js')).evolveCommand(flags, await begin()),
+    async (flags) => (await import('./commands/improve/evolve.js')).evolveCommand(flags, await begin()),
   );
 
   const prune = program
@@ -103,12 +103,12 @@ function declareLoop(program: Command, begin: Begin): void {
     .option('--yes', 'do not ask before a run with no budget that may cost over $100')
     .option('--skip-check', 'do not first look for broken tasks');
   addSharedFlags(prune, ['holdout', ...RUN_FLAGS, ...PROJECT_FLAGS]).action(async (flags) =>
-    (await import('./commands/prune.js')).pruneCommand(flags, await begin()),
+    (await import('./commands/improve/prune.js')).pruneCommand(flags, await begin()),
   );
 
   addSharedFlags(program.command('eval'), [...RUN_FLAGS, ...PROJECT_FLAGS])
     .description('score the harness on the tasks, and change nothing')
-    .action(async (flags) => (await import('./commands/eval.js')).evalCommand(flags, await begin()));
+    .action(async (flags) => (await import('./commands/improve/eval.js')).evalCommand(flags, await begin()));
 
   addSharedFlags(program.command('adopt'), ['run', 'workspace', ...PROJECT_FLAGS])
     .description("bring a run's kept changes into the workspace, and show the diff")
@@ -116,7 +116,9 @@ function declareLoop(program: Command, begin: Begin): void {
     .option('--dry-run', 'only show the diff')
     .option('--branch <name>', 'put the changes on a new branch, and leave the work tree alone', parseNonEmpty)
     .option('--keep-mine', "where your edits conflict with the run's, keep your file")
-    .action(async (run, flags) => (await import('./commands/adopt.js')).adoptCommand({ run, ...flags }, await begin()));
+    .action(async (run, flags) =>
+      (await import('./commands/improve/adopt.js')).adoptCommand({ run, ...flags }, await begin()),
+    );
 }
 
 function declareViews(program: Command, begin: Begin): void {
@@ -128,7 +130,9 @@ function declareViews(program: Command, begin: Begin): void {
     .option('--harness <id>', "of a run, this harness's trials (default: its newest verified one)", parseNonEmpty);
   addSharedFlags(analyze, [...MODEL_FLAGS, 'concurrency', 'budgetUsd', ...PROJECT_FLAGS])
     .option('--no-model', 'only the first pass, which costs nothing')
-    .action(async (path, flags) => (await import('./commands/analyze.js')).analyzeCommand(path, flags, await begin()));
+    .action(async (path, flags) =>
+      (await import('./commands/inspect/analyze.js')).analyzeCommand(path, flags, await begin()),
+    );
 
   const ofRun = (name: string) =>
     addSharedFlags(program.command(name), ['run', ...PROJECT_FLAGS]).argument(
@@ -138,25 +142,29 @@ function declareViews(program: Command, begin: Begin): void {
   ofRun('status')
     .description('show where a run stands')
     .action(async (run, flags) =>
-      (await import('./commands/status.js')).statusCommand({ run, ...flags }, await begin()),
+      (await import('./commands/inspect/status.js')).statusCommand({ run, ...flags }, await begin()),
     );
   ofRun('report')
     .description('write a run, or the output of analyze, as one HTML file')
     .option('-o, --out <file>', "by default, report.html in the run's folder", parseNonEmpty)
     .action(async (run, flags) =>
-      (await import('./commands/report.js')).reportCommand({ run, ...flags }, await begin()),
+      (await import('./commands/inspect/report.js')).reportCommand({ run, ...flags }, await begin()),
     );
   ofRun('view')
     .description('serve the report on this machine, and follow a live run')
     .option('--port <n>', 'by default, any free one', wholeNumberParser({ minimum: 0, maximum: 65_535 }))
-    .action(async (run, flags) => (await import('./commands/view.js')).viewCommand({ run, ...flags }, await begin()));
+    .action(async (run, flags) =>
+      (await import('./commands/inspect/view.js')).viewCommand({ run, ...flags }, await begin()),
+    );
 
   addSharedFlags(program.command('replay'), ['run', ...PROJECT_FLAGS])
     .description('read a trace in the terminal')
     .argument('<link>', 'a trace:// link, or a trace file')
     .option('--full', 'do not shorten long messages and output')
     .option('--outline', 'one line for each step')
-    .action(async (link, flags) => (await import('./commands/replay.js')).replayCommand(link, flags, await begin()));
+    .action(async (link, flags) =>
+      (await import('./commands/inspect/replay.js')).replayCommand(link, flags, await begin()),
+    );
 }
 
 function declareRun(program: Command, begin: Begin): void {
@@ -179,7 +187,7 @@ function declareRun(program: Command, begin: Begin): void {
     .option('--json', 'print one JSON event a line, and read messages from stdin')
     .option('--ask-on-stdin', 'with --json, wait for an answer to each permission request')
     .action(async (prompt, flags) =>
-      (await import('./commands/run.js')).interactiveCommand(prompt, flags, await begin()),
+      (await import('./commands/improve/run.js')).interactiveCommand(prompt, flags, await begin()),
     );
 }
 
@@ -194,7 +202,7 @@ function declareExperiments(program: Command, begin: Begin): void {
     .option('--plan', 'show the trials to reuse and to buy, and spend nothing')
     .option('--fresh', 'buy new trials, in place of those that earlier runs stored');
   addSharedFlags(compare, [...RUN_FLAGS, ...PROJECT_FLAGS]).action(async (a, b, flags) =>
-    (await import('./commands/compare.js')).compareCommand(a, b, flags, await begin()),
+    (await import('./commands/experiments/compare.js')).compareCommand(a, b, flags, await begin()),
   );
 
   const againstSeed = (name: string) =>
@@ -205,7 +213,7 @@ function declareExperiments(program: Command, begin: Begin): void {
   addSharedFlags(againstSeed('ablate'), [...RUN_FLAGS, ...PROJECT_FLAGS])
     .description('measure each component of a harness: alone, and left out')
     .action(async (harness, flags) =>
-      (await import('./commands/ablate.js')).ablateCommand({ harness, ...flags }, await begin()),
+      (await import('./commands/experiments/ablate.js')).ablateCommand({ harness, ...flags }, await begin()),
     );
 
   const transfer = againstSeed('transfer')
@@ -216,7 +224,7 @@ function declareExperiments(program: Command, begin: Begin): void {
     ...RUN_FLAGS.filter((name) => name !== 'model' && name !== 'dataset'),
     ...PROJECT_FLAGS,
   ]).action(async (harness, flags) =>
-    (await import('./commands/transfer.js')).transferCommand({ harness, ...flags }, await begin()),
+    (await import('./commands/experiments/transfer.js')).transferCommand({ harness, ...flags }, await begin()),
   );
 }
 
@@ -224,7 +232,9 @@ function declareGates(program: Command, begin: Begin): void {
   addSharedFlags(program.command('audit'), ['profile', 'config', 'json'])
     .description("list a harness's faults, and where the tokens of each call go")
     .argument('[dir]', "by default, the config's workspace, or else the current folder")
-    .action(async (dir, flags) => (await import('./commands/audit.js')).auditCommand({ dir, ...flags }, await begin()));
+    .action(async (dir, flags) =>
+      (await import('./commands/checks/audit.js')).auditCommand({ dir, ...flags }, await begin()),
+    );
 
   const validate = program
     .command('validate')
@@ -235,7 +245,7 @@ function declareGates(program: Command, begin: Begin): void {
     .option('--strict', 'vague evidence in a manifest is an error')
     .addOption(new Option('--format <name>', 'github prints workflow annotations').choices(['text', 'json', 'github']));
   addSharedFlags(validate, ['profile', ...PROJECT_FLAGS]).action(async (dir, flags) =>
-    (await import('./commands/validate.js')).validateCommand({ dir, ...flags }, await begin()),
+    (await import('./commands/checks/validate.js')).validateCommand({ dir, ...flags }, await begin()),
   );
 }
 
@@ -251,7 +261,7 @@ function declareManifests(program: Command, begin: Begin): void {
     .option('--apply', 'revert the changes whose verdict is revert, and save each as a patch')
     .option('--dry-run', 'leave the manifests and the workspace alone; --measure still pays for its trials');
   addSharedFlags(verify, [...RUN_FLAGS, ...PROJECT_FLAGS]).action(async (files, flags) =>
-    (await import('./commands/verify-manifest.js')).verifyManifestCommand(files, flags, await begin()),
+    (await import('./commands/checks/verify-manifest.js')).verifyManifestCommand(files, flags, await begin()),
   );
 
   const manifest = program.command('manifest').description('record an edit to the harness, with what it should fix');
@@ -270,24 +280,26 @@ function declareManifests(program: Command, begin: Begin): void {
     .option('--base <ref>', 'take the diff from this git ref (default: HEAD)')
     .option('-o, --out <file>', 'by default, a new file in manifests/');
   addSharedFlags(draft, ['workspace', 'profile', 'config', 'json']).action(async (files, flags) =>
-    (await import('./commands/manifest.js')).manifestNewCommand(files, flags, await begin()),
+    (await import('./commands/checks/manifest-new.js')).manifestNewCommand(files, flags, await begin()),
   );
   addSharedFlags(manifest.command('show'), ['workspace', 'config', 'json'])
     .description('list the manifests, folded or not, or print one as it was written')
     .argument('[name]', 'the file name of a manifest, or of a saved patch')
     .action(async (name, flags) =>
-      (await import('./commands/folding.js')).manifestShowCommand(name, flags, await begin()),
+      (await import('./commands/checks/manifest-fold.js')).manifestShowCommand(name, flags, await begin()),
     );
   addSharedFlags(manifest.command('fold'), ['workspace', 'config', 'json'])
     .description('move every settled manifest into manifests/folded.ndjson now')
     .option('--dry-run', 'only list them')
-    .action(async (flags) => (await import('./commands/folding.js')).manifestFoldCommand(flags, await begin()));
+    .action(async (flags) =>
+      (await import('./commands/checks/manifest-fold.js')).manifestFoldCommand(flags, await begin()),
+    );
   addSharedFlags(manifest.command('unfold'), ['workspace', 'config', 'json'])
     .description('give folded manifests their own files back, with their saved patches')
     .argument('[name...]', 'by default, all of them')
     .option('--dry-run', 'only list them')
     .action(async (names, flags) =>
-      (await import('./commands/folding.js')).manifestUnfoldCommand(names, flags, await begin()),
+      (await import('./commands/checks/manifest-fold.js')).manifestUnfoldCommand(names, flags, await begin()),
     );
 }
 
@@ -311,18 +323,20 @@ function declareUpkeep(program: Command, begin: Begin): void {
     'json',
   ])
     .option('--no-model', 'use commit messages as instructions, which costs nothing')
-    .action(async (flags) => (await import('./commands/mine.js')).tasksMineCommand(flags, await begin()));
+    .action(async (flags) => (await import('./commands/upkeep/tasks-mine.js')).tasksMineCommand(flags, await begin()));
   addSharedFlags(tasks.command('new'), ['config', 'json'])
     .option('--dataset <dir>', 'the folder to add it to (default: datasets/starter)', parseNonEmpty)
     .description('add a small working task to the dataset, for you to rewrite')
     .argument('<name>', "the name of the task's folder")
-    .action(async (name, flags) => (await import('./commands/tasks.js')).tasksNewCommand(name, flags, await begin()));
+    .action(async (name, flags) =>
+      (await import('./commands/upkeep/tasks-check.js')).tasksNewCommand(name, flags, await begin()),
+    );
   addSharedFlags(tasks.command('check'), [...TASK_FLAGS, 'sandbox', 'registry', 'concurrency', ...PROJECT_FLAGS])
     .description('find broken, trivial and flaky tasks, with no model')
     .argument('[dataset]', 'the same as --dataset', parseNonEmpty)
     .option('-k, --repeats <n>', 'runs of each solution (default: 2)', wholeNumberParser(configSchema.properties.k))
     .action(async (dataset, flags) =>
-      (await import('./commands/tasks.js')).tasksCheckCommand({ dataset, ...flags }, await begin()),
+      (await import('./commands/upkeep/tasks-check.js')).tasksCheckCommand({ dataset, ...flags }, await begin()),
     );
 
   addSharedFlags(program.command('clean'), PROJECT_FLAGS)
@@ -331,5 +345,5 @@ function declareUpkeep(program: Command, begin: Begin): void {
     )
     .description('remove sandboxes left by killed runs, and cached task checks; runs are never removed')
     .option('--kits', 'also remove the agent programs kept in Docker, unless a run is using them')
-    .action(async (flags) => (await import('./commands/clean.js')).cleanCommand(flags, await begin()));
+    .action(async (flags) => (await import('./commands/upkeep/clean.js')).cleanCommand(flags, await begin()));
 }

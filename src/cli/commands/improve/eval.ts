@@ -1,9 +1,9 @@
-import { REPORT_FILE } from '../../report/write.js';
-import { evaluate } from '../../workflows/eval/eval.js';
-import { withMonitoring } from '../attend.js';
-import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
-import { renderEval } from '../render/summary.js';
+import { REPORT_FILE } from '../../../report/write.js';
+import { evaluate } from '../../../workflows/eval/eval.js';
+import { withMonitoring } from '../../attend.js';
+import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import { renderEval } from '../../render/summary.js';
 
 export async function evalCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
   const config = await configFor(flags, invocation);

@@ -1,7 +1,7 @@
-import { openReplay } from '../../report/replay.js';
-import { type Invocation, offlineConfigFor, printResult } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
-import { type ReplayStyle, renderReplay } from '../render/replay.js';
+import { openReplay } from '../../../report/replay.js';
+import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import { type ReplayStyle, renderReplay } from '../../render/replay.js';
 
 export async function replayCommand(
   link: string,

@@ -1,16 +1,16 @@
 import { createInterface } from 'node:readline/promises';
-import { AGENT_CLIS, CLI_NAMES, isCliName } from '../../config/agent-clis.js';
-import { OPENAI, vendorOf } from '../../config/models/vendors.js';
-import type { CliCandidate } from '../../harness/profiles/cli-candidates.js';
-import { Interrupted } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
-import { shellWord } from '../../support/text.js';
-import { describeCandidate, type InitAgent } from '../../workflows/init/agent-choice.js';
-import { type InitOptions, type InitReport, init } from '../../workflows/init/init.js';
-import { PAPER_GUIDE } from '../../workflows/init/preset.js';
-import { type Invocation, printResult } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
-import type { Line } from '../terminal.js';
+import { AGENT_CLIS, CLI_NAMES, isCliName } from '../../../config/agent-clis.js';
+import { OPENAI, vendorOf } from '../../../config/models/vendors.js';
+import type { CliCandidate } from '../../../harness/profiles/cli-candidates.js';
+import { Interrupted } from '../../../support/errors.js';
+import { displayPath } from '../../../support/files.js';
+import { shellWord } from '../../../support/text.js';
+import { describeCandidate, type InitAgent } from '../../../workflows/init/agent-choice.js';
+import { type InitOptions, type InitReport, init } from '../../../workflows/init/init.js';
+import { PAPER_GUIDE } from '../../../workflows/init/preset.js';
+import { type Invocation, printResult } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import type { Line } from '../../terminal.js';
 
 type Flags = SharedFlags & Pick<InitOptions, 'agent' | 'preset'>;
 

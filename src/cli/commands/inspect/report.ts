@@ -1,14 +1,14 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
-import { REPORT_FILE, writeReport } from '../../report/write.js';
-import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
-import { count } from '../../support/text.js';
-import { writeEvolveSummary } from '../../workflows/evolve/summary/markdown.js';
-import { writePruneSummary } from '../../workflows/experiments/prune/findings/markdown.js';
-import { findRunOrAnalysis } from '../../workflows/project/subject.js';
-import { type Invocation, offlineConfigFor, printResult } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
+import { REPORT_FILE, writeReport } from '../../../report/write.js';
+import { InputError } from '../../../support/errors.js';
+import { displayPath } from '../../../support/files.js';
+import { count } from '../../../support/text.js';
+import { writeEvolveSummary } from '../../../workflows/evolve/summary/markdown.js';
+import { writePruneSummary } from '../../../workflows/experiments/prune/findings/markdown.js';
+import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
+import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
 
 export async function reportCommand(flags: SharedFlags & { out?: string }, invocation: Invocation): Promise<void> {
   const { terminal, signal } = invocation;

@@ -1,14 +1,14 @@
-import { scaffoldTask } from '../../dataset/scaffold.js';
-import type { TaskCheck } from '../../evaluation/check.js';
-import { checkOutDatasets } from '../../run/preflight/pinned.js';
-import { createTaskChecker, markUnsupportedTasks, readTasks, withBackend } from '../../run/preflight/preflight.js';
-import { datasetName, isGitSource } from '../../support/dataset-source.js';
-import { EXIT, InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
-import { count, listSome, oneLine, shellWord } from '../../support/text.js';
-import { type Invocation, offlineConfigFor, printResult, withSession } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
-import type { Line } from '../terminal.js';
+import { scaffoldTask } from '../../../dataset/scaffold.js';
+import type { TaskCheck } from '../../../evaluation/check.js';
+import { checkOutDatasets } from '../../../run/preflight/pinned.js';
+import { createTaskChecker, markUnsupportedTasks, readTasks, withBackend } from '../../../run/preflight/preflight.js';
+import { datasetName, isGitSource } from '../../../support/dataset-source.js';
+import { EXIT, InputError } from '../../../support/errors.js';
+import { displayPath } from '../../../support/files.js';
+import { count, listSome, oneLine, shellWord } from '../../../support/text.js';
+import { type Invocation, offlineConfigFor, printResult, withSession } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import type { Line } from '../../terminal.js';
 
 const FAULTS: readonly TaskCheck['status'][] = ['broken', 'trivial', 'flaky'];
 const LOG_LINES = 8;

@@ -1,18 +1,18 @@
 import path from 'node:path';
-import { agentOf } from '../../config/agent.js';
-import type { Config } from '../../config/config.js';
-import { locateProject } from '../../config/project.js';
-import { EXIT, InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
-import { oneLine } from '../../support/text.js';
-import type { ExperimentCost } from '../../workflows/experiments/experiments.js';
-import { outstandingManifests, type VerifyReport, verifyManifests } from '../../workflows/manifests/verify.js';
-import { reasonOfJsonChange } from '../../workflows/words/reasons.js';
-import type { VerdictLabel } from '../../workflows/words/verdicts.js';
-import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
-import { type SharedFlags, settingsFromFlags } from '../options.js';
-import { verdictLabel } from '../render/verdict.js';
-import type { Line } from '../terminal.js';
+import { agentOf } from '../../../config/agent.js';
+import type { Config } from '../../../config/config.js';
+import { locateProject } from '../../../config/project.js';
+import { EXIT, InputError } from '../../../support/errors.js';
+import { displayPath } from '../../../support/files.js';
+import { oneLine } from '../../../support/text.js';
+import type { ExperimentCost } from '../../../workflows/experiments/experiments.js';
+import { outstandingManifests, type VerifyReport, verifyManifests } from '../../../workflows/manifests/verify.js';
+import { reasonOfJsonChange } from '../../../workflows/words/reasons.js';
+import type { VerdictLabel } from '../../../workflows/words/verdicts.js';
+import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import { type SharedFlags, settingsFromFlags } from '../../options.js';
+import { verdictLabel } from '../../render/verdict.js';
+import type { Line } from '../../terminal.js';
 
 interface Flags extends SharedFlags {
   manifest?: string[];
@@ -66,9 +66,9 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
     { ...flags, workspace: flags.workspace ?? workspaceHolding(manifests[0]) },
     invocation,
   );
-  const { measureChanges } = await import('../../workflows/experiments/measure/measure.js');
-  const { renderSpendingRows } = await import('../render/comparison.js');
-  const { withMonitoring } = await import('../attend.js');
+  const { measureChanges } = await import('../../../workflows/experiments/measure/measure.js');
+  const { renderSpendingRows } = await import('../../render/comparison.js');
+  const { withMonitoring } = await import('../../attend.js');
   const receipts: ExperimentCost[] = [];
   await withMonitoring(config, invocation, async (invocation) => {
     const report = await withSession(config, invocation, (session) =>
@@ -110,7 +110,7 @@ function workspaceHolding(manifest: string | undefined): string | undefined {
 }
 
 async function rejudgeRun(config: Config, name: string | undefined, { terminal }: Invocation) {
-  const { listRuns, requireRun } = await import('../../run/run.js');
+  const { listRuns, requireRun } = await import('../../../run/run.js');
   const newest = async () => {
     const runs = await listRuns(config.runs, { onDamaged: ({ message }) => terminal.note(message) });
     const run = runs.find(
@@ -121,8 +121,8 @@ async function rejudgeRun(config: Config, name: string | undefined, { terminal }
   };
   const run = name === undefined ? await newest() : await requireRun(config.runs, name);
   if (run?.state.kind === 'prune')
-    return (await import('../../workflows/experiments/prune/rejudge.js')).rejudgePruneRun(run, config);
-  return run && (await import('../../workflows/evolve/verify/rejudge.js')).rejudgeEvolveRun(run);
+    return (await import('../../../workflows/experiments/prune/rejudge.js')).rejudgePruneRun(run, config);
+  return run && (await import('../../../workflows/evolve/verify/rejudge.js')).rejudgeEvolveRun(run);
 }
 
 function manifestLabel(verdict: VerdictLabel['verdict'], changes: readonly VerdictLabel[]): VerdictLabel {

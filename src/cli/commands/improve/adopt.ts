@@ -1,16 +1,16 @@
 import path from 'node:path';
-import type { Config } from '../../config/config.js';
-import { adopt } from '../../run/adoption/adoption.js';
-import { adoptOnBranch } from '../../run/adoption/branch.js';
-import { listRuns, type Run, requireRun } from '../../run/run.js';
-import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
-import { refreshSummaryFile } from '../../workflows/evolve/summary/markdown.js';
-import { SUMMARY_FILE } from '../../workflows/evolve/summary/summary.js';
-import { writePruneSummary } from '../../workflows/experiments/prune/findings/markdown.js';
-import { type Invocation, offlineConfigFor, printResult, withProgress } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
-import { renderAdoption, renderDiff } from '../render/adoption.js';
+import type { Config } from '../../../config/config.js';
+import { adopt } from '../../../run/adoption/adoption.js';
+import { adoptOnBranch } from '../../../run/adoption/branch.js';
+import { listRuns, type Run, requireRun } from '../../../run/run.js';
+import { InputError } from '../../../support/errors.js';
+import { displayPath } from '../../../support/files.js';
+import { refreshSummaryFile } from '../../../workflows/evolve/summary/markdown.js';
+import { SUMMARY_FILE } from '../../../workflows/evolve/summary/summary.js';
+import { writePruneSummary } from '../../../workflows/experiments/prune/findings/markdown.js';
+import { type Invocation, offlineConfigFor, printResult, withProgress } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import { renderAdoption, renderDiff } from '../../render/adoption.js';
 
 interface Flags extends SharedFlags {
   dryRun?: boolean;

@@ -1,13 +1,13 @@
 import path from 'node:path';
-import { REPORT_FILE } from '../../report/write.js';
-import { evolve } from '../../workflows/evolve/evolve.js';
-import { planEvolution } from '../../workflows/evolve/plan/plan.js';
-import { withMonitoring } from '../attend.js';
-import { createCostQuestion } from '../cost-question.js';
-import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
-import { budgetFromFlags, type SharedFlags } from '../options.js';
-import { renderPlan } from '../render/plan.js';
-import { renderRunSummary } from '../render/summary.js';
+import { REPORT_FILE } from '../../../report/write.js';
+import { evolve } from '../../../workflows/evolve/evolve.js';
+import { planEvolution } from '../../../workflows/evolve/plan/plan.js';
+import { withMonitoring } from '../../attend.js';
+import { createCostQuestion } from '../../cost-question.js';
+import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import { budgetFromFlags, type SharedFlags } from '../../options.js';
+import { renderPlan } from '../../render/plan.js';
+import { renderRunSummary } from '../../render/summary.js';
 
 interface Flags extends SharedFlags {
   iterations?: number;

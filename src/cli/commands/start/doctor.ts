@@ -1,30 +1,30 @@
-import { isCli, protocolOf } from '../../config/agent.js';
-import type { Config } from '../../config/config.js';
-import { modelSettings } from '../../config/models/models.js';
-import type { Task } from '../../dataset/task.js';
-import { describeRelease } from '../../external/bundle.js';
-import { gitVersion } from '../../harness/git/git.js';
-import { connectModel } from '../../model/connect.js';
-import { ModelError, type ModelSettings } from '../../model/model.js';
-import { ping } from '../../model/ping.js';
-import { checkOutDatasets } from '../../run/preflight/pinned.js';
+import { isCli, protocolOf } from '../../../config/agent.js';
+import type { Config } from '../../../config/config.js';
+import { modelSettings } from '../../../config/models/models.js';
+import type { Task } from '../../../dataset/task.js';
+import { describeRelease } from '../../../external/bundle.js';
+import { gitVersion } from '../../../harness/git/git.js';
+import { connectModel } from '../../../model/connect.js';
+import { ModelError, type ModelSettings } from '../../../model/model.js';
+import { ping } from '../../../model/ping.js';
+import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import {
   checkAgentInstall,
   loadWorkspace,
   markUnsupportedTasks,
   readTasks,
   refuseUnusableTasks,
-} from '../../run/preflight/preflight.js';
-import { ISOLATED_BACKENDS, openBackend, probeBackend } from '../../sandbox/open.js';
-import type { SandboxBackend } from '../../sandbox/sandbox.js';
-import { datasetName } from '../../support/dataset-source.js';
-import { EXIT, UserFacingError } from '../../support/errors.js';
-import { ROLES } from '../../support/events.js';
-import { displayPath } from '../../support/files.js';
-import { count } from '../../support/text.js';
-import { configFor, type Invocation, printResult } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
-import type { Line, Tone } from '../terminal.js';
+} from '../../../run/preflight/preflight.js';
+import { ISOLATED_BACKENDS, openBackend, probeBackend } from '../../../sandbox/open.js';
+import type { SandboxBackend } from '../../../sandbox/sandbox.js';
+import { datasetName } from '../../../support/dataset-source.js';
+import { EXIT, UserFacingError } from '../../../support/errors.js';
+import { ROLES } from '../../../support/events.js';
+import { displayPath } from '../../../support/files.js';
+import { count } from '../../../support/text.js';
+import { configFor, type Invocation, printResult } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import type { Line, Tone } from '../../terminal.js';
 
 const PROBE_TIMEOUT_MS = 120_000;
 const TONES: Record<Finding['status'], Tone> = { ok: 'green', absent: 'dim', failed: 'red' };

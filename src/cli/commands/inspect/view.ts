@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { serveSite } from '../../report/server.js';
-import { openSite } from '../../report/site.js';
-import { displayPath } from '../../support/files.js';
-import { findRunOrAnalysis } from '../../workflows/project/subject.js';
-import { type Invocation, offlineConfigFor, printResult } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
+import { serveSite } from '../../../report/server.js';
+import { openSite } from '../../../report/site.js';
+import { displayPath } from '../../../support/files.js';
+import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
+import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
 
 export async function viewCommand(flags: SharedFlags & { port?: number }, invocation: Invocation): Promise<void> {
   const { terminal, signal } = invocation;

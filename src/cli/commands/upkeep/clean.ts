@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { checkCacheDir } from '../../run/preflight/preflight.js';
-import { openBackend, probeBackend } from '../../sandbox/open.js';
-import { BACKEND_NAMES } from '../../sandbox/sandbox.js';
-import { displayPath } from '../../support/files.js';
-import { type Invocation, offlineConfigFor, printResult } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
+import { checkCacheDir } from '../../../run/preflight/preflight.js';
+import { openBackend, probeBackend } from '../../../sandbox/open.js';
+import { BACKEND_NAMES } from '../../../sandbox/sandbox.js';
+import { displayPath } from '../../../support/files.js';
+import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
 
 export async function cleanCommand(flags: SharedFlags & { kits?: boolean }, invocation: Invocation): Promise<void> {
   const config = await offlineConfigFor(flags, invocation);

@@ -1,15 +1,15 @@
 import path from 'node:path';
 import { createInterface } from 'node:readline/promises';
-import { isCliName } from '../../config/agent-clis.js';
-import { locateProject } from '../../config/project.js';
-import type { HarnessEdit } from '../../manifests/edits.js';
-import { Interrupted } from '../../support/errors.js';
-import { displayPath, isInside } from '../../support/files.js';
-import { listSome, shellWord } from '../../support/text.js';
-import { type Claims, type DraftOptions, type DraftReport, draftManifest } from '../../workflows/manifests/draft.js';
-import { type Invocation, printResult } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
-import type { Line } from '../terminal.js';
+import { isCliName } from '../../../config/agent-clis.js';
+import { locateProject } from '../../../config/project.js';
+import type { HarnessEdit } from '../../../manifests/edits.js';
+import { Interrupted } from '../../../support/errors.js';
+import { displayPath, isInside } from '../../../support/files.js';
+import { listSome, shellWord } from '../../../support/text.js';
+import { type Claims, type DraftOptions, type DraftReport, draftManifest } from '../../../workflows/manifests/draft.js';
+import { type Invocation, printResult } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import type { Line } from '../../terminal.js';
 
 type Flags = SharedFlags & Omit<DraftOptions, 'workspace' | 'agent' | 'files' | 'ask'>;
 

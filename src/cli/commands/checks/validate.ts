@@ -1,9 +1,15 @@
-import { AGENT_CLIS, isCliName } from '../../config/agent-clis.js';
-import { EXIT } from '../../support/errors.js';
-import { type ValidateOptions, type ValidationReport, validate } from '../../workflows/audit/validate.js';
-import { type Invocation, printResult } from '../invocation.js';
-import { countFindings, describeProfile, NO_HARNESS, renderAnnotations, renderFindings } from '../render/findings.js';
-import type { Line } from '../terminal.js';
+import { AGENT_CLIS, isCliName } from '../../../config/agent-clis.js';
+import { EXIT } from '../../../support/errors.js';
+import { type ValidateOptions, type ValidationReport, validate } from '../../../workflows/audit/validate.js';
+import { type Invocation, printResult } from '../../invocation.js';
+import {
+  countFindings,
+  describeProfile,
+  NO_HARNESS,
+  renderAnnotations,
+  renderFindings,
+} from '../../render/findings.js';
+import type { Line } from '../../terminal.js';
 
 interface Flags extends ValidateOptions {
   format?: 'text' | 'json' | 'github';

@@ -1,16 +1,16 @@
 import { addAbortSignal } from 'node:stream';
-import type { Config } from '../../config/config.js';
-import { checkPermissionsAndHooks } from '../../config/permission-rules.js';
-import type { PermissionMode } from '../../config/schema/permissions.js';
-import { EXIT, InputError } from '../../support/errors.js';
-import { decodeText } from '../../support/files.js';
-import { shellWord } from '../../support/text.js';
-import { type ConversationRequest, runConversation } from '../../workflows/interactive/work.js';
-import { configFor, type Invocation } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
-import type { ConversationInterface } from '../run/front.js';
-import { TerminalInterface } from '../run/person-front.js';
-import { JsonInterface } from '../run/program-front.js';
+import type { Config } from '../../../config/config.js';
+import { checkPermissionsAndHooks } from '../../../config/permission-rules.js';
+import type { PermissionMode } from '../../../config/schema/permissions.js';
+import { EXIT, InputError } from '../../../support/errors.js';
+import { decodeText } from '../../../support/files.js';
+import { shellWord } from '../../../support/text.js';
+import { type ConversationRequest, runConversation } from '../../../workflows/interactive/work.js';
+import { configFor, type Invocation } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import type { ConversationInterface } from '../../run/front.js';
+import { TerminalInterface } from '../../run/person-front.js';
+import { JsonInterface } from '../../run/program-front.js';
 
 const MAX_PROMPT_MEGABYTES = 4;
 

@@ -1,7 +1,7 @@
-import { analysisReportOf, analyzeTraces } from '../../workflows/analyze/analyze.js';
-import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
-import { renderAnalysis } from '../render/study.js';
+import { analysisReportOf, analyzeTraces } from '../../../workflows/analyze/analyze.js';
+import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import { renderAnalysis } from '../../render/study.js';
 
 interface Flags extends Omit<SharedFlags, 'model'> {
   /** False with `--no-model`. */

@@ -1,12 +1,12 @@
-import { EXIT } from '../../support/errors.js';
-import { compare } from '../../workflows/experiments/compare/compare.js';
-import { planComparison } from '../../workflows/experiments/compare/plan.js';
-import { withMonitoring } from '../attend.js';
-import { configFor, type Invocation, printResult, withSession } from '../invocation.js';
-import type { SharedFlags } from '../options.js';
-import { renderComparison } from '../render/comparison.js';
-import { renderComparisonMarkdown } from '../render/comparison-markdown.js';
-import { renderComparisonPlan, renderComparisonPlanMarkdown } from '../render/comparison-plan.js';
+import { EXIT } from '../../../support/errors.js';
+import { compare } from '../../../workflows/experiments/compare/compare.js';
+import { planComparison } from '../../../workflows/experiments/compare/plan.js';
+import { withMonitoring } from '../../attend.js';
+import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import { renderComparison } from '../../render/comparison.js';
+import { renderComparisonMarkdown } from '../../render/comparison-markdown.js';
+import { renderComparisonPlan, renderComparisonPlanMarkdown } from '../../render/comparison-plan.js';
 
 interface Flags extends SharedFlags {
   format?: 'text' | 'json' | 'markdown';

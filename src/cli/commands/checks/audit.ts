@@ -1,0 +1,8 @@
+import { audit } from '../../../workflows/audit/audit.js';
+import { type Invocation, printResult } from '../../invocation.js';
+import type { SharedFlags } from '../../options.js';
+import { renderAudit } from '../../render/audit.js';
+
+export async function auditCommand(flags: SharedFlags & { dir?: string }, invocation: Invocation): Promise<void> {
+  printResult(flags, invocation, await audit(flags), renderAudit);
+}
