@@ -1,4 +1,4 @@
 import { writeFileSync } from 'node:fs';
-import { publishedSchemas } from '../dist/cli/formats.js';
+import { publishedSchemas } from '../dist/workflows/project/schemas.js';
 
 for (const [file, content] of publishedSchemas()) writeFileSync(`schemas/${file}`, content);

@@ -2,9 +2,9 @@ import { type Config, loadConfig } from '../config/config.js';
 import { loadOfflineConfig } from '../config/offline.js';
 import type { CommandContext } from '../run/preflight/preflight.js';
 import type { Emit } from '../support/events.js';
-import { type SharedFlags, settingsFromFlags } from './options.js';
-import type { ProgressOptions } from './progress.js';
-import type { Line, Terminal } from './terminal.js';
+import { type SharedFlags, settingsFromFlags } from './flags/settings.js';
+import type { ProgressOptions } from './terminal/progress.js';
+import type { Line, Terminal } from './terminal/terminal.js';
 
 export interface Invocation {
   terminal: Terminal;
@@ -49,7 +49,7 @@ export async function withProgress<T>(
   options?: ProgressOptions,
 ): Promise<T> {
   // It brings in the code that runs trials, which a short command such as `validate` does without.
-  const { Progress } = await import('./progress.js');
+  const { Progress } = await import('./terminal/progress.js');
   const progress = new Progress(terminal, options);
   try {
     return await work((event) => {

@@ -1,6 +1,6 @@
 import { EXIT } from '../support/errors.js';
 import type { Invocation } from './invocation.js';
-import { Terminal } from './terminal.js';
+import { Terminal } from './terminal/terminal.js';
 
 /** Takes over the process's signals for one command. */
 export async function beginInvocation(): Promise<Invocation> {

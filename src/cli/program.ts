@@ -3,6 +3,7 @@ import { CLI_NAMES } from '../config/agent-clis.js';
 import { PERMISSION_MODES } from '../config/schema/permissions.js';
 import { configSchema } from '../config/schema/schema.js';
 import { aheVersion } from '../support/version.js';
+import { addExamples } from './examples.js';
 import {
   AGENT_FLAGS,
   addSharedFlags,
@@ -14,8 +15,7 @@ import {
   repeatableOption,
   TASK_FLAGS,
   wholeNumberParser,
-} from './flags.js';
-import { addExamples } from './help.js';
+} from './flags/flags.js';
 import type { Invocation } from './invocation.js';
 
 type Begin = () => Promise<Invocation>;

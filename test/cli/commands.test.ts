@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { publishedSchemas } from '../../src/cli/formats.js';
 import { callTool } from '../../src/demo/server.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
+import { publishedSchemas } from '../../src/workflows/project/schemas.js';
 import { Project, taskFiles } from './project.js';
 import { loopScript } from './scripts.js';
 

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Progress } from '../../src/cli/progress.js';
+import { Progress } from '../../src/cli/terminal/progress.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 
 test('on a terminal, one live line holds the trials done, the pass rate, the spend and the time left', () => {

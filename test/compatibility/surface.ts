@@ -1,9 +1,9 @@
 // What users' scripts, configs and harnesses can name, one fact to a line. It reads the types in dist/.
 import { readdirSync } from 'node:fs';
 import ts from 'typescript';
-import { publishedSchemas } from '../../src/cli/formats.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { EXIT } from '../../src/support/errors.js';
+import { publishedSchemas } from '../../src/workflows/project/schemas.js';
 import { commandTree } from '../cli/command-tree.js';
 
 export const SURFACE_FILE = 'test/compatibility/surface.txt';

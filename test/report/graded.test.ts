@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { withNotifications } from '../../src/cli/notifying.js';
+import { withNotifications } from '../../src/cli/monitoring/notifications.js';
 import { readReport } from '../../src/report/report.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { predictionRecord } from '../../src/workflows/evolve/summary/predictions.js';

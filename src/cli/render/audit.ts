@@ -2,7 +2,7 @@ import { AGENT_CLIS, isCliName } from '../../config/agent-clis.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import type { AgentReport, AuditReport, ComponentReport } from '../../workflows/audit/audit.js';
-import type { Line } from '../terminal.js';
+import type { Line } from '../terminal/terminal.js';
 import { countFindings, describeProfile, NO_HARNESS, renderFindings } from './findings.js';
 
 const MOST_FILES_SHOWN = 10;

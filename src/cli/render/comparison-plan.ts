@@ -2,7 +2,7 @@ import { count, listSome, oneLine } from '../../support/text.js';
 import type { IdenticalHarnesses } from '../../workflows/experiments/compare/compare.js';
 import type { ComparePlan } from '../../workflows/experiments/compare/plan.js';
 import { describeReuse, describeSkipped } from '../../workflows/experiments/comparison/text.js';
-import type { Line } from '../terminal.js';
+import type { Line } from '../terminal/terminal.js';
 import { renderComparison } from './comparison.js';
 import { codeSpan } from './comparison-markdown.js';
 import { describeTrials, planFootnotes } from './plan.js';

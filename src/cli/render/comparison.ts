@@ -12,7 +12,7 @@ import {
   NOT_LOADED,
 } from '../../workflows/experiments/comparison/text.js';
 import type { ExperimentCost } from '../../workflows/experiments/experiments.js';
-import type { Line, Tone } from '../terminal.js';
+import type { Line, Tone } from '../terminal/terminal.js';
 import { describeScore, intervalRows, labelledRow } from './score.js';
 
 export const COMPARISON_LABELS: Record<CompareReport['conclusion'], { text: string; tone: Tone }> = {

@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Finding } from '../../audit/finding.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine } from '../../support/text.js';
-import type { Line } from '../terminal.js';
+import type { Line } from '../terminal/terminal.js';
 
 interface Findings {
   workspace: string;

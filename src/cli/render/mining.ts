@@ -7,7 +7,7 @@ import { describeUsage, totalTokens } from '../../support/usage.js';
 import { LIST_FILE, stateFile } from '../../workflows/mine/record.js';
 import { REASONS, type Reason } from '../../workflows/mine/rejection.js';
 import type { MiningResult } from '../../workflows/mine/result.js';
-import type { Line } from '../terminal.js';
+import type { Line } from '../terminal/terminal.js';
 
 const ORIGIN_WORDS = {
   real: 'from real commits',

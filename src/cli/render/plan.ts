@@ -1,8 +1,8 @@
 import type { AssumedTrial, TrialCost } from '../../run/budget/trial-cost.js';
 import { count } from '../../support/text.js';
 import type { Plan } from '../../workflows/evolve/plan/plan.js';
-import { formatDuration } from '../progress.js';
-import type { Line } from '../terminal.js';
+import { formatDuration } from '../terminal/progress.js';
+import type { Line } from '../terminal/terminal.js';
 import { describeAdvice, describeEffect } from './advice.js';
 import { describeCap } from './cap.js';
 import { labelledRow } from './score.js';

@@ -6,8 +6,8 @@ import {
   formatPartLocation,
 } from '../../workflows/experiments/prune/findings/text.js';
 import type { PlannedPart, PrunePlan } from '../../workflows/experiments/prune/plan.js';
-import type { Line } from '../terminal.js';
-import { fitToWidth, wrappedRow, wrapText } from './columns.js';
+import { fitToWidth, wrappedRow, wrapText } from '../terminal/columns.js';
+import type { Line } from '../terminal/terminal.js';
 import { describeTrials, planFootnotes } from './plan.js';
 
 const COLUMNS = { kind: 10, tokens: 6, protection: 11 };

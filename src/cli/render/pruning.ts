@@ -15,9 +15,9 @@ import {
 } from '../../workflows/experiments/prune/findings/text.js';
 import type { PruneReport } from '../../workflows/experiments/prune/prune.js';
 import { pendingRemoval } from '../../workflows/experiments/prune/removal/confirmation.js';
-import type { Line, Tone } from '../terminal.js';
+import { fitToWidth, rewrappedRow, wrapText } from '../terminal/columns.js';
+import type { Line, Tone } from '../terminal/terminal.js';
 import { renderAdoption } from './adoption.js';
-import { fitToWidth, rewrappedRow, wrapText } from './columns.js';
 import { renderComparisonBlock, renderSpendingRows } from './comparison.js';
 
 const TONES: Record<PartFinding['conclusion'], Tone> = {

@@ -4,8 +4,8 @@ import { count, listSome, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { findNested, type Step, type Trajectory } from '../../trace/atif.js';
 import { usageOf } from '../../trace/usage.js';
-import { formatDuration } from '../progress.js';
-import type { Line, Tone } from '../terminal.js';
+import { formatDuration } from '../terminal/progress.js';
+import type { Line, Tone } from '../terminal/terminal.js';
 
 export interface ReplayStyle {
   full?: boolean;

@@ -8,8 +8,8 @@ import { count, oneLine, percent, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/findings/text.js';
 import { describeEarlier, describeFigures } from '../../workflows/words/verdicts.js';
-import { formatDuration } from '../progress.js';
-import type { Line, Tone } from '../terminal.js';
+import { formatDuration } from '../terminal/progress.js';
+import type { Line, Tone } from '../terminal/terminal.js';
 import { labelledRow } from './score.js';
 import { verdictLabel } from './verdict.js';
 

@@ -6,7 +6,7 @@ import { displayPath } from '../../support/files.js';
 import { count, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
 import type { AnalyzeResult } from '../../workflows/analyze/analyze.js';
-import type { Line } from '../terminal.js';
+import type { Line } from '../terminal/terminal.js';
 
 const MOST_LISTED = 10;
 

@@ -14,7 +14,7 @@ import { describeAccuracy } from '../../workflows/evolve/summary/predictions.js'
 import type { RunSummary } from '../../workflows/evolve/summary/summary.js';
 import { reasonOfJsonChange } from '../../workflows/words/reasons.js';
 import { describeEarlier } from '../../workflows/words/verdicts.js';
-import type { Line } from '../terminal.js';
+import type { Line } from '../terminal/terminal.js';
 import { renderAdoption } from './adoption.js';
 import { renderBaselineLines } from './baseline.js';
 import { describeScore, intervalRows, labelledRow } from './score.js';

@@ -1,6 +1,6 @@
 import type { Verdict } from '../../support/events.js';
 import { type VerdictLabel, verdictWord } from '../../workflows/words/verdicts.js';
-import type { Tone } from '../terminal.js';
+import type { Tone } from '../terminal/terminal.js';
 
 const TONES: Record<Verdict, Tone> = { keep: 'green', partial: 'yellow', revert: 'red' };
 

@@ -3,8 +3,8 @@ import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import type { ConversationEvent, ConversationEventOf } from '../../workflows/interactive/events.js';
-import { formatDuration } from '../progress.js';
-import type { Line, Tone } from '../terminal.js';
+import { formatDuration } from '../terminal/progress.js';
+import type { Line, Tone } from '../terminal/terminal.js';
 
 const LINE_CHARS = 160;
 const RESULT_LINES = 3;

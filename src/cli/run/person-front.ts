@@ -6,8 +6,8 @@ import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/us
 import { newWarningFilter } from '../../support/warning.js';
 import { CONVERSATION_FILE } from '../../workflows/interactive/conversation.js';
 import type { ConversationEvent } from '../../workflows/interactive/events.js';
-import { formatDuration } from '../progress.js';
-import type { Terminal } from '../terminal.js';
+import { formatDuration } from '../terminal/progress.js';
+import type { Terminal } from '../terminal/terminal.js';
 import type { ConversationInterface, PermissionReply } from './front.js';
 import { renderEvent } from './lines.js';
 import { askPermissionOnTerminal } from './question.js';

@@ -5,7 +5,7 @@ import { deferred, unlessAborted } from '../../sandbox/shell/waiting.js';
 import { isRecord, Schema } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
 import { type ConversationEvent, type ConversationInput, INPUTS } from '../../workflows/interactive/events.js';
-import type { Terminal } from '../terminal.js';
+import type { Terminal } from '../terminal/terminal.js';
 import type { ConversationInterface, PermissionReply } from './front.js';
 
 const FORMATS = new Map(Object.entries(INPUTS).map(([type, schema]) => [type, new Schema<ConversationInput>(schema)]));

@@ -1,6 +1,6 @@
 import type { PermissionQuestion } from '../../agent/operator.js';
-import { askToChoose } from '../ask.js';
-import { type Line, type Terminal, unicodeEscape } from '../terminal.js';
+import { askToChoose } from '../terminal/ask.js';
+import { type Line, type Terminal, unicodeEscape } from '../terminal/terminal.js';
 import type { PermissionReply } from './front.js';
 
 const CHOICES = [{ text: 'Allow it?', tone: 'bold' }, ' [y]es, [a]lways, [N]o: '] as const;

@@ -1,6 +1,6 @@
 import { audit } from '../../../workflows/audit/audit.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, printResult } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
 import { renderAudit } from '../../render/audit.js';
 
 export async function auditCommand(flags: SharedFlags & { dir?: string }, invocation: Invocation): Promise<void> {

@@ -4,10 +4,10 @@ import { decodeText, displayPath } from '../../../support/files.js';
 import { count, oneLine } from '../../../support/text.js';
 import { type FoldReport, foldManifests, unfoldManifests } from '../../../workflows/manifests/fold.js';
 import { type ListedManifest, listVerdicts, savedContent } from '../../../workflows/manifests/show.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, printResult } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
 import { verdictLabel } from '../../render/verdict.js';
-import type { Line } from '../../terminal.js';
+import type { Line } from '../../terminal/terminal.js';
 
 type Flags = SharedFlags & { dryRun?: boolean };
 

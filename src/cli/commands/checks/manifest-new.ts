@@ -7,9 +7,9 @@ import { Interrupted } from '../../../support/errors.js';
 import { displayPath, isInside } from '../../../support/files.js';
 import { listSome, shellWord } from '../../../support/text.js';
 import { type Claims, type DraftOptions, type DraftReport, draftManifest } from '../../../workflows/manifests/draft.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, printResult } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
-import type { Line } from '../../terminal.js';
+import type { Line } from '../../terminal/terminal.js';
 
 type Flags = SharedFlags & Omit<DraftOptions, 'workspace' | 'agent' | 'files' | 'ask'>;
 

@@ -9,7 +9,7 @@ import {
   renderAnnotations,
   renderFindings,
 } from '../../render/findings.js';
-import type { Line } from '../../terminal.js';
+import type { Line } from '../../terminal/terminal.js';
 
 interface Flags extends ValidateOptions {
   format?: 'text' | 'json' | 'github';

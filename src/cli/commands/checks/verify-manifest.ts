@@ -9,10 +9,10 @@ import type { ExperimentCost } from '../../../workflows/experiments/experiments.
 import { outstandingManifests, type VerifyReport, verifyManifests } from '../../../workflows/manifests/verify.js';
 import { reasonOfJsonChange } from '../../../workflows/words/reasons.js';
 import type { VerdictLabel } from '../../../workflows/words/verdicts.js';
+import { type SharedFlags, settingsFromFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
-import { type SharedFlags, settingsFromFlags } from '../../options.js';
 import { verdictLabel } from '../../render/verdict.js';
-import type { Line } from '../../terminal.js';
+import type { Line } from '../../terminal/terminal.js';
 
 interface Flags extends SharedFlags {
   manifest?: string[];
@@ -68,7 +68,7 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
   );
   const { measureChanges } = await import('../../../workflows/experiments/measure/measure.js');
   const { renderSpendingRows } = await import('../../render/comparison.js');
-  const { withMonitoring } = await import('../../attend.js');
+  const { withMonitoring } = await import('../../monitoring/monitoring.js');
   const receipts: ExperimentCost[] = [];
   await withMonitoring(config, invocation, async (invocation) => {
     const report = await withSession(config, invocation, (session) =>

@@ -1,10 +1,10 @@
 import { type AblationReport, ablate, comparisonsIn } from '../../../workflows/experiments/ablate/ablate.js';
 import { COMPARISON_NOTE } from '../../../workflows/experiments/comparison/text.js';
-import { withMonitoring } from '../../attend.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
+import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderComparisonBlock, renderSpendingRows } from '../../render/comparison.js';
-import type { Line } from '../../terminal.js';
+import type { Line } from '../../terminal/terminal.js';
 
 interface Flags extends SharedFlags {
   harness?: string;

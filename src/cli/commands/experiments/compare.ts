@@ -1,9 +1,9 @@
 import { EXIT } from '../../../support/errors.js';
 import { compare } from '../../../workflows/experiments/compare/compare.js';
 import { planComparison } from '../../../workflows/experiments/compare/plan.js';
-import { withMonitoring } from '../../attend.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
+import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderComparison } from '../../render/comparison.js';
 import { renderComparisonMarkdown } from '../../render/comparison-markdown.js';
 import { renderComparisonPlan, renderComparisonPlanMarkdown } from '../../render/comparison-plan.js';

@@ -1,10 +1,10 @@
 import { COMPARISON_NOTE } from '../../../workflows/experiments/comparison/text.js';
 import { type TransferReport, transfer } from '../../../workflows/experiments/transfer/transfer.js';
-import { withMonitoring } from '../../attend.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
+import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderComparisonBlock, renderSpendingRows } from '../../render/comparison.js';
-import type { Line } from '../../terminal.js';
+import type { Line } from '../../terminal/terminal.js';
 
 interface Flags extends Omit<SharedFlags, 'model' | 'dataset'> {
   harness?: string;

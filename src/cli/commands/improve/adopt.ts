@@ -8,8 +8,8 @@ import { displayPath } from '../../../support/files.js';
 import { refreshSummaryFile } from '../../../workflows/evolve/summary/markdown.js';
 import { SUMMARY_FILE } from '../../../workflows/evolve/summary/summary.js';
 import { writePruneSummary } from '../../../workflows/experiments/prune/findings/markdown.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult, withProgress } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
 import { renderAdoption, renderDiff } from '../../render/adoption.js';
 
 interface Flags extends SharedFlags {

@@ -1,8 +1,8 @@
 import { REPORT_FILE } from '../../../report/write.js';
 import { evaluate } from '../../../workflows/eval/eval.js';
-import { withMonitoring } from '../../attend.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
+import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderEval } from '../../render/summary.js';
 
 export async function evalCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {

@@ -2,12 +2,12 @@ import path from 'node:path';
 import { REPORT_FILE } from '../../../report/write.js';
 import { evolve } from '../../../workflows/evolve/evolve.js';
 import { planEvolution } from '../../../workflows/evolve/plan/plan.js';
-import { withMonitoring } from '../../attend.js';
-import { createCostQuestion } from '../../cost-question.js';
+import { budgetFromFlags, type SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
-import { budgetFromFlags, type SharedFlags } from '../../options.js';
+import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderPlan } from '../../render/plan.js';
 import { renderRunSummary } from '../../render/summary.js';
+import { createCostQuestion } from '../../terminal/cost-question.js';
 
 interface Flags extends SharedFlags {
   iterations?: number;

@@ -1,13 +1,13 @@
 import { EXIT } from '../../../support/errors.js';
 import type { PruneOutcome } from '../../../workflows/experiments/prune/findings/file.js';
 import { planPrune, prune } from '../../../workflows/experiments/prune/prune.js';
-import { withMonitoring } from '../../attend.js';
-import { createCostQuestion } from '../../cost-question.js';
+import { budgetFromFlags, type SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
-import { budgetFromFlags, type SharedFlags } from '../../options.js';
-import { terminalWidth } from '../../render/columns.js';
+import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderPruning } from '../../render/pruning.js';
 import { renderPruningPlan } from '../../render/pruning-plan.js';
+import { terminalWidth } from '../../terminal/columns.js';
+import { createCostQuestion } from '../../terminal/cost-question.js';
 
 interface Flags extends SharedFlags {
   plan?: boolean;

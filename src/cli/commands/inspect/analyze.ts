@@ -1,6 +1,6 @@
 import { analysisReportOf, analyzeTraces } from '../../../workflows/analyze/analyze.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
 import { renderAnalysis } from '../../render/study.js';
 
 interface Flags extends Omit<SharedFlags, 'model'> {

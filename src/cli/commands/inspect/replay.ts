@@ -1,6 +1,6 @@
 import { openReplay } from '../../../report/replay.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
 import { type ReplayStyle, renderReplay } from '../../render/replay.js';
 
 export async function replayCommand(

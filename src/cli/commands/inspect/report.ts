@@ -7,8 +7,8 @@ import { count } from '../../../support/text.js';
 import { writeEvolveSummary } from '../../../workflows/evolve/summary/markdown.js';
 import { writePruneSummary } from '../../../workflows/experiments/prune/findings/markdown.js';
 import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
 
 export async function reportCommand(flags: SharedFlags & { out?: string }, invocation: Invocation): Promise<void> {
   const { terminal, signal } = invocation;

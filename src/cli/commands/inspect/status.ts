@@ -3,8 +3,8 @@ import { analysisStatus, otherRuns, statusOf } from '../../../report/status.js';
 import { commandToContinue } from '../../../report/status-next.js';
 import { displayPath } from '../../../support/files.js';
 import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
 import { renderAnalysisStatus, renderStatus } from '../../render/status.js';
 
 export async function statusCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {

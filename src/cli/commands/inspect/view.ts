@@ -3,8 +3,8 @@ import { serveSite } from '../../../report/server.js';
 import { openSite } from '../../../report/site.js';
 import { displayPath } from '../../../support/files.js';
 import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
 
 export async function viewCommand(flags: SharedFlags & { port?: number }, invocation: Invocation): Promise<void> {
   const { terminal, signal } = invocation;

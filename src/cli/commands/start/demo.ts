@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { runDemo, SCRIPTED_NOTICE } from '../../../demo/demo.js';
-import { withMonitoring } from '../../attend.js';
+import { type SharedFlags, settingsFromFlags } from '../../flags/settings.js';
 import { type Invocation, printResult, withProgress } from '../../invocation.js';
-import { type SharedFlags, settingsFromFlags } from '../../options.js';
+import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderRunSummary } from '../../render/summary.js';
-import type { Line } from '../../terminal.js';
+import type { Line } from '../../terminal/terminal.js';
 
 export async function demoCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
   const notice: Line = [{ text: SCRIPTED_NOTICE, tone: 'yellow' }];

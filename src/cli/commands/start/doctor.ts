@@ -22,9 +22,9 @@ import { EXIT, UserFacingError } from '../../../support/errors.js';
 import { ROLES } from '../../../support/events.js';
 import { displayPath } from '../../../support/files.js';
 import { count } from '../../../support/text.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
-import type { Line, Tone } from '../../terminal.js';
+import type { Line, Tone } from '../../terminal/terminal.js';
 
 const PROBE_TIMEOUT_MS = 120_000;
 const TONES: Record<Finding['status'], Tone> = { ok: 'green', absent: 'dim', failed: 'red' };

@@ -8,9 +8,9 @@ import { shellWord } from '../../../support/text.js';
 import { describeCandidate, type InitAgent } from '../../../workflows/init/agent-choice.js';
 import { type InitOptions, type InitReport, init } from '../../../workflows/init/init.js';
 import { PAPER_GUIDE } from '../../../workflows/init/preset.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, printResult } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
-import type { Line } from '../../terminal.js';
+import type { Line } from '../../terminal/terminal.js';
 
 type Flags = SharedFlags & Pick<InitOptions, 'agent' | 'preset'>;
 

@@ -4,8 +4,8 @@ import { checkCacheDir } from '../../../run/preflight/preflight.js';
 import { openBackend, probeBackend } from '../../../sandbox/open.js';
 import { BACKEND_NAMES } from '../../../sandbox/sandbox.js';
 import { displayPath } from '../../../support/files.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
 
 export async function cleanCommand(flags: SharedFlags & { kits?: boolean }, invocation: Invocation): Promise<void> {
   const config = await offlineConfigFor(flags, invocation);

@@ -6,9 +6,9 @@ import { datasetName, isGitSource } from '../../../support/dataset-source.js';
 import { EXIT, InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files.js';
 import { count, listSome, oneLine, shellWord } from '../../../support/text.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult, withSession } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
-import type { Line } from '../../terminal.js';
+import type { Line } from '../../terminal/terminal.js';
 
 const FAULTS: readonly TaskCheck['status'][] = ['broken', 'trivial', 'flaky'];
 const LOG_LINES = 8;

@@ -1,8 +1,8 @@
 import { EXIT } from '../../../support/errors.js';
 import { mineTasks } from '../../../workflows/mine/mine.js';
 import { reportOfMining } from '../../../workflows/mine/report.js';
+import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, offlineConfigFor, printResult, withSession } from '../../invocation.js';
-import type { SharedFlags } from '../../options.js';
 import { renderMining } from '../../render/mining.js';
 
 interface Flags extends Omit<SharedFlags, 'model'> {

@@ -1,9 +1,9 @@
 import { tmpdir } from 'node:os';
-import type { Config } from '../config/config.js';
-import { DiskFull, requireDiskSpace } from '../support/disk.js';
-import type { CommandWork, Invocation } from './invocation.js';
-import { withNotifications } from './notifying.js';
-import { withReports } from './reporting.js';
+import type { Config } from '../../config/config.js';
+import { DiskFull, requireDiskSpace } from '../../support/disk.js';
+import type { CommandWork, Invocation } from '../invocation.js';
+import { withNotifications } from './notifications.js';
+import { withReports } from './reports.js';
 
 /** Does the `work` of a command that opens runs, with all that looks after them while nobody is watching. */
 export function withMonitoring(

@@ -1,14 +1,14 @@
-import { rewardSuffix } from '../evaluation/score-words.js';
-import { linkTo } from '../evaluation/store.js';
-import { isTry } from '../evaluation/tries.js';
-import type { AheEvent, ImageProgress } from '../support/events.js';
-import { count, oneLine, percent } from '../support/text.js';
-import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../support/usage.js';
-import { newWarningFilter } from '../support/warning.js';
-import { formatLink } from '../trace/link.js';
-import { renderBaselineLines } from './render/baseline.js';
-import { describeCap } from './render/cap.js';
-import { verdictLabel } from './render/verdict.js';
+import { rewardSuffix } from '../../evaluation/score-words.js';
+import { linkTo } from '../../evaluation/store.js';
+import { isTry } from '../../evaluation/tries.js';
+import type { AheEvent, ImageProgress } from '../../support/events.js';
+import { count, oneLine, percent } from '../../support/text.js';
+import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';
+import { newWarningFilter } from '../../support/warning.js';
+import { formatLink } from '../../trace/link.js';
+import { renderBaselineLines } from '../render/baseline.js';
+import { describeCap } from '../render/cap.js';
+import { verdictLabel } from '../render/verdict.js';
 import type { Line, Terminal } from './terminal.js';
 
 const REFRESH_MS = 200;

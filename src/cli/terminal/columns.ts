@@ -1,8 +1,8 @@
 // Text that is cut or wrapped to a terminal's columns.
 
 import { oneLine } from '../../support/text.js';
-import { type Line, plainText } from '../terminal.js';
-import { labelledRow } from './score.js';
+import { labelledRow } from '../render/score.js';
+import { type Line, plainText } from './terminal.js';
 
 const WIDTHS = { least: 80, most: 140 };
 /** These take two columns. */

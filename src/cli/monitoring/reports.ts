@@ -1,11 +1,11 @@
 import path from 'node:path';
-import type { Config } from '../config/config.js';
-import { REPORT_FILE, writeReport } from '../report/write.js';
-import { DiskFull } from '../support/disk.js';
-import { messageOf } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
-import { readRunOrAnalysis } from '../workflows/project/subject.js';
-import { type CommandWork, type Invocation, withObserver } from './invocation.js';
+import type { Config } from '../../config/config.js';
+import { REPORT_FILE, writeReport } from '../../report/write.js';
+import { DiskFull } from '../../support/disk.js';
+import { messageOf } from '../../support/errors.js';
+import { displayPath } from '../../support/files.js';
+import { readRunOrAnalysis } from '../../workflows/project/subject.js';
+import { type CommandWork, type Invocation, withObserver } from '../invocation.js';
 
 /** Does a command's `work`, then writes the report of each run that it opened, however it ended but by Ctrl-C or a full disk. */
 export async function withReports(

@@ -1,19 +1,19 @@
-import type { Config } from '../config/config.js';
-import { describeRate } from '../evaluation/score-words.js';
-import type { RunNotification } from '../notify/formats.js';
-import { Webhook } from '../notify/webhook.js';
-import { requireRun } from '../run/run.js';
-import { changesOf } from '../run/state.js';
-import type { Emit } from '../support/events.js';
-import { oneLine } from '../support/text.js';
-import { addUsage, describeUsage, NO_USAGE, type Usage } from '../support/usage.js';
-import { reasonOfJsonChange } from '../workflows/words/reasons.js';
-import { describeEarlier, gradesOf } from '../workflows/words/verdicts.js';
-import { describeFailure } from './failure.js';
-import { type CommandWork, type Invocation, withObserver } from './invocation.js';
-import { labelledRow } from './render/score.js';
-import { verdictLabel } from './render/verdict.js';
-import { type Line, plainText } from './terminal.js';
+import type { Config } from '../../config/config.js';
+import { describeRate } from '../../evaluation/score-words.js';
+import type { RunNotification } from '../../notify/formats.js';
+import { Webhook } from '../../notify/webhook.js';
+import { requireRun } from '../../run/run.js';
+import { changesOf } from '../../run/state.js';
+import type { Emit } from '../../support/events.js';
+import { oneLine } from '../../support/text.js';
+import { addUsage, describeUsage, NO_USAGE, type Usage } from '../../support/usage.js';
+import { reasonOfJsonChange } from '../../workflows/words/reasons.js';
+import { describeEarlier, gradesOf } from '../../workflows/words/verdicts.js';
+import { describeFailure } from '../failure.js';
+import { type CommandWork, type Invocation, withObserver } from '../invocation.js';
+import { labelledRow } from '../render/score.js';
+import { verdictLabel } from '../render/verdict.js';
+import { type Line, plainText } from '../terminal/terminal.js';
 
 /** Tells `notify.webhook` of each round that `work` finishes and, once it has opened a run, of how it ends. */
 export async function withNotifications(

@@ -1,9 +1,9 @@
 // How flags are declared and parsed. `--help` loads this, so it imports little.
 
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { CLI_NAMES } from '../config/agent-clis.js';
-import { configSchema } from '../config/schema/schema.js';
-import type { SharedFlags } from './options.js';
+import { CLI_NAMES } from '../../config/agent-clis.js';
+import { configSchema } from '../../config/schema/schema.js';
+import type { SharedFlags } from './settings.js';
 
 const keys = configSchema.properties;
 

@@ -1,7 +1,7 @@
-import type { AskAboutCost } from '../run/budget/confirm-cost.js';
-import { count } from '../support/text.js';
+import type { AskAboutCost } from '../../run/budget/confirm-cost.js';
+import { count } from '../../support/text.js';
+import type { Invocation } from '../invocation.js';
 import { askToChoose } from './ask.js';
-import type { Invocation } from './invocation.js';
 
 const ANSWERS = new Map(Object.entries({ y: true, yes: true, n: false, no: false }));
 

@@ -1,15 +1,15 @@
-import { analysisSchema } from '../analysis/record.js';
-import { configSchema } from '../config/schema/schema.js';
-import { resultsSchema } from '../evaluation/results.js';
-import { trialResultSchema } from '../evaluation/store.js';
-import { registrationSchema, subAgentSchema, toolDescriptionSchema } from '../harness/load/registration.js';
-import { manifestSchema } from '../harness/manifest/manifest.js';
-import { researchManifestSchema } from '../harness/manifest/research-dialect.js';
-import { profileSchema } from '../harness/profiles/profiles.js';
-import { runSchema } from '../run/state.js';
-import { toJson } from '../support/files.js';
-import { conversationSchema } from '../workflows/interactive/conversation.js';
-import { conversationEventSchema, conversationInputSchema } from '../workflows/interactive/events.js';
+import { analysisSchema } from '../../analysis/record.js';
+import { configSchema } from '../../config/schema/schema.js';
+import { resultsSchema } from '../../evaluation/results.js';
+import { trialResultSchema } from '../../evaluation/store.js';
+import { registrationSchema, subAgentSchema, toolDescriptionSchema } from '../../harness/load/registration.js';
+import { manifestSchema } from '../../harness/manifest/manifest.js';
+import { researchManifestSchema } from '../../harness/manifest/research-dialect.js';
+import { profileSchema } from '../../harness/profiles/profiles.js';
+import { runSchema } from '../../run/state.js';
+import { toJson } from '../../support/files.js';
+import { conversationSchema } from '../interactive/conversation.js';
+import { conversationEventSchema, conversationInputSchema } from '../interactive/events.js';
 
 const keys = configSchema.properties;
 

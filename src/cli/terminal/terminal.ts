@@ -1,9 +1,9 @@
 import type { createLogUpdate } from 'log-update';
 import picocolors from 'picocolors';
-import { toJson } from '../support/files.js';
-import { redact } from '../support/secrets.js';
-import { printable } from '../support/text.js';
-import { withoutRepeats } from '../support/warning.js';
+import { toJson } from '../../support/files.js';
+import { redact } from '../../support/secrets.js';
+import { printable } from '../../support/text.js';
+import { withoutRepeats } from '../../support/warning.js';
 
 export type Tone = 'bold' | 'dim' | 'green' | 'red' | 'yellow';
 /** Text, or pieces of it with a tone each. Colour is added last, once the text has been made harmless. */
