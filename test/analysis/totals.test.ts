@@ -4,7 +4,7 @@ import { analyze } from '../../src/analysis/analyze.js';
 import { renderOverview } from '../../src/analysis/overview.js';
 import { analysisFormat, totalsOf } from '../../src/analysis/record.js';
 import { discover } from '../../src/analysis/sources/discover.js';
-import { renderAnalysis } from '../../src/cli/render/study.js';
+import { renderAnalysis } from '../../src/cli/render/analysis.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { trajectoryFormat } from '../../src/trace/atif.js';
 import { folderWith } from '../sandbox/fixtures.js';

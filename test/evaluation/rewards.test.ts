@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { renderComparisonBlock } from '../../src/cli/render/comparison.js';
-import { renderComparisonMarkdown } from '../../src/cli/render/comparison-markdown.js';
+import { renderComparisonBlock } from '../../src/cli/render/experiments/comparison.js';
+import { renderComparisonMarkdown } from '../../src/cli/render/experiments/comparison-markdown.js';
 import { rewardOf, scoreOf } from '../../src/evaluation/results.js';
 import { pairedScoresOf } from '../../src/run/trials/paired-scores.js';
 import { NO_USAGE } from '../../src/support/usage.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { renderRunSummary } from '../../src/cli/render/summary.js';
+import { renderRunSummary } from '../../src/cli/render/evolve/summary.js';
 import { callTool } from '../../src/demo/server.js';
 import { addRule, record } from '../cli/scripts.js';
 import { tryingProject } from './trying/fixtures.js';

@@ -6,8 +6,8 @@ import { count, oneLine, percent } from '../../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';
 import { newWarningFilter } from '../../support/warning.js';
 import { formatLink } from '../../trace/link.js';
-import { renderBaselineLines } from '../render/baseline.js';
-import { describeCap } from '../render/cap.js';
+import { renderBaselineLines } from '../render/evolve/baseline.js';
+import { describeCap } from '../render/evolve/cap.js';
 import { verdictLabel } from '../render/verdict.js';
 import type { Line, Terminal } from './terminal.js';
 

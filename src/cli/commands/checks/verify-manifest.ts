@@ -67,7 +67,7 @@ async function measureCommand(manifests: string[], flags: Flags, invocation: Inv
     invocation,
   );
   const { measureChanges } = await import('../../../workflows/experiments/measure/measure.js');
-  const { renderSpendingRows } = await import('../../render/comparison.js');
+  const { renderSpendingRows } = await import('../../render/experiments/comparison.js');
   const { withMonitoring } = await import('../../monitoring/monitoring.js');
   const receipts: ExperimentCost[] = [];
   await withMonitoring(config, invocation, async (invocation) => {

@@ -3,7 +3,7 @@ import { COMPARISON_NOTE } from '../../../workflows/experiments/comparison/text.
 import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
-import { renderComparisonBlock, renderSpendingRows } from '../../render/comparison.js';
+import { renderComparisonBlock, renderSpendingRows } from '../../render/experiments/comparison.js';
 import type { Line } from '../../terminal/terminal.js';
 
 interface Flags extends SharedFlags {

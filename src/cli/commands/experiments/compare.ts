@@ -4,9 +4,9 @@ import { planComparison } from '../../../workflows/experiments/compare/plan.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
-import { renderComparison } from '../../render/comparison.js';
-import { renderComparisonMarkdown } from '../../render/comparison-markdown.js';
-import { renderComparisonPlan, renderComparisonPlanMarkdown } from '../../render/comparison-plan.js';
+import { renderComparison } from '../../render/experiments/comparison.js';
+import { renderComparisonMarkdown } from '../../render/experiments/comparison-markdown.js';
+import { renderComparisonPlan, renderComparisonPlanMarkdown } from '../../render/experiments/comparison-plan.js';
 
 interface Flags extends SharedFlags {
   format?: 'text' | 'json' | 'markdown';

@@ -3,7 +3,7 @@ import { type TransferReport, transfer } from '../../../workflows/experiments/tr
 import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
-import { renderComparisonBlock, renderSpendingRows } from '../../render/comparison.js';
+import { renderComparisonBlock, renderSpendingRows } from '../../render/experiments/comparison.js';
 import type { Line } from '../../terminal/terminal.js';
 
 interface Flags extends Omit<SharedFlags, 'model' | 'dataset'> {

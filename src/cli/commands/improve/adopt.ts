@@ -10,7 +10,7 @@ import { SUMMARY_FILE } from '../../../workflows/evolve/summary/summary.js';
 import { writePruneSummary } from '../../../workflows/experiments/prune/findings/markdown.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult, withProgress } from '../../invocation.js';
-import { renderAdoption, renderDiff } from '../../render/adoption.js';
+import { renderAdoption, renderDiff } from '../../render/evolve/adoption.js';
 
 interface Flags extends SharedFlags {
   dryRun?: boolean;

@@ -3,7 +3,7 @@ import { evaluate } from '../../../workflows/eval/eval.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
-import { renderEval } from '../../render/summary.js';
+import { renderEval } from '../../render/evolve/summary.js';
 
 export async function evalCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {
   const config = await configFor(flags, invocation);

@@ -5,8 +5,8 @@ import { planEvolution } from '../../../workflows/evolve/plan/plan.js';
 import { budgetFromFlags, type SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
-import { renderPlan } from '../../render/plan.js';
-import { renderRunSummary } from '../../render/summary.js';
+import { renderPlan } from '../../render/evolve/plan.js';
+import { renderRunSummary } from '../../render/evolve/summary.js';
 import { createCostQuestion } from '../../terminal/cost-question.js';
 
 interface Flags extends SharedFlags {

@@ -4,8 +4,8 @@ import { planPrune, prune } from '../../../workflows/experiments/prune/prune.js'
 import { budgetFromFlags, type SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
-import { renderPruning } from '../../render/pruning.js';
-import { renderPruningPlan } from '../../render/pruning-plan.js';
+import { renderPruning } from '../../render/experiments/pruning.js';
+import { renderPruningPlan } from '../../render/experiments/pruning-plan.js';
 import { terminalWidth } from '../../terminal/columns.js';
 import { createCostQuestion } from '../../terminal/cost-question.js';
 

@@ -1,7 +1,7 @@
 import { analysisReportOf, analyzeTraces } from '../../../workflows/analyze/analyze.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
-import { renderAnalysis } from '../../render/study.js';
+import { renderAnalysis } from '../../render/analysis.js';
 
 interface Flags extends Omit<SharedFlags, 'model'> {
   /** False with `--no-model`. */

@@ -3,7 +3,7 @@ import { runDemo, SCRIPTED_NOTICE } from '../../../demo/demo.js';
 import { type SharedFlags, settingsFromFlags } from '../../flags/settings.js';
 import { type Invocation, printResult, withProgress } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
-import { renderRunSummary } from '../../render/summary.js';
+import { renderRunSummary } from '../../render/evolve/summary.js';
 import type { Line } from '../../terminal/terminal.js';
 
 export async function demoCommand(flags: SharedFlags, invocation: Invocation): Promise<void> {

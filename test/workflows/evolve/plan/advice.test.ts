@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { describeAdvice } from '../../../../src/cli/render/advice.js';
+import { describeAdvice } from '../../../../src/cli/render/evolve/advice.js';
 import { trialsAffordable } from '../../../../src/run/budget/budget.js';
 import { smallestKeptEffect } from '../../../../src/verdict/power.js';
 import { adviceOn } from '../../../../src/workflows/evolve/plan/advice.js';

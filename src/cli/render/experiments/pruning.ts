@@ -1,6 +1,6 @@
-import { listSome, oneLine, shellWord } from '../../support/text.js';
-import { type Interval, isBounded, reachOf } from '../../verdict/intervals.js';
-import type { PartFinding } from '../../workflows/experiments/prune/findings/file.js';
+import { listSome, oneLine, shellWord } from '../../../support/text.js';
+import { type Interval, isBounded, reachOf } from '../../../verdict/intervals.js';
+import type { PartFinding } from '../../../workflows/experiments/prune/findings/file.js';
 import {
   countConclusions,
   describeConclusion,
@@ -12,12 +12,12 @@ import {
   EFFECTS_NOTE,
   formatPartLocation,
   inShownOrder,
-} from '../../workflows/experiments/prune/findings/text.js';
-import type { PruneReport } from '../../workflows/experiments/prune/prune.js';
-import { pendingRemoval } from '../../workflows/experiments/prune/removal/confirmation.js';
-import { fitToWidth, rewrappedRow, wrapText } from '../terminal/columns.js';
-import type { Line, Tone } from '../terminal/terminal.js';
-import { renderAdoption } from './adoption.js';
+} from '../../../workflows/experiments/prune/findings/text.js';
+import type { PruneReport } from '../../../workflows/experiments/prune/prune.js';
+import { pendingRemoval } from '../../../workflows/experiments/prune/removal/confirmation.js';
+import { fitToWidth, rewrappedRow, wrapText } from '../../terminal/columns.js';
+import type { Line, Tone } from '../../terminal/terminal.js';
+import { renderAdoption } from '../evolve/adoption.js';
 import { renderComparisonBlock, renderSpendingRows } from './comparison.js';
 
 const TONES: Record<PartFinding['conclusion'], Tone> = {

@@ -1,19 +1,19 @@
-import { INTERVAL_SCOPES, type IntervalScope } from '../../support/events.js';
-import { displayPath } from '../../support/files.js';
-import { count, listSome, oneLine } from '../../support/text.js';
-import { describeUsage, sumUsage } from '../../support/usage.js';
-import { describeInterval } from '../../verdict/intervals.js';
-import type { CompareReport, HarnessComparison } from '../../workflows/experiments/compare/compare.js';
+import { INTERVAL_SCOPES, type IntervalScope } from '../../../support/events.js';
+import { displayPath } from '../../../support/files.js';
+import { count, listSome, oneLine } from '../../../support/text.js';
+import { describeUsage, sumUsage } from '../../../support/usage.js';
+import { describeInterval } from '../../../verdict/intervals.js';
+import type { CompareReport, HarnessComparison } from '../../../workflows/experiments/compare/compare.js';
 import {
   COMPARISON_NOTE,
   CONCLUSION_WORDS,
   describeReuse,
   describeSide,
   NOT_LOADED,
-} from '../../workflows/experiments/comparison/text.js';
-import type { ExperimentCost } from '../../workflows/experiments/experiments.js';
-import type { Line, Tone } from '../terminal/terminal.js';
-import { describeScore, intervalRows, labelledRow } from './score.js';
+} from '../../../workflows/experiments/comparison/text.js';
+import type { ExperimentCost } from '../../../workflows/experiments/experiments.js';
+import type { Line, Tone } from '../../terminal/terminal.js';
+import { describeScore, intervalRows, labelledRow } from '../score.js';
 
 export const COMPARISON_LABELS: Record<CompareReport['conclusion'], { text: string; tone: Tone }> = {
   better: { text: CONCLUSION_WORDS.better, tone: 'green' },

@@ -1,8 +1,8 @@
-import type { BudgetLimits } from '../../config/schema/schema.js';
-import { count } from '../../support/text.js';
-import type { Advice } from '../../workflows/evolve/plan/advice.js';
-import type { Detectable } from '../../workflows/evolve/plan/forecast.js';
-import type { Plan } from '../../workflows/evolve/plan/plan.js';
+import type { BudgetLimits } from '../../../config/schema/schema.js';
+import { count } from '../../../support/text.js';
+import type { Advice } from '../../../workflows/evolve/plan/advice.js';
+import type { Detectable } from '../../../workflows/evolve/plan/forecast.js';
+import type { Plan } from '../../../workflows/evolve/plan/plan.js';
 
 export function describeEffect(effect: number, goal: string): string {
   const size = Math.max(1, Math.round(effect * 100));

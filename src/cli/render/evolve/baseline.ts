@@ -1,7 +1,7 @@
-import { describeBaselineCounts, describeDetectableEffect } from '../../run/trials/baseline.js';
-import type { Baseline } from '../../support/events.js';
-import { listSome, oneLine } from '../../support/text.js';
-import type { Line } from '../terminal/terminal.js';
+import { describeBaselineCounts, describeDetectableEffect } from '../../../run/trials/baseline.js';
+import type { Baseline } from '../../../support/events.js';
+import { listSome, oneLine } from '../../../support/text.js';
+import type { Line } from '../../terminal/terminal.js';
 
 const MOST_TASKS_LISTED = 50;
 

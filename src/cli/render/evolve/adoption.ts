@@ -1,9 +1,9 @@
 import path from 'node:path';
-import type { Adoption } from '../../run/adoption/adoption.js';
-import { displayPath } from '../../support/files.js';
-import { count, listSome, shellWord } from '../../support/text.js';
-import { pullRequestCommands } from '../../workflows/words/pull-request-commands.js';
-import type { Line, Tone } from '../terminal/terminal.js';
+import type { Adoption } from '../../../run/adoption/adoption.js';
+import { displayPath } from '../../../support/files.js';
+import { count, listSome, shellWord } from '../../../support/text.js';
+import { pullRequestCommands } from '../../../workflows/words/pull-request-commands.js';
+import type { Line, Tone } from '../../terminal/terminal.js';
 
 const DIFF_TONES: [RegExp, Tone][] = [
   [/^(\+\+\+|---) /, 'bold'],

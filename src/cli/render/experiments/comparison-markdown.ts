@@ -1,12 +1,12 @@
-import { formatReward, hasPartialRewards } from '../../evaluation/score-words.js';
-import { INTERVAL_SCOPES } from '../../support/events.js';
-import { count, listSome, oneLine, percent } from '../../support/text.js';
-import { describeUsage } from '../../support/usage.js';
-import { describeInterval } from '../../verdict/intervals.js';
-import type { CompareReport } from '../../workflows/experiments/compare/compare.js';
-import { COMPARISON_NOTE, describeReuse, describeSide } from '../../workflows/experiments/comparison/text.js';
+import { formatReward, hasPartialRewards } from '../../../evaluation/score-words.js';
+import { INTERVAL_SCOPES } from '../../../support/events.js';
+import { count, listSome, oneLine, percent } from '../../../support/text.js';
+import { describeUsage } from '../../../support/usage.js';
+import { describeInterval } from '../../../verdict/intervals.js';
+import type { CompareReport } from '../../../workflows/experiments/compare/compare.js';
+import { COMPARISON_NOTE, describeReuse, describeSide } from '../../../workflows/experiments/comparison/text.js';
+import { describeTrialCost } from '../score.js';
 import { COMPARISON_LABELS } from './comparison.js';
-import { describeTrialCost } from './score.js';
 
 /** A code span, in which a name can be no link, mention or markup, and cannot end a table's cell. */
 export const codeSpan = (text: string) => `\`${oneLine(text).replaceAll('`', "'").replace(/\\*\|/g, '\\|')}\``;

@@ -1,11 +1,11 @@
-import type { AssumedTrial, TrialCost } from '../../run/budget/trial-cost.js';
-import { count } from '../../support/text.js';
-import type { Plan } from '../../workflows/evolve/plan/plan.js';
-import { formatDuration } from '../terminal/progress.js';
-import type { Line } from '../terminal/terminal.js';
+import type { AssumedTrial, TrialCost } from '../../../run/budget/trial-cost.js';
+import { count } from '../../../support/text.js';
+import type { Plan } from '../../../workflows/evolve/plan/plan.js';
+import { formatDuration } from '../../terminal/progress.js';
+import type { Line } from '../../terminal/terminal.js';
+import { labelledRow } from '../score.js';
 import { describeAdvice, describeEffect } from './advice.js';
 import { describeCap } from './cap.js';
-import { labelledRow } from './score.js';
 
 const BASELINE_UNAFFORDABLE = 'up to the budget. The run would stop before its baseline is done, and change nothing.';
 

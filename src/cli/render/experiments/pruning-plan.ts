@@ -1,14 +1,14 @@
-import { count } from '../../support/text.js';
+import { count } from '../../../support/text.js';
 import {
   describeConfirmingTasks,
   describePartKind,
   describeShortfall,
   formatPartLocation,
-} from '../../workflows/experiments/prune/findings/text.js';
-import type { PlannedPart, PrunePlan } from '../../workflows/experiments/prune/plan.js';
-import { fitToWidth, wrappedRow, wrapText } from '../terminal/columns.js';
-import type { Line } from '../terminal/terminal.js';
-import { describeTrials, planFootnotes } from './plan.js';
+} from '../../../workflows/experiments/prune/findings/text.js';
+import type { PlannedPart, PrunePlan } from '../../../workflows/experiments/prune/plan.js';
+import { fitToWidth, wrappedRow, wrapText } from '../../terminal/columns.js';
+import type { Line } from '../../terminal/terminal.js';
+import { describeTrials, planFootnotes } from '../evolve/plan.js';
 
 const COLUMNS = { kind: 10, tokens: 6, protection: 11 };
 
