@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
-import { serveScript } from '../../dist/demo/server.js';
+import { serveScript } from '../../dist/demo/scripted-model.js';
 import { assetPath } from '../../dist/support/assets.js';
 import { EXIT } from '../../dist/support/errors.js';
 import { reply, roleOf, roundOf, taskName } from './script.js';

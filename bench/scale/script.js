@@ -1,5 +1,5 @@
 // All three agents. One task in four lacks a fact, and a round's change either supplies a fact or says nothing useful.
-import { callTool, textsOf } from '../../dist/demo/server.js';
+import { callTool, textsOf } from '../../dist/demo/scripted-model.js';
 
 const FAILING_ONE_IN = 4;
 const FIXES_NAMED = 4;

@@ -8,7 +8,7 @@ import path from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import Docker from 'dockerode';
-import { callTool, serveScript, textsOf } from '../../dist/demo/server.js';
+import { callTool, serveScript, textsOf } from '../../dist/demo/scripted-model.js';
 import { drawNormal, randomFrom } from '../../dist/verdict/measured/random.js';
 
 const root = path.join(import.meta.dirname, '../..');

@@ -1,5 +1,5 @@
 import { oneLine } from '../support/text.js';
-import { callTool, type ScriptReply, type ScriptRequest, textsOf } from './server.js';
+import { callTool, type ScriptReply, type ScriptRequest, textsOf } from './scripted-model.js';
 
 const QUOTE_CHARS = 160;
 

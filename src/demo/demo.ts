@@ -10,10 +10,10 @@ import { assetPath } from '../support/assets.js';
 import type { Emit } from '../support/events.js';
 import { evolve } from '../workflows/evolve/evolve.js';
 import type { RunSummary } from '../workflows/evolve/summary/summary.js';
-import { DEMO_TASKS, replyAsAgent } from './coder.js';
+import { DEMO_TASKS, replyAsAgent } from './agent.js';
 import { replyAsDebugger, replyAsPatternFinder } from './debugger.js';
 import { replyAsEvolveAgent } from './evolver.js';
-import { type ModelScript, serveScript } from './server.js';
+import { type ModelScript, serveScript } from './scripted-model.js';
 
 export const SCRIPTED_NOTICE =
   'The model in this demo is scripted. The commands and verifiers are real, but the scores say nothing about real models.';

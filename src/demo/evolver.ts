@@ -1,4 +1,4 @@
-import { callTool, type ScriptReply, type ScriptRequest, textsOf } from './server.js';
+import { callTool, type ScriptReply, type ScriptRequest, textsOf } from './scripted-model.js';
 
 /** A change that the scripted evolver knows how to make, and the failure pattern that it makes it for. */
 interface ScriptedChange {

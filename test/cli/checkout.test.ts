@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { callTool } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/scripted-model.js';
 import { ONE_COMMIT } from '../agent/checkout-task.js';
 import { Project, taskFiles } from './project.js';
 import { loopScript, record } from './scripts.js';

@@ -1,6 +1,6 @@
 import { cpSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { callTool, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/scripted-model.js';
 import { assetPath } from '../../src/support/assets.js';
 import { availableBackends } from '../support/engines.js';
 import { IS_THOROUGH } from '../support/faults.js';

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { callTool } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/scripted-model.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { publishedSchemas } from '../../src/workflows/project/schemas.js';
 import { Project, taskFiles } from './project.js';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { callTool } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/scripted-model.js';
 import { readAsset } from '../../src/support/assets.js';
 import { Project, taskFiles } from './project.js';
 import { addMiddleware, addRule, loopScript, record, roleOf, saying } from './scripts.js';

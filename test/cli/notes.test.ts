@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { callTool, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/scripted-model.js';
 import { IS_THOROUGH } from '../support/faults.js';
 import { Project } from './project.js';
 import { addRule, loopScript, record, roleOf } from './scripts.js';

@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { callTool, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/scripted-model.js';
 import { IS_THOROUGH } from '../support/faults.js';
 import { Project, taskFiles } from './project.js';
 import { addMiddleware, addRule, loopScript, type Move, record, roleOf, saying } from './scripts.js';

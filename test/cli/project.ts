@@ -14,7 +14,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { onTestFinished } from 'vitest';
 import { stringify } from 'yaml';
-import { type ModelScript, type ScriptRequest, serveScript } from '../../src/demo/server.js';
+import { type ModelScript, type ScriptRequest, serveScript } from '../../src/demo/scripted-model.js';
 import { assetPath } from '../../src/support/assets.js';
 
 export const KEY = 'sk-test-4f1c9a7e52d0b368';

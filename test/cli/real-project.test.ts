@@ -1,6 +1,6 @@
 import { chmodSync, lstatSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { callTool, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/scripted-model.js';
 import { validate } from '../../src/workflows/audit/validate.js';
 import { draftManifest } from '../../src/workflows/manifests/draft.js';
 import { hook, hooks, SKILL } from '../harness/fixtures.js';

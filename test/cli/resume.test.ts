@@ -1,6 +1,6 @@
 import { cpSync, existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { type ScriptRequest, serveScript } from '../../src/demo/server.js';
+import { type ScriptRequest, serveScript } from '../../src/demo/scripted-model.js';
 import { Project } from './project.js';
 import { addRule, loopScript, roleOf } from './scripts.js';
 

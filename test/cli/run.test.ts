@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import type { ServerResponse } from 'node:http';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { callTool, type ScriptReply, textsOf } from '../../src/demo/server.js';
+import { callTool, type ScriptReply, textsOf } from '../../src/demo/scripted-model.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { Schema } from '../../src/support/schema.js';
 import { shellQuote } from '../../src/support/text.js';

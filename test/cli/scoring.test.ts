@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { callTool } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/scripted-model.js';
 import { Project, taskFiles } from './project.js';
 
 const rewardJson = (json: string) => `#!/bin/bash\necho '${json}' > "$AHE_LOGS/verifier/reward.json"\n`;

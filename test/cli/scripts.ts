@@ -1,4 +1,10 @@
-import { callTool, type ModelScript, type ScriptReply, type ScriptRequest, textsOf } from '../../src/demo/server.js';
+import {
+  callTool,
+  type ModelScript,
+  type ScriptReply,
+  type ScriptRequest,
+  textsOf,
+} from '../../src/demo/scripted-model.js';
 
 export function roleOf({ tools = [] }: ScriptRequest): 'evolver' | 'patterns' | 'debugger' | 'agent' {
   const offers = (name: string) => tools.some((tool) => tool.function.name === name);

@@ -1,6 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { callTool, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/scripted-model.js';
 import { Project } from './project.js';
 import { loopScript, type Move, record, roleOf } from './scripts.js';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { callTool, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/scripted-model.js';
 import { KEY, Project, taskFiles } from './project.js';
 import { addRule, loopScript, type Move, record, roleOf } from './scripts.js';
 

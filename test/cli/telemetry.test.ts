@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { callTool, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/scripted-model.js';
 import { serve, stream } from '../model/server.js';
 import { anthropicWire } from '../model/wires.js';
 import { KEY, Project } from './project.js';

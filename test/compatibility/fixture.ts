@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract } from 'tar-fs';
-import type { ModelScript } from '../../src/demo/server.js';
+import type { ModelScript } from '../../src/demo/scripted-model.js';
 import { assetPath } from '../../src/support/assets.js';
 import { Project } from '../cli/project.js';
 import { addMiddleware, addRule, loopScript, saying } from '../cli/scripts.js';

@@ -3,7 +3,7 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { textsOf } from '../../src/demo/server.js';
+import { textsOf } from '../../src/demo/scripted-model.js';
 import { Project } from '../cli/project.js';
 import { roleOf } from '../cli/scripts.js';
 import { archive } from './archive.js';

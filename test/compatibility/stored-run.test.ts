@@ -1,6 +1,6 @@
 import { cpSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { textsOf } from '../../src/demo/server.js';
+import { textsOf } from '../../src/demo/scripted-model.js';
 import { Run } from '../../src/run/run.js';
 import { FORMAT_VERSION } from '../../src/support/files.js';
 import { roleOf } from '../cli/scripts.js';

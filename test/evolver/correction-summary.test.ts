@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { renderRunSummary } from '../../src/cli/render/evolve/summary.js';
-import { callTool } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/scripted-model.js';
 import { addRule, record } from '../cli/scripts.js';
 import { tryingProject } from './trying/fixtures.js';
 

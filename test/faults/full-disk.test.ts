@@ -3,7 +3,7 @@ import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { promisify } from 'node:util';
 import fc from 'fast-check';
 import { describe, expect, it, vi } from 'vitest';
-import { callTool } from '../../src/demo/server.js';
+import { callTool } from '../../src/demo/scripted-model.js';
 import { DiskWatch } from '../../src/evaluation/trial/disk-watch.js';
 import { assetPath } from '../../src/support/assets.js';
 import { FRUGAL, Project, taskFiles } from '../cli/project.js';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import type { ModelScript, ScriptRequest } from '../../src/demo/server.js';
+import type { ModelScript, ScriptRequest } from '../../src/demo/scripted-model.js';
 import { contentText } from '../../src/model/json.js';
 import { answer, reset, stall, stream } from '../model/server.js';
 import { WIRES } from '../model/wires.js';

@@ -1,6 +1,6 @@
 import { truncateSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { textsOf } from '../../src/demo/server.js';
+import { textsOf } from '../../src/demo/scripted-model.js';
 import { Project } from '../cli/project.js';
 
 const PRICED = { model: { price: { input: 1000, output: 1000 } }, concurrency: 1 };

@@ -1,7 +1,7 @@
 import { cpSync, rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { callTool, textsOf } from '../../src/demo/server.js';
+import { callTool, textsOf } from '../../src/demo/scripted-model.js';
 import { assetPath } from '../../src/support/assets.js';
 import { Project } from '../cli/project.js';
 import { addRule, loopScript, roleOf } from '../cli/scripts.js';

@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, type ExpectStatic, test } from 'vitest';
 import { demoScript } from '../../src/demo/demo.js';
-import { serveScript } from '../../src/demo/server.js';
+import { serveScript } from '../../src/demo/scripted-model.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { IS_THOROUGH } from '../support/faults.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { textsOf } from '../../src/demo/server.js';
+import { textsOf } from '../../src/demo/scripted-model.js';
 import {
   evolve,
   InfrastructureError,

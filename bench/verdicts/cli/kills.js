@@ -1,6 +1,6 @@
 // Where a run is killed. A point is asked at each request to the model and each trial that ends, and is used once.
 
-import { textsOf } from '../../../dist/demo/server.js';
+import { textsOf } from '../../../dist/demo/scripted-model.js';
 import { randomFrom } from '../../../dist/verdict/measured/random.js';
 import { roleOf, roundOf } from '../../scale/script.js';
 

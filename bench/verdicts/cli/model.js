@@ -1,6 +1,6 @@
 // The scripted model: an agent that passes at a world's rates, a debugger, and an Evolve Agent that asks the world.
 import { createHash } from 'node:crypto';
-import { callTool, textsOf } from '../../../dist/demo/server.js';
+import { callTool, textsOf } from '../../../dist/demo/scripted-model.js';
 import { reply, roleOf, roundOf } from '../../scale/script.js';
 
 /** About 4 KB of output, beside which a rule costs next to nothing. */

@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
-import { serveScript } from '../../../dist/demo/server.js';
+import { serveScript } from '../../../dist/demo/scripted-model.js';
 import { assetPath } from '../../../dist/support/assets.js';
 import { writeTask } from '../../scale/project.js';
 import { K } from '../campaign.js';

@@ -1,4 +1,4 @@
-import { callTool, type ScriptReply, textsOf } from '../../../src/demo/server.js';
+import { callTool, type ScriptReply, textsOf } from '../../../src/demo/scripted-model.js';
 import { evolve } from '../../../src/library/index.js';
 import { KEY, Project } from '../../cli/project.js';
 import { loopScript, roleOf } from '../../cli/scripts.js';

@@ -1,7 +1,7 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { describe, expect, test } from 'vitest';
-import { callTool, textsOf } from '../../../src/demo/server.js';
+import { callTool, textsOf } from '../../../src/demo/scripted-model.js';
 import { variantTryLimits } from '../../../src/evolver/trying/limits.js';
 import { verifyRun } from '../../../src/library/index.js';
 import { openReplay } from '../../../src/report/replay.js';

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { TaskFolder } from '../../../src/dataset/task-folder.js';
-import { textsOf } from '../../../src/demo/server.js';
+import { textsOf } from '../../../src/demo/scripted-model.js';
 import { hasBackend } from '../../support/engines.js';
 import { IS_THOROUGH } from '../../support/faults.js';
 import { addScale, attempt, commit, mine, NODE_PROJECT, repositoryWith, testOf } from './repository.js';

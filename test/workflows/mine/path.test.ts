@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { callTool, textsOf } from '../../../src/demo/server.js';
+import { callTool, textsOf } from '../../../src/demo/scripted-model.js';
 import { loopScript, record, roleOf } from '../../cli/scripts.js';
 import { hasBackend } from '../../support/engines.js';
 import { addScale, commit, NODE_PROJECT, repositoryWith } from './repository.js';

@@ -5,12 +5,12 @@ import type { PermissionMode } from '../../../config/schema/permissions.js';
 import { EXIT, InputError } from '../../../support/errors.js';
 import { decodeText } from '../../../support/files.js';
 import { shellWord } from '../../../support/text.js';
-import { type ConversationRequest, runConversation } from '../../../workflows/interactive/work.js';
+import { type ConversationRequest, runConversation } from '../../../workflows/interactive/interactive.js';
 import type { SharedFlags } from '../../flags/settings.js';
+import type { ConversationInterface } from '../../interactive/interface.js';
+import { JsonInterface } from '../../interactive/json-interface.js';
+import { TerminalInterface } from '../../interactive/terminal-interface.js';
 import { configFor, type Invocation } from '../../invocation.js';
-import type { ConversationInterface } from '../../run/front.js';
-import { TerminalInterface } from '../../run/person-front.js';
-import { JsonInterface } from '../../run/program-front.js';
 
 const MAX_PROMPT_MEGABYTES = 4;
 

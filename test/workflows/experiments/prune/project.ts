@@ -1,4 +1,4 @@
-import { callTool, type ModelScript, textsOf } from '../../../../src/demo/server.js';
+import { callTool, type ModelScript, textsOf } from '../../../../src/demo/scripted-model.js';
 import { Project, taskFiles } from '../../../cli/project.js';
 
 export const RULES = {

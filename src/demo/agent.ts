@@ -1,5 +1,5 @@
 import { readAsset } from '../support/assets.js';
-import { callTool, type ScriptReply, type ScriptRequest, textsOf } from './server.js';
+import { callTool, type ScriptReply, type ScriptRequest, textsOf } from './scripted-model.js';
 
 /** How the scripted agent goes about a task: it looks, then acts hastily unless what it has read tells it better. */
 interface TaskScript {

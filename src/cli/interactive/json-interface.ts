@@ -6,7 +6,7 @@ import { isRecord, Schema } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
 import { type ConversationEvent, type ConversationInput, INPUTS } from '../../workflows/interactive/events.js';
 import type { Terminal } from '../terminal/terminal.js';
-import type { ConversationInterface, PermissionReply } from './front.js';
+import type { ConversationInterface, PermissionReply } from './interface.js';
 
 const FORMATS = new Map(Object.entries(INPUTS).map(([type, schema]) => [type, new Schema<ConversationInput>(schema)]));
 

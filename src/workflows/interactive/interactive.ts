@@ -28,9 +28,9 @@ import {
   newestConversationDir,
 } from './conversation.js';
 import type { ConversationEvent, ConversationEventOf } from './events.js';
-import { openFolderSandbox, resolveWorkFolder } from './place.js';
 import { ConversationRecord } from './record.js';
 import { ConversationReporter } from './reporter.js';
+import { openFolderSandbox, resolveWorkFolder } from './work-folder.js';
 
 export interface ConversationRequest {
   config: Config;

@@ -8,9 +8,9 @@ import { CONVERSATION_FILE } from '../../workflows/interactive/conversation.js';
 import type { ConversationEvent } from '../../workflows/interactive/events.js';
 import { formatDuration } from '../terminal/progress.js';
 import type { Terminal } from '../terminal/terminal.js';
-import type { ConversationInterface, PermissionReply } from './front.js';
-import { renderEvent } from './lines.js';
-import { askPermissionOnTerminal } from './question.js';
+import { renderEvent } from './event-lines.js';
+import type { ConversationInterface, PermissionReply } from './interface.js';
+import { askPermissionOnTerminal } from './permission-question.js';
 
 const REFRESH_MS = 250;
 const QUIET_MS = 1_000;

@@ -1,7 +1,7 @@
 import type { PermissionQuestion } from '../../agent/operator.js';
 import { askToChoose } from '../terminal/ask.js';
 import { type Line, type Terminal, unicodeEscape } from '../terminal/terminal.js';
-import type { PermissionReply } from './front.js';
+import type { PermissionReply } from './interface.js';
 
 const CHOICES = [{ text: 'Allow it?', tone: 'bold' }, ' [y]es, [a]lways, [N]o: '] as const;
 const ANSWERS = new Map<string, PermissionReply>([
