@@ -2,11 +2,11 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { assetPath } from '../../src/support/assets.js';
-import { shellQuote } from '../../src/support/text.js';
-import { IS_THOROUGH } from '../support/faults.js';
-import { Project } from './project.js';
-import { addRule, loopScript, roleOf } from './scripts.js';
+import { assetPath } from '../../../src/support/assets.js';
+import { shellQuote } from '../../../src/support/text.js';
+import { IS_THOROUGH } from '../../support/faults.js';
+import { Project } from '../project.js';
+import { addRule, loopScript, roleOf } from '../scripts.js';
 
 const TASKS = ['easy-1', 'needs-a', 'needs-b'];
 const eventsOf = (project: Project, type: string) =>

@@ -1,9 +1,9 @@
 import { cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { readReport } from '../../src/report/report.js';
-import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
-import { Project, taskFiles } from './project.js';
-import { loopScript, saying } from './scripts.js';
+import { readReport } from '../../../src/report/report.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { Project, taskFiles } from '../project.js';
+import { loopScript, saying } from '../scripts.js';
 
 async function committedProject(config = {}, tasks = ['easy-1', 'easy-2', 'needs-a', 'needs-b']) {
   const project = await Project.create(tasks, { k: 2, ...config });

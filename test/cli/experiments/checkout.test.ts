@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { callTool } from '../../src/demo/scripted-model.js';
-import { ONE_COMMIT } from '../agent/checkout-task.js';
-import { Project, taskFiles } from './project.js';
-import { loopScript, record } from './scripts.js';
+import { callTool } from '../../../src/demo/scripted-model.js';
+import { ONE_COMMIT } from '../../agent/checkout-task.js';
+import { Project, taskFiles } from '../project.js';
+import { loopScript, record } from '../scripts.js';
 
 const RULE = 'Answer right.';
 /** Reads the rules in its folder, as a CLI does. */

@@ -2,11 +2,11 @@ import { randomUUID } from 'node:crypto';
 import { cpSync, rmSync } from 'node:fs';
 import { CoreV1Api, KubeConfig, NetworkingV1Api, type V1NetworkPolicy, type V1Pod } from '@kubernetes/client-node';
 import { describe, expect, test, vi } from 'vitest';
-import { textsOf } from '../../src/demo/scripted-model.js';
-import { assetPath } from '../../src/support/assets.js';
-import { hasBackend } from '../support/engines.js';
-import { KEY, Project, taskFiles } from './project.js';
-import { addRule, loopScript, roleOf } from './scripts.js';
+import { textsOf } from '../../../src/demo/scripted-model.js';
+import { assetPath } from '../../../src/support/assets.js';
+import { hasBackend } from '../../support/engines.js';
+import { KEY, Project, taskFiles } from '../project.js';
+import { addRule, loopScript, roleOf } from '../scripts.js';
 
 const OFFLINE = '[environment]\nnetwork_mode = "no-network"\n';
 

@@ -1,12 +1,12 @@
 import { cpSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { foldManifests } from '../../src/workflows/manifests/fold.js';
-import { listVerdicts } from '../../src/workflows/manifests/show.js';
-import { change, commit, contents, manifest, repository } from '../manifests/fixtures.js';
-import { IS_THOROUGH } from '../support/faults.js';
-import { Project } from './project.js';
-import { addRule, loopScript } from './scripts.js';
+import { foldManifests } from '../../../src/workflows/manifests/fold.js';
+import { listVerdicts } from '../../../src/workflows/manifests/show.js';
+import { change, commit, contents, manifest, repository } from '../../manifests/fixtures.js';
+import { IS_THOROUGH } from '../../support/faults.js';
+import { Project } from '../project.js';
+import { addRule, loopScript } from '../scripts.js';
 
 const FACTS = ['a', 'b', 'c', 'd', 'e'];
 const FOLDER = 'workspace/manifests';
@@ -59,7 +59,7 @@ test.runIf(IS_THOROUGH)(
         rmSync(project.path(part), { recursive: true });
         cpSync(project.path(`tmp/start/${part}`), project.path(part), { recursive: true });
       }
-      project.env.NODE_OPTIONS = `--require ${JSON.stringify(path.join(import.meta.dirname, '../faults/kill/switch.cjs'))}`;
+      project.env.NODE_OPTIONS = `--require ${JSON.stringify(path.join(import.meta.dirname, '../../faults/kill/switch.cjs'))}`;
       project.env.KILL_SWITCH = JSON.stringify({ log: project.path('tmp/points.log'), target });
       return project.ahe('manifest', 'fold');
     };
