@@ -4,7 +4,6 @@ import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import { isFolder } from '../config/file.js';
 import { Committer } from '../harness/git/committer.js';
-import { gitIn } from '../harness/git/git.js';
 import { WorkTree } from '../harness/git/work-tree.js';
 import { mergeSnapshots } from '../harness/merge/merge.js';
 import { applySnapshot, changedFiles, type Snapshot, sameContent } from '../harness/snapshot.js';
@@ -20,6 +19,7 @@ import {
   writeAtomically,
   writeJson,
 } from '../support/files.js';
+import { gitIn } from '../support/git.js';
 import { Schema } from '../support/schema.js';
 import { listSome } from '../support/text.js';
 import { PATCH_FOLDER } from './revert/revert.js';

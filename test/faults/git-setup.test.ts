@@ -4,8 +4,8 @@ import path from 'node:path';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Delivery } from '../../src/harness/delivery/delivery.js';
 import { planDelivery } from '../../src/harness/delivery/plan.js';
-import { GIT_SILENCE_LIMIT_MS } from '../../src/harness/git/git.js';
 import { RunRepository } from '../../src/harness/git/run-repository.js';
+import { GIT_SILENCE_LIMIT_MS } from '../../src/support/git.js';
 import { snapshotOf } from '../harness/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
 

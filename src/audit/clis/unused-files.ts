@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { isCodeFile, mentionTest } from '../../harness/external/mentions.js';
-import { gitIn, SilentGitFailure } from '../../harness/git/git.js';
 import { agentTitle, cliFactsOf, isInFolders, pathBelow } from '../../harness/profiles/cli-facts.js';
 import { InputError } from '../../support/errors.js';
+import { gitIn, SilentGitFailure } from '../../support/git.js';
 import { type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
 import { configuredCommands } from './scripts.js';

@@ -1,8 +1,8 @@
 // What git remembers of files that are gone. With no history, nothing was removed.
 
 import path from 'node:path';
-import { type Git, GitFailure, gitIn } from '../../harness/git/git.js';
 import { foldersAbove } from '../../support/files.js';
+import { type Git, GitFailure, gitIn } from '../../support/git.js';
 
 /** These bound the time that an old, large repository takes. */
 const MOST_COMMITS = 2000;

@@ -1,6 +1,6 @@
-import { gitIn, readBlobs } from '../../harness/git/git.js';
 import { isUtf16 } from '../../support/encoding.js';
 import { decodeText } from '../../support/files.js';
+import { gitIn, readBlobs } from '../../support/git.js';
 import type { Revision } from './revision.js';
 
 export const LARGEST_FILE_MB = 1;

@@ -5,8 +5,8 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import type { Split } from '../../dataset/split.js';
 import type { Task } from '../../dataset/task.js';
-import { type Git, GitFailure, gitIn } from '../../harness/git/git.js';
 import { displayPath, foldersAbove } from '../../support/files.js';
+import { type Git, GitFailure, gitIn } from '../../support/git.js';
 
 export interface Revision {
   /** The top of the work tree. */

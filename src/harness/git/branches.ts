@@ -2,9 +2,9 @@
 
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
+import { type Git, GitFailure, gitIn, identityIfMissing, readBlob } from '../../support/git.js';
 import { oneLine } from '../../support/text.js';
 import { needsExecuteBit } from '../delivery/plan.js';
-import { type Git, GitFailure, gitIn, identityIfMissing, readBlob } from './git.js';
 import { WorkTree } from './work-tree.js';
 
 const HEADS = 'refs/heads/';

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { InfrastructureError } from '../../support/errors.js';
 import { displayPath, ifPresent, sha256, walk } from '../../support/files.js';
-import { GIT_SILENCE_LIMIT_MS, type Git, MARK_SETTING } from './git.js';
+import { GIT_SILENCE_LIMIT_MS, type Git, MARK_SETTING } from '../../support/git.js';
 
 const POLL_MS = 100;
 /** Where a commit, a tag or a checkout takes locks, besides the top of the git folder. */

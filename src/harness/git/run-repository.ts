@@ -1,9 +1,9 @@
 import { appendFile, mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { ifPresent, writeAtomically, writeJson } from '../../support/files.js';
+import { AHE_IDENTITY, type Git, gitIn } from '../../support/git.js';
 import type { Manifest } from '../manifest/manifest.js';
 import { applySnapshot, readSnapshot, type Snapshot } from '../snapshot.js';
-import { AHE_IDENTITY, type Git, gitIn } from './git.js';
 import { removeLocks, waitForOrphanedGit, withProcessMarker } from './recovery.js';
 
 /** Nothing goes on in the background, and a commit is on the disk before `run.json` names it. */

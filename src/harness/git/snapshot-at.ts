@@ -1,4 +1,5 @@
 import { InputError } from '../../support/errors.js';
+import { gitIn, readBlob } from '../../support/git.js';
 import {
   INSTALL_ADVICE,
   isComponentPlace,
@@ -8,7 +9,6 @@ import {
   MAX_HARNESS_MEGABYTES,
   type Snapshot,
 } from '../snapshot.js';
-import { gitIn, readBlob } from './git.js';
 
 const LINK_MODE = '120000';
 

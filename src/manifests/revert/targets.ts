@@ -1,6 +1,5 @@
 import path from 'node:path';
 import { parsePatch, reversePatch, type StructuredPatch } from 'diff';
-import { gitIn } from '../../harness/git/git.js';
 import type { FileChange, WorkTree } from '../../harness/git/work-tree.js';
 import { commitAddingManifest } from '../../harness/manifest/folding/history.js';
 import type { Change } from '../../harness/manifest/manifest.js';
@@ -9,6 +8,7 @@ import { isHarnessPath } from '../../harness/snapshot.js';
 import { withLineEndsOf } from '../../support/edited-text.js';
 import { isText } from '../../support/encoding.js';
 import { isAtOrBelow, isInside } from '../../support/files.js';
+import { gitIn } from '../../support/git.js';
 import { applyPatchToFile, RevertBlocked, readCommittedFile, readWorkspaceFile } from './workspace-text.js';
 
 const MAX_VERSIONS = 20;

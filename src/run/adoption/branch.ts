@@ -3,7 +3,6 @@
 import { unifiedDiff } from '../../harness/diff.js';
 import { treeAt } from '../../harness/file-tree.js';
 import { Branches, type FileEdits } from '../../harness/git/branches.js';
-import { GitFailure } from '../../harness/git/git.js';
 import { foldedOnBranch } from '../../harness/manifest/folding/folding.js';
 import { manifestFiles, withCommits } from '../../harness/manifest/manifest.js';
 import { restoreSecrets, withoutSecrets } from '../../harness/secrets/secrets.js';
@@ -11,6 +10,7 @@ import { changedFiles, filesWithChangedText, type Snapshot } from '../../harness
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
+import { GitFailure } from '../../support/git.js';
 import { listSome, shellWord } from '../../support/text.js';
 import { lockRun } from '../lock.js';
 import type { Run } from '../run.js';

@@ -1,12 +1,12 @@
 // What a run may write into the user's repository, in manifests and commit messages.
 
 import { resolveInTree, treeOnDisk } from '../../harness/file-tree.js';
-import { GitFailure } from '../../harness/git/git.js';
 import { ignoredByGit } from '../../harness/git/work-tree.js';
 import { type Change, type Manifest, manifestPath } from '../../harness/manifest/manifest.js';
 import { ANY_QUOTE, IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
 import { masksOf } from '../../harness/secrets/masks.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';
+import { GitFailure } from '../../support/git.js';
 import { type HarnessSecret, redact } from '../../support/secrets.js';
 import type { Run } from '../run.js';
 import { changesOf } from '../state.js';

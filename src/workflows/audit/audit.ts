@@ -1,7 +1,7 @@
 import { type AuditOptions, type AuditReport, inspectWorkspace } from '../../audit/audit.js';
 import { findUnrecordedEdits } from '../../audit/checks/coverage.js';
 import { sortFindings, warning } from '../../audit/finding.js';
-import { GitFailure } from '../../harness/git/git.js';
+import { GitFailure } from '../../support/git.js';
 
 export type { AgentReport, ComponentReport } from '../../audit/agent.js';
 export type { AuditOptions, AuditReport } from '../../audit/audit.js';

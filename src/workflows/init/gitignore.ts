@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { GitFailure, gitIn } from '../../harness/git/git.js';
 import { ifPresent, writeAtomically } from '../../support/files.js';
+import { GitFailure, gitIn } from '../../support/git.js';
 
 const ENV_RULE = /^\/?(\*\*\/)?\*?\.env\*?\r?$/m;
 

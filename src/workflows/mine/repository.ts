@@ -1,5 +1,5 @@
-import { type Git, GitFailure, gitIn, readBlobs } from '../../harness/git/git.js';
 import { InputError } from '../../support/errors.js';
+import { type Git, GitFailure, gitIn, readBlobs } from '../../support/git.js';
 import { count } from '../../support/text.js';
 import type { Tree } from './tree.js';
 

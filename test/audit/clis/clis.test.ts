@@ -4,7 +4,7 @@ import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { renderAudit } from '../../../src/cli/render/audit.js';
-import { gitIn } from '../../../src/harness/git/git.js';
+import { gitIn } from '../../../src/support/git.js';
 import { audit } from '../../../src/workflows/audit/audit.js';
 import { validate } from '../../../src/workflows/audit/validate.js';
 import { draftManifest } from '../../../src/workflows/manifests/draft.js';

@@ -2,9 +2,9 @@
 
 import path from 'node:path';
 import { InputError } from '../../../support/errors.js';
+import { gitIn } from '../../../support/git.js';
 import { type FileTree, treeOnDisk } from '../../file-tree.js';
 import type { FileEdits } from '../../git/branches.js';
-import { gitIn } from '../../git/git.js';
 import { ignoredByGit, WorkTree } from '../../git/work-tree.js';
 import { changedFiles, type Snapshot } from '../../snapshot.js';
 import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';

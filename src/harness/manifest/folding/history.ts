@@ -2,8 +2,8 @@
 
 import path from 'node:path';
 import { decodeText } from '../../../support/encoding.js';
+import { gitIn } from '../../../support/git.js';
 import { treeAt } from '../../file-tree.js';
-import { gitIn } from '../../git/git.js';
 import type { WorkTree } from '../../git/work-tree.js';
 import type { ManifestReading } from '../read.js';
 import { isPlainManifest, readManifestFolder } from './folder.js';

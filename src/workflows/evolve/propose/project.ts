@@ -6,10 +6,10 @@ import type { Split } from '../../../dataset/split.js';
 import { ProjectFolder } from '../../../evolver/project/project.js';
 import { chooseRevision, type Revision } from '../../../evolver/project/revision.js';
 import type { ReadOnlyFolder } from '../../../evolver/run-view.js';
-import { GitFailure, gitIn } from '../../../harness/git/git.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import type { OpenRun } from '../../../run/open/open.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../../support/files.js';
+import { GitFailure, gitIn } from '../../../support/git.js';
 import { Schema } from '../../../support/schema.js';
 
 const PIN_FILE = 'project.json';

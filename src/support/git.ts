@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { GitPluginError, simpleGit } from 'simple-git';
-import { DiskFull, ranOutOfSpace } from '../../support/disk.js';
-import { InputError, messageOf } from '../../support/errors.js';
+import { DiskFull, ranOutOfSpace } from './disk.js';
+import { InputError, messageOf } from './errors.js';
 
 /** Long enough for a user's commit hook, and short enough that a prompt nobody answers does not hold up a run. */
 export const GIT_SILENCE_LIMIT_MS = 120_000;
