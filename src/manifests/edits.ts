@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Component } from '../harness/components.js';
 import { withPlacesSince } from '../harness/external/nested.js';
 import { componentOfKey, settingsIfReadable } from '../harness/external/settings.js';
-import type { WorkTree } from '../harness/git/work-tree.js';
+import type { WorkTree } from '../harness/git/git.js';
 import type { Change } from '../harness/manifest/manifest.js';
 import { filesOfChange, type ManifestFile } from '../harness/manifest/read.js';
 import { componentIn, isRegistration, type Profile } from '../harness/profiles/profiles.js';

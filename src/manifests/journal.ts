@@ -4,7 +4,7 @@ import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import { isFolder } from '../config/file.js';
 import { Committer } from '../harness/git/committer.js';
-import { WorkTree } from '../harness/git/work-tree.js';
+import { WorkTree } from '../harness/git/git.js';
 import { mergeSnapshots } from '../harness/merge/merge.js';
 import { applySnapshot, changedFiles, type Snapshot, sameContent } from '../harness/snapshot.js';
 import { hasCode, InputError } from '../support/errors.js';

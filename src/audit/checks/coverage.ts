@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { withPlacesSince } from '../../harness/external/nested.js';
 import { settingsIfReadable } from '../../harness/external/settings.js';
-import { WorkTree } from '../../harness/git/work-tree.js';
+import { WorkTree } from '../../harness/git/git.js';
 import { MODEL_KEY } from '../../harness/load/load.js';
 import { manifestTextsAt, onlyFolds } from '../../harness/manifest/folding/history.js';
 import { filesOfChange, type ManifestReading } from '../../harness/manifest/read.js';

@@ -44,7 +44,7 @@ export async function checkSecrets(surveys: HarnessScans, known: readonly string
 /** The `.env` files that cannot reach a commit. With no repository yet, those that the `.gitignore` names. */
 async function ignoredAmong(files: readonly string[], dir: string): Promise<string[]> {
   if (files.length === 0) return [];
-  const { WorkTree } = await import('../../harness/git/work-tree.js');
+  const { WorkTree } = await import('../../harness/git/git.js');
   const tree = await WorkTree.find(dir);
   if (tree) return tree.ignoredAmong(files);
   const lines = ((await readOutputIfPresent(path.join(dir, '.gitignore'))) ?? '').split('\n');

@@ -9,7 +9,7 @@ import { GitFailure } from '../../support/git.js';
 import { Schema } from '../../support/schema.js';
 import type { HarnessSecret } from '../../support/secrets.js';
 import { Committer } from '../git/committer.js';
-import { WorkTree } from '../git/work-tree.js';
+import { WorkTree } from '../git/git.js';
 import { foldedDelivery } from '../manifest/folding/folding.js';
 import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../manifest/folding/record.js';
 import { type Manifest, manifestFiles, withCommits } from '../manifest/manifest.js';

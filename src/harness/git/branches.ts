@@ -5,7 +5,7 @@ import { displayPath } from '../../support/files.js';
 import { type Git, GitFailure, gitIn, identityIfMissing, readBlob } from '../../support/git.js';
 import { oneLine } from '../../support/text.js';
 import { needsExecuteBit } from '../delivery/plan.js';
-import { WorkTree } from './work-tree.js';
+import { WorkTree } from './git.js';
 
 const HEADS = 'refs/heads/';
 /** A file's name has 255 bytes, and git adds `.lock` to a branch's. */

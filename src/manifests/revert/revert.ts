@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { ignoredByGit, type WorkTree } from '../../harness/git/work-tree.js';
+import { ignoredByGit, type WorkTree } from '../../harness/git/git.js';
 import type { Layout } from '../../harness/harness.js';
 import { awaitsRevert } from '../../harness/manifest/read.js';
 import { mergeSnapshots } from '../../harness/merge/merge.js';

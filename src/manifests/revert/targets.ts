@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { parsePatch, reversePatch, type StructuredPatch } from 'diff';
-import type { FileChange, WorkTree } from '../../harness/git/work-tree.js';
+import type { FileChange, WorkTree } from '../../harness/git/git.js';
 import { commitAddingManifest } from '../../harness/manifest/folding/history.js';
 import type { Change } from '../../harness/manifest/manifest.js';
 import { filesOfChange } from '../../harness/manifest/read.js';

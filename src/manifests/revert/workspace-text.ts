@@ -1,7 +1,7 @@
 import { lstat, readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { applyPatch, type StructuredPatch } from 'diff';
-import type { WorkTree } from '../../harness/git/work-tree.js';
+import type { WorkTree } from '../../harness/git/git.js';
 import { patchAroundSecrets } from '../../harness/secrets/patches.js';
 import { decodeVerbatim, encodeVerbatim, encodingFault, isText } from '../../support/encoding.js';
 import { InputError } from '../../support/errors.js';

@@ -1,7 +1,7 @@
 // What a run may write into the user's repository, in manifests and commit messages.
 
 import { resolveInTree, treeOnDisk } from '../../harness/file-tree.js';
-import { ignoredByGit } from '../../harness/git/work-tree.js';
+import { ignoredByGit } from '../../harness/git/git.js';
 import { type Change, type Manifest, manifestPath } from '../../harness/manifest/manifest.js';
 import { ANY_QUOTE, IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
 import { masksOf } from '../../harness/secrets/masks.js';

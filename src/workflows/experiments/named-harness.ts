@@ -5,7 +5,7 @@ import { chooseLayout } from '../../agent/layouts.js';
 import type { Config } from '../../config/config.js';
 import { isFolder } from '../../config/file.js';
 import { locateProject } from '../../config/project.js';
-import { WorkTree } from '../../harness/git/work-tree.js';
+import { WorkTree } from '../../harness/git/git.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { requireText } from '../../harness/text-files.js';
 import { loadWorkspace } from '../../run/preflight/preflight.js';

@@ -8,7 +8,7 @@ import { isCliName } from '../../config/agent-clis.js';
 import type { Config } from '../../config/config.js';
 import { locateProject, MINED_TASKS } from '../../config/project.js';
 import { type Component, REGISTRATION_FILES, RULES_FILES } from '../../harness/components.js';
-import { WorkTree } from '../../harness/git/work-tree.js';
+import { WorkTree } from '../../harness/git/git.js';
 import { registerByConvention } from '../../harness/load/load.js';
 import { cliCandidatesInSubfolders } from '../../harness/profiles/cli-candidates.js';
 import { factOfEveryCli } from '../../harness/profiles/cli-facts.js';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Agent } from '../../config/agent.js';
-import { WorkTree } from '../../harness/git/work-tree.js';
+import { WorkTree } from '../../harness/git/git.js';
 import { manifestTextsAt } from '../../harness/manifest/folding/history.js';
 import { foldedOnDisk, requireUndamagedRecords } from '../../harness/manifest/folding/record.js';
 import { type Change, changeId, type Manifest, manifestPath, newManifest } from '../../harness/manifest/manifest.js';

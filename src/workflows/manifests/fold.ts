@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { treeOnDisk } from '../../harness/file-tree.js';
-import { ignoredByGit, WorkTree } from '../../harness/git/work-tree.js';
+import { ignoredByGit, WorkTree } from '../../harness/git/git.js';
 import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder } from '../../harness/manifest/folding/folder.js';
 import { foldDue, foldInWorkTree, unlessGitFails } from '../../harness/manifest/folding/folding.js';
 import { foldedByPath, isRecordName, MAIN_RECORD } from '../../harness/manifest/folding/record.js';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { chooseLayout } from '../../agent/layouts.js';
 import type { Agent } from '../../config/agent.js';
-import { WorkTree } from '../../harness/git/work-tree.js';
+import { WorkTree } from '../../harness/git/git.js';
 import { manifestTextsAt } from '../../harness/manifest/folding/history.js';
 import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../../harness/manifest/folding/record.js';
 import { type Change, concludeManifest, type Manifest } from '../../harness/manifest/manifest.js';

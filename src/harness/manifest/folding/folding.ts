@@ -5,7 +5,7 @@ import { InputError } from '../../../support/errors.js';
 import { gitIn } from '../../../support/git.js';
 import { type FileTree, treeOnDisk } from '../../file-tree.js';
 import type { FileEdits } from '../../git/branches.js';
-import { ignoredByGit, WorkTree } from '../../git/work-tree.js';
+import { ignoredByGit, WorkTree } from '../../git/git.js';
 import { changedFiles, type Snapshot } from '../../snapshot.js';
 import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';
 import { MAIN_RECORD } from './record.js';

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { decodeText } from '../../../support/encoding.js';
 import { gitIn } from '../../../support/git.js';
 import { treeAt } from '../../file-tree.js';
-import type { WorkTree } from '../../git/work-tree.js';
+import type { WorkTree } from '../../git/git.js';
 import type { ManifestReading } from '../read.js';
 import { isPlainManifest, readManifestFolder } from './folder.js';
 import { isRecordName, parseRecords, RECORDS_GLOB, recordLineMarker } from './record.js';

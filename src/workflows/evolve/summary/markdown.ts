@@ -4,7 +4,7 @@ import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Config } from '../../../config/config.js';
 import { resolveInTree, treeOnDisk } from '../../../harness/file-tree.js';
-import { WorkTree } from '../../../harness/git/work-tree.js';
+import { WorkTree } from '../../../harness/git/git.js';
 import { isKept } from '../../../harness/manifest/manifest.js';
 import { filesOfChange } from '../../../harness/manifest/read.js';
 import { masksOf } from '../../../harness/secrets/masks.js';

@@ -3,7 +3,7 @@ import { canLoad, chooseLayout } from '../../../agent/layouts.js';
 import type { Config } from '../../../config/config.js';
 import type { Task } from '../../../dataset/task.js';
 import { predictionOf, withVerdict } from '../../../evaluation/judged-change.js';
-import { WorkTree } from '../../../harness/git/work-tree.js';
+import { WorkTree } from '../../../harness/git/git.js';
 import type { Layout } from '../../../harness/harness.js';
 import type { Change } from '../../../harness/manifest/manifest.js';
 import type { ChangeSeries } from '../../../harness/merge/subset.js';
