@@ -1,5 +1,5 @@
 import type { Task } from '../dataset/task.js';
-import { type Kit, NODE_ALONE } from '../sandbox/kit.js';
+import { type AgentBundle, NODE_ONLY_KEY } from '../sandbox/kit.js';
 import type { Emit } from '../support/events.js';
 import type { Warn } from '../support/warning.js';
 import type { Recorder } from '../trace/recorder.js';
@@ -29,9 +29,9 @@ interface OpenOptions {
 }
 
 /** The bridge to a server at a URL runs on a kit's Node. */
-export function bundleNeededFor({ mcpServers = [] }: TaskExtras): Kit | undefined {
+export function bundleNeededFor({ mcpServers = [] }: TaskExtras): AgentBundle | undefined {
   const isNeeded = mcpServers.some(({ transport }) => transport !== 'stdio');
-  return isNeeded ? { name: 'the bridge to MCP servers', key: NODE_ALONE } : undefined;
+  return isNeeded ? { name: 'the bridge to MCP servers', key: NODE_ONLY_KEY } : undefined;
 }
 
 /** Call it before the agent's clock starts. Throws a `SandboxError` if a server does not come up. */

@@ -14,7 +14,7 @@ import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { CallReport } from '../model/call-report.js';
 import { type Model, ModelError } from '../model/model.js';
 import { ping } from '../model/ping.js';
-import type { Kit } from '../sandbox/kit.js';
+import type { AgentBundle } from '../sandbox/kit.js';
 import type { Emit } from '../support/events.js';
 import { clip } from '../support/text.js';
 import type { Recorder } from '../trace/recorder.js';
@@ -29,7 +29,7 @@ export interface Contestant {
   id: string;
   /** Whom its traces name, if not `id`. */
   agent?: { name: string; version?: string };
-  kitFor?(task: Task): Kit | undefined;
+  bundleFor?(task: Task): AgentBundle | undefined;
   modelName?: string;
   /** Its time for a whole trial, if that is limited. */
   seconds?: number;
@@ -58,7 +58,7 @@ export function harnessContestant(harness: LoadedHarness, model: Model, terms: T
   return {
     id: harness.id,
     agent: { name: 'ahe' },
-    kitFor: bundleNeededFor,
+    bundleFor: bundleNeededFor,
     ...aroundModel(model, limits, {
       run: (setup) => runBuiltInAgent(harness, { ...setup, operator }),
       place: (setup) => placeBuiltInAgent(harness, { ...setup, operator }),
@@ -78,7 +78,7 @@ export function externalContestant(
   return {
     id: harnessId(files),
     agent: { name: agent.name, version: agent.name === 'command' ? undefined : versionOf(agent) },
-    kitFor: () => kitFor(agent, spec && packagesOf(spec.profile, files)),
+    bundleFor: () => kitFor(agent, spec && packagesOf(spec.profile, files)),
     ...aroundModel(model, terms.limits, {
       run: (setup) => runExternalAgent(agent, files, { ...setup, layout }),
       place: (setup) => placeExternalAgent(agent, files, { ...setup, layout }),

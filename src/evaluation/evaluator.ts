@@ -128,7 +128,7 @@ export class Evaluator {
       concurrency,
       signal: this.setting.signal,
       whenReady: ({ task, contestant }: Entry, signal: AbortSignal) =>
-        images.whenReady(task, contestant.kitFor?.(task), signal),
+        images.whenReady(task, contestant.bundleFor?.(task), signal),
       priority: (entry: Entry) => timetable.priority(entry),
       admit: () => purse?.admit() ?? true,
       spareWork,

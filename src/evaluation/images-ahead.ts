@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { type Task, verifierEnvironmentsOf } from '../dataset/task.js';
 import { buildKey } from '../sandbox/backend.js';
-import type { Kit } from '../sandbox/kit.js';
+import type { AgentBundle } from '../sandbox/kit.js';
 import type { Environment, InTurn, SandboxBackend } from '../sandbox/sandbox.js';
 
 const LEAST_BUILDS_AT_ONCE = 4;
@@ -23,11 +23,11 @@ export class ImagesAhead {
   }
 
   /** Resolves after a failure too: starting the sandbox then reports it, as that task's own error. */
-  whenReady(task: Task, kit: Kit | undefined, signal: AbortSignal): Promise<unknown> {
-    const environments = [{ ...task.environment, kit }, ...verifierEnvironmentsOf(task)];
+  whenReady(task: Task, bundle: AgentBundle | undefined, signal: AbortSignal): Promise<unknown> {
+    const environments = [{ ...task.environment, kit: bundle }, ...verifierEnvironmentsOf(task)];
     return Promise.all(
       environments.map((environment) => {
-        const key = JSON.stringify([buildKey(environment), environment.kit?.key]);
+        const key = JSON.stringify([buildKey(environment), environment.bundle?.key]);
         const prepared = this.#prepared.get(key) ?? this.#prepare(environment, signal);
         this.#prepared.set(key, prepared);
         return prepared;

@@ -64,7 +64,7 @@ export class TrialRun {
     const extraMs = stepsOf(task).every(({ agent }) => agent.timeoutMs) ? 0 : (contestant.seconds ?? 0) * 1000;
     this.environment = {
       ...task.environment,
-      kit: contestant.kitFor?.(task),
+      bundle: contestant.bundleFor?.(task),
       lifetimeMs: lifetimeMs && lifetimeMs + extraMs,
       isolatesTests: isolationOf(task),
     };

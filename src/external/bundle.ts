@@ -1,6 +1,6 @@
 import type { CliAgent, ExternalAgent } from '../config/agent.js';
 import { AGENT_CLIS, type CliName } from '../config/agent-clis.js';
-import { type Kit, NODE_ALONE } from '../sandbox/kit.js';
+import { type AgentBundle, NODE_ONLY_KEY } from '../sandbox/kit.js';
 import { agentInstallBundle } from './agent-install/agent-install.js';
 import type { CliAdapter } from './launch/launch.js';
 import { installPackage, packagesSuffix, requirePackage } from './npm-package.js';
@@ -29,9 +29,9 @@ export async function describeRelease(
 }
 
 /** `packages` are those that the CLI would install for its harness. */
-export function agentBundleFor(agent: ExternalAgent, packages: readonly string[] = []): Kit {
+export function agentBundleFor(agent: ExternalAgent, packages: readonly string[] = []): AgentBundle {
   if (agent.name === 'command')
-    return agent.install ? agentInstallBundle(agent.install) : { name: "the agent's command", key: NODE_ALONE };
+    return agent.install ? agentInstallBundle(agent.install) : { name: "the agent's command", key: NODE_ONLY_KEY };
   const version = versionOf(agent);
   return {
     name: `${agent.name} ${version}`,

@@ -78,9 +78,9 @@ type Launcher<Known = LaunchContext> = (context: Known) => AgentLaunch;
 
 function launchContextOf(setup: ExternalAgentSetup, origin: string, token: string): Omit<LaunchContext, 'task'> {
   const { instruction, model, layout, machine } = setup;
-  const { harness: workspace, workdir, kit = { node: 'node', programs: '' } } = machine.sandbox.paths;
+  const { harness: workspace, workdir, bundle = { node: 'node', programs: '' } } = machine.sandbox.paths;
   const checkout = layout && setup.checkout && workdir;
-  return { instruction, model, origin, token, workspace, workdir, bundle: kit, checkout };
+  return { instruction, model, origin, token, workspace, workdir, bundle, checkout };
 }
 
 /** The servers are tried here first, as an agent would go on without one that is down, and be scored. */
@@ -133,10 +133,10 @@ async function launcherOf(agent: ExternalAgent, files: Snapshot, setup: TrialAge
   const { sandbox, user } = setup.machine;
   if (agent.name === 'command') return (context) => commandLaunch(agent.command, files, context, sandbox.installed);
   const cli = await loadCli(agent.name);
-  const program = `${shellQuote(sandbox.paths.kit?.programs ?? '')}/${cli.program}`;
+  const program = `${shellQuote(sandbox.paths.bundle?.programs ?? '')}/${cli.program}`;
   // Loading a whole bundle would take seconds, to show no more than that Node runs.
   const check = cli.runsOnNode
-    ? `NODE_OPTIONS= ${shellQuote(sandbox.paths.kit?.node ?? 'node')} --check ${program}`
+    ? `NODE_OPTIONS= ${shellQuote(sandbox.paths.bundle?.node ?? 'node')} --check ${program}`
     : versionScript(program);
   const probe = await sandbox.exec(check, { timeoutMs: SETUP_TIMEOUT_MS, user, signal: setup.signal });
   if (probe.timedOut)

@@ -5,8 +5,8 @@ import { type Warn, type Warning, withoutRepeats } from '../support/warning.js';
 import { BuildClock, type BuildWatch } from './build-clock.js';
 import { withLog } from './build-log.js';
 import { SharedInstalls } from './install/install.js';
-import type { Kit, KitSite, Platform } from './kit.js';
-import { type InstalledKit, KitShelf } from './kit-shelf.js';
+import type { AgentBundle, BundleBuildContext, Platform } from './kit.js';
+import { BundleCache, type InstalledBundle } from './kit-shelf.js';
 import {
   type BackendName,
   BuildError,
@@ -31,12 +31,17 @@ export interface Driver<Built> {
   platformOf?(built: Built): Platform | undefined;
   /** The same for builds with the same files. By default, only those of one environment count as such. */
   imageOf?(built: Built): string;
-  install(kit: Kit, signal: AbortSignal, platform?: Platform): Promise<InstalledKit>;
+  installBundle(bundle: AgentBundle, signal: AbortSignal, platform?: Platform): Promise<InstalledBundle>;
   /** Leaves nothing behind when it fails. */
-  launch(built: Built, environment: Environment, kit: InstalledKit | undefined, signal: AbortSignal): Promise<Sandbox>;
+  launch(
+    built: Built,
+    environment: Environment,
+    bundle: InstalledBundle | undefined,
+    signal: AbortSignal,
+  ): Promise<Sandbox>;
   discard?(built: Built): Promise<void>;
   sweep(): Promise<string[]>;
-  removeKits?(): Promise<string[]>;
+  removeBundles?(): Promise<string[]>;
   /** Called once every sandbox has been stopped. */
   close?(): Promise<void>;
 }
@@ -68,18 +73,18 @@ export function buildKey({
   return JSON.stringify([contextHash, image, workdir, compose && [compose, contextDir, cpus, memoryMb, gpus]]);
 }
 
-function forInstalling(environment: Environment, kit: Kit): Environment {
+function forInstalling(environment: Environment, bundle: AgentBundle): Environment {
   const { name, contextDir, contextHash, image, platform, workdir, compose, buildTimeoutMs } = environment;
   const files = { name, contextDir, contextHash, image, platform, workdir, compose, buildTimeoutMs };
-  return { ...files, kit, isIdle: true, network: 'public', env: {}, users: [], scripts: [] };
+  return { ...files, bundle, isIdle: true, network: 'public', env: {}, users: [], scripts: [] };
 }
 
 /** Adds to a driver what every backend needs: shared builds, and knowing which sandboxes are still running. */
 export class Backend<Built> implements SandboxBackend {
   readonly name: BackendName;
   readonly #builds = new Map<string, Promise<Built>>();
-  readonly #kits: KitShelf;
-  readonly #madeKits = new Map<string, Promise<Kit>>();
+  readonly #bundles: BundleCache;
+  readonly #imageBundles = new Map<string, Promise<AgentBundle>>();
   readonly #installs = new SharedInstalls<unknown>();
   readonly #launches = new Set<Promise<Sandbox>>();
   readonly #closing = new AbortController();
@@ -94,7 +99,10 @@ export class Backend<Built> implements SandboxBackend {
   ) {
     this.name = driver.name;
     this.#warnOnce = withoutRepeats(warn);
-    this.#kits = new KitShelf((kit, platform) => driver.install(kit, this.#closing.signal, platform), notify);
+    this.#bundles = new BundleCache(
+      (bundle, platform) => driver.installBundle(bundle, this.#closing.signal, platform),
+      notify,
+    );
     setMaxListeners(0, this.#closing.signal);
   }
 
@@ -106,8 +114,8 @@ export class Backend<Built> implements SandboxBackend {
     return this.driver.sweep();
   }
 
-  async removeKits(): Promise<string[]> {
-    return (await this.driver.removeKits?.()) ?? [];
+  async removeBundles(): Promise<string[]> {
+    return (await this.driver.removeBundles?.()) ?? [];
   }
 
   async prepare(environment: Environment, signal: AbortSignal, inTurn: InTurn): Promise<void> {
@@ -116,12 +124,12 @@ export class Backend<Built> implements SandboxBackend {
 
   async start(environment: Environment, signal: AbortSignal): Promise<Sandbox> {
     try {
-      const { built, kit } = await this.#prepare(environment, signal, (work) => work());
-      return await this.#start(built, { ...environment, kit }, signal);
+      const { built, kit: bundle } = await this.#prepare(environment, signal, (work) => work());
+      return await this.#start(built, { ...environment, bundle }, signal);
     } catch (error) {
       signal.throwIfAborted();
       // A kit's `fetch` may have its own word for the user.
-      if (error instanceof SandboxError || (environment.kit && error instanceof UserFacingError)) throw error;
+      if (error instanceof SandboxError || (environment.bundle && error instanceof UserFacingError)) throw error;
       throw new SandboxError(`Cannot start a sandbox for ${environment.name}: ${messageOf(error)}`, { cause: error });
     }
   }
@@ -129,11 +137,11 @@ export class Backend<Built> implements SandboxBackend {
   async close(): Promise<void> {
     this.#closing.abort(new SandboxError('The sandbox backend has been closed.'));
     await Promise.allSettled([...this.#launches].map(async (launch) => (await launch).stop()));
-    await Promise.allSettled(this.#madeKits.values());
+    await Promise.allSettled(this.#imageBundles.values());
     const builds = [...this.#builds.values()];
     this.#builds.clear();
     await Promise.allSettled(builds.map((build) => build.then((built) => this.driver.discard?.(built))));
-    await this.#kits.release();
+    await this.#bundles.release();
     await this.driver.close?.();
   }
 
@@ -144,23 +152,28 @@ export class Backend<Built> implements SandboxBackend {
     signal.throwIfAborted();
     this.#closing.signal.throwIfAborted();
     const built = await unlessAborted(this.#built(environment, inTurn), signal);
-    const kit =
-      environment.kit && (await unlessAborted(this.#made(environment.kit, built, environment, inTurn), signal));
-    await this.#take(kit, built, signal);
-    return { kit, built };
+    const bundle =
+      environment.bundle &&
+      (await unlessAborted(this.#bundleForImage(environment.bundle, built, environment, inTurn), signal));
+    await this.#installedBundle(bundle, built, signal);
+    return { kit: bundle, built };
   }
 
-  async #take(kit: Kit | undefined, built: Built, signal: AbortSignal): Promise<InstalledKit | undefined> {
+  async #installedBundle(
+    bundle: AgentBundle | undefined,
+    built: Built,
+    signal: AbortSignal,
+  ): Promise<InstalledBundle | undefined> {
     this.#closing.signal.throwIfAborted();
-    return kit && unlessAborted(this.#kits.take(kit, this.driver.platformOf?.(built)), signal);
+    return bundle && unlessAborted(this.#bundles.get(bundle, this.driver.platformOf?.(built)), signal);
   }
 
   async #start(built: Built, environment: Environment, signal: AbortSignal): Promise<Sandbox> {
-    const { kit } = environment;
-    const sandbox = await this.#launch(built, environment, await this.#take(kit, built, signal), signal);
+    const { bundle } = environment;
+    const sandbox = await this.#launch(built, environment, await this.#installedBundle(bundle, built, signal), signal);
     try {
-      await this.#kits.check(sandbox, environment, signal);
-      const installed = await kit?.setUp?.(sandbox, signal);
+      await this.#bundles.check(sandbox, environment, signal);
+      const installed = await bundle?.setUp?.(sandbox, signal);
       signal.throwIfAborted();
       return installed ? { ...sandbox, installed } : sandbox;
     } catch (error) {
@@ -170,15 +183,20 @@ export class Backend<Built> implements SandboxBackend {
   }
 
   /** Like a build, the making of a kit belongs to the backend, and is not tried again if it cannot succeed. */
-  async #made(kit: Kit, built: Built, environment: Environment, inTurn: InTurn): Promise<Kit> {
-    const { makeIn } = kit;
-    if (!makeIn) return kit;
+  async #bundleForImage(
+    bundle: AgentBundle,
+    built: Built,
+    environment: Environment,
+    inTurn: InTurn,
+  ): Promise<AgentBundle> {
+    const { buildInImage } = bundle;
+    if (!buildInImage) return bundle;
     const image = this.driver.imageOf?.(built) ?? buildKey(environment);
-    const key = JSON.stringify([kit.key, image]);
-    const known = this.#madeKits.get(key);
+    const key = JSON.stringify([bundle.key, image]);
+    const known = this.#imageBundles.get(key);
     if (known) return known;
     const { signal } = this.#closing;
-    const site: KitSite = {
+    const context: BundleBuildContext = {
       backend: this.name,
       task: environment.name,
       image,
@@ -188,10 +206,10 @@ export class Backend<Built> implements SandboxBackend {
       start: (tools) => this.#start(built, forInstalling(environment, tools), signal),
       once: <T>(key: string, work: () => Promise<T>) => this.#installs.once({ key }, work) as Promise<T>,
     };
-    const made = inTurn(() => makeIn(site));
-    this.#madeKits.set(key, made);
-    made.catch((error) => error instanceof BuildError || this.#madeKits.delete(key));
-    return made;
+    const building = inTurn(() => buildInImage(context));
+    this.#imageBundles.set(key, building);
+    building.catch((error) => error instanceof BuildError || this.#imageBundles.delete(key));
+    return building;
   }
 
   /** A build belongs to the backend, so a trial that gives up waiting does not spoil it for the others. */
@@ -237,12 +255,12 @@ export class Backend<Built> implements SandboxBackend {
   #launch(
     built: Built,
     environment: Environment,
-    kit: InstalledKit | undefined,
+    bundle: InstalledBundle | undefined,
     signal: AbortSignal,
   ): Promise<Sandbox> {
     this.#closing.signal.throwIfAborted();
     const givenUp = AbortSignal.any([signal, this.#closing.signal]);
-    const launch: Promise<Sandbox> = this.driver.launch(built, environment, kit, givenUp).then((sandbox) => ({
+    const launch: Promise<Sandbox> = this.driver.launch(built, environment, bundle, givenUp).then((sandbox) => ({
       paths: sandbox.paths,
       exec: (command, options) => sandbox.exec(command, options),
       spawn: (command, options) => sandbox.spawn(command, options),

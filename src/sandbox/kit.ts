@@ -12,7 +12,7 @@ export function platformOf(architecture: string): Platform | undefined {
 }
 
 /** Programs that a sandbox gets beside its image, read-only and the same in every trial. A Node runtime is always among them. */
-export interface Kit {
+export interface AgentBundle {
   /** For messages, such as `codex 0.177.3`. */
   name: string;
   /** Changes whenever the programs do. */
@@ -22,13 +22,13 @@ export interface Kit {
   /** What `fetch` gives does not depend on the platform that it is asked for. */
   isPortable?: boolean;
   /** For programs that have to be installed in a task's image. Gives the kit that stands for this one in that image. */
-  makeIn?(site: KitSite): Promise<Kit>;
+  buildInImage?(context: BundleBuildContext): Promise<AgentBundle>;
   /** Called for each new sandbox, before anything else is done in it. */
   setUp?(sandbox: Sandbox, signal: AbortSignal): Promise<InstalledAgent>;
 }
 
 /** What `Kit.makeIn` has of the backend. */
-export interface KitSite {
+export interface BundleBuildContext {
   backend: BackendName;
   /** The first task to have this image, for messages. */
   task: string;
@@ -39,7 +39,7 @@ export interface KitSite {
   signal: AbortSignal;
   notify(message: string): void;
   /** A sandbox of the image with the network, and without the task's limits, variables and services. */
-  start(kit: Kit): Promise<Sandbox>;
+  start(bundle: AgentBundle): Promise<Sandbox>;
   /** Shares work among the images that give the same key. */
   once<T>(key: string, work: () => Promise<T>): Promise<T>;
 }
@@ -54,10 +54,10 @@ export interface InstalledAgent {
 }
 
 /** The key of every kit that has no further programs, so that they share one install. */
-export const NODE_ALONE = 'bare';
+export const NODE_ONLY_KEY = 'bare';
 
 /** A kit as commands see it. */
-export interface KitPaths {
+export interface BundlePaths {
   /** A program that runs Node with its arguments, whatever libraries the image has. Its `process.execPath` may not run. */
   node: string;
   /** That Node itself, which runs only on an image's own glibc. Absent where there is no image. */

@@ -1,5 +1,5 @@
 import type { Writable } from 'node:stream';
-import type { InstalledAgent, Kit, KitPaths } from './kit.js';
+import type { AgentBundle, BundlePaths, InstalledAgent } from './kit.js';
 
 export const BACKEND_NAMES = ['docker', 'kubernetes', 'bubblewrap', 'process'] as const;
 export type BackendName = (typeof BACKEND_NAMES)[number];
@@ -45,7 +45,7 @@ export interface Environment {
   /** Host files that will be used inside the sandbox: the instruction, tests and solution. */
   scripts: string[];
   /** What the agent needs in the sandbox. The task has no say in it. */
-  kit?: Kit;
+  bundle?: AgentBundle;
 }
 
 export interface ExecOptions {
@@ -109,7 +109,7 @@ export interface Sandbox {
     tests: string;
     solution: string;
     harness: string;
-    kit?: KitPaths;
+    bundle?: BundlePaths;
     /** Where the image's `/` is, on a backend that may have it elsewhere. */
     root?: string;
   };
@@ -154,7 +154,7 @@ export interface SandboxBackend {
   /** Removes what `ahe` processes that have died left behind, and describes each thing removed. */
   sweep(): Promise<string[]>;
   /** Removes the kits that the backend keeps between runs and that no run is using, and describes each thing removed. */
-  removeKits(): Promise<string[]>;
+  removeBundles(): Promise<string[]>;
   /** Stops any sandbox still running and frees what `start` cached. */
   close(): Promise<void>;
 }

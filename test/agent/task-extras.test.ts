@@ -29,7 +29,7 @@ describe.each(availableBackends())("a task's equipment in %s", (backend) => {
       'skills/sums/SKILL.md': skill('sums'),
       'skills/sums/table.txt': 'TABLE',
     };
-    const sandbox = await start(environmentOf(files, { kit, network }));
+    const sandbox = await start(environmentOf(files, { bundle: kit, network }));
     const { http, sse, stdio } = await serveCalculator(sandbox);
     const table = `${sandbox.paths.workdir}/skills/sums/`;
     const script = [
@@ -48,7 +48,7 @@ describe.each(availableBackends())("a task's equipment in %s", (backend) => {
 describe.runIf(hasBackend('process'))("a task's MCP servers", () => {
   const { start } = useBackend('process');
   const served = async () => {
-    const sandbox = await start(environmentOf({}, { kit }));
+    const sandbox = await start(environmentOf({}, { bundle: kit }));
     return { sandbox, ...(await serveCalculator(sandbox)) };
   };
 

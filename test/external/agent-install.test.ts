@@ -90,7 +90,9 @@ describe.each(backendsOr('docker'))('agent.install in %s', (name) => {
     );
     const user = name === 'docker' || name === 'kubernetes' ? 'nobody' : undefined;
     const network = name === 'docker' || name === 'bubblewrap' ? 'no-network' : 'public';
-    const environments = ['ENV TASK=a', 'ENV TASK=b'].map((line) => environmentOf(dockerfile(line), { kit, network }));
+    const environments = ['ENV TASK=a', 'ENV TASK=b'].map((line) =>
+      environmentOf(dockerfile(line), { bundle: kit, network }),
+    );
     const first = await ownBackend(name);
     const sandboxes = await Promise.all(environments.map(first.start));
     const nextRun = await ownBackend(name);
@@ -121,7 +123,7 @@ describe.each(backendsOr('bubblewrap').filter((name) => name !== 'process'))(
       );
       const { start } = await ownBackend(name);
       for (const task of ['a', 'b']) {
-        const sandbox = await start(environmentOf(dockerfile(`RUN echo ${task} >name`), { kit }));
+        const sandbox = await start(environmentOf(dockerfile(`RUN echo ${task} >name`), { bundle: kit }));
         expect(await output(sandbox, 'sh /usr/local/bin/ahe-tool; cat /opt/tool/copy name')).toBe(`tool\na\n${task}\n`);
         if (name === 'bubblewrap')
           expect((await run(sandbox, 'touch /usr/local/bin/more')).stderr).toMatch(/Read-only/);
@@ -132,7 +134,7 @@ describe.each(backendsOr('bubblewrap').filter((name) => name !== 'process'))(
       const kit = agentBundleFor(agentWith('mkdir /opt/tool; cp /app/name /opt/tool/copy; echo more >>/app/name'));
       const { start } = await ownBackend(name);
       for (const task of ['a', 'b']) {
-        const sandbox = await start(environmentOf(dockerfile(`RUN echo ${task} >name`), { kit }));
+        const sandbox = await start(environmentOf(dockerfile(`RUN echo ${task} >name`), { bundle: kit }));
         expect(await output(sandbox, 'cat /opt/tool/copy name')).toBe(`${task}\n${task}\nmore\n`);
       }
     }, 300_000);
@@ -176,7 +178,7 @@ describe.runIf(!IS_ON_CLUSTER && hasBackend('process'))('agent.install', () => {
     'says that `%s` sees no file of the project',
     async (install) => {
       const { start } = await ownBackend('process');
-      await expect(start(environmentOf({}, { kit: agentBundleFor(agentWith(install)) }))).rejects.toThrow(
+      await expect(start(environmentOf({}, { bundle: agentBundleFor(agentWith(install)) }))).rejects.toThrow(
         /sees none of your files/,
       );
     },
@@ -197,7 +199,9 @@ describe.runIf(!IS_ON_CLUSTER && hasBackend('process'))('agent.install', () => {
     const kit = agentBundleFor(agentWith(`echo run >>${runs}; false`));
     const { start } = await ownBackend('process');
     for (const line of ['ENV TASK=a', 'ENV TASK=b'])
-      await expect(start(environmentOf(dockerfile(line), { kit }))).rejects.toThrow(/took more than 30 minutes/);
+      await expect(start(environmentOf(dockerfile(line), { bundle: kit }))).rejects.toThrow(
+        /took more than 30 minutes/,
+      );
     expect(readFileSync(runs, 'utf8')).toBe('run\n');
   });
 
@@ -209,7 +213,7 @@ describe.runIf(!IS_ON_CLUSTER && hasBackend('process'))('agent.install', () => {
     );
     const { start } = await ownBackend('process');
     for (const _trial of [1, 2]) {
-      const error = await start(environmentOf({}, { kit })).catch((thrown) => thrown);
+      const error = await start(environmentOf({}, { bundle: kit })).catch((thrown) => thrown);
       expect(error).toBeInstanceOf(BuildError);
       expect(error.message).toMatch(
         /^agent.install failed with exit code 3 .*\n.*\nno luck at http:..me:\[redacted\]@\S+$/,

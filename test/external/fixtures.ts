@@ -49,7 +49,7 @@ export function useExternalTrials(backend) {
   const { start } = useBackend(backend);
   return async function prepare(context, { agent, task, api = 'chat', replies = [], model = {}, kit = kitFor(agent) }) {
     const server = await serve(context, api, replies, { price: PRICE, retries: 0, ...model });
-    const sandbox = await start({ ...task.environment, kit });
+    const sandbox = await start({ ...task.environment, bundle: kit });
     async function run(
       files: Files = {},
       {

@@ -14,12 +14,12 @@ import { BuildError, type Environment, type Sandbox, SandboxError } from '../../
 import { sha256 } from '../../src/support/files.js';
 import { hasBackend } from '../support/engines.js';
 import {
-  BARE_KIT,
   BASE_IMAGE,
   dockerfile,
   environmentOf,
   folderWith,
   NEVER,
+  NODE_ONLY_BUNDLE,
   output,
   ownBackend,
   run,
@@ -240,7 +240,7 @@ describe.skipIf(!hasBackend('docker') || !hasBackend('compose'))('a compose file
         workdir: '/work',
         cpus: 0.5,
         memoryMb: 256,
-        kit: BARE_KIT,
+        bundle: NODE_ONLY_BUNDLE,
       },
       { 'environment/extra.env': 'EXTRA=file' },
     );

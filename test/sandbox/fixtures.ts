@@ -5,7 +5,7 @@ import path from 'node:path';
 import Docker from 'dockerode';
 import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
 import { imageTag } from '../../src/sandbox/docker/image.js';
-import type { Kit } from '../../src/sandbox/kit.js';
+import type { AgentBundle } from '../../src/sandbox/kit.js';
 import { openBackend } from '../../src/sandbox/open.js';
 import type { BackendName, Environment, ExecOptions, Sandbox, SandboxBackend } from '../../src/sandbox/sandbox.js';
 import { sha256 } from '../../src/support/files.js';
@@ -127,10 +127,10 @@ export async function ownBackend(name: BackendName | 'auto', hiddenPaths: string
 }
 
 /** Node alone. Every test that shares it shares one install. */
-export const BARE_KIT: Kit = { name: 'Node', key: 'bare' };
+export const NODE_ONLY_BUNDLE: AgentBundle = { name: 'Node', key: 'bare' };
 
 /** The output of a script that the kit's Node runs. It may use `await`. */
 export function runNode(sandbox: Sandbox, script: string, options: Partial<ExecOptions> = {}): Promise<string> {
   const program = shellQuote(`(async () => { ${script} })()`);
-  return output(sandbox, `exec -c ${shellQuote(sandbox.paths.kit?.node ?? 'false')} -e ${program}`, options);
+  return output(sandbox, `exec -c ${shellQuote(sandbox.paths.bundle?.node ?? 'false')} -e ${program}`, options);
 }

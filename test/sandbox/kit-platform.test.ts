@@ -19,8 +19,8 @@ it.runIf(hasBackend('docker'))("each image gets the kit for its own processor, a
   onTestFinished(() => relabelled.mockRestore());
 
   const { start } = await ownBackend('docker');
-  const kit = { name: 'tool', key: randomUUID(), fetch: async ({ arch }) => folderWith({ arch }) };
+  const bundle = { name: 'tool', key: randomUUID(), fetch: async ({ arch }) => folderWith({ arch }) };
   const archIn = async (image: string) =>
-    output(await start(environmentOf({}, { image, kit })), 'cat /opt/ahe/kit/programs/arch');
+    output(await start(environmentOf({}, { image, bundle })), 'cat /opt/ahe/kit/programs/arch');
   expect(await Promise.all([archIn(foreign), archIn(NODE_IMAGE)])).toEqual([other.arch, process.arch]);
 });

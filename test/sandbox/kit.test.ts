@@ -9,17 +9,17 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { openRelay } from '../../src/external/gateway/relay.js';
 import { TASK_LABEL } from '../../src/sandbox/docker/container.js';
 import { copyOut, nodeArguments } from '../../src/sandbox/docker/kit/programs.js';
-import { KitShelf } from '../../src/sandbox/kit-shelf.js';
+import { BundleCache } from '../../src/sandbox/kit-shelf.js';
 import { BuildError, SandboxError } from '../../src/sandbox/sandbox.js';
 import { InputError } from '../../src/support/errors.js';
 import { availableBackends, hasBackend } from '../support/engines.js';
 import {
-  BARE_KIT,
   BASE_IMAGE,
   dockerfile,
   environmentOf,
   folderWith,
   NEVER,
+  NODE_ONLY_BUNDLE,
   output,
   ownBackend,
   privateTmpdir,
@@ -42,8 +42,8 @@ describe.each(availableBackends())('a kit in %s', (name) => {
 
   it('gives Node and its programs', async () => {
     const user = name === 'docker' ? 'nobody' : 'root';
-    const sandbox = await start(environmentOf(dockerfile(), { kit: toolKit('shared') }));
-    const cwd = sandbox.paths.kit?.programs;
+    const sandbox = await start(environmentOf(dockerfile(), { bundle: toolKit('shared') }));
+    const cwd = sandbox.paths.bundle?.programs;
     expect(await runNode(sandbox, 'console.log(6 * 7)', { user })).toBe('42\n');
     expect(await output(sandbox, './link; cat *.txt', { cwd, user })).toBe('tool ran\ntext');
     if (name === 'process') return;
@@ -54,7 +54,7 @@ describe.each(availableBackends())('a kit in %s', (name) => {
 
   it('passes on what a failed fetch has to say, and fetches again next time', async () => {
     const fetch = vi.fn().mockRejectedValue(new InputError('No such version.'));
-    const environment = environmentOf(dockerfile(), { kit: { name: 'tool', key: 'never installed', fetch } });
+    const environment = environmentOf(dockerfile(), { bundle: { name: 'tool', key: 'never installed', fetch } });
     await expect(start(environment)).rejects.toThrow(InputError);
     await expect(start(environment)).rejects.toThrow('No such version.');
     expect(fetch).toHaveBeenCalledTimes(2);
@@ -70,7 +70,7 @@ describe('installing a kit', () => {
       vi.advanceTimersByTime(3_600_000);
       return folderWith();
     });
-    const environment = environmentOf({}, { kit: { name: 'tool', key: 'slow', fetch } });
+    const environment = environmentOf({}, { bundle: { name: 'tool', key: 'slow', fetch } });
     await Promise.all([start(environment), start(environment)]);
     expect(fetch).toHaveBeenCalledOnce();
   });
@@ -80,9 +80,9 @@ describe('installing a kit', () => {
     onTestFinished(() => void vi.useRealTimers());
     const notify = vi.fn();
     const installed = { source: '', release: async () => {} };
-    const shelf = new KitShelf(async ({ key }) => (key === 'slow' ? new Promise(() => {}) : installed), notify);
-    await shelf.take({ name: 'quick 1.0', key: 'quick' });
-    void shelf.take({ name: 'slow 1.0', key: 'slow' });
+    const shelf = new BundleCache(async ({ key }) => (key === 'slow' ? new Promise(() => {}) : installed), notify);
+    await shelf.get({ name: 'quick 1.0', key: 'quick' });
+    void shelf.get({ name: 'slow 1.0', key: 'slow' });
     vi.runAllTimers();
     expect(notify.mock.calls).toEqual([[expect.stringContaining('Installing slow 1.0')]]);
   });
@@ -116,8 +116,8 @@ describe.skipIf(!hasBackend('docker'))('a kit in Docker', () => {
   }
 
   it('is shared by runs that start together, outlives them, comes back if pruned, and can be removed', async () => {
-    const kit = toolKit(randomUUID());
-    const environment = environmentOf(dockerfile(), { kit, name: randomUUID() });
+    const bundle = toolKit(randomUUID());
+    const environment = environmentOf(dockerfile(), { bundle, name: randomUUID() });
     const [first, second, later] = await Promise.all([1, 2, 3].map(() => ownBackend('docker')));
     const sandboxes = await Promise.all([
       first.start(environment),
@@ -127,17 +127,17 @@ describe.skipIf(!hasBackend('docker'))('a kit in Docker', () => {
     const [{ volume }, other] = await containersOf(environment.name);
     expect(other.volume).toBe(volume);
     await Promise.all([first.backend.close(), second.backend.close()]);
-    expect(await containersOf(kit.name)).toEqual([]);
+    expect(await containersOf(bundle.name)).toEqual([]);
 
-    kit.fetch.mockClear();
+    bundle.fetch.mockClear();
     await (await later.start(environment)).stop();
     await expect(docker.getVolume(volume).remove()).rejects.toThrow(/in use/);
-    await (await containersOf(kit.name))[0].container.remove();
+    await (await containersOf(bundle.name))[0].container.remove();
     await docker.getVolume(volume).remove();
     const failure = await later.start(environment).catch((error) => error);
     expect([failure.constructor, failure.message]).toEqual([SandboxError, expect.stringContaining('was removed')]);
     await (await later.start(environment)).stop();
-    expect(kit.fetch).not.toHaveBeenCalled();
+    expect(bundle.fetch).not.toHaveBeenCalled();
 
     // Other tests' kits are left out, since one could be between its image and its first use.
     const tag = volume.replace('ahe-kit-', '');
@@ -149,9 +149,9 @@ describe.skipIf(!hasBackend('docker'))('a kit in Docker', () => {
       return { Volumes: (await listVolumes.apply(this, args)).Volumes.filter(({ Name }) => Name === volume) };
     });
     onTestFinished(() => void vi.restoreAllMocks());
-    expect((await later.backend.removeKits()).filter((thing) => thing.includes(tag))).toEqual([]);
+    expect((await later.backend.removeBundles()).filter((thing) => thing.includes(tag))).toEqual([]);
     await later.backend.close();
-    expect(await later.backend.removeKits()).toEqual(
+    expect(await later.backend.removeBundles()).toEqual(
       expect.arrayContaining([expect.stringContaining(`volume ${volume}`), `image ahe-kit:${tag}`]),
     );
     expect(await docker.listImages({})).toEqual([]);
@@ -161,10 +161,12 @@ describe.skipIf(!hasBackend('docker'))('a kit in Docker', () => {
     const platform = vi.spyOn(process, 'platform', 'get').mockReturnValue('darwin');
     onTestFinished(() => platform.mockRestore());
     const name = randomUUID();
-    const fromImage = await (await ownBackend('docker')).start(environmentOf(dockerfile(), { kit: BARE_KIT, name }));
+    const fromImage = await (await ownBackend('docker')).start(
+      environmentOf(dockerfile(), { bundle: NODE_ONLY_BUNDLE, name }),
+    );
     platform.mockRestore();
     expect(await runNode(fromImage, 'console.log(process.version)')).toBe(await output(fromImage, 'node --version'));
-    await start(environmentOf(dockerfile(), { kit: BARE_KIT, name }));
+    await start(environmentOf(dockerfile(), { bundle: NODE_ONLY_BUNDLE, name }));
     const volumes = (await containersOf(name)).map(({ volume }) => volume);
     // A Node with shared parts, such as conda's, is never copied, so then both kits are the image's.
     const hasSharedParts = String(process.config.variables.node_shared_openssl) === 'true';
@@ -197,12 +199,12 @@ describe.skipIf(!hasBackend('docker'))('a kit in Docker', () => {
           'COPY --from=parts /out /',
         ].join('\n'),
       },
-      { kit: BARE_KIT, network: 'no-network' },
+      { bundle: NODE_ONLY_BUNDLE, network: 'no-network' },
     );
     copyFileSync(BUSYBOX as string, path.join(environment.contextDir, 'busybox'));
     const sandbox = await start(environment);
     expect((await run(sandbox, '/own/echo')).exitCode).toBe(127);
-    expect(await output(sandbox, `${sandbox.paths.kit?.loader} /own/echo loaded`)).toBe('loaded\n');
+    expect(await output(sandbox, `${sandbox.paths.bundle?.loader} /own/echo loaded`)).toBe('loaded\n');
     const relay = await openRelay(sandbox, (connection) => connection.resume().end('from the host'), NEVER);
     expect(await output(sandbox, `cat </dev/tcp/127.0.0.1/${relay.port}`)).toBe('from the host');
     await relay.close();
@@ -213,7 +215,9 @@ describe.skipIf(!hasBackend('docker'))('a kit in Docker', () => {
     ['RUN touch /opt/ahe', /file in the way of \/opt\/ahe/],
   ])('refuses by name an image made with %s', async (line, cause) => {
     const name = `odd-${randomUUID()}`;
-    const failure = await start(environmentOf(dockerfile(line), { kit: BARE_KIT, name })).catch((error) => error);
+    const failure = await start(environmentOf(dockerfile(line), { bundle: NODE_ONLY_BUNDLE, name })).catch(
+      (error) => error,
+    );
     expect(failure).toBeInstanceOf(BuildError);
     expect(failure.message).toContain(name);
     expect(failure.message).toMatch(cause);

@@ -10,12 +10,12 @@ import { BuildError, SandboxError } from '../../src/sandbox/sandbox.js';
 import { currentOwner } from '../../src/support/owner.js';
 import { hasBackend } from '../support/engines.js';
 import {
-  BARE_KIT,
   BASE_IMAGE,
   dockerfile,
   environmentOf,
   folderWith,
   NEVER,
+  NODE_ONLY_BUNDLE,
   output,
   PATIENCE_MS,
   run,
@@ -77,7 +77,7 @@ describe.skipIf(!hasBackend('kubernetes'))('kubernetes sandbox', () => {
     const env = { TOKEN: 'hush $(HOME) $$' };
     const limits = { cpus: 0.5, memoryMb: 128, storageMb: 10, lifetimeMs: 60_000 };
     const sandbox = await start(
-      prebuilt({ name, env, ...limits, kit: BARE_KIT, network: 'no-network', switchesNetwork: true }),
+      prebuilt({ name, env, ...limits, kit: NODE_ONLY_BUNDLE, network: 'no-network', switchesNetwork: true }),
     );
     expect(await output(sandbox, 'echo "$TOKEN"; whoami; pwd')).toBe(`${env.TOKEN}\nroot\n/\n`);
     expect(await runNode(sandbox, 'console.log(6 * 7)', { user: 'nobody' })).toBe('42\n');
@@ -118,14 +118,14 @@ describe.skipIf(!hasBackend('kubernetes'))('kubernetes sandbox', () => {
       'USER worker',
       'ENTRYPOINT ["sh", "-c", "echo $FROM_TASK > /tmp/started; exec \\"$@\\"", "-"]',
     );
-    const kit = { name: 'a tool', key: 'kubernetes-tool', fetch: async () => folderWith({ tool: 'text' }) };
-    const sandbox = await start(environmentOf(files, { env: { FROM_TASK: 'up' }, kit }));
+    const bundle = { name: 'a tool', key: 'kubernetes-tool', fetch: async () => folderWith({ tool: 'text' }) };
+    const sandbox = await start(environmentOf(files, { env: { FROM_TASK: 'up' }, bundle }));
     const identity = 'echo $(id -un) $(id -Gn) $HOME $PWD';
     expect(await untilExists(sandbox, '/tmp/started')).toBe('up\n');
     expect(await output(sandbox, identity)).toBe('worker worker staff /home/worker /app\n');
     expect(await output(sandbox, identity, { user: 'root' })).toBe('root root /root /app\n');
     expect(await output(sandbox, 'id -u; id -g', { user: '4321' })).toBe('4321\n0\n');
-    expect(await output(sandbox, `cat ${sandbox.paths.kit.programs}/tool`)).toBe('text');
+    expect(await output(sandbox, `cat ${sandbox.paths.bundle.programs}/tool`)).toBe('text');
     const [{ image }] = (await pods())[0].spec.containers;
     expect(image).toMatch(/\/ahe-environment@sha256:/);
 
@@ -166,8 +166,8 @@ describe.skipIf(!hasBackend('kubernetes'))('kubernetes sandbox', () => {
       expect.stringContaining('kubernetes.gpu_types'),
       expect.stringContaining('memory_mb'),
     ]);
-    const kit = { name: 'a tool', key: 'tool', fetch: async () => folderWith() };
-    expect(await backend.refusals(prebuilt({ kit }))).toEqual([expect.stringMatching(/a tool.*--registry/)]);
+    const bundle = { name: 'a tool', key: 'tool', fetch: async () => folderWith() };
+    expect(await backend.refusals(prebuilt({ kit: bundle }))).toEqual([expect.stringMatching(/a tool.*--registry/)]);
     await expect(open({ namespace: 'default' })).rejects.toThrow(
       /may not create pods, .*pods\/exec in the namespace default/,
     );
@@ -184,8 +184,8 @@ describe.skipIf(!hasBackend('kubernetes'))('kubernetes sandbox', () => {
     await expect(start(environment)).rejects.toThrow(/waited/);
     const image = new Docker().getImage(imageTag({ ...environment, platform: `linux/${other}` }));
     expect((await image.inspect()).Architecture).toBe(other);
-    const kit = { name: 'a tool', key: 'tool', fetch: async () => folderWith() };
-    expect(await backend.refusals(prebuilt({ kit }))).toEqual([]);
+    const bundle = { name: 'a tool', key: 'tool', fetch: async () => folderWith() };
+    expect(await backend.refusals(prebuilt({ kit: bundle }))).toEqual([]);
   });
 
   it.concurrent("shares a prebuilt image's workdir with the tests, once a first pod has found it out", async () => {

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { runTaskScript } from '../../src/evaluation/task-script.js';
 import { verify } from '../../src/evaluation/verifier.js';
-import { KIT_PATHS } from '../../src/sandbox/docker/kit/image.js';
+import { BUNDLE_PATHS } from '../../src/sandbox/docker/kit/image.js';
 import { download } from '../../src/sandbox/download.js';
 import { call, shell, useTrials } from '../agent/fixtures.js';
 import { readTask, taskWith } from '../dataset/fixtures.js';
@@ -47,7 +47,7 @@ describe.skipIf(!hasBackend('docker'))('an image without bash', () => {
     const ask = `fetch(process.env.OPENAI_BASE_URL + "/chat/completions", { method: "POST",
       headers: { authorization: "Bearer " + process.env.OPENAI_API_KEY },
       body: JSON.stringify({ model: process.env.AHE_MODEL, messages: [{ role: "user", content: "hi" }] }) })`;
-    const agent = { name: 'command', command: `${KIT_PATHS.node} -e '${ask}'` };
+    const agent = { name: 'command', command: `${BUNDLE_PATHS.node} -e '${ask}'` };
     const task = { ...(await taskWith()), environment: WITHOUT_BASH.busybox() };
     const { run, sandbox } = await prepare(context, { agent, task, replies: [playing('chat', { main: [] })] });
     const { ending, requests } = await run();

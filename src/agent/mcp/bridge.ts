@@ -18,13 +18,13 @@ export interface ServerCommand {
  * sandbox: the name may be a sidecar's, and ahe must never call an address that a task chose.
  */
 export async function serverCommands(servers: readonly TaskMcpServer[], sandbox: Sandbox): Promise<ServerCommand[]> {
-  const { harness, kit } = sandbox.paths;
+  const { harness, bundle } = sandbox.paths;
   const folder = `${harness}-mcp`;
   const commands = servers.map(({ name, command = '', args = [], ...address }) => {
     if (address.transport === 'stdio') return { name, command, args };
-    if (!kit) throw new Error('A server at a URL needs a sandbox that was started with a kit.');
+    if (!bundle) throw new Error('A server at a URL needs a sandbox that was started with a kit.');
     // The image's variables, such as NODE_OPTIONS, are not meant for this Node.
-    return { name, command: 'env', args: ['-i', kit.node, `${folder}/${FILE}`, JSON.stringify(address)] };
+    return { name, command: 'env', args: ['-i', bundle.node, `${folder}/${FILE}`, JSON.stringify(address)] };
   });
   if (servers.some(({ transport }) => transport !== 'stdio'))
     await uploadFiles(new Map([[FILE, await readFile(assetPath('dist/chunks/mcp-bridge.cjs'))]]), sandbox, folder);

@@ -4,7 +4,7 @@ import { createReadStream, existsSync } from 'node:fs';
 import path from 'node:path';
 import { describeExecFailure, SETUP_TIMEOUT_MS } from '../../agent/setup-script.js';
 import { loginsIn } from '../../sandbox/install/registry-settings.js';
-import type { InstalledAgent, Kit, KitSite } from '../../sandbox/kit.js';
+import type { AgentBundle, BundleBuildContext, InstalledAgent } from '../../sandbox/kit.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { sha256 } from '../../support/files.js';
 import { scrub } from '../../support/secrets.js';
@@ -14,11 +14,11 @@ import { editsImage, findInstall, imageChangesOf, programsOf, type StoredInstall
 
 const NAME = 'agent.install';
 
-export function agentInstallBundle(command: string): Kit {
+export function agentInstallBundle(command: string): AgentBundle {
   return {
     name: NAME,
     key: `install-${sha256(command)}`,
-    makeIn: (site) => findOrRunInstall(command, site).then(bundleOf),
+    buildInImage: (site) => findOrRunInstall(command, site).then(bundleOf),
   };
 }
 
@@ -28,7 +28,7 @@ export function describeInstall(command: string): string {
 }
 
 /** An install that only added files serves every image with the same system, Node and Python. */
-async function findOrRunInstall(command: string, site: KitSite): Promise<StoredInstall> {
+async function findOrRunInstall(command: string, site: BundleBuildContext): Promise<StoredInstall> {
   const installer = installerBundle();
   const sandbox = await site.start(installer);
   try {
@@ -55,7 +55,7 @@ async function findOrRunInstall(command: string, site: KitSite): Promise<StoredI
   }
 }
 
-function bundleOf(stored: StoredInstall): Kit {
+function bundleOf(stored: StoredInstall): AgentBundle {
   return {
     name: "the agent's kit",
     key: `install-${stored.name}`,
@@ -69,7 +69,7 @@ function bundleOf(stored: StoredInstall): Kit {
 async function setUp(stored: StoredInstall, sandbox: Sandbox, signal: AbortSignal): Promise<InstalledAgent> {
   const { installedAt } = stored;
   if (existsSync(imageChangesOf(stored))) await unpack(imageChangesOf(stored), sandbox, signal);
-  const [link, programs] = [installedAt, sandbox.paths.kit?.programs ?? ''].map(shellQuote);
+  const [link, programs] = [installedAt, sandbox.paths.bundle?.programs ?? ''].map(shellQuote);
   const linking = `mkdir -p ${shellQuote(path.posix.dirname(installedAt))} && rm -rf ${link} && ln -s ${programs} ${link}`;
   const script = `{ [ ${link} -ef ${programs} ] || { ${linking}; }; } && printf %s "$PATH"`;
   const result = await sandbox.exec(script, { timeoutMs: SETUP_TIMEOUT_MS, user: 'root', cwd: '/', signal });

@@ -5,7 +5,7 @@ import { describeExecFailure, SETUP_TIMEOUT_MS } from '../../agent/setup-script.
 import { withLog } from '../../sandbox/build-log.js';
 import { type DownloadOptions, download } from '../../sandbox/download.js';
 import { loginsIn, registrySettings } from '../../sandbox/install/registry-settings.js';
-import type { Kit, KitSite } from '../../sandbox/kit.js';
+import type { AgentBundle, BundleBuildContext } from '../../sandbox/kit.js';
 import { runProgram } from '../../sandbox/local/folders.js';
 import { BuildError, type ExecResult, type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { assetPath, readAsset } from '../../support/assets.js';
@@ -32,21 +32,21 @@ interface InstallJob {
   command: string;
   /** It has the installer's kit. */
   sandbox: Sandbox;
-  site: KitSite;
+  site: BundleBuildContext;
   description: string;
   /** The host folder to fill. */
   folder: string;
 }
 
 /** The scripts that carry out an install. */
-export function installerBundle(): Kit {
+export function installerBundle(): AgentBundle {
   const scripts = readdirSync(assetPath(SCRIPTS)).map((name) => readAsset(`${SCRIPTS}/${name}`));
   const key = `installer-${sha256(JSON.stringify(scripts))}`;
   return { name: 'Node', key, isPortable: true, fetch: async () => assetPath(SCRIPTS) };
 }
 
 export async function describeImage(sandbox: Sandbox, signal: AbortSignal): Promise<string> {
-  const script = scriptCall(sandbox, 'describe.sh', sandbox.paths.kit?.plainNode ?? '');
+  const script = scriptCall(sandbox, 'describe.sh', sandbox.paths.bundle?.plainNode ?? '');
   const result = await sandbox.exec(script, { ...AS_ROOT, timeoutMs: SETUP_TIMEOUT_MS, signal });
   if (result.exitCode === 0) return result.stdout;
   throw new SandboxError(`Cannot look at the image for agent.install: ${describeExecFailure(result)}.`);
@@ -91,7 +91,7 @@ export async function runAgentInstall(job: InstallJob): Promise<string> {
 }
 
 function scriptCall({ paths }: Sandbox, script: string, argument: string): string {
-  return `sh ${shellQuote(`${paths.kit?.programs}/${script}`)} ${shellQuote(argument)}`;
+  return `sh ${shellQuote(`${paths.bundle?.programs}/${script}`)} ${shellQuote(argument)}`;
 }
 
 /** Copies in this machine's npm and pip where the image lacks them. Gives the Node to use, if not the image's. */
@@ -115,7 +115,7 @@ async function uploadMissingTools({ sandbox, description }: InstallJob, work: st
   }
   if (lines.includes('pip: none'))
     await uploadFromHost('python3', ['-c', 'import pip; print(pip.__path__[0])'], 'pip/pip', String);
-  const { node = '', plainNode = '' } = sandbox.paths.kit ?? {};
+  const { node = '', plainNode = '' } = sandbox.paths.bundle ?? {};
   if (lines.includes('node: plain')) return plainNode;
   return lines.includes('node: loaded') ? node : '';
 }

@@ -34,12 +34,12 @@ export async function openRelay(
   signal: AbortSignal,
   port = 0,
 ): Promise<Relay> {
-  const { kit } = sandbox.paths;
-  if (!kit) throw new Error('A relay needs a sandbox that was started with a kit.');
+  const { bundle } = sandbox.paths;
+  if (!bundle) throw new Error('A relay needs a sandbox that was started with a kit.');
   signal.throwIfAborted();
   const end = new HostEnd(accept);
   // Only BASH_ENV acts before the environment is emptied.
-  const command = bareExecScript(`${shellQuote(kit.node)} -e ${shellQuote(`(${relayProgram})(${port})`)}`);
+  const command = bareExecScript(`${shellQuote(bundle.node)} -e ${shellQuote(`(${relayProgram})(${port})`)}`);
   const program = await sandbox.spawn(command, {
     user: 'root',
     cwd: '/',

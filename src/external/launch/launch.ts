@@ -2,7 +2,7 @@ import type { OpenTaskExtras } from '../../agent/task-extras.js';
 import type { TaskMcpServer } from '../../dataset/task.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
-import type { KitPaths, Platform } from '../../sandbox/kit.js';
+import type { BundlePaths, Platform } from '../../sandbox/kit.js';
 import type { Warning } from '../../support/warning.js';
 
 /** What an agent is told about its trial. Paths and addresses are as the sandbox sees them. */
@@ -15,7 +15,7 @@ export interface LaunchContext {
   workspace: string;
   workdir: string;
   /** Node, and the folder of the CLI's package. */
-  bundle: KitPaths;
+  bundle: BundlePaths;
   /** The task's folder, if that is a checkout of the project. The harness then goes there. */
   checkout?: string;
   task: TaskContext;

@@ -147,7 +147,7 @@ export function requirePrices(config: Config, budget: BudgetLimits | undefined, 
 export function markUnsupportedTasks(dataset: Dataset, backend: SandboxBackend, agent?: Agent): Promise<Dataset> {
   const kit = agent && hasHarness(agent) && agent.name !== 'ahe' ? agentBundleFor(agent) : undefined;
   return markUnusable(dataset, async (task) => {
-    const refusals = [...(await backend.refusals({ ...task.environment, kit }))];
+    const refusals = [...(await backend.refusals({ ...task.environment, bundle: kit }))];
     for (const environment of verifierEnvironmentsOf(task)) {
       const own = (await backend.refusals(environment)).filter((refusal) => !refusals.includes(refusal));
       refusals.push(...own.map((refusal) => `For its separate verifier: ${refusal}`));
@@ -160,7 +160,7 @@ export function markUnsupportedTasks(dataset: Dataset, backend: SandboxBackend, 
 export async function checkAgentInstall({ agent }: Config, task: Task, backend: SandboxBackend, signal: AbortSignal) {
   const kit = agent.name === 'command' ? agentBundleFor(agent) : undefined;
   await backend
-    .prepare({ ...task.environment, kit }, signal, (work) => work())
+    .prepare({ ...task.environment, bundle: kit }, signal, (work) => work())
     .catch((error) => {
       throw error instanceof SandboxError ? new InfrastructureError(error.message) : error;
     });

@@ -1,9 +1,9 @@
 import type Docker from 'dockerode';
 import { KEEP_ALIVE } from '../image-sandbox.js';
-import type { InstalledKit } from '../kit-shelf.js';
+import type { InstalledBundle } from '../kit-shelf.js';
 import type { Environment } from '../sandbox.js';
 import type { Image } from './image.js';
-import { kitMount } from './kit/volume.js';
+import { bundleMount } from './kit/volume.js';
 
 /** Stops a fork bomb short of the host's own limit. */
 export const MOST_PROCESSES = 8192;
@@ -37,7 +37,7 @@ export function containerSettings(
   image: Image,
   environment: Environment,
   workdir: string,
-  kit?: InstalledKit,
+  bundle?: InstalledBundle,
 ): Docker.ContainerCreateOptions {
   const { cpus, memoryMb, gpus, network } = environment;
   return {
@@ -53,7 +53,7 @@ export function containerSettings(
       PidsLimit: info.PidsLimit ? MOST_PROCESSES : undefined,
       NetworkMode: network === 'no-network' ? 'none' : undefined,
       DeviceRequests: gpus ? [{ Driver: 'nvidia', Count: gpus, Capabilities: [['gpu']] }] : undefined,
-      Mounts: kit && [kitMount(kit)],
+      Mounts: bundle && [bundleMount(bundle)],
     },
   };
 }

@@ -6,8 +6,8 @@ import type { Connection, Driver } from '../backend.js';
 import type { BuildWatch } from '../build-clock.js';
 import { caveat } from '../caveat.js';
 import { imageRefusals } from '../image-sandbox.js';
-import { type Kit, type Platform, platformOf } from '../kit.js';
-import type { InstalledKit } from '../kit-shelf.js';
+import { type AgentBundle, type Platform, platformOf } from '../kit.js';
+import type { InstalledBundle } from '../kit-shelf.js';
 import { abandonedFolders, removeFolder } from '../local/folders.js';
 import { BuildError, type Environment, type Sandbox } from '../sandbox.js';
 import { ComposeFiles } from './compose/files.js';
@@ -20,7 +20,7 @@ import { findEndpoint } from './endpoint.js';
 import { engineFailure, inTime } from './engine.js';
 import { type EngineNews, EngineWatch } from './engine-watch.js';
 import { type Image, obtainImage } from './image.js';
-import { installKit, removeKits } from './kit/volume.js';
+import { installBundleVolume, removeUnusedBundles } from './kit/volume.js';
 import { type Built, launchContainer } from './launch.js';
 import { removeAbandoned } from './leftovers.js';
 import { findProxies, type Proxies } from './proxies.js';
@@ -103,27 +103,32 @@ class DockerDriver implements Driver<Built> {
     return image.id;
   }
 
-  async install(kit: Kit, signal: AbortSignal, ofImage?: Platform): Promise<InstalledKit> {
+  async installBundle(bundle: AgentBundle, signal: AbortSignal, ofImage?: Platform): Promise<InstalledBundle> {
     const { Architecture } = this.info;
     // A 32-bit image runs on the engine's own processor.
     const platform = ofImage ?? platformOf(Architecture);
     if (!platform)
-      throw new BuildError(`${kit.name} needs an x86-64 or ARM64 Docker engine, and this one is ${Architecture}.`);
-    return installKit(this.docker, kit, platform, signal);
+      throw new BuildError(`${bundle.name} needs an x86-64 or ARM64 Docker engine, and this one is ${Architecture}.`);
+    return installBundleVolume(this.docker, bundle, platform, signal);
   }
 
-  removeKits(): Promise<string[]> {
-    return removeKits(this.docker);
+  removeBundles(): Promise<string[]> {
+    return removeUnusedBundles(this.docker);
   }
 
-  launch(whole: Built, environment: Environment, kit: InstalledKit | undefined, signal: AbortSignal): Promise<Sandbox> {
+  launch(
+    whole: Built,
+    environment: Environment,
+    bundle: InstalledBundle | undefined,
+    signal: AbortSignal,
+  ): Promise<Sandbox> {
     const built: Built = environment.isIdle ? { image: whole.image } : whole;
     return launchContainer(
       { docker: this.docker, info: this.info, engine: this.engine },
       built,
       // A compose file's services have theirs already.
       built.compose ? environment : { ...environment, env: { ...this.proxies, ...environment.env } },
-      kit,
+      bundle,
       signal,
     );
   }

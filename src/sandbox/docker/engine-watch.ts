@@ -39,15 +39,16 @@ export class EngineWatch {
       refusals: (environment) => driver.refusals(environment),
       caveats: (environment) => driver.caveats(environment),
       sweep: () => driver.sweep(),
-      removeKits: driver.removeKits?.bind(driver),
+      removeBundles: driver.removeBundles?.bind(driver),
       discard: driver.discard?.bind(driver),
       build: (environment, signal, watch) =>
         this.#persist(() => driver.build(environment, signal, watch), signal, watch.untimed),
       platformOf: driver.platformOf?.bind(driver),
       imageOf: driver.imageOf?.bind(driver),
-      install: (kit, signal, platform) => this.#persist(() => driver.install(kit, signal, platform), signal),
-      launch: (built, environment, kit, signal) =>
-        this.#persist(() => driver.launch(built, environment, kit, signal), signal),
+      installBundle: (bundle, signal, platform) =>
+        this.#persist(() => driver.installBundle(bundle, signal, platform), signal),
+      launch: (built, environment, bundle, signal) =>
+        this.#persist(() => driver.launch(built, environment, bundle, signal), signal),
       close: async () => {
         if (this.#owed.size > 0 && (await this.#silence()) === undefined) await this.#removeOwed();
         await driver.close?.();

@@ -6,7 +6,7 @@ import { currentOwner } from '../../support/owner.js';
 import { oneLine, shellQuote } from '../../support/text.js';
 import { buildFailure } from '../backend.js';
 import { furnish, IMAGE_PATHS, inspectImage } from '../image-sandbox.js';
-import type { InstalledKit } from '../kit-shelf.js';
+import type { InstalledBundle } from '../kit-shelf.js';
 import { type Environment, type Network, type Sandbox, SandboxError, ServicesError } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { canTraceProcesses, isExposed } from './compose/exposure.js';
@@ -18,7 +18,7 @@ import { containerSettings, type EngineInfo, MOST_PROCESSES } from './container-
 import { engineFailure, inTime, statusOf } from './engine.js';
 import type { EngineWatch } from './engine-watch.js';
 import type { Image } from './image.js';
-import { KIT_MOUNT, KIT_PATHS } from './kit/image.js';
+import { BUNDLE_MOUNT, BUNDLE_PATHS } from './kit/image.js';
 import { removeSandbox, SANDBOX_LABEL } from './leftovers.js';
 import { NetworkSwitch } from './network.js';
 import { startSecondContainer } from './second-container.js';
@@ -41,7 +41,7 @@ export async function launchContainer(
   { docker, info, engine }: Engine,
   built: Built,
   environment: Environment,
-  kit: InstalledKit | undefined,
+  bundle: InstalledBundle | undefined,
   signal: AbortSignal,
 ): Promise<Sandbox> {
   const { image, compose } = built;
@@ -65,7 +65,7 @@ export async function launchContainer(
       signal,
     });
   const workdir = path.posix.resolve('/', environment.workdir ?? main?.working_dir ?? image.workdir);
-  const sandbox = new ShellSandbox(machine, { workdir, ...IMAGE_PATHS, ...(kit && { kit: KIT_PATHS }) });
+  const sandbox = new ShellSandbox(machine, { workdir, ...IMAGE_PATHS, ...(bundle && { bundle: BUNDLE_PATHS }) });
   const most = { cpus: info.NCPU, processes: info.PidsLimit ? MOST_PROCESSES : undefined };
   const project =
     compose &&
@@ -73,7 +73,7 @@ export async function launchContainer(
       name,
       environment,
       labels,
-      kitVolume: kit?.source,
+      bundleVolume: bundle?.source,
       most,
       images: compose.images,
     });
@@ -83,7 +83,7 @@ export async function launchContainer(
     if (project) {
       await project.start(signal);
     } else {
-      const settings = { name, Labels: labels, ...containerSettings(info, image, environment, workdir, kit) };
+      const settings = { name, Labels: labels, ...containerSettings(info, image, environment, workdir, bundle) };
       if (environment.switchesNetwork && environment.network === 'public') {
         settings.HostConfig = { ...settings.HostConfig, NetworkMode: await networks.outside() };
       }
@@ -128,8 +128,8 @@ async function imageFault(error: unknown, container: Docker.Container): Promise<
   const lack = /its image has neither bash nor \w+/.exec(cause)?.[0];
   if (lack) return `${lack}. Add either in the Dockerfile.`;
   if (/unable to find (user|group)/.test(cause)) return `${cause}. Add the user in the Dockerfile.`;
-  if (messageOf(error).includes(KIT_MOUNT) && /not a directory/.test(messageOf(error))) {
-    return `its image has a file in the way of ${KIT_MOUNT}, where the agent's programs go. Move it in the Dockerfile.`;
+  if (messageOf(error).includes(BUNDLE_MOUNT) && /not a directory/.test(messageOf(error))) {
+    return `its image has a file in the way of ${BUNDLE_MOUNT}, where the agent's programs go. Move it in the Dockerfile.`;
   }
   if (statusOf(error) === 400) return `${cause}. Mend task.toml or the Dockerfile.`;
   const state = (await inTime(() => container.inspect(), INSPECT_TIMEOUT_MS).catch(() => undefined))?.State;

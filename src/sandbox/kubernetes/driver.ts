@@ -6,11 +6,11 @@ import { type Warning, withoutRepeats } from '../../support/warning.js';
 import { buildFailure, type Connection, type Driver } from '../backend.js';
 import type { BuildWatch } from '../build-clock.js';
 import { caveat } from '../caveat.js';
-import { copyOutCommand, fillFromNodeCommand, KIT_PATHS } from '../docker/kit/image.js';
+import { BUNDLE_PATHS, copyOutCommand, fillFromNodeCommand } from '../docker/kit/image.js';
 import { NODE_IMAGE } from '../docker/kit/runtime.js';
 import { furnish, IMAGE_PATHS, imageRefusals, inspectImage } from '../image-sandbox.js';
-import type { Kit } from '../kit.js';
-import type { InstalledKit } from '../kit-shelf.js';
+import type { AgentBundle } from '../kit.js';
+import type { InstalledBundle } from '../kit-shelf.js';
 import { type Environment, type Network, type Sandbox, SandboxError } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { unlessAborted } from '../shell/waiting.js';
@@ -18,7 +18,7 @@ import { Admission } from './admission.js';
 import { Cluster, type Permission, RBAC_ADVICE } from './cluster.js';
 import { Publisher } from './images.js';
 import { loadClient, loadKubeconfig } from './kubeconfig.js';
-import { ARCH_LABEL, gpuNodes, KIT_OUT, type PodPlan } from './manifest.js';
+import { ARCH_LABEL, BUNDLE_OUT, gpuNodes, type PodPlan } from './manifest.js';
 import { NetworkGate } from './network.js';
 import { PodMachine, removePod } from './pod.js';
 import { addSecondContainer } from './second-container.js';
@@ -103,11 +103,13 @@ class KubernetesDriver implements Driver<PodImage> {
   }
 
   async refusals(environment: Environment): Promise<string[]> {
-    const { image, compose, gpus, gpuTypes = [], memoryMb, storageMb = 0, kit } = environment;
+    const { image, compose, gpus, gpuTypes = [], memoryMb, storageMb = 0, bundle } = environment;
     const refusals = imageRefusals('Kubernetes', environment);
     const isBuilt = !image && refusals.length === 0;
-    const hasPrograms = kit?.fetch ?? kit?.makeIn;
-    const unpublished = hasPrograms ? await this.#publisher.refusal(kit) : isBuilt && (await this.#publisher.refusal());
+    const hasPrograms = bundle?.fetch ?? bundle?.buildInImage;
+    const unpublished = hasPrograms
+      ? await this.#publisher.refusal(bundle)
+      : isBuilt && (await this.#publisher.refusal());
     if (unpublished) refusals.push(unpublished);
     if (compose) refusals.push('Kubernetes does not run the sidecars of a compose file: use --sandbox docker.');
     if (gpus && gpuTypes.length > 0 && gpuNodes(environment, this.settings).length === 0) {
@@ -139,18 +141,18 @@ class KubernetesDriver implements Driver<PodImage> {
     return name;
   }
 
-  async install(kit: Kit, signal: AbortSignal): Promise<InstalledKit> {
-    const source = kit.fetch ? await this.#publisher.publishKit(kit, signal) : this.#nodeImage;
+  async installBundle(bundle: AgentBundle, signal: AbortSignal): Promise<InstalledBundle> {
+    const source = bundle.fetch ? await this.#publisher.publishBundle(bundle, signal) : this.#nodeImage;
     return { source, release: async () => {} };
   }
 
   async launch(
     image: PodImage,
     environment: Environment,
-    kit: InstalledKit | undefined,
+    bundle: InstalledBundle | undefined,
     signal: AbortSignal,
   ): Promise<Sandbox> {
-    const plan = await unlessAborted(this.#plan(image, environment, kit), signal);
+    const plan = await unlessAborted(this.#plan(image, environment, bundle), signal);
     if (needsPolicy(environment)) await this.#gate.install();
     const state = this.#watch.follow(plan.name);
     try {
@@ -166,7 +168,7 @@ class KubernetesDriver implements Driver<PodImage> {
     }
     // Only now is the image's workdir known, and it has to be a volume.
     await removePod(this.cluster, state);
-    return this.launch(image, environment, kit, signal);
+    return this.launch(image, environment, bundle, signal);
   }
 
   sweep(): Promise<string[]> {
@@ -181,23 +183,30 @@ class KubernetesDriver implements Driver<PodImage> {
   }
 
   /** Pushing is done here, where it takes none of the time that the build is allowed. */
-  async #plan(image: PodImage, environment: Environment, kit?: InstalledKit): Promise<PodPlan> {
-    const isOwnKit = kit !== undefined && kit.source !== this.#nodeImage;
+  async #plan(image: PodImage, environment: Environment, bundle?: InstalledBundle): Promise<PodPlan> {
+    const hasOwnImage = bundle !== undefined && bundle.source !== this.#nodeImage;
     return {
       name: `ahe-${randomBytes(8).toString('hex')}`,
       run: this.#run,
       image: image.isLocal ? await this.#publisher.push(image.name, this.#closing.signal) : image.name,
       needsSurvey: !image.defaults,
       shared: sharedFoldersOf(image, environment),
-      kit: kit && { image: kit.source, command: (isOwnKit ? copyOutCommand : fillFromNodeCommand)(KIT_OUT) },
-      architecture: image.isLocal || isOwnKit ? this.architecture : undefined,
+      bundle: bundle && {
+        image: bundle.source,
+        command: (hasOwnImage ? copyOutCommand : fillFromNodeCommand)(BUNDLE_OUT),
+      },
+      architecture: image.isLocal || hasOwnImage ? this.architecture : undefined,
     };
   }
 
   async #enter(state: PodState, defaults: Required<PodImage>['defaults'], environment: Environment): Promise<Sandbox> {
     const machine = new PodMachine(this.cluster, state, defaults.user);
     const workdir = path.posix.resolve('/', environment.workdir ?? defaults.workdir);
-    const shell = new ShellSandbox(machine, { workdir, ...IMAGE_PATHS, ...(environment.kit && { kit: KIT_PATHS }) });
+    const shell = new ShellSandbox(machine, {
+      workdir,
+      ...IMAGE_PATHS,
+      ...(environment.bundle && { bundle: BUNDLE_PATHS }),
+    });
     machine.startSecond = async (sharesProcesses) => {
       const shared = sharedFoldersOf({ defaults }, environment);
       if (shared.length === 0) throw new SandboxError('The pod was started with no folders to share.');

@@ -5,9 +5,9 @@ import type { BuildWatch } from '../build-clock.js';
 import { findEndpoint } from '../docker/endpoint.js';
 import { inTime } from '../docker/engine.js';
 import { type Image, imageTag, obtainImage } from '../docker/image.js';
-import { obtainKitImage } from '../docker/kit/image.js';
+import { obtainBundleImage } from '../docker/kit/image.js';
 import { pushImage } from '../docker/registry/push.js';
-import { type Kit, platformOf } from '../kit.js';
+import { type AgentBundle, platformOf } from '../kit.js';
 import { BuildError, type Environment } from '../sandbox.js';
 
 const PROBE_TIMEOUT_MS = 10_000;
@@ -31,10 +31,10 @@ export class Publisher {
     private readonly notify: (message: string) => void,
   ) {}
 
-  /** Why the task's image cannot be made and pushed, or that of `kit`. */
-  async refusal(kit?: Kit): Promise<string | undefined> {
+  /** Why the task's image cannot be made and pushed, or that of `bundle`. */
+  async refusal(bundle?: AgentBundle): Promise<string | undefined> {
     const obstacle = await this.#obstacle().catch(messageOf);
-    const image = kit ? `The image of ${kit.name}` : 'Its image';
+    const image = bundle ? `The image of ${bundle.name}` : 'Its image';
     return obstacle && `${image} has to be built and pushed for Kubernetes, but ${obstacle}`;
   }
 
@@ -45,11 +45,12 @@ export class Publisher {
     return { ...(await obtainImage(docker, environment, signal, watch)), name: imageTag(environment) };
   }
 
-  async publishKit(kit: Kit, signal: AbortSignal): Promise<string> {
+  async publishBundle(bundle: AgentBundle, signal: AbortSignal): Promise<string> {
     // A node runs only images of its own processor, whatever the engine's is.
     const platform = platformOf(this.architecture);
-    if (!platform) throw new BuildError(`${kit.name} needs amd64 or arm64 nodes, and these are ${this.architecture}.`);
-    return this.push(await obtainKitImage((await this.#connect()).docker, kit, platform, signal), signal);
+    if (!platform)
+      throw new BuildError(`${bundle.name} needs amd64 or arm64 nodes, and these are ${this.architecture}.`);
+    return this.push(await obtainBundleImage((await this.#connect()).docker, bundle, platform, signal), signal);
   }
 
   /** Gives the image's name by digest. It is pushed once, however many pods wait for it. */

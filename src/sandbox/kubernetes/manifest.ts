@@ -7,7 +7,7 @@ import type {
   V1ResourceRequirements,
   V1Secret,
 } from '@kubernetes/client-node';
-import { KIT_MOUNT } from '../docker/kit/image.js';
+import { BUNDLE_MOUNT } from '../docker/kit/image.js';
 import { IMAGE_PATHS, KEEP_ALIVE } from '../image-sandbox.js';
 import type { Environment } from '../sandbox.js';
 import { labelValue, NETWORK, ownedBy, TASK } from './labels.js';
@@ -17,10 +17,10 @@ import { filling, sharedMounts } from './shared-folders.js';
 export const MAIN = 'main';
 /** An init container that reports the image's own user and folder, which nothing in the API tells. */
 export const SURVEY = 'survey';
-export const KIT = 'kit';
+export const BUNDLE_CONTAINER = 'kit';
 const FILL = 'fill';
-/** Where the kit's init container puts what the sandbox gets at `KIT_MOUNT`. */
-export const KIT_OUT = '/out';
+/** Where the kit's init container puts what the sandbox gets at `BUNDLE_MOUNT`. */
+export const BUNDLE_OUT = '/out';
 export const ARCH_LABEL = 'kubernetes.io/arch';
 
 /** The `baseline` level lets a container add only what it would have anyway, so the main one goes without this. */
@@ -37,8 +37,8 @@ export interface PodPlan {
   run: string;
   image: string;
   needsSurvey: boolean;
-  /** An image, and the command that fills `KIT_OUT` there. */
-  kit?: { image: string; command: string[] };
+  /** An image, and the command that fills `BUNDLE_OUT` there. */
+  bundle?: { image: string; command: string[] };
   /** The folders that a second container may come to share. */
   shared?: string[];
   /** Set when an image was made for one architecture. */
@@ -46,7 +46,7 @@ export interface PodPlan {
 }
 
 export function podManifest(plan: PodPlan, environment: Environment, settings: KubernetesSettings): V1Pod {
-  const { name, image, kit, shared = [], architecture } = plan;
+  const { name, image, bundle, shared = [], architecture } = plan;
   const { labels, annotations } = ownedBy(plan.run);
   const common = { image, imagePullPolicy: 'IfNotPresent', resources: resourcesOf(environment) };
   // Exec cannot choose a user, so the container is root's and each command steps down.
@@ -65,7 +65,10 @@ export function podManifest(plan: PodPlan, environment: Environment, settings: K
       { name: 'AHE_LOGS', value: IMAGE_PATHS.logs },
     ],
     securityContext: { ...securityContext, ...(shared.length > 0 && { capabilities: { drop: [SPARE_CAPABILITY] } }) },
-    volumeMounts: [...sharedMounts(shared), ...(kit ? [{ name: KIT, mountPath: KIT_MOUNT, readOnly: true }] : [])],
+    volumeMounts: [
+      ...sharedMounts(shared),
+      ...(bundle ? [{ name: BUNDLE_CONTAINER, mountPath: BUNDLE_MOUNT, readOnly: true }] : []),
+    ],
   };
   const initContainers: V1Container[] = [];
   if (plan.needsSurvey) {
@@ -83,15 +86,15 @@ export function podManifest(plan: PodPlan, environment: Environment, settings: K
       volumeMounts,
     });
   }
-  if (kit) {
+  if (bundle) {
     initContainers.push({
       ...common,
-      name: KIT,
-      image: kit.image,
-      command: literal(kit.command),
+      name: BUNDLE_CONTAINER,
+      image: bundle.image,
+      command: literal(bundle.command),
       securityContext,
       terminationMessagePolicy: 'FallbackToLogsOnError',
-      volumeMounts: [{ name: KIT, mountPath: KIT_OUT }],
+      volumeMounts: [{ name: BUNDLE_CONTAINER, mountPath: BUNDLE_OUT }],
     });
   }
   return {

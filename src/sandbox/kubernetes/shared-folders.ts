@@ -3,7 +3,7 @@
 import { posix } from 'node:path';
 import type { V1Container, V1VolumeMount } from '@kubernetes/client-node';
 import { shellQuote } from '../../support/text.js';
-import { KIT_MOUNT } from '../docker/kit/image.js';
+import { BUNDLE_MOUNT } from '../docker/kit/image.js';
 import { IMAGE_PATHS } from '../image-sandbox.js';
 import type { TestNeeds } from '../sandbox.js';
 import type { ShellSandbox } from '../shell/shell-sandbox.js';
@@ -12,7 +12,7 @@ const USUAL_FOLDERS = ['/tmp', '/run', '/var/log'];
 /** A volume for the copy's own files. */
 const EXCHANGE = '/.ahe';
 const NOT_COPIED = [
-  ...['/proc', '/sys', '/dev', '/etc/hosts', '/etc/hostname', '/etc/resolv.conf', KIT_MOUNT],
+  ...['/proc', '/sys', '/dev', '/etc/hosts', '/etc/hostname', '/etc/resolv.conf', BUNDLE_MOUNT],
   ...[IMAGE_PATHS.tests, `${IMAGE_PATHS.logs}/verifier`],
 ];
 

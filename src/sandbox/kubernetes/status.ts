@@ -1,6 +1,6 @@
 import type { V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
 import { oneLine } from '../../support/text.js';
-import { KIT, MAIN, SURVEY } from './manifest.js';
+import { BUNDLE_CONTAINER, MAIN, SURVEY } from './manifest.js';
 
 /** Registries answer alike for an image that is absent and for one that is private. */
 const NO_SUCH_IMAGE =
@@ -40,7 +40,7 @@ export function faultOf(pod: V1Pod): string | undefined {
     if (reason === 'OOMKilled' || /OOM-killed|memory limit too low/.test(message)) {
       return 'it has too little memory to start. Raise memory_mb in task.toml.';
     }
-    if (name === KIT || exitCode === undefined || exitCode > HIGHEST_OWN_EXIT_CODE) continue;
+    if (name === BUNDLE_CONTAINER || exitCode === undefined || exitCode > HIGHEST_OWN_EXIT_CODE) continue;
     if (/"sh": executable file not found/.test(message)) return 'its image has no sh. Install one in the Dockerfile.';
     if (name === MAIN) {
       return `its container exited at once with code ${exitCode}${detail(message)}. An ENTRYPOINT must end by running its arguments.`;

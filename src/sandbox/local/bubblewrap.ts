@@ -6,7 +6,7 @@ import { count, oneLine } from '../../support/text.js';
 import type { Warning } from '../../support/warning.js';
 import { buildFailure } from '../backend.js';
 import { caveat } from '../caveat.js';
-import type { KitPaths } from '../kit.js';
+import type { BundlePaths } from '../kit.js';
 import type { Environment } from '../sandbox.js';
 import { CpuPool } from './cpus.js';
 import {
@@ -103,7 +103,7 @@ class BubblewrapRuntime implements Runtime {
     return inContainer;
   }
 
-  locateKit(): KitPaths {
+  locateBundle(): BundlePaths {
     return { node: this.view.node, programs: PROGRAMS };
   }
 

@@ -7,8 +7,8 @@ import type { Connection, Driver } from '../backend.js';
 import type { BuildWatch } from '../build-clock.js';
 import { caveat } from '../caveat.js';
 import { DEPENDENCIES_FOLDER, type Install, readInstall, SharedInstalls, withDockerfile } from '../install/install.js';
-import type { Kit, KitPaths } from '../kit.js';
-import type { InstalledKit } from '../kit-shelf.js';
+import type { AgentBundle, BundlePaths } from '../kit.js';
+import type { InstalledBundle } from '../kit-shelf.js';
 import { type BackendName, BuildError, type Environment, type Sandbox, SandboxError } from '../sandbox.js';
 import type { Machine } from '../shell/machine.js';
 import { logFoldersScript } from '../shell/scripts.js';
@@ -47,7 +47,7 @@ export interface Runtime {
   /** Where commands find what a container would have at `path`. */
   locate(root: string, path: string): string;
   /** Where commands find this machine's Node, and the host folder `programs`. */
-  locateKit(programs: string): KitPaths;
+  locateBundle(programs: string): BundlePaths;
   /** Fills an empty root with what a base image would bring. */
   furnish(root: string): Promise<void>;
   /** Throws if a build has left the root unfit to start from. */
@@ -119,24 +119,24 @@ export class LocalDriver implements Driver<Template> {
     return { folder, recipe, stepsLeft };
   }
 
-  async install(kit: Kit, signal: AbortSignal): Promise<InstalledKit> {
-    if (!kit.fetch) {
+  async installBundle(bundle: AgentBundle, signal: AbortSignal): Promise<InstalledBundle> {
+    if (!bundle.fetch) {
       const empty = await makeFolder(this.name);
       return { source: empty, release: () => removeFolder(empty) };
     }
     const arch = process.arch === 'arm64' ? 'arm64' : 'x64';
-    if (!kit.isPortable && (process.platform !== 'linux' || process.arch !== arch)) {
+    if (!bundle.isPortable && (process.platform !== 'linux' || process.arch !== arch)) {
       throw new BuildError(
-        `${kit.name} is installed for Linux on x86-64 or ARM64, which this machine is not: ${USE_DOCKER}.`,
+        `${bundle.name} is installed for Linux on x86-64 or ARM64, which this machine is not: ${USE_DOCKER}.`,
       );
     }
-    return { source: await realpath(await kit.fetch({ arch }, signal)), release: async () => {} };
+    return { source: await realpath(await bundle.fetch({ arch }, signal)), release: async () => {} };
   }
 
   async launch(
     { folder: template, recipe, stepsLeft }: Template,
     environment: Environment,
-    kit: InstalledKit | undefined,
+    bundle: InstalledBundle | undefined,
     signal: AbortSignal,
   ): Promise<Sandbox> {
     const folder = await this.#filledFolder(async (root) => {
@@ -146,9 +146,9 @@ export class LocalDriver implements Driver<Template> {
     const env = { ...recipe.env, ...environment.env };
     const paths = {
       ...this.#paths(rootOf(folder), recipe.workdir),
-      ...(kit && { kit: this.runtime.locateKit(kit.source) }),
+      ...(bundle && { kit: this.runtime.locateBundle(bundle.source) }),
     };
-    const extras = { programs: kit?.source, isInstalling: environment.isIdle };
+    const extras = { programs: bundle?.source, isInstalling: environment.isIdle };
     const sandbox = new ShellSandbox(await this.#occupy(folder, environment, extras), paths, env);
     try {
       if ((await ifPresent(lstat(path.join(rootOf(folder), 'tests'))))?.isDirectory()) await sandbox.saveImageTests();

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { messageOf } from '../../support/errors.js';
 import type { Warning } from '../../support/warning.js';
 import { caveat } from '../caveat.js';
-import type { KitPaths } from '../kit.js';
+import type { BundlePaths } from '../kit.js';
 import type { Environment } from '../sandbox.js';
 import type { Channel } from '../shell/shell.js';
 import { type Extras, type Limits, type LocalConnection, LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
@@ -65,7 +65,7 @@ class ProcessRuntime implements Runtime {
     return path.resolve(root, `.${inContainer}`);
   }
 
-  locateKit(programs: string): KitPaths {
+  locateBundle(programs: string): BundlePaths {
     return { node: process.execPath, programs };
   }
 

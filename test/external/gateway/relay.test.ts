@@ -5,10 +5,10 @@ import { openRelay } from '../../../src/external/gateway/relay.js';
 import { type Sandbox, SandboxError } from '../../../src/sandbox/sandbox.js';
 import { deferred } from '../../../src/sandbox/shell/waiting.js';
 import {
-  BARE_KIT,
   dockerfile,
   environmentOf,
   NEVER,
+  NODE_ONLY_BUNDLE,
   output,
   run,
   runNode,
@@ -49,7 +49,7 @@ const closed = (stream: Duplex) => stream.destroyed || new Promise((resolve) => 
 describe.each(availableBackends())('a relay in %s', (name) => {
   const { backend, start } = useBackend(name);
   const network = name === 'process' ? 'public' : 'no-network';
-  const environment = () => environmentOf(dockerfile(), { kit: BARE_KIT, network, env: DISTURBING });
+  const environment = () => environmentOf(dockerfile(), { bundle: NODE_ONLY_BUNDLE, network, env: DISTURBING });
   let sandbox: Sandbox;
   beforeAll(async () => {
     sandbox = await backend().start(environment(), NEVER);
@@ -116,7 +116,7 @@ describe.each(availableBackends())('a relay in %s', (name) => {
 
   it.runIf(name === 'docker')("is out of reach of a user who is not root, and of the task's BASH_ENV", async () => {
     const files = dockerfile('RUN echo "[ \\$PWD = / ] && [ \\$UID = 0 ] && echo hello; :" > /greet', 'USER nobody');
-    const worker = await start(environmentOf(files, { kit: BARE_KIT, env: { BASH_ENV: '/greet' } }));
+    const worker = await start(environmentOf(files, { bundle: NODE_ONLY_BUNDLE, env: { BASH_ENV: '/greet' } }));
     const relay = await relayTo(worker, echo);
     expect((await run(worker, 'pkill -KILL -x ahe-relay')).stderr).toContain('not permitted');
     expect(await relay.client('console.log(`${await bodyOf(net.connect(address).end("alive"))}`)')).toBe('alive\n');
@@ -127,7 +127,7 @@ describe('a relay', () => {
   const { backend } = useBackend(hasBackend('bubblewrap') ? 'bubblewrap' : 'process');
   let sandbox: Sandbox;
   beforeAll(async () => {
-    sandbox = await backend().start(environmentOf(dockerfile(), { kit: BARE_KIT }), NEVER);
+    sandbox = await backend().start(environmentOf(dockerfile(), { bundle: NODE_ONLY_BUNDLE }), NEVER);
   });
   afterAll(() => sandbox.stop());
 
@@ -208,7 +208,7 @@ describe('a relay', () => {
       const stdin = `#!/bin/sh\nPATH=/usr/bin:/bin\n${script}\n`;
       await output(sandbox, 'rm -f stand-in; cat > stand-in; chmod +x stand-in', { stdin });
       const kit = { node: `${sandbox.paths.workdir}/stand-in`, programs: '' };
-      return { ...sandbox, paths: { ...sandbox.paths, kit } };
+      return { ...sandbox, paths: { ...sandbox.paths, bundle: kit } };
     }
 
     it.each([

@@ -22,7 +22,7 @@ export async function cleanCommand(flags: SharedFlags & { kits?: boolean }, invo
     const backend = await openBackend(name, { hiddenPaths: [], kubernetes: config.kubernetes });
     try {
       removed.push(...(await backend.sweep()));
-      if (flags.kits) removed.push(...(await backend.removeKits()));
+      if (flags.kits) removed.push(...(await backend.removeBundles()));
     } finally {
       await backend.close();
     }

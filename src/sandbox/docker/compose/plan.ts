@@ -1,7 +1,7 @@
 import { IMAGE_PATHS, KEEP_ALIVE } from '../../image-sandbox.js';
 import type { Environment } from '../../sandbox.js';
 import type { Image } from '../image.js';
-import { KIT_MOUNT } from '../kit/image.js';
+import { BUNDLE_MOUNT } from '../kit/image.js';
 import { bypassing, type Proxies } from '../proxies.js';
 import {
   HOST_LOGS,
@@ -15,7 +15,7 @@ import {
   withoutUnset,
 } from './model.js';
 
-const KIT_VOLUME = 'ahe-kit';
+const BUNDLE_VOLUME = 'ahe-kit';
 /** `internal` alone leaves the host in reach, at the address that it has on the bridge. */
 const SEALED = { internal: true, driver_opts: { 'com.docker.network.bridge.inhibit_ipv4': 'true' } };
 /** These would clash between trials, act on the host, or have been dealt with by now. */
@@ -29,13 +29,13 @@ export interface Trial {
   images: Record<string, Image>;
   /** Where the engine has its copy of each mounted path. */
   copies: Map<string, string>;
-  kitVolume?: string;
+  bundleVolume?: string;
   most: { cpus: number; processes?: number };
 }
 
 /** The task's model as one trial's own project, which shares no name, port or file with another. */
 export function planProject(model: Model, trial: Trial): Model {
-  const { name, labels, environment, kitVolume } = trial;
+  const { name, labels, environment, bundleVolume } = trial;
   const isSealed = environment.network === 'no-network' || environment.switchesNetwork;
   const services = mapValues(model.services, (service, key) => {
     const planned = planService(service, key, model, trial);
@@ -48,7 +48,7 @@ export function planProject(model: Model, trial: Trial): Model {
     networks: Object.fromEntries(joined.map((key) => [key, planNetwork(key)])),
     volumes: {
       ...mapValues(model.volumes, (_, key) => ({ name: `${name}_${key}`, labels })),
-      ...(kitVolume && { [KIT_VOLUME]: { name: kitVolume, external: true } }),
+      ...(bundleVolume && { [BUNDLE_VOLUME]: { name: bundleVolume, external: true } }),
     },
     configs: mapValues(model.configs, ({ content = '-' }) => ({ content })),
   };
@@ -118,8 +118,14 @@ function planMain(service: Service, trial: Trial): Service {
   const logs = LOG_FOLDERS.flatMap((name) =>
     planMount({ type: 'bind', source: `${HOST_LOGS}/${name}`, target: `${IMAGE_PATHS.logs}/${name}` }, trial),
   );
-  const kit = { type: 'volume', source: KIT_VOLUME, target: KIT_MOUNT, read_only: true, volume: { nocopy: true } };
-  const added = [...logs, ...(trial.kitVolume ? [kit] : [])];
+  const bundle = {
+    type: 'volume',
+    source: BUNDLE_VOLUME,
+    target: BUNDLE_MOUNT,
+    read_only: true,
+    volume: { nocopy: true },
+  };
+  const added = [...logs, ...(trial.bundleVolume ? [bundle] : [])];
   const devices = [{ driver: 'nvidia', count: gpus, capabilities: ['gpu'] }];
   return {
     ...service,

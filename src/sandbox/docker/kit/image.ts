@@ -3,7 +3,7 @@ import path from 'node:path';
 import type Docker from 'dockerode';
 import { sha256 } from '../../../support/files.js';
 import { packTogether } from '../../archive.js';
-import type { Kit, KitPaths, Platform } from '../../kit.js';
+import type { AgentBundle, BundlePaths, Platform } from '../../kit.js';
 import { makeFolder, removeFolder } from '../../local/folders.js';
 import { inTime } from '../engine.js';
 import { follow } from '../follow.js';
@@ -12,12 +12,12 @@ import { TRANSFER_TIMEOUT_MS } from './errand.js';
 import { copyOut, gatherRuntime, nodeArguments, writeScripts } from './programs.js';
 import { DOCKER_PLATFORMS, type RuntimeSource, runtimeSource } from './runtime.js';
 
-export const KIT_REPOSITORY = 'ahe-kit';
-export const KIT_LABEL = 'ahe.kit';
+export const BUNDLE_REPOSITORY = 'ahe-kit';
+export const BUNDLE_LABEL = 'ahe.kit';
 /** Where a sandbox mounts the folder that `copyOutCommand` filled. */
-export const KIT_MOUNT = '/opt/ahe';
+export const BUNDLE_MOUNT = '/opt/ahe';
 /** The same in the kit's image and in a sandbox. */
-const HOME = `${KIT_MOUNT}/kit`;
+const HOME = `${BUNDLE_MOUNT}/kit`;
 const RUNTIME = `${HOME}/runtime`;
 /** Unlike LD_LIBRARY_PATH, this does not reach the programs that a program starts. */
 const LOADER = [`${RUNTIME}/ld.so`, '--library-path', RUNTIME];
@@ -26,52 +26,55 @@ const WRAPPERS = {
   loader: `#!/bin/sh\nexec ${LOADER.join(' ')} "$@"\n`,
 };
 
-export const KIT_PATHS: KitPaths = {
+export const BUNDLE_PATHS: BundlePaths = {
   node: `${HOME}/bin/node`,
   plainNode: `${RUNTIME}/node`,
   loader: `${HOME}/bin/loader`,
   programs: `${HOME}/programs`,
 };
 
-/** Run in a kit's image, this fills `folder` with what a sandbox needs at `KIT_MOUNT`. */
+/** Run in a kit's image, this fills `folder` with what a sandbox needs at `BUNDLE_MOUNT`. */
 export function copyOutCommand(folder: string): string[] {
   return [...LOADER, `${RUNTIME}/node`, ...nodeArguments(copyOut, HOME, `${folder}/${path.posix.basename(HOME)}`)];
 }
 
 /** Run in the official Node image, this fills `folder` as `copyOutCommand` does, for a kit with no programs. */
 export function fillFromNodeCommand(folder: string): string[] {
-  const moved = (place: string) => place.replace(KIT_MOUNT, folder);
+  const moved = (place: string) => place.replace(BUNDLE_MOUNT, folder);
   const [, gather] = nodeArguments(gatherRuntime, moved(RUNTIME));
   const [, write] = nodeArguments(
     writeScripts,
     moved(`${HOME}/bin`),
     JSON.stringify(WRAPPERS),
-    moved(KIT_PATHS.programs),
+    moved(BUNDLE_PATHS.programs),
   );
   return ['node', '-e', `${gather};${write}`];
 }
 
 /** Gives the name of an image that holds the kit and nothing else, making it if the engine lacks it. */
-export async function obtainKitImage(docker: Docker, kit: Kit, platform: Platform, signal: AbortSignal) {
+export async function obtainBundleImage(docker: Docker, bundle: AgentBundle, platform: Platform, signal: AbortSignal) {
   const runtime = runtimeSource(docker, platform);
-  const tag = sha256(JSON.stringify([kit.key, platform.arch, runtime.name, WRAPPERS, `${gatherRuntime}`])).slice(0, 32);
-  const name = `${KIT_REPOSITORY}:${tag}`;
+  const tag = sha256(JSON.stringify([bundle.key, platform.arch, runtime.name, WRAPPERS, `${gatherRuntime}`])).slice(
+    0,
+    32,
+  );
+  const name = `${BUNDLE_REPOSITORY}:${tag}`;
   if (await findImage(docker, name)) return name;
-  const programs = await kit.fetch?.(platform, signal);
+  const programs = await bundle.fetch?.(platform, signal);
   const staged = await makeFolder('docker');
   try {
     await stage(path.join(staged, HOME), runtime, signal);
-    if (!programs) await mkdir(path.join(staged, KIT_PATHS.programs));
+    if (!programs) await mkdir(path.join(staged, BUNDLE_PATHS.programs));
     const archive = packTogether({
       '.': staged,
-      ...(programs && { [`.${KIT_PATHS.programs}`]: await realpath(programs) }),
+      ...(programs && { [`.${BUNDLE_PATHS.programs}`]: await realpath(programs) }),
     });
     // An import is one step, so the name never stands for part of a kit.
     const request = () =>
       docker.importImage(archive, {
-        repo: KIT_REPOSITORY,
+        repo: BUNDLE_REPOSITORY,
         tag,
-        changes: `LABEL ${KIT_LABEL}=${tag}`,
+        changes: `LABEL ${BUNDLE_LABEL}=${tag}`,
         platform: DOCKER_PLATFORMS[platform.arch],
         abortSignal: signal,
       });

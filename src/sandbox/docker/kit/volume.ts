@@ -1,30 +1,30 @@
 import type Docker from 'dockerode';
-import type { Kit, Platform } from '../../kit.js';
-import type { InstalledKit } from '../../kit-shelf.js';
+import type { AgentBundle, Platform } from '../../kit.js';
+import type { InstalledBundle } from '../../kit-shelf.js';
 import { removeContainer } from '../container.js';
 import { engineFailure, inTime, statusOf } from '../engine.js';
 import { runErrand } from './errand.js';
-import { copyOutCommand, KIT_LABEL, KIT_MOUNT, KIT_REPOSITORY, obtainKitImage } from './image.js';
+import { BUNDLE_LABEL, BUNDLE_MOUNT, BUNDLE_REPOSITORY, copyOutCommand, obtainBundleImage } from './image.js';
 
 /** Gives a volume that holds the kit, and that every container can share. */
-export async function installKit(
+export async function installBundleVolume(
   docker: Docker,
-  kit: Kit,
+  bundle: AgentBundle,
   platform: Platform,
   signal: AbortSignal,
-): Promise<InstalledKit> {
-  const purpose = `install ${kit.name}`;
-  const image = await obtainKitImage(docker, kit, platform, signal);
+): Promise<InstalledBundle> {
+  const purpose = `install ${bundle.name}`;
+  const image = await obtainBundleImage(docker, bundle, platform, signal);
   const volume = image.replace(':', '-');
-  const mounts = [volumeMount(volume, '/out', { [KIT_LABEL]: kit.name })];
+  const mounts = [volumeMount(volume, '/out', { [BUNDLE_LABEL]: bundle.name })];
   const command = copyOutCommand('/out');
   // While this container exists, the engine lets nobody remove the volume or the image.
-  const holder = await runErrand(docker, { purpose, label: kit.name, image, command, mounts }, signal);
+  const holder = await runErrand(docker, { purpose, label: bundle.name, image, command, mounts }, signal);
   return { source: volume, release: async () => void (await removeContainer(holder)) };
 }
 
-export function kitMount({ source }: InstalledKit): Docker.MountSettings {
-  return { ...volumeMount(source, KIT_MOUNT), ReadOnly: true };
+export function bundleMount({ source }: InstalledBundle): Docker.MountSettings {
+  return { ...volumeMount(source, BUNDLE_MOUNT), ReadOnly: true };
 }
 
 /** The engine makes the volume if it is absent. Without `NoCopy`, it would fill it from the container's image. */
@@ -34,7 +34,7 @@ function volumeMount(volume: string, target: string, labels: Record<string, stri
 }
 
 /** Removes the kits that no run is using, and describes each thing removed. */
-export async function removeKits(docker: Docker): Promise<string[]> {
+export async function removeUnusedBundles(docker: Docker): Promise<string[]> {
   const removed: string[] = [];
   const remove = (description: string, call: () => Promise<unknown>) =>
     inTime(call).then(
@@ -44,15 +44,15 @@ export async function removeKits(docker: Docker): Promise<string[]> {
     );
   try {
     const { Volumes } = await inTime(() =>
-      docker.listVolumes({ filters: { name: [`^${KIT_REPOSITORY}-[0-9a-f]{32}$`] } }),
+      docker.listVolumes({ filters: { name: [`^${BUNDLE_REPOSITORY}-[0-9a-f]{32}$`] } }),
     );
     for (const { Name, Labels } of Volumes ?? []) {
-      await remove(`volume ${Name} of ${Labels?.[KIT_LABEL] ?? 'a kit'}`, () => docker.getVolume(Name).remove());
+      await remove(`volume ${Name} of ${Labels?.[BUNDLE_LABEL] ?? 'a kit'}`, () => docker.getVolume(Name).remove());
     }
     // By label, since of two runs that made the same kit at once, one is left with an image that has no name.
-    for (const { Id, RepoTags } of await inTime(() => docker.listImages({ filters: { label: [KIT_LABEL] } }))) {
+    for (const { Id, RepoTags } of await inTime(() => docker.listImages({ filters: { label: [BUNDLE_LABEL] } }))) {
       const names = (RepoTags ?? []).filter((name) => name !== '<none>:<none>');
-      for (const name of names.length > 0 ? names.filter((name) => name.startsWith(`${KIT_REPOSITORY}:`)) : [Id]) {
+      for (const name of names.length > 0 ? names.filter((name) => name.startsWith(`${BUNDLE_REPOSITORY}:`)) : [Id]) {
         await remove(`image ${name}`, () => docker.getImage(name).remove());
       }
     }
