@@ -2,7 +2,7 @@ import type { Task } from '../dataset/task.js';
 import { requireUnchanged } from '../dataset/unchanged.js';
 import { FORMAT_VERSION } from '../support/files.js';
 import type { VerifierWatch } from './checks/verifier-watch.js';
-import type { Contestant } from './contestants.js';
+import type { Solver } from './contestants.js';
 import type { StepResult } from './steps.js';
 import { linkTo, type TrialResult, type TrialStore } from './store.js';
 import {
@@ -20,7 +20,7 @@ const ATTEMPTS = 3;
 const NOT_RETRIED = ['build', 'fallback', 'verifier'];
 
 export interface TrialOrder {
-  contestant: Contestant;
+  contestant: Solver;
   task: Task;
   n: number;
 }
@@ -41,17 +41,15 @@ export async function attemptTrial(
 ): Promise<TrialResult> {
   const { store, verifiers, disk, emit } = setting;
   const writing = <T>(write: () => Promise<T>) => disk?.write(write) ?? write();
-  const { contestant, task, n } = order;
+  const { contestant: solver, task, n } = order;
   const errors = stored ? [...(stored.earlier_errors ?? []), stored.reason ?? ''] : [];
   const whyUnscorable = verifiers.whyUnscorable(task, stored?.cause === 'verifier');
   if (stored && whyUnscorable) return stored;
   for (let attempt = 1; ; attempt += 1) {
-    const artifactsDir = await writing(() =>
-      store.emptyArtifacts(linkTo({ harness: contestant.id, task: task.name, n })),
-    );
+    const artifactsDir = await writing(() => store.emptyArtifacts(linkTo({ harness: solver.id, task: task.name, n })));
     const rollout = whyUnscorable
-      ? unscorable(task, contestant, whyUnscorable.reason)
-      : await rollOut(task, contestant, { ...setting, artifactsDir }, signal);
+      ? unscorable(task, solver, whyUnscorable.reason)
+      : await rollOut(task, solver, { ...setting, artifactsDir }, signal);
     await requireUnchanged(task);
     let outcome = outcomeOf(rollout);
     const fault = outcome.status === 'fail' ? await verifiers.faultBehind(rollout, signal) : undefined;
@@ -84,7 +82,7 @@ function isWorthRetrying(cause: ErrorCause, { results }: Rollout): boolean {
 }
 
 function resultOf(
-  { contestant, task, n }: TrialOrder,
+  { contestant: solver, task, n }: TrialOrder,
   rollout: Rollout,
   outcome: Outcome,
   errors: string[],
@@ -93,7 +91,7 @@ function resultOf(
   recorder.log(`${outcome.status}${outcome.reason ? `: ${outcome.reason}` : ''}`);
   return {
     format_version: FORMAT_VERSION,
-    harness: contestant.id,
+    harness: solver.id,
     task: task.name,
     task_checksum: task.checksum,
     n,
@@ -102,7 +100,7 @@ function resultOf(
     reward: verification?.reward ?? null,
     rewards: verification?.rewards,
     step_results: task.steps && results.map(stepResultOf),
-    model: contestant.modelName,
+    model: solver.modelName,
     other_models: recorder.otherModels.size > 0 ? [...recorder.otherModels] : undefined,
     steps: recorder.agentSteps,
     usage: recorder.usage,

@@ -7,7 +7,7 @@ import { FORMAT_VERSION, formatVersionSchema, readSmallText, readStored, sha256,
 import { mapInParallel } from '../support/parallel.js';
 import { Schema } from '../support/schema.js';
 import { redact } from '../support/secrets.js';
-import { type Contestant, nop, oracle } from './contestants.js';
+import { nop, oracle, type Solver } from './contestants.js';
 import { diagnose, troubleWhenIdle } from './diagnosis.js';
 import { declaredSeconds, READS_AT_ONCE } from './durations.js';
 import { ImagesAhead } from './images-ahead.js';
@@ -148,9 +148,9 @@ export class TaskChecker {
     return check;
   }
 
-  async #rollOut(task: Task, contestant: Contestant, signal: AbortSignal): Promise<Rollout> {
+  async #rollOut(task: Task, solver: Solver, signal: AbortSignal): Promise<Rollout> {
     for (let attempt = 1; ; attempt += 1) {
-      const rollout = await rollOut(task, contestant, this.setting, signal);
+      const rollout = await rollOut(task, solver, this.setting, signal);
       if (rollout.trouble?.cause !== 'sandbox') return rollout;
       if (attempt < ATTEMPTS) continue;
       throw new InfrastructureError(

@@ -5,11 +5,11 @@ import { machineAccess } from '../agent/machine.js';
 import type { PlacedHarness } from '../agent/placed-harness.js';
 import type { Task } from '../dataset/task.js';
 import { InfrastructureError } from '../support/errors.js';
-import { type Contestant, nop } from './contestants.js';
+import { nop, type Solver } from './contestants.js';
 import { rollOut, type TrialSetting } from './trial.js';
 
 export interface CommandOrder {
-  contestant: Contestant;
+  contestant: Solver;
   task: Task;
   command: string;
   timeoutSec: number;
@@ -34,15 +34,15 @@ export async function runCommand(
   given: TrialSetting,
   signal: AbortSignal,
 ): Promise<CommandResult> {
-  const { contestant, task, timeoutSec } = order;
+  const { contestant: solver, task, timeoutSec } = order;
   const setting = { ...given, skipsTests: true };
   let result: CommandResult | undefined;
-  const attempt: Contestant['attempt'] = async (work) => {
-    if (!contestant.place) throw new Error(`${contestant.id} has no harness to place`);
+  const solve: Solver['solve'] = async (input) => {
+    if (!solver.place) throw new Error(`${solver.id} has no harness to place`);
     try {
-      const { folder, variables, asHook } = await contestant.place(work);
+      const { folder, variables, asHook } = await solver.place(input);
       const command = await asHook(order.command);
-      const { workdir, exec } = machineAccess(work.machine, work.signal);
+      const { workdir, exec } = machineAccess(input.machine, input.signal);
       result = { ...(await exec(command, { env: variables, timeoutSec })), command, workdir, folder, variables };
     } catch (error) {
       if (!(error instanceof AgentStop)) throw error;
@@ -50,7 +50,7 @@ export async function runCommand(
     }
     return { kind: 'finished' };
   };
-  const { trouble, disqualified } = await rollOut(task, { ...contestant, attempt }, setting, signal);
+  const { trouble, disqualified } = await rollOut(task, { ...solver, solve }, setting, signal);
   if (disqualified) return { problem: disqualified };
   if (result) return result;
   // The command may have ended its own sandbox, which must not stop the run at every resume.

@@ -24,7 +24,7 @@ import { runTaskScript } from './task-script.js';
 const SOLUTION_LOG_CHARS = 20_000;
 
 /** Something that attempts tasks: a harness around the model, the task's own solution, or nothing at all. */
-export interface Contestant {
+export interface Solver {
   /** Its folder under `trials/`. */
   id: string;
   /** Whom its traces name, if not `id`. */
@@ -34,13 +34,13 @@ export interface Contestant {
   /** Its time for a whole trial, if that is limited. */
   seconds?: number;
   isModelDown?(emit: Emit, signal: AbortSignal): Promise<boolean>;
-  attempt(work: Work): Promise<AgentEnding>;
-  /** Puts its harness in the sandbox as `attempt` would, and starts no agent. */
-  place?(work: Work): Promise<PlacedHarness>;
+  solve(input: SolverInput): Promise<AgentEnding>;
+  /** Puts its harness in the sandbox as `solve` would, and starts no agent. */
+  place?(input: SolverInput): Promise<PlacedHarness>;
 }
 
 /** `task` has the fields of the step to work on, and `used` what the trial's earlier steps took. */
-interface Work {
+interface SolverInput {
   task: Task;
   used: LimitUsage[];
   machine: AgentMachine;
@@ -49,50 +49,50 @@ interface Work {
   signal: AbortSignal;
 }
 
-export type TrialTerms = Pick<Operator, 'permissions' | 'hooks'> & { limits?: Partial<AgentLimits> };
+export type SolverOptions = Pick<Operator, 'permissions' | 'hooks'> & { limits?: Partial<AgentLimits> };
 
-export function harnessContestant(harness: LoadedHarness, model: Model, terms: TrialTerms = {}): Contestant {
-  const { limits, permissions, hooks } = terms;
+export function harnessSolver(harness: LoadedHarness, model: Model, options: SolverOptions = {}): Solver {
+  const { limits, permissions, hooks } = options;
   // Nobody is there to ask, and the sandbox is the trial's own: only the rules that hold in every mode apply.
   const operator: Operator = { permissions: { ...permissions, mode: 'bypass' }, hooks };
   return {
     id: harness.id,
     agent: { name: 'ahe' },
     bundleFor: bundleNeededFor,
-    ...aroundModel(model, limits, {
+    ...modelSolver(model, limits, {
       run: (setup) => runBuiltInAgent(harness, { ...setup, operator }),
       place: (setup) => placeBuiltInAgent(harness, { ...setup, operator }),
     }),
   };
 }
 
-export function externalContestant(
+export function externalSolver(
   agent: ExternalAgent,
   files: Snapshot,
   model: Model,
-  terms: TrialTerms = {},
+  options: SolverOptions = {},
   spec?: LayoutSpec,
-): Contestant {
+): Solver {
   // With no profile, nothing says where a command looks for its harness.
   const layout = spec?.is_assumed ? undefined : spec;
   return {
     id: harnessId(files),
     agent: { name: agent.name, version: agent.name === 'command' ? undefined : versionOf(agent) },
     bundleFor: () => kitFor(agent, spec && packagesOf(spec.profile, files)),
-    ...aroundModel(model, terms.limits, {
+    ...modelSolver(model, options.limits, {
       run: (setup) => runExternalAgent(agent, files, { ...setup, layout }),
       place: (setup) => placeExternalAgent(agent, files, { ...setup, layout }),
     }),
   };
 }
 
-function aroundModel(
+function modelSolver(
   model: Model,
   limits: Partial<AgentLimits> = {},
   agent: { run(setup: TrialAgentSetup): Promise<AgentEnding>; place(setup: TrialAgentSetup): Promise<PlacedHarness> },
-): Omit<Contestant, 'id'> {
-  const setupOf = ({ task, used, ...work }: Work, allowed: AgentLimits): TrialAgentSetup => ({
-    ...work,
+): Omit<Solver, 'id'> {
+  const setupOf = ({ task, used, ...input }: SolverInput, allowed: AgentLimits): TrialAgentSetup => ({
+    ...input,
     model,
     instruction: task.instruction,
     limits: allowed,
@@ -108,21 +108,21 @@ function aroundModel(
         () => false,
         (error) => (error instanceof ModelError ? error.kind === 'unavailable' : Promise.reject(error)),
       ),
-    async attempt(work) {
-      const allowed = limitsLeft(limits, work.task.agent.timeoutMs, work.used);
+    async solve(input) {
+      const allowed = limitsLeft(limits, input.task.agent.timeoutMs, input.used);
       if ('kind' in allowed) {
-        work.recorder.end(allowed.kind, allowed.detail);
+        input.recorder.end(allowed.kind, allowed.detail);
         return allowed;
       }
-      return agent.run(setupOf(work, allowed));
+      return agent.run(setupOf(input, allowed));
     },
-    place: (work) => agent.place(setupOf(work, { steps: DEFAULT_STEPS, seconds: DEFAULT_SECONDS })),
+    place: (input) => agent.place(setupOf(input, { steps: DEFAULT_STEPS, seconds: DEFAULT_SECONDS })),
   };
 }
 
-export const oracle: Contestant = {
+export const oracle: Solver = {
   id: 'oracle',
-  async attempt({ task, machine: { sandbox, user }, recorder, signal }) {
+  async solve({ task, machine: { sandbox, user }, recorder, signal }) {
     if (task.solutionDir) await sandbox.upload(task.solutionDir, sandbox.paths.solution);
     const { stdout, exitCode, timedOut } = await runTaskScript(sandbox, `${sandbox.paths.solution}/solve.sh`, {
       timeoutMs: task.agent.timeoutMs ?? DEFAULT_SECONDS * 1000,
@@ -140,7 +140,7 @@ export const oracle: Contestant = {
   },
 };
 
-export const nop: Contestant = { id: 'nop', attempt: async () => ({ kind: 'finished' }) };
+export const nop: Solver = { id: 'nop', solve: async () => ({ kind: 'finished' }) };
 
 /** Answers every request by stopping, so whatever gets done is the doing of the harness's own code. */
 export const idleModel: Model = {

@@ -5,7 +5,7 @@ import { formatLink } from '../trace/link.js';
 import { type AttemptSetting, attemptTrial, type TrialOrder } from './attempts.js';
 import type { TaskChecker } from './check.js';
 import { VerifierWatch } from './checks/verifier-watch.js';
-import type { Contestant } from './contestants.js';
+import type { Solver } from './contestants.js';
 import { Durations, declaredSeconds, READS_AT_ONCE } from './durations.js';
 import { ImagesAhead } from './images-ahead.js';
 import { OutageWatch } from './outage.js';
@@ -49,8 +49,10 @@ interface Entry extends TrialOrder {
   result?: TrialResult;
 }
 
-export function ordersFor(contestant: Contestant, tasks: readonly Task[], k: number): TrialOrder[] {
-  return Array.from({ length: k }, (_, index) => tasks.map((task) => ({ contestant, task, n: index + 1 }))).flat();
+export function ordersFor(solver: Solver, tasks: readonly Task[], k: number): TrialOrder[] {
+  return Array.from({ length: k }, (_, index) =>
+    tasks.map((task) => ({ contestant: solver, task, n: index + 1 })),
+  ).flat();
 }
 
 /** Runs the trials that are not stored yet. One stored as an error by an earlier process is tried again. */
@@ -127,8 +129,8 @@ export class Evaluator {
     const plan = {
       concurrency,
       signal: this.setting.signal,
-      whenReady: ({ task, contestant }: Entry, signal: AbortSignal) =>
-        images.whenReady(task, contestant.bundleFor?.(task), signal),
+      whenReady: ({ task, contestant: solver }: Entry, signal: AbortSignal) =>
+        images.whenReady(task, solver.bundleFor?.(task), signal),
       priority: (entry: Entry) => timetable.priority(entry),
       admit: () => purse?.admit() ?? true,
       spareWork,

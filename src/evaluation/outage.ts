@@ -1,6 +1,6 @@
 import type { Task } from '../dataset/task.js';
 import { InfrastructureError, InputError } from '../support/errors.js';
-import { type Contestant, nop } from './contestants.js';
+import { nop, type Solver } from './contestants.js';
 import type { TrialResult } from './store.js';
 import { rollOut, type TrialSetting } from './trial.js';
 
@@ -27,7 +27,7 @@ export class OutageWatch {
 
   /** Errors may stand as those trials' own only if the service behind them is seen to work. */
   async stopIfDown(
-    orders: readonly { contestant: Contestant; task: Task }[],
+    orders: readonly { contestant: Solver; task: Task }[],
     results: readonly TrialResult[],
     isPartial: boolean,
   ): Promise<void> {

@@ -14,7 +14,7 @@ import type { Emit } from '../support/events.js';
 import { redact } from '../support/secrets.js';
 import type { Recorder } from '../trace/recorder.js';
 import { Artifacts } from './artifacts.js';
-import { type Contestant, oracle } from './contestants.js';
+import { oracle, type Solver } from './contestants.js';
 import { ReplacedPrograms } from './replaced-programs.js';
 import { setUp, untilHealthy } from './setup.js';
 import { reasonToStop, reportOf, type StepResult } from './steps.js';
@@ -54,17 +54,17 @@ export class TrialRun {
 
   constructor(
     private readonly task: Task,
-    private readonly contestant: Contestant,
+    private readonly solver: Solver,
     private readonly recorder: Recorder,
     private readonly setting: TrialSetting,
     private readonly signal: AbortSignal,
   ) {
     const { lifetimeMs } = task.environment;
     // The task could not know of a time limit that stands in for its own.
-    const extraMs = stepsOf(task).every(({ agent }) => agent.timeoutMs) ? 0 : (contestant.seconds ?? 0) * 1000;
+    const extraMs = stepsOf(task).every(({ agent }) => agent.timeoutMs) ? 0 : (solver.seconds ?? 0) * 1000;
     this.environment = {
       ...task.environment,
-      bundle: contestant.bundleFor?.(task),
+      bundle: solver.bundleFor?.(task),
       lifetimeMs: lifetimeMs && lifetimeMs + extraMs,
       isolatesTests: isolationOf(task),
     };
@@ -80,7 +80,7 @@ export class TrialRun {
       for (const step of stepsOf(task)) {
         this.step = step;
         if (task.steps) await this.#prepare(site, step, task.steps);
-        const result = await this.#attempt(site, step);
+        const result = await this.#solve(site, step);
         this.results.push(result);
         if (this.setting.skipsTests) break;
         if (result.ending.kind !== 'harness_crash') result.verification = await this.#verify(site, step, artifacts);
@@ -110,7 +110,7 @@ export class TrialRun {
     await untilHealthy(machine, step.healthCheck, signal);
   }
 
-  async #attempt({ sandbox, useNetwork }: Site, step: TaskStep): Promise<StepResult> {
+  async #solve({ sandbox, useNetwork }: Site, step: TaskStep): Promise<StepResult> {
     const { recorder, signal } = this;
     const { secrets, emit } = this.setting;
     await useNetwork(step.agent.network);
@@ -121,7 +121,7 @@ export class TrialRun {
     }
     sandbox.warmUp?.(machine.user);
     const task = { ...this.task, ...step };
-    const ending = await this.contestant.attempt({ task, used: this.#used, machine, recorder, emit, signal });
+    const ending = await this.solver.solve({ task, used: this.#used, machine, recorder, emit, signal });
     recorder.ensureStarted(step.instruction);
     return { step, ending };
   }
@@ -163,7 +163,7 @@ export class TrialRun {
   async #isolateTests(sandbox: Sandbox, step: TaskStep): Promise<Sandbox | undefined> {
     const { name } = this.setting.backend;
     // A task's own solution forges nothing, so a task with a server can still be checked where there is no isolation.
-    if (this.contestant === oracle && name === 'process') return undefined;
+    if (this.solver === oracle && name === 'process') return undefined;
     if (!sandbox.isolateTests) throw new IsolationError(`The ${name} sandbox cannot isolate tests.`);
     return unlessAborted(sandbox.isolateTests(needsOfTests(this.task, step)), this.signal);
   }

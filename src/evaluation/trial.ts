@@ -5,7 +5,7 @@ import type { TaskStep } from '../dataset/task-step.js';
 import { ModelError } from '../model/model.js';
 import { BuildError, type Environment, type Sandbox, SandboxError, ServicesError } from '../sandbox/sandbox.js';
 import { Recorder } from '../trace/recorder.js';
-import type { Contestant } from './contestants.js';
+import type { Solver } from './contestants.js';
 import { combine, inStep, lostAt, reasonToStop, type StepResult } from './steps.js';
 import { SetupError } from './task-script.js';
 import { DiskWatch } from './trial/disk-watch.js';
@@ -51,11 +51,11 @@ export type Outcome =
 /** One trial: start a sandbox, let the contestant work, run the tests, remove it. */
 export async function rollOut(
   task: Task,
-  contestant: Contestant,
+  solver: Solver,
   setting: TrialSetting,
   signal: AbortSignal,
 ): Promise<Rollout> {
-  const recorder = recorderFor(contestant);
+  const recorder = recorderFor(solver);
   const { disk = new DiskWatch([setting.artifactsDir ?? [], tmpdir()].flat()) } = setting;
   const untilRoom = async () => {
     await disk.look();
@@ -69,7 +69,7 @@ export async function rollOut(
       await disk.lookInside(sandbox, running);
   };
   const backend = watched.through(setting.backend, beforeStop);
-  const run: TrialRun = new TrialRun(task, contestant, recorder, { ...setting, backend }, running);
+  const run: TrialRun = new TrialRun(task, solver, recorder, { ...setting, backend }, running);
   const { results } = run;
   const rollout: Rollout = { task, recorder, startedAt: new Date(), results };
   disk.add(watched);
@@ -118,14 +118,14 @@ function troubleOf(error: unknown, { step, environment }: TrialRun, { task, resu
 }
 
 /** Stands in for a trial that is not worth paying for, as its tests could not score it. */
-export function unscorable(task: Task, contestant: Contestant, reason: string): Rollout {
-  const recorder = recorderFor(contestant);
+export function unscorable(task: Task, solver: Solver, reason: string): Rollout {
+  const recorder = recorderFor(solver);
   recorder.ensureStarted(task.instruction);
   const trouble = { cause: 'verifier' as const, reason, environment: task.environment };
   return { task, recorder, startedAt: new Date(), results: [], trouble };
 }
 
-function recorderFor({ id, agent, modelName }: Contestant): Recorder {
+function recorderFor({ id, agent, modelName }: Solver): Recorder {
   return new Recorder(agent?.name ?? id, modelName, agent?.version);
 }
 

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { loadHarness } from '../../src/agent/agent.js';
 import { placeInCheckout } from '../../src/agent/checkout/checkout.js';
 import { externalPlacement } from '../../src/agent/checkout/placement.js';
-import { externalContestant, harnessContestant } from '../../src/evaluation/contestants.js';
+import { externalSolver, harnessSolver } from '../../src/evaluation/contestants.js';
 import { layoutSpecFor } from '../../src/harness/external/spec.js';
 import { rewardIf, script } from '../dataset/fixtures.js';
 import { useEvaluation } from '../evaluation/fixtures.js';
@@ -180,7 +180,7 @@ describe.runIf(hasBackend('process'))('a trial on a checkout', () => {
   async function command(text: string, profile?: string) {
     const as = { name: 'command', command: text };
     const spec = await layoutSpecFor({ agent: as, profile, workspace: folderWith() });
-    return externalContestant(as, snapshotOf({ 'AGENTS.md': 'NEW' }), scriptedModel([]), {}, spec);
+    return externalSolver(as, snapshotOf({ 'AGENTS.md': 'NEW' }), scriptedModel([]), {}, spec);
   }
 
   it('changes nothing unless the task is marked and the command has a profile', async () => {
@@ -206,6 +206,6 @@ describe.runIf(hasBackend('process'))('a trial on a checkout', () => {
     const harness = await loadHarness(edited(SEED, { 'AGENTS.md': 'NEW' }));
     const more = passesIf('[ "$(cat AGENTS.md tools/*; git status --porcelain)" = NEWsource ] && [ ! -e CLAUDE.md ]');
     const task = checkoutWith({ ...OLD, 'tools/build.js': 'source' }, { more });
-    expect(await statusOf(harnessContestant(harness, scriptedModel([])), task)).toBe('pass');
+    expect(await statusOf(harnessSolver(harness, scriptedModel([])), task)).toBe('pass');
   });
 });

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadHarness } from '../../src/agent/agent.js';
-import { harnessContestant, nop } from '../../src/evaluation/contestants.js';
+import { harnessSolver, nop } from '../../src/evaluation/contestants.js';
 import { ordersFor } from '../../src/evaluation/evaluator.js';
 import { resultsOf, resultsSchema, scoreOf } from '../../src/evaluation/results.js';
 import { linkTo } from '../../src/evaluation/store.js';
@@ -102,10 +102,7 @@ describe('failures', () => {
     const crashing = `export default { beforeFinish(_, ctx) { if (ctx.instruction === 'b') throw new Error('boom'); } };`;
     const harness = await loadHarness(withMiddleware({ crashing }));
     const model = solver();
-    const results = await open({ concurrency: 3 }).run(
-      harnessContestant(harness, model),
-      await tasksNamed('a', 'b', 'c'),
-    );
+    const results = await open({ concurrency: 3 }).run(harnessSolver(harness, model), await tasksNamed('a', 'b', 'c'));
     expect(statusesOf(results)).toEqual(['pass', 'fail', 'pass']);
     expect(results[1]).toMatchObject({ ending: 'harness_crash', reason: expect.stringMatching(/crashed.*boom/s) });
     expect(model.conversations).toHaveLength(3);
@@ -126,7 +123,7 @@ describe('errors', () => {
     const main = modelPlaying((task) => [task === 'rescued' ? DOWN : SOLVE]);
     const model = { ...main, fallbacks: [{ ...scriptedModel([SOLVE]), name: 'spare' }] };
     const { run, eventsOf } = open();
-    expect(await run(harnessContestant(harness, model), await tasksNamed('rescued', 'unaided'))).toMatchObject([
+    expect(await run(harnessSolver(harness, model), await tasksNamed('rescued', 'unaided'))).toMatchObject([
       {
         status: 'error',
         cause: 'fallback',

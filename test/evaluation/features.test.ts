@@ -22,7 +22,7 @@ describe.skipIf(!hasBackend('docker'))('on Docker, the feature task', { timeout:
 
   it.for(tasks)('$name passes with the oracle and fails with nop', async (task, { skip }) => {
     if (task.environment.compose && !hasBackend('compose')) skip();
-    const orders = [oracle, nop].flatMap((contestant) => ordersFor(contestant, [task], 1));
+    const orders = [oracle, nop].flatMap((solver) => ordersFor(solver, [task], 1));
     const results = await open({ concurrency: 2 }).evaluator.run('Test', orders);
     expect(
       results.map(({ status, reward, earlier_errors }) => [status, typeof reward, earlier_errors]),

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { loadHarness } from '../../src/agent/agent.js';
 import type { Task } from '../../src/dataset/task.js';
 import { TaskChecker } from '../../src/evaluation/check.js';
-import { type Contestant, harnessContestant } from '../../src/evaluation/contestants.js';
+import { harnessSolver, type Solver } from '../../src/evaluation/contestants.js';
 import { Evaluator, type EvaluatorSetting, ordersFor } from '../../src/evaluation/evaluator.js';
 import { linkTo, TrialStore } from '../../src/evaluation/store.js';
 import type { Model } from '../../src/model/model.js';
@@ -17,7 +17,7 @@ import { folderWith, NEVER, useBackend } from '../sandbox/fixtures.js';
 export const SEED_HARNESS = await loadHarness(SEED);
 export const SOLVE = shell('touch done');
 
-export const agentOn = (model: Model, limits = {}) => harnessContestant(SEED_HARNESS, model, { limits });
+export const agentOn = (model: Model, limits = {}) => harnessSolver(SEED_HARNESS, model, { limits });
 
 /** The instruction of the call that asks whether the model's server is up. */
 export const PING = renderPrompt('ping');
@@ -85,7 +85,7 @@ export function useEvaluation(name: BackendName) {
       evaluator,
       sandboxes,
       eventsOf: (type: AheEvent['type']) => events.filter((event) => event.type === type),
-      run: (contestant: Contestant, tasks: Task[], k = 1) => evaluator.run('Test', ordersFor(contestant, tasks, k)),
+      run: (solver: Solver, tasks: Task[], k = 1) => evaluator.run('Test', ordersFor(solver, tasks, k)),
       check: async (task: Task, isFresh = false) =>
         (await checker.checkAll([task], { concurrency: 1, signal: NEVER, isFresh }))[0],
     };

@@ -136,7 +136,7 @@ describe('a slow build', () => {
   it('keeps no other trial from the only slot', async () => {
     const { tasks, backend, release } = await slowAndQuick();
     const { evaluator, eventsOf } = open({ backend });
-    const releasing = { ...nop, attempt: async (work) => release() ?? nop.attempt(work) };
+    const releasing = { ...nop, attempt: async (work) => release() ?? nop.solve(work) };
     await evaluator.run('Test', ordersFor(releasing, tasks, 1));
     expect(eventsOf('trial_finished')).toMatchObject([{ task: 'quick' }, { task: 'slow', status: 'fail' }]);
   });

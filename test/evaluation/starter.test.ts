@@ -17,8 +17,8 @@ for (const name of HOST_BACKENDS) {
     // What the tests make of no work at all does not depend on the backend.
     it.each([{ contestant: oracle, reward: 1 }, ...(name === 'process' ? [{ contestant: nop, reward: 0 }] : [])])(
       'all give $contestant.id a reward of $reward',
-      async ({ contestant, reward }) => {
-        const results = await open({ concurrency: 4 }).run(contestant, tasks);
+      async ({ contestant: solver, reward }) => {
+        const results = await open({ concurrency: 4 }).run(solver, tasks);
         expect(results).toHaveLength(24);
         expect(results.filter((result) => result.reward !== reward || result.earlier_errors)).toEqual([]);
       },

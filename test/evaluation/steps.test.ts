@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { externalContestant, nop, oracle } from '../../src/evaluation/contestants.js';
+import { externalSolver, nop, oracle } from '../../src/evaluation/contestants.js';
 import { limitsLeft } from '../../src/evaluation/limits.js';
 import { linkTo } from '../../src/evaluation/store.js';
 import { scriptedModel, shell } from '../agent/fixtures.js';
@@ -27,9 +27,9 @@ function twoSteps({ top = '', a = '', b = '' } = {}, files: TaskFiles = {}) {
   });
 }
 
-async function attempt(task, contestant) {
+async function attempt(task, solver) {
   const { run, store, sandboxes } = open();
-  const [result] = await run(contestant, [task]);
+  const [result] = await run(solver, [task]);
   const { steps } = await store.trajectory(linkTo(result));
   return { result, sandboxes, steps, log: await store.verifierLog(linkTo(result)) };
 }
@@ -74,7 +74,7 @@ describe('a task of several steps', () => {
 
   it('gives an outside agent each instruction in turn', async () => {
     const agent = { name: 'command', command: 'touch "${AHE_INSTRUCTION:5:1}"' };
-    const { result, steps } = await attempt(await twoSteps(), externalContestant(agent, new Map(), scriptedModel([])));
+    const { result, steps } = await attempt(await twoSteps(), externalSolver(agent, new Map(), scriptedModel([])));
     expect(result.status).toBe('pass');
     expect(steps.filter(({ source }) => source === 'user').map(({ message }) => message)).toEqual([
       'Make a.',
@@ -86,7 +86,7 @@ describe('a task of several steps', () => {
     // Like another user's files, folders cannot be written to. Root is no exception.
     const spoil = 'for file in "$AHE_LOGS/agent/pid" "$AHE_INSTRUCTION_FILE"; do rm "$file"; mkdir "$file"; done';
     const agent = { name: 'command', command: `touch "\${AHE_INSTRUCTION:5:1}"; ${spoil}` };
-    const { result } = await attempt(await twoSteps(), externalContestant(agent, new Map(), scriptedModel([])));
+    const { result } = await attempt(await twoSteps(), externalSolver(agent, new Map(), scriptedModel([])));
     expect(result.status).toBe('pass');
   });
 

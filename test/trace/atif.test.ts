@@ -3,7 +3,7 @@ import path from 'node:path';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { loadHarness } from '../../src/agent/agent.js';
-import { harnessContestant, nop, oracle } from '../../src/evaluation/contestants.js';
+import { harnessSolver, nop, oracle } from '../../src/evaluation/contestants.js';
 import { linkTo } from '../../src/evaluation/store.js';
 import { ModelError } from '../../src/model/model.js';
 import { NO_USAGE } from '../../src/support/usage.js';
@@ -37,12 +37,12 @@ const MEDDLER = `export default {
 const CRASHER = `export default { beforeAgent() { throw new Error('boom'); } };`;
 
 const withModule = async (source: string, script: Script) =>
-  harnessContestant(
+  harnessSolver(
     await loadHarness(withMiddleware({ source })),
     modelPlaying(() => script),
   );
 const playing = (...script: Script) => agentOn(modelPlaying(() => script));
-const delegating = harnessContestant(
+const delegating = harnessSolver(
   await loadHarness(
     registering(
       { sub_agents: [{ name: 'scout' }] },

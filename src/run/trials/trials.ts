@@ -1,5 +1,5 @@
 import type { Task } from '../../dataset/task.js';
-import { type Contestant, idleModel } from '../../evaluation/contestants.js';
+import { idleModel, type Solver } from '../../evaluation/contestants.js';
 import type { Evaluator, TrialOrder } from '../../evaluation/evaluator.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store.js';
 import { UnsupportedRequest } from '../../external/gateway/unsupported.js';
@@ -34,9 +34,9 @@ function liveTrials(
   model: Model,
   isPartial: boolean,
 ): TrialSource {
-  const contestants = new Map<Snapshot, Contestant>();
+  const contestants = new Map<Snapshot, Solver>();
   const byName = new Map<string, Task>(tasks.map((task) => [task.name, task]));
-  const wrapUnlessSeed = (each: Contestant) => (each.id === run.state.seed ? each : withRefusalAsCrash(each));
+  const wrapUnlessSeed = (each: Solver) => (each.id === run.state.seed ? each : withRefusalAsCrash(each));
   return async (label, wanted) => {
     const orders: TrialOrder[] = [];
     for (const { files, task: name, n } of wanted) {
@@ -53,11 +53,11 @@ function liveTrials(
 }
 
 /** The first harness reached the model, so one that the gateway turns away was broken by a change, not by the set-up. */
-export function withRefusalAsCrash(contestant: Contestant): Contestant {
+export function withRefusalAsCrash(contestant: Solver): Solver {
   return {
     ...contestant,
-    attempt: (work) =>
-      contestant.attempt(work).catch((error) => {
+    solve: (work) =>
+      contestant.solve(work).catch((error) => {
         if (!(error instanceof UnsupportedRequest)) throw error;
         work.recorder.end('harness_crash', error.message);
         return { kind: 'harness_crash', detail: error.message };
