@@ -7,12 +7,12 @@ import type { StepResult } from './steps.js';
 import { linkTo, type TrialResult, type TrialStore } from './store.js';
 import {
   type ErrorCause,
-  type Outcome,
-  outcomeOf,
-  type Rollout,
-  rollOut,
+  type FinishedTrial,
+  runTrial,
+  type TrialOutcome,
   type TrialSetting,
-  unscorable,
+  trialOutcomeOf,
+  unscorableTrial,
 } from './trial.js';
 
 const ATTEMPTS = 3;
@@ -33,7 +33,7 @@ export interface AttemptSetting extends TrialSetting {
 }
 
 /** Rolls out until the trial is scored or its error has to stand, and stores it. `stored` is an earlier error. */
-export async function attemptTrial(
+export async function runWithRetries(
   order: TrialOrder,
   stored: TrialResult | undefined,
   setting: AttemptSetting,
@@ -47,14 +47,14 @@ export async function attemptTrial(
   if (stored && whyUnscorable) return stored;
   for (let attempt = 1; ; attempt += 1) {
     const artifactsDir = await writing(() => store.emptyArtifacts(linkTo({ harness: solver.id, task: task.name, n })));
-    const rollout = whyUnscorable
-      ? unscorable(task, solver, whyUnscorable.reason)
-      : await rollOut(task, solver, { ...setting, artifactsDir }, signal);
+    const trial = whyUnscorable
+      ? unscorableTrial(task, solver, whyUnscorable.reason)
+      : await runTrial(task, solver, { ...setting, artifactsDir }, signal);
     await requireUnchanged(task);
-    let outcome = outcomeOf(rollout);
-    const fault = outcome.status === 'fail' ? await verifiers.faultBehind(rollout, signal) : undefined;
+    let outcome = trialOutcomeOf(trial);
+    const fault = outcome.status === 'fail' ? await verifiers.faultBehind(trial, signal) : undefined;
     if (fault) outcome = { status: 'error', cause: 'verifier', reason: fault.reason };
-    if (outcome.status === 'error' && isWorthRetrying(outcome.cause, rollout) && attempt < ATTEMPTS) {
+    if (outcome.status === 'error' && isWorthRetrying(outcome.cause, trial) && attempt < ATTEMPTS) {
       errors.push(outcome.reason);
       emit({ type: 'trial_retried', task: task.name, n, reason: outcome.reason });
       continue;
@@ -62,32 +62,32 @@ export async function attemptTrial(
     const { kind } = fault ?? whyUnscorable ?? {};
     const tests = kind === 'ambiguous' || (kind === 'down' && fault) ? kind : undefined;
     const result = {
-      ...resultOf(order, rollout, outcome, errors),
+      ...trialResultOf(order, trial, outcome, errors),
       tests,
       settings_hash: setting.settingsHashOf?.(task),
     };
-    await writing(() => store.save(result, rollout));
+    await writing(() => store.save(result, trial));
     return result;
   }
 }
 
 /** Whether a later process has tried this error again, and met it too. */
-export function hasOutlastedResume({ cause = 'sandbox', earlier_errors: earlier = [] }: TrialResult): boolean {
+export function hasFailedAfterResume({ cause = 'sandbox', earlier_errors: earlier = [] }: TrialResult): boolean {
   return earlier.length >= (NOT_RETRIED.includes(cause) ? 1 : ATTEMPTS);
 }
 
 /** Work that has been done may be why a later setup failed, and a retry would give the agent a second chance. */
-function isWorthRetrying(cause: ErrorCause, { results }: Rollout): boolean {
+function isWorthRetrying(cause: ErrorCause, { results }: FinishedTrial): boolean {
   return !NOT_RETRIED.includes(cause) && (cause !== 'setup' || results.length === 0);
 }
 
-function resultOf(
+function trialResultOf(
   { contestant: solver, task, n }: TrialOrder,
-  rollout: Rollout,
-  outcome: Outcome,
+  trial: FinishedTrial,
+  outcome: TrialOutcome,
   errors: string[],
 ): TrialResult {
-  const { recorder, startedAt, ending, verification, results } = rollout;
+  const { recorder, startedAt, ending, verification, results } = trial;
   recorder.log(`${outcome.status}${outcome.reason ? `: ${outcome.reason}` : ''}`);
   return {
     format_version: FORMAT_VERSION,

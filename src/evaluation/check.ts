@@ -8,11 +8,11 @@ import { mapInParallel } from '../support/parallel.js';
 import { Schema } from '../support/schema.js';
 import { redact } from '../support/secrets.js';
 import { nop, oracle, type Solver } from './contestants.js';
-import { diagnose, troubleWhenIdle } from './diagnosis.js';
+import { diagnoseTask, errorOfIdleTrial } from './diagnosis.js';
 import { declaredSeconds, READS_AT_ONCE } from './durations.js';
 import { ImagesAhead } from './images-ahead.js';
 import { fillSlots } from './slots.js';
-import { passed, type Rollout, rollOut, type TrialSetting } from './trial.js';
+import { type FinishedTrial, passed, runTrial, type TrialSetting } from './trial.js';
 
 const ATTEMPTS = 3;
 const LOG_TAIL_CHARS = 1200;
@@ -106,10 +106,10 @@ export class TaskChecker {
   }
 
   /** A fresh trial of the task's solution, or of doing nothing if it has none. */
-  async runReference(task: Task, signal: AbortSignal): Promise<Rollout> {
-    const rollout = await this.#rollOut(task, task.hasSolution ? oracle : nop, signal);
-    if (passed(rollout)) this.#solved.add(task);
-    return rollout;
+  async runReference(task: Task, signal: AbortSignal): Promise<FinishedTrial> {
+    const trial = await this.#runTrial(task, task.hasSolution ? oracle : nop, signal);
+    if (passed(trial)) this.#solved.add(task);
+    return trial;
   }
 
   #fileOf({ name, checksum, verifier: { rewardKey } }: Task): string {
@@ -126,12 +126,12 @@ export class TaskChecker {
 
   async #run(task: Task, signal: AbortSignal): Promise<TaskCheck> {
     const { repeats, secrets } = this.setting;
-    const idle = await this.#rollOut(task, nop, signal);
-    const solved: Rollout[] = [];
-    while (task.hasSolution && !troubleWhenIdle(idle) && solved.length < repeats)
-      solved.push(await this.#rollOut(task, oracle, signal));
+    const idle = await this.#runTrial(task, nop, signal);
+    const solved: FinishedTrial[] = [];
+    while (task.hasSolution && !errorOfIdleTrial(idle) && solved.length < repeats)
+      solved.push(await this.#runTrial(task, oracle, signal));
     const durationMs = Date.now() - (solved.at(-1) ?? idle).startedAt.getTime();
-    const { log, ...finding } = diagnose(task, idle, solved);
+    const { log, ...finding } = diagnoseTask(task, idle, solved);
     const check: TaskCheck = {
       format_version: FORMAT_VERSION,
       task: task.name,
@@ -148,13 +148,13 @@ export class TaskChecker {
     return check;
   }
 
-  async #rollOut(task: Task, solver: Solver, signal: AbortSignal): Promise<Rollout> {
+  async #runTrial(task: Task, solver: Solver, signal: AbortSignal): Promise<FinishedTrial> {
     for (let attempt = 1; ; attempt += 1) {
-      const rollout = await rollOut(task, solver, this.setting, signal);
-      if (rollout.trouble?.cause !== 'sandbox') return rollout;
+      const trial = await runTrial(task, solver, this.setting, signal);
+      if (trial.error?.cause !== 'sandbox') return trial;
       if (attempt < ATTEMPTS) continue;
       throw new InfrastructureError(
-        `The sandbox keeps failing on ${task.name}: ${rollout.trouble.reason}\nRun \`ahe doctor\`, then try again.`,
+        `The sandbox keeps failing on ${task.name}: ${trial.error.reason}\nRun \`ahe doctor\`, then try again.`,
       );
     }
   }

@@ -6,7 +6,7 @@ import type { PlacedHarness } from '../agent/placed-harness.js';
 import type { Task } from '../dataset/task.js';
 import { InfrastructureError } from '../support/errors.js';
 import { nop, type Solver } from './contestants.js';
-import { rollOut, type TrialSetting } from './trial.js';
+import { runTrial, type TrialSetting } from './trial.js';
 
 export interface CommandOrder {
   contestant: Solver;
@@ -50,14 +50,14 @@ export async function runCommand(
     }
     return { kind: 'finished' };
   };
-  const { trouble, disqualified } = await rollOut(task, { ...solver, solve }, setting, signal);
+  const { error, disqualified } = await runTrial(task, { ...solver, solve }, setting, signal);
   if (disqualified) return { problem: disqualified };
   if (result) return result;
   // The command may have ended its own sandbox, which must not stop the run at every resume.
-  if (trouble?.cause === 'sandbox' && (await rollOut(task, nop, setting, signal)).trouble?.cause === 'sandbox') {
+  if (error?.cause === 'sandbox' && (await runTrial(task, nop, setting, signal)).error?.cause === 'sandbox') {
     throw new InfrastructureError(
-      `The Evolve Agent's command could not be run: ${trouble.reason}\nRun the same command to continue once the sandbox is back.`,
+      `The Evolve Agent's command could not be run: ${error.reason}\nRun the same command to continue once the sandbox is back.`,
     );
   }
-  return { problem: `the sandbox failed: ${trouble?.reason}` };
+  return { problem: `the sandbox failed: ${error?.reason}` };
 }

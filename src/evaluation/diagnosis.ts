@@ -6,48 +6,48 @@ import { splitOffLog } from '../sandbox/build-log.js';
 import { listSome } from '../support/text.js';
 import { NO_REWARD } from './reward.js';
 import { inStep, reasonToStop, type StepResult } from './steps.js';
-import { failedStep, passed, type Rollout, stoppedEarly, type Trouble } from './trial.js';
+import { type FinishedTrial, failedStep, passed, stoppedEarly, type TrialErrorInfo } from './trial.js';
 
 const REWARD_LINE = 'if [ $? -eq 0 ]; then echo 1; else echo 0; fi > "${AHE_LOGS:-/logs}/verifier/reward.txt"';
 
-export interface Diagnosis {
+export interface TaskDiagnosis {
   status: 'ok' | 'unproven' | 'trivial' | 'flaky' | 'broken';
   problem?: string;
   fix?: string;
   log?: string;
 }
 
-type Fault = Omit<Diagnosis, 'status'>;
+type Explanation = Omit<TaskDiagnosis, 'status'>;
 
 /** Trouble in a rollout that did nothing. A later step that cannot be set up may only lack the earlier steps' work. */
-export function troubleWhenIdle({ trouble, results }: Rollout): Trouble | undefined {
-  return trouble?.cause === 'setup' && results.at(-1)?.verification ? undefined : trouble;
+export function errorOfIdleTrial({ error, results }: FinishedTrial): TrialErrorInfo | undefined {
+  return error?.cause === 'setup' && results.at(-1)?.verification ? undefined : error;
 }
 
 /** What is wrong with a task, and how to mend it, from a rollout that did nothing and those of its solution. */
-export function diagnose(task: Task, idle: Rollout, solved: readonly Rollout[]): Diagnosis {
-  const trouble = troubleWhenIdle(idle);
-  if (trouble) return { status: 'broken', ...ofTrouble(task, trouble) };
-  const failed = solved.find((rollout) => !passed(rollout));
+export function diagnoseTask(task: Task, idle: FinishedTrial, solved: readonly FinishedTrial[]): TaskDiagnosis {
+  const trouble = errorOfIdleTrial(idle);
+  if (trouble) return { status: 'broken', ...explainError(task, trouble) };
+  const failed = solved.find((trial) => !passed(trial));
   const log = (failed ?? idle).verification?.log;
   if (failed && solved.some(passed)) {
     const problem = `its solution passed only ${solved.filter(passed).length} of ${solved.length} runs`;
     const tests = displayInTask(task, path.dirname(testScriptOf(task, failedStep(failed)?.step ?? task)));
     return { status: 'flaky', problem, fix: `Remove what depends on timing or chance from ${tests}.`, log };
   }
-  if (failed?.trouble) return { status: 'broken', ...ofTrouble(task, failed.trouble) };
+  if (failed?.error) return { status: 'broken', ...explainError(task, failed.error) };
   if (failed?.disqualified) return { status: 'broken', problem: `its solution fails, as ${failed.disqualified}` };
   const judged = failed ?? (task.hasSolution ? undefined : idle);
   const result = judged && failedStep(judged);
-  if (result?.verification?.fault) return { status: 'broken', ...ofVerifier(task, result) };
-  if (failed && result) return { status: 'broken', ...ofSolution(failed, result) };
+  if (result?.verification?.fault) return { status: 'broken', ...explainVerifierFault(task, result) };
+  if (failed && result) return { status: 'broken', ...explainFailedSolution(failed, result) };
   if (!passed(idle)) return { status: task.hasSolution ? 'ok' : 'unproven' };
   const counted = stepsOf(task).slice(task.rewardStrategy === 'final' ? -1 : 0);
   const scripts = listSome([...new Set(counted.map((step) => displayInTask(task, testScriptOf(task, step))))]);
   return { status: 'trivial', problem: 'it passes when nothing is done', fix: `Make ${scripts} check the work.` };
 }
 
-function ofTrouble(task: Task, { cause, reason, step, environment }: Trouble): Fault {
+function explainError(task: Task, { cause, reason, step, environment }: TrialErrorInfo): Explanation {
   if (cause !== 'setup') {
     const whose = environment.name === task.name ? 'its' : "its verifier's";
     const fix = `Mend ${displayInTask(task, environment.contextDir)}.`;
@@ -68,7 +68,7 @@ function ofTrouble(task: Task, { cause, reason, step, environment }: Trouble): F
   return { problem: reason, fix: `Mend ${displayInTask(task, step.workdirFiles)}.` };
 }
 
-function ofVerifier(task: Task, { step, verification }: StepResult): Fault {
+function explainVerifierFault(task: Task, { step, verification }: StepResult): Explanation {
   const { fault = '', log } = verification ?? {};
   const script = testScriptOf(task, step);
   let fix = `Make ${displayInTask(task, script)} write 1 for a pass and 0 for a failure.`;
@@ -80,11 +80,11 @@ function ofVerifier(task: Task, { step, verification }: StepResult): Fault {
   return { problem: inStep(step, fault), fix, log };
 }
 
-function ofSolution(rollout: Rollout, result: StepResult): Fault {
-  const { task, recorder, results } = rollout;
+function explainFailedSolution(trial: FinishedTrial, result: StepResult): Explanation {
+  const { task, recorder, results } = trial;
   const { step, ending, verification } = result;
   const script = path.join(step.solutionDir ?? '', 'solve.sh');
-  const stop = stoppedEarly(rollout) ? reasonToStop(result) : undefined;
+  const stop = stoppedEarly(trial) ? reasonToStop(result) : undefined;
   const detail = ending.detail ?? stop;
   let fix = `Mend ${displayInTask(task, script)} or the tests.`;
   if (step.verifier.separate) fix += ' They see only /logs/artifacts and the declared artifacts.';

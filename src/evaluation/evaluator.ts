@@ -2,7 +2,7 @@ import type { Task } from '../dataset/task.js';
 import { mapInParallel } from '../support/parallel.js';
 import { withTrialSpan } from '../telemetry/spans.js';
 import { formatLink } from '../trace/link.js';
-import { type AttemptSetting, attemptTrial, type TrialOrder } from './attempts.js';
+import { type AttemptSetting, runWithRetries, type TrialOrder } from './attempts.js';
 import type { TaskChecker } from './check.js';
 import { VerifierWatch } from './checks/verifier-watch.js';
 import type { Solver } from './contestants.js';
@@ -140,7 +140,7 @@ export class Evaluator {
       this.#tried.add(entry.key);
       timetable.begin(entry);
       const result = await withTrialSpan({ ...trial, batch: label }, () =>
-        attemptTrial(entry, entry.stored, { ...this.setting, verifiers }, signal),
+        runWithRetries(entry, entry.stored, { ...this.setting, verifiers }, signal),
       );
       entry.result = result;
       // A few hopeless tasks would otherwise stop every resume, and every batch that runs them one after another.

@@ -18,7 +18,7 @@ import { usageSchema } from '../support/usage.js';
 import { type Trajectory, trajectoryFormat } from '../trace/atif.js';
 import type { TraceLink } from '../trace/link.js';
 import type { TraceSource } from '../trace/source.js';
-import { ERROR_CAUSES, type Rollout } from './trial.js';
+import { ERROR_CAUSES, type FinishedTrial } from './trial.js';
 
 const text = { type: 'string' } as const;
 const reward = { type: ['number', 'null'] } as const;
@@ -144,7 +144,7 @@ export class TrialStore implements TraceSource {
   }
 
   /** `result.json` goes last: a trial exists once it does. */
-  async save(result: TrialResult, { recorder, verification }: Rollout): Promise<void> {
+  async save(result: TrialResult, { recorder, verification }: FinishedTrial): Promise<void> {
     const folder = this.folderOf(linkTo(result));
     for (const stale of ['result.json', 'verifier'])
       await rm(path.join(folder, stale), { recursive: true, force: true });

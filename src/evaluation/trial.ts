@@ -21,7 +21,7 @@ export interface TrialSetting extends RunSetting {
 export const ERROR_CAUSES = ['sandbox', 'provider', 'build', 'setup', 'rejected', 'verifier', 'fallback'] as const;
 export type ErrorCause = (typeof ERROR_CAUSES)[number];
 
-export interface Trouble {
+export interface TrialErrorInfo {
   cause: ErrorCause;
   reason: string;
   /** The step under way, and the environment that was started last. */
@@ -30,7 +30,7 @@ export interface Trouble {
 }
 
 /** What happened in one trial, before anyone decides what it means. */
-export interface Rollout {
+export interface FinishedTrial {
   task: Task;
   recorder: Recorder;
   startedAt: Date;
@@ -40,28 +40,28 @@ export interface Rollout {
   ending?: AgentEnding;
   /** Of all the steps together. */
   verification?: Verification;
-  trouble?: Trouble;
+  error?: TrialErrorInfo;
   /** Why it fails, whatever its tests would say. */
   disqualified?: string;
 }
 
-export type Outcome =
+export type TrialOutcome =
   { status: 'pass' | 'fail'; reason?: string } | { status: 'error'; cause: ErrorCause; reason: string };
 
 /** One trial: start a sandbox, let the contestant work, run the tests, remove it. */
-export async function rollOut(
+export async function runTrial(
   task: Task,
   solver: Solver,
   setting: TrialSetting,
   signal: AbortSignal,
-): Promise<Rollout> {
+): Promise<FinishedTrial> {
   const recorder = recorderFor(solver);
   const { disk = new DiskWatch([setting.artifactsDir ?? [], tmpdir()].flat()) } = setting;
-  const untilRoom = async () => {
+  const waitForDiskSpace = async () => {
     await disk.look();
     disk.signal.throwIfAborted();
   };
-  await untilRoom();
+  await waitForDiskSpace();
   const watched = new WatchedTrial(task);
   const running = AbortSignal.any([signal, disk.signal, watched.stopping.signal]);
   const beforeStop = async (sandbox: Sandbox) => {
@@ -71,26 +71,26 @@ export async function rollOut(
   const backend = watched.through(setting.backend, beforeStop);
   const run: TrialRun = new TrialRun(task, solver, recorder, { ...setting, backend }, running);
   const { results } = run;
-  const rollout: Rollout = { task, recorder, startedAt: new Date(), results };
+  const trial: FinishedTrial = { task, recorder, startedAt: new Date(), results };
   disk.add(watched);
   try {
     await run.run();
   } catch (error) {
     signal.throwIfAborted();
     disk.signal.throwIfAborted();
-    if (!watched.fault) rollout.trouble = troubleOf(error, run, rollout);
+    if (!watched.fault) trial.error = errorInfoOf(error, run, trial);
   } finally {
     watched.ended.resolve();
   }
   recorder.ensureStarted((run.step ?? task).instruction);
   const done = {
-    ...rollout,
+    ...trial,
     ending: results.at(-1)?.ending,
     verification: combine(task, results),
     disqualified: run.disqualified,
   };
   if (passed(done) && !watched.fault) return done;
-  await untilRoom();
+  await waitForDiskSpace();
   if (watched.fault) {
     recorder.message('system', `The trial is stopped and fails, as ${watched.fault}.`);
     setting.emit({
@@ -99,37 +99,37 @@ export async function rollOut(
       subject: `${task.name}: ${watched.fault}`,
       message: `A trial of ${task.name} fails, as ${watched.fault}.`,
     });
-    return { ...done, verification: undefined, trouble: undefined, disqualified: watched.fault };
+    return { ...done, verification: undefined, error: undefined, disqualified: watched.fault };
   }
   if (!watched.metFullDisk) return done;
   const reason =
     "The sandbox's disk was full. If no other trial filled it, free some space on the machine that runs it.";
-  return { ...done, trouble: { cause: 'sandbox', reason, environment: run.environment } };
+  return { ...done, error: { cause: 'sandbox', reason, environment: run.environment } };
 }
 
-function troubleOf(error: unknown, { step, environment }: TrialRun, { task, results, recorder }: Rollout) {
+function errorInfoOf(error: unknown, { step, environment }: TrialRun, { task, results, recorder }: FinishedTrial) {
   const { cause, reason } = causeOf(error);
-  const trouble: Trouble = { cause, reason: step ? inStep(step, reason) : reason, step, environment };
+  const info: TrialErrorInfo = { cause, reason: step ? inStep(step, reason) : reason, step, environment };
   // A step often cannot be set up after a failed one. That failure has already settled the trial.
   const isSettled = cause === 'setup' && results.at(-1)?.verification && lostAt(task, results);
-  if (!isSettled) return trouble;
-  recorder.message('system', `The trial ends: ${trouble.reason}`);
+  if (!isSettled) return info;
+  recorder.message('system', `The trial ends: ${info.reason}`);
   return undefined;
 }
 
 /** Stands in for a trial that is not worth paying for, as its tests could not score it. */
-export function unscorable(task: Task, solver: Solver, reason: string): Rollout {
+export function unscorableTrial(task: Task, solver: Solver, reason: string): FinishedTrial {
   const recorder = recorderFor(solver);
   recorder.ensureStarted(task.instruction);
-  const trouble = { cause: 'verifier' as const, reason, environment: task.environment };
-  return { task, recorder, startedAt: new Date(), results: [], trouble };
+  const info = { cause: 'verifier' as const, reason, environment: task.environment };
+  return { task, recorder, startedAt: new Date(), results: [], error: info };
 }
 
 function recorderFor({ id, agent, modelName }: Solver): Recorder {
   return new Recorder(agent?.name ?? id, modelName, agent?.version);
 }
 
-function causeOf(error: unknown): Pick<Trouble, 'cause' | 'reason'> {
+function causeOf(error: unknown): Pick<TrialErrorInfo, 'cause' | 'reason'> {
   if (error instanceof SetupError || (error instanceof ServicesError && error.hasFailed))
     return { cause: 'setup', reason: error.message };
   if (error instanceof SandboxError)
@@ -139,37 +139,37 @@ function causeOf(error: unknown): Pick<Trouble, 'cause' | 'reason'> {
   throw error;
 }
 
-export function stoppedEarly({ task, results }: Rollout): boolean {
+export function stoppedEarly({ task, results }: FinishedTrial): boolean {
   return results.length < stepsOf(task).length;
 }
 
-export function passed(rollout: Rollout): boolean {
-  return !rollout.trouble && !stoppedEarly(rollout) && (rollout.verification?.reward ?? 0) >= 1;
+export function passed(trial: FinishedTrial): boolean {
+  return !trial.error && !stoppedEarly(trial) && (trial.verification?.reward ?? 0) >= 1;
 }
 
 /** The step that a trial which did not pass is to be blamed on. */
-export function failedStep({ task, results, verification }: Rollout): StepResult | undefined {
+export function failedStep({ task, results, verification }: FinishedTrial): StepResult | undefined {
   return (verification?.reward !== undefined && lostAt(task, results)) || results.at(-1);
 }
 
-export function outcomeOf(rollout: Rollout): Outcome {
-  const { trouble, verification, recorder } = rollout;
-  if (trouble) return { status: 'error', cause: trouble.cause, reason: trouble.reason };
-  if (rollout.disqualified) return { status: 'fail', reason: rollout.disqualified };
+export function trialOutcomeOf(trial: FinishedTrial): TrialOutcome {
+  const { error, verification, recorder } = trial;
+  if (error) return { status: 'error', cause: error.cause, reason: error.reason };
+  if (trial.disqualified) return { status: 'fail', reason: trial.disqualified };
   if (recorder.otherModels.size > 0) {
     const reward = verification?.reward === undefined ? '' : `, so its reward of ${verification.reward} does not count`;
     const reason = `${[...recorder.otherModels].join(' and ')} answered in place of the model${reward}`;
     return { status: 'error', cause: 'fallback', reason };
   }
-  if (passed(rollout)) return { status: 'pass' };
-  return { status: 'fail', reason: verification?.fault ?? whyItFailed(rollout) };
+  if (passed(trial)) return { status: 'pass' };
+  return { status: 'fail', reason: verification?.fault ?? whyItFailed(trial) };
 }
 
-function whyItFailed(rollout: Rollout): string | undefined {
-  const result = failedStep(rollout);
+function whyItFailed(trial: FinishedTrial): string | undefined {
+  const result = failedStep(trial);
   if (!result) return undefined;
   const { step, ending, verification } = result;
-  const stop = verification && !stoppedEarly(rollout) ? undefined : reasonToStop(result);
+  const stop = verification && !stoppedEarly(trial) ? undefined : reasonToStop(result);
   const reason = (verification && ending.detail) ?? stop ?? `the verifier gave a reward of ${verification?.reward}`;
   return inStep(step, reason);
 }

@@ -36,9 +36,9 @@ export async function recheck(task: Task, setting: Recheck, signal: AbortSignal)
   if (hasWorked && task.hasSolution && !passed(reference)) reference = await checker.runReference(task, signal);
   if (passed(reference)) return undefined;
 
-  const { verification, trouble, disqualified } = reference;
+  const { verification, error, disqualified } = reference;
   if (verification?.isAmbiguous) return { task, reason: verification.fault, kind: 'ambiguous' };
-  const noReward = trouble?.reason ?? verification?.fault;
+  const noReward = error?.reason ?? verification?.fault;
   if (!task.hasSolution)
     return noReward ? { task, reason: noReward, kind: hasWorked || seen.hasFailed ? 'down' : 'broken' } : undefined;
   const offline = networkFaultIn(redact(verification?.log ?? '', secrets));

@@ -7,7 +7,7 @@ import { mapInParallel } from '../../support/parallel.js';
 import { listSome } from '../../support/text.js';
 import type { TaskChecker } from '../check.js';
 import type { TrialResult, TrialStore } from '../store.js';
-import type { Rollout } from '../trial.js';
+import type { FinishedTrial } from '../trial.js';
 import { areTooManyBroken } from './broken-tasks.js';
 import { networkFaultIn, type Recheck, recheck, type TestsFault } from './reference.js';
 
@@ -75,7 +75,7 @@ export class VerifierWatch {
   }
 
   /** Of a trial that did not pass. Nothing, if the failure is the agent's. */
-  async faultBehind({ task, verification }: Rollout, signal: AbortSignal): Promise<TestsFault | undefined> {
+  async faultBehind({ task, verification }: FinishedTrial, signal: AbortSignal): Promise<TestsFault | undefined> {
     // With nothing done, tests that wait for the agent's server find no connection either.
     const sign = verification?.fault ?? (task.hasSolution ? networkFaultIn(verification?.log) : undefined);
     const fault = sign === undefined ? undefined : await this.#recheck(task, signal);

@@ -3,7 +3,7 @@ import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
 import { nop, oracle } from '../../evaluation/contestants.js';
 import { ordersFor } from '../../evaluation/evaluator.js';
-import { isPassingTrouble, requireScored } from '../../evaluation/outage.js';
+import { isTransientError, requireScored } from '../../evaluation/outage.js';
 import { byTask, type Results, resultsOf, type Score, scoreOf } from '../../evaluation/results.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import { connectModel } from '../../model/connect.js';
@@ -66,7 +66,7 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
     const wanted = { kind: 'eval' as const, name: runName, seed: id, formerSeeds, inputs, reportFile };
     const { run, resumed } = await chooseRun(wanted, config, command.emit);
     const finished = run.state.status === 'finished' ? await run.evaluationOf(run.state.seed) : undefined;
-    if (finished?.some(({ status }) => status !== 'error') && !finished.some(isPassingTrouble)) {
+    if (finished?.some(({ status }) => status !== 'error') && !finished.some(isTransientError)) {
       command.emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
       const summary = await summarizeEval(run, finished);
       await reopenIfReportMissing(run, reportFile, summary.usage, command.emit);

@@ -1,5 +1,5 @@
-import { hasOutlastedResume } from '../../evaluation/attempts.js';
-import { isPassingTrouble, requireScored } from '../../evaluation/outage.js';
+import { hasFailedAfterResume } from '../../evaluation/attempts.js';
+import { isTransientError, requireScored } from '../../evaluation/outage.js';
 import { evenShareOf, scoreOf } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
 import type { RunState, RunStopReason } from '../../run/state.js';
@@ -19,11 +19,11 @@ export function stopReasonOf(context: EvolveContext, trials: readonly TrialResul
   requireScored(trials);
   const reached = reachedGoal(context, trials);
   const noRound = stopReasonFromState(context.run.state);
-  const transient = reached === 'nothing_to_fix' ? trials.filter(isPassingTrouble) : [];
+  const transient = reached === 'nothing_to_fix' ? trials.filter(isTransientError) : [];
   const [first] = transient;
   if (!first) return reached ?? noRound;
   const message = `No trial fails, but ${first.task} could not be scored: ${first.reason}`;
-  if (!noRound && !transient.every(hasOutlastedResume))
+  if (!noRound && !transient.every(hasFailedAfterResume))
     throw new InfrastructureError(
       `${message}\nRun the same command to try it again. If it cannot be scored then, the run ends.`,
     );
