@@ -31,7 +31,7 @@ interface Copy {
   isFolder: boolean;
 }
 
-interface Setting {
+interface ArtifactsContext {
   /** The trial's folder for artifacts. Without it, they are taken only to be handed to a separate verifier. */
   keepIn?: string;
   secrets: readonly string[];
@@ -47,7 +47,7 @@ export class Artifacts {
 
   constructor(
     private readonly sandbox: Sandbox,
-    private readonly setting: Setting,
+    private readonly context: ArtifactsContext,
   ) {}
 
   /** Runs the step's collect commands and takes its declared artifacts: the agent's container first, then each sidecar. */
@@ -63,7 +63,7 @@ export class Artifacts {
       } catch (error) {
         // A separate verifier would take the loss for the agent's failure.
         if (!(error instanceof SandboxError) || !service || verifier.separate) throw error;
-        this.setting.log(`nothing more was collected from ${service}: ${error.message}`);
+        this.context.log(`nothing more was collected from ${service}: ${error.message}`);
       }
     }
   }
@@ -75,7 +75,7 @@ export class Artifacts {
 
   /** Puts what was taken where it came from, in another sandbox. Outer paths go first, as a folder replaces what is there. */
   async handTo(target: Sandbox): Promise<void> {
-    const { signal } = this.setting;
+    const { signal } = this.context;
     const copies = this.#copies.map((copy) => ({ ...copy, place: locate(target, copy.artifact.source) }));
     for (const { dir, isFolder, place } of copies.sort((a, b) => a.place.length - b.place.length)) {
       // Emptied and not removed, since it may be a mount point.
@@ -98,14 +98,14 @@ export class Artifacts {
   }
 
   async #run(container: Container, { command, timeoutMs, user }: CollectCommand): Promise<void> {
-    const { signal, secrets, log } = this.setting;
+    const { signal, secrets, log } = this.context;
     const result = await container.exec(command, { timeoutMs, user, signal });
     if (result.exitCode === 0) return;
     log(`the collect command \`${oneLine(redact(command, secrets), 100)}\` ${howItFailed(result, secrets)}`);
   }
 
   async #take(container: Container, artifact: Artifact, { verifier, stepName = '' }: TaskStep): Promise<void> {
-    const { keepIn, log, signal } = this.setting;
+    const { keepIn, log, signal } = this.context;
     if (!keepIn && !verifier.separate) return;
     const { source, service, exclude, destination } = artifact;
     const note = (what: string) => log(`the artifact ${source}${service ? ` of ${service}` : ''} ${what}`);
@@ -132,7 +132,7 @@ export class Artifacts {
 
   /** Only plain files are kept, with keys masked, so that nothing in a run's folder leads out of it. */
   async #keep({ dir, isFolder, artifact }: Copy, target: string, note: (what: string) => void): Promise<void> {
-    const { secrets } = this.setting;
+    const { secrets } = this.context;
     const isIntoFolder = isFolder || /^\.$|\/$/.test(artifact.destination);
     const losses = new Set<string>();
     for await (const entry of walk(dir)) {

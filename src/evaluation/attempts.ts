@@ -9,8 +9,8 @@ import {
   type ErrorCause,
   type FinishedTrial,
   runTrial,
+  type TrialContext,
   type TrialOutcome,
-  type TrialSetting,
   trialOutcomeOf,
   unscorableTrial,
 } from './trial.js';
@@ -25,7 +25,7 @@ export interface TrialOrder {
   n: number;
 }
 
-export interface AttemptSetting extends TrialSetting {
+export interface RetryContext extends TrialContext {
   store: TrialStore;
   verifiers: VerifierWatch;
   /** A trial stored without it is never reused by another run. */
@@ -36,10 +36,10 @@ export interface AttemptSetting extends TrialSetting {
 export async function runWithRetries(
   order: TrialOrder,
   stored: TrialResult | undefined,
-  setting: AttemptSetting,
+  context: RetryContext,
   signal: AbortSignal,
 ): Promise<TrialResult> {
-  const { store, verifiers, disk, emit } = setting;
+  const { store, verifiers, disk, emit } = context;
   const writing = <T>(write: () => Promise<T>) => disk?.write(write) ?? write();
   const { contestant: solver, task, n } = order;
   const errors = stored ? [...(stored.earlier_errors ?? []), stored.reason ?? ''] : [];
@@ -49,7 +49,7 @@ export async function runWithRetries(
     const artifactsDir = await writing(() => store.emptyArtifacts(linkTo({ harness: solver.id, task: task.name, n })));
     const trial = whyUnscorable
       ? unscorableTrial(task, solver, whyUnscorable.reason)
-      : await runTrial(task, solver, { ...setting, artifactsDir }, signal);
+      : await runTrial(task, solver, { ...context, artifactsDir }, signal);
     await requireUnchanged(task);
     let outcome = trialOutcomeOf(trial);
     const fault = outcome.status === 'fail' ? await verifiers.faultBehind(trial, signal) : undefined;
@@ -64,7 +64,7 @@ export async function runWithRetries(
     const result = {
       ...trialResultOf(order, trial, outcome, errors),
       tests,
-      settings_hash: setting.settingsHashOf?.(task),
+      settings_hash: context.settingsHashOf?.(task),
     };
     await writing(() => store.save(result, trial));
     return result;

@@ -12,7 +12,7 @@ import { diagnoseTask, errorOfIdleTrial } from './diagnosis.js';
 import { declaredSeconds, READS_AT_ONCE } from './durations.js';
 import { ImagesAhead } from './images-ahead.js';
 import { fillSlots } from './slots.js';
-import { type FinishedTrial, passed, runTrial, type TrialSetting } from './trial.js';
+import { type FinishedTrial, passed, runTrial, type TrialContext } from './trial.js';
 
 const ATTEMPTS = 3;
 const LOG_TAIL_CHARS = 1200;
@@ -38,7 +38,7 @@ const checkSchema = {
 export type TaskCheck = FromSchema<typeof checkSchema>;
 const checkFormat = new Schema<TaskCheck>(checkSchema);
 
-export interface CheckSetting extends TrialSetting {
+export interface CheckContext extends TrialContext {
   cacheDir: string;
   /** How often to run the solution. It takes two runs to see that a task is flaky. */
   repeats: number;
@@ -49,14 +49,14 @@ export class TaskChecker {
   readonly #checks = new Map<Task, TaskCheck>();
   readonly #solved = new Set<Task>();
 
-  constructor(private readonly setting: CheckSetting) {}
+  constructor(private readonly context: CheckContext) {}
 
   /** A task whose check is stored needs no image, so a resume builds nothing for it. */
   async checkAll(
     tasks: readonly Task[],
     { concurrency, signal, isFresh }: { concurrency: number; signal: AbortSignal; isFresh?: boolean },
   ): Promise<TaskCheck[]> {
-    const { backend, emit } = this.setting;
+    const { backend, emit } = this.context;
     emit({ type: 'check_started', tasks: tasks.length });
     const take = (task: Task, check: TaskCheck) => {
       this.#checks.set(task, check);
@@ -113,7 +113,7 @@ export class TaskChecker {
   }
 
   #fileOf({ name, checksum, verifier: { rewardKey } }: Task): string {
-    const { cacheDir, backend } = this.setting;
+    const { cacheDir, backend } = this.context;
     const key = [backend.name, name, checksum, ...(rewardKey === undefined ? [] : [rewardKey])];
     return path.join(cacheDir, `${sha256(JSON.stringify(key)).slice(0, 32)}.json`);
   }
@@ -125,7 +125,7 @@ export class TaskChecker {
   }
 
   async #run(task: Task, signal: AbortSignal): Promise<TaskCheck> {
-    const { repeats, secrets } = this.setting;
+    const { repeats, secrets } = this.context;
     const idle = await this.#runTrial(task, nop, signal);
     const solved: FinishedTrial[] = [];
     while (task.hasSolution && !errorOfIdleTrial(idle) && solved.length < repeats)
@@ -150,7 +150,7 @@ export class TaskChecker {
 
   async #runTrial(task: Task, solver: Solver, signal: AbortSignal): Promise<FinishedTrial> {
     for (let attempt = 1; ; attempt += 1) {
-      const trial = await runTrial(task, solver, this.setting, signal);
+      const trial = await runTrial(task, solver, this.context, signal);
       if (trial.error?.cause !== 'sandbox') return trial;
       if (attempt < ATTEMPTS) continue;
       throw new InfrastructureError(

@@ -6,7 +6,7 @@ import type { PlacedHarness } from '../agent/placed-harness.js';
 import type { Task } from '../dataset/task.js';
 import { InfrastructureError } from '../support/errors.js';
 import { nop, type Solver } from './contestants.js';
-import { runTrial, type TrialSetting } from './trial.js';
+import { runTrial, type TrialContext } from './trial.js';
 
 export interface CommandOrder {
   contestant: Solver;
@@ -31,11 +31,11 @@ export type CommandResult = CommandOutput | { problem: string };
 /** Throws an `InfrastructureError` if no sandbox works just now. */
 export async function runCommand(
   order: CommandOrder,
-  given: TrialSetting,
+  given: TrialContext,
   signal: AbortSignal,
 ): Promise<CommandResult> {
   const { contestant: solver, task, timeoutSec } = order;
-  const setting = { ...given, skipsTests: true };
+  const context = { ...given, skipsTests: true };
   let result: CommandResult | undefined;
   const solve: Solver['solve'] = async (input) => {
     if (!solver.place) throw new Error(`${solver.id} has no harness to place`);
@@ -50,11 +50,11 @@ export async function runCommand(
     }
     return { kind: 'finished' };
   };
-  const { error, disqualified } = await runTrial(task, { ...solver, solve }, setting, signal);
+  const { error, disqualified } = await runTrial(task, { ...solver, solve }, context, signal);
   if (disqualified) return { problem: disqualified };
   if (result) return result;
   // The command may have ended its own sandbox, which must not stop the run at every resume.
-  if (error?.cause === 'sandbox' && (await runTrial(task, nop, setting, signal)).error?.cause === 'sandbox') {
+  if (error?.cause === 'sandbox' && (await runTrial(task, nop, context, signal)).error?.cause === 'sandbox') {
     throw new InfrastructureError(
       `The Evolve Agent's command could not be run: ${error.reason}\nRun the same command to continue once the sandbox is back.`,
     );

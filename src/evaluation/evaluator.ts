@@ -2,7 +2,7 @@ import type { Task } from '../dataset/task.js';
 import { mapInParallel } from '../support/parallel.js';
 import { withTrialSpan } from '../telemetry/spans.js';
 import { formatLink } from '../trace/link.js';
-import { type AttemptSetting, runWithRetries, type TrialOrder } from './attempts.js';
+import { type RetryContext, runWithRetries, type TrialOrder } from './attempts.js';
 import type { TaskChecker } from './check.js';
 import { VerifierWatch } from './checks/verifier-watch.js';
 import type { Solver } from './contestants.js';
@@ -24,7 +24,7 @@ export interface SpendingLimit {
   admit(): boolean;
 }
 
-export interface EvaluatorSetting extends Omit<AttemptSetting, 'verifiers'> {
+export interface EvaluatorContext extends Omit<RetryContext, 'verifiers'> {
   checker: TaskChecker;
   /** All of the run's, of which a batch may have only a few. */
   tasks?: readonly Task[];
@@ -62,14 +62,14 @@ export class Evaluator {
   readonly #outages: OutageWatch;
   readonly #verifiers: VerifierWatch;
 
-  constructor(private readonly setting: EvaluatorSetting) {
-    this.#outages = new OutageWatch(setting);
-    this.#verifiers = new VerifierWatch(setting);
+  constructor(private readonly context: EvaluatorContext) {
+    this.#outages = new OutageWatch(context);
+    this.#verifiers = new VerifierWatch(context);
   }
 
   /** Answers in the order asked, whatever order the trials ran in. */
   async run(label: string, orders: readonly TrialOrder[], options: BatchOptions = {}): Promise<TrialResult[]> {
-    const { emit, spendingLimit: purse, signal, tasks = [...new Set(orders.map(({ task }) => task))] } = this.setting;
+    const { emit, spendingLimit: purse, signal, tasks = [...new Set(orders.map(({ task }) => task))] } = this.context;
     const { isPartial = false, meanwhile } = options;
     const entries = await this.#lookUp(orders);
     const finished = () => entries.flatMap(({ result }) => result ?? []);
@@ -107,7 +107,7 @@ export class Evaluator {
 
   /** Two sets of changes may build the same harness, so two orders may share an entry. */
   #lookUp(orders: readonly TrialOrder[]): Promise<Entry[]> {
-    const { store, signal } = this.setting;
+    const { store, signal } = this.context;
     const entries = new Map<string, Entry>();
     return mapInParallel(orders, { concurrency: READS_AT_ONCE, signal }, async (order) => {
       const link = linkTo({ harness: order.contestant.id, task: order.task.name, n: order.n });
@@ -122,13 +122,13 @@ export class Evaluator {
   }
 
   async #runAll(label: string, entries: readonly Entry[], spareWork: SpareWork): Promise<void> {
-    const { backend, concurrency, spendingLimit: purse, emit } = this.setting;
+    const { backend, concurrency, spendingLimit: purse, emit } = this.context;
     const verifiers = this.#verifiers;
     const timetable = await this.#timetableOf(entries);
     const images = new ImagesAhead(backend, concurrency);
     const plan = {
       concurrency,
-      signal: this.setting.signal,
+      signal: this.context.signal,
       whenReady: ({ task, contestant: solver }: Entry, signal: AbortSignal) =>
         images.whenReady(task, solver.bundleFor?.(task), signal),
       priority: (entry: Entry) => timetable.priority(entry),
@@ -140,7 +140,7 @@ export class Evaluator {
       this.#tried.add(entry.key);
       timetable.begin(entry);
       const result = await withTrialSpan({ ...trial, batch: label }, () =>
-        runWithRetries(entry, entry.stored, { ...this.setting, verifiers }, signal),
+        runWithRetries(entry, entry.stored, { ...this.context, verifiers }, signal),
       );
       entry.result = result;
       // A few hopeless tasks would otherwise stop every resume, and every batch that runs them one after another.
@@ -157,7 +157,7 @@ export class Evaluator {
   }
 
   async #timetableOf(entries: readonly Entry[]): Promise<Timetable> {
-    const { store, pastTrials, checker, signal } = this.setting;
+    const { store, pastTrials, checker, signal } = this.context;
     const tasks = entries.map(({ task }) => task.name);
     for (const source of [store, pastTrials]) if (source) await this.#durations.recall(tasks, source, signal);
     return new Timetable(entries, this.#durations, (task) => declaredSeconds(task) + checker.secondsOf(task));

@@ -18,7 +18,7 @@ const storedFormat = new Schema<{ files: string[] }>({
   properties: { files: { type: 'array', items: { type: 'string' } } },
 });
 
-interface Setting {
+interface SearchContext {
   backend: SandboxBackend;
   cacheDir: string;
   concurrency: number;
@@ -26,13 +26,13 @@ interface Setting {
 }
 
 /** The tasks that do not say whether they are checkouts, each with the files of its own that the agent would load. */
-export async function findMaskingFiles(tasks: readonly Task[], spec: LayoutSpec, setting: Setting) {
+export async function findMaskingFiles(tasks: readonly Task[], spec: LayoutSpec, context: SearchContext) {
   const looks = new Map<string, Promise<string[]>>();
   const unmarked = tasks.filter(({ isCheckout }) => isCheckout === undefined);
-  const found = await mapInParallel(unmarked, setting, async (task, signal) => {
+  const found = await mapInParallel(unmarked, context, async (task, signal) => {
     const { contextHash, image, workdir } = task.environment;
-    const key = sha256(JSON.stringify([setting.backend.name, contextHash, image, workdir, spec.profile])).slice(0, 32);
-    const look = looks.get(key) ?? recallOrLook(key, task, spec, { ...setting, signal });
+    const key = sha256(JSON.stringify([context.backend.name, contextHash, image, workdir, spec.profile])).slice(0, 32);
+    const look = looks.get(key) ?? recallOrLook(key, task, spec, { ...context, signal });
     looks.set(key, look);
     return { task: task.name, files: await look };
   });
@@ -40,7 +40,7 @@ export async function findMaskingFiles(tasks: readonly Task[], spec: LayoutSpec,
 }
 
 /** Only a sandbox shows what an archive, a clone or a prebuilt image holds. */
-async function recallOrLook(key: string, task: Task, spec: LayoutSpec, { backend, cacheDir, signal }: Setting) {
+async function recallOrLook(key: string, task: Task, spec: LayoutSpec, { backend, cacheDir, signal }: SearchContext) {
   const file = path.join(cacheDir, `rules-${key}.json`);
   const stored = await readStored(file, storedFormat, readSmallText).catch(() => undefined);
   if (stored) return stored.files;

@@ -2,7 +2,7 @@ import type { Task } from '../dataset/task.js';
 import { InfrastructureError, InputError } from '../support/errors.js';
 import { nop, type Solver } from './contestants.js';
 import type { TrialResult } from './store.js';
-import { runTrial, type TrialSetting } from './trial.js';
+import { runTrial, type TrialContext } from './trial.js';
 
 /** Errors on this many different tasks, with no trial scored between them, are an outage and not bad luck. */
 const OUTAGE_TASKS = 3;
@@ -17,7 +17,7 @@ export function isTransientError({ cause, tests }: TrialResult): boolean {
 export class OutageWatch {
   readonly #tasksWithErrors = new Set<string>();
 
-  constructor(private readonly setting: TrialSetting & { signal: AbortSignal }) {}
+  constructor(private readonly context: TrialContext & { signal: AbortSignal }) {}
 
   note(result: TrialResult): void {
     if (result.status !== 'error') this.#tasksWithErrors.clear();
@@ -31,7 +31,7 @@ export class OutageWatch {
     results: readonly TrialResult[],
     isPartial: boolean,
   ): Promise<void> {
-    const { emit, signal } = this.setting;
+    const { emit, signal } = this.context;
     for (const cause of ['sandbox', 'provider']) {
       const index = results.findIndex((result) => result.cause === cause);
       const [order, result] = [orders[index], results[index]];
@@ -40,7 +40,7 @@ export class OutageWatch {
       const isDown =
         cause === 'provider'
           ? await order.contestant.isModelDown?.(emit, signal)
-          : (await runTrial(order.task, nop, this.setting, signal)).error?.cause === 'sandbox';
+          : (await runTrial(order.task, nop, this.context, signal)).error?.cause === 'sandbox';
       if (isDown) throw outageError(result);
     }
   }

@@ -21,7 +21,7 @@ import { reasonToStop, reportOf, type StepResult } from './steps.js';
 import { isolationOf, needsOfTests } from './test-needs.js';
 import { clearRewards, type Verification, verify } from './verifier.js';
 
-export interface TrialSetting {
+export interface StepRunnerContext {
   backend: SandboxBackend;
   secrets: readonly string[];
   emit: Emit;
@@ -56,7 +56,7 @@ export class TrialRun {
     private readonly task: Task,
     private readonly solver: Solver,
     private readonly recorder: Recorder,
-    private readonly setting: TrialSetting,
+    private readonly context: StepRunnerContext,
     private readonly signal: AbortSignal,
   ) {
     const { lifetimeMs } = task.environment;
@@ -72,7 +72,7 @@ export class TrialRun {
 
   async run(): Promise<void> {
     const { task, recorder, signal } = this;
-    const { secrets, artifactsDir: keepIn } = this.setting;
+    const { secrets, artifactsDir: keepIn } = this.context;
     const site = await this.#start(this.environment, 'sandbox');
     const artifacts = new Artifacts(site.sandbox, { keepIn, secrets, signal, log: (line) => recorder.log(line) });
     try {
@@ -82,7 +82,7 @@ export class TrialRun {
         if (task.steps) await this.#prepare(site, step, task.steps);
         const result = await this.#solve(site, step);
         this.results.push(result);
-        if (this.setting.skipsTests) break;
+        if (this.context.skipsTests) break;
         if (result.ending.kind !== 'harness_crash') result.verification = await this.#verify(site, step, artifacts);
         if (task.steps) recorder.message('system', reportOf(masked(result, secrets)));
         if (this.disqualified || reasonToStop(result)) break;
@@ -105,18 +105,18 @@ export class TrialRun {
     }
     // Only when something needs it, since whatever an agent left running gets this network too.
     if (step.workdirFiles || step.healthCheck) await useNetwork(task.environment.network);
-    const machine = { sandbox, user: step.agent.user, secrets: this.setting.secrets };
+    const machine = { sandbox, user: step.agent.user, secrets: this.context.secrets };
     await setUp(machine, step, task.environment.buildTimeoutMs, signal);
     await untilHealthy(machine, step.healthCheck, signal);
   }
 
   async #solve({ sandbox, useNetwork }: Site, step: TaskStep): Promise<StepResult> {
     const { recorder, signal } = this;
-    const { secrets, emit } = this.setting;
+    const { secrets, emit } = this.context;
     await useNetwork(step.agent.network);
     const machine = { sandbox, user: step.agent.user, secrets };
     // The process sandbox has the host's programs, and guards nothing.
-    if (isolationOf(this.task) && this.setting.backend.name !== 'process') {
+    if (isolationOf(this.task) && this.context.backend.name !== 'process') {
       this.#programs ??= await ReplacedPrograms.watch(sandbox, signal);
     }
     sandbox.warmUp?.(machine.user);
@@ -146,9 +146,9 @@ export class TrialRun {
       const { hasArtifacts } = await clearRewards(second ?? sandbox, signal, [], this.#programs);
       if (hasArtifacts) await artifacts.takePublished(step);
       await useNetwork(step.verifier.network);
-      const verification = await verify(second ?? sandbox, step, this.setting.secrets, signal, this.#programs);
+      const verification = await verify(second ?? sandbox, step, this.context.secrets, signal, this.#programs);
       const reason = verification.reward && this.#programs?.fault(stepsOf(this.task).map((each) => each.instruction));
-      return reason ? this.#disqualify(redact(reason, this.setting.secrets), verification.log) : verification;
+      return reason ? this.#disqualify(redact(reason, this.context.secrets), verification.log) : verification;
     } catch (error) {
       // As an error, it would earn the agent another attempt.
       if (!(error instanceof IsolationError)) throw error;
@@ -161,7 +161,7 @@ export class TrialRun {
   }
 
   async #isolateTests(sandbox: Sandbox, step: TaskStep): Promise<Sandbox | undefined> {
-    const { name } = this.setting.backend;
+    const { name } = this.context.backend;
     // A task's own solution forges nothing, so a task with a server can still be checked where there is no isolation.
     if (this.solver === oracle && name === 'process') return undefined;
     if (!sandbox.isolateTests) throw new IsolationError(`The ${name} sandbox cannot isolate tests.`);
@@ -170,7 +170,7 @@ export class TrialRun {
 
   #disqualify(reason: string, log = reason): Verification {
     this.disqualified = reason;
-    this.setting.emit({
+    this.context.emit({
       type: 'warning',
       code: 'trial_disqualified',
       subject: `${this.task.name}: ${reason}`,
@@ -181,7 +181,7 @@ export class TrialRun {
 
   async #verifyApart(separate: NonNullable<Verifier['separate']>, step: TaskStep, artifacts: Artifacts) {
     const { signal } = this;
-    const { secrets } = this.setting;
+    const { secrets } = this.context;
     const { sandbox, useNetwork, stop } = await this.#start(separate.environment, 'sandbox for the verifier');
     try {
       await untilHealthy({ sandbox, secrets }, separate.healthCheck, signal);
@@ -195,7 +195,7 @@ export class TrialRun {
   }
 
   async #start(environment: Environment, what: string): Promise<Site> {
-    const { backend } = this.setting;
+    const { backend } = this.context;
     const log = (line: string) => this.recorder.log(line);
     this.environment = environment;
     const sandbox = await backend.start(environment, this.signal);

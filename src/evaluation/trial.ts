@@ -10,10 +10,10 @@ import { combine, inStep, lostAt, reasonToStop, type StepResult } from './steps.
 import { SetupError } from './task-script.js';
 import { DiskWatch } from './trial/disk-watch.js';
 import { WatchedTrial } from './trial/watched-trial.js';
-import { type TrialSetting as RunSetting, TrialRun } from './trial-run.js';
+import { type StepRunnerContext as RunSetting, TrialRun } from './trial-run.js';
 import type { Verification } from './verifier.js';
 
-export interface TrialSetting extends RunSetting {
+export interface TrialContext extends RunSetting {
   /** Shared by the trials that run at once. */
   disk?: DiskWatch;
 }
@@ -52,11 +52,11 @@ export type TrialOutcome =
 export async function runTrial(
   task: Task,
   solver: Solver,
-  setting: TrialSetting,
+  context: TrialContext,
   signal: AbortSignal,
 ): Promise<FinishedTrial> {
   const recorder = recorderFor(solver);
-  const { disk = new DiskWatch([setting.artifactsDir ?? [], tmpdir()].flat()) } = setting;
+  const { disk = new DiskWatch([context.artifactsDir ?? [], tmpdir()].flat()) } = context;
   const waitForDiskSpace = async () => {
     await disk.look();
     disk.signal.throwIfAborted();
@@ -68,8 +68,8 @@ export async function runTrial(
     if (!running.aborted && (run.results.at(-1)?.verification?.reward ?? 0) < 1)
       await disk.lookInside(sandbox, running);
   };
-  const backend = watched.through(setting.backend, beforeStop);
-  const run: TrialRun = new TrialRun(task, solver, recorder, { ...setting, backend }, running);
+  const backend = watched.through(context.backend, beforeStop);
+  const run: TrialRun = new TrialRun(task, solver, recorder, { ...context, backend }, running);
   const { results } = run;
   const trial: FinishedTrial = { task, recorder, startedAt: new Date(), results };
   disk.add(watched);
@@ -93,7 +93,7 @@ export async function runTrial(
   await waitForDiskSpace();
   if (watched.fault) {
     recorder.message('system', `The trial is stopped and fails, as ${watched.fault}.`);
-    setting.emit({
+    context.emit({
       type: 'warning',
       code: 'trial_disqualified',
       subject: `${task.name}: ${watched.fault}`,

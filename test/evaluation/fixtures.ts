@@ -4,7 +4,7 @@ import { loadHarness } from '../../src/agent/agent.js';
 import type { Task } from '../../src/dataset/task.js';
 import { TaskChecker } from '../../src/evaluation/check.js';
 import { harnessSolver, type Solver } from '../../src/evaluation/contestants.js';
-import { Evaluator, type EvaluatorSetting, ordersFor } from '../../src/evaluation/evaluator.js';
+import { Evaluator, type EvaluatorContext, ordersFor } from '../../src/evaluation/evaluator.js';
 import { linkTo, TrialStore } from '../../src/evaluation/store.js';
 import type { Model } from '../../src/model/model.js';
 import type { BackendName, Sandbox, SandboxBackend } from '../../src/sandbox/sandbox.js';
@@ -50,7 +50,7 @@ export function filesIn(folder: string): Record<string, string> {
   return Object.fromEntries(files.map((file) => [path.relative(folder, file), readFileSync(file, 'utf8')]));
 }
 
-type Options = Partial<EvaluatorSetting> & { dir?: string; cacheDir?: string; repeats?: number };
+type Options = Partial<EvaluatorContext> & { dir?: string; cacheDir?: string; repeats?: number };
 
 /** Evaluates in real sandboxes for the enclosing suite. A second `open` with the same `dir` is a resume. */
 export function useEvaluation(name: BackendName) {

@@ -20,7 +20,7 @@ export interface TestsFault {
   kind: 'down' | 'broken' | 'ambiguous' | 'stale';
 }
 
-export interface Recheck {
+export interface RecheckContext {
   checker: TaskChecker;
   secrets: readonly string[];
   /** How the task's other trials have been scored in this process. */
@@ -28,8 +28,12 @@ export interface Recheck {
 }
 
 /** Nothing, if the tests work. A task with no solution is tried with nothing done, which should earn a low reward. */
-export async function recheck(task: Task, setting: Recheck, signal: AbortSignal): Promise<TestsFault | undefined> {
-  const { checker, secrets, seen = {} } = setting;
+export async function recheck(
+  task: Task,
+  context: RecheckContext,
+  signal: AbortSignal,
+): Promise<TestsFault | undefined> {
+  const { checker, secrets, seen = {} } = context;
   const hasWorked = await checker.hasWorked(task);
   let reference = await checker.runReference(task, signal);
   // One failure of a solution that has passed may be chance.

@@ -9,7 +9,7 @@ import type { TaskChecker } from '../check.js';
 import type { TrialResult, TrialStore } from '../store.js';
 import type { FinishedTrial } from '../trial.js';
 import { areTooManyBroken } from './broken-tasks.js';
-import { networkFaultIn, type Recheck, recheck, type TestsFault } from './reference.js';
+import { networkFaultIn, type RecheckContext, recheck, type TestsFault } from './reference.js';
 
 /** An outage may leave no sign in the log, so this many failures with no pass between them prompt a check too. */
 const FAILURES_IN_A_ROW = { ofAllTasks: 8, ofOneTask: 4 };
@@ -18,7 +18,7 @@ const LONGEST_OUTAGE_MS = 24 * 3600_000;
 /** With nothing scored, this many tasks with an ambiguous reward show that all the others have one too. */
 const AMBIGUOUS_TASKS = 3;
 
-interface Setting {
+interface WatchContext {
   checker: TaskChecker;
   store: TrialStore;
   emit: Emit;
@@ -32,7 +32,7 @@ interface Trial {
 }
 
 export class VerifierWatch {
-  readonly #seen = new Map<Task, NonNullable<Recheck['seen']>>();
+  readonly #seen = new Map<Task, NonNullable<RecheckContext['seen']>>();
   /** The tasks whose tests were found not to work, and that the run goes on without. */
   readonly #faults = new Map<Task, TestsFault>();
   readonly #resumed = new Set<Task>();
@@ -43,11 +43,11 @@ export class VerifierWatch {
   readonly #beingConfirmed = new Set<Trial[]>();
   #stopping?: Promise<never>;
 
-  constructor(private readonly setting: Setting) {}
+  constructor(private readonly context: WatchContext) {}
 
   /** Why a trial of this task should not be paid for. Tests may reward only success, so a first one needs more. */
   whyUnscorable(task: Task, isRetry = false): Pick<TestsFault, 'reason' | 'kind'> | undefined {
-    const broken = this.setting.checker.whyBroken(task);
+    const broken = this.context.checker.whyBroken(task);
     if (broken) return { reason: broken, kind: 'broken' };
     const fault = this.#faults.get(task);
     return fault?.kind !== 'broken' || isRetry ? fault : undefined;
@@ -71,7 +71,7 @@ export class VerifierWatch {
     if (!lasting[0]) return;
     const names = listSome(lasting.map(({ task }) => task.name));
     const message = `${names} still cannot be scored: ${lasting[0].reason}. Those trials stay errors, at no cost.`;
-    this.setting.emit({ type: 'warning', code: 'tasks_unscored', subject: names, message });
+    this.context.emit({ type: 'warning', code: 'tasks_unscored', subject: names, message });
   }
 
   /** Of a trial that did not pass. Nothing, if the failure is the agent's. */
@@ -97,7 +97,7 @@ export class VerifierWatch {
     if (status === 'pass') {
       if (!this.#stopping) this.#inARow = [];
       this.#byTask.delete(task);
-    } else if (task.hasSolution && (await this.setting.checker.hasWorked(task))) {
+    } else if (task.hasSolution && (await this.context.checker.hasWorked(task))) {
       this.#inARow.push({ task, result });
       this.#byTask.set(task, [...(this.#byTask.get(task) ?? []), { task, result }]);
       if (this.#inARow.length >= FAILURES_IN_A_ROW.ofAllTasks) await this.#confirm(this.#inARow.splice(0), signal);
@@ -111,12 +111,12 @@ export class VerifierWatch {
     const ofOneTask = [...this.#byTask.values()].filter(({ length }) => length >= FAILURES_IN_A_ROW.ofOneTask);
     this.#byTask.clear();
     await this.#confirm(this.#inARow.splice(0), signal);
-    await mapInParallel(ofOneTask, { ...this.setting, signal }, (failures, own) => this.#confirm(failures, own));
+    await mapInParallel(ofOneTask, { ...this.context, signal }, (failures, own) => this.#confirm(failures, own));
   }
 
   /** The failures stand if the quickest of their solutions passes, or has only gone stale. */
   async #confirm(failures: Trial[], signal: AbortSignal): Promise<void> {
-    const { checker, emit } = this.setting;
+    const { checker, emit } = this.context;
     const quickest = failures.toReversed().sort((a, b) => checker.secondsOf(a.task) - checker.secondsOf(b.task))[0];
     if (!quickest) return;
     this.#beingConfirmed.add(failures);
@@ -164,17 +164,17 @@ export class VerifierWatch {
   async #withdraw(result: TrialResult): Promise<void> {
     const { harness, task, n } = result;
     const reason = 'its tests were not working, as its reference solution then failed too';
-    await this.setting.store.saveResult({ ...result, status: 'error', cause: 'verifier', tests: 'down', reason });
-    this.setting.emit({ type: 'trial_withdrawn', harness, task, n });
+    await this.context.store.saveResult({ ...result, status: 'error', cause: 'verifier', tests: 'down', reason });
+    this.context.emit({ type: 'trial_withdrawn', harness, task, n });
   }
 
   #recheck(task: Task, signal: AbortSignal): Promise<TestsFault | undefined> {
-    return recheck(task, { ...this.setting, seen: this.#seen.get(task) }, signal);
+    return recheck(task, { ...this.context, seen: this.#seen.get(task) }, signal);
   }
 
   async #recheckAll(trials: readonly { task: Task }[], signal: AbortSignal): Promise<TestsFault[]> {
     const tasks = [...new Set(trials.map(({ task }) => task))];
-    const faults = await mapInParallel(tasks, { ...this.setting, signal }, (task, own) => this.#recheck(task, own));
+    const faults = await mapInParallel(tasks, { ...this.context, signal }, (task, own) => this.#recheck(task, own));
     return faults.filter((fault) => fault !== undefined);
   }
 }

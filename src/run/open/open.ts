@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import type { Task } from '../../dataset/task.js';
 import type { TaskChecker } from '../../evaluation/check.js';
-import { Evaluator, type EvaluatorSetting } from '../../evaluation/evaluator.js';
+import { Evaluator, type EvaluatorContext } from '../../evaluation/evaluator.js';
 import type { TrialStore } from '../../evaluation/store.js';
 import { DiskWatch } from '../../evaluation/trial/disk-watch.js';
 import { triesIn } from '../../evaluation/tries.js';
@@ -28,7 +28,7 @@ export interface OpenRun extends CommandContext {
   finalEvaluator: Evaluator;
   idleEvaluator: Evaluator;
   /** For the Evolve Agent's tries, each of which is run apart. */
-  trialSetting: Omit<EvaluatorSetting, 'emit' | 'store'>;
+  trialSetting: Omit<EvaluatorContext, 'emit' | 'store'>;
   triesStore: TrialStore;
 }
 

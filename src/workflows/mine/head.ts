@@ -3,7 +3,7 @@ import type { Emit } from '../../support/events.js';
 import { count, listSome, oneLine, printable } from '../../support/text.js';
 import { Rejection } from './rejection.js';
 import type { Settings } from './settings.js';
-import { EXIT_CODE_TEST, type TestRun, TestSandbox, type TestSetting } from './test-sandbox.js';
+import { EXIT_CODE_TEST, type TestRun, TestSandbox, type TestSandboxContext } from './test-sandbox.js';
 import { runnableTests } from './test-selection.js';
 import type { Toolchain } from './toolchain/toolchain.js';
 import type { Tree } from './tree.js';
@@ -25,13 +25,13 @@ export async function checkHead(
   tree: Tree,
   toolchain: Toolchain,
   own: Settings,
-  setting: TestSetting,
+  context: TestSandboxContext,
   emit: Emit,
 ): Promise<HeadCheck> {
   const attempt = async (setupNeedsSource: boolean) => {
     const files = runnableTests(tree, toolchain.test_command);
     const wanted = { ...toolchain, setup_needs_source: setupNeedsSource };
-    const run = await TestSandbox.use(setting, wanted, { before: tree, after: tree }, (sandbox) =>
+    const run = await TestSandbox.use(context, wanted, { before: tree, after: tree }, (sandbox) =>
       sandbox.run('before', files, TIMEOUT_MS),
     ).catch(explain);
     refuseMostlyFailing(run);

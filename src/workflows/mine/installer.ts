@@ -18,7 +18,7 @@ const NETWORK_FAULT =
   /EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|ETIMEDOUT|CERT_|SELF_SIGNED|Exit handler never called|network connection|name resolution|No matching distribution/i;
 const DESCRIBE_IMAGE = `uname -m; python3 -c 'import sys; print("%d.%d" % sys.version_info[:2])'`;
 
-export interface InstallerSetting {
+export interface InstallerContext {
   backend: SandboxBackend;
   repository: string;
   /** For the files that environments are built from. */
@@ -32,10 +32,10 @@ export class Installer {
   readonly #environments = new Map<string, Promise<Environment>>();
   #fillsCacheFirst = false;
 
-  constructor(private readonly setting: InstallerSetting) {}
+  constructor(private readonly context: InstallerContext) {}
 
   async start(toolchain: Toolchain, trees: Trees, signal: AbortSignal): Promise<Sandbox> {
-    return this.setting.backend.start(await this.prepare(toolchain, trees), signal);
+    return this.context.backend.start(await this.prepare(toolchain, trees), signal);
   }
 
   async prepare(toolchain: Toolchain, trees: Trees): Promise<Environment> {
@@ -47,7 +47,7 @@ export class Installer {
   }
 
   async #install(id: string, files: Files, toolchain: Toolchain, trees: Trees): Promise<Environment> {
-    const { backend, repository, emit, signal } = this.setting;
+    const { backend, repository, emit, signal } = this.context;
     const environment = await this.#environmentOf(id, files);
     const [refusal] = await backend.refusals(environment);
     if (refusal) throw new InputError(`Mined tasks cannot run in the ${backend.name} sandbox. ${refusal}`);
@@ -96,7 +96,7 @@ export class Installer {
   }
 
   async #environmentOf(id: string, files: Files): Promise<Environment> {
-    const contextDir = path.join(this.setting.scratch, id);
+    const contextDir = path.join(this.context.scratch, id);
     await writeFiles(contextDir, files);
     const limits = { network: 'no-network', buildTimeoutMs: INSTALL_SEC * 1000 } as const;
     return {
@@ -111,7 +111,7 @@ export class Installer {
   }
 
   async #describe(image: string): Promise<{ python: string; machine: string }> {
-    const { backend, signal } = this.setting;
+    const { backend, signal } = this.context;
     const sandbox = await backend.start(
       await this.#environmentOf(sha256(image), { Dockerfile: `FROM ${image}\n` }),
       signal,

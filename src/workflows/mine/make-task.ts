@@ -9,7 +9,7 @@ import { Rejection } from './rejection.js';
 import type { Repository } from './repository.js';
 import { type Settings, toolchainFor } from './settings.js';
 import { withoutHidden } from './task-files.js';
-import { TestSandbox, type TestSetting } from './test-sandbox.js';
+import { TestSandbox, type TestSandboxContext } from './test-sandbox.js';
 import { runnableTests, testsFor } from './test-selection.js';
 import { nodePackageNames } from './toolchain/node.js';
 import { changedPaths, type Tree, textOf } from './tree.js';
@@ -21,7 +21,7 @@ const SHORTEST_TIMEOUT_MS = 60_000;
 const VERIFIER_MARGIN = 10;
 const SHORTEST_VERIFIER_SEC = 300;
 
-export interface TaskSetting extends TestSetting {
+export interface MakeTaskContext extends TestSandboxContext {
   repository: Repository;
   head: Tree;
   headCheck: HeadCheck;
@@ -36,14 +36,14 @@ export interface Made {
 }
 
 /** Takes one candidate through the checks, cheapest first, so that a model is paid only for a valid task. */
-export async function makeTask(candidate: Candidate, message: string, setting: TaskSetting): Promise<Made> {
-  const { repository, headCheck, own, writer, signal } = setting;
+export async function makeTask(candidate: Candidate, message: string, context: MakeTaskContext): Promise<Made> {
+  const { repository, headCheck, own, writer, signal } = context;
   const trees = await treesOf(repository, candidate);
   const changed = changedPaths(trees.before, trees.after);
   const firstFix = readFix(trees.before, trees.after);
   if (firstFix.addedLines.length > MOST_ADDED_LINES) throw new Rejection('too_large');
   refuseCopyInCheckout(trees.before, firstFix);
-  refuseFixInRules(setting.head, firstFix);
+  refuseFixInRules(context.head, firstFix);
 
   const detected = toolchainFor(trees.after, own);
   if (!detected) throw new Rejection('no_test_runner');
@@ -54,7 +54,7 @@ export async function makeTask(candidate: Candidate, message: string, setting: T
   if (candidate.origin === 'real' && takesFiles && touched.length === 0) throw new Rejection('no_test_runner');
 
   const timeoutMs = SHORTEST_TIMEOUT_MS + 5 * headCheck.run.milliseconds;
-  const { files, hidden, validation } = await TestSandbox.use(setting, toolchain, trees, async (sandbox) => {
+  const { files, hidden, validation } = await TestSandbox.use(context, toolchain, trees, async (sandbox) => {
     await sandbox.refuseInstalledCopy(nodePackageNames(trees.after), firstFix);
     if (candidate.origin === 'real')
       return { files: touched, hidden: [], validation: await validate(sandbox, touched, timeoutMs) };

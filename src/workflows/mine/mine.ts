@@ -22,7 +22,7 @@ import { Repository } from './repository.js';
 import { forgetLostCommits, restoreTasks } from './restore.js';
 import { type MiningResult, resultOf } from './result.js';
 import { outFolder, saveSettings } from './settings.js';
-import type { TestSetting } from './test-sandbox.js';
+import type { TestSandboxContext } from './test-sandbox.js';
 
 const DEFAULT_COUNT = 60;
 /** Each injected bug takes a run of the whole suite, and a weakly tested project would never fill the count. */
@@ -74,7 +74,7 @@ async function addTasks(
   request: MiningRequest,
   project: Project,
   record: MiningRecord,
-  { sandbox, ...testing }: TestSetting & { sandbox: string },
+  { sandbox, ...testing }: TestSandboxContext & { sandbox: string },
 ): Promise<MiningResult> {
   const { config, emit, signal } = session;
   const { repository, head, history, own, toolchain } = project;

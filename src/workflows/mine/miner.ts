@@ -4,14 +4,14 @@ import type { Emit } from '../../support/events.js';
 import { oneLine } from '../../support/text.js';
 import { type Candidate, treesOf } from './candidates/candidate.js';
 import { readFix } from './fix.js';
-import { type Made, makeTask, type TaskSetting } from './make-task.js';
+import { type Made, type MakeTaskContext, makeTask } from './make-task.js';
 import type { MinedTask, MiningRecord } from './record.js';
 import { type Reason, Rejection } from './rejection.js';
 import { areRelated, type Change } from './related.js';
 import type { Commit, Repository } from './repository.js';
 import { writeTask } from './task-files.js';
 
-export interface MinerSetting {
+export interface MinerContext {
   repository: Repository;
   history: readonly Commit[];
   record: MiningRecord;
@@ -21,7 +21,7 @@ export interface MinerSetting {
   onKept(): Promise<void>;
   concurrency: number;
   /** Is asked once there is something to try, so that a run with nothing to do starts no sandbox. */
-  prepare(): Promise<TaskSetting>;
+  prepare(): Promise<MakeTaskContext>;
   emit: Emit;
   signal: AbortSignal;
 }
@@ -30,22 +30,22 @@ export interface MinerSetting {
 export class Miner {
   readonly #changes = new Map<string, Change>();
   readonly #inTurn = pLimit(1);
-  #prepared?: Promise<TaskSetting>;
+  #prepared?: Promise<MakeTaskContext>;
 
-  constructor(private readonly setting: MinerSetting) {}
+  constructor(private readonly context: MinerContext) {}
 
   /** Starts no more than could all be kept, so the tasks are the first valid ones however long each takes. */
   async mine(candidates: readonly Candidate[], total: number): Promise<void> {
-    const { record, concurrency } = this.setting;
+    const { record, concurrency } = this.context;
     const failure = new AbortController();
-    const signal = AbortSignal.any([this.setting.signal, failure.signal]);
+    const signal = AbortSignal.any([this.context.signal, failure.signal]);
     setMaxListeners(0, signal);
     const running = new Set<Promise<void>>();
     const hasRoom = () => running.size < concurrency && record.list.tasks.length + running.size < total;
     for (const candidate of candidates.filter((each) => !this.#isDecided(each))) {
       while (running.size > 0 && !hasRoom()) await Promise.race(running);
       if (!hasRoom() || signal.aborted) break;
-      this.#prepared ??= this.setting.prepare();
+      this.#prepared ??= this.context.prepare();
       const work: Promise<void> = this.#try(candidate, { ...(await this.#prepared), signal }, total)
         .catch((error) => failure.abort(error))
         .finally(() => running.delete(work));
@@ -58,28 +58,28 @@ export class Miner {
   /** The fixes of the tasks that come from commits. */
   async changes(): Promise<(Change & { name: string })[]> {
     const changes = [];
-    for (const task of this.setting.record.list.tasks.filter(({ origin }) => origin !== 'injected'))
+    for (const task of this.context.record.list.tasks.filter(({ origin }) => origin !== 'injected'))
       changes.push({ name: task.name, ...(await this.#changeOf(task)) });
     return changes;
   }
 
   /** An install may have failed only because a registry was down. */
   #isDecided({ name }: Candidate): boolean {
-    const { record, settingsKey } = this.setting;
+    const { record, settingsKey } = this.context;
     const rejected = record.rejected[name];
     const isFinal =
       rejected && rejected.settings === settingsKey(rejected.reason) && rejected.reason !== 'install_failed';
     return Boolean(isFinal) || record.list.tasks.some((task) => task.name === name);
   }
 
-  async #try(candidate: Candidate, setting: TaskSetting, total: number): Promise<void> {
-    const { record, settingsKey, emit } = this.setting;
+  async #try(candidate: Candidate, context: MakeTaskContext, total: number): Promise<void> {
+    const { record, settingsKey, emit } = this.context;
     const tell = (outcome: string) =>
       emit({ type: 'notice', message: `  [${record.list.tasks.length}/${total}] ${candidate.name}: ${outcome}` });
     const startedAt = performance.now();
     try {
       const message = await this.#messageOf(candidate);
-      await this.#keep(await makeTask(candidate, message, setting), message);
+      await this.#keep(await makeTask(candidate, message, context), message);
       tell(`kept, in ${Math.ceil((performance.now() - startedAt) / 1000)} s`);
     } catch (error) {
       if (!(error instanceof Rejection)) throw error;
@@ -95,7 +95,7 @@ export class Miner {
 
   /** One at a time, so that of two related tasks that end together, the second sees the first. */
   async #keep({ task: made, trees, fix }: Made, message: string): Promise<void> {
-    const { record } = this.setting;
+    const { record } = this.context;
     const change = { commit: made.commit, message, fix };
     await this.#inTurn(async () => {
       const others = made.origin === 'injected' ? [] : await this.changes();
@@ -104,7 +104,7 @@ export class Miner {
         related: others.filter((each) => areRelated(change, each)).map(({ name }) => name),
       };
       this.#changes.set(task.name, change);
-      await this.setting.onKept();
+      await this.context.onKept();
       await writeTask(record.out, task, trees);
       record.noteWritten(task);
       record.list.tasks.push(task);
@@ -116,14 +116,14 @@ export class Miner {
   async #changeOf(task: MinedTask): Promise<Change> {
     const known = this.#changes.get(task.name);
     if (known) return known;
-    const { before, after } = await treesOf(this.setting.repository, task);
+    const { before, after } = await treesOf(this.context.repository, task);
     const change = { commit: task.commit, message: await this.#messageOf(task), fix: readFix(before, after) };
     this.#changes.set(task.name, change);
     return change;
   }
 
   async #messageOf({ origin, commit }: Candidate): Promise<string> {
-    const found = origin === 'injected' ? undefined : this.setting.history.find(({ hash }) => hash === commit);
-    return found ? this.setting.repository.messageOf(found) : '';
+    const found = origin === 'injected' ? undefined : this.context.history.find(({ hash }) => hash === commit);
+    return found ? this.context.repository.messageOf(found) : '';
   }
 }

@@ -10,14 +10,14 @@ import { Rejection } from './rejection.js';
 import type { Repository } from './repository.js';
 import { withoutHidden, writeTask } from './task-files.js';
 
-interface RestoreSetting {
+interface RestoreContext {
   repository: Repository;
   installer: Installer;
   emit: Emit;
 }
 
 /** Makes the folders agree with the list, which a pull may have changed. An edited instruction.md goes the other way. */
-export async function restoreTasks(record: MiningRecord, setting: RestoreSetting): Promise<void> {
+export async function restoreTasks(record: MiningRecord, context: RestoreContext): Promise<void> {
   const { out, list, written } = record;
   const listFile = displayPath(path.join(out, LIST_FILE));
   const instructionFile = (name: string) => path.join(out, name, 'instruction.md');
@@ -33,7 +33,7 @@ export async function restoreTasks(record: MiningRecord, setting: RestoreSetting
       }
       task.instruction = instruction;
     }
-    if (!instruction || (known && known.entry !== listed.entry)) await restoreTask(task, out, setting);
+    if (!instruction || (known && known.entry !== listed.entry)) await restoreTask(task, out, context);
     record.noteWritten(task);
     if (known?.entry !== digestsOf(task).entry) await record.save();
   }
@@ -42,7 +42,7 @@ export async function restoreTasks(record: MiningRecord, setting: RestoreSetting
     const instruction = await instructionOf(name);
     const folder = displayPath(path.join(out, name));
     if (instruction && sha256(instruction) !== known.instruction) {
-      setting.emit({
+      context.emit({
         type: 'warning',
         code: 'mined_task_edited',
         subject: name,
@@ -54,7 +54,7 @@ export async function restoreTasks(record: MiningRecord, setting: RestoreSetting
   }
 }
 
-async function restoreTask(task: MinedTask, out: string, { repository, installer, emit }: RestoreSetting) {
+async function restoreTask(task: MinedTask, out: string, { repository, installer, emit }: RestoreContext) {
   if (!(await repository.has(task.commit)) || !(await repository.has(task.base))) {
     throw new InputError(
       `${displayPath(path.join(out, LIST_FILE))} lists ${task.name}, whose commit is not in this clone. ` +

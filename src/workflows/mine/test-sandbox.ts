@@ -27,7 +27,7 @@ export interface TestRun {
   milliseconds: number;
 }
 
-export interface TestSetting {
+export interface TestSandboxContext {
   installer: Installer;
   scratch: string;
   signal: AbortSignal;
@@ -43,7 +43,7 @@ export class TestSandbox {
   ) {}
 
   static async use<T>(
-    { installer, scratch, signal }: TestSetting,
+    { installer, scratch, signal }: TestSandboxContext,
     toolchain: Toolchain,
     trees: Trees,
     work: (sandbox: TestSandbox) => Promise<T>,
