@@ -11,8 +11,8 @@ import { hasCode } from '../support/errors.js';
 import { walk } from '../support/files.js';
 import { redact, redactBytes } from '../support/secrets.js';
 import { oneLine, shellQuote } from '../support/text.js';
-import { howItFailed } from './setup.js';
-import { HOUSEKEEPING, layOver } from './task-script.js';
+import { describeFailedCommand } from './setup.js';
+import { AS_ROOT, mergeIntoFolder } from './task-script.js';
 
 const MOST_KEPT_MB = 100;
 /** What a file takes on a disk, however small it is. */
@@ -20,7 +20,7 @@ const BLOCK_BYTES = 4096;
 /** Over thousands of trials artifacts would fill any disk, so they give way long before the run's own files must. */
 const RESERVES_LEFT_FREE = 4;
 /** Whatever an agent puts here is an artifact, declared or not. */
-const PUBLISHED: Artifact = { source: '/logs/artifacts', destination: 'logs/artifacts' };
+const DEFAULT_ARTIFACT: Artifact = { source: '/logs/artifacts', destination: 'logs/artifacts' };
 
 type Container = Pick<Sandbox, 'paths' | 'exec' | 'spawn'>;
 
@@ -40,8 +40,8 @@ interface ArtifactsContext {
 }
 
 /** Takes one trial's artifacts out of its sandbox. */
-export class Artifacts {
-  #room = MOST_KEPT_MB * 2 ** 20;
+export class ArtifactCollector {
+  #bytesLeft = MOST_KEPT_MB * 2 ** 20;
   #staging?: string;
   #copies: Copy[] = [];
 
@@ -59,7 +59,7 @@ export class Artifacts {
       try {
         const container = service ? await this.#sidecar(service) : this.sandbox;
         for (const command of verifier.collect.filter(isHere)) await this.#run(container, command);
-        for (const artifact of artifacts.filter(isHere)) await this.#take(container, artifact, step);
+        for (const artifact of artifacts.filter(isHere)) await this.#download(container, artifact, step);
       } catch (error) {
         // A separate verifier would take the loss for the agent's failure.
         if (!(error instanceof SandboxError) || !service || verifier.separate) throw error;
@@ -68,20 +68,20 @@ export class Artifacts {
     }
   }
 
-  async takePublished(step: TaskStep): Promise<void> {
-    const isDeclared = step.artifacts.some(({ source, service }) => source === PUBLISHED.source && !service);
-    if (!isDeclared) await this.#take(this.sandbox, PUBLISHED, step);
+  async collectDefaultFolder(step: TaskStep): Promise<void> {
+    const isDeclared = step.artifacts.some(({ source, service }) => source === DEFAULT_ARTIFACT.source && !service);
+    if (!isDeclared) await this.#download(this.sandbox, DEFAULT_ARTIFACT, step);
   }
 
   /** Puts what was taken where it came from, in another sandbox. Outer paths go first, as a folder replaces what is there. */
-  async handTo(target: Sandbox): Promise<void> {
+  async copyInto(target: Sandbox): Promise<void> {
     const { signal } = this.context;
     const copies = this.#copies.map((copy) => ({ ...copy, place: locate(target, copy.artifact.source) }));
     for (const { dir, isFolder, place } of copies.sort((a, b) => a.place.length - b.place.length)) {
       // Emptied and not removed, since it may be a mount point.
       const empty = `mkdir -p ${shellQuote(place)} && cd ${shellQuote(place)} && chmod 777 . && rm -rf ./* ./.[!.]* ./..?*`;
-      if (isFolder) await target.exec(empty, { ...HOUSEKEEPING, signal });
-      await layOver(target, dir, isFolder ? place : posix.dirname(place), signal);
+      if (isFolder) await target.exec(empty, { ...AS_ROOT, signal });
+      await mergeIntoFolder(target, dir, isFolder ? place : posix.dirname(place), signal);
     }
   }
 
@@ -101,17 +101,17 @@ export class Artifacts {
     const { signal, secrets, log } = this.context;
     const result = await container.exec(command, { timeoutMs, user, signal });
     if (result.exitCode === 0) return;
-    log(`the collect command \`${oneLine(redact(command, secrets), 100)}\` ${howItFailed(result, secrets)}`);
+    log(`the collect command \`${oneLine(redact(command, secrets), 100)}\` ${describeFailedCommand(result, secrets)}`);
   }
 
-  async #take(container: Container, artifact: Artifact, { verifier, stepName = '' }: TaskStep): Promise<void> {
+  async #download(container: Container, artifact: Artifact, { verifier, stepName = '' }: TaskStep): Promise<void> {
     const { keepIn, log, signal } = this.context;
     if (!keepIn && !verifier.separate) return;
     const { source, service, exclude, destination } = artifact;
     const note = (what: string) => log(`the artifact ${source}${service ? ` of ${service}` : ''} ${what}`);
     this.#staging ??= await mkdtemp(path.join(tmpdir(), 'ahe-artifacts-'));
     const dir = await mkdtemp(path.join(this.#staging, 'copy-'));
-    const options = { exclude, maxBytes: verifier.separate ? undefined : this.#room, signal };
+    const options = { exclude, maxBytes: verifier.separate ? undefined : this.#bytesLeft, signal };
     const { found, cutShort, isHostsFault, skipped } = await download(
       container,
       service ? source : locate(container, source),
@@ -148,7 +148,7 @@ export class Artifacts {
       try {
         await mkdir(path.dirname(to), { recursive: true });
         await writeFile(to, maskedContent(from, secrets), { flag: 'wx' });
-        this.#room -= size;
+        this.#bytesLeft -= size;
       } catch (error) {
         if (!hasCode(error, 'EEXIST', 'EISDIR', 'ENOTDIR', 'ENAMETOOLONG')) throw error;
         losses.add('its destination is taken, or too long');
@@ -158,7 +158,7 @@ export class Artifacts {
   }
 
   #whyNoRoomFor(size: number, target: string): string | undefined {
-    if (size > this.#room) return `a trial keeps at most ${MOST_KEPT_MB} MB`;
+    if (size > this.#bytesLeft) return `a trial keeps at most ${MOST_KEPT_MB} MB`;
     return size > usableBytesAt(target, RESERVES_LEFT_FREE) ? "the run's disk is nearly full" : undefined;
   }
 }

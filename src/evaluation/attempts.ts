@@ -52,7 +52,7 @@ export async function runWithRetries(
       : await runTrial(task, solver, { ...context, artifactsDir }, signal);
     await requireUnchanged(task);
     let outcome = trialOutcomeOf(trial);
-    const fault = outcome.status === 'fail' ? await verifiers.faultBehind(trial, signal) : undefined;
+    const fault = outcome.status === 'fail' ? await verifiers.findTestsFault(trial, signal) : undefined;
     if (fault) outcome = { status: 'error', cause: 'verifier', reason: fault.reason };
     if (outcome.status === 'error' && isWorthRetrying(outcome.cause, trial) && attempt < ATTEMPTS) {
       errors.push(outcome.reason);

@@ -10,7 +10,7 @@ import { redact } from '../support/secrets.js';
 import { nop, oracle, type Solver } from './contestants.js';
 import { diagnoseTask, errorOfIdleTrial } from './diagnosis.js';
 import { declaredSeconds, READS_AT_ONCE } from './durations.js';
-import { ImagesAhead } from './images-ahead.js';
+import { ImagePrebuilder } from './images-ahead.js';
 import { fillSlots } from './slots.js';
 import { type FinishedTrial, passed, runTrial, type TrialContext } from './trial.js';
 
@@ -58,19 +58,19 @@ export class TaskChecker {
   ): Promise<TaskCheck[]> {
     const { backend, emit } = this.context;
     emit({ type: 'check_started', tasks: tasks.length });
-    const take = (task: Task, check: TaskCheck) => {
+    const record = (task: Task, check: TaskCheck) => {
       this.#checks.set(task, check);
       emit({ type: 'task_checked', task: task.name, status: check.status });
     };
     const unchecked = await mapInParallel(tasks, { concurrency: READS_AT_ONCE, signal }, async (task) => {
-      const known = isFresh ? undefined : await this.#recall(task);
-      if (known) take(task, known);
+      const known = isFresh ? undefined : await this.#readCached(task);
+      if (known) record(task, known);
       return known ? [] : [task];
     });
-    const images = new ImagesAhead(backend, concurrency);
+    const images = new ImagePrebuilder(backend, concurrency);
     const whenReady = (task: Task, waiting: AbortSignal) => images.whenReady(task, undefined, waiting);
     const plan = { concurrency, signal, whenReady, priority: declaredSeconds };
-    await fillSlots(unchecked.flat(), plan, async (task, working) => take(task, await this.#run(task, working)));
+    await fillSlots(unchecked.flat(), plan, async (task, working) => record(task, await this.#run(task, working)));
     return tasks.flatMap((task) => this.#checks.get(task) ?? []);
   }
 
@@ -87,14 +87,14 @@ export class TaskChecker {
 
   /** Whether its solution has passed every time or, with none, its tests have given a reward. It runs nothing. */
   async hasWorked(task: Task): Promise<boolean> {
-    const check = this.#checks.get(task) ?? (await this.#recall(task));
-    if (!check) return this.isSolvedLately(task);
+    const check = this.#checks.get(task) ?? (await this.#readCached(task));
+    if (!check) return this.hasSeenSolutionPass(task);
     this.#checks.set(task, check);
     return task.hasSolution ? check.solution_passes === true : check.status !== 'broken';
   }
 
   /** Whether this process has seen the task's solution pass. */
-  isSolvedLately(task: Task): boolean {
+  hasSeenSolutionPass(task: Task): boolean {
     return this.#solved.has(task);
   }
 
@@ -119,7 +119,7 @@ export class TaskChecker {
   }
 
   /** A broken task is always tried again: the cause may lie outside it, such as a registry that was down. */
-  async #recall(task: Task): Promise<TaskCheck | undefined> {
+  async #readCached(task: Task): Promise<TaskCheck | undefined> {
     const stored = await readStored(this.#fileOf(task), checkFormat, readSmallText).catch(() => undefined);
     return stored?.status === 'broken' ? undefined : stored;
   }

@@ -29,7 +29,7 @@ export interface CommandOutput extends Pick<PlacedHarness, 'folder' | 'variables
 export type CommandResult = CommandOutput | { problem: string };
 
 /** Throws an `InfrastructureError` if no sandbox works just now. */
-export async function runCommand(
+export async function runCommandInTask(
   order: CommandOrder,
   given: TrialContext,
   signal: AbortSignal,

@@ -5,7 +5,7 @@ import type { TaskStep } from '../dataset/task-step.js';
 import { splitOffLog } from '../sandbox/build-log.js';
 import { listSome } from '../support/text.js';
 import { NO_REWARD } from './reward.js';
-import { inStep, reasonToStop, type StepResult } from './steps.js';
+import { inStep, type StepResult, whyStepsStop } from './steps.js';
 import { type FinishedTrial, failedStep, passed, stoppedEarly, type TrialErrorInfo } from './trial.js';
 
 const REWARD_LINE = 'if [ $? -eq 0 ]; then echo 1; else echo 0; fi > "${AHE_LOGS:-/logs}/verifier/reward.txt"';
@@ -84,7 +84,7 @@ function explainFailedSolution(trial: FinishedTrial, result: StepResult): Explan
   const { task, recorder, results } = trial;
   const { step, ending, verification } = result;
   const script = path.join(step.solutionDir ?? '', 'solve.sh');
-  const stop = stoppedEarly(trial) ? reasonToStop(result) : undefined;
+  const stop = stoppedEarly(trial) ? whyStepsStop(result) : undefined;
   const detail = ending.detail ?? stop;
   let fix = `Mend ${displayInTask(task, script)} or the tests.`;
   if (step.verifier.separate) fix += ' They see only /logs/artifacts and the declared artifacts.';

@@ -29,13 +29,13 @@ class Mean {
 /** How long each task's trials take, with any harness. */
 export class Durations {
   readonly #byTask = new Map<string, Mean>();
-  readonly #erred = new Set<string>();
+  readonly #withErrors = new Set<string>();
   readonly #overall = new Mean();
 
   /** An error says little of how long the work takes. */
   note({ task, status, duration_sec }: TrialResult): void {
     if (status === 'error') {
-      this.#erred.add(task);
+      this.#withErrors.add(task);
       return;
     }
     const own = this.#byTask.get(task) ?? new Mean();
@@ -45,7 +45,7 @@ export class Durations {
   }
 
   /** One stored trial of each task that is not known yet is enough to order them, and keeps a resume quick. */
-  async recall(tasks: readonly string[], store: TrialStore, signal: AbortSignal): Promise<void> {
+  async loadFrom(tasks: readonly string[], store: TrialStore, signal: AbortSignal): Promise<void> {
     const unknown = [...new Set(tasks)].filter((task) => !this.knows(task));
     const harnesses = (unknown.length > 0 && (await ifPresent(readdir(store.dir)))) || [];
     await mapInParallel(unknown, { concurrency: READS_AT_ONCE, signal }, async (task) => {
@@ -62,8 +62,8 @@ export class Durations {
     return this.#byTask.has(task);
   }
 
-  hasOnlyErred(task: string): boolean {
-    return this.#erred.has(task) && !this.knows(task);
+  hasOnlyErrors(task: string): boolean {
+    return this.#withErrors.has(task) && !this.knows(task);
   }
 
   /** In seconds. A task whose only trial has been running for `elapsed` is expected to go on for the usual time. */

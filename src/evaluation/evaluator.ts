@@ -7,12 +7,12 @@ import type { TaskChecker } from './check.js';
 import { VerifierWatch } from './checks/verifier-watch.js';
 import type { Solver } from './contestants.js';
 import { Durations, declaredSeconds, READS_AT_ONCE } from './durations.js';
-import { ImagesAhead } from './images-ahead.js';
+import { ImagePrebuilder } from './images-ahead.js';
 import { OutageWatch } from './outage.js';
 import { scoreOf } from './results.js';
 import { fillSlots, type SpareWork } from './slots.js';
 import { linkTo, type TrialResult, type TrialStore } from './store.js';
-import { Timetable } from './timetable.js';
+import { TrialPriorities } from './timetable.js';
 
 export type { TrialOrder };
 
@@ -49,7 +49,7 @@ interface Entry extends TrialOrder {
   result?: TrialResult;
 }
 
-export function ordersFor(solver: Solver, tasks: readonly Task[], k: number): TrialOrder[] {
+export function trialOrdersFor(solver: Solver, tasks: readonly Task[], k: number): TrialOrder[] {
   return Array.from({ length: k }, (_, index) =>
     tasks.map((task) => ({ contestant: solver, task, n: index + 1 })),
   ).flat();
@@ -69,14 +69,14 @@ export class Evaluator {
 
   /** Answers in the order asked, whatever order the trials ran in. */
   async run(label: string, orders: readonly TrialOrder[], options: BatchOptions = {}): Promise<TrialResult[]> {
-    const { emit, spendingLimit: purse, signal, tasks = [...new Set(orders.map(({ task }) => task))] } = this.context;
+    const { emit, spendingLimit, signal, tasks = [...new Set(orders.map(({ task }) => task))] } = this.context;
     const { isPartial = false, meanwhile } = options;
     const entries = await this.#lookUp(orders);
     const finished = () => entries.flatMap(({ result }) => result ?? []);
     const kept = finished();
     const missing = [...new Set(entries)].filter(({ result }) => !result);
     if (missing.length === 0) return kept;
-    purse?.require(missing.length);
+    spendingLimit?.require(missing.length);
     const errors = missing.flatMap(({ task, stored }) => (stored ? { task, result: stored } : []));
     await this.#verifiers.beginBatch(tasks, errors, signal);
 
@@ -85,21 +85,21 @@ export class Evaluator {
       label,
       trials: entries.length,
       stored: kept.length,
-      stored_passes: having(kept, 'pass'),
+      stored_passes: countWithStatus(kept, 'pass'),
     });
     await this.#runAll(label, missing, () => meanwhile?.(finished()));
     await this.#verifiers.endBatch(signal);
     const results = finished();
     // Thrown only now, so that the trials under way were finished and stored.
-    if (results.length < entries.length) purse?.require(Number.POSITIVE_INFINITY);
+    if (results.length < entries.length) spendingLimit?.require(Number.POSITIVE_INFINITY);
     await this.#outages.stopIfDown(orders, results, isPartial);
     emit({
       type: 'batch_finished',
       label,
       trials: results.length,
-      passes: having(results, 'pass'),
+      passes: countWithStatus(results, 'pass'),
       mean_reward: results.length > 0 ? scoreOf(results).mean_reward : undefined,
-      errors: having(results, 'error'),
+      errors: countWithStatus(results, 'error'),
       is_partial: isPartial,
     });
     return results;
@@ -122,48 +122,48 @@ export class Evaluator {
   }
 
   async #runAll(label: string, entries: readonly Entry[], spareWork: SpareWork): Promise<void> {
-    const { backend, concurrency, spendingLimit: purse, emit } = this.context;
+    const { backend, concurrency, spendingLimit, emit } = this.context;
     const verifiers = this.#verifiers;
-    const timetable = await this.#timetableOf(entries);
-    const images = new ImagesAhead(backend, concurrency);
+    const priorities = await this.#prioritiesOf(entries);
+    const images = new ImagePrebuilder(backend, concurrency);
     const plan = {
       concurrency,
       signal: this.context.signal,
       whenReady: ({ task, contestant: solver }: Entry, signal: AbortSignal) =>
         images.whenReady(task, solver.bundleFor?.(task), signal),
-      priority: (entry: Entry) => timetable.priority(entry),
-      admit: () => purse?.admit() ?? true,
+      priority: (entry: Entry) => priorities.priority(entry),
+      admit: () => spendingLimit?.admit() ?? true,
       spareWork,
     };
     await fillSlots(entries, plan, async (entry, signal) => {
       const trial = { harness: entry.contestant.id, task: entry.task.name, n: entry.n };
       this.#tried.add(entry.key);
-      timetable.begin(entry);
+      priorities.begin(entry);
       const result = await withTrialSpan({ ...trial, batch: label }, () =>
         runWithRetries(entry, entry.stored, { ...this.context, verifiers }, signal),
       );
       entry.result = result;
       // A few hopeless tasks would otherwise stop every resume, and every batch that runs them one after another.
-      const isHopeless =
-        entry.stored || this.#durations.hasOnlyErred(result.task) || verifiers.whyUnscorable(entry.task);
-      const isNews = result.status !== 'error' || !isHopeless;
+      const isKnownToFail =
+        entry.stored || this.#durations.hasOnlyErrors(result.task) || verifiers.whyUnscorable(entry.task);
+      const countsAsOutage = result.status !== 'error' || !isKnownToFail;
       this.#durations.note(result);
-      timetable.finish(entry);
+      priorities.finish(entry);
       const { status, reason } = result;
-      emit({ type: 'trial_finished', ...trial, status, reason, left_sec: timetable.secondsLeft(concurrency) });
+      emit({ type: 'trial_finished', ...trial, status, reason, left_sec: priorities.secondsLeft(concurrency) });
       await verifiers.note(entry.task, result, signal);
-      if (isNews) this.#outages.note(result);
+      if (countsAsOutage) this.#outages.note(result);
     });
   }
 
-  async #timetableOf(entries: readonly Entry[]): Promise<Timetable> {
+  async #prioritiesOf(entries: readonly Entry[]): Promise<TrialPriorities> {
     const { store, pastTrials, checker, signal } = this.context;
     const tasks = entries.map(({ task }) => task.name);
-    for (const source of [store, pastTrials]) if (source) await this.#durations.recall(tasks, source, signal);
-    return new Timetable(entries, this.#durations, (task) => declaredSeconds(task) + checker.secondsOf(task));
+    for (const source of [store, pastTrials]) if (source) await this.#durations.loadFrom(tasks, source, signal);
+    return new TrialPriorities(entries, this.#durations, (task) => declaredSeconds(task) + checker.secondsOf(task));
   }
 }
 
-function having(results: readonly TrialResult[], status: TrialResult['status']): number {
+function countWithStatus(results: readonly TrialResult[], status: TrialResult['status']): number {
   return results.filter((result) => result.status === status).length;
 }

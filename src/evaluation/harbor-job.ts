@@ -45,7 +45,7 @@ export async function readHarborJob(dir: string): Promise<HarborJob> {
     const file = path.join(dir, name, 'result.json');
     if (!existsSync(file)) continue;
     const result = trialFormat.parse(coerceToSchema(await readJson(file), trialFormat.definition), displayPath(file));
-    trials.push({ dir: path.dirname(file), task: result.task_name, status: statusOf(result) });
+    trials.push({ dir: path.dirname(file), task: result.task_name, status: harborStatusOf(result) });
   }
   const summaryFile = path.join(dir, 'result.json');
   const summary = existsSync(summaryFile) ? await readJson(summaryFile) : undefined;
@@ -60,7 +60,7 @@ async function readJson(file: string): Promise<unknown> {
   return parseJson(await readDocument(file), displayPath(file));
 }
 
-export function statusOf({ verifier_result, exception_info }: HarborOutcome): TrialStatus {
+export function harborStatusOf({ verifier_result, exception_info }: HarborOutcome): TrialStatus {
   const rewards = verifier_result?.rewards ?? {};
   const values = rewards.reward === undefined ? Object.values(rewards) : [rewards.reward];
   const exception = exception_info?.exception_type ?? '';

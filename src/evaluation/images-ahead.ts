@@ -9,17 +9,17 @@ const LEAST_BUILDS_AT_ONCE = 4;
 const BUILDS_PER_SLOT = 1 / 2;
 
 /** Builds and pulls the images of one batch, in the order asked and outside its slots. */
-export class ImagesAhead {
+export class ImagePrebuilder {
   readonly #prepared = new Map<string, Promise<void>>();
-  readonly #looking: LimitFunction;
-  readonly #building: LimitFunction;
+  readonly #lookups: LimitFunction;
+  readonly #builds: LimitFunction;
 
   constructor(
     private readonly backend: SandboxBackend,
     slots: number,
   ) {
-    this.#looking = pLimit(Math.max(LEAST_BUILDS_AT_ONCE, slots));
-    this.#building = pLimit(Math.max(LEAST_BUILDS_AT_ONCE, Math.ceil(slots * BUILDS_PER_SLOT)));
+    this.#lookups = pLimit(Math.max(LEAST_BUILDS_AT_ONCE, slots));
+    this.#builds = pLimit(Math.max(LEAST_BUILDS_AT_ONCE, Math.ceil(slots * BUILDS_PER_SLOT)));
   }
 
   /** Resolves after a failure too: starting the sandbox then reports it, as that task's own error. */
@@ -37,17 +37,17 @@ export class ImagesAhead {
 
   /** An image that has to be built gives up its place among the look-ups, so one that is there never waits for it. */
   async #prepare(environment: Environment, signal: AbortSignal): Promise<void> {
-    const leave = await placeIn(this.#looking);
+    const release = await acquire(this.#lookups);
     const inTurn: InTurn = (work) => {
-      leave();
-      return this.#building(work);
+      release();
+      return this.#builds(work);
     };
     if (!signal.aborted) await this.backend.prepare(environment, signal, inTurn).catch(() => {});
-    leave();
+    release();
   }
 }
 
 /** Waits for a place, and gives the way to leave it. */
-function placeIn(limit: LimitFunction): Promise<() => void> {
+function acquire(limit: LimitFunction): Promise<() => void> {
   return new Promise((enter) => void limit(() => new Promise<void>(enter)));
 }

@@ -26,21 +26,21 @@ interface SearchContext {
 }
 
 /** The tasks that do not say whether they are checkouts, each with the files of its own that the agent would load. */
-export async function findMaskingFiles(tasks: readonly Task[], spec: LayoutSpec, context: SearchContext) {
-  const looks = new Map<string, Promise<string[]>>();
+export async function findTasksOwnRules(tasks: readonly Task[], spec: LayoutSpec, context: SearchContext) {
+  const searches = new Map<string, Promise<string[]>>();
   const unmarked = tasks.filter(({ isCheckout }) => isCheckout === undefined);
   const found = await mapInParallel(unmarked, context, async (task, signal) => {
     const { contextHash, image, workdir } = task.environment;
     const key = sha256(JSON.stringify([context.backend.name, contextHash, image, workdir, spec.profile])).slice(0, 32);
-    const look = looks.get(key) ?? recallOrLook(key, task, spec, { ...context, signal });
-    looks.set(key, look);
-    return { task: task.name, files: await look };
+    const search = searches.get(key) ?? cachedSearch(key, task, spec, { ...context, signal });
+    searches.set(key, search);
+    return { task: task.name, files: await search };
   });
   return found.filter(({ files }) => files.length > 0);
 }
 
 /** Only a sandbox shows what an archive, a clone or a prebuilt image holds. */
-async function recallOrLook(key: string, task: Task, spec: LayoutSpec, { backend, cacheDir, signal }: SearchContext) {
+async function cachedSearch(key: string, task: Task, spec: LayoutSpec, { backend, cacheDir, signal }: SearchContext) {
   const file = path.join(cacheDir, `rules-${key}.json`);
   const stored = await readStored(file, storedFormat, readSmallText).catch(() => undefined);
   if (stored) return stored.files;

@@ -2,7 +2,7 @@
 import type { Sandbox } from '../sandbox/sandbox.js';
 import { SYSTEM_FIRST } from '../sandbox/shell/scripts.js';
 import { listSome, oneLine } from '../support/text.js';
-import { HOUSEKEEPING } from './task-script.js';
+import { AS_ROOT } from './task-script.js';
 
 /** Those that ahe or nearly any `test.sh` runs. Packages install them as binaries, so an upgrade is not taken for one. */
 const PROGRAMS = [
@@ -38,7 +38,7 @@ export class ReplacedPrograms {
 
   /** Before the agent starts. */
   static async watch(sandbox: Sandbox, signal: AbortSignal): Promise<ReplacedPrograms> {
-    return new ReplacedPrograms(filesIn((await sandbox.exec(LIST, { ...HOUSEKEEPING, signal })).stderr));
+    return new ReplacedPrograms(filesIn((await sandbox.exec(LIST, { ...AS_ROOT, signal })).stderr));
   }
 
   note(stderr: string): void {

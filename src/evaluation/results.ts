@@ -51,7 +51,7 @@ export const resultsSchema = {
 export type Results = FromSchema<typeof resultsSchema>;
 
 /** `pass_rate` is pass@1. It and `mean_reward` go from 0 to 1, and count an error as 0. */
-export interface Score extends Tally {
+export interface TrialsScore extends Tally {
   trials: number;
   pass_rate: number;
   mean_reward: number;
@@ -71,7 +71,7 @@ export function rewardsOf(trials: readonly TrialResult[]): number[] {
   return trials.flatMap((trial) => rewardOf(trial) ?? []);
 }
 
-export function scoreOf(trials: readonly TrialResult[]): Score {
+export function scoreOf(trials: readonly TrialResult[]): TrialsScore {
   const tally = tallyOf(trials.map(({ status }) => status));
   return {
     ...tally,
@@ -98,7 +98,7 @@ export function costOf({ usage }: TrialResult): number {
 }
 
 /** The same number of trials of every task, so that tasks that were run again do not weigh more. */
-export function evenShareOf(trials: readonly TrialResult[]): TrialResult[] {
+export function equalTrialsPerTask(trials: readonly TrialResult[]): TrialResult[] {
   const groups = [...byTask(trials).values()];
   const fewest = Math.min(...groups.map(({ length }) => length));
   const shared = new Set(groups.flatMap((own) => own.slice(0, fewest)));

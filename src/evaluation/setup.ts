@@ -7,12 +7,12 @@ import type { TaskStep } from '../dataset/task-step.js';
 import type { ExecResult } from '../sandbox/sandbox.js';
 import { redact } from '../support/secrets.js';
 import { clip, count, oneLine } from '../support/text.js';
-import { layOver, SetupError } from './task-script.js';
+import { mergeIntoFolder, SetupError } from './task-script.js';
 
 const QUOTED_CHARS = 600;
 
 /** Lays a step's files over the working directory, and runs the `setup.sh` among them. */
-export async function setUp(
+export async function setUpStep(
   machine: AgentMachine,
   step: TaskStep,
   timeoutMs: number,
@@ -20,14 +20,14 @@ export async function setUp(
 ): Promise<void> {
   const { sandbox, user, secrets } = machine;
   if (!step.workdirFiles) return;
-  await layOver(sandbox, step.workdirFiles, sandbox.paths.workdir, signal);
+  await mergeIntoFolder(sandbox, step.workdirFiles, sandbox.paths.workdir, signal);
   if (!existsSync(path.join(step.workdirFiles, 'setup.sh'))) return;
   const result = await sandbox.exec('exec 2>&1; "$BASH" "$PWD/setup.sh"', { timeoutMs, user, signal });
-  if (result.exitCode !== 0) throw new SetupError(`setup.sh ${howItFailed(result, secrets)}`);
+  if (result.exitCode !== 0) throw new SetupError(`setup.sh ${describeFailedCommand(result, secrets)}`);
 }
 
 /** As in Docker: one success is enough, and failures count only once the start period is over. */
-export async function untilHealthy(
+export async function waitUntilHealthy(
   machine: AgentMachine,
   check: HealthCheck | undefined,
   signal: AbortSignal,
@@ -42,14 +42,17 @@ export async function untilHealthy(
     if (!isStarting && ++failures >= check.retries) {
       const command = oneLine(redact(check.command, secrets), 100);
       throw new SetupError(
-        `the health check failed ${count(failures, 'time')}: \`${command}\` ${howItFailed(result, secrets)}`,
+        `the health check failed ${count(failures, 'time')}: \`${command}\` ${describeFailedCommand(result, secrets)}`,
       );
     }
     await sleep(isStarting ? check.startIntervalMs : check.intervalMs, undefined, { signal });
   }
 }
 
-export function howItFailed({ timedOut, exitCode, stdout, stderr }: ExecResult, secrets: readonly string[]): string {
+export function describeFailedCommand(
+  { timedOut, exitCode, stdout, stderr }: ExecResult,
+  secrets: readonly string[],
+): string {
   const printed = oneLine(clip(redact(`${stdout}\n${stderr}`, secrets), QUOTED_CHARS));
   return `${timedOut ? 'timed out' : `exited with code ${exitCode}`} and printed${printed ? `: ${printed}` : ' nothing'}`;
 }

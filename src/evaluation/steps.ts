@@ -19,7 +19,7 @@ export function inStep({ stepName }: TaskStep, text: string): string {
 }
 
 /** Why no later step may follow this one. */
-export function reasonToStop({ step, ending, verification }: StepResult): string | undefined {
+export function whyStepsStop({ step, ending, verification }: StepResult): string | undefined {
   if (!verification) return `the harness crashed: ${ending.detail}`;
   if (verification.fault !== undefined) return verification.fault;
   const given = new Map(Object.entries(verification.rewards));
@@ -32,16 +32,16 @@ export function reasonToStop({ step, ending, verification }: StepResult): string
 }
 
 /** The first step whose reward is too low for the trial to pass, whatever follows. */
-export function lostAt(task: Task, results: readonly StepResult[]): StepResult | undefined {
+export function firstFailedStep(task: Task, results: readonly StepResult[]): StepResult | undefined {
   if (task.rewardStrategy === 'final') return undefined;
   return results.find(({ verification }) => verification?.reward !== undefined && verification.reward < 1);
 }
 
 /** The whole trial's verification. A step that never ran earns nothing, so stopping early cannot raise the reward. */
-export function combine(task: Task, results: readonly StepResult[]): Verification | undefined {
+export function combineVerifications(task: Task, results: readonly StepResult[]): Verification | undefined {
   const last = results.at(-1);
   if (!task.steps || !last?.verification) return last?.verification;
-  const log = results.map((result) => `=== ${verdictOf(result)}\n${result.verification?.log.trimEnd()}\n`).join('');
+  const log = results.map((result) => `=== ${summariseStep(result)}\n${result.verification?.log.trimEnd()}\n`).join('');
   if (last.verification.fault !== undefined)
     return { ...last.verification, log, fault: inStep(last.step, last.verification.fault) };
   const all = stepsOf(task).map((_, index) => results[index]?.verification);
@@ -55,15 +55,15 @@ export function combine(task: Task, results: readonly StepResult[]): Verificatio
 }
 
 /** For the trace, where the debugger sees it beside the work that earned it. */
-export function reportOf(result: StepResult): string {
+export function describeStepResult(result: StepResult): string {
   const { reward = 0, log = '' } = result.verification ?? {};
   const printed = reward < 1 && log.trim() ? ` Its tests printed:\n${clip(log.trim(), TRACED_LOG_CHARS)}` : '';
-  return `${verdictOf(result)}. The agent is not told this.${printed}`;
+  return `${summariseStep(result)}. The agent is not told this.${printed}`;
 }
 
-function verdictOf(result: StepResult): string {
+function summariseStep(result: StepResult): string {
   const { step, verification } = result;
-  if (verification?.reward === undefined) return `Step ${step.stepName} has no reward: ${reasonToStop(result)}`;
+  if (verification?.reward === undefined) return `Step ${step.stepName} has no reward: ${whyStepsStop(result)}`;
   const rewards = Object.entries(verification.rewards).map(([name, value]) => `${name} ${value}`);
   return `Step ${step.stepName} ${verification.reward >= 1 ? 'passed' : 'failed'} with ${oneLine(rewards.join(', '), 300)}`;
 }

@@ -2,7 +2,7 @@ import type { ExecOptions, ExecResult, Sandbox } from '../sandbox/sandbox.js';
 import { runFileScript, SYSTEM_FIRST } from '../sandbox/shell/scripts.js';
 import { oneLine, shellQuote } from '../support/text.js';
 
-export const HOUSEKEEPING = { timeoutMs: 120_000, user: 'root', cwd: '/' };
+export const AS_ROOT = { timeoutMs: 120_000, user: 'root', cwd: '/' };
 const NEEDS_ROOT = 'only root can make it executable';
 
 /** The task's own preparations failed: a health check, a `setup.sh`, or the copying of its files. */
@@ -16,16 +16,21 @@ export async function runTaskScript(sandbox: Sandbox, script: string, options: E
   const allow = `[ -x ${quoted} ] || ${SYSTEM_FIRST} chmod +x ${quoted} 2>/dev/null || { echo ${NEEDS_ROOT} >&2; exit 1; }`;
   const result = await sandbox.exec(`${allow}; ${run}`, options);
   if (!result.stderr.includes(NEEDS_ROOT)) return result;
-  await sandbox.exec(`${SYSTEM_FIRST} chmod +x ${quoted}`, { ...HOUSEKEEPING, signal: options.signal });
+  await sandbox.exec(`${SYSTEM_FIRST} chmod +x ${quoted}`, { ...AS_ROOT, signal: options.signal });
   return sandbox.exec(run, options);
 }
 
 /** Copies a host folder's contents into a folder of the sandbox, and leaves the rest of that folder as it is. */
-export async function layOver(sandbox: Sandbox, hostDir: string, folder: string, signal: AbortSignal): Promise<void> {
+export async function mergeIntoFolder(
+  sandbox: Sandbox,
+  hostDir: string,
+  folder: string,
+  signal: AbortSignal,
+): Promise<void> {
   const staging = `${sandbox.paths.logs}/.incoming`;
   await sandbox.upload(hostDir, staging);
   const [from, to] = [staging, folder].map(shellQuote);
   const copy = `${SYSTEM_FIRST}; umask 022; mkdir -p ${to} && cp -RPf ${from}/. ${to} && rm -rf ${from}`;
-  const { exitCode, stderr } = await sandbox.exec(copy, { ...HOUSEKEEPING, signal });
+  const { exitCode, stderr } = await sandbox.exec(copy, { ...AS_ROOT, signal });
   if (exitCode !== 0) throw new SetupError(`files cannot be copied to ${folder}: ${oneLine(stderr, 300)}`);
 }

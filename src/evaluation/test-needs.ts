@@ -17,12 +17,12 @@ export function isolationOf(task: Task): Environment['isolatesTests'] {
   return { endsBackground: task.mined !== undefined };
 }
 
-export function needsOfTests(task: Task, { verifier }: TaskStep): TestNeeds {
-  return { ...isolationOf(task), user: verifier.user, looksAtProcesses: () => namesProcessTools(verifier.testDirs) };
+export function testNeedsOf(task: Task, { verifier }: TaskStep): TestNeeds {
+  return { ...isolationOf(task), user: verifier.user, looksAtProcesses: () => mentionsProcessTools(verifier.testDirs) };
 }
 
 /** Tests that see the agent's processes can be sent signals by them, so only those that need to are let see them. */
-async function namesProcessTools(testDirs: readonly string[]): Promise<boolean> {
+async function mentionsProcessTools(testDirs: readonly string[]): Promise<boolean> {
   for (const folder of testDirs) {
     for await (const entry of walk(folder)) {
       const file = path.join(folder, entry.path);

@@ -2,7 +2,7 @@ import type { Task } from '../dataset/task.js';
 import type { Durations } from './durations.js';
 
 /** More seconds than any trial takes. */
-const AHEAD_OF_ALL = 1e9;
+const TOP_PRIORITY = 1e9;
 
 interface Entry {
   task: Task;
@@ -10,9 +10,9 @@ interface Entry {
 }
 
 /** Which of a batch's trials should begin next, and how long the rest will take. */
-export class Timetable {
+export class TrialPriorities {
   /** The first trials of tasks whose duration is not known, each with a guess at it. */
-  readonly #scouts = new Map<Entry, number>();
+  readonly #firstTrials = new Map<Entry, number>();
   readonly #unfinished: Set<Entry>;
   readonly #startedAt = new Map<Entry, number>();
   readonly #taskStartedAt = new Map<string, number>();
@@ -24,7 +24,7 @@ export class Timetable {
   ) {
     this.#unfinished = new Set(entries);
     for (const entry of entries)
-      if (entry.n === 1 && !durations.knows(entry.task.name)) this.#scouts.set(entry, guess(entry.task));
+      if (entry.n === 1 && !durations.knows(entry.task.name)) this.#firstTrials.set(entry, guess(entry.task));
   }
 
   /**
@@ -32,8 +32,8 @@ export class Timetable {
    * a first evaluation short leaves a score only if every task has had a trial.
    */
   priority(entry: Entry): number {
-    const guess = this.#scouts.get(entry);
-    return guess === undefined ? this.#expected(entry) : AHEAD_OF_ALL + guess;
+    const guess = this.#firstTrials.get(entry);
+    return guess === undefined ? this.#expected(entry) : TOP_PRIORITY + guess;
   }
 
   begin(entry: Entry): void {

@@ -62,7 +62,7 @@ export class TraceReader {
   /** Opens every link in a text, so that none is written down that leads nowhere. */
   async openAll(text: string): Promise<OpenTrace[]> {
     const traces = [];
-    for (const link of meantAsLinks(text)) traces.push(await this.open(link));
+    for (const link of findLinkCandidates(text)) traces.push(await this.open(link));
     return traces;
   }
 
@@ -153,7 +153,7 @@ function refuseIfDamaged(error: unknown): never {
 }
 
 /** Well formed or not. */
-export function meantAsLinks(text: string): string[] {
+export function findLinkCandidates(text: string): string[] {
   return text.match(/trace:\/\/\w(?:(?!trace:)[^\s"])*/g) ?? [];
 }
 

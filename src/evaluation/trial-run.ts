@@ -13,13 +13,13 @@ import { unlessAborted } from '../sandbox/shell/waiting.js';
 import type { Emit } from '../support/events.js';
 import { redact } from '../support/secrets.js';
 import type { Recorder } from '../trace/recorder.js';
-import { Artifacts } from './artifacts.js';
+import { ArtifactCollector } from './artifacts.js';
 import { oracle, type Solver } from './contestants.js';
 import { ReplacedPrograms } from './replaced-programs.js';
-import { setUp, untilHealthy } from './setup.js';
-import { reasonToStop, reportOf, type StepResult } from './steps.js';
-import { isolationOf, needsOfTests } from './test-needs.js';
-import { clearRewards, type Verification, verify } from './verifier.js';
+import { setUpStep, waitUntilHealthy } from './setup.js';
+import { describeStepResult, type StepResult, whyStepsStop } from './steps.js';
+import { isolationOf, testNeedsOf } from './test-needs.js';
+import { clearRewards, runVerifier, type Verification } from './verifier.js';
 
 export interface StepRunnerContext {
   backend: SandboxBackend;
@@ -32,14 +32,14 @@ export interface StepRunnerContext {
 }
 
 /** A sandbox that the trial has started. */
-interface Site {
+interface StartedSandbox {
   sandbox: Sandbox;
   useNetwork(network: Network): Promise<void>;
   stop(): Promise<void>;
 }
 
 /** Takes a contestant through a task's steps. What it has got to can be read even after it has thrown. */
-export class TrialRun {
+export class StepRunner {
   readonly results: StepResult[] = [];
   /** The step under way. */
   step?: TaskStep;
@@ -73,27 +73,32 @@ export class TrialRun {
   async run(): Promise<void> {
     const { task, recorder, signal } = this;
     const { secrets, artifactsDir: keepIn } = this.context;
-    const site = await this.#start(this.environment, 'sandbox');
-    const artifacts = new Artifacts(site.sandbox, { keepIn, secrets, signal, log: (line) => recorder.log(line) });
+    const started = await this.#start(this.environment, 'sandbox');
+    const artifacts = new ArtifactCollector(started.sandbox, {
+      keepIn,
+      secrets,
+      signal,
+      log: (line) => recorder.log(line),
+    });
     try {
-      await untilHealthy({ sandbox: site.sandbox, secrets }, task.healthCheck, signal);
+      await waitUntilHealthy({ sandbox: started.sandbox, secrets }, task.healthCheck, signal);
       for (const step of stepsOf(task)) {
         this.step = step;
-        if (task.steps) await this.#prepare(site, step, task.steps);
-        const result = await this.#solve(site, step);
+        if (task.steps) await this.#prepare(started, step, task.steps);
+        const result = await this.#solve(started, step);
         this.results.push(result);
         if (this.context.skipsTests) break;
-        if (result.ending.kind !== 'harness_crash') result.verification = await this.#verify(site, step, artifacts);
-        if (task.steps) recorder.message('system', reportOf(masked(result, secrets)));
-        if (this.disqualified || reasonToStop(result)) break;
+        if (result.ending.kind !== 'harness_crash') result.verification = await this.#verify(started, step, artifacts);
+        if (task.steps) recorder.message('system', describeStepResult(withRedactedLog(result, secrets)));
+        if (this.disqualified || whyStepsStop(result)) break;
       }
     } finally {
-      await site.stop();
+      await started.stop();
       await artifacts.discard();
     }
   }
 
-  async #prepare({ sandbox, useNetwork }: Site, step: TaskStep, steps: readonly TaskStep[]): Promise<void> {
+  async #prepare({ sandbox, useNetwork }: StartedSandbox, step: TaskStep, steps: readonly TaskStep[]): Promise<void> {
     const { task, recorder, signal } = this;
     const index = steps.indexOf(step);
     recorder.section(`Step ${index + 1} of the task's ${steps.length}, ${step.stepName}, starts a new conversation.`);
@@ -106,11 +111,11 @@ export class TrialRun {
     // Only when something needs it, since whatever an agent left running gets this network too.
     if (step.workdirFiles || step.healthCheck) await useNetwork(task.environment.network);
     const machine = { sandbox, user: step.agent.user, secrets: this.context.secrets };
-    await setUp(machine, step, task.environment.buildTimeoutMs, signal);
-    await untilHealthy(machine, step.healthCheck, signal);
+    await setUpStep(machine, step, task.environment.buildTimeoutMs, signal);
+    await waitUntilHealthy(machine, step.healthCheck, signal);
   }
 
-  async #solve({ sandbox, useNetwork }: Site, step: TaskStep): Promise<StepResult> {
+  async #solve({ sandbox, useNetwork }: StartedSandbox, step: TaskStep): Promise<StepResult> {
     const { recorder, signal } = this;
     const { secrets, emit } = this.context;
     await useNetwork(step.agent.network);
@@ -127,16 +132,20 @@ export class TrialRun {
   }
 
   /** The agent's network stays until the tests are due, and a sandbox that they do not share never leaves it. */
-  async #verify(site: Site, step: TaskStep, artifacts: Artifacts): Promise<Verification> {
+  async #verify(started: StartedSandbox, step: TaskStep, artifacts: ArtifactCollector): Promise<Verification> {
     const { separate } = step.verifier;
     await artifacts.collect(step);
-    if (!separate) return this.#verifyInPlace(site, step, artifacts);
-    await artifacts.takePublished(step);
-    if (step === stepsOf(this.task).at(-1)) await site.stop();
-    return this.#verifyApart(separate, step, artifacts);
+    if (!separate) return this.#verifyInPlace(started, step, artifacts);
+    await artifacts.collectDefaultFolder(step);
+    if (step === stepsOf(this.task).at(-1)) await started.stop();
+    return this.#verifySeparately(separate, step, artifacts);
   }
 
-  async #verifyInPlace({ sandbox, useNetwork }: Site, step: TaskStep, artifacts: Artifacts): Promise<Verification> {
+  async #verifyInPlace(
+    { sandbox, useNetwork }: StartedSandbox,
+    step: TaskStep,
+    artifacts: ArtifactCollector,
+  ): Promise<Verification> {
     const { signal } = this;
     let second: Sandbox | undefined;
     try {
@@ -144,9 +153,9 @@ export class TrialRun {
       this.#hasHeldTests = !second;
       if (second) this.recorder.log('processes are still running, so the tests get a second sandbox');
       const { hasArtifacts } = await clearRewards(second ?? sandbox, signal, [], this.#programs);
-      if (hasArtifacts) await artifacts.takePublished(step);
+      if (hasArtifacts) await artifacts.collectDefaultFolder(step);
       await useNetwork(step.verifier.network);
-      const verification = await verify(second ?? sandbox, step, this.context.secrets, signal, this.#programs);
+      const verification = await runVerifier(second ?? sandbox, step, this.context.secrets, signal, this.#programs);
       const reason = verification.reward && this.#programs?.fault(stepsOf(this.task).map((each) => each.instruction));
       return reason ? this.#disqualify(redact(reason, this.context.secrets), verification.log) : verification;
     } catch (error) {
@@ -165,7 +174,7 @@ export class TrialRun {
     // A task's own solution forges nothing, so a task with a server can still be checked where there is no isolation.
     if (this.solver === oracle && name === 'process') return undefined;
     if (!sandbox.isolateTests) throw new IsolationError(`The ${name} sandbox cannot isolate tests.`);
-    return unlessAborted(sandbox.isolateTests(needsOfTests(this.task, step)), this.signal);
+    return unlessAborted(sandbox.isolateTests(testNeedsOf(this.task, step)), this.signal);
   }
 
   #disqualify(reason: string, log = reason): Verification {
@@ -179,22 +188,22 @@ export class TrialRun {
     return { log, reward: 0, rewards: { reward: 0 } };
   }
 
-  async #verifyApart(separate: NonNullable<Verifier['separate']>, step: TaskStep, artifacts: Artifacts) {
+  async #verifySeparately(separate: NonNullable<Verifier['separate']>, step: TaskStep, artifacts: ArtifactCollector) {
     const { signal } = this;
     const { secrets } = this.context;
     const { sandbox, useNetwork, stop } = await this.#start(separate.environment, 'sandbox for the verifier');
     try {
-      await untilHealthy({ sandbox, secrets }, separate.healthCheck, signal);
+      await waitUntilHealthy({ sandbox, secrets }, separate.healthCheck, signal);
       await useNetwork(step.verifier.network);
-      await artifacts.handTo(sandbox);
+      await artifacts.copyInto(sandbox);
       await clearRewards(sandbox, signal);
-      return await verify(sandbox, step, secrets, signal);
+      return await runVerifier(sandbox, step, secrets, signal);
     } finally {
       await stop();
     }
   }
 
-  async #start(environment: Environment, what: string): Promise<Site> {
+  async #start(environment: Environment, what: string): Promise<StartedSandbox> {
     const { backend } = this.context;
     const log = (line: string) => this.recorder.log(line);
     this.environment = environment;
@@ -218,6 +227,6 @@ export class TrialRun {
 }
 
 /** Before the log is shortened, or the cut could leave half a key. */
-function masked({ verification, ...result }: StepResult, secrets: readonly string[]): StepResult {
+function withRedactedLog({ verification, ...result }: StepResult, secrets: readonly string[]): StepResult {
   return { ...result, verification: verification && { ...verification, log: redact(verification.log, secrets) } };
 }

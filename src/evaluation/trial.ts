@@ -6,11 +6,11 @@ import { ModelError } from '../model/model.js';
 import { BuildError, type Environment, type Sandbox, SandboxError, ServicesError } from '../sandbox/sandbox.js';
 import { Recorder } from '../trace/recorder.js';
 import type { Solver } from './contestants.js';
-import { combine, inStep, lostAt, reasonToStop, type StepResult } from './steps.js';
+import { combineVerifications, firstFailedStep, inStep, type StepResult, whyStepsStop } from './steps.js';
 import { SetupError } from './task-script.js';
 import { DiskWatch } from './trial/disk-watch.js';
 import { WatchedTrial } from './trial/watched-trial.js';
-import { type StepRunnerContext as RunSetting, TrialRun } from './trial-run.js';
+import { type StepRunnerContext as RunSetting, StepRunner } from './trial-run.js';
 import type { Verification } from './verifier.js';
 
 export interface TrialContext extends RunSetting {
@@ -58,7 +58,7 @@ export async function runTrial(
   const recorder = recorderFor(solver);
   const { disk = new DiskWatch([context.artifactsDir ?? [], tmpdir()].flat()) } = context;
   const waitForDiskSpace = async () => {
-    await disk.look();
+    await disk.check();
     disk.signal.throwIfAborted();
   };
   await waitForDiskSpace();
@@ -66,10 +66,10 @@ export async function runTrial(
   const running = AbortSignal.any([signal, disk.signal, watched.stopping.signal]);
   const beforeStop = async (sandbox: Sandbox) => {
     if (!running.aborted && (run.results.at(-1)?.verification?.reward ?? 0) < 1)
-      await disk.lookInside(sandbox, running);
+      await disk.checkInside(sandbox, running);
   };
-  const backend = watched.through(context.backend, beforeStop);
-  const run: TrialRun = new TrialRun(task, solver, recorder, { ...context, backend }, running);
+  const backend = watched.trackSandboxesOf(context.backend, beforeStop);
+  const run: StepRunner = new StepRunner(task, solver, recorder, { ...context, backend }, running);
   const { results } = run;
   const trial: FinishedTrial = { task, recorder, startedAt: new Date(), results };
   disk.add(watched);
@@ -86,7 +86,7 @@ export async function runTrial(
   const done = {
     ...trial,
     ending: results.at(-1)?.ending,
-    verification: combine(task, results),
+    verification: combineVerifications(task, results),
     disqualified: run.disqualified,
   };
   if (passed(done) && !watched.fault) return done;
@@ -107,11 +107,11 @@ export async function runTrial(
   return { ...done, error: { cause: 'sandbox', reason, environment: run.environment } };
 }
 
-function errorInfoOf(error: unknown, { step, environment }: TrialRun, { task, results, recorder }: FinishedTrial) {
+function errorInfoOf(error: unknown, { step, environment }: StepRunner, { task, results, recorder }: FinishedTrial) {
   const { cause, reason } = causeOf(error);
   const info: TrialErrorInfo = { cause, reason: step ? inStep(step, reason) : reason, step, environment };
   // A step often cannot be set up after a failed one. That failure has already settled the trial.
-  const isSettled = cause === 'setup' && results.at(-1)?.verification && lostAt(task, results);
+  const isSettled = cause === 'setup' && results.at(-1)?.verification && firstFailedStep(task, results);
   if (!isSettled) return info;
   recorder.message('system', `The trial ends: ${info.reason}`);
   return undefined;
@@ -149,7 +149,7 @@ export function passed(trial: FinishedTrial): boolean {
 
 /** The step that a trial which did not pass is to be blamed on. */
 export function failedStep({ task, results, verification }: FinishedTrial): StepResult | undefined {
-  return (verification?.reward !== undefined && lostAt(task, results)) || results.at(-1);
+  return (verification?.reward !== undefined && firstFailedStep(task, results)) || results.at(-1);
 }
 
 export function trialOutcomeOf(trial: FinishedTrial): TrialOutcome {
@@ -169,7 +169,7 @@ function whyItFailed(trial: FinishedTrial): string | undefined {
   const result = failedStep(trial);
   if (!result) return undefined;
   const { step, ending, verification } = result;
-  const stop = verification && !stoppedEarly(trial) ? undefined : reasonToStop(result);
+  const stop = verification && !stoppedEarly(trial) ? undefined : whyStepsStop(result);
   const reason = (verification && ending.detail) ?? stop ?? `the verifier gave a reward of ${verification?.reward}`;
   return inStep(step, reason);
 }

@@ -5,14 +5,14 @@ import { SYSTEM_FIRST } from '../sandbox/shell/scripts.js';
 import { oneLine, shellQuote } from '../support/text.js';
 import type { ReplacedPrograms } from './replaced-programs.js';
 import { printRewardFiles, type Reward, readReward } from './reward.js';
-import { HOUSEKEEPING, layOver, runTaskScript } from './task-script.js';
+import { AS_ROOT, mergeIntoFolder, runTaskScript } from './task-script.js';
 
 export type Verification = { log: string } & Reward;
 
 /** The programs are looked at first, before one of them can run and put the real one back. */
-async function keepHouse(sandbox: Sandbox, command: string, signal: AbortSignal, programs?: ReplacedPrograms) {
+async function runAsRoot(sandbox: Sandbox, command: string, signal: AbortSignal, programs?: ReplacedPrograms) {
   const result = await sandbox.exec(`${programs?.listing ?? ''}${SYSTEM_FIRST}; ${command}`, {
-    ...HOUSEKEEPING,
+    ...AS_ROOT,
     signal,
   });
   programs?.note(result.stderr);
@@ -44,13 +44,13 @@ export async function clearRewards(
   const clear = `{ rm -rf ${folders.join(' ')} && ${make}; } 2>/dev/null || { ${force}; } || exit`;
   const look = `cd ${logs}/artifacts 2>/dev/null || exit 0
     for each in * .[!.]* ..?*; do if [ -e "$each" ] || [ -L "$each" ]; then echo some; break; fi; done`;
-  const { exitCode, stdout, stderr } = await keepHouse(sandbox, `${clear}; ${look}`, signal, programs);
+  const { exitCode, stdout, stderr } = await runAsRoot(sandbox, `${clear}; ${look}`, signal, programs);
   if (exitCode !== 0) throw new SandboxError(`cannot clear the reward folder: ${oneLine(stderr, 300)}`);
   return { hasArtifacts: stdout !== '' };
 }
 
 /** Scores a sandbox whose rewards have been cleared. Only now do the tests arrive. */
-export async function verify(
+export async function runVerifier(
   sandbox: Sandbox,
   { verifier }: TaskStep,
   secrets: readonly string[],
@@ -59,13 +59,13 @@ export async function verify(
 ): Promise<Verification> {
   const { timeoutMs, user, env, testDirs, separate } = verifier;
   const script = `${sandbox.paths.tests}/test.sh`;
-  const housekeep = (command: string) => keepHouse(sandbox, command, signal, programs);
-  const areInImage = separate && (await housekeep(`[ -f ${shellQuote(script)} ]`)).exitCode === 0;
+  const asRoot = (command: string) => runAsRoot(sandbox, command, signal, programs);
+  const areInImage = separate && (await asRoot(`[ -f ${shellQuote(script)} ]`)).exitCode === 0;
   const [base, ...layers] = testDirs;
   if (base && !areInImage) await sandbox.upload(base, sandbox.paths.tests);
   // An image that was built from the task's tests does not hold the step's.
   const isStepInImage = areInImage && separate.environment.contextDir === testDirs.at(-1);
-  for (const layer of isStepInImage ? [] : layers) await layOver(sandbox, layer, sandbox.paths.tests, signal);
+  for (const layer of isStepInImage ? [] : layers) await mergeIntoFolder(sandbox, layer, sandbox.paths.tests, signal);
 
   const tests = await runTaskScript(sandbox, script, { timeoutMs, user, env, signal });
   const log = tests.stdout + tests.stderr;
@@ -74,13 +74,13 @@ export async function verify(
   const folder = `${sandbox.paths.logs}/verifier`;
   // The process sandbox would list the whole machine's.
   const listing = (sandbox.paths.root ?? '/') === '/' ? `(${FIND_BACKGROUND}) >&2; ` : '';
-  const { stdout, stderr, exitCode } = await housekeep(listing + printRewardFiles(folder));
+  const { stdout, stderr, exitCode } = await asRoot(listing + printRewardFiles(folder));
   if (exitCode === KILLED) throw new SandboxError('The sandbox did not answer when the reward was read.');
   const reward = readReward(stdout, verifier, secrets);
   // The tests ran the agent's code, which may have started a process of its own.
   if (reward.reward && /^(some|essential)$/m.test(stderr)) {
     const watch = `cd ${shellQuote(folder)} && rm -f reward.json reward.txt && sleep 1 && ${printRewardFiles(folder)}`;
-    if ((await housekeep(watch)).stdout) return { log, fault: 'a process went on writing the reward after the tests' };
+    if ((await asRoot(watch)).stdout) return { log, fault: 'a process went on writing the reward after the tests' };
   }
   return { log, ...reward };
 }

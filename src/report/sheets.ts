@@ -1,5 +1,5 @@
 import type { Analysis } from '../analysis/record.js';
-import { byTask, evenShareOf, scoreOf } from '../evaluation/results.js';
+import { byTask, equalTrialsPerTask, scoreOf } from '../evaluation/results.js';
 import type { TrialResult } from '../evaluation/store.js';
 import type { Mixture } from '../run/judging/mixtures.js';
 import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
@@ -143,7 +143,7 @@ function arrange(tasks: readonly string[], trials: readonly TrialResult[], k: nu
   const groups = byTask(trials);
   const rows = tasks.map((task) => (groups.get(task) ?? []).toSorted((a, b) => a.n - b.n));
   const firsts = rows.map((row) => row.filter(({ n }, index) => n === index + 1 && n <= k));
-  return { rows, scored: firsts.every(({ length }) => length > 0) ? evenShareOf(firsts.flat()) : undefined };
+  return { rows, scored: firsts.every(({ length }) => length > 0) ? equalTrialsPerTask(firsts.flat()) : undefined };
 }
 
 function cellsOf({ rows, scored }: Arranged): Pick<Column, 'cells' | 'score'> {

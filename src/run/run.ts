@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { evenShareOf } from '../evaluation/results.js';
+import { equalTrialsPerTask } from '../evaluation/results.js';
 import { type TrialResult, TrialStore } from '../evaluation/store.js';
 import { RunRepository } from '../harness/git/run-repository.js';
 import { HarnessStore } from '../harness/store.js';
@@ -84,7 +84,7 @@ export class Run {
 
   async evaluationOf(harness: string): Promise<TrialResult[] | undefined> {
     const trials = await this.firstTrialsOf(harness);
-    return trials && evenShareOf(trials);
+    return trials && equalTrialsPerTask(trials);
   }
 }
 

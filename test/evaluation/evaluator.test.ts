@@ -3,7 +3,7 @@ import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadHarness } from '../../src/agent/agent.js';
 import { harnessSolver, nop } from '../../src/evaluation/contestants.js';
-import { ordersFor } from '../../src/evaluation/evaluator.js';
+import { trialOrdersFor } from '../../src/evaluation/evaluator.js';
 import { resultsOf, resultsSchema, scoreOf } from '../../src/evaluation/results.js';
 import { linkTo } from '../../src/evaluation/store.js';
 import { ModelError } from '../../src/model/model.js';
@@ -45,7 +45,7 @@ describe('stored trials', () => {
 
   it('are paid for once when a batch asks for one twice', async () => {
     const model = solver();
-    const orders = ordersFor(agentOn(model), [await taskWith()], 1);
+    const orders = trialOrdersFor(agentOn(model), [await taskWith()], 1);
     const [one, other] = await open({ concurrency: 2 }).evaluator.run('Test', [...orders, ...orders]);
     expect(other).toEqual(one);
     expect(model.conversations).toHaveLength(1);

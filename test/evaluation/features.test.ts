@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { loadDataset } from '../../src/dataset/dataset.js';
 import { nop, oracle } from '../../src/evaluation/contestants.js';
-import { ordersFor } from '../../src/evaluation/evaluator.js';
+import { trialOrdersFor } from '../../src/evaluation/evaluator.js';
 import { assetPath } from '../../src/support/assets.js';
 import { taskWith } from '../dataset/fixtures.js';
 import { BASE_IMAGE } from '../sandbox/fixtures.js';
@@ -22,7 +22,7 @@ describe.skipIf(!hasBackend('docker'))('on Docker, the feature task', { timeout:
 
   it.for(tasks)('$name passes with the oracle and fails with nop', async (task, { skip }) => {
     if (task.environment.compose && !hasBackend('compose')) skip();
-    const orders = [oracle, nop].flatMap((solver) => ordersFor(solver, [task], 1));
+    const orders = [oracle, nop].flatMap((solver) => trialOrdersFor(solver, [task], 1));
     const results = await open({ concurrency: 2 }).evaluator.run('Test', orders);
     expect(
       results.map(({ status, reward, earlier_errors }) => [status, typeof reward, earlier_errors]),

@@ -4,7 +4,7 @@ import { loadHarness } from '../../src/agent/agent.js';
 import type { Task } from '../../src/dataset/task.js';
 import { TaskChecker } from '../../src/evaluation/check.js';
 import { harnessSolver, type Solver } from '../../src/evaluation/contestants.js';
-import { Evaluator, type EvaluatorContext, ordersFor } from '../../src/evaluation/evaluator.js';
+import { Evaluator, type EvaluatorContext, trialOrdersFor } from '../../src/evaluation/evaluator.js';
 import { linkTo, TrialStore } from '../../src/evaluation/store.js';
 import type { Model } from '../../src/model/model.js';
 import type { BackendName, Sandbox, SandboxBackend } from '../../src/sandbox/sandbox.js';
@@ -85,7 +85,7 @@ export function useEvaluation(name: BackendName) {
       evaluator,
       sandboxes,
       eventsOf: (type: AheEvent['type']) => events.filter((event) => event.type === type),
-      run: (solver: Solver, tasks: Task[], k = 1) => evaluator.run('Test', ordersFor(solver, tasks, k)),
+      run: (solver: Solver, tasks: Task[], k = 1) => evaluator.run('Test', trialOrdersFor(solver, tasks, k)),
       check: async (task: Task, isFresh = false) =>
         (await checker.checkAll([task], { concurrency: 1, signal: NEVER, isFresh }))[0],
     };

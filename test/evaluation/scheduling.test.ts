@@ -3,11 +3,11 @@ import { describe, expect, it, vi } from 'vitest';
 import { TaskChecker } from '../../src/evaluation/check.js';
 import { nop } from '../../src/evaluation/contestants.js';
 import { Durations, declaredSeconds } from '../../src/evaluation/durations.js';
-import { ordersFor } from '../../src/evaluation/evaluator.js';
-import { ImagesAhead } from '../../src/evaluation/images-ahead.js';
+import { trialOrdersFor } from '../../src/evaluation/evaluator.js';
+import { ImagePrebuilder } from '../../src/evaluation/images-ahead.js';
 import { fillSlots } from '../../src/evaluation/slots.js';
 import { linkTo } from '../../src/evaluation/store.js';
-import { Timetable } from '../../src/evaluation/timetable.js';
+import { TrialPriorities } from '../../src/evaluation/timetable.js';
 import { tasksNamed, taskWith } from '../dataset/fixtures.js';
 import { dockerfile, folderWith, NEVER, ownBackend } from '../sandbox/fixtures.js';
 import { useEvaluation } from './fixtures.js';
@@ -87,7 +87,7 @@ describe('the order', () => {
     const durations = new Durations();
     const [a, b] = [{ name: 'a' }, { name: 'b' }];
     const entries = [1, 2].flatMap((n) => [a, b].map((task) => ({ task, n })));
-    const timetable = new Timetable(entries, durations, (task) => (task === a ? 10 : 20));
+    const timetable = new TrialPriorities(entries, durations, (task) => (task === a ? 10 : 20));
     const order = () =>
       entries.toSorted((x, y) => timetable.priority(y) - timetable.priority(x)).map(({ task, n }) => task.name + n);
     expect(order().slice(0, 2)).toEqual(['b1', 'a1']);
@@ -137,7 +137,7 @@ describe('a slow build', () => {
     const { tasks, backend, release } = await slowAndQuick();
     const { evaluator, eventsOf } = open({ backend });
     const releasing = { ...nop, attempt: async (work) => release() ?? nop.solve(work) };
-    await evaluator.run('Test', ordersFor(releasing, tasks, 1));
+    await evaluator.run('Test', trialOrdersFor(releasing, tasks, 1));
     expect(eventsOf('trial_finished')).toMatchObject([{ task: 'quick' }, { task: 'slow', status: 'fail' }]);
   });
 
@@ -160,7 +160,7 @@ describe('a slow build', () => {
     const prepare = async ({ contextHash }, _signal, inTurn) => {
       if (contextHash !== 'there') await inTurn(() => building.push(contextHash) && end.opened);
     };
-    const images = new ImagesAhead({ prepare }, 2);
+    const images = new ImagePrebuilder({ prepare }, 2);
     const ready = [...'aabcdef', 'there'].map((contextHash) =>
       images.whenReady({ environment: { contextHash }, verifier: {} }, undefined, NEVER),
     );

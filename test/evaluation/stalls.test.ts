@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { Artifacts } from '../../src/evaluation/artifacts.js';
-import { verify } from '../../src/evaluation/verifier.js';
+import { ArtifactCollector } from '../../src/evaluation/artifacts.js';
+import { runVerifier } from '../../src/evaluation/verifier.js';
 import { IMAGE_PATHS } from '../../src/sandbox/image-sandbox.js';
 import { KILLED, SandboxError } from '../../src/sandbox/sandbox.js';
 import { taskWith } from '../dataset/fixtures.js';
@@ -18,7 +18,7 @@ it.each([
     ...(command.includes('reward.txt') ? { exitCode: KILLED, timedOut } : { exitCode: 0, timedOut: false }),
   });
   const sandbox = { paths, exec, upload: async () => {} };
-  await expect(verify(sandbox, await taskWith(), [], NEVER)).rejects.toThrow(SandboxError);
+  await expect(runVerifier(sandbox, await taskWith(), [], NEVER)).rejects.toThrow(SandboxError);
 });
 
 it('a separate verifier is not given an artifact whose copy stalled', async () => {
@@ -29,7 +29,7 @@ it('a separate verifier is not given an artifact whose copy stalled', async () =
     vi.runAllTimers();
     return { stdin: { end() {} }, exitCode: new Promise(() => {}), close() {} };
   };
-  const artifacts = new Artifacts({ paths, spawn }, { secrets: [], log() {}, signal: NEVER });
+  const artifacts = new ArtifactCollector({ paths, spawn }, { secrets: [], log() {}, signal: NEVER });
   onTestFinished(() => artifacts.discard());
   await expect(artifacts.collect(task)).rejects.toThrow('The artifact /app was not copied: it took more than 600 s.');
 });

@@ -1,4 +1,4 @@
-import { verify } from '../../src/evaluation/verifier.js';
+import { runVerifier } from '../../src/evaluation/verifier.js';
 import { kitFor, runExternalAgent } from '../../src/external/external.js';
 import { layoutSpecFor } from '../../src/harness/external/spec.js';
 import { Recorder } from '../../src/trace/recorder.js';
@@ -72,6 +72,6 @@ export function useExternalTrials(backend) {
       });
       return { ending, recorder, requests: server.requests.slice(earlier) };
     }
-    return { sandbox, run, reward: async () => (await verify(sandbox, task, [KEY], NEVER)).reward };
+    return { sandbox, run, reward: async () => (await runVerifier(sandbox, task, [KEY], NEVER)).reward };
   };
 }

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { runTaskScript } from '../../src/evaluation/task-script.js';
-import { verify } from '../../src/evaluation/verifier.js';
+import { runVerifier } from '../../src/evaluation/verifier.js';
 import { BUNDLE_PATHS } from '../../src/sandbox/docker/kit/image.js';
 import { download } from '../../src/sandbox/download.js';
 import { call, shell, useTrials } from '../agent/fixtures.js';
@@ -19,12 +19,12 @@ describe.skipIf(!hasBackend('docker'))('an image without bash', () => {
   it("runs our own agent, and a task's scripts that ask for bash", async () => {
     const task = await readTask(path.join(import.meta.dirname, '../../datasets/features/no-bash'));
     const sandbox = await start(task.environment);
-    expect((await verify(sandbox, task, [], NEVER)).reward).toBe(0);
+    expect((await runVerifier(sandbox, task, [], NEVER)).reward).toBe(0);
     const sort = call('run_shell_command', { command: 'sort -u words.txt >distinct.txt', background: true });
     const { results } = await trial(SEED, [shell('command -v bash'), sort], { sandbox });
     expect(results).toEqual(['[exit code 127]', expect.stringContaining('Started as pid')]);
     await untilExists(sandbox, 'distinct.txt');
-    expect((await verify(sandbox, task, [], NEVER)).reward).toBe(1);
+    expect((await runVerifier(sandbox, task, [], NEVER)).reward).toBe(1);
   });
 
   it('says when a script ran under sh, and uses a bash that is installed later', async () => {

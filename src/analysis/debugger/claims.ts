@@ -1,5 +1,5 @@
 import { ToolError } from '../../agent/tools/tools.js';
-import { meantAsLinks, type OpenTrace, type TraceReader } from '../../evaluation/trace-reader.js';
+import { findLinkCandidates, type OpenTrace, type TraceReader } from '../../evaluation/trace-reader.js';
 import { bullets, oneLine } from '../../support/text.js';
 import type { Step, Trajectory } from '../../trace/atif.js';
 import { formatLink } from '../../trace/link.js';
@@ -73,7 +73,7 @@ export class ClaimChecker {
     for (const sentence of text.match(/(?:"[^"\n]*"|“[^”\n]*”|[^.!?]|[.!?](?!\s))+[.!?]?\s*/g) ?? []) {
       const faults = this.#faults.length;
       const cited: OpenTrace[] = [];
-      for (const link of meantAsLinks(sentence)) cited.push(...(await this.#open(link)));
+      for (const link of findLinkCandidates(sentence)) cited.push(...(await this.#open(link)));
       if (checksQuotations) this.#checkQuotations(sentence, cited);
       if (this.#faults.length === faults) kept.push(sentence);
     }
@@ -101,7 +101,7 @@ export class ClaimChecker {
   /** Evidence may name a rule's file in place of a link, or quote a rule that its trace does not hold. */
   #citesOnlyARule({ link, quote }: Evidence): boolean {
     if (quote.trim().length < SHORTEST_TO_RELOCATE || !this.rules?.locate({ quote })) return false;
-    if (meantAsLinks(link).length === 0) return true;
+    if (findLinkCandidates(link).length === 0) return true;
     const cited = this.shown.find((trace) => link.split('#')[0] === formatLink(trace.link));
     return cited !== undefined && !this.#relocate(quote, cited);
   }

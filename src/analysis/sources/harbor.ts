@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { statusOf } from '../../evaluation/harbor-job.js';
+import { harborStatusOf } from '../../evaluation/harbor-job.js';
 import { oneLine } from '../../support/text.js';
 import type { Usage } from '../../support/usage.js';
 import type { Trajectory } from '../../trace/atif.js';
@@ -125,7 +125,7 @@ function outcomeOf(result: Raw): Omit<RolloutResult, 'task'> {
     given.map(([key, value]) => [key, value instanceof Object ? Number.NaN : Number(value)]),
   );
   if (given.length === 0 && !type) return { status: 'unscored', reason: 'the trial has no reward' };
-  const status = statusOf({ verifier_result: { rewards }, exception_info: { exception_type: type } });
+  const status = harborStatusOf({ verifier_result: { rewards }, exception_info: { exception_type: type } });
   if (!type) return { status, ending: 'finished' };
   const reason = oneLine([type, stringOf(exception?.exception_message)].filter(Boolean).join(': '), 1000);
   return { status, reason, ending: ENDINGS.get(type) };

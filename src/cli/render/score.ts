@@ -1,24 +1,24 @@
-import type { Score } from '../../evaluation/results.js';
+import type { TrialsScore } from '../../evaluation/results.js';
 import { describeRate, hasPartialRewards } from '../../evaluation/score-words.js';
 import { describeUsage, scaleUsage, totalTokens } from '../../support/usage.js';
 import { describeInterval, type Interval } from '../../verdict/intervals.js';
 
 export const labelledRow = (label: string, text: string) => `${label.padEnd(13)}${text}`;
 
-export function describeScore(score: Score | undefined): string {
+export function describeScore(score: TrialsScore | undefined): string {
   if (!score) return 'not scored, as some of its trials are missing';
   const cost = totalTokens(score.usage) > 0 ? `; a trial takes ${describeTrialCost(score)}` : '';
   return `${describeRate(score, score.errors)}${cost}`;
 }
 
 /** A row for each interval between two scores. "mean reward" is too long for a label. */
-export function intervalRows(intervals: readonly Interval[], before?: Score, after?: Score): string[] {
+export function intervalRows(intervals: readonly Interval[], before?: TrialsScore, after?: TrialsScore): string[] {
   const [label, lead] = hasPartialRewards(before, after) ? ['  change', 'mean reward '] : ['  pass rate', ''];
   return intervals.map((interval, index) =>
     labelledRow(index === 0 ? label : '', `${lead}${describeInterval(interval)}`),
   );
 }
 
-export function describeTrialCost({ usage, trials }: Score): string {
+export function describeTrialCost({ usage, trials }: TrialsScore): string {
   return describeUsage(scaleUsage(usage, 1 / trials));
 }

@@ -28,7 +28,7 @@ export interface RecheckContext {
 }
 
 /** Nothing, if the tests work. A task with no solution is tried with nothing done, which should earn a low reward. */
-export async function recheck(
+export async function recheckTests(
   task: Task,
   context: RecheckContext,
   signal: AbortSignal,
@@ -50,7 +50,7 @@ export async function recheck(
   const detail = offline ?? ownFault;
   const reason = noReward ?? `its reference solution fails too${detail ? ` (${detail})` : ''}`;
   // A stored check may be months old, so it proves less than what this process has seen.
-  const isSolvedLately = checker.isSolvedLately(task);
+  const isSolvedLately = checker.hasSeenSolutionPass(task);
   if (noReward || offline) {
     const isDown = isSolvedLately || (!ownFault && (hasWorked || seen.hasPassed || seen.hasFailed));
     return { task, reason, kind: isDown ? 'down' : 'broken' };

@@ -9,7 +9,7 @@ import type { TaskChecker } from '../check.js';
 import type { TrialResult, TrialStore } from '../store.js';
 import type { FinishedTrial } from '../trial.js';
 import { areTooManyBroken } from './broken-tasks.js';
-import { networkFaultIn, type RecheckContext, recheck, type TestsFault } from './reference.js';
+import { networkFaultIn, type RecheckContext, recheckTests, type TestsFault } from './reference.js';
 
 /** An outage may leave no sign in the log, so this many failures with no pass between them prompt a check too. */
 const FAILURES_IN_A_ROW = { ofAllTasks: 8, ofOneTask: 4 };
@@ -38,8 +38,8 @@ export class VerifierWatch {
   readonly #resumed = new Set<Task>();
   #tasks: readonly Task[] = [];
   /** This batch's failures that nothing has vouched for: since any trial passed, and since one of the same task did. */
-  #inARow: Trial[] = [];
-  readonly #byTask = new Map<Task, Trial[]>();
+  #failuresInARow: Trial[] = [];
+  readonly #failuresByTask = new Map<Task, Trial[]>();
   readonly #beingConfirmed = new Set<Trial[]>();
   #stopping?: Promise<never>;
 
@@ -56,26 +56,26 @@ export class VerifierWatch {
   /** `errors` are the trials that an earlier process could not score. They are paid for again only if tests work. */
   async beginBatch(tasks: readonly Task[], errors: readonly Trial[], signal: AbortSignal): Promise<void> {
     this.#tasks = tasks;
-    const doubted = errors.filter(({ task, result }) => result.cause === 'verifier' && !this.#resumed.has(task));
-    const faults = await this.#recheckAll(doubted, signal);
-    for (const { task } of doubted) this.#resumed.add(task);
-    const lasting: TestsFault[] = [];
+    const unscored = errors.filter(({ task, result }) => result.cause === 'verifier' && !this.#resumed.has(task));
+    const faults = await this.#recheckAll(unscored, signal);
+    for (const { task } of unscored) this.#resumed.add(task);
+    const remaining: TestsFault[] = [];
     for (const fault of faults) {
-      const since = doubted.find(({ task, result }) => task === fault.task && result.tests === 'down')?.result;
-      if (since && Date.now() - Date.parse(since.started_at) < LONGEST_OUTAGE_MS) throw verifierOutage(fault);
-      if (since || fault.kind !== 'stale') lasting.push(since ? { ...fault, kind: 'down' } : fault);
+      const since = unscored.find(({ task, result }) => task === fault.task && result.tests === 'down')?.result;
+      if (since && Date.now() - Date.parse(since.started_at) < LONGEST_OUTAGE_MS) throw verifierOutageError(fault);
+      if (since || fault.kind !== 'stale') remaining.push(since ? { ...fault, kind: 'down' } : fault);
     }
-    const down = lasting.filter(({ kind }) => kind === 'down');
-    if (down[0] && areTooManyBroken(down.length, tasks.length)) throw verifierOutage(down[0]);
-    for (const fault of lasting) this.#faults.set(fault.task, fault);
-    if (!lasting[0]) return;
-    const names = listSome(lasting.map(({ task }) => task.name));
-    const message = `${names} still cannot be scored: ${lasting[0].reason}. Those trials stay errors, at no cost.`;
+    const down = remaining.filter(({ kind }) => kind === 'down');
+    if (down[0] && areTooManyBroken(down.length, tasks.length)) throw verifierOutageError(down[0]);
+    for (const fault of remaining) this.#faults.set(fault.task, fault);
+    if (!remaining[0]) return;
+    const names = listSome(remaining.map(({ task }) => task.name));
+    const message = `${names} still cannot be scored: ${remaining[0].reason}. Those trials stay errors, at no cost.`;
     this.context.emit({ type: 'warning', code: 'tasks_unscored', subject: names, message });
   }
 
   /** Of a trial that did not pass. Nothing, if the failure is the agent's. */
-  async faultBehind({ task, verification }: FinishedTrial, signal: AbortSignal): Promise<TestsFault | undefined> {
+  async findTestsFault({ task, verification }: FinishedTrial, signal: AbortSignal): Promise<TestsFault | undefined> {
     // With nothing done, tests that wait for the agent's server find no connection either.
     const sign = verification?.fault ?? (task.hasSolution ? networkFaultIn(verification?.log) : undefined);
     const fault = sign === undefined ? undefined : await this.#recheck(task, signal);
@@ -95,12 +95,13 @@ export class VerifierWatch {
     const outcome = status === 'pass' ? 'hasPassed' : 'hasFailed';
     this.#seen.set(task, { ...this.#seen.get(task), ...(result.reward !== null && { [outcome]: true }) });
     if (status === 'pass') {
-      if (!this.#stopping) this.#inARow = [];
-      this.#byTask.delete(task);
+      if (!this.#stopping) this.#failuresInARow = [];
+      this.#failuresByTask.delete(task);
     } else if (task.hasSolution && (await this.context.checker.hasWorked(task))) {
-      this.#inARow.push({ task, result });
-      this.#byTask.set(task, [...(this.#byTask.get(task) ?? []), { task, result }]);
-      if (this.#inARow.length >= FAILURES_IN_A_ROW.ofAllTasks) await this.#confirm(this.#inARow.splice(0), signal);
+      this.#failuresInARow.push({ task, result });
+      this.#failuresByTask.set(task, [...(this.#failuresByTask.get(task) ?? []), { task, result }]);
+      if (this.#failuresInARow.length >= FAILURES_IN_A_ROW.ofAllTasks)
+        await this.#confirm(this.#failuresInARow.splice(0), signal);
     }
     // No other trial takes this one's slot meanwhile.
     await this.#stopping;
@@ -108,9 +109,9 @@ export class VerifierWatch {
 
   /** Before a batch's results are used. */
   async endBatch(signal: AbortSignal): Promise<void> {
-    const ofOneTask = [...this.#byTask.values()].filter(({ length }) => length >= FAILURES_IN_A_ROW.ofOneTask);
-    this.#byTask.clear();
-    await this.#confirm(this.#inARow.splice(0), signal);
+    const ofOneTask = [...this.#failuresByTask.values()].filter(({ length }) => length >= FAILURES_IN_A_ROW.ofOneTask);
+    this.#failuresByTask.clear();
+    await this.#confirm(this.#failuresInARow.splice(0), signal);
     await mapInParallel(ofOneTask, { ...this.context, signal }, (failures, own) => this.#confirm(failures, own));
   }
 
@@ -142,10 +143,10 @@ export class VerifierWatch {
   #stop(fault: TestsFault, signal: AbortSignal): Promise<never> {
     const withdraw = async () => {
       const isDown = new Map([[fault.task, true]]);
-      const pending = () => [...new Set([...this.#beingConfirmed, this.#inARow].flat())];
+      const pending = () => [...new Set([...this.#beingConfirmed, this.#failuresInARow].flat())];
       for (let next = pending(); next.length > 0; next = pending()) {
         this.#beingConfirmed.clear();
-        this.#inARow = [];
+        this.#failuresInARow = [];
         const unknown = next.filter(({ task }) => !isDown.has(task));
         const faults = await this.#recheckAll(unknown, signal);
         for (const { task } of unknown)
@@ -155,7 +156,7 @@ export class VerifierWatch {
           );
         for (const { task, result } of next) if (isDown.get(task)) await this.#withdraw(result);
       }
-      throw verifierOutage(fault);
+      throw verifierOutageError(fault);
     };
     this.#stopping ??= withdraw();
     return this.#stopping;
@@ -169,7 +170,7 @@ export class VerifierWatch {
   }
 
   #recheck(task: Task, signal: AbortSignal): Promise<TestsFault | undefined> {
-    return recheck(task, { ...this.context, seen: this.#seen.get(task) }, signal);
+    return recheckTests(task, { ...this.context, seen: this.#seen.get(task) }, signal);
   }
 
   async #recheckAll(trials: readonly { task: Task }[], signal: AbortSignal): Promise<TestsFault[]> {
@@ -179,7 +180,7 @@ export class VerifierWatch {
   }
 }
 
-export function verifierOutage({ task, reason }: { task: { name: string }; reason: string }): InfrastructureError {
+export function verifierOutageError({ task, reason }: { task: { name: string }; reason: string }): InfrastructureError {
   return new InfrastructureError(
     `The tests of ${task.name} do not work now: ${reason}.\n` +
       'Something that they need may be down, such as a package registry; `ahe tasks check` shows their output. ' +

@@ -1,12 +1,12 @@
 import type { Conduct, Step, Trajectory } from '../../trace/atif.js';
 
 /** Whether a trace shows that something was used. Nothing, if it cannot tell. */
-export type Sign = (evidence: Evidence) => boolean | undefined;
+export type UsageCheck = (evidence: TraceEvidence) => boolean | undefined;
 
 type Call = NonNullable<Step['tool_calls']>[number];
 
 /** What a trace and its sub-agents' traces show of how the harness was used. */
-export class Evidence {
+export class TraceEvidence {
   readonly calls: Call[];
   /** The agent got to work, and its harness did not crash. */
   readonly isComplete: boolean;

@@ -3,27 +3,27 @@ import { splitFrontMatter } from '../../harness/load/skill.js';
 import type { Member } from '../../harness/parts/members/member.js';
 import type { TraceFacts } from '../../harness/profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import type { Evidence, Sign } from './evidence.js';
-import { filledIn, hookSign, pluginSign, serverSign } from './launch-signs.js';
+import type { TraceEvidence, UsageCheck } from './evidence.js';
+import { fillTemplate, hookUsageCheck, mcpServerUsageCheck, pluginUsageCheck } from './launch-signs.js';
 
 /** How a trace of an agent CLI shows that a member of the harness was used. */
-export function externalSign(member: Member, files: Snapshot, facts: TraceFacts): Sign {
+export function externalUsageCheck(member: Member, files: Snapshot, facts: TraceFacts): UsageCheck {
   const { kind, name, file, own } = member;
-  const askedFor = (evidence: Evidence, call: TraceFacts['skill']) =>
+  const askedFor = (evidence: TraceEvidence, call: TraceFacts['skill']) =>
     call ? evidence.valuesOf(call.tools, call.argument) : [];
   switch (kind) {
     case 'hook':
-      return hookSign(member, files, facts);
+      return hookUsageCheck(member, files, facts);
     case 'middleware':
-      return pluginSign(member, files);
+      return pluginUsageCheck(member, files);
     case 'mcp_server':
-      return serverSign(member, files, facts);
+      return mcpServerUsageCheck(member, files, facts);
     case 'tool':
       // Each export but the default is a tool that has the export's name after the file's.
       return (evidence) => evidence.calls.some((call) => `${call.function_name}_`.startsWith(`${name}_`));
     case 'rules_file':
       // Some agents leave it to the model to open them.
-      return (evidence) => evidence.shows(filledIn(facts.rules_heading, `/${file}`)) || evidence.touches(own);
+      return (evidence) => evidence.shows(fillTemplate(facts.rules_heading, `/${file}`)) || evidence.touches(own);
     case 'skill':
     case 'command': {
       const names = [name, splitFrontMatter(fileText(files, file) ?? '').name].map((each) => each.toLowerCase());

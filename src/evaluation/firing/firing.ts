@@ -12,20 +12,20 @@ import { blocksActions } from '../../harness/protect/guards.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { inputFaultOf } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
-import { Evidence, type Sign } from './evidence.js';
-import { externalSign } from './external-signs.js';
-import { hookSign } from './launch-signs.js';
-import { ownBlockSign, ownSign } from './own-signs.js';
+import { TraceEvidence, type UsageCheck } from './evidence.js';
+import { externalUsageCheck } from './external-signs.js';
+import { hookUsageCheck } from './launch-signs.js';
+import { builtInBlockCheck, builtInUsageCheck } from './own-signs.js';
 import { phrasesOf } from './phrases.js';
 
 export interface Trigger {
   /** What had to happen, such as "the skill `migrations` is read". */
   description: string;
   /** Any one of them shows that the change acted. */
-  signs: Sign[];
+  checks: UsageCheck[];
 }
 
-const CANNOT_TELL: Sign = () => undefined;
+const CANNOT_TELL: UsageCheck = () => undefined;
 
 /** By id, for the changes whose firing shows in traces. */
 export async function triggersOf(layout: Layout, { base, changes }: ChangeSeries): Promise<Map<string, Trigger>> {
@@ -76,8 +76,8 @@ export function triggerOf(before: Outline, after: Outline): Trigger | undefined 
   // A pointer may be followed without the part that it names, and an edit may be what keeps a part from acting.
   const mayActUnseen = others.length > 0 || changed.some(({ key, decidesToAct }) => decidesToAct && earlier.has(key));
   return {
-    description: [...new Set(changed.map(useOf))].join(' or '),
-    signs: [...changed.flatMap((member) => signsOf(member, now, after)), ...(mayActUnseen ? [CANNOT_TELL] : [])],
+    description: [...new Set(changed.map(describeUse))].join(' or '),
+    checks: [...changed.flatMap((member) => usageChecksOf(member, now, after)), ...(mayActUnseen ? [CANNOT_TELL] : [])],
   };
 }
 
@@ -85,11 +85,11 @@ export function triggerOf(before: Outline, after: Outline): Trigger | undefined 
 export function triggersOfParts(outline: Outline, parts: readonly HarnessPart[]): Map<string, Trigger> {
   if (isCommand(outline)) return new Map();
   const all = membersOf(outline);
-  const known = new Map<Member, Sign[]>();
-  const signsFor = (member: Member) => {
+  const known = new Map<Member, UsageCheck[]>();
+  const checksFor = (member: Member) => {
     const signs =
       known.get(member) ??
-      (blocksActions(member, outline.files) ? [blockSign(member, outline)] : signsOf(member, all, outline));
+      (blocksActions(member, outline.files) ? [blockCheck(member, outline)] : usageChecksOf(member, all, outline));
     known.set(member, signs);
     return signs;
   };
@@ -98,17 +98,17 @@ export function triggersOfParts(outline: Outline, parts: readonly HarnessPart[])
       .flatMap((part) => [part, ...(part.rules ?? [])])
       .flatMap(({ id, members: keys }) => {
         const members = all.members.filter(({ key }) => keys.includes(key));
-        const description = [...new Set(members.map(useOf))].join(' or ');
-        const trigger: Trigger = { description, signs: members.flatMap(signsFor) };
+        const description = [...new Set(members.map(describeUse))].join(' or ');
+        const trigger: Trigger = { description, checks: members.flatMap(checksFor) };
         return members.length > 0 ? [[id, trigger] as const] : [];
       }),
   );
 }
 
 /** Nothing, if this trace cannot tell. */
-export function hasFired({ signs }: Trigger, trajectory: Trajectory): boolean | undefined {
-  const evidence = new Evidence(trajectory);
-  const answers = signs.map((sign) => sign(evidence));
+export function hasFired({ checks }: Trigger, trajectory: Trajectory): boolean | undefined {
+  const evidence = new TraceEvidence(trajectory);
+  const answers = checks.map((check) => check(evidence));
   if (answers.includes(true)) return true;
   return answers.includes(undefined) || !evidence.isComplete ? undefined : false;
 }
@@ -139,15 +139,15 @@ function addsOnlyPointers(before = '', after = '', members: readonly Member[]): 
 }
 
 /** A guard that only ever let calls through has not been put to the test. */
-function blockSign(guard: Member, { spec, files }: Outline): Sign {
-  return spec ? hookSign(guard, files, traceFactsOf(spec), { onlyBlocks: true }) : ownBlockSign(guard);
+function blockCheck(guard: Member, { spec, files }: Outline): UsageCheck {
+  return spec ? hookUsageCheck(guard, files, traceFactsOf(spec), { onlyBlocks: true }) : builtInBlockCheck(guard);
 }
 
 function traceFactsOf({ profile }: LayoutSpec): TraceFacts {
   return cliFactsOf(profile).trace ?? {};
 }
 
-function useOf({ kind, name, hook }: Member): string {
+function describeUse({ kind, name, hook }: Member): string {
   return {
     tool: `the tool \`${name}\` is called`,
     mcp_server: `a tool of the MCP server \`${name}\` is called`,
@@ -162,18 +162,18 @@ function useOf({ kind, name, hook }: Member): string {
   }[kind];
 }
 
-function signsOf(member: Member, { members }: Members, harness: Outline): Sign[] {
+function usageChecksOf(member: Member, { members }: Members, harness: Outline): UsageCheck[] {
   const { text, files, listing = '' } = member;
-  const sign = harness.spec
-    ? externalSign(member, harness.files, traceFactsOf(harness.spec))
-    : ownSign(member, members);
-  if (text === undefined) return [sign];
+  const check = harness.spec
+    ? externalUsageCheck(member, harness.files, traceFactsOf(harness.spec))
+    : builtInUsageCheck(member, members);
+  if (text === undefined) return [check];
   const others = [...harness.files.keys()].flatMap((file) =>
     files.includes(file) ? [] : (fileText(harness.files, file) ?? []),
   );
   // Its text may repeat its description, which is in every prompt.
   const phrases = phrasesOf(text, [...others, listing]);
-  if (phrases.length > 0) return [sign, (evidence) => evidence.shows(phrases)];
+  if (phrases.length > 0) return [check, (evidence) => evidence.shows(phrases)];
   const shared = phrasesOf(text, []);
-  return [sign, (evidence) => (shared.length === 0 || evidence.shows(shared) ? undefined : false)];
+  return [check, (evidence) => (shared.length === 0 || evidence.shows(shared) ? undefined : false)];
 }

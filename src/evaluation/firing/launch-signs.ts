@@ -3,15 +3,15 @@
 import type { Member } from '../../harness/parts/members/member.js';
 import type { TraceFacts } from '../../harness/profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { type Evidence, isToolOfServer, type Sign } from './evidence.js';
+import { isToolOfServer, type TraceEvidence, type UsageCheck } from './evidence.js';
 
 const QUOTED = /"([^"\n]*)"|'([^'\n]*)'/g;
 const QUOTED_IN_JAVASCRIPT = /"([^"\n]*)"|'([^'\n]*)'|`([^`]*)`/g;
 const SHORTEST_MESSAGE = 20;
 
 /** A profile's wording with this in the place that it leaves open. Nothing, if the profile has none. */
-export function filledIn(wording: string | undefined, value: string): string[] {
-  return wording === undefined ? [] : [wording.replace(/\{\w+\}/, () => value)];
+export function fillTemplate(template: string | undefined, value: string): string[] {
+  return template === undefined ? [] : [template.replace(/\{\w+\}/, () => value)];
 }
 
 function messagesIn(sources: readonly string[], quoted: RegExp): string[] {
@@ -22,29 +22,29 @@ function messagesIn(sources: readonly string[], quoted: RegExp): string[] {
     .filter((text) => text.length >= SHORTEST_MESSAGE && text.includes(' '));
 }
 
-export function hookSign(
+export function hookUsageCheck(
   { hook, files: own }: Member,
   files: Snapshot,
   { blocked_by: blockedBy, matched_tools: matched = [] }: TraceFacts,
   { onlyBlocks = false } = {},
-): Sign {
+): UsageCheck {
   const { event = '', matcher = '', command = '' } = hook ?? {};
   const sources = [command, ...own.map((each) => fileText(files, each) ?? '')];
   const messages = messagesIn(sources, QUOTED);
   // If the agent does not name the command of a hook that blocks, there are only the hook's own words to go by.
-  const commands = [command, ...own.map((each) => `/${each}`)].flatMap((text) => filledIn(blockedBy, text));
-  const hadNoOccasion = (evidence: Evidence) => {
+  const commands = [command, ...own.map((each) => `/${each}`)].flatMap((text) => fillTemplate(blockedBy, text));
+  const wasNeverMatched = (evidence: TraceEvidence) => {
     const wasCalled = (tool: string) => evidence.calls.some((call) => call.function_name.includes(tool));
     return /Tool/.test(event) && matcher.split('|').every((tool) => matched.includes(tool) && !wasCalled(tool));
   };
   // A block that is decided in JSON shows only by its reason.
   const isByExitCode = !/permissionDecision|["']decision/.test(sources.join('\n'));
   const ifSilent = onlyBlocks && (messages.length > 0 || (blockedBy && isByExitCode)) ? false : undefined;
-  return (evidence) => !hadNoOccasion(evidence) && (evidence.shows([...commands, ...messages]) || ifSilent);
+  return (evidence) => !wasNeverMatched(evidence) && (evidence.shows([...commands, ...messages]) || ifSilent);
 }
 
 /** It may act without a word, so a trace can only show that it did. */
-export function pluginSign({ files: own }: Member, files: Snapshot): Sign {
+export function pluginUsageCheck({ files: own }: Member, files: Snapshot): UsageCheck {
   const messages = messagesIn(
     own.map((each) => fileText(files, each) ?? ''),
     QUOTED_IN_JAVASCRIPT,
@@ -52,7 +52,7 @@ export function pluginSign({ files: own }: Member, files: Snapshot): Sign {
   return (evidence) => evidence.shows(messages) || undefined;
 }
 
-export function serverSign({ name, files: own }: Member, files: Snapshot, facts: TraceFacts): Sign {
+export function mcpServerUsageCheck({ name, files: own }: Member, files: Snapshot, facts: TraceFacts): UsageCheck {
   const sources = own.map((each) => fileText(files, each) ?? '');
   const { server_prefix: prefix, server_heading: heading, own_tools: ownTools } = facts;
   return (evidence) => {
@@ -61,7 +61,7 @@ export function serverSign({ name, files: own }: Member, files: Snapshot, facts:
     // Code that calls tools, and calls that read a server's resources.
     if (evidence.mentions([`mcp__${name}__`, `mcp__${name.replace(/\W/g, '_')}__`, `"server":"${name}"`])) return true;
     // Its instructions are in every prompt.
-    if (!ownTools) return heading === undefined || evidence.shows(filledIn(heading, name)) ? undefined : false;
+    if (!ownTools) return heading === undefined || evidence.shows(fillTemplate(heading, name)) ? undefined : false;
     const unknown = called.filter((tool) => !ownTools.includes(tool));
     if (unknown.some((tool) => sources.some((source) => source.includes(tool)))) return true;
     return unknown.length > 0 ? undefined : false;

@@ -3,10 +3,10 @@ import type { HookEvent } from '../../agent/permissions/run-hook.js';
 import { topicOf } from '../../agent/tools/memory.js';
 import type { Member } from '../../harness/parts/members/member.js';
 import { renderPrompt } from '../../support/assets.js';
-import { type Evidence, isToolOfServer, type Sign } from './evidence.js';
+import { isToolOfServer, type TraceEvidence, type UsageCheck } from './evidence.js';
 
 /** How a trace of ahe's own agent shows that one of the harness's `members` was used. */
-export function ownSign(member: Member, members: readonly Member[]): Sign {
+export function builtInUsageCheck(member: Member, members: readonly Member[]): UsageCheck {
   const { kind, name, own, hook } = member;
   if (hook) return (evidence) => evidence.hasActed(nameInTrace(hook));
   switch (kind) {
@@ -37,7 +37,7 @@ export function ownSign(member: Member, members: readonly Member[]): Sign {
   }
 }
 
-export function ownBlockSign({ hook }: Member): Sign {
+export function builtInBlockCheck({ hook }: Member): UsageCheck {
   return (evidence) => {
     const conduct = hook && evidence.conductOf(nameInTrace(hook));
     return conduct && conduct === 'acted';
@@ -48,6 +48,6 @@ function nameInTrace(hook: NonNullable<Member['hook']>): string {
   return hookName(hook.event as HookEvent, hook);
 }
 
-function isAskedFor(evidence: Evidence, tool: string, argument: string, name: string): boolean {
+function isAskedFor(evidence: TraceEvidence, tool: string, argument: string, name: string): boolean {
   return evidence.valuesOf([tool], argument).includes(name) || evidence.wasRedirectedTo(`"${argument}":"${name}"`);
 }

@@ -4,12 +4,12 @@ import type { Sandbox } from '../../sandbox/sandbox.js';
 import { DiskFull, type DiskSpace, describeBytes, diskSpaceAt, requireDiskSpace } from '../../support/disk.js';
 import { hasCode } from '../../support/errors.js';
 import { shellQuote } from '../../support/text.js';
-import { HOUSEKEEPING } from '../task-script.js';
+import { AS_ROOT } from '../task-script.js';
 import type { WatchedTrial } from './watched-trial.js';
 
 const MB = 2 ** 20;
-const LOOK_EVERY_MS = 200;
-const WRITES = 3;
+const CHECK_EVERY_MS = 200;
+const WRITE_ATTEMPTS = 3;
 /** What a trial may write and not be blamed, unless its task has `storage_mb`. A small disk allows a share instead. */
 const ALLOWANCE = { bytes: 2000 * MB, share: 0.05 };
 /** A trial is stopped once it has left only this share of the space that it could take, so that ahe can still write. */
@@ -28,14 +28,14 @@ export class DiskWatch {
   readonly #trials = new Set<WatchedTrial>();
   /** The most that each place has had free since its trials were last measured. */
   readonly #mostFree = new Map<string, number>();
-  #searching?: Promise<void>;
+  #makingRoom?: Promise<void>;
   #timer?: NodeJS.Timeout;
 
   constructor(private readonly places: readonly string[]) {}
 
   add(trial: WatchedTrial): void {
     this.#trials.add(trial);
-    this.#timer ??= setInterval(() => void this.look(), LOOK_EVERY_MS).unref();
+    this.#timer ??= setInterval(() => void this.check(), CHECK_EVERY_MS).unref();
     void trial.ended.promise.then(() => {
       this.#trials.delete(trial);
       if (this.#trials.size > 0) return;
@@ -45,14 +45,14 @@ export class DiskWatch {
   }
 
   /** Resolves once there is room again, or `signal` has aborted. It gives nothing to wait for while there is room. */
-  look(): Promise<void> | undefined {
-    if (this.#searching || this.signal.aborted) return this.#searching;
+  check(): Promise<void> | undefined {
+    if (this.#makingRoom || this.signal.aborted) return this.#makingRoom;
     const place = this.places.find((each) => this.#isRunningOut(each));
     if (place === undefined) return undefined;
-    this.#searching = this.#makeRoom(place).finally(() => {
-      this.#searching = undefined;
+    this.#makingRoom = this.#makeRoom(place).finally(() => {
+      this.#makingRoom = undefined;
     });
-    return this.#searching;
+    return this.#makingRoom;
   }
 
   /** A trial that fills the disk is about to be removed, so a write that meets it is made again. */
@@ -61,17 +61,17 @@ export class DiskWatch {
       try {
         return await write();
       } catch (error) {
-        if (!hasCode(error, 'ENOSPC', 'EDQUOT') || attempt === WRITES) throw error;
-        await this.look();
+        if (!hasCode(error, 'ENOSPC', 'EDQUOT') || attempt === WRITE_ATTEMPTS) throw error;
+        await this.check();
         if (this.signal.aborted) throw error;
       }
     }
   }
 
   /** For the end of a trial that has not passed. Asked in the sandbox, as its disk may be on another machine. */
-  async lookInside(sandbox: Sandbox, signal: AbortSignal): Promise<void> {
+  async checkInside(sandbox: Sandbox, signal: AbortSignal): Promise<void> {
     const places = [sandbox.paths.workdir, sandbox.paths.logs].map(shellQuote).join(' ');
-    const answer = await sandbox.exec(`df -Pk ${places}`, { ...HOUSEKEEPING, signal }).catch(() => undefined);
+    const answer = await sandbox.exec(`df -Pk ${places}`, { ...AS_ROOT, signal }).catch(() => undefined);
     const spaces = [...(answer?.stdout ?? '').matchAll(DF_COLUMNS)].map(([, size, free]) => ({
       size: Number(size) * 1024,
       free: Number(free) * 1024,

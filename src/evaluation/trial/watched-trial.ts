@@ -18,7 +18,7 @@ export class WatchedTrial {
   constructor(readonly task: Task) {}
 
   /** The same backend, whose sandboxes count as this trial's for as long as they exist. */
-  through(backend: SandboxBackend, beforeStop: (sandbox: Sandbox) => Promise<void>): SandboxBackend {
+  trackSandboxesOf(backend: SandboxBackend, beforeStop: (sandbox: Sandbox) => Promise<void>): SandboxBackend {
     const start: SandboxBackend['start'] = async (environment, signal) => {
       const sandbox = await backend.start(environment, signal);
       const stop = sandbox.stop.bind(sandbox);

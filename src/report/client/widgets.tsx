@@ -1,6 +1,6 @@
 import { type ComponentChildren, toChildArray } from 'preact';
 import { TERMINAL_CODES } from '../../analysis/first-pass/noise.js';
-import type { Score } from '../../evaluation/results.js';
+import type { TrialsScore } from '../../evaluation/results.js';
 import { formatReward, hasPartialRewards } from '../../evaluation/score-words.js';
 import type { TraceLink } from '../../trace/link.js';
 import type { Rollout } from '../data.js';
@@ -135,7 +135,7 @@ export function Filter({ value, onChange }: { value: string; onChange: (value: s
 }
 
 /** It leads with the measure that the finding is of. */
-export function Versus({ scores }: { scores: Record<string, Score> }) {
+export function Versus({ scores }: { scores: Record<string, TrialsScore> }) {
   const isPartial = hasPartialRewards(...Object.values(scores));
   return (
     <div class="versus">

@@ -107,7 +107,7 @@ export class EventLogWriter {
       call = undefined;
     };
     // Nothing more is bought until it is known that it can be stored.
-    const freeingSpace = this.disk?.look();
+    const freeingSpace = this.disk?.check();
     if (freeingSpace) await unlessAborted(freeingSpace, options.signal);
     this.disk?.signal.throwIfAborted();
     try {
@@ -172,7 +172,7 @@ export class EventLogWriter {
     } catch (error) {
       const isFull = hasCode(error, 'ENOSPC', 'EDQUOT');
       // A trial that has filled the disk is about to be removed.
-      const freeingSpace = isFull && this.disk?.look();
+      const freeingSpace = isFull && this.disk?.check();
       if (freeingSpace) return void freeingSpace.then(() => this.#flush());
       const cause = isFull ? 'The disk is full. Free some space' : `${messageOf(error)}. Mend that`;
       const message = `The run has stopped, as it cannot log its spending in ${displayPath(file)}. ${cause}`;

@@ -4,7 +4,7 @@ import type { Split } from '../../dataset/split.js';
 import type { Task } from '../../dataset/task.js';
 import type { TaskCheck } from '../../evaluation/check.js';
 import { areTooManyBroken } from '../../evaluation/checks/broken-tasks.js';
-import { verifierOutage } from '../../evaluation/checks/verifier-watch.js';
+import { verifierOutageError } from '../../evaluation/checks/verifier-watch.js';
 import type { Emit } from '../../support/events.js';
 import { bullets, count, listSome } from '../../support/text.js';
 import type { WarningCode } from '../../support/warning.js';
@@ -35,7 +35,7 @@ export function chooseTasksToLeaveOut(
   const isNeeded = broken.some(({ task }) => critical.includes(task));
   const emptiesASet = training.length === 0 || (heldOut.length === 0 && split.heldOut.length > 0);
   if (first && (areTooManyBroken(broken.length, checks.length) || isNeeded || emptiesASet)) {
-    if (hasBegun) throw verifierOutage({ task: { name: first.task }, reason: first.problem });
+    if (hasBegun) throw verifierOutageError({ task: { name: first.task }, reason: first.problem });
     refuseUnusableTasks(
       broken.map(({ task, problem, fix }) => ({ name: task, problem: `${problem}. ${fix ?? ''}`.trim() })),
     );

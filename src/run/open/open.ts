@@ -65,7 +65,7 @@ async function open(command: CommandContext, opening: Opening, log: EventLogWrit
   const { spending, costliestCall } = readLog(run.dir, config);
   const budget = new Budget(limitsOfRun(run.state), spending, log, costliestCall, run.state.cap !== undefined);
   const emit: Emit = (event) => {
-    void disk.look();
+    void disk.check();
     log.record(event);
     budget.record(event);
     command.emit(event);

@@ -12,7 +12,7 @@ import { type Split, splitTasks } from '../../dataset/split.js';
 import { type Task, variablesOf, verifierEnvironmentsOf } from '../../dataset/task.js';
 import { withAgentSeconds } from '../../dataset/task-time.js';
 import { TaskChecker } from '../../evaluation/check.js';
-import { findMaskingFiles } from '../../evaluation/masking.js';
+import { findTasksOwnRules } from '../../evaluation/masking.js';
 import { agentBundleFor } from '../../external/bundle.js';
 import { layoutSpecFor } from '../../harness/external/spec.js';
 import type { Layout, Outline } from '../../harness/harness.js';
@@ -244,7 +244,7 @@ export async function warnOfMaskedRules(
   const warn = (code: WarningCode, message: string) => emit({ type: 'warning', code, message });
   const optIn = 'set `checkout = true` under [metadata] in its task.toml';
   const setting = { backend, signal, cacheDir: checkCacheDir(config), concurrency: config.concurrency };
-  const masked = await findMaskingFiles(tasks, spec, setting);
+  const masked = await findTasksOwnRules(tasks, spec, setting);
   if (masked.length > 0) {
     const files = [...new Set(masked.flatMap((each) => each.files))];
     warn(

@@ -1,10 +1,10 @@
-import { byTask, costOf, rewardsOf, type Score, scoreOf } from '../../evaluation/results.js';
+import { byTask, costOf, rewardsOf, scoreOf, type TrialsScore } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
 import type { IntervalScope } from '../../support/events.js';
 import { totalTokens } from '../../support/usage.js';
 import { costInterval, type Interval, pairedInterval, sum } from '../../verdict/intervals.js';
 
-export type HarnessScore = Score & { harness: string };
+export type HarnessScore = TrialsScore & { harness: string };
 
 /** Two harnesses on the same tasks, the same number of times. */
 export interface PairedScores {

@@ -2,9 +2,9 @@ import { hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
 import { nop, oracle } from '../../evaluation/contestants.js';
-import { ordersFor } from '../../evaluation/evaluator.js';
+import { trialOrdersFor } from '../../evaluation/evaluator.js';
 import { isTransientError, requireScored } from '../../evaluation/outage.js';
-import { byTask, type Results, resultsOf, type Score, scoreOf } from '../../evaluation/results.js';
+import { byTask, type Results, resultsOf, scoreOf, type TrialsScore } from '../../evaluation/results.js';
 import { linkTo, type TrialResult } from '../../evaluation/store.js';
 import { connectModel } from '../../model/connect.js';
 import type { Budget } from '../../run/budget/budget.js';
@@ -38,7 +38,7 @@ export interface EvalSummary extends Results {
   run: string;
   dir: string;
   agent: string;
-  score: Score;
+  score: TrialsScore;
   /** Absent for the `oracle` and `nop` agents, whose results are known beforehand. */
   baseline?: Baseline;
   /** For each task that did not always pass, its first trial that did not. */
@@ -80,7 +80,10 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
     };
     const opening = { run, resumed, backend, tasks, checker: createTaskChecker(command, backend), prepare };
     return withRun(command, opening, async ({ evaluator, budget }) => {
-      const trials = await evaluator.run('Evaluation', ordersFor(await contestantWithin(budget, run), tasks, config.k));
+      const trials = await evaluator.run(
+        'Evaluation',
+        trialOrdersFor(await contestantWithin(budget, run), tasks, config.k),
+      );
       requireScored(trials);
       await run.write('results.json', toJson(resultsOf(trials, run.trials, run.dir)));
       await finishRun(run, reportFile);

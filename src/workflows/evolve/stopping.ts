@@ -1,6 +1,6 @@
 import { hasFailedAfterResume } from '../../evaluation/attempts.js';
 import { isTransientError, requireScored } from '../../evaluation/outage.js';
-import { evenShareOf, scoreOf } from '../../evaluation/results.js';
+import { equalTrialsPerTask, scoreOf } from '../../evaluation/results.js';
 import type { TrialResult } from '../../evaluation/store.js';
 import type { RunState, RunStopReason } from '../../run/state.js';
 import { InfrastructureError } from '../../support/errors.js';
@@ -11,7 +11,7 @@ const IDLE_ROUNDS = 2;
 export function reachedGoal({ config }: EvolveContext, trials: readonly TrialResult[]): RunStopReason | undefined {
   if (config.goal === 'cost') return undefined;
   const { target_pass_rate: target = Number.POSITIVE_INFINITY } = config;
-  if (scoreOf(evenShareOf(trials)).pass_rate >= target) return 'target_pass_rate';
+  if (scoreOf(equalTrialsPerTask(trials)).pass_rate >= target) return 'target_pass_rate';
   return scoreOf(trials).failures === 0 ? 'nothing_to_fix' : undefined;
 }
 

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { ToolError } from '../../../agent/tools/tools.js';
 import { startsAfterFixOf } from '../../../dataset/mined.js';
 import type { TrialOrder } from '../../../evaluation/attempts.js';
-import { type CommandOrder, type CommandResult, runCommand } from '../../../evaluation/command.js';
+import { type CommandOrder, type CommandResult, runCommandInTask } from '../../../evaluation/command.js';
 import { idleModel } from '../../../evaluation/contestants.js';
 import { Evaluator } from '../../../evaluation/evaluator.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../../evaluation/store.js';
@@ -124,7 +124,7 @@ class BudgetedTries implements TryRunner {
     let result: CommandResult | undefined;
     try {
       result = await this.#whileAffordable(signal, (own) =>
-        runCommand({ ...order, contestant }, { ...trialSetting, emit }, own),
+        runCommandInTask({ ...order, contestant }, { ...trialSetting, emit }, own),
       );
       return result ?? ('stopped' as const);
     } finally {

@@ -3,7 +3,7 @@ import { analyze, writeDigests } from '../../../analysis/analyze.js';
 import { renderCostOverview } from '../../../analysis/costs.js';
 import type { Consultation } from '../../../analysis/debugger/consult.js';
 import { describeLimits } from '../../../evaluation/limits.js';
-import { evenShareOf, resultsOf, scoreOf } from '../../../evaluation/results.js';
+import { equalTrialsPerTask, resultsOf, scoreOf } from '../../../evaluation/results.js';
 import type { Outline } from '../../../harness/harness.js';
 import { manifestPath, newManifest } from '../../../harness/manifest/manifest.js';
 import type { Run } from '../../../run/run.js';
@@ -40,7 +40,7 @@ export async function analyzeRound(context: EvolveContext, start: RoundStart): P
   const outDir = analysisDirOf(run, start.iteration);
   const written = await readOutputIfPresent(path.join(outDir, 'overview.md'));
   if (written !== undefined) return written;
-  const results = resultsOf(evenShareOf(start.trials), run.trials, path.join(run.dir, folder));
+  const results = resultsOf(equalTrialsPerTask(start.trials), run.trials, path.join(run.dir, folder));
   await run.write(`${folder}/results.json`, toJson({ ...results, iteration: start.iteration }));
   if (config.goal === 'cost') {
     const overview = renderCostOverview(start.trials);
@@ -67,7 +67,7 @@ export async function improveRound(context: EvolveContext, start: RoundStart, ov
   emit({ type: 'improvement_started', iteration });
   const { changes, note } = await proposeChanges(context, start, overview);
 
-  const { passes, trials: total, mean_reward } = scoreOf(evenShareOf(trials));
+  const { passes, trials: total, mean_reward } = scoreOf(equalTrialsPerTask(trials));
   const round = { iteration, base: harness.id, score: { passes, trials: total, mean_reward }, note };
   if (changes.length > 0) {
     // Better to stop here than to revert them untried: under a higher budget the journal gives them again for nothing.
