@@ -1,4 +1,4 @@
-import { type ExecResult, SandboxError } from '../sandbox/sandbox.js';
+import { SandboxError, type SandboxExecResult } from '../sandbox/sandbox.js';
 import { oneLine } from '../support/text.js';
 import type { AgentMachine } from './machine.js';
 
@@ -16,6 +16,6 @@ export async function runSetupScript(
   return result.stdout;
 }
 
-export function describeExecFailure({ timedOut, stderr, exitCode }: ExecResult): string {
+export function describeExecFailure({ timedOut, stderr, exitCode }: SandboxExecResult): string {
   return timedOut ? 'it timed out' : oneLine(stderr, 300) || `exit code ${exitCode}`;
 }

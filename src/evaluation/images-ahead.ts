@@ -2,7 +2,7 @@ import pLimit, { type LimitFunction } from 'p-limit';
 import { type Task, verifierEnvironmentsOf } from '../dataset/task.js';
 import { buildKey } from '../sandbox/backend.js';
 import type { AgentBundle } from '../sandbox/kit.js';
-import type { Environment, InTurn, SandboxBackend } from '../sandbox/sandbox.js';
+import type { BuildQueue, Environment, SandboxBackend } from '../sandbox/sandbox.js';
 
 const LEAST_BUILDS_AT_ONCE = 4;
 /** With fewer builds than this for each slot, a cold start on many slots would wait on a queue of builds. */
@@ -38,11 +38,11 @@ export class ImagePrebuilder {
   /** An image that has to be built gives up its place among the look-ups, so one that is there never waits for it. */
   async #prepare(environment: Environment, signal: AbortSignal): Promise<void> {
     const release = await acquire(this.#lookups);
-    const inTurn: InTurn = (work) => {
+    const enqueue: BuildQueue = (work) => {
       release();
       return this.#builds(work);
     };
-    if (!signal.aborted) await this.backend.prepare(environment, signal, inTurn).catch(() => {});
+    if (!signal.aborted) await this.backend.prepare(environment, signal, enqueue).catch(() => {});
     release();
   }
 }

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { AgentMachine } from '../agent/machine.js';
 import type { HealthCheck } from '../dataset/task-environment.js';
 import type { TaskStep } from '../dataset/task-step.js';
-import type { ExecResult } from '../sandbox/sandbox.js';
+import type { SandboxExecResult } from '../sandbox/sandbox.js';
 import { redact } from '../support/secrets.js';
 import { clip, count, oneLine } from '../support/text.js';
 import { mergeIntoFolder, SetupError } from './task-script.js';
@@ -50,7 +50,7 @@ export async function waitUntilHealthy(
 }
 
 export function describeFailedCommand(
-  { timedOut, exitCode, stdout, stderr }: ExecResult,
+  { timedOut, exitCode, stdout, stderr }: SandboxExecResult,
   secrets: readonly string[],
 ): string {
   const printed = oneLine(clip(redact(`${stdout}\n${stderr}`, secrets), QUOTED_CHARS));

@@ -1,4 +1,4 @@
-import type { ExecOptions, ExecResult, Sandbox } from '../sandbox/sandbox.js';
+import type { Sandbox, SandboxExecOptions, SandboxExecResult } from '../sandbox/sandbox.js';
 import { runFileScript, SYSTEM_FIRST } from '../sandbox/shell/scripts.js';
 import { oneLine, shellQuote } from '../support/text.js';
 
@@ -9,7 +9,11 @@ const NEEDS_ROOT = 'only root can make it executable';
 export class SetupError extends Error {}
 
 /** Runs `test.sh` or `solve.sh` as Harbor does: directly, so that its shebang counts, with both streams as one. */
-export async function runTaskScript(sandbox: Sandbox, script: string, options: ExecOptions): Promise<ExecResult> {
+export async function runTaskScript(
+  sandbox: Sandbox,
+  script: string,
+  options: SandboxExecOptions,
+): Promise<SandboxExecResult> {
   const quoted = shellQuote(script);
   const run = `exec 2>&1; ${runFileScript(script)}`;
   // Most users can do this themselves, which saves a round trip. The script cannot write to this stderr.

@@ -1,7 +1,7 @@
 import { type AgentEnding, AgentStop, endingForModelError } from '../agent/loop/ending.js';
 import type { ExternalAgent } from '../config/agent.js';
 import { ModelError } from '../model/model.js';
-import { type ExecResult, KILLED, SandboxError } from '../sandbox/sandbox.js';
+import { KILLED, SandboxError, type SandboxExecResult } from '../sandbox/sandbox.js';
 import { clip, oneLine, printable } from '../support/text.js';
 import type { Recorder } from '../trace/recorder.js';
 import { UnsupportedRequest } from './gateway/unsupported.js';
@@ -13,7 +13,7 @@ const CANNOT_START = [126, 127];
 
 /** All that is known of how an agent's process ended. */
 export interface ProcessOutcome {
-  exit?: Pick<ExecResult, 'stdout' | 'stderr' | 'exitCode'>;
+  exit?: Pick<SandboxExecResult, 'stdout' | 'stderr' | 'exitCode'>;
   /** Why ahe killed it, if it did. */
   stoppedBy?: unknown;
   /** The last model call's, if that failed. */

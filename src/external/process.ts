@@ -1,5 +1,5 @@
 import type { AgentMachine } from '../agent/machine.js';
-import type { ExecResult } from '../sandbox/sandbox.js';
+import type { SandboxExecResult } from '../sandbox/sandbox.js';
 import { LONGEST_TIMER_MS } from '../support/timers.js';
 import type { AgentLaunch } from './launch/launch.js';
 
@@ -47,7 +47,7 @@ export async function runProcess(
   { script, env }: AgentLaunch,
   instruction: string,
   stop: AbortSignal,
-): Promise<ExecResult | undefined> {
+): Promise<SandboxExecResult | undefined> {
   if (stop.aborted) return undefined;
   const { logs, harness } = sandbox.paths;
   const killGroup = new AbortController();

@@ -21,14 +21,14 @@ export async function packReadable(hostDir: string): Promise<Readable> {
   const root = await realpath(hostDir).catch((error) => {
     throw new SandboxError(`Cannot copy ${hostDir} into the sandbox: ${messageOf(error)}`);
   });
-  return pack(root, { mode: readable });
+  return pack(root, { mode: readableByAll });
 }
 
 /** A host file or folder as a tar archive in which it is called `name`, and is as readable as with `packReadable`. */
 export function packAs(source: string, name: string, ignore: (file: string) => boolean): Readable {
   const base = path.basename(source);
   const rename = (entry: string) => name + entry.slice(base.length);
-  return pack(path.dirname(source), { entries: [base], rename, ignore, mode: readable });
+  return pack(path.dirname(source), { entries: [base], rename, ignore, mode: readableByAll });
 }
 
 /** A tar archive of one empty folder, in which everyone may write. */
@@ -62,7 +62,7 @@ export async function readBuildContext(contextDir: string, alwaysSent: string[] 
   const patterns = (await readTextIfPresent(path.join(root, '.dockerignore'))) ?? '';
   // The package's types describe an ES module, though it is a CommonJS one.
   const rules = (dockerignore as unknown as typeof dockerignore.default)({ ignorecase: false }).add(patterns);
-  const entries = await listKept(root, '', (entry) => alwaysSent.includes(entry) || !rules.ignores(entry));
+  const entries = await listNotIgnored(root, '', (entry) => alwaysSent.includes(entry) || !rules.ignores(entry));
   const kept = new Set(entries);
   return { entries, pack: (mode) => pack(root, { mode, ignore: (file) => !kept.has(path.relative(root, file)) }) };
 }
@@ -72,33 +72,33 @@ export async function hasFiles(folder: string): Promise<boolean> {
 }
 
 /** Ignored folders are searched too, since a `!` pattern can bring back a file inside one. */
-async function listKept(root: string, below: string, keep: (entry: string) => boolean): Promise<string[]> {
+async function listNotIgnored(root: string, below: string, keep: (entry: string) => boolean): Promise<string[]> {
   const kept: string[][] = [];
   for (const child of await readdir(path.join(root, below), { withFileTypes: true })) {
     const entry = path.posix.join(below, child.name);
-    const inside = child.isDirectory() ? await listKept(root, entry, keep) : [];
+    const inside = child.isDirectory() ? await listNotIgnored(root, entry, keep) : [];
     if (inside.length > 0 || keep(entry)) kept.push([entry], inside);
   }
   return kept.flat();
 }
 
 /** A container's root may write to a read-only file or folder. A sandbox with no real root needs the mode to say so. */
-export function editable(mode: number): number {
+export function writableByOwner(mode: number): number {
   return mode | 0o200;
 }
 
-function readable(mode: number): number {
-  return editable(mode) | (mode & 0o100 ? 0o555 : 0o444);
+function readableByAll(mode: number): number {
+  return writableByOwner(mode) | (mode & 0o100 ? 0o555 : 0o444);
 }
 
-interface Packing {
+interface PackOptions {
   entries?: string[];
   rename?(entry: string): string;
   mode?(mode: number): number;
   ignore?(file: string): boolean;
 }
 
-function pack(root: string, options: Packing): Readable {
+function pack(root: string, options: PackOptions): Readable {
   const settings = {
     umask: 0,
     strict: false,

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { messageOf, UserFacingError } from '../support/errors.js';
 import { printable } from '../support/text.js';
 import { type Warn, type Warning, withoutRepeats } from '../support/warning.js';
-import { BuildClock, type BuildWatch } from './build-clock.js';
+import { BuildClock, type BuildControl } from './build-clock.js';
 import { withLog } from './build-log.js';
 import { SharedInstalls } from './install/install.js';
 import type { AgentBundle, BundleBuildContext, Platform } from './kit.js';
@@ -10,8 +10,8 @@ import { BundleCache, type InstalledBundle } from './kit-shelf.js';
 import {
   type BackendName,
   BuildError,
+  type BuildQueue,
   type Environment,
-  type InTurn,
   type Sandbox,
   type SandboxBackend,
   SandboxError,
@@ -26,11 +26,11 @@ export interface Driver<Built> {
   refusals(environment: Environment): Promise<string[]>;
   /** One sentence for each feature that is only approximated. They name no task, so that each is said once. */
   caveats(environment: Environment): Promise<Warning[]>;
-  build(environment: Environment, signal: AbortSignal, watch: BuildWatch): Promise<Built>;
+  build(environment: Environment, signal: AbortSignal, control: BuildControl): Promise<Built>;
   /** What its programs are for, on a backend that can emulate another processor than its own. */
   platformOf?(built: Built): Platform | undefined;
   /** The same for builds with the same files. By default, only those of one environment count as such. */
-  imageOf?(built: Built): string;
+  imageIdOf?(built: Built): string;
   installBundle(bundle: AgentBundle, signal: AbortSignal, platform?: Platform): Promise<InstalledBundle>;
   /** Leaves nothing behind when it fails. */
   launch(
@@ -40,13 +40,13 @@ export interface Driver<Built> {
     signal: AbortSignal,
   ): Promise<Sandbox>;
   discard?(built: Built): Promise<void>;
-  sweep(): Promise<string[]>;
+  removeLeftovers(): Promise<string[]>;
   removeBundles?(): Promise<string[]>;
   /** Called once every sandbox has been stopped. */
   close?(): Promise<void>;
 }
 
-export interface Connection {
+export interface DriverConnection {
   driver: Driver<unknown>;
   /** The engine and its version. */
   detail: string;
@@ -73,7 +73,7 @@ export function buildKey({
   return JSON.stringify([contextHash, image, workdir, compose && [compose, contextDir, cpus, memoryMb, gpus]]);
 }
 
-function forInstalling(environment: Environment, bundle: AgentBundle): Environment {
+function environmentForInstall(environment: Environment, bundle: AgentBundle): Environment {
   const { name, contextDir, contextHash, image, platform, workdir, compose, buildTimeoutMs } = environment;
   const files = { name, contextDir, contextHash, image, platform, workdir, compose, buildTimeoutMs };
   return { ...files, bundle, isIdle: true, network: 'public', env: {}, users: [], scripts: [] };
@@ -94,7 +94,7 @@ export class Backend<Built> implements SandboxBackend {
     private readonly driver: Driver<Built>,
     warn: Warn,
     private readonly notify: (message: string) => void = () => {},
-    private readonly report: BuildWatch['report'] = () => {},
+    private readonly report: BuildControl['report'] = () => {},
     private readonly projectDir = process.cwd(),
   ) {
     this.name = driver.name;
@@ -110,16 +110,16 @@ export class Backend<Built> implements SandboxBackend {
     return this.driver.refusals(environment);
   }
 
-  sweep(): Promise<string[]> {
-    return this.driver.sweep();
+  removeLeftovers(): Promise<string[]> {
+    return this.driver.removeLeftovers();
   }
 
   async removeBundles(): Promise<string[]> {
     return (await this.driver.removeBundles?.()) ?? [];
   }
 
-  async prepare(environment: Environment, signal: AbortSignal, inTurn: InTurn): Promise<void> {
-    await this.#prepare(environment, signal, inTurn);
+  async prepare(environment: Environment, signal: AbortSignal, enqueue: BuildQueue): Promise<void> {
+    await this.#prepare(environment, signal, enqueue);
   }
 
   async start(environment: Environment, signal: AbortSignal): Promise<Sandbox> {
@@ -145,16 +145,16 @@ export class Backend<Built> implements SandboxBackend {
     await this.driver.close?.();
   }
 
-  async #prepare(environment: Environment, signal: AbortSignal, inTurn: InTurn) {
+  async #prepare(environment: Environment, signal: AbortSignal, enqueue: BuildQueue) {
     const refusals = await this.refusals(environment);
     if (refusals.length > 0) throw new BuildError(`${environment.name} cannot run here. ${refusals.join(' ')}`);
     for (const caveat of await this.driver.caveats(environment)) this.#warnOnce(caveat);
     signal.throwIfAborted();
     this.#closing.signal.throwIfAborted();
-    const built = await unlessAborted(this.#built(environment, inTurn), signal);
+    const built = await unlessAborted(this.#sharedBuild(environment, enqueue), signal);
     const bundle =
       environment.bundle &&
-      (await unlessAborted(this.#bundleForImage(environment.bundle, built, environment, inTurn), signal));
+      (await unlessAborted(this.#bundleForImage(environment.bundle, built, environment, enqueue), signal));
     await this.#installedBundle(bundle, built, signal);
     return { kit: bundle, built };
   }
@@ -187,11 +187,11 @@ export class Backend<Built> implements SandboxBackend {
     bundle: AgentBundle,
     built: Built,
     environment: Environment,
-    inTurn: InTurn,
+    enqueue: BuildQueue,
   ): Promise<AgentBundle> {
     const { buildInImage } = bundle;
     if (!buildInImage) return bundle;
-    const image = this.driver.imageOf?.(built) ?? buildKey(environment);
+    const image = this.driver.imageIdOf?.(built) ?? buildKey(environment);
     const key = JSON.stringify([bundle.key, image]);
     const known = this.#imageBundles.get(key);
     if (known) return known;
@@ -203,28 +203,28 @@ export class Backend<Built> implements SandboxBackend {
       projectDir: this.projectDir,
       signal,
       notify: this.notify,
-      start: (tools) => this.#start(built, forInstalling(environment, tools), signal),
+      start: (tools) => this.#start(built, environmentForInstall(environment, tools), signal),
       once: <T>(key: string, work: () => Promise<T>) => this.#installs.once({ key }, work) as Promise<T>,
     };
-    const building = inTurn(() => buildInImage(context));
+    const building = enqueue(() => buildInImage(context));
     this.#imageBundles.set(key, building);
     building.catch((error) => error instanceof BuildError || this.#imageBundles.delete(key));
     return building;
   }
 
   /** A build belongs to the backend, so a trial that gives up waiting does not spoil it for the others. */
-  #built(environment: Environment, inTurn: InTurn): Promise<Built> {
+  #sharedBuild(environment: Environment, enqueue: BuildQueue): Promise<Built> {
     this.#closing.signal.throwIfAborted();
     const key = buildKey(environment);
     const known = this.#builds.get(key);
     if (known) return known;
-    const build = this.#buildInTime(environment, inTurn);
+    const build = this.#buildWithTimeout(environment, enqueue);
     this.#builds.set(key, build);
     build.catch((error) => error instanceof BuildError || this.#builds.delete(key));
     return build;
   }
 
-  async #buildInTime(environment: Environment, inTurn: InTurn): Promise<Built> {
+  async #buildWithTimeout(environment: Environment, enqueue: BuildQueue): Promise<Built> {
     const deadline = new AbortController();
     const seconds = environment.buildTimeoutMs / 1000;
     const late = `it took more than ${seconds} s. Raise environment.build_timeout_sec in task.toml.`;
@@ -233,10 +233,10 @@ export class Backend<Built> implements SandboxBackend {
     try {
       return await this.driver.build(environment, signal, {
         untimed: (work) => clock.untimed(work),
-        inTurn: (work) => {
+        enqueue: (work) => {
           const turn = deferred();
           void clock.untimed(turn.promise);
-          return inTurn(async () => {
+          return enqueue(async () => {
             turn.resolve();
             signal.throwIfAborted();
             return work();

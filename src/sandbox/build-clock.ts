@@ -1,12 +1,12 @@
 import type { ImageProgress } from '../support/events.js';
-import type { InTurn } from './sandbox.js';
+import type { BuildQueue } from './sandbox.js';
 
 /** What a driver has of the backend while it builds. */
-export interface BuildWatch {
+export interface BuildControl {
   /** Stops the build's clock for work that has a limit of its own, such as a pull. */
   untimed<T>(work: Promise<T>): Promise<T>;
   /** Queues the real work of a build or pull, with the clock held. Never nested. */
-  inTurn: InTurn;
+  enqueue: BuildQueue;
   report(progress: ImageProgress): void;
 }
 
@@ -14,11 +14,11 @@ export interface BuildWatch {
 export class BuildClock {
   #timer?: NodeJS.Timeout;
   #since = 0;
-  #holds = 0;
+  #pauses = 0;
 
   constructor(
     private leftMs: number,
-    private readonly onLate: () => void,
+    private readonly onTimeout: () => void,
   ) {
     this.#run();
   }
@@ -28,18 +28,18 @@ export class BuildClock {
     try {
       return await work;
     } finally {
-      if (--this.#holds === 0) this.#run();
+      if (--this.#pauses === 0) this.#run();
     }
   }
 
   stop(): void {
-    if (this.#holds++ > 0) return;
+    if (this.#pauses++ > 0) return;
     clearTimeout(this.#timer);
     this.leftMs -= performance.now() - this.#since;
   }
 
   #run(): void {
     this.#since = performance.now();
-    this.#timer = setTimeout(this.onLate, Math.max(0, this.leftMs));
+    this.#timer = setTimeout(this.onTimeout, Math.max(0, this.leftMs));
   }
 }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { HostLimitReached, Landing, LimitReached } from './download/landing.js';
-import { Source } from './download/source.js';
+import { HostLimitReached, LimitReached, SafeFolderWriter } from './download/landing.js';
+import { SandboxReader } from './download/source.js';
 import type { Sandbox } from './sandbox.js';
 
 const MOST_BYTES = 512 * 2 ** 20;
@@ -18,7 +18,7 @@ export interface DownloadOptions {
   signal?: AbortSignal;
 }
 
-export interface Download {
+export interface DownloadResult {
   /** What is at the path in the sandbox. It is absent when that is neither a file nor a folder. */
   found?: 'file' | 'folder';
   /** Why the copy is not whole, as in "it is larger than 512 MB". The files that did arrive are whole. */
@@ -39,23 +39,23 @@ export async function download(
   path: string,
   hostDir: string,
   options: DownloadOptions = {},
-): Promise<Download> {
+): Promise<DownloadResult> {
   const { exclude = [], maxBytes = MOST_BYTES, maxEntries = MOST_ENTRIES, timeoutMs = TIMEOUT_MS } = options;
   options.signal?.throwIfAborted();
-  const late = new AbortController();
+  const timeout = new AbortController();
   const timer = setTimeout(
-    () => late.abort(new HostLimitReached(`it took more than ${timeoutMs / 1000} s`)),
+    () => timeout.abort(new HostLimitReached(`it took more than ${timeoutMs / 1000} s`)),
     timeoutMs,
   );
-  const signal = AbortSignal.any([late.signal, ...(options.signal ? [options.signal] : [])]);
+  const signal = AbortSignal.any([timeout.signal, ...(options.signal ? [options.signal] : [])]);
   const limits = { maxBytes, maxEntries };
-  const source = new Source(sandbox, posix.resolve(sandbox.paths.workdir, path), exclude, limits, signal);
-  const landing = new Landing(hostDir, limits, options.keepsAllLinks);
+  const reader = new SandboxReader(sandbox, posix.resolve(sandbox.paths.workdir, path), exclude, limits, signal);
+  const writer = new SafeFolderWriter(hostDir, limits, options.keepsAllLinks);
   let limit: LimitReached | undefined;
   try {
-    for await (const entry of source.entries()) {
+    for await (const entry of reader.entries()) {
       signal.throwIfAborted();
-      await landing.add(entry);
+      await writer.add(entry);
     }
   } catch (error) {
     const cause = signal.aborted ? signal.reason : error;
@@ -64,10 +64,10 @@ export async function download(
   } finally {
     clearTimeout(timer);
   }
-  await landing.finish();
-  const { bytes, skipped } = landing;
+  await writer.finish();
+  const { bytes, skipped } = writer;
   return {
-    found: source.found,
+    found: reader.found,
     cutShort: limit?.message,
     isHostsFault: limit instanceof HostLimitReached,
     bytes,

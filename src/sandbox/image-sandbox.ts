@@ -35,16 +35,16 @@ export function imageRefusals(engine: string, environment: Environment): string[
 export async function inspectImage(sandbox: ShellSandbox, look = ':'): Promise<string[]> {
   const { logs, tests } = sandbox.paths;
   const script = `echo "$BASH"; command -v tar >/dev/null && echo tar; [ -d ${tests} ] && echo tests; ${look}; :`;
-  const [bash, ...lines] = (await sandbox.chore(`make ${logs}`, `${logFoldersScript(logs)} && { ${script}; }`)).split(
-    '\n',
-  );
+  const [bash, ...lines] = (
+    await sandbox.runInternal(`make ${logs}`, `${logFoldersScript(logs)} && { ${script}; }`)
+  ).split('\n');
   if (bash?.endsWith('/bash')) sandbox.bash = bash;
   return lines;
 }
 
 /** Checks that the task's users exist, and copies in the files of an `environment/` that has nothing to build. */
-export async function furnish(sandbox: ShellSandbox, environment: Environment): Promise<void> {
-  for (const user of new Set(environment.users)) await sandbox.chore(`run as ${user}`, ':', { user });
+export async function checkUsersAndCopyFiles(sandbox: ShellSandbox, environment: Environment): Promise<void> {
+  for (const user of new Set(environment.users)) await sandbox.runInternal(`run as ${user}`, ':', { user });
   if (!hasDockerfile(environment) && !environment.compose && (await hasFiles(environment.contextDir))) {
     await sandbox.unpack(await packReadable(environment.contextDir), sandbox.paths.workdir);
   }

@@ -2,7 +2,7 @@ import { InfrastructureError, messageOf } from '../support/errors.js';
 import type { ImageProgress } from '../support/events.js';
 import { bullets } from '../support/text.js';
 import type { Warn, Warning } from '../support/warning.js';
-import { Backend, type Connection } from './backend.js';
+import { Backend, type DriverConnection } from './backend.js';
 import type { KubernetesSettings } from './kubernetes/settings.js';
 import type { LocalConnection } from './local/driver.js';
 import type { Visit } from './local/visit.js';
@@ -40,13 +40,13 @@ export async function openBackend(choice: BackendName | 'auto', options: OpenOpt
 }
 
 /** Starts a sandbox on one of the user's own folders. */
-export async function visitFolder(
+export async function openInPlace(
   choice: LocalName | 'auto',
-  visit: Visit,
+  userFolder: Visit,
 ): Promise<{ name: BackendName; sandbox: Sandbox }> {
-  const { driver } = await connectChosen(choice, ['bubblewrap'], (name) => connectLocal(name, visit.hidden));
-  await driver.sweep();
-  return { name: driver.name, sandbox: await driver.visit(visit) };
+  const { driver } = await connectChosen(choice, ['bubblewrap'], (name) => connectLocal(name, userFolder.hidden));
+  await driver.removeLeftovers();
+  return { name: driver.name, sandbox: await driver.visit(userFolder) };
 }
 
 async function connectChosen<Name extends BackendName, Connected>(
@@ -54,18 +54,18 @@ async function connectChosen<Name extends BackendName, Connected>(
   isolated: readonly Name[],
   connectTo: (name: Name) => Promise<Connected>,
 ): Promise<Connected> {
-  const obstacles: string[] = [];
+  const failures: string[] = [];
   for (const name of choice === 'auto' ? isolated : [choice]) {
     try {
       return await connectTo(name);
     } catch (error) {
       if (choice !== 'auto') throw new InfrastructureError(`The ${name} sandbox is unavailable: ${messageOf(error)}`);
-      obstacles.push(`${name}: ${messageOf(error)}`);
+      failures.push(`${name}: ${messageOf(error)}`);
     }
   }
   const lastResort = "process: pass --sandbox process to run the agent's commands as you, with no isolation.";
   throw new InfrastructureError(
-    `No isolated sandbox is available. The choices:\n${bullets([...obstacles, lastResort])}`,
+    `No isolated sandbox is available. The choices:\n${bullets([...failures, lastResort])}`,
   );
 }
 
@@ -90,7 +90,7 @@ function noteOnStderr(message: string): void {
 }
 
 /** Loads only the backend asked for. A backend holds nothing until its first sandbox starts. */
-async function connect(name: BackendName, options: OpenOptions): Promise<Connection> {
+async function connect(name: BackendName, options: OpenOptions): Promise<DriverConnection> {
   const { kubernetes = {}, warn = warnOnStderr, notify = noteOnStderr } = options;
   if (name === 'docker') return (await import('./docker/driver.js')).connectDocker({ warn, notify });
   if (name !== 'kubernetes') return connectLocal(name, options.hiddenPaths);

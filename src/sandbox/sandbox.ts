@@ -48,7 +48,7 @@ export interface Environment {
   bundle?: AgentBundle;
 }
 
-export interface ExecOptions {
+export interface SandboxExecOptions {
   timeoutMs: number;
   /** Relative to the workdir, which is the default. */
   cwd?: string;
@@ -64,7 +64,7 @@ export interface ExecOptions {
 /** The exit code of a command that timed out, met SIGKILL or lost its shell. */
 export const KILLED = 137;
 
-export interface ExecResult {
+export interface SandboxExecResult {
   stdout: string;
   stderr: string;
   exitCode: number;
@@ -73,13 +73,13 @@ export interface ExecResult {
   truncated: boolean;
 }
 
-export interface SpawnOptions extends Pick<ExecOptions, 'cwd' | 'env' | 'user'> {
+export interface SpawnOptions extends Pick<SandboxExecOptions, 'cwd' | 'env' | 'user'> {
   /** Takes stdout as it comes. None of it is kept. */
   onOutput(bytes: Buffer): void;
 }
 
 /** A program that runs beside a sandbox's commands. When it ends, so does the rest of its process group. */
-export interface Program {
+export interface SpawnedProgram {
   stdin: Writable;
   /** What it has written so far, cut as a command's output is. */
   stderr(): string;
@@ -116,9 +116,9 @@ export interface Sandbox {
   /** What its kit's `setUp` gave. */
   readonly installed?: InstalledAgent;
   /** Runs `bash -c command`, or `sh -c` if there is no bash, in its own process group. Background children outlive it. */
-  exec(command: string, options: ExecOptions): Promise<ExecResult>;
+  exec(command: string, options: SandboxExecOptions): Promise<SandboxExecResult>;
   /** Starts a command as `exec` does, but with no time limit and with its streams left open. */
-  spawn(command: string, options: SpawnOptions): Promise<Program>;
+  spawn(command: string, options: SpawnOptions): Promise<SpawnedProgram>;
   /**
    * Makes `path` an exact copy of a host folder that every user can read, replacing whatever was there. At `tests`,
    * the copy is laid over what the image had there.
@@ -141,18 +141,18 @@ export interface Sandbox {
 }
 
 /** Runs `work` once one of a limited number of places is free. */
-export type InTurn = <T>(work: () => Promise<T>) => Promise<T>;
+export type BuildQueue = <T>(work: () => Promise<T>) => Promise<T>;
 
 export interface SandboxBackend {
   readonly name: BackendName;
   /** One sentence for each feature that this backend cannot honour, naming it and the way out. */
   refusals(environment: Environment): Promise<string[]>;
   /** Builds the environment and installs its kit, so that `start` need not wait. Only a real build or pull takes a turn. */
-  prepare(environment: Environment, signal: AbortSignal, inTurn: InTurn): Promise<void>;
+  prepare(environment: Environment, signal: AbortSignal, enqueue: BuildQueue): Promise<void>;
   /** Starts a fresh sandbox. The environment is built on first use, once however many trials wait for it. */
   start(environment: Environment, signal: AbortSignal): Promise<Sandbox>;
   /** Removes what `ahe` processes that have died left behind, and describes each thing removed. */
-  sweep(): Promise<string[]>;
+  removeLeftovers(): Promise<string[]>;
   /** Removes the kits that the backend keeps between runs and that no run is using, and describes each thing removed. */
   removeBundles(): Promise<string[]>;
   /** Stops any sandbox still running and frees what `start` cached. */

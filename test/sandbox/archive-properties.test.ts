@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { Landing, LimitReached } from '../../src/sandbox/download/landing.js';
+import { LimitReached, SafeFolderWriter } from '../../src/sandbox/download/landing.js';
 import { runs } from '../support/faults.js';
 import { folderWith } from './fixtures.js';
 
@@ -29,7 +29,7 @@ test('no archive writes outside its folder, leaves a link that leads there, or p
 
   const property = fc.asyncProperty(archive, async (entries) => {
     rmSync(path.join(scratch, 'up'), { recursive: true, force: true });
-    const landing = new Landing(root, LIMITS);
+    const landing = new SafeFolderWriter(root, LIMITS);
     try {
       for (const entry of entries) await landing.add({ ...entry, content: [Buffer.from('12345')] });
     } catch (error) {

@@ -149,7 +149,7 @@ describe.skipIf(!hasBackend('docker'))('a container', () => {
     await docker.createVolume({ Name: dead.name, Labels });
     const HostConfig = { NetworkMode: dead.name, Binds: [`${dead.name}:/data`] };
     await docker.createContainer({ Image: BASE_IMAGE, Cmd: ['true'], Labels, HostConfig });
-    await backend().sweep();
+    await backend().removeLeftovers();
     expect(await partsOf(dead)).toBe(0);
   });
 });

@@ -7,7 +7,13 @@ import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
 import { imageTag } from '../../src/sandbox/docker/image.js';
 import type { AgentBundle } from '../../src/sandbox/kit.js';
 import { openBackend } from '../../src/sandbox/open.js';
-import type { BackendName, Environment, ExecOptions, Sandbox, SandboxBackend } from '../../src/sandbox/sandbox.js';
+import type {
+  BackendName,
+  Environment,
+  Sandbox,
+  SandboxBackend,
+  SandboxExecOptions,
+} from '../../src/sandbox/sandbox.js';
 import { sha256 } from '../../src/support/files.js';
 import { shellQuote } from '../../src/support/text.js';
 import { scratch } from '../support/scratch.js';
@@ -86,12 +92,16 @@ export function isRunning(pid: number): boolean {
   return /^[^Z]/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)], { encoding: 'utf8' }).stdout.trim());
 }
 
-export function run(sandbox: Sandbox, command: string, options: Partial<ExecOptions> = {}) {
+export function run(sandbox: Sandbox, command: string, options: Partial<SandboxExecOptions> = {}) {
   return sandbox.exec(command, { timeoutMs: PATIENCE_MS, ...options });
 }
 
 /** The output of a command that has to succeed. */
-export async function output(sandbox: Sandbox, command: string, options: Partial<ExecOptions> = {}): Promise<string> {
+export async function output(
+  sandbox: Sandbox,
+  command: string,
+  options: Partial<SandboxExecOptions> = {},
+): Promise<string> {
   const result = await run(sandbox, command, options);
   if (result.exitCode !== 0) throw new Error(`${command} failed: ${JSON.stringify(result)}`);
   return result.stdout;
@@ -130,7 +140,7 @@ export async function ownBackend(name: BackendName | 'auto', hiddenPaths: string
 export const NODE_ONLY_BUNDLE: AgentBundle = { name: 'Node', key: 'bare' };
 
 /** The output of a script that the kit's Node runs. It may use `await`. */
-export function runNode(sandbox: Sandbox, script: string, options: Partial<ExecOptions> = {}): Promise<string> {
+export function runNode(sandbox: Sandbox, script: string, options: Partial<SandboxExecOptions> = {}): Promise<string> {
   const program = shellQuote(`(async () => { ${script} })()`);
   return output(sandbox, `exec -c ${shellQuote(sandbox.paths.bundle?.node ?? 'false')} -e ${program}`, options);
 }

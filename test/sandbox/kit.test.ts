@@ -180,7 +180,7 @@ describe.skipIf(!hasBackend('docker'))('a kit in Docker', () => {
     // The containers of other tests' killed runs are theirs to sweep.
     const listing = vi.spyOn(Docker.prototype, 'listContainers').mockResolvedValue([]);
     onTestFinished(() => listing.mockRestore());
-    expect(await backend().sweep()).toEqual([`folder ${folder}`]);
+    expect(await backend().removeLeftovers()).toEqual([`folder ${folder}`]);
     expect(existsSync(folder)).toBe(false);
   });
 

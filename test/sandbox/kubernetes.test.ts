@@ -300,7 +300,7 @@ describe.skipIf(!hasBackend('kubernetes'))('kubernetes sandbox', () => {
     const policy = { metadata: metadataOf('policy', deadOwner), spec: { podSelector: { matchLabels: { test } } } };
     await networking.createNamespacedNetworkPolicy({ namespace, body: policy });
 
-    await backend.sweep();
+    await backend.removeLeftovers();
     const left = (await core.listNamespacedPod(ours)).items.map(({ metadata }) => metadata.annotations['ahe.task']);
     expect(left).toEqual(['far', 'live']);
     expect((await networking.listNamespacedNetworkPolicy(ours)).items).toEqual([]);

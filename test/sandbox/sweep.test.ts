@@ -67,7 +67,7 @@ it.skipIf(!hasBackend('docker'))("sweeps a dead owner's containers, and no other
     const container = await docker.createContainer(settings);
     onTestFinished(() => container.remove());
   }
-  expect(await backend.sweep()).toEqual([expect.stringContaining(task)]);
+  expect(await backend.removeLeftovers()).toEqual([expect.stringContaining(task)]);
   expect(await docker.listContainers({ all: true, filters: { label: [`${TASK_LABEL}=${task}`] } })).toHaveLength(3);
   expect(await output(living, 'echo alive')).toBe('alive\n');
 });
@@ -85,7 +85,7 @@ for (const name of ['bubblewrap', 'process'] as const) {
       // Only bubblewrap can end a trial's processes with nobody left to ask.
       await expect.poll(isBusy, { timeout: PATIENCE_MS }).toBe(name === 'process');
       // The environment as it was built, and the trial's copy.
-      expect(await backend.sweep()).toHaveLength(2);
+      expect(await backend.removeLeftovers()).toHaveLength(2);
       expect(isBusy()).toBe(false);
       expect(readdirSync(tmp).sort()).toEqual([...kept, foreign].sort());
       expect(await output(living, 'echo alive')).toBe('alive\n');

@@ -2,14 +2,14 @@ import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { visitFolder } from '../../src/sandbox/open.js';
+import { openInPlace } from '../../src/sandbox/open.js';
 import { hasBackend } from '../support/engines.js';
 import { folderWith, output, privateTmpdir, run } from './fixtures.js';
 
 async function visit(name, folder: string, { isReadOnly = false, hidden = [], guarded = [] } = {}) {
   const inFolder = (files: string[]) => files.map((file) => path.join(folder, file));
   const limits = { isReadOnly, hidden: inFolder(hidden), guarded: inFolder(guarded) };
-  const { sandbox } = await visitFolder(name, { folder, ...limits });
+  const { sandbox } = await openInPlace(name, { folder, ...limits });
   onTestFinished(() => sandbox.stop());
   return sandbox;
 }

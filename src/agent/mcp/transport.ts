@@ -2,7 +2,7 @@ import { deserializeMessage, serializeMessage } from '@modelcontextprotocol/sdk/
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../harness/load/registration.js';
-import type { Program } from '../../sandbox/sandbox.js';
+import type { SpawnedProgram } from '../../sandbox/sandbox.js';
 import { redact } from '../../support/secrets.js';
 import { count, printable } from '../../support/text.js';
 import type { AgentMachine } from '../machine.js';
@@ -20,7 +20,7 @@ export class SandboxTransport implements Transport {
   /** What became of a server that was not closed by choice, or the error that says that its sandbox is gone. */
   end?: string | Error;
   #isOver = false;
-  #program?: Program;
+  #program?: SpawnedProgram;
   #line: Buffer[] = [];
   #lineBytes = 0;
   #sinceRequest = { bytes: 0, lines: 0 };

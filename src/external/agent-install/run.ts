@@ -7,7 +7,7 @@ import { type DownloadOptions, download } from '../../sandbox/download.js';
 import { loginsIn, registrySettings } from '../../sandbox/install/registry-settings.js';
 import type { AgentBundle, BundleBuildContext } from '../../sandbox/kit.js';
 import { runProgram } from '../../sandbox/local/folders.js';
-import { BuildError, type ExecResult, type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
+import { BuildError, type Sandbox, SandboxError, type SandboxExecResult } from '../../sandbox/sandbox.js';
 import { assetPath, readAsset } from '../../support/assets.js';
 import { dockerProxySecrets } from '../../support/docker-proxies.js';
 import { sha256, walk } from '../../support/files.js';
@@ -120,7 +120,11 @@ async function uploadMissingTools({ sandbox, description }: InstallJob, work: st
   return lines.includes('node: loaded') ? node : '';
 }
 
-function installFailure(job: InstallJob, { stdout, stderr, exitCode, timedOut }: ExecResult, secrets: string[]): Error {
+function installFailure(
+  job: InstallJob,
+  { stdout, stderr, exitCode, timedOut }: SandboxExecResult,
+  secrets: string[],
+): Error {
   const how = timedOut ? `took more than ${TIMEOUT_MINUTES} minutes` : `failed with exit code ${exitCode}`;
   const output = stdout + stderr;
   const log = printable(scrub(output, secrets).slice(-SHOWN_LOG_CHARACTERS)).trim();

@@ -1,6 +1,6 @@
 import { createServer, type ServerHttp2Session, type ServerHttp2Stream } from 'node:http2';
 import { Duplex } from 'node:stream';
-import { type Program, type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
+import { type Sandbox, SandboxError, type SpawnedProgram } from '../../sandbox/sandbox.js';
 import { bareExecScript } from '../../sandbox/shell/scripts.js';
 import { ANSWER_TIMEOUT_MS } from '../../sandbox/shell/shell.js';
 import { deferred, finishesWithin, unlessAborted } from '../../sandbox/shell/waiting.js';
@@ -90,7 +90,7 @@ class HostEnd {
     read: () => {},
     write: (bytes, _encoding, done) => this.#program?.stdin.write(bytes, () => done()),
   });
-  #program?: Program;
+  #program?: SpawnedProgram;
   #session?: ServerHttp2Session;
   #partialLine = '';
   #ended = false;
@@ -99,7 +99,7 @@ class HostEnd {
     this.lost.catch(() => {});
   }
 
-  attach(program: Program): void {
+  attach(program: SpawnedProgram): void {
     this.#program = program;
     program.exitCode.then(
       (code) => this.#fail(oneLine(program.stderr(), 300) || `it ended with code ${code}`),

@@ -213,7 +213,7 @@ export async function withBackend<T>(
     );
   });
   try {
-    await backend.sweep();
+    await backend.removeLeftovers();
     return await work(backend);
   } finally {
     await backend.close();

@@ -1,8 +1,8 @@
 import { PassThrough, type Readable } from 'node:stream';
 import type Docker from 'dockerode';
 import { endingAllWhenAsked } from '../shell/background.js';
-import type { Machine } from '../shell/machine.js';
-import type { Channel } from '../shell/shell.js';
+import type { SandboxMachine } from '../shell/machine.js';
+import type { ShellChannel } from '../shell/shell.js';
 import { engineFailure, inTime } from './engine.js';
 
 export const OWNER_LABEL = 'ahe.owner';
@@ -19,12 +19,12 @@ export async function bytesWrittenIn(container: Docker.Container): Promise<numbe
   return (details as { SizeRw?: number }).SizeRw ?? 0;
 }
 
-export class ContainerMachine implements Machine {
-  extract?: Machine['extract'];
-  archive?: Machine['archive'];
-  background?: Machine['background'];
-  startSecond?: Machine['startSecond'];
-  readonly #channels = new Set<Channel>();
+export class ContainerMachine implements SandboxMachine {
+  extract?: SandboxMachine['extract'];
+  archive?: SandboxMachine['archive'];
+  background?: SandboxMachine['background'];
+  startSecond?: SandboxMachine['startSecond'];
+  readonly #channels = new Set<ShellChannel>();
 
   constructor(
     private readonly container: Docker.Container,
@@ -38,15 +38,15 @@ export class ContainerMachine implements Machine {
     return user === 'root' ? '0' : user;
   }
 
-  runBash(script: string, account: string, bash = 'bash'): Promise<Channel> {
+  runBash(script: string, account: string, bash = 'bash'): Promise<ShellChannel> {
     return this.#run([bash, '--norc', '-c', endingAllWhenAsked(script)], account);
   }
 
-  runSh(script: string, account: string): Promise<Channel> {
+  runSh(script: string, account: string): Promise<ShellChannel> {
     return this.#run(['sh', '-c', endingAllWhenAsked(script)], account);
   }
 
-  async #run(command: string[], account: string): Promise<Channel> {
+  async #run(command: string[], account: string): Promise<ShellChannel> {
     const attach = { AttachStdin: true, AttachStdout: true, AttachStderr: true };
     const settings = { ...attach, Cmd: command, User: account, WorkingDir: '/' };
     const [exec, socket] = await inTime(async () => {

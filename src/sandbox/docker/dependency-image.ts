@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import type Docker from 'dockerode';
 import { currentOwner } from '../../support/owner.js';
 import { IMAGE_PATHS, KEEP_ALIVE } from '../image-sandbox.js';
-import type { Install } from '../install/install.js';
-import { runInstall } from '../install/run-install.js';
+import type { DependencyInstall } from '../install/install.js';
+import { runDependencyInstall } from '../install/run-install.js';
 import type { Environment } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { ContainerMachine, OWNER_LABEL, TASK_LABEL } from './container.js';
@@ -12,7 +12,7 @@ import { findProxies } from './proxies.js';
 
 const REPOSITORY = 'ahe-dependencies';
 
-export function dependencyImageTag({ key }: Install): string {
+export function dependencyImageTag({ key }: DependencyInstall): string {
   return `${REPOSITORY}:${key}`;
 }
 
@@ -20,7 +20,7 @@ export function dependencyImageTag({ key }: Install): string {
 export async function makeDependencyImage(
   docker: Docker,
   base: { id: string; user: string; workdir: string },
-  install: Install,
+  install: DependencyInstall,
   environment: Environment,
   signal: AbortSignal,
 ): Promise<void> {
@@ -35,7 +35,7 @@ export async function makeDependencyImage(
     await inTime(() => docker.createContainer({ name, Image: base.id, Cmd: KEEP_ALIVE, Labels }));
     await inTime(() => container.start());
     // The container's own variables would be kept in the image.
-    await runInstall(sandbox, install, environment, { signal, env: await findProxies() });
+    await runDependencyInstall(sandbox, install, environment, { signal, env: await findProxies() });
     const changes = `LABEL ${OWNER_LABEL}="" ${TASK_LABEL}=""`;
     await inTime(() => container.commit({ repo: REPOSITORY, tag: install.key, changes }), environment.buildTimeoutMs);
   } finally {

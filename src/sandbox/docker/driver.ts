@@ -2,8 +2,8 @@ import Docker from 'dockerode';
 import { hasCode, messageOf } from '../../support/errors.js';
 import { count, oneLine } from '../../support/text.js';
 import type { Warning } from '../../support/warning.js';
-import type { Connection, Driver } from '../backend.js';
-import type { BuildWatch } from '../build-clock.js';
+import type { Driver, DriverConnection } from '../backend.js';
+import type { BuildControl } from '../build-clock.js';
 import { caveat } from '../caveat.js';
 import { imageRefusals } from '../image-sandbox.js';
 import { type AgentBundle, type Platform, platformOf } from '../kit.js';
@@ -29,7 +29,7 @@ export { OWNER_LABEL, TASK_LABEL };
 
 const PROBE_TIMEOUT_MS = 10_000;
 
-export async function connectDocker(news: EngineNews): Promise<Connection> {
+export async function connectDocker(news: EngineNews): Promise<DriverConnection> {
   const { description, options } = await findEndpoint(process.env);
   const docker = new Docker(options);
   // The types lack the argument that dockerode takes here.
@@ -82,12 +82,12 @@ class DockerDriver implements Driver<Built> {
     ];
   }
 
-  async build(environment: Environment, signal: AbortSignal, watch: BuildWatch): Promise<Built> {
-    const obtain = (wanted: Environment) => obtainImage(this.docker, wanted, signal, watch);
+  async build(environment: Environment, signal: AbortSignal, control: BuildControl): Promise<Built> {
+    const obtain = (wanted: Environment) => obtainImage(this.docker, wanted, signal, control);
     if (!environment.compose) return { image: await obtain(environment) };
     const { cli, model } = await this.#composeFiles.get(environment);
     const images = await obtainImages(
-      { docker: this.docker, cli, inTurn: watch.inTurn, obtain },
+      { docker: this.docker, cli, inTurn: control.enqueue, obtain },
       model,
       environment,
       signal,
@@ -99,7 +99,7 @@ class DockerDriver implements Driver<Built> {
     return platformOf(image.architecture);
   }
 
-  imageOf({ image }: Built): string {
+  imageIdOf({ image }: Built): string {
     return image.id;
   }
 
@@ -133,7 +133,7 @@ class DockerDriver implements Driver<Built> {
     );
   }
 
-  async sweep(): Promise<string[]> {
+  async removeLeftovers(): Promise<string[]> {
     const removed = await removeAbandoned(this.docker).catch((error) => {
       throw engineFailure('remove leftover containers', error);
     });

@@ -38,13 +38,13 @@ export class EngineWatch {
       name: driver.name,
       refusals: (environment) => driver.refusals(environment),
       caveats: (environment) => driver.caveats(environment),
-      sweep: () => driver.sweep(),
+      removeLeftovers: () => driver.removeLeftovers(),
       removeBundles: driver.removeBundles?.bind(driver),
       discard: driver.discard?.bind(driver),
-      build: (environment, signal, watch) =>
-        this.#persist(() => driver.build(environment, signal, watch), signal, watch.untimed),
+      build: (environment, signal, control) =>
+        this.#persist(() => driver.build(environment, signal, control), signal, control.untimed),
       platformOf: driver.platformOf?.bind(driver),
-      imageOf: driver.imageOf?.bind(driver),
+      imageIdOf: driver.imageIdOf?.bind(driver),
       installBundle: (bundle, signal, platform) =>
         this.#persist(() => driver.installBundle(bundle, signal, platform), signal),
       launch: (built, environment, bundle, signal) =>

@@ -6,8 +6,14 @@ import { redact } from '../../support/secrets.js';
 import { oneLine, shellWord } from '../../support/text.js';
 import { readBuildContext } from '../archive.js';
 import { buildFailure } from '../backend.js';
-import type { BuildWatch } from '../build-clock.js';
-import { DEPENDENCIES_FOLDER, type Install, readInstall, SharedInstalls, withDockerfile } from '../install/install.js';
+import type { BuildControl } from '../build-clock.js';
+import {
+  DEPENDENCIES_FOLDER,
+  type DependencyInstall,
+  readInstall,
+  SharedInstalls,
+  withDockerfile,
+} from '../install/install.js';
 import { BuildError, type Environment, SandboxError } from '../sandbox.js';
 import { basesOf } from './bases.js';
 import { buildWithCli, needsBuildKit } from './buildkit.js';
@@ -22,7 +28,7 @@ import { REGISTRY_OUTAGE } from './registry/refusal.js';
 
 /** A shorter build is not worth a word. */
 const LONG_BUILD_MS = 10_000;
-const UNWATCHED: BuildWatch = { untimed: (work) => work, inTurn: (work) => work(), report: () => {} };
+const UNWATCHED: BuildControl = { untimed: (work) => work, enqueue: (work) => work(), report: () => {} };
 
 const INSTALLS = new WeakMap<Docker, SharedInstalls<void>>();
 
@@ -43,19 +49,19 @@ export async function obtainImage(
   docker: Docker,
   environment: Environment,
   signal: AbortSignal,
-  watch = UNWATCHED,
+  control = UNWATCHED,
 ): Promise<Image> {
   const name = environment.image ?? imageTag(environment);
   try {
     const known = await findImage(docker, name);
     if (known) return known;
     const install = environment.image ? undefined : await readInstall(environment.contextDir);
-    if (install) await buildOnDependencies(docker, environment, install, signal, watch);
+    if (install) await buildOnDependencies(docker, environment, install, signal, control);
     else {
-      await watch.inTurn(() =>
+      await control.enqueue(() =>
         environment.image
-          ? pull(docker, { name, platform: environment.platform }, environment, signal, watch)
-          : build(docker, environment, signal, watch),
+          ? pull(docker, { name, platform: environment.platform }, environment, signal, control)
+          : build(docker, environment, signal, control),
       );
     }
     const made = await findImage(docker, name);
@@ -80,9 +86,9 @@ export async function findImage(docker: Docker, name: string): Promise<Image | u
 async function buildOnDependencies(
   docker: Docker,
   environment: Environment,
-  install: Install,
+  install: DependencyInstall,
   signal: AbortSignal,
-  watch: BuildWatch,
+  control: BuildControl,
 ): Promise<void> {
   const tag = dependencyImageTag(install);
   const installs = INSTALLS.get(docker) ?? new SharedInstalls();
@@ -91,12 +97,12 @@ async function buildOnDependencies(
     if (await findImage(docker, tag)) return;
     const before = { dockerfile: install.before, part: DEPENDENCIES_FOLDER, backend: 'docker' } as const;
     const base = await withDockerfile({ ...environment, contextHash: install.key }, before, (each) =>
-      obtainImage(docker, each, signal, watch),
+      obtainImage(docker, each, signal, control),
     );
-    await watch.inTurn(() => makeDependencyImage(docker, base, install, environment, signal));
+    await control.enqueue(() => makeDependencyImage(docker, base, install, environment, signal));
   });
   const after = { dockerfile: `FROM ${tag}${install.after}`, backend: 'docker' } as const;
-  await withDockerfile(environment, after, (each) => watch.inTurn(() => build(docker, each, signal, watch)));
+  await withDockerfile(environment, after, (each) => control.enqueue(() => build(docker, each, signal, control)));
 }
 
 async function pull(
@@ -104,7 +110,7 @@ async function pull(
   { name, platform }: { name: string; platform?: string },
   environment: Environment,
   signal: AbortSignal,
-  { untimed, report }: BuildWatch,
+  { untimed, report }: BuildControl,
 ): Promise<void> {
   await untimed(pullImage(docker, name, signal, { platform, report, stallMs: environment.buildTimeoutMs })).catch(
     (error) => {
@@ -113,13 +119,18 @@ async function pull(
   );
 }
 
-async function build(docker: Docker, environment: Environment, signal: AbortSignal, watch: BuildWatch): Promise<void> {
+async function build(
+  docker: Docker,
+  environment: Environment,
+  signal: AbortSignal,
+  control: BuildControl,
+): Promise<void> {
   const { contextDir, platform, name } = environment;
   const dockerfile = (await readSmallText(path.join(contextDir, 'Dockerfile'))) ?? '';
   const logins: Record<string, unknown> = {};
   for (const base of basesOf(dockerfile)) {
     const wanted = { name: base.name, platform: base.platform ?? platform };
-    if (!(await findImage(docker, base.name))) await pull(docker, wanted, environment, signal, watch);
+    if (!(await findImage(docker, base.name))) await pull(docker, wanted, environment, signal, control);
     // The engine pulls for itself if what it has is for another platform.
     const login = wanted.platform ? await findLogin(parseReference(base.name).registry) : undefined;
     if (login?.credentials) logins[login.credentials.serveraddress] = login.credentials;
@@ -140,7 +151,7 @@ async function build(docker: Docker, environment: Environment, signal: AbortSign
   let step: string | undefined;
   let isLong = false;
   const tell = (state: 'started' | 'running' | 'done' | 'failed') =>
-    isLong && watch.report({ action: 'build', name, state, step });
+    isLong && control.report({ action: 'build', name, state, step });
   const timer = setTimeout(() => {
     isLong = true;
     tell('started');

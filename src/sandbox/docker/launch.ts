@@ -5,7 +5,7 @@ import { messageOf } from '../../support/errors.js';
 import { currentOwner } from '../../support/owner.js';
 import { oneLine, shellQuote } from '../../support/text.js';
 import { buildFailure } from '../backend.js';
-import { furnish, IMAGE_PATHS, inspectImage } from '../image-sandbox.js';
+import { checkUsersAndCopyFiles, IMAGE_PATHS, inspectImage } from '../image-sandbox.js';
 import type { InstalledBundle } from '../kit-shelf.js';
 import { type Environment, type Network, type Sandbox, SandboxError, ServicesError } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
@@ -111,9 +111,9 @@ async function prepare(sandbox: ShellSandbox, machine: ContainerMachine, environ
   const found = await inspectImage(sandbox);
   if (!found.includes('tar')) machine.copyThroughEngine();
   if (found.includes('tests')) await sandbox.saveImageTests();
-  await furnish(sandbox, environment);
+  await checkUsersAndCopyFiles(sandbox, environment);
   if (environment.storageMb === undefined) return;
-  const report = await sandbox.chore('measure free disk space', `df -Pk ${shellQuote(workdir)}`);
+  const report = await sandbox.runInternal('measure free disk space', `df -Pk ${shellQuote(workdir)}`);
   const freeMb = Math.floor(Number(/(\d+)\s+\d+%/.exec(report)?.[1]) / 1024);
   if (freeMb < environment.storageMb) {
     const need = `${environment.name} has storage_mb = ${environment.storageMb}`;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type Docker from 'dockerode';
 import { KEEP_ALIVE } from '../image-sandbox.js';
-import type { Machine } from '../shell/machine.js';
+import type { SandboxMachine } from '../shell/machine.js';
 import { ContainerMachine, removeContainer } from './container.js';
 import { engineFailure, inTime } from './engine.js';
 import { shareFiles } from './share-files.js';
@@ -27,7 +27,7 @@ export async function startSecondContainer(
   docker: Docker,
   first: Docker.Container,
   settings: Settings,
-): Promise<Machine> {
+): Promise<SandboxMachine> {
   const name = `ahe-${randomBytes(8).toString('hex')}`;
   const second = docker.getContainer(name);
   const machine = new ContainerMachine(second, settings.defaultUser, () =>

@@ -24,17 +24,17 @@ export class LimitReached extends Error {}
 /** A limit of this machine's, which says nothing about the files. */
 export class HostLimitReached extends LimitReached {}
 
-export interface Limits {
+export interface DownloadLimits {
   maxBytes: number;
   maxEntries: number;
 }
 
-export function tooLarge({ maxBytes }: Limits): LimitReached {
+export function tooLargeError({ maxBytes }: DownloadLimits): LimitReached {
   return new LimitReached(`it is larger than ${Number((maxBytes / 2 ** 20).toPrecision(4))} MB`);
 }
 
 /** In the terms of a tar header. */
-export interface Entry {
+export interface ArchiveEntry {
   name: string;
   type?: string | null;
   mode?: number;
@@ -46,7 +46,7 @@ export interface Entry {
  * Writes untrusted entries into a folder, and never through a link. It writes synchronously: a sandbox cannot be told
  * to slow down, so whatever was not written before its next chunk is read would pile up in memory.
  */
-export class Landing {
+export class SafeFolderWriter {
   bytes = 0;
   skipped = 0;
   #entries = 0;
@@ -56,11 +56,11 @@ export class Landing {
 
   constructor(
     private readonly root: string,
-    private readonly limits: Limits,
+    private readonly limits: DownloadLimits,
     private readonly keepsAllLinks = false,
   ) {}
 
-  async add(entry: Entry): Promise<void> {
+  async add(entry: ArchiveEntry): Promise<void> {
     if (this.#entries === 0) mkdirSync(this.root, { recursive: true });
     this.#count();
     await this.#skippingBadNames(() => this.#place(entry));
@@ -79,11 +79,11 @@ export class Landing {
   #count(): void {
     const { maxEntries } = this.limits;
     if (++this.#entries > maxEntries) throw new LimitReached(`it has more than ${maxEntries} files and folders`);
-    this.#admit(0, 0);
+    this.#requireRoom(0, 0);
   }
 
-  #admit(more: number, written: number): void {
-    if (this.bytes + written + more > this.limits.maxBytes) throw tooLarge(this.limits);
+  #requireRoom(more: number, written: number): void {
+    if (this.bytes + written + more > this.limits.maxBytes) throw tooLargeError(this.limits);
     if (more >= usableBytesAt(this.root, RESERVES_LEFT_FREE)) {
       throw new HostLimitReached(`the disk that holds ${this.root} is nearly full`);
     }
@@ -94,7 +94,7 @@ export class Landing {
     if (!placed) this.skipped += 1;
   }
 
-  async #place({ name, type, mode = 0, linkname, content }: Entry): Promise<boolean> {
+  async #place({ name, type, mode = 0, linkname, content }: ArchiveEntry): Promise<boolean> {
     const parts = partsOf(name);
     if (!parts) return false;
     if (type === 'directory') return this.#makeFolders(parts);
@@ -129,7 +129,7 @@ export class Landing {
     let written = 0;
     try {
       for await (const chunk of content) {
-        this.#admit(chunk.length, written);
+        this.#requireRoom(chunk.length, written);
         appendFileSync(handle, chunk);
         written += chunk.length;
       }
@@ -146,7 +146,7 @@ export class Landing {
   #copy(original: string, file: string): boolean {
     const size = this.#sizes.get(original);
     if (size === undefined || original === file) return false;
-    this.#admit(size, 0);
+    this.#requireRoom(size, 0);
     this.#remove(file);
     copyFileSync(original, file);
     this.#record(file, size);

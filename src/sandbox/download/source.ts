@@ -3,7 +3,7 @@ import { PassThrough } from 'node:stream';
 import { extract } from 'tar-stream';
 import { oneLine, shellQuote } from '../../support/text.js';
 import type { Sandbox } from '../sandbox.js';
-import { type Entry, LimitReached, type Limits, tooLarge } from './landing.js';
+import { type ArchiveEntry, type DownloadLimits, LimitReached, tooLargeError } from './landing.js';
 
 const ABSENT = 64;
 /** Room for an entry's header, long name and padding. */
@@ -32,28 +32,28 @@ interface Sink<T> extends AsyncIterable<T> {
 }
 
 /** Reads what is at a path in a sandbox: with `tar`, or where the image has none, a file at a time. */
-export class Source {
+export class SandboxReader {
   found?: 'file' | 'folder';
   #exitCode = 0;
-  #complaint = '';
+  #stderr = '';
   #interruption?: unknown;
 
   constructor(
     private readonly sandbox: Pick<Sandbox, 'spawn'>,
     private readonly path: string,
     private readonly exclude: string[],
-    private readonly limits: Limits,
+    private readonly limits: DownloadLimits,
     private readonly signal: AbortSignal,
   ) {}
 
-  async *entries(): AsyncGenerator<Entry> {
+  async *entries(): AsyncGenerator<ArchiveEntry> {
     for await (const entry of this.#read()) {
       this.found ??= entry.type === 'directory' ? 'folder' : 'file';
       yield entry;
     }
   }
 
-  async *#read(): AsyncGenerator<Entry> {
+  async *#read(): AsyncGenerator<ArchiveEntry> {
     const excluded = this.exclude.map((glob) => shellQuote(`--exclude=${glob}`)).join(' ');
     // The last variable keeps macOS from adding its own files.
     const tar = `COPYFILE_DISABLE=1 tar -c $follow -f - ${excluded} "$top"`;
@@ -66,10 +66,10 @@ export class Source {
     // A small BusyBox has a tar with no --exclude.
     if (!this.found) yield* this.#walk();
     // GNU tar gives 1 for a file that changed while it was read.
-    else if (this.#exitCode > 1) throw this.#unreadable();
+    else if (this.#exitCode > 1) throw this.#unreadableError();
   }
 
-  async *#walk(): AsyncGenerator<Entry> {
+  async *#walk(): AsyncGenerator<ArchiveEntry> {
     const listing: Buffer[] = [];
     const walk = `${WALK}; walk "$top" ${this.exclude.map(shellQuote).join(' ')}`;
     let listed = 0;
@@ -86,11 +86,11 @@ export class Source {
 
   async *#file(name: string): AsyncGenerator<Buffer> {
     yield* this.#output<Buffer>(`cat ${shellQuote(name)}`, new PassThrough());
-    if (this.#exitCode !== 0) throw this.#unreadable();
+    if (this.#exitCode !== 0) throw this.#unreadableError();
   }
 
-  #unreadable(): LimitReached {
-    return new LimitReached(`it could not all be read (${this.#complaint || `exit code ${this.#exitCode}`})`);
+  #unreadableError(): LimitReached {
+    return new LimitReached(`it could not all be read (${this.#stderr || `exit code ${this.#exitCode}`})`);
   }
 
   async *#content(chunks: AsyncIterable<unknown>, size = 0): AsyncGenerator<Buffer> {
@@ -101,12 +101,12 @@ export class Source {
         yield chunk;
       }
     } catch {
-      throw this.#broken();
+      throw this.#archiveError();
     }
-    if (left > 0) throw this.#broken();
+    if (left > 0) throw this.#archiveError();
   }
 
-  #broken(): unknown {
+  #archiveError(): unknown {
     return this.#interruption ?? new LimitReached('its archive is garbled');
   }
 
@@ -125,7 +125,7 @@ export class Source {
       sink.end(undefined);
     };
     const onOutput = (bytes: Buffer) => {
-      if (bytes.length > room) return end(tooLarge(this.limits));
+      if (bytes.length > room) return end(tooLargeError(this.limits));
       room -= bytes.length;
       if (bytes.length > 0) sink.write(bytes);
     };
@@ -139,9 +139,9 @@ export class Source {
       yield* sink;
       if (this.#interruption) throw this.#interruption;
       this.#exitCode = await program.exitCode;
-      this.#complaint = oneLine(program.stderr(), 200);
+      this.#stderr = oneLine(program.stderr(), 200);
     } catch {
-      throw this.#broken();
+      throw this.#archiveError();
     } finally {
       room = -1;
       this.signal.removeEventListener('abort', abort);

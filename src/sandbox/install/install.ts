@@ -13,7 +13,7 @@ export const INSTALL_MARK = `--mount=type=secret,id=${SECRET_ID}`;
 /** The only part of `environment/` that the lines up to the install can copy. */
 export const DEPENDENCIES_FOLDER = 'dependencies';
 
-export interface Install {
+export interface DependencyInstall {
   /** The same for installs that can share their result. */
   key: string;
   /** The Dockerfile's lines before the install, and after it. */
@@ -22,7 +22,7 @@ export interface Install {
   command: string;
 }
 
-export async function readInstall(contextDir: string): Promise<Install | undefined> {
+export async function readInstall(contextDir: string): Promise<DependencyInstall | undefined> {
   const dockerfile = (await readSmallText(path.join(contextDir, 'Dockerfile'))) ?? '';
   const line = new RegExp(`^RUN ${INSTALL_MARK} (.+)$`, 'm').exec(dockerfile);
   if (!line?.[1]) return undefined;
@@ -60,7 +60,7 @@ export async function withDockerfile<T>(
 export class SharedInstalls<Result> {
   readonly #results = new Map<string, Promise<Result>>();
 
-  once({ key }: Pick<Install, 'key'>, install: () => Promise<Result>): Promise<Result> {
+  once({ key }: Pick<DependencyInstall, 'key'>, install: () => Promise<Result>): Promise<Result> {
     const known = this.#results.get(key);
     if (known) return known;
     const result = install();

@@ -3,12 +3,12 @@ import { setMaxListeners } from 'node:events';
 import path from 'node:path';
 import { messageOf } from '../../support/errors.js';
 import { type Warning, withoutRepeats } from '../../support/warning.js';
-import { buildFailure, type Connection, type Driver } from '../backend.js';
-import type { BuildWatch } from '../build-clock.js';
+import { buildFailure, type Driver, type DriverConnection } from '../backend.js';
+import type { BuildControl } from '../build-clock.js';
 import { caveat } from '../caveat.js';
 import { BUNDLE_PATHS, copyOutCommand, fillFromNodeCommand } from '../docker/kit/image.js';
 import { NODE_IMAGE } from '../docker/kit/runtime.js';
-import { furnish, IMAGE_PATHS, imageRefusals, inspectImage } from '../image-sandbox.js';
+import { checkUsersAndCopyFiles, IMAGE_PATHS, imageRefusals, inspectImage } from '../image-sandbox.js';
 import type { AgentBundle } from '../kit.js';
 import type { InstalledBundle } from '../kit-shelf.js';
 import { type Environment, type Network, type Sandbox, SandboxError } from '../sandbox.js';
@@ -60,7 +60,7 @@ interface PodImage {
   defaults?: { user: string; workdir: string };
 }
 
-export async function connectKubernetes(settings: KubernetesSettings, voice: Voice): Promise<Connection> {
+export async function connectKubernetes(settings: KubernetesSettings, voice: Voice): Promise<DriverConnection> {
   const client = await loadClient();
   const config = loadKubeconfig(client, settings.context);
   const namespace = settings.namespace ?? config.getContextObject(config.currentContext)?.namespace ?? 'default';
@@ -131,13 +131,13 @@ class KubernetesDriver implements Driver<PodImage> {
     );
   }
 
-  async build(environment: Environment, signal: AbortSignal, watch: BuildWatch): Promise<PodImage> {
+  async build(environment: Environment, signal: AbortSignal, control: BuildControl): Promise<PodImage> {
     if (environment.image) return { name: environment.image, isLocal: false };
-    const { name, user, workdir } = await this.#publisher.build(environment, signal, watch);
+    const { name, user, workdir } = await this.#publisher.build(environment, signal, control);
     return { name, isLocal: true, defaults: { user, workdir } };
   }
 
-  imageOf({ name }: PodImage): string {
+  imageIdOf({ name }: PodImage): string {
     return name;
   }
 
@@ -171,7 +171,7 @@ class KubernetesDriver implements Driver<PodImage> {
     return this.launch(image, environment, bundle, signal);
   }
 
-  sweep(): Promise<string[]> {
+  removeLeftovers(): Promise<string[]> {
     return sweepNamespace(this.cluster);
   }
 
@@ -236,7 +236,7 @@ class KubernetesDriver implements Driver<PodImage> {
     }
     if (found.includes('1') && environment.memoryMb) this.#warnOnce(caveat('memory_mb', OOM_KILLS_ALL));
     if (found.includes('tests')) await shell.saveImageTests();
-    await furnish(shell, environment);
+    await checkUsersAndCopyFiles(shell, environment);
   }
 }
 

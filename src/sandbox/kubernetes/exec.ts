@@ -1,7 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import { PassThrough, Writable } from 'node:stream';
 import { SandboxError } from '../sandbox.js';
-import type { Channel } from '../shell/shell.js';
+import type { ShellChannel } from '../shell/shell.js';
 import type { Cluster } from './cluster.js';
 
 /** The first that can end stdin and leave the outputs open. */
@@ -25,7 +25,7 @@ export async function openExec(
   { pod, container }: { pod: string; container: string },
   command: string[],
   onBreak: () => void,
-): Promise<Channel> {
+): Promise<ShellChannel> {
   const [stdout, stderr] = [new PassThrough(), new PassThrough()];
   let isExpected = false;
   let exitCode: number | undefined;

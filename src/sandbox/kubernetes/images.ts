@@ -1,7 +1,7 @@
 import Docker from 'dockerode';
 import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text.js';
-import type { BuildWatch } from '../build-clock.js';
+import type { BuildControl } from '../build-clock.js';
 import { findEndpoint } from '../docker/endpoint.js';
 import { inTime } from '../docker/engine.js';
 import { type Image, imageTag, obtainImage } from '../docker/image.js';
@@ -38,11 +38,11 @@ export class Publisher {
     return obstacle && `${image} has to be built and pushed for Kubernetes, but ${obstacle}`;
   }
 
-  async build(given: Environment, signal: AbortSignal, watch: BuildWatch): Promise<Image & { name: string }> {
+  async build(given: Environment, signal: AbortSignal, control: BuildControl): Promise<Image & { name: string }> {
     const { docker, architecture } = await this.#connect();
     const environment =
       architecture === this.architecture ? given : { ...given, platform: `linux/${this.architecture}` };
-    return { ...(await obtainImage(docker, environment, signal, watch)), name: imageTag(environment) };
+    return { ...(await obtainImage(docker, environment, signal, control)), name: imageTag(environment) };
   }
 
   async publishBundle(bundle: AgentBundle, signal: AbortSignal): Promise<string> {

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { KILLED, type Sandbox, SandboxError } from '../sandbox.js';
 import { END_OWN_PROCESSES, endingAllWhenAsked } from '../shell/background.js';
-import type { Machine } from '../shell/machine.js';
-import type { Channel } from '../shell/shell.js';
+import type { SandboxMachine } from '../shell/machine.js';
+import type { ShellChannel } from '../shell/shell.js';
 import { finishesWithin } from '../shell/waiting.js';
 import type { Cluster } from './cluster.js';
 import { openExec } from './exec.js';
@@ -25,9 +25,9 @@ export function lossError({ name, loss }: PodState): SandboxError {
   return new SandboxError(`The pod ${name} ${loss}.`);
 }
 
-export class PodMachine implements Machine {
-  startSecond?: Machine['startSecond'];
-  readonly #channels = new Set<Channel>();
+export class PodMachine implements SandboxMachine {
+  startSecond?: SandboxMachine['startSecond'];
+  readonly #channels = new Set<ShellChannel>();
   #breaks = 0;
   #isStopped = false;
 
@@ -44,15 +44,15 @@ export class PodMachine implements Machine {
     return user === '0' ? 'root' : user;
   }
 
-  runBash(script: string, account: string, bash = 'bash'): Promise<Channel> {
+  runBash(script: string, account: string, bash = 'bash'): Promise<ShellChannel> {
     return this.#run(asUser(account, [bash, '--norc', '-c', endingAllWhenAsked(script)]));
   }
 
-  runSh(script: string, account: string): Promise<Channel> {
+  runSh(script: string, account: string): Promise<ShellChannel> {
     return this.#run(asUser(account, ['sh', '-c', endingAllWhenAsked(script)]));
   }
 
-  async #run(command: string[]): Promise<Channel> {
+  async #run(command: string[]): Promise<ShellChannel> {
     if (this.state.loss) throw lossError(this.state);
     const target = { pod: this.state.name, container: this.container };
     const channel = await openExec(this.cluster, target, command, () => this.#breaks++);

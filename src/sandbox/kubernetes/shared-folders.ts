@@ -49,9 +49,9 @@ export async function copyChanges(first: ShellSandbox, second: ShellSandbox, sha
   const find = `find . ${anyOf(skipped)} -prune -o ! -type s ! -name .`;
   const [before, gone, archive] = ['before', 'gone', 'tar'].map((name) => `${EXCHANGE}/${name}`);
   const logs = IMAGE_PATHS.logs;
-  await second.chore("list the image's files", `${find} -print >${before}`);
+  await second.runInternal("list the image's files", `${find} -print >${before}`);
   // BusyBox cannot tell what has changed, so all is copied. tar fails on a file that changes as it is read.
-  await first.chore(
+  await first.runInternal(
     "pack the agent's files",
     `while IFS= read -r each; do [ -e "$each" ] || [ -L "$each" ] || printf '%s\\0' "$each"; done <${before} >${gone}
     rm -f ${archive}
@@ -63,7 +63,7 @@ export async function copyChanges(first: ShellSandbox, second: ShellSandbox, sha
     [ -s ${archive} ]`,
   );
   // A link in the place of the logs would put the reward in a shared folder.
-  await second.chore(
+  await second.runInternal(
     "unpack the agent's files",
     `xargs -0 rm -rf <${gone} && tar -xpf ${archive} && rm -f ${archive} &&
     { [ -d ${logs} ] && [ ! -L ${logs} ] || { rm -f ${logs} && mkdir -m 777 ${logs}; }; }`,

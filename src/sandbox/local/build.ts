@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
 import { shellQuote } from '../../support/text.js';
-import { editable, readBuildContext } from '../archive.js';
+import { readBuildContext, writableByOwner } from '../archive.js';
 import { buildFailure } from '../backend.js';
-import type { Install } from '../install/install.js';
-import { runInstall } from '../install/run-install.js';
+import type { DependencyInstall } from '../install/install.js';
+import { runDependencyInstall } from '../install/run-install.js';
 import type { Environment } from '../sandbox.js';
 import { logFoldersScript } from '../shell/scripts.js';
 import type { ShellSandbox } from '../shell/shell-sandbox.js';
@@ -24,16 +24,16 @@ export async function applySteps(
   site: BuildSite,
   environment: Environment,
   signal: AbortSignal,
-  install?: Install,
+  install?: DependencyInstall,
 ): Promise<void> {
   const { sandbox, locate } = site;
   const copies = steps.some((step) => step.kind === 'copy');
   const context = copies ? await readBuildContext(environment.contextDir) : undefined;
-  if (context) await sandbox.unpack(context.pack(editable), locate(STAGED_CONTEXT));
+  if (context) await sandbox.unpack(context.pack(writableByOwner), locate(STAGED_CONTEXT));
   for (const step of steps) {
     const where = step.kind === 'run' ? { cwd: locate(step.cwd), env: step.env } : { cwd: '/' };
     if (install && step.kind === 'run' && step.isInstall) {
-      await runInstall(sandbox, install, environment, { ...where, signal });
+      await runDependencyInstall(sandbox, install, environment, { ...where, signal });
       continue;
     }
     const script = `exec 2>&1; ${scriptOf(step, site, context?.entries ?? [])}`;
@@ -44,7 +44,7 @@ export async function applySteps(
   }
   const staged = shellQuote(locate(STAGED_CONTEXT));
   const unstage = context ? `chmod -R u+rwX ${staged} && rm -rf ${staged}` : ':';
-  await sandbox.chore('finish the build', `${unstage} && ${logFoldersScript(sandbox.paths.logs)}`);
+  await sandbox.runInternal('finish the build', `${unstage} && ${logFoldersScript(sandbox.paths.logs)}`);
 }
 
 function scriptOf(step: Step, { locate }: BuildSite, entries: string[]): string {

@@ -3,14 +3,20 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { ifPresent } from '../../support/files.js';
 import type { Warning } from '../../support/warning.js';
-import type { Connection, Driver } from '../backend.js';
-import type { BuildWatch } from '../build-clock.js';
+import type { Driver, DriverConnection } from '../backend.js';
+import type { BuildControl } from '../build-clock.js';
 import { caveat } from '../caveat.js';
-import { DEPENDENCIES_FOLDER, type Install, readInstall, SharedInstalls, withDockerfile } from '../install/install.js';
+import {
+  DEPENDENCIES_FOLDER,
+  type DependencyInstall,
+  readInstall,
+  SharedInstalls,
+  withDockerfile,
+} from '../install/install.js';
 import type { AgentBundle, BundlePaths } from '../kit.js';
 import type { InstalledBundle } from '../kit-shelf.js';
 import { type BackendName, BuildError, type Environment, type Sandbox, SandboxError } from '../sandbox.js';
-import type { Machine } from '../shell/machine.js';
+import type { SandboxMachine } from '../shell/machine.js';
 import { logFoldersScript } from '../shell/scripts.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { applySteps } from './build.js';
@@ -31,11 +37,11 @@ export interface Extras {
   isInstalling?: boolean;
 }
 
-export type LocalMachine = Omit<Machine, 'account' | 'startSecond'> & {
+export type LocalMachine = Omit<SandboxMachine, 'account' | 'startSecond'> & {
   startSecond?(sharesProcesses: boolean): Promise<LocalMachine>;
 };
 
-export type LocalConnection = Connection & { driver: LocalDriver };
+export type LocalConnection = DriverConnection & { driver: LocalDriver };
 
 /** A way to run commands on this machine, with `root` as the sandbox's files. */
 export interface Runtime {
@@ -96,9 +102,9 @@ export class LocalDriver implements Driver<Template> {
     return [...(baseImage ? [caveat(`image ${baseImage}`, standIn)] : []), ...this.runtime.caveats(environment)];
   }
 
-  async build(environment: Environment, signal: AbortSignal, { inTurn }: BuildWatch): Promise<Template> {
+  async build(environment: Environment, signal: AbortSignal, { enqueue }: BuildControl): Promise<Template> {
     const recipe = await readRecipe(environment, this.runtime.baseEnv);
-    const fill = (steps: Step[], from: Environment, install?: Install) =>
+    const fill = (steps: Step[], from: Environment, install?: DependencyInstall) =>
       this.#filledFolder(async (root) => {
         await mkdir(root);
         await this.runtime.furnish(root);
@@ -108,12 +114,12 @@ export class LocalDriver implements Driver<Template> {
     if (!install) {
       const whole = () => fill(recipe.steps, environment);
       const isSlow = recipe.steps.some((step) => step.kind === 'run');
-      return { folder: await (isSlow ? inTurn(whole) : whole()), recipe, stepsLeft: [] };
+      return { folder: await (isSlow ? enqueue(whole) : whole()), recipe, stepsLeft: [] };
     }
     const shared = recipe.steps.findIndex((step) => step.kind === 'run' && step.isInstall) + 1;
     const before = { dockerfile: install.before, part: DEPENDENCIES_FOLDER, backend: this.name };
     const folder = await this.#installs.once(install, () =>
-      inTurn(() => withDockerfile(environment, before, (from) => fill(recipe.steps.slice(0, shared), from, install))),
+      enqueue(() => withDockerfile(environment, before, (from) => fill(recipe.steps.slice(0, shared), from, install))),
     );
     const stepsLeft = recipe.steps.slice(shared);
     return { folder, recipe, stepsLeft };
@@ -169,7 +175,7 @@ export class LocalDriver implements Driver<Template> {
     const paths = { ...this.#paths(rootOf(folder), '/', '/.ahe'), workdir: visit.folder };
     const sandbox = new ShellSandbox(await this.#occupy(folder, { network: 'public' }, { visit }), paths);
     try {
-      await sandbox.chore('make the log folders', logFoldersScript(paths.logs));
+      await sandbox.runInternal('make the log folders', logFoldersScript(paths.logs));
       return sandbox;
     } catch (error) {
       await sandbox.stop();
@@ -181,7 +187,7 @@ export class LocalDriver implements Driver<Template> {
     return removeFolder(template.folder);
   }
 
-  async sweep(): Promise<string[]> {
+  async removeLeftovers(): Promise<string[]> {
     const removed: string[] = [];
     for (const folder of await abandonedFolders(this.name)) {
       const strays = await this.runtime.endStrays?.(rootOf(folder));
@@ -191,7 +197,13 @@ export class LocalDriver implements Driver<Template> {
     return removed;
   }
 
-  async #apply(steps: Step[], root: string, environment: Environment, signal: AbortSignal, install?: Install) {
+  async #apply(
+    steps: Step[],
+    root: string,
+    environment: Environment,
+    signal: AbortSignal,
+    install?: DependencyInstall,
+  ) {
     // As with Docker, the task's limits are for its trials and not for its build.
     const sandbox = new ShellSandbox(await this.#boot(root, { network: 'public' }), this.#paths(root, '/'));
     const locate = (inContainer: string) => this.runtime.locate(root, inContainer);
@@ -211,7 +223,7 @@ export class LocalDriver implements Driver<Template> {
   }
 
   /** Boots a machine that takes `folder` with it when it ends. */
-  async #occupy(folder: string, limits: Limits, extras: Extras): Promise<Machine> {
+  async #occupy(folder: string, limits: Limits, extras: Extras): Promise<SandboxMachine> {
     const machine = await this.#boot(rootOf(folder), limits, extras).catch(async (error) => {
       await removeFolder(folder);
       throw error;
@@ -219,12 +231,12 @@ export class LocalDriver implements Driver<Template> {
     return { ...machine, destroy: () => machine.destroy().finally(() => removeFolder(folder)) };
   }
 
-  async #boot(root: string, limits: Limits, extras: Extras = {}): Promise<Machine> {
+  async #boot(root: string, limits: Limits, extras: Extras = {}): Promise<SandboxMachine> {
     const account = (user = 'root') => {
       if (isRoot(user)) return 'root';
       throw new SandboxError(`The ${this.name} sandbox cannot run a command as the user "${user}": ${USE_DOCKER}.`);
     };
-    const withAccount = ({ startSecond, ...machine }: LocalMachine): Machine => ({
+    const withAccount = ({ startSecond, ...machine }: LocalMachine): SandboxMachine => ({
       ...machine,
       account,
       startSecond: startSecond && ((sharesProcesses) => startSecond(sharesProcesses).then(withAccount)),

@@ -9,7 +9,7 @@ import { text } from 'node:stream/consumers';
 import { oneLine } from '../../support/text.js';
 import { SandboxError } from '../sandbox.js';
 import { END_OWN_PROCESSES } from '../shell/background.js';
-import { ANSWER_TIMEOUT_MS, type Channel } from '../shell/shell.js';
+import { ANSWER_TIMEOUT_MS, type ShellChannel } from '../shell/shell.js';
 import { deferred, finishesWithin } from '../shell/waiting.js';
 import type { LocalMachine } from './driver.js';
 import { runProgram } from './folders.js';
@@ -57,7 +57,7 @@ export async function startJail(command: string[], pipes: string, descriptors: n
   }) as ChildProcessWithoutNullStreams;
   await once(init, 'spawn');
   const info = text(init.stdio[INFO_FD] as Readable).catch(() => '');
-  const channels = new Set<Channel>();
+  const channels = new Set<ShellChannel>();
   const exited = deferred<false>();
   let running = true;
   let complaint = '';
@@ -101,7 +101,7 @@ export async function startJail(command: string[], pipes: string, descriptors: n
   };
 }
 
-async function openPipes(stem: string, script: string): Promise<Channel> {
+async function openPipes(stem: string, script: string): Promise<ShellChannel> {
   await writeFile(`${stem}.sh`, script);
   await runProgram(
     'mkfifo',

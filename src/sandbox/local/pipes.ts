@@ -1,8 +1,8 @@
 import { constants, openSync } from 'node:fs';
 import { Socket } from 'node:net';
 import { Readable } from 'node:stream';
-import { BASH, type Dialect, takeJobScript } from '../shell/scripts.js';
-import type { Channel } from '../shell/shell.js';
+import { BASH, type ShellDialect, takeJobScript } from '../shell/scripts.js';
+import type { ShellChannel } from '../shell/shell.js';
 
 /** Endings of the named pipes for a shell's jobs. Turns alternate between the two pairs. */
 export const JOB_PIPES = ['a.out', 'a.err', 'b.out', 'b.err'];
@@ -13,7 +13,7 @@ export const JOB_PIPES = ['a.out', 'a.err', 'b.out', 'b.err'];
  * so here too the loop comes round only when no background child holds the last job's output.
  * For Linux only: on macOS an event loop is not told when a named pipe ends.
  */
-export const PIPED_BASH: Dialect = {
+export const PIPED_BASH: ShellDialect = {
   ...BASH,
   loop: (token) =>
     [
@@ -30,7 +30,7 @@ export function readPipe(file: string): Socket {
 }
 
 /** Joins the turns of a `PIPED_BASH` into one channel. The shell's own streams tell only of its start and its end. */
-export function readingPipes(shell: Channel, stem: string): Channel {
+export function readingPipes(shell: ShellChannel, stem: string): ShellChannel {
   const outputs = { out: new Readable({ read() {} }), err: new Readable({ read() {} }) };
   const pipes = new Set<Socket>();
   let hasBegun = false;

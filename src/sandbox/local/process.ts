@@ -8,7 +8,7 @@ import type { Warning } from '../../support/warning.js';
 import { caveat } from '../caveat.js';
 import type { BundlePaths } from '../kit.js';
 import type { Environment } from '../sandbox.js';
-import type { Channel } from '../shell/shell.js';
+import type { ShellChannel } from '../shell/shell.js';
 import { type Extras, type Limits, type LocalConnection, LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
 import { fixedPaths } from './fixed-paths.js';
 import { runProgram } from './folders.js';
@@ -81,7 +81,7 @@ class ProcessRuntime implements Runtime {
     const dialect = process.platform === 'linux' ? PIPED_BASH : undefined;
     const shells = new Set<ChildProcess>();
     let started = 0;
-    const runBash = async (script: string): Promise<Channel> => {
+    const runBash = async (script: string): Promise<ShellChannel> => {
       const stem = path.join(root, '..', `shell-${++started}`);
       // A session of its own keeps it from the terminal, and Ctrl-C from it.
       const child = spawn('bash', ['--norc', '-c', script, 'bash', stem], { cwd: root, env, detached: true });

@@ -1,13 +1,13 @@
 // Finding and ending the processes that commands have left running. The scripts suit any POSIX shell on Linux.
 
 /** What runs in a sandbox beside ahe's own shells. The `essential` ones would take the sandbox with them. */
-export type Background = 'none' | 'some' | 'essential';
+export type BackgroundProcesses = 'none' | 'some' | 'essential';
 
 /** The exit code of a shell that has ended every other process. */
 export const ENDED_ALL = 42;
 
 /**
- * Prints the sandbox's `Background`. ahe's own processes are `cat`s, or have `ahe_job` in their script. A process can
+ * Prints the sandbox's `BackgroundProcesses`. ahe's own processes are `cat`s, or have `ahe_job` in their script. A process can
  * pose as one or slip past the listing, so `none` only says that nothing is lost by ending them all.
  * Under an emulator, a program's path comes before its arguments.
  */

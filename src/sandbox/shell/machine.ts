@@ -1,24 +1,24 @@
 import type { Readable } from 'node:stream';
-import type { Background } from './background.js';
-import type { Dialect } from './scripts.js';
-import type { Channel } from './shell.js';
+import type { BackgroundProcesses } from './background.js';
+import type { ShellDialect } from './scripts.js';
+import type { ShellChannel } from './shell.js';
 
 /** The little that differs between backends once a sandbox is running. */
-export interface Machine {
+export interface SandboxMachine {
   /** The account that a command asking for `user` runs under. */
   account(user: string | undefined): string;
   /** How `runBash` is to be spoken to, if not as `BASH`. */
-  dialect?: Dialect;
+  dialect?: ShellDialect;
   /** Starts `bash --norc -c script`. `bash` is its path, where that is known. */
-  runBash(script: string, account: string, bash?: string): Promise<Channel>;
+  runBash(script: string, account: string, bash?: string): Promise<ShellChannel>;
   /** Starts `sh -c script`, on a machine whose image may have no bash. */
-  runSh?(script: string, account: string): Promise<Channel>;
+  runSh?(script: string, account: string): Promise<ShellChannel>;
   /** Extracts a tar archive from outside, for a machine that has no `tar` of its own. */
   extract?(archive: Readable, folder: string): Promise<void>;
   /** The reverse of `extract`. The archive holds the folder itself. */
   archive?(folder: string): Promise<Readable>;
   /** What runs beside the shells, if the machine knows better than a look at its `/proc`. */
-  background?(): Promise<Background | undefined>;
+  background?(): Promise<BackgroundProcesses | undefined>;
   /** Ends all but the first process, shells too. Without it, a shell whose channel has an `exitCode` is asked to. */
   endProcesses?(): Promise<void>;
   /**
@@ -26,7 +26,7 @@ export interface Machine {
    * own. If it `sharesProcesses`, its root has one capability more, which is why the kernel keeps this one's
    * processes out of its entries in `/proc`.
    */
-  startSecond?(sharesProcesses: boolean): Promise<Machine>;
+  startSecond?(sharesProcesses: boolean): Promise<SandboxMachine>;
   /** Seen from outside, so that nothing which runs in it can sway the answer. */
   isRunning?(): Promise<boolean>;
   /** Ends every process. */

@@ -1,13 +1,13 @@
 import { shellQuote } from '../../support/text.js';
 import { ENDED_ALL } from './background.js';
 import { writeMark } from './marks.js';
-import { type Dialect, environmentOf, type Job, LONGEST_ARGUMENT } from './scripts.js';
+import { LONGEST_ARGUMENT, type ShellDialect, type ShellJob, splitVariables } from './scripts.js';
 
 /**
  * The loop and jobs of `BASH`, for dash and BusyBox's ash. With no terminal they have no job control, so `setsid`
  * makes the process group. A job runs in the foreground, since one started with `&` could never be interrupted.
  */
-export const POSIX: Dialect = { name: 'sh', countsInput: false, loop, job, lastJob: () => 'last\n' };
+export const POSIX: ShellDialect = { name: 'sh', countsInput: false, loop, job, lastJob: () => 'last\n' };
 
 // Descriptors: 3 and 4 are a job's stdout and stderr, 5 says to go round again, and 6 is the shell's own stdout.
 function loop(token: string): string {
@@ -37,8 +37,8 @@ function loop(token: string): string {
   ].join('\n');
 }
 
-function job(token: string, { command, cwd, env, input }: Job): string {
-  const { exports, others } = environmentOf(env);
+function job(token: string, { command, cwd, env, input }: ShellJob): string {
+  const { exports, others } = splitVariables(env);
   const shell = `${others.length > 0 ? `"$ahe_env" -- ${others.join(' ')} ` : ''}"$ahe_shell"`;
   const program =
     Buffer.byteLength(command) <= LONGEST_ARGUMENT

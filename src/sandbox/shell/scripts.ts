@@ -10,7 +10,7 @@ export const LONGEST_ARGUMENT = 100_000;
 /** For ahe's own steps, so that they do not run what the agent has put earlier on the PATH. */
 export const SYSTEM_FIRST = 'PATH=/usr/bin:/bin:$PATH';
 
-export interface Job {
+export interface ShellJob {
   command: string;
   cwd: string;
   env: Record<string, string>;
@@ -19,18 +19,18 @@ export interface Job {
 }
 
 /** How to talk to one kind of shell. */
-export interface Dialect {
+export interface ShellDialect {
   name: 'bash' | 'sh';
   /** Whether a job's input may be a number of bytes, after which the shell can take another job. */
   countsInput: boolean;
   loop(token: string): string;
   /** What to write to the loop's stdin. */
-  job(token: string, job: Job): string;
+  job(token: string, job: ShellJob): string;
   /** What to write so that the loop ends with `ENDED_ALL` in `ahe_status`. */
   lastJob(token: string): string;
 }
 
-export const BASH: Dialect = {
+export const BASH: ShellDialect = {
   name: 'bash',
   countsInput: true,
   loop: loopScript,
@@ -60,13 +60,13 @@ export function takeJobScript(token: string): string {
 }
 
 /** The command waits for one line on stdin, so it cannot have run unless its process group is known. */
-function jobScript(token: string, job: Job): string {
+function jobScript(token: string, job: ShellJob): string {
   const onBothStreams = (mark: string) => `${mark}; ${mark} >&4`;
   return [
     '{',
     onBothStreams(writeMark(token, 'begin')),
     'set -m',
-    `( read -r _ || exit; exec 2>&4 4>&-; ${launch(job)} ) <&0 &`,
+    `( read -r _ || exit; exec 2>&4 4>&-; ${launchScript(job)} ) <&0 &`,
     'set +m',
     writeMark(token, 'group', '$!'),
     'wait $!',
@@ -80,7 +80,7 @@ function jobScript(token: string, job: Job): string {
 }
 
 /** `export` keeps values off command lines. `others` are arguments for `env`: the names that a shell will not assign. */
-export function environmentOf(env: Job['env']): { exports: string[]; others: string[] } {
+export function splitVariables(env: ShellJob['env']): { exports: string[]; others: string[] } {
   const assignments = Object.entries(env).map(([name, value]) => `${name}=${value}`);
   const isExportable = (assignment: string) => /^(?!(?:E?UID|PPID)=)[A-Za-z_]\w*=/.test(assignment);
   const exports = assignments.filter(isExportable).map((assignment) => `export ${shellQuote(assignment)}`);
@@ -88,8 +88,8 @@ export function environmentOf(env: Job['env']): { exports: string[]; others: str
   return { exports, others };
 }
 
-function launch({ command, cwd, env, input }: Job): string {
-  const { exports, others } = environmentOf(env);
+function launchScript({ command, cwd, env, input }: ShellJob): string {
+  const { exports, others } = splitVariables(env);
   const bash = others.length > 0 ? `/usr/bin/env -- ${others.join(' ')} "$BASH"` : '"$BASH"';
   const program =
     Buffer.byteLength(command) <= LONGEST_ARGUMENT

@@ -4,37 +4,37 @@ import { messageOf } from '../../support/errors.js';
 import { oneLine, shellQuote } from '../../support/text.js';
 import { packReadable } from '../archive.js';
 import {
-  type ExecOptions,
-  type ExecResult,
   IsolationError,
   KILLED,
-  type Program,
   type Sandbox,
   SandboxError,
+  type SandboxExecOptions,
+  type SandboxExecResult,
+  type SpawnedProgram,
   type SpawnOptions,
   type TestNeeds,
 } from '../sandbox.js';
-import { type Background, FIND_BACKGROUND } from './background.js';
+import { type BackgroundProcesses, FIND_BACKGROUND } from './background.js';
 import { ImageTests } from './image-tests.js';
-import type { Machine } from './machine.js';
+import type { SandboxMachine } from './machine.js';
 import { POSIX } from './posix.js';
 import { BASH, emptyFolderScript, killScript, SYSTEM_FIRST } from './scripts.js';
 import { ANSWER_TIMEOUT_MS, type RunningJob, Shell, type Streams } from './shell.js';
 import { finishesWithin, unlessAborted } from './waiting.js';
 
 const CANNOT_EXECUTE = 126;
-const CHORE_TIMEOUT_MS = 600_000;
+const INTERNAL_TIMEOUT_MS = 600_000;
 /** A shell that is not ready this soon after its job is being held by a background child. */
 const REUSE_WAIT_MS = 50;
 /** With the job's group empty, a late shell more likely means a busy machine, which a new shell would only load more. */
-const PATIENT_REUSE_WAIT_MS = 1_000;
+const LONG_REUSE_WAIT_MS = 1_000;
 /** By then the trials that began together have all sent their first request. */
 const WARM_UP_AFTER_MS = 500;
 const LARGEST_HELD_ARCHIVE = 2 ** 20;
 const LAST_OUTPUT_WAIT_MS = 2_000;
 const NUL_REFUSAL = 'bash: a command, its folder and its environment cannot contain a NUL character\n';
 
-type RunOptions = Omit<ExecOptions, 'stdin'> & Streams;
+type RunOptions = Omit<SandboxExecOptions, 'stdin'> & Streams;
 
 /** Commands, timeouts and uploads, the same on every backend. */
 export class ShellSandbox implements Sandbox {
@@ -43,7 +43,7 @@ export class ShellSandbox implements Sandbox {
   readonly #idle = new Map<Shell, string>();
   /** For each account, the wait for the shell of its last job. */
   readonly #releases = new Map<string, Promise<unknown>>();
-  readonly #seconds = new Set<Sandbox>();
+  readonly #secondSandboxes = new Set<Sandbox>();
   #first?: ShellSandbox;
   #imageTests?: ImageTests;
   #stopped?: Promise<void>;
@@ -51,12 +51,12 @@ export class ShellSandbox implements Sandbox {
   #hasOpened = false;
 
   constructor(
-    private readonly machine: Machine,
+    private readonly machine: SandboxMachine,
     readonly paths: Sandbox['paths'],
     private readonly env: Record<string, string> = {},
   ) {}
 
-  exec(command: string, { stdin, ...options }: ExecOptions): Promise<ExecResult> {
+  exec(command: string, { stdin, ...options }: SandboxExecOptions): Promise<SandboxExecResult> {
     const env = this.#envWith(options.env);
     return this.#run(command, { ...options, env, input: stdin ? Buffer.from(stdin) : undefined });
   }
@@ -71,10 +71,10 @@ export class ShellSandbox implements Sandbox {
     setTimeout(() => open().catch(() => {}), WARM_UP_AFTER_MS).unref();
   }
 
-  async spawn(command: string, options: SpawnOptions): Promise<Program> {
+  async spawn(command: string, options: SpawnOptions): Promise<SpawnedProgram> {
     const input = new PassThrough();
     const env = this.#envWith(options.env);
-    const job = holdsNul(command, { ...options, env })
+    const job = containsNul(command, { ...options, env })
       ? await this.#start(`printf %s ${shellQuote(NUL_REFUSAL)} >&2; exit ${CANNOT_EXECUTE}`, { input })
       : await this.#start(command, { ...options, env, input });
     // Killed once, and no later than its end, after which the group's number may pass to another process.
@@ -98,7 +98,9 @@ export class ShellSandbox implements Sandbox {
     const pack = async () => {
       const archive = new PassThrough();
       const script = `tar -cf - -C ${shellQuote(posix.dirname(tests))} ${shellQuote(posix.basename(tests))}`;
-      this.chore(`save what the image has in ${tests}`, script, { onOutput: (bytes) => archive.write(bytes) }).then(
+      this.runInternal(`save what the image has in ${tests}`, script, {
+        onOutput: (bytes) => archive.write(bytes),
+      }).then(
         () => archive.end(),
         (error) => archive.destroy(error),
       );
@@ -121,7 +123,7 @@ export class ShellSandbox implements Sandbox {
     const second = new ShellSandbox(await this.#whileRunning(startSecond(sharesProcesses)), this.paths, this.env);
     second.#first = this;
     second.bash = this.bash;
-    this.#seconds.add(second);
+    this.#secondSandboxes.add(second);
     if (this.#stopped) await second.stop();
     return {
       paths: second.paths,
@@ -139,12 +141,12 @@ export class ShellSandbox implements Sandbox {
     archive.on('error', (error) => unreadable.abort(new SandboxError(`Cannot ${purpose}: ${messageOf(error)}`)));
     try {
       if (this.machine.extract) {
-        await this.chore(purpose, prepare);
+        await this.runInternal(purpose, prepare);
         await this.machine.extract(archive, folder);
       } else {
         const script = `${prepare} && tar -xpof - -C ${shellQuote(folder)}`;
-        const input = await unlessAborted(wholeIfSmall(archive), unreadable.signal);
-        await this.chore(purpose, script, { input, signal: unreadable.signal });
+        const input = await unlessAborted(bufferIfSmall(archive), unreadable.signal);
+        await this.runInternal(purpose, script, { input, signal: unreadable.signal });
       }
     } finally {
       archive.destroy();
@@ -152,9 +154,9 @@ export class ShellSandbox implements Sandbox {
   }
 
   /** Runs one of the backend's own commands, which has to succeed, and gives its output. */
-  async chore(purpose: string, script: string, options: Partial<RunOptions> = {}): Promise<string> {
+  async runInternal(purpose: string, script: string, options: Partial<RunOptions> = {}): Promise<string> {
     const result = await this.#run(`${SYSTEM_FIRST}; ${script}`, {
-      timeoutMs: CHORE_TIMEOUT_MS,
+      timeoutMs: INTERNAL_TIMEOUT_MS,
       user: 'root',
       cwd: '/',
       ...options,
@@ -165,7 +167,7 @@ export class ShellSandbox implements Sandbox {
   }
 
   stop(): Promise<void> {
-    this.#stopped ??= Promise.allSettled([...this.#seconds].map((second) => second.stop()))
+    this.#stopped ??= Promise.allSettled([...this.#secondSandboxes].map((second) => second.stop()))
       .then(() => this.machine.destroy())
       .finally(() => this.#imageTests?.discard());
     return this.#stopped;
@@ -181,7 +183,7 @@ export class ShellSandbox implements Sandbox {
     }
   }
 
-  async #background(): Promise<Background> {
+  async #background(): Promise<BackgroundProcesses> {
     const known = await this.machine.background?.();
     if (known) return known;
     const { stdout } = await this.#run(FIND_BACKGROUND, { timeoutMs: ANSWER_TIMEOUT_MS, user: 'root', cwd: '/' });
@@ -203,13 +205,13 @@ export class ShellSandbox implements Sandbox {
     return last?.endAll() ?? true;
   }
 
-  #envWith(env: ExecOptions['env']): Record<string, string> {
+  #envWith(env: SandboxExecOptions['env']): Record<string, string> {
     return { ...this.env, AHE_LOGS: this.paths.logs, ...env };
   }
 
-  async #run(command: string, options: RunOptions): Promise<ExecResult> {
+  async #run(command: string, options: RunOptions): Promise<SandboxExecResult> {
     options.signal?.throwIfAborted();
-    if (holdsNul(command, options)) {
+    if (containsNul(command, options)) {
       return { stdout: '', stderr: NUL_REFUSAL, exitCode: CANNOT_EXECUTE, timedOut: false, truncated: false };
     }
     const job = await this.#start(command, options);
@@ -272,21 +274,21 @@ export class ShellSandbox implements Sandbox {
 
   #release(shell: Shell, account: string, job: RunningJob): void {
     const idle = shell.ready.then((ready) => ready && this.#idle.set(shell, account));
-    this.#releases.set(account, finishesWithin(idle, job.endedAlone() ? PATIENT_REUSE_WAIT_MS : REUSE_WAIT_MS));
+    this.#releases.set(account, finishesWithin(idle, job.endedAlone() ? LONG_REUSE_WAIT_MS : REUSE_WAIT_MS));
   }
 
   async #open(account: string): Promise<Shell> {
     if (this.#stopped) throw new SandboxError('The sandbox has been stopped.');
     this.#hasOpened = true;
     try {
-      return await this.#openBest(account);
+      return await this.#openBashOrSh(account);
     } catch (error) {
       throw error instanceof SandboxError ? error : new SandboxError(`The sandbox is gone: ${messageOf(error)}`);
     }
   }
 
   /** Bash is tried and not looked for, so that an image which has it pays nothing. */
-  async #openBest(account: string): Promise<Shell> {
+  async #openBashOrSh(account: string): Promise<Shell> {
     const runSh = this.machine.runSh?.bind(this.machine);
     if (!this.#lacksBash || !runSh) {
       try {
@@ -304,7 +306,7 @@ export class ShellSandbox implements Sandbox {
 }
 
 /** Input of a known length leaves its shell fit for another job. */
-async function wholeIfSmall(stream: Readable): Promise<Buffer | Readable> {
+async function bufferIfSmall(stream: Readable): Promise<Buffer | Readable> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of stream.iterator({ destroyOnReturn: false })) {
@@ -318,6 +320,6 @@ async function wholeIfSmall(stream: Readable): Promise<Buffer | Readable> {
   return stream.pipe(all);
 }
 
-function holdsNul(command: string, { cwd, env = {} }: Pick<ExecOptions, 'cwd' | 'env'>): boolean {
+function containsNul(command: string, { cwd, env = {} }: Pick<SandboxExecOptions, 'cwd' | 'env'>): boolean {
   return [command, cwd, ...Object.entries(env).flat()].some((text) => text?.includes('\0'));
 }

@@ -5,7 +5,7 @@ import { SandboxError } from '../sandbox.js';
 import { ENDED_ALL } from './background.js';
 import { type MarkName, MarkReader } from './marks.js';
 import { BoundedOutput } from './output.js';
-import type { Dialect, Job } from './scripts.js';
+import type { ShellDialect, ShellJob } from './scripts.js';
 import { deferred, finishesWithin } from './waiting.js';
 
 /** How long a healthy sandbox may take over something that involves no work. */
@@ -13,7 +13,7 @@ export const ANSWER_TIMEOUT_MS = 60_000;
 const LAST_JOB_TIMEOUT_MS = 10_000;
 
 /** The streams of a program running in a sandbox. Both outputs close when it, or the sandbox, is gone. */
-export interface Channel {
+export interface ShellChannel {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
@@ -32,7 +32,7 @@ export interface RunningJob {
   exitCode: Promise<number | undefined>;
   /** Whether it is known to have ended with no process left in its group. */
   endedAlone(): boolean;
-  wasCut: Channel['wasCut'];
+  wasCut: ShellChannel['wasCut'];
 }
 
 export interface Streams {
@@ -45,7 +45,7 @@ export interface Streams {
 type StreamName = 'stdout' | 'stderr';
 
 /** All that is known of the job that a shell has been given. */
-class Turn {
+class JobState {
   readonly output = { stdout: new BoundedOutput(), stderr: new BoundedOutput() };
   readonly group = deferred<number | undefined>();
   readonly exitCode = deferred<number | undefined>();
@@ -74,28 +74,28 @@ class Turn {
  * part of every backend, and a shell does it once for many commands.
  */
 export class Shell {
-  readonly #greeting = new BoundedOutput();
+  readonly #startupOutput = new BoundedOutput();
   readonly #ended = deferred();
   #ready = deferred<boolean>();
-  #turn?: Turn;
+  #job?: JobState;
   #closed = false;
 
   private constructor(
-    private readonly dialect: Dialect,
+    private readonly dialect: ShellDialect,
     private readonly token: string,
-    private readonly channel: Channel,
+    private readonly channel: ShellChannel,
   ) {
     // A broken stream also closes, which is where it is dealt with.
     channel.stdin.on('error', () => {});
     void Promise.all([this.#listen('stdout'), this.#listen('stderr')]).then(() => this.close());
   }
 
-  static async open(dialect: Dialect, run: (script: string) => Promise<Channel>): Promise<Shell> {
+  static async open(dialect: ShellDialect, run: (script: string) => Promise<ShellChannel>): Promise<Shell> {
     const token = randomBytes(12).toString('hex');
     const shell = new Shell(dialect, token, await run(dialect.loop(token)));
     if ((await finishesWithin(shell.ready, ANSWER_TIMEOUT_MS)) && (await shell.ready)) return shell;
     shell.close();
-    const cause = oneLine(shell.#greeting.text(), 500) || 'it is gone';
+    const cause = oneLine(shell.#startupOutput.text(), 500) || 'it is gone';
     throw new SandboxError(`The sandbox cannot run ${dialect.name}: ${cause}`);
   }
 
@@ -105,23 +105,23 @@ export class Shell {
   }
 
   /** Gives nothing if the shell turns out to be dead, in which case the command has not run. */
-  async start(job: Omit<Job, 'input'>, { input, onOutput }: Streams): Promise<RunningJob | undefined> {
+  async start(job: Omit<ShellJob, 'input'>, { input, onOutput }: Streams): Promise<RunningJob | undefined> {
     if (this.#closed) return undefined;
-    const turn = new Turn(onOutput);
-    this.#turn = turn;
+    const state = new JobState(onOutput);
+    this.#job = state;
     this.#ready = deferred();
     const { stdin } = this.channel;
     const isCounted = Buffer.isBuffer(input) && this.dialect.countsInput;
     stdin.write(this.dialect.job(this.token, { ...job, input: isCounted ? input.length : input && 'rest' }));
-    if (!(await finishesWithin(turn.group.promise, ANSWER_TIMEOUT_MS))) this.close();
-    const group = await turn.group.promise;
+    if (!(await finishesWithin(state.group.promise, ANSWER_TIMEOUT_MS))) this.close();
+    const group = await state.group.promise;
     if (group === undefined) return undefined;
     stdin.write('\n');
     if (isCounted) stdin.write(input);
     else if (Buffer.isBuffer(input)) stdin.end(input);
     else input?.pipe(stdin);
     const { wasCut } = this.channel;
-    return { group, ...turn.output, exitCode: turn.exitCode.promise, endedAlone: () => turn.endedAlone, wasCut };
+    return { group, ...state.output, exitCode: state.exitCode.promise, endedAlone: () => state.endedAlone, wasCut };
   }
 
   /** Has an idle shell of `endingAllWhenAsked` end every process and itself, and says whether it is sure to have. */
@@ -138,8 +138,8 @@ export class Shell {
     this.#closed = true;
     this.#ended.resolve();
     this.#ready.resolve(false);
-    this.#turn?.group.resolve(undefined);
-    this.#turn?.exitCode.resolve(undefined);
+    this.#job?.group.resolve(undefined);
+    this.#job?.exitCode.resolve(undefined);
     this.channel.close();
   }
 
@@ -147,13 +147,13 @@ export class Shell {
     const ended = deferred<void>();
     const reader = new MarkReader(this.token, {
       output: (bytes) => {
-        if (this.#turn) this.#turn.add(stream, bytes);
-        else this.#greeting.add(bytes);
+        if (this.#job) this.#job.add(stream, bytes);
+        else this.#startupOutput.add(bytes);
       },
       mark: (name, value) => {
         if (name === 'ready') this.#ready.resolve(true);
         else if (name === 'spent') ended.resolve();
-        else this.#turn?.mark(stream, name, value);
+        else this.#job?.mark(stream, name, value);
       },
     });
     const source = this.channel[stream];

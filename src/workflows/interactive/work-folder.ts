@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Config } from '../../config/config.js';
 import { isFolder } from '../../config/file.js';
 import type { PermissionMode } from '../../config/schema/permissions.js';
-import { visitFolder } from '../../sandbox/open.js';
+import { openInPlace } from '../../sandbox/open.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, readTextIfPresent } from '../../support/files.js';
 import { conversationsDir } from './conversation.js';
@@ -22,5 +22,5 @@ export async function openFolderSandbox(config: Config, folder: string, mode: Pe
   const guarded = [runs, conversationsDir(runs), ...(file ? [file] : [])];
   // In ahe.yaml, these two are meant for trials.
   const choice = config.sandbox === 'docker' || config.sandbox === 'kubernetes' ? 'auto' : config.sandbox;
-  return visitFolder(choice, { folder, isReadOnly: mode === 'plan', hidden, guarded });
+  return openInPlace(choice, { folder, isReadOnly: mode === 'plan', hidden, guarded });
 }

@@ -21,7 +21,7 @@ export async function cleanCommand(flags: SharedFlags & { kits?: boolean }, invo
     }
     const backend = await openBackend(name, { hiddenPaths: [], kubernetes: config.kubernetes });
     try {
-      removed.push(...(await backend.sweep()));
+      removed.push(...(await backend.removeLeftovers()));
       if (flags.kits) removed.push(...(await backend.removeBundles()));
     } finally {
       await backend.close();

@@ -5,7 +5,7 @@ import { isInside } from '../../../support/files.js';
 import { redact } from '../../../support/secrets.js';
 import { oneLine } from '../../../support/text.js';
 import { buildFailure } from '../../backend.js';
-import { type Environment, type InTurn, SandboxError } from '../../sandbox.js';
+import { type BuildQueue, type Environment, SandboxError } from '../../sandbox.js';
 import { findImage, type Image, imageTag } from '../image.js';
 import { REGISTRY_OUTAGE } from '../registry/refusal.js';
 import { type ComposeCli, lastLine } from './cli.js';
@@ -14,7 +14,7 @@ import { type Build, MAIN, type Model, type Service, withoutUnset } from './mode
 export interface Builders {
   docker: Docker;
   cli: ComposeCli;
-  inTurn: InTurn;
+  inTurn: BuildQueue;
   /** Gives an image as for a task with no compose file. */
   obtain(environment: Environment): Promise<Image>;
 }
@@ -37,7 +37,7 @@ export async function obtainImages(builders: Builders, model: Model, environment
 }
 
 async function build(
-  { docker, cli, inTurn, obtain }: Builders,
+  { docker, cli, inTurn: enqueue, obtain }: Builders,
   name: string,
   { build: written, platform }: Service & { build: Build },
   environment: Environment,
@@ -57,7 +57,7 @@ async function build(
   const known = isHashed && (await findImage(docker, tag));
   if (known) return known;
   const services = { [name]: { image: tag, platform, build: { context, ...options } } };
-  const { ok, log: printed } = await inTurn(() => cli.apply('ahe', { services }, ['build'], signal));
+  const { ok, log: printed } = await enqueue(() => cli.apply('ahe', { services }, ['build'], signal));
   const image = ok && (await findImage(docker, tag));
   if (image) return image;
   const log = redact(printed, await dockerProxySecrets(process.env));
