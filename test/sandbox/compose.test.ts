@@ -9,7 +9,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { clearRewards } from '../../src/evaluation/verifier.js';
 import { OWNER_LABEL, TASK_LABEL } from '../../src/sandbox/docker/driver.js';
-import { networkShortage } from '../../src/sandbox/docker/network.js';
+import { noAddressesError } from '../../src/sandbox/docker/network.js';
 import { BuildError, type Environment, type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';
 import { sha256 } from '../../src/support/files.js';
 import { hasBackend } from '../support/engines.js';
@@ -103,8 +103,8 @@ it.each([
   'could not find an available, non-overlapping IPv4 address pool among the defaults to assign to the network',
   'all predefined address pools have been fully subnetted',
 ])('says how to mend "%s", and allows another try', (message) => {
-  expect(networkShortage(message)?.message).toMatch(/--concurrency.*default-address-pools/);
-  expect(networkShortage(message)).not.toBeInstanceOf(BuildError);
+  expect(noAddressesError(message)?.message).toMatch(/--concurrency.*default-address-pools/);
+  expect(noAddressesError(message)).not.toBeInstanceOf(BuildError);
 });
 
 describe.skipIf(!hasBackend('docker'))('a container', () => {

@@ -21,7 +21,7 @@ function watched({ limitMs = 600_000, onWarning = (_engine) => {} } = {}) {
   const warn = ({ message }) => news.push(message) && onWarning(engine);
   const watch = new EngineWatch(docker, { warn, notify: (message) => news.push(message) }, { limitMs, pingEveryMs: 5 });
   const work = () => docker.ping().then(String);
-  const driver = watch.around({ build: work, launch: work });
+  const driver = watch.withRetries({ build: work, launch: work });
   return { engine, news, watch, work, driver, launch: (signal = NEVER) => driver.launch({}, {}, undefined, signal) };
 }
 
@@ -72,7 +72,7 @@ test('a failure while the engine answers is not tried again', async () => {
   const { engine, watch, news } = watched();
   await engine.start();
   let launches = 0;
-  const driver = watch.around({ launch: () => Promise.reject(new Error(`launch ${++launches}`)) });
+  const driver = watch.withRetries({ launch: () => Promise.reject(new Error(`launch ${++launches}`)) });
   await expect(driver.launch({}, {}, undefined, NEVER)).rejects.toThrow('launch 1');
   expect(news).toEqual([]);
 });

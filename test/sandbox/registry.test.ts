@@ -4,8 +4,8 @@ import { PassThrough, pipeline } from 'node:stream';
 import Docker from 'dockerode';
 import { pack } from 'tar-stream';
 import { afterAll, afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { basesOf } from '../../src/sandbox/docker/bases.js';
-import { follow } from '../../src/sandbox/docker/follow.js';
+import { baseImagesOf } from '../../src/sandbox/docker/bases.js';
+import { readEngineEvents } from '../../src/sandbox/docker/follow.js';
 import { obtainImage } from '../../src/sandbox/docker/image.js';
 import { findLogin } from '../../src/sandbox/docker/registry/credentials.js';
 import { pushImage } from '../../src/sandbox/docker/registry/push.js';
@@ -46,7 +46,7 @@ it.each([
 it("finds a Dockerfile's images, and not its stages", () => {
   const text =
     'ARG V=3\nFROM --platform=linux/amd64 a:${V} AS one\nFROM one\nFROM scratch\nCOPY --from=0 x x\nCOPY --from=b x x';
-  expect(basesOf(text)).toEqual([{ name: 'a:3', platform: 'linux/amd64' }, { name: 'b' }]);
+  expect(baseImagesOf(text)).toEqual([{ name: 'a:3', platform: 'linux/amd64' }, { name: 'b' }]);
 });
 
 describe('Docker credentials', () => {
@@ -73,9 +73,9 @@ describe('Docker credentials', () => {
     [`{"auths": ${PASSWORD}`, '', 'cannot be read'],
   ])('says why %j gives none, and quotes nothing', async (config, helper, why) => {
     configure(config, helper);
-    const { credentials, account } = await findLogin('r.test');
-    expect([credentials, account]).toEqual([undefined, expect.stringContaining(why)]);
-    expect(account).not.toContain(PASSWORD);
+    const { credentials, explanation } = await findLogin('r.test');
+    expect([credentials, explanation]).toEqual([undefined, expect.stringContaining(why)]);
+    expect(explanation).not.toContain(PASSWORD);
   });
 });
 
@@ -97,7 +97,7 @@ describe.skipIf(!canRunRegistry())('a real registry', () => {
     archive.finalize();
     const settings = { repo: `ahe-test-${randomUUID()}`, changes: `LABEL registry=${registry.host}` };
     const file = pipeline(archive, new PassThrough(), () => {});
-    await follow(() => docker().importImage(file, settings), NEVER);
+    await readEngineEvents(() => docker().importImage(file, settings), NEVER);
     return settings.repo;
   }
 

@@ -3,7 +3,7 @@ import { DockerfileParser } from 'dockerfile-ast';
 const PLAIN_NAME = /^(?!.*\.\.)\w[\w.:@/-]*$/;
 
 /** The images that a Dockerfile's FROM and `COPY --from` lines name. Any that it cannot work out is left to the engine. */
-export function basesOf(text: string): { name: string; platform?: string }[] {
+export function baseImagesOf(text: string): { name: string; platform?: string }[] {
   const dockerfile = DockerfileParser.parse(text);
   const defaults = new Map(
     dockerfile.getInitialARGs().map((arg) => [arg.getProperty()?.getName(), arg.getProperty()?.getValue()]),

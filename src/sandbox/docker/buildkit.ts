@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { hasCode } from '../../support/errors.js';
-import { KEPT_LOG_CHARACTERS, type Outcome } from './follow.js';
+import { type EngineReply, KEPT_LOG_CHARACTERS } from './follow.js';
 
 const BUILDKIT_ONLY = [
   /^\s*RUN\s+--(mount|network|security)/im,
@@ -19,7 +19,7 @@ export async function buildWithCli(
   { tag, contextDir, platform }: { tag: string; contextDir: string; platform?: string },
   signal: AbortSignal,
   onOutput: (text: string) => void,
-): Promise<Outcome | undefined> {
+): Promise<EngineReply | undefined> {
   const args = ['build', '--progress=plain', `--tag=${tag}`, ...(platform ? [`--platform=${platform}`] : []), '.'];
   const env = { ...process.env, DOCKER_BUILDKIT: '1' };
   const child = spawn('docker', args, { cwd: contextDir, env, signal, stdio: ['ignore', 'ignore', 'pipe'] });

@@ -2,7 +2,7 @@ import type Docker from 'dockerode';
 import { KEEP_ALIVE } from '../image-sandbox.js';
 import type { InstalledBundle } from '../kit-shelf.js';
 import type { Environment } from '../sandbox.js';
-import type { Image } from './image.js';
+import type { DockerImage } from './image.js';
 import { bundleMount } from './kit/volume.js';
 
 /** Stops a fork bomb short of the host's own limit. */
@@ -34,7 +34,7 @@ export function unenforcedLimits(info: EngineInfo, { memoryMb, cpus }: Environme
 
 export function containerSettings(
   info: EngineInfo,
-  image: Image,
+  image: DockerImage,
   environment: Environment,
   workdir: string,
   bundle?: InstalledBundle,

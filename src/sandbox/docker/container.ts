@@ -3,19 +3,19 @@ import type Docker from 'dockerode';
 import { endingAllWhenAsked } from '../shell/background.js';
 import type { SandboxMachine } from '../shell/machine.js';
 import type { ShellChannel } from '../shell/shell.js';
-import { engineFailure, inTime } from './engine.js';
+import { engineFailure, withEngineTimeout } from './engine.js';
 
 export const OWNER_LABEL = 'ahe.owner';
 export const TASK_LABEL = 'ahe.task';
 const EXTRACT_TIMEOUT_MS = 600_000;
 
 export function removeContainer(container: Docker.Container): Promise<unknown> {
-  return inTime(() => container.remove({ force: true, v: true }));
+  return withEngineTimeout(() => container.remove({ force: true, v: true }));
 }
 
 export async function bytesWrittenIn(container: Docker.Container): Promise<number> {
   // The types lack the size.
-  const details = await inTime(() => container.inspect({ size: true } as Docker.ContainerInspectOptions));
+  const details = await withEngineTimeout(() => container.inspect({ size: true } as Docker.ContainerInspectOptions));
   return (details as { SizeRw?: number }).SizeRw ?? 0;
 }
 
@@ -49,14 +49,14 @@ export class ContainerMachine implements SandboxMachine {
   async #run(command: string[], account: string): Promise<ShellChannel> {
     const attach = { AttachStdin: true, AttachStdout: true, AttachStderr: true };
     const settings = { ...attach, Cmd: command, User: account, WorkingDir: '/' };
-    const [exec, socket] = await inTime(async () => {
+    const [exec, socket] = await withEngineTimeout(async () => {
       const exec = await this.container.exec(settings);
       return [exec, await exec.start({ hijack: true, stdin: true })] as const;
     }).catch((error) => {
       throw engineFailure('run a command in the sandbox', error);
     });
     const [stdout, stderr] = [new PassThrough(), new PassThrough()];
-    const inspect = () => inTime(() => exec.inspect()).catch(() => undefined);
+    const inspect = () => withEngineTimeout(() => exec.inspect()).catch(() => undefined);
     const wasCut = async () => (await inspect())?.Running ?? false;
     const exitCode = async () => (await inspect())?.ExitCode ?? undefined;
     const channel = { stdin: socket, stdout, stderr, wasCut, exitCode, close: () => void socket.destroy() };
@@ -72,25 +72,25 @@ export class ContainerMachine implements SandboxMachine {
 
   /** For an image without `tar`. It is several times slower. */
   copyThroughEngine(): void {
-    this.archive = async (path) => (await inTime(() => this.container.getArchive({ path }))) as Readable;
+    this.archive = async (path) => (await withEngineTimeout(() => this.container.getArchive({ path }))) as Readable;
     this.extract = async (archive: Readable, path: string) => {
-      await inTime(() => this.container.putArchive(archive, { path }), EXTRACT_TIMEOUT_MS).catch((error) => {
+      await withEngineTimeout(() => this.container.putArchive(archive, { path }), EXTRACT_TIMEOUT_MS).catch((error) => {
         throw engineFailure(`copy files to ${path}`, error);
       });
     };
   }
 
   async isRunning(): Promise<boolean> {
-    return (await inTime(() => this.container.inspect())).State.Running;
+    return (await withEngineTimeout(() => this.container.inspect())).State.Running;
   }
 
   async destroy(): Promise<void> {
     // If the engine is down, the container keeps its owner's label and a later sweep removes it.
     await this.remove().catch(() => {});
-    this.hangUp();
+    this.closeChannels();
   }
 
-  hangUp(): void {
+  closeChannels(): void {
     for (const channel of this.#channels) channel.close();
   }
 }

@@ -7,7 +7,7 @@ import { runDependencyInstall } from '../install/run-install.js';
 import type { Environment } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { ContainerMachine, OWNER_LABEL, TASK_LABEL } from './container.js';
-import { inTime } from './engine.js';
+import { withEngineTimeout } from './engine.js';
 import { findProxies } from './proxies.js';
 
 const REPOSITORY = 'ahe-dependencies';
@@ -32,12 +32,15 @@ export async function makeDependencyImage(
   });
   const Labels = { [OWNER_LABEL]: currentOwner(), [TASK_LABEL]: environment.name };
   try {
-    await inTime(() => docker.createContainer({ name, Image: base.id, Cmd: KEEP_ALIVE, Labels }));
-    await inTime(() => container.start());
+    await withEngineTimeout(() => docker.createContainer({ name, Image: base.id, Cmd: KEEP_ALIVE, Labels }));
+    await withEngineTimeout(() => container.start());
     // The container's own variables would be kept in the image.
     await runDependencyInstall(sandbox, install, environment, { signal, env: await findProxies() });
     const changes = `LABEL ${OWNER_LABEL}="" ${TASK_LABEL}=""`;
-    await inTime(() => container.commit({ repo: REPOSITORY, tag: install.key, changes }), environment.buildTimeoutMs);
+    await withEngineTimeout(
+      () => container.commit({ repo: REPOSITORY, tag: install.key, changes }),
+      environment.buildTimeoutMs,
+    );
   } finally {
     await sandbox.stop();
   }

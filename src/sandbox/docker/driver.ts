@@ -12,16 +12,16 @@ import { abandonedFolders, removeFolder } from '../local/folders.js';
 import { BuildError, type Environment, type Sandbox } from '../sandbox.js';
 import { ComposeFiles } from './compose/files.js';
 import { obtainImages } from './compose/images.js';
-import { MAIN } from './compose/model.js';
+import { MAIN_SERVICE } from './compose/model.js';
 import { withProxies } from './compose/plan.js';
 import { OWNER_LABEL, TASK_LABEL } from './container.js';
 import { type EngineInfo, unenforcedLimits } from './container-settings.js';
 import { findEndpoint } from './endpoint.js';
-import { engineFailure, inTime } from './engine.js';
+import { engineFailure, withEngineTimeout } from './engine.js';
 import { type EngineNews, EngineWatch } from './engine-watch.js';
-import { type Image, obtainImage } from './image.js';
+import { type DockerImage, obtainImage } from './image.js';
 import { installBundleVolume, removeUnusedBundles } from './kit/volume.js';
-import { type Built, launchContainer } from './launch.js';
+import { type DockerBuild, launchContainer } from './launch.js';
 import { removeAbandoned } from './leftovers.js';
 import { findProxies, type Proxies } from './proxies.js';
 
@@ -29,24 +29,26 @@ export { OWNER_LABEL, TASK_LABEL };
 
 const PROBE_TIMEOUT_MS = 10_000;
 
-export async function connectDocker(news: EngineNews): Promise<DriverConnection> {
+export async function connectDocker(reporter: EngineNews): Promise<DriverConnection> {
   const { description, options } = await findEndpoint(process.env);
   const docker = new Docker(options);
   // The types lack the argument that dockerode takes here.
   const ask = docker.info as (options: object) => Promise<EngineInfo>;
-  const info = await inTime((abortSignal) => ask.call(docker, { abortSignal }), PROBE_TIMEOUT_MS).catch((error) => {
-    const fix = hasCode(error, 'EACCES')
-      ? 'Add yourself to the docker group, or use rootless Docker.'
-      : 'Start Docker, or point DOCKER_HOST at a running engine.';
-    throw new Error(`no engine answers at ${description}: ${oneLine(messageOf(error), 200)}. ${fix}`);
-  });
+  const info = await withEngineTimeout((abortSignal) => ask.call(docker, { abortSignal }), PROBE_TIMEOUT_MS).catch(
+    (error) => {
+      const fix = hasCode(error, 'EACCES')
+        ? 'Add yourself to the docker group, or use rootless Docker.'
+        : 'Start Docker, or point DOCKER_HOST at a running engine.';
+      throw new Error(`no engine answers at ${description}: ${oneLine(messageOf(error), 200)}. ${fix}`);
+    },
+  );
   if (info.OSType !== 'linux') throw new Error(`${description} does not run Linux containers. Switch it to them.`);
   const detail = `Docker ${info.ServerVersion} at ${description}`;
-  const engine = new EngineWatch(docker, news);
-  return { driver: engine.around(new DockerDriver(docker, info, engine, await findProxies())), detail };
+  const engine = new EngineWatch(docker, reporter);
+  return { driver: engine.withRetries(new DockerDriver(docker, info, engine, await findProxies())), detail };
 }
 
-class DockerDriver implements Driver<Built> {
+class DockerDriver implements Driver<DockerBuild> {
   readonly name = 'docker';
   readonly #composeFiles = new ComposeFiles({ ...process.env });
 
@@ -82,24 +84,27 @@ class DockerDriver implements Driver<Built> {
     ];
   }
 
-  async build(environment: Environment, signal: AbortSignal, control: BuildControl): Promise<Built> {
+  async build(environment: Environment, signal: AbortSignal, control: BuildControl): Promise<DockerBuild> {
     const obtain = (wanted: Environment) => obtainImage(this.docker, wanted, signal, control);
     if (!environment.compose) return { image: await obtain(environment) };
     const { cli, model } = await this.#composeFiles.get(environment);
     const images = await obtainImages(
-      { docker: this.docker, cli, inTurn: control.enqueue, obtain },
+      { docker: this.docker, cli, enqueue: control.enqueue, obtain },
       model,
       environment,
       signal,
     );
-    return { image: images[MAIN] as Image, compose: { cli, model: withProxies(model, this.proxies), images } };
+    return {
+      image: images[MAIN_SERVICE] as DockerImage,
+      compose: { cli, model: withProxies(model, this.proxies), images },
+    };
   }
 
-  platformOf({ image }: Built): Platform | undefined {
+  platformOf({ image }: DockerBuild): Platform | undefined {
     return platformOf(image.architecture);
   }
 
-  imageIdOf({ image }: Built): string {
+  imageIdOf({ image }: DockerBuild): string {
     return image.id;
   }
 
@@ -117,12 +122,12 @@ class DockerDriver implements Driver<Built> {
   }
 
   launch(
-    whole: Built,
+    whole: DockerBuild,
     environment: Environment,
     bundle: InstalledBundle | undefined,
     signal: AbortSignal,
   ): Promise<Sandbox> {
-    const built: Built = environment.isIdle ? { image: whole.image } : whole;
+    const built: DockerBuild = environment.isIdle ? { image: whole.image } : whole;
     return launchContainer(
       { docker: this.docker, info: this.info, engine: this.engine },
       built,

@@ -8,7 +8,7 @@ import { ifPresent, readTextIfPresent, sha256 } from '../../support/files.js';
 
 type Variables = Record<string, string | undefined>;
 
-export interface Endpoint {
+export interface DockerEndpoint {
   /** As it was written, which is how config.json's `proxies` names an engine. */
   address: string;
   /** The address and where it came from, for messages. */
@@ -17,7 +17,7 @@ export interface Endpoint {
 }
 
 /** Finds the engine that the `docker` command would use: DOCKER_HOST, else the current context, else the default. */
-export async function findEndpoint(variables: Variables): Promise<Endpoint> {
+export async function findEndpoint(variables: Variables): Promise<DockerEndpoint> {
   const configDir = variables.DOCKER_CONFIG || path.join(homedir(), '.docker');
   if (variables.DOCKER_HOST) {
     const usesTls = variables.DOCKER_TLS_VERIFY || variables.DOCKER_TLS || variables.DOCKER_CERT_PATH;
@@ -41,7 +41,7 @@ async function endpointAt(
   origin: string,
   certificates: string | undefined,
   variables: Variables,
-): Promise<Endpoint> {
+): Promise<DockerEndpoint> {
   const description = `${address.replace(/:[^:/@]*@/, '@')} (${origin})`;
   const socketPath = /^(?:unix|npipe):\/\/(.+)/.exec(address)?.[1];
   // dockerode fills in from DOCKER_HOST whatever is left unsaid.

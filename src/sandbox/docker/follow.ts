@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import { addAbortSignal, type Readable } from 'node:stream';
 import { messageOf } from '../../support/errors.js';
-import { statusOf } from './engine.js';
+import { engineStatusOf } from './engine.js';
 
 export const KEPT_LOG_CHARACTERS = 10_000;
 
@@ -16,17 +16,17 @@ export interface EngineEvent {
   errorDetail?: { message?: string };
 }
 
-export interface Outcome {
+export interface EngineReply {
   failure?: string;
   log: string;
 }
 
 /** The engine reports a failure either by refusing the request, or as an event in a reply that began well. */
-export async function follow(
+export async function readEngineEvents(
   begin: () => Promise<NodeJS.ReadableStream>,
   signal: AbortSignal,
   onEvent?: (event: EngineEvent) => void,
-): Promise<Outcome> {
+): Promise<EngineReply> {
   let log = '';
   let failure: string | undefined;
   try {
@@ -39,7 +39,7 @@ export async function follow(
     }
   } catch (error) {
     signal.throwIfAborted();
-    if (!statusOf(error)) throw error;
+    if (!engineStatusOf(error)) throw error;
     failure = messageOf(error).replace(/^\(HTTP code \d+\) .*? - /, '');
   }
   return { failure, log };

@@ -15,11 +15,11 @@ import {
   withDockerfile,
 } from '../install/install.js';
 import { BuildError, type Environment, SandboxError } from '../sandbox.js';
-import { basesOf } from './bases.js';
+import { baseImagesOf } from './bases.js';
 import { buildWithCli, needsBuildKit } from './buildkit.js';
 import { dependencyImageTag, makeDependencyImage } from './dependency-image.js';
-import { engineFailure, inTime, statusOf } from './engine.js';
-import { type EngineEvent, follow } from './follow.js';
+import { engineFailure, engineStatusOf, withEngineTimeout } from './engine.js';
+import { type EngineEvent, readEngineEvents } from './follow.js';
 import { findProxies } from './proxies.js';
 import { findLogin } from './registry/credentials.js';
 import { pullImage } from './registry/pull.js';
@@ -28,11 +28,11 @@ import { REGISTRY_OUTAGE } from './registry/refusal.js';
 
 /** A shorter build is not worth a word. */
 const LONG_BUILD_MS = 10_000;
-const UNWATCHED: BuildControl = { untimed: (work) => work, enqueue: (work) => work(), report: () => {} };
+const NO_CONTROL: BuildControl = { untimed: (work) => work, enqueue: (work) => work(), report: () => {} };
 
 const INSTALLS = new WeakMap<Docker, SharedInstalls<void>>();
 
-export interface Image {
+export interface DockerImage {
   id: string;
   user: string;
   workdir: string;
@@ -49,8 +49,8 @@ export async function obtainImage(
   docker: Docker,
   environment: Environment,
   signal: AbortSignal,
-  control = UNWATCHED,
-): Promise<Image> {
+  control = NO_CONTROL,
+): Promise<DockerImage> {
   const name = environment.image ?? imageTag(environment);
   try {
     const known = await findImage(docker, name);
@@ -72,13 +72,13 @@ export async function obtainImage(
   }
 }
 
-export async function findImage(docker: Docker, name: string): Promise<Image | undefined> {
+export async function findImage(docker: Docker, name: string): Promise<DockerImage | undefined> {
   try {
-    const { Id, Config, Architecture } = await inTime(() => docker.getImage(name).inspect());
+    const { Id, Config, Architecture } = await withEngineTimeout(() => docker.getImage(name).inspect());
     return { id: Id, user: Config?.User || 'root', workdir: Config?.WorkingDir || '/', architecture: Architecture };
   } catch (error) {
     // A name that is not valid gives 400, and pulling it will say what is wrong.
-    if (statusOf(error) === 404 || statusOf(error) === 400) return undefined;
+    if (engineStatusOf(error) === 404 || engineStatusOf(error) === 400) return undefined;
     throw error;
   }
 }
@@ -128,7 +128,7 @@ async function build(
   const { contextDir, platform, name } = environment;
   const dockerfile = (await readSmallText(path.join(contextDir, 'Dockerfile'))) ?? '';
   const logins: Record<string, unknown> = {};
-  for (const base of basesOf(dockerfile)) {
+  for (const base of baseImagesOf(dockerfile)) {
     const wanted = { name: base.name, platform: base.platform ?? platform };
     if (!(await findImage(docker, base.name))) await pull(docker, wanted, environment, signal, control);
     // The engine pulls for itself if what it has is for another platform.
@@ -150,29 +150,30 @@ async function build(
   };
   let step: string | undefined;
   let isLong = false;
-  const tell = (state: 'started' | 'running' | 'done' | 'failed') =>
+  const reportState = (state: 'started' | 'running' | 'done' | 'failed') =>
     isLong && control.report({ action: 'build', name, state, step });
   const timer = setTimeout(() => {
     isLong = true;
-    tell('started');
+    reportState('started');
   }, LONG_BUILD_MS);
   const onEvent = ({ stream = '' }: EngineEvent) => {
     step = /^(?:Step |#\d+ \[(?:\S+ )? *)(\d+\/\d+)/m.exec(stream)?.[1] ?? step;
-    tell('running');
+    reportState('running');
   };
   try {
     const wanted = { tag: imageTag(environment), contextDir, platform };
     const isForBuildKit = needsBuildKit(dockerfile);
     const byCli = isForBuildKit ? await buildWithCli(wanted, signal, (stream) => onEvent({ stream })) : undefined;
-    const { failure, log } = byCli ?? (await follow(() => docker.buildImage(context.pack(), options), signal, onEvent));
+    const { failure, log } =
+      byCli ?? (await readEngineEvents(() => docker.buildImage(context.pack(), options), signal, onEvent));
     if (failure !== undefined) {
       const secrets = await dockerProxySecrets(process.env);
       const lacksBuildKit = !byCli && (isForBuildKit || /requires BuildKit/.test(failure));
-      throw explain(environment, oneLine(redact(failure, secrets), 500), redact(log, secrets), lacksBuildKit);
+      throw buildErrorOf(environment, oneLine(redact(failure, secrets), 500), redact(log, secrets), lacksBuildKit);
     }
-    tell('done');
+    reportState('done');
   } catch (error) {
-    tell('failed');
+    reportState('failed');
     throw error;
   } finally {
     clearTimeout(timer);
@@ -180,7 +181,7 @@ async function build(
 }
 
 /** Advice that cannot be guessed comes before the engine's words, as a list of trials shows only a message's start. */
-function explain(environment: Environment, failure: string, log: string, lacksBuildKit: boolean): SandboxError {
+function buildErrorOf(environment: Environment, failure: string, log: string, lacksBuildKit: boolean): SandboxError {
   if (REGISTRY_OUTAGE.test(failure)) {
     const advice = 'Check the network, or load the image into the engine yourself.';
     return new SandboxError(`Docker cannot reach the registry for ${environment.name}. ${advice} It says: ${failure}`);

@@ -11,13 +11,13 @@ import { type Environment, type Network, type Sandbox, SandboxError, ServicesErr
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { canTraceProcesses, isExposed } from './compose/exposure.js';
 import type { ComposeFile } from './compose/files.js';
-import { MAIN } from './compose/model.js';
-import { Project } from './compose/project.js';
+import { MAIN_SERVICE } from './compose/model.js';
+import { ComposeProject } from './compose/project.js';
 import { bytesWrittenIn, ContainerMachine, OWNER_LABEL, removeContainer, TASK_LABEL } from './container.js';
 import { containerSettings, type EngineInfo, MOST_PROCESSES } from './container-settings.js';
-import { engineFailure, inTime, statusOf } from './engine.js';
+import { engineFailure, engineStatusOf, withEngineTimeout } from './engine.js';
 import type { EngineWatch } from './engine-watch.js';
-import type { Image } from './image.js';
+import type { DockerImage } from './image.js';
 import { BUNDLE_MOUNT, BUNDLE_PATHS } from './kit/image.js';
 import { removeSandbox, SANDBOX_LABEL } from './leftovers.js';
 import { NetworkSwitch } from './network.js';
@@ -31,15 +31,15 @@ interface Engine {
   engine: EngineWatch;
 }
 
-export interface Built {
+export interface DockerBuild {
   /** That of the sandbox itself. */
-  image: Image;
-  compose?: ComposeFile & { images: Record<string, Image> };
+  image: DockerImage;
+  compose?: ComposeFile & { images: Record<string, DockerImage> };
 }
 
 export async function launchContainer(
   { docker, info, engine }: Engine,
-  built: Built,
+  built: DockerBuild,
   environment: Environment,
   bundle: InstalledBundle | undefined,
   signal: AbortSignal,
@@ -51,7 +51,7 @@ export async function launchContainer(
   const container = docker.getContainer(name);
   const isAlone = !compose && !environment.switchesNetwork;
   const remove = () => engine.remove(() => (isAlone ? removeContainer(container) : removeSandbox(docker, name)));
-  const main = compose?.model.services[MAIN];
+  const main = compose?.model.services[MAIN_SERVICE];
   const defaultUser = main?.user ?? image.user;
   const machine = new ContainerMachine(container, defaultUser, remove);
   if (compose) machine.background = async () => ((await isExposed(container)) ? 'essential' : undefined);
@@ -66,15 +66,15 @@ export async function launchContainer(
     });
   const workdir = path.posix.resolve('/', environment.workdir ?? main?.working_dir ?? image.workdir);
   const sandbox = new ShellSandbox(machine, { workdir, ...IMAGE_PATHS, ...(bundle && { bundle: BUNDLE_PATHS }) });
-  const most = { cpus: info.NCPU, processes: info.PidsLimit ? MOST_PROCESSES : undefined };
+  const maximums = { cpus: info.NCPU, processes: info.PidsLimit ? MOST_PROCESSES : undefined };
   const project =
     compose &&
-    new Project(docker, compose.cli, compose.model, {
+    new ComposeProject(docker, compose.cli, compose.model, {
       name,
       environment,
       labels,
       bundleVolume: bundle?.source,
-      most,
+      maximums,
       images: compose.images,
     });
   const networks = new NetworkSwitch(docker, name, labels);
@@ -85,18 +85,18 @@ export async function launchContainer(
     } else {
       const settings = { name, Labels: labels, ...containerSettings(info, image, environment, workdir, bundle) };
       if (environment.switchesNetwork && environment.network === 'public') {
-        settings.HostConfig = { ...settings.HostConfig, NetworkMode: await networks.outside() };
+        settings.HostConfig = { ...settings.HostConfig, NetworkMode: await networks.publicNetwork() };
       }
       // The engine would go on running an image's HEALTHCHECK, which the agent may have edited, beside the tests.
-      await inTime(() => docker.createContainer({ ...settings, Healthcheck: { Test: ['NONE'] } }));
-      await inTime(() => container.start());
+      await withEngineTimeout(() => docker.createContainer({ ...settings, Healthcheck: { Test: ['NONE'] } }));
+      await withEngineTimeout(() => container.start());
     }
     await prepare(sandbox, machine, environment);
     return Object.assign(
       sandbox,
       { bytesOnDisk: () => bytesWrittenIn(container) },
       environment.switchesNetwork && { setNetwork },
-      project && { service: (service: string) => project.enter(service) },
+      project && { service: (service: string) => project.shellIn(service) },
     );
   } catch (error) {
     // A project's error has the log of the service that failed.
@@ -131,8 +131,8 @@ async function imageFault(error: unknown, container: Docker.Container): Promise<
   if (messageOf(error).includes(BUNDLE_MOUNT) && /not a directory/.test(messageOf(error))) {
     return `its image has a file in the way of ${BUNDLE_MOUNT}, where the agent's programs go. Move it in the Dockerfile.`;
   }
-  if (statusOf(error) === 400) return `${cause}. Mend task.toml or the Dockerfile.`;
-  const state = (await inTime(() => container.inspect(), INSPECT_TIMEOUT_MS).catch(() => undefined))?.State;
+  if (engineStatusOf(error) === 400) return `${cause}. Mend task.toml or the Dockerfile.`;
+  const state = (await withEngineTimeout(() => container.inspect(), INSPECT_TIMEOUT_MS).catch(() => undefined))?.State;
   // Higher codes come from signals, and so from outside.
   if (state?.Status !== 'exited' || state.ExitCode > 128) return undefined;
   return `its container exited at once with code ${state.ExitCode}. An ENTRYPOINT must end by running its arguments.`;

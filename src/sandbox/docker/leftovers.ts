@@ -1,7 +1,7 @@
 import type Docker from 'dockerode';
 import { isAlive } from '../../support/owner.js';
 import { OWNER_LABEL, removeContainer, TASK_LABEL } from './container.js';
-import { inTime, statusOf } from './engine.js';
+import { engineStatusOf, withEngineTimeout } from './engine.js';
 
 /** Its value is the same on all that belongs to one sandbox. */
 export const SANDBOX_LABEL = 'ahe.sandbox';
@@ -19,27 +19,31 @@ export function removeAbandoned(docker: Docker): Promise<string[]> {
   return removeLabelled(docker, OWNER_LABEL, ({ [OWNER_LABEL]: owner }) => owner !== '' && !isAlive(owner ?? ''));
 }
 
-async function removeLabelled(docker: Docker, label: string, isDue: (labels: Labels) => boolean): Promise<string[]> {
+async function removeLabelled(
+  docker: Docker,
+  label: string,
+  shouldRemove: (labels: Labels) => boolean,
+): Promise<string[]> {
   const filters = { label: [label] };
   const removed: string[] = [];
   const remove = async (description: string, labels: Labels = {}, call: () => Promise<unknown>) => {
-    if (!isDue(labels)) return;
-    await inTime(call).then(
+    if (!shouldRemove(labels)) return;
+    await withEngineTimeout(call).then(
       () => removed.push(`${description} of ${labels[TASK_LABEL]}`),
       // Another sweep got there first, or is still removing the containers that use it.
-      (error) => ([403, 404, 409].includes(statusOf(error) ?? 0) ? undefined : Promise.reject(error)),
+      (error) => ([403, 404, 409].includes(engineStatusOf(error) ?? 0) ? undefined : Promise.reject(error)),
     );
   };
-  const containers = await inTime(() => docker.listContainers({ all: true, filters }));
+  const containers = await withEngineTimeout(() => docker.listContainers({ all: true, filters }));
   await Promise.all(
     containers.map(({ Id, Labels }) =>
       remove(`container ${Id.slice(0, 12)}`, Labels, () => removeContainer(docker.getContainer(Id))),
     ),
   );
-  for (const { Id, Name, Labels } of await inTime(() => docker.listNetworks({ filters }))) {
+  for (const { Id, Name, Labels } of await withEngineTimeout(() => docker.listNetworks({ filters }))) {
     await remove(`network ${Name}`, Labels, () => docker.getNetwork(Id).remove());
   }
-  for (const { Name, Labels } of (await inTime(() => docker.listVolumes({ filters }))).Volumes ?? []) {
+  for (const { Name, Labels } of (await withEngineTimeout(() => docker.listVolumes({ filters }))).Volumes ?? []) {
     await remove(`volume ${Name}`, Labels, () => docker.getVolume(Name).remove());
   }
   return removed;

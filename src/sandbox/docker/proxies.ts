@@ -11,11 +11,11 @@ export async function findProxies(variables = process.env): Promise<Proxies> {
   const byEngine = await readDockerProxies(variables);
   if (byEngine.size === 0) return {};
   const { address } = await findEndpoint(variables);
-  return bypassing(byEngine.get(address) ?? byEngine.get('default') ?? {}, LOOPBACK);
+  return withNoProxy(byEngine.get(address) ?? byEngine.get('default') ?? {}, LOOPBACK);
 }
 
 /** The same proxies, with `hosts` reached directly. */
-export function bypassing(proxies: Proxies, hosts: string[]): Proxies {
+export function withNoProxy(proxies: Proxies, hosts: string[]): Proxies {
   if (Object.keys(proxies).length === 0 || proxies.NO_PROXY === '*') return proxies;
   const direct = [...new Set([...(proxies.NO_PROXY?.split(',') ?? []), ...hosts])].join(',');
   return { ...proxies, NO_PROXY: direct, no_proxy: direct };

@@ -3,7 +3,7 @@ import type Docker from 'dockerode';
 import { KEEP_ALIVE } from '../image-sandbox.js';
 import type { SandboxMachine } from '../shell/machine.js';
 import { ContainerMachine, removeContainer } from './container.js';
-import { engineFailure, inTime } from './engine.js';
+import { engineFailure, withEngineTimeout } from './engine.js';
 import { shareFiles } from './share-files.js';
 
 /** Of no use to a program, beyond making it more privileged than the agent's. */
@@ -35,9 +35,9 @@ export async function startSecondContainer(
   );
   if (settings.lacksTar) machine.copyThroughEngine();
   try {
-    const details = await inTime(() => first.inspect());
+    const details = await withEngineTimeout(() => first.inspect());
     const { Id, Image, Config, HostConfig } = details;
-    await inTime(() =>
+    await withEngineTimeout(() =>
       docker.createContainer({
         name,
         Image,
@@ -55,13 +55,13 @@ export async function startSecondContainer(
         },
       }),
     );
-    await inTime(() => second.start());
+    await withEngineTimeout(() => second.start());
     // The engine leaves a command's streams open if it is killed together with a container that shares its processes.
     second.wait().then(
-      () => machine.hangUp(),
+      () => machine.closeChannels(),
       () => {},
     );
-    await shareFiles(docker, details, await inTime(() => second.inspect()), settings.signal);
+    await shareFiles(docker, details, await withEngineTimeout(() => second.inspect()), settings.signal);
     return machine;
   } catch (error) {
     await machine.destroy();

@@ -3,12 +3,12 @@ import { readAsset } from '../../support/assets.js';
 import { platformOf } from '../kit.js';
 import { SandboxError } from '../sandbox.js';
 import { removeContainer, TASK_LABEL } from './container.js';
-import { inTime } from './engine.js';
-import { runErrand } from './kit/errand.js';
+import { withEngineTimeout } from './engine.js';
+import { runHelperContainer } from './kit/errand.js';
 import { obtainNodeImage } from './kit/runtime.js';
 
 /** Only the helper has these. It is outside the sandboxes' sight, and runs nothing of theirs or of the task's image. */
-const HELPER_RIGHTS: Docker.HostConfig = {
+const HELPER_PRIVILEGES: Docker.HostConfig = {
   PidMode: 'host',
   UsernsMode: 'host',
   CapAdd: ['SYS_ADMIN', 'SYS_PTRACE'],
@@ -25,16 +25,16 @@ export async function shareFiles(
   to: Docker.ContainerInspectInfo,
   signal: AbortSignal,
 ): Promise<void> {
-  const { Arch } = await inTime(() => docker.version());
+  const { Arch } = await withEngineTimeout(() => docker.version());
   const platform = platformOf(Arch);
   if (!platform) throw new SandboxError(`The tests get a second container only on x86-64 and ARM64, not on ${Arch}.`);
   const program = readAsset('templates/docker/share-files.pl');
-  const errand = {
+  const helper = {
     purpose: "mount the agent's files",
     label: to.Config.Labels[TASK_LABEL] ?? '',
     image: await obtainNodeImage(docker, platform, signal),
     command: ['perl', '-e', program, ...[from, to].flatMap(({ Id, State }) => [Id, String(State.Pid)])],
-    rights: HELPER_RIGHTS,
+    rights: HELPER_PRIVILEGES,
   };
-  await removeContainer(await runErrand(docker, errand, signal)).catch(() => {});
+  await removeContainer(await runHelperContainer(docker, helper, signal)).catch(() => {});
 }

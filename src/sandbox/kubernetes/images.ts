@@ -3,8 +3,8 @@ import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text.js';
 import type { BuildControl } from '../build-clock.js';
 import { findEndpoint } from '../docker/endpoint.js';
-import { inTime } from '../docker/engine.js';
-import { type Image, imageTag, obtainImage } from '../docker/image.js';
+import { withEngineTimeout } from '../docker/engine.js';
+import { type DockerImage, imageTag, obtainImage } from '../docker/image.js';
 import { obtainBundleImage } from '../docker/kit/image.js';
 import { pushImage } from '../docker/registry/push.js';
 import { type AgentBundle, platformOf } from '../kit.js';
@@ -38,7 +38,7 @@ export class Publisher {
     return obstacle && `${image} has to be built and pushed for Kubernetes, but ${obstacle}`;
   }
 
-  async build(given: Environment, signal: AbortSignal, control: BuildControl): Promise<Image & { name: string }> {
+  async build(given: Environment, signal: AbortSignal, control: BuildControl): Promise<DockerImage & { name: string }> {
     const { docker, architecture } = await this.#connect();
     const environment =
       architecture === this.architecture ? given : { ...given, platform: `linux/${this.architecture}` };
@@ -83,12 +83,13 @@ export class Publisher {
     const docker = new Docker(options);
     // The types lack the argument that dockerode takes here.
     const ask = docker.version as (options: object) => Promise<Docker.DockerVersion>;
-    const { Arch } = await inTime((abortSignal) => ask.call(docker, { abortSignal }), PROBE_TIMEOUT_MS).catch(
-      (error) => {
-        const cause = oneLine(messageOf(error), 200);
-        throw new Error(`no Docker engine answers at ${description} (${cause}): start one, or set DOCKER_HOST.`);
-      },
-    );
+    const { Arch } = await withEngineTimeout(
+      (abortSignal) => ask.call(docker, { abortSignal }),
+      PROBE_TIMEOUT_MS,
+    ).catch((error) => {
+      const cause = oneLine(messageOf(error), 200);
+      throw new Error(`no Docker engine answers at ${description} (${cause}): start one, or set DOCKER_HOST.`);
+    });
     this.#engine = { docker, architecture: Arch };
     return this.#engine;
   }

@@ -14,7 +14,7 @@ const KEPT_LOG_CHARACTERS = 10_000;
 const FOR_THE_ENGINE =
   /^(DOCKER_(HOST|CONTEXT|TLS|TLS_VERIFY|CERT_PATH|AUTH_CONFIG|BUILDKIT)|HOME|SSH_AUTH_SOCK|XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS|GNUPGHOME|PASSWORD_STORE_DIR|AWS_PROFILE|CLOUDSDK_CONFIG)$/;
 
-export interface Outcome {
+export interface ComposeOutput {
   ok: boolean;
   stdout: string;
   /** The end of stderr, and of a build's stdout. */
@@ -55,7 +55,7 @@ export class ComposeCli {
   }
 
   /** Runs a command against the engine. Every value in `model` is taken literally. */
-  apply(project: string, model: object, args: string[], signal: AbortSignal): Promise<Outcome> {
+  apply(project: string, model: object, args: string[], signal: AbortSignal): Promise<ComposeOutput> {
     const engine = Object.fromEntries(Object.entries(this.host).filter(([name]) => FOR_THE_ENGINE.test(name)));
     // To `findEndpoint`, certificates are reason enough for TLS.
     if (engine.DOCKER_HOST && engine.DOCKER_CERT_PATH) engine.DOCKER_TLS_VERIFY ||= '1';
@@ -63,7 +63,7 @@ export class ComposeCli {
   }
 
   /** When the signal aborts, this throws only after the program is dead, so that it can make nothing more. */
-  async #run(args: string[], variables: Variables, signal: AbortSignal): Promise<Outcome> {
+  async #run(args: string[], variables: Variables, signal: AbortSignal): Promise<ComposeOutput> {
     signal.throwIfAborted();
     const { PATH, DOCKER_CONFIG = path.join(homedir(), '.docker') } = this.host;
     const [program = '', ...words] = [...this.command, '--ansi', 'never', ...args];

@@ -2,17 +2,17 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type Docker from 'dockerode';
 import { packAs, packEmptyFolder } from '../../archive.js';
-import { inTime } from '../engine.js';
-import { isLogFolder, MAIN, type Model, mountsOf } from './model.js';
-import { followLinks, TaskFolder } from './task-folder.js';
+import { withEngineTimeout } from '../engine.js';
+import { type ComposeModel, isLogFolder, MAIN_SERVICE, mountsOf } from './model.js';
+import { AllowedHostFiles, followLinks } from './task-folder.js';
 
 const COPY_TIMEOUT_MS = 600_000;
 
 /** The host paths that the services mount. `main` has log folders of its own, unless a sidecar shares them. */
-export function mountedPaths(model: Model): string[] {
+export function mountedPaths(model: ComposeModel): string[] {
   const sources = Object.entries(model.services).flatMap(([name, service]) =>
     mountsOf(service, model)
-      .filter(({ type, source }) => type === 'bind' && !(name === MAIN && isLogFolder(source)))
+      .filter(({ type, source }) => type === 'bind' && !(name === MAIN_SERVICE && isLogFolder(source)))
       .map(({ source = '' }) => source),
   );
   return [...new Set(sources)];
@@ -30,20 +30,20 @@ export async function copyToEngine(
 ): Promise<Map<string, string>> {
   const copies = new Map<string, string>();
   if (sources.length === 0) return copies;
-  await inTime(() => docker.createVolume({ Name: name, Labels: labels }));
-  const { Mountpoint } = await inTime(() => docker.getVolume(name).inspect());
+  await withEngineTimeout(() => docker.createVolume({ Name: name, Labels: labels }));
+  const { Mountpoint } = await withEngineTimeout(() => docker.getVolume(name).inspect());
   // It never runs. Files go in through it, and it keeps the volume from being pruned.
   const HostConfig = { NetworkMode: 'none', Binds: [`${name}:/ahe-copies:nocopy`] };
-  const holder = await inTime(() =>
+  const holder = await withEngineTimeout(() =>
     docker.createContainer({ name, Image: image, Cmd: ['true'], Labels: labels, HostConfig }),
   );
-  const folder = new TaskFolder(contextDir);
+  const folder = new AllowedHostFiles(contextDir);
   for (const [index, source] of sources.entries()) {
     const archive =
       !isLogFolder(source) && existsSync(source)
         ? packAs(followLinks(source), String(index), (file) => folder.withholds(file))
         : packEmptyFolder(String(index));
-    await inTime(() => holder.putArchive(archive, { path: '/ahe-copies' }), COPY_TIMEOUT_MS);
+    await withEngineTimeout(() => holder.putArchive(archive, { path: '/ahe-copies' }), COPY_TIMEOUT_MS);
     copies.set(source, path.posix.join(Mountpoint, String(index)));
   }
   return copies;

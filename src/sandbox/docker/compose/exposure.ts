@@ -1,15 +1,15 @@
 import { posix } from 'node:path';
 import type Docker from 'dockerode';
 import { IMAGE_PATHS } from '../../image-sandbox.js';
-import { engineFailure, inTime } from '../engine.js';
-import type { Model } from './model.js';
+import { engineFailure, withEngineTimeout } from '../engine.js';
+import type { ComposeModel } from './model.js';
 
 /**
  * Whether ending the processes of `main` would leave its tests or reward within the agent's reach: through a folder
  * that a sidecar may share, a health check that the engine goes on running, or a process that root may not kill.
  */
 export async function isExposed(main: Docker.Container): Promise<boolean> {
-  const { Config, HostConfig, Mounts } = await inTime(() => main.inspect()).catch((error) => {
+  const { Config, HostConfig, Mounts } = await withEngineTimeout(() => main.inspect()).catch((error) => {
     throw engineFailure('inspect the sandbox', error);
   });
   const guarded = [`${IMAGE_PATHS.tests}/`, `${IMAGE_PATHS.logs}/verifier/`];
@@ -22,6 +22,6 @@ export async function isExposed(main: Docker.Container): Promise<boolean> {
 }
 
 /** Whether a service could get into any process that it can see. */
-export function canTraceProcesses({ services }: Model): boolean {
+export function canTraceProcesses({ services }: ComposeModel): boolean {
   return Object.values(services).some(({ cap_add = [] }) => cap_add.some((name) => /SYS_PTRACE$/i.test(name)));
 }

@@ -5,7 +5,7 @@ import { oneLine } from '../../../support/text.js';
 import { buildKey } from '../../backend.js';
 import { BuildError, type Environment } from '../../sandbox.js';
 import { ComposeCli } from './cli.js';
-import type { Model } from './model.js';
+import type { ComposeModel } from './model.js';
 import { readModel } from './read.js';
 
 const READS_AT_ONCE = 4;
@@ -14,36 +14,36 @@ const NO_COMPOSE =
 
 export interface ComposeFile {
   cli: ComposeCli;
-  model: Model;
+  model: ComposeModel;
 }
 
 /** The compose files of a run's tasks, each read once. */
 export class ComposeFiles {
-  readonly #readings = new Map<string, Promise<ComposeFile | string>>();
-  readonly #inTurn = pLimit(READS_AT_ONCE);
+  readonly #results = new Map<string, Promise<ComposeFile | string>>();
+  readonly #limit = pLimit(READS_AT_ONCE);
   #cli?: Promise<ComposeCli | undefined>;
 
   constructor(private readonly host: Record<string, string | undefined>) {}
 
   async refusals(environment: Environment): Promise<string[]> {
-    const reading = await this.#reading(environment);
-    return typeof reading === 'string' ? [reading] : [];
+    const result = await this.#cachedRead(environment);
+    return typeof result === 'string' ? [result] : [];
   }
 
   async get(environment: Environment): Promise<ComposeFile> {
-    const reading = await this.#reading(environment);
-    if (typeof reading === 'string') throw new BuildError(reading);
-    return reading;
+    const result = await this.#cachedRead(environment);
+    if (typeof result === 'string') throw new BuildError(result);
+    return result;
   }
 
-  #reading(environment: Environment): Promise<ComposeFile | string> {
+  #cachedRead(environment: Environment): Promise<ComposeFile | string> {
     const key = buildKey(environment);
-    const known = this.#readings.get(key);
+    const known = this.#results.get(key);
     if (known) return known;
-    const reading = this.#inTurn(() => this.#read(environment));
-    this.#readings.set(key, reading);
-    reading.catch(() => this.#readings.delete(key));
-    return reading;
+    const result = this.#limit(() => this.#read(environment));
+    this.#results.set(key, result);
+    result.catch(() => this.#results.delete(key));
+    return result;
   }
 
   /** Gives the file, or the reason to refuse it. */

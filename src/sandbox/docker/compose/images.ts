@@ -6,44 +6,49 @@ import { redact } from '../../../support/secrets.js';
 import { oneLine } from '../../../support/text.js';
 import { buildFailure } from '../../backend.js';
 import { type BuildQueue, type Environment, SandboxError } from '../../sandbox.js';
-import { findImage, type Image, imageTag } from '../image.js';
+import { type DockerImage, findImage, imageTag } from '../image.js';
 import { REGISTRY_OUTAGE } from '../registry/refusal.js';
 import { type ComposeCli, lastLine } from './cli.js';
-import { type Build, MAIN, type Model, type Service, withoutUnset } from './model.js';
+import { type ComposeBuild, type ComposeModel, type ComposeService, MAIN_SERVICE, withoutUnset } from './model.js';
 
 export interface Builders {
   docker: Docker;
   cli: ComposeCli;
-  inTurn: BuildQueue;
+  enqueue: BuildQueue;
   /** Gives an image as for a task with no compose file. */
-  obtain(environment: Environment): Promise<Image>;
+  obtain(environment: Environment): Promise<DockerImage>;
 }
 
 /** The image of each service. One that is built never takes the name in the file, which may be another image's. */
-export async function obtainImages(builders: Builders, model: Model, environment: Environment, signal: AbortSignal) {
-  const images: Record<string, Image> = {};
-  const byName = new Map<string | undefined, Image>();
+export async function obtainImages(
+  builders: Builders,
+  model: ComposeModel,
+  environment: Environment,
+  signal: AbortSignal,
+) {
+  const images: Record<string, DockerImage> = {};
+  const byName = new Map<string | undefined, DockerImage>();
   // A service may run an image that another builds, and may be built from that of `main`.
-  const rank = ([name, { build }]: [string, Service]) => (build ? 0 : 2) + (name === MAIN ? 0 : 1);
+  const rank = ([name, { build }]: [string, ComposeService]) => (build ? 0 : 2) + (name === MAIN_SERVICE ? 0 : 1);
   for (const [name, service] of Object.entries(model.services).sort((a, b) => rank(a) - rank(b))) {
     const image = service.build
       ? await build(builders, name, { ...service, build: service.build }, environment, signal)
       : (byName.get(service.image) ?? (await builders.obtain({ ...environment, image: service.image })));
     images[name] = image;
     byName.set(service.image, image);
-    if (name === MAIN) byName.set(imageTag(environment), image);
+    if (name === MAIN_SERVICE) byName.set(imageTag(environment), image);
   }
   return images;
 }
 
 async function build(
-  { docker, cli, inTurn: enqueue, obtain }: Builders,
+  { docker, cli, enqueue, obtain }: Builders,
   name: string,
-  { build: written, platform }: Service & { build: Build },
+  { build: written, platform }: ComposeService & { build: ComposeBuild },
   environment: Environment,
   signal: AbortSignal,
-): Promise<Image> {
-  const { context, tags: _, ...options } = { ...written, args: withoutUnset(written.args) } as Build;
+): Promise<DockerImage> {
+  const { context, tags: _, ...options } = { ...written, args: withoutUnset(written.args) } as ComposeBuild;
   const recipe = JSON.stringify([path.relative(environment.contextDir, context), options, platform]);
   if (recipe === JSON.stringify(['', { dockerfile: 'Dockerfile', args: {} }, undefined])) {
     return obtain({ ...environment, image: undefined });

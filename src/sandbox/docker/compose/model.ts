@@ -1,5 +1,5 @@
 /** The service that is the sandbox. */
-export const MAIN = 'main';
+export const MAIN_SERVICE = 'main';
 export const LOG_FOLDERS = ['agent', 'verifier', 'artifacts'];
 /** Harbor keeps a trial's logs on the host, and older tasks mount them. This stands for that place. */
 export const HOST_LOGS = '/ahe-logs';
@@ -7,28 +7,28 @@ export const HOST_LOGS = '/ahe-logs';
 type Values = Record<string, string | null>;
 
 /** A compose file as `compose config` gives it: merged, in the long syntax, with absolute paths. */
-export interface Model {
-  services: Record<string, Service>;
-  networks?: Record<string, Resource>;
-  volumes?: Record<string, Resource>;
-  configs?: Record<string, Resource>;
-  secrets?: Record<string, Resource>;
+export interface ComposeModel {
+  services: Record<string, ComposeService>;
+  networks?: Record<string, ComposeResource>;
+  volumes?: Record<string, ComposeResource>;
+  configs?: Record<string, ComposeResource>;
+  secrets?: Record<string, ComposeResource>;
 }
 
-export interface Service {
+export interface ComposeService {
   [key: string]: unknown;
   image?: string;
-  build?: Build;
+  build?: ComposeBuild;
   command?: string[] | null;
   container_name?: string;
   depends_on?: Record<string, { condition: string }>;
   environment?: Values;
   network_mode?: string;
   networks?: Record<string, { aliases?: string[]; ipv4_address?: string; ipv6_address?: string } | null>;
-  volumes?: Mount[];
+  volumes?: ComposeMount[];
   volumes_from?: string[];
-  configs?: Grant[];
-  secrets?: Grant[];
+  configs?: FileReference[];
+  secrets?: FileReference[];
   cap_add?: string[];
   security_opt?: string[];
   post_start?: { privileged?: boolean }[];
@@ -46,14 +46,14 @@ export interface Service {
   };
 }
 
-export interface Build {
+export interface ComposeBuild {
   [key: string]: unknown;
   context: string;
   dockerfile?: string;
   args?: Values;
 }
 
-export interface Mount {
+export interface ComposeMount {
   [key: string]: unknown;
   type: string;
   source?: string;
@@ -61,12 +61,12 @@ export interface Mount {
   read_only?: boolean;
 }
 
-interface Grant {
+interface FileReference {
   source: string;
   target?: string;
 }
 
-export interface Resource {
+export interface ComposeResource {
   [key: string]: unknown;
   internal?: boolean;
   file?: string;
@@ -86,7 +86,7 @@ export function isLogFolder(source = ''): boolean {
 }
 
 /** A config or secret that comes from a file is a bind mount by another name. */
-export function mountsOf(service: Service, model: Model): Mount[] {
+export function mountsOf(service: ComposeService, model: ComposeModel): ComposeMount[] {
   const granted = (kind: 'configs' | 'secrets', folder: string) =>
     (service[kind] ?? []).flatMap(({ source: name, target = name }) => {
       const source = model[kind]?.[name]?.file;

@@ -1,48 +1,51 @@
 import { IMAGE_PATHS, KEEP_ALIVE } from '../../image-sandbox.js';
 import type { Environment } from '../../sandbox.js';
-import type { Image } from '../image.js';
+import type { DockerImage } from '../image.js';
 import { BUNDLE_MOUNT } from '../kit/image.js';
-import { bypassing, type Proxies } from '../proxies.js';
+import { type Proxies, withNoProxy } from '../proxies.js';
 import {
+  type ComposeModel,
+  type ComposeMount,
+  type ComposeService,
   HOST_LOGS,
   LOG_FOLDERS,
-  MAIN,
-  type Model,
-  type Mount,
+  MAIN_SERVICE,
   mapValues,
   mountsOf,
-  type Service,
   withoutUnset,
 } from './model.js';
 
 const BUNDLE_VOLUME = 'ahe-kit';
 /** `internal` alone leaves the host in reach, at the address that it has on the bridge. */
-const SEALED = { internal: true, driver_opts: { 'com.docker.network.bridge.inhibit_ipv4': 'true' } };
+const NO_INTERNET = { internal: true, driver_opts: { 'com.docker.network.bridge.inhibit_ipv4': 'true' } };
 /** These would clash between trials, act on the host, or have been dealt with by now. */
 const DROPPED = ['build', 'container_name', 'develop', 'logging', 'platform', 'ports', 'profiles', 'pull_policy'];
 
-export interface Trial {
+export interface ProjectSettings {
   /** The name of the project, and of the container of `main`. */
   name: string;
   environment: Environment;
   labels: Record<string, string>;
-  images: Record<string, Image>;
+  images: Record<string, DockerImage>;
   /** Where the engine has its copy of each mounted path. */
   copies: Map<string, string>;
   bundleVolume?: string;
-  most: { cpus: number; processes?: number };
+  maximums: { cpus: number; processes?: number };
 }
 
 /** The task's model as one trial's own project, which shares no name, port or file with another. */
-export function planProject(model: Model, trial: Trial): Model {
+export function planProject(model: ComposeModel, trial: ProjectSettings): ComposeModel {
   const { name, labels, environment, bundleVolume } = trial;
-  const isSealed = environment.network === 'no-network' || environment.switchesNetwork;
+  const hasNoInternet = environment.network === 'no-network' || environment.switchesNetwork;
   const services = mapValues(model.services, (service, key) => {
     const planned = planService(service, key, model, trial);
-    return key === MAIN ? planMain(planned, trial) : planned;
+    return key === MAIN_SERVICE ? planMain(planned, trial) : planned;
   });
   const joined = Object.values(services).flatMap((service) => Object.keys(service.networks ?? {}));
-  const planNetwork = (key: string) => ({ labels, ...((isSealed || model.networks?.[key]?.internal) && SEALED) });
+  const planNetwork = (key: string) => ({
+    labels,
+    ...((hasNoInternet || model.networks?.[key]?.internal) && NO_INTERNET),
+  });
   return {
     services,
     networks: Object.fromEntries(joined.map((key) => [key, planNetwork(key)])),
@@ -55,13 +58,13 @@ export function planProject(model: Model, trial: Trial): Model {
 }
 
 /** Compose would add the proxies itself, and then send to them what one service asks of another. */
-export function withProxies(model: Model, proxies: Proxies): Model {
+export function withProxies(model: ComposeModel, proxies: Proxies): ComposeModel {
   const hosts = Object.entries(model.services).flatMap(([name, service]) => [
     name,
     service.container_name ?? name,
     ...Object.values(service.networks ?? {}).flatMap((network) => network?.aliases ?? []),
   ]);
-  const shared = bypassing(proxies, hosts);
+  const shared = withNoProxy(proxies, hosts);
   const services = mapValues(model.services, (service) => ({
     ...service,
     environment: { ...shared, ...withoutUnset(service.environment) },
@@ -70,18 +73,23 @@ export function withProxies(model: Model, proxies: Proxies): Model {
 }
 
 /** The services that have a way out when the network is public. */
-export function outwardServices(model: Model): string[] {
+export function servicesWithInternet(model: ComposeModel): string[] {
   return Object.entries(model.services)
     .filter(([, service]) => networksOf(service).some((key) => !model.networks?.[key]?.internal))
     .map(([name]) => name);
 }
 
 /** Docker's default bridge is shared by all trials, so a service that asks for it gets the project's. */
-function networksOf({ network_mode: mode, networks }: Service): string[] {
+function networksOf({ network_mode: mode, networks }: ComposeService): string[] {
   return mode === 'bridge' || mode === 'default' ? ['default'] : Object.keys(networks ?? {});
 }
 
-function planService(service: Service, name: string, model: Model, trial: Trial): Service {
+function planService(
+  service: ComposeService,
+  name: string,
+  model: ComposeModel,
+  trial: ProjectSettings,
+): ComposeService {
   const { replicas, resources: { limits = {} } = {} } = service.deploy ?? {};
   const networks = networksOf(service).map((key) => {
     const aliases = [...(service.networks?.[key]?.aliases ?? []), service.container_name ?? name];
@@ -99,20 +107,20 @@ function planService(service: Service, name: string, model: Model, trial: Trial)
     // Compose refuses a limit that is given in both of its forms.
     deploy: undefined,
     scale: replicas ?? service.scale,
-    cpus: Math.min(Number(limits.cpus ?? service.cpus ?? 0), trial.most.cpus),
+    cpus: Math.min(Number(limits.cpus ?? service.cpus ?? 0), trial.maximums.cpus),
     mem_limit: limits.memory ?? service.mem_limit,
-    pids_limit: limits.pids ?? service.pids_limit ?? trial.most.processes,
+    pids_limit: limits.pids ?? service.pids_limit ?? trial.maximums.processes,
   };
 }
 
-function planMount(mount: Mount, { copies }: Trial): Mount[] {
+function planMount(mount: ComposeMount, { copies }: ProjectSettings): ComposeMount[] {
   if (mount.type !== 'bind') return [mount];
   const source = copies.get(mount.source ?? '');
   return source ? [{ type: 'bind', source, target: mount.target, read_only: mount.read_only }] : [];
 }
 
 /** Where task.toml and the compose file disagree, task.toml holds. */
-function planMain(service: Service, trial: Trial): Service {
+function planMain(service: ComposeService, trial: ProjectSettings): ComposeService {
   const { cpus, memoryMb, gpus, env, workdir } = trial.environment;
   const memory = memoryMb && Math.round(memoryMb * 2 ** 20);
   const logs = LOG_FOLDERS.flatMap((name) =>
@@ -137,7 +145,7 @@ function planMain(service: Service, trial: Trial): Service {
     environment: { ...service.environment, ...env, AHE_LOGS: IMAGE_PATHS.logs },
     volumes: [...(service.volumes ?? []).filter(({ target }) => !added.some((own) => own.target === target)), ...added],
     ...(workdir && { working_dir: workdir.replace(/^\/?/, '/') }),
-    ...(cpus && { cpus: Math.min(cpus, trial.most.cpus) }),
+    ...(cpus && { cpus: Math.min(cpus, trial.maximums.cpus) }),
     ...(memory && { mem_limit: memory, memswap_limit: undefined }),
     ...(gpus && { deploy: { resources: { reservations: { devices } } } }),
   };

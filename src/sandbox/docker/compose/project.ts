@@ -6,35 +6,35 @@ import { IMAGE_PATHS } from '../../image-sandbox.js';
 import { type Network, SandboxError, ServicesError } from '../../sandbox.js';
 import { ShellSandbox } from '../../shell/shell-sandbox.js';
 import { ContainerMachine } from '../container.js';
-import { engineFailure, inTime } from '../engine.js';
+import { engineFailure, withEngineTimeout } from '../engine.js';
 import { SANDBOX_LABEL } from '../leftovers.js';
-import { NetworkSwitch, networkShortage } from '../network.js';
+import { NetworkSwitch, noAddressesError } from '../network.js';
 import { type ComposeCli, lastLine } from './cli.js';
 import { copyToEngine, mountedPaths } from './copies.js';
-import { MAIN, type Model } from './model.js';
-import { outwardServices, planProject, type Trial } from './plan.js';
+import { type ComposeModel, MAIN_SERVICE } from './model.js';
+import { type ProjectSettings, planProject, servicesWithInternet } from './plan.js';
 
 const SERVICE_LABEL = 'com.docker.compose.service';
 const POLL_MS = 200;
 const SHOWN_LOG_LINES = 30;
 const SHOWN_LOG_CHARACTERS = 3_000;
 
-interface Member {
+interface ServiceContainer {
   service: string;
   container: Docker.Container;
   details: Docker.ContainerInspectInfo;
 }
 
 /** One trial's services. All that it makes bears the trial's labels, by which it is removed. */
-export class Project {
+export class ComposeProject {
   readonly #switch: NetworkSwitch;
-  readonly #entered = new Map<string, ShellSandbox>();
+  readonly #shells = new Map<string, ShellSandbox>();
 
   constructor(
     private readonly docker: Docker,
     private readonly cli: ComposeCli,
-    private readonly model: Model,
-    private readonly trial: Omit<Trial, 'copies'>,
+    private readonly model: ComposeModel,
+    private readonly trial: Omit<ProjectSettings, 'copies'>,
   ) {
     this.#switch = new NetworkSwitch(docker, trial.name, trial.labels);
   }
@@ -42,15 +42,15 @@ export class Project {
   /** Returns when every service is healthy, runs with no health check, or has finished well. */
   async start(signal: AbortSignal): Promise<void> {
     const { name, labels, images, environment } = this.trial;
-    const holder = { name: `${name}-copies`, image: images[MAIN]?.id ?? '', labels };
+    const holder = { name: `${name}-copies`, image: images[MAIN_SERVICE]?.id ?? '', labels };
     const copies = await copyToEngine(this.docker, mountedPaths(this.model), environment.contextDir, holder);
     const plan = planProject(this.model, { ...this.trial, copies });
     const deadline = AbortSignal.timeout(Math.min(Math.ceil(environment.buildTimeoutMs), LONGEST_TIMER_MS));
-    const inTimeSignal = AbortSignal.any([signal, deadline]);
+    const timedSignal = AbortSignal.any([signal, deadline]);
     const up = async (mode: string) => {
       const args = ['up', mode, '--no-build', '--no-recreate', '--pull', 'never'];
-      const { ok, log } = await this.cli.apply(name, plan, args, inTimeSignal);
-      if (!ok) throw networkShortage(log) ?? (await this.#failure(oneLine(lastLine(log), 500), hasFailed));
+      const { ok, log } = await this.cli.apply(name, plan, args, timedSignal);
+      if (!ok) throw noAddressesError(log) ?? (await this.#failure(oneLine(lastLine(log), 500), hasFailed));
     };
     try {
       if (environment.switchesNetwork && environment.network === 'public') {
@@ -58,29 +58,29 @@ export class Project {
         await this.setNetwork('public');
       }
       await up('--detach');
-      await this.#untilReady(inTimeSignal);
+      await this.#untilReady(timedSignal);
     } catch (error) {
       if (!deadline.aborted || signal.aborted) throw error;
       const late = `they were not ready in ${environment.buildTimeoutMs / 1000} s (environment.build_timeout_sec)`;
-      throw await this.#failure(late, (member) => hasFailed(member) || this.#isAwaited(member));
+      throw await this.#failure(late, (each) => hasFailed(each) || this.#isAwaited(each));
     }
   }
 
   async setNetwork(network: Network): Promise<void> {
-    const outward = outwardServices(this.model);
-    const members = (await this.#members()).filter(({ service }) => outward.includes(service));
-    await Promise.all(members.map(({ container }) => this.#switch.set(container, network)));
+    const withInternet = servicesWithInternet(this.model);
+    const containers = (await this.#containers()).filter(({ service }) => withInternet.includes(service));
+    await Promise.all(containers.map(({ container }) => this.#switch.set(container, network)));
   }
 
   /** Runs commands in a service, as its own user and in its own folder. They end when its container does. */
-  async enter(service: string): Promise<ShellSandbox> {
-    const member = (await this.#members()).find((member) => member.service === service);
-    if (member?.details.State.Running) {
-      const { User, WorkingDir } = member.details.Config;
-      const machine = new ContainerMachine(member.container, User || 'root');
+  async shellIn(service: string): Promise<ShellSandbox> {
+    const each = (await this.#containers()).find((each) => each.service === service);
+    if (each?.details.State.Running) {
+      const { User, WorkingDir } = each.details.Config;
+      const machine = new ContainerMachine(each.container, User || 'root');
       const sandbox =
-        this.#entered.get(service) ?? new ShellSandbox(machine, { ...IMAGE_PATHS, workdir: WorkingDir || '/' });
-      this.#entered.set(service, sandbox);
+        this.#shells.get(service) ?? new ShellSandbox(machine, { ...IMAGE_PATHS, workdir: WorkingDir || '/' });
+      this.#shells.set(service, sandbox);
       return sandbox;
     }
     const known = Object.keys(this.model.services);
@@ -91,56 +91,56 @@ export class Project {
   /** `up --wait` would take a service that does its job and ends for a failure. */
   async #untilReady(signal: AbortSignal): Promise<void> {
     for (;;) {
-      const members = await this.#members();
-      if (members.some(hasFailed)) throw await this.#failure('one has failed', hasFailed);
-      if (!members.some(isStarting)) return;
+      const containers = await this.#containers();
+      if (containers.some(hasFailed)) throw await this.#failure('one has failed', hasFailed);
+      if (!containers.some(isStarting)) return;
       await sleep(POLL_MS, undefined, { signal });
     }
   }
 
-  #isAwaited(member: Member): boolean {
+  #isAwaited(each: ServiceContainer): boolean {
     const mustEnd = Object.values(this.model.services).some(
-      ({ depends_on }) => depends_on?.[member.service]?.condition === 'service_completed_successfully',
+      ({ depends_on }) => depends_on?.[each.service]?.condition === 'service_completed_successfully',
     );
-    return isStarting(member) || (mustEnd && member.details.State.Running);
+    return isStarting(each) || (mustEnd && each.details.State.Running);
   }
 
-  async #members(): Promise<Member[]> {
+  async #containers(): Promise<ServiceContainer[]> {
     const filters = { label: [`${SANDBOX_LABEL}=${this.trial.name}`, `com.docker.compose.project=${this.trial.name}`] };
     const inspect = async ({ Id, Labels }: Docker.ContainerInfo) => {
       const container = this.docker.getContainer(Id);
       return { service: Labels[SERVICE_LABEL] ?? '', container, details: await container.inspect() };
     };
     const list = async () => Promise.all((await this.docker.listContainers({ all: true, filters })).map(inspect));
-    return inTime(list).catch((error) => {
+    return withEngineTimeout(list).catch((error) => {
       throw engineFailure(`list the services of ${this.trial.environment.name}`, error);
     });
   }
 
-  async #failure(cause: string, isToBlame: (member: Member) => boolean): Promise<SandboxError> {
-    const blamed = (await this.#members()).filter(isToBlame);
-    const reports = await Promise.all(blamed.map(report));
+  async #failure(cause: string, isToBlame: (each: ServiceContainer) => boolean): Promise<SandboxError> {
+    const blamed = (await this.#containers()).filter(isToBlame);
+    const reports = await Promise.all(blamed.map(describeService));
     const summary = `The services of ${this.trial.environment.name} did not start: ${cause}.`;
     return new ServicesError([summary, ...reports].join('\n'), blamed.some(hasFailed));
   }
 }
 
-function hasFailed({ service, details: { State } }: Member): boolean {
-  if (State.Status === 'exited') return State.ExitCode !== 0 || service === MAIN;
+function hasFailed({ service, details: { State } }: ServiceContainer): boolean {
+  if (State.Status === 'exited') return State.ExitCode !== 0 || service === MAIN_SERVICE;
   return !State.Restarting && State.Health?.Status === 'unhealthy';
 }
 
-function isStarting({ details: { State } }: Member): boolean {
+function isStarting({ details: { State } }: ServiceContainer): boolean {
   return State.Restarting || (State.Running && State.Health?.Status === 'starting');
 }
 
-async function report({ service, container, details: { State, Config } }: Member): Promise<string> {
+async function describeService({ service, container, details: { State, Config } }: ServiceContainer): Promise<string> {
   const check = State.Health?.Log?.at(-1)?.Output;
   const state =
     State.Status === 'running'
       ? `is ${State.Health?.Status ?? 'still running'}${check?.trim() ? ` (${oneLine(check, 300)})` : ''}`
       : `exited with code ${State.ExitCode}`;
-  const bytes = await inTime(() => container.logs({ stdout: true, stderr: true, tail: SHOWN_LOG_LINES }));
+  const bytes = await withEngineTimeout(() => container.logs({ stdout: true, stderr: true, tail: SHOWN_LOG_LINES }));
   const log = printable((Config.Tty ? String(bytes) : unframe(bytes)).slice(-SHOWN_LOG_CHARACTERS)).trim();
   return `Service ${service} ${state}. ${log ? `Its log ends:\n${log}` : 'Its log is empty.'}`;
 }

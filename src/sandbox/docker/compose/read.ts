@@ -8,34 +8,34 @@ import { hasDockerfile, IMAGE_PATHS } from '../../image-sandbox.js';
 import type { Environment } from '../../sandbox.js';
 import { imageTag } from '../image.js';
 import type { ComposeCli } from './cli.js';
-import { HOST_LOGS, MAIN, type Model } from './model.js';
-import { TaskFolder } from './task-folder.js';
-import { faultsOf } from './vet.js';
+import { type ComposeModel, HOST_LOGS, MAIN_SERVICE } from './model.js';
+import { AllowedHostFiles } from './task-folder.js';
+import { unsafeSettingsOf } from './vet.js';
 
 const READ_TIMEOUT_MS = 120_000;
 
 /** There is a model only when there is no fault. */
-export interface Reading {
-  model?: Model;
+export interface ReadResult {
+  model?: ComposeModel;
   faults: string[];
 }
 
 /** Has Compose lay the task's file over a base for `main`, as Harbor does, and checks the result. */
-export async function readModel(cli: ComposeCli, environment: Environment, file: string): Promise<Reading> {
+export async function readModel(cli: ComposeCli, environment: Environment, file: string): Promise<ReadResult> {
   const { contextDir, compose } = environment;
   const envFiles = [path.join(contextDir, '.env')].filter(existsSync);
   const early = faultsBeforeReading(parseYaml(await readDocument(file), file), envFiles, contextDir);
   if (early.length > 0) return { faults: early };
   const build = !environment.image && hasDockerfile(environment) ? { context: contextDir } : undefined;
-  const base = { services: { [MAIN]: { image: environment.image ?? imageTag(environment), build } } };
+  const base = { services: { [MAIN_SERVICE]: { image: environment.image ?? imageTag(environment), build } } };
   const variables = { ...compose?.variables, ...harborVariables(environment) };
   const { ok, stdout, log } = await cli.merge(base, file, envFiles, variables, AbortSignal.timeout(READ_TIMEOUT_MS));
   if (!ok) return { faults: [`Compose cannot read it: ${oneLine(log.replace(/^time=.*level=warn.*$/gm, ''), 500)}`] };
-  const model: Model = JSON.parse(stdout.split('$$').join('$'));
-  const faults = faultsOf(model, environment);
-  const main = model.services[MAIN];
+  const model: ComposeModel = JSON.parse(stdout.split('$$').join('$'));
+  const faults = unsafeSettingsOf(model, environment);
+  const main = model.services[MAIN_SERVICE];
   if (!main?.build && (main?.image ?? imageTag(environment)) === imageTag(environment)) {
-    if (!environment.image) faults.push(`service ${MAIN} has no image, and there is no Dockerfile`);
+    if (!environment.image) faults.push(`service ${MAIN_SERVICE} has no image, and there is no Dockerfile`);
   }
   return faults.length > 0 ? { faults } : { model, faults };
 }
@@ -59,7 +59,7 @@ function harborVariables(environment: Environment): Record<string, string> {
 /** These keys make Compose read other files, and leave no trace of that in what it prints. */
 function faultsBeforeReading(document: unknown, envFiles: string[], contextDir: string): string[] {
   if (!isRecord(document)) return [];
-  const folder = new TaskFolder(contextDir);
+  const folder = new AllowedHostFiles(contextDir);
   const check = (subject: string, written: string): string[] => {
     const name = written.replace(/^\$(\{CONTEXT_DIR\}|CONTEXT_DIR\b)/, '.');
     const fault = /^~|\$/.test(name) ? 'not a plain path' : folder.fault(path.resolve(contextDir, name));

@@ -6,7 +6,7 @@ import { isInside } from '../../../support/files.js';
 const WITHHELD = ['tests', 'solution', 'steps'];
 
 /** The host files that a task's compose file may use. */
-export class TaskFolder {
+export class AllowedHostFiles {
   readonly #context: string;
   readonly #root: string;
   readonly #withheld: string[];

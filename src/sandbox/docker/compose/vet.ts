@@ -2,8 +2,16 @@ import path from 'node:path';
 import { isRecord } from '../../../support/schema.js';
 import { IMAGE_NAME } from '../../image-sandbox.js';
 import type { Environment } from '../../sandbox.js';
-import { type Build, isLogFolder, MAIN, type Model, mountsOf, type Resource, type Service } from './model.js';
-import { TaskFolder } from './task-folder.js';
+import {
+  type ComposeBuild,
+  type ComposeModel,
+  type ComposeResource,
+  type ComposeService,
+  isLogFolder,
+  MAIN_SERVICE,
+  mountsOf,
+} from './model.js';
+import { AllowedHostFiles } from './task-folder.js';
 
 const words = (text: string) => new Set(text.trim().split(/\s+/));
 
@@ -28,17 +36,17 @@ const RESOURCES = {
 };
 
 /** What would let a trial reach the host or another trial, each as a clause that names it. */
-export function faultsOf(model: Model, environment: Environment): string[] {
-  const folder = new TaskFolder(environment.contextDir);
+export function unsafeSettingsOf(model: ComposeModel, environment: Environment): string[] {
+  const folder = new AllowedHostFiles(environment.contextDir);
   const services = Object.entries(model.services).flatMap(([name, service]) =>
     [
-      ...settingFaults(service, name === MAIN && Boolean(environment.gpus)),
+      ...settingFaults(service, name === MAIN_SERVICE && Boolean(environment.gpus)),
       ...mountFaults(service, model, folder),
       ...(service.build ? buildFaults(service.build, folder) : []),
     ].map((fault) => `service ${name} has ${fault}`),
   );
   const resources = Object.entries(RESOURCES).flatMap(([kind, { keys, driver }]) =>
-    Object.entries<Resource>(model[kind as keyof typeof RESOURCES] ?? {}).flatMap(([name, resource]) => {
+    Object.entries<ComposeResource>(model[kind as keyof typeof RESOURCES] ?? {}).flatMap(([name, resource]) => {
       const foreign = resource.driver && resource.driver !== driver ? [`driver: ${resource.driver}`] : [];
       return [...keysBeyond(keys, resource), ...foreign].map((fault) => `${kind}.${name} has ${fault}`);
     }),
@@ -46,7 +54,7 @@ export function faultsOf(model: Model, environment: Environment): string[] {
   return [...services, ...resources];
 }
 
-function settingFaults(service: Service, hasGpus: boolean): string[] {
+function settingFaults(service: ComposeService, hasGpus: boolean): string[] {
   const unless = (allowed: RegExp, key: string, values: (string | undefined)[] = []) =>
     values.filter((value) => value && !allowed.test(value)).map((value) => `${key}: ${value}`);
   const devices = service.deploy?.resources?.reservations?.devices ?? [];
@@ -68,7 +76,7 @@ function settingFaults(service: Service, hasGpus: boolean): string[] {
   ];
 }
 
-function mountFaults(service: Service, model: Model, folder: TaskFolder): string[] {
+function mountFaults(service: ComposeService, model: ComposeModel, folder: AllowedHostFiles): string[] {
   return mountsOf(service, model).flatMap(({ type, source = '' }) => {
     if (type !== 'bind') return type === 'volume' || type === 'tmpfs' ? [] : [`a mount of type ${type}`];
     const fault = isLogFolder(source) ? undefined : folder.fault(source);
@@ -76,7 +84,7 @@ function mountFaults(service: Service, model: Model, folder: TaskFolder): string
   });
 }
 
-function buildFaults(build: Build, folder: TaskFolder): string[] {
+function buildFaults(build: ComposeBuild, folder: AllowedHostFiles): string[] {
   const faults = keysBeyond(BUILD_KEYS, build).map((key) => `build.${key}`);
   const places = { 'build context': build.context, Dockerfile: path.resolve(build.context, build.dockerfile ?? '.') };
   for (const [role, place] of Object.entries(places)) {

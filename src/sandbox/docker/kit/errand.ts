@@ -5,12 +5,12 @@ import { oneLine } from '../../../support/text.js';
 import { SandboxError } from '../../sandbox.js';
 import { unlessAborted } from '../../shell/waiting.js';
 import { OWNER_LABEL, removeContainer, TASK_LABEL } from '../container.js';
-import { inTime } from '../engine.js';
+import { withEngineTimeout } from '../engine.js';
 
 /** For a step that moves a whole kit. */
 export const TRANSFER_TIMEOUT_MS = 1_800_000;
 
-export interface Errand {
+export interface HelperCommand {
   /** Completes "Docker could not". */
   purpose: string;
   /** Completes "container of", should it be left behind. */
@@ -19,32 +19,36 @@ export interface Errand {
   command: string[];
   mounts?: Docker.MountConfig;
   /** What it may do beyond an ordinary container. */
-  rights?: Docker.HostConfig;
+  privileges?: Docker.HostConfig;
 }
 
 /** Runs one of ahe's own commands, which has to succeed, with no network. The caller removes the container. */
-export async function runErrand(docker: Docker, errand: Errand, signal: AbortSignal): Promise<Docker.Container> {
+export async function runHelperContainer(
+  docker: Docker,
+  helper: HelperCommand,
+  signal: AbortSignal,
+): Promise<Docker.Container> {
   const name = `ahe-${randomBytes(8).toString('hex')}`;
   const container = docker.getContainer(name);
   try {
-    await inTime(() =>
+    await withEngineTimeout(() =>
       docker.createContainer({
         name,
-        Image: errand.image,
-        Entrypoint: errand.command,
+        Image: helper.image,
+        Entrypoint: helper.command,
         User: '0',
         // With a terminal, the log is plain text.
         Tty: true,
-        Labels: { [OWNER_LABEL]: currentOwner(), [TASK_LABEL]: errand.label },
-        HostConfig: { NetworkMode: 'none', Mounts: errand.mounts, ...errand.rights },
+        Labels: { [OWNER_LABEL]: currentOwner(), [TASK_LABEL]: helper.label },
+        HostConfig: { NetworkMode: 'none', Mounts: helper.mounts, ...helper.privileges },
       }),
     );
-    await inTime(() => container.start());
-    const { StatusCode } = await inTime(() => unlessAborted(container.wait(), signal), TRANSFER_TIMEOUT_MS);
+    await withEngineTimeout(() => container.start());
+    const { StatusCode } = await withEngineTimeout(() => unlessAborted(container.wait(), signal), TRANSFER_TIMEOUT_MS);
     if (StatusCode === 0) return container;
-    const log = await inTime(() => container.logs({ stdout: true, stderr: true, tail: 20 })).catch(() => '');
+    const log = await withEngineTimeout(() => container.logs({ stdout: true, stderr: true, tail: 20 })).catch(() => '');
     throw new SandboxError(
-      `Docker could not ${errand.purpose}: ${oneLine(String(log), 500) || `exit code ${StatusCode}`}`,
+      `Docker could not ${helper.purpose}: ${oneLine(String(log), 500) || `exit code ${StatusCode}`}`,
     );
   } catch (error) {
     await removeContainer(container).catch(() => {});

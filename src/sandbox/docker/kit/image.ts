@@ -5,12 +5,12 @@ import { sha256 } from '../../../support/files.js';
 import { packTogether } from '../../archive.js';
 import type { AgentBundle, BundlePaths, Platform } from '../../kit.js';
 import { makeFolder, removeFolder } from '../../local/folders.js';
-import { inTime } from '../engine.js';
-import { follow } from '../follow.js';
+import { withEngineTimeout } from '../engine.js';
+import { readEngineEvents } from '../follow.js';
 import { findImage } from '../image.js';
 import { TRANSFER_TIMEOUT_MS } from './errand.js';
 import { copyOut, gatherRuntime, nodeArguments, writeScripts } from './programs.js';
-import { DOCKER_PLATFORMS, type RuntimeSource, runtimeSource } from './runtime.js';
+import { DOCKER_PLATFORMS, type NodeSource, nodeSourceFor } from './runtime.js';
 
 export const BUNDLE_REPOSITORY = 'ahe-kit';
 export const BUNDLE_LABEL = 'ahe.kit';
@@ -53,7 +53,7 @@ export function fillFromNodeCommand(folder: string): string[] {
 
 /** Gives the name of an image that holds the kit and nothing else, making it if the engine lacks it. */
 export async function obtainBundleImage(docker: Docker, bundle: AgentBundle, platform: Platform, signal: AbortSignal) {
-  const runtime = runtimeSource(docker, platform);
+  const runtime = nodeSourceFor(docker, platform);
   const tag = sha256(JSON.stringify([bundle.key, platform.arch, runtime.name, WRAPPERS, `${gatherRuntime}`])).slice(
     0,
     32,
@@ -79,7 +79,10 @@ export async function obtainBundleImage(docker: Docker, bundle: AgentBundle, pla
         abortSignal: signal,
       });
     const unreadable = new Promise<never>((_, reject) => archive.once('error', reject));
-    const imported = inTime(() => Promise.race([follow(request, signal), unreadable]), TRANSFER_TIMEOUT_MS);
+    const imported = withEngineTimeout(
+      () => Promise.race([readEngineEvents(request, signal), unreadable]),
+      TRANSFER_TIMEOUT_MS,
+    );
     const { failure } = await imported.finally(() => archive.destroy());
     if (failure !== undefined) throw new Error(failure);
     return name;
@@ -88,7 +91,7 @@ export async function obtainBundleImage(docker: Docker, bundle: AgentBundle, pla
   }
 }
 
-async function stage(home: string, runtime: RuntimeSource, signal: AbortSignal): Promise<void> {
+async function stage(home: string, runtime: NodeSource, signal: AbortSignal): Promise<void> {
   await mkdir(path.join(home, 'bin'), { recursive: true });
   for (const [name, script] of Object.entries(WRAPPERS)) {
     await writeFile(path.join(home, 'bin', name), script, { mode: 0o755 });

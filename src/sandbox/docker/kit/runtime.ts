@@ -4,10 +4,10 @@ import tar from 'tar-fs';
 import { type Platform, platformOf } from '../../kit.js';
 import { runProgram } from '../../local/folders.js';
 import { removeContainer } from '../container.js';
-import { inTime } from '../engine.js';
+import { withEngineTimeout } from '../engine.js';
 import { findImage } from '../image.js';
 import { pullImage } from '../registry/pull.js';
-import { runErrand } from './errand.js';
+import { runHelperContainer } from './errand.js';
 import { gatherRuntime, nodeArguments } from './programs.js';
 
 export const NODE_IMAGE = 'node:22-bookworm';
@@ -16,13 +16,13 @@ const NODE_IMAGES = { x64: `amd64/${NODE_IMAGE}`, arm64: `arm64v8/${NODE_IMAGE}`
 export const DOCKER_PLATFORMS = { x64: 'linux/amd64', arm64: 'linux/arm64' };
 
 /** Where a kit's Node comes from. */
-export interface RuntimeSource {
+export interface NodeSource {
   name: string;
   /** Puts Node, its libraries and `ld.so` in `folder`. */
   gather(folder: string, signal: AbortSignal): Promise<void>;
 }
 
-export function runtimeSource(docker: Docker, platform: Platform): RuntimeSource {
+export function nodeSourceFor(docker: Docker, platform: Platform): NodeSource {
   // A distribution's Node, built on shared parts, also reads files from /usr/share.
   const isSelfContained = !Object.entries(process.config.variables).some(
     ([name, value]) => name.startsWith('node_shared') && String(value) === 'true',
@@ -40,7 +40,7 @@ export function runtimeSource(docker: Docker, platform: Platform): RuntimeSource
 
 export async function obtainNodeImage(docker: Docker, { arch }: Platform, signal: AbortSignal): Promise<string> {
   const usual = await findImage(docker, NODE_IMAGE);
-  const architecture = usual?.architecture ?? (await inTime(() => docker.version())).Arch;
+  const architecture = usual?.architecture ?? (await withEngineTimeout(() => docker.version())).Arch;
   const name = platformOf(architecture)?.arch === arch ? NODE_IMAGE : NODE_IMAGES[arch];
   if (!(await findImage(docker, name))) await pullImage(docker, name, signal, { platform: DOCKER_PLATFORMS[arch] });
   return name;
@@ -49,10 +49,10 @@ export async function obtainNodeImage(docker: Docker, { arch }: Platform, signal
 async function gatherFromImage(docker: Docker, platform: Platform, folder: string, signal: AbortSignal) {
   const image = await obtainNodeImage(docker, platform, signal);
   const command = ['node', ...nodeArguments(gatherRuntime, '/runtime')];
-  const errand = { purpose: `copy Node from ${image}`, label: image, image, command };
-  const container = await runErrand(docker, errand, signal);
+  const helper = { purpose: `copy Node from ${image}`, label: image, image, command };
+  const container = await runHelperContainer(docker, helper, signal);
   try {
-    const archive = await inTime(() => container.getArchive({ path: '/runtime' }));
+    const archive = await withEngineTimeout(() => container.getArchive({ path: '/runtime' }));
     await pipeline(archive, tar.extract(folder, { strip: 1 }), { signal });
   } finally {
     await removeContainer(container).catch(() => {});

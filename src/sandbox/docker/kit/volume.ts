@@ -2,8 +2,8 @@ import type Docker from 'dockerode';
 import type { AgentBundle, Platform } from '../../kit.js';
 import type { InstalledBundle } from '../../kit-shelf.js';
 import { removeContainer } from '../container.js';
-import { engineFailure, inTime, statusOf } from '../engine.js';
-import { runErrand } from './errand.js';
+import { engineFailure, engineStatusOf, withEngineTimeout } from '../engine.js';
+import { runHelperContainer } from './errand.js';
 import { BUNDLE_LABEL, BUNDLE_MOUNT, BUNDLE_REPOSITORY, copyOutCommand, obtainBundleImage } from './image.js';
 
 /** Gives a volume that holds the kit, and that every container can share. */
@@ -19,7 +19,7 @@ export async function installBundleVolume(
   const mounts = [volumeMount(volume, '/out', { [BUNDLE_LABEL]: bundle.name })];
   const command = copyOutCommand('/out');
   // While this container exists, the engine lets nobody remove the volume or the image.
-  const holder = await runErrand(docker, { purpose, label: bundle.name, image, command, mounts }, signal);
+  const holder = await runHelperContainer(docker, { purpose, label: bundle.name, image, command, mounts }, signal);
   return { source: volume, release: async () => void (await removeContainer(holder)) };
 }
 
@@ -37,20 +37,22 @@ function volumeMount(volume: string, target: string, labels: Record<string, stri
 export async function removeUnusedBundles(docker: Docker): Promise<string[]> {
   const removed: string[] = [];
   const remove = (description: string, call: () => Promise<unknown>) =>
-    inTime(call).then(
+    withEngineTimeout(call).then(
       () => removed.push(description),
       // It is gone already, or in use.
-      (error) => (statusOf(error) === 404 || statusOf(error) === 409 ? undefined : Promise.reject(error)),
+      (error) => (engineStatusOf(error) === 404 || engineStatusOf(error) === 409 ? undefined : Promise.reject(error)),
     );
   try {
-    const { Volumes } = await inTime(() =>
+    const { Volumes } = await withEngineTimeout(() =>
       docker.listVolumes({ filters: { name: [`^${BUNDLE_REPOSITORY}-[0-9a-f]{32}$`] } }),
     );
     for (const { Name, Labels } of Volumes ?? []) {
       await remove(`volume ${Name} of ${Labels?.[BUNDLE_LABEL] ?? 'a kit'}`, () => docker.getVolume(Name).remove());
     }
     // By label, since of two runs that made the same kit at once, one is left with an image that has no name.
-    for (const { Id, RepoTags } of await inTime(() => docker.listImages({ filters: { label: [BUNDLE_LABEL] } }))) {
+    for (const { Id, RepoTags } of await withEngineTimeout(() =>
+      docker.listImages({ filters: { label: [BUNDLE_LABEL] } }),
+    )) {
       const names = (RepoTags ?? []).filter((name) => name !== '<none>:<none>');
       for (const name of names.length > 0 ? names.filter((name) => name.startsWith(`${BUNDLE_REPOSITORY}:`)) : [Id]) {
         await remove(`image ${name}`, () => docker.getImage(name).remove());

@@ -11,7 +11,7 @@ const DOCKER_HUB_KEY = 'https://index.docker.io/v1/';
 const HELPER_TIMEOUT_MS = 60_000;
 
 /** In the form that the engine takes. */
-export interface Credentials {
+export interface RegistryCredentials {
   serveraddress: string;
   username?: string;
   password?: string;
@@ -19,14 +19,14 @@ export interface Credentials {
   registrytoken?: string;
 }
 
-export interface Login {
-  credentials?: Credentials;
+export interface RegistryLogin {
+  credentials?: RegistryCredentials;
   /** A sentence on where the credentials came from, or why there are none. It holds no secret. */
-  account: string;
+  explanation: string;
 }
 
 interface DockerConfig {
-  auths?: Record<string, (Partial<Credentials> & { auth?: string }) | null>;
+  auths?: Record<string, (Partial<RegistryCredentials> & { auth?: string }) | null>;
   credsStore?: string;
   credHelpers?: Record<string, string>;
 }
@@ -35,7 +35,7 @@ interface DockerConfig {
  * Finds credentials where the `docker` command does. A broken helper or file gives none, since a public image
  * needs none. They are read afresh each time, as a cloud's tokens expire within a long run.
  */
-export async function findLogin(registry: string, variables = process.env): Promise<Login> {
+export async function findLogin(registry: string, variables = process.env): Promise<RegistryLogin> {
   const file = path.join(variables.DOCKER_CONFIG || path.join(homedir(), '.docker'), 'config.json');
   const serveraddress = registry === DOCKER_HUB ? DOCKER_HUB_KEY : registry;
   try {
@@ -47,16 +47,16 @@ export async function findLogin(registry: string, variables = process.env): Prom
     const { auth = '', identitytoken, registrytoken, ...plain } = entry ?? {};
     const [, username = plain.username, password = plain.password] =
       /^([^:]*):(.*)$/s.exec(Buffer.from(auth, 'base64').toString()) ?? [];
-    if (!(password || identitytoken || registrytoken)) return { account: `${file} has no login for it.` };
+    if (!(password || identitytoken || registrytoken)) return { explanation: `${file} has no login for it.` };
     const credentials = { serveraddress, username, password, identitytoken, registrytoken };
-    return { credentials, account: `The login came from ${file}.` };
+    return { credentials, explanation: `The login came from ${file}.` };
   } catch {
     // A parser's message quotes the file.
-    return { account: `${file} cannot be read as Docker's settings, so no login was sent.` };
+    return { explanation: `${file} cannot be read as Docker's settings, so no login was sent.` };
   }
 }
 
-function askHelper(program: string, serveraddress: string, env: NodeJS.ProcessEnv): Promise<Login> {
+function askHelper(program: string, serveraddress: string, env: NodeJS.ProcessEnv): Promise<RegistryLogin> {
   return new Promise((resolve) => {
     const child = execFile(program, ['get'], { env, timeout: HELPER_TIMEOUT_MS }, (error, stdout) => {
       const credentials = error ? undefined : readAnswer(stdout, serveraddress);
@@ -67,13 +67,13 @@ function askHelper(program: string, serveraddress: string, env: NodeJS.ProcessEn
           ? 'has no login for it'
           : 'failed, so no login was sent';
       const account = credentials ? `The login came from ${program}.` : `${program} ${lack}.`;
-      resolve({ credentials, account: oneLine(account) });
+      resolve({ credentials, explanation: oneLine(account) });
     });
     child.stdin?.on('error', () => {}).end(serveraddress);
   });
 }
 
-function readAnswer(answer: string, serveraddress: string): Credentials | undefined {
+function readAnswer(answer: string, serveraddress: string): RegistryCredentials | undefined {
   try {
     const { Username, Secret } = JSON.parse(answer);
     if (!Secret) return undefined;
@@ -85,6 +85,6 @@ function readAnswer(answer: string, serveraddress: string): Credentials | undefi
   }
 }
 
-export function secretsOf({ credentials }: Login): (string | undefined)[] {
+export function secretsOf({ credentials }: RegistryLogin): (string | undefined)[] {
   return [credentials?.password, credentials?.identitytoken, credentials?.registrytoken];
 }

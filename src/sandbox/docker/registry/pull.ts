@@ -2,12 +2,12 @@ import type Docker from 'dockerode';
 import pLimit from 'p-limit';
 import { unlessAborted } from '../../shell/waiting.js';
 import { parseReference } from './reference.js';
-import { type TransferOptions, transfer } from './transfer.js';
+import { type ImageTransferOptions, transferImage } from './transfer.js';
 
 /** As many as the engine downloads layers at once. More would wait there, and look stalled. */
 const PULLS_AT_ONCE = 3;
 
-interface PullOptions extends TransferOptions {
+interface PullOptions extends ImageTransferOptions {
   platform?: string;
 }
 
@@ -48,7 +48,7 @@ class Pulls {
       unwanted.signal.throwIfAborted();
       const request = (authconfig: unknown, abortSignal: AbortSignal) =>
         this.docker.createImage({ ...what, authconfig, abortSignal });
-      return transfer('pull', name, request, unwanted.signal, options);
+      return transferImage('pull', name, request, unwanted.signal, options);
     });
     return { done, waiting: 0, unwanted };
   }

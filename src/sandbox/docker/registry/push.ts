@@ -1,7 +1,7 @@
 import type Docker from 'dockerode';
-import { engineFailure, inTime } from '../engine.js';
+import { engineFailure, withEngineTimeout } from '../engine.js';
 import { parseReference } from './reference.js';
-import { type TransferOptions, transfer } from './transfer.js';
+import { type ImageTransferOptions, transferImage } from './transfer.js';
 
 /** Pushes an image under `remoteName`, which it also keeps in the engine. Gives `repository@sha256:…`. */
 export async function pushImage(
@@ -9,12 +9,12 @@ export async function pushImage(
   localName: string,
   remoteName: string,
   signal: AbortSignal,
-  options: TransferOptions = {},
+  options: ImageTransferOptions = {},
 ): Promise<string> {
   const { registry, repository, version: tag } = parseReference(remoteName);
   try {
-    await inTime(() => docker.getImage(localName).tag({ repo: repository, tag }));
-    const digest = await transfer(
+    await withEngineTimeout(() => docker.getImage(localName).tag({ repo: repository, tag }));
+    const digest = await transferImage(
       'push',
       remoteName,
       // The engine refuses a push that has no credentials at all, even where the registry needs none.

@@ -1,7 +1,7 @@
 export const DOCKER_HUB = 'docker.io';
 
 /** An image's name, in its parts. */
-export interface Reference {
+export interface ImageReference {
   /** A host, perhaps with a port. */
   registry: string;
   /** The name as written, less its tag and digest. */
@@ -10,7 +10,7 @@ export interface Reference {
   version: string;
 }
 
-export function parseReference(name: string): Reference {
+export function parseReference(name: string): ImageReference {
   const [, repository = '', tag, digest] = /^(.*?)(?::([^:/@]*))?(?:@(.*))?$/s.exec(name) ?? [];
   const [first = '', ...rest] = repository.split('/');
   const namesHost = rest.length > 0 && (/[.:A-Z]/.test(first) || first === 'localhost');

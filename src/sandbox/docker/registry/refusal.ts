@@ -1,7 +1,7 @@
 import { redact, secretsAmong } from '../../../support/secrets.js';
 import { oneLine } from '../../../support/text.js';
 import { BuildError, SandboxError } from '../../sandbox.js';
-import { type Login, secretsOf } from './credentials.js';
+import { type RegistryLogin, secretsOf } from './credentials.js';
 import { DOCKER_HUB, parseReference } from './reference.js';
 
 /** Trouble on the way to a registry says nothing about the task, and may be over by the next attempt. */
@@ -12,7 +12,12 @@ const REFUSED_LOGIN = /unauthorized|no basic auth|authentication required|author
 const MISSING = /manifest unknown|not found|name unknown/i;
 
 /** Words the engine's `failure` for the user. It is a `BuildError` if another attempt would fail too. */
-export function registryFailure(action: 'pull' | 'push', name: string, failure: string, login: Login): SandboxError {
+export function registryFailure(
+  action: 'pull' | 'push',
+  name: string,
+  failure: string,
+  login: RegistryLogin,
+): SandboxError {
   const { registry } = parseReference(name);
   const said = oneLine(redact(failure, secretsAmong(secretsOf(login))), 400);
   const message = (cause: string, fix: string) => `Docker cannot ${action} ${name}: ${cause} (${said}). ${fix}`;
@@ -29,7 +34,9 @@ export function registryFailure(action: 'pull' | 'push', name: string, failure: 
   }
   if (says(REFUSED_LOGIN)) {
     // Docker Hub gives one answer for a private image and a misspelt one.
-    return new BuildError(message(`${registry} refused access`, `${login.account} Check the name, or run ${logIn}.`));
+    return new BuildError(
+      message(`${registry} refused access`, `${login.explanation} Check the name, or run ${logIn}.`),
+    );
   }
   if (says(/no matching manifest/)) {
     return new BuildError(message("it is not made for this engine's CPU", 'Pull it yourself with --platform.'));

@@ -1,27 +1,30 @@
 import type { ImageProgress } from '../../../support/events.js';
 import { SandboxError } from '../../sandbox.js';
-import { type EngineEvent, follow } from '../follow.js';
-import { type Credentials, findLogin } from './credentials.js';
+import { type EngineEvent, readEngineEvents } from '../follow.js';
+import { findLogin, type RegistryCredentials } from './credentials.js';
 import { parseReference } from './reference.js';
 import { registryFailure } from './refusal.js';
 
 const STALL_MS = 600_000;
 
-export interface TransferOptions {
+export interface ImageTransferOptions {
   /** How long it may go without moving. One that moves has no time limit. */
   stallMs?: number;
   report?(progress: ImageProgress): void;
 }
 
-type Request = (credentials: Credentials | undefined, abortSignal: AbortSignal) => Promise<NodeJS.ReadableStream>;
+type Request = (
+  credentials: RegistryCredentials | undefined,
+  abortSignal: AbortSignal,
+) => Promise<NodeJS.ReadableStream>;
 
 /** Sees a pull or a push through, with the user's login, and gives the digest that the engine named. */
-export async function transfer(
+export async function transferImage(
   action: 'pull' | 'push',
   name: string,
   request: Request,
   callerSignal: AbortSignal,
-  { stallMs = STALL_MS, report }: TransferOptions,
+  { stallMs = STALL_MS, report }: ImageTransferOptions,
 ): Promise<string | undefined> {
   const { registry } = parseReference(name);
   const login = await findLogin(registry);
@@ -30,22 +33,22 @@ export async function transfer(
   const timer = setTimeout(() => stalled.abort(new SandboxError(stall)), stallMs);
   const signal = AbortSignal.any([callerSignal, stalled.signal]);
   const layers = new Layers();
-  const tell = (state: ImageProgress['state']) => report?.({ action, name, state, ...layers.size() });
+  const reportState = (state: ImageProgress['state']) => report?.({ action, name, state, ...layers.size() });
   let digest: string | undefined;
   const onEvent = (event: EngineEvent) => {
     digest = /digest: (sha256:[0-9a-f]{64})/i.exec(event.status ?? '')?.[1] ?? digest;
     if (!layers.advance(event)) return;
     timer.refresh();
-    tell('running');
+    reportState('running');
   };
-  tell('started');
+  reportState('started');
   try {
-    const { failure } = await follow(() => request(login.credentials, signal), signal, onEvent);
+    const { failure } = await readEngineEvents(() => request(login.credentials, signal), signal, onEvent);
     if (failure !== undefined) throw registryFailure(action, name, failure, login);
-    tell('done');
+    reportState('done');
     return digest;
   } catch (error) {
-    tell('failed');
+    reportState('failed');
     throw error;
   } finally {
     clearTimeout(timer);
