@@ -3,7 +3,7 @@ import path from 'node:path';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
 import { exceedsWholeQuota } from '../../src/sandbox/kubernetes/admission.js';
 import { podManifest } from '../../src/sandbox/kubernetes/manifest.js';
-import { faultOf, lossOf } from '../../src/sandbox/kubernetes/status.js';
+import { taskFaultOf, whyPodEnded } from '../../src/sandbox/kubernetes/status.js';
 import { probeBackend } from '../../src/sandbox/open.js';
 import { environmentOf, folderWith } from './fixtures.js';
 
@@ -98,8 +98,8 @@ describe('pods', () => {
     [{ phase: 'Failed', reason: 'OutOfcpu' }, 'OutOfcpu'],
   ])('names what the cluster did to a pod, and does not blame the task: %j', (status, cause) => {
     const pod = { status: { ...status, ...main({ terminated: { exitCode: 1 } }) } };
-    expect(lossOf(pod)).toContain(cause);
-    expect(faultOf(pod)).toBeUndefined();
+    expect(whyPodEnded(pod)).toContain(cause);
+    expect(taskFaultOf(pod)).toBeUndefined();
   });
 
   it.each([
@@ -109,7 +109,7 @@ describe('pods', () => {
     ['429 Too Many Requests - Server message: toomanyrequests', false],
     ['pull QPS exceeded', false],
   ])('tells a missing image from trouble that may pass: %s', (message, isFault) => {
-    expect(faultOf({ status: main({ waiting: { reason: 'ErrImagePull', message } }) }) !== undefined).toBe(isFault);
+    expect(taskFaultOf({ status: main({ waiting: { reason: 'ErrImagePull', message } }) }) !== undefined).toBe(isFault);
   });
 
   it.each([

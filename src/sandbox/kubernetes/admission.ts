@@ -4,18 +4,18 @@ import pLimit from 'p-limit';
 import { buildFailure } from '../backend.js';
 import { type Environment, SandboxError } from '../sandbox.js';
 import { finishesWithin, unlessAborted } from '../shell/waiting.js';
-import { type Cluster, hasStatus, tolerate } from './cluster.js';
+import { type Cluster, hasStatus, ignoreStatus } from './cluster.js';
 import { type PodPlan, podManifest, secretManifest } from './manifest.js';
-import { lossError } from './pod.js';
+import { podEndedError } from './pod.js';
 import { type KubernetesSettings, maxWaitMs } from './settings.js';
-import { delayOf, faultOf, isRunning } from './status.js';
+import { isRunning, taskFaultOf, waitReasonOf } from './status.js';
 import type { PodState } from './watch.js';
 
 const QUOTA_RETRY_MS = 1_000;
 /** A shorter wait for a node that is at work on the pod is not worth a word. */
 const USUAL_START_MS = 20_000;
 const UNITS = 'kMGTPE';
-const MEND_REQUEST = 'Mend task.toml or the kubernetes table of ahe.yaml, or use a namespace with higher limits.';
+const REQUEST_ADVICE = 'Mend task.toml or the kubernetes table of ahe.yaml, or use a namespace with higher limits.';
 
 interface Wait {
   environment: Environment;
@@ -24,10 +24,10 @@ interface Wait {
 }
 
 /** Gets pods created and running, however long the cluster keeps them waiting. */
-export class Admission {
+export class PodStarter {
   /** Of the pods that a quota holds back, only the first keeps asking. */
-  readonly #quotaLine = pLimit(1);
-  readonly #told = new Set<string>();
+  readonly #quotaQueue = pLimit(1);
+  readonly #notified = new Set<string>();
 
   constructor(
     private readonly cluster: Cluster,
@@ -36,7 +36,7 @@ export class Admission {
   ) {}
 
   /** The caller removes the pod, also when this fails. */
-  async admit(plan: PodPlan, environment: Environment, state: PodState, signal: AbortSignal): Promise<V1Pod> {
+  async start(plan: PodPlan, environment: Environment, state: PodState, signal: AbortSignal): Promise<V1Pod> {
     const { cluster } = this;
     const { namespace } = cluster;
     const deadline = Date.now() + maxWaitMs(this.settings);
@@ -44,13 +44,13 @@ export class Admission {
     const body = podManifest(plan, environment, this.settings);
     const create = () => cluster.call('create pods', () => cluster.core.createNamespacedPod({ namespace, body }));
     // A pod of this name is the work of an attempt whose answer was lost, and the watch will bring it.
-    const created = await this.#withinQuota(() => create().catch(tolerate(409)), wait);
+    const created = await this.#withinQuota(() => create().catch(ignoreStatus(409)), wait);
     if (created && !state.pod) state.update(created);
     if (Object.keys(environment.env).length > 0) {
       const { metadata } = await this.#until(state, () => true, wait);
       const secret = { namespace, body: secretManifest(plan, metadata?.uid ?? '', environment) };
       const store = () => cluster.call('create secrets', () => cluster.core.createNamespacedSecret(secret));
-      await this.#withinQuota(() => store().catch(tolerate(409)), wait);
+      await this.#withinQuota(() => store().catch(ignoreStatus(409)), wait);
     }
     return this.#until(state, isRunning, wait);
   }
@@ -66,12 +66,12 @@ export class Admission {
         if (!hasStatus(error, 403, 422)) throw error;
         const refusal = error.answer.replace(/^\S+ "\S+" is (forbidden|invalid): /, '');
         if (error.status === 422 || /usage per (Container|Pod)/.test(refusal) || exceedsWholeQuota(refusal)) {
-          throw buildFailure(environment, `the cluster can never run its pod (${refusal}). ${MEND_REQUEST}`);
+          throw buildFailure(environment, `the cluster can never run its pod (${refusal}). ${REQUEST_ADVICE}`);
         }
         if (!/^(exceeded|status unknown for) quota/.test(refusal)) throw error;
         const text = `room in the namespace's quota (${refusal})`;
-        if (Date.now() >= deadline) throw this.#giveUp(environment, text);
-        this.#tell(environment, { kind: 'quota', text });
+        if (Date.now() >= deadline) throw this.#timeoutError(environment, text);
+        this.#notifyOnce(environment, { kind: 'quota', text });
         return undefined;
       }
     };
@@ -84,7 +84,7 @@ export class Admission {
       }
     };
     try {
-      return ((await tryOnce()) ?? (await unlessAborted(this.#quotaLine(keepTrying), signal))).value;
+      return ((await tryOnce()) ?? (await unlessAborted(this.#quotaQueue(keepTrying), signal))).value;
     } finally {
       // Or a pod could be created after the caller had removed it.
       await attempt?.catch(() => {});
@@ -96,24 +96,24 @@ export class Admission {
     const began = Date.now();
     for (;;) {
       const { pod } = state;
-      const fault = pod && faultOf(pod);
+      const fault = pod && taskFaultOf(pod);
       if (fault) throw buildFailure(environment, fault);
-      if (state.loss) throw lossError(state);
+      if (state.endReason) throw podEndedError(state);
       if (pod && isReady(pod)) return pod;
-      const delay = delayOf(pod);
-      if (Date.now() >= deadline) throw this.#giveUp(environment, delay.text);
-      if (delay.isStuck || Date.now() - began >= USUAL_START_MS) this.#tell(environment, delay);
+      const delay = waitReasonOf(pod);
+      if (Date.now() >= deadline) throw this.#timeoutError(environment, delay.text);
+      if (delay.isStuck || Date.now() - began >= USUAL_START_MS) this.#notifyOnce(environment, delay);
       await finishesWithin(unlessAborted(state.changed, signal), Math.min(USUAL_START_MS, deadline - Date.now()));
     }
   }
 
-  #tell({ name }: Environment, { kind, text }: { kind: string; text: string }): void {
-    if (this.#told.has(kind)) return;
-    this.#told.add(kind);
+  #notifyOnce({ name }: Environment, { kind, text }: { kind: string; text: string }): void {
+    if (this.#notified.has(kind)) return;
+    this.#notified.add(kind);
     this.notify(`The pod of ${name} is waiting for ${text}. Such waits take none of a trial's time.`);
   }
 
-  #giveUp({ name }: Environment, awaited: string): SandboxError {
+  #timeoutError({ name }: Environment, awaited: string): SandboxError {
     return new SandboxError(
       `The pod of ${name} waited ${maxWaitMs(this.settings) / 1000} s for ${awaited}. ` +
         "Lower --concurrency or the task's cpus, memory_mb or storage_mb, or raise kubernetes.max_wait_sec in ahe.yaml.",

@@ -35,7 +35,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): error is Clust
 }
 
 /** For a `catch`: lets these answers pass as success. */
-export function tolerate(...statuses: number[]): (error: unknown) => undefined {
+export function ignoreStatus(...statuses: number[]): (error: unknown) => undefined {
   return (error) => {
     if (!hasStatus(error, ...statuses)) throw error;
   };
@@ -70,8 +70,8 @@ export class Cluster {
         });
       } catch (error) {
         const { status, answer, isConflict, retryAfterMs } = readFailure(error);
-        const mayPass = status === undefined || status === 429 || status >= 500 || isConflict;
-        if (!mayPass || attempt >= attempts) {
+        const isTransient = status === undefined || status === 429 || status >= 500 || isConflict;
+        if (!isTransient || attempt >= attempts) {
           throw new ClusterError(this.#explain(action, status, answer), isConflict ? undefined : status, answer);
         }
         const pause = Math.max(retryAfterMs, FIRST_PAUSE_MS * 2 ** (attempt - 1));
@@ -81,7 +81,7 @@ export class Cluster {
   }
 
   /** Those of `permissions` that the user's account lacks. */
-  async lacking(permissions: Permission[]): Promise<Permission[]> {
+  async missingPermissions(permissions: Permission[]): Promise<Permission[]> {
     const reviews = this.config.makeApiClient(this.client.AuthorizationV1Api);
     const ask = async (permission: Permission) => {
       const [verb, resource, subresource] = permission.split(/[ /]/);

@@ -14,18 +14,18 @@ import type { InstalledBundle } from '../kit-shelf.js';
 import { type Environment, type Network, type Sandbox, SandboxError } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { unlessAborted } from '../shell/waiting.js';
-import { Admission } from './admission.js';
+import { PodStarter } from './admission.js';
 import { Cluster, type Permission, RBAC_ADVICE } from './cluster.js';
-import { Publisher } from './images.js';
+import { ImagePublisher } from './images.js';
 import { loadClient, loadKubeconfig } from './kubeconfig.js';
 import { ARCH_LABEL, BUNDLE_OUT, gpuNodes, type PodPlan } from './manifest.js';
-import { NetworkGate } from './network.js';
+import { NoNetworkPolicy } from './network.js';
 import { PodMachine, removePod } from './pod.js';
 import { addSecondContainer } from './second-container.js';
 import type { KubernetesSettings } from './settings.js';
 import { copyChanges, sharedFolders } from './shared-folders.js';
-import { faultOf, surveyOf } from './status.js';
-import { sweepNamespace } from './sweep.js';
+import { probedDefaultsOf, taskFaultOf } from './status.js';
+import { removeLeftoverPods } from './sweep.js';
 import { userFault } from './users.js';
 import { type PodState, PodWatch } from './watch.js';
 
@@ -60,7 +60,7 @@ interface PodImage {
   defaults?: { user: string; workdir: string };
 }
 
-export async function connectKubernetes(settings: KubernetesSettings, voice: Voice): Promise<DriverConnection> {
+export async function connectKubernetes(settings: KubernetesSettings, reporter: Voice): Promise<DriverConnection> {
   const client = await loadClient();
   const config = loadKubeconfig(client, settings.context);
   const namespace = settings.namespace ?? config.getContextObject(config.currentContext)?.namespace ?? 'default';
@@ -71,7 +71,7 @@ export async function connectKubernetes(settings: KubernetesSettings, voice: Voi
   // Listing nodes takes rights over the whole cluster, so they are taken to be like the API server's.
   const architecture = settings.node_selector?.[ARCH_LABEL] ?? path.posix.basename(version.platform);
   return {
-    driver: new KubernetesDriver(cluster, settings, architecture, voice),
+    driver: new KubernetesDriver(cluster, settings, architecture, reporter),
     detail: `Kubernetes ${version.gitVersion} at ${cluster.server}, in the namespace ${namespace}`,
   };
 }
@@ -82,22 +82,22 @@ class KubernetesDriver implements Driver<PodImage> {
   readonly #closing = new AbortController();
   readonly #warnOnce: (warning: Warning) => void;
   readonly #watch: PodWatch;
-  readonly #admission: Admission;
-  readonly #gate: NetworkGate;
-  readonly #publisher: Publisher;
+  readonly #starter: PodStarter;
+  readonly #networkPolicy: NoNetworkPolicy;
+  readonly #publisher: ImagePublisher;
   readonly #nodeImage: string;
 
   constructor(
     private readonly cluster: Cluster,
     private readonly settings: KubernetesSettings,
     private readonly architecture: string,
-    voice: Voice,
+    reporter: Voice,
   ) {
     this.#watch = new PodWatch(cluster, this.#run);
-    this.#admission = new Admission(cluster, settings, voice.notify);
-    this.#warnOnce = withoutRepeats(voice.warn);
-    this.#gate = new NetworkGate(cluster, this.#run, voice.warn);
-    this.#publisher = new Publisher(settings.registry, architecture, voice.notify);
+    this.#starter = new PodStarter(cluster, settings, reporter.notify);
+    this.#warnOnce = withoutRepeats(reporter.warn);
+    this.#networkPolicy = new NoNetworkPolicy(cluster, this.#run, reporter.warn);
+    this.#publisher = new ImagePublisher(settings.registry, architecture, reporter.notify);
     this.#nodeImage = settings.node_image ?? NODE_IMAGE;
     setMaxListeners(0, this.#closing.signal);
   }
@@ -153,16 +153,16 @@ class KubernetesDriver implements Driver<PodImage> {
     signal: AbortSignal,
   ): Promise<Sandbox> {
     const plan = await unlessAborted(this.#plan(image, environment, bundle), signal);
-    if (needsPolicy(environment)) await this.#gate.install();
+    if (needsPolicy(environment)) await this.#networkPolicy.install();
     const state = this.#watch.follow(plan.name);
     try {
-      const pod = await this.#admission.admit(plan, environment, state, signal);
-      image.defaults ??= surveyOf(pod);
+      const pod = await this.#starter.start(plan, environment, state, signal);
+      image.defaults ??= probedDefaultsOf(pod);
       if (!image.defaults) throw buildFailure(environment, 'its image has no `id`. Install it in the Dockerfile.');
-      const isFit = sharedFoldersOf(image, environment).every((folder) => plan.shared?.includes(folder));
-      if (isFit) return await this.#enter(state, image.defaults, environment);
+      const hasAllFolders = sharedFoldersOf(image, environment).every((folder) => plan.shared?.includes(folder));
+      if (hasAllFolders) return await this.#sandboxIn(state, image.defaults, environment);
     } catch (error) {
-      const fault = (state.pod && faultOf(state.pod)) ?? userFault(messageOf(error));
+      const fault = (state.pod && taskFaultOf(state.pod)) ?? userFault(messageOf(error));
       await removePod(this.cluster, state);
       throw fault ? buildFailure(environment, fault) : error;
     }
@@ -172,14 +172,14 @@ class KubernetesDriver implements Driver<PodImage> {
   }
 
   removeLeftovers(): Promise<string[]> {
-    return sweepNamespace(this.cluster);
+    return removeLeftoverPods(this.cluster);
   }
 
   async close(): Promise<void> {
     this.#closing.abort(new SandboxError('The sandbox backend has been closed.'));
     await this.#watch.close(REMOVAL_WAIT_MS);
     // If the cluster is away, a later sweep removes it.
-    await this.#gate.remove().catch(() => {});
+    await this.#networkPolicy.remove().catch(() => {});
   }
 
   /** Pushing is done here, where it takes none of the time that the build is allowed. */
@@ -189,7 +189,7 @@ class KubernetesDriver implements Driver<PodImage> {
       name: `ahe-${randomBytes(8).toString('hex')}`,
       run: this.#run,
       image: image.isLocal ? await this.#publisher.push(image.name, this.#closing.signal) : image.name,
-      needsSurvey: !image.defaults,
+      needsImageProbe: !image.defaults,
       shared: sharedFoldersOf(image, environment),
       bundle: bundle && {
         image: bundle.source,
@@ -199,7 +199,11 @@ class KubernetesDriver implements Driver<PodImage> {
     };
   }
 
-  async #enter(state: PodState, defaults: Required<PodImage>['defaults'], environment: Environment): Promise<Sandbox> {
+  async #sandboxIn(
+    state: PodState,
+    defaults: Required<PodImage>['defaults'],
+    environment: Environment,
+  ): Promise<Sandbox> {
     const machine = new PodMachine(this.cluster, state, defaults.user);
     const workdir = path.posix.resolve('/', environment.workdir ?? defaults.workdir);
     const shell = new ShellSandbox(machine, {
@@ -215,14 +219,16 @@ class KubernetesDriver implements Driver<PodImage> {
       await copyChanges(shell, new ShellSandbox(second, shell.paths), shared);
       return second;
     };
-    const sandbox = machine.guard(shell);
+    const sandbox = machine.withPodChecks(shell);
     if (machine.account() !== 'root') this.#warnOnce(caveat('entrypoint', ENTRYPOINT_AS_ROOT));
-    await machine.vouchFor(this.#prepare(shell, { ...environment, users: [...environment.users, defaults.user] }));
-    if (environment.network === 'no-network') await this.#gate.settle(sandbox, 'no-network');
+    await machine.failIfPodEnded(
+      this.#prepare(shell, { ...environment, users: [...environment.users, defaults.user] }),
+    );
+    if (environment.network === 'no-network') await this.#networkPolicy.waitUntilApplied(sandbox, 'no-network');
     if (!environment.switchesNetwork) return sandbox;
     return {
       ...sandbox,
-      setNetwork: (network: Network) => machine.vouchFor(this.#gate.set(state.name, sandbox, network)),
+      setNetwork: (network: Network) => machine.failIfPodEnded(this.#networkPolicy.set(state.name, sandbox, network)),
     };
   }
 
@@ -259,6 +265,6 @@ function permissionsFor(environment: Environment): Permission[] {
 }
 
 async function permissionRefusals(cluster: Cluster, permissions: Permission[]): Promise<string[]> {
-  const lacking = (await cluster.lacking(permissions)).join(', ');
+  const lacking = (await cluster.missingPermissions(permissions)).join(', ');
   return lacking ? [`Your account may not ${lacking} in the namespace ${cluster.namespace}. ${RBAC_ADVICE}`] : [];
 }

@@ -19,10 +19,10 @@ interface Engine {
 }
 
 /** Makes images with the user's Docker engine, and puts them where the cluster can pull them. */
-export class Publisher {
+export class ImagePublisher {
   #engine?: Engine;
   readonly #pushes = new Map<string, Promise<string>>();
-  #hasSpoken = false;
+  #hasNotified = false;
 
   constructor(
     private readonly registry: string | undefined,
@@ -33,9 +33,9 @@ export class Publisher {
 
   /** Why the task's image cannot be made and pushed, or that of `bundle`. */
   async refusal(bundle?: AgentBundle): Promise<string | undefined> {
-    const obstacle = await this.#obstacle().catch(messageOf);
+    const reason = await this.#whyCannotPush().catch(messageOf);
     const image = bundle ? `The image of ${bundle.name}` : 'Its image';
-    return obstacle && `${image} has to be built and pushed for Kubernetes, but ${obstacle}`;
+    return reason && `${image} has to be built and pushed for Kubernetes, but ${reason}`;
   }
 
   async build(given: Environment, signal: AbortSignal, control: BuildControl): Promise<DockerImage & { name: string }> {
@@ -57,7 +57,7 @@ export class Publisher {
   push(name: string, signal: AbortSignal): Promise<string> {
     const known = this.#pushes.get(name);
     if (known) return known;
-    const timer = setTimeout(() => this.#saySlow(), SLOW_PUSH_MS);
+    const timer = setTimeout(() => this.#notifySlowPush(), SLOW_PUSH_MS);
     const pushed = this.#connect()
       .then(({ docker }) => pushImage(docker, name, `${this.registry?.replace(/\/+$/, '')}/${name}`, signal))
       .finally(() => clearTimeout(timer));
@@ -66,12 +66,12 @@ export class Publisher {
     return pushed;
   }
 
-  #saySlow(): void {
-    if (!this.#hasSpoken) this.notify(`Pushing images to ${this.registry}. Later runs push only what has changed.`);
-    this.#hasSpoken = true;
+  #notifySlowPush(): void {
+    if (!this.#hasNotified) this.notify(`Pushing images to ${this.registry}. Later runs push only what has changed.`);
+    this.#hasNotified = true;
   }
 
-  async #obstacle(): Promise<string | undefined> {
+  async #whyCannotPush(): Promise<string | undefined> {
     if (!this.registry) return 'no registry is named: pass --registry, or set kubernetes.registry in ahe.yaml.';
     await this.#connect();
     return undefined;

@@ -3,11 +3,11 @@ import { currentOwner } from '../../support/owner.js';
 
 export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 /** Tells the pods of one backend from all others. */
-export const RUN = 'ahe.run';
-export const NETWORK = 'ahe.network';
+export const RUN_LABEL = 'ahe.run';
+export const NETWORK_LABEL = 'ahe.network';
 /** As annotations, these two hold the true text. */
-export const TASK = 'ahe.task';
-export const OWNER = 'ahe.owner';
+export const TASK_KEY = 'ahe.task';
+export const OWNER_KEY = 'ahe.owner';
 
 /** A label holds at most 63 letters, digits, dots and dashes. */
 export function labelValue(text: string): string {
@@ -20,7 +20,7 @@ export function labelValue(text: string): string {
 /** What marks an object as this process's, so that a sweep can find it. */
 export function ownedBy(run: string) {
   return {
-    labels: { [MANAGED_BY]: 'ahe', [RUN]: run },
-    annotations: { [OWNER]: currentOwner() },
+    labels: { [MANAGED_BY]: 'ahe', [RUN_LABEL]: run },
+    annotations: { [OWNER_KEY]: currentOwner() },
   } satisfies V1ObjectMeta;
 }

@@ -10,15 +10,15 @@ import type {
 import { BUNDLE_MOUNT } from '../docker/kit/image.js';
 import { IMAGE_PATHS, KEEP_ALIVE } from '../image-sandbox.js';
 import type { Environment } from '../sandbox.js';
-import { labelValue, NETWORK, ownedBy, TASK } from './labels.js';
+import { labelValue, NETWORK_LABEL, ownedBy, TASK_KEY } from './labels.js';
 import { type KubernetesSettings, maxWaitMs } from './settings.js';
-import { filling, sharedMounts } from './shared-folders.js';
+import { fillContainerOf, sharedMounts } from './shared-folders.js';
 
-export const MAIN = 'main';
+export const MAIN_CONTAINER = 'main';
 /** An init container that reports the image's own user and folder, which nothing in the API tells. */
-export const SURVEY = 'survey';
+export const IMAGE_PROBE_CONTAINER = 'survey';
 export const BUNDLE_CONTAINER = 'kit';
-const FILL = 'fill';
+const FILL_CONTAINER = 'fill';
 /** Where the kit's init container puts what the sandbox gets at `BUNDLE_MOUNT`. */
 export const BUNDLE_OUT = '/out';
 export const ARCH_LABEL = 'kubernetes.io/arch';
@@ -36,7 +36,7 @@ export interface PodPlan {
   name: string;
   run: string;
   image: string;
-  needsSurvey: boolean;
+  needsImageProbe: boolean;
   /** An image, and the command that fills `BUNDLE_OUT` there. */
   bundle?: { image: string; command: string[] };
   /** The folders that a second container may come to share. */
@@ -53,9 +53,9 @@ export function podManifest(plan: PodPlan, environment: Environment, settings: K
   const securityContext = { runAsUser: 0, runAsGroup: 0 };
   const main: V1Container = {
     ...common,
-    name: MAIN,
+    name: MAIN_CONTAINER,
     // Unlike `command`, `args` keeps the image's ENTRYPOINT.
-    [environment.isIdle ? 'command' : 'args']: literal(KEEP_ALIVE),
+    [environment.isIdle ? 'command' : 'args']: escapeDollars(KEEP_ALIVE),
     workingDir: environment.workdir && path.posix.resolve('/', environment.workdir),
     env: [
       ...Object.keys(environment.env).map((variable, index) => ({
@@ -71,16 +71,16 @@ export function podManifest(plan: PodPlan, environment: Environment, settings: K
     ],
   };
   const initContainers: V1Container[] = [];
-  if (plan.needsSurvey) {
+  if (plan.needsImageProbe) {
     const report = 'echo "$(id -u):$(id -g) $PWD" > /dev/termination-log';
-    initContainers.push({ ...common, name: SURVEY, command: literal(['sh', '-c', report]) });
+    initContainers.push({ ...common, name: IMAGE_PROBE_CONTAINER, command: escapeDollars(['sh', '-c', report]) });
   }
   if (shared.length > 0) {
-    const { command, volumeMounts } = filling(shared);
+    const { command, volumeMounts } = fillContainerOf(shared);
     initContainers.push({
       ...common,
-      name: FILL,
-      command: literal(command),
+      name: FILL_CONTAINER,
+      command: escapeDollars(command),
       securityContext,
       terminationMessagePolicy: 'FallbackToLogsOnError',
       volumeMounts,
@@ -91,7 +91,7 @@ export function podManifest(plan: PodPlan, environment: Environment, settings: K
       ...common,
       name: BUNDLE_CONTAINER,
       image: bundle.image,
-      command: literal(bundle.command),
+      command: escapeDollars(bundle.command),
       securityContext,
       terminationMessagePolicy: 'FallbackToLogsOnError',
       volumeMounts: [{ name: BUNDLE_CONTAINER, mountPath: BUNDLE_OUT }],
@@ -100,8 +100,13 @@ export function podManifest(plan: PodPlan, environment: Environment, settings: K
   return {
     metadata: {
       name,
-      labels: { ...settings.labels, ...labels, [TASK]: labelValue(environment.name), [NETWORK]: environment.network },
-      annotations: { ...DO_NOT_EVICT, ...settings.annotations, ...annotations, [TASK]: environment.name },
+      labels: {
+        ...settings.labels,
+        ...labels,
+        [TASK_KEY]: labelValue(environment.name),
+        [NETWORK_LABEL]: environment.network,
+      },
+      annotations: { ...DO_NOT_EVICT, ...settings.annotations, ...annotations, [TASK_KEY]: environment.name },
     },
     spec: {
       initContainers,
@@ -133,15 +138,15 @@ export function podManifest(plan: PodPlan, environment: Environment, settings: K
 
 /** A container for the tests, made like the main one as the cluster has admitted it. */
 export function secondContainer(name: string, pod: V1Pod | undefined, sharesProcesses: boolean): V1EphemeralContainer {
-  const main = pod?.spec?.containers.find((container) => container.name === MAIN);
+  const main = pod?.spec?.containers.find((container) => container.name === MAIN_CONTAINER);
   const { image, imagePullPolicy, env, volumeMounts, securityContext } = main ?? {};
   const drop = securityContext?.capabilities?.drop?.filter((capability) => capability !== SPARE_CAPABILITY);
   const add = [...(securityContext?.capabilities?.add ?? []), SPARE_CAPABILITY];
   return {
     ...{ name, image, imagePullPolicy, env, volumeMounts, securityContext },
-    command: literal(KEEP_ALIVE),
+    command: escapeDollars(KEEP_ALIVE),
     ...(sharesProcesses && {
-      targetContainerName: MAIN,
+      targetContainerName: MAIN_CONTAINER,
       securityContext: { ...securityContext, capabilities: { add, drop } },
     }),
   };
@@ -184,6 +189,6 @@ function resourcesOf({ cpus, memoryMb, storageMb, gpus }: Environment): V1Resour
 }
 
 /** Kubernetes fills in `$(NAME)` in a command, and reads `$$` as `$`. */
-function literal(command: string[]): string[] {
+function escapeDollars(command: string[]): string[] {
   return command.map((word) => word.replaceAll('$', () => '$$'));
 }

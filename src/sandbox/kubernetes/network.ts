@@ -3,13 +3,13 @@ import { shellQuote } from '../../support/text.js';
 import type { Warning } from '../../support/warning.js';
 import { caveat } from '../caveat.js';
 import type { Network, Sandbox } from '../sandbox.js';
-import { type Cluster, tolerate } from './cluster.js';
-import { NETWORK, ownedBy, RUN } from './labels.js';
+import { type Cluster, ignoreStatus } from './cluster.js';
+import { NETWORK_LABEL, ownedBy, RUN_LABEL } from './labels.js';
 
 /** A policy usually drops packets, so silence for this long counts as being cut off. */
 const PROBE_TIMEOUT_MS = 1_500;
 /** A network plugin takes a moment to act on a new pod or label. */
-const SETTLING_MS = 5_000;
+const APPLY_WAIT_MS = 5_000;
 const PROBE_PAUSE_MS = 250;
 const NOT_ENFORCED =
   'A no-network pod can reach the API server, so this cluster does not enforce its NetworkPolicy, or another policy ' +
@@ -17,10 +17,10 @@ const NOT_ENFORCED =
   'that enforces policies, such as Calico or Cilium, or --sandbox docker.';
 
 /** Cuts off the pods of one backend that are labelled no-network. */
-export class NetworkGate {
+export class NoNetworkPolicy {
   #policy?: Promise<unknown>;
   #mayExist = false;
-  #leaks = false;
+  #isUnenforced = false;
   #ownAddresses?: string[];
 
   constructor(
@@ -38,7 +38,7 @@ export class NetworkGate {
     const body = {
       metadata: { name: this.#name, ...ownedBy(run) },
       spec: {
-        podSelector: { matchLabels: { [RUN]: run, [NETWORK]: 'no-network' } },
+        podSelector: { matchLabels: { [RUN_LABEL]: run, [NETWORK_LABEL]: 'no-network' } },
         policyTypes: ['Ingress', 'Egress'],
       },
     };
@@ -47,7 +47,7 @@ export class NetworkGate {
     // Asked for again by later pods, in case someone has removed it during a run of days.
     this.#policy ??= cluster
       .call('create networkpolicies', create)
-      .catch(tolerate(409))
+      .catch(ignoreStatus(409))
       .finally(() => {
         this.#policy = undefined;
       });
@@ -56,22 +56,22 @@ export class NetworkGate {
 
   async set(pod: string, sandbox: Sandbox, network: Network): Promise<void> {
     const { cluster } = this;
-    const body = [{ op: 'replace', path: `/metadata/labels/${NETWORK}`, value: network }];
+    const body = [{ op: 'replace', path: `/metadata/labels/${NETWORK_LABEL}`, value: network }];
     await cluster.call('patch pods', () =>
       cluster.core.patchNamespacedPod({ namespace: cluster.namespace, name: pod, body }),
     );
-    await this.settle(sandbox, network);
+    await this.waitUntilApplied(sandbox, network);
   }
 
   /** Waits until the pod has the network that its label says, and warns if it cannot be cut off. */
-  async settle(sandbox: Sandbox, network: Network): Promise<void> {
-    const deadline = Date.now() + SETTLING_MS;
-    while (!this.#leaks && (await this.#reachesApi(sandbox)) !== (network === 'public')) {
+  async waitUntilApplied(sandbox: Sandbox, network: Network): Promise<void> {
+    const deadline = Date.now() + APPLY_WAIT_MS;
+    while (!this.#isUnenforced && (await this.#reachesApi(sandbox)) !== (network === 'public')) {
       if (Date.now() < deadline) await sleep(PROBE_PAUSE_MS);
       // A cluster may keep all its pods from the API server.
       else if (network === 'public') return;
-      else if (!this.#leaks) {
-        this.#leaks = true;
+      else if (!this.#isUnenforced) {
+        this.#isUnenforced = true;
         this.warn(caveat('network', NOT_ENFORCED));
       }
     }
@@ -96,7 +96,7 @@ export class NetworkGate {
 
 export function removePolicy(cluster: Cluster, name: string): Promise<unknown> {
   const remove = () => cluster.networking.deleteNamespacedNetworkPolicy({ namespace: cluster.namespace, name });
-  return cluster.call('delete networkpolicies', remove).catch(tolerate(404));
+  return cluster.call('delete networkpolicies', remove).catch(ignoreStatus(404));
 }
 
 /** Each as two words for a shell: the host and the port. */

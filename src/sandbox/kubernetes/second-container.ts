@@ -4,7 +4,7 @@ import { SandboxError } from '../sandbox.js';
 import { finishesWithin } from '../shell/waiting.js';
 import type { Cluster } from './cluster.js';
 import { secondContainer } from './manifest.js';
-import { lossError } from './pod.js';
+import { podEndedError } from './pod.js';
 import type { PodState } from './watch.js';
 
 const START_TIMEOUT_MS = 300_000;
@@ -22,7 +22,7 @@ export async function addSecondContainer(cluster: Cluster, state: PodState, shar
     ),
   );
   for (const deadline = Date.now() + START_TIMEOUT_MS; ; ) {
-    if (state.loss) throw lossError(state);
+    if (state.endReason) throw podEndedError(state);
     const status = state.pod?.status?.ephemeralContainerStatuses?.find((each) => each.name === name)?.state;
     if (status?.running) return name;
     if (status?.terminated || !(await finishesWithin(state.changed, deadline - Date.now()))) {

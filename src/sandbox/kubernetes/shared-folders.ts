@@ -32,7 +32,7 @@ export function sharedMounts(folders: string[]): V1VolumeMount[] {
 }
 
 /** For an init container that puts what the image has in each folder into its volume. */
-export function filling(folders: string[]): Required<Pick<V1Container, 'command' | 'volumeMounts'>> {
+export function fillContainerOf(folders: string[]): Required<Pick<V1Container, 'command' | 'volumeMounts'>> {
   const script = `command -v tar >/dev/null || exit 0
     for folder; do
       out=/.ahe-volumes/$((n += 1))

@@ -1,6 +1,6 @@
 import type { V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
 import { oneLine } from '../../support/text.js';
-import { BUNDLE_CONTAINER, MAIN, SURVEY } from './manifest.js';
+import { BUNDLE_CONTAINER, IMAGE_PROBE_CONTAINER, MAIN_CONTAINER } from './manifest.js';
 
 /** Registries answer alike for an image that is absent and for one that is private. */
 const NO_SUCH_IMAGE =
@@ -9,7 +9,7 @@ const NO_SUCH_IMAGE =
 const HIGHEST_OWN_EXIT_CODE = 128;
 
 export function isRunning(pod: V1Pod): boolean {
-  return statusOf(pod, MAIN)?.state?.running !== undefined;
+  return statusOf(pod, MAIN_CONTAINER)?.state?.running !== undefined;
 }
 
 export function hasEnded(pod: V1Pod): boolean {
@@ -17,11 +17,11 @@ export function hasEnded(pod: V1Pod): boolean {
 }
 
 /** Completes "The pod", if it has ended or is about to. */
-export function lossOf(pod: V1Pod): string | undefined {
+export function whyPodEnded(pod: V1Pod): string | undefined {
   const disruption = disruptionOf(pod);
   if (disruption) return disruption;
   const ended = containersOf(pod).find(
-    ({ name, state }) => state?.terminated && (name === MAIN || state.terminated.exitCode !== 0),
+    ({ name, state }) => state?.terminated && (name === MAIN_CONTAINER || state.terminated.exitCode !== 0),
   )?.state?.terminated;
   if (ended?.reason === 'OOMKilled') return 'ran out of memory, and all of it was killed. Raise memory_mb in task.toml';
   if (ended) return `ended with exit code ${ended.exitCode}${detail(ended.message)}`;
@@ -29,7 +29,7 @@ export function lossOf(pod: V1Pod): string | undefined {
 }
 
 /** Why the task itself is to blame for a pod that does not start, if it is. */
-export function faultOf(pod: V1Pod): string | undefined {
+export function taskFaultOf(pod: V1Pod): string | undefined {
   if (disruptionOf(pod)) return undefined;
   for (const { name, image, state } of containersOf(pod)) {
     const { reason = '', message = '' } = state?.waiting ?? state?.terminated ?? {};
@@ -42,7 +42,7 @@ export function faultOf(pod: V1Pod): string | undefined {
     }
     if (name === BUNDLE_CONTAINER || exitCode === undefined || exitCode > HIGHEST_OWN_EXIT_CODE) continue;
     if (/"sh": executable file not found/.test(message)) return 'its image has no sh. Install one in the Dockerfile.';
-    if (name === MAIN) {
+    if (name === MAIN_CONTAINER) {
       return `its container exited at once with code ${exitCode}${detail(message)}. An ENTRYPOINT must end by running its arguments.`;
     }
   }
@@ -50,7 +50,7 @@ export function faultOf(pod: V1Pod): string | undefined {
 }
 
 /** What a pod is waiting for. Many pods wait for the same `kind` of thing. */
-export function delayOf(pod: V1Pod | undefined): { kind: string; text: string; isStuck: boolean } {
+export function waitReasonOf(pod: V1Pod | undefined): { kind: string; text: string; isStuck: boolean } {
   if (!pod?.spec?.nodeName) {
     const scheduling = pod?.status?.conditions?.find(({ type }) => type === 'PodScheduled');
     return {
@@ -68,8 +68,9 @@ export function delayOf(pod: V1Pod | undefined): { kind: string; text: string; i
   };
 }
 
-export function surveyOf(pod: V1Pod): { user: string; workdir: string } | undefined {
-  const [, user, workdir] = /^(\d+:\d+) (.+)\n$/s.exec(statusOf(pod, SURVEY)?.state?.terminated?.message ?? '') ?? [];
+export function probedDefaultsOf(pod: V1Pod): { user: string; workdir: string } | undefined {
+  const [, user, workdir] =
+    /^(\d+:\d+) (.+)\n$/s.exec(statusOf(pod, IMAGE_PROBE_CONTAINER)?.state?.terminated?.message ?? '') ?? [];
   return user && workdir ? { user: user === '0:0' ? 'root' : user, workdir } : undefined;
 }
 

@@ -2,7 +2,7 @@
  * Takes a user as Docker does (a name or number, and perhaps a group), and runs the other arguments as that user.
  * It is for any `sh`, and needs either the `setpriv` of util-linux or a `su`.
  */
-const STEP_DOWN = `
+const SWITCH_USER = `
 user=\${1%%:*} group= name= uid= gid=0 home=/ roots=
 case $1 in *:*) group=\${1#*:};; esac
 shift
@@ -22,7 +22,7 @@ fi
 echo "unable to become user $user without setpriv" >&2; exit 126`;
 
 export function asUser(user: string, command: string[]): string[] {
-  return user === 'root' ? command : ['sh', '-c', STEP_DOWN, 'sh', user, ...command];
+  return user === 'root' ? command : ['sh', '-c', SWITCH_USER, 'sh', user, ...command];
 }
 
 /** Why the image is to blame for a command that could not start as its user, if it is. */

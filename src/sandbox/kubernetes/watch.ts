@@ -1,8 +1,8 @@
 import type { V1Pod } from '@kubernetes/client-node';
 import { deferred, finishesWithin } from '../shell/waiting.js';
 import type { Cluster } from './cluster.js';
-import { RUN } from './labels.js';
-import { lossOf } from './status.js';
+import { RUN_LABEL } from './labels.js';
+import { whyPodEnded } from './status.js';
 
 /** A watch is renewed this often, so that one which a proxy dropped in silence is not trusted for long. */
 const WATCH_SECONDS = 50;
@@ -12,8 +12,8 @@ const PAUSE_MS = 1_000;
 export class PodState {
   pod?: V1Pod;
   /** Completes "The pod". The first cause stands. */
-  loss?: string;
-  readonly lost = deferred();
+  endReason?: string;
+  readonly ended = deferred();
   readonly gone = deferred();
   #change = deferred();
 
@@ -24,11 +24,11 @@ export class PodState {
   }
 
   update(pod: V1Pod | undefined, isGone = false): void {
-    if (!this.loss) {
+    if (!this.endReason) {
       this.pod = pod ?? this.pod;
-      this.loss = (pod && lossOf(pod)) ?? (isGone ? 'was deleted' : undefined);
+      this.endReason = (pod && whyPodEnded(pod)) ?? (isGone ? 'was deleted' : undefined);
     }
-    if (this.loss) this.lost.resolve();
+    if (this.endReason) this.ended.resolve();
     if (isGone) this.gone.resolve();
     this.#change.resolve();
     this.#change = deferred();
@@ -56,8 +56,8 @@ export class PodWatch {
     return state;
   }
 
-  async close(patienceMs: number): Promise<void> {
-    await finishesWithin(Promise.all([...this.#states.values()].map(({ gone }) => gone.promise)), patienceMs);
+  async close(waitMs: number): Promise<void> {
+    await finishesWithin(Promise.all([...this.#states.values()].map(({ gone }) => gone.promise)), waitMs);
     this.#isClosed = true;
     this.#closed.resolve();
   }
@@ -73,24 +73,24 @@ export class PodWatch {
   async #watchOnce(): Promise<void> {
     const { cluster } = this;
     const { namespace } = cluster;
-    const labelSelector = `${RUN}=${this.run}`;
+    const labelSelector = `${RUN_LABEL}=${this.run}`;
     const existing = [...this.#states.values()].filter(({ pod }) => pod);
     const list = await cluster.call('list pods', () => cluster.core.listNamespacedPod({ namespace, labelSelector }), 1);
     const listed = new Set(list.items.map(({ metadata }) => metadata?.name));
-    for (const pod of list.items) this.#take('ADDED', pod);
+    for (const pod of list.items) this.#onEvent('ADDED', pod);
     for (const state of existing.filter(({ name }) => !listed.has(name))) state.update(undefined, true);
     if (this.#isClosed) return;
 
     const ended = deferred<unknown>();
     const query = { labelSelector, resourceVersion: list.metadata?.resourceVersion, timeoutSeconds: WATCH_SECONDS };
     const path = `/api/v1/namespaces/${namespace}/pods`;
-    const request = new cluster.client.Watch(cluster.config).watch(path, query, this.#take, ended.resolve);
+    const request = new cluster.client.Watch(cluster.config).watch(path, query, this.#onEvent, ended.resolve);
     request.catch(ended.resolve);
     await finishesWithin(Promise.race([ended.promise, this.#closed.promise]), (WATCH_SECONDS + 10) * 1000);
     request.then((controller) => controller.abort()).catch(() => {});
   }
 
-  readonly #take = (event: string, pod: V1Pod): void => {
+  readonly #onEvent = (event: string, pod: V1Pod): void => {
     this.#states.get(pod.metadata?.name ?? '')?.update(pod, event === 'DELETED');
   };
 }
