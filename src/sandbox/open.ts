@@ -5,7 +5,7 @@ import type { Warn, Warning } from '../support/warning.js';
 import { Backend, type DriverConnection } from './backend.js';
 import type { KubernetesSettings } from './kubernetes/settings.js';
 import type { LocalConnection } from './local/driver.js';
-import type { Visit } from './local/visit.js';
+import type { UserFolder } from './local/visit.js';
 import type { BackendName, Sandbox, SandboxBackend } from './sandbox.js';
 
 /** What `auto` chooses from. A cluster is shared and costs money, so it is used only when named. */
@@ -42,7 +42,7 @@ export async function openBackend(choice: BackendName | 'auto', options: OpenOpt
 /** Starts a sandbox on one of the user's own folders. */
 export async function openInPlace(
   choice: LocalName | 'auto',
-  userFolder: Visit,
+  userFolder: UserFolder,
 ): Promise<{ name: BackendName; sandbox: Sandbox }> {
   const { driver } = await connectChosen(choice, ['bubblewrap'], (name) => connectLocal(name, userFolder.hidden));
   await driver.removeLeftovers();

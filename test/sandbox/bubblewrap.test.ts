@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { surveyHost } from '../../src/sandbox/local/host-view.js';
+import { findHostView } from '../../src/sandbox/local/host-view.js';
 import { BuildError, SandboxError } from '../../src/sandbox/sandbox.js';
 import { shellQuote } from '../../src/support/text.js';
 import { hasBackend } from '../support/engines.js';
@@ -44,7 +44,7 @@ describe.skipIf(!hasBackend('bubblewrap'))('bubblewrap sandbox', () => {
       const loaded = ['bin/../lib/./libabsl.so.2605.0.0', 'bin/../lib64/libuv.so', 'store/libz-1.so'];
       const report = ['linux-vdso.so.1', '/lib/libc.so.6', ...loaded.map((file) => `${home}/${file}`)];
       writeFileSync(`${home}/bin/node`, `#!/bin/sh\necho ${shellQuote(report.join('\n'))}`, { mode: 0o755 });
-      const { mounts } = await surveyHost(`${home}/bin/node`);
+      const { mounts } = await findHostView(`${home}/bin/node`);
       expect(mounts.filter(({ source }) => source.startsWith(home))).toEqual([
         { source: `${home}/bin/node`, target: '/.ahe/node/bin/node' },
         { source: `${home}/lib/libabsl.so.2605.0.0`, target: '/.ahe/node/lib/libabsl.so.2605.0.0' },

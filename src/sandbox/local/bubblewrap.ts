@@ -10,22 +10,22 @@ import type { BundlePaths } from '../kit.js';
 import type { Environment } from '../sandbox.js';
 import { CpuPool } from './cpus.js';
 import {
-  type Extras,
-  type Limits,
+  type ExtraMounts,
   type LocalConnection,
   LocalDriver,
   type LocalMachine,
-  type Runtime,
+  type LocalRuntime,
+  type ResourceLimits,
   USE_DOCKER,
 } from './driver.js';
 import { removeFolder, runProgram } from './folders.js';
-import { furnishRoot, type HostView, mountArguments, surveyHost } from './host-view.js';
-import { INFO_FD, INIT_SCRIPT, ISOLATION, PIPES, startJail } from './jail.js';
+import { findHostView, type HostView, mountArguments, writeSystemFiles } from './host-view.js';
+import { INFO_FD, INIT_SCRIPT, ISOLATION, PIPES, startBwrap } from './jail.js';
 import { localBinArguments } from './local-bin.js';
-import type { Recipe } from './recipe.js';
-import { type StartJail, startSecondJail } from './second-jail.js';
+import type { BuildPlan } from './recipe.js';
+import { type StartBwrap, startSecondBwrap } from './second-jail.js';
 import { describeSystemFiles } from './system-files.js';
-import { visitArguments } from './visit.js';
+import { userFolderArguments } from './visit.js';
 
 const PROBE_TIMEOUT_MS = 10_000;
 /** `ulimit -d` counts memory that is only reserved, and Node 26 reserves this much for code before it starts. */
@@ -39,7 +39,7 @@ export async function connectBubblewrap(hiddenPaths: string[]): Promise<LocalCon
   try {
     const { stdout: version } = await bwrap('--version');
     await bwrap(...ISOLATION, '--ro-bind', '/', '/', ...KERNEL_FOLDERS, 'true');
-    const runtime = new BubblewrapRuntime(await surveyHost(), await CpuPool.ofThisProcess(), hiddenPaths);
+    const runtime = new BubblewrapRuntime(await findHostView(), await CpuPool.ofThisProcess(), hiddenPaths);
     return { driver: new LocalDriver(runtime), detail: version.trim() };
   } catch (error) {
     if (hasCode(error, 'ENOENT')) throw new Error('bwrap is not installed. Install the bubblewrap package.');
@@ -52,7 +52,7 @@ export async function connectBubblewrap(hiddenPaths: string[]): Promise<LocalCon
 }
 
 /** A private root folder with the host's programs mounted into it, in namespaces of its own. */
-class BubblewrapRuntime implements Runtime {
+class BubblewrapRuntime implements LocalRuntime {
   readonly name = 'bubblewrap';
   readonly baseEnv: Record<string, string>;
 
@@ -65,15 +65,15 @@ class BubblewrapRuntime implements Runtime {
     this.baseEnv = { PATH: view.searchPath, HOME: '/root', LANG: 'C.UTF-8', TAR_OPTIONS: '--no-same-owner' };
   }
 
-  async refusals(_environment: Environment, recipe: Recipe): Promise<string[]> {
+  async refusals(_environment: Environment, plan: BuildPlan): Promise<string[]> {
     const readOnly = [...this.view.mounts.map((mount) => mount.target), ...Object.keys(this.view.links)];
-    const refusals = recipe.steps
+    const refusals = plan.steps
       .filter((step) => step.kind !== 'run' && readOnly.some((folder) => isInside(folder, step.target)))
       .map((step) => `\`${step.line}\` writes to a system folder, which bubblewrap keeps read-only: ${USE_DOCKER}.`);
     return [...new Set(refusals)];
   }
 
-  caveats({ cpus = 1, memoryMb }: Limits): Warning[] {
+  caveats({ cpus = 1, memoryMb }: ResourceLimits): Warning[] {
     const { size } = this.cpuPool;
     const exactly = `For the exact limit, ${USE_DOCKER}.`;
     return [
@@ -107,12 +107,12 @@ class BubblewrapRuntime implements Runtime {
     return { node: this.view.node, programs: PROGRAMS };
   }
 
-  furnish(root: string): Promise<void> {
-    return furnishRoot(root, this.view);
+  prepareRoot(root: string): Promise<void> {
+    return writeSystemFiles(root, this.view);
   }
 
   /** bwrap makes its mount points while it can still see the host, so a link on the way to one could lead there. */
-  async vet(root: string, environment: Environment): Promise<void> {
+  async checkRoot(root: string, environment: Environment): Promise<void> {
     for (const target of [PIPES, ...this.view.mounts.map((mount) => mount.target)]) {
       const mountPoint = path.join(root, target);
       if ((await ifPresent(realpath(mountPoint))) === mountPoint) continue;
@@ -120,13 +120,13 @@ class BubblewrapRuntime implements Runtime {
     }
   }
 
-  async boot(root: string, { network, cpus, memoryMb }: Limits, extras: Extras): Promise<LocalMachine> {
-    const { visit, programs } = extras;
-    // `vet` has seen to the folder above it, but the build could have left a link here.
+  async boot(root: string, { network, cpus, memoryMb }: ResourceLimits, extras: ExtraMounts): Promise<LocalMachine> {
+    const { userFolder, programs } = extras;
+    // `checkRoot` has seen to the folder above it, but the build could have left a link here.
     if (programs) await removeFolder(path.join(root, PROGRAMS));
     const own = cpus === undefined ? undefined : this.cpuPool.take(Math.ceil(cpus));
     const memoryLimit = memoryMb === undefined ? '' : `ulimit -d ${Math.ceil((memoryMb + SPARE_MB) * 1024)} || exit; `;
-    const start: StartJail = async ({ bwrap, root, mounts, descriptors }) => {
+    const start: StartBwrap = async ({ bwrap, root, mounts, descriptors }) => {
       const pipes = path.join(root, '..', 'pipes');
       // A root whose build has just been finished has had pipes before.
       await rm(pipes, { recursive: true, force: true });
@@ -141,24 +141,24 @@ class BubblewrapRuntime implements Runtime {
         ...Object.entries(this.baseEnv).flatMap(([name, value]) => ['--setenv', name, value]),
         ...['bash', '--norc', '-c', `umask 022; ${memoryLimit}${INIT_SCRIPT}`],
       ];
-      return startJail(command, pipes, descriptors);
+      return startBwrap(command, pipes, descriptors);
     };
     try {
       const hasOwnNetwork = network === 'no-network';
-      const jail = await start({
+      const instance = await start({
         bwrap: ['bwrap', ...ISOLATION, ...(hasOwnNetwork ? ['--unshare-net'] : [])],
         root,
-        mounts: visit ? await visitArguments(visit, path.dirname(root)) : [],
+        mounts: userFolder ? await userFolderArguments(userFolder, path.dirname(root)) : [],
       });
-      const first = { root, pid: jail.pid, hasOwnNetwork, view: this.view };
+      const first = { root, pid: instance.pid, hasOwnNetwork, view: this.view };
       const describe = () => describeSystemFiles(root, this.view);
       const atStart = await describe();
       return {
-        ...jail,
+        ...instance,
         // A second jail makes those files anew.
         background: async () => ((await describe()) === atStart ? undefined : 'essential'),
-        startSecond: (sharesProcesses) => startSecondJail(first, sharesProcesses, start),
-        destroy: () => jail.destroy().finally(own?.release),
+        startSecond: (sharesProcesses) => startSecondBwrap(first, sharesProcesses, start),
+        destroy: () => instance.destroy().finally(own?.release),
       };
     } catch (error) {
       own?.release();

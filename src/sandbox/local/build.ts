@@ -8,11 +8,11 @@ import { runDependencyInstall } from '../install/run-install.js';
 import type { Environment } from '../sandbox.js';
 import { logFoldersScript } from '../shell/scripts.js';
 import type { ShellSandbox } from '../shell/shell-sandbox.js';
-import type { Step } from './recipe.js';
+import type { BuildStep } from './recipe.js';
 
 const STAGED_CONTEXT = '/.ahe-context';
 
-export interface BuildSite {
+export interface BuildTarget {
   sandbox: ShellSandbox;
   /** Where the sandbox's commands find what a container would have at `path`. */
   locate(path: string): string;
@@ -20,8 +20,8 @@ export interface BuildSite {
 
 /** Carries out a recipe's steps inside a sandbox, so that its RUN lines are as confined as the agent will be. */
 export async function applySteps(
-  steps: readonly Step[],
-  site: BuildSite,
+  steps: readonly BuildStep[],
+  site: BuildTarget,
   environment: Environment,
   signal: AbortSignal,
   install?: DependencyInstall,
@@ -47,7 +47,7 @@ export async function applySteps(
   await sandbox.runInternal('finish the build', `${unstage} && ${logFoldersScript(sandbox.paths.logs)}`);
 }
 
-function scriptOf(step: Step, { locate }: BuildSite, entries: string[]): string {
+function scriptOf(step: BuildStep, { locate }: BuildTarget, entries: string[]): string {
   if (step.kind === 'run') return step.command;
   const target = shellQuote(locate(step.target));
   if (step.kind === 'folder') return `mkdir -p ${target}`;

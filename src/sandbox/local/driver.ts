@@ -21,16 +21,16 @@ import { logFoldersScript } from '../shell/scripts.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { applySteps } from './build.js';
 import { abandonedFolders, bytesIn, copyFolder, makeFolder, removeFolder } from './folders.js';
-import { type Recipe, readRecipe, type Step } from './recipe.js';
-import type { Visit } from './visit.js';
+import { type BuildPlan, type BuildStep, readBuildPlan } from './recipe.js';
+import type { UserFolder } from './visit.js';
 
 export const USE_DOCKER = 'use --sandbox docker';
 
-export type Limits = Pick<Environment, 'network' | 'cpus' | 'memoryMb'>;
+export type ResourceLimits = Pick<Environment, 'network' | 'cpus' | 'memoryMb'>;
 
 /** The host folders that a sandbox gets beside its root. */
-export interface Extras {
-  visit?: Visit;
+export interface ExtraMounts {
+  userFolder?: UserFolder;
   /** A kit's programs. */
   programs?: string;
   /** It runs an agent's install, and no trial. */
@@ -44,31 +44,31 @@ export type LocalMachine = Omit<SandboxMachine, 'account' | 'startSecond'> & {
 export type LocalConnection = DriverConnection & { driver: LocalDriver };
 
 /** A way to run commands on this machine, with `root` as the sandbox's files. */
-export interface Runtime {
+export interface LocalRuntime {
   readonly name: BackendName;
   /** The variables that a Dockerfile can count on. */
   readonly baseEnv: Record<string, string>;
-  refusals(environment: Environment, recipe: Recipe): Promise<string[]>;
-  caveats(limits: Limits): Warning[];
+  refusals(environment: Environment, plan: BuildPlan): Promise<string[]>;
+  caveats(limits: ResourceLimits): Warning[];
   /** Where commands find what a container would have at `path`. */
   locate(root: string, path: string): string;
   /** Where commands find this machine's Node, and the host folder `programs`. */
   locateBundle(programs: string): BundlePaths;
   /** Fills an empty root with what a base image would bring. */
-  furnish(root: string): Promise<void>;
+  prepareRoot(root: string): Promise<void>;
   /** Throws if a build has left the root unfit to start from. */
-  vet?(root: string, environment: Environment): Promise<void>;
+  checkRoot?(root: string, environment: Environment): Promise<void>;
   /** The root's parent folder is free for the runtime's own files. */
-  boot(root: string, limits: Limits, extras: Extras): Promise<LocalMachine>;
+  boot(root: string, limits: ResourceLimits, extras: ExtraMounts): Promise<LocalMachine>;
   /** Ends what a dead owner left running, and says how many processes that was. */
-  endStrays?(root: string): Promise<number>;
+  killLeftovers?(root: string): Promise<number>;
 }
 
 interface Template {
   folder: string;
-  recipe: Recipe;
+  plan: BuildPlan;
   /** The steps after a shared install are done for each sandbox, or each task would keep a copy of the dependencies. */
-  stepsLeft: Step[];
+  stepsLeft: BuildStep[];
 }
 
 /** The backends that need no image: an environment is built into a folder once, and each trial gets a copy. */
@@ -76,15 +76,15 @@ export class LocalDriver implements Driver<Template> {
   readonly name: BackendName;
   readonly #installs = new SharedInstalls<string>();
 
-  constructor(private readonly runtime: Runtime) {
+  constructor(private readonly runtime: LocalRuntime) {
     this.name = runtime.name;
   }
 
   async refusals(environment: Environment): Promise<string[]> {
-    const recipe = await readRecipe(environment, this.runtime.baseEnv);
+    const plan = await readBuildPlan(environment, this.runtime.baseEnv);
     const users = [...new Set(environment.users)].filter((user) => !isRoot(user));
     return [
-      ...recipe.needsImage.map((feature) => `${feature} needs a real image: ${USE_DOCKER}.`),
+      ...plan.needsImage.map((feature) => `${feature} needs a real image: ${USE_DOCKER}.`),
       ...users.map((user) => `Running as the user "${user}" needs a container: ${USE_DOCKER}.`),
       ...(environment.compose ? [`A compose file needs containers: ${USE_DOCKER}.`] : []),
       ...(environment.gpus ? [`gpus needs a container: ${USE_DOCKER}.`] : []),
@@ -92,37 +92,37 @@ export class LocalDriver implements Driver<Template> {
         ? [`A network_mode that changes between phases needs a container: ${USE_DOCKER}.`]
         : []),
       ...(await storageRefusals(environment)),
-      ...(await this.runtime.refusals(environment, recipe)),
+      ...(await this.runtime.refusals(environment, plan)),
     ];
   }
 
   async caveats(environment: Environment): Promise<Warning[]> {
-    const { baseImage } = await readRecipe(environment, this.runtime.baseEnv);
+    const { baseImage } = await readBuildPlan(environment, this.runtime.baseEnv);
     const standIn = `The ${this.name} sandbox uses this machine's programs in place of the image ${baseImage}.`;
     return [...(baseImage ? [caveat(`image ${baseImage}`, standIn)] : []), ...this.runtime.caveats(environment)];
   }
 
   async build(environment: Environment, signal: AbortSignal, { enqueue }: BuildControl): Promise<Template> {
-    const recipe = await readRecipe(environment, this.runtime.baseEnv);
-    const fill = (steps: Step[], from: Environment, install?: DependencyInstall) =>
+    const plan = await readBuildPlan(environment, this.runtime.baseEnv);
+    const fill = (steps: BuildStep[], from: Environment, install?: DependencyInstall) =>
       this.#filledFolder(async (root) => {
         await mkdir(root);
-        await this.runtime.furnish(root);
+        await this.runtime.prepareRoot(root);
         await this.#apply(steps, root, from, signal, install);
       });
     const install = await readInstall(environment.contextDir);
     if (!install) {
-      const whole = () => fill(recipe.steps, environment);
-      const isSlow = recipe.steps.some((step) => step.kind === 'run');
-      return { folder: await (isSlow ? enqueue(whole) : whole()), recipe, stepsLeft: [] };
+      const whole = () => fill(plan.steps, environment);
+      const isSlow = plan.steps.some((step) => step.kind === 'run');
+      return { folder: await (isSlow ? enqueue(whole) : whole()), plan, stepsLeft: [] };
     }
-    const shared = recipe.steps.findIndex((step) => step.kind === 'run' && step.isInstall) + 1;
+    const shared = plan.steps.findIndex((step) => step.kind === 'run' && step.isInstall) + 1;
     const before = { dockerfile: install.before, part: DEPENDENCIES_FOLDER, backend: this.name };
     const folder = await this.#installs.once(install, () =>
-      enqueue(() => withDockerfile(environment, before, (from) => fill(recipe.steps.slice(0, shared), from, install))),
+      enqueue(() => withDockerfile(environment, before, (from) => fill(plan.steps.slice(0, shared), from, install))),
     );
-    const stepsLeft = recipe.steps.slice(shared);
-    return { folder, recipe, stepsLeft };
+    const stepsLeft = plan.steps.slice(shared);
+    return { folder, plan, stepsLeft };
   }
 
   async installBundle(bundle: AgentBundle, signal: AbortSignal): Promise<InstalledBundle> {
@@ -140,7 +140,7 @@ export class LocalDriver implements Driver<Template> {
   }
 
   async launch(
-    { folder: template, recipe, stepsLeft }: Template,
+    { folder: template, plan, stepsLeft }: Template,
     environment: Environment,
     bundle: InstalledBundle | undefined,
     signal: AbortSignal,
@@ -149,13 +149,13 @@ export class LocalDriver implements Driver<Template> {
       await copyFolder(rootOf(template), root);
       if (stepsLeft.length > 0) await this.#apply(stepsLeft, root, environment, signal);
     });
-    const env = { ...recipe.env, ...environment.env };
+    const env = { ...plan.env, ...environment.env };
     const paths = {
-      ...this.#paths(rootOf(folder), recipe.workdir),
+      ...this.#paths(rootOf(folder), plan.workdir),
       ...(bundle && { kit: this.runtime.locateBundle(bundle.source) }),
     };
     const extras = { programs: bundle?.source, isInstalling: environment.isIdle };
-    const sandbox = new ShellSandbox(await this.#occupy(folder, environment, extras), paths, env);
+    const sandbox = new ShellSandbox(await this.#bootInFolder(folder, environment, extras), paths, env);
     try {
       if ((await ifPresent(lstat(path.join(rootOf(folder), 'tests'))))?.isDirectory()) await sandbox.saveImageTests();
     } catch (error) {
@@ -166,14 +166,14 @@ export class LocalDriver implements Driver<Template> {
   }
 
   /** A sandbox that works in place on one of the user's folders. Stopping it removes only its own files. */
-  async visit(visit: Visit): Promise<Sandbox> {
+  async visit(userFolder: UserFolder): Promise<Sandbox> {
     const folder = await this.#filledFolder(async (root) => {
       await mkdir(root);
-      await this.runtime.furnish(root);
+      await this.runtime.prepareRoot(root);
     });
     // The user's folder may itself be /logs or /tests.
-    const paths = { ...this.#paths(rootOf(folder), '/', '/.ahe'), workdir: visit.folder };
-    const sandbox = new ShellSandbox(await this.#occupy(folder, { network: 'public' }, { visit }), paths);
+    const paths = { ...this.#paths(rootOf(folder), '/', '/.ahe'), workdir: userFolder.folder };
+    const sandbox = new ShellSandbox(await this.#bootInFolder(folder, { network: 'public' }, { userFolder }), paths);
     try {
       await sandbox.runInternal('make the log folders', logFoldersScript(paths.logs));
       return sandbox;
@@ -190,15 +190,15 @@ export class LocalDriver implements Driver<Template> {
   async removeLeftovers(): Promise<string[]> {
     const removed: string[] = [];
     for (const folder of await abandonedFolders(this.name)) {
-      const strays = await this.runtime.endStrays?.(rootOf(folder));
+      const killed = await this.runtime.killLeftovers?.(rootOf(folder));
       await removeFolder(folder);
-      removed.push(strays ? `folder ${folder} and the processes running in it` : `folder ${folder}`);
+      removed.push(killed ? `folder ${folder} and the processes running in it` : `folder ${folder}`);
     }
     return removed;
   }
 
   async #apply(
-    steps: Step[],
+    steps: BuildStep[],
     root: string,
     environment: Environment,
     signal: AbortSignal,
@@ -208,7 +208,7 @@ export class LocalDriver implements Driver<Template> {
     const sandbox = new ShellSandbox(await this.#boot(root, { network: 'public' }), this.#paths(root, '/'));
     const locate = (inContainer: string) => this.runtime.locate(root, inContainer);
     await applySteps(steps, { sandbox, locate }, environment, signal, install).finally(() => sandbox.stop());
-    await this.runtime.vet?.(root, environment);
+    await this.runtime.checkRoot?.(root, environment);
   }
 
   async #filledFolder(fill: (root: string) => Promise<void>): Promise<string> {
@@ -223,7 +223,7 @@ export class LocalDriver implements Driver<Template> {
   }
 
   /** Boots a machine that takes `folder` with it when it ends. */
-  async #occupy(folder: string, limits: Limits, extras: Extras): Promise<SandboxMachine> {
+  async #bootInFolder(folder: string, limits: ResourceLimits, extras: ExtraMounts): Promise<SandboxMachine> {
     const machine = await this.#boot(rootOf(folder), limits, extras).catch(async (error) => {
       await removeFolder(folder);
       throw error;
@@ -231,7 +231,7 @@ export class LocalDriver implements Driver<Template> {
     return { ...machine, destroy: () => machine.destroy().finally(() => removeFolder(folder)) };
   }
 
-  async #boot(root: string, limits: Limits, extras: Extras = {}): Promise<SandboxMachine> {
+  async #boot(root: string, limits: ResourceLimits, extras: ExtraMounts = {}): Promise<SandboxMachine> {
     const account = (user = 'root') => {
       if (isRoot(user)) return 'root';
       throw new SandboxError(`The ${this.name} sandbox cannot run a command as the user "${user}": ${USE_DOCKER}.`);

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { decodeText } from '../../support/encoding.js';
 import { displayPath, isInside } from '../../support/files.js';
 import type { Environment } from '../sandbox.js';
-import type { Recipe } from './recipe.js';
+import type { BuildPlan } from './recipe.js';
 
 const CONTAINER_FOLDERS = ['/app', '/tests', '/logs', '/solution'];
 const LARGEST_SCRIPT = 2 ** 20;
@@ -12,19 +12,19 @@ const LARGEST_SCRIPT = 2 ** 20;
 const ABSOLUTE_WORD = /(?<=[\s>=]["']?)\/(?!(?:dev|bin|usr\/bin)\/)[\w.-]+/;
 
 /** Says where a task counts on a container's absolute paths, which without isolation would be the host's. */
-export async function fixedPaths(environment: Environment, recipe: Recipe): Promise<string[]> {
-  const targets = recipe.steps.flatMap((step) => (step.kind === 'run' ? [] : [step.target]));
+export async function findHardCodedPaths(environment: Environment, plan: BuildPlan): Promise<string[]> {
+  const targets = plan.steps.flatMap((step) => (step.kind === 'run' ? [] : [step.target]));
   const folders = [...CONTAINER_FOLDERS, ...targets].filter((folder) => folder !== '/');
   const found = new Set<string>();
   const note = (where: string, fixed: string | undefined) => fixed && found.add(`${where} hard-codes ${fixed}`);
   const scripts = [...environment.scripts];
-  for (const step of recipe.steps) {
-    if (step.kind === 'copy' && !isInside(recipe.workdir, step.target)) note(`\`${step.line}\``, step.target);
+  for (const step of plan.steps) {
+    if (step.kind === 'copy' && !isInside(plan.workdir, step.target)) note(`\`${step.line}\``, step.target);
     if (step.kind !== 'run') continue;
     note(`\`${step.line}\``, mentioned(step.command, folders) ?? ABSOLUTE_WORD.exec(step.command)?.[0]);
     scripts.push(...(step.command.match(/[\w./-]+/g) ?? []).map((word) => path.join(environment.contextDir, word)));
   }
-  for (const [name, value] of Object.entries({ ...recipe.env, ...environment.env })) {
+  for (const [name, value] of Object.entries({ ...plan.env, ...environment.env })) {
     // The host's own PATH, which the Dockerfile may have added to, is not the task's doing.
     note(`The variable ${name}`, mentioned(value.replace(process.env.PATH ?? '', ''), folders));
   }

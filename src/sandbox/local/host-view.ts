@@ -24,14 +24,14 @@ const OWN_ETC = {
   'nsswitch.conf': 'passwd: files\ngroup: files\nhosts: files dns\n',
 };
 
-export interface Mount {
+export interface BindMount {
   source: string;
   target: string;
 }
 
 /** The parts of the host that a bubblewrap sandbox sees, all of them read-only. */
 export interface HostView {
-  mounts: Mount[];
+  mounts: BindMount[];
   /** Links to make in the sandbox's root, by their own path. */
   links: Record<string, string>;
   searchPath: string;
@@ -39,7 +39,7 @@ export interface HostView {
   node: string;
 }
 
-export async function surveyHost(execPath = process.execPath): Promise<HostView> {
+export async function findHostView(execPath = process.execPath): Promise<HostView> {
   const node = await realpath(execPath);
   const onSearchPath = SYSTEM_PATH.includes(path.dirname(node));
   const view: HostView = onSearchPath
@@ -68,7 +68,7 @@ async function ownNode(node: string): Promise<HostView> {
 }
 
 /** Each library that Node loads, where its loader will look: beside Node (conda), or at a fixed path (Nix, Homebrew). */
-async function librariesOf(node: string): Promise<Mount[]> {
+async function librariesOf(node: string): Promise<BindMount[]> {
   const list = 'process.report.getReport().sharedObjects.join("\\n")';
   // A Node that cannot start with no variables is of no use in a sandbox, but the sandbox still is.
   const { stdout } = await runProgram(node, ['-p', list], { env: {} }).catch(() => ({ stdout: '' }));
@@ -80,7 +80,7 @@ async function librariesOf(node: string): Promise<Mount[]> {
   return Promise.all(lacking.map(async (file) => ({ source: await realpath(file), target: seenAt(file) })));
 }
 
-export async function furnishRoot(root: string, view: HostView): Promise<void> {
+export async function writeSystemFiles(root: string, view: HostView): Promise<void> {
   for (const folder of ['etc', 'home', 'opt', 'root', 'run', 'tmp', 'var/log', 'var/tmp']) {
     await mkdir(path.join(root, folder), { recursive: true });
   }

@@ -27,10 +27,10 @@ export const CONFINEMENT = [
 /** For a jail with processes of its own. */
 export const ISOLATION = ['--unshare-user', '--unshare-pid', '--as-pid-1', ...CONFINEMENT];
 const EXIT_WAIT_MS = 5_000;
-/** The descriptor for bwrap's `--info-fd`. Those that `startJail` is given follow it. */
+/** The descriptor for bwrap's `--info-fd`. Those that `startBwrap` is given follow it. */
 export const INFO_FD = 3;
 
-export interface Jail extends LocalMachine {
+export interface BwrapInstance extends LocalMachine {
   /** The host's number for its first process. */
   pid: number;
 }
@@ -48,7 +48,7 @@ done
 [ $$ = 1 ] || { ${END_OWN_PROCESSES}; }`;
 
 /** Runs `command`, a bwrap call that ends in `INIT_SCRIPT` and has the host folder `pipes` at `PIPES`. */
-export async function startJail(command: string[], pipes: string, descriptors: number[] = []): Promise<Jail> {
+export async function startBwrap(command: string[], pipes: string, descriptors: number[] = []): Promise<BwrapInstance> {
   const [program = 'bwrap', ...args] = command;
   const init = spawn(program, args, {
     env: { PATH: process.env.PATH },
@@ -60,11 +60,11 @@ export async function startJail(command: string[], pipes: string, descriptors: n
   const channels = new Set<ShellChannel>();
   const exited = deferred<false>();
   let running = true;
-  let complaint = '';
+  let errorOutput = '';
   let shells = 0;
   init.stdin.on('error', () => {});
   init.stderr.on('data', (chunk) => {
-    complaint = `${complaint}${chunk}`.slice(-1000);
+    errorOutput = `${errorOutput}${chunk}`.slice(-1000);
   });
   init.once('close', () => {
     running = false;
@@ -79,7 +79,7 @@ export async function startJail(command: string[], pipes: string, descriptors: n
   const started = Promise.race([once(init.stdout, 'data'), exited.promise]);
   if (!(await finishesWithin(started, ANSWER_TIMEOUT_MS)) || !(await started)) {
     await destroy();
-    throw new SandboxError(`bubblewrap could not start a sandbox: ${oneLine(complaint) || 'it gave no reason'}`);
+    throw new SandboxError(`bubblewrap could not start a sandbox: ${oneLine(errorOutput) || 'it gave no reason'}`);
   }
   const runBash = async (script: string) => {
     const number = String(++shells);

@@ -9,12 +9,19 @@ import { caveat } from '../caveat.js';
 import type { BundlePaths } from '../kit.js';
 import type { Environment } from '../sandbox.js';
 import type { ShellChannel } from '../shell/shell.js';
-import { type Extras, type Limits, type LocalConnection, LocalDriver, type Runtime, USE_DOCKER } from './driver.js';
-import { fixedPaths } from './fixed-paths.js';
+import {
+  type ExtraMounts,
+  type LocalConnection,
+  LocalDriver,
+  type LocalRuntime,
+  type ResourceLimits,
+  USE_DOCKER,
+} from './driver.js';
+import { findHardCodedPaths } from './fixed-paths.js';
 import { runProgram } from './folders.js';
 import { PIPED_BASH, readingPipes } from './pipes.js';
-import type { Recipe } from './recipe.js';
-import { hasStrays, killTagged, TAG_NAME } from './strays.js';
+import type { BuildPlan } from './recipe.js';
+import { hasBackgroundProcesses, killTagged, TAG_NAME } from './strays.js';
 
 const USE_ISOLATION = 'use --sandbox docker or --sandbox bubblewrap';
 
@@ -30,27 +37,27 @@ export async function connectProcess(): Promise<LocalConnection> {
 }
 
 /** Plain processes in a temporary folder. */
-class ProcessRuntime implements Runtime {
+class ProcessRuntime implements LocalRuntime {
   readonly name = 'process';
   readonly baseEnv = {
     PATH: `${path.dirname(process.execPath)}:${process.env.PATH ?? '/usr/bin:/bin'}`,
     LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
   };
 
-  async refusals(environment: Environment, recipe: Recipe): Promise<string[]> {
+  async refusals(environment: Environment, plan: BuildPlan): Promise<string[]> {
     const portably = 'write relative paths, $(dirname "$0") and ${AHE_LOGS:-/logs}';
     return [
       ...(environment.network === 'no-network'
         ? [`The process sandbox cannot enforce no-network: ${USE_ISOLATION}.`]
         : []),
-      ...(await fixedPaths(environment, recipe)).map(
+      ...(await findHardCodedPaths(environment, plan)).map(
         (finding) => `${finding}, which the process sandbox does not have: ${USE_ISOLATION}, or ${portably}.`,
       ),
     ];
   }
 
   /** Nearly every published task sets these limits, and very few depend on them, so they are no reason to refuse. */
-  caveats({ cpus, memoryMb }: Limits): Warning[] {
+  caveats({ cpus, memoryMb }: ResourceLimits): Warning[] {
     return Object.entries({ cpus, memory_mb: memoryMb })
       .filter(([, limit]) => limit !== undefined)
       .map(([key]) =>
@@ -69,12 +76,12 @@ class ProcessRuntime implements Runtime {
     return { node: process.execPath, programs };
   }
 
-  async furnish(root: string): Promise<void> {
+  async prepareRoot(root: string): Promise<void> {
     for (const name of ['home', 'tmp']) await mkdir(path.join(root, name));
   }
 
-  async boot(root: string, _limits: Limits, { visit }: Extras) {
-    const user = visit
+  async boot(root: string, _limits: ResourceLimits, { userFolder }: ExtraMounts) {
+    const user = userFolder
       ? { PATH: process.env.PATH ?? this.baseEnv.PATH, HOME: homedir() }
       : { HOME: path.join(root, 'home') };
     const env = { ...this.baseEnv, ...user, TMPDIR: path.join(root, 'tmp'), [TAG_NAME]: root };
@@ -95,7 +102,7 @@ class ProcessRuntime implements Runtime {
       return dialect ? readingPipes(channel, stem) : channel;
     };
     const pids = () => [...shells].flatMap(({ pid }) => pid ?? []);
-    const background = async () => ((await hasStrays(root, pids)) ? ('some' as const) : ('none' as const));
+    const background = async () => ((await hasBackgroundProcesses(root, pids)) ? ('some' as const) : ('none' as const));
     const destroy = async () => {
       // With the shells gone first, one look at the machine's processes is usually enough.
       const families = pids();
@@ -105,7 +112,7 @@ class ProcessRuntime implements Runtime {
     return { dialect, runBash, background, destroy };
   }
 
-  endStrays(root: string): Promise<number> {
+  killLeftovers(root: string): Promise<number> {
     return killTagged(root);
   }
 }

@@ -31,16 +31,16 @@ const ESCAPE_DIRECTIVE = /^(#.*\n)*#\s*escape\s*=\s*`/i;
 /** These change no file, and a sandbox's main process is never the image's CMD. */
 const WITHOUT_EFFECT = ['CMD', 'EXPOSE', 'HEALTHCHECK', 'LABEL', 'MAINTAINER', 'STOPSIGNAL', 'VOLUME'];
 
-export type Step = { line: string } & (
+export type BuildStep = { line: string } & (
   | { kind: 'folder'; target: string }
   | { kind: 'copy'; sources: string[]; target: string; intoFolder: boolean }
   | { kind: 'run'; command: string; cwd: string; env: Record<string, string>; isInstall?: boolean }
 );
 
 /** A Dockerfile reduced to what can be done without an image. Paths are those of a container. */
-export interface Recipe {
+export interface BuildPlan {
   baseImage?: string;
-  steps: Step[];
+  steps: BuildStep[];
   workdir: string;
   env: Record<string, string>;
   /** Each thing that only a real image can provide. */
@@ -48,22 +48,19 @@ export interface Recipe {
 }
 
 /** `baseEnv` stands in for the variables of the base image. */
-export async function readRecipe(environment: Environment, baseEnv: Record<string, string>): Promise<Recipe> {
+export async function readBuildPlan(environment: Environment, baseEnv: Record<string, string>): Promise<BuildPlan> {
   const dockerfile = await readSmallText(path.join(environment.contextDir, 'Dockerfile'));
-  const reader = new RecipeReader(baseEnv);
-  const { recipe } = reader;
-  if (environment.image) recipe.needsImage.push(`docker_image = "${environment.image}"`);
-  else if (ESCAPE_DIRECTIVE.test(dockerfile ?? '')) recipe.needsImage.push('The escape directive');
+  const reader = new DockerfileReader(baseEnv);
+  const { plan } = reader;
+  if (environment.image) plan.needsImage.push(`docker_image = "${environment.image}"`);
+  else if (ESCAPE_DIRECTIVE.test(dockerfile ?? '')) plan.needsImage.push('The escape directive');
   else for (const instruction of instructionsOf(dockerfile ?? '')) reader.read(instruction);
-  recipe.workdir = posix.resolve(
-    '/',
-    environment.workdir ?? (dockerfile === undefined ? DEFAULT_WORKDIR : recipe.workdir),
-  );
-  recipe.steps.push({ kind: 'folder', line: `WORKDIR ${recipe.workdir}`, target: recipe.workdir });
+  plan.workdir = posix.resolve('/', environment.workdir ?? (dockerfile === undefined ? DEFAULT_WORKDIR : plan.workdir));
+  plan.steps.push({ kind: 'folder', line: `WORKDIR ${plan.workdir}`, target: plan.workdir });
   if (dockerfile === undefined && (await hasFiles(environment.contextDir))) {
-    recipe.steps.push({ kind: 'copy', line: 'COPY . .', sources: ['.'], target: recipe.workdir, intoFolder: true });
+    plan.steps.push({ kind: 'copy', line: 'COPY . .', sources: ['.'], target: plan.workdir, intoFolder: true });
   }
-  return recipe;
+  return plan;
 }
 
 /** Lines are joined here, since the parser garbles a continued line that has a comment in it. */
@@ -72,8 +69,8 @@ function instructionsOf(dockerfile: string): Instruction[] {
   return DockerfileParser.parse(joined).getInstructions();
 }
 
-class RecipeReader {
-  readonly recipe: Recipe = { steps: [], workdir: '/', env: {}, needsImage: [] };
+class DockerfileReader {
+  readonly plan: BuildPlan = { steps: [], workdir: '/', env: {}, needsImage: [] };
   readonly #args: Record<string, string> = {};
   #shell = ['/bin/sh', '-c'];
   #stages = 0;
@@ -82,8 +79,8 @@ class RecipeReader {
 
   read(instruction: Instruction): void {
     const line = oneLine(`${instruction.getKeyword()} ${instruction.getArgumentsContent() ?? ''}`, 80);
-    const obstacle = this.#apply(instruction, line);
-    if (obstacle) this.recipe.needsImage.push(`${obstacle} (${line})`);
+    const reason = this.#apply(instruction, line);
+    if (reason) this.plan.needsImage.push(`${reason} (${line})`);
   }
 
   /** Gives the reason when the instruction cannot be applied. */
@@ -104,14 +101,14 @@ class RecipeReader {
         Object.assign(this.#args, this.#properties(instruction as PropertyInstruction));
         return undefined;
       case 'ENV':
-        Object.assign(this.recipe.env, this.#properties(instruction as PropertyInstruction));
+        Object.assign(this.plan.env, this.#properties(instruction as PropertyInstruction));
         return undefined;
       case 'SHELL':
         this.#shell = jsonList(text) ?? this.#shell;
         return undefined;
       case 'WORKDIR':
-        this.recipe.workdir = posix.resolve(this.recipe.workdir, this.#expand(text));
-        this.recipe.steps.push({ kind: 'folder', line, target: this.recipe.workdir });
+        this.plan.workdir = posix.resolve(this.plan.workdir, this.#expand(text));
+        this.plan.steps.push({ kind: 'folder', line, target: this.plan.workdir });
         return undefined;
       default:
         return WITHOUT_EFFECT.includes(keyword) ? undefined : `The ${keyword} instruction`;
@@ -120,39 +117,39 @@ class RecipeReader {
 
   #from(instruction: From): string | undefined {
     if (++this.#stages > 1) return 'A multi-stage build';
-    this.recipe.baseImage = oneLine(this.#expand(instruction.getImage() ?? ''));
-    const name = this.recipe.baseImage.replace(/^(.*\/)?library\/|[:@][^/]*$/g, '');
+    this.plan.baseImage = oneLine(this.#expand(instruction.getImage() ?? ''));
+    const name = this.plan.baseImage.replace(/^(.*\/)?library\/|[:@][^/]*$/g, '');
     return PLAIN_IMAGE.test(name) ? undefined : 'A base image with software of its own';
   }
 
   #copy(instruction: Copy, line: string): string | undefined {
-    const obstacle = extendedSyntax(instruction);
-    if (obstacle) return obstacle;
+    const reason = extendedSyntax(instruction);
+    if (reason) return reason;
     const written = instruction.getArguments().map((argument) => argument.getValue());
     const sources = (jsonList(instruction.getArgumentsContent() ?? '') ?? written).map((word) => this.#expand(word));
     const destination = sources.pop();
     if (destination === undefined || sources.length === 0) return 'A copy with no destination';
     const isSpecial = instruction.getKeyword() === 'ADD' && sources.some((source) => NOT_A_PLAIN_FILE.test(source));
     if (isSpecial) return 'Adding a URL or an archive';
-    const target = posix.resolve(this.recipe.workdir, destination);
-    this.recipe.steps.push({ kind: 'copy', line, sources, target, intoFolder: /(^|\/)\.?$/.test(destination) });
+    const target = posix.resolve(this.plan.workdir, destination);
+    this.plan.steps.push({ kind: 'copy', line, sources, target, intoFolder: /(^|\/)\.?$/.test(destination) });
     return undefined;
   }
 
   #run(instruction: JSONInstruction, line: string): string | undefined {
     const isInstall = instruction.getTextContent().startsWith(`RUN ${INSTALL_MARK} `);
-    const obstacle = isInstall ? undefined : extendedSyntax(instruction);
-    if (obstacle) return obstacle;
+    const reason = isInstall ? undefined : extendedSyntax(instruction);
+    if (reason) return reason;
     const text = instruction.getArgumentsContent() ?? '';
     const words = jsonList(text) ?? [...this.#shell, text];
     if (!isInstall && INSTALLS_PACKAGES.test(words.join(' '))) return 'Installing packages';
     if (MANAGES_USERS.test(words.join(' '))) return 'Managing users';
-    const env = { ...this.#args, ...this.recipe.env };
-    this.recipe.steps.push({
+    const env = { ...this.#args, ...this.plan.env };
+    this.plan.steps.push({
       kind: 'run',
       line,
       command: words.map(shellQuote).join(' '),
-      cwd: this.recipe.workdir,
+      cwd: this.plan.workdir,
       env,
       ...(isInstall && { isInstall }),
     });
@@ -168,7 +165,7 @@ class RecipeReader {
   }
 
   #expand(word: string): string {
-    return expandWord(word, { ...this.baseEnv, ...this.#args, ...this.recipe.env });
+    return expandWord(word, { ...this.baseEnv, ...this.#args, ...this.plan.env });
   }
 }
 

@@ -7,7 +7,7 @@ import { SandboxError } from '../sandbox.js';
 import type { LocalMachine } from './driver.js';
 import { removeFolder } from './folders.js';
 import type { HostView } from './host-view.js';
-import { CONFINEMENT, INFO_FD, ISOLATION, type Jail } from './jail.js';
+import { type BwrapInstance, CONFINEMENT, INFO_FD, ISOLATION } from './jail.js';
 import { PRELOAD } from './system-files.js';
 
 /** Linux's flag for naming a file without opening it, which Node has no constant for. */
@@ -19,14 +19,14 @@ const ATTEMPTS = 5;
 const NEVER_SHARED = ['/tests', '/logs/verifier', '/proc', '/dev', '/.ahe', PRELOAD];
 
 /** `bwrap` is the command up to its mounts. `descriptors` are passed on after `INFO_FD`. */
-export type StartJail = (plan: {
+export type StartBwrap = (plan: {
   bwrap: string[];
   root: string;
   mounts: string[];
   descriptors?: number[];
-}) => Promise<Jail>;
+}) => Promise<BwrapInstance>;
 
-interface FirstJail {
+interface FirstInstance {
   root: string;
   pid: number;
   hasOwnNetwork: boolean;
@@ -34,10 +34,10 @@ interface FirstJail {
 }
 
 /** The machine of `Machine.startSecond`: a jail with an empty root, in which the folders of `first` are mounted. */
-export async function startSecondJail(
-  first: FirstJail,
+export async function startSecondBwrap(
+  first: FirstInstance,
   sharesProcesses: boolean,
-  start: StartJail,
+  start: StartBwrap,
 ): Promise<LocalMachine> {
   for (let attempt = 1; ; attempt += 1) {
     try {
@@ -48,7 +48,7 @@ export async function startSecondJail(
   }
 }
 
-async function startOnce(first: FirstJail, sharesProcesses: boolean, start: StartJail): Promise<LocalMachine> {
+async function startOnce(first: FirstInstance, sharesProcesses: boolean, start: StartBwrap): Promise<LocalMachine> {
   const folder = await mkdtemp(path.join(first.root, '..', 'second-'));
   const descriptors: number[] = [];
   const pass = (descriptor: number) => String(INFO_FD + descriptors.push(descriptor));
@@ -62,8 +62,8 @@ async function startOnce(first: FirstJail, sharesProcesses: boolean, start: Star
       : ['bwrap', ...(sharesProcesses ? ['--userns', pass(openSync(namespace('user'), 'r'))] : [])];
     if (!sharesProcesses) bwrap.push(...ISOLATION);
     else bwrap.push('--pidns', pass(openSync(namespace('pid'), 'r')), ...CONFINEMENT, '--cap-add', SPARE_CAPABILITY);
-    const jail = await start({ bwrap, root, mounts: sharedMounts(first, pass), descriptors });
-    return { ...jail, destroy: () => jail.destroy().finally(() => removeFolder(folder)) };
+    const instance = await start({ bwrap, root, mounts: sharedMounts(first, pass), descriptors });
+    return { ...instance, destroy: () => instance.destroy().finally(() => removeFolder(folder)) };
   } catch (error) {
     await removeFolder(folder);
     if (error instanceof SandboxError) throw error;
@@ -78,7 +78,7 @@ async function startOnce(first: FirstJail, sharesProcesses: boolean, start: Star
  * descriptor that was opened with no link followed, and a folder on the way to one of its mount points is not shared
  * whole, but entry by entry.
  */
-function sharedMounts({ root, view }: FirstJail, pass: (descriptor: number) => string): string[] {
+function sharedMounts({ root, view }: FirstInstance, pass: (descriptor: number) => string): string[] {
   const own = [...NEVER_SHARED, ...view.mounts.map(({ target }) => target), ...Object.keys(view.links)];
   const share = (hostFolder: string, seenAt: string): string[] =>
     readdirSync(hostFolder).flatMap((name) => {

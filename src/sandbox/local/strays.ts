@@ -32,15 +32,15 @@ export async function killTagged(tag: string, known: number[] = []): Promise<num
   for (let round = 0; round < MOST_ROUNDS; round++) {
     const processes = await listProcesses();
     for (const { family, has } of processes) if (has(`${TAG_NAME}=${tag}`)) families.add(family);
-    const strays = processes.filter(({ family }) => families.has(family)).filter(({ pid }) => kill(pid));
-    if (strays.length === 0) break;
-    for (const { pid } of strays) killed.add(pid);
+    const signalled = processes.filter(({ family }) => families.has(family)).filter(({ pid }) => kill(pid));
+    if (signalled.length === 0) break;
+    for (const { pid } of signalled) killed.add(pid);
   }
   return killed.size;
 }
 
 /** Whether any process of the sandbox is outside the process groups of its `shells`, as far as one can be traced to it. */
-export async function hasStrays(tag: string, shells: () => number[]): Promise<boolean> {
+export async function hasBackgroundProcesses(tag: string, shells: () => number[]): Promise<boolean> {
   const processes = await listProcesses();
   // Only now, since one may have started meanwhile.
   const own = shells();

@@ -4,33 +4,36 @@ import { InputError } from '../../support/errors.js';
 import { ifPresent, isInside } from '../../support/files.js';
 
 /** One of the user's folders, for a sandbox to work on in place. Only bubblewrap can keep the limits. */
-export interface Visit {
+export interface UserFolder {
   /** With no link in it. Commands see the folder at this same path. */
   folder: string;
   isReadOnly: boolean;
   /** Paths that read as empty, if they lie in the folder. */
   hidden: string[];
   /** Paths that cannot be changed, if they lie in the folder. */
-  guarded: string[];
+  readOnly: string[];
 }
 
 /** The bwrap arguments that mount the folder. `own` is the sandbox's temporary folder. */
-export async function visitArguments({ folder, isReadOnly, hidden, guarded }: Visit, own: string): Promise<string[]> {
+export async function userFolderArguments(
+  { folder, isReadOnly, hidden, readOnly }: UserFolder,
+  own: string,
+): Promise<string[]> {
   if (folder === '/') throw new InputError('bubblewrap cannot work on all of /. Name a folder with --dir.');
   const empty = { file: path.join(own, 'empty-file'), folder: path.join(own, 'empty-folder') };
   await writeFile(empty.file, '');
   await mkdir(empty.folder);
   // The temporary folder holds the pipes of this sandbox and of others.
   const covered = await outermostBelow(folder, [...hidden, path.dirname(own), own]);
-  const frozen = await outermostBelow(folder, guarded);
+  const readOnlyPaths = await outermostBelow(folder, readOnly);
   // A mount point cannot be renamed, so nothing can be put in a guarded path's place by moving its parent.
-  const parents = [...frozen, ...covered].flatMap((place) => foldersBetween(folder, place));
+  const parents = [...readOnlyPaths, ...covered].flatMap((place) => foldersBetween(folder, place));
   const args = [...new Set([folder, ...parents])].flatMap((place) => [
     isReadOnly ? '--ro-bind' : '--bind',
     place,
     place,
   ]);
-  for (const place of frozen) args.push('--ro-bind', place, place);
+  for (const place of readOnlyPaths) args.push('--ro-bind', place, place);
   for (const place of covered)
     args.push('--ro-bind', (await stat(place)).isDirectory() ? empty.folder : empty.file, place);
   return args;

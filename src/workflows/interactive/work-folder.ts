@@ -22,5 +22,5 @@ export async function openFolderSandbox(config: Config, folder: string, mode: Pe
   const guarded = [runs, conversationsDir(runs), ...(file ? [file] : [])];
   // In ahe.yaml, these two are meant for trials.
   const choice = config.sandbox === 'docker' || config.sandbox === 'kubernetes' ? 'auto' : config.sandbox;
-  return openInPlace(choice, { folder, isReadOnly: mode === 'plan', hidden, guarded });
+  return openInPlace(choice, { folder, isReadOnly: mode === 'plan', hidden, readOnly: guarded });
 }
