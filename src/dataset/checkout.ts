@@ -36,7 +36,7 @@ export interface Checkout {
   commit: string;
 }
 
-interface Errand {
+interface FetchOptions {
   signal: AbortSignal;
   onFetch(): void;
 }
@@ -44,7 +44,7 @@ interface Errand {
 type Git = (...args: string[]) => Promise<string>;
 
 /** Downloads one folder of one commit, once. A ref that is a commit in the cache needs no network. */
-export async function checkOut(source: GitSource, { signal, onFetch }: Errand): Promise<Checkout> {
+export async function fetchGitDataset(source: GitSource, { signal, onFetch }: FetchOptions): Promise<Checkout> {
   const cache = cacheFolder('datasets');
   const placeOf = (commit: string) => path.join(cache, `${commit}-${sha256(source.folder).slice(0, 8)}`);
   const checkoutOf = (commit: string) => ({ commit, dir: path.join(placeOf(commit), source.folder) });
@@ -56,7 +56,7 @@ export async function checkOut(source: GitSource, { signal, onFetch }: Errand): 
     if (existsSync(placeOf(commit))) return checkoutOf(commit);
     await writeFiles(git, source, commit);
     await rm(path.join(scratch, '.git'), { recursive: true });
-    await refuseUnsound(source, scratch);
+    await refuseEscapingLinks(source, scratch);
     await moveIntoCache(scratch, placeOf(commit));
     return checkoutOf(commit);
   });
@@ -81,7 +81,7 @@ async function writeFiles(git: Git, { name, folder }: GitSource, commit: string)
 }
 
 /** Someone else wrote these links, and one could have a file of the user's sent to a sandbox or a model. */
-async function refuseUnsound({ name, folder }: GitSource, root: string): Promise<void> {
+async function refuseEscapingLinks({ name, folder }: GitSource, root: string): Promise<void> {
   const dir = path.join(root, folder);
   if (!existsSync(`${dir}/`))
     throw new InputError(`The dataset ${name} has no folder ${folder}. Mend the part after the colon.`);

@@ -61,14 +61,14 @@ export async function loadDataset({
     // A task is read with no pause, and Ctrl-C must be heard in a large dataset.
     await setImmediate();
     const loaded = entry instanceof InputError ? entry : await loadTask(entry, variables).catch(keepInputError);
-    const twin = named.get(name);
+    const sameName = named.get(name);
     if (loaded instanceof InputError) dataset.unusable.push({ name, problem: loaded.message });
-    else if (!twin) {
+    else if (!sameName) {
       for (const { verifier } of stepsOf(loaded)) verifier.rewardKey = rewardKey;
       dataset.tasks.push(loaded);
       named.set(name, loaded);
     } else {
-      const problem = `${displayPath(folder)} has the same name as ${displayPath(twin.dir)}. Rename one in its task.toml.`;
+      const problem = `${displayPath(folder)} has the same name as ${displayPath(sameName.dir)}. Rename one in its task.toml.`;
       dataset.unusable.push({ name, problem });
     }
   }

@@ -6,7 +6,7 @@ import { ifPresent, sha256, type TreeEntry, walk } from '../support/files.js';
 
 /** A stream costs many times the reading of a small file, and a dataset has thousands. */
 const LARGEST_READ_WHOLE = 2 ** 16;
-const LITTER = /^\.git$|(^|\/)(\.DS_Store|__pycache__)$/;
+const IGNORED = /^\.git$|(^|\/)(\.DS_Store|__pycache__)$/;
 /** Tasks may share these through links, which are followed. Any other link reaches the sandbox as a link. */
 const PARTS =
   /^(task\.toml|environment|steps(\/[^/]+)?|(steps\/[^/]+\/)?(instruction\.md|tests|solution)|steps\/[^/]+\/workdir)$/;
@@ -18,10 +18,10 @@ export interface TaskFile {
   size: number;
   /** What was noticed while it was read. */
   hasCrlf?: boolean;
-  hasMark?: boolean;
+  hasByteOrderMark?: boolean;
 }
 
-export const isLitter = (relative: string) => LITTER.test(relative);
+export const isIgnored = (relative: string) => IGNORED.test(relative);
 export const isFollowed = (relative: string) => PARTS.test(relative);
 
 /** A digest of each file of a task, as it is saved. */
@@ -41,7 +41,7 @@ export function digestWith({ digest }: TaskFile, content: Buffer): string {
 }
 
 async function* filesOf(dir: string, below = ''): AsyncGenerator<TreeEntry> {
-  for await (const entry of walk(dir, isLitter, below)) {
+  for await (const entry of walk(dir, isIgnored, below)) {
     const target = entry.isLink && isFollowed(entry.path) && (await ifPresent(stat(path.join(dir, entry.path))));
     if (!target) yield entry;
     else if (target.isDirectory()) yield* filesOf(dir, entry.path);
@@ -61,5 +61,10 @@ async function digestFile(file: string): Promise<Omit<TaskFile, 'path'>> {
     hasMark ??= BYTE_ORDER_MARK.test(chunk.toString('hex', 0, 3));
   }
   const isExecutable = (mode & 0o100) !== 0;
-  return { digest: `${isExecutable ? 'executable ' : ''}${hash.digest('hex')}`, size, hasCrlf, hasMark };
+  return {
+    digest: `${isExecutable ? 'executable ' : ''}${hash.digest('hex')}`,
+    size,
+    hasCrlf,
+    hasByteOrderMark: hasMark,
+  };
 }

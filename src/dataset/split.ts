@@ -24,7 +24,7 @@ export function splitTasks<T extends Named>(
   const others = tasks.filter((task) => !task.mined && !pinned.includes(task.name));
   const chosen = new Set([
     ...newestCommits(mined, minedSize, pinned),
-    ...drawByCategory(others, size - minedSize, seed),
+    ...sampleByCategory(others, size - minedSize, seed),
   ]);
   return { training: tasks.filter((task) => !chosen.has(task)), heldOut: tasks.filter((task) => chosen.has(task)) };
 }
@@ -33,7 +33,7 @@ export function splitTasks<T extends Named>(
  * Each category gives up about its share. The choice rests on the seed and on names alone, so the order of the tasks
  * does not matter, and adding one moves few others.
  */
-function drawByCategory<T extends Named>(tasks: readonly T[], size: number, seed: number): T[] {
+function sampleByCategory<T extends Named>(tasks: readonly T[], size: number, seed: number): T[] {
   const draw = (text: string) => Number.parseInt(sha256(`${seed}\0${text}`).slice(0, 12), 16) / 16 ** 12;
   const placed = [...new Set(tasks.map(({ category }) => category))].flatMap((category) => {
     const own = tasks.filter((task) => task.category === category).sort((a, b) => draw(a.name) - draw(b.name));

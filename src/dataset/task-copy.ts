@@ -2,7 +2,7 @@ import { constants, existsSync } from 'node:fs';
 import { chmod, copyFile, mkdir, readdir, readlink, stat, symlink, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/cache.js';
-import { isFollowed, isLitter } from './digests.js';
+import { isFollowed, isIgnored } from './digests.js';
 
 /** A copy of a task in the cache, with other content for some files. `checksum` is the copy's. It is made once. */
 export async function copyOfTask(
@@ -24,7 +24,7 @@ async function copyFolder(from: string, to: string, below: string, replaced: Rea
   for (const entry of await readdir(path.join(from, below), { withFileTypes: true })) {
     const relative = path.posix.join(below, entry.name);
     const [source, target] = [path.join(from, relative), path.join(to, relative)];
-    if (isLitter(relative)) continue;
+    if (isIgnored(relative)) continue;
     if (entry.isSymbolicLink() && !(isFollowed(relative) && existsSync(source))) {
       await symlink(await readlink(source), target);
       continue;

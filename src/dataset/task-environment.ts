@@ -27,7 +27,7 @@ export interface HealthCheck {
 }
 
 /** What will be done in a sandbox. */
-interface Use {
+interface EnvironmentUsage {
   name: string;
   /** The folder that it is built from. */
   context: string;
@@ -36,9 +36,13 @@ interface Use {
   scripts: string[];
 }
 
-export async function environmentOf(folder: TaskFolder, toml: EnvironmentToml, use: Use): Promise<Environment> {
+export async function readEnvironment(
+  folder: TaskFolder,
+  toml: EnvironmentToml,
+  use: EnvironmentUsage,
+): Promise<Environment> {
   const { name, context, phases, lifetimeMs, scripts } = use;
-  const env = folder.fill(toml.env);
+  const env = folder.expandVariables(toml.env);
   const network = networkOf(toml);
   await requireReadable(folder, context, toml);
   return {

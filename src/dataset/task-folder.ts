@@ -10,19 +10,19 @@ import { restoredFiles } from './windows-files.js';
 const LONGEST_TIMEOUT_SEC = 7 * 24 * 3600;
 
 export type Env = Record<string, string>;
-export type Variables = Record<string, string | undefined>;
+export type HostVariables = Record<string, string | undefined>;
 
 /** A task's files, and the host's variables that its settings may draw on. Paths are relative to the task. */
 export class TaskFolder {
   private constructor(
     readonly dir: string,
-    readonly variables: Variables,
+    readonly variables: HostVariables,
     private readonly digests: readonly { path: string; digest: string }[],
     /** Where sandboxes get the files of a task that was saved with Windows line ends. */
     readonly copyDir?: string,
   ) {}
 
-  static async read(dir: string, variables: Variables): Promise<TaskFolder> {
+  static async read(dir: string, variables: HostVariables): Promise<TaskFolder> {
     const files = await digestFiles(dir);
     const restored = await restoredFiles(dir, files);
     const digests = files.map((file) => {
@@ -57,7 +57,7 @@ export class TaskFolder {
   }
 
   /** As in Harbor, a value is filled from the host only when all of it is `${VAR}` or `${VAR:-default}`. */
-  fill(env: Record<string, unknown> = {}): Env {
+  expandVariables(env: Record<string, unknown> = {}): Env {
     const entries = Object.entries(env).map(([key, value]) => {
       const [, name, fallback] = /^\$\{([^}:]+)(?::-(.*))?\}$/.exec(String(value)) ?? [];
       const filled = name ? (this.variables[name] ?? fallback) : String(value);

@@ -5,11 +5,11 @@ import { displayPath } from '../support/files.js';
 import { type Artifact, artifactsOf, type CollectCommand, collectCommandsOf } from './task-artifacts.js';
 import {
   definesImage,
-  environmentOf,
   type HealthCheck,
   healthCheckOf,
   longestWaitMs,
   networkOf,
+  readEnvironment,
 } from './task-environment.js';
 import { type Env, milliseconds, requiredFile, type TaskFolder } from './task-folder.js';
 import type { EnvironmentToml, StepToml, TaskToml } from './task-toml.js';
@@ -18,7 +18,7 @@ const DEFAULT_VERIFIER_SEC = 600;
 /** For a separate verifier to be given the artifacts. */
 const COPYING_MS = 3600_000;
 
-export interface Verifier {
+export interface TaskVerifier {
   /** The value of `reward.json` that decides, if `ahe.yaml` names one. */
   rewardKey?: string;
   timeoutMs: number;
@@ -41,7 +41,7 @@ export interface TaskStep {
   workdirFiles?: string;
   healthCheck?: HealthCheck;
   agent: { timeoutMs?: number; user?: string; network: Network };
-  verifier: Verifier;
+  verifier: TaskVerifier;
   artifacts: Artifact[];
   solutionDir?: string;
   /** The trial goes no further if any of these rewards is lower. */
@@ -89,15 +89,15 @@ async function readVerifier(
   toml: TaskToml,
   step: StepToml | undefined,
   tests: string[],
-): Promise<Verifier> {
+): Promise<TaskVerifier> {
   const settings = { ...toml.verifier, ...step?.verifier };
   const isSeparate = (modeOf(folder, step?.verifier) ?? modeOf(folder, toml.verifier)) === 'separate';
   const environment = (isSeparate && settings.environment) || toml.environment || {};
-  const verifier: Verifier = {
+  const verifier: TaskVerifier = {
     timeoutMs: milliseconds(settings.timeout_sec ?? DEFAULT_VERIFIER_SEC),
     user: settings.user?.toString(),
     network: networkOf(environment, settings.network_mode),
-    env: folder.fill({ ...toml.verifier?.env, ...step?.verifier?.env }),
+    env: folder.expandVariables({ ...toml.verifier?.env, ...step?.verifier?.env }),
     testDirs: tests.map((each) => folder.forSandbox(each)),
     collect: [toml.verifier, step?.verifier].flatMap(collectCommandsOf),
   };
@@ -106,7 +106,7 @@ async function readVerifier(
   const healthCheck = healthCheckOf(settings.environment?.healthcheck);
   const lifetimeMs = longestWaitMs(healthCheck) + COPYING_MS + verifier.timeoutMs;
   const use = { name: `${name}'s verifier`, context, phases: [verifier], lifetimeMs, scripts: [] };
-  const separate = { environment: await environmentOf(folder, { ...environment, docker_image }, use), healthCheck };
+  const separate = { environment: await readEnvironment(folder, { ...environment, docker_image }, use), healthCheck };
   return { ...verifier, separate };
 }
 

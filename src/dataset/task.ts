@@ -4,8 +4,8 @@ import { InputError } from '../support/errors.js';
 import { displayPath, isInside } from '../support/files.js';
 import { slugOf } from '../support/slug.js';
 import { type Mined, minedIn } from './mined.js';
-import { environmentOf, healthCheckOf, longestWaitMs, mcpServersOf, type TaskMcpServer } from './task-environment.js';
-import { type Env, requiredFile, TaskFolder, type Variables } from './task-folder.js';
+import { healthCheckOf, longestWaitMs, mcpServersOf, readEnvironment, type TaskMcpServer } from './task-environment.js';
+import { type Env, type HostVariables, requiredFile, TaskFolder } from './task-folder.js';
 import { readStep, type TaskStep } from './task-step.js';
 import { parseTaskToml, type TaskToml, unsupportedFeatures } from './task-toml.js';
 
@@ -57,7 +57,7 @@ export async function readTaskEntry(dir: string): Promise<TaskEntry> {
   return { name: toml.task?.name ?? path.basename(dir), dir, toml };
 }
 
-export async function loadTask({ name, dir, toml }: TaskEntry, variables: Variables): Promise<Task> {
+export async function loadTask({ name, dir, toml }: TaskEntry, variables: HostVariables): Promise<Task> {
   const features = unsupportedFeatures(toml).join(', ');
   if (features) throw new InputError(`${displayPath(dir)} needs ${features}, which ahe does not support.`);
   const folder = await TaskFolder.read(dir, variables);
@@ -66,7 +66,7 @@ export async function loadTask({ name, dir, toml }: TaskEntry, variables: Variab
   const steps = [first, ...named.slice(1)];
   const settings = toml.environment ?? {};
   const healthCheck = healthCheckOf(settings.healthcheck);
-  const environment = await environmentOf(folder, settings, {
+  const environment = await readEnvironment(folder, settings, {
     name,
     context: 'environment',
     phases: steps.flatMap(({ agent, verifier }) => (verifier.separate ? [agent] : [agent, verifier])),
@@ -86,7 +86,7 @@ export async function loadTask({ name, dir, toml }: TaskEntry, variables: Variab
     mined: minedIn(toml.metadata),
     estimatedSeconds: estimateIn(toml.metadata),
     hasSolution: steps.every(({ solutionDir }) => solutionDir),
-    solutionEnv: folder.fill(toml.solution?.env),
+    solutionEnv: folder.expandVariables(toml.solution?.env),
     mcpServers: mcpServersOf(folder, settings),
     skillsDir: settings.skills_dir,
     environment,

@@ -38,8 +38,8 @@ export async function restoredFiles(dir: string, files: readonly TaskFile[]): Pr
     const isConverted = byGit?.get(file.path) ?? (isSuspect && !NOT_CRLF_TEXT.test(bytes.toString('latin1')));
     if (isConverted) restored.set(file.path, withUnixLineEnds(bytes));
   }
-  for (const file of files.filter(({ hasCrlf, hasMark }) => hasCrlf || hasMark)) {
-    const isUtf16Dockerfile = DOCKERFILE.test(file.path) && file.hasMark && isUtf16(read(file));
+  for (const file of files.filter(({ hasCrlf, hasByteOrderMark }) => hasCrlf || hasByteOrderMark)) {
+    const isUtf16Dockerfile = DOCKERFILE.test(file.path) && file.hasByteOrderMark && isUtf16(read(file));
     if (ENTRY_SCRIPT.test(file.path) || isUtf16Dockerfile) restored.set(file.path, runnableScript(read(file)));
   }
   return [...restored.keys()].every((file) => DESCRIPTION.test(file)) ? new Map() : restored;

@@ -1,4 +1,4 @@
-import type { Verifier } from '../dataset/task-step.js';
+import type { TaskVerifier } from '../dataset/task-step.js';
 import { isRecord } from '../support/schema.js';
 import { redact } from '../support/secrets.js';
 import { listSome, oneLine, shellQuote } from '../support/text.js';
@@ -27,7 +27,7 @@ export function printRewardFiles(folder: string): string {
   return `cd ${shellQuote(folder)} && for file in reward.json reward.txt; do ${print}; done`;
 }
 
-export function readReward(stdout: string, { rewardKey }: Verifier, secrets: readonly string[]): Reward {
+export function readReward(stdout: string, { rewardKey }: TaskVerifier, secrets: readonly string[]): Reward {
   const contentOf = (file: string) =>
     stdout
       .split(SEPARATOR)

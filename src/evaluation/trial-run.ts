@@ -1,6 +1,6 @@
 import type { LimitUsage } from '../agent/loop/allowance.js';
 import { stepsOf, type Task } from '../dataset/task.js';
-import type { TaskStep, Verifier } from '../dataset/task-step.js';
+import type { TaskStep, TaskVerifier } from '../dataset/task-step.js';
 import {
   type Environment,
   IsolationError,
@@ -188,7 +188,11 @@ export class StepRunner {
     return { log, reward: 0, rewards: { reward: 0 } };
   }
 
-  async #verifySeparately(separate: NonNullable<Verifier['separate']>, step: TaskStep, artifacts: ArtifactCollector) {
+  async #verifySeparately(
+    separate: NonNullable<TaskVerifier['separate']>,
+    step: TaskStep,
+    artifacts: ArtifactCollector,
+  ) {
     const { signal } = this;
     const { secrets } = this.context;
     const { sandbox, useNetwork, stop } = await this.#start(separate.environment, 'sandbox for the verifier');

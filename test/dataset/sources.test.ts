@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { checkOut } from '../../src/dataset/checkout.js';
+import { fetchGitDataset } from '../../src/dataset/checkout.js';
 import { loadDataset } from '../../src/dataset/dataset.js';
 import { isGitSource, parseGitSource } from '../../src/support/dataset-source.js';
 import { taskFiles } from '../cli/project.js';
@@ -54,7 +54,7 @@ describe('a dataset in git', () => {
     git('add', '.');
     git('commit', '-qm', 'First');
     const onFetch = vi.fn();
-    const fetch = (end: string) => checkOut(parseGitSource(`file://${dir}${end}`), { signal: NEVER, onFetch });
+    const fetch = (end: string) => fetchGitDataset(parseGitSource(`file://${dir}${end}`), { signal: NEVER, onFetch });
     return { dir, git, fetch, onFetch, cached: () => readdirSync(`${cache}/ahe/datasets`) };
   }
 

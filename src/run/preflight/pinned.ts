@@ -1,7 +1,7 @@
 // What a run that may be continued has settled, which the machine's state of the moment must not change.
 
 import type { Config } from '../../config/config.js';
-import { checkOut } from '../../dataset/checkout.js';
+import { fetchGitDataset } from '../../dataset/checkout.js';
 import { ISOLATED_BACKENDS } from '../../sandbox/open.js';
 import { isGitSource, parseGitSource } from '../../support/dataset-source.js';
 import { listRuns, Run, runFolder } from '../run.js';
@@ -27,7 +27,7 @@ export async function checkOutDatasets(command: CommandContext, selector?: RunSe
     const run = selector && (await continuableRuns(config, selector)).find(({ state }) => state.commits?.[source.name]);
     const onFetch = () => emit({ type: 'notice', message: `Fetching the dataset ${source.name}.` });
     const ref = run?.state.commits?.[source.name] ?? source.ref;
-    const { dir, commit } = await checkOut({ ...source, ref }, { signal, onFetch });
+    const { dir, commit } = await fetchGitDataset({ ...source, ref }, { signal, onFetch });
     const pinned = run ? `, as when the run ${run.name} began` : '';
     emit({ type: 'notice', message: `The dataset ${source.name} is at commit ${commit.slice(0, 12)}${pinned}.` });
     config[key] = dir;
