@@ -7,7 +7,7 @@ import { loadDataset } from '../dist/dataset/dataset.js';
 import { openBackend } from '../dist/sandbox/open.js';
 import { Installer } from '../dist/workflows/mine/installer.js';
 import { makeTask } from '../dist/workflows/mine/make-task.js';
-import { Repository } from '../dist/workflows/mine/repository.js';
+import { GitHistory } from '../dist/workflows/mine/repository.js';
 
 const TARGET = 1.5;
 const TIMEOUT_MS = 3_600_000;
@@ -26,7 +26,7 @@ const sample = real.filter((_, index) => index % Math.ceil(real.length / Number(
 const { signal } = new AbortController();
 const scratch = await mkdtemp(path.join(tmpdir(), 'ahe-bench-'));
 const backend = await openBackend(sandboxName, { hiddenPaths: [] });
-const repository = await Repository.open(process.cwd());
+const repository = await GitHistory.open(process.cwd());
 const installer = new Installer({ backend, repository: repository.dir, scratch, emit: () => {}, signal });
 
 async function bareSeconds({ name }) {

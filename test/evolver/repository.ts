@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { treesOf } from '../../src/workflows/mine/candidates/candidate.js';
-import { Repository } from '../../src/workflows/mine/repository.js';
+import { GitHistory } from '../../src/workflows/mine/repository.js';
 import { writeTask } from '../../src/workflows/mine/task-files.js';
 import { readTask } from '../dataset/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';
@@ -39,7 +39,7 @@ export class History {
   async task(name: string, commit: string, { folder = '', ...more } = {}) {
     this.#position += 1;
     const candidate = { name, origin: 'real', commit, base: `${commit}^`, position: this.#position, ...more };
-    const trees = await treesOf(await Repository.open(path.join(this.dir, folder)), candidate);
+    const trees = await treesOf(await GitHistory.open(path.join(this.dir, folder)), candidate);
     const lists = { test_files: [], hidden_files: [], deciding_tests: [], regression_tests: [], related: [] };
     const commands = { image: 'node:22-bookworm', setup_command: 'true', test_command: 'node --test' };
     const out = path.join(this.dir, folder, '.ahe/tasks');

@@ -5,7 +5,7 @@ import { displayPath } from '../../support/files.js';
 import { count, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { LIST_FILE, stateFile } from '../../workflows/mine/record.js';
-import { REASONS, type Reason } from '../../workflows/mine/rejection.js';
+import { REJECTION_REASONS, type RejectionReason } from '../../workflows/mine/rejection.js';
 import type { MiningResult } from '../../workflows/mine/result.js';
 import type { Line } from '../terminal/terminal.js';
 
@@ -23,7 +23,7 @@ export function renderMining(result: MiningResult): Line[] {
     return amount > 0 ? [`${amount} ${ORIGIN_WORDS[origin]}`] : [];
   });
   const reasons = Object.entries(rejected).map(
-    ([reason, amount]) => `${String(amount).padStart(6)}  ${REASONS[reason as Reason]}`,
+    ([reason, amount]) => `${String(amount).padStart(6)}  ${REJECTION_REASONS[reason as RejectionReason]}`,
   );
   const rejections =
     reasons.length > 0 ? ['Rejected:', ...reasons, `Details are in ${displayPath(stateFile(out))}.`, ''] : [];

@@ -12,11 +12,11 @@ function tokensOf(path: string): RegExp {
 const blank = (text: string) => text.replace(/[^\n]/g, ' ');
 
 /** These two keep every other character at its line and column. */
-export function withoutComments(path: string, text: string): string {
+export function blankComments(path: string, text: string): string {
   return text.replace(tokensOf(path), (token) => (IS_COMMENT.test(token) ? blank(token) : token));
 }
 
-export function withoutCommentsOrStrings(path: string, text: string): string {
+export function blankCommentsAndStrings(path: string, text: string): string {
   return text.replace(tokensOf(path), blank);
 }
 

@@ -1,6 +1,6 @@
-import { linesNotIn, namesIn, stringsIn, withoutComments, withoutCommentsOrStrings } from './code.js';
+import { blankComments, blankCommentsAndStrings, linesNotIn, namesIn, stringsIn } from './code.js';
 import { isConfiguration, isSource, isTest } from './paths.js';
-import { changedPaths, type Tree, textOf } from './tree.js';
+import { changedFilesOf, type FileTree, textInTree } from './tree.js';
 
 const SHORTEST_LINE = 8;
 /** A shorter line could be anywhere by chance. */
@@ -33,12 +33,12 @@ export interface Fix {
   needed: string[];
 }
 
-export function readFix(before: Tree, after: Tree): Fix {
-  const changed = changedPaths(before, after);
+export function readFix(before: FileTree, after: FileTree): Fix {
+  const changed = changedFilesOf(before, after);
   const paths = changed.filter(isSource);
-  const gained = (from: Tree, to: Tree, path: string, read = withoutComments) =>
-    linesNotIn(read(path, textOf(from, path)), read(path, textOf(to, path)));
-  const linesOf = (from: Tree, to: Tree) =>
+  const gained = (from: FileTree, to: FileTree, path: string, read = blankComments) =>
+    linesNotIn(read(path, textInTree(from, path)), read(path, textInTree(to, path)));
+  const linesOf = (from: FileTree, to: FileTree) =>
     paths
       .flatMap((path) => gained(from, to, path))
       .filter((line) => IS_CODE.test(line) && !IS_INTERFACE.test(line))
@@ -47,9 +47,9 @@ export function readFix(before: Tree, after: Tree): Fix {
   const addedLines = linesOf(before, after);
 
   const oldSource = [...before.keys()].filter(isSource);
-  const oldText = oldSource.map((path) => withoutComments(path, textOf(before, path))).join('\n');
+  const oldText = oldSource.map((path) => blankComments(path, textInTree(before, path))).join('\n');
   const oldNames = namesIn(oldText);
-  const addedCode = paths.flatMap((path) => gained(before, after, path, withoutCommentsOrStrings)).join('\n');
+  const addedCode = paths.flatMap((path) => gained(before, after, path, blankCommentsAndStrings)).join('\n');
   const newNames = [...namesIn(addedCode)].filter((name) => !oldNames.has(name));
   // The project may get a `parse` of its own long after it first called `JSON.parse`.
   const oldDefinitions = new Set(oldText.match(DEFINED));
@@ -57,11 +57,11 @@ export function readFix(before: Tree, after: Tree): Fix {
 
   const tests = changed.filter(isTest);
   const testText = tests.flatMap((path) => gained(before, after, path)).join('\n');
-  const testCode = tests.flatMap((path) => gained(before, after, path, withoutCommentsOrStrings)).join('\n');
+  const testCode = tests.flatMap((path) => gained(before, after, path, blankCommentsAndStrings)).join('\n');
   // Tests may expect all of a message or a part of it, and the fix may put it together from parts.
   const addedText = paths.flatMap((path) => gained(before, after, path)).join('\n');
   const texts = [
-    ...[...paths, ...tests].flatMap((path) => stringsIn(path, textOf(after, path))),
+    ...[...paths, ...tests].flatMap((path) => stringsIn(path, textInTree(after, path))),
     ...(testText.match(WORDS_OF_PATTERN) ?? []),
   ].filter(
     (text) =>
@@ -70,7 +70,7 @@ export function readFix(before: Tree, after: Tree): Fix {
   // The verifier restores these too, so a file that `exports` now points to has to have that name.
   const settings = changed
     .filter(isConfiguration)
-    .map((path) => textOf(after, path))
+    .map((path) => textInTree(after, path))
     .join('\n');
   const newFiles = paths.filter(
     (path) => !before.has(path) && (isImportedIn(testText, path) || settings.includes(path)),

@@ -2,15 +2,15 @@ import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { count, listSome, oneLine, printable } from '../../support/text.js';
 import { Rejection } from './rejection.js';
-import type { Settings } from './settings.js';
+import type { MiningSettings } from './settings.js';
 import { EXIT_CODE_TEST, type TestRun, TestSandbox, type TestSandboxContext } from './test-sandbox.js';
 import { runnableTests } from './test-selection.js';
 import type { Toolchain } from './toolchain/toolchain.js';
-import type { Tree } from './tree.js';
+import type { FileTree } from './tree.js';
 
 const TIMEOUT_MS = 3_600_000;
 const LOG_CHARS = 2000;
-const WAY_OUT =
+const SANDBOX_ADVICE =
   'The sandbox has only committed files and, once installed, no network. Give the tests what they need with ' +
   '--setup-command or --image. A build step belongs in --test-command, which can also leave tests out.';
 
@@ -22,9 +22,9 @@ export interface HeadCheck {
 
 /** A toolchain that fails at HEAD would fail on every commit, slowly and with no clear cause. */
 export async function checkHead(
-  tree: Tree,
+  tree: FileTree,
   toolchain: Toolchain,
-  own: Settings,
+  own: MiningSettings,
   context: TestSandboxContext,
   emit: Emit,
 ): Promise<HeadCheck> {
@@ -33,7 +33,7 @@ export async function checkHead(
     const wanted = { ...toolchain, setup_needs_source: setupNeedsSource };
     const run = await TestSandbox.use(context, wanted, { before: tree, after: tree }, (sandbox) =>
       sandbox.run('before', files, TIMEOUT_MS),
-    ).catch(explain);
+    ).catch(throwAsInputError);
     refuseMostlyFailing(run);
     return { run, setupNeedsSource };
   };
@@ -52,7 +52,7 @@ export async function checkHead(
   const note = passing.length > 0 ? '' : ' It wrote no JUnit XML, so its exit code decides.';
   emit({ type: 'notice', message: `${judged} at HEAD, in ${seconds} s.${note}` });
   if (failing.length > 0) {
-    const message = `${count(failing.length, 'test fails', 'tests fail')} at HEAD: ${listed(failing)}. No task requires a test that fails with its fix. ${WAY_OUT}`;
+    const message = `${count(failing.length, 'test fails', 'tests fail')} at HEAD: ${listed(failing)}. No task requires a test that fails with its fix. ${SANDBOX_ADVICE}`;
     emit({ type: 'warning', code: 'tests_fail_at_head', message });
   }
   return check;
@@ -66,12 +66,12 @@ function refuseMostlyFailing(run: TestRun): void {
       ? `${failing.length} of ${passing.length + failing.length}, such as ${listed(failing)}`
       : 'the test command did not exit with 0';
   throw new InputError(
-    `The tests fail at HEAD (${which}), so they cannot judge a fix. Commit a fix for them first. ${WAY_OUT}\n` +
+    `The tests fail at HEAD (${which}), so they cannot judge a fix. Commit a fix for them first. ${SANDBOX_ADVICE}\n` +
       `Their output ends:\n${printable(run.log.slice(-LOG_CHARS)).trim()}`,
   );
 }
 
-function explain(error: unknown): never {
+function throwAsInputError(error: unknown): never {
   if (!(error instanceof Rejection)) throw error;
   if (error.reason === 'timed_out')
     throw new InputError(`The tests at HEAD were stopped ${error.detail}. Name a quicker set with --test-command.`);

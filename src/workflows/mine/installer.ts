@@ -8,7 +8,7 @@ import type { Emit } from '../../support/events.js';
 import { sha256 } from '../../support/files.js';
 import { scrub } from '../../support/secrets.js';
 import { clip } from '../../support/text.js';
-import type { Trees } from './candidates/candidate.js';
+import type { FixTrees } from './candidates/candidate.js';
 import { Rejection } from './rejection.js';
 import { type Files, INSTALL_SEC, installFiles, withoutFix, writeFiles } from './task-files.js';
 import { canFillCache, fillCache } from './toolchain/host-cache.js';
@@ -34,11 +34,11 @@ export class Installer {
 
   constructor(private readonly context: InstallerContext) {}
 
-  async start(toolchain: Toolchain, trees: Trees, signal: AbortSignal): Promise<Sandbox> {
+  async start(toolchain: Toolchain, trees: FixTrees, signal: AbortSignal): Promise<Sandbox> {
     return this.context.backend.start(await this.prepare(toolchain, trees), signal);
   }
 
-  async prepare(toolchain: Toolchain, trees: Trees): Promise<Environment> {
+  async prepare(toolchain: Toolchain, trees: FixTrees): Promise<Environment> {
     const files = await installFiles(toolchain, trees);
     const id = sha256(Object.values(files).map(sha256).join());
     const environment = this.#environments.get(id) ?? this.#install(id, files, toolchain, trees);
@@ -46,7 +46,7 @@ export class Installer {
     return environment;
   }
 
-  async #install(id: string, files: Files, toolchain: Toolchain, trees: Trees): Promise<Environment> {
+  async #install(id: string, files: Files, toolchain: Toolchain, trees: FixTrees): Promise<Environment> {
     const { backend, repository, emit, signal } = this.context;
     const environment = await this.#environmentOf(id, files);
     const [refusal] = await backend.refusals(environment);

@@ -5,7 +5,7 @@ import { namesIn } from './code.js';
 import type { Fix } from './fix.js';
 import { isBuildOutput, isRules } from './paths.js';
 import { Rejection } from './rejection.js';
-import { type Tree, textOf } from './tree.js';
+import { type FileTree, textInTree } from './tree.js';
 
 /** A commit's hash, or a pull request's number or address, by which a fix could be looked up or recalled. */
 export const REFERENCE =
@@ -34,22 +34,22 @@ export function holdsFix(text: string, { addedLines }: Fix): boolean {
 }
 
 /** Committed build output, or a vendored copy, may already have the fixed code. */
-export function refuseCopyInCheckout(checkout: Tree, fix: Fix): void {
+export function refuseCopyInCheckout(checkout: FileTree, fix: Fix): void {
   const names = fix.paths.map((path) => posix.parse(path).name);
   const copy = [...checkout.keys()].find(
     (path) =>
       !fix.paths.includes(path) &&
       (isBuildOutput(path) || /\.(patch|diff|orig)$/.test(path) || names.includes(posix.parse(path).name)) &&
-      holdsFix(textOf(checkout, path), fix),
+      holdsFix(textInTree(checkout, path), fix),
   );
   if (copy) throw new Rejection('fix_is_visible', copy);
 }
 
 /** Today's rules are given to the agent on yesterday's task, and may have been written with its fix in mind. */
-export function refuseFixInRules(head: Tree, fix: Fix): void {
+export function refuseFixInRules(head: FileTree, fix: Fix): void {
   const rules = new Set([...head.keys()].filter(isRules));
   for (const path of rules) {
-    const text = textOf(head, path);
+    const text = textInTree(head, path);
     for (const imported of rulesImportsIn(path, text)) if (!isProjectFile(imported)) rules.add(imported);
     const names = namesIn(text);
     // An imported guide may document every public name, and the instruction gives those anyway.

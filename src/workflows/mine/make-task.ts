@@ -1,4 +1,4 @@
-import { type Candidate, type Trees, treesOf } from './candidates/candidate.js';
+import { type FixTrees, type TaskCandidate, treesOf } from './candidates/candidate.js';
 import { type Fix, readFix } from './fix.js';
 import type { HeadCheck } from './head.js';
 import type { InstructionWriter } from './instruction/instruction.js';
@@ -6,14 +6,14 @@ import { refuseCopyInCheckout, refuseFixInRules } from './leaks.js';
 import { isTest } from './paths.js';
 import type { MinedTask } from './record.js';
 import { Rejection } from './rejection.js';
-import type { Repository } from './repository.js';
-import { type Settings, toolchainFor } from './settings.js';
+import type { GitHistory } from './repository.js';
+import { type MiningSettings, toolchainFor } from './settings.js';
 import { withoutHidden } from './task-files.js';
 import { TestSandbox, type TestSandboxContext } from './test-sandbox.js';
 import { runnableTests, testsFor } from './test-selection.js';
 import { nodePackageNames } from './toolchain/node.js';
-import { changedPaths, type Tree, textOf } from './tree.js';
-import { brokenFiles, validate } from './validate.js';
+import { changedFilesOf, type FileTree, textInTree } from './tree.js';
+import { brokenFiles, validateCandidate } from './validate.js';
 
 const MOST_ADDED_LINES = 300;
 const SHORTEST_TIMEOUT_MS = 60_000;
@@ -22,24 +22,24 @@ const VERIFIER_MARGIN = 10;
 const SHORTEST_VERIFIER_SEC = 300;
 
 export interface MakeTaskContext extends TestSandboxContext {
-  repository: Repository;
-  head: Tree;
+  repository: GitHistory;
+  head: FileTree;
   headCheck: HeadCheck;
-  own: Settings;
+  own: MiningSettings;
   writer: InstructionWriter;
 }
 
-export interface Made {
+export interface MadeTask {
   task: Omit<MinedTask, 'related'>;
-  trees: Trees;
+  trees: FixTrees;
   fix: Fix;
 }
 
 /** Takes one candidate through the checks, cheapest first, so that a model is paid only for a valid task. */
-export async function makeTask(candidate: Candidate, message: string, context: MakeTaskContext): Promise<Made> {
+export async function makeTask(candidate: TaskCandidate, message: string, context: MakeTaskContext): Promise<MadeTask> {
   const { repository, headCheck, own, writer, signal } = context;
   const trees = await treesOf(repository, candidate);
-  const changed = changedPaths(trees.before, trees.after);
+  const changed = changedFilesOf(trees.before, trees.after);
   const firstFix = readFix(trees.before, trees.after);
   if (firstFix.addedLines.length > MOST_ADDED_LINES) throw new Rejection('too_large');
   refuseCopyInCheckout(trees.before, firstFix);
@@ -57,19 +57,19 @@ export async function makeTask(candidate: Candidate, message: string, context: M
   const { files, hidden, validation } = await TestSandbox.use(context, toolchain, trees, async (sandbox) => {
     await sandbox.refuseInstalledCopy(nodePackageNames(trees.after), firstFix);
     if (candidate.origin === 'real')
-      return { files: touched, hidden: [], validation: await validate(sandbox, touched, timeoutMs) };
+      return { files: touched, hidden: [], validation: await validateCandidate(sandbox, touched, timeoutMs) };
     const broken = await sandbox.run('before', runnable, timeoutMs);
     const failing = brokenFiles(headCheck.run, broken, runnable, changed);
     const files = takesFiles ? testsFor([...changed, ...failing], trees.after, runnable) : [];
     // A file whose change was undone with the fix no longer has the failing test.
     const hidden = failing.filter((file) => !changed.includes(file));
-    return { files, hidden, validation: await validate(sandbox, files, timeoutMs) };
+    return { files, hidden, validation: await validateCandidate(sandbox, files, timeoutMs) };
   });
 
   const shown = withoutHidden(trees, hidden);
   const fix = readFix(shown.before, shown.after);
-  const testPaths = changedPaths(shown.before, shown.after).filter(isTest);
-  const testText = testPaths.map((path) => textOf(shown.after, path)).join('\n');
+  const testPaths = changedFilesOf(shown.before, shown.after).filter(isTest);
+  const testText = testPaths.map((path) => textInTree(shown.after, path)).join('\n');
   const instruction = await writer.write(
     { ...shown, candidate, message, fix, validation, testPaths, testText },
     signal,

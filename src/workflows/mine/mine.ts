@@ -15,12 +15,12 @@ import { Installer } from './installer.js';
 import { fromMessage } from './instruction/from-message.js';
 import { hasModel, modelWriter } from './instruction/from-model.js';
 import { Miner } from './miner.js';
-import { type Project, readProject } from './project.js';
+import { type ProjectFacts, readProject } from './project.js';
 import { ignoreInGit, LIST_FILE, MiningRecord, stateFolder } from './record.js';
 import { WRITER_REASONS } from './rejection.js';
-import { Repository } from './repository.js';
+import { GitHistory } from './repository.js';
 import { forgetLostCommits, restoreTasks } from './restore.js';
-import { type MiningResult, resultOf } from './result.js';
+import { type MiningResult, miningResultOf } from './result.js';
 import { outFolder, saveSettings } from './settings.js';
 import type { TestSandboxContext } from './test-sandbox.js';
 
@@ -43,7 +43,7 @@ export interface MiningRequest {
 /** `ahe tasks mine`: turns a repository's history into Harbor tasks. */
 export async function mineTasks(session: CommandContext, request: MiningRequest): Promise<MiningResult> {
   const { config, emit, signal } = session;
-  const repository = await Repository.open(request.dir);
+  const repository = await GitHistory.open(request.dir);
   refuseShallow(repository);
   const out = outFolder(config, request.out);
   const known = await MiningRecord.open(out);
@@ -63,7 +63,7 @@ export async function mineTasks(session: CommandContext, request: MiningRequest)
       const installer = new Installer({ backend, repository: repository.dir, scratch, emit, signal });
       if (project) await forgetLostCommits(record, repository, emit);
       await restoreTasks(record, { repository, installer, emit });
-      if (!project) return resultOf(record, config, { isDataset: config.dataset === out });
+      if (!project) return miningResultOf(record, config, { isDataset: config.dataset === out });
       return addTasks(session, request, project, record, { installer, scratch, signal, sandbox: backend.name });
     });
   return withDownloadFolder(state, work).finally(release);
@@ -72,7 +72,7 @@ export async function mineTasks(session: CommandContext, request: MiningRequest)
 async function addTasks(
   session: CommandContext,
   request: MiningRequest,
-  project: Project,
+  project: ProjectFacts,
   record: MiningRecord,
   { sandbox, ...testing }: TestSandboxContext & { sandbox: string },
 ): Promise<MiningResult> {
@@ -103,16 +103,21 @@ async function addTasks(
   });
   const wanted = request.count ?? DEFAULT_COUNT;
   const had = record.list.tasks.length;
-  const stoppedBy = await fill(miner, project, record, wanted).catch((error) =>
+  const stoppedBy = await mineUntilEnough(miner, project, record, wanted).catch((error) =>
     error instanceof BudgetSpent ? error : Promise.reject(error),
   );
   await record.save();
   const [added, usage] = [record.list.tasks.length - had, model?.spent() ?? NO_USAGE];
-  return resultOf(record, config, { project, wanted, added, usage, isDataset, stoppedBy });
+  return miningResultOf(record, config, { project, wanted, added, usage, isDataset, stoppedBy });
 }
 
 /** Real commits, then commits undone at HEAD, then injected bugs, until there are enough. */
-async function fill(miner: Miner, project: Project, { list }: MiningRecord, wanted: number): Promise<undefined> {
+async function mineUntilEnough(
+  miner: Miner,
+  project: ProjectFacts,
+  { list }: MiningRecord,
+  wanted: number,
+): Promise<undefined> {
   const { repository, head, history, usable, withTestsInside } = project;
   // After a rebase or a squash, the newest task that is left says how far mining had got.
   const seen = new Set([list.head, ...list.tasks.map(({ commit }) => commit)]);
@@ -143,7 +148,7 @@ async function fill(miner: Miner, project: Project, { list }: MiningRecord, want
   await miner.mine(bugs.slice(0, BUGS_TRIED_PER_TASK * wanted), wanted);
 }
 
-function refuseShallow({ isShallow, dir }: Repository): void {
+function refuseShallow({ isShallow, dir }: GitHistory): void {
   if (!isShallow) return;
   throw new InputError(
     `${dir} is a shallow clone, which lacks the history that tasks are made from. ` +

@@ -2,21 +2,21 @@ import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { Emit } from '../../support/events.js';
 import { oneLine } from '../../support/text.js';
-import { type Candidate, treesOf } from './candidates/candidate.js';
+import { type TaskCandidate, treesOf } from './candidates/candidate.js';
 import { readFix } from './fix.js';
-import { type Made, type MakeTaskContext, makeTask } from './make-task.js';
+import { type MadeTask, type MakeTaskContext, makeTask } from './make-task.js';
 import type { MinedTask, MiningRecord } from './record.js';
-import { type Reason, Rejection } from './rejection.js';
-import { areRelated, type Change } from './related.js';
-import type { Commit, Repository } from './repository.js';
+import { Rejection, type RejectionReason } from './rejection.js';
+import { areRelated, type MinedChange } from './related.js';
+import type { Commit, GitHistory } from './repository.js';
 import { writeTask } from './task-files.js';
 
 export interface MinerContext {
-  repository: Repository;
+  repository: GitHistory;
   history: readonly Commit[];
   record: MiningRecord;
   /** Stands for the settings that a rejection depends on. */
-  settingsKey(reason: Reason): string;
+  settingsKey(reason: RejectionReason): string;
   /** Is told before each task is listed. */
   onKept(): Promise<void>;
   concurrency: number;
@@ -28,14 +28,14 @@ export interface MinerContext {
 
 /** Tries candidates in order, and records what becomes of each as it ends. */
 export class Miner {
-  readonly #changes = new Map<string, Change>();
-  readonly #inTurn = pLimit(1);
+  readonly #changes = new Map<string, MinedChange>();
+  readonly #oneAtATime = pLimit(1);
   #prepared?: Promise<MakeTaskContext>;
 
   constructor(private readonly context: MinerContext) {}
 
   /** Starts no more than could all be kept, so the tasks are the first valid ones however long each takes. */
-  async mine(candidates: readonly Candidate[], total: number): Promise<void> {
+  async mine(candidates: readonly TaskCandidate[], total: number): Promise<void> {
     const { record, concurrency } = this.context;
     const failure = new AbortController();
     const signal = AbortSignal.any([this.context.signal, failure.signal]);
@@ -56,7 +56,7 @@ export class Miner {
   }
 
   /** The fixes of the tasks that come from commits. */
-  async changes(): Promise<(Change & { name: string })[]> {
+  async changes(): Promise<(MinedChange & { name: string })[]> {
     const changes = [];
     for (const task of this.context.record.list.tasks.filter(({ origin }) => origin !== 'injected'))
       changes.push({ name: task.name, ...(await this.#changeOf(task)) });
@@ -64,7 +64,7 @@ export class Miner {
   }
 
   /** An install may have failed only because a registry was down. */
-  #isDecided({ name }: Candidate): boolean {
+  #isDecided({ name }: TaskCandidate): boolean {
     const { record, settingsKey } = this.context;
     const rejected = record.rejected[name];
     const isFinal =
@@ -72,7 +72,7 @@ export class Miner {
     return Boolean(isFinal) || record.list.tasks.some((task) => task.name === name);
   }
 
-  async #try(candidate: Candidate, context: MakeTaskContext, total: number): Promise<void> {
+  async #try(candidate: TaskCandidate, context: MakeTaskContext, total: number): Promise<void> {
     const { record, settingsKey, emit } = this.context;
     const tell = (outcome: string) =>
       emit({ type: 'notice', message: `  [${record.list.tasks.length}/${total}] ${candidate.name}: ${outcome}` });
@@ -94,10 +94,10 @@ export class Miner {
   }
 
   /** One at a time, so that of two related tasks that end together, the second sees the first. */
-  async #keep({ task: made, trees, fix }: Made, message: string): Promise<void> {
+  async #keep({ task: made, trees, fix }: MadeTask, message: string): Promise<void> {
     const { record } = this.context;
     const change = { commit: made.commit, message, fix };
-    await this.#inTurn(async () => {
+    await this.#oneAtATime(async () => {
       const others = made.origin === 'injected' ? [] : await this.changes();
       const task: MinedTask = {
         ...made,
@@ -113,7 +113,7 @@ export class Miner {
     });
   }
 
-  async #changeOf(task: MinedTask): Promise<Change> {
+  async #changeOf(task: MinedTask): Promise<MinedChange> {
     const known = this.#changes.get(task.name);
     if (known) return known;
     const { before, after } = await treesOf(this.context.repository, task);
@@ -122,7 +122,7 @@ export class Miner {
     return change;
   }
 
-  async #messageOf({ origin, commit }: Candidate): Promise<string> {
+  async #messageOf({ origin, commit }: TaskCandidate): Promise<string> {
     const found = origin === 'injected' ? undefined : this.context.history.find(({ hash }) => hash === commit);
     return found ? this.context.repository.messageOf(found) : '';
   }

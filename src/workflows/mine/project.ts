@@ -3,38 +3,38 @@ import { InputError } from '../../support/errors.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import { reasonToSkip, sourceFilesWithTests } from './candidates/real.js';
 import { isTest } from './paths.js';
-import type { Reason } from './rejection.js';
-import type { Commit, Repository } from './repository.js';
-import { ownSettings, type Settings, settingsIn, toolchainFor } from './settings.js';
+import type { RejectionReason } from './rejection.js';
+import type { Commit, GitHistory } from './repository.js';
+import { type MiningSettings, ownSettings, settingsIn, toolchainFor } from './settings.js';
 import { detectToolchain, type Toolchain } from './toolchain/toolchain.js';
-import type { Tree } from './tree.js';
+import type { FileTree } from './tree.js';
 
 /** What can be learnt of a repository without running anything. */
-export interface Project {
-  repository: Repository;
-  head: Tree;
+export interface ProjectFacts {
+  repository: GitHistory;
+  head: FileTree;
   history: Commit[];
   /** The commits that are worth running, newest first. */
   usable: Commit[];
   /** Those, and the ones that changed a lock file, since HEAD has its own. */
   undoable: Commit[];
   /** A reason for each of the others. */
-  skipped: Reason[];
+  skipped: RejectionReason[];
   withTestsInside: Set<string>;
-  detected: Settings;
+  detected: MiningSettings;
   /** What the user chose, which holds for every commit. */
-  own: Settings;
+  own: MiningSettings;
   /** At HEAD. */
   toolchain: Toolchain;
 }
 
 /** Says what was found, and refuses a project from which no task can come. */
 export async function readProject(
-  repository: Repository,
-  head: Tree,
+  repository: GitHistory,
+  head: FileTree,
   { config, emit }: CommandContext,
-  detectedBefore: Settings | undefined,
-): Promise<Project> {
+  detectedBefore: MiningSettings | undefined,
+): Promise<ProjectFacts> {
   const history = await repository.history();
   const withTestsInside = sourceFilesWithTests(head);
   const reasons = history.map((commit) => reasonToSkip(commit, withTestsInside));

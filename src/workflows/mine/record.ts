@@ -11,7 +11,7 @@ import {
   writeJson,
 } from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
-import { REASONS, type Reason } from './rejection.js';
+import { REJECTION_REASONS, type RejectionReason } from './rejection.js';
 
 export const LIST_FILE = 'mined.json';
 
@@ -82,7 +82,7 @@ type TaskList = FromSchema<typeof listSchema>;
 const listFormat = new Schema<TaskList>(listSchema);
 
 export interface Rejected {
-  reason: Reason;
+  reason: RejectionReason;
   detail?: string;
   /** Under other settings, the candidate is tried again. */
   settings: string;
@@ -105,7 +105,7 @@ const stateFormat = new Schema<{ rejected: Record<string, Rejected>; written?: R
       additionalProperties: {
         type: 'object',
         required: ['reason'],
-        properties: { reason: { enum: Object.keys(REASONS) } },
+        properties: { reason: { enum: Object.keys(REJECTION_REASONS) } },
       },
     },
   },

@@ -1,5 +1,5 @@
 /** Why a commit or an injected bug did not become a task. */
-export const REASONS = {
+export const REJECTION_REASONS = {
   no_source_change: 'changes no source file',
   no_test_change: 'changes no test',
   tests_inside_source: 'has its tests inside source files',
@@ -21,17 +21,22 @@ export const REASONS = {
   unfair: 'the model found no fair instruction for it',
 } as const;
 
-export type Reason = keyof typeof REASONS;
+export type RejectionReason = keyof typeof REJECTION_REASONS;
 
 /** Another writer of instructions might not meet these. */
-export const WRITER_REASONS: readonly Reason[] = ['too_large', 'thin_message', 'instruction_leaks_fix', 'unfair'];
+export const WRITER_REASONS: readonly RejectionReason[] = [
+  'too_large',
+  'thin_message',
+  'instruction_leaks_fix',
+  'unfair',
+];
 
 /** Thrown by any step of mining one candidate. It ends that candidate, and not the command. */
 export class Rejection extends Error {
   constructor(
-    readonly reason: Reason,
+    readonly reason: RejectionReason,
     readonly detail?: string,
   ) {
-    super(REASONS[reason]);
+    super(REJECTION_REASONS[reason]);
   }
 }

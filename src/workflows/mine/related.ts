@@ -2,14 +2,14 @@ import type { Fix } from './fix.js';
 
 const SHORTEST_SHARED_LINE = 25;
 
-export interface Change {
+export interface MinedChange {
   commit: string;
   message: string;
   fix: Pick<Fix, 'addedLines' | 'removedLines'>;
 }
 
 /** Whether knowing one change's fix would help with the other: a twin, a backport, a revert or a follow-up. */
-export function areRelated(one: Change, other: Change): boolean {
+export function areRelated(one: MinedChange, other: MinedChange): boolean {
   return (
     one.commit === other.commit ||
     subjectOf(one) === subjectOf(other) ||
@@ -19,7 +19,7 @@ export function areRelated(one: Change, other: Change): boolean {
   );
 }
 
-function follows(later: Change, earlier: Change): boolean {
+function follows(later: MinedChange, earlier: MinedChange): boolean {
   const added = new Set(earlier.fix.addedLines.filter((line) => line.length >= SHORTEST_SHARED_LINE));
   const { addedLines, removedLines } = later.fix;
   const repeated = addedLines.filter((line) => added.has(line)).length;
@@ -30,10 +30,10 @@ function follows(later: Change, earlier: Change): boolean {
   );
 }
 
-function subjectOf({ message }: Change): string {
+function subjectOf({ message }: MinedChange): string {
   return message.split('\n')[0]?.replace(/^\[.*?\]\s*|\s*\(#\d+\)/g, '') ?? '';
 }
 
-function numbersIn({ message }: Change): string[] {
+function numbersIn({ message }: MinedChange): string[] {
   return message.match(/#\d+\b/g) ?? [];
 }

@@ -1,7 +1,7 @@
 import { InputError } from '../../support/errors.js';
 import { type Git, GitFailure, gitIn, readBlobs } from '../../support/git.js';
 import { count } from '../../support/text.js';
-import type { Tree } from './tree.js';
+import type { FileTree } from './tree.js';
 
 const NEWEST_COMMITS = 3000;
 /** Each task holds a copy of the project, which is put together in memory. */
@@ -21,7 +21,7 @@ export interface Commit {
 }
 
 /** Reads a repository's history, from `dir` down, with commands that write nothing. */
-export class Repository {
+export class GitHistory {
   private constructor(
     readonly dir: string,
     readonly head: string,
@@ -29,7 +29,7 @@ export class Repository {
     private readonly git: Git,
   ) {}
 
-  static async open(dir: string): Promise<Repository> {
+  static async open(dir: string): Promise<GitHistory> {
     const git = gitIn(dir);
     const answer = await git(['rev-parse', '--is-shallow-repository', 'HEAD^{commit}']).catch((error) => {
       if (!(error instanceof GitFailure)) throw error;
@@ -39,7 +39,7 @@ export class Repository {
       );
     });
     const [isShallow, head = ''] = answer.trim().split('\n');
-    return new Repository(dir, head, isShallow === 'true', git);
+    return new GitHistory(dir, head, isShallow === 'true', git);
   }
 
   /** HEAD and its first parents, newest first. The very first commit fixed nothing, and is left out. */
@@ -69,7 +69,7 @@ export class Repository {
   }
 
   /** `git archive` would leave out the files marked export-ignore, and rewrite others. */
-  async treeOf(commit: string, isWanted: (path: string) => boolean = () => true): Promise<Tree> {
+  async treeOf(commit: string, isWanted: (path: string) => boolean = () => true): Promise<FileTree> {
     const listing = await this.git(['ls-tree', '-r', '-z', '--long', commit]);
     const entries = [...listing.matchAll(/(\d+) blob (\w+) +(\d+)\t([^\0]+)\0/g)]
       .map(([, mode = '', id = '', size, path = '']) => ({ mode, id, size: Number(size), path }))

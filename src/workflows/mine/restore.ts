@@ -7,11 +7,11 @@ import { treesOf } from './candidates/candidate.js';
 import type { Installer } from './installer.js';
 import { digestsOf, LIST_FILE, type MinedTask, type MiningRecord } from './record.js';
 import { Rejection } from './rejection.js';
-import type { Repository } from './repository.js';
+import type { GitHistory } from './repository.js';
 import { withoutHidden, writeTask } from './task-files.js';
 
 interface RestoreContext {
-  repository: Repository;
+  repository: GitHistory;
   installer: Installer;
   emit: Emit;
 }
@@ -71,7 +71,7 @@ async function restoreTask(task: MinedTask, out: string, { repository, installer
 }
 
 /** No other clone could write a task whose commit was squashed or rebased away, so it is mined again in its new form. */
-export async function forgetLostCommits({ list }: MiningRecord, repository: Repository, emit: Emit): Promise<void> {
+export async function forgetLostCommits({ list }: MiningRecord, repository: GitHistory, emit: Emit): Promise<void> {
   const isKept = new Map<string, boolean>();
   for (const commit of new Set(list.tasks.flatMap(({ commit, base }) => [commit, base])))
     isKept.set(commit, await repository.isOnABranch(commit));

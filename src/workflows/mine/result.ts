@@ -3,19 +3,19 @@ import type { Config } from '../../config/config.js';
 import type { BudgetSpent } from '../../support/errors.js';
 import { isInside } from '../../support/files.js';
 import { NO_USAGE, type Usage } from '../../support/usage.js';
-import type { Project } from './project.js';
+import type { ProjectFacts } from './project.js';
 import type { MinedTask, MiningRecord } from './record.js';
-import type { Reason } from './rejection.js';
-import type { Settings } from './settings.js';
+import type { RejectionReason } from './rejection.js';
+import type { MiningSettings } from './settings.js';
 
 export interface MiningResult {
   out: string;
   /** Every task in `out`, whichever run made it. */
   tasks: Pick<MinedTask, 'name' | 'commit' | 'origin'>[];
-  rejected: Partial<Record<Reason, number>>;
+  rejected: Partial<Record<RejectionReason, number>>;
   added: number;
   wanted?: number;
-  settings?: Settings;
+  settings?: MiningSettings;
   usage: Usage;
   /** Whether ahe.yaml names `out` as the dataset. */
   isDataset: boolean;
@@ -27,10 +27,10 @@ export interface MiningResult {
 
 type Facts = Partial<Pick<MiningResult, 'added' | 'wanted' | 'usage' | 'stoppedBy'>> & {
   isDataset: boolean;
-  project?: Project;
+  project?: ProjectFacts;
 };
 
-export function resultOf(
+export function miningResultOf(
   { out, list, rejected }: MiningRecord,
   config: Config,
   { project, ...facts }: Facts,

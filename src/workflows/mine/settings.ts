@@ -12,20 +12,24 @@ import { oneLine } from '../../support/text.js';
 import { editYaml } from '../../support/yaml-edit.js';
 import { LIST_FILE } from './record.js';
 import { DEFAULT_IMAGE, type Detection, detectToolchain, type Toolchain } from './toolchain/toolchain.js';
-import type { Tree } from './tree.js';
+import type { FileTree } from './tree.js';
 
 const KEYS = ['image', 'setup_command', 'test_command'] as const;
 
-export type Settings = Partial<Pick<Toolchain, (typeof KEYS)[number]>>;
+export type MiningSettings = Partial<Pick<Toolchain, (typeof KEYS)[number]>>;
 
-export function settingsIn({ image, setup_command, test_command }: Detection): Settings {
+export function settingsIn({ image, setup_command, test_command }: Detection): MiningSettings {
   return { image: image ?? DEFAULT_IMAGE, setup_command: setup_command ?? 'true', test_command };
 }
 
 /** Projects change their runners, so a saved command that was only detected is detected again for each commit. */
-export function ownSettings(config: Config, atHead: Settings, detectedBefore: Settings = {}): Settings {
+export function ownSettings(
+  config: Config,
+  atHead: MiningSettings,
+  detectedBefore: MiningSettings = {},
+): MiningSettings {
   const saved = config.mine ?? {};
-  const isOwn = (key: keyof Settings) => saved[key] !== atHead[key] && saved[key] !== detectedBefore[key];
+  const isOwn = (key: keyof MiningSettings) => saved[key] !== atHead[key] && saved[key] !== detectedBefore[key];
   const own = Object.fromEntries(KEYS.filter((key) => saved[key] && isOwn(key)).map((key) => [key, saved[key]]));
   const image = own.image ?? atHead.image ?? DEFAULT_IMAGE;
   if (!IMAGE_NAME.test(image))
@@ -33,7 +37,7 @@ export function ownSettings(config: Config, atHead: Settings, detectedBefore: Se
   return { ...own, image };
 }
 
-export function toolchainFor(tree: Tree, own: Settings): Toolchain | undefined {
+export function toolchainFor(tree: FileTree, own: MiningSettings): Toolchain | undefined {
   const {
     image = DEFAULT_IMAGE,
     setup_command = 'true',
@@ -48,7 +52,7 @@ export function outFolder(config: Config, flag: string | undefined): string {
 }
 
 /** Keeps the file's comments, and a dataset that is already there. Gives whether the mined tasks are now the dataset. */
-export async function saveSettings(config: Config, settings: Settings, out: string): Promise<boolean> {
+export async function saveSettings(config: Config, settings: MiningSettings, out: string): Promise<boolean> {
   const file = config.file ?? path.join(config.root, 'ahe.yaml');
   const text = (await readTextIfPresent(file)) ?? '';
   const document = parseDocument(text);

@@ -4,12 +4,12 @@ import { stringify } from 'smol-toml';
 import { DEPENDENCIES_FOLDER, INSTALL_MARK } from '../../sandbox/install/install.js';
 import { readAsset } from '../../support/assets.js';
 import { withDownloadFolder } from '../../support/cache.js';
-import type { Trees } from './candidates/candidate.js';
+import type { FixTrees } from './candidates/candidate.js';
 import { DELETED_PATTERNS, isRules, isSource, isTest } from './paths.js';
 import { restoredBy } from './protected-files.js';
 import { ignoreInGit, type MinedTask, stateFolder } from './record.js';
 import { dependencyFiles, type Toolchain } from './toolchain/toolchain.js';
-import { archiveOf, changedPaths, only, patchOf, type Tree } from './tree.js';
+import { archiveOf, changedFilesOf, type FileTree, filterTree, patchOf } from './tree.js';
 
 export const INSTALL_SEC = 1800;
 const AGENT_SEC = 1800;
@@ -21,17 +21,17 @@ const lines = (items: readonly string[]) => items.map((item) => `${item}\n`).joi
 const templates = (folder: string, ...names: string[]): Files =>
   Object.fromEntries(names.map((name) => [name, readAsset(`templates/mine/${folder}/${name}`)]));
 
-export function below(folder: string, files: Files): Files {
+export function inFolder(folder: string, files: Files): Files {
   return Object.fromEntries(Object.entries(files).map(([name, content]) => [`${folder}/${name}`, content]));
 }
 
 /** The fixed commit's manifests, since its tests may need a new package, around the old source. */
-export function withoutFix({ before, after }: Trees): Tree {
-  return new Map([...only(after, (file) => !isSource(file)), ...only(before, isSource)]);
+export function withoutFix({ before, after }: FixTrees): FileTree {
+  return new Map([...filterTree(after, (file) => !isSource(file)), ...filterTree(before, isSource)]);
 }
 
 /** An `environment/` with the dependencies and nothing else. */
-export async function installFiles(toolchain: Toolchain, { before, after }: Trees): Promise<Files> {
+export async function installFiles(toolchain: Toolchain, { before, after }: FixTrees): Promise<Files> {
   const { image, setup_command, setup_needs_source } = toolchain;
   const Dockerfile = lines([
     `FROM ${image}`,
@@ -49,37 +49,37 @@ export async function installFiles(toolchain: Toolchain, { before, after }: Tree
     'command.sh': `${setup_command}\n`,
     'files.tar.gz': files,
   };
-  return { Dockerfile, ...below(DEPENDENCIES_FOLDER, install) };
+  return { Dockerfile, ...inFolder(DEPENDENCIES_FOLDER, install) };
 }
 
-export async function checkoutFiles(checkout: Tree): Promise<Files> {
+export async function checkoutFiles(checkout: FileTree): Promise<Files> {
   return { ...templates('environment', 'checkout.sh'), 'checkout.tar.gz': await archiveOf(checkout) };
 }
 
-export async function testFiles(testCommand: string, after: Tree, files: readonly string[]): Promise<Files> {
+export async function testFiles(testCommand: string, after: FileTree, files: readonly string[]): Promise<Files> {
   const reporters = ['jest.cjs', 'node.mjs'].filter((name) => testCommand.includes(name));
   return {
     ...templates('tests', 'run-tests.sh', 'junit.awk', ...reporters),
     'command.sh': `${testCommand}\n`,
     'files.txt': lines(files),
     'protected.txt': lines(DELETED_PATTERNS),
-    'tests.tar.gz': await archiveOf(only(after, restoredBy(testCommand, after))),
+    'tests.tar.gz': await archiveOf(filterTree(after, restoredBy(testCommand, after))),
   };
 }
 
-export async function solutionFiles(testCommand: string, { before, after }: Trees): Promise<Files> {
+export async function solutionFiles(testCommand: string, { before, after }: FixTrees): Promise<Files> {
   const isRestored = restoredBy(testCommand, after);
-  const changed = changedPaths(before, after).filter((file) => !isRestored(file) && !isRules(file));
+  const changed = changedFilesOf(before, after).filter((file) => !isRestored(file) && !isRules(file));
   return {
     ...templates('solution', 'solve.sh'),
-    'files.tar.gz': await archiveOf(only(after, (file) => changed.includes(file))),
+    'files.tar.gz': await archiveOf(filterTree(after, (file) => changed.includes(file))),
     removed: changed.flatMap((file) => (after.has(file) ? [] : `${file}\0`)).join(''),
     'fix.patch': patchOf(before, after, changed),
   };
 }
 
-export function withoutHidden({ before, after }: Trees, hidden: readonly string[]): Trees {
-  return { before: only(before, (file) => !hidden.includes(file)), after };
+export function withoutHidden({ before, after }: FixTrees, hidden: readonly string[]): FixTrees {
+  return { before: filterTree(before, (file) => !hidden.includes(file)), after };
 }
 
 export async function writeFiles(folder: string, files: Files): Promise<void> {
@@ -90,20 +90,20 @@ export async function writeFiles(folder: string, files: Files): Promise<void> {
 }
 
 /** Writes a Harbor task's folder, whole or not at all. */
-export async function writeTask(out: string, task: MinedTask, given: Trees): Promise<void> {
+export async function writeTask(out: string, task: MinedTask, given: FixTrees): Promise<void> {
   const trees = withoutHidden(given, task.hidden_files);
   const install = await installFiles(task, trees);
   const checkout = ['COPY checkout.sh checkout.tar.gz /opt/ahe-checkout/', 'RUN bash /opt/ahe-checkout/checkout.sh'];
   const files = {
     'task.toml': `${stringify(settingsOf(task, trees)).trimEnd()}\n`,
     'instruction.md': `${task.instruction}\n`,
-    ...below('environment', {
+    ...inFolder('environment', {
       ...install,
       ...(await checkoutFiles(trees.before)),
       Dockerfile: install.Dockerfile + lines(checkout),
     }),
-    ...below('solution', await solutionFiles(task.test_command, trees)),
-    ...below('tests', {
+    ...inFolder('solution', await solutionFiles(task.test_command, trees)),
+    ...inFolder('tests', {
       ...(await testFiles(task.test_command, trees.after, task.test_files)),
       ...templates('tests', 'test.sh'),
       'required.txt': lines([...task.deciding_tests, ...task.regression_tests]),
@@ -120,9 +120,9 @@ export async function writeTask(out: string, task: MinedTask, given: Trees): Pro
 
 function settingsOf(
   { origin, commit, position, related, instruction_by, timeout_sec }: MinedTask,
-  { before, after }: Trees,
+  { before, after }: FixTrees,
 ) {
-  const fixed_files = changedPaths(before, after).filter((file) => !isTest(file) && !isRules(file));
+  const fixed_files = changedFilesOf(before, after).filter((file) => !isTest(file) && !isRules(file));
   return {
     schema_version: '1.4',
     metadata: { checkout: true, origin, commit, position, related, fixed_files, instruction_by },

@@ -2,16 +2,16 @@ import { posix } from 'node:path';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { withDownloadFolder } from '../../support/cache.js';
 import { oneLine, shellQuote } from '../../support/text.js';
-import type { Trees } from './candidates/candidate.js';
+import type { FixTrees } from './candidates/candidate.js';
 import type { Fix } from './fix.js';
 import type { Installer } from './installer.js';
 import { holdsFix } from './leaks.js';
 import { Rejection } from './rejection.js';
-import { below, checkoutFiles, solutionFiles, testFiles, writeFiles } from './task-files.js';
+import { checkoutFiles, inFolder, solutionFiles, testFiles, writeFiles } from './task-files.js';
 import type { Toolchain } from './toolchain/toolchain.js';
 
 const FILES = '/opt/ahe-mining';
-const CHORE_MS = 600_000;
+const SETUP_TIMEOUT_MS = 600_000;
 
 /** Unlike `git clean`, this pays no heed to .gitignore, and spares only what the install made. */
 const RESET =
@@ -45,7 +45,7 @@ export class TestSandbox {
   static async use<T>(
     { installer, scratch, signal }: TestSandboxContext,
     toolchain: Toolchain,
-    trees: Trees,
+    trees: FixTrees,
     work: (sandbox: TestSandbox) => Promise<T>,
   ): Promise<T> {
     const packing = Promise.all([
@@ -58,21 +58,21 @@ export class TestSandbox {
       const [checkout, tests, solution] = await packing;
       await withDownloadFolder(scratch, async (folder) => {
         await writeFiles(folder, {
-          ...below('checkout', checkout),
-          ...below('tests', tests),
-          ...below('solution', solution),
+          ...inFolder('checkout', checkout),
+          ...inFolder('tests', tests),
+          ...inFolder('solution', solution),
         });
         await sandbox.upload(folder, FILES);
       });
       const own = new TestSandbox(sandbox, signal);
-      await own.#chore(`bash ${FILES}/checkout/checkout.sh`);
+      await own.#mustRun(`bash ${FILES}/checkout/checkout.sh`);
       return await work(own);
     } finally {
       await sandbox.stop();
     }
   }
 
-  async run(state: keyof Trees, files: readonly string[], timeoutMs: number): Promise<TestRun> {
+  async run(state: keyof FixTrees, files: readonly string[], timeoutMs: number): Promise<TestRun> {
     const { sandbox, signal } = this;
     const results = `${sandbox.paths.logs}/verifier/results.txt`;
     const steps = [
@@ -114,8 +114,8 @@ export class TestSandbox {
     }
   }
 
-  async #chore(command: string): Promise<void> {
-    const { exitCode, stderr } = await this.sandbox.exec(command, { timeoutMs: CHORE_MS, signal: this.signal });
+  async #mustRun(command: string): Promise<void> {
+    const { exitCode, stderr } = await this.sandbox.exec(command, { timeoutMs: SETUP_TIMEOUT_MS, signal: this.signal });
     if (exitCode !== 0) throw new SandboxError(`The checkout cannot be made: ${oneLine(stderr, 500)}`);
   }
 

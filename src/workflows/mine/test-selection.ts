@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { isTest } from './paths.js';
 import { isPytestFile } from './toolchain/python.js';
-import { type Tree, textOf } from './tree.js';
+import { type FileTree, textInTree } from './tree.js';
 
 /** Beside the changed test files, to catch what a fix breaks. A whole suite would be too slow to run for every trial. */
 const NEIGHBOURS = 3;
@@ -12,7 +12,7 @@ const SUPPORT = /(^|\/)_*(fixtures?|helpers?|support|utils?|mocks?|setup|testdat
 const TEST_WORDS = ['test', 'tests', 'spec', 'index', 'init'];
 
 /** The files that a runner could be given. Some projects name them as tests, and others only put them in a folder. */
-export function runnableTests(tree: Tree, testCommand: string): string[] {
+export function runnableTests(tree: FileTree, testCommand: string): string[] {
   const tests = [...tree.keys()].filter((path) => isTest(path) && !path.includes('\n'));
   if (/\bpytest\b/.test(testCommand)) return tests.filter(isPytestFile);
   if (!/\b(node|tsx|jest|vitest|mocha)\b/.test(testCommand)) return tests.filter((path) => !SUPPORT.test(path));
@@ -24,12 +24,14 @@ export function runnableTests(tree: Tree, testCommand: string): string[] {
 }
 
 /** The test files that a change touches, those that use a fixture which it touches, and a few that are named like it. */
-export function testsFor(changed: readonly string[], tree: Tree, runnable: readonly string[]): string[] {
+export function testsFor(changed: readonly string[], tree: FileTree, runnable: readonly string[]): string[] {
   const users = changed
     .filter((path) => isTest(path) && !runnable.includes(path))
     .flatMap((path) => {
       const stem = stemOf(path);
-      return runnable.filter((test) => stemOf(test) === stem || textOf(tree, test).includes(stem)).slice(0, MOST_USERS);
+      return runnable
+        .filter((test) => stemOf(test) === stem || textInTree(tree, test).includes(stem))
+        .slice(0, MOST_USERS);
     });
   const touched = [...new Set([...runnable.filter((path) => changed.includes(path)), ...users])];
   if (touched.length === 0) return [];
@@ -40,7 +42,7 @@ export function testsFor(changed: readonly string[], tree: Tree, runnable: reado
 }
 
 /** The files that a text names, as a path, as a Python module or as a class. */
-export function filesNamedIn(text: string, files: readonly string[]): string[] {
+export function testFilesNamedIn(text: string, files: readonly string[]): string[] {
   const words = new Set(text.match(/[\w-]+/g));
   const exact = files.filter((path) => text.includes(path) || new RegExp(`${asModule(path)}\\b`).test(text));
   return exact.length > 0 ? exact : files.filter((path) => words.has(stemOf(path)));

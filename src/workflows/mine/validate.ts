@@ -2,7 +2,7 @@ import { sha256 } from '../../support/files.js';
 import { clip, listSome, printable } from '../../support/text.js';
 import { Rejection } from './rejection.js';
 import { EXIT_CODE_TEST, type TestRun, type TestSandbox } from './test-sandbox.js';
-import { filesNamedIn } from './test-selection.js';
+import { testFilesNamedIn } from './test-selection.js';
 
 const REPEATS = 3;
 /** The list of tasks is meant to be committed, and the exit code speaks for the other tests. */
@@ -19,7 +19,11 @@ export interface Validation {
 }
 
 /** Runs the tests without the fix and with it, three times each, and stops as soon as the candidate is lost. */
-export async function validate(sandbox: TestSandbox, files: readonly string[], timeoutMs: number): Promise<Validation> {
+export async function validateCandidate(
+  sandbox: TestSandbox,
+  files: readonly string[],
+  timeoutMs: number,
+): Promise<Validation> {
   const [before, after]: [TestRun[], TestRun[]] = [[], []];
   let tests = { deciding: [] as string[], regression: [] as string[] };
   for (let repeat = 0; repeat < REPEATS; repeat += 1) {
@@ -27,13 +31,13 @@ export async function validate(sandbox: TestSandbox, files: readonly string[], t
     if (repeat === 0 && ![...unfixed.results.values()].includes('fail')) throw new Rejection('passes_without_fix');
     before.push(unfixed);
     after.push(await sandbox.run('after', files, timeoutMs));
-    tests = sortTests(before, after);
+    tests = classifyTests(before, after);
   }
   const slowestMs = Math.max(...[...before, ...after].map(({ milliseconds }) => milliseconds));
   return { ...tests, failureLog: printable(before[0]?.log ?? ''), slowestMs };
 }
 
-export function sortTests(before: readonly TestRun[], after: readonly TestRun[]) {
+export function classifyTests(before: readonly TestRun[], after: readonly TestRun[]) {
   const passes = (runs: readonly TestRun[], name: string) =>
     runs.filter(({ results }) => results.get(name) === 'pass').length;
   const isUnsteady = (runs: readonly TestRun[], name: string) => passes(runs, name) % runs.length !== 0;
@@ -65,12 +69,12 @@ export function brokenFiles(
   const lost = [...atHead.results].filter(([name, status]) => status === 'pass' && broken.results.get(name) !== 'pass');
   if (lost.length === 0) throw new Rejection('passes_without_fix');
   const named = lost.flatMap(([name]) =>
-    name === EXIT_CODE_TEST ? [] : filesNamedIn(name.split(' > ')[0] ?? '', runnable),
+    name === EXIT_CODE_TEST ? [] : testFilesNamedIn(name.split(' > ')[0] ?? '', runnable),
   );
   const oldLines = new Set(atHead.log.split('\n'));
   const newOutput = broken.log.split('\n').filter((line) => !oldLines.has(line));
   const printed = () => [
-    ...filesNamedIn(newOutput.join('\n'), runnable),
+    ...testFilesNamedIn(newOutput.join('\n'), runnable),
     ...runnable.filter((file) => changed.includes(file)),
   ];
   const files = [...new Set(named.length > 0 ? named : printed())];

@@ -12,7 +12,7 @@ import { restoredBy } from '../../../src/workflows/mine/protected-files.js';
 import { areRelated } from '../../../src/workflows/mine/related.js';
 import { testsFor } from '../../../src/workflows/mine/test-selection.js';
 import { dependencyFiles, detectToolchain } from '../../../src/workflows/mine/toolchain/toolchain.js';
-import { only, textFile, textOf } from '../../../src/workflows/mine/tree.js';
+import { filterTree, textFile, textInTree } from '../../../src/workflows/mine/tree.js';
 
 const treeOf = (files: Record<string, string | object>) =>
   new Map(
@@ -66,7 +66,7 @@ describe('detection', () => {
     });
     const { runner, setup_command } = detectToolchain(tree);
     const files = dependencyFiles(tree, setup_command);
-    expect([runner, textOf(files, '.ahe-requirements.txt'), textOf(files, '.ahe-constraints.txt')]).toEqual([
+    expect([runner, textInTree(files, '.ahe-requirements.txt'), textInTree(files, '.ahe-constraints.txt')]).toEqual([
       'pytest',
       'attrs>=22\nhypothesis\nsix==1.16.0\npytest\n',
       'attrs==23.1.0\n',
@@ -112,7 +112,7 @@ describe('an instruction from a commit message', () => {
         deciding: ['test/cart.test.js > coupons > a bad code', 'test/other.test.js > bystander'],
         failureLog: '',
       },
-      testText: textOf(after, 'test/cart.test.js'),
+      testText: textInTree(after, 'test/cart.test.js'),
     });
 
   test('has the new names and wording that the tests use, and no line, hash or number of the fix', async () => {
@@ -174,7 +174,7 @@ test("a checkout has no registry login, and none of ahe's own files", async () =
       ['.env', 'tasks/mined.json', 'manifests/20260101-000000-iteration_001.json'].map((path) => [path, '']),
     ),
   });
-  const tree = await projectAt({ treeOf: async (_, isKept) => only(committed, isKept) }, '');
+  const tree = await projectAt({ treeOf: async (_, isKept) => filterTree(committed, isKept) }, '');
   expect([...tree].map(([path, { data }]) => `${path}: ${data}`)).toEqual([
     '.npmrc: save-exact=true\n',
     '.yarnrc.yml: nodeLinker: node-modules\n',
@@ -184,7 +184,7 @@ test("a checkout has no registry login, and none of ahe's own files", async () =
 
 test('a commit is undone around later edits, unless they touch its lines', () => {
   const [parent, fixed] = ['a\nb\nc\nd\n', 'A\nb\nc\nd\n'].map((text) => treeOf({ 'lib.js': text }));
-  expect(textOf(undo(treeOf({ 'lib.js': 'A\nb\nc\nD\n' }), parent, fixed), 'lib.js')).toBe('a\nb\nc\nD\n');
+  expect(textInTree(undo(treeOf({ 'lib.js': 'A\nb\nc\nD\n' }), parent, fixed), 'lib.js')).toBe('a\nb\nc\nD\n');
   expect(() => undo(treeOf({ 'lib.js': 'AA\nb\nc\nd\n' }), parent, fixed)).toThrow('cannot be undone');
 });
 

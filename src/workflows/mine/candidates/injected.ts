@@ -1,15 +1,15 @@
 import { sha256 } from '../../../support/files.js';
-import { withoutCommentsOrStrings } from '../code.js';
+import { blankCommentsAndStrings } from '../code.js';
 import { isBuildOutput, isSource } from '../paths.js';
 import type { MinedTask } from '../record.js';
-import type { Tree } from '../tree.js';
-import type { Candidate } from './candidate.js';
+import type { FileTree } from '../tree.js';
+import type { TaskCandidate } from './candidate.js';
 
 type Bug = NonNullable<MinedTask['bug']>;
 
 const CODE = /(?<!\.d)\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|c|cc|cpp|swift|php|sh)$/;
 /** Slips that still compile. The spaces keep out generics, arrows and signs. */
-const SLIPS: Record<string, string> = {
+const MUTATIONS: Record<string, string> = {
   ' === ': ' !== ',
   ' !== ': ' === ',
   ' == ': ' != ',
@@ -32,8 +32,8 @@ const SLIPS: Record<string, string> = {
   'return True': 'return False',
   'return False': 'return True',
 };
-const SITE = new RegExp(
-  Object.keys(SLIPS)
+const MUTATION_SITE = new RegExp(
+  Object.keys(MUTATIONS)
     .map((text) => text.replace(/[|+*(]/g, '\\$&'))
     .join('|'),
   'g',
@@ -41,20 +41,20 @@ const SITE = new RegExp(
 
 /** One bug for each line that can take one, shuffled. A bug's name stays while its line does, so none is made twice. */
 export function injectedCandidates(
-  tree: Tree,
+  tree: FileTree,
   head: { hash: string; position: number },
   avoided: { files: ReadonlySet<string>; lines: readonly string[] },
-): Candidate[] {
-  const candidates = new Map<string, Candidate>();
+): TaskCandidate[] {
+  const candidates = new Map<string, TaskCandidate>();
   for (const [path, { data }] of tree) {
     if (!CODE.test(path) || !isSource(path) || isBuildOutput(path) || avoided.files.has(path)) continue;
     const text = data.toString('latin1');
-    for (const { 0: from, index: offset } of withoutCommentsOrStrings(path, text).matchAll(SITE)) {
+    for (const { 0: from, index: offset } of blankCommentsAndStrings(path, text).matchAll(MUTATION_SITE)) {
       const line = text.slice(text.lastIndexOf('\n', offset) + 1, text.indexOf('\n', offset) + 1 || undefined).trim();
       const name = `injected-${sha256(`${path}\0${line}`).slice(0, 8)}`;
       if (candidates.has(name) || !text.startsWith(from, offset) || /^(import|export \*|from)\b/.test(line)) continue;
       if (avoided.lines.some((each) => line.includes(each))) continue;
-      const bug = { path, offset, from, to: SLIPS[from] ?? from };
+      const bug = { path, offset, from, to: MUTATIONS[from] ?? from };
       candidates.set(name, {
         name,
         origin: 'injected',
@@ -68,7 +68,7 @@ export function injectedCandidates(
   return [...candidates.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-export function inject(tree: Tree, { path, offset, from, to }: Bug): Tree {
+export function inject(tree: FileTree, { path, offset, from, to }: Bug): FileTree {
   const { mode = '', data = Buffer.alloc(0) } = tree.get(path) ?? {};
   const parts = [data.subarray(0, offset), Buffer.from(to), data.subarray(offset + from.length)];
   return new Map(tree).set(path, { mode, data: Buffer.concat(parts) });

@@ -1,20 +1,20 @@
 import { isLockFile, isSource, isTest } from '../paths.js';
-import type { Reason } from '../rejection.js';
+import type { RejectionReason } from '../rejection.js';
 import type { Commit } from '../repository.js';
-import { type Tree, textOf } from '../tree.js';
-import type { Candidate } from './candidate.js';
+import { type FileTree, textInTree } from '../tree.js';
+import type { TaskCandidate } from './candidate.js';
 
 const MOST_SOURCE_FILES = 10;
 const NAME_WORDS = 5;
 const WORD_CHARS = 15;
 const TESTS_IN_SOURCE = /import\.meta\.vitest|#\[cfg\(test\)\]/;
 
-export function sourceFilesWithTests(tree: Tree): Set<string> {
-  return new Set([...tree.keys()].filter((path) => isSource(path) && TESTS_IN_SOURCE.test(textOf(tree, path))));
+export function sourceFilesWithTests(tree: FileTree): Set<string> {
+  return new Set([...tree.keys()].filter((path) => isSource(path) && TESTS_IN_SOURCE.test(textInTree(tree, path))));
 }
 
 /** Why a commit is not worth running, going by its paths. */
-export function reasonToSkip({ paths }: Commit, withTestsInside: ReadonlySet<string>): Reason | undefined {
+export function reasonToSkip({ paths }: Commit, withTestsInside: ReadonlySet<string>): RejectionReason | undefined {
   const source = paths.filter(isSource);
   if (source.length === 0) return 'no_source_change';
   if (!paths.some(isTest))
@@ -23,7 +23,7 @@ export function reasonToSkip({ paths }: Commit, withTestsInside: ReadonlySet<str
   return paths.some(isLockFile) ? 'changes_dependencies' : undefined;
 }
 
-export function realCandidate({ hash, parent, position, message }: Commit): Candidate {
+export function realCandidate({ hash, parent, position, message }: Commit): TaskCandidate {
   const subject = message.replace(/^Merge pull request.*\n+/, '').split('\n')[0] ?? '';
   const words =
     subject

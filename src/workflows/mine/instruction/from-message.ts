@@ -1,7 +1,13 @@
 import { bullets, clip, fenced, oneLine } from '../../../support/text.js';
 import { REFERENCE } from '../leaks.js';
 import { Rejection } from '../rejection.js';
-import { type Brief, decidingTestsOf, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';
+import {
+  decidingTestsOf,
+  type InstructionInput,
+  type InstructionWriter,
+  leaksIn,
+  withNeededNames,
+} from './instruction.js';
 
 const MESSAGE_CHARS = 4000;
 const MOST_TITLES = 15;
@@ -20,19 +26,19 @@ const FAILURE_LINE =
 /** Needs no model: the commit's message, and the titles and errors of the tests that fail without it. */
 export const fromMessage: InstructionWriter = {
   name: 'commit message',
-  async write(brief) {
-    const isSafe = (line: string) => leaksIn(line, brief).length === 0;
-    const message = cleaned(brief.message)
+  async write(input) {
+    const isSafe = (line: string) => leaksIn(line, input).length === 0;
+    const message = cleaned(input.message)
       .split('\n')
       .filter(isSafe)
       .join('\n')
       .replace(/\n{3,}/g, '\n\n')
       .trim();
-    const titles = titlesOf(brief).filter(isSafe).slice(0, MOST_TITLES);
-    const errors = errorsOf(brief).filter(isSafe).slice(0, MOST_ERRORS);
-    const said = brief.message ? message : [...titles, ...errors].join(' ');
+    const titles = titlesOf(input).filter(isSafe).slice(0, MOST_TITLES);
+    const errors = errorsOf(input).filter(isSafe).slice(0, MOST_ERRORS);
+    const said = input.message ? message : [...titles, ...errors].join(' ');
     if ((said.match(/\p{Script=Han}|[\p{L}\d]+/gu) ?? []).length < (titles.length > 0 && message ? 2 : FEWEST_WORDS))
-      throw new Rejection('thin_message', oneLine(brief.message, 100));
+      throw new Rejection('thin_message', oneLine(input.message, 100));
     const parts = [
       message
         ? `Make this change to the project in the working directory:\n\n${clip(message, MESSAGE_CHARS)}`
@@ -42,8 +48,8 @@ export const fromMessage: InstructionWriter = {
         : []),
       ...(errors.length > 0 ? [`They now fail like this:\n\n${fenced(errors.join('\n'))}`] : []),
     ];
-    const instruction = withNeededNames(parts.join('\n\n'), brief);
-    const [leak] = leaksIn(instruction, brief);
+    const instruction = withNeededNames(parts.join('\n\n'), input);
+    const [leak] = leaksIn(instruction, input);
     if (leak) throw new Rejection('instruction_leaks_fix', leak);
     return instruction;
   },
@@ -62,12 +68,12 @@ function cleaned(message: string): string {
 }
 
 /** Without the file, which would point at the bug. */
-function titlesOf(brief: Brief): string[] {
-  const titles = decidingTestsOf(brief).map((name) => oneLine(name.split(' > ').slice(1).join(' > '), 200));
+function titlesOf(input: InstructionInput): string[] {
+  const titles = decidingTestsOf(input).map((name) => oneLine(name.split(' > ').slice(1).join(' > '), 200));
   return [...new Set(titles)].filter(Boolean);
 }
 
-function errorsOf({ validation }: Brief): string[] {
+function errorsOf({ validation }: InstructionInput): string[] {
   const lines = validation.failureLog.split('\n').filter((line) => FAILURE_LINE.test(line));
   return [...new Set(lines.map((line) => oneLine(line.replace(/^E\s/, ''), 300)))].filter(
     (line) => !line.endsWith(':'),

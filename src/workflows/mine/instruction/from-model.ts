@@ -11,7 +11,13 @@ import { totalTokens, type Usage } from '../../../support/usage.js';
 import { openDebugger } from '../../analyze/debugger.js';
 import { Rejection } from '../rejection.js';
 import { patchOf } from '../tree.js';
-import { type Brief, decidingTestsOf, type InstructionWriter, leaksIn, withNeededNames } from './instruction.js';
+import {
+  decidingTestsOf,
+  type InstructionInput,
+  type InstructionWriter,
+  leaksIn,
+  withNeededNames,
+} from './instruction.js';
 
 const DEFAULT_USD = 10;
 /** For a model with no price. */
@@ -52,8 +58,8 @@ export async function modelWriter(session: CommandContext, dir: string, budgetUs
     name: model.name,
     cap,
     spent,
-    async write(brief, signal) {
-      const request = requestFor(brief);
+    async write(input, signal) {
+      const request = requestFor(input);
       if (request.length > REQUEST_CHARS)
         throw new Rejection('too_large', 'Its diff is too long to show a model whole.');
       const messages: ModelMessage[] = [{ role: 'user', content: scrub(request, config.secrets) }];
@@ -62,8 +68,8 @@ export async function modelWriter(session: CommandContext, dir: string, budgetUs
         const unfair = /<unfair>([\s\S]*?)<\/unfair>/.exec(message.content)?.[1];
         const written = /<instruction>([\s\S]*)<\/instruction>/.exec(message.content)?.[1]?.trim();
         if (unfair && !written) throw new Rejection('unfair', oneLine(unfair, 500));
-        const instruction = written && withNeededNames(written, brief);
-        const leaks = instruction ? leaksIn(instruction, brief) : [];
+        const instruction = written && withNeededNames(written, input);
+        const leaks = instruction ? leaksIn(instruction, input) : [];
         if (instruction && leaks.length === 0) return instruction;
         if (attempt === ATTEMPTS)
           throw instruction
@@ -79,9 +85,9 @@ export async function modelWriter(session: CommandContext, dir: string, budgetUs
   return writer;
 }
 
-function requestFor(brief: Brief): string {
-  const { candidate, message, before, after, fix, validation, testPaths } = brief;
-  const tests = decidingTestsOf(brief);
+function requestFor(input: InstructionInput): string {
+  const { candidate, message, before, after, fix, validation, testPaths } = input;
+  const tests = decidingTestsOf(input);
   // Durations and temporary paths would make a resumed request differ, and be paid for again.
   const log = validation.failureLog.replace(/[\d.]+ ?m?s\b|duration_ms.*|\/tmp\/\S+|0x[\da-f]+/g, '');
   return renderPrompt('mine/request', {

@@ -1,14 +1,14 @@
 import { bullets, printable } from '../../../support/text.js';
-import type { Candidate, Trees } from '../candidates/candidate.js';
+import type { FixTrees, TaskCandidate } from '../candidates/candidate.js';
 import type { Fix } from '../fix.js';
 import { quotedLines, referencesIn } from '../leaks.js';
 import { EXIT_CODE_TEST } from '../test-sandbox.js';
-import { filesNamedIn } from '../test-selection.js';
+import { testFilesNamedIn } from '../test-selection.js';
 import type { Validation } from '../validate.js';
 
 /** All that is known of a validated candidate. */
-export interface Brief extends Trees {
-  candidate: Candidate;
+export interface InstructionInput extends FixTrees {
+  candidate: TaskCandidate;
   /** Empty for an injected bug. */
   message: string;
   fix: Fix;
@@ -22,23 +22,23 @@ export interface InstructionWriter {
   /** Is stored with the task. */
   name: string;
   /** Throws a `Rejection` if it finds no instruction that passes the checks. */
-  write(brief: Brief, signal: AbortSignal): Promise<string>;
+  write(input: InstructionInput, signal: AbortSignal): Promise<string>;
 }
 
 /** A crash before the fix takes other files' tests with it, and those say nothing of the bug. */
-export function decidingTestsOf({ validation, testPaths }: Brief): string[] {
+export function decidingTestsOf({ validation, testPaths }: InstructionInput): string[] {
   const tests = validation.deciding.filter((name) => name !== EXIT_CODE_TEST);
-  const changed = tests.filter((name) => filesNamedIn(name.split(' > ')[0] ?? '', testPaths).length > 0);
+  const changed = tests.filter((name) => testFilesNamedIn(name.split(' > ')[0] ?? '', testPaths).length > 0);
   return changed.length > 0 ? changed : tests;
 }
 
 /** What in a text gives the fix away. */
-export function leaksIn(text: string, { candidate, message, fix, testText }: Brief): string[] {
+export function leaksIn(text: string, { candidate, message, fix, testText }: InstructionInput): string[] {
   return [...quotedLines(text, fix, testText), ...referencesIn(text, candidate.commit, message, testText)];
 }
 
 /** Adds each new name and text that the tests use and that the instruction leaves out. */
-export function withNeededNames(text: string, { fix }: Brief): string {
+export function withNeededNames(text: string, { fix }: InstructionInput): string {
   const words = new Set(text.match(/[\w$]+/g));
   const missing = fix.needed.filter((each) => (/^[\w$]+$/.test(each) ? !words.has(each) : !text.includes(each)));
   const list = bullets(missing.map((each) => (each.includes('`') ? `\`\` ${each} \`\`` : `\`${each}\``)));

@@ -1,6 +1,6 @@
 import { isRecord } from '../../../support/schema.js';
 import { isTest } from '../paths.js';
-import { type File, only, type Tree, textFile, textOf } from '../tree.js';
+import { type FileTree, filterTree, type TreeFile, textFile, textInTree } from '../tree.js';
 import type { Detection } from './toolchain.js';
 
 type Manifest = Record<string, unknown>;
@@ -40,12 +40,12 @@ const RUNNERS = [
   },
 ] as const;
 
-export function detectNode(tree: Tree): Detection | undefined {
+export function detectNode(tree: FileTree): Detection | undefined {
   const manifest = manifestOf(tree, 'package.json');
   const runner = withBuild(detectRunner(tree, manifest ?? {}), recordAt(manifest, 'scripts'));
   if (!manifest && !runner) return undefined;
   const lockFile = LOCK_FILES.find((name) => tree.has(name));
-  const pinned = /\d+/.exec(textOf(tree, '.nvmrc') || textOf(tree, '.node-version'))?.[0];
+  const pinned = /\d+/.exec(textInTree(tree, '.nvmrc') || textInTree(tree, '.node-version'))?.[0];
   const least = /\d+/.exec(String(recordAt(manifest, 'engines').node))?.[0];
   const version = pinned ?? Math.max(OLDEST_NODE, Number(least ?? 0));
   return {
@@ -56,9 +56,9 @@ export function detectNode(tree: Tree): Detection | undefined {
   };
 }
 
-function setupCommand(tree: Tree, manifest: Manifest | undefined, lockFile: string | undefined): string {
+function setupCommand(tree: FileTree, manifest: Manifest | undefined, lockFile: string | undefined): string {
   const version = /^\w+@(\d[\d.]*)/.exec(String(manifest?.packageManager))?.[1];
-  const lock = lockFile ? textOf(tree, lockFile) : '';
+  const lock = lockFile ? textInTree(tree, lockFile) : '';
   if (lockFile === 'pnpm-lock.yaml') {
     const major = { 5: 7, 6: 8 }[Number(/lockfileVersion: '?(\d+)/.exec(lock)?.[1])] ?? 9;
     return `npm install --global pnpm@${version ?? major} && pnpm install --frozen-lockfile`;
@@ -72,7 +72,7 @@ function setupCommand(tree: Tree, manifest: Manifest | undefined, lockFile: stri
   return lockFile ? 'npm ci' : 'npm install --no-package-lock';
 }
 
-function detectRunner(tree: Tree, manifest: Manifest): Detection | undefined {
+function detectRunner(tree: FileTree, manifest: Manifest): Detection | undefined {
   for (const script of commandsOfScript(recordAt(manifest, 'scripts'), 'test')) {
     const runner = RUNNERS.find(({ called }) => called.test(script));
     if (!runner) continue;
@@ -83,7 +83,7 @@ function detectRunner(tree: Tree, manifest: Manifest): Detection | undefined {
     return { runner: runner.name, test_command: `${variables}${nodeFlags ? `node${nodeFlags} ` : ''}${command}` };
   }
   const usesNodeTest = () =>
-    [...tree.keys()].some((path) => isTest(path) && /['"]node:test['"]/.test(textOf(tree, path)));
+    [...tree.keys()].some((path) => isTest(path) && /['"]node:test['"]/.test(textInTree(tree, path)));
   const runner = RUNNERS.find((each) =>
     'package' in each ? dependenciesOf(manifest).includes(each.package) : usesNodeTest(),
   );
@@ -109,23 +109,23 @@ function commandsOfScript(scripts: Manifest, name: string, callers: string[] = [
   });
 }
 
-export function nodeDependencyFiles(tree: Tree): Tree {
+export function nodeDependencyFiles(tree: FileTree): FileTree {
   const manifests = [...tree.keys()].filter((path) => /(^|\/)package\.json$/.test(path) && !isTest(path));
-  const trimmed = manifests.map((path): [string, File] => {
+  const trimmed = manifests.map((path): [string, TreeFile] => {
     const kept = Object.entries(manifestOf(tree, path) ?? {}).filter(([key]) => INSTALL_KEYS.test(key));
     return [path, textFile(JSON.stringify(Object.fromEntries(kept)))];
   });
-  return new Map([...only(tree, (path) => INSTALL_SETTINGS.test(path)), ...trimmed]);
+  return new Map([...filterTree(tree, (path) => INSTALL_SETTINGS.test(path)), ...trimmed]);
 }
 
-export function nodePackageNames(tree: Tree): string[] {
+export function nodePackageNames(tree: FileTree): string[] {
   const { name } = manifestOf(tree, 'package.json') ?? {};
   return typeof name === 'string' ? [name] : [];
 }
 
-function manifestOf(tree: Tree, path: string): Manifest | undefined {
+function manifestOf(tree: FileTree, path: string): Manifest | undefined {
   try {
-    const manifest: unknown = JSON.parse(textOf(tree, path));
+    const manifest: unknown = JSON.parse(textInTree(tree, path));
     return isRecord(manifest) ? manifest : undefined;
   } catch {
     return undefined;

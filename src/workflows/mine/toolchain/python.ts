@@ -2,7 +2,7 @@
 
 import { parse } from 'smol-toml';
 import { isRecord } from '../../../support/schema.js';
-import { type Tree, textFile, textOf } from '../tree.js';
+import { type FileTree, textFile, textInTree } from '../tree.js';
 import type { Detection } from './toolchain.js';
 
 const DEFAULT_VERSION = '3.12';
@@ -17,10 +17,10 @@ const PYTEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests)\.py$/;
 
 export const isPytestFile = (path: string) => PYTEST_FILE.test(path);
 
-export function detectPython(tree: Tree): Detection | undefined {
+export function detectPython(tree: FileTree): Detection | undefined {
   const paths = [...tree.keys()];
   if (!paths.some(isPytestFile)) return undefined;
-  const version = /^3\.\d+/m.exec(textOf(tree, '.python-version'))?.[0] ?? DEFAULT_VERSION;
+  const version = /^3\.\d+/m.exec(textInTree(tree, '.python-version'))?.[0] ?? DEFAULT_VERSION;
   const install = `python3 -m pip install ${PIP_ARGUMENTS.join(' ')}`;
   const needsOnlyPytest = requirementsOf(tree).length === 0 && pinsOf(tree).length === 0;
   return {
@@ -34,7 +34,7 @@ export function detectPython(tree: Tree): Detection | undefined {
   };
 }
 
-export function pythonDependencyFiles(tree: Tree): Tree {
+export function pythonDependencyFiles(tree: FileTree): FileTree {
   const listOf = (lines: string[]) => textFile([...new Set(lines)].map((line) => `${line}\n`).join(''));
   return new Map([
     [REQUIREMENTS, listOf([...requirementsOf(tree), 'pytest'])],
@@ -42,7 +42,7 @@ export function pythonDependencyFiles(tree: Tree): Tree {
   ]);
 }
 
-function requirementsOf(tree: Tree): string[] {
+function requirementsOf(tree: FileTree): string[] {
   const pyproject = tomlOf(tree, 'pyproject.toml');
   const pipfile = tomlOf(tree, 'Pipfile');
   const testGroups = (...keys: string[]) =>
@@ -72,8 +72,8 @@ function requirementsOf(tree: Tree): string[] {
 }
 
 /** Without the project itself, which is not there yet, or hashes, which pip would then demand of pytest too. */
-function linesOfRequirements(tree: Tree, path: string, includers: string[] = []): string[] {
-  const lines = textOf(tree, path)
+function linesOfRequirements(tree: FileTree, path: string, includers: string[] = []): string[] {
+  const lines = textInTree(tree, path)
     .replace(/\\\n|\s+--hash=\S+|(^|\s)#.*/gm, '')
     .split('\n');
   return lines.flatMap((line) => {
@@ -85,10 +85,10 @@ function linesOfRequirements(tree: Tree, path: string, includers: string[] = [])
 }
 
 /** A package that is locked at several versions, for several Pythons, is left to pip. */
-function pinsOf(tree: Tree): string[] {
+function pinsOf(tree: FileTree): string[] {
   const lockFile = LOCK_FILES.find((name) => tree.has(name));
   const locked =
-    lockFile === 'Pipfile.lock' ? lockedInJson(textOf(tree, lockFile)) : lockedInToml(tomlOf(tree, lockFile ?? ''));
+    lockFile === 'Pipfile.lock' ? lockedInJson(textInTree(tree, lockFile)) : lockedInToml(tomlOf(tree, lockFile ?? ''));
   const isAlone = ([name, version]: string[]) => locked.every((other) => other[0] !== name || other[1] === version);
   return locked.filter(isAlone).map(([name, version]) => `${name}==${version}`);
 }
@@ -110,9 +110,9 @@ function nameIn(requirement: string): string | undefined {
   return /^[\w.-]+/.exec(requirement)?.[0].toLowerCase().replace(/[_.]/g, '-');
 }
 
-function tomlOf(tree: Tree, path: string): Record<string, unknown> {
+function tomlOf(tree: FileTree, path: string): Record<string, unknown> {
   try {
-    return parse(textOf(tree, path));
+    return parse(textInTree(tree, path));
   } catch {
     return {};
   }

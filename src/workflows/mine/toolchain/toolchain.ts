@@ -1,6 +1,6 @@
 import { isLockFile, isTest, namedIn } from '../paths.js';
 import type { MinedTask } from '../record.js';
-import { only, type Tree } from '../tree.js';
+import { type FileTree, filterTree } from '../tree.js';
 import { detectNode, nodeDependencyFiles } from './node.js';
 import { detectPython, pythonDependencyFiles } from './python.js';
 
@@ -19,19 +19,19 @@ export interface Detection extends Partial<Toolchain> {
 }
 
 /** A Python project may have a package.json for its docs, and the reverse, so one with a test runner comes first. */
-export function detectToolchain(tree: Tree): Detection {
+export function detectToolchain(tree: FileTree): Detection {
   const found = [detectNode(tree), detectPython(tree)];
   return found.find((each) => each?.runner) ?? found.find(Boolean) ?? {};
 }
 
 /** All that an install gets to see, so that commits with the same dependencies share one. */
-export function dependencyFiles(tree: Tree, setupCommand: string): Tree {
+export function dependencyFiles(tree: FileTree, setupCommand: string): FileTree {
   const named = namedIn(setupCommand, tree.keys());
   // Most edits of a manifest change no dependency, and the detected commands read only what is drawn from it.
   const isDetected = setupCommand === detectToolchain(tree).setup_command;
   const isManifest = (path: string) => !isDetected && OTHER_MANIFESTS.test(path) && !isTest(path);
   return new Map([
-    ...only(tree, (path) => isLockFile(path) || isManifest(path) || named.includes(path)),
+    ...filterTree(tree, (path) => isLockFile(path) || isManifest(path) || named.includes(path)),
     ...nodeDependencyFiles(tree),
     ...(/\bpip3?\b/.test(setupCommand) ? pythonDependencyFiles(tree) : []),
   ]);
