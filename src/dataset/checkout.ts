@@ -28,7 +28,7 @@ const OUTAGE =
 const FOLLOWED =
   /^[^/]+(\/[^/]+)?$|(^|\/)(steps\/[^/]+(\/[^/]+)?|Dockerfile|\.dockerignore|docker-compose\.ya?ml|test\.sh|solve\.sh)$/;
 /** As in TASK/steps/NAME/tests. It also ends a circle of links. */
-const DEEPEST_FOLLOWED_FOLDER = 4;
+const MAX_FOLLOWED_DEPTH = 4;
 
 export interface Checkout {
   /** The source's folder, in the cache. */
@@ -94,7 +94,7 @@ async function refuseEscapingLinks({ name, folder }: GitSource, root: string): P
           'If you trust it, clone the repository and pass its folder to --dataset.',
       );
     }
-    if (link.split('/').length > DEEPEST_FOLLOWED_FOLDER || !(await stat(target)).isDirectory()) return;
+    if (link.split('/').length > MAX_FOLLOWED_DEPTH || !(await stat(target)).isDirectory()) return;
     // What a link is called behind another link decides whether it is followed.
     for await (const entry of walk(dir, undefined, link)) {
       if (entry.isLink && FOLLOWED.test(entry.path)) await check(entry.path);

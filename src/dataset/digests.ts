@@ -5,7 +5,7 @@ import path from 'node:path';
 import { ifPresent, sha256, type TreeEntry, walk } from '../support/files.js';
 
 /** A stream costs many times the reading of a small file, and a dataset has thousands. */
-const LARGEST_READ_WHOLE = 2 ** 16;
+const MAX_UNSTREAMED_BYTES = 2 ** 16;
 const IGNORED = /^\.git$|(^|\/)(\.DS_Store|__pycache__)$/;
 /** Tasks may share these through links, which are followed. Any other link reaches the sandbox as a link. */
 const PARTS =
@@ -54,7 +54,7 @@ async function digestFile(file: string): Promise<Omit<TaskFile, 'path'>> {
   const { size, mode } = statSync(file);
   let [hasCrlf, hasMark] = [false, undefined as boolean | undefined];
   const chunks: AsyncIterable<Buffer> | Buffer[] =
-    size > LARGEST_READ_WHOLE ? createReadStream(file) : [readFileSync(file)];
+    size > MAX_UNSTREAMED_BYTES ? createReadStream(file) : [readFileSync(file)];
   for await (const chunk of chunks) {
     hash.update(chunk);
     hasCrlf ||= chunk.includes('\r\n');

@@ -3,7 +3,7 @@ import type { Task } from './task.js';
 
 const DEFAULT_SHARE = 0.25;
 /** With fewer tasks than this, a held-out quarter could show nothing, and the rest would be too few to learn from. */
-export const FEWEST_TO_SPLIT = 20;
+export const MIN_TASKS_TO_SPLIT = 20;
 
 type Named = Pick<Task, 'name' | 'category' | 'mined'>;
 
@@ -17,7 +17,7 @@ export function splitTasks<T extends Named>(
   tasks: readonly T[],
   { share, seed = 0, pinned = [] }: { share?: number; seed?: number; pinned?: readonly string[] },
 ): Split<T> {
-  const wanted = share ?? (tasks.length >= FEWEST_TO_SPLIT ? DEFAULT_SHARE : 0);
+  const wanted = share ?? (tasks.length >= MIN_TASKS_TO_SPLIT ? DEFAULT_SHARE : 0);
   const size = Math.min(tasks.length - 1, wanted > 0 ? Math.max(1, Math.round(tasks.length * wanted)) : 0);
   const mined = tasks.filter((task) => task.mined);
   const minedSize = Math.round((size * mined.length) / tasks.length);

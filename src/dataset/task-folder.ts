@@ -7,7 +7,7 @@ import { copyOfTask } from './task-copy.js';
 import { restoredFiles } from './windows-files.js';
 
 /** Well inside what a timer can hold; a task that asks for more means "no limit". */
-const LONGEST_TIMEOUT_SEC = 7 * 24 * 3600;
+const MAX_TIMEOUT_SEC = 7 * 24 * 3600;
 
 export type Env = Record<string, string>;
 export type HostVariables = Record<string, string | undefined>;
@@ -79,5 +79,5 @@ export async function requiredFile(dir: string, relative: string): Promise<strin
 }
 
 export function milliseconds(seconds: number): number {
-  return Math.ceil(Math.min(seconds, LONGEST_TIMEOUT_SEC) * 1000);
+  return Math.ceil(Math.min(seconds, MAX_TIMEOUT_SEC) * 1000);
 }

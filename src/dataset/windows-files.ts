@@ -18,12 +18,12 @@ const DESCRIPTION = /^(task\.toml|(steps\/[^/]+\/)?instruction\.md)$/;
 /** A bare line end of either kind, or a control character that text does not have. */
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is looked for
 const NOT_CRLF_TEXT = /(?<!\r)\n|\r(?!\n)|[\0-\x07\x0e-\x19\x1c-\x1f]/;
-const LARGEST_TEXT_BYTES = 2 ** 28;
+const MAX_TEXT_BYTES = 2 ** 28;
 
 /** What each such file holds in a clean checkout, by its path in the task. Empty for a task that runs as it is. */
 export async function restoredFiles(dir: string, files: readonly TaskFile[]): Promise<Map<string, Buffer>> {
   const read = (file: TaskFile) => readFileSync(path.join(dir, file.path));
-  const withCrlf = files.filter(({ hasCrlf, size }) => hasCrlf && size <= LARGEST_TEXT_BYTES);
+  const withCrlf = files.filter(({ hasCrlf, size }) => hasCrlf && size <= MAX_TEXT_BYTES);
   const [isScriptAffected, isDescriptionAffected] = [ENTRY_SCRIPT, DESCRIPTION].map((pattern) =>
     withCrlf.some((file) => pattern.test(file.path)),
   );

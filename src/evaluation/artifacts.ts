@@ -14,7 +14,7 @@ import { oneLine, shellQuote } from '../support/text.js';
 import { describeFailedCommand } from './setup.js';
 import { AS_ROOT, mergeIntoFolder } from './task-script.js';
 
-const MOST_KEPT_MB = 100;
+const MAX_KEPT_MB = 100;
 /** What a file takes on a disk, however small it is. */
 const BLOCK_BYTES = 4096;
 /** Over thousands of trials artifacts would fill any disk, so they give way long before the run's own files must. */
@@ -41,7 +41,7 @@ interface ArtifactsContext {
 
 /** Takes one trial's artifacts out of its sandbox. */
 export class ArtifactCollector {
-  #bytesLeft = MOST_KEPT_MB * 2 ** 20;
+  #bytesLeft = MAX_KEPT_MB * 2 ** 20;
   #staging?: string;
   #copies: Copy[] = [];
 
@@ -158,7 +158,7 @@ export class ArtifactCollector {
   }
 
   #whyNoRoomFor(size: number, target: string): string | undefined {
-    if (size > this.#bytesLeft) return `a trial keeps at most ${MOST_KEPT_MB} MB`;
+    if (size > this.#bytesLeft) return `a trial keeps at most ${MAX_KEPT_MB} MB`;
     return size > usableBytesAt(target, RESERVES_LEFT_FREE) ? "the run's disk is nearly full" : undefined;
   }
 }

@@ -4,7 +4,7 @@ import { buildKey } from '../sandbox/backend.js';
 import type { AgentBundle } from '../sandbox/kit.js';
 import type { BuildQueue, Environment, SandboxBackend } from '../sandbox/sandbox.js';
 
-const LEAST_BUILDS_AT_ONCE = 4;
+const MIN_BUILDS_AT_ONCE = 4;
 /** With fewer builds than this for each slot, a cold start on many slots would wait on a queue of builds. */
 const BUILDS_PER_SLOT = 1 / 2;
 
@@ -18,8 +18,8 @@ export class ImagePrebuilder {
     private readonly backend: SandboxBackend,
     slots: number,
   ) {
-    this.#lookups = pLimit(Math.max(LEAST_BUILDS_AT_ONCE, slots));
-    this.#builds = pLimit(Math.max(LEAST_BUILDS_AT_ONCE, Math.ceil(slots * BUILDS_PER_SLOT)));
+    this.#lookups = pLimit(Math.max(MIN_BUILDS_AT_ONCE, slots));
+    this.#builds = pLimit(Math.max(MIN_BUILDS_AT_ONCE, Math.ceil(slots * BUILDS_PER_SLOT)));
   }
 
   /** Resolves after a failure too: starting the sandbox then reports it, as that task's own error. */

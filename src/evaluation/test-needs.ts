@@ -6,7 +6,7 @@ import type { Environment, TestNeeds } from '../sandbox/sandbox.js';
 import { walk } from '../support/files.js';
 
 /** A larger file is data. */
-const LARGEST_SCRIPT_BYTES = 2 ** 20;
+const MAX_SCRIPT_BYTES = 2 ** 20;
 const PROCESS_TOOLS =
   /\b(ps|pgrep|pkill|kill|killall|killpg|pidof|pstree|lsof|fuser|netstat|psutil|nginx|\w+ctl)\b|\bss\W+-|\bservice\W+[\w-]+\W+(status|stop|restart|reload)\b|\b(stop|restart|reload|shutdown)[\w-]*\.(sh|py)\b|\/proc\b|\/init\.d\/|(?<![a-z])pid(s|file)?(?![a-z])/i;
 
@@ -26,7 +26,7 @@ async function mentionsProcessTools(testDirs: readonly string[]): Promise<boolea
   for (const folder of testDirs) {
     for await (const entry of walk(folder)) {
       const file = path.join(folder, entry.path);
-      if (entry.isLink || (await stat(file)).size > LARGEST_SCRIPT_BYTES) continue;
+      if (entry.isLink || (await stat(file)).size > MAX_SCRIPT_BYTES) continue;
       if (PROCESS_TOOLS.test(await readFile(file, 'latin1'))) return true;
     }
   }

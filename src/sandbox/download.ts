@@ -3,8 +3,8 @@ import { HostLimitReached, LimitReached, SafeFolderWriter } from './download/lan
 import { SandboxReader } from './download/source.js';
 import type { Sandbox } from './sandbox.js';
 
-const MOST_BYTES = 512 * 2 ** 20;
-const MOST_ENTRIES = 100_000;
+const MAX_BYTES = 512 * 2 ** 20;
+const MAX_ENTRIES = 100_000;
 const TIMEOUT_MS = 600_000;
 
 export interface DownloadOptions {
@@ -40,7 +40,7 @@ export async function download(
   hostDir: string,
   options: DownloadOptions = {},
 ): Promise<DownloadResult> {
-  const { exclude = [], maxBytes = MOST_BYTES, maxEntries = MOST_ENTRIES, timeoutMs = TIMEOUT_MS } = options;
+  const { exclude = [], maxBytes = MAX_BYTES, maxEntries = MAX_ENTRIES, timeoutMs = TIMEOUT_MS } = options;
   options.signal?.throwIfAborted();
   const timeout = new AbortController();
   const timer = setTimeout(

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { ORIGINS } from '../../dataset/mined.js';
-import { FEWEST_TO_SPLIT } from '../../dataset/split.js';
+import { MIN_TASKS_TO_SPLIT } from '../../dataset/split.js';
 import { displayPath } from '../../support/files.js';
 import { count, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
@@ -34,9 +34,9 @@ export function renderMining(result: MiningResult): Line[] {
     [{ text: `${count(tasks.length, 'task')} in ${shown}`, tone: 'bold' }, ` (${added} new): ${origins.join(', ')}.`],
     ...(totalTokens(usage) > 0 ? [`The instructions took ${describeUsage(usage)}.`] : []),
     ...(tasks.length < wanted && !stoppedBy ? [`That is all there is, of the ${wanted} asked for.`] : []),
-    ...(tasks.length < FEWEST_TO_SPLIT
+    ...(tasks.length < MIN_TASKS_TO_SPLIT
       ? [
-          `With fewer than ${FEWEST_TO_SPLIT} tasks, none is held out, and only a very large effect can be told from chance.`,
+          `With fewer than ${MIN_TASKS_TO_SPLIT} tasks, none is held out, and only a very large effect can be told from chance.`,
         ]
       : []),
     ...(result.isInProject

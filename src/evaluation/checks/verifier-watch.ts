@@ -14,7 +14,7 @@ import { networkFaultIn, type RecheckContext, recheckTests, type TestsFault } fr
 /** An outage may leave no sign in the log, so this many failures with no pass between them prompt a check too. */
 const FAILURES_IN_A_ROW = { ofAllTasks: 8, ofOneTask: 4 };
 /** Tests that are down for longer are taken to be gone for good, so that a run can still finish. */
-const LONGEST_OUTAGE_MS = 24 * 3600_000;
+const MAX_OUTAGE_MS = 24 * 3600_000;
 /** With nothing scored, this many tasks with an ambiguous reward show that all the others have one too. */
 const AMBIGUOUS_TASKS = 3;
 
@@ -62,7 +62,7 @@ export class VerifierWatch {
     const remaining: TestsFault[] = [];
     for (const fault of faults) {
       const since = unscored.find(({ task, result }) => task === fault.task && result.tests === 'down')?.result;
-      if (since && Date.now() - Date.parse(since.started_at) < LONGEST_OUTAGE_MS) throw verifierOutageError(fault);
+      if (since && Date.now() - Date.parse(since.started_at) < MAX_OUTAGE_MS) throw verifierOutageError(fault);
       if (since || fault.kind !== 'stale') remaining.push(since ? { ...fault, kind: 'down' } : fault);
     }
     const down = remaining.filter(({ kind }) => kind === 'down');

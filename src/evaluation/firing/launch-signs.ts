@@ -7,7 +7,7 @@ import { isToolOfServer, type TraceEvidence, type UsageCheck } from './evidence.
 
 const QUOTED = /"([^"\n]*)"|'([^'\n]*)'/g;
 const QUOTED_IN_JAVASCRIPT = /"([^"\n]*)"|'([^'\n]*)'|`([^`]*)`/g;
-const SHORTEST_MESSAGE = 20;
+const MIN_MESSAGE_CHARS = 20;
 
 /** A profile's wording with this in the place that it leaves open. Nothing, if the profile has none. */
 export function fillTemplate(template: string | undefined, value: string): string[] {
@@ -19,7 +19,7 @@ function messagesIn(sources: readonly string[], quoted: RegExp): string[] {
     .flatMap((source) => [...source.matchAll(quoted)])
     .flatMap(([, ...texts]) => texts.join('').split(/[$\\{}%]\S*/))
     .map((text) => text.trim())
-    .filter((text) => text.length >= SHORTEST_MESSAGE && text.includes(' '));
+    .filter((text) => text.length >= MIN_MESSAGE_CHARS && text.includes(' '));
 }
 
 export function hookUsageCheck(

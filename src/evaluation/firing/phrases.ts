@@ -1,5 +1,5 @@
-const SHORTEST_PHRASE = 20;
-const MOST_PHRASES = 200;
+const MIN_PHRASE_CHARS = 20;
+const MAX_PHRASES = 200;
 
 /**
  * The pieces of a text by which a trace shows that the model got it. Paths, variables and quotes are left out, as they
@@ -19,7 +19,7 @@ export function phrasesOf(text: string, others: readonly string[]): string[] {
     .map((piece) => piece.trim());
   const longest = pieces.reduce((most, { length }) => Math.max(most, length), 1);
   return pieces
-    .filter(({ length }) => length >= Math.min(longest, SHORTEST_PHRASE))
-    .slice(0, MOST_PHRASES)
+    .filter(({ length }) => length >= Math.min(longest, MIN_PHRASE_CHARS))
+    .slice(0, MAX_PHRASES)
     .filter((piece) => !others.some((other) => other.includes(piece)));
 }

@@ -6,7 +6,7 @@ import type { DockerImage } from './image.js';
 import { bundleMount } from './kit/volume.js';
 
 /** Stops a fork bomb short of the host's own limit. */
-export const MOST_PROCESSES = 8192;
+export const MAX_PROCESSES = 8192;
 
 export interface EngineInfo {
   ServerVersion: string;
@@ -50,7 +50,7 @@ export function containerSettings(
       NanoCpus: cpus && Math.round(Math.min(cpus, info.NCPU) * 1e9),
       // As under Harbor, swap is left to the engine, which allows as much again.
       Memory: memoryMb && Math.round(memoryMb * 2 ** 20),
-      PidsLimit: info.PidsLimit ? MOST_PROCESSES : undefined,
+      PidsLimit: info.PidsLimit ? MAX_PROCESSES : undefined,
       NetworkMode: network === 'no-network' ? 'none' : undefined,
       DeviceRequests: gpus ? [{ Driver: 'nvidia', Count: gpus, Capabilities: [['gpu']] }] : undefined,
       Mounts: bundle && [bundleMount(bundle)],

@@ -11,7 +11,7 @@ const PING_TIMEOUT_MS = 10_000;
 /** Long enough for an upgrade of the engine. */
 const DEFAULT_TIMING = { limitMs: 300_000, pingEveryMs: 500 };
 /** Work that is cut off more often than this may be what brings the engine down. */
-const MOST_RESTARTS = 2;
+const MAX_RESTARTS = 2;
 
 export interface EngineNews {
   warn: Warn;
@@ -79,7 +79,7 @@ export class EngineWatch {
       } catch (error) {
         const failure = signal.aborted ? undefined : await this.#pingFailure();
         if (failure === undefined) throw error;
-        if (restarts === MOST_RESTARTS) throw new SandboxError(`The Docker engine keeps stopping (${failure}).`);
+        if (restarts === MAX_RESTARTS) throw new SandboxError(`The Docker engine keeps stopping (${failure}).`);
         await untimed(this.#untilUp(failure, signal));
       }
     }

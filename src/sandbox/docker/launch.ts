@@ -14,7 +14,7 @@ import type { ComposeFile } from './compose/files.js';
 import { MAIN_SERVICE } from './compose/model.js';
 import { ComposeProject } from './compose/project.js';
 import { bytesWrittenIn, ContainerMachine, OWNER_LABEL, removeContainer, TASK_LABEL } from './container.js';
-import { containerSettings, type EngineInfo, MOST_PROCESSES } from './container-settings.js';
+import { containerSettings, type EngineInfo, MAX_PROCESSES } from './container-settings.js';
 import { engineFailure, engineStatusOf, withEngineTimeout } from './engine.js';
 import type { EngineWatch } from './engine-watch.js';
 import type { DockerImage } from './image.js';
@@ -66,7 +66,7 @@ export async function launchContainer(
     });
   const workdir = path.posix.resolve('/', environment.workdir ?? main?.working_dir ?? image.workdir);
   const sandbox = new ShellSandbox(machine, { workdir, ...IMAGE_PATHS, ...(bundle && { bundle: BUNDLE_PATHS }) });
-  const maximums = { cpus: info.NCPU, processes: info.PidsLimit ? MOST_PROCESSES : undefined };
+  const maximums = { cpus: info.NCPU, processes: info.PidsLimit ? MAX_PROCESSES : undefined };
   const project =
     compose &&
     new ComposeProject(docker, compose.cli, compose.model, {

@@ -9,7 +9,7 @@ const ABSENT = 64;
 /** Room for an entry's header, long name and padding. */
 const OVERHEAD_PER_ENTRY = 2048;
 const ARCHIVE_PADDING = 10_240;
-const MOST_LISTING_BYTES = 16 * 2 ** 20;
+const MAX_LISTING_BYTES = 16 * 2 ** 20;
 
 /** Prints a letter for the kind, the name and a NUL, for `$1` and all below it. The other arguments are globs. */
 const WALK = `walk() {
@@ -75,7 +75,7 @@ export class SandboxReader {
     let listed = 0;
     for await (const chunk of this.#output<Buffer>(walk, new PassThrough())) {
       listed += chunk.length;
-      if (listed > MOST_LISTING_BYTES) throw new LimitReached('its list of files is too long');
+      if (listed > MAX_LISTING_BYTES) throw new LimitReached('its list of files is too long');
       listing.push(chunk);
     }
     for (const [, kind, name = ''] of `${Buffer.concat(listing)}`.matchAll(/([dfxo])([^\0]*)\0/gy)) {

@@ -11,7 +11,7 @@ const CALL_TIMEOUT_MS = 60_000;
 const CALLS_AT_ONCE = 16;
 const ATTEMPTS = 6;
 const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 30_000;
+const MAX_PAUSE_MS = 30_000;
 export const RBAC_ADVICE = "Ask for the Role in ahe's docs/kubernetes-rbac.yaml.";
 
 /** A verb and a resource, as a Role names them. */
@@ -75,7 +75,7 @@ export class Cluster {
           throw new ClusterError(this.#explain(action, status, answer), isConflict ? undefined : status, answer);
         }
         const pause = Math.max(retryAfterMs, FIRST_PAUSE_MS * 2 ** (attempt - 1));
-        await sleep(Math.min(pause * (1 + Math.random()), LONGEST_PAUSE_MS));
+        await sleep(Math.min(pause * (1 + Math.random()), MAX_PAUSE_MS));
       }
     }
   }

@@ -38,9 +38,9 @@ const ALWAYS_NEEDED: Permission[] = [
   'get pods/exec',
 ];
 /** No node has 100 TB, and the cluster would keep such a pod waiting rather than say so. */
-const MOST_STORAGE_MB = 1e8;
+const MAX_STORAGE_MB = 1e8;
 /** With less, the runtime is killed while it sets the pod up, and the pod's status never says so. */
-const LEAST_MEMORY_MB = 16;
+const MIN_MEMORY_MB = 16;
 const REMOVAL_WAIT_MS = 30_000;
 const ENTRYPOINT_AS_ROOT = "In a pod, an image's ENTRYPOINT runs as root. Commands still run as the image's USER.";
 const OOM_KILLS_ALL =
@@ -117,10 +117,10 @@ class KubernetesDriver implements Driver<PodImage> {
         `Its gpu_types are ${gpuTypes.join(', ')}: give the nodes of one in kubernetes.gpu_types in ahe.yaml.`,
       );
     }
-    if (memoryMb && memoryMb < LEAST_MEMORY_MB) {
-      refusals.push(`A pod cannot start with memory_mb below ${LEAST_MEMORY_MB}: raise it in task.toml.`);
+    if (memoryMb && memoryMb < MIN_MEMORY_MB) {
+      refusals.push(`A pod cannot start with memory_mb below ${MIN_MEMORY_MB}: raise it in task.toml.`);
     }
-    if (storageMb > MOST_STORAGE_MB) refusals.push(`No node has storage_mb = ${storageMb}: lower it in task.toml.`);
+    if (storageMb > MAX_STORAGE_MB) refusals.push(`No node has storage_mb = ${storageMb}: lower it in task.toml.`);
     return [...refusals, ...(await permissionRefusals(this.cluster, permissionsFor(environment)))];
   }
 

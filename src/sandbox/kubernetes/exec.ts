@@ -8,7 +8,7 @@ import type { Cluster } from './cluster.js';
 const PROTOCOL = 'v5.channel.k8s.io';
 const STDIN = Buffer.of(0);
 const END_OF_STDIN = Buffer.of(255, 0);
-const LONGEST_MESSAGE = 256 * 1024;
+const MAX_MESSAGE_BYTES = 256 * 1024;
 /** Load balancers drop a stream that is silent for a minute, and a model can think for longer. */
 const PING_EVERY_MS = 20_000;
 
@@ -55,8 +55,8 @@ export async function openExec(
   const send = (message: Buffer) =>
     new Promise<void>((resolve, reject) => socket.send(message, (error) => (error ? reject(error) : resolve())));
   const sendInput = async (bytes: Buffer) => {
-    for (let start = 0; start < bytes.length; start += LONGEST_MESSAGE) {
-      await send(Buffer.concat([STDIN, bytes.subarray(start, start + LONGEST_MESSAGE)]));
+    for (let start = 0; start < bytes.length; start += MAX_MESSAGE_BYTES) {
+      await send(Buffer.concat([STDIN, bytes.subarray(start, start + MAX_MESSAGE_BYTES)]));
     }
   };
   const stdin = new Writable({

@@ -6,7 +6,7 @@ import { BUNDLE_CONTAINER, IMAGE_PROBE_CONTAINER, MAIN_CONTAINER } from './manif
 const NO_SUCH_IMAGE =
   /not found|manifest unknown|name unknown|denied|unauthorized|no basic auth|no match for platform/i;
 /** Higher exit codes come from signals, and so from outside. */
-const HIGHEST_OWN_EXIT_CODE = 128;
+const MAX_OWN_EXIT_CODE = 128;
 
 export function isRunning(pod: V1Pod): boolean {
   return statusOf(pod, MAIN_CONTAINER)?.state?.running !== undefined;
@@ -40,7 +40,7 @@ export function taskFaultOf(pod: V1Pod): string | undefined {
     if (reason === 'OOMKilled' || /OOM-killed|memory limit too low/.test(message)) {
       return 'it has too little memory to start. Raise memory_mb in task.toml.';
     }
-    if (name === BUNDLE_CONTAINER || exitCode === undefined || exitCode > HIGHEST_OWN_EXIT_CODE) continue;
+    if (name === BUNDLE_CONTAINER || exitCode === undefined || exitCode > MAX_OWN_EXIT_CODE) continue;
     if (/"sh": executable file not found/.test(message)) return 'its image has no sh. Install one in the Dockerfile.';
     if (name === MAIN_CONTAINER) {
       return `its container exited at once with code ${exitCode}${detail(message)}. An ENTRYPOINT must end by running its arguments.`;

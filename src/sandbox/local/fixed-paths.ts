@@ -7,7 +7,7 @@ import type { Environment } from '../sandbox.js';
 import type { BuildPlan } from './recipe.js';
 
 const CONTAINER_FOLDERS = ['/app', '/tests', '/logs', '/solution'];
-const LARGEST_SCRIPT = 2 ** 20;
+const MAX_SCRIPT_BYTES = 2 ** 20;
 /** A word of a RUN line that starts at the root, other than the places that every machine has. */
 const ABSOLUTE_WORD = /(?<=[\s>=]["']?)\/(?!(?:dev|bin|usr\/bin)\/)[\w.-]+/;
 
@@ -42,7 +42,7 @@ function mentioned(text: string, folders: string[]): string | undefined {
 
 async function scriptText(file: string): Promise<string> {
   const stats = existsSync(file) ? statSync(file) : undefined;
-  if (!stats?.isFile() || stats.size > LARGEST_SCRIPT) return '';
+  if (!stats?.isFile() || stats.size > MAX_SCRIPT_BYTES) return '';
   const text = decodeText(await readFile(file));
   if (text.includes('\0')) return '';
   // In the instruction a `#` starts a heading; elsewhere it starts a comment, which does nothing.

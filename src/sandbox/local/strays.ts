@@ -5,9 +5,9 @@ import { runProgram } from './folders.js';
 
 /** Marks every process of a sandbox, so that all of them can be found again. */
 export const TAG_NAME = 'AHE_SANDBOX';
-const MOST_ROUNDS = 200;
+const MAX_KILL_PASSES = 200;
 /** A listing costs more the more trials there are, so those that end together share one. */
-const LONGEST_GAP_MS = 50;
+const MAX_GAP_MS = 50;
 const GAP_IN_LISTINGS = 4;
 
 interface HostProcess {
@@ -29,7 +29,7 @@ let nextListingAt = 0;
 export async function killTagged(tag: string, known: number[] = []): Promise<number> {
   const killed = new Set<number>();
   const families = new Set(known);
-  for (let round = 0; round < MOST_ROUNDS; round++) {
+  for (let round = 0; round < MAX_KILL_PASSES; round++) {
     const processes = await listProcesses();
     for (const { family, has } of processes) if (has(`${TAG_NAME}=${tag}`)) families.add(family);
     const signalled = processes.filter(({ family }) => families.has(family)).filter(({ pid }) => kill(pid));
@@ -58,7 +58,7 @@ function listProcesses(): Promise<HostProcess[]> {
     const isLinux = process.platform === 'linux';
     const listing = isLinux ? listFromProc() : listFromPs();
     const ended = performance.now();
-    nextListingAt = ended + (isLinux ? Math.min(GAP_IN_LISTINGS * (ended - began), LONGEST_GAP_MS) : LONGEST_GAP_MS);
+    nextListingAt = ended + (isLinux ? Math.min(GAP_IN_LISTINGS * (ended - began), MAX_GAP_MS) : MAX_GAP_MS);
     return listing;
   });
   return nextListing;

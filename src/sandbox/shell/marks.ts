@@ -9,7 +9,7 @@ export function writeMark(token: string, name: MarkName, value = '0'): string {
   return `printf "\\0%s:%s %s\\n" ${token} ${name} ${value}`;
 }
 
-const LONGEST_MARK = 128;
+const MAX_MARK_BYTES = 128;
 
 interface Listener {
   output(bytes: Buffer): void;
@@ -38,7 +38,7 @@ export class MarkReader {
       this.listener.mark(name as MarkName, Number(value));
       rest = rest.subarray(end + 1);
     }
-    const possibleMark = rest.indexOf(0, Math.max(0, rest.length - LONGEST_MARK));
+    const possibleMark = rest.indexOf(0, Math.max(0, rest.length - MAX_MARK_BYTES));
     const certain = possibleMark < 0 ? rest.length : possibleMark;
     this.listener.output(rest.subarray(0, certain));
     this.#held = rest.subarray(certain);

@@ -1,7 +1,7 @@
 import { shellQuote } from '../../support/text.js';
 import { ENDED_ALL } from './background.js';
 import { writeMark } from './marks.js';
-import { LONGEST_ARGUMENT, type ShellDialect, type ShellJob, splitVariables } from './scripts.js';
+import { MAX_ARGUMENT_BYTES, type ShellDialect, type ShellJob, splitVariables } from './scripts.js';
 
 /**
  * The loop and jobs of `BASH`, for dash and BusyBox's ash. With no terminal they have no job control, so `setsid`
@@ -41,7 +41,7 @@ function job(token: string, { command, cwd, env, input }: ShellJob): string {
   const { exports, others } = splitVariables(env);
   const shell = `${others.length > 0 ? `"$ahe_env" -- ${others.join(' ')} ` : ''}"$ahe_shell"`;
   const program =
-    Buffer.byteLength(command) <= LONGEST_ARGUMENT
+    Buffer.byteLength(command) <= MAX_ARGUMENT_BYTES
       ? `-c ${shellQuote(command)} "\${ahe_shell##*/}"`
       : `/dev/fd/9 9<<'${token}'\n${command}\n${token}`;
   const begin = writeMark(token, 'begin');

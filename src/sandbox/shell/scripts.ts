@@ -5,7 +5,7 @@ import { writeMark } from './marks.js';
 // `BASH` keeps to what bash 3.2 has, since that is the version on macOS. The other scripts suit any POSIX shell.
 
 /** Linux allows 128 KiB for one argument. */
-export const LONGEST_ARGUMENT = 100_000;
+export const MAX_ARGUMENT_BYTES = 100_000;
 
 /** For ahe's own steps, so that they do not run what the agent has put earlier on the PATH. */
 export const SYSTEM_FIRST = 'PATH=/usr/bin:/bin:$PATH';
@@ -92,7 +92,7 @@ function launchScript({ command, cwd, env, input }: ShellJob): string {
   const { exports, others } = splitVariables(env);
   const bash = others.length > 0 ? `/usr/bin/env -- ${others.join(' ')} "$BASH"` : '"$BASH"';
   const program =
-    Buffer.byteLength(command) <= LONGEST_ARGUMENT
+    Buffer.byteLength(command) <= MAX_ARGUMENT_BYTES
       ? `-c ${shellQuote(command)} bash`
       : `<(printf %s ${shellQuote(command)})`;
   // `head` holds on to the job's stderr, so that the loop does not come round while it may still read.

@@ -30,7 +30,7 @@ const REUSE_WAIT_MS = 50;
 const LONG_REUSE_WAIT_MS = 1_000;
 /** By then the trials that began together have all sent their first request. */
 const WARM_UP_AFTER_MS = 500;
-const LARGEST_HELD_ARCHIVE = 2 ** 20;
+const MAX_BUFFERED_BYTES = 2 ** 20;
 const LAST_OUTPUT_WAIT_MS = 2_000;
 const NUL_REFUSAL = 'bash: a command, its folder and its environment cannot contain a NUL character\n';
 
@@ -312,9 +312,9 @@ async function bufferIfSmall(stream: Readable): Promise<Buffer | Readable> {
   for await (const chunk of stream.iterator({ destroyOnReturn: false })) {
     chunks.push(chunk);
     bytes += chunk.length;
-    if (bytes > LARGEST_HELD_ARCHIVE) break;
+    if (bytes > MAX_BUFFERED_BYTES) break;
   }
-  if (bytes <= LARGEST_HELD_ARCHIVE) return Buffer.concat(chunks);
+  if (bytes <= MAX_BUFFERED_BYTES) return Buffer.concat(chunks);
   const all = new PassThrough();
   all.write(Buffer.concat(chunks));
   return stream.pipe(all);

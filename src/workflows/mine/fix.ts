@@ -2,10 +2,10 @@ import { blankComments, blankCommentsAndStrings, linesNotIn, namesIn, stringsIn 
 import { isConfiguration, isSource, isTest } from './paths.js';
 import { changedFilesOf, type FileTree, textInTree } from './tree.js';
 
-const SHORTEST_LINE = 8;
+const MIN_LINE_CHARS = 8;
 /** A shorter line could be anywhere by chance. */
-const SHORTEST_DISTINCT_LINE = 25;
-const SHORTEST_TEXT = 8;
+const MIN_DISTINCT_LINE_CHARS = 25;
+const MIN_TEXT_CHARS = 8;
 const IS_CODE = /[=(+*/<>[.%&|-]|^(return|raise|throw|yield)\b/;
 /** A signature or an import is the interface, which an instruction has to give. */
 const IS_INTERFACE =
@@ -43,7 +43,7 @@ export function readFix(before: FileTree, after: FileTree): Fix {
       .flatMap((path) => gained(from, to, path))
       .filter((line) => IS_CODE.test(line) && !IS_INTERFACE.test(line))
       .map((line) => line.replace(/^[\s})]+|[\s;,:{]+$/g, ''))
-      .filter((line) => line.replace(/\s/g, '').length >= SHORTEST_LINE);
+      .filter((line) => line.replace(/\s/g, '').length >= MIN_LINE_CHARS);
   const addedLines = linesOf(before, after);
 
   const oldSource = [...before.keys()].filter(isSource);
@@ -65,7 +65,7 @@ export function readFix(before: FileTree, after: FileTree): Fix {
     ...(testText.match(WORDS_OF_PATTERN) ?? []),
   ].filter(
     (text) =>
-      text.length >= SHORTEST_TEXT && testText.includes(text) && addedText.includes(text) && !oldText.includes(text),
+      text.length >= MIN_TEXT_CHARS && testText.includes(text) && addedText.includes(text) && !oldText.includes(text),
   );
   // The verifier restores these too, so a file that `exports` now points to has to have that name.
   const settings = changed
@@ -80,7 +80,7 @@ export function readFix(before: FileTree, after: FileTree): Fix {
     paths,
     addedLines,
     removedLines: linesOf(after, before),
-    distinctLines: addedLines.filter((line) => line.length >= SHORTEST_DISTINCT_LINE && !oldText.includes(line)),
+    distinctLines: addedLines.filter((line) => line.length >= MIN_DISTINCT_LINE_CHARS && !oldText.includes(line)),
     newCompoundNames: newNames.filter((name) => IS_COMPOUND.test(name)),
     needed: [
       ...new Set([

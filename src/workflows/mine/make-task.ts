@@ -15,11 +15,11 @@ import { nodePackageNames } from './toolchain/node.js';
 import { changedFilesOf, type FileTree, textInTree } from './tree.js';
 import { brokenFiles, validateCandidate } from './validate.js';
 
-const MOST_ADDED_LINES = 300;
-const SHORTEST_TIMEOUT_MS = 60_000;
+const MAX_ADDED_LINES = 300;
+const MIN_TIMEOUT_MS = 60_000;
 /** A trial may share its machine with many others. */
 const VERIFIER_MARGIN = 10;
-const SHORTEST_VERIFIER_SEC = 300;
+const MIN_VERIFIER_SEC = 300;
 
 export interface MakeTaskContext extends TestSandboxContext {
   repository: GitHistory;
@@ -41,7 +41,7 @@ export async function makeTask(candidate: TaskCandidate, message: string, contex
   const trees = await treesOf(repository, candidate);
   const changed = changedFilesOf(trees.before, trees.after);
   const firstFix = readFix(trees.before, trees.after);
-  if (firstFix.addedLines.length > MOST_ADDED_LINES) throw new Rejection('too_large');
+  if (firstFix.addedLines.length > MAX_ADDED_LINES) throw new Rejection('too_large');
   refuseCopyInCheckout(trees.before, firstFix);
   refuseFixInRules(context.head, firstFix);
 
@@ -53,7 +53,7 @@ export async function makeTask(candidate: TaskCandidate, message: string, contex
   const touched = takesFiles ? testsFor(changed, trees.after, runnable) : [];
   if (candidate.origin === 'real' && takesFiles && touched.length === 0) throw new Rejection('no_test_runner');
 
-  const timeoutMs = SHORTEST_TIMEOUT_MS + 5 * headCheck.run.milliseconds;
+  const timeoutMs = MIN_TIMEOUT_MS + 5 * headCheck.run.milliseconds;
   const { files, hidden, validation } = await TestSandbox.use(context, toolchain, trees, async (sandbox) => {
     await sandbox.refuseInstalledCopy(nodePackageNames(trees.after), firstFix);
     if (candidate.origin === 'real')
@@ -79,8 +79,7 @@ export async function makeTask(candidate: TaskCandidate, message: string, contex
     ...toolchain,
     instruction,
     instruction_by: candidate.origin === 'injected' && writer.name === 'commit message' ? 'failing tests' : writer.name,
-    timeout_sec:
-      SHORTEST_VERIFIER_SEC * Math.ceil((VERIFIER_MARGIN * validation.slowestMs) / 1000 / SHORTEST_VERIFIER_SEC),
+    timeout_sec: MIN_VERIFIER_SEC * Math.ceil((VERIFIER_MARGIN * validation.slowestMs) / 1000 / MIN_VERIFIER_SEC),
     test_files: files,
     hidden_files: hidden,
     deciding_tests: validation.deciding,

@@ -1,6 +1,6 @@
 import type { Fix } from './fix.js';
 
-const SHORTEST_SHARED_LINE = 25;
+const MIN_SHARED_LINE_CHARS = 25;
 
 export interface MinedChange {
   commit: string;
@@ -20,7 +20,7 @@ export function areRelated(one: MinedChange, other: MinedChange): boolean {
 }
 
 function follows(later: MinedChange, earlier: MinedChange): boolean {
-  const added = new Set(earlier.fix.addedLines.filter((line) => line.length >= SHORTEST_SHARED_LINE));
+  const added = new Set(earlier.fix.addedLines.filter((line) => line.length >= MIN_SHARED_LINE_CHARS));
   const { addedLines, removedLines } = later.fix;
   const repeated = addedLines.filter((line) => added.has(line)).length;
   return (

@@ -5,7 +5,7 @@ import type { FileTree } from './tree.js';
 
 const NEWEST_COMMITS = 3000;
 /** Each task holds a copy of the project, which is put together in memory. */
-const LARGEST_TREE_MB = 500;
+const MAX_TREE_MB = 500;
 const MERGED_MESSAGES = 10;
 
 export interface Commit {
@@ -75,9 +75,9 @@ export class GitHistory {
       .map(([, mode = '', id = '', size, path = '']) => ({ mode, id, size: Number(size), path }))
       .filter(({ path }) => isWanted(path));
     const megabytes = Math.ceil(entries.reduce((sum, { size }) => sum + size, 0) / 2 ** 20);
-    if (megabytes > LARGEST_TREE_MB) {
+    if (megabytes > MAX_TREE_MB) {
       throw new InputError(
-        `The project holds ${count(megabytes, 'megabyte')} at ${commit.slice(0, 8)}, and a task can hold ${LARGEST_TREE_MB}. ` +
+        `The project holds ${count(megabytes, 'megabyte')} at ${commit.slice(0, 8)}, and a task can hold ${MAX_TREE_MB}. ` +
           'Run this in the folder of one package, which is then mined alone.',
       );
     }

@@ -5,7 +5,7 @@ import { type FileTree, textInTree } from './tree.js';
 
 /** Beside the changed test files, to catch what a fix breaks. A whole suite would be too slow to run for every trial. */
 const NEIGHBOURS = 3;
-const MOST_USERS = 5;
+const MAX_TESTS_PER_FIXTURE = 5;
 const SCRIPT = /(?<!\.d|-d)\.[cm]?[jt]sx?$/;
 const NAMED_AS_TEST = /[._-](test|spec)\.\w+$|(^|\/)test(-[^/]*)?\.\w+$/;
 const SUPPORT = /(^|\/)_*(fixtures?|helpers?|support|utils?|mocks?|setup|testdata)[^/]*(\/|$)/i;
@@ -31,7 +31,7 @@ export function testsFor(changed: readonly string[], tree: FileTree, runnable: r
       const stem = stemOf(path);
       return runnable
         .filter((test) => stemOf(test) === stem || textInTree(tree, test).includes(stem))
-        .slice(0, MOST_USERS);
+        .slice(0, MAX_TESTS_PER_FIXTURE);
     });
   const touched = [...new Set([...runnable.filter((path) => changed.includes(path)), ...users])];
   if (touched.length === 0) return [];

@@ -6,7 +6,7 @@ import { decodeText } from '../../support/files.js';
 
 const LINK = '120000';
 const EXECUTABLE = '100755';
-const LONGEST_DIFF_MS = 5000;
+const MAX_DIFF_MS = 5000;
 
 export interface TreeFile {
   /** As git writes it. */
@@ -42,7 +42,7 @@ export function changedFilesOf(before: FileTree, after: FileTree): string[] {
 
 /** A unified diff of text files, for a person or a model to read. */
 export function patchOf(before: FileTree, after: FileTree, paths: readonly string[], context = 3): string {
-  const options = { context, timeout: LONGEST_DIFF_MS, headerOptions: OMIT_HEADERS };
+  const options = { context, timeout: MAX_DIFF_MS, headerOptions: OMIT_HEADERS };
   const patches = paths.map((path) => {
     const [from, to] = [before.has(path) ? `a/${path}` : '/dev/null', after.has(path) ? `b/${path}` : '/dev/null'];
     const hunks = createTwoFilesPatch(from, to, textInTree(before, path), textInTree(after, path), '', '', options);

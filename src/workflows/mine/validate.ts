@@ -6,8 +6,8 @@ import { testFilesNamedIn } from './test-selection.js';
 
 const REPEATS = 3;
 /** The list of tasks is meant to be committed, and the exit code speaks for the other tests. */
-const MOST_REGRESSION_TESTS = 100;
-const MOST_BROKEN_FILES = 5;
+const MAX_REGRESSION_TESTS = 100;
+const MAX_BROKEN_FILES = 5;
 const LOG_CHARS = 2000;
 
 export interface Validation {
@@ -56,7 +56,7 @@ export function classifyTests(before: readonly TestRun[], after: readonly TestRu
     throw new Rejection('flaky', listSome(flakyDeciding.length > 0 ? flakyDeciding : flaky));
   if (deciding.length === 0) throw new Rejection('fails_with_fix', clip(printable(after.at(-1)?.log ?? ''), LOG_CHARS));
   const others = required.filter((name) => !deciding.includes(name)).sort((a, b) => (sha256(a) < sha256(b) ? -1 : 1));
-  return { deciding, regression: others.slice(0, MOST_REGRESSION_TESTS).sort() };
+  return { deciding, regression: others.slice(0, MAX_REGRESSION_TESTS).sort() };
 }
 
 /** Of a bug that was put into HEAD: the test files that fail because of it, which the agent must not see. */
@@ -79,6 +79,6 @@ export function brokenFiles(
   ];
   const files = [...new Set(named.length > 0 ? named : printed())];
   if (files.length === 0) throw new Rejection('tests_cannot_be_hidden');
-  if (files.length > MOST_BROKEN_FILES) throw new Rejection('breaks_too_much');
+  if (files.length > MAX_BROKEN_FILES) throw new Rejection('breaks_too_much');
   return files.sort();
 }

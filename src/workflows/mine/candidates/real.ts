@@ -4,7 +4,7 @@ import type { Commit } from '../repository.js';
 import { type FileTree, textInTree } from '../tree.js';
 import type { TaskCandidate } from './candidate.js';
 
-const MOST_SOURCE_FILES = 10;
+const MAX_SOURCE_FILES = 10;
 const NAME_WORDS = 5;
 const WORD_CHARS = 15;
 const TESTS_IN_SOURCE = /import\.meta\.vitest|#\[cfg\(test\)\]/;
@@ -19,7 +19,7 @@ export function reasonToSkip({ paths }: Commit, withTestsInside: ReadonlySet<str
   if (source.length === 0) return 'no_source_change';
   if (!paths.some(isTest))
     return source.some((path) => withTestsInside.has(path)) ? 'tests_inside_source' : 'no_test_change';
-  if (source.length > MOST_SOURCE_FILES) return 'too_large';
+  if (source.length > MAX_SOURCE_FILES) return 'too_large';
   return paths.some(isLockFile) ? 'changes_dependencies' : undefined;
 }
 

@@ -10,9 +10,9 @@ import {
 } from './instruction.js';
 
 const MESSAGE_CHARS = 4000;
-const MOST_TITLES = 15;
-const MOST_ERRORS = 12;
-const FEWEST_WORDS = 3;
+const MAX_TITLES = 15;
+const MAX_ERRORS = 12;
+const MIN_WORDS = 3;
 const NOT_PROSE =
   /^([\w-]+-by|Change-Id|git-svn-id):|^\(cherry picked from|^Merge (pull request|branch|remote)|^-{3,}$/i;
 const CLOSES = new RegExp(
@@ -34,10 +34,10 @@ export const fromMessage: InstructionWriter = {
       .join('\n')
       .replace(/\n{3,}/g, '\n\n')
       .trim();
-    const titles = titlesOf(input).filter(isSafe).slice(0, MOST_TITLES);
-    const errors = errorsOf(input).filter(isSafe).slice(0, MOST_ERRORS);
+    const titles = titlesOf(input).filter(isSafe).slice(0, MAX_TITLES);
+    const errors = errorsOf(input).filter(isSafe).slice(0, MAX_ERRORS);
     const said = input.message ? message : [...titles, ...errors].join(' ');
-    if ((said.match(/\p{Script=Han}|[\p{L}\d]+/gu) ?? []).length < (titles.length > 0 && message ? 2 : FEWEST_WORDS))
+    if ((said.match(/\p{Script=Han}|[\p{L}\d]+/gu) ?? []).length < (titles.length > 0 && message ? 2 : MIN_WORDS))
       throw new Rejection('thin_message', oneLine(input.message, 100));
     const parts = [
       message

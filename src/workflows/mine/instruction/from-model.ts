@@ -21,7 +21,7 @@ import {
 
 const DEFAULT_USD = 10;
 /** For a model with no price. */
-const MOST_TOKENS = 2_000_000;
+const MAX_INSTRUCTION_TOKENS = 2_000_000;
 const ATTEMPTS = 2;
 /** A model that is shown only a part of the tests cannot be fair to them, so a longer request is not made at all. */
 const REQUEST_CHARS = 120_000;
@@ -38,10 +38,10 @@ export async function modelWriter(session: CommandContext, dir: string, budgetUs
   const config = { ...session.config, budget: { usd } };
   const { setting, spent } = await openDebugger({ ...session, config }, dir, 'commit messages are the instructions');
   const { model, emit } = setting;
-  const cap = usd === undefined ? count(MOST_TOKENS, 'token') : `$${usd.toFixed(2)}`;
+  const cap = usd === undefined ? count(MAX_INSTRUCTION_TOKENS, 'token') : `$${usd.toFixed(2)}`;
 
   const ask = async (messages: ModelMessage[], signal: AbortSignal) => {
-    if (usd === undefined && totalTokens(spent()) >= MOST_TOKENS)
+    if (usd === undefined && totalTokens(spent()) >= MAX_INSTRUCTION_TOKENS)
       throw new BudgetSpent(`Instructions have taken ${cap}. Run the same command to go on.`);
     const options = new CallReport({ role: 'debugger', emit }).options(AbortSignal.any([signal, setting.signal]));
     return model.complete({ system: renderPrompt('mine/system'), messages, tools: [] }, options).catch((error) => {
