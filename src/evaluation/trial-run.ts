@@ -9,9 +9,9 @@ import {
   type SandboxBackend,
   SandboxError,
 } from '../sandbox/sandbox.js';
-import { unlessAborted } from '../sandbox/shell/waiting.js';
 import type { Emit } from '../support/events.js';
 import { redact } from '../support/secrets.js';
+import { unlessAborted } from '../support/waiting.js';
 import type { Recorder } from '../trace/recorder.js';
 import { ArtifactCollector } from './artifacts.js';
 import { oracle, type Solver } from './contestants.js';

@@ -1,6 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { messageOf, UserFacingError } from '../support/errors.js';
 import { printable } from '../support/text.js';
+import { deferred, unlessAborted } from '../support/waiting.js';
 import { type Warn, type Warning, withoutRepeats } from '../support/warning.js';
 import { BuildClock, type BuildControl } from './build-clock.js';
 import { withLog } from './build-log.js';
@@ -16,7 +17,6 @@ import {
   type SandboxBackend,
   SandboxError,
 } from './sandbox.js';
-import { deferred, unlessAborted } from './shell/waiting.js';
 
 const SHOWN_LOG_CHARACTERS = 3_000;
 

@@ -1,9 +1,9 @@
 import { createInterface, type Interface } from 'node:readline';
 import type { PermissionQuestion } from '../../agent/operator.js';
 import { parseJson } from '../../model/json.js';
-import { deferred, unlessAborted } from '../../sandbox/shell/waiting.js';
 import { isRecord, Schema } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
+import { deferred, unlessAborted } from '../../support/waiting.js';
 import { type ConversationEvent, type ConversationInput, INPUTS } from '../../workflows/interactive/events.js';
 import type { Terminal } from '../terminal/terminal.js';
 import type { ConversationInterface, PermissionReply } from './interface.js';

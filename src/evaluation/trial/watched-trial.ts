@@ -1,6 +1,6 @@
 import type { Task } from '../../dataset/task.js';
 import type { Sandbox, SandboxBackend } from '../../sandbox/sandbox.js';
-import { deferred } from '../../sandbox/shell/waiting.js';
+import { deferred } from '../../support/waiting.js';
 
 /** A trial under way, and what the disk watch has found out about it. */
 export class WatchedTrial {

@@ -1,7 +1,7 @@
 import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text.js';
+import { finishesWithin } from '../../support/waiting.js';
 import { SandboxError } from '../sandbox.js';
-import { finishesWithin } from '../shell/waiting.js';
 
 const CALL_TIMEOUT_MS = 120_000;
 

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Pod } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
+import { finishesWithin, unlessAborted } from '../../support/waiting.js';
 import { buildFailure } from '../backend.js';
 import { type Environment, SandboxError } from '../sandbox.js';
-import { finishesWithin, unlessAborted } from '../shell/waiting.js';
 import { type Cluster, hasStatus, ignoreStatus } from './cluster.js';
 import { type PodPlan, podManifest, secretManifest } from './manifest.js';
 import { podEndedError } from './pod.js';

@@ -3,8 +3,8 @@ import type { CoreV1Api, KubeConfig, NetworkingV1Api } from '@kubernetes/client-
 import pLimit from 'p-limit';
 import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text.js';
+import { finishesWithin } from '../../support/waiting.js';
 import { SandboxError } from '../sandbox.js';
-import { finishesWithin } from '../shell/waiting.js';
 import type { ClientLibrary } from './kubeconfig.js';
 
 const CALL_TIMEOUT_MS = 60_000;

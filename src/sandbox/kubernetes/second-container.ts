@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { oneLine } from '../../support/text.js';
+import { finishesWithin } from '../../support/waiting.js';
 import { SandboxError } from '../sandbox.js';
-import { finishesWithin } from '../shell/waiting.js';
 import type { Cluster } from './cluster.js';
 import { secondContainer } from './manifest.js';
 import { podEndedError } from './pod.js';

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
 import { messageOf } from '../../support/errors.js';
 import { oneLine, shellQuote } from '../../support/text.js';
+import { finishesWithin, unlessAborted } from '../../support/waiting.js';
 import { packReadable } from '../archive.js';
 import {
   IsolationError,
@@ -20,7 +21,6 @@ import type { SandboxMachine } from './machine.js';
 import { POSIX } from './posix.js';
 import { BASH, emptyFolderScript, killScript, SYSTEM_FIRST } from './scripts.js';
 import { ANSWER_TIMEOUT_MS, type RunningJob, Shell, type Streams } from './shell.js';
-import { finishesWithin, unlessAborted } from './waiting.js';
 
 const CANNOT_EXECUTE = 126;
 const INTERNAL_TIMEOUT_MS = 600_000;

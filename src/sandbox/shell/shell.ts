@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import type { Readable, Writable } from 'node:stream';
 import { oneLine } from '../../support/text.js';
+import { deferred, finishesWithin } from '../../support/waiting.js';
 import { SandboxError } from '../sandbox.js';
 import { ENDED_ALL } from './background.js';
 import { type MarkName, MarkReader } from './marks.js';
 import { BoundedOutput } from './output.js';
 import type { ShellDialect, ShellJob } from './scripts.js';
-import { deferred, finishesWithin } from './waiting.js';
 
 /** How long a healthy sandbox may take over something that involves no work. */
 export const ANSWER_TIMEOUT_MS = 60_000;

@@ -2,8 +2,8 @@ import { randomBytes } from 'node:crypto';
 import type Docker from 'dockerode';
 import { currentOwner } from '../../../support/owner.js';
 import { oneLine } from '../../../support/text.js';
+import { unlessAborted } from '../../../support/waiting.js';
 import { SandboxError } from '../../sandbox.js';
-import { unlessAborted } from '../../shell/waiting.js';
 import { OWNER_LABEL, removeContainer, TASK_LABEL } from '../container.js';
 import { withEngineTimeout } from '../engine.js';
 

@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS } from '../../support/timers.js';
+import { LONGEST_TIMER_MS } from './timers.js';
 
 export interface Deferred<T> {
   promise: Promise<T>;
