@@ -6,7 +6,6 @@ import { type Analysis, totalsOf } from '../analysis/record.js';
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema/schema.js';
 import { type Results, resultsSchema } from '../evaluation/results.js';
-import type { Rated } from '../evaluation/score-words.js';
 import { mixturesFile } from '../run/judging/mixtures.js';
 import { lockHolder, lockOwner } from '../run/lock.js';
 import type { BatchScore, ErroredTrial, RunActivity, Stage } from '../run/log/activity.js';
@@ -27,6 +26,7 @@ import { sumUsage, type Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
 import { readFindings } from '../workflows/experiments/prune/findings/file.js';
 import { countConclusions } from '../workflows/experiments/prune/findings/text.js';
+import type { Rated } from '../workflows/words/scores.js';
 import { gradesOf } from '../workflows/words/verdicts.js';
 
 const ERRORS_LISTED = 5;

@@ -1,5 +1,4 @@
 import type { Config } from '../../config/config.js';
-import { describeRate } from '../../evaluation/score-words.js';
 import type { RunNotification } from '../../notify/formats.js';
 import { Webhook } from '../../notify/webhook.js';
 import { requireRun } from '../../run/run.js';
@@ -8,6 +7,7 @@ import type { Emit } from '../../support/events.js';
 import { oneLine } from '../../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, type Usage } from '../../support/usage.js';
 import { reasonOfJsonChange } from '../../workflows/words/reasons.js';
+import { describeRate } from '../../workflows/words/scores.js';
 import { describeEarlier, gradesOf } from '../../workflows/words/verdicts.js';
 import { describeFailure } from '../failure.js';
 import { type CommandWork, type Invocation, withObserver } from '../invocation.js';

@@ -1,7 +1,7 @@
 import type { TrialsScore } from '../../evaluation/results.js';
-import { describeRate, hasPartialRewards } from '../../evaluation/score-words.js';
 import { describeUsage, scaleUsage, totalTokens } from '../../support/usage.js';
 import { describeInterval, type Interval } from '../../verdict/intervals.js';
+import { describeRate, hasPartialRewards } from '../../workflows/words/scores.js';
 
 export const labelledRow = (label: string, text: string) => `${label.padEnd(13)}${text}`;
 

@@ -1,4 +1,3 @@
-import { describeRate } from '../../evaluation/score-words.js';
 import { limitsOf } from '../../report/progress.js';
 import type { AnalysisStatus, RunGlance, RunStatus } from '../../report/status.js';
 import { describeStop } from '../../run/state.js';
@@ -7,6 +6,7 @@ import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/findings/text.js';
+import { describeRate } from '../../workflows/words/scores.js';
 import { describeEarlier, describeFigures } from '../../workflows/words/verdicts.js';
 import { formatDuration } from '../terminal/progress.js';
 import type { Line, Tone } from '../terminal/terminal.js';

@@ -1,4 +1,3 @@
-import { rewardSuffix } from '../../evaluation/score-words.js';
 import { linkTo } from '../../evaluation/store.js';
 import { isTry } from '../../evaluation/tries.js';
 import type { AheEvent, ImageProgress } from '../../support/events.js';
@@ -6,6 +5,7 @@ import { count, oneLine, percent } from '../../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';
 import { newWarningFilter } from '../../support/warning.js';
 import { formatLink } from '../../trace/link.js';
+import { rewardSuffix } from '../../workflows/words/scores.js';
 import { renderBaselineLines } from '../render/evolve/baseline.js';
 import { describeCap } from '../render/evolve/cap.js';
 import { verdictLabel } from '../render/verdict.js';

@@ -1,7 +1,7 @@
 import { dot, gridY, line, type PlotOptions, plot, ruleX, ruleY, text } from '@observablehq/plot';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { formatReward, hasPartialRewards } from '../../evaluation/score-words.js';
 import { type Interval, isBounded, withinScoreRange } from '../../verdict/intervals.js';
+import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
 import type { Score } from '../data.js';
 import { percent, type Tone } from './words.js';
 

@@ -1,8 +1,8 @@
 import { type ComponentChildren, toChildArray } from 'preact';
 import { TERMINAL_CODES } from '../../analysis/first-pass/noise.js';
 import type { TrialsScore } from '../../evaluation/results.js';
-import { formatReward, hasPartialRewards } from '../../evaluation/score-words.js';
 import type { TraceLink } from '../../trace/link.js';
+import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
 import type { Rollout } from '../data.js';
 import { Linked, Plain, useTaskName } from './prose.js';
 import { useRemembered } from './reader/memory.js';

@@ -1,4 +1,3 @@
-import { measureOf } from '../../../evaluation/score-words.js';
 import { isOwnPolicy } from '../../../run/policy.js';
 import { describeStop } from '../../../run/state.js';
 import { splitOffLog } from '../../../sandbox/build-log.js';
@@ -13,6 +12,7 @@ import type { FinalComparison } from '../../../workflows/evolve/final-comparison
 import { describeAccuracy } from '../../../workflows/evolve/summary/predictions.js';
 import type { RunSummary } from '../../../workflows/evolve/summary/summary.js';
 import { reasonOfJsonChange } from '../../../workflows/words/reasons.js';
+import { measureOf } from '../../../workflows/words/scores.js';
 import { describeEarlier } from '../../../workflows/words/verdicts.js';
 import type { Line } from '../../terminal/terminal.js';
 import { describeScore, intervalRows, labelledRow } from '../score.js';

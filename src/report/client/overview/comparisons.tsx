@@ -1,4 +1,3 @@
-import { measureOf } from '../../../evaluation/score-words.js';
 import { listSome } from '../../../support/text.js';
 import { describeInterval } from '../../../verdict/intervals.js';
 import type { HarnessComparison } from '../../../workflows/experiments/compare/compare.js';
@@ -9,6 +8,7 @@ import {
   describeSide,
   NOT_LOADED,
 } from '../../../workflows/experiments/comparison/text.js';
+import { measureOf } from '../../../workflows/words/scores.js';
 import { IntervalChart } from '../charts.js';
 import { Linked } from '../prose.js';
 import { Facts, Table, useFirst, Versus } from '../widgets.js';

@@ -1,11 +1,11 @@
 // Whether the harness got better, and how sure that is, in words that claim no more than was measured.
 
-import { formatReward, hasPartialRewards, measureOf } from '../../../evaluation/score-words.js';
 import { type Interval, intervalWords } from '../../../verdict/intervals.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
 import type { HarnessComparison } from '../../../workflows/experiments/compare/compare.js';
 import { CONCLUSION_WORDS } from '../../../workflows/experiments/comparison/text.js';
 import type { PruneFindings } from '../../../workflows/experiments/prune/findings/file.js';
+import { formatReward, hasPartialRewards, measureOf } from '../../../workflows/words/scores.js';
 import type { RunFacts, Score } from '../../data.js';
 import { capitalized, count, percent, type Tone, trialsBehind } from '../words.js';
 

@@ -1,6 +1,6 @@
-import { formatReward, hasPartialRewards } from '../../../evaluation/score-words.js';
 import { cacheHitRate, sumUsage, totalTokens } from '../../../support/usage.js';
 import { describeAccuracy } from '../../../workflows/evolve/summary/predictions.js';
+import { formatReward, hasPartialRewards } from '../../../workflows/words/scores.js';
 import type { Report, RunFacts, Sheet } from '../../data.js';
 import { type Point, ScoreChart } from '../charts.js';
 import { Disclosure, Facts, Table } from '../widgets.js';

@@ -1,6 +1,5 @@
 // The part of summary.md that says what the run showed, and what it cost.
 
-import { formatReward, hasPartialRewards, measureOf } from '../../../evaluation/score-words.js';
 import type { PublicText } from '../../../run/secrets/public-text.js';
 import { describeBaselineCounts, describeDetectableEffect } from '../../../run/trials/baseline.js';
 import type { HarnessScore, PairedScores } from '../../../run/trials/paired-scores.js';
@@ -8,6 +7,7 @@ import { ROLES, type Role } from '../../../support/events.js';
 import { bullets, count, percent } from '../../../support/text.js';
 import { describeUsage, scaleUsage } from '../../../support/usage.js';
 import { describeInterval, type Interval } from '../../../verdict/intervals.js';
+import { formatReward, hasPartialRewards, measureOf } from '../../words/scores.js';
 import type { FinalComparison } from '../final-comparison.js';
 import type { RunSummary } from './summary.js';
 

@@ -1,9 +1,9 @@
 // The words for a comparison, in the terminal and in the report's pages.
 
-import { formatReward } from '../../../evaluation/score-words.js';
 import { count, listSome, oneLine } from '../../../support/text.js';
 import type { Duel } from '../../../verdict/measured/duel.js';
 import { scoredIn } from '../../../verdict/policy.js';
+import { formatReward } from '../../words/scores.js';
 import type { HarnessComparison } from '../compare/compare.js';
 import type { SkippedRun } from '../compare/reusable-trials.js';
 import type { Reuse } from '../compare/reuse.js';
