@@ -1,5 +1,5 @@
-import { costOf, scoreOf } from '../evaluation/results.js';
-import { linkTo, type TrialResult } from '../evaluation/store.js';
+import { costOf, scoreOf } from '../evaluation/store/results.js';
+import { linkTo, type TrialResult } from '../evaluation/store/store.js';
 import { bullets, count, oneLine, percent } from '../support/text.js';
 import { describeUsage, scaleUsage } from '../support/usage.js';
 import { formatLink } from '../trace/link.js';

@@ -1,7 +1,7 @@
 import { ToolError } from '../agent/tools/tools.js';
-import { talliesOf } from '../evaluation/results.js';
-import type { TrialResult } from '../evaluation/store.js';
-import type { TraceReader } from '../evaluation/trace-reader.js';
+import { talliesOf } from '../evaluation/store/results.js';
+import type { TrialResult } from '../evaluation/store/store.js';
+import type { TraceReader } from '../evaluation/store/trace-reader.js';
 import { unifiedDiff } from '../harness/diff.js';
 import type { CheckoutShare, Layout, Outline } from '../harness/harness.js';
 import { type Change, changeId } from '../harness/manifest/manifest.js';

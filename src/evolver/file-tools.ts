@@ -1,6 +1,6 @@
 import { patternSchema } from '../agent/tools/search.js';
 import { type AgentTool, hostTool, ToolError } from '../agent/tools/tools.js';
-import { pageOfText } from '../evaluation/trace-reader.js';
+import { pageOfText } from '../evaluation/store/trace-reader.js';
 import type { WorkspaceDraft } from './draft.js';
 import { NOTES_FOLDER, normalizeRunPath, PROJECT_FOLDER, WORKSPACE_FOLDER } from './paths.js';
 import type { RunView } from './run-view.js';

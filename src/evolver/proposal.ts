@@ -1,7 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { ToolError } from '../agent/tools/tools.js';
-import type { TraceReader } from '../evaluation/trace-reader.js';
-import { isTry } from '../evaluation/tries.js';
+import type { TraceReader } from '../evaluation/store/trace-reader.js';
+import { isTry } from '../evaluation/store/tries.js';
 import { COMPONENTS } from '../harness/components.js';
 import { didYouMean, listSome } from '../support/text.js';
 import type { Tally } from '../verdict/policy.js';

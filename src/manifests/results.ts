@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { isFolder } from '../config/file.js';
-import { readHarborJob } from '../evaluation/harbor-job.js';
-import { type Results, resultsSchema } from '../evaluation/results.js';
+import { readHarborJob } from '../evaluation/store/harbor-job.js';
+import { type Results, resultsSchema } from '../evaluation/store/results.js';
 import type { TrialStatus } from '../support/events.js';
 import { FileFault, readDocument } from '../support/faults.js';
 import { displayPath } from '../support/files.js';

@@ -4,7 +4,7 @@ import { readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { ANALYSIS_FILE } from '../analysis/record.js';
 import type { Config } from '../config/config.js';
-import { triesIn } from '../evaluation/tries.js';
+import { triesIn } from '../evaluation/store/tries.js';
 import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import type { Run } from '../run/run.js';
 import { InputError } from '../support/errors.js';

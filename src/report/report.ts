@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { linkTo } from '../evaluation/store.js';
-import { triesIn } from '../evaluation/tries.js';
+import { linkTo } from '../evaluation/store/store.js';
+import { triesIn } from '../evaluation/store/tries.js';
 import { isKept } from '../harness/manifest/manifest.js';
 import { evidenceByChange } from '../run/judging/evidence.js';
 import { type Mixture, mixturesFile, readMixtures } from '../run/judging/mixtures.js';

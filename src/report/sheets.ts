@@ -1,6 +1,6 @@
 import type { Analysis } from '../analysis/record.js';
-import { byTask, equalTrialsPerTask, scoreOf } from '../evaluation/results.js';
-import type { TrialResult } from '../evaluation/store.js';
+import { byTask, equalTrialsPerTask, scoreOf } from '../evaluation/store/results.js';
+import type { TrialResult } from '../evaluation/store/store.js';
 import type { Mixture } from '../run/judging/mixtures.js';
 import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import { changesOf, currentHarness, type RunState } from '../run/state.js';

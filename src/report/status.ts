@@ -5,7 +5,7 @@ import path from 'node:path';
 import { type Analysis, totalsOf } from '../analysis/record.js';
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema/schema.js';
-import { type Results, resultsSchema } from '../evaluation/results.js';
+import { type Results, resultsSchema } from '../evaluation/store/results.js';
 import { mixturesFile } from '../run/judging/mixtures.js';
 import { lockHolder, lockOwner } from '../run/lock.js';
 import type { BatchScore, ErroredTrial, RunActivity, Stage } from '../run/log/activity.js';

@@ -1,4 +1,4 @@
-import { isTry, triesIn } from '../evaluation/tries.js';
+import { isTry, triesIn } from '../evaluation/store/tries.js';
 import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import type { Run } from '../run/run.js';
 import { messageOf } from '../support/errors.js';

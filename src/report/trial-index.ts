@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import pLimit from 'p-limit';
-import type { TrialResult, TrialStore } from '../evaluation/store.js';
+import type { TrialResult, TrialStore } from '../evaluation/store/store.js';
 import { InputError } from '../support/errors.js';
 import { ifPresent } from '../support/files.js';
 import { requireInside } from './inside.js';

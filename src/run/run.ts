@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { equalTrialsPerTask } from '../evaluation/results.js';
-import { type TrialResult, TrialStore } from '../evaluation/store.js';
+import { equalTrialsPerTask } from '../evaluation/store/results.js';
+import { type TrialResult, TrialStore } from '../evaluation/store/store.js';
 import { RunRepository } from '../harness/git/run-repository.js';
 import { HarnessStore } from '../harness/store.js';
 import { InputError } from '../support/errors.js';

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { runAssistant } from '../../src/agent/assistant.js';
 import { searchTexts } from '../../src/agent/tools/search.js';
 import { hostTool, ToolError } from '../../src/agent/tools/tools.js';
-import { pageOfText } from '../../src/evaluation/trace-reader.js';
+import { pageOfText } from '../../src/evaluation/store/trace-reader.js';
 import { ModelError, TruncatedPromptError } from '../../src/model/model.js';
 import { withReplyCache } from '../../src/run/reply-cache.js';
 import { InfrastructureError } from '../../src/support/errors.js';

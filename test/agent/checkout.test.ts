@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { loadHarness } from '../../src/agent/agent.js';
 import { placeInCheckout } from '../../src/agent/checkout/checkout.js';
 import { externalPlacement } from '../../src/agent/checkout/placement.js';
-import { externalSolver, harnessSolver } from '../../src/evaluation/contestants.js';
+import { externalSolver, harnessSolver } from '../../src/evaluation/solvers.js';
 import { layoutSpecFor } from '../../src/harness/external/spec.js';
 import { rewardIf, script } from '../dataset/fixtures.js';
 import { useEvaluation } from '../evaluation/fixtures.js';

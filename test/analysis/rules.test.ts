@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { builtInLayout, layoutOf } from '../../src/agent/layouts.js';
 import { analyze, writeDigests } from '../../src/analysis/analyze.js';
-import { TraceReader } from '../../src/evaluation/trace-reader.js';
+import { TraceReader } from '../../src/evaluation/store/trace-reader.js';
 import { loadProfile } from '../../src/harness/profiles/profiles.js';
 import { Recorder } from '../../src/trace/recorder.js';
 import { call, scriptedModel } from '../agent/fixtures.js';

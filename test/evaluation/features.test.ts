@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { loadDataset } from '../../src/dataset/dataset.js';
-import { nop, oracle } from '../../src/evaluation/contestants.js';
-import { trialOrdersFor } from '../../src/evaluation/evaluator.js';
+import { trialOrdersFor } from '../../src/evaluation/evaluation.js';
+import { nop, oracle } from '../../src/evaluation/solvers.js';
 import { assetPath } from '../../src/support/assets.js';
 import { taskWith } from '../dataset/fixtures.js';
 import { BASE_IMAGE } from '../sandbox/fixtures.js';

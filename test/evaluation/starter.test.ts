@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { loadDataset } from '../../src/dataset/dataset.js';
-import { nop, oracle } from '../../src/evaluation/contestants.js';
+import { nop, oracle } from '../../src/evaluation/solvers.js';
 import { assetPath } from '../../src/support/assets.js';
 import { HOST_BACKENDS, hasBackend } from '../support/engines.js';
 import { useEvaluation } from './fixtures.js';

@@ -1,4 +1,4 @@
-import { runVerifier } from '../../src/evaluation/verifier.js';
+import { runVerifier } from '../../src/evaluation/trial/verifier/verifier.js';
 import { kitFor, runExternalAgent } from '../../src/external/external.js';
 import { layoutSpecFor } from '../../src/harness/external/spec.js';
 import { Recorder } from '../../src/trace/recorder.js';

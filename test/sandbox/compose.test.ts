@@ -7,7 +7,7 @@ import path from 'node:path';
 import Docker from 'dockerode';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { stringify } from 'yaml';
-import { clearRewards } from '../../src/evaluation/verifier.js';
+import { clearRewards } from '../../src/evaluation/trial/verifier/verifier.js';
 import { OWNER_LABEL, TASK_LABEL } from '../../src/sandbox/docker/driver.js';
 import { noAddressesError } from '../../src/sandbox/docker/network.js';
 import { BuildError, type Environment, type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';

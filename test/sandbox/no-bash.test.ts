@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { runTaskScript } from '../../src/evaluation/task-script.js';
-import { runVerifier } from '../../src/evaluation/verifier.js';
+import { runTaskScript } from '../../src/evaluation/trial/task-script.js';
+import { runVerifier } from '../../src/evaluation/trial/verifier/verifier.js';
 import { BUNDLE_PATHS } from '../../src/sandbox/docker/kit/image.js';
 import { download } from '../../src/sandbox/download.js';
 import { call, shell, useTrials } from '../agent/fixtures.js';

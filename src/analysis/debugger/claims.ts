@@ -1,5 +1,5 @@
 import { ToolError } from '../../agent/tools/tools.js';
-import { findLinkCandidates, type OpenTrace, type TraceReader } from '../../evaluation/trace-reader.js';
+import { findLinkCandidates, type OpenTrace, type TraceReader } from '../../evaluation/store/trace-reader.js';
 import { bullets, oneLine } from '../../support/text.js';
 import type { Step, Trajectory } from '../../trace/atif.js';
 import { formatLink } from '../../trace/link.js';

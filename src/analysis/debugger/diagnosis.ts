@@ -1,6 +1,6 @@
 import { patternSchema, searchTexts } from '../../agent/tools/search.js';
 import { hostTool } from '../../agent/tools/tools.js';
-import { type OpenTrace, TraceReader } from '../../evaluation/trace-reader.js';
+import { type OpenTrace, TraceReader } from '../../evaluation/store/trace-reader.js';
 import { renderPrompt } from '../../support/assets.js';
 import { bullets, clip, fenced, oneLine } from '../../support/text.js';
 import { findLinks, formatLink } from '../../trace/link.js';

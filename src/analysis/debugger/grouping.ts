@@ -1,5 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { TraceReader } from '../../evaluation/trace-reader.js';
+import { TraceReader } from '../../evaluation/store/trace-reader.js';
 import { renderPrompt } from '../../support/assets.js';
 import { listSome, oneLine } from '../../support/text.js';
 import { blameLine } from '../blamed-rules.js';

@@ -1,6 +1,6 @@
 // The text that an agent was given to work by: from its harness, or failing that from its trace.
 
-import type { OpenTrace } from '../../evaluation/trace-reader.js';
+import type { OpenTrace } from '../../evaluation/store/trace-reader.js';
 import { isPromptFile } from '../../harness/external/mentions.js';
 import type { Outline } from '../../harness/harness.js';
 import { withoutSecrets } from '../../harness/secrets/secrets.js';

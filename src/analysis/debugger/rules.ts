@@ -1,5 +1,5 @@
 import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js';
-import { type OpenTrace, pageOfText } from '../../evaluation/trace-reader.js';
+import { type OpenTrace, pageOfText } from '../../evaluation/store/trace-reader.js';
 import type { Outline } from '../../harness/harness.js';
 import { clip, fenced, listSome } from '../../support/text.js';
 import { formatLink } from '../../trace/link.js';

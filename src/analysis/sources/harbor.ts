@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { harborStatusOf } from '../../evaluation/harbor-job.js';
+import { harborStatusOf } from '../../evaluation/store/harbor-job.js';
 import { oneLine } from '../../support/text.js';
 import type { Usage } from '../../support/usage.js';
 import type { Trajectory } from '../../trace/atif.js';

@@ -1,4 +1,4 @@
-import type { TrialsScore } from '../../evaluation/results.js';
+import type { TrialsScore } from '../../evaluation/store/results.js';
 import { describeUsage, scaleUsage, totalTokens } from '../../support/usage.js';
 import { describeInterval, type Interval } from '../../verdict/intervals.js';
 import { describeRate, hasPartialRewards } from '../../workflows/words/scores.js';

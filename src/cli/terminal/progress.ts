@@ -1,5 +1,5 @@
-import { linkTo } from '../../evaluation/store.js';
-import { isTry } from '../../evaluation/tries.js';
+import { linkTo } from '../../evaluation/store/store.js';
+import { isTry } from '../../evaluation/store/tries.js';
 import type { AheEvent, ImageProgress } from '../../support/events.js';
 import { count, oneLine, percent } from '../../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';

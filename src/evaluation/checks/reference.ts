@@ -3,8 +3,8 @@
 import type { Task } from '../../dataset/task.js';
 import { redact } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
-import type { TaskChecker } from '../check.js';
-import { failedStep, passed } from '../trial.js';
+import { failedStep, passed } from '../trial/trial.js';
+import type { TaskChecker } from './checks.js';
 
 /** Many test scripts install their tools first, and write a reward of 0 if that fails. */
 const NETWORK_FAULT =

@@ -5,10 +5,10 @@ import { InfrastructureError, InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { mapInParallel } from '../../support/parallel.js';
 import { listSome } from '../../support/text.js';
-import type { TaskChecker } from '../check.js';
-import type { TrialResult, TrialStore } from '../store.js';
-import type { FinishedTrial } from '../trial.js';
+import type { TrialResult, TrialStore } from '../store/store.js';
+import type { FinishedTrial } from '../trial/trial.js';
 import { areTooManyBroken } from './broken-tasks.js';
+import type { TaskChecker } from './checks.js';
 import { networkFaultIn, type RecheckContext, recheckTests, type TestsFault } from './reference.js';
 
 /** An outage may leave no sign in the log, so this many failures with no pass between them prompt a check too. */

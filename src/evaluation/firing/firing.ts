@@ -12,10 +12,10 @@ import { blocksActions } from '../../harness/protect/guards.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { inputFaultOf } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
+import { builtInBlockCheck, builtInUsageCheck } from './built-in-agent.js';
 import { TraceEvidence, type UsageCheck } from './evidence.js';
-import { externalUsageCheck } from './external-signs.js';
-import { hookUsageCheck } from './launch-signs.js';
-import { builtInBlockCheck, builtInUsageCheck } from './own-signs.js';
+import { externalUsageCheck } from './external-agent.js';
+import { hookUsageCheck } from './external-extensions.js';
 import { phrasesOf } from './phrases.js';
 
 export interface Trigger {

@@ -4,7 +4,7 @@ import type { Sandbox } from '../../sandbox/sandbox.js';
 import { DiskFull, type DiskSpace, describeBytes, diskSpaceAt, requireDiskSpace } from '../../support/disk.js';
 import { hasCode } from '../../support/errors.js';
 import { shellQuote } from '../../support/text.js';
-import { AS_ROOT } from '../task-script.js';
+import { AS_ROOT } from './task-script.js';
 import type { WatchedTrial } from './watched-trial.js';
 
 const MB = 2 ** 20;

@@ -1,8 +1,8 @@
 // What the Evolve Agent is told of a try or a command.
 
-import type { CommandResult } from '../../evaluation/command.js';
 import { hasFired, triggerOf } from '../../evaluation/firing/firing.js';
-import { linkTo, type TrialResult } from '../../evaluation/store.js';
+import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
+import type { CommandResult } from '../../evaluation/trial/command.js';
 import type { Outline } from '../../harness/harness.js';
 import { membersOf } from '../../harness/parts/members/members.js';
 import { changedFiles } from '../../harness/snapshot.js';

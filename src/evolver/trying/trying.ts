@@ -3,8 +3,8 @@
 import type { ToolDefinition } from '../../agent/api.js';
 import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js';
 import type { Task } from '../../dataset/task.js';
-import type { CommandResult } from '../../evaluation/command.js';
-import type { TrialResult } from '../../evaluation/store.js';
+import type { TrialResult } from '../../evaluation/store/store.js';
+import type { CommandResult } from '../../evaluation/trial/command.js';
 import type { Outline } from '../../harness/harness.js';
 import { changedFiles, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';

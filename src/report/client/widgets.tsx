@@ -1,6 +1,6 @@
 import { type ComponentChildren, toChildArray } from 'preact';
 import { TERMINAL_CODES } from '../../analysis/first-pass/noise.js';
-import type { TrialsScore } from '../../evaluation/results.js';
+import type { TrialsScore } from '../../evaluation/store/results.js';
 import type { TraceLink } from '../../trace/link.js';
 import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
 import type { Rollout } from '../data.js';

@@ -1,6 +1,6 @@
 import type { BudgetLimits } from '../../config/schema/schema.js';
-import type { SpendingLimit } from '../../evaluation/evaluator.js';
-import { isTry } from '../../evaluation/tries.js';
+import type { SpendingLimit } from '../../evaluation/evaluation.js';
+import { isTry } from '../../evaluation/store/tries.js';
 import type { Model } from '../../model/model.js';
 import { guardModel } from '../../model/wrap.js';
 import { BudgetSpent } from '../../support/errors.js';

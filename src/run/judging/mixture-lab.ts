@@ -1,5 +1,5 @@
 import { hasFired, type Trigger, triggersOf } from '../../evaluation/firing/firing.js';
-import { linkTo } from '../../evaluation/store.js';
+import { linkTo } from '../../evaluation/store/store.js';
 import { harnessId } from '../../harness/snapshot.js';
 import { average } from '../../verdict/intervals.js';
 import { idsOf, type Order, type Trial } from '../../verdict/policy.js';

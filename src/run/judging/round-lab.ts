@@ -1,6 +1,6 @@
 import { canLoad } from '../../agent/layouts.js';
-import { rewardOf } from '../../evaluation/results.js';
-import { linkTo, type TrialResult } from '../../evaluation/store.js';
+import { rewardOf } from '../../evaluation/store/results.js';
+import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
 import type { Layout } from '../../harness/harness.js';
 import { buildSubset, type ChangeSeries } from '../../harness/merge/subset.js';
 import { BudgetSpent } from '../../support/errors.js';

@@ -1,5 +1,5 @@
-import { linkTo } from '../../evaluation/store.js';
-import { isTry } from '../../evaluation/tries.js';
+import { linkTo } from '../../evaluation/store/store.js';
+import { isTry } from '../../evaluation/store/tries.js';
 import { warningKey } from '../../support/warning.js';
 import { formatLink } from '../../trace/link.js';
 import type { LoggedEvent, RunStopped } from './events.js';

@@ -4,7 +4,7 @@ import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, wri
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
 import { priceFor } from '../../config/models/models.js';
-import { isTry } from '../../evaluation/tries.js';
+import { isTry } from '../../evaluation/store/tries.js';
 import type { Price } from '../../model/model.js';
 import { dollarsFor } from '../../model/usage/price.js';
 import { ROLES, type Role } from '../../support/events.js';

@@ -2,7 +2,7 @@ import { closeSync, openSync, writeSync } from 'node:fs';
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
 import { priceFor } from '../../config/models/models.js';
-import { linkTo, TrialStore } from '../../evaluation/store.js';
+import { linkTo, TrialStore } from '../../evaluation/store/store.js';
 import type { DiskWatch } from '../../evaluation/trial/disk-watch.js';
 import type { CallOptions, Model, ModelReply } from '../../model/model.js';
 import { ratesFor } from '../../model/usage/price.js';

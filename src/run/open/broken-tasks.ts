@@ -2,8 +2,8 @@
 
 import type { Split } from '../../dataset/split.js';
 import type { Task } from '../../dataset/task.js';
-import type { TaskCheck } from '../../evaluation/check.js';
 import { areTooManyBroken } from '../../evaluation/checks/broken-tasks.js';
+import type { TaskCheck } from '../../evaluation/checks/checks.js';
 import { verifierOutageError } from '../../evaluation/checks/verifier-watch.js';
 import type { Emit } from '../../support/events.js';
 import { bullets, count, listSome } from '../../support/text.js';

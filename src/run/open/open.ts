@@ -1,10 +1,10 @@
 import { tmpdir } from 'node:os';
 import type { Task } from '../../dataset/task.js';
-import type { TaskChecker } from '../../evaluation/check.js';
-import { Evaluator, type EvaluatorContext } from '../../evaluation/evaluator.js';
-import type { TrialStore } from '../../evaluation/store.js';
+import type { TaskChecker } from '../../evaluation/checks/checks.js';
+import { Evaluator, type EvaluatorContext } from '../../evaluation/evaluation.js';
+import type { TrialStore } from '../../evaluation/store/store.js';
+import { triesIn } from '../../evaluation/store/tries.js';
 import { DiskWatch } from '../../evaluation/trial/disk-watch.js';
-import { triesIn } from '../../evaluation/tries.js';
 import type { SandboxBackend } from '../../sandbox/sandbox.js';
 import type { Emit } from '../../support/events.js';
 import { count } from '../../support/text.js';

@@ -11,8 +11,8 @@ import { type Dataset, loadDataset, type UnusableTask } from '../../dataset/data
 import { type Split, splitTasks } from '../../dataset/split.js';
 import { type Task, variablesOf, verifierEnvironmentsOf } from '../../dataset/task.js';
 import { withAgentSeconds } from '../../dataset/task-time.js';
-import { TaskChecker } from '../../evaluation/check.js';
-import { findTasksOwnRules } from '../../evaluation/masking.js';
+import { TaskChecker } from '../../evaluation/checks/checks.js';
+import { findTasksOwnRules } from '../../evaluation/checks/own-rules.js';
 import { agentBundleFor } from '../../external/bundle.js';
 import { layoutSpecFor } from '../../harness/external/spec.js';
 import type { Layout, Outline } from '../../harness/harness.js';

@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { Corpus } from '../../analysis/corpus.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
-import { linkTo, type TrialResult } from '../../evaluation/store.js';
+import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
 import type { Outline } from '../../harness/harness.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, readStored } from '../../support/files.js';

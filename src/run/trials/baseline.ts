@@ -1,7 +1,7 @@
 // What a harness's first trials say about the tasks themselves.
 
-import { byTask, rewardsOf, talliesOf } from '../../evaluation/results.js';
-import type { TrialResult } from '../../evaluation/store.js';
+import { byTask, rewardsOf, talliesOf } from '../../evaluation/store/results.js';
+import type { TrialResult } from '../../evaluation/store/store.js';
 import type { Baseline } from '../../support/events.js';
 import { count } from '../../support/text.js';
 import { average, smallestDetectableGain } from '../../verdict/intervals.js';

@@ -1,7 +1,7 @@
 // How much one harness's trials of the same task vary.
 
-import { byTask, costOf, rewardsOf, talliesOf } from '../../evaluation/results.js';
-import type { TrialResult } from '../../evaluation/store.js';
+import { byTask, costOf, rewardsOf, talliesOf } from '../../evaluation/store/results.js';
+import type { TrialResult } from '../../evaluation/store/store.js';
 import { average, sum } from '../../verdict/intervals.js';
 import { fitPrior, noiseOf } from '../../verdict/noise.js';
 

@@ -1,5 +1,5 @@
-import { byTask, costOf, rewardsOf, scoreOf, type TrialsScore } from '../../evaluation/results.js';
-import type { TrialResult } from '../../evaluation/store.js';
+import { byTask, costOf, rewardsOf, scoreOf, type TrialsScore } from '../../evaluation/store/results.js';
+import type { TrialResult } from '../../evaluation/store/store.js';
 import type { IntervalScope } from '../../support/events.js';
 import { totalTokens } from '../../support/usage.js';
 import { costInterval, type Interval, pairedInterval, sum } from '../../verdict/intervals.js';

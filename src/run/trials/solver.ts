@@ -1,6 +1,6 @@
 import { loadHarness } from '../../agent/agent.js';
 import type { Config } from '../../config/config.js';
-import { externalSolver, harnessSolver, type Solver } from '../../evaluation/contestants.js';
+import { externalSolver, harnessSolver, type Solver } from '../../evaluation/solvers.js';
 import { layoutSpecFor } from '../../harness/external/spec.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { maskModel } from '../../model/masked.js';

@@ -1,7 +1,7 @@
 import type { Task } from '../../dataset/task.js';
-import { idleModel, type Solver } from '../../evaluation/contestants.js';
-import type { Evaluator, TrialOrder } from '../../evaluation/evaluator.js';
-import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store.js';
+import type { Evaluator, TrialOrder } from '../../evaluation/evaluation.js';
+import { idleModel, type Solver } from '../../evaluation/solvers.js';
+import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store/store.js';
 import { UnsupportedRequest } from '../../external/gateway/unsupported.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';

@@ -1,11 +1,11 @@
 import { hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
-import { nop, oracle } from '../../evaluation/contestants.js';
-import { trialOrdersFor } from '../../evaluation/evaluator.js';
-import { isTransientError, requireScored } from '../../evaluation/outage.js';
-import { byTask, type Results, resultsOf, scoreOf, type TrialsScore } from '../../evaluation/results.js';
-import { linkTo, type TrialResult } from '../../evaluation/store.js';
+import { trialOrdersFor } from '../../evaluation/evaluation.js';
+import { isTransientError, requireScored } from '../../evaluation/scheduler/outage.js';
+import { nop, oracle } from '../../evaluation/solvers.js';
+import { byTask, type Results, resultsOf, scoreOf, type TrialsScore } from '../../evaluation/store/results.js';
+import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
 import { connectModel } from '../../model/connect.js';
 import type { Budget } from '../../run/budget/budget.js';
 import { runInputsOf } from '../../run/inputs.js';

@@ -3,7 +3,7 @@ import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
 import type { Split } from '../../dataset/split.js';
 import type { Task } from '../../dataset/task.js';
-import { resultsOf } from '../../evaluation/results.js';
+import { resultsOf } from '../../evaluation/store/results.js';
 import type { Outline } from '../../harness/harness.js';
 import { connectModel } from '../../model/connect.js';
 import type { Model } from '../../model/model.js';

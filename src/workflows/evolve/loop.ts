@@ -1,5 +1,5 @@
-import { scoreOf } from '../../evaluation/results.js';
-import type { TrialResult } from '../../evaluation/store.js';
+import { scoreOf } from '../../evaluation/store/results.js';
+import type { TrialResult } from '../../evaluation/store/store.js';
 import { tryLimitsOf } from '../../evolver/trying/limits.js';
 import { layoutOfRun } from '../../run/inputs.js';
 import { readMixtures } from '../../run/judging/mixtures.js';

@@ -1,7 +1,7 @@
-import { hasFailedAfterResume } from '../../evaluation/attempts.js';
-import { isTransientError, requireScored } from '../../evaluation/outage.js';
-import { equalTrialsPerTask, scoreOf } from '../../evaluation/results.js';
-import type { TrialResult } from '../../evaluation/store.js';
+import { isTransientError, requireScored } from '../../evaluation/scheduler/outage.js';
+import { hasFailedAfterResume } from '../../evaluation/scheduler/retries.js';
+import { equalTrialsPerTask, scoreOf } from '../../evaluation/store/results.js';
+import type { TrialResult } from '../../evaluation/store/store.js';
 import type { RunState, RunStopReason } from '../../run/state.js';
 import { InfrastructureError } from '../../support/errors.js';
 import type { EvolveContext } from './context.js';

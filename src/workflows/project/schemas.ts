@@ -1,7 +1,7 @@
 import { analysisSchema } from '../../analysis/record.js';
 import { configSchema } from '../../config/schema/schema.js';
-import { resultsSchema } from '../../evaluation/results.js';
-import { trialResultSchema } from '../../evaluation/store.js';
+import { resultsSchema } from '../../evaluation/store/results.js';
+import { trialResultSchema } from '../../evaluation/store/store.js';
 import { registrationSchema, subAgentSchema, toolDescriptionSchema } from '../../harness/load/registration.js';
 import { manifestSchema } from '../../harness/manifest/manifest.js';
 import { researchManifestSchema } from '../../harness/manifest/research-dialect.js';

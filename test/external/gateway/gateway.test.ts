@@ -3,7 +3,7 @@ import { request } from 'node:http';
 import Anthropic from '@anthropic-ai/sdk';
 import OpenAI from 'openai';
 import { describe, expect, test, vi } from 'vitest';
-import { idleModel } from '../../../src/evaluation/contestants.js';
+import { idleModel } from '../../../src/evaluation/solvers.js';
 import { InfrastructureError, InputError } from '../../../src/support/errors.js';
 import { answer, KEY, reset, sse, stall, stream } from '../../model/server.js';
 import { anthropicWire, chatWire, geminiWire, messageStart, responsesWire, WIRES } from '../../model/wires.js';

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../../src/config/config.js';
 import { modelSettings } from '../../../src/config/models/models.js';
-import { limitsLeft } from '../../../src/evaluation/limits.js';
+import { limitsLeft } from '../../../src/evaluation/trial/limits.js';
 import { harnessId, readSnapshot } from '../../../src/harness/snapshot.js';
 import { evolve, InputError, init, validate } from '../../../src/library/index.js';
 import { readTasks } from '../../../src/run/preflight/preflight.js';

@@ -1,5 +1,5 @@
 import { scaffoldTask } from '../../../dataset/scaffold.js';
-import type { TaskCheck } from '../../../evaluation/check.js';
+import type { TaskCheck } from '../../../evaluation/checks/checks.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import { createTaskChecker, markUnsupportedTasks, readTasks, withBackend } from '../../../run/preflight/preflight.js';
 import { datasetName, isGitSource } from '../../../support/dataset-source.js';

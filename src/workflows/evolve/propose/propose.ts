@@ -1,7 +1,7 @@
 import path from 'node:path';
 import pLimit from 'p-limit';
 import { howManyAreCheckouts } from '../../../agent/checkout/placement.js';
-import { describeLimits } from '../../../evaluation/limits.js';
+import { describeLimits } from '../../../evaluation/trial/limits.js';
 import { type EvolveAgentRequest, runEvolveAgent } from '../../../evolver/evolver.js';
 import { shippedSeed } from '../../../evolver/guards/corrections.js';
 import { LeakCheck } from '../../../evolver/leaks/leaks.js';

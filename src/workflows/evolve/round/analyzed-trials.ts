@@ -1,7 +1,7 @@
 // The trials that a round's analysis reads.
 
-import { trialOrdersFor } from '../../../evaluation/evaluator.js';
-import type { TrialResult } from '../../../evaluation/store.js';
+import { trialOrdersFor } from '../../../evaluation/evaluation.js';
+import type { TrialResult } from '../../../evaluation/store/store.js';
 import type { Outline } from '../../../harness/harness.js';
 import { mixturesBefore, readMixtureTrials } from '../../../run/judging/mixture-lab.js';
 import { changesOf, keptChangesOf } from '../../../run/state.js';

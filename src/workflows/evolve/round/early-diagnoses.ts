@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { diagnoseAhead } from '../../../analysis/analyze.js';
-import type { BatchOptions } from '../../../evaluation/evaluator.js';
-import { byTask } from '../../../evaluation/results.js';
-import type { TrialResult } from '../../../evaluation/store.js';
+import type { BatchOptions } from '../../../evaluation/evaluation.js';
+import { byTask } from '../../../evaluation/store/results.js';
+import type { TrialResult } from '../../../evaluation/store/store.js';
 import type { Outline } from '../../../harness/harness.js';
 import { corpusOf } from '../../../run/trials/analysis-input.js';
 import type { EvolveContext } from '../context.js';

@@ -3,7 +3,7 @@
 import path from 'node:path';
 import { parsePatch } from 'diff';
 import { ANALYSIS_FILE, analysisFormat } from '../../../analysis/record.js';
-import { isTry } from '../../../evaluation/tries.js';
+import { isTry } from '../../../evaluation/store/tries.js';
 import { type Change, isKept } from '../../../harness/manifest/manifest.js';
 import { filesOfChange } from '../../../harness/manifest/read.js';
 import type { Run } from '../../../run/run.js';

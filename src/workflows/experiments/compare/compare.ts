@@ -1,5 +1,5 @@
-import { rewardsOf, talliesOf } from '../../../evaluation/results.js';
-import { linkTo, type TrialResult } from '../../../evaluation/store.js';
+import { rewardsOf, talliesOf } from '../../../evaluation/store/results.js';
+import { linkTo, type TrialResult } from '../../../evaluation/store/store.js';
 import { filesWithChangedText, harnessId, type Snapshot } from '../../../harness/snapshot.js';
 import { labTrialOf } from '../../../run/judging/round-lab.js';
 import { type CommandContext, refuseUnknownCriticalTasks } from '../../../run/preflight/preflight.js';

@@ -2,7 +2,7 @@ import { chooseLayout } from '../../../agent/layouts.js';
 import type { Config } from '../../../config/config.js';
 import { modelSettings } from '../../../config/models/models.js';
 import type { BudgetLimits } from '../../../config/schema/schema.js';
-import type { TrialResult } from '../../../evaluation/store.js';
+import type { TrialResult } from '../../../evaluation/store/store.js';
 import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
 import type { Snapshot } from '../../../harness/snapshot.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
-import { linkTo, type TrialResult, TrialStore } from '../../../evaluation/store.js';
+import { linkTo, type TrialResult, TrialStore } from '../../../evaluation/store/store.js';
 import type { Run } from '../../../run/run.js';
 import { sumUsage, type Usage } from '../../../support/usage.js';
 import type { TrialContext } from '../../evolve/context.js';

@@ -1,7 +1,7 @@
 import { tokensAddedBy } from '../../../../evaluation/firing/added-tokens.js';
 import { triggersOfParts } from '../../../../evaluation/firing/firing.js';
-import { requireScored } from '../../../../evaluation/outage.js';
-import { linkTo } from '../../../../evaluation/store.js';
+import { requireScored } from '../../../../evaluation/scheduler/outage.js';
+import { linkTo } from '../../../../evaluation/store/store.js';
 import type { Part } from '../../../../harness/parts/parts.js';
 import { isAboutSafety } from '../../../../harness/protect/protect.js';
 import { limitsOfRun } from '../../../../run/flags.js';

@@ -1,6 +1,6 @@
 // The traces that show what a part does.
 
-import { linkTo } from '../../../../evaluation/store.js';
+import { linkTo } from '../../../../evaluation/store/store.js';
 import type { LabTrial } from '../../../../run/judging/round-lab.js';
 import { formatLink } from '../../../../trace/link.js';
 import { average } from '../../../../verdict/intervals.js';

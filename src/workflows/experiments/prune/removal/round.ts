@@ -1,6 +1,6 @@
 // A confirmed removal as a round of the run: a manifest with one change for each part.
 
-import { scoreOf } from '../../../../evaluation/results.js';
+import { scoreOf } from '../../../../evaluation/store/results.js';
 import type { Component } from '../../../../harness/components.js';
 import { unifiedDiff } from '../../../../harness/diff.js';
 import { type Change, changeId, concludeManifest, newManifest } from '../../../../harness/manifest/manifest.js';

@@ -1,0 +1,112 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { displayInTask, stepsOf, type Task } from '../../dataset/task.js';
+import type { TaskStep } from '../../dataset/task-step.js';
+import { splitOffLog } from '../../sandbox/build-log.js';
+import { listSome } from '../../support/text.js';
+import { inStep, type StepResult, whyStepsStop } from '../trial/steps.js';
+import { type FinishedTrial, failedStep, passed, stoppedEarly, type TrialErrorInfo } from '../trial/trial.js';
+import { NO_REWARD } from '../trial/verifier/reward.js';
+
+const REWARD_LINE = 'if [ $? -eq 0 ]; then echo 1; else echo 0; fi > "${AHE_LOGS:-/logs}/verifier/reward.txt"';
+
+export interface TaskDiagnosis {
+  status: 'ok' | 'unproven' | 'trivial' | 'flaky' | 'broken';
+  problem?: string;
+  fix?: string;
+  log?: string;
+}
+
+type Explanation = Omit<TaskDiagnosis, 'status'>;
+
+/** Trouble in a rollout that did nothing. A later step that cannot be set up may only lack the earlier steps' work. */
+export function errorOfIdleTrial({ error, results }: FinishedTrial): TrialErrorInfo | undefined {
+  return error?.cause === 'setup' && results.at(-1)?.verification ? undefined : error;
+}
+
+/** What is wrong with a task, and how to mend it, from a rollout that did nothing and those of its solution. */
+export function diagnoseTask(task: Task, idle: FinishedTrial, solved: readonly FinishedTrial[]): TaskDiagnosis {
+  const trouble = errorOfIdleTrial(idle);
+  if (trouble) return { status: 'broken', ...explainError(task, trouble) };
+  const failed = solved.find((trial) => !passed(trial));
+  const log = (failed ?? idle).verification?.log;
+  if (failed && solved.some(passed)) {
+    const problem = `its solution passed only ${solved.filter(passed).length} of ${solved.length} runs`;
+    const tests = displayInTask(task, path.dirname(testScriptOf(task, failedStep(failed)?.step ?? task)));
+    return { status: 'flaky', problem, fix: `Remove what depends on timing or chance from ${tests}.`, log };
+  }
+  if (failed?.error) return { status: 'broken', ...explainError(task, failed.error) };
+  if (failed?.disqualified) return { status: 'broken', problem: `its solution fails, as ${failed.disqualified}` };
+  const judged = failed ?? (task.hasSolution ? undefined : idle);
+  const result = judged && failedStep(judged);
+  if (result?.verification?.fault) return { status: 'broken', ...explainVerifierFault(task, result) };
+  if (failed && result) return { status: 'broken', ...explainFailedSolution(failed, result) };
+  if (!passed(idle)) return { status: task.hasSolution ? 'ok' : 'unproven' };
+  const counted = stepsOf(task).slice(task.rewardStrategy === 'final' ? -1 : 0);
+  const scripts = listSome([...new Set(counted.map((step) => displayInTask(task, testScriptOf(task, step))))]);
+  return { status: 'trivial', problem: 'it passes when nothing is done', fix: `Make ${scripts} check the work.` };
+}
+
+function explainError(task: Task, { cause, reason, step, environment }: TrialErrorInfo): Explanation {
+  if (cause !== 'setup') {
+    const whose = environment.name === task.name ? 'its' : "its verifier's";
+    const fix = `Mend ${displayInTask(task, environment.contextDir)}.`;
+    const [cause, log] = splitOffLog(reason);
+    return { problem: `${whose} environment cannot be built`, fix: `${cause}\n${fix}`, log };
+  }
+  if (environment.compose && reason.includes(`The services of ${environment.name} did not start`)) {
+    return {
+      problem: 'its services do not start',
+      fix: `Mend ${displayInTask(task, environment.compose.file)}.`,
+      log: reason,
+    };
+  }
+  if (!step?.workdirFiles || reason.startsWith(inStep(step, 'the health check'))) {
+    const fix = `Mend what it waits for, or its healthcheck in ${tomlOf(task)}: a slow start needs start_period_sec.`;
+    return { problem: reason, fix };
+  }
+  return { problem: reason, fix: `Mend ${displayInTask(task, step.workdirFiles)}.` };
+}
+
+function explainVerifierFault(task: Task, { step, verification }: StepResult): Explanation {
+  const { fault = '', log } = verification ?? {};
+  const script = testScriptOf(task, step);
+  let fix = `Make ${displayInTask(task, script)} write 1 for a pass and 0 for a failure.`;
+  if (!existsSync(script)) fix = `Add ${displayInTask(task, script)}, or mend /tests/test.sh in the verifier's image.`;
+  else if (fault === NO_REWARD)
+    fix = `Add this line to ${displayInTask(task, script)}, right after the command that tests:\n${REWARD_LINE}`;
+  if (verification?.isAmbiguous) fix = `Or make ${displayInTask(task, script)} write reward.txt too.`;
+  if (fault.includes('timed out')) fix = `Raise ${keyOf(task, step, 'verifier.timeout_sec')}, or speed the tests up.`;
+  return { problem: inStep(step, fault), fix, log };
+}
+
+function explainFailedSolution(trial: FinishedTrial, result: StepResult): Explanation {
+  const { task, recorder, results } = trial;
+  const { step, ending, verification } = result;
+  const script = path.join(step.solutionDir ?? '', 'solve.sh');
+  const stop = stoppedEarly(trial) ? whyStepsStop(result) : undefined;
+  const detail = ending.detail ?? stop;
+  let fix = `Mend ${displayInTask(task, script)} or the tests.`;
+  if (step.verifier.separate) fix += ' They see only /logs/artifacts and the declared artifacts.';
+  if (stop && (verification?.reward ?? 0) >= 1) fix = `Mend ${keyOf(task, step, 'min_reward')}, or the tests.`;
+  if (ending.kind === 'timeout') fix = `Raise ${keyOf(task, step, 'agent.timeout_sec')}, or speed the solution up.`;
+  const outputs = recorder.trajectory().steps.filter(({ source }) => source === 'agent');
+  return {
+    problem: inStep(step, `its solution fails${detail ? ` (${detail})` : ''}`),
+    fix,
+    log: ending.detail ? outputs[results.indexOf(result)]?.message : verification?.log,
+  };
+}
+
+function testScriptOf(task: Task, { verifier }: TaskStep): string {
+  const scripts = verifier.testDirs.map((dir) => path.join(dir, 'test.sh'));
+  return scripts.findLast(existsSync) ?? path.join(task.dir, 'tests', 'test.sh');
+}
+
+function keyOf(task: Task, { stepName }: TaskStep, key: string): string {
+  return `${key}${stepName === undefined ? '' : ` of the step ${stepName}`} in ${tomlOf(task)}`;
+}
+
+function tomlOf(task: Task): string {
+  return displayInTask(task, path.join(task.dir, 'task.toml'));
+}

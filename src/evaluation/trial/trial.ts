@@ -1,0 +1,175 @@
+import { tmpdir } from 'node:os';
+import type { AgentEnding } from '../../agent/loop/ending.js';
+import { stepsOf, type Task } from '../../dataset/task.js';
+import type { TaskStep } from '../../dataset/task-step.js';
+import { ModelError } from '../../model/model.js';
+import { BuildError, type Environment, type Sandbox, SandboxError, ServicesError } from '../../sandbox/sandbox.js';
+import { Recorder } from '../../trace/recorder.js';
+import type { Solver } from '../solvers.js';
+import { DiskWatch } from './disk-watch.js';
+import { type StepRunnerContext as RunSetting, StepRunner } from './step-runner.js';
+import { combineVerifications, firstFailedStep, inStep, type StepResult, whyStepsStop } from './steps.js';
+import { SetupError } from './task-script.js';
+import type { Verification } from './verifier/verifier.js';
+import { WatchedTrial } from './watched-trial.js';
+
+export interface TrialContext extends RunSetting {
+  /** Shared by the trials that run at once. */
+  disk?: DiskWatch;
+}
+
+export const ERROR_CAUSES = ['sandbox', 'provider', 'build', 'setup', 'rejected', 'verifier', 'fallback'] as const;
+export type ErrorCause = (typeof ERROR_CAUSES)[number];
+
+export interface TrialErrorInfo {
+  cause: ErrorCause;
+  reason: string;
+  /** The step under way, and the environment that was started last. */
+  step?: TaskStep;
+  environment: Environment;
+}
+
+/** What happened in one trial, before anyone decides what it means. */
+export interface FinishedTrial {
+  task: Task;
+  recorder: Recorder;
+  startedAt: Date;
+  /** One for each step that the contestant got through. */
+  results: StepResult[];
+  /** The last step's. */
+  ending?: AgentEnding;
+  /** Of all the steps together. */
+  verification?: Verification;
+  error?: TrialErrorInfo;
+  /** Why it fails, whatever its tests would say. */
+  disqualified?: string;
+}
+
+export type TrialOutcome =
+  { status: 'pass' | 'fail'; reason?: string } | { status: 'error'; cause: ErrorCause; reason: string };
+
+/** One trial: start a sandbox, let the contestant work, run the tests, remove it. */
+export async function runTrial(
+  task: Task,
+  solver: Solver,
+  context: TrialContext,
+  signal: AbortSignal,
+): Promise<FinishedTrial> {
+  const recorder = recorderFor(solver);
+  const { disk = new DiskWatch([context.artifactsDir ?? [], tmpdir()].flat()) } = context;
+  const waitForDiskSpace = async () => {
+    await disk.check();
+    disk.signal.throwIfAborted();
+  };
+  await waitForDiskSpace();
+  const watched = new WatchedTrial(task);
+  const running = AbortSignal.any([signal, disk.signal, watched.stopping.signal]);
+  const beforeStop = async (sandbox: Sandbox) => {
+    if (!running.aborted && (run.results.at(-1)?.verification?.reward ?? 0) < 1)
+      await disk.checkInside(sandbox, running);
+  };
+  const backend = watched.trackSandboxesOf(context.backend, beforeStop);
+  const run: StepRunner = new StepRunner(task, solver, recorder, { ...context, backend }, running);
+  const { results } = run;
+  const trial: FinishedTrial = { task, recorder, startedAt: new Date(), results };
+  disk.add(watched);
+  try {
+    await run.run();
+  } catch (error) {
+    signal.throwIfAborted();
+    disk.signal.throwIfAborted();
+    if (!watched.fault) trial.error = errorInfoOf(error, run, trial);
+  } finally {
+    watched.ended.resolve();
+  }
+  recorder.ensureStarted((run.step ?? task).instruction);
+  const done = {
+    ...trial,
+    ending: results.at(-1)?.ending,
+    verification: combineVerifications(task, results),
+    disqualified: run.disqualified,
+  };
+  if (passed(done) && !watched.fault) return done;
+  await waitForDiskSpace();
+  if (watched.fault) {
+    recorder.message('system', `The trial is stopped and fails, as ${watched.fault}.`);
+    context.emit({
+      type: 'warning',
+      code: 'trial_disqualified',
+      subject: `${task.name}: ${watched.fault}`,
+      message: `A trial of ${task.name} fails, as ${watched.fault}.`,
+    });
+    return { ...done, verification: undefined, error: undefined, disqualified: watched.fault };
+  }
+  if (!watched.metFullDisk) return done;
+  const reason =
+    "The sandbox's disk was full. If no other trial filled it, free some space on the machine that runs it.";
+  return { ...done, error: { cause: 'sandbox', reason, environment: run.environment } };
+}
+
+function errorInfoOf(error: unknown, { step, environment }: StepRunner, { task, results, recorder }: FinishedTrial) {
+  const { cause, reason } = causeOf(error);
+  const info: TrialErrorInfo = { cause, reason: step ? inStep(step, reason) : reason, step, environment };
+  // A step often cannot be set up after a failed one. That failure has already settled the trial.
+  const isSettled = cause === 'setup' && results.at(-1)?.verification && firstFailedStep(task, results);
+  if (!isSettled) return info;
+  recorder.message('system', `The trial ends: ${info.reason}`);
+  return undefined;
+}
+
+/** Stands in for a trial that is not worth paying for, as its tests could not score it. */
+export function unscorableTrial(task: Task, solver: Solver, reason: string): FinishedTrial {
+  const recorder = recorderFor(solver);
+  recorder.ensureStarted(task.instruction);
+  const info = { cause: 'verifier' as const, reason, environment: task.environment };
+  return { task, recorder, startedAt: new Date(), results: [], error: info };
+}
+
+function recorderFor({ id, agent, modelName }: Solver): Recorder {
+  return new Recorder(agent?.name ?? id, modelName, agent?.version);
+}
+
+function causeOf(error: unknown): Pick<TrialErrorInfo, 'cause' | 'reason'> {
+  if (error instanceof SetupError || (error instanceof ServicesError && error.hasFailed))
+    return { cause: 'setup', reason: error.message };
+  if (error instanceof SandboxError)
+    return { cause: error instanceof BuildError ? 'build' : 'sandbox', reason: error.message };
+  if (error instanceof ModelError)
+    return { cause: error.kind === 'rejected' ? 'rejected' : 'provider', reason: error.message };
+  throw error;
+}
+
+export function stoppedEarly({ task, results }: FinishedTrial): boolean {
+  return results.length < stepsOf(task).length;
+}
+
+export function passed(trial: FinishedTrial): boolean {
+  return !trial.error && !stoppedEarly(trial) && (trial.verification?.reward ?? 0) >= 1;
+}
+
+/** The step that a trial which did not pass is to be blamed on. */
+export function failedStep({ task, results, verification }: FinishedTrial): StepResult | undefined {
+  return (verification?.reward !== undefined && firstFailedStep(task, results)) || results.at(-1);
+}
+
+export function trialOutcomeOf(trial: FinishedTrial): TrialOutcome {
+  const { error, verification, recorder } = trial;
+  if (error) return { status: 'error', cause: error.cause, reason: error.reason };
+  if (trial.disqualified) return { status: 'fail', reason: trial.disqualified };
+  if (recorder.otherModels.size > 0) {
+    const reward = verification?.reward === undefined ? '' : `, so its reward of ${verification.reward} does not count`;
+    const reason = `${[...recorder.otherModels].join(' and ')} answered in place of the model${reward}`;
+    return { status: 'error', cause: 'fallback', reason };
+  }
+  if (passed(trial)) return { status: 'pass' };
+  return { status: 'fail', reason: verification?.fault ?? whyItFailed(trial) };
+}
+
+function whyItFailed(trial: FinishedTrial): string | undefined {
+  const result = failedStep(trial);
+  if (!result) return undefined;
+  const { step, ending, verification } = result;
+  const stop = verification && !stoppedEarly(trial) ? undefined : whyStepsStop(result);
+  const reason = (verification && ending.detail) ?? stop ?? `the verifier gave a reward of ${verification?.reward}`;
+  return inStep(step, reason);
+}
