@@ -4,7 +4,7 @@ import standaloneCode from 'ajv/dist/standalone/index.js';
 import { FORMATS as ISOLATE_FORMATS } from '../dist/agent/isolate/formats.js';
 import { analysisFormat } from '../dist/analysis/record.js';
 import { configFormat } from '../dist/config/file.js';
-import { taskTomlFormat } from '../dist/dataset/task-toml.js';
+import { taskTomlFormat } from '../dist/dataset/task/toml.js';
 import { trialResultSchema } from '../dist/evaluation/store/store.js';
 import { registrationFormat, toolDescriptionFormat } from '../dist/harness/load/registration.js';
 import { manifestFormat } from '../dist/harness/manifest/manifest.js';

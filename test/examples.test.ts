@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { loadHarness } from '../src/agent/agent.js';
-import { parseTaskToml, taskTomlFormat } from '../src/dataset/task-toml.js';
+import { parseTaskToml, taskTomlFormat } from '../src/dataset/task/toml.js';
 import { readSnapshot } from '../src/harness/snapshot.js';
 import { assetPath, readAsset } from '../src/support/assets.js';
 import { call, say, useTrials } from './agent/fixtures.js';

@@ -1,4 +1,4 @@
-import type { Task } from '../dataset/task.js';
+import type { Task } from '../dataset/task/task.js';
 import { type AgentBundle, NODE_ONLY_KEY } from '../sandbox/kit.js';
 import type { Emit } from '../support/events.js';
 import type { Warn } from '../support/warning.js';

@@ -8,7 +8,7 @@ import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent } from '../support/files.js';
 import { didYouMean, listSome } from '../support/text.js';
 import { type Conditions, selectByMetadata } from './metadata.js';
-import { loadTask, readTaskEntry, stepsOf, type Task } from './task.js';
+import { loadTask, readTaskEntry, stepsOf, type Task } from './task/task.js';
 
 export interface DatasetQuery {
   dir: string;

@@ -1,5 +1,5 @@
 import { sha256 } from '../support/files.js';
-import type { Task } from './task.js';
+import type { Task } from './task/task.js';
 
 const DEFAULT_SHARE = 0.25;
 /** With fewer tasks than this, a held-out quarter could show nothing, and the rest would be too few to learn from. */

@@ -1,4 +1,4 @@
-import type { Task } from '../dataset/task.js';
+import type { Task } from '../dataset/task/task.js';
 import { mapInParallel } from '../support/parallel.js';
 import { withTrialSpan } from '../telemetry/spans.js';
 import { formatLink } from '../trace/link.js';

@@ -6,7 +6,7 @@ import type { Operator } from '../agent/operator.js';
 import type { PlacedHarness } from '../agent/placed-harness.js';
 import { bundleNeededFor } from '../agent/task-extras.js';
 import type { ExternalAgent } from '../config/agent.js';
-import { DEFAULT_SECONDS, type Task } from '../dataset/task.js';
+import { DEFAULT_SECONDS, type Task } from '../dataset/task/task.js';
 import { kitFor, placeExternalAgent, runExternalAgent, versionOf } from '../external/external.js';
 import { packagesOf } from '../harness/external/packages.js';
 import type { LayoutSpec } from '../harness/harness.js';

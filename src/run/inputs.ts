@@ -1,7 +1,7 @@
 import { layoutOf } from '../agent/layouts.js';
 import { type AgentWithHarness, hasHarness, isCli } from '../config/agent.js';
 import type { Config } from '../config/config.js';
-import type { Task } from '../dataset/task.js';
+import type { Task } from '../dataset/task/task.js';
 import { describeInstall } from '../external/agent-install/agent-install.js';
 import { versionOf } from '../external/bundle.js';
 import { layoutSpecFor } from '../harness/external/spec.js';

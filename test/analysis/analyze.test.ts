@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { builtInLayout } from '../../src/agent/layouts.js';
 import { analyze, writeDigests } from '../../src/analysis/analyze.js';
-import type { Task } from '../../src/dataset/task.js';
+import type { Task } from '../../src/dataset/task/task.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../src/evaluation/store/store.js';
 import { TraceReader } from '../../src/evaluation/store/trace-reader.js';
 import { ModelError } from '../../src/model/model.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { loadTask, readTaskEntry, type Task } from '../../src/dataset/task.js';
+import { loadTask, readTaskEntry, type Task } from '../../src/dataset/task/task.js';
 import { dockerfile, folderWith } from '../sandbox/fixtures.js';
 
 /** Text by path. `undefined` leaves the file out. */

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { loadHarness } from '../../src/agent/agent.js';
-import type { Task } from '../../src/dataset/task.js';
+import type { Task } from '../../src/dataset/task/task.js';
 import { TaskChecker } from '../../src/evaluation/checks/checks.js';
 import { Evaluator, type EvaluatorContext, trialOrdersFor } from '../../src/evaluation/evaluation.js';
 import { harnessSolver, type Solver } from '../../src/evaluation/solvers.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { ORIGINS } from '../../dataset/mined.js';
 import { MIN_TASKS_TO_SPLIT } from '../../dataset/split.js';
+import { ORIGINS } from '../../dataset/task/mined.js';
 import { displayPath } from '../../support/files.js';
 import { count, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';

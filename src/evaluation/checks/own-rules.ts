@@ -4,7 +4,7 @@ import path from 'node:path';
 import { inspectCheckout } from '../../agent/checkout/inspect.js';
 import { placesLoadedBy } from '../../agent/checkout/placement.js';
 import { isCliName } from '../../config/agent-clis.js';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import type { LayoutSpec } from '../../harness/harness.js';
 import { componentIn } from '../../harness/profiles/profiles.js';
 import { type Sandbox, type SandboxBackend, SandboxError } from '../../sandbox/sandbox.js';

@@ -1,6 +1,6 @@
 // What a fresh trial of a task's reference solution says about the task's tests.
 
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import { redact } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
 import { failedStep, passed } from '../trial/trial.js';

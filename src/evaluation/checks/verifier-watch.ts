@@ -1,6 +1,6 @@
 // Tells an agent's failure from tests that cannot work just now, by running the task's reference solution again.
 
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import { InfrastructureError, InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { mapInParallel } from '../../support/parallel.js';

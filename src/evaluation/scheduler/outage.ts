@@ -1,4 +1,4 @@
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import { InfrastructureError, InputError } from '../../support/errors.js';
 import { nop, type Solver } from '../solvers.js';
 import type { TrialResult } from '../store/store.js';

@@ -1,5 +1,5 @@
 import pLimit, { type LimitFunction } from 'p-limit';
-import { type Task, verifierEnvironmentsOf } from '../../dataset/task.js';
+import { type Task, verifierEnvironmentsOf } from '../../dataset/task/task.js';
 import { buildKey } from '../../sandbox/backend.js';
 import type { AgentBundle } from '../../sandbox/kit.js';
 import type { BuildQueue, Environment, SandboxBackend } from '../../sandbox/sandbox.js';

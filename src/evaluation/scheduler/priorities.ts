@@ -1,4 +1,4 @@
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import type { Durations } from './durations.js';
 
 /** More seconds than any trial takes. */

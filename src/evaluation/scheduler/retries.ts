@@ -1,5 +1,5 @@
-import type { Task } from '../../dataset/task.js';
-import { requireUnchanged } from '../../dataset/unchanged.js';
+import type { Task } from '../../dataset/task/task.js';
+import { requireUnchanged } from '../../dataset/task-folder/unchanged.js';
 import { FORMAT_VERSION } from '../../support/files.js';
 import type { VerifierWatch } from '../checks/verifier-watch.js';
 import type { Solver } from '../solvers.js';

@@ -3,7 +3,7 @@
 import { AgentStop } from '../../agent/loop/ending.js';
 import { machineAccess } from '../../agent/machine.js';
 import type { PlacedHarness } from '../../agent/placed-harness.js';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import { InfrastructureError } from '../../support/errors.js';
 import { nop, type Solver } from '../solvers.js';
 import { runTrial, type TrialContext } from './trial.js';

@@ -1,6 +1,6 @@
 import type { AgentLimits, LimitUsage } from '../../agent/loop/allowance.js';
 import type { AgentEnding } from '../../agent/loop/ending.js';
-import { DEFAULT_SECONDS } from '../../dataset/task.js';
+import { DEFAULT_SECONDS } from '../../dataset/task/task.js';
 import { renderPrompt } from '../../support/assets.js';
 import { count } from '../../support/text.js';
 

@@ -1,6 +1,6 @@
 import type { LimitUsage } from '../../agent/loop/allowance.js';
-import { stepsOf, type Task } from '../../dataset/task.js';
-import type { TaskStep, TaskVerifier } from '../../dataset/task-step.js';
+import type { TaskStep, TaskVerifier } from '../../dataset/task/step.js';
+import { stepsOf, type Task } from '../../dataset/task/task.js';
 import {
   type Environment,
   IsolationError,

@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import type { AgentEnding } from '../../agent/loop/ending.js';
-import { stepsOf, type Task } from '../../dataset/task.js';
-import type { TaskStep } from '../../dataset/task-step.js';
+import type { TaskStep } from '../../dataset/task/step.js';
+import { stepsOf, type Task } from '../../dataset/task/task.js';
 import { ModelError } from '../../model/model.js';
 import { BuildError, type Environment, type Sandbox, SandboxError, ServicesError } from '../../sandbox/sandbox.js';
 import { Recorder } from '../../trace/recorder.js';

@@ -1,4 +1,4 @@
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import type { Sandbox, SandboxBackend } from '../../sandbox/sandbox.js';
 import { deferred } from '../../support/waiting.js';
 

@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { ToolError } from '../../agent/tools/tools.js';
-import { stepsOf, type Task } from '../../dataset/task.js';
+import { stepsOf, type Task } from '../../dataset/task/task.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store/store.js';
 import { addedLines } from '../../harness/diff.js';
 import type { Snapshot } from '../../harness/snapshot.js';

@@ -3,7 +3,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import { readOutputIfPresent } from '../../support/files.js';
 import { hasOnlyCommonWords, isBoilerplate } from './common-code.js';
 

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 
 export const LEFT_OUT = '[left out]';
 

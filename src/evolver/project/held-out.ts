@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import type { Layout } from '../../harness/harness.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { ifPresent, readOutputIfPresent, sha256 } from '../../support/files.js';

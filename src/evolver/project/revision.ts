@@ -4,7 +4,7 @@ import { realpath } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import type { Split } from '../../dataset/split.js';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import { displayPath, foldersAbove } from '../../support/files.js';
 import { type Git, GitFailure, gitIn } from '../../support/git.js';
 

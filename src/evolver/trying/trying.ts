@@ -2,7 +2,7 @@
 
 import type { ToolDefinition } from '../../agent/api.js';
 import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
 import type { CommandResult } from '../../evaluation/trial/command.js';
 import type { Outline } from '../../harness/harness.js';

@@ -1,5 +1,5 @@
 import type { OpenTaskExtras } from '../../agent/task-extras.js';
-import type { TaskMcpServer } from '../../dataset/task.js';
+import type { TaskMcpServer } from '../../dataset/task/task.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
 import type { BundlePaths, Platform } from '../../sandbox/kit.js';

@@ -1,7 +1,7 @@
 // A run goes on without a few tasks whose check fails, and remembers which they were.
 
 import type { Split } from '../../dataset/split.js';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import { areTooManyBroken } from '../../evaluation/checks/broken-tasks.js';
 import type { TaskCheck } from '../../evaluation/checks/checks.js';
 import { verifierOutageError } from '../../evaluation/checks/verifier-watch.js';

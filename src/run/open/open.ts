@@ -1,5 +1,5 @@
 import { tmpdir } from 'node:os';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import type { TaskChecker } from '../../evaluation/checks/checks.js';
 import { Evaluator, type EvaluatorContext } from '../../evaluation/evaluation.js';
 import type { TrialStore } from '../../evaluation/store/store.js';

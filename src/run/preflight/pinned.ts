@@ -1,7 +1,7 @@
 // What a run that may be continued has settled, which the machine's state of the moment must not change.
 
 import type { Config } from '../../config/config.js';
-import { fetchGitDataset } from '../../dataset/checkout.js';
+import { fetchGitDataset } from '../../dataset/git-dataset.js';
 import { ISOLATED_BACKENDS } from '../../sandbox/open.js';
 import { isGitSource, parseGitSource } from '../../support/dataset-source.js';
 import { listRuns, Run, runFolder } from '../run.js';

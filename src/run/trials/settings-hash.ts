@@ -1,7 +1,7 @@
 import type { Config } from '../../config/config.js';
 import { priceFor } from '../../config/models/models.js';
 import { baseUrlOf } from '../../config/models/vendors.js';
-import { type Task, variablesOf } from '../../dataset/task.js';
+import { type Task, variablesOf } from '../../dataset/task/task.js';
 import { sha256 } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { aheVersion } from '../../support/version.js';

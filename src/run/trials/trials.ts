@@ -1,4 +1,4 @@
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import type { Evaluator, TrialOrder } from '../../evaluation/evaluation.js';
 import { idleModel, type Solver } from '../../evaluation/solvers.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store/store.js';

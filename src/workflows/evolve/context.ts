@@ -1,5 +1,5 @@
 import type { AssistantOptions } from '../../agent/assistant.js';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import type { ReadOnlyFolder } from '../../evolver/run-view.js';
 import type { Model } from '../../model/model.js';
 import type { OpenRun } from '../../run/open/open.js';

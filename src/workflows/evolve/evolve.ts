@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
 import type { Split } from '../../dataset/split.js';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import { resultsOf } from '../../evaluation/store/results.js';
 import type { Outline } from '../../harness/harness.js';
 import { connectModel } from '../../model/connect.js';

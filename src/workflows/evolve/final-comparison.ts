@@ -1,6 +1,6 @@
 // Seed against final, on trials that played no part in any choice. They are stored where no agent can read them.
 
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import type { TrialOrder } from '../../evaluation/evaluation.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
 import { FINAL_BATCH_LABEL } from '../../run/log/activity.js';

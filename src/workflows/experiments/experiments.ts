@@ -1,7 +1,7 @@
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
 import type { Dataset } from '../../dataset/dataset.js';
-import type { Task } from '../../dataset/task.js';
+import type { Task } from '../../dataset/task/task.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { connectModel } from '../../model/connect.js';
 import { requireHarnessedAgent, runInputsOf } from '../../run/inputs.js';

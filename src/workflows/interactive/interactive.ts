@@ -6,7 +6,7 @@ import type { Config } from '../../config/config.js';
 import { isFolder } from '../../config/file.js';
 import { modelSettings, unpricedModel } from '../../config/models/models.js';
 import type { PermissionMode, Permissions } from '../../config/schema/permissions.js';
-import { DEFAULT_SECONDS } from '../../dataset/task.js';
+import { DEFAULT_SECONDS } from '../../dataset/task/task.js';
 import { DEFAULT_STEPS } from '../../evaluation/trial/limits.js';
 import { connectModel } from '../../model/connect.js';
 import { maskModel } from '../../model/masked.js';

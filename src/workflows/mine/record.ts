@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
-import { ORIGINS } from '../../dataset/mined.js';
+import { ORIGINS } from '../../dataset/task/mined.js';
 import {
   FORMAT_VERSION,
   formatVersionSchema,

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { variablesOf } from '../../../src/dataset/task.js';
+import { variablesOf } from '../../../src/dataset/task/task.js';
 import { oracle } from '../../../src/evaluation/solvers.js';
 import { linkTo } from '../../../src/evaluation/store/store.js';
 import { markUnsupportedTasks } from '../../../src/run/preflight/preflight.js';

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { TaskFolder } from '../../../src/dataset/task-folder.js';
+import { TaskFolder } from '../../../src/dataset/task-folder/task-folder.js';
 import { textsOf } from '../../../src/demo/scripted-model.js';
 import { hasBackend } from '../../support/engines.js';
 import { IS_THOROUGH } from '../../support/faults.js';

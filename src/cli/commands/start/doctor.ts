@@ -1,7 +1,7 @@
 import { isCli, protocolOf } from '../../../config/agent.js';
 import type { Config } from '../../../config/config.js';
 import { modelSettings } from '../../../config/models/models.js';
-import type { Task } from '../../../dataset/task.js';
+import type { Task } from '../../../dataset/task/task.js';
 import { describeRelease } from '../../../external/bundle.js';
 import { connectModel } from '../../../model/connect.js';
 import { ModelError, type ModelSettings } from '../../../model/model.js';

@@ -1,4 +1,4 @@
-import type { TaskVerifier } from '../../../dataset/task-step.js';
+import type { TaskVerifier } from '../../../dataset/task/step.js';
 import { isRecord } from '../../../support/schema.js';
 import { redact } from '../../../support/secrets.js';
 import { listSome, oneLine, shellQuote } from '../../../support/text.js';

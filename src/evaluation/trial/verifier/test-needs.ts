@@ -1,7 +1,7 @@
 import { readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { stepsOf, type Task } from '../../../dataset/task.js';
-import type { TaskStep } from '../../../dataset/task-step.js';
+import type { TaskStep } from '../../../dataset/task/step.js';
+import { stepsOf, type Task } from '../../../dataset/task/task.js';
 import type { Environment, TestNeeds } from '../../../sandbox/sandbox.js';
 import { walk } from '../../../support/files.js';
 

@@ -1,4 +1,4 @@
-import type { TaskStep } from '../../../dataset/task-step.js';
+import type { TaskStep } from '../../../dataset/task/step.js';
 import { KILLED, type Sandbox, SandboxError } from '../../../sandbox/sandbox.js';
 import { FIND_BACKGROUND } from '../../../sandbox/shell/background.js';
 import { SYSTEM_FIRST } from '../../../sandbox/shell/scripts.js';

@@ -4,7 +4,7 @@ import { NOT_INSTRUCTIONS } from '../../../analysis/markdown.js';
 import { renderOverview } from '../../../analysis/overview.js';
 import { ANALYSIS_FILE, analysisFormat, FOLDER_OF_DETAILS } from '../../../analysis/record.js';
 import { withoutTasks } from '../../../analysis/without-tasks.js';
-import type { Task } from '../../../dataset/task.js';
+import type { Task } from '../../../dataset/task/task.js';
 import { comparableText, minedFixesOf } from '../../../evolver/leaks/mined-fix.js';
 import { HeldOutNames, LEFT_OUT } from '../../../evolver/leaks/task-names.js';
 import type { UserNote } from '../../../evolver/notes.js';

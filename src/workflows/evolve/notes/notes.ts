@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile, realpath, stat } from 'node:fs/promises';
 import path from 'node:path';
-import type { Task } from '../../../dataset/task.js';
+import type { Task } from '../../../dataset/task/task.js';
 import type { UserNote } from '../../../evolver/notes.js';
 import { isSecretFile } from '../../../evolver/project/withheld.js';
 import { isText, isUtf16 } from '../../../support/encoding.js';

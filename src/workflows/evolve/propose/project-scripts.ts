@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import type { Task } from '../../../dataset/task.js';
+import type { Task } from '../../../dataset/task/task.js';
 import { isInAgentFolder } from '../../../harness/external/mentions.js';
 import { resolveInTree, treeOnDisk } from '../../../harness/file-tree.js';
 import { readOutputIfPresent, walk } from '../../../support/files.js';

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { ToolError } from '../../../agent/tools/tools.js';
-import { startsAfterFixOf } from '../../../dataset/mined.js';
+import { startsAfterFixOf } from '../../../dataset/task/mined.js';
 import { Evaluator } from '../../../evaluation/evaluation.js';
 import type { TrialOrder } from '../../../evaluation/scheduler/retries.js';
 import { idleModel } from '../../../evaluation/solvers.js';

@@ -4,7 +4,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Config } from '../../../config/config.js';
-import type { Task } from '../../../dataset/task.js';
+import type { Task } from '../../../dataset/task/task.js';
 import { linkTo, type TrialResult } from '../../../evaluation/store/store.js';
 import { listRuns, type Run } from '../../../run/run.js';
 import type { RunInputs } from '../../../run/state.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { canLoad, chooseLayout } from '../../../agent/layouts.js';
 import type { Config } from '../../../config/config.js';
-import type { Task } from '../../../dataset/task.js';
+import type { Task } from '../../../dataset/task/task.js';
 import { predictionOf, withVerdict } from '../../../evaluation/judged-change.js';
 import { WorkTree } from '../../../harness/git/git.js';
 import type { Layout } from '../../../harness/harness.js';

@@ -2,7 +2,7 @@
 
 import { modelSettings } from '../../../config/models/models.js';
 import type { Split } from '../../../dataset/split.js';
-import type { Task } from '../../../dataset/task.js';
+import type { Task } from '../../../dataset/task/task.js';
 import type { TaskChecker } from '../../../evaluation/checks/checks.js';
 import { connectModel } from '../../../model/connect.js';
 import { checkBranch, startingPointOf } from '../../../run/adoption/branch.js';

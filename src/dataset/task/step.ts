@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
-import type { Environment, Network } from '../sandbox/sandbox.js';
-import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
-import { type Artifact, artifactsOf, type CollectCommand, collectCommandsOf } from './task-artifacts.js';
+import type { Environment, Network } from '../../sandbox/sandbox.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath } from '../../support/files.js';
+import { type Env, milliseconds, requiredFile, type TaskFolder } from '../task-folder/task-folder.js';
+import { type Artifact, artifactsOf, type CollectCommand, collectCommandsOf } from './artifacts.js';
 import {
   definesImage,
   type HealthCheck,
@@ -10,9 +11,8 @@ import {
   longestWaitMs,
   networkOf,
   readEnvironment,
-} from './task-environment.js';
-import { type Env, milliseconds, requiredFile, type TaskFolder } from './task-folder.js';
-import type { EnvironmentToml, StepToml, TaskToml } from './task-toml.js';
+} from './environment.js';
+import type { EnvironmentToml, StepToml, TaskToml } from './toml.js';
 
 const DEFAULT_VERIFIER_SEC = 600;
 /** For a separate verifier to be given the artifacts. */

@@ -1,4 +1,4 @@
-import type { TaskToml } from './task-toml.js';
+import type { TaskToml } from './toml.js';
 
 /** A commit as it was made, a commit undone at a later one, or a bug put into working code. */
 export const ORIGINS = ['real', 'undone', 'injected'] as const;

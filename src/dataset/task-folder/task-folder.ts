@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { InputError } from '../support/errors.js';
-import { displayPath, readSmallText, sha256 } from '../support/files.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, readSmallText, sha256 } from '../../support/files.js';
+import { copyOfTask } from './copy.js';
 import { digestFiles, digestWith } from './digests.js';
-import { copyOfTask } from './task-copy.js';
 import { restoredFiles } from './windows-files.js';
 
 /** Well inside what a timer can hold; a task that asks for more means "no limit". */

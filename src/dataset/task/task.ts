@@ -1,13 +1,13 @@
 import path from 'node:path';
-import type { Environment } from '../sandbox/sandbox.js';
-import { InputError } from '../support/errors.js';
-import { displayPath, isInside } from '../support/files.js';
-import { slugOf } from '../support/slug.js';
+import type { Environment } from '../../sandbox/sandbox.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, isInside } from '../../support/files.js';
+import { slugOf } from '../../support/slug.js';
+import { type Env, type HostVariables, requiredFile, TaskFolder } from '../task-folder/task-folder.js';
+import { healthCheckOf, longestWaitMs, mcpServersOf, readEnvironment, type TaskMcpServer } from './environment.js';
 import { type Mined, minedIn } from './mined.js';
-import { healthCheckOf, longestWaitMs, mcpServersOf, readEnvironment, type TaskMcpServer } from './task-environment.js';
-import { type Env, type HostVariables, requiredFile, TaskFolder } from './task-folder.js';
-import { readStep, type TaskStep } from './task-step.js';
-import { parseTaskToml, type TaskToml, unsupportedFeatures } from './task-toml.js';
+import { readStep, type TaskStep } from './step.js';
+import { parseTaskToml, type TaskToml, unsupportedFeatures } from './toml.js';
 
 export type { TaskMcpServer };
 

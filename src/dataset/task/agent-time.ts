@@ -1,5 +1,5 @@
+import type { TaskStep } from './step.js';
 import { DEFAULT_SECONDS, stepsOf, type Task } from './task.js';
-import type { TaskStep } from './task-step.js';
 
 /** The task with this time for the agent in each step, in place of its own, and a sandbox that lives long enough. */
 export function withAgentSeconds(task: Task, seconds: number | undefined): Task {

@@ -2,15 +2,15 @@ import { execFileSync } from 'node:child_process';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { beforeEach, describe, expect, test, vi } from 'vitest';
-import { scaffoldTask } from '../../src/dataset/scaffold.js';
-import { displayInTask, type Task } from '../../src/dataset/task.js';
-import { requireUnchanged } from '../../src/dataset/unchanged.js';
-import { copyAsset } from '../../src/support/assets.js';
-import { useEvaluation } from '../evaluation/fixtures.js';
-import { dockerfile, folderWith } from '../sandbox/fixtures.js';
-import { crlf, ENCODINGS } from '../support/encodings.js';
-import { availableBackends } from '../support/engines.js';
-import { readTask, rewardIf, script, taskFiles, taskWith } from './fixtures.js';
+import { scaffoldTask } from '../../../src/dataset/scaffold.js';
+import { displayInTask, type Task } from '../../../src/dataset/task/task.js';
+import { requireUnchanged } from '../../../src/dataset/task-folder/unchanged.js';
+import { copyAsset } from '../../../src/support/assets.js';
+import { useEvaluation } from '../../evaluation/fixtures.js';
+import { dockerfile, folderWith } from '../../sandbox/fixtures.js';
+import { crlf, ENCODINGS } from '../../support/encodings.js';
+import { availableBackends } from '../../support/engines.js';
+import { readTask, rewardIf, script, taskFiles, taskWith } from '../fixtures.js';
 
 const FILES = {
   'task.toml': '[metadata]\ncategory = "text"\n',

@@ -1,12 +1,12 @@
 import { chmodSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { parseTaskToml } from '../../src/dataset/task-toml.js';
-import { InputError } from '../../src/support/errors.js';
-import { SAVINGS } from '../config/fixtures.js';
-import { folderWith } from '../sandbox/fixtures.js';
-import { readTask, type TaskFiles, taskWith } from './fixtures.js';
-import { samplesFor } from './samples.js';
+import { parseTaskToml } from '../../../src/dataset/task/toml.js';
+import { InputError } from '../../../src/support/errors.js';
+import { SAVINGS } from '../../config/fixtures.js';
+import { folderWith } from '../../sandbox/fixtures.js';
+import { readTask, type TaskFiles, taskWith } from '../fixtures.js';
+import { samplesFor } from '../samples.js';
 
 const TOML = `version = "1.0"
 unknown = "is ignored"

@@ -1,8 +1,8 @@
-import type { Environment, Network } from '../sandbox/sandbox.js';
-import { InputError } from '../support/errors.js';
-import { displayPath, readSmallText } from '../support/files.js';
-import { type Env, milliseconds, type TaskFolder } from './task-folder.js';
-import type { EnvironmentToml } from './task-toml.js';
+import type { Environment, Network } from '../../sandbox/sandbox.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, readSmallText } from '../../support/files.js';
+import { type Env, milliseconds, type TaskFolder } from '../task-folder/task-folder.js';
+import type { EnvironmentToml } from './toml.js';
 
 const DEFAULT_BUILD_SEC = 600;
 const COMPOSE_FILES = ['docker-compose.yaml', 'docker-compose.yml'];

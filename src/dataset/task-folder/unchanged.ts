@@ -1,6 +1,6 @@
-import { InputError } from '../support/errors.js';
-import { displayPath, ifPresent } from '../support/files.js';
-import type { Task } from './task.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, ifPresent } from '../../support/files.js';
+import type { Task } from '../task/task.js';
 import { TaskFolder } from './task-folder.js';
 
 /** Each trial reads its task's files afresh, so one that met an edit must not be stored under the old checksum. */

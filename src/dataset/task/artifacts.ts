@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
-import { milliseconds, type TaskFolder } from './task-folder.js';
-import type { TaskToml } from './task-toml.js';
+import { milliseconds, type TaskFolder } from '../task-folder/task-folder.js';
+import type { TaskToml } from './toml.js';
 
 const DEFAULT_COLLECT_SEC = 60;
 

@@ -5,9 +5,9 @@ import { readFileSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { promisify } from 'node:util';
-import { isUtf16 } from '../support/encoding.js';
-import { isShellOrShebangScript, runnableScript, withUnixLineEnds } from '../support/line-ends.js';
-import { gitEnvironment } from './checkout.js';
+import { isUtf16 } from '../../support/encoding.js';
+import { isShellOrShebangScript, runnableScript, withUnixLineEnds } from '../../support/line-ends.js';
+import { gitEnvironment } from '../git-dataset.js';
 import type { TaskFile } from './digests.js';
 
 const ENTRY_SCRIPT = /^(steps\/[^/]+\/)?(tests\/test|solution\/solve)\.sh$|^steps\/[^/]+\/workdir\/setup\.sh$/;
