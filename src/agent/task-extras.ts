@@ -1,5 +1,5 @@
 import type { Task } from '../dataset/task/task.js';
-import { type AgentBundle, NODE_ONLY_KEY } from '../sandbox/kit.js';
+import { type AgentBundle, NODE_ONLY_KEY } from '../sandbox/agent-bundle.js';
 import type { Emit } from '../support/events.js';
 import type { Warn } from '../support/warning.js';
 import type { Recorder } from '../trace/recorder.js';

@@ -14,7 +14,7 @@ import { harnessId, type Snapshot } from '../harness/snapshot.js';
 import { CallReport } from '../model/call-report.js';
 import { type Model, ModelError } from '../model/model.js';
 import { ping } from '../model/ping.js';
-import type { AgentBundle } from '../sandbox/kit.js';
+import type { AgentBundle } from '../sandbox/agent-bundle.js';
 import type { Emit } from '../support/events.js';
 import { clip } from '../support/text.js';
 import type { Recorder } from '../trace/recorder.js';

@@ -1,6 +1,6 @@
 import type { CliAgent, ExternalAgent } from '../config/agent.js';
 import { AGENT_CLIS, type CliName } from '../config/agent-clis.js';
-import { type AgentBundle, NODE_ONLY_KEY } from '../sandbox/kit.js';
+import { type AgentBundle, NODE_ONLY_KEY } from '../sandbox/agent-bundle.js';
 import { agentInstallBundle } from './agent-install/agent-install.js';
 import type { CliAdapter } from './launch/launch.js';
 import { installPackage, packagesSuffix, requirePackage } from './npm-package.js';

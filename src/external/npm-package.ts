@@ -5,7 +5,7 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { createGunzip } from 'node:zlib';
-import type { Platform } from '../sandbox/kit.js';
+import type { Platform } from '../sandbox/agent-bundle.js';
 import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/cache.js';
 import { hasCode, InfrastructureError, InputError, messageOf, UserFacingError } from '../support/errors.js';
 import { sha256 } from '../support/files.js';

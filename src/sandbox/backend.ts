@@ -3,11 +3,11 @@ import { messageOf, UserFacingError } from '../support/errors.js';
 import { printable } from '../support/text.js';
 import { deferred, unlessAborted } from '../support/waiting.js';
 import { type Warn, type Warning, withoutRepeats } from '../support/warning.js';
+import type { AgentBundle, BundleBuildContext, Platform } from './agent-bundle.js';
 import { BuildClock, type BuildControl } from './build-clock.js';
 import { withLog } from './build-log.js';
+import { BundleCache, type InstalledBundle } from './bundle-cache.js';
 import { SharedInstalls } from './install/install.js';
-import type { AgentBundle, BundleBuildContext, Platform } from './kit.js';
-import { BundleCache, type InstalledBundle } from './kit-shelf.js';
 import {
   type BackendName,
   BuildError,

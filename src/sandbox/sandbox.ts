@@ -1,5 +1,5 @@
 import type { Writable } from 'node:stream';
-import type { AgentBundle, BundlePaths, InstalledAgent } from './kit.js';
+import type { AgentBundle, BundlePaths, InstalledAgent } from './agent-bundle.js';
 
 export const BACKEND_NAMES = ['docker', 'kubernetes', 'bubblewrap', 'process'] as const;
 export type BackendName = (typeof BACKEND_NAMES)[number];

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { LimitReached, SafeFolderWriter } from '../../src/sandbox/download/landing.js';
+import { LimitReached, SafeFolderWriter } from '../../src/sandbox/download/folder-writer.js';
 import { runs } from '../support/faults.js';
 import { folderWith } from './fixtures.js';
 

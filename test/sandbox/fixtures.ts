@@ -4,8 +4,8 @@ import { copyFileSync, existsSync, mkdirSync, mkdtempSync, writeFileSync } from 
 import path from 'node:path';
 import Docker from 'dockerode';
 import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
+import type { AgentBundle } from '../../src/sandbox/agent-bundle.js';
 import { imageTag } from '../../src/sandbox/docker/image.js';
-import type { AgentBundle } from '../../src/sandbox/kit.js';
 import { openBackend } from '../../src/sandbox/open.js';
 import type {
   BackendName,

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { runTaskScript } from '../../src/evaluation/trial/task-script.js';
 import { runVerifier } from '../../src/evaluation/trial/verifier/verifier.js';
 import { BUNDLE_PATHS } from '../../src/sandbox/docker/kit/image.js';
-import { download } from '../../src/sandbox/download.js';
+import { download } from '../../src/sandbox/download/download.js';
 import { call, shell, useTrials } from '../agent/fixtures.js';
 import { readTask, taskWith } from '../dataset/fixtures.js';
 import { playing, useExternalTrials } from '../external/fixtures.js';

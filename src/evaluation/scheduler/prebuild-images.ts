@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { type Task, verifierEnvironmentsOf } from '../../dataset/task/task.js';
+import type { AgentBundle } from '../../sandbox/agent-bundle.js';
 import { buildKey } from '../../sandbox/backend.js';
-import type { AgentBundle } from '../../sandbox/kit.js';
 import type { BuildQueue, Environment, SandboxBackend } from '../../sandbox/sandbox.js';
 
 const MIN_BUILDS_AT_ONCE = 4;

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path, { posix } from 'node:path';
 import type { Artifact, CollectCommand } from '../../dataset/task/artifacts.js';
 import type { TaskStep } from '../../dataset/task/step.js';
-import { download } from '../../sandbox/download.js';
+import { download } from '../../sandbox/download/download.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { usableBytesAt } from '../../support/disk.js';
 import { hasCode } from '../../support/errors.js';

@@ -1,6 +1,6 @@
 import type Docker from 'dockerode';
+import type { InstalledBundle } from '../bundle-cache.js';
 import { KEEP_ALIVE } from '../image-sandbox.js';
-import type { InstalledBundle } from '../kit-shelf.js';
 import type { Environment } from '../sandbox.js';
 import type { DockerImage } from './image.js';
 import { bundleMount } from './kit/volume.js';

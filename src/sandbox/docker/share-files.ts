@@ -1,6 +1,6 @@
 import type Docker from 'dockerode';
 import { readAsset } from '../../support/assets.js';
-import { platformOf } from '../kit.js';
+import { platformOf } from '../agent-bundle.js';
 import { SandboxError } from '../sandbox.js';
 import { removeContainer, TASK_LABEL } from './container.js';
 import { withEngineTimeout } from './engine.js';

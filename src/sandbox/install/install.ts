@@ -5,8 +5,8 @@
 import { cp, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { ifPresent, readSmallText, sha256, walk } from '../../support/files.js';
-import { makeFolder, removeFolder } from '../local/folders.js';
 import type { BackendName, Environment } from '../sandbox.js';
+import { makeFolder, removeFolder } from '../temp-folders.js';
 
 export const SECRET_ID = 'ahe-registry';
 export const INSTALL_MARK = `--mount=type=secret,id=${SECRET_ID}`;

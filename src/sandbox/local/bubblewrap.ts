@@ -4,10 +4,11 @@ import { hasCode, messageOf } from '../../support/errors.js';
 import { ifPresent, isInside } from '../../support/files.js';
 import { count, oneLine } from '../../support/text.js';
 import type { Warning } from '../../support/warning.js';
+import type { BundlePaths } from '../agent-bundle.js';
 import { buildFailure } from '../backend.js';
 import { caveat } from '../caveat.js';
-import type { BundlePaths } from '../kit.js';
 import type { Environment } from '../sandbox.js';
+import { removeFolder, runProgram } from '../temp-folders.js';
 import { CpuPool } from './cpus.js';
 import {
   type ExtraMounts,
@@ -18,7 +19,6 @@ import {
   type ResourceLimits,
   USE_DOCKER,
 } from './driver.js';
-import { removeFolder, runProgram } from './folders.js';
 import { findHostView, type HostView, mountArguments, writeSystemFiles } from './host-view.js';
 import { INFO_FD, INIT_SCRIPT, ISOLATION, PIPES, startBwrap } from './jail.js';
 import { localBinArguments } from './local-bin.js';

@@ -3,8 +3,10 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { ifPresent } from '../../support/files.js';
 import type { Warning } from '../../support/warning.js';
+import type { AgentBundle, BundlePaths } from '../agent-bundle.js';
 import type { Driver, DriverConnection } from '../backend.js';
 import type { BuildControl } from '../build-clock.js';
+import type { InstalledBundle } from '../bundle-cache.js';
 import { caveat } from '../caveat.js';
 import {
   DEPENDENCIES_FOLDER,
@@ -13,14 +15,12 @@ import {
   SharedInstalls,
   withDockerfile,
 } from '../install/install.js';
-import type { AgentBundle, BundlePaths } from '../kit.js';
-import type { InstalledBundle } from '../kit-shelf.js';
 import { type BackendName, BuildError, type Environment, type Sandbox, SandboxError } from '../sandbox.js';
 import type { SandboxMachine } from '../shell/machine.js';
 import { logFoldersScript } from '../shell/scripts.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
+import { abandonedFolders, bytesIn, copyFolder, makeFolder, removeFolder } from '../temp-folders.js';
 import { applySteps } from './build.js';
-import { abandonedFolders, bytesIn, copyFolder, makeFolder, removeFolder } from './folders.js';
 import { type BuildPlan, type BuildStep, readBuildPlan } from './recipe.js';
 import type { UserFolder } from './visit.js';
 

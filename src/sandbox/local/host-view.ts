@@ -3,7 +3,7 @@ import { lstat, mkdir, readlink, realpath, stat, symlink, writeFile } from 'node
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { ifPresent, isInside } from '../../support/files.js';
-import { runProgram } from './folders.js';
+import { runProgram } from '../temp-folders.js';
 
 export const HOSTNAME = 'sandbox';
 const NODE_HOME = '/.ahe/node';

@@ -11,8 +11,8 @@ import { deferred, finishesWithin } from '../../support/waiting.js';
 import { SandboxError } from '../sandbox.js';
 import { END_OWN_PROCESSES } from '../shell/background.js';
 import { ANSWER_TIMEOUT_MS, type ShellChannel } from '../shell/shell.js';
+import { runProgram } from '../temp-folders.js';
 import type { LocalMachine } from './driver.js';
-import { runProgram } from './folders.js';
 import { HOSTNAME } from './host-view.js';
 import { JOB_PIPES, PIPED_BASH, readingPipes, readPipe } from './pipes.js';
 

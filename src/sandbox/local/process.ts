@@ -5,10 +5,11 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { messageOf } from '../../support/errors.js';
 import type { Warning } from '../../support/warning.js';
+import type { BundlePaths } from '../agent-bundle.js';
 import { caveat } from '../caveat.js';
-import type { BundlePaths } from '../kit.js';
 import type { Environment } from '../sandbox.js';
 import type { ShellChannel } from '../shell/shell.js';
+import { runProgram } from '../temp-folders.js';
 import {
   type ExtraMounts,
   type LocalConnection,
@@ -18,7 +19,6 @@ import {
   USE_DOCKER,
 } from './driver.js';
 import { findHardCodedPaths } from './fixed-paths.js';
-import { runProgram } from './folders.js';
 import { PIPED_BASH, readingPipes } from './pipes.js';
 import type { BuildPlan } from './recipe.js';
 import { hasBackgroundProcesses, killTagged, TAG_NAME } from './strays.js';

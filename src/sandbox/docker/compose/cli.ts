@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { makeFolder, removeFolder } from '../../local/folders.js';
+import { makeFolder, removeFolder } from '../../temp-folders.js';
 
 type Variables = Record<string, string | undefined>;
 

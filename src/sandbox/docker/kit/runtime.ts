@@ -1,8 +1,8 @@
 import { pipeline } from 'node:stream/promises';
 import type Docker from 'dockerode';
 import tar from 'tar-fs';
-import { type Platform, platformOf } from '../../kit.js';
-import { runProgram } from '../../local/folders.js';
+import { type Platform, platformOf } from '../../agent-bundle.js';
+import { runProgram } from '../../temp-folders.js';
 import { removeContainer } from '../container.js';
 import { withEngineTimeout } from '../engine.js';
 import { findImage } from '../image.js';

@@ -1,6 +1,6 @@
 import type Docker from 'dockerode';
-import type { AgentBundle, Platform } from '../../kit.js';
-import type { InstalledBundle } from '../../kit-shelf.js';
+import type { AgentBundle, Platform } from '../../agent-bundle.js';
+import type { InstalledBundle } from '../../bundle-cache.js';
 import { removeContainer } from '../container.js';
 import { engineFailure, engineStatusOf, withEngineTimeout } from '../engine.js';
 import { runHelperContainer } from './errand.js';

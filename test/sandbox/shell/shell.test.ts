@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { PassThrough } from 'node:stream';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { BASH } from '../../src/sandbox/shell/scripts.js';
-import { Shell } from '../../src/sandbox/shell/shell.js';
+import { BASH } from '../../../src/sandbox/shell/scripts.js';
+import { Shell } from '../../../src/sandbox/shell/shell.js';
 
 it('gives up a shell that unread input has ended, even if its connection stays open', async () => {
   const close = vi.fn();

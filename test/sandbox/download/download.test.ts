@@ -2,10 +2,10 @@ import { existsSync, readdirSync, readFileSync, readlinkSync, statSync } from 'n
 import path from 'node:path';
 import { pack } from 'tar-stream';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { type DownloadOptions, download } from '../../src/sandbox/download.js';
-import { type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';
-import { availableBackends } from '../support/engines.js';
-import { dockerfile, environmentOf, folderWith, NEVER, output, useBackend } from './fixtures.js';
+import { type DownloadOptions, download } from '../../../src/sandbox/download/download.js';
+import { type Sandbox, SandboxError } from '../../../src/sandbox/sandbox.js';
+import { availableBackends } from '../../support/engines.js';
+import { dockerfile, environmentOf, folderWith, NEVER, output, useBackend } from '../fixtures.js';
 
 const listing = (folder: string) => (readdirSync(folder, { recursive: true }) as string[]).sort();
 const TREE = `mkdir -p out/deep out/empty out/cache; cd out; printf 'a\\377' > 'deep/é *.bin'; echo : > run; chmod 4755 run

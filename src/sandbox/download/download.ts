@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { HostLimitReached, LimitReached, SafeFolderWriter } from './download/landing.js';
-import { SandboxReader } from './download/source.js';
-import type { Sandbox } from './sandbox.js';
+import type { Sandbox } from '../sandbox.js';
+import { HostLimitReached, LimitReached, SafeFolderWriter } from './folder-writer.js';
+import { SandboxReader } from './sandbox-reader.js';
 
 const MAX_BYTES = 512 * 2 ** 20;
 const MAX_ENTRIES = 100_000;

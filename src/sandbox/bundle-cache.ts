@@ -1,5 +1,5 @@
 import { oneLine, shellQuote } from '../support/text.js';
-import type { AgentBundle, Platform } from './kit.js';
+import type { AgentBundle, Platform } from './agent-bundle.js';
 import { BuildError, type Environment, type Sandbox, SandboxError } from './sandbox.js';
 import { bareExecScript } from './shell/scripts.js';
 import { ANSWER_TIMEOUT_MS } from './shell/shell.js';

@@ -3,7 +3,7 @@ import { PassThrough } from 'node:stream';
 import { extract } from 'tar-stream';
 import { oneLine, shellQuote } from '../../support/text.js';
 import type { Sandbox } from '../sandbox.js';
-import { type ArchiveEntry, type DownloadLimits, LimitReached, tooLargeError } from './landing.js';
+import { type ArchiveEntry, type DownloadLimits, LimitReached, tooLargeError } from './folder-writer.js';
 
 const ABSENT = 64;
 /** Room for an entry's header, long name and padding. */

@@ -4,9 +4,9 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { ifPresent } from '../../support/files.js';
-import { currentOwner, isAlive } from '../../support/owner.js';
-import type { BackendName } from '../sandbox.js';
+import { ifPresent } from '../support/files.js';
+import { currentOwner, isAlive } from '../support/owner.js';
+import type { BackendName } from './sandbox.js';
 
 export const runProgram = promisify(execFile);
 
