@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import Docker from 'dockerode';
 import { loadDataset } from '../dist/dataset/dataset.js';
-import { imageTag } from '../dist/sandbox/docker/image.js';
+import { imageTag } from '../dist/sandbox/docker/image/image.js';
 import { COMMAND, MACHINE, measure, measureEval, median, startModel, verdict, writeTask } from './support/trials.js';
 
 const MOST_RATIO = 1.5;

@@ -92,7 +92,7 @@ function noteOnStderr(message: string): void {
 /** Loads only the backend asked for. A backend holds nothing until its first sandbox starts. */
 async function connect(name: BackendName, options: OpenOptions): Promise<DriverConnection> {
   const { kubernetes = {}, warn = warnOnStderr, notify = noteOnStderr } = options;
-  if (name === 'docker') return (await import('./docker/driver.js')).connectDocker({ warn, notify });
+  if (name === 'docker') return (await import('./docker/docker.js')).connectDocker({ warn, notify });
   if (name !== 'kubernetes') return connectLocal(name, options.hiddenPaths);
   return (await import('./kubernetes/driver.js')).connectKubernetes(kubernetes, { warn, notify });
 }

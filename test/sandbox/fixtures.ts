@@ -5,7 +5,7 @@ import path from 'node:path';
 import Docker from 'dockerode';
 import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
 import type { AgentBundle } from '../../src/sandbox/agent-bundle.js';
-import { imageTag } from '../../src/sandbox/docker/image.js';
+import { imageTag } from '../../src/sandbox/docker/image/image.js';
 import { openBackend } from '../../src/sandbox/open.js';
 import type {
   BackendName,

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { CoreV1Api, KubeConfig, NetworkingV1Api } from '@kubernetes/client-node';
 import Docker from 'dockerode';
 import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { imageTag } from '../../src/sandbox/docker/image.js';
+import { imageTag } from '../../src/sandbox/docker/image/image.js';
 import { openBackend } from '../../src/sandbox/open.js';
 import { BuildError, SandboxError } from '../../src/sandbox/sandbox.js';
 import { currentOwner } from '../../src/support/owner.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { findEndpoint } from '../../src/sandbox/docker/endpoint.js';
+import { findEndpoint } from '../../src/sandbox/docker/engine/endpoint.js';
 import { openBackend, probeBackend } from '../../src/sandbox/open.js';
 import { InfrastructureError } from '../../src/support/errors.js';
 import { sha256 } from '../../src/support/files.js';

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { parseRule } from '../../src/config/permission-rules.js';
 import { splitFrontMatter } from '../../src/harness/load/skill.js';
-import { parseReference } from '../../src/sandbox/docker/registry/reference.js';
+import { parseReference } from '../../src/sandbox/docker/transfer/reference.js';
 import { parseGitSource } from '../../src/support/dataset-source.js';
 import { InputError } from '../../src/support/errors.js';
 import { findLinks, formatLink } from '../../src/trace/link.js';

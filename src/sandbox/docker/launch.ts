@@ -9,19 +9,19 @@ import type { InstalledBundle } from '../bundle-cache.js';
 import { checkUsersAndCopyFiles, IMAGE_PATHS, inspectImage } from '../image-sandbox.js';
 import { type Environment, type Network, type Sandbox, SandboxError, ServicesError } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
+import { BUNDLE_MOUNT, BUNDLE_PATHS } from './bundle/image.js';
+import { ComposeProject } from './compose/compose.js';
 import { canTraceProcesses, isExposed } from './compose/exposure.js';
 import type { ComposeFile } from './compose/files.js';
 import { MAIN_SERVICE } from './compose/model.js';
-import { ComposeProject } from './compose/project.js';
-import { bytesWrittenIn, ContainerMachine, OWNER_LABEL, removeContainer, TASK_LABEL } from './container.js';
-import { containerSettings, type EngineInfo, MAX_PROCESSES } from './container-settings.js';
-import { engineFailure, engineStatusOf, withEngineTimeout } from './engine.js';
-import type { EngineWatch } from './engine-watch.js';
-import type { DockerImage } from './image.js';
-import { BUNDLE_MOUNT, BUNDLE_PATHS } from './kit/image.js';
+import { bytesWrittenIn, ContainerMachine, OWNER_LABEL, removeContainer, TASK_LABEL } from './container/container.js';
+import { NetworkSwitch } from './container/network.js';
+import { startSecondContainer } from './container/second-container.js';
+import { containerSettings, type EngineInfo, MAX_PROCESSES } from './container/settings.js';
+import { engineFailure, engineStatusOf, withEngineTimeout } from './engine/engine.js';
+import type { EngineWatch } from './engine/watch.js';
+import type { DockerImage } from './image/image.js';
 import { removeSandbox, SANDBOX_LABEL } from './leftovers.js';
-import { NetworkSwitch } from './network.js';
-import { startSecondContainer } from './second-container.js';
 
 const INSPECT_TIMEOUT_MS = 10_000;
 

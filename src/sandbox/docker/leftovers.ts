@@ -1,7 +1,7 @@
 import type Docker from 'dockerode';
 import { isAlive } from '../../support/owner.js';
-import { OWNER_LABEL, removeContainer, TASK_LABEL } from './container.js';
-import { engineStatusOf, withEngineTimeout } from './engine.js';
+import { OWNER_LABEL, removeContainer, TASK_LABEL } from './container/container.js';
+import { engineStatusOf, withEngineTimeout } from './engine/engine.js';
 
 /** Its value is the same on all that belongs to one sandbox. */
 export const SANDBOX_LABEL = 'ahe.sandbox';

@@ -9,8 +9,8 @@ import { buildFailure, type Driver, type DriverConnection } from '../backend.js'
 import type { BuildControl } from '../build-clock.js';
 import type { InstalledBundle } from '../bundle-cache.js';
 import { caveat } from '../caveat.js';
-import { BUNDLE_PATHS, copyOutCommand, fillFromNodeCommand } from '../docker/kit/image.js';
-import { NODE_IMAGE } from '../docker/kit/runtime.js';
+import { BUNDLE_PATHS, copyOutCommand, fillFromNodeCommand } from '../docker/bundle/image.js';
+import { NODE_IMAGE } from '../docker/bundle/node-source.js';
 import { checkUsersAndCopyFiles, IMAGE_PATHS, imageRefusals, inspectImage } from '../image-sandbox.js';
 import { type Environment, type Network, type Sandbox, SandboxError } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';

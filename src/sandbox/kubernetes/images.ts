@@ -3,11 +3,11 @@ import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text.js';
 import { type AgentBundle, platformOf } from '../agent-bundle.js';
 import type { BuildControl } from '../build-clock.js';
-import { findEndpoint } from '../docker/endpoint.js';
-import { withEngineTimeout } from '../docker/engine.js';
-import { type DockerImage, imageTag, obtainImage } from '../docker/image.js';
-import { obtainBundleImage } from '../docker/kit/image.js';
-import { pushImage } from '../docker/registry/push.js';
+import { obtainBundleImage } from '../docker/bundle/image.js';
+import { findEndpoint } from '../docker/engine/endpoint.js';
+import { withEngineTimeout } from '../docker/engine/engine.js';
+import { type DockerImage, imageTag, obtainImage } from '../docker/image/image.js';
+import { pushImage } from '../docker/transfer/push.js';
 import { BuildError, type Environment } from '../sandbox.js';
 
 const PROBE_TIMEOUT_MS = 10_000;

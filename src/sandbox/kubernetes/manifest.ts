@@ -7,7 +7,7 @@ import type {
   V1ResourceRequirements,
   V1Secret,
 } from '@kubernetes/client-node';
-import { BUNDLE_MOUNT } from '../docker/kit/image.js';
+import { BUNDLE_MOUNT } from '../docker/bundle/image.js';
 import { IMAGE_PATHS, KEEP_ALIVE } from '../image-sandbox.js';
 import type { Environment } from '../sandbox.js';
 import { labelValue, NETWORK_LABEL, ownedBy, TASK_KEY } from './labels.js';

@@ -3,7 +3,7 @@
 import { posix } from 'node:path';
 import type { V1Container, V1VolumeMount } from '@kubernetes/client-node';
 import { shellQuote } from '../../support/text.js';
-import { BUNDLE_MOUNT } from '../docker/kit/image.js';
+import { BUNDLE_MOUNT } from '../docker/bundle/image.js';
 import { IMAGE_PATHS } from '../image-sandbox.js';
 import type { TestNeeds } from '../sandbox.js';
 import type { ShellSandbox } from '../shell/shell-sandbox.js';

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type Docker from 'dockerode';
 import { packAs, packEmptyFolder } from '../../archive.js';
-import { withEngineTimeout } from '../engine.js';
+import { withEngineTimeout } from '../engine/engine.js';
+import { AllowedHostFiles, followLinks } from './allowed-files.js';
 import { type ComposeModel, isLogFolder, MAIN_SERVICE, mountsOf } from './model.js';
-import { AllowedHostFiles, followLinks } from './task-folder.js';
 
 const COPY_TIMEOUT_MS = 600_000;
 

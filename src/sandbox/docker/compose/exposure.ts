@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type Docker from 'dockerode';
 import { IMAGE_PATHS } from '../../image-sandbox.js';
-import { engineFailure, withEngineTimeout } from '../engine.js';
+import { engineFailure, withEngineTimeout } from '../engine/engine.js';
 import type { ComposeModel } from './model.js';
 
 /**

@@ -6,8 +6,8 @@ import { redact } from '../../../support/secrets.js';
 import { oneLine } from '../../../support/text.js';
 import { buildFailure } from '../../backend.js';
 import { type BuildQueue, type Environment, SandboxError } from '../../sandbox.js';
-import { type DockerImage, findImage, imageTag } from '../image.js';
-import { REGISTRY_OUTAGE } from '../registry/refusal.js';
+import { type DockerImage, findImage, imageTag } from '../image/image.js';
+import { REGISTRY_OUTAGE } from '../transfer/registry-errors.js';
 import { type ComposeCli, lastLine } from './cli.js';
 import { type ComposeBuild, type ComposeModel, type ComposeService, MAIN_SERVICE, withoutUnset } from './model.js';
 

@@ -1,8 +1,8 @@
 import { IMAGE_PATHS, KEEP_ALIVE } from '../../image-sandbox.js';
 import type { Environment } from '../../sandbox.js';
-import type { DockerImage } from '../image.js';
-import { BUNDLE_MOUNT } from '../kit/image.js';
-import { type Proxies, withNoProxy } from '../proxies.js';
+import { BUNDLE_MOUNT } from '../bundle/image.js';
+import { type Proxies, withNoProxy } from '../engine/proxies.js';
+import type { DockerImage } from '../image/image.js';
 import {
   type ComposeModel,
   type ComposeMount,

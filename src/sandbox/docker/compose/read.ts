@@ -6,11 +6,11 @@ import { oneLine } from '../../../support/text.js';
 import { parseYaml } from '../../../support/yaml.js';
 import { hasDockerfile, IMAGE_PATHS } from '../../image-sandbox.js';
 import type { Environment } from '../../sandbox.js';
-import { imageTag } from '../image.js';
+import { imageTag } from '../image/image.js';
+import { AllowedHostFiles } from './allowed-files.js';
 import type { ComposeCli } from './cli.js';
 import { type ComposeModel, HOST_LOGS, MAIN_SERVICE } from './model.js';
-import { AllowedHostFiles } from './task-folder.js';
-import { unsafeSettingsOf } from './vet.js';
+import { unsafeSettingsOf } from './unsafe-settings.js';
 
 const READ_TIMEOUT_MS = 120_000;
 
