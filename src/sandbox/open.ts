@@ -94,7 +94,7 @@ async function connect(name: BackendName, options: OpenOptions): Promise<DriverC
   const { kubernetes = {}, warn = warnOnStderr, notify = noteOnStderr } = options;
   if (name === 'docker') return (await import('./docker/docker.js')).connectDocker({ warn, notify });
   if (name !== 'kubernetes') return connectLocal(name, options.hiddenPaths);
-  return (await import('./kubernetes/driver.js')).connectKubernetes(kubernetes, { warn, notify });
+  return (await import('./kubernetes/kubernetes.js')).connectKubernetes(kubernetes, { warn, notify });
 }
 
 async function connectLocal(name: LocalName, hiddenPaths: string[]): Promise<LocalConnection> {

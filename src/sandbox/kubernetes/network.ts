@@ -3,7 +3,7 @@ import { shellQuote } from '../../support/text.js';
 import type { Warning } from '../../support/warning.js';
 import { caveat } from '../caveat.js';
 import type { Network, Sandbox } from '../sandbox.js';
-import { type Cluster, ignoreStatus } from './cluster.js';
+import { type Cluster, ignoreStatus } from './cluster/cluster.js';
 import { NETWORK_LABEL, ownedBy, RUN_LABEL } from './labels.js';
 
 /** A policy usually drops packets, so silence for this long counts as being cut off. */

@@ -14,20 +14,20 @@ import { NODE_IMAGE } from '../docker/bundle/node-source.js';
 import { checkUsersAndCopyFiles, IMAGE_PATHS, imageRefusals, inspectImage } from '../image-sandbox.js';
 import { type Environment, type Network, type Sandbox, SandboxError } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
-import { PodStarter } from './admission.js';
-import { Cluster, type Permission, RBAC_ADVICE } from './cluster.js';
+import { Cluster, type Permission, RBAC_ADVICE } from './cluster/cluster.js';
+import { loadClient, loadKubeconfig } from './cluster/kubeconfig.js';
 import { ImagePublisher } from './images.js';
-import { loadClient, loadKubeconfig } from './kubeconfig.js';
-import { ARCH_LABEL, BUNDLE_OUT, gpuNodes, type PodPlan } from './manifest.js';
+import { removeLeftoverPods } from './leftovers.js';
 import { NoNetworkPolicy } from './network.js';
-import { PodMachine, removePod } from './pod.js';
-import { addSecondContainer } from './second-container.js';
+import { ARCH_LABEL, BUNDLE_OUT, gpuNodes, type PodPlan } from './pod/manifest.js';
+import { PodMachine, removePod } from './pod/pod.js';
+import { addSecondContainer } from './pod/second-container.js';
+import { copyChanges, sharedFolders } from './pod/shared-folders.js';
+import { PodStarter } from './pod/start.js';
+import { probedDefaultsOf, taskFaultOf } from './pod/status.js';
+import { userFault } from './pod/users.js';
+import { type PodState, PodWatch } from './pod/watch.js';
 import type { KubernetesSettings } from './settings.js';
-import { copyChanges, sharedFolders } from './shared-folders.js';
-import { probedDefaultsOf, taskFaultOf } from './status.js';
-import { removeLeftoverPods } from './sweep.js';
-import { userFault } from './users.js';
-import { type PodState, PodWatch } from './watch.js';
 
 const ALWAYS_NEEDED: Permission[] = [
   'create pods',

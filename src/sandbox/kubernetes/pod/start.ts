@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Pod } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
-import { finishesWithin, unlessAborted } from '../../support/waiting.js';
-import { buildFailure } from '../backend.js';
-import { type Environment, SandboxError } from '../sandbox.js';
-import { type Cluster, hasStatus, ignoreStatus } from './cluster.js';
+import { finishesWithin, unlessAborted } from '../../../support/waiting.js';
+import { buildFailure } from '../../backend.js';
+import { type Environment, SandboxError } from '../../sandbox.js';
+import { type Cluster, hasStatus, ignoreStatus } from '../cluster/cluster.js';
+import { type KubernetesSettings, maxWaitMs } from '../settings.js';
 import { type PodPlan, podManifest, secretManifest } from './manifest.js';
 import { podEndedError } from './pod.js';
-import { type KubernetesSettings, maxWaitMs } from './settings.js';
 import { isRunning, taskFaultOf, waitReasonOf } from './status.js';
 import type { PodState } from './watch.js';
 

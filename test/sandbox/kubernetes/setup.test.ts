@@ -1,11 +1,11 @@
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { afterEach, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { exceedsWholeQuota } from '../../src/sandbox/kubernetes/admission.js';
-import { podManifest } from '../../src/sandbox/kubernetes/manifest.js';
-import { taskFaultOf, whyPodEnded } from '../../src/sandbox/kubernetes/status.js';
-import { probeBackend } from '../../src/sandbox/open.js';
-import { environmentOf, folderWith } from './fixtures.js';
+import { podManifest } from '../../../src/sandbox/kubernetes/pod/manifest.js';
+import { exceedsWholeQuota } from '../../../src/sandbox/kubernetes/pod/start.js';
+import { taskFaultOf, whyPodEnded } from '../../../src/sandbox/kubernetes/pod/status.js';
+import { probeBackend } from '../../../src/sandbox/open.js';
+import { environmentOf, folderWith } from '../fixtures.js';
 
 afterEach(() => vi.unstubAllEnvs());
 

@@ -1,9 +1,9 @@
 import type { V1ObjectMeta } from '@kubernetes/client-node';
 import { isAlive } from '../../support/owner.js';
-import { type Cluster, ignoreStatus } from './cluster.js';
+import { type Cluster, ignoreStatus } from './cluster/cluster.js';
 import { MANAGED_BY, OWNER_KEY, TASK_KEY } from './labels.js';
 import { removePolicy } from './network.js';
-import { hasEnded } from './status.js';
+import { hasEnded } from './pod/status.js';
 
 /** Removes the pods that have ended, whoever made them, and all that a dead process on this machine left. */
 export async function removeLeftoverPods(cluster: Cluster): Promise<string[]> {

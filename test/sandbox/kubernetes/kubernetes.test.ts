@@ -4,11 +4,11 @@ import path from 'node:path';
 import { CoreV1Api, KubeConfig, NetworkingV1Api } from '@kubernetes/client-node';
 import Docker from 'dockerode';
 import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, vi } from 'vitest';
-import { imageTag } from '../../src/sandbox/docker/image/image.js';
-import { openBackend } from '../../src/sandbox/open.js';
-import { BuildError, SandboxError } from '../../src/sandbox/sandbox.js';
-import { currentOwner } from '../../src/support/owner.js';
-import { hasBackend } from '../support/engines.js';
+import { imageTag } from '../../../src/sandbox/docker/image/image.js';
+import { openBackend } from '../../../src/sandbox/open.js';
+import { BuildError, SandboxError } from '../../../src/sandbox/sandbox.js';
+import { currentOwner } from '../../../src/support/owner.js';
+import { hasBackend } from '../../support/engines.js';
 import {
   BASE_IMAGE,
   dockerfile,
@@ -21,7 +21,7 @@ import {
   run,
   runNode,
   untilExists,
-} from './fixtures.js';
+} from '../fixtures.js';
 
 const registry = process.env.AHE_TEST_REGISTRY;
 const prebuilt = (overrides = {}) => environmentOf({}, { image: BASE_IMAGE, ...overrides });

@@ -1,7 +1,7 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { deferred, finishesWithin } from '../../support/waiting.js';
-import type { Cluster } from './cluster.js';
-import { RUN_LABEL } from './labels.js';
+import { deferred, finishesWithin } from '../../../support/waiting.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { RUN_LABEL } from '../labels.js';
 import { whyPodEnded } from './status.js';
 
 /** A watch is renewed this often, so that one which a proxy dropped in silence is not trusted for long. */

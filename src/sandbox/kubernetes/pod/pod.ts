@@ -1,11 +1,11 @@
 import { once } from 'node:events';
-import { finishesWithin } from '../../support/waiting.js';
-import { KILLED, type Sandbox, SandboxError } from '../sandbox.js';
-import { END_OWN_PROCESSES, endingAllWhenAsked } from '../shell/background.js';
-import type { SandboxMachine } from '../shell/machine.js';
-import type { ShellChannel } from '../shell/shell.js';
-import type { Cluster } from './cluster.js';
-import { openExec } from './exec.js';
+import { finishesWithin } from '../../../support/waiting.js';
+import { KILLED, type Sandbox, SandboxError } from '../../sandbox.js';
+import { END_OWN_PROCESSES, endingAllWhenAsked } from '../../shell/background.js';
+import type { SandboxMachine } from '../../shell/machine.js';
+import type { ShellChannel } from '../../shell/shell.js';
+import type { Cluster } from '../cluster/cluster.js';
+import { openExec } from '../cluster/exec.js';
 import { MAIN_CONTAINER } from './manifest.js';
 import { whyPodEnded } from './status.js';
 import { asUser } from './users.js';

@@ -7,11 +7,11 @@ import type {
   V1ResourceRequirements,
   V1Secret,
 } from '@kubernetes/client-node';
-import { BUNDLE_MOUNT } from '../docker/bundle/image.js';
-import { IMAGE_PATHS, KEEP_ALIVE } from '../image-sandbox.js';
-import type { Environment } from '../sandbox.js';
-import { labelValue, NETWORK_LABEL, ownedBy, TASK_KEY } from './labels.js';
-import { type KubernetesSettings, maxWaitMs } from './settings.js';
+import { BUNDLE_MOUNT } from '../../docker/bundle/image.js';
+import { IMAGE_PATHS, KEEP_ALIVE } from '../../image-sandbox.js';
+import type { Environment } from '../../sandbox.js';
+import { labelValue, NETWORK_LABEL, ownedBy, TASK_KEY } from '../labels.js';
+import { type KubernetesSettings, maxWaitMs } from '../settings.js';
 import { fillContainerOf, sharedMounts } from './shared-folders.js';
 
 export const MAIN_CONTAINER = 'main';

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import type * as Client from '@kubernetes/client-node';
-import { hasCode, messageOf } from '../../support/errors.js';
-import { listSome, oneLine } from '../../support/text.js';
+import { hasCode, messageOf } from '../../../support/errors.js';
+import { listSome, oneLine } from '../../../support/text.js';
 
 export type ClientLibrary = typeof Client;
 

@@ -1,7 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import { PassThrough, Writable } from 'node:stream';
-import { SandboxError } from '../sandbox.js';
-import type { ShellChannel } from '../shell/shell.js';
+import { SandboxError } from '../../sandbox.js';
+import type { ShellChannel } from '../../shell/shell.js';
 import type { Cluster } from './cluster.js';
 
 /** The first that can end stdin and leave the outputs open. */

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { oneLine } from '../../support/text.js';
-import { finishesWithin } from '../../support/waiting.js';
-import { SandboxError } from '../sandbox.js';
-import type { Cluster } from './cluster.js';
+import { oneLine } from '../../../support/text.js';
+import { finishesWithin } from '../../../support/waiting.js';
+import { SandboxError } from '../../sandbox.js';
+import type { Cluster } from '../cluster/cluster.js';
 import { secondContainer } from './manifest.js';
 import { podEndedError } from './pod.js';
 import type { PodState } from './watch.js';
