@@ -4,8 +4,8 @@ import { bullets } from '../support/text.js';
 import type { Warn, Warning } from '../support/warning.js';
 import { Backend, type DriverConnection } from './backend.js';
 import type { KubernetesSettings } from './kubernetes/settings.js';
-import type { LocalConnection } from './local/driver.js';
-import type { UserFolder } from './local/visit.js';
+import type { UserFolder } from './local/bubblewrap/user-folder.js';
+import type { LocalConnection } from './local/local.js';
 import type { BackendName, Sandbox, SandboxBackend } from './sandbox.js';
 
 /** What `auto` chooses from. A cluster is shared and costs money, so it is used only when named. */
@@ -98,6 +98,6 @@ async function connect(name: BackendName, options: OpenOptions): Promise<DriverC
 }
 
 async function connectLocal(name: LocalName, hiddenPaths: string[]): Promise<LocalConnection> {
-  if (name === 'bubblewrap') return (await import('./local/bubblewrap.js')).connectBubblewrap(hiddenPaths);
-  return (await import('./local/process.js')).connectProcess();
+  if (name === 'bubblewrap') return (await import('./local/bubblewrap/bubblewrap.js')).connectBubblewrap(hiddenPaths);
+  return (await import('./local/process/process.js')).connectProcess();
 }

@@ -1,15 +1,15 @@
 import { mkdir, realpath, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { hasCode, messageOf } from '../../support/errors.js';
-import { ifPresent, isInside } from '../../support/files.js';
-import { count, oneLine } from '../../support/text.js';
-import type { Warning } from '../../support/warning.js';
-import type { BundlePaths } from '../agent-bundle.js';
-import { buildFailure } from '../backend.js';
-import { caveat } from '../caveat.js';
-import type { Environment } from '../sandbox.js';
-import { removeFolder, runProgram } from '../temp-folders.js';
-import { CpuPool } from './cpus.js';
+import { hasCode, messageOf } from '../../../support/errors.js';
+import { ifPresent, isInside } from '../../../support/files.js';
+import { count, oneLine } from '../../../support/text.js';
+import type { Warning } from '../../../support/warning.js';
+import type { BundlePaths } from '../../agent-bundle.js';
+import { buildFailure } from '../../backend.js';
+import { caveat } from '../../caveat.js';
+import type { Environment } from '../../sandbox.js';
+import { removeFolder, runProgram } from '../../temp-folders.js';
+import type { BuildPlan } from '../dockerfile/dockerfile.js';
 import {
   type ExtraMounts,
   type LocalConnection,
@@ -18,14 +18,14 @@ import {
   type LocalRuntime,
   type ResourceLimits,
   USE_DOCKER,
-} from './driver.js';
+} from '../local.js';
+import { INFO_FD, INIT_SCRIPT, ISOLATION, PIPES, startBwrap } from './bwrap.js';
+import { CpuPool } from './cpus.js';
 import { findHostView, type HostView, mountArguments, writeSystemFiles } from './host-view.js';
-import { INFO_FD, INIT_SCRIPT, ISOLATION, PIPES, startBwrap } from './jail.js';
 import { localBinArguments } from './local-bin.js';
-import type { BuildPlan } from './recipe.js';
-import { type StartBwrap, startSecondBwrap } from './second-jail.js';
+import { type StartBwrap, startSecondBwrap } from './second-bwrap.js';
 import { describeSystemFiles } from './system-files.js';
-import { userFolderArguments } from './visit.js';
+import { userFolderArguments } from './user-folder.js';
 
 const PROBE_TIMEOUT_MS = 10_000;
 /** `ulimit -d` counts memory that is only reserved, and Node 26 reserves this much for code before it starts. */

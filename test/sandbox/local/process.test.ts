@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { BuildError, SandboxError } from '../../src/sandbox/sandbox.js';
-import { shellQuote } from '../../src/support/text.js';
+import { BuildError, SandboxError } from '../../../src/sandbox/sandbox.js';
+import { shellQuote } from '../../../src/support/text.js';
 import {
   BASE_IMAGE,
   dockerfile,
@@ -14,7 +14,7 @@ import {
   privateTmpdir,
   run,
   useBackend,
-} from './fixtures.js';
+} from '../fixtures.js';
 
 function withScript(text: string, name = 'test.sh') {
   return environmentOf(dockerfile(), { scripts: [path.join(folderWith({ [name]: text }), name)] });

@@ -2,9 +2,9 @@ import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { openInPlace } from '../../src/sandbox/open.js';
-import { hasBackend } from '../support/engines.js';
-import { folderWith, output, privateTmpdir, run } from './fixtures.js';
+import { openInPlace } from '../../../src/sandbox/open.js';
+import { hasBackend } from '../../support/engines.js';
+import { folderWith, output, privateTmpdir, run } from '../fixtures.js';
 
 async function visit(name, folder: string, { isReadOnly = false, hidden = [], guarded = [] } = {}) {
   const inFolder = (files: string[]) => files.map((file) => path.join(folder, file));

@@ -1,13 +1,13 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync, readlinkSync } from 'node:fs';
 import { mkdir, mkdtemp } from 'node:fs/promises';
 import path from 'node:path';
-import { hasCode, messageOf } from '../../support/errors.js';
-import { isInside } from '../../support/files.js';
-import { SandboxError } from '../sandbox.js';
-import { removeFolder } from '../temp-folders.js';
-import type { LocalMachine } from './driver.js';
+import { hasCode, messageOf } from '../../../support/errors.js';
+import { isInside } from '../../../support/files.js';
+import { SandboxError } from '../../sandbox.js';
+import { removeFolder } from '../../temp-folders.js';
+import type { LocalMachine } from '../local.js';
+import { type BwrapInstance, CONFINEMENT, INFO_FD, ISOLATION } from './bwrap.js';
 import type { HostView } from './host-view.js';
-import { type BwrapInstance, CONFINEMENT, INFO_FD, ISOLATION } from './jail.js';
 import { PRELOAD } from './system-files.js';
 
 /** Linux's flag for naming a file without opening it, which Node has no constant for. */

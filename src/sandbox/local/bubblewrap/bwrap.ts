@@ -6,15 +6,15 @@ import { Socket } from 'node:net';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { oneLine } from '../../support/text.js';
-import { deferred, finishesWithin } from '../../support/waiting.js';
-import { SandboxError } from '../sandbox.js';
-import { END_OWN_PROCESSES } from '../shell/background.js';
-import { ANSWER_TIMEOUT_MS, type ShellChannel } from '../shell/shell.js';
-import { runProgram } from '../temp-folders.js';
-import type { LocalMachine } from './driver.js';
+import { oneLine } from '../../../support/text.js';
+import { deferred, finishesWithin } from '../../../support/waiting.js';
+import { SandboxError } from '../../sandbox.js';
+import { END_OWN_PROCESSES } from '../../shell/background.js';
+import { ANSWER_TIMEOUT_MS, type ShellChannel } from '../../shell/shell.js';
+import { runProgram } from '../../temp-folders.js';
+import type { LocalMachine } from '../local.js';
+import { JOB_PIPES, PIPED_BASH, readingPipes, readPipe } from '../pipes.js';
 import { HOSTNAME } from './host-view.js';
-import { JOB_PIPES, PIPED_BASH, readingPipes, readPipe } from './pipes.js';
 
 /** Where the sandbox sees the folder of named pipes. It is read-only there, so no pipe can be swapped for a link. */
 export const PIPES = '/.ahe/pipes';

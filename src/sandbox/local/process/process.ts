@@ -3,13 +3,14 @@ import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { messageOf } from '../../support/errors.js';
-import type { Warning } from '../../support/warning.js';
-import type { BundlePaths } from '../agent-bundle.js';
-import { caveat } from '../caveat.js';
-import type { Environment } from '../sandbox.js';
-import type { ShellChannel } from '../shell/shell.js';
-import { runProgram } from '../temp-folders.js';
+import { messageOf } from '../../../support/errors.js';
+import type { Warning } from '../../../support/warning.js';
+import type { BundlePaths } from '../../agent-bundle.js';
+import { caveat } from '../../caveat.js';
+import type { Environment } from '../../sandbox.js';
+import type { ShellChannel } from '../../shell/shell.js';
+import { runProgram } from '../../temp-folders.js';
+import type { BuildPlan } from '../dockerfile/dockerfile.js';
 import {
   type ExtraMounts,
   type LocalConnection,
@@ -17,11 +18,10 @@ import {
   type LocalRuntime,
   type ResourceLimits,
   USE_DOCKER,
-} from './driver.js';
-import { findHardCodedPaths } from './fixed-paths.js';
-import { PIPED_BASH, readingPipes } from './pipes.js';
-import type { BuildPlan } from './recipe.js';
-import { hasBackgroundProcesses, killTagged, TAG_NAME } from './strays.js';
+} from '../local.js';
+import { PIPED_BASH, readingPipes } from '../pipes.js';
+import { findHardCodedPaths } from './hard-coded-paths.js';
+import { hasBackgroundProcesses, killTagged, TAG_NAME } from './tagged-processes.js';
 
 const USE_ISOLATION = 'use --sandbox docker or --sandbox bubblewrap';
 

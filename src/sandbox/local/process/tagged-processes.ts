@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { hasCode } from '../../support/errors.js';
-import { runProgram } from '../temp-folders.js';
+import { hasCode } from '../../../support/errors.js';
+import { runProgram } from '../../temp-folders.js';
 
 /** Marks every process of a sandbox, so that all of them can be found again. */
 export const TAG_NAME = 'AHE_SANDBOX';

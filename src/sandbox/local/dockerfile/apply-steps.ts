@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import { shellQuote } from '../../support/text.js';
-import { readBuildContext, writableByOwner } from '../archive.js';
-import { buildFailure } from '../backend.js';
-import type { DependencyInstall } from '../install/install.js';
-import { runDependencyInstall } from '../install/run-install.js';
-import type { Environment } from '../sandbox.js';
-import { logFoldersScript } from '../shell/scripts.js';
-import type { ShellSandbox } from '../shell/shell-sandbox.js';
-import type { BuildStep } from './recipe.js';
+import { shellQuote } from '../../../support/text.js';
+import { readBuildContext, writableByOwner } from '../../archive.js';
+import { buildFailure } from '../../backend.js';
+import type { DependencyInstall } from '../../install/install.js';
+import { runDependencyInstall } from '../../install/run-install.js';
+import type { Environment } from '../../sandbox.js';
+import { logFoldersScript } from '../../shell/scripts.js';
+import type { ShellSandbox } from '../../shell/shell-sandbox.js';
+import type { BuildStep } from './dockerfile.js';
 
 const STAGED_CONTEXT = '/.ahe-context';
 

@@ -1,7 +1,7 @@
 import { mkdir, realpath, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { InputError } from '../../support/errors.js';
-import { ifPresent, isInside } from '../../support/files.js';
+import { InputError } from '../../../support/errors.js';
+import { ifPresent, isInside } from '../../../support/files.js';
 
 /** One of the user's folders, for a sandbox to work on in place. Only bubblewrap can keep the limits. */
 export interface UserFolder {

@@ -20,9 +20,9 @@ import type { SandboxMachine } from '../shell/machine.js';
 import { logFoldersScript } from '../shell/scripts.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { abandonedFolders, bytesIn, copyFolder, makeFolder, removeFolder } from '../temp-folders.js';
-import { applySteps } from './build.js';
-import { type BuildPlan, type BuildStep, readBuildPlan } from './recipe.js';
-import type { UserFolder } from './visit.js';
+import type { UserFolder } from './bubblewrap/user-folder.js';
+import { applySteps } from './dockerfile/apply-steps.js';
+import { type BuildPlan, type BuildStep, readBuildPlan } from './dockerfile/dockerfile.js';
 
 export const USE_DOCKER = 'use --sandbox docker';
 

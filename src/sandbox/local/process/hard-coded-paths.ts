@@ -1,10 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { decodeText } from '../../support/encoding.js';
-import { displayPath, isInside } from '../../support/files.js';
-import type { Environment } from '../sandbox.js';
-import type { BuildPlan } from './recipe.js';
+import { decodeText } from '../../../support/encoding.js';
+import { displayPath, isInside } from '../../../support/files.js';
+import type { Environment } from '../../sandbox.js';
+import type { BuildPlan } from '../dockerfile/dockerfile.js';
 
 const CONTAINER_FOLDERS = ['/app', '/tests', '/logs', '/solution'];
 const MAX_SCRIPT_BYTES = 2 ** 20;

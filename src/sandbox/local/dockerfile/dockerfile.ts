@@ -7,11 +7,11 @@ import {
   type JSONInstruction,
   type PropertyInstruction,
 } from 'dockerfile-ast';
-import { readSmallText } from '../../support/files.js';
-import { oneLine, shellQuote } from '../../support/text.js';
-import { hasFiles } from '../archive.js';
-import { INSTALL_MARK } from '../install/install.js';
-import type { Environment } from '../sandbox.js';
+import { readSmallText } from '../../../support/files.js';
+import { oneLine, shellQuote } from '../../../support/text.js';
+import { hasFiles } from '../../archive.js';
+import { INSTALL_MARK } from '../../install/install.js';
+import type { Environment } from '../../sandbox.js';
 import { expandWord } from './words.js';
 
 /** For a task with no Dockerfile. One that has it starts from the root, as in Docker. */

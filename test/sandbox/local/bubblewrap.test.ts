@@ -6,10 +6,10 @@ import type { AddressInfo } from 'node:net';
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { findHostView } from '../../src/sandbox/local/host-view.js';
-import { BuildError, SandboxError } from '../../src/sandbox/sandbox.js';
-import { shellQuote } from '../../src/support/text.js';
-import { hasBackend } from '../support/engines.js';
+import { findHostView } from '../../../src/sandbox/local/bubblewrap/host-view.js';
+import { BuildError, SandboxError } from '../../../src/sandbox/sandbox.js';
+import { shellQuote } from '../../../src/support/text.js';
+import { hasBackend } from '../../support/engines.js';
 import {
   BASE_IMAGE,
   dockerfile,
@@ -21,7 +21,7 @@ import {
   run,
   untilExists,
   useBackend,
-} from './fixtures.js';
+} from '../fixtures.js';
 
 const ALLOWED_CPUS = "awk '/^Cpus_allowed_list/ { print $2 }' /proc/self/status";
 
