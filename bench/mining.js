@@ -5,9 +5,9 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { loadDataset } from '../dist/dataset/dataset.js';
 import { openBackend } from '../dist/sandbox/open.js';
-import { Installer } from '../dist/workflows/mine/installer.js';
 import { makeTask } from '../dist/workflows/mine/make-task.js';
-import { GitHistory } from '../dist/workflows/mine/repository.js';
+import { GitHistory } from '../dist/workflows/mine/repository/repository.js';
+import { Installer } from '../dist/workflows/mine/validation/installer.js';
 
 const TARGET = 1.5;
 const TIMEOUT_MS = 3_600_000;

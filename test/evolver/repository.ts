@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { treesOf } from '../../src/workflows/mine/candidates/candidate.js';
-import { GitHistory } from '../../src/workflows/mine/repository.js';
+import { treesOf } from '../../src/workflows/mine/candidates/candidates.js';
+import { GitHistory } from '../../src/workflows/mine/repository/repository.js';
 import { writeTask } from '../../src/workflows/mine/task-files.js';
 import { readTask } from '../dataset/fixtures.js';
 import { folderWith } from '../sandbox/fixtures.js';

@@ -6,23 +6,23 @@ import { withDownloadFolder } from '../../support/cache.js';
 import { BudgetSpent, InputError } from '../../support/errors.js';
 import { displayPath, sha256 } from '../../support/files.js';
 import { NO_USAGE } from '../../support/usage.js';
-import { projectAt } from './candidates/candidate.js';
+import { projectAt } from './candidates/candidates.js';
 import { injectedCandidates } from './candidates/injected.js';
 import { realCandidate } from './candidates/real.js';
 import { undoneCandidate } from './candidates/undone.js';
-import { checkHead } from './head.js';
-import { Installer } from './installer.js';
 import { fromMessage } from './instruction/from-message.js';
 import { hasModel, modelWriter } from './instruction/from-model.js';
 import { Miner } from './miner.js';
 import { type ProjectFacts, readProject } from './project.js';
 import { ignoreInGit, LIST_FILE, MiningRecord, stateFolder } from './record.js';
 import { WRITER_REASONS } from './rejection.js';
-import { GitHistory } from './repository.js';
+import { GitHistory } from './repository/repository.js';
 import { forgetLostCommits, restoreTasks } from './restore.js';
 import { type MiningResult, miningResultOf } from './result.js';
 import { outFolder, saveSettings } from './settings.js';
-import type { TestSandboxContext } from './test-sandbox.js';
+import { checkHead } from './validation/head.js';
+import { Installer } from './validation/installer.js';
+import type { TestSandboxContext } from './validation/test-sandbox.js';
 
 const DEFAULT_COUNT = 60;
 /** Each injected bug takes a run of the whole suite, and a weakly tested project would never fill the count. */

@@ -2,13 +2,13 @@ import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { Emit } from '../../support/events.js';
 import { oneLine } from '../../support/text.js';
-import { type TaskCandidate, treesOf } from './candidates/candidate.js';
-import { readFix } from './fix.js';
+import { type TaskCandidate, treesOf } from './candidates/candidates.js';
+import { readFix } from './fix/fix.js';
+import { areRelated, type MinedChange } from './fix/related.js';
 import { type MadeTask, type MakeTaskContext, makeTask } from './make-task.js';
 import type { MinedTask, MiningRecord } from './record.js';
 import { Rejection, type RejectionReason } from './rejection.js';
-import { areRelated, type MinedChange } from './related.js';
-import type { Commit, GitHistory } from './repository.js';
+import type { Commit, GitHistory } from './repository/repository.js';
 import { writeTask } from './task-files.js';
 
 export interface MinerContext {

@@ -2,12 +2,12 @@ import type { CommandContext } from '../../run/preflight/preflight.js';
 import { InputError } from '../../support/errors.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import { reasonToSkip, sourceFilesWithTests } from './candidates/real.js';
-import { isTest } from './paths.js';
 import type { RejectionReason } from './rejection.js';
-import type { Commit, GitHistory } from './repository.js';
+import { isTest } from './repository/path-kinds.js';
+import type { Commit, GitHistory } from './repository/repository.js';
+import type { FileTree } from './repository/tree.js';
 import { type MiningSettings, ownSettings, settingsIn, toolchainFor } from './settings.js';
 import { detectToolchain, type Toolchain } from './toolchain/toolchain.js';
-import type { FileTree } from './tree.js';
 
 /** What can be learnt of a repository without running anything. */
 export interface ProjectFacts {

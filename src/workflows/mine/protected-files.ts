@@ -1,8 +1,8 @@
 // The files that the verifier restores: the tests, and all that decides how they run.
 
 import { posix } from 'node:path';
-import { isConfiguration, isTest, namedIn } from './paths.js';
-import { type FileTree, textInTree } from './tree.js';
+import { isConfiguration, isTest, namedIn } from './repository/path-kinds.js';
+import { type FileTree, textInTree } from './repository/tree.js';
 
 const RUNNER_SETTINGS = /(^|\/)((jest|vitest|vite)[.-][^/]*|\.mocharc[^/]*)$/;
 /** A Makefile or a runner's settings also name source files, which are the agent's to change. */

@@ -3,12 +3,12 @@ import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath, readTextIfPresent, sha256 } from '../../support/files.js';
-import { treesOf } from './candidates/candidate.js';
-import type { Installer } from './installer.js';
+import { treesOf } from './candidates/candidates.js';
 import { digestsOf, LIST_FILE, type MinedTask, type MiningRecord } from './record.js';
 import { Rejection } from './rejection.js';
-import type { GitHistory } from './repository.js';
+import type { GitHistory } from './repository/repository.js';
 import { withoutHidden, writeTask } from './task-files.js';
+import type { Installer } from './validation/installer.js';
 
 interface RestoreContext {
   repository: GitHistory;

@@ -11,8 +11,8 @@ import { displayPath, ifPresent, readTextIfPresent, writeAtomically } from '../.
 import { oneLine } from '../../support/text.js';
 import { editYaml } from '../../support/yaml-edit.js';
 import { LIST_FILE } from './record.js';
+import type { FileTree } from './repository/tree.js';
 import { DEFAULT_IMAGE, type Detection, detectToolchain, type Toolchain } from './toolchain/toolchain.js';
-import type { FileTree } from './tree.js';
 
 const KEYS = ['image', 'setup_command', 'test_command'] as const;
 

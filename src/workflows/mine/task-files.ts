@@ -4,12 +4,12 @@ import { stringify } from 'smol-toml';
 import { DEPENDENCIES_FOLDER, INSTALL_MARK } from '../../sandbox/install/install.js';
 import { readAsset } from '../../support/assets.js';
 import { withDownloadFolder } from '../../support/cache.js';
-import type { FixTrees } from './candidates/candidate.js';
-import { DELETED_PATTERNS, isRules, isSource, isTest } from './paths.js';
+import type { FixTrees } from './candidates/candidates.js';
 import { restoredBy } from './protected-files.js';
 import { ignoreInGit, type MinedTask, stateFolder } from './record.js';
+import { DELETED_PATTERNS, isRules, isSource, isTest } from './repository/path-kinds.js';
+import { archiveOf, changedFilesOf, type FileTree, filterTree, patchOf } from './repository/tree.js';
 import { dependencyFiles, type Toolchain } from './toolchain/toolchain.js';
-import { archiveOf, changedFilesOf, type FileTree, filterTree, patchOf } from './tree.js';
 
 export const INSTALL_SEC = 1800;
 const AGENT_SEC = 1800;

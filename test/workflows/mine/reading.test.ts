@@ -2,17 +2,17 @@ import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { splitTasks } from '../../../src/dataset/split.js';
 import { assetPath } from '../../../src/support/assets.js';
-import { projectAt } from '../../../src/workflows/mine/candidates/candidate.js';
+import { projectAt } from '../../../src/workflows/mine/candidates/candidates.js';
 import { injectedCandidates } from '../../../src/workflows/mine/candidates/injected.js';
 import { undo } from '../../../src/workflows/mine/candidates/undone.js';
-import { readFix } from '../../../src/workflows/mine/fix.js';
+import { readFix } from '../../../src/workflows/mine/fix/fix.js';
+import { refuseCopyInCheckout, refuseFixInRules } from '../../../src/workflows/mine/fix/leaks.js';
+import { areRelated } from '../../../src/workflows/mine/fix/related.js';
 import { fromMessage } from '../../../src/workflows/mine/instruction/from-message.js';
-import { refuseCopyInCheckout, refuseFixInRules } from '../../../src/workflows/mine/leaks.js';
 import { restoredBy } from '../../../src/workflows/mine/protected-files.js';
-import { areRelated } from '../../../src/workflows/mine/related.js';
-import { testsFor } from '../../../src/workflows/mine/test-selection.js';
+import { filterTree, textFile, textInTree } from '../../../src/workflows/mine/repository/tree.js';
 import { dependencyFiles, detectToolchain } from '../../../src/workflows/mine/toolchain/toolchain.js';
-import { filterTree, textFile, textInTree } from '../../../src/workflows/mine/tree.js';
+import { testsFor } from '../../../src/workflows/mine/validation/test-selection.js';
 
 const treeOf = (files: Record<string, string | object>) =>
   new Map(

@@ -1,5 +1,5 @@
 import { bullets, clip, fenced, oneLine } from '../../../support/text.js';
-import { REFERENCE } from '../leaks.js';
+import { REFERENCE } from '../fix/leaks.js';
 import { Rejection } from '../rejection.js';
 import {
   decidingTestsOf,

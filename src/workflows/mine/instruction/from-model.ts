@@ -10,7 +10,7 @@ import { bullets, clip, count, fenced, oneLine } from '../../../support/text.js'
 import { totalTokens, type Usage } from '../../../support/usage.js';
 import { openDebugger } from '../../analyze/debugger.js';
 import { Rejection } from '../rejection.js';
-import { patchOf } from '../tree.js';
+import { patchOf } from '../repository/tree.js';
 import {
   decidingTestsOf,
   type InstructionInput,

@@ -1,10 +1,10 @@
 import { bullets, printable } from '../../../support/text.js';
-import type { FixTrees, TaskCandidate } from '../candidates/candidate.js';
-import type { Fix } from '../fix.js';
-import { quotedLines, referencesIn } from '../leaks.js';
-import { EXIT_CODE_TEST } from '../test-sandbox.js';
-import { testFilesNamedIn } from '../test-selection.js';
-import type { Validation } from '../validate.js';
+import type { FixTrees, TaskCandidate } from '../candidates/candidates.js';
+import type { Fix } from '../fix/fix.js';
+import { quotedLines, referencesIn } from '../fix/leaks.js';
+import { EXIT_CODE_TEST } from '../validation/test-sandbox.js';
+import { testFilesNamedIn } from '../validation/test-selection.js';
+import type { Validation } from '../validation/validation.js';
 
 /** All that is known of a validated candidate. */
 export interface InstructionInput extends FixTrees {

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { moveIntoCache, withDownloadFolder } from '../../../support/cache.js';
 import { isInside, readTextIfPresent } from '../../../support/files.js';
-import type { FileTree } from '../tree.js';
+import type { FileTree } from '../repository/tree.js';
 import { detectNode } from './node.js';
 import { PIP_ARGUMENTS } from './python.js';
 

@@ -1,6 +1,6 @@
 import { isRecord } from '../../../support/schema.js';
-import { isTest } from '../paths.js';
-import { type FileTree, filterTree, type TreeFile, textFile, textInTree } from '../tree.js';
+import { isTest } from '../repository/path-kinds.js';
+import { type FileTree, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
 import type { Detection } from './toolchain.js';
 
 type Manifest = Record<string, unknown>;

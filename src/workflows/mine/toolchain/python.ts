@@ -2,7 +2,7 @@
 
 import { parse } from 'smol-toml';
 import { isRecord } from '../../../support/schema.js';
-import { type FileTree, textFile, textInTree } from '../tree.js';
+import { type FileTree, textFile, textInTree } from '../repository/tree.js';
 import type { Detection } from './toolchain.js';
 
 const DEFAULT_VERSION = '3.12';

@@ -1,6 +1,6 @@
-import { isLockFile, isTest, namedIn } from '../paths.js';
 import type { MinedTask } from '../record.js';
-import { type FileTree, filterTree } from '../tree.js';
+import { isLockFile, isTest, namedIn } from '../repository/path-kinds.js';
+import { type FileTree, filterTree } from '../repository/tree.js';
 import { detectNode, nodeDependencyFiles } from './node.js';
 import { detectPython, pythonDependencyFiles } from './python.js';
 

@@ -1,6 +1,6 @@
-import { InputError } from '../../support/errors.js';
-import { type Git, GitFailure, gitIn, readBlobs } from '../../support/git.js';
-import { count } from '../../support/text.js';
+import { InputError } from '../../../support/errors.js';
+import { type Git, GitFailure, gitIn, readBlobs } from '../../../support/git.js';
+import { count } from '../../../support/text.js';
 import type { FileTree } from './tree.js';
 
 const NEWEST_COMMITS = 3000;

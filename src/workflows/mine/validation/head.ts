@@ -1,12 +1,12 @@
-import { InputError } from '../../support/errors.js';
-import type { Emit } from '../../support/events.js';
-import { count, listSome, oneLine, printable } from '../../support/text.js';
-import { Rejection } from './rejection.js';
-import type { MiningSettings } from './settings.js';
+import { InputError } from '../../../support/errors.js';
+import type { Emit } from '../../../support/events.js';
+import { count, listSome, oneLine, printable } from '../../../support/text.js';
+import { Rejection } from '../rejection.js';
+import type { FileTree } from '../repository/tree.js';
+import type { MiningSettings } from '../settings.js';
+import type { Toolchain } from '../toolchain/toolchain.js';
 import { EXIT_CODE_TEST, type TestRun, TestSandbox, type TestSandboxContext } from './test-sandbox.js';
 import { runnableTests } from './test-selection.js';
-import type { Toolchain } from './toolchain/toolchain.js';
-import type { FileTree } from './tree.js';
 
 const TIMEOUT_MS = 3_600_000;
 const LOG_CHARS = 2000;

@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { readInstall } from '../../sandbox/install/install.js';
-import { packageCacheOf, trustInstall } from '../../sandbox/install/run-install.js';
-import { BuildError, type Environment, type Sandbox, type SandboxBackend } from '../../sandbox/sandbox.js';
-import { InputError, messageOf } from '../../support/errors.js';
-import type { Emit } from '../../support/events.js';
-import { sha256 } from '../../support/files.js';
-import { scrub } from '../../support/secrets.js';
-import { clip } from '../../support/text.js';
-import type { FixTrees } from './candidates/candidate.js';
-import { Rejection } from './rejection.js';
-import { type Files, INSTALL_SEC, installFiles, withoutFix, writeFiles } from './task-files.js';
-import { canFillCache, fillCache } from './toolchain/host-cache.js';
-import { dependencyFiles, type Toolchain } from './toolchain/toolchain.js';
+import { readInstall } from '../../../sandbox/install/install.js';
+import { packageCacheOf, trustInstall } from '../../../sandbox/install/run-install.js';
+import { BuildError, type Environment, type Sandbox, type SandboxBackend } from '../../../sandbox/sandbox.js';
+import { InputError, messageOf } from '../../../support/errors.js';
+import type { Emit } from '../../../support/events.js';
+import { sha256 } from '../../../support/files.js';
+import { scrub } from '../../../support/secrets.js';
+import { clip } from '../../../support/text.js';
+import type { FixTrees } from '../candidates/candidates.js';
+import { Rejection } from '../rejection.js';
+import { type Files, INSTALL_SEC, installFiles, withoutFix, writeFiles } from '../task-files.js';
+import { canFillCache, fillCache } from '../toolchain/host-cache.js';
+import { dependencyFiles, type Toolchain } from '../toolchain/toolchain.js';
 
 const NETWORK_FAULT =
   /EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|ETIMEDOUT|CERT_|SELF_SIGNED|Exit handler never called|network connection|name resolution|No matching distribution/i;

@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
-import { isProjectFile } from '../../agent/checkout/placement.js';
-import { rulesImportsIn } from '../../harness/external/mentions.js';
-import { namesIn } from './code.js';
+import { isProjectFile } from '../../../agent/checkout/placement.js';
+import { rulesImportsIn } from '../../../harness/external/mentions.js';
+import { Rejection } from '../rejection.js';
+import { isBuildOutput, isRules } from '../repository/path-kinds.js';
+import { type FileTree, textInTree } from '../repository/tree.js';
 import type { Fix } from './fix.js';
-import { isBuildOutput, isRules } from './paths.js';
-import { Rejection } from './rejection.js';
-import { type FileTree, textInTree } from './tree.js';
+import { namesIn } from './source-text.js';
 
 /** A commit's hash, or a pull request's number or address, by which a fix could be looked up or recalled. */
 export const REFERENCE =

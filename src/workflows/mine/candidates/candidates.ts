@@ -1,8 +1,8 @@
 import { isAtOrBelow } from '../../../support/files.js';
 import { isChangelog } from '../../../support/project-files.js';
 import type { MinedTask } from '../record.js';
-import type { GitHistory } from '../repository.js';
-import { type FileTree, filterTree, type TreeFile, textFile, textInTree } from '../tree.js';
+import type { GitHistory } from '../repository/repository.js';
+import { type FileTree, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
 import { inject } from './injected.js';
 import { undo } from './undone.js';
 

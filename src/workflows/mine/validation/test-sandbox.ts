@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
-import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
-import { withDownloadFolder } from '../../support/cache.js';
-import { oneLine, shellQuote } from '../../support/text.js';
-import type { FixTrees } from './candidates/candidate.js';
-import type { Fix } from './fix.js';
+import { type Sandbox, SandboxError } from '../../../sandbox/sandbox.js';
+import { withDownloadFolder } from '../../../support/cache.js';
+import { oneLine, shellQuote } from '../../../support/text.js';
+import type { FixTrees } from '../candidates/candidates.js';
+import type { Fix } from '../fix/fix.js';
+import { holdsFix } from '../fix/leaks.js';
+import { Rejection } from '../rejection.js';
+import { checkoutFiles, inFolder, solutionFiles, testFiles, writeFiles } from '../task-files.js';
+import type { Toolchain } from '../toolchain/toolchain.js';
 import type { Installer } from './installer.js';
-import { holdsFix } from './leaks.js';
-import { Rejection } from './rejection.js';
-import { checkoutFiles, inFolder, solutionFiles, testFiles, writeFiles } from './task-files.js';
-import type { Toolchain } from './toolchain/toolchain.js';
 
 const FILES = '/opt/ahe-mining';
 const SETUP_TIMEOUT_MS = 600_000;

@@ -1,6 +1,6 @@
-import { blankComments, blankCommentsAndStrings, linesNotIn, namesIn, stringsIn } from './code.js';
-import { isConfiguration, isSource, isTest } from './paths.js';
-import { changedFilesOf, type FileTree, textInTree } from './tree.js';
+import { isConfiguration, isSource, isTest } from '../repository/path-kinds.js';
+import { changedFilesOf, type FileTree, textInTree } from '../repository/tree.js';
+import { blankComments, blankCommentsAndStrings, linesNotIn, namesIn, stringsIn } from './source-text.js';
 
 const MIN_LINE_CHARS = 8;
 /** A shorter line could be anywhere by chance. */

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { isTest } from './paths.js';
-import { isPytestFile } from './toolchain/python.js';
-import { type FileTree, textInTree } from './tree.js';
+import { isTest } from '../repository/path-kinds.js';
+import { type FileTree, textInTree } from '../repository/tree.js';
+import { isPytestFile } from '../toolchain/python.js';
 
 /** Beside the changed test files, to catch what a fix breaks. A whole suite would be too slow to run for every trial. */
 const NEIGHBOURS = 3;

@@ -1,6 +1,6 @@
-import { sha256 } from '../../support/files.js';
-import { clip, listSome, printable } from '../../support/text.js';
-import { Rejection } from './rejection.js';
+import { sha256 } from '../../../support/files.js';
+import { clip, listSome, printable } from '../../../support/text.js';
+import { Rejection } from '../rejection.js';
 import { EXIT_CODE_TEST, type TestRun, type TestSandbox } from './test-sandbox.js';
 import { testFilesNamedIn } from './test-selection.js';
 
