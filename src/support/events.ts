@@ -10,14 +10,14 @@ export type TrialStatus = (typeof TRIAL_STATUSES)[number];
 export const VERDICTS = ['keep', 'partial', 'revert'] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
-/** What lies behind a verdict. Only `refuted` says that a change was shown not to work. An `open` one is still on trial. */
+/** What lies behind a verdict. Only `refuted` says that a change was shown not to work. An `open` one is still being measured. */
 export const VERDICT_OUTCOMES = ['kept', 'refuted', 'unproven', 'outdone', 'open'] as const;
 export type VerdictOutcome = (typeof VERDICT_OUTCOMES)[number];
 
 export const CONFIDENCES = ['proven', 'likely'] as const;
 export type Confidence = (typeof CONFIDENCES)[number];
 
-/** What an interval speaks of. `these_tasks`: only the rollouts are random. `unseen_tasks`: the tasks are a sample too. */
+/** What an interval speaks of. `these_tasks`: only the trials are random. `unseen_tasks`: the tasks are a sample too. */
 export const INTERVAL_SCOPES = ['these_tasks', 'unseen_tasks'] as const;
 export type IntervalScope = (typeof INTERVAL_SCOPES)[number];
 
@@ -72,7 +72,15 @@ export type AheEvent =
   | ({ type: 'baseline' } & Baseline)
   /** `tries` is how many trials the Evolve Agent's tries may add to `remaining`. */
   | { type: 'projection'; baseline: Usage; remaining: Usage; tries: number }
-  | { type: 'batch_started'; label: string; trials: number; stored: number; stored_passes: number }
+  | {
+      type: 'batch_started';
+      label: string;
+      trials: number;
+      stored: number;
+      stored_passes: number;
+      /** Its trials are those of a final comparison, which are stored in `final/`. */
+      is_final?: boolean;
+    }
   | {
       type: 'trial_finished';
       harness: string;

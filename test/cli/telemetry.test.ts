@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { callTool, textsOf } from '../../src/demo/scripted-model.js';
+import { readAsset } from '../../src/support/assets.js';
 import { serve, stream } from '../model/server.js';
 import { anthropicWire } from '../model/wires.js';
 import { KEY, Project } from './project.js';
@@ -143,7 +144,9 @@ describe('OpenTelemetry', () => {
   ])('loads its packages only when asked: %s', async (_case, env, isLoaded) => {
     const { project } = await traced(['a'], { ...env, NODE_DEBUG: 'module,esm' });
     const { code, stderr } = await project.ahe('eval');
-    const loaded = (name: string) => stderr.includes(`node_modules/${name}/`);
+    const chunks = [...new Set(stderr.match(/dist\/chunks\/[\w-]+\.js/g))].map(readAsset);
+    // The bundler heads each module's code with its path.
+    const loaded = (name: string) => chunks.some((chunk) => chunk.includes(`node_modules/${name}/`));
     expect([code, loaded('@opentelemetry'), loaded('@modelcontextprotocol')]).toEqual([0, isLoaded, false]);
   });
 });

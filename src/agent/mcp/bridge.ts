@@ -15,7 +15,8 @@ export interface ServerCommand {
 
 /**
  * Gives a command for each of a task's servers. For one at a URL that is the bridge, which dials from inside the
- * sandbox: the name may be a sidecar's, and ahe must never call an address that a task chose.
+ * sandbox: the name may be a sidecar's, and ahe must never call an address that a task chose. The bridge uses no
+ * proxy, no OAuth and only Node's own certificate authorities.
  */
 export async function serverCommands(servers: readonly TaskMcpServer[], sandbox: Sandbox): Promise<ServerCommand[]> {
   const { harness, bundle } = sandbox.paths;
