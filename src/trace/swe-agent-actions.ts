@@ -1,5 +1,5 @@
 import type { Call } from './readers/builder.js';
-import type { Raw } from './readers/values.js';
+import type { JsonObject } from './readers/values.js';
 
 const OWN_TOOL = /^(goto|scroll_up|scroll_down|find_file|search_dir|search_file|set_cursors|submit)$/;
 const FIRST_ARGUMENT = /^\s*(?:"([^"]*)"|'([^']*)'|(\S+))/;
@@ -10,7 +10,10 @@ export const SWE_AGENT_REFUSAL =
 /** Every action is a line for the shell, where SWE-agent's own tools are programs. */
 export function callInAction(action: string, openFile?: string): Pick<Call, 'function_name' | 'arguments'> {
   const [name, rest] = splitFirst(action);
-  const call = (args: Raw, input: string) => ({ function_name: name, arguments: { ...args, ...(input && { input }) } });
+  const call = (args: JsonObject, input: string) => ({
+    function_name: name,
+    arguments: { ...args, ...(input && { input }) },
+  });
   if (name === 'edit' || name === 'insert') {
     return call({ path: openFile && openFile !== 'n/a' ? openFile : 'the open file' }, rest);
   }

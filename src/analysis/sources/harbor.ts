@@ -7,7 +7,7 @@ import type { Trajectory } from '../../trace/atif.js';
 import { joinTraces } from '../../trace/readers/join.js';
 import { markResumed } from '../../trace/readers/mark-copies.js';
 import { finalMetrics } from '../../trace/readers/totals.js';
-import { idOf, type Raw, recordOf, recordsOf, stringOf } from '../../trace/readers/values.js';
+import { asId, asObject, asObjects, asString, type JsonObject } from '../../trace/readers/values.js';
 import type { RolloutResult } from '../../trace/source.js';
 import { sumStated, usageOf } from '../../trace/usage.js';
 import { entriesOf, type Found } from './found.js';
@@ -40,13 +40,17 @@ export interface HarborTrial extends Omit<Found, 'harness' | 'trajectory'> {
   trajectory(jobHasCounts: boolean, leftOut: LeftOutTally): Promise<Trajectory | undefined>;
 }
 
-export function harborTrial(dir: string, result: Raw | undefined, config = recordOf(result?.config)): HarborTrial {
-  const { name, path: origin } = recordOf(config.task);
+export function harborTrial(
+  dir: string,
+  result: JsonObject | undefined,
+  config = asObject(result?.config),
+): HarborTrial {
+  const { name, path: origin } = asObject(config.task);
   const task =
-    idOf(result?.task_name) ?? stringOf(name) ?? path.basename(stringOf(origin) ?? dir.replace(/__[^_/\\]+$/, ''));
-  const order = recordsOf(result?.step_results).map(({ step_name }) => step_name);
+    asId(result?.task_name) ?? asString(name) ?? path.basename(asString(origin) ?? dir.replace(/__[^_/\\]+$/, ''));
+  const order = asObjects(result?.step_results).map(({ step_name }) => step_name);
   const stated = statedUsage(result?.agent_result);
-  const statedOfSteps = recordsOf(result?.step_results).map(({ agent_result }) => statedUsage(agent_result));
+  const statedOfSteps = asObjects(result?.step_results).map(({ agent_result }) => statedUsage(agent_result));
   const usageWith = (traced: ReadonlyMap<unknown, Usage>, jobHasCounts?: boolean) => {
     const names = [...new Set([...order, ...traced.keys()])];
     if (stated || names.length === 0)
@@ -58,10 +62,10 @@ export function harborTrial(dir: string, result: Raw | undefined, config = recor
   const outcome = result ? outcomeOf(result) : { status: 'unscored' as const, reason: 'the trial has no result' };
   return {
     job: path.dirname(dir),
-    finishedAt: result ? (stringOf(result.finished_at) ?? '0') : '',
-    origin: stringOf(origin),
+    finishedAt: result ? (asString(result.finished_at) ?? '0') : '',
+    origin: asString(origin),
     identity:
-      stringOf(result?.id) && [result?.id, result?.trial_name, result?.finished_at, task, outcome.status].join(),
+      asString(result?.id) && [result?.id, result?.trial_name, result?.finished_at, task, outcome.status].join(),
     result: { task, ...outcome, agentSec: result && agentSecondsOf(result) },
     usage: stated || statedOfSteps.some(Boolean) ? usageWith(new Map()) : undefined,
     async trajectory(jobHasCounts, leftOut) {
@@ -107,27 +111,27 @@ export function inLinkOrder(trials: readonly HarborTrial[]): HarborTrial[] {
 }
 
 /** A trial of several steps states the time of each. */
-function agentSecondsOf(result: Raw): number | undefined {
-  const secondsOf = ({ agent_execution }: Raw) => {
-    const { started_at, finished_at } = recordOf(agent_execution);
+function agentSecondsOf(result: JsonObject): number | undefined {
+  const secondsOf = ({ agent_execution }: JsonObject) => {
+    const { started_at, finished_at } = asObject(agent_execution);
     return (Date.parse(String(finished_at)) - Date.parse(String(started_at))) / 1000;
   };
-  const ofSteps = recordsOf(result.step_results).map(secondsOf);
+  const ofSteps = asObjects(result.step_results).map(secondsOf);
   return [ofSteps.reduce((sum, each) => sum + (each || 0), 0), secondsOf(result)].find((seconds) => seconds > 0);
 }
 
-function outcomeOf(result: Raw): Omit<RolloutResult, 'task'> {
-  const exceptions = [result, ...recordsOf(result.step_results)].map((each) => recordOf(each.exception_info));
+function outcomeOf(result: JsonObject): Omit<RolloutResult, 'task'> {
+  const exceptions = [result, ...asObjects(result.step_results)].map((each) => asObject(each.exception_info));
   const exception = exceptions.find((each) => each.exception_type);
-  const type = stringOf(exception?.exception_type);
-  const given = Object.entries(recordOf(recordOf(result.verifier_result).rewards));
+  const type = asString(exception?.exception_type);
+  const given = Object.entries(asObject(asObject(result.verifier_result).rewards));
   const rewards = Object.fromEntries(
     given.map(([key, value]) => [key, value instanceof Object ? Number.NaN : Number(value)]),
   );
   if (given.length === 0 && !type) return { status: 'unscored', reason: 'the trial has no reward' };
   const status = harborStatusOf({ verifier_result: { rewards }, exception_info: { exception_type: type } });
   if (!type) return { status, ending: 'finished' };
-  const reason = oneLine([type, stringOf(exception?.exception_message)].filter(Boolean).join(': '), 1000);
+  const reason = oneLine([type, asString(exception?.exception_message)].filter(Boolean).join(': '), 1000);
   return { status, reason, ending: ENDINGS.get(type) };
 }
 

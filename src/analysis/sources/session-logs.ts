@@ -4,7 +4,7 @@ import { formatOf, parseHead } from '../../trace/readers/detect.js';
 import { bytesAt } from '../../trace/readers/file.js';
 import type { Session } from '../../trace/readers/format.js';
 import { formatNamed } from '../../trace/readers/formats.js';
-import { objectIn, recordsOf } from '../../trace/readers/values.js';
+import { asObjects, parseJsonObject } from '../../trace/readers/values.js';
 import { attempt, filesBelow } from './found.js';
 
 /** Room for two of Codex's headings, each of which holds its instructions. */
@@ -25,7 +25,7 @@ export function sessionLog(file: string, format: string | undefined): SessionLog
   const sessionOf = formatNamed(format)?.sessionOf;
   if (!format || !sessionOf) return undefined;
   const values = headOf(file);
-  const timestamp = recordsOf(values).find((row) => typeof row.timestamp === 'string')?.timestamp;
+  const timestamp = asObjects(values).find((row) => typeof row.timestamp === 'string')?.timestamp;
   return { file, format, session: sessionOf(values, file), openedAt: Date.parse(String(timestamp)) || undefined };
 }
 
@@ -72,6 +72,6 @@ function headOf(file: string): unknown[] {
   const text = decodeText(bytesAt(file, { start: 0, end: HEAD_BYTES }));
   const lines = text.split('\n');
   if (/^\s*[{[]\s*$/.test(lines[0] ?? '')) return [parseHead(text)];
-  const rows: unknown[] = lines.flatMap((line) => objectIn(line) ?? []);
+  const rows: unknown[] = lines.flatMap((line) => parseJsonObject(line) ?? []);
   return rows.length < 2 || !formatOf(rows) ? [...rows, parseHead(lines.at(-1) ?? '')] : rows;
 }

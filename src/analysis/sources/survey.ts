@@ -3,7 +3,7 @@ import path from 'node:path';
 import { TRIAL_STATUSES } from '../../support/events.js';
 import { traceFault } from '../../trace/readers/file.js';
 import { mayHoldTraces } from '../../trace/readers/listing.js';
-import { type Raw, stringOf, tokensOf } from '../../trace/readers/values.js';
+import { asCount, asString, type JsonObject } from '../../trace/readers/values.js';
 import { attempt, entriesOf, type Found, type Report } from './found.js';
 import { type HarborTrial, harborTrial } from './harbor.js';
 import { readRecord, readVerifierLog } from './trial-files.js';
@@ -76,7 +76,7 @@ function addTrial(found: Survey, dir: string, files: string[], folders: string[]
     const trial = attempt(dir, report, () => ownTrial(dir, result));
     if (trial) found.ownTrials.push(trial);
   } else if (result?.n_total_trials !== undefined) {
-    found.jobs.set(dir, tokensOf(result.n_total_trials) ?? 0);
+    found.jobs.set(dir, asCount(result.n_total_trials) ?? 0);
     return false;
   } else {
     const config = read('config.json', () => {});
@@ -88,7 +88,7 @@ function addTrial(found: Survey, dir: string, files: string[], folders: string[]
   return true;
 }
 
-function ownTrial(dir: string, { harness, task, n, status: stated, reason, ending }: Raw): Found {
+function ownTrial(dir: string, { harness, task, n, status: stated, reason, ending }: JsonObject): Found {
   const status = TRIAL_STATUSES.find((each) => each === stated);
   const isNumbered = typeof n === 'number' && Number.isSafeInteger(n) && n > 0;
   if (typeof harness !== 'string' || typeof task !== 'string' || !isNumbered || !status) {
@@ -98,7 +98,7 @@ function ownTrial(dir: string, { harness, task, n, status: stated, reason, endin
   return {
     harness,
     n,
-    result: { task, status, reason: stringOf(reason), ending: stringOf(ending) },
+    result: { task, status, reason: asString(reason), ending: asString(ending) },
     trajectory: () => readAgentTrace(dir),
     verifierLog: () => readVerifierLog(dir),
   };

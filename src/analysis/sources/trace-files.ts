@@ -4,7 +4,7 @@ import { type Format, parseHead, sniff } from '../../trace/readers/detect.js';
 import { traceFault } from '../../trace/readers/file.js';
 import { formatNamed } from '../../trace/readers/formats.js';
 import { bytesOf } from '../../trace/readers/listing.js';
-import { recordOf, recordsOf, stringOf } from '../../trace/readers/values.js';
+import { asObject, asObjects, asString } from '../../trace/readers/values.js';
 import { attempt, type Search } from './found.js';
 
 /** A file with such a name is a trace even if it is past telling by its content. */
@@ -34,7 +34,7 @@ export function traceFilesAmong(files: readonly string[], { report, leftOut }: S
     if (head.unsupported) leftOut.addUnsupported(file, head.unsupported);
     else if (head.format || NAMED_AS_TRACE.test(path.basename(file))) {
       const session =
-        path.basename(file) === 'trajectory.json' ? stringOf(recordOf(head.values[0]).session_id) : undefined;
+        path.basename(file) === 'trajectory.json' ? asString(asObject(head.values[0]).session_id) : undefined;
       return [
         { file, format: head.format, session, owners: formatNamed(head.format)?.ownersOf?.(file, head.values) ?? [] },
       ];
@@ -74,7 +74,7 @@ function filesNamedBy(file: string): string[] {
   const names: unknown[] = [];
   for (const { 0: key, index } of text.matchAll(REF_KEY)) {
     const value = parseHead(text.slice(index + key.length, index + LONGEST_REF_CHARS));
-    names.push(value, ...recordsOf(value).map((ref) => ref.trajectory_path));
+    names.push(value, ...asObjects(value).map((ref) => ref.trajectory_path));
   }
-  return names.flatMap((name) => stringOf(name) ?? []).map((name) => path.resolve(path.dirname(file), name));
+  return names.flatMap((name) => asString(name) ?? []).map((name) => path.resolve(path.dirname(file), name));
 }

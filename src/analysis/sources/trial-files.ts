@@ -3,17 +3,17 @@ import { open } from 'node:fs/promises';
 import path from 'node:path';
 import { decodeText, isInside } from '../../support/files.js';
 import { traceFault } from '../../trace/readers/file.js';
-import { objectIn, type Raw } from '../../trace/readers/values.js';
+import { type JsonObject, parseJsonObject } from '../../trace/readers/values.js';
 
 const LARGEST_RECORD_MEGABYTES = 64;
 const VERIFIER_LOG_BYTES = 2 ** 20;
 
 /** A trial's `result.json` or `config.json`. */
-export function readRecord(file: string): Raw {
+export function readRecord(file: string): JsonObject {
   if (statSync(file).size > LARGEST_RECORD_MEGABYTES * 2 ** 20) {
     throw traceFault(file, `it is larger than ${LARGEST_RECORD_MEGABYTES} MB`, 'Leave out its rollout details.');
   }
-  const record = objectIn(decodeText(readFileSync(file)));
+  const record = parseJsonObject(decodeText(readFileSync(file)));
   if (!record) throw traceFault(file, 'it is not a valid JSON object', 'Restore it, or run the trial again.');
   return record;
 }

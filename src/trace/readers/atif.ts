@@ -9,18 +9,18 @@ import type { TraceFormat } from './format.js';
 import { stampBeforeCalls } from './gemini-times.js';
 import { addMetrics } from './totals.js';
 import {
-  amountOf,
-  flagOf,
-  idOf,
-  type Metrics,
-  metricsOf,
-  type Raw,
-  recordOf,
-  recordsOf,
-  stringOf,
-  stringsOf,
-  textOf,
-  timestampOf,
+  asAmount,
+  asBoolean,
+  asId,
+  asObject,
+  asObjects,
+  asString,
+  asStrings,
+  asTimestamp,
+  contentText,
+  type JsonObject,
+  readMetrics,
+  type StepMetrics,
 } from './values.js';
 
 const SOURCES = new Map<unknown, Step['source']>([
@@ -35,26 +35,26 @@ export const atif: TraceFormat = {
   title: 'ATIF v1',
   isWholeInValue: true,
   recognises(value) {
-    const { schema_version: version, steps } = recordOf(value);
+    const { schema_version: version, steps } = asObject(value);
     return (
-      /^ATIF/i.test(stringOf(version) ?? '') || recordsOf(steps).some((step) => 'step_id' in step && 'source' in step)
+      /^ATIF/i.test(asString(version) ?? '') || asObjects(steps).some((step) => 'step_id' in step && 'source' in step)
     );
   },
   async read([value], file, companions) {
-    return withDamage(await readAtif(recordOf(value), file, companions), companions.damaged);
+    return withDamage(await readAtif(asObject(value), file, companions), companions.damaged);
   },
 };
 
 /** ATIF v1.0 to v1.8, with the sub-agent and continuation files that it names. */
-export async function readAtif(first: Raw, firstFile: string, companions: Companions): Promise<Trajectory> {
+export async function readAtif(first: JsonObject, firstFile: string, companions: Companions): Promise<Trajectory> {
   const trace = new TraceBuilder();
   let [part, file] = [first, firstFile];
-  let stated: Metrics | undefined;
+  let stated: StepMetrics | undefined;
   for (;;) {
     const start = trace.steps.length;
     await readPart(trace, part, file, companions);
     stated = statedSoFar(stated, part, trace.steps.slice(start));
-    const name = stringOf(part.continued_trajectory_ref);
+    const name = asString(part.continued_trajectory_ref);
     if (!name) break;
     const next = await openPart(name, file, companions);
     if (typeof next === 'string') {
@@ -62,36 +62,40 @@ export async function readAtif(first: Raw, firstFile: string, companions: Compan
       break;
     }
     // A continuation opens with a copy of the context so far.
-    part = { ...next, steps: recordsOf(next.steps).filter((step) => !step.is_copied_context) };
+    part = { ...next, steps: asObjects(next.steps).filter((step) => !step.is_copied_context) };
     file = path.resolve(path.dirname(file), name);
   }
   dropInflatedCosts(trace.steps, stated?.cost_usd);
-  const [agent, extra] = [recordOf(first.agent), recordOf(part.extra)];
+  const [agent, extra] = [asObject(first.agent), asObject(part.extra)];
   const trajectory = trace.finish({
-    name: stringOf(agent.name) ?? 'unknown',
-    version: idOf(agent.version),
-    model: stringOf(agent.model_name),
+    name: asString(agent.name) ?? 'unknown',
+    version: asId(agent.version),
+    model: asString(agent.model_name),
     tools: agent.tool_definitions,
-    session: idOf(first.session_id),
+    session: asId(first.session_id),
     stated,
-    extra: extra.ending ? { ending: stringOf(extra.ending), ending_detail: stringOf(extra.ending_detail) } : undefined,
+    extra: extra.ending ? { ending: asString(extra.ending), ending_detail: asString(extra.ending_detail) } : undefined,
   });
-  if (recordOf(recordOf(part.final_metrics).extra).estimated === true) {
+  if (asObject(asObject(part.final_metrics).extra).estimated === true) {
     trajectory.final_metrics = { ...trajectory.final_metrics, extra: { estimated: true } };
   }
   return trajectory;
 }
 
 /** The totals of a continuation run from the start of the trace for some writers, and from its own for others. */
-function statedSoFar(before: Metrics | undefined, part: Raw, steps: readonly Step[]): Metrics | undefined {
-  const totals = recordOf(part.final_metrics);
-  const given = metricsOf({
+function statedSoFar(
+  before: StepMetrics | undefined,
+  part: JsonObject,
+  steps: readonly Step[],
+): StepMetrics | undefined {
+  const totals = asObject(part.final_metrics);
+  const given = readMetrics({
     prompt_tokens: totals.total_prompt_tokens,
     cached_tokens: totals.total_cached_tokens,
     completion_tokens: totals.total_completion_tokens,
     cost_usd: totals.total_cost_usd,
   });
-  const summed = steps.reduce<Metrics>((sum, { metrics }) => addMetrics(sum, metrics), {});
+  const summed = steps.reduce<StepMetrics>((sum, { metrics }) => addMetrics(sum, metrics), {});
   const isShort = isCacheApartIn(part) && (given?.prompt_tokens ?? 0) < (summed.prompt_tokens ?? 0);
   const stated = isShort || leavesOutCache(given) ? withCache(given) : given;
   if (!before) return stated;
@@ -106,22 +110,22 @@ function dropInflatedCosts(steps: readonly Step[], total = 0): void {
   for (const { metrics } of steps) if (metrics) metrics.cost_usd = undefined;
 }
 
-async function openPart(name: string, from: string, companions: Companions): Promise<Raw | string> {
+async function openPart(name: string, from: string, companions: Companions): Promise<JsonObject | string> {
   const values = await companions.read(name, from);
   if (typeof values === 'string') return values;
-  const part = recordOf(values[0]);
+  const part = asObject(values[0]);
   return Array.isArray(part.steps) ? part : notRead(name, 'it is not an ATIF trace');
 }
 
-async function readPart(trace: TraceBuilder, part: Raw, file: string, companions: Companions): Promise<void> {
+async function readPart(trace: TraceBuilder, part: JsonObject, file: string, companions: Companions): Promise<void> {
   if (!Array.isArray(part.steps)) throw traceFault(file, 'it has no list of "steps"');
   const ids = new Map<unknown, string>();
-  for (const nested of recordsOf(part.subagent_trajectories)) {
-    const wanted = idOf(nested.trajectory_id ?? nested.session_id) ?? 'sub-agent';
+  for (const nested of asObjects(part.subagent_trajectories)) {
+    const wanted = asId(nested.trajectory_id ?? nested.session_id) ?? 'sub-agent';
     ids.set(wanted, trace.embed(await readAtif(nested, file, companions), wanted));
   }
-  const follow = async (ref: Raw, result: Result) => {
-    const [wanted, name] = [idOf(ref.trajectory_id ?? ref.session_id), stringOf(ref.trajectory_path)];
+  const follow = async (ref: JsonObject, result: Result) => {
+    const [wanted, name] = [asId(ref.trajectory_id ?? ref.session_id), asString(ref.trajectory_path)];
     const known = (name ? ids.get(name) : undefined) ?? ids.get(wanted);
     if (known) return refer(result, known);
     const nested = name
@@ -132,28 +136,28 @@ async function readPart(trace: TraceBuilder, part: Raw, file: string, companions
   };
   const isCacheApart = isCacheApartIn(part);
   for (const [index, raw] of part.steps.entries()) {
-    const source = SOURCES.get(recordOf(raw).source);
+    const source = SOURCES.get(asObject(raw).source);
     if (!source) throw traceFault(file, `step ${index + 1} has no known "source"`, 'Make it system, user or agent.');
     const step = readStep(trace, source, raw);
     if (isCacheApart) step.metrics = withCache(step.metrics);
     const results = resultsOf(raw);
     for (const [place, each] of results.entries()) {
-      const result = observe(step, readResult(each, callAnswered(step, results, place), recordOf(raw.extra)));
-      for (const ref of recordsOf(each.subagent_trajectory_ref)) await follow(ref, result);
+      const result = observe(step, readResult(each, callAnswered(step, results, place), asObject(raw.extra)));
+      for (const ref of asObjects(each.subagent_trajectory_ref)) await follow(ref, result);
     }
   }
 }
 
-const isCacheApartIn = (part: Raw) => recordsOf(part.steps).some(({ metrics }) => leavesOutCache(metrics));
+const isCacheApartIn = (part: JsonObject) => asObjects(part.steps).some(({ metrics }) => leavesOutCache(metrics));
 
 /** ATIF counts cached tokens among the prompt's. One call that cannot be read so shows that its writer does not. */
 function leavesOutCache(raw: unknown): boolean {
-  const { prompt_tokens: prompt, cached_tokens: cached = 0, completion_tokens: output = 0 } = metricsOf(raw) ?? {};
+  const { prompt_tokens: prompt, cached_tokens: cached = 0, completion_tokens: output = 0 } = readMetrics(raw) ?? {};
   if (prompt === undefined || cached === 0) return false;
-  return cached > prompt || recordOf(recordOf(raw).extra).total_tokens === prompt + cached + output;
+  return cached > prompt || asObject(asObject(raw).extra).total_tokens === prompt + cached + output;
 }
 
-function withCache(metrics: Metrics | undefined): Metrics | undefined {
+function withCache(metrics: StepMetrics | undefined): StepMetrics | undefined {
   if (metrics?.prompt_tokens === undefined) return metrics;
   return { ...metrics, prompt_tokens: metrics.prompt_tokens + (metrics.cached_tokens ?? 0) };
 }
@@ -167,43 +171,47 @@ async function readSubAgent(name: string, from: string, companions: Companions):
   });
 }
 
-function readStep(trace: TraceBuilder, source: Step['source'], raw: Raw): Step {
-  const step = trace.add(source, textOf(raw.message), timestampOf(raw.timestamp));
-  step.model_name = stringOf(raw.model_name);
-  step.reasoning_content = textOf(raw.reasoning_content) || undefined;
+function readStep(trace: TraceBuilder, source: Step['source'], raw: JsonObject): Step {
+  const step = trace.add(source, contentText(raw.message), asTimestamp(raw.timestamp));
+  step.model_name = asString(raw.model_name);
+  step.reasoning_content = contentText(raw.reasoning_content) || undefined;
   if (raw.is_copied_context) step.is_copied_context = true;
-  else step.metrics = metricsOf(raw.metrics);
-  for (const each of recordsOf(raw.tool_calls)) {
-    const call = trace.call(step, idOf(each.tool_call_id), stringOf(each.function_name), each.arguments);
-    const malformed = recordOf(each.extra).malformed_arguments;
+  else step.metrics = readMetrics(raw.metrics);
+  for (const each of asObjects(raw.tool_calls)) {
+    const call = trace.call(step, asId(each.tool_call_id), asString(each.function_name), each.arguments);
+    const malformed = asObject(each.extra).malformed_arguments;
     if (typeof malformed === 'string') call.extra = { malformed_arguments: malformed };
   }
   stampBeforeCalls(step);
-  const { middleware, interventions } = recordOf(raw.extra);
+  const { middleware, interventions } = asObject(raw.extra);
   if (middleware || interventions) {
-    step.extra = { middleware: stringOf(middleware), interventions: stringsOf(interventions) };
+    step.extra = { middleware: asString(middleware), interventions: asStrings(interventions) };
   }
   return step;
 }
 
-function resultsOf({ observation }: Raw): Raw[] {
-  return recordsOf(isRecord(observation) ? observation.results : observation);
+function resultsOf({ observation }: JsonObject): JsonObject[] {
+  return asObjects(isRecord(observation) ? observation.results : observation);
 }
 
 /** A result that names no call is paired by its place, when there is one result for each call. */
-function callAnswered({ tool_calls: calls = [] }: Step, results: Raw[], place: number): string | undefined {
-  const id = idOf(results[place]?.source_call_id);
+function callAnswered({ tool_calls: calls = [] }: Step, results: JsonObject[], place: number): string | undefined {
+  const id = asId(results[place]?.source_call_id);
   if (id !== undefined) return calls.find((call) => call.tool_call_id === id)?.tool_call_id;
   const isPaired = calls.length === results.length && results.every((result) => !result.source_call_id);
   return isPaired ? calls[place]?.tool_call_id : undefined;
 }
 
 /** Harbor's Claude Code adapter marks a failure in its own keys: on the step, and in later versions on the result. */
-function readResult(raw: Raw, source_call_id: string | undefined, stepExtra: Raw): Result {
-  const extra = recordOf(raw.extra);
-  const is_error = flagOf(extra.is_error ?? extra.tool_result_is_error ?? stepExtra.tool_result_is_error);
-  const duration_ms = amountOf(extra.duration_ms ?? extra.elapsed_ms);
-  const images = stringsOf(extra.images);
+function readResult(raw: JsonObject, source_call_id: string | undefined, stepExtra: JsonObject): Result {
+  const extra = asObject(raw.extra);
+  const is_error = asBoolean(extra.is_error ?? extra.tool_result_is_error ?? stepExtra.tool_result_is_error);
+  const duration_ms = asAmount(extra.duration_ms ?? extra.elapsed_ms);
+  const images = asStrings(extra.images);
   const known = (is_error ?? duration_ms ?? images) !== undefined;
-  return { source_call_id, content: textOf(raw.content), extra: known ? { is_error, duration_ms, images } : undefined };
+  return {
+    source_call_id,
+    content: contentText(raw.content),
+    extra: known ? { is_error, duration_ms, images } : undefined,
+  };
 }

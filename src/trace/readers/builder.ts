@@ -1,7 +1,7 @@
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
 import { finalMetrics, totalUsage } from './totals.js';
-import { type Metrics, objectIn } from './values.js';
+import { parseJsonObject, type StepMetrics } from './values.js';
 
 export type Call = NonNullable<Step['tool_calls']>[number];
 export type Result = NonNullable<Step['observation']>['results'][number];
@@ -12,7 +12,7 @@ interface Heading {
   model?: string;
   tools?: unknown;
   session?: string;
-  stated?: Metrics;
+  stated?: StepMetrics;
   extra?: Trajectory['extra'];
 }
 
@@ -123,6 +123,6 @@ function argumentsOf(given: unknown): Pick<Call, 'arguments' | 'extra'> {
   if (isRecord(given)) return { arguments: given };
   if (given === undefined || given === null || given === '') return { arguments: {} };
   if (typeof given !== 'string' || !/^\s*\{/.test(given)) return { arguments: { input: given } };
-  const parsed = objectIn(given);
+  const parsed = parseJsonObject(given);
   return parsed ? { arguments: parsed } : { arguments: {}, extra: { malformed_arguments: given } };
 }

@@ -1,22 +1,22 @@
 import { addMetrics } from './totals.js';
-import { amountOf, type Metrics, metricsOf, type Raw, recordOf, recordsOf } from './values.js';
+import { asAmount, asObject, asObjects, type JsonObject, readMetrics, type StepMetrics } from './values.js';
 
 /** The usage of a reply, given one of its rows and what its earlier rows said. A copy of a row may have zeros. */
-export function usageOfReply(row: Raw, before?: Metrics): Metrics | undefined {
-  const usage = recordOf(recordOf(row.message).usage);
+export function usageOfReply(row: JsonObject, before?: StepMetrics): StepMetrics | undefined {
+  const usage = asObject(asObject(row.message).usage);
   // An advisor is a second model. Other iterations are in the usage already.
-  const advice = recordsOf(usage.iterations).filter(({ type }) => type === 'advisor_message');
-  const own = metricsOf({ ...usage, cost_usd: row.costUSD ?? usage.cost_usd });
-  const metrics = own && advice.map(metricsOf).reduce<Metrics>(addMetrics, own);
+  const advice = asObjects(usage.iterations).filter(({ type }) => type === 'advisor_message');
+  const own = readMetrics({ ...usage, cost_usd: row.costUSD ?? usage.cost_usd });
+  const metrics = own && advice.map(readMetrics).reduce<StepMetrics>(addMetrics, own);
   return tokensIn(metrics) >= tokensIn(before) ? (metrics ?? before) : before;
 }
 
 /** What Claude Code itself added up: in the `result` rows of a stream, or the `cost-state` rows of a session's log. */
-export function statedTotals(rows: readonly Raw[]): Metrics | undefined {
+export function statedTotals(rows: readonly JsonObject[]): StepMetrics | undefined {
   const lastReply = rows.findLastIndex(({ type }) => type === 'assistant');
   const later = rows.slice(lastReply + 1);
   const state = later.findLast(({ type }) => type === 'cost-state');
-  if (state) return { cost_usd: amountOf(state.totalCostUSD) };
+  if (state) return { cost_usd: asAmount(state.totalCostUSD) };
   const total = totalOfResults(rows.filter(({ type }) => type === 'result'));
   // The result of a crash has zeros, and a process that was killed leaves none.
   const isWhole = later.some((row) => row.type === 'result' && tokensIn(tokensOfResult(row)) > 0);
@@ -24,13 +24,13 @@ export function statedTotals(rows: readonly Raw[]): Metrics | undefined {
 }
 
 /** A process writes a result for each turn, with its totals so far, and a file may hold what several printed. */
-function totalOfResults(results: readonly Raw[]): Metrics {
-  const processes: Metrics[] = [];
+function totalOfResults(results: readonly JsonObject[]): StepMetrics {
+  const processes: StepMetrics[] = [];
   let session: unknown;
   for (const result of results) {
-    const total = { ...tokensOfResult(result), cost_usd: amountOf(result.total_cost_usd) };
+    const total = { ...tokensOfResult(result), cost_usd: asAmount(result.total_cost_usd) };
     if (tokensIn(total) === 0 && !total.cost_usd) continue;
-    const ofTurn = tokensIn(metricsOf(result.usage));
+    const ofTurn = tokensIn(readMetrics(result.usage));
     if (result.session_id === session && tokensIn(total) >= tokensIn(processes.at(-1)) + ofTurn) processes.pop();
     processes.push(total);
     session = result.session_id;
@@ -39,16 +39,16 @@ function totalOfResults(results: readonly Raw[]): Metrics {
 }
 
 /** `usage` leaves out sub-agents, and is all that early versions have. */
-function tokensOfResult({ modelUsage, usage }: Raw): Metrics | undefined {
-  const byModel = recordsOf(Object.values(recordOf(modelUsage))).map((each) =>
-    metricsOf({
+function tokensOfResult({ modelUsage, usage }: JsonObject): StepMetrics | undefined {
+  const byModel = asObjects(Object.values(asObject(modelUsage))).map((each) =>
+    readMetrics({
       input_tokens: each.inputTokens,
       cache_read_input_tokens: each.cacheReadInputTokens,
       cache_creation_input_tokens: each.cacheCreationInputTokens,
       output_tokens: each.outputTokens,
     }),
   );
-  return byModel.length > 0 ? byModel.reduce(addMetrics) : metricsOf(usage);
+  return byModel.length > 0 ? byModel.reduce(addMetrics) : readMetrics(usage);
 }
 
-const tokensIn = (metrics?: Metrics) => (metrics?.prompt_tokens ?? 0) + (metrics?.completion_tokens ?? 0);
+const tokensIn = (metrics?: StepMetrics) => (metrics?.prompt_tokens ?? 0) + (metrics?.completion_tokens ?? 0);

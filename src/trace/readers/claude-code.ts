@@ -6,23 +6,23 @@ import { statedTotals, usageOfReply } from './claude-code-usage.js';
 import type { Session, TraceFormat } from './format.js';
 import { readReply, splitResults } from './messages.js';
 import {
-  amountOf,
-  idOf,
-  type Metrics,
+  asAmount,
+  asId,
+  asObject,
+  asObjects,
+  asString,
+  asTimestamp,
+  contentText,
+  type JsonObject,
   millisecondsBetween,
-  type Raw,
-  recordOf,
-  recordsOf,
-  stringOf,
-  textOf,
-  timestampOf,
+  type StepMetrics,
 } from './values.js';
 
 /** Anthropic's ids are unique. A gateway may give the same id to replies of different sessions. */
 const ANTHROPIC_ID = /^msg_\w{20,}$/;
 
 /** Qwen Code's rows are alike, but their messages have `parts`. */
-const isMessageRow = (row: unknown): row is Raw =>
+const isMessageRow = (row: unknown): row is JsonObject =>
   isRecord(row) && (row.type === 'user' || row.type === 'assistant') && isRecord(row.message) && !row.message.parts;
 const isStreamRow = (row: unknown) =>
   isMessageRow(row) && !('sessionId' in row) && !('parentUuid' in row) && 'session_id' in row;
@@ -31,7 +31,7 @@ export const claudeCode: TraceFormat = {
   name: 'claude-code',
   title: 'Claude Code',
   recognises: (value) => [value].flat().some((row) => isMessageRow(row) && !isStreamRow(row)),
-  read: (values) => readClaudeCode(recordsOf(values.flat())),
+  read: (values) => readClaudeCode(asObjects(values.flat())),
   sessionOf,
 };
 
@@ -41,9 +41,9 @@ export const claudeCodeStream: TraceFormat = {
   title: 'Claude Code',
   isStream: true,
   recognises: (value) => [value].flat().some(isStreamRow),
-  read: (values) => readClaudeCode(recordsOf(values.flat())),
+  read: (values) => readClaudeCode(asObjects(values.flat())),
   sessionOf: (values) => ({
-    id: stringOf(recordsOf(values.flat()).find((row) => row.session_id)?.session_id),
+    id: asString(asObjects(values.flat()).find((row) => row.session_id)?.session_id),
     hasRunningTotals: true,
   }),
 };
@@ -52,20 +52,20 @@ export const claudeCodeStream: TraceFormat = {
 function sessionOf(values: unknown[], file: string): Session {
   const row = values.flat().find(isMessageRow) ?? {};
   const { name, dir } = path.parse(file);
-  const id = stringOf(row.sessionId);
-  const agent = idOf(row.agentId) ?? name.replace(/^agent-/, '');
+  const id = asString(row.sessionId);
+  const agent = asId(row.agentId) ?? name.replace(/^agent-/, '');
   const folders = dir.split(path.sep);
   const above = folders[folders.lastIndexOf('subagents') - 1];
   if (row.isSidechain && id !== name) return { id: agent, parent: id && !id.startsWith('agent-') ? id : above };
   if (above && name.startsWith('agent-')) return { id: agent, parent: above };
-  const forkedFrom = stringOf(recordOf(row.forkedFrom).sessionId);
+  const forkedFrom = asString(asObject(row.forkedFrom).sessionId);
   // A resumed session opens with the rows of another, and only its file's name has its own id.
   const isResumed = id !== name && /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/.test(name);
   return isResumed ? { id: name, forkedFrom: forkedFrom ?? id } : { id, forkedFrom };
 }
 
 /** A session, with the sub-agents that are among its own rows. */
-function readClaudeCode(rows: Raw[]): Trajectory {
+function readClaudeCode(rows: JsonObject[]): Trajectory {
   const threads = splitThreads(rows);
   // A sub-agent's own file has no main thread.
   const [mainKey = ''] = threads.get('')?.some(({ message }) => message) ? [''] : [...threads.keys()].filter(Boolean);
@@ -79,15 +79,15 @@ function readClaudeCode(rows: Raw[]): Trajectory {
 }
 
 /** The main thread is under the empty key. Early versions name no sub-agent, so its first row stands for it. */
-function splitThreads(rows: Raw[]): Map<string, Raw[]> {
-  const threads = new Map<string, Raw[]>();
+function splitThreads(rows: JsonObject[]): Map<string, JsonObject[]> {
+  const threads = new Map<string, JsonObject[]>();
   const threadOfRow = new Map<unknown, string>();
   for (const row of rows) {
     // A resumed session repeats rows.
     if (threadOfRow.has(row.uuid)) continue;
     const key = row.isSidechain
-      ? (idOf(row.agentId) ?? threadOfRow.get(row.parentUuid) ?? `sub-agent-${threads.size}`)
-      : (idOf(row.parent_tool_use_id) ?? '');
+      ? (asId(row.agentId) ?? threadOfRow.get(row.parentUuid) ?? `sub-agent-${threads.size}`)
+      : (asId(row.parent_tool_use_id) ?? '');
     if (row.uuid) threadOfRow.set(row.uuid, key || `sub-agent-${threads.size}`);
     if (!row.message && row.subtype !== 'compact_boundary' && row.type !== 'cost-state' && !hookObjectionIn(row))
       continue;
@@ -98,17 +98,17 @@ function splitThreads(rows: Raw[]): Map<string, Raw[]> {
 }
 
 /** The model is told this, though no message holds it. */
-function hookObjectionIn(row: Raw): string | undefined {
-  const { type, hookName, blockingError } = recordOf(row.attachment);
+function hookObjectionIn(row: JsonObject): string | undefined {
+  const { type, hookName, blockingError } = asObject(row.attachment);
   if (type !== 'hook_blocking_error') return undefined;
-  return `${textOf(hookName)} hook: ${textOf(recordOf(blockingError).blockingError)}`;
+  return `${contentText(hookName)} hook: ${contentText(asObject(blockingError).blockingError)}`;
 }
 
-function replyIdOf({ message, requestId, uuid, timestamp }: Raw, metrics?: Metrics): string | undefined {
-  const id = stringOf(recordOf(message).id) ?? '';
+function replyIdOf({ message, requestId, uuid, timestamp }: JsonObject, metrics?: StepMetrics): string | undefined {
+  const id = asString(asObject(message).id) ?? '';
   if (ANTHROPIC_ID.test(id)) return id;
   // Some forks give each row a new uuid, and keep its time.
-  const mark = stringOf(requestId ?? timestamp ?? uuid);
+  const mark = asString(requestId ?? timestamp ?? uuid);
   return mark && `${id} ${mark} ${metrics?.prompt_tokens}`;
 }
 
@@ -120,16 +120,16 @@ class Thread {
   readonly #calledAt = new Map<unknown, unknown>();
   readonly #prompts = new Map<string, unknown>();
 
-  constructor(private readonly rows: Raw[]) {
+  constructor(private readonly rows: JsonObject[]) {
     for (const row of rows) {
-      const message = recordOf(row.message);
-      const timestamp = timestampOf(row.timestamp);
+      const message = asObject(row.message);
+      const timestamp = asTimestamp(row.timestamp);
       const objection = hookObjectionIn(row);
       if (objection) this.trace.add('system', objection, timestamp);
       else if (row.subtype === 'compact_boundary') this.trace.add('system', 'Conversation compacted', timestamp);
       else if (row.type === 'cost-state') this.#noteCost(row);
       else if (row.type === 'user') this.#hear(row, message, timestamp);
-      else if (message.model === '<synthetic>') this.trace.add('system', textOf(message.content), timestamp);
+      else if (message.model === '<synthetic>') this.trace.add('system', contentText(message.content), timestamp);
       else if (row.type === 'assistant') this.#reply(row, message, timestamp);
     }
   }
@@ -140,43 +140,43 @@ class Thread {
     return callId;
   }
 
-  finish(stated?: Metrics): Trajectory {
+  finish(stated?: StepMetrics): Trajectory {
     const [{ version, sessionId, session_id } = {}] = this.rows;
-    const session = stringOf(sessionId ?? session_id);
-    return this.trace.finish({ name: 'claude-code', version: stringOf(version), session, stated });
+    const session = asString(sessionId ?? session_id);
+    return this.trace.finish({ name: 'claude-code', version: asString(version), session, stated });
   }
 
   /** One reply spans several rows, each with its usage so far. */
-  #reply(row: Raw, message: Raw, timestamp?: string): void {
+  #reply(row: JsonObject, message: JsonObject, timestamp?: string): void {
     const step = this.#replies.get(message.id) ?? this.trace.add('agent', '', timestamp);
     if (message.id) this.#replies.set(message.id, step);
     const before = step.metrics;
     readReply(this.trace, step, message);
     step.metrics = usageOfReply(row, before);
     step.extra ??= { reply_id: replyIdOf(row, step.metrics) };
-    for (const { type, id, input } of recordsOf(message.content)) {
+    for (const { type, id, input } of asObjects(message.content)) {
       if (type !== 'tool_use' || typeof id !== 'string') continue;
       this.#calledAt.set(id, timestamp);
-      const { prompt } = recordOf(input);
+      const { prompt } = asObject(input);
       if (prompt) this.#prompts.set(id, prompt);
     }
   }
 
   /** A fork counts on from this cost. */
-  #noteCost({ totalCostUSD }: Raw): void {
+  #noteCost({ totalCostUSD }: JsonObject): void {
     const extra = this.trace.steps.findLast(({ source }) => source === 'agent')?.extra;
-    if (extra) extra.cost_so_far = amountOf(totalCostUSD);
+    if (extra) extra.cost_so_far = asAmount(totalCostUSD);
   }
 
-  #hear(row: Raw, message: Raw, timestamp?: string): void {
+  #hear(row: JsonObject, message: JsonObject, timestamp?: string): void {
     const { results, words } = splitResults(message.content);
-    const details = recordOf(row.toolUseResult);
+    const details = asObject(row.toolUseResult);
     for (const result of results) {
-      const id = idOf(result.tool_use_id);
+      const id = asId(result.tool_use_id);
       const elapsed = millisecondsBetween(this.#calledAt.get(id), timestamp);
-      const duration_ms = amountOf(details.durationMs ?? details.totalDurationMs ?? elapsed);
-      this.trace.answer(id, textOf(result.content), { is_error: result.is_error === true, duration_ms });
-      const agent = idOf(details.agentId);
+      const duration_ms = asAmount(details.durationMs ?? details.totalDurationMs ?? elapsed);
+      this.trace.answer(id, contentText(result.content), { is_error: result.is_error === true, duration_ms });
+      const agent = asId(details.agentId);
       if (agent && id && !this.#startedBy.has(agent)) this.#startedBy.set(agent, id);
     }
     if (results.length === 0 || words) this.trace.add(row.isCompactSummary ? 'system' : 'user', words, timestamp);

@@ -2,7 +2,15 @@ import type { Step, Trajectory } from '../atif.js';
 import { append, TraceBuilder, withExitCode } from './builder.js';
 import type { TraceFormat } from './format.js';
 import { addMetrics } from './totals.js';
-import { type Metrics, metricsOf, type Raw, recordOf, recordsOf, stringOf, textOf } from './values.js';
+import {
+  asObject,
+  asObjects,
+  asString,
+  contentText,
+  type JsonObject,
+  readMetrics,
+  type StepMetrics,
+} from './values.js';
 
 const SHELL_WRAPPER = /^\S*\b(?:ba|z)?sh -l?c (.*)$/s;
 
@@ -12,36 +20,36 @@ export const codexExec: TraceFormat = {
   title: 'Codex',
   isStream: true,
   recognises(value) {
-    const { type, thread_id, item } = recordOf(value);
+    const { type, thread_id, item } = asObject(value);
     return type === 'thread.started' ? thread_id !== undefined : type === 'item.completed' && item !== undefined;
   },
-  read: (rows) => readCodexExec(recordsOf(rows)),
+  read: (rows) => readCodexExec(asObjects(rows)),
   sessionOf: (values) => ({
-    id: stringOf(recordsOf(values).find((row) => row.thread_id)?.thread_id),
+    id: asString(asObjects(values).find((row) => row.thread_id)?.thread_id),
     hasRunningTotals: true,
   }),
 };
 
-function readCodexExec(rows: readonly Raw[]): Trajectory {
+function readCodexExec(rows: readonly JsonObject[]): Trajectory {
   const trace = new TraceBuilder();
-  const totals = new Map<unknown, Metrics>();
+  const totals = new Map<unknown, StepMetrics>();
   const running = new Map<unknown, string>();
-  let spent: Metrics = {};
+  let spent: StepMetrics = {};
   let [thread, reply]: [unknown?, Step?] = [];
   for (const row of rows) {
-    const item = recordOf(row.item);
+    const item = asObject(row.item);
     const [isDone, call] = [row.type === 'item.completed', callOf(item)];
     if (row.type === 'thread.started') {
       thread = row.thread_id;
       // A thread that is resumed counts on from where it was.
       spent = {};
     } else if (row.type === 'turn.completed') {
-      spent = addMetrics(spent, metricsOf(row.usage));
+      spent = addMetrics(spent, readMetrics(row.usage));
       totals.set(thread, spent);
-    } else if (row.type === 'turn.failed') trace.add('system', textOf(recordOf(row.error).message));
+    } else if (row.type === 'turn.failed') trace.add('system', contentText(asObject(row.error).message));
     else if (isDone && (item.type === 'agent_message' || item.type === 'reasoning')) {
       reply ??= trace.add('agent', '');
-      append(reply, item.type === 'reasoning' ? 'reasoning_content' : 'message', textOf(item.text));
+      append(reply, item.type === 'reasoning' ? 'reasoning_content' : 'message', contentText(item.text));
     } else if (call) {
       if (!running.has(item.id)) {
         reply ??= trace.add('agent', '');
@@ -49,7 +57,7 @@ function readCodexExec(rows: readonly Raw[]): Trajectory {
       }
       if (!isDone) continue;
       trace.answer(running.get(item.id), outputOf(item), {
-        is_error: /failed|declined/.test(textOf(item.status)) || Boolean(item.exit_code),
+        is_error: /failed|declined/.test(contentText(item.status)) || Boolean(item.exit_code),
       });
       running.delete(item.id);
       reply = undefined;
@@ -58,23 +66,23 @@ function readCodexExec(rows: readonly Raw[]): Trajectory {
   }
   return trace.finish({
     name: 'codex',
-    session: stringOf(thread),
+    session: asString(thread),
     stated: [...totals.values()].reduce(addMetrics, {}),
   });
 }
 
-function callOf(item: Raw): [name: string, given: unknown] | undefined {
+function callOf(item: JsonObject): [name: string, given: unknown] | undefined {
   switch (item.type) {
     case 'command_execution':
-      return ['shell', { command: unwrapped(textOf(item.command)) }];
+      return ['shell', { command: unwrapped(contentText(item.command)) }];
     case 'file_change': {
-      const paths = recordsOf(item.changes).map(({ path }) => `*** Update File: ${textOf(path)}`);
+      const paths = asObjects(item.changes).map(({ path }) => `*** Update File: ${contentText(path)}`);
       return ['apply_patch', { input: ['*** Begin Patch', ...paths, '*** End Patch'].join('\n') }];
     }
     case 'mcp_tool_call':
-      return [`mcp__${textOf(item.server)}__${textOf(item.tool)}`, item.arguments];
+      return [`mcp__${contentText(item.server)}__${contentText(item.tool)}`, item.arguments];
     case 'collab_tool_call':
-      return [textOf(item.tool), { prompt: item.prompt, ids: item.receiver_thread_ids }];
+      return [contentText(item.tool), { prompt: item.prompt, ids: item.receiver_thread_ids }];
     case 'web_search':
       return ['web_search', { query: item.query }];
     default:
@@ -82,8 +90,8 @@ function callOf(item: Raw): [name: string, given: unknown] | undefined {
   }
 }
 
-function outputOf({ aggregated_output, exit_code, result, error, status }: Raw): string {
-  const output = textOf(aggregated_output ?? recordOf(error).message ?? recordOf(result).content ?? status);
+function outputOf({ aggregated_output, exit_code, result, error, status }: JsonObject): string {
+  const output = contentText(aggregated_output ?? asObject(error).message ?? asObject(result).content ?? status);
   return withExitCode(output, exit_code);
 }
 

@@ -5,16 +5,16 @@ import type { TraceFormat } from './format.js';
 import { MessageReader } from './messages.js';
 import { addMetrics } from './totals.js';
 import {
-  amountOf,
-  type Metrics,
-  metricsOf,
-  objectIn,
-  type Raw,
-  recordOf,
-  recordsOf,
-  stringOf,
-  textOf,
-  timestampOf,
+  asAmount,
+  asObject,
+  asObjects,
+  asString,
+  asTimestamp,
+  contentText,
+  type JsonObject,
+  parseJsonObject,
+  readMetrics,
+  type StepMetrics,
 } from './values.js';
 
 const ROWS = new Set<unknown>(['session_meta', 'turn_context', 'response_item', 'event_msg']);
@@ -32,11 +32,11 @@ export const codex: TraceFormat = {
   sessionOf(values) {
     // A fork opens with its own heading, and then that of the session which it copies.
     const [own = {}, copied = {}] = headingsOf(rowsOf(values));
-    const { subagent } = recordOf(own.source);
-    const spawner = recordOf(recordOf(subagent).thread_spawn).parent_thread_id ?? own.parent_thread_id;
-    const other = (id: unknown) => (id === own.id ? undefined : stringOf(id));
+    const { subagent } = asObject(own.source);
+    const spawner = asObject(asObject(subagent).thread_spawn).parent_thread_id ?? own.parent_thread_id;
+    const other = (id: unknown) => (id === own.id ? undefined : asString(id));
     return {
-      id: stringOf(own.id),
+      id: asString(own.id),
       parent: other(spawner ?? (subagent ? own.session_id : undefined)),
       forkedFrom: other(own.forked_from_id ?? copied.id),
       hasLocalIds: true,
@@ -45,44 +45,45 @@ export const codex: TraceFormat = {
 };
 
 function isEarlyHeading(value: unknown): boolean {
-  const heading = recordOf(value);
+  const heading = asObject(value);
   return !heading.type && ['id', 'timestamp', 'instructions'].every((key) => key in heading);
 }
 
 /** The first versions wrote a heading and then bare items, on a line each or as `{session, items}`. */
-function rowsOf(values: unknown[]): Raw[] {
-  const [first = {}, ...rest] = recordsOf(values);
+function rowsOf(values: unknown[]): JsonObject[] {
+  const [first = {}, ...rest] = asObjects(values);
   const { session = first, items = rest } = first;
-  if (!isEarlyHeading(session)) return recordsOf(values);
+  if (!isEarlyHeading(session)) return asObjects(values);
   return [
     { type: 'session_meta', payload: session },
-    ...recordsOf(items).map((payload) => ({ type: 'response_item', payload })),
+    ...asObjects(items).map((payload) => ({ type: 'response_item', payload })),
   ];
 }
 
-function headingsOf(rows: readonly Raw[]): Raw[] {
-  return rows.filter(({ type }) => type === 'session_meta').map(({ payload }) => recordOf(payload));
+function headingsOf(rows: readonly JsonObject[]): JsonObject[] {
+  return rows.filter(({ type }) => type === 'session_meta').map(({ payload }) => asObject(payload));
 }
 
 /** A Codex rollout. Its `event_msg` rows repeat the messages, so only their token counts are read. */
-function readCodex(rows: readonly Raw[]): Trajectory {
+function readCodex(rows: readonly JsonObject[]): Trajectory {
   const reader = new MessageReader(readOutput);
   const { steps } = reader.trace;
   const counts: Count[] = [];
   const [meta = {}] = headingsOf(rows);
-  const ownStart = amountOf(meta.subagent_history_start_ordinal) ?? 0;
-  let [inherited, total]: [number, Metrics?] = [0];
+  const ownStart = asAmount(meta.subagent_history_start_ordinal) ?? 0;
+  let [inherited, total]: [number, StepMetrics?] = [0];
   for (const row of rows) {
-    const payload = recordOf(row.payload);
-    const timestamp = timestampOf(row.timestamp);
+    const payload = asObject(row.payload);
+    const timestamp = asTimestamp(row.timestamp);
     const isInherited = typeof row.ordinal === 'number' && row.ordinal < ownStart;
     // A list of tools that has a role, as a message does.
     if (payload.type === 'additional_tools') continue;
-    if (row.type === 'turn_context') reader.model = stringOf(payload.model) ?? reader.model;
+    if (row.type === 'turn_context') reader.model = asString(payload.model) ?? reader.model;
     else if (row.type === 'response_item') reader.read(payload, timestamp);
-    else if (row.type === 'compacted') reader.tell('system', textOf(payload.message) || 'Context compacted', timestamp);
+    else if (row.type === 'compacted')
+      reader.tell('system', contentText(payload.message) || 'Context compacted', timestamp);
     else if (payload.type === 'token_count') {
-      const count = newCount(recordOf(payload.info), total);
+      const count = newCount(asObject(payload.info), total);
       total = count?.total ?? total;
       if (count && !isInherited) counts.push({ ...count, stepsBefore: steps.length });
     }
@@ -90,20 +91,20 @@ function readCodex(rows: readonly Raw[]): Trajectory {
   }
   for (const step of steps.slice(0, inherited)) step.is_copied_context = true;
   assignCounts(counts, steps);
-  return reader.trace.finish({ name: 'codex', version: stringOf(meta.cli_version), session: stringOf(meta.id) });
+  return reader.trace.finish({ name: 'codex', version: asString(meta.cli_version), session: asString(meta.id) });
 }
 
 /** The tokens of one model call, and of its session so far. */
 interface Count {
-  last: Metrics;
-  total: Metrics;
+  last: StepMetrics;
+  total: StepMetrics;
   stepsBefore: number;
 }
 
 /** Most versions write a count twice. The total may start from that of another session, or start over. */
-function newCount(info: Raw, before?: Metrics): Omit<Count, 'stepsBefore'> | undefined {
-  const last = metricsOf(info.last_token_usage);
-  const total = metricsOf(info.total_token_usage) ?? (last && addMetrics(before, last));
+function newCount(info: JsonObject, before?: StepMetrics): Omit<Count, 'stepsBefore'> | undefined {
+  const last = readMetrics(info.last_token_usage);
+  const total = readMetrics(info.total_token_usage) ?? (last && addMetrics(before, last));
   if (!total || COUNTS.every((key) => (total[key] ?? 0) === (before?.[key] ?? 0))) return undefined;
   const growth = COUNTS.map((key) => [key, Math.max(0, (total[key] ?? 0) - (before?.[key] ?? 0))]);
   return { total, last: last ?? Object.fromEntries(growth) };
@@ -134,11 +135,11 @@ function assignCounts(counts: readonly Count[], steps: Step[]): void {
 
 /** A command's exit code and time are in a JSON wrapper or in lines above its output, by tool and version. */
 export function readOutput(output: unknown): Pick<Result, 'content' | 'extra'> {
-  const content = textOf(output);
-  const wrapper = /^\{\s*"output"/.test(content) ? objectIn(content) : undefined;
-  const { exit_code: code, duration_seconds: seconds } = recordOf(wrapper?.metadata);
+  const content = contentText(output);
+  const wrapper = /^\{\s*"output"/.test(content) ? parseJsonObject(content) : undefined;
+  const { exit_code: code, duration_seconds: seconds } = asObject(wrapper?.metadata);
   if (typeof code === 'number') {
-    return { content: withExitCode(textOf(wrapper?.output), code), extra: outcome(code, seconds) };
+    return { content: withExitCode(contentText(wrapper?.output), code), extra: outcome(code, seconds) };
   }
   if (REFUSAL.test(content)) return { content, extra: { is_error: true } };
   const header = /^(?:Chunk ID|Exit code|Wall time):.*?^Output:/ms.exec(content.slice(0, HEADER_CHARS));
@@ -148,6 +149,6 @@ export function readOutput(output: unknown): Pick<Result, 'content' | 'extra'> {
 }
 
 function outcome(code: number, seconds: unknown): Result['extra'] {
-  const duration = amountOf(seconds);
+  const duration = asAmount(seconds);
   return { is_error: code !== 0, duration_ms: duration && Math.round(duration * 1000) };
 }

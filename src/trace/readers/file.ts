@@ -4,7 +4,7 @@ import { hasCode } from '../../support/errors.js';
 import { FileFault } from '../../support/faults.js';
 import { decodeText, displayPath, ifPresent } from '../../support/files.js';
 import { parseJson } from '../../support/json.js';
-import { DEEPEST_TRACE, isTooDeep, objectIn } from './values.js';
+import { isTooDeep, MAX_JSON_DEPTH, parseJsonObject } from './values.js';
 
 const LARGEST_TRACE_MEGABYTES = 128;
 const RESTORE = 'Restore it, or move it out of the folder.';
@@ -44,13 +44,13 @@ export async function readValues(file: string, reading: Reading = {}): Promise<u
   const { line, isOutput } = reading;
   const bytes = await readBytes(file, line).catch((error) => Promise.reject(unreadable(file, error)));
   return isOutput
-    ? rowsAmongText(decodeText(bytes)).flatMap((row) => objectIn(row) ?? [])
+    ? rowsAmongText(decodeText(bytes)).flatMap((row) => parseJsonObject(row) ?? [])
     : valuesIn(bytes, file, reading);
 }
 
 export function valuesIn(bytes: Buffer, file: string, reading: Reading = {}): unknown[] {
   const values = parseValues(decodeText(bytes), file, reading);
-  if (isTooDeep(values)) throw traceFault(file, `it is nested more than ${DEEPEST_TRACE} deep`, 'Flatten it.');
+  if (isTooDeep(values)) throw traceFault(file, `it is nested more than ${MAX_JSON_DEPTH} deep`, 'Flatten it.');
   return values;
 }
 
@@ -87,7 +87,7 @@ function parseValues(text: string, file: string, { line, skipRow }: Reading): un
   }
   const body = text.trim();
   if (!body) throw traceFault(file, 'it is empty');
-  if (isInRows(body) || (skipRow && rowsAmongText(body).some(objectIn))) return parseRows(text, file, skipRow);
+  if (isInRows(body) || (skipRow && rowsAmongText(body).some(parseJsonObject))) return parseRows(text, file, skipRow);
   if (/^[{[]/.test(body) && !/[}\]]$/.test(body)) throw traceFault(file, 'its JSON is cut short');
   return [parseJson(text, displayPath(file))];
 }
@@ -116,8 +116,8 @@ export function rowsAmongText(text: string): string[] {
 export function isInRows(text: string): boolean {
   const [first = '', second] = text.split('\n', 2);
   if (second === undefined) return false;
-  if (/^\[.+\]\s*$/s.test(first) || objectIn(first)) return true;
-  return first.startsWith('{"') && second.startsWith('{') && objectIn(second) !== undefined;
+  if (/^\[.+\]\s*$/s.test(first) || parseJsonObject(first)) return true;
+  return first.startsWith('{"') && second.startsWith('{') && parseJsonObject(second) !== undefined;
 }
 
 function parseRows(text: string, file: string, skipRow: Reading['skipRow']): unknown[] {

@@ -2,7 +2,7 @@ import { readdir, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { isInside } from '../../support/files.js';
 import { readValues } from './file.js';
-import { type Raw, recordOf } from './values.js';
+import { asObject, type JsonObject } from './values.js';
 
 const BY_NUMBER = new Intl.Collator('en', { numeric: true });
 
@@ -10,11 +10,11 @@ const BY_NUMBER = new Intl.Collator('en', { numeric: true });
  * The objects of a trace that is kept as a file for each, with `9.json` before `10.json`. A sandbox may have written
  * the folder, so no link leads out of `root`.
  */
-export async function readFolder(dir: string, root: string, wanted = /\.json$/): Promise<Raw[]> {
+export async function readFolder(dir: string, root: string, wanted = /\.json$/): Promise<JsonObject[]> {
   const entries = await entriesInside(dir, root);
   const names = entries.filter((entry) => entry.isFile() && wanted.test(entry.name)).map(({ name }) => name);
-  const records: Raw[] = [];
-  for (const name of inOrder(names)) records.push(recordOf((await readValues(path.join(dir, name)))[0]));
+  const records: JsonObject[] = [];
+  for (const name of inOrder(names)) records.push(asObject((await readValues(path.join(dir, name)))[0]));
   return records;
 }
 

@@ -12,7 +12,7 @@ import { nexau } from './nexau.js';
 import { openCodeExport, openCodeStorage, openCodeStream } from './opencode.js';
 import { openHands, openHandsEvents } from './openhands/openhands.js';
 import { sweAgent } from './swe-agent.js';
-import { recordsOf } from './values.js';
+import { asObjects } from './values.js';
 
 const formatOfItem = (item: unknown) => TRACE_FORMATS.find((each) => each.isWholeInValue && each.recognises(item));
 
@@ -20,10 +20,10 @@ const formatOfItem = (item: unknown) => TRACE_FORMATS.find((each) => each.isWhol
 const traceList: TraceFormat = {
   name: 'trace-list',
   title: conversation.title,
-  recognises: (value) => formatOfItem(recordsOf(value)[0]) !== undefined,
-  split: recordsOf,
+  recognises: (value) => formatOfItem(asObjects(value)[0]) !== undefined,
+  split: asObjects,
   read([value], file, companions) {
-    const items = recordsOf(value);
+    const items = asObjects(value);
     return (formatOfItem(items[0]) ?? conversation).read(items, file, companions);
   },
   resultOf: (item, file) => formatOfItem(item)?.resultOf?.(item, file) ?? {},

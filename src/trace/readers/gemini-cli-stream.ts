@@ -3,15 +3,15 @@ import type { Step, Trajectory } from '../atif.js';
 import { TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
 import {
-  type Metrics,
+  asCount,
+  asObject,
+  asObjects,
+  asString,
+  asTimestamp,
+  contentText,
+  type JsonObject,
   millisecondsBetween,
-  type Raw,
-  recordOf,
-  recordsOf,
-  stringOf,
-  textOf,
-  timestampOf,
-  tokensOf,
+  type StepMetrics,
 } from './values.js';
 
 const ENDINGS = new Map<unknown, string>([['FatalTurnLimitedError', 'step_limit']]);
@@ -25,47 +25,47 @@ export const geminiStream: TraceFormat = {
     isRecord(row) &&
     'timestamp' in row &&
     ((row.type === 'init' && 'session_id' in row) || (row.type === 'tool_use' && 'tool_id' in row)),
-  read: (rows) => readRows(recordsOf(rows)),
-  sessionOf: (rows) => ({ id: stringOf(openingOf(recordsOf(rows)).session_id) }),
+  read: (rows) => readRows(asObjects(rows)),
+  sessionOf: (rows) => ({ id: asString(openingOf(asObjects(rows)).session_id) }),
 };
 
-const openingOf = (rows: Raw[]) => rows.find(({ type }) => type === 'init') ?? {};
+const openingOf = (rows: JsonObject[]) => rows.find(({ type }) => type === 'init') ?? {};
 
-function readRows(rows: Raw[]): Trajectory {
+function readRows(rows: JsonObject[]): Trajectory {
   const trace = new TraceBuilder();
-  const calls = new Map<unknown, Raw>();
+  const calls = new Map<unknown, JsonObject>();
   let reply: Step | undefined;
   for (const row of rows) {
-    const timestamp = timestampOf(row.timestamp);
+    const timestamp = asTimestamp(row.timestamp);
     if (row.type === 'tool_use' || row.role === 'assistant') {
       reply ??= trace.add('agent', '', timestamp);
-      reply.message += textOf(row.content);
-      if (row.type === 'tool_use') trace.call(reply, stringOf(row.tool_id), stringOf(row.tool_name), row.parameters);
+      reply.message += contentText(row.content);
+      if (row.type === 'tool_use') trace.call(reply, asString(row.tool_id), asString(row.tool_name), row.parameters);
       calls.set(row.tool_id, row);
       continue;
     }
     reply = undefined;
     if (row.type === 'tool_result') addResult(trace, row, calls.get(row.tool_id) ?? {});
-    else if (row.type === 'message') trace.add('user', textOf(row.content), timestamp);
+    else if (row.type === 'message') trace.add('user', contentText(row.content), timestamp);
     else if (row.type === 'error' || row.error)
-      trace.add('system', textOf(recordOf(row.error ?? row).message), timestamp);
+      trace.add('system', contentText(asObject(row.error ?? row).message), timestamp);
   }
   const results = rows.filter(({ type }) => type === 'result');
-  const { type, message } = recordOf(results.at(-1)?.error);
+  const { type, message } = asObject(results.at(-1)?.error);
   const ending = results.at(-1)?.status === 'error' ? (ENDINGS.get(type) ?? 'error') : undefined;
   return trace.finish({
     name: 'gemini-cli',
-    model: stringOf(openingOf(rows).model),
-    session: stringOf(openingOf(rows).session_id),
-    stated: totalOf(recordsOf(results.map(({ stats }) => stats))),
-    extra: ending ? { ending, ending_detail: stringOf(message) } : undefined,
+    model: asString(openingOf(rows).model),
+    session: asString(openingOf(rows).session_id),
+    stated: totalOf(asObjects(results.map(({ stats }) => stats))),
+    extra: ending ? { ending, ending_detail: asString(message) } : undefined,
   });
 }
 
-function addResult(trace: TraceBuilder, row: Raw, call: Raw): void {
-  const content = textOf(recordOf(row.error).message ?? row.output);
+function addResult(trace: TraceBuilder, row: JsonObject, call: JsonObject): void {
+  const content = contentText(asObject(row.error).message ?? row.output);
   const isFailed = row.status === 'error' || /^Command (exited with code|terminated by signal): /.test(content);
-  trace.answer(stringOf(row.tool_id), content, {
+  trace.answer(asString(row.tool_id), content, {
     // A command that ran has the status "success", whatever it exited with.
     is_error: isFailed || (call.tool_name === 'run_shell_command' ? undefined : false),
     duration_ms: millisecondsBetween(call.timestamp, row.timestamp),
@@ -73,9 +73,9 @@ function addResult(trace: TraceBuilder, row: Raw, call: Raw): void {
 }
 
 /** `output_tokens` leaves out the thoughts, which only the total has. */
-function totalOf(stats: Raw[]): Metrics | undefined {
+function totalOf(stats: JsonObject[]): StepMetrics | undefined {
   if (stats.length === 0) return undefined;
-  const sum = (key: string) => stats.reduce((total, each) => total + (tokensOf(each[key]) ?? 0), 0);
+  const sum = (key: string) => stats.reduce((total, each) => total + (asCount(each[key]) ?? 0), 0);
   return {
     prompt_tokens: sum('input_tokens'),
     cached_tokens: sum('cached'),

@@ -6,15 +6,15 @@ import { append, TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
 import { stampBeforeCalls, startOfCall } from './gemini-times.js';
 import {
-  type Metrics,
+  asCount,
+  asObject,
+  asObjects,
+  asString,
+  asTimestamp,
+  contentText,
+  type JsonObject,
   millisecondsBetween,
-  type Raw,
-  recordOf,
-  recordsOf,
-  stringOf,
-  textOf,
-  timestampOf,
-  tokensOf,
+  type StepMetrics,
 } from './values.js';
 
 const NAME = 'gemini-cli';
@@ -27,21 +27,21 @@ export const geminiSession: TraceFormat = {
   name: NAME,
   title: 'Gemini CLI',
   recognises(value) {
-    const row = recordOf(value);
-    const isSaid = ({ type }: Raw) => type === 'user' || type === 'gemini';
-    const messages = recordsOf(recordOf(row.$set ?? row).messages);
+    const row = asObject(value);
+    const isSaid = ({ type }: JsonObject) => type === 'user' || type === 'gemini';
+    const messages = asObjects(asObject(row.$set ?? row).messages);
     if (row.sessionId || row.$set) return messages.some(isSaid);
     if ([row, ...messages].some(({ type }) => type === 'gemini')) return 'content' in row || messages.length > 0;
     return isSaid(row) && 'id' in row && 'timestamp' in row && 'content' in row;
   },
-  read: (values) => readMessages(replay(recordsOf(values)), stringOf(recordOf(values[0]).sessionId)),
+  read: (values) => readMessages(replay(asObjects(values)), asString(asObject(values[0]).sessionId)),
   sessionOf([first], file) {
-    const { sessionId, kind } = recordOf(first);
-    if (kind !== 'subagent') return { id: stringOf(sessionId) };
+    const { sessionId, kind } = asObject(first);
+    if (kind !== 'subagent') return { id: asString(sessionId) };
     // A sub-agent's log is in a folder named after its parent. Before that, it shared its parent's id and folder.
     const folder = path.basename(path.dirname(file));
-    if (folder === 'chats') return { id: path.parse(file).name, parent: stringOf(sessionId) };
-    return { id: stringOf(sessionId), parent: folder };
+    if (folder === 'chats') return { id: path.parse(file).name, parent: asString(sessionId) };
+    return { id: asString(sessionId), parent: folder };
   },
 };
 
@@ -59,28 +59,28 @@ export const geminiCheckpoint: TraceFormat = {
   },
 };
 
-function turnsIn(value: unknown): Raw[] {
-  const { clientHistory, history } = recordOf(value);
-  return recordsOf(clientHistory ?? history ?? value);
+function turnsIn(value: unknown): JsonObject[] {
+  const { clientHistory, history } = asObject(value);
+  return asObjects(clientHistory ?? history ?? value);
 }
 
 /**
  * Every message as it was last recorded. What was rewound was still paid for, so it stays. `$set` and `$patch` show
  * the history as it was later masked or compressed, so they replace nothing.
  */
-function replay(rows: Raw[]): Raw[] {
-  const messages = new Map<unknown, Raw>();
+function replay(rows: JsonObject[]): JsonObject[] {
+  const messages = new Map<unknown, JsonObject>();
   for (const row of rows) {
     if (row.$rewindTo) messages.set(row, { content: 'The conversation was rewound to an earlier message.' });
     else if (row.id && row.type) messages.set(row.id, row);
-    for (const message of recordsOf(recordOf(row.$set ?? row).messages)) {
+    for (const message of asObjects(asObject(row.$set ?? row).messages)) {
       if (!messages.has(message.id)) messages.set(message.id ?? message, message);
     }
   }
   return [...messages.values()];
 }
 
-function readMessages(messages: Raw[], session?: string): Trajectory {
+function readMessages(messages: JsonObject[], session?: string): Trajectory {
   const reader = new SessionReader();
   for (const message of messages) reader.read(message);
   return reader.trace.finish({ name: NAME, session });
@@ -92,17 +92,17 @@ class SessionReader {
   readonly #called = new Set<unknown>();
   readonly #answered = new Set<unknown>();
 
-  read(message: Raw): void {
+  read(message: JsonObject): void {
     const parts = partsOf(message.content);
-    const timestamp = timestampOf(message.timestamp);
+    const timestamp = asTimestamp(message.timestamp);
     if (message.type === 'gemini' || message.type === 'model') {
       this.#reply(message, parts, timestamp);
       return;
     }
-    const responses = recordsOf(parts.map(({ functionResponse }) => functionResponse));
+    const responses = asObjects(parts.map(({ functionResponse }) => functionResponse));
     for (const response of responses) {
       const isAsked = response.id === undefined || this.#called.has(response.id);
-      if (!this.#answered.has(response.id)) this.#answer(isAsked ? stringOf(response.id) : undefined, response);
+      if (!this.#answered.has(response.id)) this.#answer(isAsked ? asString(response.id) : undefined, response);
     }
     const words = responses.length > 0 ? textIn(parts.filter(({ text }) => text)) : textIn(parts);
     // Early versions mark each round of results with a message of this kind.
@@ -110,57 +110,57 @@ class SessionReader {
     this.trace.add(message.type === 'user' ? 'user' : 'system', words, timestamp);
   }
 
-  #reply(message: Raw, parts: Raw[], timestamp?: string): void {
-    const calls = recordsOf(message.toolCalls ?? parts.map(({ functionCall }) => functionCall));
+  #reply(message: JsonObject, parts: JsonObject[], timestamp?: string): void {
+    const calls = asObjects(message.toolCalls ?? parts.map(({ functionCall }) => functionCall));
     const isRepeat = calls.length > 0 && calls.every(({ id }) => this.#called.has(id));
     if (isRepeat && !message.tokens && !message.toolCalls) return;
     const step = this.trace.add('agent', textIn(parts.filter(({ thought }) => !thought)), timestamp);
-    step.model_name = stringOf(message.model);
+    step.model_name = asString(message.model);
     step.metrics = metricsIn(message.tokens);
     if (message.id) step.extra = { reply_id: `${message.id} ${timestamp}` };
     append(step, 'reasoning_content', textIn(parts.filter(({ thought }) => thought)));
-    for (const { subject, description } of recordsOf(message.thoughts)) {
+    for (const { subject, description } of asObjects(message.thoughts)) {
       append(step, 'reasoning_content', [subject, description].filter(Boolean).join(': '));
     }
     for (const call of calls) this.#call(step, call);
   }
 
-  #call(step: Step, call: Raw): void {
-    const added = this.trace.call(step, stringOf(call.id), stringOf(call.name), call.args);
+  #call(step: Step, call: JsonObject): void {
+    const added = this.trace.call(step, asString(call.id), asString(call.name), call.args);
     stampBeforeCalls(step);
     if (call.id) this.#called.add(call.id);
     const isFailed = call.status === 'error' || call.status === 'cancelled';
     if (!call.result && !isFailed) return;
     const parts = partsOf(call.result);
-    const responses = recordsOf(parts.map(({ functionResponse }) => functionResponse));
+    const responses = asObjects(parts.map(({ functionResponse }) => functionResponse));
     const own = responses.find((each) => each.id === call.id) ?? responses[0];
-    const output = textIn(parts) || textOf(call.resultDisplay);
+    const output = textIn(parts) || contentText(call.resultDisplay);
     const elapsed = millisecondsBetween(startOfCall(added, step), call.timestamp);
     this.#answer(added.tool_call_id, own ?? { name: call.name, response: { output } }, isFailed, elapsed);
   }
 
-  #answer(id: string | undefined, { name, response }: Raw, isFailed = false, duration_ms?: number): void {
-    const { output, error, content: words } = recordOf(response);
-    const content = textOf(error ?? output ?? words ?? response);
+  #answer(id: string | undefined, { name, response }: JsonObject, isFailed = false, duration_ms?: number): void {
+    const { output, error, content: words } = asObject(response);
+    const content = contentText(error ?? output ?? words ?? response);
     const code = name === SHELL ? [...content.matchAll(EXIT_CODE)].at(-1)?.[1] : undefined;
     this.trace.answer(id, content, { is_error: isFailed || Boolean(error) || Number(code ?? 0) !== 0, duration_ms });
     if (id) this.#answered.add(id);
   }
 }
 
-function partsOf(content: unknown): Raw[] {
-  return recordsOf([content].flat().map((part) => (typeof part === 'string' ? { text: part } : part)));
+function partsOf(content: unknown): JsonObject[] {
+  return asObjects([content].flat().map((part) => (typeof part === 'string' ? { text: part } : part)));
 }
 
-function textIn(parts: Raw[]): string {
-  const mediaOf = ({ inlineData, fileData }: Raw) => stringOf(recordOf(inlineData ?? fileData).mimeType);
-  return parts.flatMap((part) => stringOf(part.text) ?? (mediaOf(part) ? `[${mediaOf(part)}]` : [])).join('\n');
+function textIn(parts: JsonObject[]): string {
+  const mediaOf = ({ inlineData, fileData }: JsonObject) => asString(asObject(inlineData ?? fileData).mimeType);
+  return parts.flatMap((part) => asString(part.text) ?? (mediaOf(part) ? `[${mediaOf(part)}]` : [])).join('\n');
 }
 
 /** The input includes the cache. Thoughts and what the provider's own tools read are counted apart. */
-function metricsIn(tokens: unknown): Metrics | undefined {
+function metricsIn(tokens: unknown): StepMetrics | undefined {
   if (!isRecord(tokens)) return undefined;
-  const count = (key: string) => tokensOf(tokens[key]) ?? 0;
+  const count = (key: string) => asCount(tokens[key]) ?? 0;
   return {
     prompt_tokens: count('input') + count('tool'),
     cached_tokens: count('cached'),

@@ -2,20 +2,20 @@
 
 import type { Step } from '../atif.js';
 import type { Call } from './builder.js';
-import { timestampOf } from './values.js';
+import { asTimestamp } from './values.js';
 
 /** When a call began. Those versions put the time at which the model made it in its id. */
 export function startOfCall({ tool_call_id: id, function_name: name }: Call, { timestamp }: Step): string | undefined {
   const made = madeAt(id, name);
   // A reply with no words or thoughts was added to the message before it.
-  return made > Date.parse(timestamp ?? '') ? timestampOf(made) : timestamp;
+  return made > Date.parse(timestamp ?? '') ? asTimestamp(made) : timestamp;
 }
 
 /** Stamps a reply before its calls, so that their time is not taken for that of the step before. */
 export function stampBeforeCalls(step: Step): void {
   const [first] = step.tool_calls ?? [];
   const made = first ? madeAt(first.tool_call_id, first.function_name) : Number.NaN;
-  if (made < Date.parse(step.timestamp ?? '')) step.timestamp = timestampOf(made);
+  if (made < Date.parse(step.timestamp ?? '')) step.timestamp = asTimestamp(made);
 }
 
 function madeAt(id: string, name: string): number {

@@ -3,19 +3,29 @@ import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
 import { append, type Result, TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
-import { flagOf, idOf, metricsOf, type Raw, recordOf, recordsOf, stringOf, textOf, timestampOf } from './values.js';
+import {
+  asBoolean,
+  asId,
+  asObject,
+  asObjects,
+  asString,
+  asTimestamp,
+  contentText,
+  type JsonObject,
+  readMetrics,
+} from './values.js';
 
 type OutputReader = (output: unknown) => Pick<Result, 'content' | 'extra'>;
 
 const ROLES = new Set<unknown>(['system', 'developer', 'user', 'assistant', 'tool']);
-const isMessage = (value: Raw) => ROLES.has(value.role) && ('content' in value || 'tool_calls' in value);
+const isMessage = (value: JsonObject) => ROLES.has(value.role) && ('content' in value || 'tool_calls' in value);
 
 /** An OpenAI message list, bare or as `{messages}`. */
 export const conversation: TraceFormat = {
   name: 'conversation',
   title: 'OpenAI message lists',
   isWholeInValue: true,
-  recognises: (value) => recordsOf(recordOf(value).messages ?? value).some(isMessage),
+  recognises: (value) => asObjects(asObject(value).messages ?? value).some(isMessage),
   read: ([value]) => readConversation(value),
   ownersOf(file) {
     if (path.basename(file) === 'conversation.json') return [path.join(file, '..', 'trajectory.json')];
@@ -29,16 +39,16 @@ export const conversation: TraceFormat = {
 export const messageRows: TraceFormat = {
   name: 'messages',
   title: conversation.title,
-  recognises: (row) => isMessage(recordOf(row)),
+  recognises: (row) => isMessage(asObject(row)),
   read: readConversation,
 };
 
 function readConversation(value: unknown): Trajectory {
-  const { messages = value, system, model, tools, usage } = recordOf(value);
+  const { messages = value, system, model, tools, usage } = asObject(value);
   const reader = new MessageReader();
-  if (system) reader.trace.add('system', textOf(system));
-  for (const message of recordsOf(messages)) reader.read(message, timestampOf(message.timestamp));
-  return reader.trace.finish({ name: 'unknown', model: stringOf(model), tools, stated: metricsOf(usage) });
+  if (system) reader.trace.add('system', contentText(system));
+  for (const message of asObjects(messages)) reader.read(message, asTimestamp(message.timestamp));
+  return reader.trace.finish({ name: 'unknown', model: asString(model), tools, stated: readMetrics(usage) });
 }
 
 /** Reads Chat Completions messages, Responses items and Anthropic messages, which other formats wrap. */
@@ -48,14 +58,14 @@ export class MessageReader {
   /** The reply that further Responses items belong to. A result or anyone else's message ends it. */
   #reply?: Step;
 
-  constructor(private readonly readOutput: OutputReader = (output) => ({ content: textOf(output) })) {}
+  constructor(private readonly readOutput: OutputReader = (output) => ({ content: contentText(output) })) {}
 
   /** Returns the agent's step, if the item was a part of one. */
-  read(item: Raw, timestamp?: string): Step | undefined {
-    const type = stringOf(item.type) ?? '';
-    const role = stringOf(item.role)?.trim().toLowerCase();
+  read(item: JsonObject, timestamp?: string): Step | undefined {
+    const type = asString(item.type) ?? '';
+    const role = asString(item.role)?.trim().toLowerCase();
     // Whatever its role is called, only the model makes calls.
-    if (role === 'assistant' || recordsOf(item.tool_calls).length > 0) {
+    if (role === 'assistant' || asObjects(item.tool_calls).length > 0) {
       if (type !== 'message' || item.usage) this.#reply = undefined;
       const step = this.#openReply(timestamp);
       readReply(this.trace, step, item);
@@ -63,16 +73,16 @@ export class MessageReader {
     }
     if (type === 'reasoning') {
       const step = this.#openReply(timestamp);
-      append(step, 'reasoning_content', textOf(item.content) || textOf(item.summary));
+      append(step, 'reasoning_content', contentText(item.content) || contentText(item.summary));
       return step;
     }
     if (type.endsWith('_call')) {
       const step = this.#openReply(timestamp);
       const given = item.arguments ?? item.action ?? { input: item.input };
-      const name = stringOf(item.name) ?? type.replace(/_call$/, '');
-      const call = this.trace.call(step, idOf(item.call_id ?? item.id), name, given);
+      const name = asString(item.name) ?? type.replace(/_call$/, '');
+      const call = this.trace.call(step, asId(item.call_id ?? item.id), name, given);
       // The provider runs a search itself, and no item answers it.
-      if (type === 'web_search_call') this.trace.answer(call.tool_call_id, textOf(item.status));
+      if (type === 'web_search_call') this.trace.answer(call.tool_call_id, contentText(item.status));
       return step;
     }
     if (type.endsWith('_call_output')) this.#answer(item.call_id, item.output, item.is_error);
@@ -95,7 +105,11 @@ export class MessageReader {
   #answer(id: unknown, output: unknown, isError: unknown): void {
     this.#reply = undefined;
     const { content, extra } = this.readOutput(output);
-    this.trace.answer(idOf(id), content, extra ?? (isError === undefined ? undefined : { is_error: flagOf(isError) }));
+    this.trace.answer(
+      asId(id),
+      content,
+      extra ?? (isError === undefined ? undefined : { is_error: asBoolean(isError) }),
+    );
   }
 
   #hear(role: string, content: unknown, timestamp?: string): void {
@@ -106,32 +120,32 @@ export class MessageReader {
 }
 
 /** Anthropic puts tool results in a user's message, beside any words. */
-export function splitResults(content: unknown): { results: Raw[]; words: string } {
-  const results = recordsOf(content).filter(({ type }) => type === 'tool_result');
-  const rest = results.length > 0 ? recordsOf(content).filter(({ type }) => type !== 'tool_result') : content;
-  return { results, words: textOf(rest) };
+export function splitResults(content: unknown): { results: JsonObject[]; words: string } {
+  const results = asObjects(content).filter(({ type }) => type === 'tool_result');
+  const rest = results.length > 0 ? asObjects(content).filter(({ type }) => type !== 'tool_result') : content;
+  return { results, words: contentText(rest) };
 }
 
 /** Adds an assistant's message to its step. */
-export function readReply(trace: TraceBuilder, step: Step, message: Raw): void {
+export function readReply(trace: TraceBuilder, step: Step, message: JsonObject): void {
   readWords(step, message);
-  for (const block of recordsOf(message.content)) {
-    if (block.type === 'tool_use') trace.call(step, idOf(block.id), stringOf(block.name), block.input);
+  for (const block of asObjects(message.content)) {
+    if (block.type === 'tool_use') trace.call(step, asId(block.id), asString(block.name), block.input);
   }
-  for (const call of recordsOf(message.tool_calls ?? [message.function_call])) {
-    const { name, arguments: given, input } = recordOf(call.function ?? call.custom ?? call);
-    trace.call(step, idOf(call.id), stringOf(name), given ?? input);
+  for (const call of asObjects(message.tool_calls ?? [message.function_call])) {
+    const { name, arguments: given, input } = asObject(call.function ?? call.custom ?? call);
+    trace.call(step, asId(call.id), asString(name), given ?? input);
   }
-  step.model_name = stringOf(message.model) ?? step.model_name;
-  step.metrics = metricsOf(message.usage) ?? step.metrics;
+  step.model_name = asString(message.model) ?? step.model_name;
+  step.metrics = readMetrics(message.usage) ?? step.metrics;
 }
 
 /** Adds what an assistant's message says and thinks, without its calls. */
-export function readWords(step: Step, { content, refusal, reasoning_content, reasoning }: Raw): void {
-  append(step, 'reasoning_content', textOf(reasoning_content ?? reasoning));
-  for (const part of Array.isArray(content) ? content : [textOf(content ?? refusal)]) {
+export function readWords(step: Step, { content, refusal, reasoning_content, reasoning }: JsonObject): void {
+  append(step, 'reasoning_content', contentText(reasoning_content ?? reasoning));
+  for (const part of Array.isArray(content) ? content : [contentText(content ?? refusal)]) {
     const type = isRecord(part) ? part.type : 'text';
     if (type === 'tool_use' || type === 'redacted_thinking') continue;
-    append(step, type === 'thinking' || type === 'reasoning' ? 'reasoning_content' : 'message', textOf([part]));
+    append(step, type === 'thinking' || type === 'reasoning' ? 'reasoning_content' : 'message', contentText([part]));
   }
 }

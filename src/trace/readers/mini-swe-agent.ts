@@ -6,16 +6,16 @@ import type { TraceFormat } from './format.js';
 import { readReply, readWords } from './messages.js';
 import { instanceResult } from './swe-bench.js';
 import {
-  amountOf,
-  idOf,
-  metricsOf,
+  asAmount,
+  asId,
+  asObject,
+  asObjects,
+  asString,
+  asTimestamp,
+  contentText,
+  type JsonObject,
   millisecondsBetween,
-  type Raw,
-  recordOf,
-  recordsOf,
-  stringOf,
-  textOf,
-  timestampOf,
+  readMetrics,
 } from './values.js';
 
 const RETURN_CODE = /<returncode>(-?\d+)<\/returncode>/;
@@ -40,107 +40,114 @@ export const miniSweAgent: TraceFormat = {
   title: 'mini-swe-agent',
   isWholeInValue: true,
   recognises(value) {
-    const { trajectory_format: format, info, messages = value } = recordOf(value);
-    const { mini_version, model_stats } = recordOf(info);
-    if (stringOf(format)?.startsWith('mini-swe-agent') || mini_version) return true;
-    const isResult = ({ role, content }: Raw) => role === 'user' && textOf(content).startsWith('<returncode>');
-    return recordsOf(messages).some((message) => (model_stats && 'role' in message) || isResult(message));
+    const { trajectory_format: format, info, messages = value } = asObject(value);
+    const { mini_version, model_stats } = asObject(info);
+    if (asString(format)?.startsWith('mini-swe-agent') || mini_version) return true;
+    const isResult = ({ role, content }: JsonObject) =>
+      role === 'user' && contentText(content).startsWith('<returncode>');
+    return asObjects(messages).some((message) => (model_stats && 'role' in message) || isResult(message));
   },
   read: ([value]) => readRun(value),
   resultOf(value, file) {
-    const { instance_id, info } = recordOf(value);
-    const task = idOf(instance_id) ?? /^(.+__.+)\.traj(\.json)?$/.exec(path.basename(file))?.[1];
-    const exit = stringOf(recordOf(info).exit_status);
+    const { instance_id, info } = asObject(value);
+    const task = asId(instance_id) ?? /^(.+__.+)\.traj(\.json)?$/.exec(path.basename(file))?.[1];
+    const exit = asString(asObject(info).exit_status);
     return {
-      ...(task && instanceResult(task, file, recordOf(info).submission)),
+      ...(task && instanceResult(task, file, asObject(info).submission)),
       ...(exit && exit !== 'Submitted' && { reason: exit }),
     };
   },
 };
 
 function readRun(value: unknown): Trajectory {
-  const { info: given, messages: list = value } = recordOf(value);
-  const [info, messages] = [recordOf(given), recordsOf(list)];
-  const [stats, config] = [recordOf(info.model_stats), recordOf(info.config)];
+  const { info: given, messages: list = value } = asObject(value);
+  const [info, messages] = [asObject(given), asObjects(list)];
+  const [stats, config] = [asObject(info.model_stats), asObject(info.config)];
   const trace = new TraceBuilder();
   let askedAt: string | undefined;
   for (const [index, message] of messages.entries()) {
-    const extra = recordOf(message.extra);
-    const time = timestampOf(extra.timestamp ?? message.timestamp);
+    const extra = asObject(message.extra);
+    const time = asTimestamp(extra.timestamp ?? message.timestamp);
     if (message.role === 'assistant' || message.object === 'response') {
       addReply(trace, message, time, messages[index + 1]);
     } else if (message.role === 'exit') {
-      if (hasOpenCall(trace) && extra.exit_status === 'Submitted') trace.answer(undefined, textOf(message.content));
-      else trace.add('system', textOf(message.content) || textOf(extra.exit_status), time);
+      if (hasOpenCall(trace) && extra.exit_status === 'Submitted')
+        trace.answer(undefined, contentText(message.content));
+      else trace.add('system', contentText(message.content) || contentText(extra.exit_status), time);
     } else if (hasOpenCall(trace)) addResult(trace, message, millisecondsBetween(askedAt, time));
     else {
       // Version 2 keeps a reply that it could not parse, which was paid for, only in its complaint.
       if (extra.response ?? extra.model_response) addUnparsedReply(trace, extra);
-      trace.add(message.role === 'system' ? 'system' : 'user', textOf(message.content), time);
+      trace.add(message.role === 'system' ? 'system' : 'user', contentText(message.content), time);
     }
     askedAt = time;
   }
-  const exit = stringOf(info.exit_status);
+  const exit = asString(info.exit_status);
   if (trace.steps.length === 0 && exit) trace.add('system', `It ended before its first step: ${exit}`);
   return trace.finish({
     name: 'mini-swe-agent',
-    version: stringOf(info.mini_version),
-    model: stringOf(recordOf(config.model).model_name),
-    stated: { cost_usd: amountOf(stats.instance_cost) },
-    extra: exit ? { ending: endingOf(exit, stats, recordOf(config.agent)), ending_detail: exit } : undefined,
+    version: asString(info.mini_version),
+    model: asString(asObject(config.model).model_name),
+    stated: { cost_usd: asAmount(stats.instance_cost) },
+    extra: exit ? { ending: endingOf(exit, stats, asObject(config.agent)), ending_detail: exit } : undefined,
   });
 }
 
-function endingOf(exit: string, stats: Raw, limits: Raw): string {
+function endingOf(exit: string, stats: JsonObject, limits: JsonObject): string {
   if (exit !== 'LimitsExceeded') return ENDINGS.get(exit) ?? 'error';
-  const budget = amountOf(limits.cost_limit);
-  return budget && (amountOf(stats.instance_cost) ?? 0) >= budget ? 'token_limit' : 'step_limit';
+  const budget = asAmount(limits.cost_limit);
+  return budget && (asAmount(stats.instance_cost) ?? 0) >= budget ? 'token_limit' : 'step_limit';
 }
 
-function addReply(trace: TraceBuilder, message: Raw, time: string | undefined, next: Raw | undefined): void {
-  const extra = recordOf(message.extra);
+function addReply(
+  trace: TraceBuilder,
+  message: JsonObject,
+  time: string | undefined,
+  next: JsonObject | undefined,
+): void {
+  const extra = asObject(message.extra);
   const step = trace.add('agent', '', time);
-  if (message.object === 'response') readItems(trace, step, recordsOf(message.output));
+  if (message.object === 'response') readItems(trace, step, asObjects(message.output));
   else readReply(trace, step, message);
-  meter(step, message.object === 'response' ? message : recordOf(extra.response), extra.cost);
+  meter(step, message.object === 'response' ? message : asObject(extra.response), extra.cost);
   if (step.tool_calls) return;
-  const commands = extra.actions ? recordsOf(extra.actions) : commandsIn(step.message, textOf(next?.content));
+  const commands = extra.actions ? asObjects(extra.actions) : commandsIn(step.message, contentText(next?.content));
   for (const { command } of commands) trace.call(step, undefined, 'bash', { command });
 }
 
-function readItems(trace: TraceBuilder, step: Step, items: Raw[]): void {
+function readItems(trace: TraceBuilder, step: Step, items: JsonObject[]): void {
   for (const item of items) {
     if (item.type === 'function_call')
-      trace.call(step, idOf(item.call_id ?? item.id), stringOf(item.name), item.arguments);
-    else if (item.type === 'reasoning') append(step, 'reasoning_content', textOf(item.summary));
+      trace.call(step, asId(item.call_id ?? item.id), asString(item.name), item.arguments);
+    else if (item.type === 'reasoning') append(step, 'reasoning_content', contentText(item.summary));
     else readWords(step, item);
   }
 }
 
-function addUnparsedReply(trace: TraceBuilder, extra: Raw): void {
-  const response = recordOf(extra.response);
+function addUnparsedReply(trace: TraceBuilder, extra: JsonObject): void {
+  const response = asObject(extra.response);
   const step = trace.add('agent', '');
-  readWords(step, recordOf(recordsOf(response.choices)[0]?.message ?? { content: extra.model_response }));
+  readWords(step, asObject(asObjects(response.choices)[0]?.message ?? { content: extra.model_response }));
   readItems(
     trace,
     step,
-    recordsOf(response.output).filter(({ type }) => type !== 'function_call'),
+    asObjects(response.output).filter(({ type }) => type !== 'function_call'),
   );
   meter(step, response, extra.cost);
 }
 
-function meter(step: Step, response: Raw, cost: unknown): void {
-  const usage = recordOf(response.usage);
-  step.timestamp ??= timestampOf(response.created ?? response.created_at);
-  step.model_name = stringOf(response.model) ?? step.model_name;
-  step.metrics = metricsOf({ ...usage, cost_usd: cost ?? usage.cost }) ?? step.metrics;
-  step.reasoning_content ??= stringOf(reasoningOf(recordOf(recordsOf(response.choices)[0]?.message)));
+function meter(step: Step, response: JsonObject, cost: unknown): void {
+  const usage = asObject(response.usage);
+  step.timestamp ??= asTimestamp(response.created ?? response.created_at);
+  step.model_name = asString(response.model) ?? step.model_name;
+  step.metrics = readMetrics({ ...usage, cost_usd: cost ?? usage.cost }) ?? step.metrics;
+  step.reasoning_content ??= asString(reasoningOf(asObject(asObjects(response.choices)[0]?.message)));
 }
 
-const reasoningOf = (message: Raw) => message.reasoning_content ?? message.reasoning;
+const reasoningOf = (message: JsonObject) => message.reasoning_content ?? message.reasoning;
 
 /** A reply is run if it has just one block. One that has a result was run, however a configuration marks it. */
-function commandsIn(reply: string, answer: string): Raw[] {
+function commandsIn(reply: string, answer: string): JsonObject[] {
   const wasRun = RETURN_CODE.test(answer);
   for (const [opening, closing] of wasRun ? [...BLOCKS, ANY_BLOCK] : BLOCKS) {
     const blocks = reply.split(opening).filter((text, index) => index > 0 && text.includes(closing));
@@ -156,13 +163,13 @@ function hasOpenCall({ steps }: TraceBuilder): boolean {
   return calls.length > (observation?.results.length ?? 0);
 }
 
-function addResult(trace: TraceBuilder, message: Raw, duration_ms?: number): void {
-  const extra = recordOf(message.extra);
-  const shown = textOf(message.content ?? message.output);
+function addResult(trace: TraceBuilder, message: JsonObject, duration_ms?: number): void {
+  const extra = asObject(message.extra);
+  const shown = contentText(message.content ?? message.output);
   const content = resultInJson(shown)?.text ?? shown;
   const code = extra.returncode ?? RETURN_CODE.exec(content)?.[1];
   const isKilled = content.startsWith('The last command <command>') || undefined;
-  trace.answer(idOf(message.tool_call_id ?? message.call_id), content, {
+  trace.answer(asId(message.tool_call_id ?? message.call_id), content, {
     is_error: code === undefined || code === null ? isKilled : Number(code) !== 0,
     duration_ms,
   });

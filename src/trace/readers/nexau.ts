@@ -7,36 +7,36 @@ import type { TraceFormat } from './format.js';
 import { readWords } from './messages.js';
 import { finalMetrics } from './totals.js';
 import {
-  amountOf,
-  idOf,
-  metricsOf,
-  type Raw,
-  recordOf,
-  recordsOf,
-  stringOf,
-  textOf,
-  timestampOf,
-  tokensOf,
+  asAmount,
+  asCount,
+  asId,
+  asObject,
+  asObjects,
+  asString,
+  asTimestamp,
+  contentText,
+  type JsonObject,
+  readMetrics,
 } from './values.js';
 
 const SPANS = new Set<unknown>(['AGENT', 'SUB_AGENT', 'LLM', 'TOOL']);
 const CLEANED_KEYS = ['messages_count', 'generation_count', 'observation_count'];
-const isSpan = (value: Raw) => SPANS.has(value.type) && ('inputs' in value || 'children' in value);
+const isSpan = (value: JsonObject) => SPANS.has(value.type) && ('inputs' in value || 'children' in value);
 
 /** A NexAU trace: the cleaned form, or the raw spans that it is made from. */
 export const nexau: TraceFormat = {
   name: 'nexau',
   title: 'NexAU',
   recognises: (value) =>
-    recordsOf([value].flat()).some(isSpan) ||
-    CLEANED_KEYS.some((key) => key in recordOf(value)) ||
-    recordsOf(recordOf(value).messages).some((message) => 'openai_obs_id' in message),
+    asObjects([value].flat()).some(isSpan) ||
+    CLEANED_KEYS.some((key) => key in asObject(value)) ||
+    asObjects(asObject(value).messages).some((message) => 'openai_obs_id' in message),
   read: readNexau,
   ownersOf: (file) => [path.join(path.dirname(file), `${path.parse(file).name}.cleaned.json`)],
 };
 
 function readNexau(values: readonly unknown[]): Trajectory {
-  const records = recordsOf(values.flat());
+  const records = asObjects(values.flat());
   const spans = records.filter(isSpan);
   if (spans.length === 0) return readCleaned(records[0] ?? {});
   const [only] = spans;
@@ -45,41 +45,41 @@ function readNexau(values: readonly unknown[]): Trajectory {
 
 const given = (value: unknown) => (value === 'N/A' ? undefined : value);
 /** Spans are named as in "Tool: read_file". */
-const nameOf = (value: unknown) => stringOf(given(value))?.replace(/^(tool|agent|sub-?agent): */i, '');
-const instructionOf = (input: unknown) => textOf(given(recordOf(input).message ?? input));
+const nameOf = (value: unknown) => asString(given(value))?.replace(/^(tool|agent|sub-?agent): */i, '');
+const instructionOf = (input: unknown) => contentText(given(asObject(input).message ?? input));
 
-function readCleaned(cleaned: Raw): Trajectory {
+function readCleaned(cleaned: JsonObject): Trajectory {
   const trace = new TraceBuilder();
-  const messages = recordsOf(cleaned.messages);
+  const messages = asObjects(cleaned.messages);
   const openings = {
-    system: textOf(given(cleaned.system_prompt)),
+    system: contentText(given(cleaned.system_prompt)),
     user: instructionOf(cleaned.user_message || cleaned.input),
   };
   for (const role of ['system', 'user'] as const) {
     const [said] = messages[0]?.role === role ? messages.splice(0, 1) : [];
-    const text = said ? textOf(said.content) : openings[role];
-    if (text) trace.add(role, text, timestampOf(cleaned.timestamp));
+    const text = said ? contentText(said.content) : openings[role];
+    if (text) trace.add(role, text, asTimestamp(cleaned.timestamp));
   }
   for (const message of messages) {
     const source = message.role === 'assistant' ? 'agent' : message.role === 'system' ? 'system' : 'user';
-    const step = trace.add(source, '', timestampOf(message.startTime));
+    const step = trace.add(source, '', asTimestamp(message.startTime));
     readWords(step, message);
-    step.model_name = stringOf(given(message.model));
-    for (const call of recordsOf(message.tool_calls)) {
+    step.model_name = asString(given(message.model));
+    for (const call of asObjects(message.tool_calls)) {
       addCall(trace, step, { ...call, inputs: call.input, outputs: call.output, duration_ms: call.latency });
     }
   }
-  for (const sub of recordsOf(cleaned.subagents)) {
-    trace.nest(readCleaned(sub), idOf(sub.id) ?? 'sub-agent', idOf(sub.controller_observation_id ?? sub.id));
+  for (const sub of asObjects(cleaned.subagents)) {
+    trace.nest(readCleaned(sub), asId(sub.id) ?? 'sub-agent', asId(sub.controller_observation_id ?? sub.id));
   }
   const trajectory = trace.finish({
     name: nameOf(cleaned.name) ?? 'nexau',
-    model: stringOf(given(cleaned.model)),
+    model: asString(given(cleaned.model)),
     tools: cleaned.tool_definitions,
-    session: idOf(given(cleaned.id)),
-    stated: { cost_usd: amountOf(cleaned.calculated_total_cost) },
+    session: asId(given(cleaned.id)),
+    stated: { cost_usd: asAmount(cleaned.calculated_total_cost) },
   });
-  const total = tokensOf(cleaned.total_tokens);
+  const total = asCount(cleaned.total_tokens);
   if (!total) return trajectory;
   // The total is exact, but how it splits into input and output is not recorded.
   const usage = usageOf(trajectory);
@@ -90,94 +90,96 @@ function readCleaned(cleaned: Raw): Trajectory {
   };
 }
 
-function readAgent(agent: Raw, isRoot = false): Trajectory {
+function readAgent(agent: JsonObject, isRoot = false): Trajectory {
   const trace = new TraceBuilder();
   const spans = workOf(agent, isRoot);
   const request = requestOf(spans.find(({ type }) => type === 'LLM'));
-  const history = recordsOf(request.messages ?? request.input);
-  const system = textOf(
+  const history = asObjects(request.messages ?? request.input);
+  const system = contentText(
     history.find(({ role }) => role === 'system')?.content ?? request.instructions ?? request.system,
   );
-  const instruction = recordOf(agent.inputs).message ?? history.findLast(({ role }) => role === 'user')?.content;
-  if (system) trace.add('system', system, timestampOf(agent.start_time));
-  if (instruction) trace.add('user', textOf(instruction), timestampOf(agent.start_time));
+  const instruction = asObject(agent.inputs).message ?? history.findLast(({ role }) => role === 'user')?.content;
+  if (system) trace.add('system', system, asTimestamp(agent.start_time));
+  if (instruction) trace.add('user', contentText(instruction), asTimestamp(agent.start_time));
   let reply: Step | undefined;
   for (const span of spans) {
     if (span.type === 'LLM') {
       reply = addReply(trace, span) ?? reply;
       continue;
     }
-    reply ??= trace.add('agent', '', timestampOf(span.start_time));
+    reply ??= trace.add('agent', '', asTimestamp(span.start_time));
     const callId = addCall(trace, reply, span);
-    for (const sub of agentsIn(span)) trace.nest(readAgent(sub), idOf(sub.id) ?? 'sub-agent', callId);
+    for (const sub of agentsIn(span)) trace.nest(readAgent(sub), asId(sub.id) ?? 'sub-agent', callId);
   }
   return trace.finish({
     name: nameOf(agent.name) ?? 'nexau',
-    model: stringOf(request.model),
+    model: asString(request.model),
     tools: request.tools,
-    session: idOf(agent.id),
-    extra: agent.error ? { ending_detail: textOf(agent.error) } : undefined,
+    session: asId(agent.id),
+    extra: agent.error ? { ending_detail: contentText(agent.error) } : undefined,
   });
 }
 
 /** An agent's model calls, tool calls and sub-agents, in order. A dump may hold several turns of one agent. */
-function workOf(agent: Raw, isRoot: boolean): Raw[] {
-  const isWrapper = ({ type }: Raw) =>
+function workOf(agent: JsonObject, isRoot: boolean): JsonObject[] {
+  const isWrapper = ({ type }: JsonObject) =>
     type === 'AGENT'
       ? isRoot && agent.type === undefined
-      : !['LLM', 'TOOL', 'SUB_AGENT'].includes(stringOf(type) ?? '');
-  const spans = recordsOf(agent.children).flatMap((span) => (isWrapper(span) ? workOf(span, false) : [span]));
-  return spans.sort((a, b) => Number(amountOf(a.start_time)) - Number(amountOf(b.start_time)) || 0);
+      : !['LLM', 'TOOL', 'SUB_AGENT'].includes(asString(type) ?? '');
+  const spans = asObjects(agent.children).flatMap((span) => (isWrapper(span) ? workOf(span, false) : [span]));
+  return spans.sort((a, b) => Number(asAmount(a.start_time)) - Number(asAmount(b.start_time)) || 0);
 }
 
 /** The innermost agent spans that do work of their own. */
-function agentsIn(span: Raw): Raw[] {
-  const children = recordsOf(span.children);
+function agentsIn(span: JsonObject): JsonObject[] {
+  const children = asObjects(span.children);
   const isAgent = span.type === 'AGENT' || span.type === 'SUB_AGENT';
   return isAgent && children.some(({ type }) => type === 'LLM') ? [span] : children.flatMap(agentsIn);
 }
 
-function requestOf(span: Raw | undefined): Raw {
-  const inputs = recordOf(span?.inputs);
-  return recordsOf(inputs.args)[0] ?? inputs;
+function requestOf(span: JsonObject | undefined): JsonObject {
+  const inputs = asObject(span?.inputs);
+  return asObjects(inputs.args)[0] ?? inputs;
 }
 
 /** The calls in a reply are left out, as each has a span of its own. */
-function addReply(trace: TraceBuilder, span: Raw): Step | undefined {
-  const timestamp = timestampOf(span.start_time);
+function addReply(trace: TraceBuilder, span: JsonObject): Step | undefined {
+  const timestamp = asTimestamp(span.start_time);
   if (span.error) {
-    trace.add('system', `The model call failed: ${textOf(span.error)}`, timestamp);
+    trace.add('system', `The model call failed: ${contentText(span.error)}`, timestamp);
     return undefined;
   }
   const step = trace.add('agent', '', timestamp);
-  const outputs = recordOf(span.outputs);
-  for (const item of recordsOf(outputs.output ?? [recordsOf(outputs.choices)[0]?.message ?? outputs])) {
-    if (item.type === 'reasoning') append(step, 'reasoning_content', textOf(item.summary));
+  const outputs = asObject(span.outputs);
+  for (const item of asObjects(outputs.output ?? [asObjects(outputs.choices)[0]?.message ?? outputs])) {
+    if (item.type === 'reasoning') append(step, 'reasoning_content', contentText(item.summary));
     else readWords(step, item);
   }
-  step.model_name = stringOf(outputs.model ?? requestOf(span).model ?? recordOf(span.attributes).model);
-  step.metrics = metricsOf(outputs.usage);
+  step.model_name = asString(outputs.model ?? requestOf(span).model ?? asObject(span.attributes).model);
+  step.metrics = readMetrics(outputs.usage);
   return step;
 }
 
-function addCall(trace: TraceBuilder, step: Step, span: Raw): string {
-  const inputs = recordOf(span.inputs).parameters ?? span.inputs;
-  const { tool_call_id: id } = trace.call(step, idOf(span.id), nameOf(span.name), inputs);
+function addCall(trace: TraceBuilder, step: Step, span: JsonObject): string {
+  const inputs = asObject(span.inputs).parameters ?? span.inputs;
+  const { tool_call_id: id } = trace.call(step, asId(span.id), nameOf(span.name), inputs);
   const outputs = given(span.outputs);
   const result = isRecord(outputs) && 'result' in outputs ? outputs.result : outputs;
-  const { error, exit_code: code, status } = recordOf(result);
+  const { error, exit_code: code, status } = asObject(result);
   const is_error = Boolean(span.error || error || (typeof code === 'number' && code !== 0) || status === 'error');
-  const content = [isRecord(result) ? fieldsOf(result) : textOf(result), textOf(span.error)].filter(Boolean).join('\n');
-  trace.answer(id, content, { is_error, duration_ms: amountOf(span.duration_ms) });
+  const content = [isRecord(result) ? fieldsOf(result) : contentText(result), contentText(span.error)]
+    .filter(Boolean)
+    .join('\n');
+  trace.answer(id, content, { is_error, duration_ms: asAmount(span.duration_ms) });
   return id;
 }
 
 const BODIES = new Set(['content', 'output', 'stdout']);
 
 /** A tool's result is an object. As JSON its output would be one escaped line, which no quotation would match. */
-function fieldsOf(result: Raw): string {
+function fieldsOf(result: JsonObject): string {
   return Object.entries(result)
-    .map(([key, value]) => [key, textOf(value)] as const)
+    .map(([key, value]) => [key, contentText(value)] as const)
     .filter(([, text]) => text)
     .map(([key, text]) => (BODIES.has(key) ? text : `${key}: ${text}`))
     .join('\n');

@@ -4,7 +4,17 @@ import { callInAction, SWE_AGENT_REFUSAL } from '../swe-agent-actions.js';
 import { TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
 import { instanceResult } from './swe-bench.js';
-import { amountOf, idOf, objectIn, type Raw, recordOf, recordsOf, stringOf, textOf, tokensOf } from './values.js';
+import {
+  asAmount,
+  asCount,
+  asId,
+  asObject,
+  asObjects,
+  asString,
+  contentText,
+  type JsonObject,
+  parseJsonObject,
+} from './values.js';
 
 const ENDINGS = new Map([
   ['submitted', 'finished'],
@@ -21,56 +31,56 @@ export const sweAgent: TraceFormat = {
   name: 'swe-agent',
   title: 'SWE-agent',
   isWholeInValue: true,
-  recognises: (value) => [recordOf(value), ...recordsOf(recordOf(value).attempts)].some(isRun),
-  read: ([value]) => readRun(recordOf(value)),
+  recognises: (value) => [asObject(value), ...asObjects(asObject(value).attempts)].some(isRun),
+  read: ([value]) => readRun(asObject(value)),
   resultOf(value, file) {
-    const { replay_config, info } = recordOf(value);
+    const { replay_config, info } = asObject(value);
     const named = /^(.+__.+)\.traj(\.json)?$/.exec(path.basename(file))?.[1];
-    const task = idOf(recordOf(objectOf(replay_config).problem_statement).id) ?? named;
-    const exit = stringOf(recordOf(info).exit_status);
+    const task = asId(asObject(objectOf(replay_config).problem_statement).id) ?? named;
+    const exit = asString(asObject(info).exit_status);
     return {
-      ...(task && instanceResult(task, file, recordOf(info).submission)),
+      ...(task && instanceResult(task, file, asObject(info).submission)),
       ...(exit && exit !== 'submitted' && { reason: exit }),
     };
   },
 };
 
-function isRun({ trajectory, history }: Raw): boolean {
-  const isTurn = (turn: Raw) => typeof turn.action === 'string' && 'observation' in turn;
-  return recordsOf(trajectory).some(isTurn) || recordsOf(history).some((each) => each.role && each.agent);
+function isRun({ trajectory, history }: JsonObject): boolean {
+  const isTurn = (turn: JsonObject) => typeof turn.action === 'string' && 'observation' in turn;
+  return asObjects(trajectory).some(isTurn) || asObjects(history).some((each) => each.role && each.agent);
 }
 
 /** Some versions keep an object as JSON text. */
-const objectOf = (value: unknown) => recordOf(typeof value === 'string' ? objectIn(value) : value);
+const objectOf = (value: unknown) => asObject(typeof value === 'string' ? parseJsonObject(value) : value);
 
 /** Of several attempts, the one that was chosen is the trace, and the others are its sub-agents. */
-function readRun(run: Raw): Trajectory {
-  const attempts = recordsOf(run.attempts);
-  const chosen = isRun(run) ? recordOf(run.info).best_attempt_idx : attempts.length - 1;
+function readRun(run: JsonObject): Trajectory {
+  const attempts = asObjects(run.attempts);
+  const chosen = isRun(run) ? asObject(run.info).best_attempt_idx : attempts.length - 1;
   const main = isRun(run) ? run : (attempts.at(-1) ?? run);
-  const [info, history] = [recordOf(main.info), recordsOf(main.history).filter(({ is_demo }) => !is_demo)];
+  const [info, history] = [asObject(main.info), asObjects(main.history).filter(({ is_demo }) => !is_demo)];
   const trace = new TraceBuilder();
   for (const { role, content } of history) {
     if (role === 'assistant') break;
-    trace.add(role === 'system' ? 'system' : 'user', textOf(content));
+    trace.add(role === 'system' ? 'system' : 'user', contentText(content));
   }
   for (const [index, attempt] of attempts.entries()) {
     if (index !== chosen) trace.nest(readRun(attempt), `attempt-${index + 1}`);
   }
-  for (const turn of main.trajectory ? recordsOf(main.trajectory) : turnsIn(history)) addTurn(trace, turn);
-  const exit = stringOf(info.exit_status);
+  for (const turn of main.trajectory ? asObjects(main.trajectory) : turnsIn(history)) addTurn(trace, turn);
+  const exit = asString(info.exit_status);
   // Work that was cut short is still handed in, as "submitted (exit_cost)".
   const ending = exit && (ENDINGS.get(/\((\w+)\)/.exec(exit)?.[1] ?? exit) ?? 'error');
-  const stats = (main === run ? [run] : attempts).map((each) => recordOf(recordOf(each.info).model_stats));
-  const total = (key: string) => stats.reduce((sum, each) => sum + (amountOf(each[key]) ?? 0), 0);
+  const stats = (main === run ? [run] : attempts).map((each) => asObject(asObject(each.info).model_stats));
+  const total = (key: string) => stats.reduce((sum, each) => sum + (asAmount(each[key]) ?? 0), 0);
   return trace.finish({
     name: 'swe-agent',
-    version: stringOf(info.swe_agent_version),
-    model: stringOf(recordOf(recordOf(objectOf(main.replay_config).agent).model).name),
+    version: asString(info.swe_agent_version),
+    model: asString(asObject(asObject(objectOf(main.replay_config).agent).model).name),
     // A replayed or hand-driven run counts no tokens.
     stated: {
-      prompt_tokens: tokensOf(total('tokens_sent')) || undefined,
-      completion_tokens: tokensOf(total('tokens_received')) || undefined,
+      prompt_tokens: asCount(total('tokens_sent')) || undefined,
+      completion_tokens: asCount(total('tokens_received')) || undefined,
       cost_usd: info.model_stats ? total('instance_cost') : undefined,
     },
     extra: exit ? { ending, ending_detail: exit } : undefined,
@@ -78,24 +88,24 @@ function readRun(run: Raw): Trajectory {
 }
 
 /** A demonstration may have only the messages. */
-function turnsIn(history: Raw[]): Raw[] {
+function turnsIn(history: JsonObject[]): JsonObject[] {
   return history.flatMap((message, index) =>
     message.role === 'assistant' ? { ...message, observation: history[index + 1]?.content } : [],
   );
 }
 
-function addTurn(trace: TraceBuilder, turn: Raw): void {
-  const [action, words] = [textOf(turn.action).trim(), textOf(turn.thought ?? turn.response).trim()];
+function addTurn(trace: TraceBuilder, turn: JsonObject): void {
+  const [action, words] = [contentText(turn.action).trim(), contentText(turn.thought ?? turn.response).trim()];
   if (/^(exit_\w+)?$/.test(action) && /^Exit(ing)? due to /.test(words)) {
     trace.add('system', words);
     return;
   }
   const step = trace.add('agent', words);
   if (!action) return;
-  const { function_name: name, arguments: args } = callInAction(action, stringOf(objectOf(turn.state).open_file));
+  const { function_name: name, arguments: args } = callInAction(action, asString(objectOf(turn.state).open_file));
   const { tool_call_id: id } = trace.call(step, undefined, name, args);
-  const content = textOf(turn.observation).replaceAll('\r\n', '\n');
-  const seconds = amountOf(turn.execution_time);
+  const content = contentText(turn.observation).replaceAll('\r\n', '\n');
+  const seconds = asAmount(turn.execution_time);
   trace.answer(id, content, {
     is_error: SWE_AGENT_REFUSAL.test(content) || undefined,
     duration_ms: seconds && Math.round(seconds * 1000),

@@ -2,7 +2,7 @@ import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { decodeText } from '../../support/files.js';
 import type { StatedResult } from './format.js';
-import { flagOf, objectIn, type Raw, recordOf, stringOf, stringsOf } from './values.js';
+import { asBoolean, asObject, asString, asStrings, type JsonObject, parseJsonObject } from './values.js';
 
 const LARGEST_REPORT_BYTES = 2 ** 24;
 /** The lists of instances in a run's report. The first that has an instance gives its verdict. */
@@ -33,7 +33,7 @@ export function instanceResult(
       statusIn(path.join(folder, 'logs', task), task),
       ...runReports.map((name) => listedStatus(reportIn(path.join(folder, name)), task)),
     ]);
-  const status = stated.find(Boolean) ?? statusOfPatch(folders, task, stringOf(patch)?.trim());
+  const status = stated.find(Boolean) ?? statusOfPatch(folders, task, asString(patch)?.trim());
   return status ? { task, status } : { task };
 }
 
@@ -52,19 +52,19 @@ function statusOfPatch(folders: string[], task: string, patch: string | undefine
 
 function statusIn(folder: string, task: string): StatedResult['status'] {
   const report = reportIn(path.join(folder, 'report.json'));
-  return statusOf(recordOf(report[task] ?? report).resolved);
+  return statusOf(asObject(report[task] ?? report).resolved);
 }
 
 export function statusOf(isResolved: unknown): 'pass' | 'fail' | undefined {
-  if (flagOf(isResolved) === undefined) return undefined;
+  if (asBoolean(isResolved) === undefined) return undefined;
   return isResolved ? 'pass' : 'fail';
 }
 
-function listedStatus(report: Raw, task: string): StatedResult['status'] {
-  return LISTS.find(([key]) => stringsOf(report[key])?.includes(task))?.[1];
+function listedStatus(report: JsonObject, task: string): StatedResult['status'] {
+  return LISTS.find(([key]) => asStrings(report[key])?.includes(task))?.[1];
 }
 
-const reportIn = (file: string): Raw => objectIn(textIn(file)) ?? {};
+const reportIn = (file: string): JsonObject => parseJsonObject(textIn(file)) ?? {};
 
 /** Empty for a file that cannot be read, which leaves its traces unscored. */
 function textIn(file: string): string {

@@ -1,7 +1,7 @@
 import { NO_USAGE, sumUsage, type Usage } from '../../support/usage.js';
 import type { Step, Trajectory } from '../atif.js';
 import { sumStated, usageOf } from '../usage.js';
-import type { Metrics } from './values.js';
+import type { StepMetrics } from './values.js';
 
 const CHARS_PER_TOKEN = 4;
 const METRICS = ['prompt_tokens', 'cached_tokens', 'completion_tokens', 'cost_usd'] as const;
@@ -9,7 +9,7 @@ const METRICS = ['prompt_tokens', 'cached_tokens', 'completion_tokens', 'cost_us
 export const UNKNOWN_USAGE: Usage = { ...NO_USAGE, cost_usd: null };
 
 /** A trace's totals, with its sub-agents'. What it states stands, as writers repeat and apportion the counts of steps. */
-export function totalUsage(steps: Step[], subAgents: readonly Trajectory[], stated: Metrics = {}): Usage {
+export function totalUsage(steps: Step[], subAgents: readonly Trajectory[], stated: StepMetrics = {}): Usage {
   const isStated = hasTokens(stated);
   const estimated = !isStated && !steps.some(({ metrics }) => hasTokens(metrics)) && estimateMetrics(steps);
   const own = usageOfSteps(steps, estimated);
@@ -27,7 +27,7 @@ export function usageOfSteps(steps: readonly Step[], estimated = false): Usage {
 }
 
 /** A stated count replaces the one that was added up. Many writers put 0 for a count that they lack. */
-export function withStated(sum: Usage, stated: Metrics): Usage {
+export function withStated(sum: Usage, stated: StepMetrics): Usage {
   const input_tokens = stated.prompt_tokens || sum.input_tokens;
   return {
     input_tokens,
@@ -39,7 +39,7 @@ export function withStated(sum: Usage, stated: Metrics): Usage {
 }
 
 /** A count that is in neither stays absent. */
-export function addMetrics(a: Metrics = {}, b: Metrics = {}): Metrics {
+export function addMetrics(a: StepMetrics = {}, b: StepMetrics = {}): StepMetrics {
   const keys = METRICS.filter((key) => (a[key] ?? b[key]) !== undefined);
   return Object.fromEntries(keys.map((key) => [key, (a[key] ?? 0) + (b[key] ?? 0)]));
 }
@@ -54,11 +54,11 @@ export function finalMetrics(usage: Usage): Trajectory['final_metrics'] {
   };
 }
 
-function hasTokens(metrics?: Metrics): boolean {
+function hasTokens(metrics?: StepMetrics): boolean {
   return (metrics?.prompt_tokens ?? metrics?.completion_tokens) !== undefined;
 }
 
-function usageIn(metrics: Metrics, estimated: boolean): Usage {
+function usageIn(metrics: StepMetrics, estimated: boolean): Usage {
   return {
     input_tokens: metrics.prompt_tokens ?? 0,
     cached_tokens: metrics.cached_tokens ?? 0,

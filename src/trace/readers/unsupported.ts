@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { FileFault } from '../../support/faults.js';
 import { isRecord } from '../../support/schema.js';
 import { traceFault } from './file.js';
-import { type Raw, recordOf, recordsOf, stringOf } from './values.js';
+import { asObject, asObjects, asString, type JsonObject } from './values.js';
 
 /** A kind of file that holds traces, and that ahe does not read. Such a file is sound, and is never called damaged. */
 export interface UnsupportedFormat {
@@ -16,7 +16,7 @@ export interface UnsupportedFormat {
   /** Its first bytes, read as Latin-1. */
   opening?: RegExp;
   /** By the first object in it. */
-  recognises?(value: Raw, file: string): boolean;
+  recognises?(value: JsonObject, file: string): boolean;
 }
 
 const BY_JQ = 'The guide docs/reference/traces.md has a `jq` command that turns it into a list of messages.';
@@ -42,7 +42,7 @@ const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
   {
     title: "Gemini CLI's summary of a run",
     advice: 'Analyze the session in ~/.gemini/tmp/PROJECT/chats/, or run it with `--output-format stream-json`.',
-    recognises: (value) => !value.type && 'response' in value && isRecord(recordOf(value.stats).models),
+    recognises: (value) => !value.type && 'response' in value && isRecord(asObject(value.stats).models),
   },
   {
     title: "Claude Code's summary of a run",
@@ -53,7 +53,7 @@ const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
     title: "Terminal-Bench 1's record of results",
     advice: "It has no steps. Analyze the agent's own logs in agent-logs/, or run the tasks with Harbor.",
     recognises: (value) =>
-      [value, ...recordsOf(value.results)].some((each) => each.trial_name && 'is_resolved' in each),
+      [value, ...asObjects(value.results)].some((each) => each.trial_name && 'is_resolved' in each),
   },
   {
     title: "Aider's history",
@@ -66,7 +66,7 @@ const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
     title: 'a Qwen Code session',
     advice: BY_JQ,
     recognises: ({ sessionId, message, systemPayload }) =>
-      Boolean(sessionId && (recordOf(message).parts || systemPayload)),
+      Boolean(sessionId && (asObject(message).parts || systemPayload)),
   },
   {
     title: 'a Copilot CLI session',
@@ -81,13 +81,13 @@ const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
   {
     title: 'a ShareGPT conversation',
     advice: BY_JQ,
-    recognises: ({ conversations }) => recordsOf(conversations).some((turn) => turn.from && 'value' in turn),
+    recognises: ({ conversations }) => asObjects(conversations).some((turn) => turn.from && 'value' in turn),
   },
   { title: 'a pi session', advice: BY_JQ, recognises: ({ type, id, cwd }) => Boolean(type === 'session' && id && cwd) },
   {
     title: 'a Cursor transcript',
     advice: BY_JQ,
-    recognises: ({ type, role, message }) => Boolean(!type && role === 'user' && recordOf(message).content),
+    recognises: ({ type, role, message }) => Boolean(!type && role === 'user' && asObject(message).content),
   },
   {
     title: "Cursor's SQLite database",
@@ -105,13 +105,13 @@ const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
       "Analyze the agent's own log, or write each conversation as a list of OpenAI messages (docs/reference/traces.md).",
     recognises: (value) =>
       ['resourceSpans', 'resourceLogs', 'resource_spans', 'hrTime'].some((key) => key in value) ||
-      Boolean(recordOf(value.context).span_id || (value.traceId && value.spanId)),
+      Boolean(asObject(value.context).span_id || (value.traceId && value.spanId)),
   },
   {
     title: 'ATIF v2',
     advice: 'Export it as ATIF v1.0 to v1.8.',
     recognises: (value, file) =>
-      /^ATIF-v?([2-9]|\d\d)/i.test(stringOf(value.schema_version ?? recordOf(value.meta).schema_version) ?? '') ||
+      /^ATIF-v?([2-9]|\d\d)/i.test(asString(value.schema_version ?? asObject(value.meta).schema_version) ?? '') ||
       (value.type === 'meta' && (/\.atif(-e)?\.jsonl$/.test(file) || /atif/i.test(JSON.stringify(value)))),
   },
   {
@@ -149,7 +149,7 @@ export function unsupportedByOpening(bytes: Buffer): UnsupportedFormat | undefin
 }
 
 export function unsupportedByContent(values: readonly unknown[], file: string): UnsupportedFormat | undefined {
-  const [first = {}] = recordsOf(values.flat());
+  const [first = {}] = asObjects(values.flat());
   return UNSUPPORTED_FORMATS.find(({ recognises }) => recognises?.(first, file));
 }
 

@@ -1,15 +1,15 @@
 import type { Step, Trajectory } from '../../atif.js';
 import { append, TraceBuilder } from '../builder.js';
 import {
-  amountOf,
-  metricsOf,
+  asAmount,
+  asObject,
+  asObjects,
+  asString,
+  asTimestamp,
+  contentText,
+  type JsonObject,
   millisecondsBetween,
-  type Raw,
-  recordOf,
-  recordsOf,
-  stringOf,
-  textOf,
-  timestampOf,
+  readMetrics,
 } from '../values.js';
 import { finishRun, type Run, resultIn, tokensIn } from './run.js';
 
@@ -22,19 +22,19 @@ const TOOLS = new Map<unknown, string>([
 const DEEPEST_DELEGATE = 20;
 const BOOKKEEPING = new Set<unknown>(['null', 'change_agent_state', 'recall', 'initialize', 'start']);
 
-export const isActionEvent = (value: Raw) => typeof (value.action ?? value.observation) === 'string';
+export const isActionEvent = (value: JsonObject) => typeof (value.action ?? value.observation) === 'string';
 
 /** The actions and observations of OpenHands 0.x. A delegate's events lie among those of the agent that called it. */
-export function readActions(events: Raw[], run: Run): Trajectory {
+export function readActions(events: JsonObject[], run: Run): Trajectory {
   const meter = new Meter();
   const main = new Agent(meter);
-  const delegates: { agent: Agent; event: Raw }[] = [];
+  const delegates: { agent: Agent; event: JsonObject }[] = [];
   const current = () => delegates.at(-1)?.agent ?? main;
-  const endDelegate = (answer?: Raw) => {
+  const endDelegate = (answer?: JsonObject) => {
     const ended = delegates.pop();
     if (answer) current().read({ ...answer, cause: ended?.event.id });
     if (!ended) return;
-    const name = stringOf(recordOf(ended.event.args).agent) ?? 'delegate';
+    const name = asString(asObject(ended.event.args).agent) ?? 'delegate';
     current().trace.nest(finishRun(ended.agent.trace, {}), name, current().callOf(ended.event.id));
   };
   for (const event of events) {
@@ -44,28 +44,28 @@ export function readActions(events: Raw[], run: Run): Trajectory {
       delegates.push({ agent: new Agent(meter), event });
   }
   while (delegates.length > 0) endDelegate();
-  const system = recordOf(events.find(({ action }) => action === 'system')?.args);
-  const state = recordOf(events.findLast(({ observation }) => observation === 'agent_state_changed')?.extras);
+  const system = asObject(events.find(({ action }) => action === 'system')?.args);
+  const state = asObject(events.findLast(({ observation }) => observation === 'agent_state_changed')?.extras);
   return finishRun(main.trace, {
     ...run,
     metrics: run.metrics?.length ? run.metrics : [meter.soFar],
-    error: run.error ?? (state.agent_state === 'error' ? (stringOf(state.reason) ?? 'The agent failed.') : undefined),
-    version: stringOf(system.openhands_version),
+    error: run.error ?? (state.agent_state === 'error' ? (asString(state.reason) ?? 'The agent failed.') : undefined),
+    version: asString(system.openhands_version),
     tools: system.tools,
   });
 }
 
 /** An action carries the running totals, so a reply's share is their rise since the last. */
 class Meter {
-  soFar: Raw = {};
+  soFar: JsonObject = {};
 
-  count(step: Step, response: Raw, totals: unknown): void {
-    step.metrics ??= metricsOf(response.usage);
+  count(step: Step, response: JsonObject, totals: unknown): void {
+    step.metrics ??= readMetrics(response.usage);
     if (!totals) return;
-    const [before, now] = [this.soFar, recordOf(totals)];
+    const [before, now] = [this.soFar, asObject(totals)];
     this.soFar = now;
-    const rise = (a: unknown, b: unknown) => Math.max(0, (amountOf(a) ?? 0) - (amountOf(b) ?? 0));
-    const [usage, earlier] = [recordOf(now.accumulated_token_usage), recordOf(before.accumulated_token_usage)];
+    const rise = (a: unknown, b: unknown) => Math.max(0, (asAmount(a) ?? 0) - (asAmount(b) ?? 0));
+    const [usage, earlier] = [asObject(now.accumulated_token_usage), asObject(before.accumulated_token_usage)];
     const spent = Object.fromEntries(Object.keys(usage).map((key) => [key, rise(usage[key], earlier[key])]));
     const cost_usd = (step.metrics?.cost_usd ?? 0) + rise(now.accumulated_cost, before.accumulated_cost);
     step.metrics = { ...(step.metrics ?? tokensIn([spent])), cost_usd };
@@ -74,7 +74,7 @@ class Meter {
 
 class Agent {
   readonly trace = new TraceBuilder();
-  readonly #calls = new Map<unknown, { id: string; event: Raw }>();
+  readonly #calls = new Map<unknown, { id: string; event: JsonObject }>();
   /** One reply may make several calls, each an action. */
   #reply?: { id: unknown; step: Step };
 
@@ -84,52 +84,53 @@ class Agent {
     return this.#calls.get(eventId)?.id;
   }
 
-  read(event: Raw): void {
+  read(event: JsonObject): void {
     const kind = event.action ?? event.observation;
-    const args = recordOf(event.args ?? event);
-    const timestamp = timestampOf(event.timestamp);
+    const args = asObject(event.args ?? event);
+    const timestamp = asTimestamp(event.timestamp);
     // The resolver's output names no sources.
     const isUser = event.source ? event.source === 'user' : kind === 'message' && !args.wait_for_response;
     if (BOOKKEEPING.has(kind) || kind === 'agent_state_changed' || !isActionEvent(event)) return;
     if (event.observation) this.#observe(event);
-    else if (kind === 'system') this.trace.add('system', textOf(args.content), timestamp);
-    else if (kind === 'condensation') this.trace.add('system', textOf(args.summary) || 'Context compacted', timestamp);
-    else if (isUser) this.trace.add('user', textOf(args.content ?? event.message), timestamp);
+    else if (kind === 'system') this.trace.add('system', contentText(args.content), timestamp);
+    else if (kind === 'condensation')
+      this.trace.add('system', contentText(args.summary) || 'Context compacted', timestamp);
+    else if (isUser) this.trace.add('user', contentText(args.content ?? event.message), timestamp);
     else this.#act(event, args, timestamp);
   }
 
-  #act(event: Raw, args: Raw, timestamp?: string): void {
-    const asked = recordOf(event.tool_call_metadata);
-    const response = recordOf(asked.model_response);
-    const reply = recordOf(recordsOf(response.choices)[0]?.message);
+  #act(event: JsonObject, args: JsonObject, timestamp?: string): void {
+    const asked = asObject(event.tool_call_metadata);
+    const response = asObject(asked.model_response);
+    const reply = asObject(asObjects(response.choices)[0]?.message);
     if (!response.id || this.#reply?.id !== response.id) {
       const words = event.action === 'message' ? args.content : (reply.content ?? args.thought);
-      const step = this.trace.add('agent', textOf(words), timestamp);
-      append(step, 'reasoning_content', textOf(reply.reasoning_content));
-      step.model_name = stringOf(response.model);
+      const step = this.trace.add('agent', contentText(words), timestamp);
+      append(step, 'reasoning_content', contentText(reply.reasoning_content));
+      step.model_name = asString(response.model);
       this.#reply = { id: response.id, step };
     }
     const { step } = this.#reply;
     this.meter.count(step, response, event.llm_metrics);
     if (event.action === 'message') return;
-    const own = recordOf(recordsOf(reply.tool_calls).find(({ id }) => id === asked.tool_call_id)?.function);
-    const name = stringOf(own.name) ?? TOOLS.get(event.action) ?? stringOf(event.action);
+    const own = asObject(asObjects(reply.tool_calls).find(({ id }) => id === asked.tool_call_id)?.function);
+    const name = asString(own.name) ?? TOOLS.get(event.action) ?? asString(event.action);
     const { thought: _thought, action: _action, ...given } = args;
-    const call = this.trace.call(step, stringOf(asked.tool_call_id), name, own.arguments ?? given);
+    const call = this.trace.call(step, asString(asked.tool_call_id), name, own.arguments ?? given);
     this.#calls.set(event.id, { id: call.tool_call_id, event });
   }
 
-  #observe(event: Raw): void {
-    const text = textOf(event.content);
+  #observe(event: JsonObject): void {
+    const text = contentText(event.content);
     const call = this.#calls.get(event.cause);
     const { tool_calls: calls = [], observation } = this.trace.steps.at(-1) ?? {};
     const isFailed = event.observation === 'error' || event.observation === 'user_rejected';
     if (!call && calls.length <= (observation?.results.length ?? 0)) {
-      if (text) this.trace.add('system', text, timestampOf(event.timestamp));
+      if (text) this.trace.add('system', text, asTimestamp(event.timestamp));
       return;
     }
-    const details = recordOf(event.extras ?? event);
-    const isRefused = /^(edit|read)$/.test(textOf(event.observation)) && text.startsWith('ERROR:');
+    const details = asObject(event.extras ?? event);
+    const isRefused = /^(edit|read)$/.test(contentText(event.observation)) && text.startsWith('ERROR:');
     const elapsed = millisecondsBetween(call?.event.timestamp, event.timestamp);
     const { content, extra } = resultIn(text, details, isFailed || isRefused || details.error === true, elapsed);
     this.trace.answer(call?.id, content, extra);

@@ -5,7 +5,7 @@ import type { Trajectory } from '../../atif.js';
 import { entriesInside, inOrder, readFolder } from '../folder.js';
 import type { TraceFormat } from '../format.js';
 import { instanceResult, statusOf } from '../swe-bench.js';
-import { idOf, type Raw, recordOf, recordsOf, stringOf, textOf } from '../values.js';
+import { asId, asObject, asObjects, asString, contentText, type JsonObject } from '../values.js';
 import { isActionEvent, readActions } from './actions.js';
 import type { Run } from './run.js';
 import { isSdkEvent, SdkEventReader } from './sdk-events.js';
@@ -14,7 +14,7 @@ const EVENT_FILE = /^(\d+|event-\d+-.*)\.json$/;
 const FIRST_EVENT_FILE = /^(0|event-0+-.*)\.json$/;
 const SECOND_FORM = /^output\.(critic_attempt_\d+|with_completions|swebench_eval)\.jsonl$/;
 
-const isEvent = (value: Raw) =>
+const isEvent = (value: JsonObject) =>
   isSdkEvent(value) || (isActionEvent(value) && 'source' in value && ('id' in value || 'args' in value));
 
 /** A list of events: bare, as the server gives it, or as one instance in an evaluation's `output.jsonl`. */
@@ -23,15 +23,15 @@ export const openHands: TraceFormat = {
   title: 'OpenHands',
   isWholeInValue: true,
   recognises(value) {
-    const row = recordOf(value);
+    const row = asObject(value);
     const isInstance = 'git_patch' in row || 'instance_id' in row;
     if (eventsIn(value).some((event) => isEvent(event) || (isInstance && isActionEvent(event)))) return true;
-    return Boolean(row.instance_id && row.test_result && (row.error || recordOf(row.metadata).agent_class));
+    return Boolean(row.instance_id && row.test_result && (row.error || asObject(row.metadata).agent_class));
   },
   read([value]) {
-    const { metrics, error, metadata } = recordOf(value);
-    const { llm_config, llm = llm_config } = recordOf(metadata);
-    const run = { metrics: recordsOf([metrics]), error: stringOf(error), model: stringOf(recordOf(llm).model) };
+    const { metrics, error, metadata } = asObject(value);
+    const { llm_config, llm = llm_config } = asObject(metadata);
+    const run = { metrics: asObjects([metrics]), error: asString(error), model: asString(asObject(llm).model) };
     return readEvents(eventsIn(value), run);
   },
   ownersOf(file) {
@@ -40,12 +40,12 @@ export const openHands: TraceFormat = {
     return SECOND_FORM.test(base) ? [path.join(dir, 'output.jsonl')] : [];
   },
   resultOf(value, file) {
-    const row = recordOf(value);
-    const [task, error, tested] = [idOf(row.instance_id), stringOf(row.error), recordOf(row.test_result)];
+    const row = asObject(value);
+    const [task, error, tested] = [asId(row.instance_id), asString(row.error), asObject(row.test_result)];
     if (!task) return {};
     const reports = [`${path.parse(file).name}.report.json`, 'report.json'];
     const status =
-      statusOf(recordOf(row.report).resolved ?? recordOf(tested.report).resolved ?? tested.resolved) ??
+      statusOf(asObject(row.report).resolved ?? asObject(tested.report).resolved ?? tested.resolved) ??
       statusOf(tested.score ?? tested.success) ??
       (error && eventsIn(row).length === 0 ? 'error' : instanceResult(task, file, tested.git_patch, reports).status);
     return { task, ...(status && { status }), ...(error && { reason: oneLine(error, 1000) }) };
@@ -56,9 +56,9 @@ export const openHands: TraceFormat = {
 export const openHandsEvents: TraceFormat = {
   name: 'openhands-events',
   title: 'OpenHands',
-  recognises: (value) => isEvent(recordOf(value)),
+  recognises: (value) => isEvent(asObject(value)),
   read: (values, file) =>
-    EVENT_FILE.test(path.basename(file)) ? readConversation(path.dirname(file)) : readEvents(recordsOf(values), {}),
+    EVENT_FILE.test(path.basename(file)) ? readConversation(path.dirname(file)) : readEvents(asObjects(values), {}),
   ownersOf(file) {
     if (!EVENT_FILE.test(path.basename(file))) return [];
     const first = firstEventIn(path.dirname(file));
@@ -72,13 +72,13 @@ export const openHandsEvents: TraceFormat = {
 };
 
 /** The oldest evaluations list pairs of an action and its observation. */
-function eventsIn(value: unknown): Raw[] {
-  const { history, trajectory, events, items } = recordOf(value);
+function eventsIn(value: unknown): JsonObject[] {
+  const { history, trajectory, events, items } = asObject(value);
   const list = history ?? trajectory ?? events ?? items ?? value;
-  return Array.isArray(list) ? recordsOf(list.flat()) : [];
+  return Array.isArray(list) ? asObjects(list.flat()) : [];
 }
 
-function readEvents(events: Raw[], run: Run, subAgents: Trajectory[] = []): Trajectory {
+function readEvents(events: JsonObject[], run: Run, subAgents: Trajectory[] = []): Trajectory {
   return events.some(isSdkEvent) ? new SdkEventReader(events).finish(run, subAgents) : readActions(events, run);
 }
 
@@ -91,11 +91,11 @@ async function readConversation(dir: string): Promise<Trajectory> {
     const events = path.join(root, 'subagents', entry.name, 'events');
     if (entry.isDirectory() && firstEventIn(events)) subAgents.push(await readConversation(events));
   }
-  const { usage_to_metrics, service_to_metrics } = recordOf(state.stats);
+  const { usage_to_metrics, service_to_metrics } = asObject(state.stats);
   const run = {
-    metrics: recordsOf(Object.values(recordOf(usage_to_metrics ?? service_to_metrics))),
-    model: stringOf(recordOf(recordOf(state.agent).llm).model),
-    session: textOf(state.id) || path.basename(root),
+    metrics: asObjects(Object.values(asObject(usage_to_metrics ?? service_to_metrics))),
+    model: asString(asObject(asObject(state.agent).llm).model),
+    session: contentText(state.id) || path.basename(root),
   };
   return readEvents(await readFolder(dir, root, EVENT_FILE), run, subAgents);
 }

@@ -1,11 +1,11 @@
 import type { Trajectory } from '../../atif.js';
 import { type Result, type TraceBuilder, withExitCode } from '../builder.js';
-import { amountOf, type Metrics, type Raw, recordOf, recordsOf, textOf, tokensOf } from '../values.js';
+import { asAmount, asCount, asObject, asObjects, contentText, type JsonObject, type StepMetrics } from '../values.js';
 
 /** What is known of a conversation beside its events. */
 export interface Run {
   /** One for each use of a model: the agent, the condenser, a sub-agent. */
-  metrics?: Raw[];
+  metrics?: JsonObject[];
   error?: string;
   model?: string;
   session?: string;
@@ -25,8 +25,8 @@ const STILL_RUNNING = -1;
 export function finishRun(trace: TraceBuilder, { metrics = [], error, model, ...rest }: Run): Trajectory {
   if (trace.steps.length === 0) trace.add('system', error ?? 'Nothing was said or done in this conversation.');
   const ending = error && (ENDINGS.find(([words]) => words.test(error))?.[1] ?? 'error');
-  const usages = metrics.flatMap((each) => recordsOf([each.accumulated_token_usage ?? each.token_usages].flat()));
-  const costs = metrics.flatMap((each) => amountOf(each.accumulated_cost) ?? []);
+  const usages = metrics.flatMap((each) => asObjects([each.accumulated_token_usage ?? each.token_usages].flat()));
+  const costs = metrics.flatMap((each) => asAmount(each.accumulated_cost) ?? []);
   const cost_usd = costs.length > 0 ? costs.reduce((sum, each) => sum + each) : undefined;
   return trace.finish({
     ...rest,
@@ -38,8 +38,8 @@ export function finishRun(trace: TraceBuilder, { metrics = [], error, model, ...
 }
 
 /** The sum of these counts, or nothing if they are all 0. */
-export function tokensIn(usages: Raw[]): Metrics | undefined {
-  const sum = (key: string) => usages.reduce((total, each) => total + (tokensOf(each[key]) ?? 0), 0);
+export function tokensIn(usages: JsonObject[]): StepMetrics | undefined {
+  const sum = (key: string) => usages.reduce((total, each) => total + (asCount(each[key]) ?? 0), 0);
   const [prompt, cached, completion_tokens] = [
     sum('prompt_tokens'),
     sum('cache_read_tokens'),
@@ -52,11 +52,11 @@ export function tokensIn(usages: Raw[]): Metrics | undefined {
 }
 
 /** An observation as the model saw it, with the line that says how a command ended. */
-export function resultIn(text: string, details: Raw, isFailed: boolean, duration_ms?: number): Result {
-  const metadata = recordOf(details.metadata);
+export function resultIn(text: string, details: JsonObject, isFailed: boolean, duration_ms?: number): Result {
+  const metadata = asObject(details.metadata);
   const code = metadata.exit_code ?? details.exit_code;
   const content = metadata.suffix
-    ? `${textOf(metadata.prefix)}${text}${textOf(metadata.suffix)}`
+    ? `${contentText(metadata.prefix)}${text}${contentText(metadata.suffix)}`
     : withExitCode(text, code);
   const is_error = isFailed || (code === STILL_RUNNING ? undefined : typeof code === 'number' && code !== 0);
   return { content, extra: { is_error, duration_ms } };

@@ -1,36 +1,36 @@
 import type { Step, Trajectory } from '../../atif.js';
 import { append, TraceBuilder } from '../builder.js';
 import {
-  amountOf,
+  asAmount,
+  asObject,
+  asObjects,
+  asString,
+  asTimestamp,
+  contentText,
+  type JsonObject,
   millisecondsBetween,
-  type Raw,
-  recordOf,
-  recordsOf,
-  stringOf,
-  textOf,
-  timestampOf,
 } from '../values.js';
 import { finishRun, type Run, resultIn, tokensIn } from './run.js';
 
 const KINDS = /^(SystemPrompt|Message|Action|Observation|AgentError|ConversationStateUpdate)Event$/;
 
 /** `kind` comes last, so a file's head may lack it. */
-export function isSdkEvent(value: Raw): boolean {
+export function isSdkEvent(value: JsonObject): boolean {
   if (!('id' in value && 'timestamp' in value)) return false;
-  return KINDS.test(stringOf(value.kind) ?? '') || ('source' in value && 'system_prompt' in value);
+  return KINDS.test(asString(value.kind) ?? '') || ('source' in value && 'system_prompt' in value);
 }
 
 /** The events of the OpenHands SDK, on which OpenHands 1.x runs. They carry no tokens, which are kept beside them. */
 export class SdkEventReader {
   readonly #trace = new TraceBuilder();
   readonly #replies = new Map<unknown, Step>();
-  readonly #calls = new Map<unknown, { id: string; event: Raw }>();
+  readonly #calls = new Map<unknown, { id: string; event: JsonObject }>();
   /** The totals as a server last announced them. */
-  #announced: Raw[] = [];
+  #announced: JsonObject[] = [];
   #error?: string;
 
-  constructor(events: Raw[]) {
-    for (const event of events) this.#read(event, timestampOf(event.timestamp));
+  constructor(events: JsonObject[]) {
+    for (const event of events) this.#read(event, asTimestamp(event.timestamp));
   }
 
   finish(run: Run, subAgents: readonly Trajectory[]): Trajectory {
@@ -38,65 +38,65 @@ export class SdkEventReader {
     for (const each of metrics) this.#meter(each);
     for (const trace of subAgents) {
       const prompt = JSON.stringify(trace.steps.find(({ source }) => source === 'user')?.message);
-      const caller = [...this.#calls.values()].find(({ event }) => textOf(event.action).includes(prompt));
+      const caller = [...this.#calls.values()].find(({ event }) => contentText(event.action).includes(prompt));
       this.#trace.nest(trace, trace.session_id ?? 'sub-agent', caller?.id);
     }
     return finishRun(this.#trace, { ...run, metrics, error: run.error ?? this.#error });
   }
 
-  #read(event: Raw, timestamp?: string): void {
+  #read(event: JsonObject, timestamp?: string): void {
     const trace = this.#trace;
-    const message = recordOf(event.llm_message);
+    const message = asObject(event.llm_message);
     if (event.kind === 'ActionEvent') this.#act(event, this.#reply(event, timestamp));
     else if (event.kind === 'MessageEvent' && event.source === 'agent') {
       const step = this.#reply(event, timestamp);
-      append(step, 'message', textOf(message.content));
-      append(step, 'reasoning_content', textOf(message.reasoning_content));
+      append(step, 'message', contentText(message.content));
+      append(step, 'reasoning_content', contentText(message.reasoning_content));
     } else if (event.kind === 'MessageEvent') {
-      const words = textOf([...recordsOf(message.content), ...recordsOf(event.extended_content)]);
+      const words = contentText([...asObjects(message.content), ...asObjects(event.extended_content)]);
       trace.add(event.source === 'user' ? 'user' : 'system', words, timestamp);
     } else if (event.kind === 'SystemPromptEvent') {
-      trace.add('system', textOf(recordsOf([event.system_prompt, event.dynamic_context])), timestamp);
+      trace.add('system', contentText(asObjects([event.system_prompt, event.dynamic_context])), timestamp);
     } else if (event.kind === 'Condensation')
-      trace.add('system', textOf(event.summary) || 'Context compacted', timestamp);
+      trace.add('system', contentText(event.summary) || 'Context compacted', timestamp);
     else if (event.kind === 'ConversationErrorEvent') {
-      this.#error = trace.add('system', `${textOf(event.code)}: ${textOf(event.detail)}`, timestamp).message;
+      this.#error = trace.add('system', `${contentText(event.code)}: ${contentText(event.detail)}`, timestamp).message;
     } else if (event.kind === 'ConversationStateUpdateEvent') {
-      const { usage_to_metrics: totals } = recordOf(event.key === 'stats' ? event.value : recordOf(event.value).stats);
-      if (totals) this.#announced = recordsOf(Object.values(totals));
+      const { usage_to_metrics: totals } = asObject(event.key === 'stats' ? event.value : asObject(event.value).stats);
+      if (totals) this.#announced = asObjects(Object.values(totals));
     } else if (event.kind === 'ACPToolCallEvent') this.#relay(event, timestamp);
     else if (event.observation ?? event.error ?? event.rejection_reason) this.#observe(event);
   }
 
   /** One reply may make several calls, each an event. */
-  #reply({ llm_response_id: id }: Raw, timestamp?: string): Step {
+  #reply({ llm_response_id: id }: JsonObject, timestamp?: string): Step {
     const step = this.#replies.get(id) ?? this.#trace.add('agent', '', timestamp);
     if (id) this.#replies.set(id, step);
     this.#error = undefined;
     return step;
   }
 
-  #act(event: Raw, step: Step): void {
-    append(step, 'message', textOf(event.thought));
-    append(step, 'reasoning_content', textOf(event.reasoning_content));
-    const asked = recordOf(event.tool_call);
-    const given = recordOf(asked.function ?? asked).arguments ?? event.action;
-    const call = this.#trace.call(step, stringOf(event.tool_call_id), stringOf(event.tool_name), given);
+  #act(event: JsonObject, step: Step): void {
+    append(step, 'message', contentText(event.thought));
+    append(step, 'reasoning_content', contentText(event.reasoning_content));
+    const asked = asObject(event.tool_call);
+    const given = asObject(asked.function ?? asked).arguments ?? event.action;
+    const call = this.#trace.call(step, asString(event.tool_call_id), asString(event.tool_name), given);
     this.#calls.set(event.tool_call_id ?? event.id, { id: call.tool_call_id, event });
   }
 
   /** A call by an agent that OpenHands only drives is announced again whenever its state changes. */
-  #relay(event: Raw, timestamp?: string): void {
+  #relay(event: JsonObject, timestamp?: string): void {
     if (event.status !== 'completed' && event.status !== 'failed') return;
     const step = this.#trace.add('agent', '', timestamp);
-    const { tool_call_id: id } = this.#trace.call(step, undefined, stringOf(event.tool_kind), event.raw_input);
-    this.#trace.answer(id, textOf(event.raw_output), { is_error: event.status === 'failed' });
+    const { tool_call_id: id } = this.#trace.call(step, undefined, asString(event.tool_kind), event.raw_input);
+    this.#trace.answer(id, contentText(event.raw_output), { is_error: event.status === 'failed' });
   }
 
-  #observe(event: Raw): void {
-    const seen = recordOf(event.observation);
+  #observe(event: JsonObject): void {
+    const seen = asObject(event.observation);
     const call = this.#calls.get(event.tool_call_id) ?? this.#calls.get(event.action_id);
-    const text = textOf(event.error ?? event.rejection_reason ?? (seen.error || (seen.content ?? seen.output)));
+    const text = contentText(event.error ?? event.rejection_reason ?? (seen.error || (seen.content ?? seen.output)));
     const isFailed = !event.observation || Boolean(seen.is_error || seen.error);
     const elapsed = millisecondsBetween(call?.event.timestamp, event.timestamp);
     const { content, extra } = resultIn(text, seen, isFailed, elapsed);
@@ -104,14 +104,14 @@ export class SdkEventReader {
   }
 
   /** A cost names no reply, and a free call has none, so costs are paired with replies only when there is one each. */
-  #meter(metrics: Raw): void {
-    const [usages, costs] = [recordsOf(metrics.token_usages), recordsOf(metrics.costs)];
+  #meter(metrics: JsonObject): void {
+    const [usages, costs] = [asObjects(metrics.token_usages), asObjects(metrics.costs)];
     for (const [index, usage] of usages.entries()) {
       const step = this.#replies.get(usage.response_id);
       if (!step) continue;
-      const cost_usd = costs.length === usages.length ? amountOf(costs[index]?.cost) : undefined;
+      const cost_usd = costs.length === usages.length ? asAmount(costs[index]?.cost) : undefined;
       step.metrics = { ...tokensIn([usage]), cost_usd };
-      step.model_name = stringOf(usage.model);
+      step.model_name = asString(usage.model);
     }
   }
 }
