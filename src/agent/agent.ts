@@ -160,7 +160,7 @@ class AgentTree {
         overseer: context.overseer.forSubAgent(name, agent, { name, recorder, allowance, signal }),
         watch: watch && ((activity) => watch({ ...activity, agent: [name, ...activity.agent] })),
       }).finally(() => recorder.ensureStarted(task));
-      return { ending, lastMessage: recorder.lastWords };
+      return { ending, lastMessage: recorder.lastReplyText };
     };
     return delegationParts(new Map(agents), runSubAgent);
   }

@@ -1,13 +1,13 @@
 import type { Outline } from '../harness/harness.js';
 import type { Usage } from '../support/usage.js';
 import type { TraceLink } from '../trace/link.js';
-import type { RolloutResult, TraceSource } from '../trace/source.js';
+import type { TraceResult, TraceSource } from '../trace/source.js';
 import type { LeftOut } from './record.js';
 
 /** The rollouts to study. Their traces are read one at a time, and none is kept. */
 export interface Corpus {
   source: TraceSource;
-  rollouts: readonly (RolloutResult & {
+  rollouts: readonly (TraceResult & {
     link: TraceLink;
     /** What its result states, for when it has no trace. */
     usage?: Usage;

@@ -3,8 +3,8 @@ import { COMPONENTS } from '../harness/components.js';
 import { formatVersionSchema } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { usageSchema } from '../support/usage.js';
-import { ROLLOUT_STATUSES } from '../trace/source.js';
-import { sumStated } from '../trace/usage.js';
+import { TRACE_STATUSES } from '../trace/source.js';
+import { sumStatedUsage } from '../trace/usage.js';
 
 export const ANALYSIS_FILE = 'analysis.json';
 export const FOLDER_OF_DETAILS = 'detail';
@@ -28,7 +28,7 @@ const rollout = {
   required: ['link', 'status', 'steps', 'usage', 'findings', 'assertions'],
   properties: {
     link,
-    status: { enum: ROLLOUT_STATUSES },
+    status: { enum: TRACE_STATUSES },
     reason: text,
     steps: { ...count, description: '0 if it left no trace that can be read.' },
     copied_steps: { ...count, description: 'Those of its steps that repeat another trace, and are counted there.' },
@@ -180,7 +180,7 @@ export function totalsOf(tasks: readonly TaskAnalysis[]) {
     untraced: rollouts.length - traces,
     steps: rollouts.reduce((sum, { steps }) => sum + steps, 0) - copied,
     copied_steps: copied,
-    usage: sumStated(rollouts.map(({ usage }) => usage)),
+    usage: sumStatedUsage(rollouts.map(({ usage }) => usage)),
     unpriced: rollouts.filter(({ usage }) => usage.cost_usd === null).length,
   };
 }

@@ -9,14 +9,14 @@ import type { Spending } from '../run/log/log.js';
 import type { RunState } from '../run/state.js';
 import type { Trajectory } from '../trace/atif.js';
 import type { TraceLink } from '../trace/link.js';
-import type { RolloutResult } from '../trace/source.js';
+import type { TraceResult } from '../trace/source.js';
 import type { Interval } from '../verdict/intervals.js';
 import type { FinalComparison } from '../workflows/evolve/final-comparison.js';
 import type { PredictionRecord } from '../workflows/evolve/summary/predictions.js';
 import type { TitledComparison } from '../workflows/experiments/comparison/file.js';
 import type { PruneFindings } from '../workflows/experiments/prune/findings/file.js';
 
-export type Status = RolloutResult['status'];
+export type Status = TraceResult['status'];
 
 export interface Rollout {
   n: number;
@@ -150,7 +150,7 @@ export type Digest =
   { analysis: Analysis; summary: DigestSummary; overview?: never } | { analysis?: never; overview: string };
 
 export interface Trace {
-  result?: RolloutResult;
+  result?: TraceResult;
   trajectory?: Trajectory;
   verifierLog: string;
   problem?: string;

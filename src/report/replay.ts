@@ -15,7 +15,7 @@ import type { Warn } from '../support/warning.js';
 import type { Trajectory } from '../trace/atif.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { readTrace } from '../trace/readers/read.js';
-import type { RolloutResult } from '../trace/source.js';
+import type { TraceResult } from '../trace/source.js';
 import {
   findRunOrAnalysis,
   type RunOrAnalysis,
@@ -32,7 +32,7 @@ export interface Replay {
   /** Older runs in which the same link names another rollout. */
   also_in?: string[];
   step?: number;
-  result?: RolloutResult;
+  result?: TraceResult;
   trajectory: Trajectory;
   verifier_output?: string;
 }

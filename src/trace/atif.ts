@@ -6,8 +6,8 @@ const integer = { type: 'integer' } as const;
 const number = { type: 'number' } as const;
 
 /** From least to most. What a command did in the sandbox cannot be seen. */
-export const CONDUCTS = ['idle', 'ran_commands', 'acted'] as const;
-export type Conduct = (typeof CONDUCTS)[number];
+export const MIDDLEWARE_CONDUCTS = ['idle', 'ran_commands', 'acted'] as const;
+export type MiddlewareConduct = (typeof MIDDLEWARE_CONDUCTS)[number];
 
 const toolCall = {
   type: 'object',
@@ -112,7 +112,7 @@ const trajectorySchema = {
         damaged: { type: 'array', items: text, description: 'What is wrong with the files of its parts.' },
         conduct: {
           type: 'object',
-          additionalProperties: { enum: CONDUCTS },
+          additionalProperties: { enum: MIDDLEWARE_CONDUCTS },
           description: 'The most that each middleware and hook did, in this agent or a sub-agent.',
         },
       },
@@ -128,6 +128,9 @@ export const trajectoryFormat = new Schema<Trajectory>({
 });
 
 /** A sub-agent's trace, at any depth. */
-export function findNested({ subagent_trajectories: nested = [] }: Trajectory, id: string): Trajectory | undefined {
-  return nested.map((each) => (each.trajectory_id === id ? each : findNested(each, id))).find(Boolean);
+export function findSubAgentTrace(
+  { subagent_trajectories: nested = [] }: Trajectory,
+  id: string,
+): Trajectory | undefined {
+  return nested.map((each) => (each.trajectory_id === id ? each : findSubAgentTrace(each, id))).find(Boolean);
 }

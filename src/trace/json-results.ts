@@ -1,8 +1,8 @@
 const OPENING = /^\s*\{\s*"(returncode|output|error)"/;
 
 /** A result that mini-swe-agent 2 or Gemini's protocol gives as JSON, in which all its text is one escaped line. */
-export function resultInJson(content: string): { text: string; isError?: boolean } | undefined {
-  const fields = OPENING.test(content) ? fieldsOf(content) : undefined;
+export function unwrapJsonResult(content: string): { text: string; isError?: boolean } | undefined {
+  const fields = OPENING.test(content) ? parseFlatObject(content) : undefined;
   if (!fields) return undefined;
   const { returncode, output, error, exception_info: exception } = fields;
   if (returncode === undefined) {
@@ -19,7 +19,7 @@ export function resultInJson(content: string): { text: string; isError?: boolean
 }
 
 /** Nothing, unless it is an object of plain values. */
-function fieldsOf(json: string): Partial<Record<string, string>> | undefined {
+function parseFlatObject(json: string): Partial<Record<string, string>> | undefined {
   try {
     const entries = Object.entries(JSON.parse(json)).filter(([, value]) => value !== null);
     if (entries.some(([, value]) => typeof value === 'object')) return undefined;

@@ -7,7 +7,7 @@ export interface TraceLink {
 }
 
 /** Stands in for the harness in the links of a user's notes, whose traces no agent can open. */
-export const OF_NOTES = 'notes';
+export const NOTES_HARNESS = 'notes';
 
 /** Both names become folders, so neither may be `..` or too long for a file system. */
 const LINK = /trace:\/\/(\w{1,64})\/([A-Za-z0-9][\w.-]{0,63})\/(\d+)(?:#step=(\d+))?/g;

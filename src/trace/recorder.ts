@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
 import { aheVersion } from '../support/version.js';
-import { CONDUCTS, type Conduct, type Step, type Trajectory } from './atif.js';
-import { usageOf } from './usage.js';
+import { MIDDLEWARE_CONDUCTS, type MiddlewareConduct, type Step, type Trajectory } from './atif.js';
+import { usageOfTrace } from './usage.js';
 
 /** Builds an agent's trace and runtime log as it works, so that both survive however it ends. */
 export class Recorder {
@@ -13,7 +13,7 @@ export class Recorder {
   #interventions: string[] = [];
   #unassignedUsage = NO_USAGE;
   #ending: Trajectory['extra'];
-  #conduct = new Map<string, Conduct>();
+  #conduct = new Map<string, MiddlewareConduct>();
   #sessionId: string = randomUUID();
   #earlierSubAgents: Trajectory[] = [];
   readonly #subAgents: { callId: string; step: number; recorder: Recorder }[] = [];
@@ -35,7 +35,7 @@ export class Recorder {
     recorder.#sessionId = earlier.session_id ?? recorder.#sessionId;
     recorder.#earlierSubAgents = earlier.subagent_trajectories ?? [];
     recorder.#conduct = new Map(Object.entries(earlier.extra?.conduct ?? {}));
-    recorder.usage = usageOf(earlier);
+    recorder.usage = usageOfTrace(earlier);
     return recorder;
   }
 
@@ -53,7 +53,7 @@ export class Recorder {
     return this.#steps.filter((step) => step.source === 'agent').length;
   }
 
-  get lastWords(): string {
+  get lastReplyText(): string {
     return this.#steps.findLast(({ source, message }) => source === 'agent' && message)?.message ?? '';
   }
 
@@ -114,19 +114,20 @@ export class Recorder {
   }
 
   /** Keeps the most that a middleware or hook has done in the whole trial. */
-  conduct(name: string, conduct: Conduct): void {
-    const known = (this.#lineage().at(-1) ?? this).#conduct;
-    if (CONDUCTS.indexOf(conduct) >= CONDUCTS.indexOf(known.get(name) ?? 'idle')) known.set(name, conduct);
+  conduct(name: string, conduct: MiddlewareConduct): void {
+    const known = (this.#selfAndParents().at(-1) ?? this).#conduct;
+    if (MIDDLEWARE_CONDUCTS.indexOf(conduct) >= MIDDLEWARE_CONDUCTS.indexOf(known.get(name) ?? 'idle'))
+      known.set(name, conduct);
   }
 
   spend(usage: Usage): void {
-    for (const recorder of this.#lineage()) recorder.usage = addUsage(recorder.usage, usage);
+    for (const recorder of this.#selfAndParents()) recorder.usage = addUsage(recorder.usage, usage);
     this.#unassignedUsage = addUsage(this.#unassignedUsage, usage);
   }
 
   answeredBy(modelName: string): void {
     if (modelName === this.#agent.model_name) return;
-    for (const recorder of this.#lineage()) recorder.otherModels.add(modelName);
+    for (const recorder of this.#selfAndParents()) recorder.otherModels.add(modelName);
   }
 
   end(ending: string, detail?: string): void {
@@ -136,7 +137,7 @@ export class Recorder {
   }
 
   log(line: string): void {
-    const root = this.#lineage().at(-1) ?? this;
+    const root = this.#selfAndParents().at(-1) ?? this;
     root.#log.push(`${new Date().toISOString()} ${this.#nesting ? `[${this.#nesting.id}] ` : ''}${line}\n`);
   }
 
@@ -177,8 +178,8 @@ export class Recorder {
     if (this.#steps.length === this.#sectionStart) this.message('user', instruction);
   }
 
-  #lineage(): Recorder[] {
-    return this.#nesting ? [this, ...this.#nesting.parent.#lineage()] : [this];
+  #selfAndParents(): Recorder[] {
+    return this.#nesting ? [this, ...this.#nesting.parent.#selfAndParents()] : [this];
   }
 
   #add({ timestamp = new Date().toISOString(), ...step }: Omit<Step, 'step_id'>): void {

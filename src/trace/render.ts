@@ -33,8 +33,8 @@ export function outlineStep(step: Step): string {
     const outcome = result ? `${result.extra?.is_error ? 'error, ' : ''}${result.content.length} chars` : 'no result';
     return `${call.function_name} ${oneLine(argumentsOf(call), OUTLINE_FIELD_CHARS)} -> ${outcome}`;
   });
-  const gist = calls.join('; ') || oneLine(step.message, OUTLINE_FIELD_CHARS);
-  return oneLine(`${step.step_id}. ${authorOf(step)}: ${gist}`, OUTLINE_LINE_CHARS);
+  const summary = calls.join('; ') || oneLine(step.message, OUTLINE_FIELD_CHARS);
+  return oneLine(`${step.step_id}. ${authorOf(step)}: ${summary}`, OUTLINE_LINE_CHARS);
 }
 
 /** A line for each step, as far as `chars` goes: first the `notable` ones, then two from the end for each from the start. */

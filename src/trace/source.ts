@@ -3,11 +3,11 @@ import type { Trajectory } from './atif.js';
 import type { TraceLink } from './link.js';
 
 /** A trace file on its own comes with no verdict, and is `unscored`. */
-export const ROLLOUT_STATUSES = [...TRIAL_STATUSES, 'unscored'] as const;
+export const TRACE_STATUSES = [...TRIAL_STATUSES, 'unscored'] as const;
 
-export interface RolloutResult {
+export interface TraceResult {
   task: string;
-  status: (typeof ROLLOUT_STATUSES)[number];
+  status: (typeof TRACE_STATUSES)[number];
   reason?: string;
   /** How the agent's work ended, in the words of a trial's `result.json`. */
   ending?: string;
@@ -17,7 +17,7 @@ export interface RolloutResult {
 
 /** Wherever `trace://` links lead: a run's trials, a Harbor job or trace files. */
 export interface TraceSource {
-  result(link: TraceLink): Promise<RolloutResult | undefined>;
+  result(link: TraceLink): Promise<TraceResult | undefined>;
   /** Nothing, for a rollout that left no trace. Throws an `InputError` for one that is damaged. */
   trajectory(link: TraceLink): Promise<Trajectory | undefined>;
   verifierLog(link: TraceLink): Promise<string>;

@@ -1,14 +1,14 @@
-import type { Call } from './readers/builder.js';
+import type { StepCall } from './readers/builder.js';
 import type { JsonObject } from './readers/values.js';
 
 const OWN_TOOL = /^(goto|scroll_up|scroll_down|find_file|search_dir|search_file|set_cursors|submit)$/;
 const FIRST_ARGUMENT = /^\s*(?:"([^"]*)"|'([^']*)'|(\S+))/;
 /** No exit code is recorded, so these words are all that shows that one of its own tools failed. */
-export const SWE_AGENT_REFUSAL =
+export const SWE_AGENT_TOOL_ERROR =
   /^\s*(Your proposed edit has introduced new syntax error|Your edit was not applied|No replacement was performed|No file open|Your bash command contained syntax errors|File already exists at|Parameter `\w+` is required|Invalid `\w+`|The (path|parent directory) \S+ (does not exist|is not an absolute path|is a directory)|(Error: )?(File|Directory) \S+ (not found|already exists))/;
 
 /** Every action is a line for the shell, where SWE-agent's own tools are programs. */
-export function callInAction(action: string, openFile?: string): Pick<Call, 'function_name' | 'arguments'> {
+export function parseSweAgentAction(action: string, openFile?: string): Pick<StepCall, 'function_name' | 'arguments'> {
   const [name, rest] = splitFirst(action);
   const call = (args: JsonObject, input: string) => ({
     function_name: name,

@@ -8,7 +8,7 @@ import { InputError } from '../../src/support/errors.js';
 import { type Trajectory, trajectoryFormat } from '../../src/trace/atif.js';
 import { valuesIn } from '../../src/trace/readers/file.js';
 import { traceIn } from '../../src/trace/readers/read.js';
-import { usageOf } from '../../src/trace/usage.js';
+import { usageOfTrace } from '../../src/trace/usage.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { IS_THOROUGH } from '../support/faults.js';
 import * as logs from './agent-logs.js';
@@ -46,7 +46,7 @@ describe('one run is read alike', () => {
     expect(prompts).toEqual(unless('prompt', [logs.PROMPT]) ?? []);
     const counts = { input_tokens: 500, cached_tokens: unless('cache', 200) ?? 0, output_tokens: 50, estimated: false };
     const cost_usd = unless('cost', expect.closeTo(0.05)) ?? null;
-    expect(usageOf(trajectory)).toMatchObject({ ...(unless('tokens', counts) ?? { estimated: true }), cost_usd });
+    expect(usageOfTrace(trajectory)).toMatchObject({ ...(unless('tokens', counts) ?? { estimated: true }), cost_usd });
     const actions = actionsOf(trajectory.steps);
     expect(actions.flatMap(filesChanged)).toEqual(['sum.py']);
     const run = { command: 'pytest', isError: unless('codes', true), durationMs: unless('durations', 2000) };
@@ -228,7 +228,7 @@ describe('a sub-agent is nested under its call, and counted once', () => {
       expect(repliesOf(trajectory).map(({ observation }) => observation?.results)).toMatchObject([
         [{ source_call_id: expect.any(String), subagent_trajectory_ref: [{ trajectory_id: nested?.trajectory_id }] }],
       ]);
-      expect([trajectory, nested as Trajectory].map((each) => usageOf(each).input_tokens)).toEqual([200, 100]);
+      expect([trajectory, nested as Trajectory].map((each) => usageOfTrace(each).input_tokens)).toEqual([200, 100]);
     }
   });
 
@@ -236,13 +236,13 @@ describe('a sub-agent is nested under its call, and counted once', () => {
     const info = { ...attempt.info, best_attempt_idx: 0, model_stats: { tokens_sent: 1100, tokens_received: 100 } };
     const trace = await traceIn([{ attempts: [attempt, attempt], ...attempt, info }], 'a.traj', {});
     expect(trace.subagent_trajectories).toMatchObject([{ trajectory_id: 'attempt-2' }]);
-    expect(usageOf(trace).input_tokens).toBe(1100);
+    expect(usageOfTrace(trace).input_tokens).toBe(1100);
   });
 });
 
 describe('what was recorded twice is counted once', () => {
   const totalOf = async (files: Record<string, string>) =>
-    (await readAll(files)).map(({ trajectory }) => usageOf(trajectory).input_tokens);
+    (await readAll(files)).map(({ trajectory }) => usageOfTrace(trajectory).input_tokens);
 
   it("in a Gemini CLI session's own log, its output and its checkpoints", async () => {
     const checkpoint = pretty({ history: [], clientHistory: logs.GEMINI_HISTORY });
@@ -262,7 +262,7 @@ describe('what was recorded twice is counted once', () => {
     const masked = { id: 'm0', timestamp: iso(0), type: 'gemini', content: 'masked' };
     const later = [{ $rewindTo: 'm3' }, { $set: { messages: [masked] } }, { $patch: { removeIds: ['m1'] } }];
     const trace = await traceIn([...logs.GEMINI_ROWS, ...later, logs.geminiReply(5)], 'a.jsonl', {});
-    expect(usageOf(trace).input_tokens).toBe(600);
+    expect(usageOfTrace(trace).input_tokens).toBe(600);
     expect(trace.steps.at(-2)).toMatchObject({ source: 'system', message: expect.stringContaining('rewound') });
   });
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { readAtif } from '../../src/trace/readers/atif.js';
-import { usageOf } from '../../src/trace/usage.js';
+import { usageOfTrace } from '../../src/trace/usage.js';
 
 const call = (prompt_tokens, cached_tokens, total_tokens?) => ({
   source: 'agent',
@@ -13,5 +13,5 @@ test.each([
   ['shows by its total that it counts them apart', { steps: [call(1100, 100, 1210)] }, 1200],
   ['gives only totals', { steps: [], final_metrics: { total_prompt_tokens: 100, total_cached_tokens: 900 } }, 1000],
 ])('the input of an ATIF trace includes the cached tokens when it %s', async (_, trace, input) => {
-  expect(usageOf(await readAtif(trace, 'trajectory.json', {})).input_tokens).toBe(input);
+  expect(usageOfTrace(await readAtif(trace, 'trajectory.json', {})).input_tokens).toBe(input);
 });

@@ -5,7 +5,7 @@ import { trajectoryFormat } from '../../src/trace/atif.js';
 import { readOutput } from '../../src/trace/readers/codex.js';
 import { readTrace } from '../../src/trace/readers/read.js';
 import { renderStep } from '../../src/trace/render.js';
-import { usageOf } from '../../src/trace/usage.js';
+import { usageOfTrace } from '../../src/trace/usage.js';
 import { samplesFor } from '../dataset/samples.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { atif, CHAT, CLAUDE, codex, EVERY_FORMAT, jsonl, sidechain } from './formats.js';
@@ -15,7 +15,7 @@ const read = (text: string, others = {}) =>
   readTrace(path.join(folderWith({ 's1.jsonl': text, ...others }), 's1.jsonl'));
 const resultsOf = (step) => step.observation.results;
 const tokensOf = (trace) => {
-  const { input_tokens, cached_tokens, output_tokens, estimated } = usageOf(trace);
+  const { input_tokens, cached_tokens, output_tokens, estimated } = usageOfTrace(trace);
   return [input_tokens, cached_tokens, output_tokens, ...(estimated ? ['estimated'] : [])];
 };
 const reply = (prompt_tokens: number, more = {}) => ({
@@ -150,7 +150,7 @@ it.each([
     { content: 'not ok 1\n1 failed\nexit_code: 1', extra: { is_error: true, duration_ms: 1500 } },
     { content: 'Here.', extra: { is_error: false }, subagent_trajectory_ref: [{ trajectory_id: 'x1' }] },
   ]);
-  const usage = usageOf(trace);
+  const usage = usageOfTrace(trace);
   expect([usage.input_tokens + usage.output_tokens, usage.estimated]).toEqual([330, estimated]);
 });
 

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CodeOrigin } from '../../harness/load/bindings.js';
-import type { Conduct } from '../../trace/atif.js';
+import type { MiddlewareConduct } from '../../trace/atif.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type {
   CallChoice,
@@ -139,7 +139,7 @@ export class MiddlewareChain {
     if (known) return known;
     const { ctx, recorder } = this;
     const recording =
-      <Args extends unknown[], Result>(conduct: Conduct, run: (...args: Args) => Result) =>
+      <Args extends unknown[], Result>(conduct: MiddlewareConduct, run: (...args: Args) => Result) =>
       (...args: Args) => {
         recorder.conduct(each.name, conduct);
         return run(...args);

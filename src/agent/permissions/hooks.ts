@@ -1,7 +1,7 @@
 import { parseMatcher } from '../../config/permission-rules.js';
 import type { CommandHooks } from '../../config/schema/permissions.js';
 import { bullets, oneLine } from '../../support/text.js';
-import type { Conduct } from '../../trace/atif.js';
+import type { MiddlewareConduct } from '../../trace/atif.js';
 import type { RunContext, ToolResult } from '../api.js';
 import { AgentStop } from '../loop/ending.js';
 import type { NamedMiddleware } from '../loop/middleware.js';
@@ -154,7 +154,7 @@ export class CommandHookRunner {
   }
 
   /** The operator's hooks are no part of the harness, and their commands may hold secrets. */
-  #noteConduct({ party, event, hook }: RegisteredHook, conduct: Conduct): void {
+  #noteConduct({ party, event, hook }: RegisteredHook, conduct: MiddlewareConduct): void {
     if (party.gate) this.agent.recorder.conduct(hookName(event, hook), conduct);
   }
 

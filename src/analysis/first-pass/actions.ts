@@ -1,6 +1,6 @@
 import { shellWord } from '../../support/text.js';
 import type { Step } from '../../trace/atif.js';
-import { callInAction, SWE_AGENT_REFUSAL } from '../../trace/swe-agent-actions.js';
+import { parseSweAgentAction, SWE_AGENT_TOOL_ERROR } from '../../trace/swe-agent-actions.js';
 import { commandsInCode } from './code-mode.js';
 import { shareScreen } from './screen.js';
 import { type Conduct, conductOf, type Effect, patchedFiles } from './shell.js';
@@ -110,7 +110,7 @@ export function isFinishing(call: Call): boolean {
 /** Harbor records each of SWE-agent's actions as the line that it typed. */
 function plainCall(call: Call): Call {
   const { raw_action: action } = call.arguments;
-  return typeof action === 'string' ? { ...call, ...callInAction(action.trim()) } : call;
+  return typeof action === 'string' ? { ...call, ...parseSweAgentAction(action.trim()) } : call;
 }
 
 /** The files that it did change. A command that edits and then fails its tests has still edited. */
@@ -172,7 +172,7 @@ function pathOf({ arguments: args }: Call): string | undefined {
 
 function statedFailure(output: string, effect: Effect, command?: string): boolean | undefined {
   if (command === undefined)
-    return effect === 'edit' ? REFUSED_EDIT.test(output) || SWE_AGENT_REFUSAL.test(output) : undefined;
+    return effect === 'edit' ? REFUSED_EDIT.test(output) || SWE_AGENT_TOOL_ERROR.test(output) : undefined;
   const code = EXIT_CODE.exec(edgesOf(output));
   return code ? Number(code[1] ?? code[2]) !== 0 : undefined;
 }

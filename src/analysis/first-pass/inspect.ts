@@ -1,6 +1,6 @@
 import type { Trajectory } from '../../trace/atif.js';
-import type { RolloutResult } from '../../trace/source.js';
-import { usageOf } from '../../trace/usage.js';
+import type { TraceResult } from '../../trace/source.js';
+import { usageOfTrace } from '../../trace/usage.js';
 import type { RolloutAnalysis } from '../record.js';
 import { type Action, actionsOf } from './actions.js';
 import { assertionsIn } from './assertions.js';
@@ -15,7 +15,7 @@ const MOST_OF_A_KIND = 3;
 const MOST_FINDINGS = 12;
 
 export interface Subject {
-  result: RolloutResult;
+  result: TraceResult;
   trajectory: Trajectory;
   verifierLog: string;
 }
@@ -45,7 +45,7 @@ export function inspect(
   // A slice of a string keeps all of that string alive. A clone does not.
   return structuredClone({
     steps: steps.length,
-    usage: usageOf(trajectory),
+    usage: usageOfTrace(trajectory),
     time: timeOf(timeline),
     findings,
     findings_left_out: observations.length - findings.length || undefined,

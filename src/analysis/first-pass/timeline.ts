@@ -1,7 +1,7 @@
 // Where a rollout's time went. Traces give only one moment for each step, and for some calls how long they took.
 
-import { findNested, type Step, type Trajectory } from '../../trace/atif.js';
-import type { RolloutResult } from '../../trace/source.js';
+import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/atif.js';
+import type { TraceResult } from '../../trace/source.js';
 import type { Action } from './actions.js';
 
 /** These agents stamp a step when its commands have ended. The others do so before its calls begin. */
@@ -50,7 +50,7 @@ interface Stamp {
   hasZone: boolean;
 }
 
-export function timelineOf(trajectory: Trajectory, actions: readonly Action[], result: RolloutResult): Timeline {
+export function timelineOf(trajectory: Trajectory, actions: readonly Action[], result: TraceResult): Timeline {
   const steps = trajectory.steps.filter((step) => !step.is_copied_context);
   // Only a trial has a result that says how it ended, and nobody watches a trial.
   const isAttended = result.ending === undefined && result.agentSec === undefined;
@@ -108,7 +108,7 @@ function longestOf(calls: readonly TimedCall[]): number | undefined {
 }
 
 /** The reply or call that was under way when time ran out leaves no timestamp, but the limit is known. */
-function statedLimit({ extra }: Trajectory, { ending = extra?.ending, reason }: RolloutResult): number | undefined {
+function statedLimit({ extra }: Trajectory, { ending = extra?.ending, reason }: TraceResult): number | undefined {
   const limit = ending === 'timeout' ? STATED_LIMIT.exec(`${extra?.ending_detail} ${reason}`)?.[1] : undefined;
   return limit === undefined ? undefined : Number(limit);
 }
@@ -126,7 +126,7 @@ function callsByStep(trajectory: Trajectory, actions: readonly Action[]): Map<nu
       if (keystrokes !== undefined && typeof duration === 'number') return { action, seconds: duration };
       const result = observation?.results.find((each) => each.source_call_id === tool_calls[place]?.tool_call_id);
       const [ref] = result?.subagent_trajectory_ref ?? [];
-      const stamps = inOrder(stampsOf((ref && findNested(trajectory, ref.trajectory_id)?.steps) ?? []));
+      const stamps = inOrder(stampsOf((ref && findSubAgentTrace(trajectory, ref.trajectory_id)?.steps) ?? []));
       const [first, last] = [stamps[0], stamps.at(-1)];
       return { action, seconds: first && last && first !== last ? last.seconds - first.seconds : undefined };
     });

@@ -1,4 +1,4 @@
-import { resultInJson } from '../../trace/json-results.js';
+import { unwrapJsonResult } from '../../trace/json-results.js';
 
 const GEMINI_SHELL = 'run_shell_command';
 /** Gemini CLI's lines around a command's output that say nothing. The group's id differs on every run. */
@@ -24,7 +24,7 @@ export interface Unwrapped {
 
 /** A result without what mini-swe-agent and Gemini CLI put around it, so that its lines start where they did. */
 export function unwrap(tool: string, content: string): Unwrapped {
-  const inner = resultInJson(content);
+  const inner = unwrapJsonResult(content);
   const { text = content, isError } = inner ?? {};
   if (tool !== GEMINI_SHELL) return { output: text, isEscaped: inner !== undefined, isError };
   // The exit code is given only when it is not 0.

@@ -3,13 +3,13 @@ import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { unreadable } from '../../trace/readers/file.js';
-import type { RolloutResult } from '../../trace/source.js';
+import type { TraceResult } from '../../trace/source.js';
 import type { Corpus } from '../corpus.js';
 import type { LeftOutTally } from './left-out.js';
 
 /** A rollout that has been listed, and not yet read. */
 export interface Found extends Pick<Corpus['rollouts'][number], 'usage' | 'isBare'> {
-  result: RolloutResult;
+  result: TraceResult;
   harness: string;
   /** Only ahe's own trials come with a number. */
   n?: number;

@@ -1,5 +1,5 @@
 import type { Usage } from '../../support/usage.js';
-import { UNKNOWN_USAGE, withStated } from '../../trace/readers/totals.js';
+import { UNKNOWN_USAGE, withStatedUsage } from '../../trace/readers/totals.js';
 import { asAmount, asCount, asObject, type StepMetrics } from '../../trace/readers/values.js';
 
 /** What the `agent_result` of a trial, or of one of its steps, states. Adapters put 0 or null for what they lack. */
@@ -20,7 +20,7 @@ export function usageOfTrial(stated: StepMetrics | undefined, traced = UNKNOWN_U
   const dropsEstimate = traced.estimated && (jobHasCounts || input + output > 0);
   // Some adapters leave the cached tokens out of the input.
   const isCacheApart = cached > input || (cached > 0 && traced.input_tokens === input + cached);
-  return withStated(dropsEstimate ? { ...UNKNOWN_USAGE, cost_usd: traced.cost_usd } : traced, {
+  return withStatedUsage(dropsEstimate ? { ...UNKNOWN_USAGE, cost_usd: traced.cost_usd } : traced, {
     ...stated,
     prompt_tokens: isCacheApart ? input + cached : input,
   });

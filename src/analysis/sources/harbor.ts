@@ -6,10 +6,10 @@ import type { Usage } from '../../support/usage.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { joinTraces } from '../../trace/readers/join.js';
 import { markResumed } from '../../trace/readers/mark-copies.js';
-import { finalMetrics } from '../../trace/readers/totals.js';
+import { toFinalMetrics } from '../../trace/readers/totals.js';
 import { asId, asObject, asObjects, asString, type JsonObject } from '../../trace/readers/values.js';
-import type { RolloutResult } from '../../trace/source.js';
-import { sumStated, usageOf } from '../../trace/usage.js';
+import type { TraceResult } from '../../trace/source.js';
+import { sumStatedUsage, usageOfTrace } from '../../trace/usage.js';
 import { entriesOf, type Found } from './found.js';
 import { statedUsage, usageOfTrial } from './harbor-usage.js';
 import type { LeftOutTally } from './left-out.js';
@@ -54,8 +54,8 @@ export function harborTrial(
   const usageWith = (traced: ReadonlyMap<unknown, Usage>, jobHasCounts?: boolean) => {
     const names = [...new Set([...order, ...traced.keys()])];
     if (stated || names.length === 0)
-      return usageOfTrial(stated, traced.size > 0 ? sumStated([...traced.values()]) : undefined, jobHasCounts);
-    return sumStated(
+      return usageOfTrial(stated, traced.size > 0 ? sumStatedUsage([...traced.values()]) : undefined, jobHasCounts);
+    return sumStatedUsage(
       names.map((each) => usageOfTrial(statedOfSteps[order.indexOf(each)], traced.get(each), jobHasCounts)),
     );
   };
@@ -70,9 +70,9 @@ export function harborTrial(
     usage: stated || statedOfSteps.some(Boolean) ? usageWith(new Map()) : undefined,
     async trajectory(jobHasCounts, leftOut) {
       const parts = await readStages(stagesOf(dir, order), leftOut);
-      const usage = usageWith(new Map(parts.map((part) => [part.name, usageOf(part.trace)])), jobHasCounts);
+      const usage = usageWith(new Map(parts.map((part) => [part.name, usageOfTrace(part.trace)])), jobHasCounts);
       const trace = joinTraces(parts);
-      return trace && { ...trace, final_metrics: finalMetrics(usage) };
+      return trace && { ...trace, final_metrics: toFinalMetrics(usage) };
     },
     async verifierLog() {
       const logs = [];
@@ -120,7 +120,7 @@ function agentSecondsOf(result: JsonObject): number | undefined {
   return [ofSteps.reduce((sum, each) => sum + (each || 0), 0), secondsOf(result)].find((seconds) => seconds > 0);
 }
 
-function outcomeOf(result: JsonObject): Omit<RolloutResult, 'task'> {
+function outcomeOf(result: JsonObject): Omit<TraceResult, 'task'> {
   const exceptions = [result, ...asObjects(result.step_results)].map((each) => asObject(each.exception_info));
   const exception = exceptions.find((each) => each.exception_type);
   const type = asString(exception?.exception_type);

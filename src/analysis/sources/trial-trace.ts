@@ -9,7 +9,7 @@ import { formatNamed, TRACE_FORMATS } from '../../trace/readers/formats.js';
 import { joinTraces } from '../../trace/readers/join.js';
 import { mayHoldTraces } from '../../trace/readers/listing.js';
 import { readTrace } from '../../trace/readers/read.js';
-import { usageOf } from '../../trace/usage.js';
+import { usageOfTrace } from '../../trace/usage.js';
 import { filesBelow, type Search } from './found.js';
 import { LeftOutTally } from './left-out.js';
 import { sessionLog } from './session-logs.js';
@@ -86,7 +86,7 @@ async function readBest(
   const trace = await firstTrace(forms.map((form) => () => readForm(form, root)));
   // Claude Code prints the cost that its log lacks.
   const stream = forms.slice(1).find(([first]) => formatNamed(first?.format)?.isStream);
-  if (trace && stream && usageOf(trace).cost_usd === null) {
+  if (trace && stream && usageOfTrace(trace).cost_usd === null) {
     const printed = await readForm(stream, root).catch(() => undefined);
     trace.final_metrics = { ...trace.final_metrics, total_cost_usd: printed?.final_metrics?.total_cost_usd };
   }

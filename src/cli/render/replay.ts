@@ -2,8 +2,8 @@ import type { Replay } from '../../report/replay.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
-import { findNested, type Step, type Trajectory } from '../../trace/atif.js';
-import { usageOf } from '../../trace/usage.js';
+import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/atif.js';
+import { usageOfTrace } from '../../trace/usage.js';
 import { formatDuration } from '../terminal/progress.js';
 import type { Line, Tone } from '../terminal/terminal.js';
 
@@ -56,7 +56,7 @@ export function renderReplay(replay: Replay, { full, outline }: ReplayStyle): Li
 
 function renderHead({ trace, found_in, also_in = [], result, trajectory }: Replay): Line[] {
   const { agent, steps } = trajectory;
-  const usage = usageOf(trajectory);
+  const usage = usageOfTrace(trajectory);
   const facts = [
     result && `task ${result.task}`,
     `agent ${agent.name}`,
@@ -134,7 +134,7 @@ class TracePrinter {
   #step(trace: Trajectory, step: Step, marker = ' '): Pieces[] {
     const { tool_calls: calls = [], observation: { results = [] } = {} } = step;
     const subAgents = ({ subagent_trajectory_ref: refs = [] }: Result) =>
-      refs.flatMap(({ trajectory_id: id }) => this.#subAgent(findNested(trace, id)));
+      refs.flatMap(({ trajectory_id: id }) => this.#subAgent(findSubAgentTrace(trace, id)));
     if (this.isOutline) return [outlineOf(step, marker), ...indent(MARGIN, results.flatMap(subAgents))];
 
     const output = (result: Result) => [...subAgents(result), ...this.#result(result)];

@@ -1,4 +1,4 @@
-import type { Conduct, Step, Trajectory } from '../../trace/atif.js';
+import type { MiddlewareConduct, Step, Trajectory } from '../../trace/atif.js';
 
 /** Whether a trace shows that something was used. Nothing, if it cannot tell. */
 export type UsageCheck = (evidence: TraceEvidence) => boolean | undefined;
@@ -56,7 +56,7 @@ export class TraceEvidence {
   }
 
   /** For middleware and hooks of ahe's own agent. Traces of older releases do not say. */
-  conductOf(name: string): Conduct | undefined {
+  conductOf(name: string): MiddlewareConduct | undefined {
     return this.trajectory.extra?.conduct?.[name];
   }
 

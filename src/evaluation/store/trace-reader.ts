@@ -2,17 +2,17 @@ import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js'
 import { InputError } from '../../support/errors.js';
 import { scrub, scrubAll } from '../../support/secrets.js';
 import { clip, oneLine, printable } from '../../support/text.js';
-import { findNested, type Step, type Trajectory } from '../../trace/atif.js';
-import { findLinks, formatLink, OF_NOTES, type TraceLink } from '../../trace/link.js';
+import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/atif.js';
+import { findLinks, formatLink, NOTES_HARNESS, type TraceLink } from '../../trace/link.js';
 import { outlineStep, outlineSteps, renderStep } from '../../trace/render.js';
-import type { RolloutResult, TraceSource } from '../../trace/source.js';
+import type { TraceResult, TraceSource } from '../../trace/source.js';
 
 const PAGE_CHARS = 16_000;
 const TRACES_KEPT_OPEN = 6;
 
 export interface OpenTrace {
   link: TraceLink;
-  result: RolloutResult;
+  result: TraceResult;
   trajectory: Trajectory;
   steps: Step[];
   verifierLog: string;
@@ -111,7 +111,7 @@ export class TraceReader {
       return `${text}\n[for all of this step, read #step=${step.step_id} with offset 0]`;
     };
     if (subAgent) {
-      const steps = findNested(trace.trajectory, subAgent)?.steps;
+      const steps = findSubAgentTrace(trace.trajectory, subAgent)?.steps;
       if (!steps)
         throw new ToolError(`That trace has no sub-agent ${subAgent}. Copy the name after [sub-agent trace].`);
       const advice = 'No link leads to these steps. Cite the step that started the sub-agent.';
@@ -130,7 +130,7 @@ export class TraceReader {
     if (known) return known;
     const stored = await this.source.result(link);
     const raw = stored && (await this.source.trajectory(link).catch(refuseIfDamaged));
-    if (!raw && link.harness === OF_NOTES) {
+    if (!raw && link.harness === NOTES_HARNESS) {
       throw new ToolError(
         `${key} is from the user's notes. Its trace is not part of this run, so it can be neither opened nor cited. ` +
           "Look for the same fault in this run's trials, and link to one of those.",

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { FileFault } from '../../support/faults.js';
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
-import { observe, type Result, refer, TraceBuilder, withDamage } from './builder.js';
+import { addResultToStep, linkSubAgent, type StepResult, TraceBuilder, withDamage } from './builder.js';
 import { type Companions, notRead } from './companions.js';
 import { traceFault } from './file.js';
 import type { TraceFormat } from './format.js';
@@ -58,7 +58,7 @@ export async function readAtif(first: JsonObject, firstFile: string, companions:
     if (!name) break;
     const next = await openPart(name, file, companions);
     if (typeof next === 'string') {
-      trace.add('system', next);
+      trace.addStep('system', next);
       break;
     }
     // A continuation opens with a copy of the context so far.
@@ -122,17 +122,21 @@ async function readPart(trace: TraceBuilder, part: JsonObject, file: string, com
   const ids = new Map<unknown, string>();
   for (const nested of asObjects(part.subagent_trajectories)) {
     const wanted = asId(nested.trajectory_id ?? nested.session_id) ?? 'sub-agent';
-    ids.set(wanted, trace.embed(await readAtif(nested, file, companions), wanted));
+    ids.set(wanted, trace.addSubAgent(await readAtif(nested, file, companions), wanted));
   }
-  const follow = async (ref: JsonObject, result: Result) => {
+  const follow = async (ref: JsonObject, result: StepResult) => {
     const [wanted, name] = [asId(ref.trajectory_id ?? ref.session_id), asString(ref.trajectory_path)];
     const known = (name ? ids.get(name) : undefined) ?? ids.get(wanted);
-    if (known) return refer(result, known);
+    if (known) return linkSubAgent(result, known);
     const nested = name
       ? await readSubAgent(name, file, companions)
       : notRead(wanted ?? 'a sub-agent', 'it is missing');
     if (typeof nested === 'string') result.content = `${result.content}\n${nested}`.trimStart();
-    else refer(result, ids.set(name, trace.embed(nested, wanted ?? path.parse(name ?? '').name)).get(name) ?? '');
+    else
+      linkSubAgent(
+        result,
+        ids.set(name, trace.addSubAgent(nested, wanted ?? path.parse(name ?? '').name)).get(name) ?? '',
+      );
   };
   const isCacheApart = isCacheApartIn(part);
   for (const [index, raw] of part.steps.entries()) {
@@ -142,7 +146,7 @@ async function readPart(trace: TraceBuilder, part: JsonObject, file: string, com
     if (isCacheApart) step.metrics = withCache(step.metrics);
     const results = resultsOf(raw);
     for (const [place, each] of results.entries()) {
-      const result = observe(step, readResult(each, callAnswered(step, results, place), asObject(raw.extra)));
+      const result = addResultToStep(step, readResult(each, callAnswered(step, results, place), asObject(raw.extra)));
       for (const ref of asObjects(each.subagent_trajectory_ref)) await follow(ref, result);
     }
   }
@@ -172,13 +176,13 @@ async function readSubAgent(name: string, from: string, companions: Companions):
 }
 
 function readStep(trace: TraceBuilder, source: Step['source'], raw: JsonObject): Step {
-  const step = trace.add(source, contentText(raw.message), asTimestamp(raw.timestamp));
+  const step = trace.addStep(source, contentText(raw.message), asTimestamp(raw.timestamp));
   step.model_name = asString(raw.model_name);
   step.reasoning_content = contentText(raw.reasoning_content) || undefined;
   if (raw.is_copied_context) step.is_copied_context = true;
   else step.metrics = readMetrics(raw.metrics);
   for (const each of asObjects(raw.tool_calls)) {
-    const call = trace.call(step, asId(each.tool_call_id), asString(each.function_name), each.arguments);
+    const call = trace.addCall(step, asId(each.tool_call_id), asString(each.function_name), each.arguments);
     const malformed = asObject(each.extra).malformed_arguments;
     if (typeof malformed === 'string') call.extra = { malformed_arguments: malformed };
   }
@@ -203,7 +207,7 @@ function callAnswered({ tool_calls: calls = [] }: Step, results: JsonObject[], p
 }
 
 /** Harbor's Claude Code adapter marks a failure in its own keys: on the step, and in later versions on the result. */
-function readResult(raw: JsonObject, source_call_id: string | undefined, stepExtra: JsonObject): Result {
+function readResult(raw: JsonObject, source_call_id: string | undefined, stepExtra: JsonObject): StepResult {
   const extra = asObject(raw.extra);
   const is_error = asBoolean(extra.is_error ?? extra.tool_result_is_error ?? stepExtra.tool_result_is_error);
   const duration_ms = asAmount(extra.duration_ms ?? extra.elapsed_ms);

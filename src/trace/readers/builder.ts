@@ -1,12 +1,12 @@
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
-import { finalMetrics, totalUsage } from './totals.js';
+import { toFinalMetrics, totalUsage } from './totals.js';
 import { parseJsonObject, type StepMetrics } from './values.js';
 
-export type Call = NonNullable<Step['tool_calls']>[number];
-export type Result = NonNullable<Step['observation']>['results'][number];
+export type StepCall = NonNullable<Step['tool_calls']>[number];
+export type StepResult = NonNullable<Step['observation']>['results'][number];
 
-interface Heading {
+interface TraceMetadata {
   name: string;
   version?: string;
   model?: string;
@@ -23,16 +23,16 @@ export class TraceBuilder {
   readonly #callers = new Map<string, Step>();
   #calls = 0;
 
-  add(source: Step['source'], message: string, timestamp?: string): Step {
+  addStep(source: Step['source'], message: string, timestamp?: string): Step {
     const step: Step = { step_id: this.steps.length + 1, timestamp, source, message };
     this.steps.push(step);
     return step;
   }
 
-  call(step: Step, id: string | undefined, name: string | undefined, given: unknown): Call {
+  addCall(step: Step, id: string | undefined, name: string | undefined, given: unknown): StepCall {
     this.#calls += 1;
     const isFree = id !== undefined && this.#callers.get(id) !== step;
-    const call: Call = {
+    const call: StepCall = {
       tool_call_id: isFree ? id : `ahe-call-${this.#calls}`,
       function_name: name ?? 'unknown',
       ...argumentsOf(given),
@@ -44,16 +44,16 @@ export class TraceBuilder {
   }
 
   /** The result joins the step that made the call. With no id, it answers the last step's first open call. */
-  answer(id: string | undefined, content: string, extra?: Result['extra']): Result {
+  addResult(id: string | undefined, content: string, extra?: StepResult['extra']): StepResult {
     const caller = id === undefined ? undefined : this.#callers.get(id);
-    if (caller) return observe(caller, { source_call_id: id, content, extra });
-    const step = this.steps.at(-1) ?? this.add('system', '');
+    if (caller) return addResultToStep(caller, { source_call_id: id, content, extra });
+    const step = this.steps.at(-1) ?? this.addStep('system', '');
     const open = id === undefined ? step.tool_calls?.find((call) => !resultOf(step, call)) : undefined;
-    return observe(step, { source_call_id: open?.tool_call_id, content, extra });
+    return addResultToStep(step, { source_call_id: open?.tool_call_id, content, extra });
   }
 
   /** Returns the sub-agent's id, which differs from `wanted` if that is taken. */
-  embed(trace: Trajectory, wanted: string): string {
+  addSubAgent(trace: Trajectory, wanted: string): string {
     let id = wanted;
     for (let n = 2; this.#subAgents.has(id); n += 1) id = `${wanted}-${n}`;
     this.#subAgents.set(id, { ...trace, trajectory_id: id });
@@ -61,14 +61,14 @@ export class TraceBuilder {
   }
 
   /** Nests a sub-agent's trace under the result of the call that started it. One with no result gets an empty one. */
-  nest(trace: Trajectory, wanted: string, callId?: string): void {
+  nestSubAgent(trace: Trajectory, wanted: string, callId?: string): void {
     const caller = callId === undefined ? undefined : this.#callers.get(callId);
-    const step = caller ?? this.steps.at(-1) ?? this.add('system', '');
+    const step = caller ?? this.steps.at(-1) ?? this.addStep('system', '');
     const answered = caller?.observation?.results.find((result) => result.source_call_id === callId);
-    refer(answered ?? observe(step, { content: '' }), this.embed(trace, wanted));
+    linkSubAgent(answered ?? addResultToStep(step, { content: '' }), this.addSubAgent(trace, wanted));
   }
 
-  finish({ name, version = 'unknown', model, tools, session, stated, extra }: Heading): Trajectory {
+  finish({ name, version = 'unknown', model, tools, session, stated, extra }: TraceMetadata): Trajectory {
     const subAgents = [...this.#subAgents.values()];
     return {
       schema_version: 'ATIF-v1.7',
@@ -80,7 +80,7 @@ export class TraceBuilder {
         tool_definitions: Array.isArray(tools) ? tools : undefined,
       },
       steps: this.steps,
-      final_metrics: finalMetrics(totalUsage(this.steps, subAgents, stated)),
+      final_metrics: toFinalMetrics(totalUsage(this.steps, subAgents, stated)),
       subagent_trajectories: subAgents.length > 0 ? subAgents : undefined,
       extra,
     };
@@ -93,19 +93,19 @@ export function withDamage(trace: Trajectory, damage: readonly string[]): Trajec
   return trace;
 }
 
-export function observe(step: Step, result: Result): Result {
+export function addResultToStep(step: Step, result: StepResult): StepResult {
   step.observation ??= { results: [] };
   step.observation.results.push(result);
   return result;
 }
 
-export function refer(result: Result, id: string): void {
+export function linkSubAgent(result: StepResult, id: string): void {
   result.subagent_trajectory_ref ??= [];
   result.subagent_trajectory_ref.push({ trajectory_id: id });
 }
 
 /** Adds to a step's words or its reasoning, which some formats give in pieces. */
-export function append(step: Step, field: 'message' | 'reasoning_content', text: string): void {
+export function appendStepText(step: Step, field: 'message' | 'reasoning_content', text: string): void {
   if (text) step[field] = step[field] ? `${step[field]}\n${text}` : text;
 }
 
@@ -114,12 +114,12 @@ export function withExitCode(output: string, code: unknown): string {
   return typeof code === 'number' && code !== 0 ? `Exit code: ${code}\n${output}` : output;
 }
 
-function resultOf(step: Step, call: Call): Result | undefined {
+function resultOf(step: Step, call: StepCall): StepResult | undefined {
   return step.observation?.results.find((result) => result.source_call_id === call.tool_call_id);
 }
 
 /** Text that sets out to be an object and is none is malformed. Any other value is the tool's one `input`. */
-function argumentsOf(given: unknown): Pick<Call, 'arguments' | 'extra'> {
+function argumentsOf(given: unknown): Pick<StepCall, 'arguments' | 'extra'> {
   if (isRecord(given)) return { arguments: given };
   if (given === undefined || given === null || given === '') return { arguments: {} };
   if (typeof given !== 'string' || !/^\s*\{/.test(given)) return { arguments: { input: given } };

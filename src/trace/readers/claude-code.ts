@@ -73,7 +73,7 @@ function readClaudeCode(rows: JsonObject[]): Trajectory {
   threads.delete(mainKey);
   for (const [id, own] of threads) {
     const thread = new Thread(own);
-    main.trace.nest(thread.finish(), id, main.callThatStarted(id, thread.trace.steps[0]?.message));
+    main.trace.nestSubAgent(thread.finish(), id, main.callThatStarted(id, thread.trace.steps[0]?.message));
   }
   return main.finish(statedTotals(rows));
 }
@@ -125,11 +125,11 @@ class Thread {
       const message = asObject(row.message);
       const timestamp = asTimestamp(row.timestamp);
       const objection = hookObjectionIn(row);
-      if (objection) this.trace.add('system', objection, timestamp);
-      else if (row.subtype === 'compact_boundary') this.trace.add('system', 'Conversation compacted', timestamp);
+      if (objection) this.trace.addStep('system', objection, timestamp);
+      else if (row.subtype === 'compact_boundary') this.trace.addStep('system', 'Conversation compacted', timestamp);
       else if (row.type === 'cost-state') this.#noteCost(row);
       else if (row.type === 'user') this.#hear(row, message, timestamp);
-      else if (message.model === '<synthetic>') this.trace.add('system', contentText(message.content), timestamp);
+      else if (message.model === '<synthetic>') this.trace.addStep('system', contentText(message.content), timestamp);
       else if (row.type === 'assistant') this.#reply(row, message, timestamp);
     }
   }
@@ -148,7 +148,7 @@ class Thread {
 
   /** One reply spans several rows, each with its usage so far. */
   #reply(row: JsonObject, message: JsonObject, timestamp?: string): void {
-    const step = this.#replies.get(message.id) ?? this.trace.add('agent', '', timestamp);
+    const step = this.#replies.get(message.id) ?? this.trace.addStep('agent', '', timestamp);
     if (message.id) this.#replies.set(message.id, step);
     const before = step.metrics;
     readReply(this.trace, step, message);
@@ -175,10 +175,10 @@ class Thread {
       const id = asId(result.tool_use_id);
       const elapsed = millisecondsBetween(this.#calledAt.get(id), timestamp);
       const duration_ms = asAmount(details.durationMs ?? details.totalDurationMs ?? elapsed);
-      this.trace.answer(id, contentText(result.content), { is_error: result.is_error === true, duration_ms });
+      this.trace.addResult(id, contentText(result.content), { is_error: result.is_error === true, duration_ms });
       const agent = asId(details.agentId);
       if (agent && id && !this.#startedBy.has(agent)) this.#startedBy.set(agent, id);
     }
-    if (results.length === 0 || words) this.trace.add(row.isCompactSummary ? 'system' : 'user', words, timestamp);
+    if (results.length === 0 || words) this.trace.addStep(row.isCompactSummary ? 'system' : 'user', words, timestamp);
   }
 }

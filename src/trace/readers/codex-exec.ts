@@ -1,5 +1,5 @@
 import type { Step, Trajectory } from '../atif.js';
-import { append, TraceBuilder, withExitCode } from './builder.js';
+import { appendStepText, TraceBuilder, withExitCode } from './builder.js';
 import type { TraceFormat } from './format.js';
 import { addMetrics } from './totals.js';
 import {
@@ -46,17 +46,17 @@ function readCodexExec(rows: readonly JsonObject[]): Trajectory {
     } else if (row.type === 'turn.completed') {
       spent = addMetrics(spent, readMetrics(row.usage));
       totals.set(thread, spent);
-    } else if (row.type === 'turn.failed') trace.add('system', contentText(asObject(row.error).message));
+    } else if (row.type === 'turn.failed') trace.addStep('system', contentText(asObject(row.error).message));
     else if (isDone && (item.type === 'agent_message' || item.type === 'reasoning')) {
-      reply ??= trace.add('agent', '');
-      append(reply, item.type === 'reasoning' ? 'reasoning_content' : 'message', contentText(item.text));
+      reply ??= trace.addStep('agent', '');
+      appendStepText(reply, item.type === 'reasoning' ? 'reasoning_content' : 'message', contentText(item.text));
     } else if (call) {
       if (!running.has(item.id)) {
-        reply ??= trace.add('agent', '');
-        running.set(item.id, trace.call(reply, undefined, ...call).tool_call_id);
+        reply ??= trace.addStep('agent', '');
+        running.set(item.id, trace.addCall(reply, undefined, ...call).tool_call_id);
       }
       if (!isDone) continue;
-      trace.answer(running.get(item.id), outputOf(item), {
+      trace.addResult(running.get(item.id), outputOf(item), {
         is_error: /failed|declined/.test(contentText(item.status)) || Boolean(item.exit_code),
       });
       running.delete(item.id);

@@ -1,6 +1,6 @@
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
-import { type Result, withExitCode } from './builder.js';
+import { type StepResult, withExitCode } from './builder.js';
 import type { TraceFormat } from './format.js';
 import { MessageReader } from './messages.js';
 import { addMetrics } from './totals.js';
@@ -134,7 +134,7 @@ function assignCounts(counts: readonly Count[], steps: Step[]): void {
 }
 
 /** A command's exit code and time are in a JSON wrapper or in lines above its output, by tool and version. */
-export function readOutput(output: unknown): Pick<Result, 'content' | 'extra'> {
+export function readOutput(output: unknown): Pick<StepResult, 'content' | 'extra'> {
   const content = contentText(output);
   const wrapper = /^\{\s*"output"/.test(content) ? parseJsonObject(content) : undefined;
   const { exit_code: code, duration_seconds: seconds } = asObject(wrapper?.metadata);
@@ -148,7 +148,7 @@ export function readOutput(output: unknown): Pick<Result, 'content' | 'extra'> {
   return { content, extra: outcome(Number(exit ?? 0), /^Wall time: ([\d.]+)/m.exec(header[0])?.[1]) };
 }
 
-function outcome(code: number, seconds: unknown): Result['extra'] {
+function outcome(code: number, seconds: unknown): StepResult['extra'] {
   const duration = asAmount(seconds);
   return { is_error: code !== 0, duration_ms: duration && Math.round(duration * 1000) };
 }

@@ -1,7 +1,7 @@
 import { sha256 } from '../../support/files.js';
 import { totalTokens, type Usage } from '../../support/usage.js';
 import type { Step, Trajectory } from '../atif.js';
-import { usageOf } from '../usage.js';
+import { usageOfTrace } from '../usage.js';
 import type { Session } from './format.js';
 import { usageOfSteps } from './totals.js';
 
@@ -56,8 +56,8 @@ export function fingerprintOf(trace: Trajectory, session: Session, isStream = fa
     start: times[0] ?? NO_TIME,
     end: times.at(-1) ?? NO_TIME,
     steps: steps.length,
-    usage: usageOf(trace),
-    stepTokens: usageOf(trace).estimated ? 0 : totalTokens(usageOfSteps(steps)),
+    usage: usageOfTrace(trace),
+    stepTokens: usageOfTrace(trace).estimated ? 0 : totalTokens(usageOfSteps(steps)),
   };
 }
 

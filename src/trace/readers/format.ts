@@ -1,9 +1,9 @@
 import type { Trajectory } from '../atif.js';
-import type { RolloutResult } from '../source.js';
+import type { TraceResult } from '../source.js';
 import type { Companions } from './companions.js';
 
 /** What a trace says of its own task and verdict. */
-export type StatedResult = Partial<RolloutResult>;
+export type StatedResult = Partial<TraceResult>;
 
 export interface Session {
   id?: string;

@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
-import { append, TraceBuilder } from './builder.js';
+import { appendStepText, TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
 import { stampBeforeCalls, startOfCall } from './gemini-times.js';
 import {
@@ -107,26 +107,26 @@ class SessionReader {
     const words = responses.length > 0 ? textIn(parts.filter(({ text }) => text)) : textIn(parts);
     // Early versions mark each round of results with a message of this kind.
     if (!words || words.startsWith('[Function Response: ')) return;
-    this.trace.add(message.type === 'user' ? 'user' : 'system', words, timestamp);
+    this.trace.addStep(message.type === 'user' ? 'user' : 'system', words, timestamp);
   }
 
   #reply(message: JsonObject, parts: JsonObject[], timestamp?: string): void {
     const calls = asObjects(message.toolCalls ?? parts.map(({ functionCall }) => functionCall));
     const isRepeat = calls.length > 0 && calls.every(({ id }) => this.#called.has(id));
     if (isRepeat && !message.tokens && !message.toolCalls) return;
-    const step = this.trace.add('agent', textIn(parts.filter(({ thought }) => !thought)), timestamp);
+    const step = this.trace.addStep('agent', textIn(parts.filter(({ thought }) => !thought)), timestamp);
     step.model_name = asString(message.model);
     step.metrics = metricsIn(message.tokens);
     if (message.id) step.extra = { reply_id: `${message.id} ${timestamp}` };
-    append(step, 'reasoning_content', textIn(parts.filter(({ thought }) => thought)));
+    appendStepText(step, 'reasoning_content', textIn(parts.filter(({ thought }) => thought)));
     for (const { subject, description } of asObjects(message.thoughts)) {
-      append(step, 'reasoning_content', [subject, description].filter(Boolean).join(': '));
+      appendStepText(step, 'reasoning_content', [subject, description].filter(Boolean).join(': '));
     }
     for (const call of calls) this.#call(step, call);
   }
 
   #call(step: Step, call: JsonObject): void {
-    const added = this.trace.call(step, asString(call.id), asString(call.name), call.args);
+    const added = this.trace.addCall(step, asString(call.id), asString(call.name), call.args);
     stampBeforeCalls(step);
     if (call.id) this.#called.add(call.id);
     const isFailed = call.status === 'error' || call.status === 'cancelled';
@@ -143,7 +143,7 @@ class SessionReader {
     const { output, error, content: words } = asObject(response);
     const content = contentText(error ?? output ?? words ?? response);
     const code = name === SHELL ? [...content.matchAll(EXIT_CODE)].at(-1)?.[1] : undefined;
-    this.trace.answer(id, content, { is_error: isFailed || Boolean(error) || Number(code ?? 0) !== 0, duration_ms });
+    this.trace.addResult(id, content, { is_error: isFailed || Boolean(error) || Number(code ?? 0) !== 0, duration_ms });
     if (id) this.#answered.add(id);
   }
 }

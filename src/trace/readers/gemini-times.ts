@@ -1,11 +1,14 @@
 // Until February 2026, Gemini CLI recorded a reply that had no words only once its calls had ended.
 
 import type { Step } from '../atif.js';
-import type { Call } from './builder.js';
+import type { StepCall } from './builder.js';
 import { asTimestamp } from './values.js';
 
 /** When a call began. Those versions put the time at which the model made it in its id. */
-export function startOfCall({ tool_call_id: id, function_name: name }: Call, { timestamp }: Step): string | undefined {
+export function startOfCall(
+  { tool_call_id: id, function_name: name }: StepCall,
+  { timestamp }: Step,
+): string | undefined {
   const made = madeAt(id, name);
   // A reply with no words or thoughts was added to the message before it.
   return made > Date.parse(timestamp ?? '') ? asTimestamp(made) : timestamp;

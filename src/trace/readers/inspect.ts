@@ -71,9 +71,9 @@ function readSample(sample: JsonObject, { model, packages }: JsonObject): Trajec
   for (const message of asObjects(sample.messages)) {
     if (message.role === 'assistant') addReply(trace, message, message.id ? replies.get(message.id) : undefined);
     else if (message.role === 'tool') addResult(trace, message, calls.get(message.tool_call_id));
-    else trace.add(message.role === 'user' ? 'user' : 'system', contentText(message.content));
+    else trace.addStep(message.role === 'user' ? 'user' : 'system', contentText(message.content));
   }
-  if (trace.steps.length === 0 && sample.input) trace.add('user', contentText(sample.input));
+  if (trace.steps.length === 0 && sample.input) trace.addStep('user', contentText(sample.input));
   const ending = sample.error ? 'error' : LIMITS.get(asObject(sample.limit).type);
   return trace.finish({
     name: 'inspect',
@@ -89,13 +89,13 @@ function replyIdOf({ output }: JsonObject): unknown {
 }
 
 function addReply(trace: TraceBuilder, message: JsonObject, event: JsonObject = {}): void {
-  const step = trace.add('agent', '', asTimestamp(event.completed ?? event.timestamp));
+  const step = trace.addStep('agent', '', asTimestamp(event.completed ?? event.timestamp));
   const withText = (part: JsonObject) => (part.type === 'reasoning' ? { ...part, text: reasoningIn(part) } : part);
   readWords(step, {
     content: Array.isArray(message.content) ? asObjects(message.content).map(withText) : message.content,
   });
   for (const call of asObjects(message.tool_calls))
-    trace.call(step, asId(call.id), asString(call.function), call.arguments);
+    trace.addCall(step, asId(call.id), asString(call.function), call.arguments);
   step.model_name = asString(message.model);
   step.metrics = totalOf(asObjects([asObject(event.output).usage]));
 }
@@ -105,7 +105,7 @@ const reasoningIn = ({ redacted, summary, reasoning }: JsonObject) => contentTex
 /** Inspect's shell tool gives no exit code, so a result with no error may still be a failure. */
 function addResult(trace: TraceBuilder, { tool_call_id, content, error }: JsonObject, event: JsonObject = {}): void {
   const seconds = asAmount(event.working_time);
-  trace.answer(asId(tool_call_id), [asObject(error).message, content].map(contentText).filter(Boolean).join('\n'), {
+  trace.addResult(asId(tool_call_id), [asObject(error).message, content].map(contentText).filter(Boolean).join('\n'), {
     is_error: error ? true : undefined,
     duration_ms: seconds && Math.round(seconds * 1000),
   });

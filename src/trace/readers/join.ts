@@ -1,6 +1,6 @@
 import type { Step, Trajectory } from '../atif.js';
-import { sumStated, usageOf } from '../usage.js';
-import { finalMetrics } from './totals.js';
+import { sumStatedUsage, usageOfTrace } from '../usage.js';
+import { toFinalMetrics } from './totals.js';
 
 /** Traces that followed one another, as one. A part's `title` becomes a system step before it. */
 export function joinTraces(parts: readonly { title?: string; trace: Trajectory }[]): Trajectory | undefined {
@@ -16,7 +16,7 @@ export function joinTraces(parts: readonly { title?: string; trace: Trajectory }
   return {
     ...first.trace,
     steps: steps.map((step, index) => ({ ...step, step_id: index + 1 })),
-    final_metrics: finalMetrics(sumStated(parts.map(({ trace }) => usageOf(trace)))),
+    final_metrics: toFinalMetrics(sumStatedUsage(parts.map(({ trace }) => usageOfTrace(trace)))),
     subagent_trajectories: subAgents.length > 0 ? subAgents : undefined,
     extra: damaged.length > 0 ? { ...extra, damaged } : extra,
   };

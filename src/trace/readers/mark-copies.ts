@@ -1,9 +1,9 @@
 import type { Usage } from '../../support/usage.js';
 import type { Step, Trajectory } from '../atif.js';
-import { usageOf } from '../usage.js';
+import { usageOfTrace } from '../usage.js';
 import type { Copies } from './copies.js';
 import { allSteps, hashOf } from './fingerprint.js';
-import { finalMetrics, usageOfSteps } from './totals.js';
+import { toFinalMetrics, usageOfSteps } from './totals.js';
 
 /** Marks the copied replies and the steps that lead up to them, and takes them out of the trace's totals. */
 export function markCopies(trace: Trajectory, { ids, cost, carried }: Copies): void {
@@ -43,8 +43,8 @@ function markSteps(trace: Trajectory, steps: readonly Step[], cost?: number): vo
 
 /** What is left of a cost is unknown if that of the part is. */
 function deduct(trace: Trajectory, part: Usage): void {
-  const whole = usageOf(trace);
-  trace.final_metrics = finalMetrics({
+  const whole = usageOfTrace(trace);
+  trace.final_metrics = toFinalMetrics({
     input_tokens: Math.max(0, whole.input_tokens - part.input_tokens),
     cached_tokens: Math.max(0, whole.cached_tokens - part.cached_tokens),
     output_tokens: Math.max(0, whole.output_tokens - part.output_tokens),

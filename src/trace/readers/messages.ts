@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
-import { append, type Result, TraceBuilder } from './builder.js';
+import { appendStepText, type StepResult, TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
 import {
   asBoolean,
@@ -15,7 +15,7 @@ import {
   readMetrics,
 } from './values.js';
 
-type OutputReader = (output: unknown) => Pick<Result, 'content' | 'extra'>;
+type OutputReader = (output: unknown) => Pick<StepResult, 'content' | 'extra'>;
 
 const ROLES = new Set<unknown>(['system', 'developer', 'user', 'assistant', 'tool']);
 const isMessage = (value: JsonObject) => ROLES.has(value.role) && ('content' in value || 'tool_calls' in value);
@@ -46,7 +46,7 @@ export const messageRows: TraceFormat = {
 function readConversation(value: unknown): Trajectory {
   const { messages = value, system, model, tools, usage } = asObject(value);
   const reader = new MessageReader();
-  if (system) reader.trace.add('system', contentText(system));
+  if (system) reader.trace.addStep('system', contentText(system));
   for (const message of asObjects(messages)) reader.read(message, asTimestamp(message.timestamp));
   return reader.trace.finish({ name: 'unknown', model: asString(model), tools, stated: readMetrics(usage) });
 }
@@ -73,16 +73,16 @@ export class MessageReader {
     }
     if (type === 'reasoning') {
       const step = this.#openReply(timestamp);
-      append(step, 'reasoning_content', contentText(item.content) || contentText(item.summary));
+      appendStepText(step, 'reasoning_content', contentText(item.content) || contentText(item.summary));
       return step;
     }
     if (type.endsWith('_call')) {
       const step = this.#openReply(timestamp);
       const given = item.arguments ?? item.action ?? { input: item.input };
       const name = asString(item.name) ?? type.replace(/_call$/, '');
-      const call = this.trace.call(step, asId(item.call_id ?? item.id), name, given);
+      const call = this.trace.addCall(step, asId(item.call_id ?? item.id), name, given);
       // The provider runs a search itself, and no item answers it.
-      if (type === 'web_search_call') this.trace.answer(call.tool_call_id, contentText(item.status));
+      if (type === 'web_search_call') this.trace.addResult(call.tool_call_id, contentText(item.status));
       return step;
     }
     if (type.endsWith('_call_output')) this.#answer(item.call_id, item.output, item.is_error);
@@ -94,18 +94,18 @@ export class MessageReader {
   /** Adds a step that is not the agent's. */
   tell(source: 'system' | 'user', message: string, timestamp?: string): void {
     this.#reply = undefined;
-    this.trace.add(source, message, timestamp);
+    this.trace.addStep(source, message, timestamp);
   }
 
   #openReply(timestamp?: string): Step {
-    this.#reply ??= Object.assign(this.trace.add('agent', '', timestamp), { model_name: this.model });
+    this.#reply ??= Object.assign(this.trace.addStep('agent', '', timestamp), { model_name: this.model });
     return this.#reply;
   }
 
   #answer(id: unknown, output: unknown, isError: unknown): void {
     this.#reply = undefined;
     const { content, extra } = this.readOutput(output);
-    this.trace.answer(
+    this.trace.addResult(
       asId(id),
       content,
       extra ?? (isError === undefined ? undefined : { is_error: asBoolean(isError) }),
@@ -130,11 +130,11 @@ export function splitResults(content: unknown): { results: JsonObject[]; words: 
 export function readReply(trace: TraceBuilder, step: Step, message: JsonObject): void {
   readWords(step, message);
   for (const block of asObjects(message.content)) {
-    if (block.type === 'tool_use') trace.call(step, asId(block.id), asString(block.name), block.input);
+    if (block.type === 'tool_use') trace.addCall(step, asId(block.id), asString(block.name), block.input);
   }
   for (const call of asObjects(message.tool_calls ?? [message.function_call])) {
     const { name, arguments: given, input } = asObject(call.function ?? call.custom ?? call);
-    trace.call(step, asId(call.id), asString(name), given ?? input);
+    trace.addCall(step, asId(call.id), asString(name), given ?? input);
   }
   step.model_name = asString(message.model) ?? step.model_name;
   step.metrics = readMetrics(message.usage) ?? step.metrics;
@@ -142,10 +142,14 @@ export function readReply(trace: TraceBuilder, step: Step, message: JsonObject):
 
 /** Adds what an assistant's message says and thinks, without its calls. */
 export function readWords(step: Step, { content, refusal, reasoning_content, reasoning }: JsonObject): void {
-  append(step, 'reasoning_content', contentText(reasoning_content ?? reasoning));
+  appendStepText(step, 'reasoning_content', contentText(reasoning_content ?? reasoning));
   for (const part of Array.isArray(content) ? content : [contentText(content ?? refusal)]) {
     const type = isRecord(part) ? part.type : 'text';
     if (type === 'tool_use' || type === 'redacted_thinking') continue;
-    append(step, type === 'thinking' || type === 'reasoning' ? 'reasoning_content' : 'message', contentText([part]));
+    appendStepText(
+      step,
+      type === 'thinking' || type === 'reasoning' ? 'reasoning_content' : 'message',
+      contentText([part]),
+    );
   }
 }

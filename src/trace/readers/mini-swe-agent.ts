@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Step, Trajectory } from '../atif.js';
-import { resultInJson } from '../json-results.js';
-import { append, TraceBuilder } from './builder.js';
+import { unwrapJsonResult } from '../json-results.js';
+import { appendStepText, TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
 import { readReply, readWords } from './messages.js';
 import { instanceResult } from './swe-bench.js';
@@ -72,18 +72,18 @@ function readRun(value: unknown): Trajectory {
       addReply(trace, message, time, messages[index + 1]);
     } else if (message.role === 'exit') {
       if (hasOpenCall(trace) && extra.exit_status === 'Submitted')
-        trace.answer(undefined, contentText(message.content));
-      else trace.add('system', contentText(message.content) || contentText(extra.exit_status), time);
+        trace.addResult(undefined, contentText(message.content));
+      else trace.addStep('system', contentText(message.content) || contentText(extra.exit_status), time);
     } else if (hasOpenCall(trace)) addResult(trace, message, millisecondsBetween(askedAt, time));
     else {
       // Version 2 keeps a reply that it could not parse, which was paid for, only in its complaint.
       if (extra.response ?? extra.model_response) addUnparsedReply(trace, extra);
-      trace.add(message.role === 'system' ? 'system' : 'user', contentText(message.content), time);
+      trace.addStep(message.role === 'system' ? 'system' : 'user', contentText(message.content), time);
     }
     askedAt = time;
   }
   const exit = asString(info.exit_status);
-  if (trace.steps.length === 0 && exit) trace.add('system', `It ended before its first step: ${exit}`);
+  if (trace.steps.length === 0 && exit) trace.addStep('system', `It ended before its first step: ${exit}`);
   return trace.finish({
     name: 'mini-swe-agent',
     version: asString(info.mini_version),
@@ -106,27 +106,27 @@ function addReply(
   next: JsonObject | undefined,
 ): void {
   const extra = asObject(message.extra);
-  const step = trace.add('agent', '', time);
+  const step = trace.addStep('agent', '', time);
   if (message.object === 'response') readItems(trace, step, asObjects(message.output));
   else readReply(trace, step, message);
   meter(step, message.object === 'response' ? message : asObject(extra.response), extra.cost);
   if (step.tool_calls) return;
   const commands = extra.actions ? asObjects(extra.actions) : commandsIn(step.message, contentText(next?.content));
-  for (const { command } of commands) trace.call(step, undefined, 'bash', { command });
+  for (const { command } of commands) trace.addCall(step, undefined, 'bash', { command });
 }
 
 function readItems(trace: TraceBuilder, step: Step, items: JsonObject[]): void {
   for (const item of items) {
     if (item.type === 'function_call')
-      trace.call(step, asId(item.call_id ?? item.id), asString(item.name), item.arguments);
-    else if (item.type === 'reasoning') append(step, 'reasoning_content', contentText(item.summary));
+      trace.addCall(step, asId(item.call_id ?? item.id), asString(item.name), item.arguments);
+    else if (item.type === 'reasoning') appendStepText(step, 'reasoning_content', contentText(item.summary));
     else readWords(step, item);
   }
 }
 
 function addUnparsedReply(trace: TraceBuilder, extra: JsonObject): void {
   const response = asObject(extra.response);
-  const step = trace.add('agent', '');
+  const step = trace.addStep('agent', '');
   readWords(step, asObject(asObjects(response.choices)[0]?.message ?? { content: extra.model_response }));
   readItems(
     trace,
@@ -166,10 +166,10 @@ function hasOpenCall({ steps }: TraceBuilder): boolean {
 function addResult(trace: TraceBuilder, message: JsonObject, duration_ms?: number): void {
   const extra = asObject(message.extra);
   const shown = contentText(message.content ?? message.output);
-  const content = resultInJson(shown)?.text ?? shown;
+  const content = unwrapJsonResult(shown)?.text ?? shown;
   const code = extra.returncode ?? RETURN_CODE.exec(content)?.[1];
   const isKilled = content.startsWith('The last command <command>') || undefined;
-  trace.answer(asId(message.tool_call_id ?? message.call_id), content, {
+  trace.addResult(asId(message.tool_call_id ?? message.call_id), content, {
     is_error: code === undefined || code === null ? isKilled : Number(code) !== 0,
     duration_ms,
   });

@@ -1,7 +1,7 @@
 import type { Step, Trajectory } from '../atif.js';
-import { sumStated, usageOf } from '../usage.js';
-import { observe, type Result, refer, withDamage } from './builder.js';
-import { finalMetrics } from './totals.js';
+import { sumStatedUsage, usageOfTrace } from '../usage.js';
+import { addResultToStep, linkSubAgent, type StepResult, withDamage } from './builder.js';
+import { toFinalMetrics } from './totals.js';
 
 /** A shorter id could occur in any output by chance. */
 const SHORTEST_ID_SOUGHT = 6;
@@ -12,16 +12,16 @@ export function nestTrace(parent: Trajectory, child: Trajectory, wanted: string)
   let id = wanted;
   for (let n = 2; nested.some(({ trajectory_id }) => trajectory_id === id); n += 1) id = `${wanted}-${n}`;
   const result = resultOfPrompt(parent, child) ?? resultNaming(parent, wanted) ?? resultAtStart(parent, child);
-  refer(result, id);
+  linkSubAgent(result, id);
   parent.subagent_trajectories = [...nested, { ...child, trajectory_id: id }];
   withDamage(parent, child.extra?.damaged ?? []);
-  const [own, added] = [usageOf(parent), usageOf(child)];
+  const [own, added] = [usageOfTrace(parent), usageOfTrace(child)];
   // An estimate is not added to what was counted.
-  if (own.estimated || !added.estimated) parent.final_metrics = finalMetrics(sumStated([own, added]));
+  if (own.estimated || !added.estimated) parent.final_metrics = toFinalMetrics(sumStatedUsage([own, added]));
 }
 
 /** The result of the first call that passed the sub-agent's prompt, and has no sub-agent yet. */
-function resultOfPrompt({ steps }: Trajectory, child: Trajectory): Result | undefined {
+function resultOfPrompt({ steps }: Trajectory, child: Trajectory): StepResult | undefined {
   const prompts = new Set<unknown>(
     child.steps.flatMap((step) => (step.source === 'user' && !step.is_copied_context && step.message) || []),
   );
@@ -29,22 +29,22 @@ function resultOfPrompt({ steps }: Trajectory, child: Trajectory): Result | unde
     for (const { tool_call_id, arguments: given } of step.tool_calls ?? []) {
       if (!prompts.has(given.prompt ?? given.message)) continue;
       const result = resultsOf(step).find(({ source_call_id }) => source_call_id === tool_call_id);
-      if (!result?.subagent_trajectory_ref) return result ?? observe(step, { content: '' });
+      if (!result?.subagent_trajectory_ref) return result ?? addResultToStep(step, { content: '' });
     }
   }
   return undefined;
 }
 
-function resultNaming({ steps }: Trajectory, id: string): Result | undefined {
+function resultNaming({ steps }: Trajectory, id: string): StepResult | undefined {
   if (id.length < SHORTEST_ID_SOUGHT) return undefined;
   return steps.flatMap(resultsOf).find(({ content }) => content.includes(id));
 }
 
 /** An empty result, in the step that was under way when the sub-agent began. */
-function resultAtStart({ steps }: Trajectory, child: Trajectory): Result {
+function resultAtStart({ steps }: Trajectory, child: Trajectory): StepResult {
   const start = Date.parse(child.steps[0]?.timestamp ?? '');
   const step = steps.findLast(({ timestamp }) => !(Date.parse(timestamp ?? '') > start)) ?? steps[0];
-  return step ? observe(step, { content: '' }) : { content: '' };
+  return step ? addResultToStep(step, { content: '' }) : { content: '' };
 }
 
 const resultsOf = (step: Step) => step.observation?.results ?? [];

@@ -1,11 +1,11 @@
 import path from 'node:path';
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
-import { usageOf } from '../usage.js';
-import { append, TraceBuilder } from './builder.js';
+import { usageOfTrace } from '../usage.js';
+import { appendStepText, TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
 import { readWords } from './messages.js';
-import { finalMetrics } from './totals.js';
+import { toFinalMetrics } from './totals.js';
 import {
   asAmount,
   asCount,
@@ -58,11 +58,11 @@ function readCleaned(cleaned: JsonObject): Trajectory {
   for (const role of ['system', 'user'] as const) {
     const [said] = messages[0]?.role === role ? messages.splice(0, 1) : [];
     const text = said ? contentText(said.content) : openings[role];
-    if (text) trace.add(role, text, asTimestamp(cleaned.timestamp));
+    if (text) trace.addStep(role, text, asTimestamp(cleaned.timestamp));
   }
   for (const message of messages) {
     const source = message.role === 'assistant' ? 'agent' : message.role === 'system' ? 'system' : 'user';
-    const step = trace.add(source, '', asTimestamp(message.startTime));
+    const step = trace.addStep(source, '', asTimestamp(message.startTime));
     readWords(step, message);
     step.model_name = asString(given(message.model));
     for (const call of asObjects(message.tool_calls)) {
@@ -70,7 +70,7 @@ function readCleaned(cleaned: JsonObject): Trajectory {
     }
   }
   for (const sub of asObjects(cleaned.subagents)) {
-    trace.nest(readCleaned(sub), asId(sub.id) ?? 'sub-agent', asId(sub.controller_observation_id ?? sub.id));
+    trace.nestSubAgent(readCleaned(sub), asId(sub.id) ?? 'sub-agent', asId(sub.controller_observation_id ?? sub.id));
   }
   const trajectory = trace.finish({
     name: nameOf(cleaned.name) ?? 'nexau',
@@ -82,11 +82,11 @@ function readCleaned(cleaned: JsonObject): Trajectory {
   const total = asCount(cleaned.total_tokens);
   if (!total) return trajectory;
   // The total is exact, but how it splits into input and output is not recorded.
-  const usage = usageOf(trajectory);
+  const usage = usageOfTrace(trajectory);
   const output_tokens = Math.min(usage.output_tokens, total);
   return {
     ...trajectory,
-    final_metrics: finalMetrics({ ...usage, input_tokens: total - output_tokens, output_tokens }),
+    final_metrics: toFinalMetrics({ ...usage, input_tokens: total - output_tokens, output_tokens }),
   };
 }
 
@@ -99,17 +99,17 @@ function readAgent(agent: JsonObject, isRoot = false): Trajectory {
     history.find(({ role }) => role === 'system')?.content ?? request.instructions ?? request.system,
   );
   const instruction = asObject(agent.inputs).message ?? history.findLast(({ role }) => role === 'user')?.content;
-  if (system) trace.add('system', system, asTimestamp(agent.start_time));
-  if (instruction) trace.add('user', contentText(instruction), asTimestamp(agent.start_time));
+  if (system) trace.addStep('system', system, asTimestamp(agent.start_time));
+  if (instruction) trace.addStep('user', contentText(instruction), asTimestamp(agent.start_time));
   let reply: Step | undefined;
   for (const span of spans) {
     if (span.type === 'LLM') {
       reply = addReply(trace, span) ?? reply;
       continue;
     }
-    reply ??= trace.add('agent', '', asTimestamp(span.start_time));
+    reply ??= trace.addStep('agent', '', asTimestamp(span.start_time));
     const callId = addCall(trace, reply, span);
-    for (const sub of agentsIn(span)) trace.nest(readAgent(sub), asId(sub.id) ?? 'sub-agent', callId);
+    for (const sub of agentsIn(span)) trace.nestSubAgent(readAgent(sub), asId(sub.id) ?? 'sub-agent', callId);
   }
   return trace.finish({
     name: nameOf(agent.name) ?? 'nexau',
@@ -146,13 +146,13 @@ function requestOf(span: JsonObject | undefined): JsonObject {
 function addReply(trace: TraceBuilder, span: JsonObject): Step | undefined {
   const timestamp = asTimestamp(span.start_time);
   if (span.error) {
-    trace.add('system', `The model call failed: ${contentText(span.error)}`, timestamp);
+    trace.addStep('system', `The model call failed: ${contentText(span.error)}`, timestamp);
     return undefined;
   }
-  const step = trace.add('agent', '', timestamp);
+  const step = trace.addStep('agent', '', timestamp);
   const outputs = asObject(span.outputs);
   for (const item of asObjects(outputs.output ?? [asObjects(outputs.choices)[0]?.message ?? outputs])) {
-    if (item.type === 'reasoning') append(step, 'reasoning_content', contentText(item.summary));
+    if (item.type === 'reasoning') appendStepText(step, 'reasoning_content', contentText(item.summary));
     else readWords(step, item);
   }
   step.model_name = asString(outputs.model ?? requestOf(span).model ?? asObject(span.attributes).model);
@@ -162,7 +162,7 @@ function addReply(trace: TraceBuilder, span: JsonObject): Step | undefined {
 
 function addCall(trace: TraceBuilder, step: Step, span: JsonObject): string {
   const inputs = asObject(span.inputs).parameters ?? span.inputs;
-  const { tool_call_id: id } = trace.call(step, asId(span.id), nameOf(span.name), inputs);
+  const { tool_call_id: id } = trace.addCall(step, asId(span.id), nameOf(span.name), inputs);
   const outputs = given(span.outputs);
   const result = isRecord(outputs) && 'result' in outputs ? outputs.result : outputs;
   const { error, exit_code: code, status } = asObject(result);
@@ -170,7 +170,7 @@ function addCall(trace: TraceBuilder, step: Step, span: JsonObject): string {
   const content = [isRecord(result) ? fieldsOf(result) : contentText(result), contentText(span.error)]
     .filter(Boolean)
     .join('\n');
-  trace.answer(id, content, { is_error, duration_ms: asAmount(span.duration_ms) });
+  trace.addResult(id, content, { is_error, duration_ms: asAmount(span.duration_ms) });
   return id;
 }
 

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
-import { append, TraceBuilder, withExitCode } from './builder.js';
+import { appendStepText, TraceBuilder, withExitCode } from './builder.js';
 import { readFolder } from './folder.js';
 import type { Session, TraceFormat } from './format.js';
 import {
@@ -94,7 +94,7 @@ function readSession(session: JsonObject, messages: JsonObject[]): Trajectory {
     if (info.role === 'user') {
       const isCompaction = parts.some(({ type }) => type === 'compaction');
       const words = isCompaction ? 'Conversation compacted' : parts.flatMap(wordsOf).join('\n');
-      trace.add(isCompaction ? 'system' : 'user', words, asTimestamp(created));
+      trace.addStep(isCompaction ? 'system' : 'user', words, asTimestamp(created));
       continue;
     }
     const first = trace.steps.length;
@@ -110,7 +110,7 @@ function readSession(session: JsonObject, messages: JsonObject[]): Trajectory {
     }
     if (info.error) reader.fail(asObject(info.error), asTimestamp(completed));
   }
-  if (trace.steps.length === 0) trace.add('system', 'No messages were found for this session.');
+  if (trace.steps.length === 0) trace.addStep('system', 'No messages were found for this session.');
   return reader.finish(session);
 }
 
@@ -127,8 +127,9 @@ class PartReader {
 
   read(part: JsonObject, timestamp?: string): void {
     if (part.type === 'step-start') this.#reply = undefined;
-    else if (part.type === 'text') append(this.#open(timestamp), 'message', contentText(part.text));
-    else if (part.type === 'reasoning') append(this.#open(timestamp), 'reasoning_content', contentText(part.text));
+    else if (part.type === 'text') appendStepText(this.#open(timestamp), 'message', contentText(part.text));
+    else if (part.type === 'reasoning')
+      appendStepText(this.#open(timestamp), 'reasoning_content', contentText(part.text));
     else if (part.type === 'tool') this.#call(this.#open(timestamp), part);
     else if (part.type === 'step-finish') this.close(part, timestamp);
   }
@@ -142,7 +143,7 @@ class PartReader {
 
   fail({ name, data }: JsonObject, timestamp?: string): void {
     this.#reply = undefined;
-    const step = this.trace.add('system', [name, asObject(data).message].filter(Boolean).join(': '), timestamp);
+    const step = this.trace.addStep('system', [name, asObject(data).message].filter(Boolean).join(': '), timestamp);
     this.#failure = { step, ending: ENDINGS.get(name) ?? 'error' };
   }
 
@@ -157,7 +158,7 @@ class PartReader {
   }
 
   #open(timestamp?: string): Step {
-    this.#reply ??= this.trace.add('agent', '', timestamp);
+    this.#reply ??= this.trace.addStep('agent', '', timestamp);
     return this.#reply;
   }
 
@@ -166,10 +167,10 @@ class PartReader {
     const { start, end } = asObject(time);
     // The message is stamped only once its calls have ended.
     if (!step.tool_calls) step.timestamp = asTimestamp(start) ?? step.timestamp;
-    const { tool_call_id: id } = this.trace.call(step, asString(part.callID), asString(part.tool), input);
+    const { tool_call_id: id } = this.trace.addCall(step, asString(part.callID), asString(part.tool), input);
     if (status !== 'completed' && status !== 'error') return;
     const { exit = 0 } = asObject(metadata);
-    this.trace.answer(id, withExitCode(contentText(error ?? output), exit), {
+    this.trace.addResult(id, withExitCode(contentText(error ?? output), exit), {
       // A command that was killed has null for its exit code, and a call that named no real tool goes to `invalid`.
       is_error: status === 'error' || exit !== 0 || part.tool === 'invalid',
       duration_ms: asAmount(Number(end) - Number(start)),

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Trajectory } from '../atif.js';
-import { callInAction, SWE_AGENT_REFUSAL } from '../swe-agent-actions.js';
+import { parseSweAgentAction, SWE_AGENT_TOOL_ERROR } from '../swe-agent-actions.js';
 import { TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
 import { instanceResult } from './swe-bench.js';
@@ -62,10 +62,10 @@ function readRun(run: JsonObject): Trajectory {
   const trace = new TraceBuilder();
   for (const { role, content } of history) {
     if (role === 'assistant') break;
-    trace.add(role === 'system' ? 'system' : 'user', contentText(content));
+    trace.addStep(role === 'system' ? 'system' : 'user', contentText(content));
   }
   for (const [index, attempt] of attempts.entries()) {
-    if (index !== chosen) trace.nest(readRun(attempt), `attempt-${index + 1}`);
+    if (index !== chosen) trace.nestSubAgent(readRun(attempt), `attempt-${index + 1}`);
   }
   for (const turn of main.trajectory ? asObjects(main.trajectory) : turnsIn(history)) addTurn(trace, turn);
   const exit = asString(info.exit_status);
@@ -97,17 +97,20 @@ function turnsIn(history: JsonObject[]): JsonObject[] {
 function addTurn(trace: TraceBuilder, turn: JsonObject): void {
   const [action, words] = [contentText(turn.action).trim(), contentText(turn.thought ?? turn.response).trim()];
   if (/^(exit_\w+)?$/.test(action) && /^Exit(ing)? due to /.test(words)) {
-    trace.add('system', words);
+    trace.addStep('system', words);
     return;
   }
-  const step = trace.add('agent', words);
+  const step = trace.addStep('agent', words);
   if (!action) return;
-  const { function_name: name, arguments: args } = callInAction(action, asString(objectOf(turn.state).open_file));
-  const { tool_call_id: id } = trace.call(step, undefined, name, args);
+  const { function_name: name, arguments: args } = parseSweAgentAction(
+    action,
+    asString(objectOf(turn.state).open_file),
+  );
+  const { tool_call_id: id } = trace.addCall(step, undefined, name, args);
   const content = contentText(turn.observation).replaceAll('\r\n', '\n');
   const seconds = asAmount(turn.execution_time);
-  trace.answer(id, content, {
-    is_error: SWE_AGENT_REFUSAL.test(content) || undefined,
+  trace.addResult(id, content, {
+    is_error: SWE_AGENT_TOOL_ERROR.test(content) || undefined,
     duration_ms: seconds && Math.round(seconds * 1000),
   });
 }

@@ -1,6 +1,6 @@
 import { NO_USAGE, sumUsage, type Usage } from '../../support/usage.js';
 import type { Step, Trajectory } from '../atif.js';
-import { sumStated, usageOf } from '../usage.js';
+import { sumStatedUsage, usageOfTrace } from '../usage.js';
 import type { StepMetrics } from './values.js';
 
 const CHARS_PER_TOKEN = 4;
@@ -13,21 +13,21 @@ export function totalUsage(steps: Step[], subAgents: readonly Trajectory[], stat
   const isStated = hasTokens(stated);
   const estimated = !isStated && !steps.some(({ metrics }) => hasTokens(metrics)) && estimateMetrics(steps);
   const own = usageOfSteps(steps, estimated);
-  const nested = subAgents.map(usageOf).filter((usage) => !(isStated && usage.estimated));
+  const nested = subAgents.map(usageOfTrace).filter((usage) => !(isStated && usage.estimated));
   // Writers differ on whether a total includes sub-agents. One that the steps alone add up to does not.
   if (own.input_tokens === 0 || stated.prompt_tokens !== own.input_tokens) {
-    return withStated(sumStated([own, ...nested]), stated);
+    return withStatedUsage(sumStatedUsage([own, ...nested]), stated);
   }
-  return sumStated([withStated(own, stated), ...nested]);
+  return sumStatedUsage([withStatedUsage(own, stated), ...nested]);
 }
 
 export function usageOfSteps(steps: readonly Step[], estimated = false): Usage {
-  const usages = steps.flatMap(({ metrics }) => (metrics ? [usageIn(metrics, estimated)] : []));
+  const usages = steps.flatMap(({ metrics }) => (metrics ? [usageOfMetrics(metrics, estimated)] : []));
   return usages.length > 0 ? sumUsage(usages) : UNKNOWN_USAGE;
 }
 
 /** A stated count replaces the one that was added up. Many writers put 0 for a count that they lack. */
-export function withStated(sum: Usage, stated: StepMetrics): Usage {
+export function withStatedUsage(sum: Usage, stated: StepMetrics): Usage {
   const input_tokens = stated.prompt_tokens || sum.input_tokens;
   return {
     input_tokens,
@@ -44,7 +44,7 @@ export function addMetrics(a: StepMetrics = {}, b: StepMetrics = {}): StepMetric
   return Object.fromEntries(keys.map((key) => [key, (a[key] ?? 0) + (b[key] ?? 0)]));
 }
 
-export function finalMetrics(usage: Usage): Trajectory['final_metrics'] {
+export function toFinalMetrics(usage: Usage): Trajectory['final_metrics'] {
   return {
     total_prompt_tokens: usage.input_tokens,
     total_cached_tokens: usage.cached_tokens,
@@ -58,7 +58,7 @@ function hasTokens(metrics?: StepMetrics): boolean {
   return (metrics?.prompt_tokens ?? metrics?.completion_tokens) !== undefined;
 }
 
-function usageIn(metrics: StepMetrics, estimated: boolean): Usage {
+function usageOfMetrics(metrics: StepMetrics, estimated: boolean): Usage {
   return {
     input_tokens: metrics.prompt_tokens ?? 0,
     cached_tokens: metrics.cached_tokens ?? 0,

@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { loadHarness } from '../../../src/agent/agent.js';
 import { ModelError } from '../../../src/model/model.js';
 import { deferred } from '../../../src/support/waiting.js';
-import { findNested } from '../../../src/trace/atif.js';
+import { findSubAgentTrace } from '../../../src/trace/atif.js';
 import {
   call,
   INSTRUCTION,
@@ -66,7 +66,7 @@ test('it is nested in the trace, and its cost is counted', async () => {
     'Look.': [shell('true'), say('Seen.')],
   });
   const [{ trajectory_id: id }] = steps[2].observation.results[0].subagent_trajectory_ref;
-  const nested = findNested(recorder.trajectory(), id);
+  const nested = findSubAgentTrace(recorder.trajectory(), id);
   expect(nested.steps.map(({ message }) => message)).toEqual(['You scout.', 'Look.', '', 'Seen.']);
   expect(nested.final_metrics.total_completion_tokens).toBe(20);
   expect(recorder.usage.input_tokens + recorder.usage.output_tokens).toBe(4 * TOKENS_PER_CALL);

@@ -2,7 +2,7 @@ import { useMemo, useRef } from 'preact/hooks';
 import { describeUsage, totalTokens } from '../../../support/usage.js';
 import type { Trajectory } from '../../../trace/atif.js';
 import { formatLink, type TraceLink } from '../../../trace/link.js';
-import { usageOf } from '../../../trace/usage.js';
+import { usageOfTrace } from '../../../trace/usage.js';
 import { PARTS, type Report, type Trace } from '../../data.js';
 import { PairLink } from '../pair/link.js';
 import { isFile, type Part, usePart } from '../parts.js';
@@ -53,7 +53,7 @@ export function TracePage({ report, link }: { report: Report; link: TraceLink })
 }
 
 function describeTrace({ result, trajectory }: Trace): string {
-  const usage = trajectory && usageOf(trajectory);
+  const usage = trajectory && usageOfTrace(trajectory);
   const facts = [
     trajectory && count(trajectory.steps.length, 'step'),
     usage && totalTokens(usage) > 0 && describeUsage(usage),

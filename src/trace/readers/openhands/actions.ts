@@ -1,5 +1,5 @@
 import type { Step, Trajectory } from '../../atif.js';
-import { append, TraceBuilder } from '../builder.js';
+import { appendStepText, TraceBuilder } from '../builder.js';
 import {
   asAmount,
   asObject,
@@ -35,7 +35,7 @@ export function readActions(events: JsonObject[], run: Run): Trajectory {
     if (answer) current().read({ ...answer, cause: ended?.event.id });
     if (!ended) return;
     const name = asString(asObject(ended.event.args).agent) ?? 'delegate';
-    current().trace.nest(finishRun(ended.agent.trace, {}), name, current().callOf(ended.event.id));
+    current().trace.nestSubAgent(finishRun(ended.agent.trace, {}), name, current().callOf(ended.event.id));
   };
   for (const event of events) {
     if (event.observation === 'delegate') endDelegate(event);
@@ -92,10 +92,10 @@ class Agent {
     const isUser = event.source ? event.source === 'user' : kind === 'message' && !args.wait_for_response;
     if (BOOKKEEPING.has(kind) || kind === 'agent_state_changed' || !isActionEvent(event)) return;
     if (event.observation) this.#observe(event);
-    else if (kind === 'system') this.trace.add('system', contentText(args.content), timestamp);
+    else if (kind === 'system') this.trace.addStep('system', contentText(args.content), timestamp);
     else if (kind === 'condensation')
-      this.trace.add('system', contentText(args.summary) || 'Context compacted', timestamp);
-    else if (isUser) this.trace.add('user', contentText(args.content ?? event.message), timestamp);
+      this.trace.addStep('system', contentText(args.summary) || 'Context compacted', timestamp);
+    else if (isUser) this.trace.addStep('user', contentText(args.content ?? event.message), timestamp);
     else this.#act(event, args, timestamp);
   }
 
@@ -105,8 +105,8 @@ class Agent {
     const reply = asObject(asObjects(response.choices)[0]?.message);
     if (!response.id || this.#reply?.id !== response.id) {
       const words = event.action === 'message' ? args.content : (reply.content ?? args.thought);
-      const step = this.trace.add('agent', contentText(words), timestamp);
-      append(step, 'reasoning_content', contentText(reply.reasoning_content));
+      const step = this.trace.addStep('agent', contentText(words), timestamp);
+      appendStepText(step, 'reasoning_content', contentText(reply.reasoning_content));
       step.model_name = asString(response.model);
       this.#reply = { id: response.id, step };
     }
@@ -116,7 +116,7 @@ class Agent {
     const own = asObject(asObjects(reply.tool_calls).find(({ id }) => id === asked.tool_call_id)?.function);
     const name = asString(own.name) ?? TOOLS.get(event.action) ?? asString(event.action);
     const { thought: _thought, action: _action, ...given } = args;
-    const call = this.trace.call(step, asString(asked.tool_call_id), name, own.arguments ?? given);
+    const call = this.trace.addCall(step, asString(asked.tool_call_id), name, own.arguments ?? given);
     this.#calls.set(event.id, { id: call.tool_call_id, event });
   }
 
@@ -126,13 +126,13 @@ class Agent {
     const { tool_calls: calls = [], observation } = this.trace.steps.at(-1) ?? {};
     const isFailed = event.observation === 'error' || event.observation === 'user_rejected';
     if (!call && calls.length <= (observation?.results.length ?? 0)) {
-      if (text) this.trace.add('system', text, asTimestamp(event.timestamp));
+      if (text) this.trace.addStep('system', text, asTimestamp(event.timestamp));
       return;
     }
     const details = asObject(event.extras ?? event);
     const isRefused = /^(edit|read)$/.test(contentText(event.observation)) && text.startsWith('ERROR:');
     const elapsed = millisecondsBetween(call?.event.timestamp, event.timestamp);
     const { content, extra } = resultIn(text, details, isFailed || isRefused || details.error === true, elapsed);
-    this.trace.answer(call?.id, content, extra);
+    this.trace.addResult(call?.id, content, extra);
   }
 }

@@ -1,5 +1,5 @@
 import type { Trajectory } from '../../atif.js';
-import { type Result, type TraceBuilder, withExitCode } from '../builder.js';
+import { type StepResult, type TraceBuilder, withExitCode } from '../builder.js';
 import { asAmount, asCount, asObject, asObjects, contentText, type JsonObject, type StepMetrics } from '../values.js';
 
 /** What is known of a conversation beside its events. */
@@ -23,7 +23,7 @@ const ENDINGS: [RegExp, string][] = [
 const STILL_RUNNING = -1;
 
 export function finishRun(trace: TraceBuilder, { metrics = [], error, model, ...rest }: Run): Trajectory {
-  if (trace.steps.length === 0) trace.add('system', error ?? 'Nothing was said or done in this conversation.');
+  if (trace.steps.length === 0) trace.addStep('system', error ?? 'Nothing was said or done in this conversation.');
   const ending = error && (ENDINGS.find(([words]) => words.test(error))?.[1] ?? 'error');
   const usages = metrics.flatMap((each) => asObjects([each.accumulated_token_usage ?? each.token_usages].flat()));
   const costs = metrics.flatMap((each) => asAmount(each.accumulated_cost) ?? []);
@@ -52,7 +52,7 @@ export function tokensIn(usages: JsonObject[]): StepMetrics | undefined {
 }
 
 /** An observation as the model saw it, with the line that says how a command ended. */
-export function resultIn(text: string, details: JsonObject, isFailed: boolean, duration_ms?: number): Result {
+export function resultIn(text: string, details: JsonObject, isFailed: boolean, duration_ms?: number): StepResult {
   const metadata = asObject(details.metadata);
   const code = metadata.exit_code ?? details.exit_code;
   const content = metadata.suffix

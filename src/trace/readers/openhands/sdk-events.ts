@@ -1,5 +1,5 @@
 import type { Step, Trajectory } from '../../atif.js';
-import { append, TraceBuilder } from '../builder.js';
+import { appendStepText, TraceBuilder } from '../builder.js';
 import {
   asAmount,
   asObject,
@@ -39,7 +39,7 @@ export class SdkEventReader {
     for (const trace of subAgents) {
       const prompt = JSON.stringify(trace.steps.find(({ source }) => source === 'user')?.message);
       const caller = [...this.#calls.values()].find(({ event }) => contentText(event.action).includes(prompt));
-      this.#trace.nest(trace, trace.session_id ?? 'sub-agent', caller?.id);
+      this.#trace.nestSubAgent(trace, trace.session_id ?? 'sub-agent', caller?.id);
     }
     return finishRun(this.#trace, { ...run, metrics, error: run.error ?? this.#error });
   }
@@ -50,17 +50,21 @@ export class SdkEventReader {
     if (event.kind === 'ActionEvent') this.#act(event, this.#reply(event, timestamp));
     else if (event.kind === 'MessageEvent' && event.source === 'agent') {
       const step = this.#reply(event, timestamp);
-      append(step, 'message', contentText(message.content));
-      append(step, 'reasoning_content', contentText(message.reasoning_content));
+      appendStepText(step, 'message', contentText(message.content));
+      appendStepText(step, 'reasoning_content', contentText(message.reasoning_content));
     } else if (event.kind === 'MessageEvent') {
       const words = contentText([...asObjects(message.content), ...asObjects(event.extended_content)]);
-      trace.add(event.source === 'user' ? 'user' : 'system', words, timestamp);
+      trace.addStep(event.source === 'user' ? 'user' : 'system', words, timestamp);
     } else if (event.kind === 'SystemPromptEvent') {
-      trace.add('system', contentText(asObjects([event.system_prompt, event.dynamic_context])), timestamp);
+      trace.addStep('system', contentText(asObjects([event.system_prompt, event.dynamic_context])), timestamp);
     } else if (event.kind === 'Condensation')
-      trace.add('system', contentText(event.summary) || 'Context compacted', timestamp);
+      trace.addStep('system', contentText(event.summary) || 'Context compacted', timestamp);
     else if (event.kind === 'ConversationErrorEvent') {
-      this.#error = trace.add('system', `${contentText(event.code)}: ${contentText(event.detail)}`, timestamp).message;
+      this.#error = trace.addStep(
+        'system',
+        `${contentText(event.code)}: ${contentText(event.detail)}`,
+        timestamp,
+      ).message;
     } else if (event.kind === 'ConversationStateUpdateEvent') {
       const { usage_to_metrics: totals } = asObject(event.key === 'stats' ? event.value : asObject(event.value).stats);
       if (totals) this.#announced = asObjects(Object.values(totals));
@@ -70,27 +74,27 @@ export class SdkEventReader {
 
   /** One reply may make several calls, each an event. */
   #reply({ llm_response_id: id }: JsonObject, timestamp?: string): Step {
-    const step = this.#replies.get(id) ?? this.#trace.add('agent', '', timestamp);
+    const step = this.#replies.get(id) ?? this.#trace.addStep('agent', '', timestamp);
     if (id) this.#replies.set(id, step);
     this.#error = undefined;
     return step;
   }
 
   #act(event: JsonObject, step: Step): void {
-    append(step, 'message', contentText(event.thought));
-    append(step, 'reasoning_content', contentText(event.reasoning_content));
+    appendStepText(step, 'message', contentText(event.thought));
+    appendStepText(step, 'reasoning_content', contentText(event.reasoning_content));
     const asked = asObject(event.tool_call);
     const given = asObject(asked.function ?? asked).arguments ?? event.action;
-    const call = this.#trace.call(step, asString(event.tool_call_id), asString(event.tool_name), given);
+    const call = this.#trace.addCall(step, asString(event.tool_call_id), asString(event.tool_name), given);
     this.#calls.set(event.tool_call_id ?? event.id, { id: call.tool_call_id, event });
   }
 
   /** A call by an agent that OpenHands only drives is announced again whenever its state changes. */
   #relay(event: JsonObject, timestamp?: string): void {
     if (event.status !== 'completed' && event.status !== 'failed') return;
-    const step = this.#trace.add('agent', '', timestamp);
-    const { tool_call_id: id } = this.#trace.call(step, undefined, asString(event.tool_kind), event.raw_input);
-    this.#trace.answer(id, contentText(event.raw_output), { is_error: event.status === 'failed' });
+    const step = this.#trace.addStep('agent', '', timestamp);
+    const { tool_call_id: id } = this.#trace.addCall(step, undefined, asString(event.tool_kind), event.raw_input);
+    this.#trace.addResult(id, contentText(event.raw_output), { is_error: event.status === 'failed' });
   }
 
   #observe(event: JsonObject): void {
@@ -100,7 +104,7 @@ export class SdkEventReader {
     const isFailed = !event.observation || Boolean(seen.is_error || seen.error);
     const elapsed = millisecondsBetween(call?.event.timestamp, event.timestamp);
     const { content, extra } = resultIn(text, seen, isFailed, elapsed);
-    this.#trace.answer(call?.id, content, extra);
+    this.#trace.addResult(call?.id, content, extra);
   }
 
   /** A cost names no reply, and a free call has none, so costs are paired with replies only when there is one each. */

@@ -11,7 +11,7 @@ import { InputError } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
 import { decodeText, displayPath, ifPresent, readTextIfPresent } from '../../../support/files.js';
 import { count, printable } from '../../../support/text.js';
-import { formatLink, OF_NOTES, replaceLinks } from '../../../trace/link.js';
+import { formatLink, NOTES_HARNESS, replaceLinks } from '../../../trace/link.js';
 import { HeldOutFilter } from './held-out.js';
 
 const MOST_MEGABYTES = 2;
@@ -37,7 +37,7 @@ export async function readNotes(paths: readonly string[], setting: Setting): Pro
     for (const { file, text, is_detail } of found) {
       // Under its own harness, a link could name a trial of this run that has nothing to do with it.
       const safe = replaceLinks(await heldOut.lines(printable(text)), (link) =>
-        formatLink({ ...link, harness: OF_NOTES }),
+        formatLink({ ...link, harness: NOTES_HARNESS }),
       );
       notes.push({ file: uniqueName(file, notes), text: safe, is_detail });
     }
