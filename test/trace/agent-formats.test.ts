@@ -6,8 +6,8 @@ import { inspect } from '../../src/analysis/first-pass/inspect.js';
 import { discover } from '../../src/analysis/sources/discover.js';
 import { InputError } from '../../src/support/errors.js';
 import { type Trajectory, trajectoryFormat } from '../../src/trace/atif.js';
-import { valuesIn } from '../../src/trace/readers/file.js';
-import { traceIn } from '../../src/trace/readers/read.js';
+import { parseJsonValues } from '../../src/trace/readers/file.js';
+import { traceFromValues } from '../../src/trace/readers/read.js';
 import { usageOfTrace } from '../../src/trace/usage.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { IS_THOROUGH } from '../support/faults.js';
@@ -62,12 +62,12 @@ describe('one run is read alike', () => {
     const text = Object.values(files)
       .join()
       .replace(/^[A-Z].*\n/gm, '');
-    const values = valuesIn(Buffer.from(text), 'a.json');
+    const values = parseJsonValues(Buffer.from(text), 'a.json');
     const wrongs = [null, 7.5, [null], { a: [] }, true, 'x'];
     for (const [index, key] of [...new Set(text.match(/\w+(?=":)/g))].entries()) {
       for (const wrong of IS_THOROUGH ? wrongs : [wrongs[index % wrongs.length]]) {
         const spoilt = JSON.parse(JSON.stringify(values, (name, each) => (name === key ? wrong : each)));
-        const problems = await traceIn(spoilt, 'a.json', {}).then(
+        const problems = await traceFromValues(spoilt, 'a.json', {}).then(
           (trace) => trajectoryFormat.problems(trace),
           (error) => (error instanceof InputError ? [] : [error]),
         );
@@ -119,7 +119,7 @@ describe('the ending', () => {
     ['step_limit', [row('RuntimeError: Agent reached maximum iteration in headless mode.')]],
     ['timeout', [logs.inspectLog([logs.inspectSample(1, { limit: { type: 'time' } })])]],
   ])('is %s (%#)', async (ending, values) => {
-    expect((await traceIn(values, 'a.json', {})).extra?.ending).toBe(ending);
+    expect((await traceFromValues(values, 'a.json', {})).extra?.ending).toBe(ending);
   });
 });
 
@@ -234,7 +234,7 @@ describe('a sub-agent is nested under its call, and counted once', () => {
 
   it('as is an attempt that SWE-agent did not choose', async () => {
     const info = { ...attempt.info, best_attempt_idx: 0, model_stats: { tokens_sent: 1100, tokens_received: 100 } };
-    const trace = await traceIn([{ attempts: [attempt, attempt], ...attempt, info }], 'a.traj', {});
+    const trace = await traceFromValues([{ attempts: [attempt, attempt], ...attempt, info }], 'a.traj', {});
     expect(trace.subagent_trajectories).toMatchObject([{ trajectory_id: 'attempt-2' }]);
     expect(usageOfTrace(trace).input_tokens).toBe(1100);
   });
@@ -261,7 +261,7 @@ describe('what was recorded twice is counted once', () => {
   it('and what Gemini CLI rewound or compressed away is still counted', async () => {
     const masked = { id: 'm0', timestamp: iso(0), type: 'gemini', content: 'masked' };
     const later = [{ $rewindTo: 'm3' }, { $set: { messages: [masked] } }, { $patch: { removeIds: ['m1'] } }];
-    const trace = await traceIn([...logs.GEMINI_ROWS, ...later, logs.geminiReply(5)], 'a.jsonl', {});
+    const trace = await traceFromValues([...logs.GEMINI_ROWS, ...later, logs.geminiReply(5)], 'a.jsonl', {});
     expect(usageOfTrace(trace).input_tokens).toBe(600);
     expect(trace.steps.at(-2)).toMatchObject({ source: 'system', message: expect.stringContaining('rewound') });
   });

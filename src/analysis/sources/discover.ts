@@ -4,9 +4,9 @@ import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, isInside, sha256 } from '../../support/files.js';
 import { slugOf } from '../../support/slug.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';
-import { sniff } from '../../trace/readers/detect.js';
+import { sniffFile } from '../../trace/readers/detect.js';
 import { traceFault } from '../../trace/readers/file.js';
-import { WHAT_IS_READ } from '../../trace/readers/formats.js';
+import { SUPPORTED_FORMATS_HINT } from '../../trace/readers/formats.js';
 import { listTraces } from '../../trace/readers/listing.js';
 import { readTrace } from '../../trace/readers/read.js';
 import type { Corpus } from '../corpus.js';
@@ -35,7 +35,7 @@ export async function discover(
   const search: Search = { report: (damage) => damaged.push(damage), leftOut: new LeftOutTally(), signal };
   const found = await (info.isFile() ? inFile(root, search) : inFolder(root, skip && path.resolve(skip), search));
   if (found.length === 0) {
-    const advice = `Name a run, a Harbor job or trace files. ${WHAT_IS_READ}`;
+    const advice = `Name a run, a Harbor job or trace files. ${SUPPORTED_FORMATS_HINT}`;
     const causes = [...search.leftOut.toRecord().unsupported.map(({ message }) => message), ...damaged];
     throw new InputError([`${displayPath(root)} holds no trace. ${advice}`, ...firstOf(causes)].join('\n'));
   }
@@ -55,7 +55,7 @@ export async function discover(
 
 async function inFile(file: string, search: Search): Promise<Found[]> {
   const root = path.dirname(file);
-  const format = attempt(file, search.report, () => sniff(file))?.format;
+  const format = attempt(file, search.report, () => sniffFile(file))?.format;
   const log = sessionLog(file, format);
   const children = log ? subAgentLogs(log) : [];
   // What is wrong with the file that was named is the command's error.

@@ -2,7 +2,7 @@ import { type Dirent, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
-import { unreadable } from '../../trace/readers/file.js';
+import { asUnreadableFault } from '../../trace/readers/file.js';
 import type { TraceResult } from '../../trace/source.js';
 import type { Corpus } from '../corpus.js';
 import type { LeftOutTally } from './left-out.js';
@@ -31,7 +31,7 @@ export function attempt<T>(file: string, report: Report, work: () => T): T | und
   try {
     return work();
   } catch (caught) {
-    const error = unreadable(file, caught);
+    const error = asUnreadableFault(file, caught);
     if (!(error instanceof InputError)) throw error;
     report(error.message);
     return undefined;

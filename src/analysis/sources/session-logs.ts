@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { decodeText, isInside } from '../../support/files.js';
-import { formatOf, parseHead } from '../../trace/readers/detect.js';
-import { bytesAt } from '../../trace/readers/file.js';
-import type { Session } from '../../trace/readers/format.js';
-import { formatNamed } from '../../trace/readers/formats.js';
+import { detectFormat, parsePartialJson } from '../../trace/readers/detect.js';
+import { readByteRange } from '../../trace/readers/file.js';
+import type { SessionIdentity } from '../../trace/readers/format.js';
+import { findTraceFormat } from '../../trace/readers/formats.js';
 import { asObjects, parseJsonObject } from '../../trace/readers/values.js';
 import { attempt, filesBelow } from './found.js';
 
@@ -15,14 +15,14 @@ const [LIVE, ARCHIVED] = ['sessions', 'archived_sessions'];
 export interface SessionLog {
   file: string;
   format: string;
-  session: Session;
+  session: SessionIdentity;
   /** The time of its first row, which in a fork may be later than the steps that follow. */
   openedAt?: number;
 }
 
 /** Nothing, for a format that is no session's log. */
 export function sessionLog(file: string, format: string | undefined): SessionLog | undefined {
-  const sessionOf = formatNamed(format)?.sessionOf;
+  const sessionOf = findTraceFormat(format)?.sessionOf;
   if (!format || !sessionOf) return undefined;
   const values = headOf(file);
   const timestamp = asObjects(values).find((row) => typeof row.timestamp === 'string')?.timestamp;
@@ -69,9 +69,9 @@ function filesNear(file: string, id: string | undefined): string[] {
 
 /** A row that is cut short is parsed only if it is one of the first two, as that is slow. */
 function headOf(file: string): unknown[] {
-  const text = decodeText(bytesAt(file, { start: 0, end: HEAD_BYTES }));
+  const text = decodeText(readByteRange(file, { start: 0, end: HEAD_BYTES }));
   const lines = text.split('\n');
-  if (/^\s*[{[]\s*$/.test(lines[0] ?? '')) return [parseHead(text)];
+  if (/^\s*[{[]\s*$/.test(lines[0] ?? '')) return [parsePartialJson(text)];
   const rows: unknown[] = lines.flatMap((line) => parseJsonObject(line) ?? []);
-  return rows.length < 2 || !formatOf(rows) ? [...rows, parseHead(lines.at(-1) ?? '')] : rows;
+  return rows.length < 2 || !detectFormat(rows) ? [...rows, parsePartialJson(lines.at(-1) ?? '')] : rows;
 }

@@ -5,7 +5,7 @@ import { isInside } from '../../support/files.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { findCopies } from '../../trace/readers/copies.js';
 import { type Fingerprint, fingerprintOf } from '../../trace/readers/fingerprint.js';
-import { formatNamed } from '../../trace/readers/formats.js';
+import { findTraceFormat } from '../../trace/readers/formats.js';
 import { markCopies } from '../../trace/readers/mark-copies.js';
 import { nestTrace } from '../../trace/readers/nest.js';
 import { NO_STEPS, readTrace } from '../../trace/readers/read.js';
@@ -29,7 +29,7 @@ export async function listSessions(logs: readonly SessionLog[], search: Search):
   for (const log of logs) {
     search.signal?.throwIfAborted();
     try {
-      const { isStream } = formatNamed(log.format) ?? {};
+      const { isStream } = findTraceFormat(log.format) ?? {};
       const fingerprint = fingerprintOf(await readTrace(log.file), log.session, isStream);
       studied.push({ ...log, ...fingerprint, start: log.openedAt ?? fingerprint.start });
     } catch (error) {

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { decodeText } from '../../support/files.js';
-import { type Format, parseHead, sniff } from '../../trace/readers/detect.js';
+import { parsePartialJson, sniffFile, type TraceFormatName } from '../../trace/readers/detect.js';
 import { traceFault } from '../../trace/readers/file.js';
-import { formatNamed } from '../../trace/readers/formats.js';
-import { bytesOf } from '../../trace/readers/listing.js';
+import { findTraceFormat } from '../../trace/readers/formats.js';
+import { readTraceBytes } from '../../trace/readers/listing.js';
 import { asObject, asObjects, asString } from '../../trace/readers/values.js';
 import { attempt, type Search } from './found.js';
 
@@ -21,7 +21,7 @@ const LONGEST_REF_CHARS = 2 ** 16;
 export interface TraceFile {
   file: string;
   /** None for a file that reading will find fault with. */
-  format?: Format;
+  format?: TraceFormatName;
   /** The session that a `trajectory.json` was made from. */
   session?: string;
 }
@@ -29,14 +29,19 @@ export interface TraceFile {
 /** The files that hold traces, without unrelated files, second forms, and the parts that another trace reads. */
 export function traceFilesAmong(files: readonly string[], { report, leftOut }: Search): TraceFile[] {
   const traces = files.flatMap((file) => {
-    const head = attempt(file, report, () => sniff(file));
+    const head = attempt(file, report, () => sniffFile(file));
     if (!head) return [];
     if (head.unsupported) leftOut.addUnsupported(file, head.unsupported);
     else if (head.format || NAMED_AS_TRACE.test(path.basename(file))) {
       const session =
         path.basename(file) === 'trajectory.json' ? asString(asObject(head.values[0]).session_id) : undefined;
       return [
-        { file, format: head.format, session, owners: formatNamed(head.format)?.ownersOf?.(file, head.values) ?? [] },
+        {
+          file,
+          format: head.format,
+          session,
+          owners: findTraceFormat(head.format)?.ownersOf?.(file, head.values) ?? [],
+        },
       ];
     } else if (head.isEmpty) report(traceFault(file, 'it is empty').message);
     else if (head.isBroken) {
@@ -70,10 +75,10 @@ function isOwnedBy(file: string | undefined, owner: string, owners: Map<string, 
 
 /** An ATIF trace's sub-agent and continuation files. Searching its text costs a small part of parsing it. */
 function filesNamedBy(file: string): string[] {
-  const text = decodeText(bytesOf(file));
+  const text = decodeText(readTraceBytes(file));
   const names: unknown[] = [];
   for (const { 0: key, index } of text.matchAll(REF_KEY)) {
-    const value = parseHead(text.slice(index + key.length, index + LONGEST_REF_CHARS));
+    const value = parsePartialJson(text.slice(index + key.length, index + LONGEST_REF_CHARS));
     names.push(value, ...asObjects(value).map((ref) => ref.trajectory_path));
   }
   return names.flatMap((name) => asString(name) ?? []).map((name) => path.resolve(path.dirname(file), name));

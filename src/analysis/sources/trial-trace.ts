@@ -4,8 +4,8 @@ import { InputError } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { withDamage } from '../../trace/readers/builder.js';
 import { OUTPUT_FILE } from '../../trace/readers/detect.js';
-import { unreadable } from '../../trace/readers/file.js';
-import { formatNamed, TRACE_FORMATS } from '../../trace/readers/formats.js';
+import { asUnreadableFault } from '../../trace/readers/file.js';
+import { findTraceFormat, TRACE_FORMATS } from '../../trace/readers/formats.js';
 import { joinTraces } from '../../trace/readers/join.js';
 import { mayHoldTraces } from '../../trace/readers/listing.js';
 import { readTrace } from '../../trace/readers/read.js';
@@ -43,7 +43,7 @@ export async function readAgentTrace(trial: string, leftOut?: LeftOutTally): Pro
     const native = await readOthers().catch(() => undefined);
     return hasReply(native) ? native : trace;
   } catch (error) {
-    throw unreadable(root, error);
+    throw asUnreadableFault(root, error);
   }
 }
 
@@ -85,7 +85,7 @@ async function readBest(
     .filter((form) => form.length > 0);
   const trace = await firstTrace(forms.map((form) => () => readForm(form, root)));
   // Claude Code prints the cost that its log lacks.
-  const stream = forms.slice(1).find(([first]) => formatNamed(first?.format)?.isStream);
+  const stream = forms.slice(1).find(([first]) => findTraceFormat(first?.format)?.isStream);
   if (trace && stream && usageOfTrace(trace).cost_usd === null) {
     const printed = await readForm(stream, root).catch(() => undefined);
     trace.final_metrics = { ...trace.final_metrics, total_cost_usd: printed?.final_metrics?.total_cost_usd };

@@ -3,7 +3,7 @@ import { FileFault } from '../../support/faults.js';
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
 import { addResultToStep, linkSubAgent, type StepResult, TraceBuilder, withDamage } from './builder.js';
-import { type Companions, notRead } from './companions.js';
+import { type CompanionFiles, notReadNote } from './companions.js';
 import { traceFault } from './file.js';
 import type { TraceFormat } from './format.js';
 import { stampBeforeCalls } from './gemini-times.js';
@@ -46,7 +46,7 @@ export const atif: TraceFormat = {
 };
 
 /** ATIF v1.0 to v1.8, with the sub-agent and continuation files that it names. */
-export async function readAtif(first: JsonObject, firstFile: string, companions: Companions): Promise<Trajectory> {
+export async function readAtif(first: JsonObject, firstFile: string, companions: CompanionFiles): Promise<Trajectory> {
   const trace = new TraceBuilder();
   let [part, file] = [first, firstFile];
   let stated: StepMetrics | undefined;
@@ -110,14 +110,19 @@ function dropInflatedCosts(steps: readonly Step[], total = 0): void {
   for (const { metrics } of steps) if (metrics) metrics.cost_usd = undefined;
 }
 
-async function openPart(name: string, from: string, companions: Companions): Promise<JsonObject | string> {
+async function openPart(name: string, from: string, companions: CompanionFiles): Promise<JsonObject | string> {
   const values = await companions.read(name, from);
   if (typeof values === 'string') return values;
   const part = asObject(values[0]);
-  return Array.isArray(part.steps) ? part : notRead(name, 'it is not an ATIF trace');
+  return Array.isArray(part.steps) ? part : notReadNote(name, 'it is not an ATIF trace');
 }
 
-async function readPart(trace: TraceBuilder, part: JsonObject, file: string, companions: Companions): Promise<void> {
+async function readPart(
+  trace: TraceBuilder,
+  part: JsonObject,
+  file: string,
+  companions: CompanionFiles,
+): Promise<void> {
   if (!Array.isArray(part.steps)) throw traceFault(file, 'it has no list of "steps"');
   const ids = new Map<unknown, string>();
   for (const nested of asObjects(part.subagent_trajectories)) {
@@ -130,7 +135,7 @@ async function readPart(trace: TraceBuilder, part: JsonObject, file: string, com
     if (known) return linkSubAgent(result, known);
     const nested = name
       ? await readSubAgent(name, file, companions)
-      : notRead(wanted ?? 'a sub-agent', 'it is missing');
+      : notReadNote(wanted ?? 'a sub-agent', 'it is missing');
     if (typeof nested === 'string') result.content = `${result.content}\n${nested}`.trimStart();
     else
       linkSubAgent(
@@ -166,7 +171,7 @@ function withCache(metrics: StepMetrics | undefined): StepMetrics | undefined {
   return { ...metrics, prompt_tokens: metrics.prompt_tokens + (metrics.cached_tokens ?? 0) };
 }
 
-async function readSubAgent(name: string, from: string, companions: Companions): Promise<Trajectory | string> {
+async function readSubAgent(name: string, from: string, companions: CompanionFiles): Promise<Trajectory | string> {
   const part = await openPart(name, from, companions);
   if (typeof part === 'string') return part;
   return readAtif(part, path.resolve(path.dirname(from), name), companions).catch((error) => {

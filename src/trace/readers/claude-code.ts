@@ -3,7 +3,7 @@ import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
 import { TraceBuilder } from './builder.js';
 import { statedTotals, usageOfReply } from './claude-code-usage.js';
-import type { Session, TraceFormat } from './format.js';
+import type { SessionIdentity, TraceFormat } from './format.js';
 import { readReply, splitResults } from './messages.js';
 import {
   asAmount,
@@ -49,7 +49,7 @@ export const claudeCodeStream: TraceFormat = {
 };
 
 /** A sub-agent's log is at any depth of `<session>/subagents/`, or in older versions beside the session's. */
-function sessionOf(values: unknown[], file: string): Session {
+function sessionOf(values: unknown[], file: string): SessionIdentity {
   const row = values.flat().find(isMessageRow) ?? {};
   const { name, dir } = path.parse(file);
   const id = asString(row.sessionId);

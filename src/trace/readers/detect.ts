@@ -1,6 +1,6 @@
 import { type ParseError, parse } from 'jsonc-parser';
 import { decodeText } from '../../support/files.js';
-import { bytesAt, isInRows, rowsAmongText } from './file.js';
+import { isJsonLines, jsonRowsInOutput, readByteRange } from './file.js';
 import type { TraceFormat } from './format.js';
 import { TRACE_FORMATS } from './formats.js';
 import {
@@ -13,10 +13,10 @@ import {
 /** What a CLI prints is copied into such files. */
 export const OUTPUT_FILE = /\.(txt|log|out)$/i;
 
-export type Format = TraceFormat['name'];
+export type TraceFormatName = TraceFormat['name'];
 
 /** What a file's values are. It also works on the part of them that a file's head holds. */
-export function formatOf(values: readonly unknown[]): TraceFormat | undefined {
+export function detectFormat(values: readonly unknown[]): TraceFormat | undefined {
   for (const value of values) {
     const format = TRACE_FORMATS.find((each) => each.recognises(value));
     if (format) return format;
@@ -24,8 +24,8 @@ export function formatOf(values: readonly unknown[]): TraceFormat | undefined {
   return undefined;
 }
 
-export interface Head {
-  format?: Format;
+export interface FileHead {
+  format?: TraceFormatName;
   unsupported?: UnsupportedFormat;
   /** The values in the file's head. The last may be cut short. */
   values: unknown[];
@@ -39,34 +39,34 @@ export interface Head {
 /** A long prompt may come before the keys that tell a format, so the head grows until one shows. */
 const HEAD_BYTES = [2 ** 10, 2 ** 14, 2 ** 17, 2 ** 20];
 
-export function sniff(file: string): Head {
+export function sniffFile(file: string): FileHead {
   for (const end of HEAD_BYTES) {
-    const bytes = bytesAt(file, { start: 0, end });
-    const head = headOf(file, bytes);
+    const bytes = readByteRange(file, { start: 0, end });
+    const head = parseFileHead(file, bytes);
     if (head.format || head.unsupported || bytes.length < end) return head;
   }
   return { values: [], isBroken: false };
 }
 
-function headOf(file: string, bytes: Buffer): Head {
+function parseFileHead(file: string, bytes: Buffer): FileHead {
   const plain = unsupportedByName(file) ?? unsupportedByOpening(bytes);
   if (plain) return { unsupported: plain, values: [], isBroken: false };
   const text = decodeText(bytes).trim();
   const errors: ParseError[] = [];
-  const values = (isInRows(text) ? text.split('\n') : [text]).map((part, index) =>
-    parseHead(part, index === 0 ? errors : []),
+  const values = (isJsonLines(text) ? text.split('\n') : [text]).map((part, index) =>
+    parsePartialJson(part, index === 0 ? errors : []),
   );
-  const format = formatOf(values);
+  const format = detectFormat(values);
   // ATIF v2 would pass for v1.
   const unsupported = format && format.name !== 'atif' ? undefined : unsupportedByContent(values, file);
   if (unsupported) return { unsupported, values, isBroken: false };
   const isNamedAsOutput = OUTPUT_FILE.test(file);
   if (format) {
-    const isOutput = format.isStream || (isNamedAsOutput && isInRows(text) && !format.isWholeInValue);
+    const isOutput = format.isStream || (isNamedAsOutput && isJsonLines(text) && !format.isWholeInValue);
     return { format: format.name, values, isOutput, isBroken: false };
   }
-  const rows = rowsAmongText(text).map((row) => parseHead(row));
-  const printed = formatOf(rows);
+  const rows = jsonRowsInOutput(text).map((row) => parsePartialJson(row));
+  const printed = detectFormat(rows);
   if (printed && (printed.sessionOf || isNamedAsOutput)) {
     return { format: printed.name, values: rows, isOutput: printed.isStream || isNamedAsOutput, isBroken: false };
   }
@@ -74,7 +74,7 @@ function headOf(file: string, bytes: Buffer): Head {
 }
 
 /** As much of the first value in a text as is there. */
-export function parseHead(text: string, errors: ParseError[] = []): unknown {
+export function parsePartialJson(text: string, errors: ParseError[] = []): unknown {
   try {
     return parse(text, errors, { allowTrailingComma: true });
   } catch (error) {

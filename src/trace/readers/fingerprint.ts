@@ -2,12 +2,12 @@ import { sha256 } from '../../support/files.js';
 import { totalTokens, type Usage } from '../../support/usage.js';
 import type { Step, Trajectory } from '../atif.js';
 import { usageOfTrace } from '../usage.js';
-import type { Session } from './format.js';
+import type { SessionIdentity } from './format.js';
 import { usageOfSteps } from './totals.js';
 
 /** All that is kept of a session's log to find its copies: 16 bytes for each reply. */
 export interface Fingerprint {
-  session: Session;
+  session: SessionIdentity;
   isStream: boolean;
   /** A hash of each reply's id. */
   ids: Float64Array;
@@ -29,7 +29,7 @@ export const NO_TIME = Number.MAX_SAFE_INTEGER;
 /** An id as long as Anthropic's, or a UUID. Replies of different sessions may share a counter, a time or a count. */
 const UNIQUE_ID = /[\w-]{24,}/;
 
-export function fingerprintOf(trace: Trajectory, session: Session, isStream = false): Fingerprint {
+export function fingerprintOf(trace: Trajectory, session: SessionIdentity, isStream = false): Fingerprint {
   const steps = allSteps(trace);
   const [ids, contents]: [number[], number[]] = [[], []];
   const costs = new Map<number, number>();

@@ -1,7 +1,7 @@
 import { readdir, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { isInside } from '../../support/files.js';
-import { readValues } from './file.js';
+import { readJsonValues } from './file.js';
 import { asObject, type JsonObject } from './values.js';
 
 const BY_NUMBER = new Intl.Collator('en', { numeric: true });
@@ -10,11 +10,11 @@ const BY_NUMBER = new Intl.Collator('en', { numeric: true });
  * The objects of a trace that is kept as a file for each, with `9.json` before `10.json`. A sandbox may have written
  * the folder, so no link leads out of `root`.
  */
-export async function readFolder(dir: string, root: string, wanted = /\.json$/): Promise<JsonObject[]> {
+export async function readJsonFolder(dir: string, root: string, wanted = /\.json$/): Promise<JsonObject[]> {
   const entries = await entriesInside(dir, root);
   const names = entries.filter((entry) => entry.isFile() && wanted.test(entry.name)).map(({ name }) => name);
   const records: JsonObject[] = [];
-  for (const name of inOrder(names)) records.push(asObject((await readValues(path.join(dir, name)))[0]));
+  for (const name of sortByNumber(names)) records.push(asObject((await readJsonValues(path.join(dir, name)))[0]));
   return records;
 }
 
@@ -24,6 +24,6 @@ export async function entriesInside(dir: string, root: string) {
   return readdir(real, { withFileTypes: true }).catch(() => []);
 }
 
-export function inOrder(names: readonly string[]): string[] {
+export function sortByNumber(names: readonly string[]): string[] {
   return names.toSorted(BY_NUMBER.compare);
 }

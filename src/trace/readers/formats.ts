@@ -57,8 +57,8 @@ export const TRACE_FORMATS: readonly TraceFormat[] = [
 ];
 
 const TITLES = new Intl.ListFormat('en-GB').format(new Set(TRACE_FORMATS.map(({ title }) => title)));
-export const WHAT_IS_READ = `ahe reads ${TITLES}. Convert any other format to such a list, as docs/reference/traces.md shows.`;
+export const SUPPORTED_FORMATS_HINT = `ahe reads ${TITLES}. Convert any other format to such a list, as docs/reference/traces.md shows.`;
 
-export function formatNamed(name: string | undefined): TraceFormat | undefined {
+export function findTraceFormat(name: string | undefined): TraceFormat | undefined {
   return TRACE_FORMATS.find((format) => format.name === name);
 }

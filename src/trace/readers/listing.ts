@@ -2,10 +2,10 @@ import { readFileSync, statSync } from 'node:fs';
 import { decodeText, isUtf16 } from '../../support/encoding.js';
 import { FileFault } from '../../support/faults.js';
 import type { Trajectory } from '../atif.js';
-import { bytesAt, isInRows, type Line, refuseIfLarge, valuesIn } from './file.js';
+import { isJsonLines, type LineRange, parseJsonValues, readByteRange, refuseIfLarge } from './file.js';
 import type { StatedResult, TraceFormat } from './format.js';
-import { formatNamed } from './formats.js';
-import { readTrace, traceIn } from './read.js';
+import { findTraceFormat } from './formats.js';
+import { readTrace, traceFromValues } from './read.js';
 import { unsupportedByName } from './unsupported.js';
 
 const TRACE_FILE = /\.(json|jsonl|ndjson|traj)$/i;
@@ -27,10 +27,10 @@ export function mayHoldTraces(file: string): boolean {
 
 /** The traces in a file that `sniff` found to be of this format. The files that they name must be inside `root`. */
 export function listTraces(file: string, formatName: string | undefined, root: string): ListedTrace[] {
-  const format = formatNamed(formatName);
+  const format = findTraceFormat(formatName);
   // A line of UTF-16 cannot be read by its place in bytes, as it has no mark before it.
-  const isWide = isUtf16(bytesAt(file, { start: 0, end: 2 }));
-  const lines = format?.isWholeInValue && !isWide ? linesOf(file) : [];
+  const isWide = isUtf16(readByteRange(file, { start: 0, end: 2 }));
+  const lines = format?.isWholeInValue && !isWide ? findLineRanges(file) : [];
   if (lines.length > 0) {
     return lines.map((line) => ({
       number: line.number,
@@ -43,10 +43,13 @@ export function listTraces(file: string, formatName: string | undefined, root: s
 }
 
 /** Nothing, for a trace that is damaged: reading it will say what is wrong. */
-function statedResult(format: TraceFormat | undefined, file: string, line?: Line): StatedResult {
+function statedResult(format: TraceFormat | undefined, file: string, line?: LineRange): StatedResult {
   if (!format?.resultOf) return {};
   try {
-    return format.resultOf(valuesIn(line ? bytesAt(file, line) : bytesOf(file), file, { line })[0], file);
+    return format.resultOf(
+      parseJsonValues(line ? readByteRange(file, line) : readTraceBytes(file), file, { line })[0],
+      file,
+    );
   } catch (error) {
     if (error instanceof FileFault) return {};
     throw error;
@@ -57,7 +60,8 @@ function statedResult(format: TraceFormat | undefined, file: string, line?: Line
 function listParts(format: TraceFormat, file: string, root: string): ListedTrace[] {
   let held: WeakRef<unknown[]> | undefined;
   const parts = () => {
-    const values = held?.deref() ?? valuesIn(bytesOf(file), file).flatMap((value) => format.split?.(value) ?? [value]);
+    const values =
+      held?.deref() ?? parseJsonValues(readTraceBytes(file), file).flatMap((value) => format.split?.(value) ?? [value]);
     held = new WeakRef(values);
     return values;
   };
@@ -65,17 +69,17 @@ function listParts(format: TraceFormat, file: string, root: string): ListedTrace
   return results.map((result, index) => ({
     number: format.split || results.length > 1 ? index + 1 : undefined,
     result,
-    read: async () => traceIn([parts()[index]], file, { root }),
+    read: async () => traceFromValues([parts()[index]], file, { root }),
   }));
 }
 
 /** The lines of a file that has a value on each. Empty for any other. It is read in chunks, as it may be very large. */
-function linesOf(file: string): Line[] {
+function findLineRanges(file: string): LineRange[] {
   const size = statSync(file).size;
-  const lines: Line[] = [];
+  const lines: LineRange[] = [];
   let [chunk, offset]: [Buffer, number] = [Buffer.alloc(0), 0];
   const load = (start: number) => {
-    [chunk, offset] = [bytesAt(file, { start, end: start + CHUNK_BYTES }), start];
+    [chunk, offset] = [readByteRange(file, { start, end: start + CHUNK_BYTES }), start];
   };
   for (let [start, number] = [0, 1]; start < size; number += 1) {
     if (Math.min(start + 64, size) > offset + chunk.length) load(start);
@@ -89,10 +93,10 @@ function linesOf(file: string): Line[] {
   }
   const [first, second] = lines;
   if (!first || !second) return [];
-  return ROWS_FILE.test(file) || isInRows(decodeText(bytesAt(file, first))) ? lines : [];
+  return ROWS_FILE.test(file) || isJsonLines(decodeText(readByteRange(file, first))) ? lines : [];
 }
 
-export function bytesOf(file: string): Buffer {
+export function readTraceBytes(file: string): Buffer {
   refuseIfLarge(file, statSync(file).size);
   return readFileSync(file);
 }

@@ -2,8 +2,8 @@ import path from 'node:path';
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../atif.js';
 import { appendStepText, TraceBuilder, withExitCode } from './builder.js';
-import { readFolder } from './folder.js';
-import type { Session, TraceFormat } from './format.js';
+import { readJsonFolder } from './folder.js';
+import type { SessionIdentity, TraceFormat } from './format.js';
 import {
   asAmount,
   asCount,
@@ -64,7 +64,7 @@ export const openCodeStream: TraceFormat = {
 };
 
 const messagesIn = (value: unknown) => asObjects(asObject(value).messages ?? value);
-const sessionIn = ({ id, parentID }: JsonObject): Session => ({ id: asString(id), parent: asString(parentID) });
+const sessionIn = ({ id, parentID }: JsonObject): SessionIdentity => ({ id: asString(id), parent: asString(parentID) });
 const printedSession = (rows: unknown[]) => asString(asObjects(rows).find((row) => row.sessionID)?.sessionID);
 
 /** `session/<project>/<id>.json`, with `message/<id>/` and `part/<message>/`. At first all three were in `session/`. */
@@ -77,10 +77,10 @@ async function storedMessages({ id }: JsonObject, file: string): Promise<JsonObj
   // Ids rise in the order of their characters, digits and all.
   const byId = (a: JsonObject, b: JsonObject) => (contentText(a.id) < contentText(b.id) ? -1 : 1);
   const createdAt = ({ time }: JsonObject) => asAmount(asObject(time).created) ?? 0;
-  const infos = await readFolder(path.join(root, 'message', contentText(id)), root);
+  const infos = await readJsonFolder(path.join(root, 'message', contentText(id)), root);
   const messages: JsonObject[] = [];
   for (const info of infos.sort((a, b) => createdAt(a) - createdAt(b) || byId(a, b))) {
-    messages.push({ info, parts: (await readFolder(path.join(parts, contentText(info.id)), root)).sort(byId) });
+    messages.push({ info, parts: (await readJsonFolder(path.join(parts, contentText(info.id)), root)).sort(byId) });
   }
   return messages;
 }

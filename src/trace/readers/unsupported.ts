@@ -19,7 +19,7 @@ export interface UnsupportedFormat {
   recognises?(value: JsonObject, file: string): boolean;
 }
 
-const BY_JQ = 'The guide docs/reference/traces.md has a `jq` command that turns it into a list of messages.';
+const JQ_ADVICE = 'The guide docs/reference/traces.md has a `jq` command that turns it into a list of messages.';
 
 const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
   {
@@ -64,34 +64,38 @@ const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
   },
   {
     title: 'a Qwen Code session',
-    advice: BY_JQ,
+    advice: JQ_ADVICE,
     recognises: ({ sessionId, message, systemPayload }) =>
       Boolean(sessionId && (asObject(message).parts || systemPayload)),
   },
   {
     title: 'a Copilot CLI session',
-    advice: BY_JQ,
+    advice: JQ_ADVICE,
     recognises: ({ type, data }) => type === 'session.start' && isRecord(data),
   },
   {
     title: 'a Droid session',
-    advice: BY_JQ,
+    advice: JQ_ADVICE,
     recognises: ({ type, id, title }) => Boolean(type === 'session_start' && id && title),
   },
   {
     title: 'a ShareGPT conversation',
-    advice: BY_JQ,
+    advice: JQ_ADVICE,
     recognises: ({ conversations }) => asObjects(conversations).some((turn) => turn.from && 'value' in turn),
   },
-  { title: 'a pi session', advice: BY_JQ, recognises: ({ type, id, cwd }) => Boolean(type === 'session' && id && cwd) },
+  {
+    title: 'a pi session',
+    advice: JQ_ADVICE,
+    recognises: ({ type, id, cwd }) => Boolean(type === 'session' && id && cwd),
+  },
   {
     title: 'a Cursor transcript',
-    advice: BY_JQ,
+    advice: JQ_ADVICE,
     recognises: ({ type, role, message }) => Boolean(!type && role === 'user' && asObject(message).content),
   },
   {
     title: "Cursor's SQLite database",
-    advice: `Use the transcripts in ~/.cursor/projects/PROJECT/agent-transcripts/. ${BY_JQ}`,
+    advice: `Use the transcripts in ~/.cursor/projects/PROJECT/agent-transcripts/. ${JQ_ADVICE}`,
     fileName: /\/\.?cursor\/.*\/(state\.vscdb|store\.db)$/i,
   },
   {

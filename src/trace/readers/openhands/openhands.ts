@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { oneLine } from '../../../support/text.js';
 import type { Trajectory } from '../../atif.js';
-import { entriesInside, inOrder, readFolder } from '../folder.js';
+import { entriesInside, readJsonFolder, sortByNumber } from '../folder.js';
 import type { TraceFormat } from '../format.js';
 import { instanceResult, statusOf } from '../swe-bench.js';
 import { asId, asObject, asObjects, asString, contentText, type JsonObject } from '../values.js';
@@ -85,7 +85,7 @@ function readEvents(events: JsonObject[], run: Run, subAgents: Trajectory[] = []
 /** The SDK keeps the model and the tokens in `base_state.json`, and each sub-agent's conversation in `subagents/`. */
 async function readConversation(dir: string): Promise<Trajectory> {
   const root = conversationOf(dir);
-  const [state = {}] = await readFolder(root, root, /^base_state\.json$/);
+  const [state = {}] = await readJsonFolder(root, root, /^base_state\.json$/);
   const subAgents: Trajectory[] = [];
   for (const entry of await entriesInside(path.join(root, 'subagents'), root)) {
     const events = path.join(root, 'subagents', entry.name, 'events');
@@ -97,7 +97,7 @@ async function readConversation(dir: string): Promise<Trajectory> {
     model: asString(asObject(asObject(state.agent).llm).model),
     session: contentText(state.id) || path.basename(root),
   };
-  return readEvents(await readFolder(dir, root, EVENT_FILE), run, subAgents);
+  return readEvents(await readJsonFolder(dir, root, EVENT_FILE), run, subAgents);
 }
 
 function conversationOf(dir: string): string {
@@ -108,7 +108,7 @@ function firstEventIn(dir: string): string | undefined {
   try {
     const names = readdirSync(dir);
     const first =
-      names.find((name) => FIRST_EVENT_FILE.test(name)) ?? inOrder(names).find((name) => EVENT_FILE.test(name));
+      names.find((name) => FIRST_EVENT_FILE.test(name)) ?? sortByNumber(names).find((name) => EVENT_FILE.test(name));
     return first && path.join(dir, first);
   } catch {
     return undefined;
