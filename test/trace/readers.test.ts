@@ -2,7 +2,7 @@ import { symlinkSync, truncateSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { trajectoryFormat } from '../../src/trace/atif.js';
-import { readOutput } from '../../src/trace/readers/codex.js';
+import { readCodexOutput } from '../../src/trace/readers/codex.js';
 import { readTrace } from '../../src/trace/readers/read.js';
 import { renderStep } from '../../src/trace/render.js';
 import { usageOfTrace } from '../../src/trace/usage.js';
@@ -251,5 +251,5 @@ describe.skipIf(!samples)('the samples', () => {
 });
 
 it.each(['Command', 'Tool call'])('Codex\'s "%s blocked" by a hook is an error', (what) => {
-  expect(readOutput(`${what} blocked by PreToolUse hook: Not here.`).extra).toEqual({ is_error: true });
+  expect(readCodexOutput(`${what} blocked by PreToolUse hook: Not here.`).extra).toEqual({ is_error: true });
 });

@@ -4,7 +4,7 @@ import { FileFault } from '../../support/faults.js';
 import { isInside } from '../../support/files.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { findCopies } from '../../trace/readers/copies.js';
-import { type Fingerprint, fingerprintOf } from '../../trace/readers/fingerprint.js';
+import { fingerprintSession, type SessionFingerprint } from '../../trace/readers/fingerprint.js';
 import { findTraceFormat } from '../../trace/readers/formats.js';
 import { markCopies } from '../../trace/readers/mark-copies.js';
 import { nestTrace } from '../../trace/readers/nest.js';
@@ -19,7 +19,7 @@ export interface ListedSession {
   read(): Promise<Trajectory>;
 }
 
-type Studied = SessionLog & Fingerprint;
+type Studied = SessionLog & SessionFingerprint;
 
 /** Lists the sessions in these logs. To find the copies each log is read here, one at a time, and read again later. */
 export async function listSessions(logs: readonly SessionLog[], search: Search): Promise<ListedSession[]> {
@@ -30,7 +30,7 @@ export async function listSessions(logs: readonly SessionLog[], search: Search):
     search.signal?.throwIfAborted();
     try {
       const { isStream } = findTraceFormat(log.format) ?? {};
-      const fingerprint = fingerprintOf(await readTrace(log.file), log.session, isStream);
+      const fingerprint = fingerprintSession(await readTrace(log.file), log.session, isStream);
       studied.push({ ...log, ...fingerprint, start: log.openedAt ?? fingerprint.start });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

@@ -96,8 +96,8 @@ function statedSoFar(
     cost_usd: totals.total_cost_usd,
   });
   const summed = steps.reduce<StepMetrics>((sum, { metrics }) => addMetrics(sum, metrics), {});
-  const isShort = isCacheApartIn(part) && (given?.prompt_tokens ?? 0) < (summed.prompt_tokens ?? 0);
-  const stated = isShort || leavesOutCache(given) ? withCache(given) : given;
+  const isShort = countsCacheSeparately(part) && (given?.prompt_tokens ?? 0) < (summed.prompt_tokens ?? 0);
+  const stated = isShort || leavesOutCache(given) ? withCacheInPrompt(given) : given;
   if (!before) return stated;
   const input = stated?.prompt_tokens ?? 0;
   const isOfPart = !stated || (input > 0 && input === summed.prompt_tokens) || input < (before.prompt_tokens ?? 0);
@@ -143,21 +143,22 @@ async function readPart(
         ids.set(name, trace.addSubAgent(nested, wanted ?? path.parse(name ?? '').name)).get(name) ?? '',
       );
   };
-  const isCacheApart = isCacheApartIn(part);
+  const isCacheApart = countsCacheSeparately(part);
   for (const [index, raw] of part.steps.entries()) {
     const source = SOURCES.get(asObject(raw).source);
     if (!source) throw traceFault(file, `step ${index + 1} has no known "source"`, 'Make it system, user or agent.');
     const step = readStep(trace, source, raw);
-    if (isCacheApart) step.metrics = withCache(step.metrics);
+    if (isCacheApart) step.metrics = withCacheInPrompt(step.metrics);
     const results = resultsOf(raw);
     for (const [place, each] of results.entries()) {
-      const result = addResultToStep(step, readResult(each, callAnswered(step, results, place), asObject(raw.extra)));
+      const result = addResultToStep(step, readResult(each, answeredCallId(step, results, place), asObject(raw.extra)));
       for (const ref of asObjects(each.subagent_trajectory_ref)) await follow(ref, result);
     }
   }
 }
 
-const isCacheApartIn = (part: JsonObject) => asObjects(part.steps).some(({ metrics }) => leavesOutCache(metrics));
+const countsCacheSeparately = (part: JsonObject) =>
+  asObjects(part.steps).some(({ metrics }) => leavesOutCache(metrics));
 
 /** ATIF counts cached tokens among the prompt's. One call that cannot be read so shows that its writer does not. */
 function leavesOutCache(raw: unknown): boolean {
@@ -166,7 +167,7 @@ function leavesOutCache(raw: unknown): boolean {
   return cached > prompt || asObject(asObject(raw).extra).total_tokens === prompt + cached + output;
 }
 
-function withCache(metrics: StepMetrics | undefined): StepMetrics | undefined {
+function withCacheInPrompt(metrics: StepMetrics | undefined): StepMetrics | undefined {
   if (metrics?.prompt_tokens === undefined) return metrics;
   return { ...metrics, prompt_tokens: metrics.prompt_tokens + (metrics.cached_tokens ?? 0) };
 }
@@ -204,7 +205,7 @@ function resultsOf({ observation }: JsonObject): JsonObject[] {
 }
 
 /** A result that names no call is paired by its place, when there is one result for each call. */
-function callAnswered({ tool_calls: calls = [] }: Step, results: JsonObject[], place: number): string | undefined {
+function answeredCallId({ tool_calls: calls = [] }: Step, results: JsonObject[], place: number): string | undefined {
   const id = asId(results[place]?.source_call_id);
   if (id !== undefined) return calls.find((call) => call.tool_call_id === id)?.tool_call_id;
   const isPaired = calls.length === results.length && results.every((result) => !result.source_call_id);

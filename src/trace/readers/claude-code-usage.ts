@@ -8,7 +8,7 @@ export function usageOfReply(row: JsonObject, before?: StepMetrics): StepMetrics
   const advice = asObjects(usage.iterations).filter(({ type }) => type === 'advisor_message');
   const own = readMetrics({ ...usage, cost_usd: row.costUSD ?? usage.cost_usd });
   const metrics = own && advice.map(readMetrics).reduce<StepMetrics>(addMetrics, own);
-  return tokensIn(metrics) >= tokensIn(before) ? (metrics ?? before) : before;
+  return tokenCount(metrics) >= tokenCount(before) ? (metrics ?? before) : before;
 }
 
 /** What Claude Code itself added up: in the `result` rows of a stream, or the `cost-state` rows of a session's log. */
@@ -19,7 +19,7 @@ export function statedTotals(rows: readonly JsonObject[]): StepMetrics | undefin
   if (state) return { cost_usd: asAmount(state.totalCostUSD) };
   const total = totalOfResults(rows.filter(({ type }) => type === 'result'));
   // The result of a crash has zeros, and a process that was killed leaves none.
-  const isWhole = later.some((row) => row.type === 'result' && tokensIn(tokensOfResult(row)) > 0);
+  const isWhole = later.some((row) => row.type === 'result' && tokenCount(tokensOfResult(row)) > 0);
   return isWhole ? total : { cost_usd: total.cost_usd || undefined };
 }
 
@@ -29,9 +29,9 @@ function totalOfResults(results: readonly JsonObject[]): StepMetrics {
   let session: unknown;
   for (const result of results) {
     const total = { ...tokensOfResult(result), cost_usd: asAmount(result.total_cost_usd) };
-    if (tokensIn(total) === 0 && !total.cost_usd) continue;
-    const ofTurn = tokensIn(readMetrics(result.usage));
-    if (result.session_id === session && tokensIn(total) >= tokensIn(processes.at(-1)) + ofTurn) processes.pop();
+    if (tokenCount(total) === 0 && !total.cost_usd) continue;
+    const ofTurn = tokenCount(readMetrics(result.usage));
+    if (result.session_id === session && tokenCount(total) >= tokenCount(processes.at(-1)) + ofTurn) processes.pop();
     processes.push(total);
     session = result.session_id;
   }
@@ -51,4 +51,4 @@ function tokensOfResult({ modelUsage, usage }: JsonObject): StepMetrics | undefi
   return byModel.length > 0 ? byModel.reduce(addMetrics) : readMetrics(usage);
 }
 
-const tokensIn = (metrics?: StepMetrics) => (metrics?.prompt_tokens ?? 0) + (metrics?.completion_tokens ?? 0);
+const tokenCount = (metrics?: StepMetrics) => (metrics?.prompt_tokens ?? 0) + (metrics?.completion_tokens ?? 0);

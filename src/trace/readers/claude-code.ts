@@ -89,7 +89,7 @@ function splitThreads(rows: JsonObject[]): Map<string, JsonObject[]> {
       ? (asId(row.agentId) ?? threadOfRow.get(row.parentUuid) ?? `sub-agent-${threads.size}`)
       : (asId(row.parent_tool_use_id) ?? '');
     if (row.uuid) threadOfRow.set(row.uuid, key || `sub-agent-${threads.size}`);
-    if (!row.message && row.subtype !== 'compact_boundary' && row.type !== 'cost-state' && !hookObjectionIn(row))
+    if (!row.message && row.subtype !== 'compact_boundary' && row.type !== 'cost-state' && !blockingHookError(row))
       continue;
     if (!threads.has(key)) threads.set(key, []);
     threads.get(key)?.push(row);
@@ -98,7 +98,7 @@ function splitThreads(rows: JsonObject[]): Map<string, JsonObject[]> {
 }
 
 /** The model is told this, though no message holds it. */
-function hookObjectionIn(row: JsonObject): string | undefined {
+function blockingHookError(row: JsonObject): string | undefined {
   const { type, hookName, blockingError } = asObject(row.attachment);
   if (type !== 'hook_blocking_error') return undefined;
   return `${contentText(hookName)} hook: ${contentText(asObject(blockingError).blockingError)}`;
@@ -124,13 +124,13 @@ class Thread {
     for (const row of rows) {
       const message = asObject(row.message);
       const timestamp = asTimestamp(row.timestamp);
-      const objection = hookObjectionIn(row);
+      const objection = blockingHookError(row);
       if (objection) this.trace.addStep('system', objection, timestamp);
       else if (row.subtype === 'compact_boundary') this.trace.addStep('system', 'Conversation compacted', timestamp);
       else if (row.type === 'cost-state') this.#noteCost(row);
-      else if (row.type === 'user') this.#hear(row, message, timestamp);
+      else if (row.type === 'user') this.#readUserRow(row, message, timestamp);
       else if (message.model === '<synthetic>') this.trace.addStep('system', contentText(message.content), timestamp);
-      else if (row.type === 'assistant') this.#reply(row, message, timestamp);
+      else if (row.type === 'assistant') this.#readReplyRow(row, message, timestamp);
     }
   }
 
@@ -147,7 +147,7 @@ class Thread {
   }
 
   /** One reply spans several rows, each with its usage so far. */
-  #reply(row: JsonObject, message: JsonObject, timestamp?: string): void {
+  #readReplyRow(row: JsonObject, message: JsonObject, timestamp?: string): void {
     const step = this.#replies.get(message.id) ?? this.trace.addStep('agent', '', timestamp);
     if (message.id) this.#replies.set(message.id, step);
     const before = step.metrics;
@@ -168,7 +168,7 @@ class Thread {
     if (extra) extra.cost_so_far = asAmount(totalCostUSD);
   }
 
-  #hear(row: JsonObject, message: JsonObject, timestamp?: string): void {
+  #readUserRow(row: JsonObject, message: JsonObject, timestamp?: string): void {
     const { results, words } = splitResults(message.content);
     const details = asObject(row.toolUseResult);
     for (const result of results) {

@@ -74,7 +74,7 @@ function readCodexExec(rows: readonly JsonObject[]): Trajectory {
 function callOf(item: JsonObject): [name: string, given: unknown] | undefined {
   switch (item.type) {
     case 'command_execution':
-      return ['shell', { command: unwrapped(contentText(item.command)) }];
+      return ['shell', { command: withoutShellWrapper(contentText(item.command)) }];
     case 'file_change': {
       const paths = asObjects(item.changes).map(({ path }) => `*** Update File: ${contentText(path)}`);
       return ['apply_patch', { input: ['*** Begin Patch', ...paths, '*** End Patch'].join('\n') }];
@@ -96,7 +96,7 @@ function outputOf({ aggregated_output, exit_code, result, error, status }: JsonO
 }
 
 /** Codex prints a command as the quoted argument of the shell that ran it. */
-function unwrapped(command: string): string {
+function withoutShellWrapper(command: string): string {
   const quoted = SHELL_WRAPPER.exec(command)?.[1];
   if (quoted === undefined) return command;
   return quoted.replace(

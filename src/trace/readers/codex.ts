@@ -27,11 +27,11 @@ export const codex: TraceFormat = {
   name: 'codex',
   title: 'Codex',
   recognises: (row) =>
-    isRecord(row) && ((ROWS.has(row.type) && isRecord(row.payload)) || isEarlyHeading(row.session ?? row)),
+    isRecord(row) && ((ROWS.has(row.type) && isRecord(row.payload)) || isLegacyHeader(row.session ?? row)),
   read: (values) => readCodex(rowsOf(values)),
   sessionOf(values) {
     // A fork opens with its own heading, and then that of the session which it copies.
-    const [own = {}, copied = {}] = headingsOf(rowsOf(values));
+    const [own = {}, copied = {}] = sessionHeaders(rowsOf(values));
     const { subagent } = asObject(own.source);
     const spawner = asObject(asObject(subagent).thread_spawn).parent_thread_id ?? own.parent_thread_id;
     const other = (id: unknown) => (id === own.id ? undefined : asString(id));
@@ -44,7 +44,7 @@ export const codex: TraceFormat = {
   },
 };
 
-function isEarlyHeading(value: unknown): boolean {
+function isLegacyHeader(value: unknown): boolean {
   const heading = asObject(value);
   return !heading.type && ['id', 'timestamp', 'instructions'].every((key) => key in heading);
 }
@@ -53,23 +53,23 @@ function isEarlyHeading(value: unknown): boolean {
 function rowsOf(values: unknown[]): JsonObject[] {
   const [first = {}, ...rest] = asObjects(values);
   const { session = first, items = rest } = first;
-  if (!isEarlyHeading(session)) return asObjects(values);
+  if (!isLegacyHeader(session)) return asObjects(values);
   return [
     { type: 'session_meta', payload: session },
     ...asObjects(items).map((payload) => ({ type: 'response_item', payload })),
   ];
 }
 
-function headingsOf(rows: readonly JsonObject[]): JsonObject[] {
+function sessionHeaders(rows: readonly JsonObject[]): JsonObject[] {
   return rows.filter(({ type }) => type === 'session_meta').map(({ payload }) => asObject(payload));
 }
 
 /** A Codex rollout. Its `event_msg` rows repeat the messages, so only their token counts are read. */
 function readCodex(rows: readonly JsonObject[]): Trajectory {
-  const reader = new MessageReader(readOutput);
+  const reader = new MessageReader(readCodexOutput);
   const { steps } = reader.trace;
-  const counts: Count[] = [];
-  const [meta = {}] = headingsOf(rows);
+  const counts: TokenCount[] = [];
+  const [meta = {}] = sessionHeaders(rows);
   const ownStart = asAmount(meta.subagent_history_start_ordinal) ?? 0;
   let [inherited, total]: [number, StepMetrics?] = [0];
   for (const row of rows) {
@@ -81,7 +81,7 @@ function readCodex(rows: readonly JsonObject[]): Trajectory {
     if (row.type === 'turn_context') reader.model = asString(payload.model) ?? reader.model;
     else if (row.type === 'response_item') reader.read(payload, timestamp);
     else if (row.type === 'compacted')
-      reader.tell('system', contentText(payload.message) || 'Context compacted', timestamp);
+      reader.addMessage('system', contentText(payload.message) || 'Context compacted', timestamp);
     else if (payload.type === 'token_count') {
       const count = newCount(asObject(payload.info), total);
       total = count?.total ?? total;
@@ -95,14 +95,14 @@ function readCodex(rows: readonly JsonObject[]): Trajectory {
 }
 
 /** The tokens of one model call, and of its session so far. */
-interface Count {
+interface TokenCount {
   last: StepMetrics;
   total: StepMetrics;
   stepsBefore: number;
 }
 
 /** Most versions write a count twice. The total may start from that of another session, or start over. */
-function newCount(info: JsonObject, before?: StepMetrics): Omit<Count, 'stepsBefore'> | undefined {
+function newCount(info: JsonObject, before?: StepMetrics): Omit<TokenCount, 'stepsBefore'> | undefined {
   const last = readMetrics(info.last_token_usage);
   const total = readMetrics(info.total_token_usage) ?? (last && addMetrics(before, last));
   if (!total || COUNTS.every((key) => (total[key] ?? 0) === (before?.[key] ?? 0))) return undefined;
@@ -114,12 +114,12 @@ function newCount(info: JsonObject, before?: StepMetrics): Omit<Count, 'stepsBef
  * Gives each reply its count, which some versions write before the reply and some after. A count with no reply,
  * as of a compaction, gets a step of its own, so that a fork's copy of it can be told from the fork's own calls.
  */
-function assignCounts(counts: readonly Count[], steps: Step[]): void {
+function assignCounts(counts: readonly TokenCount[], steps: Step[]): void {
   const isReply = (step: Step) => step.source === 'agent' && !step.is_copied_context;
   const comesFirst =
     (counts.at(-1)?.stepsBefore ?? 0) <= steps.findLastIndex(isReply) &&
     (counts[0]?.stepsBefore ?? 0) <= steps.findIndex(isReply);
-  const strays = new Map<number, Step[]>();
+  const stepsWithoutReply = new Map<number, Step[]>();
   for (const [index, { last, total, stepsBefore }] of counts.entries()) {
     const reply = comesFirst
       ? steps.slice(stepsBefore, counts[index + 1]?.stepsBefore).find(isReply)
@@ -127,28 +127,28 @@ function assignCounts(counts: readonly Count[], steps: Step[]): void {
     const step: Step = reply ?? { step_id: 0, source: 'system', message: 'A model call that left no reply' };
     step.metrics = last;
     step.extra = { reply_id: COUNTS.flatMap((key) => [total[key], last[key]]).join(' ') };
-    if (!reply) strays.set(stepsBefore, [...(strays.get(stepsBefore) ?? []), step]);
+    if (!reply) stepsWithoutReply.set(stepsBefore, [...(stepsWithoutReply.get(stepsBefore) ?? []), step]);
   }
-  for (const [place, added] of [...strays].reverse()) steps.splice(place, 0, ...added);
+  for (const [place, added] of [...stepsWithoutReply].reverse()) steps.splice(place, 0, ...added);
   for (const [index, step] of steps.entries()) step.step_id = index + 1;
 }
 
 /** A command's exit code and time are in a JSON wrapper or in lines above its output, by tool and version. */
-export function readOutput(output: unknown): Pick<StepResult, 'content' | 'extra'> {
+export function readCodexOutput(output: unknown): Pick<StepResult, 'content' | 'extra'> {
   const content = contentText(output);
   const wrapper = /^\{\s*"output"/.test(content) ? parseJsonObject(content) : undefined;
   const { exit_code: code, duration_seconds: seconds } = asObject(wrapper?.metadata);
   if (typeof code === 'number') {
-    return { content: withExitCode(contentText(wrapper?.output), code), extra: outcome(code, seconds) };
+    return { content: withExitCode(contentText(wrapper?.output), code), extra: exitDetails(code, seconds) };
   }
   if (REFUSAL.test(content)) return { content, extra: { is_error: true } };
   const header = /^(?:Chunk ID|Exit code|Wall time):.*?^Output:/ms.exec(content.slice(0, HEADER_CHARS));
   if (header?.index !== 0) return { content };
   const exit = /^(?:Exit code:|Process exited with code) (-?\d+)/m.exec(header[0])?.[1];
-  return { content, extra: outcome(Number(exit ?? 0), /^Wall time: ([\d.]+)/m.exec(header[0])?.[1]) };
+  return { content, extra: exitDetails(Number(exit ?? 0), /^Wall time: ([\d.]+)/m.exec(header[0])?.[1]) };
 }
 
-function outcome(code: number, seconds: unknown): StepResult['extra'] {
+function exitDetails(code: number, seconds: unknown): StepResult['extra'] {
   const duration = asAmount(seconds);
   return { is_error: code !== 0, duration_ms: duration && Math.round(duration * 1000) };
 }

@@ -1,7 +1,7 @@
 import { totalTokens, type Usage } from '../../support/usage.js';
-import { type Fingerprint, NO_TIME } from './fingerprint.js';
+import { NO_TIME, type SessionFingerprint } from './fingerprint.js';
 
-export interface Copies {
+export interface CopiedReplies {
   /** The replies that another log counts, as `markCopies` takes them. */
   ids: Set<number>;
   /** What the session had cost by the last of those, if any log says. */
@@ -13,13 +13,13 @@ export interface Copies {
 }
 
 /** Gives each reply to one of the logs that hold it: the original, as far as that can be told. */
-export function findCopies<Log extends Fingerprint>(logs: readonly Log[]): Map<Log, Copies> {
+export function findCopies<Log extends SessionFingerprint>(logs: readonly Log[]): Map<Log, CopiedReplies> {
   const repeated = repeatedIds(logs);
   const costs = new Map(logs.flatMap((log) => [...log.costs]));
   const familyOf = familiesOf(logs);
   const holders = new Map<string, { log: Log; content: number }[]>();
   const bySession = new Map<string | undefined, Log[]>();
-  const found = new Map<Log, Copies>();
+  const found = new Map<Log, CopiedReplies>();
   // What a CLI printed is in the session's own log too.
   const logged = new Set(logs.flatMap(({ isStream, session }) => (isStream ? [] : (session.id ?? []))));
   for (const log of originalsFirst(logs)) {
@@ -48,20 +48,20 @@ export function findCopies<Log extends Fingerprint>(logs: readonly Log[]): Map<L
   }
   for (const [log, copies] of found) {
     if (log.session.hasRunningTotals && copies.ids.size === 0)
-      copies.carried = carriedInto(log, bySession.get(log.session.id) ?? []);
+      copies.carried = earlierRunUsage(log, bySession.get(log.session.id) ?? []);
   }
   return found;
 }
 
 /** A CLI that resumes a session may print the totals of the whole session. They then leave room for an earlier run's. */
-function carriedInto(stream: Fingerprint, others: readonly Fingerprint[]): Usage | undefined {
+function earlierRunUsage(stream: SessionFingerprint, others: readonly SessionFingerprint[]): Usage | undefined {
   const total = totalTokens(stream.usage);
   const fits = (usage: Usage) => totalTokens(usage) < total && totalTokens(usage) + stream.stepTokens <= total;
   const earlier = others.flatMap(({ isStream, usage }) => (isStream && !usage.estimated && fits(usage) ? usage : []));
   return stream.usage.estimated ? undefined : earlier.sort((a, b) => totalTokens(b) - totalTokens(a))[0];
 }
 
-function repeatedIds(logs: readonly Fingerprint[]): Set<number> {
+function repeatedIds(logs: readonly SessionFingerprint[]): Set<number> {
   const all = new Float64Array(logs.reduce((sum, { ids }) => sum + ids.length, 0));
   let place = 0;
   for (const { ids } of logs) {
@@ -72,7 +72,7 @@ function repeatedIds(logs: readonly Fingerprint[]): Set<number> {
 }
 
 /** Logs are of one family if they are joined, however distantly, by a fork, a sub-agent, an id or a first reply. */
-function familiesOf(logs: readonly Fingerprint[]): (log: Fingerprint) => string {
+function familiesOf(logs: readonly SessionFingerprint[]): (log: SessionFingerprint) => string {
   const links = new Map<string, string>();
   const rootOf = (name: string) => {
     let root = name;
@@ -89,19 +89,19 @@ function familiesOf(logs: readonly Fingerprint[]): (log: Fingerprint) => string 
 }
 
 /** Sub-agents that start afresh with one prompt can make calls that look the same. */
-function mayCopy(log: Fingerprint, other: Fingerprint): boolean {
+function mayCopy(log: SessionFingerprint, other: SessionFingerprint): boolean {
   const [a, b] = [log.session, other.session];
   const areSiblings = a.parent !== undefined && a.parent === b.parent && a.id !== b.id;
   return log !== other && !(a.hasLocalIds && areSiblings && !a.forkedFrom && !b.forkedFrom);
 }
 
 /** For logs of one session whose replies have no ids. */
-function looksSame(a: Fingerprint, b: Fingerprint): boolean {
+function looksSame(a: SessionFingerprint, b: SessionFingerprint): boolean {
   return a.steps === b.steps && a.end === b.end && totalTokens(a.usage) === totalTokens(b.usage);
 }
 
 /** The oldest session comes first, and the fullest of the logs of one session. Names settle only what is left. */
-function originalsFirst<Log extends Fingerprint>(logs: readonly Log[]): Log[] {
+function originalsFirst<Log extends SessionFingerprint>(logs: readonly Log[]): Log[] {
   const spans = new Map<unknown, [start: number, end: number]>();
   const keyOf = (log: Log) => log.session.id ?? log;
   for (const log of logs) {

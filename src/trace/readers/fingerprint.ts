@@ -6,7 +6,7 @@ import type { SessionIdentity } from './format.js';
 import { usageOfSteps } from './totals.js';
 
 /** All that is kept of a session's log to find its copies: 16 bytes for each reply. */
-export interface Fingerprint {
+export interface SessionFingerprint {
   session: SessionIdentity;
   isStream: boolean;
   /** A hash of each reply's id. */
@@ -29,7 +29,7 @@ export const NO_TIME = Number.MAX_SAFE_INTEGER;
 /** An id as long as Anthropic's, or a UUID. Replies of different sessions may share a counter, a time or a count. */
 const UNIQUE_ID = /[\w-]{24,}/;
 
-export function fingerprintOf(trace: Trajectory, session: SessionIdentity, isStream = false): Fingerprint {
+export function fingerprintSession(trace: Trajectory, session: SessionIdentity, isStream = false): SessionFingerprint {
   const steps = allSteps(trace);
   const [ids, contents]: [number[], number[]] = [[], []];
   const costs = new Map<number, number>();
@@ -40,9 +40,9 @@ export function fingerprintOf(trace: Trajectory, session: SessionIdentity, isStr
     if (!extra?.reply_id || (metrics && !metrics.prompt_tokens && !metrics.completion_tokens)) continue;
     // A copy that starts after a compaction lacks the prompt.
     const isCompared = source === 'agent' && (session.hasLocalIds || (prompt && !UNIQUE_ID.test(extra.reply_id)));
-    ids.push(hashOf(extra.reply_id));
-    contents.push(isCompared ? hashOf(JSON.stringify([prompt, message, tool_calls])) : 0);
-    if (extra.cost_so_far !== undefined) costs.set(hashOf(extra.reply_id), extra.cost_so_far);
+    ids.push(hashToNumber(extra.reply_id));
+    contents.push(isCompared ? hashToNumber(JSON.stringify([prompt, message, tool_calls])) : 0);
+    if (extra.cost_so_far !== undefined) costs.set(hashToNumber(extra.reply_id), extra.cost_so_far);
     if (ids.length === 1 && timestamp) opening = `${timestamp} ${ids[0]} ${contents[0]}`;
   }
   const times = trace.steps.map(({ timestamp }) => Date.parse(timestamp ?? '')).filter(Number.isFinite);
@@ -66,6 +66,6 @@ export function allSteps({ steps, subagent_trajectories: nested = [] }: Trajecto
 }
 
 /** The 52 bits that a number holds exactly. */
-export function hashOf(text: string): number {
+export function hashToNumber(text: string): number {
   return Number.parseInt(sha256(text).slice(0, 13), 16);
 }

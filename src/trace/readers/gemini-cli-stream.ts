@@ -26,10 +26,10 @@ export const geminiStream: TraceFormat = {
     'timestamp' in row &&
     ((row.type === 'init' && 'session_id' in row) || (row.type === 'tool_use' && 'tool_id' in row)),
   read: (rows) => readRows(asObjects(rows)),
-  sessionOf: (rows) => ({ id: asString(openingOf(asObjects(rows)).session_id) }),
+  sessionOf: (rows) => ({ id: asString(initRow(asObjects(rows)).session_id) }),
 };
 
-const openingOf = (rows: JsonObject[]) => rows.find(({ type }) => type === 'init') ?? {};
+const initRow = (rows: JsonObject[]) => rows.find(({ type }) => type === 'init') ?? {};
 
 function readRows(rows: JsonObject[]): Trajectory {
   const trace = new TraceBuilder();
@@ -55,9 +55,9 @@ function readRows(rows: JsonObject[]): Trajectory {
   const ending = results.at(-1)?.status === 'error' ? (ENDINGS.get(type) ?? 'error') : undefined;
   return trace.finish({
     name: 'gemini-cli',
-    model: asString(openingOf(rows).model),
-    session: asString(openingOf(rows).session_id),
-    stated: totalOf(asObjects(results.map(({ stats }) => stats))),
+    model: asString(initRow(rows).model),
+    session: asString(initRow(rows).session_id),
+    stated: sumStats(asObjects(results.map(({ stats }) => stats))),
     extra: ending ? { ending, ending_detail: asString(message) } : undefined,
   });
 }
@@ -73,7 +73,7 @@ function addResult(trace: TraceBuilder, row: JsonObject, call: JsonObject): void
 }
 
 /** `output_tokens` leaves out the thoughts, which only the total has. */
-function totalOf(stats: JsonObject[]): StepMetrics | undefined {
+function sumStats(stats: JsonObject[]): StepMetrics | undefined {
   if (stats.length === 0) return undefined;
   const sum = (key: string) => stats.reduce((total, each) => total + (asCount(each[key]) ?? 0), 0);
   return {

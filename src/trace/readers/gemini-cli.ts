@@ -34,7 +34,7 @@ export const geminiSession: TraceFormat = {
     if ([row, ...messages].some(({ type }) => type === 'gemini')) return 'content' in row || messages.length > 0;
     return isSaid(row) && 'id' in row && 'timestamp' in row && 'content' in row;
   },
-  read: (values) => readMessages(replay(asObjects(values)), asString(asObject(values[0]).sessionId)),
+  read: (values) => readMessages(latestMessages(asObjects(values)), asString(asObject(values[0]).sessionId)),
   sessionOf([first], file) {
     const { sessionId, kind } = asObject(first);
     if (kind !== 'subagent') return { id: asString(sessionId) };
@@ -68,7 +68,7 @@ function turnsIn(value: unknown): JsonObject[] {
  * Every message as it was last recorded. What was rewound was still paid for, so it stays. `$set` and `$patch` show
  * the history as it was later masked or compressed, so they replace nothing.
  */
-function replay(rows: JsonObject[]): JsonObject[] {
+function latestMessages(rows: JsonObject[]): JsonObject[] {
   const messages = new Map<unknown, JsonObject>();
   for (const row of rows) {
     if (row.$rewindTo) messages.set(row, { content: 'The conversation was rewound to an earlier message.' });
@@ -104,7 +104,7 @@ class SessionReader {
       const isAsked = response.id === undefined || this.#called.has(response.id);
       if (!this.#answered.has(response.id)) this.#answer(isAsked ? asString(response.id) : undefined, response);
     }
-    const words = responses.length > 0 ? textIn(parts.filter(({ text }) => text)) : textIn(parts);
+    const words = responses.length > 0 ? partsText(parts.filter(({ text }) => text)) : partsText(parts);
     // Early versions mark each round of results with a message of this kind.
     if (!words || words.startsWith('[Function Response: ')) return;
     this.trace.addStep(message.type === 'user' ? 'user' : 'system', words, timestamp);
@@ -114,11 +114,11 @@ class SessionReader {
     const calls = asObjects(message.toolCalls ?? parts.map(({ functionCall }) => functionCall));
     const isRepeat = calls.length > 0 && calls.every(({ id }) => this.#called.has(id));
     if (isRepeat && !message.tokens && !message.toolCalls) return;
-    const step = this.trace.addStep('agent', textIn(parts.filter(({ thought }) => !thought)), timestamp);
+    const step = this.trace.addStep('agent', partsText(parts.filter(({ thought }) => !thought)), timestamp);
     step.model_name = asString(message.model);
-    step.metrics = metricsIn(message.tokens);
+    step.metrics = readTokens(message.tokens);
     if (message.id) step.extra = { reply_id: `${message.id} ${timestamp}` };
-    appendStepText(step, 'reasoning_content', textIn(parts.filter(({ thought }) => thought)));
+    appendStepText(step, 'reasoning_content', partsText(parts.filter(({ thought }) => thought)));
     for (const { subject, description } of asObjects(message.thoughts)) {
       appendStepText(step, 'reasoning_content', [subject, description].filter(Boolean).join(': '));
     }
@@ -134,7 +134,7 @@ class SessionReader {
     const parts = partsOf(call.result);
     const responses = asObjects(parts.map(({ functionResponse }) => functionResponse));
     const own = responses.find((each) => each.id === call.id) ?? responses[0];
-    const output = textIn(parts) || contentText(call.resultDisplay);
+    const output = partsText(parts) || contentText(call.resultDisplay);
     const elapsed = millisecondsBetween(startOfCall(added, step), call.timestamp);
     this.#answer(added.tool_call_id, own ?? { name: call.name, response: { output } }, isFailed, elapsed);
   }
@@ -152,13 +152,13 @@ function partsOf(content: unknown): JsonObject[] {
   return asObjects([content].flat().map((part) => (typeof part === 'string' ? { text: part } : part)));
 }
 
-function textIn(parts: JsonObject[]): string {
+function partsText(parts: JsonObject[]): string {
   const mediaOf = ({ inlineData, fileData }: JsonObject) => asString(asObject(inlineData ?? fileData).mimeType);
   return parts.flatMap((part) => asString(part.text) ?? (mediaOf(part) ? `[${mediaOf(part)}]` : [])).join('\n');
 }
 
 /** The input includes the cache. Thoughts and what the provider's own tools read are counted apart. */
-function metricsIn(tokens: unknown): StepMetrics | undefined {
+function readTokens(tokens: unknown): StepMetrics | undefined {
   if (!isRecord(tokens)) return undefined;
   const count = (key: string) => asCount(tokens[key]) ?? 0;
   return {

@@ -2,7 +2,7 @@ import { oneLine } from '../../support/text.js';
 import type { Trajectory } from '../atif.js';
 import { TraceBuilder } from './builder.js';
 import type { StatedResult, TraceFormat } from './format.js';
-import { readWords } from './messages.js';
+import { readReplyText } from './messages.js';
 import {
   asAmount,
   asCount,
@@ -48,7 +48,7 @@ export const inspectLog: TraceFormat = {
     const sample = sampleIn(log);
     return {
       task: `${contentText(asObject(asObject(log).eval).task)}/${contentText(sample.id)}`,
-      ...verdictOf(sample),
+      ...readScore(sample),
     };
   },
 };
@@ -56,7 +56,7 @@ export const inspectLog: TraceFormat = {
 const sampleIn = (log: unknown) => asObjects(asObject(log).samples)[0] ?? {};
 
 /** By the first scorer. */
-function verdictOf({ scores, score, error }: JsonObject): StatedResult {
+function readScore({ scores, score, error }: JsonObject): StatedResult {
   const { value } = asObject(Object.values(asObject(scores))[0] ?? score);
   const reward = GRADES.get(value) ?? asAmount(value);
   if (reward !== undefined) return { status: reward >= 1 ? 'pass' : 'fail' };
@@ -79,7 +79,7 @@ function readSample(sample: JsonObject, { model, packages }: JsonObject): Trajec
     name: 'inspect',
     version: asString(asObject(packages).inspect_ai),
     model: asString(model),
-    stated: totalOf(asObjects(Object.values(asObject(sample.model_usage)))),
+    stated: sumUsages(asObjects(Object.values(asObject(sample.model_usage)))),
     extra: ending ? { ending, ending_detail: asString(asObject(sample.error).message) } : undefined,
   });
 }
@@ -91,13 +91,13 @@ function replyIdOf({ output }: JsonObject): unknown {
 function addReply(trace: TraceBuilder, message: JsonObject, event: JsonObject = {}): void {
   const step = trace.addStep('agent', '', asTimestamp(event.completed ?? event.timestamp));
   const withText = (part: JsonObject) => (part.type === 'reasoning' ? { ...part, text: reasoningIn(part) } : part);
-  readWords(step, {
+  readReplyText(step, {
     content: Array.isArray(message.content) ? asObjects(message.content).map(withText) : message.content,
   });
   for (const call of asObjects(message.tool_calls))
     trace.addCall(step, asId(call.id), asString(call.function), call.arguments);
   step.model_name = asString(message.model);
-  step.metrics = totalOf(asObjects([asObject(event.output).usage]));
+  step.metrics = sumUsages(asObjects([asObject(event.output).usage]));
 }
 
 const reasoningIn = ({ redacted, summary, reasoning }: JsonObject) => contentText(redacted ? summary : reasoning);
@@ -112,7 +112,7 @@ function addResult(trace: TraceBuilder, { tool_call_id, content, error }: JsonOb
 }
 
 /** Whether `input_tokens` includes the cache depends on the version and the provider. The total always does. */
-function totalOf(usages: JsonObject[]): StepMetrics | undefined {
+function sumUsages(usages: JsonObject[]): StepMetrics | undefined {
   if (usages.length === 0) return undefined;
   const sum = (read: (usage: JsonObject) => number | undefined) =>
     usages.reduce((all, each) => all + (read(each) ?? 0), 0);

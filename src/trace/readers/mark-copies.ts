@@ -1,18 +1,18 @@
 import type { Usage } from '../../support/usage.js';
 import type { Step, Trajectory } from '../atif.js';
 import { usageOfTrace } from '../usage.js';
-import type { Copies } from './copies.js';
-import { allSteps, hashOf } from './fingerprint.js';
+import type { CopiedReplies } from './copies.js';
+import { allSteps, hashToNumber } from './fingerprint.js';
 import { toFinalMetrics, usageOfSteps } from './totals.js';
 
 /** Marks the copied replies and the steps that lead up to them, and takes them out of the trace's totals. */
-export function markCopies(trace: Trajectory, { ids, cost, carried }: Copies): void {
-  if (carried) deduct(trace, carried);
+export function markCopies(trace: Trajectory, { ids, cost, carried }: CopiedReplies): void {
+  if (carried) subtractUsage(trace, carried);
   if (ids.size === 0) return;
   const copiesIn = ({ steps, subagent_trajectories: nested = [] }: Trajectory): Step[] => {
     let isCopy = false;
     const own = steps.toReversed().filter(({ extra }) => {
-      if (extra?.reply_id) isCopy = ids.has(hashOf(extra.reply_id));
+      if (extra?.reply_id) isCopy = ids.has(hashToNumber(extra.reply_id));
       return isCopy;
     });
     return [...own, ...nested.flatMap(copiesIn)];
@@ -37,12 +37,12 @@ export function markResumed(trace: Trajectory, earlier: Trajectory): void {
 /** The steps stay, so that the trace reads as the agent saw it and its links hold whatever lies beside it. */
 function markSteps(trace: Trajectory, steps: readonly Step[], cost?: number): void {
   const copied = usageOfSteps(steps);
-  deduct(trace, { ...copied, cost_usd: copied.cost_usd ?? cost ?? null });
+  subtractUsage(trace, { ...copied, cost_usd: copied.cost_usd ?? cost ?? null });
   for (const step of steps) Object.assign(step, { is_copied_context: true, metrics: undefined });
 }
 
 /** What is left of a cost is unknown if that of the part is. */
-function deduct(trace: Trajectory, part: Usage): void {
+function subtractUsage(trace: Trajectory, part: Usage): void {
   const whole = usageOfTrace(trace);
   trace.final_metrics = toFinalMetrics({
     input_tokens: Math.max(0, whole.input_tokens - part.input_tokens),

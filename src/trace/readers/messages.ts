@@ -85,14 +85,14 @@ export class MessageReader {
       if (type === 'web_search_call') this.trace.addResult(call.tool_call_id, contentText(item.status));
       return step;
     }
-    if (type.endsWith('_call_output')) this.#answer(item.call_id, item.output, item.is_error);
-    else if (role === 'tool' || role === 'function') this.#answer(item.tool_call_id, item.content, item.is_error);
-    else if (role) this.#hear(role, item.content, timestamp);
+    if (type.endsWith('_call_output')) this.#readResult(item.call_id, item.output, item.is_error);
+    else if (role === 'tool' || role === 'function') this.#readResult(item.tool_call_id, item.content, item.is_error);
+    else if (role) this.#readMessage(role, item.content, timestamp);
     return undefined;
   }
 
   /** Adds a step that is not the agent's. */
-  tell(source: 'system' | 'user', message: string, timestamp?: string): void {
+  addMessage(source: 'system' | 'user', message: string, timestamp?: string): void {
     this.#reply = undefined;
     this.trace.addStep(source, message, timestamp);
   }
@@ -102,7 +102,7 @@ export class MessageReader {
     return this.#reply;
   }
 
-  #answer(id: unknown, output: unknown, isError: unknown): void {
+  #readResult(id: unknown, output: unknown, isError: unknown): void {
     this.#reply = undefined;
     const { content, extra } = this.readOutput(output);
     this.trace.addResult(
@@ -112,10 +112,10 @@ export class MessageReader {
     );
   }
 
-  #hear(role: string, content: unknown, timestamp?: string): void {
+  #readMessage(role: string, content: unknown, timestamp?: string): void {
     const { results, words } = splitResults(content);
-    for (const result of results) this.#answer(result.tool_use_id, result.content, result.is_error);
-    if (results.length === 0 || words) this.tell(role === 'user' ? 'user' : 'system', words, timestamp);
+    for (const result of results) this.#readResult(result.tool_use_id, result.content, result.is_error);
+    if (results.length === 0 || words) this.addMessage(role === 'user' ? 'user' : 'system', words, timestamp);
   }
 }
 
@@ -128,7 +128,7 @@ export function splitResults(content: unknown): { results: JsonObject[]; words: 
 
 /** Adds an assistant's message to its step. */
 export function readReply(trace: TraceBuilder, step: Step, message: JsonObject): void {
-  readWords(step, message);
+  readReplyText(step, message);
   for (const block of asObjects(message.content)) {
     if (block.type === 'tool_use') trace.addCall(step, asId(block.id), asString(block.name), block.input);
   }
@@ -141,7 +141,7 @@ export function readReply(trace: TraceBuilder, step: Step, message: JsonObject):
 }
 
 /** Adds what an assistant's message says and thinks, without its calls. */
-export function readWords(step: Step, { content, refusal, reasoning_content, reasoning }: JsonObject): void {
+export function readReplyText(step: Step, { content, refusal, reasoning_content, reasoning }: JsonObject): void {
   appendStepText(step, 'reasoning_content', contentText(reasoning_content ?? reasoning));
   for (const part of Array.isArray(content) ? content : [contentText(content ?? refusal)]) {
     const type = isRecord(part) ? part.type : 'text';

@@ -3,8 +3,8 @@ import type { Step, Trajectory } from '../atif.js';
 import { unwrapJsonResult } from '../json-results.js';
 import { appendStepText, TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
-import { readReply, readWords } from './messages.js';
-import { instanceResult } from './swe-bench.js';
+import { readReply, readReplyText } from './messages.js';
+import { sweBenchResult } from './swe-bench.js';
 import {
   asAmount,
   asId,
@@ -53,7 +53,7 @@ export const miniSweAgent: TraceFormat = {
     const task = asId(instance_id) ?? /^(.+__.+)\.traj(\.json)?$/.exec(path.basename(file))?.[1];
     const exit = asString(asObject(info).exit_status);
     return {
-      ...(task && instanceResult(task, file, asObject(info).submission)),
+      ...(task && sweBenchResult(task, file, asObject(info).submission)),
       ...(exit && exit !== 'Submitted' && { reason: exit }),
     };
   },
@@ -109,7 +109,7 @@ function addReply(
   const step = trace.addStep('agent', '', time);
   if (message.object === 'response') readItems(trace, step, asObjects(message.output));
   else readReply(trace, step, message);
-  meter(step, message.object === 'response' ? message : asObject(extra.response), extra.cost);
+  readUsage(step, message.object === 'response' ? message : asObject(extra.response), extra.cost);
   if (step.tool_calls) return;
   const commands = extra.actions ? asObjects(extra.actions) : commandsIn(step.message, contentText(next?.content));
   for (const { command } of commands) trace.addCall(step, undefined, 'bash', { command });
@@ -120,23 +120,23 @@ function readItems(trace: TraceBuilder, step: Step, items: JsonObject[]): void {
     if (item.type === 'function_call')
       trace.addCall(step, asId(item.call_id ?? item.id), asString(item.name), item.arguments);
     else if (item.type === 'reasoning') appendStepText(step, 'reasoning_content', contentText(item.summary));
-    else readWords(step, item);
+    else readReplyText(step, item);
   }
 }
 
 function addUnparsedReply(trace: TraceBuilder, extra: JsonObject): void {
   const response = asObject(extra.response);
   const step = trace.addStep('agent', '');
-  readWords(step, asObject(asObjects(response.choices)[0]?.message ?? { content: extra.model_response }));
+  readReplyText(step, asObject(asObjects(response.choices)[0]?.message ?? { content: extra.model_response }));
   readItems(
     trace,
     step,
     asObjects(response.output).filter(({ type }) => type !== 'function_call'),
   );
-  meter(step, response, extra.cost);
+  readUsage(step, response, extra.cost);
 }
 
-function meter(step: Step, response: JsonObject, cost: unknown): void {
+function readUsage(step: Step, response: JsonObject, cost: unknown): void {
   const usage = asObject(response.usage);
   step.timestamp ??= asTimestamp(response.created ?? response.created_at);
   step.model_name = asString(response.model) ?? step.model_name;

@@ -4,7 +4,7 @@ import type { Step, Trajectory } from '../atif.js';
 import { usageOfTrace } from '../usage.js';
 import { appendStepText, TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
-import { readWords } from './messages.js';
+import { readReplyText } from './messages.js';
 import { toFinalMetrics } from './totals.js';
 import {
   asAmount,
@@ -43,16 +43,16 @@ function readNexau(values: readonly unknown[]): Trajectory {
   return readAgent(only?.type === 'AGENT' && spans.length === 1 ? only : { children: spans }, true);
 }
 
-const given = (value: unknown) => (value === 'N/A' ? undefined : value);
+const unlessNotAvailable = (value: unknown) => (value === 'N/A' ? undefined : value);
 /** Spans are named as in "Tool: read_file". */
-const nameOf = (value: unknown) => asString(given(value))?.replace(/^(tool|agent|sub-?agent): */i, '');
-const instructionOf = (input: unknown) => contentText(given(asObject(input).message ?? input));
+const nameOf = (value: unknown) => asString(unlessNotAvailable(value))?.replace(/^(tool|agent|sub-?agent): */i, '');
+const instructionOf = (input: unknown) => contentText(unlessNotAvailable(asObject(input).message ?? input));
 
 function readCleaned(cleaned: JsonObject): Trajectory {
   const trace = new TraceBuilder();
   const messages = asObjects(cleaned.messages);
   const openings = {
-    system: contentText(given(cleaned.system_prompt)),
+    system: contentText(unlessNotAvailable(cleaned.system_prompt)),
     user: instructionOf(cleaned.user_message || cleaned.input),
   };
   for (const role of ['system', 'user'] as const) {
@@ -63,8 +63,8 @@ function readCleaned(cleaned: JsonObject): Trajectory {
   for (const message of messages) {
     const source = message.role === 'assistant' ? 'agent' : message.role === 'system' ? 'system' : 'user';
     const step = trace.addStep(source, '', asTimestamp(message.startTime));
-    readWords(step, message);
-    step.model_name = asString(given(message.model));
+    readReplyText(step, message);
+    step.model_name = asString(unlessNotAvailable(message.model));
     for (const call of asObjects(message.tool_calls)) {
       addCall(trace, step, { ...call, inputs: call.input, outputs: call.output, duration_ms: call.latency });
     }
@@ -74,9 +74,9 @@ function readCleaned(cleaned: JsonObject): Trajectory {
   }
   const trajectory = trace.finish({
     name: nameOf(cleaned.name) ?? 'nexau',
-    model: asString(given(cleaned.model)),
+    model: asString(unlessNotAvailable(cleaned.model)),
     tools: cleaned.tool_definitions,
-    session: asId(given(cleaned.id)),
+    session: asId(unlessNotAvailable(cleaned.id)),
     stated: { cost_usd: asAmount(cleaned.calculated_total_cost) },
   });
   const total = asCount(cleaned.total_tokens);
@@ -92,7 +92,7 @@ function readCleaned(cleaned: JsonObject): Trajectory {
 
 function readAgent(agent: JsonObject, isRoot = false): Trajectory {
   const trace = new TraceBuilder();
-  const spans = workOf(agent, isRoot);
+  const spans = childSpans(agent, isRoot);
   const request = requestOf(spans.find(({ type }) => type === 'LLM'));
   const history = asObjects(request.messages ?? request.input);
   const system = contentText(
@@ -121,12 +121,12 @@ function readAgent(agent: JsonObject, isRoot = false): Trajectory {
 }
 
 /** An agent's model calls, tool calls and sub-agents, in order. A dump may hold several turns of one agent. */
-function workOf(agent: JsonObject, isRoot: boolean): JsonObject[] {
+function childSpans(agent: JsonObject, isRoot: boolean): JsonObject[] {
   const isWrapper = ({ type }: JsonObject) =>
     type === 'AGENT'
       ? isRoot && agent.type === undefined
       : !['LLM', 'TOOL', 'SUB_AGENT'].includes(asString(type) ?? '');
-  const spans = asObjects(agent.children).flatMap((span) => (isWrapper(span) ? workOf(span, false) : [span]));
+  const spans = asObjects(agent.children).flatMap((span) => (isWrapper(span) ? childSpans(span, false) : [span]));
   return spans.sort((a, b) => Number(asAmount(a.start_time)) - Number(asAmount(b.start_time)) || 0);
 }
 
@@ -153,7 +153,7 @@ function addReply(trace: TraceBuilder, span: JsonObject): Step | undefined {
   const outputs = asObject(span.outputs);
   for (const item of asObjects(outputs.output ?? [asObjects(outputs.choices)[0]?.message ?? outputs])) {
     if (item.type === 'reasoning') appendStepText(step, 'reasoning_content', contentText(item.summary));
-    else readWords(step, item);
+    else readReplyText(step, item);
   }
   step.model_name = asString(outputs.model ?? requestOf(span).model ?? asObject(span.attributes).model);
   step.metrics = readMetrics(outputs.usage);
@@ -163,11 +163,11 @@ function addReply(trace: TraceBuilder, span: JsonObject): Step | undefined {
 function addCall(trace: TraceBuilder, step: Step, span: JsonObject): string {
   const inputs = asObject(span.inputs).parameters ?? span.inputs;
   const { tool_call_id: id } = trace.addCall(step, asId(span.id), nameOf(span.name), inputs);
-  const outputs = given(span.outputs);
+  const outputs = unlessNotAvailable(span.outputs);
   const result = isRecord(outputs) && 'result' in outputs ? outputs.result : outputs;
   const { error, exit_code: code, status } = asObject(result);
   const is_error = Boolean(span.error || error || (typeof code === 'number' && code !== 0) || status === 'error');
-  const content = [isRecord(result) ? fieldsOf(result) : contentText(result), contentText(span.error)]
+  const content = [isRecord(result) ? formatResult(result) : contentText(result), contentText(span.error)]
     .filter(Boolean)
     .join('\n');
   trace.addResult(id, content, { is_error, duration_ms: asAmount(span.duration_ms) });
@@ -177,7 +177,7 @@ function addCall(trace: TraceBuilder, step: Step, span: JsonObject): string {
 const BODIES = new Set(['content', 'output', 'stdout']);
 
 /** A tool's result is an object. As JSON its output would be one escaped line, which no quotation would match. */
-function fieldsOf(result: JsonObject): string {
+function formatResult(result: JsonObject): string {
   return Object.entries(result)
     .map(([key, value]) => [key, contentText(value)] as const)
     .filter(([, text]) => text)

@@ -93,7 +93,7 @@ function readSession(session: JsonObject, messages: JsonObject[]): Trajectory {
     const { created, completed = created } = asObject(info.time);
     if (info.role === 'user') {
       const isCompaction = parts.some(({ type }) => type === 'compaction');
-      const words = isCompaction ? 'Conversation compacted' : parts.flatMap(wordsOf).join('\n');
+      const words = isCompaction ? 'Conversation compacted' : parts.flatMap(partText).join('\n');
       trace.addStep(isCompaction ? 'system' : 'user', words, asTimestamp(created));
       continue;
     }
@@ -114,7 +114,7 @@ function readSession(session: JsonObject, messages: JsonObject[]): Trajectory {
   return reader.finish(session);
 }
 
-function wordsOf({ type, text, prompt, filename, ignored }: JsonObject): string[] {
+function partText({ type, text, prompt, filename, ignored }: JsonObject): string[] {
   if (type === 'file') return [`[file ${contentText(filename)}]`];
   return (text ?? prompt) && !ignored ? [contentText(text ?? prompt)] : [];
 }
@@ -136,7 +136,7 @@ class PartReader {
 
   /** A reply that said nothing is a step only if it was paid for. */
   close(counted: JsonObject, timestamp?: string): void {
-    const metrics = metricsIn(counted);
+    const metrics = readTokens(counted);
     if (this.#reply || metrics?.prompt_tokens || metrics?.cost_usd) this.#open(timestamp).metrics = metrics;
     this.#reply = undefined;
   }
@@ -179,7 +179,7 @@ class PartReader {
 }
 
 /** The cache is counted apart from the input. So is reasoning from the output, unless the total shows otherwise. */
-function metricsIn({ tokens, cost }: JsonObject): StepMetrics | undefined {
+function readTokens({ tokens, cost }: JsonObject): StepMetrics | undefined {
   if (!isRecord(tokens)) return readMetrics({ cost_usd: cost });
   const cache = asObject(tokens.cache);
   const [input = 0, read = 0, written = 0, output = 0, reasoning = 0] = [

@@ -3,7 +3,7 @@ import type { Trajectory } from '../atif.js';
 import { parseSweAgentAction, SWE_AGENT_TOOL_ERROR } from '../swe-agent-actions.js';
 import { TraceBuilder } from './builder.js';
 import type { TraceFormat } from './format.js';
-import { instanceResult } from './swe-bench.js';
+import { sweBenchResult } from './swe-bench.js';
 import {
   asAmount,
   asCount,
@@ -36,10 +36,10 @@ export const sweAgent: TraceFormat = {
   resultOf(value, file) {
     const { replay_config, info } = asObject(value);
     const named = /^(.+__.+)\.traj(\.json)?$/.exec(path.basename(file))?.[1];
-    const task = asId(asObject(objectOf(replay_config).problem_statement).id) ?? named;
+    const task = asId(asObject(asObjectOrParse(replay_config).problem_statement).id) ?? named;
     const exit = asString(asObject(info).exit_status);
     return {
-      ...(task && instanceResult(task, file, asObject(info).submission)),
+      ...(task && sweBenchResult(task, file, asObject(info).submission)),
       ...(exit && exit !== 'submitted' && { reason: exit }),
     };
   },
@@ -51,7 +51,7 @@ function isRun({ trajectory, history }: JsonObject): boolean {
 }
 
 /** Some versions keep an object as JSON text. */
-const objectOf = (value: unknown) => asObject(typeof value === 'string' ? parseJsonObject(value) : value);
+const asObjectOrParse = (value: unknown) => asObject(typeof value === 'string' ? parseJsonObject(value) : value);
 
 /** Of several attempts, the one that was chosen is the trace, and the others are its sub-agents. */
 function readRun(run: JsonObject): Trajectory {
@@ -76,7 +76,7 @@ function readRun(run: JsonObject): Trajectory {
   return trace.finish({
     name: 'swe-agent',
     version: asString(info.swe_agent_version),
-    model: asString(asObject(asObject(objectOf(main.replay_config).agent).model).name),
+    model: asString(asObject(asObject(asObjectOrParse(main.replay_config).agent).model).name),
     // A replayed or hand-driven run counts no tokens.
     stated: {
       prompt_tokens: asCount(total('tokens_sent')) || undefined,
@@ -104,7 +104,7 @@ function addTurn(trace: TraceBuilder, turn: JsonObject): void {
   if (!action) return;
   const { function_name: name, arguments: args } = parseSweAgentAction(
     action,
-    asString(objectOf(turn.state).open_file),
+    asString(asObjectOrParse(turn.state).open_file),
   );
   const { tool_call_id: id } = trace.addCall(step, undefined, name, args);
   const content = contentText(turn.observation).replaceAll('\r\n', '\n');

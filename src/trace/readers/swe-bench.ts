@@ -17,7 +17,7 @@ const LISTS = [
 ] as const;
 
 /** An instance's name, with the verdict that SWE-bench's reports near its trace give it. */
-export function instanceResult(
+export function sweBenchResult(
   task: string,
   file: string,
   patch: unknown,
@@ -30,8 +30,8 @@ export function instanceResult(
   const stated = folders
     .slice(0, run + 1)
     .flatMap((folder) => [
-      statusIn(path.join(folder, 'logs', task), task),
-      ...runReports.map((name) => listedStatus(reportIn(path.join(folder, name)), task)),
+      statusInFolder(path.join(folder, 'logs', task), task),
+      ...runReports.map((name) => listedStatus(readReport(path.join(folder, name)), task)),
     ]);
   const status = stated.find(Boolean) ?? statusOfPatch(folders, task, asString(patch)?.trim());
   return status ? { task, status } : { task };
@@ -41,21 +41,21 @@ export function instanceResult(
 function statusOfPatch(folders: string[], task: string, patch: string | undefined): StatedResult['status'] {
   if (!patch) return undefined;
   const evaluations = folders.flatMap((folder) =>
-    pathsIn(path.join(folder, 'logs', 'run_evaluation')).flatMap(pathsIn),
+    listFolder(path.join(folder, 'logs', 'run_evaluation')).flatMap(listFolder),
   );
   return evaluations
     .map((evaluation) => path.join(evaluation, task))
-    .filter((folder) => textIn(path.join(folder, 'patch.diff')).trim() === patch)
-    .map((folder) => statusIn(folder, task))
+    .filter((folder) => readSmallFile(path.join(folder, 'patch.diff')).trim() === patch)
+    .map((folder) => statusInFolder(folder, task))
     .find(Boolean);
 }
 
-function statusIn(folder: string, task: string): StatedResult['status'] {
-  const report = reportIn(path.join(folder, 'report.json'));
-  return statusOf(asObject(report[task] ?? report).resolved);
+function statusInFolder(folder: string, task: string): StatedResult['status'] {
+  const report = readReport(path.join(folder, 'report.json'));
+  return statusFromResolved(asObject(report[task] ?? report).resolved);
 }
 
-export function statusOf(isResolved: unknown): 'pass' | 'fail' | undefined {
+export function statusFromResolved(isResolved: unknown): 'pass' | 'fail' | undefined {
   if (asBoolean(isResolved) === undefined) return undefined;
   return isResolved ? 'pass' : 'fail';
 }
@@ -64,10 +64,10 @@ function listedStatus(report: JsonObject, task: string): StatedResult['status'] 
   return LISTS.find(([key]) => asStrings(report[key])?.includes(task))?.[1];
 }
 
-const reportIn = (file: string): JsonObject => parseJsonObject(textIn(file)) ?? {};
+const readReport = (file: string): JsonObject => parseJsonObject(readSmallFile(file)) ?? {};
 
 /** Empty for a file that cannot be read, which leaves its traces unscored. */
-function textIn(file: string): string {
+function readSmallFile(file: string): string {
   try {
     const info = lstatSync(file, { throwIfNoEntry: false });
     return info?.isFile() && info.size <= LARGEST_REPORT_BYTES ? decodeText(readFileSync(file)) : '';
@@ -76,7 +76,7 @@ function textIn(file: string): string {
   }
 }
 
-function pathsIn(folder: string): string[] {
+function listFolder(folder: string): string[] {
   try {
     return readdirSync(folder).map((name) => path.join(folder, name));
   } catch {

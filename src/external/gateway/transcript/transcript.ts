@@ -3,7 +3,7 @@ import type { Api, CompletionRequest, ModelMessage, ModelTool } from '../../../m
 import { toolCallOfItem } from '../../../model/protocols/responses-reader.js';
 import { argumentsText } from '../../../model/protocols/tool-calls.js';
 import { estimateInputTokens, TOKENS_PER_IMAGE } from '../../../model/usage/usage.js';
-import { readOutput } from '../../../trace/readers/codex.js';
+import { readCodexOutput } from '../../../trace/readers/codex.js';
 import { ATTACHMENT, type Transcript, type TranscriptEntry } from './entries.js';
 import { geminiTranscript } from './gemini.js';
 
@@ -73,7 +73,7 @@ function entriesOf(item: JsonObject): TranscriptEntry[] {
   if (stringOf(item.type).endsWith('_output')) {
     const found = item.tools && toolsOf(item.tools).map(({ name }) => `${name}\n`);
     const result = resultOf(item.call_id ?? item.id, item.output ?? found);
-    return [{ ...result, isError: item.status === 'failed' || readOutput(result.text).extra?.is_error }];
+    return [{ ...result, isError: item.status === 'failed' || readCodexOutput(result.text).extra?.is_error }];
   }
   if (item.role === 'tool') return [resultOf(item.tool_call_id, item.content)];
   if (item.type === 'compaction_trigger') return [COMPACTION];

@@ -11,7 +11,7 @@ import {
   millisecondsBetween,
   readMetrics,
 } from '../values.js';
-import { finishRun, type Run, resultIn, tokensIn } from './run.js';
+import { finishOpenHandsTrace, type OpenHandsRun, readObservation, sumTokenUsages } from './run.js';
 
 /** The tool that stands for an action, where the model's own call was not recorded. */
 const TOOLS = new Map<unknown, string>([
@@ -25,28 +25,28 @@ const BOOKKEEPING = new Set<unknown>(['null', 'change_agent_state', 'recall', 'i
 export const isActionEvent = (value: JsonObject) => typeof (value.action ?? value.observation) === 'string';
 
 /** The actions and observations of OpenHands 0.x. A delegate's events lie among those of the agent that called it. */
-export function readActions(events: JsonObject[], run: Run): Trajectory {
-  const meter = new Meter();
-  const main = new Agent(meter);
-  const delegates: { agent: Agent; event: JsonObject }[] = [];
+export function readActions(events: JsonObject[], run: OpenHandsRun): Trajectory {
+  const meter = new UsageCounter();
+  const main = new AgentEventReader(meter);
+  const delegates: { agent: AgentEventReader; event: JsonObject }[] = [];
   const current = () => delegates.at(-1)?.agent ?? main;
   const endDelegate = (answer?: JsonObject) => {
     const ended = delegates.pop();
     if (answer) current().read({ ...answer, cause: ended?.event.id });
     if (!ended) return;
     const name = asString(asObject(ended.event.args).agent) ?? 'delegate';
-    current().trace.nestSubAgent(finishRun(ended.agent.trace, {}), name, current().callOf(ended.event.id));
+    current().trace.nestSubAgent(finishOpenHandsTrace(ended.agent.trace, {}), name, current().callOf(ended.event.id));
   };
   for (const event of events) {
     if (event.observation === 'delegate') endDelegate(event);
     else current().read(event);
     if (event.action === 'delegate' && delegates.length < DEEPEST_DELEGATE)
-      delegates.push({ agent: new Agent(meter), event });
+      delegates.push({ agent: new AgentEventReader(meter), event });
   }
   while (delegates.length > 0) endDelegate();
   const system = asObject(events.find(({ action }) => action === 'system')?.args);
   const state = asObject(events.findLast(({ observation }) => observation === 'agent_state_changed')?.extras);
-  return finishRun(main.trace, {
+  return finishOpenHandsTrace(main.trace, {
     ...run,
     metrics: run.metrics?.length ? run.metrics : [meter.soFar],
     error: run.error ?? (state.agent_state === 'error' ? (asString(state.reason) ?? 'The agent failed.') : undefined),
@@ -56,7 +56,7 @@ export function readActions(events: JsonObject[], run: Run): Trajectory {
 }
 
 /** An action carries the running totals, so a reply's share is their rise since the last. */
-class Meter {
+class UsageCounter {
   soFar: JsonObject = {};
 
   count(step: Step, response: JsonObject, totals: unknown): void {
@@ -68,17 +68,17 @@ class Meter {
     const [usage, earlier] = [asObject(now.accumulated_token_usage), asObject(before.accumulated_token_usage)];
     const spent = Object.fromEntries(Object.keys(usage).map((key) => [key, rise(usage[key], earlier[key])]));
     const cost_usd = (step.metrics?.cost_usd ?? 0) + rise(now.accumulated_cost, before.accumulated_cost);
-    step.metrics = { ...(step.metrics ?? tokensIn([spent])), cost_usd };
+    step.metrics = { ...(step.metrics ?? sumTokenUsages([spent])), cost_usd };
   }
 }
 
-class Agent {
+class AgentEventReader {
   readonly trace = new TraceBuilder();
   readonly #calls = new Map<unknown, { id: string; event: JsonObject }>();
   /** One reply may make several calls, each an action. */
   #reply?: { id: unknown; step: Step };
 
-  constructor(private readonly meter: Meter) {}
+  constructor(private readonly meter: UsageCounter) {}
 
   callOf(eventId: unknown): string | undefined {
     return this.#calls.get(eventId)?.id;
@@ -91,15 +91,15 @@ class Agent {
     // The resolver's output names no sources.
     const isUser = event.source ? event.source === 'user' : kind === 'message' && !args.wait_for_response;
     if (BOOKKEEPING.has(kind) || kind === 'agent_state_changed' || !isActionEvent(event)) return;
-    if (event.observation) this.#observe(event);
+    if (event.observation) this.#readObservation(event);
     else if (kind === 'system') this.trace.addStep('system', contentText(args.content), timestamp);
     else if (kind === 'condensation')
       this.trace.addStep('system', contentText(args.summary) || 'Context compacted', timestamp);
     else if (isUser) this.trace.addStep('user', contentText(args.content ?? event.message), timestamp);
-    else this.#act(event, args, timestamp);
+    else this.#readAction(event, args, timestamp);
   }
 
-  #act(event: JsonObject, args: JsonObject, timestamp?: string): void {
+  #readAction(event: JsonObject, args: JsonObject, timestamp?: string): void {
     const asked = asObject(event.tool_call_metadata);
     const response = asObject(asked.model_response);
     const reply = asObject(asObjects(response.choices)[0]?.message);
@@ -120,7 +120,7 @@ class Agent {
     this.#calls.set(event.id, { id: call.tool_call_id, event });
   }
 
-  #observe(event: JsonObject): void {
+  #readObservation(event: JsonObject): void {
     const text = contentText(event.content);
     const call = this.#calls.get(event.cause);
     const { tool_calls: calls = [], observation } = this.trace.steps.at(-1) ?? {};
@@ -132,7 +132,7 @@ class Agent {
     const details = asObject(event.extras ?? event);
     const isRefused = /^(edit|read)$/.test(contentText(event.observation)) && text.startsWith('ERROR:');
     const elapsed = millisecondsBetween(call?.event.timestamp, event.timestamp);
-    const { content, extra } = resultIn(text, details, isFailed || isRefused || details.error === true, elapsed);
+    const { content, extra } = readObservation(text, details, isFailed || isRefused || details.error === true, elapsed);
     this.trace.addResult(call?.id, content, extra);
   }
 }

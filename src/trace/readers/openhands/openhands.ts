@@ -4,10 +4,10 @@ import { oneLine } from '../../../support/text.js';
 import type { Trajectory } from '../../atif.js';
 import { entriesInside, readJsonFolder, sortByNumber } from '../folder.js';
 import type { TraceFormat } from '../format.js';
-import { instanceResult, statusOf } from '../swe-bench.js';
+import { statusFromResolved, sweBenchResult } from '../swe-bench.js';
 import { asId, asObject, asObjects, asString, contentText, type JsonObject } from '../values.js';
 import { isActionEvent, readActions } from './actions.js';
-import type { Run } from './run.js';
+import type { OpenHandsRun } from './run.js';
 import { isSdkEvent, SdkEventReader } from './sdk-events.js';
 
 const EVENT_FILE = /^(\d+|event-\d+-.*)\.json$/;
@@ -45,9 +45,9 @@ export const openHands: TraceFormat = {
     if (!task) return {};
     const reports = [`${path.parse(file).name}.report.json`, 'report.json'];
     const status =
-      statusOf(asObject(row.report).resolved ?? asObject(tested.report).resolved ?? tested.resolved) ??
-      statusOf(tested.score ?? tested.success) ??
-      (error && eventsIn(row).length === 0 ? 'error' : instanceResult(task, file, tested.git_patch, reports).status);
+      statusFromResolved(asObject(row.report).resolved ?? asObject(tested.report).resolved ?? tested.resolved) ??
+      statusFromResolved(tested.score ?? tested.success) ??
+      (error && eventsIn(row).length === 0 ? 'error' : sweBenchResult(task, file, tested.git_patch, reports).status);
     return { task, ...(status && { status }), ...(error && { reason: oneLine(error, 1000) }) };
   },
 };
@@ -78,7 +78,7 @@ function eventsIn(value: unknown): JsonObject[] {
   return Array.isArray(list) ? asObjects(list.flat()) : [];
 }
 
-function readEvents(events: JsonObject[], run: Run, subAgents: Trajectory[] = []): Trajectory {
+function readEvents(events: JsonObject[], run: OpenHandsRun, subAgents: Trajectory[] = []): Trajectory {
   return events.some(isSdkEvent) ? new SdkEventReader(events).finish(run, subAgents) : readActions(events, run);
 }
 

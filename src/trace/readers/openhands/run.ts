@@ -3,7 +3,7 @@ import { type StepResult, type TraceBuilder, withExitCode } from '../builder.js'
 import { asAmount, asCount, asObject, asObjects, contentText, type JsonObject, type StepMetrics } from '../values.js';
 
 /** What is known of a conversation beside its events. */
-export interface Run {
+export interface OpenHandsRun {
   /** One for each use of a model: the agent, the condenser, a sub-agent. */
   metrics?: JsonObject[];
   error?: string;
@@ -22,7 +22,10 @@ const ENDINGS: [RegExp, string][] = [
 /** The exit code of a command that has not ended. */
 const STILL_RUNNING = -1;
 
-export function finishRun(trace: TraceBuilder, { metrics = [], error, model, ...rest }: Run): Trajectory {
+export function finishOpenHandsTrace(
+  trace: TraceBuilder,
+  { metrics = [], error, model, ...rest }: OpenHandsRun,
+): Trajectory {
   if (trace.steps.length === 0) trace.addStep('system', error ?? 'Nothing was said or done in this conversation.');
   const ending = error && (ENDINGS.find(([words]) => words.test(error))?.[1] ?? 'error');
   const usages = metrics.flatMap((each) => asObjects([each.accumulated_token_usage ?? each.token_usages].flat()));
@@ -32,13 +35,13 @@ export function finishRun(trace: TraceBuilder, { metrics = [], error, model, ...
     ...rest,
     name: 'openhands',
     model,
-    stated: { ...tokensIn(usages), cost_usd },
+    stated: { ...sumTokenUsages(usages), cost_usd },
     extra: error ? { ending, ending_detail: error } : undefined,
   });
 }
 
 /** The sum of these counts, or nothing if they are all 0. */
-export function tokensIn(usages: JsonObject[]): StepMetrics | undefined {
+export function sumTokenUsages(usages: JsonObject[]): StepMetrics | undefined {
   const sum = (key: string) => usages.reduce((total, each) => total + (asCount(each[key]) ?? 0), 0);
   const [prompt, cached, completion_tokens] = [
     sum('prompt_tokens'),
@@ -52,7 +55,12 @@ export function tokensIn(usages: JsonObject[]): StepMetrics | undefined {
 }
 
 /** An observation as the model saw it, with the line that says how a command ended. */
-export function resultIn(text: string, details: JsonObject, isFailed: boolean, duration_ms?: number): StepResult {
+export function readObservation(
+  text: string,
+  details: JsonObject,
+  isFailed: boolean,
+  duration_ms?: number,
+): StepResult {
   const metadata = asObject(details.metadata);
   const code = metadata.exit_code ?? details.exit_code;
   const content = metadata.suffix

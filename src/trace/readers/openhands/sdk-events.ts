@@ -10,7 +10,7 @@ import {
   type JsonObject,
   millisecondsBetween,
 } from '../values.js';
-import { finishRun, type Run, resultIn, tokensIn } from './run.js';
+import { finishOpenHandsTrace, type OpenHandsRun, readObservation, sumTokenUsages } from './run.js';
 
 const KINDS = /^(SystemPrompt|Message|Action|Observation|AgentError|ConversationStateUpdate)Event$/;
 
@@ -26,28 +26,28 @@ export class SdkEventReader {
   readonly #replies = new Map<unknown, Step>();
   readonly #calls = new Map<unknown, { id: string; event: JsonObject }>();
   /** The totals as a server last announced them. */
-  #announced: JsonObject[] = [];
+  #latestTotals: JsonObject[] = [];
   #error?: string;
 
   constructor(events: JsonObject[]) {
     for (const event of events) this.#read(event, asTimestamp(event.timestamp));
   }
 
-  finish(run: Run, subAgents: readonly Trajectory[]): Trajectory {
-    const metrics = run.metrics?.length ? run.metrics : this.#announced;
-    for (const each of metrics) this.#meter(each);
+  finish(run: OpenHandsRun, subAgents: readonly Trajectory[]): Trajectory {
+    const metrics = run.metrics?.length ? run.metrics : this.#latestTotals;
+    for (const each of metrics) this.#assignUsage(each);
     for (const trace of subAgents) {
       const prompt = JSON.stringify(trace.steps.find(({ source }) => source === 'user')?.message);
       const caller = [...this.#calls.values()].find(({ event }) => contentText(event.action).includes(prompt));
       this.#trace.nestSubAgent(trace, trace.session_id ?? 'sub-agent', caller?.id);
     }
-    return finishRun(this.#trace, { ...run, metrics, error: run.error ?? this.#error });
+    return finishOpenHandsTrace(this.#trace, { ...run, metrics, error: run.error ?? this.#error });
   }
 
   #read(event: JsonObject, timestamp?: string): void {
     const trace = this.#trace;
     const message = asObject(event.llm_message);
-    if (event.kind === 'ActionEvent') this.#act(event, this.#reply(event, timestamp));
+    if (event.kind === 'ActionEvent') this.#readAction(event, this.#reply(event, timestamp));
     else if (event.kind === 'MessageEvent' && event.source === 'agent') {
       const step = this.#reply(event, timestamp);
       appendStepText(step, 'message', contentText(message.content));
@@ -67,9 +67,9 @@ export class SdkEventReader {
       ).message;
     } else if (event.kind === 'ConversationStateUpdateEvent') {
       const { usage_to_metrics: totals } = asObject(event.key === 'stats' ? event.value : asObject(event.value).stats);
-      if (totals) this.#announced = asObjects(Object.values(totals));
-    } else if (event.kind === 'ACPToolCallEvent') this.#relay(event, timestamp);
-    else if (event.observation ?? event.error ?? event.rejection_reason) this.#observe(event);
+      if (totals) this.#latestTotals = asObjects(Object.values(totals));
+    } else if (event.kind === 'ACPToolCallEvent') this.#readAcpCall(event, timestamp);
+    else if (event.observation ?? event.error ?? event.rejection_reason) this.#readObservation(event);
   }
 
   /** One reply may make several calls, each an event. */
@@ -80,7 +80,7 @@ export class SdkEventReader {
     return step;
   }
 
-  #act(event: JsonObject, step: Step): void {
+  #readAction(event: JsonObject, step: Step): void {
     appendStepText(step, 'message', contentText(event.thought));
     appendStepText(step, 'reasoning_content', contentText(event.reasoning_content));
     const asked = asObject(event.tool_call);
@@ -90,31 +90,31 @@ export class SdkEventReader {
   }
 
   /** A call by an agent that OpenHands only drives is announced again whenever its state changes. */
-  #relay(event: JsonObject, timestamp?: string): void {
+  #readAcpCall(event: JsonObject, timestamp?: string): void {
     if (event.status !== 'completed' && event.status !== 'failed') return;
     const step = this.#trace.addStep('agent', '', timestamp);
     const { tool_call_id: id } = this.#trace.addCall(step, undefined, asString(event.tool_kind), event.raw_input);
     this.#trace.addResult(id, contentText(event.raw_output), { is_error: event.status === 'failed' });
   }
 
-  #observe(event: JsonObject): void {
+  #readObservation(event: JsonObject): void {
     const seen = asObject(event.observation);
     const call = this.#calls.get(event.tool_call_id) ?? this.#calls.get(event.action_id);
     const text = contentText(event.error ?? event.rejection_reason ?? (seen.error || (seen.content ?? seen.output)));
     const isFailed = !event.observation || Boolean(seen.is_error || seen.error);
     const elapsed = millisecondsBetween(call?.event.timestamp, event.timestamp);
-    const { content, extra } = resultIn(text, seen, isFailed, elapsed);
+    const { content, extra } = readObservation(text, seen, isFailed, elapsed);
     this.#trace.addResult(call?.id, content, extra);
   }
 
   /** A cost names no reply, and a free call has none, so costs are paired with replies only when there is one each. */
-  #meter(metrics: JsonObject): void {
+  #assignUsage(metrics: JsonObject): void {
     const [usages, costs] = [asObjects(metrics.token_usages), asObjects(metrics.costs)];
     for (const [index, usage] of usages.entries()) {
       const step = this.#replies.get(usage.response_id);
       if (!step) continue;
       const cost_usd = costs.length === usages.length ? asAmount(costs[index]?.cost) : undefined;
-      step.metrics = { ...tokensIn([usage]), cost_usd };
+      step.metrics = { ...sumTokenUsages([usage]), cost_usd };
       step.model_name = asString(usage.model);
     }
   }
