@@ -2,56 +2,56 @@ import { readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { FORMAT_VERSION, ifPresent, toJson, writeAtomically } from '../support/files.js';
 import { mapInParallel } from '../support/parallel.js';
-import type { Corpus } from './corpus.js';
+import type { TrialSet } from './corpus.js';
 import type { Consultation } from './debugger/consult.js';
 import type { DebuggerSetting } from './debugger/setting.js';
 import { renderDetail } from './detail.js';
 import { firstPass } from './first-pass/first-pass.js';
 import { renderOverview } from './overview.js';
 import { rankPatterns } from './patterns.js';
-import { ANALYSIS_FILE, type Analysis, FOLDER_OF_DETAILS } from './record.js';
+import { ANALYSIS_FILE, type Analysis, DETAILS_FOLDER } from './record.js';
 
 export interface AnalysisRequest {
-  corpus: Corpus;
+  trialSet: TrialSet;
   iteration?: number;
   /** The analysis whose patterns this one carries on. */
   previous?: Analysis;
   /** Without it, only the first pass runs. */
-  consultation?: Consultation;
+  debuggerOptions?: Consultation;
   secrets: readonly string[];
   signal: AbortSignal;
 }
 
 /** The Agent Debugger. `stoppedBy` is the outage or budget that kept the model from the rest of its work. */
-export async function analyze(request: AnalysisRequest): Promise<{ analysis: Analysis; stoppedBy?: Error }> {
-  const { corpus, iteration, previous, consultation } = request;
-  const { tasks, damaged } = await firstPass(corpus, request);
-  const opinion = consultation
-    ? await (await import('./debugger/consult.js')).consult(tasks, { ...request, ...consultation })
+export async function analyzeTrials(request: AnalysisRequest): Promise<{ analysis: Analysis; stoppedBy?: Error }> {
+  const { trialSet, iteration, previous, debuggerOptions } = request;
+  const { tasks, damaged } = await firstPass(trialSet, request);
+  const diagnosed = debuggerOptions
+    ? await (await import('./debugger/consult.js')).consult(tasks, { ...request, ...debuggerOptions })
     : { tasks, groups: [] };
   const analysis = {
     format_version: FORMAT_VERSION,
     iteration,
-    model: consultation?.model.name,
-    ...rankPatterns(opinion.tasks, opinion.groups, { iteration, previous }),
-    grouping_shortfall: opinion.groupingShortfall,
-    tasks: opinion.tasks,
+    model: debuggerOptions?.model.name,
+    ...rankPatterns(diagnosed.tasks, diagnosed.groups, { iteration, previous }),
+    grouping_shortfall: diagnosed.groupingShortfall,
+    tasks: diagnosed.tasks,
     damaged,
-    left_out: corpus.leftOut?.(),
+    left_out: trialSet.leftOut?.(),
   };
-  return { analysis, stoppedBy: opinion.stoppedBy };
+  return { analysis, stoppedBy: diagnosed.stoppedBy };
 }
 
-/** Stores the diagnosis that a later analysis will ask for. `corpus` has all that it will have of those tasks. */
-export async function diagnoseAhead(corpus: Corpus, setting: Omit<DebuggerSetting, 'source'>): Promise<void> {
+/** Stores the diagnosis that a later analysis will ask for. `trialSet` has all that it will have of those tasks. */
+export async function diagnoseAhead(trialSet: TrialSet, setting: Omit<DebuggerSetting, 'source'>): Promise<void> {
   const { diagnoseTask, rolloutsToShow } = await import('./debugger/diagnosis.js');
-  for (const task of (await firstPass(corpus, setting)).tasks)
-    if (rolloutsToShow(task).length > 0) await diagnoseTask(task, { ...setting, source: corpus.source });
+  for (const task of (await firstPass(trialSet, setting)).tasks)
+    if (rolloutsToShow(task).length > 0) await diagnoseTask(task, { ...setting, source: trialSet.source });
 }
 
 /** Returns the overview, which is written last: an analysis is whole once it is there. */
 export async function writeDigests(analysis: Analysis, outDir: string, signal: AbortSignal): Promise<string> {
-  const details = path.join(outDir, FOLDER_OF_DETAILS);
+  const details = path.join(outDir, DETAILS_FOLDER);
   const wanted = new Map(
     analysis.tasks
       .filter(({ outcome, rollouts }) => outcome !== 'passed' || rollouts.some(({ findings }) => findings.length > 0))

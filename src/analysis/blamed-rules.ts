@@ -1,8 +1,8 @@
-import { inert } from './markdown.js';
-import { evidenceOf } from './patterns.js';
+import { escapeMarkdown } from './markdown.js';
+import { bestEvidenceLink } from './patterns.js';
 import type { BlamedRule, TaskAnalysis } from './record.js';
 
-export interface Blame {
+export interface RuleBlame {
   rule: BlamedRule;
   tasks: string[];
   /** For each task, a step of a rollout that the rule misled. */
@@ -10,8 +10,8 @@ export interface Blame {
 }
 
 /** The rules that the diagnoses blame, each once, and first those that misled the agent on most tasks. */
-export function blamedRules(tasks: readonly TaskAnalysis[]): Blame[] {
-  const blames = new Map<string, Blame>();
+export function blamedRules(tasks: readonly TaskAnalysis[]): RuleBlame[] {
+  const blames = new Map<string, RuleBlame>();
   for (const task of tasks) {
     for (const rule of task.diagnosis?.misleading_rules ?? []) {
       // In logs, each trace has its own copy of the prompt.
@@ -20,12 +20,12 @@ export function blamedRules(tasks: readonly TaskAnalysis[]): Blame[] {
       blames.set(key, blame);
       if (blame.tasks.includes(task.task)) continue;
       blame.tasks.push(task.task);
-      blame.links.push(...[evidenceOf(task) ?? []].flat());
+      blame.links.push(...[bestEvidenceLink(task) ?? []].flat());
     }
   }
   return [...blames.values()].sort((a, b) => b.tasks.length - a.tasks.length);
 }
 
-export function blameLine({ file, line, quote, effect }: BlamedRule, chars?: number): string {
-  return `${inert(file)}, line ${line}, says "${inert(quote, chars)}". ${inert(effect, chars)}`.trim();
+export function describeBlamedRule({ file, line, quote, effect }: BlamedRule, chars?: number): string {
+  return `${escapeMarkdown(file)}, line ${line}, says "${escapeMarkdown(quote, chars)}". ${escapeMarkdown(effect, chars)}`.trim();
 }

@@ -2,10 +2,10 @@ import type { Outline } from '../harness/harness.js';
 import type { Usage } from '../support/usage.js';
 import type { TraceLink } from '../trace/link.js';
 import type { TraceResult, TraceSource } from '../trace/source.js';
-import type { LeftOut } from './record.js';
+import type { SkippedInputs } from './record.js';
 
 /** The rollouts to study. Their traces are read one at a time, and none is kept. */
-export interface Corpus {
+export interface TrialSet {
   source: TraceSource;
   rollouts: readonly (TraceResult & {
     link: TraceLink;
@@ -19,5 +19,5 @@ export interface Corpus {
   /** What is wrong with each file that could not even be listed. */
   damaged: readonly string[];
   /** What else was passed over. It is whole once the traces have been read. */
-  leftOut?(): LeftOut;
+  leftOut?(): SkippedInputs;
 }

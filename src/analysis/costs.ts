@@ -3,7 +3,7 @@ import { linkTo, type TrialResult } from '../evaluation/store/store.js';
 import { bullets, count, oneLine, percent } from '../support/text.js';
 import { describeUsage, scaleUsage } from '../support/usage.js';
 import { formatLink } from '../trace/link.js';
-import { document } from './markdown.js';
+import { markdownDocument } from './markdown.js';
 
 const MOST_TRIALS_LISTED = 20;
 
@@ -19,7 +19,7 @@ export function renderCostOverview(trials: readonly TrialResult[]): string {
       (trial) =>
         `${oneLine(trial.task)} (${trial.status}): ${count(trial.steps, 'step')}, ${describeUsage(trial.usage)} ${formatLink(linkTo(trial, 1))}`,
     );
-  return document([
+  return markdownDocument([
     '# Overview',
     `The agent passed ${passes} of ${count(trials.length, 'trial')} (${percent(pass_rate)}).`,
     `A mean trial takes ${describeUsage(mean)}: ${mean.input_tokens} tokens in, of which ${mean.cached_tokens} are cached, and ${mean.output_tokens} out.`,

@@ -1,9 +1,9 @@
 import { count } from '../support/text.js';
-import { type Analysis, totalsOf } from './record.js';
+import { type Analysis, analysisTotals } from './record.js';
 
 /** What an analysis did not read or count, a line for each kind. Damaged files are listed apart. */
 export function leftOutLines({ tasks, left_out }: Analysis): string[] {
-  const { untraced, unpriced, usage, copied_steps } = totalsOf(tasks);
+  const { untraced, unpriced, usage, copied_steps } = analysisTotals(tasks);
   const { not_traces = 0, duplicates = 0, missing_trials = 0, unsupported = [] } = left_out ?? {};
   const line = (amount: number, one: string, many: string) => (amount > 0 ? [`${count(amount, one, many)}.`] : []);
   return [
@@ -22,6 +22,6 @@ export function leftOutLines({ tasks, left_out }: Analysis): string[] {
 }
 
 /** The first few lines, and how many follow. */
-export function firstOf(lines: readonly string[], most = 5): string[] {
+export function firstFewLines(lines: readonly string[], most = 5): string[] {
   return lines.length > most ? [...lines.slice(0, most), `And ${lines.length - most} more.`] : [...lines];
 }

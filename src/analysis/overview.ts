@@ -1,12 +1,19 @@
 import { bullets, count, listSome } from '../support/text.js';
-import { type Blame, blamedRules, blameLine } from './blamed-rules.js';
+import { blamedRules, describeBlamedRule, type RuleBlame } from './blamed-rules.js';
 import { kindNamed } from './first-pass/kinds.js';
-import { goneOf } from './gone.js';
+import { patternsNoLongerSeen } from './gone.js';
 import { leftOutLines } from './left-out.js';
-import { document, inert, NOT_INSTRUCTIONS } from './markdown.js';
-import { evidenceOf } from './patterns.js';
-import { type Analysis, FOLDER_OF_DETAILS, isSuspect, type Pattern, type TaskAnalysis, totalsOf } from './record.js';
-import { caveats, findingCounts, headline } from './summary.js';
+import { escapeMarkdown, markdownDocument, QUOTES_ARE_DATA_NOTE } from './markdown.js';
+import { bestEvidenceLink } from './patterns.js';
+import {
+  type Analysis,
+  analysisTotals,
+  DETAILS_FOLDER,
+  mayHaveFailed,
+  type Pattern,
+  type TaskAnalysis,
+} from './record.js';
+import { analysisCaveats, analysisHeadline, findingCounts } from './summary.js';
 
 const MOST_TOKENS = 10_000;
 const NAME_CHARS = 80;
@@ -14,55 +21,55 @@ const NAME_CHARS = 80;
 /** What the Evolve Agent reads first. However many tasks there are, it is shortened until it fits. */
 export function renderOverview(analysis: Analysis): string {
   for (let share = 1; ; share *= 0.85) {
-    const overview = overviewAt(analysis, (most) => Math.ceil(most * share));
-    if (tokensAtMost(overview) <= MOST_TOKENS || share < 0.01) return overview;
+    const overview = renderAtScale(analysis, (most) => Math.ceil(most * share));
+    if (tokenUpperBound(overview) <= MOST_TOKENS || share < 0.01) return overview;
   }
 }
 
 /** Errs high: hashes and other scripts take far more than a token for four characters. */
-function tokensAtMost(text: string): number {
+function tokenUpperBound(text: string): number {
   const pieces = text.match(/[A-Z]?[a-z]{1,4}|\d{1,3}|[^\s]|\n+/gu) ?? [];
   return pieces.reduce((sum, piece) => sum + (piece < '\u0800' ? 1 : 2), 0);
 }
 
-/** `some` scales each list and each text. */
-function overviewAt(analysis: Analysis, some: (most: number) => number): string {
+/** `scaled` scales each list and each text. */
+function renderAtScale(analysis: Analysis, scaled: (most: number) => number): string {
   const { patterns, tasks, damaged } = analysis;
   const names = (list: readonly string[], most: number) =>
     listSome(
-      list.map((name) => inert(name, NAME_CHARS)),
-      some(most),
+      list.map((name) => escapeMarkdown(name, NAME_CHARS)),
+      scaled(most),
     );
   const namesWhere = (test: (task: TaskAnalysis) => boolean) => tasks.filter(test).map(({ task }) => task);
-  const { errors, unscored } = totalsOf(tasks);
+  const { errors, unscored } = analysisTotals(tasks);
   const errored = namesWhere(({ rollouts }) => rollouts.some(({ status }) => status === 'error'));
-  const suspects = tasks.filter(({ rollouts }) => rollouts.some(isSuspect));
+  const failing = tasks.filter(({ rollouts }) => rollouts.some(mayHaveFailed));
   const leftOut = leftOutLines(analysis);
-  const gone = goneOf(analysis);
+  const gone = patternsNoLongerSeen(analysis);
   const blames = blamedRules(tasks);
-  const blameItem = ({ rule, tasks: misled, links }: Blame) =>
-    `${blameLine(rule, 100 + some(300))} In ${count(misled.length, 'task')}: ${names(misled, 10)}. ${links.slice(0, 3).join(' ')}`;
+  const blameItem = ({ rule, tasks: misled, links }: RuleBlame) =>
+    `${describeBlamedRule(rule, 100 + scaled(300))} In ${count(misled.length, 'task')}: ${names(misled, 10)}. ${links.slice(0, 3).join(' ')}`;
   const listed = <Item>(
     items: readonly Item[],
     most: number,
     render: (item: Item, index: number) => string,
     rest: string,
   ) => [
-    ...items.slice(0, some(most)).map(render),
-    ...(items.length > some(most) ? [`${items.length - some(most)} more ${rest}.`] : []),
+    ...items.slice(0, scaled(most)).map(render),
+    ...(items.length > scaled(most) ? [`${items.length - scaled(most)} more ${rest}.`] : []),
   ];
-  return document([
+  return markdownDocument([
     '# Overview',
-    headline(analysis),
+    analysisHeadline(analysis),
     errors > 0 && `${count(errors, 'trial')} ended in errors, which say nothing of the harness: ${names(errored, 5)}.`,
-    ...caveats(analysis, (text) => inert(text, 300)),
-    NOT_INSTRUCTIONS,
+    ...analysisCaveats(analysis, (text) => escapeMarkdown(text, 300)),
+    QUOTES_ARE_DATA_NOTE,
     '## Failure patterns',
     patterns.length === 0 && 'None was found.',
     ...listed(
       patterns,
       16,
-      (each, index) => renderPattern(each, index, names(each.tasks, 30), 300 + some(700)),
+      (each, index) => renderPattern(each, index, names(each.tasks, 30), 300 + scaled(700)),
       'are in analysis.json',
     ),
     gone.patterns.length > 0 &&
@@ -71,10 +78,10 @@ function overviewAt(analysis: Analysis, some: (most: number) => number): string 
         8,
       )}.`,
     blames.length > 0 && '## Rules that misled the agent',
-    bullets(listed(blames, 12, blameItem, `are in ${FOLDER_OF_DETAILS}/`)),
+    bullets(listed(blames, 12, blameItem, `are in ${DETAILS_FOLDER}/`)),
     ...renderFindingCounts(analysis),
-    suspects.length > 0 && `## Tasks with failures${unscored > 0 ? ' or no verdict' : ''}`,
-    bullets(listed(suspects, 60, taskLine, `are in ${FOLDER_OF_DETAILS}/`)),
+    failing.length > 0 && `## Tasks with failures${unscored > 0 ? ' or no verdict' : ''}`,
+    bullets(listed(failing, 60, taskLine, `are in ${DETAILS_FOLDER}/`)),
     '## Tasks that always pass',
     names(
       namesWhere(({ outcome }) => outcome === 'passed'),
@@ -82,8 +89,8 @@ function overviewAt(analysis: Analysis, some: (most: number) => number): string 
     ) || 'None.',
     damaged.length + leftOut.length > 0 && '## Left out',
     bullets([
-      ...listed(leftOut, 20, (each) => inert(each, 400), 'are in analysis.json'),
-      ...listed(damaged, 8, (each) => inert(each, 300), 'are in analysis.json'),
+      ...listed(leftOut, 20, (each) => escapeMarkdown(each, 400), 'are in analysis.json'),
+      ...listed(damaged, 8, (each) => escapeMarkdown(each, 300), 'are in analysis.json'),
     ]),
   ]);
 }
@@ -95,14 +102,14 @@ function renderPattern(pattern: Pattern, index: number, tasks: string, chars: nu
       ? ''
       : `, first seen in round ${since}; it cost ${count(tasks_before, 'task')} in the last round`;
   return [
-    `### ${index + 1}. ${inert(title)} (${count(pattern.tasks.length, 'task')})`,
-    inert(explanation, chars),
+    `### ${index + 1}. ${escapeMarkdown(title)} (${count(pattern.tasks.length, 'task')})`,
+    escapeMarkdown(explanation, chars),
     bullets([
       `Id: ${id}${origin === 'first_pass' ? ', from the first pass' : ''}${history}`,
       `Component: ${component}`,
       `Tasks: ${tasks}`,
       `Evidence: ${evidence.join(' ')}`,
-      `Suggestion: ${inert(suggestion, chars)}`,
+      `Suggestion: ${escapeMarkdown(suggestion, chars)}`,
     ]),
   ].join('\n\n');
 }
@@ -116,13 +123,13 @@ function renderFindingCounts(analysis: Analysis): string[] {
 
 function taskLine(task: TaskAnalysis): string {
   const { rollouts, diagnosis, outcome, slug } = task;
-  const suspects = rollouts.filter(isSuspect);
+  const failing = rollouts.filter(mayHaveFailed);
   const titles = new Set(
-    suspects.flatMap(({ findings }) => findings.flatMap(({ kind }) => kindNamed(kind)?.title ?? [])),
+    failing.flatMap(({ findings }) => findings.flatMap(({ kind }) => kindNamed(kind)?.title ?? [])),
   );
   const summary =
     diagnosis?.summary ?? ['Not diagnosed', ...[...titles].slice(0, 3)].map((each) => `${each}.`).join(' ');
-  const score = outcome === 'unscored' ? 'no verdict' : `passed ${totalsOf([task]).passes} of ${rollouts.length}`;
-  const links = [evidenceOf(task) ?? [], `[detail](${FOLDER_OF_DETAILS}/${slug}.md)`].flat();
-  return `${inert(task.task, NAME_CHARS)} (${score}): ${inert(summary, 300)} ${links.join(' ')}`;
+  const score = outcome === 'unscored' ? 'no verdict' : `passed ${analysisTotals([task]).passes} of ${rollouts.length}`;
+  const links = [bestEvidenceLink(task) ?? [], `[detail](${DETAILS_FOLDER}/${slug}.md)`].flat();
+  return `${escapeMarkdown(task.task, NAME_CHARS)} (${score}): ${escapeMarkdown(summary, 300)} ${links.join(' ')}`;
 }

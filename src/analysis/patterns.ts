@@ -1,16 +1,16 @@
 import { findLinks } from '../trace/link.js';
 import { KINDS } from './first-pass/kinds.js';
-import { type Analysis, isSuspect, type Pattern, type TaskAnalysis } from './record.js';
+import { type Analysis, mayHaveFailed, type Pattern, type TaskAnalysis } from './record.js';
 
 const MOST_LINKS = 4;
 
 /** Tasks that the model puts down to one cause. */
-export type Group = Pick<Pattern, 'id' | 'title' | 'explanation' | 'component' | 'suggestion' | 'tasks'>;
+export type DiagnosisGroup = Pick<Pattern, 'id' | 'title' | 'explanation' | 'component' | 'suggestion' | 'tasks'>;
 
 /** The model's groups, and the first pass's findings on the tasks that are in none, by the tasks that they cost. */
 export function rankPatterns(
   tasks: readonly TaskAnalysis[],
-  groups: readonly Group[],
+  groups: readonly DiagnosisGroup[],
   { iteration, previous }: { iteration?: number; previous?: Analysis },
 ): Pick<Analysis, 'patterns' | 'former_patterns'> {
   const grouped = new Set(groups.flatMap((group) => group.tasks));
@@ -19,7 +19,7 @@ export function rankPatterns(
     ...firstPassPatterns(tasks.filter(({ task }) => !grouped.has(task))),
   ].filter(({ evidence }) => evidence.length > 0);
   const shareLost = new Map(
-    tasks.map(({ task, rollouts }) => [task, rollouts.filter(isSuspect).length / rollouts.length]),
+    tasks.map(({ task, rollouts }) => [task, rollouts.filter(mayHaveFailed).length / rollouts.length]),
   );
   const lost = (pattern: Pattern) => pattern.tasks.reduce((sum, task) => sum + (shareLost.get(task) ?? 0), 0);
   const earlier = knownPatterns(previous);
@@ -40,11 +40,11 @@ export function knownPatterns(analysis?: Analysis): Pattern[] {
   return [...(analysis?.patterns ?? []), ...(analysis?.former_patterns ?? [])];
 }
 
-function membersOf(group: Group, tasks: readonly TaskAnalysis[]) {
+function membersOf(group: DiagnosisGroup, tasks: readonly TaskAnalysis[]) {
   const members = tasks.filter(({ task }) => group.tasks.includes(task));
   return {
     tasks: members.map(({ task }) => task),
-    evidence: members.flatMap((task) => evidenceOf(task) ?? []).slice(0, MOST_LINKS),
+    evidence: members.flatMap((task) => bestEvidenceLink(task) ?? []).slice(0, MOST_LINKS),
   };
 }
 
@@ -52,7 +52,7 @@ function firstPassPatterns(tasks: readonly TaskAnalysis[]): Pattern[] {
   return Object.entries(KINDS).map(([id, { title, explanation, component, suggestion }]) => {
     const hits = tasks.flatMap(({ task, rollouts }) => {
       const [link] = rollouts
-        .filter(isSuspect)
+        .filter(mayHaveFailed)
         .flatMap((each) =>
           each.findings.filter(({ kind }) => kind === id).map(({ step }) => `${each.link}#step=${step}`),
         );
@@ -73,11 +73,11 @@ function firstPassPatterns(tasks: readonly TaskAnalysis[]): Pattern[] {
 }
 
 /** The step that best shows a task's failure: the first that the model cites, else the first pass's, else the last. */
-export function evidenceOf({ diagnosis, rollouts }: TaskAnalysis): string | undefined {
-  const suspects = rollouts.filter((each) => isSuspect(each) && each.steps > 0);
+export function bestEvidenceLink({ diagnosis, rollouts }: TaskAnalysis): string | undefined {
+  const failing = rollouts.filter((each) => mayHaveFailed(each) && each.steps > 0);
   const cited = diagnosis?.evidence.find(
-    ({ link }) => findLinks(link)[0]?.step && suspects.some((each) => link.startsWith(`${each.link}#`)),
+    ({ link }) => findLinks(link)[0]?.step && failing.some((each) => link.startsWith(`${each.link}#`)),
   );
-  const rollout = suspects.find(({ findings }) => findings.length > 0) ?? suspects[0];
-  return cited?.link ?? (rollout && `${rollout.link}#step=${rollout.findings[0]?.step ?? rollout.steps}`);
+  const trial = failing.find(({ findings }) => findings.length > 0) ?? failing[0];
+  return cited?.link ?? (trial && `${trial.link}#step=${trial.findings[0]?.step ?? trial.steps}`);
 }

@@ -7,7 +7,7 @@ import { TRACE_STATUSES } from '../trace/source.js';
 import { sumStatedUsage } from '../trace/usage.js';
 
 export const ANALYSIS_FILE = 'analysis.json';
-export const FOLDER_OF_DETAILS = 'detail';
+export const DETAILS_FOLDER = 'detail';
 /** In the order that tasks are studied and listed. A rollout that passed is the best evidence about one that failed. */
 export const TASK_OUTCOMES = ['mixed', 'failed', 'unscored', 'errored', 'passed'] as const;
 
@@ -23,7 +23,7 @@ const finding = {
   properties: { kind: text, step: count, detail: text, quote: { ...text, description: 'Occurs in that step.' } },
 } as const;
 
-const rollout = {
+const trialSchema = {
   type: 'object',
   required: ['link', 'status', 'steps', 'usage', 'findings', 'assertions'],
   properties: {
@@ -58,7 +58,7 @@ const blamedRule = {
   },
 } as const;
 
-export const diagnosisRecord = {
+export const taskDiagnosisSchema = {
   type: 'object',
   required: ['summary', 'root_cause', 'component', 'evidence', 'suggestion'],
   properties: {
@@ -87,14 +87,14 @@ const task = {
     task: text,
     slug: { ...text, description: 'Its name in links, and in detail/.' },
     outcome: { enum: TASK_OUTCOMES },
-    rollouts: { type: 'array', items: rollout },
+    rollouts: { type: 'array', items: trialSchema },
     parting: {
       description: 'Where a failing and a passing trial first differ.',
       type: 'object',
       required: ['failing', 'passing'],
       properties: { failing: link, passing: link },
     },
-    diagnosis: diagnosisRecord,
+    diagnosis: taskDiagnosisSchema,
     shortfall: { ...text, description: 'Why the model, though asked, gave no diagnosis.' },
   },
 } as const;
@@ -153,19 +153,19 @@ export const analysisSchema = {
 export type Analysis = FromSchema<typeof analysisSchema>;
 export const analysisFormat = new Schema<Analysis>(analysisSchema);
 export type TaskAnalysis = FromSchema<typeof task>;
-export type RolloutAnalysis = FromSchema<typeof rollout>;
-export type Finding = FromSchema<typeof finding>;
-export type Diagnosis = FromSchema<typeof diagnosisRecord>;
+export type TrialAnalysis = FromSchema<typeof trialSchema>;
+export type TraceFinding = FromSchema<typeof finding>;
+export type TaskDiagnosis = FromSchema<typeof taskDiagnosisSchema>;
 export type BlamedRule = FromSchema<typeof blamedRule>;
-export type LeftOut = FromSchema<typeof leftOut>;
+export type SkippedInputs = FromSchema<typeof leftOut>;
 export type Pattern = FromSchema<typeof pattern>;
 
 /** A rollout that has something to teach: it failed, or nothing says that it passed. */
-export function isSuspect({ status }: Pick<RolloutAnalysis, 'status'>): boolean {
+export function mayHaveFailed({ status }: Pick<TrialAnalysis, 'status'>): boolean {
   return status === 'fail' || status === 'unscored';
 }
 
-export function totalsOf(tasks: readonly TaskAnalysis[]) {
+export function analysisTotals(tasks: readonly TaskAnalysis[]) {
   const rollouts = tasks.flatMap((each) => each.rollouts);
   const having = (status: string) => rollouts.filter((each) => each.status === status).length;
   const traces = rollouts.filter(({ steps }) => steps > 0).length;

@@ -2,17 +2,17 @@
 
 import { count, percent } from '../support/text.js';
 import { KINDS } from './first-pass/kinds.js';
-import { type Analysis, totalsOf } from './record.js';
+import { type Analysis, analysisTotals } from './record.js';
 
 const COLUMNS = { fail: 'that failed', unscored: 'with no verdict', pass: 'that passed' };
 
-export function headline({ tasks }: Analysis): string {
-  const { rollouts, passes, unscored } = totalsOf(tasks);
+export function analysisHeadline({ tasks }: Analysis): string {
+  const { rollouts, passes, unscored } = analysisTotals(tasks);
   const scored = rollouts - unscored;
   const harnesses = new Set(tasks.flatMap((task) => task.rollouts.map(({ link }) => link.split('/')[2])));
   const [first = ''] = harnesses;
   const subject = harnesses.size === 1 && /^[0-9a-f]{8,}$/.test(first) ? `Harness ${first}` : 'The agent';
-  const tallies = tasks.map((task) => totalsOf([task])).filter((each) => each.rollouts > each.unscored);
+  const tallies = tasks.map((task) => analysisTotals([task])).filter((each) => each.rollouts > each.unscored);
   // A run spends more trials on the tasks that it doubts, which would pull a pooled rate away from its score.
   const byTask = tallies.reduce((sum, each) => sum + each.passes / (each.rollouts - each.unscored), 0) / tallies.length;
   const [pooled, even] = [percent(passes / scored), percent(byTask)];
@@ -28,7 +28,10 @@ export function headline({ tasks }: Analysis): string {
 }
 
 /** `quoted` makes safe what is not our own text. */
-export function caveats({ model, tasks, grouping_shortfall }: Analysis, quoted = (text: string) => text): string[] {
+export function analysisCaveats(
+  { model, tasks, grouping_shortfall }: Analysis,
+  quoted = (text: string) => text,
+): string[] {
   const undiagnosed = tasks.filter(({ shortfall }) => shortfall).length;
   return [
     !model && 'No model was asked. These findings come from fixed rules, and need not be why a task failed.',

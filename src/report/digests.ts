@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { leftOutLines } from '../analysis/left-out.js';
-import { ANALYSIS_FILE, type Analysis, analysisFormat, totalsOf } from '../analysis/record.js';
-import { caveats, findingCounts, headline } from '../analysis/summary.js';
+import { ANALYSIS_FILE, type Analysis, analysisFormat, analysisTotals } from '../analysis/record.js';
+import { analysisCaveats, analysisHeadline, findingCounts } from '../analysis/summary.js';
 import { roundName } from '../run/state.js';
 import { readStored, readTextIfPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
@@ -39,11 +39,11 @@ export async function readDigest({ dir }: RunOrAnalysis, folder: string, secrets
 }
 
 function summaryOf(analysis: Analysis): DigestSummary {
-  const { errors } = totalsOf(analysis.tasks);
+  const { errors } = analysisTotals(analysis.tasks);
   const errored = errors > 0 ? [`${count(errors, 'trial')} ended in errors, which say nothing of the harness.`] : [];
   return {
-    headline: headline(analysis),
-    caveats: [...errored, ...caveats(analysis)],
+    headline: analysisHeadline(analysis),
+    caveats: [...errored, ...analysisCaveats(analysis)],
     leftOut: leftOutLines(analysis),
     findingCounts: findingCounts(analysis),
   };

@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { type Analysis, totalsOf } from '../analysis/record.js';
+import { type Analysis, analysisTotals } from '../analysis/record.js';
 import type { Config } from '../config/config.js';
 import type { BudgetLimits } from '../config/schema/schema.js';
 import { type Results, resultsSchema } from '../evaluation/store/results.js';
@@ -138,7 +138,7 @@ export function analysisStatus(dir: string, { model, patterns, tasks, damaged }:
     dir,
     model,
     tasks: tasks.length,
-    totals: totalsOf(tasks),
+    totals: analysisTotals(tasks),
     patterns: patterns.map(({ id, title, component, tasks: cost }) => ({ id, title, component, tasks: cost.length })),
     damaged: damaged.length,
   };

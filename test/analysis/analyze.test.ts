@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { builtInLayout } from '../../src/agent/layouts.js';
-import { analyze, writeDigests } from '../../src/analysis/analyze.js';
+import { analyzeTrials, writeDigests } from '../../src/analysis/analyze.js';
 import type { Task } from '../../src/dataset/task/task.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../src/evaluation/store/store.js';
 import { TraceReader } from '../../src/evaluation/store/trace-reader.js';
@@ -78,9 +78,9 @@ async function analyzed(names: string[], script: Script, { answersDir = folderWi
   const rollouts = trials
     .filter(({ task }) => names.includes(task))
     .map((trial) => ({ ...trial, link: linkTo(trial) }));
-  const { analysis, stoppedBy } = await analyze({
-    corpus: { source, rollouts, damaged: [] },
-    consultation: {
+  const { analysis, stoppedBy } = await analyzeTrials({
+    trialSet: { source, rollouts, damaged: [] },
+    debuggerOptions: {
       model,
       harness: await builtInLayout.load(SEED_HARNESS.files),
       answersDir,

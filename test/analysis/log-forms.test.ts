@@ -3,8 +3,8 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { analyze } from '../../src/analysis/analyze.js';
-import { totalsOf } from '../../src/analysis/record.js';
+import { analyzeTrials } from '../../src/analysis/analyze.js';
+import { analysisTotals } from '../../src/analysis/record.js';
 import { discover } from '../../src/analysis/sources/discover.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { ENCODINGS } from '../support/encodings.js';
@@ -16,12 +16,12 @@ const TIME = '2026-01-01T00:00:00Z';
 async function analyzed(files: Record<string, string | Buffer>) {
   const dir = folderWith(Object.fromEntries(Object.keys(files).map((name) => [name, ''])));
   for (const [name, content] of Object.entries(files)) writeFileSync(path.join(dir, name), content);
-  const { analysis } = await analyze({
-    corpus: await discover(dir),
+  const { analysis } = await analyzeTrials({
+    trialSet: await discover(dir),
     secrets: [],
     signal: new AbortController().signal,
   });
-  const { rollouts, usage } = totalsOf(analysis.tasks);
+  const { rollouts, usage } = analysisTotals(analysis.tasks);
   return { ...analysis, rollouts, input: usage.input_tokens };
 }
 

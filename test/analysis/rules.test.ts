@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { builtInLayout, layoutOf } from '../../src/agent/layouts.js';
-import { analyze, writeDigests } from '../../src/analysis/analyze.js';
+import { analyzeTrials, writeDigests } from '../../src/analysis/analyze.js';
 import { TraceReader } from '../../src/evaluation/store/trace-reader.js';
 import { loadProfile } from '../../src/harness/profiles/profiles.js';
 import { Recorder } from '../../src/trace/recorder.js';
@@ -46,9 +46,17 @@ async function debug(script, { harness, had = [harness], prompt = 'Be good.', co
     link: { harness: each?.id ?? 'h', task: 'one', n: 1 },
   }));
   const harnessOf = async (id: string) => had.find((each) => each.id === id);
-  const { analysis } = await analyze({
-    corpus: { source: sourceWith(prompt), rollouts, harnessOf, damaged: [] },
-    consultation: { model, harness, answersDir: folderWith(), concurrency: 1, maxSteps: 6, emit() {}, signal: NEVER },
+  const { analysis } = await analyzeTrials({
+    trialSet: { source: sourceWith(prompt), rollouts, harnessOf, damaged: [] },
+    debuggerOptions: {
+      model,
+      harness,
+      answersDir: folderWith(),
+      concurrency: 1,
+      maxSteps: 6,
+      emit() {},
+      signal: NEVER,
+    },
     secrets: [],
     signal: NEVER,
   });

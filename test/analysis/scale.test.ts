@@ -1,6 +1,6 @@
 import { getEncoding } from 'js-tiktoken';
 import { describe, expect, it } from 'vitest';
-import { analyze } from '../../src/analysis/analyze.js';
+import { analyzeTrials } from '../../src/analysis/analyze.js';
 import { renderDetail } from '../../src/analysis/detail.js';
 import { renderOverview } from '../../src/analysis/overview.js';
 import { rankPatterns } from '../../src/analysis/patterns.js';
@@ -47,7 +47,14 @@ async function consulted(trajectory, model, { names = ['big'], ...limits } = {})
     ...limits,
   };
   const corpus = { source, rollouts, damaged: [] };
-  return (await analyze({ corpus, consultation, secrets: ['our-own-model-key'], signal: NEVER })).analysis;
+  return (
+    await analyzeTrials({
+      trialSet: corpus,
+      debuggerOptions: consultation,
+      secrets: ['our-own-model-key'],
+      signal: NEVER,
+    })
+  ).analysis;
 }
 
 const diagnosis = (link: string, quote: string, more = {}) =>

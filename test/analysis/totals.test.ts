@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { analyze } from '../../src/analysis/analyze.js';
+import { analyzeTrials } from '../../src/analysis/analyze.js';
 import { renderOverview } from '../../src/analysis/overview.js';
-import { analysisFormat, totalsOf } from '../../src/analysis/record.js';
+import { analysisFormat, analysisTotals } from '../../src/analysis/record.js';
 import { discover } from '../../src/analysis/sources/discover.js';
 import { renderAnalysis } from '../../src/cli/render/analysis.js';
 import { NO_USAGE } from '../../src/support/usage.js';
@@ -16,16 +16,16 @@ const at = (minute: number) => new Date(Date.UTC(2026, 0, 1, 0, minute)).toISOSt
 
 async function analyzed(files: Record<string, string>, target = '.') {
   const corpus = await discover(path.join(folderWith(files), target));
-  const { analysis } = await analyze({ corpus, secrets: [], signal: new AbortController().signal });
+  const { analysis } = await analyzeTrials({ trialSet: corpus, secrets: [], signal: new AbortController().signal });
   expect(analysisFormat.problems(JSON.parse(json(analysis)))).toEqual([]);
-  const totals = totalsOf(analysis.tasks);
+  const totals = analysisTotals(analysis.tasks);
   const { input_tokens, cached_tokens, output_tokens, cost_usd } = totals.usage;
   return {
     analysis,
     totals,
     usage: [input_tokens, cached_tokens, output_tokens, cost_usd === null ? null : Number(cost_usd.toFixed(6))],
     inputs: Object.fromEntries(
-      analysis.tasks.map(({ task, rollouts }) => [task, totalsOf([{ rollouts }]).usage.input_tokens]),
+      analysis.tasks.map(({ task, rollouts }) => [task, analysisTotals([{ rollouts }]).usage.input_tokens]),
     ),
     trace: (index = 0) => corpus.source.trajectory(corpus.rollouts[index].link),
   };

@@ -1,7 +1,7 @@
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { analyze, writeDigests } from '../../src/analysis/analyze.js';
+import { analyzeTrials, writeDigests } from '../../src/analysis/analyze.js';
 import { TrialStore } from '../../src/evaluation/store/store.js';
 import { TraceReader } from '../../src/evaluation/store/trace-reader.js';
 import { NotesFolder, withoutNotes } from '../../src/evolver/notes.js';
@@ -83,7 +83,11 @@ describe('an analysis', () => {
       verifierLog: async ({ task }) => `AssertionError: expected what ${task} wants`,
     };
     const rollouts = ['seen', 'unseen'].map((task) => ({ task, status: 'fail', link: { harness: 'h', task, n: 1 } }));
-    const { analysis } = await analyze({ corpus: { source, rollouts, damaged: [] }, secrets: [], signal: NEVER });
+    const { analysis } = await analyzeTrials({
+      trialSet: { source, rollouts, damaged: [] },
+      secrets: [],
+      signal: NEVER,
+    });
     const pattern = { origin: 'model', component: 'none', suggestion: 'Mend.', evidence: ['trace://h/seen/1#step=1'] };
     analysis.patterns = [
       { ...pattern, id: 'P1', title: 'Shared', explanation: 'Drawn from both.', tasks: ['seen', 'unseen'] },

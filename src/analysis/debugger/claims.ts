@@ -4,14 +4,14 @@ import { bullets, oneLine } from '../../support/text.js';
 import type { Step, Trajectory } from '../../trace/atif.js';
 import { formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
-import { type BlamedRule, type Diagnosis, isSuspect } from '../record.js';
+import { type BlamedRule, mayHaveFailed, type TaskDiagnosis } from '../record.js';
 import { holds } from './quotes.js';
 import type { Rules } from './rules.js';
 
-type Evidence = Diagnosis['evidence'][number];
+type Evidence = TaskDiagnosis['evidence'][number];
 type SubmittedRule = { file: string; line?: number; quote: string; effect: string };
 export type SubmittedDiagnosis = Pick<
-  Diagnosis,
+  TaskDiagnosis,
   'summary' | 'root_cause' | 'component' | 'evidence' | 'divergence' | 'suggestion'
 > & { misleading_rules?: SubmittedRule[] };
 
@@ -36,7 +36,7 @@ export class ClaimChecker {
     private readonly rules?: Rules,
   ) {}
 
-  async diagnosis(submitted: SubmittedDiagnosis): Promise<Diagnosis> {
+  async diagnosis(submitted: SubmittedDiagnosis): Promise<TaskDiagnosis> {
     const evidence: Evidence[] = [];
     const blamed: BlamedRule[] = [];
     for (const each of submitted.misleading_rules ?? []) blamed.push(...(await this.#blamed(each)));
@@ -58,7 +58,7 @@ export class ClaimChecker {
       // A suggestion may well quote a rule that it proposes.
       suggestion: await this.prose(submitted.suggestion, false),
     };
-    const suspects = this.shown.filter(({ result }) => isSuspect(result)).map(({ link }) => `${formatLink(link)}#`);
+    const suspects = this.shown.filter(({ result }) => mayHaveFailed(result)).map(({ link }) => `${formatLink(link)}#`);
     const lacks = [
       !evidence.some(({ link }) => suspects.some((start) => link.startsWith(start))) &&
         'The evidence must link to at least one step (#step=N) of a failing rollout of this task, and quote from it.',

@@ -3,8 +3,8 @@ import { ping } from '../../model/ping.js';
 import { BudgetSpent, InfrastructureError } from '../../support/errors.js';
 import { mapInParallel } from '../../support/parallel.js';
 import { oneLine } from '../../support/text.js';
-import type { Corpus } from '../corpus.js';
-import type { Group } from '../patterns.js';
+import type { TrialSet } from '../corpus.js';
+import type { DiagnosisGroup } from '../patterns.js';
 import type { Analysis, TaskAnalysis } from '../record.js';
 import { diagnoseTask, rolloutsToShow } from './diagnosis.js';
 import { Grouping } from './grouping.js';
@@ -15,7 +15,7 @@ export interface Consultation extends Omit<DebuggerSetting, 'source' | 'secrets'
 }
 
 interface Request extends Consultation {
-  corpus: Corpus;
+  corpus: TrialSet;
   iteration?: number;
   previous?: Analysis;
   secrets: readonly string[];
@@ -23,7 +23,7 @@ interface Request extends Consultation {
 
 interface Opinion {
   tasks: TaskAnalysis[];
-  groups: Group[];
+  groups: DiagnosisGroup[];
   groupingShortfall?: string;
   stoppedBy?: Error;
 }

@@ -5,8 +5,14 @@ import { renderPrompt } from '../../support/assets.js';
 import { bullets, clip, fenced, oneLine } from '../../support/text.js';
 import { findLinks, formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
-import { findingLine } from '../detail.js';
-import { type Diagnosis, diagnosisRecord, isSuspect, type RolloutAnalysis, type TaskAnalysis } from '../record.js';
+import { describeFinding } from '../detail.js';
+import {
+  mayHaveFailed,
+  type TaskAnalysis,
+  type TaskDiagnosis,
+  type TrialAnalysis,
+  taskDiagnosisSchema,
+} from '../record.js';
 import { ClaimChecker, type SubmittedDiagnosis } from './claims.js';
 import { withoutCliContext } from './cli-context.js';
 import { describeHarness } from './harness.js';
@@ -69,16 +75,16 @@ const form = {
   },
 };
 
-const once = answerKeeper<Diagnosis>(diagnosisRecord);
+const once = answerKeeper<TaskDiagnosis>(taskDiagnosisSchema);
 
 /** The failures that the debugger is shown, then one pass to hold them against. Empty when there is nothing to explain. */
-export function rolloutsToShow({ rollouts }: TaskAnalysis): RolloutAnalysis[] {
+export function rolloutsToShow({ rollouts }: TaskAnalysis): TrialAnalysis[] {
   const traced = rollouts.filter(({ steps }) => steps > 0);
-  const failing = traced.filter(isSuspect).slice(0, MOST_FAILURES_SHOWN);
+  const failing = traced.filter(mayHaveFailed).slice(0, MOST_FAILURES_SHOWN);
   return failing.length > 0 ? [...failing, ...traced.filter(({ status }) => status === 'pass').slice(0, 1)] : [];
 }
 
-export async function diagnoseTask(task: TaskAnalysis, setting: DebuggerSetting): Promise<Submission<Diagnosis>> {
+export async function diagnoseTask(task: TaskAnalysis, setting: DebuggerSetting): Promise<Submission<TaskDiagnosis>> {
   const { source, secrets } = setting;
   const traces = new TraceReader(source, { secrets });
   const shown = await traces.openAll(
@@ -118,7 +124,7 @@ function opening(task: TaskAnalysis, shown: readonly OpenTrace[], reader: TraceR
     const { findings = [], assertions = [] } = task.rollouts.find((each) => each.link === link) ?? {};
     const notable = [...parts.filter(({ n }) => n === trace.link.n), ...findings].flatMap(({ step }) => step ?? []);
     const noticed = bullets([
-      ...findings.map((each) => findingLine(link, each)),
+      ...findings.map((each) => describeFinding(link, each)),
       ...assertions.map((each) => `The verifier: ${oneLine(each, 300)}`),
     ]);
     const firstPass = noticed && `\nThe first pass noticed:\n${clip(noticed, FINDINGS_CHARS * scale)}`;

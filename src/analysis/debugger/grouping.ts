@@ -2,8 +2,8 @@ import type { FromSchema } from 'json-schema-to-ts';
 import { TraceReader } from '../../evaluation/store/trace-reader.js';
 import { renderPrompt } from '../../support/assets.js';
 import { listSome, oneLine } from '../../support/text.js';
-import { blameLine } from '../blamed-rules.js';
-import { type Group, knownPatterns } from '../patterns.js';
+import { describeBlamedRule } from '../blamed-rules.js';
+import { type DiagnosisGroup, knownPatterns } from '../patterns.js';
 import type { Analysis, TaskAnalysis } from '../record.js';
 import { ClaimChecker } from './claims.js';
 import { describeHarness } from './harness.js';
@@ -34,7 +34,7 @@ const once = answerKeeper<Proposal[]>(proposalsSchema);
 
 /** Sorts diagnoses by the cause that they share. A pattern keeps its id, and a diagnosis that is unchanged its pattern. */
 export class Grouping {
-  readonly groups: Group[];
+  readonly groups: DiagnosisGroup[];
   shortfall?: string;
 
   constructor(
@@ -111,7 +111,7 @@ export class Grouping {
       const { summary = '', component, root_cause = '', suggestion = '', misleading_rules = [] } = diagnosis ?? {};
       const [gist, cause, fix] = [summary, root_cause, suggestion].map((text) => oneLine(text, share));
       const blamed = misleading_rules
-        .map((rule) => `\nMisleading rule: ${oneLine(blameLine(rule), share / 2)}`)
+        .map((rule) => `\nMisleading rule: ${oneLine(describeBlamedRule(rule), share / 2)}`)
         .join('');
       return `### ${label}\n${gist}\nComponent: ${component}\nRoot cause: ${cause}\nSuggestion: ${fix}${blamed}`;
     });

@@ -3,7 +3,7 @@ import { type OpenTrace, pageOfText } from '../../evaluation/store/trace-reader.
 import type { Outline } from '../../harness/harness.js';
 import { clip, fenced, listSome } from '../../support/text.js';
 import { formatLink } from '../../trace/link.js';
-import { isSuspect } from '../record.js';
+import { mayHaveFailed } from '../record.js';
 import { lineOf } from './quotes.js';
 import { filesOfHarness, LOADINGS, promptOfTrace, type RuleFile } from './rule-files.js';
 import type { DebuggerSetting } from './setting.js';
@@ -124,7 +124,7 @@ export class Rules {
 
   /** Where a failing rollout's rules have these words. A wrong file or line is put right. */
   locate(cited: Partial<RulePlace> & { quote: string }): RulePlace | undefined {
-    const failing = this.versions.filter(({ traces }) => traces.some(({ result }) => isSuspect(result)));
+    const failing = this.versions.filter(({ traces }) => traces.some(({ result }) => mayHaveFailed(result)));
     return locateIn(failing, cited);
   }
 }

@@ -3,8 +3,8 @@ import { scrub } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
 import { NO_USAGE } from '../../support/usage.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';
-import type { Corpus } from '../corpus.js';
-import { type RolloutAnalysis, TASK_OUTCOMES, type TaskAnalysis } from '../record.js';
+import type { TrialSet } from '../corpus.js';
+import { TASK_OUTCOMES, type TaskAnalysis, type TrialAnalysis } from '../record.js';
 import { actionsOf } from './actions.js';
 import { assertionsIn } from './assertions.js';
 import { type Course, courseOf } from './course.js';
@@ -25,8 +25,8 @@ interface Compared {
 }
 
 /** Studies every rollout with no model. Tasks come back in the order of `TASK_OUTCOMES`. */
-export async function firstPass(corpus: Corpus, setting: Setting) {
-  const groups = new Map<string, Corpus['rollouts'][number][]>();
+export async function firstPass(corpus: TrialSet, setting: Setting) {
+  const groups = new Map<string, TrialSet['rollouts'][number][]>();
   for (const rollout of corpus.rollouts) {
     const group = groups.get(rollout.link.task) ?? [];
     group.push(rollout);
@@ -39,9 +39,9 @@ export async function firstPass(corpus: Corpus, setting: Setting) {
   return { tasks: tasks.filter(({ rollouts }) => rollouts.length > 0).sort((a, b) => rank(a) - rank(b)), damaged };
 }
 
-async function studyTask(slug: string, { source, rollouts }: Corpus, damaged: string[], setting: Setting) {
+async function studyTask(slug: string, { source, rollouts }: TrialSet, damaged: string[], setting: Setting) {
   const { secrets, signal } = setting;
-  const studied: RolloutAnalysis[] = [];
+  const studied: TrialAnalysis[] = [];
   const courses = { fail: [] as Compared[], pass: [] as Compared[] };
   const isMixed = outcomeOf(rollouts) === 'mixed';
   for (const { link, usage = NO_USAGE, isBare, ...result } of rollouts) {
@@ -95,7 +95,7 @@ function closestParting(failures: readonly Compared[], passes: readonly Compared
   return undefined;
 }
 
-function outcomeOf(rollouts: readonly Pick<RolloutAnalysis, 'status'>[]): TaskAnalysis['outcome'] {
+function outcomeOf(rollouts: readonly Pick<TrialAnalysis, 'status'>[]): TaskAnalysis['outcome'] {
   const has = (status: string) => rollouts.some((each) => each.status === status);
   if (has('fail')) return has('pass') ? 'mixed' : 'failed';
   if (has('unscored')) return 'unscored';

@@ -1,7 +1,7 @@
 import type { Trajectory } from '../../trace/atif.js';
 import type { TraceResult } from '../../trace/source.js';
 import { usageOfTrace } from '../../trace/usage.js';
-import type { RolloutAnalysis } from '../record.js';
+import type { TrialAnalysis } from '../record.js';
 import { type Action, actionsOf } from './actions.js';
 import { assertionsIn } from './assertions.js';
 import { finishingFaults } from './finishing.js';
@@ -25,7 +25,7 @@ export function inspect(
   { result, trajectory, verifierLog }: Subject,
   secrets: readonly string[],
   actions: readonly Action[] = actionsOf(trajectory.steps),
-): Pick<RolloutAnalysis, 'steps' | 'usage' | 'time' | 'findings' | 'findings_left_out' | 'assertions'> {
+): Pick<TrialAnalysis, 'steps' | 'usage' | 'time' | 'findings' | 'findings_left_out' | 'assertions'> {
   const { steps } = trajectory;
   const ending = result.ending ?? trajectory.extra?.ending;
   const timeline = timelineOf(trajectory, actions, result);

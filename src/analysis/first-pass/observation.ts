@@ -1,6 +1,6 @@
 import { scrub } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
-import type { Finding } from '../record.js';
+import type { TraceFinding } from '../record.js';
 import type { Action } from './actions.js';
 import type { FindingKind } from './kinds.js';
 
@@ -19,7 +19,7 @@ export interface Observation {
   action?: Action;
 }
 
-export function findingOf({ kind, step, detail, line, action }: Observation, secrets: readonly string[]): Finding {
+export function findingOf({ kind, step, detail, line, action }: Observation, secrets: readonly string[]): TraceFinding {
   const quote = line ? quoteLine(line, secrets, action?.isEscaped) : action && quoteCall(action, secrets);
   return { kind, step, detail: safeLine(detail, secrets), ...(quote && { quote }) };
 }

@@ -1,5 +1,5 @@
 import type { Step } from '../../trace/atif.js';
-import type { RolloutAnalysis } from '../record.js';
+import type { TrialAnalysis } from '../record.js';
 import { type Action, edgesOf } from './actions.js';
 import { named, originOf } from './naming.js';
 import type { Observation } from './observation.js';
@@ -18,7 +18,7 @@ const TIMED_OUT =
   /^(?:\[(?:\S+ )?timed out and was killed\]|(?:\[The |The previous |Error: |Timeout: )?[Cc]ommand (?:timed out after|was automatically cancelled because it exceeded the timeout)).*/m;
 const SENT_TO_BACKGROUND = /^Command running in background with ID: \w+/;
 
-export function timeOf({ spans, wholeSec }: Timeline): RolloutAnalysis['time'] {
+export function timeOf({ spans, wholeSec }: Timeline): TrialAnalysis['time'] {
   if (wholeSec === undefined) return undefined;
   const inTools = spans.flatMap((span) => toolSeconds(span) ?? []);
   const rounded = (seconds: number) => Math.round(seconds * 10) / 10;

@@ -9,8 +9,8 @@ import { traceFault } from '../../trace/readers/file.js';
 import { SUPPORTED_FORMATS_HINT } from '../../trace/readers/formats.js';
 import { listTraces } from '../../trace/readers/listing.js';
 import { readTrace } from '../../trace/readers/read.js';
-import type { Corpus } from '../corpus.js';
-import { firstOf } from '../left-out.js';
+import type { TrialSet } from '../corpus.js';
+import { firstFewLines } from '../left-out.js';
 import { attempt, type Found, type Search } from './found.js';
 import { type HarborTrial, inLinkOrder } from './harbor.js';
 import { LeftOutTally } from './left-out.js';
@@ -25,7 +25,7 @@ const AGENT_FOLDER = /^.*[/\\]agent[/\\]/;
 export async function discover(
   target: string,
   { skip, signal }: { skip?: string; signal?: AbortSignal } = {},
-): Promise<Corpus> {
+): Promise<TrialSet> {
   const root = path.resolve(target);
   const info = await ifPresent(stat(root));
   if (!info) throw traceFault(root, 'it does not exist', 'Check the path.');
@@ -37,7 +37,7 @@ export async function discover(
   if (found.length === 0) {
     const advice = `Name a run, a Harbor job or trace files. ${SUPPORTED_FORMATS_HINT}`;
     const causes = [...search.leftOut.toRecord().unsupported.map(({ message }) => message), ...damaged];
-    throw new InputError([`${displayPath(root)} holds no trace. ${advice}`, ...firstOf(causes)].join('\n'));
+    throw new InputError([`${displayPath(root)} holds no trace. ${advice}`, ...firstFewLines(causes)].join('\n'));
   }
   const linked = withLinks(found);
   const at = (link: TraceLink) => linked.get(formatLink({ ...link, step: undefined }));

@@ -4,11 +4,11 @@ import { InputError } from '../../support/errors.js';
 import type { Trajectory } from '../../trace/atif.js';
 import { asUnreadableFault } from '../../trace/readers/file.js';
 import type { TraceResult } from '../../trace/source.js';
-import type { Corpus } from '../corpus.js';
+import type { TrialSet } from '../corpus.js';
 import type { LeftOutTally } from './left-out.js';
 
 /** A rollout that has been listed, and not yet read. */
-export interface Found extends Pick<Corpus['rollouts'][number], 'usage' | 'isBare'> {
+export interface Found extends Pick<TrialSet['rollouts'][number], 'usage' | 'isBare'> {
   result: TraceResult;
   harness: string;
   /** Only ahe's own trials come with a number. */

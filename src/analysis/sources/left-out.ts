@@ -1,6 +1,6 @@
 import { count } from '../../support/text.js';
 import { type UnsupportedFormat, unsupportedFault } from '../../trace/readers/unsupported.js';
-import type { LeftOut } from '../record.js';
+import type { SkippedInputs } from '../record.js';
 
 /** Counts what is passed over, though nothing is wrong with it. */
 export class LeftOutTally {
@@ -17,7 +17,7 @@ export class LeftOutTally {
     for (const [format, files] of other.#unsupported) for (const file of files) this.addUnsupported(file, format);
   }
 
-  toRecord(): LeftOut {
+  toRecord(): SkippedInputs {
     const unsupported = [...this.#unsupported].map(([format, files]) => {
       const [first = ''] = files;
       const others = files.size > 1 ? ` The same goes for ${count(files.size - 1, 'other file')}.` : '';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { leftOutLines } from '../../analysis/left-out.js';
-import { totalsOf } from '../../analysis/record.js';
-import { headline } from '../../analysis/summary.js';
+import { analysisTotals } from '../../analysis/record.js';
+import { analysisHeadline } from '../../analysis/summary.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
@@ -12,7 +12,7 @@ const MOST_LISTED = 10;
 
 export function renderAnalysis({ dir, analysis, usage }: AnalyzeResult): Line[] {
   const { tasks, patterns, damaged, model } = analysis;
-  const { traces, steps, usage: traced } = totalsOf(tasks);
+  const { traces, steps, usage: traced } = analysisTotals(tasks);
   const diagnosed = tasks.filter(({ diagnosis }) => diagnosis).length;
   const asked = diagnosed + tasks.filter(({ shortfall }) => shortfall).length;
   const modelSummary =
@@ -31,7 +31,7 @@ export function renderAnalysis({ dir, analysis, usage }: AnalyzeResult): Line[] 
     ]);
   return [
     `Read ${count(traces, 'trace')} of ${count(tasks.length, 'task')}: ${count(steps, 'step')}, ${describeUsage(traced)}.`,
-    headline(analysis),
+    analysisHeadline(analysis),
     ...[...leftOutLines(analysis), ...damaged.slice(0, MOST_LISTED)].map(
       (each): Line => [{ text: 'Left out: ', tone: 'yellow' }, each],
     ),

@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
-import type { Corpus } from '../../analysis/corpus.js';
+import type { TrialSet } from '../../analysis/corpus.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
 import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
 import type { Outline } from '../../harness/harness.js';
@@ -12,7 +12,7 @@ import { layoutOfRun } from '../inputs.js';
 import { Run } from '../run.js';
 import { currentHarness, roundName } from '../state.js';
 
-export function corpusOf(run: Run, trials: readonly TrialResult[]): Corpus {
+export function corpusOf(run: Run, trials: readonly TrialResult[]): TrialSet {
   const loaded = new Map<string, Promise<Outline>>();
   const harnessOf = (id: string) => {
     const loading = loaded.get(id) ?? run.harnesses.get(id).then((files) => layoutOfRun(run).load(files));

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { analyze, writeDigests } from '../../analysis/analyze.js';
-import type { Corpus } from '../../analysis/corpus.js';
+import { analyzeTrials, writeDigests } from '../../analysis/analyze.js';
+import type { TrialSet } from '../../analysis/corpus.js';
 import type { Consultation } from '../../analysis/debugger/consult.js';
-import { firstOf } from '../../analysis/left-out.js';
-import { ANALYSIS_FILE, type Analysis, analysisFormat, totalsOf } from '../../analysis/record.js';
+import { firstFewLines } from '../../analysis/left-out.js';
+import { ANALYSIS_FILE, type Analysis, analysisFormat, analysisTotals } from '../../analysis/record.js';
 import { discover } from '../../analysis/sources/discover.js';
 import type { Config } from '../../config/config.js';
 import type { CommandContext } from '../../run/preflight/preflight.js';
@@ -30,11 +30,12 @@ export interface AnalyzeResult {
 }
 
 /** What `--json` prints. */
-export type AnalysisReport = Analysis & Pick<AnalyzeResult, 'dir' | 'usage'> & { totals: ReturnType<typeof totalsOf> };
+export type AnalysisReport = Analysis &
+  Pick<AnalyzeResult, 'dir' | 'usage'> & { totals: ReturnType<typeof analysisTotals> };
 
 /** What is to be analyzed. A run also brings its harness, and the answers and patterns of its rounds. */
 export interface AnalysisInput extends Partial<Pick<Consultation, 'harness' | 'answersDir'>> {
-  corpus: Corpus;
+  corpus: TrialSet;
   previous?: Analysis;
 }
 
@@ -66,7 +67,13 @@ export async function analyzeTraces(command: CommandContext, request: AnalyzeReq
     answersDir,
     concurrency: config.concurrency,
   };
-  const { analysis, stoppedBy } = await analyze({ corpus, previous, consultation, secrets: config.secrets, signal });
+  const { analysis, stoppedBy } = await analyzeTrials({
+    trialSet: corpus,
+    previous,
+    debuggerOptions: consultation,
+    secrets: config.secrets,
+    signal,
+  });
   refuseIfAllDamaged(analysis);
   analysis.source = path.relative(dir, target);
   await writeDigests(analysis, dir, signal);
@@ -74,7 +81,7 @@ export async function analyzeTraces(command: CommandContext, request: AnalyzeReq
 }
 
 export function analysisReportOf({ dir, analysis, usage }: AnalyzeResult): AnalysisReport {
-  return { dir, totals: totalsOf(analysis.tasks), usage, ...analysis };
+  return { dir, totals: analysisTotals(analysis.tasks), usage, ...analysis };
 }
 
 function findTarget(named: string, { cwd, runs }: Config): string {
@@ -100,5 +107,5 @@ function refuseIfAllDamaged({ tasks, damaged }: Analysis): void {
   const isUseless = tasks.every(({ rollouts }) =>
     rollouts.every(({ steps, status }) => steps === 0 && status === 'unscored'),
   );
-  if (isUseless && damaged.length > 0) throw new InputError(firstOf(damaged).join('\n'));
+  if (isUseless && damaged.length > 0) throw new InputError(firstFewLines(damaged).join('\n'));
 }

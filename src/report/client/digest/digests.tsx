@@ -1,4 +1,4 @@
-import { goneOf } from '../../../analysis/gone.js';
+import { patternsNoLongerSeen } from '../../../analysis/gone.js';
 import type { Analysis, Pattern, TaskAnalysis } from '../../../analysis/record.js';
 import { findLinks } from '../../../trace/link.js';
 import { type Digest, type DigestSummary, PARTS, type Report } from '../../data.js';
@@ -57,7 +57,7 @@ function AnalysisPage({ id, analysis, summary }: { id: string; analysis: Analysi
   const { model, patterns, tasks, damaged } = analysis;
   const trials = tasks.flatMap(({ rollouts }) => rollouts);
   const has = (status: string) => trials.some((trial) => trial.status === status);
-  const gone = goneOf(analysis);
+  const gone = patternsNoLongerSeen(analysis);
   const slugs = new Map(tasks.map(({ task, slug }) => [task, slug]));
   const [shown, more] = useFirst(`patterns ${id}`, patterns, 8);
   const isMixed = model && patterns.some(({ origin }) => origin === 'first_pass');

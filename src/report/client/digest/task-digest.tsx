@@ -1,5 +1,5 @@
 import { kindNamed } from '../../../analysis/first-pass/kinds.js';
-import type { Analysis, RolloutAnalysis, TaskAnalysis } from '../../../analysis/record.js';
+import type { Analysis, TaskAnalysis, TrialAnalysis } from '../../../analysis/record.js';
 import { describeUsage, totalTokens } from '../../../support/usage.js';
 import { findLinks } from '../../../trace/link.js';
 import { Cite, Linked } from '../prose.js';
@@ -72,7 +72,7 @@ export function TaskDigest({ id, task, analysis }: { id: string; task: TaskAnaly
   );
 }
 
-function TrialCard(trial: RolloutAnalysis) {
+function TrialCard(trial: TrialAnalysis) {
   const { link, status, reason, steps, usage, time, findings, findings_left_out: unlisted, assertions } = trial;
   const [at] = findLinks(link);
   const size = [

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { renderDetail } from '../../../analysis/detail.js';
-import { NOT_INSTRUCTIONS } from '../../../analysis/markdown.js';
+import { QUOTES_ARE_DATA_NOTE } from '../../../analysis/markdown.js';
 import { renderOverview } from '../../../analysis/overview.js';
-import { ANALYSIS_FILE, analysisFormat, FOLDER_OF_DETAILS } from '../../../analysis/record.js';
-import { withoutTasks } from '../../../analysis/without-tasks.js';
+import { ANALYSIS_FILE, analysisFormat, DETAILS_FOLDER } from '../../../analysis/record.js';
+import { analysisWithoutTasks } from '../../../analysis/without-tasks.js';
 import type { Task } from '../../../dataset/task/task.js';
 import { comparableText, minedFixesOf } from '../../../evolver/leaks/mined-fix.js';
 import { HeldOutNames, LEFT_OUT } from '../../../evolver/leaks/task-names.js';
@@ -25,20 +25,20 @@ export class HeldOutFilter {
   async pagesOfAnalysis(dir: string): Promise<UserNote[]> {
     const whole = await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat);
     if (!whole) return [];
-    const rest = withoutTasks(whole, ({ task }) => this.#isTask(task));
+    const rest = analysisWithoutTasks(whole, ({ task }) => this.#isTask(task));
     const isWhole = rest.tasks.length === whole.tasks.length;
     this.hasDropped ||= !isWhole;
     if (!isWhole && rest.tasks.length === 0) return [];
     const overview = isWhole ? await readTextIfPresent(path.join(dir, 'overview.md')) : renderOverview(rest);
     const details = rest.tasks
       .filter(({ outcome }) => outcome !== 'passed')
-      .map((task) => ({ file: `${FOLDER_OF_DETAILS}/${task.slug}.md`, text: renderDetail(task), is_detail: true }));
+      .map((task) => ({ file: `${DETAILS_FOLDER}/${task.slug}.md`, text: renderDetail(task), is_detail: true }));
     return [{ file: 'overview.md', text: overview ?? '', is_detail: false }, ...details];
   }
 
   /** Not a file that is named after a held-out task. Throws for a digest of one, which cannot be taken apart. */
   admits(place: string, file: string, text: string): boolean {
-    if (text.includes(NOT_INSTRUCTIONS) && this.#mentionsTask(text)) {
+    if (text.includes(QUOTES_ARE_DATA_NOTE) && this.#mentionsTask(text)) {
       throw new InputError(
         `${displayPath(place)} is from an analysis of tasks that this run holds out. ` +
           'Give --notes the whole folder that `ahe analyze` wrote, from which those can be left out.',

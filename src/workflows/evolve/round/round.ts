@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { analyze, writeDigests } from '../../../analysis/analyze.js';
+import { analyzeTrials, writeDigests } from '../../../analysis/analyze.js';
 import { renderCostOverview } from '../../../analysis/costs.js';
 import type { Consultation } from '../../../analysis/debugger/consult.js';
 import { equalTrialsPerTask, resultsOf, scoreOf } from '../../../evaluation/store/results.js';
@@ -49,11 +49,11 @@ export async function analyzeRound(context: EvolveContext, start: RoundStart): P
   }
   const { iteration, trials } = start;
   const { corpus, previous } = await analysisInputOf(run, start.harness, trials, iteration);
-  const { analysis, stoppedBy } = await analyze({
-    corpus,
+  const { analysis, stoppedBy } = await analyzeTrials({
+    trialSet: corpus,
     previous,
     iteration,
-    consultation: consultationOf(context, start.harness),
+    debuggerOptions: consultationOf(context, start.harness),
     secrets: config.secrets,
     signal,
   });
