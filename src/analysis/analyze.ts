@@ -3,8 +3,8 @@ import path from 'node:path';
 import { FORMAT_VERSION, ifPresent, toJson, writeAtomically } from '../support/files.js';
 import { mapInParallel } from '../support/parallel.js';
 import type { TrialSet } from './corpus.js';
-import type { Consultation } from './debugger/consult.js';
-import type { DebuggerSetting } from './debugger/setting.js';
+import type { DebuggerOptions } from './debugger/consult.js';
+import type { DebuggerContext } from './debugger/setting.js';
 import { renderDetail } from './detail.js';
 import { firstPass } from './first-pass/first-pass.js';
 import { renderOverview } from './overview.js';
@@ -17,7 +17,7 @@ export interface AnalysisRequest {
   /** The analysis whose patterns this one carries on. */
   previous?: Analysis;
   /** Without it, only the first pass runs. */
-  debuggerOptions?: Consultation;
+  debuggerOptions?: DebuggerOptions;
   secrets: readonly string[];
   signal: AbortSignal;
 }
@@ -27,7 +27,7 @@ export async function analyzeTrials(request: AnalysisRequest): Promise<{ analysi
   const { trialSet, iteration, previous, debuggerOptions } = request;
   const { tasks, damaged } = await firstPass(trialSet, request);
   const diagnosed = debuggerOptions
-    ? await (await import('./debugger/consult.js')).consult(tasks, { ...request, ...debuggerOptions })
+    ? await (await import('./debugger/consult.js')).runDebugger(tasks, { ...request, ...debuggerOptions })
     : { tasks, groups: [] };
   const analysis = {
     format_version: FORMAT_VERSION,
@@ -43,10 +43,10 @@ export async function analyzeTrials(request: AnalysisRequest): Promise<{ analysi
 }
 
 /** Stores the diagnosis that a later analysis will ask for. `trialSet` has all that it will have of those tasks. */
-export async function diagnoseAhead(trialSet: TrialSet, setting: Omit<DebuggerSetting, 'source'>): Promise<void> {
-  const { diagnoseTask, rolloutsToShow } = await import('./debugger/diagnosis.js');
+export async function diagnoseAhead(trialSet: TrialSet, setting: Omit<DebuggerContext, 'source'>): Promise<void> {
+  const { diagnoseTask, trialsToShow } = await import('./debugger/diagnosis.js');
   for (const task of (await firstPass(trialSet, setting)).tasks)
-    if (rolloutsToShow(task).length > 0) await diagnoseTask(task, { ...setting, source: trialSet.source });
+    if (trialsToShow(task).length > 0) await diagnoseTask(task, { ...setting, source: trialSet.source });
 }
 
 /** Returns the overview, which is written last: an analysis is whole once it is there. */

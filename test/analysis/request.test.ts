@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { requestOf } from '../../src/analysis/debugger/diagnosis.js';
+import { userRequestText } from '../../src/analysis/debugger/diagnosis.js';
 
 const TASK = 'Strip each <system-reminder>…</system-reminder> from the log.';
 
@@ -14,9 +14,9 @@ it.each([
   ],
   ['Gemini CLI', ['<session_context>\n<loaded_context>Be tidy.</loaded_context>\n</session_context>']],
 ])("shows the debugger the task without what %s adds in the user's name", (_, context) => {
-  expect(requestOf([...context, TASK].map((message) => ({ source: 'user', message })))).toBe(TASK);
+  expect(userRequestText([...context, TASK].map((message) => ({ source: 'user', message })))).toBe(TASK);
 });
 
 it('finds the task behind what a hook has put in the same message', () => {
-  expect(requestOf([{ source: 'user', message: `<hook_context>Be tidy.</hook_context>\n\n${TASK}` }])).toBe(TASK);
+  expect(userRequestText([{ source: 'user', message: `<hook_context>Be tidy.</hook_context>\n\n${TASK}` }])).toBe(TASK);
 });

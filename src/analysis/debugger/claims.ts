@@ -5,8 +5,8 @@ import type { Step, Trajectory } from '../../trace/atif.js';
 import { formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
 import { type BlamedRule, mayHaveFailed, type TaskDiagnosis } from '../record.js';
-import { holds } from './quotes.js';
-import type { Rules } from './rules.js';
+import { containsQuote } from './quotes.js';
+import type { TrialRules } from './rules.js';
 
 type Evidence = TaskDiagnosis['evidence'][number];
 type SubmittedRule = { file: string; line?: number; quote: string; effect: string };
@@ -33,42 +33,44 @@ export class ClaimChecker {
   constructor(
     private readonly traces: TraceReader,
     private readonly shown: readonly OpenTrace[] = [],
-    private readonly rules?: Rules,
+    private readonly rules?: TrialRules,
   ) {}
 
-  async diagnosis(submitted: SubmittedDiagnosis): Promise<TaskDiagnosis> {
+  async checkDiagnosis(submitted: SubmittedDiagnosis): Promise<TaskDiagnosis> {
     const evidence: Evidence[] = [];
     const blamed: BlamedRule[] = [];
-    for (const each of submitted.misleading_rules ?? []) blamed.push(...(await this.#blamed(each)));
+    for (const each of submitted.misleading_rules ?? []) blamed.push(...(await this.#checkBlamedRule(each)));
     for (const each of submitted.evidence) {
       const { link: file, quote, observation: effect } = each;
-      if (this.#citesOnlyARule(each)) blamed.push(...(await this.#blamed({ file, quote, effect })));
-      else evidence.push(...(await this.#evidence(each)));
+      if (this.#citesOnlyARule(each)) blamed.push(...(await this.#checkBlamedRule({ file, quote, effect })));
+      else evidence.push(...(await this.#checkEvidence(each)));
     }
     const distinct = blamed.filter(
       (one, index) => blamed.findIndex(({ file, line }) => file === one.file && line === one.line) === index,
     );
     const checked = {
-      summary: await this.prose(submitted.summary),
-      root_cause: await this.prose(submitted.root_cause),
+      summary: await this.checkProse(submitted.summary),
+      root_cause: await this.checkProse(submitted.root_cause),
       component: submitted.component,
       evidence,
       misleading_rules: distinct.length > 0 ? distinct : undefined,
-      divergence: submitted.divergence && (await this.prose(submitted.divergence)),
+      divergence: submitted.divergence && (await this.checkProse(submitted.divergence)),
       // A suggestion may well quote a rule that it proposes.
-      suggestion: await this.prose(submitted.suggestion, false),
+      suggestion: await this.checkProse(submitted.suggestion, false),
     };
-    const suspects = this.shown.filter(({ result }) => mayHaveFailed(result)).map(({ link }) => `${formatLink(link)}#`);
-    const lacks = [
-      !evidence.some(({ link }) => suspects.some((start) => link.startsWith(start))) &&
+    const failingLinks = this.shown
+      .filter(({ result }) => mayHaveFailed(result))
+      .map(({ link }) => `${formatLink(link)}#`);
+    const fatalFaults = [
+      !evidence.some(({ link }) => failingLinks.some((start) => link.startsWith(start))) &&
         'The evidence must link to at least one step (#step=N) of a failing rollout of this task, and quote from it.',
       !(checked.summary && checked.root_cause) && 'Nothing that holds is left of the summary or the root cause.',
     ];
-    return { ...checked, dropped_claims: this.settle(lacks) || undefined };
+    return { ...checked, dropped_claims: this.finishCheck(fatalFaults) || undefined };
   }
 
   /** The sentences whose links resolve, and whose quotations are real. */
-  async prose(text: string, checksQuotations = this.shown.length > 0): Promise<string> {
+  async checkProse(text: string, checksQuotations = this.shown.length > 0): Promise<string> {
     const kept: string[] = [];
     for (const sentence of text.match(/(?:"[^"\n]*"|“[^”\n]*”|[^.!?]|[.!?](?!\s))+[.!?]?\s*/g) ?? []) {
       const faults = this.#faults.length;
@@ -80,18 +82,18 @@ export class ClaimChecker {
     return kept.join('').trim();
   }
 
-  /** Ends one check: throws a `ToolError`, or gives the number of claims dropped. `lacks` cannot be mended by dropping. */
-  settle(lacks: readonly (string | false)[] = []): number {
+  /** Ends one check: throws a `ToolError`, or gives the number of claims dropped. `fatalFaults` cannot be mended by dropping. */
+  finishCheck(fatalFaults: readonly (string | false)[] = []): number {
     const faults = this.#faults.splice(0);
-    const fatal = lacks.filter((each) => each !== false);
+    const fatal = fatalFaults.filter((each) => each !== false);
     if (fatal.length === 0 && (faults.length === 0 || this.#hasSentBack)) return faults.length;
     this.#hasSentBack = true;
     throw new ToolError(`Mend these, and hand it in again:\n${bullets([...faults, ...fatal])}`);
   }
 
-  async #blamed({ effect, ...cited }: SubmittedRule): Promise<BlamedRule[]> {
+  async #checkBlamedRule({ effect, ...cited }: SubmittedRule): Promise<BlamedRule[]> {
     const place = this.rules?.locate(cited);
-    if (place) return [{ ...place, effect: await this.prose(effect) }];
+    if (place) return [{ ...place, effect: await this.checkProse(effect) }];
     this.#faults.push(
       `"${oneLine(cited.quote, 80)}" is not in the rules that a failing rollout had. Copy their words.`,
     );
@@ -106,11 +108,11 @@ export class ClaimChecker {
     return cited !== undefined && !this.#relocate(quote, cited);
   }
 
-  async #evidence({ link, quote, observation }: Evidence): Promise<Evidence[]> {
+  async #checkEvidence({ link, quote, observation }: Evidence): Promise<Evidence[]> {
     const [cited] = await this.#open(link);
     if (!cited) return [];
-    const place = holds(citedText(cited), quote) ? formatLink(cited.link) : this.#relocate(quote, cited);
-    if (place) return [{ link: place, quote, observation: await this.prose(observation) }];
+    const place = containsQuote(citedText(cited), quote) ? formatLink(cited.link) : this.#relocate(quote, cited);
+    if (place) return [{ link: place, quote, observation: await this.checkProse(observation) }];
     this.#faults.push(
       `"${oneLine(quote, 80)}" does not occur in ${formatLink(cited.link)}. Open it, and copy its words.`,
     );
@@ -123,8 +125,8 @@ export class ClaimChecker {
     const distance = ({ step_id }: Step) => Math.abs(step_id - (link.step ?? 0));
     const step = steps
       .toSorted((a, b) => distance(a) - distance(b))
-      .find((each) => holds(textOf(each, trajectory), quote));
-    return step || holds(verifierLog, quote) ? formatLink({ ...link, step: step?.step_id }) : undefined;
+      .find((each) => containsQuote(searchableText(each, trajectory), quote));
+    return step || containsQuote(verifierLog, quote) ? formatLink({ ...link, step: step?.step_id }) : undefined;
   }
 
   #checkQuotations(sentence: string, cited: readonly OpenTrace[]): void {
@@ -133,11 +135,17 @@ export class ClaimChecker {
       const quote = (straight ?? curly ?? '').replace(/[.,]$/, '');
       if (quote.length < SHORTEST_QUOTATION) continue;
       const isIn = (trace: OpenTrace) =>
-        holds(trace.verifierLog, quote) ||
+        containsQuote(trace.verifierLog, quote) ||
         trace.steps.some(
-          (step) => (steps.length === 0 || step.source !== 'agent') && holds(textOf(step, trace.trajectory), quote),
+          (step) =>
+            (steps.length === 0 || step.source !== 'agent') &&
+            containsQuote(searchableText(step, trace.trajectory), quote),
         );
-      if (steps.some((trace) => holds(citedText(trace), quote)) || this.shown.some(isIn) || this.rules?.hold(quote))
+      if (
+        steps.some((trace) => containsQuote(citedText(trace), quote)) ||
+        this.shown.some(isIn) ||
+        this.rules?.contains(quote)
+      )
         continue;
       this.#faults.push(
         `"${oneLine(quote, 80)}" is not in ${steps.length > 0 ? 'the step cited' : 'these traces'}. Copy the words, or drop the quotation marks.`,
@@ -159,15 +167,15 @@ export class ClaimChecker {
 /** A link with no step stands for the verifier's output. */
 function citedText({ link, steps, trajectory, verifierLog }: OpenTrace): string {
   const step = steps[(link.step ?? 0) - 1];
-  return step ? textOf(step, trajectory) : verifierLog;
+  return step ? searchableText(step, trajectory) : verifierLog;
 }
 
 /** A step as it is shown, its arguments as they were typed, and the work of the sub-agents that it started. */
-function textOf(step: Step, { subagent_trajectories: nested = [] }: Trajectory): string {
+function searchableText(step: Step, { subagent_trajectories: nested = [] }: Trajectory): string {
   const typed = (step.tool_calls ?? []).flatMap((call) => Object.values(call.arguments).flat().map(String));
   const started = (step.observation?.results ?? []).flatMap((result) => result.subagent_trajectory_ref ?? []);
   const delegated = nested
     .filter(({ trajectory_id }) => started.some((ref) => ref.trajectory_id === trajectory_id))
-    .flatMap((each) => each.steps.map((inner) => textOf(inner, each)));
+    .flatMap((each) => each.steps.map((inner) => searchableText(inner, each)));
   return [renderStep(step), ...typed, ...delegated].join('\n');
 }

@@ -4,7 +4,7 @@ const TAGGED = String.raw`<(system-reminder|user_instructions|(?:environment|ses
 const LEADING = new RegExp(String.raw`^\s*(?:${TAGGED}|# AGENTS\.md instructions.*?</INSTRUCTIONS>)\s*`, 's');
 const HOLDS_RULES = /<system-reminder>|<loaded_context>|^# AGENTS\.md instructions|^<user_instructions>/;
 
-export const holdsRules = (message: string) => HOLDS_RULES.test(message);
+export const containsRules = (message: string) => HOLDS_RULES.test(message);
 
 /** What the user wrote of a message, if anything. */
 export function withoutCliContext(message: string): string {

@@ -6,22 +6,22 @@ import { oneLine } from '../../support/text.js';
 import type { TrialSet } from '../corpus.js';
 import type { DiagnosisGroup } from '../patterns.js';
 import type { Analysis, TaskAnalysis } from '../record.js';
-import { diagnoseTask, rolloutsToShow } from './diagnosis.js';
-import { Grouping } from './grouping.js';
-import type { DebuggerSetting } from './setting.js';
+import { diagnoseTask, trialsToShow } from './diagnosis.js';
+import { DiagnosisGrouper } from './grouping.js';
+import type { DebuggerContext } from './setting.js';
 
-export interface Consultation extends Omit<DebuggerSetting, 'source' | 'secrets'> {
+export interface DebuggerOptions extends Omit<DebuggerContext, 'source' | 'secrets'> {
   concurrency: number;
 }
 
-interface Request extends Consultation {
-  corpus: TrialSet;
+interface DebuggerRequest extends DebuggerOptions {
+  trialSet: TrialSet;
   iteration?: number;
   previous?: Analysis;
   secrets: readonly string[];
 }
 
-interface Opinion {
+interface DebuggerResult {
   tasks: TaskAnalysis[];
   groups: DiagnosisGroup[];
   groupingShortfall?: string;
@@ -29,11 +29,14 @@ interface Opinion {
 }
 
 /** The model's part: a diagnosis of each task that failed, in the order given, then the patterns among them. */
-export async function consult(studied: readonly TaskAnalysis[], request: Request): Promise<Opinion> {
-  const { corpus, iteration, previous, emit } = request;
-  const setting = { ...request, source: corpus.source, harnessOf: corpus.harnessOf };
-  const tasks = studied.map((task) => ({ ...task }));
-  const failing = tasks.filter((task) => rolloutsToShow(task).length > 0);
+export async function runDebugger(
+  analyzed: readonly TaskAnalysis[],
+  request: DebuggerRequest,
+): Promise<DebuggerResult> {
+  const { trialSet, iteration, previous, emit } = request;
+  const setting = { ...request, source: trialSet.source, harnessOf: trialSet.harnessOf };
+  const tasks = analyzed.map((task) => ({ ...task }));
+  const failing = tasks.filter((task) => trialsToShow(task).length > 0);
   emit({ type: 'analysis_started', iteration, tasks: failing.length });
   let stoppedBy: Error | undefined;
   const stop = (error: unknown) => {
@@ -47,7 +50,7 @@ export async function consult(studied: readonly TaskAnalysis[], request: Request
     const { answer, shortfall } = stoppedBy
       ? { answer: undefined, shortfall: stop(stoppedBy) }
       : await diagnoseTask(task, own)
-          .catch((error) => unlessOutage(error, task, own))
+          .catch((error) => shortfallUnlessOutage(error, task, own))
           .catch((error) => ({ answer: undefined, shortfall: stop(error) }));
     Object.assign(task, { diagnosis: answer, shortfall });
     if (shortfall && !stoppedBy)
@@ -59,13 +62,13 @@ export async function consult(studied: readonly TaskAnalysis[], request: Request
       });
     emit({ type: 'task_analyzed', task: task.task });
   });
-  const grouping = new Grouping(tasks, previous);
-  const cut = stoppedBy ? stop(stoppedBy) : await grouping.sort(setting).catch(stop);
-  return { tasks, groups: grouping.groups, groupingShortfall: cut ?? grouping.shortfall, stoppedBy };
+  const grouping = new DiagnosisGrouper(tasks, previous);
+  const groupingStopped = stoppedBy ? stop(stoppedBy) : await grouping.groupAll(setting).catch(stop);
+  return { tasks, groups: grouping.groups, groupingShortfall: groupingStopped ?? grouping.shortfall, stoppedBy };
 }
 
 /** A server may fail on one task's text, time after time. That is an outage only if it answers nothing else. */
-async function unlessOutage(error: unknown, { slug }: TaskAnalysis, { model, signal, emit }: DebuggerSetting) {
+async function shortfallUnlessOutage(error: unknown, { slug }: TaskAnalysis, { model, signal, emit }: DebuggerContext) {
   if (
     !(error instanceof InfrastructureError && error.cause instanceof ModelError && error.cause.kind === 'unavailable')
   )

@@ -17,24 +17,27 @@ import { ClaimChecker, type SubmittedDiagnosis } from './claims.js';
 import { withoutCliContext } from './cli-context.js';
 import { describeHarness } from './harness.js';
 import { stepsBeforeReply } from './rule-files.js';
-import { Rules } from './rules.js';
-import type { DebuggerSetting } from './setting.js';
-import { answerKeeper, collectSubmission, componentAtFault, prose, type Submission } from './submission.js';
+import { TrialRules } from './rules.js';
+import type { DebuggerContext } from './setting.js';
+import { answerCache, collectSubmission, componentAtFault, type Submission, textField } from './submission.js';
 
 const MOST_FAILURES_SHOWN = 3;
 const INSTRUCTION_CHARS = 6000;
 const FINDINGS_CHARS = 3000;
 const MATCHES_CHARS = 14_000;
 
-const form = {
+const submitTool = {
   name: 'submit_diagnosis',
   description: 'Hands in the diagnosis and ends your work.',
   inputSchema: {
     type: 'object',
     required: ['summary', 'root_cause', 'component', 'evidence', 'suggestion'],
     properties: {
-      summary: prose('The failure in one sentence, worded so that the same failure on another task would match.', 300),
-      root_cause: prose('Why the agent did this, not only what was wrong with its result.'),
+      summary: textField(
+        'The failure in one sentence, worded so that the same failure on another task would match.',
+        300,
+      ),
+      root_cause: textField('Why the agent did this, not only what was wrong with its result.'),
       component: componentAtFault,
       evidence: {
         type: 'array',
@@ -44,9 +47,9 @@ const form = {
           type: 'object',
           required: ['link', 'quote', 'observation'],
           properties: {
-            link: prose("A trace:// link with its #step, or without one for the verifier's output."),
-            quote: prose('A few words copied exactly from there.', 400),
-            observation: prose('What that step shows.', 600),
+            link: textField("A trace:// link with its #step, or without one for the verifier's output."),
+            quote: textField('A few words copied exactly from there.', 400),
+            observation: textField('What that step shows.', 600),
           },
         },
       },
@@ -58,10 +61,10 @@ const form = {
           type: 'object',
           required: ['file', 'quote', 'effect'],
           properties: {
-            file: prose('As you were shown it.'),
+            file: textField('As you were shown it.'),
             line: { type: 'integer', minimum: 1 },
-            quote: prose("The rule's words, copied exactly.", 400),
-            effect: prose('What the agent did because of it, and why that was wrong.', 600),
+            quote: textField("The rule's words, copied exactly.", 400),
+            effect: textField('What the agent did because of it, and why that was wrong.', 600),
           },
         },
       },
@@ -70,34 +73,34 @@ const form = {
         maxLength: 1500,
         description: 'If a rollout passed: the choice that set it apart, with links.',
       },
-      suggestion: prose('A general change to the harness that would have prevented it.'),
+      suggestion: textField('A general change to the harness that would have prevented it.'),
     },
   },
 };
 
-const once = answerKeeper<TaskDiagnosis>(taskDiagnosisSchema);
+const cachedDiagnosis = answerCache<TaskDiagnosis>(taskDiagnosisSchema);
 
 /** The failures that the debugger is shown, then one pass to hold them against. Empty when there is nothing to explain. */
-export function rolloutsToShow({ rollouts }: TaskAnalysis): TrialAnalysis[] {
-  const traced = rollouts.filter(({ steps }) => steps > 0);
+export function trialsToShow({ rollouts: trials }: TaskAnalysis): TrialAnalysis[] {
+  const traced = trials.filter(({ steps }) => steps > 0);
   const failing = traced.filter(mayHaveFailed).slice(0, MOST_FAILURES_SHOWN);
   return failing.length > 0 ? [...failing, ...traced.filter(({ status }) => status === 'pass').slice(0, 1)] : [];
 }
 
-export async function diagnoseTask(task: TaskAnalysis, setting: DebuggerSetting): Promise<Submission<TaskDiagnosis>> {
+export async function diagnoseTask(task: TaskAnalysis, setting: DebuggerContext): Promise<Submission<TaskDiagnosis>> {
   const { source, secrets } = setting;
   const traces = new TraceReader(source, { secrets });
   const shown = await traces.openAll(
-    rolloutsToShow(task)
+    trialsToShow(task)
       .map(({ link }) => link)
       .join(' '),
   );
-  const rules = await Rules.of(setting, shown);
+  const rules = await TrialRules.of(setting, shown);
   const claims = new ClaimChecker(traces, shown, rules);
   const brief = (scale: number) => {
     const reader = traces.scaled(scale);
     return {
-      instruction: opening(task, shown, reader, describeHarness(rules, setting, scale), scale),
+      instruction: openingMessage(task, shown, reader, describeHarness(rules, setting, scale), scale),
       tools: [reader.tool(), searchTool(shown, rules, scale), ...rules.tools(scale)],
     };
   };
@@ -110,16 +113,22 @@ export async function diagnoseTask(task: TaskAnalysis, setting: DebuggerSetting)
   const inquiry = {
     system: renderPrompt('debugger/system'),
     brief,
-    form,
-    accept: (said: SubmittedDiagnosis) => claims.diagnosis(said),
+    form: submitTool,
+    accept: (said: SubmittedDiagnosis) => claims.checkDiagnosis(said),
   };
-  return once(facts, setting, () => collectSubmission(inquiry, setting));
+  return cachedDiagnosis(facts, setting, () => collectSubmission(inquiry, setting));
 }
 
 /** The harness comes first, as it is what the requests about different tasks have in common for a server to cache. */
-function opening(task: TaskAnalysis, shown: readonly OpenTrace[], reader: TraceReader, harness: string, scale: number) {
+function openingMessage(
+  task: TaskAnalysis,
+  shown: readonly OpenTrace[],
+  reader: TraceReader,
+  harness: string,
+  scale: number,
+) {
   const parts = findLinks(Object.values(task.parting ?? {}).join(' '));
-  const rollouts = shown.map((trace) => {
+  const trials = shown.map((trace) => {
     const link = formatLink(trace.link);
     const { findings = [], assertions = [] } = task.rollouts.find((each) => each.link === link) ?? {};
     const notable = [...parts.filter(({ n }) => n === trace.link.n), ...findings].flatMap(({ step }) => step ?? []);
@@ -132,9 +141,9 @@ function opening(task: TaskAnalysis, shown: readonly OpenTrace[], reader: TraceR
   });
   return renderPrompt('debugger/task', {
     task: JSON.stringify(oneLine(task.task, 200)),
-    instruction: fenced(clip(requestOf(shown[0]?.steps ?? []), INSTRUCTION_CHARS * scale)),
+    instruction: fenced(clip(userRequestText(shown[0]?.steps ?? []), INSTRUCTION_CHARS * scale)),
     harness,
-    rollouts: rollouts.join('\n\n'),
+    rollouts: trials.join('\n\n'),
     parting: task.parting
       ? renderPrompt('debugger/parting', { failing: task.parting.failing, passing: task.parting.passing })
       : '',
@@ -142,14 +151,14 @@ function opening(task: TaskAnalysis, shown: readonly OpenTrace[], reader: TraceR
 }
 
 /** What the user said before the agent first spoke. */
-export function requestOf(steps: OpenTrace['steps']): string {
+export function userRequestText(steps: OpenTrace['steps']): string {
   return stepsBeforeReply(steps)
     .filter(({ source, extra }) => source === 'user' && !extra?.middleware)
     .flatMap(({ message }) => withoutCliContext(message) || [])
     .join('\n\n');
 }
 
-function searchTool(shown: readonly OpenTrace[], rules: Rules, scale: number) {
+function searchTool(shown: readonly OpenTrace[], rules: TrialRules, scale: number) {
   const definition = {
     name: 'search_traces',
     description:

@@ -7,9 +7,9 @@ import { type DiagnosisGroup, knownPatterns } from '../patterns.js';
 import type { Analysis, TaskAnalysis } from '../record.js';
 import { ClaimChecker } from './claims.js';
 import { describeHarness } from './harness.js';
-import { Rules } from './rules.js';
-import { type DebuggerSetting, scaleFor } from './setting.js';
-import { answerKeeper, collectSubmission, componentAtFault, prose } from './submission.js';
+import { TrialRules } from './rules.js';
+import { type DebuggerContext, textScaleFor } from './setting.js';
+import { answerCache, collectSubmission, componentAtFault, textField } from './submission.js';
 
 const TASKS_IN_A_BATCH = 60;
 const BATCH_CHARS = 72_000;
@@ -20,20 +20,20 @@ const proposalSchema = {
   required: ['title', 'explanation', 'component', 'tasks', 'suggestion'],
   properties: {
     id: { type: 'string', description: 'The id of the known pattern that this is. Leave it out for a new one.' },
-    title: prose('A short name for the pattern.', 120),
-    explanation: prose('The cause that these tasks share.', 1000),
+    title: textField('A short name for the pattern.', 120),
+    explanation: textField('The cause that these tasks share.', 1000),
     component: componentAtFault,
     tasks: { type: 'array', minItems: 1, items: { type: 'string' }, description: 'Task names, exactly as given.' },
-    suggestion: prose('One general change to the harness that would remove the cause.', 1000),
+    suggestion: textField('One general change to the harness that would remove the cause.', 1000),
   },
 } as const;
 type Proposal = FromSchema<typeof proposalSchema>;
 
 const proposalsSchema = { type: 'array', minItems: 1, maxItems: 20, items: proposalSchema };
-const once = answerKeeper<Proposal[]>(proposalsSchema);
+const cachedPatterns = answerCache<Proposal[]>(proposalsSchema);
 
 /** Sorts diagnoses by the cause that they share. A pattern keeps its id, and a diagnosis that is unchanged its pattern. */
-export class Grouping {
+export class DiagnosisGrouper {
   readonly groups: DiagnosisGroup[];
   shortfall?: string;
 
@@ -53,38 +53,38 @@ export class Grouping {
   }
 
   /** Each batch fits the model's window, and sees the patterns of those before it. */
-  async sort(setting: DebuggerSetting): Promise<void> {
+  async groupAll(setting: DebuggerContext): Promise<void> {
     const placed = new Set(this.groups.flatMap(({ tasks }) => tasks));
     const waiting = this.tasks.filter(({ task, diagnosis }) => diagnosis && !placed.has(task));
     while (waiting.length > 0) {
       const batch = new Map(
-        waiting.splice(0, Math.ceil(TASKS_IN_A_BATCH * scaleFor(setting))).map((task) => [labelOf(task), task]),
+        waiting.splice(0, Math.ceil(TASKS_IN_A_BATCH * textScaleFor(setting))).map((task) => [labelOf(task), task]),
       );
       const { answer = [], shortfall } = await this.#ask(batch, setting);
       this.shortfall ??= shortfall;
       for (const proposal of answer)
-        this.#take(
+        this.#addProposal(
           proposal,
           proposal.tasks.flatMap((label) => batch.get(label)?.task ?? []),
         );
     }
   }
 
-  async #ask(batch: ReadonlyMap<string, TaskAnalysis>, setting: DebuggerSetting) {
-    const rules = await Rules.of(setting);
+  async #ask(batch: ReadonlyMap<string, TaskAnalysis>, setting: DebuggerContext) {
+    const rules = await TrialRules.of(setting);
     const claims = new ClaimChecker(new TraceReader(setting.source, setting));
     const accept = async ({ patterns }: { patterns: Proposal[] }) => {
       const checked = [];
       for (const each of patterns) {
         const [title, explanation, suggestion] = [
-          await claims.prose(each.title),
-          await claims.prose(each.explanation),
-          await claims.prose(each.suggestion),
+          await claims.checkProse(each.title),
+          await claims.checkProse(each.explanation),
+          await claims.checkProse(each.suggestion),
         ];
         checked.push({ ...each, title, explanation, suggestion });
       }
       const unknown = patterns.flatMap(({ tasks }) => tasks).filter((task) => !batch.has(task));
-      claims.settle([
+      claims.finishCheck([
         unknown.length > 0 && `These are not among the diagnosed tasks: ${listSome(unknown)}.`,
         checked.some((each) => !(each.title && each.explanation && each.suggestion)) &&
           'Nothing that holds is left of a text.',
@@ -92,7 +92,7 @@ export class Grouping {
       return checked;
     };
     const brief = (scale: number) => ({
-      instruction: this.#opening(batch, describeHarness(rules, setting, scale), scale),
+      instruction: this.#openingMessage(batch, describeHarness(rules, setting, scale), scale),
       tools: [],
     });
     const inputSchema = { type: 'object', required: ['patterns'], properties: { patterns: proposalsSchema } };
@@ -102,18 +102,18 @@ export class Grouping {
       inputSchema,
     };
     const inquiry = { system: renderPrompt('debugger/patterns'), brief, form, accept };
-    return once(brief(1).instruction, setting, () => collectSubmission(inquiry, setting));
+    return cachedPatterns(brief(1).instruction, setting, () => collectSubmission(inquiry, setting));
   }
 
-  #opening(batch: ReadonlyMap<string, TaskAnalysis>, harness: string, scale: number): string {
+  #openingMessage(batch: ReadonlyMap<string, TaskAnalysis>, harness: string, scale: number): string {
     const share = Math.ceil((BATCH_CHARS * scale) / batch.size / 3);
     const diagnoses = [...batch].map(([label, { diagnosis }]) => {
       const { summary = '', component, root_cause = '', suggestion = '', misleading_rules = [] } = diagnosis ?? {};
-      const [gist, cause, fix] = [summary, root_cause, suggestion].map((text) => oneLine(text, share));
+      const [shortSummary, cause, fix] = [summary, root_cause, suggestion].map((text) => oneLine(text, share));
       const blamed = misleading_rules
         .map((rule) => `\nMisleading rule: ${oneLine(describeBlamedRule(rule), share / 2)}`)
         .join('');
-      return `### ${label}\n${gist}\nComponent: ${component}\nRoot cause: ${cause}\nSuggestion: ${fix}${blamed}`;
+      return `### ${label}\n${shortSummary}\nComponent: ${component}\nRoot cause: ${cause}\nSuggestion: ${fix}${blamed}`;
     });
     const known = this.groups
       .toSorted((a, b) => b.tasks.length - a.tasks.length)
@@ -126,7 +126,7 @@ export class Grouping {
     });
   }
 
-  #take({ id, title, explanation, component, suggestion }: Proposal, tasks: string[]): void {
+  #addProposal({ id, title, explanation, component, suggestion }: Proposal, tasks: string[]): void {
     const known =
       this.groups.find((group) => group.id === id) ??
       this.groups.find((group) => group.title.toLowerCase() === title.toLowerCase());

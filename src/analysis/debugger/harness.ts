@@ -1,12 +1,12 @@
 import { renderPrompt } from '../../support/assets.js';
 import { oneLine } from '../../support/text.js';
-import type { Rules } from './rules.js';
-import type { DebuggerSetting } from './setting.js';
+import type { TrialRules } from './rules.js';
+import type { DebuggerContext } from './setting.js';
 
 const LIST_CHARS = 2000;
 
 /** The harness under test, as far as it is known, the components where a fix can go, and the limits of a trial. */
-export function describeHarness(rules: Rules, { trialLimits }: DebuggerSetting, scale: number): string {
+export function describeHarness(rules: TrialRules, { trialLimits }: DebuggerContext, scale: number): string {
   const components = renderPrompt('debugger/components');
   const text = rules.render(scale);
   if (!rules.harness) return text ? `${renderPrompt('debugger/prompt', { rules: text })}\n\n${components}` : components;

@@ -3,16 +3,16 @@ import { oneLine } from '../../support/text.js';
 const ELLIPSIS = /\[?(?:\.\.\.|…)\]?/;
 
 /** Spacing may differ, and an ellipsis may stand for anything. */
-export function holds(text: string, quote: string): boolean {
-  return startOf(oneLine(text), quote) !== -1;
+export function containsQuote(text: string, quote: string): boolean {
+  return indexOfQuote(oneLine(text), quote) !== -1;
 }
 
 /** The line on which a quotation starts: `stated` if it does there, else the first. */
-export function lineOf(text: string, quote: string, stated = 1): number | undefined {
+export function lineOfQuote(text: string, quote: string, stated = 1): number | undefined {
   const lines = text.split('\n').map((line) => oneLine(line));
   for (const first of [stated, 1]) {
     const rest = lines.slice(first - 1);
-    let at = startOf(rest.filter(Boolean).join(' '), quote);
+    let at = indexOfQuote(rest.filter(Boolean).join(' '), quote);
     for (let index = 0; at !== -1 && index < rest.length; index += 1) {
       const length = rest[index]?.length ?? 0;
       if (at < length) return first + index;
@@ -22,7 +22,7 @@ export function lineOf(text: string, quote: string, stated = 1): number | undefi
   return undefined;
 }
 
-function startOf(flat: string, quote: string): number {
+function indexOfQuote(flat: string, quote: string): number {
   const parts = quote
     .split(ELLIPSIS)
     .map((part) => oneLine(part))

@@ -8,23 +8,27 @@ import { fileText } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
 import { formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
-import { holdsRules } from './cli-context.js';
+import { containsRules } from './cli-context.js';
 
 /** A shorter line could be in a trace by chance. */
-const SHORTEST_TELLING_LINE = 20;
+const SHORTEST_DISTINCTIVE_LINE = 20;
 
 /** When the agent gets a file, in the order in which the debugger's room is given out. */
-export const LOADINGS = ['always', 'loaded', 'in_folder', 'on_demand'] as const;
+export const LOADING_ORDER = ['always', 'loaded', 'in_folder', 'on_demand'] as const;
 
 export interface RuleFile {
   /** Its path in the harness, or the link of the step that holds it. */
   file: string;
   text: string;
-  loading: (typeof LOADINGS)[number];
+  loading: (typeof LOADING_ORDER)[number];
 }
 
 /** Every text file of a harness. `traces` tell which of those that are loaded on demand were. */
-export function filesOfHarness(harness: Outline, secrets: readonly string[], traces: readonly OpenTrace[]): RuleFile[] {
+export function ruleFilesOfHarness(
+  harness: Outline,
+  secrets: readonly string[],
+  traces: readonly OpenTrace[],
+): RuleFile[] {
   const { spec, roles, registrations, wiring, needsCheckout } = harness;
   const files = withoutSecrets(harness.files);
   const hasInlineRules = spec
@@ -37,7 +41,7 @@ export function filesOfHarness(harness: Outline, secrets: readonly string[], tra
     if (registrations.includes(file)) return hasInlineRules ? 'always' : 'on_demand';
     if (role === 'system_rules' && !isNested) return 'always';
     if (role === 'long_term_memory' && (spec || !file.includes('/'))) return 'always';
-    const line = role && isPromptFile(file) ? tellingLineOf(text) : undefined;
+    const line = role && isPromptFile(file) ? distinctiveLine(text) : undefined;
     if (line && seen.some((step) => step.includes(line))) return 'loaded';
     return role === 'system_rules' ? 'in_folder' : 'on_demand';
   };
@@ -52,9 +56,9 @@ export function filesOfHarness(harness: Outline, secrets: readonly string[], tra
 }
 
 /** What the agent was told before it first spoke, other than its task. */
-export function promptOfTrace({ link, steps }: OpenTrace): RuleFile[] {
+export function ruleFilesOfTrace({ link, steps }: OpenTrace): RuleFile[] {
   return stepsBeforeReply(steps)
-    .filter(({ source, message }) => message.trim() && (source === 'system' || holdsRules(message)))
+    .filter(({ source, message }) => message.trim() && (source === 'system' || containsRules(message)))
     .map(({ step_id: step, message: text }) => ({ file: formatLink({ ...link, step }), text, loading: 'always' }));
 }
 
@@ -64,8 +68,8 @@ export function stepsBeforeReply(steps: OpenTrace['steps']): OpenTrace['steps'] 
 }
 
 /** The longest line below the front matter, which is in every prompt whether the file is loaded or not. */
-function tellingLineOf(text: string): string | undefined {
+function distinctiveLine(text: string): string | undefined {
   const lines = text.replace(/^---\n.*?\n---/s, '').split('\n');
   const longest = lines.map((line) => line.trim()).reduce((most, line) => (line.length > most.length ? line : most));
-  return longest.length >= SHORTEST_TELLING_LINE ? longest : undefined;
+  return longest.length >= SHORTEST_DISTINCTIVE_LINE ? longest : undefined;
 }

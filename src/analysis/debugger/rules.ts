@@ -4,9 +4,9 @@ import type { Outline } from '../../harness/harness.js';
 import { clip, fenced, listSome } from '../../support/text.js';
 import { formatLink } from '../../trace/link.js';
 import { mayHaveFailed } from '../record.js';
-import { lineOf } from './quotes.js';
-import { filesOfHarness, LOADINGS, promptOfTrace, type RuleFile } from './rule-files.js';
-import type { DebuggerSetting } from './setting.js';
+import { lineOfQuote } from './quotes.js';
+import { LOADING_ORDER, type RuleFile, ruleFilesOfHarness, ruleFilesOfTrace } from './rule-files.js';
+import type { DebuggerContext } from './setting.js';
 
 /** About 12,000 tokens: a fifth of an ample window, which leaves the default budget about ten calls. */
 const RULES_CHARS = 48_000;
@@ -21,7 +21,7 @@ const LABELS = {
 };
 
 /** The rules that some of the rollouts had. */
-interface Version {
+interface RulesVersion {
   harness?: Outline;
   files: RuleFile[];
   traces: readonly OpenTrace[];
@@ -34,20 +34,20 @@ export interface RulePlace {
 }
 
 /** The rules of each rollout that the debugger is shown, to read, search and cite. The first rollout's are shown whole. */
-export class Rules {
-  private constructor(private readonly versions: readonly Version[]) {}
+export class TrialRules {
+  private constructor(private readonly versions: readonly RulesVersion[]) {}
 
   /** With no traces, those of the harness that is being analyzed. */
-  static async of(setting: DebuggerSetting, shown: readonly OpenTrace[] = []): Promise<Rules> {
+  static async of(setting: DebuggerContext, shown: readonly OpenTrace[] = []): Promise<TrialRules> {
     const { harness: analyzed, harnessOf, secrets } = setting;
-    if (!analyzed) return new Rules(shown.map((trace) => ({ files: promptOfTrace(trace), traces: [trace] })));
-    const versions: Version[] = [];
+    if (!analyzed) return new TrialRules(shown.map((trace) => ({ files: ruleFilesOfTrace(trace), traces: [trace] })));
+    const versions: RulesVersion[] = [];
     for (const id of new Set(shown.length > 0 ? shown.map(({ link }) => link.harness) : [analyzed.id])) {
       const harness = (id !== analyzed.id && (await harnessOf?.(id))) || analyzed;
       const traces = shown.filter(({ link }) => link.harness === id);
-      versions.push({ harness, files: filesOfHarness(harness, secrets, traces), traces });
+      versions.push({ harness, files: ruleFilesOfHarness(harness, secrets, traces), traces });
     }
-    return new Rules(versions);
+    return new TrialRules(versions);
   }
 
   get harness(): Outline | undefined {
@@ -58,12 +58,12 @@ export class Rules {
   render(scale: number): string {
     const [first, ...others] = this.versions;
     if (!first) return '';
-    const rooms = shareOut(first.files, RULES_CHARS * scale);
-    const shown = [...rooms].map(([{ file, text, loading }, room]) => {
+    const charsByFile = allocateChars(first.files, RULES_CHARS * scale);
+    const shown = [...charsByFile].map(([{ file, text, loading }, room]) => {
       const label = loading === 'on_demand' ? '' : LABELS[loading];
       return `File ${file}${label}:\n${fenced(firstLines(numbered(text), room))}`;
     });
-    const rest = first.files.filter((file) => !rooms.has(file)).map(({ file }) => file);
+    const rest = first.files.filter((file) => !charsByFile.has(file)).map(({ file }) => file);
     return [
       ...shown,
       ...(rest.length > 0 ? [`Not shown here: ${listSome(rest, Math.ceil(MOST_NAMED * scale))}.`] : []),
@@ -118,7 +118,7 @@ export class Rules {
   }
 
   /** Whether any rollout's rules have these words. */
-  hold(quote: string): boolean {
+  contains(quote: string): boolean {
     return locateIn(this.versions, { quote }) !== undefined;
   }
 
@@ -129,12 +129,15 @@ export class Rules {
   }
 }
 
-function locateIn(versions: readonly Version[], cited: Partial<RulePlace> & { quote: string }): RulePlace | undefined {
+function locateIn(
+  versions: readonly RulesVersion[],
+  cited: Partial<RulePlace> & { quote: string },
+): RulePlace | undefined {
   const all = versions.flatMap(({ files }) => files);
   const named = all.filter(({ file }) => file === cited.file);
   for (const quote of new Set([cited.quote, cited.quote.replace(LINE_NUMBER, '')])) {
     for (const { file, text } of [...named, ...all]) {
-      const line = lineOf(text, quote, file === cited.file ? cited.line : undefined);
+      const line = lineOfQuote(text, quote, file === cited.file ? cited.line : undefined);
       if (line) return { file, line, quote };
     }
   }
@@ -142,10 +145,10 @@ function locateIn(versions: readonly Version[], cited: Partial<RulePlace> & { qu
 }
 
 /** The room of each file that is shown. Short files are whole, and long ones of a kind share what is left. */
-function shareOut(files: readonly RuleFile[], room: number): Map<RuleFile, number> {
-  const rooms = new Map<RuleFile, number>();
+function allocateChars(files: readonly RuleFile[], room: number): Map<RuleFile, number> {
+  const charsByFile = new Map<RuleFile, number>();
   let left = room;
-  for (const loading of LOADINGS.filter((each) => each !== 'on_demand')) {
+  for (const loading of LOADING_ORDER.filter((each) => each !== 'on_demand')) {
     const own = files.filter((file) => file.loading === loading);
     const needs = new Map(own.map((file) => [file, numbered(file.text).join('\n').length]));
     const shares = new Map<RuleFile, number>();
@@ -156,9 +159,9 @@ function shareOut(files: readonly RuleFile[], room: number): Map<RuleFile, numbe
       shares.set(file, share);
       left -= share + heading;
     }
-    for (const file of own) if (shares.has(file)) rooms.set(file, shares.get(file) ?? 0);
+    for (const file of own) if (shares.has(file)) charsByFile.set(file, shares.get(file) ?? 0);
   }
-  return rooms;
+  return charsByFile;
 }
 
 function numbered(text: string): string[] {
@@ -177,8 +180,8 @@ function firstLines(lines: readonly string[], room: number): string {
 }
 
 /** What another rollout's harness had that the first's lacked, and the other way round. */
-function differences(first: Version, other: Version, room: number): string[] {
-  const beyond = (one: Version, rest: Version) =>
+function differences(first: RulesVersion, other: RulesVersion, room: number): string[] {
+  const beyond = (one: RulesVersion, rest: RulesVersion) =>
     one.files.flatMap(({ file, text }) => {
       const known = new Set(textIn(rest, file)?.split('\n'));
       const lines = text.split('\n').map((line, index) => ({ line, place: `${file}:${index + 1}` }));
@@ -190,5 +193,6 @@ function differences(first: Version, other: Version, room: number): string[] {
     .map(([verb, lines]) => `The harness of ${linksOf(other)} ${verb}:\n${fenced(clip(lines.join('\n'), room / 2))}`);
 }
 
-const textIn = (version: Version | undefined, file: string) => version?.files.find((each) => each.file === file)?.text;
-const linksOf = ({ traces }: Version) => traces.map(({ link }) => formatLink(link)).join(' and ');
+const textIn = (version: RulesVersion | undefined, file: string) =>
+  version?.files.find((each) => each.file === file)?.text;
+const linksOf = ({ traces }: RulesVersion) => traces.map(({ link }) => formatLink(link)).join(' and ');

@@ -3,11 +3,11 @@ import type { Outline } from '../../harness/harness.js';
 import type { TraceSource } from '../../trace/source.js';
 
 /** The largest opening message and a few pages fit in this window. */
-const AMPLE_WINDOW = 64_000;
+const FULL_SIZE_WINDOW = 64_000;
 /** Each call pays for the whole history again, so a budget has to cover several windows. */
 const WINDOWS_IN_A_BUDGET = 4;
 
-export interface DebuggerSetting extends AssistantOptions {
+export interface DebuggerContext extends AssistantOptions {
   source: TraceSource;
   /** Absent for traces from elsewhere. */
   harness?: Outline;
@@ -21,7 +21,7 @@ export interface DebuggerSetting extends AssistantOptions {
 }
 
 /** The share of the usual amount of text that this model may be shown. */
-export function scaleFor({ model, maxTokens = Number.POSITIVE_INFINITY }: AssistantOptions): number {
-  const room = Math.min(model.contextTokens ?? AMPLE_WINDOW, maxTokens / WINDOWS_IN_A_BUDGET);
-  return Math.min(1, Math.max(room / AMPLE_WINDOW, 1 / 16));
+export function textScaleFor({ model, maxTokens = Number.POSITIVE_INFINITY }: AssistantOptions): number {
+  const room = Math.min(model.contextTokens ?? FULL_SIZE_WINDOW, maxTokens / WINDOWS_IN_A_BUDGET);
+  return Math.min(1, Math.max(room / FULL_SIZE_WINDOW, 1 / 16));
 }

@@ -6,16 +6,16 @@ import { renderPrompt } from '../../support/assets.js';
 import { FORMAT_VERSION, readStored, sha256, writeJson } from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
 import { scrubAll } from '../../support/secrets.js';
-import { type DebuggerSetting, scaleFor } from './setting.js';
+import { type DebuggerContext, textScaleFor } from './setting.js';
 
-export const prose = (description: string, maxLength = 1500) =>
+export const textField = (description: string, maxLength = 1500) =>
   ({ type: 'string', minLength: 1, maxLength, description }) as const;
 export const componentAtFault = {
   enum: [...COMPONENTS, 'none'],
   description: 'The part of the harness where a fix belongs, or none if no harness change could help.',
 } as const;
 
-interface Inquiry<Submitted, Answer> {
+interface SubmissionRequest<Submitted, Answer> {
   system: string;
   /** The opening message and the tools, sized for a model with this share of the usual room. */
   brief(scale: number): { instruction: string; tools: readonly AgentTool[] };
@@ -28,8 +28,8 @@ export type Submission<Answer> = { answer: Answer; shortfall?: never } | { answe
 
 /** Has the debugger work until it hands in a form that is accepted. */
 export async function collectSubmission<Submitted, Answer>(
-  inquiry: Inquiry<Submitted, Answer>,
-  setting: DebuggerSetting,
+  inquiry: SubmissionRequest<Submitted, Answer>,
+  setting: DebuggerContext,
 ): Promise<Submission<Answer>> {
   let answer: Answer | undefined;
   const submit = hostTool<Submitted>(inquiry.form, async (submitted) => {
@@ -48,16 +48,16 @@ export async function collectSubmission<Submitted, Answer>(
     };
     return runAssistant({ role: 'debugger', ...assignment }, setting);
   };
-  let outcome = await attempt(scaleFor(setting));
+  let outcome = await attempt(textScaleFor(setting));
   // Only the server's refusal tells of a window that ahe.yaml does not give, and compaction keeps the opening whole.
   if (outcome.ending === 'context_length' && outcome.recorder.agentSteps === 0)
-    outcome = await attempt(scaleFor(setting) / 8);
+    outcome = await attempt(textScaleFor(setting) / 8);
   if (answer !== undefined) return { answer };
   return { shortfall: outcome.shortfall ?? `it stopped without calling ${submit.name}` };
 }
 
 /** Asks only when this model has not yet answered about the same `facts`. */
-export function answerKeeper<Answer>(answerSchema: object) {
+export function answerCache<Answer>(answerSchema: object) {
   const format = new Schema<{ answer: Answer }>({
     type: 'object',
     required: ['answer'],
@@ -65,7 +65,7 @@ export function answerKeeper<Answer>(answerSchema: object) {
   });
   return async (
     facts: unknown,
-    setting: DebuggerSetting,
+    setting: DebuggerContext,
     ask: () => Promise<Submission<Answer>>,
   ): Promise<Submission<Answer>> => {
     const file = path.join(

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { analyzeTrials, writeDigests } from '../../analysis/analyze.js';
 import type { TrialSet } from '../../analysis/corpus.js';
-import type { Consultation } from '../../analysis/debugger/consult.js';
+import type { DebuggerOptions } from '../../analysis/debugger/consult.js';
 import { firstFewLines } from '../../analysis/left-out.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat, analysisTotals } from '../../analysis/record.js';
 import { discover } from '../../analysis/sources/discover.js';
@@ -34,7 +34,7 @@ export type AnalysisReport = Analysis &
   Pick<AnalyzeResult, 'dir' | 'usage'> & { totals: ReturnType<typeof analysisTotals> };
 
 /** What is to be analyzed. A run also brings its harness, and the answers and patterns of its rounds. */
-export interface AnalysisInput extends Partial<Pick<Consultation, 'harness' | 'answersDir'>> {
+export interface AnalysisInput extends Partial<Pick<DebuggerOptions, 'harness' | 'answersDir'>> {
   corpus: TrialSet;
   previous?: Analysis;
 }

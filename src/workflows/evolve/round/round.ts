@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { analyzeTrials, writeDigests } from '../../../analysis/analyze.js';
 import { renderCostOverview } from '../../../analysis/costs.js';
-import type { Consultation } from '../../../analysis/debugger/consult.js';
+import type { DebuggerOptions } from '../../../analysis/debugger/consult.js';
 import { equalTrialsPerTask, resultsOf, scoreOf } from '../../../evaluation/store/results.js';
 import { describeLimits } from '../../../evaluation/trial/limits.js';
 import type { Outline } from '../../../harness/harness.js';
@@ -27,7 +27,7 @@ export function analysisDirOf(run: Run, iteration: number): string {
   return path.join(run.dir, roundName(iteration), 'analysis');
 }
 
-export function consultationOf({ run, config, debugger: assistant }: EvolveContext, harness: Outline): Consultation {
+export function consultationOf({ run, config, debugger: assistant }: EvolveContext, harness: Outline): DebuggerOptions {
   const mixtures = run.state.rounds.at(-1)?.open ? `\n\n${renderPrompt('debugger/mixtures')}` : '';
   const trialLimits = describeLimits(config.limits) + mixtures;
   return { ...assistant, harness, trialLimits, answersDir: answersDirOf(run), concurrency: config.concurrency };
