@@ -1,7 +1,7 @@
 import { bullets, count, fenced, printable } from '../support/text.js';
 import { describeUsage } from '../support/usage.js';
 import { describeBlamedRule } from './blamed-rules.js';
-import { kindNamed } from './first-pass/kinds.js';
+import { findingKindInfo } from './first-pass/kinds.js';
 import { escapeMarkdown, markdownDocument, QUOTES_ARE_DATA_NOTE } from './markdown.js';
 import type { TaskAnalysis, TaskDiagnosis, TraceFinding, TrialAnalysis } from './record.js';
 
@@ -56,7 +56,7 @@ function renderTrial(trial: TrialAnalysis) {
 }
 
 export function describeFinding(link: string, { kind, step, detail }: TraceFinding): string {
-  return `${link}#step=${step}: ${kindNamed(kind)?.title ?? kind}. ${escapeMarkdown(detail)}`;
+  return `${link}#step=${step}: ${findingKindInfo(kind)?.title ?? kind}. ${escapeMarkdown(detail)}`;
 }
 
 function quoted(quote?: string): string {

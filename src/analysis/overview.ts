@@ -1,6 +1,6 @@
 import { bullets, count, listSome } from '../support/text.js';
 import { blamedRules, describeBlamedRule, type RuleBlame } from './blamed-rules.js';
-import { kindNamed } from './first-pass/kinds.js';
+import { findingKindInfo } from './first-pass/kinds.js';
 import { patternsNoLongerSeen } from './gone.js';
 import { leftOutLines } from './left-out.js';
 import { escapeMarkdown, markdownDocument, QUOTES_ARE_DATA_NOTE } from './markdown.js';
@@ -125,7 +125,7 @@ function taskLine(task: TaskAnalysis): string {
   const { rollouts, diagnosis, outcome, slug } = task;
   const failing = rollouts.filter(mayHaveFailed);
   const titles = new Set(
-    failing.flatMap(({ findings }) => findings.flatMap(({ kind }) => kindNamed(kind)?.title ?? [])),
+    failing.flatMap(({ findings }) => findings.flatMap(({ kind }) => findingKindInfo(kind)?.title ?? [])),
   );
   const summary =
     diagnosis?.summary ?? ['Not diagnosed', ...[...titles].slice(0, 3)].map((each) => `${each}.`).join(' ');

@@ -1,5 +1,5 @@
 import { findLinks } from '../trace/link.js';
-import { KINDS } from './first-pass/kinds.js';
+import { FINDING_KINDS } from './first-pass/kinds.js';
 import { type Analysis, mayHaveFailed, type Pattern, type TaskAnalysis } from './record.js';
 
 const MOST_LINKS = 4;
@@ -49,7 +49,7 @@ function membersOf(group: DiagnosisGroup, tasks: readonly TaskAnalysis[]) {
 }
 
 function firstPassPatterns(tasks: readonly TaskAnalysis[]): Pattern[] {
-  return Object.entries(KINDS).map(([id, { title, explanation, component, suggestion }]) => {
+  return Object.entries(FINDING_KINDS).map(([id, { title, explanation, component, suggestion }]) => {
     const hits = tasks.flatMap(({ task, rollouts }) => {
       const [link] = rollouts
         .filter(mayHaveFailed)

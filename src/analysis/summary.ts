@@ -1,7 +1,7 @@
 // What is said of an analysis as a whole, in the Markdown and in the report alike.
 
 import { count, percent } from '../support/text.js';
-import { KINDS } from './first-pass/kinds.js';
+import { FINDING_KINDS } from './first-pass/kinds.js';
 import { type Analysis, analysisTotals } from './record.js';
 
 const COLUMNS = { fail: 'that failed', unscored: 'with no verdict', pass: 'that passed' };
@@ -46,7 +46,7 @@ export function findingCounts({ tasks }: Analysis): { heads: string[]; rows: { t
   const columns = Object.entries(COLUMNS)
     .map(([status, words]) => ({ words, members: traced.filter((each) => each.status === status) }))
     .filter(({ members }) => members.length > 0);
-  const rows = Object.entries(KINDS).flatMap(([id, { title }]) => {
+  const rows = Object.entries(FINDING_KINDS).flatMap(([id, { title }]) => {
     const counts = columns.map(
       ({ members }) => members.filter(({ findings }) => findings.some(({ kind }) => kind === id)).length,
     );

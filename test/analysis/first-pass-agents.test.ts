@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { actionsOf, isFinishing } from '../../src/analysis/first-pass/actions.js';
-import { findingOf } from '../../src/analysis/first-pass/observation.js';
+import { isFinishing, traceActions } from '../../src/analysis/first-pass/actions.js';
+import { scrubFinding } from '../../src/analysis/first-pass/observation.js';
 import { FAILURE, SUBMIT } from '../trace/agent-logs.js';
 
 const callOf = (function_name: string, args: Record<string, unknown>) => ({
@@ -12,7 +12,7 @@ const callOf = (function_name: string, args: Record<string, unknown>) => ({
 /** As the gateway or Harbor would record it: the result as the model saw it, and no flag. */
 function actionOf(tool: string, args: Record<string, unknown>, content = '') {
   const observation = { results: [{ source_call_id: 'c', content }] };
-  return actionsOf([{ step_id: 1, source: 'agent', message: '', tool_calls: [callOf(tool, args)], observation }])[0];
+  return traceActions([{ step_id: 1, source: 'agent', message: '', tool_calls: [callOf(tool, args)], observation }])[0];
 }
 
 const LONG = `python - <<EOF\n${'print(1)\n'.repeat(500)}EOF`;
@@ -77,6 +77,6 @@ it('knows a command that finishes from one that only mentions the word', () => {
 it('quotes of a result in JSON only words that the step shows', () => {
   const content = JSON.stringify({ returncode: 1, output: FAILURE });
   const [action, line] = [actionOf('bash', run, content), FAILURE.split('\n')[0]];
-  const { quote } = findingOf({ kind: 'ignored_error', step: 1, detail: '', line, action }, []);
+  const { quote } = scrubFinding({ kind: 'ignored_error', step: 1, detail: '', line, action }, []);
   expect(quote).toBe('FAILED test_sum.py::test_sum - assert');
 });

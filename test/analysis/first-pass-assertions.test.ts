@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
-import { assertionsIn } from '../../src/analysis/first-pass/assertions.js';
+import { verifierFailures } from '../../src/analysis/first-pass/assertions.js';
 
 const LOGS = {
   pytest: [
@@ -38,7 +38,7 @@ const LOGS = {
 
 describe("the verifier's failing assertions", () => {
   it.each(Object.entries(LOGS))('are read from %s', (_, [log, assertion]) => {
-    expect(assertionsIn(`Setting up libc6\n${log}`, [])).toEqual([assertion]);
+    expect(verifierFailures(`Setting up libc6\n${log}`, [])).toEqual([assertion]);
   });
 
   it.each(['tap', 'spec'])('are read from a real node:test run with the %s reporter', (reporter) => {
@@ -46,19 +46,21 @@ describe("the verifier's failing assertions", () => {
       test('error handling', () => {});
       test('adds', () => require('node:assert').strictEqual(-1, 3));`;
     const { stdout } = spawnSync(process.execPath, [`--test-reporter=${reporter}`, '-e', script], { encoding: 'utf8' });
-    expect(assertionsIn(stdout, [])).toEqual([expect.stringMatching(/^adds: .*Expected values to be strictly equal/)]);
+    expect(verifierFailures(stdout, [])).toEqual([
+      expect.stringMatching(/^adds: .*Expected values to be strictly equal/),
+    ]);
   });
 
   it('are the last lines when no test is said to have failed', () => {
     const log = 'not ok 1 - later # TODO\nPASSED t.py::test_FAILED\n0 failed\n\nno /app/out.txt\n';
-    expect(assertionsIn(log, [])).toEqual(['PASSED t.py::test_FAILED', '0 failed', 'no /app/out.txt']);
-    expect(assertionsIn('', [])).toEqual([]);
+    expect(verifierFailures(log, [])).toEqual(['PASSED t.py::test_FAILED', '0 failed', 'no /app/out.txt']);
+    expect(verifierFailures('', [])).toEqual([]);
   });
 
   it('are capped and scrubbed', () => {
     const log = Array.from({ length: 9 }, (_, n) => `FAIL: ${n} with opensesame`).join('\n');
-    expect(assertionsIn(log, ['opensesame']).slice(4)).toEqual(['FAIL: 4 with [redacted]', 'and 4 more']);
+    expect(verifierFailures(log, ['opensesame']).slice(4)).toEqual(['FAIL: 4 with [redacted]', 'and 4 more']);
     const key = '-----BEGIN PRIVATE KEY-----\nAAAA\nBBBB\nCCCC\n-----END PRIVATE KEY-----';
-    expect(assertionsIn(key, [])).toEqual(['[redacted]']);
+    expect(verifierFailures(key, [])).toEqual(['[redacted]']);
   });
 });

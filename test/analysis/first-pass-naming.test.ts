@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { inspect } from '../../src/analysis/first-pass/inspect.js';
+import { inspectTrial } from '../../src/analysis/first-pass/inspect.js';
 import { harborTrial } from '../../src/analysis/sources/harbor.js';
 import { renderStep } from '../../src/trace/render.js';
 
@@ -36,7 +36,7 @@ const done = does();
 function study(steps, { result = {}, name = 'test', ...rest } = {}) {
   const numbered = steps.map((each, index) => ({ ...each, step_id: index + 1 }));
   const trajectory = { schema_version: 'ATIF-v1.7', agent: { name, version: '1' }, steps: numbered, ...rest };
-  const { findings, time } = inspect(
+  const { findings, time } = inspectTrial(
     { result: { task: 't', status: 'unscored', ...result }, trajectory, verifierLog: '' },
     [],
   );

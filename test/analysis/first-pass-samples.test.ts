@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { inspect } from '../../src/analysis/first-pass/inspect.js';
+import { inspectTrial } from '../../src/analysis/first-pass/inspect.js';
 import { scrubAll } from '../../src/support/secrets.js';
 import { readTrace } from '../../src/trace/readers/read.js';
 import { renderStep } from '../../src/trace/render.js';
@@ -33,7 +33,10 @@ const EXPECTED = {
 describe.skipIf(!samples)('the first pass on public samples', () => {
   it.each(Object.entries(EXPECTED))('%s', async (file, [expected, seconds]) => {
     const trajectory = await readTrace(path.join(samples, file));
-    const { findings, time } = inspect({ result: { task: file, status: 'unscored' }, trajectory, verifierLog: '' }, []);
+    const { findings, time } = inspectTrial(
+      { result: { task: file, status: 'unscored' }, trajectory, verifierLog: '' },
+      [],
+    );
     expect(findings.map(({ kind, step }) => `${kind} ${step}`)).toEqual(expected);
     expect(time?.total_sec).toBe(seconds);
     for (const { step, quote } of findings) expect(renderStep(scrubAll(trajectory.steps[step - 1]))).toContain(quote);

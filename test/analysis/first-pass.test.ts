@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { firstPass } from '../../src/analysis/first-pass/first-pass.js';
-import { inspect } from '../../src/analysis/first-pass/inspect.js';
+import { inspectTrial } from '../../src/analysis/first-pass/inspect.js';
 import { InputError } from '../../src/support/errors.js';
 import { scrubAll } from '../../src/support/secrets.js';
 import { renderStep } from '../../src/trace/render.js';
@@ -43,7 +43,7 @@ function traceOf(moves, extra = undefined) {
 
 function study(moves, extra = undefined) {
   const trajectory = traceOf(moves, extra);
-  const found = inspect({ result: { task: 't', status: 'fail' }, trajectory, verifierLog: '' }, [SECRET]);
+  const found = inspectTrial({ result: { task: 't', status: 'fail' }, trajectory, verifierLog: '' }, [SECRET]);
   for (const { step, quote } of found.findings.filter((each) => each.quote))
     expect(renderStep(scrubAll(trajectory.steps[step - 1], [SECRET]))).toContain(quote);
   return found;

@@ -1,8 +1,8 @@
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { actionsOf, filesChanged } from '../../src/analysis/first-pass/actions.js';
-import { inspect } from '../../src/analysis/first-pass/inspect.js';
+import { filesChanged, traceActions } from '../../src/analysis/first-pass/actions.js';
+import { inspectTrial } from '../../src/analysis/first-pass/inspect.js';
 import { discover } from '../../src/analysis/sources/discover.js';
 import { InputError } from '../../src/support/errors.js';
 import { type Trajectory, trajectoryFormat } from '../../src/trace/atif.js';
@@ -32,7 +32,7 @@ async function readOne(files: Record<string, string>, target?: string) {
 const verdictsIn = async (files: Record<string, string>) =>
   (await readAll(files)).map(({ result }) => `${result.task} ${result.status}`);
 const repliesOf = ({ steps }: Trajectory) => steps.filter(({ source }) => source === 'agent');
-const findingsOf = (subject: Parameters<typeof inspect>[0]) => inspect(subject, []).findings;
+const findingsOf = (subject: Parameters<typeof inspectTrial>[0]) => inspectTrial(subject, []).findings;
 
 describe('one run is read alike', () => {
   it.each(logs.AGENT_LOGS)('from %s', async (_, files, lacks = '') => {
@@ -47,7 +47,7 @@ describe('one run is read alike', () => {
     const counts = { input_tokens: 500, cached_tokens: unless('cache', 200) ?? 0, output_tokens: 50, estimated: false };
     const cost_usd = unless('cost', expect.closeTo(0.05)) ?? null;
     expect(usageOfTrace(trajectory)).toMatchObject({ ...(unless('tokens', counts) ?? { estimated: true }), cost_usd });
-    const actions = actionsOf(trajectory.steps);
+    const actions = traceActions(trajectory.steps);
     expect(actions.flatMap(filesChanged)).toEqual(['sum.py']);
     const run = { command: 'pytest', isError: unless('codes', true), durationMs: unless('durations', 2000) };
     expect(actions.slice(1, 4)).toMatchObject([run, run, run]);
@@ -90,7 +90,7 @@ describe('mini-swe-agent', () => {
     ['```python\nprint()\n```', complaint, []],
   ])('finds what was run of %j', async (reply, answer, commands) => {
     const { trajectory } = await readOne({ 'a.json': pretty(logs.mini([say(reply), answer])) });
-    expect(actionsOf(trajectory.steps).map(({ command }) => command)).toEqual(commands);
+    expect(traceActions(trajectory.steps).map(({ command }) => command)).toEqual(commands);
   });
 
   it('counts a reply that it could not parse', async () => {
@@ -102,7 +102,7 @@ describe('mini-swe-agent', () => {
   it('reads the bare list of its first releases, and the NaN that Python writes', async () => {
     const text = pretty([{ ...say('```bash\necho NaN, "x": NaN\n```'), score: 1 }, result]).replace(': 1', ': NaN');
     const { trajectory } = await readOne({ 'a.json': text });
-    expect(actionsOf(trajectory.steps)).toMatchObject([{ command: 'echo NaN, "x": NaN', isError: false }]);
+    expect(traceActions(trajectory.steps)).toMatchObject([{ command: 'echo NaN, "x": NaN', isError: false }]);
   });
 });
 

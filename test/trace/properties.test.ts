@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { assertionsIn } from '../../src/analysis/first-pass/assertions.js';
+import { verifierFailures } from '../../src/analysis/first-pass/assertions.js';
 import { InputError } from '../../src/support/errors.js';
 import { redact, redactBytes } from '../../src/support/secrets.js';
 import { trajectoryFormat } from '../../src/trace/atif.js';
@@ -47,7 +47,7 @@ test("any verifier's output gives a few short lines, with no key and no control 
     40,
   );
   const property = fc.property(log, (text) => {
-    const lines = assertionsIn(text, [KEY]);
+    const lines = verifierFailures(text, [KEY]);
     expect(lines.length).toBeLessThanOrEqual(6);
     for (const line of lines) {
       expect(line).toMatch(/^\P{Cc}{0,400}$/u);

@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import { scrub } from '../../support/secrets.js';
-import { tailOf } from './actions.js';
-import { safeLine } from './observation.js';
+import { outputTail } from './actions.js';
+import { scrubbedLine } from './observation.js';
 
 const MOST_ASSERTIONS = 5;
 const LAST_LINES = 3;
@@ -10,7 +10,7 @@ const LONGEST_LINE_CHARS = 2000;
 const LINES_TO_REASON = 200;
 
 /** How a test runner names a failed test, and says why on that line or on one soon after. */
-interface Dialect {
+interface TestRunnerFormat {
   test: RegExp;
   reason?: RegExp;
   /** Opens a test's output, for a runner that may give the reason before it says that the test failed. */
@@ -19,7 +19,7 @@ interface Dialect {
 
 const THROWN = /^\s*([\w.]*(?:Error|Exception)\b(?: \[\w+\])?(?::.*)?)$/;
 /** The first that finds anything is used. */
-const DIALECTS: Record<string, Dialect> = {
+const TEST_RUNNERS: Record<string, TestRunnerFormat> = {
   pytest: { test: /^_+ (?:ERROR (?:collecting|at \w+ of) )?(?!coverage:)([A-Za-z].*) _+$/, reason: /^E {2,}(\S.*)/ },
   pytestSummary: { test: /^(?:FAILED|ERROR) (\S+\.py\b.*)/ },
   unittest: { test: /^(?:FAIL|ERROR): (\w+) \([\w.]+\)/, reason: THROWN },
@@ -36,24 +36,24 @@ const DIALECTS: Record<string, Dialect> = {
 };
 
 /** The failures in a verifier's output, or else its last lines. */
-export function assertionsIn(log: string, secrets: readonly string[]): string[] {
-  const text = stripVTControlCharacters(tailOf(log, SEARCHED_CHARS));
+export function verifierFailures(log: string, secrets: readonly string[]): string[] {
+  const text = stripVTControlCharacters(outputTail(log, SEARCHED_CHARS));
   const lines = text.split(/\r?\n/).map((line) => line.slice(0, LONGEST_LINE_CHARS + 1));
-  for (const dialect of Object.values(DIALECTS)) {
-    const failures = failuresIn(lines, dialect);
+  for (const runner of Object.values(TEST_RUNNERS)) {
+    const failures = failuresIn(lines, runner);
     if (failures.length === 0) continue;
-    const shown = failures.slice(0, MOST_ASSERTIONS).map((failure) => safeLine(failure, secrets));
+    const shown = failures.slice(0, MOST_ASSERTIONS).map((failure) => scrubbedLine(failure, secrets));
     return failures.length > shown.length ? [...shown, `and ${failures.length - shown.length} more`] : shown;
   }
   // Scrubbed as one text, as a private key spans lines.
-  const last = scrub(tailOf(text, 20_000), secrets).split('\n');
+  const last = scrub(outputTail(text, 20_000), secrets).split('\n');
   return last
     .filter((line) => line.trim())
     .slice(-LAST_LINES)
-    .map((line) => safeLine(line, secrets));
+    .map((line) => scrubbedLine(line, secrets));
 }
 
-function failuresIn(lines: readonly string[], { test, reason, start }: Dialect): string[] {
+function failuresIn(lines: readonly string[], { test, reason, start }: TestRunnerFormat): string[] {
   const failed = new Set<string>();
   const reasons = new Map<string, string>();
   let open: { name: string; at: number } | undefined;

@@ -1,11 +1,11 @@
 import type { Step } from '../../trace/atif.js';
-import { type Action, actionsOf, signatureOf } from './actions.js';
+import { actionSignature, type TraceAction, traceActions } from './actions.js';
 import { plainLines, plainSignature } from './noise.js';
-import { partsOf } from './shell.js';
+import { scriptCommands } from './shell.js';
 
 /** A call, in the terms in which two trials are compared. */
 export interface Move {
-  action: Action;
+  action: TraceAction;
   /** Equal for two calls that ask for the same thing. */
   key: string;
   /** An `act` edits or runs something. An `aside` plans, waits or finishes. */
@@ -32,7 +32,7 @@ export interface MiddlewareAct {
 
 export type Course = readonly Turn[];
 
-export function courseOf(steps: readonly Step[], actions = actionsOf(steps)): Course {
+export function courseOf(steps: readonly Step[], actions = traceActions(steps)): Course {
   const firstReply = steps.findIndex(({ source }) => source === 'agent');
   let taken = 0;
   return steps.map((step, index) => {
@@ -41,7 +41,7 @@ export function courseOf(steps: readonly Step[], actions = actionsOf(steps)): Co
     return {
       step: index + 1,
       role: roleOf(step, firstReply < 0 || index < firstReply),
-      moves: own.map((action) => ({ action, key: plainSignature(signatureOf(action)), kind: kindOf(action) })),
+      moves: own.map((action) => ({ action, key: plainSignature(actionSignature(action)), kind: kindOf(action) })),
       marks: marksOf(step),
       text: step.source === 'agent' ? '' : step.message,
     };
@@ -55,11 +55,11 @@ function roleOf({ source, tool_calls: calls, extra }: Step, isOpening: boolean):
   return source === 'system' ? 'system prompt' : 'prompt';
 }
 
-function kindOf({ effect, command = '', arguments: given }: Action): Move['kind'] {
+function kindOf({ effect, command = '', arguments: given }: TraceAction): Move['kind'] {
   if (effect === 'plan' || effect === 'wait') return 'aside';
   // Agents make the folder for their work at any point while they look around.
   const isOnlyMkdir =
-    effect === 'chore' && partsOf(command).every((part) => part.effect === 'look' || part.words[0] === 'mkdir');
+    effect === 'chore' && scriptCommands(command).every((part) => part.effect === 'look' || part.words[0] === 'mkdir');
   // That sub-agent of Claude Code only reads.
   const isExploring = given.subagent_type === 'Explore';
   return effect === 'look' || isOnlyMkdir || isExploring ? 'look' : 'act';

@@ -1,5 +1,5 @@
-import { type Action, edgesOf, tailOf } from './actions.js';
-import { isRun, partsOf } from './shell.js';
+import { outputEdges, outputTail, type TraceAction } from './actions.js';
+import { isRun, scriptCommands } from './shell.js';
 
 const FAILED_TESTS =
   /^(?:FAILED\b|FAIL\b|--- FAIL|not ok |[#ℹ] fail [1-9]|test result: FAILED|(?:=+ | *Tests:? +)?[1-9]\d* failed\b|make(?:\[\d+\])?: \*\*\* ).*/m;
@@ -8,23 +8,23 @@ const TRACEBACK_FRAME = '  File "';
 const EXCEPTION = /^[\w.]*(?:Error|Exception)\b.*/gm;
 
 /** The line in which a run says that its tests failed or that it crashed. A pipe into `tail` hides the exit code. */
-export function failureLine(action: Action): string | undefined {
+export function failureLine(action: TraceAction): string | undefined {
   const { effect, output, isError } = action;
   if (!isRun(effect)) return undefined;
-  return failedTestsLine(action) ?? (isError === false ? undefined : exceptionIn(tailOf(output)));
+  return failedTestsLine(action) ?? (isError === false ? undefined : exceptionIn(outputTail(output)));
 }
 
-export function failedTestsLine({ effect, output, command = '' }: Action): string | undefined {
-  const tail = tailOf(output);
+export function failedTestsLine({ effect, output, command = '' }: TraceAction): string | undefined {
+  const tail = outputTail(output);
   const failure = effect === 'test' ? FAILED_TESTS.exec(tail) : undefined;
   if (!failure) return undefined;
   // One command may run the tests, mend the code and run them again.
-  const tests = partsOf(command).flatMap((part) => (part.effect === 'test' ? part.text : []));
+  const tests = scriptCommands(command).flatMap((part) => (part.effect === 'test' ? part.text : []));
   const isRerun = new Set(tests).size < tests.length;
   return isRerun && PASSED_TESTS.test(tail.trimEnd().split('\n').slice(-3).join('\n')) ? undefined : failure[0];
 }
 
-export function hasFailed(action: Action): boolean {
+export function hasFailed(action: TraceAction): boolean {
   return action.isError === true || failureLine(action) !== undefined;
 }
 
@@ -35,9 +35,9 @@ export function exceptionIn(text: string): string | undefined {
 }
 
 /** The line that best says why a call failed. */
-export function complaintOf(action: Action): string | undefined {
+export function errorLine(action: TraceAction): string | undefined {
   if (!hasFailed(action)) return undefined;
-  const lines = edgesOf(action.output).split('\n');
+  const lines = outputEdges(action.output).split('\n');
   return (
     failureLine(action) ??
     lines.find((line) => /\b(error|cannot|denied|not found|no such)\b/i.test(line)) ??

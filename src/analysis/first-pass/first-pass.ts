@@ -5,46 +5,55 @@ import { NO_USAGE } from '../../support/usage.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';
 import type { TrialSet } from '../corpus.js';
 import { TASK_OUTCOMES, type TaskAnalysis, type TrialAnalysis } from '../record.js';
-import { actionsOf } from './actions.js';
-import { assertionsIn } from './assertions.js';
+import { traceActions } from './actions.js';
+import { verifierFailures } from './assertions.js';
 import { type Course, courseOf } from './course.js';
-import { inspect } from './inspect.js';
+import { inspectTrial } from './inspect.js';
 import { partingOf, sharedActs } from './parting.js';
 
 /** Of each outcome, in one task. */
 const MOST_COMPARED = 8;
 
-interface Setting {
+interface FirstPassOptions {
   secrets: readonly string[];
   signal: AbortSignal;
 }
 
-interface Compared {
+interface ComparableTrial {
   link: TraceLink;
-  course: Course;
+  steps: Course;
 }
 
 /** Studies every rollout with no model. Tasks come back in the order of `TASK_OUTCOMES`. */
-export async function firstPass(corpus: TrialSet, setting: Setting) {
+export async function firstPass(trialSet: TrialSet, options: FirstPassOptions) {
   const groups = new Map<string, TrialSet['rollouts'][number][]>();
-  for (const rollout of corpus.rollouts) {
-    const group = groups.get(rollout.link.task) ?? [];
-    group.push(rollout);
-    groups.set(rollout.link.task, group);
+  for (const trial of trialSet.rollouts) {
+    const group = groups.get(trial.link.task) ?? [];
+    group.push(trial);
+    groups.set(trial.link.task, group);
   }
-  const damaged = [...corpus.damaged];
+  const damaged = [...trialSet.damaged];
   const tasks: TaskAnalysis[] = [];
-  for (const [slug, rollouts] of groups) tasks.push(await studyTask(slug, { ...corpus, rollouts }, damaged, setting));
+  for (const [slug, trials] of groups)
+    tasks.push(await analyzeTask(slug, { ...trialSet, rollouts: trials }, damaged, options));
   const rank = ({ outcome }: TaskAnalysis) => TASK_OUTCOMES.indexOf(outcome);
-  return { tasks: tasks.filter(({ rollouts }) => rollouts.length > 0).sort((a, b) => rank(a) - rank(b)), damaged };
+  return {
+    tasks: tasks.filter(({ rollouts: trials }) => trials.length > 0).sort((a, b) => rank(a) - rank(b)),
+    damaged,
+  };
 }
 
-async function studyTask(slug: string, { source, rollouts }: TrialSet, damaged: string[], setting: Setting) {
-  const { secrets, signal } = setting;
-  const studied: TrialAnalysis[] = [];
-  const courses = { fail: [] as Compared[], pass: [] as Compared[] };
-  const isMixed = outcomeOf(rollouts) === 'mixed';
-  for (const { link, usage = NO_USAGE, isBare, ...result } of rollouts) {
+async function analyzeTask(
+  slug: string,
+  { source, rollouts: trials }: TrialSet,
+  damaged: string[],
+  options: FirstPassOptions,
+) {
+  const { secrets, signal } = options;
+  const analyzed: TrialAnalysis[] = [];
+  const comparable = { fail: [] as ComparableTrial[], pass: [] as ComparableTrial[] };
+  const isMixed = taskOutcome(trials) === 'mixed';
+  for (const { link, usage = NO_USAGE, isBare, ...result } of trials) {
     signal.throwIfAborted();
     const { status } = result;
     const head = {
@@ -60,32 +69,35 @@ async function studyTask(slug: string, { source, rollouts }: TrialSet, damaged: 
     if (isBare && !trajectory) continue;
     const verifierLog = status === 'fail' ? await source.verifierLog(link) : '';
     if (!trajectory?.steps.length) {
-      const assertions = structuredClone(assertionsIn(verifierLog, secrets));
-      studied.push({ ...head, steps: 0, usage, findings: [], assertions });
+      const assertions = structuredClone(verifierFailures(verifierLog, secrets));
+      analyzed.push({ ...head, steps: 0, usage, findings: [], assertions });
       continue;
     }
-    const actions = actionsOf(trajectory.steps);
+    const actions = traceActions(trajectory.steps);
     const copied_steps = trajectory.steps.filter((step) => step.is_copied_context).length || undefined;
-    studied.push({ ...head, copied_steps, ...inspect({ result, trajectory, verifierLog }, secrets, actions) });
-    if (isMixed && (status === 'fail' || status === 'pass') && courses[status].length < MOST_COMPARED)
-      courses[status].push({ link, course: courseOf(trajectory.steps, actions) });
+    analyzed.push({ ...head, copied_steps, ...inspectTrial({ result, trajectory, verifierLog }, secrets, actions) });
+    if (isMixed && (status === 'fail' || status === 'pass') && comparable[status].length < MOST_COMPARED)
+      comparable[status].push({ link, steps: courseOf(trajectory.steps, actions) });
   }
   return {
-    task: rollouts[0]?.task ?? slug,
+    task: trials[0]?.task ?? slug,
     slug,
-    outcome: outcomeOf(studied),
-    rollouts: studied,
-    parting: closestParting(courses.fail, courses.pass),
+    outcome: taskOutcome(analyzed),
+    rollouts: analyzed,
+    parting: closestDivergence(comparable.fail, comparable.pass),
   };
 }
 
 /** The pair that edits and runs the same for longest differs in the least, and so says the most. */
-function closestParting(failures: readonly Compared[], passes: readonly Compared[]): TaskAnalysis['parting'] {
+function closestDivergence(
+  failures: readonly ComparableTrial[],
+  passes: readonly ComparableTrial[],
+): TaskAnalysis['parting'] {
   const pairs = failures.flatMap((failing) =>
-    passes.map((passing) => ({ failing, passing, shared: sharedActs(failing.course, passing.course).length })),
+    passes.map((passing) => ({ failing, passing, shared: sharedActs(failing.steps, passing.steps).length })),
   );
   for (const { failing, passing } of pairs.sort((a, b) => b.shared - a.shared)) {
-    const steps = partingOf(failing.course, passing.course)?.steps;
+    const steps = partingOf(failing.steps, passing.steps)?.steps;
     if (!steps) continue;
     return {
       failing: formatLink({ ...failing.link, step: steps[0] }),
@@ -95,8 +107,8 @@ function closestParting(failures: readonly Compared[], passes: readonly Compared
   return undefined;
 }
 
-function outcomeOf(rollouts: readonly Pick<TrialAnalysis, 'status'>[]): TaskAnalysis['outcome'] {
-  const has = (status: string) => rollouts.some((each) => each.status === status);
+function taskOutcome(trials: readonly Pick<TrialAnalysis, 'status'>[]): TaskAnalysis['outcome'] {
+  const has = (status: string) => trials.some((each) => each.status === status);
   if (has('fail')) return has('pass') ? 'mixed' : 'failed';
   if (has('unscored')) return 'unscored';
   return has('error') ? 'errored' : 'passed';

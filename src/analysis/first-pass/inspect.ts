@@ -2,35 +2,35 @@ import type { Trajectory } from '../../trace/atif.js';
 import type { TraceResult } from '../../trace/source.js';
 import { usageOfTrace } from '../../trace/usage.js';
 import type { TrialAnalysis } from '../record.js';
-import { type Action, actionsOf } from './actions.js';
-import { assertionsIn } from './assertions.js';
+import { type TraceAction, traceActions } from './actions.js';
+import { verifierFailures } from './assertions.js';
 import { finishingFaults } from './finishing.js';
 import { repeatedCommands, repeatedEdits } from './loops.js';
-import { findingOf, type Observation } from './observation.js';
-import { agentTimeout, commandTimeouts, slowSteps, timeOf } from './time.js';
-import { timelineOf } from './timeline.js';
-import { floods, toolCrashes } from './tool-faults.js';
+import { type RawFinding, scrubFinding } from './observation.js';
+import { agentTimeout, commandTimeouts, slowSteps, trialTime } from './time.js';
+import { buildTimeline } from './timeline.js';
+import { oversizedOutputs, toolCrashes } from './tool-faults.js';
 
 const MOST_OF_A_KIND = 3;
 const MOST_FINDINGS = 12;
 
-export interface Subject {
+export interface TrialRecord {
   result: TraceResult;
   trajectory: Trajectory;
   verifierLog: string;
 }
 
 /** All that can be told of one rollout without a model. */
-export function inspect(
-  { result, trajectory, verifierLog }: Subject,
+export function inspectTrial(
+  { result, trajectory, verifierLog }: TrialRecord,
   secrets: readonly string[],
-  actions: readonly Action[] = actionsOf(trajectory.steps),
+  actions: readonly TraceAction[] = traceActions(trajectory.steps),
 ): Pick<TrialAnalysis, 'steps' | 'usage' | 'time' | 'findings' | 'findings_left_out' | 'assertions'> {
   const { steps } = trajectory;
   const ending = result.ending ?? trajectory.extra?.ending;
-  const timeline = timelineOf(trajectory, actions, result);
+  const timeline = buildTimeline(trajectory, actions, result);
   const copied = new Set(steps.flatMap((step) => (step.is_copied_context ? step.step_id : [])));
-  const observations = [
+  const rawFindings = [
     ...abruptEnding(trajectory, ending, result.reason),
     ...agentTimeout(steps, actions, timeline, ending),
     ...toolCrashes(actions),
@@ -38,22 +38,22 @@ export function inspect(
     ...repeatedCommands(steps, actions),
     ...repeatedEdits(actions),
     ...commandTimeouts(actions, timeline),
-    ...floods(actions),
+    ...oversizedOutputs(actions),
     ...slowSteps(actions, timeline, ending),
   ].filter(({ step }) => !copied.has(step));
-  const findings = capped(observations).map((observation) => findingOf(observation, secrets));
+  const findings = limitFindings(rawFindings).map((finding) => scrubFinding(finding, secrets));
   // A slice of a string keeps all of that string alive. A clone does not.
   return structuredClone({
     steps: steps.length,
     usage: usageOfTrace(trajectory),
-    time: timeOf(timeline),
+    time: trialTime(timeline),
     findings,
-    findings_left_out: observations.length - findings.length || undefined,
-    assertions: assertionsIn(verifierLog, secrets),
+    findings_left_out: rawFindings.length - findings.length || undefined,
+    assertions: verifierFailures(verifierLog, secrets),
   });
 }
 
-function abruptEnding({ steps, extra }: Trajectory, ending?: string, reason?: string): Observation[] {
+function abruptEnding({ steps, extra }: Trajectory, ending?: string, reason?: string): RawFinding[] {
   const step = steps.length;
   if (ending === 'context_length')
     return [{ kind: 'flooded_context', step, detail: "The history outgrew the model's window." }];
@@ -62,17 +62,17 @@ function abruptEnding({ steps, extra }: Trajectory, ending?: string, reason?: st
 }
 
 /** The first of every kind comes before the second of any. They are returned in the order of their steps. */
-function capped(observations: readonly Observation[]): Observation[] {
+function limitFindings(rawFindings: readonly RawFinding[]): RawFinding[] {
   const seen = new Map<string, number>();
-  const ranked = observations.map((observation) => {
-    const rank = seen.get(observation.kind) ?? 0;
-    seen.set(observation.kind, rank + 1);
-    return { observation, rank };
+  const ranked = rawFindings.map((finding) => {
+    const rank = seen.get(finding.kind) ?? 0;
+    seen.set(finding.kind, rank + 1);
+    return { observation: finding, rank };
   });
   return ranked
     .filter(({ rank }) => rank < MOST_OF_A_KIND)
     .sort((a, b) => a.rank - b.rank)
     .slice(0, MOST_FINDINGS)
-    .map(({ observation }) => observation)
+    .map(({ observation: finding }) => finding)
     .sort((a, b) => a.step - b.step);
 }

@@ -1,9 +1,9 @@
 import type { Pattern } from '../record.js';
 
-type Kind = Pick<Pattern, 'title' | 'explanation' | 'component' | 'suggestion'>;
+type FindingKindInfo = Pick<Pattern, 'title' | 'explanation' | 'component' | 'suggestion'>;
 
 /** What each kind of finding means, and where its fix most likely belongs. */
-export const KINDS = {
+export const FINDING_KINDS = {
   unverified_finish: {
     title: 'Finishes without verifying',
     explanation: 'The agent ended its work without running anything after its last edit.',
@@ -64,10 +64,10 @@ export const KINDS = {
     component: 'middleware',
     suggestion: 'Mend the code that the error names.',
   },
-} as const satisfies Record<string, Kind>;
+} as const satisfies Record<string, FindingKindInfo>;
 
-export type FindingKind = keyof typeof KINDS;
+export type FindingKind = keyof typeof FINDING_KINDS;
 
-export function kindNamed(name: string): Kind | undefined {
-  return Object.hasOwn(KINDS, name) ? KINDS[name as FindingKind] : undefined;
+export function findingKindInfo(name: string): FindingKindInfo | undefined {
+  return Object.hasOwn(FINDING_KINDS, name) ? FINDING_KINDS[name as FindingKind] : undefined;
 }

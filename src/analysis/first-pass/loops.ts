@@ -1,20 +1,20 @@
 import type { Step } from '../../trace/atif.js';
-import { type Action, edgesOf, filesChanged, signatureOf } from './actions.js';
-import { complaintOf, hasFailed } from './failure.js';
-import { named } from './naming.js';
-import type { Observation } from './observation.js';
+import { actionSignature, filesChanged, outputEdges, type TraceAction } from './actions.js';
+import { errorLine, hasFailed } from './failure.js';
+import { withShortLabel } from './naming.js';
+import type { RawFinding } from './observation.js';
 import { isRun } from './shell.js';
 
 const FAILING_REPEATS = 3;
 const IDLE_REPEATS = 4;
 const FAILED_EDITS = 5;
-const HABIT = /^(cd \S+|clear|pwd)$/;
+const ROUTINE_COMMAND = /^(cd \S+|clear|pwd)$/;
 const VARIES_BY_RUN = /\b\d+(\.\d+)? ?(ms|s|seconds)\b|^Chunk ID: \w+|"duration_seconds": ?[\d.]+/gm;
 
 /** The same call with the same result, while nothing happened that could have changed it. */
-export function repeatedCommands(steps: readonly Step[], actions: readonly Action[]): Observation[] {
+export function repeatedCommands(steps: readonly Step[], actions: readonly TraceAction[]): RawFinding[] {
   // A person may ask for the same thing again, or have changed something meanwhile.
-  const turns = new Set(
+  const stepsAfterUserMessage = new Set(
     steps.flatMap((step, index) => {
       const before = steps[index - 1];
       return before?.source === 'user' && !before.extra?.middleware && !steps[index - 2]?.tool_calls
@@ -23,19 +23,19 @@ export function repeatedCommands(steps: readonly Step[], actions: readonly Actio
     }),
   );
   const tried = new Set<string>();
-  const streaks = new Map<string, Action[]>();
-  const loops: Action[][] = [];
+  const streaks = new Map<string, TraceAction[]>();
+  const loops: TraceAction[][] = [];
   for (const action of actions) {
-    if (turns.has(action.step)) streaks.clear();
+    if (stepsAfterUserMessage.has(action.step)) streaks.clear();
     if (action.effect === 'plan') continue;
     if (action.effect === 'wait' || filesChanged(action).length > 0 || /\bsleep \d/.test(action.label)) {
       streaks.clear();
       continue;
     }
-    const signature = signatureOf(action);
+    const signature = actionSignature(action);
     if (action.effect !== 'look' && !tried.has(signature)) streaks.clear();
     tried.add(signature);
-    if (!(action.output || action.isError) || HABIT.test(action.label)) continue;
+    if (!(action.output || action.isError) || ROUTINE_COMMAND.test(action.label)) continue;
     const earlier = streaks.get(signature) ?? [];
     const streak = earlier[0] && isSameResult(earlier[0], action) ? earlier : [];
     streaks.set(signature, streak);
@@ -48,25 +48,25 @@ export function repeatedCommands(steps: readonly Step[], actions: readonly Actio
     const action = streak.at(-1);
     if (!first || !action) return [];
     const outcome = hasFailed(action) ? 'failed the same way' : 'gave the same result';
-    const detail = `This ${outcome} ${streak.length} times from step ${first.step}: ${named(action).label}`;
-    return { kind: 'repeated_command', step: action.step, detail, action: named(action) };
+    const detail = `This ${outcome} ${streak.length} times from step ${first.step}: ${withShortLabel(action).label}`;
+    return { kind: 'repeated_command', step: action.step, detail, action: withShortLabel(action) };
   });
 }
 
-function repeatsAllowed(action: Action): number {
+function repeatsAllowed(action: TraceAction): number {
   return hasFailed(action) ? FAILING_REPEATS : IDLE_REPEATS;
 }
 
-function isSameResult(a: Action, b: Action): boolean {
-  const steady = ({ output }: Action) => edgesOf(output).replace(VARIES_BY_RUN, '');
+function isSameResult(a: TraceAction, b: TraceAction): boolean {
+  const steady = ({ output }: TraceAction) => outputEdges(output).replace(VARIES_BY_RUN, '');
   return a.output === b.output || (a.isError === b.isError && steady(a) === steady(b));
 }
 
 /** One file edited again and again, with the next run failing each time. Edits between two runs count as one. */
-export function repeatedEdits(actions: readonly Action[]): Observation[] {
+export function repeatedEdits(actions: readonly TraceAction[]): RawFinding[] {
   const untried = new Set<string>();
-  const failures = new Map<string, Action[]>();
-  const loops = new Map<string, Action[]>();
+  const failures = new Map<string, TraceAction[]>();
+  const loops = new Map<string, TraceAction[]>();
   for (const action of actions) {
     for (const file of filesChanged(action)) untried.add(file.replace(/^\.\//, ''));
     if (!isRun(action.effect) || action.endsInEdit || (untried.size === 0 && failures.size === 0)) continue;
@@ -85,6 +85,12 @@ export function repeatedEdits(actions: readonly Action[]): Observation[] {
     const action = streak.at(-1);
     if (!action) return [];
     const detail = `${streak.length} times in a row from step ${streak[0]?.step}, the run after an edit of ${file} failed`;
-    return { kind: 'repeated_edit', step: action.step, detail, line: complaintOf(action), action: named(action) };
+    return {
+      kind: 'repeated_edit',
+      step: action.step,
+      detail,
+      line: errorLine(action),
+      action: withShortLabel(action),
+    };
   });
 }

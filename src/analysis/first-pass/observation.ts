@@ -1,7 +1,7 @@
 import { scrub } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
 import type { TraceFinding } from '../record.js';
-import type { Action } from './actions.js';
+import type { TraceAction } from './actions.js';
 import type { FindingKind } from './kinds.js';
 
 const DETAIL_CHARS = 240;
@@ -9,23 +9,26 @@ const QUOTE_CHARS = 160;
 const LONGEST_SCRUBBED_CHARS = 2000;
 
 /** A finding in the trace's own words, secrets and all. */
-export interface Observation {
+export interface RawFinding {
   kind: FindingKind;
   step: number;
   detail: string;
   /** A line of the step's output. */
   line?: string;
   /** The call to quote, if there is no line. */
-  action?: Action;
+  action?: TraceAction;
 }
 
-export function findingOf({ kind, step, detail, line, action }: Observation, secrets: readonly string[]): TraceFinding {
+export function scrubFinding(
+  { kind, step, detail, line, action }: RawFinding,
+  secrets: readonly string[],
+): TraceFinding {
   const quote = line ? quoteLine(line, secrets, action?.isEscaped) : action && quoteCall(action, secrets);
-  return { kind, step, detail: safeLine(detail, secrets), ...(quote && { quote }) };
+  return { kind, step, detail: scrubbedLine(detail, secrets), ...(quote && { quote }) };
 }
 
 /** Scrubbed before it is cut, as half a secret would not be recognised. */
-export function safeLine(text: string, secrets: readonly string[], limit = DETAIL_CHARS): string {
+export function scrubbedLine(text: string, secrets: readonly string[], limit = DETAIL_CHARS): string {
   const isLong = text.length > LONGEST_SCRUBBED_CHARS;
   const start = isLong ? text.slice(0, Math.max(0, text.lastIndexOf(' ', LONGEST_SCRUBBED_CHARS))) : text;
   return oneLine(scrub(start, secrets), limit);
@@ -39,7 +42,10 @@ function quoteLine(line: string, secrets: readonly string[], isEscaped = false):
 }
 
 /** The longest stretch that JSON would not escape, so that it occurs both in the arguments and in the step as shown. */
-function quoteCall({ command, writes, tool, arguments: args }: Action, secrets: readonly string[]): string | undefined {
+function quoteCall(
+  { command, writes, tool, arguments: args }: TraceAction,
+  secrets: readonly string[],
+): string | undefined {
   const isFromArgv = Array.isArray(args.command) && !args.command.some((word) => String(word).trim() === command);
   const [firstLine = ''] = ((isFromArgv ? undefined : command) ?? writes[0] ?? tool).split('\n', 1);
   if (firstLine.length > LONGEST_SCRUBBED_CHARS) return undefined;

@@ -1,4 +1,4 @@
-import { conductOf, isRun } from './shell.js';
+import { isRun, scriptBehaviour } from './shell.js';
 
 /** A terminal wraps a long line, so only its start is sure to be in one piece. */
 const ECHO_CHARS = 40;
@@ -9,19 +9,19 @@ const LONGEST_PROMPT_CHARS = 200;
  * Each command's part of a screen that several were typed into: from its echo after a prompt to the next such echo.
  * A command that has not started has none, and what an earlier step's command printed late is nobody's.
  */
-export function shareScreen(commands: readonly string[], screen: string): string[] {
+export function splitScreenByCommand(commands: readonly string[], screen: string): string[] {
   // Terminus's notice of a time limit comes before the screen, and names its command.
   const stopped = commands.findIndex((command) => command && screen.startsWith(`Previous command:\n${command}\n`));
   if (stopped >= 0) return commands.map((_, index) => (index === stopped ? screen : ''));
   let from = 0;
   const echoes = commands.map((command) => {
-    const echo = echoOf(command, screen, from);
+    const echo = findEcho(command, screen, from);
     from = echo?.end ?? from;
     return echo;
   });
   const first = echoes.findIndex(Boolean);
   if (first < 0) {
-    const owner = soleOwner(commands);
+    const owner = onlyPossibleSource(commands);
     return commands.map((_, index) => (index === owner ? screen : ''));
   }
   return echoes.map((echo, index) => {
@@ -31,7 +31,7 @@ export function shareScreen(commands: readonly string[], screen: string): string
   });
 }
 
-function echoOf(command: string, screen: string, from: number): { start: number; end: number } | undefined {
+function findEcho(command: string, screen: string, from: number): { start: number; end: number } | undefined {
   const [line = ''] = command.split('\n', 1);
   const typed = line.slice(0, ECHO_CHARS);
   for (let at = typed ? screen.indexOf(typed, from) : -1; at >= 0; at = screen.indexOf(typed, at + 1)) {
@@ -46,7 +46,7 @@ function echoOf(command: string, screen: string, from: number): { start: number;
 }
 
 /** With no echo to go by, a screen can be put down to a command only if no other may have filled it. */
-function soleOwner(commands: readonly string[]): number | undefined {
-  const runs = commands.flatMap((command, index) => (isRun(conductOf(command).effect) ? index : []));
+function onlyPossibleSource(commands: readonly string[]): number | undefined {
+  const runs = commands.flatMap((command, index) => (isRun(scriptBehaviour(command).effect) ? index : []));
   return runs.length > 1 ? undefined : (runs[0] ?? commands.length - 1);
 }

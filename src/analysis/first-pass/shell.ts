@@ -1,20 +1,20 @@
 /** What a call does, from the least to the most. A `chore` changes something, but neither writes code nor tries it. */
 const EFFECTS = ['plan', 'look', 'wait', 'chore', 'edit', 'run', 'test'] as const;
-export type Effect = (typeof EFFECTS)[number];
+export type ActionEffect = (typeof EFFECTS)[number];
 
-export interface Conduct {
-  effect: Effect;
+export interface ActionBehaviour {
+  effect: ActionEffect;
   writes: readonly string[];
   /** It writes a file, and runs nothing afterwards. */
   endsInEdit: boolean;
 }
 
 /** One simple command of a script. */
-export interface Part {
+export interface ScriptCommand {
   /** As it was typed, less any here-document. */
   text: string;
   words: string[];
-  effect: Effect;
+  effect: ActionEffect;
   writes: string[];
 }
 
@@ -23,8 +23,9 @@ const HERE_DOCUMENT = /(?<!<)<<-? *\\?['"]?([A-Za-z_]\w*)['"]?/g;
 const TOKEN =
   /#.*|\d?>&[\d-]|(?:\d|&)?>>?|<+|[|&;\n()]|(?:[^\s|&;()<>'"\\]+|\\[\s\S]|'[^']*'|"(?:[^"\\]+|\\[\s\S])*"?)+/g;
 const LONGEST_SCRIPT_CHARS = 20_000;
-const LEADER = /^(\w+=.*|sudo|time|env|nohup|timeout|xargs|if|then|else|elif|while|until|do|[!{]|-.*|\d+[smh]?)$/s;
-const PROGRAMS: Partial<Record<Effect, string>> = {
+const COMMAND_PREFIX =
+  /^(\w+=.*|sudo|time|env|nohup|timeout|xargs|if|then|else|elif|while|until|do|[!{]|-.*|\d+[smh]?)$/s;
+const PROGRAMS: Partial<Record<ActionEffect, string>> = {
   look: `cat ls head tail less more grep egrep rg find fd tree wc pwd cd echo printf which file stat du df ps sed awk nl
     sort uniq cut tr tee od xxd true test [ [[ for done fi } set export clear date`,
   wait: 'sleep wait watch',
@@ -46,11 +47,11 @@ const TEST = new RegExp(
 );
 const PATCHED_FILE = /^\*\*\* (?:Add|Update) File: (.+)$/gm;
 
-function stronger(a: Effect, b: Effect): Effect {
+function stronger(a: ActionEffect, b: ActionEffect): ActionEffect {
   return EFFECTS.indexOf(a) > EFFECTS.indexOf(b) ? a : b;
 }
 
-export function isRun(effect: Effect): boolean {
+export function isRun(effect: ActionEffect): boolean {
   return effect === 'run' || effect === 'test';
 }
 
@@ -59,23 +60,27 @@ export function patchedFiles(patch: string): string[] {
 }
 
 /** A guess from the words alone, in which an unknown program counts as trying the work out. */
-export function conductOf(script: string): Conduct {
-  const parts = partsOf(script);
-  const effect = parts.reduce<Effect>(
+export function scriptBehaviour(script: string): ActionBehaviour {
+  const parts = scriptCommands(script);
+  const effect = parts.reduce<ActionEffect>(
     (most, part) => stronger(most, part.writes.length > 0 ? 'edit' : part.effect),
     'look',
   );
-  return { effect, writes: parts.flatMap(({ writes }) => writes), endsInEdit: untriedIn(parts).length > 0 };
+  return {
+    effect,
+    writes: parts.flatMap(({ writes }) => writes),
+    endsInEdit: filesWrittenAfterLastRun(parts).length > 0,
+  };
 }
 
 /** The files that are written after the last program has run. */
-export function untriedIn(parts: readonly Part[]): string[] {
+export function filesWrittenAfterLastRun(parts: readonly ScriptCommand[]): string[] {
   const lastRun = parts.findLastIndex(({ effect, writes }) => isRun(effect) && writes.length === 0);
   return parts.slice(lastRun + 1).flatMap(({ writes }) => writes);
 }
 
-export function partsOf(script: string): Part[] {
-  const parts: Part[] = [];
+export function scriptCommands(script: string): ScriptCommand[] {
+  const parts: ScriptCommand[] = [];
   for (const { words, redirects, text } of simpleCommands(script)) {
     const effect = effectOf(words);
     const named = words[0] === 'apply_patch' ? patchedFiles(script) : writtenBy(words);
@@ -92,7 +97,7 @@ export function partsOf(script: string): Part[] {
   return parts;
 }
 
-function effectOf(words: readonly string[]): Effect {
+function effectOf(words: readonly string[]): ActionEffect {
   const [program] = words;
   if (program === undefined || (program === 'git' && words.some((word) => GIT_LOOK.test(word)))) return 'look';
   return EFFECT_OF.get(program) ?? (TEST.test(words.slice(0, 6).join(' ').slice(0, 200)) ? 'test' : 'run');
@@ -127,7 +132,7 @@ function simpleCommands(script: string) {
       if (/^[1&]?>/.test(operator)) current.redirects.push(unquoted(token));
       operator = undefined;
     } else if (current.words.length > 0) current.words.push(unquoted(token));
-    else if (!LEADER.test(token)) current.words.push(programIn(token));
+    else if (!COMMAND_PREFIX.test(token)) current.words.push(programIn(token));
   }
   return commands.flatMap(({ start, end, ...command }) =>
     start < 0 ? [] : { ...command, text: source.slice(start, end) },

@@ -1,9 +1,9 @@
 import type { Step } from '../../trace/atif.js';
 import type { TrialAnalysis } from '../record.js';
-import { type Action, edgesOf } from './actions.js';
-import { named, originOf } from './naming.js';
-import type { Observation } from './observation.js';
-import type { Span, TimedCall, Timeline } from './timeline.js';
+import { outputEdges, type TraceAction } from './actions.js';
+import { awaitedAction, withShortLabel } from './naming.js';
+import type { RawFinding } from './observation.js';
+import type { StepSpan, TimedCall, Timeline } from './timeline.js';
 
 const LIMITS = new Map([
   ['timeout', 'time'],
@@ -18,7 +18,7 @@ const TIMED_OUT =
   /^(?:\[(?:\S+ )?timed out and was killed\]|(?:\[The |The previous |Error: |Timeout: )?[Cc]ommand (?:timed out after|was automatically cancelled because it exceeded the timeout)).*/m;
 const SENT_TO_BACKGROUND = /^Command running in background with ID: \w+/;
 
-export function timeOf({ spans, wholeSec }: Timeline): TrialAnalysis['time'] {
+export function trialTime({ spans, wholeSec }: Timeline): TrialAnalysis['time'] {
   if (wholeSec === undefined) return undefined;
   const inTools = spans.flatMap((span) => toolSeconds(span) ?? []);
   const rounded = (seconds: number) => Math.round(seconds * 10) / 10;
@@ -27,10 +27,10 @@ export function timeOf({ spans, wholeSec }: Timeline): TrialAnalysis['time'] {
 
 export function agentTimeout(
   steps: readonly Step[],
-  actions: readonly Action[],
+  actions: readonly TraceAction[],
   { tracedSec, wholeSec = 0 }: Timeline,
   ending = '',
-): Observation[] {
+): RawFinding[] {
   const limit = LIMITS.get(ending);
   if (!limit) return [];
   const last = ending === 'timeout' ? steps.findLast(({ source }) => source === 'agent')?.step_id : undefined;
@@ -42,27 +42,30 @@ export function agentTimeout(
     ? ` after ${Math.round(wholeSec)} seconds, of which its steps account for ${Math.round(tracedSec)}`
     : '';
   const waiting = awaited.length > 0 ? `, while waiting for: ${labelsOf(awaited, actions)}` : '.';
-  const action = awaited[0] && named(awaited[0]);
+  const action = awaited[0] && withShortLabel(awaited[0]);
   return [
     { kind: 'timeout', step: action?.step ?? steps.length, detail: `It ran out of ${limit}${after}${waiting}`, action },
   ];
 }
 
 /** One for each command, however many later waits for it ran out too. */
-export function commandTimeouts(actions: readonly Action[], { spans }: Timeline): Observation[] {
-  const reported = new Set<Action>();
+export function commandTimeouts(actions: readonly TraceAction[], { spans }: Timeline): RawFinding[] {
+  const reported = new Set<TraceAction>();
   return actions.flatMap((action) => {
     const { step, effect, isError, output, timeoutNotice } = action;
     const mayBeQuoting = effect === 'look' && !isError;
-    const edges = mayBeQuoting ? '' : edgesOf(output);
-    const line = timeoutNotice || (/time(d )?out/.test(edges) && TIMED_OUT.exec(edges)?.[0]) || overrun(action, spans);
-    const origin = line && originOf(action, actions);
+    const edges = mayBeQuoting ? '' : outputEdges(output);
+    const line =
+      timeoutNotice ||
+      (/time(d )?out/.test(edges) && TIMED_OUT.exec(edges)?.[0]) ||
+      backgroundedAtTimeout(action, spans);
+    const origin = line && awaitedAction(action, actions);
     if (!origin || reported.has(origin)) return [];
     reported.add(origin);
     return {
       kind: 'command_timeout',
       step,
-      detail: `This ran past its time limit: ${named(origin).label}`,
+      detail: `This ran past its time limit: ${withShortLabel(origin).label}`,
       line,
       action,
     };
@@ -70,7 +73,10 @@ export function commandTimeouts(actions: readonly Action[], { spans }: Timeline)
 }
 
 /** Claude Code moves a command to the background when its time is up. So can a person, but sooner. */
-function overrun({ arguments: args, output, step, durationMs }: Action, spans: readonly Span[]): string | undefined {
+function backgroundedAtTimeout(
+  { arguments: args, output, step, durationMs }: TraceAction,
+  spans: readonly StepSpan[],
+): string | undefined {
   const line = args.run_in_background ? undefined : SENT_TO_BACKGROUND.exec(output)?.[0];
   if (!line) return undefined;
   const takenMs = durationMs ?? (spans.find((span) => span.step === step)?.seconds ?? 0) * 1000;
@@ -78,7 +84,7 @@ function overrun({ arguments: args, output, step, durationMs }: Action, spans: r
 }
 
 /** The slowest first. */
-export function slowSteps(actions: readonly Action[], timeline: Timeline, ending?: string): Observation[] {
+export function slowSteps(actions: readonly TraceAction[], timeline: Timeline, ending?: string): RawFinding[] {
   const { spans, tracedSec, wholeSec } = timeline;
   const { seconds: least, share } = ending === 'timeout' ? SLOW.timedOut : SLOW.otherwise;
   const isSlow = ({ seconds }: { seconds: number }) => seconds >= least && seconds >= share * (wholeSec ?? tracedSec);
@@ -96,12 +102,12 @@ export function slowSteps(actions: readonly Action[], timeline: Timeline, ending
       const [calls, them] = blamed.length > 1 ? [`these ${blamed.length} calls`, 'them'] : ['this call', 'it'];
       const withReply = reply ? ` and the reply ${reply === 'own' ? 'that made' : 'to'} ${them}` : '';
       const detail = `${spent} ${calls}${withReply}: ${labelsOf(blamed, actions)}`;
-      return { kind: 'slow_step', step, detail, action: named(first) };
+      return { kind: 'slow_step', step, detail, action: withShortLabel(first) };
     });
 }
 
 /** The calls that most of a span went on. If there are none, it went on the reply, and the seconds are that reply's. */
-function mainCause(span: Span): Span & { blamed: Action[] } {
+function mainCause(span: StepSpan): StepSpan & { blamed: TraceAction[] } {
   const known = toolSeconds(span) ?? 0;
   const rest = span.seconds - known;
   // A call of unknown length may have taken all that the others left, unless it cannot be slow.
@@ -121,27 +127,27 @@ function mainCause(span: Span): Span & { blamed: Action[] } {
 }
 
 /** It is seldom slow, though a search of a whole disk is. */
-function isQuick(action: Action): boolean {
+function isQuick(action: TraceAction): boolean {
   return isInstant(action) || action.effect === 'look' || action.effect === 'edit';
 }
 
-function isInstant({ effect, tool, command, arguments: args }: Action): boolean {
+function isInstant({ effect, tool, command, arguments: args }: TraceAction): boolean {
   if (command !== undefined) return args.run_in_background === true || /^[^\n;]*[^&]&$/.test(command);
   return effect === 'plan' || effect === 'edit' || /^read(_file)?$/i.test(tool);
 }
 
-function labelsOf(some: readonly Action[], actions: readonly Action[]): string {
+function labelsOf(some: readonly TraceAction[], actions: readonly TraceAction[]): string {
   const labels = some.map((action) => {
-    const origin = originOf(action, actions);
+    const origin = awaitedAction(action, actions);
     return origin === action || origin.step === action.step
-      ? named(origin).label
-      : `${named(origin).label} (started at step ${origin.step})`;
+      ? withShortLabel(origin).label
+      : `${withShortLabel(origin).label} (started at step ${origin.step})`;
   });
   return [...new Set(labels)].join('; ');
 }
 
 /** Calls may run side by side, so their sum can exceed their step. */
-function toolSeconds({ calls, seconds }: Span): number | undefined {
+function toolSeconds({ calls, seconds }: StepSpan): number | undefined {
   const known = calls.flatMap((call) => call.seconds ?? []);
   return known.length > 0 ? Math.min(sum(known), seconds) : undefined;
 }

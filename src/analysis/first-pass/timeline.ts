@@ -2,14 +2,14 @@
 
 import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/atif.js';
 import type { TraceResult } from '../../trace/source.js';
-import type { Action } from './actions.js';
+import type { TraceAction } from './actions.js';
 
 /** These agents stamp a step when its commands have ended. The others do so before its calls begin. */
 const STAMPS_AFTERWARDS = /^terminus/i;
 const HAS_ZONE = /:\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$/i;
 const STATED_LIMIT = /(?:ran out of time|timed out) after (\d+(?:\.\d+)?) ?s/;
-const ASKS_A_PERSON = /^(AskUserQuestion|ExitPlanMode|ask_user|question|request_user_input)$/;
-const TURNED_DOWN = /^(The user doesn't want to|Claude requested permissions|The user rejected permission)/;
+const ASKS_THE_USER = /^(AskUserQuestion|ExitPlanMode|ask_user|question|request_user_input)$/;
+const DENIED_BY_USER = /^(The user doesn't want to|Claude requested permissions|The user rejected permission)/;
 /** A call that took this much longer than it can run was waiting to be approved. */
 const APPROVAL_SEC = 60;
 /** A message or a refusal that comes this soon kept nobody waiting. */
@@ -23,12 +23,12 @@ type Pause = 'turn_ended' | 'spoken_to';
 
 /** A call, and the seconds that it took if those are known. */
 export interface TimedCall {
-  action: Action;
+  action: TraceAction;
   seconds?: number;
 }
 
 /** A step's calls and one reply of the model: the next, or where steps are stamped afterwards, the step's own. */
-export interface Span {
+export interface StepSpan {
   step: number;
   seconds: number;
   calls: TimedCall[];
@@ -37,38 +37,38 @@ export interface Span {
 }
 
 export interface Timeline {
-  spans: Span[];
+  spans: StepSpan[];
   /** What the trace accounts for. */
   tracedSec: number;
   /** All the time that the agent worked, if anything tells. */
   wholeSec?: number;
 }
 
-interface Stamp {
+interface StepTime {
   index: number;
   seconds: number;
   hasZone: boolean;
 }
 
-export function timelineOf(trajectory: Trajectory, actions: readonly Action[], result: TraceResult): Timeline {
+export function buildTimeline(trajectory: Trajectory, actions: readonly TraceAction[], result: TraceResult): Timeline {
   const steps = trajectory.steps.filter((step) => !step.is_copied_context);
   // Only a trial has a result that says how it ended, and nobody watches a trial.
-  const isAttended = result.ending === undefined && result.agentSec === undefined;
+  const isInteractive = result.ending === undefined && result.agentSec === undefined;
   const callsOf = callsByStep(trajectory, actions);
   const callsIn = (some: readonly Step[]) => some.flatMap((step) => callsOf.get(step.step_id) ?? []);
-  const agentsCalls = (step: Step) => callsIn([step]).filter((call) => !isPersons(call, isAttended));
+  const agentsCalls = (step: Step) => callsIn([step]).filter((call) => !waitsForUser(call, isInteractive));
   const reply = STAMPS_AFTERWARDS.test(trajectory.agent.name) ? 'own' : 'next';
   const shift = reply === 'own' ? 1 : 0;
-  const spans = new Map<Step, Span>();
+  const spans = new Map<Step, StepSpan>();
   const counted = new Set<Step>();
   let tracedSec = 0;
-  const stamps = inOrder(stampsOf(steps));
+  const stamps = longestOrderedRun(stepTimes(steps));
   stamps.forEach((to, place) => {
     const from = stamps[place - 1];
     if (!from || from.hasZone !== to.hasZone) return;
     const within = steps.slice(from.index + shift, to.index + shift);
     const pause = pauseBetween(steps, from.index, to.index);
-    const seconds = workedSeconds(to.seconds - from.seconds, callsIn(within), pause, isAttended);
+    const seconds = workedSeconds(to.seconds - from.seconds, callsIn(within), pause, isInteractive);
     if (seconds === undefined) return;
     tracedSec += seconds;
     for (const step of within) counted.add(step);
@@ -90,13 +90,13 @@ export function timelineOf(trajectory: Trajectory, actions: readonly Action[], r
 }
 
 /** The agent's part of the time between two timestamps. Nothing, if it cannot be told from a person's. */
-function workedSeconds(gap: number, calls: readonly TimedCall[], pause: Pause | undefined, isAttended: boolean) {
+function workedSeconds(gap: number, calls: readonly TimedCall[], pause: Pause | undefined, isInteractive: boolean) {
   if (pause === 'turn_ended') return undefined;
   const longest = longestOf(calls);
   const unexplained = gap - (longest ?? 0);
-  if (isAttended && pause && unexplained > NO_WAIT_SEC) return undefined;
-  if (isAttended && longest !== undefined && unexplained > LONGEST_REPLY_SEC) return undefined;
-  const waits = calls.filter((call) => isPersons(call, isAttended)).map(({ seconds }) => seconds ?? Infinity);
+  if (isInteractive && pause && unexplained > NO_WAIT_SEC) return undefined;
+  if (isInteractive && longest !== undefined && unexplained > LONGEST_REPLY_SEC) return undefined;
+  const waits = calls.filter((call) => waitsForUser(call, isInteractive)).map(({ seconds }) => seconds ?? Infinity);
   const worked = gap - Math.max(0, ...waits);
   return worked >= 0 ? worked : undefined;
 }
@@ -113,7 +113,7 @@ function statedLimit({ extra }: Trajectory, { ending = extra?.ending, reason }: 
   return limit === undefined ? undefined : Number(limit);
 }
 
-function callsByStep(trajectory: Trajectory, actions: readonly Action[]): Map<number, TimedCall[]> {
+function callsByStep(trajectory: Trajectory, actions: readonly TraceAction[]): Map<number, TimedCall[]> {
   const byStep = new Map<number, TimedCall[]>();
   let next = 0;
   for (const { step_id, tool_calls = [], observation } of trajectory.steps) {
@@ -126,7 +126,9 @@ function callsByStep(trajectory: Trajectory, actions: readonly Action[]): Map<nu
       if (keystrokes !== undefined && typeof duration === 'number') return { action, seconds: duration };
       const result = observation?.results.find((each) => each.source_call_id === tool_calls[place]?.tool_call_id);
       const [ref] = result?.subagent_trajectory_ref ?? [];
-      const stamps = inOrder(stampsOf((ref && findSubAgentTrace(trajectory, ref.trajectory_id)?.steps) ?? []));
+      const stamps = longestOrderedRun(
+        stepTimes((ref && findSubAgentTrace(trajectory, ref.trajectory_id)?.steps) ?? []),
+      );
       const [first, last] = [stamps[0], stamps.at(-1)];
       return { action, seconds: first && last && first !== last ? last.seconds - first.seconds : undefined };
     });
@@ -136,7 +138,7 @@ function callsByStep(trajectory: Trajectory, actions: readonly Action[]): Map<nu
 }
 
 /** One with no zone is read as UTC, so that this machine's own summer time cannot add an hour. */
-function stampsOf(steps: readonly Step[]): Stamp[] {
+function stepTimes(steps: readonly Step[]): StepTime[] {
   return steps.flatMap(({ timestamp = '', is_copied_context }, index) => {
     const hasZone = HAS_ZONE.test(timestamp);
     const seconds = Date.parse(hasZone ? timestamp : `${timestamp}Z`) / 1000;
@@ -145,16 +147,16 @@ function stampsOf(steps: readonly Step[]): Stamp[] {
 }
 
 /** The most stamps that never go back. One that is out of place would lengthen the step before or after it. */
-function inOrder(stamps: readonly Stamp[]): Stamp[] {
-  const longest = (kind: Stamp[]) => {
-    const ends: Stamp[] = [];
-    const before = new Map<Stamp, Stamp | undefined>();
+function longestOrderedRun(stamps: readonly StepTime[]): StepTime[] {
+  const longest = (kind: StepTime[]) => {
+    const ends: StepTime[] = [];
+    const before = new Map<StepTime, StepTime | undefined>();
     for (const stamp of kind) {
       const length = ends.findLastIndex(({ seconds }) => seconds <= stamp.seconds) + 1;
       before.set(stamp, ends[length - 1]);
       ends[length] = stamp;
     }
-    const kept: Stamp[] = [];
+    const kept: StepTime[] = [];
     for (let stamp = ends.at(-1); stamp; stamp = before.get(stamp)) kept.push(stamp);
     return kept;
   };
@@ -175,11 +177,11 @@ function pauseBetween(steps: readonly Step[], from: number, to: number): Pause |
 }
 
 /** A question, or a call that spent its time waiting to be approved. */
-function isPersons({ action, seconds = 0 }: TimedCall, isAttended: boolean): boolean {
+function waitsForUser({ action, seconds = 0 }: TimedCall, isInteractive: boolean): boolean {
   const { tool, command, effect, output, arguments: args } = action;
-  if (ASKS_A_PERSON.test(tool)) return true;
-  if (!isAttended) return false;
-  if (TURNED_DOWN.test(output)) return seconds === 0 || seconds > NO_WAIT_SEC;
+  if (ASKS_THE_USER.test(tool)) return true;
+  if (!isInteractive) return false;
+  if (DENIED_BY_USER.test(output)) return seconds === 0 || seconds > NO_WAIT_SEC;
   if (command === undefined) return (effect === 'edit' || /^read(_file)?$/i.test(tool)) && seconds > APPROVAL_SEC;
   const isStopped = action.isError || output.startsWith('Command running in background');
   return (

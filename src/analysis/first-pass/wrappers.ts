@@ -14,7 +14,7 @@ const OPENING_NOTICES: [opening: string, notice: RegExp][] = [
 const CLOSING_NOTICE =
   /^(?:(?:bash|shell) tool terminated command after exceeding timeout \d+ ms|EXECUTION TIMED OUT)/m;
 
-export interface Unwrapped {
+export interface UnwrappedOutput {
   output: string;
   /** The trace holds the output as JSON, with its quotes and backslashes escaped. */
   isEscaped: boolean;
@@ -23,7 +23,7 @@ export interface Unwrapped {
 }
 
 /** A result without what mini-swe-agent and Gemini CLI put around it, so that its lines start where they did. */
-export function unwrap(tool: string, content: string): Unwrapped {
+export function unwrapToolOutput(tool: string, content: string): UnwrappedOutput {
   const inner = unwrapJsonResult(content);
   const { text = content, isError } = inner ?? {};
   if (tool !== GEMINI_SHELL) return { output: text, isEscaped: inner !== undefined, isError };

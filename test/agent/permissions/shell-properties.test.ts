@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { conductOf } from '../../../src/analysis/first-pass/shell.js';
+import { scriptBehaviour } from '../../../src/analysis/first-pass/shell.js';
 import { expandWord } from '../../../src/sandbox/local/dockerfile/words.js';
 import { MarkReader } from '../../../src/sandbox/shell/marks.js';
 import { shellQuote, shellWord } from '../../../src/support/text.js';
@@ -71,9 +71,9 @@ test('the first pass takes nothing in quotes or a here-document for a command', 
   const noise = soup(['pytest', ' ', '\n', '; ', ' > other.py', '|', '"', '#', '(', 'sed -i x y']);
   const property = fc.property(noise, (text) => {
     const edit = { effect: 'edit', writes: ['notes.md'], endsInEdit: true };
-    expect(conductOf(`echo '${text}' > notes.md`)).toEqual(edit);
-    expect(conductOf(`cat > notes.md <<'END'\n${text}\nEND`)).toEqual(edit);
-    expect(conductOf(`cat > notes.md <<'END'\n${text}\nEND\npytest`)).toMatchObject({ effect: 'test' });
+    expect(scriptBehaviour(`echo '${text}' > notes.md`)).toEqual(edit);
+    expect(scriptBehaviour(`cat > notes.md <<'END'\n${text}\nEND`)).toEqual(edit);
+    expect(scriptBehaviour(`cat > notes.md <<'END'\n${text}\nEND\npytest`)).toMatchObject({ effect: 'test' });
   });
   fc.assert(property, runs());
 });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { actionsOf } from '../../../src/analysis/first-pass/actions.js';
-import { inspect } from '../../../src/analysis/first-pass/inspect.js';
+import { traceActions } from '../../../src/analysis/first-pass/actions.js';
+import { inspectTrial } from '../../../src/analysis/first-pass/inspect.js';
 import { stream } from '../../model/server.js';
 import { anthropicWire, callItem, chatWire, responsesWire, WIRES } from '../../model/wires.js';
 import { openServed } from './trial.js';
@@ -283,11 +283,11 @@ describe("the debugger's first pass", () => {
     await send([result('c1', 'Done')], run);
     await send([result('c2', output, true)], { text: 'All is well.' });
     const trajectory = await trace();
-    expect(actionsOf(trajectory.steps)).toMatchObject([
+    expect(traceActions(trajectory.steps)).toMatchObject([
       { effect: 'edit', writes: ['app.py'] },
       { effect: 'test', command: 'pytest', isError: true },
     ]);
-    const { findings } = inspect({ result: { task: 't', status: 'fail' }, trajectory, verifierLog: '' }, []);
+    const { findings } = inspectTrial({ result: { task: 't', status: 'fail' }, trajectory, verifierLog: '' }, []);
     expect(findings.map(({ kind }) => kind)).toEqual(['ignored_error']);
   });
 });

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { actionsOf } from '../../../src/analysis/first-pass/actions.js';
+import { traceActions } from '../../../src/analysis/first-pass/actions.js';
 import { answer, reset, stream } from '../../model/server.js';
 import { candidate, geminiWire as wire } from '../../model/wires.js';
 import { openServed, question } from './trial.js';
@@ -237,7 +237,7 @@ describe('the trace', () => {
     const { send, trace } = await openAgent(context);
     await send([user('Mend it.')], [call('make')]);
     await send([user('Mend it.'), model(call('make')), user(result({ output: 'Output: No.\nExit Code: 2' }))], ['So.']);
-    expect(actionsOf((await trace()).steps)).toMatchObject([{ command: 'make', isError: true }]);
+    expect(traceActions((await trace()).steps)).toMatchObject([{ command: 'make', isError: true }]);
   });
 
   test('nests a sub-agent whose brief is wrapped in other words', async (context) => {

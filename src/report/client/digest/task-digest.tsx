@@ -1,4 +1,4 @@
-import { kindNamed } from '../../../analysis/first-pass/kinds.js';
+import { findingKindInfo } from '../../../analysis/first-pass/kinds.js';
 import type { Analysis, TaskAnalysis, TrialAnalysis } from '../../../analysis/record.js';
 import { describeUsage, totalTokens } from '../../../support/usage.js';
 import { findLinks } from '../../../trace/link.js';
@@ -15,7 +15,7 @@ export const OUTCOMES: Record<TaskAnalysis['outcome'], { word: string; tone: Ton
   passed: STATUSES.pass,
 };
 
-export const titleOfKind = (kind: string) => kindNamed(kind)?.title ?? spaced(kind);
+export const titleOfKind = (kind: string) => findingKindInfo(kind)?.title ?? spaced(kind);
 
 export function TaskDigest({ id, task, analysis }: { id: string; task: TaskAnalysis; analysis: Analysis }) {
   const { outcome, diagnosis, shortfall, parting } = task;

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import { actionsOf } from '../../../analysis/first-pass/actions.js';
+import { traceActions } from '../../../analysis/first-pass/actions.js';
 import type { Step, Trajectory } from '../../../trace/atif.js';
 import { Badge, Disclosure, Folded } from '../widgets.js';
 import { compact, count, duration } from '../words.js';
@@ -34,7 +34,7 @@ export const hasMiddleware = ({ extra }: Step) => Boolean(extra?.middleware || e
 
 /** For a narrow list: a command, or else the tool and the telling end of what it was given. */
 export function gistOf(step: Step): string {
-  const [action] = actionsOf([step]);
+  const [action] = traceActions([step]);
   if (!action) return `${authorOf(step)}: ${step.message}`.slice(0, 80);
   const subject = Object.values(action.arguments).find((value) => typeof value === 'string') ?? '';
   return (action.command || `${action.tool} ${subject.replace(/^\/\S*\/(?=[^\s/]+$)/, '')}`).slice(0, 80);

@@ -1,4 +1,4 @@
-import { KINDS } from '../../../analysis/first-pass/kinds.js';
+import { FINDING_KINDS } from '../../../analysis/first-pass/kinds.js';
 import type { Split } from '../../../dataset/split.js';
 import { NotesFolder, type UserNote } from '../../../evolver/notes.js';
 import type { OpenRun } from '../../../run/open/open.js';
@@ -14,7 +14,7 @@ export async function openReadOnlyFolders(
 ): Promise<EvolveContext['foldersOf']> {
   const project = await openProject(open, split);
   const notesOf = await storeNotes(open, given);
-  const phrases = Object.values(KINDS).flatMap(({ title, explanation, suggestion }) => [
+  const phrases = Object.values(FINDING_KINDS).flatMap(({ title, explanation, suggestion }) => [
     title,
     explanation,
     suggestion,
