@@ -1,33 +1,33 @@
 import { diffArrays } from 'diff';
-import { type Course, movesOf, type Turn } from './course.js';
+import { type ComparableStep, type ComparableTrace, callsOfStep } from './course.js';
 
 /** Bounds the time that two very long traces can take. Past it, a rule matches nothing. */
 const MOST_EDITS = 1000;
 
 /** A step of each trial, or of only one. */
-export type Row = [Turn | undefined, Turn | undefined];
+export type AlignedRow = [ComparableStep | undefined, ComparableStep | undefined];
 
 /** What two steps may have in common, the surest first. Each rule matches only between the matches of those before. */
-const RULES: ((turn: Turn) => readonly string[])[] = [
-  (turn) => movesOf(turn, 'act').map(({ key }) => key),
-  (turn) => (turn.role === 'middleware' ? turn.marks : movesOf(turn, 'look')).map(({ key }) => key),
-  ({ moves }) => moves.flatMap(({ action }) => action.writes),
-  ({ role, moves }) => (role === 'calls' ? moves.map(({ kind }) => kind) : [role]),
+const MATCH_RULES: ((step: ComparableStep) => readonly string[])[] = [
+  (step) => callsOfStep(step, 'act').map(({ key }) => key),
+  (step) => (step.role === 'middleware' ? step.marks : callsOfStep(step, 'look')).map(({ key }) => key),
+  ({ moves: calls }) => calls.flatMap(({ action }) => action.writes),
+  ({ role, moves: calls }) => (role === 'calls' ? calls.map(({ kind }) => kind) : [role]),
   ({ role }) => [role],
 ];
 
 /** Every step of both trials, in order, with the steps that correspond in one row. */
-export function align(a: Course, b: Course, rules = RULES): Row[] {
+export function alignSteps(a: ComparableTrace, b: ComparableTrace, rules = MATCH_RULES): AlignedRow[] {
   const [keysOf, ...looser] = rules;
   if (!keysOf || a.length === 0 || b.length === 0)
-    return [...a.map((turn): Row => [turn, undefined]), ...b.map((turn): Row => [undefined, turn])];
-  const rows: Row[][] = [];
+    return [...a.map((step): AlignedRow => [step, undefined]), ...b.map((step): AlignedRow => [undefined, step])];
+  const rows: AlignedRow[][] = [];
   let [fromA, fromB] = [0, 0];
   for (const [atA, atB] of matches(a.map(keysOf), b.map(keysOf))) {
-    rows.push(align(a.slice(fromA, atA), b.slice(fromB, atB), looser), [[a[atA], b[atB]]]);
+    rows.push(alignSteps(a.slice(fromA, atA), b.slice(fromB, atB), looser), [[a[atA], b[atB]]]);
     [fromA, fromB] = [atA + 1, atB + 1];
   }
-  return [...rows.flat(), ...align(a.slice(fromA), b.slice(fromB), looser)];
+  return [...rows.flat(), ...alignSteps(a.slice(fromA), b.slice(fromB), looser)];
 }
 
 type Keys = readonly (readonly string[])[];

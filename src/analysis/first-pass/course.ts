@@ -1,10 +1,10 @@
 import type { Step } from '../../trace/atif.js';
 import { actionSignature, type TraceAction, traceActions } from './actions.js';
-import { plainLines, plainSignature } from './noise.js';
+import { normalizeLines, normalizeSignature } from './noise.js';
 import { scriptCommands } from './shell.js';
 
 /** A call, in the terms in which two trials are compared. */
-export interface Move {
+export interface ComparableCall {
   action: TraceAction;
   /** Equal for two calls that ask for the same thing. */
   key: string;
@@ -13,12 +13,12 @@ export interface Move {
 }
 
 /** A step, in the same terms. */
-export interface Turn {
+export interface ComparableStep {
   step: number;
   /** A `prompt` comes before the agent's first step, and a `message` after it. A `reply` has no calls. */
   role: 'system prompt' | 'prompt' | 'message' | 'middleware' | 'reply' | 'calls';
   /** One for each of the step's calls. */
-  moves: readonly Move[];
+  moves: readonly ComparableCall[];
   /** What middleware wrote, or did around the step. */
   marks: readonly MiddlewareAct[];
   /** Empty where the model wrote it, as its wording is never the same twice. */
@@ -30,9 +30,9 @@ export interface MiddlewareAct {
   words: string;
 }
 
-export type Course = readonly Turn[];
+export type ComparableTrace = readonly ComparableStep[];
 
-export function courseOf(steps: readonly Step[], actions = traceActions(steps)): Course {
+export function toComparableTrace(steps: readonly Step[], actions = traceActions(steps)): ComparableTrace {
   const firstReply = steps.findIndex(({ source }) => source === 'agent');
   let taken = 0;
   return steps.map((step, index) => {
@@ -41,21 +41,21 @@ export function courseOf(steps: readonly Step[], actions = traceActions(steps)):
     return {
       step: index + 1,
       role: roleOf(step, firstReply < 0 || index < firstReply),
-      moves: own.map((action) => ({ action, key: plainSignature(actionSignature(action)), kind: kindOf(action) })),
-      marks: marksOf(step),
+      moves: own.map((action) => ({ action, key: normalizeSignature(actionSignature(action)), kind: kindOf(action) })),
+      marks: middlewareActsOf(step),
       text: step.source === 'agent' ? '' : step.message,
     };
   });
 }
 
-function roleOf({ source, tool_calls: calls, extra }: Step, isOpening: boolean): Turn['role'] {
+function roleOf({ source, tool_calls: calls, extra }: Step, isOpening: boolean): ComparableStep['role'] {
   if (extra?.middleware) return 'middleware';
   if (source === 'agent') return calls?.length ? 'calls' : 'reply';
   if (!isOpening) return 'message';
   return source === 'system' ? 'system prompt' : 'prompt';
 }
 
-function kindOf({ effect, command = '', arguments: given }: TraceAction): Move['kind'] {
+function kindOf({ effect, command = '', arguments: given }: TraceAction): ComparableCall['kind'] {
   if (effect === 'plan' || effect === 'wait') return 'aside';
   // Agents make the folder for their work at any point while they look around.
   const isOnlyMkdir =
@@ -65,13 +65,19 @@ function kindOf({ effect, command = '', arguments: given }: TraceAction): Move['
   return effect === 'look' || isOnlyMkdir || isExploring ? 'look' : 'act';
 }
 
-function marksOf({ message, extra: { middleware, interventions = [] } = {} }: Step): MiddlewareAct[] {
+function middlewareActsOf({ message, extra: { middleware, interventions = [] } = {} }: Step): MiddlewareAct[] {
   // The numbers in a note are sizes and counts, which vary with the noise in what was measured.
-  const notes = interventions.map((words) => ({ key: plainLines(words).join('\n').replace(/\d+/g, '#'), words }));
+  const notes = interventions.map((words) => ({ key: normalizeLines(words).join('\n').replace(/\d+/g, '#'), words }));
   if (!middleware) return notes;
-  return [{ key: [middleware, ...plainLines(message)].join('\n'), words: `${middleware} sent a message` }, ...notes];
+  return [
+    { key: [middleware, ...normalizeLines(message)].join('\n'), words: `${middleware} sent a message` },
+    ...notes,
+  ];
 }
 
-export function movesOf(turn: Turn | undefined, kind?: Move['kind']): readonly Move[] {
-  return turn?.moves.filter((move) => !kind || move.kind === kind) ?? [];
+export function callsOfStep(
+  step: ComparableStep | undefined,
+  kind?: ComparableCall['kind'],
+): readonly ComparableCall[] {
+  return step?.moves.filter((call) => !kind || call.kind === kind) ?? [];
 }

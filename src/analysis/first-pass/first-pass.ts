@@ -7,9 +7,9 @@ import type { TrialSet } from '../corpus.js';
 import { TASK_OUTCOMES, type TaskAnalysis, type TrialAnalysis } from '../record.js';
 import { traceActions } from './actions.js';
 import { verifierFailures } from './assertions.js';
-import { type Course, courseOf } from './course.js';
+import { type ComparableTrace, toComparableTrace } from './course.js';
 import { inspectTrial } from './inspect.js';
-import { partingOf, sharedActs } from './parting.js';
+import { commonLeadingActs, findDivergence } from './parting.js';
 
 /** Of each outcome, in one task. */
 const MOST_COMPARED = 8;
@@ -21,7 +21,7 @@ interface FirstPassOptions {
 
 interface ComparableTrial {
   link: TraceLink;
-  steps: Course;
+  steps: ComparableTrace;
 }
 
 /** Studies every rollout with no model. Tasks come back in the order of `TASK_OUTCOMES`. */
@@ -77,7 +77,7 @@ async function analyzeTask(
     const copied_steps = trajectory.steps.filter((step) => step.is_copied_context).length || undefined;
     analyzed.push({ ...head, copied_steps, ...inspectTrial({ result, trajectory, verifierLog }, secrets, actions) });
     if (isMixed && (status === 'fail' || status === 'pass') && comparable[status].length < MOST_COMPARED)
-      comparable[status].push({ link, steps: courseOf(trajectory.steps, actions) });
+      comparable[status].push({ link, steps: toComparableTrace(trajectory.steps, actions) });
   }
   return {
     task: trials[0]?.task ?? slug,
@@ -94,10 +94,10 @@ function closestDivergence(
   passes: readonly ComparableTrial[],
 ): TaskAnalysis['parting'] {
   const pairs = failures.flatMap((failing) =>
-    passes.map((passing) => ({ failing, passing, shared: sharedActs(failing.steps, passing.steps).length })),
+    passes.map((passing) => ({ failing, passing, shared: commonLeadingActs(failing.steps, passing.steps).length })),
   );
   for (const { failing, passing } of pairs.sort((a, b) => b.shared - a.shared)) {
-    const steps = partingOf(failing.steps, passing.steps)?.steps;
+    const steps = findDivergence(failing.steps, passing.steps)?.steps;
     if (!steps) continue;
     return {
       failing: formatLink({ ...failing.link, step: steps[0] }),

@@ -24,22 +24,22 @@ export const TERMINAL_CODES = /\x1b\[[0-?]*[@-~]/g;
 const IN_OUTPUT = anyOf([...GENERATED_NAMES, ...IDS, ...TIMES]);
 
 /** A hash or a time in a call is the agent's choice, so it stays. */
-export function plainSignature(signature: string): string {
+export function normalizeSignature(signature: string): string {
   return signature.replace(IN_CALL, '').replace(/(?<=\S) {2,}/g, ' ');
 }
 
 /** A line of output without its ids, times and temporary paths. */
-export function plainLine(line: string): string {
+export function normalizeLine(line: string): string {
   return line
     .replace(IN_OUTPUT, '#')
     .replace(/(?<=\S)[ \t]+/g, ' ')
     .trimEnd();
 }
 
-export function linesOf(text: string): string[] {
+export function outputLines(text: string): string[] {
   return text.replace(TERMINAL_CODES, '').trimEnd().split(/\r?\n/);
 }
 
-export function plainLines(text: string): string[] {
-  return linesOf(text).map(plainLine).filter(Boolean);
+export function normalizeLines(text: string): string[] {
+  return outputLines(text).map(normalizeLine).filter(Boolean);
 }

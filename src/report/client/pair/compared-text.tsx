@@ -1,6 +1,6 @@
 import { diffArrays, diffWordsWithSpace } from 'diff';
 import { useMemo } from 'preact/hooks';
-import { linesOf, plainLine, plainSignature } from '../../../analysis/first-pass/noise.js';
+import { normalizeLine, normalizeSignature, outputLines } from '../../../analysis/first-pass/noise.js';
 import { useOpen } from '../reader/opened.js';
 import { capitalized, count } from '../words.js';
 
@@ -29,13 +29,15 @@ interface Props {
 
 /** Marks the lines that the other trial's text lacks, and folds only those that it has too. */
 export function ComparedText({ name, kind, texts: [first, second], side }: Props) {
-  const plain = kind === 'input' ? plainSignature : plainLine;
+  const plain = kind === 'input' ? normalizeSignature : normalizeLine;
   const runs = useMemo(
     () =>
-      first === undefined || second === undefined ? undefined : runsOf(linesOf(first), linesOf(second), side, plain),
+      first === undefined || second === undefined
+        ? undefined
+        : runsOf(outputLines(first), outputLines(second), side, plain),
     [first, second, side, plain],
   );
-  const whole = runs ? [] : linesOf(first ?? second ?? '');
+  const whole = runs ? [] : outputLines(first ?? second ?? '');
   const marked = runs?.flatMap(({ lines, isOwn }) => (isOwn ? lines : [])).length ?? 0;
   const isLong = marked + whole.length > MOST_UNBOXED_LINES;
   const notes = [marked > 0 && `${count(marked, 'marked line')} only in this trial`, isLong && 'scroll for the rest'];

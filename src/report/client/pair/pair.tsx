@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import { courseOf } from '../../../analysis/first-pass/course.js';
+import { toComparableTrace } from '../../../analysis/first-pass/course.js';
 import { compareTraces } from '../../../analysis/first-pass/parting.js';
 import { findLinks, formatLink, type TraceLink } from '../../../trace/link.js';
 import { PARTS, type Report, type Trace } from '../../data.js';
@@ -19,7 +19,10 @@ export function PairPage({ report, ...given }: { report: Report; left: TraceLink
   const right = { ...given.right, step: undefined };
   const [one, other] = [usePart<Trace>(PARTS.trace(left)), usePart<Trace>(PARTS.trace(right))];
   const [a, b] = [one.value?.trajectory, other.value?.trajectory];
-  const comparison = useMemo(() => a && b && compareTraces(courseOf(a.steps), courseOf(b.steps)), [a, b]);
+  const comparison = useMemo(
+    () => a && b && compareTraces(toComparableTrace(a.steps), toComparableTrace(b.steps)),
+    [a, b],
+  );
   const names = namesOf([left, right].map((link) => trialAt(report, link)?.status));
   const sides: Side[] | undefined = a &&
     b && [
@@ -38,7 +41,7 @@ export function PairPage({ report, ...given }: { report: Report; left: TraceLink
   return (
     <>
       <h1>{useTaskName(left.task)}</h1>
-      {!comparison?.parting && explanation}
+      {!comparison?.divergence && explanation}
       <div class="pair heads">
         <Head report={report} link={left} name={names[0]} hrefWith={(link) => hrefTo.pair(link, right)} />
         <Head report={report} link={right} name={names[1]} hrefWith={(link) => hrefTo.pair(left, link)} />

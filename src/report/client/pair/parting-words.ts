@@ -1,5 +1,5 @@
-import type { Move } from '../../../analysis/first-pass/course.js';
-import type { Parting, TraceComparison } from '../../../analysis/first-pass/parting.js';
+import type { ComparableCall } from '../../../analysis/first-pass/course.js';
+import type { Divergence, TraceComparison } from '../../../analysis/first-pass/parting.js';
 import type { Status } from '../../data.js';
 
 const LABEL_CHARS = 60;
@@ -13,18 +13,18 @@ export function namesOf(statuses: (Status | undefined)[]): Names {
 }
 
 /** One sentence on where and how two trials first differ. */
-export function describeParting({ rows, parting }: TraceComparison, names: Names): string {
-  if (!parting) return 'The two trials make the same calls and get the same results.';
-  const [ours, theirs] = rows[parting.row]?.turns ?? [];
+export function describeParting({ rows, divergence }: TraceComparison, names: Names): string {
+  if (!divergence) return 'The two trials make the same calls and get the same results.';
+  const [ours, theirs] = rows[divergence.row]?.turns ?? [];
   const where =
     ours && theirs && ours.step !== theirs.step
       ? `step ${ours.step} of the ${names[0]} and step ${theirs.step} of the ${names[1]}`
       : `step ${(ours ?? theirs)?.step}${ours && theirs ? '' : ` of the ${names[ours ? 0 : 1]}`}`;
-  return `They first differ at ${where}: ${describeDifference(parting, ours && theirs ? names : undefined)}.`;
+  return `They first differ at ${where}: ${describeDifference(divergence, ours && theirs ? names : undefined)}.`;
 }
 
 /** With no names, only one trial has a step here, and the sentence has named it. */
-function describeDifference({ difference }: Parting, names?: Names): string {
+function describeDifference({ difference }: Divergence, names?: Names): string {
   const clauses = <T>(
     items: (T | undefined)[],
     say: (item: T, trial: string, only: string) => string,
@@ -62,8 +62,8 @@ function describeDifference({ difference }: Parting, names?: Names): string {
 }
 
 /** What differs before the parting, and does not count as one. */
-export function describeRest({ rows, parting }: TraceComparison): string[] {
-  const earlier = rows.slice(0, parting?.row);
+export function describeRest({ rows, divergence }: TraceComparison): string[] {
+  const earlier = rows.slice(0, divergence?.row);
   const hasPrompt = (role: string) =>
     earlier.some(({ turns, difference }) => difference?.kind === 'prompt' && turns.some((turn) => turn?.role === role));
   return [
@@ -73,7 +73,7 @@ export function describeRest({ rows, parting }: TraceComparison): string[] {
   ].filter((words) => words !== false);
 }
 
-const quoted = ({ action }: Move) => `“${cut(action.label, LABEL_CHARS)}”`;
+const quoted = ({ action }: ComparableCall) => `“${cut(action.label, LABEL_CHARS)}”`;
 
 function cut(text: string, limit: number): string {
   const [first = ''] = text.split('\n', 1);

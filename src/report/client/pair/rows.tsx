@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
-import type { Row } from '../../../analysis/first-pass/alignment.js';
-import { type Move, movesOf } from '../../../analysis/first-pass/course.js';
+import type { AlignedRow } from '../../../analysis/first-pass/alignment.js';
+import { type ComparableCall, callsOfStep } from '../../../analysis/first-pass/course.js';
 import { isSameResult, sameCalls, type TraceComparison } from '../../../analysis/first-pass/parting.js';
 import type { Trajectory } from '../../../trace/atif.js';
 import { formatLink, type TraceLink } from '../../../trace/link.js';
@@ -32,16 +32,16 @@ interface Props {
 type ComparedRow = TraceComparison['rows'][number];
 
 /** Every row. Those in which nothing differs are folded, but for a step that leads to the parting or ends both. */
-export function PairRows({ sides, comparison: { rows, parting }, explanation }: Props) {
+export function PairRows({ sides, comparison: { rows, divergence }, explanation }: Props) {
   const groups: { from: number; rows: ComparedRow[]; isCommon: boolean }[] = [];
   for (const [index, row] of rows.entries()) {
-    const isContext = !isPrompt(row) && (index + 1 === parting?.row || index + 1 === rows.length);
+    const isContext = !isPrompt(row) && (index + 1 === divergence?.row || index + 1 === rows.length);
     const isCommon = isAlike(row) && !isContext;
     if (!isCommon || !groups.at(-1)?.isCommon) groups.push({ from: index, rows: [], isCommon });
     groups.at(-1)?.rows.push(row);
   }
   const name = sides.map(({ link }) => formatLink(link)).join();
-  const before = groups.findIndex(({ from }) => from === parting?.row) + 1;
+  const before = groups.findIndex(({ from }) => from === divergence?.row) + 1;
   const [shown, more] = useFirst(name, groups, before + ROWS_AFTER_PARTING);
   useKey((key) => {
     const drawn = [...document.querySelectorAll<HTMLElement>('.pair.row')];
@@ -52,7 +52,7 @@ export function PairRows({ sides, comparison: { rows, parting }, explanation }: 
       {shown.map(({ from, rows: members, isCommon }) => {
         const draw = () =>
           members.map((row, index) => (
-            <PairRow key={index} sides={sides} row={row} heading={from + index === parting?.row && explanation} />
+            <PairRow key={index} sides={sides} row={row} heading={from + index === divergence?.row && explanation} />
           ));
         if (!isCommon) return draw();
         return (
@@ -118,12 +118,13 @@ type Text = Omit<StepText, 'kind'>;
 function textPairs(sides: Side[], { turns, difference }: ComparedRow, isParting: boolean): Text[][] {
   const steps = sides.flatMap(({ trajectory }, side) => trajectory.steps[(turns[side]?.step ?? 0) - 1] ?? []);
   if (!difference || steps.length < 2) return [];
-  const callOf = (move: Move, side: number) => steps[side]?.tool_calls?.[movesOf(turns[side]).indexOf(move)];
-  const inputIn = (move: Move, side: number) => {
+  const callOf = (move: ComparableCall, side: number) =>
+    steps[side]?.tool_calls?.[callsOfStep(turns[side]).indexOf(move)];
+  const inputIn = (move: ComparableCall, side: number) => {
     const call = callOf(move, side);
     return call ? { of: call, text: inputOf(call) } : [];
   };
-  const resultIn = (move: Move, side: number) => {
+  const resultIn = (move: ComparableCall, side: number) => {
     const results = steps[side]?.observation?.results ?? [];
     const answer = (id?: string) => results.find(({ source_call_id }) => source_call_id === id);
     // A terminal agent gets one screen for all the calls of a step.
@@ -141,10 +142,10 @@ function textPairs(sides: Side[], { turns, difference }: ComparedRow, isParting:
 }
 
 /** Calls that differ, but have the same purpose: they write the same file, or stand in each other's place at the parting. */
-function variantsIn(turns: Row, isParting: boolean): [Move, Move][] {
+function variantsIn(turns: AlignedRow, isParting: boolean): [ComparableCall, ComparableCall][] {
   const same = sameCalls(turns).flat();
-  const [ours = [], theirs = []] = turns.map((turn) => movesOf(turn).filter((move) => !same.includes(move)));
-  return ours.flatMap((move, index): [Move, Move][] => {
+  const [ours = [], theirs = []] = turns.map((turn) => callsOfStep(turn).filter((move) => !same.includes(move)));
+  return ours.flatMap((move, index): [ComparableCall, ComparableCall][] => {
     const other = theirs[index];
     if (other?.action.tool !== move.action.tool) return [];
     return isParting || move.action.writes.some((file) => other.action.writes.includes(file)) ? [[move, other]] : [];
