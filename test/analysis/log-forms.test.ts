@@ -5,7 +5,7 @@ import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { analyzeTrials } from '../../src/analysis/analyze.js';
 import { analysisTotals } from '../../src/analysis/record.js';
-import { discover } from '../../src/analysis/sources/discover.js';
+import { discoverTrials } from '../../src/analysis/sources/discover.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { ENCODINGS } from '../support/encodings.js';
 import { pretty } from '../trace/agent-logs.js';
@@ -17,7 +17,7 @@ async function analyzed(files: Record<string, string | Buffer>) {
   const dir = folderWith(Object.fromEntries(Object.keys(files).map((name) => [name, ''])));
   for (const [name, content] of Object.entries(files)) writeFileSync(path.join(dir, name), content);
   const { analysis } = await analyzeTrials({
-    trialSet: await discover(dir),
+    trialSet: await discoverTrials(dir),
     secrets: [],
     signal: new AbortController().signal,
   });

@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { discover } from '../../src/analysis/sources/discover.js';
+import { discoverTrials } from '../../src/analysis/sources/discover.js';
 import { InputError } from '../../src/support/errors.js';
 import { findLinks, formatLink } from '../../src/trace/link.js';
 import { samplesFor } from '../dataset/samples.js';
@@ -24,7 +24,7 @@ describe('trace files', () => {
       'node_modules/a.json': atif(),
       'out/a.json': atif(),
     });
-    const corpus = await discover(dir, { skip: path.join(dir, 'out') });
+    const corpus = await discoverTrials(dir, { skip: path.join(dir, 'out') });
     const names = [...Object.keys(EVERY_FORMAT), 'late.json'].sort().map((name) => path.parse(name).name);
     expect(linksOf(corpus)).toEqual(names.map((name) => `files/${name}/1`));
     expect(corpus.damaged).toEqual([]);
@@ -33,7 +33,7 @@ describe('trace files', () => {
 
   it('leave out the parts and second forms of another trace', async () => {
     const refs = [{ trajectory_path: '../parts/sub.json' }];
-    const corpus = await discover(
+    const corpus = await discoverTrials(
       folderWith({
         'a/trajectory.json': atif(
           [{ source: 'system', observation: { results: [{ subagent_trajectory_ref: refs }] } }],
@@ -60,20 +60,20 @@ describe('trace files', () => {
 
   it('give a rollout for each line that is a whole conversation', async () => {
     const text = `\ufeff${jsonl([{ messages: CHAT }])}\r\n${jsonl([{ messages: CHAT.slice(0, 2) }])}`;
-    const corpus = await discover(path.join(folderWith({ 'set.jsonl': text }), 'set.jsonl'));
+    const corpus = await discoverTrials(path.join(folderWith({ 'set.jsonl': text }), 'set.jsonl'));
     expect(linksOf(corpus)).toEqual(['files/set-1/1', 'files/set-3/1']);
     expect((await tracesOf(corpus)).map(({ steps }) => steps.length)).toEqual([4, 2]);
   });
 
   it('get distinct links that fit, whatever their names', async () => {
     const names = ['a.json', 'a.jsonl', 'A.json', '<b> é.json', `${'x'.repeat(200)}.json`, '...json', 'd/a.json'];
-    const { rollouts } = await discover(folderWith(Object.fromEntries(names.map((name) => [name, atif()]))));
+    const { rollouts } = await discoverTrials(folderWith(Object.fromEntries(names.map((name) => [name, atif()]))));
     expect(new Set(linksOf({ rollouts })).size).toBe(names.length);
     for (const { link } of rollouts) expect(findLinks(formatLink(link))).toEqual([link]);
   });
 
   it('go on past those that are damaged', async () => {
-    const corpus = await discover(
+    const corpus = await discoverTrials(
       folderWith({ 'cut.json': atif().slice(0, -9), 'junk.json': 'oops', 'ok.json': atif() }),
     );
     expect(corpus.damaged).toEqual([expect.stringMatching(/junk\.json: it is not valid JSON\. If/)]);
@@ -88,7 +88,7 @@ describe('trace files', () => {
     ['gone', 'does not exist'],
     ['a.json', 'not a trace of a known format'],
   ])('are missing from %s', async (name, cause) => {
-    const error = await discover(path.join(folderWith({ 'a.json': '{}' }), name)).catch((each) => each);
+    const error = await discoverTrials(path.join(folderWith({ 'a.json': '{}' }), name)).catch((each) => each);
     expect(error).toBeInstanceOf(InputError);
     expect(error.message).toContain(cause);
   });
@@ -125,7 +125,7 @@ describe('a Harbor job', () => {
   };
 
   it('lists each trial by its task, in the order of finishing', async () => {
-    const corpus = await discover(folderWith(JOB));
+    const corpus = await discoverTrials(folderWith(JOB));
     expect(linksOf(corpus)).toEqual(
       [1, 2, 3, 4].map((n) => `harbor/fix/${n}`).concat('harbor/other/1', 'harbor/fix/5'),
     );
@@ -141,7 +141,7 @@ describe('a Harbor job', () => {
   });
 
   it('reads traces, native logs, steps and the output of tests', async () => {
-    const corpus = await discover(folderWith(JOB));
+    const corpus = await discoverTrials(folderWith(JOB));
     const [counted, native, none, stepped] = await tracesOf(corpus);
     expect(counted.final_metrics).toEqual({
       total_prompt_tokens: 70,
@@ -160,9 +160,9 @@ describe('a Harbor job', () => {
   });
 
   it('may be one trial, or one of several jobs', async () => {
-    expect(linksOf(await discover(path.join(folderWith(JOB), 'y__2')))).toEqual(['harbor/fix/1']);
+    expect(linksOf(await discoverTrials(path.join(folderWith(JOB), 'y__2')))).toEqual(['harbor/fix/1']);
     const jobs = folderWith({ 'old/t/result.json': result(1, 0), '2026-01/t/result.json': result(2, 1) });
-    expect(linksOf(await discover(jobs))).toEqual(['old/fix/1', expect.stringMatching(/^2026_01_\w+\/fix\/1$/)]);
+    expect(linksOf(await discoverTrials(jobs))).toEqual(['old/fix/1', expect.stringMatching(/^2026_01_\w+\/fix\/1$/)]);
   });
 
   it('follows no link that a sandbox left', async () => {
@@ -170,7 +170,7 @@ describe('a Harbor job', () => {
     for (const name of ['agent/trajectory.json', 'verifier/test-stdout.txt']) {
       symlinkSync(path.join(dir, 'own.json'), path.join(dir, 't', name));
     }
-    const { source, rollouts } = await discover(path.join(dir, 't'));
+    const { source, rollouts } = await discoverTrials(path.join(dir, 't'));
     expect([await source.trajectory(rollouts[0].link), await source.verifierLog(rollouts[0].link)]).toEqual([
       undefined,
       '',
@@ -183,7 +183,7 @@ it("keeps the links of ahe's trials, and stays out of a run's held-out ones", as
     [`${dir}/h1/${task}/${n}/result.json`]: json({ format_version: 1, harness: 'h1', task, n, status: 'fail' }),
     [`${dir}/h1/${task}/${n}/agent/trajectory.json`]: saying(dir),
   });
-  const corpus = await discover(
+  const corpus = await discoverTrials(
     folderWith({
       'a/run.json': '{}',
       ...trial('a/trials', 'fix', 1),
@@ -199,7 +199,7 @@ it("keeps the links of ahe's trials, and stays out of a run's held-out ones", as
 });
 
 it.skipIf(!samples)('lists and reads every sample', async () => {
-  const corpus = await discover(samples);
+  const corpus = await discoverTrials(samples);
   expect(corpus.damaged).toEqual([]);
   expect(
     corpus.rollouts

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { analyzeTrials } from '../../src/analysis/analyze.js';
 import { renderOverview } from '../../src/analysis/overview.js';
 import { analysisFormat, analysisTotals } from '../../src/analysis/record.js';
-import { discover } from '../../src/analysis/sources/discover.js';
+import { discoverTrials } from '../../src/analysis/sources/discover.js';
 import { renderAnalysis } from '../../src/cli/render/analysis.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { trajectoryFormat } from '../../src/trace/atif.js';
@@ -15,7 +15,7 @@ const json = JSON.stringify;
 const at = (minute: number) => new Date(Date.UTC(2026, 0, 1, 0, minute)).toISOString();
 
 async function analyzed(files: Record<string, string>, target = '.') {
-  const corpus = await discover(path.join(folderWith(files), target));
+  const corpus = await discoverTrials(path.join(folderWith(files), target));
   const { analysis } = await analyzeTrials({ trialSet: corpus, secrets: [], signal: new AbortController().signal });
   expect(analysisFormat.problems(JSON.parse(json(analysis)))).toEqual([]);
   const totals = analysisTotals(analysis.tasks);

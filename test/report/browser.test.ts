@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { discover } from '../../src/analysis/sources/discover.js';
+import { discoverTrials } from '../../src/analysis/sources/discover.js';
 import { serveSite } from '../../src/report/server.js';
 import { openSite } from '../../src/report/site.js';
 import { pairedScoresOf } from '../../src/run/trials/paired-scores.js';
@@ -159,7 +159,7 @@ inChromium('the pages', () => {
   test('the output of analyze opens on its digest, and leads to the trace that it was made from', async () => {
     const { dir, analysis } = sample();
     const source = `../trials/${harnessAfter(0)}/alpha/1/agent/trajectory.json`;
-    const [{ link, task }] = (await discover(path.join(dir, 'out', source))).rollouts;
+    const [{ link, task }] = (await discoverTrials(path.join(dir, 'out', source))).rollouts;
     const rollouts = [{ ...analysis.tasks[0].rollouts[0], link: formatLink(link), status: 'unscored' }];
     const tasks = [{ task, slug: link.task, outcome: 'unscored', rollouts }];
     put(dir, 'out/analysis.json', { ...analysis, source, patterns: [], tasks });

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { filesChanged, traceActions } from '../../src/analysis/first-pass/actions.js';
 import { inspectTrial } from '../../src/analysis/first-pass/inspect.js';
-import { discover } from '../../src/analysis/sources/discover.js';
+import { discoverTrials } from '../../src/analysis/sources/discover.js';
 import { InputError } from '../../src/support/errors.js';
 import { type Trajectory, trajectoryFormat } from '../../src/trace/atif.js';
 import { parseJsonValues } from '../../src/trace/readers/file.js';
@@ -17,7 +17,7 @@ import { jsonl } from './formats.js';
 const { pretty, iso } = logs;
 
 async function readAll(files: Record<string, string>, target = '.') {
-  const { rollouts, source, damaged } = await discover(path.join(folderWith(files), target));
+  const { rollouts, source, damaged } = await discoverTrials(path.join(folderWith(files), target));
   expect(damaged).toEqual([]);
   const traces = await Promise.all(rollouts.map(({ link }) => source.trajectory(link)));
   return rollouts.map((result, index) => ({ result, trajectory: traces[index] as Trajectory, verifierLog: '' }));
@@ -276,7 +276,7 @@ it("follows no link or id out of OpenCode's storage", async () => {
     'storage/message/keep': '',
   });
   symlinkSync(path.join(dir, 'outside'), path.join(dir, 'storage/message/ses_parent'));
-  const { rollouts, source } = await discover(path.join(dir, 'storage'));
+  const { rollouts, source } = await discoverTrials(path.join(dir, 'storage'));
   const traces = await Promise.all(rollouts.map(({ link }) => source.trajectory(link)));
   expect(traces.map((trace) => trace?.steps.map((step) => step.source))).toEqual([['system'], ['system']]);
 });

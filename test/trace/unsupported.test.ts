@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
-import { discover } from '../../src/analysis/sources/discover.js';
+import { discoverTrials } from '../../src/analysis/sources/discover.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { CHAT, jsonl } from './formats.js';
 
@@ -36,15 +36,15 @@ it.each<[string, string | Buffer, RegExp]>([
 ])('%s is named with the way to convert it, alone or in a folder', async (name, content, advice) => {
   const dir = folderWith({ 'chat.json': JSON.stringify(CHAT), [name]: '' });
   writeFileSync(path.join(dir, name), content);
-  const error = await discover(path.join(dir, name)).catch((caught) => caught);
+  const error = await discoverTrials(path.join(dir, name)).catch((caught) => caught);
   expect(error).toMatchObject({ exitCode: 2, message: expect.stringMatching(advice) });
   expect(error.message).not.toMatch(/not valid|restore|damaged|UTF-8/i);
-  const { rollouts, damaged, leftOut } = await discover(dir);
+  const { rollouts, damaged, leftOut } = await discoverTrials(dir);
   expect([rollouts.length, damaged]).toEqual([1, []]);
   expect(leftOut?.().unsupported).toEqual([{ files: 1, message: error.message }]);
 });
 
 it('reads a conversation that also has the keys of a span', async () => {
   const dir = folderWith({ 'a.json': JSON.stringify({ traceId: 'a', spanId: 'b', messages: CHAT }) });
-  expect((await discover(dir)).rollouts).toHaveLength(1);
+  expect((await discoverTrials(dir)).rollouts).toHaveLength(1);
 });

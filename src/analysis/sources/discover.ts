@@ -11,18 +11,18 @@ import { listTraces } from '../../trace/readers/listing.js';
 import { readTrace } from '../../trace/readers/read.js';
 import type { TrialSet } from '../corpus.js';
 import { firstFewLines } from '../left-out.js';
-import { attempt, type Found, type Search } from './found.js';
+import { type FoundTrial, reportingDamage, type TraceSearch } from './found.js';
 import { type HarborTrial, inLinkOrder } from './harbor.js';
-import { LeftOutTally } from './left-out.js';
-import { type SessionLog, sessionLog, subAgentLogs } from './session-logs.js';
+import { SkippedInputCounter } from './left-out.js';
+import { openSessionLog, type SessionLog, subAgentLogs } from './session-logs.js';
 import { listSessions } from './sessions.js';
-import { survey } from './survey.js';
+import { scanFolder } from './survey.js';
 import { type TraceFile, traceFilesAmong } from './trace-files.js';
 
 const AGENT_FOLDER = /^.*[/\\]agent[/\\]/;
 
 /** Lists the rollouts in a trace file or a folder. `skip` is where the digests go. */
-export async function discover(
+export async function discoverTrials(
   target: string,
   { skip, signal }: { skip?: string; signal?: AbortSignal } = {},
 ): Promise<TrialSet> {
@@ -32,8 +32,14 @@ export async function discover(
   if (!info.isDirectory() && !info.isFile())
     throw traceFault(root, 'it is not a file or a folder', 'Save the trace in a file.');
   const damaged: string[] = [];
-  const search: Search = { report: (damage) => damaged.push(damage), leftOut: new LeftOutTally(), signal };
-  const found = await (info.isFile() ? inFile(root, search) : inFolder(root, skip && path.resolve(skip), search));
+  const search: TraceSearch = {
+    onDamage: (damage) => damaged.push(damage),
+    leftOut: new SkippedInputCounter(),
+    signal,
+  };
+  const found = await (info.isFile()
+    ? trialsInFile(root, search)
+    : trialsInFolder(root, skip && path.resolve(skip), search));
   if (found.length === 0) {
     const advice = `Name a run, a Harbor job or trace files. ${SUPPORTED_FORMATS_HINT}`;
     const causes = [...search.leftOut.toRecord().unsupported.map(({ message }) => message), ...damaged];
@@ -53,31 +59,31 @@ export async function discover(
   };
 }
 
-async function inFile(file: string, search: Search): Promise<Found[]> {
+async function trialsInFile(file: string, search: TraceSearch): Promise<FoundTrial[]> {
   const root = path.dirname(file);
-  const format = attempt(file, search.report, () => sniffFile(file))?.format;
-  const log = sessionLog(file, format);
+  const format = reportingDamage(file, search.onDamage, () => sniffFile(file))?.format;
+  const log = openSessionLog(file, format);
   const children = log ? subAgentLogs(log) : [];
   // What is wrong with the file that was named is the command's error.
   if (!format || children.length > 0) await readTrace(file);
-  if (!log) return rolloutsIn({ file, format }, root, search);
+  if (!log) return trialsInTraceFile({ file, format }, root, search);
   const sessions = await listSessions([log, ...children], search);
-  return sessions.map((each) => rolloutOf({ task: taskOf(each.file, root) }, each.read));
+  return sessions.map((each) => trialFromTrace({ task: taskNameOfFile(each.file, root) }, each.read));
 }
 
-async function inFolder(root: string, skip: string | undefined, search: Search): Promise<Found[]> {
-  const { ownTrials, harborTrials, jobs, files } = survey(root, skip, search.report);
+async function trialsInFolder(root: string, skip: string | undefined, search: TraceSearch): Promise<FoundTrial[]> {
+  const { ownTrials, harborTrials, jobs, files } = scanFolder(root, skip, search.onDamage);
   for (const [job, stated] of jobs) {
     search.leftOut.missingTrials += Math.max(0, stated - harborTrials.filter((trial) => trial.job === job).length);
   }
   return [
     ...ownTrials.sort((a, b) => (a.n ?? 0) - (b.n ?? 0)),
-    ...harborRollouts(harborTrials, root, search),
-    ...(await fileRollouts(traceFilesAmong(files, search), root, search)),
+    ...distinctHarborTrials(harborTrials, root, search),
+    ...(await trialsInTraceFiles(traceFilesAmong(files, search), root, search)),
   ];
 }
 
-function harborRollouts(trials: readonly HarborTrial[], root: string, { leftOut }: Search): Found[] {
+function distinctHarborTrials(trials: readonly HarborTrial[], root: string, { leftOut }: TraceSearch): FoundTrial[] {
   const seen = new Set<string>();
   const distinct = trials.filter(({ identity }) => !identity || (!seen.has(identity) && seen.add(identity)));
   leftOut.duplicates += trials.length - distinct.length;
@@ -98,55 +104,59 @@ function withoutConverted(traces: readonly TraceFile[]): TraceFile[] {
   });
 }
 
-async function fileRollouts(all: readonly TraceFile[], root: string, search: Search): Promise<Found[]> {
+async function trialsInTraceFiles(all: readonly TraceFile[], root: string, search: TraceSearch): Promise<FoundTrial[]> {
   const traces = withoutConverted(all);
   search.leftOut.duplicates += all.length - traces.length;
   const logs = new Map<string, SessionLog>();
   for (const { file, format } of traces) {
-    const log = attempt(
+    const log = reportingDamage(
       file,
       () => {},
-      () => sessionLog(file, format),
+      () => openSessionLog(file, format),
     );
     if (log) logs.set(file, log);
   }
   const sessions = new Map((await listSessions([...logs.values()], search)).map((each) => [each.file, each]));
   const converted = new Map(traces.flatMap(({ session, file }) => (session ? [[session, path.dirname(file)]] : [])));
   return traces.flatMap((trace) => {
-    if (!logs.has(trace.file)) return rolloutsIn(trace, root, search);
+    if (!logs.has(trace.file)) return trialsInTraceFile(trace, root, search);
     const session = sessions.get(trace.file);
     if (!session) return [];
     // Harbor's adapters turn a session's log into ATIF, and keep both.
     const folder = converted.get(session.id ?? '');
-    if (!folder || !isInside(folder, trace.file)) return rolloutOf({ task: taskOf(trace.file, root) }, session.read);
+    if (!folder || !isInside(folder, trace.file))
+      return trialFromTrace({ task: taskNameOfFile(trace.file, root) }, session.read);
     search.leftOut.duplicates += 1;
     return [];
   });
 }
 
-function rolloutsIn({ file, format }: TraceFile, root: string, { report }: Search): Found[] {
-  const name = taskOf(file, root);
-  return (attempt(file, report, () => listTraces(file, format, root)) ?? []).map(({ number, result, read }) =>
-    rolloutOf({ task: number ? `${name}-${number}` : name, ...result }, read),
+function trialsInTraceFile({ file, format }: TraceFile, root: string, { onDamage }: TraceSearch): FoundTrial[] {
+  const name = taskNameOfFile(file, root);
+  return (reportingDamage(file, onDamage, () => listTraces(file, format, root)) ?? []).map(({ number, result, read }) =>
+    trialFromTrace({ task: number ? `${name}-${number}` : name, ...result }, read),
   );
 }
 
-function rolloutOf(stated: Partial<Found['result']> & { task: string }, trajectory: Found['trajectory']): Found {
+function trialFromTrace(
+  stated: Partial<FoundTrial['result']> & { task: string },
+  trajectory: FoundTrial['trajectory'],
+): FoundTrial {
   const result = { status: 'unscored' as const, ...stated };
   return { harness: 'files', result, isBare: result.status === 'unscored', trajectory, verifierLog: async () => '' };
 }
 
 /** A file's path, less the parts that every trace has. */
-function taskOf(file: string, root: string): string {
+function taskNameOfFile(file: string, root: string): string {
   const relative = path.relative(root, file).replaceAll(path.sep, '/');
   const name = relative.replace(/\.\w+$/, '').replace(/(^|\/)(agent\/)?(trajectory|nexau_in_memory_tracer.*)$/, '');
   return name || path.basename(root.replace(/[/\\]agent$/, '')) || 'trace';
 }
 
 /** By link. A trial keeps its own number unless another has it, and the others take the next that is free. */
-function withLinks(found: readonly Found[]): Map<string, Found & { link: TraceLink }> {
-  const linked = new Map<string, Found & { link: TraceLink }>();
-  const claim = (each: Found, n: number) => {
+function withLinks(found: readonly FoundTrial[]): Map<string, FoundTrial & { link: TraceLink }> {
+  const linked = new Map<string, FoundTrial & { link: TraceLink }>();
+  const claim = (each: FoundTrial, n: number) => {
     const link = { harness: harnessSlug(each.harness), task: slugOf(each.result.task), n };
     if (linked.has(formatLink(link))) return false;
     linked.set(formatLink(link), { ...each, link });

@@ -5,10 +5,10 @@ import type { Trajectory } from '../../trace/atif.js';
 import { asUnreadableFault } from '../../trace/readers/file.js';
 import type { TraceResult } from '../../trace/source.js';
 import type { TrialSet } from '../corpus.js';
-import type { LeftOutTally } from './left-out.js';
+import type { SkippedInputCounter } from './left-out.js';
 
 /** A rollout that has been listed, and not yet read. */
-export interface Found extends Pick<TrialSet['rollouts'][number], 'usage' | 'isBare'> {
+export interface FoundTrial extends Pick<TrialSet['rollouts'][number], 'usage' | 'isBare'> {
   result: TraceResult;
   harness: string;
   /** Only ahe's own trials come with a number. */
@@ -17,37 +17,41 @@ export interface Found extends Pick<TrialSet['rollouts'][number], 'usage' | 'isB
   verifierLog(): Promise<string>;
 }
 
-export type Report = (damage: string) => void;
+export type OnDamage = (damage: string) => void;
 
 /** Where a search for traces tells of what it does not list. */
-export interface Search {
-  report: Report;
-  leftOut: LeftOutTally;
+export interface TraceSearch {
+  onDamage: OnDamage;
+  leftOut: SkippedInputCounter;
   signal?: AbortSignal;
 }
 
 /** Does some work on one file. If the file is at fault, that is reported and the rest go on. */
-export function attempt<T>(file: string, report: Report, work: () => T): T | undefined {
+export function reportingDamage<T>(file: string, onDamage: OnDamage, work: () => T): T | undefined {
   try {
     return work();
   } catch (caught) {
     const error = asUnreadableFault(file, caught);
     if (!(error instanceof InputError)) throw error;
-    report(error.message);
+    onDamage(error.message);
     return undefined;
   }
 }
 
 /** In the same order on every machine. */
-export function entriesOf(dir: string): Dirent[] {
+export function sortedEntries(dir: string): Dirent[] {
   return readdirSync(dir, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
 /** The files in a folder and in the subfolders that `enters` allows. No link is followed. */
-export function filesBelow(dir: string, enters: (folder: string) => boolean, report: Report = () => {}): string[] {
-  return (isFolder(dir) ? (attempt(dir, report, () => entriesOf(dir)) ?? []) : []).flatMap((entry) => {
+export function listFilesBelow(
+  dir: string,
+  enters: (folder: string) => boolean,
+  onDamage: OnDamage = () => {},
+): string[] {
+  return (isFolder(dir) ? (reportingDamage(dir, onDamage, () => sortedEntries(dir)) ?? []) : []).flatMap((entry) => {
     const file = path.join(dir, entry.name);
-    if (entry.isDirectory()) return enters(file) ? filesBelow(file, enters, report) : [];
+    if (entry.isDirectory()) return enters(file) ? listFilesBelow(file, enters, onDamage) : [];
     return entry.isFile() ? file : [];
   });
 }

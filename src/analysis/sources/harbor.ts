@@ -10,9 +10,9 @@ import { toFinalMetrics } from '../../trace/readers/totals.js';
 import { asId, asObject, asObjects, asString, type JsonObject } from '../../trace/readers/values.js';
 import type { TraceResult } from '../../trace/source.js';
 import { sumStatedUsage, usageOfTrace } from '../../trace/usage.js';
-import { entriesOf, type Found } from './found.js';
+import { type FoundTrial, sortedEntries } from './found.js';
 import { statedUsage, usageOfTrial } from './harbor-usage.js';
-import type { LeftOutTally } from './left-out.js';
+import type { SkippedInputCounter } from './left-out.js';
 import { readVerifierLog } from './trial-files.js';
 import { readHarborTrace } from './trial-trace.js';
 
@@ -22,13 +22,13 @@ const ENDINGS = new Map([
   ['NonZeroAgentExitCodeError', 'harness_crash'],
 ]);
 
-interface Stage {
+interface TaskStepFolder {
   name?: string;
   title?: string;
   folder: string;
 }
 
-export interface HarborTrial extends Omit<Found, 'harness' | 'trajectory'> {
+export interface HarborTrial extends Omit<FoundTrial, 'harness' | 'trajectory'> {
   job: string;
   /** Empty for a trial with no result. */
   finishedAt: string;
@@ -37,7 +37,7 @@ export interface HarborTrial extends Omit<Found, 'harness' | 'trajectory'> {
   /** The same for a copy of the trial's folder. */
   identity?: string;
   /** `jobHasCounts` is whether any trial of its job states its tokens. */
-  trajectory(jobHasCounts: boolean, leftOut: LeftOutTally): Promise<Trajectory | undefined>;
+  trajectory(jobHasCounts: boolean, leftOut: SkippedInputCounter): Promise<Trajectory | undefined>;
 }
 
 export function harborTrial(
@@ -59,7 +59,7 @@ export function harborTrial(
       names.map((each) => usageOfTrial(statedOfSteps[order.indexOf(each)], traced.get(each), jobHasCounts)),
     );
   };
-  const outcome = result ? outcomeOf(result) : { status: 'unscored' as const, reason: 'the trial has no result' };
+  const outcome = result ? harborResult(result) : { status: 'unscored' as const, reason: 'the trial has no result' };
   return {
     job: path.dirname(dir),
     finishedAt: result ? (asString(result.finished_at) ?? '0') : '',
@@ -69,14 +69,14 @@ export function harborTrial(
     result: { task, ...outcome, agentSec: result && agentSecondsOf(result) },
     usage: stated || statedOfSteps.some(Boolean) ? usageWith(new Map()) : undefined,
     async trajectory(jobHasCounts, leftOut) {
-      const parts = await readStages(stagesOf(dir, order), leftOut);
+      const parts = await readStepTraces(taskStepFolders(dir, order), leftOut);
       const usage = usageWith(new Map(parts.map((part) => [part.name, usageOfTrace(part.trace)])), jobHasCounts);
       const trace = joinTraces(parts);
       return trace && { ...trace, final_metrics: toFinalMetrics(usage) };
     },
     async verifierLog() {
       const logs = [];
-      for (const { title, folder } of stagesOf(dir, order)) {
+      for (const { title, folder } of taskStepFolders(dir, order)) {
         const log = await readVerifierLog(folder);
         if (log) logs.push(title ? `${title}\n${log}` : log);
       }
@@ -85,8 +85,11 @@ export function harborTrial(
   };
 }
 
-async function readStages(stages: readonly Stage[], leftOut: LeftOutTally): Promise<(Stage & { trace: Trajectory })[]> {
-  const parts: (Stage & { trace: Trajectory })[] = [];
+async function readStepTraces(
+  stages: readonly TaskStepFolder[],
+  leftOut: SkippedInputCounter,
+): Promise<(TaskStepFolder & { trace: Trajectory })[]> {
+  const parts: (TaskStepFolder & { trace: Trajectory })[] = [];
   for (const stage of stages) {
     const trace = await readHarborTrace(stage.folder, leftOut);
     const earlier = parts.at(-1)?.trace;
@@ -120,7 +123,7 @@ function agentSecondsOf(result: JsonObject): number | undefined {
   return [ofSteps.reduce((sum, each) => sum + (each || 0), 0), secondsOf(result)].find((seconds) => seconds > 0);
 }
 
-function outcomeOf(result: JsonObject): Omit<TraceResult, 'task'> {
+function harborResult(result: JsonObject): Omit<TraceResult, 'task'> {
   const exceptions = [result, ...asObjects(result.step_results)].map((each) => asObject(each.exception_info));
   const exception = exceptions.find((each) => each.exception_type);
   const type = asString(exception?.exception_type);
@@ -136,10 +139,11 @@ function outcomeOf(result: JsonObject): Omit<TraceResult, 'task'> {
 }
 
 /** A multi-step trial keeps its logs under `steps/<name>/`. Those of a step still running are at the top. */
-function stagesOf(dir: string, order: readonly unknown[]): Stage[] {
+function taskStepFolders(dir: string, order: readonly unknown[]): TaskStepFolder[] {
   const steps = path.join(dir, 'steps');
-  const isThere = existsSync(steps) && entriesOf(dir).some((entry) => entry.name === 'steps' && entry.isDirectory());
-  const names = isThere ? entriesOf(steps).flatMap((entry) => (entry.isDirectory() ? entry.name : [])) : [];
+  const isThere =
+    existsSync(steps) && sortedEntries(dir).some((entry) => entry.name === 'steps' && entry.isDirectory());
+  const names = isThere ? sortedEntries(steps).flatMap((entry) => (entry.isDirectory() ? entry.name : [])) : [];
   const place = (name: string) => (order.includes(name) ? order.indexOf(name) : order.length);
   const stages = names
     .sort((a, b) => place(a) - place(b))

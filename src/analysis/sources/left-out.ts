@@ -3,7 +3,7 @@ import { type UnsupportedFormat, unsupportedFault } from '../../trace/readers/un
 import type { SkippedInputs } from '../record.js';
 
 /** Counts what is passed over, though nothing is wrong with it. */
-export class LeftOutTally {
+export class SkippedInputCounter {
   notTraces = 0;
   duplicates = 0;
   missingTrials = 0;
@@ -13,7 +13,7 @@ export class LeftOutTally {
     this.#unsupported.set(format, (this.#unsupported.get(format) ?? new Set<string>()).add(file));
   }
 
-  addUnsupportedOf(other: LeftOutTally): void {
+  addUnsupportedOf(other: SkippedInputCounter): void {
     for (const [format, files] of other.#unsupported) for (const file of files) this.addUnsupported(file, format);
   }
 

@@ -5,7 +5,7 @@ import { readByteRange } from '../../trace/readers/file.js';
 import type { SessionIdentity } from '../../trace/readers/format.js';
 import { findTraceFormat } from '../../trace/readers/formats.js';
 import { asObjects, parseJsonObject } from '../../trace/readers/values.js';
-import { attempt, filesBelow } from './found.js';
+import { listFilesBelow, reportingDamage } from './found.js';
 
 /** Room for two of Codex's headings, each of which holds its instructions. */
 const HEAD_BYTES = 2 ** 17;
@@ -21,10 +21,10 @@ export interface SessionLog {
 }
 
 /** Nothing, for a format that is no session's log. */
-export function sessionLog(file: string, format: string | undefined): SessionLog | undefined {
+export function openSessionLog(file: string, format: string | undefined): SessionLog | undefined {
   const sessionOf = findTraceFormat(format)?.sessionOf;
   if (!format || !sessionOf) return undefined;
-  const values = headOf(file);
+  const values = readHeadRows(file);
   const timestamp = asObjects(values).find((row) => typeof row.timestamp === 'string')?.timestamp;
   return { file, format, session: sessionOf(values, file), openedAt: Date.parse(String(timestamp)) || undefined };
 }
@@ -38,10 +38,10 @@ export function folderNamedAfter(file: string): string {
 export function subAgentLogs({ file, format, session }: SessionLog): SessionLog[] {
   const isAlike = (other: string) => other !== file && path.extname(other) === path.extname(file);
   let others = [...new Set(filesNear(file, session.id))].filter(isAlike).flatMap((other) => {
-    const log = attempt(
+    const log = reportingDamage(
       other,
       () => {},
-      () => sessionLog(other, format),
+      () => openSessionLog(other, format),
     );
     return log?.session.parent ? log : [];
   });
@@ -58,17 +58,17 @@ export function subAgentLogs({ file, format, session }: SessionLog): SessionLog[
 function filesNear(file: string, id: string | undefined): string[] {
   const dir = path.dirname(file);
   const isOwn = (folder: string) => [path.parse(file).name, id].includes(path.relative(dir, folder).split(path.sep)[0]);
-  const near = filesBelow(dir, isOwn);
+  const near = listFilesBelow(dir, isOwn);
   // Codex files a session under the day on which it began, until it is archived.
   const top = dir.replace(DAY_FOLDER, '');
   if (top === dir && path.basename(dir) !== ARCHIVED) return near;
   const isCodexHome = [LIVE, ARCHIVED].includes(path.basename(top));
   const tops = isCodexHome ? [LIVE, ARCHIVED].map((name) => path.join(path.dirname(top), name)) : [top];
-  return [...near, ...tops.flatMap((each) => filesBelow(each, (folder) => /^\d+$/.test(path.basename(folder))))];
+  return [...near, ...tops.flatMap((each) => listFilesBelow(each, (folder) => /^\d+$/.test(path.basename(folder))))];
 }
 
 /** A row that is cut short is parsed only if it is one of the first two, as that is slow. */
-function headOf(file: string): unknown[] {
+function readHeadRows(file: string): unknown[] {
   const text = decodeText(readByteRange(file, { start: 0, end: HEAD_BYTES }));
   const lines = text.split('\n');
   if (/^\s*[{[]\s*$/.test(lines[0] ?? '')) return [parsePartialJson(text)];

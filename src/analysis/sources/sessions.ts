@@ -9,7 +9,7 @@ import { findTraceFormat } from '../../trace/readers/formats.js';
 import { markCopies } from '../../trace/readers/mark-copies.js';
 import { nestTrace } from '../../trace/readers/nest.js';
 import { NO_STEPS, readTrace } from '../../trace/readers/read.js';
-import type { Search } from './found.js';
+import type { TraceSearch } from './found.js';
 import { folderNamedAfter, type SessionLog } from './session-logs.js';
 
 /** A session with its sub-agents, less the replies that another session counts. */
@@ -19,39 +19,39 @@ export interface ListedSession {
   read(): Promise<Trajectory>;
 }
 
-type Studied = SessionLog & SessionFingerprint;
+type FingerprintedLog = SessionLog & SessionFingerprint;
 
 /** Lists the sessions in these logs. To find the copies each log is read here, one at a time, and read again later. */
-export async function listSessions(logs: readonly SessionLog[], search: Search): Promise<ListedSession[]> {
+export async function listSessions(logs: readonly SessionLog[], search: TraceSearch): Promise<ListedSession[]> {
   if (logs.length === 1)
     return logs.map(({ file, session }) => ({ file, id: session.id, read: () => readTrace(file) }));
-  const studied: Studied[] = [];
+  const fingerprinted: FingerprintedLog[] = [];
   for (const log of logs) {
     search.signal?.throwIfAborted();
     try {
       const { isStream } = findTraceFormat(log.format) ?? {};
       const fingerprint = fingerprintSession(await readTrace(log.file), log.session, isStream);
-      studied.push({ ...log, ...fingerprint, start: log.openedAt ?? fingerprint.start });
+      fingerprinted.push({ ...log, ...fingerprint, start: log.openedAt ?? fingerprint.start });
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       // A CLI that is opened and closed again leaves a log with only its heading.
       if (error instanceof FileFault && error.problem === NO_STEPS) search.leftOut.notTraces += 1;
-      else search.report(error.message);
+      else search.onDamage(error.message);
     }
   }
-  const copies = findCopies(studied);
-  const kept = studied.filter((log) => !copies.get(log)?.isDuplicate);
-  search.leftOut.duplicates += studied.length - kept.length;
+  const copies = findCopies(fingerprinted);
+  const kept = fingerprinted.filter((log) => !copies.get(log)?.isDuplicate);
+  search.leftOut.duplicates += fingerprinted.length - kept.length;
   const parents = parentsAmong(kept);
   const children = groupBy(
     kept.toSorted((a, b) => a.start - b.start),
     (log) => parents.get(log),
   );
   const streams = groupBy(
-    studied.filter(({ isStream }) => isStream),
+    fingerprinted.filter(({ isStream }) => isStream),
     ({ session }) => session.id,
   );
-  const read = async (log: Studied): Promise<Trajectory> => {
+  const read = async (log: FingerprintedLog): Promise<Trajectory> => {
     const trace = await readTrace(log.file);
     // A stream is left out for its session's log, which may lack the cost that it printed.
     const [stream, ...others] = streams.get(log.session.id ?? '') ?? [];
@@ -71,11 +71,11 @@ export async function listSessions(logs: readonly SessionLog[], search: Search):
 }
 
 /** A sub-agent whose parent is not among the logs has none, and is a session of its own. */
-function parentsAmong(logs: readonly Studied[]): Map<Studied, Studied> {
+function parentsAmong(logs: readonly FingerprintedLog[]): Map<FingerprintedLog, FingerprintedLog> {
   const byId = groupBy(logs, ({ session }) => session.id);
   const byFolder = new Map(logs.map((log) => [folderNamedAfter(log.file), log]));
-  const parents = new Map<Studied, Studied>();
-  const descendsFrom = (log: Studied | undefined, ancestor: Studied): boolean =>
+  const parents = new Map<FingerprintedLog, FingerprintedLog>();
+  const descendsFrom = (log: FingerprintedLog | undefined, ancestor: FingerprintedLog): boolean =>
     log !== undefined && (log === ancestor || descendsFrom(parents.get(log), ancestor));
   for (const log of logs) {
     if (!log.session.parent) continue;

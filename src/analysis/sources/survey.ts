@@ -4,9 +4,9 @@ import { TRIAL_STATUSES } from '../../support/events.js';
 import { traceFault } from '../../trace/readers/file.js';
 import { mayHoldTraces } from '../../trace/readers/listing.js';
 import { asCount, asString, type JsonObject } from '../../trace/readers/values.js';
-import { attempt, entriesOf, type Found, type Report } from './found.js';
+import { type FoundTrial, type OnDamage, reportingDamage, sortedEntries } from './found.js';
 import { type HarborTrial, harborTrial } from './harbor.js';
-import { readRecord, readVerifierLog } from './trial-files.js';
+import { readTrialRecord, readVerifierLog } from './trial-files.js';
 import { readAgentTrace } from './trial-trace.js';
 
 const NEVER_TRACES = new Set(['.git', 'node_modules']);
@@ -16,8 +16,8 @@ const RUN_TRIALS = 'trials';
 /** A trial that was interrupted has no result to mark it as one, and the agent wrote what is in here. */
 const OWN_ARTIFACTS = /[/\\](trials|final|idle)([/\\][^/\\]+){2}[/\\]\d+[/\\]artifacts$/;
 
-export interface Survey {
-  ownTrials: Found[];
+export interface FolderScan {
+  ownTrials: FoundTrial[];
   harborTrials: HarborTrial[];
   /** How many trials each Harbor job says that it has, by its folder. */
   jobs: Map<string, number>;
@@ -26,15 +26,15 @@ export interface Survey {
 }
 
 /** Walks a folder, following no link and opening no trace. */
-export function survey(root: string, skip: string | undefined, report: Report): Survey {
-  const found: Survey = { ownTrials: [], harborTrials: [], jobs: new Map(), files: [] };
+export function scanFolder(root: string, skip: string | undefined, onDamage: OnDamage): FolderScan {
+  const found: FolderScan = { ownTrials: [], harborTrials: [], jobs: new Map(), files: [] };
   const visit = (dir: string) => {
-    const entries = attempt(dir, report, () => entriesOf(dir)) ?? [];
+    const entries = reportingDamage(dir, onDamage, () => sortedEntries(dir)) ?? [];
     const files = entries.filter((entry) => entry.isFile()).map(({ name }) => name);
     const folders = entries.filter((entry) => entry.isDirectory()).map(({ name }) => name);
     const isRun = files.includes('run.json') && [RUN_TRIALS, 'final', 'idle'].some((name) => folders.includes(name));
     if (!isRun) {
-      if (addTrial(found, dir, files, folders, report)) return;
+      if (addTrial(found, dir, files, folders, onDamage)) return;
       const others = found.jobs.has(dir) ? files.filter((name) => !JOB_RECORDS.has(name)) : files;
       for (const name of others) if (mayHoldTraces(name)) found.files.push(path.join(dir, name));
     }
@@ -55,25 +55,25 @@ function trialAbove(root: string): HarborTrial | undefined {
   const dir = path.dirname(root);
   if (path.basename(root) !== 'agent' || existsSync(path.join(root, 'trajectory.json'))) return undefined;
   const file = path.join(dir, 'result.json');
-  const result = attempt(
+  const result = reportingDamage(
     file,
     () => {},
-    () => readRecord(file),
+    () => readTrialRecord(file),
   );
   return result?.task_name === undefined ? undefined : harborTrial(dir, result);
 }
 
-function addTrial(found: Survey, dir: string, files: string[], folders: string[], report: Report): boolean {
+function addTrial(found: FolderScan, dir: string, files: string[], folders: string[], onDamage: OnDamage): boolean {
   const damage: string[] = [];
-  const read = (name: string, note: Report) => {
+  const read = (name: string, note: OnDamage) => {
     const file = path.join(dir, name);
-    return files.includes(name) ? attempt(file, note, () => readRecord(file)) : undefined;
+    return files.includes(name) ? reportingDamage(file, note, () => readTrialRecord(file)) : undefined;
   };
   const result = read('result.json', (each) => damage.push(each));
   if (result?.task_name !== undefined) {
     found.harborTrials.push(harborTrial(dir, result));
   } else if (result?.format_version !== undefined && 'harness' in result) {
-    const trial = attempt(dir, report, () => ownTrial(dir, result));
+    const trial = reportingDamage(dir, onDamage, () => ownTrial(dir, result));
     if (trial) found.ownTrials.push(trial);
   } else if (result?.n_total_trials !== undefined) {
     found.jobs.set(dir, asCount(result.n_total_trials) ?? 0);
@@ -81,14 +81,14 @@ function addTrial(found: Survey, dir: string, files: string[], folders: string[]
   } else {
     const config = read('config.json', () => {});
     if (!config?.trial_name && !(damage.length > 0 && folders.includes('agent'))) return false;
-    damage.forEach(report);
+    damage.forEach(onDamage);
     if (config?.trial_name) found.harborTrials.push(harborTrial(dir, undefined, config));
-    else found.files.push(...survey(path.join(dir, 'agent'), undefined, report).files);
+    else found.files.push(...scanFolder(path.join(dir, 'agent'), undefined, onDamage).files);
   }
   return true;
 }
 
-function ownTrial(dir: string, { harness, task, n, status: stated, reason, ending }: JsonObject): Found {
+function ownTrial(dir: string, { harness, task, n, status: stated, reason, ending }: JsonObject): FoundTrial {
   const status = TRIAL_STATUSES.find((each) => each === stated);
   const isNumbered = typeof n === 'number' && Number.isSafeInteger(n) && n > 0;
   if (typeof harness !== 'string' || typeof task !== 'string' || !isNumbered || !status) {

@@ -5,7 +5,7 @@ import { traceFault } from '../../trace/readers/file.js';
 import { findTraceFormat } from '../../trace/readers/formats.js';
 import { readTraceBytes } from '../../trace/readers/listing.js';
 import { asObject, asObjects, asString } from '../../trace/readers/values.js';
-import { attempt, type Search } from './found.js';
+import { reportingDamage, type TraceSearch } from './found.js';
 
 /** A file with such a name is a trace even if it is past telling by its content. */
 const NAMED_AS_TRACE = /^(trajectory|rollout-.*|nexau_in_memory_tracer(\.cleaned)?)\.jsonl?$|\.atif(-e)?\.jsonl$/;
@@ -27,9 +27,9 @@ export interface TraceFile {
 }
 
 /** The files that hold traces, without unrelated files, second forms, and the parts that another trace reads. */
-export function traceFilesAmong(files: readonly string[], { report, leftOut }: Search): TraceFile[] {
+export function traceFilesAmong(files: readonly string[], { onDamage, leftOut }: TraceSearch): TraceFile[] {
   const traces = files.flatMap((file) => {
-    const head = attempt(file, report, () => sniffFile(file));
+    const head = reportingDamage(file, onDamage, () => sniffFile(file));
     if (!head) return [];
     if (head.unsupported) leftOut.addUnsupported(file, head.unsupported);
     else if (head.format || NAMED_AS_TRACE.test(path.basename(file))) {
@@ -43,9 +43,9 @@ export function traceFilesAmong(files: readonly string[], { report, leftOut }: S
           owners: findTraceFormat(head.format)?.ownersOf?.(file, head.values) ?? [],
         },
       ];
-    } else if (head.isEmpty) report(traceFault(file, 'it is empty').message);
+    } else if (head.isEmpty) onDamage(traceFault(file, 'it is empty').message);
     else if (head.isBroken) {
-      report(traceFault(file, 'it is not valid JSON', 'If it is a trace, restore it or save it as UTF-8.').message);
+      onDamage(traceFault(file, 'it is not valid JSON', 'If it is a trace, restore it or save it as UTF-8.').message);
     } else if (!SIDE_FILES.some((name) => name.test(file.replaceAll(path.sep, '/')))) leftOut.notTraces += 1;
     return [];
   });
@@ -58,7 +58,7 @@ export function traceFilesAmong(files: readonly string[], { report, leftOut }: S
   }
   for (const { file, format } of traces.length > 1 ? traces : []) {
     if (format !== 'atif') continue;
-    const parts = attempt(
+    const parts = reportingDamage(
       file,
       () => {},
       () => filesNamedBy(file),

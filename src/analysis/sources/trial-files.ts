@@ -9,7 +9,7 @@ const LARGEST_RECORD_MEGABYTES = 64;
 const VERIFIER_LOG_BYTES = 2 ** 20;
 
 /** A trial's `result.json` or `config.json`. */
-export function readRecord(file: string): JsonObject {
+export function readTrialRecord(file: string): JsonObject {
   if (statSync(file).size > LARGEST_RECORD_MEGABYTES * 2 ** 20) {
     throw traceFault(file, `it is larger than ${LARGEST_RECORD_MEGABYTES} MB`, 'Leave out its rollout details.');
   }

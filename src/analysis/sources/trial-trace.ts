@@ -10,9 +10,9 @@ import { joinTraces } from '../../trace/readers/join.js';
 import { mayHoldTraces } from '../../trace/readers/listing.js';
 import { readTrace } from '../../trace/readers/read.js';
 import { usageOfTrace } from '../../trace/usage.js';
-import { filesBelow, type Search } from './found.js';
-import { LeftOutTally } from './left-out.js';
-import { sessionLog } from './session-logs.js';
+import { listFilesBelow, type TraceSearch } from './found.js';
+import { SkippedInputCounter } from './left-out.js';
+import { openSessionLog } from './session-logs.js';
 import { listSessions } from './sessions.js';
 import { type TraceFile, traceFilesAmong } from './trace-files.js';
 
@@ -25,15 +25,15 @@ const BARE_MESSAGES = new Set<unknown>(['conversation', 'messages', 'trace-list'
 const LOG_NAME = /traj|trace|transcript|session|log/i;
 
 /** The trace in a trial's `agent/` folder: `trajectory.json`, or else the agent's own logs. */
-export async function readAgentTrace(trial: string, leftOut?: LeftOutTally): Promise<Trajectory | undefined> {
+export async function readAgentTrace(trial: string, leftOut?: SkippedInputCounter): Promise<Trajectory | undefined> {
   const root = path.join(trial, 'agent');
   try {
     if (!lstatSync(root, { throwIfNoEntry: false })?.isDirectory()) return undefined;
     const standard = path.join(root, 'trajectory.json');
     const readOthers = () =>
-      readBest(
+      readFullestTrace(
         root,
-        filesBelow(root, isEntered, refuse).filter((file) => file !== standard),
+        listFilesBelow(root, isEntered, throwDamage).filter((file) => file !== standard),
         leftOut,
       );
     if (!lstatSync(standard, { throwIfNoEntry: false })?.isFile()) return await readOthers();
@@ -48,11 +48,11 @@ export async function readAgentTrace(trial: string, leftOut?: LeftOutTally): Pro
 }
 
 /** An adapter may also leave the trace among a trial's artifacts, or anywhere else in its folder. */
-export function readHarborTrace(trial: string, leftOut?: LeftOutTally): Promise<Trajectory | undefined> {
+export function readHarborTrace(trial: string, leftOut?: SkippedInputCounter): Promise<Trajectory | undefined> {
   const enters = (folder: string) => isEntered(folder) && !NOT_THE_AGENTS.has(path.relative(trial, folder));
   const readElsewhere = () => {
-    const files = filesBelow(trial, enters).filter((file) => !TRIAL_RECORD.test(path.relative(trial, file)));
-    return readBest(
+    const files = listFilesBelow(trial, enters).filter((file) => !TRIAL_RECORD.test(path.relative(trial, file)));
+    return readFullestTrace(
       trial,
       files,
       undefined,
@@ -65,37 +65,37 @@ export function readHarborTrace(trial: string, leftOut?: LeftOutTally): Promise<
 const hasReply = (trace?: Trajectory) => trace?.steps.some(({ source }) => source === 'agent');
 const isEntered = (folder: string) => !INSTALLED.has(path.basename(folder));
 
-function refuse(damage: string): never {
+function throwDamage(damage: string): never {
   throw new InputError(damage);
 }
 
 /** An agent may leave its work in several forms. The fullest that can be read is. */
-async function readBest(
+async function readFullestTrace(
   root: string,
   files: readonly string[],
-  leftOut?: LeftOutTally,
+  leftOut?: SkippedInputCounter,
   isTrace: (trace: TraceFile) => boolean = () => true,
 ): Promise<Trajectory | undefined> {
   const candidates = files.filter((file) => mayHoldTraces(file) || OUTPUT_FILE.test(file));
-  const passedOver = new LeftOutTally();
-  const traces = traceFilesAmong(candidates, { report: () => {}, leftOut: passedOver }).filter(isTrace);
+  const passedOver = new SkippedInputCounter();
+  const traces = traceFilesAmong(candidates, { onDamage: () => {}, leftOut: passedOver }).filter(isTrace);
   if (traces.length === 0) leftOut?.addUnsupportedOf(passedOver);
   const forms = [...TRACE_FORMATS.map(({ name }) => name), undefined]
     .map((name) => traces.filter(({ format }) => format === name))
     .filter((form) => form.length > 0);
-  const trace = await firstTrace(forms.map((form) => () => readForm(form, root)));
+  const trace = await firstTrace(forms.map((form) => () => readFilesOfFormat(form, root)));
   // Claude Code prints the cost that its log lacks.
   const stream = forms.slice(1).find(([first]) => findTraceFormat(first?.format)?.isStream);
   if (trace && stream && usageOfTrace(trace).cost_usd === null) {
-    const printed = await readForm(stream, root).catch(() => undefined);
+    const printed = await readFilesOfFormat(stream, root).catch(() => undefined);
     trace.final_metrics = { ...trace.final_metrics, total_cost_usd: printed?.final_metrics?.total_cost_usd };
   }
   return trace;
 }
 
 /** Sessions follow one another. Files of any other format repeat one another, and the longest has it all. */
-async function readForm(files: readonly TraceFile[], root: string): Promise<Trajectory | undefined> {
-  const logs = files.flatMap(({ file, format }) => sessionLog(file, format) ?? []);
+async function readFilesOfFormat(files: readonly TraceFile[], root: string): Promise<Trajectory | undefined> {
+  const logs = files.flatMap(({ file, format }) => openSessionLog(file, format) ?? []);
   if (logs.length === 0) {
     const longestFirst = files.toSorted((a, b) => statSync(b.file).size - statSync(a.file).size);
     if (files[0]?.format === 'atif' && files.length > 1) return readEachSession(longestFirst, root);
@@ -108,7 +108,7 @@ async function readForm(files: readonly TraceFile[], root: string): Promise<Traj
     );
   }
   const damaged: string[] = [];
-  const search: Search = { report: (damage) => damaged.push(damage), leftOut: new LeftOutTally() };
+  const search: TraceSearch = { onDamage: (damage) => damaged.push(damage), leftOut: new SkippedInputCounter() };
   const traces = [];
   for (const { read } of await listSessions(logs, search)) traces.push(await read());
   return joinInOrder(traces, damaged);
@@ -133,7 +133,7 @@ async function readEachSession(files: readonly TraceFile[], root: string): Promi
 function joinInOrder(traces: readonly Trajectory[], damaged: readonly string[]): Trajectory | undefined {
   const startOf = ({ steps }: Trajectory) => Date.parse(steps[0]?.timestamp ?? '');
   const trace = joinTraces(traces.toSorted((a, b) => startOf(a) - startOf(b) || 0).map((each) => ({ trace: each })));
-  if (!trace && damaged[0]) refuse(damaged[0]);
+  if (!trace && damaged[0]) throwDamage(damaged[0]);
   return trace && withDamage(trace, damaged);
 }
 

@@ -5,7 +5,7 @@ import type { TrialSet } from '../../analysis/corpus.js';
 import type { DebuggerOptions } from '../../analysis/debugger/consult.js';
 import { firstFewLines } from '../../analysis/left-out.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat, analysisTotals } from '../../analysis/record.js';
-import { discover } from '../../analysis/sources/discover.js';
+import { discoverTrials } from '../../analysis/sources/discover.js';
 import type { Config } from '../../config/config.js';
 import type { CommandContext } from '../../run/preflight/preflight.js';
 import { InputError } from '../../support/errors.js';
@@ -54,7 +54,7 @@ export async function analyzeTraces(command: CommandContext, request: AnalyzeReq
   refuseToOverwrite(dir);
   const input: AnalysisInput = isRun
     ? await (await import('../../run/trials/analysis-input.js')).readAnalysisInput(target, request.harness)
-    : { corpus: await discover(target, { skip: dir, signal }) };
+    : { corpus: await discoverTrials(target, { skip: dir, signal }) };
   const previous =
     (await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat).catch(() => undefined)) ?? input.previous;
   const debuggerAgent = request.usesModel

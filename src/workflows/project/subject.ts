@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
-import { discover } from '../../analysis/sources/discover.js';
+import { discoverTrials } from '../../analysis/sources/discover.js';
 import type { Config } from '../../config/config.js';
 import { listRuns, Run, requireRun } from '../../run/run.js';
 import { InputError } from '../../support/errors.js';
@@ -44,5 +44,5 @@ export async function readRunOrAnalysis(dir: string, secrets?: readonly string[]
 export async function traceSourceOf({ dir, run, analysis }: RunOrAnalysis): Promise<TraceSource> {
   if (run) return run.trials;
   const source = path.resolve(dir, analysis.source ?? '');
-  return (await Run.read(source))?.trials ?? (await discover(source, { skip: dir })).source;
+  return (await Run.read(source))?.trials ?? (await discoverTrials(source, { skip: dir })).source;
 }
