@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { requireRun } from '../run/run.js';
 import { InputError } from '../support/errors.js';
-import { policyNamed } from '../verdict/policies.js';
+import { getPolicy } from '../verdict/policies.js';
 import { evolve as evolveSession } from '../workflows/evolve/evolve.js';
 import { readPolicy } from '../workflows/evolve/own-policy/own-policy.js';
 import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';
@@ -94,5 +94,5 @@ export async function verifyRun(dir: string, options: VerifyRunOptions = {}): Pr
     const project = { dir: options.dir ?? path.resolve(dir, '../..') };
     return inSession(project, ({ config }) => rejudgePruneRun(run, config), { isOffline: true });
   }
-  return rejudgeEvolveRun(run, given && (given.own ?? policyNamed(given.like)));
+  return rejudgeEvolveRun(run, given && (given.own ?? getPolicy(given.like)));
 }

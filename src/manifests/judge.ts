@@ -3,7 +3,7 @@ import type { Change } from '../harness/manifest/manifest.js';
 import { InputError } from '../support/errors.js';
 import { count, didYouMean, listSome } from '../support/text.js';
 import type { Prediction } from '../verdict/policy.js';
-import { type Comparison, compare, judgeEvaluation } from '../verdict/spec.js';
+import { compareEvaluations, type EvaluationPair, judgeEvaluation } from '../verdict/spec.js';
 import type { EvaluationResults } from './results.js';
 
 export interface VerificationEvidence {
@@ -45,13 +45,13 @@ export function describeEvidenceGaps({ results, baseline, criticalTasks }: Verif
   return notes;
 }
 
-function comparisonOf({ results, baseline }: VerificationEvidence, predictions: readonly Prediction[]): Comparison {
+function comparisonOf({ results, baseline }: VerificationEvidence, predictions: readonly Prediction[]): EvaluationPair {
   const after = results.scores;
   const atRisk = [...new Set(predictions.flatMap((prediction) => prediction.atRisk))];
   const failing = atRisk.filter((task) => after.get(task)?.failures);
   if (!baseline)
     return { after, regressions: [...new Set(results.newFailures ?? failing)], fixed: results.fixed ?? [] };
-  const comparison = compare(baseline.scores, after);
+  const comparison = compareEvaluations(baseline.scores, after);
   return {
     ...comparison,
     regressions: [...comparison.regressions, ...failing.filter((task) => !baseline.scores.has(task))],

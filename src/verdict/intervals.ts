@@ -118,7 +118,7 @@ export function withinScoreRange({ estimate, low, high, scope }: Interval): Inte
 type Measure = 'score' | 'cost';
 
 /** Half the width of a plot of these effects. One that was hardly measured would flatten all the others. */
-export function reachOf(
+export function plotHalfWidth(
   measured: readonly { effect?: Partial<Record<Measure, Interval>> }[],
   measure: Measure,
 ): number {
@@ -134,7 +134,7 @@ function signed(share: number, decimals: number): string {
 }
 
 /** The estimate and its bounds, in words. A cost that is not bounded has a rough estimate and a `doubt` instead. */
-export function intervalWords(interval: Interval, unit: ' points' | '%' = ' points') {
+export function formatIntervalParts(interval: Interval, unit: ' points' | '%' = ' points') {
   if (unit === '%' && !isBounded(interval)) {
     const direction = interval.high < 0 ? 'lower, but ' : interval.low > 0 ? 'higher, but ' : '';
     return { estimate: `about ${signed(interval.estimate, 0)}%`, doubt: `${direction}too uncertain to bound` };
@@ -145,7 +145,7 @@ export function intervalWords(interval: Interval, unit: ' points' | '%' = ' poin
 }
 
 export function describeInterval(interval: Interval, unit: ' points' | '%' = ' points'): string {
-  const { estimate, bounds, doubt } = intervalWords(interval, unit);
+  const { estimate, bounds, doubt } = formatIntervalParts(interval, unit);
   return `${estimate} (${doubt ?? `95% interval ${bounds}`}, for ${interval.scope.replace('_', ' ')})`;
 }
 

@@ -3,7 +3,7 @@ import { measuredPolicy } from './measured/measured.js';
 import type { Policy } from './policy.js';
 import { specPolicy } from './spec.js';
 
-export function policyNamed(name: string | undefined): Policy {
+export function getPolicy(name: string | undefined): Policy {
   const policy = [measuredPolicy, specPolicy].find((each) => each.name === name);
   if (policy) return policy;
   throw new InputError(`This ahe has no policy named ${name}. Upgrade it.`);

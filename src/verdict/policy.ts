@@ -17,8 +17,8 @@ export function sumTallies(tallies: readonly Tally[]): Tally {
   );
 }
 
-export const scoredIn = ({ passes, failures }: Tally) => passes + failures;
-export const trialsIn = (tally: Tally) => scoredIn(tally) + tally.errors;
+export const scoredCount = ({ passes, failures }: Tally) => passes + failures;
+export const trialCount = (tally: Tally) => scoredCount(tally) + tally.errors;
 
 /** What a change said it would do. */
 export interface Prediction {
@@ -102,7 +102,7 @@ export interface Lab {
 }
 
 /** What a change does, on unseen tasks. */
-export type Effect = {
+export type ChangeEffect = {
   score: Interval;
   cost?: Interval;
   chance_of_helping: number;
@@ -127,7 +127,7 @@ export interface Judgement {
   unexpectedFixes: string[];
   regressions: string[];
   counts: { task: string; before?: Tally; after: Tally }[];
-  effect?: Effect;
+  effect?: ChangeEffect;
   fired?: { trials: number; of: number };
 }
 
@@ -140,7 +140,7 @@ export interface Ruling {
 }
 
 /** A revert that rests on no trials of the change. */
-export function dismissal(id: string, outcome: VerdictOutcome, reason: string): Judgement {
+export function revertWithoutTrials(id: string, outcome: VerdictOutcome, reason: string): Judgement {
   const nothing = { fixesVerified: [], falsePredictions: [], unexpectedFixes: [], regressions: [], counts: [] };
   return { id, verdict: 'revert', outcome, reason, ...nothing };
 }

@@ -17,11 +17,11 @@ export function smallestKeptEffect({ trials, tasks, noise }: { trials: number; t
 }
 
 /** The share of the cost that is saved when its logarithm falls by this much. */
-export const savingOf = (fall: number) => 1 - Math.exp(-fall);
+export const savingFromLogFall = (fall: number) => 1 - Math.exp(-fall);
 
 /** The saving that `costInterval` shows about four times in five. `noise` is the variance of a trial's log cost. */
 export function smallestDetectableSaving({ tasks, k, noise }: { tasks: number; k: number; noise: number }) {
   if (tasks < 2) return undefined;
   const error = Math.sqrt(((2 * noise) / k + SPREAD_BETWEEN_TASKS ** 2) / tasks);
-  return savingOf((studentBound(0.95, tasks - 1) + Z[80]) * error);
+  return savingFromLogFall((studentBound(0.95, tasks - 1) + Z[80]) * error);
 }

@@ -1,7 +1,6 @@
 import { listSome } from '../support/text.js';
 import {
   CANNOT_STAND,
-  dismissal,
   idsOf,
   type Judgement,
   type Lab,
@@ -10,16 +9,17 @@ import {
   type Policy,
   type Prediction,
   type Round,
+  revertWithoutTrials,
   type Tally,
   tallyOf,
 } from './policy.js';
-import { countsOf } from './task-counts.js';
+import { taskCountsOf } from './task-counts.js';
 
 type Scores = ReadonlyMap<string, Tally>;
 type Decision = Pick<Judgement, 'verdict' | 'reason' | 'isBlockedByErrors'>;
 
 /** One evaluation of a harness, beside the one before its changes. */
-export interface Comparison {
+export interface EvaluationPair {
   before?: Scores;
   after: Scores;
   regressions: readonly string[];
@@ -44,10 +44,10 @@ export const specPolicy: Policy = {
       const after = await evaluate(round, lab, idsOf(remaining));
       if (!before || !after) {
         for (const { id } of remaining)
-          judgements.set(id, { ...dismissal(id, 'unproven', OUT_OF_BUDGET), isCutShort: true });
+          judgements.set(id, { ...revertWithoutTrials(id, 'unproven', OUT_OF_BUDGET), isCutShort: true });
         break;
       }
-      const judged = judgeEvaluation(remaining, compare(before, after), round.criticalTasks);
+      const judged = judgeEvaluation(remaining, compareEvaluations(before, after), round.criticalTasks);
       const standing = await lab.compatibleAmong(idsOf(judged.filter(({ verdict }) => verdict !== 'revert')));
       for (const each of judged) {
         const hasFallen = each.verdict !== 'revert' && !standing.includes(each.id);
@@ -71,7 +71,7 @@ async function evaluate({ tasks, k }: Round, lab: Lab, changes: readonly string[
 const passes = (tally?: Tally) => tally !== undefined && tally.passes > 0 && tally.failures === 0;
 const fails = (tally?: Tally) => tally !== undefined && tally.failures > 0;
 
-export function compare(before: Scores, after: Scores): Comparison {
+export function compareEvaluations(before: Scores, after: Scores): EvaluationPair {
   const tasks = [...after.keys()];
   return {
     before,
@@ -83,7 +83,7 @@ export function compare(before: Scores, after: Scores): Comparison {
 
 export function judgeEvaluation(
   changes: readonly Prediction[],
-  comparison: Comparison,
+  comparison: EvaluationPair,
   criticalTasks: readonly string[],
 ): Judgement[] {
   const { after } = comparison;
@@ -102,11 +102,11 @@ export function judgeEvaluation(
       regressions,
     };
     const harmIf = (tasks: readonly string[]) =>
-      harmDone(change, tasks, isCritical, (task) => predicted.has(task) || risked.has(task));
+      describeHarm(change, tasks, isCritical, (task) => predicted.has(task) || risked.has(task));
     const harm = harmIf(regressions);
     const named = [...change.expectedFixes, ...change.atRisk, ...regressions, ...findings.unexpectedFixes];
-    const counts = countsOf(named, comparison);
-    const decision = harm ? { verdict: 'revert' as const, reason: harm } : weighFixes(change, findings, comparison);
+    const counts = taskCountsOf(named, comparison);
+    const decision = harm ? { verdict: 'revert' as const, reason: harm } : judgeFixes(change, findings, comparison);
     const isInDoubt = decision.verdict !== 'revert' && harmIf([...regressions, ...hidden]) !== undefined;
     const ruling: Decision = isInDoubt ? unproven(hidden) : decision;
     const outcome = ruling.isBlockedByErrors ? 'unproven' : ruling.verdict === 'revert' ? 'refuted' : 'kept';
@@ -115,7 +115,7 @@ export function judgeEvaluation(
 }
 
 /** Tasks that errors left unscored on one side, and that may have regressed unseen. */
-function hiddenRegressions({ before, after }: Comparison): string[] {
+function hiddenRegressions({ before, after }: EvaluationPair): string[] {
   const isUnscored = (tally?: Tally) => tally !== undefined && !passes(tally) && !fails(tally);
   return [...after.keys()].filter((task) => {
     const [was, is] = [before?.get(task), after.get(task)];
@@ -128,7 +128,7 @@ function unproven(tasks: readonly string[]) {
   return { verdict: 'revert' as const, reason, isBlockedByErrors: true };
 }
 
-function harmDone(
+function describeHarm(
   change: Prediction,
   regressions: readonly string[],
   isCritical: (task: string) => boolean,
@@ -146,10 +146,10 @@ function harmDone(
     : undefined;
 }
 
-function weighFixes(
+function judgeFixes(
   { expectedFixes }: Prediction,
   { fixesVerified, regressions }: Pick<Judgement, 'fixesVerified' | 'regressions'>,
-  { after }: Comparison,
+  { after }: EvaluationPair,
 ): Decision {
   const unscored = [...after].filter(([, tally]) => !passes(tally) && !fails(tally)).map(([task]) => task);
   if (expectedFixes.length > 0 && fixesVerified.length === 0) {

@@ -1,13 +1,13 @@
 // What may be said of a task that a policy calls fixed, broken or not fixed, given the trials behind that.
 
 import { sum } from './intervals.js';
-import { type Judgement, NO_TRIALS, scoredIn, type Tally } from './policy.js';
+import { type Judgement, NO_TRIALS, scoredCount, type Tally } from './policy.js';
 
 export type TaskCounts = Judgement['counts'][number];
 export type TaskFinding = 'fixed' | 'broke' | 'not_fixed';
 
 /** Luck alone may give counts as lopsided this often. It takes 0 of 2 against 3 of 3, as a broken task does. */
-const MOST_LUCK = 0.1;
+const SIGNIFICANCE_LEVEL = 0.1;
 /** One failure does not show that a task still fails as it did. */
 const LEAST_FAILURES = 2;
 
@@ -33,35 +33,35 @@ const WORDS = {
 } as const;
 
 /** `isClear`: the counts alone bear the finding out. A policy may also go by partial rewards, or by other tasks. */
-export function taskOutcomeOf(finding: TaskFinding, counts?: TaskCounts): { word: string; isClear: boolean } {
+export function describeTaskFinding(finding: TaskFinding, counts?: TaskCounts): { word: string; isClear: boolean } {
   const { before = NO_TRIALS, after = NO_TRIALS } = counts ?? {};
-  if (finding === 'not_fixed') return unfixedOutcomeOf(before, after);
+  if (finding === 'not_fixed') return describeUnfixed(before, after);
   const support = finding === 'fixed' ? supportForRise(before, after) : supportForRise(flipped(before), flipped(after));
   return { word: WORDS[finding][support], isClear: support === 'clear' || support === 'partly' };
 }
 
 /** Follows a task's name, as in "passed 0 of 4 with it and 7 of 7 without". */
-export function describeCounts(counts: TaskCounts | undefined, finding?: TaskFinding): string {
-  if (!counts || scoredIn(counts.after) === 0) return 'has no scored trial with it on record';
+export function describeTaskCounts(counts: TaskCounts | undefined, finding?: TaskFinding): string {
+  if (!counts || scoredCount(counts.after) === 0) return 'has no scored trial with it on record';
   const { before, after } = counts;
-  const share = (tally: Tally) => `${tally.passes} of ${scoredIn(tally)}`;
-  if (!before || scoredIn(before) === 0) return `passed ${share(after)} with it, and has no count without`;
-  const doubt = finding && !taskOutcomeOf(finding, counts).isClear ? ', which is not conclusive' : '';
+  const share = (tally: Tally) => `${tally.passes} of ${scoredCount(tally)}`;
+  if (!before || scoredCount(before) === 0) return `passed ${share(after)} with it, and has no count without`;
+  const doubt = finding && !describeTaskFinding(finding, counts).isClear ? ', which is not conclusive' : '';
   return `passed ${share(after)} with it and ${share(before)} without${doubt}`;
 }
 
 const flipped = ({ passes, failures, errors }: Tally): Tally => ({ passes: failures, failures: passes, errors });
-const rateOf = (tally: Tally) => tally.passes / scoredIn(tally);
+const rateOf = (tally: Tally) => tally.passes / scoredCount(tally);
 
 function supportForRise(before: Tally, after: Tally): keyof typeof WORDS.fixed {
-  if (scoredIn(after) === 0) return 'uncounted';
-  if (scoredIn(before) === 0) return after.failures === 0 ? 'oneSided' : 'unseen';
+  if (scoredCount(after) === 0) return 'uncounted';
+  if (scoredCount(before) === 0) return after.failures === 0 ? 'oneSided' : 'unseen';
   if (rateOf(after) <= rateOf(before)) return after.failures === 0 ? 'unchanged' : 'unseen';
-  if (chanceOfRiseByLuck(before, after) > MOST_LUCK + 1e-9) return 'few';
+  if (chanceOfRiseByLuck(before, after) > SIGNIFICANCE_LEVEL + 1e-9) return 'few';
   return after.failures === 0 ? 'clear' : 'partly';
 }
 
-function unfixedOutcomeOf(before: Tally, after: Tally) {
+function describeUnfixed(before: Tally, after: Tally) {
   if (after.failures === 0) return { word: `${after.passes > 0 ? 'judged' : 'reported'} not fixed`, isClear: false };
   const isClear = after.failures >= LEAST_FAILURES && (after.passes === 0 || rateOf(after) <= rateOf(before));
   const word = isClear ? 'not fixed' : after.failures === 1 ? 'failed once with it' : 'still fails at times';
@@ -70,7 +70,11 @@ function unfixedOutcomeOf(before: Tally, after: Tally) {
 
 /** Fisher's exact test, one-sided: the chance of this many passes with the change, were the trials dealt at random. */
 function chanceOfRiseByLuck(before: Tally, after: Tally): number {
-  const [passes, failures, dealt] = [before.passes + after.passes, before.failures + after.failures, scoredIn(after)];
+  const [passes, failures, dealt] = [
+    before.passes + after.passes,
+    before.failures + after.failures,
+    scoredCount(after),
+  ];
   const deals = logChoices(passes + failures, dealt);
   const asHigh = Array.from({ length: Math.min(passes, dealt) - after.passes + 1 }, (_, more) => after.passes + more);
   return sum(asHigh.map((won) => Math.exp(logChoices(passes, won) + logChoices(failures, dealt - won) - deals)));
@@ -82,7 +86,7 @@ export function logChoices(among: number, chosen: number): number {
 }
 
 /** One entry for each of these tasks that has a trial with the change. */
-export function countsOf(
+export function taskCountsOf(
   tasks: readonly string[],
   { before, after }: { before?: ReadonlyMap<string, Tally>; after: ReadonlyMap<string, Tally> },
 ): TaskCounts[] {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { costInterval, describeInterval, isBounded } from '../../src/verdict/intervals.js';
-import { taskOutcomeOf } from '../../src/verdict/task-counts.js';
+import { describeTaskFinding } from '../../src/verdict/task-counts.js';
 import { reasonOf } from '../../src/workflows/words/reasons.js';
 
 /** From "1/3". */
@@ -75,7 +75,7 @@ test.each([
   ['not_fixed', '0/0', '0/3', 'not fixed', true],
   ['not_fixed', '2/4', '2/4', 'not fixed', true],
 ] as const)('a task called %s, from %s to %s, reads "%s"', (finding, before, after, word, isClear) => {
-  expect(taskOutcomeOf(finding, after && counted('a', before, after))).toEqual({ word, isClear });
+  expect(describeTaskFinding(finding, after && counted('a', before, after))).toEqual({ word, isClear });
 });
 
 test('a reason is followed by the counts of just the tasks that it names', () => {

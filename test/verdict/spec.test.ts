@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import type { TrialStatus } from '../../src/support/events.js';
 import { type Lab, type Prediction, tallyOf } from '../../src/verdict/policy.js';
-import { compare, judgeEvaluation, specPolicy } from '../../src/verdict/spec.js';
+import { compareEvaluations, judgeEvaluation, specPolicy } from '../../src/verdict/spec.js';
 
 /** A letter for each trial of each task: `{ a: 'pf' }` is a pass, then a failure. */
 type Trials = Record<string, string>;
@@ -18,7 +18,11 @@ const change = (id: string, fixes: string, risks = ''): Prediction => ({
 });
 
 function judge(changes: Prediction[], flips: Trials, critical: string[] = [], baseline = BASELINE) {
-  return judgeEvaluation(changes, compare(scoresOf(baseline), scoresOf({ ...baseline, ...flips })), critical);
+  return judgeEvaluation(
+    changes,
+    compareEvaluations(scoresOf(baseline), scoresOf({ ...baseline, ...flips })),
+    critical,
+  );
 }
 
 describe('the verdict of one change', () => {

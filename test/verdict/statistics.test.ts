@@ -9,7 +9,7 @@ import {
   sum,
 } from '../../src/verdict/intervals.js';
 import { randomFrom } from '../../src/verdict/measured/random.js';
-import { fitPrior, noiseOf } from '../../src/verdict/noise.js';
+import { fitPassRates, trialVariance } from '../../src/verdict/noise.js';
 import reference from './reference.json' with { type: 'json' };
 
 const SCOPES = ['these_tasks', 'unseen_tasks'] as const;
@@ -44,7 +44,7 @@ describe('against SciPy (reference.py)', () => {
   });
 
   test.each(reference.prior)('the fitted spread of pass rates', ({ trials, passes, weights }) => {
-    expect(fitPrior(passes.map((each) => tally(each, trials)))).toEqual(weights.map((weight) => near(weight)));
+    expect(fitPassRates(passes.map((each) => tally(each, trials)))).toEqual(weights.map((weight) => near(weight)));
   });
 });
 
@@ -147,7 +147,7 @@ describe('in seeded simulations', () => {
   });
 
   test.each(SCOPES)('the smallest detectable gain on %s is detected about four times in five', (scope) => {
-    const gain = smallestDetectableGain({ tasks: 89, k: 2, noise: noiseOf(fitPrior([])), scope });
+    const gain = smallestDetectableGain({ tasks: 89, k: 2, noise: trialVariance(fitPassRates([])), scope });
     const power = shareOf(() => {
       const pairs = times(89, (index) => {
         const rate = drawRate(random);

@@ -1,6 +1,12 @@
 import type { Change } from '../../harness/manifest/manifest.js';
-import { describeChance, describeInterval, type Interval, intervalWords, isBounded } from '../../verdict/intervals.js';
-import { type Tally, trialsIn } from '../../verdict/policy.js';
+import {
+  describeChance,
+  describeInterval,
+  formatIntervalParts,
+  type Interval,
+  isBounded,
+} from '../../verdict/intervals.js';
+import { type Tally, trialCount } from '../../verdict/policy.js';
 import { colourOf, IntervalChart, toneOf } from './charts.js';
 import type { Sign } from './verdict-signs.js';
 import { Facts } from './widgets.js';
@@ -9,12 +15,12 @@ import { trialsBehind } from './words.js';
 export const unitOf = ({ of }: NonNullable<Change['interval']>) => (of === 'cost' ? '%' : ' points');
 
 export function briefly(interval: Interval, unit?: '%' | ' points'): string {
-  const { estimate, bounds, doubt } = intervalWords(interval, unit);
+  const { estimate, bounds, doubt } = formatIntervalParts(interval, unit);
   return `${estimate} (${doubt ?? bounds})`;
 }
 
 export function describeTally(tally?: Tally): string {
-  return tally && trialsIn(tally) > 0 ? trialsBehind({ ...tally, trials: trialsIn(tally) }) : '–';
+  return tally && trialCount(tally) > 0 ? trialsBehind({ ...tally, trials: trialCount(tally) }) : '–';
 }
 
 /** The heads of a column of scores and one of costs, with how far their bars reach each way. */

@@ -2,8 +2,15 @@ import type { Snapshot } from '../../harness/snapshot.js';
 import { changedFiles } from '../../harness/snapshot.js';
 import { BudgetSpent } from '../../support/errors.js';
 import { listSome } from '../../support/text.js';
-import { needsOf } from '../../verdict/needs.js';
-import { dismissal, idsOf, type Judgement, type Policy, type Round, type Ruling } from '../../verdict/policy.js';
+import { findDependencies } from '../../verdict/needs.js';
+import {
+  idsOf,
+  type Judgement,
+  type Policy,
+  type Round,
+  type Ruling,
+  revertWithoutTrials,
+} from '../../verdict/policy.js';
 import type { TrialSource } from '../trials/trials.js';
 import type { RoundLab } from './round-lab.js';
 
@@ -29,7 +36,7 @@ export async function judgeRound(
       return [];
     });
     const reason = `Refuted: its code passes ${listSome(solved)} with a model that does nothing, so it holds the answer.`;
-    if (solved.length > 0) refuted.push(dismissal(id, 'refuted', reason));
+    if (solved.length > 0) refuted.push(revertWithoutTrials(id, 'refuted', reason));
   }
   const changes = round.changes.map((change) =>
     idsOf(refuted).includes(change.id) ? { ...change, closed: 'dropped' as const } : change,
@@ -46,7 +53,7 @@ export async function judgeRound(
 /** The tasks that pass with the change and a model that stops at once, and do not without the change. */
 async function tasksPassedWithoutModel(id: string, tasks: readonly string[], lab: RoundLab, idle: TrialSource) {
   const ids = idsOf(lab.series.changes);
-  const support = (await needsOf(id, ids.slice(0, ids.indexOf(id)), lab)) ?? [];
+  const support = (await findDependencies(id, ids.slice(0, ids.indexOf(id)), lab)) ?? [];
   const [before, after] = [(await lab.subset(support)).files, (await lab.subset([...support, id])).files];
   if (changedFiles(before, after).every((file) => PROSE.test(file))) return [];
 

@@ -5,7 +5,7 @@ import type { TrialResult } from '../../evaluation/store/store.js';
 import type { Baseline } from '../../support/events.js';
 import { count } from '../../support/text.js';
 import { average, smallestDetectableGain } from '../../verdict/intervals.js';
-import { scoredIn } from '../../verdict/policy.js';
+import { scoredCount } from '../../verdict/policy.js';
 import { smallestDetectableSaving } from '../../verdict/power.js';
 import type { RunInputs } from '../state.js';
 import { costNoiseOf, scoreNoiseOf } from './noise.js';
@@ -25,7 +25,7 @@ export function baselineOf(
   design: Pick<RunInputs, 'held_out' | 'k' | 'goal'>,
 ): Baseline {
   const tallies = [...talliesOf(trials)];
-  const scored = tallies.filter(([, tally]) => scoredIn(tally) > 0);
+  const scored = tallies.filter(([, tally]) => scoredCount(tally) > 0);
   const never = scored.filter(([, { passes }]) => passes === 0).map(([task]) => task);
   const always = scored.filter(([, { failures }]) => failures === 0).length;
   const heldOut = Object.keys(design.held_out ?? {}).length;
@@ -47,7 +47,7 @@ export function baselineOf(
     unscored: tallies.length - scored.length,
     never_passed: never,
     k: design.k,
-    pass_rate: average(scored.map(([, tally]) => tally.passes / scoredIn(tally))) || 0,
+    pass_rate: average(scored.map(([, tally]) => tally.passes / scoredCount(tally))) || 0,
     mean_reward: score,
     deciding_tasks: tasks,
     scope,

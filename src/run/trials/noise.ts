@@ -3,7 +3,7 @@
 import { byTask, costOf, rewardsOf, talliesOf } from '../../evaluation/store/results.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
 import { average, sum } from '../../verdict/intervals.js';
-import { fitPrior, noiseOf } from '../../verdict/noise.js';
+import { fitPassRates, trialVariance } from '../../verdict/noise.js';
 
 /** An assumed variance weighs as much as this many measured trials. */
 const ASSUMED_TRIALS = 5;
@@ -12,8 +12,8 @@ const ASSUMED_COST_VARIANCE = 0.4 ** 2;
 /** The variance of a trial's reward. */
 export function scoreNoiseOf(trials: readonly TrialResult[]): number {
   const isPartial = rewardsOf(trials).some((reward) => reward > 0 && reward < 1);
-  if (!isPartial) return noiseOf(fitPrior([...talliesOf(trials).values()]));
-  return varianceWithin([...byTask(trials).values()].map(rewardsOf), noiseOf(fitPrior([])));
+  if (!isPartial) return trialVariance(fitPassRates([...talliesOf(trials).values()]));
+  return varianceWithin([...byTask(trials).values()].map(rewardsOf), trialVariance(fitPassRates([])));
 }
 
 /** The variance of the log of a trial's cost. */

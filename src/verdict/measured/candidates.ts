@@ -1,7 +1,7 @@
 // What is known of a change without the model: what it needs, its trials, whether it fired, and what errors hid.
 
 import { average, sum } from '../intervals.js';
-import { needsOf } from '../needs.js';
+import { findDependencies } from '../needs.js';
 import { idsOf, type Lab, type Prediction, type Round, type Trial } from '../policy.js';
 import { isFarBelow, ResultsByTask } from './results-by-task.js';
 
@@ -48,7 +48,7 @@ export async function candidatesOf(
   const candidates: Candidate[] = [];
   for (const [index, change] of changes.entries()) {
     if (change.closed) continue;
-    const needs = await needsOf(change.id, idsOf(candidates), lab);
+    const needs = await findDependencies(change.id, idsOf(candidates), lab);
     candidates.push({ ...change, index, needs, record: recordOf(change, lab.trials) });
   }
   return candidates;

@@ -1,6 +1,6 @@
 // No harness is delivered before it has been run, as it is, on every task.
 
-import { idsOf, type Order, type Round, type Trial, trialsIn } from '../policy.js';
+import { idsOf, type Order, type Round, type Trial, trialCount } from '../policy.js';
 import { isScoredSince } from './candidates.js';
 import { isFarBelow, ResultsByTask } from './results-by-task.js';
 
@@ -52,7 +52,7 @@ export class Confirmation {
     const isMissing = (task: string) => {
       const own = results.tallyOf(task);
       const mayBeScored = own.errors < MOST_ATTEMPTS && this.#overall.rewardsOf(task).length > 0;
-      return trialsIn(own) === 0 || (results.rewardsOf(task).length === 0 && mayBeScored);
+      return trialCount(own) === 0 || (results.rewardsOf(task).length === 0 && mayBeScored);
     };
     const own = this.round.tasks.filter(isMissing).map((task) => ({ changes, task }));
     // Whether the changes are behind a task's errors shows only in a trial without them.

@@ -2,7 +2,15 @@
 
 import { count, listSome } from '../../support/text.js';
 import { describeChance, describeInterval, type Interval, Z } from '../intervals.js';
-import { CANNOT_STAND, dismissal, type Effect, idsOf, type Judgement, OUT_OF_BUDGET, scoredIn } from '../policy.js';
+import {
+  CANNOT_STAND,
+  type ChangeEffect,
+  idsOf,
+  type Judgement,
+  OUT_OF_BUDGET,
+  revertWithoutTrials,
+  scoredCount,
+} from '../policy.js';
 import type { CostEffect } from './costs.js';
 import { intervalOf, meanOf } from './estimate.js';
 import { type Fault, type Grade, REGRESSED } from './grade.js';
@@ -39,9 +47,9 @@ type Decision = Pick<
 /** With no `ending`, later trials may revise the verdict. */
 export function judgementOf(standing: Standing, standings: Standings, ending?: Ending): Judgement {
   const { id, exit, record, expectedFixes, atRisk, isForCost } = standing;
-  if (record.with.tasks.length === 0 && exit) return dismissal(id, 'unproven', CANNOT_STAND);
+  if (record.with.tasks.length === 0 && exit) return revertWithoutTrials(id, 'unproven', CANNOT_STAND);
   if (record.with.tasks.length === 0 && ending)
-    return { ...dismissal(id, 'unproven', OUT_OF_BUDGET), isCutShort: true };
+    return { ...revertWithoutTrials(id, 'unproven', OUT_OF_BUDGET), isCutShort: true };
 
   const isOutdone = ending && !standing.isChosen && standing.conflicts.length > 0;
   const grade = exit === 'refuted' || isOutdone ? standing.alone : standing.grade;
@@ -126,7 +134,7 @@ function decide(
   }
   if (clash) {
     const partners = clash.changes.filter((id) => id !== standing.id);
-    const [both, one] = [clash.withBoth, clash.withOne].map((tally) => `${tally.passes} of ${scoredIn(tally)}`);
+    const [both, one] = [clash.withBoth, clash.withOne].map((tally) => `${tally.passes} of ${scoredCount(tally)}`);
     return revert(
       'outdone',
       `Outdone: it helps, but together with ${listSome(partners)} it breaks ${listSome(clash.tasks)}. ` +
@@ -155,7 +163,7 @@ function shortfallOf({ estimate, chance, worth, isChosen, isPromising }: Grade, 
   return keep === 'proven' && isPromising ? 'only a proven change is kept' : 'it is not likely enough to help';
 }
 
-function effectOf({ record }: Standing, { estimate, cost, chance }: Grade): Effect {
+function effectOf({ record }: Standing, { estimate, cost, chance }: Grade): ChangeEffect {
   return {
     score: intervalOf(estimate.score),
     cost: cost && costIntervalOf(cost),
@@ -170,8 +178,11 @@ function costIntervalOf({ mean, deviation }: CostEffect): Interval {
   return { estimate: at(0), low: at(-Z[97.5]), high: at(Z[97.5]), scope: 'these_tasks' };
 }
 
-function describeEffect({ score, cost, chance_of_helping, trials_with, trials_without }: Effect, isForCost?: boolean) {
-  const trials = `${count(scoredIn(trials_with), 'trial')} with it and ${scoredIn(trials_without)} without`;
+function describeEffect(
+  { score, cost, chance_of_helping, trials_with, trials_without }: ChangeEffect,
+  isForCost?: boolean,
+) {
+  const trials = `${count(scoredCount(trials_with), 'trial')} with it and ${scoredCount(trials_without)} without`;
   const costs = cost ? [`Cost: ${describeInterval(cost, '%')}.`] : [];
   const scores = [`Score: ${describeInterval(score)}.`];
   return [

@@ -2,7 +2,7 @@
 
 import { tasksGivenUp } from '../measured/design.js';
 import { chanceAbove } from '../measured/estimate.js';
-import { scoredIn } from '../policy.js';
+import { scoredCount } from '../policy.js';
 import type { PartsFit } from './fit.js';
 import { harmfulThatCanGo, LOSS_BOUND } from './removal.js';
 import { canSplit, type Group } from './units.js';
@@ -27,7 +27,7 @@ export const hasSureEffect = (fit: PartsFit, unit: Group) => certaintyOf(fit, un
 
 export function onlyErrsWithout(fit: PartsFit, unit: Group): boolean {
   const { total } = fit.recordOf(unit).without;
-  return scoredIn(total) === 0 && total.errors >= MOST_ERRORS;
+  return scoredCount(total) === 0 && total.errors >= MOST_ERRORS;
 }
 
 /** `stuck` are the units that the harness does not load without. */

@@ -2,7 +2,7 @@
 
 import { sum } from '../intervals.js';
 import { chanceAbove, meanOf } from '../measured/estimate.js';
-import { scoredIn, type Tally, trialsIn } from '../policy.js';
+import { scoredCount, type Tally, trialCount } from '../policy.js';
 import type { PartsFit } from './fit.js';
 import { type Group, groupsIn, isRemovable, tokensOf } from './units.js';
 
@@ -131,8 +131,8 @@ export function obstacleToSaving(
 }
 
 function errsMore(own: Tally, other: Tally): boolean {
-  const [size, otherSize] = [trialsIn(own), trialsIn(other)];
-  const scored = (scoredIn(own) + scoredIn(other)) / (size + otherSize);
+  const [size, otherSize] = [trialCount(own), trialCount(other)];
+  const scored = (scoredCount(own) + scoredCount(other)) / (size + otherSize);
   const error = Math.sqrt(scored * (1 - scored) * (1 / size + 1 / otherSize));
   return own.errors / size - other.errors / otherSize > MORE_ERRORS * error;
 }

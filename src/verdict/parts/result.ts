@@ -1,8 +1,8 @@
 // What a study says of each part, in figures and in words.
 
 import { chanceAbove } from '../measured/estimate.js';
-import { scoredIn } from '../policy.js';
-import { describeCounts } from '../task-counts.js';
+import { scoredCount } from '../policy.js';
+import { describeTaskCounts } from '../task-counts.js';
 import { costIntervalOf, type PartsFit, scoreInterval } from './fit.js';
 import { goneFrom, type Lean } from './lean.js';
 import { LOSS_BOUND, type Obstacle, savingOf } from './removal.js';
@@ -77,7 +77,7 @@ function findingOf(fit: PartsFit, group: Group): string {
       : 'No trace shows that it fired, so these tasks say nothing of it. It stays.';
   if (!isScored && group.pieces.length > 0) return 'It was never left out whole.';
   if (!isScored)
-    return scoredIn(without.total) === 0 && without.total.errors > 0
+    return scoredCount(without.total) === 0 && without.total.errors > 0
       ? 'It could not be measured: every trial without it ended in an error.'
       : 'It could not be measured: no trials were scored both with it and without it.';
   const { rose, fell } = fit.absenceOf([group]);
@@ -94,7 +94,7 @@ function tasksIn(fit: PartsFit, group: Group, chances: Float64Array, verb: 'help
   const tasks = fit.study.tasks.filter((_, at) => (chances[at] ?? 0) >= MOVED);
   const named = tasks.slice(0, MOST_NAMED).map((task) => {
     const counts = { task, before: record.without.tallyOf(task), after: record.with.tallyOf(task) };
-    return `${task} (${describeCounts(counts, verb === 'helps' ? 'fixed' : 'broke')})`;
+    return `${task} (${describeTaskCounts(counts, verb === 'helps' ? 'fixed' : 'broke')})`;
   });
   const more = tasks.length > MOST_NAMED ? ` and ${tasks.length - MOST_NAMED} more` : '';
   return tasks.length > 0 ? `It ${verb} ${named.join(', ')}${more}.` : undefined;

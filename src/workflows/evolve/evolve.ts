@@ -42,7 +42,7 @@ import { currentHarness, unsettledChanges, verifiedRounds } from '../../run/stat
 import { InputError } from '../../support/errors.js';
 import { type Emit, ROLES, type Role } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
-import { policyNamed } from '../../verdict/policies.js';
+import { getPolicy } from '../../verdict/policies.js';
 import { assistantLimitsOf } from '../analyze/debugger.js';
 import type { EvolveContext } from './context.js';
 import { runFinalComparison } from './final-comparison.js';
@@ -267,7 +267,7 @@ function campaignOf(open: OpenRun, { training, heldOut }: Split, models: Record<
     ...open,
     tasks: training,
     heldOut,
-    policy: own ?? policyNamed(config.policy),
+    policy: own ?? getPolicy(config.policy),
     debugger: assistant('debugger'),
     evolver: assistant('evolver'),
     model: budget.guard(models.agent, 'agent'),

@@ -11,7 +11,7 @@ import { type HarnessScore, pairedScoresOf } from '../../run/trials/paired-score
 import { solverOf } from '../../run/trials/solver.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { Interval } from '../../verdict/intervals.js';
-import { policyNamed } from '../../verdict/policies.js';
+import { getPolicy } from '../../verdict/policies.js';
 import type { EvolveContext } from './context.js';
 
 export interface FinalComparison {
@@ -29,7 +29,7 @@ type ComparisonInputs = Pick<RunInputs, 'tasks' | 'held_out' | 'policy' | 'polic
 
 /** With nothing held out, `measured` runs the training tasks afresh. `spec` follows the paper, and does not. */
 export function finalTasksOf(design: ComparisonInputs): string[] {
-  return Object.keys(design.held_out ?? (policyNamed(sizingPolicyOf(design)).isPooled ? design.tasks : {}));
+  return Object.keys(design.held_out ?? (getPolicy(sizingPolicyOf(design)).isPooled ? design.tasks : {}));
 }
 
 export function finalTrialsOf(design: ComparisonInputs): number {

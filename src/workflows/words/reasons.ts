@@ -3,7 +3,7 @@
 import type { Change } from '../../harness/manifest/manifest.js';
 import { escapeRegExp } from '../../support/text.js';
 import { describeInterval, isBounded } from '../../verdict/intervals.js';
-import { describeCounts, type TaskFinding } from '../../verdict/task-counts.js';
+import { describeTaskCounts, type TaskFinding } from '../../verdict/task-counts.js';
 
 type Judged = Pick<Change, 'verdict_reason' | 'result' | 'counts'>;
 
@@ -38,7 +38,7 @@ export function describeNamedTasks(change: Judged): string | undefined {
     .filter((task) => isNamedIn(change.verdict_reason ?? '', task))
     .map((task) => {
       const counts = change.counts?.find((each) => each.task === task);
-      return `${task} ${describeCounts(counts, findingOn(task, change))}`;
+      return `${task} ${describeTaskCounts(counts, findingOn(task, change))}`;
     });
   return told.length > 0 ? told.join('; ') : undefined;
 }

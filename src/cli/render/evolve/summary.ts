@@ -6,7 +6,7 @@ import { displayPath } from '../../../support/files.js';
 import { count, listSome, oneLine, percent, shellWord } from '../../../support/text.js';
 import { cacheHitRate, describeUsage, totalTokens, type Usage } from '../../../support/usage.js';
 import { describeInterval } from '../../../verdict/intervals.js';
-import { policyNamed } from '../../../verdict/policies.js';
+import { getPolicy } from '../../../verdict/policies.js';
 import type { EvalSummary } from '../../../workflows/eval/eval.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
 import { describeAccuracy } from '../../../workflows/evolve/summary/predictions.js';
@@ -91,7 +91,7 @@ function renderHowToGoOn({ run, stop, changes, policy, budget, cap }: RunSummary
   const higher = cap ? `--budget-trials above ${cap.trials}` : 'a higher budget';
   const unsettled = changes.filter(({ is_cut_short }) => is_cut_short).map(({ change_id }) => change_id);
   // They go back on trial after another round, and a run that has reached its goal makes no more rounds.
-  const canSettle = policyNamed(policy).isPooled && stop !== 'target_pass_rate' && stop !== 'nothing_to_fix';
+  const canSettle = getPolicy(policy).isPooled && stop !== 'target_pass_rate' && stop !== 'nothing_to_fix';
   if (unsettled.length > 0 && canSettle) {
     const raised =
       stop === 'budget' ? ` and ${higher}` : `${budget ? ', a higher budget' : ''} and a higher --iterations`;

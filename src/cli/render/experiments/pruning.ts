@@ -1,5 +1,5 @@
 import { listSome, oneLine, shellWord } from '../../../support/text.js';
-import { type Interval, isBounded, reachOf } from '../../../verdict/intervals.js';
+import { type Interval, isBounded, plotHalfWidth } from '../../../verdict/intervals.js';
 import type { PartFinding } from '../../../workflows/experiments/prune/findings/file.js';
 import {
   countConclusions,
@@ -71,7 +71,7 @@ function renderPlot(parts: readonly PartFinding[], width: number): Line[] {
   const room = width - INDENT.length - COLUMNS.score - COLUMNS.cost - 3;
   const half = Math.floor((room - 1) / 4) + 1;
   const nameWidth = room - 2 * half - 1;
-  const reach = reachOf(parts, 'score');
+  const reach = plotHalfWidth(parts, 'score');
   const points = Math.round(100 * reach);
   const axis = `${`-${points}`.padEnd(half)}0${`+${points}`.padStart(half)}`;
   return [

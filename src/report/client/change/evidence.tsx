@@ -1,7 +1,7 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
 import type { EvidenceInRound } from '../../../run/judging/evidence.js';
-import { describeChance, reachOf } from '../../../verdict/intervals.js';
-import { scoredIn } from '../../../verdict/policy.js';
+import { describeChance, plotHalfWidth } from '../../../verdict/intervals.js';
+import { scoredCount } from '../../../verdict/policy.js';
 import { earlierReasonOf } from '../../../workflows/words/reasons.js';
 import { EffectCell, scalesOf } from '../effects.js';
 import { Linked } from '../prose.js';
@@ -14,7 +14,7 @@ export function EvidenceByRound({ change, evidence }: { change: Change; evidence
   const isMeasured = evidence.some(({ effect }) => effect);
   const hasFiring = evidence.some(({ fired }) => fired);
   if (!isMeasured && !hasFiring && evidence.length < 2 && earlier.length === 0) return null;
-  const reach = { score: reachOf(evidence, 'score'), cost: reachOf(evidence, 'cost') };
+  const reach = { score: plotHalfWidth(evidence, 'score'), cost: plotHalfWidth(evidence, 'cost') };
   const scales = scalesOf(reach);
   const figures = isMeasured ? [scales.score, scales.cost, 'Chance it helps', 'Scored trials'] : [];
   return (
@@ -32,8 +32,8 @@ export function EvidenceByRound({ change, evidence }: { change: Change; evidence
                 <EffectCell label={scales.cost} interval={effect.cost} reach={reach.cost} isCost />
                 <td data-label="Chance it helps">{describeChance(effect.chance_of_helping)}</td>
                 <td data-label="Scored trials">
-                  <span class="unbroken">{scoredIn(effect.trials_with)} with it,</span>{' '}
-                  <span class="unbroken">{scoredIn(effect.trials_without)} without</span>
+                  <span class="unbroken">{scoredCount(effect.trials_with)} with it,</span>{' '}
+                  <span class="unbroken">{scoredCount(effect.trials_without)} without</span>
                 </td>
               </>
             )}

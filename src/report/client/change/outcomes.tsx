@@ -1,5 +1,5 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { type TaskFinding, taskOutcomeOf } from '../../../verdict/task-counts.js';
+import { describeTaskFinding, type TaskFinding } from '../../../verdict/task-counts.js';
 import { findingOn, judgedTasksOf } from '../../../workflows/words/reasons.js';
 import { describeTally } from '../effects.js';
 import { Linked } from '../prose.js';
@@ -50,6 +50,6 @@ function outcomeOn(task: string, change: Change): { word: string; tone: Tone } {
   const finding = findingOn(task, change);
   if (!finding) return { word: change.verdict && change.outcome !== 'open' ? 'none shown' : 'pending', tone: 'plain' };
   const counts = change.counts?.find((each) => each.task === task);
-  const { word, isClear } = taskOutcomeOf(finding, counts);
+  const { word, isClear } = describeTaskFinding(finding, counts);
   return { word, tone: isClear ? TONES[finding] : 'plain' };
 }

@@ -2,8 +2,8 @@
 
 import type { ComponentChildren } from 'preact';
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { describeChance, type Interval, intervalWords, withinScoreRange } from '../../../verdict/intervals.js';
-import { sumTallies, type Tally, trialsIn } from '../../../verdict/policy.js';
+import { describeChance, formatIntervalParts, type Interval, withinScoreRange } from '../../../verdict/intervals.js';
+import { sumTallies, type Tally, trialCount } from '../../../verdict/policy.js';
 import type { Round } from '../../data.js';
 import { briefly, EffectBar, placeIn, type Range } from '../effects.js';
 import { Plain } from '../prose.js';
@@ -91,12 +91,12 @@ export function ChangeTable({ rounds }: { rounds: Round[] }) {
 
 function passesIn(tallies: Tally[] = []): string | undefined {
   const total = sumTallies(tallies);
-  return trialsIn(total) > 0 ? `${total.passes} of ${trialsIn(total)}` : undefined;
+  return trialCount(total) > 0 ? `${total.passes} of ${trialCount(total)}` : undefined;
 }
 
 function costFigure(cost?: Interval) {
   if (!cost) return undefined;
-  const { estimate, bounds, doubt } = intervalWords(cost, '%');
+  const { estimate, bounds, doubt } = formatIntervalParts(cost, '%');
   return (
     <>
       {estimate}

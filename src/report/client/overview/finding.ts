@@ -1,6 +1,6 @@
 // Whether the harness got better, and how sure that is, in words that claim no more than was measured.
 
-import { type Interval, intervalWords } from '../../../verdict/intervals.js';
+import { formatIntervalParts, type Interval } from '../../../verdict/intervals.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
 import type { HarnessComparison } from '../../../workflows/experiments/compare/compare.js';
 import { CONCLUSION_WORDS } from '../../../workflows/experiments/comparison/text.js';
@@ -122,6 +122,6 @@ function headlineOf({ on, conclusion, cost }: FinalComparison, goal?: string): [
 }
 
 function describeChange(measure: string, interval: Interval, unit?: '%'): string {
-  const { estimate, bounds, doubt } = intervalWords(interval, unit);
+  const { estimate, bounds, doubt } = formatIntervalParts(interval, unit);
   return `${measure} ${estimate} (${doubt ?? `95% interval ${bounds}`})`;
 }

@@ -1,4 +1,4 @@
-import { reachOf } from '../../../verdict/intervals.js';
+import { plotHalfWidth } from '../../../verdict/intervals.js';
 import type { PartFinding, PruneFindings } from '../../../workflows/experiments/prune/findings/file.js';
 import {
   countConclusions,
@@ -28,7 +28,7 @@ export function Pruning({ findings }: { findings?: PruneFindings }) {
   const [parts, more] = useFirst('parts', inShownOrder(findings?.parts ?? []));
   if (!findings) return <Notice>The parts are still being measured. Their trials so far are under Tasks.</Notice>;
   const { outcome, lean } = findings;
-  const reach = { score: reachOf(findings.parts, 'score'), cost: reachOf(findings.parts, 'cost') };
+  const reach = { score: plotHalfWidth(findings.parts, 'score'), cost: plotHalfWidth(findings.parts, 'cost') };
   const scales = scalesOf(reach);
   return (
     <section class="card">

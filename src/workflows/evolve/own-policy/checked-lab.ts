@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { InputError } from '../../../support/errors.js';
 import { Schema } from '../../../support/schema.js';
 import { listSome } from '../../../support/text.js';
-import { needsOf } from '../../../verdict/needs.js';
+import { findDependencies } from '../../../verdict/needs.js';
 import { idsOf, type Lab, type Order, ordersFor, type Round, type Trial } from '../../../verdict/policy.js';
 
 /** A policy that goes on asking when it gets nothing would never end. */
@@ -149,7 +149,7 @@ export class CheckedLab {
     const open = idsOf(this.round.changes.filter(({ closed }) => !closed));
     const needs: string[] = [];
     for (const id of wanted.filter((each) => !standing.includes(each)))
-      needs.push(...((await needsOf(id, open.slice(0, open.indexOf(id)), this.lab)) ?? []));
+      needs.push(...((await findDependencies(id, open.slice(0, open.indexOf(id)), this.lab)) ?? []));
     if (needs.length > 0) standing = await this.lab.compatibleAmong([...new Set([...wanted, ...needs])]);
     return standing.length === wanted.length && wanted.every((id) => standing.includes(id)) ? wanted : standing;
   }

@@ -16,8 +16,8 @@ import {
   type Trial,
   tallyOf,
 } from '../../../verdict/policy.js';
-import { compare, judgeEvaluation } from '../../../verdict/spec.js';
-import { countsOf } from '../../../verdict/task-counts.js';
+import { compareEvaluations, judgeEvaluation } from '../../../verdict/spec.js';
+import { taskCountsOf } from '../../../verdict/task-counts.js';
 import type { OwnJudgement, OwnRuling } from './types.js';
 
 const OUTCOMES_OF: Record<Verdict, readonly VerdictOutcome[]> = {
@@ -136,7 +136,7 @@ function withDefaults(own: OwnJudgement, change: Prediction, round: Round, trial
   // Trials of other changes say nothing of this one, unless those were always beside it.
   const isControl = ({ changes }: Trial) =>
     !changes.includes(change.id) && changes.every((id) => withIt.every((trial) => trial.changes.includes(id)));
-  const comparison = compare(scoresOf(trials.filter(isControl)), scoresOf(withIt));
+  const comparison = compareEvaluations(scoresOf(trials.filter(isControl)), scoresOf(withIt));
   const [seen] = judgeEvaluation([change], comparison, round.criticalTasks);
   const { fixesVerified = [], falsePredictions = [], unexpectedFixes = [], regressions = [], counts = [] } = seen ?? {};
   const outcome = own.verdict === 'revert' ? 'unproven' : 'kept';
@@ -144,5 +144,5 @@ function withDefaults(own: OwnJudgement, change: Prediction, round: Round, trial
   const uncounted = TASK_LISTS.flatMap((key) => judgement[key]).filter(
     (task) => !judgement.counts.some((each) => each.task === task),
   );
-  return { ...judgement, counts: [...judgement.counts, ...countsOf(uncounted, comparison)] };
+  return { ...judgement, counts: [...judgement.counts, ...taskCountsOf(uncounted, comparison)] };
 }

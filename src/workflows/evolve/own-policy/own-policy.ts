@@ -2,13 +2,13 @@ import { isOwnPolicy } from '../../../run/policy.js';
 import { InputError, messageOf } from '../../../support/errors.js';
 import { Schema } from '../../../support/schema.js';
 import { printable } from '../../../support/text.js';
-import { policyNamed } from '../../../verdict/policies.js';
+import { getPolicy } from '../../../verdict/policies.js';
 import {
-  dismissal,
   type Lab,
   OUT_OF_BUDGET,
   type Round,
   type Ruling,
+  revertWithoutTrials,
   type TrialPlan,
 } from '../../../verdict/policy.js';
 import { CheckedLab } from './checked-lab.js';
@@ -50,7 +50,7 @@ export function readPolicy(given: OwnPolicy | string): { like: CheckedPolicy['li
   const like = isPooled ? 'measured' : 'spec';
   if (isOwnPolicy(name)) return { like, own: checkedPolicyOf(given, like) };
 
-  const shipped = policyNamed(name);
+  const shipped = getPolicy(name);
   const keys = ['judge', 'leastTrials', 'plan', 'isPooled'] as const;
   if (keys.every((key) => given[key] === shipped[key]) && given.description === undefined) return { like };
   throw new InputError(
@@ -60,7 +60,7 @@ export function readPolicy(given: OwnPolicy | string): { like: CheckedPolicy['li
 
 function checkedPolicyOf(own: OwnPolicy, like: CheckedPolicy['like']): CheckedPolicy {
   const { name, description } = own;
-  const base = policyNamed(like);
+  const base = getPolicy(like);
   const source = `The policy "${name}"`;
   return {
     ...{ name, description, like },
@@ -102,6 +102,9 @@ async function judge(own: OwnPolicy, setting: { round: Round; lab: Lab; isPooled
 }
 
 function cutShortRuling(changes: Round['changes']): Ruling {
-  const judgements = changes.map(({ id }) => ({ ...dismissal(id, 'unproven', OUT_OF_BUDGET), isCutShort: true }));
+  const judgements = changes.map(({ id }) => ({
+    ...revertWithoutTrials(id, 'unproven', OUT_OF_BUDGET),
+    isCutShort: true,
+  }));
   return { judgements, isFinal: true };
 }

@@ -3,7 +3,7 @@
 import type { BudgetLimits } from '../../../config/schema/schema.js';
 import { amountsNeededFor, BUDGET_UNITS, trialsAffordable } from '../../../run/budget/budget.js';
 import type { TrialCost } from '../../../run/budget/trial-cost.js';
-import { policyNamed } from '../../../verdict/policies.js';
+import { getPolicy } from '../../../verdict/policies.js';
 import { newCap } from './cap.js';
 import {
   type Detectable,
@@ -73,7 +73,7 @@ export function adviceOn(given: AdviceInput): Advice[] {
 function moreTasks(given: AdviceInput, room: number): Advice | undefined {
   const { design, holdout, isCapped, each } = given;
   const aim = AIMS[design.goal];
-  const isPooled = policyNamed(design.policy).isPooled;
+  const isPooled = getPolicy(design.policy).isPooled;
   const sized = (tasks: number, heldOut: number): RunDesign => {
     const final = 2 * design.k * (heldOut || (isPooled ? tasks : 0));
     return { ...design, tasks, heldOut, baseline: tasks * design.k, final };

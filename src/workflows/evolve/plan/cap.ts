@@ -8,7 +8,7 @@ import type { Run } from '../../../run/run.js';
 import { verifiedRounds } from '../../../run/state.js';
 import type { TrialCap } from '../../../support/events.js';
 import { leastTrials } from '../../../verdict/measured/allowance.js';
-import { policyNamed } from '../../../verdict/policies.js';
+import { getPolicy } from '../../../verdict/policies.js';
 import { finalTrialsOf } from '../final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
 
@@ -32,7 +32,7 @@ export async function capFor(run: Run, iterations: number): Promise<TrialCap> {
   const spent = trialsCounted(await readSpending(run.dir), true);
   // Changes that are still open need trials to settle them, even if no round is to follow.
   const roundsLeft = Math.max(Math.min(1, rounds.length), iterations - verifiedRounds(run.state).length);
-  const isSettling = rounds.length > 0 && policyNamed(size.policy).isPooled;
+  const isSettling = rounds.length > 0 && getPolicy(size.policy).isPooled;
   const fewest = isSettling ? leastTrials(size, iterations) + FEWEST_TO_JUDGE : 0;
   const lack = Math.max(0, fewest - roundsLeft * size.tasks * size.k);
   const rest = capOf(size, roundsLeft, spent + baseline + final + lack);
@@ -42,6 +42,6 @@ export async function capFor(run: Run, iterations: number): Promise<TrialCap> {
 
 function capOf({ policy, tasks, k }: Size, rounds: number, others: number): TrialCap {
   // `spec` evaluates what is left after each revert, and a round that is cut short there loses its good changes.
-  const reevaluations = policyNamed(policy).isPooled ? 0 : rounds * (MAX_CHANGES_PER_ROUND - 1) * tasks * k;
+  const reevaluations = getPolicy(policy).isPooled ? 0 : rounds * (MAX_CHANGES_PER_ROUND - 1) * tasks * k;
   return { trials: others + rounds * tasks * k + reevaluations, reevaluations };
 }

@@ -3,9 +3,9 @@
 import type { Config } from '../../../config/config.js';
 import type { IntervalScope } from '../../../support/events.js';
 import { smallestDetectableGain } from '../../../verdict/intervals.js';
-import { policyNamed } from '../../../verdict/policies.js';
+import { getPolicy } from '../../../verdict/policies.js';
 import type { TrialPlan } from '../../../verdict/policy.js';
-import { savingOf, smallestDetectableSaving, smallestKeptEffect } from '../../../verdict/power.js';
+import { savingFromLogFall, smallestDetectableSaving, smallestKeptEffect } from '../../../verdict/power.js';
 
 export interface RunDesign extends Pick<Config, 'policy' | 'goal' | 'k' | 'keep'> {
   tasks: number;
@@ -33,7 +33,7 @@ export const scopeOf = ({ heldOut }: RunDesign): IntervalScope => (heldOut > 0 ?
 export function trialPlanOf(design: Pick<RunDesign, 'policy' | 'tasks' | 'k' | 'rounds'>, room: number): TrialPlan {
   const { policy, tasks, k, rounds } = design;
   if (rounds === 0) return { rounds, perRound: 0, closing: 0 };
-  return policyNamed(policy).plan({ tasks, k, rounds, room: Math.max(0, room) });
+  return getPolicy(policy).plan({ tasks, k, rounds, room: Math.max(0, room) });
 }
 
 export const totalTrialsOf = ({ rounds, perRound, closing }: TrialPlan) => rounds * perRound + closing;
@@ -46,10 +46,10 @@ export function detectableWith(design: RunDesign, room: number): Detectable {
 export function detectablePerChange(design: RunDesign, room: number): Omit<Detectable, 'comparison'> {
   const { policy, goal, tasks, noise } = design;
   const { rounds, perRound, closing } = trialPlanOf(design, room);
-  if (rounds === 0 || !policyNamed(policy).isPooled) return { likely: null, proven: null };
+  if (rounds === 0 || !getPolicy(policy).isPooled) return { likely: null, proven: null };
   const trials = closing + (perRound * (rounds + 1)) / 2;
   const { likely, proven } = smallestKeptEffect({ trials, tasks, noise: noise[goal] });
-  const inUnit = (effect: number) => (goal === 'cost' ? savingOf(effect) : effect < 1 ? effect : null);
+  const inUnit = (effect: number) => (goal === 'cost' ? savingFromLogFall(effect) : effect < 1 ? effect : null);
   return { likely: inUnit(likely), proven: inUnit(proven) };
 }
 

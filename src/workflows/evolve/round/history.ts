@@ -3,7 +3,7 @@ import type { Change } from '../../../harness/manifest/manifest.js';
 import { changesOf, cutShortChanges, type RoundState, type RunState, roundName } from '../../../run/state.js';
 import { renderPrompt } from '../../../support/assets.js';
 import { bullets, count, listSome, oneLine, percent } from '../../../support/text.js';
-import { describeCounts } from '../../../verdict/task-counts.js';
+import { describeTaskCounts } from '../../../verdict/task-counts.js';
 import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
 import { describeEarlier, describeFigures, describeStanding, verdictWord } from '../../words/verdicts.js';
 import { describeAccuracy, predictionRecord } from '../summary/predictions.js';
@@ -77,7 +77,7 @@ function standingLine(change: Change, last: RoundState | undefined, untried: Ana
     describeStanding(change),
     ...describeFigures(change),
     ...(broken.length > 0
-      ? [`it may break ${listSome(broken.map((each) => `${each.task} (${describeCounts(each)})`))}`]
+      ? [`it may break ${listSome(broken.map((each) => `${each.task} (${describeTaskCounts(each)})`))}`]
       : []),
     ...(last?.working_changes?.includes(id) ? [] : ['tried, though it is not in the workspace']),
     ...(tasks.length > 0 ? [`the analysed failures of ${listSome(tasks)} ran without it`] : []),

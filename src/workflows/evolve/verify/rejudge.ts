@@ -7,7 +7,7 @@ import type { Run } from '../../../run/run.js';
 import { type RoundState, roundName, unverifiedRound, verifiedRounds } from '../../../run/state.js';
 import { storedTrials } from '../../../run/trials/trials.js';
 import { InputError } from '../../../support/errors.js';
-import { policyNamed } from '../../../verdict/policies.js';
+import { getPolicy } from '../../../verdict/policies.js';
 import type { Judgement, Policy } from '../../../verdict/policy.js';
 import { manifestVerdict, type VerifyReport } from '../../manifests/verify.js';
 import { describeStanding } from '../../words/verdicts.js';
@@ -57,14 +57,14 @@ export async function rejudgeEvolveRun(run: Run, given?: Policy): Promise<RunVer
 }
 
 function policyFor({ name, state: { inputs } }: Run, given: Policy | undefined): Policy {
-  if (!given && inputs.policy_like === undefined) return policyNamed(inputs.policy);
+  if (!given && inputs.policy_like === undefined) return getPolicy(inputs.policy);
   if (!given) {
     throw new InputError(
       `The run ${name} was judged by the policy "${inputs.policy}", which a program passed to the library. ` +
         'To work its verdicts out again, call verifyRun(dir, { policy }) with the same policy.',
     );
   }
-  const wasPooled = policyNamed(sizingPolicyOf(inputs)).isPooled;
+  const wasPooled = getPolicy(sizingPolicyOf(inputs)).isPooled;
   if (given.name === inputs.policy && given.isPooled === wasPooled) return given;
   throw new InputError(
     `The run ${name} was judged by the policy "${inputs.policy}", with isPooled ${wasPooled}. Pass that one.`,

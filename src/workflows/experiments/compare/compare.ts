@@ -12,7 +12,7 @@ import { listSome } from '../../../support/text.js';
 import { formatLink } from '../../../trace/link.js';
 import { sum } from '../../../verdict/intervals.js';
 import { CHALLENGER, type Duel, duel } from '../../../verdict/measured/duel.js';
-import { type Lab, NO_TRIALS, scoredIn, type Tally } from '../../../verdict/policy.js';
+import { type Lab, NO_TRIALS, scoredCount, type Tally } from '../../../verdict/policy.js';
 import type { TrialContext } from '../../evolve/context.js';
 import { saveComparisons } from '../comparison/file.js';
 import { type Experiment, type ExperimentCost, runExperiment } from '../experiments.js';
@@ -139,7 +139,7 @@ export async function compareHarnesses(
   const countsOf = (task: string) => ({ task, before: was.get(task) ?? NO_TRIALS, after: is.get(task) ?? NO_TRIALS });
   const obscured = tasks
     .map(countsOf)
-    .filter((counts) => [counts.before, counts.after].some((tally) => tally.errors > scoredIn(tally)));
+    .filter((counts) => [counts.before, counts.after].some((tally) => tally.errors > scoredCount(tally)));
   if (obscured.length === tasks.length) {
     const cause = [...seen.values()].findLast(({ status }) => status === 'error')?.reason;
     throw new InfrastructureError(
@@ -163,7 +163,7 @@ export async function compareHarnesses(
 /** A gate must not open because errors hid a regression. A task that neither side can run counts only if critical. */
 export function refuseHiddenRegression({ conclusion, obscured }: HarnessComparison, critical: readonly string[]): void {
   const hidden = obscured.filter(({ task, before, after }) => {
-    if (scoredIn(before) + scoredIn(after) === 0) return critical.includes(task);
+    if (scoredCount(before) + scoredCount(after) === 0) return critical.includes(task);
     return (before.passes > 0 || before.failures === 0) && (after.failures > 0 || after.passes === 0);
   });
   if (conclusion === 'worse' || hidden.length === 0) return;

@@ -2,7 +2,7 @@
 
 import { count, listSome, oneLine } from '../../../support/text.js';
 import type { Duel } from '../../../verdict/measured/duel.js';
-import { scoredIn } from '../../../verdict/policy.js';
+import { scoredCount } from '../../../verdict/policy.js';
 import { formatReward } from '../../words/scores.js';
 import type { HarnessComparison } from '../compare/compare.js';
 import type { SkippedRun } from '../compare/reusable-trials.js';
@@ -28,9 +28,9 @@ export function describeSide(
   of = '/',
 ): string {
   const { mean_reward: rewards, [side]: tally } = difference;
-  const passes = `${tally.passes}${of}${scoredIn(tally)}`;
+  const passes = `${tally.passes}${of}${scoredCount(tally)}`;
   const isPartial = (each: typeof side) =>
-    Math.abs((rewards?.[each] ?? 0) * scoredIn(difference[each]) - difference[each].passes) > 1e-9;
+    Math.abs((rewards?.[each] ?? 0) * scoredCount(difference[each]) - difference[each].passes) > 1e-9;
   return rewards && (isPartial('before') || isPartial('after'))
     ? `${passes} (mean reward ${formatReward(rewards[side])})`
     : passes;

@@ -6,7 +6,7 @@ import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../.
 import { Schema } from '../../../../support/schema.js';
 import type { Interval } from '../../../../verdict/intervals.js';
 import type { PartConclusion } from '../../../../verdict/parts/study.js';
-import type { Effect } from '../../../../verdict/policy.js';
+import type { ChangeEffect } from '../../../../verdict/policy.js';
 import { arraySchema, intervalSchema, objectSchema } from '../../comparison/file.js';
 import type { PartFacts } from '../harness-parts.js';
 import type { TracePair } from '../measure/trace-pairs.js';
@@ -21,7 +21,7 @@ export interface PartFinding extends PartFacts {
   /** Null if traces cannot tell, as for a rule that every call carries. */
   fired: { trials: number; of: number } | null;
   /** Of its being present. */
-  effect: Effect;
+  effect: ChangeEffect;
   conclusion: PartConclusion;
   reason: string;
   traces: TracePair[];
