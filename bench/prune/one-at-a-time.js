@@ -1,6 +1,6 @@
 // The baseline: each part is left out alone, and compared with one shared set of trials of the whole harness.
 import { shareOut } from '../../dist/verdict/measured/design.js';
-import { randomFrom } from '../../dist/verdict/measured/random.js';
+import { seededRandom } from '../../dist/verdict/measured/random.js';
 
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
 /** When it aims, it first spends this share of the whole harness's trials evenly, to find the noisy tasks. */
@@ -12,7 +12,7 @@ const SCOUTING = 0.4;
  */
 export function oneAtATime(world, trials, { isAimed, seed }) {
   const { tasks, parts } = world;
-  const random = randomFrom(3e6 + seed);
+  const random = seededRandom(3e6 + seed);
   const each = Math.floor(trials / (parts.length + Math.sqrt(parts.length)));
   const shared = trials - each * parts.length;
   const run = (ids, size, worths) => {

@@ -1,5 +1,5 @@
 // A harness whose parts help, harm or do nothing, on tasks with the levels of the field benchmark.
-import { drawNormal, randomFrom, shuffled } from '../../dist/verdict/measured/random.js';
+import { drawNormal, seededRandom, shuffled } from '../../dist/verdict/measured/random.js';
 
 const MAIN = {
   tasks: 60,
@@ -39,7 +39,7 @@ const mean = (items, of) => items.reduce((total, item) => total + of(item), 0) /
 
 export function partsWorld(shape, seed) {
   const { tasks: size, budget, spread, wobble, worth, reach, checks, errors, kinds } = { ...MAIN, ...shape };
-  const [random, dice] = [0, 1].map((stream) => randomFrom(2e6 + 2 * seed + stream));
+  const [random, dice] = [0, 1].map((stream) => seededRandom(2e6 + 2 * seed + stream));
   const all = Array.from({ length: size + UNSEEN }, (_, index) => ({
     name: `task-${index}`,
     level: spread * drawNormal(random),

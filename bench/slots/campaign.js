@@ -9,7 +9,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import Docker from 'dockerode';
 import { callTool, serveScript, textsOf } from '../../dist/demo/scripted-model.js';
-import { drawNormal, randomFrom } from '../../dist/verdict/measured/random.js';
+import { drawNormal, seededRandom } from '../../dist/verdict/measured/random.js';
 
 const root = path.join(import.meta.dirname, '../..');
 const RULE = 'Read the notes first.';
@@ -18,7 +18,7 @@ const [TASK_SPREAD, TRIAL_SPREAD] = [1.1, 0.15];
 
 /** Log-normal durations. A third of the tasks fail until the rule is added, and a quarter have a slow image. */
 function drawTasks({ tasks, seed, median, build }) {
-  const random = randomFrom(seed);
+  const random = seededRandom(seed);
   return Array.from({ length: tasks }, (_, index) => {
     const ms = 1000 * median * Math.exp(TASK_SPREAD * drawNormal(random));
     return {

@@ -1,5 +1,5 @@
 // The field benchmark: changes that generalise, memorise or harm, scored on tasks that no policy sees.
-import { drawNormal, randomFrom, shuffled } from '../../dist/verdict/measured/random.js';
+import { drawNormal, seededRandom, shuffled } from '../../dist/verdict/measured/random.js';
 
 const FIELD = {
   tasks: 67,
@@ -48,7 +48,7 @@ export function drawKind(kinds, random) {
 export function fieldWorld(shape, seed) {
   const { tasks: size, rounds, budget, spread, families, churn, shift, kinds, checks = 1 } = { ...FIELD, ...shape };
   // Apart, so that every policy meets the same tasks and kinds of change.
-  const [random, picks, dice] = [0, 1, 2].map((stream) => randomFrom(1e6 + 3 * seed + stream));
+  const [random, picks, dice] = [0, 1, 2].map((stream) => seededRandom(1e6 + 3 * seed + stream));
   const all = Array.from({ length: size + UNSEEN }, (_, index) => ({
     name: `task-${index}`,
     level: spread * drawNormal(random),

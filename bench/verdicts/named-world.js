@@ -1,5 +1,5 @@
 // Changes that fix tasks which they name, scored on the training tasks themselves.
-import { randomFrom, shuffled } from '../../dist/verdict/measured/random.js';
+import { seededRandom, shuffled } from '../../dist/verdict/measured/random.js';
 import { K } from './campaign.js';
 import { drawKind } from './field-world.js';
 
@@ -29,7 +29,7 @@ export function drawRate(random) {
 
 export function namedWorld(shape, seed) {
   const { tasks: size = 89, helped = 3, gain = 0.8, errorRate = 0, kinds = KINDS } = shape;
-  const [random, picks, dice] = [0, 1, 2].map((stream) => randomFrom(2e6 + 3 * seed + stream));
+  const [random, picks, dice] = [0, 1, 2].map((stream) => seededRandom(2e6 + 3 * seed + stream));
   const tasks = Array.from({ length: size }, (_, index) => `task-${index}`);
   const rates = new Map(
     tasks.map((task) => [task, shape.isNoiseless ? Math.round(drawRate(random)) : drawRate(random)]),

@@ -1,7 +1,7 @@
 // A published run, replayed: each task's measured pass rate under each harness is taken as the truth.
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { randomFrom } from '../../dist/verdict/measured/random.js';
+import { seededRandom } from '../../dist/verdict/measured/random.js';
 import { K } from './campaign.js';
 
 function readTable(file) {
@@ -43,7 +43,7 @@ export function readPublishedRun(dir) {
 
 /** One change a round. A mixture that was never run adds up its changes' effects, in logits. */
 export function replayWorld({ tasks, levels, changes }, seed) {
-  const dice = randomFrom(3e6 + seed);
+  const dice = seededRandom(3e6 + seed);
   const waiting = [...changes];
   const rateOf = (ids, task) => {
     const carried = changes.filter(({ id }) => ids.includes(id));

@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { runCampaign } from '../../bench/verdicts/campaign.js';
 import { fieldWorld } from '../../bench/verdicts/field-world.js';
 import { campaigns, mean } from '../../bench/verdicts/measure.js';
-import { Costs } from '../../src/verdict/measured/costs.js';
-import { drawNormal, randomFrom } from '../../src/verdict/measured/random.js';
+import { CostModel } from '../../src/verdict/measured/costs.js';
+import { drawNormal, seededRandom } from '../../src/verdict/measured/random.js';
 import { IS_THOROUGH } from '../support/faults.js';
 
 test.runIf(IS_THOROUGH)('in the field benchmark, what generalises is kept and what harms is not', async () => {
@@ -56,7 +56,7 @@ test('the effects on cost are told apart from one another and from the tasks', (
     }),
   );
 
-  const costs = new Costs(['a', 'b', 'untried'], trials);
+  const costs = new CostModel(['a', 'b', 'untried'], trials);
 
   expect(['a', 'b', 'untried'].map((id) => Math.exp(costs.effectOf([id]).mean))).toEqual(
     [1.5, 0.9, 1].map((ratio) => expect.closeTo(ratio, 2)),
@@ -73,7 +73,7 @@ test('of changes that save the same tokens, the second saves nothing, and a late
     }),
   );
 
-  const costs = new Costs([...'abcd'], trials);
+  const costs = new CostModel([...'abcd'], trials);
 
   const ratioOf = (added: string, beside: string) => Math.exp(costs.effectOf([...added], [...beside]).mean);
   expect([ratioOf('a', ''), ratioOf('b', 'a'), ratioOf('c', 'ab'), ratioOf('abc', ''), ratioOf('d', 'abc')]).toEqual(
@@ -87,12 +87,12 @@ test('the effect on cost is that on the bill, though most tasks get cheaper', ()
     const tokens = task < 3 ? (isCarried ? 30_000 : 15_000) : isCarried ? 700 : 1000;
     return { task: `t${task}`, changes: isCarried ? ['a'] : [], status: 'pass', tokens, usd: null };
   });
-  expect(Math.exp(new Costs(['a'], trials).effectOf(['a']).mean)).toBeCloseTo(108_900 / 72_000, 1);
+  expect(Math.exp(new CostModel(['a'], trials).effectOf(['a']).mean)).toBeCloseTo(108_900 / 72_000, 1);
 });
 
 test('changes that each help, and together overload the agent, are not all delivered', async () => {
   for (const seed of [0, 1, 2, 3]) {
-    const random = randomFrom(seed);
+    const random = seededRandom(seed);
     const tasks = Array.from({ length: 30 }, (_, index) => String(index));
     const results = await runCampaign({
       ...{ tasks, budget: 900, rounds: 1 },
@@ -107,7 +107,7 @@ test('changes that each help, and together overload the agent, are not all deliv
 test('a change that breaks three tasks outright is not kept for its large gain, though trials are few', async () => {
   const tasks = Array.from({ length: 67 }, (_, index) => String(index));
   for (const seed of [0, 1, 2, 3, 4, 5]) {
-    const random = randomFrom(seed);
+    const random = seededRandom(seed);
     const levels = tasks.map(() => 3.6 * drawNormal(random));
     const [result] = await runCampaign({
       ...{ tasks, budget: 6 * tasks.length, rounds: 1 },

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { randomFrom } from '../../src/verdict/measured/random.js';
+import { seededRandom } from '../../src/verdict/measured/random.js';
 import { measureParts, planParts, type StudiedPart } from '../../src/verdict/parts/measure-parts.js';
 import type { Lab, Order, Trial } from '../../src/verdict/policy.js';
 
@@ -236,7 +236,7 @@ describe('measureParts', () => {
   });
 
   it('finds a large effect among flaky tasks and errors', async () => {
-    const random = randomFrom(1);
+    const random = seededRandom(1);
     const reward = (has: Has) => (random() < 0.1 ? undefined : random() < (has('good') ? 0.7 : 0.3));
     const { byId } = await measure({ ...PLAIN, reward, tasks: 10, budget: 200 });
     expect(byId.good).toMatchObject({ conclusion: 'helps', removal: undefined });

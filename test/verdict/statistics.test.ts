@@ -8,7 +8,7 @@ import {
   studentBound,
   sum,
 } from '../../src/verdict/intervals.js';
-import { randomFrom } from '../../src/verdict/measured/random.js';
+import { seededRandom } from '../../src/verdict/measured/random.js';
 import { fitPassRates, trialVariance } from '../../src/verdict/noise.js';
 import reference from './reference.json' with { type: 'json' };
 
@@ -88,7 +88,7 @@ describe('properties', () => {
 });
 
 describe('in seeded simulations', () => {
-  const random = randomFrom(1);
+  const random = seededRandom(1);
   const roll = (rate: number) => tally(sum(times(2, () => Number(random() < rate))), 2);
   const shareOf = (holds: () => boolean) => times(2000, holds).filter(Boolean).length / 2000;
 

@@ -1,12 +1,12 @@
 // Where a run is killed. A point is asked at each request to the model and each trial that ends, and is used once.
 
 import { textsOf } from '../../../dist/demo/scripted-model.js';
-import { randomFrom } from '../../../dist/verdict/measured/random.js';
+import { seededRandom } from '../../../dist/verdict/measured/random.js';
 import { roleOf, roundOf } from '../../scale/script.js';
 
 /** The first is in the last settling, every third is in the Evolve Agent's work, and the rest are in the rounds' batches. */
 export function killPoints(total, { budget, rounds, tasks }, seed) {
-  const random = randomFrom(seed);
+  const random = seededRandom(seed);
   const upTo = (most) => 1 + Math.floor(random() * most);
   return Array.from({ length: total }, (_, index) => {
     if (index === 0) return inSettling(rounds, upTo(2 * tasks.length));

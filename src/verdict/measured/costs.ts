@@ -35,7 +35,7 @@ interface Row {
   cost: number;
 }
 
-export class Costs {
+export class CostModel {
   readonly #fitted?: Fitted;
 
   /** Trials that cost nothing say nothing. */

@@ -3,7 +3,7 @@
 import { sum } from '../intervals.js';
 import type { Lab, Order, Trial } from '../policy.js';
 import { MOST_ERRORS } from './candidates.js';
-import { type Random, randomFrom, shuffled } from './random.js';
+import { type Random, seededRandom, shuffled } from './random.js';
 import type { Standing, Standings } from './standings.js';
 
 /** Each is a harness to build and to store, and a prompt for the server to cache. */
@@ -29,7 +29,7 @@ export async function designBatch(
   lab: Pick<Lab, 'trials' | 'compatibleAmong'>,
   size: number,
 ): Promise<Order[]> {
-  const random = randomFrom(lab.trials.length);
+  const random = seededRandom(lab.trials.length);
   const planned = withShares(standings.all.filter(({ exit }) => !exit));
   const mixtures: string[][] = [];
   for (const [index, row] of rowsFor(planned, size, random).entries()) {

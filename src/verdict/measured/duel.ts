@@ -4,9 +4,9 @@ import { pairedInterval } from '../intervals.js';
 import type { Lab, Order, Trial } from '../policy.js';
 import { BATCH } from './allowance.js';
 import { MOST_ERRORS } from './candidates.js';
-import { Context, chanceAbove, type Estimate } from './estimate.js';
-import { evidenceOf } from './evidence.js';
-import { sample } from './sampler.js';
+import { chanceAbove, type EffectEstimate, HarnessModel } from './estimate.js';
+import { buildSamplerInput } from './evidence.js';
+import { samplePosterior } from './sampler.js';
 
 /** In a lab, the second harness goes by this id. */
 export const CHALLENGER = 'B';
@@ -41,8 +41,8 @@ export async function duel(terms: Terms, lab: Pick<Lab, 'roll'>): Promise<Duel> 
   const round = { tasks, criticalTasks, changes: [{ id: CHALLENGER, expectedFixes: [], atRisk: [] }] };
   const trials = [...first];
   for (;;) {
-    const evidence = evidenceOf(round, trials);
-    const estimate = Context.of(evidence, sample(evidence, SAMPLING), criticalTasks).estimate([0]);
+    const evidence = buildSamplerInput(round, trials);
+    const estimate = HarnessModel.of(evidence, samplePosterior(evidence, SAMPLING), criticalTasks).estimate([0]);
     const room = followUpCap(tasks.length, criticalTasks.length) - (trials.length - first.length);
     const batch = followUps(terms, estimate, trials).slice(0, Math.min(BATCH, room));
     const more = batch.length > 0 ? await lab.roll(batch) : undefined;
@@ -60,7 +60,11 @@ function sidesOf(trials: readonly Trial[], tasks: readonly string[]) {
 const rewardsOf = (trials: readonly Trial[]) => trials.flatMap(({ reward }) => reward ?? []);
 
 /** One more trial of each side of each task that is in doubt, the critical and then the likeliest first. */
-function followUps({ tasks, criticalTasks }: Terms, { own, rose, fell }: Estimate, trials: readonly Trial[]): Order[] {
+function followUps(
+  { tasks, criticalTasks }: Terms,
+  { own, rose, fell }: EffectEstimate,
+  trials: readonly Trial[],
+): Order[] {
   // Once the conclusion is clear, trials only go to name the tasks behind it.
   const isClear = Math.abs(chanceAbove(own, 0) - 0.5) > DECIDED - 0.5;
   const least = isClear ? MOVED.likely : MOVED.suspected;
@@ -81,7 +85,7 @@ function followUps({ tasks, criticalTasks }: Terms, { own, rose, fell }: Estimat
   return wanted.sort((a, b) => b.priority - a.priority).flatMap(({ orders }) => orders);
 }
 
-function conclude({ tasks, criticalTasks, first }: Terms, { own, rose, fell }: Estimate): Duel {
+function conclude({ tasks, criticalTasks, first }: Terms, { own, rose, fell }: EffectEstimate): Duel {
   const named = (chances: Float64Array, least: number) => tasks.filter((_, index) => (chances[index] ?? 0) >= least);
   const lists = { gained: named(rose, MOVED.named), lost: named(fell, MOVED.named) };
   if (lists.lost.some((task) => criticalTasks.includes(task))) return { conclusion: 'worse', ...lists };

@@ -1,30 +1,30 @@
 // What the sampler's draws say that some changes do, on top of others.
 
 import { type Interval, sum } from '../intervals.js';
-import { type Evidence, NAMED } from './evidence.js';
-import { isWobble } from './priors.js';
-import type { Draw } from './sampler.js';
+import { EXPECTED_FIX, type SamplerInput } from './evidence.js';
+import { isSmallMove } from './priors.js';
+import type { PosteriorDraw } from './sampler.js';
 
 /** The bounds of what a jump on a task that the change was written for counts, as a share of a jump on any other. */
 const NAMED_WEIGHT = { least: 0.25, most: 0.5 };
 /** No change does exactly nothing. One that seems idle moves the score by about this much, or this share of a task. */
 const IDLE = { score: 0.006, task: 0.4 };
 /** A task is broken outright when its reward falls by this much. */
-export const BROKEN = 0.6;
+export const BROKEN_REWARD_FALL = 0.6;
 export const FEW_TASKS = 3;
 /** A task is fixed or has regressed when its reward moves by this much. */
 const MOVED = 0.3;
 
 /** A mixture of normal distributions, one for each draw. */
-export type Spread = readonly { mean: number; deviation: number }[];
+export type NormalMixture = readonly { mean: number; deviation: number }[];
 
-export interface Estimate {
+export interface EffectEstimate {
   /** The change in mean reward on unseen tasks. */
-  score: Spread;
+  score: NormalMixture;
   /** The same, with no credit at all for jumps on named tasks. */
-  unnamed: Spread;
+  unnamed: NormalMixture;
   /** The change in mean reward on the run's own tasks. */
-  own: Spread;
+  own: NormalMixture;
   /** The chances that a few tasks are broken outright, and that a critical one has regressed. */
   breaksTasks: number;
   breaksCritical: number;
@@ -35,26 +35,26 @@ export interface Estimate {
 }
 
 /** A harness, as each task's odds of a pass in each draw. */
-export class Context {
+export class HarnessModel {
   private constructor(
-    private readonly evidence: Evidence,
-    private readonly draws: readonly Draw[],
+    private readonly evidence: SamplerInput,
+    private readonly draws: readonly PosteriorDraw[],
     private readonly critical: readonly boolean[],
     private readonly odds: readonly Float64Array[],
     readonly changes: readonly number[],
   ) {}
 
-  static of(evidence: Evidence, draws: readonly Draw[], criticalTasks: readonly string[]): Context {
+  static of(evidence: SamplerInput, draws: readonly PosteriorDraw[], criticalTasks: readonly string[]): HarnessModel {
     const critical = evidence.tasks.map((task) => criticalTasks.includes(task));
     const odds = draws.map(({ levels }) => levels.map(Math.exp));
-    return new Context(evidence, draws, critical, odds, []);
+    return new HarnessModel(evidence, draws, critical, odds, []);
   }
 
-  with(added: readonly number[]): Context {
+  with(added: readonly number[]): HarnessModel {
     return added.length === 0 ? this : this.#moved(added, 1, [...this.changes, ...added]);
   }
 
-  without(removed: number): Context {
+  without(removed: number): HarnessModel {
     const rest = this.changes.filter((change) => change !== removed);
     return this.#moved([removed], -1, rest);
   }
@@ -67,15 +67,19 @@ export class Context {
     });
   }
 
-  estimate(added: readonly number[]): Estimate {
+  estimate(added: readonly number[]): EffectEstimate {
     const { tasks: names, roles, priors } = this.evidence;
-    const lastingOdds = priors.moves.map((move) => (isWobble(move) ? 1 : Math.exp(move)));
+    const lastingOdds = priors.moves.map((move) => (isSmallMove(move) ? 1 : Math.exp(move)));
     const tasks = names.length;
     const idle = Math.min(IDLE.task, IDLE.score * tasks);
     const namedWeight = namedWeightOf(this.evidence, added);
     const share = 1 / this.draws.length;
     const [rose, fell, doubt, means] = [0, 0, 0, 0].map(() => new Float64Array(tasks)) as Four<Float64Array>;
-    const [score, unnamed, own] = [[], [], []] as [Spread[number][], Spread[number][], Spread[number][]];
+    const [score, unnamed, own] = [[], [], []] as [
+      NormalMixture[number][],
+      NormalMixture[number][],
+      NormalMixture[number][],
+    ];
     let [breaksTasks, breaksCritical] = [0, 0];
     for (const [index, { shifts, moves }] of this.draws.entries()) {
       const odds = this.odds[index] as Float64Array;
@@ -88,7 +92,7 @@ export class Context {
         for (let at = 0; at < added.length; at += 1) {
           const cell = (added[at] as number) * tasks + task;
           move *= lastingOdds[moves[cell] as number] as number;
-          isNamed ||= ((roles[cell] as number) & NAMED) > 0;
+          isNamed ||= ((roles[cell] as number) & EXPECTED_FIX) > 0;
         }
         const before = odds[task] as number;
         const shifted = rateOf(before * shift);
@@ -102,7 +106,7 @@ export class Context {
         if (change >= MOVED) rose[task] = (rose[task] as number) + share;
         if (change > -MOVED) continue;
         fell[task] = (fell[task] as number) + share;
-        if (change <= -BROKEN) broken += 1;
+        if (change <= -BROKEN_REWARD_FALL) broken += 1;
         if (this.critical[task]) harmed += 1;
       }
       // Other tasks would have other jumps and drops, so those seen here are only a sample.
@@ -117,7 +121,7 @@ export class Context {
     return { score, unnamed, own, breaksTasks, breaksCritical, rose, fell, doubt: variances };
   }
 
-  #moved(moved: readonly number[], sign: 1 | -1, changes: readonly number[]): Context {
+  #moved(moved: readonly number[], sign: 1 | -1, changes: readonly number[]): HarnessModel {
     const moveOdds = this.evidence.priors.moves.map(Math.exp);
     const odds = this.draws.map(({ shifts, moves }, index) => {
       const own = (this.odds[index] as Float64Array).slice();
@@ -130,12 +134,12 @@ export class Context {
       }
       return own;
     });
-    return new Context(this.evidence, this.draws, this.critical, odds, changes);
+    return new HarnessModel(this.evidence, this.draws, this.critical, odds, changes);
   }
 }
 
 /** The more of the failures a change names, the less it has picked them, and the fewer are left to show a wider gain. */
-function namedWeightOf({ changes, byTask }: Evidence, added: readonly number[]): number {
+function namedWeightOf({ changes, byTask }: SamplerInput, added: readonly number[]): number {
   const named = new Set(added.flatMap((change) => changes[change]?.expectedFixes ?? []));
   const failures = sum(byTask.map(({ trials, reward }) => 1 - reward / Math.max(1, trials.length)));
   return Math.min(NAMED_WEIGHT.most, Math.max(NAMED_WEIGHT.least, named.size / Math.max(1, failures)));
@@ -144,29 +148,29 @@ function namedWeightOf({ changes, byTask }: Evidence, added: readonly number[]):
 type Four<T> = [T, T, T, T];
 const rateOf = (odds: number) => odds / (1 + odds);
 
-export const meanOf = (spread: Spread) => sum(spread.map(({ mean }) => mean)) / spread.length;
+export const mixtureMean = (mixture: NormalMixture) => sum(mixture.map(({ mean }) => mean)) / mixture.length;
 
-export function deviationOf(spread: Spread): number {
-  const centre = meanOf(spread);
-  return Math.sqrt(sum(spread.map(({ mean }) => (mean - centre) ** 2)) / spread.length);
+export function mixtureDeviation(mixture: NormalMixture): number {
+  const centre = mixtureMean(mixture);
+  return Math.sqrt(sum(mixture.map(({ mean }) => (mean - centre) ** 2)) / mixture.length);
 }
 
 /** The logistic curve is within 0.01 of the normal one at this scale. */
-export function chanceAbove(spread: Spread, bound: number): number {
+export function chanceAbove(mixture: NormalMixture, bound: number): number {
   let total = 0;
-  for (const { mean, deviation } of spread) total += 1 / (1 + Math.exp((1.702 * (bound - mean)) / deviation));
-  return total / spread.length;
+  for (const { mean, deviation } of mixture) total += 1 / (1 + Math.exp((1.702 * (bound - mean)) / deviation));
+  return total / mixture.length;
 }
 
-export function intervalOf(spread: Spread, scope: Interval['scope'] = 'unseen_tasks'): Interval {
+export function mixtureInterval(mixture: NormalMixture, scope: Interval['scope'] = 'unseen_tasks'): Interval {
   const boundWith = (chance: number) => {
     let [low, high] = [-1, 1];
     while (high - low > 1e-4) {
       const middle = (low + high) / 2;
-      if (chanceAbove(spread, middle) > chance) low = middle;
+      if (chanceAbove(mixture, middle) > chance) low = middle;
       else high = middle;
     }
     return low;
   };
-  return { estimate: meanOf(spread), low: boundWith(0.975), high: boundWith(0.025), scope };
+  return { estimate: mixtureMean(mixture), low: boundWith(0.975), high: boundWith(0.025), scope };
 }

@@ -3,37 +3,37 @@ import type { Prediction, Round, Trial } from '../policy.js';
 import { CHANGE_PRIORS, type Priors } from './priors.js';
 
 /** Some scored trials, by their place in `rewards`, and the sum of their rewards. */
-export interface Group {
+export interface TrialGroup {
   trials: Int32Array;
   reward: number;
 }
 
 /** The scored trials, arranged for the sampler. A cell is one change on one task. */
-export interface Evidence {
+export interface SamplerInput {
   tasks: readonly string[];
   changes: readonly Prediction[];
   rewards: readonly number[];
-  byTask: Group[];
-  byChange: Group[];
-  byCell: Group[];
-  /** By cell: `NAMED`, `FEARED`, both or neither. */
+  byTask: TrialGroup[];
+  byChange: TrialGroup[];
+  byCell: TrialGroup[];
+  /** By cell: `EXPECTED_FIX`, `AT_RISK`, both or neither. */
   roles: Uint8Array;
   /** How many trials that only pass or fail one of these is worth. */
   precision: number;
   priors: Priors;
 }
 
-export const NAMED = 1;
-const FEARED = 2;
-const MOST_FEARED = 10;
+export const EXPECTED_FIX = 1;
+const AT_RISK = 2;
+const MOST_AT_RISK = 10;
 /** Beyond this, the model's few sizes of effect could not fit the rewards. */
 const MOST_PRECISION = 8;
 
-export function evidenceOf(
+export function buildSamplerInput(
   { tasks, changes, criticalTasks }: Pick<Round, 'tasks' | 'changes' | 'criticalTasks'>,
   trials: readonly Trial[],
   priors = CHANGE_PRIORS,
-): Evidence {
+): SamplerInput {
   const taskIndex = new Map(tasks.map((task, index) => [task, index]));
   const changeIndex = new Map(changes.map(({ id }, index) => [id, index]));
   const lists = (length: number) => Array.from({ length }, (): number[] => []);
@@ -53,10 +53,10 @@ export function evidenceOf(
   const rewardsOf = (places: number[]) => places.map((place) => rewards[place] ?? 0);
   const group = (places: number[]) => ({ trials: Int32Array.from(places), reward: sum(rewardsOf(places)) });
   // A long list of critical tasks does not make a drop on each any likelier.
-  const singledOut = criticalTasks.length <= MOST_FEARED ? criticalTasks : [];
+  const singledOut = criticalTasks.length <= MOST_AT_RISK ? criticalTasks : [];
   const roles = changes.flatMap(({ expectedFixes, atRisk }) => {
-    const [named, feared] = [new Set(expectedFixes), new Set([...atRisk, ...singledOut])];
-    return tasks.map((task) => (named.has(task) ? NAMED : 0) | (feared.has(task) ? FEARED : 0));
+    const [named, risked] = [new Set(expectedFixes), new Set([...atRisk, ...singledOut])];
+    return tasks.map((task) => (named.has(task) ? EXPECTED_FIX : 0) | (risked.has(task) ? AT_RISK : 0));
   });
   return {
     ...{ tasks, changes, rewards, priors },

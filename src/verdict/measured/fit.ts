@@ -5,11 +5,11 @@ import { idsOf, type Round, type Trial } from '../policy.js';
 import type { Candidate } from './candidates.js';
 import { type Clash, findClashes, withoutClashes } from './clashes.js';
 import type { Confirmation } from './confirmation.js';
-import { Costs } from './costs.js';
-import { Context, FEW_TASKS } from './estimate.js';
-import { evidenceOf } from './evidence.js';
+import { CostModel } from './costs.js';
+import { FEW_TASKS, HarnessModel } from './estimate.js';
+import { buildSamplerInput } from './evidence.js';
 import { type Grade, gradeOf, SUSPECT } from './grade.js';
-import { sample } from './sampler.js';
+import { samplePosterior } from './sampler.js';
 
 /** The sampler's sweeps: to plan a batch, for a round's verdicts, and for final ones. */
 export const SWEEPS = { batch: 24, round: 100, final: 400 };
@@ -23,8 +23,8 @@ export const indexesOf = (changes: readonly Candidate[]) => changes.map(({ index
 export class Fit {
   /** The changes that are closed and kept, and the harness with just those. */
   readonly kept: string[];
-  readonly base: Context;
-  readonly #costs: Costs;
+  readonly base: HarnessModel;
+  readonly #costs: CostModel;
   readonly #clashes: Clash[];
   /** The open changes of each harness that was run on every task, and did worse than the base. */
   readonly #overloads: string[][];
@@ -39,14 +39,14 @@ export class Fit {
     // A change that has not acted cannot be behind anything.
     const silent = idsOf(candidates.filter(({ record }) => record.fired?.trials === 0));
     const acted = (trial: Trial) => ({ ...trial, changes: trial.changes.filter((id) => !silent.includes(id)) });
-    const evidence = evidenceOf(round, withoutClashes(trials, this.#clashes).map(acted));
+    const evidence = buildSamplerInput(round, withoutClashes(trials, this.#clashes).map(acted));
     const entries = sum(evidence.byChange.map((group) => group.trials.length)) + 4 * evidence.byCell.length;
     const chains = Math.round(Math.min(CHAINS.most, Math.max(1, CHAINS.entries / entries)));
     const kept = [...round.changes.entries()].filter(([, { closed }]) => closed === 'kept');
     this.kept = kept.map(([, { id }]) => id);
-    const seed = Context.of(evidence, sample(evidence, { sweeps, chains }), round.criticalTasks);
+    const seed = HarnessModel.of(evidence, samplePosterior(evidence, { sweeps, chains }), round.criticalTasks);
     this.base = seed.with(kept.map(([index]) => index));
-    this.#costs = new Costs(idsOf(round.changes), trials);
+    this.#costs = new CostModel(idsOf(round.changes), trials);
     this.#overloads = confirmation.tried().flatMap((ids) => {
       const changes = candidates.filter(({ id }) => ids.includes(id));
       // One that had a change which has since been reverted may have fallen short because of it.

@@ -3,7 +3,14 @@
 import type { Confidence } from '../../support/events.js';
 import type { Round } from '../policy.js';
 import type { CostEffect } from './costs.js';
-import { chanceAbove, deviationOf, type Estimate, FEW_TASKS, meanOf, type Spread } from './estimate.js';
+import {
+  chanceAbove,
+  type EffectEstimate,
+  FEW_TASKS,
+  mixtureDeviation,
+  mixtureMean,
+  type NormalMixture,
+} from './estimate.js';
 
 /** The chance of helping that a change needs to be called proven, to be chosen, and to stay in a harness that has been run. */
 const CHANCE = { proven: 0.95, chosen: 0.61, staying: 0.3 };
@@ -27,7 +34,7 @@ const isUnclear = (chance: number) => chance > 0.08 && chance < 0.9;
 export type Fault = 'breaks_critical' | 'breaks_tasks' | 'harms' | 'no_gain' | 'too_costly';
 
 export interface Grade {
-  estimate: Estimate;
+  estimate: EffectEstimate;
   cost?: CostEffect;
   chance: number;
   /** The expected change in score, less the score that its cost is worth. */
@@ -56,7 +63,7 @@ interface Terms extends Pick<Round, 'keep' | 'costPercentPerPoint'> {
 }
 
 export function gradeOf(
-  estimate: Estimate,
+  estimate: EffectEstimate,
   cost: CostEffect | undefined,
   { keep, costPercentPerPoint, isForCost, isSeenToBreak, isConfounded }: Terms,
 ): Grade {
@@ -70,13 +77,13 @@ export function gradeOf(
   const saves = cost ? 1 - chanceAbove([cost], Math.log(1 - WORTHWHILE.saving)) : 0;
   const chance = isForCost ? saves * chanceAbove(net, 0) : chanceAbove(score, 0);
   const proof = isForCost ? chance : Math.min(chance, chanceAbove(unnamed, 0));
-  const worth = meanOf(net);
+  const worth = mixtureMean(net);
   const risk = Math.max(breaksTasks, breaksCritical, Number(isSeenToBreak));
 
   const isLikely = chance >= (worth >= LARGE_GAIN.worth ? LARGE_GAIN.chance : CHANCE.chosen);
-  const isPromising = isLikely && worth > MARGIN * deviationOf(score);
+  const isPromising = isLikely && worth > MARGIN * mixtureDeviation(score);
   const least = Math.min(WORTHWHILE.score, WORTHWHILE.task / fell.length);
-  const isIdle = (spread: Spread) => !isPromising && chanceAbove(spread, least) < WORTHWHILE.chance;
+  const isIdle = (spread: NormalMixture) => !isPromising && chanceAbove(spread, least) < WORTHWHILE.chance;
   const faults: [Fault, boolean][] = [
     ['breaks_critical', breaksCritical >= REGRESSED],
     [

@@ -12,7 +12,7 @@ import {
   scoredCount,
 } from '../policy.js';
 import type { CostEffect } from './costs.js';
-import { intervalOf, meanOf } from './estimate.js';
+import { mixtureInterval, mixtureMean } from './estimate.js';
 import { type Fault, type Grade, REGRESSED } from './grade.js';
 import type { Standing, Standings } from './standings.js';
 
@@ -159,13 +159,13 @@ function decide(
 
 function shortfallOf({ estimate, chance, worth, isChosen, isPromising }: Grade, keep: string): string {
   if (isChosen) return 'it helps, but not with the changes that it needs or that are kept';
-  if (chance > 0.5 && worth <= 0 && meanOf(estimate.score) > 0) return 'it is not expected to repay what it costs';
+  if (chance > 0.5 && worth <= 0 && mixtureMean(estimate.score) > 0) return 'it is not expected to repay what it costs';
   return keep === 'proven' && isPromising ? 'only a proven change is kept' : 'it is not likely enough to help';
 }
 
 function effectOf({ record }: Standing, { estimate, cost, chance }: Grade): ChangeEffect {
   return {
-    score: intervalOf(estimate.score),
+    score: mixtureInterval(estimate.score),
     cost: cost && costIntervalOf(cost),
     chance_of_helping: chance,
     trials_with: record.with.total,

@@ -8,17 +8,17 @@ const SHIFT_WEIGHTS = [0.003, 0.005, 0.012, 0.03, 0.1, 0.06, 0.55, 0.06, 0.12, 0
 const MOVES = [-9, -5, -2.5, -0.9, 0, 0.9, 2.5, 5, 9];
 /** Each sums to 1 over its own three moves. */
 const MOVE_WEIGHTS = [0.25, 0.4, 0.35, 0.12, 0.76, 0.12, 0.45, 0.35, 0.2];
-export const isWobble = (move: number) => Math.abs(move) < 1;
+export const isSmallMove = (move: number) => Math.abs(move) < 1;
 
 /** The chance that a change of a kind makes a task jump, if it named the task and if it did not, or makes one drop. */
-export interface Kind {
+export interface ChangeKind {
   weight: number;
   named: number;
   jump: number;
   drop: number;
 }
 
-const KINDS: readonly Kind[] = [
+const KINDS: readonly ChangeKind[] = [
   // Moves no task by much.
   { weight: 0.5, named: 0.02, jump: 0.002, drop: 0.002 },
   // Fixes only tasks that it named; those and others like them; others alone; or most tasks.
@@ -36,7 +36,7 @@ const KINDS: readonly Kind[] = [
 ];
 
 /** The least chance of a drop on a task that a change put at risk, or that is critical. */
-export const FEARED_DROP = 0.04;
+export const AT_RISK_DROP = 0.04;
 
 /** The weights above count as this many changes. The run's own changes then move them. */
 const PRIOR_CHANGES = 10;
@@ -53,7 +53,7 @@ export interface Priors {
   moveWeights: readonly number[];
   /** The sampler also steps levels together with effects. For that, each drop and jump must be twice the one before. */
   takesJointSteps?: boolean;
-  kinds: readonly Kind[];
+  kinds: readonly ChangeKind[];
   /** How many changes the weights of the shifts, and of the kinds, count as. */
   strength: { shifts: number; kinds: number };
   levels: { spread: number; mostSpread: number; tasks: number };

@@ -2,7 +2,7 @@
 export type Random = () => number;
 
 /** Marsaglia's xorshift128. A seed gives the same draws everywhere, so the same trials give the same verdicts. */
-export function randomFrom(seed: number): Random {
+export function seededRandom(seed: number): Random {
   const state = Int32Array.of(Math.imul(seed + 1, 0x9e3779b1), 362436069, 521288629, 88675123);
   const next = () => {
     const x = state[0] as number;

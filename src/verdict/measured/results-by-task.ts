@@ -1,5 +1,5 @@
 import { NO_TRIALS, sumTallies, type Tally, type Trial } from '../policy.js';
-import { BROKEN } from './estimate.js';
+import { BROKEN_REWARD_FALL } from './estimate.js';
 
 /** The counts and rewards of some trials. */
 export class ResultsByTask {
@@ -37,5 +37,5 @@ export class ResultsByTask {
 
 /** Whether each of these rewards is so far below each of the others that the task looks broken. */
 export function isFarBelow(rewards: readonly number[], others: readonly number[]): boolean {
-  return others.length > 0 && Math.min(...others) - Math.max(0, ...rewards) >= BROKEN;
+  return others.length > 0 && Math.min(...others) - Math.max(0, ...rewards) >= BROKEN_REWARD_FALL;
 }

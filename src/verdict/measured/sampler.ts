@@ -4,12 +4,12 @@
 // Every index here is in range by construction, and these loops are nearly all of the policy's CPU.
 
 import { sum } from '../intervals.js';
-import type { Evidence, Group } from './evidence.js';
-import { FEARED_DROP, type Kind } from './priors.js';
-import { drawIndex, drawNormal, type Random, randomFrom, shuffled } from './random.js';
+import type { SamplerInput, TrialGroup } from './evidence.js';
+import { AT_RISK_DROP, type ChangeKind } from './priors.js';
+import { drawIndex, drawNormal, type Random, seededRandom, shuffled } from './random.js';
 
 /** One account of the world that fits the trials. */
-export interface Draw {
+export interface PosteriorDraw {
   levels: Float64Array;
   /** By change. */
   shifts: Float64Array;
@@ -17,32 +17,35 @@ export interface Draw {
   moves: Uint8Array;
 }
 
-const WAYS = 9;
+const MOVE_COUNT = 9;
 const BURN_IN = { share: 0.1, least: 18 };
 const MOST_DRAWS = 400;
 const MOVES_EVERY = 3;
 
 /** The chances of a drop, a wobble and a jump: for each kind, on a task that is unnamed, named, feared, or both. */
-const ratesOf = (kinds: readonly Kind[]) =>
+const ratesOf = (kinds: readonly ChangeKind[]) =>
   Float64Array.from(
     [0, 1, 2, 3].flatMap((role) =>
       kinds.flatMap((kind) => {
-        const drop = role & 2 ? Math.max(kind.drop, FEARED_DROP) : kind.drop;
+        const drop = role & 2 ? Math.max(kind.drop, AT_RISK_DROP) : kind.drop;
         const jump = (1 - drop) * (role & 1 ? kind.named : kind.jump);
         return [drop, 1 - drop - jump, jump];
       }),
     ),
   );
 
-interface Effort {
+interface SamplerEffort {
   sweeps: number;
   chains: number;
   mostDraws?: number;
 }
 
 /** A chain seldom moves a large effect from one change to another that went with it, so few trials need several. */
-export function sample(evidence: Evidence, { sweeps, chains, mostDraws = MOST_DRAWS }: Effort): Draw[] {
-  const random = randomFrom(evidence.rewards.length);
+export function samplePosterior(
+  evidence: SamplerInput,
+  { sweeps, chains, mostDraws = MOST_DRAWS }: SamplerEffort,
+): PosteriorDraw[] {
+  const random = seededRandom(evidence.rewards.length);
   const draws = Math.min(sweeps, Math.ceil(mostDraws / chains));
   return Array.from({ length: chains }, () => {
     const chain = new Chain(evidence, random);
@@ -65,20 +68,20 @@ class Chain {
   readonly #credit: Float64Array;
   readonly #fits: Float64Array;
   readonly #chances: Float64Array;
-  readonly #byMove = new Float64Array(WAYS);
+  readonly #byMove = new Float64Array(MOVE_COUNT);
   readonly #byKind: Float64Array;
   readonly #moveOdds: Float64Array;
   readonly #moveWeights: Float64Array;
   readonly #rates: Float64Array;
   readonly #order: number[];
   /** By change: the trials that did not carry it. Only joint steps need them. */
-  readonly #others: Group[];
+  readonly #others: TrialGroup[];
   #sweeps = 0;
   #mean = 0;
   #spread: number;
 
   constructor(
-    private readonly evidence: Evidence,
+    private readonly evidence: SamplerInput,
     private readonly random: Random,
   ) {
     const { tasks, changes, byTask, byCell, rewards, priors } = evidence;
@@ -97,16 +100,18 @@ class Chain {
     this.#moves = new Uint8Array(byCell.length).fill(priors.moves.indexOf(0));
     this.#odds = new Float64Array(rewards.length).fill(1);
     for (const [task, { trials }] of byTask.entries()) this.#scale(trials, Math.exp(this.#levels[task] as number));
-    this.#credit = new Float64Array(byCell.length * WAYS);
+    this.#credit = new Float64Array(byCell.length * MOVE_COUNT);
     for (const [cell, { trials, reward }] of byCell.entries()) {
-      for (let way = 0; way < WAYS; way += 1)
-        this.#credit[cell * WAYS + way] = Math.exp(((priors.moves[way] as number) * reward) / (trials.length || 1));
+      for (let way = 0; way < MOVE_COUNT; way += 1)
+        this.#credit[cell * MOVE_COUNT + way] = Math.exp(
+          ((priors.moves[way] as number) * reward) / (trials.length || 1),
+        );
     }
-    this.#fits = new Float64Array(tasks.length * WAYS);
+    this.#fits = new Float64Array(tasks.length * MOVE_COUNT);
     this.#chances = new Float64Array(rewards.length);
   }
 
-  draw(): Draw {
+  draw(): PosteriorDraw {
     const shifts = Float64Array.from(this.#shifts, (index) => this.evidence.priors.shifts[index] as number);
     return { levels: this.#levels.slice(), shifts, moves: this.#moves.slice() };
   }
@@ -145,10 +150,10 @@ class Chain {
       steps.push({ cell, to, step: (ratio - 1) * move });
     }
     if (steps.length === 0) return;
-    const own = byTask[task] as Group;
+    const own = byTask[task] as TrialGroup;
     const groups = [
       { ...own, step: (ratio - 1) * level },
-      ...steps.map(({ cell, step }) => ({ ...(byCell[cell] as Group), step })),
+      ...steps.map(({ cell, step }) => ({ ...(byCell[cell] as TrialGroup), step })),
     ];
     const misfit = () => own.trials.reduce((total, trial) => total + Math.log1p(this.#odds[trial] as number), 0);
     let logFit = misfit();
@@ -172,7 +177,7 @@ class Chain {
         const step = width * (this.random() - 0.5);
         const gap = (levels[task] as number) - this.#mean;
         const logPrior = (gap ** 2 - (gap + step) ** 2) / (2 * this.#spread ** 2);
-        if (this.#accepts(byTask[task] as Group, step, logPrior)) levels[task] = (levels[task] as number) + step;
+        if (this.#accepts(byTask[task] as TrialGroup, step, logPrior)) levels[task] = (levels[task] as number) + step;
       }
       total += levels[task] as number;
       squares += ((levels[task] as number) - this.#mean) ** 2;
@@ -184,7 +189,7 @@ class Chain {
   }
 
   /** With `others`, all levels step the other way, as they would otherwise hold the shift back. */
-  #drawShift(change: number, others?: Group): void {
+  #drawShift(change: number, others?: TrialGroup): void {
     const { shifts, shiftWeights, strength } = this.evidence.priors;
     const from = this.#shifts[change] as number;
     const to = from + (this.random() < 0.5 ? -1 : 1) * (this.random() < 0.5 ? 1 : 2);
@@ -192,13 +197,13 @@ class Chain {
     const weight = (index: number) =>
       fittedWeight(strength.shifts * (shiftWeights[index] as number), this.#shifts, index, change);
     const step = (shifts[to] as number) - (shifts[from] as number);
-    const group = this.evidence.byChange[change] as Group;
+    const group = this.evidence.byChange[change] as TrialGroup;
     const logPrior = Math.log(weight(to) / weight(from));
     if (others ? this.#acceptsWithLevels(group, others, step, logPrior) : this.#accepts(group, step, logPrior))
       this.#shifts[change] = to;
   }
 
-  #acceptsWithLevels(group: Group, others: Group, step: number, logPrior: number): boolean {
+  #acceptsWithLevels(group: TrialGroup, others: TrialGroup, step: number, logPrior: number): boolean {
     // By turns, the mean trial stays as it is, and those that carried the change do.
     const lift = -step * (this.#sweeps % 2 === 0 ? group.trials.length / (this.#odds.length || 1) : 1);
     const meanPrior =
@@ -214,14 +219,14 @@ class Chain {
   }
 
   /** A Metropolis step that adds `step` to the logit of some trials. */
-  #accepts(group: Group, step: number, logPrior: number): boolean {
+  #accepts(group: TrialGroup, step: number, logPrior: number): boolean {
     if (Math.log(this.random()) >= this.evidence.precision * this.#logFit(group, step) + logPrior) return false;
     this.#scale(group.trials, Math.exp(step));
     return true;
   }
 
   /** How much better some trials would be fitted with `step` added to their logits. */
-  #logFit({ trials, reward }: Group, step: number): number {
+  #logFit({ trials, reward }: TrialGroup, step: number): number {
     const odds = this.#odds;
     const factor = Math.exp(step);
     let logFit = step * reward;
@@ -244,31 +249,31 @@ class Chain {
     const [fits, byKind, byMove, rates] = [this.#fits, this.#byKind, this.#byMove, this.#rates];
     const was = this.#kinds[change] as number;
     for (let kind = 0; kind < kinds.length; kind += 1)
-      byKind[kind] = fittedWeight(strength.kinds * (kinds[kind] as Kind).weight, this.#kinds, kind, change);
+      byKind[kind] = fittedWeight(strength.kinds * (kinds[kind] as ChangeKind).weight, this.#kinds, kind, change);
     for (let task = 0; task < tasks; task += 1) {
       const cell = change * tasks + task;
-      const at = task * WAYS;
+      const at = task * MOVE_COUNT;
       if (!this.#fitMoves(cell, at)) continue;
       const drop = (fits[at] as number) + (fits[at + 1] as number) + (fits[at + 2] as number);
-      const wobble = (fits[at + 3] as number) + (fits[at + 4] as number) + (fits[at + 5] as number);
+      const small = (fits[at + 3] as number) + (fits[at + 4] as number) + (fits[at + 5] as number);
       const jump = (fits[at + 6] as number) + (fits[at + 7] as number) + (fits[at + 8] as number);
       const first = (roles[cell] as number) * kinds.length;
-      const scale = 1 / fitOfKind(rates, first + was, drop, wobble, jump);
+      const scale = 1 / fitOfKind(rates, first + was, drop, small, jump);
       for (let kind = 0; kind < kinds.length; kind += 1)
-        byKind[kind] = (byKind[kind] as number) * scale * fitOfKind(rates, first + kind, drop, wobble, jump);
+        byKind[kind] = (byKind[kind] as number) * scale * fitOfKind(rates, first + kind, drop, small, jump);
     }
     const kind = drawIndex(byKind, this.random);
     this.#kinds[change] = kind;
     for (let task = 0; task < tasks; task += 1) {
       const cell = change * tasks + task;
       const row = 3 * ((roles[cell] as number) * kinds.length + kind);
-      for (let way = 0; way < WAYS; way += 1)
-        byMove[way] = (fits[task * WAYS + way] as number) * (rates[row + ((way / 3) | 0)] as number);
+      for (let way = 0; way < MOVE_COUNT; way += 1)
+        byMove[way] = (fits[task * MOVE_COUNT + way] as number) * (rates[row + ((way / 3) | 0)] as number);
       const from = this.#moves[cell] as number;
       const to = drawIndex(byMove, this.random);
       if (to === from) continue;
       this.#moves[cell] = to;
-      const { trials } = byCell[cell] as Group;
+      const { trials } = byCell[cell] as TrialGroup;
       this.#scale(trials, (this.#moveOdds[to] as number) / (this.#moveOdds[from] as number));
     }
   }
@@ -277,7 +282,7 @@ class Chain {
   #fitMoves(cell: number, at: number): boolean {
     const { precision, byCell } = this.evidence;
     const chances = this.#chances;
-    const { trials } = byCell[cell] as Group;
+    const { trials } = byCell[cell] as TrialGroup;
     const size = trials.length;
     for (let index = 0; index < size; index += 1) {
       const odds = this.#odds[trials[index] as number] as number;
@@ -285,9 +290,9 @@ class Chain {
     }
     const now = this.#moves[cell] as number;
     const perOdds = 1 / (this.#moveOdds[now] as number);
-    const creditNow = this.#credit[cell * WAYS + now] as number;
-    for (let way = 0; way < WAYS; way += 1) {
-      const base = creditNow / (this.#credit[cell * WAYS + way] as number);
+    const creditNow = this.#credit[cell * MOVE_COUNT + now] as number;
+    for (let way = 0; way < MOVE_COUNT; way += 1) {
+      const base = creditNow / (this.#credit[cell * MOVE_COUNT + way] as number);
       const slope = base * ((this.#moveOdds[way] as number) * perOdds - 1);
       let misfit = 1;
       for (let index = 0; index < size; index += 1) misfit *= base + slope * (chances[index] as number);
@@ -306,14 +311,14 @@ class Chain {
   }
 }
 
-function complementOf({ trials, reward }: Group, rewards: readonly number[]): Group {
+function complementOf({ trials, reward }: TrialGroup, rewards: readonly number[]): TrialGroup {
   const own = new Set(trials);
   return { trials: Int32Array.from(rewards.keys()).filter((trial) => !own.has(trial)), reward: sum(rewards) - reward };
 }
 
-function fitOfKind(rates: Float64Array, row: number, drop: number, wobble: number, jump: number): number {
+function fitOfKind(rates: Float64Array, row: number, drop: number, small: number, jump: number): number {
   return (
-    (rates[3 * row] as number) * drop + (rates[3 * row + 1] as number) * wobble + (rates[3 * row + 2] as number) * jump
+    (rates[3 * row] as number) * drop + (rates[3 * row + 1] as number) * small + (rates[3 * row + 2] as number) * jump
   );
 }
 

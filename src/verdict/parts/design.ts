@@ -2,7 +2,7 @@
 
 import { sum } from '../intervals.js';
 import { shareOut, tasksGivenUp } from '../measured/design.js';
-import { type Random, randomFrom, shuffled } from '../measured/random.js';
+import { type Random, seededRandom, shuffled } from '../measured/random.js';
 import type { Lab, Order } from '../policy.js';
 import { Balance } from './balance.js';
 import { hasSureEffect, onlyErrsWithout } from './doubts.js';
@@ -34,7 +34,7 @@ export async function designBatch(
   lab: Pick<Lab, 'compatibleAmong'>,
   size: number,
 ): Promise<Order[]> {
-  const random = randomFrom(fit.trials.length);
+  const random = seededRandom(fit.trials.length);
   const shares = sharesOf(fit, stuck);
   // A unit that is nearly always in, or out, is counted as always so.
   const noises = fit.noiseAmong(

@@ -2,11 +2,17 @@
 
 import { average, type Interval, sum, Z } from '../intervals.js';
 import { firingOf } from '../measured/candidates.js';
-import { type CostEffect, Costs } from '../measured/costs.js';
-import { Context, chanceAbove, type Estimate, intervalOf, type Spread } from '../measured/estimate.js';
-import { evidenceOf } from '../measured/evidence.js';
+import { type CostEffect, CostModel } from '../measured/costs.js';
+import {
+  chanceAbove,
+  type EffectEstimate,
+  HarnessModel,
+  mixtureInterval,
+  type NormalMixture,
+} from '../measured/estimate.js';
+import { buildSamplerInput } from '../measured/evidence.js';
 import { ResultsByTask } from '../measured/results-by-task.js';
-import { type Draw, sample } from '../measured/sampler.js';
+import { type PosteriorDraw, samplePosterior } from '../measured/sampler.js';
 import type { Trial } from '../policy.js';
 import { priorsFor } from './priors.js';
 import type { PartConclusion, PartsStudy } from './study.js';
@@ -30,8 +36,8 @@ const LIFT = 2;
 const FEW_FIRINGS = 1 / 3;
 
 /** What leaving something out does, on these tasks. */
-export interface Absence extends Pick<Estimate, 'rose' | 'fell' | 'doubt' | 'breaksCritical'> {
-  score: Spread;
+export interface Absence extends Pick<EffectEstimate, 'rose' | 'fell' | 'doubt' | 'breaksCritical'> {
+  score: NormalMixture;
 }
 
 export interface GroupRecord {
@@ -48,14 +54,14 @@ export class PartsFit {
   readonly leftOut: number[][];
   /** The units that harm. They hide what the others do, so every effect is stated with them left out. */
   readonly harmful: Group[];
-  readonly #whole: Context;
-  readonly #draws: Draw[];
+  readonly #whole: HarnessModel;
+  readonly #draws: PosteriorDraw[];
   readonly #moves: readonly number[];
-  readonly #contexts = new Map<string, Context>();
+  readonly #contexts = new Map<string, HarnessModel>();
   readonly #absences = new Map<string, Absence>();
   readonly #records = new Map<Group, GroupRecord>();
   readonly #modelled: Trial[];
-  #costs?: Costs;
+  #costs?: CostModel;
 
   constructor(
     readonly study: PartsStudy,
@@ -75,12 +81,12 @@ export class PartsFit {
       expectedFixes: [],
       atRisk: this.#firesOn(unit),
     }));
-    const evidence = evidenceOf({ ...study, changes }, this.#modelled, priorsFor(changes.length));
+    const evidence = buildSamplerInput({ ...study, changes }, this.#modelled, priorsFor(changes.length));
     const entries = this.leftOut.flat().length + 4 * evidence.byCell.length;
     const times = Math.round(Math.min(CHAINS.most, Math.max(1, CHAINS.entries / entries)));
-    const draws = sample(evidence, { sweeps, chains: chains * times, mostDraws: MOST_DRAWS });
+    const draws = samplePosterior(evidence, { sweeps, chains: chains * times, mostDraws: MOST_DRAWS });
     [this.#draws, this.#moves] = [draws, evidence.priors.moves];
-    this.#whole = Context.of(evidence, draws, study.criticalTasks);
+    this.#whole = HarnessModel.of(evidence, draws, study.criticalTasks);
     // Of two parts that break the same tasks, neither does any harm while the other is there.
     const suspects = this.units.filter((_, index) => this.#liftsATask(index));
     this.harmful = this.units.filter((unit) => this.conclusionOf(unit, suspects) === 'harms');
@@ -121,7 +127,7 @@ export class PartsFit {
 
   /** Of leaving these out of the whole harness. Nothing, if no trial cost anything. */
   costWithout(groups: readonly Group[]): CostEffect | undefined {
-    this.#costs ??= new Costs([...this.units.keys()].map(String), this.#modelled);
+    this.#costs ??= new CostModel([...this.units.keys()].map(String), this.#modelled);
     return this.#costs.effectOf(this.indexesOf(groups).map(String));
   }
 
@@ -160,7 +166,7 @@ export class PartsFit {
   }
 
   /** The logits that leaving a unit out adds to a task. */
-  #lift({ levels, shifts, moves }: Draw, unit: number, task: number): number {
+  #lift({ levels, shifts, moves }: PosteriorDraw, unit: number, task: number): number {
     return (shifts[unit] ?? 0) + (this.#moves[moves[unit * levels.length + task] ?? 0] ?? 0);
   }
 
@@ -175,7 +181,7 @@ export class PartsFit {
     return tasks.length <= FEW_FIRINGS * this.study.tasks.length ? tasks : [];
   }
 
-  #contextOf(indexes: readonly number[]): Context {
+  #contextOf(indexes: readonly number[]): HarnessModel {
     const context = this.#contexts.get(String(indexes)) ?? this.#whole.with(indexes);
     this.#contexts.set(String(indexes), context);
     return context;
@@ -184,7 +190,7 @@ export class PartsFit {
 
 /** `sign` is -1 for the effect of being present. */
 export function scoreInterval({ score }: Absence, sign: 1 | -1): Interval {
-  return intervalOf(
+  return mixtureInterval(
     score.map(({ mean, deviation }) => ({ mean: sign * mean, deviation })),
     'these_tasks',
   );

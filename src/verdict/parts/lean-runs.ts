@@ -3,7 +3,7 @@
 import { average, sum } from '../intervals.js';
 import { MOST_ERRORS } from '../measured/candidates.js';
 import { tasksGivenUp } from '../measured/design.js';
-import { BROKEN } from '../measured/estimate.js';
+import { BROKEN_REWARD_FALL } from '../measured/estimate.js';
 import { ResultsByTask } from '../measured/results-by-task.js';
 import type { Order, Trial } from '../policy.js';
 
@@ -101,7 +101,9 @@ export class LeanRuns {
     const rate = this.#rateOf(task, expected);
     const fall = rate - average(results.rewardsOf(task));
     if (this.study.criticalTasks.includes(task)) return fall >= CRITICAL_FALL;
-    return rate >= UNEXPECTED.rate && fall >= BROKEN && !results.rewardsOf(task).some((reward) => reward >= rate);
+    return (
+      rate >= UNEXPECTED.rate && fall >= BROKEN_REWARD_FALL && !results.rewardsOf(task).some((reward) => reward >= rate)
+    );
   }
 
   #rateOf(task: string, expected: Rates): number {

@@ -1,7 +1,7 @@
 // Whether a part may go: it harms, or its saving is real and its loss is bounded.
 
 import { sum } from '../intervals.js';
-import { chanceAbove, meanOf } from '../measured/estimate.js';
+import { chanceAbove, mixtureMean } from '../measured/estimate.js';
 import { scoredCount, type Tally, trialCount } from '../policy.js';
 import type { PartsFit } from './fit.js';
 import { type Group, groupsIn, isRemovable, tokensOf } from './units.js';
@@ -124,7 +124,7 @@ export function obstacleToSaving(
   if (!fit.trials.some(({ reward }) => reward)) return 'nothing_solved';
   if (!isBounded()) return 'unbounded';
   const all = [...gone.saving, group];
-  const loss = -meanOf(fit.absenceOf(all, gone.harmful).score);
+  const loss = -mixtureMean(fit.absenceOf(all, gone.harmful).score);
   return isNeeded(group, others) || !isBounded(others) || loss > EXPECTED_LOSS + worthOf(all)
     ? 'needed_with_others'
     : undefined;
