@@ -1,5 +1,5 @@
 // The baseline: each part is left out alone, and compared with one shared set of trials of the whole harness.
-import { shareOut } from '../../dist/verdict/measured/design.js';
+import { allocateTrials } from '../../dist/verdict/measured/design.js';
 import { seededRandom } from '../../dist/verdict/measured/random.js';
 
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
@@ -16,7 +16,7 @@ export function oneAtATime(world, trials, { isAimed, seed }) {
   const each = Math.floor(trials / (parts.length + Math.sqrt(parts.length)));
   const shared = trials - each * parts.length;
   const run = (ids, size, worths) => {
-    const counts = shareOut(size, tasks, worths, random);
+    const counts = allocateTrials(size, tasks, worths, random);
     return tasks.map((task) => {
       const [rate, count] = [world.rate(ids, task), counts.get(task) ?? 0];
       return { count, passes: total(Array.from({ length: count }, () => Number(random() < rate))) };

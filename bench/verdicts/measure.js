@@ -1,5 +1,5 @@
 // Many campaigns of the shipped policy and of the rule to beat, in worlds of one shape.
-import { CHALLENGER, duel } from '../../dist/verdict/measured/duel.js';
+import { judgeTwoHarnesses, SECOND_HARNESS } from '../../dist/verdict/measured/duel.js';
 import { K, labIn, playCampaign } from './campaign.js';
 import { keepIfScoreRose } from './rules.js';
 
@@ -58,8 +58,8 @@ export async function compareOnce(world) {
         task,
       ),
   });
-  const sides = tasks.flatMap((task) => [[], [CHALLENGER]].map((changes) => ({ changes, task })));
+  const sides = tasks.flatMap((task) => [[], [SECOND_HARNESS]].map((changes) => ({ changes, task })));
   const first = await lab.roll(Array.from({ length: K }, () => sides).flat());
-  const { conclusion } = await duel({ tasks, criticalTasks: [], first }, lab);
+  const { conclusion } = await judgeTwoHarnesses({ tasks, criticalTasks: [], first }, lab);
   return { conclusion, trials: lab.trials.length };
 }

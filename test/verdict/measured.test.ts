@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { CHALLENGER, duel } from '../../src/verdict/measured/duel.js';
+import { judgeTwoHarnesses, SECOND_HARNESS } from '../../src/verdict/measured/duel.js';
 import { measuredPolicy } from '../../src/verdict/measured/measured.js';
 
 /** A letter is a task: capitals pass with no change, and the rest fail. A digit is a change. */
@@ -325,10 +325,12 @@ test.each([
   'a comparison in which "%s" flip and "%s" are critical ends as %s',
   async (flipped, critical, conclusion, rewards) => {
     const tasks = [...'xyzCDE'];
-    const lab = labFor({ tasks: tasks.join(''), flips: { [CHALLENGER]: flipped }, rewards });
-    await lab.roll([...tasks, ...tasks].map((task) => ({ changes: [CHALLENGER], task })));
-    expect(await duel({ tasks, criticalTasks: [...critical], first: [...lab.trials] }, lab)).toMatchObject({
-      conclusion,
-    });
+    const lab = labFor({ tasks: tasks.join(''), flips: { [SECOND_HARNESS]: flipped }, rewards });
+    await lab.roll([...tasks, ...tasks].map((task) => ({ changes: [SECOND_HARNESS], task })));
+    expect(await judgeTwoHarnesses({ tasks, criticalTasks: [...critical], first: [...lab.trials] }, lab)).toMatchObject(
+      {
+        conclusion,
+      },
+    );
   },
 );

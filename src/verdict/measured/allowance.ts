@@ -3,7 +3,7 @@
 import type { RunSize, TrialPlan } from '../policy.js';
 
 /** A batch of this many keeps as many sandboxes busy. */
-export const BATCH = 64;
+export const USUAL_BATCH_SIZE = 64;
 /** Past this many trials a task, more of the same tasks say little about other tasks. */
 export const MOST_TRIALS_A_TASK = 24;
 
@@ -17,7 +17,7 @@ export function leastTrials({ tasks }: Pick<RunSize, 'tasks'>, number: number): 
 /** The trials of a round that has `roundsLeft` after it, in a run of `rounds`. */
 export function trialsForRound({ tasks, k, rounds, room }: RunSize, roundsLeft: number): number {
   const share = Math.max(leastPerRound(tasks), Math.floor((room - tasks) / (roundsLeft + rounds)));
-  return Math.max(0, Math.min(share, Math.max(BATCH, tasks * k), room - tasks));
+  return Math.max(0, Math.min(share, Math.max(USUAL_BATCH_SIZE, tasks * k), room - tasks));
 }
 
 export function planTrials(size: RunSize): TrialPlan {
@@ -32,7 +32,7 @@ export function planTrials(size: RunSize): TrialPlan {
 /** The next batch of a round that may have `allowed` trials. A scrap that is left over is not worth a batch. */
 export function batchSize(tasks: number, allowed: number, spent: number): number {
   const left = allowed - spent;
-  const usual = Math.max(Math.min(BATCH, 3 * tasks), 2 * tasks);
+  const usual = Math.max(Math.min(USUAL_BATCH_SIZE, 3 * tasks), 2 * tasks);
   if (left < 1 || left < Math.min(spent, usual) / 8) return 0;
   return left < 2 * usual ? left : usual;
 }

@@ -8,13 +8,13 @@ import { isFarBelow, ResultsByTask } from './results-by-task.js';
 /** Trials of a task that end in errors this often, and are never scored, are given up. */
 export const MOST_ERRORS = 3;
 /** A change is given up once it has not fired in this many trials, and in this many of each task that it named. */
-const SILENT_TRIALS = { all: 8, named: 2 };
+const NEVER_FIRED_TRIALS = { all: 8, named: 2 };
 /** A change may be what cuts traces short, if this many with it were cut, and this many times the share without it. */
 const CUT_TRACES = { least: 2, ratio: 2 };
 /** The trials that it takes to call a task broken: on each side, and in all. */
 const BROKEN_TRIALS = { side: 2, all: 5 };
 
-export interface Candidate extends Prediction {
+export interface OpenChange extends Prediction {
   /** Its place among the round's changes. */
   index: number;
   /** The open changes that it cannot stand without. Nothing, if it cannot stand even with them all. */
@@ -36,25 +36,25 @@ interface TrialRecord {
   /** The run's trials since the first that carried it. Errors count, or they could be bought without end. */
   age: number;
   fired?: { trials: number; of: number };
-  isSilent: boolean;
+  hasNeverFired: boolean;
   /** Tasks that can still be scored, but never were with it, and on which that could hide its effect. */
   hidden: string[];
 }
 
-export async function candidatesOf(
+export async function describeOpenChanges(
   { changes }: Round,
   lab: Pick<Lab, 'compatibleAmong' | 'trials'>,
-): Promise<Candidate[]> {
-  const candidates: Candidate[] = [];
+): Promise<OpenChange[]> {
+  const openChanges: OpenChange[] = [];
   for (const [index, change] of changes.entries()) {
     if (change.closed) continue;
-    const needs = await findDependencies(change.id, idsOf(candidates), lab);
-    candidates.push({ ...change, index, needs, record: recordOf(change, lab.trials) });
+    const needs = await findDependencies(change.id, idsOf(openChanges), lab);
+    openChanges.push({ ...change, index, needs, record: trialRecordOf(change, lab.trials) });
   }
-  return candidates;
+  return openChanges;
 }
 
-function recordOf({ id, expectedFixes }: Prediction, trials: readonly Trial[]): TrialRecord {
+function trialRecordOf({ id, expectedFixes }: Prediction, trials: readonly Trial[]): TrialRecord {
   const [carried, others] = [new ResultsByTask(), new ResultsByTask()];
   let age = 0;
   for (const trial of trials) {
@@ -62,12 +62,12 @@ function recordOf({ id, expectedFixes }: Prediction, trials: readonly Trial[]): 
     (isCarried ? carried : others).add(trial);
     if (isCarried || age > 0) age += 1;
   }
-  const { mayHaveFired, ...fired } = firingOf(id, trials);
+  const { mayHaveFired, ...fired } = countFirings(id, trials);
   const tasksWhere = (holds: (own: number[], other: number[]) => boolean) =>
     carried.tasks.filter((task) => holds(carried.rewardsOf(task), others.rewardsOf(task)));
   const isTried =
-    fired.of >= SILENT_TRIALS.all &&
-    expectedFixes.every((task) => carried.rewardsOf(task).length >= SILENT_TRIALS.named);
+    fired.of >= NEVER_FIRED_TRIALS.all &&
+    expectedFixes.every((task) => carried.rewardsOf(task).length >= NEVER_FIRED_TRIALS.named);
   const hidden = tasksWhere((own) => own.length === 0)
     .filter((task) => carried.tallyOf(task).errors >= MOST_ERRORS)
     .filter((task) => others.hasEarned(task) || expectedFixes.includes(task))
@@ -79,7 +79,7 @@ function recordOf({ id, expectedFixes }: Prediction, trials: readonly Trial[]): 
     gained: new Set(tasksWhere((own, other) => average(own) > average(other) + 1e-9)),
     broken: tasksWhere(isBroken),
     fired: fired.trials > 0 || (fired.of > 0 && !mayHaveFired) ? fired : undefined,
-    isSilent: isTried && fired.trials === 0 && !mayHaveFired,
+    hasNeverFired: isTried && fired.trials === 0 && !mayHaveFired,
   };
 }
 
@@ -89,10 +89,10 @@ function isConfounded(id: string, trials: readonly Trial[]): boolean {
   return companions.some((other) => mixtures.every((changes) => changes.includes(other) === changes.includes(id)));
 }
 
-export function firingOf(id: string, trials: readonly Trial[]) {
+export function countFirings(id: string, trials: readonly Trial[]) {
   const scored = trials.filter(({ status }) => status !== 'error');
   const watched = scored.filter(({ fired }) => fired?.has(id));
-  const telling = watched.filter(({ isTraceCut, fired }) => !isTraceCut || fired?.get(id));
+  const informative = watched.filter(({ isTraceCut, fired }) => !isTraceCut || fired?.get(id));
   const since = scored.slice(scored.findIndex(({ changes }) => changes.includes(id)));
   const others = since.filter(({ changes }) => !changes.includes(id));
   const cutAmong = (some: readonly Trial[]) => some.filter(({ isTraceCut }) => isTraceCut).length;
@@ -100,9 +100,9 @@ export function firingOf(id: string, trials: readonly Trial[]) {
     cutAmong(watched) >= CUT_TRACES.least &&
     cutAmong(watched) / watched.length > (CUT_TRACES.ratio * cutAmong(others)) / Math.max(1, others.length);
   return {
-    trials: telling.filter(({ fired }) => fired?.get(id)).length,
-    of: telling.length,
-    mayHaveFired: mayCutTraces || telling.some(({ fired }) => fired?.get(id) === undefined),
+    trials: informative.filter(({ fired }) => fired?.get(id)).length,
+    of: informative.length,
+    mayHaveFired: mayCutTraces || informative.some(({ fired }) => fired?.get(id) === undefined),
   };
 }
 

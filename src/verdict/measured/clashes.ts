@@ -35,7 +35,7 @@ export function findClashes(
   );
   return pairs.flatMap(({ one, other, first, second }) => {
     const broken = tables.flatMap(({ task, rewards, carried }) => {
-      const surprise = surpriseOf(rewards, carried[first] ?? [], carried[second] ?? []);
+      const surprise = clashEvidence(rewards, carried[first] ?? [], carried[second] ?? []);
       return surprise > 0 ? { task, surprise } : [];
     });
     const critical = broken.filter(({ task }) => criticalTasks.includes(task));
@@ -56,7 +56,7 @@ export function findClashes(
 }
 
 /** Minus the log of the chance that a task's trials with both would all be among its failures, if it fits a clash at all. */
-function surpriseOf(rewards: readonly number[], one: readonly boolean[], other: readonly boolean[]): number {
+function clashEvidence(rewards: readonly number[], one: readonly boolean[], other: readonly boolean[]): number {
   if (rewards.some((reward, at) => one[at] && other[at] && reward > REWARD.both)) return 0;
   const both = rewards.filter((_, at) => one[at] && other[at]).length;
   const isFineAlone = (own: readonly boolean[], rest: readonly boolean[]) => {

@@ -5,10 +5,10 @@ import { isScoredSince } from './candidates.js';
 import { isFarBelow, ResultsByTask } from './results-by-task.js';
 
 /** The trials of a task that needs more than one, and the share of tasks that is expected to. */
-const LOOKS = 3;
+const REPEAT_TRIALS = 3;
 const SURPRISING = 0.05;
 /** One task that cannot be scored holds back the whole harness, so it is tried this often. */
-const MOST_ATTEMPTS = 5;
+const MOST_ERRORS_A_TASK = 5;
 const CONTROLS = 2;
 /** Each run moves the evidence a little, so the choice among close cases could go on changing. */
 const MOST_RUNS = 3;
@@ -17,7 +17,7 @@ const TRIALS_FOR_SECOND_RUN = 5;
 
 const keyOf = (changes: readonly string[]) => JSON.stringify(changes.toSorted());
 
-export class Confirmation {
+export class ConfirmationRuns {
   readonly #kept: string[];
   readonly #overall = new ResultsByTask();
   readonly #byHarness = new Map<string, { changes: readonly string[]; results: ResultsByTask }>();
@@ -40,7 +40,7 @@ export class Confirmation {
   reserve(room: number, openChanges: number): number {
     const { tasks, criticalTasks } = this.round;
     const errors = this.trials.filter(({ status }) => status === 'error').length;
-    const once = tasks.length + (LOOKS - 1) * (criticalTasks.length + Math.floor(SURPRISING * tasks.length));
+    const once = tasks.length + (REPEAT_TRIALS - 1) * (criticalTasks.length + Math.floor(SURPRISING * tasks.length));
     const perTask = (this.trials.length + room) / tasks.length;
     const runs = openChanges > 1 && perTask >= TRIALS_FOR_SECOND_RUN ? 2 : 1;
     return Math.ceil(once * (runs + (2 * errors) / Math.max(1, this.trials.length)));
@@ -51,7 +51,7 @@ export class Confirmation {
     const results = this.#resultsOf(changes);
     const isMissing = (task: string) => {
       const own = results.tallyOf(task);
-      const mayBeScored = own.errors < MOST_ATTEMPTS && this.#overall.rewardsOf(task).length > 0;
+      const mayBeScored = own.errors < MOST_ERRORS_A_TASK && this.#overall.rewardsOf(task).length > 0;
       return trialCount(own) === 0 || (results.rewardsOf(task).length === 0 && mayBeScored);
     };
     const own = this.round.tasks.filter(isMissing).map((task) => ({ changes, task }));
@@ -63,13 +63,14 @@ export class Confirmation {
   }
 
   /** More trials of each critical task that has earned a reward, and of each task that looks broken by the changes. */
-  secondLooks(changes: readonly string[]): Order[] {
+  repeatTrials(changes: readonly string[]): Order[] {
     const [before, after] = [this.#resultsOf(this.#kept), this.#resultsOf(changes)];
     return after.tasks.flatMap((task) => {
       const own = after.rewardsOf(task);
       const isCritical = this.round.criticalTasks.includes(task) && this.#overall.hasEarned(task);
       const isSurprise = isFarBelow(own, before.rewardsOf(task));
-      const wanted = (isCritical || isSurprise) && after.tallyOf(task).errors < MOST_ATTEMPTS ? LOOKS - own.length : 0;
+      const wanted =
+        (isCritical || isSurprise) && after.tallyOf(task).errors < MOST_ERRORS_A_TASK ? REPEAT_TRIALS - own.length : 0;
       return Array.from({ length: Math.max(0, wanted) }, () => ({ changes, task }));
     });
   }

@@ -4,7 +4,7 @@ import { sum } from '../intervals.js';
 import type { Lab, Order, Trial } from '../policy.js';
 import { MOST_ERRORS } from './candidates.js';
 import { type Random, seededRandom, shuffled } from './random.js';
-import type { Standing, Standings } from './standings.js';
+import type { ChangeStanding, Standings } from './standings.js';
 
 /** Each is a harness to build and to store, and a prompt for the server to cache. */
 const MOST_MIXTURES = 16;
@@ -20,11 +20,11 @@ const WORTH = { passing: 0.02, doubt: 0.6, critical: 0.25 };
 
 /** An open change, with the share of the mixtures that is to carry it. */
 interface Planned {
-  change: Standing;
+  change: ChangeStanding;
   share: number;
 }
 
-export async function designBatch(
+export async function planChangeBatch(
   standings: Standings,
   lab: Pick<Lab, 'trials' | 'compatibleAmong'>,
   size: number,
@@ -40,8 +40,9 @@ export async function designBatch(
   return assign(shuffled([...trialsByTask(standings, lab, size, random)], random), mixtures, planned);
 }
 
-function withShares(open: readonly Standing[]): Planned[] {
-  const moves = ({ alone: { estimate } }: Standing) => sum([...estimate.rose, ...estimate.fell]) / estimate.rose.length;
+function withShares(open: readonly ChangeStanding[]): Planned[] {
+  const moves = ({ alone: { estimate } }: ChangeStanding) =>
+    sum([...estimate.rose, ...estimate.fell]) / estimate.rose.length;
   const isCrowded = open.length > FEW_CHANGES;
   const usual = Math.min(CARRIED.inDoubt, Math.max(CARRIED.suspect, MOVES_A_TASK / sum(open.map(moves))));
   return open.map((change) => {
@@ -53,7 +54,7 @@ function withShares(open: readonly Standing[]): Planned[] {
 }
 
 /** Each change goes in its share of the rows, placed so as to go with no other change more often than by chance. */
-function rowsFor(planned: readonly Planned[], trials: number, random: Random): Standing[][] {
+function rowsFor(planned: readonly Planned[], trials: number, random: Random): ChangeStanding[][] {
   const length = Math.max(2, Math.min(MOST_MIXTURES, 2 ** (planned.length + 1), trials));
   const columns: number[][] = [];
   for (const { share } of planned) {
@@ -127,7 +128,7 @@ function trialsByTask(
     const doubt = sum(doubtful.map(({ grade }) => grade.estimate.doubt[task] ?? 0)) / Math.sqrt(doubtful.length);
     return noise + rate * (criticalTasks.includes(name) ? WORTH.critical : WORTH.passing) + WORTH.doubt * doubt;
   });
-  return shareOut(size, tasks, worths, random);
+  return allocateTrials(size, tasks, worths, random);
 }
 
 /** Those whose latest trials have all ended in errors. */
@@ -139,7 +140,7 @@ export function tasksGivenUp(trials: readonly Trial[]): Set<string> {
 }
 
 /** How many of a batch's trials each task gets, in proportion to what a trial of it is worth. */
-export function shareOut(
+export function allocateTrials(
   size: number,
   tasks: readonly string[],
   worths: readonly number[],

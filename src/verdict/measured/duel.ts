@@ -2,14 +2,14 @@
 
 import { pairedInterval } from '../intervals.js';
 import type { Lab, Order, Trial } from '../policy.js';
-import { BATCH } from './allowance.js';
+import { USUAL_BATCH_SIZE } from './allowance.js';
 import { MOST_ERRORS } from './candidates.js';
 import { chanceAbove, type EffectEstimate, HarnessModel } from './estimate.js';
 import { buildSamplerInput } from './evidence.js';
 import { samplePosterior } from './sampler.js';
 
 /** In a lab, the second harness goes by this id. */
-export const CHALLENGER = 'B';
+export const SECOND_HARNESS = 'B';
 
 const SAMPLING = { sweeps: 400, chains: 3 };
 /** The chance from which a task is run again, if it may have moved; and from which it is said to have. */
@@ -23,30 +23,30 @@ export function followUpCap(tasks: number, criticalTasks: number): number {
   return 2 * (16 + tasks) + 2 * TRIALS.most * criticalTasks;
 }
 
-export interface Duel {
+export interface TwoHarnessVerdict {
   conclusion: 'better' | 'worse' | 'mixed' | 'no_detectable_difference';
   gained: string[];
   lost: string[];
 }
 
-interface Terms {
+interface FirstTrials {
   tasks: readonly string[];
   criticalTasks: readonly string[];
   /** `k` trials of each harness on every task. More are bought wherever they seem to differ. */
   first: readonly Trial[];
 }
 
-export async function duel(terms: Terms, lab: Pick<Lab, 'roll'>): Promise<Duel> {
-  const { tasks, criticalTasks, first } = terms;
-  const round = { tasks, criticalTasks, changes: [{ id: CHALLENGER, expectedFixes: [], atRisk: [] }] };
+export async function judgeTwoHarnesses(given: FirstTrials, lab: Pick<Lab, 'roll'>): Promise<TwoHarnessVerdict> {
+  const { tasks, criticalTasks, first } = given;
+  const round = { tasks, criticalTasks, changes: [{ id: SECOND_HARNESS, expectedFixes: [], atRisk: [] }] };
   const trials = [...first];
   for (;;) {
     const evidence = buildSamplerInput(round, trials);
     const estimate = HarnessModel.of(evidence, samplePosterior(evidence, SAMPLING), criticalTasks).estimate([0]);
     const room = followUpCap(tasks.length, criticalTasks.length) - (trials.length - first.length);
-    const batch = followUps(terms, estimate, trials).slice(0, Math.min(BATCH, room));
+    const batch = followUps(given, estimate, trials).slice(0, Math.min(USUAL_BATCH_SIZE, room));
     const more = batch.length > 0 ? await lab.roll(batch) : undefined;
-    if (!more) return conclude(terms, estimate);
+    if (!more) return conclude(given, estimate);
     trials.push(...more);
   }
 }
@@ -61,7 +61,7 @@ const rewardsOf = (trials: readonly Trial[]) => trials.flatMap(({ reward }) => r
 
 /** One more trial of each side of each task that is in doubt, the critical and then the likeliest first. */
 function followUps(
-  { tasks, criticalTasks }: Terms,
+  { tasks, criticalTasks }: FirstTrials,
   { own, rose, fell }: EffectEstimate,
   trials: readonly Trial[],
 ): Order[] {
@@ -78,14 +78,17 @@ function followUps(
     const orders = [before, after].flatMap((side, isAfter) => {
       const scored = rewardsOf(side).length;
       const isWanted = scored < most && side.length - scored < MOST_ERRORS + scored && was.length + is.length > 0;
-      return isWanted ? { changes: isAfter ? [CHALLENGER] : [], task, n: side.length + 1 } : [];
+      return isWanted ? { changes: isAfter ? [SECOND_HARNESS] : [], task, n: side.length + 1 } : [];
     });
     return { orders, priority: chance + Number(isCritical) };
   });
   return wanted.sort((a, b) => b.priority - a.priority).flatMap(({ orders }) => orders);
 }
 
-function conclude({ tasks, criticalTasks, first }: Terms, { own, rose, fell }: EffectEstimate): Duel {
+function conclude(
+  { tasks, criticalTasks, first }: FirstTrials,
+  { own, rose, fell }: EffectEstimate,
+): TwoHarnessVerdict {
   const named = (chances: Float64Array, least: number) => tasks.filter((_, index) => (chances[index] ?? 0) >= least);
   const lists = { gained: named(rose, MOVED.named), lost: named(fell, MOVED.named) };
   if (lists.lost.some((task) => criticalTasks.includes(task))) return { conclusion: 'worse', ...lists };

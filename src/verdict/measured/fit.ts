@@ -2,13 +2,13 @@
 
 import { sum } from '../intervals.js';
 import { idsOf, type Round, type Trial } from '../policy.js';
-import type { Candidate } from './candidates.js';
+import type { OpenChange } from './candidates.js';
 import { type Clash, findClashes, withoutClashes } from './clashes.js';
-import type { Confirmation } from './confirmation.js';
+import type { ConfirmationRuns } from './confirmation.js';
 import { CostModel } from './costs.js';
 import { FEW_TASKS, HarnessModel } from './estimate.js';
 import { buildSamplerInput } from './evidence.js';
-import { type Grade, gradeOf, SUSPECT } from './grade.js';
+import { type ChangeGrade, gradeChange, SUSPECT_CHANCE } from './grade.js';
 import { samplePosterior } from './sampler.js';
 
 /** The sampler's sweeps: to plan a batch, for a round's verdicts, and for final ones. */
@@ -18,9 +18,9 @@ const CHAINS = { most: 8, entries: 2000 };
 /** A harness whose own trials fall this many standard errors short of what its changes add up to is not the sum of them. */
 const SHORTFALL = 2.5;
 
-export const indexesOf = (changes: readonly Candidate[]) => changes.map(({ index }) => index);
+export const indexesOf = (changes: readonly OpenChange[]) => changes.map(({ index }) => index);
 
-export class Fit {
+export class RoundFit {
   /** The changes that are closed and kept, and the harness with just those. */
   readonly kept: string[];
   readonly base: HarnessModel;
@@ -31,14 +31,14 @@ export class Fit {
 
   constructor(
     readonly round: Round,
-    candidates: readonly Candidate[],
+    openChanges: readonly OpenChange[],
     trials: readonly Trial[],
-    { sweeps, confirmation }: { sweeps: number; confirmation: Confirmation },
+    { sweeps, confirmation }: { sweeps: number; confirmation: ConfirmationRuns },
   ) {
-    this.#clashes = findClashes(idsOf(candidates), round, trials);
+    this.#clashes = findClashes(idsOf(openChanges), round, trials);
     // A change that has not acted cannot be behind anything.
-    const silent = idsOf(candidates.filter(({ record }) => record.fired?.trials === 0));
-    const acted = (trial: Trial) => ({ ...trial, changes: trial.changes.filter((id) => !silent.includes(id)) });
+    const neverFired = idsOf(openChanges.filter(({ record }) => record.fired?.trials === 0));
+    const acted = (trial: Trial) => ({ ...trial, changes: trial.changes.filter((id) => !neverFired.includes(id)) });
     const evidence = buildSamplerInput(round, withoutClashes(trials, this.#clashes).map(acted));
     const entries = sum(evidence.byChange.map((group) => group.trials.length)) + 4 * evidence.byCell.length;
     const chains = Math.round(Math.min(CHAINS.most, Math.max(1, CHAINS.entries / entries)));
@@ -48,7 +48,7 @@ export class Fit {
     this.base = seed.with(kept.map(([index]) => index));
     this.#costs = new CostModel(idsOf(round.changes), trials);
     this.#overloads = confirmation.tried().flatMap((ids) => {
-      const changes = candidates.filter(({ id }) => ids.includes(id));
+      const changes = openChanges.filter(({ id }) => ids.includes(id));
       // One that had a change which has since been reverted may have fallen short because of it.
       const isShort =
         changes.length > 1 && this.isBaseWith(changes, ids) && this.#fallsShort(changes, confirmation.trialsOf(ids));
@@ -57,35 +57,37 @@ export class Fit {
   }
 
   /** Of these changes together, on top of a harness. */
-  grade(changes: readonly Candidate[], context = this.base): Grade {
+  grade(changes: readonly OpenChange[], context = this.base): ChangeGrade {
     const beside = context.changes.flatMap((index) => this.round.changes[index]?.id ?? []);
     const isSeenToBreak = changes.some(({ record }) => record.broken.length >= FEW_TASKS);
     const isConfounded = changes.length === 1 && changes.some(({ record }) => record.isConfounded);
     const terms = { ...this.round, isForCost: changes.at(-1)?.isForCost, isSeenToBreak, isConfounded };
-    return gradeOf(context.estimate(indexesOf(changes)), this.#costs.effectOf(idsOf(changes), beside), terms);
+    return gradeChange(context.estimate(indexesOf(changes)), this.#costs.effectOf(idsOf(changes), beside), terms);
   }
 
   /** Whether a harness has the changes that are kept for good, these, and no other. */
-  isBaseWith(changes: readonly Candidate[], harness: readonly string[]): boolean {
+  isBaseWith(changes: readonly OpenChange[], harness: readonly string[]): boolean {
     const ids = [...this.kept, ...idsOf(changes)];
     return ids.length === harness.length && ids.every((id) => harness.includes(id));
   }
 
-  clashAmong(changes: readonly Candidate[]): Clash | undefined {
+  clashAmong(changes: readonly OpenChange[]): Clash | undefined {
     return this.#clashes.find((clash) => clash.changes.every((id) => idsOf(changes).includes(id)));
   }
 
   /** Nothing says which of such a harness's changes are too many, so at most half of them may stay. */
-  isOverloaded(changes: readonly Candidate[]): boolean {
+  isOverloaded(changes: readonly OpenChange[]): boolean {
     return this.#overloads.some((ids) => 2 * changes.filter(({ id }) => ids.includes(id)).length > ids.length);
   }
 
   /** Several changes may each be too doubtful a cause to be suspected. */
-  harmsCritical(changes: readonly Candidate[]): boolean {
-    return this.round.criticalTasks.length > 0 && this.base.estimate(indexesOf(changes)).breaksCritical >= SUSPECT;
+  harmsCritical(changes: readonly OpenChange[]): boolean {
+    return (
+      this.round.criticalTasks.length > 0 && this.base.estimate(indexesOf(changes)).breaksCritical >= SUSPECT_CHANCE
+    );
   }
 
-  #fallsShort(changes: readonly Candidate[], trials: readonly Trial[]): boolean {
+  #fallsShort(changes: readonly OpenChange[], trials: readonly Trial[]): boolean {
     const [before, after] = [this.base.rates(), this.base.with(indexesOf(changes)).rates()];
     const scored = trials.filter(({ reward }) => reward !== undefined);
     const total = (rates: typeof after, key: 'rate' | 'noise') =>

@@ -21,9 +21,9 @@ const SETTLED = 0.975;
 /** A change that nothing is known of is about as likely to help, so its gain must also be this share of its own doubt. */
 const MARGIN = 0.1;
 /** A change that is this likely to break tasks is not chosen. */
-export const SUSPECT = 0.3;
+export const SUSPECT_CHANCE = 0.3;
 /** The chance from which tasks are said to have regressed, and a change to do harm overall. */
-export const REGRESSED = 0.8;
+export const REGRESSED_CHANCE = 0.8;
 const SURE = 0.95;
 /** A gain of under a point and under half a task is not worth a change; nor is a saving of under 2%. */
 const WORTHWHILE = { score: 0.01, task: 0.5, saving: 0.02, chance: 0.025 };
@@ -31,9 +31,9 @@ const WORTHWHILE = { score: 0.01, task: 0.5, saving: 0.02, chance: 0.025 };
 /** A task that may have regressed, but is not known to. */
 const isUnclear = (chance: number) => chance > 0.08 && chance < 0.9;
 
-export type Fault = 'breaks_critical' | 'breaks_tasks' | 'harms' | 'no_gain' | 'too_costly';
+export type Refutation = 'breaks_critical' | 'breaks_tasks' | 'harms' | 'no_gain' | 'too_costly';
 
-export interface Grade {
+export interface ChangeGrade {
   estimate: EffectEstimate;
   cost?: CostEffect;
   chance: number;
@@ -41,7 +41,7 @@ export interface Grade {
   worth: number;
   confidence: Confidence;
   /** Why it is refuted, if it is. */
-  fault?: Fault;
+  refutation?: Refutation;
   /** It is likely to help, and to repay its cost. */
   isPromising: boolean;
   /** It would be proven, but for resting on the tasks that it named. */
@@ -54,7 +54,7 @@ export interface Grade {
   isSettled: boolean;
 }
 
-interface Terms extends Pick<Round, 'keep' | 'costPercentPerPoint'> {
+interface GradingRules extends Pick<Round, 'keep' | 'costPercentPerPoint'> {
   isForCost?: boolean;
   /** A few tasks have always failed with it and never without. With few trials the model still calls that luck. */
   isSeenToBreak: boolean;
@@ -62,11 +62,11 @@ interface Terms extends Pick<Round, 'keep' | 'costPercentPerPoint'> {
   isConfounded: boolean;
 }
 
-export function gradeOf(
+export function gradeChange(
   estimate: EffectEstimate,
   cost: CostEffect | undefined,
-  { keep, costPercentPerPoint, isForCost, isSeenToBreak, isConfounded }: Terms,
-): Grade {
+  { keep, costPercentPerPoint, isForCost, isSeenToBreak, isConfounded }: GradingRules,
+): ChangeGrade {
   const { score, unnamed, own, fell, breaksTasks, breaksCritical } = estimate;
   const price = Math.expm1(cost?.mean ?? 0) / costPercentPerPoint;
   const priceDeviation = (Math.exp(cost?.mean ?? 0) * (cost?.deviation ?? 0)) / costPercentPerPoint;
@@ -84,11 +84,12 @@ export function gradeOf(
   const isPromising = isLikely && worth > MARGIN * mixtureDeviation(score);
   const least = Math.min(WORTHWHILE.score, WORTHWHILE.task / fell.length);
   const isIdle = (spread: NormalMixture) => !isPromising && chanceAbove(spread, least) < WORTHWHILE.chance;
-  const faults: [Fault, boolean][] = [
-    ['breaks_critical', breaksCritical >= REGRESSED],
+  const refutations: [Refutation, boolean][] = [
+    ['breaks_critical', breaksCritical >= REGRESSED_CHANCE],
     [
       'breaks_tasks',
-      breaksTasks >= REGRESSED || (breaksTasks >= 0.5 && fell.filter((each) => each >= REGRESSED).length >= FEW_TASKS),
+      breaksTasks >= REGRESSED_CHANCE ||
+        (breaksTasks >= 0.5 && fell.filter((each) => each >= REGRESSED_CHANCE).length >= FEW_TASKS),
     ],
     ['harms', [score, own].some((spread) => chanceAbove(spread, isForCost ? Math.min(0, price) : 0) <= 1 - SURE)],
     [
@@ -97,15 +98,15 @@ export function gradeOf(
     ],
     ['too_costly', !isForCost && price > least && isIdle(net)],
   ];
-  const fault = isConfounded ? undefined : faults.find(([, holds]) => holds)?.[0];
+  const refutation = isConfounded ? undefined : refutations.find(([, holds]) => holds)?.[0];
   const isSureEnough = keep === 'likely' || proof >= CHANCE.proven;
-  const isChosen = !fault && isPromising && isSureEnough && risk < SUSPECT;
+  const isChosen = !refutation && isPromising && isSureEnough && risk < SUSPECT_CHANCE;
   return {
-    ...{ estimate, cost, chance, worth, fault, isPromising, isChosen },
+    ...{ estimate, cost, chance, worth, refutation, isPromising, isChosen },
     confidence: proof >= CHANCE.proven ? 'proven' : 'likely',
     isOnlyOnNamed: chance >= CHANCE.proven && proof < CHANCE.proven,
-    isSuspect: risk >= SUSPECT,
-    mayStay: isSureEnough && chance >= CHANCE.staying && breaksTasks < 1 - SUSPECT && !isSeenToBreak,
-    isSettled: fault !== undefined || (isChosen && proof >= SETTLED && risk < 1 - SURE && !fell.some(isUnclear)),
+    isSuspect: risk >= SUSPECT_CHANCE,
+    mayStay: isSureEnough && chance >= CHANCE.staying && breaksTasks < 1 - SUSPECT_CHANCE && !isSeenToBreak,
+    isSettled: refutation !== undefined || (isChosen && proof >= SETTLED && risk < 1 - SURE && !fell.some(isUnclear)),
   };
 }

@@ -13,16 +13,16 @@ import {
 } from '../policy.js';
 import type { CostEffect } from './costs.js';
 import { mixtureInterval, mixtureMean } from './estimate.js';
-import { type Fault, type Grade, REGRESSED } from './grade.js';
-import type { Standing, Standings } from './standings.js';
+import { type ChangeGrade, REGRESSED_CHANCE, type Refutation } from './grade.js';
+import type { ChangeStanding, Standings } from './standings.js';
 
 /** The chance from which a task is said to have moved, if that was predicted and if not; to have stayed put; and to be worth showing. */
-const NAMING = { predicted: 0.5, unforeseen: REGRESSED, unmoved: 0.15, suspected: 0.25 };
+const NAMING = { predicted: 0.5, unforeseen: REGRESSED_CHANCE, unmoved: 0.15, suspected: 0.25 };
 
 /** While rounds are left, a change is called kept only from this chance, or close cases would flip with every batch. */
 const KEPT_EARLY = 0.8;
 
-const FAULTS: Record<Fault, string> = {
+const REFUTATION_REASONS: Record<Refutation, string> = {
   breaks_critical: 'it breaks a critical task',
   breaks_tasks: 'it breaks other tasks',
   harms: 'it does more harm than good',
@@ -31,7 +31,7 @@ const FAULTS: Record<Fault, string> = {
 };
 
 /** How the run's last step went for a change. */
-interface Ending {
+interface FinalStep {
   wasChosen: boolean;
   /** Tasks that errors kept from being scored with the chosen changes. */
   hidden: readonly string[];
@@ -44,14 +44,14 @@ type Decision = Pick<
   'verdict' | 'outcome' | 'confidence' | 'reason' | 'isCutShort' | 'isBlockedByErrors' | 'isSuspect'
 >;
 
-/** With no `ending`, later trials may revise the verdict. */
-export function judgementOf(standing: Standing, standings: Standings, ending?: Ending): Judgement {
+/** With no `finalStep`, later trials may revise the verdict. */
+export function toJudgement(standing: ChangeStanding, standings: Standings, finalStep?: FinalStep): Judgement {
   const { id, exit, record, expectedFixes, atRisk, isForCost } = standing;
   if (record.with.tasks.length === 0 && exit) return revertWithoutTrials(id, 'unproven', CANNOT_STAND);
-  if (record.with.tasks.length === 0 && ending)
+  if (record.with.tasks.length === 0 && finalStep)
     return { ...revertWithoutTrials(id, 'unproven', OUT_OF_BUDGET), isCutShort: true };
 
-  const isOutdone = ending && !standing.isChosen && standing.conflicts.length > 0;
+  const isOutdone = finalStep && !standing.isChosen && standing.conflicts.length > 0;
   const grade = exit === 'refuted' || isOutdone ? standing.alone : standing.grade;
   const { tasks } = standings.fit.round;
   const { rose, fell } = grade.estimate;
@@ -59,13 +59,13 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
     tasks.filter((task, index) => record.with.rewardsOf(task).length > 0 && holds(index, task));
   const isNamed = (task: string) => expectedFixes.includes(task);
   const dependants = standing.isChosen ? standings.chosen.filter(({ needs }) => needs?.includes(id)) : [];
-  const isMended = (index: number) =>
+  const isFixedByDependant = (index: number) =>
     dependants.some((other) => (other.grade.estimate.rose[index] ?? 0) >= NAMING.predicted);
   const findings = {
     fixesVerified: tried((index, task) => isNamed(task) && (rose[index] ?? 0) >= NAMING.predicted),
     falsePredictions: tried((index, task) => isNamed(task) && (rose[index] ?? 0) < NAMING.unmoved),
     unexpectedFixes: tried((index, task) => !isNamed(task) && (rose[index] ?? 0) >= NAMING.unforeseen),
-    regressions: tried((index) => (fell[index] ?? 0) >= REGRESSED && !isMended(index)),
+    regressions: tried((index) => (fell[index] ?? 0) >= REGRESSED_CHANCE && !isFixedByDependant(index)),
   };
   const suspected = tried((index, task) => (fell[index] ?? 0) >= NAMING.suspected || record.broken.includes(task));
   const counts = [...new Set([...expectedFixes, ...atRisk, ...findings.unexpectedFixes, ...suspected])].map((task) => ({
@@ -74,13 +74,13 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
     after: record.with.tallyOf(task),
   }));
   const effect = record.isScored && record.fired?.trials !== 0 ? effectOf(standing, grade) : undefined;
-  const decision = decide(standing, standings, { ...findings, suspected }, ending);
+  const decision = decide(standing, standings, { ...findings, suspected }, finalStep);
   const verdict = decision.verdict === 'keep' && findings.regressions.length > 0 ? 'partial' : decision.verdict;
   const sentences = [
     decision.reason,
     ...(findings.regressions.length > 0 ? [`Regressed: ${listSome(findings.regressions)}.`] : []),
-    ...(decision.outcome === 'kept' && ending?.unscored.length
-      ? [`Errors left ${listSome(ending.unscored)} unscored, with it and without.`]
+    ...(decision.outcome === 'kept' && finalStep?.unscored.length
+      ? [`Errors left ${listSome(finalStep.unscored)} unscored, with it and without.`]
       : []),
     ...(effect ? describeEffect(effect, isForCost) : []),
     ...(effect && grade.isOnlyOnNamed ? ['That rests on the tasks that it named, so it is no proof.'] : []),
@@ -90,10 +90,10 @@ export function judgementOf(standing: Standing, standings: Standings, ending?: E
 }
 
 function decide(
-  standing: Standing,
+  standing: ChangeStanding,
   { all, chosen, fit: { round } }: Standings,
   { regressions, suspected }: Record<'regressions' | 'suspected', string[]>,
-  ending?: Ending,
+  finalStep?: FinalStep,
 ): Decision {
   const { exit, record, alone, grade, isChosen, neededBy, conflicts, clash, obstacle, isInDoubt, isForCost } = standing;
   const revert = (outcome: Decision['outcome'], reason: string) => ({ verdict: 'revert' as const, outcome, reason });
@@ -101,34 +101,34 @@ function decide(
     ...revert('unproven', `Unproven: errors left ${listSome(tasks)} unscored.`),
     isBlockedByErrors: true,
   });
-  if (isChosen && (ending || (grade.chance >= KEPT_EARLY && standing.needs?.length === 0))) {
+  if (isChosen && (finalStep || (grade.chance >= KEPT_EARLY && standing.needs?.length === 0))) {
     const dependants = all.filter(({ id }) => neededBy.includes(id));
     const confidence = dependants[0]?.grade.confidence ?? grade.confidence;
     const claim = `${confidence === 'proven' ? 'Proven' : 'Likely'} to ${isForCost ? 'cost less' : 'help'}`;
     const part =
       dependants.length > 0 ? `${listSome(neededBy)}, which needs it` : 'the harness that was run on every task';
-    const reason = grade.isChosen && ending?.wasChosen !== false ? `${claim}.` : `${claim} as a part of ${part}.`;
+    const reason = grade.isChosen && finalStep?.wasChosen !== false ? `${claim}.` : `${claim} as a part of ${part}.`;
     return { verdict: 'keep', outcome: 'kept', confidence, reason };
   }
   if (exit === 'unsupported') return revert('unproven', CANNOT_STAND);
   if (exit === 'errors') return blocked(record.hidden);
-  if (exit === 'refuted' && alone.fault) {
-    if (isForCost && alone.fault === 'no_gain') return revert('refuted', 'Refuted: it does not cost less.');
-    const isBroken = regressions.length > 0 && (alone.fault === 'no_gain' || alone.fault === 'harms');
-    return revert('refuted', `Refuted: ${FAULTS[isBroken ? 'breaks_tasks' : alone.fault]}.`);
+  if (exit === 'refuted' && alone.refutation) {
+    if (isForCost && alone.refutation === 'no_gain') return revert('refuted', 'Refuted: it does not cost less.');
+    const isBroken = regressions.length > 0 && (alone.refutation === 'no_gain' || alone.refutation === 'harms');
+    return revert('refuted', `Refuted: ${REFUTATION_REASONS[isBroken ? 'breaks_tasks' : alone.refutation]}.`);
   }
-  if (exit === 'silent' || (ending && record.fired?.trials === 0))
+  if (exit === 'silent' || (finalStep && record.fired?.trials === 0))
     return revert('unproven', `It never fired in ${count(record.fired?.of ?? 0, 'trial')}, so its trigger failed.`);
   const beside = `beside ${listSome(idsOf(chosen))}`;
-  if (exit === 'outdone' && grade.fault)
-    return revert('outdone', `Outdone: it helps alone, but ${beside} ${FAULTS[grade.fault]}.`);
-  if (!ending) {
+  if (exit === 'outdone' && grade.refutation)
+    return revert('outdone', `Outdone: it helps alone, but ${beside} ${REFUTATION_REASONS[grade.refutation]}.`);
+  if (!finalStep) {
     const silence = record.fired?.trials === 0 ? ` It has not fired in ${count(record.fired.of, 'trial')} so far.` : '';
     return { verdict: 'partial', outcome: 'open', reason: `Open: later trials will tell more.${silence}` };
   }
 
-  if (ending.wasChosen && ending.hidden.length > 0) return blocked(ending.hidden);
-  if (ending.wasChosen) {
+  if (finalStep.wasChosen && finalStep.hidden.length > 0) return blocked(finalStep.hidden);
+  if (finalStep.wasChosen) {
     const reason = 'Unproven: the budget ran out before a harness with it had been run on every task.';
     return { ...revert('unproven', reason), isCutShort: true };
   }
@@ -153,17 +153,17 @@ function decide(
   }
   const shortfall = obstacle
     ? `no task did better with it${addsNothing ? ` ${beside}` : ''}`
-    : shortfallOf(grade, round.keep);
+    : whyUnproven(grade, round.keep);
   return { ...revert('unproven', `Unproven: ${shortfall}.`), isCutShort: isInDoubt };
 }
 
-function shortfallOf({ estimate, chance, worth, isChosen, isPromising }: Grade, keep: string): string {
+function whyUnproven({ estimate, chance, worth, isChosen, isPromising }: ChangeGrade, keep: string): string {
   if (isChosen) return 'it helps, but not with the changes that it needs or that are kept';
   if (chance > 0.5 && worth <= 0 && mixtureMean(estimate.score) > 0) return 'it is not expected to repay what it costs';
   return keep === 'proven' && isPromising ? 'only a proven change is kept' : 'it is not likely enough to help';
 }
 
-function effectOf({ record }: Standing, { estimate, cost, chance }: Grade): ChangeEffect {
+function effectOf({ record }: ChangeStanding, { estimate, cost, chance }: ChangeGrade): ChangeEffect {
   return {
     score: mixtureInterval(estimate.score),
     cost: cost && costIntervalOf(cost),

@@ -1,11 +1,11 @@
 import { idsOf, type Lab, type Order, type Policy, type Round, type Ruling } from '../policy.js';
 import { batchSize, leastTrials, planTrials, trialsForRound } from './allowance.js';
-import { candidatesOf } from './candidates.js';
-import { Confirmation } from './confirmation.js';
-import { designBatch } from './design.js';
-import { Fit, SWEEPS } from './fit.js';
-import { judgementOf } from './judgement.js';
-import { type Standing, Standings } from './standings.js';
+import { describeOpenChanges } from './candidates.js';
+import { ConfirmationRuns } from './confirmation.js';
+import { planChangeBatch } from './design.js';
+import { RoundFit, SWEEPS } from './fit.js';
+import { toJudgement } from './judgement.js';
+import { type ChangeStanding, Standings } from './standings.js';
 
 /** Every trial carries a mixture of the open changes, and one model reads them all. docs/internals/verdicts.md has the method. */
 export const measuredPolicy: Policy = {
@@ -14,72 +14,74 @@ export const measuredPolicy: Policy = {
   leastTrials,
   plan: planTrials,
   async judge(round, lab) {
-    for (let isFunded = true; ; ) {
-      const step = await nextStep(round, lab, isFunded);
+    for (let hasBudget = true; ; ) {
+      const step = await nextStep(round, lab, hasBudget);
       if (!Array.isArray(step)) return step;
-      isFunded = (await lab.roll(step)) !== undefined;
+      hasBudget = (await lab.roll(step)) !== undefined;
     }
   },
 };
 
 /** A batch to run, or the verdicts. It depends only on the trials and the budget, so a resume takes the same path. */
-async function nextStep(round: Round, lab: Lab, isFunded: boolean): Promise<Order[] | Ruling> {
+async function nextStep(round: Round, lab: Lab, hasBudget: boolean): Promise<Order[] | Ruling> {
   const { tasks, k, rounds, roundsLeft } = round;
   const isLast = roundsLeft === 0;
-  const candidates = await candidatesOf(round, lab);
-  const confirmation = new Confirmation(round, lab.trials);
+  const openChanges = await describeOpenChanges(round, lab);
+  const confirmation = new ConfirmationRuns(round, lab.trials);
   const allowed = isLast
-    ? lab.spent + lab.room - confirmation.reserve(lab.room, candidates.length)
+    ? lab.spent + lab.room - confirmation.reserve(lab.room, openChanges.length)
     : trialsForRound({ tasks: tasks.length, k, rounds, room: lab.spent + lab.room }, roundsLeft);
-  const size = isFunded
+  const size = hasBudget
     ? Math.min(batchSize(tasks.length, allowed, lab.spent), lab.largestBatch ?? Number.POSITIVE_INFINITY)
     : 0;
 
   const standingsWith = (sweeps: number) =>
-    Standings.of(new Fit(round, candidates, lab.trials, { sweeps, confirmation }), candidates, lab);
+    Standings.of(new RoundFit(round, openChanges, lab.trials, { sweeps, confirmation }), openChanges, lab);
   const rough = size > 0 ? await standingsWith(SWEEPS.batch) : undefined;
-  const standings = rough?.hasDoubts ? rough : await standingsWith(isLast ? SWEEPS.final : SWEEPS.round);
-  const batch = size > 0 && standings.hasDoubts ? await designBatch(standings, lab, size) : [];
+  const standings = rough?.hasUnsettled ? rough : await standingsWith(isLast ? SWEEPS.final : SWEEPS.round);
+  const batch = size > 0 && standings.hasUnsettled ? await planChangeBatch(standings, lab, size) : [];
   if (batch.length > 0) return batch;
 
-  const interim = () => ({ judgements: standings.all.map((each) => judgementOf(each, standings)), isFinal: false });
-  if (!isLast && standings.hasDoubts) return interim();
+  const interim = () => ({ judgements: standings.all.map((each) => toJudgement(each, standings)), isFinal: false });
+  if (!isLast && standings.hasUnsettled) return interim();
   // If too few trials were had to choose any change, the last of them run the hopeful ones together, as the paper does.
-  const members = standings.chosen.length > 0 ? standings.chosen : standings.hopeful;
+  const members = standings.chosen.length > 0 ? standings.chosen : standings.promising;
   if (members.length === 0) {
     // With no harness to run, the trials kept back for one go to the doubts that are left.
-    const left = isFunded && standings.hasDoubts ? batchSize(tasks.length, lab.room, 0) : 0;
-    const last = left > 0 ? await designBatch(standings, lab, left) : [];
+    const left = hasBudget && standings.hasUnsettled ? batchSize(tasks.length, lab.room, 0) : 0;
+    const last = left > 0 ? await planChangeBatch(standings, lab, left) : [];
     return last.length > 0 ? last : finalRuling(standings, confirmation, standings.fit.kept);
   }
   const harness = await lab.compatibleAmong([...standings.fit.kept, ...idsOf(members)]);
   const missing = confirmation.missing(harness);
-  const spare = isFunded ? Math.max(0, lab.room - roundsLeft * k * tasks.length) : 0;
+  const spare = hasBudget ? Math.max(0, lab.room - roundsLeft * k * tasks.length) : 0;
   if (!isLast && missing.length > spare) return interim();
 
   const checks =
-    missing.length > 0 ? runFor(harness, standings, confirmation) : confirmation.secondLooks(harness).slice(0, spare);
-  return isFunded && checks.length > 0 ? checks : finalRuling(standings, confirmation, harness);
+    missing.length > 0
+      ? confirmationOrders(harness, standings, confirmation)
+      : confirmation.repeatTrials(harness).slice(0, spare);
+  return hasBudget && checks.length > 0 ? checks : finalRuling(standings, confirmation, harness);
 }
 
 /** A run of another harness that errors left unfinished is finished first, so that there is one to fall back on. */
-function runFor(harness: readonly string[], standings: Standings, confirmation: Confirmation): Order[] {
+function confirmationOrders(harness: readonly string[], standings: Standings, confirmation: ConfirmationRuns): Order[] {
   if (confirmation.isOneTooMany(harness)) return [];
   const begun = confirmation.tried().filter((changes) => standings.allows(changes));
   return [harness, ...begun].map((changes) => confirmation.missing(changes)).findLast(({ length }) => length > 0) ?? [];
 }
 
 /** `harness` is that of the chosen changes. */
-function finalRuling(standings: Standings, confirmation: Confirmation, harness: readonly string[]): Ruling {
+function finalRuling(standings: Standings, confirmation: ConfirmationRuns, harness: readonly string[]): Ruling {
   const { chosen } = standings;
   const [hidden, unscored] = [confirmation.hidden(harness), chosen.length > 0 ? confirmation.unscored(harness) : []];
   if (chosen.length > 0 && !confirmation.isComplete(harness)) {
     const isFit = (changes: readonly string[]) => standings.allows(changes) && confirmation.isComplete(changes);
     standings.settleForBestOf(confirmation.tried().filter(isFit));
   }
-  const ending = (each: Standing) => ({ wasChosen: chosen.includes(each), hidden, unscored });
+  const ending = (each: ChangeStanding) => ({ wasChosen: chosen.includes(each), hidden, unscored });
   return {
-    judgements: standings.all.map((each) => judgementOf(each, standings, ending(each))),
+    judgements: standings.all.map((each) => toJudgement(each, standings, ending(each))),
     isFinal: true,
     unscored,
   };

@@ -3,19 +3,19 @@
 import { sum } from '../intervals.js';
 import { idsOf, type Lab } from '../policy.js';
 import { MOST_TRIALS_A_TASK } from './allowance.js';
-import type { Candidate } from './candidates.js';
+import type { OpenChange } from './candidates.js';
 import type { Clash } from './clashes.js';
-import { type Fit, indexesOf } from './fit.js';
-import type { Grade } from './grade.js';
+import { indexesOf, type RoundFit } from './fit.js';
+import type { ChangeGrade } from './grade.js';
 
 /** Tasks with no noise have said all that they can after this many trials each. */
 const LEAST_TRIALS_A_TASK = 6;
 const USUAL_NOISE = 0.08;
 
-export interface Standing extends Candidate {
+export interface ChangeStanding extends OpenChange {
   /** With just what it needs; and beside the changes that are chosen. */
-  alone: Grade;
-  grade: Grade;
+  alone: ChangeGrade;
+  grade: ChangeGrade;
   isChosen: boolean;
   /** The chosen changes that it is kept for, and those that it cannot be merged with. */
   neededBy: string[];
@@ -30,38 +30,42 @@ export interface Standing extends Candidate {
 }
 
 export class Standings {
-  readonly all: Standing[];
+  readonly all: ChangeStanding[];
 
   private constructor(
-    readonly fit: Fit,
-    candidates: readonly Candidate[],
+    readonly fit: RoundFit,
+    openChanges: readonly OpenChange[],
     private readonly lab: Pick<Lab, 'compatibleAmong'>,
   ) {
-    this.all = candidates.map((candidate) => {
-      const needs = candidates.filter(({ id }) => candidate.needs?.includes(id));
-      const alone = fit.grade([candidate], fit.base.with(indexesOf(needs)));
-      return { ...candidate, alone, grade: alone, isChosen: false, neededBy: [], conflicts: [], isInDoubt: false };
+    this.all = openChanges.map((change) => {
+      const needs = openChanges.filter(({ id }) => change.needs?.includes(id));
+      const alone = fit.grade([change], fit.base.with(indexesOf(needs)));
+      return { ...change, alone, grade: alone, isChosen: false, neededBy: [], conflicts: [], isInDoubt: false };
     });
   }
 
-  static async of(fit: Fit, candidates: readonly Candidate[], lab: Pick<Lab, 'compatibleAmong'>): Promise<Standings> {
-    const standings = new Standings(fit, candidates, lab);
+  static async of(
+    fit: RoundFit,
+    openChanges: readonly OpenChange[],
+    lab: Pick<Lab, 'compatibleAmong'>,
+  ): Promise<Standings> {
+    const standings = new Standings(fit, openChanges, lab);
     standings.#findExits();
     await standings.#choose();
-    standings.#findDoubts();
+    standings.#findUnsettled();
     return standings;
   }
 
-  get chosen(): Standing[] {
+  get chosen(): ChangeStanding[] {
     return this.all.filter(({ isChosen }) => isChosen);
   }
 
   /** Those in doubt that are untried, or more likely to help than not. */
-  get hopeful(): Standing[] {
+  get promising(): ChangeStanding[] {
     return this.all.filter(({ isInDoubt, record, grade }) => isInDoubt && (!record.isScored || grade.chance > 0.5));
   }
 
-  get hasDoubts(): boolean {
+  get hasUnsettled(): boolean {
     return this.all.some(({ isInDoubt }) => isInDoubt);
   }
 
@@ -106,23 +110,24 @@ export class Standings {
   }
 
   #findExits(): void {
-    const isNeeded = (id: string) => this.all.some(({ needs, alone }) => needs?.includes(id) && !alone.fault);
-    const withNeeds = (change: Standing) => [...this.all.filter(({ id }) => change.needs?.includes(id)), change];
-    const isMended = (id: string) =>
+    const isNeeded = (id: string) => this.all.some(({ needs, alone }) => needs?.includes(id) && !alone.refutation);
+    const withNeeds = (change: ChangeStanding) => [...this.all.filter(({ id }) => change.needs?.includes(id)), change];
+    const isFixedByDependant = (id: string) =>
       this.all.some((other) => other.needs?.includes(id) && this.fit.grade(withNeeds(other)).isChosen);
     for (const each of this.all) {
       const { id, needs, record, alone } = each;
-      const isIdle = alone.fault === 'no_gain' || alone.fault === 'too_costly';
+      const isIdle = alone.refutation === 'no_gain' || alone.refutation === 'too_costly';
       if (!needs) each.exit = 'unsupported';
-      else if (record.isSilent && !isNeeded(id)) each.exit = 'silent';
-      else if (alone.fault && record.isScored && !(isIdle ? isNeeded(id) : isMended(id))) each.exit = 'refuted';
+      else if (record.hasNeverFired && !isNeeded(id)) each.exit = 'silent';
+      else if (alone.refutation && record.isScored && !(isIdle ? isNeeded(id) : isFixedByDependant(id)))
+        each.exit = 'refuted';
       else if (record.hidden.length > 0) each.exit = 'errors';
       else if (this.all.some((other) => other.exit && needs.includes(other.id))) each.exit = 'unsupported';
     }
   }
 
   /** Some task did better with it that no change chosen so far accounts for. Without one, only the priors favour it. */
-  #hasOwnGain({ record }: Standing): boolean {
+  #hasOwnGain({ record }: ChangeStanding): boolean {
     const isTaken = (task: number) => this.chosen.some(({ grade }) => (grade.estimate.rose[task] ?? 0) >= 0.5);
     return this.fit.round.tasks.some((task, index) => record.gained.has(task) && !isTaken(index));
   }
@@ -135,7 +140,7 @@ export class Standings {
       const needs = this.all.filter(({ id, isChosen }) => !isChosen && each.needs?.includes(id));
       const joining = [...needs, each];
       if (context !== this.fit.base) each.grade = this.fit.grade([each], context.with(indexesOf(needs)));
-      if (each.grade.fault && each.alone.isSettled && !each.alone.fault) each.exit = 'outdone';
+      if (each.grade.refutation && each.alone.isSettled && !each.alone.refutation) each.exit = 'outdone';
       if (!(each.grade.isChosen || each.alone.isChosen) || !canBeKept(each) || needs.some(({ exit }) => exit)) continue;
       each.conflicts = await this.#conflictsOf(joining);
       if (each.conflicts.length > 0 || !each.grade.isChosen) continue;
@@ -152,7 +157,7 @@ export class Standings {
   }
 
   /** The chosen changes that these cannot be merged with: all of them, if no one is the cause. */
-  async #conflictsOf(joining: readonly Candidate[]): Promise<string[]> {
+  async #conflictsOf(joining: readonly OpenChange[]): Promise<string[]> {
     const { chosen } = this;
     if (await this.#canMerge([...chosen, ...joining])) return [];
     const conflicts: string[] = [];
@@ -160,12 +165,12 @@ export class Standings {
     return conflicts.length > 0 ? conflicts : idsOf(chosen);
   }
 
-  async #canMerge(changes: readonly Candidate[]): Promise<boolean> {
+  async #canMerge(changes: readonly OpenChange[]): Promise<boolean> {
     const ids = new Set([...this.fit.kept, ...changes.flatMap(({ id, needs = [] }) => [...needs, id])]);
     return (await this.lab.compatibleAmong([...ids])).length === ids.size;
   }
 
-  #findDoubts(): void {
+  #findUnsettled(): void {
     const rates = this.fit.base.rates();
     const noise = sum(rates.map((each) => each.noise)) / rates.length;
     const perTask = Math.min(
@@ -181,6 +186,6 @@ export class Standings {
   }
 }
 
-function canBeKept({ exit, record }: Standing): boolean {
+function canBeKept({ exit, record }: ChangeStanding): boolean {
   return !exit && record.isScored && record.fired?.trials !== 0;
 }

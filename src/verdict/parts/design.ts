@@ -1,7 +1,7 @@
 // Plans a batch: the tasks that would tell the most, and mixtures in which no unit goes with another or with a task.
 
 import { sum } from '../intervals.js';
-import { shareOut, tasksGivenUp } from '../measured/design.js';
+import { allocateTrials, tasksGivenUp } from '../measured/design.js';
 import { type Random, seededRandom, shuffled } from '../measured/random.js';
 import type { Lab, Order } from '../policy.js';
 import { Balance } from './balance.js';
@@ -104,6 +104,6 @@ function tasksFor(
   const even = isEarly ? 1 : EVEN.share * Math.min(1, EVEN.tasks / tasks.length) ** 2;
   const mean = sum(worths) / tasks.length;
   const blended = worths.map((worth) => worth && (1 - even) * worth + even * mean);
-  const counts = shuffled([...shareOut(size, tasks, blended, random)], random);
+  const counts = shuffled([...allocateTrials(size, tasks, blended, random)], random);
   return counts.flatMap(([task, count]) => Array.from({ length: count }, () => tasks.indexOf(task))).slice(0, size);
 }

@@ -1,7 +1,7 @@
 // The pooled model, fitted to a study's trials. Its "changes" are the units that a trial left out.
 
 import { average, type Interval, sum, Z } from '../intervals.js';
-import { firingOf } from '../measured/candidates.js';
+import { countFirings } from '../measured/candidates.js';
 import { type CostEffect, CostModel } from '../measured/costs.js';
 import {
   chanceAbove,
@@ -153,7 +153,7 @@ export class PartsFit {
       if (missing === own.length) absent.add(trial);
       return id === undefined ? trial : { ...trial, changes: missing === 0 ? [id] : [] };
     });
-    const firing = id === undefined ? undefined : firingOf(id, sides);
+    const firing = id === undefined ? undefined : countFirings(id, sides);
     const isKnown = firing && (firing.trials > 0 || (firing.of > 0 && !firing.mayHaveFired));
     const record = {
       with: present,

@@ -1,7 +1,7 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { verdictFieldsOf } from '../../../run/judging/evidence.js';
 import type { RoundEvidence } from '../../../run/state.js';
-import { firingOf } from '../../../verdict/measured/candidates.js';
+import { countFirings } from '../../../verdict/measured/candidates.js';
 import type { Trial } from '../../../verdict/policy.js';
 
 /** What a round stores of a change that it has just judged on these trials. */
@@ -11,7 +11,7 @@ export function roundEvidenceOf(change: Change, trials: readonly Trial[]): Round
   const read = trials.filter((trial) => trial.fired && trial.status !== 'error' && trial.changes.includes(id));
   const byTask = counts.flatMap(({ task }) => {
     const own = read.filter((trial) => trial.task === task);
-    const firing = firingOf(id, own);
+    const firing = countFirings(id, own);
     return firing.of > 0 ? { task, trials: firing.trials, of: firing.of } : [];
   });
   return {

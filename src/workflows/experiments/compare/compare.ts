@@ -11,7 +11,7 @@ import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
 import { listSome } from '../../../support/text.js';
 import { formatLink } from '../../../trace/link.js';
 import { sum } from '../../../verdict/intervals.js';
-import { CHALLENGER, type Duel, duel } from '../../../verdict/measured/duel.js';
+import { judgeTwoHarnesses, SECOND_HARNESS, type TwoHarnessVerdict } from '../../../verdict/measured/duel.js';
 import { type Lab, NO_TRIALS, scoredCount, type Tally } from '../../../verdict/policy.js';
 import type { TrialContext } from '../../evolve/context.js';
 import { saveComparisons } from '../comparison/file.js';
@@ -26,7 +26,7 @@ interface TaskCounts {
 }
 
 export interface HarnessComparison extends PairedScores {
-  conclusion: Duel['conclusion'];
+  conclusion: TwoHarnessVerdict['conclusion'];
   tasks: number;
   /** The tasks shown to differ, with all their trials, and a link to a failure on the worse side. */
   differences: (TaskCounts & { trace?: string; mean_reward?: { before: number; after: number } })[];
@@ -112,7 +112,7 @@ export async function compareHarnesses(
     return [...trials].filter(({ harness }) => harness === id);
   };
   const challenger = harnessId(b);
-  const asTrial = (trial: TrialResult) => labTrialOf(trial, trial.harness === challenger ? [CHALLENGER] : []);
+  const asTrial = (trial: TrialResult) => labTrialOf(trial, trial.harness === challenger ? [SECOND_HARNESS] : []);
   let isCutShort: true | undefined;
   const lab: Pick<Lab, 'roll'> = {
     async roll(batch) {
@@ -132,7 +132,10 @@ export async function compareHarnesses(
     },
   };
   const criticalTasks = critical.filter((task) => tasks.includes(task));
-  const { conclusion, gained, lost } = await duel({ tasks, criticalTasks, first: first.map(asTrial) }, lab);
+  const { conclusion, gained, lost } = await judgeTwoHarnesses(
+    { tasks, criticalTasks, first: first.map(asTrial) },
+    lab,
+  );
 
   const [before, after] = [of(a, seen.values()), of(b, seen.values())];
   const [was, is] = [talliesOf(before), talliesOf(after)];

@@ -1,14 +1,14 @@
 // The words for a comparison, in the terminal and in the report's pages.
 
 import { count, listSome, oneLine } from '../../../support/text.js';
-import type { Duel } from '../../../verdict/measured/duel.js';
+import type { TwoHarnessVerdict } from '../../../verdict/measured/duel.js';
 import { scoredCount } from '../../../verdict/policy.js';
 import { formatReward } from '../../words/scores.js';
 import type { HarnessComparison } from '../compare/compare.js';
 import type { SkippedRun } from '../compare/reusable-trials.js';
 import type { Reuse } from '../compare/reuse.js';
 
-export const CONCLUSION_WORDS: Record<Duel['conclusion'], string> = {
+export const CONCLUSION_WORDS: Record<TwoHarnessVerdict['conclusion'], string> = {
   better: 'better',
   worse: 'worse',
   mixed: 'better on some tasks and worse on others',
