@@ -1,12 +1,12 @@
 import { describe, expect, it } from 'vitest';
 import { seededRandom } from '../../src/verdict/measured/random.js';
-import { measureParts, planParts, type StudiedPart } from '../../src/verdict/parts/measure-parts.js';
+import { measureParts, type PartToMeasure, planParts } from '../../src/verdict/parts/measure-parts.js';
 import type { Lab, Order, Trial } from '../../src/verdict/policy.js';
 
 type Has = (id: string) => boolean;
 
 interface World {
-  parts: StudiedPart[];
+  parts: PartToMeasure[];
   /** Nothing, for a trial that ends in an error. */
   reward(has: Has, task: number): number | boolean | undefined;
   tasks?: number;
@@ -19,11 +19,11 @@ interface World {
   calls?(has: Has): number;
 }
 
-const part = (id: string, tokensPerCall = 10, more: Partial<StudiedPart> = {}): StudiedPart => ({
+const part = (id: string, tokensPerCall = 10, more: Partial<PartToMeasure> = {}): PartToMeasure => ({
   ...{ id, tokensPerCall, isRemovable: true, canFire: false },
   ...more,
 });
-const section = (id: string, rules: StudiedPart[]) =>
+const section = (id: string, rules: PartToMeasure[]) =>
   part(
     id,
     rules.reduce((total, rule) => total + rule.tokensPerCall, 0),

@@ -19,7 +19,7 @@ interface Layout {
   shares: readonly number[];
 }
 
-export class Balance {
+export class BalancedDesign {
   /** By unit and row: 1 if it is left out, less its share. */
   readonly #columns: Float64Array[];
   /** The weighted products of each unit's column with each other's, and with each task's. */

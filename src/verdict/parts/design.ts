@@ -4,11 +4,11 @@ import { sum } from '../intervals.js';
 import { allocateTrials, tasksGivenUp } from '../measured/design.js';
 import { type Random, seededRandom, shuffled } from '../measured/random.js';
 import type { Lab, Order } from '../policy.js';
-import { Balance } from './balance.js';
+import { BalancedDesign } from './balance.js';
 import { hasSureEffect, onlyErrsWithout } from './doubts.js';
 import type { PartsFit } from './fit.js';
 import { harmfulThatCanGo } from './removal.js';
-import { type Group, idsIn, loadableAmong } from './units.js';
+import { loadableAmong, type PartGroup, partIdsIn } from './units.js';
 
 /** A batch has this many mixtures, or one for each unit if that is more. Each is a harness to build. */
 const MIXTURES = 32;
@@ -28,9 +28,9 @@ const MOVES_A_TASK = 0.9;
 const EVEN = { tasks: 12, trials: 5, share: 0.35 };
 const LEAST_NOISE = 0.02;
 
-export async function designBatch(
+export async function planPartsBatch(
   fit: PartsFit,
-  { doubtful, stuck }: { doubtful: readonly Group[]; stuck: readonly Group[] },
+  { unsettled, stuck }: { unsettled: readonly PartGroup[]; stuck: readonly PartGroup[] },
   lab: Pick<Lab, 'compatibleAmong'>,
   size: number,
 ): Promise<Order[]> {
@@ -40,29 +40,29 @@ export async function designBatch(
   const noises = fit.noiseAmong(
     shares.map((share) => (Math.min(share, 1 - share) < LEFT_OUT.least ? Math.round(share) : share)),
   );
-  const tasks = tasksFor(fit, { doubtful, noises }, size, random);
+  const tasks = tasksFor(fit, { unsettled, noises }, size, random);
   const length = Math.min(tasks.length, Math.max(MIXTURES, fit.units.length));
   // A task's trials are next to each other, so they go to different mixtures.
   const rows = Array.from({ length }, (_, row) => tasks.filter((_, at) => at % length === row));
   const past = fit.trials.flatMap(({ task, reward }, at) =>
-    reward === undefined ? [] : { task: fit.study.tasks.indexOf(task), leftOut: fit.leftOut[at] ?? [] },
+    reward === undefined ? [] : { task: fit.request.tasks.indexOf(task), leftOut: fit.leftOut[at] ?? [] },
   );
   const weights = noises.map((noise) => noise + LEAST_NOISE);
-  const columns = new Balance({ rows, weights, past, shares }, random).columns();
+  const columns = new BalancedDesign({ rows, weights, past, shares }, random).columns();
   const orders: Order[] = [];
   for (const [row, own] of rows.entries()) {
     const wanted = fit.units.filter((_, unit) => columns[unit]?.[row]);
-    const changes = idsIn(await loadableAmong(wanted, lab));
-    orders.push(...own.map((task) => ({ changes, task: fit.study.tasks[task] ?? '' })));
+    const changes = partIdsIn(await loadableAmong(wanted, lab));
+    orders.push(...own.map((task) => ({ changes, task: fit.request.tasks[task] ?? '' })));
   }
   return orders;
 }
 
-function sharesOf(fit: PartsFit, stuck: readonly Group[]): number[] {
+function sharesOf(fit: PartsFit, stuck: readonly PartGroup[]): number[] {
   const passing = Math.max(1, sum(fit.ratesWithout(fit.harmful).map(({ rate }) => rate)));
   const going = harmfulThatCanGo(fit);
   const standings = fit.units.map((unit) => {
-    const { rose, fell } = fit.absenceOf([unit]);
+    const { rose, fell } = fit.effectOfRemoving([unit]);
     const [fixed, broken] = [sum([...rose]), sum([...fell])];
     if (stuck.includes(unit) || onlyErrsWithout(fit, unit)) return { share: 0, broken };
     if (!hasSureEffect(fit, unit) || Math.max(fixed, broken) < MOVES_A_TASK) return { broken };
@@ -80,23 +80,23 @@ function sharesOf(fit: PartsFit, stuck: readonly Group[]): number[] {
 /** Indexes of tasks, one for each trial. */
 function tasksFor(
   fit: PartsFit,
-  { doubtful, noises }: { doubtful: readonly Group[]; noises: readonly number[] },
+  { unsettled, noises }: { unsettled: readonly PartGroup[]; noises: readonly number[] },
   size: number,
   random: Random,
 ): number[] {
-  const { tasks, criticalTasks } = fit.study;
+  const { tasks, criticalTasks } = fit.request;
   const givenUp = tasksGivenUp(fit.trials);
-  const doubts = doubtful.map((unit) => fit.absenceOf([unit]).doubt);
+  const variances = unsettled.map((unit) => fit.effectOfRemoving([unit]).doubt);
   const worths = fit.ratesWithout(fit.harmful).map(({ rate }, task) => {
     const noise = noises[task] ?? 0;
     const name = tasks[task] ?? '';
     if (givenUp.has(name)) return 0;
-    const doubt = sum(doubts.map((each) => each[task] ?? 0)) / Math.sqrt(doubts.length || 1);
+    const variance = sum(variances.map((each) => each[task] ?? 0)) / Math.sqrt(variances.length || 1);
 
     return (
       noise * (noise / Math.max(...noises)) ** AIM +
       WORTH.any +
-      WORTH.doubt * doubt +
+      WORTH.doubt * variance +
       (criticalTasks.includes(name) ? WORTH.critical * rate : 0)
     );
   });

@@ -5,7 +5,7 @@ import { chanceAbove } from '../measured/estimate.js';
 import { scoredCount } from '../policy.js';
 import type { PartsFit } from './fit.js';
 import { harmfulThatCanGo, LOSS_BOUND } from './removal.js';
-import { canSplit, type Group } from './units.js';
+import { canSplit, type PartGroup } from './units.js';
 
 /** The chance of an effect from which more trials would not undo it, and from which a section is split. */
 const SURE = { settled: 0.998, split: 0.985, onATask: 0.96, needed: 0.98 };
@@ -18,22 +18,22 @@ const MOST_ERRORS = 8;
 /** A section is split only if this many trials are left for each of its rules, and this many in all. */
 const TO_SPLIT = { rule: 1, least: 8 };
 
-function certaintyOf(fit: PartsFit, unit: Group): number {
-  const chance = fit.recordOf(unit).isScored ? chanceAbove(fit.absenceOf([unit]).score, 0) : 0.5;
+function certaintyOf(fit: PartsFit, unit: PartGroup): number {
+  const chance = fit.recordOf(unit).isScored ? chanceAbove(fit.effectOfRemoving([unit]).score, 0) : 0.5;
   return Math.max(chance, 1 - chance);
 }
 
-export const hasSureEffect = (fit: PartsFit, unit: Group) => certaintyOf(fit, unit) >= SURE.settled;
+export const hasSureEffect = (fit: PartsFit, unit: PartGroup) => certaintyOf(fit, unit) >= SURE.settled;
 
-export function onlyErrsWithout(fit: PartsFit, unit: Group): boolean {
+export function onlyErrsWithout(fit: PartsFit, unit: PartGroup): boolean {
   const { total } = fit.recordOf(unit).without;
   return scoredCount(total) === 0 && total.errors >= MOST_ERRORS;
 }
 
 /** `stuck` are the units that the harness does not load without. */
-export function unitsInDoubt(fit: PartsFit, stuck: readonly Group[]): Group[] {
+export function unsettledUnits(fit: PartsFit, stuck: readonly PartGroup[]): PartGroup[] {
   const givenUp = tasksGivenUp(fit.trials);
-  const tasks = fit.study.tasks.filter((task) => !givenUp.has(task));
+  const tasks = fit.request.tasks.filter((task) => !givenUp.has(task));
   const open = fit.units.filter((unit) => !stuck.includes(unit) && !onlyErrsWithout(fit, unit));
   if (fit.trials.length < LEAST_TRIALS.task * tasks.length + LEAST_TRIALS.unit * open.length) return open;
   const going = harmfulThatCanGo(fit);
@@ -42,22 +42,22 @@ export function unitsInDoubt(fit: PartsFit, stuck: readonly Group[]): Group[] {
     const record = fit.recordOf(unit);
     if (tasks.some((task) => [record.with, record.without].some((side) => !side.tasks.includes(task)))) return true;
     if (record.fired?.trials === 0) return false;
-    const { score, fell } = fit.absenceOf([unit]);
+    const { score, fell } = fit.effectOfRemoving([unit]);
     // One that a task needs stays, however its effects add up.
     if (fell.some((chance) => chance >= SURE.needed)) return false;
-    if (1 - chanceAbove(fit.absenceOf([unit], going).score, -LOSS_BOUND) > IDLE.chance) return true;
-    const least = Math.max(IDLE.score, IDLE.task / fit.study.tasks.length);
+    if (1 - chanceAbove(fit.effectOfRemoving([unit], going).score, -LOSS_BOUND) > IDLE.chance) return true;
+    const least = Math.max(IDLE.score, IDLE.task / fit.request.tasks.length);
     return chanceAbove(score, least) + 1 - chanceAbove(score, -least) > IDLE.chance;
   });
 }
 
 /** A section that helps some tasks and harms others may have no effect in all. */
-export function unitsToSplit(fit: PartsFit, room: number): Group[] {
+export function unitsToSplit(fit: PartsFit, room: number): PartGroup[] {
   return fit.units.filter((unit) => {
     if (!canSplit(unit) || !fit.recordOf(unit).isScored) return false;
     const rules = unit.parts.length > 1 ? unit.parts : (unit.parts[0]?.rules ?? []);
     if (room < Math.max(TO_SPLIT.least, TO_SPLIT.rule * rules.length)) return false;
-    const { rose, fell } = fit.absenceOf([unit]);
+    const { rose, fell } = fit.effectOfRemoving([unit]);
     return certaintyOf(fit, unit) >= SURE.split || [...rose, ...fell].some((chance) => chance >= SURE.onATask);
   });
 }

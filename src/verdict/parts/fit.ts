@@ -15,11 +15,11 @@ import { ResultsByTask } from '../measured/results-by-task.js';
 import { type PosteriorDraw, samplePosterior } from '../measured/sampler.js';
 import type { Trial } from '../policy.js';
 import { priorsFor } from './priors.js';
-import type { PartConclusion, PartsStudy } from './study.js';
-import { absencesIn, type Group, groupsOf, unitsIn } from './units.js';
+import type { PartConclusion, PartsRequest } from './study.js';
+import { buildGroups, leftOutByTrial, type PartGroup, unitsIn } from './units.js';
 
 /** The sampler's work: to plan a batch, to choose the lean harness, and to conclude. Few trials get more chains, for about this many entries. */
-export const EFFORT = {
+export const SAMPLER_EFFORT = {
   batch: { sweeps: 40, chains: 1 },
   lean: { sweeps: 120, chains: 1 },
   final: { sweeps: 350, chains: 2 },
@@ -36,7 +36,7 @@ const LIFT = 2;
 const FEW_FIRINGS = 1 / 3;
 
 /** What leaving something out does, on these tasks. */
-export interface Absence extends Pick<EffectEstimate, 'rose' | 'fell' | 'doubt' | 'breaksCritical'> {
+export interface RemovalEffect extends Pick<EffectEstimate, 'rose' | 'fell' | 'doubt' | 'breaksCritical'> {
   score: NormalMixture;
 }
 
@@ -48,29 +48,29 @@ export interface GroupRecord {
 }
 
 export class PartsFit {
-  readonly groups: Group[];
-  readonly units: Group[];
+  readonly groups: PartGroup[];
+  readonly units: PartGroup[];
   /** By trial: the indexes of the units that it left out. */
   readonly leftOut: number[][];
   /** The units that harm. They hide what the others do, so every effect is stated with them left out. */
-  readonly harmful: Group[];
+  readonly harmful: PartGroup[];
   readonly #whole: HarnessModel;
   readonly #draws: PosteriorDraw[];
   readonly #moves: readonly number[];
   readonly #contexts = new Map<string, HarnessModel>();
-  readonly #absences = new Map<string, Absence>();
-  readonly #records = new Map<Group, GroupRecord>();
+  readonly #removalEffects = new Map<string, RemovalEffect>();
+  readonly #records = new Map<PartGroup, GroupRecord>();
   readonly #modelled: Trial[];
   #costs?: CostModel;
 
   constructor(
-    readonly study: PartsStudy,
+    readonly request: PartsRequest,
     readonly trials: readonly Trial[],
-    { sweeps, chains }: typeof EFFORT.batch,
-    splitting: readonly Group[] = [],
+    { sweeps, chains }: typeof SAMPLER_EFFORT.batch,
+    splitting: readonly PartGroup[] = [],
   ) {
-    const absences = absencesIn(study.parts, trials);
-    this.groups = groupsOf(study.parts, absences, splitting);
+    const absences = leftOutByTrial(request.parts, trials);
+    this.groups = buildGroups(request.parts, absences, splitting);
     this.units = this.groups.flatMap(unitsIn);
     this.leftOut = absences.map((absent) =>
       this.units.flatMap(({ parts }, index) => (parts.every(({ id }) => absent.has(id)) ? index : [])),
@@ -81,30 +81,30 @@ export class PartsFit {
       expectedFixes: [],
       atRisk: this.#firesOn(unit),
     }));
-    const evidence = buildSamplerInput({ ...study, changes }, this.#modelled, priorsFor(changes.length));
+    const evidence = buildSamplerInput({ ...request, changes }, this.#modelled, priorsFor(changes.length));
     const entries = this.leftOut.flat().length + 4 * evidence.byCell.length;
     const times = Math.round(Math.min(CHAINS.most, Math.max(1, CHAINS.entries / entries)));
     const draws = samplePosterior(evidence, { sweeps, chains: chains * times, mostDraws: MOST_DRAWS });
     [this.#draws, this.#moves] = [draws, evidence.priors.moves];
-    this.#whole = HarnessModel.of(evidence, draws, study.criticalTasks);
+    this.#whole = HarnessModel.of(evidence, draws, request.criticalTasks);
     // Of two parts that break the same tasks, neither does any harm while the other is there.
     const suspects = this.units.filter((_, index) => this.#liftsATask(index));
     this.harmful = this.units.filter((unit) => this.conclusionOf(unit, suspects) === 'harms');
   }
 
-  indexesOf(groups: readonly Group[]): number[] {
+  indexesOf(groups: readonly PartGroup[]): number[] {
     const units = new Set(groups.flatMap(unitsIn));
     return this.units.flatMap((unit, index) => (units.has(unit) ? index : []));
   }
 
   /** By task, in a harness without these: the expected reward, and the variance of a trial. */
-  ratesWithout(groups: readonly Group[]): { rate: number; noise: number }[] {
+  ratesWithout(groups: readonly PartGroup[]): { rate: number; noise: number }[] {
     return this.#contextOf(this.indexesOf(groups)).rates();
   }
 
   /** By task: the variance of a trial in the middle of mixtures that leave each unit out by its share. */
   noiseAmong(shares: readonly number[]): number[] {
-    return this.study.tasks.map((_, task) => {
+    return this.request.tasks.map((_, task) => {
       const logits = this.#draws.map(
         (draw) => (draw.levels[task] ?? 0) + sum(shares.map((share, unit) => share * this.#lift(draw, unit, task))),
       );
@@ -113,35 +113,35 @@ export class PartsFit {
   }
 
   /** Of leaving these out of a harness that already lacks others. */
-  absenceOf(groups: readonly Group[], others: readonly Group[] = this.harmful): Absence {
+  effectOfRemoving(groups: readonly PartGroup[], others: readonly PartGroup[] = this.harmful): RemovalEffect {
     const own = this.indexesOf(groups);
     const rest = this.indexesOf(others).filter((index) => !own.includes(index));
     const key = `${own} ${rest}`;
-    const known = this.#absences.get(key);
+    const known = this.#removalEffects.get(key);
     if (known) return known;
     const estimate = this.#contextOf(rest).estimate(own);
-    const absence = { ...estimate, score: estimate.own.map(({ mean }) => ({ mean, deviation: RESOLUTION })) };
-    this.#absences.set(key, absence);
-    return absence;
+    const effect = { ...estimate, score: estimate.own.map(({ mean }) => ({ mean, deviation: RESOLUTION })) };
+    this.#removalEffects.set(key, effect);
+    return effect;
   }
 
   /** Of leaving these out of the whole harness. Nothing, if no trial cost anything. */
-  costWithout(groups: readonly Group[]): CostEffect | undefined {
+  costWithout(groups: readonly PartGroup[]): CostEffect | undefined {
     this.#costs ??= new CostModel([...this.units.keys()].map(String), this.#modelled);
     return this.#costs.effectOf(this.indexesOf(groups).map(String));
   }
 
-  conclusionOf(group: Group, others: readonly Group[] = this.harmful): PartConclusion {
+  conclusionOf(group: PartGroup, others: readonly PartGroup[] = this.harmful): PartConclusion {
     const { fired, isScored } = this.recordOf(group);
     if (fired?.trials === 0) return 'not_exercised';
-    const chance = isScored ? chanceAbove(this.absenceOf([group], others).score, 0) : 0.5;
+    const chance = isScored ? chanceAbove(this.effectOfRemoving([group], others).score, 0) : 0.5;
     if (Math.max(chance, 1 - chance) >= CONCLUSIVE) return chance > 0.5 ? 'harms' : 'helps';
     // No trace says whether it acted, so nothing shows that it had the chance to.
     return !fired && group.parts.some(({ canFire }) => canFire) ? 'not_exercised' : 'no_detectable_effect';
   }
 
   /** A trial that had only some of a group counts for neither side. */
-  recordOf(group: Group): GroupRecord {
+  recordOf(group: PartGroup): GroupRecord {
     const known = this.#records.get(group);
     if (known) return known;
     const own = this.indexesOf([group]);
@@ -171,14 +171,14 @@ export class PartsFit {
   }
 
   #liftsATask(unit: number): boolean {
-    const lifts = this.study.tasks.map((_, task) => average(this.#draws.map((draw) => this.#lift(draw, unit, task))));
+    const lifts = this.request.tasks.map((_, task) => average(this.#draws.map((draw) => this.#lift(draw, unit, task))));
     return lifts.some((lift) => lift >= LIFT) && sum(lifts) > 0;
   }
 
-  #firesOn({ parts }: Group): string[] {
+  #firesOn({ parts }: PartGroup): string[] {
     const firings = this.trials.filter(({ fired }) => parts.some(({ id }) => fired?.get(id)));
     const tasks = [...new Set(firings.map(({ task }) => task))];
-    return tasks.length <= FEW_FIRINGS * this.study.tasks.length ? tasks : [];
+    return tasks.length <= FEW_FIRINGS * this.request.tasks.length ? tasks : [];
   }
 
   #contextOf(indexes: readonly number[]): HarnessModel {
@@ -189,7 +189,7 @@ export class PartsFit {
 }
 
 /** `sign` is -1 for the effect of being present. */
-export function scoreInterval({ score }: Absence, sign: 1 | -1): Interval {
+export function scoreInterval({ score }: RemovalEffect, sign: 1 | -1): Interval {
   return mixtureInterval(
     score.map(({ mean, deviation }) => ({ mean: sign * mean, deviation })),
     'these_tasks',

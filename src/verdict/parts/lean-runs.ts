@@ -20,14 +20,14 @@ type Rates = readonly { rate: number; noise: number }[];
 
 const keyOf = (changes: readonly string[]) => JSON.stringify(changes.toSorted());
 
-export class LeanRuns {
+export class PrunedHarnessRuns {
   readonly #runs = new Map<string, { changes: readonly string[]; began: number; results: ResultsByTask }>();
   /** When each task first earned anything. */
   readonly #earned = new Map<string, number>();
   readonly #givenUp: Set<string>;
 
   constructor(
-    private readonly study: { tasks: readonly string[]; criticalTasks: readonly string[] },
+    private readonly request: { tasks: readonly string[]; criticalTasks: readonly string[] },
     private readonly trials: readonly Trial[],
   ) {
     this.#givenUp = tasksGivenUp(trials);
@@ -46,7 +46,7 @@ export class LeanRuns {
   /** Those that had earned anything when its run began, and the critical ones. With no `changes`, for a new run. */
   tasksFor(changes?: readonly string[]): string[] {
     const began = (changes && this.#runs.get(keyOf(changes))?.began) ?? this.trials.length;
-    const { tasks, criticalTasks } = this.study;
+    const { tasks, criticalTasks } = this.request;
     const live = tasks.filter((task) => !this.#givenUp.has(task));
     const wanted = live.filter((task) => (this.#earned.get(task) ?? began) < began || criticalTasks.includes(task));
     return wanted.length > 0 ? wanted : live;
@@ -68,7 +68,7 @@ export class LeanRuns {
   }
 
   /** Of the tasks that ended in an error, or failed unexpectedly. */
-  secondLooks(changes: readonly string[], expected: Rates): Order[] {
+  repeatTrials(changes: readonly string[], expected: Rates): Order[] {
     const results = this.#resultsOf(changes);
     return this.tasksFor(changes).flatMap((task) => {
       const { length } = results.rewardsOf(task);
@@ -80,7 +80,7 @@ export class LeanRuns {
   /** The tasks on which a harness did worse than expected, if it broke any or fell short in all. */
   shortfall(changes: readonly string[], expected: Rates, { mayBreak = false } = {}): string[] {
     const results = this.#resultsOf(changes);
-    const { tasks, criticalTasks } = this.study;
+    const { tasks, criticalTasks } = this.request;
     const broken = this.tasksFor(changes).filter((task) => {
       const { length } = results.rewardsOf(task);
       if (criticalTasks.includes(task)) return length === 0 || this.#fell(task, results, expected);
@@ -100,14 +100,14 @@ export class LeanRuns {
   #fell(task: string, results: ResultsByTask, expected: Rates): boolean {
     const rate = this.#rateOf(task, expected);
     const fall = rate - average(results.rewardsOf(task));
-    if (this.study.criticalTasks.includes(task)) return fall >= CRITICAL_FALL;
+    if (this.request.criticalTasks.includes(task)) return fall >= CRITICAL_FALL;
     return (
       rate >= UNEXPECTED.rate && fall >= BROKEN_REWARD_FALL && !results.rewardsOf(task).some((reward) => reward >= rate)
     );
   }
 
   #rateOf(task: string, expected: Rates): number {
-    return expected[this.study.tasks.indexOf(task)]?.rate ?? 0;
+    return expected[this.request.tasks.indexOf(task)]?.rate ?? 0;
   }
 
   #resultsOf(changes: readonly string[]): ResultsByTask {

@@ -4,7 +4,7 @@ import { sum } from '../intervals.js';
 import { chanceAbove, mixtureMean } from '../measured/estimate.js';
 import { scoredCount, type Tally, trialCount } from '../policy.js';
 import type { PartsFit } from './fit.js';
-import { type Group, groupsIn, isRemovable, tokensOf } from './units.js';
+import { groupsIn, groupTokens, isRemovable, type PartGroup } from './units.js';
 
 /** The score that a part may be worth and still go for its saving, beside what that saving is worth. */
 export const LOSS_BOUND = 0.04;
@@ -12,7 +12,7 @@ export const LOSS_BOUND = 0.04;
  * The chance that it is worth more, or that a critical task needs it: for a part to go, and to be in the run of the lean
  * harness, which may settle that.
  */
-export const RISK = { removed: 0.1, tried: 0.25 };
+export const REMOVAL_RISK = { removed: 0.1, tried: 0.25 };
 /** All that go for their savings may together be expected to lose this much more than those are worth. */
 const EXPECTED_LOSS = 0.02;
 /** A part's own tokens are a saving from this many a call, or short rules' `together`, and this share of a trial's. */
@@ -22,14 +22,14 @@ const USUAL_CALL = 20_000;
 /** Any other saving must be this sure to be this large. */
 const MEASURED = { saving: 0.02, chance: 0.99 };
 /** Its tokens are no saving if it is this sure that trials cost this much more without it. */
-const DEARER = { rise: 0.01, chance: 0.9 };
+const COSTS_MORE = { rise: 0.01, chance: 0.9 };
 /** The chance of a fall from which a task is said to need a part. */
 const NEEDED = 0.5;
 /** Errors may hide a loss if trials without a part end in them more often, by this many standard errors. */
 const MORE_ERRORS = 2.5;
 
 /** Why a part stays. */
-export type Obstacle =
+export type ReasonToKeep =
   | 'protected'
   | 'unmeasured'
   | 'errors'
@@ -44,87 +44,87 @@ export type Obstacle =
   | 'not_run';
 
 /** The share of a trial's cost that leaving it out saves, or 0 if no saving is real. */
-export function savingOf(fit: PartsFit, group: Group): number {
-  const isIdle = (unit: Group) => isRemovable(unit) && fit.conclusionOf(unit) === 'no_detectable_effect';
+export function savingOfGroup(fit: PartsFit, group: PartGroup): number {
+  const isIdle = (unit: PartGroup) => isRemovable(unit) && fit.conclusionOf(unit) === 'no_detectable_effect';
   return savingAmong(fit, group, fit.units.filter(isIdle));
 }
 
 /** The same, where these may go too. A short rule's tokens count if, with those under its heading, they add up. */
-export function savingAmong(fit: PartsFit, group: Group, going: readonly Group[]): number {
+export function savingAmong(fit: PartsFit, group: PartGroup, going: readonly PartGroup[]): number {
   const call = tokensOfACall(fit);
-  const share = tokensOf(group) / call;
+  const share = groupTokens(group) / call;
   const cost = fit.costWithout([group]);
   const reaches = (tokens: number, least: number) => tokens >= least && tokens / call >= MATERIAL.share;
-  const isMaterial = reaches(tokensOf(group), MATERIAL.tokens);
+  const isMaterial = reaches(groupTokens(group), MATERIAL.tokens);
   const isMeasured = cost && 1 - chanceAbove([cost], -MEASURED.saving - (isMaterial ? 0 : share)) >= MEASURED.chance;
   if (isMeasured) return -Math.expm1(cost.mean);
-  if (cost && chanceAbove([cost], DEARER.rise) >= DEARER.chance) return 0;
+  if (cost && chanceAbove([cost], COSTS_MORE.rise) >= COSTS_MORE.chance) return 0;
   const heading = group.parts[0]?.heading;
   const short = going.filter(
     (each) =>
-      heading && each.parts.every((part) => part.heading === heading) && !reaches(tokensOf(each), MATERIAL.tokens),
+      heading && each.parts.every((part) => part.heading === heading) && !reaches(groupTokens(each), MATERIAL.tokens),
   );
-  return isMaterial || (short.includes(group) && reaches(sum(short.map(tokensOf)), MATERIAL.together)) ? share : 0;
+  return isMaterial || (short.includes(group) && reaches(sum(short.map(groupTokens)), MATERIAL.together)) ? share : 0;
 }
 
 /** No fewer than the parts have, as a server may report too few. */
-function tokensOfACall({ trials, study }: PartsFit): number {
+function tokensOfACall({ trials, request }: PartsFit): number {
   const whole = trials.filter(
     ({ changes, status, tokens, calls }) => changes.length === 0 && status !== 'error' && tokens > 0 && calls,
   );
   const call = sum(whole.map(({ tokens }) => tokens)) / sum(whole.map(({ calls = 0 }) => calls)) || USUAL_CALL;
-  return Math.max(call, sum(study.parts.map(({ tokensPerCall }) => tokensPerCall)));
+  return Math.max(call, sum(request.parts.map(({ tokensPerCall }) => tokensPerCall)));
 }
 
 /** What keeps it in any case. `others` are left out already. */
-export function obstacleToAny(
+export function reasonToKeep(
   fit: PartsFit,
-  group: Group,
-  others: readonly Group[],
+  group: PartGroup,
+  others: readonly PartGroup[],
   risk: number,
-): Obstacle | undefined {
+): ReasonToKeep | undefined {
   const record = fit.recordOf(group);
   if (!isRemovable(group)) return 'protected';
   if (!record.isScored && group.pieces.length === 0) return 'unmeasured';
   if (errsMore(record.without.total, record.with.total)) return 'errors';
   // The run of the lean harness is what may first show a critical task passing without it.
   const isUnproven = (task: string) =>
-    risk <= RISK.removed && record.with.hasEarned(task) && !record.without.hasEarned(task);
+    risk <= REMOVAL_RISK.removed && record.with.hasEarned(task) && !record.without.hasEarned(task);
   const mayBeNeeded =
-    fit.study.criticalTasks.length > 0 &&
-    (fit.study.criticalTasks.some(isUnproven) || fit.absenceOf([group], others).breaksCritical >= risk);
+    fit.request.criticalTasks.length > 0 &&
+    (fit.request.criticalTasks.some(isUnproven) || fit.effectOfRemoving([group], others).breaksCritical >= risk);
   return mayBeNeeded ? 'critical' : undefined;
 }
 
 /** The harmful units that nothing keeps. The others stay in the harness that every removal is judged in. */
-export function harmfulThatCanGo(fit: PartsFit): Group[] {
-  return fit.harmful.filter((unit) => !obstacleToAny(fit, unit, fit.harmful, RISK.tried));
+export function harmfulThatCanGo(fit: PartsFit): PartGroup[] {
+  return fit.harmful.filter((unit) => !reasonToKeep(fit, unit, fit.harmful, REMOVAL_RISK.tried));
 }
 
 /** What keeps a part that has no detectable effect, once the harmful ones and some that only save have gone. */
-export function obstacleToSaving(
+export function reasonToKeepIdle(
   fit: PartsFit,
-  group: Group,
-  gone: { harmful: readonly Group[]; saving: readonly Group[] },
+  group: PartGroup,
+  gone: { harmful: readonly PartGroup[]; saving: readonly PartGroup[] },
   risk: number,
-): Obstacle | undefined {
+): ReasonToKeep | undefined {
   const others = [...gone.harmful, ...gone.saving];
-  const isNeeded = (each: Group, beside?: readonly Group[]) =>
-    fit.absenceOf([each], beside).fell.some((chance) => chance >= NEEDED);
-  const worthOf = (groups: readonly Group[]) =>
-    sum(groups.map((each) => savingOf(fit, each))) / fit.study.costPercentPerPoint;
-  const isBounded = (beside?: readonly Group[]) =>
-    1 - chanceAbove(fit.absenceOf([group], beside).score, -LOSS_BOUND - worthOf([group])) <= risk;
+  const isNeeded = (each: PartGroup, beside?: readonly PartGroup[]) =>
+    fit.effectOfRemoving([each], beside).fell.some((chance) => chance >= NEEDED);
+  const worthOf = (groups: readonly PartGroup[]) =>
+    sum(groups.map((each) => savingOfGroup(fit, each))) / fit.request.costPercentPerPoint;
+  const isBounded = (beside?: readonly PartGroup[]) =>
+    1 - chanceAbove(fit.effectOfRemoving([group], beside).score, -LOSS_BOUND - worthOf([group])) <= risk;
   if (!isRemovable(group)) return 'protected';
   if (groupsIn(group).some((each) => fit.recordOf(each).isScored && isNeeded(each))) return 'needed';
-  if (savingOf(fit, group) === 0) return fit.recordOf(group).isScored ? 'no_saving' : 'unmeasured';
-  const obstacle = obstacleToAny(fit, group, others, risk);
+  if (savingOfGroup(fit, group) === 0) return fit.recordOf(group).isScored ? 'no_saving' : 'unmeasured';
+  const obstacle = reasonToKeep(fit, group, others, risk);
   if (obstacle) return obstacle;
   // Tasks that always fail have nothing to lose, and would bound the loss of any part.
   if (!fit.trials.some(({ reward }) => reward)) return 'nothing_solved';
   if (!isBounded()) return 'unbounded';
   const all = [...gone.saving, group];
-  const loss = -mixtureMean(fit.absenceOf(all, gone.harmful).score);
+  const loss = -mixtureMean(fit.effectOfRemoving(all, gone.harmful).score);
   return isNeeded(group, others) || !isBounded(others) || loss > EXPECTED_LOSS + worthOf(all)
     ? 'needed_with_others'
     : undefined;

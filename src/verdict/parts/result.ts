@@ -4,16 +4,16 @@ import { chanceAbove } from '../measured/estimate.js';
 import { scoredCount } from '../policy.js';
 import { describeTaskCounts } from '../task-counts.js';
 import { costIntervalOf, type PartsFit, scoreInterval } from './fit.js';
-import { goneFrom, type Lean } from './lean.js';
-import { LOSS_BOUND, type Obstacle, savingOf } from './removal.js';
-import type { MeasuredPart, PartsResult, StudiedPart } from './study.js';
-import { type Group, groupsIn, idsIn, withRules } from './units.js';
+import { type RemovalPlan, removedGroups } from './lean.js';
+import { LOSS_BOUND, type ReasonToKeep, savingOfGroup } from './removal.js';
+import type { MeasuredPart, PartsResult, PartToMeasure } from './study.js';
+import { groupsIn, type PartGroup, partAndItsRules, partIdsIn } from './units.js';
 
 /** The chance from which a task is named as one that a part helps or harms. */
 const MOVED = 0.5;
 const MOST_NAMED = 3;
 
-const WHY_IT_STAYS: Record<Obstacle, string> = {
+const WHY_IT_STAYS: Record<ReasonToKeep, string> = {
   protected: 'It is protected, so it stays.',
   unmeasured: 'It stays.',
   errors: 'It stays, as trials without it ended in errors more often.',
@@ -28,47 +28,50 @@ const WHY_IT_STAYS: Record<Obstacle, string> = {
   not_run: 'It stays, as the trials ran out before every task had held up without it and the removed parts.',
 };
 
-export function resultOf(fit: PartsFit, lean: Lean, isCutShort: boolean): PartsResult {
-  const gone = goneFrom(lean);
+export function toPartsResult(fit: PartsFit, plan: RemovalPlan, isCutShort: boolean): PartsResult {
+  const gone = removedGroups(plan);
   const groups = fit.groups.flatMap(groupsIn);
-  const rowsOf = (part: StudiedPart, section?: string): MeasuredPart[] => {
+  const rowsOf = (part: PartToMeasure, section?: string): MeasuredPart[] => {
     // The last is the smallest group that it was measured in.
     const group = groups.findLast(({ parts }) => parts.includes(part));
     if (!group) return [];
     const owner = gone.find(({ parts }) => parts.includes(part));
-    const isCarried = !owner && gone.some(({ parts }) => parts.flatMap(withRules).includes(part));
-    const removal = owner && (lean.harmful.includes(owner) ? 'harms' : 'saves');
+    const isCarried = !owner && gone.some(({ parts }) => parts.flatMap(partAndItsRules).includes(part));
+    const removal = owner && (plan.harmful.includes(owner) ? 'harms' : 'saves');
     const { isScored, fired, ...sides } = fit.recordOf(group);
-    const fate =
+    const decision =
       isCarried || (owner && owner !== group)
         ? 'It goes with the rules that it was first measured with.'
-        : fateOf(fit, lean, group);
+        : describeDecision(fit, plan, group);
     const row: MeasuredPart = {
       ...{ id: part.id, section, fired, removal },
-      score: isScored ? scoreInterval(fit.absenceOf([group]), -1) : undefined,
+      score: isScored ? scoreInterval(fit.effectOfRemoving([group]), -1) : undefined,
       cost: isScored ? costIntervalOf(fit.costWithout([group]), -1) : undefined,
-      chanceOfHelping: isScored ? 1 - chanceAbove(fit.absenceOf([group]).score, 0) : undefined,
+      chanceOfHelping: isScored ? 1 - chanceAbove(fit.effectOfRemoving([group]).score, 0) : undefined,
       trialsWith: sides.with.total,
       trialsWithout: sides.without.total,
       conclusion: fit.conclusionOf(group),
-      reason: [companyOf(group), findingOf(fit, group), fate].filter(Boolean).join(' '),
+      reason: [describeGrouping(group), describeEffect(fit, group), decision].filter(Boolean).join(' '),
     };
     return [row, ...(part.rules ?? []).flatMap((rule) => rowsOf(rule, part.id))];
   };
-  const parts = fit.study.parts.flatMap((part) => rowsOf(part));
-  const removed = parts.flatMap(({ id }) => (idsIn(gone).includes(id) ? id : []));
+  const parts = fit.request.parts.flatMap((part) => rowsOf(part));
+  const removed = parts.flatMap(({ id }) => (partIdsIn(gone).includes(id) ? id : []));
   if (gone.length === 0) return { parts, removed, isCutShort };
-  const effect = { score: scoreInterval(fit.absenceOf(gone, []), 1), cost: costIntervalOf(fit.costWithout(gone), 1) };
+  const effect = {
+    score: scoreInterval(fit.effectOfRemoving(gone, []), 1),
+    cost: costIntervalOf(fit.costWithout(gone), 1),
+  };
   return { parts, removed, lean: effect, isCutShort };
 }
 
-function companyOf({ parts }: Group): string | undefined {
+function describeGrouping({ parts }: PartGroup): string | undefined {
   return parts.length > 1
     ? `Measured as one of ${parts.length} rules of its section that were left out together.`
     : undefined;
 }
 
-function findingOf(fit: PartsFit, group: Group): string {
+function describeEffect(fit: PartsFit, group: PartGroup): string {
   const { fired, isScored, without } = fit.recordOf(group);
   const conclusion = fit.conclusionOf(group);
   if (conclusion === 'not_exercised')
@@ -80,18 +83,25 @@ function findingOf(fit: PartsFit, group: Group): string {
     return scoredCount(without.total) === 0 && without.total.errors > 0
       ? 'It could not be measured: every trial without it ended in an error.'
       : 'It could not be measured: no trials were scored both with it and without it.';
-  const { rose, fell } = fit.absenceOf([group]);
+  const { rose, fell } = fit.effectOfRemoving([group]);
   const finding = {
     helps: 'The score is higher with it.',
     harms: 'The score is lower with it.',
     no_detectable_effect: 'The trials show no effect on the score as a whole.',
   }[conclusion];
-  return [finding, tasksIn(fit, group, fell, 'helps'), tasksIn(fit, group, rose, 'harms')].filter(Boolean).join(' ');
+  return [finding, describeMovedTasks(fit, group, fell, 'helps'), describeMovedTasks(fit, group, rose, 'harms')]
+    .filter(Boolean)
+    .join(' ');
 }
 
-function tasksIn(fit: PartsFit, group: Group, chances: Float64Array, verb: 'helps' | 'harms'): string | undefined {
+function describeMovedTasks(
+  fit: PartsFit,
+  group: PartGroup,
+  chances: Float64Array,
+  verb: 'helps' | 'harms',
+): string | undefined {
   const record = fit.recordOf(group);
-  const tasks = fit.study.tasks.filter((_, at) => (chances[at] ?? 0) >= MOVED);
+  const tasks = fit.request.tasks.filter((_, at) => (chances[at] ?? 0) >= MOVED);
   const named = tasks.slice(0, MOST_NAMED).map((task) => {
     const counts = { task, before: record.without.tallyOf(task), after: record.with.tallyOf(task) };
     return `${task} (${describeTaskCounts(counts, verb === 'helps' ? 'fixed' : 'broke')})`;
@@ -100,14 +110,14 @@ function tasksIn(fit: PartsFit, group: Group, chances: Float64Array, verb: 'help
   return tasks.length > 0 ? `It ${verb} ${named.join(', ')}${more}.` : undefined;
 }
 
-function fateOf(fit: PartsFit, lean: Lean, group: Group): string | undefined {
-  if (lean.saving.includes(group)) {
-    const saving = (100 * savingOf(fit, group)).toFixed(1);
+function describeDecision(fit: PartsFit, plan: RemovalPlan, group: PartGroup): string | undefined {
+  if (plan.saving.includes(group)) {
+    const saving = (100 * savingOfGroup(fit, group)).toFixed(1);
     return `Removing it saves about ${saving}% of a trial's cost, and is unlikely to lose ${100 * LOSS_BOUND} points more than that is worth.`;
   }
-  if (lean.harmful.includes(group)) return group.pieces.length > 0 ? 'No one rule could be singled out.' : undefined;
+  if (plan.harmful.includes(group)) return group.pieces.length > 0 ? 'No one rule could be singled out.' : undefined;
   if (group.pieces.length > 0) return 'Its rules are judged apart.';
-  const obstacle = lean.obstacles.get(group);
+  const obstacle = plan.obstacles.get(group);
   return obstacle && fit.conclusionOf(group) !== 'helps' && fit.conclusionOf(group) !== 'not_exercised'
     ? WHY_IT_STAYS[obstacle]
     : undefined;

@@ -3,7 +3,7 @@
 import type { Interval } from '../intervals.js';
 import type { Tally } from '../policy.js';
 
-export interface StudiedPart {
+export interface PartToMeasure {
   id: string;
   /** What it adds to every model call. A section's includes its rules'. */
   tokensPerCall: number;
@@ -14,11 +14,11 @@ export interface StudiedPart {
   /** Its use shows in a trace. */
   canFire: boolean;
   /** A section is tested whole first. Leaving it out leaves these out, and they may have rules in turn. */
-  rules?: readonly StudiedPart[];
+  rules?: readonly PartToMeasure[];
 }
 
-export interface PartsStudy {
-  parts: readonly StudiedPart[];
+export interface PartsRequest {
+  parts: readonly PartToMeasure[];
   tasks: readonly string[];
   criticalTasks: readonly string[];
   /** The rise in a trial's cost, in percent, that a point of score is worth. */
@@ -26,7 +26,7 @@ export interface PartsStudy {
 }
 
 export type PartConclusion = 'helps' | 'harms' | 'no_detectable_effect' | 'not_exercised';
-export type Removal = 'harms' | 'saves';
+export type MeasuredRemoval = 'harms' | 'saves';
 
 export interface MeasuredPart {
   id: string;
@@ -43,7 +43,7 @@ export interface MeasuredPart {
   conclusion: PartConclusion;
   reason: string;
   /** Why it should go. A section has one only if it goes whole, and its rules then have none. */
-  removal?: Removal;
+  removal?: MeasuredRemoval;
 }
 
 export interface PartsResult {

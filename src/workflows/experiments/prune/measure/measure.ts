@@ -10,7 +10,7 @@ import { readSpending } from '../../../../run/log/log.js';
 import { paidTrials, storedTrials, type TrialSource } from '../../../../run/trials/trials.js';
 import { BudgetSpent } from '../../../../support/errors.js';
 import { measureParts } from '../../../../verdict/parts/measure-parts.js';
-import type { PartsResult, StudiedPart } from '../../../../verdict/parts/study.js';
+import type { PartsResult, PartToMeasure } from '../../../../verdict/parts/study.js';
 import type { PruneContext } from '../open-run.js';
 import { isRemoving, type PruneRequest } from '../request.js';
 import { confirmationReserve } from '../sizing.js';
@@ -53,7 +53,7 @@ async function runMeasurement(
   const lab = await PartsLab.of(harness, { run, iteration: MEASURING_ROUND, ...setting }, triggers, source);
   const added = tokensAddedBy(harness.outline, harness.parts, await firstTraces(run));
   const tokensOf = ({ id, tokensPerCall }: Part) => tokensPerCall + (added.get(id) ?? 0);
-  const studied = (part: Part): StudiedPart => ({
+  const studied = (part: Part): PartToMeasure => ({
     ...{ id: part.id, tokensPerCall: tokensOf(part), isRemovable: !part.protection, canFire: triggers.has(part.id) },
     // A short rule about what is unsafe is worth more than its neighbours save.
     heading: isAboutSafety(part.text ?? '') ? undefined : part.heading,
