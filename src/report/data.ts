@@ -16,17 +16,17 @@ import type { PredictionRecord } from '../workflows/evolve/summary/predictions.j
 import type { TitledComparison } from '../workflows/experiments/comparison/file.js';
 import type { PruneFindings } from '../workflows/experiments/prune/findings/file.js';
 
-export type Status = TraceResult['status'];
+export type TrialCellStatus = TraceResult['status'];
 
-export interface Rollout {
+export interface TrialCell {
   n: number;
-  status: Status;
+  status: TrialCellStatus;
   /** In a column of mixtures, where each rollout has its own. */
   harness?: string;
 }
 
 /** With errors counted as failures. `low` and `high` bound a 95% interval of `rate`. */
-export interface Score {
+export interface ScoreWithInterval {
   passes: number;
   errors: number;
   trials: number;
@@ -36,7 +36,7 @@ export interface Score {
   high: number;
 }
 
-export interface Column {
+export interface GridColumn {
   /** As it stands in links. A column of mixtures has only a key here. */
   harness: string;
   label: string;
@@ -47,20 +47,20 @@ export interface Column {
   /** Its mixtures go by the parts that they left out instead. */
   leavesOut?: boolean;
   /** One for each of the sheet's tasks. */
-  cells: Rollout[][];
+  cells: TrialCell[][];
   /** Absent until every task has a trial. */
-  score?: Score;
+  score?: ScoreWithInterval;
   /** Of a harness that a round ended with, on the training tasks. */
   againstSeed?: { score: Interval; cost?: Interval };
 }
 
-export interface Sheet {
+export interface TaskGrid {
   title: string;
   tasks: { name: string; slug: string }[];
-  columns: Column[];
+  columns: GridColumn[];
 }
 
-export interface Round {
+export interface ReportRound {
   iteration: number;
   base: string;
   result?: string;
@@ -71,13 +71,13 @@ export interface Round {
 }
 
 /** A budget or the default cap, and what has been spent of it. */
-export interface Limit {
+export interface BudgetUse {
   words: string;
   /** Absent for dollars at a price that is not known. */
   share?: number;
 }
 
-export interface Progress {
+export interface ReportProgress {
   /** Under way, or where the run was interrupted. */
   stage?: Stage;
   stopped?: RunActivity['stopped'];
@@ -106,11 +106,11 @@ export interface RunFacts {
   goal?: string;
   k: number;
   seed: string;
-  rounds: Round[];
+  rounds: ReportRound[];
   /** The ids of the changes that stand as kept. */
   kept: string[];
   /** The Evolve Agent's. They are in no sheet, as they count for no score. */
-  tries: (TraceLink & Rollout)[];
+  tries: (TraceLink & TrialCell)[];
   comparison?: FinalComparison;
   /** Of a finished `compare`, `ablate` or `transfer`. */
   comparisons?: TitledComparison[];
@@ -118,20 +118,20 @@ export interface RunFacts {
   findings?: PruneFindings;
   predictions: PredictionRecord;
   spending: Spending;
-  limits: Limit[];
+  limits: BudgetUse[];
   /** Until it has finished. */
-  progress?: Progress;
+  progress?: ReportProgress;
   next: NextStep[];
 }
 
-export interface Report {
+export interface ReportData {
   name: string;
   model?: string;
   isScripted: boolean;
   /** Absent for the output of `ahe analyze`. */
   run?: RunFacts;
   /** The training tasks, then those of the final comparison. */
-  sheets: Sheet[];
+  sheets: TaskGrid[];
   /** Oldest first. */
   digests: { id: string; label: string }[];
   /** What could not be read. */
@@ -149,7 +149,7 @@ export interface DigestSummary {
 export type Digest =
   { analysis: Analysis; summary: DigestSummary; overview?: never } | { analysis?: never; overview: string };
 
-export interface Trace {
+export interface TraceData {
   result?: TraceResult;
   trajectory?: Trajectory;
   verifierLog: string;
@@ -157,14 +157,14 @@ export interface Trace {
 }
 
 /** Which traces a report file holds. */
-export interface Packing {
+export interface IncludedTraces {
   included: number;
   leftOut: number;
   capMegabytes: number;
 }
 
 /** The same names serve as addresses under `ahe view`, and as labels in a report file. */
-export const PARTS = {
+export const DATA_PATHS = {
   version: '/data/version',
   report: '/data/report',
   packing: '/data/packing',

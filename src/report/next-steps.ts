@@ -30,7 +30,7 @@ export async function nextSteps(run: Run, facts: Facts, hasFailures: boolean): P
   if (status === 'unfinished') {
     const first = { budget: 'Set MORE to a higher limit, and continue', error: 'Mend the error, and continue' };
     const start = progress?.stopped ? first[progress.stopped.cause] : 'Continue';
-    return [continuing(run, facts, `${start} the run, which keeps the trials that it has.`)];
+    return [continueStep(run, facts, `${start} the run, which keeps the trials that it has.`)];
   }
   if (kind === 'evolve') return afterEvolving(run, facts);
   if (kind === 'prune') return [await afterPruning(run, facts)];
@@ -43,7 +43,7 @@ export async function nextSteps(run: Run, facts: Facts, hasFailures: boolean): P
 async function afterEvolving(run: Run, facts: Facts): Promise<NextStep[]> {
   const { rounds, stop, inputs } = run.state;
   const { conclusion, cost } = facts.comparison ?? {};
-  const more = extending(run, facts);
+  const more = extensionSteps(run, facts);
   if (facts.kept.length === 0) {
     if (stop === 'nothing_to_fix') return [{ text: 'Add tasks that the agent fails, as these leave nothing to fix.' }];
     return more.length > 0 ? more : [{ text: 'Read under Changes why no change was kept, before you run again.' }];
@@ -57,18 +57,18 @@ async function afterEvolving(run: Run, facts: Facts): Promise<NextStep[]> {
       : '';
     return [{ text: `Do not use the kept changes, as the harness did worse with them.${undo}` }];
   }
-  const delivery = await delivering(run, facts, 'the kept changes');
+  const delivery = await deliveryStep(run, facts, 'the kept changes');
   if (conclusion === 'unfinished') return [...more, delivery];
   if (inputs.held_out || inputs.model?.name === DEMO_MODEL) return [delivery, ...more];
-  const commands = [['ahe transfer --dataset TASKS', ...placeOf(run).map(shellWord)].join(' ')];
+  const commands = [['ahe transfer --dataset TASKS', ...runsDirFlags(run).map(shellWord)].join(' ')];
   return [delivery, ...more, { text: 'With them in the workspace, test them on new tasks.', commands }];
 }
 
-function extending(run: Run, facts: Facts): NextStep[] {
+function extensionSteps(run: Run, facts: Facts): NextStep[] {
   if (run.state.stop === 'budget')
-    return [continuing(run, facts, 'The budget stopped the run. To go on, set MORE to a higher limit.')];
+    return [continueStep(run, facts, 'The budget stopped the run. To go on, set MORE to a higher limit.')];
   if (cutShortChanges(run.state.rounds).length === 0) return [];
-  const step = continuing(
+  const step = continueStep(
     run,
     facts,
     'Another round may settle the changes that ran out of trials, if the budget has room.',
@@ -79,16 +79,16 @@ function extending(run: Run, facts: Facts): NextStep[] {
 async function afterPruning(run: Run, facts: Facts): Promise<NextStep> {
   const { findings, comparisons } = facts;
   const outcome = findings?.outcome;
-  if (outcome === 'removed' || outcome === 'undelivered') return delivering(run, facts, 'the removals');
+  if (outcome === 'removed' || outcome === 'undelivered') return deliveryStep(run, facts, 'the removals');
   if (outcome === 'unconfirmed')
-    return continuing(run, { ...facts, status: 'unfinished' }, 'To confirm the removal, set MORE to a higher limit.');
+    return continueStep(run, { ...facts, status: 'unfinished' }, 'To confirm the removal, set MORE to a higher limit.');
   const due = findings && pendingRemoval(findings, comparisons?.at(-1)?.comparison);
   if (!due) return { text: 'Keep the harness as it is.' };
   return { text: `Confirm and remove ${count(due.parts, 'part')}.`, commands: [commandOn(run, 'prune', ...due.flags)] };
 }
 
 /** How what was kept gets from where it is to the reader's repository. */
-async function delivering(run: Run, { kind, kept }: Facts, what: string): Promise<NextStep> {
+async function deliveryStep(run: Run, { kind, kept }: Facts, what: string): Promise<NextStep> {
   if (isInWorkspace(run)) return { text: `Review ${what}. They are in ${workspaceOf(run)} already.` };
   const branch = (await readBranchRecords(run)).at(-1);
   if (!branch)
@@ -102,7 +102,7 @@ async function delivering(run: Run, { kind, kept }: Facts, what: string): Promis
   return { text: `Review ${what}, and open a pull request from the branch \`${branch.name}\`.`, commands };
 }
 
-function continuing(run: Run, { status, progress, findings }: Facts, text: string): NextStep {
+function continueStep(run: Run, { status, progress, findings }: Facts, text: string): NextStep {
   const { kind, stop, iterations, budget, cap, branch, pruning, inputs } = run.state;
   const command = commandToContinue(
     {
@@ -111,7 +111,7 @@ function continuing(run: Run, { status, progress, findings }: Facts, text: strin
       state: status === 'finished' ? 'finished' : 'interrupted',
       pruning: pruning && { apply: pruning.apply, remove: pruning.remove, branch, outcome: findings?.outcome },
     },
-    placeOf(run),
+    runsDirFlags(run),
   );
   if (!command) return { text };
   const harnesses = kind === 'compare' ? ' A and B are the two harnesses.' : '';
@@ -122,11 +122,11 @@ const isInWorkspace = (run: Run) => adoptionStatus(run).status !== 'waiting';
 const workspaceOf = (run: Run) => `\`${displayPath(run.userWorkspace)}\``;
 
 /** Without it, a command would not find a run that lies outside the default folder, and might start a new one. */
-function placeOf({ dir }: Run): string[] {
+function runsDirFlags({ dir }: Run): string[] {
   const runsDir = displayPath(path.dirname(dir));
   return runsDir === 'runs' ? [] : ['--runs-dir', runsDir];
 }
 
 function commandOn(run: Run, command: string, ...flags: string[]): string {
-  return ['ahe', command, ...['--run', run.name, ...placeOf(run), ...flags].map(shellWord)].join(' ');
+  return ['ahe', command, ...['--run', run.name, ...runsDirFlags(run), ...flags].map(shellWord)].join(' ');
 }

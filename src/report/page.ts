@@ -5,7 +5,7 @@ import { readAsset } from '../support/assets.js';
 const client = (extension: 'js' | 'css') => readAsset(`dist/report/client.${extension}`);
 
 /** Only the page's own script runs, and nothing is loaded. The chart library writes inline styles. */
-export function policyFor(connect: "'none'" | "'self'"): string {
+export function contentPolicyFor(connect: "'none'" | "'self'"): string {
   const hash = createHash('sha256').update(client('js')).digest('base64');
   return [
     "default-src 'none'",

@@ -5,12 +5,12 @@ import type { LogTotals, Spending } from '../run/log/log.js';
 import type { RunState } from '../run/state.js';
 import { count } from '../support/text.js';
 import { sumUsage } from '../support/usage.js';
-import type { Limit, Progress } from './data.js';
+import type { BudgetUse, ReportProgress } from './data.js';
 
 type Limits = Pick<RunState, 'budget' | 'cap'>;
 
 /** Each limit that is set, with what has been spent of it. */
-export function limitsOf(spending: Spending, { budget = {}, cap }: Limits): Limit[] {
+export function budgetUse(spending: Spending, { budget = {}, cap }: Limits): BudgetUse[] {
   const { cost_usd: usd } = sumUsage(Object.values(spending.usage));
   const { trials, minutes } = spending;
   const limit = (used: number, most: number, words: string) => ({
@@ -29,10 +29,13 @@ export function limitsOf(spending: Spending, { budget = {}, cap }: Limits): Limi
   ].flatMap((each) => each || []);
 }
 
-export function progressOf({ spending, activity, plannedTrials, lastAt }: LogTotals, state: RunState): Progress {
+export function reportProgress(
+  { spending, activity, plannedTrials, lastAt }: LogTotals,
+  state: RunState,
+): ReportProgress {
   const trials = trialsCounted(spending, true);
   // The run ends with its plan or its tightest limit, whichever comes first.
-  const shares = [plannedTrials && trials / plannedTrials, ...limitsOf(spending, state).map(({ share }) => share)];
+  const shares = [plannedTrials && trials / plannedTrials, ...budgetUse(spending, state).map(({ share }) => share)];
   const share = Math.max(...shares.map((each) => each ?? 0));
   return {
     stage: activity.stage,

@@ -22,7 +22,7 @@ import {
   readRunOrAnalysis,
   traceSourceOf,
 } from '../workflows/project/subject.js';
-import { storeOf } from './traces.js';
+import { storeOfHarness } from './traces.js';
 
 export interface Replay {
   /** The link without its step, or the file. */
@@ -75,7 +75,7 @@ async function placesToLook(named: string | undefined, config: Config, warn: War
   const dated = [];
   for (const name of (await ifPresent(readdir(config.runs))) ?? []) {
     const subject = await orWarn(readRunOrAnalysis(path.join(config.runs, name), config.secrets), name, warn);
-    if (subject) dated.push({ subject, time: await madeAt(subject) });
+    if (subject) dated.push({ subject, time: await createdAt(subject) });
   }
   if (dated.length > 0) return dated.sort((a, b) => b.time - a.time).map(({ subject }) => subject);
   throw new InputError(
@@ -83,7 +83,7 @@ async function placesToLook(named: string | undefined, config: Config, warn: War
   );
 }
 
-async function madeAt({ dir, run }: RunOrAnalysis): Promise<number> {
+async function createdAt({ dir, run }: RunOrAnalysis): Promise<number> {
   return run ? Date.parse(run.state.created_at) : (await stat(path.join(dir, ANALYSIS_FILE))).mtimeMs;
 }
 
@@ -92,7 +92,7 @@ async function followLink(link: TraceLink, subjects: readonly RunOrAnalysis[]): 
   const searches = await Promise.all(subjects.map((subject) => search(subject, link)));
   const [subject, ...others] = searches.filter(({ missing }) => !missing).map((each) => each.subject);
   if (!subject) throw noSuchTrace(trace, searches);
-  const stored = subject.run && storeOf(subject.run, link.harness);
+  const stored = subject.run && storeOfHarness(subject.run, link.harness);
   const source = stored?.store ?? (await traceSourceOf(subject));
   const at = { ...link, harness: stored?.harness ?? link.harness };
   const result = await source.result(at);
@@ -147,7 +147,7 @@ async function foldersBelow(run: Run, [named, ...rest]: readonly string[]): Prom
     const final = (await list(run.finalTrials.dir)).map((name) => FINAL_LINK_PREFIX + name);
     return [...(await list(run.trials.dir)), ...final, ...(await list(triesIn(run.dir).dir))];
   }
-  const { store, harness } = storeOf(run, named);
+  const { store, harness } = storeOfHarness(run, named);
   return list(store.dir, harness, ...rest);
 }
 

@@ -16,12 +16,12 @@ import { COMPARISONS_FILE, readComparisons } from '../workflows/experiments/comp
 import { FINDINGS_FILE, readFindings } from '../workflows/experiments/prune/findings/file.js';
 import { MEASURING_ROUND } from '../workflows/experiments/prune/measure/parts-lab.js';
 import type { RunOrAnalysis } from '../workflows/project/subject.js';
-import type { Report, RunFacts } from './data.js';
+import type { ReportData, RunFacts } from './data.js';
 import { listDigests } from './digests.js';
 import { requireInside } from './inside.js';
 import { nextSteps } from './next-steps.js';
-import { limitsOf, progressOf } from './progress.js';
-import { analysisSheet, finalSheet, trainingSheet } from './sheets.js';
+import { budgetUse, reportProgress } from './progress.js';
+import { analysisGrid, finalGrid, trainingGrid } from './sheets.js';
 import { TrialIndex } from './trial-index.js';
 
 /** All that the pages show but the digests and traces, which are opened one at a time. */
@@ -29,7 +29,7 @@ export async function readReport(
   subject: RunOrAnalysis,
   secrets: readonly string[],
   index = new TrialIndex(),
-): Promise<Report> {
+): Promise<ReportData> {
   const { dir, run, analysis } = subject;
   const model = run ? run.state.inputs.model?.name : analysis.model;
   const report = {
@@ -37,12 +37,12 @@ export async function readReport(
     model,
     isScripted: /^scripted\b/.test(model ?? ''),
     digests: listDigests(subject).map(({ id, label }) => ({ id, label })),
-    ...(run ? await readRun(run, index) : { sheets: [analysisSheet(analysis)], problems: [] }),
+    ...(run ? await readRun(run, index) : { sheets: [analysisGrid(analysis)], problems: [] }),
   };
   return scrubAll(report, secrets);
 }
 
-async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' | 'sheets' | 'problems'>> {
+async function readRun(run: Run, index: TrialIndex): Promise<Pick<ReportData, 'run' | 'sheets' | 'problems'>> {
   const { kind, status, stop, created_at: createdAt, inputs, seed, rounds, cap } = run.state;
   const problems = new Set<string>();
   const onDamaged = (message: string) => void problems.add(message);
@@ -55,9 +55,9 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' 
   for (const { iteration } of kind === 'prune' ? [{ iteration: MEASURING_ROUND }] : rounds)
     mixtures.set(iteration, (await unlessDamaged(mixturesOf(run, iteration))) ?? []);
   const trials = await index.read(run.trials, onDamaged);
-  const sheets = [trainingSheet(run.state, trials, mixtures)];
+  const sheets = [trainingGrid(run.state, trials, mixtures)];
   const finalTrials = await index.read(run.finalTrials, onDamaged);
-  if (finalTrials.size > 0) sheets.push(finalSheet(run.state, finalTrials));
+  if (finalTrials.size > 0) sheets.push(finalGrid(run.state, finalTrials));
   const tries = [...(await index.read(triesIn(run.dir), onDamaged)).values()].flat();
   const [isFinished, isRunning] = [status === 'finished', Boolean(await lockHolder(run.dir))];
   const log = readLog(run.dir);
@@ -77,8 +77,8 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<Report, 'run' 
     comparisons: isFinished || kind === 'prune' ? await unlessDamaged(comparisonsOf(run)) : undefined,
     predictions: predictionRecord(rounds.map(changesOf)),
     spending: log.spending,
-    limits: limitsOf(log.spending, run.state),
-    progress: isFinished && !isRunning ? undefined : progressOf(log, run.state),
+    limits: budgetUse(log.spending, run.state),
+    progress: isFinished && !isRunning ? undefined : reportProgress(log, run.state),
   };
   const hasFailures = [...trials.values()].flat().some(({ status }) => status === 'fail');
   const next = (await unlessDamaged(nextSteps(run, facts, hasFailures))) ?? [];

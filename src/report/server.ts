@@ -3,7 +3,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { hasCode, InputError, messageOf } from '../support/errors.js';
 import type { Warn } from '../support/warning.js';
-import { contentSecurityPolicy, type Site } from './site.js';
+import { contentSecurityPolicy, type ReportSite } from './site.js';
 
 const ADDRESS = '127.0.0.1';
 /** With any port, since a forwarded one need not be ours. A page whose own name is made to point here sends that name. */
@@ -21,7 +21,7 @@ interface Reply {
 }
 
 /** Serves what `site` gives, and never a file by its path. Port 0 is any free one. */
-export async function serveSite(site: Site, port: number, warn: Warn): Promise<SiteServer> {
+export async function serveSite(site: ReportSite, port: number, warn: Warn): Promise<SiteServer> {
   const headers = {
     allow: 'GET, HEAD',
     'cache-control': 'no-store',
@@ -54,7 +54,7 @@ export async function serveSite(site: Site, port: number, warn: Warn): Promise<S
   };
 }
 
-async function answer({ headers, method, url = '' }: IncomingMessage, site: Site): Promise<Reply> {
+async function answer({ headers, method, url = '' }: IncomingMessage, site: ReportSite): Promise<Reply> {
   if (!OWN_HOST.test(headers.host ?? '')) return refusal(403, 'Open this page as 127.0.0.1 or localhost.');
   if (method !== 'GET' && method !== 'HEAD') return refusal(405, 'These pages can only be read.');
   const pathname = plainPath(url);

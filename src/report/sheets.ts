@@ -9,7 +9,7 @@ import { slugOf } from '../support/slug.js';
 import { findLinks } from '../trace/link.js';
 import { Z } from '../verdict/intervals.js';
 import { finalTasksOf } from '../workflows/evolve/final-comparison.js';
-import type { Column, Score, Sheet } from './data.js';
+import type { GridColumn, ScoreWithInterval, TaskGrid } from './data.js';
 
 type ByHarness = ReadonlyMap<string, TrialResult[]>;
 
@@ -20,41 +20,41 @@ const SEED_LABELS: Partial<Record<RunState['kind'], string>> = {
 };
 
 /** The seed, each round's mixtures and the harness that it ended with, then whatever else was tried. */
-export function trainingSheet(state: RunState, trials: ByHarness, mixtures: ReadonlyMap<number, Mixture[]>): Sheet {
+export function trainingGrid(state: RunState, trials: ByHarness, mixtures: ReadonlyMap<number, Mixture[]>): TaskGrid {
   const { kind, seed, rounds, inputs } = state;
   const tasks = Object.keys(inputs.tasks);
   const [seedLabel, isPruning] = [SEED_LABELS[kind], kind === 'prune'];
-  const line = new Map(seedLabel ? [[seed, seedLabel]] : []);
+  const labels = new Map(seedLabel ? [[seed, seedLabel]] : []);
   for (const { result } of isPruning ? [] : rounds) {
-    if (!result || line.has(result)) continue;
+    if (!result || labels.has(result)) continue;
     // A round that keeps nothing ends with the harness that it began with.
     const [first, ...later] = rounds.filter((round) => round.result === result).map(({ iteration }) => iteration);
-    line.set(result, later.length > 0 ? `Rounds ${first}–${later.at(-1)}` : `Round ${first}`);
+    labels.set(result, later.length > 0 ? `Rounds ${first}–${later.at(-1)}` : `Round ${first}`);
   }
-  const { mixed, rest } = splitOffMixtures(tasks, trials, mixtures, line);
+  const { mixed, rest } = splitOffMixtures(tasks, trials, mixtures, labels);
   const changes = rounds.flatMap(changesOf);
   const trialsOf = (harness: string) => arrange(tasks, rest.get(harness) ?? [], inputs.k);
   const ofSeed = trialsOf(seed);
-  const whole = [...new Set([...line.keys(), ...rest.keys()])].map((harness): Column => {
+  const whole = [...new Set([...labels.keys(), ...rest.keys()])].map((harness): GridColumn => {
     const change = changes.find((each) => each.harness === harness);
     const own = harness === seed ? ofSeed : trialsOf(harness);
-    const isLater = kind === 'evolve' && harness !== seed && line.has(harness);
+    const isLater = kind === 'evolve' && harness !== seed && labels.has(harness);
     return {
       harness,
-      label: line.get(harness) ?? (change ? `At ${change.change_id}` : harness),
-      isCandidate: (kind === 'evolve' || isPruning) && !line.has(harness),
+      label: labels.get(harness) ?? (change ? `At ${change.change_id}` : harness),
+      isCandidate: (kind === 'evolve' || isPruning) && !labels.has(harness),
       ...cellsOf(own),
-      againstSeed: isLater ? pairOf(ofSeed.scored, own.scored) : undefined,
+      againstSeed: isLater ? compareWithSeed(ofSeed.scored, own.scored) : undefined,
     };
   });
-  const roundOf = ({ harness }: Column) =>
+  const roundOf = ({ harness }: GridColumn) =>
     harness === seed ? 0 : (rounds.find(({ result }) => result === harness)?.iteration ?? rounds.length + 1);
   const columns = [...mixed, ...whole.map((column) => ({ round: roundOf(column), column }))]
     .sort((a, b) => a.round - b.round)
     .map(({ column }) =>
       isPruning && column.mixtures ? { ...column, label: 'Parts left out', leavesOut: true } : column,
     );
-  return sheetOf(kind === 'evolve' || isPruning ? 'Training tasks' : 'Tasks', tasks, columns);
+  return gridOf(kind === 'evolve' || isPruning ? 'Training tasks' : 'Tasks', tasks, columns);
 }
 
 /** A run has hundreds of mixtures with a few trials each, so those of a round share a column, which has no score. */
@@ -80,7 +80,7 @@ function splitOffMixtures(
         return run;
       }),
     );
-    const column: Column = {
+    const column: GridColumn = {
       harness: `mixtures_${round}`,
       label: `Round ${round} mixtures`,
       mixtures: Object.fromEntries(own.map(({ harness, changes }) => [harness, changes])),
@@ -91,7 +91,7 @@ function splitOffMixtures(
   return { mixed, rest };
 }
 
-export function finalSheet(state: RunState, trials: ByHarness): Sheet {
+export function finalGrid(state: RunState, trials: ByHarness): TaskGrid {
   const tasks = finalTasksOf(state.inputs);
   const final = currentHarness(state);
   const labelOf = (harness: string) => {
@@ -107,11 +107,11 @@ export function finalSheet(state: RunState, trials: ByHarness): Sheet {
     (a, b) =>
       Number(b.harness === FINAL_LINK_PREFIX + state.seed) - Number(a.harness === FINAL_LINK_PREFIX + state.seed),
   );
-  return sheetOf(state.inputs.held_out ? 'Held-out tasks' : 'Run afresh', tasks, columns);
+  return gridOf(state.inputs.held_out ? 'Held-out tasks' : 'Run afresh', tasks, columns);
 }
 
-export function analysisSheet({ tasks }: Analysis): Sheet {
-  const columns = new Map<string, Column>();
+export function analysisGrid({ tasks }: Analysis): TaskGrid {
+  const columns = new Map<string, GridColumn>();
   for (const [row, { rollouts }] of tasks.entries()) {
     for (const { link, status } of rollouts) {
       for (const { harness, n } of findLinks(link)) {
@@ -128,7 +128,7 @@ export function analysisSheet({ tasks }: Analysis): Sheet {
   };
 }
 
-function sheetOf(title: string, tasks: readonly string[], columns: Column[]): Sheet {
+function gridOf(title: string, tasks: readonly string[], columns: GridColumn[]): TaskGrid {
   return { title, tasks: tasks.map((name) => ({ name, slug: slugOf(name) })), columns };
 }
 
@@ -146,20 +146,20 @@ function arrange(tasks: readonly string[], trials: readonly TrialResult[], k: nu
   return { rows, scored: firsts.every(({ length }) => length > 0) ? equalTrialsPerTask(firsts.flat()) : undefined };
 }
 
-function cellsOf({ rows, scored }: Arranged): Pick<Column, 'cells' | 'score'> {
+function cellsOf({ rows, scored }: Arranged): Pick<GridColumn, 'cells' | 'score'> {
   return {
     cells: rows.map((row) => row.map(({ n, status }) => ({ n, status }))),
     score: scored && withInterval(scored),
   };
 }
 
-function pairOf(seed?: TrialResult[], later?: TrialResult[]): Column['againstSeed'] {
+function compareWithSeed(seed?: TrialResult[], later?: TrialResult[]): GridColumn['againstSeed'] {
   const paired = seed && later && pairedScoresOf(seed, later);
   return paired && { score: paired.intervals.these_tasks, cost: paired.cost };
 }
 
 /** Wilson's interval. Tasks differ in difficulty, which makes it wider than it need be for these tasks. */
-function withInterval(scored: readonly TrialResult[]): Score {
+function withInterval(scored: readonly TrialResult[]): ScoreWithInterval {
   const { passes, errors, trials, pass_rate: rate, mean_reward } = scoreOf(scored);
   const added = Z[97.5] ** 2;
   const centre = (passes + added / 2) / (trials + added);

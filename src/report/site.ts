@@ -5,15 +5,15 @@ import { lockHolder } from '../run/lock.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, sha256 } from '../support/files.js';
 import { type RunOrAnalysis, readRunOrAnalysis } from '../workflows/project/subject.js';
-import { PARTS } from './data.js';
+import { DATA_PATHS } from './data.js';
 import { listDigests, readDigest } from './digests.js';
-import { pageHalves, policyFor } from './page.js';
+import { contentPolicyFor, pageHalves } from './page.js';
 import { readReport } from './report.js';
-import { linkAt, traceOpener } from './traces.js';
+import { parseLinkPath, traceOpener } from './traces.js';
 import { TrialIndex } from './trial-index.js';
 
 /** The report's pages for a server. */
-export interface Site {
+export interface ReportSite {
   /** Nothing, for a path that is not one of the site's. Throws an `InputError` for a file that is damaged. */
   get(pathname: string): Promise<{ type: string; body: string | Buffer } | undefined>;
 }
@@ -23,10 +23,10 @@ const WATCHED = ['run.json', 'events.jsonl', 'branches.json', ANALYSIS_FILE, `an
 
 /** For the server's header. */
 export function contentSecurityPolicy(): string {
-  return `${policyFor("'self'")}; frame-ancestors 'none'`;
+  return `${contentPolicyFor("'self'")}; frame-ancestors 'none'`;
 }
 
-export function openSite(subject: RunOrAnalysis, secrets: readonly string[] = []): Site {
+export function openSite(subject: RunOrAnalysis, secrets: readonly string[] = []): ReportSite {
   const { dir } = subject;
   const index = new TrialIndex();
   let openTrace = traceOpener(subject, secrets);
@@ -37,9 +37,9 @@ export function openSite(subject: RunOrAnalysis, secrets: readonly string[] = []
     return fresh;
   };
 
-  const partAt = async (pathname: string): Promise<unknown> => {
-    if (pathname === PARTS.version) return versionOf(dir);
-    if (pathname === PARTS.report) {
+  const dataAt = async (pathname: string): Promise<unknown> => {
+    if (pathname === DATA_PATHS.version) return versionOf(dir);
+    if (pathname === DATA_PATHS.report) {
       const fresh = await current();
       openTrace = traceOpener(fresh, secrets);
       return readReport(fresh, secrets, index);
@@ -49,14 +49,15 @@ export function openSite(subject: RunOrAnalysis, secrets: readonly string[] = []
       const digest = listDigests(await current()).find(({ id }) => id === place);
       return digest && readDigest(subject, digest.folder, secrets);
     }
-    const link = linkAt(place);
+    const link = parseLinkPath(place);
     return link && openTrace(link);
   };
 
   return {
     async get(pathname) {
-      if (pathname === '/') return { type: 'text/html; charset=utf-8', body: pageHalves(policyFor("'self'")).join('') };
-      const part = await partAt(pathname);
+      if (pathname === '/')
+        return { type: 'text/html; charset=utf-8', body: pageHalves(contentPolicyFor("'self'")).join('') };
+      const part = await dataAt(pathname);
       return part === undefined ? undefined : { type: 'application/json; charset=utf-8', body: JSON.stringify(part) };
     },
   };

@@ -15,7 +15,7 @@ const COMMANDS = {
   prune: 'prune',
 } as const;
 
-type Standing = Pick<
+type ResumableRun = Pick<
   RunStatus,
   'run' | 'kind' | 'state' | 'stop' | 'stopped' | 'agent' | 'model' | 'policy' | 'iterations' | 'budget' | 'cap'
 > & {
@@ -23,11 +23,13 @@ type Standing = Pick<
 };
 
 /** The command that resumes an interrupted run or extends a finished one. `place` holds the flags that find it. */
-export function commandToContinue(status: Standing, place: readonly string[]): string | undefined {
+export function commandToContinue(status: ResumableRun, place: readonly string[]): string | undefined {
   const { kind, state, stop, agent, iterations } = status;
   const isDemo = status.model === DEMO_MODEL;
   const command = (...more: string[]) =>
-    [`ahe ${isDemo ? 'demo' : COMMANDS[kind]}`, ...[...naming(status), ...place, ...more].map(shellWord)].join(' ');
+    [`ahe ${isDemo ? 'demo' : COMMANDS[kind]}`, ...[...runNameFlags(status), ...place, ...more].map(shellWord)].join(
+      ' ',
+    );
   // Only the program that has the policy can continue such a run.
   if (isOwnPolicy(status.policy)) return undefined;
   if (state === 'running' || (isDemo && state === 'finished')) return undefined;
@@ -38,13 +40,13 @@ export function commandToContinue(status: Standing, place: readonly string[]): s
 }
 
 /** `transfer --run x` makes the runs x.1, x.2 and so on. With no name, it finds its runs by itself. */
-function naming({ kind, run }: Standing): string[] {
+function runNameFlags({ kind, run }: ResumableRun): string[] {
   const name = kind === 'transfer' ? /^(.+)\.\d+$/.exec(run)?.[1] : run;
   return name === undefined ? [] : ['--run', name];
 }
 
 /** `prune` removes nothing unless each command asks it to. */
-function removalFlags({ pruning }: Standing): string[] {
+function removalFlags({ pruning }: ResumableRun): string[] {
   const { apply, branch, remove = [] } = pruning ?? {};
   return [
     ...(apply ? ['--apply'] : []),
@@ -54,7 +56,7 @@ function removalFlags({ pruning }: Standing): string[] {
 }
 
 /** Only `evolve` and `prune` remember their limits, so the others are given theirs again. One that stopped a run is the user's to choose. */
-function budgetFlags({ kind, state, stopped, budget = {}, cap, pruning }: Standing): string[] {
+function budgetFlags({ kind, state, stopped, budget = {}, cap, pruning }: ResumableRun): string[] {
   const remembers = kind === 'evolve' || kind === 'prune';
   const isSpent = state === 'finished' || stopped?.cause === 'budget' || pruning?.outcome === 'unconfirmed';
   if (remembers && !isSpent) return [];

@@ -32,7 +32,7 @@ import { gradesOf } from '../workflows/words/verdicts.js';
 const ERRORS_LISTED = 5;
 const resultsFormat = new Schema<Results>(resultsSchema);
 
-export interface RunGlance {
+export interface RunOverview {
   run: string;
   kind: RunState['kind'];
   state: 'running' | 'interrupted' | 'finished';
@@ -40,7 +40,7 @@ export interface RunGlance {
   verified_rounds: number;
 }
 
-export interface RunStatus extends RunGlance {
+export interface RunStatus extends RunOverview {
   dir: string;
   /** The process that the lock names. An interrupted run has one only if that process was killed. */
   process?: string;
@@ -78,25 +78,25 @@ export interface RunStatus extends RunGlance {
   last_activity_at: string;
 }
 
-export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
+export async function readRunStatus(found: Run, config: Config): Promise<RunStatus> {
   // The lock comes before the state, or a run that finishes in between would look interrupted.
   const [holder, owner] = [await lockHolder(found.dir), await lockOwner(found.dir)];
   const run = (await Run.read(found.dir)) ?? found;
-  const glance = glanceAt(run, holder);
-  const isFinished = glance.state === 'finished';
+  const overview = overviewOf(run, holder);
+  const isFinished = overview.state === 'finished';
   const { inputs, stop, iterations, rounds, budget, cap, created_at } = run.state;
   const { spending, activity, lastAt } = readLog(run.dir, config);
   const { usage, trials, minutes, tries = 0, commands = 0 } = spending;
   const errors = Object.values(activity.errors);
   const firstMixed = rounds.findIndex(({ iteration }) => existsSync(mixturesFile(run, iteration)));
-  const said = {
-    stopped: glance.state === 'interrupted' ? activity.stopped : undefined,
+  const messages = {
+    stopped: overview.state === 'interrupted' ? activity.stopped : undefined,
     model_trouble: isFinished ? undefined : activity.modelTrouble,
     errors: { trials: errors.length, latest: errors.slice(-ERRORS_LISTED) },
     warnings: Object.values(activity.warnings),
   };
   return {
-    ...glance,
+    ...overview,
     dir: run.dir,
     process: isFinished ? undefined : (holder ?? owner),
     stop,
@@ -113,7 +113,7 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
     batches: activity.batches,
     pruning: run.state.pruning && (await pruningStatus(run)),
     score: isFinished ? await finalScore(run) : undefined,
-    ...scrubAll(said, config.secrets),
+    ...scrubAll(messages, config.secrets),
     retries: activity.retries,
     usage: { ...usage, total: sumUsage(Object.values(usage)) },
     trials,
@@ -127,9 +127,9 @@ export async function statusOf(found: Run, config: Config): Promise<RunStatus> {
 }
 
 /** The rest of the runs folder, newest first. */
-export async function otherRuns(dir: string, runsDir: string, warn: Warn): Promise<RunGlance[]> {
+export async function otherRuns(dir: string, runsDir: string, warn: Warn): Promise<RunOverview[]> {
   const runs = (await listRuns(runsDir, { onDamaged: warn })).filter((run) => run.dir !== dir);
-  return Promise.all(runs.map(async (run) => glanceAt(run, await lockHolder(run.dir))));
+  return Promise.all(runs.map(async (run) => overviewOf(run, await lockHolder(run.dir))));
 }
 
 export function analysisStatus(dir: string, { model, patterns, tasks, damaged }: Analysis) {
@@ -146,7 +146,7 @@ export function analysisStatus(dir: string, { model, patterns, tasks, damaged }:
 
 export type AnalysisStatus = ReturnType<typeof analysisStatus>;
 
-function glanceAt({ name, state }: Run, holder: string | undefined): RunGlance {
+function overviewOf({ name, state }: Run, holder: string | undefined): RunOverview {
   return {
     run: name,
     kind: state.kind,

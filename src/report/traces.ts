@@ -6,18 +6,18 @@ import { scrubAll } from '../support/secrets.js';
 import { clip } from '../support/text.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { type RunOrAnalysis, traceSourceOf } from '../workflows/project/subject.js';
-import type { Trace } from './data.js';
+import type { TraceData } from './data.js';
 import { requireInside } from './inside.js';
 
 const VERIFIER_CHARS = 200_000;
 
 /** The link that `harness/task/n` spells, if it spells that and nothing more. */
-export function linkAt(place: string): TraceLink | undefined {
+export function parseLinkPath(place: string): TraceLink | undefined {
   const [link] = findLinks(`trace://${place}`);
   return link && link.step === undefined && formatLink(link) === `trace://${place}` ? link : undefined;
 }
 
-export function storeOf(run: Run, harness: string) {
+export function storeOfHarness(run: Run, harness: string) {
   if (isTry({ harness })) return { store: triesIn(run.dir), harness };
   return harness.startsWith(FINAL_LINK_PREFIX)
     ? { store: run.finalTrials, harness: harness.slice(FINAL_LINK_PREFIX.length) }
@@ -29,7 +29,7 @@ export function traceOpener(subject: RunOrAnalysis, secrets: readonly string[]) 
   let training: ReturnType<typeof traceSourceOf> | undefined;
   const locate = async (link: TraceLink) => {
     if (subject.run) {
-      const { store, harness } = storeOf(subject.run, link.harness);
+      const { store, harness } = storeOfHarness(subject.run, link.harness);
       const at = { ...link, harness };
       await requireInside(subject.dir, Object.values(store.filesOf(at)));
       return { source: store, at };
@@ -37,8 +37,8 @@ export function traceOpener(subject: RunOrAnalysis, secrets: readonly string[]) 
     training ??= traceSourceOf(subject);
     return { source: await training, at: link };
   };
-  return async (link: TraceLink): Promise<Trace | undefined> => {
-    const trace: Trace = { verifierLog: '' };
+  return async (link: TraceLink): Promise<TraceData | undefined> => {
+    const trace: TraceData = { verifierLog: '' };
     try {
       const { source, at } = await locate(link);
       const result = await source.result(at);

@@ -5,7 +5,7 @@ import type { TrialResult, TrialStore } from '../evaluation/store/store.js';
 import { InputError } from '../support/errors.js';
 import { ifPresent } from '../support/files.js';
 import { requireInside } from './inside.js';
-import { linkAt } from './traces.js';
+import { parseLinkPath } from './traces.js';
 
 const FOLDERS_AT_ONCE = 16;
 
@@ -36,7 +36,7 @@ export class TrialIndex {
   }
 
   async #trialAt(store: TrialStore, place: string): Promise<TrialResult | undefined> {
-    const link = linkAt(place);
+    const link = parseLinkPath(place);
     if (!link) return undefined;
     const folder = store.folderOf(link);
     if (!this.#scored.has(folder)) await requireInside(path.dirname(store.dir), [store.filesOf(link).result]);

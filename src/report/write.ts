@@ -6,17 +6,17 @@ import { gzipSync } from 'node:zlib';
 import { InputError } from '../support/errors.js';
 import { findLinks, type TraceLink } from '../trace/link.js';
 import type { RunOrAnalysis } from '../workflows/project/subject.js';
-import { PARTS, type Packing, type Report, type Status } from './data.js';
+import { DATA_PATHS, type IncludedTraces, type ReportData, type TrialCellStatus } from './data.js';
 import { listDigests, readDigest } from './digests.js';
-import { pageHalves, policyFor } from './page.js';
+import { contentPolicyFor, pageHalves } from './page.js';
 import { readReport } from './report.js';
 import { traceOpener } from './traces.js';
 
 export const REPORT_FILE = 'report.html';
 const TRACE_MEGABYTES = 20;
 /** So that one huge trace does not shut out the rest, and a huge run is not read to its end. */
-const MISFITS_TRIED = 10;
-const STATUS_ORDER: Status[] = ['fail', 'error', 'unscored', 'pass'];
+const MOST_OVERSIZED_TRIED = 10;
+const STATUS_ORDER: TrialCellStatus[] = ['fail', 'error', 'unscored', 'pass'];
 
 interface Request {
   file: string;
@@ -26,14 +26,14 @@ interface Request {
 }
 
 /** Writes one file that needs nothing else. Only one trace or digest is in memory at a time. */
-export async function writeReport(subject: RunOrAnalysis, request: Request): Promise<Packing> {
+export async function writeReport(subject: RunOrAnalysis, request: Request): Promise<IncludedTraces> {
   const { file, signal, traceMegabytes = TRACE_MEGABYTES } = request;
-  const [opening, closing] = pageHalves(policyFor("'none'"));
-  const packing = { included: 0, leftOut: 0, capMegabytes: traceMegabytes };
+  const [opening, closing] = pageHalves(contentPolicyFor("'none'"));
+  const contents = { included: 0, leftOut: 0, capMegabytes: traceMegabytes };
   const partial = `${file}.${process.pid}.partial`;
   async function* page() {
     yield opening;
-    yield* partsOf(subject, request.secrets, packing);
+    yield* dataBlocks(subject, request.secrets, contents);
     yield closing;
   }
   await mkdir(path.dirname(file), { recursive: true });
@@ -43,10 +43,14 @@ export async function writeReport(subject: RunOrAnalysis, request: Request): Pro
   } finally {
     await rm(partial, { force: true });
   }
-  return packing;
+  return contents;
 }
 
-async function* partsOf(subject: RunOrAnalysis, secrets: readonly string[], packing: Packing): AsyncGenerator<string> {
+async function* dataBlocks(
+  subject: RunOrAnalysis,
+  secrets: readonly string[],
+  contents: IncludedTraces,
+): AsyncGenerator<string> {
   const report = await readReport(subject, secrets);
   // A round's changes matter more than its digest, and a late round more than an early one.
   const cited = findLinks(JSON.stringify([report.run?.rounds.toReversed(), report.run?.findings]));
@@ -56,7 +60,7 @@ async function* partsOf(subject: RunOrAnalysis, secrets: readonly string[], pack
       const { patterns, tasks = [] } = digest.analysis ?? {};
       const claims = [digest.overview, patterns, tasks.map(({ diagnosis, parting }) => [diagnosis, parting])];
       for (const link of findLinks(JSON.stringify(claims))) cited.push(link);
-      yield packed(PARTS.digest(id), digest);
+      yield dataBlock(DATA_PATHS.digest(id), digest);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       report.problems.push(error.message);
@@ -64,39 +68,39 @@ async function* partsOf(subject: RunOrAnalysis, secrets: readonly string[], pack
   }
 
   const open = traceOpener(subject, secrets);
-  const links = byWorth(report, cited);
-  let room = packing.capMegabytes * 1e6;
-  let misfits = 0;
+  const links = tracesByPriority(report, cited);
+  let room = contents.capMegabytes * 1e6;
+  let oversized = 0;
   for (const link of links) {
     const trace = await open(link);
-    const block = trace && packed(PARTS.trace(link), trace);
+    const block = trace && dataBlock(DATA_PATHS.trace(link), trace);
     if (block && block.length <= room) {
       room -= block.length;
-      packing.included += 1;
+      contents.included += 1;
       yield block;
-    } else if (block && ++misfits === MISFITS_TRIED) break;
+    } else if (block && ++oversized === MOST_OVERSIZED_TRIED) break;
   }
-  packing.leftOut = links.length - packing.included;
-  yield packed(PARTS.report, report) + packed(PARTS.packing, packing);
+  contents.leftOut = links.length - contents.included;
+  yield dataBlock(DATA_PATHS.report, report) + dataBlock(DATA_PATHS.packing, contents);
 }
 
 /** Every rollout: the cited ones, then those that did not pass, and within each kind the newest harness's first. */
-function byWorth({ sheets, run }: Report, cited: readonly TraceLink[]): TraceLink[] {
-  const rollouts = sheets.toReversed().flatMap(({ tasks, columns }) =>
+function tracesByPriority({ sheets, run }: ReportData, cited: readonly TraceLink[]): TraceLink[] {
+  const trials = sheets.toReversed().flatMap(({ tasks, columns }) =>
     columns
       .toReversed()
       .toSorted((a, b) => Number(a.isCandidate ?? false) - Number(b.isCandidate ?? false))
       .flatMap(({ harness, cells }) =>
-        tasks.flatMap(({ slug: task }, row) => (cells[row] ?? []).map((rollout) => ({ harness, task, ...rollout }))),
+        tasks.flatMap(({ slug: task }, row) => (cells[row] ?? []).map((trial) => ({ harness, task, ...trial }))),
       ),
   );
-  rollouts.sort((a, b) => STATUS_ORDER.indexOf(a.status) - STATUS_ORDER.indexOf(b.status));
-  const known = new Map([...rollouts, ...(run?.tries ?? [])].map((rollout) => [PARTS.trace(rollout), rollout]));
-  return [...new Set([...cited.map(PARTS.trace), ...known.keys()])].flatMap((name) => known.get(name) ?? []);
+  trials.sort((a, b) => STATUS_ORDER.indexOf(a.status) - STATUS_ORDER.indexOf(b.status));
+  const known = new Map([...trials, ...(run?.tries ?? [])].map((trial) => [DATA_PATHS.trace(trial), trial]));
+  return [...new Set([...cited.map(DATA_PATHS.trace), ...known.keys()])].flatMap((name) => known.get(name) ?? []);
 }
 
 /** Base64 cannot close the element, and the browser neither runs nor parses it until it is wanted. */
-function packed(name: string, part: unknown): string {
+function dataBlock(name: string, part: unknown): string {
   const data = gzipSync(JSON.stringify(part)).toString('base64');
   return `<script type="application/gzip" id="${encodeURIComponent(name)}">${data}</script>\n`;
 }

@@ -1,5 +1,5 @@
-import { limitsOf } from '../../report/progress.js';
-import type { AnalysisStatus, RunGlance, RunStatus } from '../../report/status.js';
+import { budgetUse } from '../../report/progress.js';
+import type { AnalysisStatus, RunOverview, RunStatus } from '../../report/status.js';
 import { describeStop } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
@@ -13,13 +13,13 @@ import type { Line, Tone } from '../terminal/terminal.js';
 import { labelledRow } from './score.js';
 import { verdictLabel } from './verdict.js';
 
-type Report = RunStatus & { continue_with?: string; other_runs: RunGlance[] };
+type Report = RunStatus & { continue_with?: string; other_runs: RunOverview[] };
 
 const MOST_LISTED = 5;
 const REASON_CHARS = 160;
 const BAR_WIDTH = 16;
 const DAY_MS = 86_400_000;
-const TONES: Record<RunGlance['state'], Tone> = { running: 'green', interrupted: 'yellow', finished: 'bold' };
+const TONES: Record<RunOverview['state'], Tone> = { running: 'green', interrupted: 'yellow', finished: 'bold' };
 
 export function renderStatus(report: Report, now: number): Line[] {
   const { run, kind, state, dir } = report;
@@ -179,7 +179,7 @@ function renderErrors({ errors, retries, warnings }: Report): Line[] {
 function renderSpending(report: Report): Line[] {
   const { usage, trials, tries, commands, minutes } = report;
   const { total, ...byRole } = usage;
-  const limits = limitsOf({ ...report, usage: byRole }, report).map(({ words }) => words);
+  const limits = budgetUse({ ...report, usage: byRole }, report).map(({ words }) => words);
   const spenders = ROLES.filter((role) => totalTokens(usage[role]) > 0);
   return [
     labelledRow(
@@ -202,7 +202,7 @@ function renderNext({ continue_with: command, state }: Report): Line[] {
   ];
 }
 
-function renderOthers(others: readonly RunGlance[], now: number): Line[] {
+function renderOthers(others: readonly RunOverview[], now: number): Line[] {
   if (others.length === 0) return [];
   // A run that is spending money is never left out.
   const shown = others.filter(({ state }, index) => index < MOST_LISTED || state === 'running');

@@ -2,7 +2,7 @@ import { dot, gridY, line, type PlotOptions, plot, ruleX, ruleY, text } from '@o
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { type Interval, isBounded, withinScoreRange } from '../../verdict/intervals.js';
 import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
-import type { Score } from '../data.js';
+import type { ScoreWithInterval } from '../data.js';
 import { percent, type Tone } from './words.js';
 
 /** A label under a lower point would run into the axis. */
@@ -10,7 +10,7 @@ const NEAR_THE_AXIS = 0.1;
 
 export interface Point {
   label: string;
-  score?: Score;
+  score?: ScoreWithInterval;
 }
 
 export function Chart({ data, options }: { data: unknown; options: (width: number) => PlotOptions }) {

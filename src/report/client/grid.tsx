@@ -1,4 +1,4 @@
-import type { Column, Report, Rollout, Sheet } from '../data.js';
+import type { GridColumn, ReportData, TaskGrid, TrialCell } from '../data.js';
 import type { DigestBeingRead } from './digest/being-read.js';
 import { useRemembered } from './reader/memory.js';
 import { hrefTo } from './routes.js';
@@ -6,16 +6,16 @@ import { Filter, Mark, useFirst } from './widgets.js';
 import { count, mixtureName, percent, STATUSES } from './words.js';
 
 /** Errors say nothing of a task, so they are left out. */
-function rateOf(rollouts: readonly Rollout[] = []): number | undefined {
+function rateOf(rollouts: readonly TrialCell[] = []): number | undefined {
   const scored = rollouts.filter(({ status }) => status === 'pass' || status === 'fail');
   return scored.length > 0 ? scored.filter(({ status }) => status === 'pass').length / scored.length : undefined;
 }
 
-const ratesOf = (cells: Rollout[][]) => cells.flatMap((cell) => rateOf(cell) ?? []);
-const trendOf = (cells: Rollout[][]) => (ratesOf(cells).at(-1) ?? 0) - (ratesOf(cells)[0] ?? 0);
+const ratesOf = (cells: TrialCell[][]) => cells.flatMap((cell) => rateOf(cell) ?? []);
+const trendOf = (cells: TrialCell[][]) => (ratesOf(cells).at(-1) ?? 0) - (ratesOf(cells)[0] ?? 0);
 
 /** `cells` are of the seed and the harnesses that rounds ended with, and `mixed` of the mixtures. */
-const VIEWS: Record<string, (cells: Rollout[][], mixed: Rollout[][]) => boolean> = {
+const VIEWS: Record<string, (cells: TrialCell[][], mixed: TrialCell[][]) => boolean> = {
   'All tasks': () => true,
   'Failing at the end': (cells) => (ratesOf(cells).at(-1) ?? 1) < 1,
   'Passing more than at first': (cells) => trendOf(cells) > 0,
@@ -23,9 +23,9 @@ const VIEWS: Record<string, (cells: Rollout[][], mixed: Rollout[][]) => boolean>
   'With errors': (cells, mixed) => [...cells, ...mixed].flat().some(({ status }) => status === 'error'),
 };
 
-type Wanted = (name: string, cells: Rollout[][], mixed: Rollout[][]) => boolean;
+type Wanted = (name: string, cells: TrialCell[][], mixed: TrialCell[][]) => boolean;
 
-export function Grid({ report, reading }: { report: Report; reading: DigestBeingRead }) {
+export function Grid({ report, reading }: { report: ReportData; reading: DigestBeingRead }) {
   const [query, setQuery] = useRemembered('grid query', '');
   const [view, setView] = useRemembered('grid view', 'All tasks');
   const [hasCandidates, setCandidates] = useRemembered('grid candidates', false);
@@ -80,7 +80,7 @@ export function Grid({ report, reading }: { report: Report; reading: DigestBeing
   );
 }
 
-function SheetTable(props: { sheet: Sheet; isWanted: Wanted; digest?: string }) {
+function SheetTable(props: { sheet: TaskGrid; isWanted: Wanted; digest?: string }) {
   const { title, tasks, columns } = props.sheet;
   const { isWanted, digest } = props;
   const line = columns.filter(({ isCandidate, mixtures }) => !isCandidate && !mixtures);
@@ -151,7 +151,7 @@ function SheetTable(props: { sheet: Sheet; isWanted: Wanted; digest?: string }) 
   );
 }
 
-function describeColumn({ score, cells, mixtures }: Column): string {
+function describeColumn({ score, cells, mixtures }: GridColumn): string {
   if (score) return percent(score.rate);
   if (mixtures) return count(cells.flat().length, 'trial');
   const tried = cells.filter(({ length }) => length > 0).length;

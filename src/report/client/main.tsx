@@ -1,7 +1,7 @@
 import { render } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { findLinks } from '../../trace/link.js';
-import { PARTS, type Packing, type Report } from '../data.js';
+import { DATA_PATHS, type IncludedTraces, type ReportData } from '../data.js';
 import { Changes } from './change/changes.js';
 import { type DigestBeingRead, useDigestBeingRead } from './digest/being-read.js';
 import { Digests } from './digest/digests.js';
@@ -31,12 +31,12 @@ function App() {
 }
 
 function Loader({ isCutOff }: { isCutOff: boolean }) {
-  const { value: report, error, isLoading } = usePart<Report>(PARTS.report);
+  const { value: report, error, isLoading } = usePart<ReportData>(DATA_PATHS.report);
   if (report) return <Frame report={report} error={isCutOff ? CUT_OFF : error} />;
   return <main>{isLoading ? <Loading /> : <Notice tone="bad">{error ?? 'No run was found.'}</Notice>}</main>;
 }
 
-function Frame({ report, error }: { report: Report; error?: string }) {
+function Frame({ report, error }: { report: ReportData; error?: string }) {
   const { name, run, sheets, problems } = report;
   const route = useRoute();
   const reading = useDigestBeingRead(report, route);
@@ -93,7 +93,7 @@ function Frame({ report, error }: { report: Report; error?: string }) {
   );
 }
 
-function Page({ report, route, reading }: { report: Report; route: Route; reading: DigestBeingRead }) {
+function Page({ report, route, reading }: { report: ReportData; route: Route; reading: DigestBeingRead }) {
   const { page, names, links } = route;
   const { run } = report;
   const [link, other] = links;
@@ -132,7 +132,7 @@ function LinkBox() {
 }
 
 function PackingNote() {
-  const { value, isLoading } = usePart<Packing>(PARTS.packing);
+  const { value, isLoading } = usePart<IncludedTraces>(DATA_PATHS.packing);
   if (isLoading) return <Loading />;
   if (!value) return null;
   const { included, leftOut, capMegabytes } = value;

@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext, useEffect, useMemo, useState } from 'preact/hooks';
 import { messageOf } from '../../support/errors.js';
-import { PARTS } from '../data.js';
+import { DATA_PATHS } from '../data.js';
 
 const POLL_MS = 2000;
 
@@ -11,7 +11,7 @@ let failures = 0;
 const blockOf = (name: string) => document.getElementById(encodeURIComponent(name));
 
 /** A report file holds its parts. Under `ahe view` they are fetched. */
-export const isFile = () => blockOf(PARTS.report) !== null;
+export const isFile = () => blockOf(DATA_PATHS.report) !== null;
 
 async function read(name: string): Promise<string | undefined> {
   if (isFile()) {
@@ -71,7 +71,7 @@ export function useFollowing(): { version: string; isCutOff: boolean } | undefin
   const [isCutOff, setCutOff] = useState(false);
   useEffect(() => {
     const poll = async () => {
-      const latest = await read(PARTS.version).catch(() => undefined);
+      const latest = await read(DATA_PATHS.version).catch(() => undefined);
       setVersion((known) => (latest === undefined ? (known ?? '') : `${latest} ${failures}`));
       setCutOff(latest === undefined);
       setTimeout(poll, POLL_MS);

@@ -3,7 +3,7 @@ import { TERMINAL_CODES } from '../../analysis/first-pass/noise.js';
 import type { TrialsScore } from '../../evaluation/store/results.js';
 import type { TraceLink } from '../../trace/link.js';
 import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
-import type { Rollout } from '../data.js';
+import type { TrialCell } from '../data.js';
 import { Linked, Plain, useTaskName } from './prose.js';
 import { useRemembered } from './reader/memory.js';
 import { Section, useOpen } from './reader/opened.js';
@@ -35,7 +35,7 @@ export function Loading() {
 }
 
 /** A rollout, as a square that opens its trace. Its sign tells the status apart without colour. */
-export function Mark(props: TraceLink & Rollout & { mixture?: string; isCurrent?: boolean }) {
+export function Mark(props: TraceLink & TrialCell & { mixture?: string; isCurrent?: boolean }) {
   const { harness, task, n, status, mixture, isCurrent } = props;
   const { word, sign, tone } = STATUSES[status];
   const label = `${useTaskName(task)} #${n}: ${word}${mixture ? ` ${mixture}` : ''}`;

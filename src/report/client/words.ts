@@ -1,7 +1,7 @@
 import type { Change } from '../../harness/manifest/manifest.js';
 import { count, percent } from '../../support/text.js';
 import { describeStanding, type VerdictLabel } from '../../workflows/words/verdicts.js';
-import type { Column, Score, Status } from '../data.js';
+import type { GridColumn, ScoreWithInterval, TrialCellStatus } from '../data.js';
 
 export { count, percent };
 
@@ -26,11 +26,15 @@ export function duration(seconds: number): string {
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export function trialsBehind({ passes, trials, errors }: Pick<Score, 'passes' | 'trials' | 'errors'>): string {
+export function trialsBehind({
+  passes,
+  trials,
+  errors,
+}: Pick<ScoreWithInterval, 'passes' | 'trials' | 'errors'>): string {
   return `${passes.toLocaleString('en-US')} of ${count(trials, 'trial')}${errors > 0 ? `, ${count(errors, 'error')}` : ''}`;
 }
 
-export const STATUSES: Record<Status, { word: string; sign: string; tone: Tone }> = {
+export const STATUSES: Record<TrialCellStatus, { word: string; sign: string; tone: Tone }> = {
   pass: { word: 'passed', sign: '✓', tone: 'good' },
   fail: { word: 'failed', sign: '✕', tone: 'bad' },
   error: { word: 'error', sign: '!', tone: 'warn' },
@@ -52,7 +56,7 @@ export function verdictOf(label: VerdictLabel): { word: string; tone: Tone } {
 
 /** A mixture goes by the changes that it carried. */
 export function mixtureName(
-  { mixtures, leavesOut }: Pick<Column, 'mixtures' | 'leavesOut'>,
+  { mixtures, leavesOut }: Pick<GridColumn, 'mixtures' | 'leavesOut'>,
   harness = '',
 ): string | undefined {
   const changes = mixtures?.[harness];

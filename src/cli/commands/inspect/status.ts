@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { analysisStatus, otherRuns, statusOf } from '../../../report/status.js';
+import { analysisStatus, otherRuns, readRunStatus } from '../../../report/status.js';
 import { commandToContinue } from '../../../report/status-next.js';
 import { displayPath } from '../../../support/files.js';
 import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
@@ -18,7 +18,7 @@ export async function statusCommand(flags: SharedFlags, invocation: Invocation):
     ...(flags.config ? ['--config', flags.config] : []),
     ...(flags.runsDir || runsDir !== config.runs ? ['--runs-dir', displayPath(runsDir)] : []),
   ];
-  const status = await statusOf(run, config);
+  const status = await readRunStatus(run, config);
   const report = {
     ...status,
     continue_with: commandToContinue(status, place),

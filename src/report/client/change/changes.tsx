@@ -1,7 +1,7 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeInterval } from '../../../verdict/intervals.js';
 import { describeNamedTasks, withBoundedCosts } from '../../../workflows/words/reasons.js';
-import type { Round } from '../../data.js';
+import type { ReportRound } from '../../data.js';
 import { IntervalChart } from '../charts.js';
 import { Effect, unitOf } from '../effects.js';
 import { Linked, Plain } from '../prose.js';
@@ -13,7 +13,7 @@ import { EvidenceByRound } from './evidence.js';
 import { Firing } from './firing.js';
 import { Outcomes } from './outcomes.js';
 
-export function Changes({ rounds, id }: { rounds: Round[]; id?: string }) {
+export function Changes({ rounds, id }: { rounds: ReportRound[]; id?: string }) {
   const all = rounds.flatMap((round) => round.changes.map((change) => ({ round, change })));
   const shown = id ? all.find(({ change }) => change.change_id === id) : all[0];
   return (
@@ -43,7 +43,7 @@ export function Changes({ rounds, id }: { rounds: Round[]; id?: string }) {
   );
 }
 
-function ChangePage({ round, change }: { round: Round; change: Change }) {
+function ChangePage({ round, change }: { round: ReportRound; change: Change }) {
   const { verdict, judged_in: judgedIn } = change;
   const interval = change.effect ? undefined : change.interval;
   const { word, tone } = verdictOf(change);

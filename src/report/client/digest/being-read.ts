@@ -1,5 +1,5 @@
 import { useEffect } from 'preact/hooks';
-import type { Report } from '../../data.js';
+import type { ReportData } from '../../data.js';
 import { useRemembered } from '../reader/memory.js';
 import type { Route } from '../routes.js';
 
@@ -9,7 +9,7 @@ export interface DigestBeingRead {
 }
 
 /** That of the round whose digest or change the reader last opened. At first it is the newest. */
-export function useDigestBeingRead({ digests, run }: Report, { page, names }: Route): DigestBeingRead {
+export function useDigestBeingRead({ digests, run }: ReportData, { page, names }: Route): DigestBeingRead {
   const [remembered, choose] = useRemembered('digest being read', '');
   const round = run?.rounds.find(({ changes }) => changes.some(({ change_id: id }) => id === names.join('/')));
   const onShow = { digests: names[0], changes: String(round?.iteration) }[page];

@@ -1,7 +1,7 @@
 import { patternsNoLongerSeen } from '../../../analysis/gone.js';
 import type { Analysis, Pattern, TaskAnalysis } from '../../../analysis/record.js';
 import { findLinks } from '../../../trace/link.js';
-import { type Digest, type DigestSummary, PARTS, type Report } from '../../data.js';
+import { DATA_PATHS, type Digest, type DigestSummary, type ReportData } from '../../data.js';
 import { usePart } from '../parts.js';
 import { Linked, Plain, useTaskName } from '../prose.js';
 import { useRemembered } from '../reader/memory.js';
@@ -10,7 +10,7 @@ import { Badge, Facts, Filter, Loading, Mark, Notice, Table, UnreadFiles, useFir
 import { count, FIRST_PASS_CAVEAT, spaced } from '../words.js';
 import { OUTCOMES, TaskDigest, titleOfKind } from './task-digest.js';
 
-export function Digests({ digests, id, slug }: { digests: Report['digests']; id?: string; slug?: string }) {
+export function Digests({ digests, id, slug }: { digests: ReportData['digests']; id?: string; slug?: string }) {
   if (!id) return <Notice>There is no digest yet. `ahe analyze` makes one of any run.</Notice>;
   return (
     <>
@@ -29,7 +29,7 @@ export function Digests({ digests, id, slug }: { digests: Report['digests']; id?
 }
 
 function DigestPage({ id, slug }: { id: string; slug?: string }) {
-  const { value: digest, error, isLoading } = usePart<Digest>(PARTS.digest(id));
+  const { value: digest, error, isLoading } = usePart<Digest>(DATA_PATHS.digest(id));
   const name = useTaskName(slug ?? '');
   if (isLoading) return <Loading />;
   if (!digest) return <Notice tone="bad">{error ?? 'That digest is missing, or could not be read.'}</Notice>;

@@ -1,6 +1,6 @@
 import { sumUsage, totalTokens } from '../../../support/usage.js';
 import { describeInterval } from '../../../verdict/intervals.js';
-import type { RunFacts, Sheet } from '../../data.js';
+import type { RunFacts, TaskGrid } from '../../data.js';
 import { IntervalChart } from '../charts.js';
 import { Linked, Plain } from '../prose.js';
 import { hrefTo } from '../routes.js';
@@ -13,7 +13,7 @@ import { RunProgress } from './run-progress.js';
 const KEPT_LISTED = 3;
 
 /** The top of the overview: all that a reader needs who goes no further. */
-export function Answer({ run, sheet }: { run: RunFacts; sheet?: Sheet }) {
+export function Answer({ run, sheet }: { run: RunFacts; sheet?: TaskGrid }) {
   const finding = findingOf(run, sheet?.columns[0]?.score);
   return (
     <section class={`card answer ${run.progress ? 'unfinished' : ''}`} aria-label="Result">

@@ -4,7 +4,7 @@ import type { ComponentChildren } from 'preact';
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeChance, formatIntervalParts, type Interval, withinScoreRange } from '../../../verdict/intervals.js';
 import { sumTallies, type Tally, trialCount } from '../../../verdict/policy.js';
-import type { Round } from '../../data.js';
+import type { ReportRound } from '../../data.js';
 import { briefly, EffectBar, placeIn, type Range } from '../effects.js';
 import { Plain } from '../prose.js';
 import { hrefTo } from '../routes.js';
@@ -27,7 +27,7 @@ function effectOf({ effect, interval }: Change): { score?: Interval; cost?: Inte
   return interval?.of === 'cost' ? { cost: interval } : { score: interval };
 }
 
-export function ChangeTable({ rounds }: { rounds: Round[] }) {
+export function ChangeTable({ rounds }: { rounds: ReportRound[] }) {
   const changes = rounds.flatMap((round) => round.changes);
   if (changes.length === 0) return <p class="muted">No change has been recorded.</p>;
   const scores = changes.flatMap((change) => effectOf(change).score ?? []);

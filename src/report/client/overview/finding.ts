@@ -6,7 +6,7 @@ import type { HarnessComparison } from '../../../workflows/experiments/compare/c
 import { CONCLUSION_WORDS } from '../../../workflows/experiments/comparison/text.js';
 import type { PruneFindings } from '../../../workflows/experiments/prune/findings/file.js';
 import { formatReward, hasPartialRewards, measureOf } from '../../../workflows/words/scores.js';
-import type { RunFacts, Score } from '../../data.js';
+import type { RunFacts, ScoreWithInterval } from '../../data.js';
 import { capitalized, count, percent, type Tone, trialsBehind } from '../words.js';
 
 export interface Finding {
@@ -28,7 +28,7 @@ export const conclusionOf = ({ conclusion }: HarnessComparison) => ({
 });
 
 /** `score` is of the first harness. */
-export function findingOf(run: RunFacts, score?: Score): Finding | undefined {
+export function findingOf(run: RunFacts, score?: ScoreWithInterval): Finding | undefined {
   const { kind, status, progress, findings, comparisons } = run;
   const howSure = kind === 'evolve' ? 'There is no result until the run ends.' : undefined;
   if (status === 'running') return { headline: 'Still running', tone: 'plain', howSure };
@@ -77,7 +77,7 @@ function compared(kind: RunFacts['kind'], comparisons: HarnessComparison[]): Fin
   return { headline: count(words.length, 'comparison'), tone: 'plain', howSure: `${capitalized(tallies.join('; '))}.` };
 }
 
-function evaluated(score: Score): Finding {
+function evaluated(score: ScoreWithInterval): Finding {
   const reward = hasPartialRewards(score) ? `, with a mean reward of ${formatReward(score.mean_reward)}` : '';
   return {
     headline: `${percent(score.rate)} of trials passed${reward}`,

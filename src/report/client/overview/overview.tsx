@@ -1,7 +1,7 @@
 import { cacheHitRate, sumUsage, totalTokens } from '../../../support/usage.js';
 import { describeAccuracy } from '../../../workflows/evolve/summary/predictions.js';
 import { formatReward, hasPartialRewards } from '../../../workflows/words/scores.js';
-import type { Report, RunFacts, Sheet } from '../../data.js';
+import type { ReportData, RunFacts, TaskGrid } from '../../data.js';
 import { type Point, ScoreChart } from '../charts.js';
 import { Disclosure, Facts, Table } from '../widgets.js';
 import { compact, count, dollars, percent, spaced, trialsBehind } from '../words.js';
@@ -11,7 +11,7 @@ import { Comparisons } from './comparisons.js';
 import { Pruning } from './pruning.js';
 import { ScoreAgainstCost } from './score-against-cost.js';
 
-export function Overview({ report, run }: { report: Report; run: RunFacts }) {
+export function Overview({ report, run }: { report: ReportData; run: RunFacts }) {
   const [sheet] = report.sheets;
   const isEvolving = run.kind === 'evolve';
   return (
@@ -39,14 +39,14 @@ export function Overview({ report, run }: { report: Report; run: RunFacts }) {
   );
 }
 
-function describeRun({ model }: Report, { kind, status, stop, rounds }: RunFacts): string {
+function describeRun({ model }: ReportData, { kind, status, stop, rounds }: RunFacts): string {
   const command = `ahe ${kind === 'measure' ? 'verify-manifest --measure' : kind}${model ? ` with ${model}` : ''}.`;
   if (status !== 'finished') return command;
   const done = count(rounds.filter(({ result }) => result).length, 'round');
   return `${command} ${stop ? `Stopped after ${done}: ${stop}.` : 'Finished.'}`;
 }
 
-function Scores({ run, sheet }: { run: RunFacts; sheet: Sheet }) {
+function Scores({ run, sheet }: { run: RunFacts; sheet: TaskGrid }) {
   const isSeries = run.kind === 'evolve';
   const scoreOf = (id?: string) => sheet.columns.find(({ harness }) => harness === id)?.score;
   // Most rounds of mixtures end with no new harness, and repeating an older one's score would draw a false plateau.
@@ -130,7 +130,7 @@ function Spend({ run: { spending } }: { run: RunFacts }) {
   );
 }
 
-function Setup({ report, run }: { report: Report; run: RunFacts }) {
+function Setup({ report, run }: { report: ReportData; run: RunFacts }) {
   const { fixes, regressions } = run.predictions;
   const hasPredicted = run.kind !== 'prune' && fixes.predicted > 0;
   return (

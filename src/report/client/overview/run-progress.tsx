@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Stage } from '../../../run/log/activity.js';
-import type { Progress, RunFacts } from '../../data.js';
+import type { ReportProgress, RunFacts } from '../../data.js';
 import { useIsLive } from '../parts.js';
 import { Notice } from '../widgets.js';
 import { count, duration } from '../words.js';
@@ -9,7 +9,7 @@ const TICK_MS = 1000;
 const DONE: Record<Stage['kind'], string> = { trials: 'trial', analysis: 'task', improvement: 'change' };
 
 /** Where a run stands that is under way or was interrupted. Only a page that follows it can tell the time left. */
-export function RunProgress({ run, progress }: { run: RunFacts; progress: Progress }) {
+export function RunProgress({ run, progress }: { run: RunFacts; progress: ReportProgress }) {
   const { stage, stopped, modelTrouble, errors, iterations, lastAt, minutesLeft } = progress;
   const now = useNow();
   const isRunning = run.status === 'running';

@@ -1,6 +1,6 @@
 import { gridY, type PlotOptions, ruleX, ruleY, text } from '@observablehq/plot';
 import { type Interval, isBounded, withinScoreRange } from '../../../verdict/intervals.js';
-import type { RunFacts, Sheet } from '../../data.js';
+import type { RunFacts, TaskGrid } from '../../data.js';
 import { Chart, colourOf, signedTick } from '../charts.js';
 import { briefly } from '../effects.js';
 import { Legend, type Sign, signOf } from '../verdict-signs.js';
@@ -12,7 +12,7 @@ const HARNESS: Sign = { sign: '■', word: 'a whole harness, against the seed', 
 type Point = Sign & { label: string; score: Interval; cost: Interval };
 
 /** What each change gains and what it adds to a trial's cost, beside the same of the final harness. */
-export function ScoreAgainstCost({ run, sheet }: { run: RunFacts; sheet: Sheet }) {
+export function ScoreAgainstCost({ run, sheet }: { run: RunFacts; sheet: TaskGrid }) {
   const points = pointsOf(run, sheet);
   if (points.length === 0) return null;
   const loose = points.filter(({ cost }) => !isBounded(cost));
@@ -30,7 +30,7 @@ export function ScoreAgainstCost({ run, sheet }: { run: RunFacts; sheet: Sheet }
   );
 }
 
-function pointsOf({ rounds, comparison }: RunFacts, { columns }: Sheet): Point[] {
+function pointsOf({ rounds, comparison }: RunFacts, { columns }: TaskGrid): Point[] {
   const changes = rounds.flatMap((round) => round.changes).filter(({ effect }) => effect);
   // A policy that gives no effects of single changes scores the harness of every round instead.
   const parts =

@@ -1,10 +1,10 @@
 import type { TraceLink } from '../../../trace/link.js';
-import type { Report } from '../../data.js';
+import type { ReportData } from '../../data.js';
 import { hrefTo } from '../routes.js';
 import { trialAt, trialsOf } from '../trace/trials.js';
 
 /** Leads from a trial to its pair with one that ended the other way, if its task has one. */
-export function PairLink({ report, link }: { report: Report; link: TraceLink }) {
+export function PairLink({ report, link }: { report: ReportData; link: TraceLink }) {
   const other = counterpartOf(report, link);
   if (!other) return null;
   const whole = { ...link, step: undefined };
@@ -17,7 +17,7 @@ export function PairLink({ report, link }: { report: Report; link: TraceLink }) 
 }
 
 /** The trial that ended the other way under the most similar harness, as that leaves the fewest possible causes. */
-function counterpartOf(report: Report, link: TraceLink) {
+function counterpartOf(report: ReportData, link: TraceLink) {
   const status = trialAt(report, link)?.status;
   const opposite = status && { pass: 'fail', fail: 'pass', error: 'pass', unscored: undefined }[status];
   const trials = trialsOf(report, link.task).flatMap(({ rollouts }, column) =>
@@ -38,7 +38,7 @@ function counterpartOf(report: Report, link: TraceLink) {
 }
 
 /** Those that set a mixture apart from the others of its round. */
-function changesIn({ sheets }: Report, harness: string): string[] {
+function changesIn({ sheets }: ReportData, harness: string): string[] {
   return (
     sheets.flatMap(({ columns }) => columns).find(({ mixtures }) => mixtures?.[harness])?.mixtures?.[harness] ?? []
   );

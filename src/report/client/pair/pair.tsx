@@ -2,7 +2,7 @@ import { useMemo } from 'preact/hooks';
 import { toComparableTrace } from '../../../analysis/first-pass/course.js';
 import { compareTraces } from '../../../analysis/first-pass/parting.js';
 import { findLinks, formatLink, type TraceLink } from '../../../trace/link.js';
-import { PARTS, type Report, type Trace } from '../../data.js';
+import { DATA_PATHS, type ReportData, type TraceData } from '../../data.js';
 import { usePart } from '../parts.js';
 import { useTaskName } from '../prose.js';
 import { hrefTo } from '../routes.js';
@@ -14,10 +14,10 @@ import { describeParting, describeRest, namesOf } from './parting-words.js';
 import { PairRows, type Side } from './rows.js';
 
 /** Two trials, aligned. Steps in the links are ignored, as an older release may have chosen them by other rules. */
-export function PairPage({ report, ...given }: { report: Report; left: TraceLink; right: TraceLink }) {
+export function PairPage({ report, ...given }: { report: ReportData; left: TraceLink; right: TraceLink }) {
   const left = { ...given.left, step: undefined };
   const right = { ...given.right, step: undefined };
-  const [one, other] = [usePart<Trace>(PARTS.trace(left)), usePart<Trace>(PARTS.trace(right))];
+  const [one, other] = [usePart<TraceData>(DATA_PATHS.trace(left)), usePart<TraceData>(DATA_PATHS.trace(right))];
   const [a, b] = [one.value?.trajectory, other.value?.trajectory];
   const comparison = useMemo(
     () => a && b && compareTraces(toComparableTrace(a.steps), toComparableTrace(b.steps)),
@@ -59,7 +59,7 @@ export function PairPage({ report, ...given }: { report: Report; left: TraceLink
 }
 
 interface HeadProps {
-  report: Report;
+  report: ReportData;
   link: TraceLink;
   name: string;
   /** The page with another trial on this side. */

@@ -1,13 +1,13 @@
 import type { ComparableCall } from '../../../analysis/first-pass/course.js';
 import type { Divergence, TraceComparison } from '../../../analysis/first-pass/parting.js';
-import type { Status } from '../../data.js';
+import type { TrialCellStatus } from '../../data.js';
 
 const LABEL_CHARS = 60;
 const NOTE_CHARS = 120;
 
 type Names = [string, string];
 
-export function namesOf(statuses: (Status | undefined)[]): Names {
+export function namesOf(statuses: (TrialCellStatus | undefined)[]): Names {
   if (statuses.join() === 'fail,pass') return ['failing trial', 'passing trial'];
   return statuses.join() === 'pass,fail' ? ['passing trial', 'failing trial'] : ['first trial', 'second trial'];
 }

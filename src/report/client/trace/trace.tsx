@@ -3,7 +3,7 @@ import { describeUsage, totalTokens } from '../../../support/usage.js';
 import type { Trajectory } from '../../../trace/atif.js';
 import { formatLink, type TraceLink } from '../../../trace/link.js';
 import { usageOfTrace } from '../../../trace/usage.js';
-import { PARTS, type Report, type Trace } from '../../data.js';
+import { DATA_PATHS, type ReportData, type TraceData } from '../../data.js';
 import { PairLink } from '../pair/link.js';
 import { isFile, type Part, usePart } from '../parts.js';
 import { Linked, useTaskName } from '../prose.js';
@@ -16,8 +16,8 @@ import { stepAfterKey, useKey } from './step-keys.js';
 import { gistOf, hasError, hasMiddleware, StepView, UncalledSubAgents } from './steps.js';
 import { trialAt, trialsOf } from './trials.js';
 
-export function TracePage({ report, link }: { report: Report; link: TraceLink }) {
-  const part = usePart<Trace>(PARTS.trace(link));
+export function TracePage({ report, link }: { report: ReportData; link: TraceLink }) {
+  const part = usePart<TraceData>(DATA_PATHS.trace(link));
   const trace = part.value;
   const name = useTaskName(link.task);
   const groups = trialsOf(report, link.task);
@@ -44,7 +44,7 @@ export function TracePage({ report, link }: { report: Report; link: TraceLink })
       {status === 'unscored' && <Notice tone="warn">{NO_VERDICT}</Notice>}
       <Shortfall part={part} link={link} report={report} />
       {trace?.trajectory ? (
-        <Reader key={PARTS.trace(link)} link={link} trace={trace} trajectory={trace.trajectory} />
+        <Reader key={DATA_PATHS.trace(link)} link={link} trace={trace} trajectory={trace.trajectory} />
       ) : (
         trace && <Verifier trace={trace} />
       )}
@@ -52,7 +52,7 @@ export function TracePage({ report, link }: { report: Report; link: TraceLink })
   );
 }
 
-function describeTrace({ result, trajectory }: Trace): string {
+function describeTrace({ result, trajectory }: TraceData): string {
   const usage = trajectory && usageOfTrace(trajectory);
   const facts = [
     trajectory && count(trajectory.steps.length, 'step'),
@@ -63,7 +63,7 @@ function describeTrace({ result, trajectory }: Trace): string {
 }
 
 /** Why a trace, or the step that was asked for, is not on show. */
-export function Shortfall({ part, link, report }: { part: Part<Trace>; link: TraceLink; report: Report }) {
+export function Shortfall({ part, link, report }: { part: Part<TraceData>; link: TraceLink; report: ReportData }) {
   const { isLoading, value: trace, error = trace?.problem } = part;
   if (isLoading) return <Loading />;
   if (error) return <Notice tone="bad">{error}</Notice>;
@@ -85,7 +85,7 @@ export function Shortfall({ part, link, report }: { part: Part<Trace>; link: Tra
   );
 }
 
-function Reader({ link, trace, trajectory }: { link: TraceLink; trace: Trace; trajectory: Trajectory }) {
+function Reader({ link, trace, trajectory }: { link: TraceLink; trace: TraceData; trajectory: Trajectory }) {
   const { steps } = trajectory;
   const frame = useRef<HTMLDivElement>(null);
   const hrefOf = (step: number) => hrefTo.trace({ ...link, step });
@@ -146,7 +146,7 @@ function Reader({ link, trace, trajectory }: { link: TraceLink; trace: Trace; tr
   );
 }
 
-export function Verifier({ trace: { result, verifierLog } }: { trace: Trace }) {
+export function Verifier({ trace: { result, verifierLog } }: { trace: TraceData }) {
   return (
     <section class="step verifier" aria-label="Verifier" tabIndex={-1}>
       <header>
