@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { manifestPath } from '../../src/harness/manifest/manifest.js';
-import { findingOf } from '../../src/report/client/overview/finding.js';
+import { runHeadline } from '../../src/report/client/overview/finding.js';
 import { readReport } from '../../src/report/report.js';
 import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
 import { inChromium, openReport, sample } from './chromium.js';
@@ -18,7 +18,7 @@ function answerAfter(edit: (made: ReturnType<typeof sample>) => void) {
   return readRunOrAnalysis(made.dir)
     .then((subject) => readReport(subject, []))
     .then(({ run }) => ({
-      ...findingOf(run),
+      ...runHeadline(run),
       next: run.next.flatMap(({ text, commands = [] }) => [text, ...commands]).join('\n'),
     }));
 }

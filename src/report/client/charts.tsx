@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import { type Interval, isBounded, withinScoreRange } from '../../verdict/intervals.js';
 import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
 import type { ScoreWithInterval } from '../data.js';
-import { percent, type Tone } from './words.js';
+import { type BadgeTone, percent } from './words.js';
 
 /** A label under a lower point would run into the axis. */
 const NEAR_THE_AXIS = 0.1;
@@ -80,13 +80,13 @@ export function ScoreChart({ points, isSeries }: { points: Point[]; isSeries: bo
   return <Chart data={points} options={options} />;
 }
 
-export const colourOf = (tone: Tone) => `var(--${tone === 'plain' ? 'muted' : tone})`;
+export const colourOf = (tone: BadgeTone) => `var(--${tone === 'plain' ? 'muted' : tone})`;
 
 /** Labels an axis of differences, as in "+2.5" or "-40%". */
 export const signedTick = (unit: '%' | '') => (share: number) =>
   `${share > 0 ? '+' : ''}${Math.round(share * 1000) / 10}${unit}`;
 
-export function toneOf({ low, high }: Interval, isCost = false): Tone {
+export function toneOf({ low, high }: Interval, isCost = false): BadgeTone {
   const [better, worse] = isCost ? [high < 0, low > 0] : [low > 0, high < 0];
   return better ? 'good' : worse ? 'bad' : 'plain';
 }

@@ -8,23 +8,23 @@ import {
 } from '../../verdict/intervals.js';
 import { type Tally, trialCount } from '../../verdict/policy.js';
 import { colourOf, IntervalChart, toneOf } from './charts.js';
-import type { Sign } from './verdict-signs.js';
+import type { VerdictSign } from './verdict-signs.js';
 import { Facts } from './widgets.js';
-import { trialsBehind } from './words.js';
+import { describePasses } from './words.js';
 
 export const unitOf = ({ of }: NonNullable<Change['interval']>) => (of === 'cost' ? '%' : ' points');
 
-export function briefly(interval: Interval, unit?: '%' | ' points'): string {
+export function formatShortInterval(interval: Interval, unit?: '%' | ' points'): string {
   const { estimate, bounds, doubt } = formatIntervalParts(interval, unit);
   return `${estimate} (${doubt ?? bounds})`;
 }
 
 export function describeTally(tally?: Tally): string {
-  return tally && trialCount(tally) > 0 ? trialsBehind({ ...tally, trials: trialCount(tally) }) : '–';
+  return tally && trialCount(tally) > 0 ? describePasses({ ...tally, trials: trialCount(tally) }) : '–';
 }
 
 /** The heads of a column of scores and one of costs, with how far their bars reach each way. */
-export function scalesOf(reach: Record<'score' | 'cost', number>) {
+export function effectColumnHeads(reach: Record<'score' | 'cost', number>) {
   const [points, percent] = [reach.score, reach.cost].map((share) => Math.round(100 * share));
   return { score: `Score, ±${points} points`, cost: `Trial cost, ±${percent}%` };
 }
@@ -33,7 +33,7 @@ export function scalesOf(reach: Record<'score' | 'cost', number>) {
 export type Range = readonly [number, number];
 
 /** As a percentage of the plot's width. */
-export function placeIn([least, greatest]: Range, share: number): string {
+export function percentAlong([least, greatest]: Range, share: number): string {
   return `${5 + 90 * Math.max(0, Math.min(1, (share - least) / (greatest - least)))}%`;
 }
 
@@ -42,13 +42,13 @@ interface BarProps {
   range: Range;
   isCost?: boolean;
   /** Marks the estimate. Without one it is a dot, coloured by the side of zero that the interval lies on. */
-  verdict?: Sign;
+  verdict?: VerdictSign;
 }
 
 /** A row's part of one plot: rows with the same `range` share a scale, and the line of no effect. */
 export function EffectBar({ interval, range, isCost, verdict }: BarProps) {
   const [zero, low, estimate, high] = [0, interval.low, interval.estimate, interval.high].map((share) =>
-    placeIn(range, share),
+    percentAlong(range, share),
   );
   const colour = colourOf(verdict?.tone ?? toneOf(interval, isCost));
   return (
@@ -75,12 +75,12 @@ export function EffectCell(props: { label: string; interval?: Interval; reach: n
   return (
     <td data-label={label} class="unbroken">
       {interval && <EffectBar interval={interval} range={[-reach, reach]} isCost={isCost} />}
-      <span class="figure">{interval ? briefly(interval, isCost ? '%' : ' points') : 'not measured'}</span>
+      <span class="figure">{interval ? formatShortInterval(interval, isCost ? '%' : ' points') : 'not measured'}</span>
     </td>
   );
 }
 
-export function Effect({ effect }: { effect: NonNullable<Change['effect']> }) {
+export function EffectFacts({ effect }: { effect: NonNullable<Change['effect']> }) {
   return (
     <>
       <IntervalChart interval={effect.score} />

@@ -1,13 +1,13 @@
 import type { GridColumn, ReportData, TaskGrid, TrialCell } from '../data.js';
-import type { DigestBeingRead } from './digest/being-read.js';
+import type { SelectedDigest } from './digest/being-read.js';
 import { useRemembered } from './reader/memory.js';
 import { hrefTo } from './routes.js';
-import { Filter, Mark, useFirst } from './widgets.js';
+import { Filter, TrialSquare, useFirst } from './widgets.js';
 import { count, mixtureName, percent, STATUSES } from './words.js';
 
 /** Errors say nothing of a task, so they are left out. */
-function rateOf(rollouts: readonly TrialCell[] = []): number | undefined {
-  const scored = rollouts.filter(({ status }) => status === 'pass' || status === 'fail');
+function rateOf(trials: readonly TrialCell[] = []): number | undefined {
+  const scored = trials.filter(({ status }) => status === 'pass' || status === 'fail');
   return scored.length > 0 ? scored.filter(({ status }) => status === 'pass').length / scored.length : undefined;
 }
 
@@ -25,7 +25,7 @@ const VIEWS: Record<string, (cells: TrialCell[][], mixed: TrialCell[][]) => bool
 
 type Wanted = (name: string, cells: TrialCell[][], mixed: TrialCell[][]) => boolean;
 
-export function Grid({ report, reading }: { report: ReportData; reading: DigestBeingRead }) {
+export function Grid({ report, selectedDigest }: { report: ReportData; selectedDigest: SelectedDigest }) {
   const [query, setQuery] = useRemembered('grid query', '');
   const [view, setView] = useRemembered('grid view', 'All tasks');
   const [hasCandidates, setCandidates] = useRemembered('grid candidates', false);
@@ -52,7 +52,7 @@ export function Grid({ report, reading }: { report: ReportData; reading: DigestB
         {report.digests.length > 1 && (
           <label>
             Names open the digest of{' '}
-            <select value={reading.id} onChange={(event) => reading.choose(event.currentTarget.value)}>
+            <select value={selectedDigest.id} onChange={(event) => selectedDigest.choose(event.currentTarget.value)}>
               {report.digests.map(({ id, label }) => (
                 <option key={id} value={id}>
                   {label}
@@ -68,20 +68,20 @@ export function Grid({ report, reading }: { report: ReportData; reading: DigestB
           </label>
         )}
       </div>
-      {report.sheets.map((sheet, index) => (
-        <SheetTable
-          key={sheet.title}
-          sheet={{ ...sheet, columns: sheet.columns.filter(({ isCandidate }) => hasCandidates || !isCandidate) }}
+      {report.sheets.map((grid, index) => (
+        <GridTable
+          key={grid.title}
+          grid={{ ...grid, columns: grid.columns.filter(({ isCandidate }) => hasCandidates || !isCandidate) }}
           isWanted={isWanted}
-          digest={index === 0 ? reading.id : undefined}
+          digest={index === 0 ? selectedDigest.id : undefined}
         />
       ))}
     </>
   );
 }
 
-function SheetTable(props: { sheet: TaskGrid; isWanted: Wanted; digest?: string }) {
-  const { title, tasks, columns } = props.sheet;
+function GridTable(props: { grid: TaskGrid; isWanted: Wanted; digest?: string }) {
+  const { title, tasks, columns } = props.grid;
   const { isWanted, digest } = props;
   const line = columns.filter(({ isCandidate, mixtures }) => !isCandidate && !mixtures);
   const mixed = columns.filter(({ mixtures }) => mixtures);
@@ -129,13 +129,13 @@ function SheetTable(props: { sheet: TaskGrid; isWanted: Wanted; digest?: string 
                 <th scope="row">{digest ? <a href={hrefTo.digest(digest, slug)}>{name}</a> : name}</th>
                 {columns.map(({ harness, cells, ...column }) => (
                   <td key={harness}>
-                    {cells[row]?.map((rollout) => (
-                      <Mark
-                        key={`${rollout.harness}/${rollout.n}`}
+                    {cells[row]?.map((trial) => (
+                      <TrialSquare
+                        key={`${trial.harness}/${trial.n}`}
                         harness={harness}
                         task={slug}
-                        mixture={mixtureName(column, rollout.harness)}
-                        {...rollout}
+                        mixture={mixtureName(column, trial.harness)}
+                        {...trial}
                       />
                     ))}
                   </td>

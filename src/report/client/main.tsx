@@ -3,16 +3,16 @@ import { useEffect, useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { findLinks } from '../../trace/link.js';
 import { DATA_PATHS, type IncludedTraces, type ReportData } from '../data.js';
 import { Changes } from './change/changes.js';
-import { type DigestBeingRead, useDigestBeingRead } from './digest/being-read.js';
+import { type SelectedDigest, useSelectedDigest } from './digest/being-read.js';
 import { Digests } from './digest/digests.js';
 import { Grid } from './grid.js';
 import { Overview } from './overview/overview.js';
 import { PairPage } from './pair/pair.js';
-import { Following, isFile, useFollowing, useIsLive, usePart } from './parts.js';
+import { isFile, LiveVersion, useData, useIsLive, useLiveVersion } from './parts.js';
 import { TaskNames } from './prose.js';
 import { Section } from './reader/opened.js';
 import { restoreTheme, switchTheme } from './reader/theme.js';
-import { hrefTo, type Route, useRoute } from './routes.js';
+import { hrefTo, type PageRoute, useRoute } from './routes.js';
 import { TracePage } from './trace/trace.js';
 import { Badge, Loading, Notice, UnreadFiles } from './widgets.js';
 import { count } from './words.js';
@@ -21,17 +21,17 @@ import './styles/index.css';
 const CUT_OFF = 'ahe view is not answering. This is what it last showed, and the page goes on when it is back.';
 
 function App() {
-  const following = useFollowing();
+  const following = useLiveVersion();
   if (!following) return null;
   return (
-    <Following.Provider value={following}>
+    <LiveVersion.Provider value={following}>
       <Loader isCutOff={following.isCutOff} />
-    </Following.Provider>
+    </LiveVersion.Provider>
   );
 }
 
 function Loader({ isCutOff }: { isCutOff: boolean }) {
-  const { value: report, error, isLoading } = usePart<ReportData>(DATA_PATHS.report);
+  const { value: report, error, isLoading } = useData<ReportData>(DATA_PATHS.report);
   if (report) return <Frame report={report} error={isCutOff ? CUT_OFF : error} />;
   return <main>{isLoading ? <Loading /> : <Notice tone="bad">{error ?? 'No run was found.'}</Notice>}</main>;
 }
@@ -39,7 +39,7 @@ function Loader({ isCutOff }: { isCutOff: boolean }) {
 function Frame({ report, error }: { report: ReportData; error?: string }) {
   const { name, run, sheets, problems } = report;
   const route = useRoute();
-  const reading = useDigestBeingRead(report, route);
+  const selectedDigest = useSelectedDigest(report, route);
   const isLive = useIsLive();
   const page = route.page || (run ? 'overview' : 'digests');
   useEffect(() => {
@@ -49,7 +49,7 @@ function Frame({ report, error }: { report: ReportData; error?: string }) {
     overview: run && hrefTo.overview,
     tasks: hrefTo.tasks,
     changes: (run?.kind === 'evolve' || Boolean(run?.rounds.length)) && hrefTo.changes(),
-    digests: hrefTo.digest(reading.id),
+    digests: hrefTo.digest(selectedDigest.id),
   };
   const names = useMemo(
     () => new Map(sheets.flatMap(({ tasks }) => tasks.map((task) => [task.slug, task.name]))),
@@ -85,22 +85,31 @@ function Frame({ report, error }: { report: ReportData; error?: string }) {
         )}
         <UnreadFiles name="problems" problems={problems} />
         <Section name={[page, ...route.names].join('/').replace(/#step=\d+/g, '')}>
-          <Page report={report} route={{ ...route, page }} reading={reading} />
+          <Page report={report} route={{ ...route, page }} selectedDigest={selectedDigest} />
         </Section>
       </main>
-      {isFile() && <PackingNote />}
+      {isFile() && <IncludedTracesNote />}
     </TaskNames.Provider>
   );
 }
 
-function Page({ report, route, reading }: { report: ReportData; route: Route; reading: DigestBeingRead }) {
+function Page({
+  report,
+  route,
+  selectedDigest,
+}: {
+  report: ReportData;
+  route: PageRoute;
+  selectedDigest: SelectedDigest;
+}) {
   const { page, names, links } = route;
   const { run } = report;
   const [link, other] = links;
   if (page === 'overview' && run) return <Overview report={report} run={run} />;
-  if (page === 'tasks') return <Grid report={report} reading={reading} />;
+  if (page === 'tasks') return <Grid report={report} selectedDigest={selectedDigest} />;
   if (page === 'changes' && run) return <Changes rounds={run.rounds} id={names.join('/') || undefined} />;
-  if (page === 'digests') return <Digests digests={report.digests} id={names[0] || reading.id} slug={names[1]} />;
+  if (page === 'digests')
+    return <Digests digests={report.digests} id={names[0] || selectedDigest.id} slug={names[1]} />;
   if (page === 'trace' && link) return <TracePage report={report} link={link} />;
   if (page === 'compare' && link && other) return <PairPage report={report} left={link} right={other} />;
   return <Notice tone="bad">This report has no such page.</Notice>;
@@ -131,8 +140,8 @@ function LinkBox() {
   return <input ref={box} aria-label="Open a trace link" placeholder="Paste a trace:// link" onKeyDown={onKeyDown} />;
 }
 
-function PackingNote() {
-  const { value, isLoading } = usePart<IncludedTraces>(DATA_PATHS.packing);
+function IncludedTracesNote() {
+  const { value, isLoading } = useData<IncludedTraces>(DATA_PATHS.packing);
   if (isLoading) return <Loading />;
   if (!value) return null;
   const { included, leftOut, capMegabytes } = value;

@@ -30,23 +30,23 @@ async function read(name: string): Promise<string | undefined> {
 }
 
 /** `version` changes when the run does. */
-export const Following = createContext({ version: '', isCutOff: false });
+export const LiveVersion = createContext({ version: '', isCutOff: false });
 
 /** Whether the page shows the run as it is now. */
 export function useIsLive(): boolean {
-  return !useContext(Following).isCutOff && !isFile();
+  return !useContext(LiveVersion).isCutOff && !isFile();
 }
 
 /** With neither a value nor an error once loaded, there is no such part. */
-export interface Part<T> {
+export interface Loaded<T> {
   isLoading: boolean;
   value?: T;
   error?: string;
 }
 
 /** What was loaded stays on show until its successor is in, so that the reader keeps their place. */
-export function usePart<T>(name: string): Part<T> {
-  const { version } = useContext(Following);
+export function useData<T>(name: string): Loaded<T> {
+  const { version } = useContext(LiveVersion);
   const [loaded, setLoaded] = useState<{ name: string; version: string; text?: string; error?: string }>();
   const [isBusy, setBusy] = useState(false);
   const isCurrent = loaded?.name === name;
@@ -66,7 +66,7 @@ export function usePart<T>(name: string): Part<T> {
   return { isLoading: !isCurrent, value, error: isCurrent ? loaded.error : undefined };
 }
 
-export function useFollowing(): { version: string; isCutOff: boolean } | undefined {
+export function useLiveVersion(): { version: string; isCutOff: boolean } | undefined {
   const [version, setVersion] = useState(isFile() ? '' : undefined);
   const [isCutOff, setCutOff] = useState(false);
   useEffect(() => {

@@ -15,7 +15,7 @@ export function useTaskName(slug: string): string {
   return useContext(TaskNames).get(slug) ?? slug;
 }
 
-export function Cite({ link }: { link: TraceLink }) {
+export function TraceCitation({ link }: { link: TraceLink }) {
   return (
     <a class="cite" href={hrefTo.trace(link)} title={formatLink(link)}>
       {useTaskName(link.task)} #{link.n}
@@ -24,12 +24,12 @@ export function Cite({ link }: { link: TraceLink }) {
   );
 }
 
-export function Linked({ text }: { text: string }) {
+export function LinkedText({ text }: { text: string }) {
   return <span class="prose">{withCode(text, withLinks)}</span>;
 }
 
 /** For where a link cannot be, as within another. */
-export function Plain({ text }: { text: string }) {
+export function UnlinkedText({ text }: { text: string }) {
   return <>{withCode(text, (piece) => piece)}</>;
 }
 
@@ -52,7 +52,7 @@ function withLinks(text: string): ComponentChildren[] {
   for (const link of findLinks(text)) {
     const at = text.indexOf(formatLink(link), from);
     if (at < 0) continue;
-    pieces.push(text.slice(from, at), <Cite link={link} />);
+    pieces.push(text.slice(from, at), <TraceCitation link={link} />);
     from = at + formatLink(link).length;
   }
   return [...pieces, text.slice(from)];

@@ -11,19 +11,19 @@ export const hrefTo = {
   pair: (failing: TraceLink, passing: TraceLink) => `#/compare/${formatLink(failing)},${formatLink(passing)}`,
 };
 
-export interface Route {
+export interface PageRoute {
   page: string;
   names: string[];
   links: TraceLink[];
 }
 
-function routeOf(hash: string): Route {
+function routeOf(hash: string): PageRoute {
   // Unlike decodeURIComponent, this does not throw on an address that was cut short.
   const decoded = new URLSearchParams(`at=${hash.replace(/[&+]/g, encodeURIComponent)}`).get('at') ?? '';
   const [, page = '', ...names] = decoded.split('/');
   return { page: decoded.startsWith('#trace:') ? 'trace' : page, names, links: findLinks(decoded) };
 }
 
-export function useRoute(): Route {
+export function useRoute(): PageRoute {
   return useMemo(() => routeOf(location.hash), [useVisit()]);
 }

@@ -1,23 +1,23 @@
 import type { VerdictLabel } from '../../workflows/words/verdicts.js';
-import { type Tone, verdictOf } from './words.js';
+import { type BadgeTone, verdictBadge } from './words.js';
 
-export interface Sign {
+export interface VerdictSign {
   sign: string;
   word: string;
-  tone: Tone;
+  tone: BadgeTone;
 }
 
 /** A plot tells verdicts apart by shape as well as by colour. */
 const SIGNS: Record<string, string> = { proven: '●', likely: '○', kept: '◆', open: '◇', pending: '◇', refuted: '✕' };
 
-export function signOf(label: VerdictLabel): Sign {
-  const { word: standing, tone } = verdictOf(label);
+export function verdictSign(label: VerdictLabel): VerdictSign {
+  const { word: standing, tone } = verdictBadge(label);
   const word = (tone === 'good' && label.confidence) || standing;
   return { sign: SIGNS[word] ?? '△', word, tone };
 }
 
-export function Legend({ signs }: { signs: Sign[] }) {
-  const rank = ({ word }: Sign) => [...Object.keys(SIGNS), word].indexOf(word);
+export function Legend({ signs }: { signs: VerdictSign[] }) {
+  const rank = ({ word }: VerdictSign) => [...Object.keys(SIGNS), word].indexOf(word);
   const distinct = [...new Map(signs.map((each) => [each.word, each])).values()];
   return (
     <span class="legend">

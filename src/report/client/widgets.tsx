@@ -4,23 +4,23 @@ import type { TrialsScore } from '../../evaluation/store/results.js';
 import type { TraceLink } from '../../trace/link.js';
 import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
 import type { TrialCell } from '../data.js';
-import { Linked, Plain, useTaskName } from './prose.js';
+import { LinkedText, UnlinkedText, useTaskName } from './prose.js';
 import { useRemembered } from './reader/memory.js';
 import { Section, useOpen } from './reader/opened.js';
 import { hrefTo } from './routes.js';
-import { count, percent, STATUSES, type Tone, trialsBehind } from './words.js';
+import { type BadgeTone, count, describePasses, percent, STATUSES } from './words.js';
 
 const PAGE_ROWS = 100;
 const FOLD = { chars: 1500, lines: 16 };
 
-export function Badge({ word, tone }: { word: string; tone: Tone }) {
+export function Badge({ word, tone }: { word: string; tone: BadgeTone }) {
   return <span class={`badge ${tone}`}>{word}</span>;
 }
 
-export function Notice({ tone = 'plain', children }: { tone?: Tone; children: ComponentChildren }) {
+export function Notice({ tone = 'plain', children }: { tone?: BadgeTone; children: ComponentChildren }) {
   return (
     <p class={`notice ${tone}`} role={tone === 'bad' ? 'alert' : undefined}>
-      {toChildArray(children).map((child) => (typeof child === 'string' ? <Plain text={child} /> : child))}
+      {toChildArray(children).map((child) => (typeof child === 'string' ? <UnlinkedText text={child} /> : child))}
     </p>
   );
 }
@@ -35,7 +35,7 @@ export function Loading() {
 }
 
 /** A rollout, as a square that opens its trace. Its sign tells the status apart without colour. */
-export function Mark(props: TraceLink & TrialCell & { mixture?: string; isCurrent?: boolean }) {
+export function TrialSquare(props: TraceLink & TrialCell & { mixture?: string; isCurrent?: boolean }) {
   const { harness, task, n, status, mixture, isCurrent } = props;
   const { word, sign, tone } = STATUSES[status];
   const label = `${useTaskName(task)} #${n}: ${word}${mixture ? ` ${mixture}` : ''}`;
@@ -53,7 +53,7 @@ export function Mark(props: TraceLink & TrialCell & { mixture?: string; isCurren
 }
 
 /** Long text shows both its ends: the start says what ran, and the end says how it went. */
-export function Folded({ text: raw, kind }: { text: string; kind: string }) {
+export function FoldedText({ text: raw, kind }: { text: string; kind: string }) {
   const text = raw.replace(TERMINAL_CODES, '');
   const [isOpen, setOpen] = useOpen(`${kind} ${text.length}`);
   const head = text
@@ -68,7 +68,7 @@ export function Folded({ text: raw, kind }: { text: string; kind: string }) {
     .join('\n');
   const hidden = text.length - head.length - tail.length;
   // Commands and their output stay as they are, as a backtick means something there.
-  const draw = (piece: string) => (kind.startsWith('message') ? <Plain text={piece} /> : piece);
+  const draw = (piece: string) => (kind.startsWith('message') ? <UnlinkedText text={piece} /> : piece);
   if (hidden < 300) return <pre class={kind}>{draw(text.trimEnd())}</pre>;
   return (
     <pre class={kind}>
@@ -105,7 +105,7 @@ export function UnreadFiles({ name, problems }: { name: string; problems: string
   const summary = `${count(problems.length, 'file')} could not be read, so this is incomplete`;
   return (
     <Disclosure name={name} kind="notice bad" summary={summary}>
-      {() => <Linked text={problems.join('\n\n')} />}
+      {() => <LinkedText text={problems.join('\n\n')} />}
     </Disclosure>
   );
 }
@@ -135,7 +135,7 @@ export function Filter({ value, onChange }: { value: string; onChange: (value: s
 }
 
 /** It leads with the measure that the finding is of. */
-export function Versus({ scores }: { scores: Record<string, TrialsScore> }) {
+export function ScoresSideBySide({ scores }: { scores: Record<string, TrialsScore> }) {
   const isPartial = hasPartialRewards(...Object.values(scores));
   return (
     <div class="versus">
@@ -144,7 +144,7 @@ export function Versus({ scores }: { scores: Record<string, TrialsScore> }) {
           {name}
           <strong>{isPartial ? formatReward(score.mean_reward) : percent(score.pass_rate)}</strong>
           {isPartial && 'mean reward; passed '}
-          {trialsBehind(score)}
+          {describePasses(score)}
         </p>
       ))}
     </div>
@@ -160,7 +160,7 @@ export function Facts({ rows }: { rows: Record<string, ComponentChildren> }) {
         .map(([name, value]) => (
           <div key={name}>
             <dt>{name}</dt>
-            <dd>{typeof value === 'string' ? <Linked text={value} /> : value}</dd>
+            <dd>{typeof value === 'string' ? <LinkedText text={value} /> : value}</dd>
           </div>
         ))}
     </dl>

@@ -5,28 +5,28 @@ import type { GridColumn, ScoreWithInterval, TrialCellStatus } from '../data.js'
 
 export { count, percent };
 
-export type Tone = 'good' | 'bad' | 'warn' | 'plain';
+export type BadgeTone = 'good' | 'bad' | 'warn' | 'plain';
 
-export const compact = (amount: number) =>
+export const formatCompact = (amount: number) =>
   amount.toLocaleString('en-US', { notation: 'compact', maximumFractionDigits: 1 });
 export const spaced = (name: string) => name.replaceAll('_', ' ');
 
 export const capitalized = (words: string) => words.charAt(0).toUpperCase() + words.slice(1);
 
-export function dollars(cost: number | null): string {
+export function formatDollarsOrUnknown(cost: number | null): string {
   if (cost === null) return 'Cost unknown';
   return cost > 0 && cost < 0.005
     ? 'Under $0.01'
     : cost.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
 }
 
-export function duration(seconds: number): string {
+export function formatSeconds(seconds: number): string {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 120) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
   return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export function trialsBehind({
+export function describePasses({
   passes,
   trials,
   errors,
@@ -34,7 +34,7 @@ export function trialsBehind({
   return `${passes.toLocaleString('en-US')} of ${count(trials, 'trial')}${errors > 0 ? `, ${count(errors, 'error')}` : ''}`;
 }
 
-export const STATUSES: Record<TrialCellStatus, { word: string; sign: string; tone: Tone }> = {
+export const STATUSES: Record<TrialCellStatus, { word: string; sign: string; tone: BadgeTone }> = {
   pass: { word: 'passed', sign: '✓', tone: 'good' },
   fail: { word: 'failed', sign: '✕', tone: 'bad' },
   error: { word: 'error', sign: '!', tone: 'warn' },
@@ -44,10 +44,10 @@ export const STATUSES: Record<TrialCellStatus, { word: string; sign: string; ton
 export const NO_VERDICT = 'This trial came with no verdict, and may have passed or failed.';
 export const FIRST_PASS_CAVEAT = 'Findings of the first pass come from fixed rules, and need not be why a task failed.';
 
-export const titleOf = ({ summary, targeted_fix }: Change) => summary ?? targeted_fix;
+export const changeTitle = ({ summary, targeted_fix }: Change) => summary ?? targeted_fix;
 
 /** Only a refuted change was shown not to work. */
-export function verdictOf(label: VerdictLabel): { word: string; tone: Tone } {
+export function verdictBadge(label: VerdictLabel): { word: string; tone: BadgeTone } {
   const { verdict, outcome } = label;
   const word = describeStanding(label);
   if (!verdict || outcome === 'open') return { word, tone: 'plain' };

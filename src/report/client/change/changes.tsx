@@ -3,15 +3,15 @@ import { describeInterval } from '../../../verdict/intervals.js';
 import { describeNamedTasks, withBoundedCosts } from '../../../workflows/words/reasons.js';
 import type { ReportRound } from '../../data.js';
 import { IntervalChart } from '../charts.js';
-import { Effect, unitOf } from '../effects.js';
-import { Linked, Plain } from '../prose.js';
+import { EffectFacts, unitOf } from '../effects.js';
+import { LinkedText, UnlinkedText } from '../prose.js';
 import { hrefTo } from '../routes.js';
 import { Badge, Facts, Notice } from '../widgets.js';
-import { spaced, titleOf, verdictOf } from '../words.js';
+import { changeTitle, spaced, verdictBadge } from '../words.js';
 import { Diff } from './diff.js';
 import { EvidenceByRound } from './evidence.js';
 import { Firing } from './firing.js';
-import { Outcomes } from './outcomes.js';
+import { PredictionTable } from './outcomes.js';
 
 export function Changes({ rounds, id }: { rounds: ReportRound[]; id?: string }) {
   const all = rounds.flatMap((round) => round.changes.map((change) => ({ round, change })));
@@ -24,14 +24,14 @@ export function Changes({ rounds, id }: { rounds: ReportRound[]; id?: string }) 
             <h2>Round {iteration}</h2>
             {changes.length === 0 && (
               <p class="muted small">
-                No change was recorded. <Linked text={note} />
+                No change was recorded. <LinkedText text={note} />
               </p>
             )}
             {changes.map((change) => (
               <a key={change.change_id} href={hrefTo.changes(change.change_id)} aria-current={change === shown?.change}>
-                <code>{change.change_id}</code> <Badge {...verdictOf(change)} />
+                <code>{change.change_id}</code> <Badge {...verdictBadge(change)} />
                 <span>
-                  <Plain text={titleOf(change)} />
+                  <UnlinkedText text={changeTitle(change)} />
                 </span>
               </a>
             ))}
@@ -46,13 +46,13 @@ export function Changes({ rounds, id }: { rounds: ReportRound[]; id?: string }) 
 function ChangePage({ round, change }: { round: ReportRound; change: Change }) {
   const { verdict, judged_in: judgedIn } = change;
   const interval = change.effect ? undefined : change.interval;
-  const { word, tone } = verdictOf(change);
+  const { word, tone } = verdictBadge(change);
   const evidence = round.evidence[change.change_id] ?? [];
   const tasks = describeNamedTasks(change);
   return (
     <article>
       <h1>
-        <Plain text={titleOf(change)} />
+        <UnlinkedText text={changeTitle(change)} />
       </h1>
       <p class="muted">
         <code>{change.change_id}</code> · round {round.iteration} · {spaced(change.component)}
@@ -65,11 +65,11 @@ function ChangePage({ round, change }: { round: ReportRound; change: Change }) {
           {verdict === 'revert' && word !== 'reverted' && ', so reverted'}
         </p>
         <p>
-          <Linked text={withBoundedCosts(change.verdict_reason ?? 'It has not been judged yet.')} />
+          <LinkedText text={withBoundedCosts(change.verdict_reason ?? 'It has not been judged yet.')} />
         </p>
         {tasks && (
           <p>
-            <Linked text={`By task: ${tasks}.`} />
+            <LinkedText text={`By task: ${tasks}.`} />
           </p>
         )}
         {interval && <IntervalChart interval={interval} isCost={interval.of === 'cost'} />}
@@ -79,7 +79,7 @@ function ChangePage({ round, change }: { round: ReportRound; change: Change }) {
             {describeInterval(interval, unitOf(interval))}
           </p>
         )}
-        {change.effect && <Effect effect={change.effect} />}
+        {change.effect && <EffectFacts effect={change.effect} />}
       </section>
       <EvidenceByRound change={change} evidence={evidence} />
       {verdict && <Firing change={change} evidence={evidence} />}
@@ -95,7 +95,7 @@ function ChangePage({ round, change }: { round: ReportRound; change: Change }) {
           }}
         />
       </section>
-      <Outcomes change={change} />
+      <PredictionTable change={change} />
       <section class="card">
         <h2>Diff</h2>
         {change.patch ? <Diff patch={change.patch} /> : <p class="muted">The manifest holds no patch.</p>}

@@ -1,12 +1,12 @@
 import { diffWordsWithSpace, parsePatch, type StructuredPatchHunk } from 'diff';
-import { Folded } from '../widgets.js';
+import { FoldedText } from '../widgets.js';
 
 const KINDS: Record<string, string> = { '+': 'added', '-': 'removed' };
 const MOST_WORD_EDITS = 40;
 
 export function Diff({ patch }: { patch: string }) {
   const files = parsed(patch);
-  if (files.length === 0) return <Folded text={patch} kind="output" />;
+  if (files.length === 0) return <FoldedText text={patch} kind="output" />;
   return (
     <>
       {files.map(({ oldFileName: from = '', newFileName: to = '', hunks }) => (

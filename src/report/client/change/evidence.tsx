@@ -3,10 +3,10 @@ import type { EvidenceInRound } from '../../../run/judging/evidence.js';
 import { describeChance, plotHalfWidth } from '../../../verdict/intervals.js';
 import { scoredCount } from '../../../verdict/policy.js';
 import { earlierReasonOf } from '../../../workflows/words/reasons.js';
-import { EffectCell, scalesOf } from '../effects.js';
-import { Linked } from '../prose.js';
+import { EffectCell, effectColumnHeads } from '../effects.js';
+import { LinkedText } from '../prose.js';
 import { Badge, Disclosure, Table } from '../widgets.js';
-import { verdictOf } from '../words.js';
+import { verdictBadge } from '../words.js';
 
 /** A row for each round that judged the change. The bars of a column share one scale, and so make a plot. */
 export function EvidenceByRound({ change, evidence }: { change: Change; evidence: EvidenceInRound[] }) {
@@ -15,7 +15,7 @@ export function EvidenceByRound({ change, evidence }: { change: Change; evidence
   const hasFiring = evidence.some(({ fired }) => fired);
   if (!isMeasured && !hasFiring && evidence.length < 2 && earlier.length === 0) return null;
   const reach = { score: plotHalfWidth(evidence, 'score'), cost: plotHalfWidth(evidence, 'cost') };
-  const scales = scalesOf(reach);
+  const scales = effectColumnHeads(reach);
   const figures = isMeasured ? [scales.score, scales.cost, 'Chance it helps', 'Scored trials'] : [];
   return (
     <section class="card">
@@ -24,7 +24,7 @@ export function EvidenceByRound({ change, evidence }: { change: Change; evidence
         {evidence.map(({ round, effect, fired, ...label }) => (
           <tr key={round}>
             <th scope="row" class="unbroken" data-label="After round">
-              {round} <Badge {...verdictOf(label)} />
+              {round} <Badge {...verdictBadge(label)} />
             </th>
             {effect && (
               <>
@@ -60,7 +60,7 @@ export function EvidenceByRound({ change, evidence }: { change: Change; evidence
             earlier.map((each, index) => (
               <p key={index}>
                 {each.judged_in !== undefined && `From round ${each.judged_in} `}
-                <Badge {...verdictOf(each)} /> <Linked text={earlierReasonOf(each)} />
+                <Badge {...verdictBadge(each)} /> <LinkedText text={earlierReasonOf(each)} />
               </p>
             ))
           }

@@ -2,7 +2,7 @@ import type { Change } from '../../../harness/manifest/manifest.js';
 import type { EvidenceInRound } from '../../../run/judging/evidence.js';
 import { sum } from '../../../verdict/intervals.js';
 import { describeFired } from '../../../workflows/words/verdicts.js';
-import { Linked } from '../prose.js';
+import { LinkedText } from '../prose.js';
 import { Table, useFirst } from '../widgets.js';
 import { capitalized, count } from '../words.js';
 
@@ -54,7 +54,7 @@ function ByTask({ id, total, tasks }: { id: string; total: Fired; tasks: (Fired 
         {shown.map(({ task, ...fired }) => (
           <tr key={task}>
             <th scope="row">
-              <Linked text={task} />
+              <LinkedText text={task} />
             </th>
             <Share {...fired} />
           </tr>

@@ -2,14 +2,14 @@ import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeTaskFinding, type TaskFinding } from '../../../verdict/task-counts.js';
 import { findingOn, judgedTasksOf } from '../../../workflows/words/reasons.js';
 import { describeTally } from '../effects.js';
-import { Linked } from '../prose.js';
+import { LinkedText } from '../prose.js';
 import { Badge, Facts, Table, useFirst } from '../widgets.js';
-import type { Tone } from '../words.js';
+import type { BadgeTone } from '../words.js';
 
 const TASKS_LISTED = 15;
-const TONES: Record<TaskFinding, Tone> = { broke: 'bad', fixed: 'good', not_fixed: 'warn' };
+const TONES: Record<TaskFinding, BadgeTone> = { broke: 'bad', fixed: 'good', not_fixed: 'warn' };
 
-export function Outcomes({ change }: { change: Change }) {
+export function PredictionTable({ change }: { change: Change }) {
   const { predicted_impact: predicted, counts = [], failed_trials: failures = [] } = change;
   const tasks = new Set([...predicted.expected_fixes, ...predicted.at_risk_regressions, ...judgedTasksOf(change)]);
   const [shown, more] = useFirst(change.change_id, [...tasks], TASKS_LISTED);
@@ -23,11 +23,11 @@ export function Outcomes({ change }: { change: Change }) {
           return (
             <tr key={task}>
               <th scope="row">
-                <Linked text={task} />
+                <LinkedText text={task} />
               </th>
               <td data-label="Predicted">{predicted.expected_fixes.includes(task) ? 'a fix' : risk}</td>
               <td data-label="Outcome">
-                <Badge {...outcomeOn(task, change)} />
+                <Badge {...findingBadge(task, change)} />
               </td>
               <td data-label="Passed without it">{describeTally(before)}</td>
               <td data-label="Passed with it">{describeTally(after)}</td>
@@ -46,7 +46,7 @@ export function Outcomes({ change }: { change: Change }) {
 }
 
 /** Only a finding that the task's own counts support has a colour. */
-function outcomeOn(task: string, change: Change): { word: string; tone: Tone } {
+function findingBadge(task: string, change: Change): { word: string; tone: BadgeTone } {
   const finding = findingOn(task, change);
   if (!finding) return { word: change.verdict && change.outcome !== 'open' ? 'none shown' : 'pending', tone: 'plain' };
   const counts = change.counts?.find((each) => each.task === task);

@@ -1,15 +1,15 @@
 import { useEffect } from 'preact/hooks';
 import type { ReportData } from '../../data.js';
 import { useRemembered } from '../reader/memory.js';
-import type { Route } from '../routes.js';
+import type { PageRoute } from '../routes.js';
 
-export interface DigestBeingRead {
+export interface SelectedDigest {
   id?: string;
   choose: (id: string) => void;
 }
 
 /** That of the round whose digest or change the reader last opened. At first it is the newest. */
-export function useDigestBeingRead({ digests, run }: ReportData, { page, names }: Route): DigestBeingRead {
+export function useSelectedDigest({ digests, run }: ReportData, { page, names }: PageRoute): SelectedDigest {
   const [remembered, choose] = useRemembered('digest being read', '');
   const round = run?.rounds.find(({ changes }) => changes.some(({ change_id: id }) => id === names.join('/')));
   const onShow = { digests: names[0], changes: String(round?.iteration) }[page];

@@ -2,13 +2,13 @@ import { patternsNoLongerSeen } from '../../../analysis/gone.js';
 import type { Analysis, Pattern, TaskAnalysis } from '../../../analysis/record.js';
 import { findLinks } from '../../../trace/link.js';
 import { DATA_PATHS, type Digest, type DigestSummary, type ReportData } from '../../data.js';
-import { usePart } from '../parts.js';
-import { Linked, Plain, useTaskName } from '../prose.js';
+import { useData } from '../parts.js';
+import { LinkedText, UnlinkedText, useTaskName } from '../prose.js';
 import { useRemembered } from '../reader/memory.js';
 import { hrefTo } from '../routes.js';
-import { Badge, Facts, Filter, Loading, Mark, Notice, Table, UnreadFiles, useFirst } from '../widgets.js';
+import { Badge, Facts, Filter, Loading, Notice, Table, TrialSquare, UnreadFiles, useFirst } from '../widgets.js';
 import { count, FIRST_PASS_CAVEAT, spaced } from '../words.js';
-import { OUTCOMES, TaskDigest, titleOfKind } from './task-digest.js';
+import { TASK_OUTCOME_BADGES, TaskDigest, titleOfKind } from './task-digest.js';
 
 export function Digests({ digests, id, slug }: { digests: ReportData['digests']; id?: string; slug?: string }) {
   if (!id) return <Notice>There is no digest yet. `ahe analyze` makes one of any run.</Notice>;
@@ -29,7 +29,7 @@ export function Digests({ digests, id, slug }: { digests: ReportData['digests'];
 }
 
 function DigestPage({ id, slug }: { id: string; slug?: string }) {
-  const { value: digest, error, isLoading } = usePart<Digest>(DATA_PATHS.digest(id));
+  const { value: digest, error, isLoading } = useData<Digest>(DATA_PATHS.digest(id));
   const name = useTaskName(slug ?? '');
   if (isLoading) return <Loading />;
   if (!digest) return <Notice tone="bad">{error ?? 'That digest is missing, or could not be read.'}</Notice>;
@@ -38,7 +38,7 @@ function DigestPage({ id, slug }: { id: string; slug?: string }) {
       <>
         <h1>Overview</h1>
         <section class="card">
-          <Linked text={digest.overview} />
+          <LinkedText text={digest.overview} />
         </section>
       </>
     );
@@ -79,7 +79,7 @@ function AnalysisPage({ id, analysis, summary }: { id: string; analysis: Analysi
       {more}
       {gone.patterns.length > 0 && (
         <p class="muted">
-          {gone.label}: <Plain text={gone.patterns.map(({ title }) => title).join('; ')} />.
+          {gone.label}: <UnlinkedText text={gone.patterns.map(({ title }) => title).join('; ')} />.
         </p>
       )}
       <FindingCounts {...summary.findingCounts} />
@@ -87,7 +87,7 @@ function AnalysisPage({ id, analysis, summary }: { id: string; analysis: Analysi
       {summary.leftOut.length > 0 && (
         <section class="card">
           <h2>Left out</h2>
-          <Linked text={summary.leftOut.join('\n')} />
+          <LinkedText text={summary.leftOut.join('\n')} />
         </section>
       )}
     </>
@@ -132,10 +132,11 @@ function PatternCard({ id, pattern, slugs }: { id: string; pattern: Pattern; slu
       </p>
       <div>
         <h3>
-          <Plain text={title} /> <Badge word={pattern.origin === 'model' ? 'model' : 'first pass'} tone="plain" />
+          <UnlinkedText text={title} />{' '}
+          <Badge word={pattern.origin === 'model' ? 'model' : 'first pass'} tone="plain" />
         </h3>
         <p>
-          <Linked text={pattern.explanation} />
+          <LinkedText text={pattern.explanation} />
         </p>
         <Facts
           rows={{
@@ -172,15 +173,15 @@ function TaskTable({ id, tasks }: { id: string; tasks: TaskAnalysis[] }) {
               <a href={hrefTo.digest(id, slug)}>{task}</a>
             </th>
             <td>
-              <Badge {...OUTCOMES[outcome]} />
+              <Badge {...TASK_OUTCOME_BADGES[outcome]} />
             </td>
             <td class="marks">
               {rollouts.flatMap(({ link, status }) =>
-                findLinks(link).map((at) => <Mark key={link} {...at} status={status} />),
+                findLinks(link).map((at) => <TrialSquare key={link} {...at} status={status} />),
               )}
             </td>
             <td>
-              <Linked
+              <LinkedText
                 text={
                   diagnosis?.summary ??
                   [...new Set(rollouts.flatMap(({ findings }) => findings.map(({ kind }) => titleOfKind(kind))))].join(

@@ -2,12 +2,12 @@ import { findingKindInfo } from '../../../analysis/first-pass/kinds.js';
 import type { Analysis, TaskAnalysis, TrialAnalysis } from '../../../analysis/record.js';
 import { describeUsage, totalTokens } from '../../../support/usage.js';
 import { findLinks } from '../../../trace/link.js';
-import { Cite, Linked } from '../prose.js';
+import { LinkedText, TraceCitation } from '../prose.js';
 import { hrefTo } from '../routes.js';
 import { Badge, Facts, Notice } from '../widgets.js';
-import { count, duration, FIRST_PASS_CAVEAT, NO_VERDICT, STATUSES, spaced, type Tone } from '../words.js';
+import { type BadgeTone, count, FIRST_PASS_CAVEAT, formatSeconds, NO_VERDICT, STATUSES, spaced } from '../words.js';
 
-export const OUTCOMES: Record<TaskAnalysis['outcome'], { word: string; tone: Tone }> = {
+export const TASK_OUTCOME_BADGES: Record<TaskAnalysis['outcome'], { word: string; tone: BadgeTone }> = {
   mixed: { word: 'mixed', tone: 'warn' },
   failed: STATUSES.fail,
   unscored: STATUSES.unscored,
@@ -24,7 +24,7 @@ export function TaskDigest({ id, task, analysis }: { id: string; task: TaskAnaly
   return (
     <>
       <h1>
-        {task.task} <Badge {...OUTCOMES[outcome]} />
+        {task.task} <Badge {...TASK_OUTCOME_BADGES[outcome]} />
       </h1>
       <p class="controls">
         <a href={hrefTo.digest(id)}>All patterns and tasks</a>
@@ -39,7 +39,7 @@ export function TaskDigest({ id, task, analysis }: { id: string; task: TaskAnaly
         <section class="card">
           <h2>The model's diagnosis</h2>
           <h3>
-            <Linked text={diagnosis.summary} />
+            <LinkedText text={diagnosis.summary} />
           </h3>
           <Facts
             rows={{
@@ -53,7 +53,7 @@ export function TaskDigest({ id, task, analysis }: { id: string; task: TaskAnaly
               Patterns: patterns.join('; '),
               Evidence: diagnosis.evidence.map(({ link, quote, observation }) => (
                 <div key={link + quote} class="claim">
-                  <Linked text={`${link} ${observation}`} />
+                  <LinkedText text={`${link} ${observation}`} />
                   <blockquote>{quote}</blockquote>
                 </div>
               )),
@@ -65,8 +65,8 @@ export function TaskDigest({ id, task, analysis }: { id: string; task: TaskAnaly
         </section>
       )}
       {task.rollouts.some(({ findings }) => findings.length > 0) && <Notice tone="warn">{FIRST_PASS_CAVEAT}</Notice>}
-      {task.rollouts.map((rollout) => (
-        <TrialCard key={rollout.link} {...rollout} />
+      {task.rollouts.map((trial) => (
+        <TrialCard key={trial.link} {...trial} />
       ))}
     </>
   );
@@ -78,12 +78,12 @@ function TrialCard(trial: TrialAnalysis) {
   const size = [
     steps > 0 ? count(steps, 'step') : 'no trace',
     totalTokens(usage) > 0 && describeUsage(usage),
-    time && duration(time.total_sec),
+    time && formatSeconds(time.total_sec),
   ];
   return (
     <section class="card">
       <p class="controls">
-        <Linked text={link} /> <Badge {...STATUSES[status]} />{' '}
+        <LinkedText text={link} /> <Badge {...STATUSES[status]} />{' '}
         <span class="muted">{size.filter(Boolean).join(' · ')}</span>
       </p>
       <Facts
@@ -94,8 +94,8 @@ function TrialCard(trial: TrialAnalysis) {
             findings.length > 0 &&
             findings.map(({ kind, step, detail, quote }, index) => (
               <div key={index} class="claim">
-                {at && step > 0 && <Cite link={{ ...at, step }} />} <strong>{titleOfKind(kind)}.</strong>{' '}
-                <Linked text={detail} />
+                {at && step > 0 && <TraceCitation link={{ ...at, step }} />} <strong>{titleOfKind(kind)}.</strong>{' '}
+                <LinkedText text={detail} />
                 {quote && <blockquote>{quote}</blockquote>}
               </div>
             )),

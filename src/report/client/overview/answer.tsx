@@ -2,25 +2,25 @@ import { sumUsage, totalTokens } from '../../../support/usage.js';
 import { describeInterval } from '../../../verdict/intervals.js';
 import type { RunFacts, TaskGrid } from '../../data.js';
 import { IntervalChart } from '../charts.js';
-import { Linked, Plain } from '../prose.js';
+import { LinkedText, UnlinkedText } from '../prose.js';
 import { hrefTo } from '../routes.js';
-import { signOf } from '../verdict-signs.js';
-import { Badge, Facts, Versus } from '../widgets.js';
-import { compact, count, dollars, duration, titleOf } from '../words.js';
-import { findingOf } from './finding.js';
+import { verdictSign } from '../verdict-signs.js';
+import { Badge, Facts, ScoresSideBySide } from '../widgets.js';
+import { changeTitle, count, formatCompact, formatDollarsOrUnknown, formatSeconds } from '../words.js';
+import { runHeadline } from './finding.js';
 import { RunProgress } from './run-progress.js';
 
 const KEPT_LISTED = 3;
 
 /** The top of the overview: all that a reader needs who goes no further. */
-export function Answer({ run, sheet }: { run: RunFacts; sheet?: TaskGrid }) {
-  const finding = findingOf(run, sheet?.columns[0]?.score);
+export function ResultCard({ run, grid }: { run: RunFacts; grid?: TaskGrid }) {
+  const result = runHeadline(run, grid?.columns[0]?.score);
   return (
     <section class={`card answer ${run.progress ? 'unfinished' : ''}`} aria-label="Result">
-      {finding && <p class={`headline ${finding.tone === 'plain' ? '' : finding.tone}`}>{finding.headline}</p>}
+      {result && <p class={`headline ${result.tone === 'plain' ? '' : result.tone}`}>{result.headline}</p>}
       <Facts
         rows={{
-          'How sure': finding?.howSure,
+          'How sure': result?.howSure,
           Kept: run.kind === 'evolve' && <Kept run={run} />,
           Spent: <Spent run={run} />,
           Next: run.next.length > 0 && <NextSteps run={run} />,
@@ -42,9 +42,9 @@ function Kept({ run: { rounds, kept, status } }: { run: RunFacts }) {
       {listed.map((change) => (
         <div key={change.change_id} class="kept">
           <a href={hrefTo.changes(change.change_id)}>
-            <Plain text={titleOf(change)} />
+            <UnlinkedText text={changeTitle(change)} />
           </a>
-          <Badge {...signOf(change)} />
+          <Badge {...verdictSign(change)} />
         </div>
       ))}
     </>
@@ -53,11 +53,11 @@ function Kept({ run: { rounds, kept, status } }: { run: RunFacts }) {
 
 function Spent({ run: { spending, limits } }: { run: RunFacts }) {
   const total = sumUsage(Object.values(spending.usage));
-  const tokens = `${total.estimated ? 'about ' : ''}${compact(totalTokens(total))} tokens`;
+  const tokens = `${total.estimated ? 'about ' : ''}${formatCompact(totalTokens(total))} tokens`;
   return (
     <>
-      <strong>{dollars(total.cost_usd)}</strong> · {count(spending.trials, 'scored trial')} · {tokens} ·{' '}
-      {duration(spending.minutes * 60)}
+      <strong>{formatDollarsOrUnknown(total.cost_usd)}</strong> · {count(spending.trials, 'scored trial')} · {tokens} ·{' '}
+      {formatSeconds(spending.minutes * 60)}
       {limits.map(({ words, share }) => (
         <div key={words} class="limit muted">
           {share !== undefined && <progress value={share} aria-label="Share of the budget" />} Budget: {words}
@@ -72,7 +72,7 @@ function NextSteps({ run: { next } }: { run: RunFacts }) {
     <>
       {next.map(({ text, commands }) => (
         <div key={text} class="next">
-          <Linked text={text} />
+          <LinkedText text={text} />
           {commands && <pre class="output">{commands.join('\n')}</pre>}
         </div>
       ))}
@@ -85,7 +85,7 @@ function SeedAgainstFinal({ run: { comparison } }: { run: RunFacts }) {
   if (!seed || !final || !interval) return null;
   return (
     <aside>
-      <Versus scores={{ Seed: seed, Final: final }} />
+      <ScoresSideBySide scores={{ Seed: seed, Final: final }} />
       <IntervalChart interval={interval} />
       <p class="muted small">
         The difference in points, with its 95% interval.{cost && ` Trial cost: ${describeInterval(cost, '%')}.`}

@@ -5,12 +5,12 @@ import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeChance, formatIntervalParts, type Interval, withinScoreRange } from '../../../verdict/intervals.js';
 import { sumTallies, type Tally, trialCount } from '../../../verdict/policy.js';
 import type { ReportRound } from '../../data.js';
-import { briefly, EffectBar, placeIn, type Range } from '../effects.js';
-import { Plain } from '../prose.js';
+import { EffectBar, formatShortInterval, percentAlong, type Range } from '../effects.js';
+import { UnlinkedText } from '../prose.js';
 import { hrefTo } from '../routes.js';
-import { Legend, signOf } from '../verdict-signs.js';
+import { Legend, verdictSign } from '../verdict-signs.js';
 import { Badge, Table } from '../widgets.js';
-import { spaced, titleOf, verdictOf } from '../words.js';
+import { changeTitle, spaced, verdictBadge } from '../words.js';
 
 const TICK_STEPS = [1, 2, 5, 10, 20, 25, 50];
 const MOST_TICKS = 6;
@@ -53,7 +53,7 @@ export function ChangeTable({ rounds }: { rounds: ReportRound[] }) {
             <tr key={change.change_id}>
               <th scope="row">
                 <a href={hrefTo.changes(change.change_id)}>
-                  <code>{change.change_id}</code> <Plain text={titleOf(change)} />
+                  <code>{change.change_id}</code> <UnlinkedText text={changeTitle(change)} />
                 </a>{' '}
                 {change.corrects && <Badge word="corrects your lines" tone="warn" />}
                 <div class="muted small">
@@ -67,7 +67,7 @@ export function ChangeTable({ rounds }: { rounds: ReportRound[] }) {
                 </td>
               ))}
               <td>
-                <Badge {...verdictOf(change)} />
+                <Badge {...verdictBadge(change)} />
               </td>
             </tr>
           )),
@@ -79,7 +79,7 @@ export function ChangeTable({ rounds }: { rounds: ReportRound[] }) {
           <>
             Each bar is the 95% interval of a change's effect on the score, in points
             {isGraded && ', as estimated for tasks that the run has not seen'}. The upright line is no effect.{' '}
-            <Legend signs={changes.map(signOf)} />
+            <Legend signs={changes.map(verdictSign)} />
           </>
         ) : (
           'No change has an interval to plot.'
@@ -120,7 +120,7 @@ function Axis({ scale: { ticks, range } }: { scale: Scale }) {
   return (
     <svg class="axis" width="100%" height="18" role="img" aria-label="Effect on the score, in points">
       {ticks.map((points) => (
-        <text key={points} x={placeIn(range, points / 100)} y="13" text-anchor="middle" fill="currentColor">
+        <text key={points} x={percentAlong(range, points / 100)} y="13" text-anchor="middle" fill="currentColor">
           {points > 0 ? `+${points}` : points}
         </text>
       ))}
@@ -133,9 +133,9 @@ function ScoreCell({ change, scale: { range }, isNoted }: { change: Change; scal
   if (!score) return <td class="plot muted">no estimate</td>;
   return (
     <td class="plot">
-      <EffectBar interval={score} range={range} verdict={signOf(change)} />
+      <EffectBar interval={score} range={range} verdict={verdictSign(change)} />
       <span class="figure">
-        {briefly(score)}
+        {formatShortInterval(score)}
         {isNoted && ', on the tasks tested'}
       </span>
     </td>

@@ -10,8 +10,8 @@ import {
 } from '../../../workflows/experiments/comparison/text.js';
 import { measureOf } from '../../../workflows/words/scores.js';
 import { IntervalChart } from '../charts.js';
-import { Linked } from '../prose.js';
-import { Facts, Table, useFirst, Versus } from '../widgets.js';
+import { LinkedText } from '../prose.js';
+import { Facts, ScoresSideBySide, Table, useFirst } from '../widgets.js';
 import { capitalized } from '../words.js';
 import { conclusionOf } from './finding.js';
 
@@ -39,7 +39,7 @@ function Paired({ title, comparison }: { title: string; comparison: HarnessCompa
   return (
     <>
       <p class={`headline verdict ${tone}`}>{word}</p>
-      <Versus scores={{ [`Before: ${before.harness}`]: before, [`After: ${after.harness}`]: after }} />
+      <ScoresSideBySide scores={{ [`Before: ${before.harness}`]: before, [`After: ${after.harness}`]: after }} />
       <IntervalChart interval={intervals.these_tasks} />
       <Facts
         rows={{
@@ -58,7 +58,7 @@ function Paired({ title, comparison }: { title: string; comparison: HarnessCompa
               <td data-label="Passed before">{describeSide(each, 'before', ' of ')}</td>
               <td data-label="Passed after">{describeSide(each, 'after', ' of ')}</td>
               <td>
-                <Linked text={each.trace ?? ''} />
+                <LinkedText text={each.trace ?? ''} />
               </td>
             </tr>
           ))}

@@ -7,15 +7,15 @@ import { CONCLUSION_WORDS } from '../../../workflows/experiments/comparison/text
 import type { PruneFindings } from '../../../workflows/experiments/prune/findings/file.js';
 import { formatReward, hasPartialRewards, measureOf } from '../../../workflows/words/scores.js';
 import type { RunFacts, ScoreWithInterval } from '../../data.js';
-import { capitalized, count, percent, type Tone, trialsBehind } from '../words.js';
+import { type BadgeTone, capitalized, count, describePasses, percent } from '../words.js';
 
-export interface Finding {
+export interface RunHeadline {
   headline: string;
-  tone: Tone;
+  tone: BadgeTone;
   howSure?: string;
 }
 
-const TONES: Record<HarnessComparison['conclusion'], Tone> = {
+const TONES: Record<HarnessComparison['conclusion'], BadgeTone> = {
   better: 'good',
   worse: 'bad',
   mixed: 'warn',
@@ -28,7 +28,7 @@ export const conclusionOf = ({ conclusion }: HarnessComparison) => ({
 });
 
 /** `score` is of the first harness. */
-export function findingOf(run: RunFacts, score?: ScoreWithInterval): Finding | undefined {
+export function runHeadline(run: RunFacts, score?: ScoreWithInterval): RunHeadline | undefined {
   const { kind, status, progress, findings, comparisons } = run;
   const howSure = kind === 'evolve' ? 'There is no result until the run ends.' : undefined;
   if (status === 'running') return { headline: 'Still running', tone: 'plain', howSure };
@@ -37,17 +37,17 @@ export function findingOf(run: RunFacts, score?: ScoreWithInterval): Finding | u
     const headline = cause ? `Stopped by ${cause === 'budget' ? 'its budget' : 'an error'}` : 'Stopped before the end';
     return { headline, tone: 'warn', howSure };
   }
-  if (kind === 'evolve') return evolved(run);
-  if (findings) return pruned(findings, comparisons?.at(-1)?.comparison);
+  if (kind === 'evolve') return evolveHeadline(run);
+  if (findings) return pruneHeadline(findings, comparisons?.at(-1)?.comparison);
   if (comparisons)
-    return compared(
+    return comparisonHeadline(
       kind,
       comparisons.flatMap(({ comparison }) => comparison ?? []),
     );
-  return kind === 'eval' && score ? evaluated(score) : undefined;
+  return kind === 'eval' && score ? evalHeadline(score) : undefined;
 }
 
-function pruned({ outcome, lean }: PruneFindings, confirmation?: HarnessComparison | null): Finding {
+function pruneHeadline({ outcome, lean }: PruneFindings, confirmation?: HarnessComparison | null): RunHeadline {
   const parts = lean?.parts ?? 0;
   if (outcome === 'measured' && parts > 0 && !confirmation) {
     const howSure = 'The harness without them has yet to be confirmed in fresh trials.';
@@ -60,7 +60,7 @@ function pruned({ outcome, lean }: PruneFindings, confirmation?: HarnessComparis
   return { headline: `${count(parts, 'part was', 'parts were')} removed`, tone: 'good', howSure };
 }
 
-function compared(kind: RunFacts['kind'], comparisons: HarnessComparison[]): Finding | undefined {
+function comparisonHeadline(kind: RunFacts['kind'], comparisons: HarnessComparison[]): RunHeadline | undefined {
   const [only, ...others] = comparisons;
   if (!only) return undefined;
   if (others.length === 0) {
@@ -77,17 +77,17 @@ function compared(kind: RunFacts['kind'], comparisons: HarnessComparison[]): Fin
   return { headline: count(words.length, 'comparison'), tone: 'plain', howSure: `${capitalized(tallies.join('; '))}.` };
 }
 
-function evaluated(score: ScoreWithInterval): Finding {
+function evalHeadline(score: ScoreWithInterval): RunHeadline {
   const reward = hasPartialRewards(score) ? `, with a mean reward of ${formatReward(score.mean_reward)}` : '';
   return {
     headline: `${percent(score.rate)} of trials passed${reward}`,
     tone: 'plain',
-    howSure: `${trialsBehind(score)}. The 95% interval is ${percent(score.low)} to ${percent(score.high)}.`,
+    howSure: `${describePasses(score)}. The 95% interval is ${percent(score.low)} to ${percent(score.high)}.`,
   };
 }
 
-function evolved({ comparison, rounds, kept, goal }: RunFacts): Finding {
-  const untested = (howSure: string): Finding => ({ headline: 'Not known to be better', tone: 'warn', howSure });
+function evolveHeadline({ comparison, rounds, kept, goal }: RunFacts): RunHeadline {
+  const untested = (howSure: string): RunHeadline => ({ headline: 'Not known to be better', tone: 'warn', howSure });
   if (kept.length === 0 && !comparison?.interval) {
     const hasTried = rounds.some(({ changes }) => changes.length > 0);
     const howSure = hasTried ? 'No change was shown to be worth keeping.' : 'No change was tried.';
@@ -110,8 +110,8 @@ function evolved({ comparison, rounds, kept, goal }: RunFacts): Finding {
   return { headline, tone, howSure: `${capitalized(figures)}, ${basis}${doubt}` };
 }
 
-function headlineOf({ on, conclusion, cost }: FinalComparison, goal?: string): [string, Tone] {
-  const gain = (word: string): [string, Tone] => [
+function headlineOf({ on, conclusion, cost }: FinalComparison, goal?: string): [string, BadgeTone] {
+  const gain = (word: string): [string, BadgeTone] => [
     on === 'held_out' ? `The harness got ${word}` : `${capitalized(word)} on the training tasks`,
     'good',
   ];

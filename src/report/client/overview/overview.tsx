@@ -4,21 +4,21 @@ import { formatReward, hasPartialRewards } from '../../../workflows/words/scores
 import type { ReportData, RunFacts, TaskGrid } from '../../data.js';
 import { type Point, ScoreChart } from '../charts.js';
 import { Disclosure, Facts, Table } from '../widgets.js';
-import { compact, count, dollars, percent, spaced, trialsBehind } from '../words.js';
-import { Answer } from './answer.js';
+import { count, describePasses, formatCompact, formatDollarsOrUnknown, percent, spaced } from '../words.js';
+import { ResultCard } from './answer.js';
 import { ChangeTable } from './change-table.js';
 import { Comparisons } from './comparisons.js';
 import { Pruning } from './pruning.js';
 import { ScoreAgainstCost } from './score-against-cost.js';
 
 export function Overview({ report, run }: { report: ReportData; run: RunFacts }) {
-  const [sheet] = report.sheets;
+  const [grid] = report.sheets;
   const isEvolving = run.kind === 'evolve';
   return (
     <>
       <h1>{report.name}</h1>
       <p class="muted">{describeRun(report, run)}</p>
-      <Answer run={run} sheet={sheet} />
+      <ResultCard run={run} grid={grid} />
       {run.kind === 'prune' && <Pruning findings={run.findings} />}
       {run.comparisons && <Comparisons comparisons={run.comparisons} />}
       {isEvolving && (
@@ -28,8 +28,8 @@ export function Overview({ report, run }: { report: ReportData; run: RunFacts })
         </section>
       )}
       <div class="columns">
-        {isEvolving && sheet && <ScoreAgainstCost run={run} sheet={sheet} />}
-        {sheet && run.kind !== 'prune' && <Scores run={run} sheet={sheet} />}
+        {isEvolving && grid && <ScoreAgainstCost run={run} grid={grid} />}
+        {grid && run.kind !== 'prune' && <Scores run={run} grid={grid} />}
       </div>
       <div class="columns">
         <Spend run={run} />
@@ -46,18 +46,18 @@ function describeRun({ model }: ReportData, { kind, status, stop, rounds }: RunF
   return `${command} ${stop ? `Stopped after ${done}: ${stop}.` : 'Finished.'}`;
 }
 
-function Scores({ run, sheet }: { run: RunFacts; sheet: TaskGrid }) {
+function Scores({ run, grid }: { run: RunFacts; grid: TaskGrid }) {
   const isSeries = run.kind === 'evolve';
-  const scoreOf = (id?: string) => sheet.columns.find(({ harness }) => harness === id)?.score;
+  const scoreOf = (id?: string) => grid.columns.find(({ harness }) => harness === id)?.score;
   // Most rounds of mixtures end with no new harness, and repeating an older one's score would draw a false plateau.
-  const isMixed = sheet.columns.some(({ mixtures }) => mixtures);
+  const isMixed = grid.columns.some(({ mixtures }) => mixtures);
   const points: Point[] =
     isSeries && !isMixed
       ? [
           { label: 'Seed', score: scoreOf(run.seed) },
           ...run.rounds.map(({ iteration, result }) => ({ label: `Round ${iteration}`, score: scoreOf(result) })),
         ]
-      : sheet.columns.filter(({ isCandidate, mixtures }) => !isCandidate && !mixtures);
+      : grid.columns.filter(({ isCandidate, mixtures }) => !isCandidate && !mixtures);
   const unscored = points.filter(({ score }) => !score).map(({ label }) => label);
   const isPartial = hasPartialRewards(...points.map(({ score }) => score));
   const measures = isPartial ? 'Mean reward and pass rate' : 'Pass rate';
@@ -69,7 +69,7 @@ function Scores({ run, sheet }: { run: RunFacts; sheet: TaskGrid }) {
           <th scope="row">{label}</th>
           <td>{score ? percent(score.rate) : 'not scored'}</td>
           <td>{score && `${percent(score.low)} to ${percent(score.high)}`}</td>
-          <td>{score && trialsBehind(score)}</td>
+          <td>{score && describePasses(score)}</td>
           {isPartial && <td>{score && formatReward(score.mean_reward)}</td>}
         </tr>
       ))}
@@ -79,7 +79,7 @@ function Scores({ run, sheet }: { run: RunFacts; sheet: TaskGrid }) {
     <section class="card">
       <h2>
         {isSeries
-          ? `${measures}${isMixed ? '' : ' by round'}, on ${count(sheet.tasks.length, 'training task')}`
+          ? `${measures}${isMixed ? '' : ' by round'}, on ${count(grid.tasks.length, 'training task')}`
           : `${measures} by harness`}
       </h2>
       <ScoreChart points={points} isSeries={isSeries} />
@@ -115,9 +115,9 @@ function Spend({ run: { spending } }: { run: RunFacts }) {
           return (
             <tr key={role}>
               <th scope="row">{role}</th>
-              <td>{compact(totalTokens(usage))}</td>
+              <td>{formatCompact(totalTokens(usage))}</td>
               <td>{hits === null ? 'n/a' : percent(hits)}</td>
-              <td>{usage.cost_usd === null ? 'unknown' : dollars(usage.cost_usd)}</td>
+              <td>{usage.cost_usd === null ? 'unknown' : formatDollarsOrUnknown(usage.cost_usd)}</td>
             </tr>
           );
         })}

@@ -11,12 +11,12 @@ import {
   formatPartLocation,
   inShownOrder,
 } from '../../../workflows/experiments/prune/findings/text.js';
-import { describeTally, EffectCell, scalesOf } from '../effects.js';
-import { Linked } from '../prose.js';
+import { describeTally, EffectCell, effectColumnHeads } from '../effects.js';
+import { LinkedText } from '../prose.js';
 import { Badge, Disclosure, Notice, Table, useFirst } from '../widgets.js';
-import { spaced, type Tone } from '../words.js';
+import { type BadgeTone, spaced } from '../words.js';
 
-const TONES: Record<PartFinding['conclusion'], Tone> = {
+const TONES: Record<PartFinding['conclusion'], BadgeTone> = {
   helps: 'good',
   harms: 'bad',
   no_detectable_effect: 'plain',
@@ -29,7 +29,7 @@ export function Pruning({ findings }: { findings?: PruneFindings }) {
   if (!findings) return <Notice>The parts are still being measured. Their trials so far are under Tasks.</Notice>;
   const { outcome, lean } = findings;
   const reach = { score: plotHalfWidth(findings.parts, 'score'), cost: plotHalfWidth(findings.parts, 'cost') };
-  const scales = scalesOf(reach);
+  const scales = effectColumnHeads(reach);
   return (
     <section class="card">
       <h2>Parts</h2>
@@ -79,14 +79,14 @@ function Evidence({ part: { id, text, pointers = [], reason, kept_because, effec
         </blockquote>
       ))}
       <p>
-        <Linked text={`${reason} ${kept_because ?? ''}`} />
+        <LinkedText text={`${reason} ${kept_because ?? ''}`} />
       </p>
       <p>
         Passed with it: {describeTally(effect.trials_with)}. Without: {describeTally(effect.trials_without)}.
       </p>
       {traces.map((pair) => (
         <p key={pair.task}>
-          <Linked text={`With it: ${pair.with}${pair.without ? ` Without: ${pair.without}` : ''}`} />
+          <LinkedText text={`With it: ${pair.with}${pair.without ? ` Without: ${pair.without}` : ''}`} />
         </p>
       ))}
       <p class="muted">

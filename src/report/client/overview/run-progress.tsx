@@ -3,7 +3,7 @@ import type { Stage } from '../../../run/log/activity.js';
 import type { ReportProgress, RunFacts } from '../../data.js';
 import { useIsLive } from '../parts.js';
 import { Notice } from '../widgets.js';
-import { count, duration } from '../words.js';
+import { count, formatSeconds } from '../words.js';
 
 const TICK_MS = 1000;
 const DONE: Record<Stage['kind'], string> = { trials: 'trial', analysis: 'task', improvement: 'change' };
@@ -26,18 +26,20 @@ export function RunProgress({ run, progress }: { run: RunFacts; progress: Report
       {stage?.total !== undefined && <progress value={stage.done} max={stage.total} aria-label="Share of the stage" />}
       <p>
         {stage && describeStage(stage)}
-        {isTimed && stageSeconds >= 1 && ` · about ${duration(stageSeconds)} left`}
+        {isTimed && stageSeconds >= 1 && ` · about ${formatSeconds(stageSeconds)} left`}
       </p>
       {run.kind === 'evolve' && (
         <p>
           {rounds} of {count(iterations, 'round')} done.
-          {isTimed && runSeconds >= 1 && ` About ${duration(runSeconds)} left in all, if it spends all that it may.`}
+          {isTimed &&
+            runSeconds >= 1 &&
+            ` About ${formatSeconds(runSeconds)} left in all, if it spends all that it may.`}
         </p>
       )}
       {errors > 0 && <Notice tone="warn">{count(errors, 'trial')} could not be scored.</Notice>}
       {stopped && !isRunning && <Notice tone="bad">{stopped.message}</Notice>}
       {modelTrouble && <Notice tone="warn">The last model call failed: {modelTrouble}</Notice>}
-      <p class="muted small">Last active {idleSeconds < 10 ? 'just now' : `${duration(idleSeconds)} ago`}.</p>
+      <p class="muted small">Last active {idleSeconds < 10 ? 'just now' : `${formatSeconds(idleSeconds)} ago`}.</p>
     </aside>
   );
 }

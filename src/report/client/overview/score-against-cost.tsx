@@ -2,18 +2,18 @@ import { gridY, type PlotOptions, ruleX, ruleY, text } from '@observablehq/plot'
 import { type Interval, isBounded, withinScoreRange } from '../../../verdict/intervals.js';
 import type { RunFacts, TaskGrid } from '../../data.js';
 import { Chart, colourOf, signedTick } from '../charts.js';
-import { briefly } from '../effects.js';
-import { Legend, type Sign, signOf } from '../verdict-signs.js';
+import { formatShortInterval } from '../effects.js';
+import { Legend, type VerdictSign, verdictSign } from '../verdict-signs.js';
 
 /** With more, the labels would cover each other, and the final harness, as their sum, would dwarf them. */
 const MOST_LABELS = 10;
-const HARNESS: Sign = { sign: '■', word: 'a whole harness, against the seed', tone: 'plain' };
+const HARNESS: VerdictSign = { sign: '■', word: 'a whole harness, against the seed', tone: 'plain' };
 
-type Point = Sign & { label: string; score: Interval; cost: Interval };
+type Point = VerdictSign & { label: string; score: Interval; cost: Interval };
 
 /** What each change gains and what it adds to a trial's cost, beside the same of the final harness. */
-export function ScoreAgainstCost({ run, sheet }: { run: RunFacts; sheet: TaskGrid }) {
-  const points = pointsOf(run, sheet);
+export function ScoreAgainstCost({ run, grid }: { run: RunFacts; grid: TaskGrid }) {
+  const points = pointsOf(run, grid);
   if (points.length === 0) return null;
   const loose = points.filter(({ cost }) => !isBounded(cost));
   return (
@@ -35,7 +35,7 @@ function pointsOf({ rounds, comparison }: RunFacts, { columns }: TaskGrid): Poin
   // A policy that gives no effects of single changes scores the harness of every round instead.
   const parts =
     changes.length > 0
-      ? changes.map((change) => ({ ...signOf(change), label: change.change_id, ...change.effect }))
+      ? changes.map((change) => ({ ...verdictSign(change), label: change.change_id, ...change.effect }))
       : columns.map(({ label, againstSeed }) => ({ ...HARNESS, label, ...againstSeed }));
   const final = { ...HARNESS, label: 'Final', score: comparison?.interval, cost: comparison?.cost };
   return (changes.length < MOST_LABELS ? [...parts, final] : parts).flatMap(
@@ -91,7 +91,8 @@ function optionsOf(points: Point[]): PlotOptions {
         fill: colour,
         fontSize: 15,
         fontWeight: 700,
-        title: ({ label, word, score, cost }) => `${label}, ${word}: ${briefly(score)}, cost ${briefly(cost, '%')}`,
+        title: ({ label, word, score, cost }) =>
+          `${label}, ${word}: ${formatShortInterval(score)}, cost ${formatShortInterval(cost, '%')}`,
       }),
     ],
   };

@@ -1,7 +1,7 @@
 import type { TraceLink } from '../../../trace/link.js';
 import type { ReportData } from '../../data.js';
 import { hrefTo } from '../routes.js';
-import { trialAt, trialsOf } from '../trace/trials.js';
+import { trialAt, trialsByColumn } from '../trace/trials.js';
 
 /** Leads from a trial to its pair with one that ended the other way, if its task has one. */
 export function PairLink({ report, link }: { report: ReportData; link: TraceLink }) {
@@ -20,7 +20,7 @@ export function PairLink({ report, link }: { report: ReportData; link: TraceLink
 function counterpartOf(report: ReportData, link: TraceLink) {
   const status = trialAt(report, link)?.status;
   const opposite = status && { pass: 'fail', fail: 'pass', error: 'pass', unscored: undefined }[status];
-  const trials = trialsOf(report, link.task).flatMap(({ rollouts }, column) =>
+  const trials = trialsByColumn(report, link.task).flatMap(({ rollouts }, column) =>
     rollouts.map((each) => ({ ...each, column })),
   );
   const home = trials.find(({ harness, n }) => harness === link.harness && n === link.n)?.column ?? 0;

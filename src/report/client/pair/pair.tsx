@@ -3,27 +3,27 @@ import { toComparableTrace } from '../../../analysis/first-pass/course.js';
 import { compareTraces } from '../../../analysis/first-pass/parting.js';
 import { findLinks, formatLink, type TraceLink } from '../../../trace/link.js';
 import { DATA_PATHS, type ReportData, type TraceData } from '../../data.js';
-import { usePart } from '../parts.js';
+import { useData } from '../parts.js';
 import { useTaskName } from '../prose.js';
 import { hrefTo } from '../routes.js';
-import { Shortfall, Verifier } from '../trace/trace.js';
-import { trialAt, trialsOf } from '../trace/trials.js';
+import { MissingTraceNotice, VerifierOutput } from '../trace/trace.js';
+import { trialAt, trialsByColumn } from '../trace/trials.js';
 import { Badge } from '../widgets.js';
 import { capitalized, STATUSES } from '../words.js';
-import { describeParting, describeRest, namesOf } from './parting-words.js';
+import { describeDivergence, describeEarlierDifferences, trialNames } from './parting-words.js';
 import { PairRows, type Side } from './rows.js';
 
 /** Two trials, aligned. Steps in the links are ignored, as an older release may have chosen them by other rules. */
 export function PairPage({ report, ...given }: { report: ReportData; left: TraceLink; right: TraceLink }) {
   const left = { ...given.left, step: undefined };
   const right = { ...given.right, step: undefined };
-  const [one, other] = [usePart<TraceData>(DATA_PATHS.trace(left)), usePart<TraceData>(DATA_PATHS.trace(right))];
+  const [one, other] = [useData<TraceData>(DATA_PATHS.trace(left)), useData<TraceData>(DATA_PATHS.trace(right))];
   const [a, b] = [one.value?.trajectory, other.value?.trajectory];
   const comparison = useMemo(
     () => a && b && compareTraces(toComparableTrace(a.steps), toComparableTrace(b.steps)),
     [a, b],
   );
-  const names = namesOf([left, right].map((link) => trialAt(report, link)?.status));
+  const names = trialNames([left, right].map((link) => trialAt(report, link)?.status));
   const sides: Side[] | undefined = a &&
     b && [
       { link: left, trajectory: a, name: names[0] },
@@ -31,11 +31,11 @@ export function PairPage({ report, ...given }: { report: ReportData; left: Trace
     ];
   const notes = [
     left.harness !== right.harness && 'They come from different harnesses or batches.',
-    ...(comparison ? describeRest(comparison) : []),
+    ...(comparison ? describeEarlierDifferences(comparison) : []),
   ];
   const explanation = comparison && (
     <p class="parting">
-      {describeParting(comparison, names)} <span class="muted">{notes.filter(Boolean).join(' ')}</span>
+      {describeDivergence(comparison, names)} <span class="muted">{notes.filter(Boolean).join(' ')}</span>
     </p>
   );
   return (
@@ -46,13 +46,15 @@ export function PairPage({ report, ...given }: { report: ReportData; left: Trace
         <Head report={report} link={left} name={names[0]} hrefWith={(link) => hrefTo.pair(link, right)} />
         <Head report={report} link={right} name={names[1]} hrefWith={(link) => hrefTo.pair(left, link)} />
       </div>
-      <Shortfall report={report} part={one} link={left} />
-      <Shortfall report={report} part={other} link={right} />
+      <MissingTraceNotice report={report} loaded={one} link={left} />
+      <MissingTraceNotice report={report} loaded={other} link={right} />
       {sides && comparison && (
         <PairRows key={hrefTo.pair(left, right)} sides={sides} comparison={comparison} explanation={explanation} />
       )}
       <div class="pair">
-        {[one, other].map(({ value }, side) => (value ? <Verifier key={side} trace={value} /> : <div key={side} />))}
+        {[one, other].map(({ value }, side) =>
+          value ? <VerifierOutput key={side} trace={value} /> : <div key={side} />,
+        )}
       </div>
     </>
   );
@@ -68,7 +70,7 @@ interface HeadProps {
 
 function Head({ report, link, name, hrefWith }: HeadProps) {
   const trial = trialAt(report, link);
-  const trials = trialsOf(report, link.task).flatMap(({ label, rollouts }) =>
+  const trials = trialsByColumn(report, link.task).flatMap(({ label, rollouts }) =>
     rollouts.map((each) => ({ label, ...each })),
   );
   // A try by the Evolve Agent is in no column.

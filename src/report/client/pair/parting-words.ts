@@ -7,13 +7,13 @@ const NOTE_CHARS = 120;
 
 type Names = [string, string];
 
-export function namesOf(statuses: (TrialCellStatus | undefined)[]): Names {
+export function trialNames(statuses: (TrialCellStatus | undefined)[]): Names {
   if (statuses.join() === 'fail,pass') return ['failing trial', 'passing trial'];
   return statuses.join() === 'pass,fail' ? ['passing trial', 'failing trial'] : ['first trial', 'second trial'];
 }
 
 /** One sentence on where and how two trials first differ. */
-export function describeParting({ rows, divergence }: TraceComparison, names: Names): string {
+export function describeDivergence({ rows, divergence }: TraceComparison, names: Names): string {
   if (!divergence) return 'The two trials make the same calls and get the same results.';
   const [ours, theirs] = rows[divergence.row]?.turns ?? [];
   const where =
@@ -52,9 +52,9 @@ function describeDifference({ difference }: Divergence, names?: Names): string {
     }
     case 'call':
     case 'look': {
-      const [ours, theirs] = difference.moves.map((move) => move && quoted(move));
+      const [ours, theirs] = difference.moves.map((call) => call && quoted(call));
       if (ours === theirs) return `both call ${ours}, with different input`;
-      return clauses(difference.moves, (move, trial, only) => `${only}${trial} calls ${quoted(move)}`, ', and ');
+      return clauses(difference.moves, (call, trial, only) => `${only}${trial} calls ${quoted(call)}`, ', and ');
     }
     default:
       return names ? 'they are sent different messages' : 'only that trial is sent a message';
@@ -62,7 +62,7 @@ function describeDifference({ difference }: Divergence, names?: Names): string {
 }
 
 /** What differs before the parting, and does not count as one. */
-export function describeRest({ rows, divergence }: TraceComparison): string[] {
+export function describeEarlierDifferences({ rows, divergence }: TraceComparison): string[] {
   const earlier = rows.slice(0, divergence?.row);
   const hasPrompt = (role: string) =>
     earlier.some(({ turns, difference }) => difference?.kind === 'prompt' && turns.some((turn) => turn?.role === role));

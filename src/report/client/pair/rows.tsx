@@ -14,7 +14,7 @@ import { capitalized, count } from '../words.js';
 import { ComparedText } from './compared-text.js';
 
 /** Drawing every row of two long traces with little in common takes seconds. */
-const ROWS_AFTER_PARTING = 60;
+const ROWS_AFTER_DIVERGENCE = 60;
 
 export interface Side {
   link: TraceLink;
@@ -42,7 +42,7 @@ export function PairRows({ sides, comparison: { rows, divergence }, explanation 
   }
   const name = sides.map(({ link }) => formatLink(link)).join();
   const before = groups.findIndex(({ from }) => from === divergence?.row) + 1;
-  const [shown, more] = useFirst(name, groups, before + ROWS_AFTER_PARTING);
+  const [shown, more] = useFirst(name, groups, before + ROWS_AFTER_DIVERGENCE);
   useKey((key) => {
     const drawn = [...document.querySelectorAll<HTMLElement>('.pair.row')];
     reveal(drawn[stepAfterKey(key, drawn) ?? -1]);
@@ -75,11 +75,11 @@ const isAlike = ({ turns, difference }: ComparedRow) => !difference && turns.eve
 const isPrompt = ({ turns: [turn] }: ComparedRow) => turn?.role === 'prompt' || turn?.role === 'system prompt';
 
 function PairRow({ sides, row, heading }: { sides: Side[]; row: ComparedRow; heading: ComponentChildren }) {
-  const isParting = Boolean(heading);
+  const isDivergence = Boolean(heading);
   const { turns, difference } = row;
   const steps = sides.map(({ trajectory }, side) => trajectory.steps[(turns[side]?.step ?? 0) - 1]);
-  const pairs = textPairs(sides, row, isParting);
-  const isCause = isParting || difference?.kind === 'middleware';
+  const pairs = textPairs(sides, row, isDivergence);
+  const isCause = isDivergence || difference?.kind === 'middleware';
   const drawOn = (side: number) => (piece: StepText) => {
     const at = pairs.findIndex((pair) => pair[side]?.of === piece.of);
     const isProse = piece.of === steps[side] && steps[side]?.source === 'agent';
@@ -88,7 +88,7 @@ function PairRow({ sides, row, heading }: { sides: Side[]; row: ComparedRow; hea
     return <ComparedText name={`text ${at}`} kind={piece.kind} texts={texts} side={side} />;
   };
   return (
-    <div class="pair row" aria-current={isParting ? 'step' : undefined} tabIndex={-1}>
+    <div class="pair row" aria-current={isDivergence ? 'step' : undefined} tabIndex={-1}>
       {heading}
       {sides.map(({ link, trajectory, name }, side) => {
         const [step, number] = [steps[side], turns[side]?.step];
@@ -115,39 +115,43 @@ function PairRow({ sides, row, heading }: { sides: Side[]; row: ComparedRow; hea
 type Text = Omit<StepText, 'kind'>;
 
 /** The texts of a row that are worth comparing line by line. */
-function textPairs(sides: Side[], { turns, difference }: ComparedRow, isParting: boolean): Text[][] {
+function textPairs(sides: Side[], { turns, difference }: ComparedRow, isDivergence: boolean): Text[][] {
   const steps = sides.flatMap(({ trajectory }, side) => trajectory.steps[(turns[side]?.step ?? 0) - 1] ?? []);
   if (!difference || steps.length < 2) return [];
-  const callOf = (move: ComparableCall, side: number) =>
-    steps[side]?.tool_calls?.[callsOfStep(turns[side]).indexOf(move)];
-  const inputIn = (move: ComparableCall, side: number) => {
-    const call = callOf(move, side);
+  const callOf = (compared: ComparableCall, side: number) =>
+    steps[side]?.tool_calls?.[callsOfStep(turns[side]).indexOf(compared)];
+  const inputIn = (compared: ComparableCall, side: number) => {
+    const call = callOf(compared, side);
     return call ? { of: call, text: inputOf(call) } : [];
   };
-  const resultIn = (move: ComparableCall, side: number) => {
+  const resultIn = (compared: ComparableCall, side: number) => {
     const results = steps[side]?.observation?.results ?? [];
     const answer = (id?: string) => results.find(({ source_call_id }) => source_call_id === id);
     // A terminal agent gets one screen for all the calls of a step.
-    const result = answer(callOf(move, side)?.tool_call_id) ?? answer(undefined);
+    const result = answer(callOf(compared, side)?.tool_call_id) ?? answer(undefined);
     return result ? { of: result, text: result.content || '(empty)' } : [];
   };
-  const variants = variantsIn(turns, isParting);
+  const variants = variantsIn(turns, isDivergence);
   return [
     steps.flatMap((step) => (step.source === 'agent' ? [] : { of: step, text: step.message })),
-    ...variants.map((moves) => moves.flatMap(inputIn)),
+    ...variants.map((calls) => calls.flatMap(inputIn)),
     ...[...sameCalls(turns), ...variants]
-      .filter((moves) => !isSameResult(...moves))
-      .map((moves) => moves.flatMap(resultIn)),
+      .filter((calls) => !isSameResult(...calls))
+      .map((calls) => calls.flatMap(resultIn)),
   ].filter((pair) => pair.length === 2);
 }
 
 /** Calls that differ, but have the same purpose: they write the same file, or stand in each other's place at the parting. */
-function variantsIn(turns: AlignedRow, isParting: boolean): [ComparableCall, ComparableCall][] {
+function variantsIn(turns: AlignedRow, isDivergence: boolean): [ComparableCall, ComparableCall][] {
   const same = sameCalls(turns).flat();
-  const [ours = [], theirs = []] = turns.map((turn) => callsOfStep(turn).filter((move) => !same.includes(move)));
-  return ours.flatMap((move, index): [ComparableCall, ComparableCall][] => {
+  const [ours = [], theirs = []] = turns.map((turn) =>
+    callsOfStep(turn).filter((compared) => !same.includes(compared)),
+  );
+  return ours.flatMap((compared, index): [ComparableCall, ComparableCall][] => {
     const other = theirs[index];
-    if (other?.action.tool !== move.action.tool) return [];
-    return isParting || move.action.writes.some((file) => other.action.writes.includes(file)) ? [[move, other]] : [];
+    if (other?.action.tool !== compared.action.tool) return [];
+    return isDivergence || compared.action.writes.some((file) => other.action.writes.includes(file))
+      ? [[compared, other]]
+      : [];
   });
 }

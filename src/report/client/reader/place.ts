@@ -3,7 +3,7 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { recall, remember } from './memory.js';
 
-interface Place {
+interface ScrollPosition {
   /** Left and top: of the page, then of each part that scrolls by itself. */
   offsets: [number, number][];
   /** Among the elements that can have the focus. */
@@ -37,7 +37,7 @@ export function useVisit(): string {
     const arrive = () => {
       if (hasArrived || isLoading()) return;
       hasArrived = true;
-      const place = recall<Place>(`place ${visit}`);
+      const place = recall<ScrollPosition>(`place ${visit}`);
       if (place) restore(place);
       else start();
     };
@@ -58,14 +58,14 @@ export function useVisit(): string {
   return visit;
 }
 
-function measure(): Place {
+function measure(): ScrollPosition {
   return {
     offsets: scrollers().map(({ scrollLeft, scrollTop }) => [scrollLeft, scrollTop]),
     focus: focusables().indexOf(document.activeElement as HTMLElement),
   };
 }
 
-function restore({ offsets, focus }: Place): void {
+function restore({ offsets, focus }: ScrollPosition): void {
   (focusables()[focus] ?? all('main')[0])?.focus({ preventScroll: true });
   for (const [index, scroller] of scrollers().entries()) scroller.scrollTo(...(offsets[index] ?? [0, 0]));
 }

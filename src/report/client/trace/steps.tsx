@@ -1,8 +1,8 @@
 import type { ComponentChildren } from 'preact';
 import { traceActions } from '../../../analysis/first-pass/actions.js';
 import type { Step, Trajectory } from '../../../trace/atif.js';
-import { Badge, Disclosure, Folded } from '../widgets.js';
-import { compact, count, duration } from '../words.js';
+import { Badge, Disclosure, FoldedText } from '../widgets.js';
+import { count, formatCompact, formatSeconds } from '../words.js';
 
 type Call = NonNullable<Step['tool_calls']>[number];
 type Result = NonNullable<Step['observation']>['results'][number];
@@ -33,14 +33,14 @@ export const hasError = ({ observation }: Step) => observation?.results.some(({ 
 export const hasMiddleware = ({ extra }: Step) => Boolean(extra?.middleware || extra?.interventions?.length);
 
 /** For a narrow list: a command, or else the tool and the telling end of what it was given. */
-export function gistOf(step: Step): string {
+export function stepSummary(step: Step): string {
   const [action] = traceActions([step]);
   if (!action) return `${authorOf(step)}: ${step.message}`.slice(0, 80);
   const subject = Object.values(action.arguments).find((value) => typeof value === 'string') ?? '';
   return (action.command || `${action.tool} ${subject.replace(/^\/\S*\/(?=[^\s/]+$)/, '')}`).slice(0, 80);
 }
 
-export const drawFolded: Draw = ({ text, kind }) => <Folded text={text} kind={kind} />;
+export const drawFolded: Draw = ({ text, kind }) => <FoldedText text={text} kind={kind} />;
 
 export function StepView({ step, number, within, href, isTarget, draw = drawFolded }: StepProps) {
   const { message, reasoning_content: reasoning, tool_calls: calls = [], metrics } = step;
@@ -61,11 +61,11 @@ export function StepView({ step, number, within, href, isTarget, draw = drawFold
         <strong>{authorOf(step)}</strong>
         {metrics?.prompt_tokens !== undefined && (
           <span>
-            {compact(metrics.prompt_tokens)} tokens in, {compact(metrics.completion_tokens ?? 0)} out
+            {formatCompact(metrics.prompt_tokens)} tokens in, {formatCompact(metrics.completion_tokens ?? 0)} out
           </span>
         )}
       </header>
-      {reasoning && <Folded text={reasoning} kind="message reasoning" />}
+      {reasoning && <FoldedText text={reasoning} kind="message reasoning" />}
       {message && draw({ of: step, text: message, kind: 'message' })}
       {calls.map((call, index) => (
         <div key={index} class="call">
@@ -114,11 +114,11 @@ function ResultView({ result, within, draw }: { result: Result; within: Trajecto
   return (
     <>
       {nested?.map((trajectory) => (
-        <SubAgent key={trajectory.trajectory_id} trajectory={trajectory} />
+        <SubAgentSteps key={trajectory.trajectory_id} trajectory={trajectory} />
       ))}
       <p class="label">
         {extra.is_error ? <Badge word="error" tone="bad" /> : 'Result'}
-        {extra.duration_ms !== undefined && ` · ${duration(extra.duration_ms / 1000)}`}
+        {extra.duration_ms !== undefined && ` · ${formatSeconds(extra.duration_ms / 1000)}`}
         {extra.images?.map((image) => ` · image: ${image}`)}
       </p>
       {draw({ of: result, text: content || '(empty)', kind: extra.is_error ? 'output failed' : 'output' })}
@@ -126,7 +126,7 @@ function ResultView({ result, within, draw }: { result: Result; within: Trajecto
   );
 }
 
-export function SubAgent({ trajectory }: { trajectory: Trajectory }) {
+export function SubAgentSteps({ trajectory }: { trajectory: Trajectory }) {
   const { agent, steps } = trajectory;
   return (
     <Disclosure
@@ -159,7 +159,7 @@ export function UncalledSubAgents({
       {nested
         .filter(({ trajectory_id: id = '' }) => !called.includes(id))
         .map((each, index) => (
-          <SubAgent key={index} trajectory={each} />
+          <SubAgentSteps key={index} trajectory={each} />
         ))}
     </>
   );

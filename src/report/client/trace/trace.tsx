@@ -5,22 +5,22 @@ import { formatLink, type TraceLink } from '../../../trace/link.js';
 import { usageOfTrace } from '../../../trace/usage.js';
 import { DATA_PATHS, type ReportData, type TraceData } from '../../data.js';
 import { PairLink } from '../pair/link.js';
-import { isFile, type Part, usePart } from '../parts.js';
-import { Linked, useTaskName } from '../prose.js';
+import { isFile, type Loaded, useData } from '../parts.js';
+import { LinkedText, useTaskName } from '../prose.js';
 import { Section } from '../reader/opened.js';
 import { reveal } from '../reader/place.js';
 import { hrefTo } from '../routes.js';
-import { Badge, Folded, Loading, Mark, Notice } from '../widgets.js';
+import { Badge, FoldedText, Loading, Notice, TrialSquare } from '../widgets.js';
 import { count, NO_VERDICT, STATUSES, spaced } from '../words.js';
 import { stepAfterKey, useKey } from './step-keys.js';
-import { gistOf, hasError, hasMiddleware, StepView, UncalledSubAgents } from './steps.js';
-import { trialAt, trialsOf } from './trials.js';
+import { hasError, hasMiddleware, StepView, stepSummary, UncalledSubAgents } from './steps.js';
+import { trialAt, trialsByColumn } from './trials.js';
 
 export function TracePage({ report, link }: { report: ReportData; link: TraceLink }) {
-  const part = usePart<TraceData>(DATA_PATHS.trace(link));
-  const trace = part.value;
+  const loaded = useData<TraceData>(DATA_PATHS.trace(link));
+  const trace = loaded.value;
   const name = useTaskName(link.task);
-  const groups = trialsOf(report, link.task);
+  const groups = trialsByColumn(report, link.task);
   const { status, mixture } = trialAt(report, link) ?? {};
   return (
     <>
@@ -35,18 +35,22 @@ export function TracePage({ report, link }: { report: ReportData; link: TraceLin
           <span key={harness} class="group">
             {label}{' '}
             {rollouts.map((each) => (
-              <Mark key={formatLink(each)} {...each} isCurrent={each.harness === link.harness && each.n === link.n} />
+              <TrialSquare
+                key={formatLink(each)}
+                {...each}
+                isCurrent={each.harness === link.harness && each.n === link.n}
+              />
             ))}
           </span>
         ))}
         <PairLink report={report} link={link} />
       </div>
       {status === 'unscored' && <Notice tone="warn">{NO_VERDICT}</Notice>}
-      <Shortfall part={part} link={link} report={report} />
+      <MissingTraceNotice loaded={loaded} link={link} report={report} />
       {trace?.trajectory ? (
-        <Reader key={DATA_PATHS.trace(link)} link={link} trace={trace} trajectory={trace.trajectory} />
+        <TraceSteps key={DATA_PATHS.trace(link)} link={link} trace={trace} trajectory={trace.trajectory} />
       ) : (
-        trace && <Verifier trace={trace} />
+        trace && <VerifierOutput trace={trace} />
       )}
     </>
   );
@@ -63,8 +67,16 @@ function describeTrace({ result, trajectory }: TraceData): string {
 }
 
 /** Why a trace, or the step that was asked for, is not on show. */
-export function Shortfall({ part, link, report }: { part: Part<TraceData>; link: TraceLink; report: ReportData }) {
-  const { isLoading, value: trace, error = trace?.problem } = part;
+export function MissingTraceNotice({
+  loaded,
+  link,
+  report,
+}: {
+  loaded: Loaded<TraceData>;
+  link: TraceLink;
+  report: ReportData;
+}) {
+  const { isLoading, value: trace, error = trace?.problem } = loaded;
   if (isLoading) return <Loading />;
   if (error) return <Notice tone="bad">{error}</Notice>;
   if (!trace) {
@@ -85,7 +97,7 @@ export function Shortfall({ part, link, report }: { part: Part<TraceData>; link:
   );
 }
 
-function Reader({ link, trace, trajectory }: { link: TraceLink; trace: TraceData; trajectory: Trajectory }) {
+function TraceSteps({ link, trace, trajectory }: { link: TraceLink; trace: TraceData; trajectory: Trajectory }) {
   const { steps } = trajectory;
   const frame = useRef<HTMLDivElement>(null);
   const hrefOf = (step: number) => hrefTo.trace({ ...link, step });
@@ -115,7 +127,7 @@ function Reader({ link, trace, trajectory }: { link: TraceLink; trace: TraceData
       <div class="steps">
         {views.map((view, index) => (index + 1 === link.step ? viewOf(index, true) : view))}
         <UncalledSubAgents trajectory={trajectory} />
-        <Verifier trace={trace} />
+        <VerifierOutput trace={trace} />
       </div>
       <nav class="side outline" aria-label="Steps">
         <header class="heading">
@@ -138,7 +150,7 @@ function Reader({ link, trace, trajectory }: { link: TraceLink; trace: TraceData
             aria-current={index + 1 === link.step}
           >
             <b>{index + 1}</b> {hasError(step) && '✕ '}
-            {gistOf(step)}
+            {stepSummary(step)}
           </a>
         ))}
       </nav>
@@ -146,7 +158,7 @@ function Reader({ link, trace, trajectory }: { link: TraceLink; trace: TraceData
   );
 }
 
-export function Verifier({ trace: { result, verifierLog } }: { trace: TraceData }) {
+export function VerifierOutput({ trace: { result, verifierLog } }: { trace: TraceData }) {
   return (
     <section class="step verifier" aria-label="Verifier" tabIndex={-1}>
       <header>
@@ -155,10 +167,10 @@ export function Verifier({ trace: { result, verifierLog } }: { trace: TraceData 
       </header>
       {result?.reason && (
         <p>
-          <Linked text={result.reason} />
+          <LinkedText text={result.reason} />
         </p>
       )}
-      {verifierLog.trim() ? <Folded text={verifierLog} kind="output" /> : <p class="muted">There is no output.</p>}
+      {verifierLog.trim() ? <FoldedText text={verifierLog} kind="output" /> : <p class="muted">There is no output.</p>}
     </section>
   );
 }

@@ -3,17 +3,17 @@ import type { ReportData } from '../../data.js';
 import { mixtureName } from '../words.js';
 
 /** The task's trials in each column that has some. */
-export function trialsOf({ sheets }: ReportData, task: string) {
+export function trialsByColumn({ sheets }: ReportData, task: string) {
   return sheets.flatMap(({ title, tasks, columns }, index) => {
     const row = tasks.findIndex(({ slug }) => slug === task);
     return columns.flatMap(({ harness, label, cells, ...column }) => {
-      const rollouts = (cells[row] ?? []).map((rollout) => ({
+      const trials = (cells[row] ?? []).map((trial) => ({
         harness,
         task,
-        mixture: mixtureName(column, rollout.harness),
-        ...rollout,
+        mixture: mixtureName(column, trial.harness),
+        ...trial,
       }));
-      return rollouts.length > 0 ? { harness, label: index > 0 ? `${title}: ${label}` : label, rollouts } : [];
+      return trials.length > 0 ? { harness, label: index > 0 ? `${title}: ${label}` : label, rollouts: trials } : [];
     });
   });
 }
@@ -22,7 +22,7 @@ export function trialsOf({ sheets }: ReportData, task: string) {
 export function trialAt(report: ReportData, { harness, task, n }: TraceLink) {
   const tries = (report.run?.tries ?? []).filter((each) => each.task === task);
   const mixture = 'a try by the Evolve Agent, which counts for no verdict';
-  return [...trialsOf(report, task), { label: 'Try', rollouts: tries.map((each) => ({ ...each, mixture })) }]
-    .flatMap(({ label, rollouts }) => rollouts.map((rollout) => ({ label, ...rollout })))
+  return [...trialsByColumn(report, task), { label: 'Try', rollouts: tries.map((each) => ({ ...each, mixture })) }]
+    .flatMap(({ label, rollouts: trials }) => trials.map((trial) => ({ label, ...trial })))
     .find((each) => each.harness === harness && each.n === n);
 }
