@@ -12,7 +12,7 @@ import { profileSchema } from '../dist/harness/profiles/profiles.js';
 import { runFormat } from '../dist/run/state.js';
 import { META_SCHEMA } from '../dist/support/schema.js';
 import { newCompiler, prebuiltPath } from '../dist/support/validators.js';
-import { trajectoryFormat } from '../dist/trace/atif.js';
+import { trajectoryFormat } from '../dist/trace/trace.js';
 
 const FORMATS = [
   analysisFormat,

@@ -10,7 +10,7 @@ import { renderPrompt } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
 import { count, fenced, listSome, oneLine } from '../support/text.js';
 import type { WarningCode } from '../support/warning.js';
-import type { Trajectory } from '../trace/atif.js';
+import type { Trajectory } from '../trace/trace.js';
 import { ChangeLog, type ChangeLogOptions, MAX_CHANGES_PER_ROUND } from './change-log.js';
 import { WorkspaceDraft } from './draft.js';
 import { editingTools, readingTools } from './file-tools.js';

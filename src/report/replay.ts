@@ -12,10 +12,10 @@ import { displayPath, ifPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
 import { didYouMean, listSome, oneLine, printable } from '../support/text.js';
 import type { Warn } from '../support/warning.js';
-import type { Trajectory } from '../trace/atif.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
-import { readTrace } from '../trace/readers/read.js';
+import { readTrace } from '../trace/read/read.js';
 import type { TraceResult } from '../trace/source.js';
+import type { Trajectory } from '../trace/trace.js';
 import {
   findRunOrAnalysis,
   type RunOrAnalysis,

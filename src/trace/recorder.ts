@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
 import { aheVersion } from '../support/version.js';
-import { MIDDLEWARE_CONDUCTS, type MiddlewareConduct, type Step, type Trajectory } from './atif.js';
+import { MIDDLEWARE_CONDUCTS, type MiddlewareConduct, type Step, type Trajectory } from './trace.js';
 import { usageOfTrace } from './usage.js';
 
 /** Builds an agent's trace and runtime log as it works, so that both survive however it ends. */

@@ -1,5 +1,5 @@
 import { clip, oneLine } from '../support/text.js';
-import type { Step } from './atif.js';
+import type { Step } from './trace.js';
 
 const OUTLINE_FIELD_CHARS = 110;
 const OUTLINE_LINE_CHARS = 400;

@@ -1,6 +1,6 @@
 import { TRIAL_STATUSES } from '../support/events.js';
-import type { Trajectory } from './atif.js';
 import type { TraceLink } from './link.js';
+import type { Trajectory } from './trace.js';
 
 /** A trace file on its own comes with no verdict, and is `unscored`. */
 export const TRACE_STATUSES = [...TRIAL_STATUSES, 'unscored'] as const;

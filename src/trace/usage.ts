@@ -1,5 +1,5 @@
 import { sumUsage, totalTokens, type Usage } from '../support/usage.js';
-import type { Trajectory } from './atif.js';
+import type { Trajectory } from './trace.js';
 
 /** The totals that a trace states, which include its sub-agents'. */
 export function usageOfTrace({ final_metrics: totals = {} }: Trajectory): Usage {

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { isFinishing, traceActions } from '../../src/analysis/first-pass/actions.js';
 import { scrubFinding } from '../../src/analysis/first-pass/observation.js';
-import { FAILURE, SUBMIT } from '../trace/agent-logs.js';
+import { FAILURE, SUBMIT } from '../trace/formats/agent-logs.js';
 
 const callOf = (function_name: string, args: Record<string, unknown>) => ({
   tool_call_id: 'c',

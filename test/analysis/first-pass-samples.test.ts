@@ -2,7 +2,7 @@ import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { inspectTrial } from '../../src/analysis/first-pass/inspect.js';
 import { scrubAll } from '../../src/support/secrets.js';
-import { readTrace } from '../../src/trace/readers/read.js';
+import { readTrace } from '../../src/trace/read/read.js';
 import { renderStep } from '../../src/trace/render.js';
 
 const samples = process.env.AHE_SAMPLES ?? '';

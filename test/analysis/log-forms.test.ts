@@ -8,8 +8,8 @@ import { analysisTotals } from '../../src/analysis/record.js';
 import { discoverTrials } from '../../src/analysis/sources/discover.js';
 import { folderWith } from '../sandbox/fixtures.js';
 import { ENCODINGS } from '../support/encodings.js';
-import { pretty } from '../trace/agent-logs.js';
-import { atif, CHAT, jsonl } from '../trace/formats.js';
+import { pretty } from '../trace/formats/agent-logs.js';
+import { atif, CHAT, jsonl } from '../trace/formats/samples.js';
 
 const TIME = '2026-01-01T00:00:00Z';
 

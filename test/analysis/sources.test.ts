@@ -6,7 +6,7 @@ import { InputError } from '../../src/support/errors.js';
 import { findLinks, formatLink } from '../../src/trace/link.js';
 import { samplesFor } from '../dataset/samples.js';
 import { folderWith } from '../sandbox/fixtures.js';
-import { atif, CHAT, CLAUDE, codex, EVERY_FORMAT, jsonl, sidechain } from '../trace/formats.js';
+import { atif, CHAT, CLAUDE, codex, EVERY_FORMAT, jsonl, sidechain } from '../trace/formats/samples.js';
 
 const samples = samplesFor('the listing of sample traces');
 const json = JSON.stringify;

@@ -6,10 +6,10 @@ import { analysisFormat, analysisTotals } from '../../src/analysis/record.js';
 import { discoverTrials } from '../../src/analysis/sources/discover.js';
 import { renderAnalysis } from '../../src/cli/render/analysis.js';
 import { NO_USAGE } from '../../src/support/usage.js';
-import { trajectoryFormat } from '../../src/trace/atif.js';
+import { trajectoryFormat } from '../../src/trace/trace.js';
 import { folderWith } from '../sandbox/fixtures.js';
-import { AGENT_LOGS } from '../trace/agent-logs.js';
-import { atif, CHAT, jsonl } from '../trace/formats.js';
+import { AGENT_LOGS } from '../trace/formats/agent-logs.js';
+import { atif, CHAT, jsonl } from '../trace/formats/samples.js';
 
 const json = JSON.stringify;
 const at = (minute: number) => new Date(Date.UTC(2026, 0, 1, 0, minute)).toISOString();

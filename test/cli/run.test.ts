@@ -7,7 +7,7 @@ import { callTool, type ScriptReply, textsOf } from '../../src/demo/scripted-mod
 import { assetPath, readAsset } from '../../src/support/assets.js';
 import { Schema } from '../../src/support/schema.js';
 import { shellQuote } from '../../src/support/text.js';
-import { trajectoryFormat } from '../../src/trace/atif.js';
+import { trajectoryFormat } from '../../src/trace/trace.js';
 import { answer, serve, sse, stream } from '../model/server.js';
 import { isRunning } from '../sandbox/fixtures.js';
 import { hasBackend } from '../support/engines.js';

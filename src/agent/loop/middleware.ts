@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CodeOrigin } from '../../harness/load/bindings.js';
-import type { MiddlewareConduct } from '../../trace/atif.js';
 import type { Recorder } from '../../trace/recorder.js';
+import type { MiddlewareConduct } from '../../trace/trace.js';
 import type {
   CallChoice,
   CallModel,

@@ -1,9 +1,9 @@
 import { ToolError } from '../../agent/tools/tools.js';
 import { findLinkCandidates, type OpenTrace, type TraceReader } from '../../evaluation/store/trace-reader.js';
 import { bullets, oneLine } from '../../support/text.js';
-import type { Step, Trajectory } from '../../trace/atif.js';
 import { formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
+import type { Step, Trajectory } from '../../trace/trace.js';
 import { type BlamedRule, mayHaveFailed, type TaskDiagnosis } from '../record.js';
 import { containsQuote } from './quotes.js';
 import type { TrialRules } from './rules.js';

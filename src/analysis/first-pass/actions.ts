@@ -1,6 +1,6 @@
 import { shellWord } from '../../support/text.js';
-import type { Step } from '../../trace/atif.js';
 import { parseSweAgentAction, SWE_AGENT_TOOL_ERROR } from '../../trace/swe-agent-actions.js';
+import type { Step } from '../../trace/trace.js';
 import { commandsInCode } from './code-mode.js';
 import { splitScreenByCommand } from './screen.js';
 import { type ActionBehaviour, type ActionEffect, patchedFiles, scriptBehaviour } from './shell.js';

@@ -1,4 +1,4 @@
-import type { Step } from '../../trace/atif.js';
+import type { Step } from '../../trace/trace.js';
 import { actionSignature, type TraceAction, traceActions } from './actions.js';
 import { normalizeLines, normalizeSignature } from './noise.js';
 import { scriptCommands } from './shell.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Step } from '../../trace/atif.js';
+import type { Step } from '../../trace/trace.js';
 import { actionSignature, filesChanged, isFinishing, type TraceAction } from './actions.js';
 import { errorLine, failedTestsLine, failureLine } from './failure.js';
 import { withEditLabel, withFailureLabel } from './naming.js';

@@ -1,5 +1,5 @@
-import type { Trajectory } from '../../trace/atif.js';
 import type { TraceResult } from '../../trace/source.js';
+import type { Trajectory } from '../../trace/trace.js';
 import { usageOfTrace } from '../../trace/usage.js';
 import type { TrialAnalysis } from '../record.js';
 import { type TraceAction, traceActions } from './actions.js';

@@ -1,4 +1,4 @@
-import type { Step } from '../../trace/atif.js';
+import type { Step } from '../../trace/trace.js';
 import { actionSignature, filesChanged, outputEdges, type TraceAction } from './actions.js';
 import { errorLine, hasFailed } from './failure.js';
 import { withShortLabel } from './naming.js';

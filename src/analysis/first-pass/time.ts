@@ -1,4 +1,4 @@
-import type { Step } from '../../trace/atif.js';
+import type { Step } from '../../trace/trace.js';
 import type { TrialAnalysis } from '../record.js';
 import { outputEdges, type TraceAction } from './actions.js';
 import { awaitedAction, withShortLabel } from './naming.js';

@@ -1,7 +1,7 @@
 // Where a rollout's time went. Traces give only one moment for each step, and for some calls how long they took.
 
-import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/atif.js';
 import type { TraceResult } from '../../trace/source.js';
+import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/trace.js';
 import type { TraceAction } from './actions.js';
 
 /** These agents stamp a step when its commands have ended. The others do so before its calls begin. */

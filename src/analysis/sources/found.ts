@@ -1,9 +1,9 @@
 import { type Dirent, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
-import type { Trajectory } from '../../trace/atif.js';
-import { asUnreadableFault } from '../../trace/readers/file.js';
+import { asUnreadableFault } from '../../trace/files/files.js';
 import type { TraceResult } from '../../trace/source.js';
+import type { Trajectory } from '../../trace/trace.js';
 import type { TrialSet } from '../corpus.js';
 import type { SkippedInputCounter } from './left-out.js';
 

@@ -1,6 +1,6 @@
 import type { Usage } from '../../support/usage.js';
-import { UNKNOWN_USAGE, withStatedUsage } from '../../trace/readers/totals.js';
-import { asAmount, asCount, asObject, type StepMetrics } from '../../trace/readers/values.js';
+import { UNKNOWN_USAGE, withStatedUsage } from '../../trace/builder/totals.js';
+import { asAmount, asCount, asObject, type StepMetrics } from '../../trace/builder/values.js';
 
 /** What the `agent_result` of a trial, or of one of its steps, states. Adapters put 0 or null for what they lack. */
 export function statedUsage(agentResult: unknown): StepMetrics | undefined {

@@ -1,5 +1,5 @@
 import { count } from '../../support/text.js';
-import { type UnsupportedFormat, unsupportedFault } from '../../trace/readers/unsupported.js';
+import { type UnsupportedFormat, unsupportedFault } from '../../trace/read/unsupported.js';
 import type { SkippedInputs } from '../record.js';
 
 /** Counts what is passed over, though nothing is wrong with it. */

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { TRIAL_STATUSES } from '../../support/events.js';
-import { traceFault } from '../../trace/readers/file.js';
-import { mayHoldTraces } from '../../trace/readers/listing.js';
-import { asCount, asString, type JsonObject } from '../../trace/readers/values.js';
+import { asCount, asString, type JsonObject } from '../../trace/builder/values.js';
+import { traceFault } from '../../trace/files/files.js';
+import { mayHoldTraces } from '../../trace/read/listing.js';
 import { type FoundTrial, type OnDamage, reportingDamage, sortedEntries } from './found.js';
 import { type HarborTrial, harborTrial } from './harbor.js';
 import { readTrialRecord, readVerifierLog } from './trial-files.js';

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { decodeText } from '../../support/files.js';
-import { parsePartialJson, sniffFile, type TraceFormatName } from '../../trace/readers/detect.js';
-import { traceFault } from '../../trace/readers/file.js';
-import { findTraceFormat } from '../../trace/readers/formats.js';
-import { readTraceBytes } from '../../trace/readers/listing.js';
-import { asObject, asObjects, asString } from '../../trace/readers/values.js';
+import { asObject, asObjects, asString } from '../../trace/builder/values.js';
+import { traceFault } from '../../trace/files/files.js';
+import { findTraceFormat } from '../../trace/formats/registry.js';
+import { parsePartialJson, sniffFile, type TraceFormatName } from '../../trace/read/detect.js';
+import { readTraceBytes } from '../../trace/read/listing.js';
 import { reportingDamage, type TraceSearch } from './found.js';
 
 /** A file with such a name is a trace even if it is past telling by its content. */

@@ -1,19 +1,19 @@
 import { lstatSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
-import type { Trajectory } from '../../trace/atif.js';
-import { withDamage } from '../../trace/readers/builder.js';
-import { OUTPUT_FILE } from '../../trace/readers/detect.js';
-import { asUnreadableFault } from '../../trace/readers/file.js';
-import { findTraceFormat, TRACE_FORMATS } from '../../trace/readers/formats.js';
-import { joinTraces } from '../../trace/readers/join.js';
-import { mayHoldTraces } from '../../trace/readers/listing.js';
-import { readTrace } from '../../trace/readers/read.js';
+import { withDamage } from '../../trace/builder/builder.js';
+import { asUnreadableFault } from '../../trace/files/files.js';
+import { findTraceFormat, TRACE_FORMATS } from '../../trace/formats/registry.js';
+import { OUTPUT_FILE } from '../../trace/read/detect.js';
+import { mayHoldTraces } from '../../trace/read/listing.js';
+import { readTrace } from '../../trace/read/read.js';
+import type { Trajectory } from '../../trace/trace.js';
 import { usageOfTrace } from '../../trace/usage.js';
 import { listFilesBelow, type TraceSearch } from './found.js';
 import { SkippedInputCounter } from './left-out.js';
-import { openSessionLog } from './session-logs.js';
-import { listSessions } from './sessions.js';
+import { joinTraces } from './sessions/join.js';
+import { openSessionLog } from './sessions/session-logs.js';
+import { listSessions } from './sessions/sessions.js';
 import { type TraceFile, traceFilesAmong } from './trace-files.js';
 
 /** Skills and plugins are installed beside an agent's logs, and may bring examples of traces. */

@@ -2,7 +2,7 @@ import type { Replay } from '../../report/replay.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
-import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/atif.js';
+import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/trace.js';
 import { usageOfTrace } from '../../trace/usage.js';
 import { formatDuration } from '../terminal/progress.js';
 import type { Line, Tone } from '../terminal/terminal.js';

@@ -4,7 +4,7 @@ import type { Outline } from '../../harness/harness.js';
 import { membersOf } from '../../harness/parts/members/members.js';
 import type { HarnessPart } from '../../harness/parts/part.js';
 import { estimateTextTokens } from '../../model/usage/usage.js';
-import type { Trajectory } from '../../trace/atif.js';
+import type { Trajectory } from '../../trace/trace.js';
 
 /** By id, as a mean over the calls of these traces. */
 export function tokensAddedBy(

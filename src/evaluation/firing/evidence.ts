@@ -1,4 +1,4 @@
-import type { MiddlewareConduct, Step, Trajectory } from '../../trace/atif.js';
+import type { MiddlewareConduct, Step, Trajectory } from '../../trace/trace.js';
 
 /** Whether a trace shows that something was used. Nothing, if it cannot tell. */
 export type UsageCheck = (evidence: TraceEvidence) => boolean | undefined;

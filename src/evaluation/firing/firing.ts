@@ -11,7 +11,7 @@ import { cliFactsOf, type TraceFacts } from '../../harness/profiles/cli-facts.js
 import { blocksActions } from '../../harness/protect/guards.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { inputFaultOf } from '../../support/errors.js';
-import type { Trajectory } from '../../trace/atif.js';
+import type { Trajectory } from '../../trace/trace.js';
 import { builtInBlockCheck, builtInUsageCheck } from './built-in-agent.js';
 import { TraceEvidence, type UsageCheck } from './evidence.js';
 import { externalUsageCheck } from './external-agent.js';

@@ -15,9 +15,9 @@ import { Schema } from '../../support/schema.js';
 import { redact } from '../../support/secrets.js';
 import { slugOf } from '../../support/slug.js';
 import { usageSchema } from '../../support/usage.js';
-import { type Trajectory, trajectoryFormat } from '../../trace/atif.js';
 import type { TraceLink } from '../../trace/link.js';
 import type { TraceSource } from '../../trace/source.js';
+import { type Trajectory, trajectoryFormat } from '../../trace/trace.js';
 import { ERROR_CAUSES, type FinishedTrial } from '../trial/trial.js';
 
 const text = { type: 'string' } as const;

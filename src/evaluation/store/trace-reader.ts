@@ -2,10 +2,10 @@ import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js'
 import { InputError } from '../../support/errors.js';
 import { scrub, scrubAll } from '../../support/secrets.js';
 import { clip, oneLine, printable } from '../../support/text.js';
-import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/atif.js';
 import { findLinks, formatLink, NOTES_HARNESS, type TraceLink } from '../../trace/link.js';
 import { outlineStep, outlineSteps, renderStep } from '../../trace/render.js';
 import type { TraceResult, TraceSource } from '../../trace/source.js';
+import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/trace.js';
 
 const PAGE_CHARS = 16_000;
 const TRACES_KEPT_OPEN = 6;

@@ -9,8 +9,8 @@ import { changedFiles } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
 import { clip, count, fenced, listSome, oneLine, printable } from '../../support/text.js';
 import { totalTokens } from '../../support/usage.js';
-import type { Trajectory } from '../../trace/atif.js';
 import { formatLink } from '../../trace/link.js';
+import type { Trajectory } from '../../trace/trace.js';
 import { maskSecrets } from '../mask.js';
 
 const REASON_CHARS = 600;

@@ -10,7 +10,7 @@ import { changedFiles, harnessId, type Snapshot } from '../../harness/snapshot.j
 import { renderPrompt } from '../../support/assets.js';
 import { slugOf } from '../../support/slug.js';
 import { count, listSome } from '../../support/text.js';
-import type { Trajectory } from '../../trace/atif.js';
+import type { Trajectory } from '../../trace/trace.js';
 import type { ChangeLog } from '../change-log.js';
 import type { TryLimits } from './limits.js';
 import { describeCommandResult, describeFiring, describeTry } from './results.js';

@@ -7,8 +7,8 @@ import { lockRun } from '../../run/lock.js';
 import { FORMAT_VERSION, readStored, toJson } from '../../support/files.js';
 import { endLastLine } from '../../support/last-line.js';
 import { redact } from '../../support/secrets.js';
-import { trajectoryFormat } from '../../trace/atif.js';
 import { Recorder } from '../../trace/recorder.js';
+import { trajectoryFormat } from '../../trace/trace.js';
 import { CONVERSATION_FILE, type Conversation, readConversation } from './conversation.js';
 
 const TRACE_FILE = 'trajectory.json';

@@ -3,7 +3,7 @@ import { stringify } from 'yaml';
 import { loadHarness } from '../../../src/agent/agent.js';
 import { ModelError } from '../../../src/model/model.js';
 import { deferred } from '../../../src/support/waiting.js';
-import { findSubAgentTrace } from '../../../src/trace/atif.js';
+import { findSubAgentTrace } from '../../../src/trace/trace.js';
 import {
   call,
   INSTRUCTION,

@@ -6,7 +6,7 @@ import { tokensAddedBy } from '../../../src/evaluation/firing/added-tokens.js';
 import { hasFired, triggerOf } from '../../../src/evaluation/firing/firing.js';
 import { splitHarness } from '../../../src/harness/parts/parts.js';
 import { fileText } from '../../../src/harness/snapshot.js';
-import { trajectoryFormat } from '../../../src/trace/atif.js';
+import { trajectoryFormat } from '../../../src/trace/trace.js';
 import { checkoutWith } from '../../agent/checkout-task.js';
 import { call, registering, say, shell, useTrials, withMiddleware, withProbe } from '../../agent/fixtures.js';
 import { playing, use, useExternalTrials } from '../../external/fixtures.js';

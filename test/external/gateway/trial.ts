@@ -3,8 +3,8 @@ import { createServer } from 'node:net';
 import { Duplex } from 'node:stream';
 import { Allowance } from '../../../src/agent/loop/allowance.js';
 import { openGateway } from '../../../src/external/gateway/gateway.js';
-import { trajectoryFormat } from '../../../src/trace/atif.js';
 import { Recorder } from '../../../src/trace/recorder.js';
+import { trajectoryFormat } from '../../../src/trace/trace.js';
 import { serve } from '../../model/server.js';
 
 export const PRICE = { input: 10, cachedInput: 1, output: 100 };

@@ -3,7 +3,7 @@ import type { Api, CompletionRequest, ModelMessage, ModelTool } from '../../../m
 import { toolCallOfItem } from '../../../model/protocols/responses-reader.js';
 import { argumentsText } from '../../../model/protocols/tool-calls.js';
 import { estimateInputTokens, TOKENS_PER_IMAGE } from '../../../model/usage/usage.js';
-import { readCodexOutput } from '../../../trace/readers/codex.js';
+import { readCodexOutput } from '../../../trace/formats/codex.js';
 import { ATTACHMENT, type Transcript, type TranscriptEntry } from './entries.js';
 import { geminiTranscript } from './gemini.js';
 

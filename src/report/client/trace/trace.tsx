@@ -1,7 +1,7 @@
 import { useMemo, useRef } from 'preact/hooks';
 import { describeUsage, totalTokens } from '../../../support/usage.js';
-import type { Trajectory } from '../../../trace/atif.js';
 import { formatLink, type TraceLink } from '../../../trace/link.js';
+import type { Trajectory } from '../../../trace/trace.js';
 import { usageOfTrace } from '../../../trace/usage.js';
 import { DATA_PATHS, type ReportData, type TraceData } from '../../data.js';
 import { PairLink } from '../pair/link.js';
