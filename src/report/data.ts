@@ -1,7 +1,7 @@
 // What the pages are given. It is all that the client knows of a run.
 
+import type { findingCounts } from '../analysis/digest/summary.js';
 import type { Analysis } from '../analysis/record.js';
-import type { findingCounts } from '../analysis/summary.js';
 import type { Change } from '../harness/manifest/manifest.js';
 import type { EvidenceInRound } from '../run/judging/evidence.js';
 import type { RunActivity, Stage } from '../run/log/activity.js';

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { leftOutLines } from '../analysis/left-out.js';
+import { leftOutLines } from '../analysis/digest/left-out.js';
+import { analysisCaveats, analysisHeadline, findingCounts } from '../analysis/digest/summary.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat, analysisTotals } from '../analysis/record.js';
-import { analysisCaveats, analysisHeadline, findingCounts } from '../analysis/summary.js';
 import { roundName } from '../run/state.js';
 import { readStored, readTextIfPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';

@@ -1,8 +1,8 @@
 import { getEncoding } from 'js-tiktoken';
 import { describe, expect, it } from 'vitest';
-import { analyzeTrials } from '../../src/analysis/analyze.js';
-import { renderDetail } from '../../src/analysis/detail.js';
-import { renderOverview } from '../../src/analysis/overview.js';
+import { analyzeTrials } from '../../src/analysis/analysis.js';
+import { renderDetail } from '../../src/analysis/digest/detail.js';
+import { renderOverview } from '../../src/analysis/digest/overview.js';
 import { rankPatterns } from '../../src/analysis/patterns.js';
 import { sha256 } from '../../src/support/files.js';
 import { slugOf } from '../../src/support/slug.js';

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { discoverTrials } from '../../src/analysis/sources/discover.js';
+import { discoverTrials } from '../../src/analysis/sources/sources.js';
 import { serveSite } from '../../src/report/server.js';
 import { openSite } from '../../src/report/site.js';
 import { pairedScoresOf } from '../../src/run/trials/paired-scores.js';

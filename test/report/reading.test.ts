@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { renderOverview } from '../../src/analysis/overview.js';
+import { renderOverview } from '../../src/analysis/digest/overview.js';
 import { go, inChromium, openReport, sample, sees } from './chromium.js';
 import { put, writeMixedRun } from './sample-run.js';
 

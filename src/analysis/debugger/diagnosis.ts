@@ -5,7 +5,7 @@ import { renderPrompt } from '../../support/assets.js';
 import { bullets, clip, fenced, oneLine } from '../../support/text.js';
 import { findLinks, formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
-import { describeFinding } from '../detail.js';
+import { describeFinding } from '../digest/detail.js';
 import {
   mayHaveFailed,
   type TaskAnalysis,
@@ -15,10 +15,10 @@ import {
 } from '../record.js';
 import { ClaimChecker, type SubmittedDiagnosis } from './claims.js';
 import { withoutCliContext } from './cli-context.js';
+import type { DebuggerContext } from './context.js';
 import { describeHarness } from './harness.js';
 import { stepsBeforeReply } from './rule-files.js';
 import { TrialRules } from './rules.js';
-import type { DebuggerContext } from './setting.js';
 import { answerCache, collectSubmission, componentAtFault, type Submission, textField } from './submission.js';
 
 const MOST_FAILURES_SHOWN = 3;

@@ -2,13 +2,13 @@ import type { FromSchema } from 'json-schema-to-ts';
 import { TraceReader } from '../../evaluation/store/trace-reader.js';
 import { renderPrompt } from '../../support/assets.js';
 import { listSome, oneLine } from '../../support/text.js';
-import { describeBlamedRule } from '../blamed-rules.js';
+import { describeBlamedRule } from '../digest/blamed-rules.js';
 import { type DiagnosisGroup, knownPatterns } from '../patterns.js';
 import type { Analysis, TaskAnalysis } from '../record.js';
 import { ClaimChecker } from './claims.js';
+import { type DebuggerContext, textScaleFor } from './context.js';
 import { describeHarness } from './harness.js';
 import { TrialRules } from './rules.js';
-import { type DebuggerContext, textScaleFor } from './setting.js';
 import { answerCache, collectSubmission, componentAtFault, textField } from './submission.js';
 
 const TASKS_IN_A_BATCH = 60;

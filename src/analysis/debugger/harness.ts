@@ -1,7 +1,7 @@
 import { renderPrompt } from '../../support/assets.js';
 import { oneLine } from '../../support/text.js';
+import type { DebuggerContext } from './context.js';
 import type { TrialRules } from './rules.js';
-import type { DebuggerContext } from './setting.js';
 
 const LIST_CHARS = 2000;
 

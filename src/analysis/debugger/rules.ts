@@ -4,9 +4,9 @@ import type { Outline } from '../../harness/harness.js';
 import { clip, fenced, listSome } from '../../support/text.js';
 import { formatLink } from '../../trace/link.js';
 import { mayHaveFailed } from '../record.js';
+import type { DebuggerContext } from './context.js';
 import { lineOfQuote } from './quotes.js';
 import { LOADING_ORDER, type RuleFile, ruleFilesOfHarness, ruleFilesOfTrace } from './rule-files.js';
-import type { DebuggerContext } from './setting.js';
 
 /** About 12,000 tokens: a fifth of an ample window, which leaves the default budget about ten calls. */
 const RULES_CHARS = 48_000;

@@ -6,7 +6,7 @@ import { renderPrompt } from '../../support/assets.js';
 import { FORMAT_VERSION, readStored, sha256, writeJson } from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
 import { scrubAll } from '../../support/secrets.js';
-import { type DebuggerContext, textScaleFor } from './setting.js';
+import { type DebuggerContext, textScaleFor } from './context.js';
 
 export const textField = (description: string, maxLength = 1500) =>
   ({ type: 'string', minLength: 1, maxLength, description }) as const;

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import type { Step } from '../../trace/trace.js';
-import { actionSignature, filesChanged, isFinishing, type TraceAction } from './actions.js';
-import { errorLine, failedTestsLine, failureLine } from './failure.js';
-import { withEditLabel, withFailureLabel } from './naming.js';
-import type { RawFinding } from './observation.js';
-import { type ActionEffect, filesWrittenAfterLastRun, isRun, scriptCommands } from './shell.js';
+import { actionSignature, filesChanged, isFinishing, type TraceAction } from '../actions/actions.js';
+import { errorLine, failedTestsLine, failureLine } from '../actions/failure.js';
+import { withEditLabel, withFailureLabel } from '../actions/labels.js';
+import { type ActionEffect, filesWrittenAfterLastRun, isRun, scriptCommands } from '../actions/shell.js';
+import type { RawFinding } from './raw-finding.js';
 
 const NEEDS_NO_CHECK = /^\/(var\/)?tmp\/|\.(md|mdx|rst|txt|adoc)$|(^|\/)(README|LICENSE|CHANGELOG|\.gitignore)$/i;
 const CODE = /\.(py|[cm]?[jt]sx?|go|rs|c|cc|cpp|h|hpp|java|kt|cs|rb|php|pl|sh|lua|swift|scala|hs|ml|r|sql)$/i;

@@ -3,13 +3,13 @@ import { scrub } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
 import { NO_USAGE } from '../../support/usage.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';
-import type { TrialSet } from '../corpus.js';
+import { traceActions } from '../actions/actions.js';
+import { type ComparableTrace, toComparableTrace } from '../comparison/comparable.js';
+import { commonLeadingActs, findDivergence } from '../comparison/comparison.js';
 import { TASK_OUTCOMES, type TaskAnalysis, type TrialAnalysis } from '../record.js';
-import { traceActions } from './actions.js';
-import { verifierFailures } from './assertions.js';
-import { type ComparableTrace, toComparableTrace } from './course.js';
-import { inspectTrial } from './inspect.js';
-import { commonLeadingActs, findDivergence } from './parting.js';
+import type { TrialSet } from '../trial-set.js';
+import { inspectTrial } from './inspect-trial.js';
+import { verifierFailures } from './verifier-failures.js';
 
 /** Of each outcome, in one task. */
 const MOST_COMPARED = 8;

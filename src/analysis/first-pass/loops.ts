@@ -1,9 +1,9 @@
 import type { Step } from '../../trace/trace.js';
-import { actionSignature, filesChanged, outputEdges, type TraceAction } from './actions.js';
-import { errorLine, hasFailed } from './failure.js';
-import { withShortLabel } from './naming.js';
-import type { RawFinding } from './observation.js';
-import { isRun } from './shell.js';
+import { actionSignature, filesChanged, outputEdges, type TraceAction } from '../actions/actions.js';
+import { errorLine, hasFailed } from '../actions/failure.js';
+import { withShortLabel } from '../actions/labels.js';
+import { isRun } from '../actions/shell.js';
+import type { RawFinding } from './raw-finding.js';
 
 const FAILING_REPEATS = 3;
 const IDLE_REPEATS = 4;

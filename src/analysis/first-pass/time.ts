@@ -1,8 +1,8 @@
 import type { Step } from '../../trace/trace.js';
+import { outputEdges, type TraceAction } from '../actions/actions.js';
+import { awaitedAction, withShortLabel } from '../actions/labels.js';
 import type { TrialAnalysis } from '../record.js';
-import { outputEdges, type TraceAction } from './actions.js';
-import { awaitedAction, withShortLabel } from './naming.js';
-import type { RawFinding } from './observation.js';
+import type { RawFinding } from './raw-finding.js';
 import type { StepSpan, TimedCall, Timeline } from './timeline.js';
 
 const LIMITS = new Map([

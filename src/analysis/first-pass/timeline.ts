@@ -2,7 +2,7 @@
 
 import type { TraceResult } from '../../trace/source.js';
 import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/trace.js';
-import type { TraceAction } from './actions.js';
+import type { TraceAction } from '../actions/actions.js';
 
 /** These agents stamp a step when its commands have ended. The others do so before its calls begin. */
 const STAMPS_AFTERWARDS = /^terminus/i;

@@ -1,8 +1,8 @@
-import { outputEdges, outputTail, type TraceAction } from './actions.js';
-import { exceptionIn } from './failure.js';
-import { awaitedAction, withShortLabel } from './naming.js';
-import type { RawFinding } from './observation.js';
-import { scriptCommands } from './shell.js';
+import { outputEdges, outputTail, type TraceAction } from '../actions/actions.js';
+import { exceptionIn } from '../actions/failure.js';
+import { awaitedAction, withShortLabel } from '../actions/labels.js';
+import { scriptCommands } from '../actions/shell.js';
+import type { RawFinding } from './raw-finding.js';
 
 const FLOOD_CHARS = 40_000;
 /** A file that is read on purpose may well be long. */

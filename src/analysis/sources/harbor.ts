@@ -8,11 +8,11 @@ import { asId, asObject, asObjects, asString, type JsonObject } from '../../trac
 import type { TraceResult } from '../../trace/source.js';
 import type { Trajectory } from '../../trace/trace.js';
 import { sumStatedUsage, usageOfTrace } from '../../trace/usage.js';
-import { type FoundTrial, sortedEntries } from './found.js';
 import { statedUsage, usageOfTrial } from './harbor-usage.js';
-import type { SkippedInputCounter } from './left-out.js';
+import { type FoundTrial, sortedEntries } from './search.js';
 import { joinTraces } from './sessions/join.js';
 import { markResumed } from './sessions/mark-copies.js';
+import type { SkippedInputCounter } from './skipped.js';
 import { readVerifierLog } from './trial-files.js';
 import { readHarborTrace } from './trial-trace.js';
 

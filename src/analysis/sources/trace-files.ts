@@ -5,7 +5,7 @@ import { traceFault } from '../../trace/files/files.js';
 import { findTraceFormat } from '../../trace/formats/registry.js';
 import { parsePartialJson, sniffFile, type TraceFormatName } from '../../trace/read/detect.js';
 import { readTraceBytes } from '../../trace/read/listing.js';
-import { reportingDamage, type TraceSearch } from './found.js';
+import { reportingDamage, type TraceSearch } from './search.js';
 
 /** A file with such a name is a trace even if it is past telling by its content. */
 const NAMED_AS_TRACE = /^(trajectory|rollout-.*|nexau_in_memory_tracer(\.cleaned)?)\.jsonl?$|\.atif(-e)?\.jsonl$/;

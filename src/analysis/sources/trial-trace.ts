@@ -9,11 +9,11 @@ import { mayHoldTraces } from '../../trace/read/listing.js';
 import { readTrace } from '../../trace/read/read.js';
 import type { Trajectory } from '../../trace/trace.js';
 import { usageOfTrace } from '../../trace/usage.js';
-import { listFilesBelow, type TraceSearch } from './found.js';
-import { SkippedInputCounter } from './left-out.js';
+import { listFilesBelow, type TraceSearch } from './search.js';
 import { joinTraces } from './sessions/join.js';
 import { openSessionLog } from './sessions/session-logs.js';
 import { listSessions } from './sessions/sessions.js';
+import { SkippedInputCounter } from './skipped.js';
 import { type TraceFile, traceFilesAmong } from './trace-files.js';
 
 /** Skills and plugins are installed beside an agent's logs, and may bring examples of traces. */

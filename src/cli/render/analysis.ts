@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { leftOutLines } from '../../analysis/left-out.js';
+import { leftOutLines } from '../../analysis/digest/left-out.js';
+import { analysisHeadline } from '../../analysis/digest/summary.js';
 import { analysisTotals } from '../../analysis/record.js';
-import { analysisHeadline } from '../../analysis/summary.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';

@@ -1,5 +1,5 @@
 import { type ComponentChildren, toChildArray } from 'preact';
-import { TERMINAL_CODES } from '../../analysis/first-pass/noise.js';
+import { TERMINAL_CODES } from '../../analysis/comparison/normalize.js';
 import type { TrialsScore } from '../../evaluation/store/results.js';
 import type { TraceLink } from '../../trace/link.js';
 import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';

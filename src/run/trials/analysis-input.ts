@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
-import type { TrialSet } from '../../analysis/corpus.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
+import type { TrialSet } from '../../analysis/trial-set.js';
 import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
 import type { Outline } from '../../harness/harness.js';
 import { InputError } from '../../support/errors.js';

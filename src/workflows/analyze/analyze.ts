@@ -1,11 +1,11 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { analyzeTrials, writeDigests } from '../../analysis/analyze.js';
-import type { TrialSet } from '../../analysis/corpus.js';
-import type { DebuggerOptions } from '../../analysis/debugger/consult.js';
-import { firstFewLines } from '../../analysis/left-out.js';
+import { analyzeTrials, writeDigests } from '../../analysis/analysis.js';
+import type { DebuggerOptions } from '../../analysis/debugger/debugger.js';
+import { firstFewLines } from '../../analysis/digest/left-out.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat, analysisTotals } from '../../analysis/record.js';
-import { discoverTrials } from '../../analysis/sources/discover.js';
+import { discoverTrials } from '../../analysis/sources/sources.js';
+import type { TrialSet } from '../../analysis/trial-set.js';
 import type { Config } from '../../config/config.js';
 import type { CommandContext } from '../../run/preflight/preflight.js';
 import { InputError } from '../../support/errors.js';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
-import { discoverTrials } from '../../analysis/sources/discover.js';
+import { discoverTrials } from '../../analysis/sources/sources.js';
 import type { Config } from '../../config/config.js';
 import { listRuns, Run, requireRun } from '../../run/run.js';
 import { InputError } from '../../support/errors.js';

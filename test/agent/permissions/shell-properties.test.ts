@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { scriptBehaviour } from '../../../src/analysis/first-pass/shell.js';
+import { scriptBehaviour } from '../../../src/analysis/actions/shell.js';
 import { expandWord } from '../../../src/sandbox/local/dockerfile/words.js';
 import { MarkReader } from '../../../src/sandbox/shell/marks.js';
 import { shellQuote, shellWord } from '../../../src/support/text.js';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { traceActions } from '../../../src/analysis/first-pass/actions.js';
-import { inspectTrial } from '../../../src/analysis/first-pass/inspect.js';
+import { traceActions } from '../../../src/analysis/actions/actions.js';
+import { inspectTrial } from '../../../src/analysis/first-pass/inspect-trial.js';
 import { stream } from '../../model/server.js';
 import { anthropicWire, callItem, chatWire, responsesWire, WIRES } from '../../model/wires.js';
 import { openServed } from './trial.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { traceActions } from '../../../src/analysis/first-pass/actions.js';
+import { traceActions } from '../../../src/analysis/actions/actions.js';
 import { answer, reset, stream } from '../../model/server.js';
 import { candidate, geminiWire as wire } from '../../model/wires.js';
 import { openServed, question } from './trial.js';

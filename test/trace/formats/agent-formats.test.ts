@@ -1,9 +1,9 @@
 import { symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { filesChanged, traceActions } from '../../../src/analysis/first-pass/actions.js';
-import { inspectTrial } from '../../../src/analysis/first-pass/inspect.js';
-import { discoverTrials } from '../../../src/analysis/sources/discover.js';
+import { filesChanged, traceActions } from '../../../src/analysis/actions/actions.js';
+import { inspectTrial } from '../../../src/analysis/first-pass/inspect-trial.js';
+import { discoverTrials } from '../../../src/analysis/sources/sources.js';
 import { InputError } from '../../../src/support/errors.js';
 import { parseJsonValues } from '../../../src/trace/files/files.js';
 import { traceFromValues } from '../../../src/trace/read/read.js';

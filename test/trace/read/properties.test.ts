@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { verifierFailures } from '../../../src/analysis/first-pass/assertions.js';
+import { verifierFailures } from '../../../src/analysis/first-pass/verifier-failures.js';
 import { InputError } from '../../../src/support/errors.js';
 import { redact, redactBytes } from '../../../src/support/secrets.js';
 import { readTrace } from '../../../src/trace/read/read.js';

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
-import { discoverTrials } from '../../../src/analysis/sources/discover.js';
+import { discoverTrials } from '../../../src/analysis/sources/sources.js';
 import { folderWith } from '../../sandbox/fixtures.js';
 import { CHAT, jsonl } from '../formats/samples.js';
 

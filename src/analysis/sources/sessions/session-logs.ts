@@ -5,7 +5,7 @@ import { readByteRange } from '../../../trace/files/files.js';
 import type { SessionIdentity } from '../../../trace/formats/format.js';
 import { findTraceFormat } from '../../../trace/formats/registry.js';
 import { detectFormat, parsePartialJson } from '../../../trace/read/detect.js';
-import { listFilesBelow, reportingDamage } from '../found.js';
+import { listFilesBelow, reportingDamage } from '../search.js';
 
 /** Room for two of Codex's headings, each of which holds its instructions. */
 const HEAD_BYTES = 2 ** 17;

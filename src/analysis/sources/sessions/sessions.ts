@@ -5,7 +5,7 @@ import { isInside } from '../../../support/files.js';
 import { findTraceFormat } from '../../../trace/formats/registry.js';
 import { NO_STEPS, readTrace } from '../../../trace/read/read.js';
 import type { Trajectory } from '../../../trace/trace.js';
-import type { TraceSearch } from '../found.js';
+import type { TraceSearch } from '../search.js';
 import { findCopies } from './copies.js';
 import { fingerprintSession, type SessionFingerprint } from './fingerprint.js';
 import { markCopies } from './mark-copies.js';

@@ -1,4 +1,4 @@
-import { patternsNoLongerSeen } from '../../../analysis/gone.js';
+import { patternsNoLongerSeen } from '../../../analysis/digest/former-patterns.js';
 import type { Analysis, Pattern, TaskAnalysis } from '../../../analysis/record.js';
 import { findLinks } from '../../../trace/link.js';
 import { DATA_PATHS, type Digest, type DigestSummary, type ReportData } from '../../data.js';

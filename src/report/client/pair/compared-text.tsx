@@ -1,6 +1,6 @@
 import { diffArrays, diffWordsWithSpace } from 'diff';
 import { useMemo } from 'preact/hooks';
-import { normalizeLine, normalizeSignature, outputLines } from '../../../analysis/first-pass/noise.js';
+import { normalizeLine, normalizeSignature, outputLines } from '../../../analysis/comparison/normalize.js';
 import { useOpen } from '../reader/opened.js';
 import { capitalized, count } from '../words.js';
 

@@ -1,6 +1,6 @@
 import { useMemo } from 'preact/hooks';
-import { toComparableTrace } from '../../../analysis/first-pass/course.js';
-import { compareTraces } from '../../../analysis/first-pass/parting.js';
+import { toComparableTrace } from '../../../analysis/comparison/comparable.js';
+import { compareTraces } from '../../../analysis/comparison/comparison.js';
 import { findLinks, formatLink, type TraceLink } from '../../../trace/link.js';
 import { DATA_PATHS, type ReportData, type TraceData } from '../../data.js';
 import { useData } from '../parts.js';

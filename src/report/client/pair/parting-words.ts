@@ -1,5 +1,5 @@
-import type { ComparableCall } from '../../../analysis/first-pass/course.js';
-import type { Divergence, TraceComparison } from '../../../analysis/first-pass/parting.js';
+import type { ComparableCall } from '../../../analysis/comparison/comparable.js';
+import type { Divergence, TraceComparison } from '../../../analysis/comparison/comparison.js';
 import type { TrialCellStatus } from '../../data.js';
 
 const LABEL_CHARS = 60;

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
-import type { AlignedRow } from '../../../analysis/first-pass/alignment.js';
-import { type ComparableCall, callsOfStep } from '../../../analysis/first-pass/course.js';
-import { isSameResult, sameCalls, type TraceComparison } from '../../../analysis/first-pass/parting.js';
+import type { AlignedRow } from '../../../analysis/comparison/alignment.js';
+import { type ComparableCall, callsOfStep } from '../../../analysis/comparison/comparable.js';
+import { isSameResult, sameCalls, type TraceComparison } from '../../../analysis/comparison/comparison.js';
 import { formatLink, type TraceLink } from '../../../trace/link.js';
 import type { Trajectory } from '../../../trace/trace.js';
 import { Section } from '../reader/opened.js';

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import { traceActions } from '../../../analysis/first-pass/actions.js';
+import { traceActions } from '../../../analysis/actions/actions.js';
 import type { Step, Trajectory } from '../../../trace/trace.js';
 import { Badge, Disclosure, FoldedText } from '../widgets.js';
 import { count, formatCompact, formatSeconds } from '../words.js';

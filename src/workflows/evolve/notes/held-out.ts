@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { renderDetail } from '../../../analysis/detail.js';
-import { QUOTES_ARE_DATA_NOTE } from '../../../analysis/markdown.js';
-import { renderOverview } from '../../../analysis/overview.js';
+import { renderDetail } from '../../../analysis/digest/detail.js';
+import { QUOTES_ARE_DATA_NOTE } from '../../../analysis/digest/markdown.js';
+import { renderOverview } from '../../../analysis/digest/overview.js';
 import { ANALYSIS_FILE, analysisFormat, DETAILS_FOLDER } from '../../../analysis/record.js';
 import { analysisWithoutTasks } from '../../../analysis/without-tasks.js';
 import type { Task } from '../../../dataset/task/task.js';

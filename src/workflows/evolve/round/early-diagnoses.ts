@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { diagnoseAhead } from '../../../analysis/analyze.js';
+import { diagnoseAhead } from '../../../analysis/analysis.js';
 import type { BatchOptions } from '../../../evaluation/evaluation.js';
 import { byTask } from '../../../evaluation/store/results.js';
 import type { TrialResult } from '../../../evaluation/store/store.js';

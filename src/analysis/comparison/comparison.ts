@@ -1,0 +1,148 @@
+import { type AlignedRow, alignSteps } from './alignment.js';
+import {
+  type ComparableCall,
+  type ComparableStep,
+  type ComparableTrace,
+  callsOfStep,
+  type MiddlewareAct,
+} from './comparable.js';
+import { normalizeLines } from './normalize.js';
+
+/** They print in the order that the file system happens to give. */
+const LISTING = /^(find|grep|rg|fd|glob|list|search)/i;
+const INSTALLING = /\b(install|update)\b/;
+
+/** What each trial has in a row that the other does not. */
+type Both<T> = [T | undefined, T | undefined];
+
+export type StepDifference =
+  | { kind: 'middleware'; marks: Both<MiddlewareAct> }
+  | { kind: 'result'; moves: [ComparableCall, ComparableCall] }
+  | { kind: 'call' | 'look'; moves: Both<ComparableCall> }
+  | { kind: 'message' | 'prompt' };
+
+export interface Divergence {
+  row: number;
+  difference: StepDifference;
+  /** In each trial. One that has no step in the row gives its next, or else its last. */
+  steps: [number, number];
+}
+
+export interface TraceComparison {
+  rows: { turns: AlignedRow; difference?: StepDifference }[];
+  divergence?: Divergence;
+}
+
+export function compareTraces(a: ComparableTrace, b: ComparableTrace): TraceComparison {
+  const [aligned, differenceIn] = [alignSteps(a, b), differenceFinder(a, b)];
+  return {
+    rows: aligned.map((steps) => ({ turns: steps, difference: differenceIn(steps) })),
+    divergence: findDivergence(a, b, aligned),
+  };
+}
+
+/** Two trials seldom look around in the same order, so different looks are the parting only if nothing else differs. */
+export function findDivergence(
+  a: ComparableTrace,
+  b: ComparableTrace,
+  rows = alignSteps(a, b),
+): Divergence | undefined {
+  const differenceIn = differenceFinder(a, b);
+  // An outside agent's hook speaks as the user. Where both trials have messages, they are a conversation's wording.
+  const isConversation = [a, b].every((course) => course.some(({ role }) => role === 'message'));
+  let minor: Divergence | undefined;
+  for (const [row, steps] of rows.entries()) {
+    const difference = differenceIn(steps);
+    if (!difference || difference.kind === 'prompt') continue;
+    const stepIn = (side: 0 | 1, { length }: ComparableTrace) =>
+      rows.slice(row).find((later) => later[side])?.[side]?.step ?? length;
+    const divergence = (): Divergence => ({ row, difference, steps: [stepIn(0, a), stepIn(1, b)] });
+    if (difference.kind !== 'look' && !(difference.kind === 'message' && isConversation)) return divergence();
+    minor ??= divergence();
+  }
+  return minor;
+}
+
+function differenceFinder(a: ComparableTrace, b: ComparableTrace): (steps: AlignedRow) => StepDifference | undefined {
+  const shared = new Map(commonLeadingActs(a, b).flatMap((pair) => pair.map((call) => [call, pair] as const)));
+  const middlewareKeys = [a, b].map(
+    (course) => new Set(course.flatMap(({ marks: acts }) => acts.map(({ key }) => key))),
+  );
+  return (steps) =>
+    middlewareIn(steps, middlewareKeys) ??
+    resultIn(steps, shared) ??
+    callIn(steps, 'call', (call) => call.kind === 'act' && !shared.has(call)) ??
+    callIn(steps, 'look', (call) => call.kind === 'look') ??
+    messageIn(steps);
+}
+
+/** The edits and runs with which both trials begin, however each groups them into steps. */
+export function commonLeadingActs(a: ComparableTrace, b: ComparableTrace): [ComparableCall, ComparableCall][] {
+  const actsOf = (course: ComparableTrace) => course.flatMap((step) => callsOfStep(step, 'act'));
+  const theirs = actsOf(b);
+  const pairs: [ComparableCall, ComparableCall][] = [];
+  for (const ours of actsOf(a)) {
+    const other = theirs[pairs.length];
+    if (other?.key !== ours.key) break;
+    pairs.push([ours, other]);
+  }
+  return pairs;
+}
+
+/** The calls that both steps make. */
+export function sameCalls([one, other]: AlignedRow): [ComparableCall, ComparableCall][] {
+  const unpaired = [...callsOfStep(other)];
+  return callsOfStep(one).flatMap((ours) => {
+    const at = unpaired.findIndex(({ key }) => key === ours.key);
+    return at < 0 ? [] : unpaired.splice(at, 1).map((theirs): [ComparableCall, ComparableCall] => [ours, theirs]);
+  });
+}
+
+function middlewareIn(steps: AlignedRow, middlewareKeys: Set<string>[]): StepDifference | undefined {
+  const isComparable = sameCalls(steps).length > 0 || steps.some((step) => step?.role === 'middleware');
+  // Some middleware acts on every step. That it did so on an extra one is no news.
+  const actOf = (side: 0 | 1) =>
+    steps[side]?.marks.find(({ key }) =>
+      isComparable ? !steps[1 - side]?.marks.some((mark) => mark.key === key) : !middlewareKeys[1 - side]?.has(key),
+    );
+  const acts: Both<MiddlewareAct> = [actOf(0), actOf(1)];
+  return acts.some(Boolean) ? { kind: 'middleware', marks: acts } : undefined;
+}
+
+function resultIn(
+  steps: AlignedRow,
+  shared: Map<ComparableCall, [ComparableCall, ComparableCall]>,
+): StepDifference | undefined {
+  // A shared act is in two rows if only one trial makes it together with other calls.
+  const acts = steps.flatMap((step) => callsOfStep(step)).map((call) => shared.get(call));
+  const calls = [...new Set([...sameCalls(steps), ...acts])].find(
+    (pair) => pair && pair[0].kind !== 'aside' && !isSameResult(...pair),
+  );
+  return calls && { kind: 'result', moves: calls };
+}
+
+export function isSameResult({ action: ours }: ComparableCall, { action: theirs }: ComparableCall): boolean {
+  if (Boolean(ours.isError) !== Boolean(theirs.isError)) return false;
+  if (ours.output === theirs.output) return true;
+  // What an installer prints varies with the network.
+  if (ours.effect === 'chore' && ours.isError === false && INSTALLING.test(ours.label)) return true;
+  const plain = (output: string) => (LISTING.test(ours.label) ? normalizeLines(output).sort() : normalizeLines(output));
+  return plain(ours.output).join('\n') === plain(theirs.output).join('\n');
+}
+
+function callIn(
+  steps: AlignedRow,
+  kind: 'call' | 'look',
+  counts: (call: ComparableCall) => boolean,
+): StepDifference | undefined {
+  const paired = new Set(sameCalls(steps).flat());
+  const callOf = (step?: ComparableStep) => callsOfStep(step).find((call) => counts(call) && !paired.has(call));
+  const calls: Both<ComparableCall> = [callOf(steps[0]), callOf(steps[1])];
+  return calls.some(Boolean) ? { kind, moves: calls } : undefined;
+}
+
+function messageIn([one, other]: AlignedRow): StepDifference | undefined {
+  const [ours, theirs] = [one, other].map((step) => normalizeLines(step?.text ?? '').join('\n'));
+  if (ours === theirs) return undefined;
+  return { kind: (one ?? other)?.role === 'message' ? 'message' : 'prompt' };
+}
