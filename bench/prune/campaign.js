@@ -1,5 +1,5 @@
 // Runs the shipped study of parts in a simulated world. It sees only what `ahe prune` would show it.
-import { measureParts } from '../../dist/verdict/parts/measure-parts.js';
+import { measureParts } from '../../dist/verdict/parts/parts.js';
 
 /** `world` is {tasks, budget, trial(idsLeftOut, task)}. The first trial of each task counts against the budget. */
 export function labIn(world) {

@@ -1,6 +1,7 @@
 // The baseline: each part is left out alone, and compared with one shared set of trials of the whole harness.
-import { allocateTrials } from '../../dist/verdict/measured/design.js';
-import { seededRandom } from '../../dist/verdict/measured/random.js';
+
+import { seededRandom } from '../../dist/verdict/effects/random.js';
+import { allocateTrials } from '../../dist/verdict/measured/batch.js';
 
 const total = (values) => values.reduce((sum, value) => sum + value, 0);
 /** When it aims, it first spends this share of the whole harness's trials evenly, to find the noisy tasks. */

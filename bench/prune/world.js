@@ -1,5 +1,5 @@
 // A harness whose parts help, harm or do nothing, on tasks with the levels of the field benchmark.
-import { drawNormal, seededRandom, shuffled } from '../../dist/verdict/measured/random.js';
+import { drawNormal, seededRandom, shuffled } from '../../dist/verdict/effects/random.js';
 
 const MAIN = {
   tasks: 60,

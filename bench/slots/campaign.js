@@ -9,7 +9,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import Docker from 'dockerode';
 import { callTool, serveScript, textsOf } from '../../dist/demo/scripted-model.js';
-import { drawNormal, seededRandom } from '../../dist/verdict/measured/random.js';
+import { drawNormal, seededRandom } from '../../dist/verdict/effects/random.js';
 
 const root = path.join(import.meta.dirname, '../..');
 const RULE = 'Read the notes first.';

@@ -1,6 +1,6 @@
 // Runs a policy through a whole campaign in a simulated world. The policy sees only what a run would show it.
 import { measuredPolicy } from '../../dist/verdict/measured/measured.js';
-import { nearestTrials } from '../../dist/verdict/nearest.js';
+import { nearestTrials } from '../../dist/verdict/nearest-trials.js';
 
 export const K = 2;
 

@@ -1,5 +1,5 @@
 // The field benchmark: changes that generalise, memorise or harm, scored on tasks that no policy sees.
-import { drawNormal, seededRandom, shuffled } from '../../dist/verdict/measured/random.js';
+import { drawNormal, seededRandom, shuffled } from '../../dist/verdict/effects/random.js';
 
 const FIELD = {
   tasks: 67,

@@ -1,5 +1,5 @@
 // Many campaigns of the shipped policy and of the rule to beat, in worlds of one shape.
-import { judgeTwoHarnesses, SECOND_HARNESS } from '../../dist/verdict/measured/duel.js';
+import { judgeTwoHarnesses, SECOND_HARNESS } from '../../dist/verdict/two-harnesses.js';
 import { K, labIn, playCampaign } from './campaign.js';
 import { keepIfScoreRose } from './rules.js';
 

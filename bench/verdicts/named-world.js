@@ -1,5 +1,5 @@
 // Changes that fix tasks which they name, scored on the training tasks themselves.
-import { seededRandom, shuffled } from '../../dist/verdict/measured/random.js';
+import { seededRandom, shuffled } from '../../dist/verdict/effects/random.js';
 import { K } from './campaign.js';
 import { drawKind } from './field-world.js';
 

@@ -1,7 +1,7 @@
 // A published run, replayed: each task's measured pass rate under each harness is taken as the truth.
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { seededRandom } from '../../dist/verdict/measured/random.js';
+import { seededRandom } from '../../dist/verdict/effects/random.js';
 import { K } from './campaign.js';
 
 function readTable(file) {

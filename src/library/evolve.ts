@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { requireRun } from '../run/run.js';
 import { InputError } from '../support/errors.js';
-import { getPolicy } from '../verdict/policies.js';
+import { getPolicy } from '../verdict/registry.js';
 import { evolve as evolveSession } from '../workflows/evolve/evolve.js';
 import { readPolicy } from '../workflows/evolve/own-policy/own-policy.js';
 import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';

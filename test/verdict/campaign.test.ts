@@ -4,8 +4,8 @@ import { expect, test } from 'vitest';
 import { runCampaign } from '../../bench/verdicts/campaign.js';
 import { fieldWorld } from '../../bench/verdicts/field-world.js';
 import { campaigns, mean } from '../../bench/verdicts/measure.js';
-import { CostModel } from '../../src/verdict/measured/costs.js';
-import { drawNormal, seededRandom } from '../../src/verdict/measured/random.js';
+import { CostModel } from '../../src/verdict/effects/costs.js';
+import { drawNormal, seededRandom } from '../../src/verdict/effects/random.js';
 import { IS_THOROUGH } from '../support/faults.js';
 
 test.runIf(IS_THOROUGH)('in the field benchmark, what generalises is kept and what harms is not', async () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { judgeTwoHarnesses, SECOND_HARNESS } from '../../src/verdict/measured/duel.js';
 import { measuredPolicy } from '../../src/verdict/measured/measured.js';
+import { judgeTwoHarnesses, SECOND_HARNESS } from '../../src/verdict/two-harnesses.js';
 
 /** A letter is a task: capitals pass with no change, and the rest fail. A digit is a change. */
 interface Scene {

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { seededRandom } from '../../src/verdict/measured/random.js';
-import { measureParts, type PartToMeasure, planParts } from '../../src/verdict/parts/measure-parts.js';
+import { seededRandom } from '../../src/verdict/effects/random.js';
+import { measureParts, type PartToMeasure, planParts } from '../../src/verdict/parts/parts.js';
 import type { Lab, Order, Trial } from '../../src/verdict/policy.js';
 
 type Has = (id: string) => boolean;

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { drawRate } from '../../bench/verdicts/named-world.js';
+import { seededRandom } from '../../src/verdict/effects/random.js';
 import {
   costInterval,
   pairedInterval,
@@ -8,8 +9,7 @@ import {
   studentBound,
   sum,
 } from '../../src/verdict/intervals.js';
-import { seededRandom } from '../../src/verdict/measured/random.js';
-import { fitPassRates, trialVariance } from '../../src/verdict/noise.js';
+import { fitPassRates, trialVariance } from '../../src/verdict/pass-rates.js';
 import reference from './reference.json' with { type: 'json' };
 
 const SCOPES = ['these_tasks', 'unseen_tasks'] as const;

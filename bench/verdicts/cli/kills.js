@@ -1,7 +1,7 @@
 // Where a run is killed. A point is asked at each request to the model and each trial that ends, and is used once.
 
 import { textsOf } from '../../../dist/demo/scripted-model.js';
-import { seededRandom } from '../../../dist/verdict/measured/random.js';
+import { seededRandom } from '../../../dist/verdict/effects/random.js';
 import { roleOf, roundOf } from '../../scale/script.js';
 
 /** The first is in the last settling, every third is in the Evolve Agent's work, and the rest are in the rounds' batches. */

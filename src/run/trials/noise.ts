@@ -3,7 +3,7 @@
 import { byTask, costOf, rewardsOf, talliesOf } from '../../evaluation/store/results.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
 import { average, sum } from '../../verdict/intervals.js';
-import { fitPassRates, trialVariance } from '../../verdict/noise.js';
+import { fitPassRates, trialVariance } from '../../verdict/pass-rates.js';
 
 /** An assumed variance weighs as much as this many measured trials. */
 const ASSUMED_TRIALS = 5;

@@ -1,9 +1,9 @@
 // Two changes that break tasks only together. The model adds effects up, so it would blame each a little and keep both.
 
+import { FEW_TASKS } from '../effects/effects.js';
 import { sum } from '../intervals.js';
 import { type Round, type Tally, type Trial, tallyOf } from '../policy.js';
 import { logChoices } from '../task-counts.js';
-import { FEW_TASKS } from './estimate.js';
 
 /** A task is broken by a pair when its reward is always this low with both, and this high on average with either. */
 const REWARD = { both: 0.25, either: 0.7 };

@@ -1,8 +1,8 @@
 // No harness is delivered before it has been run, as it is, on every task.
 
+import { isFarBelow, ResultsByTask } from '../effects/results-by-task.js';
 import { idsOf, type Order, type Round, type Trial, trialCount } from '../policy.js';
-import { isScoredSince } from './candidates.js';
-import { isFarBelow, ResultsByTask } from './results-by-task.js';
+import { isScoredSince } from './open-changes.js';
 
 /** The trials of a task that needs more than one, and the share of tasks that is expected to. */
 const REPEAT_TRIALS = 3;

@@ -1,15 +1,15 @@
 // All that a run's trials say: the model's draws, the effects on cost, and where changes do not add up as it assumes.
 
+import { CostModel } from '../effects/costs.js';
+import { FEW_TASKS, HarnessModel } from '../effects/effects.js';
+import { samplePosterior } from '../effects/sampler.js';
+import { buildSamplerInput } from '../effects/sampler-input.js';
 import { sum } from '../intervals.js';
 import { idsOf, type Round, type Trial } from '../policy.js';
-import type { OpenChange } from './candidates.js';
 import { type Clash, findClashes, withoutClashes } from './clashes.js';
 import type { ConfirmationRuns } from './confirmation.js';
-import { CostModel } from './costs.js';
-import { FEW_TASKS, HarnessModel } from './estimate.js';
-import { buildSamplerInput } from './evidence.js';
 import { type ChangeGrade, gradeChange, SUSPECT_CHANCE } from './grade.js';
-import { samplePosterior } from './sampler.js';
+import type { OpenChange } from './open-changes.js';
 
 /** The sampler's sweeps: to plan a batch, for a round's verdicts, and for final ones. */
 export const SWEEPS = { batch: 24, round: 100, final: 400 };

@@ -1,8 +1,7 @@
 // The bars that a change must clear to be kept, and those past which it is refuted.
 
 import type { Confidence } from '../../support/events.js';
-import type { Round } from '../policy.js';
-import type { CostEffect } from './costs.js';
+import type { CostEffect } from '../effects/costs.js';
 import {
   chanceAbove,
   type EffectEstimate,
@@ -10,7 +9,8 @@ import {
   mixtureDeviation,
   mixtureMean,
   type NormalMixture,
-} from './estimate.js';
+} from '../effects/effects.js';
+import type { Round } from '../policy.js';
 
 /** The chance of helping that a change needs to be called proven, to be chosen, and to stay in a harness that has been run. */
 const CHANCE = { proven: 0.95, chosen: 0.61, staying: 0.3 };

@@ -1,6 +1,8 @@
 // Puts a change's standing into a verdict, in words and figures.
 
 import { count, listSome } from '../../support/text.js';
+import type { CostEffect } from '../effects/costs.js';
+import { mixtureInterval, mixtureMean } from '../effects/effects.js';
 import { describeChance, describeInterval, type Interval, Z } from '../intervals.js';
 import {
   CANNOT_STAND,
@@ -11,8 +13,6 @@ import {
   revertWithoutTrials,
   scoredCount,
 } from '../policy.js';
-import type { CostEffect } from './costs.js';
-import { mixtureInterval, mixtureMean } from './estimate.js';
 import { type ChangeGrade, REGRESSED_CHANCE, type Refutation } from './grade.js';
 import type { ChangeStanding, Standings } from './standings.js';
 

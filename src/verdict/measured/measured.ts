@@ -1,11 +1,11 @@
 import { idsOf, type Lab, type Order, type Policy, type Round, type Ruling } from '../policy.js';
-import { batchSize, leastTrials, planTrials, trialsForRound } from './allowance.js';
-import { describeOpenChanges } from './candidates.js';
+import { planChangeBatch } from './batch.js';
 import { ConfirmationRuns } from './confirmation.js';
-import { planChangeBatch } from './design.js';
 import { RoundFit, SWEEPS } from './fit.js';
 import { toJudgement } from './judgement.js';
+import { describeOpenChanges } from './open-changes.js';
 import { type ChangeStanding, Standings } from './standings.js';
+import { batchSize, leastTrials, planTrials, trialsForRound } from './trial-budget.js';
 
 /** Every trial carries a mixture of the open changes, and one model reads them all. docs/internals/verdicts.md has the method. */
 export const measuredPolicy: Policy = {

@@ -2,11 +2,11 @@
 
 import { sum } from '../intervals.js';
 import { idsOf, type Lab } from '../policy.js';
-import { MOST_TRIALS_A_TASK } from './allowance.js';
-import type { OpenChange } from './candidates.js';
 import type { Clash } from './clashes.js';
 import { indexesOf, type RoundFit } from './fit.js';
 import type { ChangeGrade } from './grade.js';
+import type { OpenChange } from './open-changes.js';
+import { MOST_TRIALS_A_TASK } from './trial-budget.js';
 
 /** Tasks with no noise have said all that they can after this many trials each. */
 const LEAST_TRIALS_A_TASK = 6;

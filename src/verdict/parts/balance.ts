@@ -3,8 +3,8 @@
 //
 // Every index here is in range by construction.
 
+import { type Random, shuffled } from '../effects/random.js';
 import { sum } from '../intervals.js';
-import { type Random, shuffled } from '../measured/random.js';
 
 const PASSES = 3;
 const SWAPS_A_ROW = 3;

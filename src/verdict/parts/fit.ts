@@ -1,21 +1,21 @@
 // The pooled model, fitted to a study's trials. Its "changes" are the units that a trial left out.
 
-import { average, type Interval, sum, Z } from '../intervals.js';
-import { countFirings } from '../measured/candidates.js';
-import { type CostEffect, CostModel } from '../measured/costs.js';
+import { type CostEffect, CostModel } from '../effects/costs.js';
 import {
   chanceAbove,
   type EffectEstimate,
   HarnessModel,
   mixtureInterval,
   type NormalMixture,
-} from '../measured/estimate.js';
-import { buildSamplerInput } from '../measured/evidence.js';
-import { ResultsByTask } from '../measured/results-by-task.js';
-import { type PosteriorDraw, samplePosterior } from '../measured/sampler.js';
+} from '../effects/effects.js';
+import { ResultsByTask } from '../effects/results-by-task.js';
+import { type PosteriorDraw, samplePosterior } from '../effects/sampler.js';
+import { buildSamplerInput } from '../effects/sampler-input.js';
+import { average, type Interval, sum, Z } from '../intervals.js';
+import { countFirings } from '../measured/open-changes.js';
 import type { Trial } from '../policy.js';
 import { priorsFor } from './priors.js';
-import type { PartConclusion, PartsRequest } from './study.js';
+import type { PartConclusion, PartsRequest } from './types.js';
 import { buildGroups, leftOutByTrial, type PartGroup, unitsIn } from './units.js';
 
 /** The sampler's work: to plan a batch, to choose the lean harness, and to conclude. Few trials get more chains, for about this many entries. */

@@ -1,7 +1,7 @@
 // How many trials a study of parts takes, and what they can find.
 
 import { Z } from '../intervals.js';
-import type { PartsPlan, PartsSize } from './study.js';
+import type { PartsPlan, PartsSize } from './types.js';
 
 /** With no budget: this many trials, or so many a task or a part if that is more. Few tasks need fewer. */
 const USUAL_TRIALS = { all: 600, task: 4, part: 8, mostOfATask: 50 };

@@ -1,7 +1,7 @@
 // What leaving a part out may do, before any trial. Sizes are in logits, as in ../measured/priors.ts.
 
+import type { Priors } from '../effects/priors.js';
 import { sum } from '../intervals.js';
-import type { Priors } from '../measured/priors.js';
 
 const SIZES = [0.15, 0.3, 0.45, 0.6, 0.8, 1, 1.3, 1.7, 2.3, 3.2, 4.5, 6.5, 9, 13];
 const SHIFTS = [...SIZES.map((size) => -size).reverse(), 0, ...SIZES];

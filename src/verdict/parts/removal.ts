@@ -1,7 +1,7 @@
 // Whether a part may go: it harms, or its saving is real and its loss is bounded.
 
+import { chanceAbove, mixtureMean } from '../effects/effects.js';
 import { sum } from '../intervals.js';
-import { chanceAbove, mixtureMean } from '../measured/estimate.js';
 import { scoredCount, type Tally, trialCount } from '../policy.js';
 import type { PartsFit } from './fit.js';
 import { groupsIn, groupTokens, isRemovable, type PartGroup } from './units.js';

@@ -1,12 +1,12 @@
 // What a study says of each part, in figures and in words.
 
-import { chanceAbove } from '../measured/estimate.js';
+import { chanceAbove } from '../effects/effects.js';
 import { scoredCount } from '../policy.js';
 import { describeTaskCounts } from '../task-counts.js';
+import { type RemovalPlan, removedGroups } from './choose-removals.js';
 import { costIntervalOf, type PartsFit, scoreInterval } from './fit.js';
-import { type RemovalPlan, removedGroups } from './lean.js';
 import { LOSS_BOUND, type ReasonToKeep, savingOfGroup } from './removal.js';
-import type { MeasuredPart, PartsResult, PartToMeasure } from './study.js';
+import type { MeasuredPart, PartsResult, PartToMeasure } from './types.js';
 import { groupsIn, type PartGroup, partAndItsRules, partIdsIn } from './units.js';
 
 /** The chance from which a task is named as one that a part helps or harms. */

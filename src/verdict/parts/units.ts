@@ -2,7 +2,7 @@
 
 import { sum } from '../intervals.js';
 import { idsOf, type Lab, type Trial } from '../policy.js';
-import type { PartToMeasure } from './study.js';
+import type { PartToMeasure } from './types.js';
 
 /** Parts that have been left out together, and what they were split into. One with no pieces is a unit. */
 export interface PartGroup {

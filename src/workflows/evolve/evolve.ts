@@ -42,7 +42,7 @@ import { currentHarness, unsettledChanges, verifiedRounds } from '../../run/stat
 import { InputError } from '../../support/errors.js';
 import { type Emit, ROLES, type Role } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
-import { getPolicy } from '../../verdict/policies.js';
+import { getPolicy } from '../../verdict/registry.js';
 import { assistantLimitsOf } from '../analyze/debugger.js';
 import type { EvolveContext } from './context.js';
 import { runFinalComparison } from './final-comparison.js';

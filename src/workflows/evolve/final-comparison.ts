@@ -11,7 +11,7 @@ import { type HarnessScore, pairedScoresOf } from '../../run/trials/paired-score
 import { solverOf } from '../../run/trials/solver.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { Interval } from '../../verdict/intervals.js';
-import { getPolicy } from '../../verdict/policies.js';
+import { getPolicy } from '../../verdict/registry.js';
 import type { EvolveContext } from './context.js';
 
 export interface FinalComparison {

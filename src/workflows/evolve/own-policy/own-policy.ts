@@ -2,7 +2,6 @@ import { isOwnPolicy } from '../../../run/policy.js';
 import { InputError, messageOf } from '../../../support/errors.js';
 import { Schema } from '../../../support/schema.js';
 import { printable } from '../../../support/text.js';
-import { getPolicy } from '../../../verdict/policies.js';
 import {
   type Lab,
   OUT_OF_BUDGET,
@@ -11,6 +10,7 @@ import {
   revertWithoutTrials,
   type TrialPlan,
 } from '../../../verdict/policy.js';
+import { getPolicy } from '../../../verdict/registry.js';
 import { CheckedLab } from './checked-lab.js';
 import { checkedRuling } from './checked-ruling.js';
 import { OutOfTrials } from './helpers.js';

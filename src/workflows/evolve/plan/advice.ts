@@ -3,7 +3,7 @@
 import type { BudgetLimits } from '../../../config/schema/schema.js';
 import { amountsNeededFor, BUDGET_UNITS, trialsAffordable } from '../../../run/budget/budget.js';
 import type { TrialCost } from '../../../run/budget/trial-cost.js';
-import { getPolicy } from '../../../verdict/policies.js';
+import { getPolicy } from '../../../verdict/registry.js';
 import { newCap } from './cap.js';
 import {
   type Detectable,

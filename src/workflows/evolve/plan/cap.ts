@@ -7,8 +7,8 @@ import { sizingPolicyOf } from '../../../run/policy.js';
 import type { Run } from '../../../run/run.js';
 import { verifiedRounds } from '../../../run/state.js';
 import type { TrialCap } from '../../../support/events.js';
-import { leastTrials } from '../../../verdict/measured/allowance.js';
-import { getPolicy } from '../../../verdict/policies.js';
+import { leastTrials } from '../../../verdict/measured/trial-budget.js';
+import { getPolicy } from '../../../verdict/registry.js';
 import { finalTrialsOf } from '../final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
 

@@ -3,9 +3,9 @@
 import type { Config } from '../../../config/config.js';
 import type { IntervalScope } from '../../../support/events.js';
 import { smallestDetectableGain } from '../../../verdict/intervals.js';
-import { getPolicy } from '../../../verdict/policies.js';
 import type { TrialPlan } from '../../../verdict/policy.js';
 import { savingFromLogFall, smallestDetectableSaving, smallestKeptEffect } from '../../../verdict/power.js';
+import { getPolicy } from '../../../verdict/registry.js';
 
 export interface RunDesign extends Pick<Config, 'policy' | 'goal' | 'k' | 'keep'> {
   tasks: number;

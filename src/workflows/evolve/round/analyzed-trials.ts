@@ -6,7 +6,7 @@ import type { Outline } from '../../../harness/harness.js';
 import { mixturesBefore, readMixtureTrials } from '../../../run/judging/mixture-lab.js';
 import { changesOf, keptChangesOf } from '../../../run/state.js';
 import { solverOf } from '../../../run/trials/solver.js';
-import { nearestTrials } from '../../../verdict/nearest.js';
+import { nearestTrials } from '../../../verdict/nearest-trials.js';
 import type { EvolveContext } from '../context.js';
 import { reachedGoal, stopReasonFromState } from '../stopping.js';
 import { earlyDiagnoses } from './early-diagnoses.js';

@@ -1,7 +1,7 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { verdictFieldsOf } from '../../../run/judging/evidence.js';
 import type { RoundEvidence } from '../../../run/state.js';
-import { countFirings } from '../../../verdict/measured/candidates.js';
+import { countFirings } from '../../../verdict/measured/open-changes.js';
 import type { Trial } from '../../../verdict/policy.js';
 
 /** What a round stores of a change that it has just judged on these trials. */

@@ -14,7 +14,7 @@ import { type CommandContext, withBackend } from '../../../run/preflight/preflig
 import { listRuns } from '../../../run/run.js';
 import { sumUsage } from '../../../support/usage.js';
 import { sum } from '../../../verdict/intervals.js';
-import { followUpCap } from '../../../verdict/measured/duel.js';
+import { followUpCap } from '../../../verdict/two-harnesses.js';
 import { chooseExperimentRun, readExperimentTasks } from '../experiments.js';
 import { type CompareRequest, type IdenticalHarnesses, readCompareRequest } from './compare.js';
 import { findReusableTrials, type SkippedRun } from './reusable-trials.js';

@@ -1,8 +1,8 @@
 // The words for a comparison, in the terminal and in the report's pages.
 
 import { count, listSome, oneLine } from '../../../support/text.js';
-import type { TwoHarnessVerdict } from '../../../verdict/measured/duel.js';
 import { scoredCount } from '../../../verdict/policy.js';
+import type { TwoHarnessVerdict } from '../../../verdict/two-harnesses.js';
 import { formatReward } from '../../words/scores.js';
 import type { HarnessComparison } from '../compare/compare.js';
 import type { SkippedRun } from '../compare/reusable-trials.js';

@@ -18,7 +18,7 @@ import { listRuns, type Run } from '../../../run/run.js';
 import { scoreNoiseOf } from '../../../run/trials/noise.js';
 import { BudgetSpent } from '../../../support/errors.js';
 import type { TrialCap } from '../../../support/events.js';
-import { planParts } from '../../../verdict/parts/measure-parts.js';
+import { planParts } from '../../../verdict/parts/parts.js';
 import { loadSeed } from '../../evolve/plan/plan.js';
 import { checkRequest, choosePruneRun, isMeasured, pruneRunsOf } from './choose-run.js';
 import { describeShortfall } from './findings/text.js';

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Part } from '../../../../harness/parts/parts.js';
 import { harnessId } from '../../../../harness/snapshot.js';
 import { type Interval, sum } from '../../../../verdict/intervals.js';
-import type { MeasuredPart } from '../../../../verdict/parts/study.js';
+import type { MeasuredPart } from '../../../../verdict/parts/types.js';
 import { factsOf, partAndItsRules } from '../harness-parts.js';
 import type { PartsMeasurement } from '../measure/measure.js';
 import { tracePairsOf } from '../measure/trace-pairs.js';

@@ -4,7 +4,7 @@ import { linkTo } from '../../../../evaluation/store/store.js';
 import type { LabTrial } from '../../../../run/judging/round-lab.js';
 import { formatLink } from '../../../../trace/link.js';
 import { average } from '../../../../verdict/intervals.js';
-import type { PartConclusion } from '../../../../verdict/parts/study.js';
+import type { PartConclusion } from '../../../../verdict/parts/types.js';
 import type { PartsLab } from './parts-lab.js';
 
 const MOST_TASKS_LINKED = 3;

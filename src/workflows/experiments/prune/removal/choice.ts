@@ -7,7 +7,7 @@ import { loadWorkspace } from '../../../../run/preflight/preflight.js';
 import type { RoundState } from '../../../../run/state.js';
 import { InputError } from '../../../../support/errors.js';
 import { listSome } from '../../../../support/text.js';
-import type { MeasuredRemoval } from '../../../../verdict/parts/study.js';
+import type { MeasuredRemoval } from '../../../../verdict/parts/types.js';
 import { partAndItsRules } from '../harness-parts.js';
 import type { PartsMeasurement } from '../measure/measure.js';
 import type { PruneContext } from '../open-run.js';

@@ -10,7 +10,7 @@ import { changedFiles, type Snapshot } from '../../../../harness/snapshot.js';
 import { changesOf, currentHarness, type RoundState } from '../../../../run/state.js';
 import { count, oneLine } from '../../../../support/text.js';
 import { describeInterval, type Interval } from '../../../../verdict/intervals.js';
-import type { MeasuredPart } from '../../../../verdict/parts/study.js';
+import type { MeasuredPart } from '../../../../verdict/parts/types.js';
 import { describeConfirmation, describePartKind, formatPartLocation } from '../findings/text.js';
 import type { PartsMeasurement } from '../measure/measure.js';
 import { type TracePair, tracePairsOf } from '../measure/trace-pairs.js';

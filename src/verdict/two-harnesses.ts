@@ -1,12 +1,12 @@
 // Two harnesses with no prediction. The second is a change to the first, and is read by the same model as any other.
 
-import { pairedInterval } from '../intervals.js';
-import type { Lab, Order, Trial } from '../policy.js';
-import { USUAL_BATCH_SIZE } from './allowance.js';
-import { MOST_ERRORS } from './candidates.js';
-import { chanceAbove, type EffectEstimate, HarnessModel } from './estimate.js';
-import { buildSamplerInput } from './evidence.js';
-import { samplePosterior } from './sampler.js';
+import { chanceAbove, type EffectEstimate, HarnessModel } from './effects/effects.js';
+import { samplePosterior } from './effects/sampler.js';
+import { buildSamplerInput } from './effects/sampler-input.js';
+import { pairedInterval } from './intervals.js';
+import { MOST_ERRORS } from './measured/open-changes.js';
+import { USUAL_BATCH_SIZE } from './measured/trial-budget.js';
+import type { Lab, Order, Trial } from './policy.js';
 
 /** In a lab, the second harness goes by this id. */
 export const SECOND_HARNESS = 'B';

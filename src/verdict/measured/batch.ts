@@ -1,9 +1,9 @@
 // Plans a batch: a few mixtures of the open changes, the tasks that would tell the most, and which goes with which.
 
+import { type Random, seededRandom, shuffled } from '../effects/random.js';
 import { sum } from '../intervals.js';
 import type { Lab, Order, Trial } from '../policy.js';
-import { MOST_ERRORS } from './candidates.js';
-import { type Random, seededRandom, shuffled } from './random.js';
+import { MOST_ERRORS } from './open-changes.js';
 import type { ChangeStanding, Standings } from './standings.js';
 
 /** Each is a harness to build and to store, and a prompt for the server to cache. */

@@ -1,7 +1,7 @@
 // What more trials could still change: which units are in doubt, and which sections are worth splitting.
 
-import { tasksGivenUp } from '../measured/design.js';
-import { chanceAbove } from '../measured/estimate.js';
+import { chanceAbove } from '../effects/effects.js';
+import { tasksGivenUp } from '../measured/batch.js';
 import { scoredCount } from '../policy.js';
 import type { PartsFit } from './fit.js';
 import { harmfulThatCanGo, LOSS_BOUND } from './removal.js';

@@ -1,9 +1,9 @@
 // What is known of a change without the model: what it needs, its trials, whether it fired, and what errors hid.
 
+import { findDependencies } from '../dependencies.js';
+import { isFarBelow, ResultsByTask } from '../effects/results-by-task.js';
 import { average, sum } from '../intervals.js';
-import { findDependencies } from '../needs.js';
 import { idsOf, type Lab, type Prediction, type Round, type Trial } from '../policy.js';
-import { isFarBelow, ResultsByTask } from './results-by-task.js';
 
 /** Trials of a task that end in errors this often, and are never scored, are given up. */
 export const MOST_ERRORS = 3;

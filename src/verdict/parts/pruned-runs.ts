@@ -1,10 +1,10 @@
 // Runs of one harness on every task that has something to lose. They show what parts do together, without the model.
 
+import { BROKEN_REWARD_FALL } from '../effects/effects.js';
+import { ResultsByTask } from '../effects/results-by-task.js';
 import { average, sum } from '../intervals.js';
-import { MOST_ERRORS } from '../measured/candidates.js';
-import { tasksGivenUp } from '../measured/design.js';
-import { BROKEN_REWARD_FALL } from '../measured/estimate.js';
-import { ResultsByTask } from '../measured/results-by-task.js';
+import { tasksGivenUp } from '../measured/batch.js';
+import { MOST_ERRORS } from '../measured/open-changes.js';
 import type { Order, Trial } from '../policy.js';
 
 /** A task that fails although it was expected to earn this much is run up to this many times. */

@@ -1,14 +1,14 @@
 // Plans a batch: the tasks that would tell the most, and mixtures in which no unit goes with another or with a task.
 
+import { type Random, seededRandom, shuffled } from '../effects/random.js';
 import { sum } from '../intervals.js';
-import { allocateTrials, tasksGivenUp } from '../measured/design.js';
-import { type Random, seededRandom, shuffled } from '../measured/random.js';
+import { allocateTrials, tasksGivenUp } from '../measured/batch.js';
 import type { Lab, Order } from '../policy.js';
 import { BalancedDesign } from './balance.js';
-import { hasSureEffect, onlyErrsWithout } from './doubts.js';
 import type { PartsFit } from './fit.js';
 import { harmfulThatCanGo } from './removal.js';
 import { loadableAmong, type PartGroup, partIdsIn } from './units.js';
+import { hasSureEffect, onlyErrsWithout } from './unsettled.js';
 
 /** A batch has this many mixtures, or one for each unit if that is more. Each is a harness to build. */
 const MIXTURES = 32;

@@ -1,9 +1,9 @@
 // What the sampler's draws say that some changes do, on top of others.
 
 import { type Interval, sum } from '../intervals.js';
-import { EXPECTED_FIX, type SamplerInput } from './evidence.js';
 import { isSmallMove } from './priors.js';
 import type { PosteriorDraw } from './sampler.js';
+import { EXPECTED_FIX, type SamplerInput } from './sampler-input.js';
 
 /** The bounds of what a jump on a task that the change was written for counts, as a share of a jump on any other. */
 const NAMED_WEIGHT = { least: 0.25, most: 0.5 };

@@ -1,5 +1,5 @@
 import { NO_TRIALS, sumTallies, type Tally, type Trial } from '../policy.js';
-import { BROKEN_REWARD_FALL } from './estimate.js';
+import { BROKEN_REWARD_FALL } from './effects.js';
 
 /** The counts and rewards of some trials. */
 export class ResultsByTask {

@@ -4,9 +4,9 @@
 // Every index here is in range by construction, and these loops are nearly all of the policy's CPU.
 
 import { sum } from '../intervals.js';
-import type { SamplerInput, TrialGroup } from './evidence.js';
 import { AT_RISK_DROP, type ChangeKind } from './priors.js';
 import { drawIndex, drawNormal, type Random, seededRandom, shuffled } from './random.js';
+import type { SamplerInput, TrialGroup } from './sampler-input.js';
 
 /** One account of the world that fits the trials. */
 export interface PosteriorDraw {

@@ -2,19 +2,19 @@
 // docs/internals/verdicts.md has the method.
 
 import type { Lab, Order } from '../policy.js';
-import { planPartsBatch } from './design.js';
-import { unitsToSplit, unsettledUnits } from './doubts.js';
+import { planPartsBatch } from './batch.js';
+import { chooseRemovals, chooseTestedRemovals, removedGroups } from './choose-removals.js';
 import { PartsFit, SAMPLER_EFFORT } from './fit.js';
-import { chooseRemovals, chooseTestedRemovals, removedGroups } from './lean.js';
-import { PrunedHarnessRuns } from './lean-runs.js';
 import { mostTrials } from './plan.js';
+import { PrunedHarnessRuns } from './pruned-runs.js';
 import { REMOVAL_RISK } from './removal.js';
 import { toPartsResult } from './result.js';
-import type { PartsRequest, PartsResult } from './study.js';
+import type { PartsRequest, PartsResult } from './types.js';
 import { loadableAmong, type PartGroup, partIdsIn } from './units.js';
+import { unitsToSplit, unsettledUnits } from './unsettled.js';
 
 export { planParts } from './plan.js';
-export type * from './study.js';
+export type * from './types.js';
 
 /** A batch is this share of the study's trials, within these bounds. */
 const BATCH = { share: 0.08, least: 8, most: 128 };
