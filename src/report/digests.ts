@@ -9,7 +9,7 @@ import { scrubAll } from '../support/secrets.js';
 import { count } from '../support/text.js';
 import type { RunOrAnalysis } from '../workflows/project/subject.js';
 import type { Digest, DigestSummary } from './data.js';
-import { requireInside } from './inside.js';
+import { requireInside } from './require-inside.js';
 
 const OVERVIEW_FILE = 'overview.md';
 

@@ -13,7 +13,7 @@ import { SUMMARY_FILE } from '../workflows/evolve/summary/summary.js';
 import { pendingRemoval } from '../workflows/experiments/prune/removal/confirmation.js';
 import { pullRequestCommands } from '../workflows/words/pull-request-commands.js';
 import type { NextStep, RunFacts } from './data.js';
-import { commandToContinue } from './status-next.js';
+import { commandToContinue } from './status/continue-command.js';
 
 type Facts = Omit<RunFacts, 'next'>;
 

@@ -18,10 +18,10 @@ import { MEASURING_ROUND } from '../workflows/experiments/prune/measure/parts-la
 import type { RunOrAnalysis } from '../workflows/project/subject.js';
 import type { ReportData, RunFacts } from './data.js';
 import { listDigests } from './digests.js';
-import { requireInside } from './inside.js';
+import { analysisGrid, finalGrid, trainingGrid } from './grids.js';
 import { nextSteps } from './next-steps.js';
-import { budgetUse, reportProgress } from './progress.js';
-import { analysisGrid, finalGrid, trainingGrid } from './sheets.js';
+import { requireInside } from './require-inside.js';
+import { budgetUse, reportProgress } from './status/progress.js';
 import { TrialIndex } from './trial-index.js';
 
 /** All that the pages show but the digests and traces, which are opened one at a time. */

@@ -7,7 +7,7 @@ import { clip } from '../support/text.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { type RunOrAnalysis, traceSourceOf } from '../workflows/project/subject.js';
 import type { TraceData } from './data.js';
-import { requireInside } from './inside.js';
+import { requireInside } from './require-inside.js';
 
 const VERIFIER_CHARS = 200_000;
 

@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import type { TrialResult, TrialStore } from '../evaluation/store/store.js';
 import { InputError } from '../support/errors.js';
 import { ifPresent } from '../support/files.js';
-import { requireInside } from './inside.js';
+import { requireInside } from './require-inside.js';
 import { parseLinkPath } from './traces.js';
 
 const FOLDERS_AT_ONCE = 16;

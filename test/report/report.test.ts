@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { openSite } from '../../src/report/site.js';
+import { openSite } from '../../src/report/site/site.js';
 import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
 import { Project } from '../cli/project.js';
 import { harnessAfter, writeSampleRun } from './sample-run.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
-import { REPORT_FILE, writeReport } from '../../report/write.js';
+import { REPORT_FILE, writeReport } from '../../report/site/write.js';
 import { DiskFull } from '../../support/disk.js';
 import { messageOf } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';

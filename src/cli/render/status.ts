@@ -1,5 +1,5 @@
-import { budgetUse } from '../../report/progress.js';
-import type { AnalysisStatus, RunOverview, RunStatus } from '../../report/status.js';
+import { budgetUse } from '../../report/status/progress.js';
+import type { AnalysisStatus, RunOverview, RunStatus } from '../../report/status/status.js';
 import { describeStop } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';

@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import { type Interval, isBounded, withinScoreRange } from '../../verdict/intervals.js';
 import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
 import type { ScoreWithInterval } from '../data.js';
-import { type BadgeTone, percent } from './words.js';
+import { type BadgeTone, percent } from './format.js';
 
 /** A label under a lower point would run into the axis. */
 const NEAR_THE_AXIS = 0.1;

@@ -8,9 +8,9 @@ import {
 } from '../../verdict/intervals.js';
 import { type Tally, trialCount } from '../../verdict/policy.js';
 import { colourOf, IntervalChart, toneOf } from './charts.js';
+import { describePasses } from './format.js';
 import type { VerdictSign } from './verdict-signs.js';
 import { Facts } from './widgets.js';
-import { describePasses } from './words.js';
 
 export const unitOf = ({ of }: NonNullable<Change['interval']>) => (of === 'cost' ? '%' : ' points');
 

@@ -1,9 +1,9 @@
 import type { GridColumn, ReportData, TaskGrid, TrialCell } from '../data.js';
-import type { SelectedDigest } from './digest/being-read.js';
-import { useRemembered } from './reader/memory.js';
+import type { SelectedDigest } from './digest/selected-digest.js';
+import { count, mixtureName, percent, STATUSES } from './format.js';
 import { hrefTo } from './routes.js';
+import { useRemembered } from './view-state/view-state.js';
 import { Filter, TrialSquare, useFirst } from './widgets.js';
-import { count, mixtureName, percent, STATUSES } from './words.js';
 
 /** Errors say nothing of a task, so they are left out. */
 function rateOf(trials: readonly TrialCell[] = []): number | undefined {

@@ -1,6 +1,6 @@
 import { useMemo } from 'preact/hooks';
 import { findLinks, formatLink, type TraceLink } from '../../trace/link.js';
-import { useVisit } from './reader/place.js';
+import { useVisit } from './view-state/scroll-position.js';
 
 export const hrefTo = {
   overview: '#/',

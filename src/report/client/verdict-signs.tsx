@@ -1,5 +1,5 @@
 import type { VerdictLabel } from '../../workflows/words/verdicts.js';
-import { type BadgeTone, verdictBadge } from './words.js';
+import { type BadgeTone, verdictBadge } from './format.js';
 
 export interface VerdictSign {
   sign: string;

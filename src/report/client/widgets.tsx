@@ -4,11 +4,11 @@ import type { TrialsScore } from '../../evaluation/store/results.js';
 import type { TraceLink } from '../../trace/link.js';
 import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
 import type { TrialCell } from '../data.js';
+import { type BadgeTone, count, describePasses, percent, STATUSES } from './format.js';
 import { LinkedText, UnlinkedText, useTaskName } from './prose.js';
-import { useRemembered } from './reader/memory.js';
-import { Section, useOpen } from './reader/opened.js';
 import { hrefTo } from './routes.js';
-import { type BadgeTone, count, describePasses, percent, STATUSES } from './words.js';
+import { Section, useOpen } from './view-state/opened.js';
+import { useRemembered } from './view-state/view-state.js';
 
 const PAGE_ROWS = 100;
 const FOLD = { chars: 1500, lines: 16 };

@@ -5,7 +5,7 @@ import { callTool, textsOf } from '../../../src/demo/scripted-model.js';
 import { variantTryLimits } from '../../../src/evolver/trying/limits.js';
 import { verifyRun } from '../../../src/library/index.js';
 import { openReplay } from '../../../src/report/replay.js';
-import { writeReport } from '../../../src/report/write.js';
+import { writeReport } from '../../../src/report/site/write.js';
 import { Budget } from '../../../src/run/budget/budget.js';
 import { readSpending } from '../../../src/run/log/log.js';
 import { NO_USAGE } from '../../../src/support/usage.js';

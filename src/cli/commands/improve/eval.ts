@@ -1,4 +1,4 @@
-import { REPORT_FILE } from '../../../report/write.js';
+import { REPORT_FILE } from '../../../report/site/write.js';
 import { evaluate } from '../../../workflows/eval/eval.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';

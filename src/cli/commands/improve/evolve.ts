@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { REPORT_FILE } from '../../../report/write.js';
+import { REPORT_FILE } from '../../../report/site/write.js';
 import { evolve } from '../../../workflows/evolve/evolve.js';
 import { planEvolution } from '../../../workflows/evolve/plan/plan.js';
 import { budgetFromFlags, type SharedFlags } from '../../flags/settings.js';

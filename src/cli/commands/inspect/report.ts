@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
-import { REPORT_FILE, writeReport } from '../../../report/write.js';
+import { REPORT_FILE, writeReport } from '../../../report/site/write.js';
 import { InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files.js';
 import { count } from '../../../support/text.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { analysisStatus, otherRuns, readRunStatus } from '../../../report/status.js';
-import { commandToContinue } from '../../../report/status-next.js';
+import { commandToContinue } from '../../../report/status/continue-command.js';
+import { analysisStatus, otherRuns, readRunStatus } from '../../../report/status/status.js';
 import { displayPath } from '../../../support/files.js';
 import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
 import type { SharedFlags } from '../../flags/settings.js';

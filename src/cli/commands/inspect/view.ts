@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { serveSite } from '../../../report/server.js';
-import { openSite } from '../../../report/site.js';
+import { serveSite } from '../../../report/site/server.js';
+import { openSite } from '../../../report/site/site.js';
 import { displayPath } from '../../../support/files.js';
 import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
 import type { SharedFlags } from '../../flags/settings.js';

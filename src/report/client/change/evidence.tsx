@@ -4,9 +4,9 @@ import { describeChance, plotHalfWidth } from '../../../verdict/intervals.js';
 import { scoredCount } from '../../../verdict/policy.js';
 import { earlierReasonOf } from '../../../workflows/words/reasons.js';
 import { EffectCell, effectColumnHeads } from '../effects.js';
+import { verdictBadge } from '../format.js';
 import { LinkedText } from '../prose.js';
 import { Badge, Disclosure, Table } from '../widgets.js';
-import { verdictBadge } from '../words.js';
 
 /** A row for each round that judged the change. The bars of a column share one scale, and so make a plot. */
 export function EvidenceByRound({ change, evidence }: { change: Change; evidence: EvidenceInRound[] }) {

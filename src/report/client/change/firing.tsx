@@ -2,9 +2,9 @@ import type { Change } from '../../../harness/manifest/manifest.js';
 import type { EvidenceInRound } from '../../../run/judging/evidence.js';
 import { sum } from '../../../verdict/intervals.js';
 import { describeFired } from '../../../workflows/words/verdicts.js';
+import { capitalized, count } from '../format.js';
 import { LinkedText } from '../prose.js';
 import { Table, useFirst } from '../widgets.js';
-import { capitalized, count } from '../words.js';
 
 const TASKS_LISTED = 10;
 

@@ -2,10 +2,10 @@ import { findingKindInfo } from '../../../analysis/first-pass/kinds.js';
 import type { Analysis, TaskAnalysis, TrialAnalysis } from '../../../analysis/record.js';
 import { describeUsage, totalTokens } from '../../../support/usage.js';
 import { findLinks } from '../../../trace/link.js';
+import { type BadgeTone, count, FIRST_PASS_CAVEAT, formatSeconds, NO_VERDICT, STATUSES, spaced } from '../format.js';
 import { LinkedText, TraceCitation } from '../prose.js';
 import { hrefTo } from '../routes.js';
 import { Badge, Facts, Notice } from '../widgets.js';
-import { type BadgeTone, count, FIRST_PASS_CAVEAT, formatSeconds, NO_VERDICT, STATUSES, spaced } from '../words.js';
 
 export const TASK_OUTCOME_BADGES: Record<TaskAnalysis['outcome'], { word: string; tone: BadgeTone }> = {
   mixed: { word: 'mixed', tone: 'warn' },

@@ -6,11 +6,11 @@ import { describeChance, formatIntervalParts, type Interval, withinScoreRange } 
 import { sumTallies, type Tally, trialCount } from '../../../verdict/policy.js';
 import type { ReportRound } from '../../data.js';
 import { EffectBar, formatShortInterval, percentAlong, type Range } from '../effects.js';
+import { changeTitle, spaced, verdictBadge } from '../format.js';
 import { UnlinkedText } from '../prose.js';
 import { hrefTo } from '../routes.js';
 import { Legend, verdictSign } from '../verdict-signs.js';
 import { Badge, Table } from '../widgets.js';
-import { changeTitle, spaced, verdictBadge } from '../words.js';
 
 const TICK_STEPS = [1, 2, 5, 10, 20, 25, 50];
 const MOST_TICKS = 6;

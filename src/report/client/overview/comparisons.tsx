@@ -10,10 +10,10 @@ import {
 } from '../../../workflows/experiments/comparison/text.js';
 import { measureOf } from '../../../workflows/words/scores.js';
 import { IntervalChart } from '../charts.js';
+import { capitalized } from '../format.js';
 import { LinkedText } from '../prose.js';
 import { Facts, ScoresSideBySide, Table, useFirst } from '../widgets.js';
-import { capitalized } from '../words.js';
-import { conclusionOf } from './finding.js';
+import { conclusionOf } from './headline.js';
 
 const TASKS_LISTED = 10;
 

@@ -3,12 +3,12 @@ import { describeAccuracy } from '../../../workflows/evolve/summary/predictions.
 import { formatReward, hasPartialRewards } from '../../../workflows/words/scores.js';
 import type { ReportData, RunFacts, TaskGrid } from '../../data.js';
 import { type Point, ScoreChart } from '../charts.js';
+import { count, describePasses, formatCompact, formatDollarsOrUnknown, percent, spaced } from '../format.js';
 import { Disclosure, Facts, Table } from '../widgets.js';
-import { count, describePasses, formatCompact, formatDollarsOrUnknown, percent, spaced } from '../words.js';
-import { ResultCard } from './answer.js';
 import { ChangeTable } from './change-table.js';
 import { Comparisons } from './comparisons.js';
 import { Pruning } from './pruning.js';
+import { ResultCard } from './result-card.js';
 import { ScoreAgainstCost } from './score-against-cost.js';
 
 export function Overview({ report, run }: { report: ReportData; run: RunFacts }) {

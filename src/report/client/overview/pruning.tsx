@@ -12,9 +12,9 @@ import {
   inShownOrder,
 } from '../../../workflows/experiments/prune/findings/text.js';
 import { describeTally, EffectCell, effectColumnHeads } from '../effects.js';
+import { type BadgeTone, spaced } from '../format.js';
 import { LinkedText } from '../prose.js';
 import { Badge, Disclosure, Notice, Table, useFirst } from '../widgets.js';
-import { type BadgeTone, spaced } from '../words.js';
 
 const TONES: Record<PartFinding['conclusion'], BadgeTone> = {
   helps: 'good',

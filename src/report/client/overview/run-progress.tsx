@@ -1,9 +1,9 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Stage } from '../../../run/log/activity.js';
 import type { ReportProgress, RunFacts } from '../../data.js';
-import { useIsLive } from '../parts.js';
+import { count, formatSeconds } from '../format.js';
+import { useIsLive } from '../load-data.js';
 import { Notice } from '../widgets.js';
-import { count, formatSeconds } from '../words.js';
 
 const TICK_MS = 1000;
 const DONE: Record<Stage['kind'], string> = { trials: 'trial', analysis: 'task', improvement: 'change' };

@@ -1,8 +1,8 @@
 import { diffArrays, diffWordsWithSpace } from 'diff';
 import { useMemo } from 'preact/hooks';
 import { normalizeLine, normalizeSignature, outputLines } from '../../../analysis/comparison/normalize.js';
-import { useOpen } from '../reader/opened.js';
-import { capitalized, count } from '../words.js';
+import { capitalized, count } from '../format.js';
+import { useOpen } from '../view-state/opened.js';
 
 const MOST_LINE_EDITS = 400;
 const MOST_WORD_EDITS = 12;

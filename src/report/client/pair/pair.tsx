@@ -3,14 +3,14 @@ import { toComparableTrace } from '../../../analysis/comparison/comparable.js';
 import { compareTraces } from '../../../analysis/comparison/comparison.js';
 import { findLinks, formatLink, type TraceLink } from '../../../trace/link.js';
 import { DATA_PATHS, type ReportData, type TraceData } from '../../data.js';
-import { useData } from '../parts.js';
+import { capitalized, STATUSES } from '../format.js';
+import { useData } from '../load-data.js';
 import { useTaskName } from '../prose.js';
 import { hrefTo } from '../routes.js';
 import { MissingTraceNotice, VerifierOutput } from '../trace/trace.js';
 import { trialAt, trialsByColumn } from '../trace/trials.js';
 import { Badge } from '../widgets.js';
-import { capitalized, STATUSES } from '../words.js';
-import { describeDivergence, describeEarlierDifferences, trialNames } from './parting-words.js';
+import { describeDivergence, describeEarlierDifferences, trialNames } from './divergence-text.js';
 import { PairRows, type Side } from './rows.js';
 
 /** Two trials, aligned. Steps in the links are ignored, as an older release may have chosen them by other rules. */

@@ -4,13 +4,13 @@ import { type ComparableCall, callsOfStep } from '../../../analysis/comparison/c
 import { isSameResult, sameCalls, type TraceComparison } from '../../../analysis/comparison/comparison.js';
 import { formatLink, type TraceLink } from '../../../trace/link.js';
 import type { Trajectory } from '../../../trace/trace.js';
-import { Section } from '../reader/opened.js';
-import { reveal } from '../reader/place.js';
+import { capitalized, count } from '../format.js';
 import { hrefTo } from '../routes.js';
 import { stepAfterKey, useKey } from '../trace/step-keys.js';
 import { drawFolded, inputOf, type StepText, StepView } from '../trace/steps.js';
+import { Section } from '../view-state/opened.js';
+import { reveal } from '../view-state/scroll-position.js';
 import { Disclosure, useFirst } from '../widgets.js';
-import { capitalized, count } from '../words.js';
 import { ComparedText } from './compared-text.js';
 
 /** Drawing every row of two long traces with little in common takes seconds. */

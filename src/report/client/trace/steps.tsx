@@ -1,8 +1,8 @@
 import type { ComponentChildren } from 'preact';
 import { traceActions } from '../../../analysis/actions/actions.js';
 import type { Step, Trajectory } from '../../../trace/trace.js';
+import { count, formatCompact, formatSeconds } from '../format.js';
 import { Badge, Disclosure, FoldedText } from '../widgets.js';
-import { count, formatCompact, formatSeconds } from '../words.js';
 
 type Call = NonNullable<Step['tool_calls']>[number];
 type Result = NonNullable<Step['observation']>['results'][number];

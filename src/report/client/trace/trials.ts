@@ -1,6 +1,6 @@
 import type { TraceLink } from '../../../trace/link.js';
 import type { ReportData } from '../../data.js';
-import { mixtureName } from '../words.js';
+import { mixtureName } from '../format.js';
 
 /** The task's trials in each column that has some. */
 export function trialsByColumn({ sheets }: ReportData, task: string) {

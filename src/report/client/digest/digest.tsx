@@ -2,12 +2,12 @@ import { patternsNoLongerSeen } from '../../../analysis/digest/former-patterns.j
 import type { Analysis, Pattern, TaskAnalysis } from '../../../analysis/record.js';
 import { findLinks } from '../../../trace/link.js';
 import { DATA_PATHS, type Digest, type DigestSummary, type ReportData } from '../../data.js';
-import { useData } from '../parts.js';
+import { count, FIRST_PASS_CAVEAT, spaced } from '../format.js';
+import { useData } from '../load-data.js';
 import { LinkedText, UnlinkedText, useTaskName } from '../prose.js';
-import { useRemembered } from '../reader/memory.js';
 import { hrefTo } from '../routes.js';
+import { useRemembered } from '../view-state/view-state.js';
 import { Badge, Facts, Filter, Loading, Notice, Table, TrialSquare, UnreadFiles, useFirst } from '../widgets.js';
-import { count, FIRST_PASS_CAVEAT, spaced } from '../words.js';
 import { TASK_OUTCOME_BADGES, TaskDigest, titleOfKind } from './task-digest.js';
 
 export function Digests({ digests, id, slug }: { digests: ReportData['digests']; id?: string; slug?: string }) {

@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { manifestPath } from '../../src/harness/manifest/manifest.js';
-import { runHeadline } from '../../src/report/client/overview/finding.js';
-import { readReport } from '../../src/report/report.js';
-import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
+import { manifestPath } from '../../../src/harness/manifest/manifest.js';
+import { runHeadline } from '../../../src/report/client/overview/headline.js';
+import { readReport } from '../../../src/report/report.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { harnessAfter, put, writeMixedRun } from '../sample-run.js';
 import { inChromium, openReport, sample } from './chromium.js';
-import { harnessAfter, put, writeMixedRun } from './sample-run.js';
 
 const TASKS = Array.from({ length: 12 }, (_, index) => `task-${index}`);
 

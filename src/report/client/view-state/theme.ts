@@ -1,4 +1,4 @@
-import { recall, remember } from './memory.js';
+import { recall, remember } from './view-state.js';
 
 const { style } = document.documentElement;
 

@@ -7,7 +7,7 @@ import { CONCLUSION_WORDS } from '../../../workflows/experiments/comparison/text
 import type { PruneFindings } from '../../../workflows/experiments/prune/findings/file.js';
 import { formatReward, hasPartialRewards, measureOf } from '../../../workflows/words/scores.js';
 import type { RunFacts, ScoreWithInterval } from '../../data.js';
-import { type BadgeTone, capitalized, count, describePasses, percent } from '../words.js';
+import { type BadgeTone, capitalized, count, describePasses, percent } from '../format.js';
 
 export interface RunHeadline {
   headline: string;

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { renderOverview } from '../../src/analysis/digest/overview.js';
+import { renderOverview } from '../../../src/analysis/digest/overview.js';
+import { put, writeMixedRun } from '../sample-run.js';
 import { go, inChromium, openReport, sample, sees } from './chromium.js';
-import { put, writeMixedRun } from './sample-run.js';
 
 const LONG = `Acme/Widgets ${'UnbrokenName'.repeat(8)}`;
 

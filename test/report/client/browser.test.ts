@@ -1,15 +1,15 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { discoverTrials } from '../../src/analysis/sources/sources.js';
-import { serveSite } from '../../src/report/server.js';
-import { openSite } from '../../src/report/site.js';
-import { pairedScoresOf } from '../../src/run/trials/paired-scores.js';
-import { formatLink } from '../../src/trace/link.js';
-import { saveComparisons } from '../../src/workflows/experiments/comparison/file.js';
-import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
+import { discoverTrials } from '../../../src/analysis/sources/sources.js';
+import { serveSite } from '../../../src/report/site/server.js';
+import { openSite } from '../../../src/report/site/site.js';
+import { pairedScoresOf } from '../../../src/run/trials/paired-scores.js';
+import { formatLink } from '../../../src/trace/link.js';
+import { saveComparisons } from '../../../src/workflows/experiments/comparison/file.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { harnessAfter, put, writeMixedRun } from '../sample-run.js';
 import { focusOn, go, inChromium, openReport, sample, sees, visit } from './chromium.js';
-import { harnessAfter, put, writeMixedRun } from './sample-run.js';
 
 inChromium('the pages', () => {
   test('a run of mixtures shows graded verdicts, and names a trial by the changes that it carried', async () => {

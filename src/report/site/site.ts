@@ -1,16 +1,16 @@
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
-import { ANALYSIS_FILE } from '../analysis/record.js';
-import { lockHolder } from '../run/lock.js';
-import { InputError } from '../support/errors.js';
-import { displayPath, ifPresent, sha256 } from '../support/files.js';
-import { type RunOrAnalysis, readRunOrAnalysis } from '../workflows/project/subject.js';
-import { DATA_PATHS } from './data.js';
-import { listDigests, readDigest } from './digests.js';
+import { ANALYSIS_FILE } from '../../analysis/record.js';
+import { lockHolder } from '../../run/lock.js';
+import { InputError } from '../../support/errors.js';
+import { displayPath, ifPresent, sha256 } from '../../support/files.js';
+import { type RunOrAnalysis, readRunOrAnalysis } from '../../workflows/project/subject.js';
+import { DATA_PATHS } from '../data.js';
+import { listDigests, readDigest } from '../digests.js';
+import { readReport } from '../report.js';
+import { parseLinkPath, traceOpener } from '../traces.js';
+import { TrialIndex } from '../trial-index.js';
 import { contentPolicyFor, pageHalves } from './page.js';
-import { readReport } from './report.js';
-import { parseLinkPath, traceOpener } from './traces.js';
-import { TrialIndex } from './trial-index.js';
 
 /** The report's pages for a server. */
 export interface ReportSite {

@@ -2,12 +2,12 @@ import { sumUsage, totalTokens } from '../../../support/usage.js';
 import { describeInterval } from '../../../verdict/intervals.js';
 import type { RunFacts, TaskGrid } from '../../data.js';
 import { IntervalChart } from '../charts.js';
+import { changeTitle, count, formatCompact, formatDollarsOrUnknown, formatSeconds } from '../format.js';
 import { LinkedText, UnlinkedText } from '../prose.js';
 import { hrefTo } from '../routes.js';
 import { verdictSign } from '../verdict-signs.js';
 import { Badge, Facts, ScoresSideBySide } from '../widgets.js';
-import { changeTitle, count, formatCompact, formatDollarsOrUnknown, formatSeconds } from '../words.js';
-import { runHeadline } from './finding.js';
+import { runHeadline } from './headline.js';
 import { RunProgress } from './run-progress.js';
 
 const KEPT_LISTED = 3;

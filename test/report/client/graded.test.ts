@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest';
-import { withNotifications } from '../../src/cli/monitoring/notifications.js';
-import { readReport } from '../../src/report/report.js';
-import { NO_USAGE } from '../../src/support/usage.js';
-import { predictionRecord } from '../../src/workflows/evolve/summary/predictions.js';
-import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
-import { Project } from '../cli/project.js';
-import { receiver } from '../notify/receiver.js';
-import { harnessAfter, mixtureIn, put, writeMixedRun } from './sample-run.js';
+import { withNotifications } from '../../../src/cli/monitoring/notifications.js';
+import { readReport } from '../../../src/report/report.js';
+import { NO_USAGE } from '../../../src/support/usage.js';
+import { predictionRecord } from '../../../src/workflows/evolve/summary/predictions.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { Project } from '../../cli/project.js';
+import { receiver } from '../../notify/receiver.js';
+import { harnessAfter, mixtureIn, put, writeMixedRun } from '../sample-run.js';
 
 async function mixedRun() {
   const project = await Project.create([]);

@@ -1,7 +1,7 @@
 import { useEffect } from 'preact/hooks';
 import type { ReportData } from '../../data.js';
-import { useRemembered } from '../reader/memory.js';
 import type { PageRoute } from '../routes.js';
+import { useRemembered } from '../view-state/view-state.js';
 
 export interface SelectedDigest {
   id?: string;

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { hasCode, InputError, messageOf } from '../support/errors.js';
-import type { Warn } from '../support/warning.js';
+import { hasCode, InputError, messageOf } from '../../support/errors.js';
+import type { Warn } from '../../support/warning.js';
 import { contentSecurityPolicy, type ReportSite } from './site.js';
 
 const ADDRESS = '127.0.0.1';

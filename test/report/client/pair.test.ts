@@ -1,7 +1,7 @@
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
+import { harnessAfter, mixtureIn, put, writeMixedRun } from '../sample-run.js';
 import { go, inChromium, openReport, sample, sees } from './chromium.js';
-import { harnessAfter, mixtureIn, put, writeMixedRun } from './sample-run.js';
 
 const ran = (command: string, content = 'ok', extra = {}, is_error = false) => ({
   ...{ source: 'agent', message: `Thought ${Math.random()}`, extra },

@@ -1,8 +1,8 @@
 import type { Page } from 'playwright-core';
 import { expect, test } from 'vitest';
-import { evidenceByChange, withLatestEvidence } from '../../src/run/judging/evidence.js';
+import { evidenceByChange, withLatestEvidence } from '../../../src/run/judging/evidence.js';
+import { put, writeSampleRun } from '../sample-run.js';
 import { go, inChromium, openReport, sample, sees } from './chromium.js';
-import { put, writeSampleRun } from './sample-run.js';
 
 const OPEN = { verdict: 'partial', outcome: 'open' };
 const KEPT = { verdict: 'keep', outcome: 'kept', confidence: 'likely' };

@@ -1,7 +1,7 @@
 // Where the reader is on a page. The browser cannot restore it, as a page's data arrives after the page does.
 
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { recall, remember } from './memory.js';
+import { recall, remember } from './view-state.js';
 
 interface ScrollPosition {
   /** Left and top: of the page, then of each part that scrolls by itself. */

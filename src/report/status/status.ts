@@ -2,15 +2,15 @@
 
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { type Analysis, analysisTotals } from '../analysis/record.js';
-import type { Config } from '../config/config.js';
-import type { BudgetLimits } from '../config/schema/schema.js';
-import { type Results, resultsSchema } from '../evaluation/store/results.js';
-import { mixturesFile } from '../run/judging/mixtures.js';
-import { lockHolder, lockOwner } from '../run/lock.js';
-import type { BatchScore, ErroredTrial, RunActivity, Stage } from '../run/log/activity.js';
-import { readLog, type Spending } from '../run/log/log.js';
-import { listRuns, Run } from '../run/run.js';
+import { type Analysis, analysisTotals } from '../../analysis/record.js';
+import type { Config } from '../../config/config.js';
+import type { BudgetLimits } from '../../config/schema/schema.js';
+import { type Results, resultsSchema } from '../../evaluation/store/results.js';
+import { mixturesFile } from '../../run/judging/mixtures.js';
+import { lockHolder, lockOwner } from '../../run/lock.js';
+import type { BatchScore, ErroredTrial, RunActivity, Stage } from '../../run/log/activity.js';
+import { readLog, type Spending } from '../../run/log/log.js';
+import { listRuns, Run } from '../../run/run.js';
 import {
   changesOf,
   currentHarness,
@@ -18,16 +18,16 @@ import {
   type RunState,
   type RunStopReason,
   verifiedRounds,
-} from '../run/state.js';
-import { readStored } from '../support/files.js';
-import { Schema } from '../support/schema.js';
-import { scrubAll } from '../support/secrets.js';
-import { sumUsage, type Usage } from '../support/usage.js';
-import type { Warn } from '../support/warning.js';
-import { readFindings } from '../workflows/experiments/prune/findings/file.js';
-import { countConclusions } from '../workflows/experiments/prune/findings/text.js';
-import type { Rated } from '../workflows/words/scores.js';
-import { gradesOf } from '../workflows/words/verdicts.js';
+} from '../../run/state.js';
+import { readStored } from '../../support/files.js';
+import { Schema } from '../../support/schema.js';
+import { scrubAll } from '../../support/secrets.js';
+import { sumUsage, type Usage } from '../../support/usage.js';
+import type { Warn } from '../../support/warning.js';
+import { readFindings } from '../../workflows/experiments/prune/findings/file.js';
+import { countConclusions } from '../../workflows/experiments/prune/findings/text.js';
+import type { Rated } from '../../workflows/words/scores.js';
+import { gradesOf } from '../../workflows/words/verdicts.js';
 
 const ERRORS_LISTED = 5;
 const resultsFormat = new Schema<Results>(resultsSchema);

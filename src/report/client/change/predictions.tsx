@@ -2,9 +2,9 @@ import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeTaskFinding, type TaskFinding } from '../../../verdict/task-counts.js';
 import { findingOn, judgedTasksOf } from '../../../workflows/words/reasons.js';
 import { describeTally } from '../effects.js';
+import type { BadgeTone } from '../format.js';
 import { LinkedText } from '../prose.js';
 import { Badge, Facts, Table, useFirst } from '../widgets.js';
-import type { BadgeTone } from '../words.js';
 
 const TASKS_LISTED = 15;
 const TONES: Record<TaskFinding, BadgeTone> = { broke: 'bad', fixed: 'good', not_fixed: 'warn' };

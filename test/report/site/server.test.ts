@@ -3,10 +3,10 @@ import { renameSync, rmSync, symlinkSync } from 'node:fs';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { serveSite } from '../../src/report/server.js';
-import { contentSecurityPolicy, openSite } from '../../src/report/site.js';
-import { findRunOrAnalysis } from '../../src/workflows/project/subject.js';
-import { Project } from '../cli/project.js';
+import { serveSite } from '../../../src/report/site/server.js';
+import { contentSecurityPolicy, openSite } from '../../../src/report/site/site.js';
+import { findRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { Project } from '../../cli/project.js';
 
 const OUTSIDE = 'words from outside the run';
 const TRIAL = 'runs/r/trials/oracle/easy/1';

@@ -1,11 +1,11 @@
 // How far a run has come against its limits, for `ahe status` and the report alike.
 
-import { trialsCounted } from '../run/budget/budget.js';
-import type { LogTotals, Spending } from '../run/log/log.js';
-import type { RunState } from '../run/state.js';
-import { count } from '../support/text.js';
-import { sumUsage } from '../support/usage.js';
-import type { BudgetUse, ReportProgress } from './data.js';
+import { trialsCounted } from '../../run/budget/budget.js';
+import type { LogTotals, Spending } from '../../run/log/log.js';
+import type { RunState } from '../../run/state.js';
+import { count } from '../../support/text.js';
+import { sumUsage } from '../../support/usage.js';
+import type { BudgetUse, ReportProgress } from '../data.js';
 
 type Limits = Pick<RunState, 'budget' | 'cap'>;
 

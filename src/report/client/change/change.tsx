@@ -4,14 +4,14 @@ import { describeNamedTasks, withBoundedCosts } from '../../../workflows/words/r
 import type { ReportRound } from '../../data.js';
 import { IntervalChart } from '../charts.js';
 import { EffectFacts, unitOf } from '../effects.js';
+import { changeTitle, spaced, verdictBadge } from '../format.js';
 import { LinkedText, UnlinkedText } from '../prose.js';
 import { hrefTo } from '../routes.js';
 import { Badge, Facts, Notice } from '../widgets.js';
-import { changeTitle, spaced, verdictBadge } from '../words.js';
 import { Diff } from './diff.js';
 import { EvidenceByRound } from './evidence.js';
 import { Firing } from './firing.js';
-import { PredictionTable } from './outcomes.js';
+import { PredictionTable } from './predictions.js';
 
 export function Changes({ rounds, id }: { rounds: ReportRound[]; id?: string }) {
   const all = rounds.flatMap((round) => round.changes.map((change) => ({ round, change })));

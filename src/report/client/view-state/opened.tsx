@@ -2,7 +2,7 @@
 
 import { type ComponentChildren, createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import { useRemembered } from './memory.js';
+import { useRemembered } from './view-state.js';
 
 const Path = createContext('open');
 

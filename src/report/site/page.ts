@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readAsset } from '../support/assets.js';
+import { readAsset } from '../../support/assets.js';
 
 /** Made by scripts/build-report.js. */
 const client = (extension: 'js' | 'css') => readAsset(`dist/report/client.${extension}`);

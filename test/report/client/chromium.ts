@@ -5,10 +5,10 @@ import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type Browser, type BrowserContextOptions, chromium, type Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, onTestFinished } from 'vitest';
-import { writeReport } from '../../src/report/write.js';
-import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
-import { hasBackend } from '../support/engines.js';
-import { type Design, writeSampleRun } from './sample-run.js';
+import { writeReport } from '../../../src/report/site/write.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { hasBackend } from '../../support/engines.js';
+import { type Design, writeSampleRun } from '../sample-run.js';
 
 let browser: Browser;
 

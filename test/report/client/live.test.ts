@@ -1,12 +1,12 @@
 import { appendFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { serveSite } from '../../src/report/server.js';
-import { openSite } from '../../src/report/site.js';
-import { lockRun } from '../../src/run/lock.js';
-import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
+import { serveSite } from '../../../src/report/site/server.js';
+import { openSite } from '../../../src/report/site/site.js';
+import { lockRun } from '../../../src/run/lock.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { harnessAfter, put } from '../sample-run.js';
 import { go, inChromium, sample, sees, visit } from './chromium.js';
-import { harnessAfter, put } from './sample-run.js';
 
 const serve = async (dir: string, port = 0) => serveSite(openSite(await readRunOrAnalysis(dir)), port, expect.fail);
 
