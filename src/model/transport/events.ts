@@ -1,0 +1,64 @@
+import { text as readText } from 'node:stream/consumers';
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
+import { messageOf } from '../../support/errors.js';
+import { isObject, type JsonObject, parseJson } from '../json.js';
+import { ConnectionError, looksLikeWebPage, reportsError, ServerError } from './errors.js';
+import type { HttpReply } from './http.js';
+import type { Watchdog } from './watchdog.js';
+
+/** Reads server-sent events or plain JSON. It goes by what the body holds, since simple servers label it wrongly. */
+export async function* readEvents(
+  { status, headers, body }: HttpReply,
+  watchdog: Watchdog,
+  onStreamEvent?: (isPing: boolean) => void,
+): AsyncGenerator<JsonObject> {
+  if (status >= 300) {
+    const text = await readText(body).catch(messageOf);
+    throw new ServerError(parseJson(text) ?? text, status, headers);
+  }
+  const checked = (event: unknown) => {
+    // The text is not quoted: it may end in the middle of a secret.
+    if (!isObject(event)) throw new ConnectionError('the reply was not valid JSON');
+    if (reportsError(event)) throw new ServerError(event, undefined, headers);
+    return event;
+  };
+  let isStream = false;
+  let plainBody = '';
+  const onText = (text: string) => {
+    watchdog.bytesArrived();
+    if (!isStream) plainBody += text;
+    if (/^\s*\{/.test(plainBody)) watchdog.replyBegan();
+  };
+  for await (const { data, event } of serverSentEvents(body, onText)) {
+    isStream = true;
+    onStreamEvent?.(event === 'ping');
+    if (event === 'error') throw new ServerError(parseJson(data) ?? data, undefined, headers);
+    // Some servers keep the connection open after this.
+    if (data.startsWith('[DONE]')) return;
+    if (data.trim() && event !== 'ping') yield checked([parseJson(data)].flat()[0]);
+  }
+  if (isStream || !plainBody.trim()) return;
+  if (looksLikeWebPage(plainBody)) throw new ServerError(plainBody, status, headers);
+  // Gemini's stream is one JSON array where a proxy has dropped `alt=sse`.
+  const [first, ...others] = [parseJson(plainBody)].flat();
+  for (const event of [first, ...others]) {
+    if (others.length > 0) onStreamEvent?.(false);
+    yield checked(event);
+  }
+}
+
+/** `onText` gets each piece of the body as it arrives, whether or not it belongs to an event. */
+async function* serverSentEvents(body: HttpReply['body'], onText: (text: string) => void) {
+  const events: EventSourceMessage[] = [];
+  const parser = createParser({ onEvent: (event) => events.push(event) });
+  const decoder = new TextDecoder();
+  for await (const bytes of body) {
+    const text = decoder.decode(bytes, { stream: true });
+    onText(text);
+    parser.feed(text);
+    yield* events.splice(0);
+  }
+  // Some servers leave out the blank line that ends the last event.
+  parser.feed('\n\n');
+  yield* events;
+}
