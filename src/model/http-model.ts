@@ -16,7 +16,6 @@ import { toolCallParser } from './protocols/tool-calls.js';
 import { BodyEncoder } from './request/encode.js';
 import { withoutImages } from './request/images.js';
 import { AdaptiveRequest } from './request/request.js';
-import { needsResponses } from './retry/causes.js';
 import type { ProviderStates } from './retry/provider-state.js';
 import { attemptErrorOf, FailureCounts, ModelServer } from './server.js';
 import { AttemptError, ServerError } from './transport/errors.js';
@@ -67,7 +66,11 @@ export class HttpModel<Body extends object> implements Model {
         if (stop.kind === 'refused') throw new ModelError('refused', reply.stopDetail ?? '');
         if (stop.kind !== 'unfinished' || !(await this.server.waitToRetryUnfinished(stop.why, failures, options)))
           return reply;
-      } else if (this.connectOverResponses && outcome instanceof ServerError && needsResponses(outcome)) {
+      } else if (
+        this.connectOverResponses &&
+        outcome instanceof ServerError &&
+        outcome.causes.has('needs_responses_api')
+      ) {
         if (!this.responsesModel) options.onNotice?.(`${this.name} needs the Responses API, so calls now use that.`);
         this.responsesModel ??= this.connectOverResponses();
       } else if (!adaptive.tryWorkaround(outcome)) await this.server.waitOrGiveUp(outcome, failures, options);

@@ -1,7 +1,7 @@
 // Why a reply ended. Proxies pass one vendor's reasons on in another's protocol, so all protocols share the words.
 
 import type { ModelReply } from '../model.js';
-import { ConnectionError, ServerError } from '../transport/errors.js';
+import { ConnectionError, WindowFullError } from '../transport/errors.js';
 
 export interface FinishReason {
   means: 'end' | 'calls' | 'length' | 'refused' | 'unknown';
@@ -35,11 +35,7 @@ export function readFinishReason(sent: unknown, hasAnswer: boolean): FinishReaso
   if (BROKEN_OFF.test(text)) throw new ConnectionError(`the server broke off the reply (${text})`);
   if (WINDOW_FULL.test(text)) {
     if (hasAnswer) return { means: 'length', text };
-    throw new ServerError({
-      status: 400,
-      code: 'context_length_exceeded',
-      message: 'the prompt left no room for a reply',
-    });
+    throw new WindowFullError();
   }
   if (REFUSED.test(text)) return { means: 'refused', text };
   if (LENGTH.test(text)) return { means: 'length', text };

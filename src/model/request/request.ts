@@ -1,7 +1,8 @@
 import type { CallOptions, CompletionRequest, ModelSettings } from '../model.js';
 import type { ModelProtocol, Workaround } from '../protocols/protocol.js';
+import { EFFORT_REFUSAL } from '../transport/causes.js';
 import { type AttemptError, ServerError } from '../transport/errors.js';
-import { EFFORT_REFUSAL, loweredEffort } from './effort.js';
+import { loweredEffort } from './effort.js';
 import { withoutImages } from './images.js';
 import { repairRequest } from './repair.js';
 

@@ -1,6 +1,5 @@
 import { KEY_HEADERS } from '../../support/headers.js';
 import type { ModelSettings } from '../model.js';
-import { isContentFiltered, isOutOfMoney } from '../retry/causes.js';
 import type { ModelEndpoint } from './endpoint.js';
 import { type AttemptError, ServerError } from './errors.js';
 
@@ -8,7 +7,7 @@ type HeaderSet = Record<string, string>;
 
 /**
  * How the key is sent. Servers of Anthropic's protocol read either `x-api-key` or a bearer token, and AWS refuses a
- * request that has both. So the ways are tried in turn, and the first that the server accepts is kept.
+ * request that has both. So the candidates are tried in turn, and the first that the server accepts is kept.
  */
 export class ApiKeyHeaders {
   #candidates: HeaderSet[];
@@ -23,7 +22,7 @@ export class ApiKeyHeaders {
     this.#candidates = candidates.filter((candidate) => !Object.keys(candidate).some((name) => name in headers));
   }
 
-  /** Returns the fault of the way that got furthest, or of the first if none was let in. */
+  /** Returns the error of the first candidate that the server let in, or of the very first if it let in none. */
   async tryEach(send: (headers: HeaderSet) => Promise<AttemptError | undefined>): Promise<AttemptError | undefined> {
     let first: AttemptError | undefined;
     for (const candidate of this.#candidates) {
@@ -33,7 +32,7 @@ export class ApiKeyHeaders {
       first ??= error;
       // This server has read the header, so it is the key that is wrong.
       if (
-        /invalid x-(goog-)?api-key/i.test(error.causeText) &&
+        error.causes.has('bad_key_in_vendor_header') &&
         Object.keys(candidate).some((name) => name !== 'authorization')
       )
         break;
@@ -43,7 +42,8 @@ export class ApiKeyHeaders {
 }
 
 function isAuthFailure(error: AttemptError | undefined): error is ServerError {
-  if (!(error instanceof ServerError) || isContentFiltered(error) || isOutOfMoney(error)) return false;
-  const { httpStatus, causeText } = error;
-  return httpStatus === 401 || httpStatus === 403 || (httpStatus === 400 && /authorization|bearer/i.test(causeText));
+  if (!(error instanceof ServerError)) return false;
+  const { httpStatus, causes } = error;
+  if (causes.has('content_filtered') || causes.has('out_of_money')) return false;
+  return httpStatus === 401 || httpStatus === 403 || (httpStatus === 400 && causes.has('about_authorization'));
 }

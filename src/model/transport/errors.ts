@@ -1,4 +1,5 @@
 import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { causesOf, type ErrorCause } from './causes.js';
 
 /** Why one attempt failed. It may quote the server, so it is redacted before it leaves this layer. */
 export class AttemptError extends Error {}
@@ -18,8 +19,8 @@ export class ConnectionError extends AttemptError {
 export class ServerError extends AttemptError {
   /** The HTTP status, or the one that an error inside an HTTP 200 stands for. */
   readonly status: number;
-  readonly isWebPage: boolean;
-  /** The error's code, type, parameter and message, to recognise its cause by. */
+  readonly causes: Set<ErrorCause>;
+  /** The error's code, type, parameter and message, which a protocol's workarounds match. */
   readonly causeText: string;
   /** With `retry-after` set, if the server asked for a wait in the error itself. */
   readonly headers?: Headers;
@@ -35,10 +36,19 @@ export class ServerError extends AttemptError {
     super(isWebPage ? 'a web page' : message);
     const labels = labelsOf(error).map(stringOf).join(' ');
     this.status = httpStatus ?? impliedStatus(error, labels);
-    this.isWebPage = isWebPage;
     this.headers = withRetryDelay(headers, error);
-    // Some errors go on to quote the request or the model's output, whose words are no clue.
+    // Some errors go on to quote the request or the model's output, whose words say nothing of the cause.
     this.causeText = `${labels} ${this.message.split(/['"]input['"]: |failed to parse input/i)[0]}`;
+    this.causes = causesOf({ status: this.status, causeText: this.causeText, headers: this.headers, isWebPage });
+  }
+}
+
+/** The server ended an empty reply with a finish reason that says its window is full. */
+export class WindowFullError extends ServerError {
+  override readonly causes = new Set<ErrorCause>(['prompt_too_long']);
+
+  constructor() {
+    super({ status: 400, code: 'context_length_exceeded', message: 'the prompt left no room for a reply' });
   }
 }
 

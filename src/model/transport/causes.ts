@@ -1,5 +1,13 @@
-// Causes that servers report under many statuses, so that only their words tell them apart.
-import type { ServerError } from '../transport/errors.js';
+// Servers report one cause under many statuses, so only an error's words tell the causes apart.
+// Those words are read here, once, and the rest of src/model goes by the codes.
+
+/** What a server said in an error. */
+interface ErrorReport {
+  status: number;
+  causeText: string;
+  isWebPage: boolean;
+  headers?: Headers;
+}
 
 const NO_CREDIT = [
   /insufficient[_ ](user_)?(quota|balance|credits|funds)|credit balance is too low|billing_hard_limit/i,
@@ -47,49 +55,102 @@ const RATE_LIMIT = /rate[ _]?limit|per (second|min|hour|day)|throttl/i;
 /** More than the account's tokens for a whole minute, so that no wait makes room for it. */
 const OVER_RATE_LIMIT = /request[ _]too[ _]large/i;
 
+/** OpenAI's newest models call tools, or reason while they do, only in the Responses API. */
 const NEEDS_RESPONSES =
   /(use|only (supported|available) (in|on|with|via|through)) (the )?\W?(\/?v1\/responses|responses (api|endpoint))|unsupported_api_for_model/i;
 
-const matchesAny = (patterns: RegExp[], { causeText }: ServerError) =>
+const BAD_KEY = /invalid[_ ]api[_ ]key|incorrect api key|api key (not valid|expired)|pass a valid api key/i;
+const WRONG_REGION = /location is not supported for the API|free tier is not available in your country/i;
+const UNKNOWN_MODEL = [
+  /model_not_found|DeploymentNotFound|not_found_error +model:/i,
+  /(unknown|invalid|no such|not a valid) model\b/i,
+  /\bmodels?\b\S*( \S+)? (is |was )?(not found|(does )?not exist)/i,
+];
+const WRONG_PATH = /unexpected endpoint/i;
+const UNKNOWN_ITEM = /\b(item|response|file) with id\b/i;
+const NO_TOOLS = [
+  /(not|n't) support (tools|tool (use|call)|function)|support tool use/i,
+  /(tools?|tool (use|calling)|function calling)\W* (is |are )?not (supported|enabled)/i,
+  /enable-auto-tool-choice|tools param requires/i,
+];
+
+const OUTPUT_LIMIT = /max_?(completion_|output_?|new_)?tokens/i;
+/** What a server says when it does not take the effort that it was sent. */
+export const EFFORT_REFUSAL =
+  /reasoning[._ ]?effort|output_config|effort (parameter|level)|thinking\.type|budget_tokens|thinking[_ ]?(level|budget).{0,30}(not supported|invalid|out of range)|thinking is not (supported|enabled)|support (thinking|reasoning)|parameter\W+reasoning\b|unsupported value\W+(none|minimal|low|medium|high|xhigh)\b/i;
+
+const mentions =
+  (...patterns: RegExp[]) =>
+  (error: ErrorReport) =>
+    matchesAny(patterns, error);
+
+const CAUSES = {
+  out_of_money: isOutOfMoney,
+  budget_spent: isBudgetSpent,
+  daily_quota_spent: isDailyQuotaSpent,
+  content_filtered: isContentFiltered,
+  prompt_too_long: isPromptTooLong,
+  bad_key: (error) => error.status === 401 || error.status === 403 || BAD_KEY.test(error.causeText),
+  bad_key_in_vendor_header: mentions(/invalid x-(goog-)?api-key/i),
+  about_authorization: mentions(/authorization|bearer/i),
+  wrong_region: mentions(WRONG_REGION),
+  needs_responses_api: mentions(NEEDS_RESPONSES),
+  no_tools: mentions(...NO_TOOLS),
+  unknown_model: mentions(...UNKNOWN_MODEL),
+  wrong_path: isWrongPath,
+  unknown_item: mentions(UNKNOWN_ITEM),
+  about_effort: mentions(EFFORT_REFUSAL),
+  about_temperature: mentions(/temperature/i),
+  about_output_limit: mentions(OUTPUT_LIMIT),
+} satisfies Record<string, (error: ErrorReport) => boolean>;
+
+export type ErrorCause = keyof typeof CAUSES;
+
+/** An error may fit several causes. Which of them counts depends on the model's settings. */
+export function causesOf(error: ErrorReport): Set<ErrorCause> {
+  return new Set((Object.keys(CAUSES) as ErrorCause[]).filter((cause) => CAUSES[cause](error)));
+}
+
+const matchesAny = (patterns: RegExp[], { causeText }: ErrorReport) =>
   patterns.some((pattern) => pattern.test(causeText));
 
 /** A 402 that passes, like a rate limit. */
-export function isCreditHeld({ status, causeText, headers }: ServerError): boolean {
+function isCreditHeld({ status, causeText, headers }: ErrorReport): boolean {
   return (
     CREDIT_HELD.test(causeText) ||
     (status === 402 && Boolean(headers?.has('retry-after')) && !/budget/i.test(causeText))
   );
 }
 
-export function isBudgetSpent(error: ServerError): boolean {
+function isBudgetSpent(error: ErrorReport): boolean {
   const { causeText } = error;
   if (/\bbudget_exceeded\b/.test(causeText)) return true;
   if (!matchesAny(SPENT_BUDGET, error) || OTHER_BUDGET.test(causeText) || isCreditHeld(error)) return false;
   return !TOKEN_BUDGET.test(causeText) || (OWNER_OR_PERIOD.test(causeText) && !BRIEF_PERIOD.test(causeText));
 }
 
-export function isDailyQuotaSpent(error: ServerError): boolean {
+function isDailyQuotaSpent(error: ErrorReport): boolean {
   return error.status === 429 && DAILY_QUOTA.test(error.causeText) && !isOutOfMoney(error);
 }
 
-export function isOutOfMoney(error: ServerError): boolean {
+function isOutOfMoney(error: ErrorReport): boolean {
   if (CREDIT_HELD.test(error.causeText)) return false;
   return isBudgetSpent(error) || matchesAny(NO_CREDIT, error) || (error.status === 402 && !isCreditHeld(error));
 }
 
 /** A content filter or the model declined this one request. */
-export function isContentFiltered(error: ServerError): boolean {
+function isContentFiltered(error: ErrorReport): boolean {
   return error.status !== 401 && error.status !== 429 && matchesAny(CONTENT_FILTERED, error);
 }
 
-export function isPromptTooLong(error: ServerError): boolean {
+function isPromptTooLong(error: ErrorReport): boolean {
   const { status, causeText } = error;
   if (status === 413 || OVER_RATE_LIMIT.test(causeText)) return true;
   if (status === 429) return /context_length_exceeded|maximum context length/i.test(causeText);
   return !RATE_LIMIT.test(causeText) && matchesAny(PROMPT_TOO_LONG, error);
 }
 
-/** OpenAI's newest models call tools, or reason while they do, only in the Responses API. */
-export function needsResponses({ causeText }: ServerError): boolean {
-  return NEEDS_RESPONSES.test(causeText);
+function isWrongPath({ status, causeText, isWebPage }: ErrorReport): boolean {
+  const isWrongPage = isWebPage && status < 500 && status !== 413;
+  return status === 404 || status === 405 || isWrongPage || WRONG_PATH.test(causeText);
 }
