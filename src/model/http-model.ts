@@ -17,7 +17,8 @@ import { BodyEncoder } from './request/encode.js';
 import { withoutImages } from './request/images.js';
 import { AdaptiveRequest } from './request/request.js';
 import type { ProviderStates } from './retry/provider-state.js';
-import { attemptErrorOf, FailureCounts, ModelServer } from './server.js';
+import { FailureCounts } from './retry/retry.js';
+import { attemptErrorOf, ModelServer } from './server.js';
 import { AttemptError, ServerError } from './transport/errors.js';
 import { MaskedTextStream } from './transport/masked-text.js';
 import { estimateInputTokens } from './usage/usage.js';
@@ -64,7 +65,7 @@ export class HttpModel<Body extends object> implements Model {
         const { reply, stop } = outcome;
         adaptive.keepWorkarounds(options);
         if (stop.kind === 'refused') throw new ModelError('refused', reply.stopDetail ?? '');
-        if (stop.kind !== 'unfinished' || !(await this.server.waitToRetryUnfinished(stop.why, failures, options)))
+        if (stop.kind !== 'unfinished' || !(await this.server.retry.waitToRetryUnfinished(stop.why, failures, options)))
           return reply;
       } else if (
         this.connectOverResponses &&
@@ -73,7 +74,7 @@ export class HttpModel<Body extends object> implements Model {
       ) {
         if (!this.responsesModel) options.onNotice?.(`${this.name} needs the Responses API, so calls now use that.`);
         this.responsesModel ??= this.connectOverResponses();
-      } else if (!adaptive.tryWorkaround(outcome)) await this.server.waitOrGiveUp(outcome, failures, options);
+      } else if (!adaptive.tryWorkaround(outcome)) await this.server.retry.waitOrGiveUp(outcome, failures, options);
     }
   }
 
@@ -86,8 +87,8 @@ export class HttpModel<Body extends object> implements Model {
     server.truncation.checkSize(estimatedInput, options);
     // The estimate of an image is too rough to suspect the server by.
     const promptTokens = estimateInputTokens(withoutImages(request));
-    const relay = new MaskedTextStream(server.secrets, options.onText);
-    const reader = server.newReader((text) => relay.add(text));
+    const shownText = new MaskedTextStream(server.secrets, options.onText);
+    const reader = server.newReader((text) => shownText.add(text));
     const { bytes, release } = this.encoder.encode(body);
     const post = {
       path: protocol.pathFor(this.#settings, true),
@@ -96,13 +97,16 @@ export class HttpModel<Body extends object> implements Model {
     };
     const { error, usage, durationMs } = await server.attempt({ post, reader, estimatedInput, promptTokens }, options);
     const { stop } = reader;
-    // A disruption after the finish reason loses only the token counts: the reply is paid for, so keep it.
+    // A broken connection after the finish reason loses only the token counts: the reply is paid for, so keep it.
     if (!stop || error instanceof ServerError) return attemptErrorOf(reader, error);
     if (!error) release();
     const parts = reader.finish(toolCallParser(request.messages, stop.kind));
-    relay.end(parts.content);
+    shownText.end(parts.content);
     const message = this.toMessage(parts);
-    return { reply: { message, ...server.stopFields(stop), durationMs, contextTokens: totalTokens(usage) }, stop };
+    return {
+      reply: { message, ...server.retry.stopFields(stop), durationMs, contextTokens: totalTokens(usage) },
+      stop,
+    };
   }
 
   private toMessage({ content, toolCalls, reasoning, replayData }: ReplyParts): AssistantMessage {

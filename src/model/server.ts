@@ -1,13 +1,11 @@
 import { redact } from '../support/secrets.js';
 import type { Usage } from '../support/usage.js';
 import { type JsonObject, mapStrings } from './json.js';
-import { type CallOptions, ModelError, type ModelReply, type ModelSettings } from './model.js';
+import type { CallOptions, ModelSettings } from './model.js';
 import { pingRequest } from './ping.js';
-import type { ReplyStop } from './protocols/finish-reason.js';
 import type { ModelProtocol, ReplyReader } from './protocols/protocol.js';
-import { abortableSleep, requestedWaitMs, retryWaitMs } from './retry/backoff.js';
-import { describeAttemptError, fatalErrorFor } from './retry/diagnosis.js';
 import type { ProviderState, ProviderStates } from './retry/provider-state.js';
+import { isAnswered, RetryPolicy } from './retry/retry.js';
 import { ApiKeyHeaders } from './transport/api-key-headers.js';
 import { endpointOf, type ModelEndpoint } from './transport/endpoint.js';
 import { AttemptError, ConnectionError, ServerError } from './transport/errors.js';
@@ -15,12 +13,6 @@ import { openTransport, type PostRequest, type Transport } from './transport/tra
 import { type Deadlines, Watchdog } from './transport/watchdog.js';
 import { TruncationDetector } from './usage/truncation.js';
 import { estimateInputTokens, UsageMeter } from './usage/usage.js';
-
-const OVERLOADED = [402, 429, 503, 529];
-/** Each is billed in full, and a model that gives no answer this often in a row will seldom give one later. */
-const MOST_UNFINISHED = 3;
-/** Attempts that each run into their deadline would take hours to use up the retries. */
-const SUSPECT_OUTAGE_AFTER_MS = 120_000;
 
 export interface Attempt {
   post: PostRequest;
@@ -34,33 +26,23 @@ export interface Attempt {
 }
 
 export interface AttemptResult {
-  /** With `reader.stop` set, a disruption has lost only the token counts. */
+  /** With `reader.stop` set, a `ConnectionError` has lost only the token counts. */
   error: AttemptError | undefined;
   usage: Usage;
   /** From when the request was sent. */
   durationMs: number;
 }
 
-/** One call's record of failed attempts. */
-export class FailureCounts {
-  readonly since = performance.now();
-  all = 0;
-  /** Those that an outage explains. */
-  duringOutage = 0;
-  /** Replies that were empty or had an unknown finish reason. They are not among `all`. */
-  unfinished = 0;
-}
-
-/** One server, spoken to in one protocol: holds the key, makes an attempt, and judges what follows a failed one. */
+/** One server, spoken to in one protocol: it holds the key, makes each attempt and reports what that used. */
 export class ModelServer<Body extends object = object> {
   // Truly private, so that printing or serialising a model cannot show the key.
   readonly #settings: ModelSettings;
   readonly #endpoint: ModelEndpoint;
   readonly #transport: Transport;
   readonly #provider: ProviderState;
-  readonly #subject: string;
   readonly #credentials: ApiKeyHeaders;
   readonly #meter: UsageMeter;
+  readonly retry: RetryPolicy;
   readonly truncation: TruncationDetector;
 
   constructor(
@@ -72,7 +54,7 @@ export class ModelServer<Body extends object = object> {
     this.#endpoint = endpointOf({ ...settings, baseUrl: protocol.baseUrlFrom?.(settings.baseUrl) ?? settings.baseUrl });
     const { address } = this.#endpoint;
     this.#provider = providers.of(address, settings.name);
-    this.#subject = `The model server at ${address}`;
+    this.retry = new RetryPolicy(settings, this.#endpoint, this.#provider, (options) => this.#probe(options));
     this.#transport = openTransport(this.#endpoint, settings.headers ?? {});
     this.#credentials = new ApiKeyHeaders(this.#endpoint, settings, protocol.keyHeader);
     this.#meter = new UsageMeter(settings.price);
@@ -98,7 +80,7 @@ export class ModelServer<Body extends object = object> {
   /** Sends a request once the server is up and has room for it, and reports what that used. Throws if the prompt was cut. */
   async attempt(attempt: Attempt, options: CallOptions): Promise<AttemptResult> {
     if (this.#provider.outageWait.isDown && this.#settings.outageWaitMs)
-      await this.#waitOutOutage(performance.now(), options);
+      await this.retry.waitOutOutage(performance.now(), options);
     const result = await this.#send(attempt, options, this.#settings);
     const { reader, promptTokens: sent = 0 } = attempt;
     if (reader.hasBlankReason && this.#provider.givesFinishReasons === undefined) {
@@ -111,65 +93,6 @@ export class ModelServer<Body extends object = object> {
     return result;
   }
 
-  /** How a reply ended, in words that are safe to show. */
-  stopFields(stop: ReplyStop): Pick<ModelReply, 'stop' | 'stopDetail'> {
-    if (!('why' in stop)) return { stop: stop.kind };
-    const what = stop.kind === 'refused' ? 'declined to reply' : `gave no usable reply in ${MOST_UNFINISHED} attempts`;
-    return {
-      stop: stop.kind,
-      stopDetail: `${this.#settings.name} ${what} (${this.describe(new AttemptError(stop.why))}).`,
-    };
-  }
-
-  /** False once an unfinished reply has to stand as the model's own. Throws if the server gives no other kind. */
-  async waitToRetryUnfinished(why: string, failures: FailureCounts, options: CallOptions): Promise<boolean> {
-    const reason = this.describe(new AttemptError(why));
-    const earlier = failures.unfinished++;
-    if (failures.unfinished < MOST_UNFINISHED) {
-      const waitMs = retryWaitMs(earlier);
-      options.onRetry?.({ reason, waitMs });
-      await abortableSleep(waitMs, options.signal);
-      return true;
-    }
-    if ((await this.#probe(options)) === undefined) return false;
-    const message = `${this.#subject} gave no usable reply in ${MOST_UNFINISHED} attempts, nor to a tiny request (${reason}).`;
-    throw new ModelError('unavailable', message);
-  }
-
-  describe(fault: AttemptError): string {
-    return describeAttemptError(fault, this.#endpoint);
-  }
-
-  /** The error that ends the call, or undefined when another attempt may succeed. */
-  fatalErrorFor(fault: AttemptError): Error | undefined {
-    return fatalErrorFor(fault, this.#settings, this.#endpoint);
-  }
-
-  /** A server that has been seen to work gets twice the attempts, and its outages are waited out. */
-  async waitOrGiveUp(fault: AttemptError, failures: FailureCounts, options: CallOptions): Promise<void> {
-    const fatal = this.fatalErrorFor(fault);
-    if (fatal) throw fatal;
-    const { retries, outageWaitMs } = this.#settings;
-    const failedAt = performance.now();
-    const reason = this.describe(fault);
-    const serverError = fault instanceof ServerError ? fault : undefined;
-    const waitsOutOutages = Boolean(outageWaitMs) && this.#provider.server.hasAnswered;
-    const earlier = failures.all++;
-    if (failures.all - failures.duringOutage >= (retries + 1) * (waitsOutOutages ? 2 : 1)) {
-      const attempts = earlier === 0 ? '1 attempt' : `${failures.all} attempts`;
-      const advice = waitsOutOutages
-        ? 'It answers other requests.'
-        : 'Check that it is running and that model.base_url is right.';
-      const message = `${this.#subject} gave no reply in ${attempts} (${reason}). ${advice}`;
-      throw new ModelError('unavailable', message, serverError?.status);
-    }
-    const waitMs = retryWaitMs(earlier, serverError?.headers);
-    options.onRetry?.({ reason, waitMs });
-    await abortableSleep(waitMs, options.signal);
-    const isSuspect = earlier >= retries || failedAt - failures.since > SUSPECT_OUTAGE_AFTER_MS;
-    if (waitsOutOutages && isSuspect && (await this.#waitOutOutage(failedAt, options))) failures.duringOutage += 1;
-  }
-
   async #resendForTokenCount({ post, estimatedInput }: Attempt, addition: string | undefined, options: CallOptions) {
     const { path, headers } = post;
     const bytes = addition ? withUserMessage(post.bytes, this.protocol, addition) : post.bytes;
@@ -180,14 +103,7 @@ export class ModelServer<Body extends object = object> {
     return reader.stop && reader.tokens?.output ? reader.tokens.input : undefined;
   }
 
-  #waitOutOutage(since: number, options: CallOptions): Promise<boolean> {
-    options.onHold?.();
-    const probe = () => this.#probe(options);
-    const limitMs = this.#settings.outageWaitMs ?? 0;
-    return this.#provider.outageWait.untilAnswered(since, { subject: this.#subject, limitMs, probe, options });
-  }
-
-  /** Not the call's own request, which may be dear, or be what the server chokes on. */
+  /** Sends a tiny request, since the call's own may be expensive, or be the very thing that the server fails on. */
   async #probe(options: CallOptions): Promise<string | undefined> {
     const { protocol } = this;
     const { timeoutMs, idleTimeoutMs } = this.#settings;
@@ -205,14 +121,14 @@ export class ModelServer<Body extends object = object> {
     });
     options.onHold?.();
     options.signal.throwIfAborted();
-    if (isAnswered(attempt.reader, error) || (error && this.fatalErrorFor(error))) return undefined;
-    return this.describe(attemptErrorOf(attempt.reader, error));
+    if (isAnswered(attempt.reader, error) || (error && this.retry.fatalErrorFor(error))) return undefined;
+    return this.retry.describe(attemptErrorOf(attempt.reader, error));
   }
 
   async #send(attempt: Attempt, options: CallOptions, deadlines: Deadlines): Promise<AttemptResult> {
     const { reader, estimatedInput } = attempt;
     const turn = await this.#provider.throttle.enter(options.signal, () => options.onHold?.());
-    let fault: AttemptError | undefined;
+    let error: AttemptError | undefined;
     try {
       options.signal.throwIfAborted();
       options.onSend?.();
@@ -222,16 +138,17 @@ export class ModelServer<Body extends object = object> {
         replyHeaders = headers;
         attempt.post.onHeaders?.(headers);
       };
-      fault = await this.#credentials.tryEach((credential) => {
+      error = await this.#credentials.tryEach((credential) => {
         const post = { ...attempt.post, headers: { ...attempt.post.headers, ...credential }, onHeaders };
         return this.#receive({ ...attempt, post }, new Watchdog(deadlines, options.signal));
       });
       const durationMs = Math.round(performance.now() - started);
       const usage = this.#meter.usageOf(reader, estimatedInput, replyHeaders);
-      if (mayBeBilled(reader, fault)) options.onUsage(usage);
-      return { error: fault, usage, durationMs };
+      if (mayBeBilled(reader, error)) options.onUsage(usage);
+      return { error, usage, durationMs };
     } finally {
-      this.#endTurn(turn, reader, fault, options);
+      if (reader.hasFinishReason) this.#provider.givesFinishReasons = true;
+      this.retry.endTurn(turn, reader, error, options);
     }
   }
 
@@ -250,27 +167,13 @@ export class ModelServer<Body extends object = object> {
       watchdog.stop();
     }
   }
-
-  #endTurn(turn: number, reader: ReplyReader, fault: AttemptError | undefined, options: CallOptions): void {
-    const { throttle, outageWait, server } = this.#provider;
-    if (reader.hasFinishReason) this.#provider.givesFinishReasons = true;
-    if (isAnswered(reader, fault)) {
-      server.hasAnswered = true;
-      const hasRecovered = throttle.answered();
-      outageWait.answered(this.#subject, options);
-      if (hasRecovered) options.onNotice?.(`${this.#subject} has recovered, so calls go at full speed again.`);
-    } else if (fault instanceof ServerError && OVERLOADED.includes(fault.status) && !this.fatalErrorFor(fault)) {
-      if (!throttle.refused(turn, requestedWaitMs(fault.headers))) return;
-      options.onNotice?.(`${this.#subject} is overloaded (${this.describe(fault)}), so fewer calls are sent at once.`);
-    } else throttle.leave();
-  }
 }
 
 /** Why an attempt gave no usable reply. */
-export function attemptErrorOf({ stop }: ReplyReader, fault: AttemptError | undefined): AttemptError {
-  if (fault instanceof ServerError) return fault;
+export function attemptErrorOf({ stop }: ReplyReader, error: AttemptError | undefined): AttemptError {
+  if (error instanceof ServerError) return error;
   if (stop?.kind === 'unfinished') return new AttemptError(stop.why);
-  return fault ?? new ConnectionError('the reply ended with no finish reason');
+  return error ?? new ConnectionError('the reply ended with no finish reason');
 }
 
 /** One of the protocols also takes a bare text for a history. */
@@ -286,11 +189,7 @@ function withUserMessage(
   return Buffer.from(JSON.stringify({ ...body, [historyField]: [...earlier, added] }));
 }
 
-function isAnswered({ stop }: ReplyReader, fault: AttemptError | undefined): boolean {
-  return stop !== undefined && stop.kind !== 'unfinished' && !(fault instanceof ServerError);
-}
-
-function mayBeBilled(reader: ReplyReader, fault: AttemptError | undefined): boolean {
-  if (fault instanceof ServerError) return reader.outputChars > 0 || Boolean(reader.tokens?.input);
-  return !(fault instanceof ConnectionError) || fault.wasSent;
+function mayBeBilled(reader: ReplyReader, error: AttemptError | undefined): boolean {
+  if (error instanceof ServerError) return reader.outputChars > 0 || Boolean(reader.tokens?.input);
+  return !(error instanceof ConnectionError) || error.wasSent;
 }

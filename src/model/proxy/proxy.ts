@@ -14,7 +14,8 @@ import type { ReplyStop } from '../protocols/finish-reason.js';
 import type { ModelProtocol, Workaround } from '../protocols/protocol.js';
 import { toolCallParser } from '../protocols/tool-calls.js';
 import type { ProviderStates } from '../retry/provider-state.js';
-import { attemptErrorOf, FailureCounts, ModelServer } from '../server.js';
+import { FailureCounts } from '../retry/retry.js';
+import { attemptErrorOf, ModelServer } from '../server.js';
 import { type AttemptError, ServerError } from '../transport/errors.js';
 import { mergeHeaders, type PostRequest } from '../transport/transport.js';
 import { EventRelay } from './event-relay.js';
@@ -63,7 +64,7 @@ export class ModelProxy {
       const outcome = await this.#attempt(request, this.#post(request, workarounds), sink, options);
       if (!('fault' in outcome)) {
         const { reply, stop, deliver } = outcome;
-        if (stop.kind === 'unfinished' && (await this.#server.waitToRetryUnfinished(stop.why, failures, options)))
+        if (stop.kind === 'unfinished' && (await this.#server.retry.waitToRetryUnfinished(stop.why, failures, options)))
           continue;
         deliver();
         this.#repliesToHold -= 1;
@@ -72,12 +73,12 @@ export class ModelProxy {
       }
       options.signal.throwIfAborted();
       const { fault, relay } = outcome;
-      if (relay.hasOutput && !this.#server.fatalErrorFor(fault)) this.#repliesToHold = WHOLE_REPLIES_TO_TRUST;
+      if (relay.hasOutput && !this.#server.retry.fatalErrorFor(fault)) this.#repliesToHold = WHOLE_REPLIES_TO_TRUST;
       const untried = relay.hasBegun ? undefined : this.#workaroundsFor(fault).find((each) => !workarounds.has(each));
       if (untried) workarounds.add(untried);
       else {
         this.#throwIfLeftToSender(outcome, request);
-        await this.#server.waitOrGiveUp(fault, failures, options);
+        await this.#server.retry.waitOrGiveUp(fault, failures, options);
       }
     }
   }
@@ -151,7 +152,7 @@ export class ModelProxy {
     };
     const { content, toolCalls, reasoning } = this.#server.masked(reader.finish(toolCallParser([], stop.kind)));
     const message = { role: 'assistant' as const, content, toolCalls, ...(reasoning && { reasoning }) };
-    const reply = { message, ...this.#server.stopFields(stop), durationMs, contextTokens: totalTokens(usage) };
+    const reply = { message, ...this.#server.retry.stopFields(stop), durationMs, contextTokens: totalTokens(usage) };
     return { reply, stop, deliver };
   }
 
@@ -165,9 +166,11 @@ export class ModelProxy {
   #throwIfLeftToSender({ fault, relay, errorBody, isStream }: FailedAttempt, request: ProxiedRequest): void {
     const server = this.#server;
     const error = (kind: ModelError['kind'], what: string, status?: number) =>
-      new ModelError(kind, `The model server at ${server.address} ${what} (${server.describe(fault)}).`, status);
+      new ModelError(kind, `The model server at ${server.address} ${what} (${server.retry.describe(fault)}).`, status);
     const lacksCompaction = request.isCompaction && fault instanceof ServerError && fault.status === 404;
-    const fatal = lacksCompaction ? error('rejected', 'cannot compact a history', 404) : server.fatalErrorFor(fault);
+    const fatal = lacksCompaction
+      ? error('rejected', 'cannot compact a history', 404)
+      : server.retry.fatalErrorFor(fault);
     const failure = fatal ?? (relay.hasBegun ? error('unavailable', 'broke off its reply') : undefined);
     if (!(failure instanceof ModelError)) return;
     // The end of an unfinished reply would pass for the end of a good one.
