@@ -1,15 +1,9 @@
 import { GEMINI_HOST, geminiBaseUrl } from '../support/gemini-url.js';
 import { HttpModel } from './http-model.js';
 import type { Api, Model, ModelSettings } from './model.js';
-import { anthropic } from './protocols/anthropic.js';
-import { chat } from './protocols/chat.js';
-import { gemini } from './protocols/gemini.js';
-import type { ModelProtocol } from './protocols/protocol.js';
-import { responses } from './protocols/responses.js';
+import { PROTOCOLS } from './protocols/registry.js';
 import { ModelProxy } from './proxy/proxy.js';
 import { ProviderStates } from './retry/provider-state.js';
-
-const PROTOCOLS: Record<Api, ModelProtocol<object>> = { chat, responses, anthropic, gemini };
 
 /** Sends nothing until the first call. Throws `InputError` when a base URL or key is not well formed. */
 export function connectModel(settings: ModelSettings, providers = new ProviderStates()): Model {
@@ -23,7 +17,7 @@ export function connectModel(settings: ModelSettings, providers = new ProviderSt
   const fallbacks = settings.fallbacks?.map((fallback) => connectModel(fallback, providers));
   const overResponses =
     settings.isApiAssumed && settings.api === 'chat' && !settings.isAgentsApi
-      ? () => new HttpModel({ ...settings, api: 'responses' }, responses, providers, forward)
+      ? () => new HttpModel({ ...settings, api: 'responses' }, PROTOCOLS.responses, providers, forward)
       : undefined;
   return new HttpModel(settings, PROTOCOLS[settings.api], providers, forward, fallbacks, overResponses);
 }

@@ -46,6 +46,7 @@ const THINKING_BUDGETS: Record<Level, number> = { low: 2048, medium: 8192, high:
 const SMALLEST_BUDGET = 1024;
 
 const protocol: ModelProtocol<MessagesRequest> = {
+  title: 'Anthropic Messages',
   pathFor: () => '/messages',
   historyField: 'messages',
   keyHeader: 'x-api-key',

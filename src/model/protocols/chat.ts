@@ -5,14 +5,13 @@ import type {
   ChatCompletionCreateParamsStreaming as ChatRequest,
 } from 'openai/resources/chat/completions';
 import { isClaude, servedName } from '../../support/model-name.js';
-import { promptCacheKey } from '../cache-key.js';
 import { type JsonObject, objectOf, objectsOf } from '../json.js';
 import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ToolMessage } from '../model.js';
 import { dataUrl } from '../request/images.js';
 import { memoized } from '../request/memo.js';
 import { ChatReader, REASONING_FIELDS } from './chat-reader.js';
 import { UNSIGNED_CALL } from './gemini.js';
-import { hasBreakpoints, WITHOUT_BREAKPOINTS, withChatBreakpoints } from './prompt-cache.js';
+import { hasBreakpoints, promptCacheKey, WITHOUT_BREAKPOINTS, withChatBreakpoints } from './prompt-cache.js';
 import type { ModelProtocol } from './protocol.js';
 
 type AssistantTurn = ChatCompletionAssistantMessageParam;
@@ -22,6 +21,7 @@ const UNSIGNED = { google: { thought_signature: UNSIGNED_CALL } };
 
 /** The Chat Completions API. */
 export const chat: ModelProtocol<ChatRequest> = {
+  title: 'Chat Completions',
   pathFor: () => '/chat/completions',
   historyField: 'messages',
   write: writeRequest,

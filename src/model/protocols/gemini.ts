@@ -33,6 +33,7 @@ const EMPTY_PROMPT: Content = userTurn(EMPTY_TEXT);
 
 /** The Gemini API's `generateContent`. */
 export const gemini: ModelProtocol<GeminiRequest> = {
+  title: 'Gemini',
   baseUrlFrom: geminiBaseUrl,
   pathFor({ name }, isStream) {
     const resource = servedName(name).replace(/^(?!(models|tunedModels)\/)/, 'models/');

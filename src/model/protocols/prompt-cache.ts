@@ -1,5 +1,8 @@
 // Claude caches a prompt only up to a breakpoint. Proxies such as OpenRouter take those in OpenAI's protocols too.
+
+import { sha256 } from '../../support/files.js';
 import { type JsonObject, objectOf, objectsOf } from '../json.js';
+import type { CompletionRequest, ModelSettings } from '../model.js';
 import type { Workaround } from './protocol.js';
 
 export const CACHED = { cache_control: { type: 'ephemeral' } } as const;
@@ -46,4 +49,12 @@ function withoutBreakpoint(message: JsonObject): JsonObject {
   if (!marked.some((part) => part.cache_control)) return message;
   const parts = marked.map(({ cache_control, ...part }) => part);
   return { ...message, content: parts.length === 1 && parts[0]?.type === 'text' ? parts[0].text : parts };
+}
+
+/**
+ * The same throughout a conversation. OpenAI routes by the start of the prompt, which all trials of a harness share,
+ * and spills a busy route over to machines that lack the cache.
+ */
+export function promptCacheKey({ system, messages }: CompletionRequest, settings: ModelSettings): string | undefined {
+  return settings.sendsCacheKey ? sha256(`${system}\n${messages[0]?.content}`).slice(0, 32) : undefined;
 }

@@ -5,6 +5,8 @@ import type { ReplyStop } from './finish-reason.js';
 
 /** One wire protocol. It only translates: sending, retries, deadlines, cost and redaction are shared. */
 export interface ModelProtocol<Body extends object> {
+  /** Its name in messages, such as `Chat Completions`. */
+  title: string;
   /** For a protocol whose clients take a server's address in more than one form. */
   baseUrlFrom?(configured: string): string;
   /** Appended to the base URL. It may have a query. */

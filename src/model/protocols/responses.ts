@@ -4,17 +4,17 @@ import type {
 } from 'openai/resources/responses/responses';
 import type { ReasoningEffort } from 'openai/resources/shared';
 import { isClaude, servedName } from '../../support/model-name.js';
-import { promptCacheKey } from '../cache-key.js';
 import { contentText, type JsonObject, objectOf, objectsOf } from '../json.js';
 import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ModelToolCall } from '../model.js';
 import { dataUrl } from '../request/images.js';
 import { memoized } from '../request/memo.js';
-import { CACHED, hasBreakpoints, WITHOUT_BREAKPOINTS } from './prompt-cache.js';
+import { CACHED, hasBreakpoints, promptCacheKey, WITHOUT_BREAKPOINTS } from './prompt-cache.js';
 import type { ModelProtocol } from './protocol.js';
 import { ResponsesReader, textOfItems } from './responses-reader.js';
 
 /** The Responses API, with nothing stored on the server. */
 export const responses: ModelProtocol<ResponsesRequest> = {
+  title: 'Responses',
   pathFor: () => '/responses',
   historyField: 'input',
   write: writeRequest,

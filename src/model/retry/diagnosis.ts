@@ -1,15 +1,10 @@
 import { InfrastructureError, InputError } from '../../support/errors.js';
 import { redact } from '../../support/secrets.js';
 import { ModelError, type ModelSettings } from '../model.js';
+import { PROTOCOLS } from '../protocols/registry.js';
 import { keySources, type ModelEndpoint } from '../transport/endpoint.js';
 import { type AttemptError, ServerError } from '../transport/errors.js';
 
-const API_NAMES = {
-  chat: 'Chat Completions',
-  responses: 'Responses',
-  anthropic: 'Anthropic Messages',
-  gemini: 'Gemini',
-};
 const OPTIONAL_SETTINGS = [
   { key: 'reasoningEffort', configKey: 'model.reasoning_effort', cause: 'about_effort' },
   { key: 'temperature', configKey: 'model.temperature', cause: 'about_temperature' },
@@ -102,7 +97,7 @@ function findSetupMistake(error: ServerError, settings: ModelSettings, endpoint:
     if (settings.isAgentsApi) {
       if (causes.has('unknown_item')) return undefined;
       const fix = `Set model.base_url, which usually ends in ${version}, to a server that has it, or choose another agent.`;
-      return { cause: `does not serve the ${API_NAMES[settings.api]} API, which this agent needs`, fix };
+      return { cause: `does not serve the ${PROTOCOLS[settings.api].title} API, which this agent needs`, fix };
     }
     const fix = `Check model.base_url, which usually ends in ${version}, then model.api and model.name.`;
     return { cause: `does not serve the ${settings.api} API there`, fix };
