@@ -62,7 +62,7 @@ export class PermissionGate {
   ): Promise<PermissionDecision> {
     const { name, recorder, allowance, signal } = this.agent;
     const mustLocate = this.layers.some((layer) => dependsOnPaths(layer, given));
-    const action = mustLocate ? { ...given, needs: await resolvePaths(given.accesses, locator) } : given;
+    const action = mustLocate ? { ...given, accesses: await resolvePaths(given.accesses, locator) } : given;
     const objections = objectionsTo(action, this.layers, approvals);
     const refuse = (why: string, remedies?: string[]) => {
       const forUser = [why, ...(remedies ?? [])].join(' ');

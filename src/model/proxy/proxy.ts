@@ -34,7 +34,7 @@ interface ProxiedReply {
 }
 
 interface FailedAttempt {
-  fault: AttemptError;
+  error: AttemptError;
   relay: EventRelay;
   /** What the server sent to report it. */
   errorBody: unknown;
@@ -62,7 +62,7 @@ export class ModelProxy {
     for (const failures = new FailureCounts(); ; ) {
       options.signal.throwIfAborted();
       const outcome = await this.#attempt(request, this.#post(request, workarounds), sink, options);
-      if (!('fault' in outcome)) {
+      if (!('error' in outcome)) {
         const { reply, stop, deliver } = outcome;
         if (stop.kind === 'unfinished' && (await this.#server.retry.waitToRetryUnfinished(stop.why, failures, options)))
           continue;
@@ -72,13 +72,13 @@ export class ModelProxy {
         return reply;
       }
       options.signal.throwIfAborted();
-      const { fault, relay } = outcome;
-      if (relay.hasOutput && !this.#server.retry.fatalErrorFor(fault)) this.#repliesToHold = WHOLE_REPLIES_TO_TRUST;
-      const untried = relay.hasBegun ? undefined : this.#workaroundsFor(fault).find((each) => !workarounds.has(each));
+      const { error, relay } = outcome;
+      if (relay.hasOutput && !this.#server.retry.fatalErrorFor(error)) this.#repliesToHold = WHOLE_REPLIES_TO_TRUST;
+      const untried = relay.hasBegun ? undefined : this.#workaroundsFor(error).find((each) => !workarounds.has(each));
       if (untried) workarounds.add(untried);
       else {
         this.#throwIfLeftToSender(outcome, request);
-        await this.#server.retry.waitOrGiveUp(fault, failures, options);
+        await this.#server.retry.waitOrGiveUp(error, failures, options);
       }
     }
   }
@@ -130,7 +130,7 @@ export class ModelProxy {
         if (isPing && relay.hasOutput) relay.event({ type: 'ping' });
       },
     };
-    const take = (event: JsonObject) => {
+    const onEvent = (event: JsonObject) => {
       refused = event;
       // A copy, as a reader builds the reply in the objects that it is given.
       reader.add(structuredClone(event));
@@ -139,12 +139,12 @@ export class ModelProxy {
       if (isStream) relay.event(event);
       else whole = event;
     };
-    const attempt = { post: { ...post, ...listeners }, reader, estimatedInput, promptTokens, take };
+    const attempt = { post: { ...post, ...listeners }, reader, estimatedInput, promptTokens, onEvent };
     const { error, usage, durationMs } = await this.#server.attempt(attempt, options);
     const { stop } = reader;
-    if (error instanceof ServerError) return { fault: error, relay, errorBody: refused ?? error.body, isStream };
+    if (error instanceof ServerError) return { error, relay, errorBody: refused ?? error.body, isStream };
     if (!stop || (stop.kind === 'unfinished' && relay.hasBegun))
-      return { fault: attemptErrorOf(reader, error), relay, errorBody: refused, isStream };
+      return { error: attemptErrorOf(reader, error), relay, errorBody: refused, isStream };
     const deliver = () => {
       if (whole) relay.whole(whole);
       relay.release();
@@ -156,26 +156,26 @@ export class ModelProxy {
     return { reply, stop, deliver };
   }
 
-  #workaroundsFor(fault: AttemptError): Workaround<object>[] {
-    if (!(fault instanceof ServerError) || fault.status === 429) return [];
+  #workaroundsFor(error: AttemptError): Workaround<object>[] {
+    if (!(error instanceof ServerError) || error.status === 429) return [];
     return this.protocol.workarounds.filter(
-      ({ appliesToProxied, errorPattern }) => appliesToProxied && errorPattern.test(fault.causeText),
+      ({ appliesToProxied, errorPattern }) => appliesToProxied && errorPattern.test(error.causeText),
     );
   }
 
-  #throwIfLeftToSender({ fault, relay, errorBody, isStream }: FailedAttempt, request: ProxiedRequest): void {
+  #throwIfLeftToSender({ error, relay, errorBody, isStream }: FailedAttempt, request: ProxiedRequest): void {
     const server = this.#server;
-    const error = (kind: ModelError['kind'], what: string, status?: number) =>
-      new ModelError(kind, `The model server at ${server.address} ${what} (${server.retry.describe(fault)}).`, status);
-    const lacksCompaction = request.isCompaction && fault instanceof ServerError && fault.status === 404;
+    const modelError = (kind: ModelError['kind'], what: string, status?: number) =>
+      new ModelError(kind, `The model server at ${server.address} ${what} (${server.retry.describe(error)}).`, status);
+    const lacksCompaction = request.isCompaction && error instanceof ServerError && error.status === 404;
     const fatal = lacksCompaction
-      ? error('rejected', 'cannot compact a history', 404)
-      : server.retry.fatalErrorFor(fault);
-    const failure = fatal ?? (relay.hasBegun ? error('unavailable', 'broke off its reply') : undefined);
+      ? modelError('rejected', 'cannot compact a history', 404)
+      : server.retry.fatalErrorFor(error);
+    const failure = fatal ?? (relay.hasBegun ? modelError('unavailable', 'broke off its reply') : undefined);
     if (!(failure instanceof ModelError)) return;
     // The end of an unfinished reply would pass for the end of a good one.
     if (fatal) relay.release();
-    const isError = isObject(errorBody) && (isStream || (fault instanceof ServerError && errorBody === fault.body));
+    const isError = isObject(errorBody) && (isStream || (error instanceof ServerError && errorBody === error.body));
     throw new ProxiedError(failure, isError ? { body: server.masked(errorBody), isEvent: isStream } : undefined);
   }
 }

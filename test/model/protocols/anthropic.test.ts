@@ -241,7 +241,9 @@ describe.concurrent('replies', () => {
 });
 
 test('nothing that is published refers to the SDK, which is not installed with it', () => {
-  const built = readdirSync(assetPath('dist/model'));
-  expect(built).toContain('anthropic.d.ts');
+  const built = readdirSync(assetPath('dist/model'), { recursive: true, encoding: 'utf8' }).filter((file) =>
+    /\.\w+$/.test(file),
+  );
+  expect(built).toContain('protocols/anthropic.d.ts');
   expect(built.filter((file) => readAsset(`dist/model/${file}`).includes('@anthropic-ai/sdk'))).toEqual([]);
 });
